@@ -1,0 +1,70 @@
+/** JSON that keeps integers of any size: those beyond 2^53 are `bigint`s on this side. */
+
+import { MAX_JSON_DEPTH } from "./limits.ts";
+import { ToolError } from "./tool_error.ts";
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): unknown;
+  }
+}
+
+/** Every unsafe integer has at least this many digits. Text without them takes the fast path. */
+const LONG_NUMBER = /\d{16}/;
+const INTEGER = /^-?\d+$/;
+
+/** Throws a `SyntaxError` for malformed text, and a `ToolError` for text that is nested too deeply. */
+export function parseJson(text: string): unknown {
+  checkDepth(text);
+  return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
+}
+
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    const text = JSON.stringify(value, null, indent) ?? "null";
+    if (!LONG_NUMBER.test(text)) return text;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+  return JSON.stringify(value, spellNumber, indent);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Refuses deep nesting before anything recurses into it. */
+export function checkDepth(text: string): void {
+  if (text.length <= MAX_JSON_DEPTH) return;
+
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') at = endOfString(text, at);
+    else if (char === "]" || char === "}") depth--;
+    else if ((char === "[" || char === "{") && ++depth > MAX_JSON_DEPTH) {
+      throw new ToolError("limit_exceeded", `The JSON is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`);
+    }
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text[quote - backslashes - 1] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return quote;
+  }
+  return text.length;
+}
+
+function reviveInteger(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
+  return typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source) ? BigInt(source) : value;
+}
+
+function spellNumber(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return JSON.rawJSON(String(value));
+
+  // Written out in full, a float such as 1e20 would be read back as an integer.
+  const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);
+  return looksLikeBigInteger ? JSON.rawJSON(value.toExponential()) : value;
+}

@@ -1,0 +1,9 @@
+export const MIB = 1024 * 1024;
+
+/** The limits that no setting changes. */
+export const MAX_SCRIPT_BYTES = 4 * MIB;
+export const MAX_FRAME_BYTES = 64 * MIB;
+export const MAX_JSON_DEPTH = 200;
+
+/** The longest delay that `setTimeout` honours, about 24 days. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -1,0 +1,40 @@
+export const ERROR_CODES = [
+  "unknown_tool",
+  "not_enabled",
+  "unavailable",
+  "invalid_arguments",
+  "not_found",
+  "denied",
+  "limit_exceeded",
+  "timeout",
+  "outcome_unknown",
+  "failed",
+] as const;
+
+export type ErrorCode = typeof ERROR_CODES[number];
+
+/** A failed tool call. The message names the cause and the way out, so that a model can recover. */
+export class ToolError extends Error {
+  override name = "ToolError";
+  readonly code: ErrorCode;
+  /** The tool that was called. Dispatch fills it in. */
+  readonly tool: string | undefined;
+
+  constructor(code: ErrorCode, message: string, options: ErrorOptions & { tool?: string } = {}) {
+    super(message, options);
+    this.code = code;
+    this.tool = options.tool;
+  }
+
+  /** Whatever was thrown, as the failure of a call to `tool`. */
+  static from(thrown: unknown, tool?: string): ToolError {
+    if (thrown instanceof ToolError && thrown.tool === tool) return thrown;
+
+    const code = thrown instanceof ToolError ? thrown.code : "failed";
+    return new ToolError(code, messageOf(thrown), { tool, cause: thrown });
+  }
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
