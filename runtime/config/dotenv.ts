@@ -1,0 +1,54 @@
+/** The `.env` format, as python-dotenv reads it, except that `$` is never special. */
+
+const ASSIGNMENT = /[ \t]*(?:export[ \t]+)?(?<name>[A-Za-z_][\w.-]*)[ \t]*=/;
+const QUOTED = /[ \t]*(?:"(?<double>(?:[^"\\]|\\[^])*)"|'(?<single>[^']*)')[ \t]*(?:#[^\n]*)?/;
+const BARE = /(?![ \t]*["'])(?<bare>[^\n]*)/;
+const STATEMENT = new RegExp(`(?:${ASSIGNMENT.source}(?:${QUOTED.source}|${BARE.source})|[^\\n]*)(?:\\n|$)`, "g");
+
+const BLANK_OR_COMMENT = /^\s*(#|$)/;
+const NEEDS_NO_QUOTES = /^[\w.,:/@%+=-]*$/;
+const UNESCAPED: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
+
+/** Takes text with Unix line ends. */
+export function parseDotenv(text: string): { values: Record<string, string>; badLines: number[] } {
+  const values = new Map<string, string>();
+  const badLines: number[] = [];
+  let line = 1;
+
+  for (const { 0: statement, groups = {} } of text.matchAll(STATEMENT)) {
+    if (groups.name) values.set(groups.name, valueOf(groups));
+    else if (!BLANK_OR_COMMENT.test(statement)) badLines.push(line);
+
+    line += statement.split("\n").length - 1;
+  }
+  return { values: Object.fromEntries(values), badLines };
+}
+
+/** The text with `name` set, and every other line as it was. */
+export function editDotenv(text: string, name: string, value: string): string {
+  const assignment = `${name}=${quote(value)}\n`;
+  const statements = Array.from(text.matchAll(STATEMENT), ({ 0: source, groups }) => ({ source, name: groups?.name }));
+
+  if (statements.some((statement) => statement.name === name)) {
+    return statements.map((statement) => statement.name === name ? reassign(statement.source) : statement.source)
+      .join("");
+  }
+  return text === "" || text.endsWith("\n") ? text + assignment : `${text}\n${assignment}`;
+
+  function reassign(source: string): string {
+    return /^\s*export\s/.test(source) ? `export ${assignment}` : assignment;
+  }
+}
+
+function valueOf({ double, single, bare = "" }: Record<string, string | undefined>): string {
+  if (double !== undefined) return double.replace(/\\(.)/g, (escape, char) => UNESCAPED[char] ?? escape);
+  return single ?? bare.replace(/[ \t]#.*/s, "").trim();
+}
+
+function quote(value: string): string {
+  if (NEEDS_NO_QUOTES.test(value)) return value;
+  if (!/['\\\r\n]/.test(value)) return `'${value}'`;
+
+  const escaped = value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n").replaceAll("\r", "\\r");
+  return `"${escaped}"`;
+}

@@ -1,0 +1,51 @@
+import { isRecord } from "../json.ts";
+import type { KeyPath } from "./key_path.ts";
+
+/** These hold patterns and shell commands, where `$` and `~` must stay as written. */
+const LITERAL_SECTIONS: ReadonlySet<unknown> = new Set(["approval", "command_allowlist"]);
+
+const BRACED = /\$\{([A-Za-z_]\w*)\}/g;
+const BRACED_OR_BARE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
+const PATH_KEY = /(^|_)(cwd|dir|path|file|bind|volume)s?$/;
+const PATH_VALUE = /^(~|\.{0,2}|\$\w+|\$\{\w+\})\//;
+
+export interface UnsetVariable {
+  path: KeyPath;
+  name: string;
+}
+
+/** A copy of the settings with variables expanded once. A variable that is not set stays as written. */
+export function expandVariables(
+  settings: unknown,
+  env: Readonly<Record<string, string>>,
+): { expanded: unknown; unset: UnsetVariable[] } {
+  const unset: UnsetVariable[] = [];
+
+  function expand(value: unknown, path: KeyPath): unknown {
+    if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
+    if (isRecord(value)) {
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]));
+    }
+    if (typeof value !== "string" || LITERAL_SECTIONS.has(path[0])) return value;
+
+    if (!isPathLike(value, path)) return substitute(value, BRACED, path);
+    return substitute(value.replace(/^~(?=\/|$)/, "${HOME}"), BRACED_OR_BARE, path);
+  }
+
+  function substitute(text: string, pattern: RegExp, path: KeyPath): string {
+    return text.replace(pattern, (written, braced, bare) => {
+      const name = braced ?? bare;
+      const found = Object.hasOwn(env, name) ? env[name] : undefined;
+
+      if (found === undefined) unset.push({ path, name });
+      return found ?? written;
+    });
+  }
+
+  return { expanded: expand(settings, []), unset };
+}
+
+function isPathLike(value: string, path: KeyPath): boolean {
+  const key = path.findLast((step) => typeof step === "string") ?? "";
+  return PATH_VALUE.test(value) || PATH_KEY.test(key);
+}

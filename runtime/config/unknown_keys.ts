@@ -1,0 +1,55 @@
+import { distance } from "fastest-levenshtein";
+import { nearest } from "../nearest.ts";
+import type { Problem } from "./check_settings.ts";
+import { formatKeyPath, type KeyPath } from "./key_path.ts";
+import type { SchemaOutline } from "./schema_outline.ts";
+
+/** A typo in or of these sections would drop a protection. */
+const PROTECTIONS = ["approval", "sandbox"];
+const SPELLED_RIGHT = [...PROTECTIONS, "approvals"];
+
+const MAX_WARNINGS = 5;
+const MAX_KEYS_LISTED = 8;
+
+/** Sorts unknown keys into errors and warnings. Hermes' own file has dozens, so past a few they share one warning. */
+export function judgeUnknownKeys(paths: KeyPath[], outline: SchemaOutline): { errors: Problem[]; warnings: Problem[] } {
+  const errors = paths.filter(dropsProtection).map((path) => unknownKey(path, outline));
+  const harmless = paths.filter((path) => !dropsProtection(path));
+
+  const isFew = harmless.length <= MAX_WARNINGS;
+  const named = harmless.filter((path) => isFew || isTypo(path, outline.keysAt(path.slice(0, -1))))
+    .slice(0, MAX_WARNINGS);
+  const rest = harmless.filter((path) => !named.includes(path));
+
+  const warnings = named.map((path) => unknownKey(path, outline, "Unknown key, ignored."));
+  if (rest.length > 0) warnings.push(summary(rest));
+  return { errors, warnings };
+}
+
+export function unknownKey(path: KeyPath, outline: SchemaOutline, verdict = "Unknown key."): Problem {
+  const section = path.slice(0, -1);
+  const [closest] = nearest(String(path.at(-1)), outline.keysAt(section), 1);
+  if (closest === undefined) return { path, message: verdict };
+
+  return { path, message: `${verdict} The nearest known key is ${formatKeyPath([...section, closest])}.` };
+}
+
+function dropsProtection(path: KeyPath): boolean {
+  const top = String(path[0]);
+  if (path.length > 1) return PROTECTIONS.includes(top);
+
+  // "sandbox.memory_mb: 64" on one line is a single unknown key to YAML.
+  const isDotted = PROTECTIONS.some((section) => top.startsWith(`${section}.`));
+  return isDotted || (!SPELLED_RIGHT.includes(top) && isTypo(path, PROTECTIONS));
+}
+
+function isTypo(path: KeyPath, known: string[]): boolean {
+  const typed = String(path.at(-1)).toLowerCase();
+  return known.some((key) => distance(typed, key) <= 2);
+}
+
+function summary(paths: KeyPath[]): Problem {
+  const listed = paths.slice(0, MAX_KEYS_LISTED).map(formatKeyPath).join(", ");
+  const more = paths.length > MAX_KEYS_LISTED ? ` and ${paths.length - MAX_KEYS_LISTED} more` : "";
+  return { path: [], message: `Ignored keys that Talaria does not use: ${listed}${more}.` };
+}
