@@ -1,0 +1,30 @@
+/** A place where bash runs. It knows nothing of commands, timeouts or carried state: the tools build those on it. */
+export interface TerminalBackend {
+  /** What `~` means there. */
+  readonly home: string;
+
+  /** Whether a folder is known not to be there. A backend that cannot tell at once says no. */
+  lacksFolder(path: string): boolean;
+
+  /**
+   * Starts `bash -c script`, in any folder, with no start-up files and with `bash` as `$0`. Other users can see
+   * `script`, so it must hold no secret. Throws the `ToolError` "unavailable" if bash cannot be started.
+   */
+  start(script: string, options: { signal: AbortSignal }): Promise<Shell>;
+}
+
+/** A running bash, and the processes that it starts. */
+export interface Shell {
+  readonly stdin: WritableStream<Uint8Array>;
+  /** Both outputs stay open for as long as any process holds them, which may be long after bash has exited. */
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+
+  /** The status of bash itself, 128 + n after signal n. By then, all that it wrote is ready to be read. */
+  readonly exited: Promise<number>;
+  /** Resolves once nothing is left to kill. */
+  readonly gone: Promise<void>;
+
+  /** Kills bash and all that it started. Safe to call at any time, and more than once. */
+  kill(): Promise<void>;
+}

@@ -1,0 +1,78 @@
+import type { Shell } from "../../backends/terminal/terminal_backend.ts";
+
+/**
+ * How long to go on reading after bash has exited, if a background job keeps the pipes open. Several short waits let
+ * reads take their turn even on a host that is too busy to keep time.
+ */
+const DRAIN_WAITS = 5;
+const DRAIN_WAIT_MS = 10;
+
+export interface Sinks {
+  stdout(bytes: Uint8Array): void;
+  stderr(bytes: Uint8Array): void;
+}
+
+/** A shell whose streams are being served. */
+export class AttachedShell {
+  /** Resolves when no process and no pipe is left. */
+  readonly over: Promise<unknown>;
+
+  readonly #shell: Shell;
+  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #stdout: ReadableStreamDefaultReader<Uint8Array>;
+  readonly #stderr: ReadableStreamDefaultReader<Uint8Array>;
+  readonly #closed: Promise<unknown>;
+  #sinks: Sinks | undefined;
+
+  constructor(shell: Shell, input: Uint8Array, sinks: Sinks) {
+    this.#shell = shell;
+    this.#sinks = sinks;
+    this.#stdin = shell.stdin.getWriter();
+    this.#stdout = shell.stdout.getReader();
+    this.#stderr = shell.stderr.getReader();
+
+    // A command need not read its input.
+    this.#stdin.write(input).catch(() => {});
+    this.#stdin.close().catch(() => {});
+
+    this.#closed = Promise.all([this.#read(this.#stdout, "stdout"), this.#read(this.#stderr, "stderr")]);
+    this.over = Promise.allSettled([this.#closed, shell.gone]);
+  }
+
+  /** The exit status, once the sinks have all the output. Later output is read and dropped, to spare jobs a SIGPIPE. */
+  async finish(): Promise<number> {
+    try {
+      const status = await this.#shell.exited;
+
+      for (let waits = 0; waits < DRAIN_WAITS; waits++) {
+        if (await settlesWithin(this.#closed, DRAIN_WAIT_MS)) break;
+      }
+      return status;
+    } finally {
+      this.#sinks = undefined;
+    }
+  }
+
+  /** Kills all the processes, and lets go of the pipes, which one that escaped might hold for ever. */
+  async destroy(): Promise<void> {
+    await this.#shell.kill();
+    await Promise.allSettled([this.#stdout.cancel(), this.#stderr.cancel()]);
+  }
+
+  async #read(reader: ReadableStreamDefaultReader<Uint8Array>, sink: keyof Sinks): Promise<void> {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      this.#sinks?.[sink](chunk.value);
+    }
+  }
+}
+
+async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
+  const late = Promise.withResolvers<boolean>();
+  const timer = setTimeout(() => late.resolve(false), ms);
+
+  try {
+    return await Promise.race([promise.then(() => true), late.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,95 @@
+import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
+import { CappedOutput } from "../../runtime/capped_output.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { AttachedShell } from "./attached_shell.ts";
+import { LiveShells } from "./live_shells.ts";
+import { parseReport, type Report } from "./parse_report.ts";
+import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";
+import { type Command, wrapCommand } from "./wrap_command.ts";
+
+/** How much of each stream a timeout's message shows. */
+const TAIL_CHARACTERS = 2000;
+
+export interface RunOptions extends ToolContext {
+  timeoutSeconds: number;
+  maxOutputBytes: number;
+}
+
+export interface Outcome {
+  result: { stdout: string; stderr: string; exit_code: number; truncated: boolean };
+  base: Report | undefined;
+  /** Absent if bash had no chance to report: it was killed, or replaced itself with `exec`. */
+  final: Report | undefined;
+}
+
+/** Runs one command in a bash of its own. */
+export async function runCommand(backend: TerminalBackend, command: Command, options: RunOptions): Promise<Outcome> {
+  const { signal, scope, timeoutSeconds, maxOutputBytes } = options;
+  const mark = crypto.randomUUID();
+  const { script, input } = wrapCommand(command, mark);
+
+  const stdout = new CappedOutput(maxOutputBytes);
+  const stderr = new CappedOutput(maxOutputBytes);
+  const filter = new ReportFilter(mark, (bytes) => stderr.write(bytes));
+
+  const started = await backend.start(script, { signal });
+  const shell = new AttachedShell(started, signal.aborted ? new Uint8Array(0) : input, {
+    stdout: (bytes) => stdout.write(bytes),
+    stderr: (bytes) => filter.write(bytes),
+  });
+  LiveShells.of(scope).add(shell);
+
+  const inTime = await endsInTime(started.exited, timeoutSeconds, signal);
+  if (!inTime) await started.kill();
+
+  const status = await shell.finish();
+  filter.end();
+
+  if (!inTime) {
+    signal.throwIfAborted();
+    throw timedOut(timeoutSeconds, { stdout, stderr });
+  }
+  if (filter.reports.has(REPORT_KINDS.noFolder)) {
+    const message = `The command was not run: ${command.folders.at(-1)} is not a folder that can be entered.`;
+    throw new ToolError("not_found", `${message} Create it, or give another workdir.`);
+  }
+
+  const report = (kind: string) => {
+    const word = filter.reports.get(kind);
+    return word === undefined ? undefined : parseReport(word, mark);
+  };
+  const truncated = stdout.truncated || stderr.truncated;
+
+  return {
+    result: { stdout: stdout.text(), stderr: stderr.text(), exit_code: status, truncated },
+    base: report(REPORT_KINDS.base),
+    final: report(REPORT_KINDS.final),
+  };
+}
+
+async function endsInTime(exited: Promise<unknown>, seconds: number, signal: AbortSignal): Promise<boolean> {
+  if (signal.aborted) return false;
+
+  const late = Promise.withResolvers<boolean>();
+  const giveUp = () => late.resolve(false);
+  const timer = setTimeout(giveUp, seconds * 1000);
+  signal.addEventListener("abort", giveUp);
+
+  try {
+    return await Promise.race([exited.then(() => true), late.promise]);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", giveUp);
+  }
+}
+
+function timedOut(seconds: number, streams: Record<string, CappedOutput>): ToolError {
+  const parts = [`The command was killed after ${seconds} s. Give a larger timeout, or start it in the background.`];
+
+  for (const [name, output] of Object.entries(streams)) {
+    const tail = output.text().slice(-TAIL_CHARACTERS).toWellFormed();
+    if (tail !== "") parts.push(`Its ${name} ended with:\n${tail}`);
+  }
+  return new ToolError("timeout", parts.join("\n"));
+}

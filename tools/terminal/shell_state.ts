@@ -1,0 +1,90 @@
+import { z } from "zod";
+import type { Scope } from "../../runtime/scope.ts";
+
+const STATE_KEY = "shell";
+
+const shellState = z.object({
+  /** Absent in the workspace. */
+  cwd: z.string().optional(),
+  /** How the exported variables differ from the base environment. `null` is one that was unset. */
+  env: z.record(z.string(), z.string().nullable()),
+});
+
+/** What one command leaves to the next. */
+export type ShellState = z.output<typeof shellState>;
+
+/** What a call starts from, and its place in the order of dispatch. */
+export interface Turn extends ShellState {
+  order: number;
+}
+
+/** What one call changed. */
+export interface Changes {
+  cwd: string | undefined;
+  /** `undefined` is a variable that is back to what it is in the base environment. */
+  env: ReadonlyMap<string, string | null | undefined>;
+}
+
+/** The shell state of one scope. It lives in `scope.state`, but for the values that must not reach the journal. */
+export class CarriedState implements AsyncDisposable {
+  readonly #scope: Scope;
+  readonly #secretEnv = new Map<string, string>();
+
+  /** The turn that last changed each thing. Parallel calls end in any order, and the later turn must win. */
+  readonly #envOrder = new Map<string, number>();
+  #cwdOrder = 0;
+  #turns = 0;
+
+  static of(scope: Scope): CarriedState {
+    return scope.resource(CarriedState, () => new CarriedState(scope));
+  }
+
+  private constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  takeTurn(): Turn {
+    const { cwd, env } = this.#saved();
+    return { order: ++this.#turns, cwd, env: { ...env, ...Object.fromEntries(this.#secretEnv) } };
+  }
+
+  merge({ order }: Turn, changes: Changes, secrets: readonly string[]): void {
+    if (changes.cwd === undefined && changes.env.size === 0) return;
+
+    const saved = this.#saved();
+    const env = new Map(Object.entries(saved.env));
+    let cwd = saved.cwd ?? this.#scope.workspace;
+
+    if (changes.cwd !== undefined && order > this.#cwdOrder) {
+      this.#cwdOrder = order;
+      cwd = changes.cwd;
+    }
+
+    for (const [name, value] of changes.env) {
+      if (order < (this.#envOrder.get(name) ?? 0)) continue;
+      this.#envOrder.set(name, order);
+
+      if (value && secrets.some((secret) => value.includes(secret))) {
+        this.#secretEnv.set(name, value);
+        env.delete(name);
+        continue;
+      }
+
+      this.#secretEnv.delete(name);
+      if (value === undefined) env.delete(name);
+      else env.set(name, value);
+    }
+
+    const merged: ShellState = { ...(cwd !== this.#scope.workspace && { cwd }), env: Object.fromEntries(env) };
+    if (JSON.stringify(merged) !== JSON.stringify(saved)) this.#scope.state.set(STATE_KEY, merged);
+  }
+
+  #saved(): ShellState {
+    return shellState.parse(this.#scope.state.get(STATE_KEY) ?? { env: {} });
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    this.#secretEnv.clear();
+    return Promise.resolve();
+  }
+}

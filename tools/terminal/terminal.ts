@@ -1,0 +1,91 @@
+import { resolve } from "node:path";
+import type { TerminalConfig } from "../../backends/terminal/config.ts";
+import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import type { Report } from "./parse_report.ts";
+import { type Outcome, runCommand } from "./run_command.ts";
+import { CarriedState, type Changes, type Turn } from "./shell_state.ts";
+
+export interface Call {
+  cmd: string;
+  stdin?: string;
+  timeout?: number;
+  workdir?: string;
+}
+
+/** Where and from what state a call will start. */
+export interface Start {
+  turn: Turn;
+  folder: string;
+}
+
+type Variables = Report["exported"];
+
+/** Makes separate shells feel like one: each starts with the folder and the variables that the last one left. */
+export class Terminal {
+  readonly #backend: TerminalBackend;
+  readonly #config: TerminalConfig;
+
+  /** The variables that a new shell has on this backend. The first one tells us. */
+  #base: Variables | undefined;
+
+  constructor(backend: TerminalBackend, config: TerminalConfig) {
+    this.#backend = backend;
+    this.#config = config;
+  }
+
+  plan({ workdir }: Call, scope: Scope): Start {
+    const turn = CarriedState.of(scope).takeTurn();
+
+    if (workdir !== undefined) {
+      const expanded = workdir.replace(/^~(?=\/|$)/, () => this.#backend.home);
+      return { turn, folder: resolve(scope.workspace, expanded) };
+    }
+    if (turn.cwd === undefined || this.#backend.lacksFolder(turn.cwd)) return { turn, folder: scope.workspace };
+    return { turn, folder: turn.cwd };
+  }
+
+  async run(call: Call, { turn, folder }: Start, { signal, scope }: ToolContext): Promise<Outcome["result"]> {
+    const pinned = call.workdir !== undefined;
+
+    const { result, base, final } = await runCommand(this.#backend, {
+      text: call.cmd,
+      stdin: call.stdin,
+      folders: pinned ? [folder] : [folder, scope.workspace],
+      variables: turn.env,
+      reportBase: this.#base === undefined,
+    }, {
+      signal,
+      scope,
+      timeoutSeconds: call.timeout ?? this.#config.timeout,
+      maxOutputBytes: this.#config.max_output_bytes,
+    });
+
+    this.#base ??= base?.exported;
+    if (!this.#base || !final) return result;
+
+    const env = changedVariables(this.#base, turn, final.exported);
+    if (pinned) env.delete("OLDPWD");
+
+    const moved = !pinned && final.cwd !== (turn.cwd ?? scope.workspace);
+    const changes: Changes = { cwd: moved ? final.cwd : undefined, env };
+    const secrets = this.#config.env_passthrough.flatMap((name) => this.#base?.get(name) || []);
+
+    CarriedState.of(scope).merge(turn, changes, secrets);
+    return result;
+  }
+}
+
+function changedVariables(base: Variables, turn: Turn, after: Variables): Map<string, string | null | undefined> {
+  const before = new Map<string, string | null>([...base, ...Object.entries(turn.env)]);
+  const changed = new Map<string, string | null | undefined>();
+
+  for (const name of new Set([...before.keys(), ...after.keys()])) {
+    const value = after.get(name) ?? null;
+    if (value === (before.get(name) ?? null)) continue;
+
+    changed.set(name, value === (base.get(name) ?? null) ? undefined : value);
+  }
+  return changed;
+}

@@ -1,0 +1,34 @@
+# A shell has one EXIT trap, and report.sh needs it. This stands in for the builtin, and chains the command's to ours.
+
+__talaria_their_exit=-
+
+trap() {
+  { __talaria_trap "$@"; } 186>&2 2>/dev/null
+}
+
+__talaria_trap() {
+  local status=0 action signal
+
+  if ((BASH_SUBSHELL)); then
+    builtin trap "$@" 2>&186 || status=$?
+  else
+    # While the builtin runs the trap is theirs alone, so that a listing shows nothing of ours.
+    builtin trap -- "$__talaria_their_exit" EXIT
+    builtin trap "$@" 2>&186 || status=$?
+  fi
+
+  [[ ${1-} == -- ]] && shift
+  action=${1-}
+  if (($# > 1)) && [[ $action != [0-9] ]]; then shift; else action=-; fi
+
+  [[ $action == -[lpP]* ]] || for signal; do
+    case $signal in
+      0 | [Ee][Xx][Ii][Tt]) __talaria_their_exit=$action ;;
+      # Bash would put a cleared ERR trap back when this function returns.
+      [Ee][Rr][Rr]) [[ $action == - ]] && builtin trap '' ERR ;;
+    esac
+  done
+
+  ((BASH_SUBSHELL)) || builtin trap -- "$__talaria_on_exit${__talaria_their_exit#-}" EXIT
+  return $status
+}

@@ -1,0 +1,81 @@
+import reportSource from "./report.sh" with { type: "text" };
+import type { ShellState } from "./shell_state.ts";
+import trapSource from "./trap.sh" with { type: "text" };
+
+export interface Command {
+  text: string;
+  stdin?: string;
+  /** Where to start: the first of these that can be entered. */
+  folders: readonly string[];
+  variables: ShellState["env"];
+  /** Whether the shell should also report its variables as they were before `variables` were applied. */
+  reportBase: boolean;
+}
+
+const REPORT = withoutComments(reportSource);
+const TRAP = withoutComments(trapSource);
+
+const encoder = new TextEncoder();
+
+/**
+ * A script for `bash -c`, and the input that it must be given. The command and its variables travel in the input, so
+ * no process list shows them, and the command is evaluated apart from all else, so nothing of ours can become part of it.
+ */
+export function wrapCommand(command: Command, mark: string): { script: string; input: Uint8Array } {
+  const setup = encoder.encode(`${setupFor(command, mark)}\0`);
+  const stdin = encoder.encode(command.stdin);
+
+  const input = new Uint8Array(setup.length + stdin.length);
+  input.set(setup);
+  input.set(stdin, setup.length);
+
+  // All on one line, since bash numbers the command's lines from that of its `eval`.
+  const script = [
+    // Older versions can only read a byte at a time.
+    `((BASH_VERSINFO < 5)) || LC_ALL=C read -rN ${setup.length - 1} __talaria_head`,
+    // Input that was cut short is never run.
+    `IFS= read -rd '' __talaria_rest || exit`,
+    `eval "$__talaria_head$__talaria_rest"`,
+    `eval -- "$__talaria_command"`,
+    `{ __talaria_report && :; } &>/dev/null`,
+  ].join("; ");
+
+  return { script, input };
+}
+
+function setupFor({ text, stdin, folders, variables, reportBase }: Command, mark: string): string {
+  const enter = folders.map((folder) => `cd ${quote(folder)}`).join(" || ");
+  const lines = ["unset __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
+
+  if (reportBase) lines.push("__talaria_describe B");
+  if (setsPlainTraps(text)) lines.push(TRAP);
+
+  // An empty pipe would not do: ripgrep, for one, would search it and not the folder.
+  if (stdin === undefined) lines.push("exec </dev/null");
+
+  lines.push(
+    `{ ${enter} || { __talaria_send N; exit; }`,
+    "unset OLDPWD; export OLDPWD",
+    ...Object.entries(variables).map(([name, value]) => restoreVariable(name, value)),
+    "} 2>/dev/null",
+    `__talaria_command=${quote(text)}`,
+  );
+  return lines.join("\n");
+}
+
+/** RETURN and DEBUG traps belong to the function that sets them, so trap.sh cannot set them on a command's behalf. */
+function setsPlainTraps(text: string): boolean {
+  return /\btrap\b/.test(text) && !/\btrap\b.*\s(RETURN|DEBUG)\b|\s(RETURN|DEBUG)\s*(;|$)/m.test(text);
+}
+
+function restoreVariable(name: string, value: string | null): string {
+  return value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`;
+}
+
+function quote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+function withoutComments(source: string): string {
+  return source.replace(/^\s*(#.*\n)?/gm, "");
+}
