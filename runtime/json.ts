@@ -13,9 +13,12 @@ declare global {
 const LONG_NUMBER = /\d{16}/;
 const INTEGER = /^-?\d+$/;
 
-/** Throws a `SyntaxError` for malformed text, and a `ToolError` for text that is nested too deeply. */
-export function parseJson(text: string): unknown {
-  checkDepth(text);
+/**
+ * Throws a `SyntaxError` for malformed text, and a `ToolError` for text that is nested too deeply. `envelope` is the
+ * number of levels that we put around the sender's data, which do not count against the limit.
+ */
+export function parseJson(text: string, { envelope = 0 }: { envelope?: number } = {}): unknown {
+  checkDepth(text, envelope);
   return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
 }
 
@@ -34,10 +37,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** Refuses deep nesting before anything recurses into it. */
-export function checkDepth(text: string): void {
+export function checkDepth(text: string, envelope = 0): void {
   if (text.length <= MAX_JSON_DEPTH) return;
 
-  let depth = 0;
+  let depth = -envelope;
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
     if (char === '"') at = endOfString(text, at);

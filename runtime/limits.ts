@@ -7,3 +7,9 @@ export const MAX_JSON_DEPTH = 200;
 
 /** The longest delay that `setTimeout` honours, about 24 days. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Whether text takes more than `limit` bytes as UTF-8. Most text is settled by its length alone. */
+export function exceedsBytes(text: string, limit: number): boolean {
+  if (text.length * 3 <= limit) return false;
+  return text.length > limit || new TextEncoder().encode(text).length > limit;
+}

@@ -40,6 +40,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   aliases?: Readonly<Record<string, string | null>>;
   /** Why the tool cannot work as things are set up, and what to install or set. */
   unavailable?: string;
+  /** `false` keeps the tool from scripts. */
+  scriptable?: boolean;
   /** Refines `effects` for one call. */
   intent?(args: z.output<Input>, scope: Scope): Partial<Intent>;
   run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;

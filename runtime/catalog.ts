@@ -1,0 +1,69 @@
+/** Descriptions of a runtime's tools, for people and for models. */
+
+import { z } from "zod";
+import type { Registry } from "./registry.ts";
+import type { Selection } from "./scope.ts";
+import type { Effect, Tool } from "./tool.ts";
+
+export interface ToolInfo {
+  name: string;
+  toolset: string;
+  description: string;
+  effects: readonly Effect[];
+  enabled: boolean;
+  available: boolean;
+  /** What to install or set, if the tool is not available. */
+  unavailable?: string;
+}
+
+export interface ToolsetInfo {
+  name: string;
+  tools: string[];
+  /** Whether any of its tools is enabled. */
+  enabled: boolean;
+}
+
+export interface ToolSchema {
+  name: string;
+  description: string;
+  input_schema: Record<string, unknown>;
+  output_schema?: Record<string, unknown>;
+}
+
+export function listTools(registry: Registry, selection: Selection): ToolInfo[] {
+  return Array.from(registry.tools.values(), ({ tool: { name, description, effects, unavailable }, toolset }) => ({
+    name,
+    toolset,
+    description,
+    effects,
+    enabled: selection.tools.has(name),
+    available: unavailable === undefined,
+    ...(unavailable !== undefined && { unavailable }),
+  }));
+}
+
+export function listToolsets(registry: Registry, selection: Selection): ToolsetInfo[] {
+  return Array.from(registry.toolsets, ([name, members]) => {
+    const tools = members.map((tool) => tool.name);
+    return { name, tools, enabled: tools.some((tool) => selection.tools.has(tool)) };
+  });
+}
+
+/** What a model is offered: the tools that are enabled and can work. */
+export function toolSchemas(selection: Selection): ToolSchema[] {
+  return Array.from(selection.tools.values()).filter((tool) => tool.unavailable === undefined).map(toolSchema);
+}
+
+function toolSchema({ name, description, input, output }: Tool): ToolSchema {
+  return {
+    name,
+    description,
+    input_schema: jsonSchema(input, "input"),
+    ...(output && { output_schema: jsonSchema(output, "output") }),
+  };
+}
+
+function jsonSchema(schema: z.ZodType, io: "input" | "output"): Record<string, unknown> {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io, unrepresentable: "any" });
+  return rest;
+}

@@ -1,0 +1,17 @@
+import { z } from "zod";
+import { MAX_TIMER_MS, MIB } from "../limits.ts";
+
+export const timeoutSeconds = z.number().positive().max(Math.floor(MAX_TIMER_MS / 1000));
+
+export const codeExecutionConfig = z.strictObject({
+  timeout: timeoutSeconds.default(300)
+    .describe("Seconds that a run may take, not counting waits for a sandbox or for approval."),
+  max_tool_calls: z.int().min(0).default(10_000)
+    .describe("The most tool calls in one run. 0 means no limit."),
+  max_parallel_calls: z.int().min(1).max(1024).default(32)
+    .describe("The most calls of one run that are under way at once. Further ones wait their turn."),
+  max_output_bytes: z.int().min(100).max(16 * MIB).default(MIB)
+    .describe("How much of stdout, and of stderr, a result keeps: the head and the tail, with a notice between."),
+}).prefault({});
+
+export type CodeExecutionConfig = z.output<typeof codeExecutionConfig>;

@@ -1,0 +1,76 @@
+/** What a caller sends to run a script, and what comes back. */
+
+import { z } from "zod";
+import { checkDepth, stringifyJson } from "../json.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../limits.ts";
+import { LANGUAGES } from "../sandbox/frames.ts";
+import { ERROR_CODES, ToolError } from "../tool_error.ts";
+import { timeoutSeconds } from "./config.ts";
+
+export const scriptRequest = z.strictObject({
+  code: z.string().regex(/\S/, "The script is blank").describe("The script's source."),
+  language: z.enum(LANGUAGES).default("python"),
+  inputs: z.record(z.string(), z.unknown()).optional().describe("Data that the script finds in `inputs`."),
+  timeout: timeoutSeconds.optional().describe("Seconds that the script may take."),
+});
+
+export type ScriptRequest = z.output<typeof scriptRequest>;
+
+export const runResult = z.object({
+  run_id: z.string(),
+  status: z.enum(["success", "error", "timeout", "interrupted"]),
+  output: z.string().describe("What the script printed to stdout."),
+  stderr: z.string(),
+  result: z.unknown().describe("The script's last expression, if it is JSON data."),
+  error: z.string().nullable().describe("The traceback, or why the run was stopped."),
+  error_code: z.enum(ERROR_CODES).nullable().describe("Set if a limit or an uncaught ToolError ended the run."),
+  truncated: z.boolean().describe("Whether the middle of the output was dropped."),
+  tool_calls_made: z.int(),
+  duration_seconds: z.number(),
+});
+
+export type RunResult = z.output<typeof runResult>;
+
+/** How a run ended, apart from what it printed and called on the way. */
+export type Ending = Pick<RunResult, "status" | "result" | "error" | "error_code">;
+
+export function endingOf(error: ToolError): Ending {
+  const status = error.code === "timeout" ? "timeout" : "error";
+  return { status, result: null, error: error.message, error_code: error.code };
+}
+
+/** The result of a run that was turned away before it began. */
+export function refusal(error: ToolError): RunResult {
+  return resultOf(crypto.randomUUID(), endingOf(error));
+}
+
+export function resultOf(id: string, ending: Ending, observed: Partial<RunResult> = {}): RunResult {
+  return {
+    run_id: id,
+    status: ending.status,
+    output: "",
+    stderr: "",
+    result: ending.result,
+    error: ending.error,
+    error_code: ending.error_code,
+    truncated: false,
+    tool_calls_made: 0,
+    duration_seconds: 0,
+    ...observed,
+  };
+}
+
+/** Refuses a script, or inputs, past the limits that no setting changes. */
+export function checkLimits({ code, inputs }: ScriptRequest): void {
+  if (exceedsBytes(code, MAX_SCRIPT_BYTES)) {
+    const limit = `${MAX_SCRIPT_BYTES / MIB} MiB`;
+    throw new ToolError("limit_exceeded", `The script is larger than ${limit}. Move its data to inputs or to a file.`);
+  }
+
+  const json = stringifyJson(inputs);
+  if (exceedsBytes(json, MAX_FRAME_BYTES)) {
+    const limit = `${MAX_FRAME_BYTES / MIB} MiB`;
+    throw new ToolError("limit_exceeded", `The inputs are larger than ${limit}. Put the data in files instead.`);
+  }
+  checkDepth(json);
+}

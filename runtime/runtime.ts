@@ -1,0 +1,38 @@
+import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
+import type { OutputListener } from "./runs/run_output.ts";
+import type { RunResult } from "./runs/script.ts";
+import type { Language } from "./sandbox/frames.ts";
+
+export interface ExecuteOptions {
+  code: string;
+  /** Python by default. */
+  language?: Language;
+  /** JSON data that the script finds in `inputs`. A `bigint` is an integer. */
+  inputs?: Record<string, unknown>;
+  /** In seconds. By default, `code_execution.timeout`. */
+  timeout?: number;
+  /** Aborting it ends the run as `interrupted`, and cancels its calls. */
+  signal?: AbortSignal;
+  /** Receives all output as it is printed, however much of it the result keeps. */
+  onOutput?: OutputListener;
+}
+
+/** Runs scripts and tools. Dispose of it to stop what is running and end its child processes. */
+export interface Runtime extends AsyncDisposable {
+  /** Runs one script in a clean interpreter and a scope of its own. A script's failure is a result. */
+  execute(options: ExecuteOptions): Promise<RunResult>;
+
+  /** Calls one tool, or throws a `ToolError`. A runtime's direct calls share one scope. */
+  callTool<Result = unknown>(name: string, args?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
+
+  /** The enabled tools; or, with `all`, every tool. */
+  listTools(options?: { all?: boolean }): ToolInfo[];
+
+  listToolsets(): ToolsetInfo[];
+
+  /** JSON Schemas of the tools that a model would be offered: those that are enabled and available. */
+  toolSchemas(): ToolSchema[];
+
+  /** The same as disposing of it. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+import { parseJson } from "../json.ts";
+import { MAX_TIMER_MS } from "../limits.ts";
+import { ERROR_CODES, ToolError } from "../tool_error.ts";
+import { type FramedChild, rejectFrame } from "./framed_child.ts";
+import { type Frame, type Job, Kind, textOf } from "./frames.ts";
+
+const MAX_TIMERS = 100_000;
+
+export type OutputStream = "stdout" | "stderr";
+
+export interface Reply {
+  ok: boolean;
+  /** JSON: the result, or `{ error }`. */
+  body: string;
+}
+
+/** What a running script can ask of the world. */
+export interface ScriptHost {
+  print(stream: OutputStream, bytes: Uint8Array): void;
+  /** Answers the JSON of one call. Never rejects. */
+  call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
+}
+
+const scriptOutcome = z.object({
+  result: z.unknown().default(null),
+  error: z.string().nullable().default(null),
+  error_code: z.enum(ERROR_CODES).nullable().catch(null),
+});
+
+export type ScriptOutcome = z.output<typeof scriptOutcome>;
+
+/** The traffic of one run. Frames are only data here: whatever a well-behaved guest would not send throws. */
+export class Exchange {
+  readonly #child: FramedChild;
+  readonly #host: ScriptHost;
+  readonly #maxCalls: number;
+  readonly #onDone: (outcome: ScriptOutcome) => void;
+  readonly #calls = new Map<number, AbortController>();
+  readonly #timers = new Map<number, ReturnType<typeof setTimeout>>();
+  #closed = false;
+
+  constructor(child: FramedChild, job: Job, host: ScriptHost, onDone: (outcome: ScriptOutcome) => void) {
+    this.#child = child;
+    this.#host = host;
+    this.#onDone = onDone;
+    // The guest holds back calls past its limit. It can see a reply a moment before we see that it was written.
+    this.#maxCalls = job.maxParallelCalls + 1;
+  }
+
+  receive(frame: Frame): void {
+    switch (frame.kind) {
+      case Kind.stdout:
+        return this.#host.print("stdout", frame.payload);
+      case Kind.stderr:
+        return this.#host.print("stderr", frame.payload);
+      case Kind.call:
+        return this.#startCall(frame.id, textOf(frame));
+      case Kind.timer:
+        return this.#startTimer(frame.id, Number(textOf(frame)));
+      case Kind.cancel:
+        return this.#cancel(frame.id);
+      case Kind.done:
+        return this.#finish(textOf(frame));
+      default:
+        rejectFrame(frame);
+    }
+  }
+
+  /** Cancels whatever is still in flight. Nothing more is sent. */
+  close(): void {
+    this.#closed = true;
+    for (const id of [...this.#calls.keys(), ...this.#timers.keys()]) this.#cancel(id);
+  }
+
+  #startCall(id: number, request: string): void {
+    if (this.#calls.has(id) || this.#calls.size >= this.#maxCalls) throw new Error("too many calls at once");
+
+    const controller = new AbortController();
+    this.#calls.set(id, controller);
+
+    this.#host.call(id, request, controller.signal).then(async ({ ok, body }) => {
+      if (!this.#closed) await this.#child.send(ok ? Kind.reply : Kind.failure, id, body);
+      this.#calls.delete(id);
+    });
+  }
+
+  #startTimer(id: number, delay: number): void {
+    if (this.#timers.has(id) || this.#timers.size >= MAX_TIMERS) throw new Error(`over ${MAX_TIMERS} timers at once`);
+
+    const ring = async () => {
+      await this.#child.send(Kind.reply, id, "null");
+      this.#timers.delete(id);
+    };
+    this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
+  }
+
+  #cancel(id: number): void {
+    this.#calls.get(id)?.abort(new Error("The call was cancelled."));
+    clearTimeout(this.#timers.get(id));
+    this.#timers.delete(id);
+  }
+
+  #finish(json: string): void {
+    this.#closed = true;
+    this.#onDone(readOutcome(json));
+  }
+}
+
+function readOutcome(json: string): ScriptOutcome {
+  try {
+    return scriptOutcome.parse(parseJson(json, { envelope: 1 }));
+  } catch (error) {
+    if (!(error instanceof ToolError)) throw error;
+    return { result: null, error: `The script's result cannot be returned. ${error.message}`, error_code: error.code };
+  }
+}

@@ -1,0 +1,109 @@
+import { CappedOutput } from "../capped_output.ts";
+import { killGroup, type Reaper } from "../reaper.ts";
+import { messageOf } from "../tool_error.ts";
+import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "./frames.ts";
+
+const READ_BYTES = 64 * 1024;
+const STDERR_BYTES = 2000;
+
+/** A child process that speaks in frames, and is trusted with nothing. */
+export class FramedChild implements AsyncDisposable {
+  /** Receives each frame. If it throws, the child has broken the protocol and is killed. */
+  onFrame: (frame: Frame) => void = rejectFrame;
+
+  /** Resolves to a description of how the child ended, after its last frame. */
+  readonly ended: Promise<string>;
+
+  readonly #process: Deno.ChildProcess;
+  readonly #input: WritableStreamDefaultWriter<Uint8Array>;
+  #stopped = false;
+  #fault?: string;
+
+  private constructor(process: Deno.ChildProcess, guard: Disposable) {
+    this.#process = process;
+    this.#input = process.stdin.getWriter();
+    this.ended = this.#attend(guard);
+  }
+
+  /** The command must be `detached`, with all three streams piped. The child is killed when `signal` aborts. */
+  static async spawn(command: Deno.Command, reaper: Reaper, signal: AbortSignal): Promise<FramedChild> {
+    const process = command.spawn();
+    const child = new FramedChild(process, await reaper.guard(process.pid));
+
+    const kill = () => child.kill();
+    if (signal.aborted) kill();
+    signal.addEventListener("abort", kill);
+    child.ended.then(() => signal.removeEventListener("abort", kill));
+    return child;
+  }
+
+  get pid(): number {
+    return this.#process.pid;
+  }
+
+  /** Whether the child has ended or been told to. */
+  get stopped(): boolean {
+    return this.#stopped;
+  }
+
+  /** Resolves once the pipe has taken the frame. A dead child shows in `ended`, not here. */
+  send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
+    return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
+  }
+
+  /** An idle child does not keep the host from exiting. */
+  setIdle(idle: boolean): void {
+    if (idle) this.#process.unref();
+    else this.#process.ref();
+  }
+
+  kill(): void {
+    if (!this.#stopped) killGroup(this.pid);
+    this.#stopped = true;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.setIdle(false);
+    this.kill();
+    await this.ended;
+  }
+
+  async #attend(guard: Disposable): Promise<string> {
+    const stderr = new CappedOutput(STDERR_BYTES);
+    const exited = this.#process.status.finally(() => this.#stopped = true);
+
+    const [status] = await Promise.all([exited, this.#readFrames(), collect(this.#process.stderr, stderr)]);
+    guard[Symbol.dispose]();
+    await this.#input.abort().catch(() => {});
+
+    const how = status.signal ? `was killed by ${status.signal}` : `exited with status ${status.code}`;
+    return this.#fault ?? `${how}\n${stderr.text()}`.trim();
+  }
+
+  async #readFrames(): Promise<void> {
+    const decoder = new FrameDecoder(MAX_PAYLOAD_BYTES);
+    const reader = this.#process.stdout.getReader({ mode: "byob" });
+
+    try {
+      for (let buffer = new ArrayBuffer(READ_BYTES);;) {
+        const { value, done } = await reader.read(new Uint8Array(buffer));
+        if (done) return;
+
+        for (const frame of decoder.push(value)) this.onFrame(frame);
+        buffer = value.buffer;
+      }
+    } catch (error) {
+      this.#fault = `broke the protocol: ${messageOf(error)}`;
+      this.kill();
+      await reader.cancel().catch(() => {});
+    }
+  }
+}
+
+export function rejectFrame({ kind }: Frame): never {
+  throw new Error(`a frame of kind ${kind} came out of turn`);
+}
+
+async function collect(stream: ReadableStream<Uint8Array>, output: CappedOutput): Promise<void> {
+  for await (const chunk of stream) output.write(chunk);
+}

@@ -1,0 +1,152 @@
+import { ToolError } from "../tool_error.ts";
+import type { SandboxConfig } from "./config.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** How long a process beyond the first may sit idle. */
+const IDLE_LIMIT_MS = 60_000;
+
+interface Waiter {
+  resolve(sandbox: Sandbox): void;
+  reject(reason: unknown): void;
+}
+
+/** The warm processes of one engine, in one trust domain, and the bounded queue of runs that wait for them. */
+export class Pool implements AsyncDisposable {
+  readonly #start: (signal: AbortSignal) => Promise<Sandbox>;
+  readonly #config: SandboxConfig;
+  readonly #closing = new AbortController();
+
+  readonly #live = new Set<Sandbox>();
+  readonly #booting = new Set<Promise<void>>();
+  /** Each with the time that it became idle, the most recent last. */
+  #idle: { sandbox: Sandbox; since: number }[] = [];
+  readonly #waiters = new Set<Waiter>();
+  #busy = 0;
+  #rewinding = 0;
+  readonly #retirement = setInterval(() => this.#retireIdle(), IDLE_LIMIT_MS / 2);
+
+  constructor(start: (signal: AbortSignal) => Promise<Sandbox>, config: SandboxConfig) {
+    this.#start = start;
+    this.#config = config;
+    Deno.unrefTimer(this.#retirement);
+  }
+
+  /** Throws if one more run would pass the queue's bound. */
+  checkRoom(): void {
+    const { pool_size, max_queue } = this.#config;
+    if (this.#busy + this.#waiters.size < pool_size + max_queue) return;
+
+    throw new QueueFullError(
+      "limit_exceeded",
+      `Every sandbox is busy and ${max_queue} runs are waiting. Try again shortly, or raise sandbox.max_queue.`,
+    );
+  }
+
+  /** Lends a clean sandbox to `work`, in order of arrival. */
+  async use<Result>(signal: AbortSignal, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+    const sandbox = await this.#acquire(signal);
+
+    try {
+      signal.throwIfAborted();
+      return await work(sandbox);
+    } finally {
+      this.#busy--;
+      this.#reclaim(sandbox);
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    clearInterval(this.#retirement);
+    this.#closing.abort();
+    this.#rejectWaiters(new ToolError("failed", "The runtime was closed."));
+
+    await Promise.all(this.#booting);
+    await Promise.all(Array.from(this.#live, (sandbox) => sandbox[Symbol.asyncDispose]()));
+  }
+
+  #acquire(signal: AbortSignal): Promise<Sandbox> {
+    signal.throwIfAborted();
+
+    const { promise, ...waiter } = Promise.withResolvers<Sandbox>();
+    const leave = () => this.#waiters.delete(waiter) && waiter.reject(signal.reason);
+    signal.addEventListener("abort", leave);
+
+    this.#waiters.add(waiter);
+    this.#balance();
+    return promise.finally(() => signal.removeEventListener("abort", leave));
+  }
+
+  async #reclaim(sandbox: Sandbox): Promise<void> {
+    this.#rewinding++;
+    const fit = this.#config.reuse && await sandbox.rewound();
+    this.#rewinding--;
+
+    if (fit) this.#idle.push({ sandbox, since: Date.now() });
+    else await sandbox[Symbol.asyncDispose]();
+    this.#balance();
+  }
+
+  /** Gives idle processes to waiting runs, and starts as many more as are wanted. */
+  #balance(): void {
+    if (this.#closing.signal.aborted) return;
+
+    this.#idle = this.#idle.filter(({ sandbox }) => sandbox.alive);
+    for (const waiter of this.#waiters) {
+      const next = this.#idle.pop();
+      if (!next) break;
+
+      this.#waiters.delete(waiter);
+      this.#busy++;
+      waiter.resolve(next.sandbox);
+    }
+
+    while (this.#wantsAnother()) {
+      const boot = this.#boot().then((started) => {
+        this.#booting.delete(boot);
+        if (started) this.#balance();
+      });
+      this.#booting.add(boot);
+    }
+  }
+
+  #wantsAnother(): boolean {
+    const spare = this.#config.reuse ? 0 : 1;
+    const coming = this.#idle.length + this.#booting.size + this.#rewinding;
+
+    return coming < this.#waiters.size + spare &&
+      this.#live.size + this.#booting.size < this.#config.pool_size + spare &&
+      this.#booting.size < navigator.hardwareConcurrency;
+  }
+
+  async #boot(): Promise<boolean> {
+    try {
+      const sandbox = await this.#start(this.#closing.signal);
+      this.#live.add(sandbox);
+      this.#idle.push({ sandbox, since: Date.now() });
+
+      sandbox.ended.then(() => {
+        this.#live.delete(sandbox);
+        this.#balance();
+      });
+      return true;
+    } catch (error) {
+      // Processes that did start can still serve the queue.
+      if (this.#live.size === 0) this.#rejectWaiters(error);
+      return false;
+    }
+  }
+
+  #rejectWaiters(reason: unknown): void {
+    for (const waiter of this.#waiters) waiter.reject(reason);
+    this.#waiters.clear();
+  }
+
+  #retireIdle(): void {
+    while (this.#idle.length > 1 && Date.now() - this.#idle[0]!.since > IDLE_LIMIT_MS) {
+      this.#idle.shift()!.sandbox[Symbol.asyncDispose]();
+    }
+  }
+}
+
+/** The one refusal that a caller should answer by trying again. */
+export class QueueFullError extends ToolError {}

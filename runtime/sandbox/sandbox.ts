@@ -1,0 +1,135 @@
+import { MIB } from "../limits.ts";
+import { ToolError } from "../tool_error.ts";
+import { Exchange, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
+import { type FramedChild, rejectFrame } from "./framed_child.ts";
+import { type Job, Kind, memoryLimitMessage, textOf } from "./frames.ts";
+import { residentSize } from "./resident_size.ts";
+
+const BUSY_CHECK_MS = 20;
+const IDLE_CHECK_MS = 1000;
+const REWIND_LIMIT_MS = 5000;
+
+/** Wasm memory never shrinks, so a process that has grown by more than this is not kept. */
+const MAX_GROWTH_BYTES = 80 * MIB;
+
+/** One interpreter in a process of its own, as the host sees it. The host watches its memory, and kills it. */
+export class Sandbox implements AsyncDisposable {
+  readonly #child: FramedChild;
+  readonly #memoryBytes: number;
+
+  /** Resolves to the resident size that the guest reports when it is next clean. */
+  #clean = Promise.withResolvers<number | undefined>();
+  #bootSize = 0;
+  #warmSize = 0;
+  #memoryCheck?: ReturnType<typeof setTimeout>;
+
+  /** Ends the run in progress, if there is one. */
+  #fail?: (reason: unknown) => void;
+
+  private constructor(child: FramedChild, memoryBytes: number) {
+    this.#child = child;
+    this.#memoryBytes = memoryBytes;
+    this.#expectClean();
+
+    child.ended.then((how) => {
+      clearTimeout(this.#memoryCheck);
+      this.#clean.resolve(undefined);
+      this.#fail?.(new ToolError("failed", `The sandbox process ${how}`));
+    });
+  }
+
+  /** Waits for a new child to load its interpreter. */
+  static async boot(child: FramedChild, memoryBytes: number): Promise<Sandbox> {
+    const sandbox = new Sandbox(child, memoryBytes);
+
+    const size = await sandbox.#clean.promise;
+    if (size === undefined) throw new ToolError("failed", `The sandbox did not start: it ${await child.ended}`);
+
+    sandbox.#bootSize = sandbox.#warmSize = size;
+    child.setIdle(true);
+    return sandbox;
+  }
+
+  get ended(): Promise<unknown> {
+    return this.#child.ended;
+  }
+
+  /** Rejects with the signal's reason, or with a `ToolError` for a limit or a crash; the process is then killed. */
+  async run(job: Job, host: ScriptHost, signal: AbortSignal): Promise<ScriptOutcome> {
+    const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
+    const exchange = new Exchange(this.#child, job, host, (outcome) => {
+      this.#fail = undefined;
+      this.#expectClean();
+      resolve(outcome);
+    });
+
+    const abort = () => this.#fail?.(signal.reason);
+    this.#fail = (reason) => {
+      this.#child.onFrame = () => {};
+      this.#child.kill();
+      reject(reason);
+    };
+    signal.addEventListener("abort", abort);
+
+    this.#child.setIdle(false);
+    this.#child.onFrame = (frame) => exchange.receive(frame);
+    this.#child.send(Kind.start, 0, JSON.stringify(job));
+    this.#watchMemory(BUSY_CHECK_MS);
+
+    try {
+      return await promise;
+    } finally {
+      signal.removeEventListener("abort", abort);
+      exchange.close();
+    }
+  }
+
+  /** After a run, waits for the guest to rewind, and says whether it is fit for another. */
+  async rewound(): Promise<boolean> {
+    if (this.#child.stopped) return false;
+
+    const overdue = setTimeout(() => this.#child.kill(), REWIND_LIMIT_MS);
+    const size = await this.#clean.promise;
+    clearTimeout(overdue);
+    if (size === undefined || size > this.#bootSize + MAX_GROWTH_BYTES) return false;
+
+    this.#warmSize = size;
+    this.#child.setIdle(true);
+    return this.alive;
+  }
+
+  get alive(): boolean {
+    return !this.#child.stopped;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#child[Symbol.asyncDispose]();
+  }
+
+  #expectClean(): void {
+    this.#clean = Promise.withResolvers();
+    this.#child.onFrame = (frame) => {
+      if (frame.kind !== Kind.ready) rejectFrame(frame);
+
+      this.#child.onFrame = rejectFrame;
+      this.#clean.resolve(Number(textOf(frame)) || 0);
+    };
+  }
+
+  /** Goes on between runs too: a script that owns its process need not stop when it says that it has. */
+  #watchMemory(delay: number): void {
+    clearTimeout(this.#memoryCheck);
+
+    this.#memoryCheck = setTimeout(async () => {
+      const size = await residentSize(this.#child.pid);
+      if (!this.alive) return;
+      if (size <= this.#warmSize + this.#memoryBytes) {
+        return this.#watchMemory(this.#fail ? BUSY_CHECK_MS : IDLE_CHECK_MS);
+      }
+
+      this.#fail?.(new ToolError("limit_exceeded", memoryLimitMessage(this.#memoryBytes)));
+      this.#child.kill();
+    }, delay);
+    Deno.unrefTimer(this.#memoryCheck);
+  }
+}

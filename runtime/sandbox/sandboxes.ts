@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { MIB } from "../limits.ts";
+import type { Notify } from "../notice.ts";
+import type { Reaper } from "../reaper.ts";
+import type { SandboxConfig } from "./config.ts";
+import { FramedChild } from "./framed_child.ts";
+import type { Language } from "./frames.ts";
+import { type Engine, guestFolder, packageFile, sandboxCommand } from "./launch.ts";
+import { Pool } from "./pool.ts";
+import { Sandbox } from "./sandbox.ts";
+import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
+
+interface SandboxesOptions {
+  config: SandboxConfig;
+  cacheDir: string;
+  reaper: Reaper;
+  notify: Notify;
+}
+
+/** Starts the processes of both engines, and keeps them in pools. Nothing starts until a script needs it. */
+export class Sandboxes implements AsyncDisposable {
+  readonly memoryBytes: number;
+  readonly #options: SandboxesOptions;
+  readonly #pools = new Map<Engine, Pool>();
+  #snapshots?: SnapshotCache;
+
+  constructor(options: SandboxesOptions) {
+    this.#options = options;
+    this.memoryBytes = options.config.memory_mb * MIB;
+  }
+
+  poolFor(language: Language): Pool {
+    const engine = language === "python" ? "python" : "javascript";
+
+    if (!this.#pools.has(engine)) {
+      const start = engine === "python" ? this.#startPython : this.#startJavaScript;
+      this.#pools.set(engine, new Pool(start, this.#options.config));
+    }
+    return this.#pools.get(engine)!;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#pools.values(), (pool) => pool[Symbol.asyncDispose]()));
+  }
+
+  #startPython = (signal: AbortSignal): Promise<Sandbox> => {
+    const snapshots = this.#snapshots ??= new SnapshotCache(this.#options.cacheDir, this.#spawn, this.#options.notify);
+    return snapshots.use(signal, (snapshot) => this.#boot("python", [snapshots.pyodideFolder, snapshot], signal));
+  };
+
+  #startJavaScript = (signal: AbortSignal): Promise<Sandbox> => {
+    const assets = [
+      packageFile("@jitl/quickjs-wasmfile-release-sync/wasm"),
+      packageFile("node-inspect-extracted"),
+      join(guestFolder("javascript"), "prelude"),
+    ];
+    return this.#boot("javascript", assets, signal);
+  };
+
+  async #boot(engine: Engine, assets: string[], signal: AbortSignal): Promise<Sandbox> {
+    return Sandbox.boot(await this.#spawn({ engine, entry: "main.ts", assets }, signal), this.memoryBytes);
+  }
+
+  #spawn: Spawn = (launch, signal) => {
+    const { cacheDir, reaper } = this.#options;
+    return FramedChild.spawn(sandboxCommand({ ...launch, cacheDir }), reaper, signal);
+  };
+}

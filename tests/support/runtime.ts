@@ -1,0 +1,46 @@
+import { dirname, join } from "node:path";
+import { createRuntime } from "../../mod.ts";
+
+/** One snapshot serves every test, and every later run of the tests. */
+export const SHARED_CACHE = join(import.meta.dirname, "..", "..", ".cache");
+
+/** A folder that is removed with its `using`. `files` maps relative paths to text or bytes. */
+export async function scratchFolder(files = {}) {
+  const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "talaria-test-" }));
+
+  for (const [name, content] of Object.entries(files)) {
+    await Deno.mkdir(dirname(join(path, name)), { recursive: true });
+    await Deno.writeFile(join(path, name), typeof content === "string" ? new TextEncoder().encode(content) : content);
+  }
+  return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
+}
+
+/** A runtime with a workspace and a home of its own, which start with `files` and `homeFiles`. */
+export async function testRuntime({ files, homeFiles, config = {}, ...options } = {}) {
+  await using stack = new AsyncDisposableStack();
+  const workspace = stack.use(await scratchFolder(files)).path;
+  const home = stack.use(await scratchFolder(homeFiles)).path;
+  const notices = [];
+
+  const runtime = stack.use(
+    await createRuntime({
+      workspace,
+      home,
+      config: { ...config, sandbox: { cache_dir: SHARED_CACHE, ...config.sandbox } },
+      onNotice: (notice) => notices.push(notice),
+      ...options,
+    }),
+  );
+
+  const owned = stack.move();
+  return {
+    runtime,
+    workspace,
+    home,
+    notices,
+    call: (name, args, options) => runtime.callTool(name, args, options),
+    python: (code, options) => runtime.execute({ code, ...options }),
+    js: (code, options) => runtime.execute({ code, language: "javascript", ...options }),
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
+}
