@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { nearest } from "../nearest.ts";
 import type { Problem } from "./check_settings.ts";
+import { ConfigError } from "./config_error.ts";
 import { formatKeyPath, type KeyPath } from "./key_path.ts";
 import type { SchemaOutline } from "./schema_outline.ts";
 
@@ -24,6 +25,12 @@ export function judgeUnknownKeys(paths: KeyPath[], outline: SchemaOutline): { er
   const warnings = named.map((path) => unknownKey(path, outline, "Unknown key, ignored."));
   if (rest.length > 0) warnings.push(summary(rest));
   return { errors, warnings };
+}
+
+/** For a key that someone asks for by name. */
+export function requireKnownKey(path: KeyPath, outline: SchemaOutline): void {
+  const wrong = path.map((_, depth) => path.slice(0, depth + 1)).find((prefix) => !outline.has(prefix));
+  if (wrong) throw new ConfigError(`${formatKeyPath(wrong)}: ${unknownKey(wrong, outline).message}`);
 }
 
 export function unknownKey(path: KeyPath, outline: SchemaOutline, verdict = "Unknown key."): Problem {

@@ -1,6 +1,6 @@
 /** The one module that imports `yaml`. It is slow to load, so import this one only when there is text to parse. */
 
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { Pair, YAMLMap } from "yaml";
 import { messageOf } from "../tool_error.ts";
 import { ConfigError } from "./config_error.ts";
@@ -8,7 +8,40 @@ import type { KeyPath } from "./key_path.ts";
 
 const PARSING = { merge: true, prettyErrors: false, logLevel: "error" } as const;
 
-/** YAML text with Unix line ends: its value, and the line of each key. */
+/** Hermes reads YAML 1.1, so text such as "off" is quoted. */
+const WRITING = { compat: "yaml-1.1", aliasDuplicateObjects: false } as const;
+const ONE_LINE_EACH = {
+  lineWidth: 0,
+  blockQuote: false,
+  doubleQuotedAsJSON: true,
+  flowCollectionPadding: false,
+} as const;
+
+/** Offsets into the text. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** A `key: value` in a block map. An inline value is a scalar, an alias, `[…]` or `{…}`. */
+export interface Entry {
+  name: string;
+  key: Span;
+  value: Span;
+  style: "empty" | "inline" | "list" | "block";
+  /** The items of a block list. */
+  items: Span[];
+}
+
+export function renderBlock(value: unknown): string {
+  return documentOf(value).toString(ONE_LINE_EACH);
+}
+
+export function renderInline(value: unknown): string {
+  return documentOf([value]).toString({ ...ONE_LINE_EACH, collectionStyle: "flow" }).trim().slice(1, -1);
+}
+
+/** YAML text with Unix line ends: its value, and where each key is. */
 export class YamlSource {
   readonly value: unknown;
   readonly #name: string;
@@ -46,6 +79,23 @@ export class YamlSource {
     return this.#lines.linePos(offset).line;
   }
 
+  /** The entries of the block map at `path`, if that is what is written there. */
+  entriesAt(path: KeyPath): Entry[] | undefined {
+    let node: unknown = this.#document.contents;
+    for (const key of path) node = isMap(node) ? findPair(node, key)?.value : undefined;
+
+    return isMap(node) && !node.flow ? node.items.map(entryOf) : undefined;
+  }
+
+  /** The whole text written anew with one value changed. Comments survive; spacing may not. */
+  rewrite(path: KeyPath, value: unknown): string {
+    const document = this.#document.clone();
+    if (!isMap(document.contents)) document.contents = document.createNode({});
+
+    document.setIn(path, value);
+    return document.toString({ lineWidth: 0 });
+  }
+
   #checkAliases(): void {
     visit(this.#document, {
       Alias: (_key, alias, ancestors) => {
@@ -69,4 +119,44 @@ function findPair(map: YAMLMap, key: PropertyKey): Pair | undefined {
 
 function startOf(node: unknown): number | undefined {
   return isNode(node) ? node.range?.[0] : undefined;
+}
+
+function entryOf({ key, value }: Pair): Entry {
+  return {
+    name: String(isScalar(key) ? key.value : key),
+    key: spanOf(key),
+    value: spanOf(value),
+    style: styleOf(value),
+    items: isSeq(value) ? value.items.map(spanOf) : [],
+  };
+}
+
+function styleOf(node: unknown): Entry["style"] {
+  const { start, end } = spanOf(node);
+  if (start === end) return "empty";
+
+  if (isSeq(node)) return node.flow ? "inline" : "list";
+  if (isMap(node)) return node.flow ? "inline" : "block";
+  return isScalar(node) && node.type?.startsWith("BLOCK") ? "block" : "inline";
+}
+
+/** Ends with the last value inside the node, before any comments that follow. */
+function spanOf(node: unknown): Span {
+  const [start = 0, end = 0] = isNode(node) ? node.range ?? [] : [];
+  if (isSeq(node) && !node.flow) return { start, end: spanOf(node.items.at(-1)).end };
+  if (!isMap(node) || node.flow) return { start, end };
+
+  const last = node.items.at(-1);
+  return { start, end: spanOf(styleOf(last?.value) === "empty" ? last?.key : last?.value).end };
+}
+
+function documentOf(value: unknown): Document {
+  const document = new Document(value, WRITING);
+
+  visit(document, {
+    Scalar(_key, scalar) {
+      if (typeof scalar.value === "string" && scalar.value.includes("\n")) scalar.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document;
 }

@@ -1,0 +1,9 @@
+import type { z } from "zod";
+import { SchemaOutline } from "./schema_outline.ts";
+import { YamlSource } from "./yaml_source.ts";
+
+/** The value that typed text means for a key: the text itself where the key takes text, and otherwise its YAML. */
+export function parseSetting(schema: z.ZodType, key: string, text: string): unknown {
+  if (new SchemaOutline(schema).takesOnlyText(key.split("."))) return text;
+  return new YamlSource(text, `The value for ${key}`).value;
+}

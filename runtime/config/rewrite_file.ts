@@ -1,0 +1,67 @@
+import { basename, dirname, join } from "node:path";
+import { ConfigError } from "./config_error.ts";
+import { withUnixLineEnds } from "./decode_text.ts";
+import { readTextFile, systemReason } from "./read_text.ts";
+
+const LOCK_PATIENCE_MS = 10_000;
+const LOCK_RETRY_MS = 10;
+
+export interface RewriteOptions {
+  /** By default the file keeps its mode, and a new one is for its owner alone. */
+  mode?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * Replaces a file with `edit` of its text, atomically and one writer at a time. `edit` sees Unix line ends, and the
+ * file keeps its own. A symbolic link stays a link.
+ */
+export async function rewriteFile(
+  path: string,
+  edit: (text: string) => string,
+  { mode, signal }: RewriteOptions = {},
+): Promise<void> {
+  try {
+    await Deno.mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    const target = await Deno.realPath(path).catch(() => path);
+
+    // The lock is on the folder, since the file itself is about to be replaced.
+    using folder = await Deno.open(dirname(target));
+    await lock(folder, path, signal);
+
+    const text = await readTextFile(target);
+    const edited = edit(withUnixLineEnds(text ?? ""));
+    const oldMode = text === undefined ? undefined : (await Deno.stat(target)).mode;
+
+    await replace(target, text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited, mode ?? oldMode ?? 0o600);
+  } catch (error) {
+    if (error instanceof ConfigError || signal?.aborted) throw error;
+    throw new ConfigError(`Cannot write ${path}: ${systemReason(error)}.`, { cause: error });
+  }
+}
+
+/** Polls, because a blocking wait could not be cancelled. */
+async function lock(folder: Deno.FsFile, path: string, signal?: AbortSignal): Promise<void> {
+  const deadline = performance.now() + LOCK_PATIENCE_MS;
+
+  while (!await folder.tryLock(true)) {
+    signal?.throwIfAborted();
+    if (performance.now() > deadline) throw new ConfigError(`Another process is editing ${path}. Try again.`);
+    await new Promise((resolve) => setTimeout(resolve, LOCK_RETRY_MS));
+  }
+}
+
+async function replace(target: string, text: string, mode: number): Promise<void> {
+  const draft = join(dirname(target), `.${basename(target)}.${crypto.randomUUID()}`);
+  using file = await Deno.open(draft, { write: true, createNew: true, mode: 0o600 });
+
+  try {
+    await Deno.writeTextFile(draft, text);
+    await file.sync();
+    await Deno.chmod(draft, mode & 0o777);
+    await Deno.rename(draft, target);
+  } catch (error) {
+    await Deno.remove(draft);
+    throw error;
+  }
+}

@@ -1,0 +1,75 @@
+import type { z } from "zod";
+import { isRecord } from "../json.ts";
+import { checkSettings, type Problem } from "./check_settings.ts";
+import { ConfigError } from "./config_error.ts";
+import { expandVariables } from "./expand_variables.ts";
+import { formatKeyPath, startsWith, valueAt, withValueAt } from "./key_path.ts";
+import { configFileOf, type ConfigLocation } from "./load_config.ts";
+import { loadEnvironment } from "./load_environment.ts";
+import { mergeSettings } from "./merge_settings.ts";
+import { rewriteFile } from "./rewrite_file.ts";
+import { SchemaOutline } from "./schema_outline.ts";
+import { requireKnownKey, unknownKey } from "./unknown_keys.ts";
+
+type Target = ConfigLocation & { signal?: AbortSignal };
+
+/** Saves one value to the config file, keeping its comments and layout. Returns the file's path. */
+export function setConfigValue(
+  schema: z.ZodType,
+  target: Target,
+  keyPath: string | readonly string[],
+  value: unknown,
+): Promise<string> {
+  return updateConfigValue(schema, target, keyPath, () => value);
+}
+
+/**
+ * Like `setConfigValue`, for a value that depends on the one in the file, such as a list with one more item. No other
+ * writer comes between the two. `update` gets the value as written: no default, and no variable expanded.
+ */
+export async function updateConfigValue(
+  schema: z.ZodType,
+  target: Target,
+  keyPath: string | readonly string[],
+  update: (written: unknown) => unknown,
+): Promise<string> {
+  const path = typeof keyPath === "string" ? keyPath.split(".") : keyPath;
+  requireKnownKey(path, new SchemaOutline(schema));
+
+  const file = configFileOf(target);
+  const { env } = await loadEnvironment(target.home);
+  const [{ YamlSource }, { editYaml }] = await Promise.all([import("./yaml_source.ts"), import("./edit_yaml.ts")]);
+
+  function edit(text: string): string {
+    const settings = new YamlSource(text, file).value;
+    const value = update(valueAt(settings, path));
+
+    const problems = [...blockers(settings, path), ...validate(schema, withValueAt(settings, path, value), path, env)];
+    if (problems.length === 0) return editYaml(text, path, value);
+
+    const lines = problems.map((problem) => `${formatKeyPath(problem.path) || file}: ${problem.message}`);
+    throw new ConfigError(`${lines.join("\n")} Nothing was saved.`);
+  }
+
+  await rewriteFile(file, edit, { signal: target.signal });
+  return file;
+}
+
+/** Values that stand where the path needs a section, and would be lost. */
+function blockers(settings: unknown, path: readonly string[]): Problem[] {
+  return path.map((_, depth) => path.slice(0, depth))
+    .filter((section) => !isRecord(valueAt(settings, section) ?? {}))
+    .map((section) => ({ path: section, message: "This is not a section of keys and values. Replace it whole." }));
+}
+
+/** Judges only the value at `path`, so that a file with two mistakes can be mended one at a time. */
+function validate(schema: z.ZodType, settings: unknown, path: readonly string[], env: Record<string, string>) {
+  const { expanded } = expandVariables(mergeSettings({}, settings), env);
+  const { problems, unknownKeys } = checkSettings(schema, expanded);
+
+  const unknown = unknownKeys.filter((key) => startsWith(key, path));
+  return [
+    ...unknown.map((key) => unknownKey(key, new SchemaOutline(schema))),
+    ...problems.filter((problem) => startsWith(problem.path, path) || startsWith(path, problem.path)),
+  ];
+}
