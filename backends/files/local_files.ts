@@ -1,0 +1,67 @@
+/** This module and its imports run where only the workspace is open: no environment, no system calls, no npm. */
+
+import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
+import { fileError, requireRegularFile } from "./file_error.ts";
+import { listFolder } from "./list_folder.ts";
+import { realPath } from "./real_path.ts";
+import { writeAtomically } from "./write_atomically.ts";
+
+/** Up to this size, a blocking read is over sooner than a hand-over to the thread pool. */
+const SMALL_READ_BYTES = 256 * 1024;
+
+/** The files of this machine. */
+export const localFiles: FileBackend = {
+  realPath: (path, options) => attempt("read", path, options, () => realPath(path)),
+  read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
+  write: (path, file, options) => attempt("write", path, options, () => writeAtomically(path, file, options?.signal)),
+  remove: (path, options) => attempt("remove", path, options, () => Deno.remove(path)),
+  list: (path, limits, options) => attempt("list", path, options, () => listFolder(path, limits, options?.signal)),
+};
+
+async function attempt<Result>(
+  action: Parameters<typeof fileError>[1],
+  path: string,
+  options: Abortable | undefined,
+  work: () => Result | Promise<Result>,
+): Promise<Result> {
+  try {
+    options?.signal?.throwIfAborted();
+    return await work();
+  } catch (error) {
+    options?.signal?.throwIfAborted();
+    throw fileError(error, action, path);
+  }
+}
+
+async function readPart(
+  path: string,
+  { start = 0, maxBytes }: { start?: number; maxBytes: number },
+): Promise<FilePart> {
+  const info = Deno.statSync(path);
+  requireRegularFile(info, path);
+
+  using file = Deno.openSync(path);
+  if (start > 0) file.seekSync(start, Deno.SeekMode.Start);
+
+  // The spare byte shows whether there is more than `stat` said, as there is in a growing log or under /proc.
+  let buffer = new Uint8Array(Math.min(maxBytes, Math.max(0, info.size - start) + 1));
+  let length = 0;
+
+  while (length < maxBytes) {
+    if (length === buffer.length) buffer = enlarged(buffer, Math.min(maxBytes, 2 * length + 4096));
+
+    const room = buffer.subarray(length);
+    const count = room.length <= SMALL_READ_BYTES ? file.readSync(room) : await file.read(room);
+    if (count === null) break;
+    length += count;
+  }
+
+  const size = length === 0 ? info.size : Math.max(info.size, start + length);
+  return { bytes: buffer.subarray(0, length), size, mode: (info.mode ?? 0) & 0o7777 };
+}
+
+function enlarged(buffer: Uint8Array, length: number): Uint8Array<ArrayBuffer> {
+  const larger = new Uint8Array(length);
+  larger.set(buffer);
+  return larger;
+}

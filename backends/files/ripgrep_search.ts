@@ -1,0 +1,106 @@
+import { basename, dirname, join, relative } from "node:path";
+import type { Reaper } from "../../runtime/reaper.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { Abortable } from "./file_backend.ts";
+import { fileError, requireRegularFile } from "./file_error.ts";
+import type { FileQuery, FileSearch, SearchOutcome } from "./file_search.ts";
+import { realPath } from "./real_path.ts";
+import { type RecordShape, ripgrepRecords } from "./ripgrep_records.ts";
+import { runRipgrep } from "./run_ripgrep.ts";
+
+/** The order is fixed so that one page of results follows on from another. */
+const ALWAYS = ["--no-config", "--no-follow", "--color=never", "--null", "--sort=path", "--with-filename", "--crlf"];
+
+/** Not `--json`, which has no way to cut a line of many megabytes. */
+const LINES = [
+  "--line-number",
+  "--no-heading",
+  "--no-context-separator",
+  "--max-columns=2000",
+  "--max-columns-preview",
+];
+
+interface Settings {
+  /** Absolute paths that are never searched or listed. */
+  exclude: readonly string[];
+  /** Ends a search in progress if the host is killed. */
+  reaper?: Reaper;
+}
+
+/** Searches the files of this machine with ripgrep. */
+export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
+  async function search(
+    query: FileQuery & { args: string[]; shape: RecordShape },
+    visit: (path: string, rest: string) => void,
+    options: Abortable | undefined,
+  ): Promise<SearchOutcome> {
+    const { root, isFolder } = locate(query.path);
+    const excluded = exclude.map(realPathIfReachable);
+    if (excluded.some((folder) => isWithin(root, folder))) {
+      throw new ToolError("denied", `${query.path} is private, and is never searched.`);
+    }
+
+    // Of the globs that match a path, the last decides.
+    const hidden = excluded.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
+    const globs = [...query.glob ? [query.glob] : [], "!.git", ...hidden].map((glob) => `--glob=${glob}`);
+    const args = [...ALWAYS, ...query.args, ...globs, "--", isFolder ? "./" : `./${basename(root)}`];
+
+    const consume = ripgrepRecords(query.shape, (path, rest) => {
+      if (!isFolder) visit(query.path, rest);
+      else if (!excluded.some((folder) => isWithin(join(root, path), folder))) visit(join(query.path, path), rest);
+    });
+    return await runRipgrep({ args, cwd: isFolder ? root : dirname(root), reaper, signal: options?.signal }, consume);
+  }
+
+  return {
+    files: (query, visit, options) => {
+      return search({ ...query, args: ["--files"], shape: "path" }, (path) => visit(path), options);
+    },
+
+    counts: (query, visit, options) => {
+      const args = ["--count", `--regexp=${query.pattern}`];
+      return search({ ...query, args, shape: "path and line" }, (path, count) => visit(path, Number(count)), options);
+    },
+
+    lines: (query, visit, options) => {
+      const args = [...LINES, `--context=${query.context}`, `--regexp=${query.pattern}`];
+
+      return search({ ...query, args, shape: "path and line" }, (path, rest) => {
+        const mark = rest.search(/[:-]/);
+        visit({
+          path,
+          line: Number(rest.slice(0, mark)),
+          content: rest.slice(mark + 1),
+          isContext: rest[mark] === "-",
+        });
+      }, options);
+    },
+  };
+}
+
+function locate(path: string): { root: string; isFolder: boolean } {
+  try {
+    const info = Deno.statSync(path);
+    if (!info.isDirectory) requireRegularFile(info, path);
+    return { root: realPath(path), isFolder: info.isDirectory };
+  } catch (error) {
+    throw fileError(error, "search", path);
+  }
+}
+
+/** What we cannot reach, ripgrep cannot either. */
+function realPathIfReachable(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    return path;
+  }
+}
+
+function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}
+
+function literal(path: string): string {
+  return path.replace(/[\\*?[\]{}! ]/g, "\\$&");
+}

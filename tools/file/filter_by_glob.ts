@@ -1,0 +1,24 @@
+import { basename } from "node:path";
+import { runInNewContext } from "node:vm";
+// @ts-types="@types/picomatch"
+import picomatch from "picomatch";
+import { errnoOf } from "../../backends/files/file_error.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+
+/** A glob becomes a regular expression, and one with many stars can backtrack for years on the host's only thread. */
+const MAX_MATCH_MS = 2000;
+
+/** Keeps the entries that match. As in ripgrep, a glob without a "/" is matched against the name alone. */
+export function filterByGlob<Entry extends { path: string }>(entries: Entry[], glob: string): Entry[] {
+  // Unescaped, picomatch reads these as a regular expression's groups, but "copy (1)" is a common name.
+  const escaped = glob.replace(/\\.|[()|]/g, (found) => found.length === 1 ? `\\${found}` : found);
+  const matches = picomatch(escaped, { dot: true, posix: true });
+  const filter = () => entries.filter(({ path }) => matches(glob.includes("/") ? path : basename(path)));
+
+  try {
+    return runInNewContext("filter()", { filter }, { timeout: MAX_MATCH_MS });
+  } catch (error) {
+    if (errnoOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    throw new ToolError("limit_exceeded", "The glob takes too long to match. Use fewer wildcards.");
+  }
+}

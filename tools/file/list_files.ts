@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { ENTRY_TYPES, type Listing } from "../../backends/files/file_backend.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { isNotFound, missingFile } from "./missing_file.ts";
+import type { FileToolNeeds } from "./mod.ts";
+import { displayPath, resolvePath, systemText } from "./paths.ts";
+
+const MAX_ENTRIES = 100_000;
+
+export function listFiles({ files, home }: FileToolNeeds): Tool {
+  return defineTool({
+    name: "list_files",
+    description: "List the files and folders in a folder, hidden ones too, sorted by path.",
+    effects: ["read"],
+    input: z.strictObject({
+      path: systemText.default(".").describe("The folder: absolute, or relative to the workspace."),
+      glob: systemText.optional().describe(
+        "Keep only the names that match, as `*.py`; or the paths, as `src/**/*.py`.",
+      ),
+      recursive: z.boolean().default(false).describe("Also list what is in the folders below."),
+    }),
+    output: z.object({
+      entries: z.array(z.object({
+        path: z.string().describe("As the other file tools take it."),
+        type: z.enum(ENTRY_TYPES),
+        size: z.int().describe("In bytes; 0 for anything but a file."),
+      })),
+      truncated: z.boolean().describe("Whether there were too many entries to look at them all."),
+      hint: z.string().optional(),
+    }),
+    aliases: { pattern: "glob", file_glob: "glob" },
+
+    intent: ({ path }, { workspace }) => ({
+      paths: [{ path: resolvePath(path, { workspace, home }), access: "read" }],
+    }),
+
+    async run({ path, glob, recursive }, context) {
+      const { scope: { workspace }, signal } = context;
+      const folder = resolvePath(path, { workspace, home });
+      const show = (entry: string) => displayPath(join(folder, entry), workspace);
+
+      const backend = files(context);
+      const limits = { depth: recursive ? undefined : depthOf(glob), maxEntries: MAX_ENTRIES };
+      const listing = await backend.list(folder, limits, { signal }).catch(async (error) => {
+        throw isNotFound(error) ? await missingFile(folder, backend, context) : error;
+      });
+
+      const kept = glob ? (await import("./filter_by_glob.ts")).filterByGlob(listing.entries, glob) : listing.entries;
+      const entries = kept.map((entry) => ({ ...entry, path: show(entry.path) }));
+      entries.sort((a, b) => a.path < b.path ? -1 : 1);
+
+      const hint = describeGaps(listing, show);
+      return { entries, truncated: listing.truncated, ...hint && { hint } };
+    },
+  });
+}
+
+/** How many levels a glob spans; nothing if there is no end to them. */
+function depthOf(glob = "*"): number | undefined {
+  return glob.includes("**") ? undefined : glob.split("/").length;
+}
+
+function describeGaps({ truncated, unreadable }: Listing, show: (entry: string) => string): string {
+  const gaps = [];
+  if (truncated) gaps.push(`Stopped after ${MAX_ENTRIES} entries. List a smaller folder, or use search_files.`);
+  if (unreadable.length > 0) {
+    gaps.push(
+      `Folders that could not be opened (${unreadable.length}): ${unreadable.slice(0, 10).map(show).join(", ")}.`,
+    );
+  }
+  return gaps.join(" ");
+}

@@ -1,0 +1,120 @@
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { MAX_CONTENT_BYTES } from "../result_size.ts";
+import { endOf, splitLines, withLf, withoutEnd } from "../text/lines.ts";
+import { findRuns } from "./find_runs.ts";
+import { looseMatches, reindenter } from "./loose_match.ts";
+import { Mismatch } from "./mismatch.ts";
+import type { Replacement } from "./operation.ts";
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+/** Replaces text: as it is given; else with other line ends; else, in one place only, with other white space. */
+export function applyReplacement(text: string, { old, replacement, all }: Replacement): string {
+  const spans = findSpans(text, old, all);
+  if (spans.length === 0) return replaceLoosely(text, old, replacement);
+
+  if (spans.length > 1 && !all) {
+    const lines = spans.slice(0, 5).map(({ start }) => text.slice(0, start).split("\n").length - 1);
+    throw Mismatch.ambiguous("old_string", spans.length, lines, "Add the text around it, or set replace_all.");
+  }
+  if (spans.length * (replacement.length - old.length) > MAX_CONTENT_BYTES) {
+    throw new ToolError("limit_exceeded", "The replacements would make the file too large. Use the terminal for it.");
+  }
+
+  const convertsLineEnds = withLf(old) === withLf(replacement);
+  const endAt = lineEndFinder(text);
+  let result = "";
+  let next = 0;
+
+  for (const { start, end } of spans) {
+    if (start < next) continue;
+
+    const fitted = convertsLineEnds ? replacement : fitLineEnds(replacement, text.slice(start, end), endAt(start));
+    result += text.slice(next, start) + fitted;
+    next = end;
+  }
+  return result + text.slice(next);
+}
+
+function findSpans(text: string, old: string, all: boolean): Span[] {
+  if (old.includes("\r")) {
+    const exact = findRuns(text, old).map((start) => ({ start, end: start + old.length }));
+    if (exact.length > 0) return exact;
+  }
+
+  const wanted = withLf(old);
+  const [startOf, endOfSpan] = [offsetsWithCrlf(text), offsetsWithCrlf(text)];
+  const spans = findRuns(withLf(text), wanted).map((at) => ({
+    start: startOf(at),
+    end: endOfSpan(at + wanted.length),
+  }));
+
+  const exact = spans.filter(({ start, end }) => end - start === old.length && text.startsWith(old, start));
+  return exact.length === 1 && !all ? exact : spans;
+}
+
+/** Gives a function that turns ascending offsets in `withLf(text)` into offsets in `text`. */
+function offsetsWithCrlf(text: string): (offset: number) => number {
+  let passed = 0;
+  let next = text.indexOf("\r\n");
+
+  return (offset) => {
+    for (; next !== -1 && next < offset + passed; passed++) next = text.indexOf("\r\n", next + 2);
+    return offset + passed;
+  };
+}
+
+/** Gives a function from ascending offsets to the end of the line that each is on, or of the last line with one. */
+function lineEndFinder(text: string): (offset: number) => string {
+  const last = text.lastIndexOf("\n");
+  let feed = text.indexOf("\n");
+
+  return (offset) => {
+    if (feed === -1) return "";
+    if (feed < offset) feed = offset > last ? last : text.indexOf("\n", offset);
+    return text[feed - 1] === "\r" ? "\r\n" : "\n";
+  };
+}
+
+/** A line that stays keeps its end; another takes that of the line in its position, or else `nearby`. */
+function fitLineEnds(replacement: string, replaced: string, nearby: string): string {
+  if (!replacement.includes("\n")) return replacement;
+
+  const oldLines = splitLines(replaced);
+  const unclaimed = Map.groupBy(oldLines.toReversed(), withoutEnd);
+
+  return splitLines(replacement).map((line, at) => {
+    if (endOf(line) === "") return line;
+
+    const model = unclaimed.get(withoutEnd(line))?.pop() ?? oldLines[at] ?? "";
+    return withoutEnd(line) + (endOf(model) || nearby || endOf(line));
+  }).join("");
+}
+
+function replaceLoosely(text: string, old: string, replacement: string): string {
+  const lines = splitLines(text);
+  const expected = splitLines(old);
+  const starts = old.trim() === "" ? [] : looseMatches(lines, expected);
+  if (starts.length > 1) {
+    throw Mismatch.ambiguous(
+      "Only with other white space, old_string",
+      starts.length,
+      starts,
+      "Copy the text exactly.",
+    );
+  }
+
+  const [first] = starts;
+  const found = first === undefined ? [] : lines.slice(first, first + expected.length);
+  const reindent = reindenter(expected, found);
+  if (first === undefined || !reindent) throw Mismatch.notFound("old_string", lines, expected);
+
+  const start = lines.slice(0, first).join("").length;
+  const replaced = old.endsWith("\n") ? found.join("") : withoutEnd(found.join(""));
+  const indented = splitLines(replacement).map(reindent).join("");
+  const fitted = fitLineEnds(indented, replaced, lineEndFinder(text)(start));
+  return text.slice(0, start) + fitted + text.slice(start + replaced.length);
+}

@@ -1,0 +1,112 @@
+import { z } from "zod";
+import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/files/file_search.ts";
+import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
+import type { FileToolNeeds } from "./mod.ts";
+import { displayPath, resolvePath, systemText } from "./paths.ts";
+import { collectLines, SearchPage } from "./search_page.ts";
+
+const TARGET_ALIASES = new Map<unknown, string>([["grep", "content"], ["find", "files"]]);
+
+const input = z.strictObject({
+  pattern: systemText.describe("A regular expression to find in files; or a glob such as `*.py`, if target is files."),
+  target: z.preprocess((target) => TARGET_ALIASES.get(target) ?? target, z.enum(["content", "files"]))
+    .default("content").describe("Whether to search inside files, or for files by name."),
+  path: systemText.default(".").describe("The folder or file to search: absolute, or relative to the workspace."),
+  file_glob: systemText.optional().describe("Search inside only the files that match, such as `*.py`."),
+  limit: z.int().min(1).default(50).describe("The most results to return."),
+  offset: z.int().min(0).default(0).describe("How many results to skip."),
+  output_mode: z.enum(["content", "files_only", "count"]).default("content").describe(
+    "Whether to return the matching lines, the files that have any, or their number in each file.",
+  ),
+  context: z.int().min(0).max(1000).default(0).describe("How many lines to show before and after each match."),
+});
+
+const output = z.object({
+  total_count: z.int().describe("Matching lines in all, or files when files are returned; not only on this page."),
+  matches: z.array(z.object({
+    path: z.string(),
+    line: z.int(),
+    content: z.string(),
+    is_context: z.literal(true).optional().describe("Marks a line that is only near a match."),
+  })),
+  files: z.array(z.string()),
+  counts: z.record(z.string(), z.int()),
+  truncated: z.boolean().describe("Whether there are more results after these."),
+  hint: z.string().optional(),
+});
+
+type Query = z.output<typeof input>;
+type Found = Partial<z.input<typeof output>> & SearchOutcome & { total_count: number; truncated: boolean };
+
+export function searchFiles({ search, home }: FileToolNeeds): Tool {
+  return defineTool({
+    name: "search_files",
+    description:
+      "Search inside files, or find files by name, with ripgrep. Skips hidden, binary and git-ignored files.",
+    effects: ["read"],
+    input,
+    output,
+    aliases: { glob: "file_glob" },
+
+    intent: ({ path }, { workspace }) => ({
+      paths: [{ path: resolvePath(path, { workspace, home }), access: "read" }],
+    }),
+
+    async run(args, context) {
+      const query = { ...args, path: resolvePath(args.path, { workspace: context.scope.workspace, home }) };
+      const { warning, ...found } = await finderFor(query)(search, query, context);
+
+      const hints = [];
+      if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
+      if (warning) hints.push(`Some files could not be searched: ${warning}`);
+
+      return { matches: [], files: [], counts: {}, ...found, ...hints.length > 0 && { hint: hints.join(" ") } };
+    },
+  });
+}
+
+function finderFor({ target, output_mode }: Query): typeof findLines {
+  if (target === "files") return findFiles;
+  return output_mode === "content" ? findLines : findCounts;
+}
+
+async function findFiles(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
+  const page = new SearchPage(query);
+  const outcome = await search.files({ path: query.path, glob: query.pattern }, (path) => page.add({ path }), {
+    signal,
+  });
+
+  const files = page.findings.map(({ path }) => displayPath(path, scope.workspace));
+  return { ...outcome, files, total_count: page.total, truncated: page.truncated };
+}
+
+async function findLines(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
+  const { path, pattern, file_glob: glob, context } = query;
+  const page = new SearchPage<FoundLine>(query);
+  const outcome = await search.lines({ path, pattern, glob, context }, collectLines(page, context), { signal });
+
+  const matches = page.findings.map(({ path, line, content, isContext }) => {
+    return { path: displayPath(path, scope.workspace), line, content, ...isContext && { is_context: true as const } };
+  });
+  return { ...outcome, matches, total_count: page.total, truncated: page.truncated };
+}
+
+async function findCounts(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
+  const page = new SearchPage<{ path: string; count: number }>(query);
+  let lines = 0;
+
+  const outcome = await search.counts(
+    { path: query.path, pattern: query.pattern, glob: query.file_glob },
+    (path, count) => {
+      lines += count;
+      page.add({ path, count });
+    },
+    { signal },
+  );
+
+  const counts = page.findings.map(({ path, count }) => [displayPath(path, scope.workspace), count] as const);
+  const found = query.output_mode === "count"
+    ? { counts: Object.fromEntries(counts), total_count: lines }
+    : { files: counts.map(([path]) => path), total_count: page.total };
+  return { ...outcome, ...found, truncated: page.truncated };
+}

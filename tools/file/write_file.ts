@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { FileLocks } from "./file_locks.ts";
+import type { FileToolNeeds } from "./mod.ts";
+import { resolvePath, systemText } from "./paths.ts";
+import { encodeText } from "./text/encode_text.ts";
+import { isBase64, parseEncoding } from "./text/encoding.ts";
+
+export function writeFile({ files, home }: FileToolNeeds, locks: FileLocks): Tool {
+  return defineTool({
+    name: "write_file",
+    description: "Create a file, or replace all that it holds. Creates missing folders. To edit a file, use patch.",
+    effects: ["read", "write"],
+    input: z.strictObject({
+      path: systemText
+        .refine((path) => !path.endsWith("/"), "Must name a file, so it cannot end with a slash")
+        .describe("The file: absolute, or relative to the workspace."),
+      content: z.string().describe("The whole content, which is written exactly as given."),
+      encoding: z.string().default("utf-8").describe(
+        `"base64" if content is bytes in base64, or the character set to write, as read_file reports it.`,
+      ),
+    }),
+    output: z.object({
+      bytes_written: z.int(),
+      dirs_created: z.boolean().describe("Whether a folder had to be created."),
+    }),
+    aliases: { file_path: "path" },
+
+    intent: ({ path }, { workspace }) => ({
+      paths: [{ path: resolvePath(path, { workspace, home }), access: "write" }],
+    }),
+
+    async run({ path: name, content, encoding }, context) {
+      const { scope: { workspace }, signal } = context;
+      const path = resolvePath(name, { workspace, home });
+      const bytes = isBase64(encoding)
+        ? decodeBase64(content)
+        : await encodeText(content, await parseEncoding(encoding));
+
+      const backend = files(context);
+      const realPath = await backend.realPath(path, { signal });
+      const { createdFolders } = await locks.hold([realPath], signal, () => backend.write(path, { bytes }, { signal }));
+
+      return { bytes_written: bytes.length, dirs_created: createdFolders.length > 0 };
+    },
+  });
+}
+
+function decodeBase64(content: string): Uint8Array {
+  try {
+    return Uint8Array.fromBase64(content, { alphabet: /[-_]/.test(content) ? "base64url" : "base64" });
+  } catch {
+    throw new ToolError("invalid_arguments", "content: This is not base64. To write it as text, leave encoding out.");
+  }
+}
