@@ -10,39 +10,40 @@ export class LocalShell implements Shell {
   readonly stdout: ReadableStream<Uint8Array>;
   readonly stderr: ReadableStream<Uint8Array>;
   readonly exited: Promise<number>;
-  readonly gone: Promise<void>;
 
   readonly #pid: number;
-  readonly #release: () => void;
-  #released = false;
-  #watch?: ReturnType<typeof setTimeout>;
+  readonly #guard: Disposable;
+  readonly #gone = Promise.withResolvers<void>();
+  #state: "running" | "exited" | "gone" = "running";
+  #watch?: ReturnType<typeof setInterval>;
 
   /** Disposes of `guard` when the group is gone. */
   constructor(process: Deno.ChildProcess, guard: Disposable) {
-    const gone = Promise.withResolvers<void>();
-
     this.stdin = process.stdin;
     this.stdout = process.stdout;
     this.stderr = process.stderr;
-    this.gone = gone.promise;
     this.#pid = process.pid;
-
-    this.#release = () => {
-      this.#released = true;
-      clearTimeout(this.#watch);
-      guard[Symbol.dispose]();
-      gone.resolve();
-    };
+    this.#guard = guard;
 
     this.exited = process.status.then(({ code }) => {
-      this.#releaseOnceEmpty();
+      if (this.#state === "running") this.#watchSurvivors();
       return code;
     });
   }
 
-  async kill(): Promise<void> {
-    if (this.#released) return;
+  async gone(): Promise<void> {
+    await this.exited;
 
+    // A job in another group would still hold an output, so the search of the session can be spared.
+    if (!send(0, -this.#pid)) this.#release();
+    await this.#gone.promise;
+  }
+
+  async kill(): Promise<void> {
+    if (this.#state === "gone") return;
+
+    // A shell that has only just started may not lead its group yet.
+    if (this.#state === "running") send("SIGKILL", this.#pid);
     killGroup(this.#pid);
     for (const group of groupsInSession(this.#pid)) killGroup(group);
 
@@ -50,17 +51,27 @@ export class LocalShell implements Shell {
     await this.exited;
   }
 
-  #releaseOnceEmpty(): void {
-    if (this.#released) return;
+  #watchSurvivors(): void {
+    this.#state = "exited";
+    this.#watch = setInterval(() => {
+      if (!send(0, -this.#pid) && groupsInSession(this.#pid).size === 0) this.#release();
+    }, WATCH_INTERVAL_MS);
+  }
 
-    if (groupExists(this.#pid)) this.#watch = setTimeout(() => this.#releaseOnceEmpty(), WATCH_INTERVAL_MS);
-    else this.#release();
+  #release(): void {
+    if (this.#state === "gone") return;
+
+    this.#state = "gone";
+    clearInterval(this.#watch);
+    this.#guard[Symbol.dispose]();
+    this.#gone.resolve();
   }
 }
 
-function groupExists(group: number): boolean {
+/** Says whether the process, or with a negative number the group, was there. Signal 0 does nothing else. */
+function send(signal: Deno.Signal | 0, pid: number): boolean {
   try {
-    Deno.kill(-group, 0);
+    Deno.kill(pid, signal);
     return true;
   } catch {
     return false;

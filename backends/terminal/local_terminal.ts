@@ -1,5 +1,5 @@
 import type { Reaper } from "../../runtime/reaper.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { commandEnvironment } from "./command_environment.ts";
 import { LocalShell } from "./local_shell.ts";
 import type { TerminalBackend } from "./terminal_backend.ts";
@@ -14,6 +14,7 @@ export interface LocalTerminalOptions {
 /** Runs bash on this machine, as the user who runs Talaria. */
 export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions): TerminalBackend {
   const environment = commandEnvironment(env, passthrough);
+  let launch: Launch | undefined;
 
   return {
     home: environment.HOME ?? "/",
@@ -29,28 +30,9 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
     async start(script, { signal }) {
       signal.throwIfAborted();
 
-      const process = spawnBash(script, environment);
+      launch ??= bashLauncher(environment);
+      const process = launch(script);
       return new LocalShell(process, await reaper.guard(process.pid));
     },
   };
-}
-
-function spawnBash(script: string, env: Record<string, string>): Deno.ChildProcess {
-  try {
-    return new Deno.Command("bash", {
-      args: ["--norc", "-c", script, "bash"],
-      cwd: "/",
-      env,
-      clearEnv: true,
-      detached: true,
-      stdin: "piped",
-      stdout: "piped",
-      stderr: "piped",
-    }).spawn();
-  } catch (cause) {
-    const message = cause instanceof Deno.errors.NotFound
-      ? "The terminal needs bash, and there is none on PATH. Install bash, or add its folder to PATH."
-      : `Could not start bash: ${messageOf(cause)}`;
-    throw new ToolError("unavailable", message, { cause });
-  }
 }

@@ -22,8 +22,9 @@ export interface Shell {
 
   /** The status of bash itself, 128 + n after signal n. By then, all that it wrote is ready to be read. */
   readonly exited: Promise<number>;
-  /** Resolves once nothing is left to kill. */
-  readonly gone: Promise<void>;
+
+  /** Resolves once nothing is left to kill. To be called when both outputs have ended. */
+  gone(): Promise<void>;
 
   /** Kills bash and all that it started. Safe to call at any time, and more than once. */
   kill(): Promise<void>;

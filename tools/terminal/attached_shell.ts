@@ -18,7 +18,6 @@ export class AttachedShell {
   readonly over: Promise<unknown>;
 
   readonly #shell: Shell;
-  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
   readonly #stdout: ReadableStreamDefaultReader<Uint8Array>;
   readonly #stderr: ReadableStreamDefaultReader<Uint8Array>;
   readonly #closed: Promise<unknown>;
@@ -27,16 +26,16 @@ export class AttachedShell {
   constructor(shell: Shell, input: Uint8Array, sinks: Sinks) {
     this.#shell = shell;
     this.#sinks = sinks;
-    this.#stdin = shell.stdin.getWriter();
     this.#stdout = shell.stdout.getReader();
     this.#stderr = shell.stderr.getReader();
 
     // A command need not read its input.
-    this.#stdin.write(input).catch(() => {});
-    this.#stdin.close().catch(() => {});
+    const stdin = shell.stdin.getWriter();
+    stdin.write(input).catch(() => {});
+    stdin.close().catch(() => {});
 
     this.#closed = Promise.all([this.#read(this.#stdout, "stdout"), this.#read(this.#stderr, "stderr")]);
-    this.over = Promise.allSettled([this.#closed, shell.gone]);
+    this.over = Promise.allSettled([this.#closed.finally(() => shell.gone())]);
   }
 
   /** The exit status, once the sinks have all the output. Later output is read and dropped, to spare jobs a SIGPIPE. */

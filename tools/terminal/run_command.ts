@@ -19,7 +19,7 @@ export interface RunOptions extends ToolContext {
 export interface Outcome {
   result: { stdout: string; stderr: string; exit_code: number; truncated: boolean };
   base: Report | undefined;
-  /** Absent if bash had no chance to report: it was killed, or replaced itself with `exec`. */
+  /** Absent if bash had nothing to report, or no chance to: it was killed, or replaced itself with `exec`. */
   final: Report | undefined;
 }
 
@@ -51,8 +51,8 @@ export async function runCommand(backend: TerminalBackend, command: Command, opt
     throw timedOut(timeoutSeconds, { stdout, stderr });
   }
   if (filter.reports.has(REPORT_KINDS.noFolder)) {
-    const message = `The command was not run: ${command.folders.at(-1)} is not a folder that can be entered.`;
-    throw new ToolError("not_found", `${message} Create it, or give another workdir.`);
+    const folder = command.fallback ?? command.folder;
+    throw new ToolError("not_found", `Cannot enter the folder ${folder}. Create it, or give another workdir.`);
   }
 
   const report = (kind: string) => {

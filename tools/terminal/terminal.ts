@@ -52,7 +52,8 @@ export class Terminal {
     const { result, base, final } = await runCommand(this.#backend, {
       text: call.cmd,
       stdin: call.stdin,
-      folders: pinned ? [folder] : [folder, scope.workspace],
+      folder,
+      fallback: pinned ? undefined : scope.workspace,
       variables: turn.env,
       reportBase: this.#base === undefined,
     }, {
@@ -63,13 +64,13 @@ export class Terminal {
     });
 
     this.#base ??= base?.exported;
-    if (!this.#base || !final) return result;
 
-    const env = changedVariables(this.#base, turn, final.exported);
+    const env = this.#base && final ? changedVariables(this.#base, turn, final.exported) : new Map();
     if (pinned) env.delete("OLDPWD");
 
-    const moved = !pinned && final.cwd !== (turn.cwd ?? scope.workspace);
-    const changes: Changes = { cwd: moved ? final.cwd : undefined, env };
+    const cwd = final?.cwd ?? folder;
+    const moved = !pinned && cwd !== (turn.cwd ?? scope.workspace);
+    const changes: Changes = { cwd: moved ? cwd : undefined, env };
     const secrets = this.#config.env_passthrough.flatMap((name) => this.#base?.get(name) || []);
 
     CarriedState.of(scope).merge(turn, changes, secrets);

@@ -7,9 +7,15 @@ trap() {
 }
 
 __talaria_trap() {
-  local status=0 action signal
+  local status=0 listing action signal
 
-  if ((BASH_SUBSHELL)); then
+  if ((BASH_SUBSHELL)) && [[ ${1--p} == -p ]]; then
+    # A subshell lists its parent's traps, and cannot change them.
+    listing=$(builtin trap "$@" 2>&186) || status=$?
+    listing=${listing/"$__talaria_on_exit"/}
+    listing=${listing#"trap -- '' EXIT"}
+    [[ -z $listing ]] || printf '%s\n' "${listing#$'\n'}"
+  elif ((BASH_SUBSHELL)); then
     builtin trap "$@" 2>&186 || status=$?
   else
     # While the builtin runs the trap is theirs alone, so that a listing shows nothing of ours.

@@ -1,3 +1,4 @@
+import { leavesShellAlone } from "./leaves_shell_alone.ts";
 import reportSource from "./report.sh" with { type: "text" };
 import type { ShellState } from "./shell_state.ts";
 import trapSource from "./trap.sh" with { type: "text" };
@@ -5,8 +6,9 @@ import trapSource from "./trap.sh" with { type: "text" };
 export interface Command {
   text: string;
   stdin?: string;
-  /** Where to start: the first of these that can be entered. */
-  folders: readonly string[];
+  folder: string;
+  /** Where to start if `folder` cannot be entered. Without it, the command is then not run. */
+  fallback?: string;
   variables: ShellState["env"];
   /** Whether the shell should also report its variables as they were before `variables` were applied. */
   reportBase: boolean;
@@ -19,7 +21,7 @@ const encoder = new TextEncoder();
 
 /**
  * A script for `bash -c`, and the input that it must be given. The command and its variables travel in the input, so
- * no process list shows them, and the command is evaluated apart from all else, so nothing of ours can become part of it.
+ * no process list shows them. The command is evaluated by itself, so nothing of ours can become part of it.
  */
 export function wrapCommand(command: Command, mark: string): { script: string; input: Uint8Array } {
   const setup = encoder.encode(`${setupFor(command, mark)}\0`);
@@ -43,8 +45,7 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
   return { script, input };
 }
 
-function setupFor({ text, stdin, folders, variables, reportBase }: Command, mark: string): string {
-  const enter = folders.map((folder) => `cd ${quote(folder)}`).join(" || ");
+function setupFor({ text, stdin, folder, fallback, variables, reportBase }: Command, mark: string): string {
   const lines = ["unset __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
@@ -53,8 +54,11 @@ function setupFor({ text, stdin, folders, variables, reportBase }: Command, mark
   // An empty pipe would not do: ripgrep, for one, would search it and not the folder.
   if (stdin === undefined) lines.push("exec </dev/null");
 
+  const onceThere = leavesShellAlone(text) ? "__talaria_reported=1" : ":";
+  const otherwise = fallback === undefined ? "false" : `cd ${quote(fallback)}`;
+
   lines.push(
-    `{ ${enter} || { __talaria_send N; exit; }`,
+    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; exit; }`,
     "unset OLDPWD; export OLDPWD",
     ...Object.entries(variables).map(([name, value]) => restoreVariable(name, value)),
     "} 2>/dev/null",
