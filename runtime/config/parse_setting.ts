@@ -5,5 +5,8 @@ import { YamlSource } from "./yaml_source.ts";
 /** The value that typed text means for a key: the text itself where the key takes text, and otherwise its YAML. */
 export function parseSetting(schema: z.ZodType, key: string, text: string): unknown {
   if (new SchemaOutline(schema).takesOnlyText(key.split("."))) return text;
-  return new YamlSource(text, `The value for ${key}`).value;
+
+  // Only `null`, spelled out, restores the default. An empty value is more likely an unset shell variable.
+  const { value } = new YamlSource(text, `The value for ${key}`);
+  return value === null && text !== "null" ? text : value;
 }

@@ -56,7 +56,8 @@ function isTypo(path: KeyPath, known: string[]): boolean {
 }
 
 function summary(paths: KeyPath[]): Problem {
-  const listed = paths.slice(0, MAX_KEYS_LISTED).map(formatKeyPath).join(", ");
+  const sectionsFirst = paths.toSorted((a, b) => a.length - b.length);
+  const listed = sectionsFirst.slice(0, MAX_KEYS_LISTED).map(formatKeyPath).join(", ");
   const more = paths.length > MAX_KEYS_LISTED ? ` and ${paths.length - MAX_KEYS_LISTED} more` : "";
   return { path: [], message: `Ignored keys that Talaria does not use: ${listed}${more}.` };
 }

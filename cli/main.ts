@@ -1,0 +1,21 @@
+import { CommanderError } from "commander";
+import { ConfigError } from "../runtime/config/config_error.ts";
+import { EXIT } from "./exit_status.ts";
+import { stderr } from "./output.ts";
+import { runProgram } from "./program.ts";
+import { UsageError } from "./usage_error.ts";
+
+async function main(args: string[]): Promise<number> {
+  try {
+    return await runProgram(args);
+  } catch (error) {
+    // Commander has printed its own message, or the help that was asked for.
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
+    if (!(error instanceof UsageError || error instanceof ConfigError)) throw error;
+
+    stderr.line(`error: ${error.message}`);
+    return EXIT.usage;
+  }
+}
+
+Deno.exit(await main(Deno.args));

@@ -1,0 +1,76 @@
+import { Command } from "commander";
+import manifest from "../deno.json" with { type: "json" };
+import { EXIT } from "./exit_status.ts";
+import { stderr, stdout } from "./output.ts";
+import { addSharedFlags } from "./shared_flags.ts";
+
+/** A command takes its flags, then its arguments, and gives the exit status. */
+type Handler = (flags: never, ...args: string[]) => Promise<number>;
+
+/** Parses the command line and runs the command. Each one's code is loaded only when it is the one asked for. */
+export async function runProgram(args: string[]): Promise<number> {
+  let status: number = EXIT.success;
+
+  function lazily(load: () => Promise<Handler>) {
+    return async function (this: Command): Promise<void> {
+      const handler = await load();
+      status = await handler(this.optsWithGlobals<never>(), ...this.args);
+    };
+  }
+
+  const program = new Command("talaria")
+    .description("Runs scripts in a sandbox whose only way out is calling tools.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (text) => stdout.write(text), writeErr: (text) => stderr.write(text) })
+    .showHelpAfterError("Add --help to see the usage.");
+  addSharedFlags(program);
+
+  program.command("run")
+    .description("run a script, streaming its output")
+    .argument("<file>", "a .py, .js, .mjs, .ts or .mts file, or - for stdin")
+    .option("--language <name>", "python, javascript or typescript (default: by extension; python for stdin)")
+    .option("--inputs <json>", "a JSON object that the script sees as `inputs`")
+    .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
+    .action(lazily(async () => (await import("./run.ts")).run));
+
+  program.command("call")
+    .description("call one tool and print its result as JSON")
+    .argument("<tool>", "a name from `talaria tools list`")
+    .argument("[json]", "the arguments, as a JSON object")
+    .action(lazily(async () => (await import("./call.ts")).call));
+
+  const tools = program.command("tools")
+    .description("choose each platform's toolsets in a menu, or look at the tools")
+    .allowExcessArguments()
+    .action(lazily(async () => (await import("./tools_menu.ts")).toolsMenu));
+
+  tools.command("list")
+    .description("list the enabled tools")
+    .option("--all", "include those that are not enabled")
+    .allowExcessArguments(false)
+    .action(lazily(async () => (await import("./tools_list.ts")).toolsList));
+
+  tools.command("schema")
+    .description("print the JSON Schemas of the enabled tools")
+    .argument("[name]", "only this tool")
+    .allowExcessArguments(false)
+    .action(lazily(async () => (await import("./tools_schema.ts")).toolsSchema));
+
+  const config = program.command("config").description("read or change a setting or a secret");
+
+  config.command("get")
+    .description("print the value in effect")
+    .argument("<key>", "such as terminal.timeout, or an upper-case secret")
+    .action(lazily(async () => (await import("./config_get.ts")).configGet));
+
+  config.command("set")
+    .description("save a value to the config file, or a secret to .env")
+    .argument("<key>", "such as terminal.timeout, or an upper-case secret")
+    .argument("<value>", "text, or YAML such as 30, true or [a, b]")
+    .action(lazily(async () => (await import("./config_set.ts")).configSet));
+
+  await program.parseAsync(args, { from: "user" });
+  return status;
+}

@@ -1,0 +1,48 @@
+import { extname } from "node:path";
+import { withUnixLineEnds } from "../runtime/config/decode_text.ts";
+import { readText, readTextFile } from "../runtime/config/read_text.ts";
+import { MAX_FRAME_BYTES } from "../runtime/limits.ts";
+import { UsageError } from "./usage_error.ts";
+
+const LANGUAGES = [
+  { name: "python", extensions: [".py"] },
+  { name: "javascript", extensions: [".js", ".mjs"] },
+  { name: "typescript", extensions: [".ts", ".mts"] },
+] as const;
+
+type Language = typeof LANGUAGES[number]["name"];
+
+const CHOICES = "--language python, javascript or typescript";
+
+/** Reads a file, or stdin for `-`. The runtime applies the limit on a script's size; the one here bounds the read. */
+export async function readScript(file: string, given?: string): Promise<{ code: string; language: Language }> {
+  const chosen = given === undefined ? undefined : languageNamed(given);
+
+  if (file === "-") {
+    const code = await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES);
+    return { code: withUnixLineEnds(code), language: chosen ?? "python" };
+  }
+
+  const code = await readTextFile(file, MAX_FRAME_BYTES);
+  if (code === undefined) throw new UsageError(`The script ${file} does not exist.`);
+  return { code: withUnixLineEnds(code), language: chosen ?? languageOf(file) };
+}
+
+function languageNamed(given: string): Language {
+  const typed = given.toLowerCase();
+  const language = withExtension(`.${typed}`) ?? LANGUAGES.find(({ name }) => name === typed)?.name;
+
+  if (!language) throw new UsageError(`There is no language "${given}". Use ${CHOICES}.`);
+  return language;
+}
+
+function languageOf(file: string): Language {
+  const language = withExtension(extname(file).toLowerCase());
+
+  if (!language) throw new UsageError(`The extension of ${file} does not tell its language. Add ${CHOICES}.`);
+  return language;
+}
+
+function withExtension(extension: string): Language | undefined {
+  return LANGUAGES.find(({ extensions }) => extensions.some((known) => known === extension))?.name;
+}

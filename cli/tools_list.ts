@@ -1,0 +1,32 @@
+import type { ToolInfo } from "../mod.ts";
+import { EXIT } from "./exit_status.ts";
+import { openRuntime } from "./open_runtime.ts";
+import { stderr, stdout } from "./output.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+
+export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise<number> {
+  await using runtime = await openRuntime(flags);
+  const tools = runtime.listTools({ all: flags.all });
+
+  if (flags.json) {
+    stdout.json(tools, { compact: true });
+  } else if (tools.length === 0) {
+    stderr.line("No tool is enabled. Add --all to see them all, and choose some with --toolsets.");
+  } else {
+    const rows = tools.map((tool) => [tool.name, tool.toolset, tool.effects.join(", ") || "none", stateOf(tool)]);
+    stdout.line(formatTable([["TOOL", "TOOLSET", "EFFECTS", "STATE"], ...rows]));
+  }
+  return EXIT.success;
+}
+
+function stateOf(tool: ToolInfo): string {
+  if (!tool.enabled) return "not enabled";
+  return tool.available ? "ready" : `unavailable: ${tool.unavailable}`;
+}
+
+function formatTable(rows: string[][]): string {
+  const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))).join("  "));
+
+  return lines.map((line) => line.trimEnd()).join("\n");
+}

@@ -1,0 +1,133 @@
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { join } from "node:path";
+import { testCli } from "../support/cli.ts";
+
+/** Section 6.7 of the specification, unchanged. */
+const SNAPSHOT_SCRIPT = `
+import json
+
+repos = json.loads(_call_tool("read_file", {"path": "repos.json"})["content"])
+results = []
+for r in repos:
+    out = _call_tool("terminal", {"cmd": f"git ls-remote {r['url']} HEAD"})
+    results.append({"name": r["name"], "head": out["stdout"].split()[0]})
+_call_tool("write_file", {"path": "snapshot.json", "content": json.dumps(results, indent=2)})
+`;
+
+async function shell(command, cwd) {
+  const { stdout, success } = await new Deno.Command("sh", { args: ["-c", command], cwd }).output();
+  return { output: new TextDecoder().decode(stdout).trim(), success };
+}
+
+Deno.test("the specification's script records the heads of real repositories", async () => {
+  await using cli = await testCli({ files: { "snapshot.py": SNAPSHOT_SCRIPT } });
+  const commit = "git -c user.name=T -c user.email=t@example.com -c commit.gpgsign=false commit -q --allow-empty";
+
+  const heads = [];
+  for (const name of ["alpha", "beta"]) {
+    const made = await shell(
+      `git init -q ${name} && cd ${name} && ${commit} -m ${name} && git rev-parse HEAD`,
+      cli.workspace,
+    );
+    heads.push({ name, head: made.output });
+  }
+  const repos = heads.map(({ name }) => ({ name, url: join(cli.workspace, name) }));
+  await Deno.writeTextFile(join(cli.workspace, "repos.json"), JSON.stringify(repos));
+
+  const { code, stderr } = await cli.run(["run", "snapshot.py"]);
+
+  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
+  assert.deepEqual(JSON.parse(await Deno.readTextFile(join(cli.workspace, "snapshot.json"))), heads);
+});
+
+Deno.test("the extension gives the language, and --language overrules it", async () => {
+  const files = { "a.py": "len('abc')", "a.mjs": "'abc'.length", "a.TS": "const n: number = 3; n", "js.py": "[3][0];" };
+  await using cli = await testCli({ files });
+
+  for (const args of [["a.py"], ["a.mjs"], ["a.TS"], ["js.py", "--language", "javascript"]]) {
+    assert.deepEqual(await cli.run(["run", ...args]), { code: 0, stdout: "3\n", stderr: "" });
+  }
+});
+
+Deno.test("each stream goes to its own, and the result shows only when stdout is empty", async () => {
+  await using cli = await testCli();
+  const warn = "import sys\nprint('careful', file=sys.stderr)\n";
+
+  assert.deepEqual(await cli.run(["run", "-"], `${warn}print('hi')\n1`), {
+    code: 0,
+    stdout: "hi\n",
+    stderr: "careful\n",
+  });
+  assert.deepEqual(await cli.run(["run", "-"], `${warn}'one'`), { code: 0, stdout: '"one"\n', stderr: "careful\n" });
+});
+
+Deno.test("--json prints the result object alone, and big integers survive", async () => {
+  await using cli = await testCli();
+  const args = ["run", "-", "--json", "--inputs", '{"n": 123456789012345678901234567890}'];
+  const { code, stdout, stderr } = await cli.run(args, "print('hi')\ninputs['n'] + 1");
+
+  const { status, output } = JSON.parse(stdout);
+  assert.deepEqual({ code, stderr, status, output }, { code: 0, stderr: "", status: "success", output: "hi\n" });
+  assert.match(stdout, /"result":123456789012345678901234567891,/);
+});
+
+Deno.test("a script saved on Windows runs as a clean one does", async () => {
+  await using cli = await testCli();
+  const script = "\uFEFFtext = '''é\r\n日'''\r\ntext\r\n";
+
+  for (const bytes of [Buffer.from(script), Buffer.from(script, "utf16le")]) {
+    assert.deepEqual(await cli.run(["run", "-"], bytes), { code: 0, stdout: '"é\\n日"\n', stderr: "" });
+  }
+});
+
+Deno.test("a failure exits with 1, keeps earlier output and shows the traceback", async () => {
+  await using cli = await testCli();
+  const { code, stdout, stderr } = await cli.run(["run", "-"], "print('before')\n1 / 0\n");
+
+  assert.deepEqual([code, stdout], [1, "before\n"]);
+  assert.match(stderr, /^Traceback[^]*line 2[^]*ZeroDivisionError: division by zero\n$/);
+});
+
+Deno.test("a timeout exits with 124", async () => {
+  await using cli = await testCli();
+  const { code, stdout } = await cli.run(["run", "-", "--timeout", "0.2", "--json"], "while True: pass");
+
+  assert.deepEqual([code, JSON.parse(stdout).status], [124, "timeout"]);
+});
+
+Deno.test("output streams while the script is still running", async () => {
+  await using cli = await testCli({ files: { "a.py": "print('first')\nwhile True: pass" } });
+  const running = cli.start(["run", "a.py"]);
+
+  await running.sees("first\n");
+  running.kill("SIGINT");
+
+  assert.equal((await running.finish()).code, 130);
+});
+
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  Deno.test(`${signal} during a terminal call ends the command, and exits with 130`, async () => {
+    await using cli = await testCli({ files: { "a.py": "tools.terminal(cmd='echo $$ > started; exec sleep 600')" } });
+    await shell("mkfifo started", cli.workspace);
+
+    const running = cli.start(["run", "a.py", "--json", "--yes"]);
+    const pid = (await shell("cat started", cli.workspace)).output;
+    running.kill(signal);
+
+    const { code, stdout } = await running.finish();
+    assert.deepEqual([code, JSON.parse(stdout).status], [130, "interrupted"]);
+    assert.match((await shell(`ps -o stat= -p ${pid}`, cli.workspace)).output, /^(Z.*)?$/);
+  });
+}
+
+Deno.test("a closed stdout ends the run quietly", async () => {
+  await using cli = await testCli({ files: { "a.py": "while True: print('more')" } });
+  const running = cli.start(["run", "a.py"]);
+
+  await running.sees("more\n");
+  await running.closeStdout();
+
+  const { code, stderr } = await running.finish();
+  assert.deepEqual({ code, stderr }, { code: 130, stderr: "" });
+});

@@ -1,0 +1,107 @@
+import { join } from "node:path";
+import { scratchFolder, SHARED_CACHE } from "./runtime.ts";
+
+const MAIN = join(import.meta.dirname, "..", "..", "cli", "main.ts");
+const TALARIA = [Deno.execPath(), "run", "-A", MAIN];
+
+/** The real command line, in a workspace and with a home of its own. `config` is the start of its config.yaml. */
+export async function testCli({ files, config = "" } = {}) {
+  const stack = new AsyncDisposableStack();
+  const workspace = stack.use(await scratchFolder(files)).path;
+  const configYaml = `${config}sandbox:\n  cache_dir: ${JSON.stringify(SHARED_CACHE)}\n`;
+  const home = stack.use(await scratchFolder({ "config.yaml": configYaml })).path;
+
+  function spawn([program, ...args]) {
+    const env = { TALARIA_HOME: home, NO_COLOR: "1", TERM: "xterm" };
+    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" };
+    return stack.use(new Running(new Deno.Command(program, { args, env, cwd: workspace, ...pipes }).spawn()));
+  }
+
+  return {
+    workspace,
+    home,
+    readConfig: () => Deno.readTextFile(join(home, "config.yaml")),
+
+    /** Runs to the end, and gives `{ code, stdout, stderr }`. */
+    run: (args, stdin) => spawn([...TALARIA, ...args]).finish(stdin),
+    start: (args) => spawn([...TALARIA, ...args]),
+
+    /** Starts in a pseudo-terminal, where all output arrives on stdout. */
+    startInTerminal: (args) => spawn(inTerminal([...TALARIA, ...args])),
+    [Symbol.asyncDispose]: () => stack.disposeAsync(),
+  };
+}
+
+/** `script` takes its command differently on macOS and on Linux. */
+function inTerminal(command) {
+  const quoted = command.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+  const line = `stty rows 50 cols 120; exec ${quoted}`;
+
+  if (Deno.build.os === "darwin") return ["script", "-q", "/dev/null", "sh", "-c", line];
+  return ["script", "-qec", line, "/dev/null"];
+}
+
+class Running {
+  #child;
+  #stdin;
+  #stdout;
+  #stderr;
+  #printed = "";
+  #hasEnded = false;
+
+  constructor(child) {
+    this.#child = child;
+    this.#stdin = child.stdin.getWriter();
+    this.#stdout = child.stdout.pipeThrough(new TextDecoderStream()).getReader();
+    this.#stderr = new Response(child.stderr).text();
+  }
+
+  /** Waits until stdout has shown `text`. */
+  async sees(text) {
+    while (!this.#printed.includes(text)) {
+      if (!await this.#read()) {
+        throw new Error(`Ended without printing ${text}:\n${this.#printed}${await this.#stderr}`);
+      }
+    }
+  }
+
+  type(input) {
+    return this.#stdin.write(typeof input === "string" ? new TextEncoder().encode(input) : input);
+  }
+
+  kill(signal) {
+    this.#child.kill(signal);
+  }
+
+  closeStdout() {
+    return this.#stdout.cancel();
+  }
+
+  async finish(input) {
+    if (input !== undefined) await this.type(input);
+    await this.#stdin.close();
+    return await this.ended();
+  }
+
+  async ended() {
+    while (await this.#read());
+
+    const { code } = await this.#child.status;
+    this.#hasEnded = true;
+
+    // Whichever test runs first builds the shared snapshot, and says so.
+    const stderr = (await this.#stderr).replace(/^.*Python snapshot.*\n/gm, "");
+    return { code, stdout: this.#printed, stderr };
+  }
+
+  async [Symbol.asyncDispose]() {
+    if (!this.#hasEnded) await this.#child[Symbol.asyncDispose]();
+    await this.#stdin.close().catch(() => {});
+  }
+
+  async #read() {
+    const { value = "", done } = await this.#stdout.read();
+    this.#printed += value;
+    return !done;
+  }
+}
