@@ -30,7 +30,7 @@ export function parseReport(word: string, mark: string): Report {
 
 /** Undoes the two kinds of quoting that bash prints: `"…"` and `$'…'`. */
 function unquote(word: string): string {
-  if (word.startsWith('"')) return word.slice(1, -1).replace(/\\(["$`\\])/g, "$1");
+  if (word.startsWith('"')) return word.slice(1, -1).replace(/\\(["$`\\\n])/g, "$1");
 
   return word.slice(2, -1).replace(/\\(?:([0-7]{3})|(.))/gs, (_escape, octal: string | undefined, letter: string) => {
     return octal ? String.fromCharCode(parseInt(octal, 8)) : ESCAPES[letter] ?? letter;
