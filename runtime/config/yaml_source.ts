@@ -8,6 +8,8 @@ import type { KeyPath } from "./key_path.ts";
 
 const PARSING = { merge: true, prettyErrors: false, logLevel: "error" } as const;
 
+const ODD_SPACE_AS_SYNTAX = /^(-|[\w.-]+:)?[\u00a0\u202f\u3000]/;
+
 /** Hermes reads YAML 1.1, so text such as "off" is quoted. */
 const WRITING = { compat: "yaml-1.1", aliasDuplicateObjects: false } as const;
 const ONE_LINE_EACH = {
@@ -52,6 +54,8 @@ export class YamlSource {
     this.#name = name;
     this.#document = parseDocument(text, { ...PARSING, lineCounter: this.#lines });
 
+    this.#checkPastedText();
+
     const [error] = this.#document.errors;
     if (error?.code === "MULTIPLE_DOCS") this.#refuse(error.pos[0], "A second document starts here; remove the ---");
     if (error) this.#refuse(error.pos[0], error.message);
@@ -94,6 +98,21 @@ export class YamlSource {
 
     document.setIn(path, value);
     return document.toString({ lineWidth: 0 });
+  }
+
+  /** What comes along from a web page. Such a space is invisible, and would silently move a key out of its section. */
+  #checkPastedText(): void {
+    visit(this.#document, {
+      Scalar: (_key, scalar) => {
+        const plain = scalar.type === "PLAIN" ? scalar.source ?? "" : "";
+        const offset = startOf(scalar) ?? 0;
+
+        if (plain.startsWith("```")) this.#refuse(offset, "Remove the Markdown fence");
+        if (ODD_SPACE_AS_SYNTAX.test(plain)) {
+          this.#refuse(offset, "Replace the no-break or wide space with a plain one");
+        }
+      },
+    });
   }
 
   #checkAliases(): void {
