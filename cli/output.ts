@@ -1,4 +1,6 @@
 import { stringifyJson } from "../runtime/json.ts";
+import { messageOf } from "../runtime/tool_error.ts";
+import { EXIT } from "./exit_status.ts";
 
 const FULL_PIPE_RETRY_MS = 2;
 
@@ -19,7 +21,7 @@ class Output {
         rest = rest.subarray(this.#stream.writeSync(rest));
       } catch (error) {
         if (error instanceof Deno.errors.BrokenPipe || error instanceof Deno.errors.ConnectionReset) return false;
-        if (!(error instanceof Deno.errors.WouldBlock)) throw error;
+        if (!(error instanceof Deno.errors.WouldBlock)) this.#giveUp(error);
 
         // Whoever shares the pipe has made it non-blocking.
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_RETRY_MS);
@@ -35,6 +37,12 @@ class Output {
   /** One line for programs, indented for people. */
   json(value: unknown, { compact = false }: { compact?: boolean }): void {
     this.line(stringifyJson(value, compact ? undefined : 2));
+  }
+
+  /** Output is being lost, as on a full disk. An exception would surface inside the run's callback, not here. */
+  #giveUp(error: unknown): never {
+    if (this !== stderr) stderr.line(`error: Cannot write the output: ${messageOf(error)}.`);
+    Deno.exit(EXIT.error);
   }
 }
 
