@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { runInNewContext } from "node:vm";
 // @ts-types="@types/picomatch"
 import picomatch from "picomatch";
-import { errnoOf } from "../../backends/files/file_error.ts";
+import { isRecord } from "../../runtime/json.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 
 /** A glob becomes a regular expression, and one with many stars can backtrack for years on the host's only thread. */
@@ -18,7 +18,7 @@ export function filterByGlob<Entry extends { path: string }>(entries: Entry[], g
   try {
     return runInNewContext("filter()", { filter }, { timeout: MAX_MATCH_MS });
   } catch (error) {
-    if (errnoOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    if (!isRecord(error) || error.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
     throw new ToolError("limit_exceeded", "The glob takes too long to match. Use fewer wildcards.");
   }
 }

@@ -8,6 +8,7 @@ import { parseUnifiedDiff } from "./patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "./patch/parse_v4a.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { parseEncoding } from "./text/encoding.ts";
+import { hasTooManyLines, MAX_SPLIT_LINES } from "./text/lines.ts";
 
 const input = z.strictObject({
   patch: z.string().optional().describe(
@@ -69,6 +70,10 @@ function pathsOf(operations: Operation[], roots: { workspace: string; home: stri
 function operationsOf(
   { patch, path, old_string: old, new_string: replacement, replace_all: all }: Arguments,
 ): Operation[] {
+  if ([patch, old, replacement].some((text) => hasTooManyLines(text ?? ""))) {
+    throw new ToolError("limit_exceeded", `The edit has over ${MAX_SPLIT_LINES} lines. Use write_file instead.`);
+  }
+
   if (patch) {
     if (old || replacement) throw invalid("Give either patch, or old_string and new_string, but not both.");
     return isV4a(patch) ? parseV4a(patch) : parseUnifiedDiff(patch, path);

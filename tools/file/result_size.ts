@@ -1,4 +1,4 @@
-import { MAX_FRAME_BYTES, MIB } from "../../runtime/limits.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MIB } from "../../runtime/limits.ts";
 
 /** The most of one file that a call holds in memory. In base64 it still fits a frame. */
 export const MAX_CONTENT_BYTES = 32 * MIB;
@@ -12,5 +12,5 @@ const LONGEST_ESCAPE = 6;
 /** Whether `text` can be returned, once it is escaped as JSON and encoded as UTF-8. */
 export function fitsInResult(text: string): boolean {
   if (text.length * LONGEST_ESCAPE <= MAX_JSON_BYTES) return true;
-  return text.length <= MAX_CONTENT_BYTES && new TextEncoder().encode(JSON.stringify(text)).length <= MAX_JSON_BYTES;
+  return text.length <= MAX_CONTENT_BYTES && !exceedsBytes(JSON.stringify(text), MAX_JSON_BYTES);
 }

@@ -6,6 +6,8 @@ import { looseMatches, reindenter } from "./loose_match.ts";
 import { Mismatch } from "./mismatch.ts";
 import type { Replacement } from "./operation.ts";
 
+const MAX_OCCURRENCES = 1_000_000;
+
 interface Span {
   start: number;
   end: number;
@@ -41,19 +43,27 @@ export function applyReplacement(text: string, { old, replacement, all }: Replac
 
 function findSpans(text: string, old: string, all: boolean): Span[] {
   if (old.includes("\r")) {
-    const exact = findRuns(text, old).map((start) => ({ start, end: start + old.length }));
+    const exact = occurrences(text, old).map((start) => ({ start, end: start + old.length }));
     if (exact.length > 0) return exact;
   }
 
   const wanted = withLf(old);
-  const [startOf, endOfSpan] = [offsetsWithCrlf(text), offsetsWithCrlf(text)];
-  const spans = findRuns(withLf(text), wanted).map((at) => ({
-    start: startOf(at),
-    end: endOfSpan(at + wanted.length),
+  const [mapStart, mapEnd] = [offsetsWithCrlf(text), offsetsWithCrlf(text)];
+  const spans = occurrences(withLf(text), wanted).map((at) => ({
+    start: mapStart(at),
+    end: mapEnd(at + wanted.length),
   }));
 
   const exact = spans.filter(({ start, end }) => end - start === old.length && text.startsWith(old, start));
   return exact.length === 1 && !all ? exact : spans;
+}
+
+function occurrences(text: string, old: string): number[] {
+  const starts = findRuns(text, old, MAX_OCCURRENCES + 1);
+  if (starts.length <= MAX_OCCURRENCES) return starts;
+
+  const problem = `old_string occurs over ${MAX_OCCURRENCES} times.`;
+  throw new ToolError("limit_exceeded", `${problem} Give more of the text around it, or use the terminal.`);
 }
 
 /** Gives a function that turns ascending offsets in `withLf(text)` into offsets in `text`. */

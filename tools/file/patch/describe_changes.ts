@@ -2,6 +2,7 @@ import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
 import { MIB } from "../../../runtime/limits.ts";
 import { detectEncoding } from "../text/detect_encoding.ts";
 import type { NamedEncoding } from "../text/encoding.ts";
+import { hasTooManyLines } from "../text/lines.ts";
 import { strictDecoder } from "../text/strict_decoder.ts";
 import type { Change, Version } from "./draft.ts";
 
@@ -41,6 +42,8 @@ function describe(
   timeout: number,
 ): string | undefined {
   if (before === undefined || after === undefined) return formatPatch({ ...header, isBinary: !header.isRename });
+  if (before === after) return formatPatch(header);
+  if (timeout <= 0 || hasTooManyLines(before) || hasTooManyLines(after)) return undefined;
 
   const compared = structuredPatch("", "", before, after, undefined, undefined, { context: 3, timeout });
   return compared && formatPatch({ ...header, hunks: compared.hunks });

@@ -118,7 +118,7 @@ export class Draft {
 
     for (const path of new Set([resolve(spelled), change.path])) {
       const folder = await files.realPath(dirname(path), { signal });
-      if (join(folder, basename(path)).toLowerCase() === this.#realPaths.get(path)?.toLowerCase()) continue;
+      if (isSameName(join(folder, basename(path)), this.#realPaths.get(path) ?? path)) continue;
       throw new ToolError("failed", `${path} is a symbolic link. Use the terminal to move or delete it.`);
     }
     change.after = undefined;
@@ -132,6 +132,11 @@ export class Draft {
       `The patch involves over ${MAX_DRAFT_BYTES / MIB} MiB of files. Split it up.`,
     );
   }
+}
+
+/** macOS gives a real path in the case and the Unicode form that are on the disk. */
+function isSameName(a: string, b: string): boolean {
+  return a.normalize().toLowerCase() === b.normalize().toLowerCase();
 }
 
 /** Git knows only whether a file is executable. Whoever may read it then may run it. */

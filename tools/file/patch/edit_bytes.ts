@@ -3,7 +3,7 @@ import { detectEncoding } from "../text/detect_encoding.ts";
 import { encodeText } from "../text/encode_text.ts";
 import { BOM, BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../text/encoding.ts";
 import { fileDecoder } from "../text/file_decoder.ts";
-import { endsLinesWithCr } from "../text/lines.ts";
+import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../text/lines.ts";
 import { applyReplacement } from "./apply_replacement.ts";
 import { applyUnifiedHunks } from "./apply_unified_hunks.ts";
 import { applyV4aHunks } from "./apply_v4a_hunks.ts";
@@ -30,6 +30,9 @@ export async function editBytes({ name, bytes, named }: Subject, edit: Edit): Pr
 
   const decode = await fileDecoder(name, encoding);
   const text = decode(bytes, true);
+  if (hasTooManyLines(text)) {
+    throw new ToolError("limit_exceeded", `${name} has over ${MAX_SPLIT_LINES} lines. Edit it from the terminal.`);
+  }
 
   // Some legacy encodings spell one character in two ways, and an encoder knows only one.
   if (!BYTE_ORDER_MARKS.has(encoding.charset) && !sameBytes(await encodeText(text, encoding), bytes)) {

@@ -1,8 +1,8 @@
 /**
- * Every index at which `run` occurs in `items`, overlapping ones too. This is Knuth-Morris-Pratt, because the plain
- * search takes hours over a long file of equal lines, and would hold up the host meanwhile.
+ * The first `limit` indexes at which `run` occurs in `items`, overlapping ones too.
+ * This is Knuth-Morris-Pratt: the plain search would hold up the host for hours over a long file of equal lines.
  */
-export function findRuns(items: ArrayLike<string>, run: ArrayLike<string>): number[] {
+export function findRuns(items: ArrayLike<string>, run: ArrayLike<string>, limit = Infinity): number[] {
   const fallbacks = new Uint32Array(run.length);
 
   function extend(matched: number, item: string | undefined): number {
@@ -13,7 +13,7 @@ export function findRuns(items: ArrayLike<string>, run: ArrayLike<string>): numb
   for (let at = 1; at < run.length; at++) fallbacks[at] = extend(fallbacks[at - 1] ?? 0, run[at]);
 
   const found = [];
-  for (let at = 0, matched = 0; at < items.length; at++) {
+  for (let at = 0, matched = 0; at < items.length && found.length < limit; at++) {
     matched = extend(matched, items[at]);
     if (matched === run.length) found.push(at - matched + 1);
   }

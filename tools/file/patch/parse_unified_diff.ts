@@ -10,7 +10,7 @@ const NO_FILE = "/dev/null";
 const EPOCH = /^(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]/;
 
 /** The header that `git diff --no-prefix` writes: the same name twice. */
-const UNPREFIXED_HEADER = /^diff --git ("?)([^\n]+?)\1 \1\2\1(?=\r?\n)/;
+const UNPREFIXED_HEADER = /^diff --git ("?)([^\n]{1,8192}?)\1 \1\2\1(?=\r?\n)/;
 
 /** Reads a unified diff. `defaultPath` is the file that is meant by hunks with no header above them. */
 export function parseUnifiedDiff(text: string, defaultPath?: string): Operation[] {
@@ -32,6 +32,8 @@ function parseSection(section: string, defaultPath: string | undefined): Operati
   const files = parseFiles(section.replace(UNPREFIXED_HEADER, "diff --git $1a/$2$1 $1b/$2$1"));
 
   return files.filter((file) => file.hunks.length > 0 || file.isGit).map((file) => {
+    if (file.isRename || file.isCopy) return operationOf(file, renamedNames(section));
+
     // A file with hunks takes its names from the "---" and "+++" lines, which are as they came.
     const names = namesOf(file, { stripPrefixes: !unprefixed || file.hunks.length === 0, defaultPath });
     return operationOf(file, names);
@@ -51,6 +53,13 @@ interface Names {
   to?: string;
 }
 
+/** The "rename" and "copy" lines never have prefixes, so they are surer than the "---" and "+++" lines below them. */
+function renamedNames(section: string): Names {
+  const [header = ""] = section.split("\n--- ", 1);
+  const [file] = parseFiles(header.replaceAll("\r", ""));
+  return { from: withoutPrefix(file?.oldFileName ?? ""), to: withoutPrefix(file?.newFileName ?? "") };
+}
+
 function namesOf(file: StructuredPatch, options: { stripPrefixes: boolean; defaultPath?: string }): Names {
   const { oldFileName, newFileName } = file;
   if (!oldFileName || !newFileName) return { from: options.defaultPath, to: options.defaultPath };
@@ -58,9 +67,12 @@ function namesOf(file: StructuredPatch, options: { stripPrefixes: boolean; defau
   const [from, to] = [oldFileName, newFileName].map((name) => name.replace(/\r$/, "")) as [string, string];
   const strip = options.stripPrefixes && hasPrefixes(file, from, to) ? withoutPrefix : (name: string) => name;
 
+  const wasMissing = EPOCH.test(file.oldHeader ?? "") && file.hunks[0]?.oldLines === 0;
+  const willBeMissing = EPOCH.test(file.newHeader ?? "") && file.hunks[0]?.newLines === 0;
+
   return {
-    from: file.isCreate || from === NO_FILE || EPOCH.test(file.oldHeader ?? "") ? undefined : strip(from),
-    to: file.isDelete || to === NO_FILE || EPOCH.test(file.newHeader ?? "") ? undefined : strip(to),
+    from: file.isCreate || from === NO_FILE || wasMissing ? undefined : strip(from),
+    to: file.isDelete || to === NO_FILE || willBeMissing ? undefined : strip(to),
   };
 }
 
@@ -70,8 +82,7 @@ function hasPrefixes(file: StructuredPatch, from: string, to: string): boolean {
   if (to === NO_FILE) return file.isGit || /^[ab]\//.test(from);
   if (from.startsWith("a/") && to.startsWith("b/")) return true;
 
-  const differInFolder = from !== to && from.includes("/") && withoutPrefix(from) === withoutPrefix(to);
-  return differInFolder && !file.isRename && !file.isCopy;
+  return from !== to && from.includes("/") && withoutPrefix(from) === withoutPrefix(to);
 }
 
 function withoutPrefix(name: string): string {

@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { testRuntime } from "../../support/runtime.ts";
+
+const files = { "b.py": "12", ".env": "", "src/a.py": "123", "src/deep/c.ts": "", "copy (1).txt": "" };
+
+Deno.test("list_files lists one folder, with paths that the other tools take", async () => {
+  await using t = await testRuntime({ files });
+
+  assert.deepEqual(await t.call("list_files", { path: "src" }), {
+    entries: [{ path: "src/a.py", type: "file", size: 3 }, { path: "src/deep", type: "directory", size: 0 }],
+    truncated: false,
+  });
+  await assert.rejects(t.call("list_files", { path: "scr" }), { code: "not_found", message: /src/ });
+  await assert.rejects(t.call("list_files", { path: "b.py" }), { message: /not a folder/ });
+});
+
+Deno.test("list_files filters by name or by path", async () => {
+  await using t = await testRuntime({ files });
+  const cases = [
+    [{}, [".env", "b.py", "copy (1).txt", "src"]],
+    [{ glob: "*.py" }, ["b.py"]],
+    [{ glob: "*.{py,ts}", recursive: true }, ["b.py", "src/a.py", "src/deep/c.ts"]],
+    [{ glob: "**/*.py" }, ["b.py", "src/a.py"]],
+    [{ glob: "src/*" }, ["src/a.py", "src/deep"]],
+    [{ glob: "deep/*.ts", path: "src" }, ["src/deep/c.ts"]],
+    [{ glob: "*(1)*" }, ["copy (1).txt"]],
+    [{ glob: "[!bcs]*" }, [".env"]],
+    [{ glob: "*.rs" }, []],
+  ];
+
+  for (const [args, expected] of cases) {
+    const { entries } = await t.call("list_files", args);
+    assert.deepEqual(entries.map(({ path }) => path), expected);
+  }
+});
+
+Deno.test("list_files gives up on a glob that would hold up the host", async () => {
+  await using t = await testRuntime({ files: { ["a".repeat(200)]: "" } });
+
+  await assert.rejects(t.call("list_files", { glob: `${"*a".repeat(12)}b` }), { code: "limit_exceeded" });
+  assert.equal((await t.call("list_files", { glob: "a*" })).entries.length, 1);
+});
