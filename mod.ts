@@ -84,7 +84,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const dispatcher = new Dispatcher(registry, new Policy());
   const runner = new Runner({ config: config.code_execution, sandboxes, bridge: createBridge(), dispatcher }, store);
 
-  for (const [name, members] of Object.entries(builtinToolsets({ config, env, reaper, runner }))) {
+  for (const [name, members] of Object.entries(builtinToolsets({ config, home, env, reaper, runner }))) {
     registry.add(name, members);
   }
   if (tools.length > 0) registry.add("custom", tools);

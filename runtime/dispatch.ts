@@ -8,6 +8,10 @@ import type { RunLog } from "./runs/run_log.ts";
 import type { Scope } from "./scope.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 import { messageOf, ToolError } from "./tool_error.ts";
+import { untilAborted } from "./until_aborted.ts";
+
+/** How long a cancelled call has to wind up. A tool that ignores its signal is then left behind. */
+const CANCEL_GRACE_MS = 500;
 
 export interface Call {
   /** Tells this call from the others in its log. */
@@ -57,7 +61,8 @@ export class Dispatcher {
     signal.throwIfAborted();
     if (changesTheWorld(intent.effects)) log.commit();
 
-    return await tool.run(args, { signal, scope });
+    const running = tool.run(args, { signal, scope });
+    return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 
   #find({ tool: name, scope, fromScript }: Call): Tool {

@@ -10,7 +10,7 @@ while read -r change pid; do
     -*" $pid "*) groups="\${groups%% $pid *} \${groups#* $pid }" ;;
   esac
 done
-for pid in $groups; do kill -s KILL -- "-$pid"; done`;
+for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done`;
 
 const encoder = new TextEncoder();
 

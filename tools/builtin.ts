@@ -1,14 +1,18 @@
+import { localFiles } from "../backends/files/local_files.ts";
+import { ripgrepSearch } from "../backends/files/ripgrep_search.ts";
 import { localTerminal } from "../backends/terminal/local_terminal.ts";
 import type { Reaper } from "../runtime/reaper.ts";
 import type { Runner } from "../runtime/runs/runner.ts";
 import type { Tool } from "../runtime/tool.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
+import { fileTools } from "./file/mod.ts";
 import type { ToolsetName } from "./presets.ts";
 import { terminalTools } from "./terminal/mod.ts";
 
 interface Needs {
   config: Config;
+  home: string;
   /** The host's environment, with the secrets of `.env`. */
   env: Readonly<Record<string, string>>;
   reaper: Reaper;
@@ -16,10 +20,12 @@ interface Needs {
 }
 
 /** The toolsets that come with Talaria, on the backends that the config chooses. */
-export function builtinToolsets({ config, env, reaper, runner }: Needs): Partial<Record<ToolsetName, Tool[]>> {
+export function builtinToolsets({ config, home, env, reaper, runner }: Needs): Partial<Record<ToolsetName, Tool[]>> {
   const backend = localTerminal({ reaper, env, passthrough: config.terminal.env_passthrough });
+  const search = ripgrepSearch({ reaper, exclude: [home] });
 
   return {
+    file: onBackend(config, fileTools({ files: () => localFiles, search, home: backend.home })),
     terminal: onBackend(config, terminalTools({ backend, config: config.terminal })),
     code_execution: codeExecutionTools({ execute: (script, context) => runner.execute(script, context) }),
   };

@@ -71,7 +71,7 @@ export class Platforms {
 }
 
 /** The toolset list of every platform: the built-in presets, with the config's lists in their place. */
-function platformLists(config: PlatformsConfig): Record<string, readonly string[]> {
+export function platformLists(config: PlatformsConfig): Record<string, readonly string[]> {
   const hermesLists = Object.entries(config.platform_toolsets).map(([name, list]) => [`hermes-${name}`, list] as const);
   const configured = Array.isArray(config.toolsets)
     ? [[DEFAULT_PLATFORM, config.toolsets] as const, ...hermesLists]

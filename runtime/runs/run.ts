@@ -4,16 +4,13 @@ import type { OutputStream, Reply, ScriptHost } from "../sandbox/exchange.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../scope.ts";
-import { ToolError } from "../tool_error.ts";
+import { messageOf, ToolError } from "../tool_error.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline } from "./deadline.ts";
 import type { RunLog } from "./run_log.ts";
 import { type OutputListener, RunOutput } from "./run_output.ts";
 import { type Ending, endingOf, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
-
-/** How long the end of a run waits for cancelled calls to wind up. */
-const CANCEL_GRACE_MS = 500;
 
 const INTERRUPTED: Ending = {
   status: "interrupted",
@@ -67,7 +64,7 @@ export class Run implements ScriptHost {
   async execute(): Promise<RunResult> {
     const began = performance.now();
     const ending = await this.#reachEnd();
-    await this.#settleCalls();
+    await Promise.all(this.#inFlight);
 
     const { stdout, stderr } = this.#output;
     stdout.end();
@@ -87,7 +84,11 @@ export class Run implements ScriptHost {
   }
 
   print(stream: OutputStream, bytes: Uint8Array): void {
-    this.#output[stream].write(bytes);
+    try {
+      this.#output[stream].write(bytes);
+    } catch (error) {
+      this.#stop.abort(endingOf(new ToolError("failed", `The output could not be passed on: ${messageOf(error)}`)));
+    }
   }
 
   async call(id: number, request: string, signal: AbortSignal): Promise<Reply> {
@@ -113,8 +114,7 @@ export class Run implements ScriptHost {
     const { sandboxes: { memoryBytes }, config: { max_parallel_calls: maxParallelCalls } } = this.#services;
     const job = { language, code, inputs: stringifyJson(inputs), seed, memoryBytes, maxParallelCalls };
 
-    using deadline = this.#deadline;
-    deadline.start();
+    using _clock = this.#deadline.run();
 
     const outcome = await sandbox.run(job, this, this.#stop.signal);
     return { status: outcome.error === null ? "success" : "error", ...outcome };
@@ -131,15 +131,5 @@ export class Run implements ScriptHost {
 
     this.#callsMade++;
     return dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal });
-  }
-
-  /** Calls in flight were cancelled when the script ended. A tool that ignores its signal is left behind. */
-  async #settleCalls(): Promise<void> {
-    if (this.#inFlight.size === 0) return;
-
-    const grace = Promise.withResolvers<void>();
-    const timer = setTimeout(grace.resolve, CANCEL_GRACE_MS);
-    await Promise.race([Promise.all(this.#inFlight), grace.promise]);
-    clearTimeout(timer);
   }
 }

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { messageOf, ToolError } from "../tool_error.ts";
 
 export type Engine = "python" | "javascript";
 
@@ -10,6 +11,7 @@ const GUEST_PACKAGES: Record<Engine, string[]> = {
   python: ["pyodide", "pyodide/pyodide.asm.mjs"],
   javascript: [
     "acorn",
+    "@jridgewell/sourcemap-codec",
     "quickjs-emscripten-core",
     "@jitl/quickjs-ffi-types",
     "@jitl/quickjs-wasmfile-release-sync",
@@ -78,7 +80,17 @@ export function sandboxCommand({ engine, entry, assets, cacheDir }: Launch): Den
  */
 function sealedDenoDir(cacheDir: string): string {
   const folder = join(cacheDir, "deno");
-  Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  Deno.writeTextFileSync(join(folder, "location_data"), "");
-  return folder;
+
+  try {
+    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    Deno.writeTextFileSync(join(folder, "location_data"), "");
+    return folder;
+  } catch (cause) {
+    throw unusableCache(cacheDir, cause);
+  }
+}
+
+export function unusableCache(cacheDir: string, cause: unknown): ToolError {
+  const wayOut = "Mend that, or set sandbox.cache_dir to another folder.";
+  return new ToolError("failed", `Cannot write to the cache in ${cacheDir}: ${messageOf(cause)}. ${wayOut}`, { cause });
 }

@@ -1,6 +1,6 @@
 import { ToolError } from "../tool_error.ts";
 import type { SandboxConfig } from "./config.ts";
-import type { Sandbox } from "./sandbox.ts";
+import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 
 /** How long a process beyond the first may sit idle. */
 const IDLE_LIMIT_MS = 60_000;
@@ -44,14 +44,17 @@ export class Pool implements AsyncDisposable {
 
   /** Lends a clean sandbox to `work`, in order of arrival. */
   async use<Result>(signal: AbortSignal, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
-    const sandbox = await this.#acquire(signal);
+    for (let retries = this.#config.pool_size;; retries--) {
+      const sandbox = await this.#acquire(signal);
 
-    try {
-      signal.throwIfAborted();
-      return await work(sandbox);
-    } finally {
-      this.#busy--;
-      this.#reclaim(sandbox);
+      try {
+        return await work(sandbox);
+      } catch (error) {
+        if (!(error instanceof DiedIdleError) || retries === 0) throw error;
+      } finally {
+        this.#busy--;
+        this.#reclaim(sandbox);
+      }
     }
   }
 

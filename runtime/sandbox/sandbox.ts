@@ -12,6 +12,9 @@ const REWIND_LIMIT_MS = 5000;
 /** Wasm memory never shrinks, so a process that has grown by more than this is not kept. */
 const MAX_GROWTH_BYTES = 80 * MIB;
 
+/** The process was dead before it was given the script, which can therefore go to another. */
+export class DiedIdleError extends ToolError {}
+
 /** One interpreter in a process of its own, as the host sees it. The host watches its memory, and kills it. */
 export class Sandbox implements AsyncDisposable {
   readonly #child: FramedChild;
@@ -19,6 +22,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Resolves to the resident size that the guest reports when it is next clean. */
   #clean = Promise.withResolvers<number | undefined>();
+  #jobSent?: Promise<boolean>;
   #bootSize = 0;
   #warmSize = 0;
   #memoryCheck?: ReturnType<typeof setTimeout>;
@@ -31,10 +35,12 @@ export class Sandbox implements AsyncDisposable {
     this.#memoryBytes = memoryBytes;
     this.#expectClean();
 
-    child.ended.then((how) => {
+    child.ended.then(async (how) => {
       clearTimeout(this.#memoryCheck);
       this.#clean.resolve(undefined);
-      this.#fail?.(new ToolError("failed", `The sandbox process ${how}`));
+
+      const Failure = await this.#jobSent ? ToolError : DiedIdleError;
+      this.#fail?.(new Failure("failed", `The sandbox process ${how}`));
     });
   }
 
@@ -73,8 +79,9 @@ export class Sandbox implements AsyncDisposable {
 
     this.#child.setIdle(false);
     this.#child.onFrame = (frame) => exchange.receive(frame);
-    this.#child.send(Kind.start, 0, JSON.stringify(job));
+    this.#jobSent = this.#child.send(Kind.start, 0, JSON.stringify(job));
     this.#watchMemory(BUSY_CHECK_MS);
+    if (signal.aborted) abort();
 
     try {
       return await promise;

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { MIB } from "../limits.ts";
 import type { Notify } from "../notice.ts";
 import type { Reaper } from "../reaper.ts";
@@ -51,7 +51,7 @@ export class Sandboxes implements AsyncDisposable {
   #startJavaScript = (signal: AbortSignal): Promise<Sandbox> => {
     const assets = [
       packageFile("@jitl/quickjs-wasmfile-release-sync/wasm"),
-      packageFile("node-inspect-extracted"),
+      join(dirname(packageFile("node-inspect-extracted")), "dist", "inspect.js"),
       join(guestFolder("javascript"), "prelude"),
     ];
     return this.#boot("javascript", assets, signal);

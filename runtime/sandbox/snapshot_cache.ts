@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
 import type { Notify } from "../notice.ts";
-import { messageOf, ToolError } from "../tool_error.ts";
+import { ToolError } from "../tool_error.ts";
 import { type FramedChild, rejectFrame } from "./framed_child.ts";
 import { Kind } from "./frames.ts";
-import { guestFolder, type Launch, packageFile } from "./launch.ts";
+import { guestFolder, type Launch, packageFile, unusableCache } from "./launch.ts";
 
 /** Other versions may share the cache, so their snapshots are left alone for this long. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
@@ -76,11 +76,7 @@ export class SnapshotCache {
       await Deno.rename(draft, path);
     } catch (error) {
       await Deno.remove(draft).catch(() => {});
-      const wayOut = "Make room there, or set sandbox.cache_dir to another folder.";
-      throw new ToolError(
-        "failed",
-        `Cannot save the Python snapshot in ${this.#cacheDir}: ${messageOf(error)}. ${wayOut}`,
-      );
+      throw unusableCache(this.#cacheDir, error);
     }
   }
 

@@ -69,6 +69,10 @@ class Running {
     return this.#stdin.write(typeof input === "string" ? new TextEncoder().encode(input) : input);
   }
 
+  get pid() {
+    return this.#child.pid;
+  }
+
   kill(signal) {
     this.#child.kill(signal);
   }

@@ -1,0 +1,77 @@
+import { encodeFrame, type Frame, FrameDecoder, type Job, Kind, textOf } from "../frames.ts";
+
+const CHUNK_BYTES = 64 * 1024;
+
+/**
+ * The guest's end of the pipe. It blocks rather than awaits, as does all of the guest once it has booted: the event
+ * loop never turns, so no timer, promise or finalizer of one run can act during another.
+ */
+export class HostLink {
+  readonly #decoder = new FrameDecoder(Infinity);
+  readonly #buffer = new Uint8Array(CHUNK_BYTES);
+  readonly #received: Frame[] = [];
+
+  #maxCalls = 0;
+  readonly #callsSent = new Set<number>();
+  readonly #callsHeld = new Map<number, string | Uint8Array>();
+
+  /** Says that the interpreter is clean, and waits for a script. */
+  nextJob(): Job {
+    this.#callsSent.clear();
+    this.#callsHeld.clear();
+    this.#write(Kind.ready, 0, String(Deno.memoryUsage().rss));
+
+    // Replies that the last run did not wait for may still be in the pipe.
+    let frame = this.#read();
+    while (frame.kind !== Kind.start) frame = this.#read();
+
+    const job: Job = JSON.parse(textOf(frame));
+    this.#maxCalls = job.maxParallelCalls;
+    return job;
+  }
+
+  /** Calls past the run's limit are held here, in order, until earlier ones are answered. */
+  send(kind: number, id: number, payload: string | Uint8Array = ""): void {
+    if (kind === Kind.cancel && this.#callsHeld.delete(id)) return;
+
+    if (kind === Kind.call && this.#callsSent.size >= this.#maxCalls) {
+      this.#callsHeld.set(id, payload.slice());
+      return;
+    }
+
+    if (kind === Kind.call) this.#callsSent.add(id);
+    this.#write(kind, id, payload);
+  }
+
+  /** Sends output, in frames of a bounded size, and returns its length. */
+  print(kind: number, bytes: Uint8Array): number {
+    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) this.#write(kind, 0, bytes.subarray(at, at + CHUNK_BYTES));
+    return bytes.length;
+  }
+
+  /** Waits for the next reply. */
+  receive(): Frame {
+    const frame = this.#read();
+
+    const [held] = this.#callsHeld;
+    if (this.#callsSent.delete(frame.id) && held) {
+      this.#callsHeld.delete(held[0]);
+      this.send(Kind.call, ...held);
+    }
+    return frame;
+  }
+
+  #write(kind: number, id: number, payload: string | Uint8Array): void {
+    const frame = encodeFrame(kind, id, payload);
+    for (let at = 0; at < frame.length;) at += Deno.stdout.writeSync(at === 0 ? frame : frame.subarray(at));
+  }
+
+  #read(): Frame {
+    while (this.#received.length === 0) {
+      const length = Deno.stdin.readSync(this.#buffer);
+      if (length === null) Deno.exit(0);
+      this.#received.push(...this.#decoder.push(this.#buffer.subarray(0, length)));
+    }
+    return this.#received.shift()!;
+  }
+}

@@ -1,0 +1,80 @@
+/** The process that runs JavaScript and TypeScript scripts. */
+
+import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../frames.ts";
+import { HeapImage } from "../heap_image.ts";
+import { HostLink } from "../host_link.ts";
+import { serve, type Verdict } from "../serve.ts";
+import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
+import { compile } from "./compile.ts";
+import type { Failure, Natives } from "./prelude/natives.ts";
+import { QuickJs } from "./quickjs.ts";
+import { formatError, SCRIPT_NAME, scriptFrames, ScriptSyntaxError } from "./script_error.ts";
+
+const [wasmPath = "", inspectPath = "", preludeFolder = ""] = Deno.args;
+const link = new HostLink();
+const encoder = new TextEncoder();
+const quickJs = await QuickJs.start(wasmPath);
+
+/** Strings cross as JSON, since QuickJS's C interface ends a string at its first NUL. */
+const natives: Natives = {
+  bigTag: () => BIG_TAG,
+  call(id, json) {
+    const payload = encoder.encode(untagIntegers(json));
+    if (payload.length <= MAX_PAYLOAD_BYTES) link.send(Kind.call, id, payload);
+    return payload.length <= MAX_PAYLOAD_BYTES;
+  },
+  startTimer: (id, delay) => link.send(Kind.timer, id, String(delay)),
+  cancel: (id) => link.send(Kind.cancel, id),
+  stdout: (json) => link.print(Kind.stdout, encoder.encode(JSON.parse(json))),
+  stderr: (json) => link.print(Kind.stderr, encoder.encode(JSON.parse(json))),
+};
+
+quickJs.defineGlobal("host", { ...natives });
+quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
+const prelude = quickJs.importModule(preludeFolder, "mod.ts", ["start", "deliver", "fail", "ending"]);
+const image = new HeapImage(quickJs.memory, quickJs.liveRegions());
+
+serve({
+  memory: quickJs.memory,
+  run,
+  rewind() {
+    image.restore();
+    return true;
+  },
+}, link);
+
+function run(job: Job): Verdict {
+  try {
+    const { source, originalLine } = compile(job.code, job.language);
+    const ending = runCompiled(source, job);
+    if ("result" in ending) return { result: untagIntegers(ending.result) };
+
+    const error = formatError(ending.headline, scriptFrames(ending.stack, originalLine), job.code);
+    return { error, error_code: ending.code };
+  } catch (error) {
+    if (!(error instanceof ScriptSyntaxError)) throw error;
+    return { error: formatError(`SyntaxError: ${error.message}`, [{ line: error.line }], job.code) };
+  }
+}
+
+function runCompiled(source: string, { inputs, seed }: Job): { result: string } | Failure {
+  const script = quickJs.evaluate(source, SCRIPT_NAME);
+  if (script.error) prelude.fail(script.error);
+  else prelude.start(script.value, tagIntegers(inputs), seed);
+
+  while (true) {
+    const error = quickJs.runPendingJobs();
+    if (error) prelude.fail(error);
+
+    const ending = String(prelude.ending());
+    if (ending !== "") return JSON.parse(ending);
+
+    const reply = link.receive();
+    prelude.deliver(reply.id, reply.kind === Kind.reply, tagIntegers(textOf(reply)));
+  }
+}
+
+/** Node's formatter expects two globals that QuickJS lacks. It needs nothing from them but that they exist. */
+function withMissingGlobals(source: string): string {
+  return `globalThis.Atomics = {}; { class URL {} ${source}\n} delete globalThis.Atomics;`;
+}

@@ -1,0 +1,35 @@
+/** What `main.ts` hands to the prelude. Everything in this folder runs inside QuickJS. */
+
+export interface Natives {
+  /** The prefix of the strings that stand for big integers. */
+  bigTag(): string;
+  /** Says false, and sends nothing, if the call is too large. */
+  call(id: number, json: string): boolean;
+  startTimer(id: number, delay: number): void;
+  cancel(id: number): void;
+  stdout(json: string): void;
+  stderr(json: string): void;
+}
+
+/** What a script threw. */
+export interface Failure {
+  headline: string;
+  stack: string;
+  code?: string;
+}
+
+/** Node's own formatting, from node-inspect-extracted. */
+interface Formatter {
+  format(...values: unknown[]): string;
+  inspect(value: unknown, options?: object): string;
+}
+
+export const host: Natives = take("host");
+export const util: Formatter = take("util");
+
+/** Reads a global that was set for us, and hides it from scripts. */
+function take<Value>(name: string): Value {
+  const value = Reflect.get(globalThis, name);
+  Reflect.deleteProperty(globalThis, name);
+  return value;
+}

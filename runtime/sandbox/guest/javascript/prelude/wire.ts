@@ -1,0 +1,36 @@
+/** JSON as it crosses the bridge. Integers beyond 2^53 are `bigint`s in a script. */
+
+import { host } from "./natives.ts";
+
+const { parse, stringify } = JSON;
+const BIG_TAG = host.bigTag();
+const LONG_NUMBER = /\d{16}/;
+
+export { stringify as quote };
+
+export function decode(json: string): unknown {
+  return json.includes(BIG_TAG) ? parse(json, reviveInteger) : parse(json);
+}
+
+/** Throws for what JSON cannot hold, such as a cycle. */
+export function encode(value: unknown): string {
+  try {
+    const json = stringify(value) ?? "null";
+    if (!LONG_NUMBER.test(json)) return json;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+  return stringify(value, spellNumber);
+}
+
+function reviveInteger(_key: string, value: unknown): unknown {
+  return typeof value === "string" && value.startsWith(BIG_TAG) ? BigInt(value.slice(BIG_TAG.length)) : value;
+}
+
+function spellNumber(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return BIG_TAG + value;
+
+  // Written out in full, a float such as 1e20 would be read back as an integer.
+  const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);
+  return looksLikeBigInteger ? BIG_TAG + value.toExponential() : value;
+}

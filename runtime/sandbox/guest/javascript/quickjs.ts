@@ -1,0 +1,106 @@
+import { stripTypeScriptTypes } from "node:module";
+import variant from "@jitl/quickjs-wasmfile-release-sync";
+import {
+  newQuickJSWASMModuleFromVariant,
+  newVariant,
+  type QuickJSContext,
+  type QuickJSHandle,
+  type QuickJSSyncVariant,
+  type QuickJSWASMModule,
+} from "quickjs-emscripten-core";
+import type { Region } from "../heap_image.ts";
+
+/** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
+const STACK_BYTES = 1_000_000;
+
+type Primitive = string | number | boolean | undefined | void;
+type Native = (...args: never[]) => Primitive;
+type GuestFunction = (...args: (Primitive | QuickJSHandle)[]) => Primitive;
+
+/** One QuickJS context. It is never disposed of: a rewind frees all that a run made, and cannot abort as disposal can. */
+export class QuickJs {
+  readonly memory: WebAssembly.Memory;
+  readonly #context: QuickJSContext;
+
+  private constructor(module: QuickJSWASMModule) {
+    this.memory = module.getWasmMemory();
+    this.#context = module.newContext();
+    this.#context.runtime.setMaxStackSize(STACK_BYTES);
+  }
+
+  static async start(wasmPath: string): Promise<QuickJs> {
+    const wasmBinary = Deno.readFileSync(wasmPath).buffer;
+    const build = newVariant(variant as unknown as QuickJSSyncVariant, { wasmBinary });
+    return new QuickJs(await newQuickJSWASMModuleFromVariant(build));
+  }
+
+  /** Gives the guest an object of functions that take and return primitives. */
+  defineGlobal(name: string, natives: Record<string, Native>): void {
+    const context = this.#context;
+    const object = context.newObject();
+
+    for (const [key, native] of Object.entries(natives)) {
+      const call = (...args: QuickJSHandle[]) => this.#toGuest(native(...args.map(this.#fromGuest) as never[]));
+      context.setProp(object, key, context.newFunction(key, call));
+    }
+    context.setProp(context.global, name, object);
+  }
+
+  evaluate(source: string, name: string): ReturnType<QuickJSContext["evalCode"]> {
+    return this.#context.evalCode(source, name, { type: "global" });
+  }
+
+  /** Loads a TypeScript module and its relative imports, and returns some of its functions. Nothing loads after it. */
+  importModule<Name extends string>(folder: string, entry: string, names: Name[]): Record<Name, GuestFunction> {
+    const context = this.#context;
+    const read = (file: string) => stripTypeScriptTypes(Deno.readTextFileSync(`${folder}/${file}`));
+
+    context.runtime.setModuleLoader(read);
+    const exports = context.evalCode(read(entry), entry, { type: "module" }).unwrap();
+    context.runtime.removeModuleLoader();
+
+    const functions = names.map((name) => [name, this.#callable(context.getProp(exports, name))]);
+    return Object.fromEntries(functions);
+  }
+
+  /** Runs promise jobs until none is left, and returns what one threw, if any did. */
+  runPendingJobs(): QuickJSHandle | undefined {
+    const { runtime } = this.#context;
+    return runtime.hasPendingJob() ? runtime.executePendingJobs().error : undefined;
+  }
+
+  /** This build does not say where its stack and heap lie, so everything up to the last word in use counts. */
+  liveRegions(): Region[] {
+    const words = new Uint32Array(this.memory.buffer);
+
+    let end = words.length;
+    while (end > 0 && words[end - 1] === 0) end--;
+    return [[0, end * Uint32Array.BYTES_PER_ELEMENT]];
+  }
+
+  #callable(guestFunction: QuickJSHandle): GuestFunction {
+    return (...args) => {
+      const handles = args.map(this.#toGuest);
+      const result = this.#context.callFunction(guestFunction, this.#context.undefined, handles).unwrap();
+
+      for (const handle of handles) handle.dispose();
+      return result.consume(this.#fromGuest);
+    };
+  }
+
+  #toGuest = (value: Primitive | QuickJSHandle): QuickJSHandle => {
+    const context = this.#context;
+
+    if (typeof value === "string") return context.newString(value);
+    if (typeof value === "number") return context.newNumber(value);
+    if (typeof value === "boolean") return value ? context.true : context.false;
+    return value ?? context.undefined;
+  };
+
+  #fromGuest = (handle: QuickJSHandle): Primitive => {
+    const type = this.#context.typeof(handle);
+
+    if (type === "string") return this.#context.getString(handle);
+    return type === "number" ? this.#context.getNumber(handle) : undefined;
+  };
+}

@@ -1,0 +1,28 @@
+const PAGE_BYTES = 65_536;
+
+/** Emscripten grows memory by at least a twentieth, whatever was asked for. */
+const GROWTH_STEP = 1.05;
+
+/** Makes an allocation past the run's limit fail inside the interpreter, before the host has to kill the process. */
+export class MemoryCap {
+  /** Whether the run's latest attempt to grow was refused. */
+  reached = false;
+  readonly #cleanBytes: number;
+  #maxBytes = Infinity;
+
+  constructor(memory: WebAssembly.Memory) {
+    this.#cleanBytes = memory.buffer.byteLength;
+
+    const grow = memory.grow.bind(memory);
+    memory.grow = (pages) => {
+      this.reached = memory.buffer.byteLength + Math.trunc(pages) * PAGE_BYTES > this.#maxBytes;
+      if (this.reached) throw new RangeError("The memory limit was reached.");
+      return grow(pages);
+    };
+  }
+
+  allow(bytes: number): void {
+    this.#maxBytes = (this.#cleanBytes + bytes) * GROWTH_STEP;
+    this.reached = false;
+  }
+}

@@ -1,0 +1,90 @@
+/** All that we use of Pyodide's private API, which is why its version is pinned exactly. */
+
+import { loadPyodide, type PyodideAPI } from "pyodide";
+import createModule from "pyodide/pyodide.asm.mjs";
+import type { Region } from "../heap_image.ts";
+
+/** A node of Emscripten's in-memory file system. */
+export interface FileNode {
+  mode: number;
+  mtime: number;
+  usedBytes?: number;
+  contents?: Record<string, FileNode> | Uint8Array;
+}
+
+export interface Device {
+  read(stream: unknown, buffer: Int8Array, offset: number, length: number): number;
+  write(stream: unknown, buffer: Int8Array, offset: number, length: number): number;
+}
+
+export interface FileSystem {
+  root: FileNode;
+  streams: ({ fd: number } | null)[];
+  cwd(): string;
+  chdir(path: string): void;
+  close(stream: { fd: number }): void;
+  destroyNode(node: FileNode): void;
+  isDir(mode: number): boolean;
+  isFile(mode: number): boolean;
+  makedev(major: number, minor: number): number;
+  mkdev(path: string, device: number): void;
+  mkdirTree(path: string): void;
+  registerDevice(device: number, operations: Device): void;
+  writeFile(path: string, data: Uint8Array): void;
+}
+
+interface EmscriptenModule {
+  FS: FileSystem;
+  memory: WebAssembly.Memory;
+  _sbrk(increment: 0): number;
+  _emscripten_stack_get_base(): number;
+  _emscripten_stack_get_end(): number;
+}
+
+export type Pyodide = PyodideAPI & { _module: EmscriptenModule };
+
+/** An interpreter's memory, without the parts that hold nothing. */
+export interface Snapshot {
+  /** What Pyodide itself needs to link that memory to JavaScript again. */
+  header: Uint8Array;
+  memoryBytes: number;
+  parts: { start: number; bytes: Uint8Array }[];
+}
+
+/** The hash seed is fixed so that sets iterate alike in every process, which replaying a run depends on. */
+const ENVIRONMENT = { PYTHONHASHSEED: "0", PYTHONINSPECT: "", LANG: "C.UTF-8", HOME: "/home/talaria" };
+
+export function startFresh(indexURL: string): Promise<Pyodide> {
+  return load({ indexURL, _makeSnapshot: true });
+}
+
+export function startFromSnapshot(indexURL: string, { header, memoryBytes, parts }: Snapshot): Promise<Pyodide> {
+  // Pyodide would copy all of memory back, stack and all. Given only the header, it copies nothing.
+  async function createPyodideModule(settings: object) {
+    const module: EmscriptenModule = await createModule(Object.assign(settings, { INITIAL_MEMORY: memoryBytes }));
+    for (const { start, bytes } of parts) new Uint8Array(module.memory.buffer).set(bytes, start);
+    return module;
+  }
+
+  return load({ indexURL, _loadSnapshot: header, createPyodideModule });
+}
+
+export function takeSnapshot(pyodide: Pyodide): Snapshot {
+  const whole = pyodide.makeMemorySnapshot();
+  const heap = new Uint8Array(pyodide._module.memory.buffer);
+
+  return {
+    header: whole.subarray(0, whole.length - heap.length),
+    memoryBytes: heap.length,
+    parts: liveRegions(pyodide).map(([start, end]) => ({ start, bytes: heap.subarray(start, end) })),
+  };
+}
+
+/** Static data lies below the stack, and the heap above it. */
+export function liveRegions({ _module: module }: Pyodide): Region[] {
+  return [[0, module._emscripten_stack_get_end()], [module._emscripten_stack_get_base(), module._sbrk(0)]];
+}
+
+async function load(options: object): Promise<Pyodide> {
+  return await loadPyodide({ ...options, env: { ...ENVIRONMENT }, stdin: () => null }) as Pyodide;
+}

@@ -1,0 +1,1 @@
+"""The part of Talaria that lives inside the Python sandbox."""

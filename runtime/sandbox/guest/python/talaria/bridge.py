@@ -1,0 +1,138 @@
+"""The names through which a script calls tools."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from talaria import wire
+from talaria.host import MAX_PAYLOAD_BYTES, Kind, host
+
+type Arguments = Mapping[str, Any] | None
+
+
+class ToolError(Exception):
+    """A failed tool call. `code` gives the kind of failure, and `tool` the name that was called."""
+
+    __module__ = "builtins"
+
+    def __init__(self, message: str = "", code: str = "failed", tool: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.tool = tool
+
+
+class Call:
+    """One call, sent as soon as it is made."""
+
+    def __init__(self, name: str, args: Arguments, on_done: Callable[[], None] | None = None) -> None:
+        self.done = False
+        self._name = name
+        self._on_done = on_done
+        self._id = 0
+
+        try:
+            self._id = host.request(Kind.CALL, _encode_call(name, args), self._finish)
+        except ToolError as error:
+            self._finish(False, wire.encode({"error": {"code": error.code, "message": error.message}}))
+
+    def wait(self) -> Any:
+        host.wait_until(lambda: self.done)
+
+        value = wire.decode(self._payload)
+        if self._ok:
+            return value
+        raise ToolError(value["error"]["message"], value["error"]["code"], self._name)
+
+    def cancel(self) -> None:
+        host.cancel(self._id)
+
+    def _finish(self, ok: bool, payload: bytes) -> None:
+        self.done = True
+        self._ok = ok
+        self._payload = payload
+        if self._on_done:
+            self._on_done()
+
+
+def _encode_call(name: str, args: Arguments) -> bytes:
+    try:
+        payload = wire.encode({"tool": name, "args": args})
+    except (TypeError, ValueError) as error:
+        raise ToolError(f"The arguments of {name} cannot be sent: {error}.", "invalid_arguments") from None
+    except RecursionError:
+        raise ToolError(f"The arguments of {name} are nested too deeply. Flatten them.", "limit_exceeded") from None
+
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        raise ToolError("The call is larger than 64 MiB. Handle the data in smaller parts.", "limit_exceeded")
+    return payload
+
+
+def _call_tool(name: str, args: Arguments = None) -> Any:
+    """Calls a tool and returns its result, or raises ToolError."""
+    return Call(name, args).wait()
+
+
+async def _call_tool_async(name: str, args: Arguments = None) -> Any:
+    """Calls a tool while other tasks run. Cancelling the task cancels the call."""
+    answered = asyncio.Event()
+    call = Call(name, args, answered.set)
+
+    try:
+        await answered.wait()
+    finally:
+        call.cancel()
+    return call.wait()
+
+
+def _call_tools(calls: Iterable[tuple[str, Arguments]], return_exceptions: bool = False) -> list[Any]:
+    """Makes (name, args) calls in parallel, and returns their results in the same order.
+
+    Every call runs to its end, so that no effect is left half done. Then the first failure in the list is raised; or,
+    with `return_exceptions`, each failure takes the place of its result.
+    """
+    pairs = [(name, args) for name, args in calls]
+    started = [Call(name, args) for name, args in pairs]
+    outcomes = [_outcome_of(call) for call in started]
+
+    for outcome in outcomes:
+        if isinstance(outcome, ToolError) and not return_exceptions:
+            raise outcome
+    return outcomes
+
+
+def _outcome_of(call: Call) -> Any:
+    try:
+        return call.wait()
+    except ToolError as error:
+        return error
+
+
+class Tools:
+    """Every tool as a function of keywords: `tools.read_file(path="a")`, or `tools["any-name"]()`."""
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        def call(args: Arguments = None, /, **keywords: Any) -> Any:
+            if args is not None and not isinstance(args, Mapping):
+                raise ToolError(f"Name the arguments, as in tools.{name}(key=value).", "invalid_arguments", name)
+            return _call_tool(name, {**(args or {}), **keywords})
+
+        call.__name__ = call.__qualname__ = name
+        return call
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self[name]
+
+    # Without this, Python would iterate by calling __getitem__ for ever.
+    __iter__ = None
+
+
+SCRIPT_GLOBALS = {
+    "_call_tool": _call_tool,
+    "_call_tool_async": _call_tool_async,
+    "_call_tools": _call_tools,
+    "tools": Tools(),
+    "ToolError": ToolError,
+}

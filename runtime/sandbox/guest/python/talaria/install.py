@@ -1,0 +1,49 @@
+"""Turns a new Pyodide into the interpreter that scripts get. This runs once, before the snapshot is taken."""
+
+import asyncio
+import gc
+import importlib
+import io
+import os
+import sys
+import time
+from asyncio import events
+from typing import NoReturn
+
+from talaria import event_loop
+
+# A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
+COMMON_MODULES = """
+    base64 bisect collections copy csv dataclasses datetime decimal difflib enum fnmatch fractions functools glob
+    hashlib heapq html itertools json logging math operator pathlib pprint random re shlex shutil statistics string
+    struct tempfile textwrap typing unicodedata urllib.parse uuid _strptime encodings.ascii encodings.latin_1
+    encodings.utf_8_sig talaria.script
+""".split()
+
+
+def install() -> None:
+    for name in COMMON_MODULES:
+        importlib.import_module(name)
+
+    # Pyodide runs asyncio on JavaScript's event loop, which a rewind cannot reach.
+    events._set_running_loop(None)
+    events._set_event_loop_policy(event_loop.HostEventLoopPolicy())
+    asyncio.run = asyncio.runners.run
+    time.sleep = event_loop.sleep  # type: ignore[assignment]
+
+    os.system = _refuse_system
+    sys.argv = ["script.py"]
+    for name in ("_", "PWD", "PYTHONINSPECT"):
+        os.environ.pop(name, None)
+
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(line_buffering=True)
+
+    # The collector need never look at what every run starts with.
+    gc.collect()
+    gc.freeze()
+
+
+def _refuse_system(command: object) -> NoReturn:
+    raise PermissionError("A script cannot start programs itself. Use tools.terminal(cmd=...).")

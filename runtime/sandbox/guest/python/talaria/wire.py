@@ -1,0 +1,36 @@
+"""JSON as it crosses the bridge, out of reach of a script that patches the json module."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+def _spell_path(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a {type(value).__name__} is not JSON data")
+
+
+_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_spell_path, ensure_ascii=False).encode
+_decode = json.JSONDecoder().decode
+
+
+def encode(value: object) -> bytes:
+    """Raises TypeError, ValueError or RecursionError for what JSON cannot hold."""
+    # A lone surrogate has no UTF-8 form. Its backslash escape is the same in Python and in JSON.
+    return _with_any_integer(_encode, value).encode("utf-8", "backslashreplace")
+
+
+def decode(payload: bytes | str) -> Any:
+    return _with_any_integer(_decode, payload.decode() if isinstance(payload, bytes) else payload)
+
+
+def _with_any_integer[Given, Made](convert: Callable[[Given], Made], value: Given) -> Made:
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        return convert(value)
+    finally:
+        sys.set_int_max_str_digits(limit)

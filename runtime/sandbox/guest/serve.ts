@@ -1,0 +1,65 @@
+import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../frames.ts";
+import { dropPermissions } from "./drop_permissions.ts";
+import type { HostLink } from "./host_link.ts";
+import { MemoryCap } from "./memory_cap.ts";
+
+/** An allocation too large for any wasm memory fails without an attempt to grow. */
+const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
+
+/** How a script ended, with its result as JSON text. */
+export type Verdict = { result: string } | { error: string; error_code?: string | null };
+
+export interface Interpreter {
+  readonly memory: WebAssembly.Memory;
+  /** Runs a script to its end. It throws only if the interpreter itself has broken down. */
+  run(job: Job): Verdict;
+  /** Undoes the last run, and says whether all of it could be undone. */
+  rewind(): boolean;
+}
+
+/** Gives up the process's last permission, then runs scripts until it can no longer be made clean. */
+export function serve(interpreter: Interpreter, link: HostLink): never {
+  dropPermissions();
+  const cap = new MemoryCap(interpreter.memory);
+
+  while (true) {
+    const job = link.nextJob();
+    cap.allow(job.memoryBytes);
+
+    let verdict: Verdict;
+    let intact = true;
+    try {
+      verdict = interpreter.run(job);
+    } catch (error) {
+      verdict = breakdown(error);
+      intact = false;
+    }
+
+    if ("error" in verdict && (cap.reached || OUT_OF_MEMORY.test(verdict.error))) {
+      verdict = { error: `${verdict.error}\n${memoryLimitMessage(job.memoryBytes)}`, error_code: "limit_exceeded" };
+    }
+    link.send(Kind.done, 0, encodeOutcome(verdict));
+
+    if (!intact || cap.reached || !interpreter.rewind()) Deno.exit(0);
+  }
+}
+
+function encodeOutcome(verdict: Verdict): Uint8Array {
+  const json = "result" in verdict ? `{"result":${verdict.result}}` : JSON.stringify(verdict satisfies Outcome);
+  const bytes = new TextEncoder().encode(json);
+  if (bytes.length <= MAX_PAYLOAD_BYTES) return bytes;
+
+  const error = "The script's result is larger than 64 MiB. Write it to files, or return less.";
+  return encodeOutcome({ error, error_code: "limit_exceeded" });
+}
+
+function breakdown(error: unknown): Verdict {
+  const { message = String(error) } = Object(error);
+
+  if (/call stack size/i.test(message)) {
+    return {
+      error: "RecursionError: maximum recursion depth exceeded. Use a loop, or data that is nested less deeply.",
+    };
+  }
+  return { error: `The interpreter stopped: ${message}`, error_code: "failed" };
+}

@@ -1,0 +1,112 @@
+/** The speed of runs, calls and start-up. Each row is `{ work, value, unit, baseline?, atMost? }`. */
+
+import { join } from "node:path";
+import { residentSize } from "../../runtime/sandbox/resident_size.ts";
+import { testCli } from "../support/cli.ts";
+import { childrenOf } from "../support/processes.ts";
+import { testRuntime } from "../support/runtime.ts";
+import { echo } from "../support/tools.ts";
+import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded } from "./timing.ts";
+import { CLEAN_JAVASCRIPT, CLEAN_PYTHON, pythonCalls, READ_FILES, SMALL_FILES } from "./workloads.ts";
+
+const ROUNDS = 5;
+const here = (name) => join(import.meta.dirname, name);
+
+/** With one process, no rewind can hide behind another's run. */
+const oneProcess = (options = {}) =>
+  testRuntime({ tools: [echo], ...options, config: { sandbox: { pool_size: 1, ...options.sandbox } } });
+
+export async function* runs() {
+  await using t = await oneProcess({ files: SMALL_FILES });
+  await using unshared = await oneProcess({ sandbox: { reuse: false } });
+
+  const [p, python, javascript, files] = await inTurns(
+    ROUNDS,
+    startPython,
+    () => mean(300, () => succeeded(t.python(CLEAN_PYTHON))),
+    () => mean(300, () => succeeded(t.js(CLEAN_JAVASCRIPT))),
+    () => mean(5, () => succeeded(t.python(READ_FILES))),
+  );
+  const baseline = { name: "P", value: p };
+
+  yield { work: "Clean Python run", value: python, unit: "ms", baseline, atMost: 1 / 3 };
+  yield { work: "Clean JavaScript run", value: javascript, unit: "ms", baseline, atMost: 1 / 3 };
+  yield { work: "Script that reads 200 files", value: files, unit: "ms", baseline, atMost: 8 };
+
+  const unsharedRun = () => succeeded(unshared.python(CLEAN_PYTHON));
+  const [backToBack] = await inTurns(1, () => mean(10, unsharedRun));
+  yield { work: "Clean Python run, reuse off, back to back", value: backToBack, unit: "ms", baseline };
+
+  const [spaced] = await inTurns(ROUNDS, async () => {
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    return await milliseconds(unsharedRun);
+  });
+  yield { work: "Clean Python run, reuse off, a second apart", value: spaced, unit: "ms", baseline };
+}
+
+export async function* calls() {
+  await using t = await oneProcess();
+  const each = async (count, run) => await milliseconds(() => succeeded(run(count))) / count;
+
+  const [line, python, javascript] = await inTurns(
+    ROUNDS,
+    async () => Number(await spawn(PYTHON, [here("round_trip.py")])),
+    () => each(5000, (count) => t.python(pythonCalls(count, "echo", '{"n": n}'))),
+    () => each(5000, (count) => t.js(`for (let n = 0; n < ${count}; n++) await _call_tool("echo", { n })`)),
+  );
+  const roundTrip = { name: "JSON line round trip", value: line };
+  yield { work: "One blocking call, Python", value: python, unit: "ms", baseline: roundTrip, atMost: 6 };
+  yield { work: "One awaited call, JavaScript", value: javascript, unit: "ms", baseline: roundTrip, atMost: 6 };
+
+  const [bash, plain, stateful] = await inTurns(
+    ROUNDS,
+    () => mean(100, () => spawn("bash", ["-c", "true"])),
+    () => each(100, (count) => t.python(pythonCalls(count, "terminal", '{"cmd": "true"}'))),
+    () => each(100, (count) => t.python(pythonCalls(count, "terminal", '{"cmd": f"export N={n}"}'))),
+  );
+  const baseline = { name: "bash -c true", value: bash };
+  yield { work: "One terminal call", value: plain, unit: "ms", baseline, atMost: 3 };
+  yield { work: "One terminal call that changes the shell's state", value: stateful, unit: "ms", baseline, atMost: 3 };
+}
+
+export async function* startUp() {
+  await using cli = await testCli({ files: { "clean.py": CLEAN_PYTHON } });
+
+  const [pyodide, talaria] = await inTurns(
+    ROUNDS,
+    () => milliseconds(() => spawn(Deno.execPath(), ["run", "-A", here("load_pyodide.ts")])),
+    () =>
+      milliseconds(async () => {
+        const { code, stderr } = await cli.run(["run", "clean.py"]);
+        if (code !== 0) throw new Error(stderr);
+      }),
+  );
+  const baseline = { name: "loadPyodide() process", value: pyodide };
+  yield { work: "talaria run, as a new process", value: talaria, unit: "ms", baseline, atMost: 1 / 4 };
+}
+
+export async function* memory() {
+  await using t = await oneProcess();
+
+  async function after(count) {
+    await mean(count, () => succeeded(t.python(`${CLEAN_PYTHON}\n_call_tool("echo", {})`)));
+    const { pid } = (await childrenOf(Deno.pid)).find(({ command }) => command.includes("guest/python"));
+    return { pid, guest: await residentSize(pid) / 1e6, host: await residentSize(Deno.pid) / 1e6 };
+  }
+
+  const early = await after(2000);
+  const late = await after(10_000);
+  if (late.pid !== early.pid) throw new Error("The process was replaced, so its growth is unknown.");
+
+  yield {
+    work: "Warm Python process",
+    value: late.guest,
+    unit: "MB",
+    baseline: { name: "limit", value: 250 },
+    atMost: 1,
+  };
+  for (const side of ["guest", "host"]) {
+    const baseline = { name: "before them", value: early[side] };
+    yield { work: `The ${side} after 10,000 more runs`, value: late[side], unit: "MB", baseline, atMost: 1.1 };
+  }
+}

@@ -1,0 +1,3 @@
+import { loadPyodide } from "pyodide";
+
+await loadPyodide();

@@ -1,0 +1,28 @@
+/** `deno task bench [GROUP…]` prints each figure beside its baseline, and fails if one misses its target. */
+
+import { calls, memory, runs, startUp } from "./core.ts";
+
+const GROUPS = { runs, calls, "start-up": startUp, memory };
+
+const unknown = Deno.args.filter((name) => !(name in GROUPS));
+if (unknown.length > 0) {
+  console.error(`No group is named ${unknown[0]}. The groups are: ${Object.keys(GROUPS).join(", ")}.`);
+  Deno.exit(2);
+}
+
+const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+
+console.log("| Work | Measured | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |");
+
+for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(GROUPS)) {
+  for await (const { work, value, unit, baseline, atMost, atLeast } of GROUPS[name]()) {
+    const ratio = value / baseline.value;
+    const missed = ratio > (atMost ?? Infinity) || ratio < (atLeast ?? 0);
+    if (missed) Deno.exitCode = 1;
+
+    const target = [atMost && `≤ ${figure(atMost)}`, atLeast && `≥ ${figure(atLeast)}`, missed && "MISSED"];
+    const against = `${baseline.name}: ${figure(baseline.value)} ${unit}`;
+    const cells = [work, `${figure(value)} ${unit}`, against, figure(ratio), target.filter(Boolean).join(" ")];
+    console.log(`| ${cells.join(" | ")} |`);
+  }
+}

@@ -1,0 +1,217 @@
+import assert from "node:assert/strict";
+import { testRuntime } from "../../support/runtime.ts";
+import { echo, hangingTool, simpleTool } from "../../support/tools.ts";
+
+const MIB = 1024 * 1024;
+const big = simpleTool("big", ({ bytes }) => "x".repeat(bytes));
+
+let t;
+Deno.test.beforeAll(async () => {
+  t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64, pool_size: 1 } } });
+});
+Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+
+/** Runs a script that goes wrong, and checks that the run after it does not. */
+async function survived(language, code, options) {
+  const run = await t.runtime.execute({ language, code, ...options });
+  assert.equal((await t.runtime.execute({ language, code: "6 * 7" })).result, 42);
+  return run;
+}
+
+const ENDLESS = [
+  ["python", 'print("started")\nwhile True:\n    pass'],
+  ["python", 'import time\nprint("started")\ntime.sleep(60)'],
+  ["python", 'import re\nprint("started")\nre.match("(a+)+$", "a" * 60 + "!")'],
+  ["javascript", 'console.log("started"); for (;;) {}'],
+  ["javascript", 'console.log("started"); await new Promise((wake) => setTimeout(wake, 60_000))'],
+];
+for (const [language, code] of ENDLESS) {
+  Deno.test(`a timeout stops ${JSON.stringify(code)}`, async () => {
+    const { status, error_code, error, output } = await survived(language, code, { timeout: 1 });
+
+    assert.deepEqual([status, error_code, output], ["timeout", "timeout", "started\n"]);
+    assert.match(error, /time limit of 1 s/);
+  });
+}
+
+const GREEDY = [
+  ["python", 'kept = [bytearray(8 << 20) for _ in range(32)]\nprint("held")'],
+  ["python", "kept = []\nwhile True:\n    kept.append([len(kept)])"],
+  ["python", "bytearray(2**31 - 1)"],
+  ["python", "import js\nkept = [js.Uint8Array.new(8 << 20).fill(1) for _ in range(64)]\nwhile True: pass"],
+  [
+    "javascript",
+    'const kept = [];\nfor (let n = 0; n < 32; n++) kept.push(new Uint8Array(8 << 20).fill(1));\nconsole.log("held")',
+  ],
+  ["javascript", "const kept = [];\nfor (;;) kept.push({ n: kept.length });"],
+];
+for (const [language, code] of GREEDY) {
+  Deno.test(`the memory limit stops ${JSON.stringify(code)}`, async () => {
+    const { status, error_code, error, output } = await survived(language, code);
+
+    assert.deepEqual([status, error_code, output], ["error", "limit_exceeded", ""]);
+    assert.match(error, /64 MB of memory.*sandbox\.memory_mb/);
+  });
+}
+
+Deno.test("a script may use most of its memory limit, run after run", async () => {
+  for (let run = 0; run < 3; run++) {
+    assert.equal(
+      (await t.python("import time\nkept = b'x' * (48 << 20)\ntime.sleep(0.1)\nlen(kept)")).result,
+      48 * MIB,
+    );
+  }
+});
+
+Deno.test("deep recursion is an error of the script", async () => {
+  const cases = [
+    ["python", "def f(): f()\nf()", /RecursionError/],
+    ["python", "a = []\nfor _ in range(200_000): a = [a]\nrepr(a)", /RecursionError/],
+    ["javascript", "function f() { f() }\nf()", /stack overflow/],
+    ["javascript", "eval('['.repeat(100_000))", /RecursionError|stack overflow/],
+  ];
+  for (const [language, code, expected] of cases) {
+    const { status, error } = await survived(language, code);
+    assert.equal(status, "error");
+    assert.match(error, expected);
+  }
+});
+
+Deno.test("runaway output is cut in the middle, with a notice of how much was dropped", async () => {
+  let streamed = 0;
+  const code = 'for n in range(200_000):\n    print("row", n)\nprint("END")';
+  const { status, output, truncated } = await survived("python", code, { onOutput: (text) => streamed += text.length });
+
+  assert.deepEqual([status, truncated], ["success", true]);
+  assert.ok(output.startsWith("row 0\nrow 1\n") && output.endsWith("row 199999\nEND\n"));
+  assert.ok(output.length <= MIB);
+
+  const [notice, dropped] = /\n\[output truncated: (\d+) bytes dropped\]\n/.exec(output);
+  assert.equal(output.length - notice.length + Number(dropped), streamed);
+});
+
+Deno.test("endless output ends at the time limit, within the cap", async () => {
+  const run = await survived("javascript", "for (;;) console.log('x'.repeat(100_000))", { timeout: 1 });
+  assert.deepEqual([run.status, run.truncated, run.output.length <= MIB], ["timeout", true, true]);
+});
+
+Deno.test("a killed child is a clear failure that keeps its output", async () => {
+  const onOutput = (pid) => Deno.kill(Number(pid), "SIGKILL");
+  const run = await survived("python", "import js\nprint(js.Deno.pid)\nwhile True: pass", { onOutput });
+
+  assert.deepEqual([run.status, run.error_code], ["error", "failed"]);
+  assert.equal(run.error, "The sandbox process was killed by SIGKILL");
+  assert.match(run.output, /^\d+\n$/);
+});
+
+Deno.test("an interpreter that ends itself is a clear failure", async () => {
+  for (const code of ["import os\nos._exit(3)", "import os\nos.abort()"]) {
+    const { status, error } = await survived("python", code);
+    assert.equal(status, "error");
+    assert.match(error, /^The interpreter stopped/);
+  }
+});
+
+Deno.test("a child that breaks the protocol is killed", async () => {
+  const frames = { "out of turn": [99, 0, 0, 0, 0, 0, 0, 0, 0], "over the limit": [7, 1, 0, 0, 0, 255, 255, 255, 255] };
+
+  for (const [fault, bytes] of Object.entries(frames)) {
+    const code = `import js\njs.Deno.stdout.writeSync(js.Uint8Array.of(${bytes}))\nwhile True: pass`;
+    assert.match((await survived("python", code)).error, new RegExp(`broke the protocol: .*${fault}`));
+  }
+});
+
+for (const language of ["python", "javascript"]) {
+  const call = (name) => `${language === "python" ? "" : "await "}_call_tool("${name}")`;
+
+  Deno.test(`${language}: a timeout cancels the call in flight, and makes no other`, async () => {
+    const hanging = hangingTool();
+    let late = false;
+    await using own = await testRuntime({ tools: [hanging.tool, simpleTool("late", () => late = true)] });
+
+    const run = await own.runtime.execute({ language, code: `${call("hang")}\n${call("late")}`, timeout: 1 });
+    await hanging.cancelled;
+    assert.deepEqual([run.status, run.tool_calls_made, late], ["timeout", 1, false]);
+  });
+
+  Deno.test(`${language}: aborting the signal interrupts the run and cancels its call`, async () => {
+    const hanging = hangingTool();
+    await using own = await testRuntime({ tools: [hanging.tool] });
+    const controller = new AbortController();
+
+    const running = own.runtime.execute({ language, code: call("hang"), signal: controller.signal });
+    await hanging.called;
+    controller.abort();
+
+    assert.equal((await running).status, "interrupted");
+    await hanging.cancelled;
+  });
+}
+
+Deno.test("a tool that ignores its signal does not hold up the end of the run", async () => {
+  await using own = await testRuntime({ tools: [simpleTool("deaf", () => new Promise(() => {}))] });
+  assert.equal((await own.js("await tools.deaf()", { timeout: 0.2 })).status, "timeout");
+});
+
+Deno.test("a script of 4 MiB runs, and one byte more is refused", async () => {
+  const atLimit = `1 // ${"é".repeat(2 * MIB - 3)} `;
+  assert.equal((await t.js(atLimit)).result, 1);
+
+  const { status, error_code, error } = await t.js(`${atLimit} `);
+  assert.deepEqual([status, error_code], ["error", "limit_exceeded"]);
+  assert.match(error, /4 MiB/);
+});
+
+Deno.test("JSON may nest 200 deep and no more, in inputs, arguments and results", async () => {
+  const nested = (depth) => JSON.parse(`${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`);
+  assert.deepEqual((await t.python("_call_tool('echo', inputs)", { inputs: nested(200) })).result, nested(200));
+
+  const tooDeep = [
+    t.python("1", { inputs: nested(201) }),
+    t.python("tools.echo(a=inputs)\n1", { inputs: nested(200) }),
+    t.js("await tools.echo({ a: inputs }); 1", { inputs: nested(200) }),
+    t.python("[inputs]", { inputs: nested(200) }),
+  ];
+  for (const run of await Promise.all(tooDeep)) assert.equal(run.error_code, "limit_exceeded");
+});
+
+Deno.test("a call or a result over 64 MiB is refused, and the script can go on", async () => {
+  await using own = await testRuntime({ tools: [echo, big] });
+  const run = await own.python(`
+for name, args in [("echo", {"s": "x" * (65 << 20)}), ("big", {"bytes": 65 << 20}), ("big", {"bytes": 63 << 20})]:
+    try:
+        print(len(_call_tool(name, args)) >> 20)
+    except ToolError as error:
+        print(error.code)`);
+
+  assert.equal(run.output, "limit_exceeded\nlimit_exceeded\n63\n");
+});
+
+Deno.test("calls past max_tool_calls are refused and not counted", async () => {
+  await using own = await testRuntime({ tools: [echo], config: { code_execution: { max_tool_calls: 3 } } });
+  const run = await own.js("for (;;) await tools.echo()");
+
+  assert.deepEqual([run.error_code, run.tool_calls_made], ["limit_exceeded", 3]);
+  assert.match(run.error, /code_execution\.max_tool_calls/);
+});
+
+Deno.test("a malformed request is a result that names the field", async () => {
+  for (
+    const [request, field] of [[{ code: " \n" }, "code"], [{ language: "ruby" }, "language"], [
+      { timeout: 0 },
+      "timeout",
+    ]]
+  ) {
+    const run = await t.runtime.execute({ code: "1", ...request });
+    assert.equal(run.error_code, "invalid_arguments");
+    assert.match(run.error, new RegExp(`${field}: `));
+  }
+});
+
+Deno.test("an output listener that throws ends its run, and says why", async () => {
+  const onOutput = () => assert.fail("the listener broke");
+  assert.match(
+    (await survived("javascript", "console.log(1); await tools.echo()", { onOutput })).error,
+    /listener broke/,
+  );
+});

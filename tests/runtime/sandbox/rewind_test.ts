@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { testRuntime } from "../../support/runtime.ts";
+import { echo, slow } from "../../support/tools.ts";
+
+let t;
+Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, slow], config: { sandbox: { pool_size: 1 } } }));
+Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+
+const PYTHON_SURVEY = `
+import builtins, json, os, sys, time
+time.sleep(0.03)
+[
+    sorted(globals()), sorted(vars(builtins)), sorted(sys.modules), sys.path, sys.getrecursionlimit(), json.dumps([1]),
+    dict(os.environ), os.getcwd(), os.umask(0), os.open("/dev/null", os.O_RDONLY), tools.echo(n=1),
+    [(folder, sorted(names), os.stat(folder).st_mode) for top in ("/tmp", "/home", "/lib") for folder, _, names in os.walk(top)],
+    sorted(os.listdir("/")), os.path.getsize("/lib/python314.zip"), print("alive"),
+]`;
+
+const PYTHON_MESSES = {
+  "globals and builtins": "import builtins\nleft = builtins.left = 1",
+  "modules": "import sys, json, sqlite3\njson.dumps = None\nsys.path.clear()\nsys.setrecursionlimit(50)",
+  "environment, folder and mask": "import os\nos.environ['LEFT'] = '1'\nos.chdir('/tmp')\nos.umask(0o777)",
+  "scratch files": "import os\nos.makedirs('/tmp/a/b')\nf = open('/tmp/a/b/c', 'w')\nopen('/top', 'w').write('x')",
+  "a damaged standard library": "open('/lib/python314.zip', 'w').close()",
+  "a removed folder": "import os\nos.chmod('/home', 0)\nos.rmdir('/tmp')",
+  "closed streams": "import os, sys\nsys.stdout.close()\nos.close(2)",
+  "unflushed output in a replaced stream": "import io, sys\nsys.stdout = io.StringIO()\nprint('left')",
+  "tasks, timers and calls": `
+import asyncio
+loop = asyncio.get_running_loop()
+loop.call_later(0.01, print, "left")
+loop.create_task(_call_tool_async("slow", {"ms": 10}))
+await asyncio.sleep(0)`,
+};
+
+for (const [what, mess] of Object.entries(PYTHON_MESSES)) {
+  Deno.test(`Python: the next run sees nothing of ${what}`, async () => {
+    const before = await t.python(PYTHON_SURVEY);
+    assert.equal((await t.python(mess)).error, null);
+    const after = await t.python(PYTHON_SURVEY);
+
+    assert.deepEqual([after.error, after.output], [null, "alive\n"]);
+    assert.deepEqual(after.result, before.result);
+  });
+}
+
+Deno.test("Python: a process whose script reached JavaScript is not used again", async () => {
+  assert.equal((await t.python("import js\njs.left = 1\njs.left")).result, 1);
+  assert.equal((await t.python("import js\nhasattr(js, 'left')")).result, false);
+});
+
+Deno.test("JavaScript: the next run sees no globals, patches, timers or calls", async () => {
+  await t.js(`
+globalThis.left = 1;
+Array.prototype.map = JSON.stringify = null;
+setInterval(() => console.log("left"), 1);
+tools.slow({ ms: 10 }).then(() => console.log("left"));
+throw new Error("stop");`);
+
+  const after = await t.js("await tools.slow({ ms: 30 }); [typeof left, JSON.stringify([1].map(String))]");
+  assert.deepEqual([after.output, after.result], ["", ["undefined", '["1"]']]);
+});
+
+Deno.test("each run gets other random numbers", async () => {
+  const python = "import random, uuid, tempfile\n[random.random(), str(uuid.uuid4()), tempfile.mkdtemp()]";
+  const draws = [];
+
+  for (let run = 0; run < 5; run++) {
+    draws.push(...(await t.python(python)).result, (await t.js("Math.random()")).result);
+  }
+  assert.equal(new Set(draws).size, 20);
+});
+
+Deno.test("hundreds of runs that each use the heap differently all get the right answer", async () => {
+  for (let n = 0; n < 200; n++) {
+    const { result } = await t.python(`len({str(i): [i] * 9 for i in range(${n * 20})}) + tools.echo(n=${n})["n"]`);
+    assert.equal(result, n * 21);
+  }
+});

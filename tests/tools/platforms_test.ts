@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { testRuntime } from "../support/runtime.ts";
+import { echo, simpleTool } from "../support/tools.ts";
+
+const FILE = ["read_file", "write_file", "patch", "search_files", "list_files"];
+const READING = ["read_file", "search_files", "list_files"];
+const ALL = [...FILE, "terminal", "execute_code"];
+
+async function enabled(options) {
+  await using t = await testRuntime(options);
+  return t.runtime.listTools().map(({ name }) => name);
+}
+
+Deno.test("each platform preset enables its own tools", async () => {
+  const presets = {
+    "hermes-cli": ALL,
+    "hermes-acp": ALL,
+    "hermes-batch": ALL,
+    "hermes-telegram": [...FILE, "terminal"],
+    "hermes-discord": [...FILE, "terminal"],
+    "hermes-slack": [...FILE, "terminal"],
+    "hermes-wecom": FILE,
+    "hermes-feishu": FILE,
+    "hermes-dingtalk": FILE,
+  };
+  for (const [platform, tools] of Object.entries(presets)) {
+    assert.deepEqual([platform, await enabled({ platform })], [platform, tools]);
+  }
+});
+
+Deno.test("a toolset list takes toolsets, presets and single tools", async () => {
+  assert.deepEqual(await enabled({ toolsets: ["hermes-wecom", "execute_code"] }), [...FILE, "execute_code"]);
+  assert.deepEqual(await enabled({ toolsets: ["read_file", "kanban", "send_message"] }), ["read_file"]);
+  assert.deepEqual(await enabled({ toolsets: [], tools: [echo] }), ["echo"]);
+});
+
+Deno.test("safe filters the rest of its list, and alone means all that neither writes nor executes", async () => {
+  const tools = [echo, simpleTool("post", () => {}, ["write"])];
+
+  assert.deepEqual(await enabled({ toolsets: ["safe", "file", "terminal"], tools }), [...READING, "echo"]);
+  assert.ok((await enabled({ toolsets: ["safe"] })).join().startsWith([...READING, "execute_code"].join()));
+});
+
+Deno.test("the config replaces a preset's list, in the specification's spelling and in Hermes'", async () => {
+  const platform = "hermes-wecom";
+
+  assert.deepEqual(await enabled({ platform, config: { toolsets: { [platform]: ["terminal"] } } }), ["terminal"]);
+  assert.deepEqual(await enabled({ platform, config: { platform_toolsets: { wecom: [platform, "terminal"] } } }), [
+    ...FILE,
+    "terminal",
+  ]);
+  assert.deepEqual(await enabled({ config: { toolsets: ["hermes-cli"] } }), ALL);
+  assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), FILE);
+  assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
+});
+
+Deno.test("an unknown name is an error from the caller, and a warning from the config", async () => {
+  await assert.rejects(enabled({ toolsets: ["fiel"] }), { name: "ConfigError", message: /"fiel".*: file/ });
+  await assert.rejects(enabled({ platform: "hermes-clj" }), { name: "ConfigError", message: /: hermes-cli/ });
+
+  await using t = await testRuntime({ config: { toolsets: { "hermes-cli": ["file", "termnal"] } } });
+  assert.match(t.notices[0].message, /"termnal".*: terminal/);
+});
+
+Deno.test("a backend that this version lacks is never replaced by the local one", async () => {
+  await using t = await testRuntime({ config: { terminal: { backend: "docker" } } });
+
+  await assert.rejects(t.call("terminal", { cmd: "true" }), { code: "unavailable" });
+  await assert.rejects(t.call("list_files"), { code: "unavailable" });
+  assert.deepEqual(t.runtime.toolSchemas().map(({ name }) => name), ["execute_code"]);
+});
