@@ -2,7 +2,8 @@ import { resolveHome } from "../runtime/config/home.ts";
 import { type ConfigLocation, loadConfig } from "../runtime/config/load_config.ts";
 import { setConfigValue, updateConfigValue } from "../runtime/config/set_config_value.ts";
 import { type Config, configSchema } from "../tools/config_schema.ts";
-import { DEFAULT_PLATFORM, PRESETS } from "../tools/presets.ts";
+import { platformLists } from "../tools/platforms.ts";
+import { DEFAULT_PLATFORM } from "../tools/presets.ts";
 import { EXIT } from "./exit_status.ts";
 import { openRuntime } from "./open_runtime.ts";
 import { stderr } from "./output.ts";
@@ -23,7 +24,7 @@ export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<num
   await using runtime = await openRuntime(flags);
 
   const { askForToolsets } = await import("./ask_for_toolsets.ts");
-  const choice = await askForToolsets(currentLists(config), runtime.listToolsets(), flags.platform);
+  const choice = await askForToolsets(platformLists(config), runtime.listToolsets(), flags.platform);
   if (!choice) {
     stderr.line("Nothing was saved.");
     return EXIT.interrupted;
@@ -32,18 +33,6 @@ export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<num
   const file = await save(config, location, choice.platform, choice.toolsets);
   stderr.line(`Saved toolsets.${choice.platform} to ${file}.`);
   return EXIT.success;
-}
-
-/** What starts out ticked for each platform. */
-function currentLists({ toolsets, platform_toolsets }: Config): Record<string, readonly string[]> {
-  const hermes = Object.fromEntries(Object.entries(platform_toolsets).map(([name, list]) => [`hermes-${name}`, list]));
-  const configured = Array.isArray(toolsets) ? { [DEFAULT_PLATFORM]: toolsets, ...hermes } : { ...hermes, ...toolsets };
-
-  const lists = { ...PRESETS };
-  for (const [platform, list] of Object.entries(configured)) {
-    lists[platform] = list.flatMap((name) => name === platform ? PRESETS[platform] ?? [] : [name]);
-  }
-  return lists;
 }
 
 function save(config: Config, location: ConfigLocation, platform: string, toolsets: string[]): Promise<string> {

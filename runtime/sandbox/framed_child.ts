@@ -46,9 +46,9 @@ export class FramedChild implements AsyncDisposable {
     return this.#stopped;
   }
 
-  /** Resolves once the pipe has taken the frame; or to false, if the child is gone. */
-  send(kind: number, id: number, payload: string | Uint8Array): Promise<boolean> {
-    return this.#input.write(encodeFrame(kind, id, payload)).then(() => true, () => false);
+  /** Resolves once the pipe has taken the frame. A dead child shows in `ended`, not here. */
+  send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
+    return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
   }
 
   /** An idle child does not keep the host from exiting. */

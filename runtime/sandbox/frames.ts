@@ -31,6 +31,8 @@ export const Kind = {
   done: 10,
   /** The bytes of a new snapshot, from the process that was started to build one. */
   snapshot: 11,
+  /** The guest has the job. Until then, its death is no fault of the script. */
+  started: 12,
 } as const;
 
 export interface Frame {

@@ -23,7 +23,19 @@ const V8_FLAGS = [
   "--disallow-code-generation-from-strings",
   // Four times the default, in kB, so that the interpreters' own recursion limits are met before this one.
   "--stack-size=4000",
+  // The interpreters keep their objects in wasm memory, so a large nursery would only be dead weight.
+  "--max-semi-space-size=1",
 ];
+
+/** All of the process's environment but `DENO_DIR`. None of it comes from the host's, and a guest cannot read it. */
+const PROCESS_SETTINGS = {
+  DENO_NO_UPDATE_CHECK: "1",
+  DENO_NO_PACKAGE_JSON: "1",
+  NO_COLOR: "1",
+  // Left alone, glibc holds on to some 30 MB that V8's compilers have finished with.
+
+  MALLOC_MMAP_THRESHOLD_: "131072",
+};
 
 export interface Launch {
   engine: Engine;
@@ -45,8 +57,6 @@ export function packageFile(specifier: string): string {
 
 export function sandboxCommand({ engine, entry, assets, cacheDir }: Launch): Deno.Command {
   const imports = Object.fromEntries(GUEST_PACKAGES[engine].map((name) => [name, import.meta.resolve(name)]));
-  // Pyodide imports this for sockets, which a sandbox cannot open.
-  imports.ws = "data:text/javascript,";
 
   return new Deno.Command(Deno.execPath(), {
     args: [
@@ -65,7 +75,7 @@ export function sandboxCommand({ engine, entry, assets, cacheDir }: Launch): Den
     ],
     cwd: "/",
     clearEnv: true,
-    env: { DENO_DIR: sealedDenoDir(cacheDir), DENO_NO_UPDATE_CHECK: "1", DENO_NO_PACKAGE_JSON: "1", NO_COLOR: "1" },
+    env: { ...PROCESS_SETTINGS, DENO_DIR: sealedDenoDir(cacheDir) },
     // A group of its own keeps Ctrl-C at the terminal from reaching it before the host has wound the run up.
     detached: true,
     stdin: "piped",

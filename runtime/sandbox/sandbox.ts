@@ -22,7 +22,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Resolves to the resident size that the guest reports when it is next clean. */
   #clean = Promise.withResolvers<number | undefined>();
-  #jobSent?: Promise<boolean>;
+  #tookJob = false;
   #bootSize = 0;
   #warmSize = 0;
   #memoryCheck?: ReturnType<typeof setTimeout>;
@@ -35,11 +35,11 @@ export class Sandbox implements AsyncDisposable {
     this.#memoryBytes = memoryBytes;
     this.#expectClean();
 
-    child.ended.then(async (how) => {
+    child.ended.then((how) => {
       clearTimeout(this.#memoryCheck);
       this.#clean.resolve(undefined);
 
-      const Failure = await this.#jobSent ? ToolError : DiedIdleError;
+      const Failure = this.#tookJob ? ToolError : DiedIdleError;
       this.#fail?.(new Failure("failed", `The sandbox process ${how}`));
     });
   }
@@ -78,8 +78,12 @@ export class Sandbox implements AsyncDisposable {
     signal.addEventListener("abort", abort);
 
     this.#child.setIdle(false);
-    this.#child.onFrame = (frame) => exchange.receive(frame);
-    this.#jobSent = this.#child.send(Kind.start, 0, JSON.stringify(job));
+    this.#tookJob = false;
+    this.#child.onFrame = (frame) => {
+      if (frame.kind === Kind.started) this.#tookJob = true;
+      else exchange.receive(frame);
+    };
+    this.#child.send(Kind.start, 0, JSON.stringify(job));
     this.#watchMemory(BUSY_CHECK_MS);
     if (signal.aborted) abort();
 

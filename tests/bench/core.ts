@@ -91,7 +91,11 @@ export async function* memory() {
   async function after(count) {
     await mean(count, () => succeeded(t.python(`${CLEAN_PYTHON}\n_call_tool("echo", {})`)));
     const { pid } = (await childrenOf(Deno.pid)).find(({ command }) => command.includes("guest/python"));
-    return { pid, guest: await residentSize(pid) / 1e6, host: await residentSize(Deno.pid) / 1e6 };
+
+    // The host's resident size mostly shows how large V8 has made its nursery. A leak would show in what is live.
+    gc();
+    const { heapUsed, external } = Deno.memoryUsage();
+    return { pid, "Python process": await residentSize(pid) / 1e6, "Host's live heap": (heapUsed + external) / 1e6 };
   }
 
   const early = await after(2000);
@@ -100,13 +104,13 @@ export async function* memory() {
 
   yield {
     work: "Warm Python process",
-    value: late.guest,
+    value: late["Python process"],
     unit: "MB",
     baseline: { name: "limit", value: 250 },
     atMost: 1,
   };
-  for (const side of ["guest", "host"]) {
+  for (const side of ["Python process", "Host's live heap"]) {
     const baseline = { name: "before them", value: early[side] };
-    yield { work: `The ${side} after 10,000 more runs`, value: late[side], unit: "MB", baseline, atMost: 1.1 };
+    yield { work: `${side} after 10,000 more runs`, value: late[side], unit: "MB", baseline, atMost: 1.1 };
   }
 }

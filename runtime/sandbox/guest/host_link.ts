@@ -25,6 +25,7 @@ export class HostLink {
     let frame = this.#read();
     while (frame.kind !== Kind.start) frame = this.#read();
 
+    this.#write(Kind.started, 0, "");
     const job: Job = JSON.parse(textOf(frame));
     this.#maxCalls = job.maxParallelCalls;
     return job;

@@ -7,7 +7,7 @@ import { serve } from "../serve.ts";
 import { HostDevice } from "./host_device.ts";
 import { liveRegions, type Pyodide, startFromSnapshot } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
-import { decodeSnapshot } from "./snapshot_file.ts";
+import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 
 const DEVICE_PATH = "/dev/talaria";
 const DEVICE_MAJOR = 200;
@@ -51,7 +51,7 @@ serve({
 
 async function restore(): Promise<Pyodide> {
   const file = Deno.readFileSync(snapshotPath);
-  const restored = await startFromSnapshot(pyodideFolder, await decodeSnapshot(file));
+  const restored = await startFromSnapshot(pyodideFolder, decodeSnapshot(file), verifySnapshot(file));
 
   // Pyodide keeps its options, and through them the file, for good.
   file.buffer.transfer(0);

@@ -1,5 +1,6 @@
 /** All that we use of Pyodide's private API, which is why its version is pinned exactly. */
 
+import "./bare_environment.ts";
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
 import type { Region } from "../heap_image.ts";
@@ -55,18 +56,21 @@ export interface Snapshot {
 const ENVIRONMENT = { PYTHONHASHSEED: "0", PYTHONINSPECT: "", LANG: "C.UTF-8", HOME: "/home/talaria" };
 
 export function startFresh(indexURL: string): Promise<Pyodide> {
-  return load({ indexURL, _makeSnapshot: true });
+  return load({ indexURL, _makeSnapshot: true, createPyodideModule: createModule });
 }
 
-export function startFromSnapshot(indexURL: string, { header, memoryBytes, parts }: Snapshot): Promise<Pyodide> {
+/** Nothing of the snapshot is used until `verified` resolves, so that checking it can overlap with compiling. */
+export function startFromSnapshot(indexURL: string, snapshot: Snapshot, verified: Promise<void>): Promise<Pyodide> {
   // Pyodide would copy all of memory back, stack and all. Given only the header, it copies nothing.
   async function createPyodideModule(settings: object) {
-    const module: EmscriptenModule = await createModule(Object.assign(settings, { INITIAL_MEMORY: memoryBytes }));
-    for (const { start, bytes } of parts) new Uint8Array(module.memory.buffer).set(bytes, start);
+    const creating = createModule(Object.assign(settings, { INITIAL_MEMORY: snapshot.memoryBytes }));
+    const [module]: [EmscriptenModule, void] = await Promise.all([creating, verified]);
+
+    for (const { start, bytes } of snapshot.parts) new Uint8Array(module.memory.buffer).set(bytes, start);
     return module;
   }
 
-  return load({ indexURL, _loadSnapshot: header, createPyodideModule });
+  return load({ indexURL, _loadSnapshot: snapshot.header, createPyodideModule });
 }
 
 export function takeSnapshot(pyodide: Pyodide): Snapshot {

@@ -25,11 +25,13 @@ export async function encodeSnapshot({ header, memoryBytes, parts }: Snapshot): 
   return await new Blob([await crypto.subtle.digest(CHECKSUM, body), body]).bytes();
 }
 
-/** The parts of the result are views of `file`. */
-export async function decodeSnapshot(file: Uint8Array<ArrayBuffer>): Promise<Snapshot> {
+export async function verifySnapshot(file: Uint8Array<ArrayBuffer>): Promise<void> {
   const checksum = new Uint8Array(await crypto.subtle.digest(CHECKSUM, file.subarray(CHECKSUM_BYTES)));
   if (checksum.toHex() !== file.subarray(0, CHECKSUM_BYTES).toHex()) throw new Error("The snapshot is damaged.");
+}
 
+/** The parts of the result are views of `file`. */
+export function decodeSnapshot(file: Uint8Array): Snapshot {
   let at = file.indexOf(NEWLINE, CHECKSUM_BYTES) + 1;
   const layout: Layout = JSON.parse(new TextDecoder().decode(file.subarray(CHECKSUM_BYTES, at)));
   const take = (length: number) => file.subarray(at, at += length);

@@ -1,0 +1,15 @@
+export interface Verdict {
+  verdict: "allow" | "ask" | "deny";
+  /** One sentence for the person who is asked, or for the model that is refused. */
+  reason: string;
+  /** The call could wipe a disk, the root or a home directory. Only a person can approve it, never `--yes`. */
+  catastrophic?: boolean;
+}
+
+const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
+
+/** The strictest part decides. Of parts that are equally strict, the first does. */
+export function strictest(first: Verdict, ...rest: Verdict[]): Verdict {
+  const rank = ({ verdict, catastrophic }: Verdict) => 2 * STRICTNESS[verdict] + Number(catastrophic === true);
+  return rest.reduce((worst, part) => rank(part) > rank(worst) ? part : worst, first);
+}
