@@ -3,6 +3,7 @@
 import { calls, memory, runs, startUp } from "./core.ts";
 
 const GROUPS = { runs, calls, "start-up": startUp, memory };
+if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));
 if (unknown.length > 0) {
