@@ -1,0 +1,121 @@
+import type { Category } from "./shell/concern.ts";
+import { matchesWildcard } from "./shell/matches_wildcard.ts";
+import { compilePattern, literalPattern, spelledText } from "./shell/rule_pattern.ts";
+import type { Verdict } from "./verdict.ts";
+
+export interface RuleLists {
+  /** Regular expressions, as in the `approval` section. */
+  deny?: readonly string[];
+  allow?: readonly string[];
+  confirm?: readonly string[];
+  /** Globs, from Hermes' `approvals.deny`. */
+  denyGlobs?: readonly string[];
+  /** Commands and globs, from Hermes' `command_allowlist`. They never cover what is catastrophic. */
+  allowCommands?: readonly string[];
+  allowCategories?: readonly Category[];
+}
+
+/** One part of a shell command, as an allow rule sees it. */
+export interface AllowCandidate {
+  written: string;
+  /** Spellings that are sure to mean the same, the written one included. */
+  spellings: readonly string[];
+  /** A rule must match from the first character. */
+  anchored: boolean;
+  catastrophic: boolean;
+}
+
+interface Rule {
+  source: string;
+  /** Where the first match starts, or -1. */
+  search(text: string): number;
+}
+
+const MAX_RULE_SHOWN = 120;
+
+/** The operator's rules. They match texts, and know nothing of the shell's syntax. */
+export class Rules {
+  readonly #deny: Rule[];
+  readonly #denyGlobs: readonly string[];
+  readonly #allow: Rule[];
+  readonly #exact: Set<string>;
+  readonly #confirm: Rule[];
+  readonly #commands: readonly string[];
+  readonly #categories: readonly Category[];
+
+  constructor({ deny = [], allow = [], confirm = [], ...hermes }: RuleLists = {}) {
+    this.#deny = deny.map(compileRule);
+    this.#allow = allow.filter((source) => spelledText(source) === undefined).map(compileRule);
+    this.#exact = new Set(allow.flatMap((source) => spelledText(source) ?? []));
+    this.#confirm = confirm.map(compileRule);
+
+    this.#denyGlobs = hermes.denyGlobs ?? [];
+    this.#commands = hermes.allowCommands ?? [];
+    this.#categories = hermes.allowCategories ?? [];
+  }
+
+  /** Deny, then allow, then confirm, on one text. Undefined when no rule matches. */
+  judgeText(text: string): Verdict | undefined {
+    return this.denies(text) ?? this.#allowsExactly(text) ?? this.#allowsMatch([text], false) ?? this.confirms(text);
+  }
+
+  denies(text: string): Verdict | undefined {
+    const rule = this.#deny.find((rule) => rule.search(text) >= 0);
+    if (rule) return byRule("deny", "approval.always_deny", rule.source);
+
+    const glob = this.#denyGlobs.find((glob) => matchesWildcard(glob.toLowerCase(), text.toLowerCase()));
+    return glob === undefined ? undefined : byRule("deny", "approvals.deny", glob);
+  }
+
+  confirms(text: string): Verdict | undefined {
+    const rule = this.#confirm.find((rule) => rule.search(text) >= 0);
+    return rule && byRule("ask", "approval.require_confirmation", rule.source);
+  }
+
+  /** Adds the rule that an answer of "always" makes, and returns it to be saved in `always_allow`. */
+  allowExactly(text: string): string {
+    this.#exact.add(text);
+    return literalPattern(text);
+  }
+
+  /** Whether a rule spells out this whole shell command, and so covers every part of it. */
+  allowsWhole(text: string, catastrophic: boolean): Verdict | undefined {
+    const isListed = !catastrophic && this.#commands.includes(text.trim());
+    return isListed ? byRule("allow", "command_allowlist", text) : this.#allowsExactly(text);
+  }
+
+  allowsPart({ written, spellings, anchored, catastrophic }: AllowCandidate): Verdict | undefined {
+    const matched = this.#allowsMatch(spellings, anchored);
+    if (matched || catastrophic) return matched;
+
+    const glob = this.#commands.find((glob) => spellings.some((text) => matchesWildcard(glob, text)));
+    return glob === undefined ? this.#allowsExactly(written) : byRule("allow", "command_allowlist", glob);
+  }
+
+  waives(category: Category): boolean {
+    return this.#categories.includes(category);
+  }
+
+  #allowsExactly(text: string): Verdict | undefined {
+    return this.#exact.has(text) ? byRule("allow", "approval.always_allow", literalPattern(text)) : undefined;
+  }
+
+  #allowsMatch(texts: readonly string[], anchored: boolean): Verdict | undefined {
+    const counts = (start: number) => anchored ? start === 0 : start >= 0;
+    const rule = this.#allow.find((rule) => texts.some((text) => counts(rule.search(text))));
+    return rule && byRule("allow", "approval.always_allow", rule.source);
+  }
+}
+
+function compileRule(source: string): Rule {
+  const spelled = spelledText(source);
+  if (spelled !== undefined) return { source, search: (text) => text === spelled ? 0 : -1 };
+
+  const pattern = compilePattern(source);
+  return { source, search: (text) => text.search(pattern) };
+}
+
+function byRule(verdict: Verdict["verdict"], list: string, source: string): Verdict {
+  const shown = source.length > MAX_RULE_SHOWN ? `${source.slice(0, MAX_RULE_SHOWN)}…` : source;
+  return { verdict, reason: `It matches the rule \`${shown}\` in ${list}.` };
+}

@@ -1,0 +1,30 @@
+/** The kinds of concern that a label in Hermes' `command_allowlist` can waive. */
+export type Category =
+  | "recursive-delete"
+  | "find-delete"
+  | "bulk-delete"
+  | "open-permissions"
+  | "recursive-owner"
+  | "format"
+  | "device-write"
+  | "sql-drop"
+  | "sql-delete"
+  | "sql-truncate"
+  | "system-file"
+  | "startup-file"
+  | "stop-service"
+  | "stop-container"
+  | "kill-by-name"
+  | "run-download"
+  | "git-reset"
+  | "git-force-push"
+  | "git-clean"
+  | "git-delete-branch";
+
+/** A reason to ask before a part of a command runs. */
+export interface Concern {
+  /** Completes a sentence that starts with the part, as in "deletes a folder and all that is in it". */
+  does: string;
+  category?: Category;
+  catastrophic?: boolean;
+}
