@@ -1,6 +1,7 @@
 /** The peers. `translate` rewrites a Talaria script to call tools in the peer's own way, and changes nothing else. */
 
-const TOOL_CALL = /_call_tool\("(\w+)", (\{.*\})\)/g;
+/** Every call in the workloads has one argument. */
+const TOOL_CALL = /_call_tool\("(\w+)", \{"(\w+)": (.*)\}\)/g;
 
 /** Nothing is downloaded, and a script may make as many calls as in Talaria. */
 const HERMES_CONFIG = {
@@ -24,14 +25,14 @@ export const PEERS = [
     version: "1.7.0",
     pythonMinors: [11, 12, 13, 14],
     driver: "monty_driver.py",
-    translate: (script) => script.replace(TOOL_CALL, "$1(**$2)"),
+    translate: (script) => script.replace(TOOL_CALL, "$1($2=$3)"),
   },
   {
     name: "pyeryx",
     version: "0.11.0",
     pythonMinors: [12, 13, 14],
     driver: "eryx_driver.py",
-    translate: (script) => script.replace(TOOL_CALL, "(await $1(**$2))"),
+    translate: (script) => script.replace(TOOL_CALL, "(await $1($2=$3))"),
   },
   {
     name: "hermes-agent",
