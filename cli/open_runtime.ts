@@ -1,4 +1,5 @@
 import { createRuntime, type Runtime } from "../mod.ts";
+import { approverFor } from "./approval_prompt.ts";
 import { stderr, warn } from "./output.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
@@ -8,7 +9,7 @@ export function openRuntime(flags: SharedFlags): Promise<Runtime> {
     configFile: flags.config,
     platform: flags.platform,
     toolsets: flags.toolsets,
-    approve: flags.yes ? () => "once" : undefined,
+    approve: approverFor(flags),
     onNotice({ level, message }) {
       if (level === "warning") warn(message);
       else stderr.line(message);

@@ -4,12 +4,18 @@ import { EXIT } from "./exit_status.ts";
 
 const FULL_PIPE_RETRY_MS = 2;
 
+type Stream = Pick<typeof Deno.stdout, "writeSync" | "isTerminal">;
+
 /** A standard stream. Writes block, so that a slow reader slows the writer and nothing piles up in memory. */
 class Output {
-  readonly #stream: Pick<typeof Deno.stdout, "writeSync">;
+  readonly #stream: Stream;
 
-  constructor(stream: Pick<typeof Deno.stdout, "writeSync">) {
+  constructor(stream: Stream) {
     this.#stream = stream;
+  }
+
+  get isTerminal(): boolean {
+    return this.#stream.isTerminal();
   }
 
   /** Returns false when the reader has gone, as `head` does. */

@@ -58,6 +58,11 @@ export async function runProgram(args: string[]): Promise<number> {
     .allowExcessArguments(false)
     .action(lazily(async () => (await import("./tools_schema.ts")).toolsSchema));
 
+  program.command("approval").description("try the approval policy").command("check")
+    .description("print the verdict on a shell command, without running it")
+    .argument("[command]", "the command (default: one on each line of stdin)")
+    .action(lazily(async () => (await import("./approval_check.ts")).approvalCheck));
+
   const config = program.command("config").description("read or change a setting or a secret");
 
   config.command("get")

@@ -17,7 +17,7 @@ export function addSharedFlags(program: Command): void {
     .option("--workspace <dir>", "folder that the tools work in (default: the current one)")
     .option("--toolsets <a,b>", "toolsets, presets or tools to enable, instead of the platform's", addNames)
     .option("--platform <preset>", `platform whose toolsets are enabled (default: ${DEFAULT_PLATFORM})`)
-    .option("--yes", "approve every call that would ask first")
+    .option("--yes", "approve what would ask, short of wiping a disk, the root or a home directory")
     .option("--json", "print JSON alone on stdout");
 }
 

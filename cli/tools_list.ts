@@ -15,6 +15,9 @@ export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise
   } else {
     const rows = tools.map((tool) => [tool.name, tool.toolset, tool.effects.join(", ") || "none", stateOf(tool)]);
     stdout.line(formatTable([["TOOL", "TOOLSET", "EFFECTS", "STATE"], ...rows]));
+
+    const processes = Object.entries(runtime.permissions()).map(([name, flags]) => [name, flags.join(" ") || "none"]);
+    stdout.line(`\n${formatTable([["PROCESS", "DENO PERMISSIONS"], ...processes])}`);
   }
   return EXIT.success;
 }

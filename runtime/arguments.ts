@@ -27,6 +27,14 @@ export function parseArguments<Input extends z.ZodType>(tool: Signature<Input>, 
   throw new ToolError("invalid_arguments", `Invalid arguments for ${tool.name}. ${problems.join(" ")}`);
 }
 
+/** Validated arguments, less the defaults that the caller did not give: the call as rules and people see it. */
+export function withoutDefaults({ aliases = {} }: Signature<z.ZodType>, parsed: unknown, given: unknown): unknown {
+  if (!isRecord(parsed)) return parsed;
+
+  const names = new Set(Object.keys(given ?? {}).map((name) => Object.hasOwn(aliases, name) ? aliases[name] : name));
+  return Object.fromEntries(Object.entries(parsed).filter(([name]) => names.has(name)));
+}
+
 function resolveAliases(
   tool: string,
   args: Record<string, unknown>,

@@ -54,7 +54,7 @@ export function toolSchemas(selection: Selection): ToolSchema[] {
   return Array.from(selection.tools.values()).filter((tool) => tool.unavailable === undefined).map(toolSchema);
 }
 
-function toolSchema({ name, description, input, output }: Tool): ToolSchema {
+export function toolSchema({ name, description, input, output }: Tool): ToolSchema {
   return {
     name,
     description,

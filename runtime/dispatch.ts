@@ -1,13 +1,13 @@
-import { parseArguments } from "./arguments.ts";
-import { checkDepth, stringifyJson } from "./json.ts";
-import { exceedsBytes, MAX_FRAME_BYTES, MIB } from "./limits.ts";
+import { parseArguments, withoutDefaults } from "./arguments.ts";
+import type { CallEvent, CallObserver } from "./call_event.ts";
+import { encodeData, stringifyJson } from "./json.ts";
 import { nearest } from "./nearest.ts";
-import type { Policy } from "./policy/policy.ts";
+import type { Gate } from "./policy/gate.ts";
 import type { Registry } from "./registry.ts";
 import type { RunLog } from "./runs/run_log.ts";
 import type { Scope } from "./scope.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
-import { messageOf, ToolError } from "./tool_error.ts";
+import { ToolError } from "./tool_error.ts";
 import { untilAborted } from "./until_aborted.ts";
 
 /** How long a cancelled call has to wind up. A tool that ignores its signal is then left behind. */
@@ -22,46 +22,72 @@ export interface Call {
   scope: Scope;
   log: RunLog;
   signal: AbortSignal;
+  /** Called when the call starts to wait for approval. The result is disposed of when the wait is over. */
+  onWait?(): Disposable;
 }
 
 /** The one door to every tool: enabled? → validate → policy → journal → run → journal. */
 export class Dispatcher {
   readonly #registry: Registry;
-  readonly #policy: Policy;
+  readonly #gate: Gate;
+  readonly #observe: CallObserver;
 
-  constructor(registry: Registry, policy: Policy) {
+  constructor(registry: Registry, gate: Gate, observe: CallObserver) {
     this.#registry = registry;
-    this.#policy = policy;
+    this.#gate = gate;
+    this.#observe = observe;
   }
 
   /** Resolves to the result as JSON, the very text that the journal holds. Rejects only with a `ToolError`. */
   async dispatch(call: Call): Promise<string> {
-    const { id, log } = call;
+    const { id, tool, args, log } = call;
+    const event: CallEvent = { run_id: log.id, call: id, tool, arguments: null, duration_ms: 0 };
+    const began = performance.now();
 
     try {
-      log.append("call", id, `{"tool":${JSON.stringify(call.tool)},"args":${encode(call.args, "call")}}`);
-      const result = encode(await this.#perform(call), "result");
+      log.append("call", id, `{"tool":${JSON.stringify(tool)},"args":${encodeData(args, "call")}}`);
+      event.arguments = args ?? {};
+
+      const result = encodeData(await this.#perform(call, event), "result");
       log.append("result", id, result);
       return result;
     } catch (thrown) {
-      const error = ToolError.from(thrown, call.tool);
-      log.append("failure", id, stringifyJson({ code: error.code, message: error.message }));
+      const error = ToolError.from(thrown, tool);
+      event.error = { code: error.code, message: error.message };
+      log.append("failure", id, stringifyJson(event.error));
       throw error;
+    } finally {
+      event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
+      this.#observe(event, call.scope);
     }
   }
 
-  async #perform(call: Call): Promise<unknown> {
-    const { scope, signal, log } = call;
+  async #perform(call: Call, event: CallEvent): Promise<unknown> {
+    const { id, scope, signal, log, onWait } = call;
 
     const tool = this.#find(call);
     const args = parseArguments(tool, call.args);
-    const intent = { effects: tool.effects, ...tool.intent?.(args, scope) };
-    this.#policy.admit(intent, scope);
+    const refined = await tool.intent?.(args, scope, signal);
+    const intent = { ...refined, effects: refined?.effects ?? tool.effects };
+
+    const { granted } = await this.#gate.admit({
+      tool: tool.name,
+      args: withoutDefaults(tool, args, call.args),
+      intent,
+      scope,
+      runId: log.id,
+      signal,
+      onWait,
+      onVerdict(verdict, reason) {
+        Object.assign(event, { verdict, reason });
+        if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
+      },
+    });
 
     signal.throwIfAborted();
     if (changesTheWorld(intent.effects)) log.commit();
 
-    const running = tool.run(args, { signal, scope });
+    const running = tool.run(args, { signal, scope, granted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 
@@ -91,22 +117,4 @@ export class Dispatcher {
       : `add its toolset, ${registered.toolset}, to the toolsets in use`;
     return new ToolError("not_enabled", `${name} is not enabled: ${reason}.`);
   }
-}
-
-/** Holds a value to the limits of a frame, wherever it is headed. */
-function encode(value: unknown, what: "call" | "result"): string {
-  let json: string;
-  try {
-    json = stringifyJson(value);
-  } catch (error) {
-    const code = what === "call" ? "invalid_arguments" : "failed";
-    throw new ToolError(code, `The ${what} is not JSON data: ${messageOf(error)}`);
-  }
-
-  if (exceedsBytes(json, MAX_FRAME_BYTES)) {
-    const limit = `${MAX_FRAME_BYTES / MIB} MiB`;
-    throw new ToolError("limit_exceeded", `The ${what} is larger than ${limit}. Handle the data in smaller parts.`);
-  }
-  checkDepth(json);
-  return json;
 }

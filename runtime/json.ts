@@ -1,7 +1,7 @@
 /** JSON that keeps integers of any size: those beyond 2^53 are `bigint`s on this side. */
 
-import { MAX_JSON_DEPTH } from "./limits.ts";
-import { ToolError } from "./tool_error.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MAX_JSON_DEPTH, MIB } from "./limits.ts";
+import { messageOf, ToolError } from "./tool_error.ts";
 
 declare global {
   interface JSON {
@@ -30,6 +30,24 @@ export function stringifyJson(value: unknown, indent?: number): string {
     if (!(error instanceof TypeError)) throw error;
   }
   return JSON.stringify(value, spellNumber, indent);
+}
+
+/** A value as JSON, held to the limits of a frame wherever it is headed. */
+export function encodeData(value: unknown, what: "call" | "result"): string {
+  let json: string;
+  try {
+    json = stringifyJson(value);
+  } catch (error) {
+    const code = what === "call" ? "invalid_arguments" : "failed";
+    throw new ToolError(code, `The ${what} is not JSON data: ${messageOf(error)}`);
+  }
+
+  if (exceedsBytes(json, MAX_FRAME_BYTES)) {
+    const limit = `${MAX_FRAME_BYTES / MIB} MiB`;
+    throw new ToolError("limit_exceeded", `The ${what} is larger than ${limit}. Handle the data in smaller parts.`);
+  }
+  checkDepth(json);
+  return json;
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

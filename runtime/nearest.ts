@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import { distance } from "fastest-levenshtein/esm/mod.js";
 
 /** The known names that are closest to a mistyped one, best first. */
 export function nearest(name: string, known: Iterable<string>, count = 3): string[] {

@@ -61,7 +61,7 @@ export class Registry {
     const tools = [...this.#toolsIn(wanted), ...extra]
       .filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
 
-    return { tools: new Map(tools.map((tool) => [tool.name, tool])), safe };
+    return { tools: new Map(tools.map((tool) => [tool.name, tool])), safe, named: wanted };
   }
 
   /** The toolsets and tools that a list names, directly or through its groups. */

@@ -1,4 +1,5 @@
 import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
+import type { Verdict } from "./policy/verdict.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { RunResult } from "./runs/script.ts";
 import type { Language } from "./sandbox/frames.ts";
@@ -32,6 +33,15 @@ export interface Runtime extends AsyncDisposable {
 
   /** JSON Schemas of the tools that a model would be offered: those that are enabled and available. */
   toolSchemas(): ToolSchema[];
+
+  /** The policy's verdict on a shell command. It runs nothing and asks nobody. */
+  checkCommand(command: string): Promise<Verdict>;
+
+  /** The Deno flags of the processes that serve scripts, the file tools and each enabled plugin. */
+  permissions(): Record<string, string[]>;
+
+  /** A copy of text or JSON data without the secrets that this runtime holds. Use it on what you show to a model. */
+  mask<Value>(value: Value): Value;
 
   /** The same as disposing of it. */
   close(): Promise<void>;

@@ -1,3 +1,4 @@
+import type { Asker } from "./policy/asker.ts";
 import type { Tool } from "./tool.ts";
 
 /** The tools that a scope may call. */
@@ -5,6 +6,8 @@ export interface Selection {
   readonly tools: ReadonlyMap<string, Tool>;
   /** Whether `safe` was in the list: nothing may then write, execute or ask. */
   readonly safe: boolean;
+  /** The toolsets and tools that the list named, as against those that `all` or `safe` swept in. */
+  readonly named: ReadonlySet<string>;
 }
 
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
@@ -12,6 +15,8 @@ export class Scope implements AsyncDisposable {
   /** An absolute path. Relative paths in tool calls resolve against it. */
   readonly workspace: string;
   readonly selection: Selection;
+  /** Who answers when a call needs approval. */
+  readonly asker: Asker;
 
   /**
    * JSON data that tools carry from call to call, such as the shell's directory. It is written to the journal, so it
@@ -21,9 +26,10 @@ export class Scope implements AsyncDisposable {
 
   readonly #resources = new Map<object, AsyncDisposable>();
 
-  constructor(workspace: string, selection: Selection) {
+  constructor(workspace: string, selection: Selection, asker: Asker) {
     this.workspace = workspace;
     this.selection = selection;
+    this.asker = asker;
   }
 
   /** The live thing that this scope holds for `owner`, made on first use and disposed of with the scope. */

@@ -19,6 +19,8 @@ export interface Intent {
   command?: string;
   /** The folder that `command` starts in, if it is not the workspace. */
   cwd?: string;
+  /** Text that `command` will read. */
+  stdin?: string;
   paths?: readonly PathAccess[];
 }
 
@@ -26,6 +28,8 @@ export interface ToolContext {
   /** Aborts when the caller gives up: a timeout, a cancellation, or the end of the run. */
   signal: AbortSignal;
   scope: Scope;
+  /** The real paths that the policy has let this one call use, beyond the standing permissions. */
+  granted: readonly PathAccess[];
 }
 
 export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {
@@ -43,7 +47,7 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   /** `false` keeps the tool from scripts. */
   scriptable?: boolean;
   /** Refines `effects` for one call. */
-  intent?(args: z.output<Input>, scope: Scope): Partial<Intent>;
+  intent?(args: z.output<Input>, scope: Scope, signal: AbortSignal): Partial<Intent> | Promise<Partial<Intent>>;
   run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;
 }
 

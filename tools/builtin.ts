@@ -1,33 +1,54 @@
-import { localFiles } from "../backends/files/local_files.ts";
+import { confinedFiles } from "../backends/files/confined_files.ts";
 import { ripgrepSearch } from "../backends/files/ripgrep_search.ts";
 import { localTerminal } from "../backends/terminal/local_terminal.ts";
+import type { Confinement } from "../runtime/confined/confinement.ts";
+import type { Policy } from "../runtime/policy/policy.ts";
 import type { Reaper } from "../runtime/reaper.ts";
 import type { Runner } from "../runtime/runs/runner.ts";
+import type { Scope } from "../runtime/scope.ts";
+import type { Secrets } from "../runtime/secrets.ts";
 import type { Tool } from "../runtime/tool.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
+import type { CallHistory } from "./debugging/call_history.ts";
+import { debuggingTools } from "./debugging/mod.ts";
 import { fileTools } from "./file/mod.ts";
 import type { ToolsetName } from "./presets.ts";
 import { terminalTools } from "./terminal/mod.ts";
 
 interface Needs {
   config: Config;
-  home: string;
   /** The host's environment, with the secrets of `.env`. */
   env: Readonly<Record<string, string>>;
+  userHome: string;
+  secrets: Secrets;
+  policy: Policy;
+  confinement: Confinement;
   reaper: Reaper;
   runner: Runner;
+  history: CallHistory;
+  permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** The toolsets that come with Talaria, on the backends that the config chooses. */
-export function builtinToolsets({ config, home, env, reaper, runner }: Needs): Partial<Record<ToolsetName, Tool[]>> {
+export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[]>> {
+  const { config, env, userHome, secrets, policy, confinement, reaper, runner, history, permissions } = needs;
+
+  const file = fileTools({
+    files: ({ scope, granted }) => confinedFiles(confinement, policy.permissions(scope), granted),
+    search: ({ scope }) => ripgrepSearch({ reaper, exclude: policy.territory(scope.workspace).privatePaths }),
+    home: userHome,
+  });
   const backend = localTerminal({ reaper, env, passthrough: config.terminal.env_passthrough });
-  const search = ripgrepSearch({ reaper, exclude: [home] });
 
   return {
-    file: onBackend(config, fileTools({ files: () => localFiles, search, home: backend.home })),
+    file: onBackend(config, file),
     terminal: onBackend(config, terminalTools({ backend, config: config.terminal })),
-    code_execution: codeExecutionTools({ execute: (script, context) => runner.execute(script, context) }),
+    // Only models call this tool, and they are shown no secret.
+    code_execution: codeExecutionTools({
+      execute: async (script, context) => secrets.mask(await runner.execute(script, context)),
+    }),
+    debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(config.approval) }),
   };
 }
 

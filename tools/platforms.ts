@@ -29,6 +29,8 @@ export interface ToolChoice {
   toolsets?: readonly string[];
   /** Enabled beside the list. */
   extra?: readonly Tool[];
+  /** The toolsets of plugins. The default preset has them; any other list must name them. */
+  plugins?: readonly string[];
 }
 
 /** Turns the choice of a platform, or of toolsets, into tools. */
@@ -50,7 +52,7 @@ export class Platforms {
   }
 
   /** A name that the caller gives must exist. One in the config only warns, as it may be meant for Hermes. */
-  select({ platform = DEFAULT_PLATFORM, toolsets, extra }: ToolChoice): Selection {
+  select({ platform = DEFAULT_PLATFORM, toolsets, extra, plugins = [] }: ToolChoice): Selection {
     const list = this.#lists.get(platform);
     if (!list) {
       const known = nearest(platform, this.#lists.keys()).join(", ");
@@ -62,7 +64,8 @@ export class Platforms {
       this.#notify({ level: "warning", message: `In the config: ${objection}` });
     }
 
-    return this.registry.select(toolsets ?? list, { extra, except: this.#disabled });
+    const own = list === PRESETS[DEFAULT_PLATFORM] ? [...list, ...plugins] : list;
+    return this.registry.select(toolsets ?? own, { extra, except: this.#disabled });
   }
 
   #objectionsTo(list: readonly string[]): string[] {

@@ -11,7 +11,8 @@ export function realPath(path: string): string {
 
   function follow(current: string): string {
     try {
-      return Deno.realPathSync(current);
+      // With narrow permissions, Deno would drop a ".." without regard to the link before it.
+      if (!current.split("/").includes("..")) return Deno.realPathSync(current);
     } catch (error) {
       if (!isMissing(error)) throw error;
     }
@@ -23,7 +24,7 @@ export function realPath(path: string): string {
 
     if (++links > MAX_LINKS) throw new ToolError("failed", `Cannot follow ${path}: its symbolic links form a loop.`);
 
-    // `join` would drop a ".." in the target without regard to the link before it.
+    // So would `join`.
     return follow(isAbsolute(target) ? target : `${folder}/${target}`);
   }
 

@@ -1,4 +1,5 @@
 import { basename, dirname, join, relative } from "node:path";
+import { isWithin } from "../../runtime/is_within.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Abortable } from "./file_backend.ts";
@@ -21,7 +22,7 @@ const LINES = [
 ];
 
 interface Settings {
-  /** Absolute paths that are never searched or listed. */
+  /** Real paths that are never searched or listed. */
   exclude: readonly string[];
   /** Ends a search in progress if the host is killed. */
   reaper?: Reaper;
@@ -35,19 +36,18 @@ export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
     options: Abortable | undefined,
   ): Promise<SearchOutcome> {
     const { root, isFolder } = locate(query.path);
-    const excluded = exclude.map(realPathIfReachable);
-    if (excluded.some((folder) => isWithin(root, folder))) {
+    if (exclude.some((folder) => isWithin(root, folder))) {
       throw new ToolError("denied", `${query.path} is private, and is never searched.`);
     }
 
     // Of the globs that match a path, the last decides.
-    const hidden = excluded.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
+    const hidden = exclude.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
     const globs = [...query.glob ? [query.glob] : [], "!.git", ...hidden].map((glob) => `--glob=${glob}`);
     const args = [...ALWAYS, ...query.args, ...globs, "--", isFolder ? "./" : `./${basename(root)}`];
 
     const consume = ripgrepRecords(query.shape, (path, rest) => {
       if (!isFolder) visit(query.path, rest);
-      else if (!excluded.some((folder) => isWithin(join(root, path), folder))) visit(join(query.path, path), rest);
+      else if (!exclude.some((folder) => isWithin(join(root, path), folder))) visit(join(query.path, path), rest);
     });
     return await runRipgrep({ args, cwd: isFolder ? root : dirname(root), reaper, signal: options?.signal }, consume);
   }
@@ -86,19 +86,6 @@ function locate(path: string): { root: string; isFolder: boolean } {
   } catch (error) {
     throw fileError(error, "search", path);
   }
-}
-
-/** What we cannot reach, ripgrep cannot either. */
-function realPathIfReachable(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return path;
-  }
-}
-
-function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 }
 
 function literal(path: string): string {

@@ -1,12 +1,125 @@
+import { stringifyJson } from "../json.ts";
 import type { Scope } from "../scope.ts";
-import { changesTheWorld, type Intent } from "../tool.ts";
-import { ToolError } from "../tool_error.ts";
+import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
+import type { Permissions } from "./permissions.ts";
+import type { Rules } from "./rules.ts";
+import { type AllowedPaths, type Landmarks, Territory } from "./territory.ts";
+import { strictest, type Verdict } from "./verdict.ts";
 
-/** Decides whether a call may go ahead. */
+/** A call, as far as the policy is concerned. */
+export interface Proposal {
+  tool: string;
+  /** Validated, under the schema's own names, without defaults. */
+  args: unknown;
+  intent: Intent;
+}
+
+/** What an approval applies to, and so what an answer of "session" or "always" remembers. */
+export type Subject = { call: string } | PathAccess;
+
+export interface Judgement extends Verdict {
+  /** What needs approval, if the verdict is to ask. */
+  subjects: Subject[];
+  /** The paths that the call's process needs beyond the standing permissions. */
+  granted: PathAccess[];
+}
+
+type Place = Pick<Scope, "workspace" | "selection">;
+type Finding = Verdict & { subject?: Subject };
+
+const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against it." };
+
+/** Judges a call by what it intends, the operator's rules and the defaults. It asks nobody. */
 export class Policy {
-  admit(intent: Intent, scope: Scope): void {
-    if (scope.selection.safe && changesTheWorld(intent.effects)) {
-      throw new ToolError("denied", "Nothing may write or execute under safe.");
-    }
+  readonly #rules: Rules;
+  readonly #landmarks: Landmarks;
+  readonly #allowed: { read: string[]; write: string[] };
+  readonly #territories = new Map<string, Territory>();
+
+  constructor(rules: Rules, allowed: AllowedPaths, landmarks: Landmarks) {
+    this.#rules = rules;
+    this.#allowed = { read: [...allowed.read], write: [...allowed.write] };
+    this.#landmarks = landmarks;
   }
+
+  async judge(proposal: Proposal, place: Place): Promise<Judgement> {
+    const { intent: { effects, command, paths = [] } } = proposal;
+    const { safe } = place.selection;
+
+    const pathVerdicts = paths.map((path) => this.territory(place.workspace).judge(path));
+    const findings = command === undefined
+      ? this.#judgeCall(proposal, pathVerdicts)
+      : [await this.#judgeCommand(command, proposal.intent, place), ...pathVerdicts];
+
+    if (safe && changesTheWorld(effects)) {
+      findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
+    }
+
+    const { verdict, reason, catastrophic } = strictest(findings[0] ?? NOTHING_AGAINST, ...findings);
+    if (verdict === "ask" && safe) {
+      return { verdict: "deny", reason: `${reason} Under safe, what would ask is denied.`, subjects: [], granted: [] };
+    }
+
+    const asking = findings.filter((finding) => finding.verdict === "ask");
+    return {
+      verdict,
+      // Whoever approves must hear of everything that they approve.
+      reason: verdict === "ask" ? asking.map((finding) => finding.reason).join(" ") : reason,
+      catastrophic,
+      subjects: asking.flatMap((finding) => finding.subject ?? []),
+      granted: pathVerdicts.flatMap(({ grants }) => grants),
+    };
+  }
+
+  /** The verdict on a shell command, as if a tool were about to run it in the workspace. */
+  async checkCommand(command: string, place: Place): Promise<Verdict> {
+    const proposal = { tool: "", args: {}, intent: { effects: ["execute"] as const, command } };
+    const { verdict, reason, catastrophic = false } = await this.judge(proposal, place);
+    return { verdict, reason, catastrophic };
+  }
+
+  /** The policy as a set of Deno permissions: the most that any tool's process holds without an approval. */
+  permissions({ workspace, selection }: Place): Permissions {
+    return this.territory(workspace).permissions(selection);
+  }
+
+  territory(workspace: string): Territory {
+    return this.#territories.getOrInsertComputed(
+      workspace,
+      () => new Territory(workspace, this.#landmarks, this.#allowed),
+    );
+  }
+
+  /** Stops asking about a subject, and gives the setting under `approval` that would make that last. */
+  allow(subject: Subject): { key: string[]; item: string } {
+    if ("call" in subject) return { key: ["always_allow"], item: this.#rules.allowExactly(subject.call) };
+
+    this.#allowed[subject.access].push(subject.path);
+    this.#territories.clear();
+    return { key: ["allow_paths", subject.access], item: subject.path };
+  }
+
+  #judgeCall({ tool, args }: Proposal, onPaths: Finding[]): Finding[] {
+    const call = `${tool} ${stringifyJson(args)}`;
+    const ruled = this.#rules.judgeText(call);
+    if (!ruled) return [...onPaths];
+
+    // An allow rule lifts the defaults' questions, but not their refusals.
+    const standing = ruled.verdict === "allow" ? onPaths.filter(({ verdict }) => verdict === "deny") : onPaths;
+    return [{ ...ruled, subject: { call } }, ...standing];
+  }
+
+  async #judgeCommand(command: string, { cwd, stdin }: Intent, { workspace }: Place): Promise<Finding> {
+    const { judgeCommand } = await import("./shell/judge_command.ts");
+    const { home: privateFolder, userHome } = this.#landmarks;
+
+    const call = stdin ? withInput(command, stdin) : command;
+    const verdict = judgeCommand(call, this.#rules, { cwd: cwd ?? workspace, workspace, userHome, privateFolder });
+    return { ...verdict, subject: { call } };
+  }
+}
+
+/** A command and its input as one piece of shell text, since input to a shell or to a database is more commands. */
+function withInput(command: string, stdin: string): string {
+  return `{ ${command}\n} <<< '${stdin.replaceAll("'", `'\\''`)}'`;
 }

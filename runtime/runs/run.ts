@@ -130,6 +130,7 @@ export class Run implements ScriptHost {
     }
 
     this.#callsMade++;
-    return dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal });
+    const onWait = () => this.#deadline.pause();
+    return dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal, onWait });
   }
 }

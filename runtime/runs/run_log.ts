@@ -2,7 +2,7 @@ import { stringifyJson } from "../json.ts";
 import { MIB } from "../limits.ts";
 import type { Store } from "../store/store.ts";
 
-export type EntryKind = "call" | "result" | "failure";
+export type EntryKind = "call" | "verdict" | "result" | "failure";
 
 interface PendingEntry {
   at: number;

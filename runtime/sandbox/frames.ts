@@ -84,6 +84,15 @@ export function encodeFrame(kind: number, id: number, payload: string | Uint8Arr
   return frame;
 }
 
+/** Writes a frame whole, blocking until the pipe has taken it. For use in a child. */
+export function writeFrame(
+  pipe: { writeSync(bytes: Uint8Array): number },
+  ...parts: Parameters<typeof encodeFrame>
+): void {
+  const frame = encodeFrame(...parts);
+  for (let at = 0; at < frame.length;) at += pipe.writeSync(at === 0 ? frame : frame.subarray(at));
+}
+
 export function decodeHeader(bytes: Uint8Array): { kind: number; id: number; length: number } {
   return { kind: bytes[0]!, id: readUint32(bytes, 1), length: readUint32(bytes, 5) };
 }

@@ -1,11 +1,12 @@
 import { dirname, join } from "node:path";
+import { packageFile } from "../deno_command.ts";
 import { MIB } from "../limits.ts";
 import type { Notify } from "../notice.ts";
 import type { Reaper } from "../reaper.ts";
 import type { SandboxConfig } from "./config.ts";
 import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
-import { type Engine, guestFolder, packageFile, sandboxCommand } from "./launch.ts";
+import { type Engine, guestFolder, sandboxCommand } from "./launch.ts";
 import { Pool } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
 import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";

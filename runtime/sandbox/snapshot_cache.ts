@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
+import { packageFile, unusableCache } from "../deno_command.ts";
 import type { Notify } from "../notice.ts";
 import { ToolError } from "../tool_error.ts";
 import { type FramedChild, rejectFrame } from "./framed_child.ts";
 import { Kind } from "./frames.ts";
-import { guestFolder, type Launch, packageFile, unusableCache } from "./launch.ts";
+import { guestFolder, type Launch } from "./launch.ts";
 
 /** Other versions may share the cache, so their snapshots are left alone for this long. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;

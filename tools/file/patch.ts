@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineTool, type PathAccess, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import type { FileLocks } from "./file_locks.ts";
+import type { Locks } from "../../runtime/locks.ts";
 import type { FileToolNeeds } from "./mod.ts";
 import { accessesOf, type Operation } from "./patch/operation.ts";
 import { parseUnifiedDiff } from "./patch/parse_unified_diff.ts";
@@ -25,7 +25,7 @@ const input = z.strictObject({
 
 type Arguments = z.output<typeof input>;
 
-export function patch({ files, home }: FileToolNeeds, locks: FileLocks): Tool {
+export function patch({ files, home }: FileToolNeeds, locks: Locks): Tool {
   return defineTool({
     name: "patch",
     description: "Edit files: apply a patch, or replace old_string with new_string in one file. Either every change " +

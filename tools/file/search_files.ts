@@ -54,7 +54,7 @@ export function searchFiles({ search, home }: FileToolNeeds): Tool {
 
     async run(args, context) {
       const query = { ...args, path: resolvePath(args.path, { workspace: context.scope.workspace, home }) };
-      const { warning, ...found } = await finderFor(query)(search, query, context);
+      const { warning, ...found } = await finderFor(query)(search(context), query, context);
 
       const hints = [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import type { FileLocks } from "./file_locks.ts";
+import type { Locks } from "../../runtime/locks.ts";
 import type { FileToolNeeds } from "./mod.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { encodeText } from "./text/encode_text.ts";
 import { isBase64, parseEncoding } from "./text/encoding.ts";
 
-export function writeFile({ files, home }: FileToolNeeds, locks: FileLocks): Tool {
+export function writeFile({ files, home }: FileToolNeeds, locks: Locks): Tool {
   return defineTool({
     name: "write_file",
     description: "Create a file, or replace all that it holds. Creates missing folders. To edit a file, use patch.",

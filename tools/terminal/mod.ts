@@ -41,7 +41,7 @@ export function terminalTools({ backend, config }: { backend: TerminalBackend; c
       truncated: z.boolean().describe("Whether the middle of stdout or stderr was dropped."),
     }),
 
-    intent: (call, scope) => ({ command: call.cmd, cwd: startOf(call, scope).folder }),
+    intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: startOf(call, scope).folder }),
 
     run(call, context) {
       if (call.background) throw new ToolError("unavailable", NO_BACKGROUND);

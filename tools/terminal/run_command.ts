@@ -11,7 +11,7 @@ import { type Command, wrapCommand } from "./wrap_command.ts";
 /** How much of each stream a timeout's message shows. */
 const TAIL_CHARACTERS = 2000;
 
-export interface RunOptions extends ToolContext {
+export interface RunOptions extends Pick<ToolContext, "signal" | "scope"> {
   timeoutSeconds: number;
   maxOutputBytes: number;
 }

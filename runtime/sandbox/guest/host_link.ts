@@ -1,4 +1,4 @@
-import { encodeFrame, type Frame, FrameDecoder, type Job, Kind, textOf } from "../frames.ts";
+import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../frames.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 
@@ -19,13 +19,13 @@ export class HostLink {
   nextJob(): Job {
     this.#callsSent.clear();
     this.#callsHeld.clear();
-    this.#write(Kind.ready, 0, String(Deno.memoryUsage().rss));
+    writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.memoryUsage().rss));
 
     // Replies that the last run did not wait for may still be in the pipe.
     let frame = this.#read();
     while (frame.kind !== Kind.start) frame = this.#read();
 
-    this.#write(Kind.started, 0, "");
+    writeFrame(Deno.stdout, Kind.started, 0, "");
     const job: Job = JSON.parse(textOf(frame));
     this.#maxCalls = job.maxParallelCalls;
     return job;
@@ -41,12 +41,14 @@ export class HostLink {
     }
 
     if (kind === Kind.call) this.#callsSent.add(id);
-    this.#write(kind, id, payload);
+    writeFrame(Deno.stdout, kind, id, payload);
   }
 
   /** Sends output, in frames of a bounded size, and returns its length. */
   print(kind: number, bytes: Uint8Array): number {
-    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) this.#write(kind, 0, bytes.subarray(at, at + CHUNK_BYTES));
+    for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
+      writeFrame(Deno.stdout, kind, 0, bytes.subarray(at, at + CHUNK_BYTES));
+    }
     return bytes.length;
   }
 
@@ -60,11 +62,6 @@ export class HostLink {
       this.send(Kind.call, ...held);
     }
     return frame;
-  }
-
-  #write(kind: number, id: number, payload: string | Uint8Array): void {
-    const frame = encodeFrame(kind, id, payload);
-    for (let at = 0; at < frame.length;) at += Deno.stdout.writeSync(at === 0 ? frame : frame.subarray(at));
   }
 
   #read(): Frame {

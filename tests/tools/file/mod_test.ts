@@ -9,7 +9,7 @@ import { filesIn } from "./workspace_files.ts";
 
 /** The toolset on a backend and a home of the test's choosing. */
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
-  const tools = fileTools({ files: () => backend, search: ripgrepSearch({ exclude: [] }), home });
+  const tools = fileTools({ files: () => backend, search: () => ripgrepSearch({ exclude: [] }), home });
   const find = (name) => tools.find((tool) => tool.name === name);
   const scope = { workspace };
 

@@ -1,11 +1,11 @@
-import type { FileLocks } from "../file_locks.ts";
+import type { Locks } from "../../../runtime/locks.ts";
 import { commitChanges } from "./commit_changes.ts";
 import { describeChanges } from "./describe_changes.ts";
 import { type Change, Draft, type DraftSettings } from "./draft.ts";
 import { accessesOf, type Operation } from "./operation.ts";
 
 /** Checks every operation in memory, and only then writes, while no other call can change the same files. */
-export async function applyPatch(operations: readonly Operation[], settings: DraftSettings & { locks: FileLocks }) {
+export async function applyPatch(operations: readonly Operation[], settings: DraftSettings & { locks: Locks }) {
   const { files, locks, context: { signal }, resolve, named } = settings;
 
   const realPaths = new Map<string, string>();

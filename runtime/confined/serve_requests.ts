@@ -1,0 +1,47 @@
+import { encodeData, parseJson, stringifyJson } from "../json.ts";
+import { type Frame, FrameDecoder, Kind, textOf, writeFrame } from "../sandbox/frames.ts";
+import { ToolError } from "../tool_error.ts";
+
+type Handler<Message> = (message: Message, signal: AbortSignal) => unknown;
+
+/** The main loop of a confined process. It ends the process when the host goes. */
+export async function serveRequests<Message>(handle: Handler<Message>): Promise<never> {
+  const decoder = new FrameDecoder(Infinity);
+  const buffer = new Uint8Array(64 * 1024);
+  const running = new Map<number, AbortController>();
+
+  async function answer(frame: Frame): Promise<void> {
+    const controller = new AbortController();
+    running.set(frame.id, controller);
+
+    try {
+      const message = parseJson(textOf(frame), { envelope: 1 }) as Message;
+      writeFrame(Deno.stdout, Kind.reply, frame.id, encodeData(await handle(message, controller.signal), "result"));
+    } catch (thrown) {
+      const { code, message } = explain(thrown);
+      writeFrame(Deno.stdout, Kind.failure, frame.id, stringifyJson({ code, message }));
+    } finally {
+      running.delete(frame.id);
+    }
+  }
+
+  while (true) {
+    const length = await Deno.stdin.read(buffer);
+    if (length === null) Deno.exit(0);
+
+    for (const frame of decoder.push(buffer.subarray(0, length))) {
+      if (frame.kind === Kind.cancel) running.get(frame.id)?.abort(new Error("The call was cancelled."));
+      else answer(frame);
+    }
+  }
+}
+
+function explain(thrown: unknown): ToolError {
+  if (!(thrown instanceof Deno.errors.NotCapable)) return ToolError.from(thrown);
+
+  const needed = thrown.message.replace(/, run again with.*/s, "");
+  return new ToolError(
+    "denied",
+    `Deno stopped the tool (NotCapable). ${needed}, which its effects and the policy do not give it.`,
+  );
+}

@@ -1,0 +1,98 @@
+/** How every child that runs JavaScript is started: sandboxes, the file backend and plugins. */
+
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { permissionFlags, type Permissions, permissionSet } from "./policy/permissions.ts";
+import { messageOf, ToolError } from "./tool_error.ts";
+
+/** None of a child's environment comes from the host's. */
+const PROCESS_SETTINGS = {
+  DENO_NO_UPDATE_CHECK: "1",
+  DENO_NO_PACKAGE_JSON: "1",
+  NO_COLOR: "1",
+  // Left alone, glibc holds on to some 50 MB that V8's compilers have finished with.
+  MALLOC_MMAP_THRESHOLD_: "131072",
+};
+
+export interface DenoProgram {
+  /** The path of its main module. */
+  entry: string;
+  args?: readonly string[];
+  /** The dependencies that it imports by name. It resolves no package itself, so it is told where these are. */
+  packages?: readonly string[];
+  permissions: Permissions;
+  v8Flags?: readonly string[];
+  cwd?: string;
+  env?: Readonly<Record<string, string>>;
+}
+
+/** The path of a file in one of our dependencies. */
+export function packageFile(specifier: string): string {
+  return fileURLToPath(import.meta.resolve(specifier));
+}
+
+export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Command {
+  const { entry, args = [], packages = [], permissions, v8Flags = [], cwd = "/", env } = program;
+  const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
+  const denoDir = sealedDenoDir(cacheDir);
+
+  return new Deno.Command(Deno.execPath(), {
+    args: [
+      "run",
+      "--quiet",
+      "--no-lock",
+      "--no-npm",
+      "--no-remote",
+      "--no-prompt",
+      `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
+      ...grantArguments(permissions, denoDir),
+      ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
+      entry,
+      ...args,
+    ],
+    cwd,
+    clearEnv: true,
+    env: { ...env, ...PROCESS_SETTINGS, DENO_DIR: denoDir },
+    // A group of its own keeps Ctrl-C at the terminal from reaching it before the host has wound its work up.
+    detached: true,
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "piped",
+  });
+}
+
+export function unusableCache(cacheDir: string, cause: unknown): ToolError {
+  const wayOut = "Mend that, or set sandbox.cache_dir to another folder.";
+  return new ToolError("failed", `Cannot write to the cache in ${cacheDir}: ${messageOf(cause)}. ${wayOut}`, { cause });
+}
+
+/** In a flag, a comma would split one path into two, and nothing escapes it. Only a config file can say such a path. */
+function grantArguments(permissions: Permissions, denoDir: string): string[] {
+  const { read, write, denyRead, denyWrite } = permissions;
+  const hasComma = [read, write, denyRead, denyWrite].flat().some((path) => path.includes(","));
+  if (!hasComma) return ["--no-config", ...permissionFlags(permissions)];
+
+  const config = JSON.stringify({ permissions: { default: permissionSet(permissions) } });
+  const file = join(denoDir, `${process.getBuiltinModule("node:crypto").hash("sha256", config)}.json`);
+  const draft = `${file}.${Deno.pid}`;
+
+  Deno.writeTextFileSync(draft, config);
+  Deno.renameSync(draft, file);
+  return ["--config", file, "--permission-set"];
+}
+
+/**
+ * A folder for Deno's compile cache. `localStorage` and `caches` need no permission and write below `location_data`
+ * there; a plain file of that name stops them, in every realm and by every route.
+ */
+function sealedDenoDir(cacheDir: string): string {
+  const folder = join(cacheDir, "deno");
+
+  try {
+    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    Deno.writeTextFileSync(join(folder, "location_data"), "");
+    return folder;
+  } catch (cause) {
+    throw unusableCache(cacheDir, cause);
+  }
+}

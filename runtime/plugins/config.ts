@@ -1,0 +1,8 @@
+import { z } from "zod";
+
+export const pluginsConfig = z.strictObject({
+  env: z.record(z.string(), z.array(z.string().regex(/^\w+$/, "Expected the name of a variable"))).default({})
+    .describe("For each plugin, the names of the variables, from the environment or .env, that it may read."),
+}).prefault({});
+
+export type PluginsConfig = z.output<typeof pluginsConfig>;

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import type { Notify } from "../notice.ts";
+import type { Registry } from "../registry.ts";
+import { messageOf } from "../tool_error.ts";
+import type { PluginsConfig } from "./config.ts";
+import type { Plugin, PluginNeeds } from "./plugin.ts";
+
+/** Every plugin may read these. Without them, the programs that it starts could not be found. */
+const ALWAYS_PASSED = ["PATH", "HOME"];
+
+interface Needs extends PluginNeeds {
+  home: string;
+  config: PluginsConfig;
+  env: Readonly<Record<string, string>>;
+  registry: Registry;
+  notify: Notify;
+}
+
+/** Registers each `plugins/<name>/mod.ts` as the toolset `<name>`. A broken one is reported, and the rest load. */
+export async function loadPlugins({ home, config, env, registry, notify, ...needs }: Needs): Promise<Plugin[]> {
+  const root = join(home, "plugins");
+  const names = await pluginNames(root);
+  if (names.length === 0) return [];
+
+  const { Plugin } = await import("./plugin.ts");
+  const attempts = await Promise.allSettled(names.map(async (name) => {
+    if (!registry.objectionTo(name)) throw new Error("A toolset, preset or tool has that name. Rename its folder.");
+
+    const passed = [...ALWAYS_PASSED, ...Object.hasOwn(config.env, name) ? config.env[name]! : []];
+    const variables = Object.fromEntries(passed.map((variable) => [variable, env[variable] ?? ""]));
+
+    const plugin = new Plugin(name, await Deno.realPath(join(root, name)), variables, needs);
+    return { plugin, tools: await plugin.load() };
+  }));
+
+  return attempts.flatMap((attempt, index) => {
+    try {
+      if (attempt.status === "rejected") throw attempt.reason;
+      registry.add(attempt.value.plugin.name, attempt.value.tools);
+      return [attempt.value.plugin];
+    } catch (error) {
+      notify({ level: "warning", message: `The plugin ${names[index]} did not load: ${messageOf(error)}` });
+      return [];
+    }
+  });
+}
+
+async function pluginNames(root: string): Promise<string[]> {
+  const entries = await Array.fromAsync(Deno.readDir(root)).catch(() => []);
+  return entries.filter(({ name, isFile }) => !isFile && !name.startsWith(".")).map(({ name }) => name).sort();
+}

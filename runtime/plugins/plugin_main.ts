@@ -1,0 +1,52 @@
+/** The process in which a plugin runs. */
+
+import { z } from "zod";
+import { parseArguments } from "../arguments.ts";
+import { toolSchema } from "../catalog.ts";
+import { serveRequests } from "../confined/serve_requests.ts";
+import type { Scope } from "../scope.ts";
+import { defineTool, type Tool, type ToolContext } from "../tool.ts";
+import { ToolError } from "../tool_error.ts";
+import type { PluginRequest } from "./plugin.ts";
+
+const [moduleUrl = ""] = Deno.args;
+
+// Stdout carries frames.
+console.log =
+  console.info =
+  console.debug =
+  console.dir =
+  console.table =
+    console.error;
+
+let loading: Promise<Tool[]> | undefined;
+
+await serveRequests(async (request: PluginRequest, signal) => {
+  const tools = await (loading ??= load());
+  if (request.step === "describe") return tools.map(describe);
+
+  const tool = tools.find(({ name }) => name === request.tool);
+  if (!tool) {
+    throw new ToolError("unavailable", `The plugin no longer has ${request.tool}. Restart Talaria to reload it.`);
+  }
+
+  const args = parseArguments(tool, request.args);
+  const scope = { workspace: request.workspace } as Scope;
+  if (request.step === "intent") return await tool.intent?.(args, scope, signal) ?? {};
+  return await tool.run(args, { signal, scope } as ToolContext);
+});
+
+/** Deno checks a computed import, and all that it imports in turn, against the right to read. */
+async function load(): Promise<Tool[]> {
+  const { default: create } = await import(moduleUrl);
+  const shape = "must be `export default ({ defineTool, z }) => [tool, …]`";
+  if (typeof create !== "function") throw new Error(`Its mod.ts ${shape}.`);
+
+  const tools: unknown = await create({ defineTool, z, ToolError });
+  if (!Array.isArray(tools)) throw new Error(`It returned no list of tools. Its mod.ts ${shape}.`);
+  return tools.map((tool) => defineTool(tool));
+}
+
+function describe(tool: Tool): unknown {
+  return { ...toolSchema(tool), effects: tool.effects, unavailable: tool.unavailable };
+}

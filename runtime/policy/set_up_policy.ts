@@ -1,0 +1,31 @@
+import type { Notify } from "../notice.ts";
+import type { Secrets } from "../secrets.ts";
+import { type Approve, type Asker, liveAsker } from "./asker.ts";
+import type { PolicyConfig } from "./config.ts";
+import { Gate } from "./gate.ts";
+import { readPolicyConfig } from "./hermes_approvals.ts";
+import { Policy } from "./policy.ts";
+import { rememberer } from "./remember.ts";
+import type { Landmarks } from "./territory.ts";
+
+interface Needs {
+  config: PolicyConfig;
+  landmarks: Landmarks;
+  secrets: Secrets;
+  approve?: Approve;
+  notify: Notify;
+  /** Adds an item to a list in the config file. */
+  append(key: string[], item: string): Promise<unknown>;
+}
+
+/** The policy that the config describes, the gate that applies it, and the asker that goes to `approve`. */
+export function setUpPolicy(needs: Needs): { policy: Policy; gate: Gate; asker: Asker } {
+  const { config, landmarks, approve, notify } = needs;
+
+  const { rules, timeoutSeconds, unattended, warnings } = readPolicyConfig(config);
+  for (const message of warnings) notify({ level: "warning", message });
+
+  const policy = new Policy(rules, config.approval.allow_paths, landmarks);
+  const gate = new Gate({ policy, unattended, remember: rememberer({ ...needs, policy }) });
+  return { policy, gate, asker: liveAsker(approve, timeoutSeconds) };
+}

@@ -1,0 +1,134 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { isWithin } from "../is_within.ts";
+import type { PathAccess } from "../tool.ts";
+import type { Permissions } from "./permissions.ts";
+import type { Verdict } from "./verdict.ts";
+
+/** What the home folder holds that is ours, for when the workspace is in there too. */
+const OUR_FILES = ["config.yaml", ".env", "auth.json", "store.db", "store.db-wal", "store.db-shm", "hosts", "plugins"];
+
+/** Files that make git run a program, or point it at others that do. Some file systems ignore case. */
+const GIT_CONTROL = [
+  /\/[^/]*\.git\/(.+\/)?(hooks(\/|$)|(config|config\.worktree|commondir)$)/i,
+  /\/(\.git|\.gitconfig|\.config\/git\/config)$/i,
+  /\/(\.githooks|\.husky)(\/|$)/i,
+];
+const WORKSPACE_GIT_CONTROL = [".git/hooks", ".git/config"];
+
+export interface Landmarks {
+  /** Our own home folder. */
+  home: string;
+  /** What else is ours: the config file and the cache, wherever they are. */
+  alsoPrivate: readonly string[];
+  /** What `~` stands for. */
+  userHome: string;
+  /** Where a path leads once every link is followed. It need not exist. */
+  realPath(path: string): string;
+}
+
+export type AllowedPaths = Record<PathAccess["access"], readonly string[]>;
+
+export interface PathVerdict extends Verdict {
+  /** The real path that is asked about. */
+  subject?: PathAccess;
+  /** What Deno would refuse to a process that has only the standing permissions. */
+  grants: PathAccess[];
+}
+
+/** Where tools may read and write, seen from one workspace. It judges paths, and says the same to Deno. */
+export class Territory {
+  readonly #workspace: string;
+  readonly #landmarks: Landmarks;
+  readonly #allowed: AllowedPaths;
+  readonly privatePaths: readonly string[];
+
+  constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths) {
+    this.#workspace = workspace;
+    this.#landmarks = landmarks;
+
+    const real = (paths: readonly string[]) => paths.map((path) => this.#realOrAsIs(path));
+    this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
+
+    // Listed one by one as well, since each may be a link to somewhere else.
+    const home = this.#realOrAsIs(landmarks.home);
+    const files = real([...OUR_FILES.map((name) => join(home, name)), ...landmarks.alsoPrivate]);
+    this.privatePaths = isWithin(workspace, home) ? files : [home, ...files.filter((path) => !isWithin(path, home))];
+  }
+
+  /** The most that a tool's process may hold without an approval. */
+  permissions({ safe }: { safe: boolean }): Permissions {
+    return {
+      read: [this.#workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
+      write: safe ? [] : [this.#workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
+      denyRead: this.privatePaths,
+      denyWrite: [...this.privatePaths, ...this.#gitControl()],
+      net: true,
+      run: !safe,
+      env: [],
+    };
+  }
+
+  judge({ path: given, access }: PathAccess): PathVerdict {
+    const path = this.#absolute(given);
+    const real = this.#landmarks.realPath(path);
+
+    // Removing or replacing a link changes the folder that it is in, wherever it leads.
+    const places = access === "write" ? [real, join(this.#landmarks.realPath(dirname(path)), basename(path))] : [real];
+    const doing = `It ${access}s ${path}${real === path ? "" : ` (really ${real})`}`;
+
+    if (places.some((place) => this.#isPrivate(place))) {
+      return { verdict: "deny", reason: `${doing}, which is Talaria's own config, secrets or store.`, grants: [] };
+    }
+
+    // Deno looks at a path as it is spelled, so that is granted too.
+    const grants = Array.from(new Set([path, ...places]), (place) => ({ path: place, access }));
+    const ask = (why: string, place: string): PathVerdict => {
+      return { verdict: "ask", reason: `${doing}, ${why}.`, subject: { path: place, access }, grants };
+    };
+
+    const outside = places.find((place) => !this.#isOpen(place, access));
+    if (outside) return ask("outside the workspace", outside);
+    if (access === "write" && this.#controlsGit(path, real)) return ask("a git hook or git config", real);
+
+    // A file that is allowed by its own name still needs a grant, to be replaced by way of its folder.
+    const standing = access === "read" ? this.#isOpen(path, access) : this.#isPlainWrite(path, real);
+    return { verdict: "allow", reason: "It stays where tools may work.", grants: standing ? [] : grants };
+  }
+
+  #isOpen(path: string, access: PathAccess["access"]): boolean {
+    return isWithin(path, this.#workspace) || this.#allowed[access].some((folder) => isWithin(path, folder));
+  }
+
+  #isPlainWrite(path: string, real: string): boolean {
+    return this.#isOpen(path, "write") && !this.#allowed.write.includes(real);
+  }
+
+  #isPrivate(path: string): boolean {
+    return this.privatePaths.some((folder) => isWithin(path.toLowerCase(), folder.toLowerCase()));
+  }
+
+  #controlsGit(path: string, real: string): boolean {
+    if (this.#allowed.write.includes(real)) return false;
+
+    const inWorkspace = (place: string) =>
+      isWithin(place, this.#workspace) ? place.slice(dirname(this.#workspace).length) : place;
+    return GIT_CONTROL.some((pattern) => pattern.test(inWorkspace(path)) || pattern.test(inWorkspace(real))) ||
+      this.#gitControl().some((control) => isWithin(real, control));
+  }
+
+  #gitControl(): string[] {
+    return WORKSPACE_GIT_CONTROL.map((path) => this.#realOrAsIs(path));
+  }
+
+  #absolute(path: string): string {
+    return resolve(this.#workspace, path.replace(/^~(?=\/|$)/, () => this.#landmarks.userHome));
+  }
+
+  #realOrAsIs(path: string): string {
+    try {
+      return this.#landmarks.realPath(this.#absolute(path));
+    } catch {
+      return this.#absolute(path);
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import { isRecord } from "./json.ts";
+
+/** Masking a shorter value would garble ordinary text, and give the value away by where it did so. */
+const MIN_LENGTH = 6;
+
+/** In the process's environment, only such names are taken for secrets. */
+const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
+
+interface Sources {
+  /** All of `.env`. */
+  secrets: Readonly<Record<string, string>>;
+  env: Readonly<Record<string, string>>;
+  /** The variables that commands and plugins are given. */
+  passed: readonly string[];
+}
+
+/** The secrets that a runtime holds, and the means to keep them out of what people and models are shown. */
+export class Secrets {
+  /** Each spelling of each secret, and the name that takes its place. */
+  readonly #names = new Map<string, string>();
+  #pattern?: RegExp;
+
+  constructor({ secrets, env, passed }: Sources) {
+    const fromEnv = Object.entries(env).filter(([name]) => SECRET_NAME.test(name) || passed.includes(name));
+    for (const [name, value] of [...fromEnv, ...Object.entries(secrets)]) this.add(name, value);
+  }
+
+  add(name: string, value: string): void {
+    if (value.length < MIN_LENGTH) return;
+
+    const base64 = new TextEncoder().encode(value).toBase64({ omitPadding: true });
+    for (const spelling of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), base64]) {
+      this.#names.set(spelling, name);
+    }
+    this.#pattern = undefined;
+  }
+
+  /** A copy of text or of JSON data, with `[secret NAME]` for each secret in it. */
+  mask<Value>(value: Value): Value {
+    return this.#names.size === 0 ? value : this.#maskData(value) as Value;
+  }
+
+  /** How many characters at the end of `text` could be the start of a secret, whose rest has yet to come. */
+  unfinished(text: string): number {
+    let longest = 0;
+
+    for (const spelling of this.#names.keys()) {
+      for (let length = Math.min(spelling.length - 1, text.length); length > longest; length--) {
+        if (text[text.length - length] === spelling[0] && text.endsWith(spelling.slice(0, length))) longest = length;
+      }
+    }
+    return longest;
+  }
+
+  #maskData(value: unknown): unknown {
+    if (typeof value === "string") return this.#maskText(value);
+    if (Array.isArray(value)) return value.map((item) => this.#maskData(item));
+    if (!isRecord(value)) return value;
+
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.#maskText(key), this.#maskData(item)]));
+  }
+
+  #maskText(text: string): string {
+    // Longest first, as one secret may be the start of another.
+    this.#pattern ??= new RegExp(
+      Array.from(this.#names.keys()).sort((a, b) => b.length - a.length).map(RegExp.escape).join("|"),
+      "g",
+    );
+    return text.replace(this.#pattern, (found) => `[secret ${this.#names.get(found)}]`);
+  }
+}

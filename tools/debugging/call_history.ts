@@ -1,0 +1,37 @@
+import type { CallEvent, CallObserver } from "../../runtime/call_event.ts";
+import { stringifyJson } from "../../runtime/json.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+
+export const HISTORY_LENGTH = 100;
+const MAX_ARGUMENT_CHARS = 2000;
+
+/** Keeps each scope's latest calls, masked, and logs them if the scope has asked for `debugging` by name. */
+export class CallHistory {
+  readonly #secrets: Secrets;
+  readonly #recent = new WeakMap<Scope, CallEvent[]>();
+
+  constructor(secrets: Secrets) {
+    this.#secrets = secrets;
+  }
+
+  observe: CallObserver = (event, scope) => {
+    const logged = scope.selection.named.has("debugging");
+    if (!logged && !scope.selection.tools.has("debug_calls")) return;
+
+    const shown = abridged(this.#secrets.mask(event));
+    if (logged) console.error("%s", stringifyJson({ time: new Date().toISOString(), event: "call", ...shown }));
+
+    const recent = this.#recent.getOrInsert(scope, []);
+    if (recent.push(shown) > HISTORY_LENGTH) recent.shift();
+  };
+
+  latest(scope: Scope, count: number): CallEvent[] {
+    return this.#recent.get(scope)?.slice(-count) ?? [];
+  }
+}
+
+function abridged(event: CallEvent): CallEvent {
+  const json = stringifyJson(event.arguments);
+  return json.length > MAX_ARGUMENT_CHARS ? { ...event, arguments: `${json.slice(0, MAX_ARGUMENT_CHARS)}…` } : event;
+}
