@@ -1,3 +1,6 @@
+import type { Place } from "./place.ts";
+import type { SimpleCommand } from "./step.ts";
+
 /** The kinds of concern that a label in Hermes' `command_allowlist` can waive. */
 export type Category =
   | "recursive-delete"
@@ -28,3 +31,9 @@ export interface Concern {
   category?: Category;
   catastrophic?: boolean;
 }
+
+/** Looks at one command. What is falsy in the list does not apply, so that a check reads as a list of conditions. */
+export type Check = (command: SimpleCommand, place: Place) => (Concern | false | undefined)[];
+
+/** Checks by program name, with spaces between names that share one. `*` stands for every program. */
+export type Checks = Record<string, Check>;

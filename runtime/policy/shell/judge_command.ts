@@ -1,33 +1,98 @@
-import { forEachChild, parse, type SyntaxNode } from "unbash";
 import type { Rules } from "../rules.ts";
 import { strictest, type Verdict } from "../verdict.ts";
+import type { Concern } from "./concern.ts";
+import { concernsOf } from "./concerns/concerns_of.ts";
+import { ELEVATING_PROGRAMS } from "./concerns/permissions.ts";
+import { nameSet } from "./name_table.ts";
+import type { Place } from "./place.ts";
+import { everySpelling, runsSystemProgram, sureSpellings } from "./spellings.ts";
+import type { Step } from "./step.ts";
+import { walkCommand } from "./walk/walk_command.ts";
 
-export interface Place {
-  cwd: string;
-  workspace: string;
-  userHome: string;
-  /** Our own home folder. */
-  privateFolder: string;
+export type { Place };
+
+interface Part {
+  step: Step;
+  concerns: Concern[];
+  spellings: string[];
 }
 
-/** Judges a shell command by its simple commands. */
-export function judgeCommand(text: string, rules: Rules, _place: Place): Verdict {
-  const verdicts: Verdict[] = [];
+const HARMLESS: Verdict = { verdict: "allow", reason: "Nothing in it needs approval." };
+const WAIVED: Verdict = { verdict: "allow", reason: "Its category is in command_allowlist." };
+const ELEVATES = nameSet(ELEVATING_PROGRAMS);
+const MAX_TEXT_SHOWN = 100;
 
-  function visit(node: SyntaxNode): void {
-    if (node.type === "Command") {
-      const part = text.slice(node.pos, node.end);
-      const catastrophic = /^(rm -\w+ [/~]$|mkfs)/.test(part);
-      const asks = catastrophic || /^(sudo |rm -\w*r)/.test(part);
-      const verdict = rules.judgeText(part);
+/** Judges each part of a shell command by the rules, then by the defaults. The strictest part decides. */
+export function judgeCommand(text: string, rules: Rules, place: Place): Verdict {
+  const parts = walkCommand(text, place).map((step) => ({
+    step,
+    concerns: concernsOf(step, place),
+    spellings: everySpelling(step),
+  }));
 
-      if (verdict) verdicts.push(verdict);
-      else if (asks) verdicts.push({ verdict: "ask", reason: `\`${part}\` is dangerous.`, catastrophic });
-    }
-    forEachChild(node, visit);
+  const denial = rules.denies(text) ?? firstMatch(parts, (spelling) => rules.denies(spelling));
+  if (denial) return denial;
+
+  const exact = rules.allowsWhole(text, parts.some(isCatastrophic));
+  if (exact) return exact;
+
+  const judged = parts.filter((part) => !onlyHoldsOthers(part)).map((part) => ({ part, rule: allowance(part, rules) }));
+  const worst = judged.map(({ part, rule }) => rule ?? unlisted(part, rules))
+    .reduce((worst, verdict) => worst === HARMLESS ? verdict : strictest(worst, verdict), HARMLESS);
+
+  const commands = judged.filter(({ part }) => part.step.kind === "command");
+  const isAllListed = commands.every(({ rule }) => rule) && judged.some(({ rule }) => rule);
+  if (worst.verdict !== "allow" || isAllListed) return worst;
+
+  return firstMatch(parts.filter(onlyHoldsOthers), (spelling) => rules.confirms(spelling)) ?? worst;
+}
+
+/** A script, a pipeline or a mere wrapper. Its commands are parts of their own, so it needs no allow rule. */
+function onlyHoldsOthers({ step, concerns }: Part): boolean {
+  return step.kind === "group" || (step.kind === "command" && step.wraps && concerns.length === 0);
+}
+
+function allowance(part: Part, rules: Rules): Verdict | undefined {
+  const { step } = part;
+  const catastrophic = isCatastrophic(part);
+
+  // Code that cannot be seen is covered only by a rule that covers anything, and so the empty text too.
+  if (step.kind === "obstacle") {
+    return catastrophic
+      ? undefined
+      : rules.allowsPart({ written: step.text, spellings: [""], anchored: true, catastrophic });
   }
 
-  visit(parse(text));
-  return rules.denies(text) ?? rules.allowsWhole(text, true) ??
-    strictest({ verdict: "allow", reason: "Nothing in it needs approval." }, ...verdicts);
+  const isPlainCommand = step.kind === "command" && !step.hasComputedName && runsSystemProgram(step.command) &&
+    !ELEVATES.has(step.command.name);
+  return rules.allowsPart({
+    written: step.text,
+    spellings: sureSpellings(step),
+    anchored: !isPlainCommand,
+    catastrophic,
+  });
+}
+
+/** The verdict on a part that no allow rule covers. */
+function unlisted(part: Part, rules: Rules): Verdict {
+  const standing = part.concerns.filter(({ category, catastrophic }) =>
+    catastrophic || !category || !rules.waives(category)
+  );
+  const concern = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
+  if (concern) return ask(part.step.text, concern);
+
+  return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (part.concerns.length > 0 ? WAIVED : HARMLESS);
+}
+
+function ask(text: string, { does, catastrophic }: Concern): Verdict {
+  const shown = text.length > MAX_TEXT_SHOWN ? `${text.slice(0, MAX_TEXT_SHOWN).toWellFormed()}…` : text;
+  return { verdict: "ask", reason: `\`${shown}\` ${does}.`, ...catastrophic && { catastrophic } };
+}
+
+function isCatastrophic({ concerns }: Part): boolean {
+  return concerns.some(({ catastrophic }) => catastrophic);
+}
+
+function firstMatch(parts: Part[], match: (spelling: string) => Verdict | undefined): Verdict | undefined {
+  return parts.values().flatMap((part) => part.spellings).map(match).find(Boolean);
 }

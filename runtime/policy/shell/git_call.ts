@@ -1,0 +1,17 @@
+import { Options } from "./options.ts";
+
+export interface GitCall {
+  subcommand: string;
+  args: string[];
+  /** The `key=value` pairs of `-c`. */
+  settings: string[];
+}
+
+const GLOBAL_OPTIONS = { valued: "-C -c --git-dir --work-tree --namespace --config-env", ordered: true };
+
+/** Looks past the options that come before git's subcommand. */
+export function gitCall(gitArgs: readonly string[]): GitCall {
+  const options = new Options(gitArgs, GLOBAL_OPTIONS);
+  const [subcommand = "", ...args] = options.operands;
+  return { subcommand, args, settings: options.values("-c --config-env") };
+}

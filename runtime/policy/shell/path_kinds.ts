@@ -1,0 +1,60 @@
+import { hasWildcard, matchesWildcard } from "./matches_wildcard.ts";
+import { nameSet } from "./name_table.ts";
+import type { Place } from "./place.ts";
+
+const SYSTEM_FOLDERS = nameSet(
+  "bin boot dev etc home lib lib32 lib64 libx32 media mnt nix opt proc root run sbin snap srv sys usr var",
+  "Applications Library System Users Volumes private private/etc private/var",
+);
+
+const HOME = /^(\/home\/[^/]+|\/Users\/[^/]+|\/root|\/var\/root)(?=\/|$)/;
+const EVERYTHING = /^(\.?[?*]*\*|\.\[[!^]\.\]\*|\.\.\?\*|\*\.\*)$/;
+const HARMLESS_DEVICE = /^\/dev(\/(null|zero|full|u?random|std(in|out|err)|tty|(fd|shm|pts|tcp|udp)(\/.*)?))?$/s;
+const NOT_A_DISK = /^\/dev\/(tty|cu\.|console|kmsg|log|input|snd|dsp|lp|usb|video|fb|watchdog)/;
+
+/** Whether a path, which may hold wildcards, can name the folder or something in it. */
+export function isWithin(path: string, folder: string): boolean {
+  if (!hasWildcard(path)) return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+
+  // A last bare star lists a folder, and does not single anything out.
+  const segments = path.replace(/\/\*$/, "").split("/");
+  return folder.split("/").every((name, index) => matchesName(segments[index], name));
+}
+
+/** The rest of a path that lies in someone's home directory, starting with a slash. */
+export function belowHome(path: string, { userHome }: Place): string | undefined {
+  if (isWithin(path, userHome)) return `/${path.split("/").slice(userHome.split("/").length).join("/")}`;
+
+  const home = HOME.exec(path)?.[0];
+  return home === undefined ? undefined : path.slice(home.length) || "/";
+}
+
+/** What would be lost with this path and all below it, if that is the root, a system folder or a home directory. */
+export function vitalFolder(path: string, place: Place): string | undefined {
+  const segments = path.split("/").filter((segment) => segment !== "");
+  while (EVERYTHING.test(segments.at(-1) ?? "")) segments.pop();
+
+  const folder = `/${segments.join("/")}`;
+  if (folder === "/") return "the root folder";
+  if (belowHome(folder, place) === "/") return "a home directory";
+
+  const isSystem = SYSTEM_FOLDERS.values().some((name) =>
+    name.split("/").length === segments.length && isWithin(folder, `/${name}`)
+  );
+  if (isSystem) return "a system folder";
+  return place.userHome.startsWith(`${folder}/`) ? "a home directory" : undefined;
+}
+
+export function isDevice(path: string): boolean {
+  return path.startsWith("/dev/") && !HARMLESS_DEVICE.test(path);
+}
+
+/** Disks have too many names to list, so every device is one unless it is known not to be. */
+export function isDisk(path: string): boolean {
+  return isDevice(path) && !NOT_A_DISK.test(path);
+}
+
+function matchesName(wildcard: string | undefined, name: string): boolean {
+  if (wildcard === undefined || (name.startsWith(".") && !wildcard.startsWith("."))) return false;
+  return wildcard === name || matchesWildcard(wildcard, name);
+}

@@ -1,0 +1,17 @@
+const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/[^/]+$/;
+const VERSIONED = /^(python|pypy|perl|ruby|php|lua|pip|bash|zsh|ksh)[\d.-]+$/;
+const GNU_ON_MACOS = /^g(rm|dd|find|xargs|sed|chmod|chown|cp|mv|tee|shred|timeout|env|nice|tar|truncate)$/;
+
+/** The name under which the tables know a program. */
+export function programName(path: string): string {
+  return fileName(path).toLowerCase().replace(VERSIONED, "$1").replace(GNU_ON_MACOS, "$1").replace(/^mkfs\..*/, "mkfs");
+}
+
+export function fileName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** `ls` and `/bin/ls` are the system's program. `./evil/ls` only has its name. */
+export function isSystemProgram(path: string): boolean {
+  return !path.includes("/") || SYSTEM_FOLDER.test(path);
+}

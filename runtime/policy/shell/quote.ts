@@ -1,0 +1,4 @@
+/** Writes a value as one shell word. */
+export function quote(value: string): string {
+  return /^[\w@%+=:,./*-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`;
+}

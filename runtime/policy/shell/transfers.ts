@@ -1,0 +1,94 @@
+import { Options } from "./options.ts";
+import { fileName } from "./program_name.ts";
+import type { SimpleCommand } from "./step.ts";
+
+/** What a call of curl, wget or their kin does. */
+export interface Transfer {
+  /** The URLs, and any proxy or other host that they are reached through. */
+  addresses: string[];
+  /** It sends a body, or uses a method that changes something. */
+  sends: boolean;
+  headers: string[];
+  savesTo: string[];
+}
+
+const CURL_BODY = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form --form-string " +
+  "-T --upload-file";
+const CURL_DETOUR = "-x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to -K --config";
+const CURL_HEADER = "-H --header -A --user-agent -e --referer -b --cookie --url-query";
+const CURL_OUTPUT = "-o --output -c --cookie-jar -D --dump-header --trace --trace-ascii --stderr";
+const CURL = {
+  valued: `${CURL_BODY} ${CURL_DETOUR} ${CURL_HEADER} ${CURL_OUTPUT} -X --request --url --output-dir -u --user ` +
+    "-m --max-time --connect-timeout --retry --retry-delay --retry-max-time -w --write-out -r --range -C " +
+    "--continue-at -E --cert --key --cacert --capath --limit-rate --max-redirs --max-filesize --proto --noproxy " +
+    "--unix-socket --interface --oauth2-bearer --netrc-file -U --proxy-user -y -Y -z -Q --quote",
+  plain: "--head --netrc --remote-name",
+};
+
+const WGET_BODY = "--post-data --post-file --body-data --body-file";
+const WGET = {
+  valued: `${WGET_BODY} --method --header -O --output-document -o --output-file -a -P --directory-prefix -U ` +
+    "--user-agent -t --tries -T --timeout -w --wait -e -i -l -A -R --user --password",
+};
+
+const READING_METHOD = /^(GET|HEAD|OPTIONS)$/i;
+
+export function transferOf({ name, args, stdin }: SimpleCommand): Transfer | undefined {
+  if (name === "curl") return curl(args);
+  if (["wget", "wget2", "aria2c", "fetch"].includes(name)) return wget(args, name === "wget" ? "-O" : "-O -o");
+  if (["http", "https", "xh"].includes(name)) return httpie(args, stdin);
+  return undefined;
+}
+
+function curl(args: string[]): Transfer {
+  const options = new Options(args, CURL);
+  const urls = [...options.operands, ...options.values("--url")];
+  const remoteNames = options.has("-O --remote-name --remote-name-all") ? urls.map(remoteName) : [];
+
+  return {
+    addresses: [...urls, ...options.values(CURL_DETOUR)],
+    sends: options.has(CURL_BODY) || changes(options.values("-X --request")),
+    headers: options.values(CURL_HEADER),
+    savesTo: inFolder(options.values("--output-dir"), [...options.values(CURL_OUTPUT), ...remoteNames]),
+  };
+}
+
+function wget(args: string[], output: string): Transfer {
+  const options = new Options(args, WGET);
+  const named = options.values(`${output} --output-document`);
+  const remoteNames = inFolder(options.values("-P --directory-prefix"), options.operands.map(remoteName));
+
+  return {
+    addresses: options.operands,
+    sends: options.has(WGET_BODY) || changes(options.values("--method")),
+    headers: options.values("--header -U --user-agent"),
+    savesTo: named.length > 0 ? named.filter((file) => file !== "-") : remoteNames,
+  };
+}
+
+function httpie(args: string[], stdin: string | undefined): Transfer {
+  const options = new Options(args, { valued: "-o --output -a --auth --raw --session --timeout" });
+  const methods = options.operands.slice(0, 1).filter((operand) => /^(get|head|post|put|patch|delete)$/i.test(operand));
+  const [url = "", ...items] = options.operands.slice(methods.length);
+  const hasBody = stdin !== undefined || options.has("--raw") ||
+    items.some((item) => /^[^:=]*(:=|=(?!=)|@)/.test(item));
+
+  return {
+    addresses: [url.replace(/^:/, "localhost:")],
+    sends: hasBody || changes(methods),
+    headers: items,
+    savesTo: options.values("-o --output"),
+  };
+}
+
+function changes(methods: string[]): boolean {
+  return methods.some((method) => !READING_METHOD.test(method));
+}
+
+function remoteName(url: string): string {
+  return fileName(url.replace(/[?#].*/s, ""));
+}
+
+function inFolder([folder]: string[], files: string[]): string[] {
+  return files.filter((file) => file !== "-").map((file) => folder === undefined ? file : `${folder}/${file}`);
+}

@@ -1,0 +1,189 @@
+import { hasWildcard } from "../matches_wildcard.ts";
+import { nameSet } from "../name_table.ts";
+import { Options } from "../options.ts";
+import { isSystemProgram, programName } from "../program_name.ts";
+import { type ProgramSource, programSource, SHELLS } from "../program_source.ts";
+import { DOWNLOADED, isKnown, type Obstacle, type SimpleCommand, type Step, UNKNOWN, type Word } from "../step.ts";
+import { writtenFiles } from "../written_files.ts";
+import type { Budget } from "./budget.ts";
+import { outputOf } from "./output_of.ts";
+import type { ShellState } from "./shell_state.ts";
+import { unwrap, type Unwrapped } from "./unwrap.ts";
+import type { WalkContext } from "./walk_context.ts";
+
+export interface Walk {
+  state: ShellState;
+  budget: Budget;
+  steps: Step[];
+  /** Parses and walks shell code, and gives what it prints. */
+  script(code: string, context: WalkContext): string;
+}
+
+const ASSIGNMENT = /^([A-Za-z_][\w%]*)(\+?)=(.*)$/s;
+const DECLARES = nameSet("export declare typeset local readonly");
+const SOURCES = nameSet("source .");
+const OTHER_LANGUAGE = /^#!(?!.*sh\b)/;
+const EXPANSION_AS_CODE = /^"?[$`](?!')/;
+
+/** Follows a simple command into all that it runs, and notes what it does to the shell. */
+export class CallWalker {
+  readonly #walk: Walk;
+  readonly #state: ShellState;
+
+  constructor(walk: Walk) {
+    this.#walk = walk;
+    this.#state = walk.state;
+  }
+
+  /** Gives what the command prints. */
+  call(words: Word[], context: WalkContext): string {
+    return this.#walk.budget.descend(() => this.#call(words, context));
+  }
+
+  assign(text: string, name: string, value: string, appends: boolean): void {
+    const whole = appends ? (this.#state.variable(name) ?? `\${${name}}`) + value : value;
+    this.#walk.budget.spend(whole.length);
+
+    this.#walk.steps.push({ kind: "assignment", text, name, value: whole });
+    this.#state.assign(name, whole);
+  }
+
+  #call(words: Word[], context: WalkContext): string {
+    const [program, ...rest] = words;
+    if (!program) return "";
+
+    const text = words.map((word) => word.text).join(" ");
+    for (const word of words) this.#walk.budget.spend(word.value.length * this.#state.folders.length);
+
+    const command: SimpleCommand = {
+      name: programName(program.value),
+      args: rest.map((word) => word.value),
+      words,
+      stdin: context.stdin,
+      folders: this.#state.folders,
+      inBulk: context.inBulk === true,
+    };
+    const source = programSource(command);
+    const unwrapped = this.#unwrapShell(command, source) ?? unwrap(command);
+    const runsOthers = Boolean(unwrapped?.commands?.length || unwrapped?.scripts?.length);
+
+    this.#walk.steps.push({
+      kind: "command",
+      text,
+      command: { ...command, args: unwrapped?.args ?? command.args },
+      wraps: runsOthers && !unwrapped?.acts && isSystemProgram(program.value),
+      hasComputedName: isComputed(program),
+    });
+
+    // A variable such as $SUDO may be empty or name a wrapper.
+    if (/^(\$\{\w+\})?$/.test(program.value) && rest[0]?.computed === false) this.call(rest, context);
+    if (this.#runsDownload(command, source)) this.#meet("downloaded-code", text);
+    if (runsOthers && evaluatesExpansion(command, source)) this.#meet("computed-code", text);
+
+    if (unwrapped && runsOthers) {
+      const output = this.#runInner(unwrapped, source, context, text);
+      if (command.name !== "find") return command.name === "ssh" ? DOWNLOADED : output;
+    }
+    return this.#takeEffect(command);
+  }
+
+  /** A shell counts as a wrapper when the code that it is given can be seen. */
+  #unwrapShell(command: SimpleCommand, source: ProgramSource | undefined): Unwrapped | undefined {
+    const { name, args, stdin } = command;
+    const path = source?.from === "file" ? source.path : command.words[0]?.value ?? "";
+    const sameShell = SOURCES.has(name);
+    if (source && !SHELLS.has(name)) return undefined;
+
+    if (source?.from === "argument") return { args: args.filter((arg) => arg !== source.code), scripts: [source.code] };
+    if (source?.from === "stdin") return stdin === undefined ? undefined : { args, scripts: [stdin], sameShell };
+
+    // A file that a program generates is as opaque as one that was there before. A pipe is code made on the spot.
+    const code = source || path.includes("/") ? this.#state.read(path) : undefined;
+    if (code === undefined || OTHER_LANGUAGE.test(code)) return undefined;
+    if (code.startsWith(UNKNOWN) && !this.#state.isPipe(path)) return undefined;
+    return { args, scripts: [code], sameShell, acts: true };
+  }
+
+  #runsDownload({ name, args, stdin }: SimpleCommand, source: ProgramSource | undefined): boolean {
+    if (!source || SHELLS.has(name)) return false;
+    if (source.from === "stdin") return stdin?.includes(DOWNLOADED) === true;
+    if (source.from === "file") return /^https?:/.test(source.path) || this.#state.read(source.path) === DOWNLOADED;
+
+    const evaluatesInput = /\b(exec|eval)\b(?<!\.exec)/.test(source.code) && stdin?.includes(DOWNLOADED) === true;
+    return evaluatesInput || (source.code.includes(DOWNLOADED) && args.includes(source.code));
+  }
+
+  #runInner(unwrapped: Unwrapped, source: ProgramSource | undefined, outer: WalkContext, text: string): string {
+    const { commands = [], scripts = [], folder, inBulk, sameShell } = unwrapped;
+    const context = inBulk ? { ...outer, inBulk, stdin: undefined } : outer;
+
+    const run = () => {
+      if (folder !== undefined) this.#state.enter(folder);
+      this.#state.assignArguments(source?.args ?? []);
+
+      const outputs = commands.map((words) => this.call(this.#takeAssignments(words), context));
+      for (const code of scripts) {
+        if (code.includes(DOWNLOADED)) this.#meet("downloaded-code", text);
+        if (code.trim() === DOWNLOADED) continue;
+
+        if (code.trim() === UNKNOWN) this.#meet("computed-code", text);
+        else outputs.push(this.#walk.script(code, code === outer.stdin ? { ...context, stdin: undefined } : context));
+      }
+      return outputs.join("");
+    };
+
+    return sameShell ? run() : this.#state.inSubshell(run);
+  }
+
+  /** Notes the assignments that lead the words, as after `env` or `sudo`, and gives the rest. */
+  #takeAssignments(words: Word[]): Word[] {
+    const start = words.findIndex((word) => !this.#assignWord(word));
+    return start < 0 ? [] : words.slice(start);
+  }
+
+  #assignWord({ text, value: whole }: Word): boolean {
+    const [, name, plus, value = ""] = ASSIGNMENT.exec(whole) ?? [];
+    if (name !== undefined) this.assign(text, name, value, plus === "+");
+    return name !== undefined;
+  }
+
+  #takeEffect(command: SimpleCommand): string {
+    const { name, args, words, stdin } = command;
+    const output = outputOf(command, this.#state);
+    this.#walk.budget.spend(output.length);
+
+    if (DECLARES.has(name)) words.slice(1).forEach((word) => this.#assignWord(word));
+    if (name === "set" && args[0] === "--") this.#state.assignArguments(args.slice(1));
+    if (name === "popd") this.#state.enter(UNKNOWN);
+
+    if (name === "cd" || name === "pushd") {
+      const [folder = this.#state.variable("HOME") ?? UNKNOWN] = new Options(args).operands;
+      this.#state.enter(folder === "-" ? UNKNOWN : folder);
+    }
+
+    if (name === "read") {
+      const { operands } = new Options(args, { valued: "-d -n -N -p -t -u" });
+      for (const variable of operands) this.#state.assign(variable, stdin?.split("\n", 1)[0] || UNKNOWN);
+    }
+
+    if (output.includes(DOWNLOADED) || name === "tee") {
+      for (const file of writtenFiles(command)) this.#state.write(file, output);
+    }
+    return output;
+  }
+
+  #meet(obstacle: Obstacle, text: string): void {
+    this.#walk.steps.push({ kind: "obstacle", text, obstacle });
+  }
+}
+
+function isComputed({ value, computed }: Word): boolean {
+  return computed || !isKnown(value) || hasWildcard(value);
+}
+
+/** `eval "$x"` has a computed command name, even if the walk has a guess at the value. */
+function evaluatesExpansion({ name, words }: SimpleCommand, source: ProgramSource | undefined): boolean {
+  const inline = source?.from === "argument" ? words.find((word) => word.value === source.code) : undefined;
+  const code = name === "eval" ? words[1] : inline;
+  return code !== undefined && code.computed && EXPANSION_AS_CODE.test(code.text);
+}
