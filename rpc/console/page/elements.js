@@ -1,0 +1,58 @@
+/**
+ * A new element. Strings among its children become text, never markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+
+  made.append(...children);
+  return made;
+}
+
+/**
+ * An element of index.html.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} id
+ */
+export function find(tag, id) {
+  const found = document.querySelector(`${tag}#${id}`);
+  if (!found) throw new Error(`The page has no ${tag}#${id}.`);
+  return /** @type {HTMLElementTagNameMap[Tag]} */ (found);
+}
+
+/**
+ * Like `replaceChildren`, but children that stay are not moved, so they keep the focus and the selection.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of Array.from(parent.children)) {
+    if (!wanted.has(child)) child.remove();
+  }
+
+  children.forEach((child, index) => {
+    const present = parent.children[index] ?? null;
+    if (present !== child) parent.insertBefore(child, present);
+  });
+}
+
+/** @param {string} status */
+export function statusBadge(status) {
+  const badge = element("span", "status", status.replaceAll("_", " "));
+  badge.dataset.status = status;
+  return badge;
+}
+
+/**
+ * @param {string} label
+ * @param {string} text
+ */
+export function labelled(label, text, className = "") {
+  return element("div", `labelled ${className}`, element("h3", "", label), element("pre", "", text));
+}

@@ -1,0 +1,41 @@
+import { stringifyJson } from "../../../runtime/json.ts";
+import { visible } from "../../../runtime/visible.ts";
+
+/**
+ * Text that keeps its lines, and in which nothing else can hide.
+ * @param {string} text
+ */
+export function visibleLines(text) {
+  return text.split("\n").map(visible).join("\n");
+}
+
+/**
+ * A value in full. JSON doubles a backslash, so text cannot pass itself off as an escape.
+ * @param {unknown} value
+ */
+export function exactJson(value) {
+  return visibleLines(stringifyJson(value, 2));
+}
+
+/**
+ * @param {string} text
+ * @param {number} limit
+ */
+export function clip(text, limit) {
+  // A slice alone would keep the whole of the text in memory.
+  return text.length > limit ? `${structuredClone(text.slice(0, limit))}…` : text;
+}
+
+/** @param {number} ms */
+export function duration(ms) {
+  if (ms < 1) return "<1 ms";
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms < 3_600_000) return `${(ms / 60_000).toFixed(1)} min`;
+  return `${(ms / 3_600_000).toFixed(1)} h`;
+}
+
+/** @param {number} number */
+export function count(number) {
+  return number.toLocaleString("en");
+}

@@ -1,0 +1,48 @@
+import { delimiter, join } from "node:path";
+
+/** These keep Chromium from contacting anything on its own account. */
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+/** The `chromium` on PATH, if there is one. */
+export const CHROMIUM = (Deno.env.get("PATH") ?? "").split(delimiter).map((folder) => join(folder, "chromium")).find(
+  (path) => {
+    try {
+      return Deno.statSync(path).isFile;
+    } catch {
+      return false;
+    }
+  },
+);
+
+/** A headless browser that is closed with its `using`. */
+export async function launchChromium() {
+  const { chromium } = await import("playwright-core");
+  return await chromium.launch({ executablePath: CHROMIUM, args: FLAGS });
+}
+
+/**
+ * A page at `url` with storage of its own. `requests` has every URL that it asked for, and `complaints` every uncaught
+ * error and console error, which is where a breach of the Content-Security-Policy shows.
+ */
+export async function openPage(browser, url, options = {}) {
+  const page = await browser.newPage(options);
+  const requests = [];
+  const complaints = [];
+
+  page.on("request", (request) => requests.push(request.url()));
+  page.on("pageerror", (error) => complaints.push(error.message));
+  page.on("console", (message) => {
+    if (message.type() === "error") complaints.push(message.text());
+  });
+
+  await page.goto(url);
+  return { page, requests, complaints, [Symbol.asyncDispose]: () => page.close() };
+}
