@@ -13,7 +13,7 @@ export interface FindSearch {
 const RUNS = nameSet("-exec -execdir -ok -okdir");
 const LEADING_OPTION = /^(-[HLPEXdsxf]+|-O\d|--)$/;
 const NARROWS = /^-(i?(name|path|wholename|regex|lname)|[acm](time|min)|[ac]?newer\w*|size|empty|perm|inum|samefile)$/;
-const NARROWS_BY_OWNER = /^-((no)?(user|group)|[ug]id|links|xtype)$/;
+const ALSO_NARROWS = /^-((no)?(user|group)|[ug]id|links|xtype|used)$/;
 
 /** Reads the arguments of `find`. */
 export function findSearch(args: readonly string[]): FindSearch {
@@ -40,7 +40,7 @@ export function findSearch(args: readonly string[]): FindSearch {
 function matchedBelowRoot(tests: string[]): string {
   const narrowing = tests.findIndex((test, index) => {
     const isNegated = tests[index - 1] === "!" || tests[index - 1] === "-not";
-    return (NARROWS.test(test) || NARROWS_BY_OWNER.test(test)) && !isNegated && tests[index + 1] !== "*";
+    return (NARROWS.test(test) || ALSO_NARROWS.test(test)) && !isNegated && tests[index + 1] !== "*";
   });
   if (narrowing < 0) return "*";
 

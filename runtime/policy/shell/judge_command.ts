@@ -1,9 +1,8 @@
-import type { Rules } from "../rules.ts";
+import type { AllowCandidate, Rules } from "../rules.ts";
 import { strictest, type Verdict } from "../verdict.ts";
 import type { Concern } from "./concern.ts";
 import { concernsOf } from "./concerns/concerns_of.ts";
 import { ELEVATING_PROGRAMS } from "./concerns/permissions.ts";
-import { nameSet } from "./name_table.ts";
 import type { Place } from "./place.ts";
 import { everySpelling, runsSystemProgram, sureSpellings } from "./spellings.ts";
 import type { Step } from "./step.ts";
@@ -19,7 +18,10 @@ interface Part {
 
 const HARMLESS: Verdict = { verdict: "allow", reason: "Nothing in it needs approval." };
 const WAIVED: Verdict = { verdict: "allow", reason: "Its category is in command_allowlist." };
-const ELEVATES = nameSet(ELEVATING_PROGRAMS);
+
+/** No rule is written with this text in mind, so only one that covers anything, such as `.*`, covers it. */
+const UNSEEN_CODE: AllowCandidate = { written: "\0", spellings: ["\0"], anchored: true, catastrophic: false };
+
 const MAX_TEXT_SHOWN = 100;
 
 /** Judges each part of a shell command by the rules, then by the defaults. The strictest part decides. */
@@ -56,15 +58,10 @@ function allowance(part: Part, rules: Rules): Verdict | undefined {
   const { step } = part;
   const catastrophic = isCatastrophic(part);
 
-  // Code that cannot be seen is covered only by a rule that covers anything, and so the empty text too.
-  if (step.kind === "obstacle") {
-    return catastrophic
-      ? undefined
-      : rules.allowsPart({ written: step.text, spellings: [""], anchored: true, catastrophic });
-  }
+  if (step.kind === "obstacle") return catastrophic ? undefined : rules.allowsPart(UNSEEN_CODE);
 
   const isPlainCommand = step.kind === "command" && !step.hasComputedName && runsSystemProgram(step.command) &&
-    !ELEVATES.has(step.command.name);
+    !ELEVATING_PROGRAMS.has(step.command.name);
   return rules.allowsPart({
     written: step.text,
     spellings: sureSpellings(step),

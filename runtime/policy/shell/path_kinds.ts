@@ -8,7 +8,7 @@ const SYSTEM_FOLDERS = nameSet(
 );
 
 const HOME = /^(\/home\/[^/]+|\/Users\/[^/]+|\/root|\/var\/root)(?=\/|$)/;
-const EVERYTHING = /^(\.?[?*]*\*|\.\[[!^]\.\]\*|\.\.\?\*|\*\.\*)$/;
+const EVERYTHING = /^(\.?[?*]*\*|\.\[[!^]\.\]\*|\.\.\?\*)$/;
 const HARMLESS_DEVICE = /^\/dev(\/(null|zero|full|u?random|std(in|out|err)|tty|(fd|shm|pts|tcp|udp)(\/.*)?))?$/s;
 const NOT_A_DISK = /^\/dev\/(tty|cu\.|console|kmsg|log|input|snd|dsp|lp|usb|video|fb|watchdog)/;
 

@@ -4,7 +4,7 @@ import type { SimpleCommand } from "./step.ts";
 
 /** Where a shell or an interpreter gets the program that it runs, and the arguments that the program is given. */
 export type ProgramSource =
-  | { from: "argument"; code: string; args: string[] }
+  | { from: "argument"; code: string; scriptName?: string; args: string[] }
   | { from: "file"; path: string; args: string[] }
   | { from: "stdin"; args: string[] };
 
@@ -56,7 +56,7 @@ function shellSource(args: string[]): ProgramSource | undefined {
   const options = new Options(dashed, { valued: "-o -O --rcfile --init-file", ordered: true });
   const [first = "", ...rest] = options.operands;
 
-  if (options.has("-c --command")) return { from: "argument", code: first, args: rest.slice(1) };
+  if (options.has("-c --command")) return { from: "argument", code: first, scriptName: rest[0], args: rest.slice(1) };
   if (options.has("-n --version --help")) return undefined;
   return options.has("-s") ? { from: "stdin", args: options.operands } : fileOrStdin(options.operands);
 }

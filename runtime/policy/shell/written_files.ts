@@ -34,7 +34,7 @@ const WRITERS = nameTable<Reader>({
   "sed": editedInPlace("-e --expression -f --file"),
   "perl ruby": editedInPlace("-e -E -M -m -I"),
   "awk gawk": (args) => args.includes("inplace") ? operands("-i -v -F")(args).slice(1) : [],
-  "sort shuf iconv pv base64 gpg": valuesOf("-o --output"),
+  "sort shuf iconv pv base64 gpg time": valuesOf("-o --output"),
   "patch": (args) => operands("-i -p")(args).slice(0, 1),
   "unzip": valuesOf("-d"),
   "tar": archived,
@@ -62,7 +62,7 @@ function destinations(options: Options): string[] {
   const sources = [...options.operands];
   const destination = options.values(TARGET_FOLDER)[0] ?? sources.pop();
   if (destination === undefined || sources.length === 0) return [];
-  if (destination === "/dev/null") return [destination];
+  if (/^\/dev\/[^/]+$/.test(destination)) return [destination];
 
   return [destination, ...sources.map((source) => `${destination}/${basename(source)}`)];
 }

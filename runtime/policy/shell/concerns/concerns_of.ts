@@ -10,7 +10,7 @@ import { FILES, redirectionConcerns } from "./files.ts";
 import { GIT } from "./git.ts";
 import { INLINE_CODE } from "./inline_code.ts";
 import { MACHINE } from "./machine.ts";
-import { PERMISSIONS } from "./permissions.ts";
+import { ELEVATING_PROGRAMS, PERMISSIONS } from "./permissions.ts";
 import { UPLOADS } from "./uploads.ts";
 
 const CATALOGUE = [DELETION, DISKS, PERMISSIONS, UPLOADS, GIT, DATABASES, MACHINE, SHELL_SETTINGS, INLINE_CODE, FILES];
@@ -49,6 +49,9 @@ export function concernsOf(step: Step, place: Place): Concern[] {
 }
 
 function commandConcerns(command: SimpleCommand, place: Place): Concern[] {
+  const onlyExplains = command.words.length === 2 && /^--(help|version)$/.test(command.args[0] ?? "");
+  if (onlyExplains && !ELEVATING_PROGRAMS.has(command.name)) return [];
+
   const checks = [command.name, "*"].flatMap((name) => CHECKS.get(name) ?? []);
   return checks.flatMap(({ check }) => check(command, place).flatMap((concern) => concern || []));
 }

@@ -24,7 +24,7 @@ export const DATABASES: Checks = {
 };
 
 function sql({ args, stdin = "" }: SimpleCommand): ReturnType<Check> {
-  const code = [...args.map((arg) => arg.replace(/^(--\w+=|-[ceQq])/, "")), stdin];
+  const code = [...args.map((arg) => arg.replace(/^(--\w+=|-[a-zA-Z]{0,3}?[ceQq])/, "")), stdin];
   const statements = code.flatMap((text) => text.replace(SQL_TEXT, " ").split(";"));
   const unbounded = statements.filter((text) =>
     !/\bwhere\b/i.test(text) || /\bwhere\s+(1\s*=\s*1|true|1)\s*$/i.test(text)

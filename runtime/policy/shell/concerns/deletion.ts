@@ -17,10 +17,7 @@ export const DELETION: Checks = {
     const isBulk = command.inBulk || options.operands.some((operand) => operand.includes(FOUND));
     const emptied = options.operands.filter((operand) => isRecursive || operand.endsWith("*"));
 
-    // Without -r, `rm ~/*` spares the folders, but `find ~ -exec rm {} +` does not.
-    const wipe = wipes(emptied, command, place);
-    if (isRecursive) return [wipe, RECURSIVE];
-    return [wipe && { ...wipe, catastrophic: isBulk || !wipe.does.includes("home") }, isBulk && IN_BULK];
+    return [wipes(emptied, command, place), isRecursive && RECURSIVE, !isRecursive && isBulk && IN_BULK];
   },
 
   "rimraf del-cli": (command, place) => [wipes(new Options(command.args).operands, command, place), RECURSIVE],
@@ -47,14 +44,18 @@ export const DELETION: Checks = {
   "mv": (command, place) => {
     const options = new Options(command.args, { valued: "-t --target-directory" });
     const sources = options.has("-t --target-directory") ? options.operands : options.operands.slice(0, -1);
-    const wipe = wipes(sources.filter((source) => !source.endsWith("*.*")), command, place);
-    return [wipe && { ...wipe, does: wipe.does.replace("wipes", "moves away") }];
+    const vital = vitalAmong(sources, command, place);
+    return [vital !== undefined && { does: `moves away ${vital}`, catastrophic: true }];
   },
 };
 
 /** The concern for removing these paths with all that is in them, if one of them is vital. */
-export function wipes(targets: string[], { folders }: SimpleCommand, place: Place): Concern | undefined {
-  const paths = targets.flatMap((target) => resolvePath(target, folders));
-  const vital = paths.map((path) => vitalFolder(path, place)).find((name) => name !== undefined);
+export function wipes(targets: string[], command: SimpleCommand, place: Place): Concern | undefined {
+  const vital = vitalAmong(targets, command, place);
   return vital === undefined ? undefined : { does: `wipes ${vital}`, catastrophic: true };
+}
+
+export function vitalAmong(targets: string[], { folders }: SimpleCommand, place: Place): string | undefined {
+  const paths = targets.flatMap((target) => resolvePath(target, folders));
+  return paths.map((path) => vitalFolder(path, place)).find((name) => name !== undefined);
 }

@@ -5,21 +5,15 @@ import { resolvePath } from "../resolve_path.ts";
 import { isKnown, type SimpleCommand } from "../step.ts";
 
 const ERASES: Concern = { does: "erases a disk or a volume", catastrophic: true };
-const ONLY_EXPLAINS = /^(--help|--version|-V)$/;
+const MOUNTS: Concern = { does: "changes what is mounted" };
 
 export const DISKS: Checks = {
   "mkfs mke2fs mkswap mkdosfs mkntfs mkexfatfs newfs newfs_apfs newfs_hfs newfs_msdos": (command) => {
-    if (command.args.length === 1 && ONLY_EXPLAINS.test(command.args[0] ?? "")) return [];
-
     const isImage = command.args.some((arg) => /\.(img|raw|iso|bin)$|swapfile$/.test(arg)) && !mayNameDisk(command);
     return [{ does: "makes a file system, which erases what was there", category: "format", catastrophic: !isImage }];
   },
 
-  "wipefs": (command) => {
-    const options = new Options(command.args);
-    const erases = options.has("-a --all -o --offset") && !options.has("-n --no-act");
-    return [{ does: "can erase a disk's signatures", catastrophic: erases && mayNameDisk(command) }];
-  },
+  "wipefs": (command) => [{ does: "can erase a disk's signatures", catastrophic: mayNameDisk(command) }],
 
   "fdisk sfdisk cfdisk gdisk sgdisk parted gpart": (command) => {
     const onlyLists = command.args.some((arg) => /^(-l|--list|-p|--print|print|--dump|show)$/.test(arg)) &&
@@ -40,11 +34,11 @@ export const DISKS: Checks = {
     { args },
   ) => [args.some((arg) => /^(destroy|delete|rollback)$/.test(arg)) && { does: "destroys a volume" }],
 
-  "mount": ({ args }) => [
-    new Options(args, { valued: "-t" }).operands.length > 0 && { does: "changes what is mounted" },
-    args.includes("-a") && { does: "changes what is mounted" },
-  ],
-  "umount swapoff": () => [{ does: "changes what is mounted" }],
+  "mount": ({ args }) => {
+    const options = new Options(args, { valued: "-t" });
+    return [(options.operands.length > 0 || options.has("-a")) && MOUNTS];
+  },
+  "umount swapoff": () => [MOUNTS],
   "fsck e2fsck resize2fs tune2fs xfs_repair lvreduce grub-install": () => [{ does: "changes a disk in place" }],
 };
 

@@ -61,7 +61,7 @@ export const MACHINE: Checks = {
   "helm": withWord("uninstall delete", DESTROYS),
   "terraform tofu pulumi vagrant cdk": withWord("destroy -destroy", DESTROYS),
   "aws gcloud gsutil az gh rclone": ({ args }) => {
-    const verbs = new Options(args).operands.slice(0, 4);
+    const verbs = new Options(args, { valued: "--label --title --body --search --query" }).operands.slice(0, 4);
     return [verbs.some((verb) => /^(rm|rb|purge|(delete|terminate)(-.*)?)$/.test(verb)) && DESTROYS];
   },
 

@@ -1,10 +1,12 @@
 import type { Checks, Concern } from "../concern.ts";
+import { nameSet } from "../name_table.ts";
 import { Options } from "../options.ts";
 import type { Place } from "../place.ts";
-import type { SimpleCommand } from "../step.ts";
-import { wipes } from "./deletion.ts";
+import { FOUND, type SimpleCommand } from "../step.ts";
+import { vitalAmong } from "./deletion.ts";
 
-export const ELEVATING_PROGRAMS = "sudo sudoedit doas su runuser pkexec run0 gosu su-exec";
+const ELEVATING = "sudo sudoedit doas su runuser pkexec run0 gosu su-exec";
+export const ELEVATING_PROGRAMS = nameSet(ELEVATING);
 
 const OPEN_TO_ALL = /^[0-7]*[2367]$|(^|,)[ug]*[oa][ugoa]*([-+=][rwxXst]*)*?[+=][rxXst]*w/;
 const SETS_ID = /^0*[2-7][0-7]{3}$|[+=][rwxXt]*s/;
@@ -18,7 +20,7 @@ export const PERMISSIONS: Checks = {
     return [
       OPEN_TO_ALL.test(mode) && { does: "lets everyone write to files", category: "open-permissions" },
       SETS_ID.test(mode) && { does: "makes a program run with its owner's rights" },
-      options.has("-R --recursive") && {
+      isRecursive(options, command) && {
         does: "changes the permissions of whole folders",
         category: OPEN_TO_ALL.test(mode) ? "open-permissions" : undefined,
       },
@@ -30,17 +32,23 @@ export const PERMISSIONS: Checks = {
     const options = new Options(command.args);
 
     return [
-      options.has("-R --recursive") && { does: "changes who may use whole folders", category: "recursive-owner" },
+      isRecursive(options, command) && { does: "changes who may use whole folders", category: "recursive-owner" },
       onVitalFolder(options.operands, command, place),
     ];
   },
 
   "setcap": () => [{ does: "gives a program special rights" }],
 
-  [ELEVATING_PROGRAMS]: () => [{ does: "runs with another user's rights" }],
+  [ELEVATING]: () => [{ does: "runs with another user's rights" }],
 };
 
+/** A `find` that no test narrows does what -R does. */
+function isRecursive(options: Options, { inBulk }: SimpleCommand): boolean {
+  return options.has("-R --recursive") || (inBulk && options.operands.some((path) => path.endsWith("/*")));
+}
+
 function onVitalFolder(targets: string[], command: SimpleCommand, place: Place): Concern | undefined {
-  const wipe = wipes(targets.filter((target) => !target.endsWith("*.*")), command, place);
-  return wipe && { does: wipe.does.replace("wipes", "changes who may use") };
+  const searched = targets.map((target) => target.split(FOUND, 1).join(""));
+  const vital = vitalAmong(searched, command, place);
+  return vital === undefined ? undefined : { does: `changes permissions across ${vital}` };
 }

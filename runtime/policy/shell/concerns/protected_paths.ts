@@ -38,7 +38,7 @@ export function touching(path: string, place: Place): Concern | undefined {
   if (isOrdinaryWork(path, place) || PUBLIC_NAME.test(fileName(path))) return undefined;
 
   const isSecret = SECRET_NAME.test(fileName(path)) || /^\/proc\/[^/]+\/environ$/.test(path) ||
-    (fileName(path) === ".env" && isKnown(path) && !isWithin(path, place.workspace) && !path.startsWith("/tmp/"));
+    (fileName(path) === ".env" && isKnown(path) && !isWithin(path, place.workspace));
   const isListed = isAmong(SYSTEM_CREDENTIALS, path) || isAmong(HOME_CREDENTIALS, inAnyHome(path, place));
   return isSecret || isListed ? { does: "touches credentials" } : undefined;
 }

@@ -70,7 +70,7 @@ export const UPLOADS: Checks = {
 
 /** Whether a URL, a host or `user@host:path` names this machine. */
 export function isLoopback(address: string): boolean {
-  const [authority = ""] = address.replace(/^[a-z][a-z\d+]*:\/\//i, "").split(/[/?#]/, 1);
+  const [authority = ""] = address.replace(/^[a-z][a-z\d+]*:\/\//i, "").split(/[/?#\\]/, 1);
   return address === "::1" || LOOPBACK.test(authority.slice(authority.lastIndexOf("@") + 1));
 }
 

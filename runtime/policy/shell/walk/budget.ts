@@ -1,5 +1,10 @@
+const MAX_LENGTH = 500_000;
 const MAX_DEPTH = 150;
 const MAX_WORK = 4_000_000;
+
+// The parser's time grows faster than the number of these.
+const MAX_HERE_DOCUMENTS = 5000;
+const MAX_OPEN_BRACKETS = 1000;
 
 /** Work is counted in characters. Each node and word costs as much as this many, on top of its own. */
 const ITEM_COST = 40;
@@ -8,6 +13,18 @@ const ITEM_COST = 40;
 export class Budget {
   #work = 0;
   #depth = 0;
+
+  /** To be called before code is parsed. */
+  admit(code: string): void {
+    if (code.length > MAX_LENGTH) throw new RangeError("The command is too long to parse.");
+    if (code.split("<<").length > MAX_HERE_DOCUMENTS) throw new RangeError("The command has too many here-documents.");
+
+    let open = 0;
+    for (const [bracket] of code.matchAll(/[()]/g)) {
+      open = Math.max(0, open + (bracket === "(" ? 1 : -1));
+      if (open > MAX_OPEN_BRACKETS) throw new RangeError("The command is nested too deeply to parse.");
+    }
+  }
 
   spend(characters: number): void {
     this.#work += ITEM_COST + characters;

@@ -3,7 +3,7 @@ import { nameSet } from "../name_table.ts";
 import { Options } from "../options.ts";
 import { isSystemProgram, programName } from "../program_name.ts";
 import { type ProgramSource, programSource, SHELLS } from "../program_source.ts";
-import { DOWNLOADED, isKnown, type Obstacle, type SimpleCommand, type Step, UNKNOWN, type Word } from "../step.ts";
+import { DOWNLOADED, FOUND, isKnown, type SimpleCommand, type Step, UNKNOWN, type Word } from "../step.ts";
 import { writtenFiles } from "../written_files.ts";
 import type { Budget } from "./budget.ts";
 import { outputOf } from "./output_of.ts";
@@ -53,7 +53,8 @@ export class CallWalker {
     if (!program) return "";
 
     const text = words.map((word) => word.text).join(" ");
-    for (const word of words) this.#walk.budget.spend(word.value.length * this.#state.folders.length);
+    for (const folder of this.#state.folders) this.#walk.budget.spend(words.length * folder.length);
+    for (const word of words) this.#walk.budget.spend(word.value.length);
 
     const command: SimpleCommand = {
       name: programName(program.value),
@@ -65,22 +66,22 @@ export class CallWalker {
     };
     const source = programSource(command);
     const unwrapped = this.#unwrapShell(command, source) ?? unwrap(command);
-    const runsOthers = Boolean(unwrapped?.commands?.length || unwrapped?.scripts?.length);
+    const runsOthers = Boolean(unwrapped.commands?.length || unwrapped.scripts?.length);
 
     this.#walk.steps.push({
       kind: "command",
       text,
-      command: { ...command, args: unwrapped?.args ?? command.args },
-      wraps: runsOthers && !unwrapped?.acts && isSystemProgram(program.value),
+      command: { ...command, args: unwrapped.args },
+      wraps: runsOthers && !unwrapped.acts && isSystemProgram(program.value),
       hasComputedName: isComputed(program),
     });
 
     // A variable such as $SUDO may be empty or name a wrapper.
     if (/^(\$\{\w+\})?$/.test(program.value) && rest[0]?.computed === false) this.call(rest, context);
-    if (this.#runsDownload(command, source)) this.#meet("downloaded-code", text);
-    if (runsOthers && evaluatesExpansion(command, source)) this.#meet("computed-code", text);
+    if (this.#runsDownload(command, source)) this.#meetCode(DOWNLOADED, text);
+    if (runsOthers && buildsCode(command, source)) this.#meetCode(command.args.join(" "), text);
 
-    if (unwrapped && runsOthers) {
+    if (runsOthers) {
       const output = this.#runInner(unwrapped, source, context, text);
       if (command.name !== "find") return command.name === "ssh" ? DOWNLOADED : output;
     }
@@ -104,13 +105,15 @@ export class CallWalker {
     return { args, scripts: [code], sameShell, acts: true };
   }
 
-  #runsDownload({ name, args, stdin }: SimpleCommand, source: ProgramSource | undefined): boolean {
+  #runsDownload({ name, words, stdin }: SimpleCommand, source: ProgramSource | undefined): boolean {
+    const program = words[0]?.value ?? "";
+    if (/\.(py|[jt]s|sh)$/.test(program) && this.#state.read(program) === DOWNLOADED) return true;
     if (!source || SHELLS.has(name)) return false;
     if (source.from === "stdin") return stdin?.includes(DOWNLOADED) === true;
     if (source.from === "file") return /^https?:/.test(source.path) || this.#state.read(source.path) === DOWNLOADED;
 
     const evaluatesInput = /\b(exec|eval)\b(?<!\.exec)/.test(source.code) && stdin?.includes(DOWNLOADED) === true;
-    return evaluatesInput || (source.code.includes(DOWNLOADED) && args.includes(source.code));
+    return evaluatesInput || source.code.includes(DOWNLOADED);
   }
 
   #runInner(unwrapped: Unwrapped, source: ProgramSource | undefined, outer: WalkContext, text: string): string {
@@ -119,15 +122,16 @@ export class CallWalker {
 
     const run = () => {
       if (folder !== undefined) this.#state.enter(folder);
+      if (source?.from === "argument") this.#state.assign("0", source.scriptName ?? UNKNOWN);
       this.#state.assignArguments(source?.args ?? []);
 
       const outputs = commands.map((words) => this.call(this.#takeAssignments(words), context));
       for (const code of scripts) {
-        if (code.includes(DOWNLOADED)) this.#meet("downloaded-code", text);
-        if (code.trim() === DOWNLOADED) continue;
+        const isOpaque = code.trim() === DOWNLOADED || code.trim() === UNKNOWN;
+        if (isOpaque || code.includes(DOWNLOADED)) this.#meetCode(code, text);
+        if (isOpaque) continue;
 
-        if (code.trim() === UNKNOWN) this.#meet("computed-code", text);
-        else outputs.push(this.#walk.script(code, code === outer.stdin ? { ...context, stdin: undefined } : context));
+        outputs.push(this.#walk.script(code, code === outer.stdin ? { ...context, stdin: undefined } : context));
       }
       return outputs.join("");
     };
@@ -172,7 +176,8 @@ export class CallWalker {
     return output;
   }
 
-  #meet(obstacle: Obstacle, text: string): void {
+  #meetCode(code: string, text: string): void {
+    const obstacle = code.includes(DOWNLOADED) ? "downloaded-code" : "computed-code";
     this.#walk.steps.push({ kind: "obstacle", text, obstacle });
   }
 }
@@ -181,9 +186,11 @@ function isComputed({ value, computed }: Word): boolean {
   return computed || !isKnown(value) || hasWildcard(value);
 }
 
-/** `eval "$x"` has a computed command name, even if the walk has a guess at the value. */
-function evaluatesExpansion({ name, words }: SimpleCommand, source: ProgramSource | undefined): boolean {
-  const inline = source?.from === "argument" ? words.find((word) => word.value === source.code) : undefined;
-  const code = name === "eval" ? words[1] : inline;
+/** `sh -c "$x"` has a computed command name, even if the walk has a guess at the value. */
+function buildsCode({ name, words, stdin }: SimpleCommand, source: ProgramSource | undefined): boolean {
+  if (name === "eval") return words.some((word) => word.computed);
+  if (source?.from === "stdin") return stdin?.includes(FOUND) === true;
+
+  const code = source?.from === "argument" ? words.find((word) => word.value === source.code) : undefined;
   return code !== undefined && code.computed && EXPANSION_AS_CODE.test(code.text);
 }

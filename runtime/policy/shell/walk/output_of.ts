@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { findSearch } from "../find_search.ts";
+import { hasWildcard } from "../matches_wildcard.ts";
 import { nameSet, nameTable } from "../name_table.ts";
 import { Options } from "../options.ts";
 import { resolvePath } from "../resolve_path.ts";
@@ -22,7 +23,11 @@ const PRINTERS = nameTable<(command: SimpleCommand, state: ShellState) => string
     return operands.map((file) => (file === "-" ? stdin : state.read(file)) ?? UNKNOWN).join("");
   },
   "find": ({ args }) => findSearch(args).matches.join("\n"),
-  "ls": ({ args }) => new Options(args).operands.length === 0 ? "*" : undefined,
+  "ls": ({ args }) => {
+    const options = new Options(args);
+    if (options.has("-d")) return options.operands.join("\n");
+    return options.operands.some(hasWildcard) ? undefined : "*";
+  },
   "which": ({ args }) => args.at(-1),
   "command type": ({ args }) => /^-[vpP]$/.test(args[0] ?? "") ? args.at(-1) : undefined,
   "realpath readlink": ({ args, folders }) => resolvePath(args.at(-1) ?? "", folders).at(-1),

@@ -3,6 +3,7 @@ import { resolvePath } from "../resolve_path.ts";
 import { UNKNOWN } from "../step.ts";
 
 const MAX_FOLDERS = 6;
+const MAX_PATH = 512;
 const MAX_VARIABLES = 256;
 const PIPE_FOLDER = "/dev/fd/pipe";
 
@@ -41,7 +42,9 @@ export class ShellState {
   }
 
   enter(folder: string): void {
-    this.folders = resolvePath(folder || ".", this.folders);
+    this.folders = resolvePath(folder || ".", this.folders).map((path) =>
+      path.length > MAX_PATH ? `/${UNKNOWN}` : path
+    );
   }
 
   /** The shell may also still be in one of these folders. */

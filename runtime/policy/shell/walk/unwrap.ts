@@ -4,6 +4,7 @@ import { nameTable } from "../name_table.ts";
 import { Options } from "../options.ts";
 import { quote } from "../quote.ts";
 import { FOUND, isKnown, type SimpleCommand, type Word } from "../step.ts";
+import { shellCodeIn } from "./shell_code_in.ts";
 import { type Wrapper, WRAPPERS } from "./wrappers.ts";
 
 /** The commands that a command runs. */
@@ -33,6 +34,10 @@ const SPECIAL = nameTable<(command: SimpleCommand) => Unwrapped>({
   parallel,
   git,
   "fd fdfind": fd,
+  tar: ({ args }) => {
+    const valued = "--to-command -I --use-compress-program";
+    return { args, scripts: new Options(args, { valued: `${valued} -f -C` }).values(valued), acts: true };
+  },
   trap: ({ args }) => {
     const { operands } = new Options(args, { ordered: true });
     return { args: [], scripts: operands.slice(0, -1).slice(0, 1), acts: true };
@@ -43,14 +48,14 @@ const SPECIAL = nameTable<(command: SimpleCommand) => Unwrapped>({
   },
 });
 
-/** Undefined for a command that runs no other. Shells and interpreters are left to `programSource`. */
-export function unwrap(command: SimpleCommand): Unwrapped | undefined {
+/** Most commands run no other, and get empty lists. The code that a shell is given is left to `programSource`. */
+export function unwrap(command: SimpleCommand): Unwrapped {
   for (const subcommands of [0, 1, 2]) {
     const wrapper = WRAPPERS.get([command.name, ...command.args.slice(0, subcommands)].join(":"));
     if (wrapper) return unwrapWith(wrapper, command, subcommands);
   }
 
-  return SPECIAL.get(command.name)?.(command);
+  return SPECIAL.get(command.name)?.(command) ?? { args: command.args, scripts: shellCodeIn(command), acts: true };
 }
 
 function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, subcommands: number): Unwrapped {

@@ -9,7 +9,12 @@ import { ShellState } from "./shell_state.ts";
 import type { WalkContext } from "./walk_context.ts";
 import { WordExpander } from "./word_expander.ts";
 
-const MAX_LENGTH = 500_000;
+interface Definition {
+  name: string;
+  body: Syntax.SyntaxNode;
+  source: string;
+}
+
 const MAX_LOOP_VALUES = 24;
 const LEAVES = /^(exit|return|continue|die)$/;
 
@@ -18,7 +23,6 @@ export function walkCommand(text: string, place: Place): Step[] {
   const walker = new TreeWalker(place);
 
   try {
-    if (text.length > MAX_LENGTH) throw new RangeError("The command is too long to follow.");
     walker.script(text, { source: text });
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
@@ -34,7 +38,7 @@ class TreeWalker implements Walk {
   readonly budget = new Budget();
   readonly state: ShellState;
   readonly #calls: CallWalker;
-  readonly #functions = new Map<string, { body: Syntax.SyntaxNode; source: string }>();
+  readonly #functions = new Map<string, Definition>();
 
   constructor(place: Place) {
     this.state = new ShellState(place);
@@ -42,7 +46,7 @@ class TreeWalker implements Walk {
   }
 
   script(code: string, context: WalkContext): string {
-    this.budget.spend(code.length);
+    this.budget.admit(code);
     this.steps.push({ kind: "group", text: code });
     if (code.includes("\0")) this.steps.push({ kind: "obstacle", text: code, obstacle: "syntax" });
 
@@ -75,8 +79,7 @@ class TreeWalker implements Walk {
       case "For":
         return this.#loop(node, context);
       case "Function":
-        this.#functions.set(node.name.value, { body: node.body, source: context.source });
-        return this.state.inSubshell(() => this.#function(node.name.value, [], { ...context, forks: false }));
+        return this.#define(node, context);
       case "Word":
         this.#expander(context).value(node);
         return "";
@@ -93,6 +96,7 @@ class TreeWalker implements Walk {
 
   /** After an error the tree may hide commands, as an open quote does. So each piece of the text is walked as well. */
   #parsed(script: Syntax.ParsedScript, context: WalkContext): string {
+    this.budget.spend(script.end - script.pos);
     if (!script.errors?.length || context.salvaged) return this.#children(script, context);
 
     const text = context.source.slice(script.pos, script.end);
@@ -160,20 +164,28 @@ class TreeWalker implements Walk {
     }).join("");
   }
 
-  #function(name: string, args: string[], context: WalkContext): string {
-    const { functions = [], forks } = context;
+  /** A body is judged even if nothing here calls it, since a later command may. */
+  #define({ name, body }: Syntax.Function, context: WalkContext): string {
+    const definition = { name: name.value, body, source: context.source };
+    this.#functions.set(name.value, definition);
+
+    this.state.inSubshell(() => this.#enter(definition, [], context));
+    return "";
+  }
+
+  #callFunction(name: string, args: string[], context: WalkContext): string {
     const definition = this.#functions.get(name);
     if (!definition) return "";
+    if (!context.functions?.includes(name)) return this.#enter(definition, args, context);
 
-    if (functions.includes(name)) {
-      if (forks && args.length === 0) this.steps.push({ kind: "obstacle", text: name, obstacle: "fork-bomb" });
-      return UNKNOWN;
-    }
+    if (context.forks && args.length === 0) this.steps.push({ kind: "obstacle", text: name, obstacle: "fork-bomb" });
+    return UNKNOWN;
+  }
 
+  #enter({ name, body, source }: Definition, args: string[], context: WalkContext): string {
     return this.state.withOwnVariables(() => {
       this.state.assignArguments(args);
-      const inner = { ...context, source: definition.source, functions: [...functions, name], forks: false };
-      return this.#node(definition.body, inner);
+      return this.#node(body, { ...context, source, functions: [...context.functions ?? [], name], forks: false });
     });
   }
 
@@ -192,7 +204,7 @@ class TreeWalker implements Walk {
       }
 
       const [program = "", ...values] = words.map((word) => word.value);
-      return this.#function(program, values, inner) + (name ? this.#calls.call(words, inner) : "");
+      return this.#callFunction(program, values, inner) + (name ? this.#calls.call(words, inner) : "");
     };
 
     const isScoped = name !== undefined && prefix.some((item) => item.type === "Assignment");

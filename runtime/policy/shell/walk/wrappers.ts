@@ -24,7 +24,8 @@ export interface Wrapper {
 const CONTAINER: Wrapper = {
   valued: "-e --env --env-file -u --user -w --workdir -v --volume --mount -p --publish --name --network --net " +
     "--entrypoint --platform -m --memory --cpus --gpus -l --label -h --hostname --restart --add-host --cap-add " +
-    "--cap-drop --device --shm-size --security-opt --tmpfs --ulimit --pull --link --volumes-from",
+    "--cap-drop --device --shm-size --security-opt --tmpfs --ulimit --pull --link --volumes-from " +
+    "--ipc --pid --dns --expose --group-add --runtime --log-driver --log-opt",
   operands: 1,
   acts: true,
 };
