@@ -11,6 +11,7 @@ export interface Run extends Script {
   status: string;
   result: unknown;
   error: string | null;
+  error_code: string | null;
   duration_seconds: number;
   resumable: boolean;
   calls: Call[];

@@ -6,10 +6,10 @@ import { exactJson } from "./format.js";
 import { attempt } from "./problem.js";
 
 const CHOICES = [
-  { decision: "once", label: "Allow once", className: "primary", lasting: false },
-  { decision: "session", label: "For the session", className: "", lasting: true },
-  { decision: "always", label: "Always", className: "", lasting: true },
-  { decision: "deny", label: "Deny", className: "deny", lasting: false },
+  { decision: "once", label: "Allow once", className: "primary" },
+  { decision: "session", label: "For the session", className: "" },
+  { decision: "always", label: "Always", className: "" },
+  { decision: "deny", label: "Deny", className: "deny" },
 ];
 
 /**
@@ -20,9 +20,7 @@ const CHOICES = [
 export function approvalCard(approval, answer) {
   const choices = element("fieldset", "choices");
 
-  for (const { decision, label, className, lasting } of CHOICES) {
-    if (lasting && approval.catastrophic) continue;
-
+  for (const { decision, label, className } of CHOICES) {
     const button = choices.appendChild(element("button", className, label));
     button.addEventListener("click", async ({ detail: clicks }) => {
       // The second half of a double click may land on the next question, which has moved up.
