@@ -12,29 +12,24 @@
 import { join, resolve } from "node:path";
 import { realPath } from "./backends/files/real_path.ts";
 import { createBridge } from "./rpc/bridge.ts";
+import { HttpHost } from "./rpc/http_host.ts";
 import { listTools, listToolsets, toolSchemas } from "./runtime/catalog.ts";
 import { resolveHome } from "./runtime/config/home.ts";
 import { loadConfig } from "./runtime/config/load_config.ts";
-import { Confinement } from "./runtime/confined/confinement.ts";
-import { Dispatcher } from "./runtime/dispatch.ts";
+import { Kernel } from "./runtime/kernel.ts";
 import type { Notice } from "./runtime/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import type { Approve } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
-import { Reaper } from "./runtime/reaper.ts";
-import { Runner } from "./runtime/runs/runner.ts";
+import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
-import { Sandboxes } from "./runtime/sandbox/sandboxes.ts";
 import { Scope } from "./runtime/scope.ts";
-import { Secrets } from "./runtime/secrets.ts";
-import { Store } from "./runtime/store/store.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { builtinToolsets } from "./tools/builtin.ts";
-import { appendToConfig, type ConfigInput, configSchema } from "./tools/config_schema.ts";
-import { CallHistory } from "./tools/debugging/call_history.ts";
+import { appendToConfig, type ConfigInput, configSchema, secretsOf } from "./tools/config_schema.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
-import { Platforms } from "./tools/platforms.ts";
+import { Platforms, type ToolChoice } from "./tools/platforms.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
@@ -45,9 +40,14 @@ export type { Notice } from "./runtime/notice.ts";
 export type { ApprovalRequest, Approve, Decision } from "./runtime/policy/asker.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
-export type { ExecuteOptions, Runtime } from "./runtime/runtime.ts";
+export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
+export type { Runs } from "./runtime/runs/runs.ts";
+export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
 export type { Effect, Intent, Tool, ToolContext } from "./runtime/tool.ts";
 export type { ErrorCode } from "./runtime/tool_error.ts";
+
+/** The toolset of an embedder's own tools. */
+const CUSTOM = "custom";
 
 export interface RuntimeOptions {
   /** The folder that tools work in. By default, the current one. */
@@ -64,7 +64,7 @@ export interface RuntimeOptions {
   toolsets?: readonly string[];
   /** Your own tools, enabled beside the toolsets. They run in this process, trusted. */
   tools?: readonly Tool[];
-  /** Answers when a call needs approval. Without it, such calls are denied. */
+  /** Answers when a call needs approval. Without it, such calls are denied, or over HTTP wait for a client. */
   approve?: Approve;
   /** Receives warnings and progress. By default, warnings go to stderr. */
   onNotice?: (notice: Notice) => void;
@@ -80,8 +80,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { config, env } = loaded;
   for (const message of loaded.warnings) notify({ level: "warning", message });
 
-  const passed = [...config.terminal.env_passthrough, ...Object.values(config.plugins.env).flat()];
-  const secrets = new Secrets({ ...loaded, passed });
+  const secrets = secretsOf(loaded);
   const cacheDir = resolve(config.sandbox.cache_dir ?? join(home, "cache"));
   const userHome = env.HOME ?? "/";
   const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath };
@@ -89,38 +88,51 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, notify, append });
 
   await using setUp = new AsyncDisposableStack();
-  const store = setUp.use(new Store(home));
-  const reaper = setUp.use(new Reaper());
-  const confinement = setUp.use(new Confinement(cacheDir, reaper));
-  const sandboxes = setUp.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper, notify }));
-
   const platforms = new Platforms(config, notify);
   const { registry } = platforms;
-  const history = new CallHistory(secrets);
-  const dispatcher = new Dispatcher(registry, gate, history.observe);
-  const runner = new Runner({ config: config.code_execution, sandboxes, bridge: createBridge(), dispatcher }, store);
+  const kernel = setUp.use(
+    new Kernel({ config, home, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
+  );
+  const { runner, confinement } = kernel;
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
-  const needs = { config, env, userHome, secrets, policy, confinement, reaper, runner, history, permissions };
-  for (const [name, members] of Object.entries(builtinToolsets(needs))) registry.add(name, members);
-  if (tools.length > 0) registry.add("custom", tools);
+  const builtin = builtinToolsets({ config, env, userHome, kernel, policy, permissions });
+  for (const [name, members] of Object.entries(builtin)) registry.add(name, members);
+  if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 
-  const selection = platforms.select({ platform, toolsets, extra: tools, plugins: plugins.map(({ name }) => name) });
-  const directScope = setUp.use(new Scope(workspace, selection, asker));
+  const select = (choice: ToolChoice) => platforms.select({ ...choice, plugins: plugins.map(({ name }) => name) });
+  const selection = select({ platform, toolsets, extra: tools.length > 0 ? [CUSTOM] : [] });
+  const { reuse } = config.sandbox;
+  const principal = { owner: "local", workspace, selection, reuse: reuse ?? true };
+
+  // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
+  const directScope = setUp.use(new Scope(principal, asker));
   setUp.use(runner);
+  const http = setUp.use(
+    new HttpHost(config.server, {
+      kernel,
+      workspace,
+      selection,
+      select,
+      reuse,
+      notify,
+      mainToken: env.TALARIA_TOKEN,
+      asker: approve && asker,
+    }),
+  );
 
   const parts = setUp.move();
-  const close = () => parts.disposeAsync();
+  let closing: Promise<void> | undefined;
+  const close = () => closing ??= parts.disposeAsync();
 
   return {
-    async execute({ signal, onOutput, ...script }) {
-      await using scope = new Scope(workspace, selection, asker);
-      return await runner.execute(script, { scope, signal, onOutput });
-    },
-    async callTool<Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) {
-      return await runner.callTool(name, args, { scope: directScope, signal }) as Result;
-    },
+    execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, asker, signal, onOutput }),
+    callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
+      runner.callTool(name, args, directScope, signal) as Promise<Result>,
+    runs: runsOf(kernel, { principal, asker, isAttended: approve !== undefined }),
+    fetch: (request) => http.fetch(request),
+    serve: (options) => http.serve(options),
     listTools: ({ all = false } = {}) => listTools(registry, selection).filter((tool) => all || tool.enabled),
     listToolsets: () => listToolsets(registry, selection),
     toolSchemas: () => toolSchemas(selection),

@@ -15,7 +15,7 @@ export function approverFor({ yes }: { yes?: boolean }): Approve | undefined {
   if (!yes) return stderr.isTerminal ? promptAtTerminal() : undefined;
 
   return ({ catastrophic }) => {
-    if (catastrophic) warn("--yes does not approve wiping a disk, the root or a home directory.");
+    if (catastrophic) warn("--yes does not approve what might wipe a disk, the root or a home directory.");
     return catastrophic ? "deny" : "once";
   };
 }

@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { ConfigError } from "../runtime/config/config_error.ts";
+import { ToolError } from "../runtime/tool_error.ts";
 import { EXIT } from "./exit_status.ts";
 import { stderr } from "./output.ts";
 import { runProgram } from "./program.ts";
@@ -11,10 +12,10 @@ async function main(args: string[]): Promise<number> {
   } catch (error) {
     // Commander has printed its own message, or the help that was asked for.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
-    if (!(error instanceof UsageError || error instanceof ConfigError)) throw error;
+    if (!(error instanceof UsageError || error instanceof ConfigError || error instanceof ToolError)) throw error;
 
     stderr.line(`error: ${error.message}`);
-    return EXIT.usage;
+    return error instanceof ToolError ? EXIT.error : EXIT.usage;
   }
 }
 

@@ -3,13 +3,13 @@ import { approverFor } from "./approval_prompt.ts";
 import { stderr, warn } from "./output.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
-export function openRuntime(flags: SharedFlags): Promise<Runtime> {
+export function openRuntime(flags: SharedFlags, { prompts = true } = {}): Promise<Runtime> {
   return createRuntime({
     workspace: flags.workspace,
     configFile: flags.config,
     platform: flags.platform,
     toolsets: flags.toolsets,
-    approve: approverFor(flags),
+    approve: prompts || flags.yes ? approverFor(flags) : undefined,
     onNotice({ level, message }) {
       if (level === "warning") warn(message);
       else stderr.line(message);

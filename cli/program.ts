@@ -4,6 +4,8 @@ import { EXIT } from "./exit_status.ts";
 import { stderr, stdout } from "./output.ts";
 import { addSharedFlags } from "./shared_flags.ts";
 
+const RUN_ID = "an id from `talaria runs list`";
+
 /** A command takes its flags, then its arguments, and gives the exit status. */
 type Handler = (flags: never, ...args: string[]) => Promise<number>;
 
@@ -57,6 +59,37 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("[name]", "only this tool")
     .allowExcessArguments(false)
     .action(lazily(async () => (await import("./tools_schema.ts")).toolsSchema));
+
+  program.command("serve")
+    .description("serve the HTTP API and the console")
+    .option("--host <address>", "address to listen on (default: server.host, 127.0.0.1)")
+    .option("--port <number>", "port to listen on; 0 picks a free one (default: server.port, 8642)")
+    .option("--new-token", "replace the token that was made at first start")
+    .action(lazily(async () => (await import("./serve.ts")).serve));
+
+  const runs = program.command("runs").description("look at the journal, and take runs up again");
+
+  runs.command("list")
+    .description("list the latest runs")
+    .option("--status <status>", "only those with this status, such as interrupted")
+    .option("--limit <number>", "how many (default: 20)")
+    .action(lazily(async () => (await import("./runs_list.ts")).runsList));
+
+  runs.command("show")
+    .description("show a run's script, the timeline of its calls, and its output")
+    .argument("<id>", RUN_ID)
+    .action(lazily(async () => (await import("./runs_show.ts")).runsShow));
+
+  runs.command("resume")
+    .description("go on with a run that was interrupted or awaits approval")
+    .argument("<id>", RUN_ID)
+    .option("--retry", "make again the calls that may or may not have had their effect")
+    .action(lazily(async () => (await import("./runs_resume.ts")).runsResume));
+
+  runs.command("replay")
+    .description("run a script again against its journal alone, touching nothing")
+    .argument("<id>", RUN_ID)
+    .action(lazily(async () => (await import("./runs_replay.ts")).runsReplay));
 
   program.command("approval").description("try the approval policy").command("check")
     .description("print the verdict on a shell command, without running it")

@@ -1,11 +1,9 @@
 import { timeoutSeconds } from "../runtime/runs/config.ts";
-import { exitStatusOf } from "./exit_status.ts";
+import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
-import { stdout } from "./output.ts";
 import { parseJsonObject } from "./parse_json_object.ts";
 import { readScript } from "./read_script.ts";
-import { RunPrinter } from "./run_printer.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 import { UsageError } from "./usage_error.ts";
 
@@ -23,18 +21,11 @@ export async function run(flags: RunFlags, file: string): Promise<number> {
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags);
 
-  const printer = flags.json ? undefined : new RunPrinter(() => interruption.abort());
-  const result = await runtime.execute({
-    ...script,
-    inputs,
-    timeout,
-    signal: interruption.signal,
-    onOutput: printer?.print,
-  });
-
-  if (printer) printer.finish(result);
-  else stdout.json(result, { compact: true });
-  return exitStatusOf(result.status);
+  return await followRun(
+    (listeners) => runtime.execute({ ...script, inputs, timeout, ...listeners }),
+    interruption,
+    flags,
+  );
 }
 
 function parseSeconds(text: string): number {

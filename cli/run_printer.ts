@@ -28,10 +28,12 @@ export class RunPrinter {
     this.#onReaderGone();
   };
 
-  finish({ status, result, error }: RunResult): void {
+  finish({ run_id, status, result, error }: RunResult): void {
     if (this.#isReaderGone && status === "interrupted") return;
 
     if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
+    if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
+    if (status === "interrupted") stderr.line(`To go on: talaria runs resume ${run_id}`);
     if (result !== null && !this.#hasPrinted) stdout.json(result, { compact: true });
   }
 }

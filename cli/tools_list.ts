@@ -1,5 +1,6 @@
 import type { ToolInfo } from "../mod.ts";
 import { EXIT } from "./exit_status.ts";
+import { formatTable } from "./format_table.ts";
 import { openRuntime } from "./open_runtime.ts";
 import { stderr, stdout } from "./output.ts";
 import type { SharedFlags } from "./shared_flags.ts";
@@ -25,11 +26,4 @@ export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise
 function stateOf(tool: ToolInfo): string {
   if (!tool.enabled) return "not enabled";
   return tool.available ? "ready" : `unavailable: ${tool.unavailable}`;
-}
-
-function formatTable(rows: string[][]): string {
-  const widthOf = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))).join("  "));
-
-  return lines.map((line) => line.trimEnd()).join("\n");
 }

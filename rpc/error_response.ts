@@ -1,3 +1,7 @@
+import { JournalError } from "../runtime/journal/run_log.ts";
+import { stringifyJson } from "../runtime/json.ts";
+import { ConflictError } from "../runtime/runs/run_control.ts";
+import { QueueFullError } from "../runtime/sandbox/pool.ts";
 import type { ErrorCode, ToolError } from "../runtime/tool_error.ts";
 
 const STATUS: Record<ErrorCode, number> = {
@@ -13,6 +17,32 @@ const STATUS: Record<ErrorCode, number> = {
   unavailable: 424,
 };
 
-export function errorResponse({ code, message }: ToolError): Response {
-  return Response.json({ error: { code, message } }, { status: STATUS[code] });
+/** A refusal that is HTTP's own, and no tool's. */
+export class HttpError extends Error {
+  readonly status: number;
+  readonly code: string;
+  readonly headers: Record<string, string>;
+
+  constructor(status: number, code: string, message: string, headers: Record<string, string> = {}) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.headers = headers;
+  }
+}
+
+/** Keeps integers of any size, as `Response.json` does not. */
+export function jsonResponse(body: unknown, status = 200, headers: Record<string, string> = {}): Response {
+  return new Response(stringifyJson(body), { status, headers: { "content-type": "application/json", ...headers } });
+}
+
+export function errorResponse(error: ToolError | HttpError): Response {
+  const { status, code, message, headers } = error instanceof HttpError ? error : asHttp(error);
+  return jsonResponse({ error: { code, message } }, status, headers);
+}
+
+function asHttp(error: ToolError): HttpError {
+  if (error instanceof QueueFullError) return new HttpError(429, error.code, error.message, { "retry-after": "1" });
+  if (error instanceof ConflictError) return new HttpError(409, "conflict", error.message);
+  return new HttpError(error instanceof JournalError ? 507 : STATUS[error.code], error.code, error.message);
 }

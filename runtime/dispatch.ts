@@ -1,10 +1,11 @@
 import { parseArguments, withoutDefaults } from "./arguments.ts";
 import type { CallEvent, CallObserver } from "./call_event.ts";
+import type { Failure } from "./journal/entry.ts";
+import type { RunLog } from "./journal/run_log.ts";
 import { encodeData, stringifyJson } from "./json.ts";
 import { nearest } from "./nearest.ts";
 import type { Gate } from "./policy/gate.ts";
 import type { Registry } from "./registry.ts";
-import type { RunLog } from "./runs/run_log.ts";
 import type { Scope } from "./scope.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 import { ToolError } from "./tool_error.ts";
@@ -24,46 +25,52 @@ export interface Call {
   signal: AbortSignal;
   /** Called when the call starts to wait for approval. The result is disposed of when the wait is over. */
   onWait?(): Disposable;
+  /** Awaited once the call is admitted. The result is disposed of when the tool is done. */
+  onBegin?(): Promise<Disposable>;
 }
 
 /** The one door to every tool: enabled? → validate → policy → journal → run → journal. */
 export class Dispatcher {
+  /** Told of each call that ends. */
+  readonly observers: Set<CallObserver> = new Set();
   readonly #registry: Registry;
   readonly #gate: Gate;
-  readonly #observe: CallObserver;
 
-  constructor(registry: Registry, gate: Gate, observe: CallObserver) {
+  constructor(registry: Registry, gate: Gate) {
     this.#registry = registry;
     this.#gate = gate;
-    this.#observe = observe;
   }
 
   /** Resolves to the result as JSON, the very text that the journal holds. Rejects only with a `ToolError`. */
   async dispatch(call: Call): Promise<string> {
     const { id, tool, args, log } = call;
     const event: CallEvent = { run_id: log.id, call: id, tool, arguments: null, duration_ms: 0 };
+    const trail = { event, changedTheWorld: false };
     const began = performance.now();
 
     try {
-      log.append("call", id, `{"tool":${JSON.stringify(tool)},"args":${encodeData(args, "call")}}`);
+      log.append("call", id, callJson(tool, args));
       event.arguments = args ?? {};
 
-      const result = encodeData(await this.#perform(call, event), "result");
+      const result = encodeData(await this.#perform(call, trail), "result");
       log.append("result", id, result);
       return result;
     } catch (thrown) {
       const error = ToolError.from(thrown, tool);
       event.error = { code: error.code, message: error.message };
-      log.append("failure", id, stringifyJson(event.error));
+
+      const failure: Failure = call.signal.aborted ? { ...event.error, cancelled: true } : event.error;
+      log.append("failure", id, stringifyJson(failure));
       throw error;
     } finally {
       event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
-      this.#observe(event, call.scope);
+      if (trail.changedTheWorld) log.flush();
+      for (const observe of this.observers) observe(event, call.scope);
     }
   }
 
-  async #perform(call: Call, event: CallEvent): Promise<unknown> {
-    const { id, scope, signal, log, onWait } = call;
+  async #perform(call: Call, trail: { event: CallEvent; changedTheWorld: boolean }): Promise<unknown> {
+    const { id, scope, signal, log, onWait, onBegin } = call;
 
     const tool = this.#find(call);
     const args = parseArguments(tool, call.args);
@@ -76,16 +83,24 @@ export class Dispatcher {
       intent,
       scope,
       runId: log.id,
+      id,
       signal,
       onWait,
       onVerdict(verdict, reason) {
-        Object.assign(event, { verdict, reason });
+        Object.assign(trail.event, { verdict, reason });
         if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
       },
     });
 
+    using _underWay = onBegin && await onBegin();
     signal.throwIfAborted();
-    if (changesTheWorld(intent.effects)) log.commit();
+    log.checkRoom();
+
+    if (changesTheWorld(intent.effects)) {
+      log.append("effect", id);
+      log.commit();
+      trail.changedTheWorld = true;
+    }
 
     const running = tool.run(args, { signal, scope, granted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
@@ -117,4 +132,9 @@ export class Dispatcher {
       : `add its toolset, ${registered.toolset}, to the toolsets in use`;
     return new ToolError("not_enabled", `${name} is not enabled: ${reason}.`);
   }
+}
+
+/** A call as the journal holds it. */
+export function callJson(tool: string, args: unknown): string {
+  return `{"tool":${JSON.stringify(tool)},"args":${encodeData(args, "call")}}`;
 }

@@ -56,12 +56,21 @@ export class Registry {
     const wanted = this.#flatten(names);
     const safe = wanted.delete(SAFE);
     if (safe && wanted.size === 0) wanted.add("all");
+    for (const name of extra) wanted.add(name);
 
     const barred = new Set(this.#toolsIn(this.#flatten(except)));
-    const tools = [...this.#toolsIn(wanted), ...extra]
+    const tools = this.#toolsIn(wanted)
       .filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
 
     return { tools: new Map(tools.map((tool) => [tool.name, tool])), safe, named: wanted };
+  }
+
+  /** Those of a selection's tools that a list also stands for. */
+  narrow(selection: Selection, names: readonly string[]): Selection {
+    const { tools, safe, named } = this.select(names);
+    const shared = Array.from(tools).filter(([name]) => selection.tools.has(name));
+
+    return { tools: new Map(shared), safe: safe || selection.safe, named };
   }
 
   /** The toolsets and tools that a list names, directly or through its groups. */
@@ -88,6 +97,6 @@ export class Registry {
 }
 
 interface SelectOptions {
-  extra?: readonly Tool[];
+  extra?: readonly string[];
   except?: readonly string[];
 }

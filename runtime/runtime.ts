@@ -1,6 +1,7 @@
 import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
 import type { Verdict } from "./policy/verdict.ts";
 import type { OutputListener } from "./runs/run_output.ts";
+import type { Runs } from "./runs/runs.ts";
 import type { RunResult } from "./runs/script.ts";
 import type { Language } from "./sandbox/frames.ts";
 
@@ -18,6 +19,20 @@ export interface ExecuteOptions {
   onOutput?: OutputListener;
 }
 
+export interface ServeOptions {
+  /** By default, `server.host` and `server.port`. */
+  host?: string;
+  port?: number;
+  /** Replace the token that was made at first start. */
+  newToken?: boolean;
+}
+
+export interface Server extends AsyncDisposable {
+  readonly url: string;
+  /** Takes no new work, lets runs end for `server.drain_seconds`, and stops listening. */
+  close(): Promise<void>;
+}
+
 /** Runs scripts and tools. Dispose of it to stop what is running and end its child processes. */
 export interface Runtime extends AsyncDisposable {
   /** Runs one script in a clean interpreter and a scope of its own. A script's failure is a result. */
@@ -25,6 +40,15 @@ export interface Runtime extends AsyncDisposable {
 
   /** Calls one tool, or throws a `ToolError`. A runtime's direct calls share one scope. */
   callTool<Result = unknown>(name: string, args?: unknown, options?: { signal?: AbortSignal }): Promise<Result>;
+
+  /** The journal. */
+  readonly runs: Runs;
+
+  /** The HTTP API, to mount in any server. */
+  fetch(request: Request): Promise<Response>;
+
+  /** Listens, and serves the HTTP API. */
+  serve(options?: ServeOptions): Promise<Server>;
 
   /** The enabled tools; or, with `all`, every tool. */
   listTools(options?: { all?: boolean }): ToolInfo[];

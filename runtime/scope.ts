@@ -1,4 +1,5 @@
 import type { Asker } from "./policy/asker.ts";
+import type { Tenant } from "./sandbox/pool.ts";
 import type { Tool } from "./tool.ts";
 
 /** The tools that a scope may call. */
@@ -10,8 +11,29 @@ export interface Selection {
   readonly named: ReadonlySet<string>;
 }
 
+/** Whom work is done for: an embedder, or an API token. */
+export interface Principal {
+  /** Runs belong to this name. */
+  readonly owner: string;
+  readonly workspace: string;
+  readonly selection: Selection;
+  /** Whether a sandbox process may serve more than one of its runs. */
+  readonly reuse: boolean;
+}
+
+/** A list of names that selects the same tools again. */
+export function listOf({ named, safe }: Selection): string[] {
+  return safe ? [...named, "safe"] : [...named];
+}
+
+/** A script can control later runs in its process, so those must have the same owner and no more rights. */
+export function tenantOf({ owner, workspace, selection, reuse }: Principal): Tenant {
+  return { domain: JSON.stringify([owner, workspace, listOf(selection)]), reuse };
+}
+
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
+  readonly principal: Principal;
   /** An absolute path. Relative paths in tool calls resolve against it. */
   readonly workspace: string;
   readonly selection: Selection;
@@ -26,9 +48,10 @@ export class Scope implements AsyncDisposable {
 
   readonly #resources = new Map<object, AsyncDisposable>();
 
-  constructor(workspace: string, selection: Selection, asker: Asker) {
-    this.workspace = workspace;
-    this.selection = selection;
+  constructor(principal: Principal, asker: Asker) {
+    this.principal = principal;
+    this.workspace = principal.workspace;
+    this.selection = principal.selection;
     this.asker = asker;
   }
 

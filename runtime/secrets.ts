@@ -49,7 +49,12 @@ export class Secrets {
         if (text[text.length - length] === spelling[0] && text.endsWith(spelling.slice(0, length))) longest = length;
       }
     }
-    return longest;
+
+    // Nor may what is held back start in the middle of a whole secret.
+    const cut = text.length - longest;
+    const split = longest > 0 &&
+      text.matchAll(this.#anySecret()).find(({ index, 0: found }) => index < cut && cut < index + found.length);
+    return split ? text.length - split.index : longest;
   }
 
   #maskData(value: unknown): unknown {
@@ -61,11 +66,12 @@ export class Secrets {
   }
 
   #maskText(text: string): string {
-    // Longest first, as one secret may be the start of another.
-    this.#pattern ??= new RegExp(
-      Array.from(this.#names.keys()).sort((a, b) => b.length - a.length).map(RegExp.escape).join("|"),
-      "g",
-    );
-    return text.replace(this.#pattern, (found) => `[secret ${this.#names.get(found)}]`);
+    return text.replace(this.#anySecret(), (found) => `[secret ${this.#names.get(found)}]`);
+  }
+
+  /** Longest first, as one secret may be the start of another. */
+  #anySecret(): RegExp {
+    const alternatives = () => Array.from(this.#names.keys()).sort((a, b) => b.length - a.length).map(RegExp.escape);
+    return this.#pattern ??= new RegExp(alternatives().join("|"), "g");
   }
 }

@@ -9,7 +9,7 @@ const MAY_IMPORT = {
   "runtime/": [],
   "backends/": ["runtime/"],
   "tools/": ["backends/", "runtime/"],
-  "rpc/": ["runtime/"],
+  "rpc/": ["deno.json", "runtime/"],
   "mod.ts": ["rpc/", "tools/", "backends/", "runtime/"],
   "cli/": ["mod.ts", "deno.json", "tools/", "runtime/"],
 };

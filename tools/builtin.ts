@@ -1,16 +1,13 @@
 import { confinedFiles } from "../backends/files/confined_files.ts";
 import { ripgrepSearch } from "../backends/files/ripgrep_search.ts";
 import { localTerminal } from "../backends/terminal/local_terminal.ts";
-import type { Confinement } from "../runtime/confined/confinement.ts";
+import type { Kernel } from "../runtime/kernel.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
-import type { Reaper } from "../runtime/reaper.ts";
-import type { Runner } from "../runtime/runs/runner.ts";
 import type { Scope } from "../runtime/scope.ts";
-import type { Secrets } from "../runtime/secrets.ts";
 import type { Tool } from "../runtime/tool.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
-import type { CallHistory } from "./debugging/call_history.ts";
+import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
 import { fileTools } from "./file/mod.ts";
 import type { ToolsetName } from "./presets.ts";
@@ -21,18 +18,18 @@ interface Needs {
   /** The host's environment, with the secrets of `.env`. */
   env: Readonly<Record<string, string>>;
   userHome: string;
-  secrets: Secrets;
+  kernel: Kernel;
   policy: Policy;
-  confinement: Confinement;
-  reaper: Reaper;
-  runner: Runner;
-  history: CallHistory;
   permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** The toolsets that come with Talaria, on the backends that the config chooses. */
 export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[]>> {
-  const { config, env, userHome, secrets, policy, confinement, reaper, runner, history, permissions } = needs;
+  const { config, env, userHome, policy, permissions } = needs;
+  const { secrets, confinement, reaper, runner, dispatcher } = needs.kernel;
+
+  const history = new CallHistory(secrets);
+  dispatcher.observers.add(history.observe);
 
   const file = fileTools({
     files: ({ scope, granted }) => confinedFiles(confinement, policy.permissions(scope), granted),
@@ -46,9 +43,10 @@ export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[
     terminal: onBackend(config, terminalTools({ backend, config: config.terminal })),
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({
-      execute: async (script, context) => secrets.mask(await runner.execute(script, context)),
+      execute: async (script, { scope, signal }) =>
+        secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal })),
     }),
-    debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(config.approval) }),
+    debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 }
 

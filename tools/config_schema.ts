@@ -1,10 +1,13 @@
 import { z } from "zod";
 import { terminalConfig } from "../backends/terminal/config.ts";
-import type { ConfigLocation } from "../runtime/config/load_config.ts";
+import type { ConfigLocation, LoadedConfig } from "../runtime/config/load_config.ts";
+import { serverConfig } from "../runtime/config/server_config.ts";
+import { journalConfig } from "../runtime/journal/config.ts";
 import { pluginsConfig } from "../runtime/plugins/config.ts";
 import { policyConfig } from "../runtime/policy/config.ts";
 import { codeExecutionConfig } from "../runtime/runs/config.ts";
 import { sandboxConfig } from "../runtime/sandbox/config.ts";
+import { Secrets } from "../runtime/secrets.ts";
 import { platformsConfig } from "./platforms.ts";
 
 /** All of `config.yaml`. Each section is declared beside the code that reads it. */
@@ -13,12 +16,23 @@ export const configSchema = z.strictObject({
   ...policyConfig.shape,
   plugins: pluginsConfig,
   code_execution: codeExecutionConfig,
+  journal: journalConfig,
+  server: serverConfig,
   sandbox: sandboxConfig,
   terminal: terminalConfig,
 });
 
 export type Config = z.output<typeof configSchema>;
 export type ConfigInput = z.input<typeof configSchema>;
+
+/** The secrets of the environment and `.env`, with those that the config names or holds. */
+export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>): Secrets {
+  const passed = [...config.terminal.env_passthrough, ...Object.values(config.plugins.env).flat()];
+  const secrets = new Secrets({ secrets: dotenv, env, passed });
+
+  for (const [name, { token }] of Object.entries(config.server.tokens)) secrets.add(`token ${name}`, token);
+  return secrets;
+}
 
 /** Adds an item to a list in the config file, unless it is there already. */
 export async function appendToConfig(location: ConfigLocation, key: string[], item: string): Promise<void> {

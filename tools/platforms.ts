@@ -4,7 +4,6 @@ import { nearest } from "../runtime/nearest.ts";
 import type { Notify } from "../runtime/notice.ts";
 import { Registry } from "../runtime/registry.ts";
 import type { Selection } from "../runtime/scope.ts";
-import type { Tool } from "../runtime/tool.ts";
 import { DEFAULT_PLATFORM, PRESETS, TOOLSET_ALIASES, TOOLSETS } from "./presets.ts";
 
 const names = z.array(z.string());
@@ -28,7 +27,7 @@ export interface ToolChoice {
   /** Replaces the platform's list. */
   toolsets?: readonly string[];
   /** Enabled beside the list. */
-  extra?: readonly Tool[];
+  extra?: readonly string[];
   /** The toolsets of plugins. The default preset has them; any other list must name them. */
   plugins?: readonly string[];
 }

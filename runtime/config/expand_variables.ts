@@ -2,7 +2,7 @@ import { isRecord } from "../json.ts";
 import type { KeyPath } from "./key_path.ts";
 
 /** These hold patterns and shell commands, where `$` and `~` must stay as written. */
-const LITERAL_SECTIONS: ReadonlySet<unknown> = new Set(["approval", "command_allowlist"]);
+const LITERAL_SECTIONS: ReadonlySet<unknown> = new Set(["approval", "approvals", "command_allowlist"]);
 
 const BRACED = /\$\{([A-Za-z_]\w*)\}/g;
 const BRACED_OR_BARE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;

@@ -1,63 +1,132 @@
 import { stringifyJson } from "../json.ts";
-import { MIB } from "../limits.ts";
+import { MAX_FRAME_BYTES, MIB } from "../limits.ts";
 import type { Store } from "../store/store.ts";
-
-export type EntryKind = "call" | "verdict" | "result" | "failure";
-
-interface PendingEntry {
-  at: number;
-  kind: EntryKind;
-  call: number;
-  data: string;
-}
+import { messageOf, ToolError } from "../tool_error.ts";
+import type { Entry, EntryKind, Progress } from "./entry.ts";
+import type { RunRow, Status } from "./run_index.ts";
 
 const BATCH_ENTRIES = 256;
 const BATCH_CHARS = MIB;
 
-/** The journal of one run, or of one direct call. Entries are written in batches, and always before an effect. */
+/** What the run's row says, apart from its entries. */
+export interface Standing {
+  status: Status;
+  toolCalls: number;
+  seconds: number;
+  progress: Progress;
+}
+
+/** Writes the journal of one run, for the process that holds it. Entries go in batches, and always before an effect. */
 export class RunLog {
-  readonly id: string = crypto.randomUUID();
+  readonly id: string;
+  readonly number: number;
+
+  /** Asked at each commit. */
+  standing: () => Standing;
+
   readonly #store: Store;
-  readonly #number: number;
-  #written = 0;
-  #pending: PendingEntry[] = [];
+  readonly #onCommit: (log: RunLog) => void;
+  #written: number;
+  #pending: Omit<Entry, "position">[] = [];
   #pendingChars = 0;
-  #finished = false;
+  #writtenStatus: Status = "queued";
+  #isFailing = false;
+  #closing?: { standing: Standing; alongWith?: () => void };
 
-  constructor(store: Store, kind: "script" | "call", request: unknown) {
+  constructor(store: Store, run: Pick<RunRow, "id" | "number">, written: number, onCommit: (log: RunLog) => void) {
+    this.id = run.id;
+    this.number = run.number;
+    this.standing = () => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
     this.#store = store;
-
-    const insert = store.sql("INSERT INTO runs (id, kind, status, created_at, request) VALUES (?, ?, 'running', ?, ?)");
-    this.#number = Number(insert.run(this.id, kind, Date.now(), stringifyJson(request)).lastInsertRowid);
+    this.#written = written;
+    this.#onCommit = onCommit;
   }
 
-  append(kind: EntryKind, call: number, data: string): void {
-    if (this.#finished) return;
+  get isClosed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  /** Never throws. What cannot be written now stays pending, and fails the next `commit`. */
+  append(kind: EntryKind, call: number, data = ""): void {
+    if (this.isClosed) return;
 
     this.#pending.push({ at: Date.now(), kind, call, data });
     this.#pendingChars += data.length;
-    if (this.#pending.length >= BATCH_ENTRIES || this.#pendingChars >= BATCH_CHARS) this.commit();
+
+    const isFull = this.#pending.length >= BATCH_ENTRIES || this.#pendingChars >= BATCH_CHARS;
+    if (isFull && !this.#isFailing) this.flush();
   }
 
-  /** Makes every entry so far survive the death of this process. */
-  commit(alongWith?: () => void): void {
-    const insert = this.#store.sql("INSERT INTO entries (run, position, at, kind, call, data) VALUES (?,?,?,?,?,?)");
+  /** Makes every entry so far survive the death of this process, or throws. */
+  commit(): void {
+    if (this.isClosed) throw new ToolError("failed", "The run has stopped.");
+    this.#write();
+  }
 
-    this.#store.transaction(() => {
-      this.#pending.forEach(({ at, kind, call, data }, index) => {
-        insert.run(this.#number, this.#written + index + 1, at, kind, call, data);
+  /** Throws if the store has been refusing entries for so long that no more should be taken on. */
+  checkRoom(): void {
+    if (this.#pendingChars > MAX_FRAME_BYTES) this.commit();
+  }
+
+  /** Commits what there is to commit, if the store will take it. */
+  flush({ evenIfIdle = false } = {}): void {
+    const isIdle = this.#pending.length === 0 && !this.#closing && this.standing().status === this.#writtenStatus;
+    if (isIdle && !evenIfIdle) return;
+
+    try {
+      this.#write();
+    } catch {
+      this.#isFailing = true;
+    }
+  }
+
+  /** Gives the run up, with this status. Later entries are dropped. `alongWith` is part of the same transaction. */
+  close(status: Status, alongWith?: () => void): void {
+    this.#closing ??= { standing: { ...this.standing(), status }, alongWith };
+    this.flush();
+  }
+
+  #write(): void {
+    const { status, toolCalls, seconds, progress } = this.#closing?.standing ?? this.standing();
+    const insert = this.#store.sql(
+      "INSERT INTO entries (run, position, at, kind, call, data) VALUES (?, ?, ?, ?, ?, ?)",
+    );
+    const update = this.#store.sql(`
+      UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?`);
+
+    try {
+      this.#store.transaction(() => {
+        this.#pending.forEach(({ at, kind, call, data }, index) => {
+          insert.run(this.number, this.#written + index + 1, at, kind, call, data);
+        });
+        update.run(Date.now(), toolCalls, seconds, stringifyJson(progress), this.number);
+        if (status !== this.#writtenStatus) this.#writeStatus(status);
+        this.#closing?.alongWith?.();
       });
-      alongWith?.();
-    });
+    } catch (cause) {
+      throw journalFailure(cause);
+    }
 
     this.#written += this.#pending.length;
     this.#pending = [];
     this.#pendingChars = 0;
+    this.#writtenStatus = status;
+    this.#isFailing = false;
+    this.#onCommit(this);
   }
 
-  finish(status: string, result?: unknown): void {
-    const update = this.#store.sql("UPDATE runs SET status = ?, result = ? WHERE number = ?");
-    this.#finished = true;
-    this.commit(() => update.run(status, stringifyJson(result), this.#number));
+  /** Apart from the rest, as it moves the row in two indexes. */
+  #writeStatus(status: Status): void {
+    const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
+    update.run(status, Number(this.isClosed), this.number);
   }
+}
+
+/** The store would not take a write, most likely because its disk is full. */
+export class JournalError extends ToolError {}
+
+export function journalFailure(cause: unknown): JournalError {
+  const message = `Nothing was done, because the journal cannot be written: ${messageOf(cause)}. ` +
+    "Make room on the disk that holds Talaria's home folder.";
+  return new JournalError("failed", message, { cause });
 }

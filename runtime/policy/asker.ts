@@ -20,7 +20,7 @@ export interface ApprovalRequest {
 export type Approve = (request: ApprovalRequest, context: { signal: AbortSignal }) => Decision | Promise<Decision>;
 
 /** Puts a question to whoever answers for a scope, which asks one at a time. It throws `denied` if there is no answer. */
-export type Asker = (request: ApprovalRequest, signal: AbortSignal) => Promise<Decision>;
+export type Asker = (request: ApprovalRequest, signal: AbortSignal, call: number) => Promise<Decision>;
 
 /** Asks a person, or a callback, that is there now. */
 export function liveAsker(approve: Approve | undefined, timeoutSeconds: number): Asker {

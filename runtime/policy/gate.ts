@@ -11,6 +11,8 @@ const APPROVED = "approved";
 export interface Admission extends Proposal {
   scope: Scope;
   runId: string;
+  /** The id of the call within its run. */
+  id: number;
   signal: AbortSignal;
   /** Called when the call starts to wait for an answer. The result is disposed of when the wait is over. */
   onWait?(): Disposable;
@@ -82,7 +84,7 @@ export class Gate {
   }
 
   async #ask(
-    { tool, args, runId, scope, signal }: Admission,
+    { id, tool, args, runId, scope, signal }: Admission,
     { reason, catastrophic = false }: Judgement,
   ): Promise<Decision> {
     // A copy, so that nothing the asker does can change the call.
@@ -95,7 +97,7 @@ export class Gate {
       catastrophic,
     };
 
-    const answer = await scope.asker(request, signal);
+    const answer = await scope.asker(request, signal, id);
     return DECISIONS.includes(answer) ? answer : "deny";
   }
 }

@@ -83,6 +83,10 @@ export class Policy {
     return this.territory(workspace).permissions(selection);
   }
 
+  get rules(): Rules["lists"] {
+    return this.#rules.lists;
+  }
+
   territory(workspace: string): Territory {
     return this.#territories.getOrInsertComputed(
       workspace,

@@ -54,6 +54,17 @@ export class Rules {
     this.#categories = hermes.allowCategories ?? [];
   }
 
+  /** The lists as they now stand, answers of "always" included. */
+  get lists(): Record<"always_deny" | "always_allow" | "require_confirmation", string[]> {
+    const sources = (rules: Rule[]) => rules.map(({ source }) => source);
+
+    return {
+      always_deny: sources(this.#deny),
+      always_allow: [...sources(this.#allow), ...Array.from(this.#exact, literalPattern)],
+      require_confirmation: sources(this.#confirm),
+    };
+  }
+
   /** Deny, then allow, then confirm, on one text. Undefined when no rule matches. */
   judgeText(text: string): Verdict | undefined {
     return this.denies(text) ?? this.#allowsExactly(text) ?? this.#allowsMatch([text], false) ?? this.confirms(text);

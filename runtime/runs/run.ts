@@ -1,82 +1,93 @@
 import type { Dispatcher } from "../dispatch.ts";
+import type { Question } from "../journal/open_questions.ts";
+import type { Standing } from "../journal/run_log.ts";
 import { stringifyJson } from "../json.ts";
+import { MIB } from "../limits.ts";
 import type { OutputStream, Reply, ScriptHost } from "../sandbox/exchange.ts";
+import type { Tenant } from "../sandbox/pool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
-import type { Scope } from "../scope.ts";
+import type { Secrets } from "../secrets.ts";
 import { messageOf, ToolError } from "../tool_error.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline } from "./deadline.ts";
-import type { RunLog } from "./run_log.ts";
-import { type OutputListener, RunOutput } from "./run_output.ts";
-import { type Ending, endingOf, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
+import type { RunRequest } from "./recording.ts";
+import { DivergenceError, type Replay } from "./replay.ts";
+import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
+import type { OutputListener } from "./run_output.ts";
+import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+import { Transcript } from "./transcript.ts";
 
-const INTERRUPTED: Ending = {
-  status: "interrupted",
-  result: null,
-  error: "The run was interrupted.",
-  error_code: null,
-};
+/** Several times what a well-behaved guest sends. Readings past it are not kept, and a resume may then diverge. */
+const MAX_CLOCK_CHARS = 16 * MIB;
 
 export interface RunServices {
   config: CodeExecutionConfig;
   sandboxes: Sandboxes;
   bridge: Bridge;
   dispatcher: Dispatcher;
+  secrets: Secrets;
 }
 
 export interface RunOptions {
-  script: ScriptRequest;
-  seed: string;
-  scope: Scope;
-  log: RunLog;
+  id: string;
+  request: RunRequest;
+  tenant: Tenant;
+  live?: Live;
+  replay?: Replay;
   onOutput?: OutputListener;
 }
 
-/** One script, from the queue to its result. */
+/** One go at a script, from the queue to its result, or to the question that it stops for. */
 export class Run implements ScriptHost {
+  /** What the run has stopped to ask, if it has. */
+  question?: Question;
+
   readonly #services: RunServices;
   readonly #options: RunOptions;
-  readonly #output: Record<OutputStream, RunOutput>;
+  readonly #transcript: Transcript;
   readonly #deadline: Deadline;
+  readonly #calls: RunCalls;
   /** Aborted with the run's `Ending`. */
   readonly #stop = new AbortController();
   readonly #inFlight = new Set<Promise<Reply>>();
-  #callsMade = 0;
+  readonly #began = performance.now();
+  #hasSandbox = false;
+  #clockChars = 0;
 
   constructor(services: RunServices, options: RunOptions) {
     this.#services = services;
     this.#options = options;
+    const { config, dispatcher, secrets } = services;
+    const { request, live, replay, onOutput } = options;
 
-    const { max_output_bytes, timeout } = services.config;
-    this.#output = {
-      stdout: new RunOutput("stdout", max_output_bytes, options.onOutput),
-      stderr: new RunOutput("stderr", max_output_bytes, options.onOutput),
-    };
-
-    const seconds = options.script.timeout ?? timeout;
+    const seconds = request.script.timeout ?? config.timeout;
     const overdue = `The script was stopped at its time limit of ${seconds} s. Do less in one run, or raise timeout.`;
-    this.#deadline = new Deadline(seconds * 1000, () => this.#stop.abort(endingOf(new ToolError("timeout", overdue))));
+    this.#deadline = new Deadline(seconds * 1000, () => this.#fail(new ToolError("timeout", overdue)));
+    this.#calls = new RunCalls({ dispatcher, limit: config.max_tool_calls, deadline: this.#deadline, live, replay });
+
+    this.#transcript = new Transcript({
+      maxBytes: config.max_output_bytes,
+      printedBefore: live && replay?.recording.progress.printed,
+      secrets,
+      log: live?.log,
+      listener: onOutput && this.#guarded(onOutput),
+    });
+
+    if (live) live.log.standing = () => this.#standing();
+    if (live?.suspension) live.suspension.onSettled = (question) => this.#suspend(question);
   }
 
   /** However the script ends, that is a result. */
   async execute(): Promise<RunResult> {
-    const began = performance.now();
     const ending = await this.#reachEnd();
+    this.#options.replay?.abandon();
     await Promise.all(this.#inFlight);
 
-    const { stdout, stderr } = this.#output;
-    stdout.end();
-    stderr.end();
-
-    return resultOf(this.#options.log.id, ending, {
-      output: stdout.kept.text(),
-      stderr: stderr.kept.text(),
-      truncated: stdout.kept.truncated || stderr.kept.truncated,
-      tool_calls_made: this.#callsMade,
-      duration_seconds: Math.round((performance.now() - began) * 1000) / 1e6,
-    });
+    const printed = this.#transcript.end();
+    const { toolCalls, seconds } = this.#standing();
+    return resultOf(this.#options.id, ending, { ...printed, tool_calls_made: toolCalls, duration_seconds: seconds });
   }
 
   interrupt(): void {
@@ -84,53 +95,111 @@ export class Run implements ScriptHost {
   }
 
   print(stream: OutputStream, bytes: Uint8Array): void {
-    try {
-      this.#output[stream].write(bytes);
-    } catch (error) {
-      this.#stop.abort(endingOf(new ToolError("failed", `The output could not be passed on: ${messageOf(error)}`)));
-    }
+    this.#transcript.write(stream, bytes);
+  }
+
+  noteClock(readings: string): void {
+    this.#clockChars += readings.length;
+    if (this.#clockChars <= MAX_CLOCK_CHARS) this.#options.live?.log.append("clock", 0, readings);
   }
 
   async call(id: number, request: string, signal: AbortSignal): Promise<Reply> {
-    const reply = this.#services.bridge(request, { callTool: (tool, args) => this.#callTool(id, tool, args, signal) });
+    const callTool = (tool: string, args: unknown) =>
+      this.#calls.answer(id, tool, args, signal).catch((error) => {
+        // A script could catch these, and must not go on.
+        if (error instanceof DivergenceError || error instanceof EndOfRecordingError) this.#fail(error);
+        throw error;
+      });
 
+    const reply = this.#services.bridge(request, { callTool });
     this.#inFlight.add(reply);
     return await reply.finally(() => this.#inFlight.delete(reply));
   }
 
+  hasRung(timer: number): boolean {
+    return this.#options.replay?.wasDelivered(timer) ?? false;
+  }
+
+  deliver(id: number, send: () => void): void {
+    const { replay, live } = this.#options;
+    if (this.#stop.signal.aborted) return;
+
+    for (const [fresh, sendFresh] of replay && !replay.isCaughtUp ? replay.offer(id, send) : [[id, send] as const]) {
+      live?.log.append("delivery", fresh);
+      sendFresh();
+    }
+  }
+
   async #reachEnd(): Promise<Ending> {
     const { signal } = this.#stop;
-    const pool = this.#services.sandboxes.poolFor(this.#options.script.language);
+    const { request, tenant } = this.#options;
 
     try {
-      return await pool.use(signal, (sandbox) => this.#runIn(sandbox));
+      return await this.#services.sandboxes.poolFor(request.script.language).use(tenant, signal, this.#runIn);
     } catch (error) {
       return signal.aborted ? signal.reason as Ending : endingOf(ToolError.from(error));
     }
   }
 
-  async #runIn(sandbox: Sandbox): Promise<Ending> {
-    const { script: { language, code, inputs = {} }, seed } = this.#options;
-    const { sandboxes: { memoryBytes }, config: { max_parallel_calls: maxParallelCalls } } = this.#services;
-    const job = { language, code, inputs: stringifyJson(inputs), seed, memoryBytes, maxParallelCalls };
+  #runIn = async (sandbox: Sandbox): Promise<Ending> => {
+    const { request: { script: { language, code, inputs = {} }, seed, max_parallel_calls }, replay } = this.#options;
+    const job = {
+      language,
+      code,
+      inputs: stringifyJson(inputs),
+      seed,
+      clock: replay?.recording.clock ?? [],
+      memoryBytes: this.#services.sandboxes.memoryBytes,
+      maxParallelCalls: max_parallel_calls,
+    };
 
+    this.#hasSandbox = true;
     using _clock = this.#deadline.run();
 
     const outcome = await sandbox.run(job, this, this.#stop.signal);
+    if (replay) await this.#checkAgainst(replay);
     return { status: outcome.error === null ? "success" : "error", ...outcome };
+  };
+
+  /** A script can end before the bridge has read its last calls, and those must match the journal too. */
+  async #checkAgainst(replay: Replay): Promise<void> {
+    replay.abandon();
+    await Promise.all(this.#inFlight);
+
+    this.#stop.signal.throwIfAborted();
+    replay.checkComplete();
   }
 
-  #callTool(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
-    const { config: { max_tool_calls: limit }, dispatcher } = this.#services;
-    const { scope, log } = this.#options;
+  #standing(): Standing {
+    const { live, replay } = this.#options;
+    const earlier = live && replay ? replay.recording.seconds : 0;
 
-    if (limit > 0 && this.#callsMade >= limit) {
-      const wayOut = "Split the work over several runs, or raise code_execution.max_tool_calls.";
-      throw new ToolError("limit_exceeded", `This run has made its ${limit} tool calls. ${wayOut}`);
-    }
+    return {
+      status: this.#hasSandbox ? "running" : "queued",
+      toolCalls: Math.max(this.#calls.made, replay?.recording.calls.size ?? 0),
+      seconds: Math.round(earlier * 1e6 + (performance.now() - this.#began) * 1000) / 1e6,
+      progress: { printed: this.#transcript.printed, state: [...live?.scope.state ?? []] },
+    };
+  }
 
-    this.#callsMade++;
-    const onWait = () => this.#deadline.pause();
-    return dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal, onWait });
+  #suspend(question: Question): void {
+    if (this.#stop.signal.aborted) return;
+
+    this.question = question;
+    this.#stop.abort({ status: "awaiting_approval", result: null, error: null, error_code: null } satisfies Ending);
+  }
+
+  #fail(error: ToolError): void {
+    this.#stop.abort(endingOf(error));
+  }
+
+  #guarded(listener: OutputListener): OutputListener {
+    return (text, stream) => {
+      try {
+        listener(text, stream);
+      } catch (error) {
+        this.#fail(new ToolError("failed", `The output could not be passed on: ${messageOf(error)}`));
+      }
+    };
   }
 }

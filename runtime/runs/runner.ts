@@ -1,101 +1,155 @@
 import { parseArguments } from "../arguments.ts";
-import { parseJson } from "../json.ts";
-import type { Scope } from "../scope.ts";
-import type { Store } from "../store/store.ts";
+import type { Journal, NewRun } from "../journal/journal.ts";
+import type { RunLog } from "../journal/run_log.ts";
+import { parseJson, stringifyJson } from "../json.ts";
+import type { Asker } from "../policy/asker.ts";
+import { listOf, type Principal, Scope, tenantOf } from "../scope.ts";
 import { ToolError } from "../tool_error.ts";
-import { Run, type RunServices } from "./run.ts";
-import { RunLog } from "./run_log.ts";
+import { ActiveWork } from "./active_work.ts";
+import type { RunRequest } from "./recording.ts";
+import type { Replay } from "./replay.ts";
+import { Run, type RunOptions, type RunServices } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
 import { checkLimits, refusal, type RunResult, scriptRequest } from "./script.ts";
+import { Suspension } from "./suspension.ts";
 
-export interface ExecuteContext {
-  scope: Scope;
+const TITLE_CHARS = 80;
+
+export interface Listeners {
   signal?: AbortSignal;
   onOutput?: OutputListener;
 }
 
-/** Takes in scripts and direct calls, gives each its journal, and winds them all up when it closes. */
-export class Runner implements AsyncDisposable {
-  readonly #services: RunServices;
-  readonly #store: Store;
-  /** Work in progress, and how to stop it. */
-  readonly #active = new Map<Promise<unknown>, () => void>();
-  #closed = false;
+/** Whom a run is for. With neither `scope` nor `asker`, it stops when it needs approval and waits in the journal. */
+export interface RunContext extends Listeners {
+  principal: Principal;
+  /** Who answers at once, in a scope that is the run's own. */
+  asker?: Asker;
+  /** The scope of a caller that the run is a part of. */
+  scope?: Scope;
+  idempotency?: NewRun["idempotency"];
+}
 
-  constructor(services: RunServices, store: Store) {
+export interface Started {
+  id: string;
+  /** Resolves when the run ends or stops for approval. It never rejects. */
+  done: Promise<RunResult>;
+}
+
+/** Takes in scripts and direct calls, gives each its journal, and sees each to its end. */
+export class Runner implements AsyncDisposable {
+  readonly active: ActiveWork = new ActiveWork();
+  /** Told of each run that ends or stops in this process. */
+  readonly observers: Set<(result: RunResult) => void> = new Set();
+  readonly #services: RunServices;
+  readonly #journal: Journal;
+
+  constructor(services: RunServices, journal: Journal) {
     this.#services = services;
-    this.#store = store;
+    this.#journal = journal;
+    journal.onCancelAsked = (id) => this.active.stop(id);
   }
 
   /** Runs `execute_code`'s arguments. A script that fails, or is turned away, is a result. */
-  async execute(request: unknown, { scope, signal, onOutput }: ExecuteContext): Promise<RunResult> {
-    this.#checkOpen();
+  async execute(args: unknown, context: RunContext): Promise<RunResult> {
+    this.active.checkOpen();
 
-    let run: Run, log: RunLog;
     try {
-      const script = parseArguments({ name: "execute_code", input: scriptRequest }, request);
-      checkLimits(script);
-      this.#services.sandboxes.poolFor(script.language).checkRoom();
-
-      const seed = crypto.getRandomValues(new Uint8Array(16)).toHex();
-      log = new RunLog(this.#store, "script", { ...script, seed });
-      run = new Run(this.#services, { script, seed, scope, log, onOutput });
+      return await this.start(args, context).done;
     } catch (error) {
       return refusal(ToolError.from(error));
     }
+  }
 
-    return await this.#track(signal, () => run.interrupt(), async () => {
-      const result = await run.execute();
-      log.finish(result.status, result);
-      return result;
+  /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
+  start(args: unknown, context: RunContext): Started {
+    const { config, sandboxes, secrets } = this.#services;
+    const { principal: { owner, workspace, selection }, asker, scope, idempotency } = context;
+
+    this.active.checkOpen();
+    const script = parseArguments({ name: "execute_code", input: scriptRequest }, args);
+    checkLimits(script);
+    sandboxes.poolFor(script.language).checkRoom();
+
+    const request: RunRequest = {
+      script,
+      seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
+      workspace,
+      toolsets: listOf(selection),
+      max_parallel_calls: config.max_parallel_calls,
+      suspends: !asker && !scope,
+    };
+    const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
+
+    const log = this.#journal.open({ kind: "script", owner, title, language: script.language, request, idempotency });
+    return this.launch(log, request, context);
+  }
+
+  /** Sets to work on a run that this process holds: a new one, or one that goes on from `replay`. */
+  launch(log: RunLog, request: RunRequest, context: RunContext, again?: { replay: Replay; retry: boolean }): Started {
+    const { questions } = this.#journal;
+    const { principal, onOutput, signal } = context;
+
+    const stops = new Suspension((call, question) => questions.answerTo(log.number, call, question));
+    const suspension = context.scope || context.asker ? undefined : stops;
+    const scope = context.scope ?? new Scope(principal, context.asker ?? stops.ask);
+    for (const [key, value] of again?.replay.recording.progress.state ?? []) scope.state.set(key, value);
+
+    const live = { log, scope, suspension, retry: again?.retry };
+    const run = new Run(this.#services, {
+      id: log.id,
+      request,
+      tenant: tenantOf(principal),
+      live,
+      replay: again?.replay,
+      onOutput,
     });
+
+    const finish = async () => {
+      const result = await run.execute();
+      if (scope !== context.scope) await scope[Symbol.asyncDispose]().catch(() => {});
+
+      const question = result.status === "awaiting_approval" ? run.question : undefined;
+      log.append(question ? "approval" : "end", question?.call ?? 0, stringifyJson(question ?? result));
+      log.close(result.status, question && (() => questions.add(log.number, question)));
+
+      for (const observe of this.observers) observe(result);
+      return result;
+    };
+    return { id: log.id, done: this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal) };
+  }
+
+  /** Runs a script against a recording alone. */
+  rehearse(options: Omit<RunOptions, "live">, signal?: AbortSignal): Promise<RunResult> {
+    this.active.checkOpen();
+
+    const run = new Run(this.#services, options);
+    return this.active.track(crypto.randomUUID(), { done: run.execute(), stop: () => run.interrupt() }, signal);
   }
 
   /** One call that comes from no script. Rejects with a `ToolError`. */
-  async callTool(tool: string, args: unknown, { scope, signal }: ExecuteContext): Promise<unknown> {
-    this.#checkOpen();
+  async callTool(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown> {
+    this.active.checkOpen();
 
-    const log = new RunLog(this.#store, "call", { tool });
-    const stop = new AbortController();
-    const call = { id: 1, tool, args, fromScript: false, scope, log, signal: stop.signal };
+    const log = this.#journal.open({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
+    const cancel = new AbortController();
 
-    return await this.#track(signal, () => stop.abort(new Error("The call was cancelled.")), async () => {
-      let status = "error";
-      try {
-        const result = await this.#services.dispatcher.dispatch(call);
-        status = "success";
-        return parseJson(result);
-      } finally {
-        log.finish(status);
-      }
+    const done = this.#services.dispatcher.dispatch({
+      id: 1,
+      tool,
+      args,
+      fromScript: false,
+      scope,
+      log,
+      signal: cancel.signal,
     });
+    done.then(() => log.close("success"), () => log.close("error"));
+
+    const stop = () => cancel.abort(new Error("The call was cancelled."));
+    return parseJson(await this.active.track(log.id, { done, stop }, signal));
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#closed = true;
-    for (const stop of this.#active.values()) stop();
-    await Promise.allSettled(this.#active.keys());
-  }
-
-  async #track<Result>(
-    signal: AbortSignal | undefined,
-    stop: () => void,
-    work: () => Promise<Result>,
-  ): Promise<Result> {
-    if (signal?.aborted) stop();
-    signal?.addEventListener("abort", stop);
-
-    const working = work();
-    this.#active.set(working, stop);
-    try {
-      return await working;
-    } finally {
-      this.#active.delete(working);
-      signal?.removeEventListener("abort", stop);
-    }
-  }
-
-  #checkOpen(): void {
-    if (this.#closed) throw new Error("This runtime is closed. Create another with createRuntime().");
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.active[Symbol.asyncDispose]();
   }
 }

@@ -1,6 +1,7 @@
 /** What a caller sends to run a script, and what comes back. */
 
 import { z } from "zod";
+import { STATUSES } from "../journal/run_index.ts";
 import { checkDepth, stringifyJson } from "../json.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../limits.ts";
 import { LANGUAGES } from "../sandbox/frames.ts";
@@ -18,7 +19,7 @@ export type ScriptRequest = z.output<typeof scriptRequest>;
 
 export const runResult = z.object({
   run_id: z.string(),
-  status: z.enum(["success", "error", "timeout", "interrupted"]),
+  status: z.enum(STATUSES),
   output: z.string().describe("What the script printed to stdout."),
   stderr: z.string(),
   result: z.unknown().describe("The script's last expression, if it is JSON data."),
@@ -33,6 +34,13 @@ export type RunResult = z.output<typeof runResult>;
 
 /** How a run ended, apart from what it printed and called on the way. */
 export type Ending = Pick<RunResult, "status" | "result" | "error" | "error_code">;
+
+export const INTERRUPTED: Ending = {
+  status: "interrupted",
+  result: null,
+  error: "The run was interrupted.",
+  error_code: null,
+};
 
 export function endingOf(error: ToolError): Ending {
   const status = error.code === "timeout" ? "timeout" : "error";

@@ -3,8 +3,8 @@ import { z } from "zod";
 export const sandboxConfig = z.strictObject({
   memory_mb: z.int().min(8).max(4096).default(512)
     .describe("The memory that one run may use, above that of the warm process."),
-  reuse: z.boolean().default(true)
-    .describe("Whether a process serves more than one run. If not, each run gets a pre-warmed process of its own."),
+  reuse: z.boolean().optional()
+    .describe("Whether a process serves more than one run. By default it does, except for an API token under safe."),
   pool_size: z.int().min(1).default(8)
     .describe("The most processes for each engine, and so the most runs at once. They start as they are needed."),
   max_queue: z.int().min(0).default(512)

@@ -20,6 +20,11 @@ export interface ScriptHost {
   print(stream: OutputStream, bytes: Uint8Array): void;
   /** Answers the JSON of one call. Never rejects. */
   call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
+  noteClock(readings: string): void;
+  /** Whether this timer rang in an earlier go at the run, and so need not be waited for. */
+  hasRung(timer: number): boolean;
+  /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
+  deliver(id: number, send: () => void): void;
 }
 
 const scriptOutcome = z.object({
@@ -60,6 +65,8 @@ export class Exchange {
         return this.#startTimer(frame.id, Number(textOf(frame)));
       case Kind.cancel:
         return this.#cancel(frame.id);
+      case Kind.clock:
+        return this.#host.noteClock(textOf(frame));
       case Kind.done:
         return this.#finish(textOf(frame));
       default:
@@ -79,20 +86,22 @@ export class Exchange {
     const controller = new AbortController();
     this.#calls.set(id, controller);
 
-    this.#host.call(id, request, controller.signal).then(async ({ ok, body }) => {
-      if (!this.#closed) await this.#child.send(ok ? Kind.reply : Kind.failure, id, body);
-      this.#calls.delete(id);
+    this.#host.call(id, request, controller.signal).then(({ ok, body }) => {
+      this.#deliver(ok ? Kind.reply : Kind.failure, id, body, () => this.#calls.delete(id));
     });
   }
 
   #startTimer(id: number, delay: number): void {
     if (this.#timers.has(id) || this.#timers.size >= MAX_TIMERS) throw new Error(`over ${MAX_TIMERS} timers at once`);
 
-    const ring = async () => {
-      await this.#child.send(Kind.reply, id, "null");
-      this.#timers.delete(id);
-    };
-    this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
+    const ring = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
+    if (this.#host.hasRung(id)) ring();
+    else this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
+  }
+
+  /** A request counts against its limit until the pipe has taken the answer, so a guest that never reads is bounded. */
+  #deliver(kind: number, id: number, body: string, onTaken: () => void): void {
+    if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onTaken));
   }
 
   #cancel(id: number): void {

@@ -33,6 +33,8 @@ export const Kind = {
   snapshot: 11,
   /** The guest has the job. Until then, its death is no fault of the script. */
   started: 12,
+  /** The readings of the clock since the last such frame. It comes before anything that could depend on them. */
+  clock: 13,
 } as const;
 
 export interface Frame {
@@ -49,8 +51,10 @@ export interface Job {
   code: string;
   /** JSON, left as text so that only the interpreter parses it. */
   inputs: string;
-  /** 32 hexadecimal digits. */
+  /** 64 hexadecimal digits, from which all of the run's randomness comes. */
   seed: string;
+  /** The payloads of the clock frames of earlier goes at this run. */
+  clock: readonly string[];
   memoryBytes: number;
   maxParallelCalls: number;
 }

@@ -5,9 +5,12 @@ import { NO_PERMISSIONS } from "../policy/permissions.ts";
 
 export type Engine = "python" | "javascript";
 
+const CIPHER = "@noble/ciphers/chacha.js";
+
 const GUEST_PACKAGES: Record<Engine, string[]> = {
-  python: ["pyodide", "pyodide/pyodide.asm.mjs"],
+  python: [CIPHER, "pyodide", "pyodide/pyodide.asm.mjs"],
   javascript: [
+    CIPHER,
     "acorn",
     "@jridgewell/sourcemap-codec",
     "quickjs-emscripten-core",

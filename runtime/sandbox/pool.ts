@@ -5,12 +5,27 @@ import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 /** How long a process beyond the first may sit idle. */
 const IDLE_LIMIT_MS = 60_000;
 
+/** Whose run it is. A process that has served one domain never serves another. */
+export interface Tenant {
+  domain: string;
+  /** Whether the process may serve the domain again. */
+  reuse: boolean;
+}
+
+interface Idle {
+  sandbox: Sandbox;
+  since: number;
+  /** Absent if the process has served nobody. */
+  domain?: string;
+}
+
 interface Waiter {
+  domain: string;
   resolve(sandbox: Sandbox): void;
   reject(reason: unknown): void;
 }
 
-/** The warm processes of one engine, in one trust domain, and the bounded queue of runs that wait for them. */
+/** The warm processes of one engine, and the bounded queue of runs that wait for them. */
 export class Pool implements AsyncDisposable {
   readonly #start: (signal: AbortSignal) => Promise<Sandbox>;
   readonly #config: SandboxConfig;
@@ -18,17 +33,23 @@ export class Pool implements AsyncDisposable {
 
   readonly #live = new Set<Sandbox>();
   readonly #booting = new Set<Promise<void>>();
-  /** Each with the time that it became idle, the most recent last. */
-  #idle: { sandbox: Sandbox; since: number }[] = [];
+  /** The most recently used come last. */
+  #idle: Idle[] = [];
   readonly #waiters = new Set<Waiter>();
   #busy = 0;
   #rewinding = 0;
+  /** Whether to keep a new process ready, as is worth it once a tenant has wanted one for each run. */
+  #keepsSpare = false;
   readonly #retirement = setInterval(() => this.#retireIdle(), IDLE_LIMIT_MS / 2);
 
   constructor(start: (signal: AbortSignal) => Promise<Sandbox>, config: SandboxConfig) {
     this.#start = start;
     this.#config = config;
     Deno.unrefTimer(this.#retirement);
+  }
+
+  get size(): number {
+    return this.#live.size;
   }
 
   /** Throws if one more run would pass the queue's bound. */
@@ -43,9 +64,11 @@ export class Pool implements AsyncDisposable {
   }
 
   /** Lends a clean sandbox to `work`, in order of arrival. */
-  async use<Result>(signal: AbortSignal, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+  async use<Result>(tenant: Tenant, signal: AbortSignal, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+    this.#keepsSpare ||= !tenant.reuse;
+
     for (let retries = this.#config.pool_size;; retries--) {
-      const sandbox = await this.#acquire(signal);
+      const sandbox = await this.#acquire(tenant, signal);
 
       try {
         return await work(sandbox);
@@ -53,7 +76,7 @@ export class Pool implements AsyncDisposable {
         if (!(error instanceof DiedIdleError) || retries === 0) throw error;
       } finally {
         this.#busy--;
-        this.#reclaim(sandbox);
+        this.#reclaim(sandbox, tenant);
       }
     }
   }
@@ -67,10 +90,11 @@ export class Pool implements AsyncDisposable {
     await Promise.all(Array.from(this.#live, (sandbox) => sandbox[Symbol.asyncDispose]()));
   }
 
-  #acquire(signal: AbortSignal): Promise<Sandbox> {
+  #acquire({ domain }: Tenant, signal: AbortSignal): Promise<Sandbox> {
     signal.throwIfAborted();
 
-    const { promise, ...waiter } = Promise.withResolvers<Sandbox>();
+    const { promise, resolve, reject } = Promise.withResolvers<Sandbox>();
+    const waiter = { domain, resolve, reject };
     const leave = () => this.#waiters.delete(waiter) && waiter.reject(signal.reason);
     signal.addEventListener("abort", leave);
 
@@ -79,12 +103,12 @@ export class Pool implements AsyncDisposable {
     return promise.finally(() => signal.removeEventListener("abort", leave));
   }
 
-  async #reclaim(sandbox: Sandbox): Promise<void> {
+  async #reclaim(sandbox: Sandbox, { domain, reuse }: Tenant): Promise<void> {
     this.#rewinding++;
-    const fit = this.#config.reuse && await sandbox.rewound();
+    const fit = reuse && await sandbox.rewound();
     this.#rewinding--;
 
-    if (fit) this.#idle.push({ sandbox, since: Date.now() });
+    if (fit) this.#idle.push({ sandbox, since: Date.now(), domain });
     else await sandbox[Symbol.asyncDispose]();
     this.#balance();
   }
@@ -95,12 +119,8 @@ export class Pool implements AsyncDisposable {
 
     this.#idle = this.#idle.filter(({ sandbox }) => sandbox.alive);
     for (const waiter of this.#waiters) {
-      const next = this.#idle.pop();
-      if (!next) break;
-
-      this.#waiters.delete(waiter);
-      this.#busy++;
-      waiter.resolve(next.sandbox);
+      if (this.#idle.length === 0 || this.#busy >= this.#config.pool_size) break;
+      this.#serve(waiter);
     }
 
     while (this.#wantsAnother()) {
@@ -112,13 +132,30 @@ export class Pool implements AsyncDisposable {
     }
   }
 
-  #wantsAnother(): boolean {
-    const spare = this.#config.reuse ? 0 : 1;
-    const coming = this.#idle.length + this.#booting.size + this.#rewinding;
+  #serve(waiter: Waiter): void {
+    const own = this.#idle.findLastIndex(({ domain }) => domain === waiter.domain);
+    const at = own >= 0 ? own : this.#idle.findLastIndex(({ domain }) => domain === undefined);
 
-    return coming < this.#waiters.size + spare &&
-      this.#live.size + this.#booting.size < this.#config.pool_size + spare &&
+    if (at >= 0) {
+      this.#waiters.delete(waiter);
+      this.#busy++;
+      waiter.resolve(this.#idle.splice(at, 1)[0]!.sandbox);
+    } else if (this.#isFull() && this.#booting.size === 0) {
+      // Another domain's process makes way, or a busy domain could keep this one waiting for ever.
+      this.#idle.shift()!.sandbox[Symbol.asyncDispose]();
+    }
+  }
+
+  #wantsAnother(): boolean {
+    const unused = this.#idle.filter(({ domain }) => domain === undefined).length;
+    const wanted = this.#waiters.size + Number(this.#keepsSpare);
+
+    return unused + this.#booting.size + this.#rewinding < wanted && !this.#isFull() &&
       this.#booting.size < navigator.hardwareConcurrency;
+  }
+
+  #isFull(): boolean {
+    return this.#live.size + this.#booting.size >= this.#config.pool_size + Number(this.#keepsSpare);
   }
 
   async #boot(): Promise<boolean> {

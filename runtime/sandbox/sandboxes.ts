@@ -30,6 +30,11 @@ export class Sandboxes implements AsyncDisposable {
     this.memoryBytes = options.config.memory_mb * MIB;
   }
 
+  /** How many processes there are, busy or idle. */
+  get size(): number {
+    return this.#pools.values().reduce((sum, pool) => sum + pool.size, 0);
+  }
+
   poolFor(language: Language): Pool {
     const engine = language === "python" ? "python" : "javascript";
 

@@ -14,7 +14,7 @@ export class Store implements Disposable {
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
 
-  constructor(home: string) {
+  constructor(home: string, { synchronous }: { synchronous: "normal" | "full" }) {
     const path = join(home, STORE_FILE);
 
     try {
@@ -22,7 +22,7 @@ export class Store implements Disposable {
       this.#database = new DatabaseSync(path);
       this.#database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       this.#enterWalMode();
-      this.#database.exec("PRAGMA synchronous = NORMAL");
+      this.#database.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
       this.#migrate();
     } catch (cause) {
       const wayOut = "Mend or move that file, or set TALARIA_HOME to another folder.";

@@ -1,18 +1,19 @@
 import { join } from "node:path";
 import { scratchFolder, SHARED_CACHE } from "./runtime.ts";
+import { apiClient, TOKEN } from "./server.ts";
 
 const MAIN = join(import.meta.dirname, "..", "..", "cli", "main.ts");
 const TALARIA = [Deno.execPath(), "run", "-A", MAIN];
 
 /** The real command line, in a workspace and with a home of its own. `config` is the start of its config.yaml. */
-export async function testCli({ files, config = "" } = {}) {
+export async function testCli({ files, config = "", sandbox = "" } = {}) {
   const stack = new AsyncDisposableStack();
   const workspace = stack.use(await scratchFolder(files)).path;
-  const configYaml = `${config}sandbox:\n  cache_dir: ${JSON.stringify(SHARED_CACHE)}\n`;
+  const configYaml = `${config}sandbox:\n  cache_dir: ${JSON.stringify(SHARED_CACHE)}\n  ${sandbox}\n`;
   const home = stack.use(await scratchFolder({ "config.yaml": configYaml })).path;
 
   function spawn([program, ...args]) {
-    const env = { TALARIA_HOME: home, NO_COLOR: "1", TERM: "xterm" };
+    const env = { TALARIA_HOME: home, TALARIA_TOKEN: TOKEN, NO_COLOR: "1", TERM: "xterm" };
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" };
     return stack.use(new Running(new Deno.Command(program, { args, env, cwd: workspace, ...pipes }).spawn()));
   }
@@ -25,6 +26,13 @@ export async function testCli({ files, config = "" } = {}) {
     /** Runs to the end, and gives `{ code, stdout, stderr }`. */
     run: (args, stdin) => spawn([...TALARIA, ...args]).finish(stdin),
     start: (args) => spawn([...TALARIA, ...args]),
+
+    /** Starts `talaria serve`, after `prelude` has run in its shell, and gives the process and a client of it. */
+    async serve(prelude = ":") {
+      const server = spawn(["bash", "-c", `${prelude}; exec "$@"`, "bash", ...TALARIA, "serve", "--port", "0"]);
+      const [, url] = /^listening on (\S+)\n/.exec(await server.sees("\n"));
+      return { server, ...apiClient(url) };
+    },
 
     /** Starts in a pseudo-terminal, where all output arrives on stdout. */
     startInTerminal: (args) => spawn(inTerminal([...TALARIA, ...args])),
@@ -56,13 +64,14 @@ class Running {
     this.#stderr = new Response(child.stderr).text();
   }
 
-  /** Waits until stdout has shown `text`. */
+  /** Waits until stdout has shown `text`, and gives all of it so far. */
   async sees(text) {
     while (!this.#printed.includes(text)) {
       if (!await this.#read()) {
         throw new Error(`Ended without printing ${text}:\n${this.#printed}${await this.#stderr}`);
       }
     }
+    return this.#printed;
   }
 
   type(input) {

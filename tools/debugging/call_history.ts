@@ -1,3 +1,4 @@
+import { abridge } from "../../runtime/abridge.ts";
 import type { CallEvent, CallObserver } from "../../runtime/call_event.ts";
 import { stringifyJson } from "../../runtime/json.ts";
 import type { Scope } from "../../runtime/scope.ts";
@@ -19,7 +20,8 @@ export class CallHistory {
     const logged = scope.selection.named.has("debugging");
     if (!logged && !scope.selection.tools.has("debug_calls")) return;
 
-    const shown = abridged(this.#secrets.mask(event));
+    const masked = this.#secrets.mask(event);
+    const shown = { ...masked, arguments: abridge(masked.arguments, MAX_ARGUMENT_CHARS) };
     if (logged) console.error("%s", stringifyJson({ time: new Date().toISOString(), event: "call", ...shown }));
 
     const recent = this.#recent.getOrInsert(scope, []);
@@ -29,9 +31,4 @@ export class CallHistory {
   latest(scope: Scope, count: number): CallEvent[] {
     return this.#recent.get(scope)?.slice(-count) ?? [];
   }
-}
-
-function abridged(event: CallEvent): CallEvent {
-  const json = stringifyJson(event.arguments);
-  return json.length > MAX_ARGUMENT_CHARS ? { ...event, arguments: `${json.slice(0, MAX_ARGUMENT_CHARS)}…` } : event;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { PolicyConfig } from "../../runtime/policy/config.ts";
+import type { Rules } from "../../runtime/policy/rules.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { type CallHistory, HISTORY_LENGTH } from "./call_history.ts";
@@ -7,7 +7,7 @@ import { type CallHistory, HISTORY_LENGTH } from "./call_history.ts";
 interface Needs {
   history: CallHistory;
   /** The operator's rules as they now stand, masked. */
-  rules(): Pick<PolicyConfig["approval"], "always_deny" | "always_allow" | "require_confirmation">;
+  rules(): Rules["lists"];
   /** The Deno flags of each process that serves a scope's tools. */
   permissions(scope: Scope): Record<string, string[]>;
 }

@@ -1,4 +1,5 @@
 import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../frames.ts";
+import { Clock } from "./clock.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 
@@ -7,6 +8,7 @@ const CHUNK_BYTES = 64 * 1024;
  * loop never turns, so no timer, promise or finalizer of one run can act during another.
  */
 export class HostLink {
+  readonly clock: Clock = new Clock();
   readonly #decoder = new FrameDecoder(Infinity);
   readonly #buffer = new Uint8Array(CHUNK_BYTES);
   readonly #received: Frame[] = [];
@@ -28,6 +30,7 @@ export class HostLink {
     writeFrame(Deno.stdout, Kind.started, 0, "");
     const job: Job = JSON.parse(textOf(frame));
     this.#maxCalls = job.maxParallelCalls;
+    this.clock.start(job.clock);
     return job;
   }
 
@@ -41,13 +44,16 @@ export class HostLink {
     }
 
     if (kind === Kind.call) this.#callsSent.add(id);
+
+    const readings = this.clock.report();
+    if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
     writeFrame(Deno.stdout, kind, id, payload);
   }
 
   /** Sends output, in frames of a bounded size, and returns its length. */
   print(kind: number, bytes: Uint8Array): number {
     for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
-      writeFrame(Deno.stdout, kind, 0, bytes.subarray(at, at + CHUNK_BYTES));
+      this.send(kind, 0, bytes.subarray(at, at + CHUNK_BYTES));
     }
     return bytes.length;
   }
@@ -55,6 +61,7 @@ export class HostLink {
   /** Waits for the next reply. */
   receive(): Frame {
     const frame = this.#read();
+    this.clock.refresh();
 
     const [held] = this.#callsHeld;
     if (this.#callsSent.delete(frame.id) && held) {

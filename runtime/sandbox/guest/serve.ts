@@ -1,5 +1,6 @@
 import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../frames.ts";
 import { dropPermissions } from "./drop_permissions.ts";
+import { Entropy } from "./entropy.ts";
 import type { HostLink } from "./host_link.ts";
 import { MemoryCap } from "./memory_cap.ts";
 
@@ -21,10 +22,14 @@ export interface Interpreter {
 export function serve(interpreter: Interpreter, link: HostLink): never {
   dropPermissions();
   const cap = new MemoryCap(interpreter.memory);
+  const entropy = new Entropy();
+  entropy.install();
+  link.clock.install();
 
   while (true) {
     const job = link.nextJob();
     cap.allow(job.memoryBytes);
+    entropy.start(job.seed);
 
     let verdict: Verdict;
     let intact = true;

@@ -16,8 +16,8 @@ export class HostDevice implements Device {
   }
 
   /** Makes the job the next thing that Python reads. */
-  offer(job: Job): void {
-    this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
+  offer({ code, inputs, seed }: Job): void {
+    this.#unread = encodeFrame(Kind.start, 0, JSON.stringify({ code, inputs, seed }));
     this.#done = undefined;
   }
 

@@ -4,13 +4,13 @@ import { Kind, textOf } from "../../frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
 import { serve } from "../serve.ts";
+import { mountDevice, redirect } from "./devices.ts";
 import { HostDevice } from "./host_device.ts";
 import { liveRegions, type Pyodide, startFromSnapshot } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 
 const DEVICE_PATH = "/dev/talaria";
-const DEVICE_MAJOR = 200;
 
 const [pyodideFolder = "", snapshotPath = ""] = Deno.args;
 const link = new HostLink();
@@ -19,10 +19,9 @@ const device = new HostDevice(link);
 const pyodide = await restore();
 const { FS, memory } = pyodide._module;
 
-FS.registerDevice(FS.makedev(DEVICE_MAJOR, 0), device);
-FS.mkdev(DEVICE_PATH, FS.makedev(DEVICE_MAJOR, 0));
-pyodide.setStdout({ write: (bytes: Uint8Array) => link.print(Kind.stdout, bytes) });
-pyodide.setStderr({ write: (bytes: Uint8Array) => link.print(Kind.stderr, bytes) });
+mountDevice(FS, DEVICE_PATH, device);
+redirect(FS, 1, "/dev/stdout", (bytes) => link.print(Kind.stdout, bytes));
+redirect(FS, 2, "/dev/stderr", (bytes) => link.print(Kind.stderr, bytes));
 
 /** Says whether the script stayed clear of JavaScript, where a rewind cannot follow it. */
 const runScript: () => boolean = pyodide.pyimport("talaria.script").connect(DEVICE_PATH);

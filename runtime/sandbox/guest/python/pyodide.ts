@@ -30,6 +30,9 @@ export interface FileSystem {
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
   mkdirTree(path: string): void;
+  open(path: string, flags: string): unknown;
+  unlink(path: string): void;
+  createDevice: { major: number };
   registerDevice(device: number, operations: Device): void;
   writeFile(path: string, data: Uint8Array): void;
 }

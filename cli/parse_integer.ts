@@ -1,0 +1,13 @@
+import { UsageError } from "./usage_error.ts";
+
+/** The value of a flag that takes a whole number, if the flag was given. */
+export function parseInteger(
+  text: string | undefined,
+  flag: string,
+  { min, max }: { min: number; max: number },
+): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+
+  throw new UsageError(`${flag} takes a whole number from ${min} to ${max}, not "${text}".`);
+}

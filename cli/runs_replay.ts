@@ -1,0 +1,11 @@
+import { followRun } from "./follow_run.ts";
+import { Interruption } from "./interruption.ts";
+import { openRuntime } from "./open_runtime.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+
+export async function runsReplay(flags: SharedFlags, id: string): Promise<number> {
+  using interruption = new Interruption();
+  await using runtime = await openRuntime(flags);
+
+  return await followRun((listeners) => runtime.runs.replay(id, listeners), interruption, flags);
+}

@@ -1,0 +1,18 @@
+import { followRun } from "./follow_run.ts";
+import { Interruption } from "./interruption.ts";
+import { openRuntime } from "./open_runtime.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+
+export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: string): Promise<number> {
+  using interruption = new Interruption();
+
+  // The run keeps to the toolsets that it had. Flags, if given, can only narrow those.
+  const toolsets = flags.toolsets ?? (flags.platform === undefined ? ["all"] : undefined);
+  await using runtime = await openRuntime({ ...flags, toolsets });
+
+  return await followRun(
+    (listeners) => runtime.runs.resume(id, { ...listeners, retry: flags.retry }),
+    interruption,
+    flags,
+  );
+}

@@ -1,0 +1,76 @@
+import type { RunDetail } from "../mod.ts";
+import { abridge } from "../runtime/abridge.ts";
+import { stringifyJson } from "../runtime/json.ts";
+import { visible } from "../runtime/visible.ts";
+import { EXIT } from "./exit_status.ts";
+import { formatTable } from "./format_table.ts";
+import { formatSeconds, formatTime } from "./format_time.ts";
+import { openRuntime } from "./open_runtime.ts";
+import { stdout } from "./output.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+
+const SHOWN_CHARS = 100;
+
+export async function runsShow(flags: SharedFlags, id: string): Promise<number> {
+  await using runtime = await openRuntime(flags);
+  const run = runtime.runs.get(id);
+
+  if (flags.json) stdout.json(run, { compact: true });
+  else stdout.line(describe(run));
+  return EXIT.success;
+}
+
+function describe(run: RunDetail): string {
+  const sections = {
+    Script: run.code,
+    Inputs: Object.keys(run.inputs).length > 0 ? brief(run.inputs) : "",
+    Calls: timeline(run),
+    Output: run.output,
+    Stderr: run.stderr,
+    Result: run.result === null ? "" : stringifyJson(run.result),
+    Error: run.error ?? "",
+    "Waiting for approval": run.approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),
+    "To go on": run.resumable ? `talaria runs resume ${run.run_id}` : "",
+  };
+
+  const facts = [
+    run.status,
+    run.language,
+    `started ${formatTime(run.created_at)}`,
+    formatSeconds(run.duration_seconds),
+  ];
+  const blocks = Object.entries(sections).filter(([, text]) => text !== "").map(([title, text]) =>
+    `${title}\n${indented(text)}`
+  );
+  return [`Run ${run.run_id}\n  ${facts.join(", ")}`, ...blocks].join("\n\n");
+}
+
+/** Two lines for each call: when it started and what it asked, then how long it took and what came of it. */
+function timeline({ calls, created_at }: RunDetail): string {
+  return formatTable(calls.flatMap((call) => {
+    const offset = (Date.parse(call.started_at) - Date.parse(created_at)) / 1000;
+    const took = call.duration_ms === null ? "" : `in ${formatSeconds(call.duration_ms / 1000)}: `;
+    const approval = call.verdict === undefined || call.verdict === "ask" ? "" : ` (approval: ${call.verdict})`;
+
+    return [
+      [`+${formatSeconds(offset)}`, visible(`${call.tool} ${brief(call.arguments)}`)],
+      ["", visible(`→ ${took}${outcomeOf(call)}${approval}`)],
+    ];
+  }));
+}
+
+function outcomeOf({ status, result, error }: RunDetail["calls"][number]): string {
+  if (error) return `${error.code}: ${error.message}`;
+  return status === "success" ? brief(result) : status.replace("_", " ");
+}
+
+function brief(value: unknown): string {
+  const shown = abridge(value, SHOWN_CHARS);
+  return typeof shown === "string" && shown !== value ? shown : stringifyJson(shown);
+}
+
+function indented(text: string): string {
+  return text.trimEnd().split(/\r?\n/).map((line) => `  ${visible(line.replaceAll("\t", "    "))}`.trimEnd()).join(
+    "\n",
+  );
+}

@@ -1,0 +1,114 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { ConfigError } from "../../runtime/config/config_error.ts";
+import type { ServerConfig } from "../../runtime/config/server_config.ts";
+import type { Notify } from "../../runtime/notice.ts";
+import type { Principal, Selection } from "../../runtime/scope.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import { resolveWorkspace } from "../../runtime/workspace.ts";
+import { HttpError } from "../error_response.ts";
+
+/** The owner of the main token's runs, as the journal has it. */
+const MAIN = "the main token";
+
+/** Whoever holds one token. */
+export interface Client extends Principal {
+  mayApprove: boolean;
+  /** Whether it may answer "always", which holds for every token. */
+  mayChangeRules: boolean;
+}
+
+export interface AccessNeeds {
+  tokens: ServerConfig["tokens"];
+  /** `TALARIA_TOKEN`. Without it, the main token is the one that the store has the hash of. */
+  mainToken?: string;
+  /** Replace the stored token with a new one. */
+  renew?: boolean;
+  /** What the main token may do. */
+  workspace: string;
+  selection: Selection;
+  /** `sandbox.reuse`, if it is set. */
+  reuse?: boolean;
+  select(choice: { platform?: string; toolsets?: readonly string[] }): Selection;
+  store: Store;
+  notify: Notify;
+}
+
+/** Knows each token by its hash, and what its holder may do. */
+export class Access {
+  readonly #clients: { hash: Uint8Array; client: Client }[];
+
+  private constructor(clients: { hash: Uint8Array; client: Client }[]) {
+    this.#clients = clients;
+  }
+
+  static async create(needs: AccessNeeds): Promise<Access> {
+    const clientOf = (owner: string, workspace: string, selection: Selection, mayApprove: boolean): Client => {
+      return {
+        owner,
+        workspace,
+        selection,
+        mayApprove,
+        mayChangeRules: owner === MAIN,
+        reuse: needs.reuse ?? !selection.safe,
+      };
+    };
+
+    const clients = [];
+    for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(needs.tokens)) {
+      const selection = platform || toolsets ? needs.select({ platform, toolsets }) : needs.selection;
+      const folder = await resolveWorkspace(workspace ?? needs.workspace);
+      clients.push({ hash: hashOf(token), client: clientOf(`token ${name}`, folder, selection, approve) });
+    }
+
+    const mainHash = needs.mainToken ? hashOf(needs.mainToken) : storedHash(needs);
+    clients.push({ hash: mainHash, client: clientOf(MAIN, needs.workspace, needs.selection, true) });
+
+    if (new Set(clients.map(({ hash }) => hash.toHex())).size < clients.length) {
+      throw new ConfigError("server.tokens: Two tokens have the same value. Give each its own.");
+    }
+    warnOfSharedShell(clients.map(({ client }) => client), needs.notify);
+    return new Access(clients);
+  }
+
+  /** Takes as long for one token as for any other. */
+  authenticate(authorization = ""): Client {
+    const hash = hashOf(/^Bearer +(.*)$/i.exec(authorization)?.[1] ?? "");
+    const [match] = this.#clients.filter((known) => timingSafeEqual(known.hash, hash));
+    if (match) return match.client;
+
+    const message = authorization
+      ? "The token is not one that this server knows."
+      : "Send Authorization: Bearer <token>.";
+    throw new HttpError(401, "unauthorized", message, { "www-authenticate": "Bearer" });
+  }
+}
+
+function hashOf(token: string): Uint8Array {
+  return createHash("sha256").update(token).digest();
+}
+
+/** Makes the token at first start, and shows it then only. */
+function storedHash({ store, renew, notify }: AccessNeeds): Uint8Array {
+  const token = `tal_${crypto.getRandomValues(new Uint8Array(24)).toHex()}`;
+  const onConflict = renew ? "REPLACE" : "IGNORE";
+
+  if (
+    store.sql(`INSERT OR ${onConflict} INTO settings VALUES ('token_sha256', ?)`).run(hashOf(token).toHex()).changes
+  ) {
+    notify({ level: "warning", message: `Keep this API token, which is shown only once: ${token}` });
+  }
+  return Uint8Array.fromHex(String(store.sql("SELECT value FROM settings WHERE name = 'token_sha256'").get()?.value));
+}
+
+function warnOfSharedShell(clients: Client[], notify: Notify): void {
+  if (clients.length < 2) return;
+
+  for (const { owner, selection } of clients) {
+    const running = selection.tools.values().find((tool) => tool.effects.includes("execute") && !tool.unavailable);
+    if (!running) continue;
+
+    const message = `Through ${running.name}, ${owner} can run programs on this machine. A local terminal can read ` +
+      "the runs, files and tokens of all the others, which defeats their separation.";
+    notify({ level: "warning", message });
+  }
+}

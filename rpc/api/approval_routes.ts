@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { parseArguments } from "../../runtime/arguments.ts";
+import { DECISIONS } from "../../runtime/policy/asker.ts";
+import { approvalView } from "../../runtime/runs/run_shapes.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { jsonResponse } from "../error_response.ts";
+import { readJson } from "./read_body.ts";
+import { type App, idParameter, json, route, type RouteNeeds } from "./route.ts";
+
+const answer = z.strictObject({
+  decision: z.enum(DECISIONS).describe("session covers the rest of the run. always is saved to the config."),
+});
+
+export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal }, asker }: RouteNeeds): void {
+  route(app, {
+    method: "get",
+    path: "/v1/approvals",
+    operationId: "listApprovals",
+    summary: "List the questions that this token's runs are waiting on, oldest first",
+    responses: { 200: json(z.object({ approvals: z.array(approvalView) }), "The open questions.") },
+  }, ({ var: { client } }) => jsonResponse({ approvals: viewer.approvals(client.owner) }));
+
+  route(app, {
+    method: "post",
+    path: "/v1/approvals/{id}",
+    operationId: "decideApproval",
+    summary: "Answer a question. Its run goes on in the background",
+    request: { params: idParameter, body: { required: true, content: { "application/json": { schema: answer } } } },
+    responses: { 200: json(answer.extend({ id: z.string(), run_id: z.string() }), "The answer is recorded.") },
+  }, async ({ req, var: { client } }) => {
+    const { decision } = parseArguments({ name: "an approval", input: answer }, await readJson(req.raw));
+
+    const question = journal.questions.find(req.param("id")!);
+    const run = question && journal.index.find(question.run_id);
+    if (!question || run?.owner !== client.owner) {
+      throw new ToolError(
+        "not_found",
+        "No approval has that id. Its run may have been cancelled: list the approvals again.",
+      );
+    }
+
+    if (!client.mayApprove) {
+      throw new ToolError("denied", "This token may not approve. The operator can answer with `talaria runs resume`.");
+    }
+    if (decision === "always" && !client.mayChangeRules) {
+      throw new ToolError(
+        "denied",
+        "always changes the rules for every token, which only the main one may. Answer session.",
+      );
+    }
+
+    control.decide(run, question.id, decision, { principal: client, asker });
+    return jsonResponse({ id: question.id, run_id: run.id, decision });
+  });
+}

@@ -1,0 +1,39 @@
+import { stringifyJson } from "../../runtime/json.ts";
+import type { RunEvent } from "../../runtime/runs/run_shapes.ts";
+
+/** Often enough for proxies, and for us to learn of a client that has gone. */
+const KEEP_ALIVE_MS = 15_000;
+
+type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent | undefined>;
+
+/** Server-sent events. Each is made only when the client is ready for it. */
+export function eventStream(follow: Follow, closing: AbortSignal): Response {
+  const encoder = new TextEncoder();
+  const gone = new AbortController();
+  const events = follow(AbortSignal.any([gone.signal, closing]));
+
+  const body = new ReadableStream<Uint8Array>({
+    // Gets the headers out before the first event.
+    start: (controller) => controller.enqueue(encoder.encode(": open\n\n")),
+
+    async pull(controller) {
+      const text = await nextText(events);
+      if (gone.signal.aborted) return;
+
+      if (text === undefined) controller.close();
+      else controller.enqueue(encoder.encode(text));
+    },
+
+    cancel: () => gone.abort(),
+  });
+  return new Response(body, { headers: { "content-type": "text/event-stream", "cache-control": "no-store" } });
+}
+
+async function nextText(events: ReturnType<Follow>): Promise<string | undefined> {
+  for (const since = Date.now(); Date.now() - since < KEEP_ALIVE_MS;) {
+    const { value, done } = await events.next();
+    if (done) return undefined;
+    if (value) return `id: ${value.id}\nevent: ${value.event}\ndata: ${stringifyJson(value.data)}\n\n`;
+  }
+  return ": keep-alive\n\n";
+}

@@ -1,0 +1,40 @@
+import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import type { Kernel } from "../../runtime/kernel.ts";
+import type { Asker } from "../../runtime/policy/asker.ts";
+import type { Client } from "./access.ts";
+
+export type Env = { Variables: { client: Client } };
+export type App = OpenAPIHono<Env>;
+
+export interface RouteNeeds {
+  kernel: Kernel;
+  /** Who answers at once, if the runtime was given someone. Otherwise runs stop, and wait for `/v1/approvals`. */
+  asker?: Asker;
+  /** Aborts when the server stops. */
+  closing: AbortSignal;
+}
+
+const errorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) }).meta({ id: "Error" });
+
+export const idParameter = z.object({ id: z.string() });
+
+export function json(schema: z.ZodType, description: string) {
+  return { description, content: { "application/json": { schema } } };
+}
+
+/**
+ * Adds a route and its entry in the OpenAPI document. The handler validates what it is sent, with the schemas named
+ * here: the library's own validation would round big integers, and word its errors unlike a tool's.
+ */
+export function route(
+  app: App,
+  config: RouteConfig,
+  handler: (context: Context<Env>) => Response | Promise<Response>,
+): void {
+  const responses = { ...config.responses, default: json(errorBody, "The request was refused. The message says why.") };
+
+  app.openAPIRegistry.registerPath({ security: [{ token: [] }], ...config, responses });
+  app.on(config.method, config.path.replace(/\{(\w+)\}/g, ":$1"), handler);
+}

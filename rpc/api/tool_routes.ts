@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { toolSchemas } from "../../runtime/catalog.ts";
+import type { Asker } from "../../runtime/policy/asker.ts";
+import { Scope } from "../../runtime/scope.ts";
+import { EFFECTS } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { jsonResponse } from "../error_response.ts";
+import { readJson } from "./read_body.ts";
+import { type App, json, route, type RouteNeeds } from "./route.ts";
+
+const anyObject = z.record(z.string(), z.unknown());
+const tool = z.object({
+  name: z.string(),
+  toolset: z.string(),
+  description: z.string(),
+  effects: z.array(z.enum(EFFECTS)),
+  input_schema: anyObject,
+  output_schema: anyObject.optional(),
+});
+
+const cannotWait: Asker = ({ reason }) => {
+  const wayOut = "Make the call from a script, with POST /v1/runs, and it will wait for an answer.";
+  return Promise.reject(
+    new ToolError("denied", `${reason} That needs approval, which a single call cannot wait for. ${wayOut}`),
+  );
+};
+
+export function addToolRoutes(app: App, { kernel: { registry, runner }, asker = cannotWait }: RouteNeeds): void {
+  route(app, {
+    method: "get",
+    path: "/v1/tools",
+    operationId: "listTools",
+    summary: "List the tools that this token can call",
+    responses: { 200: json(z.object({ tools: z.array(tool) }), "Their schemas.") },
+  }, ({ var: { client } }) => {
+    const tools = toolSchemas(client.selection).map((schema) => {
+      const { toolset, tool: { effects } } = registry.tools.get(schema.name)!;
+      return { ...schema, toolset, effects };
+    });
+    return jsonResponse({ tools });
+  });
+
+  route(app, {
+    method: "post",
+    path: "/v1/tools/{name}",
+    operationId: "callTool",
+    summary: "Call one tool, in a scope of its own",
+    request: {
+      params: z.object({ name: z.string() }),
+      body: { content: { "application/json": { schema: anyObject } } },
+    },
+    responses: { 200: json(z.unknown(), "The tool's result.") },
+  }, async ({ req, var: { client } }) => {
+    const args = await readJson(req.raw);
+
+    await using scope = new Scope(client, asker);
+    return jsonResponse(await runner.callTool(req.param("name")!, args, scope));
+  });
+}

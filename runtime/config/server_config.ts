@@ -1,0 +1,20 @@
+import { z } from "zod";
+
+const token = z.strictObject({
+  token: z.string().min(1).refine((text) => !/\$\{\w+\}/.test(text), "It names a variable that is not set")
+    .describe("The bearer token. Write it as ${NAME}, and keep its value in .env."),
+  preset: z.string().optional().describe("The preset whose toolsets it has. By default, the server's own toolsets."),
+  toolsets: z.array(z.string()).optional().describe("Its toolsets, in place of a preset."),
+  workspace: z.string().optional().describe("Its workspace. By default, the server's."),
+  approve: z.boolean().default(false).describe("Whether it may answer the approval requests of its own runs."),
+});
+
+export const serverConfig = z.strictObject({
+  host: z.string().min(1).default("127.0.0.1").describe("The address to listen on."),
+  port: z.int().min(0).max(65_535).default(8642).describe("The port to listen on. 0 picks a free one."),
+  drain_seconds: z.number().min(0).max(86_400).default(30)
+    .describe("How long a stopping server lets runs go on. The rest are interrupted, and can be resumed."),
+  tokens: z.record(z.string(), token).default({}).describe("Further tokens, by name. Each sees only its own runs."),
+}).prefault({});
+
+export type ServerConfig = z.output<typeof serverConfig>;

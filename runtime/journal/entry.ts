@@ -1,0 +1,55 @@
+/** The format of the journal. What a released version wrote must stay readable, so kinds and fields are only added. */
+
+import type { ErrorCode } from "../tool_error.ts";
+
+export type EntryKind =
+  /** What was asked for. Always the first entry. */
+  | "request"
+  /** `{ tool, args }`, exactly as sent. It appears again for a call that is made again after a resume. */
+  | "call"
+  /** `{ verdict, reason }`, unless the call was plainly allowed. */
+  | "verdict"
+  /** The call is about to change something. Committed before it does. */
+  | "effect"
+  /** The call's result, exactly as it was returned. */
+  | "result"
+  /** A `Failure`. */
+  | "failure"
+  /** The answer to this call or timer was sent to the script. Replay repeats this order. */
+  | "delivery"
+  /** The readings of the clock that the script has taken, in the guest's own format. */
+  | "clock"
+  /** `{ stream, text }`, up to the cap on output. */
+  | "output"
+  /** The question for which the run stopped. */
+  | "approval"
+  /** The run's result. A run that is resumed goes on after it. */
+  | "end"
+  /** The entries from this position up to here no longer count, as the run is taking that part again. */
+  | "retake";
+
+export interface Entry {
+  /** Counts from 1 within a run. */
+  position: number;
+  /** Milliseconds since 1970. */
+  at: number;
+  kind: EntryKind;
+  /** The id of the call or timer, or 0. */
+  call: number;
+  data: string;
+}
+
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  /** The call was given up on, so this says nothing of what it would have done. */
+  cancelled?: true;
+}
+
+/** Where a run has got to. Only the latest is kept. */
+export interface Progress {
+  /** How many characters of each stream have been passed on. */
+  printed?: { stdout: number; stderr: number };
+  /** The state of the run's scope. */
+  state?: [string, unknown][];
+}

@@ -1,0 +1,139 @@
+import { MIB } from "../limits.ts";
+import type { Language } from "../sandbox/frames.ts";
+import type { Store } from "../store/store.ts";
+import type { Entry, EntryKind } from "./entry.ts";
+import type { HostLease } from "./host_lease.ts";
+
+export const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
+export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
+export type Status = typeof STATUSES[number];
+
+const PAGE_ENTRIES = 500;
+const PAGE_CHARS = MIB;
+
+export interface RunRow {
+  number: number;
+  id: string;
+  owner: string;
+  title: string;
+  language: Language;
+  status: Status;
+  /** The process at work on it, if one is. */
+  host: string | null;
+  created_at: number;
+  tool_calls: number;
+  seconds: number;
+  request_hash: string | null;
+  /** A `Progress`, as JSON. */
+  progress: string;
+}
+
+export interface RunQuery {
+  /** Every owner's runs, if absent. */
+  owner?: string;
+  status?: Status;
+  /** Only runs with a lower number than this. */
+  before?: number;
+  limit: number;
+}
+
+export function isFinal(status: Status): boolean {
+  return FINAL_STATUSES.some((final) => final === status);
+}
+
+/** Reads the journal. A run whose process has died is marked `interrupted` by whoever looks next. */
+export class RunIndex {
+  readonly #store: Store;
+  readonly #lease: HostLease;
+
+  constructor(store: Store, lease: HostLease) {
+    this.#store = store;
+    this.#lease = lease;
+  }
+
+  find(id: string): RunRow | undefined {
+    const read = () => this.#rows("SELECT * FROM runs WHERE id = ? AND kind = 'script'", id)[0];
+
+    const run = read();
+    return run?.host && this.#buryIfDead(run.host) ? read() : run;
+  }
+
+  findByKey(owner: string, key: string): RunRow | undefined {
+    return this.#rows("SELECT * FROM runs WHERE owner = ? AND idempotency_key = ?", owner, key)[0];
+  }
+
+  /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
+  list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
+    this.buryTheDead();
+
+    const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
+    const index = status === undefined ? "" : "INDEXED BY runs_by_status";
+    const conditions = filters.map(([column]) => `AND ${column} = ?`).join(" ");
+
+    return this.#rows(
+      `SELECT * FROM runs ${index} WHERE kind = 'script' AND number < ? ${conditions} ORDER BY number DESC LIMIT ?`,
+      before,
+      ...filters.map(([, value]) => value!),
+      limit,
+    );
+  }
+
+  /** How many runs have a status that is not final. */
+  count(status: Exclude<Status, typeof FINAL_STATUSES[number]>): number {
+    return Number(
+      this.#store.sql("SELECT count(*) AS n FROM runs WHERE status = ? AND kind = 'script'").get(status)?.n,
+    );
+  }
+
+  /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
+  *entries(run: number, { after = 0, kinds }: { after?: number; kinds?: readonly EntryKind[] } = {}): Generator<Entry> {
+    for (
+      let page = this.#page(run, after, kinds);
+      page.length > 0;
+      page = this.#page(run, page.at(-1)!.position, kinds)
+    ) {
+      yield* page;
+    }
+  }
+
+  entry(run: number, position: number): Entry {
+    return this.#entries("SELECT * FROM entries WHERE run = ? AND position = ?", run, position)[0]!;
+  }
+
+  lastEntry(run: number): Entry {
+    return this.#entries("SELECT * FROM entries WHERE run = ? ORDER BY position DESC LIMIT 1", run)[0]!;
+  }
+
+  buryTheDead(): void {
+    const hosts = this.#store.sql("SELECT DISTINCT host FROM runs WHERE host IS NOT NULL").all();
+    for (const { host } of hosts) this.#buryIfDead(String(host));
+  }
+
+  #buryIfDead(host: string): boolean {
+    if (this.#lease.isAlive(host)) return false;
+
+    this.#store.sql("UPDATE runs SET status = 'interrupted', host = NULL WHERE host = ?").run(host);
+    return true;
+  }
+
+  #page(run: number, after: number, kinds?: readonly EntryKind[]): Entry[] {
+    const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
+    const select = this.#store.sql(`SELECT * FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
+
+    const page: Entry[] = [];
+    let chars = 0;
+    for (const entry of select.iterate(run, after) as Iterable<unknown> as Iterable<Entry>) {
+      chars += entry.data.length;
+      if (page.push(entry) >= PAGE_ENTRIES || chars >= PAGE_CHARS) break;
+    }
+    return page;
+  }
+
+  #rows(sql: string, ...values: (string | number)[]): RunRow[] {
+    return this.#store.sql(sql).all(...values) as unknown as RunRow[];
+  }
+
+  #entries(sql: string, ...values: number[]): Entry[] {
+    return this.#store.sql(sql).all(...values) as unknown as Entry[];
+  }
+}

@@ -1,0 +1,67 @@
+import { Confinement } from "./confined/confinement.ts";
+import { Dispatcher } from "./dispatch.ts";
+import type { JournalConfig } from "./journal/config.ts";
+import { Journal } from "./journal/journal.ts";
+import type { Notify } from "./notice.ts";
+import type { Gate } from "./policy/gate.ts";
+import { Reaper } from "./reaper.ts";
+import type { Registry } from "./registry.ts";
+import type { Bridge } from "./runs/bridge.ts";
+import type { CodeExecutionConfig } from "./runs/config.ts";
+import { RunControl } from "./runs/run_control.ts";
+import { RunViewer } from "./runs/run_viewer.ts";
+import { Runner } from "./runs/runner.ts";
+import type { SandboxConfig } from "./sandbox/config.ts";
+import { Sandboxes } from "./sandbox/sandboxes.ts";
+import type { Secrets } from "./secrets.ts";
+import { Store } from "./store/store.ts";
+
+interface KernelOptions {
+  config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
+  home: string;
+  cacheDir: string;
+  registry: Registry;
+  gate: Gate;
+  bridge: Bridge;
+  secrets: Secrets;
+  notify: Notify;
+}
+
+/** The running parts of one runtime. Disposing of it stops its runs, then its processes, then its store. */
+export class Kernel implements AsyncDisposable {
+  readonly registry: Registry;
+  readonly secrets: Secrets;
+  readonly store: Store;
+  readonly journal: Journal;
+  readonly reaper: Reaper;
+  readonly confinement: Confinement;
+  readonly sandboxes: Sandboxes;
+  readonly dispatcher: Dispatcher;
+  readonly runner: Runner;
+  readonly control: RunControl;
+  readonly viewer: RunViewer;
+  readonly #parts = new AsyncDisposableStack();
+
+  constructor({ config, home, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
+    this.registry = registry;
+    this.secrets = secrets;
+
+    this.store = this.#parts.use(new Store(home, config.journal));
+    this.journal = this.#parts.use(new Journal(this.store, home, config.journal));
+    this.reaper = this.#parts.use(new Reaper());
+    this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
+    this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
+    this.dispatcher = new Dispatcher(registry, gate);
+
+    const { sandboxes, dispatcher, journal } = this;
+    this.runner = this.#parts.use(
+      new Runner({ config: config.code_execution, sandboxes, bridge, dispatcher, secrets }, journal),
+    );
+    this.control = new RunControl(journal, this.runner, registry);
+    this.viewer = new RunViewer(journal, secrets);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#parts.disposeAsync();
+  }
+}

@@ -1,0 +1,48 @@
+export interface Work<Result> {
+  done: Promise<Result>;
+  /** Makes it end soon. */
+  stop(): void;
+}
+
+/** The runs and calls in progress, by id, so that they can be cancelled, waited for, and wound up. */
+export class ActiveWork implements AsyncDisposable {
+  readonly #work = new Map<string, Work<unknown>>();
+  #closed = false;
+
+  checkOpen(): void {
+    if (this.#closed) throw new Error("This runtime is closed. Create another with createRuntime().");
+  }
+
+  /** Keeps the work until it is done, and stops it if `signal` aborts. */
+  async track<Result>(id: string, work: Work<Result>, signal?: AbortSignal): Promise<Result> {
+    if (signal?.aborted) work.stop();
+    signal?.addEventListener("abort", work.stop);
+    this.#work.set(id, work);
+
+    try {
+      return await work.done;
+    } finally {
+      if (this.#work.get(id) === work) this.#work.delete(id);
+      signal?.removeEventListener("abort", work.stop);
+    }
+  }
+
+  stop(id: string): void {
+    this.#work.get(id)?.stop();
+  }
+
+  stopAll(): void {
+    for (const { stop } of this.#work.values()) stop();
+  }
+
+  /** Resolves once nothing is in progress. */
+  async idle(): Promise<void> {
+    while (this.#work.size > 0) await Promise.allSettled(Array.from(this.#work.values(), ({ done }) => done));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closed = true;
+    this.stopAll();
+    await this.idle();
+  }
+}

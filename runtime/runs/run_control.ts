@@ -1,0 +1,136 @@
+import type { Journal } from "../journal/journal.ts";
+import { isFinal, type RunRow } from "../journal/run_index.ts";
+import type { Asker, Decision } from "../policy/asker.ts";
+import type { Registry } from "../registry.ts";
+import type { Principal } from "../scope.ts";
+import { ToolError } from "../tool_error.ts";
+import { readRequest, Recording, retakePoint } from "./recording.ts";
+import { Replay } from "./replay.ts";
+import type { Listeners, Runner, Started } from "./runner.ts";
+import type { RunResult } from "./script.ts";
+
+export interface ResumeOptions extends Listeners {
+  /** Whoever resumes. The run gets no tool that it lacks, nor any that the run did not have. */
+  principal: Principal;
+  /** Who answers at once. Without one, a run that stopped for approvals before does so again. */
+  asker?: Asker;
+  /** Answers for a run that never stopped for approvals, if there is no `asker`. */
+  fallbackAsker?: Asker;
+  retry?: boolean;
+}
+
+/** The run is not in a state that allows what was asked. */
+export class ConflictError extends ToolError {
+  constructor(message: string) {
+    super("failed", message);
+  }
+}
+
+/** What can be done to a run that is already in the journal, whichever process started it. */
+export class RunControl {
+  readonly #journal: Journal;
+  readonly #runner: Runner;
+  readonly #registry: Registry;
+
+  constructor(journal: Journal, runner: Runner, registry: Registry) {
+    this.#journal = journal;
+    this.#runner = runner;
+    this.#registry = registry;
+  }
+
+  /** Another owner's run is as good as absent. */
+  find(id: string, owner?: string): RunRow {
+    const run = this.#journal.index.find(id);
+    if (run && (owner === undefined || run.owner === owner)) return run;
+
+    throw new ToolError(
+      "not_found",
+      `No run has the id ${JSON.stringify(id.slice(0, 100))}. List the runs to see their ids.`,
+    );
+  }
+
+  /** Runs the script again, answering from the journal as far as that goes. */
+  resume(run: RunRow, options: ResumeOptions): Started {
+    if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
+
+    const retakeFrom = retakePoint(this.#journal.index, run);
+    if (retakeFrom !== undefined && !options.retry) {
+      throw new ConflictError("The run ended on a call whose outcome is unknown. It can be resumed only with retry.");
+    }
+    if (run.status !== "interrupted" && run.status !== "awaiting_approval" && retakeFrom === undefined) {
+      throw new ConflictError(`The run has ended with ${run.status}, so there is nothing to resume. Start a new run.`);
+    }
+
+    const started = this.#takeUp(run, options, { retakeFrom });
+    if (!started) throw new ConflictError("Someone else has just resumed the run.");
+    return started;
+  }
+
+  /** Records the answer to a run's question and takes the run up again, both or neither. */
+  decide(run: RunRow, question: string, decision: Decision, options: ResumeOptions): Started {
+    const provided = () => this.#journal.questions.answer(question, decision);
+
+    const started = this.#takeUp(run, options, { provided });
+    if (!started) throw new ConflictError("That approval has been decided already.");
+    return started;
+  }
+
+  /** Runs the script against its journal alone. Nothing is called and nothing is recorded. */
+  replay(run: RunRow, { signal, onOutput }: Listeners): Promise<RunResult> {
+    const request = readRequest(this.#journal.index, run);
+    const tenant = { domain: `replay of ${run.id}`, reuse: false };
+
+    return this.#runner.rehearse(
+      { id: run.id, request, tenant, replay: new Replay(this.#recording(run)), onOutput },
+      signal,
+    );
+  }
+
+  /** Resolves once the run has ended. A run that had already is left as it is. */
+  async cancel(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
+    // A run may stop for approval just as it is asked to end.
+    while (!isFinal(run.status) && !signal?.aborted) {
+      this.#journal.askToCancel(run.number);
+      run = await this.settled(run, signal);
+    }
+    return run;
+  }
+
+  /** Waits until no process is at work on the run, or until `signal` aborts. */
+  async settled({ id, number }: RunRow, signal?: AbortSignal): Promise<RunRow> {
+    while (true) {
+      const run = this.find(id);
+      if (run.host === null || signal?.aborted) return run;
+      await this.#journal.changed(number, signal);
+    }
+  }
+
+  #takeUp(
+    run: RunRow,
+    options: ResumeOptions,
+    how: { retakeFrom?: number; provided?: () => boolean },
+  ): Started | undefined {
+    const { index } = this.#journal;
+    const { signal, onOutput, retry = false } = options;
+    this.#runner.active.checkOpen();
+
+    const request = readRequest(index, run);
+    const selection = this.#registry.narrow(options.principal.selection, request.toolsets);
+    const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, selection };
+    const asker = options.asker ?? (request.suspends ? undefined : options.fallbackAsker);
+
+    const log = this.#journal.claim(run, how.provided);
+    if (!log) return undefined;
+
+    // Read only now, when no other process can add to it.
+    const claimed = this.find(run.id);
+    const replay = new Replay(new Recording(index, claimed, how.retakeFrom));
+    if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
+
+    return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry });
+  }
+
+  #recording(run: RunRow): Recording {
+    return new Recording(this.#journal.index, run);
+  }
+}

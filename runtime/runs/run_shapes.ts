@@ -1,0 +1,71 @@
+/** How runs are shown, by the library, the command line and the HTTP API alike. */
+
+import { z } from "zod";
+import { STATUSES } from "../journal/run_index.ts";
+import { ERROR_CODES } from "../tool_error.ts";
+import { runResult } from "./script.ts";
+
+const time = z.iso.datetime();
+const cutShort = "If it is long, its JSON text cut short.";
+
+export const runSummary = z.object({
+  run_id: z.string(),
+  status: z.enum(STATUSES),
+  language: z.string(),
+  title: z.string().describe("The script's first line."),
+  created_at: time,
+  duration_seconds: z.number(),
+  tool_calls_made: z.int(),
+});
+
+export const runPage = z.object({
+  runs: z.array(runSummary),
+  next_cursor: z.string().nullable().describe("Pass it as cursor for older runs."),
+});
+
+export const callView = z.object({
+  id: z.int(),
+  tool: z.string(),
+  arguments: z.unknown().describe(cutShort),
+  status: z.enum(["running", "awaiting_approval", "success", "error", "interrupted"]),
+  result: z.unknown().optional().describe(cutShort),
+  error: z.object({ code: z.enum(ERROR_CODES), message: z.string() }).optional(),
+  verdict: z.string().optional().describe("ask or deny; or the answer to the question. Absent if plainly allowed."),
+  reason: z.string().optional(),
+  started_at: time,
+  duration_ms: z.number().nullable(),
+});
+
+export const approvalView = z.object({
+  id: z.string(),
+  run_id: z.string(),
+  call: z.int().describe("The id of the call within its run."),
+  tool: z.string(),
+  arguments: z.unknown(),
+  reason: z.string(),
+  catastrophic: z.boolean().describe("The call could wipe a disk, the root or a home directory."),
+  created_at: time,
+});
+
+export const runDetail = runResult.extend({
+  language: z.string(),
+  code: z.string(),
+  inputs: z.record(z.string(), z.unknown()),
+  created_at: time,
+  resumable: z.boolean().describe("Whether resume takes it: with retry, if it ended on outcome_unknown."),
+  calls: z.array(callView),
+  approvals: z.array(approvalView).describe("The questions that the run is waiting on."),
+});
+
+export type RunSummary = z.output<typeof runSummary>;
+export type RunPage = z.output<typeof runPage>;
+export type CallView = z.output<typeof callView>;
+export type ApprovalView = z.output<typeof approvalView>;
+export type RunDetail = z.output<typeof runDetail>;
+
+export interface RunEvent {
+  /** Its position in the journal. */
+  id: number;
+  event: "output" | "call" | "result" | "approval" | "end";
+  data: unknown;
+}

@@ -1,0 +1,171 @@
+import { abridge } from "../abridge.ts";
+import type { Entry, Failure } from "../journal/entry.ts";
+import type { Journal } from "../journal/journal.ts";
+import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
+import { parseJson } from "../json.ts";
+import type { OutputStream } from "../sandbox/exchange.ts";
+import type { Secrets } from "../secrets.ts";
+import { ToolError } from "../tool_error.ts";
+import { readRequest, retakePoint } from "./recording.ts";
+import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_shapes.ts";
+import { INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+
+/** A run may have ten thousand calls, each of many megabytes. */
+const MAX_VALUE_CHARS = 4000;
+
+export interface PageQuery {
+  status?: Status;
+  limit?: number;
+  cursor?: string;
+}
+
+/** Shows the journal. Whatever leaves here has its secrets masked. */
+export class RunViewer {
+  readonly #journal: Journal;
+  readonly #secrets: Secrets;
+
+  constructor(journal: Journal, secrets: Secrets) {
+    this.#journal = journal;
+    this.#secrets = secrets;
+  }
+
+  page({ status, limit = 50, cursor }: PageQuery, owner?: string): RunPage {
+    if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
+      throw new ToolError("invalid_arguments", "cursor: Pass the next_cursor of an earlier page, or leave it out.");
+    }
+
+    const before = cursor === undefined ? undefined : Number(cursor);
+    const rows = this.#journal.index.list({ owner, status, before, limit: limit + 1 });
+    const runs = rows.slice(0, limit).map((run) => ({
+      run_id: run.id,
+      status: run.status,
+      language: run.language,
+      title: this.#secrets.mask(run.title),
+      created_at: isoTime(run.created_at),
+      duration_seconds: run.seconds,
+      tool_calls_made: run.tool_calls,
+    }));
+    return { runs, next_cursor: rows.length > limit ? String(rows[limit - 1]!.number) : null };
+  }
+
+  /** The run's result; or, while it has none, what there is of one so far. */
+  result(run: RunRow): RunResult {
+    const { index } = this.#journal;
+
+    const last = index.lastEntry(run.number);
+    if (last.kind === "end" && isFinal(run.status)) return this.#read(last) as RunResult;
+
+    const printed = { stdout: "", stderr: "" };
+    for (const entry of index.entries(run.number, { kinds: ["output"] })) {
+      const { stream, text } = JSON.parse(entry.data) as { stream: OutputStream; text: string };
+      printed[stream] += text;
+    }
+
+    const ending = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
+    const observed = { output: printed.stdout, stderr: printed.stderr, tool_calls_made: run.tool_calls };
+    return this.#secrets.mask(resultOf(run.id, ending, { ...observed, duration_seconds: run.seconds }));
+  }
+
+  detail(run: RunRow): RunDetail {
+    const { code, inputs = {} } = this.#secrets.mask(readRequest(this.#journal.index, run).script);
+    const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
+    const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
+
+    return {
+      ...this.result(run),
+      language: run.language,
+      code,
+      inputs,
+      created_at: isoTime(run.created_at),
+      resumable: isStopped || retakePoint(this.#journal.index, run) !== undefined,
+      calls: this.#calls(run, approvals),
+      approvals,
+    };
+  }
+
+  approvals(owner: string): ApprovalView[] {
+    return this.#secrets.mask(this.#journal.questions.ofOwner(owner));
+  }
+
+  /**
+   * The run's events after a position, as they happen, until it ends or `signal` aborts. They are read from the store as
+   * they are asked for, so a slow reader holds nothing. `undefined` stands for a while in which nothing happened.
+   */
+  async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent | undefined> {
+    const { index } = this.#journal;
+
+    for (let run = index.find(id); run && !signal.aborted; run = signal.aborted ? undefined : index.find(id)) {
+      for (
+        const entry of index.entries(number, { after, kinds: ["output", "call", "result", "failure", "approval"] })
+      ) {
+        after = entry.position;
+        const event = this.#event(entry);
+        if (event) yield event;
+        if (signal.aborted) return;
+      }
+
+      if (isFinal(run.status)) return yield { id: after, event: "end", data: this.result(run) };
+      await this.#journal.changed(number, signal);
+      yield undefined;
+    }
+  }
+
+  #event(entry: Entry): RunEvent | undefined {
+    const { position: id, kind, call } = entry;
+    const data = this.#read(entry);
+    const at = isoTime(entry.at);
+
+    if (kind === "output" || kind === "approval") return { id, event: kind, data };
+    if (kind === "call") return { id, event: "call", data: { id: call, ...shownCall(data), at } };
+    if (kind === "result") return { id, event: "result", data: { id: call, at, result: abridged(data) } };
+
+    const { cancelled, ...error } = data as Failure;
+    return cancelled ? undefined : { id, event: "result", data: { id: call, at, error } };
+  }
+
+  #calls(run: RunRow, approvals: ApprovalView[]): CallView[] {
+    const calls = new Map<number, CallView>();
+    const unfinished = run.host === null ? "interrupted" : "running";
+
+    for (const entry of this.#journal.index.entries(run.number, { kinds: ["call", "verdict", "result", "failure"] })) {
+      const { kind, call: id, at } = entry;
+      const data = this.#read(entry);
+
+      if (kind === "call") {
+        calls.set(id, { id, ...shownCall(data), status: unfinished, started_at: isoTime(at), duration_ms: null });
+      }
+      const call = calls.get(id);
+      if (!call) continue;
+
+      const duration_ms = at - Date.parse(call.started_at);
+      if (kind === "verdict") Object.assign(call, data);
+      if (kind === "result") {
+        Object.assign(call, { status: "success", result: abridged(data), error: undefined, duration_ms });
+      }
+      if (kind !== "failure") continue;
+
+      const { cancelled, ...error } = data as Failure;
+      Object.assign(call, cancelled ? { status: "interrupted" } : { status: "error", error, duration_ms });
+    }
+
+    for (const { call } of approvals) Object.assign(calls.get(call) ?? {}, { status: "awaiting_approval" });
+    return [...calls.values()];
+  }
+
+  #read({ data }: Entry): unknown {
+    return this.#secrets.mask(parseJson(data, { envelope: 1 }));
+  }
+}
+
+function shownCall(data: unknown): { tool: string; arguments: unknown } {
+  const { tool, args } = data as { tool: string; args: unknown };
+  return { tool: tool.slice(0, 100), arguments: abridged(args ?? {}) };
+}
+
+function abridged(value: unknown): unknown {
+  return abridge(value, MAX_VALUE_CHARS);
+}
+
+function isoTime(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}

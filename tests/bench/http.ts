@@ -1,0 +1,92 @@
+/** The server under load, and the journal at size. */
+
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { residentSize } from "../../runtime/sandbox/resident_size.ts";
+import { testCli } from "../support/cli.ts";
+import { testRuntime } from "../support/runtime.ts";
+import { testServer } from "../support/server.ts";
+import { inTurns, mean, milliseconds } from "./timing.ts";
+import { CLEAN_PYTHON } from "./workloads.ts";
+
+const RUNS = 2000;
+const CLIENTS = 64;
+const POOL_SIZE = 2;
+const ROUNDS = 5;
+const DOUBLE = `${CLEAN_PYTHON}\ninputs["n"] * 2`;
+
+/** Runs a second, with every answer checked. */
+async function throughput(run) {
+  let next = 0;
+
+  async function client() {
+    for (let n = next++; n < RUNS; n = next++) {
+      const { result } = await run(DOUBLE, { inputs: { n } });
+      if (result !== n * 2) throw new Error(`Run ${n} answered ${result}.`);
+    }
+  }
+  return RUNS * 1000 / await milliseconds(() => Promise.all(Array.from({ length: CLIENTS }, client)));
+}
+
+export async function* load() {
+  await using t = await testRuntime({ config: { sandbox: { pool_size: POOL_SIZE } } });
+  await using cli = await testCli({ sandbox: `pool_size: ${POOL_SIZE}` });
+  const api = await cli.serve();
+
+  const sizes = [];
+  const [library, http] = await inTurns(ROUNDS, () => throughput(t.python), async () => {
+    const rate = await throughput(api.python);
+    sizes.push(await residentSize(api.server.pid) / 1e6);
+    return rate;
+  });
+
+  using store = new DatabaseSync(join(cli.home, "store.db"));
+  const { kept } = store.prepare("SELECT count(*) AS kept FROM runs WHERE status = 'success'").get();
+  if (kept !== RUNS * (ROUNDS + 1)) throw new Error(`The journal has only ${kept} of the runs.`);
+
+  yield {
+    work: "2,000 runs from 64 HTTP clients",
+    value: http,
+    unit: "runs/s",
+    baseline: { name: "library", value: library },
+    atLeast: 0.7,
+  };
+  yield {
+    work: "Server after 12,000 runs",
+    value: sizes.at(-1),
+    unit: "MB",
+    baseline: { name: "after 6,000", value: sizes[2] },
+    atMost: 1.1,
+  };
+}
+
+async function serverWith(count) {
+  const s = await testServer();
+  await s.js("1");
+
+  using store = new DatabaseSync(join(s.home, "store.db"));
+  store.exec(`
+    WITH RECURSIVE copies (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count})
+    INSERT INTO runs (id, kind, owner, title, language, status, created_at, updated_at)
+    SELECT 'copy-' || n, kind, owner, title, language, iif(n < 60, 'error', status), created_at, updated_at FROM copies, runs`);
+  return s;
+}
+
+export async function* listing() {
+  await using small = await serverWith(1000);
+  await using large = await serverWith(100_000);
+
+  for (const [work, query] of [["Listing", ""], ["Listing the oldest, by status,", "?status=error"]]) {
+    const [few, many] = await inTurns(
+      ROUNDS,
+      ...[small, large].map((s) => () => mean(200, () => s.get(`/v1/runs${query}`))),
+    );
+    yield {
+      work: `${work} with 100,000 runs stored`,
+      value: many,
+      unit: "ms",
+      baseline: { name: "with 1,000", value: few },
+      atMost: 1.25,
+    };
+  }
+}

@@ -1,0 +1,135 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { createRuntime } from "../../mod.ts";
+import { approver, exists } from "../support/approver.ts";
+import { SHARED_CACHE } from "../support/runtime.ts";
+import { apiClient, testServer } from "../support/server.ts";
+import { echo, simpleTool, slow } from "../support/tools.ts";
+
+const ASK_TO_SEND = { approval: { require_confirmation: ["^send "] } };
+
+/** Two tools with effects, of which `send` asks. `done` lists what they have done. */
+function effects() {
+  const done = [];
+  const tools = ["note", "send"].map((name) => simpleTool(name, ({ n }) => done.push(`${name} ${n}`), ["write"]));
+  return { done, tools: [...tools, echo, slow] };
+}
+
+async function decide(s, decision) {
+  const [{ id, run_id }, ...others] = await s.approvals();
+  assert.deepEqual([others, (await s.post(`/v1/approvals/${id}`, { decision })).status], [[], 200]);
+  return await s.settled(run_id);
+}
+
+Deno.test("a pipeline waits for approval across a restart, and finishes without repeating anything", async () => {
+  await using s = await testServer({ files: { "sub/scratch/a": "" }, config: { sandbox: { pool_size: 1 } } });
+
+  const waiting = await s.python(`
+import random, time, uuid
+drawn = [random.random(), time.time(), str(uuid.uuid4())]
+tools.terminal(cmd="cd sub; export STAGE=two; echo once >> log")
+print(drawn)
+tools.terminal(cmd="rm -r scratch")
+print(tools.terminal(cmd="echo $STAGE; cat log")["stdout"], end="")
+str(drawn)`);
+  assert.equal(waiting.status, "awaiting_approval");
+  assert.equal((await s.python("'the sandbox is free'")).result, "the sandbox is free");
+
+  const [question] = await s.approvals();
+  assert.deepEqual([question.run_id, question.tool, question.arguments], [waiting.run_id, "terminal", {
+    cmd: "rm -r scratch",
+  }]);
+  await s.runtime.close();
+
+  await using next = await createRuntime({ home: s.home, config: { sandbox: { cache_dir: SHARED_CACHE } } });
+  const client = apiClient((await next.serve({ port: 0 })).url);
+  assert.deepEqual(await client.approvals(), [question]);
+
+  const run = await decide(client, "once");
+  assert.deepEqual([run.status, run.output, run.tool_calls_made], ["success", `${waiting.output}two\nonce\n`, 3]);
+  assert.deepEqual([`${run.result}\n`, run.calls[1].verdict], [waiting.output, "once"]);
+  assert.equal(await exists(join(s.workspace, "sub/scratch")), false);
+
+  const events = await Array.fromAsync(client.events(run.run_id));
+  assert.equal(events.map(({ event, data }) => event === "output" ? data.text : "").join(""), run.output);
+  assert.deepEqual(events.find(({ event }) => event === "approval").data, question);
+});
+
+Deno.test("a denial reaches the script, once asks again, and session holds across later stops", async () => {
+  const { done, tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+
+  await s.js(
+    "for (const n of [1, 1, 1, 2, 1]) console.log(await tools.send({ n }).then(() => n, (error) => error.code))",
+  );
+  let run;
+  for (const decision of ["deny", "once", "session", "once"]) run = await decide(s, decision);
+
+  assert.deepEqual([run.status, run.output], ["success", "denied\n1\n1\n2\n1\n"]);
+  assert.deepEqual(done, ["send 1", "send 1", "send 2", "send 1"]);
+});
+
+Deno.test("a run stops only when its other calls have settled, and asks one question at a time", async () => {
+  const { done, tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+
+  const { run_id } = await s.js(`
+const later = async () => [await tools.slow({ ms: 100 }), await tools.note({ n: 3 })];
+await Promise.all([later(), tools.send({ n: 1 }), tools.send({ n: 2 })]); "done"`);
+  assert.deepEqual([(await s.settled(run_id)).calls[0].status, done], ["success", []]);
+
+  assert.equal((await decide(s, "once")).status, "awaiting_approval");
+  assert.ok(done.includes("send 1"));
+  assert.equal((await decide(s, "once")).result, "done");
+  assert.deepEqual(done.sort(), ["note 3", "send 1", "send 2"]);
+});
+
+Deno.test("a script that keeps making calls while it waits still stops", async () => {
+  const { tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+
+  await s.js("let sent; tools.send({ n: 1 }).then(() => sent = true); while (!sent) await tools.slow({ ms: 1 }); sent");
+  assert.equal((await decide(s, "once")).result, true);
+});
+
+Deno.test("a question is answered once, even by two clients at the same moment", async () => {
+  const { done, tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+  const { run_id } = await s.js("await tools.send({ n: 1 })");
+  const [{ id }] = await s.approvals();
+
+  assert.equal((await s.post(`/v1/approvals/${id}`, { decision: "yes" })).status, 400);
+  const answers = await Promise.all([1, 2].map(() => s.post(`/v1/approvals/${id}`, { decision: "once" })));
+  await s.settled(run_id);
+  assert.deepEqual([answers.map(({ status }) => status).sort(), done], [[200, 409], ["send 1"]]);
+});
+
+Deno.test("cancelling a waiting run withdraws its question, and resuming asks again", async () => {
+  const { done, tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+  const { run_id } = await s.js("await tools.send({ n: 1 })");
+  const [{ id }] = await s.approvals();
+
+  assert.equal((await s.post(`/v1/runs/${run_id}/cancel`)).body.status, "interrupted");
+  assert.deepEqual([await s.approvals(), (await s.post(`/v1/approvals/${id}`, { decision: "once" })).status], [
+    [],
+    404,
+  ]);
+
+  assert.equal((await s.post(`/v1/runs/${run_id}/resume`)).body.status, "awaiting_approval");
+  assert.deepEqual([(await decide(s, "once")).status, done], ["success", ["send 1"]]);
+});
+
+Deno.test("a run that was narrowed stays narrow after it resumes", async () => {
+  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND });
+
+  await s.js("await tools.send({ n: 1 }); await tools.note({ n: 2 })", { toolsets: ["send"] });
+  assert.equal((await decide(s, "once")).error_code, "not_enabled");
+});
+
+Deno.test("a runtime that was given approve asks that, and its runs do not stop", async () => {
+  const { approve, asked } = approver("once");
+  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND, approve });
+
+  assert.deepEqual([(await s.js("await tools.send({ n: 1 })")).status, asked.length], ["success", 1]);
+});
