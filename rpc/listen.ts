@@ -35,12 +35,13 @@ export function listen(api: Api, { host, port, drainSeconds, notify }: Options):
 
   async function stop(): Promise<void> {
     await api.drain(drainSeconds);
-    api[Symbol.dispose]();
 
     const patience = Promise.withResolvers<void>();
     const timer = setTimeout(patience.resolve, FAREWELL_MS);
     await Promise.race([server.shutdown(), patience.promise]);
     clearTimeout(timer);
+
+    api[Symbol.dispose]();
     server.unref();
   }
 

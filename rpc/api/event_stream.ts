@@ -1,5 +1,6 @@
 import { stringifyJson } from "../../runtime/json.ts";
 import type { RunEvent } from "../../runtime/runs/run_shapes.ts";
+import type { RouteNeeds } from "./route.ts";
 
 /** Often enough for proxies, and for us to learn of a client that has gone. */
 const KEEP_ALIVE_MS = 15_000;
@@ -7,7 +8,7 @@ const KEEP_ALIVE_MS = 15_000;
 type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent | undefined>;
 
 /** Server-sent events. Each is made only when the client is ready for it. */
-export function eventStream(follow: Follow, closing: AbortSignal): Response {
+export function eventStream(follow: Follow, { closing, closed }: Pick<RouteNeeds, "closing" | "closed">): Response {
   const encoder = new TextEncoder();
   const gone = new AbortController();
   const events = follow(AbortSignal.any([gone.signal, closing]));
@@ -17,7 +18,7 @@ export function eventStream(follow: Follow, closing: AbortSignal): Response {
     start: (controller) => controller.enqueue(encoder.encode(": open\n\n")),
 
     async pull(controller) {
-      const text = await nextText(events);
+      const text = await nextText(events, () => gone.signal.aborted || closed.aborted);
       if (gone.signal.aborted) return;
 
       if (text === undefined) controller.close();
@@ -29,8 +30,10 @@ export function eventStream(follow: Follow, closing: AbortSignal): Response {
   return new Response(body, { headers: { "content-type": "text/event-stream", "cache-control": "no-store" } });
 }
 
-async function nextText(events: ReturnType<Follow>): Promise<string | undefined> {
+async function nextText(events: ReturnType<Follow>, isOver: () => boolean): Promise<string | undefined> {
   for (const since = Date.now(); Date.now() - since < KEEP_ALIVE_MS;) {
+    if (isOver()) return undefined;
+
     const { value, done } = await events.next();
     if (done) return undefined;
     if (value) return `id: ${value.id}\nevent: ${value.event}\ndata: ${stringifyJson(value.data)}\n\n`;

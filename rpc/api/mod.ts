@@ -26,11 +26,12 @@ export class Api implements Disposable {
   readonly #app: App = new OpenAPIHono<Env>();
   readonly #kernel: Kernel;
   readonly #closing = new AbortController();
+  readonly #closed = new AbortController();
   #isDraining = false;
 
   private constructor(access: Access, { kernel, asker, notify }: ApiNeeds) {
     const app = this.#app;
-    const needs = { kernel, asker, closing: this.#closing.signal };
+    const needs = { kernel, asker, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {
@@ -68,12 +69,14 @@ export class Api implements Disposable {
     const overdue = setTimeout(() => active.stopAll(), seconds * 1000);
     await active.idle();
     clearTimeout(overdue);
+    this.#closing.abort();
   }
 
   /** Ends every event stream, and every wait for another process. */
   [Symbol.dispose](): void {
     this.#isDraining = true;
     this.#closing.abort();
+    this.#closed.abort();
   }
 
   #checkAccepting(): void {

@@ -12,8 +12,10 @@ export interface RouteNeeds {
   kernel: Kernel;
   /** Who answers at once, if the runtime was given someone. Otherwise runs stop, and wait for `/v1/approvals`. */
   asker?: Asker;
-  /** Aborts when the server stops. */
+  /** Aborts when nothing more should be waited for. What has already happened can still be sent. */
   closing: AbortSignal;
+  /** Aborts when the store may no longer be read. */
+  closed: AbortSignal;
 }
 
 const errorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) }).meta({ id: "Error" });

@@ -28,7 +28,7 @@ const resumption = z.strictObject({
   wait,
 });
 
-export function addRunRoutes(app: App, { kernel, asker, closing }: RouteNeeds): void {
+export function addRunRoutes(app: App, { kernel, asker, closing, closed }: RouteNeeds): void {
   const { runner, control, viewer, journal, registry, secrets } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
@@ -122,7 +122,7 @@ export function addRunRoutes(app: App, { kernel, asker, closing }: RouteNeeds): 
       throw new ToolError("invalid_arguments", "Last-Event-ID: Send the id of an event of this run.");
     }
 
-    return eventStream((signal) => viewer.events(followed, Number(after), signal), closing);
+    return eventStream((signal) => viewer.events(followed, Number(after), signal), { closing, closed });
   });
 
   route(app, {

@@ -88,23 +88,24 @@ export class RunViewer {
   }
 
   /**
-   * The run's events after a position, as they happen, until it ends or `signal` aborts. They are read from the store as
+   * The run's events after a position, as they happen, until it ends; once `signal` has aborted, only those there are. They are read from the store as
    * they are asked for, so a slow reader holds nothing. `undefined` stands for a while in which nothing happened.
    */
   async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent | undefined> {
     const { index } = this.#journal;
 
-    for (let run = index.find(id); run && !signal.aborted; run = signal.aborted ? undefined : index.find(id)) {
+    for (let run = index.find(id); run; run = index.find(id)) {
       for (
         const entry of index.entries(number, { after, kinds: ["output", "call", "result", "failure", "approval"] })
       ) {
         after = entry.position;
         const event = this.#event(entry);
         if (event) yield event;
-        if (signal.aborted) return;
       }
 
       if (isFinal(run.status)) return yield { id: after, event: "end", data: this.result(run) };
+      if (signal.aborted) return;
+
       await this.#journal.changed(number, signal);
       yield undefined;
     }
