@@ -5,9 +5,10 @@ import type { RunLog } from "./journal/run_log.ts";
 import { encodeData, stringifyJson } from "./json.ts";
 import { nearest } from "./nearest.ts";
 import type { Gate } from "./policy/gate.ts";
+import type { Proposal } from "./policy/policy.ts";
 import type { Registry } from "./registry.ts";
 import type { Scope } from "./scope.ts";
-import { changesTheWorld, type Tool } from "./tool.ts";
+import { changesTheWorld, type PathAccess, type Tool } from "./tool.ts";
 import { ToolError } from "./tool_error.ts";
 import { untilAborted } from "./until_aborted.ts";
 
@@ -41,6 +42,10 @@ export class Dispatcher {
     this.#gate = gate;
   }
 
+  isService(name: string): boolean {
+    return this.#registry.services.has(name);
+  }
+
   /** Resolves to the result as JSON, the very text that the journal holds. Rejects only with a `ToolError`. */
   async dispatch(call: Call): Promise<string> {
     const { id, tool, args, log } = call;
@@ -70,27 +75,18 @@ export class Dispatcher {
   }
 
   async #perform(call: Call, trail: { event: CallEvent; changedTheWorld: boolean }): Promise<unknown> {
-    const { id, scope, signal, log, onWait, onBegin } = call;
+    const { id, scope, signal, log, onBegin } = call;
 
-    const tool = this.#find(call);
+    const service = call.fromScript ? this.#registry.services.get(call.tool) : undefined;
+    const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
+
+    const seenAs = service ? service.guise?.(args) : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
+    if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
+
     const refined = await tool.intent?.(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
-
-    const { granted } = await this.#gate.admit({
-      tool: tool.name,
-      args: withoutDefaults(tool, args, call.args),
-      intent,
-      scope,
-      runId: log.id,
-      id,
-      signal,
-      onWait,
-      onVerdict(verdict, reason) {
-        Object.assign(trail.event, { verdict, reason });
-        if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
-      },
-    });
+    const granted = seenAs ? await this.#admit(call, { ...seenAs, intent }, trail.event) : [];
 
     using _underWay = onBegin && await onBegin();
     signal.throwIfAborted();
@@ -104,6 +100,26 @@ export class Dispatcher {
 
     const running = tool.run(args, { signal, scope, granted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
+  }
+
+  async #admit(call: Call, proposal: Proposal, event: CallEvent): Promise<PathAccess[]> {
+    const { id, scope, signal, log, onWait } = call;
+
+    const { granted } = await this.#gate.admit({
+      ...proposal,
+      scope,
+      runId: log.id,
+      id,
+      signal,
+      onWait,
+      // One `open()` takes several operations, and is asked about once.
+      onceIsForScope: this.isService(call.tool),
+      onVerdict(verdict, reason) {
+        Object.assign(event, { verdict, reason });
+        if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
+      },
+    });
+    return granted;
   }
 
   #find({ tool: name, scope, fromScript }: Call): Tool {

@@ -1,6 +1,7 @@
 import { ConfigError } from "./config/config_error.ts";
 import { nearest } from "./nearest.ts";
 import type { Selection } from "./scope.ts";
+import type { Service } from "./service.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 
 /** Not a toolset but a filter on the rest of its list. */
@@ -14,6 +15,7 @@ export interface Registered {
 
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
 export class Registry {
+  readonly services: Map<string, Service> = new Map();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
   readonly #groups: ReadonlyMap<string, readonly string[]>;

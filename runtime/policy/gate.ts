@@ -16,6 +16,8 @@ export interface Admission extends Proposal {
   signal: AbortSignal;
   /** Called when the call starts to wait for an answer. The result is disposed of when the wait is over. */
   onWait?(): Disposable;
+  /** Take an answer of "once" as one of "session". */
+  onceIsForScope?: boolean;
   /** Told the verdict, and then each decision. */
   onVerdict(verdict: Judgement["verdict"] | Decision, reason: string): void;
 }
@@ -62,7 +64,7 @@ export class Gate {
       }
 
       const keys = judgement.subjects.map(keyOf);
-      if (decision === "once") approvedOnce.push(...keys);
+      if (decision === "once" && !call.onceIsForScope) approvedOnce.push(...keys);
       else call.scope.state.set(APPROVED, [...approvedIn(call.scope), ...keys]);
 
       for (const subject of decision === "always" ? judgement.subjects : []) await this.#options.remember(subject);

@@ -40,6 +40,7 @@ export class Territory {
   readonly #workspace: string;
   readonly #landmarks: Landmarks;
   readonly #allowed: AllowedPaths;
+  readonly #gitControlAtStart: readonly string[];
   readonly privatePaths: readonly string[];
 
   constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths) {
@@ -48,6 +49,8 @@ export class Territory {
 
     const real = (paths: readonly string[]) => paths.map((path) => this.#realOrAsIs(path));
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
+
+    this.#gitControlAtStart = this.#gitControl();
 
     // Listed one by one as well, since each may be a link to somewhere else.
     const home = this.#realOrAsIs(landmarks.home);
@@ -61,7 +64,7 @@ export class Territory {
       read: [this.#workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
       write: safe ? [] : [this.#workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
       denyRead: this.privatePaths,
-      denyWrite: [...this.privatePaths, ...this.#gitControl()],
+      denyWrite: [...this.privatePaths, ...this.#gitControlAtStart],
       net: true,
       run: !safe,
       env: [],

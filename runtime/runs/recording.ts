@@ -42,8 +42,8 @@ export class Recording {
   readonly deliveries: number[] = [];
   readonly clock: string[] = [];
   readonly progress: Progress;
-  /** The time that earlier goes at the run took. */
-  readonly seconds: number;
+  /** What earlier goes at the run added up to. */
+  readonly totals: Pick<RunRow, "seconds" | "tool_calls">;
 
   /** Where the `outcome_unknown` lies that the run made no call after, if it has one. */
   readonly lastUnknown?: number;
@@ -55,7 +55,7 @@ export class Recording {
   constructor(index: RunIndex, run: RunRow, until = Infinity) {
     this.#index = index;
     this.#run = run.number;
-    this.seconds = run.seconds;
+    this.totals = run;
     this.progress = parseJson(run.progress) as Progress;
 
     const cancelled = new Map<number, number>();

@@ -148,6 +148,7 @@ export class Run implements ScriptHost {
       code,
       inputs: stringifyJson(inputs),
       seed,
+      keep: false,
       clock: replay?.recording.clock ?? [],
       memoryBytes: this.#services.sandboxes.memoryBytes,
       maxParallelCalls: max_parallel_calls,
@@ -172,12 +173,12 @@ export class Run implements ScriptHost {
 
   #standing(): Standing {
     const { live, replay } = this.#options;
-    const earlier = live && replay ? replay.recording.seconds : 0;
+    const earlier = (live && replay?.recording.totals) ?? { seconds: 0, tool_calls: 0 };
 
     return {
       status: this.#hasSandbox ? "running" : "queued",
-      toolCalls: Math.max(this.#calls.made, replay?.recording.calls.size ?? 0),
-      seconds: Math.round(earlier * 1e6 + (performance.now() - this.#began) * 1000) / 1e6,
+      toolCalls: Math.max(this.#calls.made, earlier.tool_calls),
+      seconds: Math.round(earlier.seconds * 1e6 + (performance.now() - this.#began) * 1000) / 1e6,
       progress: { printed: this.#transcript.printed, state: [...live?.scope.state ?? []] },
     };
   }

@@ -38,13 +38,9 @@ export class RunCalls {
   }
 
   async answer(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
-    const { dispatcher, limit, deadline, live, replay } = this.#options;
+    const { dispatcher, deadline, live, replay } = this.#options;
 
-    if (limit > 0 && this.made >= limit) {
-      const wayOut = "Split the work over several runs, or raise code_execution.max_tool_calls.";
-      throw new ToolError("limit_exceeded", `This run has made its ${limit} tool calls. ${wayOut}`);
-    }
-    this.made++;
+    if (!dispatcher.isService(tool)) this.#count();
 
     const recorded = replay?.match(id, tool, args);
     if (replay && recorded?.outcome) return replay.outcomeAt(recorded.outcome);
@@ -60,6 +56,16 @@ export class RunCalls {
     const onWait = () => deadline.pause();
     const onBegin = suspension && (() => suspension.begin(id, signal));
     return await dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal, onWait, onBegin });
+  }
+
+  #count(): void {
+    const { limit } = this.#options;
+
+    if (limit > 0 && this.made >= limit) {
+      const wayOut = "Split the work over several runs, or raise code_execution.max_tool_calls.";
+      throw new ToolError("limit_exceeded", `This run has made its ${limit} tool calls. ${wayOut}`);
+    }
+    this.made++;
   }
 }
 

@@ -45,7 +45,7 @@ export function serve(interpreter: Interpreter, link: HostLink): never {
     }
     link.send(Kind.done, 0, encodeOutcome(verdict));
 
-    if (!intact || cap.reached || !interpreter.rewind()) Deno.exit(0);
+    if (!intact || cap.reached || !(job.keep || interpreter.rewind())) Deno.exit(0);
   }
 }
 
