@@ -29,6 +29,16 @@ export class CappedOutput {
     if (this.#tail.length > 2 * this.#tailLimit) this.#tail.keepLast(this.#tailLimit);
   }
 
+  /** All that was written, unless it passed the cap. */
+  bytes(): Uint8Array | undefined {
+    if (this.truncated) return undefined;
+
+    const bytes = new Uint8Array(this.#total);
+    bytes.set(this.#head.bytes);
+    bytes.set(this.#tail.bytes, this.#head.length);
+    return bytes;
+  }
+
   /** All that was written; or, past the cap, its two ends around a notice, together within the cap. */
   text(): string {
     if (this.#total === 0) return "";

@@ -10,6 +10,7 @@ export class LocalShell implements Shell {
   readonly stdout: ReadableStream<Uint8Array>;
   readonly stderr: ReadableStream<Uint8Array>;
   readonly exited: Promise<number>;
+  signalled = false;
 
   readonly #pid: number;
   readonly #guard: Disposable;
@@ -25,7 +26,8 @@ export class LocalShell implements Shell {
     this.#pid = process.pid;
     this.#guard = guard;
 
-    this.exited = process.status.then(({ code }) => {
+    this.exited = process.status.then(({ code, signal }) => {
+      this.signalled = signal !== null;
       if (this.#state === "running") this.#watchSurvivors();
       return code;
     });

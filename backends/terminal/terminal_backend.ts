@@ -23,6 +23,9 @@ export interface Shell {
   /** The status of bash itself, 128 + n after signal n. By then, all that it wrote is ready to be read. */
   readonly exited: Promise<number>;
 
+  /** Once it has exited, whether a signal ended it. A backend that cannot tell leaves this out. */
+  readonly signalled?: boolean;
+
   /** Resolves once nothing is left to kill. To be called when both outputs have ended. */
   gone(): Promise<void>;
 

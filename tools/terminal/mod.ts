@@ -31,6 +31,9 @@ export function terminalTools({ backend, config }: { backend: TerminalBackend; c
       timeout: commandTimeout.optional().describe(`Seconds before it is killed. Default: ${config.timeout}.`),
       workdir: shellText.optional().describe("Folder to run in, for this call only. Relative to the workspace."),
       stdin: z.string().optional().describe("Text for the command to read. Without it, the input is empty."),
+      raw: z.boolean().optional().describe(
+        "For scripts: exact bytes in and out (as Python's surrogateescape), up to 16 MiB, and a timeout is a result.",
+      ),
       background: z.boolean().optional().describe("Not available: end the command with & instead."),
       pty: z.boolean().optional().describe("Not available: commands have no terminal."),
     }),
@@ -39,6 +42,7 @@ export function terminalTools({ backend, config }: { backend: TerminalBackend; c
       stderr: z.string(),
       exit_code: z.int().describe("128 + n after signal n."),
       truncated: z.boolean().describe("Whether the middle of stdout or stderr was dropped."),
+      killed_by: z.enum(["signal", "timeout"]).optional().describe("Only with raw."),
     }),
 
     intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: startOf(call, scope).folder }),

@@ -3,6 +3,7 @@ import { CappedOutput } from "../../runtime/capped_output.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { AttachedShell } from "./attached_shell.ts";
+import { escapeBytes } from "./escaped_bytes.ts";
 import { LiveShells } from "./live_shells.ts";
 import { parseReport, type Report } from "./parse_report.ts";
 import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";
@@ -14,10 +15,12 @@ const TAIL_CHARACTERS = 2000;
 export interface RunOptions extends Pick<ToolContext, "signal" | "scope"> {
   timeoutSeconds: number;
   maxOutputBytes: number;
+  /** Keep bytes that are not UTF-8, and tell in the result how the command ended, even if by its timeout. */
+  raw?: boolean;
 }
 
 export interface Outcome {
-  result: { stdout: string; stderr: string; exit_code: number; truncated: boolean };
+  result: { stdout: string; stderr: string; exit_code: number; truncated: boolean; killed_by?: "signal" | "timeout" };
   base: Report | undefined;
   /** Absent if bash had nothing to report, or no chance to: it was killed, or replaced itself with `exec`. */
   final: Report | undefined;
@@ -25,7 +28,7 @@ export interface Outcome {
 
 /** Runs one command in a bash of its own. */
 export async function runCommand(backend: TerminalBackend, command: Command, options: RunOptions): Promise<Outcome> {
-  const { signal, scope, timeoutSeconds, maxOutputBytes } = options;
+  const { signal, scope, timeoutSeconds, maxOutputBytes, raw } = options;
   const mark = crypto.randomUUID();
   const { script, input } = wrapCommand(command, mark);
 
@@ -48,7 +51,7 @@ export async function runCommand(backend: TerminalBackend, command: Command, opt
 
   if (!inTime) {
     signal.throwIfAborted();
-    throw timedOut(timeoutSeconds, { stdout, stderr });
+    if (!raw) throw timedOut(timeoutSeconds, { stdout, stderr });
   }
   if (filter.reports.has(REPORT_KINDS.noFolder)) {
     const folder = command.fallback ?? command.folder;
@@ -59,13 +62,22 @@ export async function runCommand(backend: TerminalBackend, command: Command, opt
     const word = filter.reports.get(kind);
     return word === undefined ? undefined : parseReport(word, mark);
   };
-  const truncated = stdout.truncated || stderr.truncated;
 
-  return {
-    result: { stdout: stdout.text(), stderr: stderr.text(), exit_code: status, truncated },
-    base: report(REPORT_KINDS.base),
-    final: report(REPORT_KINDS.final),
+  const result: Outcome["result"] = {
+    stdout: textOf(stdout, options),
+    stderr: textOf(stderr, options),
+    exit_code: status,
+    truncated: stdout.truncated || stderr.truncated,
   };
+  if (raw && started.signalled) result.killed_by = "signal";
+  if (!inTime) result.killed_by = "timeout";
+
+  return { result, base: report(REPORT_KINDS.base), final: report(REPORT_KINDS.final) };
+}
+
+function textOf(output: CappedOutput, { raw }: RunOptions): string {
+  const bytes = raw && output.bytes();
+  return bytes ? escapeBytes(bytes) : output.text();
 }
 
 async function endsInTime(exited: Promise<unknown>, seconds: number, signal: AbortSignal): Promise<boolean> {

@@ -1,17 +1,23 @@
 import { resolve } from "node:path";
 import type { TerminalConfig } from "../../backends/terminal/config.ts";
 import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
+import { MIB } from "../../runtime/limits.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
+import { unescapeBytes } from "./escaped_bytes.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
 import { CarriedState, type Changes, type Turn } from "./shell_state.ts";
+
+/** Raw output is data for a program, which has no use for a part of it. */
+const MAX_RAW_BYTES = 16 * MIB;
 
 export interface Call {
   cmd: string;
   stdin?: string;
   timeout?: number;
   workdir?: string;
+  raw?: boolean;
 }
 
 /** Where and from what state a call will start. */
@@ -51,7 +57,7 @@ export class Terminal {
 
     const { result, base, final } = await runCommand(this.#backend, {
       text: call.cmd,
-      stdin: call.stdin,
+      stdin: inputOf(call),
       folder,
       fallback: pinned ? undefined : scope.workspace,
       variables: turn.env,
@@ -60,7 +66,8 @@ export class Terminal {
       signal,
       scope,
       timeoutSeconds: call.timeout ?? this.#config.timeout,
-      maxOutputBytes: this.#config.max_output_bytes,
+      maxOutputBytes: call.raw ? MAX_RAW_BYTES : this.#config.max_output_bytes,
+      raw: call.raw,
     });
 
     this.#base ??= base?.exported;
@@ -76,6 +83,11 @@ export class Terminal {
     CarriedState.of(scope).merge(turn, changes, secrets);
     return result;
   }
+}
+
+function inputOf({ stdin, raw }: Call): Uint8Array | undefined {
+  if (stdin === undefined) return undefined;
+  return raw ? unescapeBytes(stdin) : new TextEncoder().encode(stdin);
 }
 
 function changedVariables(base: Variables, turn: Turn, after: Variables): Map<string, string | null | undefined> {

@@ -5,7 +5,7 @@ import trapSource from "./trap.sh" with { type: "text" };
 
 export interface Command {
   text: string;
-  stdin?: string;
+  stdin?: Uint8Array;
   folder: string;
   /** Where to start if `folder` cannot be entered. Without it, the command is then not run. */
   fallback?: string;
@@ -25,7 +25,7 @@ const encoder = new TextEncoder();
  */
 export function wrapCommand(command: Command, mark: string): { script: string; input: Uint8Array } {
   const setup = encoder.encode(`${setupFor(command, mark)}\0`);
-  const stdin = encoder.encode(command.stdin);
+  const stdin = command.stdin ?? new Uint8Array(0);
 
   const input = new Uint8Array(setup.length + stdin.length);
   input.set(setup);

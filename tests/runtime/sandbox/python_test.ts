@@ -231,7 +231,3 @@ except TimeoutError:
     print(tools.cancelled())`);
   assert.equal(run.output, "True\n");
 });
-
-Deno.test("Python: os.system names the way out instead of ending the interpreter", async () => {
-  assert.match((await t.python("import os\nos.system('true')")).error, /PermissionError: .*tools\.terminal/);
-});

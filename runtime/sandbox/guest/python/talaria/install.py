@@ -8,9 +8,8 @@ import os
 import sys
 import time
 from asyncio import events
-from typing import NoReturn
 
-from talaria import event_loop
+from talaria import event_loop, programs
 
 # A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
 COMMON_MODULES = """
@@ -31,10 +30,11 @@ def install() -> None:
     asyncio.run = asyncio.runners.run
     time.sleep = event_loop.sleep  # type: ignore[assignment]
 
-    os.system = _refuse_system
     sys.argv = ["script.py"]
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
+
+    programs.install()
 
     for stream in (sys.stdout, sys.stderr):
         assert isinstance(stream, io.TextIOWrapper)
@@ -43,7 +43,3 @@ def install() -> None:
     # The collector need never look at what every run starts with.
     gc.collect()
     gc.freeze()
-
-
-def _refuse_system(command: object) -> NoReturn:
-    raise PermissionError("A script cannot start programs itself. Use tools.terminal(cmd=...).")

@@ -1,0 +1,92 @@
+"""One run of a program, as one call to the terminal tool. Its failures are those that CPython would raise."""
+
+import errno
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from talaria.bridge import Call, ToolError
+
+REFUSALS = ("denied", "not_enabled", "unknown_tool")
+
+# How bash and env say that they could not start a program. Their exit code is then 126 or 127.
+START_FAILURE = r"(?:bash: (?:line \d+: )?(?:exec: )?|env: \W?)(?:.*/)?{program}\W?: (.*)"
+START_ERRORS = {
+    "not found": errno.ENOENT,
+    "No such file or directory": errno.ENOENT,
+    "Not a directory": errno.ENOTDIR,
+    "Permission denied": errno.EACCES,
+    "Is a directory": errno.EACCES,
+    "Argument list too long": errno.E2BIG,
+    "Exec format error": errno.ENOEXEC,
+}
+
+
+@dataclass
+class Outcome:
+    returncode: int
+    stdout: bytes = b""
+    stderr: bytes = b""
+    truncated: bool = False
+    timed_out: bool = False
+
+
+class TerminalCall:
+    """Takes the folder when it is made, and runs the command when it is started."""
+
+    def __init__(self, command: str, program: str, cwd: Any = None, timeout: float | None = None) -> None:
+        self._program = program
+        self._cwd = os.getcwd() if cwd is None else cwd
+        self._call: Call | None = None
+
+        self._args = {"cmd": command, "workdir": os.path.abspath(os.fsdecode(self._cwd)), "raw": True}
+        if timeout is not None:
+            self._args["timeout"] = min(max(timeout, 0.001), 2_000_000)
+
+    @property
+    def done(self) -> bool:
+        return self._call is not None and self._call.done
+
+    def start(self, stdin: bytes | None = None, on_done: Callable[[], None] | None = None) -> None:
+        if stdin is not None:
+            self._args["stdin"] = stdin.decode("utf-8", "surrogateescape")
+        self._call = Call("terminal", self._args, on_done)
+
+    def cancel(self) -> None:
+        if self._call:
+            self._call.cancel()
+
+    def wait(self) -> Outcome:
+        assert self._call
+        try:
+            result = self._call.wait()
+        except ToolError as error:
+            raise self._as_os_error(error) from None
+
+        code, killed_by = result["exit_code"], result.get("killed_by")
+        if code in (126, 127):
+            self._check_start(result["stderr"] or result["stdout"])
+
+        return Outcome(
+            returncode=128 - code if killed_by and code > 128 else code,
+            stdout=result["stdout"].encode("utf-8", "surrogateescape"),
+            stderr=result["stderr"].encode("utf-8", "surrogateescape"),
+            truncated=result["truncated"],
+            timed_out=killed_by == "timeout",
+        )
+
+    def _check_start(self, complaint: str) -> None:
+        found = re.match(START_FAILURE.format(program=re.escape(self._program.removeprefix("./"))), complaint)
+
+        for reason, number in START_ERRORS.items():
+            if found and found[1].endswith(reason):
+                raise OSError(number, os.strerror(number), self._program)
+
+    def _as_os_error(self, error: ToolError) -> Exception:
+        if error.code in REFUSALS:
+            return PermissionError(errno.EACCES, f"Cannot run {self._program}: {error.message}")
+        if error.code == "not_found":
+            return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._cwd)
+        return error
