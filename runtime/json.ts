@@ -25,7 +25,7 @@ export function parseJson(text: string, { envelope = 0 }: { envelope?: number } 
 export function stringifyJson(value: unknown, indent?: number): string {
   try {
     const text = JSON.stringify(value, null, indent) ?? "null";
-    if (!LONG_NUMBER.test(text)) return text;
+    if (!LONG_NUMBER.test(text) && !holdsNegativeZero(value)) return text;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
   }
@@ -82,8 +82,16 @@ function reviveInteger(_key: string, value: unknown, { source = "" }: { source?:
   return typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source) ? BigInt(source) : value;
 }
 
+/** `JSON.stringify` drops its sign. Looking for it costs far less than a replacer does. */
+function holdsNegativeZero(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return Object.is(value, -0);
+  if ("toJSON" in value && typeof value.toJSON === "function" || ArrayBuffer.isView(value)) return false;
+  return (Array.isArray(value) ? value : Object.values(value)).some(holdsNegativeZero);
+}
+
 function spellNumber(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return JSON.rawJSON(String(value));
+  if (Object.is(value, -0)) return JSON.rawJSON("-0.0");
 
   // Written out in full, a float such as 1e20 would be read back as an integer.
   const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);

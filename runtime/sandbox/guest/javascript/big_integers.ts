@@ -1,5 +1,5 @@
 /**
- * QuickJS's JSON can neither read nor write an integer beyond 2^53, so between it and the pipe such numbers travel as
+ * QuickJS's JSON can neither read nor write an integer beyond 2^53, nor write -0, so between it and the pipe such numbers travel as
  * tagged strings. The tag is random, so no data can be mistaken for one.
  */
 
@@ -12,6 +12,8 @@ export function tagIntegers(json: string): string {
   if (!LONG_NUMBER.test(json)) return json;
 
   return JSON.stringify(JSON.parse(json, (_key, value: unknown, { source = "" }: { source?: string } = {}) => {
+    if (Object.is(value, -0)) return `${BIG_TAG}-0.0`;
+
     const isBig = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source);
     return isBig ? BIG_TAG + source : value;
   }));

@@ -1,43 +1,36 @@
-import { parse, type Program } from "acorn";
-import type { Language } from "../../frames.ts";
+import type { Program } from "acorn";
+import type { Job } from "../../frames.ts";
+import { addHooks } from "./add_hooks.ts";
+import { keepDeclarations } from "./keep_declarations.ts";
 import { ScriptSyntaxError } from "./script_error.ts";
-import { type MappedSource, stripTypes } from "./strip_types.ts";
+import { stripTypes } from "./strip_types.ts";
+import { applyEdits, type Edit, parseScript } from "./syntax.ts";
 
 const MODULE_STATEMENT = /^(Import|Export)/;
 
-/** The source of an async function that runs the script and returns its last expression. */
-export function compile(code: string, language: Language): MappedSource {
+/** The source of an async function that runs the script and returns its last expression. Every line keeps its number. */
+export function compile({ code, language, keep }: Job): string {
   const text = code.replace(/^\uFEFF/, "").replace(/^#!/, "//");
-  const { source, originalLine } = language === "typescript"
-    ? stripTypes(text)
-    : { source: text, originalLine: Number };
-  const { body } = parseScript({ source, originalLine });
+  const source = language === "typescript" ? stripTypes(text) : text;
+  const program = parseScript(source);
+  refuseModules(program);
 
-  const moduleStatement = body.find(({ type }) => MODULE_STATEMENT.test(type));
-  if (moduleStatement) {
-    const message = "A script cannot import or export. Tools are globals: await tools.read_file({ path }).";
-    throw new ScriptSyntaxError(message, originalLine(moduleStatement.loc!.start.line));
-  }
+  const edited = applyEdits(source, [...returnLast(program), ...addHooks(program)]);
+  if (!keep) return `(async () => {${edited}\n})`;
 
-  const last = body.findLast(({ type }) => type !== "EmptyStatement" && type !== "FunctionDeclaration");
-  const at = last?.type === "ExpressionStatement" ? last.start : undefined;
-  const returning = at === undefined ? source : `${source.slice(0, at)};return ${source.slice(at)}`;
-  return { source: `(async () => {${returning}\n})`, originalLine };
+  const { globals, edits } = keepDeclarations(parseScript(edited));
+  return `${globals.map((name) => `var ${name};`).join("")}(async () => {${applyEdits(edited, edits)}\n})`;
 }
 
-function parseScript({ source, originalLine }: MappedSource): Program {
-  try {
-    return parse(source, {
-      ecmaVersion: "latest",
-      allowAwaitOutsideFunction: true,
-      allowReturnOutsideFunction: true,
-      allowImportExportEverywhere: true,
-      locations: true,
-    });
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
+function refuseModules({ body }: Program): void {
+  const statement = body.find(({ type }) => MODULE_STATEMENT.test(type));
+  if (!statement) return;
 
-    const [, message = error.message, line = 1] = /^(.*) \((\d+):\d+\)$/s.exec(error.message) ?? [];
-    throw new ScriptSyntaxError(message, originalLine(Number(line)));
-  }
+  const message = "A script cannot import or export. Tools are globals: await tools.read_file({ path }).";
+  throw new ScriptSyntaxError(message, statement.loc!.start.line);
+}
+
+function returnLast({ body }: Program): Edit[] {
+  const last = body.findLast(({ type }) => type !== "EmptyStatement" && type !== "FunctionDeclaration");
+  return last?.type === "ExpressionStatement" ? [{ start: last.start, text: ";return " }] : [];
 }

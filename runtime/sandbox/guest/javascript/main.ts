@@ -6,9 +6,10 @@ import { HostLink } from "../host_link.ts";
 import { serve, type Verdict } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 import { compile } from "./compile.ts";
+import { platformNative } from "./platform.ts";
 import type { Failure, Natives } from "./prelude/natives.ts";
 import { QuickJs } from "./quickjs.ts";
-import { formatError, SCRIPT_NAME, scriptFrames, ScriptSyntaxError } from "./script_error.ts";
+import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 
 const [wasmPath = "", inspectPath = "", preludeFolder = ""] = Deno.args;
 const link = new HostLink();
@@ -27,29 +28,36 @@ const natives: Natives = {
   cancel: (id) => link.send(Kind.cancel, id),
   stdout: (json) => link.print(Kind.stdout, encoder.encode(JSON.parse(json))),
   stderr: (json) => link.print(Kind.stderr, encoder.encode(JSON.parse(json))),
+  now: () => performance.now(),
+  platform: platformNative(),
 };
 
 quickJs.defineGlobal("host", { ...natives });
 quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
-const prelude = quickJs.importModule(preludeFolder, "mod.ts", ["start", "deliver", "fail", "ending"]);
+const prelude = quickJs.importModule(preludeFolder, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
 const image = new HeapImage(quickJs.memory, quickJs.liveRegions());
+
+/** How many scripts the interpreter has run since it was clean. */
+let scripts = 0;
 
 serve({
   memory: quickJs.memory,
   run,
   rewind() {
     image.restore();
+    scripts = 0;
     return true;
   },
 }, link);
 
 function run(job: Job): Verdict {
+  const name = scriptName(++scripts);
+
   try {
-    const { source, originalLine } = compile(job.code, job.language);
-    const ending = runCompiled(source, job);
+    const ending = runCompiled(compile(job), name, job);
     if ("result" in ending) return { result: untagIntegers(ending.result) };
 
-    const error = formatError(ending.headline, scriptFrames(ending.stack, originalLine), job.code);
+    const error = formatError(ending.headline, scriptFrames(ending.stack, name), job.code);
     return { error, error_code: ending.code };
   } catch (error) {
     if (!(error instanceof ScriptSyntaxError)) throw error;
@@ -57,14 +65,15 @@ function run(job: Job): Verdict {
   }
 }
 
-function runCompiled(source: string, { inputs, seed }: Job): { result: string } | Failure {
-  const script = quickJs.evaluate(source, SCRIPT_NAME);
+function runCompiled(source: string, name: string, { inputs, seed }: Job): { result: string } | Failure {
+  prelude.prepare(tagIntegers(inputs), seed);
+
+  const script = quickJs.evaluate(source, name);
   if (script.error) prelude.fail(script.error);
-  else prelude.start(script.value, tagIntegers(inputs), seed);
+  else prelude.start(script.value);
 
   while (true) {
-    const error = quickJs.runPendingJobs();
-    if (error) prelude.fail(error);
+    for (let error; (error = quickJs.runPendingJobs());) prelude.fail(error);
 
     const ending = String(prelude.ending());
     if (ending !== "") return JSON.parse(ending);

@@ -13,9 +13,9 @@ import type { Region } from "../heap_image.ts";
 /** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
 const STACK_BYTES = 1_000_000;
 
-type Primitive = string | number | boolean | undefined | void;
-type Native = (...args: never[]) => Primitive;
-type GuestFunction = (...args: (Primitive | QuickJSHandle)[]) => Primitive;
+type Plain = string | number | boolean | ArrayBuffer | undefined | void;
+type Native = (...args: never[]) => Plain;
+type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
 
 /** One QuickJS context. It is never disposed of: a rewind frees all that a run made, and cannot abort as disposal can. */
 export class QuickJs {
@@ -26,6 +26,7 @@ export class QuickJs {
     this.memory = module.getWasmMemory();
     this.#context = module.newContext();
     this.#context.runtime.setMaxStackSize(STACK_BYTES);
+    this.#context.setProp(this.#context.global, "peek", this.#context.newFunction("peek", this.#peek));
   }
 
   static async start(wasmPath: string): Promise<QuickJs> {
@@ -34,7 +35,7 @@ export class QuickJs {
     return new QuickJs(await newQuickJSWASMModuleFromVariant(build));
   }
 
-  /** Gives the guest an object of functions that take and return primitives. */
+  /** Gives the guest an object of functions that take and return primitives and bytes. */
   defineGlobal(name: string, natives: Record<string, Native>): void {
     const context = this.#context;
     const object = context.newObject();
@@ -63,7 +64,7 @@ export class QuickJs {
     return Object.fromEntries(functions);
   }
 
-  /** Runs promise jobs until none is left, and returns what one threw, if any did. */
+  /** Runs promise jobs until none is left, or until one throws. Then it returns what was thrown. */
   runPendingJobs(): QuickJSHandle | undefined {
     const { runtime } = this.#context;
     return runtime.hasPendingJob() ? runtime.executePendingJobs().error : undefined;
@@ -88,19 +89,32 @@ export class QuickJs {
     };
   }
 
-  #toGuest = (value: Primitive | QuickJSHandle): QuickJSHandle => {
+  /** How a promise was settled, which no code inside QuickJS can see without waiting. */
+  #peek = (promise: QuickJSHandle): QuickJSHandle | undefined => {
+    const state = this.#context.getPromiseState(promise);
+    if (state.type === "pending" || "notAPromise" in state && state.notAPromise) return undefined;
+
+    const settled = this.#context.newObject();
+    const content = state.type === "fulfilled" ? state.value : state.error;
+    content.consume((handle) => this.#context.setProp(settled, state.type, handle));
+    return settled;
+  };
+
+  #toGuest = (value: Plain | QuickJSHandle): QuickJSHandle => {
     const context = this.#context;
 
     if (typeof value === "string") return context.newString(value);
     if (typeof value === "number") return context.newNumber(value);
     if (typeof value === "boolean") return value ? context.true : context.false;
+    if (value instanceof ArrayBuffer) return context.newArrayBuffer(value);
     return value ?? context.undefined;
   };
 
-  #fromGuest = (handle: QuickJSHandle): Primitive => {
+  #fromGuest = (handle: QuickJSHandle): Plain => {
     const type = this.#context.typeof(handle);
 
     if (type === "string") return this.#context.getString(handle);
+    if (type === "object") return this.#context.getArrayBuffer(handle).consume(({ value }) => value.slice().buffer);
     return type === "number" ? this.#context.getNumber(handle) : undefined;
   };
 }

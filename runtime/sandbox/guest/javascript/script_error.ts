@@ -1,8 +1,8 @@
 /** Errors as a script's author needs to read them: with the script's own lines, and no frame of ours. */
 
-export const SCRIPT_NAME = "<script>";
+const SCRIPT_NAME = "<script>";
 
-const FRAME = /^\s*at (?:(.+) \()?<script>:(\d+)/;
+const FRAME = /^\s*at (?:(.+) \()?(<script(?: \d+)?>):(\d+)/;
 const MAX_FRAMES = 20;
 const MAX_LINE_CHARS = 200;
 
@@ -18,13 +18,22 @@ export class ScriptSyntaxError extends Error {
 export interface ScriptFrame {
   line: number;
   name?: string;
+  /** Whether its code came from an earlier run of a kept interpreter. */
+  isEarlier?: boolean;
+}
+
+/** The scripts of a kept interpreter need names of their own, since one can call into another. */
+export function scriptName(ordinal: number): string {
+  return ordinal === 1 ? SCRIPT_NAME : `<script ${ordinal}>`;
 }
 
 /** The script's frames in a QuickJS stack, innermost first. */
-export function scriptFrames(stack: string, originalLine: (line: number) => number): ScriptFrame[] {
+export function scriptFrames(stack: string, current: string): ScriptFrame[] {
   return stack.split("\n").flatMap((text) => {
-    const [, name, line] = FRAME.exec(text) ?? [];
-    return line ? [{ line: originalLine(Number(line)), name: name?.startsWith("<") ? undefined : name }] : [];
+    const [, name, script, line] = FRAME.exec(text) ?? [];
+    if (!line) return [];
+
+    return [{ line: Number(line), name: name?.startsWith("<") ? undefined : name, isEarlier: script !== current }];
   });
 }
 
@@ -36,9 +45,10 @@ export function formatError(headline: string, frames: ScriptFrame[], code: strin
   );
   const kept = distinct.slice(0, MAX_FRAMES);
 
-  const shown = kept.map(({ line, name }) => {
-    const place = name ? `${name} (${SCRIPT_NAME}:${line})` : `${SCRIPT_NAME}:${line}`;
-    return `    at ${place}\n      ${lines[line - 1]?.trim().slice(0, MAX_LINE_CHARS) ?? ""}`.trimEnd();
+  const shown = kept.map(({ line, name, isEarlier }) => {
+    const place = `${isEarlier ? "<earlier script>" : SCRIPT_NAME}:${line}`;
+    const text = isEarlier ? "" : lines[line - 1]?.trim().slice(0, MAX_LINE_CHARS) ?? "";
+    return `    at ${name ? `${name} (${place})` : place}\n      ${text}`.trimEnd();
   });
   if (kept.length < frames.length) shown.push(`    ... ${frames.length - kept.length} more frames`);
 

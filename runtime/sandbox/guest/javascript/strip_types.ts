@@ -1,25 +1,25 @@
 import { stripTypeScriptTypes } from "node:module";
-import { decode } from "@jridgewell/sourcemap-codec";
+import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
+import type { Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
-
-export interface MappedSource {
-  source: string;
-  /** The line of the script that a line of `source` came from. Both count from 1. */
-  originalLine(line: number): number;
-}
+import { parseScript } from "./syntax.ts";
 
 const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 
-/** Blanking out types keeps every position. Only enums and the like need their code rewritten. */
-export function stripTypes(code: string): MappedSource {
+/** Where a line break would change the meaning. */
+const NO_BREAK_AFTER = /^(return|throw|yield|break|continue|async)$/;
+const NO_BREAK_BEFORE = /^(\+\+\/--|=>|template|invalidTemplate)$/;
+
+/** JavaScript with the same line numbers. Blanking out types keeps every position; only enums and the like need more. */
+export function stripTypes(code: string): string {
   try {
-    return { source: stripTypeScriptTypes(code), originalLine: (line) => line };
+    return stripTypeScriptTypes(code);
   } catch {
     return rewrite(code);
   }
 }
 
-function rewrite(code: string): MappedSource {
+function rewrite(code: string): string {
   let output: string;
   try {
     output = stripTypeScriptTypes(code, { mode: "transform", sourceMap: true });
@@ -30,6 +30,28 @@ function rewrite(code: string): MappedSource {
   }
 
   const mapAt = output.lastIndexOf(SOURCE_MAP);
-  const lines = decode(JSON.parse(atob(output.slice(mapAt + SOURCE_MAP.length))).mappings);
-  return { source: output.slice(0, mapAt), originalLine: (line) => (lines[line - 1]?.[0]?.[2] ?? line - 1) + 1 };
+  const { mappings } = JSON.parse(atob(output.slice(mapAt + SOURCE_MAP.length)));
+  return realign(output.slice(0, mapAt), decode(mappings));
+}
+
+/** Lays generated code out again, with each token on the line that it came from. */
+function realign(source: string, mappings: SourceMapMappings): string {
+  const tokens: Token[] = [];
+  parseScript(source, tokens);
+
+  let aligned = "";
+  let line = 0;
+  let previous = { text: "", end: 0, isTemplate: false };
+
+  for (const { start, end, loc, type } of tokens) {
+    const text = source.slice(start, end);
+    const origin = mappings[loc!.start.line - 1]?.find(([column]) => column === loc!.start.column)?.[2] ?? line;
+    const mayBreak = !previous.isTemplate && !NO_BREAK_AFTER.test(previous.text) && !NO_BREAK_BEFORE.test(type.label);
+    const breaks = mayBreak ? Math.max(origin - line, 0) : 0;
+
+    aligned += "\n".repeat(breaks) + (start > previous.end ? " " : "") + text;
+    line += breaks + loc!.end.line - loc!.start.line;
+    previous = { text, end, isTemplate: /template/i.test(type.label) };
+  }
+  return aligned;
 }

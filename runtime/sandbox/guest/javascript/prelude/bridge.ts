@@ -1,54 +1,32 @@
 /** The names through which a script calls tools. */
 
 import { host } from "./natives.ts";
+import { hasEnded } from "./outcome.ts";
+import { watchPromise } from "./rejections.ts";
 import { cancel, expectReply } from "./requests.ts";
+import { ToolError } from "./tool_error.ts";
 import { decode, encode } from "./wire.ts";
 
-/** A failed tool call. `code` gives the kind of failure, and `tool` the name that was called. */
-export class ToolError extends Error {
-  code: string;
-  tool: string | undefined;
+/** The prototype of a call's promise. A field that no promise has was meant for the call's result. */
+const UNAWAITED = new Proxy(Object.create(Promise.prototype), {
+  get(target, key, call) {
+    if (key in target || typeof key === "symbol" && key !== Symbol.iterator) return Reflect.get(target, key, call);
 
-  constructor(message?: string, code = "failed", tool?: string) {
-    super(message);
-    this.code = code;
-    this.tool = tool;
-  }
-}
-Object.defineProperty(ToolError.prototype, "name", { value: "ToolError", writable: true, configurable: true });
-
-/** Failures that the script has not looked at. One that is still here at the end fails the run, as it would in Node. */
-export const ignoredFailures: Map<ToolCall, ToolError> = new Map();
-
-/** `await` reaches a subclass of Promise through its `then`, so this one knows whether anything waited for it. */
-class ToolCall extends Promise<unknown> {
-  observed = false;
-
-  static override get [Symbol.species]() {
-    return Promise;
-  }
-
-  override then<A, B>(
-    onResult?: ((value: unknown) => A | PromiseLike<A>) | null,
-    onFailure?: ((reason: unknown) => B | PromiseLike<B>) | null,
-  ): Promise<A | B> {
-    this.observed = true;
-    ignoredFailures.delete(this);
-    return super.then(onResult, onFailure);
-  }
-}
+    const isField = typeof key === "string" && key !== "toJSON";
+    const wayOut = isField ? `(await tools.name(…)).${key}` : "await tools.name(…)";
+    throw new TypeError(`\`await\` is missing: a tool call gives a promise, not its result. Write ${wayOut}`);
+  },
+});
 
 /** Calls a tool. The promise gives its result, or rejects with a `ToolError`. */
 export function _call_tool(name: string, args?: unknown): Promise<unknown> {
   // Made now, so that its stack shows the line of the call.
   const failure = new ToolError("", "failed", name);
-  const { promise, resolve, reject } = ToolCall.withResolvers();
-  const call = promise as ToolCall;
+  const { promise, resolve, reject } = Promise.withResolvers();
+  if (hasEnded()) return promise;
 
-  function fail(code: string, message: string): void {
-    reject(Object.assign(failure, { code, message }));
-    if (!call.observed) ignoredFailures.set(call, failure);
-  }
+  const fail = (code: string, message: string) => reject(Object.assign(failure, { code, message }));
+  watchPromise(promise);
 
   const id = expectReply((ok, json) => {
     if (ok) return resolve(decode(json));
@@ -62,7 +40,7 @@ export function _call_tool(name: string, args?: unknown): Promise<unknown> {
     cancel(id);
     fail(...refusal);
   }
-  return call;
+  return Object.setPrototypeOf(promise, UNAWAITED);
 }
 
 /** Sends a call, or says why it cannot be sent. */

@@ -1,56 +1,57 @@
-/** Sets up a script's globals, and follows the script to its end. */
+/** Follows a script from its start to its end. */
 
-import { _call_tool, ignoredFailures, ToolError, tools } from "./bridge.ts";
-import { console } from "./console.ts";
-import { type Failure, util } from "./natives.ts";
+import "./globals.ts";
+import { closeGroups } from "./console.ts";
+import { fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
+import { finish, process } from "./process.ts";
 import { seededRandom } from "./random.ts";
-import { owesReplies, receiveReply } from "./requests.ts";
-import { timerGlobals } from "./timers.ts";
+import { unhandled } from "./rejections.ts";
+import { forgetRequests, owesReplies, receiveReply } from "./requests.ts";
+import { timers } from "./timers.ts";
 import { decode, encode, quote } from "./wire.ts";
+
+export { fail };
 
 const NEVER_SETTLES = "Deadlock: the script awaits a promise that no tool call or timer is left to settle.";
 
-let result: string | undefined;
-let failure: Failure | undefined;
+/** Each run has its own, so that an earlier script of a kept interpreter cannot end a later one if it wakes. */
+let run: { result?: string } = {};
 
-Object.assign(globalThis, { _call_tool, tools, ToolError, console, queueMicrotask, ...timerGlobals });
+/** In a kept interpreter no rewind has come before this, so it clears all that belongs to one run. */
+export function prepare(inputs: string, seed: string): void {
+  run = {};
+  reopen();
+  forgetRequests();
+  closeGroups();
+  timers.clear();
+  unhandled.clear();
+  process.exitCode = undefined;
 
-export function start(script: () => Promise<unknown>, inputs: string, seed: string): void {
   Object.assign(globalThis, { inputs: decode(inputs) });
   Math.random = seededRandom(seed);
+}
 
-  script().then((value) => result = encodeResult(value), fail);
+export function start(script: () => Promise<unknown>): void {
+  const own = run;
+  script().then((value) => own.result = encodeResult(value), (error) => own === run && fail(error));
 }
 
 export function deliver(id: number, ok: boolean, json: string): void {
-  try {
-    receiveReply(id, ok, json);
-  } catch (error) {
-    fail(error);
-  }
-}
-
-export function fail(thrown: unknown): void {
-  failure ??= thrown instanceof Error
-    ? {
-      headline: `${thrown.name}: ${thrown.message}`,
-      stack: String(thrown.stack),
-      code: thrown instanceof ToolError ? String(thrown.code) : undefined,
-    }
-    : { headline: `Uncaught ${util.inspect(thrown)}`, stack: "" };
+  guarded(() => receiveReply(id, ok, json));
 }
 
 /** How the run ended, as JSON; or nothing while it goes on. As in Node, pending calls and timers keep it going. */
 export function ending(): string {
-  if (!failure && owesReplies()) return "";
+  const { result } = run;
+  const isWaiting = owesReplies({ countBackground: result === undefined });
 
-  for (const ignored of ignoredFailures.values()) fail(ignored);
-  if (result === undefined) fail(new Error(NEVER_SETTLES));
-  return quote(failure ?? { result });
-}
+  // Until its last line, a script may yet await a promise that has already failed.
+  if (result !== undefined || !isWaiting) unhandled.forEach(fail);
+  if (isWaiting && !hasEnded()) return "";
 
-function queueMicrotask(callback: () => void): void {
-  Promise.resolve().then(callback).catch(fail);
+  if (result !== undefined) finish(result);
+  if (!hasEnded()) fail(new Error(NEVER_SETTLES));
+  return quote(outcome());
 }
 
 function encodeResult(value: unknown): string {

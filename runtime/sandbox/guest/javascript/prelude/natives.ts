@@ -9,6 +9,14 @@ export interface Natives {
   cancel(id: number): void;
   stdout(json: string): void;
   stderr(json: string): void;
+  now(): number;
+  /** Calls a function of `platform.ts`. Gives its bytes, or else the JSON of its `Answer`. */
+  platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
+}
+
+export interface Answer {
+  value?: unknown;
+  error?: { name: string; message: string; code?: unknown };
 }
 
 /** What a script threw. */
@@ -26,6 +34,9 @@ interface Formatter {
 
 export const host: Natives = take("host");
 export const util: Formatter = take("util");
+
+/** Gives nothing while the promise is pending. */
+export const peek: (promise: unknown) => { fulfilled: unknown } | { rejected: unknown } | undefined = take("peek");
 
 /** Reads a global that was set for us, and hides it from scripts. */
 function take<Value>(name: string): Value {

@@ -5,6 +5,9 @@ import { host } from "./natives.ts";
 type OnReply = (ok: boolean, json: string) => void;
 
 const waiting = new Map<number, OnReply>();
+/** The timers that do not keep the run going. */
+const background = new Set<number>();
+/** It keeps rising in a kept interpreter, so that a late reply to one run means nothing to the next. */
 let lastId = 0;
 
 /** Returns the id under which to send the request. */
@@ -14,15 +17,28 @@ export function expectReply(onReply: OnReply): number {
 }
 
 export function cancel(id: number): void {
+  background.delete(id);
   if (waiting.delete(id)) host.cancel(id);
 }
 
 export function receiveReply(id: number, ok: boolean, json: string): void {
   const onReply = waiting.get(id);
   waiting.delete(id);
+  background.delete(id);
   onReply?.(ok, json);
 }
 
-export function owesReplies(): boolean {
-  return waiting.size > 0;
+export function setBackground(id: number, isBackground: boolean): void {
+  if (isBackground && waiting.has(id)) background.add(id);
+  else background.delete(id);
+}
+
+export function owesReplies({ countBackground }: { countBackground: boolean }): boolean {
+  return waiting.size > (countBackground ? 0 : background.size);
+}
+
+/** The host has cancelled whatever a run left behind. */
+export function forgetRequests(): void {
+  waiting.clear();
+  background.clear();
 }

@@ -1,40 +1,106 @@
+import { INSPECT, showAs } from "./inspection.ts";
 import { host } from "./natives.ts";
-import { cancel, expectReply } from "./requests.ts";
+import { guarded, hasEnded } from "./outcome.ts";
+import { watch } from "./rejections.ts";
+import { cancel, expectReply, setBackground } from "./requests.ts";
 
-type Callback = (...args: unknown[]) => void;
+type Callback = (...args: unknown[]) => unknown;
 
-/** The id that a script holds, and the request that the timer is now waiting on. */
-const timers = new Map<number, number>();
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
+/** The timers that have yet to ring, by the number that each turns into. */
+export const timers: Map<number, Timeout> = new Map();
 let lastTimer = 0;
 
-function schedule(callback: Callback, delay: unknown, args: unknown[], repeat: boolean): number {
-  if (typeof callback !== "function") throw new TypeError("The callback of a timer must be a function.");
+class Timeout {
+  readonly #id = ++lastTimer;
+  readonly #ring: () => unknown;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+  #request = 0;
+  #hasRef = true;
+  #isClosed = false;
 
-  const timer = ++lastTimer;
-  const wind = () => {
-    const request = expectReply(() => {
-      if (repeat) wind();
-      else timers.delete(timer);
-      callback(...args);
+  constructor(callback: Callback, args: unknown[], delay: number, repeats = false) {
+    this.#ring = checked(callback).bind(this, ...args);
+    this.#delay = delay;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  refresh(): this {
+    if (this.#isClosed || hasEnded()) return this;
+
+    cancel(this.#request);
+    this.#request = expectReply(() => {
+      if (this.#repeats) this.refresh();
+      else timers.delete(this.#id);
+      watch(this.#ring());
     });
-    timers.set(timer, request);
-    host.startTimer(request, Number(delay) || 0);
-  };
 
-  wind();
-  return timer;
-}
+    timers.set(this.#id, this);
+    host.startTimer(this.#request, this.#delay);
+    return this.#setRef(this.#hasRef);
+  }
 
-function clear(timer: number): void {
-  cancel(timers.get(timer) ?? 0);
-  timers.delete(timer);
+  close(): this {
+    this.#isClosed = true;
+    cancel(this.#request);
+    timers.delete(this.#id);
+    return this;
+  }
+
+  ref(): this {
+    return this.#setRef(true);
+  }
+
+  unref(): this {
+    return this.#setRef(false);
+  }
+
+  hasRef(): boolean {
+    return this.#hasRef;
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.#id;
+  }
+
+  [INSPECT](): object {
+    return showAs("Timeout", { delay: this.#delay, repeats: this.#repeats });
+  }
+
+  #setRef(hasRef: boolean): this {
+    this.#hasRef = hasRef;
+    setBackground(this.#request, !hasRef);
+    return this;
+  }
 }
 
 export const timerGlobals = {
-  setTimeout: (callback: Callback, delay?: number, ...args: unknown[]) => schedule(callback, delay, args, false),
-  setInterval: (callback: Callback, delay?: number, ...args: unknown[]) => schedule(callback, delay, args, true),
-  setImmediate: (callback: Callback, ...args: unknown[]) => schedule(callback, 0, args, false),
+  setTimeout: (callback: Callback, ms?: number, ...args: unknown[]) => new Timeout(callback, args, delayOf(ms)),
+  setInterval: (callback: Callback, ms?: number, ...args: unknown[]) => new Timeout(callback, args, delayOf(ms), true),
+  setImmediate: (callback: Callback, ...args: unknown[]) => new Timeout(callback, args, 0),
   clearTimeout: clear,
   clearInterval: clear,
   clearImmediate: clear,
+
+  queueMicrotask(callback: Callback): void {
+    checked(callback);
+    Promise.resolve().then(() => guarded(() => watch(callback())));
+  },
 };
+
+function clear(timer: unknown): void {
+  timers.get(Number(timer))?.close();
+}
+
+function delayOf(given: unknown): number {
+  const ms = Number(given);
+  return ms >= 1 && ms <= MAX_DELAY_MS ? ms : 1;
+}
+
+function checked(callback: Callback): Callback {
+  if (typeof callback !== "function") throw new TypeError("The callback must be a function.");
+  return callback;
+}

@@ -4,7 +4,9 @@ import { host } from "./natives.ts";
 
 const { parse, stringify } = JSON;
 const BIG_TAG = host.bigTag();
-const LONG_NUMBER = /\d{16}/;
+const NEGATIVE_ZERO = `${BIG_TAG}-0.0`;
+/** What may be a number that `stringify` misspells: a long one, or a zero that has lost its sign. */
+const SUSPECT_NUMBER = /\d{16}|(?:^|[:,[])0(?:$|[,\]}])/;
 
 export { stringify as quote };
 
@@ -16,7 +18,7 @@ export function decode(json: string): unknown {
 export function encode(value: unknown): string {
   try {
     const json = stringify(value) ?? "null";
-    if (!LONG_NUMBER.test(json)) return json;
+    if (!SUSPECT_NUMBER.test(json)) return json;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
   }
@@ -24,13 +26,16 @@ export function encode(value: unknown): string {
 }
 
 function reviveInteger(_key: string, value: unknown): unknown {
-  return typeof value === "string" && value.startsWith(BIG_TAG) ? BigInt(value.slice(BIG_TAG.length)) : value;
+  if (typeof value !== "string" || !value.startsWith(BIG_TAG)) return value;
+  return value === NEGATIVE_ZERO ? -0 : BigInt(value.slice(BIG_TAG.length));
 }
 
 function spellNumber(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return BIG_TAG + value;
+  if (typeof value !== "number") return value;
+  if (Object.is(value, -0)) return NEGATIVE_ZERO;
 
   // Written out in full, a float such as 1e20 would be read back as an integer.
-  const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);
+  const looksLikeBigInteger = Number.isInteger(value) && !Number.isSafeInteger(value);
   return looksLikeBigInteger ? BIG_TAG + value.toExponential() : value;
 }

@@ -1,0 +1,26 @@
+import { ask } from "./ask.ts";
+import { DOMException } from "./dom_exception.ts";
+import { bytesOf } from "./text_coding.ts";
+
+const MAX_RANDOM_BYTES = 65_536;
+
+export const crypto = {
+  getRandomValues<View extends ArrayBufferView>(view: View): View {
+    const bytes = bytesOf(view);
+    if (bytes.length > MAX_RANDOM_BYTES) {
+      throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
+    }
+
+    bytes.set(ask("randomBytes", bytes.length));
+    return view;
+  },
+
+  randomUUID(): string {
+    const bytes = ask("randomBytes", 16);
+    bytes[6] = bytes[6]! & 0x0f | 0x40;
+    bytes[8] = bytes[8]! & 0x3f | 0x80;
+
+    const digits = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  },
+};

@@ -1,0 +1,59 @@
+/** Shows Node's formatter what it would ask V8 for. */
+
+import { define } from "./define.ts";
+import { peek, util } from "./natives.ts";
+import { stackOf } from "./stack.ts";
+
+export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
+/** An object that prints as an instance of the class `name` with these fields. */
+export function showAs(name: string, fields: object): object {
+  const Shown = Object.defineProperty(class {}, "name", { value: name });
+  return Object.assign(new Shown(), fields);
+}
+
+define(Error.prototype, {
+  [INSPECT](this: Error) {
+    return Object.create(Object.getPrototypeOf(this), {
+      ...Object.getOwnPropertyDescriptors(this),
+      stack: { value: stackOf(this) },
+      [INSPECT]: { value: undefined },
+    });
+  },
+});
+
+define(Promise.prototype, {
+  [INSPECT](depth: number | null, options: object) {
+    const state = peek(this);
+    if (!state) return "Promise { <pending> }";
+    if (depth !== null && depth < 0) return "[Promise]";
+
+    const shown = util.inspect(Object.values(state)[0], { ...options, depth: depth === null ? null : depth - 1 });
+    const text = "rejected" in state ? `<rejected> ${shown}` : shown;
+    return text.includes("\n") ? `Promise {\n  ${text.replaceAll("\n", "\n  ")}\n}` : `Promise { ${text} }`;
+  },
+});
+
+/** An iterator cannot be read without using it up, so each remembers how to make another like it. */
+const twins = new WeakMap<object, () => Iterable<unknown>>();
+
+for (const { name, prototype } of [Map, Set]) {
+  define(Object.getPrototypeOf(Reflect.construct(prototype.constructor, []).keys()), {
+    [INSPECT](this: object, depth: number | null, options: object) {
+      const items = util.inspect(Array.from(twins.get(this)?.() ?? []), { ...options, depth });
+      return `[${name} Iterator] {${items.slice(1, -1) || "  "}}`;
+    },
+  });
+
+  for (const method of ["keys", "values", "entries"] as const) {
+    const iterate: () => Iterable<unknown> = prototype[method];
+
+    define(prototype, {
+      [method]() {
+        const iterator = iterate.call(this);
+        twins.set(iterator, () => iterate.call(this));
+        return iterator;
+      },
+    });
+  }
+}

@@ -1,0 +1,42 @@
+/** How the run has turned out so far. */
+
+import { type Failure, util } from "./natives.ts";
+import { ToolError } from "./tool_error.ts";
+
+/** Thrown to unwind the script after `process.exit`. */
+export const EXIT = Symbol("process.exit");
+
+let ending: Failure | { result: string } | undefined;
+
+export function reopen(): void {
+  ending = undefined;
+}
+
+/** The first ending counts. What is left of the script may still run, but can no longer print or call. */
+export function end(how: NonNullable<typeof ending>): void {
+  ending ??= how;
+}
+
+export function hasEnded(): boolean {
+  return ending !== undefined;
+}
+
+export function outcome(): typeof ending {
+  return ending;
+}
+
+export function fail(thrown: unknown): void {
+  if (!(thrown instanceof Error)) return end({ headline: `Uncaught ${util.inspect(thrown)}`, stack: "" });
+
+  const code = thrown instanceof ToolError ? String(thrown.code) : undefined;
+  end({ headline: `${thrown.name}: ${thrown.message}`, stack: String(thrown.stack), code });
+}
+
+/** Runs a callback that has no caller to catch what it throws. */
+export function guarded(callback: () => unknown): void {
+  try {
+    callback();
+  } catch (error) {
+    fail(error);
+  }
+}

@@ -1,0 +1,50 @@
+import { write } from "./console.ts";
+import { end, EXIT } from "./outcome.ts";
+import { performance } from "./performance.ts";
+import { bytesOf, TextDecoder } from "./text_coding.ts";
+import { timerGlobals } from "./timers.ts";
+
+/** The part of Node's `process` that means something in a sandbox. */
+export const process = {
+  argv: ["talaria", "<script>"],
+  env: {},
+  exitCode: undefined as number | undefined,
+  stdout: outputStream("stdout"),
+  stderr: outputStream("stderr"),
+  hrtime: Object.assign(hrtime, { bigint: () => BigInt(nanoseconds()) }),
+
+  exit(status?: number): never {
+    finish("null", status);
+    throw EXIT;
+  },
+
+  nextTick(callback: (...args: unknown[]) => void, ...args: unknown[]): void {
+    timerGlobals.queueMicrotask(() => callback(...args));
+  },
+};
+
+/** Ends the run with this result, unless the script has set a status of failure. */
+export function finish(result: string, status = process.exitCode): void {
+  end(Number(status) ? { headline: `The script exited with status ${status}.`, stack: "" } : { result });
+}
+
+function outputStream(stream: "stdout" | "stderr") {
+  return {
+    write(chunk: string | Uint8Array, ...rest: unknown[]): boolean {
+      write(stream, typeof chunk === "string" ? chunk : new TextDecoder().decode(bytesOf(chunk)));
+
+      const onWritten = rest.at(-1);
+      if (typeof onWritten === "function") timerGlobals.queueMicrotask(() => onWritten());
+      return true;
+    },
+  };
+}
+
+function nanoseconds(): number {
+  return Math.round(performance.now() * 1e6);
+}
+
+function hrtime([seconds, nanos] = [0, 0]): number[] {
+  const elapsed = nanoseconds() - seconds * 1e9 - nanos;
+  return [Math.floor(elapsed / 1e9), elapsed % 1e9];
+}

@@ -1,0 +1,62 @@
+/** Reading a script's syntax, and changing its text without moving any of it to another line. */
+
+import { type AnyNode, parse, type Program, type Token } from "acorn";
+import { ScriptSyntaxError } from "./script_error.ts";
+
+/** Puts `text` at `start`, in the place of all up to `end` if that is given. */
+export interface Edit {
+  start: number;
+  end?: number;
+  text: string;
+}
+
+export interface Visit {
+  node: AnyNode;
+  parent: AnyNode;
+}
+
+export function parseScript(source: string, tokens?: Token[]): Program {
+  try {
+    return parse(source, {
+      ecmaVersion: "latest",
+      allowAwaitOutsideFunction: true,
+      allowReturnOutsideFunction: true,
+      allowImportExportEverywhere: true,
+      locations: true,
+      onToken: tokens,
+    });
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+
+    const [, message = error.message, line = 1] = /^(.*) \((\d+):\d+\)$/s.exec(error.message) ?? [];
+    throw new ScriptSyntaxError(message, Number(line));
+  }
+}
+
+/** The nodes below `root`, each after its parent. It looks inside only those that `enters` accepts. */
+export function descendants(root: AnyNode, enters: (node: AnyNode) => boolean = () => true): Visit[] {
+  const visits: Visit[] = [];
+  const parents = [root];
+
+  for (const parent of parents) {
+    for (const node of Object.values(parent).flat()) {
+      if (typeof node?.type !== "string") continue;
+
+      visits.push({ node, parent });
+      if (enters(node)) parents.push(node);
+    }
+  }
+  return visits;
+}
+
+/** Edits at the same place are made in the order given. */
+export function applyEdits(source: string, edits: Edit[]): string {
+  let edited = "";
+  let at = 0;
+
+  for (const { start, end = start, text } of edits.toSorted((a, b) => a.start - b.start)) {
+    edited += source.slice(at, start) + text;
+    at = Math.max(at, end);
+  }
+  return edited + source.slice(at);
+}
