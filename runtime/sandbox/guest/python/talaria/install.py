@@ -9,7 +9,7 @@ import sys
 import time
 from asyncio import events
 
-from talaria import event_loop, programs
+from talaria import event_loop, hermes_tools, pbkdf2, programs, refusals
 
 # A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
 COMMON_MODULES = """
@@ -34,7 +34,8 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    programs.install()
+    for part in (hermes_tools, pbkdf2, programs, refusals):
+        part.install()
 
     for stream in (sys.stdout, sys.stderr):
         assert isinstance(stream, io.TextIOWrapper)

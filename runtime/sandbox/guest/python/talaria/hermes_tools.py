@@ -1,0 +1,118 @@
+"""Hermes Agent's stubs, so that its scripts run unchanged. A failure is a result with `error`, not an exception."""
+
+import json
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from talaria.bridge import SCRIPT_GLOBALS, Call, ToolError
+
+__all__ = [
+    "json_parse",
+    "patch",
+    "read_file",
+    "retry",
+    "search_files",
+    "shell_quote",
+    "terminal",
+    "web_extract",
+    "web_search",
+    "write_file",
+]
+
+type Result = dict[str, Any]
+
+
+def install() -> None:
+    sys.modules["hermes_tools"] = sys.modules[__name__]
+    SCRIPT_GLOBALS.update(json_parse=json_parse, shell_quote=shell_quote, retry=retry)
+
+
+def web_search(query: str, limit: int = 5) -> Result:
+    """Searches the web. `data.web` lists the `url`, `title` and `description` of each page."""
+    return _call("web_search", query=query, limit=limit)
+
+
+def web_extract(urls: list[str]) -> Result:
+    """Reads web pages. `results` lists the `url`, `title`, `content` and `error` of each."""
+    return _call("web_extract", urls=urls)
+
+
+def read_file(path: str, offset: int = 1, limit: int = 500) -> Result:
+    """Gives `content`, with each line numbered as in `12|text`, and `total_lines`."""
+    return _call("read_file", path=path, offset=offset, limit=limit, line_numbers=True)
+
+
+def write_file(path: str, content: str) -> Result:
+    """Creates or replaces a file, and gives `bytes_written`."""
+    return _call("write_file", path=path, content=content)
+
+
+def search_files(
+    pattern: str,
+    target: str = "content",
+    path: str = ".",
+    file_glob: str | None = None,
+    limit: int = 50,
+    offset: int = 0,
+    output_mode: str = "content",
+    context: int = 0,
+) -> Result:
+    """Searches inside files or for them, and gives `matches`, `files` or `counts`."""
+    where = {"target": target, "path": path, "file_glob": file_glob}
+    shown = {"limit": limit, "offset": offset, "output_mode": output_mode, "context": context}
+    return _call("search_files", pattern=pattern, **where, **shown)
+
+
+def patch(
+    path: str | None = None,
+    old_string: str | None = None,
+    new_string: str | None = None,
+    replace_all: bool = False,
+    mode: str = "replace",
+    patch: str | None = None,
+) -> Result:
+    """Replaces text in a file, or applies a patch. Gives `success` and `diff`."""
+    replacement = {"old_string": old_string, "new_string": new_string, "replace_all": replace_all}
+    result = _call("patch", path=path, **replacement, mode=mode, patch=patch)
+    return {"success": False, **result}
+
+
+def terminal(command: str, timeout: float | None = None, workdir: str | None = None) -> Result:
+    """Runs a shell command. Gives `exit_code`, and `output`: its stdout, then its stderr."""
+    result = _call("terminal", cmd=command, timeout=timeout, workdir=workdir)
+    if "error" in result:
+        return {"output": "", "exit_code": 124 if result["code"] == "timeout" else -1, **result}
+
+    streams = [result["stdout"].rstrip("\n"), result["stderr"]]
+    return {"output": "\n".join(filter(None, streams)).strip(), **result}
+
+
+def json_parse(text: str) -> Any:
+    """Parses JSON that may have raw control characters in its strings."""
+    return json.loads(text, strict=False)
+
+
+def shell_quote(s: str) -> str:
+    """Quotes text as one shell word."""
+    return shlex.quote(s)
+
+
+def retry[Value](fn: Callable[[], Value], max_attempts: int = 3, delay: float = 2) -> Value:
+    """Calls `fn` until it does not raise, doubling the wait each time. The last attempt's exception is raised."""
+    for attempt in range(max_attempts - 1):
+        try:
+            return fn()
+        except Exception:
+            time.sleep(delay * 2**attempt)
+    return fn()
+
+
+def _call(tool: str, /, **args: object) -> Result:
+    try:
+        result: Result = Call(tool, {name: value for name, value in args.items() if value is not None}).wait()
+    except ToolError as error:
+        return {"error": error.message, "code": error.code}
+    return result

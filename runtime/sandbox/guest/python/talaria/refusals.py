@@ -1,0 +1,63 @@
+"""What cannot work in the sandbox fails at once, and says what to use instead. Importing it still works."""
+
+import builtins
+import concurrent.futures.process
+import errno
+import getpass
+import multiprocessing.context
+import multiprocessing.process
+import os
+import socket
+import sys
+from builtins import input as builtin_input
+from collections.abc import Callable
+from typing import NoReturn
+
+NO_NETWORK = (
+    "A script has no sockets. Reach the network through a tool, such as web_extract, "
+    'or subprocess.run(["curl", "-sS", url], capture_output=True)'
+)
+NO_KEYBOARD = "Nobody can type to a script. Take the value from `inputs`, or from a file"
+NO_PROCESSES = (
+    "A script cannot start Python processes. Use concurrent.futures.ThreadPoolExecutor, "
+    "whose tool calls overlap, or subprocess.run"
+)
+NO_EXEC = "A script cannot fork or replace its process. Use subprocess.run"
+
+NETWORK_FUNCTIONS = """
+    create_connection create_server socketpair getaddrinfo getnameinfo gethostbyname gethostbyname_ex gethostbyaddr
+""".split()
+SHARED_OBJECTS = """
+    Pool Manager Pipe Queue JoinableQueue SimpleQueue Lock RLock Condition Semaphore BoundedSemaphore Event Barrier
+    Value Array RawValue RawArray
+""".split()
+
+
+def install() -> None:
+    _refuse(socket.socket, ["__init__"], lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
+    _refuse(socket, NETWORK_FUNCTIONS, lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
+
+    vars(builtins)["input"] = _read_line
+    _refuse(getpass, ["getpass"], lambda: EOFError(NO_KEYBOARD))
+
+    for owner in (multiprocessing, multiprocessing.context.BaseContext):
+        _refuse(owner, SHARED_OBJECTS, lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+    _refuse(multiprocessing.process.BaseProcess, ["start"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+    _refuse(concurrent.futures.ProcessPoolExecutor, ["__init__"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+
+    starters = [name for name in dir(os) if name.startswith(("fork", "exec", "spawn"))]
+    _refuse(os, [*starters, "forkpty", "posix_spawn", "posix_spawnp"], lambda: OSError(errno.ENOTSUP, NO_EXEC))
+
+
+def _read_line(prompt: object = "", /) -> str:
+    if sys.stdin is sys.__stdin__:
+        raise EOFError(NO_KEYBOARD)
+    return builtin_input(prompt)
+
+
+def _refuse(owner: object, names: list[str], error: Callable[[], Exception]) -> None:
+    def refuse(*_args: object, **_options: object) -> NoReturn:
+        raise error()
+
+    for name in names:
+        setattr(owner, name, refuse)

@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { approver, exists } from "../../support/approver.ts";
+import { testRuntime } from "../../support/runtime.ts";
+import { simpleTool } from "../../support/tools.ts";
+
+async function resultOf(t, code) {
+  const run = await t.python(`from hermes_tools import *\n${code}`);
+  assert.equal(run.error, null);
+  return run.result;
+}
+
+Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give its fields", async () => {
+  const web = ["web_search", "web_extract"].map((name) => simpleTool(name, (args) => args));
+  await using t = await testRuntime({ files: { "long.txt": "x\n".repeat(600) }, tools: web });
+
+  const cases = [
+    [`write_file("a.txt", "red\\nblue\\nred\\n")["bytes_written"]`, 13],
+    [`read_file("a.txt", 2, 1)["content"].strip()`, "2|blue"],
+    [`read_file("long.txt")["content"].splitlines()[-1], read_file("long.txt")["total_lines"]`, ["500|x", 600]],
+    [`patch("a.txt", "red", "green", True)["success"]`, true],
+    [`patch(mode="patch", patch="*** Begin Patch\\n*** Add File: b.md\\n+hi\\n*** End Patch")["success"]`, true],
+    [`search_files("blue")["matches"]`, [{ path: "a.txt", line: 2, content: "blue" }]],
+    [`search_files("*.md", "files")["files"]`, ["b.md"]],
+    [`search_files("green", "content", ".", "*.txt", 50, 0, "count")["counts"]`, { "a.txt": 2 }],
+    [`r = terminal("echo a; echo b >&2; exit 3", 10, "."); r["output"], r["exit_code"]`, ["a\nb", 3]],
+    [`web_search("q"), web_extract(["u"])`, [{ query: "q", limit: 5 }, { urls: ["u"] }]],
+  ];
+  for (const [code, expected] of cases) assert.deepEqual(await resultOf(t, code), expected, code);
+});
+
+Deno.test("hermes_tools: a failure is a result with an error, and approval is still asked", async () => {
+  const { approve, asked } = approver("deny");
+  await using t = await testRuntime({ approve, files: { "scratch/kept": "" } });
+
+  assert.match((await resultOf(t, `read_file("missing.txt")`)).error, /missing\.txt/);
+  assert.equal((await resultOf(t, `patch("missing.txt", "a", "b")`)).success, false);
+
+  const { code, output, exit_code } = await resultOf(t, `terminal("rm -r scratch")`);
+  assert.deepEqual([code, output, exit_code, asked.length], ["denied", "", -1, 1]);
+  assert.ok(await exists(join(t.workspace, "scratch/kept")));
+});
+
+Deno.test("hermes_tools: the helpers work with and without the import", async () => {
+  await using t = await testRuntime();
+  const code = `
+import time
+waits, time.sleep = [], lambda seconds: waits.append(seconds)
+try:
+    retry(lambda: 1 / 0)
+except ZeroDivisionError:
+    pass
+shell_quote("x y"), json_parse('"a\\tb"'), retry(lambda: 1 / (len(waits) - 2), 2, 0.5), waits`;
+  const expected = ["'x y'", "a\tb", 1, [2, 4, 0.5]];
+
+  assert.deepEqual(await resultOf(t, code), expected);
+  assert.deepEqual((await t.python(code)).result, expected);
+});
+
+Deno.test("a plain read and write keep a file's bytes, numbers and bars included", async () => {
+  await using t = await testRuntime({ files: { "a.txt": "1|red\nblue\n" } });
+
+  await resultOf(t, `write_file("b.txt", tools.read_file(path="a.txt")["content"])`);
+  assert.equal(await Deno.readTextFile(join(t.workspace, "b.txt")), "1|red\nblue\n");
+});

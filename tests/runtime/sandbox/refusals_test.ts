@@ -1,0 +1,69 @@
+import assert from "node:assert/strict";
+import { pbkdf2Sync } from "node:crypto";
+import { testRuntime } from "../../support/runtime.ts";
+
+let t;
+let server;
+Deno.test.beforeAll(async () => {
+  t = await testRuntime();
+  server = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+});
+Deno.test.afterAll(() => {
+  server.close();
+  return t[Symbol.asyncDispose]();
+});
+
+const REFUSED = {
+  "curl": [
+    "import socket; socket.socket()",
+    "import socket; socket.create_connection((HOST, PORT))",
+    "import urllib.request; urllib.request.urlopen(f'http://{HOST}:{PORT}')",
+    "import urllib.request; urllib.request.urlopen(f'https://{HOST}:{PORT}')",
+    "import http.client; http.client.HTTPConnection(HOST, PORT).request('GET', '/')",
+    "import http.client; http.client.HTTPSConnection(HOST, PORT).request('GET', '/')",
+    "import asyncio; await asyncio.open_connection(HOST, PORT)",
+  ],
+  "`inputs`": ["input('Name? ')", "from getpass import getpass; getpass()"],
+  "ThreadPoolExecutor": [
+    "from multiprocessing import Pool; Pool(2)",
+    "from multiprocessing.pool import Pool; Pool(2)",
+    "import multiprocessing as mp; mp.get_context('spawn').Pool()",
+    "import multiprocessing as mp; mp.Process(target=print).start()",
+    "import multiprocessing as mp; mp.Queue()",
+    "from concurrent.futures import ProcessPoolExecutor; ProcessPoolExecutor()",
+  ],
+  "subprocess.run": ["import os; os.fork()", "import os; os.execvp('true', ['true'])"],
+};
+
+for (const [wayOut, scripts] of Object.entries(REFUSED)) {
+  Deno.test(`Python: what cannot work fails at once, and points to ${wayOut}`, async () => {
+    for (const code of scripts) {
+      const { error } = await t.python(`HOST, PORT = "127.0.0.1", ${server.addr.port}\n${code}`);
+      assert.ok(error?.split("\n").at(-1).includes(wayOut), `${code}\n${error}`);
+    }
+  });
+}
+
+Deno.test("Python: stdin is empty, and the harmless parts of those modules work", async () => {
+  const run = await t.python(`
+import multiprocessing, socket, sys, urllib.request
+sys.stdin.read(), socket.inet_aton("1.2.3.4").hex(), urllib.request.urlopen("data:,hi").read().decode(), \\
+    multiprocessing.cpu_count() > 0`);
+
+  assert.deepEqual(run.result, ["", "01020304", "hi", true]);
+});
+
+Deno.test("Python: input() still reads a stdin that the script has set", async () => {
+  const run = await t.python(`import io, sys\nsys.stdin = io.StringIO("a\\nb\\n")\ninput("? "), input()`);
+
+  assert.deepEqual([run.result, run.output], [["a", "b"], "? "]);
+});
+
+Deno.test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
+  for (const [hash, length] of [["sha1", 45], ["sha256", 32], ["sha512", 7]]) {
+    const run = await t.python(
+      `import hashlib\nhashlib.pbkdf2_hmac("${hash}", b"pw" * 99, b"salt", 50, ${length}).hex()`,
+    );
+    assert.equal(run.result, pbkdf2Sync("pw".repeat(99), "salt", 50, length, hash).toString("hex"));
+  }
+});
