@@ -13,7 +13,7 @@ import { join, resolve } from "node:path";
 import { realPath } from "./backends/files/real_path.ts";
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
-import { listTools, listToolsets, toolSchemas } from "./runtime/catalog.ts";
+import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/catalog.ts";
 import { resolveHome } from "./runtime/config/home.ts";
 import { loadConfig } from "./runtime/config/load_config.ts";
 import { Kernel } from "./runtime/kernel.ts";
@@ -24,6 +24,7 @@ import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { Scope } from "./runtime/scope.ts";
+import { describeService } from "./runtime/stubs/describe_service.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { builtinToolsets } from "./tools/builtin.ts";
@@ -98,6 +99,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
   const builtin = builtinToolsets({ config, env, userHome, kernel, policy, permissions });
   for (const [name, members] of Object.entries(builtin)) registry.add(name, members);
+  registry.services.set(describeService.name, describeService);
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 
@@ -135,7 +137,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     serve: (options) => http.serve(options),
     listTools: ({ all = false } = {}) => listTools(registry, selection).filter((tool) => all || tool.enabled),
     listToolsets: () => listToolsets(registry, selection),
-    toolSchemas: () => toolSchemas(selection),
+    toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(selection) : toolSchemas(selection),
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
     mask: (value) => secrets.mask(value),

@@ -32,7 +32,10 @@ export async function runProgram(args: string[]): Promise<number> {
   program.command("run")
     .description("run a script, streaming its output")
     .argument("<file>", "a .py, .js, .mjs, .ts or .mts file, or - for stdin")
-    .option("--language <name>", "python, javascript or typescript (default: by extension; python for stdin)")
+    .option(
+      "--language <name>",
+      "python, javascript or typescript (default: by extension; for stdin, by fence or python)",
+    )
     .option("--inputs <json>", "a JSON object that the script sees as `inputs`")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
     .action(lazily(async () => (await import("./run.ts")).run));
@@ -59,6 +62,13 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("[name]", "only this tool")
     .allowExcessArguments(false)
     .action(lazily(async () => (await import("./tools_schema.ts")).toolsSchema));
+
+  tools.command("stubs")
+    .description("write a .pyi and a .d.ts of the enabled tools, for type checkers and editors")
+    .option("--out <dir>", "where to write them (default: the current folder)")
+    .option("--language <name>", "only python or typescript; printed, unless --out is given")
+    .allowExcessArguments(false)
+    .action(lazily(async () => (await import("./tools_stubs.ts")).toolsStubs));
 
   program.command("serve")
     .description("serve the HTTP API and the console")

@@ -15,12 +15,12 @@ type Language = typeof LANGUAGES[number]["name"];
 const CHOICES = "--language python, javascript or typescript";
 
 /** Reads a file, or stdin for `-`. The runtime applies the limit on a script's size; the one here bounds the read. */
-export async function readScript(file: string, given?: string): Promise<{ code: string; language: Language }> {
+export async function readScript(file: string, given?: string): Promise<{ code: string; language?: Language }> {
   const chosen = given === undefined ? undefined : languageNamed(given);
 
   if (file === "-") {
     const code = await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES);
-    return { code: withUnixLineEnds(code), language: chosen ?? "python" };
+    return { code: withUnixLineEnds(code), language: chosen };
   }
 
   const code = await readTextFile(file, MAX_FRAME_BYTES);
@@ -28,7 +28,7 @@ export async function readScript(file: string, given?: string): Promise<{ code: 
   return { code: withUnixLineEnds(code), language: chosen ?? languageOf(file) };
 }
 
-function languageNamed(given: string): Language {
+export function languageNamed(given: string): Language {
   const typed = given.toLowerCase();
   const language = withExtension(`.${typed}`) ?? LANGUAGES.find(({ name }) => name === typed)?.name;
 

@@ -51,7 +51,19 @@ export function listToolsets(registry: Registry, selection: Selection): ToolsetI
 
 /** What a model is offered: the tools that are enabled and can work. */
 export function toolSchemas(selection: Selection): ToolSchema[] {
-  return Array.from(selection.tools.values()).filter((tool) => tool.unavailable === undefined).map(toolSchema);
+  return usableTools(selection).map((tool) => ({
+    ...toolSchema(tool),
+    description: tool.describeBeside?.(scriptToolSchemas(selection)) ?? tool.description,
+  }));
+}
+
+/** Those of them that a script can call. */
+export function scriptToolSchemas(selection: Selection): ToolSchema[] {
+  return usableTools(selection).filter((tool) => tool.scriptable !== false).map(toolSchema);
+}
+
+function usableTools({ tools }: Selection): Tool[] {
+  return Array.from(tools.values()).filter((tool) => tool.unavailable === undefined);
 }
 
 export function toolSchema({ name, description, input, output }: Tool): ToolSchema {

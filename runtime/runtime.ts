@@ -7,7 +7,7 @@ import type { Language } from "./sandbox/frames.ts";
 
 export interface ExecuteOptions {
   code: string;
-  /** Python by default. */
+  /** By default, what the tag of a Markdown fence around the code says; or else Python. */
   language?: Language;
   /** JSON data that the script finds in `inputs`. A `bigint` is an integer. */
   inputs?: Record<string, unknown>;
@@ -56,7 +56,10 @@ export interface Runtime extends AsyncDisposable {
   listToolsets(): ToolsetInfo[];
 
   /** JSON Schemas of the tools that a model would be offered: those that are enabled and available. */
-  toolSchemas(): ToolSchema[];
+  toolSchemas(options?: {
+    /** Leave out those that a script cannot call. */
+    forScripts?: boolean;
+  }): ToolSchema[];
 
   /** The policy's verdict on a shell command. It runs nothing and asks nobody. */
   checkCommand(command: string): Promise<Verdict>;

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { ToolSchema } from "./catalog.ts";
 import type { Scope } from "./scope.ts";
 
 export const EFFECTS = ["read", "network", "write", "execute"] as const;
@@ -36,6 +37,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   name: string;
   /** What a model is told about the tool. */
   description: string;
+  /** Takes the place of `description` for a model, given the tools that its scripts can call. */
+  describeBeside?(tools: readonly ToolSchema[]): string;
   /** The most that any call may do. */
   effects: readonly Effect[];
   input: Input;

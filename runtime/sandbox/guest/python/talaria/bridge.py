@@ -108,17 +108,39 @@ def _outcome_of(call: Call) -> Any:
         return error
 
 
+class ToolFunction:
+    def __init__(self, name: str) -> None:
+        self.__name__ = self.__qualname__ = name
+
+    def __call__(self, args: Arguments = None, /, **keywords: Any) -> Any:
+        name = self.__name__
+        if args is not None and not isinstance(args, Mapping):
+            raise ToolError(f"Name the arguments, as in tools.{name}(key=value).", "invalid_arguments", name)
+        return _call_tool(name, {**(args or {}), **keywords})
+
+    def __repr__(self) -> str:
+        return f"<tool {self.__name__}>"
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        described: dict[str, str] = _call_tool("tools.describe", {"name": self.__name__})
+        return described.get(self.__name__, "No tool of this name is enabled. dir(tools) lists those that are.")
+
+
 class Tools:
-    """Every tool as a function of keywords: `tools.read_file(path="a")`, or `tools["any-name"]()`."""
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        usage = 'Every tool as a function of keywords: tools.name(key=value), or tools["any-name"]().'
+        return "\n".join([usage, "", *_call_tool("tools.describe").values()])
+
+    def __dir__(self) -> list[str]:
+        return list(_call_tool("tools.describe"))
+
+    def __repr__(self) -> str:
+        return "<tools>"
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
-        def call(args: Arguments = None, /, **keywords: Any) -> Any:
-            if args is not None and not isinstance(args, Mapping):
-                raise ToolError(f"Name the arguments, as in tools.{name}(key=value).", "invalid_arguments", name)
-            return _call_tool(name, {**(args or {}), **keywords})
-
-        call.__name__ = call.__qualname__ = name
-        return call
+        return ToolFunction(name)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("__"):

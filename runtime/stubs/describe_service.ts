@@ -1,0 +1,22 @@
+import { z } from "zod";
+import { scriptToolSchemas } from "../catalog.ts";
+import type { Service } from "../service.ts";
+import { signatureOf } from "./signature.ts";
+
+const input = z.strictObject({ name: z.string().optional() });
+
+/** What `dir(tools)` and `help(tools.x)` ask: the signature of each tool; or, given a name, that tool's whole help. */
+export const describeService: Service<typeof input> = {
+  name: "tools.describe",
+  effects: [],
+  input,
+
+  async run({ name }, { scope }) {
+    const schemas = scriptToolSchemas(scope.selection);
+    if (name === undefined) return Object.fromEntries(schemas.map((schema) => [schema.name, signatureOf(schema)]));
+
+    const { toolHelp } = await import("./tool_help.ts");
+    const schema = schemas.find((schema) => schema.name === name);
+    return schema ? { [name]: `${signatureOf(schema)}\n\n${toolHelp(schema)}` } : {};
+  },
+};
