@@ -1,11 +1,11 @@
 import type { Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
-import type { RunResult, ScriptRequest } from "./script.ts";
+import type { RunResult, Script } from "./script.ts";
 
 /** The first entry of a script's journal: all that it takes to run it again. */
 export interface RunRequest {
-  script: ScriptRequest;
+  script: Script;
   seed: string;
   workspace: string;
   /** A list that selects the tools that the run had. */

@@ -12,6 +12,7 @@ import { Run, type RunOptions, type RunServices } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
 import { checkLimits, refusal, type RunResult, scriptRequest } from "./script.ts";
 import { Suspension } from "./suspension.ts";
+import { unfence } from "./unfence.ts";
 
 const TITLE_CHARS = 80;
 
@@ -67,8 +68,10 @@ export class Runner implements AsyncDisposable {
     const { principal: { owner, workspace, selection }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
-    const script = parseArguments({ name: "execute_code", input: scriptRequest }, args);
-    checkLimits(script);
+    const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
+    checkLimits(asked);
+
+    const script = { ...asked, ...unfence(asked.code, asked.language) };
     sandboxes.poolFor(script.language).checkRoom();
 
     const request: RunRequest = {

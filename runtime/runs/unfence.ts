@@ -1,0 +1,45 @@
+import type { Language } from "../sandbox/frames.ts";
+import { ToolError } from "../tool_error.ts";
+
+const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;
+
+const TAGS: Record<Language, string[]> = {
+  python: ["", "python", "python3", "py", "py3"],
+  javascript: ["javascript", "js", "mjs", "node", "nodejs"],
+  typescript: ["typescript", "ts", "mts"],
+};
+
+/**
+ * Takes off a Markdown fence that is around the whole of a script, and settles its language. The fence's lines become
+ * blank ones, so line numbers are those of the text that was sent.
+ */
+export function unfence(code: string, given: Language | undefined): { code: string; language: Language } {
+  const text = code.trim();
+  const [opening, fence = "", tag = ""] = OPENING.exec(text) ?? [];
+  if (opening === undefined) return { code, language: given ?? "python" };
+
+  const lastLine = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
+  if (!/^(`+|~+)$/.test(text.slice(lastLine).trim()) || !text.endsWith(fence)) {
+    throw invalid(`The script opens with a Markdown fence, but its last line is not ${fence}. Send only the script.`);
+  }
+
+  const before = code.slice(0, code.indexOf(fence));
+  const indent = before.slice(before.lastIndexOf("\n") + 1).replace(/[^ \t]/g, "");
+  const body = text.slice(opening.length, lastLine).replaceAll(`\n${indent}`, "\n");
+  if (body.trim() === "") throw invalid("The script is blank.");
+
+  return { code: before.replace(/[^\n]/g, "") + body, language: given ?? languageTagged(tag) };
+}
+
+function languageTagged(tag: string): Language {
+  const language = (Object.keys(TAGS) as Language[]).find((name) => TAGS[name].includes(tag.toLowerCase()));
+  if (language) return language;
+
+  throw invalid(
+    `The fence says ${JSON.stringify(tag.slice(0, 40))}, but a script is python, javascript or typescript.`,
+  );
+}
+
+function invalid(problem: string): ToolError {
+  return new ToolError("invalid_arguments", `code: ${problem}`);
+}
