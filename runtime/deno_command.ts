@@ -14,6 +14,9 @@ const PROCESS_SETTINGS = {
   MALLOC_MMAP_THRESHOLD_: "131072",
 };
 
+/** `Deno.Command` can pipe only the three standard streams, so a shell renumbers them and then becomes the program. */
+const MOVE_FRAMES = 'exec "$@" 3<&0 4>&1 </dev/null >&2';
+
 export interface DenoProgram {
   /** The path of its main module. */
   entry: string;
@@ -22,6 +25,8 @@ export interface DenoProgram {
   packages?: readonly string[];
   permissions: Permissions;
   v8Flags?: readonly string[];
+  /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
+  framesAside?: boolean;
   cwd?: string;
   env?: Readonly<Record<string, string>>;
 }
@@ -36,8 +41,9 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
   const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
   const denoDir = sealedDenoDir(cacheDir);
 
-  return new Deno.Command(Deno.execPath(), {
+  return new Deno.Command(program.framesAside ? "/bin/sh" : Deno.execPath(), {
     args: [
+      ...program.framesAside ? ["-c", MOVE_FRAMES, "talaria", Deno.execPath()] : [],
       "run",
       "--quiet",
       "--no-lock",

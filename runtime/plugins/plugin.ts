@@ -76,7 +76,12 @@ export class Plugin {
   /** What the policy allows, narrowed to the effects of those of its tools that are enabled. */
   permissions(scope: Pick<Scope, "workspace" | "selection">): Permissions {
     const effects = this.#tools.filter(({ name }) => scope.selection.tools.has(name)).flatMap((tool) => tool.effects);
-    return this.#withOwn(narrowed(this.#needs.policy.permissions(scope), effects));
+    const { policy } = this.#needs;
+    const permissions = narrowed(policy.permissions(scope), effects);
+
+    // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
+    const denyWrite = [...permissions.denyWrite, ...policy.territory(scope.workspace).gitFolders];
+    return this.#withOwn({ ...permissions, denyWrite });
   }
 
   #proxy({ input_schema, output_schema, ...declared }: z.output<typeof description>): Tool {
@@ -125,6 +130,7 @@ export class Plugin {
       args: [pathToFileURL(join(this.#folder, "mod.ts")).href],
       packages: ["zod", "fastest-levenshtein/esm/mod.js"],
       permissions,
+      framesAside: true,
       cwd,
       env: this.#env,
     };

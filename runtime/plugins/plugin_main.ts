@@ -4,20 +4,13 @@ import { z } from "zod";
 import { parseArguments } from "../arguments.ts";
 import { toolSchema } from "../catalog.ts";
 import { serveRequests } from "../confined/serve_requests.ts";
+import { sidePipes } from "../confined/side_pipes.ts";
 import type { Scope } from "../scope.ts";
 import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 import { ToolError } from "../tool_error.ts";
 import type { PluginRequest } from "./plugin.ts";
 
 const [moduleUrl = ""] = Deno.args;
-
-// Stdout carries frames.
-console.log =
-  console.info =
-  console.debug =
-  console.dir =
-  console.table =
-    console.error;
 
 let loading: Promise<Tool[]> | undefined;
 
@@ -34,7 +27,7 @@ await serveRequests(async (request: PluginRequest, signal) => {
   const scope = { workspace: request.workspace } as Scope;
   if (request.step === "intent") return await tool.intent?.(args, scope, signal) ?? {};
   return await tool.run(args, { signal, scope } as ToolContext);
-});
+}, sidePipes());
 
 /** Deno checks a computed import, and all that it imports in turn, against the right to read. */
 async function load(): Promise<Tool[]> {

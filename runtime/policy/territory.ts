@@ -42,6 +42,8 @@ export class Territory {
   readonly #allowed: AllowedPaths;
   readonly #gitControlAtStart: readonly string[];
   readonly privatePaths: readonly string[];
+  /** The workspace's `.git`, and where that leads. */
+  readonly gitFolders: readonly string[];
 
   constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths) {
     this.#workspace = workspace;
@@ -51,6 +53,7 @@ export class Territory {
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
 
     this.#gitControlAtStart = this.#gitControl();
+    this.gitFolders = [this.#absolute(".git"), this.#realOrAsIs(".git")];
 
     // Listed one by one as well, since each may be a link to somewhere else.
     const home = this.#realOrAsIs(landmarks.home);

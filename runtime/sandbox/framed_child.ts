@@ -6,6 +6,9 @@ import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "./fram
 const READ_BYTES = 64 * 1024;
 const STDERR_BYTES = 2000;
 
+/** How long a dead child's pipes may stay open. A program that it started outside its group can hold them for good. */
+const DRAIN_MS = 1000;
+
 /** A child process that speaks in frames, and is trusted with nothing. */
 export class FramedChild implements AsyncDisposable {
   /** Receives each frame. If it throws, the child has broken the protocol and is killed. */
@@ -70,9 +73,18 @@ export class FramedChild implements AsyncDisposable {
 
   async #attend(guard: Disposable): Promise<string> {
     const stderr = new CappedOutput(STDERR_BYTES);
-    const exited = this.#process.status.finally(() => this.#stopped = true);
+    const frames = this.#process.stdout.getReader({ mode: "byob" });
+    const errors = this.#process.stderr.getReader();
+    const drained = Promise.all([this.#readFrames(frames), collect(errors, stderr)]);
 
-    const [status] = await Promise.all([exited, this.#readFrames(), collect(this.#process.stderr, stderr)]);
+    // Whatever the child started ends with it.
+    const status = await this.#process.status;
+    this.kill();
+
+    const overdue = setTimeout(() => Promise.allSettled([frames.cancel(), errors.cancel()]), DRAIN_MS);
+    await drained;
+    clearTimeout(overdue);
+
     guard[Symbol.dispose]();
     await this.#input.abort().catch(() => {});
 
@@ -80,9 +92,8 @@ export class FramedChild implements AsyncDisposable {
     return this.#fault ?? `${how}\n${stderr.text()}`.trim();
   }
 
-  async #readFrames(): Promise<void> {
+  async #readFrames(reader: ReadableStreamBYOBReader): Promise<void> {
     const decoder = new FrameDecoder(MAX_PAYLOAD_BYTES);
-    const reader = this.#process.stdout.getReader({ mode: "byob" });
 
     try {
       for (let buffer = new ArrayBuffer(READ_BYTES);;) {
@@ -104,6 +115,6 @@ export function rejectFrame({ kind }: Frame): never {
   throw new Error(`a frame of kind ${kind} came out of turn`);
 }
 
-async function collect(stream: ReadableStream<Uint8Array>, output: CappedOutput): Promise<void> {
-  for await (const chunk of stream) output.write(chunk);
+async function collect(reader: ReadableStreamDefaultReader<Uint8Array>, output: CappedOutput): Promise<void> {
+  for (let next = await reader.read(); !next.done; next = await reader.read()) output.write(next.value);
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { approver, exists } from "../../support/approver.ts";
+import { eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 
 /** A plugin whose tools all have these effects. `tools` maps each name to the source of its `run`. */
@@ -151,4 +152,54 @@ Deno.test("a plugin that crashes or hangs fails that call, and serves the next",
   assert.equal((await t.js("await tools.spin()", { timeout: 0.5 })).status, "timeout");
   await t.call("hello").catch((error) => assert.match(error.message, /plugin frail was killed/));
   assert.equal(await t.call("hello"), "hello");
+});
+
+Deno.test("a plugin, and the programs that it starts, may use stdout and stdin freely", async () => {
+  const noisy = `async ({ text }) => {
+    process.stdout.write("x");
+    Deno.stdout.writeSync(new Uint8Array([2, 1, 0]));
+    fs.writeSync(1, "y");
+    console.count();
+    console.group("group");
+    await new Deno.Command("sh", { args: ["-c", "echo child; cat"], stdin: "inherit" }).spawn().status;
+    return [text, await Deno.stdin.read(new Uint8Array(1))];
+  }`;
+  const tools = { noisy, crash: "() => { console.log('last words'); Deno.exit(3); }" };
+  const source = plugin(["execute"], tools, 'import fs from "node:fs"; console.log("Loading.");');
+  await using t = await testRuntime({ homeFiles: { "plugins/loud/mod.ts": source } });
+
+  const texts = ["a", "b".repeat(1_000_000), "c".repeat(1_000_000)];
+  const answers = await Promise.all(texts.map((text) => t.call("noisy", { text })));
+  assert.deepEqual(answers, texts.map((text) => [text, null]));
+  await assert.rejects(t.call("crash"), { message: /status 3\n.*last words$/s });
+});
+
+Deno.test("a program that a plugin started ends with it, and one that left its group holds no call open", async () => {
+  const tools = {
+    start: "({ detached }) => new Deno.Command('sleep', { args: ['600'], detached }).spawn().pid",
+    crash: "() => Deno.exit(3)",
+  };
+  await using t = await testRuntime({ homeFiles: { "plugins/parent/mod.ts": plugin(["execute"], tools) } });
+  const member = await t.call("start", { detached: false });
+  const loner = await t.call("start", { detached: true });
+
+  try {
+    await assert.rejects(t.call("crash"), { code: "failed", message: /exited with status 3/ });
+    await eventually(async () => !await isRunning(member), "the plugin's program has ended");
+  } finally {
+    Deno.kill(loner, "SIGKILL");
+  }
+});
+
+Deno.test("a plugin can neither move the workspace's .git nor write in it", async () => {
+  const tools = { scribble: ATTEMPTS.scribble, move: "({ from, to }) => Deno.rename(from, to)" };
+  const homeFiles = { "plugins/mover/mod.ts": plugin(["read", "write"], tools) };
+  await using t = await testRuntime({ homeFiles, files: { ".git/HEAD": "", "a/b": "" } });
+
+  await assert.rejects(t.call("move", { from: ".git", to: "aside" }), STOPPED_BY_DENO);
+  await assert.rejects(t.call("move", { from: "a", to: ".git" }), STOPPED_BY_DENO);
+  await assert.rejects(t.call("scribble", { path: ".git/commondir" }), STOPPED_BY_DENO);
+
+  await t.call("move", { from: "a", to: ".github" });
+  assert.ok(await exists(join(t.workspace, ".github/b")));
 });
