@@ -92,7 +92,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const platforms = new Platforms(config, notify);
   const { registry } = platforms;
   const kernel = setUp.use(
-    new Kernel({ config, home, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
+    new Kernel({ config, home, userHome, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
   );
   const { runner, confinement } = kernel;
 

@@ -81,7 +81,9 @@ export class Dispatcher {
     const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
 
-    const seenAs = service ? service.guise?.(args) : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
+    const seenAs = service
+      ? service.guise?.(args, scope)
+      : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
     if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
 
     const refined = await tool.intent?.(args, scope, signal);

@@ -19,6 +19,7 @@ import { Store } from "./store/store.ts";
 interface KernelOptions {
   config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
+  userHome: string;
   cacheDir: string;
   registry: Registry;
   gate: Gate;
@@ -42,7 +43,7 @@ export class Kernel implements AsyncDisposable {
   readonly viewer: RunViewer;
   readonly #parts = new AsyncDisposableStack();
 
-  constructor({ config, home, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
+  constructor({ config, home, userHome, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
     this.registry = registry;
     this.secrets = secrets;
 
@@ -55,7 +56,7 @@ export class Kernel implements AsyncDisposable {
 
     const { sandboxes, dispatcher, journal } = this;
     this.runner = this.#parts.use(
-      new Runner({ config: config.code_execution, sandboxes, bridge, dispatcher, secrets }, journal),
+      new Runner({ config: config.code_execution, sandboxes, bridge, dispatcher, secrets, userHome }, journal),
     );
     this.control = new RunControl(journal, this.runner, registry);
     this.viewer = new RunViewer(journal, secrets);

@@ -11,6 +11,8 @@ export type Effect = typeof EFFECTS[number];
 export interface PathAccess {
   path: string;
   access: "read" | "write";
+  /** `false` if the call acts on a link itself, and not on what the link leads to. */
+  follow?: boolean;
 }
 
 /** What one call is about to do. The policy judges this, and so knows no tool by name. */

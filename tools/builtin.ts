@@ -9,7 +9,8 @@ import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
-import { fileTools } from "./file/mod.ts";
+import { fileService } from "./file/file_service.ts";
+import { type FileToolNeeds, fileTools } from "./file/mod.ts";
 import type { ToolsetName } from "./presets.ts";
 import { terminalTools } from "./terminal/mod.ts";
 
@@ -31,15 +32,18 @@ export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
 
-  const file = fileTools({
+  const fileNeeds: FileToolNeeds = {
     files: ({ scope, granted }) => confinedFiles(confinement, policy.permissions(scope), granted),
     search: ({ scope }) => ripgrepSearch({ reaper, exclude: policy.territory(scope.workspace).privatePaths }),
     home: userHome,
-  });
+  };
+  const service = fileService(fileNeeds);
+  needs.kernel.registry.services.set(service.name, service);
+
   const backend = localTerminal({ reaper, env, passthrough: config.terminal.env_passthrough });
 
   return {
-    file: onBackend(config, file),
+    file: onBackend(config, fileTools(fileNeeds)),
     terminal: onBackend(config, terminalTools({ backend, config: config.terminal })),
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({

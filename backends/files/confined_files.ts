@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ConfinedProgram, Confinement } from "../../runtime/confined/confinement.ts";
 import { narrowed, type Permissions, widened } from "../../runtime/policy/permissions.ts";
+import type { FileOperation } from "../../runtime/sandbox/file_operations.ts";
 import type { PathAccess } from "../../runtime/tool.ts";
 import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
 
@@ -12,6 +13,7 @@ export type FileRequest =
   | { method: "realPath" | "remove"; path: string }
   | { method: "read"; path: string; range: Parameters<FileBackend["read"]>[1] }
   | { method: "write"; path: string; bytes: string; mode?: number }
+  | { method: "operate"; operation: FileOperation }
   | { method: "list"; path: string; limits: Parameters<FileBackend["list"]>[1] };
 
 /** What the file tools' process holds, out of all that the policy allows. */
@@ -42,6 +44,7 @@ export function confinedFiles(
   return {
     realPath: (path, options) => ask({ method: "realPath", path }, options),
     remove: (path, options) => ask({ method: "remove", path }, options),
+    operate: (operation, options) => ask({ method: "operate", operation }, options),
     list: (path, limits, options) => ask({ method: "list", path, limits }, options),
     write: (path, { bytes, mode }, options) => ask({ method: "write", path, bytes: bytes.toBase64(), mode }, options),
 

@@ -18,6 +18,8 @@ await serveRequests(async (request: FileRequest, signal) => {
     }
     case "remove":
       return await localFiles.remove(request.path, { signal });
+    case "operate":
+      return await localFiles.operate(request.operation, { signal });
     case "list":
       return await localFiles.list(request.path, request.limits, { signal });
   }

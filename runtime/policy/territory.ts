@@ -74,16 +74,24 @@ export class Territory {
     };
   }
 
-  judge({ path: given, access }: PathAccess): PathVerdict {
+  judge({ path: given, access, follow = true }: PathAccess): PathVerdict {
+    const { realPath } = this.#landmarks;
     const path = this.#absolute(given);
-    const real = this.#landmarks.realPath(path);
+    const entry = () => join(realPath(dirname(path)), basename(path));
+    const real = follow ? realPath(path) : entry();
 
     // Removing or replacing a link changes the folder that it is in, wherever it leads.
-    const places = access === "write" ? [real, join(this.#landmarks.realPath(dirname(path)), basename(path))] : [real];
+    const places = access === "write" && follow ? [real, entry()] : [real];
     const doing = `It ${access}s ${path}${real === path ? "" : ` (really ${real})`}`;
 
-    if (places.some((place) => this.#isPrivate(place))) {
-      return { verdict: "deny", reason: `${doing}, which is Talaria's own config, secrets or store.`, grants: [] };
+    // Moving a folder would carry what is private in it out from under its protection.
+    const holdsPrivate = access === "write" && this.privatePaths.some((ours) => isWithin(ours, real));
+    if (holdsPrivate || places.some((place) => this.#isPrivate(place))) {
+      return {
+        verdict: "deny",
+        reason: `${doing}, which ${holdsPrivate ? "holds" : "is"} Talaria's own config, secrets or store.`,
+        grants: [],
+      };
     }
 
     // Deno looks at a path as it is spelled, so that is granted too.

@@ -8,6 +8,8 @@ export interface RunRequest {
   script: Script;
   seed: string;
   workspace: string;
+  /** What `~` stands for. */
+  home: string;
   /** A list that selects the tools that the run had. */
   toolsets: string[];
   max_parallel_calls: number;

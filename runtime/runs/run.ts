@@ -28,6 +28,7 @@ export interface RunServices {
   bridge: Bridge;
   dispatcher: Dispatcher;
   secrets: Secrets;
+  userHome: string;
 }
 
 export interface RunOptions {
@@ -142,12 +143,15 @@ export class Run implements ScriptHost {
   }
 
   #runIn = async (sandbox: Sandbox): Promise<Ending> => {
-    const { request: { script: { language, code, inputs = {} }, seed, max_parallel_calls }, replay } = this.#options;
+    const { request: { script: { language, code, inputs = {} }, seed, workspace, home, max_parallel_calls }, replay } =
+      this.#options;
     const job = {
       language,
       code,
       inputs: stringifyJson(inputs),
       seed,
+      workspace,
+      home,
       keep: false,
       clock: replay?.recording.clock ?? [],
       memoryBytes: this.#services.sandboxes.memoryBytes,

@@ -78,6 +78,7 @@ export class Runner implements AsyncDisposable {
       script,
       seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
       workspace,
+      home: this.#services.userHome,
       toolsets: listOf(selection),
       max_parallel_calls: config.max_parallel_calls,
       suspends: !asker && !scope,

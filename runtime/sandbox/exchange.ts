@@ -49,8 +49,9 @@ export class Exchange {
     this.#child = child;
     this.#host = host;
     this.#onDone = onDone;
-    // The guest holds back calls past its limit. It can see a reply a moment before we see that it was written.
-    this.#maxCalls = job.maxParallelCalls + 1;
+    // The guest holds back calls past its limit, but for one file operation. It can also see a reply a moment before we
+    // see that it was written.
+    this.#maxCalls = job.maxParallelCalls + 2;
   }
 
   receive(frame: Frame): void {

@@ -55,6 +55,9 @@ export interface Job {
   seed: string;
   /** The payloads of the clock frames of earlier goes at this run. */
   clock: readonly string[];
+  /** The absolute paths of the working directory and of `~`. */
+  workspace: string;
+  home: string;
   /** The interpreter is kept: it is not rewound afterwards, and the next job sees this one's variables. */
   keep: boolean;
   memoryBytes: number;

@@ -24,6 +24,7 @@ const V8_FLAGS = [
   "--disallow-code-generation-from-strings",
   // Four times the default, in kB, so that the interpreters' own recursion limits are met before this one.
   "--stack-size=4000",
+  "--wasm-stack-switching-stack-size=4000",
   // The interpreters keep their objects in wasm memory, so a large nursery would only be dead weight.
   "--max-semi-space-size=1",
 ];

@@ -1,10 +1,12 @@
 import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../frames.ts";
 import { Clock } from "./clock.ts";
 
+/** Above any id that an interpreter gives out. */
+const FIRST_OWN_ID = 2 ** 31;
 const CHUNK_BYTES = 64 * 1024;
 
 /**
- * The guest's end of the pipe. It blocks rather than awaits, as does all of the guest once it has booted: the event
+ * The guest's end of the pipe. It blocks rather than awaits. Once the guest has booted it awaits only microtasks: the event
  * loop never turns, so no timer, promise or finalizer of one run can act during another.
  */
 export class HostLink {
@@ -13,12 +15,17 @@ export class HostLink {
   readonly #buffer = new Uint8Array(CHUNK_BYTES);
   readonly #received: Frame[] = [];
 
+  /** Replies that came while `ask` was waiting for its own. */
+  #passedOver: Frame[] = [];
+  #lastOwnId = 0;
   #maxCalls = 0;
   readonly #callsSent = new Set<number>();
   readonly #callsHeld = new Map<number, string | Uint8Array>();
 
   /** Says that the interpreter is clean, and waits for a script. */
   nextJob(): Job {
+    this.#passedOver = [];
+    this.#lastOwnId = FIRST_OWN_ID;
     this.#callsSent.clear();
     this.#callsHeld.clear();
     writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.memoryUsage().rss));
@@ -44,7 +51,21 @@ export class HostLink {
     }
 
     if (kind === Kind.call) this.#callsSent.add(id);
+    this.#write(kind, id, payload);
+  }
 
+  /** Makes a call ahead of any that are held, and waits for its reply alone. */
+  ask(request: string): Frame {
+    const id = ++this.#lastOwnId;
+    this.#write(Kind.call, id, request);
+
+    for (let frame = this.#next();; frame = this.#next()) {
+      if (frame.id === id) return frame;
+      this.#passedOver.push(frame);
+    }
+  }
+
+  #write(kind: number, id: number, payload: string | Uint8Array): void {
     const readings = this.clock.report();
     if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
     writeFrame(Deno.stdout, kind, id, payload);
@@ -60,6 +81,10 @@ export class HostLink {
 
   /** Waits for the next reply. */
   receive(): Frame {
+    return this.#passedOver.shift() ?? this.#next();
+  }
+
+  #next(): Frame {
     const frame = this.#read();
     this.clock.refresh();
 

@@ -13,13 +13,13 @@ export type Verdict = { result: string } | { error: string; error_code?: string 
 export interface Interpreter {
   readonly memory: WebAssembly.Memory;
   /** Runs a script to its end. It throws only if the interpreter itself has broken down. */
-  run(job: Job): Verdict;
+  run(job: Job): Verdict | Promise<Verdict>;
   /** Undoes the last run, and says whether all of it could be undone. */
   rewind(): boolean;
 }
 
 /** Gives up the process's last permission, then runs scripts until it can no longer be made clean. */
-export function serve(interpreter: Interpreter, link: HostLink): never {
+export async function serve(interpreter: Interpreter, link: HostLink): Promise<never> {
   dropPermissions();
   const cap = new MemoryCap(interpreter.memory);
   const entropy = new Entropy();
@@ -34,7 +34,7 @@ export function serve(interpreter: Interpreter, link: HostLink): never {
     let verdict: Verdict;
     let intact = true;
     try {
-      verdict = interpreter.run(job);
+      verdict = await interpreter.run(job);
     } catch (error) {
       verdict = breakdown(error);
       intact = false;

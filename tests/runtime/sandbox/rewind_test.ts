@@ -7,24 +7,27 @@ Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, slow], con
 Deno.test.afterAll(() => t[Symbol.asyncDispose]());
 
 const PYTHON_SURVEY = `
-import builtins, json, os, sys, time
+import builtins, json, os, sys, threading, time
 time.sleep(0.03)
 [
     sorted(globals()), sorted(vars(builtins)), sorted(sys.modules), sys.path, sys.getrecursionlimit(), json.dumps([1]),
     dict(os.environ), os.getcwd(), os.umask(0), os.open("/dev/null", os.O_RDONLY), tools.echo(n=1),
-    [(folder, sorted(names), os.stat(folder).st_mode) for top in ("/tmp", "/home", "/lib") for folder, _, names in os.walk(top)],
-    sorted(os.listdir("/")), os.path.getsize("/lib/python314.zip"), print("alive"),
+    [(folder, sorted(names), os.stat(folder).st_mode) for top in ("/talaria", "/lib/python3.14") for folder, _, names in os.walk(top)],
+    threading.active_count(), os.path.getsize("/lib/python314.zip"), print("alive"),
 ]`;
 
 const PYTHON_MESSES = {
   "globals and builtins": "import builtins\nleft = builtins.left = 1",
   "modules": "import sys, json, sqlite3\njson.dumps = None\nsys.path.clear()\nsys.setrecursionlimit(50)",
-  "environment, folder and mask": "import os\nos.environ['LEFT'] = '1'\nos.chdir('/tmp')\nos.umask(0o777)",
-  "scratch files": "import os\nos.makedirs('/tmp/a/b')\nf = open('/tmp/a/b/c', 'w')\nopen('/top', 'w').write('x')",
+  "environment, folder and mask": "import os\nos.environ['LEFT'] = '1'\nos.chdir('/talaria/tmp')\nos.umask(0o777)",
+  "scratch files":
+    "import os\nos.makedirs('/talaria/tmp/a/b')\nf = open('/talaria/tmp/a/b/c', 'w')\ng = open('left-open', 'w')\nopen('/talaria/top', 'w').write('x')",
   "a damaged standard library": "open('/lib/python314.zip', 'w').close()",
-  "a removed folder": "import os\nos.chmod('/home', 0)\nos.rmdir('/tmp')",
+  "a removed folder": "import os\nos.rmdir('/talaria/tmp')\nos.chmod('/talaria', 0)",
   "closed streams": "import os, sys\nsys.stdout.close()\nos.close(2)",
   "unflushed output in a replaced stream": "import io, sys\nsys.stdout = io.StringIO()\nprint('left')",
+  "threads":
+    "import threading, time\nthreading.Thread(target=lambda: time.sleep(0.01) or print('left'), daemon=True).start()",
   "tasks, timers and calls": `
 import asyncio
 loop = asyncio.get_running_loop()

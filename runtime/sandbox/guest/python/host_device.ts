@@ -1,6 +1,10 @@
 import { decodeHeader, encodeFrame, type Frame, HEADER_BYTES, type Job, Kind } from "../../frames.ts";
 import type { HostLink } from "../host_link.ts";
+import type { OpenFiles } from "./files/open_files.ts";
 import type { Device } from "./pyodide.ts";
+
+/** A kind of frame that goes no further than here. */
+const FLUSH = 0;
 
 /**
  * The character device through which Python reads and writes frames. Bytes in a file, unlike objects passed through
@@ -8,16 +12,18 @@ import type { Device } from "./pyodide.ts";
  */
 export class HostDevice implements Device {
   readonly #link: HostLink;
+  readonly #files: () => OpenFiles;
   #unread: Uint8Array = new Uint8Array(0);
   #done?: Frame;
 
-  constructor(link: HostLink) {
+  constructor(link: HostLink, files: () => OpenFiles) {
     this.#link = link;
+    this.#files = files;
   }
 
   /** Makes the job the next thing that Python reads. */
-  offer({ code, inputs, seed }: Job): void {
-    this.#unread = encodeFrame(Kind.start, 0, JSON.stringify({ code, inputs, seed }));
+  offer({ clock: _clock, ...job }: Job): void {
+    this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
     this.#done = undefined;
   }
 
@@ -30,6 +36,7 @@ export class HostDevice implements Device {
     if (this.#unread.length === 0) {
       const { kind, id, payload } = this.#link.receive();
       this.#unread = encodeFrame(kind, id, payload);
+      this.#files().markStale();
     }
 
     const part = this.#unread.subarray(0, length);
@@ -44,8 +51,10 @@ export class HostDevice implements Device {
     const { kind, id } = decodeHeader(bytes);
     const payload = bytes.subarray(HEADER_BYTES);
 
+    if (kind === FLUSH || kind === Kind.call || kind === Kind.timer) this.#files().flushAll();
+
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
-    else this.#link.send(kind, id, payload);
+    else if (kind !== FLUSH) this.#link.send(kind, id, payload);
     return length;
   };
 }

@@ -1,52 +1,77 @@
 /** The process that runs Python scripts. */
 
-import { Kind, textOf } from "../../frames.ts";
+import { type Job, Kind, textOf } from "../../frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
-import { serve } from "../serve.ts";
+import { serve, type Verdict } from "../serve.ts";
 import { mountDevice, redirect } from "./devices.ts";
+import { Workspace } from "./files/workspace.ts";
 import { HostDevice } from "./host_device.ts";
-import { liveRegions, type Pyodide, startFromSnapshot } from "./pyodide.ts";
+import { liveRegions, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
+import { Stacks } from "./stacks.ts";
 
 const DEVICE_PATH = "/dev/talaria";
+const TEMPORARY_FOLDER = "/talaria/tmp";
 
 const [pyodideFolder = "", snapshotPath = ""] = Deno.args;
 const link = new HostLink();
-const device = new HostDevice(link);
+const stacks = new Stacks();
 
 const pyodide = await restore();
 const { FS, memory } = pyodide._module;
+switchStacksWith(pyodide, stacks.onPoll);
 
-mountDevice(FS, DEVICE_PATH, device);
+FS.mkdirTree(TEMPORARY_FOLDER);
 redirect(FS, 1, "/dev/stdout", (bytes) => link.print(Kind.stdout, bytes));
 redirect(FS, 2, "/dev/stderr", (bytes) => link.print(Kind.stderr, bytes));
 
-/** Says whether the script stayed clear of JavaScript, where a rewind cannot follow it. */
-const runScript: () => boolean = pyodide.pyimport("talaria.script").connect(DEVICE_PATH);
+const device = new HostDevice(link, () => workspace.files);
+mountDevice(FS, DEVICE_PATH, device);
 
+const script = pyodide.pyimport("talaria.script");
+const [runScript, runThread] = [script.run_next, script.run_thread];
+script.connect(DEVICE_PATH);
+
+const workspace: Workspace = new Workspace(pyodide._module, link);
 const image = new HeapImage(memory, liveRegions(pyodide));
 const scratch = new ScratchFiles(FS);
-let contained = true;
 
-serve({
-  memory,
+/** Whether the last script stayed clear of JavaScript, where a rewind cannot follow it. */
+let isContained = true;
+let isClean = true;
 
-  run(job) {
-    device.offer(job);
-    contained = runScript();
+await serve({ memory, run, rewind }, link);
 
-    const done = device.done!;
-    return done.id === 0 ? { result: textOf(done) } : JSON.parse(textOf(done));
-  },
+async function run(job: Job): Promise<Verdict> {
+  if (isClean) workspace.enter(job.workspace);
+  isClean = false;
+  workspace.host.refusal = undefined;
+  workspace.files.markStale();
 
-  rewind() {
-    if (!contained || !scratch.reset()) return false;
-    image.restore();
-    return true;
-  },
-}, link);
+  device.offer(job);
+  isContained = await stacks.run(() => runScript.callPromising(), () => runThread.callPromising());
+
+  const done = device.done!;
+  return done.id === 0 ? { result: textOf(done) } : explained(JSON.parse(textOf(done)));
+}
+
+/** A script that dies of a refused file operation is told why it was refused. */
+function explained(failure: { error: string }): Verdict {
+  const { refusal } = workspace.host;
+  if (!refusal || !/^(Permission|OS)Error: \[Errno .*$(?![^])/m.test(failure.error)) return failure;
+
+  return { error: `${failure.error}\n${refusal.message}`, error_code: refusal.code };
+}
+
+function rewind(): boolean {
+  workspace.files.abandon();
+  if (!isContained || stacks.hasParked || !scratch.reset()) return false;
+
+  image.restore();
+  return isClean = true;
+}
 
 async function restore(): Promise<Pyodide> {
   const file = Deno.readFileSync(snapshotPath);

@@ -18,27 +18,45 @@ export interface Device {
   write(stream: unknown, buffer: Int8Array, offset: number, length: number): number;
 }
 
+export interface Stream {
+  fd: number;
+  path: string;
+  position: number;
+  node: object;
+}
+
 export interface FileSystem {
   root: FileNode;
-  streams: ({ fd: number } | null)[];
-  cwd(): string;
+  streams: (Stream | null)[];
+  createDevice: { major: number };
+  ErrnoError: new (errno: number) => Error;
   chdir(path: string): void;
-  close(stream: { fd: number }): void;
+  close(stream: Stream): void;
+  createStream(fields: object): Stream;
+  cwd(): string;
   destroyNode(node: FileNode): void;
   isDir(mode: number): boolean;
   isFile(mode: number): boolean;
+  lookupNode(folder: object, name: string): object;
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
   mkdirTree(path: string): void;
-  open(path: string, flags: string): unknown;
-  unlink(path: string): void;
-  createDevice: { major: number };
+  open(path: string, flags: string): Stream;
+  readFile(path: string, options?: { flags: number }): Uint8Array;
   registerDevice(device: number, operations: Device): void;
-  writeFile(path: string, data: Uint8Array): void;
+  rename(from: string, to: string): void;
+  stat(path: string): { mode: number };
+  symlink(target: string, path: string): void;
+  unlink(path: string): void;
+  writeFile(path: string, data: Uint8Array, options?: { flags: number }): void;
 }
 
-interface EmscriptenModule {
+export interface EmscriptenModule {
   FS: FileSystem;
+  SOCKFS: { pollAsync(list: number, count: number): Promise<number> | null };
+  mmapAlloc(length: number): number;
+  ERRNO_CODES: Record<string, number>;
+  API: { scheduleCallback(callback: () => void): void };
   memory: WebAssembly.Memory;
   _sbrk(increment: 0): number;
   _emscripten_stack_get_base(): number;
@@ -85,6 +103,15 @@ export function takeSnapshot(pyodide: Pyodide): Snapshot {
     memoryBytes: heap.length,
     parts: liveRegions(pyodide).map(([start, end]) => ({ start, bytes: heap.subarray(start, end) })),
   };
+}
+
+/** Lets `onPoll` suspend a call of `poll`, by returning a promise. It is given the first descriptor polled. */
+export function switchStacksWith({ _module: module }: Pyodide, onPoll: (fd: number) => Promise<number> | null): void {
+  module.SOCKFS.pollAsync = (list, count) =>
+    count === 1 ? onPoll(new DataView(module.memory.buffer).getInt32(list, true)) : null;
+
+  // Pyodide waits for a turn of the event loop before it enters a new stack. A microtask does as well.
+  module.API.scheduleCallback = (callback) => void Promise.resolve().then(callback);
 }
 
 /** Static data lies below the stack, and the heap above it. */

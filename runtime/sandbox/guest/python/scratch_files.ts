@@ -12,12 +12,10 @@ export class ScratchFiles {
   readonly #fs: FileSystem;
   readonly #originals: Original[] = [];
   readonly #streams: FileSystem["streams"];
-  readonly #cwd: string;
 
   constructor(fs: FileSystem) {
     this.#fs = fs;
     this.#streams = [...fs.streams];
-    this.#cwd = fs.cwd();
     this.#remember(fs.root);
   }
 
@@ -29,10 +27,7 @@ export class ScratchFiles {
     for (const stream of fs.streams) {
       if (stream && !this.#streams[stream.fd]) fs.close(stream);
     }
-    if (!this.#originals.every((original) => this.#restore(original))) return false;
-
-    if (fs.cwd() !== this.#cwd) fs.chdir(this.#cwd);
-    return true;
+    return this.#originals.every((original) => this.#restore(original));
   }
 
   #remember(node: FileNode): void {

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from asyncio import events
+from collections import deque
 
 from talaria.host import host
 
@@ -11,37 +12,33 @@ BUSY_TURNS_PER_POLL = 64
 
 
 class HostSelector:
-    def __init__(self) -> None:
+    def __init__(self, ready: deque[asyncio.Handle]) -> None:
+        self._ready = ready
         self._busy_turns = 0
 
     def select(self, timeout: float | None) -> None:
-        if timeout is None:
-            self._wait()
-        elif timeout > 0 or self._is_time_to_poll():
-            timer = host.start_timer(timeout, lambda _ok, _payload: None)
-            host.deliver_next()
-            host.cancel(timer)
-
-    def _wait(self) -> None:
-        if not host.owes_replies:
-            raise RuntimeError("Deadlock: every task is waiting, and no tool call or timer is left to wake one.")
-        host.deliver_next()
+        if timeout is None or timeout > 0:
+            host.wait_until(lambda: self._ready, timeout)
+        elif self._is_time_to_poll():
+            sleep(0)
 
     def _is_time_to_poll(self) -> bool:
         self._busy_turns += 1
-        return host.owes_replies and self._busy_turns % BUSY_TURNS_PER_POLL == 0
+        return self._busy_turns % BUSY_TURNS_PER_POLL == 0 and (host.owes_replies or host.threads.has_others)
 
 
 class HostEventLoop(asyncio.BaseEventLoop):
+    _ready: deque[asyncio.Handle]
+
     def __init__(self) -> None:
         super().__init__()
-        self._selector = HostSelector()
+        self._selector = HostSelector(self._ready)
 
     def _process_events(self, _events: None) -> None:
         """Replies have done their work by the time that `select` returns."""
 
     def _write_to_self(self) -> None:
-        """Nothing runs while the loop is blocked, so nothing needs to wake it."""
+        """The selector watches the queue of ready callbacks itself."""
 
 
 class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
@@ -58,10 +55,8 @@ class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
 
 
 def sleep(seconds: float, /) -> None:
-    """Takes the place of time.sleep, which would spin."""
+    """Takes the place of time.sleep, which would spin. Other threads run meanwhile."""
     if math.isnan(seconds) or seconds < 0:
         raise ValueError("sleep length must be non-negative")
 
-    rung: list[bool] = []
-    host.start_timer(seconds, lambda ok, _payload: rung.append(ok))
-    host.wait_until(lambda: rung)
+    host.wait_until(lambda: False, seconds)

@@ -6,6 +6,9 @@ import sys
 from collections.abc import Callable
 from enum import IntEnum
 
+from talaria.scheduler import Condition, Scheduler
+from talaria.workspace import flush_files
+
 HEADER = struct.Struct("<BII")
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
 FIRST_READ_BYTES = 4096
@@ -19,6 +22,8 @@ class Kind(IntEnum):
     TIMER = 8
     CANCEL = 9
     DONE = 10
+    # Not for the host: it has `host_device.ts` write back the open files.
+    FLUSH = 0
 
 
 type OnReply = Callable[[bool, bytes], None]
@@ -28,6 +33,7 @@ class Host:
     """Sends requests, and hands each reply to whoever asked for it."""
 
     def __init__(self) -> None:
+        self.threads = Scheduler(self._take_reply)
         self._device = -1
         self._last_id = 0
         self._waiting: dict[int, OnReply] = {}
@@ -40,29 +46,44 @@ class Host:
         return bool(self._waiting)
 
     def request(self, kind: Kind, payload: bytes, on_reply: OnReply) -> int:
-        flush_output()
+        flush_all()
         self._last_id += 1
         self._waiting[self._last_id] = on_reply
         self.write(kind, self._last_id, payload)
         return self._last_id
-
-    def start_timer(self, seconds: float, on_reply: OnReply) -> int:
-        return self.request(Kind.TIMER, b"%f" % (seconds * 1000), on_reply)
 
     def cancel(self, request_id: int) -> None:
         """Withdraws a request, unless it has been answered."""
         if self._waiting.pop(request_id, None):
             self.write(Kind.CANCEL, request_id, b"")
 
-    def deliver_next(self) -> None:
-        """Blocks until one reply comes."""
+    def abandon_requests(self) -> None:
+        """Fails what a run has left unanswered, as the host does when the run ends."""
+        waiting, self._waiting = self._waiting, {}
+        for on_reply in waiting.values():
+            on_reply(False, b'{"error": {"code": "failed", "message": "The run that made this call has ended."}}')
+
+    def wait_until(self, condition: Condition, timeout: float | None = None) -> None:
+        """Lets other threads run, and replies come in, until the condition holds or the time is up."""
+        if timeout is None or condition():
+            self.threads.wait_until(condition)
+            return
+
+        rung: list[bool] = []
+        timer = self.request(Kind.TIMER, b"%f" % (timeout * 1000), lambda ok, _payload: rung.append(ok))
+        try:
+            self.threads.wait_until(lambda: rung or condition())
+        finally:
+            self.cancel(timer)
+
+    def _take_reply(self) -> bool:
+        if not self._waiting:
+            return False
+
         kind, request_id, payload = self.read()
         if on_reply := self._waiting.pop(request_id, None):
             on_reply(kind == Kind.REPLY, payload)
-
-    def wait_until(self, condition: Callable[[], object]) -> None:
-        while not condition():
-            self.deliver_next()
+        return True
 
     def write(self, kind: Kind, request_id: int, payload: bytes) -> None:
         os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
@@ -78,7 +99,8 @@ class Host:
         return kind, request_id, payload
 
 
-def flush_output() -> None:
+def flush_all() -> None:
+    flush_files()
     for stream in (sys.__stdout__, sys.__stderr__):
         try:
             if stream:

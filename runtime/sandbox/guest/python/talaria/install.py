@@ -9,7 +9,7 @@ import sys
 import time
 from asyncio import events
 
-from talaria import event_loop, hermes_tools, pbkdf2, programs, refusals
+from talaria import event_loop, hermes_tools, pbkdf2, programs, refusals, threads, workspace
 
 # A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
 COMMON_MODULES = """
@@ -21,6 +21,8 @@ COMMON_MODULES = """
 
 
 def install() -> None:
+    threads.install()
+    workspace.install()
     for name in COMMON_MODULES:
         importlib.import_module(name)
 

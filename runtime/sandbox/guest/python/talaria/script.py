@@ -2,18 +2,20 @@
 
 import ast
 import asyncio
+import atexit
 import inspect
 import linecache
+import os
 import random
 import sys
-from collections.abc import Callable
+import threading
 from types import CodeType, ModuleType
 from typing import Any
 
-from talaria import wire
+from talaria import threads, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS, ToolError
-from talaria.host import Kind, flush_output, host
-from talaria.tracebacks import SCRIPT_NAME, format_error
+from talaria.host import Kind, flush_all, host
+from talaria.tracebacks import format_error, script_name
 
 # No script can spell this name.
 RESULT_NAME = "<result>"
@@ -24,35 +26,49 @@ SUCCEEDED, FAILED = 0, 1
 JAVASCRIPT_MODULES = ("js", "pyodide_js")
 
 
-def connect(device: str) -> Callable[[], bool]:
+run_thread = host.threads.run_thread
+
+# How many scripts this interpreter has run. Only a kept one gets past 1.
+_runs = 0
+
+
+def connect(device: str) -> None:
     """Called once in each process, just before its memory is saved as the clean image."""
     host.connect(device)
     for name in [name for name in sys.modules if name.partition(".")[0] in JAVASCRIPT_MODULES]:
         del sys.modules[name]
-    return run_next
 
 
 def run_next() -> bool:
     """Says whether the script stayed clear of JavaScript."""
     job = wire.decode(host.read()[2])
-    random.seed(int(job["seed"], 16))
 
     try:
-        status, payload = SUCCEEDED, _encode_result(_run(job["code"], wire.decode(job["inputs"])))
+        try:
+            status, payload = SUCCEEDED, _encode_result(_run(job))
+        finally:
+            _wind_up(keep=job["keep"])
     except BaseException as error:
         status, payload = FAILED, wire.encode(_describe(error))
 
-    flush_output()
     host.write(Kind.DONE, status, payload)
     return not any(name in sys.modules for name in JAVASCRIPT_MODULES)
 
 
-def _run(source: str, inputs: dict[str, Any]) -> object:
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    names = vars(module)
-    names.update(SCRIPT_GLOBALS, inputs=inputs)
+def _run(job: dict[str, Any]) -> object:
+    global _runs
+    _runs += 1
 
-    code = _compile(source)
+    if _runs == 1:
+        random.seed(int(job["seed"], 16))
+        workspace.enter(job["workspace"], job["home"])
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
+
+    names = vars(sys.modules["__main__"])
+    names["inputs"] = wire.decode(job["inputs"])
+
+    code = _compile(job["code"], script_name(_runs))
     try:
         started = eval(code, names)
         if code.co_flags & inspect.CO_COROUTINE:
@@ -60,20 +76,34 @@ def _run(source: str, inputs: dict[str, Any]) -> object:
     except SystemExit as request:
         if request.code not in (None, 0):
             raise
-    return names.get(RESULT_NAME)
+    return names.pop(RESULT_NAME, None)
 
 
-def _compile(source: str) -> CodeType:
+def _wind_up(*, keep: bool) -> None:
+    """Does what CPython does when a program ends, short of what a later script in a kept interpreter still needs."""
+    try:
+        if keep:
+            threads.join_others(spare_pools=True)
+            host.abandon_requests()
+        else:
+            threading._shutdown()  # type: ignore[attr-defined]
+            atexit._run_exitfuncs()
+    finally:
+        flush_all()
+        host.write(Kind.FLUSH, 0, b"")
+
+
+def _compile(source: str, name: str) -> CodeType:
     """Compiles the script so that it keeps the value of its last expression."""
     source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    linecache.cache[SCRIPT_NAME] = (len(source), None, [f"{line}\n" for line in source.split("\n")], SCRIPT_NAME)
+    linecache.cache[name] = (len(source), None, [f"{line}\n" for line in source.split("\n")], name)
 
-    tree = ast.parse(source, SCRIPT_NAME)
+    tree = ast.parse(source, name)
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
         target = ast.copy_location(ast.Name(RESULT_NAME, ast.Store()), last)
         tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
 
-    code: CodeType = compile(tree, SCRIPT_NAME, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     return code
 
 

@@ -1,0 +1,51 @@
+/** Runs Python code on a stack of its own, and resolves to the number of the thread that is to go next. */
+type Enter = () => Promise<number>;
+
+const MAIN = 0;
+const FIRST_SWITCH = 1 << 20;
+
+/**
+ * A stack for each Python thread, by way of WebAssembly's promise integration. `talaria/scheduler.py` decides which runs.
+ * Switching takes only microtasks, so the event loop still never turns.
+ */
+export class Stacks {
+  readonly #parked = new Map<number, (value: number) => void>();
+  #current = MAIN;
+  #enterThread?: Enter;
+  #breakDown: (error: unknown) => void = () => {};
+
+  /** If a descriptor that Python polls stands for a thread, switches to it; the promise resolves on the way back. */
+  readonly onPoll = (fd: number): Promise<number> | null => {
+    if (fd < FIRST_SWITCH) return null;
+
+    return new Promise((resume) => {
+      this.#parked.set(this.#current, resume);
+      // The stack that asked is set aside only once this call has returned.
+      Promise.resolve().then(() => this.#switchTo(fd - FIRST_SWITCH));
+    });
+  };
+
+  /** Whether a thread is stopped halfway. Pyodide then holds on to its stack, where a rewind does not reach. */
+  get hasParked(): boolean {
+    return this.#parked.size > 0;
+  }
+
+  /** Runs the main thread to its end. It rejects if any thread brings the interpreter down. */
+  run<Result>(enterMain: () => Promise<Result>, enterThread: Enter): Promise<Result> {
+    this.#enterThread = enterThread;
+
+    return new Promise((resolve, reject) => {
+      this.#breakDown = reject;
+      enterMain().then(resolve, reject);
+    });
+  }
+
+  #switchTo(thread: number): void {
+    const resume = this.#parked.get(thread);
+    this.#parked.delete(thread);
+    this.#current = thread;
+
+    if (resume) resume(0);
+    else this.#enterThread?.().then((next) => this.#switchTo(next), this.#breakDown);
+  }
+}

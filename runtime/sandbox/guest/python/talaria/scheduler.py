@@ -1,0 +1,74 @@
+"""Threads that take turns. One runs until it waits, and then the next that can go on does."""
+
+import select
+from collections.abc import Callable
+
+MAIN = 0
+
+# Polling this descriptor, plus a thread's number, has `stacks.ts` switch to that thread.
+FIRST_SWITCH = 1 << 20
+
+type Condition = Callable[[], object]
+
+
+class Scheduler:
+    def __init__(self, take_reply: Callable[[], bool]) -> None:
+        """`take_reply` waits for the host's next reply, or says False if none is owed."""
+        self.current = MAIN
+        self._take_reply = take_reply
+        self._last_thread = MAIN
+        self._waiting: dict[int, Condition] = {}
+        self._unstarted: dict[int, Callable[[], None]] = {}
+        self._is_deadlocked = False
+
+    @property
+    def has_others(self) -> bool:
+        return bool(self._waiting)
+
+    def spawn(self, work: Callable[[], None]) -> int:
+        self._last_thread += 1
+        self._unstarted[self._last_thread] = work
+        self._waiting[self._last_thread] = lambda: True
+        return self._last_thread
+
+    def run_thread(self) -> int:
+        """The bottom of a new thread's stack. Returns the thread that is to go next."""
+        self._unstarted.pop(self.current)()
+        return self._pick()
+
+    def wait_until(self, condition: Condition) -> None:
+        if condition():
+            return
+
+        me = self.current
+        self._waiting[me] = condition
+        try:
+            if self._pick() != me:
+                _switch_to(self.current)
+        finally:
+            self._waiting.pop(me, None)
+
+        if self._is_deadlocked:
+            self._is_deadlocked = False
+            raise RuntimeError(
+                "Deadlock: every thread and task is waiting, and no tool call or timer is left to wake one."
+            )
+
+    def _pick(self) -> int:
+        """Makes current the thread that has waited longest of those that can go on."""
+        while True:
+            ready = next((thread for thread, condition in self._waiting.items() if condition()), None)
+            if ready is None and not self._take_reply():
+                ready, self._is_deadlocked = MAIN, True
+
+            if ready is not None:
+                del self._waiting[ready]
+                self.current = ready
+                return ready
+
+
+def _switch_to(thread: int) -> None:
+    """`poll` is a call at which Pyodide can set a stack aside, and unlike `run_sync` it passes JavaScript no object."""
+    poller = select.poll()
+    poller.register(FIRST_SWITCH + thread)
+    poller.poll()

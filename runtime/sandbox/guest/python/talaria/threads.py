@@ -1,0 +1,117 @@
+"""The primitives of `_thread`, on our scheduler. CPython's own `threading`, `queue` and executors then work on top."""
+
+import _thread
+import importlib
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from talaria.host import host
+
+MAIN_IDENT = _thread.get_ident()
+
+
+class Lock:
+    def __init__(self) -> None:
+        self._is_held = False
+
+    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+        if self._is_held and blocking:
+            host.wait_until(lambda: not self._is_held, None if timeout < 0 else timeout)
+        if self._is_held:
+            return False
+
+        self._is_held = True
+        return True
+
+    def release(self) -> None:
+        if not self._is_held:
+            raise RuntimeError("release unlocked lock")
+        self._is_held = False
+
+    def locked(self) -> bool:
+        return self._is_held
+
+    def _at_fork_reinit(self) -> None:
+        """The standard library registers this, though nothing here forks."""
+
+    __enter__ = acquire
+
+    def __exit__(self, *_error: object) -> None:
+        self.release()
+
+
+class ThreadHandle:
+    def __init__(self, ident: int = 0) -> None:
+        self.ident = ident
+        self._is_done = False
+
+    def is_done(self) -> bool:
+        return self._is_done
+
+    def join(self, timeout: float | None = None) -> None:
+        host.wait_until(self.is_done, timeout)
+
+    def _set_done(self) -> None:
+        self._is_done = True
+
+
+def get_ident() -> int:
+    return MAIN_IDENT + host.threads.current
+
+
+def start_joinable_thread(
+    function: Callable[[], object], handle: ThreadHandle | None = None, daemon: bool = True
+) -> ThreadHandle:
+    started = handle or ThreadHandle()
+
+    def work() -> None:
+        try:
+            function()
+        except SystemExit:
+            pass
+        except BaseException:
+            traceback.print_exc()
+        started._set_done()
+
+    started.ident = MAIN_IDENT + host.threads.spawn(work)
+    return started
+
+
+def start_new_thread(
+    function: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any] | None = None
+) -> int:
+    return start_joinable_thread(lambda: function(*args, **(kwargs or {}))).ident
+
+
+def join_others(*, spare_pools: bool = False) -> None:
+    """Waits for every thread that is not a daemon. The workers of an executor end only when it is shut down."""
+    pools = sys.modules["concurrent.futures.thread"]._threads_queues if spare_pools else ()
+
+    def are_done() -> bool:
+        others = (thread for thread in threading.enumerate() if thread is not threading.main_thread())
+        return all(thread.daemon or thread in pools for thread in others)
+
+    host.wait_until(are_done)
+
+
+def install() -> None:
+    vars(_thread).update(
+        LockType=Lock,
+        allocate_lock=Lock,
+        get_ident=get_ident,
+        start_joinable_thread=start_joinable_thread,
+        start_new_thread=start_new_thread,
+        _ThreadHandle=ThreadHandle,
+        _make_thread_handle=ThreadHandle,
+        _shutdown=join_others,
+    )
+    importlib.reload(threading)
+
+    # The versions written in C know of no thread but the first.
+    vars(threading).update(_CRLock=None, local=importlib.import_module("_threading_local").local)
+    queue = importlib.import_module("queue")
+    vars(queue).update(SimpleQueue=queue._PySimpleQueue)
+    importlib.import_module("concurrent.futures.thread")
