@@ -10,7 +10,7 @@ from types import GenericAlias
 from typing import IO, Any, Self
 
 from talaria.command_line import command_line, words_of
-from talaria.host import flush_output, host
+from talaria.host import flush_all, host
 from talaria.program_streams import Destination, InputPipe, OutputPipe, read_input
 from talaria.terminal_call import Outcome, TerminalCall
 
@@ -152,10 +152,7 @@ class Popen:
 
     def _ends_within(self, seconds: float) -> bool:
         if not self._has_ended():
-            rung: list[bool] = []
-            timer = host.start_timer(max(seconds, 0), lambda ok, _payload: rung.append(ok))
-            host.wait_until(lambda: rung or self._has_ended())
-            host.cancel(timer)
+            host.wait_until(self._has_ended, max(seconds, 0))
 
         return self._has_ended()
 
@@ -178,7 +175,7 @@ class Popen:
         self._outcome = outcome
         self.returncode = outcome.returncode
 
-        flush_output()
+        flush_all()
         self._out.finish(outcome.stdout)
         self._err.finish(outcome.stderr)
 
