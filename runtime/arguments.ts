@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "./json.ts";
+import { keepProtoKeys } from "./keep_proto_keys.ts";
 import { nearest } from "./nearest.ts";
 import type { Tool } from "./tool.ts";
 import { ToolError } from "./tool_error.ts";
@@ -18,10 +19,10 @@ export function parseArguments<Input extends z.ZodType>(tool: Signature<Input>, 
 
   const named = tool.aliases ? resolveAliases(tool.name, args, tool.aliases) : args;
   const asGiven = tool.input.safeParse(named);
-  if (asGiven.success) return asGiven.data;
+  if (asGiven.success) return keepProtoKeys(tool.input, named, asGiven.data) as z.output<Input>;
 
   const repaired = tool.input.safeParse(repair(named, asGiven.error.issues));
-  if (repaired.success) return repaired.data;
+  if (repaired.success) return keepProtoKeys(tool.input, named, repaired.data) as z.output<Input>;
 
   const problems = repaired.error.issues.slice(0, 5).map((issue) => describe(issue, tool.input));
   throw new ToolError("invalid_arguments", `Invalid arguments for ${tool.name}. ${problems.join(" ")}`);

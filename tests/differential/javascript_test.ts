@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { stripTypeScriptTypes } from "node:module";
+import { join } from "node:path";
+import { testRuntime } from "../support/runtime.ts";
+import { testServer } from "../support/server.ts";
+import { files } from "./javascript_workspace.ts";
+
+const PIPELINES = join(import.meta.dirname, "javascript");
+const SHIM = join(import.meta.dirname, "javascript_shim.cjs");
+
+const inputs = { region: "north", threshold: 100, tags: ["a b", "ü"] };
+const hasNode = await nodeIsInstalled();
+
+async function nodeIsInstalled() {
+  try {
+    return (await new Deno.Command("node", { args: ["--version"] }).output()).success;
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return false;
+    throw error;
+  }
+}
+
+async function onNode(source, language) {
+  await using twin = await testServer({ files });
+  const code = language === "typescript" ? stripTypeScriptTypes(source, { mode: "transform" }) : source;
+
+  const env = { PATH: Deno.env.get("PATH") };
+  const node = new Deno.Command("node", { args: [SHIM], clearEnv: true, env, stdin: "piped", stdout: "piped" }).spawn();
+  await new Blob([JSON.stringify({ url: twin.url, token: twin.token, code, inputs })]).stream().pipeTo(node.stdin);
+
+  const { stdout, success } = await node.output();
+  return { output: new TextDecoder().decode(stdout), success };
+}
+
+for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
+  Deno.test(`${name} prints the same as on Node`, { ignore: !hasNode }, async () => {
+    const code = await Deno.readTextFile(join(PIPELINES, name));
+    const language = name.endsWith(".ts") ? "typescript" : "javascript";
+
+    await using t = await testRuntime({ files });
+    const [native, run] = await Promise.all([onNode(code, language), t.js(code, { language, inputs })]);
+
+    assert.equal(run.error, null);
+    assert.ok(native.success && native.output !== "");
+    assert.equal(run.output, native.output);
+  });
+}
