@@ -4,9 +4,10 @@ import { addHooks } from "./add_hooks.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { stripTypes } from "./strip_types.ts";
-import { applyEdits, type Edit, parseScript } from "./syntax.ts";
+import { applyEdits, descendants, type Edit, parseScript } from "./syntax.ts";
 
 const MODULE_STATEMENT = /^(Import|Export)/;
+const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
 /** The source of an async function that runs the script and returns its last expression. Every line keeps its number. */
 export function compile({ code, language, keep }: Job): string {
@@ -15,7 +16,7 @@ export function compile({ code, language, keep }: Job): string {
   const program = parseScript(source);
   refuseModules(program);
 
-  const edited = applyEdits(source, [...returnLast(program), ...addHooks(program)]);
+  const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...addHooks(program)]);
   if (!keep) return `(async () => {${edited}\n})`;
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
@@ -33,4 +34,12 @@ function refuseModules({ body }: Program): void {
 function returnLast({ body }: Program): Edit[] {
   const last = body.findLast(({ type }) => type !== "EmptyStatement" && type !== "FunctionDeclaration");
   return last?.type === "ExpressionStatement" ? [{ start: last.start, text: ";return " }] : [];
+}
+
+/** QuickJS notes no line for destructuring, and would blame its failure on the statement before. So we put one there. */
+function markLines(program: Program): Edit[] {
+  return descendants(program).flatMap(({ node, parent }) => {
+    const destructures = node.type === "VariableDeclaration" && node.declarations[0]!.id.type !== "Identifier";
+    return destructures && STATEMENT_LIST.test(parent.type) ? [{ start: node.start, text: "0;" }] : [];
+  });
 }

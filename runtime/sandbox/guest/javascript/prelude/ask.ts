@@ -1,6 +1,6 @@
 import type { Platform } from "../platform.ts";
-import { DOMException } from "./dom_exception.ts";
 import { type Answer, host } from "./natives.ts";
+import { DOMException } from "./web/dom_exception.ts";
 
 const { parse, stringify } = JSON;
 const ERRORS: Record<string, ErrorConstructor> = { TypeError, RangeError, SyntaxError, Error };

@@ -1,7 +1,6 @@
 /** What V8 has on the standard objects, and this QuickJS lacks. */
 
 import { define } from "./define.ts";
-import { stackOf } from "./stack.ts";
 
 define(Array, {
   async fromAsync(items: AsyncIterable<unknown>, map?: (item: unknown, index: number) => unknown, self?: unknown) {
@@ -15,6 +14,6 @@ define(Array, {
 
 define(Error, {
   captureStackTrace(target: Error) {
-    define(target, { stack: stackOf({ name: target.name, message: target.message, stack: new Error().stack }) });
+    define(target, { stack: new Error().stack });
   },
 });

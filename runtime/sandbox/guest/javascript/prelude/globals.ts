@@ -1,27 +1,27 @@
 /** Sets up the globals that every script finds. */
 
 import "./built_ins.ts";
-import { AbortController, AbortSignal } from "./abort.ts";
 import { _call_tool, tools } from "./bridge.ts";
-import { Buffer } from "./buffer.ts";
-import { console } from "./console.ts";
-import { crypto } from "./crypto.ts";
 import { define } from "./define.ts";
-import { DOMException } from "./dom_exception.ts";
-import { Event, EventTarget } from "./events.ts";
-import { Intl } from "./intl.ts";
+import { Buffer } from "./node/buffer.ts";
+import { console } from "./node/console.ts";
+import { process } from "./node/process.ts";
+import { fetch, require } from "./node/refusals.ts";
+import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
-import { performance } from "./performance.ts";
-import { process } from "./process.ts";
-import { fetch, require } from "./refusals.ts";
 import { watch, watchCalls } from "./rejections.ts";
 import { mendStack } from "./stack.ts";
-import { structuredClone } from "./structured_clone.ts";
-import { atob, btoa, TextDecoder, TextEncoder } from "./text_coding.ts";
-import { timerGlobals } from "./timers.ts";
 import { ToolError } from "./tool_error.ts";
-import { URL } from "./url.ts";
-import { URLSearchParams } from "./url_search_params.ts";
+import { AbortController, AbortSignal } from "./web/abort.ts";
+import { crypto } from "./web/crypto.ts";
+import { DOMException } from "./web/dom_exception.ts";
+import { Event, EventTarget } from "./web/events.ts";
+import { Intl } from "./web/intl.ts";
+import { performance } from "./web/performance.ts";
+import { structuredClone } from "./web/structured_clone.ts";
+import { atob, btoa, TextDecoder, TextEncoder } from "./web/text_coding.ts";
+import { URL } from "./web/url.ts";
+import { URLSearchParams } from "./web/url_search_params.ts";
 
 /** What the compiler's additions to a script call. */
 const hooks = {

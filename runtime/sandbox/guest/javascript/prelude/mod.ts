@@ -1,13 +1,13 @@
 /** Follows a script from its start to its end. */
 
 import "./globals.ts";
-import { closeGroups } from "./console.ts";
+import { closeGroups } from "./node/console.ts";
+import { finish, process } from "./node/process.ts";
+import { timers } from "./node/timers.ts";
 import { fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
-import { finish, process } from "./process.ts";
 import { seededRandom } from "./random.ts";
 import { unhandled } from "./rejections.ts";
 import { forgetRequests, owesReplies, receiveReply } from "./requests.ts";
-import { timers } from "./timers.ts";
 import { decode, encode, quote } from "./wire.ts";
 
 export { fail };

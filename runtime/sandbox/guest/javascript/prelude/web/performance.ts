@@ -1,4 +1,4 @@
-import { host } from "./natives.ts";
+import { host } from "../natives.ts";
 
 let origin: number | undefined;
 

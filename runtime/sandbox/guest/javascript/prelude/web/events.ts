@@ -1,4 +1,4 @@
-import { guarded } from "./outcome.ts";
+import { guarded } from "../outcome.ts";
 
 type Listener = ((event: Event) => unknown) | { handleEvent(event: Event): unknown };
 

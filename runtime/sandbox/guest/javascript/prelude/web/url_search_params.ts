@@ -1,6 +1,6 @@
-import { ask } from "./ask.ts";
-import { INSPECT } from "./inspection.ts";
-import { util } from "./natives.ts";
+import { ask } from "../ask.ts";
+import { util } from "../natives.ts";
+import { INSPECT } from "../node/inspection.ts";
 
 type Pair = [name: string, value: string];
 

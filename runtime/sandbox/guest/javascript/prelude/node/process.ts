@@ -1,7 +1,7 @@
+import { end, EXIT } from "../outcome.ts";
+import { performance } from "../web/performance.ts";
+import { bytesOf, TextDecoder } from "../web/text_coding.ts";
 import { write } from "./console.ts";
-import { end, EXIT } from "./outcome.ts";
-import { performance } from "./performance.ts";
-import { bytesOf, TextDecoder } from "./text_coding.ts";
 import { timerGlobals } from "./timers.ts";
 
 /** The part of Node's `process` that means something in a sandbox. */

@@ -1,4 +1,4 @@
-import { util } from "./natives.ts";
+import { util } from "../natives.ts";
 
 type Column = [heading: string, cells: string[]];
 

@@ -1,9 +1,9 @@
+import { host, util } from "../natives.ts";
+import { hasEnded } from "../outcome.ts";
+import { stackOf } from "../stack.ts";
+import { performance } from "../web/performance.ts";
+import { quote } from "../wire.ts";
 import { drawTable } from "./draw_table.ts";
-import { host, util } from "./natives.ts";
-import { hasEnded } from "./outcome.ts";
-import { performance } from "./performance.ts";
-import { stackOf } from "./stack.ts";
-import { quote } from "./wire.ts";
 
 type Stream = "stdout" | "stderr";
 

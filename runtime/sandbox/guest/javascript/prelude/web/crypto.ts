@@ -1,4 +1,4 @@
-import { ask } from "./ask.ts";
+import { ask } from "../ask.ts";
 import { DOMException } from "./dom_exception.ts";
 import { bytesOf } from "./text_coding.ts";
 

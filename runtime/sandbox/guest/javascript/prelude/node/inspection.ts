@@ -1,8 +1,8 @@
 /** Shows Node's formatter what it would ask V8 for. */
 
-import { define } from "./define.ts";
-import { peek, util } from "./natives.ts";
-import { stackOf } from "./stack.ts";
+import { define } from "../define.ts";
+import { peek, util } from "../natives.ts";
+import { stackOf } from "../stack.ts";
 
 export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 

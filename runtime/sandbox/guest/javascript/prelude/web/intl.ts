@@ -1,14 +1,14 @@
 /** `Intl`, and the methods of numbers, dates and strings that depend on a locale. V8 does the work. */
 
-import type { IntlRecipe } from "../intl_formats.ts";
-import { ask } from "./ask.ts";
-import { define } from "./define.ts";
+import type { IntlRecipe } from "../../intl_formats.ts";
+import { ask } from "../ask.ts";
+import { define } from "../define.ts";
 
 type Locales = string | string[] | undefined;
 type Convert = (value: unknown) => unknown;
 
-/** In the default collation these sort by their code, once in lower case. That spares a sort most of its trips to V8. */
-const PLAIN_TEXT = /^[a-z0-9 ./-]*$/i;
+/** In the default collation these sort by their `sortKey`. That spares a sort most of its trips to V8. */
+const PLAIN_TEXT = /^[\w ./-]*$/;
 
 const FORMATTING = ["format", "formatToParts"];
 const RANGES = ["formatRange", "formatRangeToParts"];
@@ -46,8 +46,8 @@ define(String.prototype, {
     const [a, b] = [String(this), String(other)];
 
     if (locales === undefined && options === undefined && PLAIN_TEXT.test(a + b)) {
-      const [lowerA, lowerB] = [a.toLowerCase(), b.toLowerCase()];
-      if (lowerA !== lowerB) return lowerA < lowerB ? -1 : 1;
+      const [keyA, keyB] = [sortKey(a), sortKey(b)];
+      if (keyA !== keyB) return keyA < keyB ? -1 : 1;
       if (a === b) return 0;
     }
     return ask("intl", recipeOf("Collator", locales, options), "compare", [a, b]);
@@ -70,6 +70,11 @@ function intlClass(kind: string, methods: string[], convert: Convert): (locales?
     return format;
   }
   return Object.defineProperty(Format, "name", { value: kind });
+}
+
+/** An underscore sorts between a space and a hyphen, where "!" is in ASCII. */
+function sortKey(text: string): string {
+  return text.toLowerCase().replaceAll("_", "!");
 }
 
 function recipeOf(kind: string, locales: Locales = [], options: object = {}): IntlRecipe {

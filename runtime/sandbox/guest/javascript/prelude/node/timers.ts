@@ -1,8 +1,8 @@
+import { host } from "../natives.ts";
+import { guarded, hasEnded } from "../outcome.ts";
+import { watch } from "../rejections.ts";
+import { cancel, expectReply, setBackground } from "../requests.ts";
 import { INSPECT, showAs } from "./inspection.ts";
-import { host } from "./natives.ts";
-import { guarded, hasEnded } from "./outcome.ts";
-import { watch } from "./rejections.ts";
-import { cancel, expectReply, setBackground } from "./requests.ts";
 
 type Callback = (...args: unknown[]) => unknown;
 

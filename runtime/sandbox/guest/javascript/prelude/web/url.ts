@@ -1,6 +1,6 @@
-import type { UrlParts } from "../platform.ts";
-import { ask } from "./ask.ts";
-import { INSPECT, showAs } from "./inspection.ts";
+import type { UrlParts } from "../../platform.ts";
+import { ask } from "../ask.ts";
+import { INSPECT, showAs } from "../node/inspection.ts";
 import { LINK, URLSearchParams } from "./url_search_params.ts";
 
 export class URL {

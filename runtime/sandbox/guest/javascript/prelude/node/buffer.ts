@@ -1,7 +1,7 @@
-import { ask } from "./ask.ts";
-import { define } from "./define.ts";
+import { ask } from "../ask.ts";
+import { define } from "../define.ts";
+import { joinBytes } from "../web/text_coding.ts";
 import { INSPECT } from "./inspection.ts";
-import { joinBytes } from "./text_coding.ts";
 
 const MAX_BYTES_SHOWN = 50;
 

@@ -1,7 +1,7 @@
+import { INSPECT, showAs } from "../node/inspection.ts";
+import { timerGlobals } from "../node/timers.ts";
 import { DOMException } from "./dom_exception.ts";
 import { Event, EventTarget } from "./events.ts";
-import { INSPECT, showAs } from "./inspection.ts";
-import { timerGlobals } from "./timers.ts";
 
 const reasons = new WeakMap<AbortSignal, unknown>();
 
