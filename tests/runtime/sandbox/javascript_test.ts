@@ -26,6 +26,7 @@ Deno.test("JavaScript: the result is the last expression, or a top-level return"
     ["new Map([[1, 2]])", null],
     ["const a = []; a.push(a); a", null],
     ["2n ** 80n", 2n ** 80n],
+    ["3\nexport {};", 3],
     ["#!/usr/bin/env node\n'ok'", "ok"],
   ];
   for (const [code, expected] of cases) {
@@ -86,6 +87,15 @@ Deno.test("JavaScript: an error has the script's lines and no others, and earlie
     "    at <script>:5",
     "      share();",
   ]);
+});
+
+Deno.test("JavaScript: a failed destructuring is blamed on its own line", async () => {
+  for (const line of ["const { a } = null;", "for (const [a] of [1]) {}"]) {
+    assert.deepEqual((await t.js(`String(1);\n${line}`)).error.split("\n").slice(1), [
+      "    at <script>:2",
+      `      ${line}`,
+    ]);
+  }
 });
 
 Deno.test("JavaScript: a failed call ends the run at its own line, awaited or not", async () => {

@@ -7,6 +7,7 @@ import { stripTypes } from "./strip_types.ts";
 import { applyEdits, descendants, type Edit, parseScript } from "./syntax.ts";
 
 const MODULE_STATEMENT = /^(Import|Export)/;
+const DOES_NOTHING = /^(EmptyStatement|FunctionDeclaration|ExportNamedDeclaration)$/;
 const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
 /** The source of an async function that runs the script and returns its last expression. Every line keeps its number. */
@@ -14,32 +15,40 @@ export function compile({ code, language, keep }: Job): string {
   const text = code.replace(/^\uFEFF/, "").replace(/^#!/, "//");
   const source = language === "typescript" ? stripTypes(text) : text;
   const program = parseScript(source);
-  refuseModules(program);
 
-  const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...addHooks(program)]);
+  const edited = applyEdits(
+    source,
+    [dropModuleSyntax, returnLast, markLines, addHooks].flatMap((step) => step(program)),
+  );
   if (!keep) return `(async () => {${edited}\n})`;
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
   return `${globals.map((name) => `var ${name};`).join("")}(async () => {${applyEdits(edited, edits)}\n})`;
 }
 
-function refuseModules({ body }: Program): void {
-  const statement = body.find(({ type }) => MODULE_STATEMENT.test(type));
-  if (!statement) return;
+/** `export {}` only tells TypeScript to allow a top-level `await`. Any other import or export is refused. */
+function dropModuleSyntax({ body }: Program): Edit[] {
+  return body.filter(({ type }) => MODULE_STATEMENT.test(type)).map((statement) => {
+    const { start, end, loc } = statement;
+    const isEmpty = statement.type === "ExportNamedDeclaration" && !statement.declaration &&
+      statement.specifiers.length === 0;
+    if (isEmpty) return { start, end, text: ";" + "\n".repeat(loc!.end.line - loc!.start.line) };
 
-  const message = "A script cannot import or export. Tools are globals: await tools.read_file({ path }).";
-  throw new ScriptSyntaxError(message, statement.loc!.start.line);
+    const message = "A script cannot import or export. Tools are globals: await tools.read_file({ path }).";
+    throw new ScriptSyntaxError(message, loc!.start.line);
+  });
 }
 
 function returnLast({ body }: Program): Edit[] {
-  const last = body.findLast(({ type }) => type !== "EmptyStatement" && type !== "FunctionDeclaration");
+  const last = body.findLast(({ type }) => !DOES_NOTHING.test(type));
   return last?.type === "ExpressionStatement" ? [{ start: last.start, text: ";return " }] : [];
 }
 
 /** QuickJS notes no line for destructuring, and would blame its failure on the statement before. So we put one there. */
 function markLines(program: Program): Edit[] {
   return descendants(program).flatMap(({ node, parent }) => {
-    const destructures = node.type === "VariableDeclaration" && node.declarations[0]!.id.type !== "Identifier";
+    const head = node.type === "ForOfStatement" ? node.left : node;
+    const destructures = head.type === "VariableDeclaration" && head.declarations[0]!.id.type !== "Identifier";
     return destructures && STATEMENT_LIST.test(parent.type) ? [{ start: node.start, text: "0;" }] : [];
   });
 }
