@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { approver, exists } from "../../support/approver.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 
-const IMPORTS = "import os, shutil, subprocess as sp; os.makedirs(inputs['w'], exist_ok=True); os.chdir(inputs['w'])\n";
+const IMPORTS = "import os, shutil, subprocess as sp, tempfile\n";
 
 async function resultOf(t, code) {
-  const run = await t.python(IMPORTS + code, { inputs: { w: t.workspace } });
+  const run = await t.python(IMPORTS + code);
   return run.error?.split("\n").at(-1) ?? run.result;
 }
 
@@ -17,7 +17,7 @@ for (const name of ["results", "failures", "processes"]) {
     await using t = await testRuntime(approver("once"));
 
     const native = await new Deno.Command("python3", { args: [file], cwd: folder.path, stderr: "inherit" }).output();
-    const run = await t.python(IMPORTS + await Deno.readTextFile(file), { inputs: { w: t.workspace } });
+    const run = await t.python(await Deno.readTextFile(file));
 
     assert.equal(run.error, null);
     assert.equal(run.output, new TextDecoder().decode(native.stdout));
@@ -68,7 +68,7 @@ Deno.test("subprocess: each is one call, which neither follows nor moves the she
 tools.terminal(cmd="cd a")
 started = sp.getoutput("pwd; cd b; export LEFT=1")
 [started, tools.terminal(cmd="echo $PWD $LEFT")["stdout"]]`;
-  const run = await t.python(IMPORTS + code, { inputs: { w: t.workspace } });
+  const run = await t.python(IMPORTS + code);
 
   assert.deepEqual([run.result, run.tool_calls_made], [[t.workspace, `${t.workspace}/a\n`], 3]);
 });
@@ -80,6 +80,8 @@ Deno.test("subprocess: what one call cannot do is an error, never a wrong result
 
   assert.match(await resultOf(t, flood), /^OSError: .*16 MiB/);
   assert.match(await resultOf(t, `sp.run(["sleep", "60"])`), /^TimeoutError: .*terminal\.timeout/);
+  assert.match(await resultOf(t, `sp.run(["ls", tempfile.mkdtemp()])`), /^OSError: .*dir="\."/);
+  assert.match(await resultOf(t, `sp.run(["A=b"], env={})`), /^ValueError: .*taken for a variable/);
   assert.match(await resultOf(t, dialogue), /^BrokenPipeError: .*all of its input at once/);
 });
 

@@ -1,5 +1,7 @@
 import asyncio
 import subprocess as sp
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 with sp.Popen(["seq", "3"], stdout=sp.PIPE, text=True) as counter:
     print(list(counter.stdout))
@@ -21,6 +23,13 @@ writer = sp.Popen("echo met > meeting", shell=True)
 while reader.poll() is None:
     pass
 print(reader.stdout.read(), writer.wait())
+
+with ThreadPoolExecutor() as pool:
+    print(list(pool.map(sp.getoutput, ["cat meeting", "echo threads > meeting"])))
+
+with tempfile.NamedTemporaryFile("w", dir=".") as file:
+    print("b\na", file=file, flush=True)
+    print(sp.check_output(["sort", file.name]))
 
 sleeper = sp.Popen(["sleep", "60"], stdout=sp.PIPE)
 try:

@@ -13,6 +13,10 @@ STARTING_ENVIRONMENT: dict[str, str] = {}
 
 def install() -> None:
     os.environ["PATH"] = STAND_IN_PATH
+
+
+def remember_environment() -> None:
+    """Called just before a script starts. Only what it changes from here on is passed to programs."""
     STARTING_ENVIRONMENT.update(os.environ)
 
 
@@ -32,9 +36,12 @@ def words_of(args: Any, shell: bool, executable: Any) -> list[str]:
 def command_line(words: list[str], env: Mapping[Any, Any] | None) -> str:
     """With `exec`, no builtin stands in for the program, the shell's state stays as it was, and a signal shows."""
     changes = _changes_for(os.environ if env is None else env)
-    guard = ["--"] if words[0].startswith("-") and not changes else []
+    if changes and "=" in words[0]:
+        raise ValueError(f"{words[0]!r} would be taken for a variable. Give variables in env, or use shell=True")
 
-    return " ".join(["exec", *(["env", *changes] if changes else guard), *map(quote, words)])
+    if changes:
+        return " ".join(["exec", "env", *changes, *map(quote, words)])
+    return " ".join(["exec --" if words[0].startswith("-") else "exec", *map(quote, words)])
 
 
 def quote(word: str) -> str:

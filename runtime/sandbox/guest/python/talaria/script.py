@@ -12,7 +12,7 @@ import threading
 from types import CodeType, ModuleType
 from typing import Any
 
-from talaria import threads, wire, workspace
+from talaria import command_line, threads, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS, ToolError
 from talaria.host import Kind, flush_all, host
 from talaria.tracebacks import format_error, script_name
@@ -62,6 +62,7 @@ def _run(job: dict[str, Any]) -> object:
     if _runs == 1:
         random.seed(int(job["seed"], 16))
         workspace.enter(job["workspace"], job["home"])
+        command_line.remember_environment()
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
 
