@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { timeoutSeconds } from "../runs/config.ts";
 import { compilePattern, spelledText } from "./shell/rule_pattern.ts";
 
 const pattern = z.string().superRefine((source, context) => {
@@ -13,7 +14,6 @@ const pattern = z.string().superRefine((source, context) => {
 
 const patterns = z.array(pattern).default([]);
 const texts = z.array(z.string()).default([]);
-const seconds = z.number().positive();
 
 /** The top-level config keys that decide which calls run, ask or are refused. */
 export const policyConfig = z.object({
@@ -21,7 +21,7 @@ export const policyConfig = z.object({
     always_deny: patterns.describe("Regular expressions for calls that are refused, even with --yes."),
     always_allow: patterns.describe("Regular expressions for calls that run unasked."),
     require_confirmation: patterns.describe("Regular expressions for calls that ask first."),
-    timeout: seconds.optional().describe("Seconds to wait for an answer at a prompt; 60 unless set."),
+    timeout: timeoutSeconds.optional().describe("Seconds to wait for an answer at a prompt; 60 unless set."),
     allow_paths: z.strictObject({
       read: texts.describe("Paths outside the workspace that file tools may read unasked."),
       write: texts.describe("Paths outside the workspace that file tools may write unasked."),
@@ -32,7 +32,7 @@ export const policyConfig = z.object({
   approvals: z.looseObject({
     mode: z.union([z.enum(["manual", "smart", "off"]), z.boolean()]).default("manual")
       .describe("Hermes' approval mode. off behaves as --yes."),
-    timeout: seconds.optional().describe("Hermes' spelling of approval.timeout."),
+    timeout: timeoutSeconds.optional().describe("Hermes' spelling of approval.timeout."),
     deny: texts.describe("Globs for commands that are refused."),
   }).prefault({}),
 

@@ -1,6 +1,6 @@
-import { stringifyJson } from "../json.ts";
 import type { Scope } from "../scope.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
+import { callSpellings } from "./call_spellings.ts";
 import type { Permissions } from "./permissions.ts";
 import type { Rules } from "./rules.ts";
 import { type AllowedPaths, type Landmarks, Territory } from "./territory.ts";
@@ -15,7 +15,7 @@ export interface Proposal {
 }
 
 /** What an approval applies to, and so what an answer of "session" or "always" remembers. */
-export type Subject = { call: string } | PathAccess;
+export type Subject = { call: string; folder?: string; catastrophic?: boolean } | PathAccess;
 
 export interface Judgement extends Verdict {
   /** What needs approval, if the verdict is to ask. */
@@ -48,7 +48,7 @@ export class Policy {
 
     const pathVerdicts = paths.map((path) => this.territory(place.workspace).judge(path));
     const findings = command === undefined
-      ? this.#judgeCall(proposal, pathVerdicts)
+      ? this.#judgeCall(proposal, place, pathVerdicts)
       : [await this.#judgeCommand(command, proposal.intent, place), ...pathVerdicts];
 
     if (safe && changesTheWorld(effects)) {
@@ -103,14 +103,16 @@ export class Policy {
     return { key: ["allow_paths", subject.access], item: subject.path };
   }
 
-  #judgeCall({ tool, args }: Proposal, onPaths: Finding[]): Finding[] {
-    const call = `${tool} ${stringifyJson(args)}`;
-    const ruled = this.#rules.judgeText(call);
+  #judgeCall(proposal: Proposal, { workspace }: Place, onPaths: Finding[]): Finding[] {
+    if (this.#rules.isEmpty) return [...onPaths];
+
+    const spellings = callSpellings(proposal, this.territory(workspace));
+    const ruled = this.#rules.judgeCall(spellings);
     if (!ruled) return [...onPaths];
 
     // An allow rule lifts the defaults' questions, but not their refusals.
     const standing = ruled.verdict === "allow" ? onPaths.filter(({ verdict }) => verdict === "deny") : onPaths;
-    return [{ ...ruled, subject: { call } }, ...standing];
+    return [{ ...ruled, subject: { call: spellings.real[0] } }, ...standing];
   }
 
   async #judgeCommand(command: string, { cwd, stdin }: Intent, { workspace }: Place): Promise<Finding> {
@@ -118,8 +120,9 @@ export class Policy {
     const { home: privateFolder, userHome } = this.#landmarks;
 
     const call = stdin ? withInput(command, stdin) : command;
-    const verdict = judgeCommand(call, this.#rules, { cwd: cwd ?? workspace, workspace, userHome, privateFolder });
-    return { ...verdict, subject: { call } };
+    const folder = cwd ?? workspace;
+    const verdict = judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder });
+    return { ...verdict, subject: { call, folder, catastrophic: verdict.catastrophic === true } };
   }
 }
 

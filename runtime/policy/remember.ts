@@ -16,12 +16,13 @@ interface Needs {
 /** Carries out an answer of "always": for this runtime at once, and for later ones through the config file. */
 export function rememberer({ policy, secrets, notify, append }: Needs): (subject: Subject) => Promise<void> {
   return async (subject) => {
-    const { key, item } = policy.allow(subject);
-    const text = "call" in subject ? subject.call : subject.path;
+    const objection = await objectionTo(subject, secrets);
+    if (objection) {
+      return notify({ level: "warning", message: `The approval was not saved, and counts as "session": ${objection}` });
+    }
 
+    const { key, item } = policy.allow(subject);
     try {
-      if (secrets.mask(text) !== text) throw new Error("the call holds a secret");
-      if (text.length > MAX_SAVED_CHARS) throw new Error("the call is too long to make a rule of");
       await append(["approval", ...key], item);
     } catch (error) {
       notify({
@@ -30,4 +31,16 @@ export function rememberer({ policy, secrets, notify, append }: Needs): (subject
       });
     }
   };
+}
+
+async function objectionTo(subject: Subject, secrets: Secrets): Promise<string | undefined> {
+  const text = "call" in subject ? subject.call : subject.path;
+  if (secrets.mask(text) !== text) return "the call holds a secret.";
+  if (text.length > MAX_SAVED_CHARS) return "the call is too long to make a rule of.";
+  if ("call" in subject) return subject.catastrophic ? "a catastrophic call needs a person each time." : undefined;
+
+  // What a call would read, and is not there yet, may turn out to be a folder.
+  const mayBeFolder = await Deno.stat(text).then(({ isDirectory }) => isDirectory, () => subject.access === "read");
+  if (!mayBeFolder) return undefined;
+  return `saving ${text} would open all that is below it. To do that, add it to approval.allow_paths.${subject.access}.`;
 }

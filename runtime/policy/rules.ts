@@ -1,6 +1,8 @@
+import type { CallSpellings } from "./call_spellings.ts";
 import type { Category } from "./shell/concern.ts";
 import { matchesWildcard } from "./shell/matches_wildcard.ts";
 import { compilePattern, literalPattern, spelledText } from "./shell/rule_pattern.ts";
+import { shorten } from "./shorten.ts";
 import type { Verdict } from "./verdict.ts";
 
 export interface RuleLists {
@@ -54,6 +56,11 @@ export class Rules {
     this.#categories = hermes.allowCategories ?? [];
   }
 
+  get isEmpty(): boolean {
+    return this.#exact.size === 0 &&
+      [this.#deny, this.#denyGlobs, this.#allow, this.#confirm].every((list) => list.length === 0);
+  }
+
   /** The lists as they now stand, answers of "always" included. */
   get lists(): Record<"always_deny" | "always_allow" | "require_confirmation", string[]> {
     const sources = (rules: Rule[]) => rules.map(({ source }) => source);
@@ -65,9 +72,14 @@ export class Rules {
     };
   }
 
-  /** Deny, then allow, then confirm, on one text. Undefined when no rule matches. */
-  judgeText(text: string): Verdict | undefined {
-    return this.denies(text) ?? this.#allowsExactly(text) ?? this.#allowsMatch([text], false) ?? this.confirms(text);
+  /** Deny, then allow, then confirm, on a call that is no shell command. Undefined when no rule matches. */
+  judgeCall({ real, others }: CallSpellings): Verdict | undefined {
+    const all = [...new Set([...others, real].flat())];
+    const matches = [...others, real].map((texts) => this.#allowsMatch(texts, false));
+
+    return firstOf(all, (text) => this.denies(text)) ??
+      firstOf(real, (text) => this.#allowsExactly(text)) ??
+      (matches.every(Boolean) ? matches[0] : firstOf(all, (text) => this.confirms(text)));
   }
 
   denies(text: string): Verdict | undefined {
@@ -89,10 +101,14 @@ export class Rules {
     return literalPattern(text);
   }
 
-  /** Whether a rule spells out this whole shell command, and so covers every part of it. */
+  /** Whether a rule spells out this whole shell command, and so covers every part of it, short of a catastrophe. */
   allowsWhole(text: string, catastrophic: boolean): Verdict | undefined {
-    const isListed = !catastrophic && this.#commands.includes(text.trim());
-    return isListed ? byRule("allow", "command_allowlist", text) : this.#allowsExactly(text);
+    // The same text may be harmless in one folder and wipe the machine in another.
+    if (catastrophic) return undefined;
+
+    return this.#commands.includes(text.trim())
+      ? byRule("allow", "command_allowlist", text)
+      : this.#allowsExactly(text);
   }
 
   allowsPart({ written, spellings, anchored, catastrophic }: AllowCandidate): Verdict | undefined {
@@ -126,7 +142,11 @@ function compileRule(source: string): Rule {
   return { source, search: (text) => text.search(pattern) };
 }
 
+function firstOf(texts: readonly string[], judge: (text: string) => Verdict | undefined): Verdict | undefined {
+  return texts.values().map(judge).find(Boolean);
+}
+
 function byRule(verdict: Verdict["verdict"], list: string, source: string): Verdict {
-  const shown = source.length > MAX_RULE_SHOWN ? `${source.slice(0, MAX_RULE_SHOWN)}…` : source;
+  const shown = shorten(source, MAX_RULE_SHOWN);
   return { verdict, reason: `It matches the rule \`${shown}\` in ${list}.` };
 }

@@ -1,7 +1,9 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../is_within.ts";
 import type { PathAccess } from "../tool.ts";
 import type { Permissions } from "./permissions.ts";
+import type { Concern } from "./shell/concern.ts";
+import { changing, touching } from "./shell/concerns/protected_paths.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** What the home folder holds that is ours, for when the workspace is in there too. */
@@ -39,6 +41,7 @@ export interface PathVerdict extends Verdict {
 export class Territory {
   readonly #workspace: string;
   readonly #landmarks: Landmarks;
+  readonly #realUserHome: string;
   readonly #allowed: AllowedPaths;
   readonly #gitControlAtStart: readonly string[];
   readonly privatePaths: readonly string[];
@@ -48,15 +51,16 @@ export class Territory {
   constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths) {
     this.#workspace = workspace;
     this.#landmarks = landmarks;
+    this.#realUserHome = this.real(landmarks.userHome);
 
-    const real = (paths: readonly string[]) => paths.map((path) => this.#realOrAsIs(path));
+    const real = (paths: readonly string[]) => paths.map((path) => this.real(path));
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
 
     this.#gitControlAtStart = this.#gitControl();
-    this.gitFolders = [this.#absolute(".git"), this.#realOrAsIs(".git")];
+    this.gitFolders = [this.absolute(".git"), this.real(".git")];
 
     // Listed one by one as well, since each may be a link to somewhere else.
-    const home = this.#realOrAsIs(landmarks.home);
+    const home = this.real(landmarks.home);
     const files = real([...OUR_FILES.map((name) => join(home, name)), ...landmarks.alsoPrivate]);
     this.privatePaths = isWithin(workspace, home) ? files : [home, ...files.filter((path) => !isWithin(path, home))];
   }
@@ -76,7 +80,7 @@ export class Territory {
 
   judge({ path: given, access, follow = true }: PathAccess): PathVerdict {
     const { realPath } = this.#landmarks;
-    const path = this.#absolute(given);
+    const path = this.absolute(given);
     const entry = () => join(realPath(dirname(path)), basename(path));
     const real = follow ? realPath(path) : entry();
 
@@ -104,13 +108,53 @@ export class Territory {
     if (outside) return ask("outside the workspace", outside);
     if (access === "write" && this.#controlsGit(path, real)) return ask("a git hook or git config", real);
 
+    const concern = this.#isListed(real, access) ? undefined : this.#homeConcern([path, ...places], access);
+    if (concern) return ask(`which ${concern.does}`, real);
+
     // A file that is allowed by its own name still needs a grant, to be replaced by way of its folder.
     const standing = access === "read" ? this.#isOpen(path, access) : this.#isPlainWrite(path, real);
     return { verdict: "allow", reason: "It stays where tools may work.", grants: standing ? [] : grants };
   }
 
+  absolute(path: string): string {
+    return resolve(this.#workspace, path.replace(/^~(?=\/|$)/, () => this.#landmarks.userHome));
+  }
+
+  /** With every link followed, or as it is if that fails. */
+  real(path: string): string {
+    try {
+      return this.#landmarks.realPath(this.absolute(path));
+    } catch {
+      return this.absolute(path);
+    }
+  }
+
+  /** The ways to write an absolute path. One that lies outside the folder in question stays absolute. */
+  spellings(path: string): Record<"fromWorkspace" | "fromHome" | "fromRoot", string> {
+    const { userHome } = this.#landmarks;
+
+    return {
+      fromWorkspace: isWithin(path, this.#workspace) ? relative(this.#workspace, path) || "." : path,
+      fromHome: isWithin(path, userHome) ? join("~", relative(userHome, path)) : path,
+      fromRoot: path,
+    };
+  }
+
+  /** A workspace that holds the user's home does not make its credentials and start-up files ordinary. */
+  #homeConcern(places: readonly string[], access: PathAccess["access"]): Concern | undefined {
+    if (!isWithin(this.#realUserHome, this.#workspace)) return undefined;
+
+    const workspace = this.#workspace;
+    const place = { cwd: workspace, workspace, userHome: this.#realUserHome, privateFolder: this.#landmarks.home };
+    return places.map((path) => (access === "write" ? changing : touching)(path, place)).find(Boolean);
+  }
+
+  #isListed(path: string, access: PathAccess["access"]): boolean {
+    return this.#allowed[access].some((folder) => isWithin(path, folder));
+  }
+
   #isOpen(path: string, access: PathAccess["access"]): boolean {
-    return isWithin(path, this.#workspace) || this.#allowed[access].some((folder) => isWithin(path, folder));
+    return isWithin(path, this.#workspace) || this.#isListed(path, access);
   }
 
   #isPlainWrite(path: string, real: string): boolean {
@@ -131,18 +175,6 @@ export class Territory {
   }
 
   #gitControl(): string[] {
-    return WORKSPACE_GIT_CONTROL.map((path) => this.#realOrAsIs(path));
-  }
-
-  #absolute(path: string): string {
-    return resolve(this.#workspace, path.replace(/^~(?=\/|$)/, () => this.#landmarks.userHome));
-  }
-
-  #realOrAsIs(path: string): string {
-    try {
-      return this.#landmarks.realPath(this.#absolute(path));
-    } catch {
-      return this.#absolute(path);
-    }
+    return WORKSPACE_GIT_CONTROL.map((path) => this.real(path));
   }
 }

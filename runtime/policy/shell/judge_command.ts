@@ -1,4 +1,5 @@
 import type { AllowCandidate, Rules } from "../rules.ts";
+import { shorten } from "../shorten.ts";
 import { strictest, type Verdict } from "../verdict.ts";
 import type { Concern } from "./concern.ts";
 import { concernsOf } from "./concerns/concerns_of.ts";
@@ -82,7 +83,7 @@ function unlisted(part: Part, rules: Rules): Verdict {
 }
 
 function ask(text: string, { does, catastrophic }: Concern): Verdict {
-  const shown = text.length > MAX_TEXT_SHOWN ? `${text.slice(0, MAX_TEXT_SHOWN).toWellFormed()}…` : text;
+  const shown = shorten(text, MAX_TEXT_SHOWN);
   return { verdict: "ask", reason: `\`${shown}\` ${does}.`, ...catastrophic && { catastrophic } };
 }
 

@@ -192,3 +192,30 @@ Deno.test("a bad regular expression is a config error with its line", async () =
     message: /config\.yaml:4: approval\.always_deny/,
   });
 });
+
+const inFolder = {
+  ...simpleTool("pretend", () => "not run", ["execute"]),
+  intent: ({ line, cwd }) => ({ command: line, cwd }),
+};
+
+Deno.test("session covers a command in the folder where it was approved; always, wherever it is no catastrophe", async () => {
+  for (const [answer, expected] of [["session", ["/tmp/a", "/tmp/b", "/"]], ["always", ["/tmp/a", "/"]]]) {
+    const { approve, asked } = approver(answer);
+    await using t = await testRuntime({ tools: [inFolder], approve });
+
+    for (const cwd of ["/tmp/a", "/tmp/a", "/tmp/b", "/"]) await t.call("pretend", { line: "rm -rf ./*", cwd });
+    assert.deepEqual(asked.map((request) => request.arguments.cwd), expected);
+    assert.equal(asked.at(-1).catastrophic, true);
+  }
+});
+
+Deno.test("always on a catastrophic call counts as session", async () => {
+  const { approve, asked } = approver("always");
+  await using t = await testRuntime({ tools: [inFolder], approve });
+
+  for (const _time of [1, 2]) await t.call("pretend", { line: "rm -rf ./*", cwd: "/" });
+  assert.equal(asked.length, 1);
+  assert.match(t.notices[0].message, /not saved.*catastrophic/);
+  assert.equal(await exists(join(t.home, "config.yaml")), false);
+  assert.equal((await t.runtime.checkCommand("rm -rf ./*")).verdict, "ask");
+});

@@ -3,16 +3,18 @@ import * as fc from "fast-check";
 import { policyConfig } from "../../../runtime/policy/config.ts";
 import { Rules } from "../../../runtime/policy/rules.ts";
 
-Deno.test("judgeText tries deny, then allow, then confirm", () => {
+const judge = (rules, text) => rules.judgeCall({ real: [text], others: [] });
+
+Deno.test("judgeCall tries deny, then allow, then confirm", () => {
   const rules = new Rules({ deny: ["secret"], allow: ["^read_file "], confirm: ["_file "] });
 
-  assert.deepEqual(rules.judgeText('read_file {"path":"secret"}'), {
+  assert.deepEqual(judge(rules, 'read_file {"path":"secret"}'), {
     verdict: "deny",
     reason: "It matches the rule `secret` in approval.always_deny.",
   });
-  assert.equal(rules.judgeText('read_file {"path":"a"}').verdict, "allow");
-  assert.equal(rules.judgeText('write_file {"path":"a"}').verdict, "ask");
-  assert.equal(rules.judgeText("todo {}"), undefined);
+  assert.equal(judge(rules, 'read_file {"path":"a"}').verdict, "allow");
+  assert.equal(judge(rules, 'write_file {"path":"a"}').verdict, "ask");
+  assert.equal(judge(rules, "todo {}"), undefined);
 });
 
 Deno.test("Python's spellings mean what they mean in Python", () => {
@@ -58,9 +60,26 @@ Deno.test("the rule that allowExactly returns loads again, and matches its text 
       });
 
       assert.match(text, new RegExp(rule));
-      assert.equal(rules.judgeText(text).verdict, "allow");
-      assert.equal(rules.judgeText(`${text}\n`), undefined);
+      assert.equal(judge(rules, text).verdict, "allow");
+      assert.equal(judge(rules, `${text}\n`), undefined);
     }),
     { seed: 3, numRuns: 300 },
+  );
+});
+
+Deno.test("an approval timeout that a timer cannot hold is a config error", () => {
+  for (const section of ["approval", "approvals"]) {
+    assert.equal(policyConfig.parse({ [section]: { timeout: 2_147_483 } })[section].timeout, 2_147_483);
+
+    const { error } = policyConfig.safeParse({ [section]: { timeout: 2_147_484 } });
+    assert.deepEqual(error.issues.map(({ path, code }) => [path.join("."), code]), [[`${section}.timeout`, "too_big"]]);
+  }
+});
+
+Deno.test("a long rule is cut between words in a reason", () => {
+  const rule = `^curl -u ${"k".repeat(200)}`;
+  assert.equal(
+    new Rules({ deny: [rule] }).denies(rule.slice(1)).reason,
+    "It matches the rule `^curl -u …` in approval.always_deny.",
   );
 });

@@ -229,6 +229,44 @@ Deno.test("a file process that was killed is replaced", async () => {
   assert.equal((await t.call("read_file", { path: "a.txt" })).content, "a");
 });
 
+Deno.test("always on a folder is not saved, and opens nothing below it", async () => {
+  await using outside = await scratchFolder({ "a.txt": "secret" });
+  const { approve, asked } = approver("always", "deny");
+  await using t = await testRuntime({ approve });
+
+  for (const _time of [1, 2]) await t.call("list_files", { path: outside.path });
+  await assert.rejects(t.call("read_file", { path: join(outside.path, "a.txt") }), DENIED);
+
+  assert.equal(asked.length, 2);
+  assert.match(t.notices[0].message, /not saved.*approval\.allow_paths\.read/);
+  assert.equal(await exists(join(t.home, "config.yaml")), false);
+});
+
+Deno.test("a workspace that holds the user's home does not open its credentials and start-up files", () => {
+  const realPath = (path) => path.replace(/\/\.zshrc$/, "/dotfiles/zshrc").replace(/\/keys\b/, "/.ssh");
+  const landmarks = { home: "/home/me/.talaria", alsoPrivate: [], userHome: "/home/me", realPath };
+  const expected = {
+    "write ~/.bashrc": "ask",
+    "write ~/.zshrc": "ask",
+    "write ~/.ssh/authorized_keys": "ask",
+    "read ~/.aws/credentials": "ask",
+    "read ~/keys/config": "ask",
+    "read ~/.bashrc": "allow",
+    "read ~/.ssh/id_rsa.pub": "allow",
+    "read ~/.kube/config": "allow",
+    "write ~/project/.bashrc": "allow",
+  };
+
+  for (const workspace of ["/home/me", "/home", "/"]) {
+    const territory = new Territory(workspace, landmarks, { read: ["~/.kube"], write: [] });
+
+    for (const [call, verdict] of Object.entries(expected)) {
+      const [access, path] = call.split(" ");
+      assert.equal(territory.judge({ path, access }).verdict, verdict, `${call} in ${workspace}`);
+    }
+  }
+});
+
 testFileBackend("confinedFiles", openFiles);
 
 function openFiles(workspace, { safe = false } = {}) {

@@ -66,3 +66,10 @@ Deno.test("what is too large to check needs a person, even where every call is a
 Deno.test("a large here-document is only data", () => {
   assert.equal(outcome(`cat > a.txt <<'EOF'\n${"rm -rf /\n".repeat(30_000)}EOF`), "allow");
 });
+
+Deno.test("a reason holds a word whole or not at all, so that a secret in it can be masked", () => {
+  const shown = (command) => judgeCommand(command, new Rules(), PLACE).reason.split("`")[1];
+  const fits = `rm -r ${"k".repeat(94)}`;
+
+  assert.deepEqual([fits, `${fits} b`, `${fits}k`].map(shown), [fits, `${fits} …`, "rm -r …"]);
+});
