@@ -30,6 +30,8 @@ export interface Concern {
   does: string;
   category?: Category;
   catastrophic?: boolean;
+  /** It matters only where an allow rule covers a command, whose name could then mean another program. */
+  onlyBesideRule?: boolean;
 }
 
 /** Looks at one command. What is falsy in the list does not apply, so that a check reads as a list of conditions. */

@@ -40,10 +40,11 @@ export function judgeCommand(text: string, rules: Rules, place: Place): Verdict 
   if (exact) return exact;
 
   const judged = parts.filter((part) => !onlyHoldsOthers(part)).map((part) => ({ part, rule: allowance(part, rules) }));
-  const worst = judged.map(({ part, rule }) => rule ?? unlisted(part, rules))
+  const commands = judged.filter(({ part }) => part.step.kind === "command");
+  const isAnyListed = commands.some(({ rule }) => rule);
+  const worst = judged.map(({ part, rule }) => rule ?? unlisted(part, rules, isAnyListed))
     .reduce((worst, verdict) => worst === HARMLESS ? verdict : strictest(worst, verdict), HARMLESS);
 
-  const commands = judged.filter(({ part }) => part.step.kind === "command");
   const isAllListed = commands.every(({ rule }) => rule) && judged.some(({ rule }) => rule);
   if (worst.verdict !== "allow" || isAllListed) return worst;
 
@@ -72,14 +73,15 @@ function allowance(part: Part, rules: Rules): Verdict | undefined {
 }
 
 /** The verdict on a part that no allow rule covers. */
-function unlisted(part: Part, rules: Rules): Verdict {
-  const standing = part.concerns.filter(({ category, catastrophic }) =>
+function unlisted(part: Part, rules: Rules, isBesideRule: boolean): Verdict {
+  const concerns = part.concerns.filter(({ onlyBesideRule }) => isBesideRule || !onlyBesideRule);
+  const standing = concerns.filter(({ category, catastrophic }) =>
     catastrophic || !category || !rules.waives(category)
   );
   const concern = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
   if (concern) return ask(part.step.text, concern);
 
-  return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (part.concerns.length > 0 ? WAIVED : HARMLESS);
+  return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (concerns.length > 0 ? WAIVED : HARMLESS);
 }
 
 function ask(text: string, { does, catastrophic }: Concern): Verdict {

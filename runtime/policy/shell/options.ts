@@ -49,7 +49,7 @@ export class Options {
   #means(given: string, names: string[]): boolean {
     if (names.includes(given)) return true;
 
-    const mayBeShortened = given.startsWith("--") && !this.#plain.includes(given) && !this.#valued.includes(given);
+    const mayBeShortened = /^--./.test(given) && !this.#plain.includes(given) && !this.#valued.includes(given);
     return mayBeShortened && names.some((name) => name.startsWith(given));
   }
 

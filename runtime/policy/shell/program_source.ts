@@ -32,10 +32,22 @@ const INTERPRETERS = nameTable<Interpreter>({
   "pwsh powershell": { inline: "-c" },
 });
 
+/** These take a file of code by `-f`. */
+const TAKES_SCRIPT = nameSet("make gmake awk gawk mawk nawk sed");
+
+/** Database clients run their input, unless one of these options gives them something else to run. */
+const DATABASE_CLIENTS = nameTable({
+  "psql": "-c --command -l --list",
+  "mysql mariadb": "-e --execute",
+  "sqlite3 duckdb": "-c",
+  "mongo mongosh": "--eval",
+});
+
 const STDIN = nameSet("- /dev/stdin /dev/fd/0 /proc/self/fd/0");
 
 export function programSource({ name, args }: Pick<SimpleCommand, "name" | "args">): ProgramSource | undefined {
   if (SHELLS.has(name)) return shellSource(args);
+  if (TAKES_SCRIPT.has(name) || DATABASE_CLIENTS.has(name)) return scriptSource(name, args);
 
   const interpreter = INTERPRETERS.get(name);
   if (!interpreter) return undefined;
@@ -59,6 +71,16 @@ function shellSource(args: string[]): ProgramSource | undefined {
   if (options.has("-c --command")) return { from: "argument", code: first, scriptName: rest[0], args: rest.slice(1) };
   if (options.has("-n --version --help")) return undefined;
   return options.has("-s") ? { from: "stdin", args: options.operands } : fileOrStdin(options.operands);
+}
+
+function scriptSource(name: string, args: string[]): ProgramSource | undefined {
+  const files = "-f --file --makefile";
+  const options = new Options(args, { valued: `${files} -F -v -e -d -h -p -u -U` });
+  if (options.has(files)) return fileOrStdin(options.values(files).slice(0, 1));
+
+  const inline = DATABASE_CLIENTS.get(name);
+  const hasStatement = name === "sqlite3" && options.operands.length > 1;
+  return inline === undefined || options.has(inline) || hasStatement ? undefined : { from: "stdin", args: [] };
 }
 
 function fileOrStdin([path = "-", ...args]: string[]): ProgramSource {

@@ -4,6 +4,8 @@ export const UNKNOWN = "${unknown}";
 export const DOWNLOADED = "${downloaded}";
 /** Stands for the folders and names that a search turns up. */
 export const FOUND = "${found}";
+/** Stands for the ids that a search of the running processes turns up. */
+export const PROCESSES = "${processes}";
 
 export function isKnown(value: string): boolean {
   return !value.includes("${");
@@ -27,6 +29,8 @@ export interface SimpleCommand {
   words: Word[];
   /** What is piped or redirected into it. */
   stdin?: string;
+  /** Its input is redirected from a file, whose content may not be known. */
+  readsFile: boolean;
   /** Every folder that it may run in. */
   folders: readonly string[];
   /** Its operands come from `find` or `xargs`. */
@@ -57,6 +61,8 @@ export interface AssignmentStep {
   text: string;
   name: string;
   value: string;
+  /** If it holds for one command only, every folder that this may run in. */
+  commandFolders?: readonly string[];
 }
 
 /** One thing that a shell command would do. */

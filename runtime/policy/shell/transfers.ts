@@ -6,7 +6,7 @@ import type { SimpleCommand } from "./step.ts";
 export interface Transfer {
   /** The URLs, and any proxy or other host that they are reached through. */
   addresses: string[];
-  /** It sends a body, or uses a method that changes something. */
+  /** It sends a body, or uses a method that changes something, or has a config file that may say so. */
   sends: boolean;
   headers: string[];
   savesTo: string[];
@@ -33,10 +33,10 @@ const WGET = {
 
 const READING_METHOD = /^(GET|HEAD|OPTIONS)$/i;
 
-export function transferOf({ name, args, stdin }: SimpleCommand): Transfer | undefined {
+export function transferOf({ name, args, stdin, readsFile }: SimpleCommand): Transfer | undefined {
   if (name === "curl") return curl(args);
   if (["wget", "wget2", "aria2c", "fetch"].includes(name)) return wget(args, name === "wget" ? "-O" : "-O -o");
-  if (["http", "https", "xh"].includes(name)) return httpie(args, stdin);
+  if (["http", "https", "xh"].includes(name)) return httpie(args, stdin !== undefined || readsFile);
   return undefined;
 }
 
@@ -47,7 +47,7 @@ function curl(args: string[]): Transfer {
 
   return {
     addresses: [...urls, ...options.values(CURL_DETOUR)],
-    sends: options.has(CURL_BODY) || changes(options.values("-X --request")),
+    sends: options.has(`${CURL_BODY} -K --config`) || changes(options.values("-X --request")),
     headers: options.values(CURL_HEADER),
     savesTo: inFolder(options.values("--output-dir"), [...options.values(CURL_OUTPUT), ...remoteNames]),
   };
@@ -60,17 +60,17 @@ function wget(args: string[], output: string): Transfer {
 
   return {
     addresses: options.operands,
-    sends: options.has(WGET_BODY) || changes(options.values("--method")),
+    sends: options.has(`${WGET_BODY} --config`) || changes(options.values("--method")),
     headers: options.values("--header -U --user-agent"),
     savesTo: named.length > 0 ? named.filter((file) => file !== "-") : remoteNames,
   };
 }
 
-function httpie(args: string[], stdin: string | undefined): Transfer {
+function httpie(args: string[], hasInput: boolean): Transfer {
   const options = new Options(args, { valued: "-o --output -a --auth --raw --session --timeout" });
   const methods = options.operands.slice(0, 1).filter((operand) => /^(get|head|post|put|patch|delete)$/i.test(operand));
   const [url = "", ...items] = options.operands.slice(methods.length);
-  const hasBody = stdin !== undefined || options.has("--raw") ||
+  const hasBody = hasInput || options.has("--raw") ||
     items.some((item) => /^[^:=]*(:=|=(?!=)|@)/.test(item));
 
   return {

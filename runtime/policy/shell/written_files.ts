@@ -3,6 +3,7 @@ import { findSearch } from "./find_search.ts";
 import { nameTable } from "./name_table.ts";
 import { Options } from "./options.ts";
 import type { SimpleCommand } from "./step.ts";
+import { tarOptions } from "./tar_options.ts";
 import { transferOf } from "./transfers.ts";
 
 type Reader = (args: string[]) => string[];
@@ -18,6 +19,10 @@ export const SCP_SYNTAX = { valued: "-P -i -o -F -J -l -c -S" };
 const TARGET_FOLDER = "-t --target-directory";
 const COPY_SYNTAX = { valued: `${TARGET_FOLDER} -S --suffix -m --mode -o --owner -g --group` };
 
+/** The command `w FILE`, or that flag of `s`. */
+const SED_WRITE = /(?:^(?:-[a-zA-Z]*e|--expression=)?|[;{!$\d/|#,])[gpiI ]{0,4}[wW][ \t]+(\S.*)/gm;
+const AWK_WRITE = />\s*"([^"]+)"/g;
+
 const WRITERS = nameTable<Reader>({
   "tee sponge rm unlink rmdir mkdir mkfifo mknod srm trash vi vim nvim nano emacs ed ex dos2unix": operands(),
   "touch truncate": operands("-r --reference -d -t -s --size"),
@@ -31,9 +36,12 @@ const WRITERS = nameTable<Reader>({
   "scp": (args) => destinations(new Options(args, SCP_SYNTAX)),
   "dd dcfldd dc3dd": (args) => args.filter((arg) => arg.startsWith("of=")).map((arg) => arg.slice(3)),
   "ddrescue uniq": (args) => operands()(args).slice(1, 2),
-  "sed": editedInPlace("-e --expression -f --file"),
+  "sed": (args) => [...editedInPlace("-e --expression -f --file")(args), ...captured(SED_WRITE, args)],
   "perl ruby": editedInPlace("-e -E -M -m -I"),
-  "awk gawk": (args) => args.includes("inplace") ? operands("-i -v -F")(args).slice(1) : [],
+  "awk gawk": (args) => [
+    ...args.includes("inplace") ? operands("-i -v -F")(args).slice(1) : [],
+    ...captured(AWK_WRITE, args),
+  ],
   "sort shuf iconv pv base64 gpg time": valuesOf("-o --output"),
   "patch": (args) => operands("-i -p")(args).slice(0, 1),
   "unzip": valuesOf("-d"),
@@ -57,6 +65,10 @@ function valuesOf(valued: string): Reader {
   return (args) => new Options(args, { valued }).values(valued);
 }
 
+function captured(pattern: RegExp, args: string[]): string[] {
+  return args.flatMap((arg) => Array.from(arg.matchAll(pattern), ([, file = ""]) => file));
+}
+
 /** The destination may be a folder, so each source's name inside it counts too. */
 function destinations(options: Options): string[] {
   const sources = [...options.operands];
@@ -77,8 +89,8 @@ function editedInPlace(program: string): Reader {
   };
 }
 
-function archived([mode = "", ...rest]: string[]): string[] {
-  const options = new Options([mode.replace(/^(?!-)/, "-"), ...rest], { valued: "-f --file -C --directory" });
+function archived(args: string[]): string[] {
+  const options = tarOptions(args);
   if (options.has("-x --extract")) return options.values("-C --directory");
 
   return options.has("-c --create -r --append -u --update") ? options.values("-f --file") : [];

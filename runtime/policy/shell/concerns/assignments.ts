@@ -2,7 +2,8 @@ import type { Checks, Concern } from "../concern.ts";
 import { nameSet } from "../name_table.ts";
 import { isWithin } from "../path_kinds.ts";
 import type { Place } from "../place.ts";
-import type { AssignmentStep } from "../step.ts";
+import { resolvePath } from "../resolve_path.ts";
+import { type AssignmentStep, isKnown } from "../step.ts";
 
 const HIJACKS: Concern = { does: "changes what code other commands run" };
 
@@ -43,14 +44,17 @@ export const SHELL_SETTINGS: Checks = {
   "enable": ({ args }) => [args.includes("-f") && HIJACKS],
 };
 
-export function assignmentConcerns({ name, value }: AssignmentStep, place: Place): Concern[] {
+export function assignmentConcerns({ name, value, commandFolders = [] }: AssignmentStep, place: Place): Concern[] {
   const hijacks = (LOADS_CODE.has(name) && value !== "" && value !== "/dev/null") ||
     (NAMES_PROGRAM.has(name) && !isHarmlessProgram(value)) ||
-    (SEARCH_PATHS.has(name) && searchesOddPlace(name, value, place)) ||
     LOADING_VALUES.get(name)?.test(value) === true ||
     name.startsWith("BASH_FUNC_");
+  if (hijacks) return [HIJACKS];
 
-  return hijacks ? [HIJACKS] : [];
+  const odd = SEARCH_PATHS.has(name) ? oddFolders(name, value, place) : [];
+  const onlyBesideRule = commandFolders.length > 0 &&
+    odd.every((folder) => isInWorkspace(resolvePath(folder, commandFolders), place));
+  return odd.length > 0 ? [{ ...HIJACKS, onlyBesideRule }] : [];
 }
 
 /** A pager, an editor or a program that does nothing. */
@@ -59,12 +63,16 @@ export function isHarmlessProgram(command: string): boolean {
 }
 
 /** Folders after the old value are searched last, and so cannot take a program's place. */
-function searchesOddPlace(name: string, value: string, { userHome }: Place): boolean {
+function oddFolders(name: string, value: string, { userHome }: Place): string[] {
   const folders = value.split(":");
   const old = folders.indexOf(`\${${name}}`);
 
-  return folders.slice(0, old < 0 ? undefined : old).some((folder) => {
+  return folders.slice(0, old < 0 ? undefined : old).filter((folder) => {
     const isUsers = isWithin(folder, userHome) && USER_FOLDER.test(folder.slice(userHome.length));
     return folder.includes("..") || !(isUsers || SYSTEM_FOLDER.test(folder) || TOOL_FOLDER.test(folder));
   });
+}
+
+function isInWorkspace(paths: string[], { workspace }: Place): boolean {
+  return paths.length > 0 && paths.every((path) => isKnown(path) && isWithin(path, workspace));
 }

@@ -5,10 +5,13 @@ import { vitalFolder } from "../path_kinds.ts";
 import type { Place } from "../place.ts";
 import { resolvePath } from "../resolve_path.ts";
 import { FOUND, type SimpleCommand } from "../step.ts";
+import { tarOptions } from "../tar_options.ts";
+import { underFolders } from "../under_folders.ts";
 import { RSYNC_SYNTAX } from "../written_files.ts";
 
 const RECURSIVE: Concern = { does: "deletes folders with all that is in them", category: "recursive-delete" };
 const IN_BULK: Concern = { does: "deletes every file that a search or a list names", category: "bulk-delete" };
+const ARCHIVES_AWAY: Concern = { does: "deletes all that it archives" };
 
 export const DELETION: Checks = {
   "rm srm unlink shred": (command, place) => {
@@ -39,6 +42,20 @@ export const DELETION: Checks = {
       mirrorsContent && wipes(options.operands.slice(-1), command, place),
       { does: "deletes files to make one folder match another" },
     ];
+  },
+
+  "tar": (command, place) => {
+    const options = tarOptions(command.args);
+    if (!options.has("--remove-files")) return [];
+
+    const members = options.operands.map((member) => underFolders(options.values("-C --directory"), member));
+    return [wipes(members, command, place), ARCHIVES_AWAY];
+  },
+
+  "zip": (command, place) => {
+    const options = new Options(command.args);
+    const movesFolders = options.has("-m --move") && options.has("-r --recurse-paths");
+    return movesFolders ? [wipes(options.operands.slice(1), command, place), ARCHIVES_AWAY] : [];
   },
 
   "mv": (command, place) => {

@@ -1,10 +1,13 @@
 import type { Checks, Concern } from "../concern.ts";
 import { findSearch } from "../find_search.ts";
+import { gitCall } from "../git_call.ts";
 import { nameSet } from "../name_table.ts";
 import { Options } from "../options.ts";
 import type { Place } from "../place.ts";
 import { resolvePath } from "../resolve_path.ts";
 import type { RedirectionStep, SimpleCommand } from "../step.ts";
+import { tarOptions } from "../tar_options.ts";
+import { underFolders } from "../under_folders.ts";
 import { writtenFiles } from "../written_files.ts";
 import { changing, touching } from "./protected_paths.ts";
 import { isLoopback, SENDS } from "./uploads.ts";
@@ -18,6 +21,7 @@ const KEEPS_CONTENT = nameSet("chmod chown chgrp chattr setfacl touch mkdir mkno
 const TEXT_OPTION = /^(-m|--message|--(exclude|ignore)[\w-]*)$/;
 const EVERY_HIDDEN_FILE = /(^|\/)\.[*?[][^/]*$/;
 const MAX_PATH_LENGTH = 4096;
+const MAX_FOLDERS = 8;
 
 export const FILES: Checks = {
   "*": (command, place) => {
@@ -62,7 +66,19 @@ function namedFiles({ name, args, words }: SimpleCommand): string[] {
     return index !== pattern && !isText && arg.length < MAX_PATH_LENGTH;
   });
 
-  return [...program, ...candidates.flatMap((arg) => arg.replace(/^-\w(?=\/)/, "").split(/[=@:,<]/))];
+  const files = candidates.flatMap((arg) => arg.replace(/^-\w(?=\/)/, "").split(/[=@:,<]/));
+  return [
+    ...program,
+    ...files,
+    ...foldersEntered(name, args).flatMap((path) => files.map((file) => underFolders(path, file))),
+  ];
+}
+
+/** The ways that a program's own `-C` options may take it. For tar, each holds for the names that follow it. */
+function foldersEntered(name: string, args: string[]): string[][] {
+  const tarFolders = name === "tar" ? tarOptions(args).values("-C --directory") : [];
+  const folders = (name === "git" ? gitCall(args).folders : tarFolders).slice(0, MAX_FOLDERS);
+  return folders.map((_, index) => folders.slice(0, index + 1));
 }
 
 function patternIndex(args: string[]): number {

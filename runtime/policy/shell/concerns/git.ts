@@ -2,7 +2,9 @@ import type { Checks, Concern } from "../concern.ts";
 import { gitCall } from "../git_call.ts";
 import { nameTable } from "../name_table.ts";
 import { Options } from "../options.ts";
+import { underFolders } from "../under_folders.ts";
 import { isHarmlessProgram } from "./assignments.ts";
+import { wipes } from "./deletion.ts";
 import { isLoopback, SENDS } from "./uploads.ts";
 
 const DISCARDS: Concern = { does: "discards changes that are not committed" };
@@ -39,15 +41,18 @@ const SUBCOMMANDS = nameTable<(options: Options, args: string[]) => (Concern | f
   "branch": (options) => [
     (options.has("-D") || (options.has("-d --delete") && options.has("-f --force"))) &&
     { does: "deletes a branch that may not be merged", category: "git-delete-branch" },
-    options.has("-f --force") && !options.has("-d -D --delete") && REWRITES,
+    options.has("-f --force -M -C") && !options.has("-d -D --delete") && REWRITES,
   ],
 
   "checkout": (options, args) => {
-    const namesPaths = args.slice(0, -1).includes("--") ||
+    const namesPaths = args.slice(0, -1).includes("--") || options.operands.length > 1 ||
+      options.has("--pathspec-from-file") ||
       options.operands.some((path) => /^(\.|\.\/.*|:\/|\*)$/.test(path));
     return [(options.has("-f --force") || namesPaths) && !options.has("--ours --theirs") && DISCARDS];
   },
 
+  "read-tree": (options) => [options.has("-u") && options.has("--reset") && !options.has("-n --dry-run") && DISCARDS],
+  "checkout-index": (options) => [options.has("-f --force") && !options.has("--prefix") && DISCARDS],
   "switch": (options) => [options.has("-f --force --discard-changes") && DISCARDS],
   "restore": (options) => [(!options.has("-S --staged") || options.has("-W --worktree")) && DISCARDS],
   "rm": (options) => [options.has("-f --force") && !options.has("--cached -n --dry-run") && DISCARDS],
@@ -71,9 +76,9 @@ const SUBCOMMANDS = nameTable<(options: Options, args: string[]) => (Concern | f
 });
 
 export const GIT: Checks = {
-  "git": (command) => {
-    const { subcommand, args, settings } = gitCall(command.args);
-    const valued = subcommand === "config" ? "-f --file" : "-e --exclude -o --push-option -b -B -s --source";
+  "git": (command, place) => {
+    const { subcommand, args, settings, folders } = gitCall(command.args);
+    const valued = subcommand === "config" ? "-f --file" : "-e --exclude -o --push-option -b -B --orphan -s --source";
     const options = new Options(args, { valued });
 
     const setsProgram = settings.some((setting) => {
@@ -81,8 +86,12 @@ export const GIT: Checks = {
       return runsProgram(key, value.join("="));
     });
 
+    const concerns = options.has("--help") ? [] : SUBCOMMANDS.get(subcommand)?.(options, args) ?? [];
+    const targets = (options.operands.length > 0 ? options.operands : ["."]).map((path) => underFolders(folders, path));
+
     return [
-      ...options.has("--help") ? [] : SUBCOMMANDS.get(subcommand)?.(options, args) ?? [],
+      subcommand === "clean" && concerns.some(Boolean) && wipes(targets, command, place),
+      ...concerns,
       (setsProgram || args.some((arg) => /^(--(upload|receive)-pack|ext::)/.test(arg))) && RUNS_PROGRAM,
     ];
   },

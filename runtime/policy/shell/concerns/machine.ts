@@ -1,10 +1,12 @@
 import type { Check, Checks, Concern } from "../concern.ts";
 import { nameSet } from "../name_table.ts";
 import { Options } from "../options.ts";
+import { PROCESSES } from "../step.ts";
 
 const STOPS_MACHINE: Concern = { does: "stops or restarts the machine" };
 const STOPS_SERVICE: Concern = { does: "stops or restarts a service", category: "stop-service" };
 const STOPS_CONTAINER: Concern = { does: "stops or restarts containers", category: "stop-container" };
+const KILLS_BY_NAME: Concern = { does: "signals every process that matches", category: "kill-by-name" };
 const DESTROYS: Concern = { does: "deletes containers, volumes or cloud resources" };
 const CHANGES_NETWORK: Concern = { does: "changes the network or its firewall" };
 const CHANGES_SYSTEM: Concern = { does: "changes the running system" };
@@ -36,10 +38,11 @@ export const MACHINE: Checks = {
     const isProbe = /^-[0lL]$/.test(args[0] ?? "");
     return [
       !isProbe && targets.some((id) => /^(-?1|\$\{PPID\})$/.test(id)) && { does: "signals the system, or Talaria" },
+      !isProbe && targets.some((id) => id.includes(PROCESSES)) && KILLS_BY_NAME,
     ];
   },
   "pkill killall killall5": ({ args }) => [
-    !/^(-0|-l|--help)$/.test(args[0] ?? "") && { does: "signals every process that matches", category: "kill-by-name" },
+    !/^(-0|-l|--help)$/.test(args[0] ?? "") && KILLS_BY_NAME,
   ],
 
   "docker podman nerdctl docker-compose": ({ args }) => {

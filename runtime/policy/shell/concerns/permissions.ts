@@ -8,7 +8,7 @@ import { vitalAmong } from "./deletion.ts";
 const ELEVATING = "sudo sudoedit doas su runuser pkexec run0 gosu su-exec";
 export const ELEVATING_PROGRAMS = nameSet(ELEVATING);
 
-const OPEN_TO_ALL = /^[0-7]*[2367]$|(^|,)[ug]*[oa][ugoa]*([-+=][rwxXst]*)*?[+=][rxXst]*w/;
+const OPEN_TO_ALL = /^[0-7]*[2367]$|(^|,)[ug]*[oa][ugoa]*([-+=][rwxXst]*)*?[+=]([rxXst]*w|[ug])/;
 const SETS_ID = /^0*[2-7][0-7]{3}$|[+=][rwxXt]*s/;
 const MAX_MODE_LENGTH = 40;
 
@@ -18,8 +18,7 @@ export const PERMISSIONS: Checks = {
     const mode = options.operands[0]?.slice(0, MAX_MODE_LENGTH) ?? "";
 
     return [
-      OPEN_TO_ALL.test(mode) && { does: "lets everyone write to files", category: "open-permissions" },
-      SETS_ID.test(mode) && { does: "makes a program run with its owner's rights" },
+      ...modeConcerns(mode),
       isRecursive(options, command) && {
         does: "changes the permissions of whole folders",
         category: OPEN_TO_ALL.test(mode) ? "open-permissions" : undefined,
@@ -37,10 +36,22 @@ export const PERMISSIONS: Checks = {
     ];
   },
 
+  "install mkdir mkfifo mknod": ({ args }) => {
+    const modes = new Options(args, { valued: "-m --mode -o -g -t -S" }).values("-m --mode");
+    return modes.flatMap((mode) => modeConcerns(mode.slice(0, MAX_MODE_LENGTH)));
+  },
+
   "setcap": () => [{ does: "gives a program special rights" }],
 
   [ELEVATING]: () => [{ does: "runs with another user's rights" }],
 };
+
+function modeConcerns(mode: string): (Concern | false)[] {
+  return [
+    OPEN_TO_ALL.test(mode) && { does: "lets everyone write to files", category: "open-permissions" },
+    SETS_ID.test(mode) && { does: "makes a program run with its owner's rights" },
+  ];
+}
 
 /** A `find` that no test narrows does what -R does. */
 function isRecursive(options: Options, { inBulk }: SimpleCommand): boolean {

@@ -47,7 +47,9 @@ export const UPLOADS: Checks = {
     return [!hosts.every(isLoopback) && CONNECTS];
   },
 
-  "openssl": ({ args, stdin }) => [args[0] === "s_client" && Boolean(stdin?.trim()) && !args.some(isLoopback) && SENDS],
+  "openssl": ({ args, stdin, readsFile }) => [
+    args[0] === "s_client" && (readsFile || Boolean(stdin?.trim())) && !args.some(isLoopback) && SENDS,
+  ],
   "dig nslookup host ping": (command) => [embedsLocalData(command) && SENDS],
   "mail mailx sendmail mutt msmtp swaks": () => [{ does: "sends mail" }],
   "ngrok cloudflared croc wormhole": () => [CONNECTS],

@@ -40,11 +40,12 @@ export class CallWalker {
     return this.#walk.budget.descend(() => this.#call(words, context));
   }
 
-  assign(text: string, name: string, value: string, appends: boolean): void {
+  assign(text: string, name: string, value: string, { appends = false, forOneCommand = false } = {}): void {
     const whole = appends ? (this.#state.variable(name) ?? `\${${name}}`) + value : value;
     this.#walk.budget.spend(whole.length);
 
-    this.#walk.steps.push({ kind: "assignment", text, name, value: whole });
+    const commandFolders = forOneCommand ? this.#state.folders : undefined;
+    this.#walk.steps.push({ kind: "assignment", text, name, value: whole, commandFolders });
     this.#state.assign(name, whole);
   }
 
@@ -61,6 +62,7 @@ export class CallWalker {
       args: rest.map((word) => word.value),
       words,
       stdin: context.stdin,
+      readsFile: context.readsFile === true,
       folders: this.#state.folders,
       inBulk: context.inBulk === true,
     };
@@ -141,13 +143,13 @@ export class CallWalker {
 
   /** Notes the assignments that lead the words, as after `env` or `sudo`, and gives the rest. */
   #takeAssignments(words: Word[]): Word[] {
-    const start = words.findIndex((word) => !this.#assignWord(word));
+    const start = words.findIndex((word) => !this.#assignWord(word, { forOneCommand: true }));
     return start < 0 ? [] : words.slice(start);
   }
 
-  #assignWord({ text, value: whole }: Word): boolean {
+  #assignWord({ text, value: whole }: Word, { forOneCommand = false } = {}): boolean {
     const [, name, plus, value = ""] = ASSIGNMENT.exec(whole) ?? [];
-    if (name !== undefined) this.assign(text, name, value, plus === "+");
+    if (name !== undefined) this.assign(text, name, value, { appends: plus === "+", forOneCommand });
     return name !== undefined;
   }
 

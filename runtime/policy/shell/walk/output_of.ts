@@ -4,7 +4,7 @@ import { hasWildcard } from "../matches_wildcard.ts";
 import { nameSet, nameTable } from "../name_table.ts";
 import { Options } from "../options.ts";
 import { resolvePath } from "../resolve_path.ts";
-import { DOWNLOADED, isKnown, type SimpleCommand, UNKNOWN } from "../step.ts";
+import { DOWNLOADED, isKnown, PROCESSES, type SimpleCommand, UNKNOWN } from "../step.ts";
 import { transferOf } from "../transfers.ts";
 import type { ShellState } from "./shell_state.ts";
 
@@ -28,13 +28,14 @@ const PRINTERS = nameTable<(command: SimpleCommand, state: ShellState) => string
     if (options.has("-d")) return options.operands.join("\n");
     return options.operands.some(hasWildcard) ? undefined : "*";
   },
+  "pgrep pidof ps": () => PROCESSES,
   "which": ({ args }) => args.at(-1),
   "command type": ({ args }) => /^-[vpP]$/.test(args[0] ?? "") ? args.at(-1) : undefined,
   "realpath readlink": ({ args, folders }) => resolvePath(args.at(-1) ?? "", folders).at(-1),
   "dirname": ({ args: [path = UNKNOWN] }) => isKnown(path) ? dirname(path) : undefined,
 });
 
-/** What a command prints, as far as its words tell. Whatever is made from a download counts as one. */
+/** What a command prints, as far as its words tell. Whatever is made from a download or a process list counts as one. */
 export function outputOf(command: SimpleCommand, state: ShellState): string {
   if (transferOf(command) || RECEIVERS.has(command.name)) return DOWNLOADED;
 
@@ -42,7 +43,7 @@ export function outputOf(command: SimpleCommand, state: ShellState): string {
   if (printed !== undefined) return printed;
 
   const inputs = [command.stdin, ...command.args.map((arg) => state.read(arg))];
-  return inputs.some((input) => input?.includes(DOWNLOADED)) ? DOWNLOADED : UNKNOWN;
+  return [DOWNLOADED, PROCESSES].find((origin) => inputs.some((input) => input?.includes(origin))) ?? UNKNOWN;
 }
 
 function printf([format = "", ...values]: string[]): string {

@@ -8,17 +8,18 @@ import type { WordExpander } from "./word_expander.ts";
 export interface Redirections {
   steps: RedirectionStep[];
   stdin?: string;
+  readsFile?: boolean;
   /** The files that get what the command prints. */
   outputs: { file: string; appends: boolean }[];
 }
 
 export function readRedirections(
   redirects: readonly Redirection[],
-  { source, stdin }: WalkContext,
+  { source, stdin, readsFile }: WalkContext,
   expander: WordExpander,
   state: ShellState,
 ): Redirections {
-  const read: Redirections = { steps: [], stdin, outputs: [] };
+  const read: Redirections = { steps: [], stdin, readsFile, outputs: [] };
 
   for (const redirect of redirects) {
     if (redirect.type === "HereDoc") read.stdin = expander.document(redirect);
@@ -40,8 +41,12 @@ export function readRedirections(
 
     if (copiesDescriptor || number === "2") continue;
 
-    if (operator !== "<") read.outputs.push({ file, appends: operator.endsWith(">>") });
-    else if (number === "" || number === "0") read.stdin = file.startsWith("/dev/tcp/") ? DOWNLOADED : state.read(file);
+    if (operator !== "<") {
+      read.outputs.push({ file, appends: operator.endsWith(">>") });
+    } else if (number === "" || number === "0") {
+      read.stdin = file.startsWith("/dev/tcp/") ? DOWNLOADED : state.read(file);
+      read.readsFile = file !== "/dev/null";
+    }
   }
 
   return read;

@@ -22,6 +22,9 @@ export interface Unwrapped {
 
 const MAX_ITEMS = 32;
 
+/** All home directories are judged alike, so this one stands for any user's. */
+const ANOTHER_HOME = "/root";
+
 const XARGS = {
   valued: "-I -J -L -n -P -s -d -E -a -R -S --max-args --max-procs --max-chars --delimiter --arg-file",
   ordered: true,
@@ -59,7 +62,7 @@ export function unwrap(command: SimpleCommand): Unwrapped {
 }
 
 function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, subcommands: number): Unwrapped {
-  const { valued = "", script = "", folder = "", inert = "", operands = 0, acts, sameShell } = wrapper;
+  const { valued = "", script = "", folder = "", login = "", inert = "", operands = 0, acts, sameShell } = wrapper;
   const syntax = { valued: `${valued} ${script} ${folder}`, ordered: true };
 
   // Options may come before and after each of its own operands. A lone dash is one too, for env and su.
@@ -74,7 +77,8 @@ function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, sub
   const inner = lastOf(words, rest.length);
   const code = groups.flatMap((options) => options.values(script));
   const own = args.slice(0, args.length - rest.length).filter((arg) => !code.includes(arg));
-  const common = { args: own, folder: groups[0]?.values(folder)[0], acts, sameShell };
+  const home = groups.some((options) => options.has(login)) ? ANOTHER_HOME : undefined;
+  const common = { args: own, folder: groups[0]?.values(folder)[0] ?? home, acts, sameShell };
 
   if (code.length > 0) return { ...common, scripts: [[...code, ...inner.map(({ value }) => quote(value))].join(" ")] };
   if (inner.length === 0) return { ...common, scripts: wrapper.readsInput && stdin ? [stdin] : [] };

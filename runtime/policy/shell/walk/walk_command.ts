@@ -159,7 +159,7 @@ class TreeWalker implements Walk {
     const walked = values.length > 0 ? values.slice(0, context.inLoop ? 1 : MAX_LOOP_VALUES) : [UNKNOWN];
 
     return walked.map((value) => {
-      this.#calls.assign(`${name.text}=${value}`, name.value, value, false);
+      this.#calls.assign(`${name.text}=${value}`, name.value, value);
       return this.#node(body, { ...context, inLoop: true });
     }).join("");
   }
@@ -200,7 +200,8 @@ class TreeWalker implements Walk {
 
     const run = (inner: WalkContext) => {
       for (const item of prefix.filter((item) => item.type === "Assignment")) {
-        this.#calls.assign(item.text, item.name, this.#assigned(item, context), item.append === true);
+        const how = { appends: item.append === true, forOneCommand: name !== undefined };
+        this.#calls.assign(item.text, item.name, this.#assigned(item, context), how);
       }
 
       const [program = "", ...values] = words.map((word) => word.value);
@@ -226,10 +227,15 @@ class TreeWalker implements Walk {
     context: WalkContext,
     walk: (context: WalkContext) => string,
   ): string {
-    const { steps, stdin, outputs } = readRedirections(redirects, context, this.#expander(context), this.state);
+    const { steps, stdin, readsFile, outputs } = readRedirections(
+      redirects,
+      context,
+      this.#expander(context),
+      this.state,
+    );
     for (const step of steps) this.steps.push(step);
 
-    const output = walk({ ...context, stdin });
+    const output = walk({ ...context, stdin, readsFile });
     for (const { file, appends } of outputs) {
       this.state.write(file, (appends ? this.state.read(file) ?? "" : "") + output);
     }

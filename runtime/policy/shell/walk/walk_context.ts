@@ -3,6 +3,7 @@ export interface WalkContext {
   /** The text that the node's positions refer to. */
   source: string;
   stdin?: string;
+  readsFile?: boolean;
   inBulk?: boolean;
   inLoop?: boolean;
   /** It runs beside its parent, in a pipeline or in the background. */

@@ -109,8 +109,8 @@ export class WordExpander {
       if (operation.operator.endsWith("+")) return operand;
 
       // The default is only one of the things that it can be, so it is taken only where it is a dangerous one.
-      const isPlace = operand.startsWith("/") && !operation.operator.endsWith("?");
-      return known ?? (isPlace ? operand : `\${${parameter}}`);
+      const isPlaceOrOption = /^[/-]/.test(operand) && !operation.operator.endsWith("?");
+      return known ?? (isPlaceOrOption ? operand : `\${${parameter}}`);
     }
 
     if (!operation) return known ?? `\${${parameter}}`;

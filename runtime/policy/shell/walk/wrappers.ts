@@ -9,6 +9,8 @@ export interface Wrapper {
   script?: string;
   /** Options whose value is the folder to run in. */
   folder?: string;
+  /** Options with which the command starts in the other user's home directory. */
+  login?: string;
   /** Options with which nothing is run. */
   inert?: string;
   /** It joins its operands and hands them to a shell. */
@@ -71,11 +73,19 @@ export const WRAPPERS = nameTable<Wrapper>({
   "sudo doas pkexec run0": {
     valued: "-u --user -g --group -h --host -p --prompt -C -r --role -t --type -T -U -R",
     folder: "-D --chdir",
+    login: "-i --login",
     inert: "-l --list -e --edit",
     readsInput: true,
     acts: true,
   },
-  "su runuser sg": { valued: "-s --shell -g -G", operands: 1, script: "-c --command", readsInput: true, acts: true },
+  "su runuser sg": {
+    valued: "-s --shell -g -G",
+    login: "-i -l --login",
+    operands: 1,
+    script: "-c --command",
+    readsInput: true,
+    acts: true,
+  },
   "chroot gosu su-exec": { operands: 1, readsInput: true, acts: true },
   "ssh autossh": {
     valued: "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w",

@@ -116,3 +116,11 @@ Deno.test('the rule that "always" makes covers every part of that call, and no o
 
   assertOutcomes({ allow: saved, deny: ["^rm "] }, { [call]: "deny" });
 });
+
+Deno.test("a search path in the workspace asks only where an allow rule would cover the command", () => {
+  assertOutcomes({ allow: ["^ls( |$)"] }, {
+    "PATH=./bin:$PATH make": "allow",
+    "PATH=./bin:$PATH ls": "ask",
+    "env LD_LIBRARY_PATH=build sh -c ls": "ask",
+  });
+});
