@@ -1,3 +1,5 @@
+import { firstWordEnd, lastWordStart } from "./whole_words.ts";
+
 /** The share of the cap that goes to the start of the text. The rest keeps its end, where errors are. */
 const HEAD_SHARE = 0.4;
 
@@ -47,10 +49,11 @@ export class CappedOutput {
     const head = decoder.decode(this.#head.bytes, { stream: true });
     if (!this.truncated) return head + decoder.decode(this.#tail.bytes);
 
-    const encoder = new TextEncoder();
-    const tail = lastCharacters(this.#tail.bytes, this.#tailLimit - notice(this.#total).length);
-    const dropped = this.#total - encoder.encode(head).length - tail.length;
-    return head + notice(dropped) + new TextDecoder("utf-8", { ignoreBOM: true }).decode(tail);
+    const tailBytes = lastCharacters(this.#tail.bytes, this.#tailLimit - notice(this.#total).length);
+    const tail = new TextDecoder("utf-8", { ignoreBOM: true }).decode(tailBytes);
+    const ends = [head.slice(0, lastWordStart(head) || head.length), tail.slice(firstWordEnd(tail))];
+
+    return ends.join(notice(this.#total - new TextEncoder().encode(ends.join("")).length));
   }
 }
 

@@ -11,6 +11,7 @@ import type { CodeExecutionConfig } from "./runs/config.ts";
 import { RunControl } from "./runs/run_control.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
+import { Sessions } from "./runs/sessions.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
 import type { Secrets } from "./secrets.ts";
@@ -55,8 +56,12 @@ export class Kernel implements AsyncDisposable {
     this.dispatcher = new Dispatcher(registry, gate);
 
     const { sandboxes, dispatcher, journal } = this;
+    const sessions = this.#parts.use(new Sessions(sandboxes, this.store, config.code_execution));
     this.runner = this.#parts.use(
-      new Runner({ config: config.code_execution, sandboxes, bridge, dispatcher, secrets, userHome }, journal),
+      new Runner(
+        { config: config.code_execution, sandboxes, sessions, bridge, dispatcher, secrets, userHome },
+        journal,
+      ),
     );
     this.control = new RunControl(journal, this.runner, registry);
     this.viewer = new RunViewer(journal, secrets);

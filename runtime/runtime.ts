@@ -13,6 +13,10 @@ export interface ExecuteOptions {
   inputs?: Record<string, unknown>;
   /** In seconds. By default, `code_execution.timeout`. */
   timeout?: number;
+  /** Runs that give the same name share an interpreter, and so their variables, and run in order. */
+  session?: string;
+  /** Empty the session first. */
+  reset?: boolean;
   /** Aborting it ends the run as `interrupted`, and cancels its calls. */
   signal?: AbortSignal;
   /** Receives all output as it is printed, however much of it the result keeps. */

@@ -40,23 +40,6 @@ export class Secrets {
     return this.#names.size === 0 ? value : this.#maskData(value) as Value;
   }
 
-  /** How many characters at the end of `text` could be the start of a secret, whose rest has yet to come. */
-  unfinished(text: string): number {
-    let longest = 0;
-
-    for (const spelling of this.#names.keys()) {
-      for (let length = Math.min(spelling.length - 1, text.length); length > longest; length--) {
-        if (text[text.length - length] === spelling[0] && text.endsWith(spelling.slice(0, length))) longest = length;
-      }
-    }
-
-    // Nor may what is held back start in the middle of a whole secret.
-    const cut = text.length - longest;
-    const split = longest > 0 &&
-      text.matchAll(this.#anySecret()).find(({ index, 0: found }) => index < cut && cut < index + found.length);
-    return split ? text.length - split.index : longest;
-  }
-
   #maskData(value: unknown): unknown {
     if (typeof value === "string") return this.#maskText(value);
     if (Array.isArray(value)) return value.map((item) => this.#maskData(item));

@@ -48,9 +48,7 @@ export class Api implements Disposable {
     addToolRoutes(app, needs);
     this.#addOpenRoutes();
 
-    app.notFound(({ req }) =>
-      errorResponse(new HttpError(404, "not_found", `There is no ${req.method} ${req.path}. See /openapi.json.`))
-    );
+    app.notFound(({ req }) => errorResponse(this.#noRoute(req.method, req.path)));
     app.onError((error) => this.#explain(error, notify));
   }
 
@@ -104,6 +102,17 @@ export class Api implements Disposable {
     app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
     app.doc31("/openapi.json", { openapi: "3.1.0", info: { title: "Talaria", version: manifest.version } });
     app.route("/", consoleApp());
+  }
+
+  #noRoute(method: string, path: string): HttpError {
+    const matches = (pattern: string) => new RegExp(`^${pattern.replace(/:\w+/g, "[^/]+")}$`).test(path);
+    const allowed = this.#app.routes.filter((route) => route.method !== "ALL" && matches(route.path)).map((route) =>
+      route.method
+    );
+
+    const message = `There is no ${method} ${path}. See /openapi.json.`;
+    if (allowed.length === 0 || allowed.includes(method)) return new HttpError(404, "not_found", message);
+    return new HttpError(405, "method_not_allowed", message, { allow: [...new Set(allowed)].join(", ") });
   }
 
   #explain(error: Error, notify: Notify): Response {

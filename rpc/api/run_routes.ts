@@ -17,9 +17,11 @@ const run = runResult.meta({ id: "Run" });
 const answers = { 200: json(run, "The run has ended, or awaits approval."), 202: json(run, "The run is accepted.") };
 const bareScript = { schema: z.string() };
 
+const position = z.string().regex(/^\d{1,15}$/, "Expected a value that the server gave out");
+
 const pageQuery = z.strictObject({
   limit: z.int().min(1).max(1000).default(50),
-  cursor: z.string().optional().describe("The next_cursor of the page before."),
+  cursor: position.optional().describe("The next_cursor of the page before."),
   status: z.enum(STATUSES).optional(),
 });
 
@@ -32,8 +34,11 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
   const { runner, control, viewer, journal, registry, secrets } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
-  async function answer({ id, done }: Started, waits: boolean): Promise<Response> {
-    return waits ? jsonResponse(secrets.mask(await done)) : jsonResponse(viewer.result(control.find(id)), 202);
+  async function answer({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
+    const result = waits ? await Promise.race([done, asked]) : undefined;
+    return result
+      ? jsonResponse(secrets.mask(result))
+      : jsonResponse(viewer.result(control.find(id)), waits ? 200 : 202);
   }
 
   async function answerAgain(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
@@ -42,7 +47,7 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
     }
 
     const current = waits ? await control.settled(earlier, closing) : control.find(earlier.id);
-    return jsonResponse(viewer.result(current), waits && current.host === null ? 200 : 202, {
+    return jsonResponse(viewer.result(current), waits && !closing.aborted ? 200 : 202, {
       "idempotent-replayed": "true",
     });
   }
@@ -63,6 +68,7 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
           "application/json": { schema: submission },
           "text/x-python": bareScript,
           "text/javascript": bareScript,
+          "text/typescript": bareScript,
         },
       },
     },
@@ -111,14 +117,14 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
     path: "/v1/runs/{id}/events",
     operationId: "followRun",
     summary: "Follow a run: output, call, result, approval and end events",
-    request: { params: idParameter, headers: z.object({ "Last-Event-ID": z.string().optional() }) },
+    request: { params: idParameter, headers: z.object({ "Last-Event-ID": position.optional() }) },
     responses: {
       200: { description: "Server-sent events.", content: { "text/event-stream": { schema: z.string() } } },
     },
   }, (context) => {
     const followed = runOf(context);
     const after = context.req.header("last-event-id") || "0";
-    if (!/^\d{1,15}$/.test(after)) {
+    if (!position.safeParse(after).success) {
       throw new ToolError("invalid_arguments", "Last-Event-ID: Send the id of an event of this run.");
     }
 

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
 import { isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
 import type { Registry } from "../../runtime/registry.ts";
+import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import type { Language } from "../../runtime/sandbox/frames.ts";
 import type { Selection } from "../../runtime/scope.ts";
@@ -25,7 +26,8 @@ export const submission = scriptRequest.extend({
 /** Beside a bare script, the other fields go in the query. */
 export const scriptQuery = z.strictObject({
   inputs: z.string().optional().describe("With a bare script: its inputs, as JSON."),
-  timeout: z.number().optional().describe("With a bare script: its time limit."),
+  session: scriptRequest.shape.session,
+  timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
   wait: z.boolean().optional().describe("With a bare script: whether to wait."),
 });
@@ -86,9 +88,13 @@ export function idempotencyOf(
     throw new ToolError("invalid_arguments", `Idempotency-Key: Use 1 to ${MAX_KEY_CHARS} characters.`);
   }
 
-  const { code, language, inputs, timeout, toolsets } = run;
-  return {
-    key,
-    hash: createHash("sha256").update(stringifyJson([code, language, inputs, timeout, toolsets])).digest("hex"),
-  };
+  return { key, hash: createHash("sha256").update(stringifyJson(inKeyOrder(run))).digest("hex") };
+}
+
+function inKeyOrder(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inKeyOrder);
+  if (!isRecord(value)) return value;
+
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined).sort();
+  return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
 }

@@ -25,7 +25,7 @@ export type EntryKind =
   | "approval"
   /** The run's result. A run that is resumed goes on after it. */
   | "end"
-  /** The entries from this position up to here no longer count, as the run is taking that part again. */
+  /** What the script was told from this position up to here no longer counts: it is taking that part again. */
   | "retake";
 
 export interface Entry {
@@ -50,6 +50,8 @@ export interface Failure {
 export interface Progress {
   /** How many characters of each stream have been passed on. */
   printed?: { stdout: number; stderr: number };
+  /** The end of that text, if it is not yet in an entry. */
+  unlogged?: { stdout: string; stderr: string };
   /** The state of the run's scope. */
   state?: [string, unknown][];
 }

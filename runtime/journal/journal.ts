@@ -1,4 +1,5 @@
 import { stringifyJson } from "../json.ts";
+import type { Decision } from "../policy/asker.ts";
 import type { Store } from "../store/store.ts";
 import type { JournalConfig } from "./config.ts";
 import { HostLease } from "./host_lease.ts";
@@ -40,6 +41,8 @@ export class Journal implements Disposable {
   readonly #watchers = new Map<number, Set<() => void>>();
   #ticker?: ReturnType<typeof setInterval>;
   #prunedAt = 0;
+  /** For a process that starts no runs. One that does prunes as it goes. */
+  readonly #pruner = setInterval(() => Promise.try(() => this.#prune(Date.now())).catch(() => {}), 6 * PRUNE_EVERY_MS);
 
   constructor(store: Store, home: string, config: JournalConfig) {
     this.#store = store;
@@ -48,6 +51,7 @@ export class Journal implements Disposable {
     this.#lease.tidy();
     this.index = new RunIndex(store, this.#lease);
     this.questions = new OpenQuestions(store);
+    Deno.unrefTimer(this.#pruner);
   }
 
   /** Records a new run as queued, or throws. Once this returns, the run is not lost whatever happens to the process. */
@@ -98,12 +102,19 @@ export class Journal implements Disposable {
     return written === undefined ? undefined : this.#hold(run, written);
   }
 
+  /** Records an answer for a run that is standing by for it. Says false if the question is no longer open. */
+  answer(run: number, question: string, decision: Decision): boolean {
+    const wasOpen = this.#write(() => this.questions.answer(question, decision));
+    this.#wake(run);
+    return wasOpen;
+  }
+
   /** Ends a run that awaits approval; or asks whichever process holds it to. */
   askToCancel(run: number): void {
     this.#write(() => {
       this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
       this.#store.sql(
-        "UPDATE runs SET status = 'interrupted', updated_at = ? WHERE number = ? AND status = 'awaiting_approval'",
+        "UPDATE runs SET status = 'interrupted', updated_at = ? WHERE number = ? AND host IS NULL AND status = 'awaiting_approval'",
       )
         .run(Date.now(), run);
       this.questions.withdraw(run);
@@ -132,6 +143,7 @@ export class Journal implements Disposable {
 
   [Symbol.dispose](): void {
     clearInterval(this.#ticker);
+    clearInterval(this.#pruner);
     for (const log of this.#held) log.flush();
     this.#lease[Symbol.dispose]();
   }

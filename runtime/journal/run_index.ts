@@ -8,6 +8,7 @@ export const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as 
 export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
 export type Status = typeof STATUSES[number];
 
+const MAX_INTEGER = 2 ** 31 - 1;
 const PAGE_ENTRIES = 500;
 const PAGE_CHARS = MIB;
 
@@ -35,6 +36,13 @@ export interface RunQuery {
   /** Only runs with a lower number than this. */
   before?: number;
   limit: number;
+}
+
+interface EntryQuery {
+  after?: number;
+  kinds?: readonly EntryKind[];
+  /** Read only this many characters of a call or a result, which may have millions. */
+  clip?: number;
 }
 
 export function isFinal(status: Status): boolean {
@@ -86,11 +94,11 @@ export class RunIndex {
   }
 
   /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
-  *entries(run: number, { after = 0, kinds }: { after?: number; kinds?: readonly EntryKind[] } = {}): Generator<Entry> {
+  *entries(run: number, query: EntryQuery = {}): Generator<Entry> {
     for (
-      let page = this.#page(run, after, kinds);
+      let page = this.#page(run, query);
       page.length > 0;
-      page = this.#page(run, page.at(-1)!.position, kinds)
+      page = this.#page(run, { ...query, after: page.at(-1)!.position })
     ) {
       yield* page;
     }
@@ -112,17 +120,21 @@ export class RunIndex {
   #buryIfDead(host: string): boolean {
     if (this.#lease.isAlive(host)) return false;
 
+    this.#store.sql("DELETE FROM approvals WHERE decision IS NULL AND run IN (SELECT number FROM runs WHERE host = ?)")
+      .run(host);
     this.#store.sql("UPDATE runs SET status = 'interrupted', host = NULL WHERE host = ?").run(host);
     return true;
   }
 
-  #page(run: number, after: number, kinds?: readonly EntryKind[]): Entry[] {
+  #page(run: number, { after = 0, kinds, clip = MAX_INTEGER }: EntryQuery): Entry[] {
     const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
-    const select = this.#store.sql(`SELECT * FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
+    const select = this.#store.sql(`
+      SELECT position, at, kind, call, iif(kind IN ('call', 'result'), substr(data, 1, ?), data) AS data
+      FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
 
     const page: Entry[] = [];
     let chars = 0;
-    for (const entry of select.iterate(run, after) as Iterable<unknown> as Iterable<Entry>) {
+    for (const entry of select.iterate(clip, run, after) as Iterable<unknown> as Iterable<Entry>) {
       chars += entry.data.length;
       if (page.push(entry) >= PAGE_ENTRIES || chars >= PAGE_CHARS) break;
     }

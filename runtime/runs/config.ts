@@ -12,6 +12,10 @@ export const codeExecutionConfig = z.strictObject({
     .describe("The most calls of one run that are under way at once. Further ones wait their turn."),
   max_output_bytes: z.int().min(100).max(16 * MIB).default(MIB)
     .describe("How much of stdout, and of stderr, a result keeps: the head and the tail, with a notice between."),
+  kernel_idle_timeout: timeoutSeconds.default(1800)
+    .describe("Seconds that a session keeps its variables with no run."),
+  max_session_kernels: z.int().min(1).default(8)
+    .describe("The most sessions at once. A new one takes the place of the one that has been idle longest."),
 }).prefault({});
 
 export type CodeExecutionConfig = z.output<typeof codeExecutionConfig>;

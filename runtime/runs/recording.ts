@@ -1,4 +1,4 @@
-import type { Failure, Progress } from "../journal/entry.ts";
+import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
 import type { RunResult, Script } from "./script.ts";
@@ -29,7 +29,7 @@ export function readRequest(index: RunIndex, run: RunRow): RunRequest {
   return parseJson(index.entry(run.number, 1).data, { envelope: 2 }) as RunRequest;
 }
 
-/** Where a run that failed with `outcome_unknown` can be taken back to, provided that it made no call afterwards. */
+/** Where a run that failed with `outcome_unknown` can be taken back to, provided that it made no new call afterwards. */
 export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
   const last = run.status === "error" ? index.lastEntry(run.number) : undefined;
   const result = last && parseJson(last.data, { envelope: 1 }) as RunResult;
@@ -44,6 +44,8 @@ export class Recording {
   readonly deliveries: number[] = [];
   readonly clock: string[] = [];
   readonly progress: Progress;
+  /** Whether the script reached its own end. */
+  readonly hasEnded: boolean;
   /** What earlier goes at the run added up to. */
   readonly totals: Pick<RunRow, "seconds" | "tool_calls">;
 
@@ -53,19 +55,21 @@ export class Recording {
   readonly #index: RunIndex;
   readonly #run: number;
 
-  /** With `until`, the entries from that position on are left out. */
-  constructor(index: RunIndex, run: RunRow, until = Infinity) {
+  /** With `retakeFrom`, the script is taken back to that position, to be told something else. */
+  constructor(index: RunIndex, run: RunRow, retakeFrom?: number) {
     this.#index = index;
     this.#run = run.number;
     this.totals = run;
+    this.hasEnded = run.status === "success" || run.status === "error";
     this.progress = parseJson(run.progress) as Progress;
+    if (retakeFrom !== undefined) this.progress.printed = this.#printedBefore(retakeFrom);
 
     const cancelled = new Map<number, number>();
-    for (const { kind, call, position, data } of this.#standingEntries().filter(({ position }) => position < until)) {
+    for (const { kind, call, position, data } of this.#standingEntries(retakeFrom)) {
       const recorded = this.calls.get(call);
 
       if (kind === "call") this.calls.set(call, { request: position, began: recorded?.began ?? false });
-      if (kind === "call" || kind === "effect") this.lastUnknown = undefined;
+      if (kind === "call" && !recorded) this.lastUnknown = undefined;
       if (kind === "clock") this.clock.push(data);
       if (kind === "delivery") this.deliveries.push(call);
       if (!recorded) continue;
@@ -87,12 +91,34 @@ export class Recording {
     return this.#index.entry(this.#run, position);
   }
 
-  #standingEntries() {
-    const retakes = [...this.#index.entries(this.#run, { kinds: ["retake"] })];
+  /** A retake undoes what the script was told. What tools did in the meantime stands, so that they do not do it again. */
+  #standingEntries(retakeFrom = Infinity): IteratorObject<Entry> {
+    const retakes = Array.from(
+      this.#index.entries(this.#run, { kinds: ["retake"] }),
+      ({ data, position }) => [Number(data), position],
+    );
+    const isRetaken = (position: number) =>
+      position >= retakeFrom || retakes.some(([from = 0, to = 0]) => from <= position && position < to);
+    const wasTold = ({ kind, data }: Entry) =>
+      kind === "delivery" || kind === "clock" ||
+      (kind === "failure" && (parseJson(data) as Failure).code === "outcome_unknown");
 
-    return this.#index.entries(this.#run, { kinds: ["call", "effect", "result", "failure", "delivery", "clock"] })
-      .filter(({ position }) =>
-        !retakes.some((retake) => Number(retake.data) <= position && position < retake.position)
-      );
+    return this.#index.entries(this.#run, {
+      kinds: ["call", "effect", "result", "failure", "delivery", "clock"],
+      clip: 0,
+    })
+      .filter((entry) => !(isRetaken(entry.position) && wasTold(entry)));
+  }
+
+  #printedBefore(position: number): Progress["printed"] {
+    const printed = { stdout: 0, stderr: 0 };
+
+    for (
+      const entry of this.#index.entries(this.#run, { kinds: ["output"] }).filter((entry) => entry.position < position)
+    ) {
+      const { stream, text } = JSON.parse(entry.data) as { stream: keyof typeof printed; text: string };
+      printed[stream] += text.length;
+    }
+    return printed;
   }
 }

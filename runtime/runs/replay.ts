@@ -2,6 +2,7 @@ import type { Failure } from "../journal/entry.ts";
 import { callJson } from "../dispatch.ts";
 import { parseJson } from "../json.ts";
 import { ToolError } from "../tool_error.ts";
+import { lastWordStart } from "../whole_words.ts";
 import type { RecordedCall, Recording } from "./recording.ts";
 
 const SHOWN_CHARS = 200;
@@ -102,5 +103,5 @@ export class Replay {
 }
 
 function abridged(json: string): string {
-  return json.length > SHOWN_CHARS ? `${json.slice(0, SHOWN_CHARS)}…` : json;
+  return json.length > SHOWN_CHARS ? `${json.slice(0, lastWordStart(json.slice(0, SHOWN_CHARS)))}…` : json;
 }

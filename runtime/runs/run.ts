@@ -1,3 +1,4 @@
+import { CappedOutput } from "../capped_output.ts";
 import type { Dispatcher } from "../dispatch.ts";
 import type { Question } from "../journal/open_questions.ts";
 import type { Standing } from "../journal/run_log.ts";
@@ -17,14 +18,19 @@ import { DivergenceError, type Replay } from "./replay.ts";
 import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
 import type { OutputListener } from "./run_output.ts";
 import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+import type { Sessions } from "./sessions.ts";
 import { Transcript } from "./transcript.ts";
 
 /** Several times what a well-behaved guest sends. Readings past it are not kept, and a resume may then diverge. */
 const MAX_CLOCK_CHARS = 16 * MIB;
 
+/** A traceback is held to the cap on output, but is given at least this. */
+const MIN_ERROR_BYTES = 50_000;
+
 export interface RunServices {
   config: CodeExecutionConfig;
   sandboxes: Sandboxes;
+  sessions: Sessions;
   bridge: Bridge;
   dispatcher: Dispatcher;
   secrets: Secrets;
@@ -60,7 +66,7 @@ export class Run implements ScriptHost {
   constructor(services: RunServices, options: RunOptions) {
     this.#services = services;
     this.#options = options;
-    const { config, dispatcher, secrets } = services;
+    const { config, dispatcher } = services;
     const { request, live, replay, onOutput } = options;
 
     const seconds = request.script.timeout ?? config.timeout;
@@ -70,8 +76,7 @@ export class Run implements ScriptHost {
 
     this.#transcript = new Transcript({
       maxBytes: config.max_output_bytes,
-      printedBefore: live && replay?.recording.progress.printed,
-      secrets,
+      before: live && replay?.recording.progress,
       log: live?.log,
       listener: onOutput && this.#guarded(onOutput),
     });
@@ -133,18 +138,30 @@ export class Run implements ScriptHost {
 
   async #reachEnd(): Promise<Ending> {
     const { signal } = this.#stop;
-    const { request, tenant } = this.#options;
+    const { request: { script: { language, session: name, reset = false } }, tenant } = this.#options;
+    const { sandboxes, sessions } = this.#services;
+
+    const onLost = (reason: string) => {
+      const notice = `[The variables of session ${
+        JSON.stringify(name)
+      } were lost, because ${reason}. It starts empty.]\n`;
+      this.print("stderr", new TextEncoder().encode(notice));
+    };
 
     try {
-      return await this.#services.sandboxes.poolFor(request.script.language).use(tenant, signal, this.#runIn);
+      return name === undefined
+        ? await sandboxes.poolFor(language).use(tenant, signal, this.#runIn)
+        : await sessions.use({ name, language, tenant, reset, signal, onLost }, this.#runIn);
     } catch (error) {
       return signal.aborted ? signal.reason as Ending : endingOf(ToolError.from(error));
     }
   }
 
   #runIn = async (sandbox: Sandbox): Promise<Ending> => {
-    const { request: { script: { language, code, inputs = {} }, seed, workspace, home, max_parallel_calls }, replay } =
-      this.#options;
+    const {
+      request: { script: { language, code, inputs = {}, session }, seed, workspace, home, max_parallel_calls },
+      replay,
+    } = this.#options;
     const job = {
       language,
       code,
@@ -152,7 +169,7 @@ export class Run implements ScriptHost {
       seed,
       workspace,
       home,
-      keep: false,
+      keep: session !== undefined,
       clock: replay?.recording.clock ?? [],
       memoryBytes: this.#services.sandboxes.memoryBytes,
       maxParallelCalls: max_parallel_calls,
@@ -163,7 +180,11 @@ export class Run implements ScriptHost {
 
     const outcome = await sandbox.run(job, this, this.#stop.signal);
     if (replay) await this.#checkAgainst(replay);
-    return { status: outcome.error === null ? "success" : "error", ...outcome };
+    return {
+      status: outcome.error === null ? "success" : "error",
+      ...outcome,
+      error: outcome.error && this.#capped(outcome.error),
+    };
   };
 
   /** A script can end before the bridge has read its last calls, and those must match the journal too. */
@@ -175,15 +196,26 @@ export class Run implements ScriptHost {
     replay.checkComplete();
   }
 
+  #capped(text: string): string {
+    const output = new CappedOutput(Math.max(this.#services.config.max_output_bytes, MIN_ERROR_BYTES));
+    output.write(new TextEncoder().encode(text));
+    return output.text();
+  }
+
+  #status(): Standing["status"] {
+    if (this.#options.live?.standby?.isWaiting) return "awaiting_approval";
+    return this.#hasSandbox ? "running" : "queued";
+  }
+
   #standing(): Standing {
     const { live, replay } = this.#options;
     const earlier = (live && replay?.recording.totals) ?? { seconds: 0, tool_calls: 0 };
 
     return {
-      status: this.#hasSandbox ? "running" : "queued",
+      status: this.#status(),
       toolCalls: Math.max(this.#calls.made, earlier.tool_calls),
       seconds: Math.round(earlier.seconds * 1e6 + (performance.now() - this.#began) * 1000) / 1e6,
-      progress: { printed: this.#transcript.printed, state: [...live?.scope.state ?? []] },
+      progress: { ...this.#transcript.progress, state: [...live?.scope.state ?? []] },
     };
   }
 
@@ -200,11 +232,9 @@ export class Run implements ScriptHost {
 
   #guarded(listener: OutputListener): OutputListener {
     return (text, stream) => {
-      try {
-        listener(text, stream);
-      } catch (error) {
+      Promise.try(listener, text, stream).catch((error) => {
         this.#fail(new ToolError("failed", `The output could not be passed on: ${messageOf(error)}`));
-      }
+      });
     };
   }
 }

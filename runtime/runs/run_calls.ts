@@ -3,15 +3,19 @@ import type { RunLog } from "../journal/run_log.ts";
 import { stringifyJson } from "../json.ts";
 import type { Scope } from "../scope.ts";
 import { ToolError } from "../tool_error.ts";
+import { untilAborted } from "../until_aborted.ts";
 import type { Deadline } from "./deadline.ts";
 import type { Replay } from "./replay.ts";
+import type { Standby } from "./standby.ts";
 import type { Suspension } from "./suspension.ts";
 
 /** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
 export interface Live {
   log: RunLog;
   scope: Scope;
+  /** How it asks through the journal, if it does: by stopping, or by standing by. */
   suspension?: Suspension;
+  standby?: Standby;
   /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */
   retry?: boolean;
 }
@@ -46,6 +50,8 @@ export class RunCalls {
     if (replay && recorded?.outcome) return replay.outcomeAt(recorded.outcome);
     if (replay) await replay.caughtUp;
 
+    // A run that ended by itself had given up on any call that has no answer, and will do so again.
+    if (!live && recorded && replay?.recording.hasEnded) await untilAborted(new Promise(() => {}), signal);
     if (!live) signal.throwIfAborted();
     if (!live) {
       throw new EndOfRecordingError("failed", `The journal ends here: it has no answer to call ${id}, to ${tool}.`);

@@ -52,6 +52,7 @@ export class RunControl {
   /** Runs the script again, answering from the journal as far as that goes. */
   resume(run: RunRow, options: ResumeOptions): Started {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
+    this.#checkRepeatable(run);
 
     const retakeFrom = retakePoint(this.#journal.index, run);
     if (retakeFrom !== undefined && !options.retry) {
@@ -67,21 +68,24 @@ export class RunControl {
   }
 
   /** Records the answer to a run's question and takes the run up again, both or neither. */
-  decide(run: RunRow, question: string, decision: Decision, options: ResumeOptions): Started {
+  decide(run: RunRow, question: string, decision: Decision, options: ResumeOptions): void {
     const provided = () => this.#journal.questions.answer(question, decision);
 
-    const started = this.#takeUp(run, options, { provided });
-    if (!started) throw new ConflictError("That approval has been decided already.");
-    return started;
+    const wasOpen = run.host === null
+      ? this.#takeUp(run, options, { provided })
+      : this.#journal.answer(run.number, question, decision);
+    if (!wasOpen) throw new ConflictError("That approval has been decided already.");
   }
 
   /** Runs the script against its journal alone. Nothing is called and nothing is recorded. */
   replay(run: RunRow, { signal, onOutput }: Listeners): Promise<RunResult> {
+    this.#checkRepeatable(run);
+
     const request = readRequest(this.#journal.index, run);
     const tenant = { domain: `replay of ${run.id}`, reuse: false };
 
     return this.#runner.rehearse(
-      { id: run.id, request, tenant, replay: new Replay(this.#recording(run)), onOutput },
+      { id: run.id, request, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
       signal,
     );
   }
@@ -91,16 +95,17 @@ export class RunControl {
     // A run may stop for approval just as it is asked to end.
     while (!isFinal(run.status) && !signal?.aborted) {
       this.#journal.askToCancel(run.number);
-      run = await this.settled(run, signal);
+      if (this.find(run.id).host !== null) await this.#journal.changed(run.number, signal);
+      run = this.find(run.id);
     }
     return run;
   }
 
-  /** Waits until no process is at work on the run, or until `signal` aborts. */
+  /** Waits until the run has ended or awaits approval, or until `signal` aborts. */
   async settled({ id, number }: RunRow, signal?: AbortSignal): Promise<RunRow> {
     while (true) {
       const run = this.find(id);
-      if (run.host === null || signal?.aborted) return run;
+      if (run.host === null || run.status === "awaiting_approval" || signal?.aborted) return run;
       await this.#journal.changed(number, signal);
     }
   }
@@ -119,6 +124,13 @@ export class RunControl {
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, selection };
     const asker = options.asker ?? (request.suspends ? undefined : options.fallbackAsker);
 
+    const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) => !selection.tools.has(tool));
+    if (lacking) {
+      throw new ConflictError(
+        `The run is waiting to call ${lacking.tool}, which is not enabled here. Enable it, or cancel the run.`,
+      );
+    }
+
     const log = this.#journal.claim(run, how.provided);
     if (!log) return undefined;
 
@@ -130,7 +142,8 @@ export class RunControl {
     return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry });
   }
 
-  #recording(run: RunRow): Recording {
-    return new Recording(this.#journal.index, run);
+  #checkRepeatable(run: RunRow): void {
+    if (readRequest(this.#journal.index, run).script.session === undefined) return;
+    throw new ConflictError("The run was in a session, whose variables are not in the journal. Start a new run.");
   }
 }

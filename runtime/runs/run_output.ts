@@ -1,6 +1,5 @@
 import { CappedOutput } from "../capped_output.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
-import type { Secrets } from "../secrets.ts";
 
 export type OutputListener = (text: string, stream: OutputStream) => void;
 
@@ -11,16 +10,14 @@ export class RunOutput {
   /** How many characters have been given out, by this run and by the runs that it resumes. */
   printed: number;
 
-  readonly #secrets: Secrets;
   #decoder?: TextDecoder;
   #unsent = "";
   /** How much of what is still to come was given out before. */
   #repeated: number;
 
-  constructor(maxBytes: number, printedBefore: number, secrets: Secrets) {
+  constructor(maxBytes: number, printedBefore: number) {
     this.kept = new CappedOutput(maxBytes);
     this.printed = this.#repeated = printedBefore;
-    this.#secrets = secrets;
   }
 
   write(bytes: Uint8Array): void {
@@ -32,13 +29,11 @@ export class RunOutput {
     this.#repeated = Math.max(0, this.#repeated - text.length);
   }
 
-  /** The new text. Until the end, what could be the start of a secret waits for its rest, so that it can be masked. */
-  take({ isEnd }: { isEnd: boolean }): string {
-    const length = this.#unsent.length - (isEnd ? 0 : this.#secrets.unfinished(this.#unsent));
-    const text = this.#unsent.slice(0, length);
-
-    this.#unsent = this.#unsent.slice(length);
-    this.printed += length;
+  /** The text that is new since the last time. */
+  take(): string {
+    const text = this.#unsent;
+    this.#unsent = "";
+    this.printed += text.length;
     return text;
   }
 }

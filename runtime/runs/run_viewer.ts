@@ -13,6 +13,10 @@ import { INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 /** A run may have ten thousand calls, each of many megabytes. */
 const MAX_VALUE_CHARS = 4000;
 
+/** How much of a long value is read: enough more than is shown that a secret on the edge is whole, and masked. */
+const CLIP_CHARS = 4 * MAX_VALUE_CHARS;
+const CALL_START = /^\{"tool":("(?:[^"\\]|\\.)*"),"args":/;
+
 export interface PageQuery {
   status?: Status;
   limit?: number;
@@ -67,7 +71,7 @@ export class RunViewer {
   }
 
   detail(run: RunRow): RunDetail {
-    const { code, inputs = {} } = this.#secrets.mask(readRequest(this.#journal.index, run).script);
+    const { code, inputs = {}, session } = this.#secrets.mask(readRequest(this.#journal.index, run).script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
     const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
 
@@ -77,13 +81,14 @@ export class RunViewer {
       code,
       inputs,
       created_at: isoTime(run.created_at),
-      resumable: isStopped || retakePoint(this.#journal.index, run) !== undefined,
+      resumable: session === undefined && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
       calls: this.#calls(run, approvals),
       approvals,
     };
   }
 
   approvals(owner: string): ApprovalView[] {
+    this.#journal.index.buryTheDead();
     return this.#secrets.mask(this.#journal.questions.ofOwner(owner));
   }
 
@@ -96,7 +101,11 @@ export class RunViewer {
 
     for (let run = index.find(id); run; run = index.find(id)) {
       for (
-        const entry of index.entries(number, { after, kinds: ["output", "call", "result", "failure", "approval"] })
+        const entry of index.entries(number, {
+          after,
+          kinds: ["output", "call", "result", "failure", "approval"],
+          clip: CLIP_CHARS,
+        })
       ) {
         after = entry.position;
         const event = this.#event(entry);
@@ -128,7 +137,12 @@ export class RunViewer {
     const calls = new Map<number, CallView>();
     const unfinished = run.host === null ? "interrupted" : "running";
 
-    for (const entry of this.#journal.index.entries(run.number, { kinds: ["call", "verdict", "result", "failure"] })) {
+    for (
+      const entry of this.#journal.index.entries(run.number, {
+        kinds: ["call", "verdict", "result", "failure"],
+        clip: CLIP_CHARS,
+      })
+    ) {
       const { kind, call: id, at } = entry;
       const data = this.#read(entry);
 
@@ -153,9 +167,21 @@ export class RunViewer {
     return [...calls.values()];
   }
 
-  #read({ data }: Entry): unknown {
-    return this.#secrets.mask(parseJson(data, { envelope: 1 }));
+  #read({ kind, data }: Entry): unknown {
+    const isClipped = (kind === "call" || kind === "result") && data.length >= CLIP_CHARS;
+    if (!isClipped) return this.#secrets.mask(parseJson(data, { envelope: 1 }));
+
+    const text = this.#secrets.mask(data);
+    if (kind === "result") return new ClippedJson(text);
+
+    const [start = "", tool = '""'] = CALL_START.exec(text) ?? [];
+    return { tool: JSON.parse(tool), args: new ClippedJson(text.slice(start.length)) };
   }
+}
+
+/** The start of a value's JSON. */
+class ClippedJson {
+  constructor(readonly text: string) {}
 }
 
 function shownCall(data: unknown): { tool: string; arguments: unknown } {
@@ -164,7 +190,9 @@ function shownCall(data: unknown): { tool: string; arguments: unknown } {
 }
 
 function abridged(value: unknown): unknown {
-  return abridge(value, MAX_VALUE_CHARS);
+  return value instanceof ClippedJson
+    ? `${value.text.slice(0, MAX_VALUE_CHARS).toWellFormed()}…`
+    : abridge(value, MAX_VALUE_CHARS);
 }
 
 function isoTime(milliseconds: number): string {

@@ -11,6 +11,7 @@ import type { Replay } from "./replay.ts";
 import { Run, type RunOptions, type RunServices } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
 import { checkLimits, refusal, type RunResult, scriptRequest } from "./script.ts";
+import { Standby } from "./standby.ts";
 import { Suspension } from "./suspension.ts";
 import { unfence } from "./unfence.ts";
 
@@ -35,6 +36,8 @@ export interface Started {
   id: string;
   /** Resolves when the run ends or stops for approval. It never rejects. */
   done: Promise<RunResult>;
+  /** For a run that waits for approval without stopping: resolves when it first does. */
+  asked?: Promise<RunResult | void>;
 }
 
 /** Takes in scripts and direct calls, gives each its journal, and sees each to its end. */
@@ -64,7 +67,7 @@ export class Runner implements AsyncDisposable {
 
   /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
   start(args: unknown, context: RunContext): Started {
-    const { config, sandboxes, secrets } = this.#services;
+    const { config, sandboxes, sessions, secrets } = this.#services;
     const { principal: { owner, workspace, selection }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
@@ -73,6 +76,7 @@ export class Runner implements AsyncDisposable {
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
     sandboxes.poolFor(script.language).checkRoom();
+    if (script.session !== undefined) sessions.checkRoom();
 
     const request: RunRequest = {
       script,
@@ -94,12 +98,17 @@ export class Runner implements AsyncDisposable {
     const { questions } = this.#journal;
     const { principal, onOutput, signal } = context;
 
-    const stops = new Suspension((call, question) => questions.answerTo(log.number, call, question));
-    const suspension = context.scope || context.asker ? undefined : stops;
-    const scope = context.scope ?? new Scope(principal, context.asker ?? stops.ask);
+    const journalAsker = request.script.session === undefined
+      ? new Suspension((call, question) => questions.answerTo(log.number, call, question))
+      : new Standby(this.#journal, log);
+    const scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
+
+    const isInUse = scope.asker === journalAsker.ask;
+    const suspension = isInUse && journalAsker instanceof Suspension ? journalAsker : undefined;
+    const standby = isInUse && journalAsker instanceof Standby ? journalAsker : undefined;
     for (const [key, value] of again?.replay.recording.progress.state ?? []) scope.state.set(key, value);
 
-    const live = { log, scope, suspension, retry: again?.retry };
+    const live = { log, scope, suspension, standby, retry: again?.retry };
     const run = new Run(this.#services, {
       id: log.id,
       request,
@@ -120,7 +129,9 @@ export class Runner implements AsyncDisposable {
       for (const observe of this.observers) observe(result);
       return result;
     };
-    return { id: log.id, done: this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal) };
+
+    const done = this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal);
+    return { id: log.id, done, asked: standby?.asked };
   }
 
   /** Runs a script against a recording alone. */

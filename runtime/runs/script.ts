@@ -13,6 +13,8 @@ export const scriptRequest = z.strictObject({
   language: z.enum(LANGUAGES).optional().describe("Default: python, or the tag of a Markdown fence around the code."),
   inputs: z.record(z.string(), z.unknown()).optional().describe("Data that the script finds in `inputs`."),
   timeout: timeoutSeconds.optional().describe("Seconds that the script may take."),
+  session: z.string().min(1).max(200).optional().describe("Runs that give the same name share their variables."),
+  reset: z.boolean().optional().describe("Empty the session first."),
 });
 
 export type ScriptRequest = z.output<typeof scriptRequest>;

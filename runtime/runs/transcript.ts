@@ -1,14 +1,14 @@
 import type { Progress } from "../journal/entry.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
-import type { Secrets } from "../secrets.ts";
+import { lastWordStart } from "../whole_words.ts";
 import { type OutputListener, RunOutput } from "./run_output.ts";
 import type { RunResult } from "./script.ts";
 
 interface TranscriptOptions {
   maxBytes: number;
-  printedBefore: Progress["printed"];
-  secrets: Secrets;
+  /** Where an earlier go at the run had got to. */
+  before?: Progress;
   log?: RunLog;
   listener?: OutputListener;
 }
@@ -17,20 +17,24 @@ interface TranscriptOptions {
 export class Transcript {
   readonly #options: TranscriptOptions;
   readonly #streams: Record<OutputStream, RunOutput>;
+  /** Each entry is masked by itself, so a word waits here until it is whole. */
+  readonly #unlogged: Record<OutputStream, string>;
   /** The stream that has text waiting for the end of this turn. */
   #waiting?: OutputStream;
 
   constructor(options: TranscriptOptions) {
-    const { maxBytes, printedBefore, secrets } = this.#options = options;
+    const { maxBytes, before } = this.#options = options;
 
+    this.#unlogged = { stdout: "", stderr: "", ...before?.unlogged };
     this.#streams = {
-      stdout: new RunOutput(maxBytes, printedBefore?.stdout ?? 0, secrets),
-      stderr: new RunOutput(maxBytes, printedBefore?.stderr ?? 0, secrets),
+      stdout: new RunOutput(maxBytes, before?.printed?.stdout ?? 0),
+      stderr: new RunOutput(maxBytes, before?.printed?.stderr ?? 0),
     };
   }
 
-  get printed(): Progress["printed"] {
-    return { stdout: this.#streams.stdout.printed, stderr: this.#streams.stderr.printed };
+  get progress(): Pick<Progress, "printed" | "unlogged"> {
+    const { stdout, stderr } = this.#streams;
+    return { printed: { stdout: stdout.printed, stderr: stderr.printed }, unlogged: { ...this.#unlogged } };
   }
 
   /** Lines that arrive together are passed on together. */
@@ -58,14 +62,20 @@ export class Transcript {
     this.#waiting = undefined;
 
     const isWithinCap = this.#streams[stream].printed < maxBytes;
-    const text = this.#streams[stream].take({ isEnd });
-    if (text === "") return;
-
-    if (isWithinCap) log?.append("output", 0, JSON.stringify({ stream, text }));
-    if (!listener) return;
+    const text = this.#streams[stream].take();
+    if (isWithinCap) this.#record(stream, text, isEnd);
+    if (!listener || text === "") return;
 
     // Once it is on record as printed, a resume will not print it again.
     log?.flush({ evenIfIdle: true });
     listener(text, stream);
+  }
+
+  #record(stream: OutputStream, added: string, isEnd: boolean): void {
+    const all = this.#unlogged[stream] + added;
+    const text = isEnd ? all : all.slice(0, lastWordStart(all));
+
+    this.#unlogged[stream] = all.slice(text.length);
+    if (text !== "") this.#options.log?.append("output", 0, JSON.stringify({ stream, text }));
   }
 }

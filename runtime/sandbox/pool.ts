@@ -81,6 +81,16 @@ export class Pool implements AsyncDisposable {
     }
   }
 
+  /** Gives a clean sandbox away for good. */
+  async take(tenant: Tenant, signal: AbortSignal): Promise<Sandbox> {
+    const sandbox = await this.#acquire(tenant, signal);
+
+    this.#busy--;
+    this.#live.delete(sandbox);
+    this.#balance();
+    return sandbox;
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#retirement);
     this.#closing.abort();
@@ -170,8 +180,8 @@ export class Pool implements AsyncDisposable {
       });
       return true;
     } catch (error) {
-      // Processes that did start can still serve the queue.
-      if (this.#live.size === 0) this.#rejectWaiters(error);
+      // A process that is at work will come back, and the queue is looked at again then.
+      if (this.#busy + this.#rewinding === 0) this.#rejectWaiters(error);
       return false;
     }
   }

@@ -97,16 +97,16 @@ export class Sandbox implements AsyncDisposable {
 
   /** After a run, waits for the guest to rewind, and says whether it is fit for another. */
   async rewound(): Promise<boolean> {
-    if (this.#child.stopped) return false;
-
-    const overdue = setTimeout(() => this.#child.kill(), REWIND_LIMIT_MS);
-    const size = await this.#clean.promise;
-    clearTimeout(overdue);
+    const size = await this.#nextReady();
     if (size === undefined || size > this.#bootSize + MAX_GROWTH_BYTES) return false;
 
     this.#warmSize = size;
-    this.#child.setIdle(true);
     return this.alive;
+  }
+
+  /** The same after a run that kept its interpreter. What it holds goes on counting against the memory limit. */
+  async readyAgain(): Promise<boolean> {
+    return await this.#nextReady() !== undefined && this.alive;
   }
 
   get alive(): boolean {
@@ -115,6 +115,17 @@ export class Sandbox implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#child[Symbol.asyncDispose]();
+  }
+
+  async #nextReady(): Promise<number | undefined> {
+    if (this.#child.stopped) return undefined;
+
+    const overdue = setTimeout(() => this.#child.kill(), REWIND_LIMIT_MS);
+    const size = await this.#clean.promise;
+    clearTimeout(overdue);
+
+    this.#child.setIdle(true);
+    return size;
   }
 
   #expectClean(): void {

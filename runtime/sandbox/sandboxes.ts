@@ -18,9 +18,14 @@ interface SandboxesOptions {
   notify: Notify;
 }
 
+export function engineOf(language: Language): Engine {
+  return language === "python" ? "python" : "javascript";
+}
+
 /** Starts the processes of both engines, and keeps them in pools. Nothing starts until a script needs it. */
 export class Sandboxes implements AsyncDisposable {
   readonly memoryBytes: number;
+  readonly maxQueue: number;
   readonly #options: SandboxesOptions;
   readonly #pools = new Map<Engine, Pool>();
   #snapshots?: SnapshotCache;
@@ -28,6 +33,7 @@ export class Sandboxes implements AsyncDisposable {
   constructor(options: SandboxesOptions) {
     this.#options = options;
     this.memoryBytes = options.config.memory_mb * MIB;
+    this.maxQueue = options.config.max_queue;
   }
 
   /** How many processes there are, busy or idle. */
@@ -36,7 +42,7 @@ export class Sandboxes implements AsyncDisposable {
   }
 
   poolFor(language: Language): Pool {
-    const engine = language === "python" ? "python" : "javascript";
+    const engine = engineOf(language);
 
     if (!this.#pools.has(engine)) {
       const start = engine === "python" ? this.#startPython : this.#startJavaScript;

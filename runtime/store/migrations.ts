@@ -46,6 +46,12 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX approvals_by_run ON approvals (run, call);
   CREATE INDEX open_approvals ON approvals (run) WHERE decision IS NULL;
 
+  CREATE TABLE sessions (
+    key       TEXT PRIMARY KEY,
+    opened_at INTEGER NOT NULL,
+    fate      TEXT NOT NULL           -- why its variables are gone, if they are
+  ) STRICT;
+
   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
   `,
 ];

@@ -133,3 +133,28 @@ Deno.test("a runtime that was given approve asks that, and its runs do not stop"
 
   assert.deepEqual([(await s.js("await tools.send({ n: 1 })")).status, asked.length], ["success", 1]);
 });
+
+Deno.test("the date moves on during a wait for approval, but the script's own timeouts do not", async () => {
+  const { done, tools } = effects();
+  await using s = await testServer({ tools, config: ASK_TO_SEND });
+
+  await s.python(`import asyncio, time
+began = time.time()
+async with asyncio.timeout(3):
+    await _call_tool_async("send", {"n": 1})
+    await _call_tool_async("slow", {"ms": 1})
+time.time() - began > 3`);
+  await new Promise((resolve) => setTimeout(resolve, 3100));
+
+  const run = await decide(s, "once");
+  assert.deepEqual([run.error, run.result, done], [null, true, ["send 1"]]);
+});
+
+Deno.test("a waiting run is not taken up by someone who lacks its tool", async () => {
+  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND });
+  const { run_id } = await s.js("await tools.send({ n: 1 })");
+
+  await using other = await createRuntime({ home: s.home, approve: () => "once" });
+  await assert.rejects(other.runs.resume(run_id), /waiting to call send/);
+  assert.equal((await decide(s, "once")).status, "success");
+});

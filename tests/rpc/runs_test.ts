@@ -271,3 +271,32 @@ tools.echo(key=key)`);
   assert.doesNotMatch(JSON.stringify(shown), /hunter2/);
   assert.deepEqual(events.filter(({ event }) => event === "output").map(({ data }) => data.text), ["[secret API_KEY]"]);
 });
+
+Deno.test("no cut leaves part of a secret, and where output is cut says nothing of one", async () => {
+  const config = { code_execution: { max_output_bytes: 1000 } };
+  await using own = await testServer({ tools: [echo], homeFiles: { ".env": "API_KEY=hunter2hunter2" }, config });
+
+  for (const padding of [0, 5]) {
+    const run = await own.js(
+      `const text = " ".repeat(${padding}) + "hunter2hunter2 ".repeat(3000); console.log(text); await tools.echo({ text }); 1`,
+    );
+    const { calls: [call], output } = (await own.get(`/v1/runs/${run.run_id}`)).body;
+
+    assert.doesNotMatch(output + call.arguments + call.result, /hun|ter2/);
+    assert.deepEqual([call.tool, call.result.length, call.result.startsWith('{"text":')], ["echo", 4001, true]);
+  }
+
+  for (const guess of ["hunt", "hint"]) {
+    const { run_id } = await own.python(`print("> ${guess}", end="")\ntools.echo()\nprint("|")`);
+    const events = await Array.fromAsync(own.events(run_id));
+    assert.deepEqual(events.filter(({ event }) => event === "output").map(({ data }) => data.text), [
+      "> ",
+      `${guess}|\n`,
+    ]);
+  }
+});
+
+Deno.test("a wrong method is a 405 that names the right ones", async () => {
+  const { status, headers } = await s.request("/v1/runs", { method: "DELETE" });
+  assert.deepEqual([status, headers.get("allow")], [405, "POST, GET"]);
+});

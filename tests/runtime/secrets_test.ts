@@ -16,7 +16,6 @@ Deno.test("Secrets masks .env, secret-looking and passed variables, in their com
     secrets.mask({ "token-value": ['p@ss "word"/12 passed-value', 1n, null], kept: "yes /usr/bin:/bin dvorak-layout" }),
     { "[secret GH_TOKEN]": ["[secret LONGER] [secret PASSED]", 1n, null], kept: "yes /usr/bin:/bin dvorak-layout" },
   );
-  assert.deepEqual(["a token-v", "a token-x"].map((text) => secrets.unfinished(text)), [7, 0]);
 });
 
 Deno.test("a script gets secrets unaltered, and a model is shown none", async () => {

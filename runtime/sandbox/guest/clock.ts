@@ -4,7 +4,7 @@ const RESOLUTIONS = [{ upTo: 2000, ms: 0.001 }, { upTo: 50_000, ms: 1 }, { upTo:
 /**
  * The time as the interpreters see it. Every reading is recorded, and a run that is taken up again gets the same ones.
  * The record is a list of numbers: how many readings there have been, then the number and value of each that differed
- * from the one before.
+ * from the one before. A negative number says that from that reading on, the run has stood still for so long in all.
  */
 export class Clock {
   readonly #realNow = Date.now;
@@ -12,6 +12,8 @@ export class Clock {
 
   #offset = 0;
   #value = 0;
+  #stoodStill = 0;
+  #isResuming = false;
   #readings = 0;
   #changes = 0;
   #isStale = true;
@@ -23,12 +25,15 @@ export class Clock {
   /** Takes the place of the process's clocks, which both engines read. */
   install(): void {
     Date.now = () => Math.floor(this.#read());
-    performance.now = () => this.#read();
+    // A script's own timeouts must not run out while it is stopped, waiting for approval.
+    performance.now = () => this.#read() - this.#stoodStill;
   }
 
   start(record: readonly string[]): void {
     this.#offset = this.#realNow() - this.#realElapsed();
+    this.#isResuming = record.length > 0;
     this.#value =
+      this.#stoodStill =
       this.#readings =
       this.#changes =
       this.#reported =
@@ -59,10 +64,14 @@ export class Clock {
 
   #read(): number {
     const reading = ++this.#readings;
+    this.#stoodStill = this.#recorded.get(-reading) ?? this.#stoodStill;
     if (reading <= this.#reported) return this.#value = this.#recorded.get(reading) ?? this.#value;
 
     const now = Math.round((this.#offset + this.#realElapsed()) * 1000) / 1000;
-    const resolution = this.#isStale ? 0 : RESOLUTIONS.find(({ upTo }) => this.#changes < upTo)!.ms;
+    const resolution = this.#isStale || this.#isResuming ? 0 : RESOLUTIONS.find(({ upTo }) => this.#changes < upTo)!.ms;
+
+    if (this.#isResuming) this.#unreported.push(-reading, this.#stoodStill += Math.max(0, now - this.#value));
+    this.#isResuming = false;
 
     if (now > this.#value && now - this.#value >= resolution) {
       if (!this.#isStale) this.#changes++;

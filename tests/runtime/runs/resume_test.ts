@@ -212,3 +212,28 @@ Deno.test("output past the cap is not printed twice either", async () => {
   await t.runs.resume((await t.interrupted(code, { language: "javascript", onOutput })).run_id, { onOutput });
   assert.equal(printed, Array.from({ length: 200 }, (_, n) => `${n}\n`).join(""));
 });
+
+Deno.test("a retry streams what it prints in place of the failure's output, and keeps a sibling call's result", async () => {
+  await using t = await interruptible();
+  const { run_id } = await t.interrupted(
+    `const [risky] = await Promise.allSettled([tools.risky(), tools.slow({ ms: 50 })]);
+console.log(risky.value ?? "giving up on it");
+if (risky.reason) throw risky.reason;`,
+    { language: "javascript" },
+  );
+  assert.equal((await t.runs.resume(run_id)).output, "giving up on it\n");
+
+  let printed = "";
+  const retried = await t.runs.resume(run_id, { retry: true, onOutput: (text) => printed += text });
+  assert.deepEqual([retried.error, retried.output, printed], [null, "risky\n", "risky\n"]);
+});
+
+Deno.test("a run that gave up on a call and ended replays to the same end", async () => {
+  await using t = await interruptible();
+  const { run_id } = await t.python(`import asyncio
+try: await asyncio.wait_for(_call_tool_async("slow", {"ms": 60_000}), 0.05)
+except TimeoutError: print("timed out")`);
+
+  const { error, output } = await t.runs.replay(run_id);
+  assert.deepEqual([error, output], [null, "timed out\n"]);
+});

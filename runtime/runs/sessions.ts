@@ -1,0 +1,133 @@
+import { Locks } from "../locks.ts";
+import type { Language } from "../sandbox/frames.ts";
+import { QueueFullError, type Tenant } from "../sandbox/pool.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { engineOf, type Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Store } from "../store/store.ts";
+import type { CodeExecutionConfig } from "./config.ts";
+
+/** How long we remember that a session existed, so as to say that it is gone. */
+const REMEMBERED_MS = 30 * 24 * 3600 * 1000;
+
+export interface SessionUse {
+  name: string;
+  language: Language;
+  tenant: Tenant;
+  /** Start with an empty interpreter. */
+  reset: boolean;
+  signal: AbortSignal;
+  /** Told why, if the session had variables and no longer does. */
+  onLost(reason: string): void;
+}
+
+interface Kept {
+  /** Absent while the first run waits for a process. */
+  sandbox?: Sandbox;
+  /** Absent while a run is using it. */
+  idleTimer?: ReturnType<typeof setTimeout>;
+}
+
+/** Interpreters that are kept from run to run. Each is its name's within one trust domain and one engine. */
+export class Sessions implements AsyncDisposable {
+  readonly #sandboxes: Sandboxes;
+  readonly #store: Store;
+  readonly #config: CodeExecutionConfig;
+  readonly #turns = new Locks();
+  /** The least recently used comes first. */
+  readonly #kept = new Map<string, Kept>();
+  #pending = 0;
+
+  constructor(sandboxes: Sandboxes, store: Store, config: CodeExecutionConfig) {
+    this.#sandboxes = sandboxes;
+    this.#store = store;
+    this.#config = config;
+  }
+
+  /** Runs that wait for their session are no fewer for not waiting in a pool. */
+  checkRoom(): void {
+    if (this.#pending < this.#config.max_session_kernels + this.#sandboxes.maxQueue) return;
+    throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
+  }
+
+  /** Lends a session's interpreter to `work`, once the earlier runs of that session are done. */
+  async use<Result>(use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+    const key = JSON.stringify([use.tenant.domain, engineOf(use.language), use.name]);
+
+    this.#pending++;
+    try {
+      return await this.#turns.hold([key], use.signal, () => this.#useInTurn(key, use, work));
+    } finally {
+      this.#pending--;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#kept.keys(), (key) => this.#drop(key)));
+  }
+
+  async #useInTurn<Result>(key: string, use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+    if (use.reset || this.#kept.get(key)?.sandbox?.alive === false) this.#drop(key, "its process died");
+
+    const kept = this.#kept.get(key) ?? this.#open(key, use);
+    clearTimeout(kept.idleTimer);
+    kept.idleTimer = undefined;
+    this.#kept.delete(key);
+    this.#kept.set(key, kept);
+
+    try {
+      kept.sandbox ??= await this.#sandboxes.poolFor(use.language).take(use.tenant, use.signal);
+      return await work(kept.sandbox);
+    } finally {
+      if (await kept.sandbox?.readyAgain()) this.#rest(key, kept);
+      else await this.#drop(key, "its last run was stopped by a limit, an interruption or a crash");
+    }
+  }
+
+  #open(key: string, { reset, onLost }: SessionUse): Kept {
+    const { max_session_kernels: limit } = this.#config;
+
+    if (this.#kept.size >= limit) {
+      const [oldest] = this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined) ?? [];
+      if (oldest === undefined) {
+        throw new QueueFullError(
+          "limit_exceeded",
+          `All ${limit} sessions are busy. Try again, or raise code_execution.max_session_kernels.`,
+        );
+      }
+      this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
+    }
+
+    const { fate } = this.#store.sql("SELECT fate FROM sessions WHERE key = ?").get(key) ?? {};
+    if (fate && !reset) onLost(String(fate));
+
+    this.#store.sql("DELETE FROM sessions WHERE opened_at < ?").run(Date.now() - REMEMBERED_MS);
+    this.#store.sql("INSERT OR REPLACE INTO sessions VALUES (?, ?, 'another Talaria process had it')").run(
+      key,
+      Date.now(),
+    );
+    return {};
+  }
+
+  #rest(key: string, kept: Kept): void {
+    const { kernel_idle_timeout: seconds } = this.#config;
+
+    kept.idleTimer = setTimeout(
+      () => this.#drop(key, `it was idle for ${seconds} s (code_execution.kernel_idle_timeout)`),
+      seconds * 1000,
+    );
+    Deno.unrefTimer(kept.idleTimer);
+  }
+
+  async #drop(key: string, fate?: string): Promise<void> {
+    const kept = this.#kept.get(key);
+    this.#kept.delete(key);
+    clearTimeout(kept?.idleTimer);
+
+    try {
+      if (fate) this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate, key);
+    } catch {
+      // The next run is still told that the session was lost, if less exactly why.
+    }
+    await kept?.sandbox?.[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,48 @@
+import type { Journal } from "../journal/journal.ts";
+import type { RunLog } from "../journal/run_log.ts";
+import { stringifyJson } from "../json.ts";
+import type { Asker } from "../policy/asker.ts";
+
+/** Asks through the journal for a run that cannot be stopped and taken up again. It keeps its sandbox while it waits. */
+export class Standby {
+  isWaiting = false;
+
+  readonly #journal: Journal;
+  readonly #log: RunLog;
+  readonly #asked = Promise.withResolvers<void>();
+
+  constructor(journal: Journal, log: RunLog) {
+    this.#journal = journal;
+    this.#log = log;
+  }
+
+  /** Resolves once the first question is in the journal. */
+  get asked(): Promise<void> {
+    return this.#asked.promise;
+  }
+
+  ask: Asker = async (request, signal, call) => {
+    const { questions } = this.#journal;
+    const { number } = this.#log;
+    const question = { ...request, call, created_at: new Date().toISOString() };
+
+    try {
+      this.isWaiting = true;
+      questions.add(number, question);
+      this.#log.append("approval", call, stringifyJson(question));
+      this.#log.commit();
+      this.#asked.resolve();
+
+      while (true) {
+        signal.throwIfAborted();
+        const decision = questions.answerTo(number, call, request);
+        if (decision) return decision;
+        await this.#journal.changed(number, signal);
+      }
+    } finally {
+      this.isWaiting = false;
+      questions.withdraw(number);
+      this.#log.flush();
+    }
+  };
+}
