@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { pythonConfig } from "../packages/config.ts";
 
 export const sandboxConfig = z.strictObject({
   memory_mb: z.int().min(8).max(4096).default(512)
@@ -10,7 +11,8 @@ export const sandboxConfig = z.strictObject({
   max_queue: z.int().min(0).default(512)
     .describe("The most runs that may wait for a process, for each engine."),
   cache_dir: z.string().min(1).optional()
-    .describe("Where the Python snapshot is kept. By default, cache in the home folder."),
+    .describe("Where the Python snapshot and packages are kept. By default, cache in the home folder."),
+  python: pythonConfig,
 }).prefault({});
 
 export type SandboxConfig = z.output<typeof sandboxConfig>;

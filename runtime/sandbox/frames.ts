@@ -29,7 +29,7 @@ export const Kind = {
   cancel: 9,
   /** An `Outcome`. */
   done: 10,
-  /** The bytes of a new snapshot, from the process that was started to build one. */
+  /** A piece of a file for the cache, from a process that was started to build it. The id says which file. */
   snapshot: 11,
   /** The guest has the job. Until then, its death is no fault of the script. */
   started: 12,

@@ -7,6 +7,7 @@ import type { SandboxConfig } from "./config.ts";
 import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
 import { type Engine, guestFolder, sandboxCommand } from "./launch.ts";
+import type { PackageCache } from "./package_cache.ts";
 import { Pool } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
 import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
@@ -28,7 +29,7 @@ export class Sandboxes implements AsyncDisposable {
   readonly maxQueue: number;
   readonly #options: SandboxesOptions;
   readonly #pools = new Map<Engine, Pool>();
-  #snapshots?: SnapshotCache;
+  #pythonCache?: Promise<SnapshotCache | PackageCache>;
 
   constructor(options: SandboxesOptions) {
     this.#options = options;
@@ -55,10 +56,19 @@ export class Sandboxes implements AsyncDisposable {
     await Promise.all(Array.from(this.#pools.values(), (pool) => pool[Symbol.asyncDispose]()));
   }
 
-  #startPython = (signal: AbortSignal): Promise<Sandbox> => {
-    const snapshots = this.#snapshots ??= new SnapshotCache(this.#options.cacheDir, this.#spawn, this.#options.notify);
-    return snapshots.use(signal, (snapshot) => this.#boot("python", [snapshots.pyodideFolder, snapshot], signal));
+  #startPython = async (signal: AbortSignal): Promise<Sandbox> => {
+    const cache = await (this.#pythonCache ??= this.#openPythonCache());
+    return cache.use(signal, (assets) => this.#boot("python", assets, signal));
   };
+
+  async #openPythonCache(): Promise<SnapshotCache | PackageCache> {
+    const { config: { python: config }, cacheDir, notify } = this.#options;
+    const snapshots = new SnapshotCache(cacheDir, this.#spawn, notify);
+    if (config.packages.length === 0) return snapshots;
+
+    const { PackageCache } = await import("./package_cache.ts");
+    return new PackageCache({ config, cacheDir, snapshots, spawn: this.#spawn, notify });
+  }
 
   #startJavaScript = (signal: AbortSignal): Promise<Sandbox> => {
     const assets = [

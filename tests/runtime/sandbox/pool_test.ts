@@ -14,7 +14,8 @@ async function poolOf(cache, sandbox, tools) {
 
 Deno.test("Python processes", async (test) => {
   await using cache = await scratchFolder();
-  const snapshot = () => join(cache.path, [...Deno.readDirSync(cache.path)].find(({ isFile }) => isFile).name);
+  const snapshot = () =>
+    join(cache.path, [...Deno.readDirSync(cache.path)].find(({ name }) => name.endsWith(".snapshot")).name);
 
   await test.step("build their snapshot once, with a notice, however many start at once", async () => {
     await using t = await poolOf(cache, {}, [meetingTool(2).tool]);

@@ -1,11 +1,14 @@
-/** The process that starts CPython the slow way, loads our package into it, and sends the host a snapshot. */
+/** The process that starts CPython the slow way, loads our package into it, and sends the host a snapshot and a library. */
 
-import { Kind } from "../../frames.ts";
-import { HostLink } from "../host_link.ts";
+import { encodeArchive } from "./archive.ts";
+import { filesBelow } from "./files_below.ts";
+import { LIBRARY_FOLDER } from "./libraries.ts";
 import { startFresh, takeSnapshot } from "./pyodide.ts";
 import { encodeSnapshot } from "./snapshot_file.ts";
+import { sendFiles } from "./send_files.ts";
+import { zoneFiles } from "./zones/zone_files.ts";
 
-const [pyodideFolder = "", packageFolder = ""] = Deno.args;
+const [pyodideFolder = "", packageFolder = "", ...zoneSources] = Deno.args;
 const pyodide = await startFresh(pyodideFolder);
 const { FS } = pyodide._module;
 
@@ -16,4 +19,10 @@ for (const { name, isFile } of Deno.readDirSync(packageFolder)) {
 }
 
 pyodide.runPython("import talaria.install; talaria.install.install()");
-new HostLink().send(Kind.snapshot, 0, await encodeSnapshot(takeSnapshot(pyodide)));
+const snapshot = await encodeSnapshot(takeSnapshot(pyodide));
+
+pyodide.runPython("talaria.library.precompile()");
+const [moment, tzdata] = zoneSources.map((path) => JSON.parse(Deno.readTextFileSync(path)));
+const library = encodeArchive(new Map([...filesBelow(FS, LIBRARY_FOLDER), ...zoneFiles(moment, tzdata)]));
+
+sendFiles([snapshot, library]);

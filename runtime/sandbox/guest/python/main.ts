@@ -7,6 +7,7 @@ import { serve, type Verdict } from "../serve.ts";
 import { mountDevice, redirect } from "./devices.ts";
 import { Workspace } from "./files/workspace.ts";
 import { HostDevice } from "./host_device.ts";
+import { mountLibraries } from "./libraries.ts";
 import { liveRegions, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
@@ -15,12 +16,13 @@ import { Stacks } from "./stacks.ts";
 const DEVICE_PATH = "/dev/talaria";
 const TEMPORARY_FOLDER = "/talaria/tmp";
 
-const [pyodideFolder = "", snapshotPath = ""] = Deno.args;
+const [pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] = Deno.args;
 const link = new HostLink();
 const stacks = new Stacks();
 
 const pyodide = await restore();
 const { FS, memory } = pyodide._module;
+await mountLibraries(pyodide, libraryPath, packagesPath);
 switchStacksWith(pyodide, stacks.onPoll);
 
 FS.mkdirTree(TEMPORARY_FOLDER);

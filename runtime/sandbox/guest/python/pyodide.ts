@@ -4,6 +4,7 @@ import "./bare_environment.ts";
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
 import type { Region } from "../heap_image.ts";
+import type { Mounts } from "./archive_mount.ts";
 
 /** A node of Emscripten's in-memory file system. */
 export interface FileNode {
@@ -25,7 +26,7 @@ export interface Stream {
   node: object;
 }
 
-export interface FileSystem {
+export interface FileSystem extends Mounts {
   root: FileNode;
   streams: (Stream | null)[];
   createDevice: { major: number };
@@ -40,8 +41,9 @@ export interface FileSystem {
   lookupNode(folder: object, name: string): object;
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
-  mkdirTree(path: string): void;
   open(path: string, flags: string): Stream;
+  read(stream: Stream, target: Uint8Array, offset: number, length: number): number;
+  readdir(path: string): string[];
   readFile(path: string, options?: { flags: number }): Uint8Array;
   registerDevice(device: number, operations: Device): void;
   rename(from: string, to: string): void;
@@ -63,7 +65,7 @@ export interface EmscriptenModule {
   _emscripten_stack_get_end(): number;
 }
 
-export type Pyodide = PyodideAPI & { _module: EmscriptenModule };
+export type Pyodide = PyodideAPI & { _module: EmscriptenModule; _api: { loadDynlib(path: string): Promise<void> } };
 
 /** An interpreter's memory, without the parts that hold nothing. */
 export interface Snapshot {
@@ -112,6 +114,10 @@ export function switchStacksWith({ _module: module }: Pyodide, onPoll: (fd: numb
 
   // Pyodide waits for a turn of the event loop before it enters a new stack. A microtask does as well.
   module.API.scheduleCallback = (callback) => void Promise.resolve().then(callback);
+}
+
+export function loadCompiledLibrary(pyodide: Pyodide, path: string): Promise<void> {
+  return pyodide._api.loadDynlib(path);
 }
 
 /** Static data lies below the stack, and the heap above it. */

@@ -1,0 +1,67 @@
+import { dirname, join } from "node:path";
+import { z } from "zod";
+import { unusableCache } from "../deno_command.ts";
+import { writeAtomically } from "../write_atomically.ts";
+
+const SHA_256 = /^[\da-f]{64}$/;
+const resolution = z.array(z.string());
+
+export async function sha256(content: Uint8Array<ArrayBuffer> | string): Promise<string> {
+  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
+}
+
+/** Wheels by their hashes, and which of them each list of requirements came to. What is damaged counts as absent. */
+export class WheelStore {
+  readonly #cacheDir: string;
+
+  constructor(cacheDir: string) {
+    this.#cacheDir = cacheDir;
+  }
+
+  pathOf(hash: string): string {
+    return join(this.#cacheDir, "wheels", `${hash}.whl`);
+  }
+
+  async read(hash: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
+    if (!SHA_256.test(hash)) return undefined;
+
+    const bytes = await Deno.readFile(this.pathOf(hash)).catch(() => undefined);
+    return bytes && await sha256(bytes) === hash ? bytes : undefined;
+  }
+
+  /** Returns the wheel's hash. */
+  async add(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
+    const hash = await sha256(bytes);
+    await this.#write(this.pathOf(hash), bytes);
+    return hash;
+  }
+
+  /** The hashes that were remembered under this key, if all of their wheels are here. */
+  async recall(key: string): Promise<string[] | undefined> {
+    const text = Deno.readTextFile(this.#resolutionPath(key));
+    const hashes = await text.then((json) => resolution.parse(JSON.parse(json))).catch(() => undefined);
+
+    for (const hash of hashes ?? []) {
+      if (!await this.read(hash)) return undefined;
+    }
+    return hashes;
+  }
+
+  remember(key: string, hashes: string[]): Promise<void> {
+    return this.#write(this.#resolutionPath(key), new TextEncoder().encode(JSON.stringify(hashes)));
+  }
+
+  #resolutionPath(key: string): string {
+    return join(this.#cacheDir, "resolutions", `${key}.json`);
+  }
+
+  async #write(path: string, bytes: Uint8Array): Promise<void> {
+    try {
+      await Deno.mkdir(dirname(path), { recursive: true, mode: 0o700 });
+      await writeAtomically(path, [bytes]);
+    } catch (error) {
+      throw unusableCache(this.#cacheDir, error);
+    }
+  }
+}

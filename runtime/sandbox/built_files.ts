@@ -1,0 +1,103 @@
+import { dirname, extname, join } from "node:path";
+import { unusableCache } from "../deno_command.ts";
+import { MIB } from "../limits.ts";
+import type { Notify } from "../notice.ts";
+import { ToolError } from "../tool_error.ts";
+import { writeAtomically } from "../write_atomically.ts";
+import { type FramedChild, rejectFrame } from "./framed_child.ts";
+import { Kind } from "./frames.ts";
+
+/** Other versions and settings may share the cache, so their files are left alone for this long. */
+const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
+const MAX_BYTES = 2048 * MIB;
+
+export interface Recipe {
+  /** What messages call the files. */
+  title: string;
+  /** Said as building starts. */
+  progress: string;
+  /** Where they are kept, in the order in which the builder numbers them. Each name starts with `python-`. */
+  paths: [string, ...string[]];
+  startBuilder(signal: AbortSignal): Promise<FramedChild>;
+}
+
+/** Files in the cache that a sandbox process builds when they are missing or damaged. */
+export class BuiltFiles {
+  readonly #recipe: Recipe;
+  readonly #notify: Notify;
+  #building?: Promise<void>;
+
+  constructor(recipe: Recipe, notify: Notify) {
+    this.#recipe = recipe;
+    this.#notify = notify;
+  }
+
+  /** Calls `load` with the paths. If that fails the files may be damaged, so they are rebuilt for one more try. */
+  async use<Loaded>(signal: AbortSignal, load: (paths: string[]) => Promise<Loaded>): Promise<Loaded> {
+    const { title, paths } = this.#recipe;
+
+    if (!this.#building && await exists(paths[0])) {
+      try {
+        return await load(paths);
+      } catch {
+        signal.throwIfAborted();
+        this.#notify({ level: "warning", message: `${title} at ${paths[0]} did not load, and will be rebuilt.` });
+      }
+    }
+
+    await (this.#building ??= this.#build(signal).finally(() => this.#building = undefined));
+    return await load(paths);
+  }
+
+  async #build(signal: AbortSignal): Promise<void> {
+    const { progress, paths } = this.#recipe;
+    this.#notify({ level: "progress", message: progress });
+    const files = await this.#runBuilder(signal);
+
+    try {
+      await Promise.all(paths.map(removeStale));
+      // The first comes last, since it is the sign that all are there.
+      for (const [id, path] of Array.from(paths.entries()).reverse()) await writeAtomically(path, files[id]!);
+    } catch (error) {
+      throw unusableCache(dirname(paths[0]), error);
+    }
+  }
+
+  async #runBuilder(signal: AbortSignal): Promise<Uint8Array[][]> {
+    const { title, paths, startBuilder } = this.#recipe;
+    const files = paths.map((): Uint8Array[] => []);
+    let bytes = 0;
+    let isComplete = false;
+
+    await using builder = await startBuilder(signal);
+    builder.onFrame = (frame) => {
+      bytes += frame.payload.length;
+      if (bytes > MAX_BYTES) throw new Error(`over ${MAX_BYTES / MIB} MB of files`);
+
+      if (frame.kind === Kind.done) isComplete = true;
+      else if (frame.kind === Kind.snapshot && files[frame.id]) files[frame.id]!.push(frame.payload);
+      else rejectFrame(frame);
+    };
+
+    const how = await builder.ended;
+    if (!isComplete) throw new ToolError("failed", `${title} could not be built: its process ${how}`);
+    return files;
+  }
+}
+
+/** Removes old files of the same kind as `path`, and drafts of them. */
+async function removeStale(path: string): Promise<void> {
+  const folder = dirname(path);
+
+  for await (const { name } of Deno.readDir(folder)) {
+    if (!name.startsWith("python-") || !name.includes(extname(path))) continue;
+
+    const file = join(folder, name);
+    const modified = await Deno.stat(file).then(({ mtime }) => Number(mtime), () => Date.now());
+    if (Date.now() - modified > STALE_AFTER_MS) await Deno.remove(file).catch(() => {});
+  }
+}
+
+function exists(path: string): Promise<boolean> {
+  return Deno.stat(path).then(() => true, () => false);
+}

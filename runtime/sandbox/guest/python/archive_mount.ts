@@ -1,0 +1,121 @@
+import type { Archive, Extent } from "./archive.ts";
+
+const FOLDER_MODE = 0o40555;
+const FILE_MODE = 0o100444;
+const BLOCK_BYTES = 4096;
+const DEVICE = 2;
+const ERRNO = { EINVAL: 28, ENOENT: 44, EROFS: 69 };
+
+/** 1980, the earliest time that a zip file can hold. */
+const MODIFIED = new Date(Date.UTC(1980, 0, 2));
+
+interface Node {
+  id: number;
+  mode: number;
+  extent?: Extent;
+  children?: Map<string, Node>;
+}
+
+interface Stream {
+  node: Node;
+  position: number;
+}
+
+/** What is needed of Emscripten's file system to add a kind of our own to it. */
+export interface Mounts {
+  ErrnoError: new (errno: number) => Error;
+  createNode(parent: null, name: string, mode: number, device: number): Node;
+  mkdirTree(path: string): void;
+  mount(kind: { mount(): Node }, options: object, path: string): void;
+}
+
+/** Shows an archive as a read-only folder. No run can change it, so there is nothing in it to reset. */
+export function mountArchive(fs: Mounts, path: string, archive: Archive): void {
+  fs.mkdirTree(path);
+  fs.mount({ mount: () => new ArchiveTree(fs, archive).root }, {}, path);
+}
+
+class ArchiveTree {
+  readonly root: Node;
+  readonly #fs: Mounts;
+  readonly #archive: Archive;
+  #lastId = 0;
+
+  constructor(fs: Mounts, archive: Archive) {
+    this.#fs = fs;
+    this.#archive = archive;
+
+    const operations = { node_ops: this.#nodeOperations(), stream_ops: this.#streamOperations() };
+    this.root = Object.assign(fs.createNode(null, "/", FOLDER_MODE, 0), operations);
+  }
+
+  #nodeOperations(): object {
+    const refuse = () => this.#fail(ERRNO.EROFS);
+
+    return {
+      getattr: describe,
+      lookup: (folder: Node, name: string) => this.#childrenOf(folder).get(name) ?? this.#fail(ERRNO.ENOENT),
+      readdir: (folder: Node) => [".", "..", ...this.#childrenOf(folder).keys()],
+      setattr: refuse,
+      mknod: refuse,
+      rename: refuse,
+      unlink: refuse,
+      rmdir: refuse,
+      symlink: refuse,
+    };
+  }
+
+  #streamOperations(): object {
+    return {
+      read: ({ node }: Stream, heap: Int8Array, offset: number, length: number, position: number) =>
+        this.#archive.read(node.extent!, position, new Uint8Array(heap.buffer, heap.byteOffset + offset, length)),
+
+      llseek: ({ node, position }: Stream, offset: number, whence: number) => {
+        const target = offset + ([0, position, sizeOf(node)][whence] ?? 0);
+        return target >= 0 ? target : this.#fail(ERRNO.EINVAL);
+      },
+    };
+  }
+
+  #childrenOf(folder: Node): Map<string, Node> {
+    if (!this.root.children) this.#readIndex();
+    return folder.children ?? new Map();
+  }
+
+  #readIndex(): void {
+    this.root.children = new Map();
+
+    for (const [path, extent] of this.#archive.list()) {
+      const node = path.split("/").reduce((folder, name) => this.#child(folder, name), this.root);
+      Object.assign(node, { mode: FILE_MODE, extent });
+    }
+  }
+
+  /** Emscripten's own constructor reads the clock. Only the first run here would do so, which would upset its replay. */
+  #child(parent: Node, name: string): Node {
+    const children = parent.children ??= new Map();
+
+    if (!children.has(name)) {
+      // Below zero, so as never to be taken for a node in Emscripten's table of names.
+      const own = { id: --this.#lastId, name, parent, children: undefined };
+      children.set(name, Object.assign(Object.create(this.root), own));
+    }
+    return children.get(name);
+  }
+
+  #fail(errno: number): never {
+    throw new this.#fs.ErrnoError(errno);
+  }
+}
+
+function describe(node: Node): object {
+  const size = sizeOf(node);
+  const identity = { dev: DEVICE, ino: Math.abs(node.id), mode: node.mode, nlink: 1, uid: 0, gid: 0, rdev: 0 };
+  const times = { atime: MODIFIED, mtime: MODIFIED, ctime: MODIFIED };
+
+  return { ...identity, ...times, size, blksize: BLOCK_BYTES, blocks: Math.ceil(size / BLOCK_BYTES) };
+}
+
+function sizeOf({ extent }: Node): number {
+  return extent?.[1] ?? 0;
+}

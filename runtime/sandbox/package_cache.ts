@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import type { PythonConfig } from "../packages/config.ts";
+import { configuredWheels } from "../packages/configured_wheels.ts";
+import { sha256 } from "../packages/wheel_store.ts";
+import type { Notify } from "../notice.ts";
+import { BuiltFiles } from "./built_files.ts";
+import { guestFolder } from "./launch.ts";
+import type { SnapshotCache, Spawn } from "./snapshot_cache.ts";
+
+interface PackageCacheOptions {
+  config: PythonConfig;
+  cacheDir: string;
+  snapshots: SnapshotCache;
+  spawn: Spawn;
+  notify: Notify;
+}
+
+/** The configured packages, unpacked and compiled into one archive. That is done in a sandbox, as they are not ours. */
+export class PackageCache {
+  readonly #options: PackageCacheOptions;
+  #archive?: Promise<BuiltFiles>;
+
+  constructor(options: PackageCacheOptions) {
+    this.#options = options;
+  }
+
+  /** Calls `load` with the snapshot's assets and then the archive. After a failure, the next call starts afresh. */
+  async use<Loaded>(signal: AbortSignal, load: (assets: string[]) => Promise<Loaded>): Promise<Loaded> {
+    const { snapshots } = this.#options;
+
+    try {
+      const archive = await (this.#archive ??= this.#describe(signal));
+      return await archive.use(signal, (paths) => snapshots.use(signal, (assets) => load([...assets, ...paths])));
+    } catch (error) {
+      this.#archive = undefined;
+      throw error;
+    }
+  }
+
+  async #describe(signal: AbortSignal): Promise<BuiltFiles> {
+    const { config, cacheDir, snapshots, spawn, notify } = this.#options;
+    const { pyodideFolder } = snapshots;
+
+    const wheels = await configuredWheels(config, { cacheDir, pyodideFolder, notify, signal });
+    const name = await sha256([await snapshots.fingerprint, ...wheels].join("\0"));
+    const assets = [pyodideFolder, join(guestFolder("python"), "talaria", "wheels.py"), ...wheels];
+
+    return new BuiltFiles({
+      title: "The archive of sandbox.python.packages",
+      progress: "Compiling the Python packages. This is done once.",
+      paths: [join(cacheDir, `python-${name.slice(0, 16)}.packages`)],
+      startBuilder: (signal) => spawn({ engine: "python", entry: "build_packages.ts", assets }, signal),
+    }, notify);
+  }
+}
