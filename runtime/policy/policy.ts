@@ -27,6 +27,8 @@ export interface Judgement extends Verdict {
 type Place = Pick<Scope, "workspace" | "selection">;
 type Finding = Verdict & { subject?: Subject };
 
+const MAX_JUDGED_INPUT = 100_000;
+
 const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against it." };
 
 /** Judges a call by what it intends, the operator's rules and the defaults. It asks nobody. */
@@ -128,5 +130,13 @@ export class Policy {
 
 /** A command and its input as one piece of shell text, since input to a shell or to a database is more commands. */
 function withInput(command: string, stdin: string): string {
+  // Bulk data is not worth parsing. As text that cannot be known, it makes a shell ask, and leaves `gzip` alone.
+  if (stdin.length > MAX_JUDGED_INPUT || stdin.includes("\0")) return `{ ${command}\n} <<< "$input_${digestOf(stdin)}"`;
+
   return `{ ${command}\n} <<< '${stdin.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Keeps an approval of one input from covering another. */
+function digestOf(text: string): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", text);
 }

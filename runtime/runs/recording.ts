@@ -65,11 +65,13 @@ export class Recording {
     if (retakeFrom !== undefined) this.progress.printed = this.#printedBefore(retakeFrom);
 
     const cancelled = new Map<number, number>();
+    let wasTold = false;
     for (const { kind, call, position, data } of this.#standingEntries(retakeFrom)) {
       const recorded = this.calls.get(call);
 
       if (kind === "call") this.calls.set(call, { request: position, began: recorded?.began ?? false });
-      if (kind === "call" && !recorded) this.lastUnknown = undefined;
+      if (kind === "delivery" && this.lastUnknown) wasTold ||= recorded?.outcome === this.lastUnknown;
+      if (kind === "call" && !recorded && wasTold) [this.lastUnknown, wasTold] = [undefined, false];
       if (kind === "clock") this.clock.push(data);
       if (kind === "delivery") this.deliveries.push(call);
       if (!recorded) continue;

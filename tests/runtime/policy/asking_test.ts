@@ -44,6 +44,10 @@ Deno.test("commands given to a shell as its input are judged too", async () => {
   await using t = await testRuntime({ files: SCRATCH });
 
   await assert.rejects(t.call("terminal", { cmd: "bash", stdin: "rm -r scratch" }), { code: "denied" });
+  for (const bulk of ["\0", "#".repeat(600_000)]) {
+    await assert.rejects(t.call("terminal", { cmd: "bash", stdin: `rm -r scratch\n${bulk}` }), { code: "denied" });
+    assert.equal(Number((await t.call("terminal", { cmd: "wc -c", stdin: bulk })).stdout), bulk.length);
+  }
   await assert.rejects(t.call("terminal", { cmd: "cat | sh", stdin: "rm -r scratch" }), { code: "denied" });
   assert.equal((await t.call("terminal", { cmd: "cat", stdin: "it's rm -r scratch" })).stdout, "it's rm -r scratch");
 });

@@ -216,7 +216,7 @@ Deno.test("output past the cap is not printed twice either", async () => {
 Deno.test("a retry streams what it prints in place of the failure's output, and keeps a sibling call's result", async () => {
   await using t = await interruptible();
   const { run_id } = await t.interrupted(
-    `const [risky] = await Promise.allSettled([tools.risky(), tools.slow({ ms: 50 })]);
+    `const [, risky] = await Promise.allSettled([tools.slow({ ms: 50 }), tools.risky()]);
 console.log(risky.value ?? "giving up on it");
 if (risky.reason) throw risky.reason;`,
     { language: "javascript" },

@@ -2,8 +2,9 @@ import type { FileStat } from "../../../file_operations.ts";
 import type { HostFiles } from "./host_files.ts";
 
 /** The most that one operation carries, and so about the most that reading or writing a file in order holds. */
-const WINDOW_BYTES = 4 * 1024 * 1024;
-const MAX_WRITE_BYTES = 8 * WINDOW_BYTES;
+const WINDOW_BYTES = 1024 * 1024;
+/** A file up to this size is replaced in one step. */
+const MAX_WRITE_BYTES = 32 * WINDOW_BYTES;
 
 /**
  * A file of the host that the script has open. It holds one range of the file: a window while the script reads or

@@ -35,6 +35,9 @@ _runs = 0
 def connect(device: str) -> None:
     """Called once in each process, just before its memory is saved as the clean image."""
     host.connect(device)
+
+    # Pyodide puts this back at each start. `WorkspaceFinder` takes its place.
+    sys.path[:] = filter(None, sys.path)
     for name in [name for name in sys.modules if name.partition(".")[0] in JAVASCRIPT_MODULES]:
         del sys.modules[name]
 

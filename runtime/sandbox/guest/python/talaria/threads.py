@@ -11,6 +11,7 @@ from typing import Any
 from talaria.host import host
 
 MAIN_IDENT = _thread.get_ident()
+DEFAULT_WORKERS = 32
 
 
 class Lock:
@@ -114,4 +115,7 @@ def install() -> None:
     vars(threading).update(_CRLock=None, local=importlib.import_module("_threading_local").local)
     queue = importlib.import_module("queue")
     vars(queue).update(SimpleQueue=queue._PySimpleQueue)
-    importlib.import_module("concurrent.futures.thread")
+
+    # Threads here wait on tools, so an executor's default size should not follow from having one processor.
+    set_up = importlib.import_module("concurrent.futures.thread").ThreadPoolExecutor.__init__
+    set_up.__defaults__ = (DEFAULT_WORKERS, *set_up.__defaults__[1:])
