@@ -27,6 +27,7 @@ const V8_FLAGS = [
   "--wasm-stack-switching-stack-size=4000",
   // The interpreters keep their objects in wasm memory, so a large nursery would only be dead weight.
   "--max-semi-space-size=1",
+  "--expose-gc",
 ];
 
 export interface Launch {

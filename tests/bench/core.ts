@@ -5,9 +5,17 @@ import { residentSize } from "../../runtime/sandbox/resident_size.ts";
 import { testCli } from "../support/cli.ts";
 import { childrenOf } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";
-import { echo } from "../support/tools.ts";
+import { echo, slow } from "../support/tools.ts";
 import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded } from "./timing.ts";
-import { CLEAN_JAVASCRIPT, CLEAN_PYTHON, pythonCalls, READ_FILES, SMALL_FILES } from "./workloads.ts";
+import {
+  CLEAN_JAVASCRIPT,
+  CLEAN_PYTHON,
+  OPEN_FILES,
+  POOLED_CALLS,
+  pythonCalls,
+  READ_FILES,
+  SMALL_FILES,
+} from "./workloads.ts";
 
 const ROUNDS = 5;
 const here = (name) => join(import.meta.dirname, name);
@@ -67,6 +75,43 @@ export async function* calls() {
   const baseline = { name: "bash -c true", value: bash };
   yield { work: "One terminal call", value: plain, unit: "ms", baseline, atMost: 3 };
   yield { work: "One terminal call that changes the shell's state", value: stateful, unit: "ms", baseline, atMost: 3 };
+}
+
+export async function* scripts() {
+  const many = Object.fromEntries(Array.from({ length: 100_000 }, (_, n) => [`many/${n % 100}/${n}`, ""]));
+  await using t = await oneProcess({ files: SMALL_FILES, tools: [slow] });
+  await using crowded = await oneProcess({ files: many });
+
+  const [tool, open, pooled, few, lots] = await inTurns(
+    ROUNDS,
+    () => mean(5, () => succeeded(t.python(READ_FILES))),
+    () => mean(5, () => succeeded(t.python(OPEN_FILES))),
+    () => milliseconds(() => succeeded(t.python(POOLED_CALLS))),
+    () => mean(300, () => succeeded(t.python(CLEAN_PYTHON))),
+    () => mean(300, () => succeeded(crowded.python(CLEAN_PYTHON))),
+  );
+
+  yield {
+    work: "200 files through open()",
+    value: open,
+    unit: "ms",
+    baseline: { name: "read_file", value: tool },
+    atMost: 2,
+  };
+  yield {
+    work: "Clean run beside 100,000 files",
+    value: lots,
+    unit: "ms",
+    baseline: { name: "beside 200", value: few },
+    atMost: 1.1,
+  };
+  yield {
+    work: "Eight 200 ms calls from a thread pool",
+    value: pooled,
+    unit: "ms",
+    baseline: { name: "one call", value: 200 },
+    atMost: 2,
+  };
 }
 
 export async function* startUp() {

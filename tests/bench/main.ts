@@ -1,9 +1,9 @@
 /** `deno task bench [GROUP…]` prints each figure beside its baseline, and fails if one misses its target. */
 
-import { calls, memory, runs, startUp } from "./core.ts";
+import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { listing, load } from "./http.ts";
 
-const GROUPS = { runs, calls, "start-up": startUp, memory, load, listing };
+const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));

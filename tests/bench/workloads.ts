@@ -11,4 +11,14 @@ export const READ_FILES = `
 for n in range(${FILE_COUNT}):
     assert _call_tool("read_file", {"path": f"files/{n}.txt"})["content"].startswith(f"line {n}")`;
 
+export const OPEN_FILES = `
+for n in range(${FILE_COUNT}):
+    with open(f"files/{n}.txt") as file:
+        assert file.read().startswith(f"line {n}")`;
+
+export const POOLED_CALLS = `
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(8) as pool:
+    list(pool.map(lambda n: tools.slow(ms=200), range(8)))`;
+
 export const pythonCalls = (count, tool, args) => `for n in range(${count}):\n    _call_tool("${tool}", ${args})`;

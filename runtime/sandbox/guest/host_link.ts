@@ -4,6 +4,9 @@ import { Clock } from "./clock.ts";
 /** Above any id that an interpreter gives out. */
 const FIRST_OWN_ID = 2 ** 31;
 const CHUNK_BYTES = 64 * 1024;
+const BYTES_PER_COLLECTION = 8 * 1024 * 1024;
+
+declare const gc: () => void;
 
 /**
  * The guest's end of the pipe. It blocks rather than awaits. Once the guest has booted it awaits only microtasks: the event
@@ -19,6 +22,7 @@ export class HostLink {
   #passedOver: Frame[] = [];
   #lastOwnId = 0;
   #maxCalls = 0;
+  #uncollected = 0;
   readonly #callsSent = new Set<number>();
   readonly #callsHeld = new Map<number, string | Uint8Array>();
 
@@ -69,6 +73,16 @@ export class HostLink {
     const readings = this.clock.report();
     if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
     writeFrame(Deno.stdout, kind, id, payload);
+    this.#collectAfter(payload.length);
+  }
+
+  /** Each payload leaves several copies behind. V8 is in no hurry to free them, but they count against the script. */
+  #collectAfter(bytes: number): void {
+    this.#uncollected += bytes;
+    if (this.#uncollected < BYTES_PER_COLLECTION) return;
+
+    this.#uncollected = 0;
+    gc();
   }
 
   /** Sends output, in frames of a bounded size, and returns its length. */
@@ -87,6 +101,7 @@ export class HostLink {
   #next(): Frame {
     const frame = this.#read();
     this.clock.refresh();
+    this.#collectAfter(frame.payload.length);
 
     const [held] = this.#callsHeld;
     if (this.#callsSent.delete(frame.id) && held) {

@@ -63,6 +63,11 @@ Deno.test("a script may use most of its memory limit, run after run", async () =
   }
 });
 
+Deno.test("data that has passed through a script does not count against its memory", async () => {
+  const code = 'sum(len(tools.echo(text="x" * (1 << 20))["text"]) for _ in range(100)) >> 20';
+  assert.equal((await t.python(code)).result, 100);
+});
+
 Deno.test("deep recursion is an error of the script", async () => {
   const cases = [
     ["python", "def f(): f()\nf()", /RecursionError/],

@@ -1,7 +1,6 @@
 import { testRuntime } from "../../support/runtime.ts";
 
-/** A test runtime with `sh(cmd, args)` for a terminal call's result, and `out` for its stdout. */
-/** The policy has tests of its own, so here whatever asks is approved. */
+/** A test runtime with `sh(cmd, args)` for a terminal call's result, and `out` for its stdout. It approves all. */
 export async function terminalSession(options = {}) {
   const t = await testRuntime({ files: { "a/file": "", "b/file": "" }, approve: () => "once", ...options });
   const sh = (cmd, args = {}, callOptions = {}) => t.call("terminal", { cmd, ...args }, callOptions);
