@@ -24,10 +24,9 @@ import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { Scope } from "./runtime/scope.ts";
-import { describeService } from "./runtime/stubs/describe_service.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
-import { builtinToolsets } from "./tools/builtin.ts";
+import { registerBuiltins } from "./tools/builtin.ts";
 import { appendToConfig, type ConfigInput, configSchema, secretsOf } from "./tools/config_schema.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
@@ -97,9 +96,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { runner, confinement } = kernel;
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
-  const builtin = builtinToolsets({ config, env, userHome, kernel, policy, permissions });
-  for (const [name, members] of Object.entries(builtin)) registry.add(name, members);
-  registry.services.set(describeService.name, describeService);
+  registerBuiltins({ config, env, userHome, kernel, policy, permissions });
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 

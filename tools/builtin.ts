@@ -4,6 +4,7 @@ import { localTerminal } from "../backends/terminal/local_terminal.ts";
 import type { Kernel } from "../runtime/kernel.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { Scope } from "../runtime/scope.ts";
+import { describeService } from "../runtime/stubs/describe_service.ts";
 import type { Tool } from "../runtime/tool.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
@@ -24,10 +25,10 @@ interface Needs {
   permissions(scope: Scope): Record<string, string[]>;
 }
 
-/** The toolsets that come with Talaria, on the backends that the config chooses. */
-export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[]>> {
+/** Registers the toolsets and services that come with Talaria, on the backends that the config chooses. */
+export function registerBuiltins(needs: Needs): void {
   const { config, env, userHome, policy, permissions } = needs;
-  const { secrets, confinement, reaper, runner, dispatcher } = needs.kernel;
+  const { registry, secrets, confinement, reaper, runner, dispatcher } = needs.kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
@@ -37,12 +38,9 @@ export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[
     search: ({ scope }) => ripgrepSearch({ reaper, exclude: policy.territory(scope.workspace).privatePaths }),
     home: userHome,
   };
-  const service = fileService(fileNeeds);
-  needs.kernel.registry.services.set(service.name, service);
-
   const backend = localTerminal({ reaper, env, passthrough: config.terminal.env_passthrough });
 
-  return {
+  const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: onBackend(config, fileTools(fileNeeds)),
     terminal: onBackend(config, terminalTools({ backend, config: config.terminal })),
     // Only models call this tool, and they are shown no secret.
@@ -52,6 +50,9 @@ export function builtinToolsets(needs: Needs): Partial<Record<ToolsetName, Tool[
     }),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
+
+  for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools);
+  for (const service of [fileService(fileNeeds), describeService]) registry.services.set(service.name, service);
 }
 
 /** Whoever chose another backend did so to keep work off this machine, so local is never a fall-back. */

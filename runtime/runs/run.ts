@@ -142,9 +142,8 @@ export class Run implements ScriptHost {
     const { sandboxes, sessions } = this.#services;
 
     const onLost = (reason: string) => {
-      const notice = `[The variables of session ${
-        JSON.stringify(name)
-      } were lost, because ${reason}. It starts empty.]\n`;
+      const session = `session ${JSON.stringify(name)}`;
+      const notice = `[The variables of ${session} were lost, because ${reason}. It starts empty.]\n`;
       this.print("stderr", new TextEncoder().encode(notice));
     };
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
+import { createRuntime } from "../../mod.ts";
 import { testCli } from "../support/cli.ts";
 
 /** Section 6.7 of the specification, unchanged. */
@@ -20,7 +21,7 @@ async function shell(command, cwd) {
   return { output: new TextDecoder().decode(stdout).trim(), success };
 }
 
-Deno.test("the specification's script records the heads of real repositories", async () => {
+Deno.test("the specification's script records the heads of real repositories, by command and by library", async () => {
   await using cli = await testCli({ files: { "snapshot.py": SNAPSHOT_SCRIPT } });
   const commit = "git -c user.name=T -c user.email=t@example.com -c commit.gpgsign=false commit -q --allow-empty";
 
@@ -38,6 +39,13 @@ Deno.test("the specification's script records the heads of real repositories", a
   const { code, stderr } = await cli.run(["run", "snapshot.py"]);
 
   assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
+  assert.deepEqual(JSON.parse(await Deno.readTextFile(join(cli.workspace, "snapshot.json"))), heads);
+
+  await Deno.remove(join(cli.workspace, "snapshot.json"));
+  await using runtime = await createRuntime({ workspace: cli.workspace, home: cli.home });
+  const run = await runtime.execute({ code: SNAPSHOT_SCRIPT });
+
+  assert.deepEqual([run.status, run.tool_calls_made], ["success", 4]);
   assert.deepEqual(JSON.parse(await Deno.readTextFile(join(cli.workspace, "snapshot.json"))), heads);
 });
 

@@ -17,9 +17,8 @@ export class Mismatch extends Error {
       return new Mismatch(`${subject} is already applied, overlaps another, or needs more context. ${advice}`);
     }
 
-    const difference = `line ${start + differs + 1} is ${quote(lines[start + differs])}, not ${
-      quote(expected[differs])
-    }`;
+    const [found, wanted] = [quote(lines[start + differs]), quote(expected[differs])];
+    const difference = `line ${start + differs + 1} is ${found}, not ${wanted}`;
     return new Mismatch(`${subject} was not found: ${difference}. ${advice}`);
   }
 
