@@ -47,7 +47,7 @@ let isClean = true;
 await serve({ memory, run, rewind }, link);
 
 async function run(job: Job): Promise<Verdict> {
-  if (isClean) workspace.enter(job.workspace);
+  if (isClean) workspace.enter(job.workspace, job.home);
   isClean = false;
   workspace.host.refusal = undefined;
   workspace.files.markStale();

@@ -32,6 +32,7 @@ export interface FileSystem extends Mounts {
   createDevice: { major: number };
   ErrnoError: new (errno: number) => Error;
   chdir(path: string): void;
+  chmod(path: string, mode: number, dontFollow?: boolean): void;
   close(stream: Stream): void;
   createStream(fields: object): Stream;
   cwd(): string;
@@ -41,7 +42,8 @@ export interface FileSystem extends Mounts {
   lookupNode(folder: object, name: string): object;
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
-  open(path: string, flags: string): Stream;
+  mkdir(path: string, mode?: number): void;
+  open(path: string, flags: string, mode?: number): Stream;
   read(stream: Stream, target: Uint8Array, offset: number, length: number): number;
   readdir(path: string): string[];
   readFile(path: string, options?: { flags: number }): Uint8Array;
@@ -50,7 +52,7 @@ export interface FileSystem extends Mounts {
   stat(path: string): { mode: number };
   symlink(target: string, path: string): void;
   unlink(path: string): void;
-  writeFile(path: string, data: Uint8Array, options?: { flags: number }): void;
+  writeFile(path: string, data: Uint8Array, options?: { flags: number; mode: number }): void;
 }
 
 export interface EmscriptenModule {

@@ -3,11 +3,26 @@ import type { HostLink } from "../../host_link.ts";
 import type { EmscriptenModule, FileSystem } from "../pyodide.ts";
 import { HostFiles } from "./host_files.ts";
 import { emscriptenStat, type HostNode, hostStream } from "./host_stream.ts";
-import { OpenFiles } from "./open_files.ts";
+import { Flag, OpenFiles } from "./open_files.ts";
 
-/** The interpreter's own files, and the run's temporary folder. Every other path is the host's. */
-const IN_MEMORY =
-  /^\/(lib\/python3[\d.]+(\.zip)?|talaria|proc\/self|dev\/(null|stdin|stdout|stderr|tty|u?random|talaria))(\/|$)/;
+/**
+ * The interpreter's own files, and the run's temporary folder. Every other path is the host's. The standard library
+ * looks at `/lib` and `/share/locale` by itself, which on the host would be questions for the user.
+ */
+const OWN_PATHS = [
+  "lib$",
+  String.raw`lib/python3[\d.]+(\.zip)?`,
+  "share/locale",
+  "talaria",
+  "proc/self",
+  "dev/(null|stdin|stdout|stderr|fd|tty|u?random|talaria)",
+];
+const IN_MEMORY = new RegExp(`^/(${OWN_PATHS.join("|")})(/|$)`);
+
+/** As in `workspace.py`. */
+const UMASK_PATH = "/proc/self/umask";
+const USUAL_UMASK = 0o022;
+const MAX_NAME_LENGTH = 255;
 
 const ANCESTOR = {
   mode: FileType.folder | 0o755,
@@ -36,6 +51,10 @@ export class Workspace {
   readonly #fs: FileSystem;
   #root = "/";
   #cwd = "/";
+  /** The script's own, if it has set one. The host's applies to the host's files as well. */
+  #umask?: number;
+  /** `doctest` starts a debugger, which looks for this file. That is not worth a question to the user. */
+  #debuggerSettings = "";
 
   constructor(module: EmscriptenModule, link: HostLink) {
     const { FS: fs, ERRNO_CODES: errnos } = this.#module = module;
@@ -46,12 +65,15 @@ export class Workspace {
     for (const [name, onHost] of Object.entries(this.#onHost())) this.#route(name, onHost);
     this.#routeRename();
     this.#routeFolders();
+    this.#applyUmask();
   }
 
   /** Costs nothing, whatever the workspace holds: no file is looked at until the script asks. */
-  enter(root: string): void {
+  enter(root: string, home: string): void {
     this.files.abandon();
     this.#root = this.#cwd = root;
+    this.#umask = undefined;
+    this.#debuggerSettings = this.#absolute(`${home}/.pdbrc`);
   }
 
   #onHost(): Record<string, PathFunction> {
@@ -104,8 +126,29 @@ export class Workspace {
       if (typeof given !== "string") return inMemory(given, ...rest);
 
       const path = this.#absolute(given);
-      return IN_MEMORY.test(path) ? inMemory(path, ...rest) : onHost(path, ...rest);
+      if (IN_MEMORY.test(path)) return inMemory(path, ...rest);
+      if (path === this.#debuggerSettings) this.#fail("ENOENT");
+
+      if (given.endsWith("/") && name !== "mkdir") {
+        if (name === "open" && rest[0]! & Flag.create) this.#fail("EISDIR");
+        this.#requireFolder(path);
+      }
+      return onHost(path, ...rest);
     });
+  }
+
+  #applyUmask(): void {
+    const fs = this.#fs;
+    const { chmod, mkdir, open } = fs;
+    const usualFor = (path: string) => IN_MEMORY.test(this.#absolute(path)) ? USUAL_UMASK : 0;
+    const masked = (path: string, mode: number) => mode & ~(this.#umask ?? usualFor(path));
+
+    fs.open = (path, flags, mode = 0o666) => open(path, flags, masked(path, mode));
+    fs.mkdir = (path, mode = 0o777) => mkdir(path, masked(path, mode));
+    fs.chmod = (path, mode, dontFollow) => {
+      if (path === UMASK_PATH) this.#umask = mode & 0o777;
+      else chmod(path, mode, dontFollow);
+    };
   }
 
   /** The two functions that take a second path. */
@@ -115,12 +158,17 @@ export class Workspace {
 
     fs.rename = (...given) => {
       const [from = "", to = ""] = given.map((path) => this.#absolute(path));
+      if (given.some((path) => path.endsWith("/"))) this.#requireFolder(from);
+
       if (IN_MEMORY.test(from) && IN_MEMORY.test(to)) return rename(from, to);
       if (!IN_MEMORY.test(from) && !IN_MEMORY.test(to)) return this.files.rename(from, to);
 
       // Scripts write a temporary file and move it into place, and expect that to work.
-      if (!fs.isFile(fs.stat(from).mode)) this.#fail("EXDEV");
-      fs.writeFile(to, fs.readFile(from, { flags: 0 }), { flags: 0o1101 });
+      const { mode } = fs.stat(from);
+      if (!fs.isFile(mode)) this.#fail("EXDEV");
+
+      fs.writeFile(to, fs.readFile(from, { flags: 0 }), { flags: 0o1101, mode });
+      fs.chmod(to, mode);
       fs.unlink(from);
     };
 
@@ -136,7 +184,7 @@ export class Workspace {
     fs.cwd = () => this.#cwd;
     fs.chdir = (given) => {
       const path = this.#absolute(given);
-      if (!this.#isKnownFolder(path) && !fs.isDir(fs.stat(path).mode)) this.#fail("ENOTDIR");
+      this.#requireFolder(path);
       this.#cwd = path;
     };
     fs.lookupNode = (folder, name) =>
@@ -152,6 +200,10 @@ export class Workspace {
     return open?.ino === stat.ino ? { ...stat, size: open.size } : stat;
   }
 
+  #requireFolder(path: string): void {
+    if (!this.#isKnownFolder(path) && !this.#fs.isDir(this.#fs.stat(path).mode)) this.#fail("ENOTDIR");
+  }
+
   #isKnownFolder(path: string): boolean {
     return path === "/" || `${this.#root}/`.startsWith(`${path}/`);
   }
@@ -162,6 +214,7 @@ export class Workspace {
 
     const names: string[] = [];
     for (const name of (path.startsWith("/") ? path : `${this.#cwd}/${path}`).split("/")) {
+      if (name.length > MAX_NAME_LENGTH) this.#fail("ENAMETOOLONG");
       if (name === "..") names.pop();
       else if (name !== "" && name !== ".") names.push(name);
     }

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from _threading_local import local
 from asyncio import events
 from collections import deque
 
@@ -42,6 +43,11 @@ class HostEventLoop(asyncio.BaseEventLoop):
 
 
 class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
+    class _Local(local):
+        """asyncio's own is built on the `local` written in C, which all of our threads would share."""
+
+        _loop = None
+
     def new_event_loop(self) -> HostEventLoop:
         return HostEventLoop()
 

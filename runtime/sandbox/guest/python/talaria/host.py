@@ -1,5 +1,6 @@
 """Frames to and from the host, in the format of `frames.ts`."""
 
+import io
 import os
 import struct
 import sys
@@ -101,9 +102,11 @@ class Host:
 
 def flush_all() -> None:
     flush_files()
-    for stream in (sys.__stdout__, sys.__stderr__):
+
+    # A script may have wrapped a stream anew. A class of its own is left alone, as its `flush` could call a tool.
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         try:
-            if stream:
+            if isinstance(stream, io.TextIOWrapper):
                 stream.flush()
         except ValueError:  # The script closed or detached it.
             pass

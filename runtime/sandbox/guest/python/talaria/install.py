@@ -9,7 +9,18 @@ import sys
 import time
 from asyncio import events
 
-from talaria import event_loop, hermes_tools, library, missing_modules, pbkdf2, programs, refusals, threads, workspace
+from talaria import (
+    dbm,
+    event_loop,
+    hermes_tools,
+    library,
+    missing_modules,
+    pbkdf2,
+    programs,
+    refusals,
+    threads,
+    workspace,
+)
 
 # A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
 COMMON_MODULES = """
@@ -36,7 +47,7 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (hermes_tools, library, missing_modules, pbkdf2, programs, refusals):
+    for part in (dbm, hermes_tools, library, missing_modules, pbkdf2, programs, refusals):
         part.install()
 
     for stream in (sys.stdout, sys.stderr):

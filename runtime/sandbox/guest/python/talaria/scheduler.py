@@ -1,6 +1,7 @@
 """Threads that take turns. One runs until it waits, and then the next that can go on does."""
 
 import select
+from asyncio import events
 from collections.abc import Callable
 
 MAIN = 0
@@ -71,4 +72,9 @@ def _switch_to(thread: int) -> None:
     """`poll` is a call at which Pyodide can set a stack aside, and unlike `run_sync` it passes JavaScript no object."""
     poller = select.poll()
     poller.register(FIRST_SWITCH + thread)
+
+    # Pyodide keeps all else of a thread's state with its stack, but takes the running loop to be the same for all.
+    loop = events._get_running_loop()
+    events._set_running_loop(None)
     poller.poll()
+    events._set_running_loop(loop)

@@ -92,6 +92,7 @@ def _wind_up(*, keep: bool) -> None:
         else:
             threading._shutdown()  # type: ignore[attr-defined]
             atexit._run_exitfuncs()
+            workspace.finish_files()
     finally:
         flush_all()
         host.write(Kind.FLUSH, 0, b"")

@@ -1,11 +1,13 @@
 """The primitives of `_thread`, on our scheduler. CPython's own `threading`, `queue` and executors then work on top."""
 
 import _thread
+import functools
 import importlib
 import sys
 import threading
 import traceback
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from talaria.host import host
@@ -119,3 +121,14 @@ def install() -> None:
     # Threads here wait on tools, so an executor's default size should not follow from having one processor.
     set_up = importlib.import_module("concurrent.futures.thread").ThreadPoolExecutor.__init__
     set_up.__defaults__ = (DEFAULT_WORKERS, *set_up.__defaults__[1:])
+
+    _mend_thread_pool(queue)
+
+
+def _mend_thread_pool(queue: ModuleType) -> None:
+    """The ThreadPool of `multiprocessing` wakes its manager through a pipe between processes. A queue does as well."""
+    pool = importlib.import_module("multiprocessing.pool")
+
+    pool.ThreadPool.__init__ = functools.partialmethod(pool.Pool.__init__, context=queue)
+    pool.ThreadPool._get_sentinels = lambda _self: []
+    pool.Pool._wait_for_updates = staticmethod(lambda _sentinels, changes: changes.get())

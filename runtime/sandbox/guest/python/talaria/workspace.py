@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import gc
 import io
 import os
 import sys
@@ -14,9 +15,13 @@ from typing import IO, Any
 
 TEMPORARY_FOLDER = "/talaria/tmp"
 
+# No such file exists. Changing its mode tells `files/workspace.ts` the mask, of which Emscripten keeps none.
+UMASK_PATH = "/proc/self/umask"
+
 # In the order of opening. A set's order would depend on addresses, and a replay must flush as its run did.
 _writers: weakref.WeakKeyDictionary[IO[Any], None] = weakref.WeakKeyDictionary()
 _open = io.open
+_umask = 0o022
 
 
 @functools.wraps(_open)
@@ -34,6 +39,22 @@ def flush_files() -> None:
             file.flush()
         except ValueError:  # It is closed, or detached.
             del _writers[file]
+
+
+def finish_files() -> None:
+    """Lets go of the script's variables, as CPython does at exit, so that an archive left open writes its ending."""
+    flush_files()
+    if _writers:
+        del sys.modules["__main__"]
+        gc.collect()
+
+
+def umask(mask: int, /) -> int:
+    global _umask
+
+    os.chmod(UMASK_PATH, mask)
+    previous, _umask = _umask, mask & 0o777
+    return previous
 
 
 class WorkspaceFinder:
@@ -64,6 +85,7 @@ def enter(root: str, home: str) -> None:
 
 def install() -> None:
     builtins.open = io.open = open_and_remember  # type: ignore[assignment]
+    os.umask = umask
     os.environ["TMPDIR"] = tempfile.tempdir = TEMPORARY_FOLDER
 
     sys.path.remove("")

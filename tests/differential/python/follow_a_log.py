@@ -1,0 +1,12 @@
+reader = open("logs/app.log")
+print(len(reader.readlines()))
+with open("logs/app.log", "a") as writer:
+    writer.write("10:04 INFO from Python\n")
+    writer.flush()
+    print(reader.readline(), end="")
+    tools.terminal(cmd="echo '10:05 INFO from the shell' >> logs/app.log")
+    writer.write("10:06 INFO from Python again\n")
+print(reader.read(), end="")
+reader.close()
+tools.write_file(path="logs/app.log", content="rotated\n")
+print(open("logs/app.log").read())

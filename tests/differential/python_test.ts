@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { dirname, join } from "node:path";
+import { approver } from "../support/approver.ts";
+import { testRuntime } from "../support/runtime.ts";
+import { testServer } from "../support/server.ts";
+import { files } from "./python_workspace.ts";
+
+const PIPELINES = join(import.meta.dirname, "python");
+
+const inputs = { region: "north", threshold: 100, tags: ["a b", "ü"] };
+const hasPython = await pythonIsInstalled();
+
+async function pythonIsInstalled() {
+  try {
+    const args = ["-c", "import sys; sys.exit(sys.version_info < (3, 11))"];
+    return (await new Deno.Command("python3", { args }).output()).success;
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return false;
+    throw error;
+  }
+}
+
+async function python3(file, { args = [], cwd, stdin = "" }) {
+  const python = new Deno.Command("python3", {
+    args: ["-B", "-S", "-X", "utf8", join(import.meta.dirname, file), ...args],
+    cwd,
+    clearEnv: true,
+    env: { PATH: Deno.env.get("PATH") },
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn();
+  await new Blob([stdin]).stream().pipeTo(python.stdin);
+
+  const { stdout, stderr, success } = await python.output();
+  return { output: new TextDecoder().decode(stdout), errors: new TextDecoder().decode(stderr), success };
+}
+
+function onCPython({ url, token, workspace }, code) {
+  return python3("python_shim.py", {
+    cwd: workspace,
+    stdin: JSON.stringify({ host: new URL(url).host, token, code, inputs }),
+  });
+}
+
+function refill(workspace) {
+  for (const { name } of Deno.readDirSync(workspace)) Deno.removeSync(join(workspace, name), { recursive: true });
+
+  for (const [name, content] of Object.entries(files)) {
+    Deno.mkdirSync(dirname(join(workspace, name)), { recursive: true });
+    Deno.writeFileSync(
+      join(workspace, name),
+      typeof content === "string" ? new TextEncoder().encode(content) : content,
+    );
+  }
+}
+
+Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython }, async ({ step }) => {
+  // Files are compared with their modes, and the sandbox takes the usual mask for granted.
+  Deno.umask(0o022);
+
+  const { approve, asked } = approver("deny");
+  await using t = await testRuntime({ approve });
+  await using twin = await testServer();
+  const workspaces = [t.workspace, twin.workspace];
+
+  for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
+    await step(name, async () => {
+      const code = await Deno.readTextFile(join(PIPELINES, name));
+      workspaces.forEach(refill);
+
+      const [native, run] = await Promise.all([onCPython(twin, code), t.python(code, { inputs })]);
+      assert.deepEqual(asked.splice(0), []);
+      assert.equal(native.success, !name.startsWith("failing_"), native.errors);
+      assert.equal(run.error === null, native.success, run.output + run.error);
+      assert.notEqual(native.output, "");
+      assert.equal(run.output, native.output);
+
+      const described = await python3("python_describe_files.py", { args: workspaces });
+      assert.ok(described.success, described.errors);
+      assert.deepEqual(...JSON.parse(described.output));
+    });
+  }
+});
