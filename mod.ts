@@ -10,7 +10,7 @@
  */
 
 import { join, resolve } from "node:path";
-import { realPath } from "./backends/files/real_path.ts";
+import { resolveLinks } from "./backends/files/real_path.ts";
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/catalog.ts";
@@ -83,7 +83,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const secrets = secretsOf(loaded);
   const cacheDir = resolve(config.sandbox.cache_dir ?? join(home, "cache"));
   const userHome = env.HOME ?? "/";
-  const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath };
+  const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath: resolveLinks };
   const append = (key: string[], item: string) => appendToConfig({ home, file: options.configFile }, key, item);
   const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, notify, append });
 

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { errnoOf, isMissing } from "./file_error.ts";
+import { errnoOf, fileError, isMissing } from "./file_error.ts";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -29,6 +29,15 @@ export function realPath(path: string): string {
   }
 
   return follow(path);
+}
+
+/** `realPath`, with its failures worded for whoever gave the path. */
+export function resolveLinks(path: string): string {
+  try {
+    return realPath(path);
+  } catch (error) {
+    throw fileError(error, "read", path);
+  }
 }
 
 function linkTarget(path: string): string | undefined {

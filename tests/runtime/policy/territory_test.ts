@@ -59,6 +59,14 @@ Deno.test("an approved call reaches outside, and leaves no wider process behind"
   assert.deepEqual((await childrenOf(Deno.pid)).filter(({ command }) => command.includes(outside.path)), []);
 });
 
+Deno.test("a path that cannot be followed fails with the cause", async () => {
+  await using t = await testRuntime();
+  await assert.rejects(t.call("read_file", { path: "x".repeat(300) }), {
+    code: "failed",
+    message: /the name is too long/,
+  });
+});
+
 Deno.test("a path that leads back into the workspace needs no approval", async () => {
   await using outside = await scratchFolder();
   await using t = await testRuntime({ files: { "real/a.txt": "a" } });

@@ -17,8 +17,8 @@ export class Mismatch extends Error {
       return new Mismatch(`${subject} is already applied, overlaps another, or needs more context. ${advice}`);
     }
 
-    const [found, wanted] = [quote(lines[start + differs]), quote(expected[differs])];
-    const difference = `line ${start + differs + 1} is ${found}, not ${wanted}`;
+    const [inFile, inPatch] = [quote(lines[start + differs]), quote(expected[differs])];
+    const difference = `line ${start + differs + 1} is ${inFile}, not ${inPatch}`;
     return new Mismatch(`${subject} was not found: ${difference}. ${advice}`);
   }
 
