@@ -1,5 +1,6 @@
+import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { strToU8, zipSync } from "fflate";
+import { zipSync } from "fflate";
 
 export const hashOf = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
@@ -10,7 +11,7 @@ export function buildWheel(name, version, { headers = [], files = {}, tag = "py3
     [`${name}-${version}.dist-info/METADATA`]: [`Name: ${name}`, `Version: ${version}`, ...headers].join("\n"),
     ...files,
   };
-  const bytes = zipSync(Object.fromEntries(Object.entries(texts).map(([path, text]) => [path, strToU8(text)])), {
+  const bytes = zipSync(Object.fromEntries(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)])), {
     mtime: "2020-01-01",
   });
   return { filename: `${name}-${version}-${tag}.whl`, bytes, ...listing };

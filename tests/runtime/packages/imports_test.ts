@@ -6,6 +6,15 @@ import { testRuntime } from "../../support/runtime.ts";
 const REAL_WHEELS = ["python_dateutil-2.9.0.post0-py2.py3-none-any.whl", "six-1.17.0-py2.py3-none-any.whl"]
   .map((filename) => ({ filename, bytes: Deno.readFileSync(join(import.meta.dirname, "wheels", filename)) }));
 
+/** A wasm shared library whose one function, `answer`, returns 42. */
+const COMPILED_LIBRARY = Uint8Array.fromHex([
+  "0061736d01000000", // Header.
+  "000f0864796c696e6b2e30010400000000", // dylink.0: it needs no memory and no table.
+  "0105016000017f03020100", // One function, which returns an i32.
+  "070a0106616e737765720000", // Its export.
+  "0a06010400412a0b", // Its code.
+].join(""));
+
 Deno.test("configured packages", async (test) => {
   const wheels = [...REAL_WHEELS];
   await using index = packageIndex(wheels);
@@ -24,7 +33,12 @@ Deno.test("configured packages", async (test) => {
     const { error } = await talaria.python("1");
     assert.match(error, /sandbox.python.packages. The index has no wheel of notes/);
 
-    const files = { "notes/data.txt": "kept", "notes-1.0.data/purelib/moved.py": "X = 1", "notes/native.so": "ELF" };
+    const files = {
+      "notes/data.txt": "kept",
+      "notes-1.0.data/purelib/moved.py": "X = 1",
+      "notes/native.so": "ELF",
+      "notes/answer.so": COMPILED_LIBRARY,
+    };
     wheels.push(buildWheel("notes", "1.0", { files }));
     assert.equal(await resultOf("import notes; notes.VERSION"), "1.0");
   });
@@ -40,6 +54,11 @@ from importlib import metadata, resources
 [parser.parse("3 March 2024").isoformat(), metadata.version("six"), resources.read_text("notes", "data.txt"), compiled]`);
 
     assert.deepEqual(result, ["2024-03-03T00:00:00", "1.17.0", "kept", []]);
+  });
+
+  await test.step("have compiled libraries that work run after run", async () => {
+    const code = "import ctypes, notes; ctypes.CDLL(notes.__path__[0] + '/answer.so').answer()";
+    assert.deepEqual([await resultOf(code), await resultOf(code)], [42, 42]);
   });
 
   await test.step("show nothing of what an earlier run did to them", async () => {
