@@ -7,7 +7,6 @@ import { PackageError } from "./package_error.ts";
 import { readTarget } from "./target.ts";
 import { sha256, WheelStore } from "./wheel_store.ts";
 
-const DEFAULT_INDEX = "";
 const DEFAULT_DISTRIBUTION = "https://cdn.jsdelivr.net/pyodide/vVERSION/full/";
 
 interface WheelOptions {
@@ -21,7 +20,7 @@ interface WheelOptions {
 export async function configuredWheels(config: PythonConfig, options: WheelOptions): Promise<string[]> {
   const { cacheDir, pyodideFolder, notify, signal } = options;
   const { version } = JSON.parse(await Deno.readTextFile(join(pyodideFolder, "package.json")));
-  const indexUrl = config.index_url ?? indexOfPip() ?? DEFAULT_INDEX;
+  const indexUrl = config.index_url;
   const distributionUrl = config.distribution_url ?? DEFAULT_DISTRIBUTION.replace("VERSION", version);
 
   const lines = config.packages.filter((entry) => !isWheelPath(entry));
@@ -40,13 +39,6 @@ export async function configuredWheels(config: PythonConfig, options: WheelOptio
     await store.remember(key, hashes);
   }
   return hashes.map((hash) => store.pathOf(hash));
-}
-
-function indexOfPip(): string | undefined {
-  const address = Deno.env.get("PIP_INDEX_URL") || undefined;
-  if (!address || /^https?:$/.test(URL.parse(address)?.protocol ?? "")) return address;
-
-  throw new PackageError("PIP_INDEX_URL is not an http or https address. Correct it, or set sandbox.python.index_url.");
 }
 
 function isWheelPath(entry: string): boolean {

@@ -3,6 +3,7 @@ import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
 import type { Notify } from "../notice.ts";
 import { messageOf } from "../tool_error.ts";
 import { download, DownloadError, folderUrl } from "./download.ts";
+import { indexOfPip } from "./index_of_pip.ts";
 import { inspectWheel, type Metadata } from "./inspect_wheel.ts";
 import { PackageError } from "./package_error.ts";
 import { type ListedFile, PAGE_TYPES, readProjectPage } from "./project_page.ts";
@@ -22,7 +23,8 @@ export interface Wheel extends Metadata {
 }
 
 export interface SourceOptions {
-  indexUrl: string;
+  /** By default, that of pip. */
+  indexUrl?: string;
   distributionUrl: string | false;
   target: Target;
   store: WheelStore;
@@ -38,6 +40,7 @@ export class WheelSources {
   readonly #local = new Map<string, Wheel>();
   readonly #releases = new Map<string, Release[]>();
   #distribution?: URL;
+  #indexUrl?: URL;
 
   constructor(options: SourceOptions) {
     this.#options = options;
@@ -80,13 +83,13 @@ export class WheelSources {
     }
 
     for (const release of bestFirst(releases, specifier)) {
-      const wheel = await this.#fetch(release, this.#index).catch(explainIndexFailure(name));
+      const wheel = await this.#fetch(release, await this.#index()).catch(explainIndexFailure(name));
       if (suitsPython(wheel, target)) yield wheel;
     }
   }
 
-  get #index(): URL {
-    return folderUrl(this.#options.indexUrl);
+  async #index(): Promise<URL> {
+    return this.#indexUrl ??= folderUrl(this.#options.indexUrl ?? await indexOfPip(this.#options.signal));
   }
 
   async #fromDistribution(name: string, specifier: string): Promise<Wheel | undefined> {
@@ -114,7 +117,7 @@ export class WheelSources {
     const { target, signal } = this.#options;
     if (this.#releases.has(name)) return this.#releases.get(name)!;
 
-    const site = this.#index;
+    const site = await this.#index();
     const files = await download(new URL(`${name}/`, site), { site, signal, accept: PAGE_TYPES })
       .then(readProjectPage)
       .catch((error) => error.status === 404 ? [] : explainIndexFailure(name)(error));
