@@ -25,8 +25,11 @@ def double(n):
 
 
 with open("checkpoint.pkl", "wb") as f:
-    pickle.dump(Task("a", points=[Point(1)]), f, protocol=4)
+    pickle.dump([Point(1)], f, protocol=4)
     pickle.dump(double, f, protocol=4)
 with open("checkpoint.pkl", "rb") as f:
-    task, function = pickle.load(f), pickle.load(f)
+    points, function = pickle.load(f), pickle.load(f)
+
+# In memory, since versions of CPython write an enum differently.
+task = pickle.loads(pickle.dumps(Task("a", points=points)))
 print(copy.deepcopy(task), function(4), type(task))
