@@ -9,10 +9,10 @@ const toolCall = z.object({ tool: z.string(), args: z.unknown().optional() });
 
 /** What `_call_tool` talks to. It listens on no socket: frames from a sandbox are handed to it in-process. */
 export function createBridge(): Bridge {
-  const app = new Hono<{ Bindings: { caller: Caller } }>();
+  const app = new Hono<{ Bindings: { caller: Caller; payload: string } }>();
 
   app.post("/call", async (context) => {
-    const call = toolCall.safeParse(parseJson(await context.req.raw.text(), { envelope: 1 }));
+    const call = toolCall.safeParse(parseJson(context.env.payload, { envelope: 1 }));
     if (!call.success) {
       throw new ToolError("invalid_arguments", "The first argument must be a tool's name, as a string.");
     }
@@ -21,8 +21,11 @@ export function createBridge(): Bridge {
   });
   app.onError((error) => errorResponse(ToolError.from(error)));
 
-  return async (body, caller) => {
-    const response = await app.fetch(new Request("http://bridge/call", { method: "POST", body }), { caller });
+  // Making a Request around each payload, and reading it out again, would be a tenth of the cost of a call.
+  const request = new Request("http://bridge/call", { method: "POST" });
+
+  return async (payload, caller) => {
+    const response = await app.fetch(request, { caller, payload });
     return { ok: response.ok, body: await response.text() };
   };
 }

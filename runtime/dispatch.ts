@@ -86,7 +86,7 @@ export class Dispatcher {
       : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
     if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
 
-    const refined = await tool.intent?.(args, scope, signal);
+    const refined = tool.intent && await tool.intent(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
     const granted = seenAs ? await this.#admit(call, { ...seenAs, intent }, trail.event) : [];
 

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Proposal } from "./policy/policy.ts";
 import type { Scope } from "./scope.ts";
 import type { Tool } from "./tool.ts";
 
@@ -14,5 +15,5 @@ export interface Service<Input extends z.ZodType = z.ZodType> extends Omit<Tool<
    * The call that this one amounts to. That tool must be enabled, and it is what rules and approvers see. A service
    * without one only tells a script about its own run, and is not judged.
    */
-  guise?(args: z.output<Input>, scope: Scope): { tool: string; args: unknown };
+  guise?(args: z.output<Input>, scope: Scope): Omit<Proposal, "intent">;
 }

@@ -5,7 +5,7 @@ import { messageOf, ToolError } from "../tool_error.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
 import type { RunRow, Status } from "./run_index.ts";
 
-const BATCH_ENTRIES = 256;
+const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
 
 /** What the run's row says, apart from its entries. */

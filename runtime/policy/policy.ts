@@ -12,6 +12,8 @@ export interface Proposal {
   /** Validated, under the schema's own names, without defaults. */
   args: unknown;
   intent: Intent;
+  /** Other calls that this one amounts to as well. A rule that denies one, or asks about it, holds for this one. */
+  implies?: readonly Pick<Proposal, "tool" | "args">[];
 }
 
 /** What an approval applies to, and so what an answer of "session" or "always" remembers. */
@@ -53,6 +55,11 @@ export class Policy {
       ? this.#judgeCall(proposal, place, pathVerdicts)
       : [await this.#judgeCommand(command, proposal.intent, place), ...pathVerdicts];
 
+    for (const implied of proposal.implies ?? []) {
+      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, place, []);
+      findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
+    }
+
     if (safe && changesTheWorld(effects)) {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
     }
@@ -66,7 +73,7 @@ export class Policy {
     return {
       verdict,
       // Whoever approves must hear of everything that they approve.
-      reason: verdict === "ask" ? asking.map((finding) => finding.reason).join(" ") : reason,
+      reason: verdict === "ask" ? [...new Set(asking.map((finding) => finding.reason))].join(" ") : reason,
       catastrophic,
       subjects: asking.flatMap((finding) => finding.subject ?? []),
       granted: pathVerdicts.flatMap(({ grants }) => grants),

@@ -55,7 +55,14 @@ export function fileService({ files, home }: FileToolNeeds): Service<typeof oper
 
     guise(args, scope) {
       const [path, to] = accessesOf(args, scope).map(({ path }) => displayPath(path, scope.workspace));
-      return { tool: READING[args.op] ?? "write_file", args: to === undefined ? { path } : { path: to, from: path } };
+      if (to === undefined) return { tool: READING[args.op] ?? "write_file", args: { path } };
+
+      // Moving a file removes it and lays it open under another name. Moving a folder does that to all that it holds.
+      const implied = [["write_file", path], ["read_file", path], ["write_file", to]];
+      const implies = implied.flatMap(([tool = "", name]) =>
+        [name, `${name}/`].map((path) => ({ tool, args: { path } }))
+      );
+      return { tool: "write_file", args: { path: to, from: path }, implies };
     },
     intent: (args, scope) => ({
       effects: READING[args.op] ? ["read"] : ["read", "write"],

@@ -5,6 +5,7 @@ import { Clock } from "./clock.ts";
 const FIRST_OWN_ID = 2 ** 31;
 const CHUNK_BYTES = 64 * 1024;
 const BYTES_PER_COLLECTION = 8 * 1024 * 1024;
+const RUNS_PER_COLLECTION = 1000;
 
 declare const gc: () => void;
 
@@ -28,6 +29,7 @@ export class HostLink {
 
   /** Says that the interpreter is clean, and waits for a script. */
   nextJob(): Job {
+    this.#collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
     this.#passedOver = [];
     this.#lastOwnId = FIRST_OWN_ID;
     this.#callsSent.clear();

@@ -127,3 +127,40 @@ seen`);
   ]);
   assert.equal(await exists(join(s.workspace, "scratch")), false);
 });
+
+Deno.test("a rename does not get past a rule about the old name", async () => {
+  const always_deny = ['^write_file \\{"path":"keep', "read_file.*secret/", "write_file.*prod/"];
+  const files = { "keep": "", "secret/key": "", "prod/a": "", "free": "" };
+  await using t = await testRuntime({ files, config: { approval: { always_deny } } });
+
+  const moves = [["keep", "a"], ["secret/key", "b"], ["secret", "c"], ["prod", "d"], ["free", "prod/e"], ["free", "f"]];
+  const { output } = await t.python(attempts(...moves.map(([from, to]) => `os.rename("${from}", "${to}")`)));
+  assert.equal(output, `${"PermissionError\n".repeat(5)}None\n`);
+});
+
+Deno.test("a write to a file that a program has moved away is an error, not a silent loss", async () => {
+  await using t = await testRuntime();
+
+  const run = await t.python('log = open("a", "w")\nlog.write("1")\ntools.terminal(cmd="mv a b")\nlog.write("2")');
+  assert.deepEqual([run.status, await Deno.readTextFile(join(t.workspace, "b"))], ["error", "1"]);
+  assert.match(run.error, /Stale file handle/);
+});
+
+Deno.test("what is still open when it is moved, or when the script ends, is written whole", async () => {
+  await using t = await testRuntime({ files: { "old/a": "" } });
+
+  const run = await t.python(`import gzip, os, shutil, tempfile
+def makes_a_cycle(): pass
+archive = gzip.open("a.gz", "wt")
+archive.write("packed")
+with tempfile.NamedTemporaryFile("w", delete=False) as draft:
+    print("one", file=draft, flush=True)
+    draft.write("two")
+    shutil.move(draft.name, "moved")
+os.chdir("old")
+os.rename("../old", "../new")
+[open("../moved").read(), os.path.basename(os.getcwd()), os.listdir()]`);
+
+  assert.deepEqual([run.error, run.result], [null, ["one\ntwo", "new", ["a"]]]);
+  assert.equal((await t.call("terminal", { cmd: "gzip -dc a.gz" })).stdout, "packed");
+});

@@ -23,6 +23,7 @@ export interface Stream {
   fd: number;
   path: string;
   position: number;
+  flags: number;
   node: object;
 }
 
@@ -43,7 +44,7 @@ export interface FileSystem extends Mounts {
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
   mkdir(path: string, mode?: number): void;
-  open(path: string, flags: string, mode?: number): Stream;
+  open(path: string, flags: string | number, mode?: number): Stream;
   read(stream: Stream, target: Uint8Array, offset: number, length: number): number;
   readdir(path: string): string[];
   readFile(path: string, options?: { flags: number }): Uint8Array;

@@ -20,13 +20,7 @@ const UNAWAITED = new Proxy(Object.create(Promise.prototype), {
 
 /** Calls a tool. The promise gives its result, or rejects with a `ToolError`. */
 export function _call_tool(name: string, args?: unknown): Promise<unknown> {
-  // Made now, so that its stack shows the line of the call.
-  const failure = new ToolError("", "failed", name);
-  const { promise, resolve, reject } = Promise.withResolvers();
-  if (hasEnded()) return promise;
-
-  const fail = (code: string, message: string) => reject(Object.assign(failure, { code, message }));
-  watchPromise(promise);
+  if (hasEnded()) return new Promise(() => {});
 
   const id = expectReply((ok, json) => {
     if (ok) return resolve(decode(json));
@@ -34,8 +28,14 @@ export function _call_tool(name: string, args?: unknown): Promise<unknown> {
     const { error } = decode(json) as { error: ToolError };
     fail(error.code, error.message);
   });
-
   const refusal = send(id, name, args);
+
+  // The rest is done while the host works. The error is made now, so that its stack shows the line of the call.
+  const failure = new ToolError("", "failed", name);
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const fail = (code: string, message: string) => reject(Object.assign(failure, { code, message }));
+  watchPromise(promise);
+
   if (refusal) {
     cancel(id);
     fail(...refusal);

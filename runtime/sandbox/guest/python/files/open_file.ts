@@ -27,6 +27,8 @@ export class OpenFile {
   #change: "none" | "appended" | "rewritten" = "none";
   #hasGoneBack = false;
   #isStale = false;
+  /** Something other than the script took the file's name, so what is written to it would be lost unawares. */
+  #hasVanished = false;
 
   constructor(host: HostFiles, path: string, stat: FileStat, data = "") {
     this.#host = host;
@@ -59,7 +61,7 @@ export class OpenFile {
   }
 
   write(source: Uint8Array, position: number): void {
-    this.#refresh();
+    this.#refreshToChange();
     this.#hasGoneBack ||= position < this.#size;
 
     if (position < this.#saved.size || this.#change === "rewritten") this.#holdToRewrite();
@@ -75,7 +77,7 @@ export class OpenFile {
   }
 
   truncate(size: number): void {
-    this.#refresh();
+    this.#refreshToChange();
     if (size === this.#size) return;
 
     if (size === 0) this.#hold(this.#size = 0, new Uint8Array(0));
@@ -115,20 +117,25 @@ export class OpenFile {
     this.#hold(0, whole);
   }
 
+  #refreshToChange(): void {
+    this.#refresh();
+    if (this.#hasVanished) throw this.#host.error("ESTALE");
+  }
+
   #refresh(): void {
     if (!this.#isStale || this.#change !== "none" || this.isOrphan) return;
     this.#isStale = false;
 
     try {
       const now = this.#host.do("stat", this.path);
-      this.isOrphan = now.ino !== this.#saved.ino;
+      this.isOrphan = this.#hasVanished = now.ino !== this.#saved.ino;
       if (this.isOrphan) return;
 
       this.#saved = now;
       this.#size = now.size;
       this.#hold(0, new Uint8Array(0));
     } catch {
-      this.isOrphan = true;
+      this.isOrphan = this.#hasVanished = true;
     }
   }
 

@@ -5,7 +5,7 @@ import { OpenFile } from "./open_file.ts";
 /** Enough that a small file takes one operation, and little enough that looking at a large one's first line is cheap. */
 const FIRST_READ_BYTES = 256 * 1024;
 
-export const Flag = { accessMode: 3, create: 64, exclusive: 128, truncate: 512, folder: 65_536 } as const;
+export const Flag = { writeOnly: 1, accessMode: 3, create: 64, exclusive: 128, truncate: 512, folder: 65_536 } as const;
 
 /** The host's files that the script has open. Descriptors of one file share it, and so see each other's writes. */
 export class OpenFiles {

@@ -1,6 +1,6 @@
 import { FileType } from "../../../file_operations.ts";
 import type { HostLink } from "../../host_link.ts";
-import type { EmscriptenModule, FileSystem } from "../pyodide.ts";
+import type { EmscriptenModule, FileSystem, Stream } from "../pyodide.ts";
 import { HostFiles } from "./host_files.ts";
 import { emscriptenStat, type HostNode, hostStream } from "./host_stream.ts";
 import { Flag, OpenFiles } from "./open_files.ts";
@@ -99,7 +99,7 @@ export class Workspace {
       },
 
       truncate(path, size: number) {
-        const file = files.open(path, 1, 0);
+        const file = files.open(path, Flag.writeOnly, 0);
         file.truncate(size);
         files.close(file);
       },
@@ -161,20 +161,35 @@ export class Workspace {
       if (given.some((path) => path.endsWith("/"))) this.#requireFolder(from);
 
       if (IN_MEMORY.test(from) && IN_MEMORY.test(to)) return rename(from, to);
-      if (!IN_MEMORY.test(from) && !IN_MEMORY.test(to)) return this.files.rename(from, to);
+      if (IN_MEMORY.test(from) || IN_MEMORY.test(to)) return this.#moveAcross(from, to);
 
-      // Scripts write a temporary file and move it into place, and expect that to work.
-      const { mode } = fs.stat(from);
-      if (!fs.isFile(mode)) this.#fail("EXDEV");
-
-      fs.writeFile(to, fs.readFile(from, { flags: 0 }), { flags: 0o1101, mode });
-      fs.chmod(to, mode);
-      fs.unlink(from);
+      this.files.rename(from, to);
+      if (`${this.#cwd}/`.startsWith(`${from}/`)) this.#cwd = to + this.#cwd.slice(from.length);
     };
 
     // Deno lets only a process that may touch every file make a link.
     fs.symlink = (target, path) =>
       IN_MEMORY.test(this.#absolute(path)) ? symlink(target, this.#absolute(path)) : this.#fail("EPERM");
+  }
+
+  /** Scripts write a temporary file and move it into place, sometimes before they have closed it. */
+  #moveAcross(from: string, to: string): void {
+    const fs = this.#fs;
+    const { mode } = fs.stat(from);
+    if (!fs.isFile(mode)) this.#fail("EXDEV");
+
+    fs.writeFile(to, fs.readFile(from, { flags: 0 }), { flags: Flag.writeOnly | Flag.create | Flag.truncate, mode });
+    fs.chmod(to, mode);
+
+    for (const old of fs.streams.filter((stream): stream is Stream => stream?.path === from)) {
+      const { fd, position, flags } = old;
+      const moved = fs.open(to, flags & ~(Flag.create | Flag.exclusive | Flag.truncate));
+
+      fs.close(old);
+      fs.streams[moved.fd] = null;
+      fs.streams[fd] = Object.assign(moved, { fd, position });
+    }
+    fs.unlink(from);
   }
 
   #routeFolders(): void {

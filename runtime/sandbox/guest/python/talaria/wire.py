@@ -28,7 +28,11 @@ def decode(payload: bytes | str) -> Any:
 
 
 def _with_any_integer[Given, Made](convert: Callable[[Given], Made], value: Given) -> Made:
-    limit = sys.get_int_max_str_digits()
+    try:
+        return convert(value)
+    except ValueError:  # Perhaps only an integer with more digits than Python allows by default.
+        limit = sys.get_int_max_str_digits()
+
     sys.set_int_max_str_digits(0)
     try:
         return convert(value)

@@ -45,7 +45,8 @@ def finish_files() -> None:
     """Lets go of the script's variables, as CPython does at exit, so that an archive left open writes its ending."""
     flush_files()
     if _writers:
-        del sys.modules["__main__"]
+        # Left to the collector, a file in a cycle could be closed before the archive that is wrapped around it.
+        vars(sys.modules["__main__"]).clear()
         gc.collect()
 
 
