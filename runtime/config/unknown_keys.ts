@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import { distance } from "fastest-levenshtein/esm/mod.js";
 import { nearest } from "../nearest.ts";
 import type { Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
