@@ -33,12 +33,7 @@ export async function* load() {
   await using cli = await testCli({ sandbox: `pool_size: ${POOL_SIZE}` });
   const api = await cli.serve();
 
-  const sizes = [];
-  const [library, http] = await inTurns(ROUNDS, () => throughput(t.python), async () => {
-    const rate = await throughput(api.python);
-    sizes.push(await residentSize(api.server.pid) / 1e6);
-    return rate;
-  });
+  const [library, http] = await inTurns(ROUNDS, () => throughput(t.python), () => throughput(api.python));
 
   using store = new DatabaseSync(join(cli.home, "store.db"));
   const { kept } = store.prepare("SELECT count(*) AS kept FROM runs WHERE status = 'success'").get();
@@ -51,11 +46,19 @@ export async function* load() {
     baseline: { name: "library", value: library },
     atLeast: 0.7,
   };
+
+  // V8 has sized its heap by now. The resident size still rises and falls with each collection, so peaks are compared.
+  const sizes = [];
+  for (let batch = 0; batch < 12; batch++) {
+    await throughput((_code, options) => api.js("inputs.n * 2", options));
+    sizes.push(await residentSize(api.server.pid) / 1e6);
+  }
+  const baseline = { name: "over the 12,000 before", value: Math.max(...sizes.slice(0, 6)) };
   yield {
-    work: "Server after 12,000 runs",
-    value: sizes.at(-1),
+    work: "Server's peak over 12,000 runs",
+    value: Math.max(...sizes.slice(6)),
     unit: "MB",
-    baseline: { name: "after 6,000", value: sizes[2] },
+    baseline,
     atMost: 1.1,
   };
 }
