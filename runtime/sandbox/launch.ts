@@ -52,3 +52,20 @@ export function sandboxCommand({ engine, entry, assets, cacheDir }: Launch): Den
     v8Flags: V8_FLAGS,
   }, cacheDir);
 }
+
+/**
+ * Never called: the host reads these packages' files or hands them to guests, and loads none. But an installed command
+ * or an embedding project fetches only the packages that its module graph names, so they are named here.
+ */
+export const packagesToFetch = (): Promise<unknown>[] => [
+  import("@jitl/quickjs-ffi-types"),
+  import("@jitl/quickjs-wasmfile-release-sync"),
+  import("@jridgewell/sourcemap-codec"),
+  import("@noble/ciphers/chacha.js"),
+  import("acorn"),
+  import("moment-timezone"),
+  import("node-inspect-extracted"),
+  import("pyodide"),
+  import("quickjs-emscripten-core"),
+  import("tzdata/timezone-data.json", { with: { type: "json" } }),
+];
