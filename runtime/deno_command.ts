@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { permissionFlags, type Permissions, permissionSet } from "./policy/permissions.ts";
+import { permissionFlags, type Permissions, permissionSet, withoutIdleDenials } from "./policy/permissions.ts";
 import { messageOf, ToolError } from "./tool_error.ts";
 
 /** None of a child's environment comes from the host's. */
@@ -51,7 +51,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
       "--no-remote",
       "--no-prompt",
       `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
-      ...grantArguments(permissions, denoDir),
+      ...grantArguments(withoutIdleDenials(permissions), denoDir),
       ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
       entry,
       ...args,

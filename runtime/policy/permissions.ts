@@ -1,3 +1,4 @@
+import { isWithin } from "../is_within.ts";
 import type { Effect, PathAccess } from "../tool.ts";
 
 /** A set of Deno permissions. Paths are real and absolute, and the longer of two that overlap decides. */
@@ -42,6 +43,17 @@ export function widened(permissions: Permissions, granted: readonly PathAccess[]
     write: [...permissions.write, ...written],
     denyWrite: permissions.denyWrite.filter((path) => !written.includes(path)),
   };
+}
+
+/**
+ * The same permissions, without the denials of what nothing allows. Depending on how the other paths sort, Deno can
+ * let a denied folder hide a longer path that is allowed inside it, such as a plugin's folder in the home.
+ */
+export function withoutIdleDenials(permissions: Permissions): Permissions {
+  const { read, write, denyRead, denyWrite } = permissions;
+  const below = (allowed: readonly string[]) => (path: string) => allowed.some((folder) => isWithin(path, folder));
+
+  return { ...permissions, denyRead: denyRead.filter(below(read)), denyWrite: denyWrite.filter(below(write)) };
 }
 
 export function permissionFlags({ read, write, denyRead, denyWrite, net, run, env }: Permissions): string[] {
