@@ -19,7 +19,7 @@ import { loadConfig } from "./runtime/config/load_config.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import type { Notice } from "./runtime/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
-import type { Approve } from "./runtime/policy/asker.ts";
+import type { Approve, Clarify } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
@@ -37,7 +37,7 @@ export { defineTool } from "./runtime/tool.ts";
 export { ToolError } from "./runtime/tool_error.ts";
 export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/catalog.ts";
 export type { Notice } from "./runtime/notice.ts";
-export type { ApprovalRequest, Approve, Decision } from "./runtime/policy/asker.ts";
+export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
@@ -66,13 +66,15 @@ export interface RuntimeOptions {
   tools?: readonly Tool[];
   /** Answers when a call needs approval. Without it, such calls are denied, or over HTTP wait for a client. */
   approve?: Approve;
+  /** Answers the `clarify` tool. Without it, that tool fails, or over HTTP waits for a client. */
+  clarify?: Clarify;
   /** Receives warnings and progress. By default, warnings go to stderr. */
   onNotice?: (notice: Notice) => void;
 }
 
 /** Makes a runtime, or throws a `ConfigError`. Sandboxes start when the first script needs them. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
-  const { platform, toolsets, tools = [], approve, onNotice: notify = printWarning } = options;
+  const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
   const home = resolveHome(options.home);
   const workspace = await resolveWorkspace(options.workspace ?? ".");
@@ -85,7 +87,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const userHome = env.HOME ?? "/";
   const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath: resolveLinks };
   const append = (key: string[], item: string) => appendToConfig({ home, file: options.configFile }, key, item);
-  const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, notify, append });
+  const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, clarify, notify, append });
 
   await using setUp = new AsyncDisposableStack();
   const platforms = new Platforms(config, notify);
@@ -96,7 +98,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { runner, confinement } = kernel;
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
-  registerBuiltins({ config, env, userHome, kernel, policy, permissions });
+  registerBuiltins({ config, env, home, userHome, kernel, policy, permissions });
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 

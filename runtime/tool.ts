@@ -41,6 +41,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   description: string;
   /** Takes the place of `description` for a model, given the tools that its scripts can call. */
   describeBeside?(tools: readonly ToolSchema[]): string;
+  /** Text for the system prompt of a chat that has this tool, such as what the tool has stored. */
+  briefing?(scope: Scope): Promise<string | undefined>;
   /** The most that any call may do. */
   effects: readonly Effect[];
   input: Input;

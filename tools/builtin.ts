@@ -6,19 +6,24 @@ import type { Policy } from "../runtime/policy/policy.ts";
 import type { Scope } from "../runtime/scope.ts";
 import { describeService } from "../runtime/stubs/describe_service.ts";
 import type { Tool } from "../runtime/tool.ts";
+import { clarifyTools } from "./clarify/mod.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
 import { fileService } from "./file/file_service.ts";
 import { type FileToolNeeds, fileTools } from "./file/mod.ts";
+import { memoryTools } from "./memory/mod.ts";
 import type { ToolsetName } from "./presets.ts";
+import { skillsTools } from "./skills/mod.ts";
 import { terminalTools } from "./terminal/mod.ts";
+import { todoTools } from "./todo/mod.ts";
 
 interface Needs {
   config: Config;
   /** The host's environment, with the secrets of `.env`. */
   env: Readonly<Record<string, string>>;
+  home: string;
   userHome: string;
   kernel: Kernel;
   policy: Policy;
@@ -27,7 +32,7 @@ interface Needs {
 
 /** Registers the toolsets and services that come with Talaria, on the backends that the config chooses. */
 export function registerBuiltins(needs: Needs): void {
-  const { config, env, userHome, policy, permissions } = needs;
+  const { config, env, home, userHome, policy, permissions } = needs;
   const { registry, secrets, confinement, reaper, runner, dispatcher } = needs.kernel;
 
   const history = new CallHistory(secrets);
@@ -48,6 +53,10 @@ export function registerBuiltins(needs: Needs): void {
       execute: async (script, { scope, signal }) =>
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal })),
     }),
+    skills: skillsTools({ home }),
+    todo: todoTools(),
+    memory: memoryTools({ home, config: config.memory }),
+    clarify: clarifyTools(),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 

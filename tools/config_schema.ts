@@ -8,6 +8,7 @@ import { policyConfig } from "../runtime/policy/config.ts";
 import { codeExecutionConfig } from "../runtime/runs/config.ts";
 import { sandboxConfig } from "../runtime/sandbox/config.ts";
 import { Secrets } from "../runtime/secrets.ts";
+import { memoryConfig } from "./memory/config.ts";
 import { platformsConfig } from "./platforms.ts";
 
 /** All of `config.yaml`. Each section is declared beside the code that reads it. */
@@ -17,6 +18,7 @@ export const configSchema = z.strictObject({
   plugins: pluginsConfig,
   code_execution: codeExecutionConfig,
   journal: journalConfig,
+  memory: memoryConfig,
   server: serverConfig,
   sandbox: sandboxConfig,
   terminal: terminalConfig,

@@ -19,6 +19,17 @@ export interface ApprovalRequest {
 /** `signal` aborts when the answer is no longer wanted. Any answer but the four decisions means deny. */
 export type Approve = (request: ApprovalRequest, context: { signal: AbortSignal }) => Decision | Promise<Decision>;
 
+export interface Clarification {
+  id: string;
+  run_id: string;
+  question: string;
+  /** Answers to offer. Any other text will do too. */
+  choices: string[];
+}
+
+/** Answers a question of the `clarify` tool. `signal` aborts when the answer is no longer wanted. */
+export type Clarify = (request: Clarification, context: { signal: AbortSignal }) => string | Promise<string>;
+
 /** Puts a question to whoever answers for a scope, which asks one at a time. It throws `denied` if there is no answer. */
 export type Asker = (request: ApprovalRequest, signal: AbortSignal, call: number) => Promise<Decision>;
 

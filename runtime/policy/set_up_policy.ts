@@ -1,6 +1,6 @@
 import type { Notify } from "../notice.ts";
 import type { Secrets } from "../secrets.ts";
-import { type Approve, type Asker, liveAsker } from "./asker.ts";
+import { type Approve, type Asker, type Clarify, liveAsker } from "./asker.ts";
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
@@ -13,6 +13,7 @@ interface Needs {
   landmarks: Landmarks;
   secrets: Secrets;
   approve?: Approve;
+  clarify?: Clarify;
   notify: Notify;
   /** Adds an item to a list in the config file. */
   append(key: string[], item: string): Promise<unknown>;
