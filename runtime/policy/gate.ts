@@ -6,7 +6,7 @@ import { type Decision, DECISIONS } from "./asker.ts";
 import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
 
 /** Where a scope keeps what was approved for its session, so that a resumed run has it too. */
-const APPROVED = "approved";
+export const APPROVED = "approved";
 
 export interface Admission extends Proposal {
   scope: Scope;
