@@ -1,5 +1,13 @@
 import { z } from "zod";
 
-export const memoryConfig = z.strictObject({}).prefault({});
+/** At four bytes a character, a full file is still small enough to be read back. */
+const charLimit = z.int().min(1).max(1_000_000);
+
+export const memoryConfig = z.strictObject({
+  memory_enabled: z.boolean().default(true),
+  user_profile_enabled: z.boolean().default(true),
+  memory_char_limit: charLimit.default(2200),
+  user_char_limit: charLimit.default(1375),
+}).prefault({});
 
 export type MemoryConfig = z.output<typeof memoryConfig>;

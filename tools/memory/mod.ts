@@ -1,6 +1,45 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
 import type { MemoryConfig } from "./config.ts";
+import type { Memory } from "./memory.ts";
 
-export function memoryTools(_needs: { home: string; config: MemoryConfig }): Tool[] {
-  return [];
+const target = z.enum(["memory", "user"]);
+
+const input = z.strictObject({
+  action: z.enum(["add", "replace", "remove", "read"]),
+  target: target.default("memory").describe("memory for your own notes; user for facts about the user."),
+  content: z.string().optional().describe("The whole entry, for add and replace."),
+  old_text: z.string().optional().describe("Text that only one entry contains, for replace and remove."),
+});
+
+export type MemoryRequest = z.output<typeof input>;
+
+const ALL_OFF = "Memory is turned off. Set memory.memory_enabled or memory.user_profile_enabled to true.";
+
+/** The `memory` toolset. */
+export function memoryTools({ home, config }: { home: string; config: MemoryConfig }): Tool[] {
+  let loading: Promise<Memory> | undefined;
+  const load = () => loading ??= import("./memory.ts").then(({ Memory }) => new Memory(home, config));
+
+  const memory = defineTool({
+    name: "memory",
+    description: "Keep short facts for later sessions: the user's preferences and corrections, and lasting facts " +
+      "about the environment. Room is tight, so leave out task progress and whatever is easy to find again.",
+    effects: ["read", "write"],
+    unavailable: config.memory_enabled || config.user_profile_enabled ? undefined : ALL_OFF,
+    input,
+    output: z.object({
+      success: z.literal(true),
+      target,
+      entries: z.array(z.string()),
+      usage: z.string().describe("Characters used, and the limit."),
+      entry_count: z.int(),
+      message: z.string().optional(),
+    }),
+    intent: ({ action }) => action === "read" ? { effects: ["read"] } : {},
+    briefing: async () => (await load()).briefing(),
+    run: async (request, { signal }) => (await load()).perform(request, signal),
+  });
+
+  return [memory];
 }

@@ -1,5 +1,79 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
 
-export function skillsTools(_needs: { home: string }): Tool[] {
-  return [];
+const success = z.literal(true);
+const name = z.string().min(1).describe("The skill's name; or category/name, if two share it.");
+const listed = { name: z.string(), category: z.string().nullable() };
+
+const manageInput = z.strictObject({
+  action: z.enum(["create", "patch", "edit", "delete", "write_file", "remove_file"]),
+  name,
+  content: z.string().optional().describe(
+    "For create and edit, all of SKILL.md: YAML front matter with name and description, then the instructions.",
+  ),
+  old_string: z.string().optional().describe("For patch, the text to replace."),
+  new_string: z.string().optional().describe("For patch, what takes its place."),
+  replace_all: z.boolean().default(false),
+  category: z.string().optional().describe("For create, a folder to group the skill in."),
+  file_path: z.string().optional().describe(
+    "A file under references/, templates/, scripts/ or assets/. Without it, patch changes SKILL.md.",
+  ),
+  file_content: z.string().optional().describe("For write_file."),
+  absorbed_into: z.string().optional().describe("For delete, the skill that now covers this one. It must exist."),
+});
+
+export type ManageRequest = z.output<typeof manageInput>;
+
+/** The `skills` toolset. */
+export function skillsTools({ home }: { home: string }): Tool[] {
+  const root = `${home}/skills`;
+
+  const list = defineTool({
+    name: "skills_list",
+    description: "List the saved skills, which are instructions for kinds of task. Read one with skill_view.",
+    effects: ["read"],
+    input: z.strictObject({ category: z.string().optional().describe("List only this category.") }),
+    output: z.object({
+      success,
+      skills: z.array(z.object({ ...listed, description: z.string() })),
+      categories: z.array(z.string()),
+      count: z.int(),
+      broken: z.array(z.object({ ...listed, error: z.string() })).describe("The skills that could not be read."),
+    }),
+    briefing: async () => (await import("./skill_index.ts")).skillIndex(root),
+    run: async ({ category }) => (await import("./list_skills.ts")).listSkills(root, category),
+  });
+
+  const view = defineTool({
+    name: "skill_view",
+    description: "Read a skill's instructions and the names of its files; or, with file_path, one of those files.",
+    effects: ["read"],
+    input: z.strictObject({ name, file_path: z.string().optional().describe("As linked_files shows it.") }),
+    output: z.object({
+      success,
+      name: z.string(),
+      content: z.string(),
+      description: z.string().optional(),
+      path: z.string().optional(),
+      tags: z.array(z.string()).optional(),
+      linked_files: z.record(z.string(), z.array(z.string())).optional(),
+      readiness_status: z.enum(["available", "unsupported"]).optional(),
+      file: z.string().optional(),
+      file_type: z.string().optional(),
+      is_binary: z.boolean().optional(),
+    }),
+    run: async ({ name, file_path }) => (await import("./view_skill.ts")).viewSkill(root, name, file_path),
+  });
+
+  const manage = defineTool({
+    name: "skill_manage",
+    description: "Create, change or delete a skill or one of its files. Save a method that took effort to find and " +
+      "will be needed again, and patch a skill that proves wrong.",
+    effects: ["read", "write"],
+    input: manageInput,
+    output: z.object({ success, message: z.string(), path: z.string().optional() }),
+    run: async (request, { signal }) => (await import("./manage_skill.ts")).manageSkill(root, request, signal),
+  });
+
+  return [list, view, manage];
 }
