@@ -69,7 +69,8 @@ function parseYaml(yaml: string, file: string): unknown {
   try {
     return new YamlSource(yaml, file).value;
   } catch (error) {
-    throw invalid(`${messageOf(error)} Text with ": " in it needs quotes.`);
+    const message = messageOf(error);
+    throw invalid(message.includes("Nested mappings") ? `${message} Text with ": " in it needs quotes.` : message);
   }
 }
 
