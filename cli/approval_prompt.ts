@@ -1,8 +1,11 @@
 import type { ApprovalRequest, Approve, Decision } from "../mod.ts";
 import { isRecord, stringifyJson } from "../runtime/json.ts";
-import { untilAborted } from "../runtime/until_aborted.ts";
 import { visible } from "../runtime/visible.ts";
+import { Keyboard } from "./keyboard.ts";
 import { stderr, warn } from "./output.ts";
+
+/** The script shares this terminal, and may have left it printing in black on black. */
+export const PLAIN_TEXT = "\x1b[0m\x1b(B\x0f";
 
 const ANSWERS = new Map<string, Decision>([
   ...["y", "yes", "o", "once"].map((answer) => [answer, "once"] as const),
@@ -11,8 +14,8 @@ const ANSWERS = new Map<string, Decision>([
 ]);
 
 /** Who answers for a command: `--yes`, the person at the terminal, or nobody. */
-export function approverFor({ yes }: { yes?: boolean }): Approve | undefined {
-  if (!yes) return stderr.isTerminal ? promptAtTerminal() : undefined;
+export function approverFor({ yes }: { yes?: boolean }, keyboard = new Keyboard()): Approve | undefined {
+  if (!yes) return stderr.isTerminal ? promptAt(keyboard) : undefined;
 
   return ({ catastrophic }) => {
     if (catastrophic) warn("--yes does not approve what might wipe a disk, the root or a home directory.");
@@ -20,20 +23,14 @@ export function approverFor({ yes }: { yes?: boolean }): Approve | undefined {
   };
 }
 
-/** Reads the terminal itself, since stdin may be the script. */
-function promptAtTerminal(): Approve {
-  let terminal: Deno.FsFile | undefined;
-  let unanswered: Promise<string> | undefined;
-
+function promptAt(keyboard: Keyboard): Approve {
   return async (request, { signal }) => {
-    terminal ??= await Deno.open("/dev/tty");
-    stderr.write(`${describe(request)}\nAllow it? [y] once, [s] this session, [a] always, [N] deny: `);
+    const prompt = `${describe(request)}\nAllow it? [y] once, [s] this session, [a] always, [N] deny: `;
 
-    // A read cannot be cancelled. One that is left over serves the next question, or drops what is typed before it.
-    const reading = unanswered ??= readLine(terminal).finally(() => unanswered = undefined);
-    const answer = await untilAborted(reading, signal).catch(() => "");
-
-    if (signal.aborted) stderr.line("\nNo answer: denied.");
+    const answer = await keyboard.readLine(() => stderr.write(prompt), signal).catch((error) => {
+      if (signal.aborted) stderr.line("\nNo answer: denied.");
+      throw error;
+    });
     return ANSWERS.get(answer.trim().toLowerCase()) ?? "deny";
   };
 }
@@ -43,12 +40,5 @@ function describe({ tool, arguments: args, reason }: ApprovalRequest): string {
     return `  ${visible(name)}: ${visible(typeof value === "string" ? value : stringifyJson(value))}`;
   });
 
-  // The script shares this terminal, and may have left it printing in black on black.
-  const plain = "\x1b[0m\x1b(B\x0f";
-  return [plain, `${tool} needs approval. ${visible(reason)}`, ...fields].join("\n");
-}
-
-async function readLine(terminal: Deno.FsFile): Promise<string> {
-  const buffer = new Uint8Array(256);
-  return new TextDecoder().decode(buffer.subarray(0, await terminal.read(buffer) ?? 0));
+  return [PLAIN_TEXT, `${tool} needs approval. ${visible(reason)}`, ...fields].join("\n");
 }

@@ -1,15 +1,20 @@
 import { createRuntime, type Runtime } from "../mod.ts";
 import { approverFor } from "./approval_prompt.ts";
+import { Keyboard } from "./keyboard.ts";
 import { stderr, warn } from "./output.ts";
+import { clarifierAt } from "./question_prompt.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
 export function openRuntime(flags: SharedFlags, { prompts = true } = {}): Promise<Runtime> {
+  const keyboard = new Keyboard();
+
   return createRuntime({
     workspace: flags.workspace,
     configFile: flags.config,
     platform: flags.platform,
     toolsets: flags.toolsets,
-    approve: prompts || flags.yes ? approverFor(flags) : undefined,
+    approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
+    clarify: prompts ? clarifierAt(keyboard) : undefined,
     onNotice({ level, message }) {
       if (level === "warning") warn(message);
       else stderr.line(message);

@@ -21,6 +21,9 @@ export async function runsShow(flags: SharedFlags, id: string): Promise<number> 
 }
 
 function describe(run: RunDetail): string {
+  const approvals = run.approvals.filter(({ question }) => question === undefined);
+  const questions = run.approvals.filter(({ question }) => question !== undefined);
+
   const sections = {
     Script: run.code,
     Inputs: Object.keys(run.inputs).length > 0 ? brief(run.inputs) : "",
@@ -29,7 +32,11 @@ function describe(run: RunDetail): string {
     Stderr: run.stderr,
     Result: run.result === null ? "" : stringifyJson(run.result),
     Error: run.error ?? "",
-    "Waiting for approval": run.approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),
+    "Waiting for approval": approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),
+    "Waiting for an answer": questions.flatMap(({ question, choices = [] }) => [
+      question,
+      ...choices.map((choice, index) => `  ${index + 1}. ${choice}`),
+    ]).join("\n"),
     "To go on": run.resumable ? `talaria runs resume ${run.run_id}` : "",
   };
 

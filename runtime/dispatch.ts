@@ -4,11 +4,11 @@ import type { Failure } from "./journal/entry.ts";
 import type { RunLog } from "./journal/run_log.ts";
 import { encodeData, stringifyJson } from "./json.ts";
 import { nearest } from "./nearest.ts";
-import type { Gate } from "./policy/gate.ts";
+import type { Admitted, Gate } from "./policy/gate.ts";
 import type { Proposal } from "./policy/policy.ts";
 import type { Registry } from "./registry.ts";
 import type { Scope } from "./scope.ts";
-import { changesTheWorld, type PathAccess, type Tool } from "./tool.ts";
+import { changesTheWorld, type Tool } from "./tool.ts";
 import { ToolError } from "./tool_error.ts";
 import { untilAborted } from "./until_aborted.ts";
 
@@ -24,7 +24,7 @@ export interface Call {
   scope: Scope;
   log: RunLog;
   signal: AbortSignal;
-  /** Called when the call starts to wait for approval. The result is disposed of when the wait is over. */
+  /** Called when the call starts to wait for an answer. The result is disposed of when the wait is over. */
   onWait?(): Disposable;
   /** Awaited once the call is admitted. The result is disposed of when the tool is done. */
   onBegin?(): Promise<Disposable>;
@@ -34,12 +34,12 @@ export interface Call {
 export class Dispatcher {
   /** Told of each call that ends. */
   readonly observers: Set<CallObserver> = new Set();
+  readonly gate: Gate;
   readonly #registry: Registry;
-  readonly #gate: Gate;
 
   constructor(registry: Registry, gate: Gate) {
     this.#registry = registry;
-    this.#gate = gate;
+    this.gate = gate;
   }
 
   isService(name: string): boolean {
@@ -88,7 +88,7 @@ export class Dispatcher {
 
     const refined = tool.intent && await tool.intent(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
-    const granted = seenAs ? await this.#admit(call, { ...seenAs, intent }, trail.event) : [];
+    const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent }, trail.event) : { granted: [] };
 
     using _underWay = onBegin && await onBegin();
     signal.throwIfAborted();
@@ -100,14 +100,14 @@ export class Dispatcher {
       trail.changedTheWorld = true;
     }
 
-    const running = tool.run(args, { signal, scope, granted });
+    const running = tool.run(args, { signal, scope, ...admitted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 
-  async #admit(call: Call, proposal: Proposal, event: CallEvent): Promise<PathAccess[]> {
+  #admit(call: Call, proposal: Proposal, event: CallEvent): Promise<Admitted> {
     const { id, scope, signal, log, onWait } = call;
 
-    const { granted } = await this.#gate.admit({
+    return this.gate.admit({
       ...proposal,
       scope,
       runId: log.id,
@@ -121,7 +121,6 @@ export class Dispatcher {
         if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
       },
     });
-    return granted;
   }
 
   #find({ tool: name, scope, fromScript }: Call): Tool {

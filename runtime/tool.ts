@@ -25,6 +25,8 @@ export interface Intent {
   /** Text that `command` will read. */
   stdin?: string;
   paths?: readonly PathAccess[];
+  /** What the call must ask the user before it runs, and the answers to offer. */
+  ask?: { question: string; choices: readonly string[] };
 }
 
 export interface ToolContext {
@@ -33,6 +35,8 @@ export interface ToolContext {
   scope: Scope;
   /** The real paths that the policy has let this one call use, beyond the standing permissions. */
   granted: readonly PathAccess[];
+  /** What the user said, if the call's intent had something to `ask`. */
+  answer?: string;
 }
 
 export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {

@@ -1,17 +1,22 @@
 import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
-import { DECISIONS } from "../../runtime/policy/asker.ts";
+import { type Answer, DECISIONS } from "../../runtime/policy/asker.ts";
 import { approvalView } from "../../runtime/runs/run_shapes.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { jsonResponse } from "../error_response.ts";
+import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";
 import { type App, idParameter, json, route, type RouteNeeds } from "./route.ts";
 
-const answer = z.strictObject({
-  decision: z.enum(DECISIONS).describe("session covers the rest of the run. always is saved to the config."),
+const reply = z.strictObject({
+  decision: z.enum(DECISIONS).optional()
+    .describe("session covers the rest of the run. always is saved to the config. A question takes only deny."),
+  answer: z.string().optional().describe("In place of a decision, for an item that has a question."),
 });
 
-export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal }, asker }: RouteNeeds): void {
+type Reply = z.output<typeof reply>;
+
+export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal } }: RouteNeeds): void {
   route(app, {
     method: "get",
     path: "/v1/approvals",
@@ -25,10 +30,10 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
     path: "/v1/approvals/{id}",
     operationId: "decideApproval",
     summary: "Answer a question. Its run goes on in the background",
-    request: { params: idParameter, body: { required: true, content: { "application/json": { schema: answer } } } },
-    responses: { 200: json(answer.extend({ id: z.string(), run_id: z.string() }), "The answer is recorded.") },
+    request: { params: idParameter, body: { required: true, content: { "application/json": { schema: reply } } } },
+    responses: { 200: json(reply.extend({ id: z.string(), run_id: z.string() }), "The answer is recorded.") },
   }, async ({ req, var: { client } }) => {
-    const { decision } = parseArguments({ name: "an approval", input: answer }, await readJson(req.raw));
+    const sent = parseArguments({ name: "an approval", input: reply }, await readJson(req.raw));
 
     const question = journal.questions.find(req.param("id")!);
     const run = question && journal.index.find(question.run_id);
@@ -39,17 +44,39 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
       );
     }
 
-    if (!client.mayApprove) {
-      throw new ToolError("denied", "This token may not approve. The operator can answer with `talaria runs resume`.");
-    }
-    if (decision === "always" && !client.mayChangeRules) {
-      throw new ToolError(
-        "denied",
-        "always changes the rules for every token, which only the main one may. Answer session.",
-      );
-    }
-
-    control.decide(run, question.id, decision, { principal: client, asker });
-    return jsonResponse({ id: question.id, run_id: run.id, decision });
+    const answer = question.question === undefined ? decisionIn(sent, client) : answerIn(sent);
+    control.decide(run, question.id, answer, { principal: client });
+    return jsonResponse({ id: question.id, run_id: run.id, ...sent });
   });
+}
+
+function decisionIn({ decision, answer }: Reply, client: Client): Answer {
+  if (decision === undefined || answer !== undefined) {
+    throw new ToolError(
+      "invalid_arguments",
+      'This is a request for approval. Send {"decision": "once"}, or session, always or deny, and no answer.',
+    );
+  }
+
+  if (!client.mayApprove) {
+    throw new ToolError("denied", "This token may not approve. The operator can answer with `talaria runs resume`.");
+  }
+  if (decision === "always" && !client.mayChangeRules) {
+    throw new ToolError(
+      "denied",
+      "always changes the rules for every token, which only the main one may. Answer session.",
+    );
+  }
+  return decision;
+}
+
+/** An answer permits nothing, so any token may give one. */
+function answerIn({ decision, answer }: Reply): Answer {
+  if (decision === undefined && answer !== undefined) return { text: answer };
+  if (decision === "deny" && answer === undefined) return decision;
+
+  throw new ToolError(
+    "invalid_arguments",
+    'This is a question. Send either {"answer": "…"}, or {"decision": "deny"} to decline it.',
+  );
 }

@@ -18,6 +18,7 @@ const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
 export interface ApiNeeds extends Omit<AccessNeeds, "store"> {
   kernel: Kernel;
+  /** Not read: the gate knows which callbacks there are. */
   asker?: Asker;
 }
 
@@ -29,9 +30,9 @@ export class Api implements Disposable {
   readonly #closed = new AbortController();
   #isDraining = false;
 
-  private constructor(access: Access, { kernel, asker, notify }: ApiNeeds) {
+  private constructor(access: Access, { kernel, notify }: ApiNeeds) {
     const app = this.#app;
-    const needs = { kernel, asker, closing: this.#closing.signal, closed: this.#closed.signal };
+    const needs = { kernel, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {

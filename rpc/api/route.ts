@@ -2,7 +2,6 @@ import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { Kernel } from "../../runtime/kernel.ts";
-import type { Asker } from "../../runtime/policy/asker.ts";
 import type { Client } from "./access.ts";
 
 export type Env = { Variables: { client: Client } };
@@ -10,8 +9,6 @@ export type App = OpenAPIHono<Env>;
 
 export interface RouteNeeds {
   kernel: Kernel;
-  /** Who answers at once, if the runtime was given someone. Otherwise runs stop, and wait for `/v1/approvals`. */
-  asker?: Asker;
   /** Aborts when nothing more should be waited for. What has already happened can still be sent. */
   closing: AbortSignal;
   /** Aborts when the store may no longer be read. */

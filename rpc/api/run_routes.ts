@@ -30,8 +30,8 @@ const resumption = z.strictObject({
   wait,
 });
 
-export function addRunRoutes(app: App, { kernel, asker, closing, closed }: RouteNeeds): void {
-  const { runner, control, viewer, journal, registry, secrets } = kernel;
+export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds): void {
+  const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
   async function answer({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
@@ -81,7 +81,7 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
     try {
-      return answer(runner.start(script, { principal: { ...client, selection }, asker, idempotency }), wait);
+      return answer(runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
     } catch (error) {
       // The store refuses a key that it has, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
@@ -155,9 +155,10 @@ export function addRunRoutes(app: App, { kernel, asker, closing, closed }: Route
     const stopped = runOf(context);
 
     // Only an answer moves it on, and its question keeps its id.
-    if (stopped.status === "awaiting_approval" && !asker) return jsonResponse(viewer.result(stopped));
+    const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
+    if (stopped.status === "awaiting_approval" && needsClient) return jsonResponse(viewer.result(stopped));
 
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
-    return await answer(control.resume(stopped, { principal: context.var.client, asker, retry }), wait);
+    return await answer(control.resume(stopped, { principal: context.var.client, retry }), wait);
   });
 }

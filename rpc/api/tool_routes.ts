@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { toolSchemas } from "../../runtime/catalog.ts";
-import type { Asker } from "../../runtime/policy/asker.ts";
+import { type Asker, GO_ON } from "../../runtime/policy/asker.ts";
 import { Scope } from "../../runtime/scope.ts";
 import { EFFECTS } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -18,14 +18,18 @@ const tool = z.object({
   output_schema: anyObject.optional(),
 });
 
-const cannotWait: Asker = ({ reason }) => {
+const cannotWait: Asker = async ({ reason, question }, _signal, _call, askCallback) => {
+  if (askCallback) return await askCallback();
+
+  if (question !== undefined) {
+    throw new ToolError("unavailable", `Only a script, sent to POST /v1/runs, can wait for an answer. ${GO_ON}`);
+  }
+
   const wayOut = "Make the call from a script, with POST /v1/runs, and it will wait for an answer.";
-  return Promise.reject(
-    new ToolError("denied", `${reason} That needs approval, which a single call cannot wait for. ${wayOut}`),
-  );
+  throw new ToolError("denied", `${reason} That needs approval, which a single call cannot wait for. ${wayOut}`);
 };
 
-export function addToolRoutes(app: App, { kernel: { registry, runner }, asker = cannotWait }: RouteNeeds): void {
+export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteNeeds): void {
   route(app, {
     method: "get",
     path: "/v1/tools",
@@ -53,7 +57,7 @@ export function addToolRoutes(app: App, { kernel: { registry, runner }, asker = 
   }, async ({ req, var: { client } }) => {
     const args = await readJson(req.raw);
 
-    await using scope = new Scope(client, asker);
+    await using scope = new Scope(client, cannotWait);
     return jsonResponse(await runner.callTool(req.param("name")!, args, scope));
   });
 }

@@ -25,6 +25,7 @@ const PAGE_MODULES = [
   "main",
   "output",
   "problem",
+  "question_card",
   "run_list",
   "run_view",
   "server_events",

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../json.ts";
-import type { Decision } from "../policy/asker.ts";
+import type { Answer } from "../policy/asker.ts";
 import type { Store } from "../store/store.ts";
 import type { JournalConfig } from "./config.ts";
 import { HostLease } from "./host_lease.ts";
@@ -103,8 +103,8 @@ export class Journal implements Disposable {
   }
 
   /** Records an answer for a run that is standing by for it. Says false if the question is no longer open. */
-  answer(run: number, question: string, decision: Decision): boolean {
-    const wasOpen = this.#write(() => this.questions.answer(question, decision));
+  answer(run: number, question: string, answer: Answer): boolean {
+    const wasOpen = this.#write(() => this.questions.answer(question, answer));
     this.#wake(run);
     return wasOpen;
   }

@@ -1,9 +1,9 @@
 import { parseJson, stringifyJson } from "../json.ts";
-import type { ApprovalRequest, Decision } from "../policy/asker.ts";
+import type { Answer, Inquiry } from "../policy/asker.ts";
 import type { Store } from "../store/store.ts";
 
-/** A request for approval that a run has stopped for. */
-export interface Question extends ApprovalRequest {
+/** What a run has stopped to ask. */
+export interface Question extends Inquiry {
   /** The id of the call within its run. */
   call: number;
   created_at: string;
@@ -39,9 +39,9 @@ export class OpenQuestions {
   }
 
   /** Says false if the question is no longer open. */
-  answer(id: string, decision: Decision): boolean {
-    return this.#store.sql("UPDATE approvals SET decision = ? WHERE id = ? AND decision IS NULL").run(decision, id)
-      .changes > 0;
+  answer(id: string, answer: Answer): boolean {
+    const update = this.#store.sql("UPDATE approvals SET decision = ? WHERE id = ? AND decision IS NULL");
+    return update.run(JSON.stringify(answer), id).changes > 0;
   }
 
   withdraw(run: number): void {
@@ -49,13 +49,16 @@ export class OpenQuestions {
   }
 
   /** The answer that was given to this very question, if one was. */
-  answerTo(run: number, call: number, { reason }: ApprovalRequest): Decision | undefined {
+  answerTo(run: number, call: number, { reason, question }: Inquiry): Answer | undefined {
     const select = this.#store.sql(
       "SELECT decision, question FROM approvals WHERE run = ? AND call = ? AND decision IS NOT NULL",
     );
-    return select.all(run, call).find(({ question }) => read(question).reason === reason)?.decision as
-      | Decision
-      | undefined;
+
+    const answered = select.all(run, call).find((row) => {
+      const asked = read(row.question);
+      return asked.reason === reason && asked.question === question;
+    });
+    return answered && JSON.parse(String(answered.decision));
   }
 
   #questions(sql: string, value: string | number): Question[] {

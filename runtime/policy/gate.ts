@@ -1,8 +1,9 @@
 import { parseJson, stringifyJson } from "../json.ts";
 import { Locks } from "../locks.ts";
 import type { Scope } from "../scope.ts";
+import type { Intent, ToolContext } from "../tool.ts";
 import { ToolError } from "../tool_error.ts";
-import { type Decision, DECISIONS } from "./asker.ts";
+import { type Answer, type Asker, type Decision, DECISIONS, declined, type Inquiry } from "./asker.ts";
 import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
 
 /** Where a scope keeps what was approved for its session, so that a resumed run has it too. */
@@ -28,7 +29,12 @@ interface GateOptions {
   unattended: boolean;
   /** Makes an answer of "always" last. */
   remember(subject: Subject): Promise<void>;
+  /** The asker that goes to the runtime's callbacks, if there is a callback for this request. */
+  callbackFor(request: Inquiry): Asker | undefined;
 }
+
+/** Leave to go ahead, with the answer to the call's own question if it had one. */
+export type Admitted = Pick<ToolContext, "granted" | "answer">;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
 export class Gate {
@@ -39,25 +45,40 @@ export class Gate {
     this.#options = options;
   }
 
-  /** Throws `denied`, or gives the judgement under which the call may go ahead. */
-  async admit(call: Admission): Promise<Judgement> {
+  /** Throws unless the call may go ahead. No rule and no earlier answer stands in for an answer to its question. */
+  async admit(call: Admission): Promise<Admitted> {
+    const { granted } = await this.#approve(call);
+
+    const { ask } = call.intent;
+    return ask ? { granted, answer: await this.#inTurn(call, () => this.#askQuestion(call, ask)) } : { granted };
+  }
+
+  hasCallbackFor(request: Inquiry): boolean {
+    return this.#options.callbackFor(request) !== undefined;
+  }
+
+  async #approve(call: Admission): Promise<Judgement> {
     const judgement = await this.#judge(call);
     call.onVerdict(judgement.verdict, judgement.reason);
     if (judgement.verdict !== "ask") return unlessDenied(judgement);
 
+    return await this.#inTurn(call, () => this.#askUntilApproved(call));
+  }
+
+  async #inTurn<Result>(call: Admission, ask: () => Promise<Result>): Promise<Result> {
     using _wait = call.onWait?.();
-    return await this.#turns.hold([call.scope.asker], call.signal, () => this.#askInTurn(call));
+    return await this.#turns.hold([call.scope.asker], call.signal, ask);
   }
 
   /** Judges anew before and after asking: an earlier answer may cover the call, and a link may have moved meanwhile. */
-  async #askInTurn(call: Admission): Promise<Judgement> {
+  async #askUntilApproved(call: Admission): Promise<Judgement> {
     const approvedOnce: string[] = [];
 
     while (true) {
       const judgement = await this.#judge(call, approvedOnce);
       if (judgement.verdict !== "ask") return unlessDenied(judgement);
 
-      const decision = await this.#ask(call, judgement);
+      const decision = await this.#askApproval(call, judgement);
       call.onVerdict(decision, judgement.reason);
       if (decision === "deny") {
         throw new ToolError("denied", `${judgement.reason} Approval was refused. Do not try it another way.`);
@@ -85,22 +106,36 @@ export class Gate {
     return { ...judgement, verdict: "allow", reason: `${reason} Approved earlier.` };
   }
 
-  async #ask(
+  async #askApproval(call: Admission, { reason, catastrophic = false }: Judgement): Promise<Decision> {
+    const answer = await this.#ask(call, { reason, catastrophic });
+    return DECISIONS.find((decision) => decision === answer) ?? "deny";
+  }
+
+  async #askQuestion(call: Admission, { question, choices }: NonNullable<Intent["ask"]>): Promise<string> {
+    const answer = await this.#ask(call, { reason: question, catastrophic: false, question, choices: [...choices] });
+
+    if (typeof answer === "string") throw declined();
+    return answer.text;
+  }
+
+  #ask(
     { id, tool, args, runId, scope, signal }: Admission,
-    { reason, catastrophic = false }: Judgement,
-  ): Promise<Decision> {
+    about: Omit<Inquiry, "id" | "run_id" | "tool" | "arguments">,
+  ): Promise<Answer> {
     // A copy, so that nothing the asker does can change the call.
     const request = {
       id: crypto.randomUUID(),
       run_id: runId,
       tool,
       arguments: parseJson(stringifyJson(args)),
-      reason,
-      catastrophic,
+      ...about,
     };
 
-    const answer = await scope.asker(request, signal, id);
-    return DECISIONS.includes(answer) ? answer : "deny";
+    // All runs share the callbacks, and so take turns at them.
+    const callback = this.#options.callbackFor(request);
+    const askCallback = callback && (() => this.#turns.hold([callback], signal, () => callback(request, signal, id)));
+
+    return scope.asker(request, signal, id, askCallback);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Notify } from "../notice.ts";
 import type { Secrets } from "../secrets.ts";
-import { type Approve, type Asker, type Clarify, liveAsker } from "./asker.ts";
+import { type Approve, type Asker, type Clarify, type Inquiry, liveAsker } from "./asker.ts";
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
@@ -19,14 +19,17 @@ interface Needs {
   append(key: string[], item: string): Promise<unknown>;
 }
 
-/** The policy that the config describes, the gate that applies it, and the asker that goes to `approve`. */
+/** The policy that the config describes, the gate that applies it, and the asker that goes to the callbacks. */
 export function setUpPolicy(needs: Needs): { policy: Policy; gate: Gate; asker: Asker } {
-  const { config, landmarks, approve, notify } = needs;
+  const { config, landmarks, approve, clarify, notify } = needs;
 
   const { rules, timeoutSeconds, unattended, warnings } = readPolicyConfig(config);
   for (const message of warnings) notify({ level: "warning", message });
 
   const policy = new Policy(rules, config.approval.allow_paths, landmarks);
-  const gate = new Gate({ policy, unattended, remember: rememberer({ ...needs, policy }) });
-  return { policy, gate, asker: liveAsker(approve, timeoutSeconds) };
+  const asker = liveAsker(approve, timeoutSeconds, clarify);
+  const callbackFor = ({ question }: Inquiry) => (question === undefined ? approve : clarify) && asker;
+
+  const gate = new Gate({ policy, unattended, callbackFor, remember: rememberer({ ...needs, policy }) });
+  return { policy, gate, asker };
 }

@@ -1,6 +1,6 @@
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
-import type { Asker, Decision } from "../policy/asker.ts";
+import type { Answer, Asker } from "../policy/asker.ts";
 import type { Registry } from "../registry.ts";
 import type { Principal } from "../scope.ts";
 import { ToolError } from "../tool_error.ts";
@@ -12,10 +12,8 @@ import type { RunResult } from "./script.ts";
 export interface ResumeOptions extends Listeners {
   /** Whoever resumes. The run gets no tool that it lacks, nor any that the run did not have. */
   principal: Principal;
-  /** Who answers at once. Without one, a run that stopped for approvals before does so again. */
+  /** Answers for a run that was not started to wait in the journal. One that was does so again. */
   asker?: Asker;
-  /** Answers for a run that never stopped for approvals, if there is no `asker`. */
-  fallbackAsker?: Asker;
   retry?: boolean;
 }
 
@@ -68,12 +66,12 @@ export class RunControl {
   }
 
   /** Records the answer to a run's question and takes the run up again, both or neither. */
-  decide(run: RunRow, question: string, decision: Decision, options: ResumeOptions): void {
-    const provided = () => this.#journal.questions.answer(question, decision);
+  decide(run: RunRow, question: string, answer: Answer, options: ResumeOptions): void {
+    const provided = () => this.#journal.questions.answer(question, answer);
 
     const wasOpen = run.host === null
       ? this.#takeUp(run, options, { provided })
-      : this.#journal.answer(run.number, question, decision);
+      : this.#journal.answer(run.number, question, answer);
     if (!wasOpen) throw new ConflictError("That approval has been decided already.");
   }
 
@@ -122,7 +120,7 @@ export class RunControl {
     const request = readRequest(index, run);
     const selection = this.#registry.narrow(options.principal.selection, request.toolsets);
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, selection };
-    const asker = options.asker ?? (request.suspends ? undefined : options.fallbackAsker);
+    const asker = request.suspends ? undefined : options.asker;
 
     const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) => !selection.tools.has(tool));
     if (lacking) {

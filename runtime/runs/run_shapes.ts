@@ -44,6 +44,8 @@ export const approvalView = z.object({
   arguments: z.unknown(),
   reason: z.string(),
   catastrophic: z.boolean().describe("The call could wipe a disk, the root or a home directory."),
+  question: z.string().optional().describe("Present if the run wants an answer in words, and not a decision."),
+  choices: z.array(z.string()).optional().describe("Answers to offer for the question. Any other text will do too."),
   created_at: time,
 });
 

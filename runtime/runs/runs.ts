@@ -30,17 +30,15 @@ export interface Runs {
 interface Operator {
   principal: Principal;
   asker: Asker;
-  /** Whether `asker` has anybody to ask. If not, a run that can wait for approval is left to. */
-  isAttended: boolean;
+  /** Not read: the gate knows which callbacks there are. */
+  isAttended?: boolean;
 }
 
-export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker, isAttended }: Operator): Runs {
-  const asking = isAttended ? { asker } : { fallbackAsker: asker };
-
+export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker }: Operator): Runs {
   return {
     list: (query = {}) => viewer.page(query),
     get: (id) => viewer.detail(control.find(id)),
-    resume: async (id, options) => await control.resume(control.find(id), { ...options, ...asking, principal }).done,
+    resume: async (id, options) => await control.resume(control.find(id), { ...options, asker, principal }).done,
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
 
     async replay(id, { signal, onOutput } = {}) {

@@ -21,7 +21,9 @@ export class Standby {
     return this.#asked.promise;
   }
 
-  ask: Asker = async (request, signal, call) => {
+  ask: Asker = async (request, signal, call, askCallback) => {
+    if (askCallback) return await askCallback();
+
     const { questions } = this.#journal;
     const { number } = this.#log;
     const question = { ...request, call, created_at: new Date().toISOString() };
@@ -35,8 +37,8 @@ export class Standby {
 
       while (true) {
         signal.throwIfAborted();
-        const decision = questions.answerTo(number, call, request);
-        if (decision) return decision;
+        const answer = questions.answerTo(number, call, request);
+        if (answer) return answer;
         await this.#journal.changed(number, signal);
       }
     } finally {

@@ -1,30 +1,30 @@
 import type { Question } from "../journal/open_questions.ts";
-import type { ApprovalRequest, Asker, Decision } from "../policy/asker.ts";
+import type { Answer, Asker, Inquiry } from "../policy/asker.ts";
 import { untilAborted } from "../until_aborted.ts";
 
 /**
- * Asks for approval by stopping the run. The question is put once the calls under way have settled, and its answer is
+ * Asks by stopping the run. The question is put once the calls under way have settled, and its answer is
  * found when the run is next taken up, in whatever process.
  */
 export class Suspension {
   /** Told when the run should stop for this question. */
   onSettled: (question: Question) => void = () => {};
 
-  readonly #answerTo: (call: number, request: ApprovalRequest) => Decision | undefined;
+  readonly #answerTo: (call: number, request: Inquiry) => Answer | undefined;
   readonly #answered = new Set<number>();
   #open?: { question: Question; withdrawn: Promise<unknown> };
   #underWay = 0;
 
-  constructor(answerTo: (call: number, request: ApprovalRequest) => Decision | undefined) {
+  constructor(answerTo: (call: number, request: Inquiry) => Answer | undefined) {
     this.#answerTo = answerTo;
   }
 
-  /** Without a stored answer, this settles only if the script gives the call up. */
-  ask: Asker = async (request, signal, call) => {
-    const answer = this.#answerTo(call, request);
+  /** Without a stored answer or a callback, this settles only if the script gives the call up. */
+  ask: Asker = async (request, signal, call, askCallback) => {
+    const answer = this.#answerTo(call, request) ?? askCallback?.();
     if (answer) {
       this.#answered.add(call);
-      return answer;
+      return await answer;
     }
 
     const waiting = untilAborted(new Promise<never>(() => {}), signal).finally(() => this.#open = undefined);

@@ -51,7 +51,11 @@ export interface Approval {
   arguments: unknown;
   reason: string;
   catastrophic: boolean;
+  question?: string;
+  choices?: string[];
 }
+
+export type Reply = { decision: string } | { answer: string };
 
 export type RunEvent =
   | { type: "output"; data: { stream: string; text: string } }

@@ -1,4 +1,4 @@
-/** @import { Approval } from "./answers.d.ts" */
+/** @import { Approval, Reply } from "./answers.d.ts" */
 
 import { visible } from "../../../runtime/visible.ts";
 import { element } from "./elements.js";
@@ -15,7 +15,7 @@ const CHOICES = [
 /**
  * A question with the whole of its call. Nothing is cut or scrolled away, and the answers come after it.
  * @param {Approval} approval
- * @param {(decision: string) => Promise<void>} answer
+ * @param {(reply: Reply) => Promise<void>} answer
  */
 export function approvalCard(approval, answer) {
   const choices = element("fieldset", "choices");
@@ -27,7 +27,7 @@ export function approvalCard(approval, answer) {
       if (clicks > 1) return;
 
       choices.disabled = true;
-      await attempt(() => answer(decision));
+      await attempt(() => answer({ decision }));
       choices.disabled = false;
     });
   }

@@ -1,9 +1,10 @@
-/** @import { Approval } from "./answers.d.ts" */
+/** @import { Approval, Reply } from "./answers.d.ts" */
 /** @import { Api } from "./api.js" */
 
 import { approvalCard } from "./approval_card.js";
 import { arrange, find } from "./elements.js";
 import { count } from "./format.js";
+import { questionCard } from "./question_card.js";
 
 const POLL_MS = 2000;
 const MAX_CARDS = 20;
@@ -56,7 +57,8 @@ export class Approvals extends EventTarget {
 
     for (const approval of approvals.slice(0, MAX_CARDS)) {
       const kept = this.#cards.get(list)?.get(approval.id);
-      cards.set(approval.id, kept ?? approvalCard(approval, (decision) => this.#answer(approval, decision)));
+      const card = approval.question === undefined ? approvalCard : questionCard;
+      cards.set(approval.id, kept ?? card(approval, (reply) => this.#answer(approval, reply)));
     }
 
     this.#cards.set(list, cards);
@@ -81,9 +83,9 @@ export class Approvals extends EventTarget {
 
   /**
    * @param {Approval} approval
-   * @param {string} decision
+   * @param {Reply} reply
    */
-  async #answer({ id }, decision) {
-    await this.#api.post(`approvals/${encodeURIComponent(id)}`, { decision }).finally(() => this.refresh());
+  async #answer({ id }, reply) {
+    await this.#api.post(`approvals/${encodeURIComponent(id)}`, reply).finally(() => this.refresh());
   }
 }
