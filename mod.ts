@@ -11,30 +11,43 @@
 
 import { join, resolve } from "node:path";
 import { resolveLinks } from "./backends/files/real_path.ts";
+import { modelOpener } from "./backends/model/mod.ts";
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
+import type { Batches } from "./runtime/batch/batches.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/catalog.ts";
 import { resolveHome } from "./runtime/config/home.ts";
 import { loadConfig } from "./runtime/config/load_config.ts";
 import { Kernel } from "./runtime/kernel.ts";
+import { Lazy } from "./runtime/lazy.ts";
 import type { Notice } from "./runtime/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import type { Approve, Clarify } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
-import { Scope } from "./runtime/scope.ts";
+import { listOf, Scope } from "./runtime/scope.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { registerBuiltins } from "./tools/builtin.ts";
 import { appendToConfig, type ConfigInput, configSchema, secretsOf } from "./tools/config_schema.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
+import { BATCH_PLATFORM } from "./tools/presets.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
 export { defineTool } from "./runtime/tool.ts";
 export { ToolError } from "./runtime/tool_error.ts";
+export type { AgentEvent, Outcome } from "./runtime/agent/agent.ts";
+export type { Message } from "./runtime/agent/message.ts";
+export type { ModelChoice } from "./runtime/agent/model.ts";
+export type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./runtime/batch/options.ts";
+export type { Row } from "./runtime/batch/row.ts";
+export type { BatchSummary } from "./runtime/batch/statistics.ts";
+export type { Trajectory } from "./runtime/batch/trajectory.ts";
+export type { Chat, ChatOptions } from "./runtime/chats/chat.ts";
+export type { ChatSummary } from "./runtime/chats/chat_store.ts";
 export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/catalog.ts";
 export type { Notice } from "./runtime/notice.ts";
 export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
@@ -98,14 +111,37 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { runner, confinement } = kernel;
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
-  registerBuiltins({ config, env, home, userHome, kernel, policy, permissions });
+  const lazyBatches = setUp.use(new Lazy(loadBatches));
+  const batches = () => lazyBatches.get();
+  const openModel = modelOpener({ config: config.model, env, secrets });
+  registerBuiltins({ config, env, home, userHome, kernel, policy, asker, openModel, batches, permissions });
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 
   const select = (choice: ToolChoice) => platforms.select({ ...choice, plugins: plugins.map(({ name }) => name) });
-  const selection = select({ platform, toolsets, extra: tools.length > 0 ? [CUSTOM] : [] });
+  const extra = tools.length > 0 ? [CUSTOM] : [];
+  const selection = select({ platform, toolsets, extra });
   const { reuse } = config.sandbox;
   const principal = { owner: "local", workspace, selection, reuse: reuse ?? true };
+
+  async function loadBatches(): Promise<Batches> {
+    const { Batches } = await import("./runtime/batch/batches.ts");
+    const isCeiling = platform !== undefined || toolsets !== undefined;
+    const list = listOf(isCeiling ? selection : select({ platform: BATCH_PLATFORM, extra }));
+
+    return new Batches({
+      kernel,
+      policy,
+      principal,
+      asker,
+      openModel,
+      notify,
+      toolsets: { list, isCeiling },
+      select: (toolsets) => select({ toolsets }),
+      openQueue: async (url) =>
+        (await import("./backends/queue/bullmq_queue.ts")).openBullMqQueue(url, config.queue, notify),
+    });
+  }
 
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
   const directScope = setUp.use(new Scope(principal, asker));
@@ -119,7 +155,6 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       reuse,
       notify,
       mainToken: env.TALARIA_TOKEN,
-      asker: approve && asker,
     }),
   );
 
@@ -131,7 +166,17 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, asker, signal, onOutput }),
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
-    runs: runsOf(kernel, { principal, asker, isAttended: approve !== undefined }),
+    runs: runsOf(kernel, { principal, asker }),
+    async chat(options = {}) {
+      const { openChat } = await import("./runtime/chats/chat.ts");
+      return openChat({ kernel, openModel, config: config.agent, principal, asker }, options);
+    },
+    listChats: ({ limit = 20 } = {}) => kernel.chats.list(principal.owner, limit),
+    async *trajectories(options) {
+      yield* (await batches()).trajectories(options);
+    },
+    batch: async (options) => (await batches()).batch(options),
+    work: async (options) => (await batches()).work(options),
     fetch: (request) => http.fetch(request),
     serve: (options) => http.serve(options),
     listTools: ({ all = false } = {}) => listTools(registry, selection).filter((tool) => all || tool.enabled),

@@ -27,8 +27,8 @@ export class Keyboard {
     return line;
   }
 
-  /** Reads a line of any length, which the terminal's own editor would cut at 4 kB or less. Empty on Ctrl-D. */
-  async editLine(prompt: string, signal: AbortSignal): Promise<string> {
+  /** Reads a line of any length, which the terminal's own editor would cut at 4 kB or less. Nothing on Ctrl-D. */
+  async editLine(prompt: string, signal: AbortSignal, history: string[] = []): Promise<string | undefined> {
     const [{ createInterface }, { PassThrough }, { stderr }] = await Promise.all([
       import("node:readline"),
       import("node:stream"),
@@ -41,19 +41,20 @@ export class Keyboard {
     cleanUp.defer(() => terminal.setRaw(false));
 
     const input = new PassThrough();
-    const editor = createInterface({ input, output: stderr, prompt, terminal: true, historySize: 0 });
+    const editor = createInterface({ input, output: stderr, prompt, terminal: true, history });
     cleanUp.defer(() => editor.close());
 
     let line: string | undefined;
-    editor.once("line", (text) => line = text).once("close", () => line ??= "");
+    let isClosed = false;
+    editor.once("line", (text) => line = text).once("close", () => isClosed = true);
 
     for await (const text of this.#typed(() => editor.prompt(), signal)) {
       // The editor measures the whole line for each key, so a paste goes in as one piece.
       if (PASTE.test(text)) editor.write(text);
       else input.emit("data", text);
-      if (line !== undefined) break;
+      if (line !== undefined || isClosed) break;
     }
-    return line ?? "";
+    return line;
   }
 
   /** Yields each control character alone, and the text between them in pieces as it comes. */

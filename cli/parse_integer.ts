@@ -11,3 +11,8 @@ export function parseInteger(
 
   throw new UsageError(`${flag} takes a whole number from ${min} to ${max}, not "${text}".`);
 }
+
+/** The same, for a flag that counts something. */
+export function parseCount(text: string | undefined, flag: string): number | undefined {
+  return parseInteger(text, flag, { min: 1, max: 1_000_000_000 });
+}

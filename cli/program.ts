@@ -1,13 +1,12 @@
 import { Command } from "commander";
 import manifest from "../deno.json" with { type: "json" };
+import { addAgentCommands, withHyphens } from "./agent_commands.ts";
 import { EXIT } from "./exit_status.ts";
+import type { Handler } from "./handler.ts";
 import { stderr, stdout } from "./output.ts";
 import { addSharedFlags } from "./shared_flags.ts";
 
 const RUN_ID = "an id from `talaria runs list`";
-
-/** A command takes its flags, then its arguments, and gives the exit status. */
-type Handler = (flags: never, ...args: string[]) => Promise<number>;
 
 /** Parses the command line and runs the command. Each one's code is loaded only when it is the one asked for. */
 export async function runProgram(args: string[]): Promise<number> {
@@ -77,6 +76,8 @@ export async function runProgram(args: string[]): Promise<number> {
     .option("--new-token", "replace the token that was made at first start")
     .action(lazily(async () => (await import("./serve.ts")).serve));
 
+  addAgentCommands(program, lazily);
+
   const runs = program.command("runs").description("look at the journal, and take runs up again");
 
   runs.command("list")
@@ -119,6 +120,6 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("<value>", "text, or YAML such as 30, true or [a, b]")
     .action(lazily(async () => (await import("./config_set.ts")).configSet));
 
-  await program.parseAsync(args, { from: "user" });
+  await program.parseAsync(withHyphens(args, program), { from: "user" });
   return status;
 }

@@ -12,8 +12,8 @@ export function clarifierAt(keyboard: Keyboard): Clarify | undefined {
   return async (request, { signal }) => {
     stderr.line(describe(request));
 
-    const line = await keyboard.editLine("Answer: ", signal).finally(() => signal.aborted && stderr.line(""));
-    const typed = line.trim();
+    const line = await keyboard.editLine("Answer: ", signal).finally(() => signal.aborted && stderr.line("")) ?? "";
+    const typed = line?.trim() ?? "";
     if (typed === "") throw declined();
 
     return request.choices.find((_, index) => typed === String(index + 1)) ?? typed;

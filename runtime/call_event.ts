@@ -1,4 +1,5 @@
 import type { Scope } from "./scope.ts";
+import type { Intent } from "./tool.ts";
 import type { ErrorCode } from "./tool_error.ts";
 
 /** One finished call, as dispatch reports it. Nothing in it is masked yet. */
@@ -14,4 +15,11 @@ export interface CallEvent {
   duration_ms: number;
 }
 
-export type CallObserver = (event: CallEvent, scope: Scope) => void;
+/** What is too large to keep with the event. */
+export interface CallDetail {
+  /** Present if the tool was set to work. */
+  intent?: Intent;
+  result?: unknown;
+}
+
+export type CallObserver = (event: CallEvent, scope: Scope, detail: CallDetail) => void;

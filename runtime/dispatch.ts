@@ -1,5 +1,5 @@
 import { parseArguments, withoutDefaults } from "./arguments.ts";
-import type { CallEvent, CallObserver } from "./call_event.ts";
+import type { CallDetail, CallEvent, CallObserver } from "./call_event.ts";
 import type { Failure } from "./journal/entry.ts";
 import type { RunLog } from "./journal/run_log.ts";
 import { encodeData, stringifyJson } from "./json.ts";
@@ -30,6 +30,11 @@ export interface Call {
   onBegin?(): Promise<Disposable>;
 }
 
+interface Trail extends CallDetail {
+  event: CallEvent;
+  changedTheWorld: boolean;
+}
+
 /** The one door to every tool: enabled? → validate → policy → journal → run → journal. */
 export class Dispatcher {
   /** Told of each call that ends. */
@@ -50,14 +55,15 @@ export class Dispatcher {
   async dispatch(call: Call): Promise<string> {
     const { id, tool, args, log } = call;
     const event: CallEvent = { run_id: log.id, call: id, tool, arguments: null, duration_ms: 0 };
-    const trail = { event, changedTheWorld: false };
+    const trail: Trail = { event, changedTheWorld: false };
     const began = performance.now();
 
     try {
       log.append("call", id, callJson(tool, args));
       event.arguments = args ?? {};
 
-      const result = encodeData(await this.#perform(call, trail), "result");
+      trail.result = await this.#perform(call, trail);
+      const result = encodeData(trail.result, "result");
       log.append("result", id, result);
       return result;
     } catch (thrown) {
@@ -70,11 +76,11 @@ export class Dispatcher {
     } finally {
       event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
       if (trail.changedTheWorld) log.flush();
-      for (const observe of this.observers) observe(event, call.scope);
+      for (const observe of this.observers) observe(event, call.scope, trail);
     }
   }
 
-  async #perform(call: Call, trail: { event: CallEvent; changedTheWorld: boolean }): Promise<unknown> {
+  async #perform(call: Call, trail: Trail): Promise<unknown> {
     const { id, scope, signal, log, onBegin } = call;
 
     const service = call.fromScript ? this.#registry.services.get(call.tool) : undefined;
@@ -100,6 +106,7 @@ export class Dispatcher {
       trail.changedTheWorld = true;
     }
 
+    trail.intent = intent;
     const running = tool.run(args, { signal, scope, ...admitted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }

@@ -54,6 +54,15 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A copy whose JSON is the same for all values that are equal. */
+export function inKeyOrder(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inKeyOrder);
+  if (!isRecord(value)) return value;
+
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined).sort();
+  return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
+}
+
 /** Refuses deep nesting before anything recurses into it. */
 export function checkDepth(text: string, envelope = 0): void {
   if (text.length <= MAX_JSON_DEPTH) return;

@@ -1,3 +1,6 @@
+import { Agent } from "./agent/agent.ts";
+import type { AgentConfig } from "./agent/config.ts";
+import { ChatStore } from "./chats/chat_store.ts";
 import { Confinement } from "./confined/confinement.ts";
 import { Dispatcher } from "./dispatch.ts";
 import type { JournalConfig } from "./journal/config.ts";
@@ -18,7 +21,7 @@ import type { Secrets } from "./secrets.ts";
 import { Store } from "./store/store.ts";
 
 interface KernelOptions {
-  config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
+  config: { agent: AgentConfig; code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
   userHome: string;
   cacheDir: string;
@@ -35,11 +38,14 @@ export class Kernel implements AsyncDisposable {
   readonly secrets: Secrets;
   readonly store: Store;
   readonly journal: Journal;
+  readonly chats: ChatStore;
   readonly reaper: Reaper;
   readonly confinement: Confinement;
   readonly sandboxes: Sandboxes;
   readonly dispatcher: Dispatcher;
+  readonly sessions: Sessions;
   readonly runner: Runner;
+  readonly agent: Agent;
   readonly control: RunControl;
   readonly viewer: RunViewer;
   readonly #parts = new AsyncDisposableStack();
@@ -50,19 +56,21 @@ export class Kernel implements AsyncDisposable {
 
     this.store = this.#parts.use(new Store(home, config.journal));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal));
+    this.chats = new ChatStore(this.store, secrets);
     this.reaper = this.#parts.use(new Reaper());
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
     this.dispatcher = new Dispatcher(registry, gate);
+    this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 
-    const { sandboxes, dispatcher, journal } = this;
-    const sessions = this.#parts.use(new Sessions(sandboxes, this.store, config.code_execution));
+    const { sandboxes, sessions, dispatcher, journal } = this;
     this.runner = this.#parts.use(
       new Runner(
         { config: config.code_execution, sandboxes, sessions, bridge, dispatcher, secrets, userHome },
         journal,
       ),
     );
+    this.agent = new Agent(this.runner, secrets, config.agent.max_result_bytes);
     this.control = new RunControl(journal, this.runner, registry);
     this.viewer = new RunViewer(journal, secrets);
   }

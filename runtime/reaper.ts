@@ -12,18 +12,26 @@ while read -r change pid; do
 done
 for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done`;
 
+/** Commands may have taken away the permissions that removing a folder needs. */
+const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"`;
+
+interface Watcher {
+  process: Deno.ChildProcess;
+  input: WritableStreamDefaultWriter<Uint8Array>;
+}
+
 const encoder = new TextEncoder();
 
 /** Sees to it that no child outlives the host, even when the host is killed and the child is too busy to notice. */
 export class Reaper implements AsyncDisposable {
-  #watcher?: { process: Deno.ChildProcess; input: WritableStreamDefaultWriter<Uint8Array> };
+  #watcher?: Watcher;
 
   /**
    * Guards the process group that `pid` leads, which is to say a child spawned with `detached: true`. Give the child
    * no work before this resolves. Dispose of the result once the group is gone, as its number may be given out again.
    */
   async guard(pid: number): Promise<Disposable> {
-    this.#watcher ??= startWatcher();
+    this.#watcher ??= startWatcher(WATCH_LOOP);
     await this.#tell(`+ ${pid}\n`);
     return { [Symbol.dispose]: () => void this.#tell(`- ${pid}\n`) };
   }
@@ -34,14 +42,17 @@ export class Reaper implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    if (!this.#watcher) return;
-
-    const { process, input } = this.#watcher;
+    const watcher = this.#watcher;
     this.#watcher = undefined;
-    process.ref();
-    await input.close().catch(() => {});
-    await process.status;
+    if (watcher) await release(watcher);
   }
+}
+
+/** A new private folder. It is removed when it is disposed of, or when the host ends, however that happens. */
+export async function temporaryFolder(prefix: string): Promise<{ path: string } & AsyncDisposable> {
+  const path = await Deno.realPath(await Deno.makeTempDir({ prefix }));
+  const watcher = startWatcher(REMOVE_AT_END, path);
+  return { path, [Symbol.asyncDispose]: () => release(watcher) };
 }
 
 /** Kills a process group, and says whether there was one. */
@@ -54,9 +65,15 @@ export function killGroup(pid: number): boolean {
   }
 }
 
-function startWatcher(): { process: Deno.ChildProcess; input: WritableStreamDefaultWriter<Uint8Array> } {
+async function release({ process, input }: Watcher): Promise<void> {
+  process.ref();
+  await input.close().catch(() => {});
+  await process.status;
+}
+
+function startWatcher(script: string, ...args: string[]): Watcher {
   const process = new Deno.Command("/bin/sh", {
-    args: ["-c", WATCH_LOOP, "talaria-reaper"],
+    args: ["-c", script, "talaria-reaper", ...args],
     cwd: "/",
     clearEnv: true,
     detached: true,

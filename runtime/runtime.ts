@@ -1,4 +1,9 @@
+import type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./batch/options.ts";
+import type { BatchSummary } from "./batch/statistics.ts";
+import type { Trajectory } from "./batch/trajectory.ts";
 import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
+import type { Chat, ChatOptions } from "./chats/chat.ts";
+import type { ChatSummary } from "./chats/chat_store.ts";
 import type { Verdict } from "./policy/verdict.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
@@ -47,6 +52,21 @@ export interface Runtime extends AsyncDisposable {
 
   /** The journal. */
   readonly runs: Runs;
+
+  /** Starts a chat with a model, or resumes one. Throws a `ConfigError` if no model is set up. */
+  chat(options?: ChatOptions): Promise<Chat>;
+
+  /** The stored chats, latest first; by default 20. */
+  listChats(options?: { limit?: number }): ChatSummary[];
+
+  /** Runs rows, and gives each one's trajectory as it ends. Leaving the loop cancels the rows under way. */
+  trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory>;
+
+  /** Runs a dataset into a folder, from which it can be resumed. */
+  batch(options: BatchOptions): Promise<BatchSummary>;
+
+  /** Runs the rows that batches put in a queue, until its signal aborts. */
+  work(options: WorkerOptions): Promise<void>;
 
   /** The HTTP API, to mount in any server. */
   fetch(request: Request): Promise<Response>;

@@ -1,3 +1,4 @@
+import type { Model } from "./agent/model.ts";
 import type { Asker } from "./policy/asker.ts";
 import type { Tenant } from "./sandbox/pool.ts";
 import type { Tool } from "./tool.ts";
@@ -19,6 +20,18 @@ export interface Principal {
   readonly selection: Selection;
   /** Whether a sandbox process may serve more than one of its runs. */
   readonly reuse: boolean;
+  /** A trust domain that it shares with others, as the rows of a batch do. By default it has its own. */
+  readonly domain?: string;
+  /** A pool of sandboxes to use in place of the common one. */
+  readonly pool?: string;
+  /** A folder around its workspace and those of its like, so that one process can serve the files of them all. */
+  readonly enclosure?: string;
+  /** The model at work, if one is. */
+  readonly model?: Model;
+  /** The id of the chat that the work is part of, if it is. */
+  readonly chat?: string;
+  /** The scopes that delegated this work, outermost first. */
+  readonly ancestors?: readonly Scope[];
 }
 
 /** A list of names that selects the same tools again. */
@@ -27,8 +40,8 @@ export function listOf({ named, safe }: Selection): string[] {
 }
 
 /** A script can control later runs in its process, so those must have the same owner and no more rights. */
-export function tenantOf({ owner, workspace, selection, reuse }: Principal): Tenant {
-  return { domain: JSON.stringify([owner, workspace, listOf(selection)]), reuse };
+export function tenantOf({ owner, workspace, selection, reuse, domain, pool }: Principal): Tenant {
+  return { domain: domain ?? JSON.stringify([owner, workspace, listOf(selection)]), reuse, pool };
 }
 
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */

@@ -1,7 +1,10 @@
 import { confinedFiles } from "../backends/files/confined_files.ts";
 import { ripgrepSearch } from "../backends/files/ripgrep_search.ts";
 import { localTerminal } from "../backends/terminal/local_terminal.ts";
+import type { OpenModel } from "../runtime/agent/model.ts";
+import type { Batches } from "../runtime/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
+import type { Asker } from "../runtime/policy/asker.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { Scope } from "../runtime/scope.ts";
 import { describeService } from "../runtime/stubs/describe_service.ts";
@@ -11,10 +14,14 @@ import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
+import { delegationTools } from "./delegation/mod.ts";
 import { fileService } from "./file/file_service.ts";
 import { type FileToolNeeds, fileTools } from "./file/mod.ts";
 import { memoryTools } from "./memory/mod.ts";
+import { moaTools } from "./moa/mod.ts";
 import type { ToolsetName } from "./presets.ts";
+import { rlTools } from "./rl/mod.ts";
+import { sessionSearchTools } from "./session_search/mod.ts";
 import { skillsTools } from "./skills/mod.ts";
 import { terminalTools } from "./terminal/mod.ts";
 import { todoTools } from "./todo/mod.ts";
@@ -27,13 +34,16 @@ interface Needs {
   userHome: string;
   kernel: Kernel;
   policy: Policy;
+  asker: Asker;
+  openModel: OpenModel;
+  batches(): Promise<Batches>;
   permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** Registers the toolsets and services that come with Talaria, on the backends that the config chooses. */
 export function registerBuiltins(needs: Needs): void {
-  const { config, env, home, userHome, policy, permissions } = needs;
-  const { registry, secrets, confinement, reaper, runner, dispatcher } = needs.kernel;
+  const { config, env, home, userHome, kernel, policy, asker, openModel, batches, permissions } = needs;
+  const { registry, secrets, confinement, reaper, runner, dispatcher } = kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
@@ -56,7 +66,11 @@ export function registerBuiltins(needs: Needs): void {
     skills: skillsTools({ home }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
+    session_search: sessionSearchTools(kernel),
     clarify: clarifyTools(),
+    delegation: delegationTools({ config: config.delegation, kernel, openModel, asker }),
+    moa: moaTools({ config: config.moa, openModel, secrets }),
+    rl: rlTools({ config: config.rl, home, kernel, batches }),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 

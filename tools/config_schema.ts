@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { modelConfig } from "../backends/model/config.ts";
+import { queueConfig } from "../backends/queue/config.ts";
 import { terminalConfig } from "../backends/terminal/config.ts";
 import type { ConfigLocation, LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
@@ -8,8 +10,11 @@ import { policyConfig } from "../runtime/policy/config.ts";
 import { codeExecutionConfig } from "../runtime/runs/config.ts";
 import { sandboxConfig } from "../runtime/sandbox/config.ts";
 import { Secrets } from "../runtime/secrets.ts";
+import { delegationConfig } from "./delegation/config.ts";
 import { memoryConfig } from "./memory/config.ts";
+import { moaConfig } from "./moa/mod.ts";
 import { platformsConfig } from "./platforms.ts";
+import { rlConfig } from "./rl/config.ts";
 
 /** All of `config.yaml`. Each section is declared beside the code that reads it. */
 export const configSchema = z.strictObject({
@@ -18,7 +23,12 @@ export const configSchema = z.strictObject({
   plugins: pluginsConfig,
   code_execution: codeExecutionConfig,
   journal: journalConfig,
+  model: modelConfig,
+  delegation: delegationConfig,
   memory: memoryConfig,
+  moa: moaConfig,
+  queue: queueConfig,
+  rl: rlConfig,
   server: serverConfig,
   sandbox: sandboxConfig,
   terminal: terminalConfig,
@@ -33,6 +43,9 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const secrets = new Secrets({ secrets: dotenv, env, passed });
 
   for (const [name, { token }] of Object.entries(config.server.tokens)) secrets.add(`token ${name}`, token);
+  for (const section of ["model", "delegation"] as const) {
+    secrets.add(`${section}.api_key`, config[section].api_key ?? "");
+  }
   return secrets;
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { agentConfig } from "../runtime/agent/config.ts";
 import { ConfigError } from "../runtime/config/config_error.ts";
 import { nearest } from "../runtime/nearest.ts";
 import type { Notify } from "../runtime/notice.ts";
@@ -16,6 +17,7 @@ export const platformsConfig = z.object({
   platform_toolsets: namesByPlatform.default({})
     .describe('Hermes\' spelling of toolsets, with platforms named without "hermes-".'),
   agent: z.strictObject({
+    ...agentConfig.shape,
     disabled_toolsets: names.default([]).describe("Toolsets and tools to leave out on every platform."),
   }).prefault({}),
 });

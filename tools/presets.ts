@@ -31,6 +31,7 @@ export const TOOLSETS = [
 export type ToolsetName = typeof TOOLSETS[number];
 
 export const DEFAULT_PLATFORM = "hermes-cli";
+export const BATCH_PLATFORM = "hermes-batch";
 
 const TELEGRAM = ["web", "search", "terminal", "file", "vision", "skills", "memory", "todo", "messaging"];
 const DISCORD = [...TELEGRAM, "discord", "tts"];

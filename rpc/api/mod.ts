@@ -3,7 +3,6 @@ import { z } from "zod";
 import manifest from "../../deno.json" with { type: "json" };
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { Notify } from "../../runtime/notice.ts";
-import type { Asker } from "../../runtime/policy/asker.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
@@ -18,8 +17,6 @@ const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
 export interface ApiNeeds extends Omit<AccessNeeds, "store"> {
   kernel: Kernel;
-  /** Not read: the gate knows which callbacks there are. */
-  asker?: Asker;
 }
 
 /** The public HTTP API. */

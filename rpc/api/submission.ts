@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
-import { isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
+import { inKeyOrder, isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
 import type { Registry } from "../../runtime/registry.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
@@ -89,12 +89,4 @@ export function idempotencyOf(
   }
 
   return { key, hash: createHash("sha256").update(stringifyJson(inKeyOrder(run))).digest("hex") };
-}
-
-function inKeyOrder(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(inKeyOrder);
-  if (!isRecord(value)) return value;
-
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined).sort();
-  return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
 }

@@ -28,7 +28,7 @@ export function withUnixLineEnds(text: string): string {
 }
 
 /** Without a mark, UTF-16 shows in the zero half of its first character, which in code and config is ASCII. */
-function detectEncoding([first, second]: Uint8Array): string {
+export function detectEncoding([first, second]: Uint8Array): string {
   if (first === 0xff && second === 0xfe) return "utf-16le";
   if (first === 0xfe && second === 0xff) return "utf-16be";
   if (first && second === 0) return "utf-16le";

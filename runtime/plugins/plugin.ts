@@ -74,13 +74,16 @@ export class Plugin {
   }
 
   /** What the policy allows, narrowed to the effects of those of its tools that are enabled. */
-  permissions(scope: Pick<Scope, "workspace" | "selection">): Permissions {
+  permissions(scope: Scope): Permissions {
     const effects = this.#tools.filter(({ name }) => scope.selection.tools.has(name)).flatMap((tool) => tool.effects);
     const { policy } = this.#needs;
     const permissions = narrowed(policy.permissions(scope), effects);
 
     // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
-    const denyWrite = [...permissions.denyWrite, ...policy.territory(scope.workspace).gitFolders];
+    const denyWrite = [
+      ...permissions.denyWrite,
+      ...policy.territory(scope.principal.enclosure ?? scope.workspace).gitFolders,
+    ];
     return this.#withOwn({ ...permissions, denyWrite });
   }
 

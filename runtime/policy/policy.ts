@@ -88,8 +88,8 @@ export class Policy {
   }
 
   /** The policy as a set of Deno permissions: the most that any tool's process holds without an approval. */
-  permissions({ workspace, selection }: Place): Permissions {
-    return this.territory(workspace).permissions(selection);
+  permissions({ workspace, selection, principal }: Scope): Permissions {
+    return this.territory(principal.enclosure ?? workspace).permissions(selection);
   }
 
   get rules(): Rules["lists"] {
@@ -101,6 +101,11 @@ export class Policy {
       workspace,
       () => new Territory(workspace, this.#landmarks, this.#allowed),
     );
+  }
+
+  /** Lets go of what it knows of a workspace that is gone. */
+  forget(workspace: string): void {
+    this.#territories.delete(workspace);
   }
 
   /** Stops asking about a subject, and gives the setting under `approval` that would make that last. */

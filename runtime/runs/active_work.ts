@@ -27,6 +27,15 @@ export class ActiveWork implements AsyncDisposable {
     }
   }
 
+  /** Tracks work that ends soon once the signal that it is given aborts. */
+  async run<Result>(work: (signal: AbortSignal) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    this.checkOpen();
+
+    const cancel = new AbortController();
+    if (signal?.aborted) cancel.abort();
+    return await this.track(crypto.randomUUID(), { done: work(cancel.signal), stop: () => cancel.abort() }, signal);
+  }
+
   stop(id: string): void {
     this.#work.get(id)?.stop();
   }

@@ -138,7 +138,7 @@ export class Run implements ScriptHost {
 
   async #reachEnd(): Promise<Ending> {
     const { signal } = this.#stop;
-    const { request: { script: { language, session: name, reset = false } }, tenant } = this.#options;
+    const { request: { script: { language, session: name, reset = false }, workspace }, tenant } = this.#options;
     const { sandboxes, sessions } = this.#services;
 
     const onLost = (reason: string) => {
@@ -149,8 +149,8 @@ export class Run implements ScriptHost {
 
     try {
       return name === undefined
-        ? await sandboxes.poolFor(language).use(tenant, signal, this.#runIn)
-        : await sessions.use({ name, language, tenant, reset, signal, onLost }, this.#runIn);
+        ? await sandboxes.poolFor(language, tenant).use(tenant, signal, this.#runIn)
+        : await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, this.#runIn);
     } catch (error) {
       return signal.aborted ? signal.reason as Ending : endingOf(ToolError.from(error));
     }

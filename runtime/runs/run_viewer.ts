@@ -82,9 +82,43 @@ export class RunViewer {
       inputs,
       created_at: isoTime(run.created_at),
       resumable: session === undefined && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
-      calls: this.#calls(run, approvals),
+      calls: this.calls(run, approvals),
       approvals,
     };
+  }
+
+  calls(run: RunRow, approvals: ApprovalView[] = []): CallView[] {
+    const calls = new Map<number, CallView>();
+    const unfinished = run.host === null ? "interrupted" : "running";
+
+    for (
+      const entry of this.#journal.index.entries(run.number, {
+        kinds: ["call", "verdict", "result", "failure"],
+        clip: CLIP_CHARS,
+      })
+    ) {
+      const { kind, call: id, at } = entry;
+      const data = this.#read(entry);
+
+      if (kind === "call") {
+        calls.set(id, { id, ...shownCall(data), status: unfinished, started_at: isoTime(at), duration_ms: null });
+      }
+      const call = calls.get(id);
+      if (!call) continue;
+
+      const duration_ms = at - Date.parse(call.started_at);
+      if (kind === "verdict") Object.assign(call, data);
+      if (kind === "result") {
+        Object.assign(call, { status: "success", result: abridged(data), error: undefined, duration_ms });
+      }
+      if (kind !== "failure") continue;
+
+      const { cancelled, ...error } = data as Failure;
+      Object.assign(call, cancelled ? { status: "interrupted" } : { status: "error", error, duration_ms });
+    }
+
+    for (const { call } of approvals) Object.assign(calls.get(call) ?? {}, { status: "awaiting_approval" });
+    return [...calls.values()];
   }
 
   approvals(owner: string): ApprovalView[] {
@@ -131,40 +165,6 @@ export class RunViewer {
 
     const { cancelled, ...error } = data as Failure;
     return cancelled ? undefined : { id, event: "result", data: { id: call, at, error } };
-  }
-
-  #calls(run: RunRow, approvals: ApprovalView[]): CallView[] {
-    const calls = new Map<number, CallView>();
-    const unfinished = run.host === null ? "interrupted" : "running";
-
-    for (
-      const entry of this.#journal.index.entries(run.number, {
-        kinds: ["call", "verdict", "result", "failure"],
-        clip: CLIP_CHARS,
-      })
-    ) {
-      const { kind, call: id, at } = entry;
-      const data = this.#read(entry);
-
-      if (kind === "call") {
-        calls.set(id, { id, ...shownCall(data), status: unfinished, started_at: isoTime(at), duration_ms: null });
-      }
-      const call = calls.get(id);
-      if (!call) continue;
-
-      const duration_ms = at - Date.parse(call.started_at);
-      if (kind === "verdict") Object.assign(call, data);
-      if (kind === "result") {
-        Object.assign(call, { status: "success", result: abridged(data), error: undefined, duration_ms });
-      }
-      if (kind !== "failure") continue;
-
-      const { cancelled, ...error } = data as Failure;
-      Object.assign(call, cancelled ? { status: "interrupted" } : { status: "error", error, duration_ms });
-    }
-
-    for (const { call } of approvals) Object.assign(calls.get(call) ?? {}, { status: "awaiting_approval" });
-    return [...calls.values()];
   }
 
   #read({ kind, data }: Entry): unknown {

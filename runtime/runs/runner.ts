@@ -75,7 +75,7 @@ export class Runner implements AsyncDisposable {
     checkLimits(asked);
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
-    sandboxes.poolFor(script.language).checkRoom();
+    sandboxes.poolFor(script.language, context.principal).checkRoom();
     if (script.session !== undefined) sessions.checkRoom();
 
     const request: RunRequest = {

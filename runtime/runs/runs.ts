@@ -30,8 +30,6 @@ export interface Runs {
 interface Operator {
   principal: Principal;
   asker: Asker;
-  /** Not read: the gate knows which callbacks there are. */
-  isAttended?: boolean;
 }
 
 export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker }: Operator): Runs {

@@ -13,6 +13,7 @@ export interface SessionUse {
   name: string;
   language: Language;
   tenant: Tenant;
+  workspace: string;
   /** Start with an empty interpreter. */
   reset: boolean;
   signal: AbortSignal;
@@ -21,13 +22,14 @@ export interface SessionUse {
 }
 
 interface Kept {
+  workspace: string;
   /** Absent while the first run waits for a process. */
   sandbox?: Sandbox;
   /** Absent while a run is using it. */
   idleTimer?: ReturnType<typeof setTimeout>;
 }
 
-/** Interpreters that are kept from run to run. Each is its name's within one trust domain and one engine. */
+/** Interpreters that are kept from run to run. Each is its name's within one trust domain, workspace and engine. */
 export class Sessions implements AsyncDisposable {
   readonly #sandboxes: Sandboxes;
   readonly #store: Store;
@@ -51,7 +53,7 @@ export class Sessions implements AsyncDisposable {
 
   /** Lends a session's interpreter to `work`, once the earlier runs of that session are done. */
   async use<Result>(use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
-    const key = JSON.stringify([use.tenant.domain, engineOf(use.language), use.name]);
+    const key = JSON.stringify([use.tenant.domain, use.workspace, engineOf(use.language), use.name]);
 
     this.#pending++;
     try {
@@ -59,6 +61,13 @@ export class Sessions implements AsyncDisposable {
     } finally {
       this.#pending--;
     }
+  }
+
+  /** Ends the sessions of a workspace that is going away. */
+  async endIn(workspace: string): Promise<void> {
+    await Promise.all(
+      this.#kept.entries().flatMap(([key, kept]) => kept.workspace === workspace ? [this.#drop(key)] : []),
+    );
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -75,7 +84,7 @@ export class Sessions implements AsyncDisposable {
     this.#kept.set(key, kept);
 
     try {
-      kept.sandbox ??= await this.#sandboxes.poolFor(use.language).take(use.tenant, use.signal);
+      kept.sandbox ??= await this.#sandboxes.poolFor(use.language, use.tenant).take(use.tenant, use.signal);
       return await work(kept.sandbox);
     } finally {
       if (await kept.sandbox?.readyAgain()) this.#rest(key, kept);
@@ -83,7 +92,7 @@ export class Sessions implements AsyncDisposable {
     }
   }
 
-  #open(key: string, { reset, onLost }: SessionUse): Kept {
+  #open(key: string, { workspace, reset, onLost }: SessionUse): Kept {
     const { max_session_kernels: limit } = this.#config;
 
     if (this.#kept.size >= limit) {
@@ -105,7 +114,7 @@ export class Sessions implements AsyncDisposable {
       key,
       Date.now(),
     );
-    return {};
+    return { workspace };
   }
 
   #rest(key: string, kept: Kept): void {

@@ -10,6 +10,8 @@ export interface Tenant {
   domain: string;
   /** Whether the process may serve the domain again. */
   reuse: boolean;
+  /** The pool that serves it, if not the common one. */
+  pool?: string;
 }
 
 interface Idle {

@@ -8,7 +8,7 @@ import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
 import { type Engine, guestFolder, sandboxCommand } from "./launch.ts";
 import type { PackageCache } from "./package_cache.ts";
-import { Pool } from "./pool.ts";
+import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
 import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
 
@@ -28,7 +28,7 @@ export class Sandboxes implements AsyncDisposable {
   readonly memoryBytes: number;
   readonly maxQueue: number;
   readonly #options: SandboxesOptions;
-  readonly #pools = new Map<Engine, Pool>();
+  readonly #pools = new Map<string, Pool>();
   #pythonCache?: Promise<SnapshotCache | PackageCache>;
 
   constructor(options: SandboxesOptions) {
@@ -42,14 +42,11 @@ export class Sandboxes implements AsyncDisposable {
     return this.#pools.values().reduce((sum, pool) => sum + pool.size, 0);
   }
 
-  poolFor(language: Language): Pool {
+  poolFor(language: Language, { pool = "common" }: Pick<Tenant, "pool"> = {}): Pool {
     const engine = engineOf(language);
+    const start = engine === "python" ? this.#startPython : this.#startJavaScript;
 
-    if (!this.#pools.has(engine)) {
-      const start = engine === "python" ? this.#startPython : this.#startJavaScript;
-      this.#pools.set(engine, new Pool(start, this.#options.config));
-    }
-    return this.#pools.get(engine)!;
+    return this.#pools.getOrInsertComputed(`${engine} ${pool}`, () => new Pool(start, this.#options.config));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,0 +1,26 @@
+import type { Model, ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
+import { ConfigError } from "../../runtime/config/config_error.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import type { ModelConfig } from "./config.ts";
+import { resolveEndpoint } from "./endpoint.ts";
+
+interface Needs {
+  config: ModelConfig;
+  env: Readonly<Record<string, string>>;
+  secrets: Secrets;
+}
+
+/** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
+export function modelOpener({ config, env, secrets }: Needs): OpenModel {
+  return (choice: ModelChoice = {}) => {
+    const name = choice.model || config.default;
+    if (!name) throw new ConfigError("No model is chosen. Run `talaria model`, set model.default, or pass --model.");
+
+    const endpoint = resolveEndpoint(choice, config, env);
+    if (choice.apiKey) secrets.add("api_key", choice.apiKey);
+
+    let loaded: Promise<Pick<Model, "reply">> | undefined;
+    const load = async () => new (await import("./sdk_model.ts")).SdkModel({ name, endpoint, choice, config });
+    return { name, choice, reply: async (request) => await (await (loaded ??= load())).reply(request) };
+  };
+}

@@ -1,0 +1,63 @@
+/** What to make of a request that failed. */
+
+import { APICallError } from "ai";
+import { isRecord } from "../../runtime/json.ts";
+import type { ModelConfig } from "./config.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+const MAX_BACKOFF_SECONDS = 60;
+
+/** A provider that asks for more than this is out of quota, and waiting would look like a hang. */
+const MAX_RETRY_AFTER_SECONDS = 900;
+
+const MAX_QUOTED_CHARS = 500;
+
+/** How long to wait before trying again, or `undefined` to give up. A broken connection or stream is worth a retry. */
+export function secondsBeforeRetry(error: unknown, retries: number, config: ModelConfig): number | undefined {
+  const refusal = refusalIn(error);
+  if (retries >= config.max_retries || refusal?.isRetryable === false) return undefined;
+
+  // Jitter keeps the rows of a batch from all coming back at once.
+  const backoff = Math.min(config.retry_seconds * 2 ** retries, MAX_BACKOFF_SECONDS) * (1 - Math.random() / 4);
+  const asked = retryAfter(refusal?.responseHeaders);
+  if (asked === undefined) return backoff;
+  return asked > MAX_RETRY_AFTER_SECONDS ? undefined : asked + backoff / 10;
+}
+
+export function explain(error: unknown, { baseUrl, keyName }: Endpoint): string {
+  const place = `The model at ${new URL(baseUrl).origin}`;
+  const refusal = refusalIn(error);
+  if (!refusal) return `${place} failed: ${sentence(innermostMessage(error))}`;
+
+  const { statusCode: status, message, responseBody, responseHeaders, data } = refusal;
+  const said = `${place} answered ${status}: ${sentence(data === undefined && responseBody ? responseBody : message)}`;
+  const wait = retryAfter(responseHeaders) ?? 0;
+
+  if (status === 401 || status === 403) return `${said} Check ${keyName}, or model.api_key.`;
+  if (status === 404) return `${said} Check the model's name, and the base URL, which usually ends in /v1.`;
+  return wait > MAX_RETRY_AFTER_SECONDS ? `${said} It asks for a wait of ${Math.round(wait)} s.` : said;
+}
+
+function refusalIn(error: unknown): APICallError | undefined {
+  return APICallError.isInstance(error) && (error.statusCode ?? 0) >= 400 ? error : undefined;
+}
+
+/** In seconds. The header holds either those or a date. */
+function retryAfter(headers: Record<string, string> = {}): number | undefined {
+  const { "retry-after-ms": milliseconds, "retry-after": given = "" } = headers;
+
+  const readings = [Number(milliseconds) / 1000, Number(given || NaN), (Date.parse(given) - Date.now()) / 1000];
+  const seconds = readings.find(Number.isFinite);
+  return seconds === undefined ? undefined : Math.max(0, seconds);
+}
+
+/** "Connection refused" says more than the "fetch failed" around it. Errors inside a stream are plain objects. */
+function innermostMessage(error: unknown): string {
+  if (!isRecord(error)) return String(error);
+  if (error.cause instanceof Error) return innermostMessage(error.cause);
+  return typeof error.message === "string" ? error.message : JSON.stringify(error);
+}
+
+function sentence(text: string): string {
+  return text.replace(/\s+/g, " ").trim().slice(0, MAX_QUOTED_CHARS).toWellFormed().replace(/(?<![.?!])$/, ".");
+}

@@ -1,0 +1,109 @@
+import { defaultSettingsMiddleware, type JSONValue, wrapLanguageModel } from "ai";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelChoice, ModelRequest, Reply } from "../../runtime/agent/model.ts";
+import type { ModelConfig } from "./config.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { fetchAsStream } from "./fetch_as_stream.ts";
+import { explain, secondsBeforeRetry } from "./model_failure.ts";
+import { readReply } from "./read_reply.ts";
+import { type SdkLanguageModel, sdkPrompt, sdkTools } from "./sdk_prompt.ts";
+
+interface Options {
+  name: string;
+  endpoint: Endpoint;
+  choice: ModelChoice;
+  config: ModelConfig;
+}
+
+/**
+ * A model behind one of the AI SDK's providers. It reads the provider's own stream, not `streamText`'s, because that
+ * has a call's arguments as the model wrote them: malformed ones, and integers of any size.
+ */
+export class SdkModel {
+  readonly #options: Options;
+  readonly #model: Promise<SdkLanguageModel>;
+
+  constructor(options: Options) {
+    this.#options = options;
+    this.#model = connect(options);
+  }
+
+  async reply(request: ModelRequest): Promise<Reply> {
+    const { config, endpoint } = this.#options;
+    const { signal, onEvent } = request;
+
+    for (let retries = 0;; retries++) {
+      try {
+        return await this.#attempt(request);
+      } catch (cause) {
+        signal.throwIfAborted();
+
+        const reason = explain(cause, endpoint);
+        const seconds = secondsBeforeRetry(cause, retries, config);
+        if (seconds === undefined) {
+          throw new Error(retries === 0 ? reason : `${reason} That was the last of ${retries + 1} tries.`, { cause });
+        }
+
+        onEvent?.({ type: "retry", reason, seconds });
+        await sleep(seconds * 1000, undefined, { signal });
+      }
+    }
+  }
+
+  async #attempt(request: ModelRequest): Promise<Reply> {
+    const { config: { timeout }, choice, endpoint } = this.#options;
+    const { signal, temperature, onEvent } = request;
+    const model = await this.#model;
+    signal.throwIfAborted();
+
+    const stop = new AbortController();
+    const cancel = () => stop.abort(signal.reason);
+    const giveUp = () => stop.abort(new Error(`Nothing came for ${timeout} s (model.timeout)`));
+    let silence = setTimeout(giveUp, timeout * 1000);
+    const onPart = () => {
+      clearTimeout(silence);
+      silence = setTimeout(giveUp, timeout * 1000);
+    };
+    signal.addEventListener("abort", cancel);
+
+    try {
+      const { stream } = await model.doStream({
+        prompt: sdkPrompt(request, endpoint.mode),
+        tools: sdkTools(request),
+        temperature,
+        reasoning: choice.reasoningEffort,
+        abortSignal: stop.signal,
+      });
+      return await readReply(stream, { onEvent, onPart });
+    } catch (error) {
+      throw stop.signal.aborted ? stop.signal.reason : error;
+    } finally {
+      clearTimeout(silence);
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+}
+
+async function connect({ name, endpoint, choice, config }: Options): Promise<SdkLanguageModel> {
+  const settings = {
+    maxOutputTokens: choice.maxTokens ?? config.max_tokens,
+    providerOptions: { compatible: { ...config.extra_body, ...choice.extraBody } as Record<string, JSONValue> },
+  };
+  return wrapLanguageModel({
+    model: await providerModel(name, endpoint),
+    middleware: defaultSettingsMiddleware({ settings }),
+  });
+}
+
+async function providerModel(name: string, { mode, baseUrl: baseURL, apiKey }: Endpoint): Promise<SdkLanguageModel> {
+  if (mode === "anthropic_messages") {
+    // Given no key at all, the provider would look for one in the environment.
+    const { createAnthropic } = await import("@ai-sdk/anthropic");
+    return createAnthropic({ baseURL, apiKey: apiKey ?? "" })(name);
+  }
+
+  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+  return createOpenAICompatible({ name: "compatible", baseURL, apiKey, includeUsage: true, fetch: fetchAsStream })(
+    name,
+  );
+}

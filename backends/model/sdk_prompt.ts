@@ -1,0 +1,67 @@
+/** A request in the AI SDK's terms. */
+
+import type { wrapLanguageModel } from "ai";
+import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/agent/message.ts";
+import type { ModelRequest } from "../../runtime/agent/model.ts";
+import { isRecord } from "../../runtime/json.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+export type SdkLanguageModel = ReturnType<typeof wrapLanguageModel>;
+
+type CallOptions = Parameters<SdkLanguageModel["doStream"]>[0];
+type SdkMessage = CallOptions["prompt"][number];
+type Mode = Endpoint["mode"];
+
+export function sdkPrompt({ system, messages }: ModelRequest, mode: Mode): SdkMessage[] {
+  const conversation = messages.map((message) => sdkMessage(message, mode));
+  return system ? [{ role: "system", content: system }, ...conversation] : conversation;
+}
+
+export function sdkTools({ tools = [] }: ModelRequest): CallOptions["tools"] {
+  if (tools.length === 0) return undefined;
+  return tools.map(({ name, description, input_schema }) => ({
+    type: "function",
+    name,
+    description,
+    inputSchema: input_schema,
+  }));
+}
+
+function sdkMessage(message: Message, mode: Mode): SdkMessage {
+  if (message.role === "user") return { role: "user", content: [{ type: "text", text: message.content }] };
+  if (message.role === "assistant") return sdkAssistantMessage(message, mode);
+
+  const { tool_call_id: toolCallId, name: toolName, content: value, failed } = message;
+  const output = { type: failed ? "error-text" as const : "text" as const, value };
+  return { role: "tool", content: [{ type: "tool-result", toolCallId, toolName, output }] };
+}
+
+function sdkAssistantMessage({ reasoning, content, tool_calls }: AssistantMessage, mode: Mode): SdkMessage {
+  const sentBack = (data?: ProviderData) => ({ providerOptions: data as SdkMessage["providerOptions"] });
+
+  return {
+    role: "assistant",
+    content: [
+      ...reasoning.map(({ text, provider_data }) => ({ type: "reasoning" as const, text, ...sentBack(provider_data) })),
+      ...content.trim() ? [{ type: "text" as const, text: content }] : [],
+      ...tool_calls.map((call) => ({
+        type: "tool-call" as const,
+        toolCallId: call.id,
+        toolName: call.name,
+        input: inputOf(call, mode),
+        ...sentBack(call.provider_data),
+      })),
+    ],
+  };
+}
+
+/** Providers refuse a history with malformed arguments. The error that answered such a call quotes them instead. */
+function inputOf(call: ToolCall, mode: Mode): unknown {
+  try {
+    const parsed = JSON.parse(call.arguments);
+    if (!isRecord(parsed)) return {};
+    return mode === "chat_completions" ? call.arguments : parsed;
+  } catch {
+    return {};
+  }
+}

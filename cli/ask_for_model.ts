@@ -1,0 +1,46 @@
+import process from "node:process";
+import { autocomplete, isCancel, password, select, text } from "@clack/prompts";
+import type { ModelChoice } from "../mod.ts";
+import type { LoadedConfig } from "../runtime/config/load_config.ts";
+import type { Config } from "../tools/config_schema.ts";
+import { listModels, PROVIDERS } from "../tools/model_settings.ts";
+
+const ON_STDERR = { output: process.stderr };
+const CUSTOM = { value: "custom", hint: "any OpenAI-compatible endpoint, such as a local server" };
+
+/** Asks for a provider, its key if that is missing, and a model. Gives `undefined` if the user cancels. */
+export async function askForModel({ config, env }: LoadedConfig<Config>): Promise<ModelChoice | undefined> {
+  const provider = await select({
+    ...ON_STDERR,
+    message: "Which provider?",
+    options: [...Object.keys(PROVIDERS).map((value) => ({ value })), CUSTOM],
+    initialValue: config.model.base_url ? CUSTOM.value : config.model.provider,
+  });
+  if (isCancel(provider)) return undefined;
+
+  const keyName = PROVIDERS[provider]?.keyName;
+  const baseUrl = keyName ? undefined : await text({
+    ...ON_STDERR,
+    message: "Its base URL",
+    placeholder: "http://localhost:8080/v1",
+    initialValue: config.model.base_url,
+    validate: (url = "") => /^https?:\/\/./.test(url) ? undefined : "It starts with http:// or https://.",
+  });
+  if (isCancel(baseUrl)) return undefined;
+
+  const apiKey = keyName && env[keyName] ? undefined : await password({
+    ...ON_STDERR,
+    message: keyName ? `Your key, to be saved as ${keyName}` : "Its key, if it needs one",
+    validate: (key) => keyName && !key?.trim() ? "This provider needs a key." : undefined,
+  });
+  if (isCancel(apiKey)) return undefined;
+
+  const choice = { provider, baseUrl, apiKey: apiKey?.trim() };
+  const names = await listModels(choice, config.model, env);
+  const question = { ...ON_STDERR, message: "Which model?" };
+
+  const model = names.length > 0
+    ? await autocomplete({ ...question, options: names.map((value) => ({ value })), maxItems: 12 })
+    : await text({ ...question, validate: (name) => name?.trim() ? undefined : "Give its name." });
+  return isCancel(model) ? undefined : { ...choice, model };
+}

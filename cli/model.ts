@@ -1,0 +1,59 @@
+import { ConfigError, type ModelChoice } from "../mod.ts";
+import { resolveHome } from "../runtime/config/home.ts";
+import { loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
+import { setSecret } from "../runtime/config/set_secret.ts";
+import { type Config, configSchema } from "../tools/config_schema.ts";
+import { PROVIDERS, resolveEndpoint, saveModel } from "../tools/model_settings.ts";
+import { EXIT } from "./exit_status.ts";
+import { stderr, stdout, warn } from "./output.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+import { UsageError } from "./usage_error.ts";
+
+/** Holds the key of an endpoint of the user's own, which would otherwise have to take the place of OpenAI's. */
+const OWN_KEY = "TALARIA_MODEL_KEY";
+
+export async function model(
+  flags: SharedFlags & Pick<ModelChoice, "provider" | "baseUrl">,
+  name?: string,
+): Promise<number> {
+  const location = { home: resolveHome(), file: flags.config };
+  const loaded = await loadConfig(configSchema, location);
+  const { provider, baseUrl } = flags;
+
+  const isByFlags = (name ?? provider ?? baseUrl) !== undefined;
+  if (!isByFlags && (flags.json || !Deno.stdin.isTerminal() || !Deno.stderr.isTerminal())) return show(loaded, flags);
+
+  const choice = isByFlags
+    ? { model: name ?? loaded.config.model.default, provider, baseUrl }
+    : await (await import("./ask_for_model.ts")).askForModel(loaded);
+  if (!choice) {
+    stderr.line("Nothing was saved.");
+    return EXIT.interrupted;
+  }
+
+  if (!choice.model?.trim()) throw new UsageError("Name the model too: talaria model NAME.");
+  resolveEndpoint({ ...choice, apiKey: "any" }, loaded.config.model, loaded.env);
+
+  const keyName = choice.baseUrl ? OWN_KEY : PROVIDERS[choice.provider ?? ""]?.keyName;
+  if (choice.apiKey && keyName) await setSecret(location.home, keyName, choice.apiKey);
+
+  const apiKey = choice.apiKey && choice.baseUrl ? `\${${OWN_KEY}}` : undefined;
+  stderr.line(`Saved the model to ${await saveModel(location, loaded.config.model, { ...choice, apiKey })}.`);
+  return show(await loadConfig(configSchema, location), flags);
+}
+
+function show({ config: { model }, env }: LoadedConfig<Config>, { json }: SharedFlags): number {
+  if (!model.default) throw new UsageError("No model is chosen. Give one: talaria model NAME [--base-url URL].");
+
+  const { baseUrl } = resolveEndpoint({ apiKey: "any" }, model, env);
+  if (json) stdout.json({ model: model.default, provider: model.provider, base_url: baseUrl }, { compact: true });
+  else stdout.line(`${model.default} at ${baseUrl}`);
+
+  try {
+    resolveEndpoint({}, model, env);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    warn(error.message);
+  }
+  return EXIT.success;
+}

@@ -1,0 +1,22 @@
+import { describeRow } from "./batch_progress.ts";
+import { EXIT } from "./exit_status.ts";
+import { Interruption } from "./interruption.ts";
+import { modelChoiceOf, type ModelFlags } from "./model_flags.ts";
+import { openRuntime } from "./open_runtime.ts";
+import { stderr } from "./output.ts";
+import { parseCount } from "./parse_integer.ts";
+import type { SharedFlags } from "./shared_flags.ts";
+
+export async function worker(
+  flags: SharedFlags & ModelFlags & { queue: string; concurrency?: string },
+): Promise<number> {
+  const options = { ...modelChoiceOf(flags), concurrency: parseCount(flags.concurrency, "--concurrency") };
+
+  using interruption = new Interruption();
+  const { signal } = interruption;
+  signal.onabort = () => stderr.line("Stopping once the rows in hand are done. Press Ctrl-C again to stop at once.");
+
+  await using runtime = await openRuntime(flags, { prompts: false });
+  await runtime.work({ ...options, queue: flags.queue, signal, onRow: (row) => stderr.line(describeRow(row)) });
+  return EXIT.success;
+}

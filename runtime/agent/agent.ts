@@ -1,0 +1,150 @@
+import pLimit from "p-limit";
+import { type ToolSchema, toolSchemas } from "../catalog.ts";
+import { isRecord } from "../json.ts";
+import type { Runner } from "../runs/runner.ts";
+import type { Scope, Selection } from "../scope.ts";
+import type { Secrets } from "../secrets.ts";
+import { messageOf, ToolError } from "../tool_error.ts";
+import { argumentsOf } from "./call_arguments.ts";
+import { fitResult } from "./fit_result.ts";
+import type { Message, ToolCall, ToolMessage } from "./message.ts";
+import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
+import { splitReasoning } from "./split_reasoning.ts";
+
+/** A model that makes nothing but invalid calls for this many turns on end is not going to recover. */
+const MAX_INVALID_TURNS = 3;
+const MAX_PARALLEL_CALLS = 16;
+
+export const EXIT_REASONS = ["completed", "max_turns", "max_tokens", "invalid_calls", "interrupted", "error"] as const;
+
+export type AgentEvent = ModelEvent | { type: "message"; message: Message };
+
+export interface Task {
+  model: Model;
+  scope: Scope;
+  system?: string;
+  /** The conversation so far, which ends with what the model is to answer. */
+  history: readonly Message[];
+  /** The most model calls. */
+  maxTurns: number;
+  signal?: AbortSignal;
+  onEvent?(event: AgentEvent): void;
+}
+
+export interface Outcome {
+  exit_reason: typeof EXIT_REASONS[number];
+  /** What the model said last, without its reasoning. */
+  answer: string;
+  /** Why it did not complete. */
+  error: string | null;
+  /** What was added to the conversation. Each call in it has its result. */
+  messages: Message[];
+  api_calls: number;
+  tokens: Tokens;
+}
+
+type Ending = Pick<Outcome, "exit_reason" | "error">;
+
+/** The one loop between a model and the tools, for chats, child agents and the rows of a batch. */
+export class Agent {
+  readonly #runner: Runner;
+  readonly #secrets: Secrets;
+  readonly #maxResultBytes: number;
+  readonly #offers = new WeakMap<Selection, ToolSchema[]>();
+
+  constructor(runner: Runner, secrets: Secrets, maxResultBytes: number) {
+    this.#runner = runner;
+    this.#secrets = secrets;
+    this.#maxResultBytes = maxResultBytes;
+  }
+
+  /** Goes on until the model answers without a call. However it ends, that is an outcome. */
+  run(task: Task): Promise<Outcome> {
+    return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
+  }
+
+  /** What a model is offered. */
+  toolsFor(selection: Selection): ToolSchema[] {
+    return this.#offers.getOrInsertComputed(selection, toolSchemas);
+  }
+
+  /** Makes one of a model's calls. Its failure is a result too. */
+  async answer(call: ToolCall, scope: Scope, signal?: AbortSignal): Promise<ToolMessage> {
+    const message = { role: "tool" as const, tool_call_id: call.id, name: call.name };
+    const shown = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
+
+    try {
+      const args = argumentsOf(call);
+      if (args instanceof ToolError) throw args;
+
+      const result = await this.#runner.callTool(call.name, args, scope, signal);
+      const { error, success, run_id } = isRecord(result) ? result : {};
+      const failed = (error ?? null) !== null || success === false;
+      return { ...message, content: shown(result), failed, ...typeof run_id === "string" && { run_id } };
+    } catch (thrown) {
+      const { message: error, code: error_code } = ToolError.from(thrown, call.name);
+      return { ...message, content: shown({ error, error_code }), failed: true };
+    }
+  }
+
+  async #converse(task: Task, signal: AbortSignal): Promise<Outcome> {
+    const tally = { answer: "", messages: [], api_calls: 0, tokens: { input: 0, output: 0 } };
+
+    try {
+      return { ...await this.#takeTurns(task, tally, signal), ...tally };
+    } catch (error) {
+      if (signal.aborted) return { exit_reason: "interrupted", error: "It was interrupted.", ...tally };
+      return { exit_reason: "error", error: this.#secrets.mask(messageOf(error)), ...tally };
+    }
+  }
+
+  async #takeTurns(task: Task, tally: Omit<Outcome, keyof Ending>, signal: AbortSignal): Promise<Ending> {
+    const { model, scope, system, history, maxTurns } = task;
+    const tools = this.toolsFor(scope.selection);
+
+    const onEvent = (event: AgentEvent) => task.onEvent?.(event.type === "retry" ? this.#secrets.mask(event) : event);
+    const add = (message: Message) => {
+      tally.messages.push(message);
+      onEvent({ type: "message", message });
+    };
+
+    for (let invalidTurns = 0; invalidTurns < MAX_INVALID_TURNS;) {
+      if (tally.api_calls >= maxTurns) {
+        return { exit_reason: "max_turns", error: `The model had no answer after its ${maxTurns} turns.` };
+      }
+
+      const reply = await model.reply({ system, messages: [...history, ...tally.messages], tools, signal, onEvent });
+      const { message, message: { tool_calls: calls }, tokens } = reply;
+      tally.api_calls++;
+      tally.tokens = { input: tally.tokens.input + tokens.input, output: tally.tokens.output + tokens.output };
+      tally.answer = splitReasoning(message).text;
+
+      if (calls.length > 0 || tally.answer !== "") add(message);
+      if (calls.length === 0) return endingOf(reply, tally.answer);
+
+      const results = await pLimit(MAX_PARALLEL_CALLS).map(calls, (call) => this.answer(call, scope, signal));
+      for (const result of results) add(result);
+      signal.throwIfAborted();
+
+      const isInvalid = (call: ToolCall) =>
+        !scope.selection.tools.has(call.name) || argumentsOf(call) instanceof ToolError;
+      invalidTurns = calls.every(isInvalid) ? invalidTurns + 1 : 0;
+    }
+    return {
+      exit_reason: "invalid_calls",
+      error: `The model made no valid call in ${MAX_INVALID_TURNS} turns on end.`,
+    };
+  }
+}
+
+function endingOf({ finish }: Reply, answer: string): Ending {
+  if (finish === "filtered") return { exit_reason: "error", error: "The provider withheld the model's answer." };
+
+  const cutShort = "The model reached its limit on tokens before it had answered. Raise model.max_tokens.";
+  if (answer === "") {
+    return { exit_reason: "error", error: finish === "length" ? cutShort : "The model's answer was empty." };
+  }
+  return finish === "length"
+    ? { exit_reason: "max_tokens", error: cutShort }
+    : { exit_reason: "completed", error: null };
+}

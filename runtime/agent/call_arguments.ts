@@ -1,0 +1,23 @@
+import { isRecord, parseJson } from "../json.ts";
+import { messageOf, ToolError } from "../tool_error.ts";
+import type { ToolCall } from "./message.ts";
+
+const MAX_QUOTED_CHARS = 300;
+
+/** The arguments that a model wrote, or the error to send back to it. */
+export function argumentsOf({ name, arguments: json }: ToolCall): Record<string, unknown> | ToolError {
+  let fault = "they are not an object";
+
+  try {
+    const parsed = json.trim() === "" ? {} : parseJson(json);
+    if (isRecord(parsed)) return parsed;
+  } catch (error) {
+    fault = messageOf(error);
+  }
+
+  const quoted = json.length > MAX_QUOTED_CHARS ? `${json.slice(0, MAX_QUOTED_CHARS).toWellFormed()}…` : json;
+  return new ToolError(
+    "invalid_arguments",
+    `The arguments of ${name} are not a valid JSON object (${fault}). Make the call again. You sent: ${quoted}`,
+  );
+}

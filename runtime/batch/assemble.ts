@@ -1,0 +1,96 @@
+import type { Outcome } from "../agent/agent.ts";
+import type { Message, ToolMessage } from "../agent/message.ts";
+import { splitReasoning } from "../agent/split_reasoning.ts";
+import { basePrompt } from "../agent/system_prompt.ts";
+import { stringifyJson } from "../json.ts";
+import type { Kernel } from "../kernel.ts";
+import { listOf, type Selection } from "../scope.ts";
+import type { Job } from "./job.ts";
+import { openAiFormat } from "./open_ai_format.ts";
+import { shareGptTurns } from "./share_gpt.ts";
+import type { ScriptCall, ToolCounts, Trajectory } from "./trajectory.ts";
+
+export type Score = Pick<Trajectory, "reward" | "check_error">;
+export const UNSCORED: Score = { reward: null, check_error: null };
+
+interface Attempt {
+  job: Job;
+  selection: Selection;
+  model: string;
+  outcome: Outcome;
+  score: Score;
+}
+
+type Sources = Pick<Kernel, "agent" | "registry" | "journal" | "viewer" | "secrets">;
+
+/** What happened to a row, as its line of the output. */
+export function trajectoryOf({ job, selection, model, outcome, score }: Attempt, sources: Sources): Trajectory {
+  const { exit_reason, error, api_calls, tokens } = outcome;
+  const { secrets } = sources;
+
+  const messages: Message[] = secrets.mask([{ role: "user", content: job.row.prompt }, ...outcome.messages]);
+  const results = messages.filter((message) => message.role === "tool");
+  const tools = sources.agent.toolsFor(selection);
+  const counts = Array.from(sources.registry.tools.keys(), (name) => [name, countsOf(name, results)] as const);
+
+  return {
+    prompt_index: job.index,
+    id: String(job.row.id ?? job.key),
+    row_key: job.key,
+    ...job.format === "openai"
+      ? openAiFormat(basePrompt(selection), messages, tools)
+      : { conversations: shareGptTurns(messages, tools) },
+    metadata: {
+      batch_num: job.batch,
+      timestamp: Temporal.Now.plainDateTimeISO().toString({ fractionalSecondDigits: 6 }),
+      model,
+    },
+    completed: exit_reason === "completed",
+    partial: exit_reason === "invalid_calls",
+    exit_reason,
+    error: secrets.mask(error),
+    api_calls,
+    tokens,
+    toolsets_used: listOf(selection),
+    tool_stats: Object.fromEntries(counts),
+    tool_error_counts: Object.fromEntries(counts.map(([name, { failure }]) => [name, failure])),
+    reasoning_stats: reasoningStats(messages),
+    script_calls: results.flatMap((result) => scriptCallsOf(result, sources)),
+    ...secrets.mask(score),
+  };
+}
+
+function countsOf(tool: string, results: readonly ToolMessage[]): ToolCounts {
+  const own = results.filter(({ name }) => name === tool);
+  const failure = own.filter(({ failed }) => failed).length;
+  return { count: own.length, success: own.length - failure, failure };
+}
+
+function reasoningStats(messages: readonly Message[]): Trajectory["reasoning_stats"] {
+  const turns = messages.filter((message) => message.role === "assistant");
+  const reasoned = turns.filter((turn) => splitReasoning(turn).reasoning !== "").length;
+
+  return {
+    total_assistant_turns: turns.length,
+    turns_with_reasoning: reasoned,
+    turns_without_reasoning: turns.length - reasoned,
+  };
+}
+
+function scriptCallsOf({ tool_call_id, run_id }: ToolMessage, { journal, viewer }: Sources): ScriptCall[] {
+  const run = run_id === undefined ? undefined : journal.index.find(run_id);
+  if (!run) return [];
+
+  return viewer.calls(run).map(({ tool, arguments: args, status, result, error }) => ({
+    tool_call_id,
+    run_id: run.id,
+    name: tool,
+    arguments: stringifyJson(args),
+    result: stringifyJson(
+      status === "success"
+        ? result
+        : { error: error?.message ?? "It was interrupted.", error_code: error?.code ?? null },
+    ),
+    failed: status !== "success",
+  }));
+}

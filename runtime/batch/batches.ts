@@ -1,0 +1,126 @@
+import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import type { Kernel } from "../kernel.ts";
+import { mapConcurrently } from "../map_concurrently.ts";
+import type { Notify } from "../notice.ts";
+import type { Asker } from "../policy/asker.ts";
+import type { Policy } from "../policy/policy.ts";
+import type { Principal, Selection } from "../scope.ts";
+import type { OpenQueue, RunJob } from "./job.ts";
+import {
+  type BatchOptions,
+  checkOptions,
+  DEFAULT_CONCURRENCY,
+  modelChoiceIn,
+  type TrajectoryOptions,
+  type WorkerOptions,
+} from "./options.ts";
+import { planJobs, type RowToolsets } from "./planner.ts";
+import { entriesOf, readDataset } from "./read_dataset.ts";
+import { parseRow } from "./row.ts";
+import { RowRunner } from "./row_runner.ts";
+import { RowTools } from "./row_tools.ts";
+import { RowWorkspaces } from "./row_workspaces.ts";
+import { runBatch } from "./run_batch.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { lacksReasoning, type Trajectory } from "./trajectory.ts";
+
+export interface BatchNeeds {
+  kernel: Kernel;
+  policy: Policy;
+  principal: Principal;
+  asker: Asker;
+  toolsets: RowToolsets;
+  select(toolsets: readonly string[]): Selection;
+  openModel: OpenModel;
+  openQueue: OpenQueue;
+  notify: Notify;
+}
+
+/** The three ways to run rows: for a program, into a folder, and as a worker. */
+export class Batches implements AsyncDisposable {
+  readonly #needs: BatchNeeds;
+  readonly #workspaces: RowWorkspaces;
+  readonly #rows: RowRunner;
+
+  constructor(needs: BatchNeeds) {
+    const { kernel: { registry, sessions }, policy } = needs;
+    this.#needs = needs;
+
+    this.#workspaces = new RowWorkspaces((path) => {
+      policy.forget(path);
+      return sessions.endIn(path);
+    });
+    this.#rows = new RowRunner({ ...needs, workspaces: this.#workspaces, tools: new RowTools({ ...needs, registry }) });
+  }
+
+  async *trajectories(options: TrajectoryOptions, toolsets = this.#needs.toolsets): AsyncGenerator<Trajectory> {
+    const { kernel: { registry }, openModel, notify } = this.#needs;
+    const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
+
+    checkOptions(options);
+    if (Array.isArray(rows) && rows.some(needsModel)) openModel(modelChoiceIn(options));
+
+    const onBadRow = (message: string) => notify({ level: "warning", message });
+    const jobs = planJobs(entriesOf(rows), options, { registry, toolsets, onBadRow });
+
+    for await (const trajectory of mapConcurrently(jobs, concurrency, this.#runnerWith(options), signal)) {
+      if (!(requireReasoning && lacksReasoning(trajectory))) yield trajectory;
+    }
+  }
+
+  async batch(options: BatchOptions, toolsets = this.#needs.toolsets): Promise<BatchSummary> {
+    const { kernel: { registry, runner }, openModel, openQueue, notify } = this.#needs;
+    checkOptions(options);
+
+    return await runner.active.run((signal) =>
+      runBatch({
+        jobs: (onBadRow) => planJobs(readDataset(options.dataset), options, { registry, toolsets, onBadRow }),
+        checkModel: () => openModel(modelChoiceIn(options)),
+        runHere: this.#runnerWith(options),
+        failure: (job, error) => this.#rows.failure(job, error),
+        openQueue,
+        notify,
+      }, { ...options, signal }), options.signal);
+  }
+
+  async work(options: WorkerOptions): Promise<void> {
+    const { kernel: { runner }, openQueue, notify } = this.#needs;
+    const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
+    checkOptions(options);
+
+    const runHere = this.#runnerWith(options);
+    const run: RunJob = async (job, signal) => {
+      const trajectory = await runHere(job, signal);
+      onRow?.(trajectory);
+      return trajectory;
+    };
+
+    await runner.active.run(async (signal) => {
+      await using queue = await openQueue(options.queue);
+      notify({ level: "progress", message: `Waiting for rows, ${concurrency} at a time.` });
+      await queue.work(run, { concurrency, signal });
+    }, options.signal);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#workspaces[Symbol.asyncDispose]();
+  }
+
+  /** What a job says of its model comes before `own`, which has the key. */
+  #runnerWith(own: ModelChoice): RunJob {
+    const models = new Map<string, Model>();
+
+    return (job, signal) => {
+      const open = () => this.#needs.openModel({ ...modelChoiceIn(own), ...job.model });
+      const model = job.row.code === undefined
+        ? models.getOrInsertComputed(JSON.stringify(job.model), open)
+        : undefined;
+      return this.#rows.run(job, model, signal);
+    };
+  }
+}
+
+function needsModel(value: unknown): boolean {
+  const row = parseRow(value);
+  return typeof row !== "string" && row.code === undefined;
+}

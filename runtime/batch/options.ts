@@ -1,0 +1,86 @@
+import { z } from "zod";
+import { type ModelChoice, REASONING_EFFORTS } from "../agent/model.ts";
+import { ConfigError } from "../config/config_error.ts";
+import type { Distribution } from "./distributions.ts";
+import type { Row } from "./row.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
+
+export const DEFAULT_CONCURRENCY = 4;
+
+/** How the rows of a batch are run. */
+export interface RowOptions extends ModelChoice {
+  /** How many rows are under way at once. By default 4, or 256 with a queue. */
+  concurrency?: number;
+  /** The most model calls for one row. By default 10. */
+  maxTurns?: number;
+  /** Stop after this many valid rows. */
+  maxSamples?: number;
+  /** By default `sharegpt`. */
+  format?: Format;
+  /** Draws the toolsets of the rows that name none: a name, or each toolset's chance in per cent. */
+  distribution?: string | Distribution;
+  /** Of the draws. By default 0. */
+  seed?: number;
+  /** Leave out the rows in which the model never reasoned. */
+  requireReasoning?: boolean;
+  /** Added to the system prompt, and not saved. */
+  systemPrompt?: string;
+  /** Sent before each prompt, and not saved. */
+  prefill?: readonly { role: "user" | "assistant"; content: string }[];
+  signal?: AbortSignal;
+}
+
+export interface TrajectoryOptions extends RowOptions {
+  /** They are read no faster than trajectories are taken. */
+  rows: Iterable<Row> | AsyncIterable<Row>;
+}
+
+export interface BatchOptions extends RowOptions {
+  /** A JSON Lines file, or one JSON array. */
+  dataset: string;
+  /** The folder for `trajectories.jsonl` and `statistics.json`. */
+  out: string;
+  /** Go on with what is in that folder. */
+  resume?: boolean;
+  /** How many rows share a `batch_num`. By default, all those of one sitting. */
+  batchSize?: number;
+  /** The URL of a Redis or Valkey server. Workers then run the rows. */
+  queue?: string;
+  /** Told where the batch stands: before its first row, and after each. */
+  onProgress?(summary: BatchSummary, latest?: Trajectory): void;
+}
+
+export interface WorkerOptions extends ModelChoice {
+  queue: string;
+  /** By default 4. */
+  concurrency?: number;
+  /** Aborting it takes no more rows. Those in hand are finished. */
+  signal?: AbortSignal;
+  onRow?(trajectory: Trajectory): void;
+}
+
+const count = z.int().min(1).optional();
+const checked = z.looseObject({
+  concurrency: count,
+  maxTurns: count,
+  maxSamples: count,
+  maxTokens: count,
+  batchSize: count,
+  seed: z.int().optional(),
+  format: z.enum(FORMATS).optional(),
+  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
+  prefill: z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() })).optional(),
+});
+
+export function checkOptions(options: RowOptions): void {
+  const [issue] = checked.safeParse(options).error?.issues ?? [];
+  if (issue) throw new ConfigError(`${issue.path.join(".")}: ${issue.message}.`);
+}
+
+/** Without the fields that are not given, so that it can be laid over another. */
+export function modelChoiceIn(options: ModelChoice): ModelChoice {
+  const { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody } = options;
+  const choice = { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody };
+  return Object.fromEntries(Object.entries(choice).filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,151 @@
+import { appendFileSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { ConfigError } from "../config/config_error.ts";
+import { readTextFile, systemReason } from "../config/read_text.ts";
+import { writeAtomically } from "../write_atomically.ts";
+import { readRecords } from "./read_records.ts";
+import { Statistics } from "./statistics.ts";
+import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
+import { lineOf, trajectoryIn } from "./trajectory_line.ts";
+
+export const TRAJECTORIES = "trajectories.jsonl";
+export const DISCARDED = "discarded.jsonl";
+const SUPERSEDED = "superseded.jsonl";
+const MANIFEST = "batch.json";
+
+const manifest = z.object({ id: z.string(), format: z.enum(FORMATS) });
+const encoder = new TextEncoder();
+
+/**
+ * Where a batch is saved. Its lines are the only record of which rows are done: with no checkpoint beside them, there
+ * is none to disagree with them after a crash.
+ */
+export class OutputFolder implements Disposable {
+  /** Tells this batch's jobs from others' in a queue. */
+  readonly id: string;
+  readonly format: Format;
+  readonly statistics: Statistics = new Statistics();
+  /** The keys of the rows that earlier sittings finished. */
+  readonly finished: Set<string> = new Set();
+
+  readonly #path: string;
+  readonly #lock: Deno.FsFile;
+
+  private constructor(path: string, lock: Deno.FsFile, { id, format }: z.output<typeof manifest>) {
+    this.#path = path;
+    this.#lock = lock;
+    this.id = id;
+    this.format = format;
+  }
+
+  static async open(path: string, { resume, format }: { resume?: boolean; format?: Format }): Promise<OutputFolder> {
+    using opened = new DisposableStack();
+    const lock = opened.use(
+      await writing(path, () => Deno.mkdir(path, { recursive: true }).then(() => Deno.open(path))),
+    );
+    if (!await lock.tryLock(true)) throw new ConfigError(`Another batch is writing to ${path}. Wait for it to end.`);
+
+    const hasRows = [TRAJECTORIES, DISCARDED].some((name) => sizeOf(join(path, name)) > 0);
+    if (hasRows && !resume) {
+      throw new ConfigError(
+        `${path} already holds trajectories. Pass --resume to go on with them, or choose another folder.`,
+      );
+    }
+
+    const earlier = resume ? await readManifest(path) : undefined;
+    if (earlier && format && format !== earlier.format) {
+      throw new ConfigError(
+        `${path} is in the ${earlier.format} format, not ${format}. Choose another folder for that.`,
+      );
+    }
+
+    const folder = new OutputFolder(path, lock, earlier ?? { id: crypto.randomUUID(), format: format ?? "sharegpt" });
+    await folder.writeJson(MANIFEST, { id: folder.id, format: folder.format });
+    await writing(path, () => folder.#append(TRAJECTORIES, ""));
+    opened.move();
+    return folder;
+  }
+
+  /** Reads what earlier sittings left. Lines that are stale, or that a crash cut short, move to a file of their own. */
+  async takeStock(isStale: (trajectory: Trajectory) => boolean): Promise<void> {
+    for (const name of [TRAJECTORIES, DISCARDED].filter((name) => existsSync(join(this.#path, name)))) {
+      const path = join(this.#path, name);
+      const dropped = new Set<number>();
+      let [lines, keptBytes] = [0, 0];
+
+      for await (const record of readRecords(path)) {
+        const trajectory = "text" in record ? trajectoryIn(record.text, `${path}, line ${record.line}`) : undefined;
+        lines++;
+
+        if (!trajectory || isStale(trajectory) || this.finished.has(trajectory.row_key)) dropped.add(record.line);
+        else {
+          this.finished.add(trajectory.row_key);
+          this.statistics.add(trajectory, { isDiscarded: name === DISCARDED });
+        }
+        keptBytes += "text" in record ? encoder.encode(record.text).length : 0;
+      }
+
+      // A last line without its line end would run into the next.
+      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) {
+        await writing(path, () => this.#rewrite(path, dropped));
+      }
+    }
+  }
+
+  /** Once this resolves, the row is not lost if the process dies. */
+  async save(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): Promise<void> {
+    await writing(this.#path, () => this.#append(isDiscarded ? DISCARDED : TRAJECTORIES, `${lineOf(trajectory)}\n`));
+    this.statistics.add(trajectory, { isDiscarded });
+  }
+
+  writeJson(name: string, value: unknown): Promise<void> {
+    const bytes = encoder.encode(`${JSON.stringify(value, null, 2)}\n`);
+    return writing(this.#path, () => writeAtomically(join(this.#path, name), [bytes], 0o666));
+  }
+
+  [Symbol.dispose](): void {
+    this.#lock.close();
+  }
+
+  #append(name: string, text: string): void {
+    appendFileSync(join(this.#path, name), text);
+  }
+
+  async #rewrite(path: string, dropped: ReadonlySet<number>): Promise<void> {
+    const setAside = (text: string) => this.#append(SUPERSEDED, text);
+
+    async function* kept(): AsyncGenerator<Uint8Array> {
+      for await (const record of readRecords(path)) {
+        if (!("text" in record)) continue;
+
+        if (dropped.has(record.line)) setAside(`${record.text}\n`);
+        else yield encoder.encode(`${record.text}\n`);
+      }
+    }
+    await writeAtomically(path, kept(), (await Deno.stat(path)).mode ?? undefined);
+  }
+}
+
+async function readManifest(folder: string): Promise<z.output<typeof manifest> | undefined> {
+  const path = join(folder, MANIFEST);
+  const text = await readTextFile(path);
+
+  try {
+    return text === undefined ? undefined : manifest.parse(JSON.parse(text));
+  } catch (cause) {
+    throw new ConfigError(`${path} is damaged. Remove it, and resume with the --format that the batch had.`, { cause });
+  }
+}
+
+function sizeOf(path: string): number {
+  return existsSync(path) ? Deno.statSync(path).size : 0;
+}
+
+async function writing<Result>(path: string, write: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await write();
+  } catch (cause) {
+    throw new ConfigError(`Cannot write to ${path}: ${systemReason(cause)}. What was saved can be resumed.`, { cause });
+  }
+}

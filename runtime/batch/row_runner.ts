@@ -1,0 +1,117 @@
+import type { Outcome } from "../agent/agent.ts";
+import type { AssistantMessage, Message } from "../agent/message.ts";
+import type { Model } from "../agent/model.ts";
+import { basePrompt } from "../agent/system_prompt.ts";
+import { stringifyJson } from "../json.ts";
+import type { Kernel } from "../kernel.ts";
+import type { Asker } from "../policy/asker.ts";
+import { type Principal, Scope } from "../scope.ts";
+import { messageOf } from "../tool_error.ts";
+import { type Score, trajectoryOf, UNSCORED } from "./assemble.ts";
+import type { Job } from "./job.ts";
+import type { RowTools } from "./row_tools.ts";
+import { layFiles, type RowWorkspaces } from "./row_workspaces.ts";
+import type { Trajectory } from "./trajectory.ts";
+
+const NO_MODEL_CALLS = { answer: "", api_calls: 0, tokens: { input: 0, output: 0 } };
+
+interface Needs {
+  kernel: Kernel;
+  tools: RowTools;
+  workspaces: RowWorkspaces;
+  principal: Principal;
+  asker: Asker;
+}
+
+/** Takes one row from its files to its trajectory. The same code serves a batch in this process, and a worker. */
+export class RowRunner {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  /** A row's failure is a trajectory. This rejects only if the row is cancelled, or the runtime closed. */
+  run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
+    return this.#needs.kernel.runner.active.run((signal) => this.#run(job, model, signal), signal);
+  }
+
+  /** The trajectory of a row that could not be run at all. */
+  failure(job: Job, error: Error): Trajectory {
+    const { kernel, tools } = this.#needs;
+    const outcome = failed(error);
+    return trajectoryOf({ job, selection: tools.ofRow(job), model: "", outcome, score: UNSCORED }, kernel);
+  }
+
+  async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
+    const { kernel, tools } = this.#needs;
+    const selection = tools.ofRow(job);
+    let outcome: Outcome | undefined;
+    let score = UNSCORED;
+
+    try {
+      await using workspace = await this.#needs.workspaces.create();
+      const domain = `rows${selection.safe ? " under safe" : ""}`;
+      const { path, enclosure } = workspace;
+      const principal = { ...this.#needs.principal, workspace: path, enclosure, selection, domain, model };
+
+      await using scope = new Scope(principal, this.#needs.asker);
+      if (job.row.image !== undefined) {
+        throw new Error("The row names an image, and the terminal backend has no containers. Remove it from the row.");
+      }
+      await layFiles(path, job.row.files);
+
+      outcome = model ? await this.#converse(job, model, scope, signal) : await this.#perform(job, scope, signal);
+      if (!model || outcome.exit_reason !== "error") score = await this.#check(job, outcome, scope, signal);
+    } catch (error) {
+      outcome = failed(error, outcome);
+    }
+
+    signal.throwIfAborted();
+    return trajectoryOf({ job, selection, model: model?.name ?? "", outcome, score }, kernel);
+  }
+
+  #converse(job: Job, model: Model, scope: Scope, signal: AbortSignal): Promise<Outcome> {
+    const { row, maxTurns, systemPrompt, prefill = [] } = job;
+
+    const system = [basePrompt(scope.selection), systemPrompt].filter(Boolean).join("\n\n");
+    const history: Message[] = [...prefill, { role: "user", content: row.prompt }];
+    return this.#needs.kernel.agent.run({ model, scope, system, history, maxTurns, signal });
+  }
+
+  /** The row's own script stands in for the model's turn. */
+  async #perform({ row: { code, language } }: Job, scope: Scope, signal: AbortSignal): Promise<Outcome> {
+    const call = { id: "call_1", name: "execute_code", arguments: stringifyJson({ code, language }) };
+    const turn: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [call] };
+
+    const result = await this.#needs.kernel.agent.answer(call, scope, signal);
+    const error = result.failed ? String(JSON.parse(result.content).error ?? "The script failed.") : null;
+    return { exit_reason: result.failed ? "error" : "completed", error, messages: [turn, result], ...NO_MODEL_CALLS };
+  }
+
+  /** A script of the model's can control later runs in its process, so checks have processes of their own. */
+  async #check(job: Job, { answer, exit_reason }: Outcome, scope: Scope, signal: AbortSignal): Promise<Score> {
+    const { check: code, ...row } = job.row;
+    if (code === undefined || signal.aborted) return UNSCORED;
+
+    const { kernel, tools, asker } = this.#needs;
+    const principal = { ...scope.principal, selection: tools.ofCheck(job), domain: "checks", pool: "checks" };
+    const inputs = { row, answer, completed: exit_reason === "completed" };
+    const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
+      principal,
+      asker,
+      signal,
+    });
+
+    const isScore = ["number", "bigint", "boolean"].includes(typeof result) && Number.isFinite(Number(result));
+    if (error === null && isScore) return { reward: Number(result), check_error: null };
+    return {
+      reward: null,
+      check_error: error ?? "The check must end with an expression that is a number, True or False.",
+    };
+  }
+}
+
+function failed(error: unknown, soFar?: Outcome): Outcome {
+  return { messages: [], ...NO_MODEL_CALLS, ...soFar, exit_reason: "error", error: messageOf(error) };
+}

@@ -1,0 +1,66 @@
+import type { Notify } from "../notice.ts";
+import type { Registry } from "../registry.ts";
+import type { Selection } from "../scope.ts";
+import type { Job } from "./job.ts";
+import type { RowToolsets } from "./planner.ts";
+
+/** A check sees the workspace whatever tools the model had. */
+const FOR_CHECKS = ["file", "terminal"];
+
+interface Needs {
+  registry: Registry;
+  /** The tools that a list stands for, less those that the config disables. */
+  select(toolsets: readonly string[]): Selection;
+  /** This runtime's own, which on a worker are not the batch's. */
+  toolsets: RowToolsets;
+  notify: Notify;
+}
+
+/** Chooses the tools of rows. Rows with the same list get the same selection, and so share what is made from it. */
+export class RowTools {
+  readonly #needs: Needs;
+  readonly #selections = new Map<string, Selection>();
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  /** `named` is what is left of the row's list. A row that is a script can always run it. */
+  ofRow({ toolsets, ceiling, row }: Job): Selection {
+    const isScript = row.code !== undefined;
+
+    return this.#selections.getOrInsertComputed(JSON.stringify([toolsets, ceiling, isScript]), () => {
+      const { tools, safe, named } = this.#within(toolsets, ceiling);
+      const scripts = isScript ? this.#needs.registry.select(["execute_code"]).tools : [];
+      const left = named.values().filter((name) => this.#isLeft(name, tools, safe));
+
+      return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left) };
+    });
+  }
+
+  ofCheck({ ceiling, row }: Job): Selection {
+    // A check is the operator's own script, but it runs what the model wrote.
+    const toolsets = [...FOR_CHECKS, ...row.toolsets?.filter((name) => name !== "safe") ?? []];
+    return this.#selections.getOrInsertComputed(
+      JSON.stringify([toolsets, ceiling]),
+      () => this.#within(toolsets, ceiling),
+    );
+  }
+
+  #within(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
+    const { registry, select, toolsets: own } = this.#needs;
+    const ceilings = [ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
+
+    const wanted = select(toolsets);
+    return { ...ceilings.reduce((allowed, list) => registry.narrow(allowed, list), wanted), named: wanted.named };
+  }
+
+  #isLeft(name: string, tools: Selection["tools"], safe: boolean): boolean {
+    const wanted = [...this.#needs.registry.select([name]).tools.keys()];
+    if (wanted.length === 0 || wanted.some((tool) => tools.has(tool))) return true;
+
+    const message = `Rows that ask for ${name} go without: it is not among the toolsets that the batch was given.`;
+    if (!safe) this.#needs.notify({ level: "warning", message });
+    return false;
+  }
+}

@@ -1,0 +1,48 @@
+import { dirname, join } from "node:path";
+import { systemReason } from "../config/read_text.ts";
+import { temporaryFolder } from "../reaper.ts";
+import type { Row } from "./row.ts";
+
+export interface RowWorkspace extends AsyncDisposable {
+  path: string;
+  /** The folder that holds those of all rows. */
+  enclosure: string;
+}
+
+/** A new folder for each row. None outlives the runtime. */
+export class RowWorkspaces implements AsyncDisposable {
+  readonly #onGone: (path: string) => Promise<void>;
+  #enclosure?: ReturnType<typeof temporaryFolder>;
+
+  constructor(onGone: (path: string) => Promise<void>) {
+    this.#onGone = onGone;
+  }
+
+  async create(): Promise<RowWorkspace> {
+    const { path: enclosure } = await (this.#enclosure ??= temporaryFolder("talaria-rows-"));
+    const path = join(enclosure, crypto.randomUUID().slice(0, 13));
+    await Deno.mkdir(path);
+
+    const remove = async () => {
+      await this.#onGone(path);
+      // What a command has made unremovable goes with the enclosure.
+      await Deno.remove(path, { recursive: true }).catch(() => {});
+    };
+    return { path, enclosure, [Symbol.asyncDispose]: remove };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await using _enclosure = await this.#enclosure?.catch(() => undefined);
+  }
+}
+
+export async function layFiles(workspace: string, files: Row["files"] = {}): Promise<void> {
+  for (const [name, text] of Object.entries(files)) {
+    try {
+      if (name.includes("/")) await Deno.mkdir(dirname(join(workspace, name)), { recursive: true });
+      await Deno.writeTextFile(join(workspace, name), text);
+    } catch (cause) {
+      throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause)}.`, { cause });
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { basename, resolve } from "node:path";
+import { ConfigError } from "../config/config_error.ts";
+import { mapConcurrently } from "../map_concurrently.ts";
+import type { Notify } from "../notice.ts";
+import { type Job, type OpenQueue, RowLostError, type RunJob } from "./job.ts";
+import { type BatchOptions, DEFAULT_CONCURRENCY } from "./options.ts";
+import { OutputFolder } from "./output_folder.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
+
+/** How many rows wait in a queue at once: enough to keep many workers busy, and little for the server to hold. */
+const DEFAULT_QUEUE_WINDOW = 256;
+
+/** A file of the wrong kind has nothing but bad rows. */
+const MAX_BAD_ROWS_SHOWN = 100;
+
+interface Needs {
+  /** Reads the dataset from its start. */
+  jobs(onBadRow: (message: string) => void): AsyncIterable<Job>;
+  /** Throws a `ConfigError` if rows cannot have their model. */
+  checkModel(): void;
+  runHere: RunJob;
+  /** The trajectory of a row that never ran. */
+  failure(job: Job, error: Error): Trajectory;
+  openQueue: OpenQueue;
+  notify: Notify;
+}
+
+/** Runs the rows of a dataset that its output folder lacks. If it is cancelled, the summary has rows remaining. */
+export async function runBatch(needs: Needs, options: BatchOptions): Promise<BatchSummary> {
+  const { out, batchSize = Infinity, requireReasoning = false, signal, onProgress } = options;
+  const began = Date.now();
+
+  const dataset = await survey(needs, options);
+  if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) needs.checkModel();
+
+  await using queue = options.queue === undefined ? undefined : await needs.openQueue(options.queue);
+  using folder = await OutputFolder.open(out, options);
+  const { statistics, finished, format } = folder;
+
+  await folder.takeStock((saved) => isStale(saved, dataset));
+  if (!queue && dataset.forModel.some((key) => !finished.has(key))) needs.checkModel();
+
+  const skipped = dataset.keys.intersection(finished).size;
+  let remaining = dataset.keys.size - skipped;
+  const summary = (): BatchSummary => ({
+    total_prompts: dataset.keys.size,
+    remaining,
+    skipped,
+    bad_rows: dataset.badRows,
+    ...statistics.totals,
+    duration_seconds: (Date.now() - began) / 1000,
+  });
+
+  async function* pending(firstBatch: number): AsyncGenerator<Job> {
+    let started = 0;
+
+    for await (const job of needs.jobs(() => {})) {
+      if (!dataset.keys.has(job.key)) throw new ConfigError("The dataset changed while the batch ran. Resume it.");
+      if (!finished.has(job.key)) yield { ...job, format, batch: firstBatch + Math.floor(started++ / batchSize) };
+    }
+  }
+
+  const jobId = (key: string) => `${folder.id}-${key}`;
+  const run: RunJob = async (job, signal) => {
+    try {
+      return await (queue ? queue.submit(jobId(job.key), job, signal) : needs.runHere(job, signal));
+    } catch (error) {
+      if (error instanceof RowLostError) return needs.failure(job, error);
+      throw error;
+    }
+  };
+  const concurrency = options.concurrency ?? (queue ? DEFAULT_QUEUE_WINDOW : DEFAULT_CONCURRENCY);
+
+  try {
+    onProgress?.(summary());
+
+    for await (const trajectory of mapConcurrently(pending(statistics.batches), concurrency, run, signal)) {
+      await folder.save(trajectory, { isDiscarded: requireReasoning && lacksReasoning(trajectory) });
+      await queue?.forget(jobId(trajectory.row_key));
+
+      remaining--;
+      onProgress?.(summary(), trajectory);
+    }
+  } catch (error) {
+    if (!signal?.aborted) throw error;
+  }
+
+  await folder.writeJson("statistics.json", {
+    run_name: basename(resolve(out)),
+    distribution: options.distribution ?? null,
+    model: statistics.model,
+    total_batches: statistics.batches,
+    batch_size: options.batchSize ?? null,
+    completed_at: Temporal.Now.plainDateTimeISO().toString({ fractionalSecondDigits: 6 }),
+    ...summary(),
+    ...statistics.details,
+  });
+  return summary();
+}
+
+interface Survey {
+  keys: Set<string>;
+  ids: Set<string>;
+  /** The keys of the rows that need a model. */
+  forModel: string[];
+  badRows: number;
+}
+
+/** A first reading of the dataset, so that whatever is wrong with it is told before any row is paid for. */
+async function survey({ jobs, notify }: Needs, { dataset }: BatchOptions): Promise<Survey> {
+  const found: Survey = { keys: new Set(), ids: new Set(), forModel: [], badRows: 0 };
+  const onBadRow = (message: string) => ++found.badRows <= MAX_BAD_ROWS_SHOWN && notify({ level: "warning", message });
+
+  for await (const { key, row } of jobs(onBadRow)) {
+    found.keys.add(key);
+    if (row.id !== undefined) found.ids.add(String(row.id));
+    if (row.code === undefined) found.forModel.push(key);
+  }
+
+  const unshown = found.badRows - MAX_BAD_ROWS_SHOWN;
+  if (unshown > 0) notify({ level: "warning", message: `${unshown} more bad rows are left out.` });
+  if (found.keys.size > 0) return found;
+
+  throw new ConfigError(`${dataset} has no valid row. Each line must be a JSON object, such as {"prompt": "…"}.`);
+}
+
+/** Whether a saved line is about to be replaced: it failed, or its row has been edited and kept its id. */
+function isStale(saved: Trajectory, { keys, ids }: Survey): boolean {
+  return keys.has(saved.row_key) ? hasFailed(saved) : ids.has(saved.id);
+}

@@ -1,0 +1,82 @@
+import type { Tokens } from "../agent/model.ts";
+import { hasFailed, type ToolCounts, type Trajectory } from "./trajectory.ts";
+
+/** Where a batch stands. The counts of rows and tokens cover its whole output folder, earlier sittings included. */
+export interface BatchSummary {
+  /** The valid rows of the dataset. */
+  total_prompts: number;
+  /** Those that this sitting has not run yet. */
+  remaining: number;
+  /** Those that an earlier sitting had finished. */
+  skipped: number;
+  bad_rows: number;
+  completed: number;
+  /** The model ran out of turns or tokens, or made only invalid calls. */
+  incomplete: number;
+  failed: number;
+  discarded_no_reasoning: number;
+  api_calls: number;
+  tokens: Tokens;
+  /** Over the rows that have one. */
+  mean_reward: number | null;
+  /** Of this sitting. */
+  duration_seconds: number;
+}
+
+type Totals = Omit<BatchSummary, "total_prompts" | "remaining" | "skipped" | "bad_rows" | "duration_seconds">;
+
+/** Adds trajectories up, without keeping them. */
+export class Statistics {
+  /** One more than the highest `batch_num`. */
+  batches = 0;
+  /** The latest that a row used. */
+  model = "";
+
+  readonly #rows = { completed: 0, incomplete: 0, failed: 0, discarded_no_reasoning: 0 };
+  readonly #spent = { api_calls: 0, input: 0, output: 0 };
+  readonly #rewards = { sum: 0, count: 0 };
+  readonly #tools = new Map<string, ToolCounts>();
+  readonly #reasoning = { total_assistant_turns: 0, turns_with_reasoning: 0, turns_without_reasoning: 0 };
+
+  add(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): void {
+    const { metadata, api_calls, tokens, reward, tool_stats, reasoning_stats } = trajectory;
+
+    this.batches = Math.max(this.batches, metadata.batch_num + 1);
+    this.model = metadata.model || this.model;
+    this.#rows[isDiscarded ? "discarded_no_reasoning" : fateOf(trajectory)]++;
+    addTo(this.#spent, { api_calls, ...tokens });
+    addTo(this.#reasoning, reasoning_stats);
+    if (isDiscarded) return;
+
+    if (reward !== null) addTo(this.#rewards, { sum: reward, count: 1 });
+    for (const [name, counts] of Object.entries(tool_stats)) {
+      if (counts.count > 0) addTo(this.#tools.getOrInsert(name, { count: 0, success: 0, failure: 0 }), counts);
+    }
+  }
+
+  get totals(): Totals {
+    const { api_calls, ...tokens } = this.#spent;
+    const { sum, count } = this.#rewards;
+    return { ...this.#rows, api_calls, tokens, mean_reward: count === 0 ? null : sum / count };
+  }
+
+  /** Under Hermes' names. */
+  get details(): object {
+    const percent = (part: number, whole: number) => Math.round(part / whole * 10_000) / 100;
+    const tools = Array.from(this.#tools, ([name, counts]) => {
+      const { count, success, failure } = counts;
+      return [name, { ...counts, success_rate: percent(success, count), failure_rate: percent(failure, count) }];
+    });
+
+    return { tool_statistics: Object.fromEntries(tools), reasoning_statistics: this.#reasoning };
+  }
+}
+
+function fateOf(trajectory: Trajectory): "completed" | "incomplete" | "failed" {
+  if (trajectory.completed) return "completed";
+  return hasFailed(trajectory) ? "failed" : "incomplete";
+}
+
+function addTo<Key extends string>(sums: Record<Key, number>, more: Record<NoInfer<Key>, number>): void {
+  for (const key in sums) sums[key] += more[key];
+}

@@ -1,0 +1,134 @@
+import type { AgentEvent, Outcome } from "../agent/agent.ts";
+import type { AgentConfig } from "../agent/config.ts";
+import type { Message, ToolMessage } from "../agent/message.ts";
+import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import { chatPrompt } from "../agent/system_prompt.ts";
+import type { Kernel } from "../kernel.ts";
+import { Locks } from "../locks.ts";
+import type { Asker } from "../policy/asker.ts";
+import { APPROVED } from "../policy/gate.ts";
+import { type Principal, Scope } from "../scope.ts";
+import { ToolError } from "../tool_error.ts";
+
+export interface ChatOptions extends ModelChoice {
+  /** The id of a stored chat to go on with. */
+  resume?: string;
+  /** The most model calls for one message. By default, `agent.max_turns`. */
+  maxTurns?: number;
+  /** Where the chat takes place, as `session_search` shows it. By default, `library`. */
+  source?: string;
+}
+
+export interface SendOptions {
+  /** Aborting it ends the turn as `interrupted`. The chat can go on. */
+  signal?: AbortSignal;
+  /** Receives the reply as it is written, and each message once it is whole. */
+  onEvent?(event: AgentEvent): void;
+}
+
+/** A conversation with a model that has the runtime's tools. Disposing of it ends its shells; it stays in the store. */
+export interface Chat extends AsyncDisposable {
+  readonly id: string;
+  readonly model: string;
+  readonly messages: readonly Message[];
+  /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
+  send(text: string, options?: SendOptions): Promise<Outcome>;
+}
+
+export interface ChatNeeds {
+  kernel: Pick<Kernel, "agent" | "chats">;
+  openModel: OpenModel;
+  config: AgentConfig;
+  principal: Principal;
+  asker: Asker;
+}
+
+/** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
+export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<Chat> {
+  const { kernel: { chats }, openModel, config, principal, asker } = needs;
+  const { resume, maxTurns = config.max_turns, source = "library", ...choice } = options;
+
+  const model = openModel(choice);
+  const id = resume ?? crypto.randomUUID();
+  const stored = resume === undefined ? undefined : chats.load(resume, principal.owner);
+
+  // Elsewhere, the shell's old folder would be the wrong place to start from.
+  const scope = new Scope({ ...principal, model, chat: id }, asker);
+  for (const [key, value] of stored?.workspace === scope.workspace ? stored.state : []) scope.state.set(key, value);
+
+  const system = await chatPrompt(scope, config.system_prompt);
+  return new StoredChat(needs, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
+}
+
+interface Setting {
+  id: string;
+  source: string;
+  model: Model;
+  scope: Scope;
+  system: string;
+  maxTurns: number;
+}
+
+class StoredChat implements Chat {
+  readonly id: string;
+  readonly model: string;
+  readonly messages: Message[];
+  readonly #needs: ChatNeeds;
+  readonly #setting: Setting;
+  readonly #turns = new Locks();
+
+  constructor(needs: ChatNeeds, setting: Setting, messages: Message[]) {
+    this.id = setting.id;
+    this.model = setting.model.name;
+    this.messages = messages;
+    this.#needs = needs;
+    this.#setting = setting;
+  }
+
+  async send(text: string, { signal = new AbortController().signal, onEvent }: SendOptions = {}): Promise<Outcome> {
+    if (!text.trim()) throw new ToolError("invalid_arguments", "The message is blank. Say what you would like done.");
+
+    return await this.#turns.hold([this], signal, () => {
+      for (const result of resultsOwed(this.messages)) this.#keep(result);
+      this.#keep({ role: "user", content: text });
+
+      return this.#needs.kernel.agent.run({
+        ...this.#setting,
+        history: [...this.messages],
+        signal,
+        onEvent: (event) => {
+          if (event.type === "message") this.#keep(event.message);
+          onEvent?.(event);
+        },
+      });
+    });
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#setting.scope[Symbol.asyncDispose]();
+  }
+
+  /** An approval for the session ends with the process that was given it. */
+  #keep(message: Message): void {
+    const { id, source, scope } = this.#setting;
+    const state = Array.from(scope.state).filter(([key]) => key !== APPROVED);
+
+    const record = { id, source, model: this.model, owner: scope.principal.owner, workspace: scope.workspace, state };
+    this.#needs.kernel.chats.append(record, this.messages.length, message);
+    this.messages.push(message);
+  }
+}
+
+/** A process that died during a turn left calls without results, and providers refuse such a history. */
+function resultsOwed(messages: readonly Message[]): ToolMessage[] {
+  const at = messages.findLastIndex(({ role }) => role !== "tool");
+  const asking = messages[at];
+  if (asking?.role !== "assistant") return [];
+
+  const content = JSON.stringify({
+    error: "The chat stopped while this call was under way, so it may or may not have had its effect. Check first.",
+    error_code: "outcome_unknown",
+  });
+  return asking.tool_calls.slice(messages.length - at - 1)
+    .map(({ id, name }) => ({ role: "tool", tool_call_id: id, name, content, failed: true }));
+}

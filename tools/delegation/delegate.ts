@@ -1,0 +1,115 @@
+import pLimit from "p-limit";
+import type { Outcome } from "../../runtime/agent/agent.ts";
+import type { Model, OpenModel } from "../../runtime/agent/model.ts";
+import { modelFor } from "../../runtime/agent/model_for.ts";
+import { basePrompt } from "../../runtime/agent/system_prompt.ts";
+import type { Kernel } from "../../runtime/kernel.ts";
+import type { Asker } from "../../runtime/policy/asker.ts";
+import { type Principal, Scope, type Selection } from "../../runtime/scope.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { DelegationConfig } from "./config.ts";
+import { Footprint, traceOf } from "./footprint.ts";
+import type { ChildReport, ChildTask } from "./shapes.ts";
+
+export interface DelegationNeeds {
+  config: DelegationConfig;
+  kernel: Pick<Kernel, "agent" | "registry" | "dispatcher" | "secrets">;
+  openModel: OpenModel;
+  /** Who answers at once. A child cannot be stopped and taken up again, so it never waits in the journal. */
+  asker: Asker;
+}
+
+/** Only the agent that the user talks to may speak to people, or write what lasts from chat to chat. */
+const NOT_FOR_CHILDREN = ["clarify", "memory", "send_message", "cronjob"];
+
+const REPORTING = "Another agent has handed you one task, and will see only your last message. In it, say what you " +
+  "found or changed, and what went wrong or is left undone.";
+
+/** Runs a child for each task. The calls of one scope share one limit on how many are at work. */
+export async function delegate(
+  needs: DelegationNeeds,
+  tasks: readonly ChildTask[],
+  { scope: parent, signal }: ToolContext,
+): Promise<ChildReport[]> {
+  const { config: { model: name, provider, base_url: baseUrl, api_key: apiKey, max_concurrent_children } } = needs;
+
+  const model = modelFor(parent, needs.openModel, { model: name, provider, baseUrl, apiKey });
+  const children = tasks.map((task) => ({ task, principal: childOf(parent, task, model, needs) }));
+
+  const { limit } = parent.resource(delegate, () => ({
+    limit: pLimit(max_concurrent_children),
+    [Symbol.asyncDispose]: () => Promise.resolve(),
+  }));
+  return await limit.map(children, async ({ task, principal }, task_index) => {
+    signal.throwIfAborted();
+    return { task_index, ...await runChild(needs, task, principal, signal) };
+  });
+}
+
+type Child = Principal & { model: Model };
+
+function childOf(parent: Scope, task: ChildTask, model: Model, needs: DelegationNeeds): Child {
+  const ancestors = [...parent.principal.ancestors ?? [], parent];
+  const mayDelegate = task.role === "orchestrator" && ancestors.length < needs.config.max_spawn_depth;
+
+  const { tools: wanted, safe } = narrowed(parent.selection, task.toolsets ?? [], needs);
+  const tools = new Map(wanted.entries().filter(([name]) => ![...NOT_FOR_CHILDREN, "delegate_task"].includes(name)));
+  if (mayDelegate && !safe) tools.set("delegate_task", parent.selection.tools.get("delegate_task")!);
+
+  // A script that waits for its children holds a sandbox, so they must not queue behind it for theirs.
+  const pool = `children ${ancestors.length}`;
+  return { ...parent.principal, selection: { tools, safe, named: new Set(tools.keys()) }, model, ancestors, pool };
+}
+
+function narrowed(own: Selection, toolsets: readonly string[], { kernel: { registry } }: DelegationNeeds): Selection {
+  for (const name of toolsets) {
+    const objection = registry.objectionTo(name);
+    if (objection) throw new ToolError("invalid_arguments", `toolsets: ${objection}`);
+  }
+  return toolsets.length === 0 ? own : registry.narrow(own, toolsets);
+}
+
+async function runChild(
+  { config, kernel: { agent, dispatcher, secrets }, asker }: DelegationNeeds,
+  { goal, context }: ChildTask,
+  child: Child,
+  cancelled: AbortSignal,
+): Promise<Omit<ChildReport, "task_index">> {
+  const { max_iterations: maxTurns, child_timeout_seconds: seconds } = config;
+  const began = Date.now();
+
+  await using scope = new Scope(child, asker);
+  using footprint = new Footprint(dispatcher, scope);
+  const overdue = seconds > 0 ? AbortSignal.timeout(seconds * 1000) : new AbortController().signal;
+
+  const outcome = await agent.run({
+    model: child.model,
+    scope,
+    system: `${basePrompt(scope.selection)}\n\n${REPORTING}`,
+    history: [{ role: "user", content: context ? `${goal}\n\nContext:\n${context}` : goal }],
+    maxTurns,
+    signal: AbortSignal.any([cancelled, overdue]),
+  });
+
+  const { exit_reason, answer, api_calls, tokens, messages } = outcome;
+  const status = statusOf(outcome, overdue);
+  const error = status === "timeout" ? `The child was stopped at its time limit of ${seconds} s.` : outcome.error;
+  return secrets.mask({
+    status,
+    summary: answer,
+    ...footprint.report(),
+    ...error !== null && { error },
+    exit_reason,
+    model: child.model.name,
+    api_calls,
+    tokens,
+    duration_seconds: (Date.now() - began) / 1000,
+    tool_trace: traceOf(messages),
+  });
+}
+
+function statusOf({ exit_reason }: Outcome, overdue: AbortSignal): ChildReport["status"] {
+  if (exit_reason === "interrupted") return overdue.aborted ? "timeout" : "interrupted";
+  return exit_reason === "completed" ? "completed" : "failed";
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { DelegationNeeds } from "./delegate.ts";
+import { childReport, type ChildTask, childTask } from "./shapes.ts";
+
+const MAX_TASKS = 100;
+
+const request = childTask.partial().extend({
+  tasks: z.array(childTask).max(MAX_TASKS).optional().describe("Several tasks, in place of goal."),
+});
+
+/** The `delegation` toolset. */
+export function delegationTools(needs: DelegationNeeds): Tool[] {
+  return [defineTool({
+    name: "delegate_task",
+    description: "Hand tasks to child agents, which start with a blank history and report back. " +
+      `${needs.config.max_concurrent_children} work at once, in your workspace, and the rest wait their turn.`,
+    // Each call of a child is judged on its own. These keep a resumed run from setting the children to work twice.
+    effects: ["read", "network", "write", "execute"],
+    aliases: { max_iterations: null },
+    input: request,
+    output: z.object({ results: z.array(childReport), total_duration_seconds: z.number() }),
+
+    async run(args, context) {
+      const tasks = tasksIn(args);
+      const { delegate } = await import("./delegate.ts");
+
+      const began = Date.now();
+      return { results: await delegate(needs, tasks, context), total_duration_seconds: (Date.now() - began) / 1000 };
+    },
+  })];
+}
+
+/** What is given beside `tasks` holds for those of them that do not say. */
+function tasksIn({ tasks = [], goal, context, toolsets, role }: z.output<typeof request>): ChildTask[] {
+  if ((goal === undefined) === (tasks.length === 0)) {
+    throw new ToolError("invalid_arguments", "Give either goal, for one task, or tasks, for several.");
+  }
+
+  return (goal === undefined ? tasks : [{ goal }]).map((task) => ({
+    goal: task.goal,
+    context: task.context ?? context,
+    toolsets: task.toolsets ?? toolsets,
+    role: task.role ?? role,
+  }));
+}

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import type { Model, OpenModel } from "../../runtime/agent/model.ts";
+import { modelFor } from "../../runtime/agent/model_for.ts";
+import { splitReasoning } from "../../runtime/agent/split_reasoning.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+
+export const moaConfig = z.strictObject({
+  reference_models: z.array(z.string()).default([])
+    .describe("The models that draft an answer. By default, the main model drafts four."),
+  aggregator_model: z.string().optional().describe("The model that merges the drafts. By default, the main one."),
+}).prefault({});
+
+const DEFAULT_DRAFTS = 4;
+const DRAFT_TEMPERATURE = 0.6;
+const MERGE_TEMPERATURE = 0.4;
+
+const MERGE =
+  "Several models have each drafted an answer to the user's request. Their drafts follow, as a JSON list. " +
+  "Any of them may be wrong. Weigh them, and write the one best answer, without mentioning them.";
+
+interface Needs {
+  config: z.output<typeof moaConfig>;
+  openModel: OpenModel;
+  secrets: Secrets;
+}
+
+/** The `moa` toolset. */
+export function moaTools({ config, openModel, secrets }: Needs): Tool[] {
+  return [defineTool({
+    name: "mixture_of_agents",
+    description: "Put a hard problem to several models at once, and get one answer merged from theirs. " +
+      "It is slow and costs several model calls. They have no tools and see only the prompt.",
+    effects: ["network"],
+    input: z.strictObject({ user_prompt: z.string().regex(/\S/, "The prompt is blank") }),
+    output: z.object({
+      success: z.boolean(),
+      response: z.string(),
+      models_used: z.object({ reference_models: z.array(z.string()), aggregator_model: z.string() }),
+      failures: z.array(z.object({ model: z.string(), error: z.string() })).describe("The drafts that failed."),
+    }),
+
+    async run({ user_prompt }, { scope, signal }) {
+      const named = (model?: string) => modelFor(scope, openModel, { model });
+      const names = config.reference_models.length > 0
+        ? config.reference_models
+        : Array.from<string>({ length: DEFAULT_DRAFTS });
+      const [drafters, aggregator] = [names.map(named), named(config.aggregator_model)];
+
+      async function ask(model: Model, temperature: number, system?: string): Promise<string> {
+        const messages = [{ role: "user" as const, content: user_prompt }];
+        const { text } = splitReasoning((await model.reply({ system, messages, temperature, signal })).message);
+
+        if (text === "") throw new ToolError("failed", `The answer of ${model.name} was empty.`);
+        return text;
+      }
+
+      const attempts = await Promise.all(drafters.map((drafter) =>
+        ask(drafter, DRAFT_TEMPERATURE).then(
+          (text) => ({ model: drafter.name, text }),
+          (error) => ({ model: drafter.name, error: secrets.mask(messageOf(error)) }),
+        )
+      ));
+      const drafts = attempts.filter((attempt) => "text" in attempt);
+      const failures = attempts.filter((attempt) => "error" in attempt);
+      if (drafts.length === 0) throw new ToolError("failed", `No model gave a draft. ${failures[0]?.error}`);
+
+      const system = `${MERGE}\n\n${JSON.stringify(drafts.map(({ text }) => text), null, 2)}`;
+      return {
+        success: true,
+        response: await ask(aggregator, MERGE_TEMPERATURE, system),
+        models_used: { reference_models: drafts.map(({ model }) => model), aggregator_model: aggregator.name },
+        failures,
+      };
+    },
+  })];
+}

@@ -1,0 +1,50 @@
+/** What `talaria model` reads and saves. */
+
+import { z } from "zod";
+import type { ModelConfig } from "../backends/model/config.ts";
+import { resolveEndpoint } from "../backends/model/endpoint.ts";
+import type { ModelChoice } from "../runtime/agent/model.ts";
+import type { ConfigLocation } from "../runtime/config/load_config.ts";
+import { setConfigValue, updateConfigValue } from "../runtime/config/set_config_value.ts";
+import { isRecord } from "../runtime/json.ts";
+import { configSchema } from "./config_schema.ts";
+
+export { PROVIDERS, resolveEndpoint } from "../backends/model/endpoint.ts";
+
+const LIST_TIMEOUT_MS = 10_000;
+const listing = z.object({ data: z.array(z.object({ id: z.string() })) });
+
+/** The names that an endpoint offers; or none, if it will not say. */
+export async function listModels(
+  choice: ModelChoice,
+  config: ModelConfig,
+  env: Record<string, string>,
+): Promise<string[]> {
+  const { baseUrl, mode, apiKey = "" } = resolveEndpoint(choice, config, env);
+  const headers: HeadersInit = mode === "anthropic_messages"
+    ? { "x-api-key": apiKey, "anthropic-version": "2023-06-01" }
+    : { authorization: `Bearer ${apiKey}` };
+
+  try {
+    const response = await fetch(`${baseUrl}/models`, { headers, signal: AbortSignal.timeout(LIST_TIMEOUT_MS) });
+    return listing.parse(await response.json()).data.map(({ id }) => id).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** Saves a choice, and gives the file's path. A new endpoint does not inherit the old one's address, mode or key. */
+export async function saveModel(location: ConfigLocation, current: ModelConfig, choice: ModelChoice): Promise<string> {
+  const { model, provider = choice.baseUrl ? "auto" : current.provider } = choice;
+  const baseUrl = choice.baseUrl ?? (provider === current.provider ? current.base_url : undefined);
+  const isElsewhere = provider !== current.provider || baseUrl !== current.base_url;
+
+  const file = await updateConfigValue(configSchema, location, "model", (written) => {
+    const section = isRecord(written) ? written : {};
+    if (!isElsewhere) return { ...section, default: model };
+
+    const { base_url: _url, api_mode: _mode, api_key: _key, ...kept } = section;
+    return { ...kept, default: model, provider, ...baseUrl && { base_url: baseUrl } };
+  });
+  return choice.apiKey ? await setConfigValue(configSchema, location, "model.api_key", choice.apiKey) : file;
+}

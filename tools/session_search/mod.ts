@@ -1,0 +1,77 @@
+import { z } from "zod";
+import type { ChatStore } from "../../runtime/chats/chat_store.ts";
+import type { Store } from "../../runtime/store/store.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+
+const ROLES = ["user", "assistant", "tool"];
+const MAX_RESULTS = 5;
+
+/** The `session_search` toolset. It sees the chats of the caller's own owner. */
+export function sessionSearchTools({ store, chats }: { store: Store; chats: ChatStore }): Tool[] {
+  return [defineTool({
+    name: "session_search",
+    description: "Search earlier chats for ones that hold every word of a query. With no query, list the latest.",
+    effects: ["read"],
+    input: z.strictObject({
+      query: z.string().max(2000).optional().describe("Plain words or parts of words. There are no operators."),
+      role_filter: z.string().optional().describe(`Only these roles, with commas between: ${ROLES.join(", ")}.`),
+      limit: z.int().min(1).default(3).describe(`How many chats, up to ${MAX_RESULTS}.`),
+    }),
+    output: z.object({
+      success: z.boolean(),
+      mode: z.enum(["search", "recent"]),
+      query: z.string().optional(),
+      results: z.array(z.object({
+        session_id: z.string(),
+        title: z.string(),
+        source: z.string(),
+        model: z.string(),
+        started_at: z.string(),
+        last_active: z.string(),
+        message_count: z.int(),
+        when: z.string().optional(),
+        summary: z.string().optional().describe("The passages that match."),
+        preview: z.string().optional(),
+      })),
+      count: z.int(),
+      sessions_searched: z.int().optional(),
+    }),
+
+    async run({ query, role_filter, limit: wanted }, { scope: { principal: { owner, chat: except } } }) {
+      const limit = Math.min(wanted, MAX_RESULTS);
+      const roles = rolesIn(role_filter);
+
+      if (!query || !/[^\s\0]/.test(query)) {
+        const results = chats.list(owner, limit + 1).filter(({ id }) => id !== except).slice(0, limit)
+          .map(({ id, ...chat }) => ({ session_id: id, ...chat, preview: chat.title }));
+        return { success: true, mode: "recent" as const, results, count: results.length };
+      }
+
+      const { searchChats } = await import("../../runtime/chats/search_chats.ts");
+      const { matches, searched } = searchChats(store, { owner, text: query, roles, except, limit });
+      const results = matches.map(({ id, excerpts, ...chat }) => ({
+        session_id: id,
+        ...chat,
+        when: chat.started_at,
+        summary: excerpts.map(({ role, text }) => `${role}: ${text}`).join("\n"),
+      }));
+      return {
+        success: true,
+        mode: "search" as const,
+        query,
+        results,
+        count: results.length,
+        sessions_searched: searched,
+      };
+    },
+  })];
+}
+
+function rolesIn(filter = ""): string[] {
+  const roles = filter.toLowerCase().split(/[\s,]+/).filter(Boolean);
+
+  const unknown = roles.find((role) => !ROLES.includes(role));
+  if (unknown) throw new ToolError("invalid_arguments", `role_filter: "${unknown}" is none of ${ROLES.join(", ")}.`);
+  return roles.length > 0 ? roles : ROLES;
+}
