@@ -1,0 +1,126 @@
+import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { z } from "zod";
+import { TRAJECTORIES } from "../../runtime/batch/output_folder.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { writeAtomically } from "../../runtime/write_atomically.ts";
+import { settingsSchema } from "./settings.ts";
+
+const RUN_ID = /^[\da-f]{12}$/;
+const RECORD = "run.json";
+
+const recordSchema = z.object({
+  environment: z.string(),
+  status: z.enum(["running", "completed", "stopped", "interrupted", "failed"]),
+  config: settingsSchema,
+  /** Known once a rollout has used it. */
+  model: z.string().nullable(),
+  rollouts: z.int(),
+  started_at: z.string(),
+  error: z.string().nullable(),
+});
+
+export type RunRecord = z.output<typeof recordSchema>;
+
+/** Where one run is kept. The process at work on it holds a lock, which the system frees however that process ends. */
+export class RunFolder {
+  readonly id: string;
+  readonly path: string;
+
+  private constructor(root: string, id: string) {
+    this.id = id;
+    this.path = join(root, id);
+  }
+
+  /** Nobody finds it until it has a record. */
+  static async create(home: string, scope: Scope): Promise<RunFolder> {
+    const folder = new RunFolder(rootOf(home, scope), crypto.getRandomValues(new Uint8Array(6)).toHex());
+    await Deno.mkdir(folder.path, { recursive: true, mode: 0o700 });
+    await Deno.writeTextFile(folder.#lockFile, "");
+    return folder;
+  }
+
+  static find(home: string, scope: Scope, id: string): RunFolder {
+    const folder = new RunFolder(rootOf(home, scope), id);
+    if (folder.#exists) return folder;
+
+    throw new ToolError("not_found", `No run has the id "${id}". Call rl_list_runs for the ids.`);
+  }
+
+  static async all(home: string, scope: Scope): Promise<RunFolder[]> {
+    const root = rootOf(home, scope);
+    if (!existsSync(root)) return [];
+
+    const folders = await Array.fromAsync(Deno.readDir(root), ({ name }) => new RunFolder(root, name));
+    return folders.filter((folder) => folder.#exists);
+  }
+
+  get dataset(): string {
+    return join(this.path, "dataset.jsonl");
+  }
+
+  get trajectories(): string {
+    return join(this.path, TRAJECTORIES);
+  }
+
+  /** While this file exists, the process at work is asked to stop. */
+  get stopFile(): string {
+    return join(this.path, "stop");
+  }
+
+  get #lockFile(): string {
+    return join(this.path, "lock");
+  }
+
+  get #exists(): boolean {
+    return RUN_ID.test(this.id) && existsSync(join(this.path, RECORD));
+  }
+
+  /** A run that is recorded as running, but that no process holds, was interrupted. */
+  async read(): Promise<RunRecord> {
+    using lock = await Deno.open(this.#lockFile);
+    const isFree = await lock.tryLock(false);
+
+    const record = await this.#readRecord();
+    if (!isFree) return { ...record, status: "running" };
+    return record.status === "running" ? { ...record, status: "interrupted" } : record;
+  }
+
+  write(record: RunRecord): Promise<void> {
+    return writeAtomically(join(this.path, RECORD), [new TextEncoder().encode(`${JSON.stringify(record, null, 2)}\n`)]);
+  }
+
+  /** The right to work on the run, until it is disposed of. */
+  async claim(): Promise<Disposable> {
+    while (true) {
+      using opened = new DisposableStack();
+      const lock = opened.use(await Deno.open(this.#lockFile));
+      if (await lock.tryLock(true)) return opened.move();
+
+      // Readers share the lock for a moment. Only a worker keeps them out too.
+      if (!await lock.tryLock(false)) {
+        throw new ToolError("failed", `Run ${this.id} is running already. Watch it with rl_check_status.`);
+      }
+      opened.dispose();
+      await delay(5);
+    }
+  }
+
+  async #readRecord(): Promise<RunRecord> {
+    const path = join(this.path, RECORD);
+
+    try {
+      return recordSchema.parse(JSON.parse(await Deno.readTextFile(path)));
+    } catch (cause) {
+      throw new ToolError("failed", `${path} is damaged. Start another run.`, { cause });
+    }
+  }
+}
+
+/** An owner's name can be any text, so it cannot name a folder. */
+function rootOf(home: string, { principal }: Scope): string {
+  return join(home, "rl", hash("sha256", principal.owner).slice(0, 16));
+}

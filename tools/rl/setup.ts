@@ -1,0 +1,89 @@
+/** Each owner's choice of environment, and their edits to its settings. */
+
+import { z } from "zod";
+import type { Scope } from "../../runtime/scope.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { findEnvironment } from "./environments.ts";
+import type { RlNeeds } from "./mod.ts";
+import { type Settings, settingsSchema } from "./settings.ts";
+
+export async function selectEnvironment(needs: RlNeeds, scope: Scope, name: string): Promise<object> {
+  const { file_path } = await findEnvironment(needs, name);
+
+  save(needs, scope, ["selected"], name);
+  return { message: `Selected environment: ${name}`, environment: name, file_path };
+}
+
+export function currentSetup(needs: RlNeeds, scope: Scope): { environment: string; settings: Settings } {
+  const environment = load(needs, scope, ["selected"]);
+  if (typeof environment !== "string") {
+    throw new ToolError("not_found", "No environment is selected. Call rl_select_environment first.");
+  }
+
+  const edits = Object.keys(settingsSchema.shape).map((field) => [field, load(needs, scope, [environment, field])]);
+  return { environment, settings: settingsSchema.parse(Object.fromEntries(edits)) };
+}
+
+export function describeSetup(needs: RlNeeds, scope: Scope): object {
+  const { environment, settings } = currentSetup(needs, scope);
+
+  const configurable_fields = Object.entries(settingsSchema.shape).map(([name, schema]) => {
+    const { type, anyOf } = z.toJSONSchema(schema);
+    return {
+      name,
+      type: [type ?? anyOf?.[0]?.type].flat()[0],
+      default: schema.parse(undefined),
+      description: schema.description,
+      current_value: settings[name as keyof Settings],
+    };
+  });
+  const locked_fields = Object.entries(lockedValues(needs)).map(([name, locked_value]) => ({ name, locked_value }));
+  return { environment, configurable_fields, locked_fields };
+}
+
+export function editSetting(needs: RlNeeds, scope: Scope, field: string, value: unknown): object {
+  const { environment } = currentSetup(needs, scope);
+  const fields = Object.keys(settingsSchema.shape);
+
+  if (Object.hasOwn(lockedValues(needs), field)) {
+    throw new ToolError("denied", `${field} is locked. Only rl.${field} in config.yaml sets it.`);
+  }
+  if (!fields.includes(field)) {
+    throw new ToolError("invalid_arguments", `No field is named "${field}". The fields are: ${fields.join(", ")}.`);
+  }
+
+  const parsed = settingsSchema.shape[field as keyof Settings].safeParse(value ?? undefined);
+  if (!parsed.success) throw new ToolError("invalid_arguments", `${field}: ${parsed.error.issues[0]?.message}.`);
+
+  save(needs, scope, [environment, field], parsed.data);
+  const message = `Updated ${field} = ${JSON.stringify(parsed.data)}`;
+  return { message, field, value: parsed.data, config: currentSetup(needs, scope).settings };
+}
+
+function lockedValues({ config: { trainer, tokenizer }, kernel }: RlNeeds): Record<string, unknown> {
+  const shown = (url?: string) => url?.replace(/\/\/[^/]*@/, "//") ?? null;
+
+  return kernel.secrets.mask({
+    "trainer.base_url": shown(trainer.base_url),
+    "trainer.api_key": trainer.api_key ? "(set)" : null,
+    "trainer.weight": trainer.weight,
+    "tokenizer.base_url": shown(tokenizer.base_url),
+    "tokenizer.api_key": tokenizer.api_key ? "(set)" : null,
+    "tokenizer.model": tokenizer.model ?? null,
+  });
+}
+
+/** Each field has its own row, so that edits from two processes cannot undo each other. */
+function keyOf({ principal }: Scope, path: string[]): string {
+  return `rl ${JSON.stringify([principal.owner, ...path])}`;
+}
+
+function load({ kernel }: RlNeeds, scope: Scope, path: string[]): unknown {
+  const row = kernel.store.sql("SELECT value FROM settings WHERE name = ?").get(keyOf(scope, path));
+  return row && JSON.parse(String(row.value));
+}
+
+function save({ kernel }: RlNeeds, scope: Scope, path: string[], value: unknown): void {
+  kernel.store.sql("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)")
+    .run(keyOf(scope, path), JSON.stringify(value));
+}

@@ -1,0 +1,95 @@
+import { hasFailed } from "../../runtime/batch/trajectory.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { Refusal } from "./endpoint.ts";
+import { type Group, readGroups, scoreOf } from "./groups.ts";
+import { Ledger } from "./ledger.ts";
+import type { RlNeeds } from "./mod.ts";
+import { RunFolder } from "./run_folder.ts";
+import { Tokenizer } from "./tokenizer.ts";
+import { type Connection, type ScoredGroup, Trainer } from "./trainer.ts";
+
+export async function submitTrajectories(
+  { config, home, kernel }: RlNeeds,
+  { run_id, skip_uniform }: { run_id: string; skip_uniform: boolean },
+  { scope, signal }: ToolContext,
+): Promise<object> {
+  const folder = RunFolder.find(home, scope, run_id);
+  const { environment, rollouts, config: { group_size } } = await folder.read();
+  const [trainer, tokenizer, ledger] = [new Trainer(config), new Tokenizer(config), new Ledger(folder)];
+
+  const sent = { groups_submitted: 0, groups_buffered: 0, trajectories_submitted: 0 };
+  const groups = { already_submitted: 0, outcome_unknown: 0, unfinished: rollouts / group_size, uniform: 0, empty: 0 };
+  const rows = { failed: 0, unscored: 0, too_long: 0, unmaskable: 0 };
+
+  await using opened = new AsyncDisposableStack();
+  let connection: Connection | undefined;
+  const connect = async () => connection ??= opened.use(await trainer.connect(environment, group_size, signal));
+
+  async function scored({ trajectories }: Group): Promise<ScoredGroup> {
+    const data: ScoredGroup = { tokens: [], masks: [], scores: [], messages: [] };
+
+    for (const trajectory of trajectories) {
+      const score = scoreOf(trajectory);
+      if (score === null) {
+        rows[hasFailed(trajectory) ? "failed" : "unscored"]++;
+        continue;
+      }
+
+      const sequence = await tokenizer.sequenceOf(trajectory, (await connect()).maxTokens, signal);
+      if (typeof sequence === "string") {
+        rows[sequence]++;
+        continue;
+      }
+
+      data.tokens.push(sequence.tokens);
+      data.masks.push(sequence.masks);
+      data.scores.push(score);
+      data.messages.push(trajectory.messages ?? []);
+    }
+    return data;
+  }
+
+  /** Gives the reason, if the group is left out. */
+  async function submit(group: Group): Promise<keyof typeof groups | undefined> {
+    const state = await ledger.stateOf(group.key);
+    if (state !== "unsent") return state === "sent" ? "already_submitted" : "outcome_unknown";
+
+    const data = await scored(group);
+    if (data.scores.length === 0) return "empty";
+    if (skip_uniform && new Set(data.scores).size === 1) return "uniform";
+
+    const { send } = await connect();
+    signal.throwIfAborted();
+    const receipt = await ledger.once(group.key, () => send(data, signal).catch(doubting(group)));
+    if (receipt === undefined) return "already_submitted";
+
+    sent.groups_submitted++;
+    sent.groups_buffered += Number(receipt === "buffered");
+    sent.trajectories_submitted += data.scores.length;
+  }
+
+  try {
+    for await (const group of readGroups(folder, group_size)) {
+      if (group.trajectories.length < group_size) continue;
+      groups.unfinished--;
+
+      const reason = await submit(group);
+      if (reason) groups[reason]++;
+    }
+  } catch (cause) {
+    if (!(cause instanceof ToolError)) throw cause;
+    const message = `${cause.message}\nGroups submitted before that: ${sent.groups_submitted}.`;
+    throw new ToolError(cause.code, kernel.secrets.mask(message), { cause });
+  }
+  return { run_id, ...sent, groups_left_out: groups, trajectories_left_out: rows };
+}
+
+function doubting({ key }: Group): (cause: unknown) => never {
+  return (cause) => {
+    if (cause instanceof Refusal) throw cause;
+
+    const doubt = `The trainer may have the group ${key}, so it will not be sent again. Submit again for the rest.`;
+    throw new ToolError("outcome_unknown", `${messageOf(cause)}\n${doubt}`, { cause });
+  };
+}
