@@ -115,6 +115,7 @@ function describe(summary: BatchSummary, out: string): string {
     ...ifAny("Not run", summary.remaining),
     ...ifAny("Bad rows", summary.bad_rows),
     ...mean_reward === null ? [] : [["Mean reward", String(Number(mean_reward.toPrecision(4)))]],
+    ...ifAny("Failed checks", summary.failed_checks, "(no reward, and not in the mean)"),
     ...ifAny("Model calls", summary.api_calls, `(${tokens.input} tokens in, ${tokens.output} out)`),
     ["Time", formatSeconds(summary.duration_seconds)],
     ["Saved to", join(out, TRAJECTORIES)],

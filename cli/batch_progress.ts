@@ -43,7 +43,7 @@ export class BatchProgress {
 
   #isWorthALine(row: Trajectory): boolean {
     if (this.#promptChars !== undefined) return true;
-    return (hasFailed(row) || row.check_error !== null) && ++this.#troubles <= MAX_TROUBLES_SHOWN;
+    return (hasFailed(row) || row.check_error !== "") && ++this.#troubles <= MAX_TROUBLES_SHOWN;
   }
 }
 
@@ -55,9 +55,9 @@ export function describeRow(row: Trajectory, promptChars?: number): string {
   return visible(
     [
       `Row ${id === row_key ? prompt_index : id}:`,
-      hasFailed(row) ? `failed. ${lastLine(error ?? "")}` : `${exit_reason}.`,
+      hasFailed(row) ? `failed. ${lastLine(error)}` : `${exit_reason}.`,
       reward !== null && `Reward ${reward}.`,
-      check_error !== null && `Its check failed: ${lastLine(check_error)}`,
+      check_error !== "" && `Its check failed: ${lastLine(check_error)}`,
       promptChars && JSON.stringify(prompt.slice(0, promptChars)),
     ].filter(Boolean).join(" "),
   );
@@ -71,6 +71,6 @@ function bar({ total_prompts: total, remaining, skipped, failed, duration_second
   return [
     `[${"#".repeat(filled).padEnd(BAR_CELLS, "-")}] ${done}/${total}`,
     failed > 0 && `${failed} failed`,
-    rate > 0 && `${rate.toFixed(1)} rows/s, ${formatSeconds(remaining / rate)} left`,
+    rate > 0 && `${Number(rate.toPrecision(2))} rows/s, ${formatSeconds(remaining / rate)} left`,
   ].filter(Boolean).join("  ");
 }

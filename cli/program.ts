@@ -46,7 +46,7 @@ export async function runProgram(args: string[]): Promise<number> {
     .action(lazily(async () => (await import("./call.ts")).call));
 
   const tools = program.command("tools")
-    .description("choose each platform's toolsets in a menu, or look at the tools")
+    .description("choose each platform's toolsets in a menu, or list the tools")
     .allowExcessArguments()
     .action(lazily(async () => (await import("./tools_menu.ts")).toolsMenu));
 

@@ -43,9 +43,10 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const secrets = new Secrets({ secrets: dotenv, env, passed });
 
   for (const [name, { token }] of Object.entries(config.server.tokens)) secrets.add(`token ${name}`, token);
-  for (const section of ["model", "delegation"] as const) {
-    secrets.add(`${section}.api_key`, config[section].api_key ?? "");
-  }
+
+  const { model, delegation, rl } = config;
+  const keyed = { model, delegation, "rl.trainer": rl.trainer, "rl.tokenizer": rl.tokenizer };
+  for (const [section, { api_key = "" }] of Object.entries(keyed)) secrets.add(`${section}.api_key`, api_key);
   return secrets;
 }
 

@@ -11,6 +11,7 @@ const MAX_BACKOFF_SECONDS = 60;
 const MAX_RETRY_AFTER_SECONDS = 900;
 
 const MAX_QUOTED_CHARS = 500;
+const CONTEXT_IS_FULL = /context (size|length|window)|prompt is too long/i;
 
 /** How long to wait before trying again, or `undefined` to give up. A broken connection or stream is worth a retry. */
 export function secondsBeforeRetry(error: unknown, retries: number, config: ModelConfig): number | undefined {
@@ -34,6 +35,7 @@ export function explain(error: unknown, { baseUrl, keyName }: Endpoint): string 
   const wait = retryAfter(responseHeaders) ?? 0;
 
   if (status === 401 || status === 403) return `${said} Check ${keyName}, or model.api_key.`;
+  if (CONTEXT_IS_FULL.test(message)) return `${said} Start a new chat, or offer fewer tools with --toolsets.`;
   if (status === 404) return `${said} Check the model's name, and the base URL, which usually ends in /v1.`;
   return wait > MAX_RETRY_AFTER_SECONDS ? `${said} It asks for a wait of ${Math.round(wait)} s.` : said;
 }

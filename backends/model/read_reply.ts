@@ -44,6 +44,7 @@ export async function readReply(stream: Stream, { onEvent, onPart }: Listeners):
       case "finish": {
         const { finishReason: { unified, raw }, usage } = part;
         if (unified === "error" || raw === "error") throw new Error("The reply finished with an error");
+        if (raw === undefined) break;
 
         const tokens = { input: usage.inputTokens.total ?? 0, output: usage.outputTokens.total ?? 0 };
         reply = { message, finish: FINISHES[unified] ?? "stop", tokens };

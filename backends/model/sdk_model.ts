@@ -1,4 +1,4 @@
-import { defaultSettingsMiddleware, type JSONValue, wrapLanguageModel } from "ai";
+import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelChoice, ModelRequest, Reply } from "../../runtime/agent/model.ts";
 import type { ModelConfig } from "./config.ts";
@@ -84,18 +84,17 @@ export class SdkModel {
   }
 }
 
-async function connect({ name, endpoint, choice, config }: Options): Promise<SdkLanguageModel> {
-  const settings = {
-    maxOutputTokens: choice.maxTokens ?? config.max_tokens,
-    providerOptions: { compatible: { ...config.extra_body, ...choice.extraBody } as Record<string, JSONValue> },
-  };
+async function connect(options: Options): Promise<SdkLanguageModel> {
+  const settings = { maxOutputTokens: options.choice.maxTokens ?? options.config.max_tokens };
   return wrapLanguageModel({
-    model: await providerModel(name, endpoint),
+    model: await providerModel(options),
     middleware: defaultSettingsMiddleware({ settings }),
   });
 }
 
-async function providerModel(name: string, { mode, baseUrl: baseURL, apiKey }: Endpoint): Promise<SdkLanguageModel> {
+async function providerModel({ name, endpoint, choice, config }: Options): Promise<SdkLanguageModel> {
+  const { mode, baseUrl: baseURL, apiKey } = endpoint;
+
   if (mode === "anthropic_messages") {
     // Given no key at all, the provider would look for one in the environment.
     const { createAnthropic } = await import("@ai-sdk/anthropic");
@@ -103,7 +102,12 @@ async function providerModel(name: string, { mode, baseUrl: baseURL, apiKey }: E
   }
 
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  return createOpenAICompatible({ name: "compatible", baseURL, apiKey, includeUsage: true, fetch: fetchAsStream })(
-    name,
-  );
+  return createOpenAICompatible({
+    name: "compatible",
+    baseURL,
+    apiKey,
+    includeUsage: true,
+    fetch: fetchAsStream,
+    transformRequestBody: (body) => ({ ...body, ...config.extra_body, ...choice.extraBody }),
+  })(name);
 }

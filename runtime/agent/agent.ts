@@ -9,6 +9,7 @@ import { argumentsOf } from "./call_arguments.ts";
 import { fitResult } from "./fit_result.ts";
 import type { Message, ToolCall, ToolMessage } from "./message.ts";
 import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
+import { portableSchema } from "./portable_schema.ts";
 import { splitReasoning } from "./split_reasoning.ts";
 
 /** A model that makes nothing but invalid calls for this many turns on end is not going to recover. */
@@ -65,7 +66,7 @@ export class Agent {
 
   /** What a model is offered. */
   toolsFor(selection: Selection): ToolSchema[] {
-    return this.#offers.getOrInsertComputed(selection, toolSchemas);
+    return this.#offers.getOrInsertComputed(selection, () => toolSchemas(selection).map(portableSchema));
   }
 
   /** Makes one of a model's calls. Its failure is a result too. */
@@ -140,7 +141,7 @@ export class Agent {
 function endingOf({ finish }: Reply, answer: string): Ending {
   if (finish === "filtered") return { exit_reason: "error", error: "The provider withheld the model's answer." };
 
-  const cutShort = "The model reached its limit on tokens before it had answered. Raise model.max_tokens.";
+  const cutShort = "The model reached its limit on tokens before it had answered. Raise max_tokens.";
   if (answer === "") {
     return { exit_reason: "error", error: finish === "length" ? cutShort : "The model's answer was empty." };
   }

@@ -18,6 +18,6 @@ export function argumentsOf({ name, arguments: json }: ToolCall): Record<string,
   const quoted = json.length > MAX_QUOTED_CHARS ? `${json.slice(0, MAX_QUOTED_CHARS).toWellFormed()}…` : json;
   return new ToolError(
     "invalid_arguments",
-    `The arguments of ${name} are not a valid JSON object (${fault}). Make the call again. You sent: ${quoted}`,
+    `The arguments of ${name} are not a valid JSON object (${fault}). Make the call again, and in parts if your reply was cut off. You sent: ${quoted}`,
   );
 }

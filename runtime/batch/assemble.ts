@@ -11,7 +11,7 @@ import { shareGptTurns } from "./share_gpt.ts";
 import type { ScriptCall, ToolCounts, Trajectory } from "./trajectory.ts";
 
 export type Score = Pick<Trajectory, "reward" | "check_error">;
-export const UNSCORED: Score = { reward: null, check_error: null };
+export const UNSCORED: Score = { reward: null, check_error: "" };
 
 interface Attempt {
   job: Job;
@@ -48,7 +48,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
     completed: exit_reason === "completed",
     partial: exit_reason === "invalid_calls",
     exit_reason,
-    error: secrets.mask(error),
+    error: secrets.mask(error ?? ""),
     api_calls,
     tokens,
     toolsets_used: listOf(selection),

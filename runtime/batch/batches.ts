@@ -40,21 +40,19 @@ export interface BatchNeeds {
 export class Batches implements AsyncDisposable {
   readonly #needs: BatchNeeds;
   readonly #workspaces: RowWorkspaces;
-  readonly #rows: RowRunner;
 
   constructor(needs: BatchNeeds) {
-    const { kernel: { registry, sessions }, policy } = needs;
+    const { kernel: { sessions }, policy } = needs;
     this.#needs = needs;
 
     this.#workspaces = new RowWorkspaces((path) => {
       policy.forget(path);
       return sessions.endIn(path);
     });
-    this.#rows = new RowRunner({ ...needs, workspaces: this.#workspaces, tools: new RowTools({ ...needs, registry }) });
   }
 
-  async *trajectories(options: TrajectoryOptions, toolsets = this.#needs.toolsets): AsyncGenerator<Trajectory> {
-    const { kernel: { registry }, openModel, notify } = this.#needs;
+  async *trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory> {
+    const { kernel: { registry }, toolsets, openModel, notify } = this.#needs;
     const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
 
     checkOptions(options);
@@ -68,16 +66,18 @@ export class Batches implements AsyncDisposable {
     }
   }
 
-  async batch(options: BatchOptions, toolsets = this.#needs.toolsets): Promise<BatchSummary> {
-    const { kernel: { registry, runner }, openModel, openQueue, notify } = this.#needs;
+  /** For a `patron`, the rows are that principal's work, and have none but its tools. */
+  async batch(options: BatchOptions, patron?: Principal): Promise<BatchSummary> {
+    const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#needs;
+    const rows = this.#rowRunner(patron);
     checkOptions(options);
 
     return await runner.active.run((signal) =>
       runBatch({
         jobs: (onBadRow) => planJobs(readDataset(options.dataset), options, { registry, toolsets, onBadRow }),
         checkModel: () => openModel(modelChoiceIn(options)),
-        runHere: this.#runnerWith(options),
-        failure: (job, error) => this.#rows.failure(job, error),
+        runHere: this.#runnerWith(options, rows),
+        failure: (job, error) => rows.failure(job, error),
         openQueue,
         notify,
       }, { ...options, signal }), options.signal);
@@ -106,8 +106,15 @@ export class Batches implements AsyncDisposable {
     return this.#workspaces[Symbol.asyncDispose]();
   }
 
+  #rowRunner(patron?: Principal): RowRunner {
+    const { kernel: { registry }, principal } = this.#needs;
+
+    const tools = new RowTools({ ...this.#needs, registry, limit: patron?.selection });
+    return new RowRunner({ ...this.#needs, principal: patron ?? principal, workspaces: this.#workspaces, tools });
+  }
+
   /** What a job says of its model comes before `own`, which has the key. */
-  #runnerWith(own: ModelChoice): RunJob {
+  #runnerWith(own: ModelChoice, rows = this.#rowRunner()): RunJob {
     const models = new Map<string, Model>();
 
     return (job, signal) => {
@@ -115,7 +122,7 @@ export class Batches implements AsyncDisposable {
       const model = job.row.code === undefined
         ? models.getOrInsertComputed(JSON.stringify(job.model), open)
         : undefined;
-      return this.#rows.run(job, model, signal);
+      return rows.run(job, model, signal);
     };
   }
 }

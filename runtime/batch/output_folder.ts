@@ -4,6 +4,7 @@ import { z } from "zod";
 import { ConfigError } from "../config/config_error.ts";
 import { readTextFile, systemReason } from "../config/read_text.ts";
 import { writeAtomically } from "../write_atomically.ts";
+import { CARD_HEADING, datasetCard } from "./dataset_card.ts";
 import { readRecords } from "./read_records.ts";
 import { Statistics } from "./statistics.ts";
 import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
@@ -12,6 +13,7 @@ import { lineOf, trajectoryIn } from "./trajectory_line.ts";
 export const TRAJECTORIES = "trajectories.jsonl";
 export const DISCARDED = "discarded.jsonl";
 const SUPERSEDED = "superseded.jsonl";
+const CARD = "README.md";
 const MANIFEST = "batch.json";
 
 const manifest = z.object({ id: z.string(), format: z.enum(FORMATS) });
@@ -100,12 +102,24 @@ export class OutputFolder implements Disposable {
   }
 
   writeJson(name: string, value: unknown): Promise<void> {
-    const bytes = encoder.encode(`${JSON.stringify(value, null, 2)}\n`);
-    return writing(this.#path, () => writeAtomically(join(this.#path, name), [bytes], 0o666));
+    return this.#write(name, `${JSON.stringify(value, null, 2)}\n`);
+  }
+
+  /** Leaves alone a README that someone else wrote. */
+  async writeCard(): Promise<void> {
+    const present = await readTextFile(join(this.#path, CARD)).catch(() => "");
+    if (present !== undefined && !present.includes(CARD_HEADING)) return;
+
+    const [, text = ""] = present?.split(CARD_HEADING) ?? [];
+    await this.#write(CARD, datasetCard(TRAJECTORIES, this.format, this.statistics.toolNames, text));
   }
 
   [Symbol.dispose](): void {
     this.#lock.close();
+  }
+
+  #write(name: string, text: string): Promise<void> {
+    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], 0o666));
   }
 
   #append(name: string, text: string): void {

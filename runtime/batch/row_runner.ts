@@ -51,9 +51,17 @@ export class RowRunner {
 
     try {
       await using workspace = await this.#needs.workspaces.create();
-      const domain = `rows${selection.safe ? " under safe" : ""}`;
+      const domain = JSON.stringify(["rows", this.#needs.principal.owner, selection.safe]);
       const { path, enclosure } = workspace;
-      const principal = { ...this.#needs.principal, workspace: path, enclosure, selection, domain, model };
+      const principal = {
+        ...this.#needs.principal,
+        workspace: path,
+        enclosure,
+        selection,
+        domain,
+        model,
+        pool: "rows",
+      };
 
       await using scope = new Scope(principal, this.#needs.asker);
       if (job.row.image !== undefined) {
@@ -95,7 +103,8 @@ export class RowRunner {
     if (code === undefined || signal.aborted) return UNSCORED;
 
     const { kernel, tools, asker } = this.#needs;
-    const principal = { ...scope.principal, selection: tools.ofCheck(job), domain: "checks", pool: "checks" };
+    const domain = JSON.stringify(["checks", scope.principal.owner]);
+    const principal = { ...scope.principal, selection: tools.ofCheck(job), domain, pool: "checks" };
     const inputs = { row, answer, completed: exit_reason === "completed" };
     const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
       principal,
@@ -104,7 +113,7 @@ export class RowRunner {
     });
 
     const isScore = ["number", "bigint", "boolean"].includes(typeof result) && Number.isFinite(Number(result));
-    if (error === null && isScore) return { reward: Number(result), check_error: null };
+    if (error === null && isScore) return { reward: Number(result), check_error: "" };
     return {
       reward: null,
       check_error: error ?? "The check must end with an expression that is a number, True or False.",

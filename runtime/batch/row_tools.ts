@@ -13,6 +13,8 @@ interface Needs {
   select(toolsets: readonly string[]): Selection;
   /** This runtime's own, which on a worker are not the batch's. */
   toolsets: RowToolsets;
+  /** All that the caller has, if a tool started the batch. */
+  limit?: Selection;
   notify: Notify;
 }
 
@@ -48,11 +50,12 @@ export class RowTools {
   }
 
   #within(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
-    const { registry, select, toolsets: own } = this.#needs;
+    const { registry, select, toolsets: own, limit } = this.#needs;
     const ceilings = [ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
 
     const wanted = select(toolsets);
-    return { ...ceilings.reduce((allowed, list) => registry.narrow(allowed, list), wanted), named: wanted.named };
+    const lists = [toolsets, ...ceilings];
+    return { ...lists.reduce((allowed, list) => registry.narrow(allowed, list), limit ?? wanted), named: wanted.named };
   }
 
   #isLeft(name: string, tools: Selection["tools"], safe: boolean): boolean {

@@ -86,6 +86,7 @@ export async function runBatch(needs: Needs, options: BatchOptions): Promise<Bat
     if (!signal?.aborted) throw error;
   }
 
+  await folder.writeCard();
   await folder.writeJson("statistics.json", {
     run_name: basename(resolve(out)),
     distribution: options.distribution ?? null,

@@ -19,6 +19,8 @@ export interface BatchSummary {
   tokens: Tokens;
   /** Over the rows that have one. */
   mean_reward: number | null;
+  /** The checks that gave no reward, and so are no part of that mean. */
+  failed_checks: number;
   /** Of this sitting. */
   duration_seconds: number;
 }
@@ -32,7 +34,7 @@ export class Statistics {
   /** The latest that a row used. */
   model = "";
 
-  readonly #rows = { completed: 0, incomplete: 0, failed: 0, discarded_no_reasoning: 0 };
+  readonly #rows = { completed: 0, incomplete: 0, failed: 0, discarded_no_reasoning: 0, failed_checks: 0 };
   readonly #spent = { api_calls: 0, input: 0, output: 0 };
   readonly #rewards = { sum: 0, count: 0 };
   readonly #tools = new Map<string, ToolCounts>();
@@ -48,10 +50,16 @@ export class Statistics {
     addTo(this.#reasoning, reasoning_stats);
     if (isDiscarded) return;
 
+    if (trajectory.check_error) this.#rows.failed_checks++;
     if (reward !== null) addTo(this.#rewards, { sum: reward, count: 1 });
     for (const [name, counts] of Object.entries(tool_stats)) {
-      if (counts.count > 0) addTo(this.#tools.getOrInsert(name, { count: 0, success: 0, failure: 0 }), counts);
+      addTo(this.#tools.getOrInsert(name, { count: 0, success: 0, failure: 0 }), counts);
     }
+  }
+
+  /** Every tool that a line has counts for. */
+  get toolNames(): string[] {
+    return [...this.#tools.keys()];
   }
 
   get totals(): Totals {
@@ -63,7 +71,7 @@ export class Statistics {
   /** Under Hermes' names. */
   get details(): object {
     const percent = (part: number, whole: number) => Math.round(part / whole * 10_000) / 100;
-    const tools = Array.from(this.#tools, ([name, counts]) => {
+    const tools = Array.from(this.#tools).filter(([, { count }]) => count > 0).map(([name, counts]) => {
       const { count, success, failure } = counts;
       return [name, { ...counts, success_rate: percent(success, count), failure_rate: percent(failure, count) }];
     });

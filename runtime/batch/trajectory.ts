@@ -59,8 +59,8 @@ export interface Trajectory {
   /** The model was stopped for making only invalid calls. */
   partial: boolean;
   exit_reason: Outcome["exit_reason"];
-  /** Why it did not complete. */
-  error: string | null;
+  /** Why it did not complete. Empty, not null, so that a table gives the column its type from any line. */
+  error: string;
   api_calls: number;
   tokens: Tokens;
   toolsets_used: string[];
@@ -69,8 +69,8 @@ export interface Trajectory {
   reasoning_stats: { total_assistant_turns: number; turns_with_reasoning: number; turns_without_reasoning: number };
   script_calls: ScriptCall[];
   reward: number | null;
-  /** Why the row's check gave no reward. */
-  check_error: string | null;
+  /** Why the row's check gave no reward, or empty. */
+  check_error: string;
 }
 
 /** A failure is tried again on resume. A row that ran out of turns is not: that is what the model made of it. */

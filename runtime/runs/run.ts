@@ -117,6 +117,7 @@ export class Run implements ScriptHost {
         throw error;
       });
 
+    this.#transcript.flush();
     const reply = this.#services.bridge(request, { callTool });
     this.#inFlight.add(reply);
     return await reply.finally(() => this.#inFlight.delete(reply));

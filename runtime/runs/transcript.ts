@@ -40,10 +40,15 @@ export class Transcript {
   /** Lines that arrive together are passed on together. */
   write(stream: OutputStream, bytes: Uint8Array): void {
     if (this.#waiting && this.#waiting !== stream) this.#passOn(this.#waiting);
-    if (!this.#waiting) queueMicrotask(() => this.#waiting && this.#passOn(this.#waiting));
+    if (!this.#waiting) queueMicrotask(() => this.flush());
 
     this.#waiting = stream;
     this.#streams[stream].write(bytes);
+  }
+
+  /** Passes on what is waiting, so that it comes before whatever happens next. */
+  flush(): void {
+    if (this.#waiting) this.#passOn(this.#waiting);
   }
 
   end(): Pick<RunResult, "output" | "stderr" | "truncated"> {

@@ -1,9 +1,10 @@
 /** `deno task bench [GROUP…]` prints each figure beside its baseline, and fails if one misses its target. */
 
+import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { listing, load } from "./http.ts";
 
-const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing };
+const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));

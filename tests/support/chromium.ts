@@ -1,4 +1,4 @@
-import { delimiter, join } from "node:path";
+import { findProgram } from "./programs.ts";
 
 /** These keep Chromium from contacting anything on its own account. */
 const FLAGS = [
@@ -11,16 +11,7 @@ const FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
-/** The `chromium` on PATH, if there is one. */
-export const CHROMIUM = (Deno.env.get("PATH") ?? "").split(delimiter).map((folder) => join(folder, "chromium")).find(
-  (path) => {
-    try {
-      return Deno.statSync(path).isFile;
-    } catch {
-      return false;
-    }
-  },
-);
+export const CHROMIUM = findProgram("chromium");
 
 /** A headless browser that is closed with its `using`. */
 export async function launchChromium() {

@@ -64,9 +64,9 @@ class Running {
     this.#stderr = new Response(child.stderr).text();
   }
 
-  /** Waits until stdout has shown `text`, and gives all of it so far. */
-  async sees(text) {
-    while (!this.#printed.includes(text)) {
+  /** Waits until stdout has shown `text` so many times, and gives all of it so far. */
+  async sees(text, times = 1) {
+    while (this.#printed.split(text).length <= times) {
       if (!await this.#read()) {
         throw new Error(`Ended without printing ${text}:\n${this.#printed}${await this.#stderr}`);
       }

@@ -51,7 +51,7 @@ export function modelServer(script, { keepRequests = true } = {}) {
 }
 
 export function failure(status, message, headers) {
-  return Response.json({ error: { message, type: "error" } }, { status, headers });
+  return Response.json({ type: "error", error: { message, type: "api_error" } }, { status, headers });
 }
 
 /** The results of the last turn's calls, as a request carries them. */

@@ -4,7 +4,12 @@ import { echo, simpleTool } from "../support/tools.ts";
 
 const FILE = ["read_file", "write_file", "patch", "search_files", "list_files"];
 const READING = ["read_file", "search_files", "list_files"];
-const ALL = [...FILE, "terminal", "execute_code"];
+const BATCH = [...FILE, "terminal", "execute_code"];
+const SKILLS = ["skills_list", "skill_view", "skill_manage"];
+const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
+const ALL = [...BATCH, ...AGENT];
+const MESSAGING = [...FILE, "terminal", ...SKILLS, "todo", "memory"];
+const WORKPLACE = [...FILE, ...SKILLS, "memory"];
 
 async function enabled(options) {
   await using t = await testRuntime(options);
@@ -14,14 +19,14 @@ async function enabled(options) {
 Deno.test("each platform preset enables its own tools", async () => {
   const presets = {
     "hermes-cli": ALL,
-    "hermes-acp": ALL,
-    "hermes-batch": ALL,
-    "hermes-telegram": [...FILE, "terminal"],
-    "hermes-discord": [...FILE, "terminal"],
-    "hermes-slack": [...FILE, "terminal"],
-    "hermes-wecom": FILE,
-    "hermes-feishu": FILE,
-    "hermes-dingtalk": FILE,
+    "hermes-acp": [...BATCH, "delegate_task"],
+    "hermes-batch": BATCH,
+    "hermes-telegram": MESSAGING,
+    "hermes-discord": MESSAGING,
+    "hermes-slack": MESSAGING,
+    "hermes-wecom": WORKPLACE,
+    "hermes-feishu": WORKPLACE,
+    "hermes-dingtalk": WORKPLACE,
   };
   for (const [platform, tools] of Object.entries(presets)) {
     assert.deepEqual([platform, await enabled({ platform })], [platform, tools]);
@@ -29,7 +34,12 @@ Deno.test("each platform preset enables its own tools", async () => {
 });
 
 Deno.test("a toolset list takes toolsets, presets and single tools", async () => {
-  assert.deepEqual(await enabled({ toolsets: ["hermes-wecom", "execute_code"] }), [...FILE, "execute_code"]);
+  assert.deepEqual(await enabled({ toolsets: ["hermes-wecom", "execute_code"] }), [
+    ...FILE,
+    "execute_code",
+    ...SKILLS,
+    "memory",
+  ]);
   assert.deepEqual(await enabled({ toolsets: ["read_file", "kanban", "send_message"] }), ["read_file"]);
   assert.deepEqual(await enabled({ toolsets: [], tools: [echo] }), ["echo"]);
 });
@@ -48,9 +58,14 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
   assert.deepEqual(await enabled({ platform, config: { platform_toolsets: { wecom: [platform, "terminal"] } } }), [
     ...FILE,
     "terminal",
+    ...SKILLS,
+    "memory",
   ]);
   assert.deepEqual(await enabled({ config: { toolsets: ["hermes-cli"] } }), ALL);
-  assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), FILE);
+  assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), [
+    ...FILE,
+    ...AGENT,
+  ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
 });
 
@@ -67,5 +82,5 @@ Deno.test("a backend that this version lacks is never replaced by the local one"
 
   await assert.rejects(t.call("terminal", { cmd: "true" }), { code: "unavailable" });
   await assert.rejects(t.call("list_files"), { code: "unavailable" });
-  assert.deepEqual(t.runtime.toolSchemas().map(({ name }) => name), ["execute_code"]);
+  assert.deepEqual(t.runtime.toolSchemas().map(({ name }) => name), ["execute_code", ...AGENT]);
 });

@@ -48,7 +48,7 @@ export async function measure(folder: RunFolder, record: RunRecord): Promise<{ m
       completions: scores.length,
       correct: scores.filter((score) => score > 0).length,
       scores,
-      ...without && { error: without.check_error ?? without.error ?? "The row has no check." },
+      ...without && { error: without.check_error || without.error || "The row has no check." },
     });
   }
 

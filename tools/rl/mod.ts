@@ -22,9 +22,6 @@ const oneRun = z.strictObject({ run_id: runId });
 
 /** The `rl` toolset. */
 export function rlTools(needs: RlNeeds): Tool[] {
-  for (const name of ["trainer", "tokenizer"] as const) {
-    needs.kernel.secrets.add(`rl.${name}.api_key`, needs.config[name].api_key ?? "");
-  }
   return [...setupTools(needs), ...rolloutTools(needs), ...resultTools(needs)];
 }
 

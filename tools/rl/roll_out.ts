@@ -68,10 +68,12 @@ async function work(needs: RlNeeds, sitting: Sitting, signal: AbortSignal, onBeg
       }
     },
   };
-  const list = [...scope.selection.tools.keys()].filter((name) => !name.startsWith("rl_"));
+  const tools = new Map(scope.selection.tools.entries().filter(([name]) => !name.startsWith("rl_")));
+  const { owner, workspace, reuse } = scope.principal;
+  const patron = { owner, workspace, reuse, selection: { ...scope.selection, tools } };
 
   try {
-    const summary = await (await needs.batches()).batch(options, { list, isCeiling: true });
+    const summary = await (await needs.batches()).batch(options, patron);
     record.status = statusAfter(summary, { wasAsked: stop.signal.aborted || sitting.signal?.aborted === true });
     if (record.status === "failed") record.error = `Every rollout failed. ${await firstErrorIn(folder, record)}`;
   } catch (error) {

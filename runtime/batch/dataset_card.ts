@@ -1,0 +1,60 @@
+import type { Format } from "./trajectory.ts";
+
+/** Marks a card as ours. What stands before it is replaced, and what follows is kept. */
+export const CARD_HEADING = "# Trajectories made by Talaria";
+
+const USAGE =
+  "\n\nLoad this folder with `datasets.load_dataset`. Rows that failed are in it too, with `completed` false.\n";
+
+/** A column's type: its name, a list of one type, or fields. */
+type Column = string | [Column] | { [field: string]: Column };
+
+const fields = (type: Column, ...names: string[]) => Object.fromEntries(names.map((name) => [name, type]));
+
+const CONVERSATION: Record<Format, Record<string, Column>> = {
+  sharegpt: { conversations: [fields("string", "from", "value")] },
+  openai: { messages: ["json"], tools: ["json"] },
+};
+
+/**
+ * A Hugging Face dataset card that states the type of each column. Without one, `datasets` takes the types from the
+ * first 10 MB, and fails on a reward or a script's call that first appears after them. `text` follows the heading.
+ */
+export function datasetCard(file: string, format: Format, tools: readonly string[], text: string): string {
+  const columns: Record<string, Column> = {
+    prompt_index: "int64",
+    ...fields("string", "id", "row_key"),
+    ...CONVERSATION[format],
+    metadata: { batch_num: "int64", timestamp: "string", model: "string" },
+    ...fields("bool", "completed", "partial"),
+    ...fields("string", "exit_reason", "error"),
+    api_calls: "int64",
+    tokens: fields("int64", "input", "output"),
+    toolsets_used: ["string"],
+    tool_stats: fields(fields("int64", "count", "success", "failure"), ...tools),
+    tool_error_counts: fields("int64", ...tools),
+    reasoning_stats: fields("int64", "total_assistant_turns", "turns_with_reasoning", "turns_without_reasoning"),
+    script_calls: [{ ...fields("string", "tool_call_id", "run_id", "name", "arguments", "result"), failed: "bool" }],
+    reward: "float64",
+    check_error: "string",
+  };
+
+  // JSON is YAML too.
+  return [
+    "---",
+    `configs: ${JSON.stringify([{ config_name: "default", data_files: [{ split: "train", path: file }] }])}`,
+    `dataset_info: ${JSON.stringify({ features: featuresOf(columns) })}`,
+    "---",
+    CARD_HEADING + (text || USAGE),
+  ].join("\n");
+}
+
+function featuresOf(columns: Record<string, Column>): object[] {
+  return Object.entries(columns).map(([name, column]) => {
+    if (typeof column === "string") return { name, dtype: column };
+    if (!Array.isArray(column)) return { name, struct: featuresOf(column) };
+
+    const [item] = column;
+    return { name, list: typeof item === "string" ? item : featuresOf(item as Record<string, Column>) };
+  });
+}

@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { testCli } from "./cli.ts";
+import { modelServer } from "./model_server.ts";
+import { testRuntime } from "./runtime.ts";
+
+/** A runtime as `testRuntime` makes it, whose model is a scripted server. `model` is laid over that section. */
+export async function testAgent(script, { config, model, ...options } = {}) {
+  await using stack = new AsyncDisposableStack();
+  const server = stack.use(modelServer(script));
+  const t = stack.use(await testRuntime({ ...options, config: { ...config, model: { ...server.config, ...model } } }));
+
+  const owned = stack.move();
+  return {
+    ...t,
+    server,
+    requests: server.requests,
+    /** One message, in a chat of its own. */
+    async ask(text, sendOptions, chatOptions) {
+      await using chat = await t.runtime.chat(chatOptions);
+      return await chat.send(text, sendOptions);
+    },
+    /** The trajectories of some rows, in the order of the rows. */
+    async rows(rows, more) {
+      const all = await Array.fromAsync(t.runtime.trajectories({ rows, ...more }));
+      return all.sort((a, b) => a.prompt_index - b.prompt_index);
+    },
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
+}
+
+/** The command line as `testCli` makes it, whose model is a scripted server. */
+export async function testAgentCli(script, { config = "", ...options } = {}) {
+  await using stack = new AsyncDisposableStack();
+  const server = stack.use(modelServer(script));
+  const cli = stack.use(await testCli({ ...options, config: `model: ${JSON.stringify(server.config)}\n${config}` }));
+
+  const owned = stack.move();
+  return {
+    ...cli,
+    server,
+    requests: server.requests,
+    saved: (name = "trajectories.jsonl") => readLines(join(cli.workspace, "out", name)),
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
+}
+
+export function jsonLines(rows) {
+  return rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+}
+
+/** The whole lines of a JSON Lines file, which may not exist yet. */
+export async function readLines(path) {
+  const text = await Deno.readTextFile(path).catch(() => "");
+  return text.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+}
+
+export function promptOf({ conversations }) {
+  return conversations[1].value;
+}
+
+/** A promise that stays open until `open` is called. */
+export function gate() {
+  const { promise, resolve } = Promise.withResolvers();
+  return Object.assign(promise, { open: resolve });
+}
