@@ -40,8 +40,9 @@ export function listOf({ named, safe }: Selection): string[] {
 }
 
 /** A script can control later runs in its process, so those must have the same owner and no more rights. */
-export function tenantOf({ owner, workspace, selection, reuse, domain, pool }: Principal): Tenant {
-  return { domain: domain ?? JSON.stringify([owner, workspace, listOf(selection)]), reuse, pool };
+export function tenantOf({ owner, workspace, selection, reuse, domain, pool, enclosure }: Principal): Tenant {
+  const own = () => JSON.stringify([owner, workspace, listOf(selection)]);
+  return { domain: domain ?? own(), reuse, pool, isBulk: enclosure !== undefined };
 }
 
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */

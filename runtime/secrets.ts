@@ -3,6 +3,10 @@ import { isRecord } from "./json.ts";
 /** Masking a shorter value would garble ordinary text, and give the value away by where it did so. */
 const MIN_LENGTH = 6;
 
+/** What local model servers tell people to give for a key that they ignore. */
+const PLACEHOLDER =
+  /^(ollama|lm-?studio|not[-_ ]?(needed|required)|(sk-)?no-key-required|placeholder|unused|anything)$/i;
+
 /** In the process's environment, only such names are taken for secrets. */
 const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
 
@@ -26,7 +30,7 @@ export class Secrets {
   }
 
   add(name: string, value: string): void {
-    if (value.length < MIN_LENGTH) return;
+    if (value.length < MIN_LENGTH || PLACEHOLDER.test(value)) return;
 
     const base64 = new TextEncoder().encode(value).toBase64({ omitPadding: true });
     for (const spelling of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), base64]) {

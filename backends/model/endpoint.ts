@@ -1,4 +1,4 @@
-import type { ModelChoice } from "../../runtime/agent/model.ts";
+import { checkBaseUrl, type ModelChoice } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { ModelConfig } from "./config.ts";
 
@@ -54,9 +54,7 @@ function urlInEnvironment(provider: string, env: Environment): string | undefine
 
 /** An endpoint of the user's own is taken for OpenAI's, as OpenAI's libraries take it, unless the provider is named. */
 function at(url: string, provider: string): Omit<Endpoint, "apiKey"> {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    throw new ConfigError(`The model's base URL is "${url}". Give a whole one, such as http://localhost:8080/v1.`);
-  }
+  checkBaseUrl(url);
 
   const like = hostedAt(url) ?? (provider === "anthropic" ? PROVIDERS.anthropic! : PROVIDERS.openai!);
   const baseUrl = url.replace(/(\/chat\/completions|\/messages)?\/*$/, "");

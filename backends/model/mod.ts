@@ -1,8 +1,9 @@
-import type { Model, ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
+import type { ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import type { ModelConfig } from "./config.ts";
 import { resolveEndpoint } from "./endpoint.ts";
+import type { SdkModel } from "./sdk_model.ts";
 
 interface Needs {
   config: ModelConfig;
@@ -19,8 +20,17 @@ export function modelOpener({ config, env, secrets }: Needs): OpenModel {
     const endpoint = resolveEndpoint(choice, config, env);
     if (choice.apiKey) secrets.add("api_key", choice.apiKey);
 
-    let loaded: Promise<Pick<Model, "reply">> | undefined;
-    const load = async () => new (await import("./sdk_model.ts")).SdkModel({ name, endpoint, choice, config });
-    return { name, choice, reply: async (request) => await (await (loaded ??= load())).reply(request) };
+    let loaded: SdkModel | undefined;
+    return {
+      name,
+      choice,
+      get isKeyRefused() {
+        return loaded?.isKeyRefused ?? false;
+      },
+      async reply(request) {
+        const { SdkModel } = await import("./sdk_model.ts");
+        return await (loaded ??= new SdkModel({ name, endpoint, choice, config })).reply(request);
+      },
+    };
   };
 }

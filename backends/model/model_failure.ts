@@ -40,8 +40,18 @@ export function explain(error: unknown, { baseUrl, keyName }: Endpoint): string 
   return wait > MAX_RETRY_AFTER_SECONDS ? `${said} It asks for a wait of ${Math.round(wait)} s.` : said;
 }
 
-function refusalIn(error: unknown): APICallError | undefined {
-  return APICallError.isInstance(error) && (error.statusCode ?? 0) >= 400 ? error : undefined;
+type Refusal = Pick<
+  APICallError,
+  "statusCode" | "message" | "isRetryable" | "responseHeaders" | "responseBody" | "data"
+>;
+
+/** The endpoint's own answer, if it gave one with a status: as the response's, or as a code inside the stream. */
+export function refusalIn(error: unknown): Refusal | undefined {
+  if (APICallError.isInstance(error)) return (error.statusCode ?? 0) >= 400 ? error : undefined;
+  if (!isRecord(error) || error instanceof Error || !/^[45]\d\d$/.test(String(error.code))) return undefined;
+
+  const statusCode = Number(error.code);
+  return { statusCode, message: innermostMessage(error), isRetryable: statusCode === 429 || statusCode >= 500 };
 }
 
 /** In seconds. The header holds either those or a date. */

@@ -13,6 +13,9 @@ interface Listeners {
 
 const FINISHES: Readonly<Record<string, Reply["finish"]>> = { "length": "length", "content-filter": "filtered" };
 
+/** Finish reasons by which servers say that they, not the model, ended a reply. */
+const BROKEN_OFF = /error|abort|cancel|insufficient|timeout/i;
+
 /** Gathers a streamed reply. It rejects unless the provider said that the reply is over, and not through an error. */
 export async function readReply(stream: Stream, { onEvent, onPart }: Listeners): Promise<Reply> {
   const message: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [] };
@@ -43,8 +46,13 @@ export async function readReply(stream: Stream, { onEvent, onPart }: Listeners):
       }
       case "finish": {
         const { finishReason: { unified, raw }, usage } = part;
-        if (unified === "error" || raw === "error") throw new Error("The reply finished with an error");
-        if (raw === undefined) break;
+        if (unified === "error" || BROKEN_OFF.test(raw ?? "")) {
+          throw new Error(`The reply finished with an error (${raw})`);
+        }
+        if (!raw) break;
+        if (unified === "tool-calls" && message.tool_calls.length === 0) {
+          throw new Error("The reply's calls are missing");
+        }
 
         const tokens = { input: usage.inputTokens.total ?? 0, output: usage.outputTokens.total ?? 0 };
         reply = { message, finish: FINISHES[unified] ?? "stop", tokens };

@@ -4,7 +4,7 @@ import type { ModelChoice, ModelRequest, Reply } from "../../runtime/agent/model
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchAsStream } from "./fetch_as_stream.ts";
-import { explain, secondsBeforeRetry } from "./model_failure.ts";
+import { explain, refusalIn, secondsBeforeRetry } from "./model_failure.ts";
 import { readReply } from "./read_reply.ts";
 import { type SdkLanguageModel, sdkPrompt, sdkTools } from "./sdk_prompt.ts";
 
@@ -20,6 +20,8 @@ interface Options {
  * has a call's arguments as the model wrote them: malformed ones, and integers of any size.
  */
 export class SdkModel {
+  isKeyRefused = false;
+
   readonly #options: Options;
   readonly #model: Promise<SdkLanguageModel>;
 
@@ -34,9 +36,12 @@ export class SdkModel {
 
     for (let retries = 0;; retries++) {
       try {
-        return await this.#attempt(request);
+        const reply = await this.#attempt(request);
+        this.isKeyRefused = false;
+        return reply;
       } catch (cause) {
         signal.throwIfAborted();
+        this.isKeyRefused = refusalIn(cause)?.statusCode === 401;
 
         const reason = explain(cause, endpoint);
         const seconds = secondsBeforeRetry(cause, retries, config);

@@ -72,6 +72,7 @@ class BullMqQueue implements RowQueue {
       }
     } finally {
       this.#waiting.delete(id);
+      if (signal.aborted && this.#connection.status === "ready") await this.#withdraw(id).catch(this.#warn);
     }
   }
 
@@ -117,18 +118,28 @@ class BullMqQueue implements RowQueue {
     this.#connection.disconnect();
   }
 
-  /** The job's trajectory, if it has one. A job that the server does not have, or has lost, is added. */
+  /**
+   * The job's trajectory, if it has one. A job that the server does not have, or has lost, is added; one
+   * that waits from an earlier sitting takes this one's settings.
+   */
   async #look(id: string, job: Job): Promise<Trajectory | undefined> {
     const queued = await this.#queue.getJob(id);
+    const data = stringifyJson(job);
 
+    if (queued && !queued.finishedOn && queued.data !== data) await queued.updateData(data);
     if (!queued) {
       const kept = { age: KEPT_SECONDS };
-      await this.#queue.add("row", stringifyJson(job), { jobId: id, removeOnComplete: kept, removeOnFail: kept });
+      await this.#queue.add("row", data, { jobId: id, removeOnComplete: kept, removeOnFail: kept });
     }
     if (queued?.finishedOn && !queued.returnvalue) {
       throw new RowLostError(`No worker could finish the row: ${queued.failedReason}.`);
     }
     return queued?.returnvalue ?? undefined;
+  }
+
+  /** A job that a worker has, or has finished, stays to be collected. */
+  async #withdraw(id: string): Promise<void> {
+    if (await this.#queue.getJobState(id) === "waiting") await this.#queue.remove(id);
   }
 
   #listen(): Promise<unknown> {

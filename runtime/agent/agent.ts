@@ -120,6 +120,9 @@ export class Agent {
       tally.tokens = { input: tally.tokens.input + tokens.input, output: tally.tokens.output + tokens.output };
       tally.answer = splitReasoning(message).text;
 
+      if (reply.finish === "filtered") {
+        return { exit_reason: "error", error: "The provider withheld the model's answer." };
+      }
       if (calls.length > 0 || tally.answer !== "") add(message);
       if (calls.length === 0) return endingOf(reply, tally.answer);
 
@@ -139,8 +142,6 @@ export class Agent {
 }
 
 function endingOf({ finish }: Reply, answer: string): Ending {
-  if (finish === "filtered") return { exit_reason: "error", error: "The provider withheld the model's answer." };
-
   const cutShort = "The model reached its limit on tokens before it had answered. Raise max_tokens.";
   if (answer === "") {
     return { exit_reason: "error", error: finish === "length" ? cutShort : "The model's answer was empty." };

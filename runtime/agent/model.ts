@@ -1,4 +1,5 @@
 import type { ToolSchema } from "../catalog.ts";
+import { ConfigError } from "../config/config_error.ts";
 import type { AssistantMessage, Message } from "./message.ts";
 
 export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
@@ -46,9 +47,28 @@ export interface Model {
   readonly name: string;
   /** What it was opened with. */
   readonly choice: ModelChoice;
+  /** Whether its endpoint answered the latest request with 401. */
+  readonly isKeyRefused: boolean;
   /** Tries again where that may help, and then rejects with an error that a person can act on. */
   reply(request: ModelRequest): Promise<Reply>;
 }
 
 /** Throws a `ConfigError` if no model is chosen, or its key is missing. It makes no request. */
 export type OpenModel = (choice?: ModelChoice) => Model;
+
+/** `changes` laid over `base`. A key goes with its endpoint, and never to another. */
+export function changedChoice(base: ModelChoice, changes: ModelChoice): ModelChoice {
+  const given: ModelChoice = Object.fromEntries(Object.entries(changes).filter(([, value]) => value));
+  const { apiKey: _key, baseUrl, provider, ...portable } = base;
+
+  const differs = (own?: string, other?: string) => other !== undefined && other !== own;
+  const namesEndpoint = baseUrl !== undefined || provider !== undefined;
+  const moves = namesEndpoint && (differs(baseUrl, given.baseUrl) || (!baseUrl && differs(provider, given.provider)));
+  return { ...moves ? portable : base, ...given };
+}
+
+export function checkBaseUrl(url: string): void {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw new ConfigError(`The model's base URL is "${url}". Give a whole one, such as http://localhost:8080/v1.`);
+  }
+}

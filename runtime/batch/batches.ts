@@ -1,4 +1,5 @@
-import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import { changedChoice, type Model, type ModelChoice, type OpenModel } from "../agent/model.ts";
+import { ConfigError } from "../config/config_error.ts";
 import type { Kernel } from "../kernel.ts";
 import { mapConcurrently } from "../map_concurrently.ts";
 import type { Notify } from "../notice.ts";
@@ -22,7 +23,7 @@ import { RowTools } from "./row_tools.ts";
 import { RowWorkspaces } from "./row_workspaces.ts";
 import { runBatch } from "./run_batch.ts";
 import type { BatchSummary } from "./statistics.ts";
-import { lacksReasoning, type Trajectory } from "./trajectory.ts";
+import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
 
 export interface BatchNeeds {
   kernel: Kernel;
@@ -74,7 +75,12 @@ export class Batches implements AsyncDisposable {
 
     return await runner.active.run((signal) =>
       runBatch({
-        jobs: (onBadRow) => planJobs(readDataset(options.dataset), options, { registry, toolsets, onBadRow }),
+        jobs: (onBadRow) =>
+          planJobs(readDataset(options.dataset), { ...options, maxSamples: undefined }, {
+            registry,
+            toolsets,
+            onBadRow,
+          }),
         checkModel: () => openModel(modelChoiceIn(options)),
         runHere: this.#runnerWith(options, rows),
         failure: (job, error) => rows.failure(job, error),
@@ -88,7 +94,7 @@ export class Batches implements AsyncDisposable {
     const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
     checkOptions(options);
 
-    const runHere = this.#runnerWith(options);
+    const runHere = this.#runnerWith(options, this.#rowRunner(), { needsGoodKey: true });
     const run: RunJob = async (job, signal) => {
       const trajectory = await runHere(job, signal);
       onRow?.(trajectory);
@@ -113,16 +119,19 @@ export class Batches implements AsyncDisposable {
     return new RowRunner({ ...this.#needs, principal: patron ?? principal, workspaces: this.#workspaces, tools });
   }
 
-  /** What a job says of its model comes before `own`, which has the key. */
-  #runnerWith(own: ModelChoice, rows = this.#rowRunner()): RunJob {
+  /** A worker whose key is refused would fail rows faster than the others could run them, so it `needsGoodKey`. */
+  #runnerWith(own: ModelChoice, rows = this.#rowRunner(), { needsGoodKey = false } = {}): RunJob {
     const models = new Map<string, Model>();
 
-    return (job, signal) => {
-      const open = () => this.#needs.openModel({ ...modelChoiceIn(own), ...job.model });
-      const model = job.row.code === undefined
-        ? models.getOrInsertComputed(JSON.stringify(job.model), open)
-        : undefined;
-      return rows.run(job, model, signal);
+    return async (job, signal) => {
+      if (job.row.code !== undefined) return rows.run(job, undefined, signal);
+
+      const open = () => this.#needs.openModel(changedChoice(modelChoiceIn(own), job.model));
+      const model = models.getOrInsertComputed(JSON.stringify(job.model), open);
+
+      const trajectory = await rows.run(job, model, signal);
+      if (needsGoodKey && hasFailed(trajectory) && model.isKeyRefused) throw new ConfigError(trajectory.error);
+      return trajectory;
     };
   }
 }

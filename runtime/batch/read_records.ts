@@ -16,7 +16,7 @@ export async function* readRecords(path: string, maxBytes = Infinity): AsyncGene
   const splitter = new Splitter(maxBytes);
 
   for await (const chunk of await openAsUtf8(path)) yield* splitter.take(chunk);
-  yield* splitter.endRecord();
+  yield* splitter.end();
 }
 
 async function openAsUtf8(path: string): Promise<ReadableStream<Uint8Array>> {
@@ -34,11 +34,13 @@ class Splitter {
   readonly #decoder = new TextDecoder("utf-8", { fatal: true });
   #line = 1;
   #previous = 0;
+  /** Of the current line; not a number once something stands on it. */
+  #indent = 0;
   #isAtStart = true;
   /** Absent between records. */
-  #record?: { line: number; size: number; pieces: Uint8Array[] };
+  #record?: { line: number; indent: number; size: number; pieces: Uint8Array[] };
   /** Present inside the array that a file starts with. */
-  #list?: { depth: number; isInString: boolean; isEscaped: boolean };
+  #list?: { depth: number; lists: number; isInString: boolean; isEscaped: boolean };
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
@@ -51,15 +53,21 @@ class Splitter {
     for (let at = 0; at < chunk.length; at++) {
       const byte = chunk[at]!;
 
-      if (this.#separates(byte)) {
+      const startsAnew = this.#startsAnew(byte);
+      const separates = this.#separates(byte);
+
+      if (startsAnew || separates) {
         this.#keep(chunk.subarray(from, at));
-        records.push(...this.endRecord());
-      } else if (!this.#record && !SKIPPED.has(byte)) {
-        this.#record = { line: this.#line, size: 0, pieces: [] };
+        records.push(...this.#endRecord());
+      }
+      if (!separates && !this.#record && !SKIPPED.has(byte)) {
+        this.#record = { line: this.#line, indent: this.#indent, size: 0, pieces: [] };
         from = at;
       }
 
       if (byte === CR || (byte === LF && this.#previous !== CR)) this.#line++;
+      if (byte === CR || byte === LF) this.#indent = 0;
+      else this.#indent = SKIPPED.has(byte) ? this.#indent + 1 : NaN;
       this.#previous = byte;
     }
 
@@ -67,7 +75,15 @@ class Splitter {
     return records;
   }
 
-  endRecord(): JsonRecord[] {
+  end(): JsonRecord[] {
+    if (!this.#list || !this.#record || this.#list.depth === 1) return this.#endRecord();
+    return [{
+      line: this.#record.line,
+      problem: "This item of the array never ends, so nothing from here on was read.",
+    }];
+  }
+
+  #endRecord(): JsonRecord[] {
     if (!this.#record) return [];
     const { line, size, pieces } = this.#record;
     this.#record = undefined;
@@ -87,15 +103,28 @@ class Splitter {
     if (this.#record.size <= this.#maxBytes) this.#record.pieces.push(bytes);
   }
 
+  /** A mistake in one item of an array would hide all later ones. An object that is indented as it was ends it. */
+  #startsAnew(byte: number): boolean {
+    const record = this.#record;
+    if (!this.#list || !record || byte !== OPEN_OBJECT || this.#indent !== record.indent) return false;
+
+    // Without indentation, an object in a list inside the item looks the same.
+    if (record.indent === 0 && this.#list.lists > 1) return false;
+
+    Object.assign(this.#list, { depth: 1, lists: 1 });
+    return true;
+  }
+
   #separates(byte: number): boolean {
     if (this.#isAtStart && !SKIPPED.has(byte)) {
       this.#isAtStart = false;
-      if (byte === OPEN_LIST) this.#list = { depth: 0, isInString: false, isEscaped: false };
+      if (byte === OPEN_LIST) this.#list = { depth: 0, lists: 0, isInString: false, isEscaped: false };
     }
 
     const list = this.#list;
     if (!list) return byte === LF || byte === CR;
 
+    if (byte === LF || byte === CR) list.isInString = false;
     if (list.isInString) {
       list.isInString = list.isEscaped || byte !== QUOTE;
       list.isEscaped = !list.isEscaped && byte === BACKSLASH;
@@ -103,6 +132,7 @@ class Splitter {
     }
 
     list.isInString = byte === QUOTE;
+    list.lists += Number(byte === OPEN_LIST) - Number(byte === CLOSE_LIST);
     if (byte === OPEN_LIST || byte === OPEN_OBJECT) return list.depth++ === 0;
     if ((byte === CLOSE_LIST || byte === CLOSE_OBJECT) && --list.depth === 0) this.#list = undefined;
     return list.depth === 0 || (list.depth === 1 && byte === COMMA);

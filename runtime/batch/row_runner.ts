@@ -45,6 +45,9 @@ export class RowRunner {
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
     const { kernel, tools } = this.#needs;
+    const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
+    if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
+
     const selection = tools.ofRow(job);
     let outcome: Outcome | undefined;
     let score = UNSCORED;
@@ -67,7 +70,7 @@ export class RowRunner {
       if (job.row.image !== undefined) {
         throw new Error("The row names an image, and the terminal backend has no containers. Remove it from the row.");
       }
-      await layFiles(path, job.row.files);
+      layFiles(path, job.row.files);
 
       outcome = model ? await this.#converse(job, model, scope, signal) : await this.#perform(job, scope, signal);
       if (!model || outcome.exit_reason !== "error") score = await this.#check(job, outcome, scope, signal);

@@ -21,7 +21,7 @@ export class RowWorkspaces implements AsyncDisposable {
   async create(): Promise<RowWorkspace> {
     const { path: enclosure } = await (this.#enclosure ??= temporaryFolder("talaria-rows-"));
     const path = join(enclosure, crypto.randomUUID().slice(0, 13));
-    await Deno.mkdir(path);
+    Deno.mkdirSync(path);
 
     const remove = async () => {
       await this.#onGone(path);
@@ -36,11 +36,12 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 }
 
-export async function layFiles(workspace: string, files: Row["files"] = {}): Promise<void> {
+/** It blocks, which for a row's small files is over sooner than a hand-over to the thread pool. */
+export function layFiles(workspace: string, files: Row["files"] = {}): void {
   for (const [name, text] of Object.entries(files)) {
     try {
-      if (name.includes("/")) await Deno.mkdir(dirname(join(workspace, name)), { recursive: true });
-      await Deno.writeTextFile(join(workspace, name), text);
+      if (name.includes("/")) Deno.mkdirSync(dirname(join(workspace, name)), { recursive: true });
+      Deno.writeTextFileSync(join(workspace, name), text);
     } catch (cause) {
       throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause)}.`, { cause });
     }

@@ -1,4 +1,5 @@
 import { basename, resolve } from "node:path";
+import { checkBaseUrl } from "../agent/model.ts";
 import { ConfigError } from "../config/config_error.ts";
 import { mapConcurrently } from "../map_concurrently.ts";
 import type { Notify } from "../notice.ts";
@@ -15,7 +16,7 @@ const DEFAULT_QUEUE_WINDOW = 256;
 const MAX_BAD_ROWS_SHOWN = 100;
 
 interface Needs {
-  /** Reads the dataset from its start. */
+  /** Reads the whole dataset, from its start. */
   jobs(onBadRow: (message: string) => void): AsyncIterable<Job>;
   /** Throws a `ConfigError` if rows cannot have their model. */
   checkModel(): void;
@@ -33,6 +34,7 @@ export async function runBatch(needs: Needs, options: BatchOptions): Promise<Bat
 
   const dataset = await survey(needs, options);
   if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) needs.checkModel();
+  if (options.baseUrl) checkBaseUrl(options.baseUrl);
 
   await using queue = options.queue === undefined ? undefined : await needs.openQueue(options.queue);
   using folder = await OutputFolder.open(out, options);
@@ -56,6 +58,7 @@ export async function runBatch(needs: Needs, options: BatchOptions): Promise<Bat
     let started = 0;
 
     for await (const job of needs.jobs(() => {})) {
+      if (job.index >= dataset.keys.size) return;
       if (!dataset.keys.has(job.key)) throw new ConfigError("The dataset changed while the batch ran. Resume it.");
       if (!finished.has(job.key)) yield { ...job, format, batch: firstBatch + Math.floor(started++ / batchSize) };
     }
@@ -101,21 +104,27 @@ export async function runBatch(needs: Needs, options: BatchOptions): Promise<Bat
 }
 
 interface Survey {
+  /** Those of the rows to run. */
   keys: Set<string>;
-  ids: Set<string>;
+  /** Of all rows, past `maxSamples` too: their keys, and how many have each id. */
+  known: { keys: Set<string>; ids: Map<string, number> };
   /** The keys of the rows that need a model. */
   forModel: string[];
   badRows: number;
 }
 
 /** A first reading of the dataset, so that whatever is wrong with it is told before any row is paid for. */
-async function survey({ jobs, notify }: Needs, { dataset }: BatchOptions): Promise<Survey> {
-  const found: Survey = { keys: new Set(), ids: new Set(), forModel: [], badRows: 0 };
+async function survey({ jobs, notify }: Needs, { dataset, maxSamples }: BatchOptions): Promise<Survey> {
+  const known: Survey["known"] = { keys: new Set(), ids: new Map() };
+  const found: Survey = { keys: maxSamples ? new Set() : known.keys, known, forModel: [], badRows: 0 };
   const onBadRow = (message: string) => ++found.badRows <= MAX_BAD_ROWS_SHOWN && notify({ level: "warning", message });
 
-  for await (const { key, row } of jobs(onBadRow)) {
+  for await (const { key, index, row } of jobs(onBadRow)) {
+    known.keys.add(key);
+    if (row.id !== undefined) known.ids.set(String(row.id), (known.ids.get(String(row.id)) ?? 0) + 1);
+    if (index >= (maxSamples ?? Infinity)) continue;
+
     found.keys.add(key);
-    if (row.id !== undefined) found.ids.add(String(row.id));
     if (row.code === undefined) found.forModel.push(key);
   }
 
@@ -126,7 +135,10 @@ async function survey({ jobs, notify }: Needs, { dataset }: BatchOptions): Promi
   throw new ConfigError(`${dataset} has no valid row. Each line must be a JSON object, such as {"prompt": "…"}.`);
 }
 
-/** Whether a saved line is about to be replaced: it failed, or its row has been edited and kept its id. */
-function isStale(saved: Trajectory, { keys, ids }: Survey): boolean {
-  return keys.has(saved.row_key) ? hasFailed(saved) : ids.has(saved.id);
+/** Whether a saved line has had its day: it failed, or its row has been edited and kept its id. */
+function isStale(saved: Trajectory, { keys, known }: Survey): boolean {
+  if (known.keys.has(saved.row_key)) return keys.has(saved.row_key) && hasFailed(saved);
+
+  // Among several rows with one id, there is no telling which has taken a missing one's place.
+  return hasFailed(saved) || known.ids.get(saved.id) === 1;
 }

@@ -45,7 +45,7 @@ function gptValue(message: AssistantMessage): string {
     return block("tool_call", { name: call.name, arguments: args instanceof ToolError ? {} : args });
   });
   const renamed = text.replace(/<(\/?)REASONING_SCRATCHPAD>/g, "<$1think>");
-  return ["<think>", reasoning, "</think>", renamed, ...calls].filter(Boolean).join("\n");
+  return ["<think>", reasoning.replace(/<\/?think>/g, ""), "</think>", renamed, ...calls].filter(Boolean).join("\n");
 }
 
 function toolValue({ tool_call_id, name, content }: ToolMessage): string {

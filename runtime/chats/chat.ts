@@ -48,9 +48,9 @@ export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<
   const { kernel: { chats }, openModel, config, principal, asker } = needs;
   const { resume, maxTurns = config.max_turns, source = "library", ...choice } = options;
 
-  const model = openModel(choice);
   const id = resume ?? crypto.randomUUID();
   const stored = resume === undefined ? undefined : chats.load(resume, principal.owner);
+  const model = openModel({ ...choice, model: choice.model ?? stored?.model });
 
   // Elsewhere, the shell's old folder would be the wrong place to start from.
   const scope = new Scope({ ...principal, model, chat: id }, asker);

@@ -52,8 +52,8 @@ export class ChatStore {
     ).all(owner, limit).map((row) => ({ ...row }) as unknown as ChatSummary);
   }
 
-  load(id: string, owner: string): Pick<ChatRecord, "workspace" | "state"> & { messages: Message[] } {
-    const chat = this.#store.sql("SELECT number, workspace, state FROM chats WHERE id = ? AND owner = ?").get(
+  load(id: string, owner: string): Pick<ChatRecord, "model" | "workspace" | "state"> & { messages: Message[] } {
+    const chat = this.#store.sql("SELECT number, model, workspace, state FROM chats WHERE id = ? AND owner = ?").get(
       id,
       owner,
     );
@@ -63,6 +63,7 @@ export class ChatStore {
 
     const rows = this.#store.sql("SELECT data FROM messages WHERE chat = ? ORDER BY position").all(chat.number!);
     return {
+      model: String(chat.model),
       workspace: String(chat.workspace),
       state: parseJson(String(chat.state)) as ChatRecord["state"],
       messages: rows.map(({ data }) => JSON.parse(String(data))),

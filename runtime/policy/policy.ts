@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { Scope } from "../scope.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
 import { callSpellings } from "./call_spellings.ts";
@@ -99,7 +100,7 @@ export class Policy {
   territory(workspace: string): Territory {
     return this.#territories.getOrInsertComputed(
       workspace,
-      () => new Territory(workspace, this.#landmarks, this.#allowed),
+      () => new Territory(workspace, this.#landmarks, this.#allowed, this.#territories.get(dirname(workspace))),
     );
   }
 

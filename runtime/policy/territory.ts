@@ -31,6 +31,13 @@ export interface Landmarks {
   realPath(path: string): string;
 }
 
+/** The landmarks, with their links followed. */
+interface Bearings {
+  home: string;
+  userHome: string;
+  files: readonly string[];
+}
+
 export type AllowedPaths = Record<PathAccess["access"], readonly string[]>;
 
 export interface PathVerdict extends Verdict {
@@ -44,28 +51,28 @@ export interface PathVerdict extends Verdict {
 export class Territory {
   readonly #workspace: string;
   readonly #landmarks: Landmarks;
-  readonly #realUserHome: string;
+  readonly #bearings: Bearings;
   readonly #allowed: AllowedPaths;
-  readonly #gitControlAtStart: readonly string[];
   readonly privatePaths: readonly string[];
-  /** The workspace's `.git`, and where that leads. */
-  readonly gitFolders: readonly string[];
+  /** As first seen, so that the permissions that follow from it stay the same. */
+  #git?: { control: readonly string[]; folders: readonly string[] };
 
-  constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths) {
+  /** Following the landmarks' links costs more than a run does, so a `neighbour` that has done so spares it. */
+  constructor(workspace: string, landmarks: Landmarks, allowed: AllowedPaths, neighbour?: Territory) {
     this.#workspace = workspace;
     this.#landmarks = landmarks;
-    this.#realUserHome = this.real(landmarks.userHome);
+    this.#bearings = neighbour ? neighbour.#bearings : this.#takeBearings();
 
     const real = (paths: readonly string[]) => paths.map((path) => this.real(path));
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
 
-    this.#gitControlAtStart = this.#gitControl();
-    this.gitFolders = [this.absolute(".git"), this.real(".git")];
-
-    // Listed one by one as well, since each may be a link to somewhere else.
-    const home = this.real(landmarks.home);
-    const files = real([...OUR_FILES.map((name) => join(home, name)), ...landmarks.alsoPrivate]);
+    const { home, files } = this.#bearings;
     this.privatePaths = isWithin(workspace, home) ? files : [home, ...files.filter((path) => !isWithin(path, home))];
+  }
+
+  /** The workspace's `.git`, and where that leads. */
+  get gitFolders(): readonly string[] {
+    return this.#gitAsFirstSeen().folders;
   }
 
   /** The most that a tool's process may hold without an approval. */
@@ -74,7 +81,7 @@ export class Territory {
       read: [this.#workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
       write: safe ? [] : [this.#workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
       denyRead: this.privatePaths,
-      denyWrite: [...this.privatePaths, ...this.#gitControlAtStart],
+      denyWrite: [...this.privatePaths, ...this.#gitAsFirstSeen().control],
       net: true,
       run: !safe,
       env: [],
@@ -145,10 +152,10 @@ export class Territory {
 
   /** A workspace that holds the user's home does not make its credentials and start-up files ordinary. */
   #homeConcern(places: readonly string[], access: PathAccess["access"]): Concern | undefined {
-    if (!isWithin(this.#realUserHome, this.#workspace)) return undefined;
+    if (!isWithin(this.#bearings.userHome, this.#workspace)) return undefined;
 
     const workspace = this.#workspace;
-    const place = { cwd: workspace, workspace, userHome: this.#realUserHome, privateFolder: this.#landmarks.home };
+    const place = { cwd: workspace, workspace, userHome: this.#bearings.userHome, privateFolder: this.#landmarks.home };
     return places.map((path) => (access === "write" ? changing : touching)(path, place)).find(Boolean);
   }
 
@@ -175,6 +182,17 @@ export class Territory {
       isWithin(place, this.#workspace) ? place.slice(dirname(this.#workspace).length) : place;
     return GIT_CONTROL.some((pattern) => pattern.test(inWorkspace(path)) || pattern.test(inWorkspace(real))) ||
       this.#gitControl().some((control) => isWithin(real, control));
+  }
+
+  /** Our files are listed one by one as well, since each may be a link to somewhere else. */
+  #takeBearings(): Bearings {
+    const home = this.real(this.#landmarks.home);
+    const files = [...OUR_FILES.map((name) => join(home, name)), ...this.#landmarks.alsoPrivate];
+    return { home, userHome: this.real(this.#landmarks.userHome), files: files.map((path) => this.real(path)) };
+  }
+
+  #gitAsFirstSeen(): { control: readonly string[]; folders: readonly string[] } {
+    return this.#git ??= { control: this.#gitControl(), folders: [this.absolute(".git"), this.real(".git")] };
   }
 
   #gitControl(): string[] {

@@ -1,6 +1,7 @@
 import { ToolError } from "../tool_error.ts";
 import type { SandboxConfig } from "./config.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
+import { Thrift } from "./thrift.ts";
 
 /** How long a process beyond the first may sit idle. */
 const IDLE_LIMIT_MS = 60_000;
@@ -12,6 +13,8 @@ export interface Tenant {
   reuse: boolean;
   /** The pool that serves it, if not the common one. */
   pool?: string;
+  /** Its runs come in bulk, so how many end each second matters more than how soon one starts. */
+  isBulk?: boolean;
 }
 
 interface Idle {
@@ -21,8 +24,7 @@ interface Idle {
   domain?: string;
 }
 
-interface Waiter {
-  domain: string;
+interface Waiter extends Tenant {
   resolve(sandbox: Sandbox): void;
   reject(reason: unknown): void;
 }
@@ -42,6 +44,7 @@ export class Pool implements AsyncDisposable {
   #rewinding = 0;
   /** Whether to keep a new process ready, as is worth it once a tenant has wanted one for each run. */
   #keepsSpare = false;
+  readonly #thrift = new Thrift(() => this.#balance());
   readonly #retirement = setInterval(() => this.#retireIdle(), IDLE_LIMIT_MS / 2);
 
   constructor(start: (signal: AbortSignal) => Promise<Sandbox>, config: SandboxConfig) {
@@ -78,6 +81,7 @@ export class Pool implements AsyncDisposable {
         if (!(error instanceof DiedIdleError) || retries === 0) throw error;
       } finally {
         this.#busy--;
+        this.#thrift.noteProgress();
         this.#reclaim(sandbox, tenant);
       }
     }
@@ -95,6 +99,7 @@ export class Pool implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#retirement);
+    this.#thrift[Symbol.dispose]();
     this.#closing.abort();
     this.#rejectWaiters(new ToolError("failed", "The runtime was closed."));
 
@@ -102,11 +107,11 @@ export class Pool implements AsyncDisposable {
     await Promise.all(Array.from(this.#live, (sandbox) => sandbox[Symbol.asyncDispose]()));
   }
 
-  #acquire({ domain }: Tenant, signal: AbortSignal): Promise<Sandbox> {
+  #acquire(tenant: Tenant, signal: AbortSignal): Promise<Sandbox> {
     signal.throwIfAborted();
 
     const { promise, resolve, reject } = Promise.withResolvers<Sandbox>();
-    const waiter = { domain, resolve, reject };
+    const waiter = { ...tenant, resolve, reject };
     const leave = () => this.#waiters.delete(waiter) && waiter.reject(signal.reason);
     signal.addEventListener("abort", leave);
 
@@ -163,7 +168,13 @@ export class Pool implements AsyncDisposable {
     const wanted = this.#waiters.size + Number(this.#keepsSpare);
 
     return unused + this.#booting.size + this.#rewinding < wanted && !this.#isFull() &&
-      this.#booting.size < navigator.hardwareConcurrency;
+      this.#booting.size < navigator.hardwareConcurrency && this.#isWorthAnother();
+  }
+
+  #isWorthAnother(): boolean {
+    const hasCoresLeft = this.#live.size + this.#booting.size < navigator.hardwareConcurrency;
+    const isAllBulk = this.#waiters.values().every(({ isBulk }) => isBulk);
+    return hasCoresLeft || this.#keepsSpare || !isAllBulk || this.#thrift.allowsAnother();
   }
 
   #isFull(): boolean {

@@ -178,3 +178,16 @@ Deno.test("what keeps a batch from starting is one message, and nothing is writt
   assert.match(await refusal(t, [...BATCH, "--resume", "--format", "openai"]), /is in the sharegpt format/);
   assert.equal(await savedText(t), before);
 });
+
+Deno.test("resume forgets the failure of a row that was mended, and nothing that --max-samples leaves out", async () => {
+  const shared = ["A", "B"].map((prompt) => ({ id: "t", prompt }));
+  await using t = await testAgentCli(({ prompt }) => prompt === "Typo" ? "" : "Ok.", withRows(...shared, "Typo"));
+  await t.run(BATCH);
+  paidFor(t);
+
+  await rewrite(t, ...shared, "Mended");
+  await t.run([...BATCH, "--resume", "--max-samples", "1"]);
+
+  assert.deepEqual([(await t.run([...BATCH, "--resume"])).code, paidFor(t)], [0, ["Mended"]]);
+  assert.deepEqual((await t.saved()).map(promptOf).sort(), ["A", "B", "Mended"]);
+});

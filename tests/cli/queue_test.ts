@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { jsonLines, promptOf, testAgentCli } from "../support/agent.ts";
 import { testCli } from "../support/cli.ts";
+import { failure, modelServer } from "../support/model_server.ts";
 import { eventually } from "../support/processes.ts";
 import { freePort } from "../support/programs.ts";
 import { REDIS, redisServer } from "../support/redis.ts";
@@ -90,4 +91,37 @@ test("a queue that cannot be used is one message, without its password", async (
   assert.match(refused.stderr, /^error: Cannot use the queue at 127.0.0.1:\d+: WRONGPASS[^\n]*\n$/);
   assert.ok(!refused.stderr.includes("wrong-password"));
   assert.match(other.stderr, /must be a URL such as redis:/);
+});
+
+test("a worker keeps its key from another endpoint, and stops when it is refused without it", async () => {
+  await using redis = await redisServer();
+  await using other = modelServer(() => failure(401, "Who are you?"));
+  await using t = await testAgentCli(() => "Ok.", SET_UP);
+
+  const batch = t.start(batchOn(redis, "--base-url", other.url));
+  const refused = await t.run(workerOn(redis, "--base-url", t.server.url, "--api-key", "key-of-the-worker"));
+  batch.kill("SIGKILL");
+  await batch.ended();
+
+  assert.deepEqual([refused.code, await t.saved()], [2, []]);
+  assert.ok(other.requests.every(({ headers }) => !headers.authorization?.includes("key-of-the")));
+
+  const resumed = t.start(batchOn(redis, "--resume"));
+  await eventually(
+    async () => (await redis.waiting()).every((job) => !job.includes(other.url)),
+    "the jobs are updated",
+  );
+  t.start(workerOn(redis));
+  assert.deepEqual([(await resumed.ended()).code, await promptsSaved(t)], [0, PROMPTS.toSorted()]);
+});
+
+test("Ctrl-C takes a batch's waiting rows out of the queue", async () => {
+  await using redis = await redisServer();
+  await using t = await testAgentCli([], SET_UP);
+
+  const batch = t.start(batchOn(redis));
+  await eventually(async () => (await redis.waiting()).length === PROMPTS.length, "the rows are queued");
+  batch.kill("SIGINT");
+
+  assert.deepEqual([(await batch.ended()).code, await redis.waiting()], [130, []]);
 });

@@ -20,6 +20,11 @@ export async function redisServer(...more) {
   let child = await start();
   return {
     url: `redis://127.0.0.1:${port}`,
+    /** The data of the jobs that no worker has. */
+    async waiting() {
+      const queue = new (await import("bullmq")).Queue("talaria", { connection: { host: "127.0.0.1", port } });
+      return (await queue.getWaiting().finally(() => queue.close())).map((job) => job.data);
+    },
     async restart() {
       await child[Symbol.asyncDispose]();
       child = await start();

@@ -95,6 +95,10 @@ Deno.test("each way of not answering has its exit reason", async () => {
     long: { text: "It is", finish: "length" },
     filtered: { text: "It is", finish: "content_filter" },
     broken: { text: "It is", finish: "error" },
+    aborted: { text: "It is", finish: "abort" },
+    unfinished: { text: "It is", finish: "" },
+    withheld: { calls: [["echo"]], finish: "content_filter" },
+    opened: "Only a thought.\n</think>\n",
   };
   await using t = await testAgent(({ prompt }) => replies[prompt], { tools: [echo], model: { max_retries: 0 } });
 
@@ -108,6 +112,10 @@ Deno.test("each way of not answering has its exit reason", async () => {
     ["max_tokens", 1],
     ["error", 1],
     ["error", 0],
+    ["error", 0],
+    ["error", 0],
+    ["error", 1],
+    ["error", 1],
   ]);
   assert.equal(outcomes[2].error, "The model's answer was empty.");
 });

@@ -56,6 +56,19 @@ Deno.test("a bad row is named by its line, and the rest are read", async () => {
 
   const inArray = await read('[\n  {"prompt": "A"},\n  {\n    "prompt": 7\n  },\n  {"prompt": "cut');
   assert.deepEqual(inArray.map((entry) => entry.prompt ?? entry.slice(0, 6)), ["A", "line 3", "line 6"]);
+  assert.match(inArray[2], /never ends, so nothing from here on was read/);
+
+  for (const indent of ["", "  "]) {
+    const items = [
+      '{"prompt": "A"}',
+      '{"prompt": "a " quote"}',
+      '{"prompt": "B"}',
+      '{"prompt": "open"',
+      '{"prompt": "C"}',
+    ];
+    const entries = await read(`[\n${items.map((item) => indent + item).join(",\n")}\n]`);
+    assert.deepEqual(entries.map((entry) => entry.prompt ?? entry.slice(0, 6)), ["A", "line 3", "B", "line 5", "C"]);
+  }
 });
 
 Deno.test("a row's key is fixed by what it asks for, and by how many like it came before", () => {
