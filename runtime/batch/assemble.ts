@@ -2,12 +2,13 @@ import type { Outcome } from "../agent/agent.ts";
 import type { Message, ToolMessage } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
+import type { ToolSchema } from "../catalog.ts";
 import { stringifyJson } from "../json.ts";
 import type { Kernel } from "../kernel.ts";
 import { listOf, type Selection } from "../scope.ts";
 import type { Job } from "./job.ts";
 import { openAiFormat } from "./open_ai_format.ts";
-import { shareGptTurns } from "./share_gpt.ts";
+import { shareGptTurns, systemTurn } from "./share_gpt.ts";
 import type { ScriptCall, ToolCounts, Trajectory } from "./trajectory.ts";
 
 export type Score = Pick<Trajectory, "reward" | "check_error">;
@@ -21,7 +22,10 @@ interface Attempt {
   score: Score;
 }
 
-type Sources = Pick<Kernel, "agent" | "registry" | "journal" | "viewer" | "secrets">;
+export interface Sources extends Pick<Kernel, "agent" | "registry" | "journal" | "viewer" | "secrets"> {
+  /** Those that have been written, by their tools. */
+  systemTurns: WeakMap<ToolSchema[], string>;
+}
 
 /** What happened to a row, as its line of the output. */
 export function trajectoryOf({ job, selection, model, outcome, score }: Attempt, sources: Sources): Trajectory {
@@ -39,7 +43,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
     row_key: job.key,
     ...job.format === "openai"
       ? openAiFormat(basePrompt(selection), messages, tools)
-      : { conversations: shareGptTurns(messages, tools) },
+      : { conversations: shareGptTurns(sources.systemTurns.getOrInsertComputed(tools, systemTurn), messages) },
     metadata: {
       batch_num: job.batch,
       timestamp: Temporal.Now.plainDateTimeISO().toString({ fractionalSecondDigits: 6 }),

@@ -7,7 +7,7 @@ import type { Kernel } from "../kernel.ts";
 import type { Asker } from "../policy/asker.ts";
 import { type Principal, Scope } from "../scope.ts";
 import { messageOf } from "../tool_error.ts";
-import { type Score, trajectoryOf, UNSCORED } from "./assemble.ts";
+import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
 import type { Job } from "./job.ts";
 import type { RowTools } from "./row_tools.ts";
 import { layFiles, type RowWorkspaces } from "./row_workspaces.ts";
@@ -26,9 +26,11 @@ interface Needs {
 /** Takes one row from its files to its trajectory. The same code serves a batch in this process, and a worker. */
 export class RowRunner {
   readonly #needs: Needs;
+  readonly #sources: Sources;
 
   constructor(needs: Needs) {
     this.#needs = needs;
+    this.#sources = { ...needs.kernel, systemTurns: new WeakMap() };
   }
 
   /** A row's failure is a trajectory. This rejects only if the row is cancelled, or the runtime closed. */
@@ -38,9 +40,8 @@ export class RowRunner {
 
   /** The trajectory of a row that could not be run at all. */
   failure(job: Job, error: Error): Trajectory {
-    const { kernel, tools } = this.#needs;
-    const outcome = failed(error);
-    return trajectoryOf({ job, selection: tools.ofRow(job), model: "", outcome, score: UNSCORED }, kernel);
+    const selection = this.#needs.tools.ofRow(job);
+    return trajectoryOf({ job, selection, model: "", outcome: failed(error), score: UNSCORED }, this.#sources);
   }
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
@@ -79,7 +80,7 @@ export class RowRunner {
     }
 
     signal.throwIfAborted();
-    return trajectoryOf({ job, selection, model: model?.name ?? "", outcome, score }, kernel);
+    return trajectoryOf({ job, selection, model: model?.name ?? "", outcome, score }, this.#sources);
   }
 
   #converse(job: Job, model: Model, scope: Scope, signal: AbortSignal): Promise<Outcome> {

@@ -16,15 +16,20 @@ const AFTER_TOOLS = "To call one, write its name and arguments as a JSON object 
 const STRING_OR_SEPARATOR = /"[^"\\]*(?:\\.[^"\\]*)*"|[,:]/g;
 const START_OF_TAG = /<(?=\/?(?:think|tools|tool_call|tool_response)>)/g;
 
-/** A conversation in Hermes' ShareGPT form. */
-export function shareGptTurns(messages: readonly Message[], tools: readonly ToolSchema[]): Turn[] {
+/** The first turn, which is the same for all rows that have the same tools. */
+export function systemTurn(tools: readonly ToolSchema[]): string {
   const listing = tools.map(({ name, description, input_schema }) => ({
     name,
     description,
     parameters: input_schema,
     required: null,
   }));
-  const turns: Turn[] = [{ from: "system", value: [BEFORE_TOOLS, block("tools", listing), AFTER_TOOLS].join("\n") }];
+  return [BEFORE_TOOLS, block("tools", listing), AFTER_TOOLS].join("\n");
+}
+
+/** A conversation in Hermes' ShareGPT form. */
+export function shareGptTurns(system: string, messages: readonly Message[]): Turn[] {
+  const turns: Turn[] = [{ from: "system", value: system }];
 
   for (const message of messages) {
     const last = turns.at(-1)!;

@@ -81,7 +81,6 @@ export class Pool implements AsyncDisposable {
         if (!(error instanceof DiedIdleError) || retries === 0) throw error;
       } finally {
         this.#busy--;
-        this.#thrift.noteProgress();
         this.#reclaim(sandbox, tenant);
       }
     }
@@ -99,7 +98,7 @@ export class Pool implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#retirement);
-    this.#thrift[Symbol.dispose]();
+    this.#thrift.stopLooking();
     this.#closing.abort();
     this.#rejectWaiters(new ToolError("failed", "The runtime was closed."));
 
@@ -139,6 +138,7 @@ export class Pool implements AsyncDisposable {
       if (this.#idle.length === 0 || this.#busy >= this.#config.pool_size) break;
       this.#serve(waiter);
     }
+    if (this.#waiters.size === 0) this.#thrift.stopLooking();
 
     while (this.#wantsAnother()) {
       const boot = this.#boot().then((started) => {
@@ -156,6 +156,7 @@ export class Pool implements AsyncDisposable {
     if (at >= 0) {
       this.#waiters.delete(waiter);
       this.#busy++;
+      this.#thrift.noteProgress();
       waiter.resolve(this.#idle.splice(at, 1)[0]!.sandbox);
     } else if (this.#isFull() && this.#booting.size === 0) {
       // Another domain's process makes way, or a busy domain could keep this one waiting for ever.
@@ -174,7 +175,7 @@ export class Pool implements AsyncDisposable {
   #isWorthAnother(): boolean {
     const hasCoresLeft = this.#live.size + this.#booting.size < navigator.hardwareConcurrency;
     const isAllBulk = this.#waiters.values().every(({ isBulk }) => isBulk);
-    return hasCoresLeft || this.#keepsSpare || !isAllBulk || this.#thrift.allowsAnother();
+    return hasCoresLeft || this.#keepsSpare || !isAllBulk || (this.#busy > 0 && this.#thrift.allowsAnother());
   }
 
   #isFull(): boolean {

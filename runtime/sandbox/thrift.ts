@@ -3,16 +3,16 @@ import { cpus } from "node:os";
 const LOOK_EVERY_MS = 250;
 
 /** With less of their time idle than this, the cores have no room for another process. */
-const MIN_IDLE_SHARE = 0.3;
+const MIN_IDLE_SHARE = 0.5;
 
-/** After this long without a run ending, the queue is stuck behind long runs, however busy the cores are. */
+/** After this long without a run starting, the queue is stuck behind long runs, however busy the cores are. */
 const STUCK_MS = 1000;
 
 /**
  * Decides whether a pool with a long queue should have more processes than there are cores. A new one spends seconds
  * compiling the interpreter, which pays only if those at work are waiting for something.
  */
-export class Thrift implements Disposable {
+export class Thrift {
   readonly #onRoom: () => void;
   #movedAt = performance.now();
   #look?: ReturnType<typeof setTimeout>;
@@ -32,8 +32,10 @@ export class Thrift implements Disposable {
     return this.#hasRoom;
   }
 
-  [Symbol.dispose](): void {
+  /** Idle cores mean nothing while no run waits. */
+  stopLooking(): void {
     clearTimeout(this.#look);
+    this.#look = undefined;
   }
 
   #lookSoon(): ReturnType<typeof setTimeout> {

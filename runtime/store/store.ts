@@ -9,6 +9,9 @@ const STORE_FILE = "store.db";
 /** How long to wait for another process's write. */
 const BUSY_TIMEOUT_MS = 10_000;
 
+/** A checkpoint blocks the host for two syncs of the disk. At SQLite's default, that is every 60 runs or so. */
+const CHECKPOINT_PAGES = 8000;
+
 /** The SQLite database in the home folder. Only its owner can read it, and any number of processes can share it. */
 export class Store implements Disposable {
   readonly #database: DatabaseSync;
@@ -23,6 +26,7 @@ export class Store implements Disposable {
       this.#database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       this.#enterWalMode();
       this.#database.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
+      this.#database.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
       this.#migrate();
     } catch (cause) {
       const wayOut = "Mend or move that file, or set TALARIA_HOME to another folder.";
