@@ -1,5 +1,13 @@
+import { MIB } from "../../runtime/limits.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+
 const NUL = 0x00;
 const LINE_FEED = 0x0a;
+
+/** ripgrep cuts long lines, so only some other program would come near this. */
+const MAX_RECORD_BYTES = 4 * MIB;
+
+const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 /** ripgrep prints these notices between records, with no NUL to end them. */
 const BINARY_NOTICES = /^.*: (binary file matches|WARNING: stopped searching binary file)[^\n]*\n/s;
@@ -12,17 +20,7 @@ export function ripgrepRecords(
   shape: RecordShape,
   visit: (path: string, line: string) => void,
 ): (chunk: Uint8Array) => void {
-  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
   let pending = new Uint8Array(0);
-
-  /** Bytes that are not UTF-8 are shown as `\xE9`, since their encoding is not known. */
-  function decode(bytes: Uint8Array): string {
-    try {
-      return decoder.decode(bytes);
-    } catch {
-      return Array.from(bytes, showByte).join("");
-    }
-  }
 
   return (chunk) => {
     const bytes = new Uint8Array(pending.length + chunk.length);
@@ -35,12 +33,23 @@ export function ripgrepRecords(
       const end = shape === "path" ? pathEnd : bytes.indexOf(LINE_FEED, pathEnd);
       if (pathEnd === -1 || end === -1) break;
 
-      const path = decode(bytes.subarray(start, pathEnd)).replace(BINARY_NOTICES, "");
-      visit(path, decode(bytes.subarray(pathEnd + 1, end)).replace(/\r$/, ""));
+      const path = showBytes(bytes.subarray(start, pathEnd)).replace(BINARY_NOTICES, "");
+      visit(path, showBytes(bytes.subarray(pathEnd + 1, end)).replace(/\r$/, ""));
       start = end + 1;
     }
+
     pending = bytes.subarray(start);
+    if (pending.length > MAX_RECORD_BYTES) throw new ToolError("failed", "rg printed something that is not a result.");
   };
+}
+
+/** Bytes that are not UTF-8 are shown as `\xE9`, since their encoding is not known. */
+export function showBytes(bytes: Uint8Array): string {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return Array.from(bytes, showByte).join("");
+  }
 }
 
 function showByte(byte: number): string {

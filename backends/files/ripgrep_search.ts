@@ -28,14 +28,50 @@ interface Settings {
   reaper?: Reaper;
 }
 
+/** One run of ripgrep, in the folder that is searched or that holds the file. */
+export interface RipgrepQuery {
+  args: string[];
+  /** Those of `args` that decide which files are searched. */
+  filters: string[];
+  /** Whether it opens the files, as opposed to listing them. */
+  readsFiles: boolean;
+}
+
+/** A folder or a file that has been found, on whichever machine, and that can be searched once. */
+export interface SearchTarget extends AsyncDisposable {
+  /** Its real path. */
+  readonly root: string;
+  readonly isFolder: boolean;
+  run(query: RipgrepQuery, consume: (chunk: Uint8Array) => void): Promise<SearchOutcome>;
+}
+
 /** Searches the files of this machine with ripgrep. */
 export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
+  return searchThrough(exclude, (path, signal) => {
+    const { root, isFolder } = locate(path);
+    const cwd = isFolder ? root : dirname(root);
+
+    return {
+      root,
+      isFolder,
+      run: ({ args }, consume) => runRipgrep({ args, cwd, reaper, signal }, consume),
+      [Symbol.asyncDispose]: () => Promise.resolve(),
+    };
+  });
+}
+
+/** Words the queries and reads the answers, in the same way wherever ripgrep runs. */
+export function searchThrough(
+  exclude: readonly string[],
+  find: (path: string, signal?: AbortSignal) => SearchTarget | Promise<SearchTarget>,
+): FileSearch {
   async function search(
     query: FileQuery & { args: string[]; shape: RecordShape },
     visit: (path: string, rest: string) => void,
     options: Abortable | undefined,
   ): Promise<SearchOutcome> {
-    const { root, isFolder } = locate(query.path);
+    await using target = await find(query.path, options?.signal);
+    const { root, isFolder } = target;
     if (exclude.some((folder) => isWithin(root, folder))) {
       throw new ToolError("denied", `${query.path} is private, and is never searched.`);
     }
@@ -43,13 +79,14 @@ export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
     // Of the globs that match a path, the last decides.
     const hidden = exclude.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
     const globs = [...query.glob ? [query.glob] : [], "!.git", ...hidden].map((glob) => `--glob=${glob}`);
-    const args = [...ALWAYS, ...query.args, ...globs, "--", isFolder ? "./" : `./${basename(root)}`];
+    const filters = [...ALWAYS, ...globs];
+    const args = [...filters, ...query.args, "--", isFolder ? "./" : `./${basename(root)}`];
 
     const consume = ripgrepRecords(query.shape, (path, rest) => {
       if (!isFolder) visit(query.path, rest);
       else if (!exclude.some((folder) => isWithin(join(root, path), folder))) visit(join(query.path, path), rest);
     });
-    return await runRipgrep({ args, cwd: isFolder ? root : dirname(root), reaper, signal: options?.signal }, consume);
+    return await target.run({ args, filters, readsFiles: query.shape !== "path" }, consume);
   }
 
   return {

@@ -40,7 +40,13 @@ export async function runRipgrep(
   signal?.throwIfAborted();
 
   if (status.signal) throw new ToolError("failed", `The search was ended by ${status.signal}. Search fewer files.`);
-  if (status.code < 2) return {};
+  return ripgrepOutcome(status.code, complaint);
+}
+
+/** What ripgrep meant by its exit status and its error output. */
+export function ripgrepOutcome(code: number, complaint: string): SearchOutcome {
+  if (code < 2) return {};
+  if (code > 2) throw new ToolError("failed", `The search ended with status ${code}. Search fewer files. ${complaint}`);
   if (FILE_COMPLAINT.test(complaint)) return { warning: complaint };
 
   // The paragraphs after the first suggest command-line flags, which the caller cannot pass.
@@ -57,7 +63,7 @@ async function locateRipgrep(): Promise<string> {
   }
 }
 
-async function readComplaints(stream: ReadableStream<Uint8Array>): Promise<string> {
+export async function readComplaints(stream: ReadableStream<Uint8Array>): Promise<string> {
   const output = new CappedOutput(MAX_WARNING_BYTES);
   for await (const chunk of stream) output.write(chunk);
   return output.text().trim();

@@ -1,0 +1,140 @@
+import { Buffer } from "node:buffer";
+import { dirname, join } from "node:path";
+import { showBytes } from "../files/ripgrep_records.ts";
+import { garbled, type Request, type SearchSession, tooLarge } from "./search_session.ts";
+
+const MAX_ENTRIES = 100_000;
+const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
+
+/** A file or a folder of the machine. Its name there need not be UTF-8. */
+export interface Entry {
+  there: Buffer;
+  here: string;
+}
+
+/**
+ * Copies parts of a machine's files into a folder here, each at its full path. The machine is not trusted: it chooses
+ * one checked name at a time, and only folders and regular files are ever made, so nothing can lead out of the folder.
+ */
+export class Mirror {
+  readonly #session: SearchSession;
+  readonly #top: Entry;
+  #entries = 0;
+
+  /** The regular files that have been listed, by their path here. They are empty until they are filled. */
+  readonly files = new Map<string, Entry>();
+  /** What could not be copied, by its path here, and why. */
+  readonly problems = new Map<string, string>();
+
+  constructor(session: SearchSession, folder: string) {
+    this.#session = session;
+    this.#top = { there: Buffer.alloc(0), here: folder };
+  }
+
+  /** The entry for an absolute path, and those for the folders above it. */
+  trace(path: Buffer): { entry: Entry; parents: Entry[] } {
+    const parents = [];
+    let entry = this.#top;
+
+    for (const name of path.toString("latin1").split("/").filter(Boolean)) {
+      parents.push(entry);
+      entry = child(entry, Buffer.from(name, "latin1"));
+    }
+    return { entry, parents };
+  }
+
+  /** Copies what decides which files are ignored in and below each folder. */
+  async copyRules(folders: readonly Entry[]): Promise<void> {
+    this.#session.send(folders.map(({ there }) => ["rules", there]));
+    for (const folder of folders) await this.#takeRules(folder);
+  }
+
+  /** Copies the rules of each folder and the names in it, and gives the folders among them. */
+  async copyNames(folders: readonly Entry[]): Promise<Entry[]> {
+    this.#session.send(folders.flatMap(({ there }): Request[] => {
+      return [["list", Buffer.concat([there, Buffer.from("/")])], ["rules", there]];
+    }));
+
+    const found: Entry[] = [];
+    for (const folder of folders) {
+      for await (const { letter, value } of this.#session.answer()) {
+        if (letter === "!") this.#deny(folder);
+        else await this.#add(child(folder, value), letter === "d", found);
+      }
+      await this.#takeRules(folder);
+    }
+    return found;
+  }
+
+  /** With "text", a binary file is cut where ripgrep would give up on it. */
+  async copyContent(files: readonly Entry[], verb: "text" | "bytes"): Promise<void> {
+    this.#session.send(files.map(({ there }) => [verb, there]));
+
+    for (const file of files) {
+      const content = await this.#takeContent();
+      if (content) await Deno.writeFile(file.here, content);
+      else this.#deny(file);
+    }
+  }
+
+  async #add(entry: Entry, isFolder: boolean, folders: Entry[]): Promise<void> {
+    if (++this.#entries > MAX_ENTRIES) throw tooLarge(`${MAX_ENTRIES} files and folders`);
+
+    try {
+      if (isFolder) await Deno.mkdir(entry.here);
+      else await Deno.writeFile(entry.here, new Uint8Array(0), { createNew: true });
+    } catch (error) {
+      // Names can be too long for this machine, or differ only in a way that it does not tell apart.
+      const isName = error instanceof Deno.errors.AlreadyExists || /too long/.test(String(error));
+      if (!isName) throw error;
+      this.problems.set(entry.here, "Its name cannot be copied");
+      return;
+    }
+
+    if (isFolder) folders.push(entry);
+    else this.files.set(entry.here, entry);
+  }
+
+  async #takeRules({ here }: Entry): Promise<void> {
+    const repository = join(here, ".git");
+
+    for await (const { letter, value } of this.#session.answer()) {
+      if (letter === "g") {
+        // In a worktree or a submodule it is a file, which names a folder that ripgrep would look for here.
+        if (this.files.delete(repository)) await Deno.remove(repository);
+        await Deno.mkdir(repository, { recursive: true });
+        continue;
+      }
+
+      if (!IGNORE_FILES.includes(value.toString())) throw garbled();
+      const path = join(here, value.toString());
+      await Deno.mkdir(dirname(path), { recursive: true });
+      await Deno.writeFile(path, await this.#takeContent() ?? new Uint8Array(0));
+    }
+  }
+
+  async #takeContent(): Promise<Uint8Array | undefined> {
+    const pieces: Uint8Array[] = [];
+    let isDenied = false;
+
+    for await (const { letter, value } of this.#session.answer()) {
+      if (letter === "t") pieces.push(value);
+      else if (letter === "z") pieces.push(new Uint8Array(1));
+      else if (letter === "b") pieces.push(Buffer.from(value.toString("latin1"), "base64"));
+      else if (letter === "!") isDenied = true;
+      else throw garbled();
+    }
+    return isDenied ? undefined : Buffer.concat(pieces);
+  }
+
+  #deny({ here }: Entry): void {
+    this.problems.set(here, "Permission denied (os error 13)");
+  }
+}
+
+function child(parent: Entry, name: Buffer): Entry {
+  const shown = showBytes(name);
+  if (["", ".", ".."].includes(shown) || shown.includes("/")) throw garbled();
+
+  return { there: Buffer.concat([parent.there, Buffer.from("/"), name]), here: join(parent.here, shown) };
+}
