@@ -19,6 +19,8 @@ export interface Entry {
 export class Mirror {
   readonly #session: SearchSession;
   readonly #top: Entry;
+  /** The rules of a repository are copied before anything lists the inside of its `.git`. */
+  readonly #madeForRules = new Set<string>();
   #entries = 0;
 
   /** The regular files that have been listed, by their path here. They are empty until they are filled. */
@@ -81,8 +83,7 @@ export class Mirror {
     if (++this.#entries > MAX_ENTRIES) throw tooLarge(`${MAX_ENTRIES} files and folders`);
 
     try {
-      if (isFolder) await Deno.mkdir(entry.here);
-      else await Deno.writeFile(entry.here, new Uint8Array(0), { createNew: true });
+      if (!this.#madeForRules.has(entry.here)) await create(entry.here, isFolder);
     } catch (error) {
       // Names can be too long for this machine, or differ only in a way that it does not tell apart.
       const isName = error instanceof Deno.errors.AlreadyExists || /too long/.test(String(error));
@@ -108,6 +109,7 @@ export class Mirror {
 
       if (!IGNORE_FILES.includes(value.toString())) throw garbled();
       const path = join(here, value.toString());
+      this.#madeForRules.add(path).add(dirname(path));
       await Deno.mkdir(dirname(path), { recursive: true });
       await Deno.writeFile(path, await this.#takeContent() ?? new Uint8Array(0));
     }
@@ -130,6 +132,10 @@ export class Mirror {
   #deny({ here }: Entry): void {
     this.problems.set(here, "Permission denied (os error 13)");
   }
+}
+
+function create(path: string, isFolder: boolean): Promise<void> {
+  return isFolder ? Deno.mkdir(path) : Deno.writeFile(path, new Uint8Array(0), { createNew: true });
 }
 
 function child(parent: Entry, name: Buffer): Entry {
