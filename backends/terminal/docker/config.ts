@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { cpu, image, megabytes, passthrough, variableName } from "../shared_settings.ts";
+
+export const dockerConfig = z.strictObject({
+  host: z.string().optional().describe("The engine, as in DOCKER_HOST, which is the default."),
+  image,
+  persistent: z.boolean().optional().describe("Whether commands share one container, as they do by default."),
+  read_only: z.boolean().default(false).describe("Make the image's own files read-only."),
+  network_mode: z.string().optional().describe("Such as bridge or none. By default, the engine's."),
+  cap_drop: z.array(z.string()).optional(),
+  cap_add: z.array(z.string()).optional(),
+  user: z.union([z.string(), z.int()]).optional().describe("Such as 1000:1000. By default, the image's."),
+  run_as_host_user: z.boolean().optional(),
+  working_dir: z.string().default("/workspace").describe("The workspace, unless terminal.cwd is set."),
+  mount_workspace: z.boolean().optional().describe("Bind this machine's workspace there."),
+  binds: z.array(z.string()).default([]).describe("Each as host:container, with :ro or :rw."),
+  env: z.record(variableName, z.coerce.string()).default({}).describe("Variables that are no secret."),
+  env_passthrough: passthrough,
+  credential_files: z.array(z.string()).default([]).describe("Files of this machine to lay in /run/secrets."),
+  cpu,
+  memory_mb: megabytes,
+  pids_limit: z.int().min(0).default(256).describe("The most processes. 0 means no limit."),
+}).prefault({});
+
+export type DockerConfig = z.output<typeof dockerConfig>;
