@@ -11,6 +11,7 @@
 
 import { join, resolve } from "node:path";
 import { resolveLinks } from "./backends/files/real_path.ts";
+import { Machines } from "./backends/machines.ts";
 import { modelOpener } from "./backends/model/mod.ts";
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
@@ -27,6 +28,7 @@ import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listOf, Scope } from "./runtime/scope.ts";
+import type { Sites } from "./runtime/site.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { registerBuiltins } from "./tools/builtin.ts";
@@ -62,6 +64,9 @@ export type { ErrorCode } from "./runtime/tool_error.ts";
 /** The toolset of an embedder's own tools. */
 const CUSTOM = "custom";
 
+/** Whom the work of the library and the command line belongs to. */
+const OWNER = "local";
+
 export interface RuntimeOptions {
   /** The folder that tools work in. By default, the current one. */
   workspace?: string;
@@ -81,6 +86,8 @@ export interface RuntimeOptions {
   approve?: Approve;
   /** Answers the `clarify` tool. Without it, that tool fails, or over HTTP waits for a client. */
   clarify?: Clarify;
+  /** Let the background processes that `callTool` starts outlive the runtime, for a later one to find. */
+  keepProcesses?: boolean;
   /** Receives warnings and progress. By default, warnings go to stderr. */
   onNotice?: (notice: Notice) => void;
 }
@@ -105,16 +112,31 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   await using setUp = new AsyncDisposableStack();
   const platforms = new Platforms(config, notify);
   const { registry } = platforms;
-  const kernel = setUp.use(
-    new Kernel({ config, home, userHome, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
+  const siteOf: Sites["siteOf"] = (...place) => sites.siteOf(...place);
+  const kernel: Kernel = setUp.use(
+    new Kernel({ config, home, siteOf, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
   );
   const { runner, confinement } = kernel;
+  const sites = setUp.use(new Machines({ config: config.terminal, env, home, userHome, policy, kernel, notify }));
+  const leftovers = setUp.use(new AsyncDisposableStack());
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
   const lazyBatches = setUp.use(new Lazy(loadBatches));
   const batches = () => lazyBatches.get();
   const openModel = modelOpener({ config: config.model, env, secrets });
-  registerBuiltins({ config, env, home, userHome, kernel, policy, asker, openModel, batches, permissions });
+  registerBuiltins({
+    config,
+    env,
+    home,
+    notify,
+    closing: leftovers,
+    kernel,
+    policy,
+    asker,
+    openModel,
+    batches,
+    permissions,
+  });
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
 
@@ -122,7 +144,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const extra = tools.length > 0 ? [CUSTOM] : [];
   const selection = select({ platform, toolsets, extra });
   const { reuse } = config.sandbox;
-  const principal = { owner: "local", workspace, selection, reuse: reuse ?? true };
+  const principal = { owner: OWNER, workspace, site: siteOf(OWNER, workspace), selection, reuse: reuse ?? true };
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/batch/batches.ts");
@@ -132,6 +154,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     return new Batches({
       kernel,
       policy,
+      sites,
       principal,
       asker,
       openModel,
@@ -144,7 +167,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   }
 
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
-  const directScope = setUp.use(new Scope(principal, asker));
+  const directScope = setUp.use(
+    new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, asker),
+  );
   setUp.use(runner);
   const http = setUp.use(
     new HttpHost(config.server, {
@@ -152,6 +177,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       workspace,
       selection,
       select,
+      siteOf,
       reuse,
       notify,
       mainToken: env.TALARIA_TOKEN,
@@ -169,7 +195,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     runs: runsOf(kernel, { principal, asker }),
     async chat(options = {}) {
       const { openChat } = await import("./runtime/chats/chat.ts");
-      return openChat({ kernel, openModel, config: config.agent, principal, asker }, options);
+      return openChat({ kernel, openModel, sites, config: config.agent, principal, asker }, options);
     },
     listChats: ({ limit = 20 } = {}) => kernel.chats.list(principal.owner, limit),
     async *trajectories(options) {

@@ -11,7 +11,7 @@ export async function call(flags: SharedFlags, tool: string, json = "{}"): Promi
   const args = parseJsonObject(json, "The arguments");
 
   using interruption = new Interruption();
-  await using runtime = await openRuntime(flags);
+  await using runtime = await openRuntime(flags, { keepProcesses: true });
   const { signal } = interruption;
 
   try {

@@ -5,7 +5,7 @@ import { stderr, warn } from "./output.ts";
 import { clarifierAt } from "./question_prompt.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
-export function openRuntime(flags: SharedFlags, { prompts = true } = {}): Promise<Runtime> {
+export function openRuntime(flags: SharedFlags, { prompts = true, keepProcesses = false } = {}): Promise<Runtime> {
   const keyboard = new Keyboard();
 
   return createRuntime({
@@ -13,6 +13,7 @@ export function openRuntime(flags: SharedFlags, { prompts = true } = {}): Promis
     configFile: flags.config,
     platform: flags.platform,
     toolsets: flags.toolsets,
+    keepProcesses,
     approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
     clarify: prompts ? clarifierAt(keyboard) : undefined,
     onNotice({ level, message }) {

@@ -87,6 +87,9 @@ export class Dispatcher {
     const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
 
+    const { onSite } = tool;
+    if (onSite && scope.site.remote) await scope.site.remote.reach(signal);
+
     const seenAs = service
       ? service.guise?.(args, scope)
       : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
@@ -94,7 +97,7 @@ export class Dispatcher {
 
     const refined = tool.intent && await tool.intent(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
-    const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent }, trail.event) : { granted: [] };
+    const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent, onSite }, trail.event) : { granted: [] };
 
     using _underWay = onBegin && await onBegin();
     signal.throwIfAborted();

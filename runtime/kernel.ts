@@ -18,12 +18,13 @@ import { Sessions } from "./runs/sessions.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
 import type { Secrets } from "./secrets.ts";
+import type { Sites } from "./site.ts";
 import { Store } from "./store/store.ts";
 
 interface KernelOptions {
   config: { agent: AgentConfig; code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
-  userHome: string;
+  siteOf: Sites["siteOf"];
   cacheDir: string;
   registry: Registry;
   gate: Gate;
@@ -50,7 +51,7 @@ export class Kernel implements AsyncDisposable {
   readonly viewer: RunViewer;
   readonly #parts = new AsyncDisposableStack();
 
-  constructor({ config, home, userHome, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
+  constructor({ config, home, siteOf, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
     this.registry = registry;
     this.secrets = secrets;
 
@@ -66,12 +67,12 @@ export class Kernel implements AsyncDisposable {
     const { sandboxes, sessions, dispatcher, journal } = this;
     this.runner = this.#parts.use(
       new Runner(
-        { config: config.code_execution, sandboxes, sessions, bridge, dispatcher, secrets, userHome },
+        { config: config.code_execution, sandboxes, sessions, bridge, dispatcher, secrets },
         journal,
       ),
     );
     this.agent = new Agent(this.runner, secrets, config.agent.max_result_bytes);
-    this.control = new RunControl(journal, this.runner, registry);
+    this.control = new RunControl(journal, this.runner, registry, siteOf);
     this.viewer = new RunViewer(journal, secrets);
   }
 

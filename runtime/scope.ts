@@ -1,6 +1,7 @@
 import type { Model } from "./agent/model.ts";
 import type { Asker } from "./policy/asker.ts";
 import type { Tenant } from "./sandbox/pool.ts";
+import type { Site } from "./site.ts";
 import type { Tool } from "./tool.ts";
 
 /** The tools that a scope may call. */
@@ -16,7 +17,9 @@ export interface Selection {
 export interface Principal {
   /** Runs belong to this name. */
   readonly owner: string;
+  /** A folder of this machine. */
   readonly workspace: string;
+  readonly site: Site;
   readonly selection: Selection;
   /** Whether a sandbox process may serve more than one of its runs. */
   readonly reuse: boolean;
@@ -26,6 +29,8 @@ export interface Principal {
   readonly pool?: string;
   /** A folder around its workspace and those of its like, so that one process can serve the files of them all. */
   readonly enclosure?: string;
+  /** How long its background processes last, if longer than their scope: until the runtime closes, or past that. */
+  readonly keepsProcesses?: "runtime" | "always";
   /** The model at work, if one is. */
   readonly model?: Model;
   /** The id of the chat that the work is part of, if it is. */
@@ -48,8 +53,10 @@ export function tenantOf({ owner, workspace, selection, reuse, domain, pool, enc
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
   readonly principal: Principal;
-  /** An absolute path. Relative paths in tool calls resolve against it. */
+  /** An absolute path on this machine. On the local backend, it is the site's workspace too. */
   readonly workspace: string;
+  /** Where the terminal and the file tools work. */
+  readonly site: Site;
   readonly selection: Selection;
   /** Who answers when a call needs approval. */
   readonly asker: Asker;
@@ -65,6 +72,7 @@ export class Scope implements AsyncDisposable {
   constructor(principal: Principal, asker: Asker) {
     this.principal = principal;
     this.workspace = principal.workspace;
+    this.site = principal.site;
     this.selection = principal.selection;
     this.asker = asker;
   }

@@ -55,6 +55,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   aliases?: Readonly<Record<string, string | null>>;
   /** Why the tool cannot work as things are set up, and what to install or set. */
   unavailable?: string;
+  /** Its paths and commands are those of the terminal backend, which is reached before `intent` is asked. */
+  onSite?: boolean;
   /** `false` keeps the tool from scripts. */
   scriptable?: boolean;
   /** Refines `effects` for one call. */

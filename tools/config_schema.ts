@@ -39,7 +39,9 @@ export type ConfigInput = z.input<typeof configSchema>;
 
 /** The secrets of the environment and `.env`, with those that the config names or holds. */
 export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>): Secrets {
-  const passed = [...config.terminal.env_passthrough, ...Object.values(config.plugins.env).flat()];
+  const { terminal, terminal: { docker, ssh, singularity, daytona, modal } } = config;
+  const toCommands = [terminal, docker, ssh, singularity, daytona, modal].flatMap((section) => section.env_passthrough);
+  const passed = [...toCommands, ...Object.values(config.plugins.env).flat()];
   const secrets = new Secrets({ secrets: dotenv, env, passed });
 
   for (const [name, { token }] of Object.entries(config.server.tokens)) secrets.add(`token ${name}`, token);
@@ -47,6 +49,7 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const { model, delegation, rl } = config;
   const keyed = { model, delegation, "rl.trainer": rl.trainer, "rl.tokenizer": rl.tokenizer };
   for (const [section, { api_key = "" }] of Object.entries(keyed)) secrets.add(`${section}.api_key`, api_key);
+  for (const key of ["password", "passphrase"] as const) secrets.add(`terminal.ssh.${key}`, ssh[key] ?? "");
   return secrets;
 }
 

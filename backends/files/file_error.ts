@@ -17,7 +17,7 @@ export function errnoOf(thrown: unknown): string {
 }
 
 export function isMissing(thrown: unknown): boolean {
-  return thrown instanceof Deno.errors.NotFound || thrown instanceof Deno.errors.NotADirectory;
+  return thrown instanceof Deno.errors.NotFound || ["ENOENT", "ENOTDIR"].includes(errnoOf(thrown));
 }
 
 /** A failure of the file system, worded for the caller. */
@@ -27,14 +27,14 @@ export function fileError(thrown: unknown, action: "read" | "write" | "remove" |
   const options = { cause: thrown };
   if (isMissing(thrown) && action !== "write") return new ToolError("not_found", `${path} does not exist.`, options);
 
-  if (thrown instanceof Deno.errors.PermissionDenied || thrown instanceof Deno.errors.NotCapable) {
+  if (["EACCES", "EPERM"].includes(errnoOf(thrown)) || thrown instanceof Deno.errors.NotCapable) {
     return new ToolError("denied", `Cannot ${action} ${path}: permission is denied.`, options);
   }
   return new ToolError("failed", `Cannot ${action} ${path}: ${CAUSES[errnoOf(thrown)] ?? messageOf(thrown)}.`, options);
 }
 
 /** Opening a pipe or a device can wait for ever, so this comes before any `open`. */
-export function requireRegularFile(info: Deno.FileInfo, path: string): void {
+export function requireRegularFile(info: Pick<Deno.FileInfo, "isFile" | "isDirectory">, path: string): void {
   if (info.isFile) return;
 
   const problem = info.isDirectory

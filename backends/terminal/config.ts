@@ -1,14 +1,27 @@
 import { z } from "zod";
 import { MAX_TIMER_MS, MIB } from "../../runtime/limits.ts";
+import { BACKENDS } from "../../runtime/site.ts";
+import { daytonaConfig } from "./daytona/config.ts";
+import { dockerConfig } from "./docker/config.ts";
+import { hermesKeys, withHermesKeys } from "./hermes_keys.ts";
+import { modalConfig } from "./modal/config.ts";
+import { variableName } from "./shared_settings.ts";
+import { singularityConfig } from "./singularity/config.ts";
+import { sshConfig } from "./ssh/config.ts";
 
 /** Seconds that a command may be given. */
 export const commandTimeout = z.number().positive().max(Math.floor(MAX_TIMER_MS / 1000));
 
-const variableName = z.string().regex(/^[A-Za-z_]\w*$/, "Expected the name of a variable, such as GITHUB_TOKEN");
+const providerSections = z.object({
+  docker: dockerConfig,
+  ssh: sshConfig,
+  singularity: singularityConfig,
+  daytona: daytonaConfig,
+  modal: modalConfig,
+});
 
 export const terminalConfig = z.strictObject({
-  backend: z.enum(["local", "docker", "ssh", "singularity", "daytona", "modal"]).default("local")
-    .describe("Where commands run."),
+  backend: z.enum(BACKENDS).default("local").describe("Where commands run, and where the file tools work."),
   timeout: commandTimeout.default(180)
     .describe("Seconds that a command may run, unless the call gives its own timeout."),
   max_output_bytes: z.int().min(256).max(4 * MIB).default(MIB)
@@ -17,6 +30,11 @@ export const terminalConfig = z.strictObject({
     .describe("Names of variables, from the environment or .env, that commands get beside the harmless ones."),
   cwd: z.string().default(".")
     .describe("The workspace on a remote backend. The local backend ignores it."),
-}).prefault({});
+  tmux: z.union([z.boolean(), z.string()]).default(false)
+    .describe("Show commands and processes in a tmux session: true, or the session's name."),
+  ...providerSections.shape,
+  ...hermesKeys.shape,
+}).transform((terminal) => ({ ...terminal, ...withHermesKeys(terminal, terminal) })).prefault({});
 
+export type ProviderSections = z.output<typeof providerSections>;
 export type TerminalConfig = z.output<typeof terminalConfig>;

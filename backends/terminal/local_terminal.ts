@@ -18,6 +18,8 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
 
   return {
     home: environment.HOME ?? "/",
+    passthrough,
+    guard: (pid) => reaper.guard(pid),
 
     lacksFolder(path) {
       try {

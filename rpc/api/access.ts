@@ -3,6 +3,7 @@ import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Notify } from "../../runtime/notice.ts";
 import type { Principal, Selection } from "../../runtime/scope.ts";
+import type { Sites } from "../../runtime/site.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { resolveWorkspace } from "../../runtime/workspace.ts";
 import { HttpError } from "../error_response.ts";
@@ -29,6 +30,7 @@ export interface AccessNeeds {
   /** `sandbox.reuse`, if it is set. */
   reuse?: boolean;
   select(choice: { platform?: string; toolsets?: readonly string[] }): Selection;
+  siteOf: Sites["siteOf"];
   store: Store;
   notify: Notify;
 }
@@ -46,6 +48,7 @@ export class Access {
       return {
         owner,
         workspace,
+        site: needs.siteOf(owner, workspace),
         selection,
         mayApprove,
         mayChangeRules: owner === MAIN,
@@ -103,7 +106,9 @@ function storedHash({ store, renew, notify }: AccessNeeds): Uint8Array {
 function warnOfSharedShell(clients: Client[], notify: Notify): void {
   if (clients.length < 2) return;
 
-  for (const { owner, selection } of clients) {
+  for (const { owner, site, selection } of clients) {
+    if (site.remote?.isContained) continue;
+
     const running = selection.tools.values().find((tool) => tool.effects.includes("execute") && !tool.unavailable);
     if (!running) continue;
 

@@ -80,6 +80,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     const selection = toolsets ? narrowedBy(toolsets, client.selection, registry) : client.selection;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
+    await runner.prepare({ ...client, selection });
     try {
       return answer(runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
     } catch (error) {

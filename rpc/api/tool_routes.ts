@@ -57,7 +57,7 @@ export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteN
   }, async ({ req, var: { client } }) => {
     const args = await readJson(req.raw);
 
-    await using scope = new Scope(client, cannotWait);
+    await using scope = new Scope({ ...client, keepsProcesses: "runtime" }, cannotWait);
     return jsonResponse(await runner.callTool(req.param("name")!, args, scope));
   });
 }

@@ -18,6 +18,7 @@ export async function chatPrompt(scope: Scope, addition?: string): Promise<strin
     return tool.briefing?.(scope).catch((error) => `What ${tool.name} has stored cannot be read: ${messageOf(error)}`);
   }));
 
-  const setting = `The workspace is ${scope.workspace}. Today is ${Temporal.Now.plainDateISO()}.`;
+  const { workspace, backend } = scope.site;
+  const setting = `The workspace is ${workspace}, on the ${backend} backend. Today is ${Temporal.Now.plainDateISO()}.`;
   return [basePrompt(scope.selection), setting, addition, ...briefings].filter(Boolean).join("\n\n");
 }

@@ -6,6 +6,7 @@ import type { Notify } from "../notice.ts";
 import type { Asker } from "../policy/asker.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Principal, Selection } from "../scope.ts";
+import type { Sites } from "../site.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
 import {
   type BatchOptions,
@@ -28,6 +29,7 @@ import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
 export interface BatchNeeds {
   kernel: Kernel;
   policy: Policy;
+  sites: Sites;
   principal: Principal;
   asker: Asker;
   toolsets: RowToolsets;

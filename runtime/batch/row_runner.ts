@@ -6,6 +6,7 @@ import { stringifyJson } from "../json.ts";
 import type { Kernel } from "../kernel.ts";
 import type { Asker } from "../policy/asker.ts";
 import { type Principal, Scope } from "../scope.ts";
+import type { Sites } from "../site.ts";
 import { messageOf } from "../tool_error.ts";
 import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
 import type { Job } from "./job.ts";
@@ -19,6 +20,7 @@ interface Needs {
   kernel: Kernel;
   tools: RowTools;
   workspaces: RowWorkspaces;
+  sites: Sites;
   principal: Principal;
   asker: Asker;
 }
@@ -45,7 +47,7 @@ export class RowRunner {
   }
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
-    const { kernel, tools } = this.#needs;
+    const { kernel, tools, sites, principal: patron } = this.#needs;
     const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
     if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
 
@@ -55,23 +57,22 @@ export class RowRunner {
 
     try {
       await using workspace = await this.#needs.workspaces.create();
-      const domain = JSON.stringify(["rows", this.#needs.principal.owner, selection.safe]);
+      const domain = JSON.stringify(["rows", patron.owner, selection.safe]);
       const { path, enclosure } = workspace;
+      await using place = await sites.rowSite(patron, path, job.row.image, signal);
+      await layFiles(place, job.row.files);
+
       const principal = {
-        ...this.#needs.principal,
+        ...patron,
         workspace: path,
+        site: place.site,
         enclosure,
         selection,
         domain,
         model,
         pool: "rows",
       };
-
       await using scope = new Scope(principal, this.#needs.asker);
-      if (job.row.image !== undefined) {
-        throw new Error("The row names an image, and the terminal backend has no containers. Remove it from the row.");
-      }
-      layFiles(path, job.row.files);
 
       outcome = model ? await this.#converse(job, model, scope, signal) : await this.#perform(job, scope, signal);
       if (!model || outcome.exit_reason !== "error") score = await this.#check(job, outcome, scope, signal);

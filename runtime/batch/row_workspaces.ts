@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { systemReason } from "../config/read_text.ts";
 import { temporaryFolder } from "../reaper.ts";
+import type { RowSite } from "../site.ts";
 import type { Row } from "./row.ts";
 
 export interface RowWorkspace extends AsyncDisposable {
@@ -36,14 +37,20 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 }
 
-/** It blocks, which for a row's small files is over sooner than a hand-over to the thread pool. */
-export function layFiles(workspace: string, files: Row["files"] = {}): void {
+export async function layFiles({ site, write = writeHere }: RowSite, files: Row["files"] = {}): Promise<void> {
   for (const [name, text] of Object.entries(files)) {
     try {
-      if (name.includes("/")) Deno.mkdirSync(dirname(join(workspace, name)), { recursive: true });
-      Deno.writeTextFileSync(join(workspace, name), text);
+      await write(join(site.workspace, name), new TextEncoder().encode(text));
     } catch (cause) {
-      throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause)}.`, { cause });
+      throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause).replace(/\.$/, "")}.`, {
+        cause,
+      });
     }
   }
+}
+
+/** It blocks, which for a row's small files is over sooner than a hand-over to the thread pool. */
+function writeHere(path: string, bytes: Uint8Array): Promise<void> {
+  Deno.mkdirSync(dirname(path), { recursive: true });
+  return Promise.resolve(Deno.writeFileSync(path, bytes));
 }

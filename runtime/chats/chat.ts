@@ -8,6 +8,7 @@ import { Locks } from "../locks.ts";
 import type { Asker } from "../policy/asker.ts";
 import { APPROVED } from "../policy/gate.ts";
 import { type Principal, Scope } from "../scope.ts";
+import type { Backend, Site, Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
 
 export interface ChatOptions extends ModelChoice {
@@ -15,6 +16,8 @@ export interface ChatOptions extends ModelChoice {
   resume?: string;
   /** The most model calls for one message. By default, `agent.max_turns`. */
   maxTurns?: number;
+  /** Where its commands run and its files are. By default, `terminal.backend`. */
+  backend?: Backend;
   /** Where the chat takes place, as `session_search` shows it. By default, `library`. */
   source?: string;
 }
@@ -30,6 +33,7 @@ export interface SendOptions {
 export interface Chat extends AsyncDisposable {
   readonly id: string;
   readonly model: string;
+  readonly backend: Backend;
   readonly messages: readonly Message[];
   /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
   send(text: string, options?: SendOptions): Promise<Outcome>;
@@ -38,6 +42,7 @@ export interface Chat extends AsyncDisposable {
 export interface ChatNeeds {
   kernel: Pick<Kernel, "agent" | "chats">;
   openModel: OpenModel;
+  sites: Sites;
   config: AgentConfig;
   principal: Principal;
   asker: Asker;
@@ -45,16 +50,21 @@ export interface ChatNeeds {
 
 /** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
 export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<Chat> {
-  const { kernel: { chats }, openModel, config, principal, asker } = needs;
-  const { resume, maxTurns = config.max_turns, source = "library", ...choice } = options;
+  const { kernel: { chats }, openModel, sites, config, principal, asker } = needs;
+  const { resume, backend, maxTurns = config.max_turns, source = "library", ...choice } = options;
 
   const id = resume ?? crypto.randomUUID();
   const stored = resume === undefined ? undefined : chats.load(resume, principal.owner);
   const model = openModel({ ...choice, model: choice.model ?? stored?.model });
 
+  const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
+  const scope = new Scope({ ...principal, site, model, chat: id }, asker);
+  if (scope.selection.tools.values().some(({ onSite }) => onSite)) {
+    await site.remote?.reach(new AbortController().signal);
+  }
+
   // Elsewhere, the shell's old folder would be the wrong place to start from.
-  const scope = new Scope({ ...principal, model, chat: id }, asker);
-  for (const [key, value] of stored?.workspace === scope.workspace ? stored.state : []) scope.state.set(key, value);
+  for (const [key, value] of stored?.workspace === addressOf(site) ? stored.state : []) scope.state.set(key, value);
 
   const system = await chatPrompt(scope, config.system_prompt);
   return new StoredChat(needs, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
@@ -72,6 +82,7 @@ interface Setting {
 class StoredChat implements Chat {
   readonly id: string;
   readonly model: string;
+  readonly backend: Backend;
   readonly messages: Message[];
   readonly #needs: ChatNeeds;
   readonly #setting: Setting;
@@ -80,6 +91,7 @@ class StoredChat implements Chat {
   constructor(needs: ChatNeeds, setting: Setting, messages: Message[]) {
     this.id = setting.id;
     this.model = setting.model.name;
+    this.backend = setting.scope.site.backend;
     this.messages = messages;
     this.#needs = needs;
     this.#setting = setting;
@@ -113,10 +125,21 @@ class StoredChat implements Chat {
     const { id, source, scope } = this.#setting;
     const state = Array.from(scope.state).filter(([key]) => key !== APPROVED);
 
-    const record = { id, source, model: this.model, owner: scope.principal.owner, workspace: scope.workspace, state };
+    const record = {
+      id,
+      source,
+      model: this.model,
+      owner: scope.principal.owner,
+      workspace: addressOf(scope.site),
+      state,
+    };
     this.#needs.kernel.chats.append(record, this.messages.length, message);
     this.messages.push(message);
   }
+}
+
+function addressOf({ backend, workspace }: Site): string {
+  return backend === "local" ? workspace : `${backend}:${workspace}`;
 }
 
 /** A process that died during a turn left calls without results, and providers refuse such a history. */

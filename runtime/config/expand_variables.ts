@@ -29,6 +29,9 @@ export function expandVariables(
     if (typeof value !== "string" || LITERAL_SECTIONS.has(path[0])) return value;
 
     if (!isPathLike(value, path)) return substitute(value, BRACED, path);
+
+    // This one is a folder of another machine, which has a home of its own.
+    if (path.join(".") === "terminal.cwd") return substitute(value, BRACED_OR_BARE, path);
     return substitute(value.replace(/^~(?=\/|$)/, "${HOME}"), BRACED_OR_BARE, path);
   }
 

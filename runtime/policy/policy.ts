@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import type { Scope } from "../scope.ts";
+import { homeAt, type Site } from "../site.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
 import { callSpellings } from "./call_spellings.ts";
 import type { Permissions } from "./permissions.ts";
@@ -13,6 +14,9 @@ export interface Proposal {
   /** Validated, under the schema's own names, without defaults. */
   args: unknown;
   intent: Intent;
+  /** Whether its paths and its command are those of the scope's site, and not of this machine. */
+  onSite?: boolean;
+  signal?: AbortSignal;
   /** Other calls that this one amounts to as well. A rule that denies one, or asks about it, holds for this one. */
   implies?: readonly Pick<Proposal, "tool" | "args">[];
 }
@@ -27,7 +31,7 @@ export interface Judgement extends Verdict {
   granted: PathAccess[];
 }
 
-type Place = Pick<Scope, "workspace" | "selection">;
+type Place = Pick<Scope, "workspace" | "site" | "selection">;
 type Finding = Verdict & { subject?: Subject };
 
 const MAX_JUDGED_INPUT = 100_000;
@@ -51,13 +55,17 @@ export class Policy {
     const { intent: { effects, command, paths = [] } } = proposal;
     const { safe } = place.selection;
 
-    const pathVerdicts = paths.map((path) => this.territory(place.workspace).judge(path));
+    const site = proposal.onSite && place.site.remote ? place.site : undefined;
+    const remote = site && await this.#remoteTerritory(site, proposal);
+    const territory = () => remote ?? this.territory(place.workspace);
+
+    const pathVerdicts = paths.map((path) => territory().judge(path));
     const findings = command === undefined
-      ? this.#judgeCall(proposal, place, pathVerdicts)
-      : [await this.#judgeCommand(command, proposal.intent, place), ...pathVerdicts];
+      ? this.#judgeCall(proposal, territory, pathVerdicts)
+      : [await this.#judgeCommand(command, proposal.intent, place, site), ...pathVerdicts];
 
     for (const implied of proposal.implies ?? []) {
-      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, place, []);
+      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, territory, []);
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
 
@@ -118,10 +126,15 @@ export class Policy {
     return { key: ["allow_paths", subject.access], item: subject.path };
   }
 
-  #judgeCall(proposal: Proposal, { workspace }: Place, onPaths: Finding[]): Finding[] {
+  async #remoteTerritory(site: Site, { intent, signal = new AbortController().signal }: Proposal): Promise<Territory> {
+    const { remoteTerritory } = await import("./remote_territory.ts");
+    return remoteTerritory(site, intent.paths ?? [], { local: this.#landmarks, allowed: this.#allowed }, signal);
+  }
+
+  #judgeCall(proposal: Proposal, territory: () => Territory, onPaths: Finding[]): Finding[] {
     if (this.#rules.isEmpty) return [...onPaths];
 
-    const spellings = callSpellings(proposal, this.territory(workspace));
+    const spellings = callSpellings(proposal, territory());
     const ruled = this.#rules.judgeCall(spellings);
     if (!ruled) return [...onPaths];
 
@@ -130,9 +143,12 @@ export class Policy {
     return [{ ...ruled, subject: { call: spellings.real[0] } }, ...standing];
   }
 
-  async #judgeCommand(command: string, { cwd, stdin }: Intent, { workspace }: Place): Promise<Finding> {
+  async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: Site): Promise<Finding> {
     const { judgeCommand } = await import("./shell/judge_command.ts");
-    const { home: privateFolder, userHome } = this.#landmarks;
+    const { workspace } = remote ?? place;
+    const { home: privateFolder, userHome } = remote
+      ? { home: homeAt(remote), userHome: remote.home }
+      : this.#landmarks;
 
     const call = stdin ? withInput(command, stdin) : command;
     const folder = cwd ?? workspace;

@@ -18,7 +18,7 @@ const GIT_CONTROL = [
   /\/(\.git|\.gitconfig|\.config\/git\/config)$/i,
   /\/(\.githooks|\.husky)(\/|$)/i,
 ];
-const WORKSPACE_GIT_CONTROL = [".git/hooks", ".git/config"];
+export const WORKSPACE_GIT_CONTROL = [".git/hooks", ".git/config"];
 
 export interface Landmarks {
   /** Our own home folder. */

@@ -1,6 +1,7 @@
 import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
+import type { Backend } from "../site.ts";
 import type { RunResult, Script } from "./script.ts";
 
 /** The first entry of a script's journal: all that it takes to run it again. */
@@ -8,6 +9,8 @@ export interface RunRequest {
   script: Script;
   seed: string;
   workspace: string;
+  /** Where the script's files are, if that is not in the workspace on this machine. */
+  remote?: { backend: Backend; workspace: string };
   /** What `~` stands for. */
   home: string;
   /** A list that selects the tools that the run had. */

@@ -34,7 +34,6 @@ export interface RunServices {
   bridge: Bridge;
   dispatcher: Dispatcher;
   secrets: Secrets;
-  userHome: string;
 }
 
 export interface RunOptions {
@@ -159,7 +158,7 @@ export class Run implements ScriptHost {
 
   #runIn = async (sandbox: Sandbox): Promise<Ending> => {
     const {
-      request: { script: { language, code, inputs = {}, session }, seed, workspace, home, max_parallel_calls },
+      request: { script: { language, code, inputs = {}, session }, seed, workspace, remote, home, max_parallel_calls },
       replay,
     } = this.#options;
     const job = {
@@ -167,7 +166,7 @@ export class Run implements ScriptHost {
       code,
       inputs: stringifyJson(inputs),
       seed,
-      workspace,
+      workspace: remote?.workspace ?? workspace,
       home,
       keep: session !== undefined,
       clock: replay?.recording.clock ?? [],

@@ -3,6 +3,7 @@ import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { Answer, Asker } from "../policy/asker.ts";
 import type { Registry } from "../registry.ts";
 import type { Principal } from "../scope.ts";
+import type { Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
 import { readRequest, Recording, retakePoint } from "./recording.ts";
 import { Replay } from "./replay.ts";
@@ -29,8 +30,10 @@ export class RunControl {
   readonly #journal: Journal;
   readonly #runner: Runner;
   readonly #registry: Registry;
+  readonly #siteOf: Sites["siteOf"];
 
-  constructor(journal: Journal, runner: Runner, registry: Registry) {
+  constructor(journal: Journal, runner: Runner, registry: Registry, siteOf: Sites["siteOf"]) {
+    this.#siteOf = siteOf;
     this.#journal = journal;
     this.#runner = runner;
     this.#registry = registry;
@@ -119,7 +122,8 @@ export class RunControl {
 
     const request = readRequest(index, run);
     const selection = this.#registry.narrow(options.principal.selection, request.toolsets);
-    const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, selection };
+    const site = this.#siteOf(run.owner, request.workspace, request.remote?.backend ?? "local");
+    const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, site, selection };
     const asker = request.suspends ? undefined : options.asker;
 
     const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) => !selection.tools.has(tool));

@@ -59,16 +59,22 @@ export class Runner implements AsyncDisposable {
     this.active.checkOpen();
 
     try {
+      if (context.principal.site.remote) await this.prepare(context.principal, context.signal);
       return await this.start(args, context).done;
     } catch (error) {
       return refusal(ToolError.from(error));
     }
   }
 
+  /** Comes before `start`, as a script must know its folder. If the site cannot be reached, its calls will say so. */
+  async prepare({ site, selection }: Principal, signal = new AbortController().signal): Promise<void> {
+    if (selection.tools.values().some(({ onSite }) => onSite)) await site.remote?.reach(signal).catch(() => {});
+  }
+
   /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
   start(args: unknown, context: RunContext): Started {
     const { config, sandboxes, sessions, secrets } = this.#services;
-    const { principal: { owner, workspace, selection }, asker, scope, idempotency } = context;
+    const { principal: { owner, workspace, site, selection }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
     const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
@@ -82,7 +88,8 @@ export class Runner implements AsyncDisposable {
       script,
       seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
       workspace,
-      home: this.#services.userHome,
+      ...site.remote && { remote: { backend: site.backend, workspace: site.workspace } },
+      home: site.home,
       toolsets: listOf(selection),
       max_parallel_calls: config.max_parallel_calls,
       suspends: !asker && !scope,

@@ -49,7 +49,7 @@ export function debuggingTools({ history, rules, permissions }: Needs): Tool[] {
       permissions: z.record(z.string(), z.array(z.string())).describe("The Deno flags of each process."),
     }),
     run: (_args, { scope }) => ({
-      workspace: scope.workspace,
+      workspace: scope.site.workspace,
       safe: scope.selection.safe,
       tools: [...scope.selection.tools.keys()],
       rules: rules(),

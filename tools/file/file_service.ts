@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import { MIB } from "../../runtime/limits.ts";
 import { FILE_SERVICE, type FileOperation } from "../../runtime/sandbox/file_operations.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { Service } from "../../runtime/service.ts";
 import type { PathAccess } from "../../runtime/tool.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const path = systemText;
@@ -34,9 +34,9 @@ const READING: Partial<Record<Operation["op"], string>> = {
 const ON_THE_LINK = ["lstat", "readlink", "unlink", "rmdir", "rename"];
 
 /** What lies behind `open()`, `os` and `pathlib`. Each operation counts as the file tool that could do the same. */
-export function fileService({ files, home }: FileToolNeeds): Service<typeof operation> {
-  function resolved(args: Operation, { workspace }: Scope): FileOperation {
-    const resolve = (name: string) => resolvePath(name, { workspace, home });
+export function fileService(): Service<typeof operation> {
+  function resolved(args: Operation, { site }: Scope): FileOperation {
+    const resolve = (name: string) => resolvePath(name, site);
     return { ...args, path: resolve(args.path), ...args.op === "rename" && { to: resolve(args.to) } };
   }
 
@@ -52,9 +52,10 @@ export function fileService({ files, home }: FileToolNeeds): Service<typeof oper
     name: FILE_SERVICE,
     effects: ["read", "write"],
     input: operation,
+    onSite: true,
 
     guise(args, scope) {
-      const [path, to] = accessesOf(args, scope).map(({ path }) => displayPath(path, scope.workspace));
+      const [path, to] = accessesOf(args, scope).map(({ path }) => displayPath(path, scope.site.workspace));
       if (to === undefined) return { tool: READING[args.op] ?? "write_file", args: { path } };
 
       // Moving a file removes it and lays it open under another name. Moving a folder does that to all that it holds.
@@ -68,6 +69,6 @@ export function fileService({ files, home }: FileToolNeeds): Service<typeof oper
       effects: READING[args.op] ? ["read"] : ["read", "write"],
       paths: accessesOf(args, scope),
     }),
-    run: (args, context) => files(context).operate(resolved(args, context.scope), context),
+    run: (args, context) => machineOf(context.scope).files(context).operate(resolved(args, context.scope), context),
   };
 }

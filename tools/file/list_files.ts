@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import { ENTRY_TYPES, type Listing } from "../../backends/files/file_backend.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { isNotFound, missingFile } from "./missing_file.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const MAX_ENTRIES = 100_000;
 
-export function listFiles({ files, home }: FileToolNeeds): Tool {
+export function listFiles(): Tool {
   return defineTool({
     name: "list_files",
     description: "List the files and folders in a folder, hidden ones too, sorted by path.",
@@ -31,16 +31,16 @@ export function listFiles({ files, home }: FileToolNeeds): Tool {
     }),
     aliases: { pattern: "glob", file_glob: "glob" },
 
-    intent: ({ path }, { workspace }) => ({
-      paths: [{ path: resolvePath(path, { workspace, home }), access: "read" }],
+    intent: ({ path }, { site }) => ({
+      paths: [{ path: resolvePath(path, site), access: "read" }],
     }),
 
     async run({ path, glob, recursive }, context) {
-      const { scope: { workspace }, signal } = context;
-      const folder = resolvePath(path, { workspace, home });
-      const show = (entry: string) => displayPath(join(folder, entry), workspace);
+      const { scope: { site }, signal } = context;
+      const folder = resolvePath(path, site);
+      const show = (entry: string) => displayPath(join(folder, entry), site.workspace);
 
-      const backend = files(context);
+      const backend = machineOf(context.scope).files(context);
       const limits = { depth: recursive ? undefined : depthOf(glob), maxEntries: MAX_ENTRIES };
       const listing = await backend.list(folder, limits, { signal }).catch(async (error) => {
         throw isNotFound(error) ? await missingFile(folder, backend, context) : error;

@@ -24,8 +24,8 @@ export async function missingFile(
   const names = (listing?.entries ?? []).map((entry) => entry.path).filter((name) => name !== wanted).sort();
   const sameStem = names.filter((name) => parse(name).name === parse(wanted).name);
   const candidates = [...new Set([...sameStem, ...nearest(wanted, names)])].slice(0, 3);
-  const similar = candidates.map((name) => displayPath(join(folder, name), scope.workspace));
+  const similar = candidates.map((name) => displayPath(join(folder, name), scope.site.workspace));
 
   const advice = similar.length > 0 ? `Similar files: ${similar.join(", ")}.` : "Call list_files to see what does.";
-  return new ToolError("not_found", `${displayPath(path, scope.workspace)} does not exist. ${advice}`);
+  return new ToolError("not_found", `${displayPath(path, scope.site.workspace)} does not exist. ${advice}`);
 }

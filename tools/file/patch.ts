@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import { defineTool, type PathAccess, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Locks } from "../../runtime/locks.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { accessesOf, type Operation } from "./patch/operation.ts";
 import { parseUnifiedDiff } from "./patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "./patch/parse_v4a.ts";
@@ -25,7 +25,7 @@ const input = z.strictObject({
 
 type Arguments = z.output<typeof input>;
 
-export function patch({ files, home }: FileToolNeeds, locks: Locks): Tool {
+export function patch(locks: Locks): Tool {
   return defineTool({
     name: "patch",
     description: "Edit files: apply a patch, or replace old_string with new_string in one file. Either every change " +
@@ -42,15 +42,21 @@ export function patch({ files, home }: FileToolNeeds, locks: Locks): Tool {
     // The other arguments already say which of Hermes' modes is meant.
     aliases: { mode: null, diff: "patch", file_path: "path" },
 
-    intent: (args, { workspace }) => ({ paths: pathsOf(operationsOf(args), { workspace, home }) }),
+    intent: (args, { site }) => ({ paths: pathsOf(operationsOf(args), site) }),
 
     async run(args, context) {
       const operations = operationsOf(args);
       const named = args.encoding === undefined ? undefined : await parseEncoding(args.encoding);
-      const resolve = (path: string) => resolvePath(path, { workspace: context.scope.workspace, home });
+      const resolve = (path: string) => resolvePath(path, context.scope.site);
 
       const { applyPatch } = await import("./patch/apply_patch.ts");
-      return await applyPatch(operations, { files: files(context), locks, context, resolve, named });
+      return await applyPatch(operations, {
+        files: machineOf(context.scope).files(context),
+        locks,
+        context,
+        resolve,
+        named,
+      });
     },
   });
 }

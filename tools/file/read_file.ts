@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { isNotFound, missingFile } from "./missing_file.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { fileContent, readBytes, readLines } from "./read_content.ts";
 import { isBase64, parseEncoding } from "./text/encoding.ts";
 
-export function readFile({ files, home }: FileToolNeeds): Tool {
+export function readFile(): Tool {
   return defineTool({
     name: "read_file",
     description: "Read a file. Gives its whole text exactly as it is, unless asked for a range or for line numbers.",
@@ -24,8 +24,8 @@ export function readFile({ files, home }: FileToolNeeds): Tool {
     output: fileContent,
     aliases: { file_path: "path" },
 
-    intent: ({ path }, { workspace }) => ({
-      paths: [{ path: resolvePath(path, { workspace, home }), access: "read" }],
+    intent: ({ path }, { site }) => ({
+      paths: [{ path: resolvePath(path, site), access: "read" }],
     }),
 
     async run({ path: name, offset, limit, line_numbers: numbered, encoding }, context) {
@@ -33,9 +33,9 @@ export function readFile({ files, home }: FileToolNeeds): Tool {
         throw new ToolError("invalid_arguments", "line_numbers: base64 has no lines. Leave one of the two out.");
       }
 
-      const { scope: { workspace }, signal } = context;
-      const path = resolvePath(name, { workspace, home });
-      const backend = files(context);
+      const { scope: { site }, signal } = context;
+      const path = resolvePath(name, site);
+      const backend = machineOf(context.scope).files(context);
       const read = (start: number, maxBytes: number) => backend.read(path, { start, maxBytes }, { signal });
 
       try {

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/files/file_search.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 import { collectLines, SearchPage } from "./search_page.ts";
 
@@ -38,7 +38,7 @@ const output = z.object({
 type Query = z.output<typeof input>;
 type Found = Partial<z.input<typeof output>> & SearchOutcome & { total_count: number; truncated: boolean };
 
-export function searchFiles({ search, home }: FileToolNeeds): Tool {
+export function searchFiles(): Tool {
   return defineTool({
     name: "search_files",
     description:
@@ -48,13 +48,13 @@ export function searchFiles({ search, home }: FileToolNeeds): Tool {
     output,
     aliases: { glob: "file_glob" },
 
-    intent: ({ path }, { workspace }) => ({
-      paths: [{ path: resolvePath(path, { workspace, home }), access: "read" }],
+    intent: ({ path }, { site }) => ({
+      paths: [{ path: resolvePath(path, site), access: "read" }],
     }),
 
     async run(args, context) {
-      const query = { ...args, path: resolvePath(args.path, { workspace: context.scope.workspace, home }) };
-      const { warning, ...found } = await finderFor(query)(search(context), query, context);
+      const query = { ...args, path: resolvePath(args.path, context.scope.site) };
+      const { warning, ...found } = await finderFor(query)(machineOf(context.scope).search(context), query, context);
 
       const hints = [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
@@ -76,7 +76,7 @@ async function findFiles(search: FileSearch, query: Query, { scope, signal }: To
     signal,
   });
 
-  const files = page.findings.map(({ path }) => displayPath(path, scope.workspace));
+  const files = page.findings.map(({ path }) => displayPath(path, scope.site.workspace));
   return { ...outcome, files, total_count: page.total, truncated: page.truncated };
 }
 
@@ -86,7 +86,12 @@ async function findLines(search: FileSearch, query: Query, { scope, signal }: To
   const outcome = await search.lines({ path, pattern, glob, context }, collectLines(page, context), { signal });
 
   const matches = page.findings.map(({ path, line, content, isContext }) => {
-    return { path: displayPath(path, scope.workspace), line, content, ...isContext && { is_context: true as const } };
+    return {
+      path: displayPath(path, scope.site.workspace),
+      line,
+      content,
+      ...isContext && { is_context: true as const },
+    };
   });
   return { ...outcome, matches, total_count: page.total, truncated: page.truncated };
 }
@@ -104,7 +109,7 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
     { signal },
   );
 
-  const counts = page.findings.map(({ path, count }) => [displayPath(path, scope.workspace), count] as const);
+  const counts = page.findings.map(({ path, count }) => [displayPath(path, scope.site.workspace), count] as const);
   const found = query.output_mode === "count"
     ? { counts: Object.fromEntries(counts), total_count: lines }
     : { files: counts.map(([path]) => path), total_count: page.total };

@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Locks } from "../../runtime/locks.ts";
-import type { FileToolNeeds } from "./mod.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { encodeText } from "./text/encode_text.ts";
 import { isBase64, parseEncoding } from "./text/encoding.ts";
 
-export function writeFile({ files, home }: FileToolNeeds, locks: Locks): Tool {
+export function writeFile(locks: Locks): Tool {
   return defineTool({
     name: "write_file",
     description: "Create a file, or replace all that it holds. Creates missing folders. To edit a file, use patch.",
@@ -27,18 +27,18 @@ export function writeFile({ files, home }: FileToolNeeds, locks: Locks): Tool {
     }),
     aliases: { file_path: "path" },
 
-    intent: ({ path }, { workspace }) => ({
-      paths: [{ path: resolvePath(path, { workspace, home }), access: "write" }],
+    intent: ({ path }, { site }) => ({
+      paths: [{ path: resolvePath(path, site), access: "write" }],
     }),
 
     async run({ path: name, content, encoding }, context) {
-      const { scope: { workspace }, signal } = context;
-      const path = resolvePath(name, { workspace, home });
+      const { scope: { site }, signal } = context;
+      const path = resolvePath(name, site);
       const bytes = isBase64(encoding)
         ? decodeBase64(content)
         : await encodeText(content, await parseEncoding(encoding));
 
-      const backend = files(context);
+      const backend = machineOf(context.scope).files(context);
       const realPath = await backend.realPath(path, { signal });
       const { createdFolders } = await locks.hold([realPath], signal, () => backend.write(path, { bytes }, { signal }));
 

@@ -69,8 +69,8 @@ async function work(needs: RlNeeds, sitting: Sitting, signal: AbortSignal, onBeg
     },
   };
   const tools = new Map(scope.selection.tools.entries().filter(([name]) => !name.startsWith("rl_")));
-  const { owner, workspace, reuse } = scope.principal;
-  const patron = { owner, workspace, reuse, selection: { ...scope.selection, tools } };
+  const { owner, workspace, site, reuse } = scope.principal;
+  const patron = { owner, workspace, site, reuse, selection: { ...scope.selection, tools } };
 
   try {
     const summary = await (await needs.batches()).batch(options, patron);

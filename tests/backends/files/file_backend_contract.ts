@@ -7,9 +7,9 @@ const encode = (text) => new TextEncoder().encode(text);
  * What every `FileBackend` must do. `open(root)` gives a backend, disposable or not, that sees the local folder `root`
  * under the same path.
  */
-export function testFileBackend(name, open) {
+export function testFileBackend(name, open, { ignore = false } = {}) {
   function test(behaviour, files, body) {
-    Deno.test(`${name} ${behaviour}`, async () => {
+    Deno.test({ name: `${name} ${behaviour}`, ignore }, async () => {
       await using stack = new AsyncDisposableStack();
       const root = stack.use(await scratchFolder(files)).path;
       const backend = await open(root);

@@ -9,9 +9,9 @@ import { filesIn } from "./workspace_files.ts";
 
 /** The toolset on a backend and a home of the test's choosing. */
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
-  const tools = fileTools({ files: () => backend, search: () => ripgrepSearch({ exclude: [] }), home });
+  const tools = fileTools();
   const find = (name) => tools.find((tool) => tool.name === name);
-  const scope = { workspace };
+  const scope = { site: { workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) } };
 
   return {
     pathsOf: (name, args) => find(name).intent(parseArguments(find(name), args), scope).paths,

@@ -1,0 +1,18 @@
+import type { Site } from "../runtime/site.ts";
+import type { ToolContext } from "../runtime/tool.ts";
+import type { FileBackend } from "./files/file_backend.ts";
+import type { FileSearch } from "./files/file_search.ts";
+import type { TerminalBackend } from "./terminal/terminal_backend.ts";
+
+/** All that tools act on at one site. They move together, so the file tools and the terminal see the same files. */
+export interface Machine extends Site {
+  readonly terminal: TerminalBackend;
+  /** The backend that serves one call. */
+  files(context: ToolContext): FileBackend;
+  search(context: ToolContext): FileSearch;
+}
+
+/** Every site that the kernel holds was made here, as a machine. */
+export function machineOf({ site }: { site: Site }): Machine {
+  return site as Machine;
+}

@@ -1,0 +1,116 @@
+import type { Confinement } from "../runtime/confined/confinement.ts";
+import type { Notify } from "../runtime/notice.ts";
+import type { Policy } from "../runtime/policy/policy.ts";
+import type { Reaper } from "../runtime/reaper.ts";
+import type { Principal } from "../runtime/scope.ts";
+import type { Backend, RowSite, Sites } from "../runtime/site.ts";
+import { ToolError } from "../runtime/tool_error.ts";
+import { confinedFiles } from "./files/confined_files.ts";
+import { ripgrepSearch } from "./files/ripgrep_search.ts";
+import type { Machine } from "./machine.ts";
+import type { RemoteNeeds } from "./remote/remote.ts";
+import { RemoteMachine } from "./remote/remote_machine.ts";
+import type { TerminalConfig } from "./terminal/config.ts";
+import { localTerminal } from "./terminal/local_terminal.ts";
+import type { TerminalBackend } from "./terminal/terminal_backend.ts";
+
+interface Needs {
+  config: TerminalConfig;
+  env: Readonly<Record<string, string>>;
+  home: string;
+  userHome: string;
+  policy: Policy;
+  kernel: { confinement: Confinement; reaper: Reaper };
+  notify: Notify;
+}
+
+/** The machines of one runtime. Each owner and workspace has its own on a remote backend. */
+export class Machines implements Sites, AsyncDisposable {
+  readonly #needs: Needs;
+  readonly #terminal: TerminalBackend;
+  readonly #remotes = new Map<string, RemoteMachine>();
+
+  constructor(needs: Needs) {
+    const { kernel: { reaper }, env, config } = this.#needs = needs;
+    this.#terminal = localTerminal({ reaper, env, passthrough: config.env_passthrough });
+  }
+
+  siteOf(owner: string, workspace: string, backend: Backend = this.#needs.config.backend): Machine {
+    if (backend === "local") return this.#local(workspace);
+
+    const identity = JSON.stringify([this.#needs.home, owner, workspace]);
+    return this.#remotes.getOrInsertComputed(backend + identity, () => this.#remote(backend, workspace, identity));
+  }
+
+  async rowSite({ site }: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowSite> {
+    const { backend } = site;
+    if (image !== undefined && !site.remote?.isContained) {
+      const wayOut = "Set terminal.backend to one that has, or take image out of the row.";
+      throw new ToolError(
+        "unavailable",
+        `The row names an image, and the ${backend} backend has no containers. ${wayOut}`,
+      );
+    }
+    if (backend === "local") return { site: this.#local(folder), [Symbol.asyncDispose]: () => Promise.resolve() };
+
+    const machine = backend === "ssh"
+      ? new RemoteMachine({
+        backend,
+        passthrough: this.#passthrough(backend),
+        connect: async (signal) => (await (site as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
+      })
+      : this.#remote(backend, folder, folder, { image });
+
+    await using reaching = new AsyncDisposableStack();
+    await reaching.use(machine).connection(signal);
+    const reached = reaching.move();
+
+    return {
+      site: machine,
+      write: async (path, bytes) => void await machine.files().write(path, { bytes }, { signal }),
+      [Symbol.asyncDispose]: () => reached.disposeAsync(),
+    };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled(Array.from(this.#remotes.values(), (machine) => machine[Symbol.asyncDispose]()));
+  }
+
+  #local(workspace: string): Machine {
+    const { kernel: { confinement, reaper }, policy, userHome } = this.#needs;
+
+    return {
+      backend: "local",
+      workspace,
+      home: userHome,
+      terminal: this.#terminal,
+      files: ({ scope, granted }) => confinedFiles(confinement, policy.permissions(scope), granted),
+      search: () => ripgrepSearch({ reaper, exclude: policy.territory(workspace).privatePaths }),
+    };
+  }
+
+  #remote(
+    backend: Exclude<Backend, "local">,
+    hostWorkspace: string,
+    identity: string,
+    throwaway?: RemoteNeeds<unknown>["throwaway"],
+  ): RemoteMachine {
+    const { config, env, notify } = this.#needs;
+    const passthrough = this.#passthrough(backend);
+
+    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => passthrough.includes(name)));
+    const cwd = config.cwd === "." || config.cwd === "" ? undefined : config.cwd;
+    const needs = { config: config[backend], cwd, env, passed, hostWorkspace, identity, throwaway, notify };
+
+    return new RemoteMachine({
+      backend,
+      passthrough,
+      connect: async (signal) => (await import("./remote/connect.ts")).connect(backend, { ...needs, signal }),
+    });
+  }
+
+  #passthrough(backend: Exclude<Backend, "local">): string[] {
+    const { config } = this.#needs;
+    return [...config.env_passthrough, ...config[backend].env_passthrough];
+  }
+}

@@ -1,0 +1,83 @@
+import { hash } from "node:crypto";
+import type { Backend } from "../../runtime/site.ts";
+import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import type { FileBackend } from "../files/file_backend.ts";
+import { fileError } from "../files/file_error.ts";
+import type { FileSearch } from "../files/file_search.ts";
+import type { ProviderSections } from "../terminal/config.ts";
+import type { TerminalBackend } from "../terminal/terminal_backend.ts";
+import { realPaths, request, shell } from "./file_requests.ts";
+import { Link } from "./link.ts";
+import type { Remote, RemoteNeeds } from "./remote.ts";
+import { remoteFiles } from "./remote_files.ts";
+import { remoteSearch } from "./remote_search.ts";
+
+type Provider = Exclude<Backend, "local">;
+type Open<Name extends Provider> = (needs: RemoteNeeds<ProviderSections[Name]>) => Promise<Remote>;
+
+const PROVIDERS: { [Name in Provider]: () => Promise<Open<Name>> } = {
+  docker: async () => (await import("../terminal/docker/mod.ts")).openDocker,
+  ssh: async () => (await import("../terminal/ssh/mod.ts")).openSsh,
+  singularity: async () => (await import("../terminal/singularity/mod.ts")).openSingularity,
+  daytona: async () => (await import("../terminal/daytona/mod.ts")).openDaytona,
+  modal: async () => (await import("../terminal/modal/mod.ts")).openModal,
+};
+
+/** A machine that has been reached. */
+export interface Connection extends AsyncDisposable {
+  link: Link;
+  workspace: string;
+  home: string;
+  files: FileBackend;
+  search(terminal: TerminalBackend, exclude: readonly string[]): FileSearch;
+  realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
+  /** The same machine, with a new workspace that is removed when the result is disposed of. */
+  inTemporaryFolder(signal: AbortSignal): Promise<Connection>;
+}
+
+/** `identity` is any text that tells this workspace from others. */
+export async function connect<Name extends Provider>(
+  name: Name,
+  needs: RemoteNeeds<ProviderSections[Name]>,
+): Promise<Connection> {
+  try {
+    const open = await PROVIDERS[name]();
+    const remote = await open({ ...needs, identity: hash("sha256", needs.identity).slice(0, 12) });
+
+    await using opening = new AsyncDisposableStack();
+    const link = opening.use(new Link(remote, needs.passed));
+    const place = await link.enter(remote.folder, needs.signal);
+
+    const opened = opening.move();
+    return connectionOf(link, place, () => opened.disposeAsync());
+  } catch (cause) {
+    if (cause instanceof ToolError && cause.code === "unavailable") throw cause;
+    throw new ToolError("unavailable", `The ${name} backend could not start: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function connectionOf(
+  link: Link,
+  place: Pick<Connection, "workspace" | "home">,
+  close: () => Promise<void>,
+): Connection {
+  return {
+    link,
+    ...place,
+    files: remoteFiles(link),
+    search: (terminal, exclude) => remoteSearch(terminal, { exclude }),
+
+    realPaths: (paths, signal) =>
+      realPaths(link, paths, signal).catch((error) => Promise.reject(fileError(error, "read", paths[0] ?? ""))),
+
+    async inTemporaryFolder(signal) {
+      const made = await request(link, 'mktemp -d "${TMPDIR:-/tmp}/talaria-row-XXXXXX"', { signal });
+      const row = await link.enter(made.toString().trim(), signal);
+
+      const remove = shell`chmod -R u+rwx -- ${row.workspace}; rm -rf -- ${row.workspace}`;
+      return connectionOf(link, row, async () => void await link.run(remove, { isSlow: true }).catch(() => {}));
+    },
+
+    [Symbol.asyncDispose]: close,
+  };
+}

@@ -1,0 +1,83 @@
+import { type Backend, homeAt, type Site } from "../../runtime/site.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
+import type { FileBackend } from "../files/file_backend.ts";
+import type { FileSearch } from "../files/file_search.ts";
+import type { Machine } from "../machine.ts";
+import type { TerminalBackend } from "../terminal/terminal_backend.ts";
+import type { Connection } from "./connect.ts";
+
+/** Stands for a folder of a machine that has not been reached. */
+const UNKNOWN = "/unreached";
+
+interface Options {
+  backend: Exclude<Backend, "local">;
+  passthrough: readonly string[];
+  connect(signal: AbortSignal): Promise<Connection>;
+}
+
+/** Another machine. Nothing is loaded, started or connected to until it is needed, and a failure to is tried again. */
+export class RemoteMachine implements Machine, AsyncDisposable {
+  readonly backend: Backend;
+  readonly remote: NonNullable<Site["remote"]>;
+  readonly terminal: TerminalBackend;
+
+  readonly #options: Options;
+  readonly #closing = new AbortController();
+  #connecting?: Promise<Connection>;
+  #connection?: Connection;
+
+  constructor(options: Options) {
+    const home = () => this.home;
+    this.#options = options;
+    this.backend = options.backend;
+
+    this.remote = {
+      isContained: options.backend !== "ssh",
+      reach: async (signal) => void await this.connection(signal),
+      realPaths: async (paths, signal) => (await this.connection(signal)).realPaths(paths, signal),
+    };
+    this.terminal = {
+      get home() {
+        return home();
+      },
+      passthrough: options.passthrough,
+      lacksFolder: () => false,
+      start: async (script, how) => (await this.connection(how.signal)).link.start(script, how),
+      guard: async (pid) => (await this.connection(this.#closing.signal)).link.watch(`${pid}:${pid}`),
+    };
+  }
+
+  get workspace(): string {
+    return this.#connection?.workspace ?? UNKNOWN;
+  }
+
+  get home(): string {
+    return this.#connection?.home ?? UNKNOWN;
+  }
+
+  /** Dispatch has reached the machine before any tool asks for these two. */
+  files(): FileBackend {
+    return this.#connection!.files;
+  }
+
+  search(): FileSearch {
+    return this.#connection!.search(this.terminal, [homeAt(this)]);
+  }
+
+  /** Giving up on it does not stop the connecting, which others may be waiting for. */
+  async connection(signal: AbortSignal): Promise<Connection> {
+    if (this.#connection) return this.#connection;
+    this.#closing.signal.throwIfAborted();
+
+    this.#connecting ??= this.#options.connect(this.#closing.signal)
+      .then((connection) => this.#connection = connection)
+      .finally(() => this.#connecting = undefined);
+    return await untilAborted(this.#connecting, signal);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort(new Error("The runtime was closed."));
+    await this.#connecting?.catch(() => {});
+    await this.#connection?.[Symbol.asyncDispose]();
+  }
+}

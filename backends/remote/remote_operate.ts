@@ -1,0 +1,66 @@
+import { type FileAnswer, type FileOperation, FileType } from "../../runtime/sandbox/file_operations.ts";
+import { listTree, parseStat, readPart, request, shell, SystemError, typeOf, writeWhole } from "./file_requests.ts";
+import type { Link } from "./link.ts";
+
+const TYPE_BITS = { directory: FileType.folder, symlink: FileType.link, file: FileType.file, other: FileType.file };
+
+/** Carries out one operation of a script's file system on another machine. */
+export async function remoteOperate(link: Link, operation: FileOperation, signal?: AbortSignal): Promise<FileAnswer> {
+  try {
+    return await perform(link, operation, signal);
+  } catch (error) {
+    if (error instanceof SystemError) return { errno: error.code };
+    throw error;
+  }
+}
+
+async function perform(link: Link, operation: FileOperation, signal?: AbortSignal): Promise<FileAnswer> {
+  const { path } = operation;
+  const run = (text: string, input?: Uint8Array) => request(link, text, { signal, input });
+  const done = (text: string) => run(text).then(() => null);
+
+  switch (operation.op) {
+    case "stat":
+      return parseStat(await run(shell`describe -L -- ${path}`));
+    case "lstat":
+      return parseStat(await run(shell`describe -- ${path}`));
+    case "readlink": {
+      const check = shell`describe -- ${path} >/dev/null || exit; [[ -L ${path} ]] || fail 'Invalid argument'`;
+      return { target: (await run(`${check}; ${shell`readlink -- ${path}`}`)).toString().slice(0, -1) };
+    }
+    case "list": {
+      const { entries } = await listTree(link, path, { depth: 1, maxEntries: 2 ** 31 }, signal);
+      return { entries: entries.map(({ path, type }) => [path, TYPE_BITS[type]]) };
+    }
+    case "read": {
+      const { stat, bytes } = await readPart(link, path, operation, signal);
+      return typeOf(stat.mode) === "other" ? { errno: "ENXIO" } : { ...stat, data: bytes.toBase64() };
+    }
+    case "prepare": {
+      const unlessExclusive = operation.create ? "create" : "open";
+      const how = operation.exclusive ? "exclusive" : unlessExclusive;
+      return parseStat(await run(shell`prepare ${path} ${operation.mode.toString(8)} ${how}`));
+    }
+    case "write":
+      return (await writeWhole(link, path, { bytes: Uint8Array.fromBase64(operation.data) }, signal)).stat;
+    case "append":
+      return parseStat(await run(shell`append_file ${path}`, Uint8Array.fromBase64(operation.data)));
+    case "mkdir":
+      return done(shell`restrict ${operation.mode.toString(8)}; mkdir -- ${path}`);
+    case "rmdir":
+      return done(shell`rmdir -- ${path}`);
+    case "unlink":
+      return done(shell`unlink ${path}`);
+    case "rename":
+      return done(shell`[[ ${path} == ${operation.to} && -e ${path} ]] || mv -fT -- ${path} ${operation.to}`);
+    case "chmod":
+      return done(shell`chmod -- ${operation.mode.toString(8)} ${path}`);
+    case "utime": {
+      const times = Object.entries({ "-a": operation.atime, "-m": operation.mtime }).filter(([, time]) =>
+        time !== null
+      );
+      const touches = times.map(([flag, time]) => shell`touch -c ${flag} -d @${Math.floor(time! / 1000)} -- ${path}`);
+      return done([shell`describe -L -- ${path}`, ...touches].join(" && "));
+    }
+  }
+}

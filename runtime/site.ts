@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import type { Principal } from "./scope.ts";
+
+export const BACKENDS = ["local", "docker", "ssh", "singularity", "daytona", "modal"] as const;
+
+export type Backend = typeof BACKENDS[number];
+
+/** Where a principal's commands run and its files are, as far as the kernel needs to know. */
+export interface Site {
+  readonly backend: Backend;
+
+  /** Absolute paths there. On a remote backend they are a guess until `reach` has resolved. */
+  readonly workspace: string;
+  readonly home: string;
+
+  /** Absent on the local backend. */
+  readonly remote?: {
+    /** Whether its commands are kept from the user's own machines. */
+    readonly isContained: boolean;
+    /** Connects, unless that has been done. Rejects with the `ToolError` "unavailable". */
+    reach(signal: AbortSignal): Promise<void>;
+    /** Where each path leads once every link is followed. */
+    realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
+  };
+}
+
+/** Our home folder on a remote machine, were Talaria run there too. */
+export function homeAt({ home }: Site): string {
+  return join(home, ".talaria");
+}
+
+/** A new, empty workspace for one row of a batch. Disposing of it destroys what is in it. */
+export interface RowSite extends AsyncDisposable {
+  readonly site: Site;
+  /** Absent if the workspace is on this machine. */
+  write?(path: string, bytes: Uint8Array): Promise<void>;
+}
+
+export interface Sites {
+  /** By default, on `terminal.backend`. It connects to nothing. */
+  siteOf(owner: string, workspace: string, backend?: Backend): Site;
+  /** On the principal's backend. `folder` is the row's own on this machine. */
+  rowSite(principal: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowSite>;
+}
