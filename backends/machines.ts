@@ -95,12 +95,12 @@ export class Machines implements Sites, AsyncDisposable {
     identity: string,
     throwaway?: RemoteNeeds<unknown>["throwaway"],
   ): RemoteMachine {
-    const { config, env, notify } = this.#needs;
+    const { config, env, home: hostHome, notify } = this.#needs;
     const passthrough = this.#passthrough(backend);
 
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => passthrough.includes(name)));
     const cwd = config.cwd === "." || config.cwd === "" ? undefined : config.cwd;
-    const needs = { config: config[backend], cwd, env, passed, hostWorkspace, identity, throwaway, notify };
+    const needs = { config: config[backend], cwd, env, passed, hostWorkspace, hostHome, identity, throwaway, notify };
 
     return new RemoteMachine({
       backend,

@@ -60,6 +60,8 @@ export interface RemoteNeeds<Config> {
   passed: Readonly<Record<string, string>>;
   /** The workspace on this machine. */
   hostWorkspace: string;
+  /** Talaria's home folder on this machine. */
+  hostHome: string;
   /** Twelve hex digits that stand for one home folder, owner and workspace, in every process. */
   identity: string;
   /**
