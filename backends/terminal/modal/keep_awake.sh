@@ -1,0 +1,10 @@
+# Modal takes a sandbox for idle unless a command of its own is running, and a background process is not one.
+# This runs for as long as the test in $1 succeeds, or until a newer copy takes over.
+turn=/tmp/.talaria-awake
+echo $$ >"$turn"
+
+while eval "$1"; do
+  newest=$(<"$turn")
+  [[ ${newest:-$$} == "$$" ]] || break
+  sleep 1
+done

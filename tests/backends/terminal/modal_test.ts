@@ -1,0 +1,223 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { modalConfig } from "../../../backends/terminal/modal/config.ts";
+import { HOLDER } from "../../../backends/remote/remote.ts";
+import { canRunSandboxes, MISSING_IMAGE, startModal, TOKEN } from "../../support/modal.ts";
+import { machineContract } from "../machine_contract.ts";
+
+const modal = await startModal();
+Deno.test.afterAll(() => modal[Symbol.asyncDispose]());
+
+// The SDK falls back on the process's environment, and reads the profile file as it loads. Neither may be the user's.
+for (const name of Object.keys(Deno.env.toObject())) if (name.startsWith("MODAL_")) Deno.env.delete(name);
+Deno.env.set("MODAL_SERVER_URL", modal.env.MODAL_SERVER_URL);
+Deno.env.set("MODAL_CONFIG_PATH", `${modal.scratch}/modal.toml`);
+await Deno.writeTextFile(
+  `${modal.scratch}/modal.toml`,
+  `[work]\ntoken_id = "${TOKEN.MODAL_TOKEN_ID}"\ntoken_secret = "${TOKEN.MODAL_TOKEN_SECRET}"\n`,
+);
+const { openModal } = await import("../../../backends/terminal/modal/mod.ts");
+
+const signal = new AbortController().signal;
+const newIdentity = () => randomBytes(6).toString("hex");
+const newest = () => modal.sandboxes.at(-1);
+
+function test(name, fn) {
+  // The stand-in outlives each test, and the SDK has no way to close its control connection.
+  Deno.test({ name: `modal: ${name}`, ignore: !canRunSandboxes, sanitizeOps: false, sanitizeResources: false, fn });
+}
+
+function open(config = {}, needs = {}) {
+  const usual = { env: modal.env, passed: {}, hostWorkspace: modal.scratch, identity: newIdentity(), notify() {} };
+  return openModal({ ...usual, signal, config: modalConfig.parse(config), ...needs });
+}
+
+async function run(remote, script, input = "") {
+  const channel = await remote.exec(script, { signal });
+  const [stdout, stderr] = await Promise.all([
+    new Response(channel.stdout).bytes(),
+    new Response(channel.stderr).text(),
+    new Blob([input]).stream().pipeTo(channel.stdin),
+  ]);
+  await channel.close();
+  return { bytes: stdout, stdout: new TextDecoder().decode(stdout), stderr };
+}
+
+machineContract("modal", () => ({
+  terminal: { backend: "modal" },
+  env: Object.entries(modal.env).map(([name, value]) => `${name}=${value}\n`).join(""),
+  lose: modal.endAll,
+  [Symbol.asyncDispose]: modal.endAll,
+}), { ignore: !canRunSandboxes });
+
+test("every setting reaches Modal", async () => {
+  const names = { app: "hermes-sandbox", sandbox: "box", volume: "files", environment: "dev" };
+  const sizes = { cpu: 4, memory_mb: 8192, timeout_idle_seconds: 600, timeout_seconds: 7200 };
+  await using remote = await open({ ...names, ...sizes, image: "hermes/sandbox:latest" }, { cwd: "~/a project" });
+
+  const { app, name, volume, image, definition: { resources, ...definition } } = newest();
+  assert.deepEqual({ app: app.name, sandbox: name, volume, environment: app.environmentName }, names);
+  assert.equal(image, "hermes/sandbox:latest");
+  assert.deepEqual([resources.milliCpu, resources.milliCpuMax], [4000, 4000]);
+  assert.deepEqual([resources.memoryMb, resources.memoryMbMax], [8192, 8192]);
+  assert.deepEqual([definition.idleTimeoutSecs, definition.timeoutSecs], [600, 7200]);
+  assert.deepEqual([remote.folder, definition.volumeMounts[0].mountPath], ["/root/a project", "/root/a project"]);
+});
+
+test("by default the names come from the identity, and a size of 0 sets no limit", async () => {
+  await using remote = await open({ cpu: 0, memory_mb: 0 }, { identity: "0123456789ab" });
+
+  const { app, name, volume, image, definition: { resources, idleTimeoutSecs } } = newest();
+  assert.deepEqual([app.name, name, volume], ["talaria", "talaria-0123456789ab", "talaria-0123456789ab"]);
+  assert.deepEqual([image, idleTimeoutSecs, resources.milliCpuMax, resources.memoryMbMax], ["python:3.13", 300, 0, 0]);
+  assert.deepEqual([remote.folder, remote.isMetered], ["/workspace", true]);
+});
+
+test("hosts that start together share one sandbox, and one with other settings is warned", async () => {
+  const [identity, before, notices] = [newIdentity(), modal.sandboxes.length, []];
+  const remotes = await Promise.all([open({}, { identity }), open({}, { identity })]);
+  await run(remotes[0], "echo shared >/tmp/note");
+  assert.equal((await run(remotes[1], "cat /tmp/note")).stdout, "shared\n");
+  for (const remote of remotes) await remote[Symbol.asyncDispose]();
+
+  const notify = ({ message }) => notices.push(message);
+  await using _same = await open({}, { identity, notify });
+  assert.deepEqual(notices, []);
+
+  await using _other = await open({ cpu: 2 }, { identity, notify });
+  assert.match(notices[0], /is running with other settings/);
+  assert.equal(modal.sandboxes.length, before + 1);
+});
+
+test("a folder that cannot hold a Volume draws a warning", async () => {
+  const notices = [];
+  await using remote = await open({}, { cwd: "~", notify: ({ message }) => notices.push(message) });
+
+  assert.equal(remote.folder, "/root");
+  assert.match(notices[0], /cannot mount a Volume at \/root, so only files under \/workspace outlive/);
+});
+
+test("a channel streams any bytes both ways, up to the end of input", async () => {
+  await using remote = await open();
+  const channel = await remote.exec("cat; echo done >&2", { signal });
+  const [writer, reader] = [channel.stdin.getWriter(), channel.stdout.getReader()];
+
+  await writer.write(Uint8Array.of(0, 255, 13, 10));
+  assert.deepEqual([...(await reader.read()).value], [0, 255, 13, 10]);
+
+  await writer.write(new Uint8Array(0));
+  await writer.close();
+  assert.equal((await reader.read()).done, true);
+  assert.equal(await new Response(channel.stderr).text(), "done\n");
+  await channel.close();
+
+  const large = randomBytes(5 * 1024 * 1024);
+  assert.ok(large.equals((await run(remote, "cat", large)).bytes));
+});
+
+test("closing a channel ends its outputs and the script's input", async () => {
+  await using remote = await open();
+  const channel = await remote.exec("cat", { signal });
+  const output = new Response(channel.stdout).text();
+
+  await Promise.all([channel.close(), channel.close()]);
+  assert.equal(await output, "");
+  assert.deepEqual(await [...newest().execs.values()][0].closed, [0, null]);
+});
+
+test("lost replies neither repeat a script nor repeat or drop a byte", async () => {
+  await using remote = await open();
+  for (const fault of ["start", "write", "read"]) modal.faults.add(fault);
+
+  const input = randomBytes(300_000);
+  assert.ok(input.equals((await run(remote, "echo ran >>/tmp/runs; cat", input)).bytes));
+  assert.equal(modal.faults.size, 0);
+  assert.equal((await run(remote, "cat /tmp/runs")).stdout, "ran\n");
+});
+
+test("an idle sandbox ends, and the next calls get one new sandbox with the workspace's files", async () => {
+  await using remote = await open({ timeout_idle_seconds: 2 });
+  await run(remote, "echo kept >/workspace/note; echo lost >/tmp/note");
+  const [first, before] = [newest(), modal.sandboxes.length];
+  await first.ended;
+
+  const results = await Promise.all([1, 2, 3].map(() => run(remote, "cat /workspace/note /tmp/note")));
+  assert.deepEqual(results.map(({ stdout }) => stdout), ["kept\n", "kept\n", "kept\n"]);
+  assert.equal(modal.sandboxes.length, before + 1);
+});
+
+test("a background process keeps the sandbox awake after its host has gone, until it ends", async () => {
+  const identity = newIdentity();
+  {
+    await using remote = await open({ timeout_idle_seconds: 2 }, { identity });
+    await run(remote, `(exec -a ${HOLDER} bash -c 'sleep 3; echo finished >/workspace/note; :') <&- &>/dev/null &`);
+  }
+  await newest().ended;
+
+  await using remote = await open({}, { identity });
+  assert.equal((await run(remote, "cat /workspace/note")).stdout, "finished\n");
+});
+
+test("a throwaway is new, has the row's image and no Volume, and is terminated", async () => {
+  const identity = newIdentity();
+  await using _kept = await open({ image: "usual" }, { identity });
+  const remote = await open({ image: "usual" }, { identity, throwaway: { image: "row:1" } });
+  const sandbox = newest();
+  assert.deepEqual([sandbox.image, sandbox.name, sandbox.definition.volumeMounts], ["row:1", undefined, []]);
+  assert.equal((await run(remote, "echo hello")).stdout, "hello\n");
+
+  await remote[Symbol.asyncDispose]();
+  assert.deepEqual(modal.sandboxes.slice(-2).map(({ result }) => result), [undefined, { status: 3 }]);
+});
+
+test("a throwaway that has ended is not replaced by an empty one", async () => {
+  await using remote = await open({}, { throwaway: {} });
+  await newest().end();
+  await assert.rejects(run(remote, "true"), { code: "unavailable", message: /has ended, with its files/ });
+});
+
+test("a throwaway that is given up while it starts is terminated", async () => {
+  const [controller, before] = [new AbortController(), modal.sandboxes.length];
+  const needs = { throwaway: {}, signal: controller.signal, notify: () => controller.abort() };
+  await assert.rejects(open({}, needs), { name: "AbortError" });
+
+  while (modal.sandboxes.length === before) await new Promise((resolve) => setTimeout(resolve, 10));
+  await newest().ended;
+  assert.deepEqual(newest().result, { status: 3 });
+});
+
+test("an image that cannot be had, or is no image's name, is an error", async () => {
+  await assert.rejects(open({ image: MISSING_IMAGE }), { code: "unavailable", message: /manifest unknown/ });
+  await assert.rejects(open({}, { throwaway: { image: "a\nRUN b" } }), { message: /is not an image/ });
+});
+
+test("a bad token is refused, with the way out and without the secret", async () => {
+  await assert.rejects(open({}, { env: { ...modal.env, MODAL_TOKEN_SECRET: "as-mistaken" } }), {
+    code: "unavailable",
+    message: "Modal refused the token: Wrong token secret. Run `modal token new`, " +
+      "or set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET with `talaria config set`.",
+  });
+});
+
+test("a missing token, or half of one, is reported before any call", async () => {
+  const before = modal.calls.length;
+  await assert.rejects(open({}, { env: {} }), { code: "unavailable", message: /no token for Modal.*modal token new/ });
+  await assert.rejects(open({}, { env: { MODAL_TOKEN_ID: "ak-1" } }), { message: /MODAL_TOKEN_SECRET is not set/ });
+  assert.equal(modal.calls.length, before);
+});
+
+test("without a token in the environment, the profile file's is used", async () => {
+  await using remote = await open({}, { env: { MODAL_PROFILE: "work" } });
+  assert.equal((await run(remote, "echo in")).stdout, "in\n");
+  assert.equal(Deno.env.get("MODAL_PROFILE"), undefined);
+});
+
+test("a server that hangs up is an error", async () => {
+  await using server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(server, "listening");
+
+  const env = { ...TOKEN, MODAL_SERVER_URL: `http://127.0.0.1:${server.address().port}` };
+  await assert.rejects(open({}, { env }), { code: "unavailable", message: /Modal cannot be reached/ });
+});
