@@ -21,6 +21,7 @@ import { resolveHome } from "./runtime/config/home.ts";
 import { loadConfig } from "./runtime/config/load_config.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lazy.ts";
+import type { NativeEngine } from "./runtime/native/native_engine.ts";
 import type { Notice } from "./runtime/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import type { Approve, Clarify } from "./runtime/policy/asker.ts";
@@ -66,6 +67,11 @@ const CUSTOM = "custom";
 
 /** Whom the work of the library and the command line belongs to. */
 const OWNER = "local";
+
+const nativeEngine: NativeEngine = {
+  tool: "terminal",
+  run: async (job, run) => (await import("./backends/native/run_native.ts")).runNative(job, run),
+};
 
 export interface RuntimeOptions {
   /** The folder that tools work in. By default, the current one. */
@@ -114,7 +120,18 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { registry } = platforms;
   const siteOf: Sites["siteOf"] = (...place) => sites.siteOf(...place);
   const kernel: Kernel = setUp.use(
-    new Kernel({ config, home, siteOf, cacheDir, registry, gate, bridge: createBridge(), secrets, notify }),
+    new Kernel({
+      config,
+      home,
+      siteOf,
+      cacheDir,
+      registry,
+      gate,
+      bridge: createBridge(),
+      nativeEngine,
+      secrets,
+      notify,
+    }),
   );
   const { runner, confinement } = kernel;
   const sites = setUp.use(new Machines({ config: config.terminal, env, home, userHome, policy, kernel, notify }));

@@ -35,6 +35,7 @@ export async function runProgram(args: string[]): Promise<number> {
       "--language <name>",
       "python, javascript or typescript (default: by extension; for stdin, by fence or python)",
     )
+    .option("--engine <name>", "wasm, the sandbox (default), or native, the terminal backend's own Python")
     .option("--inputs <json>", "a JSON object that the script sees as `inputs`")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
     .action(lazily(async () => (await import("./run.ts")).run));

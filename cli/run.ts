@@ -1,4 +1,5 @@
 import { timeoutSeconds } from "../runtime/runs/config.ts";
+import { ENGINES } from "../runtime/runs/script.ts";
 import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -9,6 +10,7 @@ import { UsageError } from "./usage_error.ts";
 
 interface RunFlags extends SharedFlags {
   language?: string;
+  engine?: string;
   inputs?: string;
   timeout?: string;
 }
@@ -16,16 +18,24 @@ interface RunFlags extends SharedFlags {
 export async function run(flags: RunFlags, file: string): Promise<number> {
   const inputs = flags.inputs === undefined ? undefined : parseJsonObject(flags.inputs, "--inputs");
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
+  const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
   const script = await readScript(file, flags.language);
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags);
 
   return await followRun(
-    (listeners) => runtime.execute({ ...script, inputs, timeout, ...listeners }),
+    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, ...listeners }),
     interruption,
     flags,
   );
+}
+
+function engineNamed(given: string): typeof ENGINES[number] {
+  const engine = ENGINES.find((name) => name === given);
+  if (engine) return engine;
+
+  throw new UsageError(`--engine takes ${ENGINES.join(" or ")}, not "${given}".`);
 }
 
 function parseSeconds(text: string): number {

@@ -80,6 +80,14 @@ export class Dispatcher {
     }
   }
 
+  /** Lets a run start whose script has effects of its own, or throws. Its question and its effect are call 0's. */
+  async admitRun(proposal: Proposal, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
+    await this.#admit({ ...run, id: 0, tool: proposal.tool, args: proposal.args, fromScript: false }, proposal);
+
+    run.log.append("effect", 0);
+    run.log.commit();
+  }
+
   async #perform(call: Call, trail: Trail): Promise<unknown> {
     const { id, scope, signal, log, onBegin } = call;
 
@@ -114,7 +122,7 @@ export class Dispatcher {
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 
-  #admit(call: Call, proposal: Proposal, event: CallEvent): Promise<Admitted> {
+  #admit(call: Call, proposal: Proposal, event?: CallEvent): Promise<Admitted> {
     const { id, scope, signal, log, onWait } = call;
 
     return this.gate.admit({
@@ -127,7 +135,7 @@ export class Dispatcher {
       // One `open()` takes several operations, and is asked about once.
       onceIsForScope: this.isService(call.tool),
       onVerdict(verdict, reason) {
-        Object.assign(event, { verdict, reason });
+        if (event) Object.assign(event, { verdict, reason });
         if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
       },
     });

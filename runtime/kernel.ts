@@ -5,6 +5,8 @@ import { Confinement } from "./confined/confinement.ts";
 import { Dispatcher } from "./dispatch.ts";
 import type { JournalConfig } from "./journal/config.ts";
 import { Journal } from "./journal/journal.ts";
+import type { NativeEngine } from "./native/native_engine.ts";
+import { NativeRuns } from "./native/native_runs.ts";
 import type { Notify } from "./notice.ts";
 import type { Gate } from "./policy/gate.ts";
 import { Reaper } from "./reaper.ts";
@@ -29,6 +31,7 @@ interface KernelOptions {
   registry: Registry;
   gate: Gate;
   bridge: Bridge;
+  nativeEngine: NativeEngine;
   secrets: Secrets;
   notify: Notify;
 }
@@ -51,7 +54,9 @@ export class Kernel implements AsyncDisposable {
   readonly viewer: RunViewer;
   readonly #parts = new AsyncDisposableStack();
 
-  constructor({ config, home, siteOf, cacheDir, registry, gate, bridge, secrets, notify }: KernelOptions) {
+  constructor(
+    { config, home, siteOf, cacheDir, registry, gate, bridge, nativeEngine, secrets, notify }: KernelOptions,
+  ) {
     this.registry = registry;
     this.secrets = secrets;
 
@@ -65,9 +70,10 @@ export class Kernel implements AsyncDisposable {
     this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 
     const { sandboxes, sessions, dispatcher, journal } = this;
+    const native = new NativeRuns(nativeEngine, config.code_execution, sandboxes.maxQueue);
     this.runner = this.#parts.use(
       new Runner(
-        { config: config.code_execution, sandboxes, sessions, bridge, dispatcher, secrets },
+        { config: config.code_execution, sandboxes, sessions, native, bridge, dispatcher, secrets },
         journal,
       ),
     );

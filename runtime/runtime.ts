@@ -7,13 +7,15 @@ import type { ChatSummary } from "./chats/chat_store.ts";
 import type { Verdict } from "./policy/verdict.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
-import type { RunResult } from "./runs/script.ts";
+import type { RunResult, ScriptRequest } from "./runs/script.ts";
 import type { Language } from "./sandbox/frames.ts";
 
 export interface ExecuteOptions {
   code: string;
   /** By default, what the tag of a Markdown fence around the code says; or else Python. */
   language?: Language;
+  /** By default `wasm`, the sandbox. `native` is the terminal backend's own CPython, and may need approval. */
+  engine?: ScriptRequest["engine"];
   /** JSON data that the script finds in `inputs`. A `bigint` is an integer. */
   inputs?: Record<string, unknown>;
   /** In seconds. By default, `code_execution.timeout`. */

@@ -24,6 +24,8 @@ export interface Intent {
   cwd?: string;
   /** Text that `command` will read. */
   stdin?: string;
+  /** The call runs code that cannot be judged, with all the powers of a command at the scope's site. */
+  opaque?: boolean;
   paths?: readonly PathAccess[];
   /** What the call must ask the user before it runs, and the answers to offer. */
   ask?: { question: string; choices: readonly string[] };

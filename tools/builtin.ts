@@ -56,8 +56,9 @@ export function registerBuiltins(needs: Needs): void {
     terminal: [...terminalTools(terminalNeeds), ...processTools(terminalNeeds)],
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({
+      intent: (script, scope) => runner.intentOf(script, scope.principal),
       execute: async (script, { scope, signal }) =>
-        secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal })),
+        secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
     }),
     skills: skillsTools({ home }),
     todo: todoTools(),

@@ -52,7 +52,7 @@ export class Policy {
   }
 
   async judge(proposal: Proposal, place: Place): Promise<Judgement> {
-    const { intent: { effects, command, paths = [] } } = proposal;
+    const { intent: { effects, command, opaque, paths = [] } } = proposal;
     const { safe } = place.selection;
 
     const site = proposal.onSite && place.site.remote ? place.site : undefined;
@@ -68,6 +68,8 @@ export class Policy {
       const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, territory, []);
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
+
+    if (opaque && !place.site.remote?.isContained) findings.push(this.#judgeOpaque(proposal, territory()));
 
     if (safe && changesTheWorld(effects)) {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
@@ -141,6 +143,15 @@ export class Policy {
     // An allow rule lifts the defaults' questions, but not their refusals.
     const standing = ruled.verdict === "allow" ? onPaths.filter(({ verdict }) => verdict === "deny") : onPaths;
     return [{ ...ruled, subject: { call: spellings.real[0] } }, ...standing];
+  }
+
+  /** The code could quote whatever an allow rule looks for, so a rule counts only if it matches from the call's start. */
+  #judgeOpaque(proposal: Proposal, territory: Territory): Finding {
+    const { real: spellings, real: [call] } = callSpellings(proposal, territory);
+    const reason = "It runs code outside the sandbox, with the user's own rights, and no rule can see what that does.";
+
+    return this.#rules.allowsPart({ written: call, spellings, anchored: true, catastrophic: false }) ??
+      { verdict: "ask", reason, subject: { call } };
   }
 
   async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: Site): Promise<Finding> {

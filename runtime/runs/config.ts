@@ -16,6 +16,10 @@ export const codeExecutionConfig = z.strictObject({
     .describe("Seconds that a session keeps its variables with no run."),
   max_session_kernels: z.int().min(1).default(8)
     .describe("The most sessions at once. A new one takes the place of the one that has been idle longest."),
+  native_python: z.string().min(1).default("python3")
+    .describe("The native engine's Python, 3.9 or later: a name on the terminal backend's PATH, or a path there."),
+  max_native_runs: z.int().min(1).default(16)
+    .describe("The most runs on the native engine at once. Further ones wait their turn."),
 }).prefault({});
 
 export type CodeExecutionConfig = z.output<typeof codeExecutionConfig>;

@@ -4,7 +4,8 @@ import type { Question } from "../journal/open_questions.ts";
 import type { Standing } from "../journal/run_log.ts";
 import { stringifyJson } from "../json.ts";
 import { MIB } from "../limits.ts";
-import type { OutputStream, Reply, ScriptHost } from "../sandbox/exchange.ts";
+import { NATIVE_INTENT, type NativeRuns } from "../native/native_runs.ts";
+import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/exchange.ts";
 import type { Tenant } from "../sandbox/pool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
@@ -17,7 +18,7 @@ import type { RunRequest } from "./recording.ts";
 import { DivergenceError, type Replay } from "./replay.ts";
 import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
 import type { OutputListener } from "./run_output.ts";
-import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
 import type { Sessions } from "./sessions.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -31,6 +32,7 @@ export interface RunServices {
   config: CodeExecutionConfig;
   sandboxes: Sandboxes;
   sessions: Sessions;
+  native: NativeRuns;
   bridge: Bridge;
   dispatcher: Dispatcher;
   secrets: Secrets;
@@ -42,6 +44,9 @@ export interface RunOptions {
   tenant: Tenant;
   live?: Live;
   replay?: Replay;
+  /** What the gate is shown of a native script, unless it has admitted it already. */
+  asked?: ScriptRequest;
+  isAdmitted?: boolean;
   onOutput?: OutputListener;
 }
 
@@ -59,7 +64,7 @@ export class Run implements ScriptHost {
   readonly #stop = new AbortController();
   readonly #inFlight = new Set<Promise<Reply>>();
   readonly #began = performance.now();
-  #hasSandbox = false;
+  #hasBegun = false;
   #clockChars = 0;
 
   constructor(services: RunServices, options: RunOptions) {
@@ -138,7 +143,8 @@ export class Run implements ScriptHost {
 
   async #reachEnd(): Promise<Ending> {
     const { signal } = this.#stop;
-    const { request: { script: { language, session: name, reset = false }, workspace }, tenant } = this.#options;
+    const { request: { script: { language, engine, session: name, reset = false }, workspace }, tenant } =
+      this.#options;
     const { sandboxes, sessions } = this.#services;
 
     const onLost = (reason: string) => {
@@ -148,6 +154,8 @@ export class Run implements ScriptHost {
     };
 
     try {
+      if (engine === "native") return await this.#runNatively();
+
       return name === undefined
         ? await sandboxes.poolFor(language, tenant).use(tenant, signal, this.#runIn)
         : await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, this.#runIn);
@@ -174,17 +182,41 @@ export class Run implements ScriptHost {
       maxParallelCalls: max_parallel_calls,
     };
 
-    this.#hasSandbox = true;
-    using _clock = this.#deadline.run();
+    using _clock = this.#begin();
 
     const outcome = await sandbox.run(job, this, this.#stop.signal);
     if (replay) await this.#checkAgainst(replay);
+    return this.#endingOf(outcome);
+  };
+
+  async #runNatively(): Promise<Ending> {
+    const { request: { script, max_parallel_calls }, asked = script, isAdmitted, live } = this.#options;
+    const { dispatcher, native } = this.#services;
+    const { signal } = this.#stop;
+    if (!live) throw new ToolError("failed", "A native script cannot be replayed.");
+
+    const { scope, log } = live;
+    const job = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls: max_parallel_calls };
+    const admit = async () => {
+      if (isAdmitted) return;
+      await dispatcher.admitRun({ tool: "execute_code", args: asked, intent: NATIVE_INTENT }, { scope, log, signal });
+    };
+
+    return this.#endingOf(await native.run(job, { host: this, scope, signal, admit, onBegin: () => this.#begin() }));
+  }
+
+  #begin(): Disposable {
+    this.#hasBegun = true;
+    return this.#deadline.run();
+  }
+
+  #endingOf(outcome: ScriptOutcome): Ending {
     return {
       status: outcome.error === null ? "success" : "error",
       ...outcome,
       error: outcome.error && this.#capped(outcome.error),
     };
-  };
+  }
 
   /** A script can end before the bridge has read its last calls, and those must match the journal too. */
   async #checkAgainst(replay: Replay): Promise<void> {
@@ -203,7 +235,7 @@ export class Run implements ScriptHost {
 
   #status(): Standing["status"] {
     if (this.#options.live?.standby?.isWaiting) return "awaiting_approval";
-    return this.#hasSandbox ? "running" : "queued";
+    return this.#hasBegun ? "running" : "queued";
   }
 
   #standing(): Standing {

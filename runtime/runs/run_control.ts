@@ -8,7 +8,7 @@ import { ToolError } from "../tool_error.ts";
 import { readRequest, Recording, retakePoint } from "./recording.ts";
 import { Replay } from "./replay.ts";
 import type { Listeners, Runner, Started } from "./runner.ts";
-import type { RunResult } from "./script.ts";
+import { hasOutsideState, type RunResult } from "./script.ts";
 
 export interface ResumeOptions extends Listeners {
   /** Whoever resumes. The run gets no tool that it lacks, nor any that the run did not have. */
@@ -145,7 +145,12 @@ export class RunControl {
   }
 
   #checkRepeatable(run: RunRow): void {
-    if (readRequest(this.#journal.index, run).script.session === undefined) return;
-    throw new ConflictError("The run was in a session, whose variables are not in the journal. Start a new run.");
+    const { script } = readRequest(this.#journal.index, run);
+    if (!hasOutsideState(script)) return;
+
+    const why = script.engine === "native"
+      ? "on the native engine, and what it did there is"
+      : "in a session, whose variables are";
+    throw new ConflictError(`The run was ${why} not in the journal. Start a new run.`);
   }
 }

@@ -8,7 +8,7 @@ import type { Secrets } from "../secrets.ts";
 import { ToolError } from "../tool_error.ts";
 import { readRequest, retakePoint } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_shapes.ts";
-import { INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
 /** A run may have ten thousand calls, each of many megabytes. */
 const MAX_VALUE_CHARS = 4000;
@@ -71,7 +71,8 @@ export class RunViewer {
   }
 
   detail(run: RunRow): RunDetail {
-    const { code, inputs = {}, session } = this.#secrets.mask(readRequest(this.#journal.index, run).script);
+    const { script } = readRequest(this.#journal.index, run);
+    const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
     const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
 
@@ -81,7 +82,7 @@ export class RunViewer {
       code,
       inputs,
       created_at: isoTime(run.created_at),
-      resumable: session === undefined && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
+      resumable: !hasOutsideState(script) && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
       calls: this.calls(run, approvals),
       approvals,
     };

@@ -2,15 +2,17 @@ import { parseArguments } from "../arguments.ts";
 import type { Journal, NewRun } from "../journal/journal.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { parseJson, stringifyJson } from "../json.ts";
+import { NATIVE_INTENT } from "../native/native_runs.ts";
 import type { Asker } from "../policy/asker.ts";
 import { listOf, type Principal, Scope, tenantOf } from "../scope.ts";
+import type { Intent } from "../tool.ts";
 import { ToolError } from "../tool_error.ts";
 import { ActiveWork } from "./active_work.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunOptions, type RunServices } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
-import { checkLimits, refusal, type RunResult, scriptRequest } from "./script.ts";
+import { checkLimits, hasOutsideState, refusal, type RunResult, type ScriptRequest, scriptRequest } from "./script.ts";
 import { Standby } from "./standby.ts";
 import { Suspension } from "./suspension.ts";
 import { unfence } from "./unfence.ts";
@@ -29,6 +31,8 @@ export interface RunContext extends Listeners {
   asker?: Asker;
   /** The scope of a caller that the run is a part of. */
   scope?: Scope;
+  /** The run is the work of a call that the gate has admitted, with the intent that `intentOf` gave. */
+  isAdmitted?: boolean;
   idempotency?: NewRun["idempotency"];
 }
 
@@ -38,6 +42,14 @@ export interface Started {
   done: Promise<RunResult>;
   /** For a run that waits for approval without stopping: resolves when it first does. */
   asked?: Promise<RunResult | void>;
+}
+
+interface Origin {
+  /** For a new run: the arguments as they came, which is how rules and approvers see them. */
+  asked?: ScriptRequest;
+  /** For a run that goes on. */
+  replay?: Replay;
+  retry?: boolean;
 }
 
 /** Takes in scripts and direct calls, gives each its journal, and sees each to its end. */
@@ -71,9 +83,18 @@ export class Runner implements AsyncDisposable {
     if (selection.tools.values().some(({ onSite }) => onSite)) await site.remote?.reach(signal).catch(() => {});
   }
 
+  /** What starting a script does, apart from its calls. Throws if the principal cannot start it at all. */
+  intentOf(script: ScriptRequest, { selection }: Principal): Intent {
+    if (script.engine !== "native") return { effects: [] };
+
+    checkLimits(script);
+    this.#services.native.check(script, selection);
+    return NATIVE_INTENT;
+  }
+
   /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
   start(args: unknown, context: RunContext): Started {
-    const { config, sandboxes, sessions, secrets } = this.#services;
+    const { config, sandboxes, sessions, native, secrets } = this.#services;
     const { principal: { owner, workspace, site, selection }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
@@ -81,7 +102,12 @@ export class Runner implements AsyncDisposable {
     checkLimits(asked);
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
-    sandboxes.poolFor(script.language, context.principal).checkRoom();
+    if (script.engine === "native") {
+      native.check(asked, selection);
+      native.checkRoom();
+    } else {
+      sandboxes.poolFor(script.language, context.principal).checkRoom();
+    }
     if (script.session !== undefined) sessions.checkRoom();
 
     const request: RunRequest = {
@@ -97,31 +123,33 @@ export class Runner implements AsyncDisposable {
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
 
     const log = this.#journal.open({ kind: "script", owner, title, language: script.language, request, idempotency });
-    return this.launch(log, request, context);
+    return this.launch(log, request, context, { asked });
   }
 
   /** Sets to work on a run that this process holds: a new one, or one that goes on from `replay`. */
-  launch(log: RunLog, request: RunRequest, context: RunContext, again?: { replay: Replay; retry: boolean }): Started {
+  launch(log: RunLog, request: RunRequest, context: RunContext, { asked, replay, retry }: Origin): Started {
     const { questions } = this.#journal;
-    const { principal, onOutput, signal } = context;
+    const { principal, onOutput, signal, isAdmitted } = context;
 
-    const journalAsker = request.script.session === undefined
-      ? new Suspension((call, question) => questions.answerTo(log.number, call, question))
-      : new Standby(this.#journal, log);
+    const journalAsker = hasOutsideState(request.script)
+      ? new Standby(this.#journal, log)
+      : new Suspension((call, question) => questions.answerTo(log.number, call, question));
     const scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
 
     const isInUse = scope.asker === journalAsker.ask;
     const suspension = isInUse && journalAsker instanceof Suspension ? journalAsker : undefined;
     const standby = isInUse && journalAsker instanceof Standby ? journalAsker : undefined;
-    for (const [key, value] of again?.replay.recording.progress.state ?? []) scope.state.set(key, value);
+    for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
-    const live = { log, scope, suspension, standby, retry: again?.retry };
+    const live = { log, scope, suspension, standby, retry };
     const run = new Run(this.#services, {
       id: log.id,
       request,
       tenant: tenantOf(principal),
       live,
-      replay: again?.replay,
+      replay,
+      asked,
+      isAdmitted,
       onOutput,
     });
 

@@ -8,6 +8,8 @@ import { type Language, LANGUAGES } from "../sandbox/frames.ts";
 import { ERROR_CODES, ToolError } from "../tool_error.ts";
 import { timeoutSeconds } from "./config.ts";
 
+export const ENGINES = ["wasm", "native"] as const;
+
 export const scriptRequest = z.strictObject({
   code: z.string().regex(/\S/, "The script is blank").describe("The script's source."),
   language: z.enum(LANGUAGES).optional().describe("Default: python, or the tag of a Markdown fence around the code."),
@@ -15,12 +17,18 @@ export const scriptRequest = z.strictObject({
   timeout: timeoutSeconds.optional().describe("Seconds that the script may take."),
   session: z.string().min(1).max(200).optional().describe("Runs that give the same name share their variables."),
   reset: z.boolean().optional().describe("Empty the session first."),
+  engine: z.enum(ENGINES).optional().describe("Default: wasm, the sandbox."),
 });
 
 export type ScriptRequest = z.output<typeof scriptRequest>;
 
 /** A request that has been accepted, and so has a language. */
 export type Script = ScriptRequest & { language: Language };
+
+/** Whether running the script again from its journal would not bring it back to where it was. */
+export function hasOutsideState({ session, engine }: ScriptRequest): boolean {
+  return session !== undefined || engine === "native";
+}
 
 export const runResult = z.object({
   run_id: z.string(),

@@ -35,9 +35,11 @@ const scriptOutcome = z.object({
 
 export type ScriptOutcome = z.output<typeof scriptOutcome>;
 
+type Guest = Pick<FramedChild, "send">;
+
 /** The traffic of one run. Frames are only data here: whatever a well-behaved guest would not send throws. */
 export class Exchange {
-  readonly #child: FramedChild;
+  readonly #child: Guest;
   readonly #host: ScriptHost;
   readonly #maxCalls: number;
   readonly #onDone: (outcome: ScriptOutcome) => void;
@@ -45,7 +47,12 @@ export class Exchange {
   readonly #timers = new Map<number, ReturnType<typeof setTimeout>>();
   #closed = false;
 
-  constructor(child: FramedChild, job: Job, host: ScriptHost, onDone: (outcome: ScriptOutcome) => void) {
+  constructor(
+    child: Guest,
+    job: Pick<Job, "maxParallelCalls">,
+    host: ScriptHost,
+    onDone: (outcome: ScriptOutcome) => void,
+  ) {
     this.#child = child;
     this.#host = host;
     this.#onDone = onDone;

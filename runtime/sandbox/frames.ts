@@ -2,7 +2,8 @@
  * The protocol between the host and a sandbox, over the child's stdin and stdout.
  *
  * A frame is a nine-byte header (kind, then id and payload length as little-endian 32-bit integers) and a payload:
- * JSON, except for output and the snapshot. `guest/python/talaria/host.py` speaks the same format.
+ * JSON, except for output and the snapshot. `guest/python/talaria/host.py` speaks the same format, and so does
+ * the native engine.
  */
 
 import { MAX_FRAME_BYTES, MIB } from "../limits.ts";

@@ -13,6 +13,9 @@ ToolError, which has a code. These names, and inputs, are globals.`;
 const LIMITS = `There are no sockets, no input() and no multiprocessing. Each run starts clean, unless it names a \
 session: runs with the same session share their variables.`;
 
+const NATIVE = `For Python that needs installed packages (numpy, torch), sockets or multiprocessing, set engine to \
+"native": it runs in the terminal's own python3, with the same globals. It has no sessions, and may need approval.`;
+
 /** What a model is told, given the tools that its scripts can call. It is promised nothing that they would not allow. */
 export function describeExecuteCode(tools: readonly ToolSchema[]): string {
   const has = (name: string) => tools.some((tool) => tool.name === name);
@@ -23,6 +26,7 @@ export function describeExecuteCode(tools: readonly ToolSchema[]): string {
   }
   if (has("terminal")) python.push("subprocess runs programs through terminal.");
 
+  const native = has("terminal") ? [NATIVE] : [];
   const listing = tools.length > 0 ? ["Tools (? marks optional):", ...tools.map(signatureOf)] : ["No tool is enabled."];
-  return [SUMMARY, CALLING, [...python, LIMITS].join(" "), listing.join("\n")].join("\n\n");
+  return [SUMMARY, CALLING, [...python, LIMITS].join(" "), ...native, listing.join("\n")].join("\n\n");
 }

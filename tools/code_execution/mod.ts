@@ -1,18 +1,22 @@
 import { type RunResult, runResult, type ScriptRequest, scriptRequest } from "../../runtime/runs/script.ts";
-import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import { defineTool, type Intent, type Tool, type ToolContext } from "../../runtime/tool.ts";
 import { describeExecuteCode, SUMMARY } from "./description.ts";
 
 interface Needs {
+  intent(script: ScriptRequest, scope: Scope): Intent;
   execute(script: ScriptRequest, context: ToolContext): Promise<RunResult>;
 }
 
-export function codeExecutionTools({ execute }: Needs): Tool[] {
+export function codeExecutionTools({ intent, execute }: Needs): Tool[] {
   return [defineTool({
     name: "execute_code",
     description: SUMMARY,
     describeBeside: describeExecuteCode,
-    // The sandbox can do nothing by itself, and each call that it makes is judged on its own.
+    // The sandbox can do nothing by itself, and each call that it makes is judged on its own. So the tool stays under
+    // safe, where `intent` refuses the one engine that executes.
     effects: [],
+    intent,
     scriptable: false,
     input: scriptRequest,
     output: runResult,

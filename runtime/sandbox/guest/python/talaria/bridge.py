@@ -1,13 +1,14 @@
 """The names through which a script calls tools."""
 
-import asyncio
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Optional
 
 from talaria import wire
 from talaria.host import MAX_PAYLOAD_BYTES, Kind, host
 
-type Arguments = Mapping[str, Any] | None
+Arguments = Optional[Mapping[str, Any]]
 
 
 class ToolError(Exception):
@@ -75,8 +76,11 @@ def _call_tool(name: str, args: Arguments = None) -> Any:
 
 async def _call_tool_async(name: str, args: Arguments = None) -> Any:
     """Calls a tool while other tasks run. Cancelling the task cancels the call."""
+    # Slow to import, which most native scripts can be spared.
+    import asyncio
+
     answered = asyncio.Event()
-    call = Call(name, args, answered.set)
+    call = Call(name, args, host.on_this_loop(answered.set))
 
     try:
         await answered.wait()

@@ -1,11 +1,13 @@
 """Hermes Agent's stubs, so that its scripts run unchanged. A failure is a result with `error`, not an exception."""
 
+from __future__ import annotations
+
 import json
 import shlex
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from talaria.bridge import SCRIPT_GLOBALS, Call, ToolError
 
@@ -22,7 +24,8 @@ __all__ = [
     "write_file",
 ]
 
-type Result = dict[str, Any]
+Result = dict[str, Any]
+Value = TypeVar("Value")
 
 
 def install() -> None:
@@ -100,7 +103,7 @@ def shell_quote(s: str) -> str:
     return shlex.quote(s)
 
 
-def retry[Value](fn: Callable[[], Value], max_attempts: int = 3, delay: float = 2) -> Value:
+def retry(fn: Callable[[], Value], max_attempts: int = 3, delay: float = 2) -> Value:
     """Calls `fn` until it does not raise, doubling the wait each time. The last attempt's exception is raised."""
     for attempt in range(max_attempts - 1):
         try:

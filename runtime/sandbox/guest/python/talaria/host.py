@@ -77,6 +77,10 @@ class Host:
         finally:
             self.cancel(timer)
 
+    def on_this_loop(self, callback: Callable[[], None]) -> Callable[[], None]:
+        """Threads take turns here, so an event loop's callback is safe as it is. On the native engine it is not."""
+        return callback
+
     def _take_reply(self) -> bool:
         if not self._waiting:
             return False

@@ -1,24 +1,18 @@
 """Runs one script, from its job to its outcome."""
 
-import ast
-import asyncio
 import atexit
-import inspect
-import linecache
 import os
 import random
 import sys
 import threading
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from talaria import command_line, threads, wire, workspace
-from talaria.bridge import SCRIPT_GLOBALS, ToolError
+from talaria.bridge import SCRIPT_GLOBALS
+from talaria.evaluation import describe, encode_result, evaluate
 from talaria.host import Kind, flush_all, host
-from talaria.tracebacks import format_error, script_name
-
-# No script can spell this name.
-RESULT_NAME = "<result>"
+from talaria.tracebacks import script_name
 
 # The id of a `done` frame tells `main.ts` what its payload is.
 SUCCEEDED, FAILED = 0, 1
@@ -48,11 +42,11 @@ def run_next() -> bool:
 
     try:
         try:
-            status, payload = SUCCEEDED, _encode_result(_run(job))
+            status, payload = SUCCEEDED, encode_result(_run(job))
         finally:
             _wind_up(keep=job["keep"])
     except BaseException as error:
-        status, payload = FAILED, wire.encode(_describe(error))
+        status, payload = FAILED, wire.encode(describe(error))
 
     host.write(Kind.DONE, status, payload)
     return not any(name in sys.modules for name in JAVASCRIPT_MODULES)
@@ -72,15 +66,7 @@ def _run(job: dict[str, Any]) -> object:
     names = vars(sys.modules["__main__"])
     names["inputs"] = wire.decode(job["inputs"])
 
-    code = _compile(job["code"], script_name(_runs))
-    try:
-        started = eval(code, names)
-        if code.co_flags & inspect.CO_COROUTINE:
-            asyncio.run(started)
-    except SystemExit as request:
-        if request.code not in (None, 0):
-            raise
-    return names.pop(RESULT_NAME, None)
+    return evaluate(job["code"], script_name(_runs), names)
 
 
 def _wind_up(*, keep: bool) -> None:
@@ -96,30 +82,3 @@ def _wind_up(*, keep: bool) -> None:
     finally:
         flush_all()
         host.write(Kind.FLUSH, 0, b"")
-
-
-def _compile(source: str, name: str) -> CodeType:
-    """Compiles the script so that it keeps the value of its last expression."""
-    source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    linecache.cache[name] = (len(source), None, [f"{line}\n" for line in source.split("\n")], name)
-
-    tree = ast.parse(source, name)
-    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-        target = ast.copy_location(ast.Name(RESULT_NAME, ast.Store()), last)
-        tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
-
-    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return code
-
-
-def _encode_result(value: object) -> bytes:
-    try:
-        return wire.encode(value)
-    except TypeError, ValueError, RecursionError:
-        return b"null"
-
-
-def _describe(error: BaseException) -> dict[str, object]:
-    if isinstance(error, ToolError):
-        return {"error": format_error(error), "error_code": str(error.code)}
-    return {"error": format_error(error)}

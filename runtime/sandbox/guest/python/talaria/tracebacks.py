@@ -27,4 +27,4 @@ def _hide_our_frames(first: traceback.TracebackException) -> None:
     while reports:
         report = reports.pop()
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(OUR_FOLDER)]
-        reports += filter(None, [report.__cause__, report.__context__, *(report.exceptions or [])])
+        reports += filter(None, [report.__cause__, report.__context__, *(getattr(report, "exceptions", None) or [])])

@@ -1,10 +1,19 @@
 """JSON as it crosses the bridge, out of reach of a script that patches the json module."""
 
+from __future__ import annotations
+
+import _thread
 import json
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+
+# The limit on digits is the whole interpreter's.
+_lifting_limit = _thread.RLock()
 
 
 def _spell_path(value: object) -> str:
@@ -27,14 +36,17 @@ def decode(payload: bytes | str) -> Any:
     return _with_any_integer(_decode, payload.decode() if isinstance(payload, bytes) else payload)
 
 
-def _with_any_integer[Given, Made](convert: Callable[[Given], Made], value: Given) -> Made:
+def _with_any_integer(convert: Callable[[Given], Made], value: Given) -> Made:
     try:
         return convert(value)
     except ValueError:  # Perhaps only an integer with more digits than Python allows by default.
-        limit = sys.get_int_max_str_digits()
+        if not hasattr(sys, "get_int_max_str_digits"):
+            raise
 
-    sys.set_int_max_str_digits(0)
-    try:
-        return convert(value)
-    finally:
-        sys.set_int_max_str_digits(limit)
+    with _lifting_limit:
+        limit = sys.get_int_max_str_digits()
+        sys.set_int_max_str_digits(0)
+        try:
+            return convert(value)
+        finally:
+            sys.set_int_max_str_digits(limit)

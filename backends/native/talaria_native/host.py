@@ -1,0 +1,129 @@
+"""Stands in for the sandbox's `talaria.host`, with real threads: one reads the replies and hands each to its caller."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+from talaria_native.frames import Kind, read_frame, write_frame
+
+MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
+
+IN_A_FORK = (
+    b'{"error": {"code": "unavailable", "message": '
+    b'"A forked process cannot call tools. Call them from the script itself, or from its threads."}}'
+)
+
+OnReply = Callable[[bool, bytes], None]
+
+
+class Host:
+    def __init__(self) -> None:
+        self.is_fork = False
+        self._changed = threading.Condition()
+        self._last_id = 0
+        self._waiting: dict[int, OnReply] = {}
+        self._sent: set[int] = set()
+        self._held: dict[int, bytes] = {}
+
+    def connect(self, replies: int, requests: int, max_calls: int) -> None:
+        self._replies = replies
+        self._requests = requests
+        self._max_calls = max_calls
+        os.register_at_fork(after_in_child=self._disconnect)
+
+        # Unknown to `threading`, so that a script can join every thread that it sees.
+        _thread.start_new_thread(self._take_replies, ())
+
+    def request(self, _kind: Kind, payload: bytes, on_reply: OnReply) -> int:
+        """Calls past the run's limit are held, in order, until earlier ones are answered."""
+        if self.is_fork:
+            on_reply(False, IN_A_FORK)
+            return 0
+
+        _flush_output()
+        with self._changed:
+            self._last_id += 1
+            self._waiting[self._last_id] = on_reply
+            self._held[self._last_id] = payload
+            self._send_held()
+            return self._last_id
+
+    def cancel(self, request_id: int) -> None:
+        """Withdraws a request, unless it has been answered."""
+        with self._changed:
+            if self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
+                self.write(Kind.CANCEL, request_id, b"")
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        with self._changed:
+            self._changed.wait_for(condition)
+
+    def on_this_loop(self, callback: Callable[[], None]) -> Callable[[], None]:
+        """Makes a callback of the running event loop fit to be called when a reply comes."""
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+
+        def schedule() -> None:
+            with contextlib.suppress(RuntimeError):  # The loop is closed.
+                loop.call_soon_threadsafe(callback)
+
+        return schedule
+
+    def write(self, kind: Kind, request_id: int, payload: bytes) -> None:
+        with self._changed:
+            write_frame(self._requests, kind, request_id, payload)
+
+    def _send_held(self) -> None:
+        while self._held and len(self._sent) < self._max_calls:
+            request_id = next(iter(self._held))
+            self._sent.add(request_id)
+            self.write(Kind.CALL, request_id, self._held.pop(request_id))
+
+    def _take_replies(self) -> None:
+        try:
+            while True:
+                self._take(*read_frame(self._replies))
+        except (EOFError, OSError) as error:
+            # No reply can come any more, and a caller would wait for ever.
+            os.write(2, f"The script's link to Talaria was closed: {error!r}\n".encode())
+        finally:
+            os._exit(1)
+
+    def _take(self, kind: int, request_id: int, payload: bytes) -> None:
+        with self._changed:
+            self._sent.discard(request_id)
+            self._send_held()
+
+            if on_reply := self._waiting.pop(request_id, None):
+                on_reply(kind == Kind.REPLY, payload)
+                self._changed.notify_all()
+
+    def _disconnect(self) -> None:
+        if self.is_fork:
+            return
+
+        self.is_fork = True
+        self._changed = threading.Condition()
+        self._waiting.clear()
+        os.close(self._replies)
+        os.close(self._requests)
+
+
+def _flush_output() -> None:
+    for stream in (sys.__stdout__, sys.__stderr__):
+        # The script may have closed it, or be in the middle of a write.
+        with contextlib.suppress(ValueError, OSError, RuntimeError):
+            if stream:
+                stream.flush()
+
+
+host = Host()
+
+# The modules that are shared with the sandbox import it by this name.
+sys.modules["talaria.host"] = sys.modules[__name__]

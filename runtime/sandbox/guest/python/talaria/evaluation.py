@@ -1,0 +1,59 @@
+"""What a script's source means, and how its end is told. Both engines go by this."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import linecache
+from types import CodeType
+from typing import Any
+
+from talaria import wire
+from talaria.bridge import ToolError
+from talaria.tracebacks import format_error
+
+# No script can spell this name.
+RESULT_NAME = "<result>"
+
+
+def evaluate(source: str, name: str, names: dict[str, Any]) -> object:
+    """Runs a script with these globals, and gives the value of its last expression."""
+    code = _compile(source, name)
+    try:
+        started = eval(code, names)
+        if code.co_flags & inspect.CO_COROUTINE:
+            # Slow to import, which most native scripts can be spared.
+            import asyncio
+
+            asyncio.run(started)
+    except SystemExit as request:
+        if request.code not in (None, 0):
+            raise
+    return names.pop(RESULT_NAME, None)
+
+
+def _compile(source: str, name: str) -> CodeType:
+    """Compiles the script so that it keeps the value of its last expression."""
+    source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    linecache.cache[name] = (len(source), None, [f"{line}\n" for line in source.split("\n")], name)
+
+    tree = ast.parse(source, name)
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        target = ast.copy_location(ast.Name(RESULT_NAME, ast.Store()), last)
+        tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
+
+    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
+
+
+def encode_result(value: object) -> bytes:
+    try:
+        return wire.encode(value)
+    except (TypeError, ValueError, RecursionError):
+        return b"null"
+
+
+def describe(error: BaseException) -> dict[str, object]:
+    if isinstance(error, ToolError):
+        return {"error": format_error(error), "error_code": str(error.code)}
+    return {"error": format_error(error)}
