@@ -1,30 +1,32 @@
 import { z } from "zod";
-import { commandTimeout, type TerminalConfig } from "../../backends/terminal/config.ts";
+import { machineOf } from "../../backends/machine.ts";
+import { commandTimeout } from "../../backends/terminal/config.ts";
 import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { ProcessNeeds } from "../process/mod.ts";
 import { type Call, type Start, Terminal } from "./terminal.ts";
-
-const NO_BACKGROUND = "background is not available. End the command with `> job.log 2>&1 &` instead: " +
-  "the call returns at once, and the job lives until the run ends.";
-const NO_PTY = "pty is not available. Use the program's non-interactive flags, or give its answers in stdin.";
 
 const shellText = z.string().refine((text) => !text.includes("\0"), "A shell cannot take a NUL character here");
 
 /** The `terminal` toolset. */
-export function terminalTools({ backend, config }: { backend: TerminalBackend; config: TerminalConfig }): Tool[] {
-  const terminal = new Terminal(backend, config);
+export function terminalTools(needs: ProcessNeeds): Tool[] {
+  const { config } = needs;
+  const terminals = new WeakMap<TerminalBackend, Terminal>();
+  const terminalOf = (scope: Scope) =>
+    terminals.getOrInsertComputed(machineOf(scope).terminal, (backend) => new Terminal(backend, config));
 
   // A call may wait for approval while others move the shell. It must still start where the policy was told it would.
   const starts = new WeakMap<Call, Start>();
-  const startOf = (call: Call, scope: Scope) => starts.getOrInsertComputed(call, () => terminal.plan(call, scope));
+  const startOf = (call: Call, scope: Scope) =>
+    starts.getOrInsertComputed(call, () => terminalOf(scope).plan(call, scope));
 
   return [defineTool({
     name: "terminal",
     description: "Run a bash command. The working directory and exported variables carry over to later calls. " +
       "A non-zero exit is a result, not an error: check exit_code.",
     effects: ["read", "network", "write", "execute"],
+    onSite: true,
     aliases: { command: "cmd", notify_on_complete: null, watch_patterns: null },
     input: z.strictObject({
       cmd: shellText.describe("The command. It may have many lines."),
@@ -34,8 +36,10 @@ export function terminalTools({ backend, config }: { backend: TerminalBackend; c
       raw: z.boolean().optional().describe(
         "For scripts: exact bytes in and out (as Python's surrogateescape), up to 16 MiB, and a timeout is a result.",
       ),
-      background: z.boolean().optional().describe("Not available: end the command with & instead."),
-      pty: z.boolean().optional().describe("Not available: commands have no terminal."),
+      background: z.boolean().optional().describe(
+        "Return at once, with a session_id for the process tool. There is then no timeout.",
+      ),
+      pty: z.boolean().optional().describe("Give it a terminal. stdin is typed there, and all output comes in stdout."),
     }),
     output: z.object({
       stdout: z.string(),
@@ -43,15 +47,25 @@ export function terminalTools({ backend, config }: { backend: TerminalBackend; c
       exit_code: z.int().describe("128 + n after signal n."),
       truncated: z.boolean().describe("Whether the middle of stdout or stderr was dropped."),
       killed_by: z.enum(["signal", "timeout"]).optional().describe("Only with raw."),
+      session_id: z.string().optional().describe("Only with background."),
+      pid: z.int().optional().describe("Only with background."),
     }),
 
     intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: startOf(call, scope).folder }),
 
     run(call, context) {
-      if (call.background) throw new ToolError("unavailable", NO_BACKGROUND);
-      if (call.pty) throw new ToolError("unavailable", NO_PTY);
+      const terminal = terminalOf(context.scope);
+      const start = startOf(call, context.scope);
 
-      return terminal.run(call, startOf(call, context.scope), context);
+      if (call.background) {
+        return import("./run_in_background.ts").then((it) => it.runInBackground(call, start, context, needs));
+      }
+      if (config.tmux) {
+        return import("./tmux.ts").then((it) =>
+          it.showCommand(call.cmd, (transcript) => terminal.run(call, start, context, transcript), needs)
+        );
+      }
+      return terminal.run(call, start, context);
     },
   })];
 }

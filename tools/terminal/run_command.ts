@@ -7,6 +7,7 @@ import { escapeBytes } from "./escaped_bytes.ts";
 import { LiveShells } from "./live_shells.ts";
 import { parseReport, type Report } from "./parse_report.ts";
 import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";
+import type { Transcript } from "./tmux/transcript.ts";
 import { type Command, wrapCommand } from "./wrap_command.ts";
 
 /** How much of each stream a timeout's message shows. */
@@ -17,6 +18,8 @@ export interface RunOptions extends Pick<ToolContext, "signal" | "scope"> {
   maxOutputBytes: number;
   /** Keep bytes that are not UTF-8, and tell in the result how the command ended, even if by its timeout. */
   raw?: boolean;
+  /** Is given the output too, as it comes. */
+  transcript?: Transcript;
 }
 
 export interface Outcome {
@@ -27,18 +30,28 @@ export interface Outcome {
 }
 
 /** Runs one command in a bash of its own. */
-export async function runCommand(backend: TerminalBackend, command: Command, options: RunOptions): Promise<Outcome> {
-  const { signal, scope, timeoutSeconds, maxOutputBytes, raw } = options;
+export async function runCommand(
+  backend: Pick<TerminalBackend, "start">,
+  command: Command,
+  options: RunOptions,
+): Promise<Outcome> {
+  const { signal, scope, timeoutSeconds, maxOutputBytes, raw, transcript } = options;
   const mark = crypto.randomUUID();
   const { script, input } = wrapCommand(command, mark);
 
   const stdout = new CappedOutput(maxOutputBytes);
   const stderr = new CappedOutput(maxOutputBytes);
-  const filter = new ReportFilter(mark, (bytes) => stderr.write(bytes));
+  const filter = new ReportFilter(mark, (bytes) => {
+    stderr.write(bytes);
+    transcript?.write("stderr", bytes);
+  });
 
-  const started = await backend.start(script, { signal });
+  const started = await backend.start(script, { signal, isCommand: true });
   const shell = new AttachedShell(started, signal.aborted ? new Uint8Array(0) : input, {
-    stdout: (bytes) => stdout.write(bytes),
+    stdout: (bytes) => {
+      stdout.write(bytes);
+      transcript?.write("stdout", bytes);
+    },
     stderr: (bytes) => filter.write(bytes),
   });
   LiveShells.of(scope).add(shell);

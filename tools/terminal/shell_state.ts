@@ -53,7 +53,7 @@ export class CarriedState implements AsyncDisposable {
 
     const saved = this.#saved();
     const env = new Map(Object.entries(saved.env));
-    let cwd = saved.cwd ?? this.#scope.workspace;
+    let cwd = saved.cwd ?? this.#scope.site.workspace;
 
     if (changes.cwd !== undefined && order > this.#cwdOrder) {
       this.#cwdOrder = order;
@@ -75,7 +75,7 @@ export class CarriedState implements AsyncDisposable {
       else env.set(name, value);
     }
 
-    const merged: ShellState = { ...(cwd !== this.#scope.workspace && { cwd }), env: Object.fromEntries(env) };
+    const merged: ShellState = { ...(cwd !== this.#scope.site.workspace && { cwd }), env: Object.fromEntries(env) };
     if (JSON.stringify(merged) !== JSON.stringify(saved)) this.#scope.state.set(STATE_KEY, merged);
   }
 

@@ -8,6 +8,7 @@ import { unescapeBytes } from "./escaped_bytes.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
 import { CarriedState, type Changes, type Turn } from "./shell_state.ts";
+import type { Transcript } from "./tmux/transcript.ts";
 
 /** Raw output is data for a program, which has no use for a part of it. */
 const MAX_RAW_BYTES = 16 * MIB;
@@ -18,6 +19,7 @@ export interface Call {
   timeout?: number;
   workdir?: string;
   raw?: boolean;
+  pty?: boolean;
 }
 
 /** Where and from what state a call will start. */
@@ -46,42 +48,57 @@ export class Terminal {
 
     if (workdir !== undefined) {
       const expanded = workdir.replace(/^~(?=\/|$)/, () => this.#backend.home);
-      return { turn, folder: resolve(scope.workspace, expanded) };
+      return { turn, folder: resolve(scope.site.workspace, expanded) };
     }
-    if (turn.cwd === undefined || this.#backend.lacksFolder(turn.cwd)) return { turn, folder: scope.workspace };
+    if (turn.cwd === undefined || this.#backend.lacksFolder(turn.cwd)) return { turn, folder: scope.site.workspace };
     return { turn, folder: turn.cwd };
   }
 
-  async run(call: Call, { turn, folder }: Start, { signal, scope }: ToolContext): Promise<Outcome["result"]> {
+  async run(
+    call: Call,
+    { turn, folder }: Start,
+    { signal, scope }: ToolContext,
+    transcript?: Transcript,
+  ): Promise<Outcome["result"]> {
     const pinned = call.workdir !== undefined;
+    const pty = call.pty ?? this.#hasPtyByDefault(call, scope);
+    const backend = pty ? (await import("./pty/pty_shell.ts")).onPty(this.#backend) : this.#backend;
 
-    const { result, base, final } = await runCommand(this.#backend, {
+    const { result, base, final } = await runCommand(backend, {
       text: call.cmd,
       stdin: inputOf(call),
       folder,
-      fallback: pinned ? undefined : scope.workspace,
+      fallback: pinned ? undefined : scope.site.workspace,
       variables: turn.env,
-      reportBase: this.#base === undefined,
+      reportBase: pty || this.#base === undefined,
+      pty,
     }, {
       signal,
       scope,
       timeoutSeconds: call.timeout ?? this.#config.timeout,
       maxOutputBytes: call.raw ? MAX_RAW_BYTES : this.#config.max_output_bytes,
       raw: call.raw,
+      transcript,
     });
 
-    this.#base ??= base?.exported;
+    // A terminal brings variables of its own, which are not for other shells.
+    const initial = pty ? base?.exported : this.#base ??= base?.exported;
 
-    const env = this.#base && final ? changedVariables(this.#base, turn, final.exported) : new Map();
+    const env = initial && final ? changedVariables(initial, turn, final.exported) : new Map();
     if (pinned) env.delete("OLDPWD");
 
     const cwd = final?.cwd ?? folder;
-    const moved = !pinned && cwd !== (turn.cwd ?? scope.workspace);
+    const moved = !pinned && cwd !== (turn.cwd ?? scope.site.workspace);
     const changes: Changes = { cwd: moved ? cwd : undefined, env };
-    const secrets = this.#config.env_passthrough.flatMap((name) => this.#base?.get(name) || []);
+    const secrets = this.#backend.passthrough.flatMap((name) => initial?.get(name) || []);
 
     CarriedState.of(scope).merge(turn, changes, secrets);
     return result;
+  }
+
+  /** A terminal would change the bytes of `stdin` and of `raw`. */
+  #hasPtyByDefault({ stdin, raw }: Call, { site }: Scope): boolean {
+    return site.backend === "ssh" && this.#config.ssh.request_pty && stdin === undefined && !raw;
   }
 }
 

@@ -12,10 +12,15 @@ export interface Command {
   variables: ShellState["env"];
   /** Whether the shell should also report its variables as they were before `variables` were applied. */
   reportBase: boolean;
+  /** Whether it will start through `onPty`, with a terminal for stdout that the other two streams are to join. */
+  pty?: boolean;
 }
 
 const REPORT = withoutComments(reportSource);
 const TRAP = withoutComments(trapSource);
+
+/** Tells `onPty` that it may type. Any sooner, a Ctrl-C would have half of the set-up reported as the new state. */
+const SAY_READY = "printf '\\6'; ";
 
 const encoder = new TextEncoder();
 
@@ -45,25 +50,27 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
   return { script, input };
 }
 
-function setupFor({ text, stdin, folder, fallback, variables, reportBase }: Command, mark: string): string {
+function setupFor({ text, stdin, folder, fallback, variables, reportBase, pty }: Command, mark: string): string {
   const lines = ["unset __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
   if (setsPlainTraps(text)) lines.push(TRAP);
 
   // An empty pipe would not do: ripgrep, for one, would search it and not the folder.
-  if (stdin === undefined) lines.push("exec </dev/null");
+  if (stdin === undefined && !pty) lines.push("exec </dev/null");
+  if (pty) lines.push("exec <&1 2>&1");
 
   const onceThere = leavesShellAlone(text) ? "__talaria_reported=1" : ":";
   const otherwise = fallback === undefined ? "false" : `cd ${quote(fallback)}`;
 
   lines.push(
-    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; exit; }`,
+    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; ${pty ? SAY_READY : ""}exit; }`,
     "unset OLDPWD; export OLDPWD",
     ...Object.entries(variables).map(([name, value]) => restoreVariable(name, value)),
     "} 2>/dev/null",
     `__talaria_command=${quote(text)}`,
   );
+  if (pty) lines.push(SAY_READY);
   return lines.join("\n");
 }
 
@@ -76,10 +83,10 @@ function restoreVariable(name: string, value: string | null): string {
   return value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`;
 }
 
-function quote(text: string): string {
+export function quote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-function withoutComments(source: string): string {
+export function withoutComments(source: string): string {
   return source.replace(/^\s*(#.*\n)?/gm, "");
 }

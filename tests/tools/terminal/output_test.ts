@@ -85,6 +85,4 @@ Deno.test("Hermes' arguments are accepted, and what cannot be done is refused", 
   assert.deepEqual(await t.call("terminal", hermes), result("hi\n"));
   await assert.rejects(t.sh("echo \0"), { code: "invalid_arguments", message: /cmd: .*NUL/ });
   await assert.rejects(t.sh("true", { timeout: 0 }), { code: "invalid_arguments", message: /timeout/ });
-  await assert.rejects(t.sh("true", { background: true }), { code: "unavailable", message: /&/ });
-  await assert.rejects(t.sh("true", { pty: true }), { code: "unavailable", message: /stdin/ });
 });

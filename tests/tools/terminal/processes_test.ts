@@ -1,17 +1,6 @@
 import assert from "node:assert/strict";
-import { scratchFolder } from "../../support/runtime.ts";
+import { heldPipe } from "./held_pipe.ts";
 import { result, terminalSession } from "./terminal_session.ts";
-
-/** A named pipe for a command to hold. `released` resolves when the last process that holds it has ended. */
-async function heldPipe() {
-  const folder = await scratchFolder();
-  const path = `${folder.path}/held`;
-  await new Deno.Command("mkfifo", { args: [path] }).output();
-
-  const opened = Deno.open(path);
-  const released = opened.then((file) => new Response(file.readable).text());
-  return { ...folder, hold: `exec 3>'${path}'`, opened, released };
-}
 
 Deno.test("a timeout kills every process, shows the output so far, and changes no state", async () => {
   await using t = await terminalSession();

@@ -1,0 +1,8 @@
+# Comes before a command's own script, on the terminal. See pass_setup.sh.
+
+stty -echo 2>/dev/null
+
+# Nobody is there to leave a pager.
+export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat
+
+exec <&188 2>&189 188<&- 189>&-

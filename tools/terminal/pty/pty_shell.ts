@@ -1,0 +1,115 @@
+import type { Shell, TerminalBackend } from "../../../backends/terminal/terminal_backend.ts";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { inPty } from "../in_pty.ts";
+import { withoutComments } from "../wrap_command.ts";
+import enterSource from "./enter.sh" with { type: "text" };
+import passSetupSource from "./pass_setup.sh" with { type: "text" };
+
+const CARRIAGE_RETURN = 0x0d;
+const NEWLINE = 0x0a;
+
+/** Ctrl-D. A terminal's input never ends, so each prompt needs one of its own. */
+const END_OF_INPUT = Uint8Array.of(0x04);
+const END_OF_INPUT_EVERY_MS = 200;
+
+/** Few enough for a terminal to hold, if nobody reads them. */
+const MAX_ENDS_OF_INPUT = 3000;
+
+const NO_TERMINAL = 'No pty could be made. The machine needs /dev/ptmx, and the program "script" (of util-linux) or ' +
+  "python3. Install one, or give pty: false.";
+
+/** Starts what `wrapCommand` made for a pty, on a terminal of the backend. */
+export function onPty(backend: TerminalBackend): Pick<TerminalBackend, "start"> {
+  return {
+    async start(script, options) {
+      // On one line with the script, from which bash numbers the lines of the command.
+      const inside = inPty(withoutComments(enterSource).replaceAll("\n", "; ") + script);
+      const outside = `__talaria_in_pty() {\n${inside}\n}\n${withoutComments(passSetupSource)}`;
+      return new PtyShell(await backend.start(outside, options));
+    },
+  };
+}
+
+/** Its input, which is one chunk, is the set-up, a NUL, and then what is to be typed. */
+class PtyShell implements Shell {
+  readonly stdin: WritableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+  readonly exited: Promise<number>;
+
+  readonly #shell: Shell;
+  /** Whether the set-up got as far as to say that the terminal is ready. */
+  readonly #ready = Promise.withResolvers<boolean>();
+  #isOver = false;
+  #timer?: ReturnType<typeof setTimeout>;
+
+  constructor(shell: Shell) {
+    this.#shell = shell;
+    this.stdin = new WritableStream({ write: (input) => this.#type(input) });
+    this.stdout = this.#shown();
+    this.stderr = shell.stderr;
+    this.exited = this.#status().finally(() => this.#stopTyping());
+  }
+
+  gone(): Promise<void> {
+    return this.#shell.gone();
+  }
+
+  kill(): Promise<void> {
+    this.#stopTyping();
+    return this.#shell.kill();
+  }
+
+  async #status(): Promise<number> {
+    const status = await this.#shell.exited;
+    if (this.#isOver || await this.#ready.promise) return status;
+
+    throw new ToolError("unavailable", NO_TERMINAL);
+  }
+
+  async #type(input: Uint8Array): Promise<void> {
+    const keyboard = this.#shell.stdin.getWriter();
+    const typedFrom = input.indexOf(0) + 1;
+    this.exited.finally(() => keyboard.close()).catch(() => {});
+
+    await keyboard.write(input.subarray(0, typedFrom));
+    if (!await this.#ready.promise) return;
+    if (typedFrom < input.length) await keyboard.write(input.subarray(typedFrom));
+
+    for (let sent = 0; sent < MAX_ENDS_OF_INPUT && !this.#isOver; sent++) {
+      await new Promise((resolve) => this.#timer = setTimeout(resolve, END_OF_INPUT_EVERY_MS));
+      await keyboard.write(END_OF_INPUT);
+    }
+  }
+
+  #stopTyping(): void {
+    this.#isOver = true;
+    clearTimeout(this.#timer);
+  }
+
+  /** The terminal's output without the sign of readiness, and without the carriage return that it puts before "\n". */
+  #shown(): ReadableStream<Uint8Array> {
+    let isFirst = true;
+    let heldReturn = false;
+
+    const transformer = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, output) => {
+        if (chunk.length === 0) return;
+
+        const bytes = isFirst ? chunk.subarray(1) : chunk;
+        isFirst = false;
+        this.#ready.resolve(true);
+
+        if (heldReturn && bytes[0] !== NEWLINE) output.enqueue(Uint8Array.of(CARRIAGE_RETURN));
+        heldReturn = bytes.at(-1) === CARRIAGE_RETURN;
+        output.enqueue(bytes.filter((byte, at) => byte !== CARRIAGE_RETURN || (bytes[at + 1] ?? NEWLINE) !== NEWLINE));
+      },
+      flush: (output) => {
+        if (heldReturn) output.enqueue(Uint8Array.of(CARRIAGE_RETURN));
+      },
+    });
+
+    this.#shell.stdout.pipeTo(transformer.writable).catch(() => {}).finally(() => this.#ready.resolve(false));
+    return transformer.readable;
+  }
+}

@@ -1,0 +1,21 @@
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { ProcessNeeds } from "../process/mod.ts";
+import { startProcess } from "../process/start_process.ts";
+import type { Outcome } from "./run_command.ts";
+import type { Call, Start } from "./terminal.ts";
+
+/** Starts the call's command as a process, in the folder that the policy was told of. */
+export async function runInBackground(
+  { cmd, pty, stdin, raw }: Call,
+  { folder }: Start,
+  context: ToolContext,
+  needs: ProcessNeeds,
+): Promise<Outcome["result"] & { session_id: string; pid: number }> {
+  if (raw) {
+    throw new ToolError("invalid_arguments", "A background process has a log, and no raw output. Leave out raw.");
+  }
+
+  const { session_id, pid } = await startProcess({ cmd, workdir: folder, pty, stdin }, context, needs);
+  return { stdout: "", stderr: "", exit_code: 0, truncated: false, session_id, pid };
+}

@@ -1,0 +1,89 @@
+import type { TerminalConfig } from "../../backends/terminal/config.ts";
+import type { Notify } from "../../runtime/notice.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { messageOf } from "../../runtime/tool_error.ts";
+import { TmuxView } from "./tmux/tmux_view.ts";
+import type { Transcript } from "./tmux/transcript.ts";
+
+export interface TmuxNeeds {
+  config: Pick<TerminalConfig, "tmux">;
+  /** The host's environment, with the secrets of `.env`. */
+  env: Readonly<Record<string, string>>;
+  secrets: Pick<Secrets, "mask">;
+  notify: Notify;
+}
+
+export interface ShownProcess {
+  /** Names the window. */
+  name: string;
+  cmd: string;
+  /** Its log from the start, as it comes. It must end when the process does, and soon after `signal` aborts. */
+  log(signal: AbortSignal): AsyncIterable<Uint8Array>;
+}
+
+/** One view for each runtime, which is what has secrets of its own. */
+const views = new WeakMap<object, TmuxView>();
+
+function viewOf(needs: TmuxNeeds): TmuxView {
+  return views.getOrInsertComputed(needs.secrets, () => new TmuxView(needs));
+}
+
+/** Shows a command while `run` runs it and writes its output to the transcript. */
+export async function showCommand<Result extends { exit_code: number }>(
+  cmd: string,
+  run: (transcript: Transcript) => Promise<Result>,
+  needs: TmuxNeeds,
+): Promise<Result> {
+  const transcript = viewOf(needs).command(cmd);
+  let ending = "failed";
+
+  try {
+    const result = await run(transcript);
+    ending = `exit ${result.exit_code}`;
+    return result;
+  } catch (error) {
+    // The rest of a timeout's message is output, cut where a secret might be.
+    ending = messageOf(error).split("\n", 1).join();
+    throw error;
+  } finally {
+    await transcript.end(ending);
+  }
+}
+
+/**
+ * Shows a process in a window of its own, and follows its log until that ends or the scope closes. It returns at once,
+ * never throws, and does nothing unless `terminal.tmux` is set.
+ */
+export function showProcess(process: ShownProcess, { scope }: { scope: Scope }, needs: TmuxNeeds): void {
+  if (!needs.config.tmux) return;
+
+  const transcript = viewOf(needs).process(process.name, process.cmd);
+  scope.resource(Followers, () => new Followers()).add((signal) => follow(process, transcript, signal));
+}
+
+async function follow(process: ShownProcess, transcript: Transcript, signal: AbortSignal): Promise<void> {
+  let ending = "ended";
+
+  try {
+    for await (const bytes of process.log(signal)) transcript.write("stdout", bytes);
+  } catch (error) {
+    ending = `no longer followed: ${messageOf(error)}`;
+  }
+  await transcript.end(signal.aborted ? "no longer followed: the process tool has the rest of the log" : ending);
+}
+
+class Followers implements AsyncDisposable {
+  readonly #closing = new AbortController();
+  readonly #running = new Set<Promise<void>>();
+
+  add(start: (signal: AbortSignal) => Promise<void>): void {
+    const running = start(this.#closing.signal).finally(() => this.#running.delete(running));
+    this.#running.add(running);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort();
+    await Promise.all(this.#running);
+  }
+}
