@@ -1,0 +1,21 @@
+/** A host in a process of its own, for tests of what the SDK takes from its surroundings. */
+
+import { daytonaConfig } from "../../backends/terminal/daytona/config.ts";
+import { openDaytona } from "../../backends/terminal/daytona/mod.ts";
+
+const [api_url, DAYTONA_API_KEY] = Deno.args;
+const { signal } = new AbortController();
+
+await using remote = await openDaytona({
+  config: daytonaConfig.parse({ api_url }),
+  env: { DAYTONA_API_KEY },
+  passed: {},
+  hostWorkspace: Deno.cwd(),
+  hostHome: Deno.cwd(),
+  identity: "0123456789ab",
+  notify() {},
+  signal,
+});
+
+const { stdout } = await remote.exec("echo hello", { signal });
+await stdout.pipeTo(Deno.stdout.writable, { preventClose: true });
