@@ -1,6 +1,6 @@
 import type { ContainerProcess } from "modal";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
 import type { Channel } from "../../remote/remote.ts";
-import { unlessAborted } from "./unless_aborted.ts";
 
 /** Each write is one gRPC message, and those are limited in size. */
 const WRITE_BYTES = 1024 * 1024;
@@ -30,7 +30,7 @@ export function channelOf(process: ContainerProcess<Uint8Array>, onClose: () => 
   async function release(): Promise<void> {
     // A script that is left waiting for input would keep the sandbox awake.
     const released = Promise.allSettled([endInput(), stdout.cancel(), stderr.cancel()]);
-    await unlessAborted(released, AbortSignal.timeout(CLOSE_WAIT_MS)).catch(() => {});
+    await untilAborted(released, AbortSignal.timeout(CLOSE_WAIT_MS)).catch(() => {});
     onClose();
   }
 

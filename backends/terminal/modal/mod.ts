@@ -1,6 +1,7 @@
 import type { ModalClient, Sandbox } from "modal";
 import type { Notify } from "../../../runtime/notice.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
 import { type Channel, type ExecOptions, IS_HELD, type Remote, type RemoteNeeds } from "../../remote/remote.ts";
 import { channelOf } from "./channel.ts";
 import { createClient, explain } from "./client.ts";
@@ -8,7 +9,6 @@ import type { ModalConfig } from "./config.ts";
 import KEEP_AWAKE from "./keep_awake.sh" with { type: "text" };
 import { type Plan, planSandbox } from "./plan.ts";
 import { findOrCreate, isRunning } from "./sandboxes.ts";
-import { unlessAborted } from "./unless_aborted.ts";
 
 /** Less than the shortest idle timeout, and enough for a run of calls to share one keeper. */
 const KEEPER_DELAY_MS = 500;
@@ -19,7 +19,7 @@ export async function openModal(needs: RemoteNeeds<ModalConfig>): Promise<Remote
   const remote = new ModalRemote(createClient(needs), planSandbox(needs), needs.notify);
 
   try {
-    await unlessAborted(remote.wake(), needs.signal);
+    await untilAborted(remote.wake(), needs.signal);
     return remote;
   } catch (error) {
     void remote[Symbol.asyncDispose]();
@@ -51,11 +51,11 @@ class ModalRemote implements Remote {
     signal.throwIfAborted();
 
     // A start that fails may have run the script, so the sandbox is checked before it and nothing is retried after.
-    const sandbox = await unlessAborted(this.wake(), signal);
+    const sandbox = await untilAborted(this.wake(), signal);
     const starting = this.#start(sandbox, script);
 
     try {
-      return await unlessAborted(starting, signal);
+      return await untilAborted(starting, signal);
     } catch (error) {
       starting.then((channel) => channel.close(), () => {});
       throw error;
@@ -71,7 +71,7 @@ class ModalRemote implements Remote {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return this.#disposal ??= unlessAborted(this.#release(), AbortSignal.timeout(DISPOSE_WAIT_MS)).catch((error) => {
+    return this.#disposal ??= untilAborted(this.#release(), AbortSignal.timeout(DISPOSE_WAIT_MS)).catch((error) => {
       this.#notify({ level: "warning", message: explain(error, "end the sandbox").message });
     });
   }
