@@ -1,0 +1,128 @@
+# What the host can ask for. Its arguments are variables, and the reply is fields that each end with a NUL.
+
+request_start() {
+  local dir=$root/$group/$id pid
+  cd "$folder" || { [[ $fallback ]] && cd "$fallback"; } || refuse no_folder "${fallback:-$folder}"
+  setup="cd $(printf %q "$PWD") || exit; $setup"
+
+  lock
+  [[ ! $tether ]] || is_alive "$bait" "$tether" || refuse untethered
+  make_room
+
+  local link=$root/$group/name-$name
+  [[ -s $link/pid ]] && ! has_ended "$root/$group/$(readlink "$link")" && refuse name_taken
+
+  create_record || {
+    rm -rf "$dir"
+    refuse cannot_write "$root"
+  }
+
+  pid=$(detach "$holder" "$id" keep dir setup launcher log_bytes)
+  [[ $pid ]] || refuse cannot_start
+  printf 'ok\0%s\0' "$pid"
+}
+
+create_record() {
+  mkdir -p "$dir" && mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
+  printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$tether" >"$dir/tether" || return
+  date +%s >"$dir/started" || return
+
+  if [[ $input_bytes ]]; then
+    cat >"$dir/input" && (($(wc -c <"$dir/input") == input_bytes)) && : >"$dir/closed" || return
+  fi
+  rm -f "$link" && ln -s "$id" "$link"
+}
+
+# Drops the record that ended first, if the group is full.
+make_room() {
+  local dir oldest earliest
+
+  # What is left of a start that was cut short.
+  for dir in "$root/$group"/proc_*; do
+    [[ -d $dir && ! -s $dir/pid ]] && ! is_kept "$dir" && forget "$dir"
+  done
+
+  list_records "$group"
+  ((${#records[@]} < max_processes)) && return
+
+  for dir in "${records[@]}"; do
+    has_ended "$dir" && ! is_kept "$dir" || continue
+    [[ $oldest ]] && ((ended >= earliest)) || oldest=$dir earliest=$ended
+  done
+  [[ $oldest ]] && stop_tree "$oldest" || refuse too_many
+  forget "$oldest"
+}
+
+request_list() {
+  local group dir
+  has_root || groups=
+  printf 'ok\0'
+
+  for group in $groups; do
+    list_records "$group"
+    for dir in "${records[@]}"; do describe "$dir"; done
+  done
+}
+
+request_read() {
+  find_record
+  printf 'ok\0'
+  describe "$dir"
+}
+
+# The output from byte $from on, or as much of it as is still kept, and where that ends.
+request_follow() {
+  local rotated old size exited=
+  find_record
+  has_ended "$dir" && exited=exited
+
+  load "$dir/rotated"
+  rotated=$((10#0${value//[!0-9]/}))
+  old=$(($(wc -c <"$dir/log.old") + 0))
+  size=$((rotated + $(wc -c <"$dir/log") + 0))
+  ((from < rotated - old)) && from=$((rotated - old))
+
+  printf 'ok\0%s\0%s\0' "$exited" "$from"
+  ((size > from)) && cat "$dir/log.old" "$dir/log" | tail -c "+$((from - rotated + old + 1))" | base64
+  printf '\0'
+}
+
+request_wait() {
+  find_record
+  while [[ -d $dir ]] && ! has_ended "$dir"; do sleep 0.1; done
+  printf 'ok\0'
+}
+
+request_stop() {
+  local outcome=killed
+  find_record
+  has_ended "$dir" && outcome=already_exited
+
+  stop_tree "$dir" || [[ ! -d $dir ]] || refuse survived
+  printf 'ok\0%s\0' "$outcome"
+  describe "$dir"
+}
+
+request_write() {
+  find_record
+  has_ended "$dir" && refuse exited
+  [[ -e $dir/closed ]] && refuse input_closed
+
+  lock
+  load "$dir/unfinished"
+  [[ $value == "$unfinished_before" ]] || refuse overtaken
+  printf '%s\n' "$unfinished" >"$dir/unfinished"
+  unlock
+
+  # Opened first for both, so that a FIFO with no reader fails the write and does not hang the open.
+  exec 7<>"$dir/in" 8>"$dir/in" 7<&-
+  cat >&8 || refuse input_closed
+  printf 'ok\0'
+}
+
+request_close() {
+  find_record
+  : >"$dir/closed"
+  echo 1<>"$dir/close"
+  printf 'ok\0'
+}

@@ -1,0 +1,110 @@
+import { resolve } from "node:path";
+import { machineOf } from "../../backends/machine.ts";
+import { HOLDER } from "../../backends/remote/remote.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { inPty } from "../terminal/in_pty.ts";
+import { CarriedState, type ShellState } from "../terminal/shell_state.ts";
+import { quote } from "../../backends/terminal/shell_text.ts";
+import { followLog } from "./follow_log.ts";
+import { groupOf, tetherOf } from "./lifetime.ts";
+import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
+import type { ProcessNeeds } from "./mod.ts";
+import { digestOf, ProcessFolder, type Variables } from "./process_folder.ts";
+import type { ProcessMeta } from "./process_record.ts";
+import { randomId } from "./random_id.ts";
+
+/** The keeper hands over the folder, the variables and the command on descriptor 3, so no process list shows them. */
+const LAUNCHER = `IFS= read -rd '' __talaria_setup <&3 || exit; exec 3<&-; eval "$__talaria_setup"; ` +
+  `eval -- "$__talaria_command"`;
+
+export interface ProcessCall {
+  cmd: string;
+  /** By default, its id. */
+  name?: string;
+  workdir?: string;
+  pty?: boolean;
+  /** All of its input. Without it, the input stays open for writes. */
+  stdin?: string;
+}
+
+/** Where and with what a process will start. */
+export interface ProcessPlan {
+  folder: string;
+  env: ShellState["env"];
+}
+
+export interface StartedProcess {
+  session_id: string;
+  name: string;
+  pid: number;
+  status: "running";
+}
+
+export function planProcess({ workdir }: Pick<ProcessCall, "workdir">, scope: Scope): ProcessPlan {
+  const { terminal, workspace } = machineOf(scope);
+  const { cwd, env } = CarriedState.of(scope).takeTurn();
+
+  if (workdir !== undefined) {
+    return {
+      env,
+      folder: resolve(workspace, workdir.replace(/^~(?=\/|$)/, () => terminal.home)),
+    };
+  }
+  return { env, folder: cwd === undefined || terminal.lacksFolder(cwd) ? workspace : cwd };
+}
+
+/** Starts a command in the background. Give the `plan` that the policy was told of, if there is one. */
+export async function startProcess(
+  call: ProcessCall,
+  { scope, signal }: ToolContext,
+  needs: ProcessNeeds,
+  plan: ProcessPlan = planProcess(call, scope),
+): Promise<StartedProcess> {
+  const { cmd, pty = false } = call;
+  const id = randomId("proc");
+  const name = call.name ?? id;
+  const input = call.stdin === undefined ? undefined : new TextEncoder().encode(call.stdin);
+  const started_at = new Date().toISOString();
+  const meta: ProcessMeta = { session_id: id, name, command: cmd, cwd: plan.folder, started_at, pty };
+
+  const variables = {
+    id,
+    name: digestOf(name),
+    group: groupOf(scope),
+    meta: JSON.stringify(meta),
+    folder: plan.folder,
+    fallback: call.workdir === undefined ? scope.site.workspace : "",
+    setup: setupFor(cmd, plan.env),
+    launcher: pty ? inPty(LAUNCHER) : LAUNCHER,
+    input_bytes: input?.length ?? "",
+    holder: HOLDER,
+    log_bytes: LOG_BYTES,
+    max_processes: MAX_PROCESSES,
+  };
+
+  const folder = new ProcessFolder(scope, needs.home);
+  const start = (tie: Variables) => folder.ask("start", { ...variables, ...tie }, signal, input);
+  const [pid] = await (tetherOf(scope, folder, needs.closing)?.hold(start) ?? start({ tether: "" }));
+
+  if (needs.config.tmux) {
+    const { showProcess } = await import("../terminal/tmux.ts");
+    showProcess({ name, cmd, log: (signal) => followLog(folder, variables.group, id, signal) }, { scope }, needs);
+  }
+  return { session_id: id, name, pid: Number(pid), status: "running" };
+}
+
+function setupFor(command: string, env: ShellState["env"]): string {
+  const restored = Object.entries(env).map(([name, value]) =>
+    value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`
+  );
+
+  return [
+    "{ unset __talaria_setup OLDPWD",
+    // Python holds back what it prints to a pipe, which would leave the log of a server empty.
+    "export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1}",
+    ...restored,
+    "} 2>/dev/null",
+    `__talaria_command=${quote(command)}`,
+  ].join("\n");
+}
