@@ -12,6 +12,8 @@ export interface TmuxNeeds {
   env: Readonly<Record<string, string>>;
   secrets: Pick<Secrets, "mask">;
   notify: Notify;
+  /** Disposed of when the runtime closes. */
+  closing: AsyncDisposableStack;
 }
 
 export interface ShownProcess {
@@ -24,6 +26,7 @@ export interface ShownProcess {
 
 /** One view for each runtime, which is what has secrets of its own. */
 const views = new WeakMap<object, TmuxView>();
+const runtimeFollowers = new WeakMap<AsyncDisposableStack, Followers>();
 
 function viewOf(needs: TmuxNeeds): TmuxView {
   return views.getOrInsertComputed(needs.secrets, () => new TmuxView(needs));
@@ -52,14 +55,19 @@ export async function showCommand<Result extends { exit_code: number }>(
 }
 
 /**
- * Shows a process in a window of its own, and follows its log until that ends or the scope closes. It returns at once,
- * never throws, and does nothing unless `terminal.tmux` is set.
+ * Shows a process in a window of its own, and follows its log until that ends, or the scope that holds the process
+ * or the runtime closes. It returns at once, never throws, and does nothing unless `terminal.tmux` is set.
  */
 export function showProcess(process: ShownProcess, { scope }: { scope: Scope }, needs: TmuxNeeds): void {
-  if (!needs.config.tmux) return;
+  if (!needs.config.tmux || needs.closing.disposed) return;
 
   const transcript = viewOf(needs).process(process.name, process.cmd);
-  scope.resource(Followers, () => new Followers()).add((signal) => follow(process, transcript, signal));
+  followersOf(scope, needs).add((signal) => follow(process, transcript, signal));
+}
+
+function followersOf(scope: Scope, { closing }: TmuxNeeds): Followers {
+  if (scope.principal.keepsProcesses === undefined) return scope.resource(Followers, () => new Followers());
+  return runtimeFollowers.getOrInsertComputed(closing, () => closing.use(new Followers()));
 }
 
 async function follow(process: ShownProcess, transcript: Transcript, signal: AbortSignal): Promise<void> {

@@ -126,13 +126,35 @@ Deno.test("a process has a window with its log, which is followed until the scop
   assert.match(await t.screen("process-my_job_"), /\n\[no longer followed/);
 });
 
+Deno.test("a process that outlives its scope is followed until the runtime closes", { ignore }, async () => {
+  await using t = await watchedSession();
+  t.scope.principal.keepsProcesses = "always";
+  let following;
+
+  async function* log(signal) {
+    following = signal;
+    yield new Uint8Array(0);
+    await new Promise((resolve) => signal.addEventListener("abort", resolve));
+  }
+  showProcess({ name: "kept", cmd: "serve", log }, t, t.needs);
+
+  await t.scope[Symbol.asyncDispose]();
+  assert.equal(following.aborted, false);
+
+  await t.needs.closing.disposeAsync();
+  assert.match(await t.screen("process-kept"), /\n\[no longer followed/);
+});
+
 Deno.test("a session keeps only so many of our windows, and all of a person's", { ignore }, async () => {
   await using t = await watchedSession();
   await t.sh("true");
   await t.tmux("new-window", "-d", "-n", "theirs", "sleep", "300");
 
-  for (let n = 0; n < 42; n++) showProcess({ name: `p${n}`, cmd: "true", log: async function* () {} }, t, t.needs);
-  await t.shows("process-p41", /ended/);
+  const leftByAnotherHost = (n) => `new-window -n old${n} sleep 300 ; set-option -p @talaria old${n} ;`.split(" ");
+  await t.tmux(...Array.from({ length: 45 }, (_, n) => leftByAnotherHost(n)).flat());
+
+  showProcess({ name: "new", cmd: "true", log: async function* () {} }, t, t.needs);
+  await t.shows("process-new", /ended/);
 
   const windows = (await t.windows()).split("\n");
   assert.equal(windows.length, 41);

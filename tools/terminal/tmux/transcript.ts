@@ -55,14 +55,16 @@ export class Transcript {
     await Promise.race([this.#flush(), late.promise]);
     clearTimeout(timer);
 
-    this.#client.then((client) => client && endClient(client));
     this.#over.resolve();
   }
 
   async #flush(): Promise<void> {
-    const input = await this.#input;
-    await input?.close().catch(() => {});
-    await (await this.#client)?.status;
+    const [client, input] = await Promise.all([this.#client, this.#input]);
+    if (!client || !input) return;
+
+    const timer = setTimeout(() => endClient(client), FLUSH_MS);
+    await Promise.allSettled([input.close(), client.status]);
+    clearTimeout(timer);
   }
 
   #say(text: string): void {
