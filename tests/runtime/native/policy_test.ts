@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { NATIVE_INTENT } from "../../../runtime/native/native_runs.ts";
+import { Policy } from "../../../runtime/policy/policy.ts";
+import { Rules } from "../../../runtime/policy/rules.ts";
 import { approver, exists } from "../../support/approver.ts";
 import { testCli } from "../../support/cli.ts";
-import { eventually } from "../../support/processes.ts";
+import { eventually, isRunning } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { testServer } from "../../support/server.ts";
 
@@ -52,6 +55,22 @@ Deno.test("a native script asks once on the local backend, by whichever way it c
   assert.match(asked[0].reason, /outside the sandbox/);
 });
 
+Deno.test("code that cannot be judged needs no approval on a contained site, where rules still hold", async () => {
+  const landmarks = { home: "/home/me/.talaria", alsoPrivate: [], userHome: "/home/me", realPath: (path) => path };
+
+  async function verdictOn(remote, rules, safe = false) {
+    const policy = new Policy(new Rules(rules), { read: [], write: [] }, landmarks);
+    const place = { workspace: "/project", site: { remote }, selection: { safe } };
+    return (await policy.judge({ tool: "any", args: MARK, intent: NATIVE_INTENT }, place)).verdict;
+  }
+
+  assert.equal(await verdictOn({ isContained: false }), "ask");
+  assert.equal(await verdictOn({ isContained: true }), "allow");
+  assert.equal(await verdictOn({ isContained: true }, { confirm: ["native"] }), "ask");
+  assert.equal(await verdictOn({ isContained: true }, { deny: ["native"] }), "deny");
+  assert.equal(await verdictOn({ isContained: true }, { allow: ["^any"] }, true), "deny");
+});
+
 Deno.test("an answer of always covers that native script and no other", async () => {
   const { approve, asked } = approver("always", "deny");
   await using t = await testRuntime({ approve });
@@ -88,12 +107,13 @@ Deno.test("over HTTP a native run waits to start, and keeps its process through 
 });
 
 Deno.test("after a crash a native run is interrupted, and cannot be resumed", async () => {
-  await using cli = await testCli({ files: { "a.py": "import time\nprint('up')\ntime.sleep(600)" } });
+  await using cli = await testCli({ files: { "a.py": "import os, time\nprint(os.getpid())\ntime.sleep(600)" } });
 
   const running = cli.start(["run", "a.py", "--engine", "native", "--yes"]);
-  await running.sees("up");
+  const pid = Number(await running.sees("\n"));
   running.kill("SIGKILL");
   await running.ended();
+  await eventually(async () => !await isRunning(pid), "the script has ended with its host");
 
   await using t = await testRuntime({ home: cli.home });
   const [{ run_id }] = t.runtime.runs.list().runs;
