@@ -77,12 +77,6 @@ case $role in
     ;;
 
   leave)
-    # The shell that this host has just closed may take a moment to end.
-    for ((tries = 0; tries < 10; tries++)); do
-      is_held || break
-      read -r -t 0.02
-    done
-
     if may_end; then
       echo free
       kill 1

@@ -9,7 +9,9 @@ import type { Docker } from "./engine.ts";
 /** On every container and volume. Its value is the identity of the workspace. */
 export const LABEL = "talaria.workspace";
 
-const OWN_HOME = "/home/talaria";
+/** Not under /home, which users bind. */
+const OWN_HOME = "/talaria-home";
+const SECRETS = "/run/secrets";
 const DEFAULT_CPU = 1;
 const DEFAULT_MEMORY_MB = 5120;
 const FILE_CAPABILITIES = ["DAC_OVERRIDE", "CHOWN", "FOWNER"];
@@ -48,7 +50,9 @@ export function planContainer(needs: RemoteNeeds<DockerConfig>): Plan {
 
   const isHomeBound = binds.some((bind) => isWithin(home ?? "", targetOf(bind)));
   const scratch = memoryFolders(config.read_only, needsHome && !isHomeBound ? home : undefined, user);
-  const mounted = [folder, ...binds.map(targetOf)];
+
+  // A bind over the secrets is left for the engine to refuse: they must not be written to a disk.
+  const mounted = [folder, ...binds.map(targetOf)].filter((path) => path !== SECRETS);
 
   const options = {
     Image: throwaway?.image || config.image || DEFAULT_IMAGE,
@@ -118,7 +122,7 @@ function memoryFolders(isReadOnly: boolean, home: string | undefined, user = "")
   const [, uid, gid = "0"] = /^(\d+)(?::(\d+))?$/.exec(user) ?? [];
   const forUser = uid ? `uid=${uid},gid=${gid},mode=0700` : "mode=1777";
 
-  const folders: [string, string][] = [["/run/secrets", `noexec,${forUser}`]];
+  const folders: [string, string][] = [[SECRETS, `noexec,${forUser}`]];
   if (home) folders.push([home, `exec,${forUser}`]);
   if (isReadOnly) folders.push(["/tmp", "exec,mode=1777"], ["/var/tmp", "exec,mode=1777"]);
   return folders;

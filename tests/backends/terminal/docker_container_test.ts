@@ -87,7 +87,7 @@ test("read_only, cap_drop, user, network_mode and the limits hold inside, and le
   assert.equal((await engine.containers())[0].HostConfig.NetworkMode, "none");
   assert.equal(
     await run(remote, "for d in /tmp ~ /workspace; do cp /bin/busybox $d/echo && $d/echo $d; done; stat -c %u $d"),
-    "/tmp\n/home/talaria\n/workspace\n1000\n",
+    "/tmp\n/talaria-home\n/workspace\n1000\n",
   );
 });
 
@@ -104,6 +104,16 @@ test("secrets are private files on a tmpfs, of which the engine knows nothing", 
   const [{ Id }] = await engine.containers();
   assert.doesNotMatch(JSON.stringify(await engine.docker.getContainer(Id).inspect()), /hunter2/);
   await refused(open({ credential_files: [join(host.path, "lost")] }), /lost in \/run\/secrets: it does not exist/);
+  await refused(open({ binds: [`${host.path}:/run/secrets`] }), /Duplicate mount point: \/run\/secrets/);
+});
+
+test("a command that outgrows the memory or the process limit fails, and the container goes on", async () => {
+  await using remote = await open({ memory_mb: 32, pids_limit: 24 });
+  await run(remote, "touch /tmp/same");
+
+  assert.match(await run(remote, "head -c 200000000 /dev/zero | tail -c 200000000 >/dev/null; echo $?"), /^137$/m);
+  assert.match(await run(remote, `sh -c 'trap "kill 0" EXIT; for n in $(seq 40); do sleep 600 & done'`), /can't fork/);
+  await eventually(async () => await run(remote, "ls /tmp") === "same\n", "there is room for a process");
 });
 
 test("hosts that race share one container, the last removes it, and the workspace outlasts it", async () => {
