@@ -1,10 +1,11 @@
 /** `deno task bench [GROUP…]` prints each figure beside its baseline, and fails if one misses its target. */
 
+import { backends } from "./backends.ts";
 import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { listing, load } from "./http.ts";
 
-const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch };
+const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));

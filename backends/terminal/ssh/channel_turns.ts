@@ -8,7 +8,10 @@ const MOST_PATIENCE_MS = 30_000;
  */
 export class ChannelTurns {
   readonly #waiting: (() => void)[] = [];
+  /** Turns, whether or not the server has granted their channels yet. */
   #taken = 0;
+  #open = 0;
+  #mostOpen = 0;
   #limit = Infinity;
   #refusedAt?: number;
   #confirmations = 0;
@@ -18,12 +21,12 @@ export class ChannelTurns {
     return this.#taken >= this.#limit;
   }
 
-  /** The limit, once several refusals in a row agree on it. */
+  /** The limit, once several refusals in a row agree on it, and nothing has shown it to be higher. */
   get confirmedLimit(): number | undefined {
-    return this.#confirmations >= 2 ? this.#refusedAt : undefined;
+    return this.#confirmations >= 2 ? Math.max(this.#refusedAt ?? 0, this.#mostOpen) : undefined;
   }
 
-  /** Follow it with `release` or `refused`. One who `wasRefused` has already waited, and goes first. */
+  /** Follow it with `granted`, `refused` or `release`. One who `wasRefused` has already waited, and goes first. */
   take(signal: AbortSignal, wasRefused: boolean): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
@@ -45,15 +48,32 @@ export class ChannelTurns {
     });
   }
 
+  /** Gives the function to call when the channel has closed. */
+  granted(): () => void {
+    this.#mostOpen = Math.max(this.#mostOpen, ++this.#open);
+    if (this.#open > (this.#refusedAt ?? Infinity)) {
+      this.#refusedAt = undefined;
+      this.#confirmations = 0;
+    }
+
+    return () => {
+      this.#open--;
+      this.release();
+    };
+  }
+
   release(): void {
     this.#taken--;
     this.#admit();
   }
 
   refused(): void {
-    this.#limit = --this.#taken;
-    this.#confirmations = this.#limit === this.#refusedAt ? this.#confirmations + 1 : 0;
-    this.#refusedAt = this.#limit;
+    const others = --this.#taken;
+    this.#confirmations = others === this.#refusedAt ? this.#confirmations + 1 : 0;
+    this.#refusedAt = others;
+
+    // One refusal does not outweigh what the server has allowed before.
+    this.#limit = this.#confirmations === 0 ? Math.max(others, this.#mostOpen) : others;
     this.#stopDoubting();
     this.#admit();
   }

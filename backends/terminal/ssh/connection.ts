@@ -27,8 +27,6 @@ export class Connection implements AsyncDisposable {
   readonly #label: string;
   readonly #turns = new ChannelTurns();
   readonly #closed: Promise<void>;
-  #open = 0;
-  #mostOpen = 0;
 
   /** Aborting `signal` gives up the attempt. */
   static async open(target: Target, hostKeys: HostKeys, signal: AbortSignal): Promise<Connection> {
@@ -70,7 +68,7 @@ export class Connection implements AsyncDisposable {
       if (channel) return channel;
 
       const limit = this.#turns.confirmedLimit;
-      if (limit !== undefined && Math.max(limit, this.#mostOpen) < 2) {
+      if (limit !== undefined && limit < 2) {
         throw new ToolError(
           "unavailable",
           `${this.#label} allows ${limit === 1 ? "only one channel" : "no channels"} on a connection, and Talaria ` +
@@ -119,7 +117,8 @@ export class Connection implements AsyncDisposable {
         signal.removeEventListener("abort", giveUp);
 
         if (!error) {
-          this.#count(opened);
+          // The turn lasts until the server closes its side, which sshd does only when the process has ended.
+          opened.on("error", () => {}).once("close", this.#turns.granted());
           if (!signal.aborted) return resolve(opened);
           discard(opened);
           giveUp();
@@ -131,17 +130,6 @@ export class Connection implements AsyncDisposable {
           reject(this.#explain(error));
         }
       });
-    });
-  }
-
-  /** The turn lasts until the server has closed its side, which sshd does only when the process has ended. */
-  #count(channel: EventEmitter): void {
-    this.#mostOpen = Math.max(this.#mostOpen, ++this.#open);
-
-    // A channel that fails also closes.
-    channel.on("error", () => {}).once("close", () => {
-      this.#open--;
-      this.#turns.release();
     });
   }
 

@@ -32,6 +32,18 @@ test("calls beyond the server's limit wait their turn on one connection, and can
   assert.equal(sshd.relay.connections(), 1);
 });
 
+test("a refusal that comes too early does not lower the limit", async () => {
+  await using sshd = await startSshd({ settings: ["MaxSessions 2"] });
+  await using ssh = await sshRemote(sshd.config);
+  const standing = await ssh.exec("cat");
+
+  // Each channel is asked for just as the last has closed. Taken at their word, the refusals would stall this for minutes.
+  const signal = AbortSignal.timeout(60_000);
+  const outputs = await Promise.all(Array.from({ length: 40 }, () => ssh.run("echo ran", { signal })));
+  assert.deepEqual(outputs, Array(40).fill(["ran\n", ""]));
+  await standing.close();
+});
+
 test("a server that allows one channel is named as the cause", async () => {
   await using sshd = await startSshd({ settings: ["MaxSessions 1"] });
   await using ssh = await sshRemote(sshd.config);
