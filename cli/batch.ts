@@ -7,6 +7,7 @@ import { BatchProgress } from "./batch_progress.ts";
 import { EXIT } from "./exit_status.ts";
 import { formatTable } from "./format_table.ts";
 import { formatSeconds } from "./format_time.ts";
+import { garbageCollector } from "./garbage_collector.ts";
 import { Interruption } from "./interruption.ts";
 import { modelChoiceOf, type ModelFlags } from "./model_flags.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -37,7 +38,12 @@ export async function batch(flags: BatchFlags, dataset?: string): Promise<number
   if (options.queue) stderr.line("Rows are run by `talaria worker`. The batch waits until one is connected.");
 
   const progress = new BatchProgress({ promptChars });
-  const summary = await runtime.batch({ ...options, signal: interruption.signal, onProgress: progress.show })
+  const afterRow = garbageCollector();
+  const onProgress: BatchOptions["onProgress"] = (summary, latest) => {
+    progress.show(summary, latest);
+    afterRow();
+  };
+  const summary = await runtime.batch({ ...options, signal: interruption.signal, onProgress })
     .finally(() => progress.clear());
 
   if (flags.json) stdout.json(summary, { compact: true });

@@ -1,36 +1,15 @@
-import type { Chat, Outcome, Runtime } from "../mod.ts";
+import type { Runtime } from "../mod.ts";
 import { readText } from "../runtime/config/read_text.ts";
 import { MAX_FRAME_BYTES } from "../runtime/limits.ts";
 import { visible } from "../runtime/visible.ts";
-import { messagesTyped } from "./chat_input.ts";
-import { ChatPrinter } from "./chat_printer.ts";
+import { type ChatFlags, Sitting } from "./chat_sitting.ts";
 import { EXIT } from "./exit_status.ts";
 import { formatTable } from "./format_table.ts";
 import { formatTime } from "./format_time.ts";
-import { Interruption } from "./interruption.ts";
-import { modelChoiceOf, type ModelFlags } from "./model_flags.ts";
 import { openRuntime } from "./open_runtime.ts";
 import { stderr, stdout } from "./output.ts";
-import { parseCount } from "./parse_integer.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 import { UsageError } from "./usage_error.ts";
-
-interface ChatFlags extends SharedFlags, ModelFlags {
-  query?: string;
-  resume?: string;
-  continue?: boolean;
-  list?: boolean;
-  maxTurns?: string;
-}
-
-const HELP = formatTable([
-  ["/new", "start a new chat"],
-  ["/model NAME", "go on with another model"],
-  ["/tools", "list the tools that the model has"],
-  ["/usage", "count the tokens since this command started"],
-  ["/exit", "leave; Ctrl-D does too, and Ctrl-C stops a turn"],
-  ["\\", "at the end of a line, go on in the next"],
-]);
 
 export async function chat(flags: ChatFlags): Promise<number> {
   await using runtime = await openRuntime(flags);
@@ -43,88 +22,6 @@ export async function chat(flags: ChatFlags): Promise<number> {
   return await sitting.say(
     flags.query === "-" ? await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES) : flags.query,
   );
-}
-
-/** One use of the command, which may go through several chats. */
-class Sitting implements AsyncDisposable {
-  readonly #runtime: Runtime;
-  readonly #flags: ChatFlags;
-  readonly #spent = { calls: 0, input: 0, output: 0 };
-  #chat!: Chat;
-
-  constructor(runtime: Runtime, flags: ChatFlags) {
-    this.#runtime = runtime;
-    this.#flags = flags;
-  }
-
-  async open(resume?: string, model = this.#chat?.model ?? this.#flags.model): Promise<void> {
-    const maxTurns = parseCount(this.#flags.maxTurns, "--max-turns");
-    const opened = await this.#runtime.chat({ ...modelChoiceOf(this.#flags), model, maxTurns, resume, source: "cli" });
-
-    await using _earlier = this.#chat;
-    this.#chat = opened;
-  }
-
-  /** Without a terminal, the status is that of the last turn. */
-  async converse(): Promise<number> {
-    const { model, messages } = this.#chat;
-    const soFar = messages.length > 0 ? `, after ${messages.length} messages` : "";
-    if (Deno.stdin.isTerminal()) stderr.line(`Talking to ${visible(model)}${soFar}. /help lists the commands.`);
-
-    let status: number = EXIT.success;
-    for await (const text of messagesTyped()) {
-      const [, command, argument] = /^\/([a-z]+)(?: +(\S+))?$/.exec(text.trim()) ?? [];
-      if (command === "exit" || command === "quit") break;
-
-      if (command) await this.#obey(command, argument);
-      else status = await this.say(text);
-      if (status === EXIT.interrupted && !Deno.stdin.isTerminal()) break;
-    }
-    return Deno.stdin.isTerminal() ? EXIT.success : status;
-  }
-
-  async say(text: string): Promise<number> {
-    if (!text.trim()) throw new UsageError("The prompt is blank. Say what you would like done.");
-
-    using interruption = new Interruption();
-    const printer = new ChatPrinter(this.#runtime, this.#flags);
-    const outcome = await this.#chat.send(text, { signal: interruption.signal, onEvent: printer.show });
-    printer.end(outcome, this.#chat.id);
-
-    this.#spent.calls += outcome.api_calls;
-    this.#spent.input += outcome.tokens.input;
-    this.#spent.output += outcome.tokens.output;
-    return statusOf(outcome);
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    await using chat = this.#chat;
-    if (chat?.messages.length > 0 && !this.#flags.json) stderr.line(`To go on: talaria chat --resume ${chat.id}`);
-  }
-
-  async #obey(command: string, argument?: string): Promise<void> {
-    const { calls, input, output } = this.#spent;
-
-    switch (command) {
-      case "new":
-        await this.open();
-        return stderr.line("This is a new chat.");
-      case "model":
-        if (argument) await this.open(this.#chat.messages.length > 0 ? this.#chat.id : undefined, argument);
-        return stderr.line(`The model is ${visible(this.#chat.model)}.`);
-      case "tools":
-        return stderr.line(this.#runtime.toolSchemas().map(({ name }) => name).join(", ") || "No tool is enabled.");
-      case "usage":
-        return stderr.line(`${calls} model calls, ${input} tokens in, ${output} out.`);
-      default:
-        return stderr.line(command === "help" ? HELP : `There is no command /${command}.\n${HELP}`);
-    }
-  }
-}
-
-function statusOf({ exit_reason }: Outcome): number {
-  if (exit_reason === "interrupted") return EXIT.interrupted;
-  return exit_reason === "completed" ? EXIT.success : EXIT.error;
 }
 
 function latestChat(runtime: Runtime): string {

@@ -108,6 +108,10 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("[command]", "the command (default: one on each line of stdin)")
     .action(lazily(async () => (await import("./approval_check.ts")).approvalCheck));
 
+  program.command("doctor")
+    .description("check the set-up, and say how to mend what is wrong")
+    .action(lazily(async () => (await import("./doctor/mod.ts")).doctor));
+
   const config = program.command("config").description("read or change a setting or a secret");
 
   config.command("get")

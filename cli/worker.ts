@@ -1,5 +1,7 @@
+import type { Trajectory } from "../mod.ts";
 import { describeRow } from "./batch_progress.ts";
 import { EXIT } from "./exit_status.ts";
+import { garbageCollector } from "./garbage_collector.ts";
 import { Interruption } from "./interruption.ts";
 import { modelChoiceOf, type ModelFlags } from "./model_flags.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -16,7 +18,13 @@ export async function worker(
   const { signal } = interruption;
   signal.onabort = () => stderr.line("Stopping once the rows in hand are done. Press Ctrl-C again to stop at once.");
 
+  const afterRow = garbageCollector();
+  const onRow = (row: Trajectory) => {
+    stderr.line(describeRow(row));
+    afterRow();
+  };
+
   await using runtime = await openRuntime(flags, { prompts: false });
-  await runtime.work({ ...options, queue: flags.queue, signal, onRow: (row) => stderr.line(describeRow(row)) });
+  await runtime.work({ ...options, queue: flags.queue, signal, onRow });
   return EXIT.success;
 }

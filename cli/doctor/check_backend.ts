@@ -1,0 +1,45 @@
+import type { Runtime } from "../../mod.ts";
+import { messageOf } from "../../runtime/tool_error.ts";
+import type { Config } from "../../tools/config_schema.ts";
+import { failure, type Finding, ok, warning } from "./finding.ts";
+
+/** What the file tools run on a remote backend. */
+const FILE_PROGRAMS = ["base64", "cat", "chmod", "head", "mkdir", "mv", "readlink", "rmdir", "stat", "tail", "unlink"];
+
+const PROBE = `
+printf '%s\\n' "$BASH_VERSION" "$PWD"
+[ -w . ] && echo writable
+for name in ${
+  [...FILE_PROGRAMS, "python3", "rg", "script", "tar"].join(" ")
+}; do type -P "$name" >/dev/null && echo "$name"; done`;
+
+/** Runs one harmless command on the terminal backend, which starts the backend if it must. */
+export async function* checkBackend(runtime: Runtime, { terminal: { backend } }: Config): AsyncGenerator<Finding> {
+  const check = `backend ${backend}`;
+
+  let lines: string[];
+  try {
+    lines = (await runtime.callTool<{ stdout: string }>("terminal", { cmd: PROBE, pty: false })).stdout.split("\n");
+    await runtime.callTool("list_files", { glob: "talaria-doctor" });
+  } catch (error) {
+    return yield failure(check, messageOf(error));
+  }
+
+  const [version, workspace, ...found] = lines;
+  const has = (name: string) => found.includes(name);
+  const isRemote = backend !== "local";
+  yield ok(check, `bash ${version} runs in ${workspace}.`);
+
+  const missing = isRemote ? FILE_PROGRAMS.filter((name) => !has(name)) : [];
+  if (missing.length > 0) {
+    yield failure(check, `The file tools need ${missing.join(", ")}. Install coreutils or busybox there.`);
+  }
+  if (!has("writable")) {
+    yield warning(check, `${workspace} cannot be written to. Change its permissions, or the workspace.`);
+  }
+  if (!has("python3")) yield warning(check, "There is no python3 for the native engine. Install it there to use that.");
+  if (!has("script") && !has("python3")) yield warning(check, "A pty needs script, from util-linux. Install it there.");
+  if (isRemote && !has("rg")) {
+    yield warning(check, "search_files has to copy what it searches. Install ripgrep there to spare that.");
+  }
+}
