@@ -23,3 +23,15 @@ Deno.test("background passes on workdir, stdin and pty, and refuses raw", async 
 
   await assert.rejects(t.sh("true", { background: true, raw: true }), { code: "invalid_arguments", message: /raw/ });
 });
+
+Deno.test("a process on a pty can tidy up when it is stopped", async () => {
+  await using t = await terminalSession();
+  await t.sh("mkfifo up");
+
+  const cmd = "trap 'sleep 0.2; echo yes >tidied; exit' TERM; echo >up; while :; do sleep 0.1; done";
+  const { session_id } = await t.sh(cmd, { background: true, pty: true });
+  await t.sh("cat up");
+  await t.call("process", { action: "kill", session_id });
+
+  assert.equal(await t.out("cat tidied"), "yes\n");
+});

@@ -26,8 +26,8 @@ __talaria_end_other_groups() {
   kill -s KILL 0
 ) </dev/null &>/dev/null 183>&- &
 
-# Ctrl-C is for the command. This shell has yet to tell its status.
-trap : INT QUIT
+# These are for the command. This shell has yet to tell its status, and its death would hang up the terminal.
+trap : INT QUIT TERM
 
 # Bash would announce the command's death by a signal.
 { "$BASH" --norc -c "$__talaria_text" bash 2>&1 182<&- 183>&-; } 2>/dev/null

@@ -50,6 +50,9 @@ def main() -> None:
     if child == 0:
         os.execv(sys.argv[1], sys.argv[1:])
 
+    # The command may have last words.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
     threading.Thread(target=type_input, args=(terminal,), daemon=True).start()
     show_output(terminal, child)
 
