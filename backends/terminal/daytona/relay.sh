@@ -41,7 +41,9 @@ script=$(printf %s "$frame" | base64 -d && echo .) || exit
 script=${script%.}
 
 exec 3> >(encode)
+encoders=($!)
 exec 4> >(exec 3>&- && encode >&2)
+encoders+=($!)
 exec 5> >( (launch) )
 exec 3>&- 4>&-
 
@@ -49,3 +51,7 @@ exec 3>&- 4>&-
 while read_frame; do
   printf %s "$frame" | base64 -d >&5 2>/dev/null
 done
+exec 5>&-
+
+# The service may end the log when its command exits.
+wait "${encoders[@]}" 2>/dev/null
