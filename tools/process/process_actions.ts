@@ -61,6 +61,7 @@ export class ProcessActions {
   async #act(call: Call, context: ToolContext): Promise<Result> {
     const { scope, signal } = context;
     const processes = new Processes(scope, this.#needs.home, signal);
+    const { secrets } = this.#needs;
     const key = keyOf(call);
 
     switch (call.action) {
@@ -70,10 +71,10 @@ export class ProcessActions {
       }
       case "list": {
         const records = await processes.list(PREVIEW.list * MAX_CHARACTER_BYTES);
-        return { processes: records.map((record) => summaryOf(record, PREVIEW.list)) };
+        return { processes: records.map((record) => summaryOf(record, PREVIEW.list, secrets)) };
       }
       case "poll":
-        return summaryOf(await processes.read(key, PREVIEW.poll * MAX_CHARACTER_BYTES), PREVIEW.poll);
+        return summaryOf(await processes.read(key, PREVIEW.poll * MAX_CHARACTER_BYTES), PREVIEW.poll, secrets);
       case "logs":
       case "log":
         return pageOf(await processes.read(key, LOG_BYTES + 1), call);
@@ -81,7 +82,7 @@ export class ProcessActions {
         await processes.wait(key, call.timeout ?? this.#needs.config.timeout);
         const record = await processes.read(key, PREVIEW.wait * MAX_CHARACTER_BYTES);
         const status = record.status === "running" ? "timeout" : "exited";
-        return { ...identityOf(record), status, output: endOfLog(record, PREVIEW.wait) };
+        return { ...identityOf(record), status, output: endOfLog(record, PREVIEW.wait, secrets) };
       }
       case "stop":
       case "kill": {

@@ -1,13 +1,22 @@
+import type { Secrets } from "../../runtime/secrets.ts";
 import { LOG_BYTES } from "./limits.ts";
 import type { Call } from "./process_call.ts";
 import type { ProcessRecord } from "./process_record.ts";
 
 const DEFAULT_LINES = 200;
 
-/** The end of a log, of at most so many characters. */
-export function endOfLog({ log, pty }: ProcessRecord, characters = Infinity): string {
-  const text = pty ? log.replaceAll("\r\n", "\n") : log;
-  return text.slice(-characters).toWellFormed();
+function textOf({ log, pty }: ProcessRecord): string {
+  return pty ? log.replaceAll("\r\n", "\n") : log;
+}
+
+/** The end of a log, of at most so many characters. It starts inside no secret, as a part of one would not be masked. */
+export function endOfLog(record: ProcessRecord, characters: number, secrets: Secrets): string {
+  const text = textOf(record);
+  const masked = secrets.mask(text);
+  let end = text.slice(-characters);
+
+  while (!masked.endsWith(secrets.mask(end))) end = end.slice(1);
+  return end.toWellFormed();
 }
 
 /** What every result about one process has. */
@@ -15,16 +24,17 @@ export function identityOf({ session_id, name, status, exit_code }: ProcessRecor
   return { session_id, name, status, ...(exit_code !== undefined && { exit_code }) };
 }
 
-export function summaryOf(record: ProcessRecord, previewCharacters: number) {
+export function summaryOf(record: ProcessRecord, previewCharacters: number, secrets: Secrets) {
   const { command, cwd, pid, started_at, uptime_seconds } = record;
-  const output_preview = endOfLog(record, previewCharacters);
+  const output_preview = endOfLog(record, previewCharacters, secrets);
   return { ...identityOf(record), command, cwd, pid, started_at, uptime_seconds, output_preview };
 }
 
 /** Some lines of a log that was read with more than `LOG_BYTES`, so that it shows whether there was more. */
 export function pageOf(record: ProcessRecord, { tail, limit, offset }: Call) {
-  const truncated = new TextEncoder().encode(record.log).length > LOG_BYTES;
-  const lines = endOfLog(record, LOG_BYTES).match(/[^\n]*\n|[^\n]+/g) ?? [];
+  // A byte that is not text has become a character of three.
+  const truncated = new TextEncoder().encode(record.log.replaceAll("\ufffd", "?")).length > LOG_BYTES;
+  const lines = textOf(record).match(/[^\n]*\n|[^\n]+/g) ?? [];
 
   // The first line has lost its start.
   if (truncated && lines.length > 1) lines.shift();

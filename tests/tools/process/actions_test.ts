@@ -114,3 +114,11 @@ Deno.test("the policy judges a start, and input however it is split", async () =
   await t.shows("shell", /^fine\n$/);
   assert.equal(await exists(`${t.workspace}/scratch/kept`), true);
 });
+
+Deno.test("a preview does not start inside a secret", async () => {
+  await using t = await processRuntime({ homeFiles: { ".env": "SOME_TOKEN=abcdefghijklmnop\n" } });
+  await t.start("leak", "printf 'abcdefghijklmnop%0190d' 0");
+  await t.act("wait", "leak");
+
+  assert.equal((await t.act("list")).processes[0].output_preview, "0".repeat(190));
+});

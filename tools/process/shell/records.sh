@@ -16,11 +16,6 @@ forget() {
   rm -rf "$1"
 }
 
-# Removes the folders that are empty.
-tidy() {
-  rmdir "$root"/*/ "$root"
-}
-
 # Sets `records` to those of the group $1, once the ones that ended long ago are dropped.
 list_records() {
   local dir

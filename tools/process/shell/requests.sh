@@ -23,7 +23,9 @@ request_start() {
 }
 
 create_record() {
-  mkdir -p "$dir" && mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
+  # Another host, as it closes, may remove the group's folder while that is still empty.
+  mkdir -p "$dir" || mkdir -p "$dir" || return
+  mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
   printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$tether" >"$dir/tether" || return
   date +%s >"$dir/started" || return
 

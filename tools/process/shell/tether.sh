@@ -41,5 +41,5 @@ end_tethered() {
     load "$dir/tether" && [[ $value == "$tether" ]] && { stop_tree "$dir" && forget "$dir"; } &
   done
   wait
-  tidy
+  rmdir "$root/$group" "$root"
 }
