@@ -26,6 +26,7 @@ export const submission = scriptRequest.extend({
 /** Beside a bare script, the other fields go in the query. */
 export const scriptQuery = z.strictObject({
   inputs: z.string().optional().describe("With a bare script: its inputs, as JSON."),
+  engine: scriptRequest.shape.engine,
   session: scriptRequest.shape.session,
   timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
