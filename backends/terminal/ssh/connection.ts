@@ -20,6 +20,12 @@ interface ChannelTable {
   _chanMgr: { _cur: number; get(id: number): { destroy?(): void } | undefined };
 }
 
+/** ssh2 reports a channel's close only when its output has been read. */
+export function discard(channel: ClientChannel): void {
+  channel.resume().stderr.resume();
+  channel.close();
+}
+
 /** One connection, until it is lost. */
 export class Connection implements AsyncDisposable {
   readonly #client: Client;
@@ -51,17 +57,8 @@ export class Connection implements AsyncDisposable {
     return !this.#socket.writable || this.#socket.readableEnded;
   }
 
-  get isFull(): boolean {
-    return this.#turns.isFull;
-  }
-
   /** Has the login shell run `line`. */
   async exec(line: string, signal: AbortSignal): Promise<ClientChannel> {
-    const discard = (channel: ClientChannel) => {
-      channel.resume().stderr.resume();
-      channel.close();
-    };
-
     for (let wasRefused = false;; wasRefused = true) {
       await this.#turns.take(signal, wasRefused);
       const channel = await this.#ask<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
@@ -79,7 +76,17 @@ export class Connection implements AsyncDisposable {
   }
 
   /** `undefined` if the server has no channel to spare. */
+  async execIfFree(line: string): Promise<ClientChannel | undefined> {
+    if (this.#turns.isFull) return undefined;
+
+    const { signal } = new AbortController();
+    await this.#turns.take(signal, false);
+    return await this.#ask<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
+  }
+
+  /** Likewise. */
   async sftp(signal: AbortSignal): Promise<SFTPWrapper | undefined> {
+    if (this.#turns.isFull) return undefined;
     await this.#turns.take(signal, false);
 
     const request: Request<SFTPWrapper> = (done) => {

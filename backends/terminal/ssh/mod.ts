@@ -7,12 +7,14 @@ import { Connection, NotSent } from "./connection.ts";
 import { HostKeys } from "./host_keys.ts";
 import { learnLoginShell, type Phrase } from "./login_shell.ts";
 import { download, upload } from "./sftp_transfer.ts";
+import { SpareShell } from "./spare_shell.ts";
 import { sshChannel } from "./ssh_channel.ts";
 import { type Target, targetOf } from "./target.ts";
 
 interface Session {
   connection: Connection;
   phrase: Phrase;
+  spare: SpareShell;
   lacksSftp?: boolean;
 }
 
@@ -35,12 +37,15 @@ class SshRemote implements Remote {
     this.#hostKeys = new HostKeys(this.#target, needs.notify);
   }
 
-  async exec(script: string, { signal }: ExecOptions): Promise<Channel> {
+  async exec(script: string, { signal, isCommand }: ExecOptions): Promise<Channel> {
     // A connection that died while it was idle shows that only when it is used.
     for (let attempt = 0; attempt < 2; attempt++) {
       try {
-        const { connection, phrase } = await this.#connected(signal);
-        return sshChannel(await connection.exec(phrase(script), signal));
+        const { connection, phrase, spare } = await this.#connected(signal);
+        const channel = await spare.run(script, signal) ?? await connection.exec(phrase(script), signal);
+
+        if (isCommand) spare.noteCommand();
+        return sshChannel(channel);
       } catch (error) {
         if (!(error instanceof NotSent)) throw error;
       }
@@ -62,13 +67,13 @@ class SshRemote implements Remote {
   async [Symbol.asyncDispose](): Promise<void> {
     this.#disposal.abort(new ToolError("unavailable", "The ssh backend has been closed."));
     await this.#connecting?.catch(() => {});
-    await this.#session?.connection[Symbol.asyncDispose]();
+    await this.#disconnect();
   }
 
   /** Any failure gives `undefined`: the caller's other way needs no free channel, and can name the cause better. */
   async #overSftp<Result>(work: (sftp: SFTPWrapper) => Promise<Result>, signal: AbortSignal) {
     const session = await this.#connected(signal).catch(() => signal.throwIfAborted());
-    if (!session || session.lacksSftp || session.connection.isFull) return undefined;
+    if (!session || session.lacksSftp) return undefined;
 
     let sftp: SFTPWrapper | undefined;
     try {
@@ -97,14 +102,19 @@ class SshRemote implements Remote {
     return await untilAborted(this.#connecting, signal);
   }
 
+  async #disconnect(): Promise<void> {
+    this.#session?.spare[Symbol.dispose]();
+    await this.#session?.connection[Symbol.asyncDispose]();
+  }
+
   async #connect(): Promise<Session> {
     const { signal } = this.#disposal;
-    await this.#session?.connection[Symbol.asyncDispose]();
+    await this.#disconnect();
 
     const connection = await Connection.open(this.#target, this.#hostKeys, signal);
     try {
       const phrase = await untilAborted(learnLoginShell(connection, this.#target.label, signal), signal);
-      return this.#session = { connection, phrase };
+      return this.#session = { connection, phrase, spare: new SpareShell(connection, phrase) };
     } catch (error) {
       const wasLost = connection.isLost;
       await connection[Symbol.asyncDispose]();
