@@ -76,6 +76,7 @@ export async function startProcess(
     folder: plan.folder,
     fallback: call.workdir === undefined ? scope.site.workspace : "",
     setup: setupFor(cmd, plan.env),
+    pty: pty ? "yes" : "",
     launcher: pty ? inPty(LAUNCHER) : LAUNCHER,
     input_bytes: input?.length ?? "",
     holder: HOLDER,

@@ -141,3 +141,12 @@ Deno.test("a start gets past a dead host's lock, and a tether that was lost", as
   assert.equal(await isRunning(first.pid), false);
   assert.equal((await t.start("first", "sleep 600")).status, "running");
 });
+
+Deno.test("stop lets a process on a terminal tidy up", async () => {
+  await using t = await processRuntime();
+  await t.start("tty", "trap 'sleep 0.2; echo tidied; exit 5' TERM; sleep 600 & echo ready; wait", { pty: true });
+  await t.shows("tty", /ready/);
+
+  assert.equal((await t.act("stop", "tty")).exit_code, 5);
+  assert.equal((await t.act("logs", "tty")).output, "ready\ntidied\n");
+});

@@ -6,6 +6,7 @@
 #   started       seconds, by this machine's clock        unfinished    the line of input that it has only a part of
 #   ended         seconds, and the exit status if known   log, log.old  its newest output
 #   over          nothing of it is left                   rotated       how many bytes came before `log`
+#   pty           it has a terminal
 
 keep() {
   local logger leader status tries seen= tree
@@ -22,18 +23,20 @@ keep() {
     open_input
   fi
 
+  exec 3< <(printf '%s\0' "$setup")
+
   # The command gets a group of its own, so that its `kill 0` spares the keeper.
   set -m
   (
     export "TALARIA_${dir##*/}=1"
     exec "$bash" --norc -c "$launcher" bash
-  ) 3< <(printf '%s\0' "$setup") <&5 >&6 2>&6 5<&- 6>&- 179<"$dir/meta" &
+  ) <&5 >&6 2>&6 5<&- 6>&- 179<"$dir/meta" &
   leader=$!
   set +m
 
   echo "$leader" >"$dir/pid"
   echo "$leader"
-  exec >/dev/null 5<&- 6>&-
+  exec >/dev/null 3<&- 5<&- 6>&-
   unset setup
 
   wait "$leader"

@@ -28,6 +28,7 @@ create_record() {
   mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
   printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$tether" >"$dir/tether" || return
   date +%s >"$dir/started" || return
+  [[ ! $pty ]] || : >"$dir/pty" || return
 
   if [[ $input_bytes ]]; then
     cat >"$dir/input" && (($(wc -c <"$dir/input") == input_bytes)) && : >"$dir/closed" || return

@@ -19,9 +19,11 @@ process_table() {
 
 # Sets `tree` to the processes of the record $1, and fails if there are none. One that left the session and lost its
 # parent is known by the variable or the descriptor that it inherited, or by `seen` from an earlier search.
+# `in_group` tells, by process id, which are in the group that the keeper made.
 find_tree() {
   local dir=$1 keeper=none leader=none marked pid parent group session began grew=1
   local -a members=() parents=() births=()
+  in_group=()
 
   # While the keeper lives, its number and its command's have not been given out again.
   if is_kept "$dir"; then
@@ -37,6 +39,7 @@ find_tree() {
     if [[ $session == "$keeper" || $group == "$leader" || $marked == *"/$pid/"* || $seen == *" $pid:$began "* ]] ||
       [[ /proc/$pid/fd/179 -ef $dir/meta ]]; then
       members[pid]=1
+      [[ $group == "$leader" ]] && in_group[pid]=1
     else
       parents[pid]=$parent
     fi
@@ -58,11 +61,14 @@ find_tree() {
 
 # Asks the tree of the record $1 to end, and kills what is left after $grace seconds. Fails if any of it survives.
 stop_tree() {
-  local dir=$1 seen= tree deadline
+  local dir=$1 seen= tree in_group deadline pid
   [[ -e $dir/over ]] && return
 
   if find_tree "$dir"; then
-    kill -TERM "${tree[@]}"
+    for pid in "${tree[@]}"; do
+      # That group is then what runs the terminal, which would hang up on a command that is tidying up.
+      [[ -e $dir/pty && ${in_group[pid]} ]] || kill -TERM "$pid"
+    done
     kill -CONT "${tree[@]}"
 
     deadline=$((SECONDS + grace))
