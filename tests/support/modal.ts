@@ -24,10 +24,13 @@ export async function startModal() {
   server.add(partOf(TaskCommandRouterDefinition, router), router);
   state.port = await server.listen("127.0.0.1:0");
 
+  // The SDK ignores its `endpoint` option. These variables keep it from the real address and the user's profile.
+  const address = { MODAL_SERVER_URL: `http://127.0.0.1:${state.port}`, MODAL_CONFIG_PATH: `${scratch}/modal.toml` };
+
   return {
     ...state,
-    // The SDK ignores its `endpoint` option. This variable is what keeps it from the real address.
-    env: { ...TOKEN, MODAL_SERVER_URL: `http://127.0.0.1:${state.port}` },
+    address,
+    env: { ...TOKEN, ...address },
     endAll: () => Promise.all(state.sandboxes.map((sandbox) => sandbox.end())),
     async [Symbol.asyncDispose]() {
       await this.endAll();

@@ -18,6 +18,7 @@ const THROWAWAY_IDLE_SECONDS = 3600;
 /** The sandbox that the settings ask for. */
 export interface Plan {
   app: string;
+  environment?: string;
   image: string;
   folder: string;
   /** What lets it be found again, and its files outlive it. A throwaway has none. */
@@ -34,7 +35,7 @@ export function planSandbox({ config, cwd, identity, throwaway, notify }: Remote
 
   const folder = posix.resolve(HOME, (cwd ?? DEFAULT_FOLDER).replace(/^~(?=\/|$)/, HOME));
   const idleSeconds = config.timeout_idle_seconds ?? DEFAULT_IDLE_SECONDS;
-  const common = { app: config.app, image, folder };
+  const common = { app: config.app, environment: config.environment, image, folder };
   if (throwaway) return { ...common, limits: limitsOf(config, Math.max(idleSeconds, THROWAWAY_IDLE_SECONDS)) };
 
   const mountPath = UNMOUNTABLE.includes(folder) ? DEFAULT_FOLDER : folder;

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { modalConfig } from "../../../backends/terminal/modal/config.ts";
+import { openModal } from "../../../backends/terminal/modal/mod.ts";
 import { HOLDER } from "../../../backends/remote/remote.ts";
 import { canRunSandboxes, MISSING_IMAGE, startModal, TOKEN } from "../../support/modal.ts";
 import { machineContract } from "../machine_contract.ts";
@@ -10,28 +11,29 @@ import { machineContract } from "../machine_contract.ts";
 const modal = await startModal();
 Deno.test.afterAll(() => modal[Symbol.asyncDispose]());
 
-// The SDK falls back on the process's environment, and reads the profile file as it loads. Neither may be the user's.
-for (const name of Object.keys(Deno.env.toObject())) if (name.startsWith("MODAL_")) Deno.env.delete(name);
-Deno.env.set("MODAL_SERVER_URL", modal.env.MODAL_SERVER_URL);
-Deno.env.set("MODAL_CONFIG_PATH", `${modal.scratch}/modal.toml`);
 await Deno.writeTextFile(
-  `${modal.scratch}/modal.toml`,
+  modal.env.MODAL_CONFIG_PATH,
   `[work]\ntoken_id = "${TOKEN.MODAL_TOKEN_ID}"\ntoken_secret = "${TOKEN.MODAL_TOKEN_SECRET}"\n`,
 );
-const { openModal } = await import("../../../backends/terminal/modal/mod.ts");
 
 const signal = new AbortController().signal;
 const newIdentity = () => randomBytes(6).toString("hex");
 const newest = () => modal.sandboxes.at(-1);
 
 function test(name, fn) {
-  // The stand-in outlives each test, and the SDK has no way to close its control connection.
+  // The stand-in, with its sandboxes and timers, outlives each test.
   Deno.test({ name: `modal: ${name}`, ignore: !canRunSandboxes, sanitizeOps: false, sanitizeResources: false, fn });
 }
 
-function open(config = {}, needs = {}) {
-  const usual = { env: modal.env, passed: {}, hostWorkspace: modal.scratch, identity: newIdentity(), notify() {} };
-  return openModal({ ...usual, signal, config: modalConfig.parse(config), ...needs });
+function open(config = {}, { env = TOKEN, ...needs } = {}) {
+  const usual = { passed: {}, hostWorkspace: modal.scratch, identity: newIdentity(), notify() {} };
+  return openModal({
+    ...usual,
+    signal,
+    env: { ...modal.address, ...env },
+    config: modalConfig.parse(config),
+    ...needs,
+  });
 }
 
 async function run(remote, script, input = "") {
@@ -188,6 +190,35 @@ test("a throwaway that is given up while it starts is terminated", async () => {
   assert.deepEqual(newest().result, { status: 3 });
 });
 
+/** The worker of the remote that was opened with `mark` in its environment. */
+function workerMarked(mark) {
+  const isMarked = (pid) => {
+    try {
+      return Deno.readTextFileSync(`/proc/${pid}/environ`).includes(mark);
+    } catch {
+      return false;
+    }
+  };
+  const childrenOf = ({ name }) => Deno.readTextFileSync(`/proc/self/task/${name}/children`).match(/\d+/g) ?? [];
+  return Number([...Deno.readDirSync("/proc/self/task")].flatMap(childrenOf).find(isMarked));
+}
+
+test("a crash of the SDK's process ends the open channels, and the next call takes the sandbox over", async () => {
+  const mark = crypto.randomUUID();
+  const remote = await open({}, { throwaway: {}, env: { ...TOKEN, MODAL_TEST_MARK: mark } });
+  const sandbox = newest();
+  await run(remote, "echo before >/tmp/note");
+
+  const channel = await remote.exec("cat", { signal });
+  Deno.kill(workerMarked(mark), "SIGKILL");
+  assert.equal(await new Response(channel.stdout).text(), "");
+  await channel.close();
+
+  assert.equal((await run(remote, "cat /tmp/note")).stdout, "before\n");
+  await remote[Symbol.asyncDispose]();
+  assert.deepEqual(sandbox.result, { status: 3 });
+});
+
 test("an image that cannot be had, or is no image's name, is an error", async () => {
   await assert.rejects(open({ image: MISSING_IMAGE }), { code: "unavailable", message: /manifest unknown/ });
   await assert.rejects(open({}, { throwaway: { image: "a\nRUN b" } }), { message: /is not an image/ });
@@ -211,7 +242,6 @@ test("a missing token, or half of one, is reported before any call", async () =>
 test("without a token in the environment, the profile file's is used", async () => {
   await using remote = await open({}, { env: { MODAL_PROFILE: "work" } });
   assert.equal((await run(remote, "echo in")).stdout, "in\n");
-  assert.equal(Deno.env.get("MODAL_PROFILE"), undefined);
 });
 
 test("a server that hangs up is an error", async () => {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { AlreadyExistsError, type ModalClient, NotFoundError, type Sandbox } from "modal";
-import type { Notify } from "../../../runtime/notice.ts";
+import type { Notify } from "../../../../runtime/notice.ts";
 import { GRPC_STATUS, statusOf } from "./client.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "../plan.ts";
 
 const PLAN_TAG = "talaria-settings";
 
