@@ -3,7 +3,7 @@ import { findProgram } from "./programs.ts";
 import { buildRootfs, CAN_BUILD_ROOTFS } from "./rootfs.ts";
 import { scratchFolder } from "./runtime.ts";
 
-export const APPTAINER = findProgram("apptainer");
+const APPTAINER = findProgram("apptainer");
 export const CAN_RUN_APPTAINER = APPTAINER !== undefined && CAN_BUILD_ROOTFS;
 
 async function run(program, args, env) {

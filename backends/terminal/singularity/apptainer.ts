@@ -1,4 +1,4 @@
-import { isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { commandEnvironment } from "../command_environment.ts";
 
@@ -32,11 +32,13 @@ export function findApptainer(program: string | undefined, env: Environment): Ap
     throw new ToolError("unavailable", "The singularity backend needs flock on PATH. Install util-linux.");
   }
 
+  // Its helpers, such as squashfuse, may be beside it and nowhere else.
+  const withHelpers = { ...env, PATH: `${env.PATH}:${dirname(path)}` };
   const named = (pattern: RegExp) => Object.keys(env).filter((name) => pattern.test(name));
   return {
     path,
-    env: commandEnvironment(env, named(OWN_VARIABLES)),
-    pullEnv: commandEnvironment(env, [...named(OWN_VARIABLES), ...named(PULL_VARIABLES)]),
+    env: commandEnvironment(withHelpers, named(OWN_VARIABLES)),
+    pullEnv: commandEnvironment(withHelpers, [...named(OWN_VARIABLES), ...named(PULL_VARIABLES)]),
   };
 }
 

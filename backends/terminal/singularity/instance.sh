@@ -17,9 +17,15 @@ apptainer() { "$program" --silent "$@" 7>&- 8>&- 9>&-; }
 is_running() { apptainer instance list --json "$name" | grep -q "\"$name\""; }
 
 # Commands may have taken away the permissions that removing a folder needs.
-remove() {
-  chmod -R u+rwx "$@" 2>/dev/null
-  rm -rf -- "$@"
+# The logs of background processes stay, so that a later call can read how one ended.
+clear_scratch() {
+  find "$folder/scratch" -type d ! -perm -700 -exec chmod u+rwx {} \;
+  find "$folder/scratch" -mindepth 2 -maxdepth 2 ! -name 'talaria-processes-*' -exec rm -rf {} +
+} 2>/dev/null
+
+remove_all() {
+  chmod -R u+rwx "$folder"
+  rm -rf -- "$folder"
 }
 
 has_host() {
@@ -41,13 +47,16 @@ has_process() {
 }
 
 stop() {
-  apptainer instance stop --force "$name"
+  # Left to wait by itself, it would take over a second.
+  apptainer instance stop --force --timeout 0 "$name"
+  tries=100
+  while is_running && [ $((tries -= 1)) -gt 0 ]; do sleep 0.05; done
   echo stopped >&7
 
   for own in "${APPTAINER_CONFIGDIR:-$HOME/.apptainer}" "${SINGULARITY_CONFIGDIR:-$HOME/.singularity}"; do
     rm -f -- "$own"/instances/logs/*/*/"$name".out "$own"/instances/logs/*/*/"$name".err
   done
-  if [ "$kind" = shared ]; then remove "$folder/scratch"; else remove "$folder"; fi
+  if [ "$kind" = shared ]; then clear_scratch; else remove_all; fi
 }
 
 keep() {
@@ -78,8 +87,8 @@ start() {
   if flock -n 7; then keep & fi
   is_running && return
 
-  remove "$folder/scratch"
-  mkdir "$folder/scratch" && apptainer instance start "$@" "$name"
+  clear_scratch
+  mkdir -p "$folder/scratch" && apptainer instance start "$@" "$name"
 }
 
 flock 9 || exit

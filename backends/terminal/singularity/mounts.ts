@@ -7,7 +7,7 @@ import { ToolError } from "../../../runtime/tool_error.ts";
 export const HOME = "/home/talaria";
 
 const DEFAULT_WORKSPACE = "/workspace";
-const WRITABLE = [HOME, "/tmp", "/var/tmp"];
+const NEVER_COVERED = ["/", "/tmp", "/var/tmp"];
 
 interface Bind {
   source: string;
@@ -35,8 +35,8 @@ export function planMounts(settings: Settings): { folder: string; args: string[]
   if (isThrowaway) binds = binds.filter(({ target }) => !isWithin(folder, target));
 
   // The image is read-only, so a workspace in it could be neither made nor written to.
-  const provided = [...WRITABLE, ...binds.map(({ target }) => target)];
-  if (folder !== "/" && !provided.some((target) => isWithin(folder, target))) {
+  const provided = [HOME, ...binds.map(({ target }) => target)];
+  if (!NEVER_COVERED.includes(folder) && !provided.some((target) => isWithin(folder, target))) {
     binds.unshift({ source: ownWorkspace, target: folder, isReadOnly: false });
   }
 

@@ -1,10 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, globSync } from "node:fs";
-import { parseEnv } from "node:util";
-import { HOLDER } from "../../../backends/remote/remote.ts";
-import { openSingularity } from "../../../backends/terminal/singularity/mod.ts";
-import { singularityConfig } from "../../../backends/terminal/singularity/config.ts";
-import { APPTAINER, CAN_RUN_APPTAINER, testApptainer, testRegistry } from "../../support/apptainer.ts";
+import { CAN_RUN_APPTAINER, testApptainer, testRegistry } from "../../support/apptainer.ts";
 import { testCli } from "../../support/cli.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
@@ -28,6 +24,14 @@ async function runtimeWith(singularity, { cwd, env = "", ...options } = {}) {
     ...options,
   });
   return { ...t, out: async (cmd) => (await t.call("terminal", { cmd })).stdout };
+}
+
+async function cliWorkingIn(folder) {
+  const terminal = { backend: "singularity", singularity: { image: real.image, binds: [`${folder}:/work`] } };
+  const cli = await testCli({ config: `terminal: ${JSON.stringify(terminal)}\n` });
+
+  await Deno.writeTextFile(`${cli.home}/.env`, real.env);
+  return cli;
 }
 
 machineContract("singularity", () => ({
@@ -61,10 +65,10 @@ test("singularity takes the specification's YAML, and works in the bound folder"
 test("singularity shows a container nothing of the host but its binds", async () => {
   await using data = await scratchFolder({ "shown/a": "bound", "other/a": "not bound" });
   const env = `APPTAINER_BIND=${data.path}/other:/other\nAPPTAINERENV_LEAK=1\nAPPTAINER_DOCKER_PASSWORD=LEAK\n`;
-  await using t = await runtimeWith({ binds: [`${data.path}/shown:/data:ro`] }, { env, cwd: "/my project" });
+  await using t = await runtimeWith({ binds: [`${data.path}/shown:/data:ro`] }, { env, cwd: "/tmp/my project" });
 
   const check = (test, paths) => t.out(`for path in ${paths}; do ${test} && echo "$path"; done`);
-  assert.equal(await t.out("pwd; ls -A ~; cat /data/a"), "/my project\nbound");
+  assert.equal(await t.out("pwd; ls -A ~; cat /data/a"), "/tmp/my project\nbound");
   assert.equal(
     await check('[ -e "$path" ]', `/data /other ${t.home} ${t.workspace} ${import.meta.dirname}`),
     "/data\n",
@@ -100,9 +104,7 @@ test("singularity gives hosts that start at once one instance, and keeps the fil
 
 test("singularity stops the instance of a host that was killed", async () => {
   await using bound = await scratchFolder();
-  const terminal = { backend: "singularity", singularity: { image: real.image, binds: [`${bound.path}:/work`] } };
-  await using cli = await testCli({ config: `terminal: ${JSON.stringify(terminal)}\n` });
-  await Deno.writeTextFile(`${cli.home}/.env`, real.env);
+  await using cli = await cliWorkingIn(bound.path);
 
   const host = cli.start(["call", "terminal", '{"cmd": "touch begun; sleep 300"}']);
   await eventually(() => existsSync(`${bound.path}/begun`), "the command has begun");
@@ -112,26 +114,19 @@ test("singularity stops the instance of a host that was killed", async () => {
   await noneIsLeft();
 });
 
-test("singularity leaves an instance up for as long as a background process holds it", async () => {
-  await using folder = await scratchFolder();
-  const { signal } = new AbortController();
-  const remote = await openSingularity({
-    config: singularityConfig.parse({ image: real.image, program: APPTAINER, binds: [`${folder.path}:/work`] }),
-    env: { PATH: "/usr/bin:/bin", ...parseEnv(real.env) },
-    hostHome: folder.path,
-    hostWorkspace: folder.path,
-    identity: "0123456789ab",
-    signal,
-  });
+test("singularity leaves an instance up while a background process holds it, and then keeps its log", async () => {
+  await using bound = await scratchFolder();
+  await using cli = await cliWorkingIn(bound.path);
+  const process = async (args) => JSON.parse((await cli.run(["call", "process", JSON.stringify(args)])).stdout);
 
-  const job = "touch /work/begun; until [ -e /work/done ]; do sleep 0.1; done";
-  await remote.exec(`(exec -a ${HOLDER} bash -c '${job}') &>/dev/null &`, { signal });
-  await eventually(() => existsSync(`${folder.path}/begun`), "the job has begun");
-  await remote[Symbol.asyncDispose]();
+  await process({ action: "start", name: "job", cmd: "until [ -e done ]; do sleep 0.1; done; echo bye" });
   assert.equal((await real.instances()).length, 1);
 
-  await Deno.writeTextFile(`${folder.path}/done`, "");
+  await Deno.writeTextFile(`${bound.path}/done`, "");
   await noneIsLeft();
+
+  const { status, output } = await process({ action: "logs", name: "job" });
+  assert.deepEqual([status, output], ["exited", "bye\n"]);
 });
 
 test("singularity gives each row of a batch its own image and files, pulls once, and leaves only the image", async () => {
