@@ -57,6 +57,7 @@ export class Machines implements Sites, AsyncDisposable {
       ? new RemoteMachine({
         backend,
         passthrough: this.#passthrough(backend),
+        reaper: this.#needs.kernel.reaper,
         connect: async (signal) => (await (site as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
       })
       : this.#remote(backend, folder, folder, { image });
@@ -105,6 +106,7 @@ export class Machines implements Sites, AsyncDisposable {
     return new RemoteMachine({
       backend,
       passthrough,
+      reaper: this.#needs.kernel.reaper,
       connect: async (signal) => (await import("./remote/connect.ts")).connect(backend, { ...needs, signal }),
     });
   }

@@ -3,9 +3,7 @@ import type { Backend } from "../../runtime/site.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";
-import type { FileSearch } from "../files/file_search.ts";
 import type { ProviderSections } from "../terminal/config.ts";
-import type { TerminalBackend } from "../terminal/terminal_backend.ts";
 import { realPaths, request, shell } from "./file_requests.ts";
 import { Link } from "./link.ts";
 import type { Remote, RemoteNeeds } from "./remote.ts";
@@ -29,7 +27,7 @@ export interface Connection extends AsyncDisposable {
   workspace: string;
   home: string;
   files: FileBackend;
-  search(terminal: TerminalBackend, exclude: readonly string[]): FileSearch;
+  search: typeof remoteSearch;
   realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
   /** The same machine, with a new workspace that is removed when the result is disposed of. */
   inTemporaryFolder(signal: AbortSignal): Promise<Connection>;
@@ -65,7 +63,7 @@ function connectionOf(
     link,
     ...place,
     files: remoteFiles(link),
-    search: (terminal, exclude) => remoteSearch(terminal, { exclude }),
+    search: remoteSearch,
 
     realPaths: (paths, signal) =>
       realPaths(link, paths, signal).catch((error) => Promise.reject(fileError(error, "read", paths[0] ?? ""))),

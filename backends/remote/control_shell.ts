@@ -18,6 +18,8 @@ export interface Answer {
   status: number;
 }
 
+const HOLD_MS = 50;
+
 const encoder = new TextEncoder();
 
 /**
@@ -31,6 +33,8 @@ export class ControlShell {
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   readonly #waiting: PromiseWithResolvers<Answer>[] = [];
   readonly #ended: Promise<void>;
+  #held = "";
+  #holding?: ReturnType<typeof setTimeout>;
 
   private constructor(channel: Channel, pieces: ReturnType<typeof splitAt>) {
     this.#channel = channel;
@@ -68,12 +72,22 @@ export class ControlShell {
 
   /** A request that has no answer. */
   tell(line: string): void {
-    if (this.isAlive) this.#input.write(encoder.encode(line)).catch(() => {});
+    const text = this.#held + line;
+    this.#held = "";
+    clearTimeout(this.#holding);
+    if (this.isAlive && text !== "") this.#input.write(encoder.encode(text)).catch(() => {});
+  }
+
+  /** The same, for one that can wait a moment for the next, and so share its packet. */
+  tellSoon(line: string): void {
+    if (this.#held === "") this.#holding = setTimeout(() => this.tell(""), HOLD_MS);
+    this.#held += line;
   }
 
   /** Waits a while for the shell to end what it watches, and to stop holding the machine. */
   async close(patienceMs: number): Promise<void> {
     const timer = setTimeout(() => this.#channel.close(), patienceMs);
+    this.tell("");
     this.#input.close().catch(() => {});
     await this.#ended;
     clearTimeout(timer);

@@ -5,8 +5,9 @@ import { untilAborted } from "../../runtime/until_aborted.ts";
 import { quote } from "../terminal/shell_text.ts";
 import type { Shell, StartOptions } from "../terminal/terminal_backend.ts";
 import { type Answer, ControlShell, LIBRARY } from "./control_shell.ts";
-import type { Remote } from "./remote.ts";
+import type { Channel, Remote } from "./remote.ts";
 import { type Overseer, RemoteShell, WRAPPER } from "./remote_shell.ts";
+import { SpareShell } from "./spare_shell.ts";
 
 /** A larger input gets a channel of its own, where it need not be encoded and holds nothing up. */
 export const MAX_INLINE_BYTES = 128 * 1024;
@@ -26,6 +27,10 @@ export class Link implements AsyncDisposable {
   readonly #passed: Readonly<Record<string, string>>;
   readonly #closing = new AbortController();
   readonly #overseer: Overseer;
+  readonly #spare = new SpareShell(async (script) => {
+    const channel = await this.remote.execIfFree?.(WRAPPER);
+    return channel && this.#shellOn(channel, script);
+  });
   #control?: ControlShell;
   #opening?: Promise<ControlShell>;
 
@@ -41,17 +46,16 @@ export class Link implements AsyncDisposable {
     };
   }
 
-  async start(script: string, { signal, isCommand }: StartOptions): Promise<Shell> {
+  async start(script: string, { signal, isCommand, waitsForInput }: StartOptions): Promise<Shell> {
     signal.throwIfAborted();
 
     // It comes first, or commands could take every channel and leave none by which to end them.
     if (!this.remote.isMetered) await untilAborted(this.#controlShell(), signal);
-    return new RemoteShell(
-      await this.remote.exec(WRAPPER, { signal, isCommand }),
-      this.#overseer,
-      script,
-      this.#passed,
-    );
+
+    const shell = await this.#spare.take(script) ??
+      this.#shellOn(await this.remote.exec(WRAPPER, { signal, isCommand }), script);
+    if (waitsForInput && this.remote.execIfFree) this.#spare.noteCommand(script);
+    return shell;
   }
 
   /** Runs shell text that may call the functions of `files.sh` and `end_tree.sh`. */
@@ -70,7 +74,7 @@ export class Link implements AsyncDisposable {
   watch(shell: string): Disposable {
     const control = this.#control;
     control?.tell(`watch ${shell}\n`);
-    return { [Symbol.dispose]: () => control?.tell(`forget ${shell}\n`) };
+    return { [Symbol.dispose]: () => control?.tellSoon(`forget ${shell}\n`) };
   }
 
   /** Creates a folder if it is missing, and gives its real path and the home folder. */
@@ -90,9 +94,14 @@ export class Link implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new ToolError("failed", "The runtime was closed."));
+    this.#spare[Symbol.dispose]();
     await this.#opening?.catch(() => {});
     await this.#control?.close(CLOSE_PATIENCE_MS);
     await this.remote[Symbol.asyncDispose]();
+  }
+
+  #shellOn(channel: Channel, script: string): RemoteShell {
+    return new RemoteShell(channel, this.#overseer, script, this.#passed);
   }
 
   #controlShell(): Promise<ControlShell> {

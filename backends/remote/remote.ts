@@ -18,6 +18,9 @@ export interface Remote extends AsyncDisposable {
    */
   exec(script: string, options: ExecOptions): Promise<Channel>;
 
+  /** The same, but only if it need neither connect nor wait. With it, a command's shell can be started ahead of time. */
+  execIfFree?(script: string): Promise<Channel | undefined>;
+
   /** Creates a file, faster than a command's input would. `false` if it cannot be done this way. */
   upload?(path: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean>;
 

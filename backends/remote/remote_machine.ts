@@ -1,3 +1,4 @@
+import type { Reaper } from "../../runtime/reaper.ts";
 import { type Backend, homeAt, type Site } from "../../runtime/site.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
 import type { FileBackend } from "../files/file_backend.ts";
@@ -12,6 +13,7 @@ const UNKNOWN = "/unreached";
 interface Options {
   backend: Exclude<Backend, "local">;
   passthrough: readonly string[];
+  reaper: Reaper;
   connect(signal: AbortSignal): Promise<Connection>;
 }
 
@@ -61,7 +63,7 @@ export class RemoteMachine implements Machine, AsyncDisposable {
   }
 
   search(): FileSearch {
-    return this.#connection!.search(this.terminal, [homeAt(this)]);
+    return this.#connection!.search(this.terminal, { exclude: [homeAt(this)], reaper: this.#options.reaper });
   }
 
   /** Giving up on it does not stop the connecting, which others may be waiting for. */

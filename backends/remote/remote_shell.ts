@@ -36,6 +36,8 @@ export class RemoteShell implements Shell {
   readonly stdout: ReadableStream<Uint8Array>;
   readonly stderr: ReadableStream<Uint8Array>;
   readonly exited: Promise<number>;
+  /** Whether its channel has ended. */
+  isOver = false;
 
   readonly #channel: Channel;
   readonly #overseer: Overseer;
@@ -93,6 +95,7 @@ export class RemoteShell implements Shell {
     const [, ending] = await Promise.all([this.#passOutput(stdout), this.#passErrors(stderr)])
       .catch(() => [])
       .finally(() => this.#channel.close());
+    this.isOver = true;
     for (const writer of [stdout, stderr]) writer.close().catch(() => {});
     this.#name.resolve(undefined);
 

@@ -26,6 +26,8 @@ export interface StartOptions {
   signal: AbortSignal;
   /** It runs a user's command, which a backend may give a container of its own. Other shells all share one machine. */
   isCommand?: boolean;
+  /** The script does nothing until it has input, and ends if that is empty. So another like it can be started early. */
+  waitsForInput?: boolean;
 }
 
 /** A running bash, and the processes that it starts. */

@@ -14,7 +14,10 @@ for name in ${
 }; do type -P "$name" >/dev/null && echo "$name"; done`;
 
 /** Runs one harmless command on the terminal backend, which starts the backend if it must. */
-export async function* checkBackend(runtime: Runtime, { terminal: { backend } }: Config): AsyncGenerator<Finding> {
+export async function* checkBackend(
+  runtime: Runtime,
+  { terminal: { backend, tmux } }: Config,
+): AsyncGenerator<Finding> {
   const check = `backend ${backend}`;
 
   let lines: string[];
@@ -41,5 +44,15 @@ export async function* checkBackend(runtime: Runtime, { terminal: { backend } }:
   if (!has("script") && !has("python3")) yield warning(check, "A pty needs script, from util-linux. Install it there.");
   if (isRemote && !has("rg")) {
     yield warning(check, "search_files has to copy what it searches. Install ripgrep there to spare that.");
+  }
+  if (tmux) yield await checkTmux();
+}
+
+async function checkTmux(): Promise<Finding> {
+  try {
+    const { stdout } = await new Deno.Command("tmux", { args: ["-V"] }).output();
+    return ok("tmux", new TextDecoder().decode(stdout).trim());
+  } catch {
+    return failure("tmux", "terminal.tmux is set, and this machine has no tmux. Install it, or unset that.");
   }
 }

@@ -56,7 +56,8 @@ export class Policy {
     const { safe } = place.selection;
 
     const site = proposal.onSite && place.site.remote ? place.site : undefined;
-    const remote = site && await this.#remoteTerritory(site, proposal);
+    const needsTerritory = paths.length > 0 || (command === undefined && !this.#rules.isEmpty);
+    const remote = site && needsTerritory ? await this.#remoteTerritory(site, proposal) : undefined;
     const territory = () => remote ?? this.territory(place.workspace);
 
     const pathVerdicts = paths.map((path) => territory().judge(path));

@@ -4,11 +4,12 @@ import { echo, simpleTool } from "../support/tools.ts";
 
 const FILE = ["read_file", "write_file", "patch", "search_files", "list_files"];
 const READING = ["read_file", "search_files", "list_files"];
-const BATCH = [...FILE, "terminal", "execute_code"];
+const TERMINAL = ["terminal", "process"];
+const BATCH = [...FILE, ...TERMINAL, "execute_code"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
 const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
 const ALL = [...BATCH, ...AGENT];
-const MESSAGING = [...FILE, "terminal", ...SKILLS, "todo", "memory"];
+const MESSAGING = [...FILE, ...TERMINAL, ...SKILLS, "todo", "memory"];
 const WORKPLACE = [...FILE, ...SKILLS, "memory"];
 
 async function enabled(options) {
@@ -54,10 +55,10 @@ Deno.test("safe filters the rest of its list, and alone means all that neither w
 Deno.test("the config replaces a preset's list, in the specification's spelling and in Hermes'", async () => {
   const platform = "hermes-wecom";
 
-  assert.deepEqual(await enabled({ platform, config: { toolsets: { [platform]: ["terminal"] } } }), ["terminal"]);
+  assert.deepEqual(await enabled({ platform, config: { toolsets: { [platform]: ["terminal"] } } }), TERMINAL);
   assert.deepEqual(await enabled({ platform, config: { platform_toolsets: { wecom: [platform, "terminal"] } } }), [
     ...FILE,
-    "terminal",
+    ...TERMINAL,
     ...SKILLS,
     "memory",
   ]);
@@ -77,10 +78,12 @@ Deno.test("an unknown name is an error from the caller, and a warning from the c
   assert.match(t.notices[0].message, /"termnal".*: terminal/);
 });
 
-Deno.test("a backend that this version lacks is never replaced by the local one", async () => {
-  await using t = await testRuntime({ config: { terminal: { backend: "docker" } } });
+Deno.test("a backend that cannot start is never replaced by the local one", async () => {
+  const config = { terminal: { backend: "docker", docker: { host: "unix:///nowhere/docker.sock" } } };
+  await using t = await testRuntime({ config, files: { "here.txt": "local" } });
 
   await assert.rejects(t.call("terminal", { cmd: "true" }), { code: "unavailable" });
   await assert.rejects(t.call("list_files"), { code: "unavailable" });
-  assert.deepEqual(t.runtime.toolSchemas().map(({ name }) => name), ["execute_code", ...AGENT]);
+  assert.match((await t.python(`open("${t.workspace}/here.txt").read()`)).error, /OSError.*\/nowhere\/docker.sock/s);
+  assert.equal((await t.python("6 * 7")).result, 42);
 });

@@ -59,7 +59,14 @@ function childOf(parent: Scope, task: ChildTask, model: Model, needs: Delegation
 
   // A script that waits for its children holds a sandbox, so they must not queue behind it for theirs.
   const pool = `children ${ancestors.length}`;
-  return { ...parent.principal, selection: { tools, safe, named: new Set(tools.keys()) }, model, ancestors, pool };
+  return {
+    ...parent.principal,
+    selection: { tools, safe, named: new Set(tools.keys()) },
+    model,
+    ancestors,
+    pool,
+    keepsProcesses: undefined,
+  };
 }
 
 function narrowed(own: Selection, toolsets: readonly string[], { kernel: { registry } }: DelegationNeeds): Selection {

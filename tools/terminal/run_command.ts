@@ -46,7 +46,7 @@ export async function runCommand(
     transcript?.write("stderr", bytes);
   });
 
-  const started = await backend.start(script, { signal, isCommand: true });
+  const started = await backend.start(script, { signal, isCommand: true, waitsForInput: !command.pty });
   const shell = new AttachedShell(started, signal.aborted ? new Uint8Array(0) : input, {
     stdout: (bytes) => {
       stdout.write(bytes);

@@ -8,7 +8,7 @@ import type { Call, Start } from "./terminal.ts";
 /** Starts the call's command as a process, in the folder that the policy was told of. */
 export async function runInBackground(
   { cmd, pty, stdin, raw }: Call,
-  { folder }: Start,
+  { folder, turn: { env } }: Start,
   context: ToolContext,
   needs: ProcessNeeds,
 ): Promise<Outcome["result"] & { session_id: string; pid: number }> {
@@ -16,6 +16,6 @@ export async function runInBackground(
     throw new ToolError("invalid_arguments", "A background process has a log, and no raw output. Leave out raw.");
   }
 
-  const { session_id, pid } = await startProcess({ cmd, workdir: folder, pty, stdin }, context, needs);
+  const { session_id, pid } = await startProcess({ cmd, workdir: folder, pty, stdin }, context, needs, { folder, env });
   return { stdout: "", stderr: "", exit_code: 0, truncated: false, session_id, pid };
 }

@@ -29,7 +29,8 @@ const encoder = new TextEncoder();
  * no process list shows them. The command is evaluated by itself, so nothing of ours can become part of it.
  */
 export function wrapCommand(command: Command, mark: string): { script: string; input: Uint8Array } {
-  const setup = encoder.encode(`${setupFor(command, mark)}\0`);
+  const text = setupFor(command, mark);
+  const setup = encoder.encode(`${encoder.encode(text).length}\n${text}\0`);
   const stdin = command.stdin ?? new Uint8Array(0);
 
   const input = new Uint8Array(setup.length + stdin.length);
@@ -38,8 +39,9 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
 
   // All on one line, since bash numbers the command's lines from that of its `eval`.
   const script = [
+    `read -r __talaria_size || exit`,
     // Older versions can only read a byte at a time.
-    `((BASH_VERSINFO < 5)) || LC_ALL=C read -rN ${setup.length - 1} __talaria_head`,
+    `((BASH_VERSINFO < 5)) || LC_ALL=C read -rN "$__talaria_size" __talaria_head`,
     // Input that was cut short is never run.
     `IFS= read -rd '' __talaria_rest || exit`,
     `eval "$__talaria_head$__talaria_rest"`,
@@ -51,7 +53,7 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
 }
 
 function setupFor({ text, stdin, folder, fallback, variables, reportBase, pty }: Command, mark: string): string {
-  const lines = ["unset __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
+  const lines = ["unset __talaria_size __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
   if (setsPlainTraps(text)) lines.push(TRAP);

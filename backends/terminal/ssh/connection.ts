@@ -21,7 +21,7 @@ interface ChannelTable {
 }
 
 /** ssh2 reports a channel's close only when its output has been read. */
-export function discard(channel: ClientChannel): void {
+function discard(channel: ClientChannel): void {
   channel.resume().stderr.resume();
   channel.close();
 }

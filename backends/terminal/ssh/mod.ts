@@ -7,14 +7,12 @@ import { Connection, NotSent } from "./connection.ts";
 import { HostKeys } from "./host_keys.ts";
 import { learnLoginShell, type Phrase } from "./login_shell.ts";
 import { download, upload } from "./sftp_transfer.ts";
-import { SpareShell } from "./spare_shell.ts";
 import { sshChannel } from "./ssh_channel.ts";
 import { type Target, targetOf } from "./target.ts";
 
 interface Session {
   connection: Connection;
   phrase: Phrase;
-  spare: SpareShell;
   lacksSftp?: boolean;
 }
 
@@ -37,15 +35,12 @@ class SshRemote implements Remote {
     this.#hostKeys = new HostKeys(this.#target, needs.notify);
   }
 
-  async exec(script: string, { signal, isCommand }: ExecOptions): Promise<Channel> {
+  async exec(script: string, { signal }: ExecOptions): Promise<Channel> {
     // A connection that died while it was idle shows that only when it is used.
     for (let attempt = 0; attempt < 2; attempt++) {
       try {
-        const { connection, phrase, spare } = await this.#connected(signal);
-        const channel = await spare.run(script, signal) ?? await connection.exec(phrase(script), signal);
-
-        if (isCommand) spare.noteCommand();
-        return sshChannel(channel);
+        const { connection, phrase } = await this.#connected(signal);
+        return sshChannel(await connection.exec(phrase(script), signal));
       } catch (error) {
         if (!(error instanceof NotSent)) throw error;
       }
@@ -54,6 +49,13 @@ class SshRemote implements Remote {
       "unavailable",
       `${this.#target.label} keeps dropping the connection, and nothing was run. Check the network and sshd's log.`,
     );
+  }
+
+  async execIfFree(script: string): Promise<Channel | undefined> {
+    if (!this.#session || this.#session.connection.isLost) return undefined;
+
+    const channel = await this.#session.connection.execIfFree(this.#session.phrase(script));
+    return channel && sshChannel(channel);
   }
 
   async upload(path: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean> {
@@ -103,7 +105,6 @@ class SshRemote implements Remote {
   }
 
   async #disconnect(): Promise<void> {
-    this.#session?.spare[Symbol.dispose]();
     await this.#session?.connection[Symbol.asyncDispose]();
   }
 
@@ -114,7 +115,7 @@ class SshRemote implements Remote {
     const connection = await Connection.open(this.#target, this.#hostKeys, signal);
     try {
       const phrase = await untilAborted(learnLoginShell(connection, this.#target.label, signal), signal);
-      return this.#session = { connection, phrase, spare: new SpareShell(connection, phrase) };
+      return this.#session = { connection, phrase };
     } catch (error) {
       const wasLost = connection.isLost;
       await connection[Symbol.asyncDispose]();

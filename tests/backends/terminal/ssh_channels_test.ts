@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import { testRuntime } from "../../support/runtime.ts";
 import { eventually } from "../../support/processes.ts";
 import { findProgram } from "../../support/programs.ts";
 import { HAS_SSHD, sshRemote, startSshd } from "../../support/sshd.ts";
@@ -56,15 +57,20 @@ test("a server that allows one channel is named as the cause", async () => {
 
 test("commands in quick succession find a shell waiting, which ends if it is not needed", async () => {
   await using sshd = await startSshd({ homeFiles: { ".bashrc": "echo $$ >> ~/shells" } });
-  await using ssh = await sshRemote(sshd.config);
+  await using t = await testRuntime({ config: { terminal: { backend: "ssh", ssh: sshd.config } } });
   const shells = async () => (await Deno.readTextFile(join(sshd.home, "shells"))).trim().split("\n");
+  const loginShell = async () => (await t.call("terminal", { cmd: "echo $PPID" })).stdout.trim();
 
-  const isSpare = async () => (await ssh.run("ps -ww -o args= $$; :", { isCommand: true }))[0].includes("read -rd");
-  assert.equal(await isSpare(), false);
-  await eventually(isSpare, "a command runs in a spare shell");
+  const first = await loginShell();
+  await eventually(async () => {
+    await loginShell();
+    const started = await shells();
+    return started.includes(await loginShell());
+  }, "a command runs in a shell that was started before it");
 
+  const since = async () => (await shells()).slice((await shells()).indexOf(first));
   const isRunning = async (pid) => (await new Deno.Command("ps", { args: ["-p", pid] }).output()).success;
-  await eventually(async () => !(await Promise.all((await shells()).map(isRunning))).includes(true), "all have ended");
+  await eventually(async () => !(await Promise.all((await since()).map(isRunning))).includes(true), "all have ended");
 });
 
 test("a lost connection", async (t) => {
@@ -139,10 +145,7 @@ async function runsScriptsUnchanged(options) {
 
   const script = `cat <<'EOF'\n${AWKWARD}EOF\necho "$# \${BASH_VERSION:+bash}" >&2; exec bash -c 'echo nested'`;
 
-  // The third finds a spare shell, and so does the `cat` below.
-  for (let count = 0; count < 3; count++) {
-    assert.deepEqual(await ssh.run(script, { isCommand: true }), [`${AWKWARD}nested\n`, "0 bash\n"]);
-  }
+  assert.deepEqual(await ssh.run(script), [`${AWKWARD}nested\n`, "0 bash\n"]);
 
   const bytes = randomBytes(3_000_000);
   const channel = await ssh.exec("cat");

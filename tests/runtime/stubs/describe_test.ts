@@ -9,8 +9,8 @@ async function descriptionWith(options) {
 
 Deno.test("execute_code's description has the signatures of just the tools that can be called", async () => {
   const tools = awkwardTools.filter(({ name }) => ["list-items", "tree"].includes(name));
-  const config = { terminal: { backend: "modal" } };
-  const description = await descriptionWith({ toolsets: ["code_execution", "terminal"], tools, config });
+  const config = { memory: { memory_enabled: false, user_profile_enabled: false } };
+  const description = await descriptionWith({ toolsets: ["code_execution", "memory"], tools, config });
 
   assert.deepEqual(description.split("\n\n").at(-1).split("\n").slice(1), [
     "list-items(page: int) -> str[]",
