@@ -12,7 +12,9 @@
 import { join, resolve } from "node:path";
 import { resolveLinks } from "./backends/files/real_path.ts";
 import { Machines } from "./backends/machines.ts";
+import { enabledServers } from "./backends/mcp/config.ts";
 import { modelOpener } from "./backends/model/mod.ts";
+import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
 import type { Batches } from "./runtime/batch/batches.ts";
@@ -34,6 +36,7 @@ import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { registerBuiltins } from "./tools/builtin.ts";
 import { appendToConfig, type ConfigInput, configSchema, secretsOf } from "./tools/config_schema.ts";
+import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
@@ -45,6 +48,7 @@ export { ToolError } from "./runtime/tool_error.ts";
 export type { AgentEvent, Outcome } from "./runtime/agent/agent.ts";
 export type { Message } from "./runtime/agent/message.ts";
 export type { ModelChoice } from "./runtime/agent/model.ts";
+export type { ModelTools } from "./runtime/agent/model_tools.ts";
 export type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./runtime/batch/options.ts";
 export type { Row } from "./runtime/batch/row.ts";
 export type { BatchSummary } from "./runtime/batch/statistics.ts";
@@ -109,7 +113,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   for (const message of loaded.warnings) notify({ level: "warning", message });
 
   const secrets = secretsOf(loaded);
-  const cacheDir = resolve(config.sandbox.cache_dir ?? join(home, "cache"));
+  const cacheDir = resolveLinks(resolve(config.sandbox.cache_dir ?? join(home, "cache")));
   const userHome = env.HOME ?? "/";
   const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath: resolveLinks };
   const append = (key: string[], item: string) => appendToConfig({ home, file: options.configFile }, key, item);
@@ -156,6 +160,17 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   });
   if (tools.length > 0) registry.add(CUSTOM, tools);
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
+  setUp.use(registerMcpServers({
+    servers: enabledServers(config),
+    configFile: loaded.file,
+    version: manifest.version,
+    reaper: kernel.reaper,
+    registry,
+    env,
+    workspace,
+    secrets,
+    notify,
+  }));
 
   const select = (choice: ToolChoice) => platforms.select({ ...choice, plugins: plugins.map(({ name }) => name) });
   const extra = tools.length > 0 ? [CUSTOM] : [];
@@ -222,6 +237,13 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     work: async (options) => (await batches()).work(options),
     fetch: (request) => http.fetch(request),
     serve: (options) => http.serve(options),
+    serveMcp: async ({ signal } = {}) =>
+      (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, principal, signal),
+    async modelTools() {
+      const { modelTools } = await import("./runtime/agent/model_tools.ts");
+      return modelTools(kernel, principal, asker);
+    },
+    discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : selection),
     listTools: ({ all = false } = {}) => listTools(registry, selection).filter((tool) => all || tool.enabled),
     listToolsets: () => listToolsets(registry, selection),
     toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(selection) : toolSchemas(selection),

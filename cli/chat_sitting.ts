@@ -125,6 +125,7 @@ export class Sitting implements AsyncDisposable {
         if (argument) await this.#switchBackend(argument);
         return stderr.line(`The terminal backend is ${this.#chat.backend}.`);
       case "tools":
+        await this.#runtime.discoverTools();
         return stderr.line(this.#runtime.toolSchemas().map(({ name }) => name).join(", ") || "No tool is enabled.");
       case "usage":
         return stderr.line(`${calls} model calls, ${input} tokens in, ${output} out.`);

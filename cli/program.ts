@@ -77,6 +77,10 @@ export async function runProgram(args: string[]): Promise<number> {
     .option("--new-token", "replace the token that was made at first start")
     .action(lazily(async () => (await import("./serve.ts")).serve));
 
+  program.command("mcp")
+    .description("serve execute_code to an MCP client, on stdin and stdout")
+    .action(lazily(async () => (await import("./mcp.ts")).mcp));
+
   addAgentCommands(program, lazily);
 
   const runs = program.command("runs").description("look at the journal, and take runs up again");

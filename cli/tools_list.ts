@@ -7,6 +7,7 @@ import type { SharedFlags } from "./shared_flags.ts";
 
 export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise<number> {
   await using runtime = await openRuntime(flags);
+  await runtime.discoverTools({ all: flags.all });
   const tools = runtime.listTools({ all: flags.all });
 
   if (flags.json) {

@@ -8,6 +8,7 @@ import { UsageError } from "./usage_error.ts";
 
 export async function toolsSchema(flags: SharedFlags, name?: string): Promise<number> {
   await using runtime = await openRuntime(flags);
+  await runtime.discoverTools();
   const schemas = runtime.toolSchemas();
 
   const wanted = name === undefined ? schemas : schemas.find((schema) => schema.name === name);

@@ -22,6 +22,7 @@ export async function toolsStubs(flags: StubsFlags): Promise<number> {
   const kinds = flags.language === undefined ? [PYTHON, TYPESCRIPT] : [BY_LANGUAGE[languageNamed(flags.language)]];
 
   await using runtime = await openRuntime(flags);
+  await runtime.discoverTools();
   const schemas = runtime.toolSchemas({ forScripts: true });
   const stubs = kinds.map(({ file, render }) => ({ file, text: render(schemas) }));
 

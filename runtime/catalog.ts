@@ -62,7 +62,7 @@ export function scriptToolSchemas(selection: Selection): ToolSchema[] {
   return usableTools(selection).filter((tool) => tool.scriptable !== false).map(toolSchema);
 }
 
-function usableTools({ tools }: Selection): Tool[] {
+export function usableTools({ tools }: Selection): Tool[] {
   return Array.from(tools.values()).filter((tool) => tool.unavailable === undefined);
 }
 

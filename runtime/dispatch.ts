@@ -92,6 +92,10 @@ export class Dispatcher {
     const { id, scope, signal, log, onBegin } = call;
 
     const service = call.fromScript ? this.#registry.services.get(call.tool) : undefined;
+    if (!service && !scope.selection.tools.has(call.tool)) {
+      await this.#registry.sources.seek(scope.selection, call.tool, signal);
+    }
+
     const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
 
@@ -142,7 +146,8 @@ export class Dispatcher {
   }
 
   #find({ tool: name, scope, fromScript }: Call): Tool {
-    const tool = scope.selection.tools.get(name);
+    const registered = this.#registry.tools.get(name)?.tool;
+    const tool = registered?.isAmbient ? registered : scope.selection.tools.get(name);
 
     if (!tool) throw this.#notInScope(name, scope);
     if (fromScript && tool.scriptable === false) {

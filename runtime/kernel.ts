@@ -77,7 +77,7 @@ export class Kernel implements AsyncDisposable {
         journal,
       ),
     );
-    this.agent = new Agent(this.runner, secrets, config.agent.max_result_bytes);
+    this.agent = new Agent(this, config.agent);
     this.control = new RunControl(journal, this.runner, registry, siteOf);
     this.viewer = new RunViewer(journal, secrets);
   }

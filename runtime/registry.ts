@@ -3,10 +3,10 @@ import { nearest } from "./nearest.ts";
 import type { Selection } from "./scope.ts";
 import type { Service } from "./service.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
+import { EVERYTHING, ToolSources } from "./tool_sources.ts";
 
 /** Not a toolset but a filter on the rest of its list. */
 export const SAFE = "safe";
-const EVERYTHING = ["all", "*"];
 
 export interface Registered {
   tool: Tool;
@@ -16,9 +16,12 @@ export interface Registered {
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
 export class Registry {
   readonly services: Map<string, Service> = new Map();
+  readonly sources: ToolSources = new ToolSources();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
-  readonly #groups: ReadonlyMap<string, readonly string[]>;
+  readonly #groups: Map<string, readonly string[]>;
+  /** Changes whenever the tools do. */
+  #version = 0;
 
   /** A group, such as a platform preset, is a name for a list of other names. */
   constructor(groups: Readonly<Record<string, readonly string[]>>) {
@@ -35,18 +38,34 @@ export class Registry {
 
   /** Adds all of the tools, or none: a tool never shadows another. */
   add(toolset: string, tools: readonly Tool[]): void {
-    tools.forEach(({ name }, index) => {
-      const repeated = tools.findIndex((other) => other.name === name) < index;
-      const holder = repeated ? toolset : this.#tools.get(name)?.toolset;
+    const seen = new Set<string>();
+    for (const { name } of tools) {
+      const holder = seen.has(name) ? toolset : this.#tools.get(name)?.toolset;
+      seen.add(name);
       if (holder) throw new ConfigError(`The toolset ${holder} already has a tool named ${name}. Rename one of them.`);
-    });
+    }
 
     for (const tool of tools) this.#tools.set(tool.name, { tool, toolset });
     this.#toolsets.set(toolset, [...this.#toolsets.get(toolset) ?? [], ...tools]);
+    this.#version++;
+  }
+
+  /** Gives a toolset other tools. Every selection follows. */
+  replace(toolset: string, tools: readonly Tool[]): void {
+    for (const { name } of this.#toolsets.get(toolset) ?? []) this.#tools.delete(name);
+    this.#toolsets.set(toolset, []);
+    this.#version++;
+    this.add(toolset, tools);
+  }
+
+  addGroup(name: string, members: readonly string[]): void {
+    this.#groups.set(name, members);
   }
 
   /** What is wrong with a name in a toolset list, if anything is. */
   objectionTo(name: string): string | undefined {
+    if (this.#tools.has(name) || this.#toolsets.has(name) || this.sources.of(name)) return undefined;
+
     const known = [SAFE, ...EVERYTHING, ...this.#groups.keys(), ...this.#toolsets.keys(), ...this.#tools.keys()];
     if (known.includes(name)) return undefined;
 
@@ -60,19 +79,36 @@ export class Registry {
     if (safe && wanted.size === 0) wanted.add("all");
     for (const name of extra) wanted.add(name);
 
-    const barred = new Set(this.#toolsIn(this.#flatten(except)));
-    const tools = this.#toolsIn(wanted)
-      .filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
+    const unwanted = this.#flatten(except);
+    for (const name of unwanted) wanted.delete(name);
 
-    return { tools: new Map(tools.map((tool) => [tool.name, tool])), safe, named: wanted };
+    return this.#selection({ safe, named: wanted }, () => {
+      const barred = new Set(this.#toolsIn(unwanted));
+      return this.#toolsIn(wanted).filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
+    });
   }
 
   /** Those of a selection's tools that a list also stands for. */
   narrow(selection: Selection, names: readonly string[]): Selection {
-    const { tools, safe, named } = this.select(names);
-    const shared = Array.from(tools).filter(([name]) => selection.tools.has(name));
+    const other = this.select(names);
 
-    return { tools: new Map(shared), safe: safe || selection.safe, named };
+    return this.#selection({ safe: other.safe || selection.safe, named: other.named }, () => {
+      const own = selection.tools;
+      return [...other.tools.values()].filter(({ name }) => own.has(name));
+    });
+  }
+
+  /** Its tools are chosen again whenever the registry's have changed. */
+  #selection(rest: Omit<Selection, "tools">, choose: () => Tool[]): Selection {
+    let chosen: { version: number; tools: Selection["tools"] } | undefined;
+
+    const current = () => {
+      if (chosen?.version !== this.#version) {
+        chosen = { version: this.#version, tools: new Map(choose().map((tool) => [tool.name, tool])) };
+      }
+      return chosen.tools;
+    };
+    return Object.defineProperty(rest, "tools", { get: current, enumerable: true }) as Selection;
   }
 
   /** The toolsets and tools that a list names, directly or through its groups. */

@@ -1,3 +1,4 @@
+import type { ModelTools } from "./agent/model_tools.ts";
 import type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./batch/options.ts";
 import type { BatchSummary } from "./batch/statistics.ts";
 import type { Trajectory } from "./batch/trajectory.ts";
@@ -75,6 +76,15 @@ export interface Runtime extends AsyncDisposable {
 
   /** Listens, and serves the HTTP API. */
   serve(options?: ServeOptions): Promise<Server>;
+
+  /** Serves MCP on this process's stdin and stdout, until the input ends or the signal aborts. */
+  serveMcp(options?: { signal?: AbortSignal }): Promise<void>;
+
+  /** `execute_code` and the two tools that find others, in the forms that the AI SDK, OpenAI and Anthropic take. */
+  modelTools(): Promise<ModelTools>;
+
+  /** Starts the MCP servers that are enabled, or `all`, so that the listings below have their tools. Calls need no such step. */
+  discoverTools(options?: { all?: boolean }): Promise<void>;
 
   /** The enabled tools; or, with `all`, every tool. */
   listTools(options?: { all?: boolean }): ToolInfo[];

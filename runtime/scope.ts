@@ -6,6 +6,7 @@ import type { Tool } from "./tool.ts";
 
 /** The tools that a scope may call. */
 export interface Selection {
+  /** A new map whenever the tools have changed, as those of an MCP server can. */
   readonly tools: ReadonlyMap<string, Tool>;
   /** Whether `safe` was in the list: nothing may then write, execute or ask. */
   readonly safe: boolean;

@@ -8,7 +8,8 @@ const PLACEHOLDER =
   /^(ollama|lm-?studio|not[-_ ]?(needed|required)|(sk-)?no-key-required|placeholder|unused|anything)$/i;
 
 /** In the process's environment, only such names are taken for secrets. */
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
+export const SECRET_NAME =
+  /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
 
 interface Sources {
   /** All of `.env`. */

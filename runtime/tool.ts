@@ -59,6 +59,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   unavailable?: string;
   /** Its paths and commands are those of the terminal backend, which is reached before `intent` is asked. */
   onSite?: boolean;
+  /** Any scope may call it, though only one that names it lists it. It must tell of nothing but that scope. */
+  isAmbient?: boolean;
   /** `false` keeps the tool from scripts. */
   scriptable?: boolean;
   /** Refines `effects` for one call. */

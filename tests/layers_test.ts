@@ -10,7 +10,7 @@ const MAY_IMPORT = {
   "backends/": ["runtime/"],
   "tools/": ["backends/", "runtime/"],
   "rpc/": ["deno.json", "runtime/"],
-  "mod.ts": ["rpc/", "tools/", "backends/", "runtime/"],
+  "mod.ts": ["deno.json", "rpc/", "tools/", "backends/", "runtime/"],
   "cli/": ["mod.ts", "deno.json", "tools/", "runtime/"],
 };
 

@@ -13,6 +13,7 @@ import type { Config } from "./config_schema.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
 import { delegationTools } from "./delegation/mod.ts";
+import { discoveryTools } from "./discovery/mod.ts";
 import { fileService } from "./file/file_service.ts";
 import { fileTools } from "./file/mod.ts";
 import { memoryTools } from "./memory/mod.ts";
@@ -68,9 +69,12 @@ export function registerBuiltins(needs: Needs): void {
     delegation: delegationTools({ config: config.delegation, kernel, openModel, asker }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
+    discovery: discoveryTools(registry),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 
   for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools);
-  for (const service of [fileService(), describeService]) registry.services.set(service.name, service);
+  for (const service of [fileService(), describeService(registry.sources)]) {
+    registry.services.set(service.name, service);
+  }
 }

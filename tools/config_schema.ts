@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { enabledServers, mcpConfig } from "../backends/mcp/config.ts";
 import { modelConfig } from "../backends/model/config.ts";
 import { queueConfig } from "../backends/queue/config.ts";
 import { terminalConfig } from "../backends/terminal/config.ts";
@@ -9,7 +10,7 @@ import { pluginsConfig } from "../runtime/plugins/config.ts";
 import { policyConfig } from "../runtime/policy/config.ts";
 import { codeExecutionConfig } from "../runtime/runs/config.ts";
 import { sandboxConfig } from "../runtime/sandbox/config.ts";
-import { Secrets } from "../runtime/secrets.ts";
+import { SECRET_NAME, Secrets } from "../runtime/secrets.ts";
 import { delegationConfig } from "./delegation/config.ts";
 import { memoryConfig } from "./memory/config.ts";
 import { moaConfig } from "./moa/mod.ts";
@@ -20,6 +21,7 @@ import { rlConfig } from "./rl/config.ts";
 export const configSchema = z.strictObject({
   ...platformsConfig.shape,
   ...policyConfig.shape,
+  ...mcpConfig.shape,
   plugins: pluginsConfig,
   code_execution: codeExecutionConfig,
   journal: journalConfig,
@@ -50,6 +52,12 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const keyed = { model, delegation, "rl.trainer": rl.trainer, "rl.tokenizer": rl.tokenizer };
   for (const [section, { api_key = "" }] of Object.entries(keyed)) secrets.add(`${section}.api_key`, api_key);
   for (const key of ["password", "passphrase"] as const) secrets.add(`terminal.ssh.${key}`, ssh[key] ?? "");
+  for (const [server, { env, headers }] of enabledServers(config)) {
+    for (const [name, value] of Object.entries({ ...env, ...headers })) {
+      const isSecret = SECRET_NAME.test(name.replaceAll("-", "_")) || /^authorization$/i.test(name);
+      if (isSecret) secrets.add(`${name} of ${server}`, value.replace(/^(Bearer|Basic|Token) /i, ""));
+    }
+  }
   return secrets;
 }
 

@@ -5,7 +5,7 @@ import { nearest } from "../runtime/nearest.ts";
 import type { Notify } from "../runtime/notice.ts";
 import { Registry } from "../runtime/registry.ts";
 import type { Selection } from "../runtime/scope.ts";
-import { DEFAULT_PLATFORM, PRESETS, TOOLSET_ALIASES, TOOLSETS } from "./presets.ts";
+import { BATCH_PLATFORM, DEFAULT_PLATFORM, PRESETS, TOOLSET_ALIASES, TOOLSETS } from "./presets.ts";
 
 const names = z.array(z.string());
 const namesByPlatform = z.record(z.string(), names);
@@ -66,7 +66,20 @@ export class Platforms {
     }
 
     const own = list === PRESETS[DEFAULT_PLATFORM] ? [...list, ...plugins] : list;
-    return this.registry.select(toolsets ?? own, { extra, except: this.#disabled });
+    const isSilentOnMcp = !toolsets && platform !== BATCH_PLATFORM && !own.some((name) => this.#isAboutMcp(name));
+    if (!isSilentOnMcp) return this.registry.select(toolsets ?? own, { extra, except: this.#disabled });
+
+    // As an extra, it leaves `safe` alone meaning all that is safe.
+    return this.registry.select(own, {
+      extra: [...extra ?? [], ...this.registry.select(["mcp"]).named],
+      except: this.#disabled,
+    });
+  }
+
+  /** A platform has every MCP server, unless its list chooses among them, or says `no_mcp`. */
+  #isAboutMcp(name: string): boolean {
+    if (name === "no_mcp") return true;
+    return this.registry.select([name]).named.values().some((member) => /^mcp[-_]/.test(member));
   }
 
   #objectionsTo(list: readonly string[]): string[] {

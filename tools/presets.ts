@@ -23,6 +23,7 @@ export const TOOLSETS = [
   "discord",
   "discord_admin",
   "slack",
+  "discovery",
   "debugging",
   "rl",
   "kanban",
@@ -66,6 +67,7 @@ export const PRESETS: Readonly<Record<string, readonly string[]>> = {
 
 /** Other names for toolsets that are found in Hermes' config files. */
 export const TOOLSET_ALIASES: Readonly<Record<string, readonly ToolsetName[]>> = {
+  no_mcp: [],
   send_message: ["messaging"],
   web_tools: ["web"],
   terminal_tools: ["terminal"],

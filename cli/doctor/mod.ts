@@ -68,6 +68,13 @@ async function* examine({ config: configFile, workspace, platform, toolsets }: S
       yield* newWarnings("backend", aboutConfig);
     }
 
+    const aboutOthers = new Set(warnings);
+    await runtime.discoverTools();
+    yield* Array.from(
+      warnings.difference(aboutOthers),
+      (message) => (/cannot be used/.test(message) ? failure : warning)("mcp", message),
+    );
+
     const model = checkModel(loaded);
     yield model;
     yield* checkToolsets(runtime, loaded.config, { model, backend });

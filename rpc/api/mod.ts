@@ -8,6 +8,7 @@ import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
 import { Access, type AccessNeeds } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
+import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
@@ -44,6 +45,7 @@ export class Api implements Disposable {
     addRunRoutes(app, needs);
     addApprovalRoutes(app, needs);
     addToolRoutes(app, needs);
+    addMcpRoute(app, needs);
     this.#addOpenRoutes();
 
     app.notFound(({ req }) => errorResponse(this.#noRoute(req.method, req.path)));

@@ -36,7 +36,8 @@ export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteN
     operationId: "listTools",
     summary: "List the tools that this token can call",
     responses: { 200: json(z.object({ tools: z.array(tool) }), "Their schemas.") },
-  }, ({ var: { client } }) => {
+  }, async ({ var: { client } }) => {
+    await registry.sources.discover(client.selection);
     const tools = toolSchemas(client.selection).map((schema) => {
       const { toolset, tool: { effects } } = registry.tools.get(schema.name)!;
       return { ...schema, toolset, effects };

@@ -1,15 +1,16 @@
 import pLimit from "p-limit";
-import { type ToolSchema, toolSchemas } from "../catalog.ts";
 import { isRecord } from "../json.ts";
+import type { Registry } from "../registry.ts";
 import type { Runner } from "../runs/runner.ts";
-import type { Scope, Selection } from "../scope.ts";
+import type { Scope } from "../scope.ts";
 import type { Secrets } from "../secrets.ts";
 import { messageOf, ToolError } from "../tool_error.ts";
 import { argumentsOf } from "./call_arguments.ts";
+import type { AgentConfig } from "./config.ts";
 import { fitResult } from "./fit_result.ts";
 import type { Message, ToolCall, ToolMessage } from "./message.ts";
 import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
-import { portableSchema } from "./portable_schema.ts";
+import { Offers } from "./offer.ts";
 import { splitReasoning } from "./split_reasoning.ts";
 
 /** A model that makes nothing but invalid calls for this many turns on end is not going to recover. */
@@ -48,15 +49,21 @@ type Ending = Pick<Outcome, "exit_reason" | "error">;
 
 /** The one loop between a model and the tools, for chats, child agents and the rows of a batch. */
 export class Agent {
+  readonly offers: Offers;
   readonly #runner: Runner;
+  readonly #registry: Registry;
   readonly #secrets: Secrets;
   readonly #maxResultBytes: number;
-  readonly #offers = new WeakMap<Selection, ToolSchema[]>();
 
-  constructor(runner: Runner, secrets: Secrets, maxResultBytes: number) {
+  constructor(
+    { runner, registry, secrets }: { runner: Runner; registry: Registry; secrets: Secrets },
+    config: AgentConfig,
+  ) {
+    this.offers = new Offers(registry, config.max_tools);
     this.#runner = runner;
+    this.#registry = registry;
     this.#secrets = secrets;
-    this.#maxResultBytes = maxResultBytes;
+    this.#maxResultBytes = config.max_result_bytes;
   }
 
   /** Goes on until the model answers without a call. However it ends, that is an outcome. */
@@ -64,27 +71,28 @@ export class Agent {
     return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
   }
 
-  /** What a model is offered. */
-  toolsFor(selection: Selection): ToolSchema[] {
-    return this.#offers.getOrInsertComputed(selection, () => toolSchemas(selection).map(portableSchema));
-  }
-
   /** Makes one of a model's calls. Its failure is a result too. */
   async answer(call: ToolCall, scope: Scope, signal?: AbortSignal): Promise<ToolMessage> {
-    const message = { role: "tool" as const, tool_call_id: call.id, name: call.name };
-    const shown = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
-
-    try {
+    const shown = await this.shown(call.name, () => {
       const args = argumentsOf(call);
       if (args instanceof ToolError) throw args;
+      return this.#runner.callTool(call.name, args, scope, signal);
+    });
+    return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
+  }
 
-      const result = await this.#runner.callTool(call.name, args, scope, signal);
+  /** What a model is shown of a call, however that ends. */
+  async shown(tool: string, call: () => Promise<unknown>): Promise<Pick<ToolMessage, "content" | "failed" | "run_id">> {
+    const fitted = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
+
+    try {
+      const result = await call();
       const { error, success, run_id } = isRecord(result) ? result : {};
       const failed = (error ?? null) !== null || success === false;
-      return { ...message, content: shown(result), failed, ...typeof run_id === "string" && { run_id } };
+      return { content: fitted(result), failed, ...typeof run_id === "string" && { run_id } };
     } catch (thrown) {
-      const { message: error, code: error_code } = ToolError.from(thrown, call.name);
-      return { ...message, content: shown({ error, error_code }), failed: true };
+      const { message: error, code: error_code } = ToolError.from(thrown, tool);
+      return { content: fitted({ error, error_code }), failed: true };
     }
   }
 
@@ -101,7 +109,7 @@ export class Agent {
 
   async #takeTurns(task: Task, tally: Omit<Outcome, keyof Ending>, signal: AbortSignal): Promise<Ending> {
     const { model, scope, system, history, maxTurns } = task;
-    const tools = this.toolsFor(scope.selection);
+    await this.#registry.sources.discover(scope.selection, signal);
 
     const onEvent = (event: AgentEvent) => task.onEvent?.(event.type === "retry" ? this.#secrets.mask(event) : event);
     const add = (message: Message) => {
@@ -114,7 +122,9 @@ export class Agent {
         return { exit_reason: "max_turns", error: `The model had no answer after its ${maxTurns} turns.` };
       }
 
-      const reply = await model.reply({ system, messages: [...history, ...tally.messages], tools, signal, onEvent });
+      const messages = [...history, ...tally.messages];
+      const tools = this.offers.for(scope.selection, messages);
+      const reply = await model.reply({ system, messages, tools, signal, onEvent });
       const { message, message: { tool_calls: calls }, tokens } = reply;
       tally.api_calls++;
       tally.tokens = { input: tally.tokens.input + tokens.input, output: tally.tokens.output + tokens.output };
@@ -130,8 +140,8 @@ export class Agent {
       for (const result of results) add(result);
       signal.throwIfAborted();
 
-      const isInvalid = (call: ToolCall) =>
-        !scope.selection.tools.has(call.name) || argumentsOf(call) instanceof ToolError;
+      const isKnown = (name: string) => scope.selection.tools.has(name) || tools.some((tool) => tool.name === name);
+      const isInvalid = (call: ToolCall) => !isKnown(call.name) || argumentsOf(call) instanceof ToolError;
       invalidTurns = calls.every(isInvalid) ? invalidTurns + 1 : 0;
     }
     return {

@@ -34,7 +34,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
 
   const messages: Message[] = secrets.mask([{ role: "user", content: job.row.prompt }, ...outcome.messages]);
   const results = messages.filter((message) => message.role === "tool");
-  const tools = sources.agent.toolsFor(selection);
+  const tools = sources.agent.offers.for(selection, messages);
   const counts = Array.from(sources.registry.tools.keys(), (name) => [name, countsOf(name, results)] as const);
 
   return {

@@ -51,6 +51,7 @@ export class RowRunner {
     const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
     if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
 
+    await kernel.registry.sources.discover(kernel.registry.select(job.toolsets), signal);
     const selection = tools.ofRow(job);
     let outcome: Outcome | undefined;
     let score = UNSCORED;

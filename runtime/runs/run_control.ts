@@ -126,7 +126,9 @@ export class RunControl {
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, site, selection };
     const asker = request.suspends ? undefined : options.asker;
 
-    const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) => !selection.tools.has(tool));
+    const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) =>
+      !selection.tools.has(tool) && !this.#registry.sources.mayOffer(selection, tool)
+    );
     if (lacking) {
       throw new ConflictError(
         `The run is waiting to call ${lacking.tool}, which is not enabled here. Enable it, or cancel the run.`,

@@ -4,8 +4,9 @@ import { backends } from "./backends.ts";
 import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { listing, load } from "./http.ts";
+import { mcp } from "./mcp.ts";
 
-const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends };
+const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends, mcp };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));

@@ -3,7 +3,7 @@ import { scratchFolder, SHARED_CACHE } from "./runtime.ts";
 import { apiClient, TOKEN } from "./server.ts";
 
 const MAIN = join(import.meta.dirname, "..", "..", "cli", "main.ts");
-const TALARIA = [Deno.execPath(), "run", "-A", MAIN];
+export const TALARIA = [Deno.execPath(), "run", "-A", MAIN];
 
 /** The real command line, in a workspace and with a home of its own. `config` is the start of its config.yaml. */
 export async function testCli({ files, config = "", sandbox = "" } = {}) {

@@ -33,8 +33,9 @@ export function modelServer(script, { keepRequests = true } = {}) {
     if (given instanceof Response) return given;
 
     const reply = normalised(given, number);
-    if (reply.whole) return Response.json(completion(reply));
-    return eventStream(pathname === "/v1/messages" ? anthropicEvents(reply) : openAiEvents(reply), reply);
+    const isAnthropic = pathname === "/v1/messages";
+    if (reply.whole) return Response.json(isAnthropic ? anthropicMessage(reply) : completion(reply));
+    return eventStream(isAnthropic ? anthropicEvents(reply) : openAiEvents(reply), reply);
   });
 
   const url = `http://127.0.0.1:${server.addr.port}/v1`;
@@ -89,6 +90,12 @@ function completion({ text, reasoning, calls }) {
   const tool_calls = calls.map(({ id, name, json }) => ({ id, type: "function", function: { name, arguments: json } }));
   const message = { role: "assistant", content: text ?? null, reasoning_content: reasoning, tool_calls };
   return { choices: [{ index: 0, message, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }], usage: USAGE };
+}
+
+function anthropicMessage({ text, calls }) {
+  const uses = calls.map(({ id, name, json }) => ({ type: "tool_use", id, name, input: JSON.parse(json) }));
+  const content = [...text ? [{ type: "text", text }] : [], ...uses];
+  return { type: "message", role: "assistant", content, stop_reason: calls.length > 0 ? "tool_use" : "end_turn" };
 }
 
 function openAiEvents({ text, reasoning, calls, finish = calls.length > 0 ? "tool_calls" : "stop" }) {

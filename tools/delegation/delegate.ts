@@ -35,6 +35,8 @@ export async function delegate(
   const { config: { model: name, provider, base_url: baseUrl, api_key: apiKey, max_concurrent_children } } = needs;
 
   const model = modelFor(parent, needs.openModel, { model: name, provider, baseUrl, apiKey });
+  const wanted = tasks.map(({ toolsets }) => narrowed(parent.selection, toolsets ?? [], needs));
+  await Promise.all(wanted.map((selection) => needs.kernel.registry.sources.discover(selection, signal)));
   const children = tasks.map((task) => ({ task, principal: childOf(parent, task, model, needs) }));
 
   const { limit } = parent.resource(delegate, () => ({

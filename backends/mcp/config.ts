@@ -1,0 +1,42 @@
+import { z } from "zod";
+
+const seconds = z.number().positive().max(86_400);
+const names = z.union([z.array(z.string()), z.string().transform((name) => [name])]);
+const texts = z.record(z.string(), z.coerce.string()).default({});
+
+const server = z.strictObject({
+  command: z.string().min(1).optional().describe("The program of a server on stdio."),
+  args: z.array(z.coerce.string()).default([]),
+  env: texts.describe("Variables for it, beside the harmless ones."),
+  cwd: z.string().optional().describe("Its folder. By default, the workspace."),
+  url: z.string().optional().describe("The address of a server on HTTP."),
+  headers: texts,
+  type: z.string().optional().describe("sse for the older HTTP transport. Otherwise command or url decides."),
+  enabled: z.boolean().default(true),
+  disabled: z.boolean().default(false).describe("As desktop clients spell it."),
+  timeout: seconds.default(120).describe("Seconds for a call, counted from its latest sign of progress."),
+  connect_timeout: seconds.default(60),
+  read_only: z.union([z.boolean(), z.array(z.string())]).default(false)
+    .describe("Whether its tools change nothing; or the names of those that do not."),
+  trust_annotations: z.boolean().default(false).describe("Take its own word for which tools are read-only."),
+  tools: z.strictObject({
+    include: names.optional().describe("Only these, by the server's own names."),
+    exclude: names.default([]),
+    resources: z.boolean().default(true).describe("Offer list_resources and read_resource, if it has resources."),
+    prompts: z.boolean().default(true).describe("Offer list_prompts and get_prompt, if it has prompts."),
+  }).prefault({}),
+});
+
+const servers = z.record(z.string().min(1), server).default({});
+
+/** The top-level keys that name MCP servers. */
+export const mcpConfig = z.object({
+  mcp_servers: servers,
+  mcpServers: servers.describe("The same, as desktop clients spell it."),
+});
+
+export type McpServerConfig = z.output<typeof server>;
+
+export function enabledServers({ mcp_servers, mcpServers }: z.output<typeof mcpConfig>): [string, McpServerConfig][] {
+  return Object.entries({ ...mcpServers, ...mcp_servers }).filter(([, { enabled, disabled }]) => enabled && !disabled);
+}

@@ -1,0 +1,107 @@
+import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
+import { messageOf } from "../../runtime/tool_error.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
+import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
+
+/** A server that pages for ever would otherwise fill the host. */
+const MAX_PAGES = 1000;
+
+export interface ConnectionNeeds extends TransportNeeds {
+  version: string;
+  /** Told the server's tools whenever they have changed. */
+  onTools(tools: McpTool[], client: Client): void;
+}
+
+/** One life of a server: from its start, or our first request, until either side goes. */
+export class McpConnection implements AsyncDisposable {
+  readonly client: Client;
+  isOpen = true;
+
+  readonly #needs: ConnectionNeeds;
+  readonly #opened: OpenTransport;
+  #listings = 0;
+
+  private constructor(needs: ConnectionNeeds, mode: "legacy" | "auto") {
+    this.#needs = needs;
+    this.#opened = openTransport(needs);
+
+    // A list that cannot be had just now leaves the old one standing.
+    const onChanged = () => void this.#listTools().catch(() => {});
+    this.client = new Client({ name: "talaria", version: needs.version }, {
+      versionNegotiation: { mode },
+      listMaxPages: MAX_PAGES,
+      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
+    });
+    this.client.onclose = () => this.isOpen = false;
+  }
+
+  /**
+   * Resolves once `onTools` has been told. The older handshake comes first: most servers speak it, and asking a server
+   * on stdio for the newer one can end it.
+   */
+  static async open(needs: ConnectionNeeds, signal: AbortSignal): Promise<McpConnection> {
+    try {
+      return await new McpConnection(needs, "legacy").#start(signal);
+    } catch (error) {
+      const wantsNewer = error instanceof Error &&
+        (error.cause instanceof ProtocolError || /protocol.version/i.test(error.message));
+      if (!wantsNewer) throw error;
+      return await new McpConnection(needs, "auto").#start(signal);
+    }
+  }
+
+  lastWords(): string {
+    const said = this.#opened.lastWords();
+    return said && ` Its last words were:\n${said}`;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const { transport } = this.#opened;
+    this.isOpen = false;
+
+    if ("terminateSession" in transport && typeof transport.terminateSession === "function") {
+      await untilAborted(transport.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
+    }
+    await this.client.close().catch(() => {});
+  }
+
+  async #start(cancelled: AbortSignal): Promise<this> {
+    const { connect_timeout: seconds } = this.#needs.config;
+    const stop = new AbortController();
+    const timer = setTimeout(
+      () => stop.abort(new Error(`It did not answer within its connect_timeout of ${seconds} s`)),
+      seconds * 1000,
+    );
+    const signal = AbortSignal.any([cancelled, stop.signal]);
+
+    try {
+      // Our own timer comes first, with a message that names the setting.
+      const connecting = this.client.connect(this.#opened.transport, { timeout: 2 * seconds * 1000 });
+      await untilAborted(connecting.then(() => this.#listTools()), signal);
+      return this;
+    } catch (cause) {
+      this.#opened.kill();
+      await this.#opened.transport.close().catch(() => {});
+      throw new Error(`${reasonOf(cause).replace(/\.$/, "")}.${this.lastWords()}`, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Of listings that overlap, the one that began last counts. */
+  async #listTools(): Promise<void> {
+    const listing = ++this.#listings;
+    const { client } = this;
+    const options = { cacheMode: "refresh", timeout: this.#needs.config.connect_timeout * 1000 } as const;
+
+    const { tools } = client.getServerCapabilities()?.tools
+      ? await client.listTools(undefined, options)
+      : { tools: [] };
+    if (this.isOpen && (listing === this.#listings || listing === 1)) this.#needs.onTools(tools, client);
+  }
+}
+
+/** "Connection refused" says more than the "fetch failed" around it. */
+export function reasonOf(error: unknown): string {
+  return error instanceof TypeError && error.cause instanceof Error ? reasonOf(error.cause) : messageOf(error);
+}

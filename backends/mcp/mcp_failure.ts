@@ -1,0 +1,43 @@
+/** What to make of a request to an MCP server that failed. */
+
+import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { type McpConnection, reasonOf } from "./mcp_connection.ts";
+
+const INVALID_PARAMS = -32602;
+const RESOURCE_NOT_FOUND = -32002;
+
+/** Whether the server surely did nothing with the request, so that it can be made again on a new connection. */
+export function wasNeverTaken(error: unknown): boolean {
+  if (error instanceof SdkHttpError) {
+    return error.status === 404 || (error.status === 400 && /session/i.test(error.message));
+  }
+  if (error instanceof SdkError) return error.code === SdkErrorCode.NotConnected;
+  return error instanceof TypeError && /connection refused/i.test(reasonOf(error));
+}
+
+export function mcpFailure(
+  error: unknown,
+  { name, timeout, writes }: { name: string; timeout: number; writes: boolean },
+  connection: McpConnection,
+): ToolError {
+  const options = { cause: error };
+
+  if (error instanceof ProtocolError) {
+    if (error.code === RESOURCE_NOT_FOUND) return new ToolError("not_found", error.message, options);
+    return new ToolError(error.code === INVALID_PARAMS ? "invalid_arguments" : "failed", error.message, options);
+  }
+  if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+    const message =
+      `The MCP server ${name} was silent for ${timeout} s, and the call was cancelled. Raise its timeout.`;
+    return new ToolError("timeout", message, options);
+  }
+
+  const isLost = error instanceof TypeError ||
+    (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+  if (!isLost) return new ToolError("failed", `The MCP server ${name} failed: ${reasonOf(error)}`, options);
+
+  const outcome = writes ? "It may or may not have had its effect. " : "";
+  const message = `The MCP server ${name} went away during this call. ${outcome}The next call connects anew.`;
+  return new ToolError(writes ? "outcome_unknown" : "failed", message + connection.lastWords(), options);
+}

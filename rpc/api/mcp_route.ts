@@ -1,0 +1,30 @@
+import { HttpError } from "../error_response.ts";
+import type { McpEndpoint } from "../mcp/http_endpoint.ts";
+import type { Client } from "./access.ts";
+import { readJson } from "./read_body.ts";
+import type { App, RouteNeeds } from "./route.ts";
+
+/** Only browsers send an origin. Comparing it with the host would let in a page whose name was pointed here. */
+const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
+
+export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds): void {
+  const endpoints = new Map<Client, McpEndpoint>();
+
+  // The last results need a turn of the event loop to reach their streams.
+  closing.addEventListener(
+    "abort",
+    () => endpoints.forEach((endpoint) => setTimeout(() => endpoint[Symbol.asyncDispose]())),
+  );
+
+  app.on(["POST", "GET", "DELETE"], "/mcp", async ({ req, var: { client } }) => {
+    const origin = req.header("origin");
+    if (origin !== undefined && !LOOPBACK.includes(URL.parse(origin)?.hostname ?? "")) {
+      throw new HttpError(403, "denied", "A web page from another machine may not use /mcp. Connect from a program.");
+    }
+    if (closing.aborted) throw new HttpError(503, "unavailable", "The server is stopping. Try again once it is back.");
+
+    const { McpEndpoint } = await import("../mcp/http_endpoint.ts");
+    const body = req.method === "POST" ? await readJson(req.raw, { envelope: 4 }) : undefined;
+    return await endpoints.getOrInsertComputed(client, () => new McpEndpoint(kernel, client)).fetch(req.raw, body);
+  });
+}

@@ -1,0 +1,26 @@
+import process from "node:process";
+import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import type { Kernel } from "../../runtime/kernel.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
+import type { Principal } from "../../runtime/scope.ts";
+import { McpService } from "./mcp_service.ts";
+
+/** Serves one client on this process's stdin and stdout, until the input ends or `signal` aborts. */
+export async function serveMcpOnStdio(kernel: Kernel, principal: Principal, signal?: AbortSignal): Promise<void> {
+  using service = new McpService(kernel, principal);
+  const over = Promise.withResolvers<void>();
+  const end = () => over.resolve();
+
+  // The servers behind this one can start while the client says hello.
+  kernel.registry.sources.discover(principal.selection);
+
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_FRAME_BYTES });
+  const serving = serveStdio(service.newServer, { transport });
+  process.stdin.once("end", end).once("close", end);
+  signal?.addEventListener("abort", end);
+  if (signal?.aborted) end();
+
+  await over.promise;
+  signal?.removeEventListener("abort", end);
+  await serving.close();
+}

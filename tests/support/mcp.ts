@@ -1,0 +1,46 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Client } from "@modelcontextprotocol/client";
+
+const ROOT = join(import.meta.dirname, "..", "..");
+const DENO_RUN = ["run", "-A", "--quiet", "--config", join(ROOT, "deno.json")];
+
+/** The entry of `mcp_servers` for one of the official servers: everything, filesystem or memory. */
+export function referenceServer(name, args = [], more = {}) {
+  const main = fileURLToPath(import.meta.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`));
+  return { command: Deno.execPath(), args: [...DENO_RUN, main, ...args], ...more };
+}
+
+/** The same for `mcp_fixture.ts`, with these extra tool names. */
+export function fixtureServer(more = {}, ...names) {
+  return {
+    command: Deno.execPath(),
+    args: [...DENO_RUN, join(import.meta.dirname, "mcp_fixture.ts"), ...names],
+    ...more,
+  };
+}
+
+/** It never says a word. */
+export const SILENT_SERVER = { command: "sleep", args: ["600"] };
+
+/**
+ * The official client, in one era of the protocol. With `answer`, it has elicitation: `asked` keeps each form, and
+ * `answer(form)` gives the reply.
+ */
+export async function mcpClient(transport, { era, answer } = {}) {
+  const asked = [];
+  const client = new Client({ name: "tests", version: "1" }, {
+    capabilities: answer ? { elicitation: { form: {} } } : {},
+    versionNegotiation: { mode: era === "modern" ? { pin: "2026-07-28" } : "legacy" },
+  });
+  if (answer) client.setRequestHandler("elicitation/create", ({ params }) => asked.push(params) && answer(params));
+  await client.connect(transport);
+
+  return {
+    client,
+    asked,
+    js: (code, options) =>
+      client.callTool({ name: "execute_code", arguments: { code, language: "javascript" } }, options),
+    [Symbol.asyncDispose]: () => client.close(),
+  };
+}

@@ -1,0 +1,208 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import { testCli } from "../../support/cli.ts";
+import { fixtureServer, SILENT_SERVER } from "../../support/mcp.ts";
+import { fixture } from "../../support/mcp_fixture.ts";
+import { eventually, isRunning } from "../../support/processes.ts";
+import { testRuntime } from "../../support/runtime.ts";
+import { testServer } from "../../support/server.ts";
+import { simpleTool } from "../../support/tools.ts";
+
+const withServers = (mcp_servers, { config, ...options } = {}) =>
+  testRuntime({ ...options, config: { ...config, mcp_servers } });
+const said = async (t, ...call) => (await t.call(...call)).result;
+
+async function mcpTools({ runtime }) {
+  await runtime.discoverTools();
+  return runtime.listTools().filter(({ toolset }) => toolset.startsWith("mcp-"));
+}
+const mcpNames = async (t) => (await mcpTools(t)).map(({ name }) => name);
+
+Deno.test("every page of a list is taken, filtered by the server's own names, and followed as it changes", async () => {
+  const tools = { include: ["pid", "swap", "fail", "last-one", "new", "pdi"], exclude: "fail" };
+  await using t = await withServers({ "my-fix": fixtureServer({ tools }, "last-one") });
+
+  assert.deepEqual(await mcpNames(t), ["mcp_my_fix_pid", "mcp_my_fix_swap", "mcp_my_fix_last_one"]);
+  assert.equal((await mcpTools(t))[0].toolset, "mcp-my-fix");
+  assert.match(t.notices.at(-1).message, /names pdi, which that server does not have. The nearest are: pid/);
+
+  await t.call("mcp_my_fix_swap", { add: "new", remove: "last-one" });
+  assert.equal(await eventually(() => said(t, "mcp_my_fix_new").catch(() => false), "the new tool is there"), "new");
+  await assert.rejects(t.call("mcp_my_fix_last_one"), { code: "unknown_tool" });
+});
+
+Deno.test("names that clash are all kept, under legal names that reach the right tool", async () => {
+  const long = "x".repeat(70);
+  const own = { a: ["t-1", "t_1", "t.1", "b_c", "mine", `${long}1`, `${long}2`], a_b: ["c"], "a-b": ["d"] };
+  const servers = Object.entries(own).map((
+    [server, names],
+  ) => [server, fixtureServer({ tools: { include: names } }, ...names)]);
+  await using t = await withServers(Object.fromEntries(servers), {
+    tools: [simpleTool("mcp_a_mine", () => ({ result: "ours" }))],
+  });
+
+  const names = await mcpNames(t);
+
+  assert.deepEqual((await Promise.all(names.map((name) => said(t, name)))).sort(), Object.values(own).flat().sort());
+  assert.deepEqual(names.filter((name) => !/^\w{1,64}$/.test(name)), []);
+  assert.deepEqual(await Promise.all(["mcp_a_t_1", "mcp_a_b_c", "mcp_a_mine"].map((name) => said(t, name))), [
+    "t_1",
+    "c",
+    "ours",
+  ]);
+});
+
+Deno.test("tools count as writing, unless the operator marks them or trusts the server", async () => {
+  const only = { tools: { include: ["pid", "fail"] } };
+  await using t = await withServers({
+    plain: fixtureServer(only),
+    marked: fixtureServer({ ...only, read_only: ["fail"] }),
+    trusted: fixtureServer({ ...only, trust_annotations: true }),
+  }, { toolsets: ["safe"] });
+
+  assert.deepEqual((await mcpNames(t)).sort(), ["mcp_marked_fail", "mcp_trusted_pid"]);
+  await assert.rejects(t.call("mcp_plain_pid"), { code: "not_enabled", message: /safe rules out/ });
+});
+
+Deno.test("a platform has every server unless its list chooses, and one that is not enabled is never started", async () => {
+  const servers = { a: fixtureServer({ tools: { include: "pid" } }), b: { command: "touch", args: ["started"] } };
+  const choices = [
+    { toolsets: ["a"] },
+    { toolsets: ["mcp_a_pid"] },
+    { config: { toolsets: ["file", "mcp-a"] } },
+    { config: { agent: { disabled_toolsets: ["mcp-b"] } } },
+  ];
+  const none = [{ toolsets: ["file"] }, { config: { platform_toolsets: { cli: ["file", "no_mcp"] } } }];
+
+  await Promise.all([...choices, ...none].map(async (options) => {
+    await using t = await withServers(servers, options);
+
+    assert.deepEqual(await mcpNames(t), none.includes(options) ? [] : ["mcp_a_pid"]);
+    await assert.rejects(t.call("mcp_b_x"), { code: "not_enabled" });
+    assert.deepEqual([[...Deno.readDirSync(t.workspace)], t.notices], [[], []]);
+  }));
+});
+
+Deno.test("a dead or silent server delays no other, and a call to it says what is wrong", async () => {
+  await using t = await withServers({
+    good: fixtureServer(),
+    silent: { ...SILENT_SERVER, connect_timeout: 600 },
+    late: { ...SILENT_SERVER, connect_timeout: 0.2 },
+    missing: { command: "no-such-program" },
+    crashing: { command: "sh", args: ["-c", "echo 'No token given' >&2"] },
+    blank: {},
+  });
+
+  const waiting = t.call("mcp_silent_x").catch((error) => error);
+  assert.match((await t.js("(await tools.mcp_good_pid()).result")).result, /^\d+$/);
+
+  const causes = {
+    late: /connect_timeout of 0.2 s/,
+    missing: /ENOENT/,
+    crashing: /No token given/,
+    blank: /neither a command nor a url/,
+  };
+  for (const [name, message] of Object.entries(causes)) {
+    await assert.rejects(t.call(`mcp_${name}_x`), { code: "unavailable", message });
+  }
+
+  await t.runtime.close();
+  assert.match((await waiting).message, /cancelled/);
+});
+
+Deno.test("a timeout and a cancellation both reach the server", async () => {
+  await using t = await withServers({ quick: fixtureServer({ timeout: 1 }), patient: fixtureServer() });
+
+  await assert.rejects(t.call("mcp_quick_hang"), { code: "timeout", message: /silent for 1 s/ });
+  await eventually(async () => await said(t, "mcp_quick_hung") === "1 1", "the server has heard of the timeout");
+
+  const cancel = new AbortController();
+  const run = t.js("await tools.mcp_patient_hang()", { signal: cancel.signal });
+  await eventually(async () => await said(t, "mcp_patient_hung") === "1 0", "the call has begun");
+  cancel.abort();
+
+  assert.equal((await run).status, "interrupted");
+  await eventually(async () => await said(t, "mcp_patient_hung") === "1 1", "the server has heard of the cancellation");
+});
+
+Deno.test("a call during which the server dies is not made again, and the next one starts it anew", async () => {
+  await using t = await withServers({ fix: fixtureServer() });
+  const before = await said(t, "mcp_fix_pid");
+
+  await assert.rejects(t.call("mcp_fix_die"), { code: "outcome_unknown", message: /Out of luck/ });
+  const after = await said(t, "mcp_fix_pid");
+  await t.runtime.close();
+
+  assert.notEqual(after, before);
+  assert.equal(await isRunning(Number(after)), false);
+});
+
+Deno.test("a server gets only the secrets that it is given, and those are masked", async () => {
+  await using t = await withServers({
+    fix: fixtureServer({ env: { API_TOKEN: "${GIVEN}", OTHER_KEY: "written-here" } }),
+  }, {
+    homeFiles: { ".env": "GIVEN=given-secret\nHELD=held-secret\n" },
+  });
+
+  const values = await Promise.all(
+    ["API_TOKEN", "GIVEN", "HELD", "OTHER_KEY"].map((name) => said(t, "mcp_fix_variable", { name })),
+  );
+  assert.deepEqual(values, ["given-secret", "unset", "unset", "written-here"]);
+  assert.equal(t.runtime.mask("written-here"), "[secret OTHER_KEY of fix]");
+});
+
+Deno.test("servers that speak only the newer protocol work, and one on HTTP gets its headers and whole integers", async () => {
+  const seen = [];
+  const handler = createMcpHandler(() => fixture(["x"]), { legacy: "reject" });
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    seen.push([request.headers.get("authorization"), await request.clone().text()]);
+    return handler.fetch(request);
+  });
+  await using t = await withServers({
+    web: { url: `http://127.0.0.1:${server.addr.port}`, headers: { Authorization: "Bearer of-the-test" } },
+    local: fixtureServer({ env: { ONLY_MODERN: "1" } }, "y"),
+  });
+
+  assert.deepEqual([await said(t, "mcp_web_x", { n: 10n ** 30n + 1n }), await said(t, "mcp_local_y")], ["x", "y"]);
+  assert.deepEqual([...new Set(seen.map(([authorization]) => authorization))], ["Bearer of-the-test"]);
+  assert.ok(seen.some(([, body]) => body.includes(`{"n":${10n ** 30n + 1n}}`)));
+  await t.runtime.close();
+  await handler.close();
+});
+
+Deno.test("a run that waits to call a server's tool goes on after a restart", async () => {
+  const config = { mcp_servers: { fix: fixtureServer({}, "x") }, approval: { require_confirmation: ["^mcp_"] } };
+  await using first = await testServer({ config });
+  const { run_id } = await first.js("(await tools.mcp_fix_x()).result");
+  await first.runtime.close();
+
+  await using second = await testRuntime({ config, home: first.home, approve: () => "once" });
+  assert.equal((await second.runtime.runs.resume(run_id)).result, "x");
+});
+
+Deno.test("a desktop client's file serves as the config, even when it lists Talaria itself; no server outlives the host", async () => {
+  await using t = await testCli();
+  const file = join(t.workspace, "desktop.json");
+  const stubborn = { command: "sh", args: ["-c", "read -r hello; echo $$ > pid; exec sleep 600"] };
+  const mcpServers = {
+    fix: fixtureServer({ tools: { include: ["pid"] } }),
+    off: { ...SILENT_SERVER, disabled: true },
+    talaria: { command: "talaria", args: ["mcp", "--config", file] },
+  };
+  await Deno.writeTextFile(file, `\uFEFF${JSON.stringify({ mcpServers }, null, "\t")}`);
+
+  const { stdout, stderr } = await t.run(["tools", "list", "--json", "--config", file]);
+  assert.deepEqual([JSON.parse(stdout).map(({ name }) => name).filter((name) => name.startsWith("mcp_")), stderr], [[
+    "mcp_fix_pid",
+  ], ""]);
+
+  await Deno.writeTextFile(file, JSON.stringify({ mcpServers: { stubborn } }));
+  const call = t.start(["call", "mcp_stubborn_x", "--config", file]);
+  const pid = await eventually(
+    () => Deno.readTextFile(join(t.workspace, "pid")).then(Number, () => 0),
+    "it has started",
+  );
+  call.kill("SIGKILL");
+  await eventually(async () => !await isRunning(pid), "it has ended");
+});

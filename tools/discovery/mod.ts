@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { toolSchema, usableTools } from "../../runtime/catalog.ts";
+import { nearest } from "../../runtime/nearest.ts";
+import type { Registry } from "../../runtime/registry.ts";
+import { signatureOf } from "../../runtime/stubs/signature.ts";
+import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { ToolIndex } from "./tool_index.ts";
+
+const SUMMARY_CHARS = 200;
+const anyObject = z.record(z.string(), z.unknown());
+
+/** The `discovery` toolset. It tells of the caller's own tools and of no other, so any scope may call it. */
+export function discoveryTools(registry: Registry): Tool[] {
+  const indexes = new WeakMap<object, ToolIndex>();
+
+  async function toolsOf({ scope: { selection }, signal }: ToolContext): Promise<Tool[]> {
+    await registry.sources.discover(selection, signal);
+    return usableTools(selection).filter((tool) => tool.scriptable !== false);
+  }
+
+  const search = defineTool({
+    name: "search_tools",
+    description: "Find tools by what they do. Gives the best matches, each with its signature. " +
+      "With no query, it lists tools in order.",
+    effects: [],
+    isAmbient: true,
+    input: z.strictObject({
+      query: z.string().max(2000).default("").describe("A few plain words."),
+      toolset: z.string().optional().describe("Look only in this toolset."),
+      limit: z.int().min(1).max(100).default(10),
+      offset: z.int().min(0).default(0),
+    }),
+    output: z.object({
+      tools: z.array(
+        z.object({ name: z.string(), toolset: z.string(), description: z.string(), signature: z.string() }),
+      ),
+      total: z.int().describe("How many match in all."),
+    }),
+
+    async run({ query, toolset, limit, offset }, context) {
+      const objection = toolset && registry.objectionTo(toolset);
+      if (objection) throw new ToolError("invalid_arguments", `toolset: ${objection}`);
+
+      const { ToolIndex } = await import("./tool_index.ts");
+      const tools = await toolsOf(context);
+      const index = indexes.getOrInsertComputed(context.scope.selection.tools, () => new ToolIndex(tools));
+
+      const within = toolset ? registry.select([toolset]).tools : undefined;
+      const found = (query.trim() ? index.search(query) : tools).filter(({ name }) => within?.has(name) ?? true);
+      const page = found.slice(offset, offset + limit).map((tool) => ({
+        name: tool.name,
+        toolset: registry.tools.get(tool.name)?.toolset ?? "",
+        description: summaryOf(tool.description),
+        signature: signatureOf(toolSchema(tool)),
+      }));
+      return { tools: page, total: found.length };
+    },
+  });
+
+  const describe = defineTool({
+    name: "describe_tools",
+    description: "Get the whole description and the JSON Schemas of tools, by name.",
+    effects: [],
+    isAmbient: true,
+    aliases: { tools: "names", name: "names" },
+    input: z.strictObject({
+      names: z.preprocess((names) => typeof names === "string" ? [names] : names, z.array(z.string()).min(1).max(50)),
+    }),
+    output: z.object({
+      tools: z.array(
+        z.object({
+          name: z.string(),
+          description: z.string(),
+          input_schema: anyObject,
+          output_schema: anyObject.optional(),
+        }),
+      ),
+    }),
+
+    async run({ names }, context) {
+      const tools = new Map((await toolsOf(context)).map((tool) => [tool.name, tool]));
+
+      const unknown = names.find((name) => !tools.has(name));
+      if (unknown === undefined) return { tools: names.map((name) => toolSchema(tools.get(name)!)) };
+
+      const hint = `The nearest names are: ${nearest(unknown, tools.keys()).join(", ") || "none"}.`;
+      throw new ToolError(
+        "not_found",
+        `No tool that is enabled is named ${JSON.stringify(unknown.slice(0, 100))}. ${hint}`,
+      );
+    },
+  });
+
+  return [search, describe];
+}
+
+function summaryOf(description: string): string {
+  const text = description.replace(/\s+/g, " ").trim();
+  return text.length > SUMMARY_CHARS ? `${text.slice(0, SUMMARY_CHARS).toWellFormed()}…` : text;
+}

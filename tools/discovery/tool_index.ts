@@ -1,0 +1,29 @@
+import MiniSearch from "minisearch";
+import type { Tool } from "../../runtime/tool.ts";
+
+const MIN_FUZZY_CHARS = 5;
+
+/** Scripts that have no spaces between words are taken two characters at a time. */
+const WORD =
+  /(?=([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,2})).|\p{Lu}?[\p{Ll}\p{M}]+|\p{Lu}+(?!\p{Ll})|\p{N}+|\p{L}+/gu;
+
+/** Ranks tools by BM25 over their names and descriptions. No character of a query is special. */
+export class ToolIndex {
+  readonly #tools: readonly Tool[];
+  readonly #index = new MiniSearch({
+    fields: ["name", "description"],
+    tokenize: (text) => Array.from(text.matchAll(WORD), ([word, pair]) => pair ?? word),
+    searchOptions: { boost: { name: 3 }, prefix: true, fuzzy: (word) => word.length >= MIN_FUZZY_CHARS && 1 },
+  });
+
+  constructor(tools: readonly Tool[]) {
+    this.#tools = tools;
+    this.#index.addAll(tools.map(({ name, description }, id) => ({ id, name, description })));
+  }
+
+  /** Best first, and a tool whose very name was asked for before all others. */
+  search(query: string): Tool[] {
+    const isNamed = ({ name }: Tool) => Number(name === query.trim());
+    return this.#index.search(query).map(({ id }) => this.#tools[id]!).sort((a, b) => isNamed(b) - isNamed(a));
+  }
+}

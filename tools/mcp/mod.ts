@@ -1,0 +1,91 @@
+import { resolve } from "node:path";
+import type { McpServerConfig } from "../../backends/mcp/config.ts";
+import type { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { Lazy } from "../../runtime/lazy.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { messageOf } from "../../runtime/tool_error.ts";
+import type { ToolSource } from "../../runtime/tool_sources.ts";
+import { prefixOf } from "./names.ts";
+import type { ToolsetNeeds } from "./open_toolset.ts";
+
+/** How long after a server was started a listing of tools still waits for it. A call waits for its `connect_timeout`. */
+const LISTING_PATIENCE_MS = 10_000;
+
+/** Tells a Talaria that is started as an MCP server which config files its ancestors have. */
+const ANCESTORS = "TALARIA_MCP_ANCESTORS";
+
+interface Needs extends Omit<ToolsetNeeds, "config" | "marks"> {
+  servers: readonly [string, McpServerConfig][];
+  configFile: string;
+  secrets: Secrets;
+}
+
+/** Adds a toolset for each MCP server, and the name `mcp` for them all. Disposing of the result ends the servers. */
+export function registerMcpServers({ servers, configFile, ...needs }: Needs): AsyncDisposable {
+  const { registry, env } = needs;
+
+  // A desktop client's file may serve as our config, and then lists Talaria too, which would start itself without end.
+  const ancestors = env[ANCESTORS]?.split("\n") ?? [];
+  const isOurself = ({ args }: McpServerConfig) =>
+    args.includes("mcp") && args.some((arg) => resolve(arg.replace(/^--config=/, "")) === configFile);
+  const others = ancestors.includes(configFile) ? [] : servers.filter(([, config]) => !isOurself(config));
+  const marks = { [ANCESTORS]: [...ancestors, configFile].join("\n") };
+
+  const names = others.map(([name]) => name);
+  const sources = others.map(([name, config]) =>
+    new McpSource(name, prefixOf(name, names), { ...needs, config, marks })
+  );
+
+  for (const source of sources) {
+    registry.add(source.toolset, []);
+    registry.sources.add(source);
+  }
+  registry.addGroup("mcp", sources.map(({ toolset }) => toolset));
+  for (const { name, toolset } of sources) {
+    if (registry.objectionTo(name)) registry.addGroup(name, [toolset]);
+  }
+
+  return { [Symbol.asyncDispose]: async () => void await Promise.all(sources.map((source) => source.close())) };
+}
+
+class McpSource implements ToolSource {
+  readonly name: string;
+  readonly toolset: string;
+  readonly prefix: string;
+  readonly #warn: (message: string) => void;
+  readonly #server: Lazy<McpServer>;
+  #firstTry?: Promise<void>;
+  #isClosed = false;
+
+  constructor(name: string, prefix: string, needs: ToolsetNeeds & Pick<Needs, "secrets">) {
+    this.name = name;
+    this.toolset = `mcp-${name}`;
+    this.prefix = prefix;
+    this.#warn = (message) =>
+      this.#isClosed || needs.notify({ level: "warning", message: needs.secrets.mask(message) });
+    this.#server = new Lazy(async () => (await import("./open_toolset.ts")).openToolset(name, this, needs));
+  }
+
+  async load(): Promise<void> {
+    await (await this.#server.get()).connect();
+  }
+
+  /** Only the first try is waited for. A server that failed it joins a later listing once it has answered. */
+  settle(): Promise<void> {
+    if (this.#firstTry) this.load().catch(() => {});
+
+    return this.#firstTry ??= new Promise((resolve) => {
+      const timer = setTimeout(() => {
+        this.#warn(`The MCP server ${this.name} has not answered yet. Its tools are left out until it does.`);
+        resolve();
+      }, LISTING_PATIENCE_MS);
+
+      this.load().catch((error) => this.#warn(messageOf(error))).finally(() => resolve(clearTimeout(timer)));
+    });
+  }
+
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.#server[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,58 @@
+import type { Client, Tool as McpTool } from "@modelcontextprotocol/client";
+import type { ConnectionNeeds } from "../../backends/mcp/mcp_connection.ts";
+import { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { nearest } from "../../runtime/nearest.ts";
+import type { Notify } from "../../runtime/notice.ts";
+import type { Registry } from "../../runtime/registry.ts";
+import type { ToolSource } from "../../runtime/tool_sources.ts";
+import { libraryTools } from "./library_tools.ts";
+import { namer } from "./names.ts";
+import { isWanted, proxyOf } from "./server_tools.ts";
+
+export interface ToolsetNeeds extends Omit<ConnectionNeeds, "onTools"> {
+  registry: Registry;
+  notify: Notify;
+}
+
+/** A server whose tools are kept in the registry as they come and go. It is not connected to yet. */
+export function openToolset(name: string, source: ToolSource, needs: ToolsetNeeds): McpServer {
+  const { registry, config, notify } = needs;
+  const { toolset, prefix } = source;
+  const server = new McpServer(name, { ...needs, onTools });
+  let hasListed = false;
+
+  function onTools(listed: McpTool[], client: Client): void {
+    const own = new Map(listed.map((tool) => [tool.name, tool]));
+    const isFree = (name: string) =>
+      registry.sources.of(name) === source && (registry.tools.get(name)?.toolset ?? toolset) === toolset;
+    const nameOf = namer(prefix, [...own.keys()], isFree);
+    const proxies = [...own.values()].filter((tool) => isWanted(tool, config))
+      .map((tool) => proxyOf(tool, nameOf(tool.name), server, config));
+
+    const taken = new Set(proxies.map(({ name }) => name));
+    const nameOfOurs = namer(prefix, [], (name) => isFree(name) && !taken.has(name));
+    const ours = libraryTools(name, server, client, config).map((tool) => ({ ...tool, name: nameOfOurs(tool.name) }));
+
+    registry.replace(toolset, [...proxies, ...ours]);
+    if (!hasListed) warnOfTypos([...own.keys()]);
+    hasListed = true;
+  }
+
+  /** A misspelt name in `exclude` would leave a tool in. */
+  function warnOfTypos(own: readonly string[]): void {
+    const { tools: { include = [], exclude }, read_only } = config;
+
+    for (
+      const tool of [...include, ...exclude, ...Array.isArray(read_only) ? read_only : []].filter((tool) =>
+        !own.includes(tool)
+      )
+    ) {
+      const message = `mcp_servers.${name} names ${tool}, which that server does not have. The nearest are: ${
+        nearest(tool, own).join(", ")
+      }.`;
+      notify({ level: "warning", message });
+    }
+  }
+
+  return server;
+}

@@ -1,0 +1,78 @@
+import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import type { McpServerConfig } from "../../backends/mcp/config.ts";
+import type { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { stringifyJson } from "../../runtime/json.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+
+/** How the official SDKs word a refusal of arguments that they give as a result. */
+const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
+
+const output = z.object({
+  result: z.string().describe("Its text."),
+  structuredContent: z.unknown().optional(),
+  attachments: z.array(z.looseObject({ type: z.string() })).optional()
+    .describe("Images, audio and resources, as MCP gives them: `data` is base64."),
+});
+
+export function isWanted({ name }: McpTool, { tools: { include, exclude } }: McpServerConfig): boolean {
+  return (include?.includes(name) ?? true) && !exclude.includes(name);
+}
+
+/** One of a server's tools, under our name for it. The server validates the arguments. */
+export function proxyOf(tool: McpTool, name: string, server: McpServer, config: McpServerConfig): Tool {
+  const writes = !isReadOnly(tool, config);
+  const { $schema: _dialect, ...inputSchema } = tool.inputSchema;
+
+  return defineTool({
+    name,
+    description: tool.description ?? tool.title ?? tool.name,
+    effects: writes ? ["read", "network", "write"] : ["read", "network"],
+    input: z.unknown().meta(inputSchema),
+    output: tool.outputSchema
+      ? output.extend({ structuredContent: z.unknown().meta(embeddable(tool.outputSchema)) })
+      : output,
+
+    async run(args, { signal }) {
+      const call = { name: tool.name, arguments: withExactIntegers(args) };
+      return resultOf(await server.request((client, options) => client.callTool(call, options), { signal, writes }));
+    },
+  });
+}
+
+function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotations }: McpServerConfig): boolean {
+  if (Array.isArray(read_only) ? read_only.includes(name) : read_only) return true;
+  return trust_annotations && annotations?.readOnlyHint === true;
+}
+
+/** References start from a schema's root, so they lead nowhere once it is part of another. */
+function embeddable({ $schema: _dialect, ...schema }: Record<string, unknown>): Record<string, unknown> {
+  return JSON.stringify(schema).includes('"$ref"') ? {} : schema;
+}
+
+/** The SDK writes plain JSON, which has no `bigint`. */
+function withExactIntegers(args: unknown): Record<string, unknown> {
+  return JSON.parse(
+    stringifyJson(args),
+    (_key, value, { source = "" }: { source?: string } = {}) =>
+      typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
+  );
+}
+
+function resultOf({ content = [], structuredContent, isError }: CallToolResult): z.input<typeof output> {
+  const result = content.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+  const attachments = content.filter((block) => block.type !== "text");
+
+  if (isError) {
+    throw new ToolError(
+      BAD_ARGUMENTS.test(result) ? "invalid_arguments" : "failed",
+      result || "The tool failed, and said nothing.",
+    );
+  }
+  return {
+    result,
+    ...structuredContent !== undefined && { structuredContent },
+    ...attachments.length > 0 && { attachments },
+  };
+}
