@@ -3,13 +3,14 @@ import type { Notify } from "../runtime/notice.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { Reaper } from "../runtime/reaper.ts";
 import type { Principal } from "../runtime/scope.ts";
-import type { Backend, RowSite, Sites } from "../runtime/site.ts";
+import type { Backend, RemoteBackend, RowSite, Sites } from "../runtime/site.ts";
 import { ToolError } from "../runtime/tool_error.ts";
 import { confinedFiles } from "./files/confined_files.ts";
 import { ripgrepSearch } from "./files/ripgrep_search.ts";
 import type { Machine } from "./machine.ts";
+import { addressOf, bindsOf } from "./remote/describe_site.ts";
 import type { RemoteNeeds } from "./remote/remote.ts";
-import { RemoteMachine } from "./remote/remote_machine.ts";
+import { RemoteMachine, type RemoteMachineOptions } from "./remote/remote_machine.ts";
 import type { TerminalConfig } from "./terminal/config.ts";
 import { localTerminal } from "./terminal/local_terminal.ts";
 import type { TerminalBackend } from "./terminal/terminal_backend.ts";
@@ -55,9 +56,7 @@ export class Machines implements Sites, AsyncDisposable {
 
     const machine = backend === "ssh"
       ? new RemoteMachine({
-        backend,
-        passthrough: this.#passthrough(backend),
-        reaper: this.#needs.kernel.reaper,
+        ...this.#description(backend, folder),
         connect: async (signal) => (await (site as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
       })
       : this.#remote(backend, folder, folder, { image });
@@ -91,28 +90,44 @@ export class Machines implements Sites, AsyncDisposable {
   }
 
   #remote(
-    backend: Exclude<Backend, "local">,
+    backend: RemoteBackend,
     hostWorkspace: string,
     identity: string,
     throwaway?: RemoteNeeds<unknown>["throwaway"],
   ): RemoteMachine {
     const { config, env, home: hostHome, notify } = this.#needs;
-    const passthrough = this.#passthrough(backend);
+    const description = this.#description(backend, hostWorkspace);
 
-    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => passthrough.includes(name)));
+    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => description.passthrough.includes(name)));
     const cwd = config.cwd === "." || config.cwd === "" ? undefined : config.cwd;
     const needs = { config: config[backend], cwd, env, passed, hostWorkspace, hostHome, identity, throwaway, notify };
 
     return new RemoteMachine({
-      backend,
-      passthrough,
-      reaper: this.#needs.kernel.reaper,
-      connect: async (signal) => (await import("./remote/connect.ts")).connect(backend, { ...needs, signal }),
+      ...description,
+      async connect(signal) {
+        // They may be what confines the container, so they cannot be ignored.
+        if (backend === "docker" && config.docker_extra_args?.length) {
+          const wayOut = "Say the same with the keys of terminal.docker, and remove it.";
+          throw new ToolError(
+            "unavailable",
+            `terminal.docker_extra_args is for the docker command, which is not used. ${wayOut}`,
+          );
+        }
+        return (await import("./remote/connect.ts")).connect(backend, { ...needs, signal });
+      },
     });
   }
 
-  #passthrough(backend: Exclude<Backend, "local">): string[] {
-    const { config } = this.#needs;
-    return [...config.env_passthrough, ...config[backend].env_passthrough];
+  #description(backend: RemoteBackend, hostWorkspace: string): Omit<RemoteMachineOptions, "connect"> {
+    const { config, env, policy, kernel: { reaper } } = this.#needs;
+
+    return {
+      backend,
+      reaper,
+      passthrough: [...config.env_passthrough, ...config[backend].env_passthrough],
+      address: addressOf(backend, config, env),
+      binds: (workspace) => bindsOf(backend, config, hostWorkspace, workspace),
+      privatePaths: (site) => policy.privatePathsAt(site),
+    };
   }
 }

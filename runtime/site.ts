@@ -1,9 +1,15 @@
-import { join } from "node:path";
 import type { Principal } from "./scope.ts";
 
 export const BACKENDS = ["local", "docker", "ssh", "singularity", "daytona", "modal"] as const;
 
 export type Backend = typeof BACKENDS[number];
+export type RemoteBackend = Exclude<Backend, "local">;
+
+/** A folder of this machine, and where another sees it. */
+export interface Bind {
+  here: string;
+  there: string;
+}
 
 /** Where a principal's commands run and its files are, as far as the kernel needs to know. */
 export interface Site {
@@ -17,16 +23,14 @@ export interface Site {
   readonly remote?: {
     /** Whether its commands are kept from the user's own machines. */
     readonly isContained: boolean;
+    /** Stays the same for as long as the config leads to the same files. */
+    readonly address: string;
+    binds(): readonly Bind[];
     /** Connects, unless that has been done. Rejects with the `ToolError` "unavailable". */
     reach(signal: AbortSignal): Promise<void>;
     /** Where each path leads once every link is followed. */
     realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
   };
-}
-
-/** Our home folder on a remote machine, were Talaria run there too. */
-export function homeAt({ home }: Site): string {
-  return join(home, ".talaria");
 }
 
 /** A new, empty workspace for one row of a batch. Disposing of it destroys what is in it. */

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { Backend } from "../../runtime/site.ts";
+import type { RemoteBackend } from "../../runtime/site.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";
@@ -10,10 +10,9 @@ import type { Remote, RemoteNeeds } from "./remote.ts";
 import { remoteFiles } from "./remote_files.ts";
 import { remoteSearch } from "./remote_search.ts";
 
-type Provider = Exclude<Backend, "local">;
-type Open<Name extends Provider> = (needs: RemoteNeeds<ProviderSections[Name]>) => Promise<Remote>;
+type Open<Name extends RemoteBackend> = (needs: RemoteNeeds<ProviderSections[Name]>) => Promise<Remote>;
 
-const PROVIDERS: { [Name in Provider]: () => Promise<Open<Name>> } = {
+const PROVIDERS: { [Name in RemoteBackend]: () => Promise<Open<Name>> } = {
   docker: async () => (await import("../terminal/docker/mod.ts")).openDocker,
   ssh: async () => (await import("../terminal/ssh/mod.ts")).openSsh,
   singularity: async () => (await import("../terminal/singularity/mod.ts")).openSingularity,
@@ -34,7 +33,7 @@ export interface Connection extends AsyncDisposable {
 }
 
 /** `identity` is any text that tells this workspace from others. */
-export async function connect<Name extends Provider>(
+export async function connect<Name extends RemoteBackend>(
   name: Name,
   needs: RemoteNeeds<ProviderSections[Name]>,
 ): Promise<Connection> {

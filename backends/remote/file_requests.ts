@@ -24,7 +24,7 @@ const ERRNOS = Object.entries({
   ENOSPC: /No space left on device$|quota exceeded$/i,
   EROFS: /Read-only file system$/,
   ENXIO: /No such device or address$/,
-  EINVAL: /Invalid argument$/,
+  EINVAL: /Invalid argument$|^mv: cannot move .* to a subdirectory of itself/s,
 });
 
 /** A failure of the machine's file system, as opposed to one of the link. */

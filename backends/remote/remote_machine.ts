@@ -1,5 +1,5 @@
 import type { Reaper } from "../../runtime/reaper.ts";
-import { type Backend, homeAt, type Site } from "../../runtime/site.ts";
+import type { Backend, Bind, RemoteBackend, Site } from "../../runtime/site.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { FileSearch } from "../files/file_search.ts";
@@ -10,9 +10,13 @@ import type { Connection } from "./connect.ts";
 /** Stands for a folder of a machine that has not been reached. */
 const UNKNOWN = "/unreached";
 
-interface Options {
-  backend: Exclude<Backend, "local">;
+export interface RemoteMachineOptions {
+  backend: RemoteBackend;
   passthrough: readonly string[];
+  address: string;
+  /** Given the workspace there. */
+  binds(workspace: string): readonly Bind[];
+  privatePaths(site: Site): string[];
   reaper: Reaper;
   connect(signal: AbortSignal): Promise<Connection>;
 }
@@ -23,18 +27,20 @@ export class RemoteMachine implements Machine, AsyncDisposable {
   readonly remote: NonNullable<Site["remote"]>;
   readonly terminal: TerminalBackend;
 
-  readonly #options: Options;
+  readonly #options: RemoteMachineOptions;
   readonly #closing = new AbortController();
   #connecting?: Promise<Connection>;
   #connection?: Connection;
 
-  constructor(options: Options) {
+  constructor(options: RemoteMachineOptions) {
     const home = () => this.home;
     this.#options = options;
     this.backend = options.backend;
 
     this.remote = {
       isContained: options.backend !== "ssh",
+      address: options.address,
+      binds: () => options.binds(this.workspace),
       reach: async (signal) => void await this.connection(signal),
       realPaths: async (paths, signal) => (await this.connection(signal)).realPaths(paths, signal),
     };
@@ -63,7 +69,10 @@ export class RemoteMachine implements Machine, AsyncDisposable {
   }
 
   search(): FileSearch {
-    return this.#connection!.search(this.terminal, { exclude: [homeAt(this)], reaper: this.#options.reaper });
+    return this.#connection!.search(this.terminal, {
+      exclude: this.#options.privatePaths(this),
+      reaper: this.#options.reaper,
+    });
   }
 
   /** Giving up on it does not stop the connecting, which others may be waiting for. */

@@ -52,14 +52,21 @@ async function perform(link: Link, operation: FileOperation, signal?: AbortSigna
     case "unlink":
       return done(shell`unlink ${path}`);
     case "rename":
-      return done(shell`[[ ${path} == ${operation.to} && -e ${path} ]] || mv -fT -- ${path} ${operation.to}`);
+      return done(
+        shell`[[ ${path} -ef ${operation.to} && ! -L ${path} && ! -L ${operation.to} ]] || mv -fT -- ${path} ${operation.to}`,
+      );
     case "chmod":
       return done(shell`chmod -- ${operation.mode.toString(8)} ${path}`);
     case "utime": {
       const times = Object.entries({ "-a": operation.atime, "-m": operation.mtime }).filter(([, time]) =>
         time !== null
       );
-      const touches = times.map(([flag, time]) => shell`touch -c ${flag} -d @${Math.floor(time! / 1000)} -- ${path}`);
+      const touches = times.map(([flag, time]) => {
+        const touch = (seconds: number) => shell`touch -c ${flag} -d @${seconds} -- ${path}`;
+
+        // Busybox takes no fraction.
+        return `{ ${touch(time! / 1000)} 2>/dev/null || ${touch(Math.floor(time! / 1000))}; }`;
+      });
       return done([shell`describe -L -- ${path}`, ...touches].join(" && "));
     }
   }

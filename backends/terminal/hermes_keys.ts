@@ -14,6 +14,8 @@ export const hermesKeys = z.object({
   docker_env: z.record(variableName, z.coerce.string()).optional(),
   docker_mount_cwd_to_workspace: flag,
   docker_run_as_host_user: flag,
+  docker_network: flag,
+  docker_extra_args: z.array(z.string()).optional(),
   singularity_image: text,
   daytona_image: text,
   modal_image: text,
@@ -43,6 +45,7 @@ export function withHermesKeys(flat: z.output<typeof hermesKeys>, sections: Prov
     }, {
       ...size,
       image: flat.docker_image,
+      network_mode: flat.docker_network === false ? "none" : undefined,
       persistent: flat.container_persistent,
       mount_workspace: flat.docker_mount_cwd_to_workspace,
       run_as_host_user: flat.docker_run_as_host_user,

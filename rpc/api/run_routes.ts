@@ -159,6 +159,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
     if (stopped.status === "awaiting_approval" && needsClient) return jsonResponse(viewer.result(stopped));
 
+    await control.reachSite(stopped);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
     return await answer(control.resume(stopped, { principal: context.var.client, retry }), wait);
   });

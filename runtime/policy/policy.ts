@@ -1,9 +1,10 @@
 import { dirname } from "node:path";
 import type { Scope } from "../scope.ts";
-import { homeAt, type Site } from "../site.ts";
+import type { Site } from "../site.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
 import { callSpellings } from "./call_spellings.ts";
 import type { Permissions } from "./permissions.ts";
+import { homesAt, privatePathsAt, remoteTerritory } from "./remote_territory.ts";
 import type { Rules } from "./rules.ts";
 import { type AllowedPaths, type Landmarks, Territory } from "./territory.ts";
 import { strictest, type Verdict } from "./verdict.ts";
@@ -43,6 +44,7 @@ export class Policy {
   readonly #rules: Rules;
   readonly #landmarks: Landmarks;
   readonly #allowed: { read: string[]; write: string[] };
+  readonly #homes = new WeakMap<Site, ReturnType<typeof homesAt>>();
   readonly #territories = new Map<string, Territory>();
 
   constructor(rules: Rules, allowed: AllowedPaths, landmarks: Landmarks) {
@@ -115,6 +117,10 @@ export class Policy {
     );
   }
 
+  privatePathsAt(site: Site): string[] {
+    return privatePathsAt(site, this.#landmarks);
+  }
+
   /** Lets go of what it knows of a workspace that is gone. */
   forget(workspace: string): void {
     this.#territories.delete(workspace);
@@ -129,8 +135,7 @@ export class Policy {
     return { key: ["allow_paths", subject.access], item: subject.path };
   }
 
-  async #remoteTerritory(site: Site, { intent, signal = new AbortController().signal }: Proposal): Promise<Territory> {
-    const { remoteTerritory } = await import("./remote_territory.ts");
+  #remoteTerritory(site: Site, { intent, signal = new AbortController().signal }: Proposal): Promise<Territory> {
     return remoteTerritory(site, intent.paths ?? [], { local: this.#landmarks, allowed: this.#allowed }, signal);
   }
 
@@ -158,13 +163,16 @@ export class Policy {
   async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: Site): Promise<Finding> {
     const { judgeCommand } = await import("./shell/judge_command.ts");
     const { workspace } = remote ?? place;
-    const { home: privateFolder, userHome } = remote
-      ? { home: homeAt(remote), userHome: remote.home }
-      : this.#landmarks;
+    const homes = remote
+      ? this.#homes.getOrInsertComputed(remote, () => homesAt(remote, this.#landmarks))
+      : [this.#landmarks];
 
     const call = stdin ? withInput(command, stdin) : command;
     const folder = cwd ?? workspace;
-    const verdict = judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder });
+    const [first, ...rest] = homes.map(({ home: privateFolder, userHome }) =>
+      judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder })
+    );
+    const verdict = strictest(first!, ...rest);
     return { ...verdict, subject: { call, folder, catastrophic: verdict.catastrophic === true } };
   }
 }

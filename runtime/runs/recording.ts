@@ -10,7 +10,7 @@ export interface RunRequest {
   seed: string;
   workspace: string;
   /** Where the script's files are, if that is not in the workspace on this machine. */
-  remote?: { backend: Backend; workspace: string };
+  remote?: { backend: Backend; address: string; workspace: string };
   /** What `~` stands for. */
   home: string;
   /** A list that selects the tools that the run had. */

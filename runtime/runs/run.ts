@@ -6,6 +6,7 @@ import { stringifyJson } from "../json.ts";
 import { MIB } from "../limits.ts";
 import { NATIVE_INTENT, type NativeRuns } from "../native/native_runs.ts";
 import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/exchange.ts";
+import { FILE_SERVICE } from "../sandbox/file_operations.ts";
 import type { Tenant } from "../sandbox/pool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
@@ -66,6 +67,7 @@ export class Run implements ScriptHost {
   readonly #began = performance.now();
   #hasBegun = false;
   #clockChars = 0;
+  #hasWarnedOfFiles = false;
 
   constructor(services: RunServices, options: RunOptions) {
     this.#services = services;
@@ -118,6 +120,7 @@ export class Run implements ScriptHost {
       this.#calls.answer(id, tool, args, signal).catch((error) => {
         // A script could catch these, and must not go on.
         if (error instanceof DivergenceError || error instanceof EndOfRecordingError) this.#fail(error);
+        if (tool === FILE_SERVICE && error.code === "unavailable") this.#warnOfFiles(error);
         throw error;
       });
 
@@ -225,6 +228,14 @@ export class Run implements ScriptHost {
 
     this.#stop.signal.throwIfAborted();
     replay.checkComplete();
+  }
+
+  /** `os.path.exists` and `glob` swallow errors, and would pass a machine that is away for an empty one. */
+  #warnOfFiles({ message }: ToolError): void {
+    if (!this.#hasWarnedOfFiles) {
+      this.print("stderr", new TextEncoder().encode(`[No file can be reached. ${message}]\n`));
+    }
+    this.#hasWarnedOfFiles = true;
   }
 
   #capped(text: string): string {

@@ -50,6 +50,20 @@ export class RunControl {
     );
   }
 
+  /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
+  async reachSite(run: RunRow): Promise<void> {
+    const { workspace, remote } = readRequest(this.#journal.index, run);
+    if (!remote || run.host !== null) return;
+
+    const site = this.#siteOf(run.owner, workspace, remote.backend).remote!;
+    if (site.address !== remote.address) {
+      throw new ConflictError(
+        `The run began on ${remote.backend} with ${remote.address}, and the config now leads elsewhere. Put it back, or cancel the run.`,
+      );
+    }
+    await site.reach(new AbortController().signal);
+  }
+
   /** Runs the script again, answering from the journal as far as that goes. */
   resume(run: RunRow, options: ResumeOptions): Started {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);

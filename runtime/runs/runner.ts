@@ -114,7 +114,7 @@ export class Runner implements AsyncDisposable {
       script,
       seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
       workspace,
-      ...site.remote && { remote: { backend: site.backend, workspace: site.workspace } },
+      ...site.remote && { remote: { backend: site.backend, address: site.remote.address, workspace: site.workspace } },
       home: site.home,
       toolsets: listOf(selection),
       max_parallel_calls: config.max_parallel_calls,

@@ -36,8 +36,12 @@ export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker 
   return {
     list: (query = {}) => viewer.page(query),
     get: (id) => viewer.detail(control.find(id)),
-    resume: async (id, options) => await control.resume(control.find(id), { ...options, asker, principal }).done,
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
+
+    async resume(id, options) {
+      await control.reachSite(control.find(id));
+      return await control.resume(control.find(id), { ...options, asker, principal }).done;
+    },
 
     async replay(id, { signal, onOutput } = {}) {
       const masked: Listeners["onOutput"] = onOutput && ((text, stream) => onOutput(secrets.mask(text), stream));

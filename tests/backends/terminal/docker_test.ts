@@ -164,3 +164,18 @@ test("an engine out of reach is an error, and nothing runs here instead", async 
   await assert.rejects(t.call("terminal", { cmd: `touch ${empty.path}/ran` }), failure);
   assert.deepEqual([...Deno.readDirSync(empty.path)], []);
 });
+
+test("Talaria's home stays private where a bind shows it", async () => {
+  await using folder = await scratchFolder({
+    "ours/.env": "KEY=private-value",
+    "work.txt": "private-value is not here",
+  });
+  const terminal = engine.terminal({ binds: [`${folder.path}:/workspace`] });
+  await using t = await testRuntime({ home: join(folder.path, "ours"), config: { terminal } });
+
+  await assert.rejects(t.call("read_file", { path: "ours/.env" }), { code: "denied" });
+  await assert.rejects(t.call("write_file", { path: "ours/plugins/x", content: "" }), { code: "denied" });
+  await assert.rejects(t.call("terminal", { cmd: "echo >> ours/config.yaml" }), { code: "denied" });
+  const found = await t.call("search_files", { pattern: "private", file_glob: "*", output_mode: "files_only" });
+  assert.deepEqual(found.files, ["work.txt"]);
+});

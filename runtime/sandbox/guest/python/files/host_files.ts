@@ -5,7 +5,7 @@ import type { HostLink } from "../../host_link.ts";
 const ERRNO_OF_CODE: Record<string, string> = {
   denied: "EACCES",
   not_enabled: "EACCES",
-  unavailable: "EACCES",
+  unavailable: "EIO",
   invalid_arguments: "EINVAL",
   limit_exceeded: "EFBIG",
 };
