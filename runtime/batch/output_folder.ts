@@ -115,6 +115,8 @@ export class OutputFolder implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    // Closing is not enough while a child that is just starting has a copy of the descriptor.
+    this.#lock.unlockSync();
     this.#lock.close();
   }
 

@@ -98,7 +98,11 @@ export class RunFolder {
     while (true) {
       using opened = new DisposableStack();
       const lock = opened.use(await Deno.open(this.#lockFile));
-      if (await lock.tryLock(true)) return opened.move();
+      if (await lock.tryLock(true)) {
+        // Closing is not enough while a child that is just starting has a copy of the descriptor.
+        opened.defer(() => lock.unlockSync());
+        return opened.move();
+      }
 
       // Readers share the lock for a moment. Only a worker keeps them out too.
       if (!await lock.tryLock(false)) {

@@ -30,6 +30,16 @@ code_execution:
   max_tool_calls: 50
 platform_toolsets:
   cli: [hermes-cli]
+compression:
+  enabled: true
+tts:
+  provider: edge
+stt:
+  enabled: true
+privacy:
+  redact_pii: false
+logging:
+  level: INFO
 _config_version: 23
 `;
 

@@ -45,8 +45,9 @@ for (const program of ["script", "python3"]) {
     assert.deepEqual(await t.pty("read a; read b </dev/tty; cat; echo over"), result("over\n"));
   });
 
+  // Bash can lose a Ctrl-C that comes just as it starts a program, so the command starts none.
   test("Ctrl-C interrupts the command, and leaves the folder as it was", async (t) => {
-    assert.deepEqual(await t.pty("sleep 2; sleep 300", { stdin: "\x03" }), result("", "", 130));
+    assert.deepEqual(await t.pty("while :; do :; done", { stdin: "\x03" }), result("", "", 130));
     assert.equal(await t.out("pwd"), `${t.workspace}\n`);
   });
 
