@@ -1,5 +1,5 @@
-import { isAbsolute, join } from "node:path";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { findProgram } from "./find_program.ts";
 
 /** Starts `bash -c script`, which leads a new session by the time it reads its input. */
 export type Launch = (script: string) => Deno.ChildProcess;
@@ -34,18 +34,4 @@ export function bashLauncher(env: Record<string, string>): Launch {
       throw new ToolError("unavailable", `Could not start ${bash}: ${messageOf(cause)}`, { cause });
     }
   };
-}
-
-function findProgram(name: string, { PATH = "" }: Record<string, string>): string | undefined {
-  const folders = PATH.split(":").filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name)).find(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    const { isFile, mode } = Deno.statSync(path);
-    return isFile && ((mode ?? 0) & 0o111) !== 0;
-  } catch {
-    return false;
-  }
 }

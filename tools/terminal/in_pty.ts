@@ -1,7 +1,7 @@
+import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import insideSource from "./pty/inside.sh" with { type: "text" };
 import outsideSource from "./pty/outside.sh" with { type: "text" };
 import relaySource from "./pty/relay.py" with { type: "text" };
-import { quote, withoutComments } from "./wrap_command.ts";
 
 /**
  * Bash text that runs `script` in a new bash with a controlling terminal, and exits with its status. Its input is typed

@@ -1,3 +1,4 @@
+import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import { leavesShellAlone } from "./leaves_shell_alone.ts";
 import reportSource from "./report.sh" with { type: "text" };
 import type { ShellState } from "./shell_state.ts";
@@ -83,12 +84,4 @@ function setsPlainTraps(text: string): boolean {
 
 function restoreVariable(name: string, value: string | null): string {
   return value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`;
-}
-
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-export function withoutComments(source: string): string {
-  return source.replace(/^\s*(#.*\n)?/gm, "");
 }

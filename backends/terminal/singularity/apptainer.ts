@@ -1,6 +1,7 @@
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname } from "node:path";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { commandEnvironment } from "../command_environment.ts";
+import { findProgram } from "../find_program.ts";
 
 /** Not all of its variables: others, which clusters often set, would add binds or reach into the container. */
 const OWN_VARIABLES = /^(APPTAINER|SINGULARITY)_(CACHEDIR|CONFIGDIR|TMPDIR)$/;
@@ -19,7 +20,7 @@ export interface Apptainer {
 
 export function findApptainer(program: string | undefined, env: Environment): Apptainer {
   const names = program === undefined ? ["apptainer", "singularity"] : [program];
-  const path = names.flatMap((name) => candidates(name, env)).find(isExecutable);
+  const path = names.map((name) => findProgram(name, env)).find(Boolean);
 
   if (path === undefined) {
     throw new ToolError(
@@ -28,7 +29,7 @@ export function findApptainer(program: string | undefined, env: Environment): Ap
         "or set terminal.singularity.program to its full path.",
     );
   }
-  if (!candidates("flock", env).some(isExecutable)) {
+  if (!findProgram("flock", env)) {
     throw new ToolError("unavailable", "The singularity backend needs flock on PATH. Install util-linux.");
   }
 
@@ -45,18 +46,4 @@ export function findApptainer(program: string | undefined, env: Environment): Ap
 /** The end of what Apptainer printed, where it says why it failed. */
 export function lastWords(output: string): string {
   return output.trim().slice(-1000).replace(/\s+/g, " ").replace(/:\/\/[^\s/]*@/g, "://");
-}
-
-function candidates(name: string, { PATH = "" }: Environment): string[] {
-  if (isAbsolute(name)) return [name];
-  return PATH.split(":").filter((folder) => isAbsolute(folder)).map((folder) => join(folder, name));
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    const { isFile, mode } = Deno.statSync(path);
-    return isFile && ((mode ?? 0) & 0o111) !== 0;
-  } catch {
-    return false;
-  }
 }

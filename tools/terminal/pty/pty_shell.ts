@@ -1,7 +1,7 @@
+import { withoutComments } from "../../../backends/terminal/shell_text.ts";
 import type { Shell, TerminalBackend } from "../../../backends/terminal/terminal_backend.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { inPty } from "../in_pty.ts";
-import { withoutComments } from "../wrap_command.ts";
 import enterSource from "./enter.sh" with { type: "text" };
 import passSetupSource from "./pass_setup.sh" with { type: "text" };
 
