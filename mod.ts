@@ -35,7 +35,7 @@ import type { Sites } from "./runtime/site.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
 import { registerBuiltins } from "./tools/builtin.ts";
-import { appendToConfig, type ConfigInput, configSchema, secretsOf } from "./tools/config_schema.ts";
+import { appendToConfig, type ConfigInput, configSchema, secretsOf, withServersOf } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
@@ -84,6 +84,8 @@ export interface RuntimeOptions {
   home?: string;
   /** A config file to read in place of the home folder's. */
   configFile?: string;
+  /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
+  serversFile?: string;
   /** Settings to lay over the config file. */
   config?: ConfigInput;
   /** The preset whose toolsets are enabled. By default, `hermes-cli`. */
@@ -108,14 +110,21 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   const home = resolveHome(options.home);
   const workspace = await resolveWorkspace(options.workspace ?? ".");
-  const loaded = await loadConfig(configSchema, { home, file: options.configFile, overrides: options.config });
+  const ours = await loadConfig(configSchema, { home, file: options.configFile, overrides: options.config });
+  const serversFile = resolve(options.serversFile ?? ours.file);
+  const loaded = serversFile === ours.file ? ours : await withServersOf({ home, file: serversFile }, ours);
   const { config, env } = loaded;
   for (const message of loaded.warnings) notify({ level: "warning", message });
 
   const secrets = secretsOf(loaded);
   const cacheDir = resolveLinks(resolve(config.sandbox.cache_dir ?? join(home, "cache")));
   const userHome = env.HOME ?? "/";
-  const landmarks = { home, alsoPrivate: [loaded.file, cacheDir], userHome, realPath: resolveLinks };
+  const landmarks = {
+    home,
+    alsoPrivate: [...new Set([loaded.file, serversFile]), cacheDir],
+    userHome,
+    realPath: resolveLinks,
+  };
   const append = (key: string[], item: string) => appendToConfig({ home, file: options.configFile }, key, item);
   const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, clarify, notify, append });
 
@@ -162,7 +171,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
   setUp.use(registerMcpServers({
     servers: enabledServers(config),
-    configFile: loaded.file,
+    configFile: serversFile,
     version: manifest.version,
     reaper: kernel.reaper,
     registry,

@@ -11,6 +11,7 @@ export function openRuntime(flags: SharedFlags, { prompts = true, keepProcesses 
   return createRuntime({
     workspace: flags.workspace,
     configFile: flags.config,
+    serversFile: flags.servers,
     platform: flags.platform,
     toolsets: flags.toolsets,
     keepProcesses,

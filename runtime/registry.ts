@@ -3,7 +3,7 @@ import { nearest } from "./nearest.ts";
 import type { Selection } from "./scope.ts";
 import type { Service } from "./service.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
-import { EVERYTHING, ToolSources } from "./tool_sources.ts";
+import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
 
 /** Not a toolset but a filter on the rest of its list. */
 export const SAFE = "safe";
@@ -82,7 +82,10 @@ export class Registry {
     const unwanted = this.#flatten(except);
     for (const name of unwanted) wanted.delete(name);
 
-    return this.#selection({ safe, named: wanted }, () => {
+    const reaches = (source: ToolSource) =>
+      asksFor(wanted, source) && ![source.toolset, ...EVERYTHING].some((name) => unwanted.has(name));
+
+    return this.#selection({ safe, named: wanted, reaches }, () => {
       const barred = new Set(this.#toolsIn(unwanted));
       return this.#toolsIn(wanted).filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
     });
@@ -91,8 +94,9 @@ export class Registry {
   /** Those of a selection's tools that a list also stands for. */
   narrow(selection: Selection, names: readonly string[]): Selection {
     const other = this.select(names);
+    const reaches = (source: ToolSource) => selection.reaches(source) && other.reaches(source);
 
-    return this.#selection({ safe: other.safe || selection.safe, named: other.named }, () => {
+    return this.#selection({ safe: other.safe || selection.safe, named: other.named, reaches }, () => {
       const own = selection.tools;
       return [...other.tools.values()].filter(({ name }) => own.has(name));
     });

@@ -3,6 +3,7 @@ import type { Asker } from "./policy/asker.ts";
 import type { Tenant } from "./sandbox/pool.ts";
 import type { Site } from "./site.ts";
 import type { Tool } from "./tool.ts";
+import type { ToolSource } from "./tool_sources.ts";
 
 /** The tools that a scope may call. */
 export interface Selection {
@@ -12,6 +13,8 @@ export interface Selection {
   readonly safe: boolean;
   /** The toolsets and tools that the list named, as against those that `all` or `safe` swept in. */
   readonly named: ReadonlySet<string>;
+  /** Whether it may have tools from this source, and so may start it. */
+  readonly reaches: (source: ToolSource) => boolean;
 }
 
 /** Whom work is done for: an embedder, or an API token. */

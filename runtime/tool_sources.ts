@@ -15,11 +15,15 @@ export interface ToolSource {
   settle(): Promise<void>;
 }
 
-type Wants = Pick<Selection, "named">;
+type Wants = Pick<Selection, "reaches">;
 
 /** None is started until one of its tools is called or a listing is wanted, and a call waits for no other. */
 export class ToolSources {
   readonly #sources: ToolSource[] = [];
+
+  get toolsets(): string[] {
+    return this.#sources.map(({ toolset }) => toolset);
+  }
 
   add(source: ToolSource): void {
     this.#sources.push(source);
@@ -34,7 +38,7 @@ export class ToolSources {
   /** Whether a selection may turn out to have a tool that it does not have yet. */
   mayOffer(selection: Wants, name: string): boolean {
     const source = this.of(name);
-    return source !== undefined && wants(selection, source);
+    return source !== undefined && selection.reaches(source);
   }
 
   /** Comes before a call to a tool that a selection does not have. */
@@ -42,7 +46,7 @@ export class ToolSources {
     const source = this.of(name);
     if (!source) return;
 
-    if (wants(selection, source)) return await untilAborted(source.load(), signal);
+    if (selection.reaches(source)) return await untilAborted(source.load(), signal);
     throw new ToolError(
       "not_enabled",
       `${name} is not enabled: add its toolset, ${source.toolset}, to the toolsets in use.`,
@@ -51,7 +55,7 @@ export class ToolSources {
 
   /** Comes before a listing of a selection's tools. */
   async discover(selection: Wants, signal?: AbortSignal): Promise<void> {
-    const wanted = this.#sources.filter((source) => wants(selection, source));
+    const wanted = this.#sources.filter((source) => selection.reaches(source));
     if (wanted.length === 0) return;
 
     const settling = Promise.all(wanted.map((source) => source.settle()));
@@ -59,6 +63,7 @@ export class ToolSources {
   }
 }
 
-function wants({ named }: Wants, { toolset, prefix }: ToolSource): boolean {
-  return named.values().some((name) => name === toolset || EVERYTHING.includes(name) || name.startsWith(prefix));
+/** Whether a flat list of names asks for any of a source's tools. */
+export function asksFor(names: ReadonlySet<string>, { toolset, prefix }: ToolSource): boolean {
+  return names.values().some((name) => name === toolset || EVERYTHING.includes(name) || name.startsWith(prefix));
 }

@@ -3,7 +3,7 @@ import { enabledServers, mcpConfig } from "../backends/mcp/config.ts";
 import { modelConfig } from "../backends/model/config.ts";
 import { queueConfig } from "../backends/queue/config.ts";
 import { terminalConfig } from "../backends/terminal/config.ts";
-import type { ConfigLocation, LoadedConfig } from "../runtime/config/load_config.ts";
+import { type ConfigLocation, loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
 import { journalConfig } from "../runtime/journal/config.ts";
 import { pluginsConfig } from "../runtime/plugins/config.ts";
@@ -56,9 +56,18 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
     for (const [name, value] of Object.entries({ ...env, ...headers })) {
       const isSecret = SECRET_NAME.test(name.replaceAll("-", "_")) || /^authorization$/i.test(name);
       if (isSecret) secrets.add(`${name} of ${server}`, value.replace(/^(Bearer|Basic|Token) /i, ""));
+      secrets.add(`password in ${name} of ${server}`, URL.parse(value)?.password ?? "");
     }
   }
   return secrets;
+}
+
+/** Adds the MCP servers of another program's file. Where both have a name, ours counts. */
+export async function withServersOf(theirs: ConfigLocation, ours: LoadedConfig<Config>): Promise<LoadedConfig<Config>> {
+  const { config, warnings } = await loadConfig(mcpConfig.loose(), theirs);
+  const mcpServers = { ...config.mcpServers, ...config.mcp_servers, ...ours.config.mcpServers };
+
+  return { ...ours, config: { ...ours.config, mcpServers }, warnings: [...new Set([...ours.warnings, ...warnings])] };
 }
 
 /** Adds an item to a list in the config file, unless it is there already. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 
-const seconds = z.number().positive().max(86_400);
+/** Some desktop clients write milliseconds, so more than a day is a day and no error. */
+const seconds = z.number().positive().overwrite((value) => Math.min(value, 86_400));
 const names = z.union([z.array(z.string()), z.string().transform((name) => [name])]);
 const texts = z.record(z.string(), z.coerce.string()).default({});
 

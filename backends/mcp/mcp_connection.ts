@@ -1,10 +1,8 @@
 import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../runtime/tool_error.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
+import { listTools, MAX_PAGES } from "./list_tools.ts";
 import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
-
-/** A server that pages for ever would otherwise fill the host. */
-const MAX_PAGES = 1000;
 
 export interface ConnectionNeeds extends TransportNeeds {
   version: string;
@@ -92,11 +90,8 @@ export class McpConnection implements AsyncDisposable {
   async #listTools(): Promise<void> {
     const listing = ++this.#listings;
     const { client } = this;
-    const options = { cacheMode: "refresh", timeout: this.#needs.config.connect_timeout * 1000 } as const;
+    const tools = await listTools(client, { timeout: this.#needs.config.connect_timeout * 1000 });
 
-    const { tools } = client.getServerCapabilities()?.tools
-      ? await client.listTools(undefined, options)
-      : { tools: [] };
     if (this.isOpen && (listing === this.#listings || listing === 1)) this.#needs.onTools(tools, client);
   }
 }

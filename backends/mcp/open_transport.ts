@@ -1,11 +1,8 @@
 import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { commandEnvironment } from "../terminal/command_environment.ts";
 import type { McpServerConfig } from "./config.ts";
-
-const KEPT_STDERR_CHARS = 1000;
+import { ProgramTransport } from "./program_transport.ts";
 
 export interface TransportNeeds {
   config: McpServerConfig;
@@ -36,47 +33,12 @@ export function openTransport(needs: TransportNeeds): OpenTransport {
 }
 
 function overStdio(command: string, { config, env, marks, workspace, reaper }: TransportNeeds): OpenTransport {
-  const transport = new GuardedTransport(reaper, {
+  const transport = new ProgramTransport({
     command,
     args: config.args,
     cwd: config.cwd ?? workspace,
     env: { ...commandEnvironment(env, []), ...marks, ...config.env },
-    stderr: "pipe",
-    maxBufferSize: MAX_FRAME_BYTES,
-  });
+  }, reaper);
 
-  let said = "";
-  transport.stderr?.on("data", (chunk) => said = (said + chunk).slice(-KEPT_STDERR_CHARS));
-  return { transport, lastWords: () => said.trim(), kill: () => transport.kill() };
-}
-
-/** Its program does not outlive the host, even if it pays no heed to the end of its input. */
-class GuardedTransport extends StdioClientTransport {
-  readonly #reaper: Reaper;
-
-  constructor(reaper: Reaper, parameters: ConstructorParameters<typeof StdioClientTransport>[0]) {
-    super(parameters);
-    this.#reaper = reaper;
-  }
-
-  override async start(): Promise<void> {
-    await super.start();
-    if (this.pid === null) return;
-
-    const guarding = this.#reaper.guard(this.pid);
-    const { onclose } = this;
-    this.onclose = () => {
-      guarding.then((guard) => guard[Symbol.dispose]());
-      onclose?.();
-    };
-    await guarding;
-  }
-
-  kill(): void {
-    try {
-      if (this.pid !== null) Deno.kill(this.pid, "SIGKILL");
-    } catch {
-      // It has just ended by itself.
-    }
-  }
+  return { transport, lastWords: () => transport.stderr.trim(), kill: () => transport.kill() };
 }

@@ -34,7 +34,8 @@ export async function doctor(flags: SharedFlags): Promise<number> {
   return first.check === "config" ? EXIT.usage : EXIT.error;
 }
 
-async function* examine({ config: configFile, workspace, platform, toolsets }: SharedFlags): AsyncGenerator<Finding> {
+async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
+  const { config: configFile, servers: serversFile, workspace, platform, toolsets } = flags;
   const warnings = new Set<string>();
   const onNotice = ({ level, message }: Notice) => level === "warning" ? warnings.add(message) : stderr.line(message);
   const newWarnings = (check: string, known: ReadonlySet<string> = new Set()) =>
@@ -42,7 +43,7 @@ async function* examine({ config: configFile, workspace, platform, toolsets }: S
 
   try {
     const loaded = await loadConfig(configSchema, { home: resolveHome(), file: configFile });
-    await using runtime = await createRuntime({ configFile, workspace, platform, toolsets, onNotice });
+    await using runtime = await createRuntime({ configFile, serversFile, workspace, platform, toolsets, onNotice });
     yield* warnings.size > 0 ? newWarnings("config") : [ok("config", loaded.file)];
     const aboutConfig = new Set(warnings);
 

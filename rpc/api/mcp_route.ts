@@ -1,3 +1,4 @@
+import { isRecord } from "../../runtime/json.ts";
 import { HttpError } from "../error_response.ts";
 import type { McpEndpoint } from "../mcp/http_endpoint.ts";
 import type { Client } from "./access.ts";
@@ -7,7 +8,8 @@ import type { App, RouteNeeds } from "./route.ts";
 /** Only browsers send an origin. Comparing it with the host would let in a page whose name was pointed here. */
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
-export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds): void {
+/** `checkAccepting` throws while the server drains. */
+export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds, checkAccepting: () => void): void {
   const endpoints = new Map<Client, McpEndpoint>();
 
   // The last results need a turn of the event loop to reach their streams.
@@ -21,10 +23,17 @@ export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds): void {
     if (origin !== undefined && !LOOPBACK.includes(URL.parse(origin)?.hostname ?? "")) {
       throw new HttpError(403, "denied", "A web page from another machine may not use /mcp. Connect from a program.");
     }
-    if (closing.aborted) throw new HttpError(503, "unavailable", "The server is stopping. Try again once it is back.");
 
     const { McpEndpoint } = await import("../mcp/http_endpoint.ts");
     const body = req.method === "POST" ? await readJson(req.raw, { envelope: 4 }) : undefined;
+    if (closing.aborted || [body].flat().some(isNewWork)) checkAccepting();
+
     return await endpoints.getOrInsertComputed(client, () => new McpEndpoint(kernel, client)).fetch(req.raw, body);
   });
+}
+
+/** Cancellations and answers are not: they let work that is under way end. */
+function isNewWork(message: unknown): boolean {
+  if (!isRecord(message) || !("method" in message && "id" in message)) return false;
+  return !(isRecord(message.params) && "requestState" in message.params && message.method === "tools/call");
 }

@@ -37,7 +37,8 @@ export class Api implements Disposable {
       if (NEEDS_TOKEN.test(context.req.path)) {
         context.set("client", access.authenticate(context.req.header("authorization")));
       }
-      if (context.req.method === "POST" && !context.req.path.endsWith("/cancel")) this.#checkAccepting();
+      const { method, path } = context.req;
+      if (method === "POST" && !path.endsWith("/cancel") && path !== "/mcp") this.#checkAccepting();
       await next();
     });
 
@@ -45,7 +46,7 @@ export class Api implements Disposable {
     addRunRoutes(app, needs);
     addApprovalRoutes(app, needs);
     addToolRoutes(app, needs);
-    addMcpRoute(app, needs);
+    addMcpRoute(app, needs, () => this.#checkAccepting());
     this.#addOpenRoutes();
 
     app.notFound(({ req }) => errorResponse(this.#noRoute(req.method, req.path)));

@@ -92,6 +92,8 @@ export class McpService implements Disposable {
     context: ServerContext,
     era: McpRequestContext["era"],
   ): Promise<CallToolResult | InputRequiredResult> {
+    using _reporting = call.reportTo(context);
+
     while (true) {
       const step = await call.advance(context);
       if ("done" in step) return resultOf(step.done);

@@ -60,10 +60,14 @@ export class ServedCall {
     }));
   }
 
+  /** Tells this request how the call is going, until the result is disposed of. */
+  reportTo(context: ServerContext): Disposable {
+    return this.#progress.reportTo(context);
+  }
+
   /** Works for one request until the call ends or asks. Cancelling that request cancels the call. */
   async advance(context: ServerContext): Promise<Step> {
     const { signal } = context.mcpReq;
-    using _reporting = this.#progress.reportTo(context);
 
     if (signal.aborted) this.cancel();
     signal.addEventListener("abort", this.cancel);

@@ -35,7 +35,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
   const messages: Message[] = secrets.mask([{ role: "user", content: job.row.prompt }, ...outcome.messages]);
   const results = messages.filter((message) => message.role === "tool");
   const tools = sources.agent.offers.for(selection, messages);
-  const counts = Array.from(sources.registry.tools.keys(), (name) => [name, countsOf(name, results)] as const);
+  const counts = countsByTool(results, sources.registry);
 
   return {
     prompt_index: job.index,
@@ -64,8 +64,17 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
   };
 }
 
-function countsOf(tool: string, results: readonly ToolMessage[]): ToolCounts {
-  const own = results.filter(({ name }) => name === tool);
+/** All lines must have the same keys, so tools that come and go count under their toolset, which is always there. */
+function countsByTool(results: readonly ToolMessage[], { tools, sources }: Kernel["registry"]): [string, ToolCounts][] {
+  const shifting = sources.toolsets;
+  const keyOf = (name: string) => shifting.find((toolset) => toolset === tools.get(name)?.toolset) ?? name;
+
+  const byKey = Map.groupBy(results, ({ name }) => keyOf(name));
+  const steady = [...tools.keys()].filter((name) => keyOf(name) === name);
+  return [...steady, ...shifting].map((key) => [key, countsOf(byKey.get(key) ?? [])]);
+}
+
+function countsOf(own: readonly ToolMessage[]): ToolCounts {
   const failure = own.filter(({ failed }) => failed).length;
   return { count: own.length, success: own.length - failure, failure };
 }

@@ -51,7 +51,7 @@ export class RowRunner {
     const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
     if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
 
-    await kernel.registry.sources.discover(kernel.registry.select(job.toolsets), signal);
+    await tools.discover(job, signal);
     const selection = tools.ofRow(job);
     let outcome: Outcome | undefined;
     let score = UNSCORED;

@@ -27,16 +27,21 @@ export class RowTools {
     this.#needs = needs;
   }
 
+  /** Comes before `ofRow`, and starts the MCP servers that the row may use. */
+  discover({ toolsets, ceiling }: Job, signal: AbortSignal): Promise<void> {
+    return this.#needs.registry.sources.discover(this.#allowed(toolsets, ceiling), signal);
+  }
+
   /** `named` is what is left of the row's list. A row that is a script can always run it. */
   ofRow({ toolsets, ceiling, row }: Job): Selection {
     const isScript = row.code !== undefined;
 
     return this.#selections.getOrInsertComputed(JSON.stringify([toolsets, ceiling, isScript]), () => {
-      const { tools, safe, named } = this.#within(toolsets, ceiling);
+      const { tools, safe, named, reaches } = this.#within(toolsets, ceiling);
       const scripts = isScript ? this.#needs.registry.select(["execute_code"]).tools : [];
       const left = named.values().filter((name) => this.#isLeft(name, tools, safe));
 
-      return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left) };
+      return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left), reaches };
     });
   }
 
@@ -50,12 +55,14 @@ export class RowTools {
   }
 
   #within(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
-    const { registry, select, toolsets: own, limit } = this.#needs;
-    const ceilings = [ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
+    return { ...this.#allowed(toolsets, ceiling), named: this.#needs.select(toolsets).named };
+  }
 
-    const wanted = select(toolsets);
-    const lists = [toolsets, ...ceilings];
-    return { ...lists.reduce((allowed, list) => registry.narrow(allowed, list), limit ?? wanted), named: wanted.named };
+  #allowed(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
+    const { registry, select, toolsets: own, limit } = this.#needs;
+    const lists = [toolsets, ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
+
+    return lists.reduce((allowed, list) => registry.narrow(allowed, list), limit ?? select(toolsets));
   }
 
   #isLeft(name: string, tools: Selection["tools"], safe: boolean): boolean {

@@ -55,7 +55,7 @@ function childOf(parent: Scope, task: ChildTask, model: Model, needs: Delegation
   const ancestors = [...parent.principal.ancestors ?? [], parent];
   const mayDelegate = task.role === "orchestrator" && ancestors.length < needs.config.max_spawn_depth;
 
-  const { tools: wanted, safe } = narrowed(parent.selection, task.toolsets ?? [], needs);
+  const { tools: wanted, safe, reaches } = narrowed(parent.selection, task.toolsets ?? [], needs);
   const tools = new Map(wanted.entries().filter(([name]) => ![...NOT_FOR_CHILDREN, "delegate_task"].includes(name)));
   if (mayDelegate && !safe) tools.set("delegate_task", parent.selection.tools.get("delegate_task")!);
 
@@ -63,7 +63,7 @@ function childOf(parent: Scope, task: ChildTask, model: Model, needs: Delegation
   const pool = `children ${ancestors.length}`;
   return {
     ...parent.principal,
-    selection: { tools, safe, named: new Set(tools.keys()) },
+    selection: { tools, safe, named: new Set(tools.keys()), reaches },
     model,
     ancestors,
     pool,

@@ -24,10 +24,10 @@ interface Needs extends Omit<ToolsetNeeds, "config" | "marks"> {
 export function registerMcpServers({ servers, configFile, ...needs }: Needs): AsyncDisposable {
   const { registry, env } = needs;
 
-  // A desktop client's file may serve as our config, and then lists Talaria too, which would start itself without end.
+  // The servers may come from a desktop client's file. That lists Talaria too, which would start itself without end.
   const ancestors = env[ANCESTORS]?.split("\n") ?? [];
   const isOurself = ({ args }: McpServerConfig) =>
-    args.includes("mcp") && args.some((arg) => resolve(arg.replace(/^--config=/, "")) === configFile);
+    args.includes("mcp") && args.some((arg) => resolve(arg.replace(/^--(config|servers)=/, "")) === configFile);
   const others = ancestors.includes(configFile) ? [] : servers.filter(([, config]) => !isOurself(config));
   const marks = { [ANCESTORS]: [...ancestors, configFile].join("\n") };
 

@@ -1,4 +1,4 @@
-import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
@@ -25,18 +25,22 @@ export function proxyOf(tool: McpTool, name: string, server: McpServer, config: 
   const writes = !isReadOnly(tool, config);
   const { $schema: _dialect, ...inputSchema } = tool.inputSchema;
 
+  // The SDK would fail a call whose result breaks the tool's own schema, and a model would then make it again.
+  const toolDefinition = { ...tool, outputSchema: undefined };
+
   return defineTool({
     name,
     description: tool.description ?? tool.title ?? tool.name,
     effects: writes ? ["read", "network", "write"] : ["read", "network"],
     input: z.unknown().meta(inputSchema),
     output: tool.outputSchema
-      ? output.extend({ structuredContent: z.unknown().meta(embeddable(tool.outputSchema)) })
+      ? output.extend({ structuredContent: z.unknown().meta(embeddable(tool.outputSchema)).optional() })
       : output,
 
     async run(args, { signal }) {
       const call = { name: tool.name, arguments: withExactIntegers(args) };
-      return resultOf(await server.request((client, options) => client.callTool(call, options), { signal, writes }));
+      const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
+      return resultOf(await server.request(send, { signal, writes }));
     },
   });
 }

@@ -150,3 +150,35 @@ Deno.test("talaria mcp ends with its input, and writes nothing else to stdout", 
   assert.deepEqual([code, JSON.parse(stdout).result.serverInfo.name], [0, "talaria"]);
   assert.match(stderr, /nonsense/);
 });
+
+Deno.test("progress keeps counting up across questions", async () => {
+  await using t = await testServer({ files });
+  const counts = [];
+  const afterMoreProgress = async (seen = counts.length) => {
+    await eventually(() => counts.length > seen, "progress has come while the form is open");
+    return { action: "accept", content: {} };
+  };
+  await using c = await mcpClient(overHttp(t.url), { answer: () => afterMoreProgress() });
+
+  await c.js(`console.log("One"); console.log("Two"); ${removal("a")}`, {
+    onprogress: ({ progress }) => counts.push(progress),
+  });
+  assert.ok(counts.length > 1);
+  assert.deepEqual(counts, counts.map((_, index) => index + 1));
+});
+
+Deno.test("a server that is stopping takes no new call, and still hears a cancellation", async () => {
+  await using t = await testServer({ config: { server: { drain_seconds: 600 } } });
+  await using c = await mcpClient(overHttp(t.url));
+  const cancel = new AbortController();
+
+  const running = assert.rejects(c.js("await new Promise((go) => setTimeout(go, 200_000))", { signal: cancel.signal }));
+  await eventually(() => t.runtime.runs.list().runs[0]?.status === "running", "it is under way");
+  const stopping = t.server.close();
+
+  await assert.rejects(c.js("1"), /stopping/);
+  cancel.abort();
+  await running;
+  await eventually(() => t.runtime.runs.list().runs[0].status === "interrupted", "it has been cancelled");
+  await stopping;
+});

@@ -6,7 +6,7 @@ import { fixtureServer, SILENT_SERVER } from "../../support/mcp.ts";
 import { fixture } from "../../support/mcp_fixture.ts";
 import { eventually, isRunning } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
-import { testServer } from "../../support/server.ts";
+import { apiClient, testServer } from "../../support/server.ts";
 import { simpleTool } from "../../support/tools.ts";
 
 const withServers = (mcp_servers, { config, ...options } = {}) =>
@@ -140,7 +140,9 @@ Deno.test("a call during which the server dies is not made again, and the next o
 
 Deno.test("a server gets only the secrets that it is given, and those are masked", async () => {
   await using t = await withServers({
-    fix: fixtureServer({ env: { API_TOKEN: "${GIVEN}", OTHER_KEY: "written-here" } }),
+    fix: fixtureServer({
+      env: { API_TOKEN: "${GIVEN}", OTHER_KEY: "written-here", DB: "postgres://me:in-an-address@db/x" },
+    }),
   }, {
     homeFiles: { ".env": "GIVEN=given-secret\nHELD=held-secret\n" },
   });
@@ -150,6 +152,7 @@ Deno.test("a server gets only the secrets that it is given, and those are masked
   );
   assert.deepEqual(values, ["given-secret", "unset", "unset", "written-here"]);
   assert.equal(t.runtime.mask("written-here"), "[secret OTHER_KEY of fix]");
+  assert.equal(t.runtime.mask("in-an-address"), "[secret password in DB of fix]");
 });
 
 Deno.test("servers that speak only the newer protocol work, and one on HTTP gets its headers and whole integers", async () => {
@@ -184,7 +187,7 @@ Deno.test("a run that waits to call a server's tool goes on after a restart", as
 Deno.test("a desktop client's file serves as the config, even when it lists Talaria itself; no server outlives the host", async () => {
   await using t = await testCli();
   const file = join(t.workspace, "desktop.json");
-  const stubborn = { command: "sh", args: ["-c", "read -r hello; echo $$ > pid; exec sleep 600"] };
+  const stubborn = { command: "sh", args: ["-c", "read -r hello; sleep 600 & echo $! > pid; wait"] };
   const mcpServers = {
     fix: fixtureServer({ tools: { include: ["pid"] } }),
     off: { ...SILENT_SERVER, disabled: true },
@@ -205,4 +208,113 @@ Deno.test("a desktop client's file serves as the config, even when it lists Tala
   );
   call.kill("SIGKILL");
   await eventually(async () => !await isRunning(pid), "it has ended");
+});
+
+Deno.test("--servers takes a desktop client's servers, and leaves the user's own rules in force", async () => {
+  await using t = await testCli({ config: "approval: { always_deny: ['^echo'] }\n" });
+  const file = join(t.workspace, "desktop.json");
+  const mcpServers = {
+    fix: fixtureServer({ timeout: 600_000 }, "x"),
+    talaria: { command: "talaria", args: ["mcp", `--servers=${file}`] },
+  };
+  await Deno.writeTextFile(file, JSON.stringify({ globalShortcut: "", mcpServers }));
+
+  const code = `[
+    (await tools.search_tools({ query: "fix x" })).tools[0].name,
+    await tools.terminal({ cmd: "echo hi" }).catch(({ code }) => code),
+    await tools.read_file({ path: "desktop.json" }).catch(({ code }) => code),
+  ]`;
+  const args = JSON.stringify({ code, language: "javascript" });
+  const { stdout, stderr } = await t.run(["call", "execute_code", args, "--json", "--servers", file]);
+  assert.deepEqual([JSON.parse(stdout).result, stderr], [["mcp_fix_x", "denied", "denied"], ""]);
+});
+
+Deno.test("what a wrapper started ends with it, whether it answered or not", async () => {
+  const { command, args } = fixtureServer();
+  const wrapped = (name, script) => ({
+    command: "sh",
+    args: ["-c", `sleep 600 & echo $! > ${name}; ${script}`, "sh", command, ...args],
+  });
+  await using t = await withServers({
+    good: wrapped("good", '"$@"'),
+    mute: { ...wrapped("mute", "wait"), connect_timeout: 1 },
+  });
+  const hasEnded = (name) =>
+    eventually(
+      async () => !await isRunning(Number(await Deno.readTextFile(join(t.workspace, name)))),
+      `${name} has ended`,
+    );
+
+  await Promise.all([t.call("mcp_good_pid"), assert.rejects(t.call("mcp_mute_x"), { code: "unavailable" })]);
+  await hasEnded("mute");
+  await t.runtime.close();
+  await hasEnded("good");
+});
+
+Deno.test("a malformed tool hides no other, and a result that breaks its own schema is passed on", async () => {
+  const outputSchema = { type: "object", properties: { n: { type: "number" } } };
+  const tools = [
+    { name: "bare", description: null },
+    { name: "loose", inputSchema: {}, annotations: 5, outputSchema: { $ref: "#/nowhere" } },
+    { name: "wrong", inputSchema: { type: "object" }, outputSchema },
+    { title: "Nameless" },
+  ];
+  const results = {
+    "initialize": {
+      protocolVersion: "2025-06-18",
+      capabilities: { tools: {} },
+      serverInfo: { name: "a", version: "1" },
+    },
+    "tools/list": { tools },
+    "tools/call": { content: [], structuredContent: { n: "one" } },
+  };
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const { id, method } = await request.json();
+    return id === undefined
+      ? new Response(null, { status: 202 })
+      : Response.json({ jsonrpc: "2.0", id, result: results[method] });
+  });
+  await using t = await withServers({ s: { url: `http://127.0.0.1:${server.addr.port}` } });
+
+  const names = await mcpNames(t);
+  assert.deepEqual(names, ["mcp_s_bare", "mcp_s_loose", "mcp_s_wrong"]);
+  for (const name of names) assert.deepEqual((await t.call(name)).structuredContent, { n: "one" });
+});
+
+Deno.test("asking for all tools starts no server that is disabled, or beyond a token or a batch", async () => {
+  const mcp_servers = { b: { command: "sh", args: ["-c", "touch started"] } };
+  const token = "token-of-a-guest-here";
+  await using t = await testServer({
+    config: { mcp_servers, server: { tokens: { guest: { token, toolsets: ["todo"] } } } },
+  });
+  await using disabled = await withServers(mcp_servers, {
+    toolsets: ["all"],
+    config: { agent: { disabled_toolsets: ["mcp"] } },
+  });
+
+  const code = "await tools.search_tools({ query: 'x' }); await tools.mcp_b_x().catch(({ code }) => code)";
+  const rows = [{ prompt: "Go", code, language: "javascript", toolsets: ["all"] }];
+  await using batch = await withServers(mcp_servers, { toolsets: ["todo"] });
+  const [line] = await Array.fromAsync(batch.runtime.trajectories({ rows }));
+  assert.match(line.conversations.at(-1).value, /not_enabled/);
+
+  const runs = [await apiClient(t.url, token).js(code, { toolsets: ["all"] }), await disabled.js(code)];
+
+  assert.deepEqual(runs.map(({ result }) => result), ["not_enabled", "not_enabled"]);
+  assert.deepEqual([t, disabled, batch].flatMap(({ workspace }) => [...Deno.readDirSync(workspace)]), []);
+});
+
+Deno.test("the rows of a batch have the same statistics' keys, before and after a server has answered", async () => {
+  await using t = await withServers({ fix: fixtureServer() });
+  const rows = [["file"], ["mcp"], ["file"]].map((toolsets) => ({
+    prompt: "Go",
+    code: "1",
+    language: "javascript",
+    toolsets,
+  }));
+
+  const lines = await Array.fromAsync(t.runtime.trajectories({ rows, concurrency: 1 }));
+  const keys = lines.map(({ tool_stats }) => Object.keys(tool_stats));
+  assert.deepEqual([keys[1], keys[2], keys[0].at(-1)], [keys[0], keys[0], "mcp-fix"]);
 });

@@ -1,0 +1,118 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  type JSONRPCMessage,
+  ReadBuffer,
+  SdkError,
+  SdkErrorCode,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
+import { killGroup, type Reaper } from "../../runtime/reaper.ts";
+
+const KEPT_STDERR_CHARS = 1000;
+
+/** How long a program has to end by itself, once its input has. */
+const GRACE_MS = 2000;
+
+interface Program {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/**
+ * MCP on a program's stdio. The SDK's own transport signals one process, which leaves a server running behind a wrapper
+ * such as `npx`. This one ends the whole process group, also when the host is killed.
+ */
+export class ProgramTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** The end of what the program has written there. The SDK knows a transport on stdio by this and `pid`. */
+  stderr = "";
+
+  readonly #program: Program;
+  readonly #reaper: Reaper;
+  readonly #input = new ReadBuffer({ maxBufferSize: MAX_FRAME_BYTES });
+  #child?: ChildProcessWithoutNullStreams;
+  #ended?: Promise<void>;
+
+  constructor(program: Program, reaper: Reaper) {
+    this.#program = program;
+    this.#reaper = reaper;
+  }
+
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  async start(): Promise<void> {
+    const { command, args, ...options } = this.#program;
+    const child = this.#child = spawn(command, args, { ...options, detached: true });
+    await once(child, "spawn");
+
+    child.stdin.on("error", (error) => this.onerror?.(error));
+    child.stdout.on("data", (chunk) => this.#receive(chunk));
+    child.stderr.on("data", (chunk) => this.stderr = (this.stderr + chunk).slice(-KEPT_STDERR_CHARS));
+
+    const guarding = this.#reaper.guard(child.pid!);
+    this.#ended = this.#seeOut(child, guarding);
+    await guarding;
+  }
+
+  send(message: JSONRPCMessage): Promise<void> {
+    const stdin = this.#child?.stdin;
+    if (!stdin?.writable) return Promise.reject(new SdkError(SdkErrorCode.NotConnected, "Not connected"));
+    return new Promise((resolve) => stdin.write(serializeMessage(message), () => resolve()));
+  }
+
+  async close(): Promise<void> {
+    const timer = setTimeout(() => this.kill(), GRACE_MS);
+    this.#child?.stdin?.end();
+    await this.#ended;
+    clearTimeout(timer);
+  }
+
+  kill(): void {
+    if (this.pid !== undefined) killGroup(this.pid);
+  }
+
+  async #seeOut(child: ChildProcessWithoutNullStreams, guarding: Promise<Disposable>): Promise<void> {
+    const drained = new Promise((resolve) => child.once("close", resolve));
+    await new Promise((resolve) => child.once("exit", resolve));
+    this.kill();
+    this.#child = undefined;
+    (await guarding)[Symbol.dispose]();
+
+    // A process that has left the group may hold the pipes for ever.
+    const gaveUp = Promise.withResolvers<void>();
+    const timer = setTimeout(gaveUp.resolve, GRACE_MS);
+    await Promise.race([drained, gaveUp.promise]);
+    clearTimeout(timer);
+
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+    this.onclose?.();
+  }
+
+  #receive(chunk: Parameters<ReadBuffer["append"]>[0]): void {
+    try {
+      this.#input.append(chunk);
+    } catch (error) {
+      this.stderr = String(error);
+      return this.kill();
+    }
+
+    while (true) {
+      try {
+        const message = this.#input.readMessage();
+        if (message === null) return;
+        this.onmessage?.(message);
+      } catch (error) {
+        this.onerror?.(error as Error);
+      }
+    }
+  }
+}
