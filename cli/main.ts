@@ -1,4 +1,6 @@
 import { CommanderError } from "commander";
+// Nearly every command needs it, and Deno spends a millisecond on each import of a package that it reaches lazily.
+import "../mod.ts";
 import { ConfigError } from "../runtime/config/config_error.ts";
 import { ToolError } from "../runtime/tool_error.ts";
 import { EXIT } from "./exit_status.ts";
