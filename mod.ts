@@ -11,6 +11,7 @@
 
 import { join, resolve } from "node:path";
 import { resolveLinks } from "./backends/files/real_path.ts";
+import { Gateway } from "./backends/gateway/gateway.ts";
 import { Machines } from "./backends/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
 import { modelOpener } from "./backends/model/mod.ts";
@@ -153,7 +154,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
   const lazyBatches = setUp.use(new Lazy(loadBatches));
   const batches = () => lazyBatches.get();
-  const openModel = modelOpener({ config: config.model, env, secrets });
+  const gateway = new Gateway({ home, env, secrets });
+  const modelNeeds = { config: config.model, env, secrets, gateway };
+  const openModel = modelOpener(modelNeeds);
   registerBuiltins({
     config,
     env,
@@ -164,6 +167,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     policy,
     asker,
     openModel,
+    gateway,
     batches,
     permissions,
   });

@@ -43,8 +43,8 @@ export function listTools(registry: Registry, selection: Selection): ToolInfo[] 
 }
 
 export function listToolsets(registry: Registry, selection: Selection): ToolsetInfo[] {
-  return Array.from(registry.toolsets, ([name, members]) => {
-    const tools = members.map((tool) => tool.name);
+  return Array.from(registry.toolsets.keys(), (name) => {
+    const tools = Array.from(registry.select([name]).tools.keys());
     return { name, tools, enabled: tools.some((tool) => selection.tools.has(tool)) };
   });
 }

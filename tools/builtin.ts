@@ -1,3 +1,5 @@
+import type { Gateway } from "../backends/gateway/gateway.ts";
+import { UrlGuard } from "../backends/http/url_guard.ts";
 import type { OpenModel } from "../runtime/agent/model.ts";
 import type { Batches } from "../runtime/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
@@ -7,6 +9,7 @@ import type { Policy } from "../runtime/policy/policy.ts";
 import type { Scope } from "../runtime/scope.ts";
 import { describeService } from "../runtime/stubs/describe_service.ts";
 import type { Tool } from "../runtime/tool.ts";
+import { browserTools } from "./browser/mod.ts";
 import { clarifyTools } from "./clarify/mod.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
@@ -16,15 +19,20 @@ import { delegationTools } from "./delegation/mod.ts";
 import { discoveryTools } from "./discovery/mod.ts";
 import { fileService } from "./file/file_service.ts";
 import { fileTools } from "./file/mod.ts";
+import { imageGenTools } from "./image_gen/mod.ts";
 import { memoryTools } from "./memory/mod.ts";
 import { moaTools } from "./moa/mod.ts";
 import type { ToolsetName } from "./presets.ts";
 import { processTools } from "./process/mod.ts";
 import { rlTools } from "./rl/mod.ts";
+import { searchTools } from "./search/mod.ts";
 import { sessionSearchTools } from "./session_search/mod.ts";
 import { skillsTools } from "./skills/mod.ts";
 import { terminalTools } from "./terminal/mod.ts";
 import { todoTools } from "./todo/mod.ts";
+import { ttsTools } from "./tts/mod.ts";
+import { visionTools } from "./vision/mod.ts";
+import { webTools } from "./web/mod.ts";
 
 interface Needs {
   config: Config;
@@ -38,19 +46,23 @@ interface Needs {
   policy: Policy;
   asker: Asker;
   openModel: OpenModel;
+  gateway: Gateway;
   batches(): Promise<Batches>;
   permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** Registers the toolsets and services that come with Talaria. */
 export function registerBuiltins(needs: Needs): void {
-  const { config, env, home, notify, closing, kernel, policy, asker, openModel, batches, permissions } = needs;
-  const { registry, secrets, runner, dispatcher } = kernel;
+  const { config, env, home, notify, closing, kernel, policy, asker, openModel, gateway, batches, permissions } = needs;
+  const { registry, secrets, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
 
   const terminalNeeds = { config: config.terminal, home, env, secrets, notify, closing };
+  const guard = new UrlGuard(config.security);
+  const providerNeeds = { home, env, secrets, notify, closing, reaper, guard, gateway };
+  const vision = { config, openModel };
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
@@ -61,6 +73,11 @@ export function registerBuiltins(needs: Needs): void {
       execute: async (script, { scope, signal }) =>
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
     }),
+    web: [...searchTools({ ...providerNeeds, config: config.web }), ...webTools({ config: config.web, guard })],
+    browser: browserTools({ ...providerNeeds, config: config.browser, vision }),
+    vision: visionTools({ ...providerNeeds, ...vision }),
+    image_gen: imageGenTools({ ...providerNeeds, config: config.image_gen }),
+    tts: ttsTools({ ...providerNeeds, config: config.tts }),
     skills: skillsTools({ home }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
@@ -74,6 +91,7 @@ export function registerBuiltins(needs: Needs): void {
   };
 
   for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools);
+  registry.addGroup("search", ["web_search"]);
   for (const service of [fileService(), describeService(registry.sources)]) {
     registry.services.set(service.name, service);
   }

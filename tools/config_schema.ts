@@ -1,7 +1,11 @@
 import { z } from "zod";
+import { browserConfig } from "../backends/browser/config.ts";
+import { securityConfig } from "../backends/http/config.ts";
+import { imageGenConfig } from "../backends/image/config.ts";
 import { enabledServers, mcpConfig } from "../backends/mcp/config.ts";
 import { modelConfig } from "../backends/model/config.ts";
 import { queueConfig } from "../backends/queue/config.ts";
+import { ttsConfig } from "../backends/speech/config.ts";
 import { terminalConfig } from "../backends/terminal/config.ts";
 import { type ConfigLocation, loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
@@ -16,12 +20,15 @@ import { memoryConfig } from "./memory/config.ts";
 import { moaConfig } from "./moa/mod.ts";
 import { platformsConfig } from "./platforms.ts";
 import { rlConfig } from "./rl/config.ts";
+import { visionConfig } from "./vision/config.ts";
+import { webConfig } from "./web/config.ts";
 
 /** All of `config.yaml`. Each section is declared beside the code that reads it. */
 export const configSchema = z.strictObject({
   ...platformsConfig.shape,
   ...policyConfig.shape,
   ...mcpConfig.shape,
+  ...visionConfig.shape,
   plugins: pluginsConfig,
   code_execution: codeExecutionConfig,
   journal: journalConfig,
@@ -34,6 +41,11 @@ export const configSchema = z.strictObject({
   server: serverConfig,
   sandbox: sandboxConfig,
   terminal: terminalConfig,
+  security: securityConfig,
+  web: webConfig,
+  browser: browserConfig,
+  image_gen: imageGenConfig,
+  tts: ttsConfig,
 });
 
 export type Config = z.output<typeof configSchema>;

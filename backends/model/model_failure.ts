@@ -2,6 +2,8 @@
 
 import { APICallError } from "ai";
 import { isRecord } from "../../runtime/json.ts";
+import { innermostMessage, sentence } from "../http/failure_text.ts";
+import { retryAfter } from "../http/retry_after.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 
@@ -10,7 +12,6 @@ const MAX_BACKOFF_SECONDS = 60;
 /** A provider that asks for more than this is out of quota, and waiting would look like a hang. */
 const MAX_RETRY_AFTER_SECONDS = 900;
 
-const MAX_QUOTED_CHARS = 500;
 const CONTEXT_IS_FULL = /context (size|length|window)|prompt is too long/i;
 
 /** How long to wait before trying again, or `undefined` to give up. A broken connection or stream is worth a retry. */
@@ -52,24 +53,4 @@ export function refusalIn(error: unknown): Refusal | undefined {
 
   const statusCode = Number(error.code);
   return { statusCode, message: innermostMessage(error), isRetryable: statusCode === 429 || statusCode >= 500 };
-}
-
-/** In seconds. The header holds either those or a date. */
-function retryAfter(headers: Record<string, string> = {}): number | undefined {
-  const { "retry-after-ms": milliseconds, "retry-after": given = "" } = headers;
-
-  const readings = [Number(milliseconds) / 1000, Number(given || NaN), (Date.parse(given) - Date.now()) / 1000];
-  const seconds = readings.find(Number.isFinite);
-  return seconds === undefined ? undefined : Math.max(0, seconds);
-}
-
-/** "Connection refused" says more than the "fetch failed" around it. Errors inside a stream are plain objects. */
-function innermostMessage(error: unknown): string {
-  if (!isRecord(error)) return String(error);
-  if (error.cause instanceof Error) return innermostMessage(error.cause);
-  return typeof error.message === "string" ? error.message : JSON.stringify(error);
-}
-
-function sentence(text: string): string {
-  return text.replace(/\s+/g, " ").trim().slice(0, MAX_QUOTED_CHARS).toWellFormed().replace(/(?<![.?!])$/, ".");
 }

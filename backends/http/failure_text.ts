@@ -1,0 +1,16 @@
+import { isRecord } from "../../runtime/json.ts";
+
+const MAX_QUOTED_CHARS = 500;
+
+/** "Connection refused" says more than the "fetch failed" around it. Errors inside a stream are plain objects. */
+export function innermostMessage(error: unknown): string {
+  if (!isRecord(error)) return String(error);
+  if (error instanceof AggregateError && error.errors.length > 0) return innermostMessage(error.errors[0]);
+  if (error.cause instanceof Error) return innermostMessage(error.cause);
+  return typeof error.message === "string" ? error.message : JSON.stringify(error);
+}
+
+/** Someone else's words, cut to one short sentence that can stand among ours. */
+export function sentence(text: string): string {
+  return text.replace(/\s+/g, " ").trim().slice(0, MAX_QUOTED_CHARS).toWellFormed().replace(/(?<![.?!])$/, ".");
+}

@@ -1,0 +1,164 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import type { LookupFunction } from "node:net";
+import { pipeline, type Readable } from "node:stream";
+import zlib from "node:zlib";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { innermostMessage, sentence } from "./failure_text.ts";
+import { readCapped } from "./read_capped.ts";
+import { type Address, parseWebUrl, type UrlGuard } from "./url_guard.ts";
+
+export const MAX_REDIRECTS = 10;
+
+const REDIRECTS = [301, 302, 303, 307, 308];
+const USUAL_HEADERS = { "user-agent": "Mozilla/5.0 (compatible; Talaria)", accept: "*/*" };
+
+/** Those that describe the connection, which is ours. */
+const NOT_THE_CALLERS = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|accept-encoding)$/;
+
+/** Any other header may be a key, and does not follow a redirect to another origin. */
+const HARMLESS = /^(user-agent|accept(-\w+)?|range|cache-control)$/;
+
+/** An empty or unfinished stream is taken as far as it goes, as browsers take it. */
+const DECODERS: Readonly<Record<string, () => NodeJS.ReadWriteStream>> = {
+  gzip: () => zlib.createUnzip({ finishFlush: zlib.constants.Z_SYNC_FLUSH }),
+  deflate: () => zlib.createUnzip({ finishFlush: zlib.constants.Z_SYNC_FLUSH }),
+  br: () => zlib.createBrotliDecompress({ finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH }),
+};
+
+export interface WebRequest {
+  url: string | URL;
+  method?: string;
+  headers?: Record<string, string>;
+  body?: Uint8Array;
+  /** `false` gives a redirect as the answer. */
+  followRedirects?: boolean;
+  /** Counted after decompression. */
+  maxBytes: number;
+  /** For the whole exchange, redirects and body included. */
+  timeoutSeconds: number;
+  /** The advice that goes with each of those two limits. */
+  waysOut?: { size?: string; time?: string };
+  signal: AbortSignal;
+}
+
+export interface WebResponse {
+  /** Where the redirects ended. */
+  url: URL;
+  status: number;
+  statusText: string;
+  headers: Headers;
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+type Hop = Pick<WebRequest, "body"> & { url: URL; method: string; headers: Record<string, string> };
+
+/** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has passed. */
+export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promise<WebResponse> {
+  const { method = "GET", body, followRedirects = true, maxBytes, timeoutSeconds, waysOut = {} } = request;
+
+  const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
+  const headers = { ...USUAL_HEADERS, ...Object.fromEntries(given.filter(([name]) => !NOT_THE_CALLERS.test(name))) };
+  let hop: Hop = { url: parseWebUrl(request.url), method, headers, body };
+  let mayHaveWritten = false;
+
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeoutSeconds * 1000);
+  const signal = AbortSignal.any([request.signal, late.signal]);
+
+  try {
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const onConnect = () => mayHaveWritten = !isReading(method);
+      const answer = await send(hop, await guard.resolve(hop.url, signal), signal, onConnect);
+
+      try {
+        const next = followRedirects && redirected(hop, answer);
+        if (!next) return await read(hop, answer, (body) => readCapped(body, maxBytes, waysOut.size));
+        hop = next;
+      } finally {
+        answer.destroy();
+      }
+    }
+    throw new ToolError("limit_exceeded", `${hop.url.host} redirected more than ${MAX_REDIRECTS} times.`);
+  } catch (cause) {
+    request.signal.throwIfAborted();
+    if (cause instanceof ToolError) throw cause;
+
+    const doubt = mayHaveWritten ? ` The ${method} may have had its effect all the same.` : "";
+    if (late.signal.aborted) {
+      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${doubt} ${waysOut.time ?? ""}`;
+      throw new ToolError("timeout", message.trim());
+    }
+    const message = `The request to ${hop.url.host} failed: ${sentence(innermostMessage(cause))}${doubt}`;
+    throw new ToolError(mayHaveWritten ? "outcome_unknown" : "failed", message, { cause });
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function isReading(method: string): boolean {
+  return method === "GET" || method === "HEAD";
+}
+
+function send(hop: Hop, addresses: Address[], signal: AbortSignal, onConnect: () => void): Promise<IncomingMessage> {
+  const { url, method, headers, body } = hop;
+  const isSecure = url.protocol === "https:";
+
+  const lookup: LookupFunction = (_host, { all }, answer) =>
+    queueMicrotask(() => all ? answer(null, addresses) : answer(null, addresses[0]!.address, addresses[0]!.family));
+
+  return new Promise((resolve, reject) => {
+    (isSecure ? https : http).request(url, {
+      method,
+      headers: { ...headers, "accept-encoding": "gzip, br", ...body && { "content-length": body.length } },
+      agent: false,
+      lookup,
+      signal,
+    }, resolve)
+      .on("socket", (socket) => socket.once(isSecure ? "secureConnect" : "connect", onConnect))
+      .on("error", reject)
+      .end(body);
+  });
+}
+
+/** The request that follows from a redirect, if the answer is one and it may be followed. */
+function redirected(hop: Hop, { statusCode = 0, headers: { location } }: IncomingMessage): Hop | undefined {
+  if (!REDIRECTS.includes(statusCode) || location === undefined) return undefined;
+
+  // Servers send UTF-8 here, which arrives as Latin-1.
+  const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+  const url = parseWebUrl(URL.parse(escaped, hop.url) ?? location);
+  const isUpgrade = url.href.replace("https:", "http:").startsWith(`${hop.url.origin}/`);
+  const isElsewhere = url.origin !== hop.url.origin && !isUpgrade;
+
+  const becomesGet = statusCode === 303 ? hop.method !== "HEAD" : statusCode < 303 && hop.method === "POST";
+  const method = becomesGet ? "GET" : hop.method;
+
+  // Only the first host was approved for a write.
+  if (isElsewhere && !isReading(method)) return undefined;
+
+  const isKept = (name: string) => isElsewhere ? HARMLESS.test(name) : !(becomesGet && name.startsWith("content-"));
+  const headers = Object.fromEntries(Object.entries(hop.headers).filter(([name]) => isKept(name)));
+  return { url, method, headers, body: becomesGet ? undefined : hop.body };
+}
+
+async function read(
+  { url }: Hop,
+  answer: IncomingMessage,
+  readAll: (body: Readable) => Promise<Uint8Array<ArrayBuffer>>,
+): Promise<WebResponse> {
+  const headers = new Headers();
+  for (const [name, values = []] of Object.entries(answer.headers)) {
+    for (const value of [values].flat()) headers.append(name, value);
+  }
+
+  const coding = headers.get("content-encoding")?.toLowerCase().replace(/^x-/, "") ?? "";
+  const decoder = Object.hasOwn(DECODERS, coding) ? DECODERS[coding]!() : undefined;
+  const bytes = await readAll(decoder ? pipeline(answer, decoder, () => {}) as unknown as Readable : answer);
+
+  // They described the body as it was sent, not as it is given.
+  if (decoder) { for (const name of ["content-encoding", "content-length"]) headers.delete(name); }
+  headers.delete("transfer-encoding");
+
+  return { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers, bytes };
+}

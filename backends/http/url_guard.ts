@@ -1,0 +1,93 @@
+import { ToolError } from "../../runtime/tool_error.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
+import type { SecurityConfig } from "./config.ts";
+
+const MAX_QUOTED_CHARS = 200;
+
+export interface Address {
+  address: string;
+  family: number;
+}
+
+type Lookup = (host: string) => Promise<Address[]>;
+
+/** The one judge of where a tool may go at a caller's word. */
+export class UrlGuard {
+  readonly #allowed: SecurityConfig["allow_private_urls"];
+  readonly #lookup: Lookup;
+
+  constructor({ allow_private_urls }: SecurityConfig, lookup: Lookup = systemLookup) {
+    this.#allowed = allow_private_urls;
+    this.#lookup = lookup;
+  }
+
+  /** Whether it lets every http(s) URL through. */
+  get isOpen(): boolean {
+    return this.#allowed === true;
+  }
+
+  /**
+   * The addresses at which a URL may be reached. Connect to these: a second look-up could give others. Rejects with the
+   * `ToolError` "denied", or "not_found" for a name that has no address.
+   */
+  async resolve(given: string | URL, signal: AbortSignal): Promise<Address[]> {
+    const url = parseWebUrl(given);
+    const addresses = await untilAborted(this.#addressesOf(bareHost(url)), signal);
+    if (this.#isListed(url)) return addresses;
+
+    const { addressKind } = await import("./address_kind.ts");
+    const barred = addresses.find(({ address }) => addressKind(address) !== "public")?.address;
+    if (barred === undefined) return addresses;
+
+    const what = barred === bareHost(url) ? `${barred} is` : `${url.hostname} leads to ${barred},`;
+    throw new ToolError(
+      "denied",
+      `${what} a ${addressKind(barred)} address. To reach it, set security.allow_private_urls to true, ` +
+        `or to a list that has "${url.host}".`,
+    );
+  }
+
+  async #addressesOf(host: string): Promise<Address[]> {
+    // The URL parser has put every spelling of an address into its usual form.
+    if (/^[\d.]+$/.test(host)) return [{ address: host, family: 4 }];
+    if (host.includes(":")) return [{ address: host, family: 6 }];
+    if (/(^|\.)localhost\.?$/.test(host)) return [{ address: "127.0.0.1", family: 4 }, { address: "::1", family: 6 }];
+
+    const found = await this.#lookup(host).catch(() => []);
+    if (found.length > 0) return found;
+    throw new ToolError("not_found", `No address was found for ${host}. Check its spelling, and the network.`);
+  }
+
+  #isListed(url: URL): boolean {
+    if (typeof this.#allowed === "boolean") return this.#allowed;
+
+    return this.#allowed.some((entry) => {
+      const listed = new URL(`${url.protocol}//${entry}`);
+      return /:\d+$/.test(entry) ? listed.host === url.host : listed.hostname === url.hostname;
+    });
+  }
+}
+
+/** Throws the `ToolError` "invalid_arguments" for text that is no URL, and "denied" for any scheme but http(s). */
+export function parseWebUrl(given: string | URL): URL {
+  const url = URL.parse(given);
+  const quoted = JSON.stringify(String(given).slice(0, MAX_QUOTED_CHARS));
+
+  // `localhost:3000` parses, with `localhost:` for its scheme.
+  if (!url || /^[\w.-]+:\d+(\/|$)/.test(url.href)) {
+    throw new ToolError("invalid_arguments", `${quoted} is not a whole URL. Start it with https:// or http://.`);
+  }
+  if (url.protocol !== "http:" && url.protocol !== "https:") {
+    throw new ToolError("denied", `Only http and https URLs can be opened, and ${quoted} is neither.`);
+  }
+  return url;
+}
+
+/** Without the brackets around an IPv6 address. */
+export function bareHost({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$/g, "");
+}
+
+function systemLookup(host: string): Promise<Address[]> {
+  return process.getBuiltinModule("node:dns/promises").lookup(host, { all: true });
+}

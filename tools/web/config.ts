@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { searchConfig } from "../../backends/search/config.ts";
+import { MIB } from "../../runtime/limits.ts";
+import { timeoutSeconds } from "../../runtime/runs/config.ts";
+
+export const webConfig = z.strictObject({
+  ...searchConfig.shape,
+  timeout: timeoutSeconds.default(30).describe("Seconds for one page or request, with its redirects."),
+  max_bytes: z.int().min(1).max(40 * MIB).default(10 * MIB).describe("The largest answer, once decompressed."),
+}).prefault({});
+
+export type WebConfig = z.output<typeof webConfig>;
