@@ -1,4 +1,4 @@
-import type { ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
+import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import type { ModelConfig } from "./config.ts";
@@ -13,13 +13,18 @@ interface Needs {
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
 export function modelOpener({ config, env, secrets }: Needs): OpenModel {
-  return (choice: ModelChoice = {}) => {
+  /** What each model said that takes no images, so that it is sent no more of them. */
+  const blind = new Map<string, CannotSee>();
+
+  function open(choice: ModelChoice = {}): Model {
     const name = choice.model || config.default;
     if (!name) throw new ConfigError("No model is chosen. Run `talaria model`, set model.default, or pass --model.");
 
     const endpoint = resolveEndpoint(choice, config, env);
     if (choice.apiKey) secrets.add("api_key", choice.apiKey);
+    open.hasOpened = true;
 
+    const address = `${endpoint.baseUrl} ${name}`;
     let loaded: SdkModel | undefined;
     return {
       name,
@@ -28,9 +33,19 @@ export function modelOpener({ config, env, secrets }: Needs): OpenModel {
         return loaded?.isKeyRefused ?? false;
       },
       async reply(request) {
+        if (request.images?.length && blind.has(address)) throw blind.get(address);
+
         const { SdkModel } = await import("./sdk_model.ts");
-        return await (loaded ??= new SdkModel({ name, endpoint, choice, config })).reply(request);
+        try {
+          return await (loaded ??= new SdkModel({ name, endpoint, choice, config })).reply(request);
+        } catch (error) {
+          if (error instanceof CannotSee) blind.set(address, error);
+          throw error;
+        }
       },
     };
-  };
+  }
+
+  open.hasOpened = false;
+  return open;
 }

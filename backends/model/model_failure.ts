@@ -14,6 +14,24 @@ const MAX_RETRY_AFTER_SECONDS = 900;
 
 const CONTEXT_IS_FULL = /context (size|length|window)|prompt is too long/i;
 
+/** Servers say it in their own words and with any status, 500 included. */
+const NO_IMAGES = [
+  /(not|n't|cannot|no endpoints found that) (\w+ )?(support|accept|process)s? (\w+ )?(image|vision|multi-?modal)/i,
+  /(images?|image_url|vision|multi-?modal)\W*( inputs?| content)? (is |are )?(not |only |un)(supported|enabled|allowed)/i,
+  /not an? (multi-?modal|vision)|text-only|required for image input/i,
+  /unknown variant .image_url|content\W* must be a string|unsupported content( part)? type/i,
+];
+
+/** What is wrong with one image, which says nothing of the next. */
+const THIS_IMAGE =
+  /\b(format|size|larger?|exceeds?|pixels?|dimensions?|corrupt\w*|animated|webp|gif|valid)\b|process image/i;
+
+export function refusesAllImages(error: unknown): boolean {
+  const refusal = refusalIn(error);
+  const words = `${refusal?.message ?? ""} ${refusal?.responseBody ?? ""}`;
+  return NO_IMAGES.some((pattern) => pattern.test(words)) && !THIS_IMAGE.test(words);
+}
+
 /** How long to wait before trying again, or `undefined` to give up. A broken connection or stream is worth a retry. */
 export function secondsBeforeRetry(error: unknown, retries: number, config: ModelConfig): number | undefined {
   const refusal = refusalIn(error);

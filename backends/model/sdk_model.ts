@@ -1,10 +1,10 @@
 import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ModelChoice, ModelRequest, Reply } from "../../runtime/agent/model.ts";
+import { CannotSee, type ModelChoice, type ModelRequest, type Reply } from "../../runtime/agent/model.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchAsStream } from "./fetch_as_stream.ts";
-import { explain, refusalIn, secondsBeforeRetry } from "./model_failure.ts";
+import { explain, refusalIn, refusesAllImages, secondsBeforeRetry } from "./model_failure.ts";
 import { readReply } from "./read_reply.ts";
 import { type SdkLanguageModel, sdkPrompt, sdkTools } from "./sdk_prompt.ts";
 
@@ -44,6 +44,8 @@ export class SdkModel {
         this.isKeyRefused = refusalIn(cause)?.statusCode === 401;
 
         const reason = explain(cause, endpoint);
+        if (request.images?.length && refusesAllImages(cause)) throw new CannotSee(reason, { cause });
+
         const seconds = secondsBeforeRetry(cause, retries, config);
         if (seconds === undefined) {
           throw new Error(retries === 0 ? reason : `${reason} That was the last of ${retries + 1} tries.`, { cause });

@@ -12,8 +12,16 @@ type CallOptions = Parameters<SdkLanguageModel["doStream"]>[0];
 type SdkMessage = CallOptions["prompt"][number];
 type Mode = Endpoint["mode"];
 
-export function sdkPrompt({ system, messages }: ModelRequest, mode: Mode): SdkMessage[] {
+export function sdkPrompt({ system, messages, images = [] }: ModelRequest, mode: Mode): SdkMessage[] {
   const conversation = messages.map((message) => sdkMessage(message, mode));
+
+  conversation.findLast((message) => message.role === "user")?.content.unshift(
+    ...images.map(({ bytes, mediaType }) => ({
+      type: "file" as const,
+      mediaType,
+      data: { type: "data" as const, data: bytes.toBase64() },
+    })),
+  );
   return system ? [{ role: "system", content: system }, ...conversation] : conversation;
 }
 

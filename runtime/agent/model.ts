@@ -27,9 +27,17 @@ export type ModelEvent =
   /** The request failed and will be made again, so the text of this reply so far no longer counts. */
   | { type: "retry"; reason: string; seconds: number };
 
+export interface Image {
+  bytes: Uint8Array;
+  /** Such as `image/png`. */
+  mediaType: string;
+}
+
 export interface ModelRequest {
   system?: string;
   messages: readonly Message[];
+  /** Shown with the last of the user's messages. They are no part of it, and so are never stored. */
+  images?: readonly Image[];
   tools?: readonly ToolSchema[];
   temperature?: number;
   signal: AbortSignal;
@@ -53,8 +61,15 @@ export interface Model {
   reply(request: ModelRequest): Promise<Reply>;
 }
 
-/** Throws a `ConfigError` if no model is chosen, or its key is missing. It makes no request. */
-export type OpenModel = (choice?: ModelChoice) => Model;
+export interface OpenModel {
+  /** Throws a `ConfigError` if no model is chosen, or its key is missing. It makes no request. */
+  (choice?: ModelChoice): Model;
+  /** Whether it has opened any. A chat or a batch may have a model that the config does not name. */
+  readonly hasOpened?: boolean;
+}
+
+/** A model has said that it takes no images at all. */
+export class CannotSee extends Error {}
 
 /** `changes` laid over `base`. A key goes with its endpoint, and never to another. */
 export function changedChoice(base: ModelChoice, changes: ModelChoice): ModelChoice {

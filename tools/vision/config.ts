@@ -1,3 +1,62 @@
 import { z } from "zod";
+import type { ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
+import { ConfigError } from "../../runtime/config/config_error.ts";
 
-export const visionConfig = z.object({});
+const modelSection = z.strictObject({
+  model: z.string().optional().describe("The model's name. By default, that of the main one."),
+  provider: z.string().optional().describe("By default, that of the main model."),
+  base_url: z.string().optional().describe("The endpoint. By default, that of the main model."),
+  api_key: z.string().optional(),
+  extra_body: z.record(z.string(), z.unknown()).optional().describe("More fields for each request."),
+});
+
+const nameOrSection = z.union([modelSection, z.string()]).optional();
+
+/** Keys at the top of the config. */
+export const visionConfig = z.object({
+  vision_model: nameOrSection.describe("The model that looks at images if the main one cannot."),
+  auxiliary_model: nameOrSection.describe("The model that looks at images if neither of those can."),
+  auxiliary: z.strictObject({
+    vision: modelSection.optional().describe("As in Hermes: the model that looks at images, ahead of the main one."),
+  }).optional(),
+});
+
+export interface Vision {
+  config: z.output<typeof visionConfig>;
+  openModel: OpenModel;
+}
+
+/** Hermes' words for "no provider of its own". */
+const AS_THE_MAIN_ONE = ["auto", "main"];
+
+/** The models to show an image to, in turn, each as changes to the main one. */
+export function visionChoices({ auxiliary, vision_model, auxiliary_model }: Vision["config"]): ModelChoice[] {
+  return [choiceOf(auxiliary?.vision), {}, choiceOf(vision_model), choiceOf(auxiliary_model)]
+    .filter((choice) => choice !== undefined);
+}
+
+/** Why no model could be shown an image, if none could. A chat's or a batch's model counts once it has been opened. */
+export function visionLacks({ config, openModel }: Vision): string | undefined {
+  if (openModel.hasOpened) return undefined;
+
+  const reasons = visionChoices(config).map((choice) => {
+    try {
+      openModel(choice);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      return error.message;
+    }
+  });
+  if (reasons.includes(undefined)) return undefined;
+  return `Images need a model that can see: the main one, or vision_model. ${reasons.at(-1)}`;
+}
+
+/** Hermes writes every key, with "" for those that are not set. */
+function choiceOf(given: z.output<typeof nameOrSection>): ModelChoice | undefined {
+  const section = typeof given === "string" ? { model: given } : given ?? {};
+  const { model, base_url: baseUrl, api_key: apiKey, extra_body: extraBody } = section;
+  const provider = AS_THE_MAIN_ONE.includes(section.provider ?? "") ? undefined : section.provider;
+
+  return model || provider || baseUrl ? { model, provider, baseUrl, apiKey, extraBody } : undefined;
+}
