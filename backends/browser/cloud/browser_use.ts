@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { Gateway } from "../../gateway/gateway.ts";
+import { HostedService } from "../../http/hosted_service.ts";
+import type { CloudNeeds } from "./mod.ts";
+import type { CloudProvider } from "./rent_browser.ts";
+
+/** The gateway reserves credit for a session's whole time, so its sessions are kept short. */
+const GATEWAY_MINUTES = 15;
+
+const session = z.object({ id: z.string().min(1), cdpUrl: z.unknown().optional() });
+
+/** Browser Use's API v3, with one's own key or through the Tool Gateway. */
+export function browserUse({ env, gateway, useGateway }: CloudNeeds): CloudProvider {
+  const ownKey = useGateway ? undefined : env.BROWSER_USE_API_KEY;
+  const about = ownKey
+    ? {
+      title: "Browser Use",
+      baseUrl: env.BROWSER_USE_BASE_URL || "https://api.browser-use.com/api/v3",
+      keyAdvice: "Check BROWSER_USE_API_KEY.",
+    }
+    : { title: "Tool Gateway", baseUrl: gateway.originOf("browser-use"), keyAdvice: Gateway.ADVICE };
+
+  const service = new HostedService(about);
+  const keyed = async (signal: AbortSignal) => ({ "x-browser-use-api-key": ownKey || await gateway.token(signal) });
+
+  return {
+    title: about.title,
+
+    async create() {
+      const { signal } = new AbortController();
+      const headers = { ...await keyed(signal), ...!ownKey && { "x-idempotency-key": crypto.randomUUID() } };
+      const json = ownKey ? {} : { timeout: GATEWAY_MINUTES };
+
+      const { id, cdpUrl } = await service.json({ path: "/browsers", headers, json, signal }, session);
+      return { id, cdpUrl };
+    },
+
+    async release(id, signal) {
+      const path = `/browsers/${encodeURIComponent(id)}`;
+      await service.send({ method: "PATCH", path, headers: await keyed(signal), json: { action: "stop" }, signal });
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import type { Notify } from "../../../runtime/notice.ts";
+import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
+import type { CloudBrowser } from "./mod.ts";
+
+/** How long a cancelled open waits to release its session, in case the process is about to end. */
+const GRACE_MS = 3000;
+const RELEASE_MS = 10_000;
+
+export interface CloudProvider {
+  title: string;
+  /** It takes no signal: a request that is cut off may still start a session, whose id nobody then knows. */
+  create(): Promise<{ id: string; cdpUrl: unknown }>;
+  release(id: string, signal: AbortSignal): Promise<void>;
+}
+
+/** Starts a paid session, and sees to it that every way out releases it. */
+export function rentBrowser(provider: CloudProvider, signal: AbortSignal, notify?: Notify): Promise<CloudBrowser> {
+  const { title } = provider;
+
+  async function release(id: string): Promise<void> {
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(new Error(`Nothing came for ${RELEASE_MS / 1000} s.`)), RELEASE_MS);
+
+    const attempt = () =>
+      provider.release(id, late.signal).catch((error) => {
+        if (!(error instanceof ToolError && error.code === "not_found")) throw error;
+      });
+
+    try {
+      await attempt().catch(attempt);
+    } catch (error) {
+      const message = `Session ${id} of ${title} was not released, and may run until it times out. ${messageOf(error)}`;
+      notify?.({ level: "warning", message });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async function rent(): Promise<CloudBrowser> {
+    signal.throwIfAborted();
+    const { id, cdpUrl } = await provider.create().catch((error) => {
+      signal.throwIfAborted();
+      throw error;
+    });
+
+    if (signal.aborted || !isCdpUrl(cdpUrl)) {
+      await release(id);
+      signal.throwIfAborted();
+      throw new ToolError("failed", `The answer of ${title} is not as documented. It has no address of a browser.`);
+    }
+
+    let released: Promise<void> | undefined;
+    return { cdpUrl, [Symbol.asyncDispose]: () => released ??= release(id) };
+  }
+
+  return untilAborted(rent(), signal, GRACE_MS);
+}
+
+function isCdpUrl(given: unknown): given is string {
+  return typeof given === "string" && /^(ws|http)s?:$/.test(URL.parse(given)?.protocol ?? "");
+}
