@@ -1,3 +1,124 @@
 import { z } from "zod";
+import { isRecord } from "../../runtime/json.ts";
+import { variableName } from "../terminal/shared_settings.ts";
 
-export const ttsConfig = z.strictObject({}).prefault({});
+export const AUDIO_FORMATS = ["mp3", "wav", "ogg", "flac"] as const;
+export type AudioFormat = typeof AUDIO_FORMATS[number];
+
+interface Listed {
+  title: string;
+  /** Any one of these variables will do, and the first is the one to ask for. None means that it needs no key. */
+  keys: readonly string[];
+  /** How to get a provider that runs on this machine. */
+  install?: string;
+}
+
+/** The built-in values of `tts.provider`. */
+export const SPEECH_PROVIDERS = {
+  edge: { title: "Edge TTS", keys: [] },
+  elevenlabs: { title: "ElevenLabs", keys: ["ELEVENLABS_API_KEY"] },
+  openai: { title: "OpenAI", keys: ["VOICE_TOOLS_OPENAI_KEY", "OPENAI_API_KEY"] },
+  minimax: { title: "MiniMax", keys: ["MINIMAX_API_KEY"] },
+  xai: { title: "xAI", keys: ["XAI_API_KEY"] },
+  mistral: { title: "Mistral", keys: ["MISTRAL_API_KEY"] },
+  gemini: { title: "Gemini", keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
+  neutts: { title: "NeuTTS", keys: [], install: "pip install 'neutts[all]'" },
+  kittentts: { title: "KittenTTS", keys: [], install: "pip install git+https://github.com/KittenML/KittenTTS" },
+  piper: { title: "Piper", keys: [], install: "pip install piper-tts" },
+} as const satisfies Record<string, Listed>;
+
+export type SpeechProviderName = keyof typeof SPEECH_PROVIDERS;
+
+/** Hermes' own file leaves a key blank to mean that it is not set, so providers take "" for absent. */
+const text = z.string().optional();
+const number = z.number().optional();
+const positive = z.number().positive().optional();
+const whole = z.int().min(0).optional();
+const flag = z.boolean().optional();
+const seconds = z.number().positive().max(86_400).optional();
+const label = z.union([z.string(), z.number()]).optional();
+
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.strictObject({ ...shape, max_text_length: whole }).optional();
+
+const commandProvider = z.strictObject({
+  type: text,
+  command: text.describe("Shell text that reads {input_path} and writes {output_path}."),
+  output_format: z.enum(AUDIO_FORMATS).optional(),
+  format: z.enum(AUDIO_FORMATS).optional(),
+  voice: label,
+  model: label,
+  speed: positive,
+  timeout: seconds,
+  timeout_seconds: seconds,
+  voice_compatible: flag,
+  env_passthrough: z.array(variableName).optional(),
+  max_text_length: whole,
+});
+
+const settings = z.strictObject({
+  provider: text.describe(`${Object.keys(SPEECH_PROVIDERS).join(", ")}, or a name under providers. By default edge.`),
+  use_gateway: flag.describe("Speak through the Tool Gateway, whatever the provider."),
+  speed: positive.describe("1 is the usual pace. A provider's own speed comes first."),
+  providers: z.record(z.string(), commandProvider).optional(),
+
+  edge: section({ voice: text, speed: positive }),
+  elevenlabs: section({ voice_id: text, model_id: text, speed: positive, base_url: text }),
+  openai: section({ model: text, voice: text, speed: positive, instructions: text, base_url: text }),
+  minimax: section({
+    model: text,
+    voice_id: text,
+    speed: positive,
+    vol: number,
+    pitch: number,
+    emotion: text,
+    sample_rate: whole,
+    bitrate: whole,
+    group_id: text,
+    base_url: text,
+  }),
+  xai: section({
+    voice_id: text,
+    language: text,
+    speed: positive,
+    sample_rate: whole,
+    bit_rate: whole,
+    optimize_streaming_latency: whole,
+    base_url: text,
+  }),
+  mistral: section({ model: text, voice_id: text, base_url: text }),
+  gemini: section({ model: text, voice: text, base_url: text }),
+  neutts: section({ model: text, device: text, ref_audio: text, ref_text: text, python: text, timeout: seconds }),
+  kittentts: section({ model: text, voice: text, speed: positive, clean_text: flag, python: text, timeout: seconds }),
+  piper: section({
+    voice: text,
+    voices_dir: text,
+    use_cuda: flag,
+    speaker_id: whole,
+    length_scale: positive,
+    noise_scale: number,
+    noise_w_scale: number,
+    volume: number,
+    normalize_audio: flag,
+    timeout: seconds,
+  }),
+});
+
+/** Hermes also takes a command provider as `tts.NAME`, beside the built-in ones. */
+function gatherCommands(given: unknown): unknown {
+  if (!isRecord(given)) return given;
+
+  const entries = Object.entries(given);
+  const strays = entries.filter(([name, value]) => !(name in settings.shape) && isRecord(value) && "command" in value);
+  if (strays.length === 0) return given;
+
+  const providers = { ...Object.fromEntries(strays), ...Object(given.providers) };
+  return { ...Object.fromEntries(entries.filter((entry) => !strays.includes(entry))), providers };
+}
+
+export const ttsConfig = z.preprocess((given: z.input<typeof settings>) => gatherCommands(given), settings).prefault(
+  {},
+);
+
+export type TtsConfig = z.output<typeof ttsConfig>;
+export type CommandProviderConfig = z.output<typeof commandProvider>;
