@@ -16,8 +16,10 @@ export function addAgentCommands(program: Command, lazily: Lazily): void {
   program.command("model")
     .description("choose the model: in a menu, or by its name")
     .argument("[name]", "as its provider spells it")
-    .option("--provider <name>", "openrouter, openai, anthropic or custom")
+    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
     .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
+    .option("--login", "log in to Nous Portal, for its models and the Tool Gateway")
+    .addOption(new Option("--logout", "forget the login to Nous Portal").conflicts("login"))
     .action(lazily(async () => (await import("./model.ts")).model));
 
   const batch = program.command("batch")
@@ -51,7 +53,7 @@ export function addAgentCommands(program: Command, lazily: Lazily): void {
 function withModelFlags(command: Command): Command {
   return command.optionsGroup("Model:")
     .option("-m, --model <name>", "default: model.default")
-    .option("--provider <name>", "openrouter, openai, anthropic or custom")
+    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
     .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
     .option("--api-key <key>", "other users can see a command line: prefer `talaria config set`")
     .option("--max-tokens <number>", "the most tokens in one reply")

@@ -3,20 +3,31 @@ import { autocomplete, isCancel, password, select, text } from "@clack/prompts";
 import type { ModelChoice } from "../mod.ts";
 import type { LoadedConfig } from "../runtime/config/load_config.ts";
 import type { Config } from "../tools/config_schema.ts";
-import { listModels, PROVIDERS } from "../tools/model_settings.ts";
+import { listModels, NOUS, type Portal, PROVIDERS } from "../tools/model_settings.ts";
+import { portalLogin } from "./portal_login.ts";
 
 const ON_STDERR = { output: process.stderr };
 const CUSTOM = { value: "custom", hint: "any OpenAI-compatible endpoint, such as a local server" };
+const PORTAL = { value: NOUS, label: "Nous Portal", hint: "log in, for its models and the Tool Gateway" };
 
-/** Asks for a provider, its key if that is missing, and a model. Gives `undefined` if the user cancels. */
-export async function askForModel({ config, env }: LoadedConfig<Config>): Promise<ModelChoice | undefined> {
+/** Asks for a provider, its key or login if that is missing, and a model. Gives `undefined` if the user cancels. */
+export async function askForModel(loaded: LoadedConfig<Config>, portal: Portal): Promise<ModelChoice | undefined> {
+  const { config, env } = loaded;
   const provider = await select({
     ...ON_STDERR,
     message: "Which provider?",
-    options: [...Object.keys(PROVIDERS).map((value) => ({ value })), CUSTOM],
-    initialValue: config.model.base_url ? CUSTOM.value : config.model.provider,
+    options: [...Object.keys(PROVIDERS).map((value) => ({ value })), PORTAL, CUSTOM],
+    initialValue: config.model.base_url && config.model.provider !== NOUS ? CUSTOM.value : config.model.provider,
   });
   if (isCancel(provider)) return undefined;
+
+  if (provider === NOUS) {
+    if (!await portal.token() && !await portalLogin(portal)) return undefined;
+    return await withName(
+      { provider },
+      await listModels({ provider, apiKey: await portal.token() }, config.model, env),
+    );
+  }
 
   const keyName = PROVIDERS[provider]?.keyName;
   const baseUrl = keyName ? undefined : await text({
@@ -36,7 +47,10 @@ export async function askForModel({ config, env }: LoadedConfig<Config>): Promis
   if (isCancel(apiKey)) return undefined;
 
   const choice = { provider, baseUrl, apiKey: apiKey?.trim() };
-  const names = await listModels(choice, config.model, env);
+  return await withName(choice, await listModels(choice, config.model, env));
+}
+
+async function withName(choice: ModelChoice, names: string[]): Promise<ModelChoice | undefined> {
   const question = { ...ON_STDERR, message: "Which model?" };
 
   const model = names.length > 0

@@ -3,33 +3,43 @@ import { resolveHome } from "../runtime/config/home.ts";
 import { loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { setSecret } from "../runtime/config/set_secret.ts";
 import { type Config, configSchema } from "../tools/config_schema.ts";
-import { PROVIDERS, resolveEndpoint, saveModel } from "../tools/model_settings.ts";
+import { checkModel, NOUS, portalOf, PROVIDERS, resolveEndpoint, saveModel } from "../tools/model_settings.ts";
 import { EXIT } from "./exit_status.ts";
 import { stderr, stdout, warn } from "./output.ts";
+import { portalLogin } from "./portal_login.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 import { UsageError } from "./usage_error.ts";
 
 /** Holds the key of an endpoint of the user's own, which would otherwise have to take the place of OpenAI's. */
 const OWN_KEY = "TALARIA_MODEL_KEY";
 
-export async function model(
-  flags: SharedFlags & Pick<ModelChoice, "provider" | "baseUrl">,
-  name?: string,
-): Promise<number> {
+interface Flags extends SharedFlags, Pick<ModelChoice, "provider" | "baseUrl"> {
+  login?: boolean;
+  logout?: boolean;
+}
+
+export async function model(flags: Flags, name?: string): Promise<number> {
   const location = { home: resolveHome(), file: flags.config };
   const loaded = await loadConfig(configSchema, location);
-  const { provider, baseUrl } = flags;
+  const portal = portalOf(location.home, loaded);
+  const { login, logout, baseUrl, provider = login && name && !baseUrl ? NOUS : undefined } = flags;
+
+  if (logout) stderr.line(await portal.logOut() ? "Logged out of Nous Portal." : "There was no login to Nous Portal.");
+  if (login && !await portalLogin(portal)) return nothingSaved();
 
   const isByFlags = (name ?? provider ?? baseUrl) !== undefined;
-  if (!isByFlags && (flags.json || !Deno.stdin.isTerminal() || !Deno.stderr.isTerminal())) return show(loaded, flags);
+  if (!isByFlags && (login || logout)) {
+    if (flags.json) stdout.json({ logged_in: Boolean(login) }, { compact: true });
+    return EXIT.success;
+  }
+
+  const canAsk = !flags.json && Deno.stdin.isTerminal() && Deno.stderr.isTerminal();
+  if (!isByFlags && !canAsk) return show(location.home, loaded, flags);
 
   const choice = isByFlags
     ? { model: name ?? loaded.config.model.default, provider, baseUrl }
-    : await (await import("./ask_for_model.ts")).askForModel(loaded);
-  if (!choice) {
-    stderr.line("Nothing was saved.");
-    return EXIT.interrupted;
-  }
+    : await (await import("./ask_for_model.ts")).askForModel(loaded, portal);
+  if (!choice) return nothingSaved();
 
   if (!choice.model?.trim()) throw new UsageError("Name the model too: talaria model NAME.");
   resolveEndpoint({ ...choice, apiKey: "any" }, loaded.config.model, loaded.env);
@@ -39,10 +49,16 @@ export async function model(
 
   const apiKey = choice.apiKey && choice.baseUrl ? `\${${OWN_KEY}}` : undefined;
   stderr.line(`Saved the model to ${await saveModel(location, loaded.config.model, { ...choice, apiKey })}.`);
-  return show(await loadConfig(configSchema, location), flags);
+  return show(location.home, await loadConfig(configSchema, location), flags);
 }
 
-function show({ config: { model }, env }: LoadedConfig<Config>, { json }: SharedFlags): number {
+function nothingSaved(): number {
+  stderr.line("Nothing was saved.");
+  return EXIT.interrupted;
+}
+
+function show(home: string, loaded: LoadedConfig<Config>, { json }: SharedFlags): number {
+  const { config: { model }, env } = loaded;
   if (!model.default) throw new UsageError("No model is chosen. Give one: talaria model NAME [--base-url URL].");
 
   const { baseUrl } = resolveEndpoint({ apiKey: "any" }, model, env);
@@ -50,7 +66,7 @@ function show({ config: { model }, env }: LoadedConfig<Config>, { json }: Shared
   else stdout.line(`${model.default} at ${baseUrl}`);
 
   try {
-    resolveEndpoint({}, model, env);
+    checkModel(home, loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     warn(error.message);

@@ -1,18 +1,47 @@
 /** What `talaria model` reads and saves. */
 
 import { z } from "zod";
+import { Gateway } from "../backends/gateway/gateway.ts";
+import { logInToPortal } from "../backends/gateway/nous_portal.ts";
 import type { ModelConfig } from "../backends/model/config.ts";
 import { resolveEndpoint } from "../backends/model/endpoint.ts";
+import { modelOpener } from "../backends/model/mod.ts";
+import type { DeviceLogin } from "../backends/oauth/device_login.ts";
 import type { ModelChoice } from "../runtime/agent/model.ts";
-import type { ConfigLocation } from "../runtime/config/load_config.ts";
+import type { ConfigLocation, LoadedConfig } from "../runtime/config/load_config.ts";
 import { setConfigValue, updateConfigValue } from "../runtime/config/set_config_value.ts";
 import { isRecord } from "../runtime/json.ts";
-import { configSchema } from "./config_schema.ts";
+import { type Config, configSchema, secretsOf } from "./config_schema.ts";
 
-export { PROVIDERS, resolveEndpoint } from "../backends/model/endpoint.ts";
+export { NOUS, PROVIDERS, resolveEndpoint } from "../backends/model/endpoint.ts";
 
 const LIST_TIMEOUT_MS = 10_000;
 const listing = z.object({ data: z.array(z.object({ id: z.string() })) });
+
+/** The login to Nous Portal. */
+export interface Portal {
+  /** A token that works, or `undefined` if the user has to log in. */
+  token(): Promise<string | undefined>;
+  logIn(options: Pick<DeviceLogin, "onCode" | "signal">): Promise<void>;
+  /** Tells whether there was a login. */
+  logOut(): Promise<boolean>;
+}
+
+export function portalOf(home: string, loaded: LoadedConfig<Config>): Portal {
+  const { login } = new Gateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
+
+  return {
+    token: () => login.token(new AbortController().signal).catch(() => undefined),
+    logIn: (options) => logInToPortal(login, loaded.env, options),
+    logOut: () => login.logOut(),
+  };
+}
+
+/** Throws a `ConfigError` if the config's model lacks its name, its key or its login. It makes no request. */
+export function checkModel(home: string, loaded: LoadedConfig<Config>): void {
+  const needs = { home, config: loaded.config.model, env: loaded.env, secrets: secretsOf(loaded) };
+  modelOpener({ ...needs, gateway: new Gateway(needs) })();
+}
 
 /** The names that an endpoint offers; or none, if it will not say. */
 export async function listModels(

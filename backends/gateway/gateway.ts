@@ -1,4 +1,7 @@
 import type { Secrets } from "../../runtime/secrets.ts";
+import { AuthStore } from "../oauth/auth_store.ts";
+import { Login } from "../oauth/login.ts";
+import { nousPortal } from "./nous_portal.ts";
 
 /** Each is a proxy that speaks that vendor's own API, with the token for a key. */
 export type Vendor = "firecrawl" | "fal-queue" | "openai-audio" | "browser-use";
@@ -14,14 +17,17 @@ export class Gateway {
   /** What to do when there is no token, or it is refused. */
   static readonly ADVICE = "Log in to Nous Portal with `talaria model`, or set TOOL_GATEWAY_USER_TOKEN.";
 
+  /** The login to the portal, which is good for its models too. */
+  readonly login: Login;
   readonly #needs: Needs;
 
   constructor(needs: Needs) {
     this.#needs = needs;
+    this.login = new Login(new AuthStore(needs.home, needs.secrets), nousPortal(needs.env));
   }
 
   get isLoggedIn(): boolean {
-    return Boolean(this.#needs.env.TOOL_GATEWAY_USER_TOKEN);
+    return Boolean(this.#givenToken) || this.login.isLoggedIn;
   }
 
   originOf(vendor: Vendor): string {
@@ -31,7 +37,11 @@ export class Gateway {
   }
 
   /** A token that is good for now, so ask again for each request. Rejects with the `ToolError` "unavailable". */
-  token(_signal: AbortSignal): Promise<string> {
-    return Promise.resolve(this.#needs.env.TOOL_GATEWAY_USER_TOKEN ?? "");
+  async token(signal: AbortSignal): Promise<string> {
+    return this.#givenToken || await this.login.token(signal);
+  }
+
+  get #givenToken(): string | undefined {
+    return this.#needs.env.TOOL_GATEWAY_USER_TOKEN?.trim();
   }
 }

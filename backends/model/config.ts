@@ -3,7 +3,9 @@ import { z } from "zod";
 const modelSection = z.strictObject({
   default: z.string().optional().describe("The model's name, as its provider spells it."),
   provider: z.string().default("auto")
-    .describe("openrouter, openai, anthropic or custom. auto goes by base_url, or else by the keys that are set."),
+    .describe(
+      "openrouter, openai, anthropic, nous or custom. auto goes by base_url, or else by the keys that are set.",
+    ),
   base_url: z.string().optional().describe("The endpoint, such as http://localhost:8080/v1."),
   api_key: z.string().optional().describe("By default, the provider's variable, such as OPENROUTER_API_KEY."),
   api_mode: z.string().optional().describe("chat_completions or anthropic_messages. By default, the provider's."),

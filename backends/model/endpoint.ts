@@ -10,6 +10,8 @@ export interface Endpoint {
   apiKey?: string;
   /** The variable that holds the key, or should. */
   keyName: string;
+  /** It has no key, and takes the token of the login to Nous Portal. */
+  usesLogin?: boolean;
 }
 
 /** In the order in which `auto` looks for their keys. */
@@ -19,6 +21,9 @@ export const PROVIDERS: Readonly<Record<string, Omit<Endpoint, "apiKey">>> = {
   anthropic: { baseUrl: "https://api.anthropic.com/v1", mode: "anthropic_messages", keyName: "ANTHROPIC_API_KEY" },
 };
 
+export const NOUS = "nous";
+const NOUS_URL = "https://inference-api.nousresearch.com/v1";
+
 type Environment = Readonly<Record<string, string>>;
 
 /** Where requests go, and with which key. A provider's key is never sent to another provider. */
@@ -27,7 +32,8 @@ export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: E
   const isConfigured = provider === config.provider;
 
   const ownUrl = choice.baseUrl || (isConfigured && config.base_url) || urlInEnvironment(provider, env);
-  const usual = ownUrl ? at(ownUrl, provider) : byName(provider, choice.model || config.default || "", env);
+  const portal = provider === NOUS ? atPortal(ownUrl, env) : undefined;
+  const usual = portal ?? (ownUrl ? at(ownUrl, provider) : byName(provider, choice.model || config.default || "", env));
 
   // The config's key and mode belong to the config's endpoint, if it names one.
   const inherits = isConfigured && (!config.base_url || originOf(config.base_url) === originOf(usual.baseUrl));
@@ -44,7 +50,7 @@ export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: E
   if (apiKey && !/^[ -~]+$/.test(apiKey)) {
     throw new ConfigError(`The key for ${originOf(usual.baseUrl)} has characters that no key has. Paste it again.`);
   }
-  return { ...usual, mode, apiKey };
+  return { ...usual, mode, apiKey, usesLogin: portal !== undefined && !apiKey };
 }
 
 function urlInEnvironment(provider: string, env: Environment): string | undefined {
@@ -60,6 +66,13 @@ function at(url: string, provider: string): Omit<Endpoint, "apiKey"> {
   const baseUrl = url.replace(/(\/chat\/completions|\/messages)?\/*$/, "");
   const lacksVersion = like.mode === "anthropic_messages" && !baseUrl.endsWith("/v1");
   return { ...like, baseUrl: lacksVersion ? `${baseUrl}/v1` : baseUrl };
+}
+
+/** The login's token goes to the portal's own endpoint, and to no other that is given beside the provider's name. */
+function atPortal(url: string | undefined, env: Environment): Omit<Endpoint, "apiKey"> | undefined {
+  const portalUrl = env.NOUS_INFERENCE_BASE_URL || NOUS_URL;
+  if (url && originOf(url) !== originOf(portalUrl)) return undefined;
+  return { ...at(url || portalUrl, NOUS), keyName: "NOUS_API_KEY" };
 }
 
 function byName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {

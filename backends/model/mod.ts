@@ -1,6 +1,7 @@
 import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
+import type { Login } from "../oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import { resolveEndpoint } from "./endpoint.ts";
 import type { SdkModel } from "./sdk_model.ts";
@@ -9,10 +10,11 @@ interface Needs {
   config: ModelConfig;
   env: Readonly<Record<string, string>>;
   secrets: Secrets;
+  gateway: { login: Login };
 }
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
-export function modelOpener({ config, env, secrets }: Needs): OpenModel {
+export function modelOpener({ config, env, secrets, gateway }: Needs): OpenModel {
   /** What each model said that takes no images, so that it is sent no more of them. */
   const blind = new Map<string, CannotSee>();
 
@@ -21,6 +23,11 @@ export function modelOpener({ config, env, secrets }: Needs): OpenModel {
     if (!name) throw new ConfigError("No model is chosen. Run `talaria model`, set model.default, or pass --model.");
 
     const endpoint = resolveEndpoint(choice, config, env);
+    const login = endpoint.usesLogin ? gateway.login : undefined;
+    if (login?.isLoggedIn === false) {
+      throw new ConfigError(`You are not logged in to ${login.provider.title}. ${login.provider.advice}`);
+    }
+
     if (choice.apiKey) secrets.add("api_key", choice.apiKey);
     open.hasOpened = true;
 
@@ -37,7 +44,7 @@ export function modelOpener({ config, env, secrets }: Needs): OpenModel {
 
         const { SdkModel } = await import("./sdk_model.ts");
         try {
-          return await (loaded ??= new SdkModel({ name, endpoint, choice, config })).reply(request);
+          return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
         } catch (error) {
           if (error instanceof CannotSee) blind.set(address, error);
           throw error;

@@ -44,7 +44,7 @@ export function secondsBeforeRetry(error: unknown, retries: number, config: Mode
   return asked > MAX_RETRY_AFTER_SECONDS ? undefined : asked + backoff / 10;
 }
 
-export function explain(error: unknown, { baseUrl, keyName }: Endpoint): string {
+export function explain(error: unknown, { baseUrl, keyName }: Endpoint, keyAdvice?: string): string {
   const place = `The model at ${new URL(baseUrl).origin}`;
   const refusal = refusalIn(error);
   if (!refusal) return `${place} failed: ${sentence(innermostMessage(error))}`;
@@ -53,7 +53,7 @@ export function explain(error: unknown, { baseUrl, keyName }: Endpoint): string 
   const said = `${place} answered ${status}: ${sentence(data === undefined && responseBody ? responseBody : message)}`;
   const wait = retryAfter(responseHeaders) ?? 0;
 
-  if (status === 401 || status === 403) return `${said} Check ${keyName}, or model.api_key.`;
+  if (status === 401 || status === 403) return `${said} ${keyAdvice ?? `Check ${keyName}, or model.api_key.`}`;
   if (CONTEXT_IS_FULL.test(message)) return `${said} Start a new chat, or offer fewer tools with --toolsets.`;
   if (status === 404) return `${said} Check the model's name, and the base URL, which usually ends in /v1.`;
   return wait > MAX_RETRY_AFTER_SECONDS ? `${said} It asks for a wait of ${Math.round(wait)} s.` : said;

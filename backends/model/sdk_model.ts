@@ -1,6 +1,8 @@
 import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CannotSee, type ModelChoice, type ModelRequest, type Reply } from "../../runtime/agent/model.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { Login } from "../oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchAsStream } from "./fetch_as_stream.ts";
@@ -13,6 +15,8 @@ interface Options {
   endpoint: Endpoint;
   choice: ModelChoice;
   config: ModelConfig;
+  /** Gives the token for each request, if the endpoint has no key. */
+  login?: Login;
 }
 
 /**
@@ -31,7 +35,7 @@ export class SdkModel {
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
-    const { config, endpoint } = this.#options;
+    const { config, endpoint, login } = this.#options;
     const { signal, onEvent } = request;
 
     for (let retries = 0;; retries++) {
@@ -41,9 +45,11 @@ export class SdkModel {
         return reply;
       } catch (cause) {
         signal.throwIfAborted();
-        this.isKeyRefused = refusalIn(cause)?.statusCode === 401;
+        const isLoggedOut = cause instanceof ToolError && cause.code === "unavailable";
+        this.isKeyRefused = isLoggedOut || refusalIn(cause)?.statusCode === 401;
+        if (isLoggedOut) throw cause;
 
-        const reason = explain(cause, endpoint);
+        const reason = explain(cause, endpoint, login?.provider.advice);
         if (request.images?.length && refusesAllImages(cause)) throw new CannotSee(reason, { cause });
 
         const seconds = secondsBeforeRetry(cause, retries, config);
@@ -58,9 +64,10 @@ export class SdkModel {
   }
 
   async #attempt(request: ModelRequest): Promise<Reply> {
-    const { config: { timeout }, choice, endpoint } = this.#options;
+    const { config: { timeout }, choice, endpoint, login } = this.#options;
     const { signal, temperature, onEvent } = request;
     const model = await this.#model;
+    const headers = login && { authorization: `Bearer ${await login.token(signal)}` };
     signal.throwIfAborted();
 
     const stop = new AbortController();
@@ -79,6 +86,7 @@ export class SdkModel {
         tools: sdkTools(request),
         temperature,
         reasoning: choice.reasoningEffort,
+        headers,
         abortSignal: stop.signal,
       });
       return await readReply(stream, { onEvent, onPart });

@@ -1,5 +1,46 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import { Gateway } from "../../backends/gateway/gateway.ts";
+import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
 
-export function imageGenTools(_needs: object): Tool[] {
-  return [];
+interface Needs {
+  config: ImageGenConfig;
+  env: Readonly<Record<string, string>>;
+  gateway: Gateway;
+}
+
+/** The `image_gen` toolset. */
+export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
+  const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
+  const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();
+
+  return [defineTool({
+    name: "image_generate",
+    description: "Make an image from a description, and get its URL. Each call costs money.",
+    // It spends money and leaves a file at FAL, so a resumed run must not repeat it.
+    effects: ["network", "write"],
+    input: z.strictObject({
+      prompt: z.string().regex(/\S/, "The prompt is blank").describe("What the image shows, and in what style."),
+      aspect_ratio: z.enum(ASPECT_RATIOS).default("landscape"),
+    }),
+    output: z.object({ success: z.boolean(), image: z.string().describe("Its URL.") }),
+
+    get unavailable() {
+      if (!model) return `Set image_gen.model to one of: ${IMAGE_MODELS.map(({ id }) => id).join(", ")}.`;
+      if (!usesGateway || gateway.isLoggedIn) return undefined;
+      if (config.use_gateway) return `image_gen.use_gateway is set. ${Gateway.ADVICE}`;
+      return "Set FAL_KEY, or log in to Nous Portal with `talaria model`.";
+    },
+
+    async run({ prompt, aspect_ratio: aspectRatio }, { signal }) {
+      const { falQueue } = await import("../../backends/image/fal_queue.ts");
+      const { generateImage } = await import("../../backends/image/generate_image.ts");
+
+      // A submission cannot be cancelled, so the wait for a renewed login comes before it.
+      if (usesGateway) await gateway.token(signal);
+
+      const order = { model: model!, prompt, aspectRatio, timeoutSeconds: config.timeout, signal };
+      return { success: true, image: await generateImage(falQueue(env, usesGateway ? gateway : undefined), order) };
+    },
+  })];
 }

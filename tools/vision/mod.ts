@@ -1,5 +1,42 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { type Vision, visionLacks } from "./config.ts";
 
-export function visionTools(_needs: object): Tool[] {
-  return [];
+interface Needs extends Vision {
+  env: Readonly<Record<string, string>>;
+  guard: UrlGuard;
+}
+
+/** The `vision` toolset. */
+export function visionTools(needs: Needs): Tool[] {
+  return [defineTool({
+    name: "vision_analyze",
+    description: "Look at an image (PNG, JPEG, GIF or WebP) and answer a question about it.",
+    effects: ["read", "network"],
+    input: z.strictObject({
+      image_url: z.string().trim().min(1)
+        .describe("A file's path, an http(s) or data: URL, or @clipboard for the image that the user has copied."),
+      question: z.string().regex(/\S/, "The question is blank"),
+    }),
+    output: z.object({ success: z.boolean(), analysis: z.string() }),
+    aliases: { url: "image_url", path: "image_url", image: "image_url", image_path: "image_url", prompt: "question" },
+    onSite: true,
+
+    get unavailable() {
+      return visionLacks(needs);
+    },
+
+    async intent({ image_url }, { site }) {
+      const { imageSource } = await import("./image_source.ts");
+      const source = imageSource(image_url, site);
+      return { paths: source.kind === "file" ? [{ path: source.path, access: "read" }] : [] };
+    },
+
+    async run({ image_url, question }, context) {
+      const [{ loadImage }, { lookAt }] = await Promise.all([import("./load_image.ts"), import("./look_at.ts")]);
+      const image = await loadImage(image_url, needs, context);
+      return { success: true, analysis: await lookAt(needs, image, question, context) };
+    },
+  })];
 }

@@ -1,0 +1,82 @@
+import { guardedFetch } from "../../backends/http/guarded_fetch.ts";
+import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import { readClipboardImage } from "../../backends/image/read_clipboard_image.ts";
+import { machineOf } from "../../backends/machine.ts";
+import type { Image } from "../../runtime/agent/model.ts";
+import { MIB } from "../../runtime/limits.ts";
+import type { Principal } from "../../runtime/scope.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { imageSource } from "./image_source.ts";
+import { mediaTypeOf } from "./media_type.ts";
+
+const MAX_BYTES = 20 * MIB;
+const TOO_LARGE = "Scale the image down first.";
+const DOWNLOAD_SECONDS = 30;
+
+/** The owner of the library's and the command line's work. */
+const LOCAL_USER = "local";
+
+interface Needs {
+  env: Readonly<Record<string, string>>;
+  guard: UrlGuard;
+}
+
+/** The image that `image_url` names. A model is sent its bytes, so it never fetches anything itself. */
+export async function loadImage(given: string, { env, guard }: Needs, context: ToolContext): Promise<Image> {
+  const { scope, signal } = context;
+  const source = imageSource(given, scope.site);
+
+  // One byte more than is allowed shows that there was too much.
+  const maxBytes = MAX_BYTES + 1;
+
+  switch (source.kind) {
+    case "file":
+      return imageOf((await machineOf(scope).files(context).read(source.path, { maxBytes }, { signal })).bytes, given);
+    case "web":
+      return imageOf(await download(given, guard, signal), "What that URL gives");
+    case "data":
+      return imageOf(decodeDataUrl(given), "What that data: URL holds");
+    case "clipboard":
+      checkOwnsClipboard(scope.principal);
+      return imageOf(await readClipboardImage(env, maxBytes, signal), "What the clipboard holds");
+  }
+}
+
+function imageOf(bytes: Uint8Array, name: string): Image {
+  const mediaType = mediaTypeOf(bytes, name);
+  if (bytes.length <= MAX_BYTES) return { bytes, mediaType };
+  throw new ToolError("limit_exceeded", `${name} is larger than ${MAX_BYTES / MIB} MiB. ${TOO_LARGE}`);
+}
+
+async function download(url: string, guard: UrlGuard, signal: AbortSignal): Promise<Uint8Array> {
+  const { status, bytes, url: { host } } = await guardedFetch(guard, {
+    url,
+    headers: { accept: "image/png, image/jpeg, image/webp, image/gif, */*;q=0.1" },
+    maxBytes: MAX_BYTES,
+    timeoutSeconds: DOWNLOAD_SECONDS,
+    waysOut: { size: TOO_LARGE },
+    signal,
+  });
+
+  if (status >= 200 && status < 300) return bytes;
+  throw new ToolError(status === 404 ? "not_found" : "failed", `${host} answered ${status} in place of the image.`);
+}
+
+function decodeDataUrl(url: string): Uint8Array {
+  const [head] = /^data:[^,]*;base64,/i.exec(url) ?? [];
+  if (!head) throw new ToolError("invalid_arguments", "image_url: A data: URL starts like data:image/png;base64,");
+
+  try {
+    const text = decodeURIComponent(url.slice(head.length));
+    return Uint8Array.fromBase64(text, { alphabet: /[-_]/.test(text) ? "base64url" : "base64" });
+  } catch {
+    throw new ToolError("invalid_arguments", "image_url: What follows the comma is not base64.");
+  }
+}
+
+/** A batch's rows are the local user's too, but their prompts are a dataset's, and their results are published. */
+function checkOwnsClipboard({ owner, enclosure }: Principal): void {
+  if (owner === LOCAL_USER && enclosure === undefined) return;
+  throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
+}
