@@ -6,11 +6,12 @@ const FILE = ["read_file", "write_file", "patch", "search_files", "list_files"];
 const READING = ["read_file", "search_files", "list_files"];
 const TERMINAL = ["terminal", "process"];
 const BATCH = [...FILE, ...TERMINAL, "execute_code"];
+const WEB = ["web_search"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
 const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
-const ALL = [...BATCH, ...AGENT];
-const MESSAGING = [...FILE, ...TERMINAL, ...SKILLS, "todo", "memory"];
-const WORKPLACE = [...FILE, ...SKILLS, "memory"];
+const ALL = [...BATCH, ...WEB, ...AGENT];
+const MESSAGING = [...FILE, ...TERMINAL, ...WEB, ...SKILLS, "todo", "memory"];
+const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
 async function enabled(options) {
   await using t = await testRuntime(options);
@@ -38,6 +39,7 @@ Deno.test("a toolset list takes toolsets, presets and single tools", async () =>
   assert.deepEqual(await enabled({ toolsets: ["hermes-wecom", "execute_code"] }), [
     ...FILE,
     "execute_code",
+    ...WEB,
     ...SKILLS,
     "memory",
   ]);
@@ -59,12 +61,14 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
   assert.deepEqual(await enabled({ platform, config: { platform_toolsets: { wecom: [platform, "terminal"] } } }), [
     ...FILE,
     ...TERMINAL,
+    ...WEB,
     ...SKILLS,
     "memory",
   ]);
   assert.deepEqual(await enabled({ config: { toolsets: ["hermes-cli"] } }), ALL);
   assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), [
     ...FILE,
+    ...WEB,
     ...AGENT,
   ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);

@@ -1,5 +1,49 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import type { Gateway } from "../../backends/gateway/gateway.ts";
+import type { SearchConfig } from "../../backends/search/config.ts";
+import { planSearch } from "../../backends/search/plan_search.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
 
-export function searchTools(_needs: object): Tool[] {
-  return [];
+interface Needs {
+  config: SearchConfig & { timeout: number };
+  env: Readonly<Record<string, string>>;
+  gateway: Gateway;
+  secrets: Secrets;
+}
+
+/** `web_search`, of the `web` and `search` toolsets. */
+export function searchTools(needs: Needs): Tool[] {
+  const { config, env, gateway, secrets } = needs;
+
+  return [defineTool({
+    name: "web_search",
+    description: "Search the web. Gives each page's title, URL and a short description.",
+    effects: ["network"],
+    input: z.strictObject({
+      query: z.string().regex(/\S/, "The query is blank"),
+      limit: z.int().min(1).max(100).default(5),
+    }),
+    output: z.object({
+      success: z.boolean(),
+      data: z.object({
+        web: z.array(z.object({ title: z.string(), url: z.string(), description: z.string(), position: z.int() })),
+      }),
+      provider: z.string().describe("The service that answered."),
+      failures: z.array(z.object({ provider: z.string(), error: z.string() })),
+    }),
+    aliases: { q: "query", max_results: "limit", num_results: "limit", count: "limit" },
+
+    get unavailable() {
+      return planSearch(needs).unavailable;
+    },
+
+    async run({ query, limit }, { signal }) {
+      const { runSearch } = await import("../../backends/search/run_search.ts");
+      const request = { query: query.trim(), limit, env, gateway, timeoutSeconds: config.timeout, signal };
+
+      const { web, provider, failures } = await runSearch(planSearch(needs), request, secrets);
+      return { success: true, data: { web }, provider, failures };
+    },
+  })];
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { approver, exists } from "../../support/approver.ts";
 import { testRuntime } from "../../support/runtime.ts";
-import { simpleTool } from "../../support/tools.ts";
+import { pageAt, searchRuntime, searchStandIn } from "../../support/search_services.ts";
 
 async function resultOf(t, code) {
   const run = await t.python(`from hermes_tools import *\n${code}`);
@@ -11,8 +11,8 @@ async function resultOf(t, code) {
 }
 
 Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give its fields", async () => {
-  const web = ["web_search", "web_extract"].map((name) => simpleTool(name, (args) => args));
-  await using t = await testRuntime({ files: { "long.txt": "x\n".repeat(600) }, tools: web });
+  await using duckduckgo = searchStandIn("duckduckgo");
+  await using t = await searchRuntime([duckduckgo], { files: { "long.txt": "x\n".repeat(600) } });
 
   const cases = [
     [`write_file("a.txt", "red\\nblue\\nred\\n")["bytes_written"]`, 13],
@@ -24,7 +24,8 @@ Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give
     [`search_files("*.md", "files")["files"]`, ["b.md"]],
     [`search_files("green", "content", ".", "*.txt", 50, 0, "count")["counts"]`, { "a.txt": 2 }],
     [`r = terminal("echo a; echo b >&2; exit 3", 10, "."); r["output"], r["exit_code"]`, ["a\nb", 3]],
-    [`web_search("q"), web_extract(["u"])`, [{ query: "q", limit: 5 }, { urls: ["u"] }]],
+    [`web_search("q", 1)["data"]["web"]`, [{ ...pageAt(0), position: 1 }]],
+    [`len(web_search("q")["data"]["web"]), web_search(" ")["code"]`, [5, "invalid_arguments"]],
   ];
   for (const [code, expected] of cases) assert.deepEqual(await resultOf(t, code), expected, code);
 });

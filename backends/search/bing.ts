@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { HostedService } from "../http/hosted_service.ts";
+import type { Hit, SearchRequest } from "./providers.ts";
+
+const MAX_COUNT = 50;
+
+const hit = z.object({ url: z.string(), name: z.string().nullish(), snippet: z.string().nullish() });
+const answer = z.object({
+  _type: z.literal("SearchResponse"),
+  webPages: z.object({ totalEstimatedMatches: z.number().default(0), value: z.array(hit) }).optional(),
+});
+
+/** Bing Web Search v7. Microsoft has retired it, so it is of use only where BING_BASE_URL leads to a work-alike. */
+export async function* searchBing(request: SearchRequest): AsyncIterable<Hit[]> {
+  const { query: q, limit, credential, env, timeoutSeconds, signal } = request;
+  const service = new HostedService({
+    title: "Bing",
+    baseUrl: env.BING_BASE_URL || "https://api.bing.microsoft.com",
+    keyAdvice: "Microsoft retired this API on 11 August 2025. Check BING_API_KEY, or remove it.",
+    headers: { "ocp-apim-subscription-key": credential },
+    timeoutSeconds,
+  });
+  const count = Math.min(limit, MAX_COUNT);
+
+  for (let offset = 0;; offset += count) {
+    const query = { q, count, offset, responseFilter: "Webpages", textDecorations: false, textFormat: "Raw" };
+    const { webPages } = await service.json({ path: "/v7.0/search", query, signal }, answer);
+    if (!webPages) return;
+
+    yield webPages.value.map(({ url, name, snippet }) => ({ url, title: name, description: snippet }));
+    if (offset + count >= webPages.totalEstimatedMatches) return;
+  }
+}

@@ -1,0 +1,67 @@
+import type { Secrets } from "../../runtime/secrets.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { SearchPlan } from "./plan_search.ts";
+import { credentialOf, type Hit, SEARCH_PROVIDERS, type SearchRequest } from "./providers.ts";
+
+const MAX_PAGES = 12;
+const MAX_TEXT_CHARS = 2000;
+
+export interface SearchAnswer {
+  web: { title: string; url: string; description: string; position: number }[];
+  provider: string;
+  failures: { provider: string; error: string }[];
+}
+
+/** Asks one backend after another until one answers. To find nothing is an answer. */
+export async function runSearch(
+  { backends, passedOver }: SearchPlan,
+  request: Omit<SearchRequest, "credential">,
+  secrets: Secrets,
+): Promise<SearchAnswer> {
+  const failures = passedOver ? [{ provider: passedOver, error: `Talaria cannot search with ${passedOver}.` }] : [];
+  const codes = new Set<ToolError["code"]>();
+
+  for (const provider of backends) {
+    const hits = new Map<string, Hit>();
+
+    try {
+      const search = await SEARCH_PROVIDERS[provider].load();
+      await collect(search({ ...request, credential: credentialOf(provider, request.env) }), request.limit, hits);
+    } catch (thrown) {
+      request.signal.throwIfAborted();
+
+      const { code, message } = ToolError.from(thrown);
+      failures.push({ provider, error: secrets.mask(message) });
+      codes.add(code);
+
+      // The pages that came before a failure are still worth having.
+      if (hits.size === 0) continue;
+    }
+
+    const web = [...hits.values()].slice(0, request.limit).map(({ title, url, description }, index) => (
+      { title: tidy(title), url, description: tidy(description), position: index + 1 }
+    ));
+    return { web, provider, failures };
+  }
+
+  const [code = "failed"] = codes.size === 1 ? codes : [];
+  const reasons = failures.map(({ error }) => error).join(" ");
+  throw new ToolError(code, failures.length === 1 ? reasons : `No search service answered. ${reasons}`);
+}
+
+/** Pages overlap, and some services repeat their last one for ever. */
+async function collect(pages: AsyncIterable<Hit[]>, limit: number, hits: Map<string, Hit>): Promise<void> {
+  let count = 0;
+
+  for await (const page of pages) {
+    const before = hits.size;
+    for (const hit of page) {
+      if (/^https?:\/\//i.test(hit.url) && URL.canParse(hit.url) && !hits.has(hit.url)) hits.set(hit.url, hit);
+    }
+    if (hits.size >= limit || hits.size === before || ++count === MAX_PAGES) return;
+  }
+}
+
+function tidy(text: Hit["title"]): string {
+  return (text ?? "").replace(/[\s\p{Cc}]+/gu, " ").trim().slice(0, MAX_TEXT_CHARS).toWellFormed();
+}
