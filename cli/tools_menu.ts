@@ -1,6 +1,7 @@
 import { resolveHome } from "../runtime/config/home.ts";
 import { type ConfigLocation, loadConfig } from "../runtime/config/load_config.ts";
 import { setConfigValue, updateConfigValue } from "../runtime/config/set_config_value.ts";
+import { setSecret } from "../runtime/config/set_secret.ts";
 import { type Config, configSchema } from "../tools/config_schema.ts";
 import { platformLists } from "../tools/platforms.ts";
 import { DEFAULT_PLATFORM } from "../tools/presets.ts";
@@ -20,18 +21,30 @@ export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<num
   }
 
   const location = { home: resolveHome(), file: flags.config };
-  const { config } = await loadConfig(configSchema, location);
+  const loaded = await loadConfig(configSchema, location);
   await using runtime = await openRuntime(flags);
 
   const { askForToolsets } = await import("./ask_for_toolsets.ts");
-  const choice = await askForToolsets(platformLists(config), runtime.listToolsets(), flags.platform);
-  if (!choice) {
+  const { askForServices } = await import("./ask_for_services.ts");
+
+  const choice = await askForToolsets(platformLists(loaded.config), runtime.listToolsets(), flags.platform);
+  const services = choice && await askForServices(loaded, location.home);
+  if (!choice || !services) {
     stderr.line("Nothing was saved.");
     return EXIT.interrupted;
   }
 
-  const file = await save(config, location, choice.platform, choice.toolsets);
+  const file = await save(loaded.config, location, choice.platform, choice.toolsets);
   stderr.line(`Saved toolsets.${choice.platform} to ${file}.`);
+
+  for (const [section, { settings, variables }] of services) {
+    for (const [name, value] of Object.entries(variables)) {
+      stderr.line(`Saved ${name} to ${await setSecret(location.home, name, value)}.`);
+    }
+    for (const [key, value] of Object.entries(settings)) {
+      stderr.line(`Saved ${section}.${key} to ${await setConfigValue(configSchema, location, [section, key], value)}.`);
+    }
+  }
   return EXIT.success;
 }
 
