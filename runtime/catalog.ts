@@ -35,7 +35,7 @@ export function listTools(registry: Registry, selection: Selection): ToolInfo[] 
     name,
     toolset,
     description,
-    effects,
+    effects: selection.tools.get(name)?.effects ?? effects,
     enabled: selection.tools.has(name),
     available: unavailable === undefined,
     ...(unavailable !== undefined && { unavailable }),

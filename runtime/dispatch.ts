@@ -108,7 +108,9 @@ export class Dispatcher {
     if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
 
     const refined = tool.intent && await tool.intent(args, scope, signal);
-    const intent = { ...refined, effects: refined?.effects ?? tool.effects };
+    // Under `safe`, a tool may be listed with fewer effects than it has.
+    const { effects } = this.#registry.tools.get(tool.name)?.tool ?? tool;
+    const intent = { ...refined, effects: refined?.effects ?? effects };
     const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent, onSite }, trail.event) : { granted: [] };
 
     using _underWay = onBegin && await onBegin();

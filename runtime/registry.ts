@@ -11,6 +11,7 @@ export const SAFE = "safe";
 export interface Registered {
   tool: Tool;
   toolset: string;
+  yields: boolean;
 }
 
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
@@ -36,16 +37,21 @@ export class Registry {
     return this.#tools;
   }
 
-  /** Adds all of the tools, or none: a tool never shadows another. */
-  add(toolset: string, tools: readonly Tool[]): void {
+  /** Adds all of the tools, or none. A tool takes the place of another only if that one was added as one that `yields`. */
+  add(toolset: string, tools: readonly Tool[], { yields = false } = {}): void {
     const seen = new Set<string>();
     for (const { name } of tools) {
-      const holder = seen.has(name) ? toolset : this.#tools.get(name)?.toolset;
+      const held = this.#tools.get(name);
+      const holder = seen.has(name) ? toolset : !held?.yields && held?.toolset;
       seen.add(name);
       if (holder) throw new ConfigError(`The toolset ${holder} already has a tool named ${name}. Rename one of them.`);
     }
 
-    for (const tool of tools) this.#tools.set(tool.name, { tool, toolset });
+    for (const tool of tools) {
+      const former = this.#tools.get(tool.name)?.toolset;
+      if (former) this.#toolsets.set(former, this.#toolsets.get(former)!.filter(({ name }) => name !== tool.name));
+      this.#tools.set(tool.name, { tool, toolset, yields });
+    }
     this.#toolsets.set(toolset, [...this.#toolsets.get(toolset) ?? [], ...tools]);
     this.#version++;
   }
@@ -87,7 +93,7 @@ export class Registry {
 
     return this.#selection({ safe, named: wanted, reaches }, () => {
       const barred = new Set(this.#toolsIn(unwanted));
-      return this.#toolsIn(wanted).filter((tool) => !barred.has(tool) && !(safe && changesTheWorld(tool.effects)));
+      return this.#toolsIn(wanted).filter((tool) => !barred.has(tool));
     });
   }
 
@@ -108,7 +114,8 @@ export class Registry {
 
     const current = () => {
       if (chosen?.version !== this.#version) {
-        chosen = { version: this.#version, tools: new Map(choose().map((tool) => [tool.name, tool])) };
+        const tools = rest.safe ? choose().flatMap(underSafe) : choose();
+        chosen = { version: this.#version, tools: new Map(tools.map((tool) => [tool.name, tool])) };
       }
       return chosen.tools;
     };
@@ -136,6 +143,15 @@ export class Registry {
       .filter(({ tool, toolset }) => everything || names.has(toolset) || names.has(tool.name))
       .map(({ tool }) => tool);
   }
+}
+
+/** What is left of a tool where nothing may write or execute. */
+function underSafe(tool: Tool): Tool[] {
+  if (!changesTheWorld(tool.effects)) return [tool];
+  if (!tool.isPartlySafe) return [];
+
+  const effects = tool.effects.filter((effect) => !changesTheWorld([effect]));
+  return [Object.create(tool, { effects: { value: effects } })];
 }
 
 interface SelectOptions {

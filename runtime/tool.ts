@@ -27,6 +27,8 @@ export interface Intent {
   /** The call runs code that cannot be judged, with all the powers of a command at the scope's site. */
   opaque?: boolean;
   paths?: readonly PathAccess[];
+  /** A URL of the caller's choosing, at which the call means to change something. */
+  sendsTo?: string;
   /** What the call must ask the user before it runs, and the answers to offer. */
   ask?: { question: string; choices: readonly string[] };
 }
@@ -51,6 +53,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   briefing?(scope: Scope): Promise<string | undefined>;
   /** The most that any call may do. */
   effects: readonly Effect[];
+  /** Its `intent` tells which calls only read. It stays under `safe`, where the policy refuses the others. */
+  isPartlySafe?: boolean;
   input: Input;
   output?: Output;
   /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */

@@ -3,6 +3,7 @@ import { UrlGuard } from "../backends/http/url_guard.ts";
 import type { OpenModel } from "../runtime/agent/model.ts";
 import type { Batches } from "../runtime/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
+import { Lazy } from "../runtime/lazy.ts";
 import type { Notify } from "../runtime/notice.ts";
 import type { Asker } from "../runtime/policy/asker.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
@@ -34,6 +35,12 @@ import { ttsTools } from "./tts/mod.ts";
 import { visionTools } from "./vision/mod.ts";
 import { webTools } from "./web/mod.ts";
 
+/**
+ * Scripts and the agent rest on these. Any other built-in tool gives way to a user's of the same name, so that a new one
+ * breaks nobody's program.
+ */
+const CORE = ["file", "terminal", "code_execution", "discovery"];
+
 interface Needs {
   config: Config;
   /** The host's environment, with the secrets of `.env`. */
@@ -61,7 +68,10 @@ export function registerBuiltins(needs: Needs): void {
 
   const terminalNeeds = { config: config.terminal, home, env, secrets, notify, closing };
   const guard = new UrlGuard(config.security);
-  const providerNeeds = { home, env, secrets, notify, closing, reaper, guard, gateway };
+  const extractor = closing.use(
+    new Lazy(async () => new (await import("../backends/extract/extractor.ts")).Extractor(config.web.timeout)),
+  );
+  const providerNeeds = { home, env, secrets, notify, closing, reaper, guard, gateway, extractor };
   const vision = { config, openModel };
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
@@ -73,7 +83,10 @@ export function registerBuiltins(needs: Needs): void {
       execute: async (script, { scope, signal }) =>
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
     }),
-    web: [...searchTools({ ...providerNeeds, config: config.web }), ...webTools({ config: config.web, guard })],
+    web: [
+      ...searchTools({ ...providerNeeds, config: config.web }),
+      ...webTools({ ...providerNeeds, config: config.web }),
+    ],
     browser: browserTools({ ...providerNeeds, config: config.browser, vision }),
     vision: visionTools({ ...providerNeeds, ...vision }),
     image_gen: imageGenTools({ ...providerNeeds, config: config.image_gen }),
@@ -90,7 +103,7 @@ export function registerBuiltins(needs: Needs): void {
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 
-  for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools);
+  for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools, { yields: !CORE.includes(name) });
   registry.addGroup("search", ["web_search"]);
   for (const service of [fileService(), describeService(registry.sources)]) {
     registry.services.set(service.name, service);

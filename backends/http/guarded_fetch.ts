@@ -6,9 +6,9 @@ import zlib from "node:zlib";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
 import { readCapped } from "./read_capped.ts";
-import { type Address, parseWebUrl, type UrlGuard } from "./url_guard.ts";
+import { type Address, isReading, parseWebUrl, type UrlGuard } from "./url_guard.ts";
 
-export const MAX_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 const USUAL_HEADERS = { "user-agent": "Mozilla/5.0 (compatible; Talaria)", accept: "*/*" };
@@ -94,10 +94,6 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
   } finally {
     clearTimeout(timer);
   }
-}
-
-export function isReading(method: string): boolean {
-  return method === "GET" || method === "HEAD";
 }
 
 function send(hop: Hop, addresses: Address[], signal: AbortSignal, onConnect: () => void): Promise<IncomingMessage> {

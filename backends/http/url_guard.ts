@@ -83,6 +83,10 @@ export function parseWebUrl(given: string | URL): URL {
   return url;
 }
 
+export function isReading(method: string): boolean {
+  return method === "GET" || method === "HEAD";
+}
+
 /** Without the brackets around an IPv6 address. */
 export function bareHost({ hostname }: URL): string {
   return hostname.replace(/^\[|\]$/g, "");

@@ -37,6 +37,9 @@ type Finding = Verdict & { subject?: Subject };
 
 const MAX_JUDGED_INPUT = 100_000;
 
+const OPAQUE = "It runs code outside the sandbox, with the user's own rights, and no rule can see what that does.";
+const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
+
 const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against it." };
 
 /** Judges a call by what it intends, the operator's rules and the defaults. It asks nobody. */
@@ -54,7 +57,7 @@ export class Policy {
   }
 
   async judge(proposal: Proposal, place: Place): Promise<Judgement> {
-    const { intent: { effects, command, opaque, paths = [] } } = proposal;
+    const { intent: { effects, command, opaque, sendsTo, paths = [] } } = proposal;
     const { safe } = place.selection;
 
     const site = proposal.onSite && place.site.remote ? place.site : undefined;
@@ -72,7 +75,12 @@ export class Policy {
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
 
-    if (opaque && !place.site.remote?.isContained) findings.push(this.#judgeOpaque(proposal, territory()));
+    if (opaque && !place.site.remote?.isContained) findings.push(this.#askAbout(proposal, OPAQUE, territory()));
+
+    const host = sendsTo && new URL(sendsTo).host;
+    if (host && !THIS_MACHINE.test(host)) {
+      findings.push(this.#askAbout(proposal, `It sends data to ${host}, and may change something there.`, territory()));
+    }
 
     if (safe && changesTheWorld(effects)) {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
@@ -151,10 +159,9 @@ export class Policy {
     return [{ ...ruled, subject: { call: spellings.real[0] } }, ...standing];
   }
 
-  /** The code could quote whatever an allow rule looks for, so a rule counts only if it matches from the call's start. */
-  #judgeOpaque(proposal: Proposal, territory: Territory): Finding {
+  /** Code or a body could quote what an allow rule looks for, so a rule counts only if it matches from the call's start. */
+  #askAbout(proposal: Proposal, reason: string, territory: Territory): Finding {
     const { real: spellings, real: [call] } = callSpellings(proposal, territory);
-    const reason = "It runs code outside the sandbox, with the user's own rights, and no rule can see what that does.";
 
     return this.#rules.allowsPart({ written: call, spellings, anchored: true, catastrophic: false }) ??
       { verdict: "ask", reason, subject: { call } };

@@ -36,7 +36,7 @@ export class SnapshotCache {
   }
 
   async #describe(): Promise<BuiltFiles> {
-    const assets = [this.pyodideFolder, join(guestFolder("python"), "talaria"), ...this.#zoneSources];
+    const assets = [this.pyodideFolder, guestFolder("python"), ...this.#zoneSources];
     const stem = join(this.#cacheDir, `python-${await this.fingerprint}`);
 
     return new BuiltFiles({

@@ -95,4 +95,13 @@ Deno.test("defineTool refuses what could not work, and no tool shadows another",
 
   await assert.rejects(testRuntime({ tools: [{ ...echo, name: "read_file" }] }), ConfigError);
   await assert.rejects(testRuntime({ tools: [echo, echo] }), /already has a tool named echo/);
+  await assert.rejects(testRuntime({ tools: [simpleTool("terminal", () => {})] }), /already has a tool named terminal/);
+});
+
+Deno.test("a user's tool takes the place of a built-in one outside the core", async () => {
+  await using t = await testRuntime({ tools: [simpleTool("web_extract", () => "mine")] });
+
+  assert.equal(await t.call("web_extract"), "mine");
+  const listed = t.runtime.listTools().filter(({ name }) => name === "web_extract");
+  assert.deepEqual(listed.map(({ toolset }) => toolset), ["custom"]);
 });

@@ -29,6 +29,7 @@ export function describeExecuteCode(tools: readonly ToolSchema[]): string {
     python.push(`open(), pathlib and glob ${has("write_file") ? "read and write" : "read"} the workspace.`);
   }
   if (has("terminal")) python.push("subprocess runs programs through terminal.");
+  if (has("http_request")) python.push("urllib.request and requests work, as does fetch in JavaScript.");
 
   const native = has("terminal") ? [NATIVE] : [];
   const listing = tools.length > 0 ? ["Tools (? marks optional):", ...signatures(tools)] : ["No tool is enabled."];

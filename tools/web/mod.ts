@@ -1,5 +1,18 @@
+import type { Extractor } from "../../backends/extract/extractor.ts";
+import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import type { Lazy } from "../../runtime/lazy.ts";
 import type { Tool } from "../../runtime/tool.ts";
+import type { WebConfig } from "./config.ts";
+import { httpRequest } from "./http_request.ts";
+import { webExtract } from "./web_extract.ts";
 
-export function webTools(_needs: object): Tool[] {
-  return [];
+export interface WebNeeds {
+  config: WebConfig;
+  guard: UrlGuard;
+  extractor: Lazy<Extractor>;
+}
+
+/** The tools of the `web` toolset that fetch what a caller names. */
+export function webTools(needs: WebNeeds): Tool[] {
+  return [webExtract(needs), httpRequest(needs)];
 }

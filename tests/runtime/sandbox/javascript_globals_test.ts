@@ -92,12 +92,12 @@ Deno.test("JavaScript: process.exit ends the run at once, and a status other tha
   }
 });
 
-Deno.test("JavaScript: require, import() and fetch fail, and name the tools to use", async () => {
+Deno.test("JavaScript: require, import() and a relative fetch fail, and name the way out", async () => {
   const advice = {
     'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
     'await import("child_process")': /tools\.terminal.*\n {4}at <script>:1/,
     'import("lodash").then(() => {}); 1': /"lodash"\. Tools are globals/,
-    'await fetch("/")': /no network.*tools\.terminal/,
+    'await fetch("/")': /not a whole URL/,
   };
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.js(code)).error, expected);
 });

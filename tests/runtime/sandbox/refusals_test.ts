@@ -14,14 +14,16 @@ Deno.test.afterAll(() => {
 });
 
 const REFUSED = {
-  "curl": [
+  "urllib.request, requests": [
     "import socket; socket.socket()",
     "import socket; socket.create_connection((HOST, PORT))",
+    "import asyncio; await asyncio.open_connection(HOST, PORT)",
+  ],
+  "security.allow_private_urls": [
     "import urllib.request; urllib.request.urlopen(f'http://{HOST}:{PORT}')",
     "import urllib.request; urllib.request.urlopen(f'https://{HOST}:{PORT}')",
     "import http.client; http.client.HTTPConnection(HOST, PORT).request('GET', '/')",
     "import http.client; http.client.HTTPSConnection(HOST, PORT).request('GET', '/')",
-    "import asyncio; await asyncio.open_connection(HOST, PORT)",
   ],
   "`inputs`": ["input('Name? ')", "from getpass import getpass; getpass()"],
   "ThreadPoolExecutor": [

@@ -8,19 +8,24 @@ import { encodeSnapshot } from "./snapshot_file.ts";
 import { sendFiles } from "./send_files.ts";
 import { zoneFiles } from "./zones/zone_files.ts";
 
-const [pyodideFolder = "", packageFolder = "", ...zoneSources] = Deno.args;
+const [pyodideFolder = "", sourceFolder = "", ...zoneSources] = Deno.args;
 const pyodide = await startFresh(pyodideFolder);
 const { FS } = pyodide._module;
 
-const installed = `${pyodide.runPython("import site; site.getsitepackages()[0]")}/talaria`;
-FS.mkdirTree(installed);
-for (const { name, isFile } of Deno.readDirSync(packageFolder)) {
-  if (isFile) FS.writeFile(`${installed}/${name}`, Deno.readFileSync(`${packageFolder}/${name}`));
+function copyModules(from: string, to: string): void {
+  FS.mkdirTree(to);
+
+  for (const { name, isDirectory } of Deno.readDirSync(from)) {
+    if (name.endsWith(".py")) FS.writeFile(`${to}/${name}`, Deno.readFileSync(`${from}/${name}`));
+    else if (isDirectory && name !== "__pycache__") copyModules(`${from}/${name}`, `${to}/${name}`);
+  }
 }
 
+copyModules(`${sourceFolder}/talaria`, `${pyodide.runPython("import site; site.getsitepackages()[0]")}/talaria`);
 pyodide.runPython("import talaria.install; talaria.install.install()");
 const snapshot = await encodeSnapshot(takeSnapshot(pyodide));
 
+copyModules(`${sourceFolder}/library`, LIBRARY_FOLDER);
 pyodide.runPython("talaria.library.precompile()");
 const [moment, tzdata] = zoneSources.map((path) => JSON.parse(Deno.readTextFileSync(path)));
 const library = encodeArchive(new Map([...filesBelow(FS, LIBRARY_FOLDER), ...zoneFiles(moment, tzdata)]));

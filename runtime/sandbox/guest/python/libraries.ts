@@ -2,7 +2,7 @@ import { Archive } from "./archive.ts";
 import { mountArchive } from "./archive_mount.ts";
 import { type FileSystem, loadCompiledLibrary, type Pyodide } from "./pyodide.ts";
 
-/** Time zones and the standard library's bytecode. `talaria/library.py` has the same path. */
+/** Time zones, the standard library's bytecode, and our `library` folder. `talaria/library.py` has the same path. */
 export const LIBRARY_FOLDER = "/talaria/library";
 export const PACKAGES_FOLDER = "/lib/python3.14/site-packages";
 

@@ -20,7 +20,12 @@ const UNAWAITED = new Proxy(Object.create(Promise.prototype), {
 
 /** Calls a tool. The promise gives its result, or rejects with a `ToolError`. */
 export function _call_tool(name: string, args?: unknown): Promise<unknown> {
-  if (hasEnded()) return new Promise(() => {});
+  return Object.setPrototypeOf(startCall(name, args).promise, UNAWAITED);
+}
+
+/** `abandon` cancels the call, and rejects its promise with the reason. */
+export function startCall(name: string, args: unknown): { promise: Promise<unknown>; abandon(reason: unknown): void } {
+  if (hasEnded()) return { promise: new Promise(() => {}), abandon() {} };
 
   const id = expectReply((ok, json) => {
     if (ok) return resolve(decode(json));
@@ -40,7 +45,13 @@ export function _call_tool(name: string, args?: unknown): Promise<unknown> {
     cancel(id);
     fail(...refusal);
   }
-  return Object.setPrototypeOf(promise, UNAWAITED);
+  return {
+    promise,
+    abandon(reason) {
+      cancel(id);
+      reject(reason);
+    },
+  };
 }
 
 /** Sends a call, or says why it cannot be sent. */

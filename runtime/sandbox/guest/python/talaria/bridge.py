@@ -10,6 +10,9 @@ from talaria.host import MAX_PAYLOAD_BYTES, Kind, host
 
 Arguments = Optional[Mapping[str, Any]]
 
+# The codes that stand for a lack of permission.
+REFUSALS = ("denied", "not_enabled", "unknown_tool")
+
 
 class ToolError(Exception):
     """A failed tool call. `code` gives the kind of failure, and `tool` the name that was called."""

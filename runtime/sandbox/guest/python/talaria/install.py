@@ -13,6 +13,7 @@ from talaria import (
     dbm,
     event_loop,
     hermes_tools,
+    http_clients,
     library,
     missing_modules,
     pbkdf2,
@@ -47,7 +48,7 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (dbm, hermes_tools, library, missing_modules, pbkdf2, programs, refusals):
+    for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, refusals):
         part.install()
 
     for stream in (sys.stdout, sys.stderr):

@@ -1,4 +1,4 @@
-"""What every interpreter has on disk beside its snapshot: time zones, and bytecode for the standard library."""
+"""What every interpreter has on disk beside its snapshot: time zones, bytecode, and modules that few scripts need."""
 
 import contextlib
 import importlib
@@ -39,6 +39,11 @@ def install() -> None:
 
 def precompile() -> None:
     """Fills the folder with bytecode. It imports what it compiles, so it must come after the snapshot is taken."""
+    import compileall
+    from py_compile import PycInvalidationMode
+
+    compileall.compile_dir(FOLDER, quiet=1, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH)
+
     os.mkdir(f"{FOLDER}/.bytecode")
     vars(zipimport)["_compile_source"] = _compile_and_save
 

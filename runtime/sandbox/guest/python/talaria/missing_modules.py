@@ -1,7 +1,10 @@
 """Adds to a `ModuleNotFoundError` the way to get the module."""
 
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
+
+from talaria.library import FOLDER
 
 # Modules whose distribution goes by another name.
 DISTRIBUTIONS = {
@@ -35,19 +38,27 @@ class LastResort:
     """Raises the error that the import system is about to raise, with a note."""
 
     @classmethod
-    def find_spec(cls, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(cls, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         # `importlib.util.find_spec` comes this way too, and must get None.
         caller = sys._getframe(1).f_back
-        if path is not None or not caller or caller.f_code.co_name != "_find_and_load_unlocked":
+        if (
+            (path is not None and not _is_in_stand_in(name))
+            or not caller
+            or caller.f_code.co_name != "_find_and_load_unlocked"
+        ):
             return None
 
         for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:
-            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, None)):
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
                 return spec
 
         error = ModuleNotFoundError(f"No module named {name!r}", name=name)
-        error.add_note(_way_out(name))
+        error.add_note(_way_out(name.partition(".")[0]))
         raise error
+
+
+def _is_in_stand_in(name: str) -> bool:
+    return name.startswith("requests.") and sys.modules["requests"].__path__[0].startswith(FOLDER)
 
 
 def _way_out(name: str) -> str:

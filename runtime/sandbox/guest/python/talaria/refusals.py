@@ -14,8 +14,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 NO_NETWORK = (
-    "A script has no sockets. Reach the network through a tool, such as web_extract, "
-    'or subprocess.run(["curl", "-sS", url], capture_output=True)'
+    "A script has no sockets. For HTTP, use urllib.request, requests, or the tools http_request and web_extract"
 )
 NO_KEYBOARD = "Nobody can type to a script. Take the value from `inputs`, or from a file"
 NO_PROCESSES = (

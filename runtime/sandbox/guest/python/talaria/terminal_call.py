@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from talaria.bridge import Call, ToolError
+from talaria.bridge import REFUSALS, Call, ToolError
 from talaria.workspace import TEMPORARY_FOLDER
 
-REFUSALS = ("denied", "not_enabled", "unknown_tool")
 PRIVATE_FILES = (
     f"Programs cannot see {TEMPORARY_FOLDER}, which is private to the script. "
     'Give tempfile dir="." to make the file in the workspace, or pass the data as input'

@@ -3,7 +3,7 @@
 const INSTEAD: [modules: RegExp, advice: string][] = [
   [/^(fs|glob)/, "For files, use await tools.read_file({ path }), tools.write_file and tools.list_files."],
   [/^child_process/, "To run a command, use await tools.terminal({ cmd })."],
-  [/^(https?|net|axios|node-fetch|undici)$/, "For the network, use a web tool, or curl through tools.terminal."],
+  [/^(https?|net|axios|node-fetch|undici)$/, "For the network, use fetch, which is a global."],
   [/^(url|buffer|process|perf_hooks|timers)/, "URL, Buffer, process, performance and the timers are globals."],
   [/^crypto/, "crypto.randomUUID is a global. For a hash, use await tools.terminal({ cmd })."],
 ];
@@ -14,9 +14,4 @@ export function require(name: unknown): never {
   const bare = String(name).replace(/^node:/, "");
   const advice = INSTEAD.find(([modules]) => modules.test(bare))?.[1] ?? GENERAL_ADVICE;
   throw new Error(`A script cannot import or require "${name}". ${advice}`);
-}
-
-export function fetch(): Promise<never> {
-  const advice = "Use a web tool, such as tools.web_extract, or curl through tools.terminal.";
-  return Promise.reject(new TypeError(`A script has no network, so it cannot fetch. ${advice}`));
 }

@@ -1,0 +1,15 @@
+/** The part of domino that is used here. Its own types need those of a browser, which would clash with Deno's. */
+
+export interface Element {
+  readonly nodeName: string;
+  readonly textContent: string;
+  readonly parentNode: Element;
+  readonly childNodes: ArrayLike<Element>;
+  readonly children: ArrayLike<Element>;
+  getAttribute(name: string): string | null;
+  querySelector(selector: string): Element | undefined;
+  querySelectorAll(selector: string): ArrayLike<Element>;
+  remove(): void;
+}
+
+export function createDocument(html: string, evenIfEmpty: true): Element & { body: Element | null };

@@ -1,0 +1,85 @@
+import type { Element } from "./dom.d.ts";
+
+const NEVER_READ = /^(SCRIPT|STYLE|TEMPLATE|NOSCRIPT|SVG|CANVAS|IFRAME|OBJECT|DIALOG|SELECT|DATALIST|TITLE)$/i;
+const FURNITURE_ROLES = /^(navigation|banner|contentinfo|complementary|search|menu|menubar|dialog|alertdialog)$/;
+
+/** Whole names of a class or id. `has-sidebar` and `menu-item` are left alone. */
+const FURNITURE_NAMES = new RegExp(
+  "^((site|page|main|top|bottom|global|primary|left|right|side)[-_]?)?" +
+    "(nav|navbar|navigation|menu|sidebar|breadcrumbs?|ads?|advert(isement)?|sponsored|cookies?|consent|newsletter|" +
+    "share|social|skip|promo)([-_]?(bar|banner|box|buttons|container|links?|notice|signup|slot|wrapper))?$",
+  "i",
+);
+const PAGE_EDGE = /^((site|page|global)[-_]?)?(header|footer|masthead)$/i;
+const PERMALINK = /^[\s#¶§🔗\u200b]*$/u;
+
+/**
+ * The element that holds what a page says, less its navigation, advertisements and banners. Only what the page itself
+ * marks as such is removed: a reader can skip a stray menu, but cannot know of a paragraph that is missing.
+ */
+export function mainContent(body: Element): Element {
+  removeWhere(body, isUnseen);
+
+  const mains = Array.from(body.querySelectorAll("main, [role=main]")).filter((main) => lengthOf(main) > 0);
+  const root = mains.length === 1 ? mains[0]! : body;
+  const whole = lengthOf(root);
+
+  removeWhere(root, (element) => isFurniture(element, root, whole));
+  return root;
+}
+
+function removeWhere(parent: Element, isUnwanted: (element: Element) => boolean): void {
+  for (const child of Array.from(parent.children)) {
+    if (isUnwanted(child)) child.remove();
+    // A highlighter's classes, such as `comment`, say nothing of the page.
+    else if (child.nodeName !== "PRE") removeWhere(child, isUnwanted);
+  }
+}
+
+function isUnseen(element: Element): boolean {
+  if (NEVER_READ.test(element.nodeName) || element.getAttribute("hidden") === "") return true;
+  if (element.getAttribute("href")?.startsWith("#") && PERMALINK.test(element.textContent)) return true;
+  return /display\s*:\s*none|visibility\s*:\s*hidden/i.test(element.getAttribute("style") ?? "");
+}
+
+function isFurniture(element: Element, root: Element, whole: number): boolean {
+  const { nodeName } = element;
+  if (nodeName === "NAV" || FURNITURE_ROLES.test(element.getAttribute("role") ?? "")) return true;
+
+  const names = `${element.getAttribute("class") ?? ""} ${element.getAttribute("id") ?? ""}`.split(/\s+/);
+  const isNamed = /^(DIV|ASIDE|SECTION|UL|TD|FORM|A|INS)$/.test(nodeName) && names.some(isFurnitureName);
+  const isEdge = /^(HEADER|FOOTER|ASIDE)$/.test(nodeName) ||
+    (nodeName === "DIV" && names.some((name) => PAGE_EDGE.test(name)));
+  if (!isNamed && !isEdge) return false;
+
+  // A wrapper of the whole page may bear any name, and a section of a manual may be about cookies.
+  if (element.querySelector("h1, article, pre") || isSectionOnIt(element)) return false;
+  if (lengthOf(element) > whole / 2 && !isMostlyLinks(element)) return isEdge && !isInContent(element, root);
+  return isNamed || !isInContent(element, root) || (nodeName === "ASIDE" && isMostlyLinks(element));
+}
+
+function isFurnitureName(name: string): boolean {
+  return FURNITURE_NAMES.test(name);
+}
+
+/** Whether its id is only the anchor of its own heading. */
+function isSectionOnIt(element: Element): boolean {
+  const letters = (text?: string | null) => text?.toLowerCase().replace(/[^a-z]/g, "");
+  const heading = letters(element.querySelector("h2, h3, h4")?.textContent);
+  return heading === letters(element.getAttribute("id") ?? "?") && !isMostlyLinks(element);
+}
+
+/** There, a header, a footer or an aside belongs to the text: a byline, notes, a warning. */
+function isInContent(element: Element, root: Element): boolean {
+  if (element === root) return root.nodeName !== "BODY";
+  return /^(ARTICLE|SECTION|BLOCKQUOTE|FIGURE)$/.test(element.nodeName) || isInContent(element.parentNode, root);
+}
+
+function isMostlyLinks(element: Element): boolean {
+  const linked = Array.from(element.querySelectorAll("a"), lengthOf).reduce((sum, length) => sum + length, 0);
+  return linked > lengthOf(element) / 2;
+}
+
+function lengthOf({ textContent }: Element): number {
+  return textContent.replace(/\s+/g, "").length;
+}

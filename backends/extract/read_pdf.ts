@@ -1,0 +1,21 @@
+import { extractText, getDocumentProxy, getMeta } from "unpdf";
+import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { sentence } from "../http/failure_text.ts";
+import type { Extract } from "./to_markdown.ts";
+
+/** The text of each page, with a blank line between them. */
+export async function readPdf(bytes: Uint8Array): Promise<Extract> {
+  const pdf = await getDocumentProxy(bytes, { verbosity: 0 }).catch((cause) => {
+    throw new ToolError("failed", `The PDF cannot be opened: ${sentence(messageOf(cause))}`);
+  });
+
+  try {
+    const [{ text: pages }, { info }] = await Promise.all([extractText(pdf), getMeta(pdf)]);
+    const content = pages.map((page) => page.trim()).filter(Boolean).join("\n\n");
+    if (content === "") throw new ToolError("failed", "The PDF holds no text. Its pages may be scanned pictures.");
+
+    return { title: typeof info.Title === "string" ? info.Title : "", content };
+  } finally {
+    await pdf.loadingTask.destroy();
+  }
+}
