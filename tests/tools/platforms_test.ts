@@ -6,11 +6,11 @@ const FILE = ["read_file", "write_file", "patch", "search_files", "list_files"];
 const READING = ["read_file", "search_files", "list_files"];
 const TERMINAL = ["terminal", "process"];
 const BATCH = [...FILE, ...TERMINAL, "execute_code"];
-const WEB = ["web_search"];
+const WEB = ["web_search", "web_extract", "http_request"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
 const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
-const ALL = [...BATCH, ...WEB, ...AGENT];
-const MESSAGING = [...FILE, ...TERMINAL, ...WEB, ...SKILLS, "todo", "memory"];
+const ALL = [...BATCH, ...WEB, "vision_analyze", ...AGENT];
+const MESSAGING = [...FILE, ...TERMINAL, ...WEB, "vision_analyze", ...SKILLS, "todo", "memory"];
 const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
 async function enabled(options) {
