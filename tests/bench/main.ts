@@ -5,8 +5,9 @@ import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { listing, load } from "./http.ts";
 import { mcp } from "./mcp.ts";
+import { web } from "./web.ts";
 
-const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends, mcp };
+const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends, mcp, web };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));
