@@ -60,6 +60,7 @@ const settings = z.strictObject({
   provider: text.describe(`${Object.keys(SPEECH_PROVIDERS).join(", ")}, or a name under providers. By default edge.`),
   use_gateway: flag.describe("Speak through the Tool Gateway, whatever the provider."),
   speed: positive.describe("1 is the usual pace. A provider's own speed comes first."),
+  ffmpeg: text.describe("The program that converts audio. By default ffmpeg, if it is on PATH."),
   providers: z.record(z.string(), commandProvider).optional(),
 
   edge: section({ voice: text, speed: positive }),
@@ -93,6 +94,7 @@ const settings = z.strictObject({
   piper: section({
     voice: text,
     voices_dir: text,
+    program: text,
     use_cuda: flag,
     speaker_id: whole,
     length_scale: positive,

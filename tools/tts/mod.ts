@@ -1,7 +1,85 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
+import { chooseSpeaker } from "../../backends/speech/choose_speaker.ts";
+import { AUDIO_FORMATS, type AudioFormat } from "../../backends/speech/config.ts";
+import type { SpeechNeeds } from "../../backends/speech/speaker.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { resolvePath, systemText } from "../file/paths.ts";
 
 export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 
-export function ttsTools(_needs: object): Tool[] {
-  return [];
+const MAX_TEXT_LENGTH = 100_000;
+
+interface Needs extends SpeechNeeds {
+  secrets: Secrets;
+}
+
+/** The `tts` toolset. */
+export function ttsTools(needs: Needs): Tool[] {
+  return [defineTool({
+    name: "text_to_speech",
+    description: "Speak text into an audio file, in the voice that the user has set up. Long text gives one file too.",
+    effects: ["network", "write"],
+    onSite: true,
+    input: z.strictObject({
+      text: z.string().max(MAX_TEXT_LENGTH).regex(/\S/, "The text is blank").describe("Plain words, without markup."),
+      output_path: z.preprocess(
+        (path) => path === "" ? undefined : path,
+        systemText.refine(formatOf, `Must end with .${AUDIO_FORMATS.join(", .")}`).optional(),
+      ).describe("Ends with .mp3, .wav, .ogg or .flac. By default a new file in the workspace."),
+    }),
+    output: z.object({
+      success: z.boolean(),
+      file_path: z.string(),
+      media_tag: z.string().describe("Put this in a message to attach the audio."),
+      provider: z.string(),
+      voice_compatible: z.boolean().describe("Whether it is Ogg Opus, which messengers play as a voice message."),
+    }),
+
+    get unavailable() {
+      return chooseSpeaker(needs).unavailable;
+    },
+
+    // The new file's format is known only later, so a name like its own is judged in its place.
+    intent: ({ output_path = newName("mp3") }, { site }) => ({
+      paths: [{ path: resolvePath(output_path, site), access: "write" }],
+    }),
+
+    async run({ text, output_path }, context) {
+      const { scope, signal } = context;
+      const choice = chooseSpeaker(needs);
+      if (choice.unavailable !== undefined) throw new ToolError("unavailable", choice.unavailable);
+
+      const { synthesize } = await import("../../backends/speech/synthesize.ts");
+      const request = { text, format: output_path === undefined ? undefined : formatOf(output_path), signal };
+
+      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs).catch((error) => {
+        // Services quote the key that they refuse, and programs print what they like.
+        throw error instanceof ToolError ? new ToolError(error.code, needs.secrets.mask(error.message)) : error;
+      });
+
+      const path = resolvePath(output_path ?? newName(format), scope.site);
+      await machineOf(scope).files(context).write(path, { bytes }, { signal });
+
+      return {
+        success: true,
+        file_path: path,
+        media_tag: `${isOpus ? "[[audio_as_voice]]\n" : ""}MEDIA:${path}`,
+        provider: choice.name,
+        voice_compatible: isOpus,
+      };
+    },
+  })];
+}
+
+function formatOf(path: string): AudioFormat | undefined {
+  return AUDIO_FORMATS.find((format) => path.toLowerCase().endsWith(`.${format}`));
+}
+
+/** Such as tts_20260102_150405_9f3a61c2.mp3. */
+function newName(format: AudioFormat): string {
+  const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "_");
+  return `tts_${time}_${crypto.randomUUID().slice(0, 8)}.${format}`;
 }

@@ -1,0 +1,40 @@
+import { findProgram } from "../../terminal/find_program.ts";
+import type { AudioFormat } from "../config.ts";
+import { Workbench } from "../local/workbench.ts";
+import type { SpeechNeeds } from "../speaker.ts";
+import { type Audio, identify } from "./identify.ts";
+
+const TIMEOUT_SECONDS = 300;
+
+const ENCODING: Readonly<Record<AudioFormat, string[]>> = {
+  mp3: ["-b:a", "96k"],
+  wav: [],
+  ogg: ["-c:a", "libopus", "-ac", "1", "-b:a", "64k"],
+  flac: [],
+};
+
+export function findFfmpeg({ config, env }: SpeechNeeds): string | undefined {
+  return findProgram(config.ffmpeg || "ffmpeg", env);
+}
+
+/** Decodes the clips, and encodes them one after another as one file. */
+export async function transcode(
+  clips: readonly Audio[],
+  format: AudioFormat,
+  { ffmpeg, signal, ...needs }: SpeechNeeds & { ffmpeg: string; signal: AbortSignal },
+): Promise<Audio> {
+  await using bench = await Workbench.open("ffmpeg", needs);
+  const output = `joined.${format}`;
+
+  // Each input's format is named, lest ffmpeg take a provider's bytes for a playlist.
+  const inputs: string[] = [];
+  for (const [index, clip] of clips.entries()) {
+    inputs.push("-f", clip.format, "-i", await bench.write(`${index}.${clip.format}`, clip.bytes));
+  }
+
+  const joining = ["-filter_complex", `concat=n=${clips.length}:v=0:a=1`];
+  const args = ["-nostdin", "-loglevel", "error", ...inputs, ...joining, ...ENCODING[format], output];
+  await bench.run(ffmpeg, args, { timeoutSeconds: TIMEOUT_SECONDS, wayOut: "Give shorter text.", signal });
+
+  return identify(await bench.readAudio(output), "ffmpeg");
+}

@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { sentence } from "../../http/failure_text.ts";
+import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
+import { SpeechService, speedWithin } from "./speech_service.ts";
+
+/** MiniMax refuses with HTTP 200, and one of its own codes. */
+const BAD_KEY = [1004, 2049];
+const TOO_MANY = [1002, 1039];
+
+/** Hermes' setting is the endpoint's whole address, and its variable that of the chat API. */
+const KNOWN_PATH = /(\/anthropic|\/v1(\/t2a_v2|\/text_to_speech)?)?\/?(?=$|\?)/;
+
+const answer = z.object({
+  base_resp: z.object({ status_code: z.number(), status_msg: z.string().default("") }),
+  data: z.object({ audio: z.string().nullish() }).nullish(),
+});
+
+export const miniMax: OpenSpeaker = ({ config, env }, key) => {
+  const { minimax: settings = {} } = config;
+  const baseUrl = settings.base_url || env.MINIMAX_BASE_URL || "https://api.minimax.io";
+  const endpoint = baseUrl.replace(KNOWN_PATH, "/v1/t2a_v2");
+  const service = new SpeechService("minimax", endpoint, { authorization: `Bearer ${key}` });
+  const query = { GroupId: settings.group_id || env.MINIMAX_GROUP_ID || undefined };
+
+  return {
+    title: "MiniMax",
+    formats: ["mp3", "wav", "flac"],
+    // The text must be shorter than 10,000.
+    limits: [characters(settings.max_text_length || 9999)],
+
+    speak: partByPart(async (text, format, signal) => {
+      const json = {
+        model: settings.model || "speech-02-hd",
+        text,
+        voice_setting: {
+          voice_id: settings.voice_id || "English_expressive_narrator",
+          speed: speedWithin(0.5, 2, settings.speed ?? config.speed),
+          vol: settings.vol,
+          pitch: settings.pitch,
+          emotion: settings.emotion || undefined,
+        },
+        audio_setting: {
+          format,
+          sample_rate: settings.sample_rate || 32_000,
+          bitrate: settings.bitrate || 128_000,
+          channel: 1,
+        },
+      };
+
+      const { base_resp, data } = await service.json({ path: "", query, json, signal }, answer);
+      if (base_resp.status_code !== 0) throw refusal(base_resp);
+      return service.decode(data?.audio ?? "", "hex");
+    }),
+  };
+};
+
+function refusal({ status_code, status_msg }: z.output<typeof answer>["base_resp"]): ToolError {
+  const said = `MiniMax answered ${status_code}: ${sentence(status_msg)}`;
+
+  if (BAD_KEY.includes(status_code)) return new ToolError("unavailable", `${said} Check MINIMAX_API_KEY.`);
+  if (TOO_MANY.includes(status_code)) return new ToolError("limit_exceeded", `${said} Try again later.`);
+  return new ToolError("failed", said);
+}

@@ -1,0 +1,42 @@
+import { HostedService, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
+import { SPEECH_PROVIDERS, type SpeechProviderName } from "../config.ts";
+
+/** A long part is minutes of speech, and some services answer only when all of it is made. */
+export const TIMEOUT_SECONDS = 300;
+
+/** Google and xAI refuse a bad key with 400. */
+const BAD_KEY = /API key not valid|API key expired|incorrect API key/i;
+
+export class SpeechService extends HostedService {
+  constructor(name: SpeechProviderName, baseUrl: string, headers: Record<string, string>) {
+    const { title, keys } = SPEECH_PROVIDERS[name];
+    super({ title, baseUrl, headers, keyAdvice: `Check ${keys.join(" or ")}.`, timeoutSeconds: TIMEOUT_SECONDS });
+  }
+
+  /** For a service whose answer is the audio itself. */
+  async audio(request: ServiceRequest): Promise<Uint8Array> {
+    return (await this.send(request)).bytes;
+  }
+
+  /** For one whose answer holds it as text. */
+  decode(audio: string, encoding: "base64" | "hex"): Uint8Array<ArrayBuffer> {
+    try {
+      return encoding === "hex" ? Uint8Array.fromHex(audio) : Uint8Array.fromBase64(audio);
+    } catch {
+      throw this.malformed(`The audio is not in ${encoding}`);
+    }
+  }
+
+  override refusal(status: number, body: unknown, waitSeconds?: number): ServiceRefusal {
+    const refusal = super.refusal(status, body, waitSeconds);
+    if (status !== 400 || !BAD_KEY.test(refusal.message)) return refusal;
+
+    const { code, message } = super.refusal(401, body);
+    return new ServiceRefusal(code, message.replace("401", "400"), status, body);
+  }
+}
+
+/** `tts.speed` serves all providers, so it is brought within the range of each. */
+export function speedWithin(min: number, max: number, speed: number | undefined): number | undefined {
+  return speed === undefined ? undefined : Math.min(max, Math.max(min, speed));
+}

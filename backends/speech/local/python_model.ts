@@ -1,0 +1,40 @@
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { findProgram } from "../../terminal/find_program.ts";
+import { wrapPcm } from "../audio/wav.ts";
+import { SPEECH_PROVIDERS } from "../config.ts";
+import type { Speaker, SpeechNeeds } from "../speaker.ts";
+import { hostPath } from "./host_path.ts";
+import source from "./speak.py" with { type: "text" };
+import { Workbench } from "./workbench.ts";
+
+/** Both models speak at this rate. */
+const SAMPLE_RATE = 24_000;
+
+/** For each part. It is long because the first call downloads the model. */
+const DEFAULT_TIMEOUT_SECONDS = 600;
+
+const HUB_VARIABLES = ["HF_HOME", "HF_HUB_CACHE", "HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET", "HF_TOKEN"];
+
+/** Speaks with a model that is a Python package. `options` are the arguments of its function in speak.py. */
+export function pythonModel(engine: "neutts" | "kittentts", options: object, needs: SpeechNeeds): Speaker["speak"] {
+  const { title, install } = SPEECH_PROVIDERS[engine];
+  const { python: given, timeout = DEFAULT_TIMEOUT_SECONDS } = needs.config[engine] ?? {};
+  const advice = `Run \`${install}\`, or set tts.${engine}.python to a Python that has it.`;
+
+  return async function* (parts, _format, signal) {
+    const name = given || "python3";
+    const python = findProgram(name.includes("/") ? hostPath(name, needs) : name, needs.env);
+    if (!python) throw new ToolError("unavailable", `${title} needs Python, and ${name} was not found. ${advice}`);
+
+    await using bench = await Workbench.open(title, needs);
+    const request = await bench.write("request.json", JSON.stringify({ engine, options, parts, advice }));
+
+    await bench.run(python, [await bench.write("speak.py", source), request], {
+      timeoutSeconds: timeout * parts.length,
+      wayOut: `Raise tts.${engine}.timeout.`,
+      passthrough: HUB_VARIABLES,
+      signal,
+    });
+    for (const index of parts.keys()) yield wrapPcm(await bench.readAudio(`${index}.pcm`), SAMPLE_RATE);
+  };
+}

@@ -1,0 +1,50 @@
+import type { Notify } from "../../runtime/notice.ts";
+import type { Reaper } from "../../runtime/reaper.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import type { UrlGuard } from "../http/url_guard.ts";
+import type { AudioFormat, TtsConfig } from "./config.ts";
+
+export interface SpeechNeeds {
+  config: TtsConfig;
+  env: Readonly<Record<string, string>>;
+  home: string;
+  notify: Notify;
+  reaper: Reaper;
+  guard: UrlGuard;
+  gateway: Gateway;
+}
+
+/** How much text one request may hold. The sizes of two texts must add up to that of the two together. */
+export interface TextLimit {
+  max: number;
+  sizeOf(text: string): number;
+}
+
+/** A speech provider. */
+export interface Speaker {
+  /** As it stands in a sentence. */
+  title: string;
+  /** What it can be asked for, its usual format first. */
+  formats: readonly [AudioFormat, ...AudioFormat[]];
+  /** What to convert to when the caller names no format, if there is the means. */
+  preferred?: AudioFormat;
+  limits: readonly TextLimit[];
+  /** One whole audio file for each part, in order. It gets all the parts at once, so that a model loads only once. */
+  speak(parts: readonly string[], format: AudioFormat, signal: AbortSignal): AsyncIterable<Uint8Array>;
+}
+
+/** `key` is the value of the first of the provider's variables that is set, or "". */
+export type OpenSpeaker = (needs: SpeechNeeds, key: string) => Speaker;
+
+export function characters(max: number): TextLimit {
+  return { max, sizeOf: (text) => text.length };
+}
+
+/** Parts go one after another, as some plans allow only one or two requests at a time. */
+export function partByPart(
+  speakOne: (text: string, format: AudioFormat, signal: AbortSignal) => Promise<Uint8Array>,
+): Speaker["speak"] {
+  return async function* (parts, format, signal) {
+    for (const text of parts) yield await speakOne(text, format, signal);
+  };
+}
