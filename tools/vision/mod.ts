@@ -1,15 +1,19 @@
 import { z } from "zod";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { type Vision, visionLacks } from "./config.ts";
+import { type Vision, visionChoices, visionLacks } from "./config.ts";
 
 interface Needs extends Vision {
   env: Readonly<Record<string, string>>;
   guard: UrlGuard;
+  secrets: Secrets;
 }
 
 /** The `vision` toolset. */
 export function visionTools(needs: Needs): Tool[] {
+  for (const { apiKey = "" } of visionChoices(needs.config)) needs.secrets.add("api_key", apiKey);
+
   return [defineTool({
     name: "vision_analyze",
     description: "Look at an image (PNG, JPEG, GIF or WebP) and answer a question about it.",
