@@ -69,6 +69,7 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
   assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), [
     ...FILE,
     ...WEB,
+    "vision_analyze",
     ...AGENT,
   ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
