@@ -9,7 +9,7 @@ const BATCH = [...FILE, ...TERMINAL, "execute_code"];
 const WEB = ["web_search", "web_extract", "http_request"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
 const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
-const ALL = [...BATCH, ...WEB, "vision_analyze", ...AGENT];
+const ALL = [...BATCH, ...WEB, "vision_analyze", "text_to_speech", ...AGENT];
 const MESSAGING = [...FILE, ...TERMINAL, ...WEB, "vision_analyze", ...SKILLS, "todo", "memory"];
 const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
@@ -24,7 +24,7 @@ Deno.test("each platform preset enables its own tools", async () => {
     "hermes-acp": [...BATCH, "delegate_task"],
     "hermes-batch": BATCH,
     "hermes-telegram": MESSAGING,
-    "hermes-discord": MESSAGING,
+    "hermes-discord": MESSAGING.toSpliced(MESSAGING.indexOf(SKILLS[0]), 0, "text_to_speech"),
     "hermes-slack": MESSAGING,
     "hermes-wecom": WORKPLACE,
     "hermes-feishu": WORKPLACE,
@@ -70,6 +70,7 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
     ...FILE,
     ...WEB,
     "vision_analyze",
+    "text_to_speech",
     ...AGENT,
   ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
