@@ -9,8 +9,9 @@ const BATCH = [...FILE, ...TERMINAL, "execute_code"];
 const WEB = ["web_search", "web_extract", "http_request"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
 const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
-const ALL = [...BATCH, ...WEB, "vision_analyze", "text_to_speech", ...AGENT];
+const ALL = [...BATCH, ...WEB, "vision_analyze", ...AGENT];
 const MESSAGING = [...FILE, ...TERMINAL, ...WEB, "vision_analyze", ...SKILLS, "todo", "memory"];
+const SPEAKING = MESSAGING.toSpliced(MESSAGING.indexOf("skills_list"), 0, "text_to_speech");
 const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
 async function enabled(options) {
@@ -24,8 +25,8 @@ Deno.test("each platform preset enables its own tools", async () => {
     "hermes-acp": [...BATCH, "delegate_task"],
     "hermes-batch": BATCH,
     "hermes-telegram": MESSAGING,
-    "hermes-discord": MESSAGING.toSpliced(MESSAGING.indexOf(SKILLS[0]), 0, "text_to_speech"),
-    "hermes-slack": MESSAGING,
+    "hermes-discord": SPEAKING,
+    "hermes-slack": SPEAKING,
     "hermes-wecom": WORKPLACE,
     "hermes-feishu": WORKPLACE,
     "hermes-dingtalk": WORKPLACE,
@@ -70,7 +71,6 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
     ...FILE,
     ...WEB,
     "vision_analyze",
-    "text_to_speech",
     ...AGENT,
   ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
