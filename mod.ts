@@ -14,6 +14,7 @@ import { resolveLinks } from "./backends/files/real_path.ts";
 import { Gateway } from "./backends/gateway/gateway.ts";
 import { Machines } from "./backends/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
+import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
 import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
@@ -26,6 +27,7 @@ import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lazy.ts";
 import type { NativeEngine } from "./runtime/native/native_engine.ts";
 import type { Notice } from "./runtime/notice.ts";
+import { LOCAL_OWNER } from "./runtime/owner_names.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import type { Approve, Clarify } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
@@ -38,6 +40,7 @@ import { resolveWorkspace } from "./runtime/workspace.ts";
 import { registerBuiltins } from "./tools/builtin.ts";
 import { appendToConfig, type ConfigInput, configSchema, secretsOf, withServersOf } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
+import { Owners } from "./tools/owners.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
@@ -56,6 +59,7 @@ export type { BatchSummary } from "./runtime/batch/statistics.ts";
 export type { Trajectory } from "./runtime/batch/trajectory.ts";
 export type { Chat, ChatOptions } from "./runtime/chats/chat.ts";
 export type { ChatSummary } from "./runtime/chats/chat_store.ts";
+export type { Pairing } from "./runtime/chats/pairings.ts";
 export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/catalog.ts";
 export type { Notice } from "./runtime/notice.ts";
 export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
@@ -69,9 +73,6 @@ export type { ErrorCode } from "./runtime/tool_error.ts";
 
 /** The toolset of an embedder's own tools. */
 const CUSTOM = "custom";
-
-/** Whom the work of the library and the command line belongs to. */
-const OWNER = "local";
 
 const nativeEngine: NativeEngine = {
   tool: "terminal",
@@ -155,8 +156,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const lazyBatches = setUp.use(new Lazy(loadBatches));
   const batches = () => lazyBatches.get();
   const gateway = new Gateway({ home, env, secrets });
-  const modelNeeds = { config: config.model, env, secrets, gateway };
-  const openModel = modelOpener(modelNeeds);
+  const openModel = modelOpener({ config: config.model, env, secrets, gateway });
+  const messengers = new Messengers(env);
   registerBuiltins({
     config,
     env,
@@ -168,6 +169,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     asker,
     openModel,
     gateway,
+    messengers,
     batches,
     permissions,
   });
@@ -189,7 +191,13 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const extra = tools.length > 0 ? [CUSTOM] : [];
   const selection = select({ platform, toolsets, extra });
   const { reuse } = config.sandbox;
-  const principal = { owner: OWNER, workspace, site: siteOf(OWNER, workspace), selection, reuse: reuse ?? true };
+  const principal = {
+    owner: LOCAL_OWNER,
+    workspace,
+    site: siteOf(LOCAL_OWNER, workspace),
+    selection,
+    reuse: reuse ?? true,
+  };
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/batch/batches.ts");
@@ -211,6 +219,28 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     });
   }
 
+  /** What a server does of its own accord. */
+  async function startDuties(): Promise<AsyncDisposable> {
+    const { pairings } = kernel;
+    const { tokens } = config.server;
+    const owners = new Owners({ tokens, reuse, pairings, platforms, select, siteOf, workspace, selection });
+    const deliver = (target: string, text: string, signal: AbortSignal) =>
+      messengers.send(target, { text, attachments: [] }, signal);
+
+    const { startScheduler } = await import("./runtime/cron/scheduler.ts");
+    return startScheduler({
+      config: config.cron,
+      agentConfig: config.agent,
+      home,
+      kernel,
+      openModel,
+      principalFor: owners.principalFor,
+      asker,
+      deliver,
+      notify,
+    });
+  }
+
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
   const directScope = setUp.use(
     new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, asker),
@@ -226,7 +256,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       reuse,
       notify,
       mainToken: env.TALARIA_TOKEN,
-    }),
+    }, startDuties),
   );
 
   const parts = setUp.move();
@@ -238,6 +268,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
     runs: runsOf(kernel, { principal, asker }),
+    pairings: kernel.pairings,
     async chat(options = {}) {
       const { openChat } = await import("./runtime/chats/chat.ts");
       return openChat({ kernel, openModel, sites, config: config.agent, principal, asker }, options);

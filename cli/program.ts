@@ -107,6 +107,22 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("<id>", RUN_ID)
     .action(lazily(async () => (await import("./runs_replay.ts")).runsReplay));
 
+  const pairing = program.command("pairing").description("let Telegram accounts chat with a server, and approve");
+
+  pairing.command("new")
+    .description("print a code that pairs the account that sends it to the bot")
+    .option("--chat-only", "the account may chat, but not approve")
+    .action(lazily(async () => (await import("./pairing.ts")).pairingNew));
+
+  pairing.command("list")
+    .description("list the paired accounts")
+    .action(lazily(async () => (await import("./pairing.ts")).pairingList));
+
+  pairing.command("revoke")
+    .description("shut an account out")
+    .argument("<account>", "as `talaria pairing list` shows it")
+    .action(lazily(async () => (await import("./pairing.ts")).pairingRevoke));
+
   program.command("approval").description("try the approval policy").command("check")
     .description("print the verdict on a shell command, without running it")
     .argument("[command]", "the command (default: one on each line of stdin)")

@@ -2,14 +2,19 @@ import type { ServerConfig } from "../runtime/config/server_config.ts";
 import type { ServeOptions, Server } from "../runtime/runtime.ts";
 import type { Api, ApiNeeds } from "./api/mod.ts";
 
+/** Starts what goes on for as long as a server listens. Disposing of the result begins the server's end. */
+type StartDuties = () => Promise<AsyncDisposable>;
+
 /** A runtime's HTTP side. None of it is loaded until the first request. */
 export class HttpHost implements AsyncDisposable {
   readonly #config: ServerConfig;
   readonly #needs: Omit<ApiNeeds, "tokens" | "renew">;
+  readonly #startDuties: StartDuties;
   readonly #opened = new AsyncDisposableStack();
   #api?: Promise<Api>;
 
-  constructor(config: ServerConfig, needs: Omit<ApiNeeds, "tokens" | "renew">) {
+  constructor(config: ServerConfig, needs: Omit<ApiNeeds, "tokens" | "renew">, startDuties: StartDuties) {
+    this.#startDuties = startDuties;
     this.#config = config;
     this.#needs = needs;
   }
@@ -22,11 +27,18 @@ export class HttpHost implements AsyncDisposable {
     const [api, { listen }] = await Promise.all([this.#load(newToken), import("./listen.ts")]);
 
     const { kernel, notify } = this.#needs;
-    const server = listen(api, { host, port, drainSeconds: this.#config.drain_seconds, notify });
+    const listener = listen(api, { host, port, drainSeconds: this.#config.drain_seconds, notify });
+    const duties = await this.#startDuties().catch(async (error) => {
+      await listener.close();
+      throw error;
+    });
+
+    let closing: Promise<unknown> | undefined;
+    const close = async () => void await (closing ??= Promise.all([duties[Symbol.asyncDispose](), listener.close()]));
 
     // Closing the runtime does not wait for runs to end.
-    this.#opened.defer(() => Promise.all([server.close(), kernel.runner[Symbol.asyncDispose]()]).then(() => {}));
-    return server;
+    this.#opened.defer(() => Promise.all([close(), kernel.runner[Symbol.asyncDispose]()]).then(() => {}));
+    return { url: listener.url, close, [Symbol.asyncDispose]: close };
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -1,6 +1,7 @@
 import { Agent } from "./agent/agent.ts";
 import type { AgentConfig } from "./agent/config.ts";
 import { ChatStore } from "./chats/chat_store.ts";
+import { Pairings } from "./chats/pairings.ts";
 import { Confinement } from "./confined/confinement.ts";
 import { Dispatcher } from "./dispatch.ts";
 import type { JournalConfig } from "./journal/config.ts";
@@ -43,6 +44,7 @@ export class Kernel implements AsyncDisposable {
   readonly store: Store;
   readonly journal: Journal;
   readonly chats: ChatStore;
+  readonly pairings: Pairings;
   readonly reaper: Reaper;
   readonly confinement: Confinement;
   readonly sandboxes: Sandboxes;
@@ -63,6 +65,7 @@ export class Kernel implements AsyncDisposable {
     this.store = this.#parts.use(new Store(home, config.journal));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal));
     this.chats = new ChatStore(this.store, secrets);
+    this.pairings = new Pairings(this.store);
     this.reaper = this.#parts.use(new Reaper());
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));

@@ -20,6 +20,8 @@ export class Registry {
   readonly sources: ToolSources = new ToolSources();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
+  /** Toolsets that `all` and `safe` do not sweep in. */
+  readonly onlyByName: Set<string> = new Set();
   readonly #groups: Map<string, readonly string[]>;
   /** Changes whenever the tools do. */
   #version = 0;
@@ -93,7 +95,7 @@ export class Registry {
 
     return this.#selection({ safe, named: wanted, reaches }, () => {
       const barred = new Set(this.#toolsIn(unwanted));
-      return this.#toolsIn(wanted).filter((tool) => !barred.has(tool));
+      return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !barred.has(tool));
     });
   }
 
@@ -136,11 +138,13 @@ export class Registry {
     return flat;
   }
 
-  #toolsIn(names: ReadonlySet<string>): Tool[] {
+  #toolsIn(names: ReadonlySet<string>, unswept?: ReadonlySet<string>): Tool[] {
     const everything = EVERYTHING.some((name) => names.has(name));
 
     return Array.from(this.#tools.values())
-      .filter(({ tool, toolset }) => everything || names.has(toolset) || names.has(tool.name))
+      .filter(({ tool, toolset }) =>
+        (everything && !unswept?.has(toolset)) || names.has(toolset) || names.has(tool.name)
+      )
       .map(({ tool }) => tool);
   }
 }

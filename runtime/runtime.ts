@@ -5,6 +5,7 @@ import type { Trajectory } from "./batch/trajectory.ts";
 import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
 import type { Chat, ChatOptions } from "./chats/chat.ts";
 import type { ChatSummary } from "./chats/chat_store.ts";
+import type { Pairings } from "./chats/pairings.ts";
 import type { Verdict } from "./policy/verdict.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
@@ -56,6 +57,9 @@ export interface Runtime extends AsyncDisposable {
   /** The journal. */
   readonly runs: Runs;
 
+  /** The Telegram accounts that may chat with a server, and approve its calls. */
+  readonly pairings: Pick<Pairings, "newCode" | "list" | "revoke">;
+
   /** Starts a chat with a model, or resumes one. Throws a `ConfigError` if no model is set up. */
   chat(options?: ChatOptions): Promise<Chat>;
 
@@ -74,7 +78,7 @@ export interface Runtime extends AsyncDisposable {
   /** The HTTP API, to mount in any server. */
   fetch(request: Request): Promise<Response>;
 
-  /** Listens, and serves the HTTP API. */
+  /** Listens, and serves the HTTP API. Meanwhile it fires scheduled jobs, and answers on Telegram if a bot is set up. */
   serve(options?: ServeOptions): Promise<Server>;
 
   /** Serves MCP on this process's stdin and stdout, until the input ends or the signal aborts. */

@@ -39,6 +39,8 @@ export interface Principal {
   readonly model?: Model;
   /** The id of the chat that the work is part of, if it is. */
   readonly chat?: string;
+  /** Where its owner reads messages, as a target of `send_message`, if it came by way of a chat platform. */
+  readonly origin?: string;
   /** The scopes that delegated this work, outermost first. */
   readonly ancestors?: readonly Scope[];
 }

@@ -1,5 +1,6 @@
 import type { Gateway } from "../backends/gateway/gateway.ts";
 import { UrlGuard } from "../backends/http/url_guard.ts";
+import type { Messengers } from "../backends/messaging/messengers.ts";
 import type { OpenModel } from "../runtime/agent/model.ts";
 import type { Batches } from "../runtime/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
@@ -14,14 +15,19 @@ import { browserTools } from "./browser/mod.ts";
 import { clarifyTools } from "./clarify/mod.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import type { Config } from "./config_schema.ts";
+import { cronjobTools } from "./cronjob/mod.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
 import { delegationTools } from "./delegation/mod.ts";
+import { discordAdminTools, discordTools } from "./discord/mod.ts";
 import { discoveryTools } from "./discovery/mod.ts";
 import { fileService } from "./file/file_service.ts";
 import { fileTools } from "./file/mod.ts";
+import { homeAssistantTools } from "./homeassistant/mod.ts";
 import { imageGenTools } from "./image_gen/mod.ts";
+import { kanbanTools } from "./kanban/mod.ts";
 import { memoryTools } from "./memory/mod.ts";
+import { messagingTools } from "./messaging/mod.ts";
 import { moaTools } from "./moa/mod.ts";
 import type { ToolsetName } from "./presets.ts";
 import { processTools } from "./process/mod.ts";
@@ -29,6 +35,8 @@ import { rlTools } from "./rl/mod.ts";
 import { searchTools } from "./search/mod.ts";
 import { sessionSearchTools } from "./session_search/mod.ts";
 import { skillsTools } from "./skills/mod.ts";
+import { slackTools } from "./slack/mod.ts";
+import { spotifyTools } from "./spotify/mod.ts";
 import { terminalTools } from "./terminal/mod.ts";
 import { todoTools } from "./todo/mod.ts";
 import { ttsTools } from "./tts/mod.ts";
@@ -54,13 +62,15 @@ interface Needs {
   asker: Asker;
   openModel: OpenModel;
   gateway: Gateway;
+  messengers: Messengers;
   batches(): Promise<Batches>;
   permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** Registers the toolsets and services that come with Talaria. */
 export function registerBuiltins(needs: Needs): void {
-  const { config, env, home, notify, closing, kernel, policy, asker, openModel, gateway, batches, permissions } = needs;
+  const { config, env, home, notify, closing, kernel, policy, asker, batches, permissions } = needs;
+  const { openModel, gateway, messengers } = needs;
   const { registry, secrets, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
@@ -99,12 +109,21 @@ export function registerBuiltins(needs: Needs): void {
     delegation: delegationTools({ config: config.delegation, kernel, openModel, asker }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
+    cronjob: cronjobTools({ ...providerNeeds, config: config.cron, kernel, messengers }),
+    messaging: messagingTools({ ...providerNeeds, kernel, messengers }),
+    discord: discordTools(providerNeeds),
+    discord_admin: discordAdminTools(providerNeeds),
+    slack: slackTools(providerNeeds),
+    spotify: spotifyTools(providerNeeds),
+    homeassistant: homeAssistantTools(providerNeeds),
+    kanban: kanbanTools({ ...providerNeeds, kernel }),
     discovery: discoveryTools(registry),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 
   for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools, { yields: !CORE.includes(name) });
   registry.addGroup("search", ["web_search"]);
+  registry.onlyByName.add("kanban");
   for (const service of [fileService(), describeService(registry.sources)]) {
     registry.services.set(service.name, service);
   }

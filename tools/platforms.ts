@@ -76,6 +76,11 @@ export class Platforms {
     });
   }
 
+  /** What is left of a list that was chosen earlier. A name that has gone since is no error. */
+  permitted(toolsets: readonly string[]): Selection {
+    return this.registry.select(toolsets, { except: this.#disabled });
+  }
+
   /** A platform has every MCP server, unless its list chooses among them, or says `no_mcp`. */
   #isAboutMcp(name: string): boolean {
     if (name === "no_mcp") return true;

@@ -2,14 +2,12 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Notify } from "../../runtime/notice.ts";
+import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/owner_names.ts";
 import type { Principal, Selection } from "../../runtime/scope.ts";
 import type { Sites } from "../../runtime/site.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { resolveWorkspace } from "../../runtime/workspace.ts";
 import { HttpError } from "../error_response.ts";
-
-/** The owner of the main token's runs, as the journal has it. */
-const MAIN = "the main token";
 
 /** Whoever holds one token. */
 export interface Client extends Principal {
@@ -51,7 +49,7 @@ export class Access {
         site: needs.siteOf(owner, workspace),
         selection,
         mayApprove,
-        mayChangeRules: owner === MAIN,
+        mayChangeRules: owner === MAIN_TOKEN_OWNER,
         reuse: needs.reuse ?? !selection.safe,
       };
     };
@@ -60,11 +58,11 @@ export class Access {
     for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(needs.tokens)) {
       const selection = platform || toolsets ? needs.select({ platform, toolsets }) : needs.selection;
       const folder = await resolveWorkspace(workspace ?? needs.workspace);
-      clients.push({ hash: hashOf(token), client: clientOf(`token ${name}`, folder, selection, approve) });
+      clients.push({ hash: hashOf(token), client: clientOf(tokenOwner(name), folder, selection, approve) });
     }
 
     const mainHash = needs.mainToken ? hashOf(needs.mainToken) : storedHash(needs);
-    clients.push({ hash: mainHash, client: clientOf(MAIN, needs.workspace, needs.selection, true) });
+    clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, needs.workspace, needs.selection, true) });
 
     if (new Set(clients.map(({ hash }) => hash.toHex())).size < clients.length) {
       throw new ConfigError("server.tokens: Two tokens have the same value. Give each its own.");

@@ -1,0 +1,5 @@
+import type { Tool } from "../../runtime/tool.ts";
+
+export function kanbanTools(_needs: object): Tool[] {
+  return [];
+}

@@ -1,0 +1,5 @@
+import type { Tool } from "../../runtime/tool.ts";
+
+export function slackTools(_needs: object): Tool[] {
+  return [];
+}
