@@ -1,0 +1,21 @@
+import { MIB } from "../../runtime/limits.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { Attachment } from "./messenger.ts";
+
+/** Refuses files that a platform would, so that no letter is sent by half. Most platforms take no empty file. */
+export function checkAttachments(
+  title: string,
+  attachments: readonly Attachment[],
+  { maxBytes, minBytes = 1 }: { maxBytes: number; minBytes?: number },
+): void {
+  for (const { name, bytes: { length } } of attachments) {
+    if (length > maxBytes) {
+      const limit = `${title} takes files of up to ${maxBytes / MIB} MiB`;
+      throw new ToolError("limit_exceeded", `${limit}, and ${name} has ${length} bytes. Nothing was sent.`);
+    }
+    if (length < minBytes) {
+      const problem = length === 0 ? "is empty" : `is smaller than ${minBytes} bytes`;
+      throw new ToolError("invalid_arguments", `${name} ${problem}, which ${title} refuses. Nothing was sent.`);
+    }
+  }
+}
