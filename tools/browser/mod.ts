@@ -1,5 +1,59 @@
+import type { BrowserNeeds } from "../../backends/browser/browsers.ts";
+import { browserChooser } from "../../backends/browser/choose_browser.ts";
+import { Lazy } from "../../runtime/lazy.ts";
 import type { Tool } from "../../runtime/tool.ts";
+import { type Vision, visionLacks } from "../vision/config.ts";
+import { actingTools } from "./acting_tools.ts";
+import type { Browse } from "./browse.ts";
+import { developerTools } from "./developer_tools.ts";
+import { lookingTools } from "./looking_tools.ts";
+import { pictureTools } from "./picture_tools.ts";
 
-export function browserTools(_needs: object): Tool[] {
-  return [];
+interface Needs extends BrowserNeeds {
+  home: string;
+  vision: Vision;
+  closing: AsyncDisposableStack;
+}
+
+/** The `browser` toolset. */
+export function browserTools(needs: Needs): Tool[] {
+  const { guard, home, vision, closing } = needs;
+  const choose = browserChooser(needs);
+
+  const browsers = closing.use(
+    new Lazy(async () => new (await import("../../backends/browser/browsers.ts")).Browsers(needs, choose)),
+  );
+
+  const browse: Browse = async ({ scope, signal }, work) => {
+    const session = scope.resource(browsers, () => new Lazy(async () => (await browsers.get()).newSession()));
+    const canAnswer = scope.selection.tools.has("browser_dialog");
+
+    return await (await session.get()).take(
+      { signal, canAnswer },
+      async (turn) => Object.assign({ success: true }, await work(turn), turn.whereabouts),
+    );
+  };
+
+  function lacks({ name }: Tool): string | undefined {
+    const choice = choose();
+    if ("lacks" in choice) return choice.lacks;
+    return name === "browser_vision" ? visionLacks(vision) : undefined;
+  }
+
+  function isUsersBrowser(): boolean {
+    const choice = choose();
+    return "backend" in choice && choice.backend === "cdp";
+  }
+
+  return [
+    ...lookingTools(browse, guard),
+    ...actingTools(browse),
+    ...pictureTools(browse, { home, vision }),
+    ...developerTools(browse, { guard, isUsersBrowser }),
+  ].map((tool) => ({
+    ...tool,
+    get unavailable() {
+      return lacks(tool);
+    },
+  }));
 }

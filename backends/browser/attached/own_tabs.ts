@@ -1,0 +1,105 @@
+import type { ConnectOverCDPTransport } from "playwright-core";
+import type { Gatekeeper } from "../gatekeeper.ts";
+import type { CdpMessage, CdpSocket } from "./cdp_socket.ts";
+import { RequestFilter } from "./request_filter.ts";
+
+interface Attachment {
+  sessionId: string;
+  targetInfo: { targetId: string; type: string; url: string; openerId?: string; browserContextId?: string };
+}
+
+/**
+ * Shows Playwright a browser that has only the tabs opened through this connection, and their popups. It would
+ * otherwise take over the user's tabs too, and answer their dialogs. Each of ours is guarded before it starts to run.
+ */
+export class OwnTabs implements ConnectOverCDPTransport {
+  onmessage?: (message: object) => void;
+  onclose?: () => void;
+
+  readonly #socket: CdpSocket;
+  readonly #filter: RequestFilter;
+  readonly #tabs = new Set<string>();
+  readonly #contexts = new Set<string>();
+  readonly #sessions = new Set<string>();
+
+  /** A new tab is announced before the answer that says that it is ours, so announcements wait for those answers. */
+  readonly #creating = new Set<number | undefined>();
+  readonly #undecided: CdpMessage[] = [];
+
+  constructor(socket: CdpSocket, gatekeeper: Gatekeeper) {
+    this.#socket = socket;
+    this.#filter = new RequestFilter(socket, gatekeeper);
+    socket.onMessage = (message) => this.#receive(message);
+    socket.closed.then(() => this.onclose?.());
+  }
+
+  send(message: CdpMessage): void {
+    const { id, method, params } = message;
+
+    // Without a context, it would redirect the user's own downloads.
+    if (method === "Browser.setDownloadBehavior" && !params?.browserContextId) {
+      return void setImmediate(() => this.onmessage?.({ id, result: {} }));
+    }
+    if (method === "Target.createTarget" || method === "Target.createBrowserContext") this.#creating.add(id);
+    this.#socket.send(message);
+  }
+
+  close(): void {
+    this.#socket[Symbol.asyncDispose]();
+  }
+
+  async closeAll(): Promise<void> {
+    await Promise.all([
+      ...Array.from(this.#tabs, (targetId) => this.#socket.ask("Target.closeTarget", { targetId })),
+      ...Array.from(this.#contexts, (id) => this.#socket.ask("Target.disposeBrowserContext", { browserContextId: id })),
+    ]);
+  }
+
+  #receive(message: CdpMessage): void {
+    const { id, method, sessionId, params = {}, result = {} } = message;
+
+    if (id !== undefined && this.#creating.delete(id)) {
+      if (typeof result.targetId === "string") this.#tabs.add(result.targetId);
+      if (typeof result.browserContextId === "string") this.#contexts.add(result.browserContextId);
+      for (const waiting of this.#undecided.splice(0)) this.#receive(waiting);
+    }
+
+    if (method === "Fetch.requestPaused") return void this.#filter.judge(message);
+    if (method === "Page.downloadWillBegin") this.#socket.ask("Browser.cancelDownload", { guid: params.guid });
+    if (method === "Target.detachedFromTarget") this.#sessions.delete(String(params.sessionId));
+    if (method !== "Target.attachedToTarget") return this.onmessage?.(message);
+
+    const attachment = params as unknown as Attachment;
+    if (sessionId === undefined) return this.#sort(attachment, message);
+
+    // A frame or a worker of one of our tabs.
+    if (this.#sessions.has(sessionId)) this.#guard(attachment);
+    this.onmessage?.(message);
+  }
+
+  #sort(attachment: Attachment, message: CdpMessage): void {
+    const { sessionId, targetInfo: { targetId, type, url, openerId = "", browserContextId = "" } } = attachment;
+    const isInOurContext = this.#contexts.has(browserContextId);
+
+    if (type === "browser") return this.onmessage?.(message);
+    if (type === "page" && (isInOurContext || this.#tabs.has(targetId) || this.#tabs.has(openerId))) {
+      this.#tabs.add(targetId);
+      this.#guard(attachment);
+      return this.onmessage?.(message);
+    }
+    if (type === "page" && this.#creating.size > 0) return void this.#undecided.push(message);
+
+    // These belong to a site and not to a tab. In the user's profile, only those that our tabs may have started count.
+    const isOurWorker = /^(service|shared)_worker$/.test(type) && (isInOurContext || this.#filter.hasVisited(url));
+    if (isOurWorker) this.#filter.watch(sessionId);
+
+    this.#socket.ask("Runtime.runIfWaitingForDebugger", {}, sessionId).then(() => {
+      if (!isOurWorker) this.#socket.ask("Target.detachFromTarget", { sessionId });
+    });
+  }
+
+  #guard({ sessionId }: Attachment): void {
+    this.#sessions.add(sessionId);
+    this.#filter.watch(sessionId);
+  }
+}

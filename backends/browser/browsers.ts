@@ -1,0 +1,64 @@
+import type { Notify } from "../../runtime/notice.ts";
+import type { Reaper } from "../../runtime/reaper.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { UrlGuard } from "../http/url_guard.ts";
+import type { Choice, ChoiceNeeds } from "./choose_browser.ts";
+import type { Driver } from "./driver.ts";
+import type { Gatekeeper } from "./gatekeeper.ts";
+import { SharedChromium } from "./local/shared_chromium.ts";
+import { Session } from "./session.ts";
+
+export interface BrowserNeeds extends ChoiceNeeds {
+  guard: UrlGuard;
+  reaper: Reaper;
+  notify: Notify;
+}
+
+/** A runtime's browser sessions, and the Chromium that they share if it is on this machine. */
+export class Browsers implements AsyncDisposable {
+  readonly #needs: BrowserNeeds;
+  readonly #choose: () => Choice | { lacks: string };
+  readonly #sessions = new Set<Session>();
+  #chromium?: SharedChromium;
+
+  constructor(needs: BrowserNeeds, choose: () => Choice | { lacks: string }) {
+    this.#needs = needs;
+    this.#choose = choose;
+  }
+
+  newSession(): Session {
+    const session: Session = new Session({
+      ...this.#needs,
+      openDriver: (gatekeeper, signal) => this.#openDriver(gatekeeper, signal),
+      onClosed: () => this.#sessions.delete(session),
+    });
+
+    this.#sessions.add(session);
+    return session;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#sessions, (session) => session[Symbol.asyncDispose]()));
+    await this.#chromium?.[Symbol.asyncDispose]();
+  }
+
+  async #openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver> {
+    const choice = this.#choose();
+    if ("lacks" in choice) throw new ToolError("unavailable", choice.lacks);
+
+    switch (choice.backend) {
+      case "chromium-local":
+        this.#chromium ??= new SharedChromium({ ...this.#needs, ...choice });
+        return await this.#chromium.openDriver(gatekeeper, signal);
+
+      case "playwright-mcp": {
+        const { openMcpDriver } = await import("./mcp/mcp_driver.ts");
+        return await openMcpDriver({ ...this.#needs, ...choice }, gatekeeper, signal);
+      }
+      default: {
+        const { openAttachedDriver } = await import("./attached/attached_driver.ts");
+        return await openAttachedDriver(choice, this.#needs, gatekeeper, signal);
+      }
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import type { Gateway } from "../gateway/gateway.ts";
+import { findProgram } from "../terminal/find_program.ts";
+import { cloudLacks } from "./cloud/mod.ts";
+import type { BrowserBackend, BrowserConfig } from "./config.ts";
+
+const USUAL_NAMES = [
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+  "chrome",
+  "microsoft-edge",
+  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+  "/Applications/Chromium.app/Contents/MacOS/Chromium",
+];
+
+const HERMES_PROVIDERS = new Map<string, BrowserBackend>([
+  ["local", "chromium-local"],
+  ["browserbase", "browserbase"],
+  ["browser-use", "browseruse"],
+  ["browseruse", "browseruse"],
+]);
+
+export interface ChoiceNeeds {
+  config: BrowserConfig;
+  env: Readonly<Record<string, string>>;
+  gateway: Gateway;
+}
+
+export type Choice =
+  | { backend: "chromium-local" | "playwright-mcp"; program: string }
+  | { backend: "cdp"; url: string }
+  | { backend: "browserbase" | "browseruse"; useGateway: boolean };
+
+/** Gives the browser that the settings lead to, or what is lacking. It searches PATH once, when first asked. */
+export function browserChooser({ config, env, gateway }: ChoiceNeeds): () => Choice | { lacks: string } {
+  const { executable_path: given, cloud_provider: provider, use_gateway } = config;
+  const url = config.cdp_url || env.BROWSER_CDP_URL;
+  let searched: { program?: string } | undefined;
+
+  function search(): string | undefined {
+    for (const name of given ? [given.replace(/^~(?=\/)/, () => env.HOME ?? "~")] : USUAL_NAMES) {
+      const program = findProgram(name, env);
+      if (program) return program;
+    }
+  }
+
+  function cloud(backend: "browserbase" | "browseruse", useGateway: boolean) {
+    const lacks = cloudLacks(backend, { env, gateway, useGateway });
+    return lacks ? { lacks } : { backend, useGateway };
+  }
+
+  return () => {
+    const backend = config.backend ?? (url ? "cdp" : HERMES_PROVIDERS.get(provider ?? ""));
+
+    if (backend === "cdp") {
+      if (url) return { backend, url };
+      return { lacks: "Start Chrome with --remote-debugging-port, and set browser.cdp_url to its address." };
+    }
+    if (backend === "browserbase" || backend === "browseruse") return cloud(backend, use_gateway);
+    if (!backend && provider) {
+      return { lacks: `browser.cloud_provider "${provider}" is not supported. Choose a browser.backend.` };
+    }
+    if (!backend && use_gateway) return cloud("browseruse", true);
+
+    const { program } = searched ??= { program: search() };
+    if (program) return { backend: backend ?? "chromium-local", program };
+    if (given) {
+      return { lacks: `browser.executable_path is "${given}", which is no program. Set it to Chromium's path.` };
+    }
+    if (!backend && gateway.isLoggedIn) return cloud("browseruse", true);
+
+    return { lacks: "Install Chromium or Chrome, set browser.executable_path, or choose another browser.backend." };
+  };
+}

@@ -1,0 +1,8 @@
+import type { Command, Report } from "./page/pilot.ts";
+
+/** A browser context, wherever it is. This is all that one backend does differently from another. */
+export interface Driver extends AsyncDisposable {
+  /** Once this is false it stays so, and the context's pages and cookies are gone. */
+  readonly isAlive: boolean;
+  perform(command: Command, signal: AbortSignal): Promise<Report>;
+}

@@ -1,0 +1,67 @@
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { sentence } from "../../http/failure_text.ts";
+import type { BrowserConfig } from "../config.ts";
+
+export interface LaunchNeeds {
+  program: string;
+  config: BrowserConfig;
+  env: Readonly<Record<string, string>>;
+}
+
+const PASSED_ON = /^(PATH|USER|LOGNAME|TZ|LANG|LANGUAGE|LC_\w+|LD_LIBRARY_PATH|FONTCONFIG_\w+|CHROME_DEVEL_SANDBOX)$/;
+
+/** Those that call home, and those that Playwright turns off because they upset automation. */
+const FEATURES_OFF = `AimEnabled AutofillServerCommunication AvoidUnnecessaryBeforeUnloadCheckSync
+  DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter
+  NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch Translate
+  PreloadTopChromeWebUI WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess`.split(/\s+/);
+
+const QUIET = `--headless --mute-audio --hide-scrollbars --no-first-run --no-default-browser-check --no-startup-window
+  --no-service-autorun --no-pings --disable-background-networking --disable-breakpad --disable-component-update
+  --disable-client-side-phishing-detection --disable-component-extensions-with-background-pages --disable-default-apps
+  --disable-domain-reliability --disable-extensions --disable-field-trial-config --disable-search-engine-choice-screen
+  --disable-sync --metrics-recording-only --password-store=basic --use-mock-keychain`.split(/\s+/);
+
+const STEADY = `--allow-pre-commit-input --disable-auto-reload --disable-back-forward-cache --disable-dev-shm-usage
+  --disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-gpu --disable-hang-monitor
+  --disable-prompt-on-repost --disable-renderer-backgrounding --force-color-profile=srgb`.split(/\s+/);
+
+/** With these, the only way out is a context's proxy: Chromium resolves no name itself, and sends no UDP. */
+const FENCED = [
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  "--disable-quic",
+  "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+  "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+];
+
+/** How Chromium is started in `folder`, which gets everything that it writes. */
+export function launchSettings({ config, env }: LaunchNeeds, folder: string) {
+  const isSandboxed = config.sandbox && Deno.uid() !== 0;
+  const passed = Object.entries(env).filter(([name]) => PASSED_ON.test(name));
+
+  return {
+    args: [
+      ...QUIET,
+      ...STEADY,
+      ...FENCED,
+      `--disable-features=${FEATURES_OFF.join(",")}`,
+      "--remote-debugging-pipe",
+      ...isSandboxed ? [] : ["--no-sandbox"],
+    ],
+    // It makes a socket in TMPDIR, and a socket's path must be short.
+    env: { ...Object.fromEntries(passed), HOME: folder, TMPDIR: "." },
+  };
+}
+
+export function launchFailure({ program }: LaunchNeeds, lastWords: string): ToolError {
+  if (/sandbox|namespace/i.test(lastWords.replaceAll("--no-sandbox", ""))) {
+    return new ToolError(
+      "unavailable",
+      "Chromium cannot start its sandbox here. Install its sandbox helper (chromium-sandbox on Debian) or allow user " +
+        "namespaces; or, inside a container, set browser.sandbox to false.",
+    );
+  }
+
+  const said = lastWords.trim() && ` It said: ${sentence(lastWords.slice(-400))}`;
+  return new ToolError("unavailable", `${program} did not start.${said} Check browser.executable_path.`);
+}

@@ -1,0 +1,87 @@
+import { Locks } from "../../../runtime/locks.ts";
+import type { Reaper } from "../../../runtime/reaper.ts";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
+import type { Driver } from "../driver.ts";
+import type { Gatekeeper } from "../gatekeeper.ts";
+import { Pilot } from "../page/pilot.ts";
+import { within } from "../within.ts";
+import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
+import { GuardProxy } from "./guard_proxy.ts";
+import type { LaunchNeeds } from "./launch_settings.ts";
+
+/** A browser that takes longer than this over a trifle has frozen. */
+const PATIENCE_MS = 10_000;
+
+/** The `chromium-local` backend: one process, with a context and a proxy for each scope. */
+export class SharedChromium implements AsyncDisposable {
+  readonly #needs: LaunchNeeds & { reaper: Reaper };
+  readonly #locks = new Locks();
+  #process?: ChromiumProcess;
+  #users = 0;
+  #idleTimer?: ReturnType<typeof setTimeout>;
+
+  constructor(needs: LaunchNeeds & { reaper: Reaper }) {
+    this.#needs = needs;
+  }
+
+  async openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver> {
+    await using stack = new AsyncDisposableStack();
+    stack.use(this.#use());
+
+    const process = await this.#locks.hold([this], signal, () => this.#running(signal));
+    const proxy = stack.use(new GuardProxy(gatekeeper));
+    const opening = process.browser.newContext({ ...CONTEXT_OPTIONS, proxy: proxy.settings });
+
+    stack.defer(async () => {
+      const closing = opening.then((context) => context.close()).catch(() => {}).then(() => true);
+      if (!await within(PATIENCE_MS, closing)) await process[Symbol.asyncDispose]();
+    });
+    const pilot = new Pilot(await untilAborted(opening, signal));
+
+    const owned = stack.move();
+    return {
+      get isAlive() {
+        return process.browser.isConnected();
+      },
+      perform: (command, signal) => pilot.perform(command, signal),
+      [Symbol.asyncDispose]: () => owned.disposeAsync(),
+    };
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    clearTimeout(this.#idleTimer);
+    return this.#locks.hold([this], new AbortController().signal, () => this.#stop());
+  }
+
+  async #running(signal: AbortSignal): Promise<ChromiumProcess> {
+    if (this.#process && !await this.#answers(this.#process)) await this.#stop();
+    return this.#process ??= await startChromium(this.#needs, signal);
+  }
+
+  /** It may have died so lately that the news has not come. */
+  async #answers({ browser }: ChromiumProcess): Promise<boolean> {
+    const asking = browser.newBrowserCDPSession().then((session) => session.detach());
+    return await within(PATIENCE_MS, asking.then(() => true, () => false)) ?? false;
+  }
+
+  async #stop(): Promise<void> {
+    await using _process = this.#process;
+    this.#process = undefined;
+  }
+
+  /** The process waits a while after its last user, as the next run is likely to want it. */
+  #use(): Disposable {
+    this.#users++;
+    clearTimeout(this.#idleTimer);
+
+    return {
+      [Symbol.dispose]: () => {
+        if (--this.#users > 0) return;
+
+        this.#idleTimer = setTimeout(() => this[Symbol.asyncDispose](), this.#needs.config.inactivity_timeout * 1000);
+        Deno.unrefTimer(this.#idleTimer);
+      },
+    };
+  }
+}

@@ -1,0 +1,103 @@
+import type { AriaNode } from "./page/aria_tree.ts";
+
+const MAX_CHARS = { brief: 15_000, full: 200_000 };
+const MAX_TEXT_CHARS = { brief: 300, full: 20_000 };
+const MAX_URL_CHARS = 500;
+const MAX_INDENT = 20;
+
+const STATES = ["checked", "disabled", "expanded", "invalid", "level", "pressed", "required", "selected"] as const;
+
+const CONTROLS = new Set(
+  `button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider
+  spinbutton switch tab textbox treeitem`.split(/\s+/),
+);
+const SIGNPOSTS = new Set(["heading", "alert", "alertdialog", "dialog", "status"]);
+
+interface Line {
+  text: string;
+  hasRef: boolean;
+  /** It stays when a page is too long to show whole. */
+  isVital: boolean;
+}
+
+export interface Outline {
+  snapshot: string;
+  element_count: number;
+  truncated: boolean;
+}
+
+export function isControl({ role, cursor }: AriaNode): boolean {
+  return CONTROLS.has(role) || cursor === "pointer";
+}
+
+/** A box that only holds other things says nothing. */
+export function isWrapper(node: AriaNode): boolean {
+  return node.role === "generic" && !node.name && !isControl(node) && node.children !== undefined;
+}
+
+/** An accessibility tree as indented text. A brief one that is too long loses its prose before its controls. */
+export function outline(tree: AriaNode[], full: boolean): Outline {
+  const size = full ? "full" : "brief";
+  const all = Array.from(linesOf(tree, 0, size));
+
+  let lines = fitted(all, MAX_CHARS[size]);
+  const truncated = lines.length < all.length;
+
+  if (truncated && !full) {
+    const opening = fitted(all, MAX_CHARS.brief / 5);
+    lines = fitted([...opening, ...all.slice(opening.length).filter(({ isVital }) => isVital)], MAX_CHARS.brief);
+  }
+
+  const wayOut = full ? "Use browser_extract for the text." : "Use browser_snapshot with full, or browser_extract.";
+  const note = truncated ? [`[${all.length - lines.length} of ${all.length} lines are left out. ${wayOut}]`] : [];
+  return {
+    snapshot: [...lines.map(({ text }) => text), ...note].join("\n"),
+    element_count: lines.filter(({ hasRef }) => hasRef).length,
+    truncated,
+  };
+}
+
+function* linesOf(nodes: (AriaNode | string)[], depth: number, size: "brief" | "full"): Generator<Line> {
+  for (const child of nodes) {
+    const node = typeof child === "string" ? { role: "text", text: child } : child;
+
+    if (isWrapper(node)) {
+      yield* linesOf(node.children ?? [], depth, size);
+      continue;
+    }
+    yield {
+      text: `${"  ".repeat(Math.min(depth, MAX_INDENT))}- ${describe(node, size)}`,
+      hasRef: node.ref !== undefined,
+      isVital: isControl(node) || SIGNPOSTS.has(node.role),
+    };
+    yield* linesOf(node.children ?? [], depth + 1, size);
+  }
+}
+
+function describe(node: AriaNode, size: "brief" | "full"): string {
+  const { role, name, ref, text, placeholder, url } = node;
+  const quoted = (text: string) => JSON.stringify(cut(text, MAX_TEXT_CHARS[size]));
+  const states = STATES.filter((state) => node[state]);
+
+  const head = [
+    role,
+    name && quoted(name),
+    ...states.map((state) => node[state] === true ? `[${state}]` : `[${state}=${node[state]}]`),
+    placeholder && `[placeholder=${quoted(placeholder)}]`,
+    size === "full" && url && `[url=${cut(url, MAX_URL_CHARS)}]`,
+    ref && `[ref=${ref}]`,
+  ].filter(Boolean).join(" ");
+
+  return text ? `${head}: ${cut(text, MAX_TEXT_CHARS[size])}` : head;
+}
+
+function cut(text: string, maxChars: number): string {
+  const line = text.length > maxChars ? `${text.slice(0, maxChars)}…` : text;
+  return line.replace(/\s+/g, " ").toWellFormed();
+}
+
+function fitted(lines: Line[], maxChars: number): Line[] {
+  let chars = 0;
+  const end = lines.findIndex(({ text }) => (chars += text.length + 1) > maxChars);
+  return end === -1 ? lines : lines.slice(0, end);
+}

@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { BrowserContext, Request } from "playwright-core";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Tab, Tabs } from "./tabs.ts";
+
+const POLL_MS = 25;
+const QUIET_MS = 50;
+
+/** The longest waits for what a page can do without. */
+const FETCH_MS = 2000;
+const POPUP_MS = 5000;
+const LOAD_MS = 5000;
+
+/** A page that could not be loaded. If that was the guard's doing, the host knows the reason by the URL. */
+export class LoadFailure extends ToolError {
+  constructor(readonly url: string, reason: string) {
+    super("failed", `${url.slice(0, 200)} could not be loaded: ${reason}.`);
+  }
+}
+
+/** Watches what an action sets off, so that the next call finds the page that the action led to. */
+export class Aftermath implements Disposable {
+  readonly #tabs: Tabs;
+  readonly #before: Tab[];
+  readonly #listening = new DisposableStack();
+  readonly #navigations = new Set<Request>();
+  readonly #fetches = new Set<Request>();
+  #awaitedPopups = 0;
+  #changes = 0;
+  #failure?: LoadFailure;
+
+  constructor(context: BrowserContext, tabs: Tabs) {
+    this.#tabs = tabs;
+    this.#before = [...tabs.all];
+
+    const began = (request: Request) => this.#began(request);
+    const ended = (request: Request) => this.#ended(request);
+    const opened = () => this.#awaitedPopups--;
+
+    context.on("request", began).on("requestfinished", ended).on("requestfailed", ended).on("page", opened);
+    tabs.onWindowOpen = () => this.#awaitedPopups++;
+
+    this.#listening.defer(() => {
+      context.off("request", began).off("requestfinished", ended).off("requestfailed", ended).off("page", opened);
+    });
+  }
+
+  /** Throws a `LoadFailure` if the action led to a page that could not be loaded. */
+  async settled(signal: AbortSignal): Promise<void> {
+    const start = performance.now();
+    const isBusy = (elapsed = performance.now() - start) =>
+      this.#navigations.size > 0 || (this.#awaitedPopups > 0 && elapsed < POPUP_MS) ||
+      (this.#fetches.size > 0 && elapsed < FETCH_MS);
+
+    for (let seen = -1; seen !== this.#changes && (seen < 0 || isBusy() || performance.now() - start < FETCH_MS);) {
+      seen = this.#changes;
+      await sleep(QUIET_MS, undefined, { signal });
+      await this.#caughtUp();
+
+      while (isBusy()) await sleep(POLL_MS, undefined, { signal });
+      await this.#loaded(signal);
+    }
+
+    if (!this.#failure) return;
+
+    // A popup that shows only an error is of no use, and would hide its opener.
+    const newest = this.#tabs.all.at(-1);
+    const isNew = newest && this.#tabs.all.length > 1 && !this.#before.includes(newest);
+    if (isNew && !/^https?:/.test(newest.page.url())) await this.#tabs.close(newest);
+    throw this.#failure;
+  }
+
+  [Symbol.dispose](): void {
+    this.#listening.dispose();
+  }
+
+  /** The answer comes after every event that the page has raised so far. */
+  async #caughtUp(): Promise<void> {
+    const asking = this.#tabs.all.at(-1)?.cdp.then((cdp) => cdp.send("Runtime.evaluate", { expression: "0" }));
+    await asking?.catch(() => {});
+  }
+
+  async #loaded(signal: AbortSignal): Promise<void> {
+    const { page } = this.#tabs.all.at(-1) ?? {};
+    if (this.#changes === 0 && this.#awaitedPopups === 0 && !this.#failure) return;
+
+    await page?.waitForLoadState("domcontentloaded", { signal, timeout: 0 }).catch(() => {});
+    await page?.waitForLoadState("load", { signal, timeout: LOAD_MS }).catch(() => {});
+  }
+
+  #began(request: Request): void {
+    if (isTopNavigation(request)) this.#navigations.add(request);
+    else if (["fetch", "xhr", "document"].includes(request.resourceType())) this.#fetches.add(request);
+    else return;
+
+    this.#changes++;
+  }
+
+  #ended(request: Request): void {
+    this.#fetches.delete(request);
+    if (!this.#navigations.delete(request)) return;
+
+    // A navigation is aborted when another takes its place, or when it leads to a download or to no content.
+    const reason = request.failure()?.errorText;
+    if (reason !== "net::ERR_ABORTED") this.#failure = reason ? new LoadFailure(request.url(), reason) : undefined;
+  }
+}
+
+function isTopNavigation(request: Request): boolean {
+  try {
+    return request.isNavigationRequest() && request.frame().parentFrame() === null;
+  } catch {
+    // A popup's first request has no frame yet.
+    return true;
+  }
+}

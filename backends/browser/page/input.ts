@@ -1,0 +1,121 @@
+import type { Locator } from "playwright-core";
+import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { describeField, scrollView } from "./in_page.js";
+import { spellKey } from "./spell_key.ts";
+import { reasonIn } from "./reason_in.ts";
+import type { Stage } from "./stage.ts";
+import { locate, type Target } from "./target.ts";
+
+/** How long an element has to become visible, enabled and still. */
+const READY_MS = 5000;
+const MAX_LISTED_OPTIONS = 30;
+
+const OBSTACLES: [logged: RegExp, why: string][] = [
+  [/intercepts pointer events/, "another element covers it"],
+  [/not enabled/, "it is disabled"],
+  [/not editable/, "it is read-only or disabled"],
+  [/not visible|outside of the viewport/, "it is not visible"],
+  [/not stable/, "it keeps moving"],
+];
+
+type Waiting = { timeout: number; signal: AbortSignal };
+type Field = ReturnType<typeof describeField>;
+
+export function click(stage: Stage, { target }: { target: Target }): Promise<void> {
+  return onElement(stage, target, async (element, waiting) => {
+    // A popup that closes itself on the click is gone before the click is confirmed.
+    await element.click({ ...waiting, noWaitAfter: true }).catch((error) => unlessClosed(element, error));
+  });
+}
+
+/** Sets any kind of field. */
+export function fill(stage: Stage, { target, value }: { target: Target; value: string | boolean | string[] }) {
+  return onElement(stage, target, async (element, waiting) => {
+    const field = await element.evaluate(describeField, undefined, waiting);
+
+    if (field.kind === "select") await choose(element, field, [value].flat().map(String), waiting);
+    else if (field.kind === "toggle") await element.setChecked(asBoolean(value, target), waiting);
+    else if (Array.isArray(value)) throw new ToolError("invalid_arguments", `${target.name} takes text, not a list.`);
+    else await element.fill(String(value), waiting);
+
+    return { isSecret: field.kind === "password" };
+  });
+}
+
+export function select(stage: Stage, { target, values }: { target: Target; values: string[] }): Promise<string[]> {
+  return onElement(stage, target, async (element, waiting) => {
+    const field = await element.evaluate(describeField, undefined, waiting);
+    if (field.kind === "select") return await choose(element, field, values, waiting);
+
+    const wayOut = "For a menu of the page's own making, click it and then the option.";
+    throw new ToolError("invalid_arguments", `${target.name} is not a <select>. ${wayOut}`);
+  });
+}
+
+export async function press({ tabs }: Stage, { key }: { key: string }): Promise<void> {
+  const { page } = tabs.current;
+  const keys = spellKey(key);
+
+  try {
+    await page.keyboard.press(keys.join("+"));
+  } catch (error) {
+    if (page.isClosed()) return;
+    if (!/Unknown key/.test(reasonIn(error))) throw error;
+    if (/^\P{ASCII}$/u.test(key)) return await page.keyboard.insertText(key);
+
+    // The keys before the unknown one are still down.
+    for (const held of keys.slice(0, -1)) await page.keyboard.up(held).catch(() => {});
+    const examples = "Enter, Tab, Escape, ArrowDown, a or Control+a";
+    throw new ToolError("invalid_arguments", `${JSON.stringify(key)} is not a key. Name one such as ${examples}.`);
+  }
+}
+
+export function scroll({ tabs }: Stage, { direction }: { direction: "up" | "down" }) {
+  return tabs.current.page.evaluate(scrollView, direction === "up" ? -1 : 1);
+}
+
+async function onElement<Result>(
+  { tabs, timeoutMs, signal }: Stage,
+  target: Target,
+  act: (element: Locator, waiting: Waiting) => Promise<Result>,
+): Promise<Result> {
+  const tab = tabs.current;
+  const element = await locate(tab, target);
+
+  try {
+    return await act(element, { timeout: Math.min(READY_MS, timeoutMs / 2), signal });
+  } catch (error) {
+    if (error instanceof ToolError || signal.aborted || /crashed/i.test(reasonIn(error))) throw error;
+    await locate(tab, target);
+
+    const why = OBSTACLES.find(([logged]) => logged.test(messageOf(error)))?.[1];
+    const reason = why ? `${why}. Call browser_snapshot to see the page as it is.` : reasonIn(error);
+    throw new ToolError("failed", `${target.name} cannot be used so: ${reason}`);
+  }
+}
+
+/** An option goes by its value or, failing that, by its label. */
+function choose(element: Locator, { options, multiple }: Field, wanted: string[], waiting: Waiting): Promise<string[]> {
+  if (wanted.length > 1 && !multiple) throw new ToolError("invalid_arguments", "This list takes only one option.");
+
+  const chosen = wanted.map((text) => {
+    const option = options.find(({ value }) => value === text) ?? options.find(({ label }) => label === text) ??
+      options.find(({ label }) => label.toLowerCase() === text.trim().toLowerCase());
+    if (option) return { index: options.indexOf(option) };
+
+    const labels = options.slice(0, MAX_LISTED_OPTIONS).map(({ label }) => JSON.stringify(label.slice(0, 80)));
+    const more = options.length > labels.length ? ` and ${options.length - labels.length} more` : "";
+    throw new ToolError("not_found", `No option is ${JSON.stringify(text)}. There are: ${labels.join(", ")}${more}.`);
+  });
+  return element.selectOption(chosen, waiting);
+}
+
+function asBoolean(value: unknown, { name }: Target): boolean {
+  if (/^(true|on|yes|checked|1)$/i.test(String(value))) return true;
+  if (/^(false|off|no|unchecked|0)$/i.test(String(value))) return false;
+  throw new ToolError("invalid_arguments", `${name} is a checkbox or a radio button, which takes true or false.`);
+}
+
+function unlessClosed(element: Locator, error: unknown): void {
+  if (!element.page().isClosed() || !element.page().context().browser()?.isConnected()) throw error;
+}

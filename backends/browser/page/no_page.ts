@@ -1,0 +1,5 @@
+import { ToolError } from "../../../runtime/tool_error.ts";
+
+export function noPage(why = "No page is open."): ToolError {
+  return new ToolError("failed", `${why} Call browser_navigate to open a page.`);
+}

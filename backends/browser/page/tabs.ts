@@ -1,0 +1,97 @@
+import type { BrowserContext, CDPSession, Page } from "playwright-core";
+import type { ToolError } from "../../../runtime/tool_error.ts";
+import { within } from "../within.ts";
+import { noPage } from "./no_page.ts";
+
+const MAX_TABS = 10;
+
+export interface Tab {
+  id: number;
+  page: Page;
+  cdp: Promise<CDPSession>;
+}
+
+/** A context's open tabs. The tools work in the newest, so a popup is followed, and its opener is back when it closes. */
+export class Tabs {
+  /** Told when a page asks for a new window, which is well before that is a tab. */
+  onWindowOpen?: () => void;
+
+  readonly #context: BrowserContext;
+  #open: Tab[] = [];
+  #count = 0;
+  #lostAll?: ToolError;
+
+  constructor(context: BrowserContext) {
+    this.#context = context;
+    for (const page of context.pages()) this.#add(page);
+    context.on("page", (page) => this.#add(page));
+  }
+
+  get all(): readonly Tab[] {
+    return this.#open;
+  }
+
+  get current(): Tab {
+    const tab = this.#open.at(-1);
+
+    // Playwright MCP opens a blank tab whenever there is none.
+    if (!tab || (this.#lostAll && tab.page.url() === "about:blank")) throw this.#lostAll ?? noPage();
+    return tab;
+  }
+
+  async currentOrNew(): Promise<Tab> {
+    if (this.#open.length === 0) await this.#context.newPage();
+    this.#lostAll = undefined;
+
+    await this.current.cdp;
+    return this.current;
+  }
+
+  async close(tab: Tab, why?: string): Promise<void> {
+    this.#remove(tab, why);
+    await within(3000, tab.page.close().catch(() => {}));
+  }
+
+  /** Stops whatever is loading, and closes the tabs whose scripts never yield. Says whether there were any. */
+  async closeStuck(patienceMs: number): Promise<boolean> {
+    const stuck = await Promise.all(this.#open.map(async (tab) => {
+      const asking = tab.cdp.then(async (cdp) => {
+        // While a navigation waits for its server, the page is asked nothing.
+        await cdp.send("Page.stopLoading").catch(() => {});
+        await cdp.send("Runtime.evaluate", { expression: "0" });
+      });
+      if (await within(patienceMs, asking.catch(() => {}).then(() => true))) return false;
+
+      await this.close(tab, "The page stopped responding, and was closed.");
+      return true;
+    }));
+    return stuck.includes(true);
+  }
+
+  #add(page: Page): void {
+    const tab = { id: ++this.#count, page, cdp: this.#attach(page) };
+    tab.cdp.catch(() => {});
+    this.#open.push(tab);
+
+    page.on("close", () => this.#remove(tab, "The page was closed."));
+    page.on("crash", () => this.close(tab, "The page crashed."));
+
+    // A listener is what keeps the system's file dialog from opening.
+    page.on("filechooser", () => {});
+    if (this.#open.length > MAX_TABS) this.close(this.#open[1]!);
+  }
+
+  async #attach(page: Page): Promise<CDPSession> {
+    const cdp = await this.#context.newCDPSession(page);
+    cdp.on("Page.windowOpen", () => this.onWindowOpen?.());
+    cdp.send("Page.enable").catch(() => {});
+    return cdp;
+  }
+
+  #remove(tab: Tab, why?: string): void {
+    if (!this.#open.includes(tab)) return;
+
+    this.#open = this.#open.filter((other) => other !== tab);
+    if (this.#open.length === 0) this.#lostAll = noPage(why);
+  }
+}

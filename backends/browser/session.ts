@@ -1,0 +1,119 @@
+import { Locks } from "../../runtime/locks.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
+import type { UrlGuard } from "../http/url_guard.ts";
+import type { BrowserConfig } from "./config.ts";
+import type { Driver } from "./driver.ts";
+import { Gatekeeper } from "./gatekeeper.ts";
+import { noPage } from "./page/no_page.ts";
+import type { Command, Report } from "./page/pilot.ts";
+import { Refs } from "./refs.ts";
+import { Turn } from "./turn.ts";
+import { within } from "./within.ts";
+
+/** What a browser gets to start, and, beyond a command's own time, to say that the command has timed out. */
+const START_MS = 90_000;
+const GRACE_MS = 10_000;
+
+const CRASHED = "The browser crashed or was disconnected.";
+
+export interface SessionNeeds {
+  config: BrowserConfig;
+  guard: UrlGuard;
+  openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver>;
+  onClosed(): void;
+}
+
+/** A scope's browser. It opens on the first navigation, and again after it has crashed or lain idle. */
+export class Session implements AsyncDisposable {
+  readonly #needs: SessionNeeds;
+  readonly #gatekeeper: Gatekeeper;
+  readonly #refs = new Refs();
+  readonly #locks = new Locks();
+  readonly #closed = new AbortController();
+  #driver?: Driver;
+  #whyClosed?: string;
+  #idleTimer?: ReturnType<typeof setTimeout>;
+
+  constructor(needs: SessionNeeds) {
+    this.#needs = needs;
+    this.#gatekeeper = new Gatekeeper(needs.guard);
+  }
+
+  /** Calls take turns, in order of arrival. Without `canAnswer`, no dialog is left waiting for an answer. */
+  take<Result>(call: { signal: AbortSignal; canAnswer: boolean }, work: (turn: Turn) => Promise<Result>) {
+    const { command_timeout, inactivity_timeout } = this.#needs.config;
+    const signal = AbortSignal.any([call.signal, this.#closed.signal]);
+
+    const send = (action: Command["action"], args: unknown, seconds = command_timeout) =>
+      this.#send({ action, args, timeoutMs: seconds * 1000, canAnswer: call.canAnswer }, signal);
+
+    return this.#locks.hold([this], signal, async () => {
+      clearTimeout(this.#idleTimer);
+
+      try {
+        return await work(new Turn(send, this.#refs, this.#gatekeeper));
+      } finally {
+        const why = `The browser was closed after ${inactivity_timeout} s without a call (browser.inactivity_timeout).`;
+        this.#idleTimer = setTimeout(() => this.#dropInTurn(why), inactivity_timeout * 1000);
+        Deno.unrefTimer(this.#idleTimer);
+      }
+    });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closed.abort(new ToolError("failed", "The browser has been closed."));
+    await this.#dropInTurn();
+    this.#needs.onClosed();
+  }
+
+  async #send(command: Command, signal: AbortSignal): Promise<Report> {
+    const opens = command.action === "navigate";
+    if (this.#driver?.isAlive === false) await this.#drop(CRASHED);
+    if (!this.#driver && !opens) throw noPage(this.#whyClosed);
+    if (opens) this.#gatekeeper.forget();
+
+    const isFresh = !this.#driver;
+    const driver = this.#driver ??= await this.#open(signal);
+    const report = await within(command.timeoutMs + GRACE_MS, untilAborted(driver.perform(command, signal), signal));
+    if (report && !report.failure) return report;
+
+    if (!report?.failure || !driver.isAlive) {
+      await this.#drop(report ? CRASHED : "The browser stopped answering, and was closed.");
+      if (report && opens && !isFresh) return await this.#send(command, signal);
+      throw new ToolError(report ? "failed" : "timeout", noPage(this.#whyClosed).message);
+    }
+
+    const { code, message, url } = report.failure;
+    throw (url && this.#gatekeeper.failureAt(url)) || new ToolError(code, message);
+  }
+
+  async #open(signal: AbortSignal): Promise<Driver> {
+    const late = new AbortController();
+    const tooSlow = new ToolError("timeout", `The browser did not start in ${START_MS / 1000} s.`);
+    const timer = setTimeout(() => late.abort(tooSlow), START_MS);
+
+    try {
+      return await this.#needs.openDriver(this.#gatekeeper, AbortSignal.any([signal, late.signal]));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #dropInTurn(why?: string): Promise<void> {
+    return this.#locks.hold([this], new AbortController().signal, () => this.#drop(why));
+  }
+
+  async #drop(why?: string): Promise<void> {
+    const driver = this.#driver;
+    clearTimeout(this.#idleTimer);
+    if (!driver) return;
+
+    this.#driver = undefined;
+    this.#whyClosed = why;
+    this.#refs.clear();
+
+    // A browser that cannot be closed in good order is gone already, or its service will time it out.
+    await Promise.resolve(driver[Symbol.asyncDispose]()).catch(() => {});
+  }
+}

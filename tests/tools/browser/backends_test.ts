@@ -1,0 +1,49 @@
+import assert from "node:assert/strict";
+import { BROWSER_BACKENDS } from "../../../backends/browser/config.ts";
+import { CHROMIUM } from "../../support/chromium.ts";
+import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
+import { modelServer } from "../../support/model_server.ts";
+import { testRuntime } from "../../support/runtime.ts";
+import { dotenv } from "../../support/stand_in.ts";
+import { fakeDns, OTHER_SITE, runningChromium } from "./harness.ts";
+import { forbiddenServer, site as serveSite } from "./site.ts";
+import { SUITE } from "./suite.ts";
+
+const CLOUDS = { browserbase: browserbaseStandIn, browseruse: browserUseStandIn };
+
+for (const backend of BROWSER_BACKENDS) {
+  Deno.test(`the browser suite on ${backend}`, { ignore: !CHROMIUM }, async (t) => {
+    const isAttached = backend === "cdp" || backend in CLOUDS;
+
+    using dns = fakeDns();
+    using forbidden = forbiddenServer();
+    await using site = serveSite();
+    await using model = modelServer(() => "A button.");
+    await using chromium = isAttached ? await runningChromium() : undefined;
+    await using cloud = CLOUDS[backend]?.(chromium.socketUrl);
+
+    {
+      await using runtime = await testRuntime({
+        homeFiles: dotenv(cloud?.env ?? {}),
+        config: {
+          model: model.config,
+          browser: { backend, sandbox: false, ...backend === "cdp" && { cdp_url: chromium.url } },
+          security: { allow_private_urls: [site.host, OTHER_SITE] },
+        },
+      });
+
+      const url = (body, title = "Page") => `${site.url}/page?${new URLSearchParams({ title, body })}`;
+      const open = (path) => runtime.call("browser_navigate", { url: site.url + path });
+      const page = (body) => runtime.call("browser_navigate", { url: url(body) });
+
+      for (const [name, step] of Object.entries(SUITE)) {
+        await t.step(name, () => step({ ...runtime, backend, site, forbidden, model, url, open, page }));
+      }
+    }
+
+    assert.deepEqual(dns.names, []);
+    if (!isAttached) assert.equal(forbidden.connections, 0);
+    if (cloud) assert.deepEqual(cloud.open, []);
+    if (chromium) assert.deepEqual((await chromium.tabs()).map(({ url }) => url), ["about:blank"]);
+  });
+}

@@ -1,0 +1,135 @@
+import { z } from "zod";
+import type { Turn } from "../../backends/browser/turn.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { type Browse, CHANGES, dialogNote, pageResult } from "./browse.ts";
+
+const HIDDEN = "••••••••";
+
+const ref = z.string().regex(/^@?e\d+$/, "Expected a ref from the latest snapshot, such as e5 or @e5");
+const text = z.union([z.string(), z.number().transform(String)]);
+const fieldValue = z.union([text, z.boolean(), z.array(text)]);
+
+const formInput = z.strictObject({
+  fields: z.union([z.array(z.object({ ref, value: fieldValue })), z.record(ref, fieldValue)])
+    .describe("Text for a text field, true or false for a checkbox or radio button, an option or several for a list."),
+  submit: z.union([z.boolean(), ref]).default(false).describe("A button to click after; or true, to press Enter."),
+});
+
+/** The tools that do what a user does. */
+export function actingTools(browse: Browse): Tool[] {
+  const pressKey = (name: string, description: string) =>
+    defineTool({
+      name,
+      description,
+      effects: CHANGES,
+      input: z.strictObject({ key: z.string().min(1).max(100) }),
+      output: pageResult.extend({ pressed: z.string() }),
+      run: ({ key }, context) => browse(context, (turn) => turn.do("press", { key }).then(() => ({ pressed: key }))),
+    });
+
+  return [
+    defineTool({
+      name: "browser_click",
+      description: "Click an element, by its ref in the latest snapshot. A tab that this opens becomes the page.",
+      effects: CHANGES,
+      input: z.strictObject({ ref }),
+      output: pageResult.extend({ clicked: z.string() }),
+      aliases: { target: "ref", element: null },
+
+      run: ({ ref }, context) =>
+        browse(context, async (turn) => {
+          const target = turn.target(ref);
+          await turn.do("click", { target });
+          return { clicked: `@${target.name}` };
+        }),
+    }),
+
+    defineTool({
+      name: "browser_type",
+      description: "Replace the text of a field, by its ref in the latest snapshot.",
+      effects: CHANGES,
+      input: z.strictObject({ ref, text, submit: z.boolean().default(false).describe("Press Enter after.") }),
+      output: pageResult.extend({ typed: z.string().describe("Dots, for a password."), element: z.string() }),
+      aliases: { target: "ref", value: "text", element: null },
+
+      run: ({ ref, text, submit }, context) =>
+        browse(context, async (turn) => {
+          const target = turn.target(ref);
+          const { isSecret = true } = await turn.do("fill", { target, value: text }) ?? {};
+
+          if (submit && !turn.isHeld) await turn.do("press", { key: "Enter" });
+          return { typed: isSecret ? HIDDEN : text, element: `@${target.name}` };
+        }),
+    }),
+
+    defineTool({
+      name: "browser_form",
+      description: "Fill in several fields in order, by their refs, and submit them if asked.",
+      effects: CHANGES,
+      input: formInput,
+      output: pageResult.extend({ filled: z.array(z.string()), submitted: z.boolean() }),
+      run: (args, context) => browse(context, (turn) => fillForm(turn, args)),
+    }),
+
+    defineTool({
+      name: "browser_select_option",
+      description: "Choose in a <select>, by each option's label or value.",
+      effects: CHANGES,
+      input: z.strictObject({ ref, values: z.union([z.array(text), text]) }),
+      output: pageResult.extend({ selected: z.array(z.string()).describe("Their values."), element: z.string() }),
+      aliases: { target: "ref", value: "values", option: "values", label: "values", element: null },
+
+      run: ({ ref, values }, context) =>
+        browse(context, async (turn) => {
+          const target = turn.target(ref);
+          const wanted = [values].flat();
+          return {
+            selected: await turn.do("select", { target, values: wanted }) ?? wanted,
+            element: `@${target.name}`,
+          };
+        }),
+    }),
+
+    pressKey("browser_press_key", "Press a key where the focus is, such as Enter, Tab, ArrowDown or Control+a."),
+    pressKey("browser_press", "The same as browser_press_key."),
+
+    defineTool({
+      name: "browser_dialog",
+      description: "Answer the confirm or prompt dialog that a result lists in pending_dialogs.",
+      effects: CHANGES,
+      input: z.strictObject({
+        action: z.enum(["accept", "dismiss"]),
+        prompt_text: z.string().optional(),
+        dialog_id: z.string().optional().describe("By default, the first that waits."),
+      }),
+      output: pageResult.extend({ dialog: dialogNote.optional() }),
+
+      run: ({ action, prompt_text: text, dialog_id: id }, context) =>
+        browse(context, async (turn) => ({ dialog: await turn.do("answer", { action, text, id }) })),
+    }),
+  ];
+}
+
+/** It stops at a dialog, which the next step would dismiss. */
+async function fillForm(turn: Turn, { fields, submit }: z.output<typeof formInput>) {
+  const listed = Array.isArray(fields) ? fields : Object.entries(fields).map(([ref, value]) => ({ ref, value }));
+  const steps = listed.map(({ ref, value }) => ({ target: turn.target(ref), value }));
+  const button = typeof submit === "string" ? turn.target(submit) : undefined;
+  const filled: string[] = [];
+
+  try {
+    for (const step of steps) {
+      await turn.do("fill", step);
+      filled.push(`@${step.target.name}`);
+      if (turn.isHeld) return { filled, submitted: false };
+    }
+
+    if (button) await turn.do("click", { target: button });
+    else if (submit) await turn.do("press", { key: "Enter" });
+    return { filled, submitted: submit !== false };
+  } catch (error) {
+    if (!(error instanceof ToolError) || filled.length === 0) throw error;
+    throw new ToolError(error.code, `${error.message} These were filled in before that: ${filled.join(", ")}.`);
+  }
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import type { Turn, Whereabouts } from "../../backends/browser/turn.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+
+/** Runs `work` in the scope's browser when its turn comes, and adds what every browser tool's result has. */
+export type Browse = <Fields extends object>(
+  context: ToolContext,
+  work: (turn: Turn) => Promise<Fields>,
+) => Promise<Fields & Whereabouts & { success: boolean }>;
+
+export const LOOKS = ["network", "read"] as const;
+export const CHANGES = ["network", "read", "write"] as const;
+
+export const dialogNote = z.object({
+  id: z.string(),
+  type: z.string(),
+  message: z.string(),
+  default_prompt: z.string().optional(),
+  action: z.enum(["accept", "dismiss"]).optional(),
+});
+
+/** What `Browse` adds. */
+export const pageResult = z.object({
+  success: z.boolean(),
+  url: z.string(),
+  title: z.string(),
+  dialogs: z.array(dialogNote).optional().describe("Those that were answered for you."),
+  pending_dialogs: z.array(dialogNote).optional().describe("Those that wait for browser_dialog."),
+});

@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { displayPath, resolvePath, systemText } from "../file/paths.ts";
+import type { Vision } from "../vision/config.ts";
+import { type Browse, CHANGES, LOOKS, pageResult } from "./browse.ts";
+
+const FOLDER = "screenshots";
+
+const screenshotInput = z.strictObject({
+  path: systemText.refine((path) => !path.endsWith("/"), "Must name a file, so it cannot end with a slash").optional()
+    .describe(`A .png or .jpg file. By default, a new one in ${FOLDER}/.`),
+  full_page: z.boolean().default(false).describe("The whole page, and not only what is in view."),
+});
+
+/** The tools that take pictures of the page. */
+export function pictureTools(browse: Browse, { home, vision }: { home: string; vision: Vision }): Tool[] {
+  // The policy must judge the very name that is then written.
+  const madeUp = new WeakMap<object, string>();
+  const nameOf = (args: z.output<typeof screenshotInput>) =>
+    args.path ?? madeUp.getOrInsertComputed(args, () => `${FOLDER}/${crypto.randomUUID().slice(0, 8)}.png`);
+
+  return [
+    defineTool({
+      name: "browser_screenshot",
+      description: "Save a picture of the page in the workspace. To have it described, use browser_vision.",
+      effects: CHANGES,
+      onSite: true,
+      input: screenshotInput,
+      output: pageResult.extend({ screenshot_path: z.string(), path: z.string(), bytes_written: z.int() }),
+      aliases: { filename: "path", output_path: "path", fullPage: "full_page" },
+
+      intent: (args, { site }) => ({ paths: [{ path: resolvePath(nameOf(args), site), access: "write" }] }),
+
+      run: (args, context) =>
+        browse(context, async (turn) => {
+          const { scope, signal } = context;
+          const path = resolvePath(nameOf(args), scope.site);
+          const type = /\.jpe?g$/i.test(path) ? "jpeg" : "png";
+
+          const bytes = Uint8Array.fromBase64(await turn.do("screenshot", { fullPage: args.full_page, type }));
+          await machineOf(scope).files(context).write(path, { bytes }, { signal });
+          return { screenshot_path: path, path: displayPath(path, scope.site.workspace), bytes_written: bytes.length };
+        }),
+    }),
+
+    defineTool({
+      name: "browser_vision",
+      description: "Ask a model about what is in view, for what a snapshot cannot tell, such as layout or pictures.",
+      effects: LOOKS,
+      input: z.strictObject({
+        question: z.string().regex(/\S/, "The question is blank"),
+        annotate: z.boolean().default(false).describe("Number the controls in the picture. 5 stands for the ref e5."),
+      }),
+      output: pageResult.extend({
+        analysis: z.string(),
+        screenshot_path: z.string(),
+        annotations: z.array(z.object({ label: z.int(), ref: z.string(), role: z.string(), name: z.string() }))
+          .optional(),
+      }),
+      aliases: { prompt: "question" },
+
+      run: (args, context) =>
+        browse(context, async (turn) => {
+          const { lookAtPage } = await import("./look_at_page.ts");
+          return await lookAtPage(turn, args, { home, vision }, context);
+        }),
+    }),
+  ];
+}
