@@ -16,7 +16,9 @@ const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
 async function enabled(options) {
   await using t = await testRuntime(options);
-  return t.runtime.listTools().map(({ name }) => name);
+
+  // The browser's tools are there only if a browser is.
+  return t.runtime.listTools().map(({ name }) => name).filter((name) => !name.startsWith("browser_"));
 }
 
 Deno.test("each platform preset enables its own tools", async () => {

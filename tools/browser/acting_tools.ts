@@ -2,13 +2,21 @@ import { z } from "zod";
 import type { Turn } from "../../backends/browser/turn.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { type Browse, CHANGES, dialogNote, pageResult } from "./browse.ts";
+import { type Browse, CHANGES, pageResult } from "./browse.ts";
 
 const HIDDEN = "••••••••";
 
 const ref = z.string().regex(/^@?e\d+$/, "Expected a ref from the latest snapshot, such as e5 or @e5");
 const text = z.union([z.string(), z.number().transform(String)]);
 const fieldValue = z.union([text, z.boolean(), z.array(text)]);
+
+const dialogNote = z.object({
+  id: z.string(),
+  type: z.string(),
+  message: z.string(),
+  default_prompt: z.string().optional(),
+  action: z.enum(["accept", "dismiss"]).optional(),
+});
 
 const formInput = z.strictObject({
   fields: z.union([z.array(z.object({ ref, value: fieldValue })), z.record(ref, fieldValue)])

@@ -11,19 +11,12 @@ export type Browse = <Fields extends object>(
 export const LOOKS = ["network", "read"] as const;
 export const CHANGES = ["network", "read", "write"] as const;
 
-export const dialogNote = z.object({
-  id: z.string(),
-  type: z.string(),
-  message: z.string(),
-  default_prompt: z.string().optional(),
-  action: z.enum(["accept", "dismiss"]).optional(),
-});
-
 /** What `Browse` adds. */
 export const pageResult = z.object({
   success: z.boolean(),
   url: z.string(),
   title: z.string(),
-  dialogs: z.array(dialogNote).optional().describe("Those that were answered for you."),
-  pending_dialogs: z.array(dialogNote).optional().describe("Those that wait for browser_dialog."),
+  // Spelled out, their shape would be in every tool's signature, which models pay for.
+  dialogs: z.array(z.unknown()).optional().describe("Those that were answered for you."),
+  pending_dialogs: z.array(z.unknown()).optional().describe("Those that wait for browser_dialog."),
 });

@@ -54,10 +54,18 @@ export function scrollView(sign) {
  * @returns {string | null}
  */
 export function htmlOf({ selector, maxChars }) {
+  if (!selector) return document.documentElement.outerHTML.slice(0, maxChars);
+
+  // What was asked for by name is content, even a menu or a sidebar, so such a wrapper is left off.
+  const asContent = ({ localName, innerHTML, outerHTML }) => {
+    if (/^(tr|thead|tbody|tfoot)$/.test(localName)) return `<table>${outerHTML}</table>`;
+    if (/^(h\d|ul|ol|table|pre|code|blockquote)$/.test(localName)) return `<${localName}>${innerHTML}</${localName}>`;
+    return `<div>${/^(a|img)$/.test(localName) ? outerHTML : innerHTML}</div>`;
+  };
+
   try {
-    const found = selector ? [...document.querySelectorAll(selector)] : [document.documentElement];
-    const outermost = found.filter((element) => !selector || !element.parentElement?.closest(selector));
-    return outermost.map((element) => element.outerHTML).join("\n").slice(0, maxChars);
+    const found = [...document.querySelectorAll(selector)].filter((match) => !match.parentElement?.closest(selector));
+    return found.length > 0 ? `<main>${found.map(asContent).join("\n").slice(0, maxChars)}</main>` : "";
   } catch {
     return null;
   }

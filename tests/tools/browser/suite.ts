@@ -149,6 +149,7 @@ export const SUITE = {
     assert.ok(content.includes(`[More](${site.url}/more)`) && content.includes("Written by a script."), content);
     assert.doesNotMatch(content, /Site menu/);
     assert.equal((await call("browser_extract", { selector: "#late" })).content, "Written by a script.");
+    assert.equal((await call("browser_extract", { selector: "nav" })).content, `[Site menu](${site.url}/)`);
     await assert.rejects(call("browser_extract", { selector: "#none" }), { code: "not_found" });
 
     const { images } = await call("browser_get_images");
