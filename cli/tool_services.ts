@@ -1,3 +1,4 @@
+import { BROWSER_BACKENDS, type BrowserBackend } from "../backends/browser/config.ts";
 import { IMAGE_MODELS } from "../backends/image/config.ts";
 import { SEARCH_PROVIDERS } from "../backends/search/providers.ts";
 import { SPEECH_PROVIDERS } from "../backends/speech/config.ts";
@@ -15,7 +16,7 @@ export interface ServiceOption {
 /** A choice of who does a toolset's work. It is saved as `section.key`, beside `section.use_gateway`. */
 export interface ToolService {
   label: string;
-  section: "web" | "image_gen" | "tts";
+  section: "browser" | "web" | "image_gen" | "tts";
   key: string;
   current: string;
   /** The value that goes with the Tool Gateway. Without one, the gateway serves every option. */
@@ -24,8 +25,23 @@ export interface ToolService {
 }
 
 /** What the menu of `talaria tools` can set up. */
-export function toolServices({ web, image_gen, tts }: Config): ToolService[] {
+export function toolServices({ browser, web, image_gen, tts }: Config): ToolService[] {
+  const browsers: Record<BrowserBackend, Omit<ServiceOption, "value">> = {
+    "chromium-local": { hint: "Chromium or Chrome on this machine" },
+    cdp: { hint: "a Chrome that is already running", address: { key: "cdp_url", current: browser.cdp_url } },
+    "playwright-mcp": { hint: "through Playwright's MCP server" },
+    browserbase: { hint: "in the cloud", variables: ["BROWSERBASE_API_KEY"] },
+    browseruse: { hint: "in the cloud", variables: ["BROWSER_USE_API_KEY"] },
+  };
+
   return [{
+    label: "Browser",
+    section: "browser",
+    key: "backend",
+    current: browser.backend ?? (browser.cdp_url ? "cdp" : browser.cloud_provider || "chromium-local"),
+    throughGateway: "browseruse",
+    options: BROWSER_BACKENDS.map((value) => ({ value, ...browsers[value] })),
+  }, {
     label: "Web search",
     section: "web",
     key: "search_backend",

@@ -9,7 +9,7 @@ const DOWN = "\x1b[B";
 const CTRL_C = "\x03";
 
 const BACKENDS = "Choose a backend too?";
-const [SEARCH, IMAGES, SPEECH] = [1, 2, 3].map((place) => [BACKENDS, DOWN.repeat(place)]);
+const [BROWSER, SEARCH, IMAGES, SPEECH] = [1, 2, 3, 4].map((place) => [BACKENDS, DOWN.repeat(place)]);
 const PAST_TOOLSETS = [["Which platform?", ""], ["Toolsets for", ""]];
 
 /** Waits for each question to open, and types its keys and Enter. */
@@ -94,6 +94,9 @@ Deno.test("the menu saves backends, and asks only for the keys that are missing"
 
   await answer(menu, [
     ...PAST_TOOLSETS,
+    BROWSER,
+    ["Browser: which backend?", DOWN],
+    ["Its address, to be saved as cdp_url", "http://chrome.invalid:9222"],
     SEARCH,
     ["Web search: which backend?", UP.repeat(2)],
     ["Its address, to be saved as SEARXNG_URL", "http://searx.invalid"],
@@ -109,6 +112,7 @@ Deno.test("the menu saves backends, and asks only for the keys that are missing"
 
   const { toolsets: _toolsets, sandbox: _sandbox, ...saved } = parse(await cli.readConfig());
   assert.deepEqual(saved, {
+    browser: { backend: "cdp", cdp_url: "http://chrome.invalid:9222" },
     web: { search_backend: "searxng", use_gateway: false },
     image_gen: { model: "fal-ai/flux-2-pro" },
     tts: { provider: "elevenlabs" },
@@ -126,11 +130,13 @@ Deno.test("the menu offers the Tool Gateway to a user who is logged in, and then
   const menu = cli.startInTerminal(["tools"]);
 
   const yes = ["Use the Tool Gateway?", UP];
-  await answer(menu, [...PAST_TOOLSETS, SEARCH, yes, IMAGES, yes, ["Images: which model?", UP], [BACKENDS, ""]]);
+  const images = [IMAGES, yes, ["Images: which model?", UP]];
+  await answer(menu, [...PAST_TOOLSETS, BROWSER, yes, SEARCH, yes, ...images, [BACKENDS, ""]]);
   assert.equal((await menu.ended()).code, 0);
 
   const { toolsets: _toolsets, sandbox: _sandbox, ...saved } = parse(await cli.readConfig());
   assert.deepEqual(saved, {
+    browser: { backend: "browseruse", use_gateway: true },
     web: { search_backend: "gateway", use_gateway: true },
     image_gen: { model: "fal-ai/z-image/turbo", use_gateway: true },
   });

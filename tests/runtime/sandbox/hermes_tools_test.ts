@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { approver, exists } from "../../support/approver.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { pageAt, searchRuntime, searchStandIn } from "../../support/search_services.ts";
+import { standIn } from "../../support/stand_in.ts";
 
 async function resultOf(t, code) {
   const run = await t.python(`from hermes_tools import *\n${code}`);
@@ -12,7 +13,9 @@ async function resultOf(t, code) {
 
 Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give its fields", async () => {
   await using duckduckgo = searchStandIn("duckduckgo");
-  await using t = await searchRuntime([duckduckgo], { files: { "long.txt": "x\n".repeat(600) } });
+  await using site = standIn(() => new Response("Hello"));
+  const config = { security: { allow_private_urls: [site.host] } };
+  await using t = await searchRuntime([duckduckgo], { config, files: { "long.txt": "x\n".repeat(600) } });
 
   const cases = [
     [`write_file("a.txt", "red\\nblue\\nred\\n")["bytes_written"]`, 13],
@@ -26,6 +29,7 @@ Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give
     [`r = terminal("echo a; echo b >&2; exit 3", 10, "."); r["output"], r["exit_code"]`, ["a\nb", 3]],
     [`web_search("q", 1)["data"]["web"]`, [{ ...pageAt(0), position: 1 }]],
     [`len(web_search("q")["data"]["web"]), web_search(" ")["code"]`, [5, "invalid_arguments"]],
+    [`[(r["content"], r["error"]) for r in web_extract(["${site.url}/"])["results"]]`, [["Hello", null]]],
   ];
   for (const [code, expected] of cases) assert.deepEqual(await resultOf(t, code), expected, code);
 });
