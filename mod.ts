@@ -227,18 +227,26 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     const deliver = (target: string, text: string, signal: AbortSignal) =>
       messengers.send(target, { text, attachments: [] }, signal);
 
+    const { principalFor } = owners;
+    const needs = { agentConfig: config.agent, home, kernel, openModel, principalFor, notify };
+    const duties: AsyncDisposable[] = [];
+    let jobsAsker = asker;
+
+    if (env.TELEGRAM_BOT_TOKEN && config.server.telegram) {
+      const { telegramPlatform } = await import("./backends/messaging/telegram/chat_platform.ts");
+      const { startChatGateway } = await import("./rpc/direct_messages/mod.ts");
+      const { askerByMessage } = await import("./runtime/chats/asker_by_message.ts");
+
+      const platform = telegramPlatform(env, messengers);
+      duties.push(startChatGateway({ ...needs, platform, sites, principalOf: (account) => owners.ofAccount(account) }));
+      jobsAsker = askerByMessage(kernel, asker, config.approvals.gateway_timeout, "a scheduled job");
+    }
+
     const { startScheduler } = await import("./runtime/cron/scheduler.ts");
-    return startScheduler({
-      config: config.cron,
-      agentConfig: config.agent,
-      home,
-      kernel,
-      openModel,
-      principalFor: owners.principalFor,
-      asker,
-      deliver,
-      notify,
-    });
+    duties.push(startScheduler({ ...needs, config: config.cron, asker: jobsAsker, deliver }));
+    return {
+      [Symbol.asyncDispose]: async () => void await Promise.all(duties.map((duty) => duty[Symbol.asyncDispose]())),
+    };
   }
 
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.

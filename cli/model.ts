@@ -3,7 +3,7 @@ import { resolveHome } from "../runtime/config/home.ts";
 import { loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { setSecret } from "../runtime/config/set_secret.ts";
 import { type Config, configSchema } from "../tools/config_schema.ts";
-import { checkModel, NOUS, portalOf, PROVIDERS, resolveEndpoint, saveModel } from "../tools/model_settings.ts";
+import { checkModelOpens, NOUS, portalOf, PROVIDERS, resolveEndpoint, saveModel } from "../tools/model_settings.ts";
 import { EXIT } from "./exit_status.ts";
 import { stderr, stdout, warn } from "./output.ts";
 import { portalLogin } from "./portal_login.ts";
@@ -66,7 +66,7 @@ function show(home: string, loaded: LoadedConfig<Config>, { json }: SharedFlags)
   else stdout.line(`${model.default} at ${baseUrl}`);
 
   try {
-    checkModel(home, loaded);
+    checkModelOpens(home, loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     warn(error.message);

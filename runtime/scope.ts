@@ -1,8 +1,9 @@
 import type { Model } from "./agent/model.ts";
 import type { Asker } from "./policy/asker.ts";
+import type { RunResult, ScriptRequest } from "./runs/script.ts";
 import type { Tenant } from "./sandbox/pool.ts";
 import type { Site } from "./site.ts";
-import type { Tool } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 import type { ToolSource } from "./tool_sources.ts";
 
 /** The tools that a scope may call. */
@@ -56,6 +57,8 @@ export function tenantOf({ owner, workspace, selection, reuse, domain, pool, enc
   return { domain: domain ?? own(), reuse, pool, isBulk: enclosure !== undefined };
 }
 
+export type ScriptRunner = (script: ScriptRequest, context: ToolContext) => Promise<RunResult>;
+
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
   readonly principal: Principal;
@@ -66,6 +69,8 @@ export class Scope implements AsyncDisposable {
   readonly selection: Selection;
   /** Who answers when a call needs approval. */
   readonly asker: Asker;
+  /** How `execute_code` runs a script, if not as a part of this scope. */
+  readonly runScript?: ScriptRunner;
 
   /**
    * JSON data that tools carry from call to call, such as the shell's directory. It is written to the journal, so it
@@ -75,12 +80,13 @@ export class Scope implements AsyncDisposable {
 
   readonly #resources = new Map<object, AsyncDisposable>();
 
-  constructor(principal: Principal, asker: Asker) {
+  constructor(principal: Principal, asker: Asker, runScript?: ScriptRunner) {
     this.principal = principal;
     this.workspace = principal.workspace;
     this.site = principal.site;
     this.selection = principal.selection;
     this.asker = asker;
+    this.runScript = runScript;
   }
 
   /** The live thing that this scope holds for `owner`, made on first use and disposed of with the scope. */

@@ -38,7 +38,7 @@ export function portalOf(home: string, loaded: LoadedConfig<Config>): Portal {
 }
 
 /** Throws a `ConfigError` if the config's model lacks its name, its key or its login. It makes no request. */
-export function checkModel(home: string, loaded: LoadedConfig<Config>): void {
+export function checkModelOpens(home: string, loaded: LoadedConfig<Config>): void {
   const needs = { home, config: loaded.config.model, env: loaded.env, secrets: secretsOf(loaded) };
   modelOpener({ ...needs, gateway: new Gateway(needs) })();
 }

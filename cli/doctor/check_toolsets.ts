@@ -1,18 +1,23 @@
 import { ConfigError, type Runtime } from "../../mod.ts";
 import type { LoadedConfig } from "../../runtime/config/load_config.ts";
 import type { Config } from "../../tools/config_schema.ts";
-import { resolveEndpoint } from "../../tools/model_settings.ts";
+import { checkModelOpens, resolveEndpoint } from "../../tools/model_settings.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
 
 /** These put a model to work. */
 const NEED_A_MODEL = ["delegation", "moa", "rl"];
 
 /** It makes no request, as that would cost money. */
-export function checkModel({ config: { model }, env }: LoadedConfig<Config>): Finding {
+export function checkModel(home: string, loaded: LoadedConfig<Config>): Finding {
+  const { config: { model }, env } = loaded;
   if (!model.default) return warning("model", "None is chosen, and chats and batches need one. Run `talaria model`.");
 
   try {
-    return ok("model", `${model.default} at ${resolveEndpoint({}, model, env).baseUrl}. It was not called.`);
+    checkModelOpens(home, loaded);
+    return ok(
+      "model",
+      `${model.default} at ${resolveEndpoint({ apiKey: "any" }, model, env).baseUrl}. It was not called.`,
+    );
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     return failure("model", error.message);

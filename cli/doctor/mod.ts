@@ -76,7 +76,7 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
       (message) => (/cannot be used/.test(message) ? failure : warning)("mcp", message),
     );
 
-    const model = checkModel(loaded);
+    const model = checkModel(resolveHome(), loaded);
     yield model;
     yield* checkToolsets(runtime, loaded.config, { model, backend });
   } catch (error) {

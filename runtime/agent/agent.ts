@@ -31,6 +31,8 @@ export interface Task {
   maxTurns: number;
   signal?: AbortSignal;
   onEvent?(event: AgentEvent): void;
+  /** Makes the calls, which then run one at a time. One that is interrupted is left without a result. */
+  makeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolMessage>;
 }
 
 export interface Outcome {
@@ -136,8 +138,7 @@ export class Agent {
       if (calls.length > 0 || tally.answer !== "") add(message);
       if (calls.length === 0) return endingOf(reply, tally.answer);
 
-      const results = await pLimit(MAX_PARALLEL_CALLS).map(calls, (call) => this.answer(call, scope, signal));
-      for (const result of results) add(result);
+      for await (const result of this.#resultsOf(calls, task, signal)) add(result);
       signal.throwIfAborted();
 
       const isKnown = (name: string) => scope.selection.tools.has(name) || tools.some((tool) => tool.name === name);
@@ -148,6 +149,18 @@ export class Agent {
       exit_reason: "invalid_calls",
       error: `The model made no valid call in ${MAX_INVALID_TURNS} turns on end.`,
     };
+  }
+
+  async *#resultsOf(calls: ToolCall[], { scope, makeCall }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+    if (!makeCall) {
+      return yield* await pLimit(MAX_PARALLEL_CALLS).map(calls, (call) => this.answer(call, scope, signal));
+    }
+
+    for (const call of calls) {
+      const result = await makeCall(call, signal);
+      signal.throwIfAborted();
+      yield result;
+    }
   }
 }
 

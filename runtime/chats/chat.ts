@@ -1,7 +1,8 @@
 import type { AgentEvent, Outcome } from "../agent/agent.ts";
 import type { AgentConfig } from "../agent/config.ts";
-import type { Message, ToolMessage } from "../agent/message.ts";
+import type { Message, ToolCall, ToolMessage } from "../agent/message.ts";
 import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import { splitReasoning } from "../agent/split_reasoning.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
 import type { Kernel } from "../kernel.ts";
 import { Locks } from "../locks.ts";
@@ -10,6 +11,7 @@ import { APPROVED } from "../policy/gate.ts";
 import { type Principal, Scope } from "../scope.ts";
 import type { Backend, Site, Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
+import type { DurableCalls } from "./durable_calls.ts";
 
 export interface ChatOptions extends ModelChoice {
   /** The id of a stored chat to go on with. */
@@ -46,10 +48,12 @@ export interface ChatNeeds {
   config: AgentConfig;
   principal: Principal;
   asker: Asker;
+  /** With this, a turn can outlive its process. */
+  durable?: DurableCalls;
 }
 
 /** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
-export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<Chat> {
+export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<StoredChat> {
   const { kernel: { chats }, openModel, sites, config, principal, asker } = needs;
   const { resume, backend, maxTurns = config.max_turns, source = "library", ...choice } = options;
 
@@ -58,7 +62,7 @@ export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<
   const model = openModel({ ...choice, model: choice.model ?? stored?.model });
 
   const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
-  const scope = new Scope({ ...principal, site, model, chat: id }, asker);
+  const scope = new Scope({ ...principal, site, model, chat: id }, asker, needs.durable?.runScript);
   if (scope.selection.tools.values().some(({ onSite }) => onSite)) {
     await site.remote?.reach(new AbortController().signal);
   }
@@ -79,7 +83,7 @@ interface Setting {
   maxTurns: number;
 }
 
-class StoredChat implements Chat {
+export class StoredChat implements Chat {
   readonly id: string;
   readonly model: string;
   readonly backend: Backend;
@@ -101,23 +105,62 @@ class StoredChat implements Chat {
     if (!text.trim()) throw new ToolError("invalid_arguments", "The message is blank. Say what you would like done.");
 
     return await this.#turns.hold([this], signal, () => {
-      for (const result of resultsOwed(this.messages)) this.#keep(result);
+      for (const call of callsOwed(this.messages)) this.#keep(inDoubt(call));
       this.#keep({ role: "user", content: text });
-
-      return this.#needs.kernel.agent.run({
-        ...this.#setting,
-        history: [...this.messages],
-        signal,
-        onEvent: (event) => {
-          if (event.type === "message") this.#keep(event.message);
-          onEvent?.(event);
-        },
-      });
+      return this.#work(signal, onEvent);
     });
+  }
+
+  /** Where in `messages` the next thing that is sent will be. */
+  get nextPosition(): number {
+    return this.messages.length + callsOwed(this.messages).length;
+  }
+
+  /** Goes on with a durable turn that was interrupted, here or in a process that has ended. */
+  async goOn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
+    const { scope } = this.#setting;
+    const durable = this.#needs.durable!;
+
+    const last = this.messages.at(-1);
+    if (last?.role === "assistant" && last.tool_calls.length === 0) {
+      return { exit_reason: "completed", answer: splitReasoning(last).text, error: null };
+    }
+
+    for (const [index, call] of callsOwed(this.messages).entries()) {
+      const result = await durable[index === 0 ? "retake" : "make"](call, this.#callKey(), scope, signal);
+      if (signal.aborted) return { exit_reason: "interrupted", answer: "", error: null };
+      this.#keep(result ?? inDoubt(call));
+    }
+    return await this.#work(signal);
+  }
+
+  /** Ends what such a turn has left waiting or running. */
+  async abandon(): Promise<void> {
+    await this.#needs.durable?.abandon(this.#callKey());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#setting.scope[Symbol.asyncDispose]();
+  }
+
+  #work(signal: AbortSignal, onEvent?: SendOptions["onEvent"]): Promise<Outcome> {
+    const { kernel: { agent }, durable } = this.#needs;
+
+    return agent.run({
+      ...this.#setting,
+      history: [...this.messages],
+      signal,
+      makeCall: durable && ((call, signal) => durable.make(call, this.#callKey(), this.#setting.scope, signal)),
+      onEvent: (event) => {
+        if (event.type === "message") this.#keep(event.message);
+        onEvent?.(event);
+      },
+    });
+  }
+
+  /** A call is known by the place that its result will have. */
+  #callKey(): string {
+    return `${this.id} ${this.messages.length}`;
   }
 
   /** An approval for the session ends with the process that was given it. */
@@ -143,15 +186,16 @@ function addressOf({ backend, workspace }: Site): string {
 }
 
 /** A process that died during a turn left calls without results, and providers refuse such a history. */
-function resultsOwed(messages: readonly Message[]): ToolMessage[] {
+function callsOwed(messages: readonly Message[]): ToolCall[] {
   const at = messages.findLastIndex(({ role }) => role !== "tool");
   const asking = messages[at];
-  if (asking?.role !== "assistant") return [];
+  return asking?.role === "assistant" ? asking.tool_calls.slice(messages.length - at - 1) : [];
+}
 
+function inDoubt({ id, name }: ToolCall): ToolMessage {
   const content = JSON.stringify({
     error: "The chat stopped while this call was under way, so it may or may not have had its effect. Check first.",
     error_code: "outcome_unknown",
   });
-  return asking.tool_calls.slice(messages.length - at - 1)
-    .map(({ id, name }) => ({ role: "tool", tool_call_id: id, name, content, failed: true }));
+  return { role: "tool", tool_call_id: id, name, content, failed: true };
 }

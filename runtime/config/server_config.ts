@@ -14,6 +14,9 @@ export const serverConfig = z.strictObject({
   port: z.int().min(0).max(65_535).default(8642).describe("The port to listen on. 0 picks a free one."),
   drain_seconds: z.number().min(0).max(86_400).default(30)
     .describe("How long a stopping server lets runs go on. The rest are interrupted, and can be resumed."),
+  telegram: z.boolean().default(true).describe(
+    "Whether to read the messages of the bot that TELEGRAM_BOT_TOKEN names.",
+  ),
   tokens: z.record(z.string(), token).default({}).describe("Further tokens, by name. Each sees only its own runs."),
 }).prefault({});
 

@@ -114,7 +114,8 @@ export class Journal implements Disposable {
     this.#write(() => {
       this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
       this.#store.sql(
-        "UPDATE runs SET status = 'interrupted', updated_at = ? WHERE number = ? AND host IS NULL AND status = 'awaiting_approval'",
+        "UPDATE runs SET status = 'interrupted', cancel_asked = 1, updated_at = ? " +
+          "WHERE number = ? AND host IS NULL AND status = 'awaiting_approval'",
       )
         .run(Date.now(), run);
       this.questions.withdraw(run);

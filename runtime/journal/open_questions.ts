@@ -29,6 +29,12 @@ export class OpenQuestions {
     return this.#questions(`SELECT question ${OPEN} AND owner = ? ORDER BY run`, owner);
   }
 
+  /** Oldest first. */
+  ofEveryOwner(): (Question & { owner: string })[] {
+    return this.#store.sql(`SELECT question, owner ${OPEN} ORDER BY run`).all()
+      .map(({ question, owner }) => ({ ...read(question), owner: String(owner) }));
+  }
+
   ofRun(run: number): Question[] {
     return this.#questions("SELECT question FROM approvals WHERE run = ? AND decision IS NULL", run);
   }

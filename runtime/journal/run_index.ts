@@ -21,6 +21,8 @@ export interface RunRow {
   status: Status;
   /** The process at work on it, if one is. */
   host: string | null;
+  /** 1 if someone has cancelled it since it was last taken up. */
+  cancel_asked: number;
   created_at: number;
   tool_calls: number;
   seconds: number;

@@ -33,6 +33,9 @@ export const policyConfig = z.object({
     mode: z.union([z.enum(["manual", "smart", "off"]), z.boolean()]).default("manual")
       .describe("Hermes' approval mode. off behaves as --yes."),
     timeout: timeoutSeconds.optional().describe("Hermes' spelling of approval.timeout."),
+    gateway_timeout: timeoutSeconds.default(300).describe(
+      "Seconds that a scheduled job waits for approval by message.",
+    ),
     deny: texts.describe("Globs for commands that are refused."),
   }).prefault({}),
 

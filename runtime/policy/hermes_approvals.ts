@@ -16,7 +16,6 @@ const DEFAULT_TIMEOUT_SECONDS = 60;
 /** Keys of `approvals` that have no effect here, with the value that Hermes writes into every config. */
 const HERMES_DEFAULTS = new Map<string, unknown>([
   ["cron_mode", "deny"],
-  ["gateway_timeout", 300],
   ["mcp_reload_confirm", true],
   ["destructive_slash_confirm", true],
 ]);
@@ -92,7 +91,8 @@ function categoryOf(label: string): Category | undefined {
   return CATEGORIES.get(label.toLowerCase().replace(REMARK, ""));
 }
 
-function ignoredSettings({ mode, timeout: _timeout, deny: _deny, ...others }: PolicyConfig["approvals"]): string[] {
+function ignoredSettings(approvals: PolicyConfig["approvals"]): string[] {
+  const { mode, timeout: _timeout, gateway_timeout: _gateway, deny: _deny, ...others } = approvals;
   const warnings = Object.entries(others)
     .filter(([key, value]) => value !== HERMES_DEFAULTS.get(key))
     .map(([key]) => `approvals.${key} is ignored: Talaria has no such setting.`);

@@ -1,11 +1,11 @@
-import { type RunResult, runResult, type ScriptRequest, scriptRequest } from "../../runtime/runs/script.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { defineTool, type Intent, type Tool, type ToolContext } from "../../runtime/tool.ts";
+import { runResult, type ScriptRequest, scriptRequest } from "../../runtime/runs/script.ts";
+import type { Scope, ScriptRunner } from "../../runtime/scope.ts";
+import { defineTool, type Intent, type Tool } from "../../runtime/tool.ts";
 import { describeExecuteCode, SUMMARY } from "./description.ts";
 
 interface Needs {
   intent(script: ScriptRequest, scope: Scope): Intent;
-  execute(script: ScriptRequest, context: ToolContext): Promise<RunResult>;
+  execute: ScriptRunner;
 }
 
 export function codeExecutionTools({ intent, execute }: Needs): Tool[] {
@@ -20,6 +20,6 @@ export function codeExecutionTools({ intent, execute }: Needs): Tool[] {
     scriptable: false,
     input: scriptRequest,
     output: runResult,
-    run: execute,
+    run: (script, context) => (context.scope.runScript ?? execute)(script, context),
   })];
 }

@@ -4,6 +4,7 @@ import { readClipboardImage } from "../../backends/image/read_clipboard_image.ts
 import { machineOf } from "../../backends/machine.ts";
 import type { Image } from "../../runtime/agent/model.ts";
 import { MIB } from "../../runtime/limits.ts";
+import { LOCAL_OWNER } from "../../runtime/owner_names.ts";
 import type { Principal } from "../../runtime/scope.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -13,9 +14,6 @@ import { mediaTypeOf } from "./media_type.ts";
 const MAX_BYTES = 20 * MIB;
 const TOO_LARGE = "Scale the image down first.";
 const DOWNLOAD_SECONDS = 30;
-
-/** The owner of the library's and the command line's work. */
-const LOCAL_USER = "local";
 
 interface Needs {
   env: Readonly<Record<string, string>>;
@@ -77,6 +75,6 @@ function decodeDataUrl(url: string): Uint8Array {
 
 /** A batch's rows are the local user's too, but their prompts are a dataset's, and their results are published. */
 function checkOwnsClipboard({ owner, enclosure }: Principal): void {
-  if (owner === LOCAL_USER && enclosure === undefined) return;
+  if (owner === LOCAL_OWNER && enclosure === undefined) return;
   throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
 }

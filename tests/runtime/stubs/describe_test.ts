@@ -21,7 +21,10 @@ Deno.test("execute_code's description has the signatures of just the tools that 
 
 Deno.test("execute_code's description promises files and programs as far as they are enabled", async () => {
   assert.match(await descriptionWith({}), /read and write the workspace\. subprocess runs/);
-  assert.match(await descriptionWith({ toolsets: ["safe"] }), /glob read the workspace\. There are no/);
+  assert.match(
+    await descriptionWith({ toolsets: ["safe"] }),
+    /glob read the workspace\. urllib\.request and requests work/,
+  );
 });
 
 Deno.test("help and dir describe the enabled tools, and are not counted as calls", async () => {

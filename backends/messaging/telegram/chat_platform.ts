@@ -1,0 +1,72 @@
+import { z } from "zod";
+import type { ChatPlatform, Incoming } from "../../../runtime/chats/chat_platform.ts";
+import type { Environment } from "../messenger.ts";
+import type { Messengers } from "../messengers.ts";
+import { TelegramBot } from "./bot.ts";
+
+const POLL_SECONDS = 30;
+
+const user = z.object({ id: z.number(), first_name: z.string().optional(), username: z.string().optional() });
+const message = z.object({ from: user, chat: z.object({ type: z.literal("private") }), text: z.string().optional() });
+const press = z.object({ id: z.string(), from: user, data: z.string() });
+
+/** An update of a shape that is not known must not hold up those behind it. */
+const update = z.object({
+  update_id: z.number(),
+  message: message.optional().catch(undefined),
+  callback_query: press.optional().catch(undefined),
+});
+
+/** Telegram, by long polling, so a server needs no public address. */
+export function telegramPlatform(env: Environment, messengers: Messengers): ChatPlatform {
+  const bot = new TelegramBot(env);
+  const call = (method: string, parameters: Record<string, unknown>, signal: AbortSignal) =>
+    bot.call(method, parameters, z.unknown(), signal);
+
+  // A user's private chat has the user's own id.
+  const chatOf = (account: string) => Number(account.split(":")[1]);
+  const plain = (account: string, text: string) => ({
+    chat_id: chatOf(account),
+    text,
+    link_preview_options: { is_disabled: true },
+  });
+
+  return {
+    id: `telegram-${/^\s*(\d*)/.exec(env.TELEGRAM_BOT_TOKEN ?? "")![1]}`,
+
+    async receive(offset, signal) {
+      const wanted = { offset, timeout: POLL_SECONDS, allowed_updates: ["message", "callback_query"] };
+      return (await bot.call("getUpdates", wanted, z.array(update), signal)).map(incomingOf);
+    },
+
+    say: (account, text, signal) => messengers.send(account, { text, attachments: [] }, signal),
+    sendFile: (account, name, text, signal) =>
+      messengers.send(account, { text: "", attachments: [{ name, bytes: new TextEncoder().encode(text) }] }, signal),
+    showTyping: (account, signal) => call("sendChatAction", { chat_id: chatOf(account), action: "typing" }, signal),
+
+    async offer(account, text, buttons, signal) {
+      const keys = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
+      const reply_markup = { inline_keyboard: keys.length > 2 ? keys.map((key) => [key]) : [keys] };
+      const sent = z.object({ message_id: z.number() });
+
+      const parameters = { ...plain(account, text), ...keys.length > 0 && { reply_markup } };
+      return String((await bot.call("sendMessage", parameters, sent, signal)).message_id);
+    },
+
+    conclude: (account, message, text, signal) =>
+      call("editMessageText", { ...plain(account, text), message_id: Number(message) }, signal),
+    acknowledge: (callback_query_id, text, signal) => call("answerCallbackQuery", { callback_query_id, text }, signal),
+  };
+}
+
+function incomingOf({ update_id, message, callback_query: press }: z.output<typeof update>): Incoming {
+  const cursor = update_id + 1;
+  const sender = ({ id, first_name, username }: z.output<typeof user>) => ({
+    account: `telegram:${id}`,
+    name: first_name ?? username ?? String(id),
+  });
+
+  if (message) return { cursor, kind: "message", ...sender(message.from), text: message.text };
+  if (press) return { cursor, kind: "press", ...sender(press.from), data: press.data, id: press.id };
+  return { cursor, kind: "other" };
+}

@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { openChat, type StoredChat } from "../../runtime/chats/chat.ts";
+import { DurableCalls } from "../../runtime/chats/durable_calls.ts";
+import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import type { Inbox, Letter } from "./inbox.ts";
+import type { GatewayNeeds } from "./mod.ts";
+
+/** The platform shows "typing" for five seconds at a time. */
+const TYPING_MS = 4500;
+const SECONDS_BEFORE_RESENDING = [1, 5, 30, 120];
+
+/** One account's chat. Its messages are answered in order, and each stays in the inbox until its answer is sent. */
+export class Conversation implements AsyncDisposable {
+  readonly #account: string;
+  readonly #needs: GatewayNeeds;
+  readonly #inbox: Inbox;
+  readonly #isWaiting: () => boolean;
+  #chat?: StoredChat;
+  #work?: { done: Promise<void>; stop: AbortController };
+
+  constructor(account: string, needs: GatewayNeeds, inbox: Inbox, isWaiting: () => boolean) {
+    this.#account = account;
+    this.#needs = needs;
+    this.#inbox = inbox;
+    this.#isWaiting = isWaiting;
+  }
+
+  /** Sets to work on what is in the inbox, unless it is at work already. */
+  wake(): void {
+    const stop = new AbortController();
+    this.#work ??= { stop, done: Promise.resolve().then(() => this.#answerAll(stop.signal)) };
+  }
+
+  /** Gives up the turn under way, with its script and its questions, and the messages that wait behind it. */
+  async stop(): Promise<void> {
+    await this.#pause();
+    this.#inbox.clear(this.#account);
+    await this.#chat?.abandon();
+  }
+
+  async startAfresh(): Promise<void> {
+    await this.stop();
+    await this[Symbol.asyncDispose]();
+    this.#inbox.leaveChat(this.#account);
+  }
+
+  /** What is under way stays in the store, for the next server to go on with. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#pause();
+    await using _chat = this.#chat;
+    this.#chat = undefined;
+  }
+
+  async #pause(): Promise<void> {
+    this.#work?.stop.abort();
+    await this.#work?.done;
+  }
+
+  async #answerAll(signal: AbortSignal): Promise<void> {
+    try {
+      for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
+        const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
+        if (answer === undefined || signal.aborted) return;
+
+        await this.#reply(this.#needs.kernel.secrets.mask(answer), signal);
+        this.#inbox.finish(letter);
+      }
+    } catch (error) {
+      if (!signal.aborted) this.#warn(error);
+    } finally {
+      this.#work = undefined;
+    }
+  }
+
+  /** Gives `undefined` if the turn was interrupted. */
+  async #answer(letter: Letter, signal: AbortSignal): Promise<string | undefined> {
+    const chat = this.#chat ??= await this.#open();
+    const hasBegun = letter.chat === chat.id && chat.messages.length > letter.position!;
+    if (!hasBegun) this.#inbox.begin(letter, this.#account, chat.id, chat.nextPosition);
+
+    using _typing = this.#showTyping(signal);
+    const { exit_reason, answer, error } = await (hasBegun ? chat.goOn(signal) : chat.send(letter.text, { signal }));
+
+    if (exit_reason === "interrupted") return undefined;
+    return [answer, error && `That did not finish. ${error}`].filter(Boolean).join("\n\n");
+  }
+
+  #open(): Promise<StoredChat> {
+    const { kernel, openModel, sites, agentConfig: config, principalOf } = this.#needs;
+    const durable = new DurableCalls(kernel, this.#account);
+    const principal = principalOf(this.#account);
+
+    // A chat here never ends by itself, so it follows the config's model.
+    return openChat({ kernel, openModel, sites, config, principal, asker: durable.ask, durable }, {
+      resume: this.#inbox.chatOf(this.#account),
+      model: openModel().name,
+      source: this.#account.split(":")[0],
+    });
+  }
+
+  async #reply(text: string, signal: AbortSignal): Promise<void> {
+    for (const seconds of [...SECONDS_BEFORE_RESENDING, undefined]) {
+      try {
+        return void await this.#needs.platform.say(this.#account, text, signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        const mayPass = error instanceof ToolError && ["failed", "limit_exceeded"].includes(error.code);
+        if (!mayPass || seconds === undefined) return this.#warn(error);
+        await sleep(seconds * 1000, undefined, { signal });
+      }
+    }
+  }
+
+  #showTyping(signal: AbortSignal): Disposable {
+    const show = () => this.#isWaiting() || this.#needs.platform.showTyping(this.#account, signal).catch(() => {});
+    const timer = setInterval(show, TYPING_MS);
+
+    show();
+    return { [Symbol.dispose]: () => clearInterval(timer) };
+  }
+
+  #warn(error: unknown): void {
+    const { notify, kernel: { secrets } } = this.#needs;
+    notify({ level: "warning", message: secrets.mask(`${this.#account} got no answer. ${messageOf(error)}`) });
+  }
+}

@@ -1,0 +1,120 @@
+import type { Incoming } from "../../runtime/chats/chat_platform.ts";
+import type { Pairing } from "../../runtime/chats/pairings.ts";
+import type { ApprovalDesk } from "./approval_desk.ts";
+import { Conversation } from "./conversation.ts";
+import type { Inbox } from "./inbox.ts";
+import type { GatewayNeeds } from "./mod.ts";
+
+const HELP = "Say what you would like done. /stop gives up the work under way, and /new starts a new chat.";
+const HOW_TO_PAIR = "This bot is private. Ask its operator for a code, and send /pair CODE.";
+
+/** A stranger is answered no more often than this, so that none can use up the bot's rate limit. */
+const STRANGER_PAUSE_MS = 10_000;
+const MAX_STRANGERS = 20;
+
+type Message = Extract<Incoming, { kind: "message" }>;
+
+/** Decides what each thing that comes in is: a pairing, a command, an answer or a message for the agent. */
+export class Reception implements AsyncDisposable {
+  readonly #needs: GatewayNeeds;
+  readonly #inbox: Inbox;
+  readonly #desk: ApprovalDesk;
+  readonly #conversations = new Map<string, Conversation>();
+  readonly #strangers = { answered: new Set<string>(), since: 0 };
+
+  constructor(needs: GatewayNeeds, inbox: Inbox, desk: ApprovalDesk) {
+    this.#needs = needs;
+    this.#inbox = inbox;
+    this.#desk = desk;
+  }
+
+  /** Goes on with what an earlier server left unanswered. */
+  takeUp(): void {
+    for (const account of this.#inbox.accounts()) {
+      const conversation = this.#conversationOf(account);
+      if (this.#needs.kernel.pairings.has(account)) conversation.wake();
+    }
+  }
+
+  /** Stops the work of accounts that have been revoked. */
+  async dismissUnpaired(): Promise<void> {
+    for (const [account, conversation] of this.#conversations) {
+      if (this.#needs.kernel.pairings.has(account)) continue;
+
+      this.#conversations.delete(account);
+      await conversation.startAfresh();
+    }
+  }
+
+  async receive(incoming: Incoming, signal: AbortSignal): Promise<void> {
+    const { kernel: { pairings, secrets }, platform } = this.#needs;
+    if (incoming.kind === "other") return this.#inbox.advance(incoming.cursor);
+
+    const { account, cursor } = incoming;
+    const pairing = pairings.list().find((pairing) => pairing.account === account);
+
+    if (incoming.kind === "press") {
+      const outcome = pairing ? await this.#desk.press(incoming.data, pairing) : "This account is not paired.";
+      this.#inbox.advance(cursor);
+      return void platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), signal).catch(() => {});
+    }
+
+    const reply = pairing ? await this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming);
+    this.#inbox.advance(cursor);
+    if (reply) platform.say(account, reply, signal).catch(() => {});
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#conversations.values(), (conversation) => conversation[Symbol.asyncDispose]()));
+  }
+
+  async #fromPaired(message: Message, pairing: Pairing): Promise<string | undefined> {
+    const { account, text, cursor } = message;
+    const conversation = this.#conversationOf(account);
+    if (!text?.trim()) return "Only text can be read here.";
+
+    const { command, rest } = commandIn(text);
+    if (command === "pair" || (command === "start" && rest)) return this.#pair(rest, message);
+    if (command === "start" || command === "help") return HELP;
+    if (command === "stop") return await conversation.stop().then(() => "Stopped.");
+    if (command === "new") return await conversation.startAfresh().then(() => "This is a new chat.");
+    if (await this.#desk.takeAsAnswer(text, pairing)) return undefined;
+
+    const isBehindARequest = this.#desk.isWaitedOnBy(account) && this.#inbox.next(account);
+    this.#inbox.advance(cursor, { account, text });
+    conversation.wake();
+    return isBehindARequest ? "That will be next. A call is waiting for approval; /stop gives it up." : undefined;
+  }
+
+  #fromStranger(message: Message): string | undefined {
+    const { account, name, text = "" } = message;
+    const { command, rest } = commandIn(text);
+    if (this.#needs.kernel.pairings.redeem(command ? rest : text, account, name)) return `You are paired. ${HELP}`;
+
+    const strangers = this.#strangers;
+    if (Date.now() - strangers.since > STRANGER_PAUSE_MS) {
+      Object.assign(strangers, { answered: new Set(), since: Date.now() });
+    }
+    if (strangers.answered.has(account) || strangers.answered.size >= MAX_STRANGERS) return undefined;
+
+    strangers.answered.add(account);
+    return rest ? `That code is wrong, used or too old. ${HOW_TO_PAIR}` : HOW_TO_PAIR;
+  }
+
+  /** A new code can change whether an account approves. */
+  #pair(code: string, { account, name }: Message): string {
+    return this.#needs.kernel.pairings.redeem(code, account, name) ? "You are paired anew." : "You are paired already.";
+  }
+
+  #conversationOf(account: string): Conversation {
+    const isWaiting = () => this.#desk.isWaitedOnBy(account);
+    const begin = () => new Conversation(account, this.#needs, this.#inbox, isWaiting);
+    return this.#conversations.getOrInsertComputed(account, begin);
+  }
+}
+
+/** Anything else that starts with a slash, such as a path, is a message. */
+function commandIn(text: string): { command?: string; rest: string } {
+  const [, command, rest = ""] = /^\/(pair|start|help|stop|new)(?:@\w+)?(?:\s+(.*))?$/is.exec(text.trim()) ?? [];
+  return { command: command?.toLowerCase(), rest };
+}

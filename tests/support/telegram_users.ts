@@ -1,0 +1,54 @@
+import { eventually } from "./processes.ts";
+import { telegramStandIn } from "./telegram.ts";
+
+/** The Bot API with people on the other side. `user(id)` can `write`, `press` a button, and wait until it `sees` text. */
+export function telegramWithUsers() {
+  let updates = [];
+  let lastUpdate = 100;
+  let news = Promise.withResolvers();
+  const acknowledged = new Map();
+
+  const telegram = telegramStandIn({
+    async getUpdates({ offset = 0 }) {
+      updates = updates.filter(({ update_id }) => update_id >= offset);
+      if (updates.length === 0) await news.promise;
+      return updates;
+    },
+    editMessageText({ message_id, text, reply_markup }) {
+      return Object.assign(telegram.messages[message_id - 1], { text, reply_markup });
+    },
+    answerCallbackQuery: ({ callback_query_id, text }) => Boolean(acknowledged.set(callback_query_id, text)),
+    sendChatAction: () => true,
+  });
+
+  function push(update) {
+    updates.push({ update_id: ++lastUpdate, ...update });
+    news.resolve();
+    news = Promise.withResolvers();
+  }
+
+  function user(id, first_name = `User ${id}`) {
+    const from = { id, is_bot: false, first_name };
+    const received = () => telegram.messages.filter(({ chat_id }) => Number(chat_id) === id);
+
+    return {
+      received,
+      write: (text, chat = { id, type: "private" }) => push({ message: { message_id: 1, date: 0, from, chat, text } }),
+      sees: (pattern) => eventually(() => received().find(({ text }) => pattern.test(text)), `${id} sees ${pattern}`),
+
+      /** Gives what the bot said of the press. */
+      press({ callback_data: data }) {
+        const query = crypto.randomUUID();
+        push({ callback_query: { id: query, from, chat_instance: "1", data } });
+        return eventually(() => acknowledged.get(query), "the press is acknowledged");
+      },
+    };
+  }
+
+  const close = telegram[Symbol.asyncDispose];
+  return Object.assign(telegram, { user, [Symbol.asyncDispose]: () => (news.resolve(), close()) });
+}
+
+export function buttonsIn({ reply_markup }) {
+  return reply_markup?.inline_keyboard.flat() ?? [];
+}
