@@ -7,6 +7,7 @@ import { stderr, stdout } from "./output.ts";
 import { addSharedFlags } from "./shared_flags.ts";
 
 const RUN_ID = "an id from `talaria runs list`";
+const SERVICE = "spotify, or nous for Nous Portal";
 
 /** Parses the command line and runs the command. Each one's code is loaded only when it is the one asked for. */
 export async function runProgram(args: string[]): Promise<number> {
@@ -122,6 +123,18 @@ export async function runProgram(args: string[]): Promise<number> {
     .description("shut an account out")
     .argument("<account>", "as `talaria pairing list` shows it")
     .action(lazily(async () => (await import("./pairing.ts")).pairingRevoke));
+
+  program.command("login")
+    .description("log in to a service, in a browser on any machine")
+    .argument("<service>", SERVICE)
+    .option("--client-id <id>", "of your Spotify app (default: SPOTIFY_CLIENT_ID, or that of the last login)")
+    .option("--timeout <seconds>", "how long to wait for Spotify's answer (default: 300)")
+    .action(lazily(async () => (await import("./login.ts")).login));
+
+  program.command("logout")
+    .description("forget the login to a service")
+    .argument("<service>", SERVICE)
+    .action(lazily(async () => (await import("./login.ts")).logout));
 
   program.command("approval").description("try the approval policy").command("check")
     .description("print the verdict on a shell command, without running it")

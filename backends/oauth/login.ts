@@ -28,15 +28,21 @@ export class Login {
   readonly provider: OAuthProvider;
   readonly #store: AuthStore;
   #renewal?: Promise<string>;
+  #refusedToken?: string;
 
   constructor(store: AuthStore, provider: OAuthProvider) {
     this.provider = provider;
     this.#store = store;
   }
 
+  /** What is stored now. It is empty if there is no login. */
+  get entry(): Entry {
+    return this.#store.get(this.provider.name) ?? {};
+  }
+
   /** Makes no request, and knows of a login that another process has just made. */
   get isLoggedIn(): boolean {
-    return textOf(this.#entry.access_token) !== undefined;
+    return textOf(this.entry.access_token) !== undefined;
   }
 
   /** A token that is good for now. Rejects with the `ToolError` "unavailable" if the user has to log in. */
@@ -50,6 +56,11 @@ export class Login {
       .catch((error) => Promise.reject(error instanceof ToolError ? error : this.#notRenewed(error)))
       .finally(() => this.#renewal = undefined);
     return await untilAborted(this.#renewal, signal);
+  }
+
+  /** The service has turned this token down, whatever its date says, so `token` is to give another. */
+  markRefused(token: string): void {
+    if (token === this.entry.access_token) this.#refusedToken = token;
   }
 
   /** Throws a `ConfigError` if a login could not be stored, so that nobody goes through one in vain. */
@@ -70,15 +81,12 @@ export class Login {
     return true;
   }
 
-  get #entry(): Entry {
-    return this.#store.get(this.provider.name) ?? {};
-  }
-
   /** A token without a date is taken to last. */
   #tokenGoodFor(milliseconds: number): string | undefined {
-    const { access_token, expires_at } = this.#entry;
+    const { access_token, expires_at } = this.entry;
     const token = textOf(access_token);
     if (!token) throw this.#mustLogIn(`You are not logged in to ${this.provider.title}.`);
+    if (token === this.#refusedToken) return undefined;
 
     const expiry = typeof expires_at === "number" ? expires_at * 1000 : Date.parse(textOf(expires_at) ?? "");
     return expiry - Date.now() <= milliseconds ? undefined : token;
@@ -90,7 +98,7 @@ export class Login {
     if (renewed) return renewed;
 
     const { provider, provider: { title } } = this;
-    const entry = this.#entry;
+    const entry = this.entry;
     const refreshToken = textOf(entry.refresh_token);
     const { isRevocation, TokenEndpoint } = await import("./token_endpoint.ts");
 
@@ -99,6 +107,7 @@ export class Login {
 
       const tokens = await new TokenEndpoint(provider, provider.clientOf(entry)).refresh(refreshToken);
       await save({ ...entry, ...tokens });
+      this.#refusedToken = undefined;
       return tokens.access_token;
     } catch (error) {
       if (isRevocation(error)) {

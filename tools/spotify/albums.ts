@@ -1,0 +1,12 @@
+import { readListing } from "../../backends/spotify/listing.ts";
+import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
+import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
+import { album, type Arguments, playable } from "./schemas.ts";
+
+export async function albums(api: SpotifyApi, { action, album_id, limit, offset, market }: Arguments<"albums">) {
+  const path = `/albums/${referenceTo("album", album_id, "album_id").id}`;
+  const tracks = () => readListing(api, `${path}/tracks`, { limit, offset, market }, playable);
+
+  if (action === "tracks") return await tracks();
+  return { ...await api.get(path, { market }, album), tracks: await tracks() };
+}

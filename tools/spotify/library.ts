@@ -1,0 +1,20 @@
+import { inBatches } from "../../backends/spotify/in_batches.ts";
+import { readListing } from "../../backends/spotify/listing.ts";
+import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
+import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
+import { required } from "./required.ts";
+import { type Arguments, saved } from "./schemas.ts";
+
+const BATCH_SIZE = 40;
+
+export async function library(api: SpotifyApi, args: Arguments<"library">) {
+  const { kind, action, limit, offset, market } = args;
+  if (action === "list") return await readListing(api, `/me/${kind}`, { limit, offset, market }, saved);
+
+  const type = kind === "tracks" ? "track" : "album";
+  const uris = required(args, "uris").map((given) => referenceTo(type, given, "uris").uri);
+  const method = action === "save" ? "PUT" : "DELETE";
+
+  await inBatches(uris, BATCH_SIZE, (batch) => api.command(method, "/me/library", { query: { uris: batch.join() } }));
+  return { success: true, action, count: uris.length };
+}

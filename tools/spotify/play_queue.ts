@@ -1,0 +1,16 @@
+import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
+import { playableUri } from "../../backends/spotify/spotify_uri.ts";
+import { commandPlayer } from "./devices.ts";
+import { required } from "./required.ts";
+import { type Arguments, queue } from "./schemas.ts";
+
+const PATH = "/me/player/queue";
+
+export async function playQueue(api: SpotifyApi, args: Arguments<"queue">) {
+  const { action, device_id } = args;
+  if (action === "get") return await api.get(PATH, {}, queue.optional()) ?? { currently_playing: null, queue: [] };
+
+  const uri = playableUri(required(args, "uri"), "uri");
+  await commandPlayer(api, "POST", PATH, { query: { uri, device_id } });
+  return { success: true, action, uri };
+}
