@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { isRecord } from "../../../runtime/json.ts";
+import { sentence } from "../../http/failure_text.ts";
+import { HostedService, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
+import type { Environment } from "../messenger.ts";
+import { RateLimits } from "./rate_limits.ts";
+
+const PATIENCE_SECONDS = 30;
+
+const rateLimited = z.object({ retry_after: z.number().nonnegative() });
+const fieldErrors = z.object({ _errors: z.array(z.object({ message: z.string() })) });
+
+/** By Discord's own error code. */
+const ADVICE: Readonly<Record<number, string>> = {
+  10003: "Check the channel's id.",
+  10004: "Check the server's id, and that the bot has been invited there.",
+  40005: "Send a smaller file: a server without boosts takes 10 MiB.",
+  50007: "The user must share a server with the bot, and allow direct messages.",
+  50008: "Choose a text channel, or a post of a forum.",
+};
+
+export interface DiscordRequest extends Omit<ServiceRequest, "writes"> {
+  /** What the bot must have been given, as in "The bot needs the Manage Roles permission". A 403 does not say. */
+  needs?: string;
+}
+
+/** Discord's REST API, as a bot. Nothing is sent again but what Discord has turned away with a 429. */
+export class DiscordApi {
+  readonly #service: HostedService;
+  readonly #limits = new RateLimits(PATIENCE_SECONDS);
+
+  constructor({ DISCORD_BOT_TOKEN: token = "", DISCORD_BASE_URL: baseUrl }: Environment) {
+    this.#service = new HostedService({
+      title: "Discord",
+      baseUrl: baseUrl || "https://discord.com/api/v10",
+      keyAdvice: "Check DISCORD_BOT_TOKEN.",
+      headers: {
+        authorization: `Bot ${token.trim().replace(/^Bot\s+/i, "")}`,
+        // Discord blocks a user agent of another form.
+        "user-agent": "DiscordBot (talaria, 1)",
+      },
+      patienceSeconds: PATIENCE_SECONDS,
+      waitIn: (body) => rateLimited.safeParse(body).data?.retry_after,
+    });
+  }
+
+  async json<Schema extends z.ZodType>(request: DiscordRequest, schema: Schema): Promise<z.output<Schema>> {
+    const text = new TextDecoder().decode((await this.send(request)).bytes);
+
+    try {
+      return schema.parse(JSON.parse(text));
+    } catch (error) {
+      throw this.#service.malformed(error instanceof z.ZodError ? firstProblem(error) : "It is not JSON");
+    }
+  }
+
+  async send({ needs = "to be a member of that server", method = "GET", ...request }: DiscordRequest) {
+    const send = () => this.#service.send({ ...request, method, writes: method !== "GET" });
+
+    try {
+      return await this.#limits.inTurn(method, request.path, send, request.signal);
+    } catch (error) {
+      throw error instanceof ServiceRefusal ? withAdvice(error, needs) : error;
+    }
+  }
+}
+
+function withAdvice(refusal: ServiceRefusal, needs: string): ServiceRefusal {
+  const { code, status, body, message } = refusal;
+  if (!isRecord(body)) return refusal;
+
+  const advice = ADVICE[Number(body.code)];
+  if (status === 403) {
+    const said = `Discord answered 403: ${sentence(String(body.message ?? "Forbidden"))}`;
+    return new ServiceRefusal(code, `${said} ${advice ?? `The bot needs ${needs}.`}`, status, body);
+  }
+
+  const more = advice ?? complaintsIn(body.errors)[0];
+  return more ? new ServiceRefusal(code, `${message} ${more}`, status, body) : refusal;
+}
+
+/** "Invalid Form Body" comes with a tree of the fields at fault. */
+function complaintsIn(tree: unknown, path: string[] = []): string[] {
+  const leaf = fieldErrors.safeParse(tree).data;
+  if (leaf) return leaf._errors.map(({ message }) => sentence([path.join("."), message].filter(Boolean).join(": ")));
+
+  return isRecord(tree) ? Object.entries(tree).flatMap(([name, branch]) => complaintsIn(branch, [...path, name])) : [];
+}
+
+function firstProblem({ issues: [issue] }: z.ZodError): string {
+  return [issue?.path.join("."), issue?.message].filter(Boolean).join(": ");
+}

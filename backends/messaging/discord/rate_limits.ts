@@ -1,0 +1,58 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
+
+/**
+ * Keeps within the limits that Discord announces, as it bans clients that collect 429s. The requests of one route take
+ * turns, and once the route's allowance is spent the next one waits for its renewal.
+ */
+export class RateLimits {
+  readonly #patienceSeconds: number;
+  readonly #queues = new Map<string, Promise<unknown>>();
+  readonly #renewals = new Map<string, number>();
+
+  /** A longer wait than `patienceSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
+  constructor(patienceSeconds: number) {
+    this.#patienceSeconds = patienceSeconds;
+  }
+
+  inTurn<Answer extends { headers: Headers }>(
+    method: string,
+    path: string,
+    send: () => Promise<Answer>,
+    signal: AbortSignal,
+  ): Promise<Answer> {
+    // Each channel and server has its own allowance, which the messages and members in it share.
+    const route = `${method} ${path.replace(/(?<!^\/(channels|guilds))\/\d+/g, "")}`;
+
+    const answer = Promise.resolve(this.#queues.get(route)).then(() => this.#send(route, send, signal));
+    const settled = answer.catch(() => {}).then(() => {
+      if (this.#queues.get(route) === settled) this.#queues.delete(route);
+    });
+    this.#queues.set(route, settled);
+
+    return untilAborted(answer, signal);
+  }
+
+  async #send<Answer extends { headers: Headers }>(route: string, send: () => Promise<Answer>, signal: AbortSignal) {
+    signal.throwIfAborted();
+
+    const wait = (this.#renewals.get(route) ?? 0) - performance.now();
+    if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
+
+    const answer = await send();
+    this.#note(route, answer.headers);
+    return answer;
+  }
+
+  #note(route: string, headers: Headers): void {
+    const now = performance.now();
+    for (const [other, renewal] of this.#renewals) {
+      if (renewal <= now) this.#renewals.delete(other);
+    }
+
+    const seconds = Number(headers.get("x-ratelimit-reset-after"));
+    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= this.#patienceSeconds) {
+      this.#renewals.set(route, now + seconds * 1000);
+    }
+  }
+}
