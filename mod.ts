@@ -33,11 +33,11 @@ import type { Approve, Clarify } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
+import type { Language } from "./runtime/sandbox/frames.ts";
 import { listOf, Scope } from "./runtime/scope.ts";
 import type { Sites } from "./runtime/site.ts";
 import type { Tool } from "./runtime/tool.ts";
 import { resolveWorkspace } from "./runtime/workspace.ts";
-import { registerBuiltins } from "./tools/builtin.ts";
 import { appendToConfig, type ConfigInput, configSchema, secretsOf, withServersOf } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { Owners } from "./tools/owners.ts";
@@ -102,11 +102,13 @@ export interface RuntimeOptions {
   clarify?: Clarify;
   /** Let the background processes that `callTool` starts outlive the runtime, for a later one to find. */
   keepProcesses?: boolean;
+  /** Start a sandbox for this language at once, and not when the first script needs it. */
+  warm?: Language;
   /** Receives warnings and progress. By default, warnings go to stderr. */
   onNotice?: (notice: Notice) => void;
 }
 
-/** Makes a runtime, or throws a `ConfigError`. Sandboxes start when the first script needs them. */
+/** Makes a runtime, or throws a `ConfigError`. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
@@ -149,6 +151,11 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     }),
   );
   const { runner, confinement } = kernel;
+
+  // The tools load and build their schemas while the sandbox boots.
+  if (options.warm) await kernel.sandboxes.warm(options.warm);
+  const { registerBuiltins } = await import("./tools/builtin.ts");
+
   const sites = setUp.use(new Machines({ config: config.terminal, env, home, userHome, policy, kernel, notify }));
   const leftovers = setUp.use(new AsyncDisposableStack());
 

@@ -1,11 +1,16 @@
-import { createRuntime, type Runtime } from "../mod.ts";
+import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
 import { approverFor } from "./approval_prompt.ts";
 import { Keyboard } from "./keyboard.ts";
 import { stderr, warn } from "./output.ts";
 import { clarifierAt } from "./question_prompt.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
-export function openRuntime(flags: SharedFlags, { prompts = true, keepProcesses = false } = {}): Promise<Runtime> {
+interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
+  /** Whether to ask at the terminal. */
+  prompts?: boolean;
+}
+
+export function openRuntime(flags: SharedFlags, { prompts = true, ...options }: Options = {}): Promise<Runtime> {
   const keyboard = new Keyboard();
 
   return createRuntime({
@@ -14,7 +19,7 @@ export function openRuntime(flags: SharedFlags, { prompts = true, keepProcesses 
     serversFile: flags.servers,
     platform: flags.platform,
     toolsets: flags.toolsets,
-    keepProcesses,
+    ...options,
     approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
     clarify: prompts ? clarifierAt(keyboard) : undefined,
     onNotice({ level, message }) {

@@ -1,5 +1,6 @@
 import { timeoutSeconds } from "../runtime/runs/config.ts";
 import { ENGINES } from "../runtime/runs/script.ts";
+import { unfence } from "../runtime/runs/unfence.ts";
 import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -22,7 +23,9 @@ export async function run(flags: RunFlags, file: string): Promise<number> {
   const script = await readScript(file, flags.language);
 
   using interruption = new Interruption();
-  await using runtime = await openRuntime(flags);
+  await using runtime = await openRuntime(flags, {
+    warm: engine === "native" ? undefined : unfence(script.code, script.language).language,
+  });
 
   return await followRun(
     (listeners) => runtime.execute({ ...script, engine, inputs, timeout, ...listeners }),

@@ -86,6 +86,16 @@ export class Pool implements AsyncDisposable {
     }
   }
 
+  /** Resolves once the process is ready, or has failed to start. */
+  addProcess(): Promise<void> {
+    const boot = this.#boot().then((started) => {
+      this.#booting.delete(boot);
+      if (started) this.#balance();
+    });
+    this.#booting.add(boot);
+    return boot;
+  }
+
   /** Gives a clean sandbox away for good. */
   async take(tenant: Tenant, signal: AbortSignal): Promise<Sandbox> {
     const sandbox = await this.#acquire(tenant, signal);
@@ -140,13 +150,7 @@ export class Pool implements AsyncDisposable {
     }
     if (this.#waiters.size === 0) this.#thrift.stopLooking();
 
-    while (this.#wantsAnother()) {
-      const boot = this.#boot().then((started) => {
-        this.#booting.delete(boot);
-        if (started) this.#balance();
-      });
-      this.#booting.add(boot);
-    }
+    while (this.#wantsAnother()) this.addProcess();
   }
 
   #serve(waiter: Waiter): void {

@@ -29,6 +29,7 @@ export class Sandboxes implements AsyncDisposable {
   readonly maxQueue: number;
   readonly #options: SandboxesOptions;
   readonly #pools = new Map<string, Pool>();
+  readonly #firstSpawn = Promise.withResolvers<void>();
   #pythonCache?: Promise<SnapshotCache | PackageCache>;
 
   constructor(options: SandboxesOptions) {
@@ -47,6 +48,11 @@ export class Sandboxes implements AsyncDisposable {
     const start = engine === "python" ? this.#startPython : this.#startJavaScript;
 
     return this.#pools.getOrInsertComputed(`${engine} ${pool}`, () => new Pool(start, this.#options.config));
+  }
+
+  /** Resolves as soon as a process is on its way, so that it boots while the host does other things. */
+  warm(language: Language): Promise<void> {
+    return Promise.race([this.poolFor(language).addProcess(), this.#firstSpawn.promise]);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -82,6 +88,6 @@ export class Sandboxes implements AsyncDisposable {
 
   #spawn: Spawn = (launch, signal) => {
     const { cacheDir, reaper } = this.#options;
-    return FramedChild.spawn(sandboxCommand({ ...launch, cacheDir }), reaper, signal);
+    return FramedChild.spawn(sandboxCommand({ ...launch, cacheDir }), reaper, signal).finally(this.#firstSpawn.resolve);
   };
 }
