@@ -5,6 +5,12 @@ import type { PrincipalFor } from "../mandate.ts";
 import type { Notify } from "../notice.ts";
 import type { Asker } from "../policy/asker.ts";
 import type { CronConfig } from "./config.ts";
+import { fire } from "./fire.ts";
+import { JobStore } from "./job_store.ts";
+import { Ticker } from "./ticker.ts";
+
+/** How soon a time that has come is noticed, or a job that another process made. */
+const TICK_MS = 200;
 
 export interface SchedulerNeeds {
   config: CronConfig;
@@ -20,7 +26,23 @@ export interface SchedulerNeeds {
   notify: Notify;
 }
 
-/** Fires stored jobs until it is disposed of. */
-export function startScheduler(_needs: SchedulerNeeds): AsyncDisposable {
-  return new AsyncDisposableStack();
+/** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
+export function startScheduler(needs: SchedulerNeeds): AsyncDisposable {
+  const { config, home, kernel, principalFor, notify } = needs;
+  const parts = new AsyncDisposableStack();
+
+  const jobs = parts.use(new JobStore(kernel.store, home));
+  const ticker = parts.use(
+    new Ticker({
+      jobs,
+      maxParallel: config.max_parallel_jobs,
+      principalFor,
+      fire: (job, creator) => fire({ ...needs, jobs }, job, creator),
+      notify,
+    }),
+  );
+  parts.use(jobs.announce());
+  parts.adopt(setInterval(() => ticker.tick(), TICK_MS), clearInterval);
+
+  return parts;
 }

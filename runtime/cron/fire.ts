@@ -1,0 +1,81 @@
+import type { Principal } from "../scope.ts";
+import { messageOf } from "../tool_error.ts";
+import type { Job, Outcome } from "./job.ts";
+import { authorOf, maySend } from "./job_principal.ts";
+import { perform, type PerformNeeds } from "./perform.ts";
+import type { SchedulerNeeds } from "./scheduler.ts";
+
+const MAX_TEXT_CHARS = 16_000;
+const DELIVERY_TIMEOUT_MS = 120_000;
+
+export type FiringNeeds = PerformNeeds & Pick<SchedulerNeeds, "config" | "deliver" | "notify">;
+
+/** Does the work of a job that this process has claimed, and delivers the result. However it ends, that is an outcome. */
+export async function fire(needs: FiringNeeds, job: Job, creator: Principal, signal?: AbortSignal): Promise<Outcome> {
+  const { kernel: { runner, registry, secrets } } = needs;
+
+  try {
+    const author = authorOf(job, creator, registry);
+    return await runner.active.run(async (stopped) => {
+      const outcome = await performInTime(needs, job, author, stopped);
+      return { ...outcome, deliveryError: await report(needs, job, author, outcome, stopped) };
+    }, signal);
+  } catch (error) {
+    return { status: "error", output: "", error: secrets.mask(messageOf(error)) };
+  }
+}
+
+async function performInTime(needs: FiringNeeds, job: Job, author: Principal, stopped: AbortSignal): Promise<Outcome> {
+  const { config: { timeout }, kernel: { secrets } } = needs;
+
+  const overdue = AbortSignal.timeout(Math.ceil(timeout * 1000));
+  const ended = await perform(needs, job, author, AbortSignal.any([stopped, overdue]));
+  const { status, output, error } = secrets.mask(ended);
+
+  if (status === "interrupted" && overdue.aborted) {
+    const late = `The job was stopped at its time limit of ${timeout} s. Do less in one firing, or raise cron.timeout.`;
+    return { status: "error", output: clipped(output), error: late };
+  }
+  return { status, output: clipped(output), error: error && clipped(error) };
+}
+
+/** Says why the result was not delivered, if it should have been. */
+async function report(
+  { jobs, deliver, notify, kernel: { secrets } }: FiringNeeds,
+  job: Job,
+  author: Principal,
+  outcome: Outcome,
+  stopped: AbortSignal,
+): Promise<string | undefined> {
+  const target = job.task.deliver === "origin" ? job.origin : job.task.deliver;
+  const text = outcome.status === "error"
+    ? `The scheduled job "${job.name}" failed:\n${outcome.error}`
+    : outcome.output;
+
+  if (target === undefined || target === "local" || outcome.status === "interrupted") return undefined;
+  if (outcome.status === "ok" && isSilent(text)) return undefined;
+
+  try {
+    const isStillThere = jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }));
+    if (!isStillThere) return undefined;
+    if (target !== job.origin && !maySend(author)) throw new Error("The job's owner no longer has send_message.");
+
+    await deliver(target, secrets.mask(text), AbortSignal.any([stopped, AbortSignal.timeout(DELIVERY_TIMEOUT_MS)]));
+    return undefined;
+  } catch (error) {
+    const reason = secrets.mask(messageOf(error));
+    notify({ level: "warning", message: `The result of the scheduled job ${job.id} was not delivered: ${reason}` });
+    return reason;
+  }
+}
+
+/** Models put the marker before a remark, or on a line of its own after one. */
+function isSilent(output: string): boolean {
+  const text = output.trim().toUpperCase();
+  return text === "" || text.startsWith("[SILENT]") || text.endsWith("\n[SILENT]");
+}
+
+function clipped(text: string): string {
+  if (text.length <= MAX_TEXT_CHARS) return text;
+  return `${text.slice(0, MAX_TEXT_CHARS).toWellFormed()}\n[Cut short. The job's run in the journal has more.]`;
+}

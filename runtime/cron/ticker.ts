@@ -1,0 +1,97 @@
+import type { PrincipalFor } from "../mandate.ts";
+import type { Notify } from "../notice.ts";
+import type { Principal } from "../scope.ts";
+import { messageOf } from "../tool_error.ts";
+import type { Job, Outcome } from "./job.ts";
+import { endFiring, type JobStore } from "./job_store.ts";
+import { takeDue } from "./timetable.ts";
+
+const OWNER_GONE = "Its owner is gone: the token was removed, or the account unpaired.";
+
+interface Needs {
+  jobs: JobStore;
+  maxParallel: number;
+  principalFor: PrincipalFor;
+  /** Never rejects. */
+  fire(job: Job, creator: Principal): Promise<Outcome>;
+  notify: Notify;
+}
+
+/** Starts what is due at each tick. Disposing of it waits for what it has started. */
+export class Ticker implements AsyncDisposable {
+  readonly #needs: Needs;
+  readonly #firings = new Set<Promise<void>>();
+  /** Outcomes that the store has yet to take, by job. */
+  readonly #unsaved = new Map<string, Outcome>();
+  #complaint?: string;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  tick(): void {
+    const { jobs, maxParallel } = this.#needs;
+
+    this.#guarded(() => {
+      this.#saveOutcomes();
+      jobs.buryTheDead();
+
+      for (const id of jobs.due()) {
+        if (this.#firings.size < maxParallel) this.#start(id);
+      }
+      this.#complaint = undefined;
+    });
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#firings);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.idle();
+  }
+
+  #start(id: string): void {
+    const { jobs, principalFor, fire } = this.#needs;
+
+    let creator: Principal | undefined;
+    let isOrphan = false;
+    const job = jobs.claim(id, (job, now) => {
+      creator = principalFor(job.mandate);
+      isOrphan = !creator;
+      return !isOrphan && takeDue(job, now);
+    });
+    if (isOrphan) this.#pauseOrphan(id);
+    if (!job || !creator) return;
+
+    const firing = fire(job, creator).then((outcome) => {
+      this.#firings.delete(firing);
+      this.#unsaved.set(id, outcome);
+      this.#guarded(() => this.#saveOutcomes());
+    });
+    this.#firings.add(firing);
+  }
+
+  #pauseOrphan(id: string): void {
+    this.#needs.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
+    this.#needs.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
+  }
+
+  #saveOutcomes(): void {
+    for (const [id, outcome] of this.#unsaved) {
+      this.#needs.jobs.change(id, (job) => endFiring(job, outcome));
+      this.#unsaved.delete(id);
+    }
+  }
+
+  /** A store that is full or locked must not end the server, nor fill its log. The next tick tries again. */
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      const message = `Scheduled jobs are held up: ${messageOf(error)}`;
+      if (message !== this.#complaint) this.#needs.notify({ level: "warning", message });
+      this.#complaint = message;
+    }
+  }
+}

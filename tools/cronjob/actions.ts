@@ -1,0 +1,92 @@
+import type { Messengers } from "../../backends/messaging/messengers.ts";
+import type { Job } from "../../runtime/cron/job.ts";
+import { JobStore } from "../../runtime/cron/job_store.ts";
+import { repeats } from "../../runtime/cron/schedule.ts";
+import type { SchedulerNeeds } from "../../runtime/cron/scheduler.ts";
+import { plan } from "../../runtime/cron/timetable.ts";
+import { type Asker, liveAsker } from "../../runtime/policy/asker.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { createJob, updateJob } from "./define_job.ts";
+import { noSuchJob } from "./no_such_job.ts";
+import { runNow } from "./run_now.ts";
+import type { Answer, Request } from "./shapes.ts";
+import { viewOf } from "./view_of.ts";
+
+const NO_SERVER = "No server is running, and jobs fire only under one. Start `talaria serve`.";
+
+export interface CronjobNeeds
+  extends
+    Pick<SchedulerNeeds, "config" | "home" | "kernel" | "notify">,
+    Partial<Pick<SchedulerNeeds, "openModel" | "agentConfig" | "asker">> {
+  messengers: Messengers;
+}
+
+/** One call of the tool, as its actions see it. */
+export type Call = CronjobNeeds & ToolContext & { jobs: JobStore; asker: Asker };
+
+export async function act(needs: CronjobNeeds, request: Request, context: ToolContext): Promise<Answer> {
+  const { kernel: { store, secrets }, home, asker = liveAsker(undefined, 0) } = needs;
+
+  using jobs = new JobStore(store, home);
+  jobs.buryTheDead();
+
+  const call = { ...needs, ...context, jobs, asker };
+  const shown = (job: Job) => viewOf(job, secrets);
+  const scheduled = (job: Job) => ({ job: shown(job), ...!jobs.hasScheduler && { message: NO_SERVER } });
+
+  switch (request.action) {
+    case "list": {
+      const own = jobs.ofOwner(context.scope.principal.owner);
+      return { success: true, count: own.length, jobs: own.map(shown) };
+    }
+    case "create": {
+      const created = scheduled(await createJob(call, request));
+      const { job_id, name, schedule, repeat, deliver, next_run_at } = created.job;
+      return { success: true, job_id, name, schedule, repeat, deliver, next_run_at, ...created };
+    }
+    case "update":
+      return { success: true, ...scheduled(await updateJob(call, named(call, request), request)) };
+    case "pause":
+      return { success: true, job: shown(changed(call, request, (job) => pause(job, request.reason))) };
+    case "resume":
+      return { success: true, ...scheduled(changed(call, request, resume)) };
+    case "run": {
+      const { job, message } = await runNow(call, named(call, request));
+      return { success: true, job: shown(job), message };
+    }
+    case "remove": {
+      const { job_id, name, schedule } = shown(named(call, request));
+      jobs.remove(job_id);
+      return { success: true, removed_job: { id: job_id, job_id, name, schedule } };
+    }
+  }
+}
+
+function named({ jobs, scope }: Call, { action, job_id: id }: Request): Job {
+  if (!id) throw new ToolError("invalid_arguments", `job_id: ${action} needs one. List the jobs to see their ids.`);
+  return jobs.find(id, scope.principal.owner) ?? noSuchJob(id);
+}
+
+function changed(call: Call, request: Request, edit: (job: Job) => void): Job {
+  const { id } = named(call, request);
+  return call.jobs.change(id, edit) ?? noSuchJob(id);
+}
+
+function pause(job: Job, reason?: string): void {
+  checkNotOver(job);
+  job.paused = reason || "Its owner paused it.";
+  job.isAsked = undefined;
+}
+
+/** What a repeating job missed while it was paused is not caught up. */
+function resume(job: Job): void {
+  checkNotOver(job);
+  if (job.paused !== undefined && repeats(job.schedule)) plan(job, Date.now());
+  job.paused = undefined;
+}
+
+function checkNotOver({ nextAt }: Job): void {
+  if (nextAt !== undefined) return;
+  throw new ToolError("invalid_arguments", "The job has no firings left. Update it with a new schedule, or run it.");
+}

@@ -1,0 +1,134 @@
+import { join } from "node:path";
+import { hasScript, hasShellScript, type Job, type Task, usesModel } from "../../runtime/cron/job.ts";
+import { authorOf, maySend, workerOf } from "../../runtime/cron/job_principal.ts";
+import { isWithin } from "../../runtime/is_within.ts";
+import { checkDepth, stringifyJson } from "../../runtime/json.ts";
+import { exceedsBytes } from "../../runtime/limits.ts";
+import { unfence } from "../../runtime/runs/unfence.ts";
+import { type Principal, Scope } from "../../runtime/scope.ts";
+import { type ErrorCode, ToolError } from "../../runtime/tool_error.ts";
+import type { Call } from "./actions.ts";
+import { noSuchJob } from "./no_such_job.ts";
+import type { Request } from "./shapes.ts";
+
+const MAX_TASK_KIB = 256;
+
+/** Throws now what would otherwise fail at each firing, when nobody is looking. */
+export async function checkTask(call: Call, job: Job, request: Request): Promise<void> {
+  const { kernel: { registry }, scope: { principal } } = call;
+  const { task, mandate } = job;
+
+  // A caller that has more tools than the creator had cannot lend them to the job.
+  const selection = registry.narrow(principal.selection, mandate.toolsets);
+  const author = authorOf(job, { ...principal, selection }, registry);
+
+  checkShape(task, request);
+  checkTools(call, job, author);
+  checkDelivery(call, job, author);
+  for (const id of request.context_from ? task.contextFrom : []) call.jobs.find(id, mandate.owner) ?? noSuchJob(id);
+
+  if (task.workdir !== undefined) await checkWorkdir(call, task.workdir);
+  if (task.path !== undefined) await tryCall(call, author, "script", "read_file", { path: task.path, limit: 1 });
+  for (const name of task.skills) await tryCall(call, author, "skills", "skill_view", { name });
+}
+
+function checkShape(task: Task, request: Request): void {
+  if (task.noAgent && !hasScript(task)) refuse("no_agent", "The job then needs a script. Give script or code.");
+  if (!hasScript(task) && !usesModel(task)) {
+    refuse("prompt", "A job needs something to do. Give prompt, code or script.");
+  }
+
+  const json = stringifyJson(task);
+  checkDepth(json);
+  if (exceedsBytes(json, MAX_TASK_KIB * 1024)) {
+    throw new ToolError("limit_exceeded", `The job is larger than ${MAX_TASK_KIB} KiB. Move its bulk to a file.`);
+  }
+  if (/^#!.*\b(ba)?sh\b/.test(task.code ?? "")) {
+    refuse("code", "Save a shell script as a .sh file, and give that as script.");
+  }
+  if (task.code !== undefined) unfence(task.code, task.language);
+
+  const isSandboxed = hasScript(task) && !hasShellScript(task);
+  if (request.inputs && task.inputs && !isSandboxed) {
+    refuse("inputs", "Only a Python, JavaScript or TypeScript script has inputs. Leave them out.");
+  }
+  if (usesModel(task)) return;
+
+  const forModels = { skills: task.skills[0], model: task.model, context_from: task.contextFrom[0] };
+  for (const [field, value] of Object.entries(forModels)) {
+    if (value && field in request) refuse(field, "This is for a model, and the job is only a script. Leave it out.");
+  }
+  if (task.workdir !== undefined && isSandboxed) {
+    refuse(
+      "workdir",
+      "It is for a prompt or a shell script. Other scripts start in the workspace: name the folder there.",
+    );
+  }
+}
+
+function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal): void {
+  const { task } = job;
+
+  for (const name of task.toolsets) {
+    const objection = registry.objectionTo(name);
+    if (objection) refuse("enabled_toolsets", objection);
+
+    const { size: offered } = registry.select([name]).tools;
+    if (offered > 0 && registry.narrow(author.selection, [name]).tools.size === 0) {
+      refuse(
+        "enabled_toolsets",
+        `The job's creator does not have ${name}, so the job cannot. Leave it out.`,
+        "not_enabled",
+      );
+    }
+  }
+
+  if (workerOf(job, author, registry).selection.tools.has("terminal")) return;
+  if (hasShellScript(task)) refuse("script", "A shell script needs the terminal toolset.", "not_enabled");
+  if (task.workdir !== undefined) refuse("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
+}
+
+function checkDelivery({ messengers }: Call, { task: { deliver }, origin }: Job, author: Principal): void {
+  if (["origin", "local", origin].includes(deliver)) return;
+
+  if (!maySend(author)) {
+    const wayOut = 'Enable the messaging toolset, or deliver to "origin" or "local".';
+    refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${wayOut}`, "not_enabled");
+  }
+  messengers.check(deliver);
+}
+
+async function checkWorkdir({ scope: { site }, signal }: Call, workdir: string): Promise<void> {
+  await site.remote?.reach(signal);
+
+  const paths = [site.workspace, join(site.workspace, workdir)];
+  if (!site.remote && !(await Deno.stat(paths[1]!).catch(() => undefined))?.isDirectory) {
+    refuse("workdir", `The workspace has no folder ${workdir}. Create it first.`, "not_found");
+  }
+
+  const [root, folder] =
+    await (site.remote?.realPaths(paths, signal) ?? Promise.all(paths.map((p) => Deno.realPath(p))));
+  if (!isWithin(folder!, root!)) refuse("workdir", `${workdir} leads outside the workspace. Give a folder inside it.`);
+}
+
+/** In a scope of its own, as a question about it is no part of the caller's run. */
+async function tryCall(
+  { kernel, asker, signal }: Call,
+  author: Principal,
+  field: string,
+  tool: string,
+  args: object,
+): Promise<void> {
+  await using own = new Scope(author, asker);
+
+  try {
+    await kernel.runner.callTool(tool, args, own, signal);
+  } catch (error) {
+    const { message, code } = ToolError.from(error);
+    refuse(field, message, code);
+  }
+}
+
+function refuse(field: string, problem: string, code: ErrorCode = "invalid_arguments"): never {
+  throw new ToolError(code, `${field}: ${problem}`);
+}

@@ -1,0 +1,8 @@
+import { ToolError } from "../../runtime/tool_error.ts";
+
+export function noSuchJob(id: string): never {
+  throw new ToolError(
+    "not_found",
+    `You have no job with the id ${JSON.stringify(id)}. List the jobs to see their ids.`,
+  );
+}

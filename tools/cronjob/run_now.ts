@@ -1,0 +1,51 @@
+import { fire } from "../../runtime/cron/fire.ts";
+import { type Job, usesModel } from "../../runtime/cron/job.ts";
+import { endFiring } from "../../runtime/cron/job_store.ts";
+import type { Principal } from "../../runtime/scope.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { Call } from "./actions.ts";
+import { noSuchJob } from "./no_such_job.ts";
+
+/** Hands the job to a server, if one is running. Otherwise it fires within this call, where it can. */
+export async function runNow(call: Call, job: Job): Promise<{ job: Job; message: string }> {
+  const { jobs, openModel, scope: { principal } } = call;
+  const leave = (message: string) => ({
+    job: jobs.change(job.id, (job) => void (job.isAsked = true)) ?? noSuchJob(job.id),
+    message,
+  });
+
+  if (jobs.hasScheduler) {
+    const when = job.current ? "once the firing under way has ended" : "now";
+    return leave(`The server fires the job ${when}. List the jobs to see its result.`);
+  }
+  if (!isAtHome(job, principal) || (usesModel(job.task) && !openModel)) {
+    return leave("The job has not fired yet: it waits for a server, and none is running. Start `talaria serve`.");
+  }
+  return { job: await fireHere(call, job), message: "No server is running, so the job was fired here." };
+}
+
+/** Whether the caller works on the same files as the job. */
+export function isAtHome({ mandate }: Job, { workspace, site }: Principal): boolean {
+  return mandate.workspace === workspace && mandate.backend === site.backend;
+}
+
+async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
+  const { jobs, kernel: { registry }, messengers, scope: { principal }, signal } = call;
+
+  const job = jobs.claim(id, (job) => {
+    job.isAsked = undefined;
+    return true;
+  });
+  if (!job) throw new ToolError("failed", "The job is firing already. Wait until that has ended.");
+
+  const { owner, workspace, site, reuse } = principal;
+  const selection = registry.narrow(principal.selection, mandate.toolsets);
+  // A script that waits for this call holds a sandbox, so the job must not queue behind it for one.
+  const creator = { owner, workspace, site, selection, reuse, pool: "jobs" };
+
+  const deliver = (target: string, text: string, signal: AbortSignal) =>
+    messengers.send(target, { text, attachments: [] }, signal);
+  const outcome = await fire({ ...call, deliver }, job, creator, signal);
+
+  return jobs.change(id, (job) => endFiring(job, outcome)) ?? noSuchJob(id);
+}
