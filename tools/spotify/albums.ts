@@ -1,7 +1,10 @@
 import { readListing } from "../../backends/spotify/listing.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
-import { album, type Arguments, playable } from "./schemas.ts";
+import type { Arguments } from "./input_schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { album, playable } = spotifyObjects();
 
 export async function albums(api: SpotifyApi, { action, album_id, limit, offset, market }: Arguments<"albums">) {
   const path = `/albums/${referenceTo("album", album_id, "album_id").id}`;

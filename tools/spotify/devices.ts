@@ -2,8 +2,11 @@ import { z } from "zod";
 import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
+import type { Arguments } from "./input_schemas.ts";
 import { required } from "./required.ts";
-import { type Arguments, device } from "./schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { device } = spotifyObjects();
 
 export async function devices(api: SpotifyApi, args: Arguments<"devices">) {
   const { action, play } = args;

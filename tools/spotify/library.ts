@@ -2,8 +2,11 @@ import { inBatches } from "../../backends/spotify/in_batches.ts";
 import { readListing } from "../../backends/spotify/listing.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
+import type { Arguments } from "./input_schemas.ts";
 import { required } from "./required.ts";
-import { type Arguments, saved } from "./schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { saved } = spotifyObjects();
 
 const BATCH_SIZE = 40;
 

@@ -2,11 +2,12 @@ import type { z } from "zod";
 import { type AccountNeeds, LOGIN_ADVICE, SpotifyAccount } from "../../backends/spotify/spotify_account.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import type { Tool } from "../../runtime/tool.ts";
-import { type Arguments, INPUTS, OUTPUTS } from "./schemas.ts";
+import { type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
+import { outputSchemas } from "./result_schemas.ts";
 
 const READING = ["get_state", "get_currently_playing", "recently_played", "list", "get"];
 
-interface Definition<Name extends keyof typeof INPUTS> extends Pick<Tool, "description" | "aliases"> {
+interface Definition<Name extends keyof Inputs> extends Pick<Tool, "description" | "aliases"> {
   onlyReads?: boolean;
   load(): Promise<(api: SpotifyApi, args: Arguments<Name>) => Promise<unknown>>;
 }
@@ -15,14 +16,24 @@ interface Definition<Name extends keyof typeof INPUTS> extends Pick<Tool, "descr
 export function spotifyTools(needs: AccountNeeds): Tool[] {
   const account = new SpotifyAccount(needs);
 
-  function tool<Name extends keyof typeof INPUTS>(name: Name, { onlyReads, load, ...about }: Definition<Name>): Tool {
+  // The schemas take milliseconds to build, and most runtimes never look at them.
+  let inputs: Inputs | undefined;
+  let outputs: ReturnType<typeof outputSchemas> | undefined;
+
+  function tool<Name extends keyof Inputs>(name: Name, { onlyReads, load, ...about }: Definition<Name>): Tool {
     return {
       name: `spotify_${name}`,
       ...about,
       effects: onlyReads ? ["network"] : ["network", "write"],
       isPartlySafe: true,
-      input: INPUTS[name] as z.ZodType,
-      output: OUTPUTS[name],
+
+      get input(): z.ZodType {
+        return (inputs ??= inputSchemas())[name];
+      },
+
+      get output() {
+        return (outputs ??= outputSchemas())[name];
+      },
 
       get unavailable() {
         return account.login.isLoggedIn ? undefined : `You are not logged in to Spotify. ${LOGIN_ADVICE}`;

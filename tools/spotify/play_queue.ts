@@ -1,8 +1,11 @@
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { playableUri } from "../../backends/spotify/spotify_uri.ts";
 import { commandPlayer } from "./devices.ts";
+import type { Arguments } from "./input_schemas.ts";
 import { required } from "./required.ts";
-import { type Arguments, queue } from "./schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { queue } = spotifyObjects();
 
 const PATH = "/me/player/queue";
 

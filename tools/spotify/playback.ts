@@ -4,8 +4,11 @@ import type { Query, SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { parseReference, playableUri } from "../../backends/spotify/spotify_uri.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { commandPlayer } from "./devices.ts";
+import type { Arguments } from "./input_schemas.ts";
 import { required } from "./required.ts";
-import { type Arguments, history, playerState } from "./schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { history, playerState } = spotifyObjects();
 
 const MAX_HISTORY = 50;
 const CONTEXTS = ["playlist", "album", "artist", "show", "audiobook"];

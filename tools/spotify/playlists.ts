@@ -5,8 +5,11 @@ import { readListing } from "../../backends/spotify/listing.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { playableUri, referenceTo } from "../../backends/spotify/spotify_uri.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
+import type { Arguments } from "./input_schemas.ts";
 import { required } from "./required.ts";
-import { type Arguments, playable, playlist, playlistEntry } from "./schemas.ts";
+import { spotifyObjects } from "./result_schemas.ts";
+
+const { playable, playlist, playlistEntry } = spotifyObjects();
 
 const BATCH_SIZE = 100;
 
