@@ -9,7 +9,7 @@ export interface Rate {
 }
 
 /** Sends one message, and gives its id if the platform has ids. */
-export type Part = () => Promise<string | undefined>;
+export type Part = () => Promise<string | void>;
 
 /** Sends the parts of letters in order, within a platform's rates. Letters to one chat never interleave. */
 export class Courier {
@@ -44,7 +44,7 @@ export class Courier {
     });
   }
 
-  async #paced(chat: string, part: Part, signal: AbortSignal): Promise<string | undefined> {
+  async #paced(chat: string, part: Part, signal: AbortSignal): Promise<string | void> {
     for (const [other, { expiry }] of this.#recent) {
       if (expiry < performance.now()) this.#recent.delete(other);
     }

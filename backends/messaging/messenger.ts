@@ -4,6 +4,9 @@ export interface Attachment {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
+/** The chat of a group robot, which has no id of its own. */
+export const WEBHOOK = "webhook";
+
 export interface Destination {
   /** An id, an address or `#name`, as the caller wrote it. Absent for the platform's home channel. */
   chat?: string;

@@ -1,6 +1,7 @@
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
-import type { Destination, Environment, Letter, Messenger, Receipt } from "./messenger.ts";
-import { type Platform, PLATFORMS } from "./platforms.ts";
+import { type Environment, type Letter, type Messenger, type Receipt, WEBHOOK } from "./messenger.ts";
+import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
+import { resolveTarget } from "./resolve_target.ts";
 
 export interface Target {
   /** As `send` takes it. */
@@ -12,7 +13,7 @@ export interface Target {
 /** The platforms of one runtime, each loaded on first use. */
 export class Messengers {
   readonly #env: Environment;
-  readonly #opened = new Map<string, Promise<Messenger>>();
+  readonly #opened = new Map<Account, Promise<Messenger>>();
 
   constructor(env: Environment) {
     this.#env = env;
@@ -20,83 +21,60 @@ export class Messengers {
 
   /** The names of the platforms that are set up. */
   get platforms(): string[] {
-    const isSet = (key: string) => Boolean(this.#env[key]?.trim());
-    return Object.keys(PLATFORMS).filter((name) => PLATFORMS[name]!.keys.some((keys) => keys.every(isSet)));
+    const usable = Object.entries(PLATFORMS).filter(([, { app, robot }]) => this.#has(app) || this.#has(robot));
+    return usable.map(([name]) => name);
   }
 
   /** Throws a `ToolError` unless `target`, such as `telegram:42`, is well formed and its platform is set up. */
   check(target: string): void {
-    this.#resolve(target);
+    resolveTarget(target, this.#env);
   }
 
   async send(target: string, letter: Letter, signal: AbortSignal): Promise<Receipt & { platform: string }> {
-    const { platform, to } = this.#resolve(target);
+    const { platform, account, to } = resolveTarget(target, this.#env);
     if (!letter.text.trim() && letter.attachments.length === 0) {
       throw new ToolError("invalid_arguments", "There is nothing to send. Give a message or an attachment.");
     }
 
     // Half of a surrogate pair has no UTF-8, and platforms refuse it.
     const text = letter.text.toWellFormed();
-    const messenger = await this.#open(platform);
+    const messenger = await this.#open(account);
     return { platform, ...await messenger.send(to, { ...letter, text }, signal) };
   }
 
-  /** Home channels, and the chats that platforms will list. One that fails to does not hide the others. */
+  /** Home channels, robots, and the chats that platforms will list. One that fails does not hide the others. */
   async list(signal: AbortSignal): Promise<{ targets: Target[]; errors: string[] }> {
     const errors: string[] = [];
 
-    const lists = await Promise.all(this.platforms.map(async (platform) => {
-      const chats = await (await this.#open(platform)).chats?.(signal).catch((cause) => {
-        signal.throwIfAborted();
-        errors.push(messageOf(cause));
-      });
+    const lists = await Promise.all(
+      Object.entries(PLATFORMS).map(async ([platform, { app, robot, home }]) => {
+        const targets: Target[] = [];
+        const add = (target: string, name: string) => targets.push({ target, platform, name });
 
-      const named = (chats ?? []).map(({ id, name }) => ({ target: `${platform}:${id}`, platform, name }));
-      const home = this.#homeOf(PLATFORMS[platform]!);
-      if (home === undefined) return named;
-      return [{ target: platform, platform, name: `Home channel (${home || "webhook"})` }, ...named];
-    }));
+        if (this.#has(robot)) add(`${platform}:${WEBHOOK}`, "The group robot's chat");
+        if (!this.#has(app)) return targets;
+        if (this.#env[home]?.trim()) add(platform, "Home channel");
+
+        try {
+          for (const { id, name } of await (await this.#open(app)).chats?.(signal) ?? []) {
+            add(`${platform}:${id}`, name);
+          }
+        } catch (cause) {
+          signal.throwIfAborted();
+          errors.push(messageOf(cause));
+        }
+        return targets;
+      }),
+    );
     return { targets: lists.flat(), errors };
   }
 
-  #open(platform: string): Promise<Messenger> {
-    if (!this.#opened.has(platform)) this.#opened.set(platform, PLATFORMS[platform]!.open(this.#env));
-    return this.#opened.get(platform)!;
+  #has(account: Account | undefined): boolean {
+    return isSetUp(account, this.#env);
   }
 
-  /** Empty if the home channel is that of a webhook, which has no id. */
-  #homeOf({ home, webhook }: Platform): string | undefined {
-    return this.#env[home]?.trim() || (webhook && this.#env[webhook]?.trim() ? "" : undefined);
-  }
-
-  #resolve(target: string): { platform: string; to: Destination } {
-    const [head = "", ...tail] = target.split(":");
-    const platform = head.trim().toLowerCase();
-
-    if (!Object.hasOwn(PLATFORMS, platform)) {
-      const advice = `A target is platform or platform:chat, with one of: ${Object.keys(PLATFORMS).join(", ")}.`;
-      throw new ToolError("invalid_arguments", `${JSON.stringify(head)} is not a platform. ${advice}`);
-    }
-
-    const about = PLATFORMS[platform]!;
-    if (!this.platforms.includes(platform)) {
-      const keys = about.keys.map((keys) => keys.join(" and ")).join(", or ");
-      throw new ToolError("unavailable", `${platform} is not set up. Set ${keys}.`);
-    }
-
-    // `telegram:` is more likely an id that went missing than a wish to write to the home channel.
-    const address = tail.length > 0 ? tail.join(":").trim() : this.#homeOf(about);
-    if (address === undefined) {
-      const advice = `Name a chat, as ${platform}:<chat>, or set ${about.home}.`;
-      throw new ToolError("invalid_arguments", `${platform} has no home channel. ${advice}`);
-    }
-    if (tail.length === 0 && address === "") return { platform, to: {} };
-
-    const { chat, thread } = about.address.exec(address)?.groups ?? {};
-    if (chat === undefined) {
-      const subject = tail.length > 0 ? JSON.stringify(address) : about.home;
-      throw new ToolError("invalid_arguments", `${subject} names no chat on ${platform}. Give ${about.forms}.`);
-    }
-    return { platform, to: { chat, thread } };
+  #open(account: Account): Promise<Messenger> {
+    if (!this.#opened.has(account)) this.#opened.set(account, account.open(this.#env));
+    return this.#opened.get(account)!;
   }
 }

@@ -1,25 +1,80 @@
 import type { Environment, Messenger } from "./messenger.ts";
 
-export interface Platform {
-  /** The ways to set it up, each a list of variables that must all be set. */
-  keys: readonly (readonly string[])[];
-  /** The variable that names its home channel. */
+/** One way into a platform. */
+export interface Account {
+  /** The variables that must all be set. */
+  keys: readonly string[];
+  open(env: Environment): Promise<Messenger>;
+}
+
+interface Platform {
+  /** Writes to any chat that is named. */
+  app: Account;
+  /** Writes to its own group, which stands in for the home channel if there is none. */
+  robot?: Account;
+  /** The variable that names the home channel. */
   home: string;
-  /** A variable that, if set, gives it a chat to use where there is no home channel. */
-  webhook?: string;
   /** What may follow `platform:`. Its groups are `chat` and, where there are threads, `thread`. */
   address: RegExp;
   /** That, in words. */
   forms: string;
-  open(env: Environment): Promise<Messenger>;
 }
 
 export const PLATFORMS: Readonly<Record<string, Platform>> = {
   telegram: {
-    keys: [["TELEGRAM_BOT_TOKEN"]],
+    app: {
+      keys: ["TELEGRAM_BOT_TOKEN"],
+      open: async (env) => (await import("./telegram/messenger.ts")).telegramMessenger(env),
+    },
     home: "TELEGRAM_HOME_CHANNEL",
     address: /^(?<chat>-?\d+|[@#]\w+)(:(?<thread>\d{1,15}))?$/,
     forms: "a chat's id or a public @name, then perhaps :topic_id",
-    open: async (env) => (await import("./telegram/messenger.ts")).telegramMessenger(env),
+  },
+  email: {
+    app: {
+      keys: ["EMAIL_ADDRESS", "EMAIL_SMTP_HOST"],
+      open: async (env) => (await import("./email/messenger.ts")).emailMessenger(env),
+    },
+    home: "EMAIL_HOME_ADDRESS",
+    address: /^(?<chat>[\p{L}\p{M}\p{N}#$&'*+/=?^_`{|}~.-]{1,64}@[\p{L}\p{M}\p{N}.-]{1,255})$/u,
+    forms: "one bare address, such as name@example.com",
+  },
+  wecom: {
+    app: {
+      keys: ["WECOM_CALLBACK_CORP_ID", "WECOM_CALLBACK_CORP_SECRET", "WECOM_CALLBACK_AGENT_ID"],
+      open: async (env) => (await import("./wecom/app.ts")).wecomApp(env),
+    },
+    robot: { keys: ["WECOM_WEBHOOK_URL"], open: async (env) => (await import("./wecom/robot.ts")).wecomRobot(env) },
+    home: "WECOM_HOME_CHANNEL",
+    // WeCom would read `@all` as the whole company, and `a|b` as two members.
+    address: /^(?<chat>#?\w[\w.@-]*)$/,
+    forms: "one member's user id, or #id for a group that the app created",
+  },
+  feishu: {
+    app: {
+      keys: ["FEISHU_APP_ID", "FEISHU_APP_SECRET"],
+      open: async (env) => (await import("./feishu/app.ts")).feishuApp(env),
+    },
+    robot: { keys: ["FEISHU_WEBHOOK_URL"], open: async (env) => (await import("./feishu/robot.ts")).feishuRobot(env) },
+    home: "FEISHU_HOME_CHANNEL",
+    address: /^(?<chat>#.+?|[\w.+@-]+)(:(?<thread>om_[\w-]+))?$/,
+    forms: "#name, a chat's or a user's id, or an e-mail address, then perhaps :om_… to reply in a message's thread",
+  },
+  dingtalk: {
+    app: {
+      keys: ["DINGTALK_CLIENT_ID", "DINGTALK_CLIENT_SECRET"],
+      open: async (env) => (await import("./dingtalk/app.ts")).dingtalkApp(env),
+    },
+    robot: {
+      keys: ["DINGTALK_WEBHOOK_URL"],
+      open: async (env) => (await import("./dingtalk/robot.ts")).dingtalkRobot(env),
+    },
+    home: "DINGTALK_HOME_CHANNEL",
+    address: /^(?<chat>\w[\w+/=.$-]*)$/,
+    forms: "a group's openConversationId (cid…) or one member's user id",
   },
 };
+
+export function isSetUp(account: Account | undefined, env: Environment): boolean {
+  return account?.keys.every((key) => env[key]?.trim()) ?? false;
+}

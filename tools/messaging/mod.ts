@@ -1,5 +1,91 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import type { Messengers } from "../../backends/messaging/messengers.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { systemText } from "../file/paths.ts";
+import { draftOf } from "./draft.ts";
 
-export function messagingTools(_needs: object): Tool[] {
-  return [];
+const MAX_CHARS = 200_000;
+const MAX_FILES = 20;
+
+const NOT_SET_UP = "No platform is set up. Set TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, " +
+  "EMAIL_ADDRESS with EMAIL_SMTP_HOST, WECOM_WEBHOOK_URL, FEISHU_WEBHOOK_URL or DINGTALK_WEBHOOK_URL.";
+
+/** The `messaging` toolset. */
+export function messagingTools({ messengers }: { messengers: Messengers }): Tool[] {
+  function targetOf(given: string | undefined, { principal }: Scope): string {
+    const target = given || principal.origin;
+    if (!target) {
+      const advice = `Give platform or platform:chat. These are set up: ${messengers.platforms.join(", ")}.`;
+      throw new ToolError("invalid_arguments", `target: There is no chat to answer in. ${advice}`);
+    }
+
+    messengers.check(target);
+    return target;
+  }
+
+  return [defineTool({
+    name: "send_message",
+    description: "Send plain text and files to a chat or an e-mail address, or list the known targets. " +
+      "Long text is split for you.",
+    effects: ["read", "network", "write"],
+    input: z.strictObject({
+      action: z.enum(["send", "list"]).default("send"),
+      target: z.string().trim().max(400).optional().describe(
+        "platform (its home channel), platform:#name, platform:chat_id or platform:chat_id:thread_id, " +
+          "such as telegram:42 or email:name@example.com. By default, the chat that this work came from.",
+      ),
+      message: z.string().max(MAX_CHARS).optional().describe("A line that is only MEDIA:<path> attaches that file."),
+      attachments: z.array(systemText).optional().describe("Paths of files to attach."),
+      subject: z.string().max(900).optional().describe("For e-mail only."),
+    }),
+    output: z.object({
+      success: z.boolean(),
+      platform: z.string().optional(),
+      chat_id: z.string().optional(),
+      message_id: z.string().optional().describe("Of the last part, where the platform gives ids."),
+      message_ids: z.array(z.string()).optional(),
+      targets: z.array(z.object({ target: z.string(), platform: z.string(), name: z.string() })).optional(),
+      platforms: z.array(z.string()).optional().describe("Those that are set up. Not all will list their chats."),
+      errors: z.array(z.string()).optional().describe("Why some chats could not be listed."),
+    }),
+    aliases: { text: "message", content: "message", to: "target", files: "attachments" },
+    onSite: true,
+
+    get unavailable() {
+      return messengers.platforms.length === 0 ? NOT_SET_UP : undefined;
+    },
+
+    intent(args, scope) {
+      if (args.action === "list") return { effects: ["network"] };
+
+      // Nobody should be asked to approve a call that cannot work.
+      targetOf(args.target, scope);
+      const { paths } = draftOf(args, scope.site);
+
+      if (paths.length > 0 && !scope.selection.tools.has("read_file")) {
+        throw new ToolError("not_enabled", "Attaching a file needs read_file, which is not enabled. Send text alone.");
+      }
+      if (paths.length > MAX_FILES) {
+        throw new ToolError("limit_exceeded", `A message takes ${MAX_FILES} files at most. Send them in several.`);
+      }
+      return { paths: paths.map((path) => ({ path, access: "read" })) };
+    },
+
+    async run(args, context) {
+      const { scope, signal } = context;
+      if (args.action === "list") {
+        return { success: true, platforms: messengers.platforms, ...await messengers.list(signal) };
+      }
+
+      const { text, paths } = draftOf(args, scope.site);
+      const { readAttachments } = await import("./read_attachments.ts");
+      const letter = { text, subject: args.subject, attachments: await readAttachments(paths, context) };
+
+      const receipt = await messengers.send(targetOf(args.target, scope), letter, signal);
+      const message_id = receipt.message_ids.at(-1);
+      return { success: true, ...receipt, ...(message_id && { message_id }) };
+    },
+  })];
 }

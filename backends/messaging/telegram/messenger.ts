@@ -2,6 +2,7 @@ import { z } from "zod";
 import { MIB } from "../../../runtime/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier } from "../courier.ts";
+import { formOf } from "../form_of.ts";
 import type { Attachment, Environment, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { TelegramBot } from "./bot.ts";
@@ -42,12 +43,7 @@ export function telegramMessenger(env: Environment): Messenger {
 }
 
 /** Speech goes as a voice message. Anything else is a document, which Telegram does not compress. */
-function upload(to: object, { name, bytes }: Attachment): [method: string, form: FormData] {
-  const isOpus = new TextDecoder().decode(bytes.subarray(28, 36)) === "OpusHead";
-
-  const form = new FormData();
-  for (const [field, value] of Object.entries(to)) form.set(field, `${value}`);
-  form.set(isOpus ? "voice" : "document", new File([bytes], name));
-
-  return [isOpus ? "sendVoice" : "sendDocument", form];
+function upload(to: object, file: Attachment): [method: string, form: FormData] {
+  const isOpus = new TextDecoder().decode(file.bytes.subarray(28, 36)) === "OpusHead";
+  return isOpus ? ["sendVoice", formOf("voice", file, to)] : ["sendDocument", formOf("document", file, to)];
 }

@@ -1,0 +1,97 @@
+import { Buffer } from "node:buffer";
+import { extname } from "node:path";
+import { z } from "zod";
+import { MIB } from "../../../runtime/limits.ts";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { AccessToken } from "../access_token.ts";
+import { checkAttachments } from "../check_attachments.ts";
+import { CodedService } from "../coded_service.ts";
+import { Courier } from "../courier.ts";
+import { defuse } from "../defuse.ts";
+import { formOf } from "../form_of.ts";
+import type { Attachment, Environment, Messenger } from "../messenger.ts";
+import { splitMessage } from "../split_message.ts";
+
+const MAX_PARAM_BYTES = 15_000;
+
+const ABOUT = {
+  title: "DingTalk",
+  keyAdvice: "Check DINGTALK_CLIENT_ID and DINGTALK_CLIENT_SECRET, and that the app's robot may send messages.",
+  codes: {
+    badKey: ["invalidClientIdOrSecret", "Forbidden.AccessDenied.AccessTokenPermissionDenied"],
+    staleToken: ["InvalidAuthentication", 40014, 42001],
+    tooFast: ["send.too.fast", "send.byToken.tooFast", "Forbidden.AccessDenied.QpsLimitForAppkeyAndApi", 90018],
+  },
+};
+
+const issued = z.object({ accessToken: z.string(), expireIn: z.number() });
+const uploaded = z.object({ media_id: z.string() });
+
+const users = z.array(z.string()).nullish();
+const sent = z.object({
+  processQueryKey: z.string(),
+  invalidStaffIdList: users,
+  filteredStaffIdList: users,
+  flowControlledStaffIdList: users,
+});
+
+/** The robot of a company's own app. It writes to a group, whose id starts with `cid`, or to a member. */
+export function dingtalkApp(env: Environment): Messenger {
+  const { DINGTALK_CLIENT_ID: appKey, DINGTALK_CLIENT_SECRET: appSecret, DINGTALK_BASE_URL: origin } = env;
+
+  const api = new CodedService({ ...ABOUT, baseUrl: origin || "https://api.dingtalk.com" });
+  const olderApi = new CodedService({ ...ABOUT, baseUrl: origin || "https://oapi.dingtalk.com" });
+  const courier = new Courier([{ count: 20, seconds: 60 }]);
+
+  const token = new AccessToken(async (signal) => {
+    const answer = await api.json({ path: "/v1.0/oauth2/accessToken", json: { appKey, appSecret }, signal }, issued);
+    return { token: answer.accessToken, seconds: answer.expireIn };
+  });
+
+  async function upload(file: Attachment, signal: AbortSignal) {
+    const request = { path: "/media/upload", body: formOf("media", file, { type: "file" }), signal };
+    const { media_id } = await token.use(
+      signal,
+      (access_token) => olderApi.json({ ...request, query: { access_token, type: "file" } }, uploaded),
+    );
+
+    const fileType = extname(file.name).slice(1).toLowerCase() || "file";
+    return { msgKey: "sampleFile", msgParam: JSON.stringify({ mediaId: media_id, fileName: file.name, fileType }) };
+  }
+
+  async function post(chat: string, message: object, signal: AbortSignal): Promise<string> {
+    const [path, to] = chat.startsWith("cid")
+      ? ["/v1.0/robot/groupMessages/send", { openConversationId: chat }]
+      : ["/v1.0/robot/oToMessages/batchSend", { userIds: [chat] }];
+
+    const json = { robotCode: env.DINGTALK_ROBOT_CODE || appKey, ...to, ...message };
+    const answer = await token.use(
+      signal,
+      (token) =>
+        api.json({ path, headers: { "x-acs-dingtalk-access-token": token }, json, writes: true, signal }, sent),
+    );
+
+    if (answer.invalidStaffIdList?.length || answer.filteredStaffIdList?.length) {
+      throw new ToolError("not_found", `DingTalk has no member ${chat} whom the app may write to.`);
+    }
+    if (answer.flowControlledStaffIdList?.length) {
+      throw new ToolError("limit_exceeded", `DingTalk is holding back messages to ${chat}. Try again later.`);
+    }
+    return answer.processQueryKey;
+  }
+
+  return {
+    async send({ chat = "" }, { text, attachments }, signal) {
+      checkAttachments("DingTalk", attachments, { maxBytes: 20 * MIB });
+
+      const paramOf = (content: string) => JSON.stringify({ content });
+      const texts = splitMessage(defuse(text), MAX_PARAM_BYTES, (part) => Buffer.byteLength(paramOf(part)));
+
+      const messages = texts.map((part) => ({ msgKey: "sampleText", msgParam: paramOf(part) }));
+      for (const file of attachments) messages.push(await upload(file, signal));
+
+      const parts = messages.map((message) => () => post(chat, message, signal));
+      return { chat_id: chat, message_ids: await courier.deliver(chat, parts, signal) };
+    },
+  };
+}

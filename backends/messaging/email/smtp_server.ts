@@ -1,0 +1,86 @@
+import { isIPv4 } from "node:net";
+import type { Buffer } from "node:buffer";
+import SMTPConnection from "nodemailer/lib/smtp-connection";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { sentence } from "../../http/failure_text.ts";
+import type { Environment } from "../messenger.ts";
+
+const IMPLICIT_TLS_PORT = 465;
+const TIMEOUTS = { connectionTimeout: 30_000, greetingTimeout: 30_000, socketTimeout: 120_000 };
+
+/** The operator's mail server. Each mail has a connection of its own, so that it can be cancelled. */
+export class SmtpServer {
+  readonly #options: SMTPConnection.Options;
+  readonly #login?: { user?: string; pass: string };
+
+  constructor(env: Environment) {
+    const port = Number(env.EMAIL_SMTP_PORT || 587);
+    if (!Number.isInteger(port) || port < 1 || port > 65_535) {
+      throw new ToolError("unavailable", "EMAIL_SMTP_PORT is not a port. Set it to 587 or 465, as the server asks.");
+    }
+
+    // No name server gets a say in what counts as this machine.
+    const host = (env.EMAIL_SMTP_HOST ?? "").trim().replace(/^localhost$/i, "127.0.0.1");
+    const isLoopback = host === "::1" || (isIPv4(host) && host.startsWith("127."));
+
+    if (env.EMAIL_PASSWORD) this.#login = { user: env.EMAIL_SMTP_USER || env.EMAIL_ADDRESS, pass: env.EMAIL_PASSWORD };
+    this.#options = {
+      ...TIMEOUTS,
+      host,
+      port,
+      secure: port === IMPLICIT_TLS_PORT,
+      requireTLS: this.#login !== undefined && !isLoopback,
+      // A relay on this machine has a certificate of its own making.
+      tls: { rejectUnauthorized: !isLoopback },
+    };
+  }
+
+  async submit(envelope: { from: string; to: string }, mail: Buffer, signal: AbortSignal): Promise<void> {
+    const connection = new SMTPConnection(this.#options);
+    const broken = new Promise<never>((_, reject) => connection.on("error", reject));
+
+    const step = (start: (done: (error?: Error | null) => void) => void) => {
+      const done = new Promise<void>((resolve, reject) => start((error) => error ? reject(error) : resolve()));
+      return untilAborted(Promise.race([done, broken]), signal);
+    };
+
+    let isUnderWay = false;
+    try {
+      await step((done) => connection.connect(done));
+      if (this.#login && connection.allowsAuth) await step((done) => connection.login(this.#login, done));
+
+      isUnderWay = true;
+      await step((done) => connection.send({ ...envelope, size: mail.length }, mail, done));
+      connection.quit();
+    } catch (cause) {
+      signal.throwIfAborted();
+      throw failureOf(cause as SMTPConnection.SMTPError, isUnderWay);
+    } finally {
+      connection.close();
+    }
+  }
+}
+
+function failureOf({ code, responseCode: status, command, message }: SMTPConnection.SMTPError, isUnderWay: boolean) {
+  const reason = sentence(message);
+  const refused = `The mail server refused: ${reason}`;
+
+  if (code === "ETLS" || /certificate|STARTTLS/i.test(message)) {
+    const advice = "A password goes only over TLS. Check EMAIL_SMTP_HOST and EMAIL_SMTP_PORT.";
+    return new ToolError("unavailable", `There is no secure connection to the mail server: ${reason} ${advice}`);
+  }
+  if (status && status >= 400 && status < 500) return new ToolError("limit_exceeded", `${refused} Try again later.`);
+  if (code === "EAUTH" || status === 530) {
+    return new ToolError("unavailable", `${refused} Check EMAIL_ADDRESS and EMAIL_PASSWORD.`);
+  }
+  if (status === 552 || /size larger/.test(message)) return new ToolError("limit_exceeded", refused);
+  if (status === 550 && command === "RCPT TO") return new ToolError("not_found", refused);
+  if (status || code === "EENVELOPE") return new ToolError("failed", refused);
+
+  if (!isUnderWay) return new ToolError("failed", `The mail server could not be reached: ${reason}`);
+  return new ToolError(
+    "outcome_unknown",
+    `The mail server gave no answer, and may have sent it all the same: ${reason}`,
+  );
+}

@@ -1,0 +1,10 @@
+import { ToolError } from "../../runtime/tool_error.ts";
+import type { Environment } from "./messenger.ts";
+
+/** The URL in a variable. It holds the key, so a faulty one is never quoted. */
+export function webhookUrl(env: Environment, variable: string): URL {
+  const url = URL.parse(env[variable] ?? "");
+  if (url && /^https?:$/.test(url.protocol)) return url;
+
+  throw new ToolError("unavailable", `${variable} is not a URL. Set it to the group robot's whole webhook address.`);
+}
