@@ -17,7 +17,8 @@ export const member = z.object({
   premium_since: text,
 });
 
-export const MEMBERS_INTENT = "to be in that server, and the Server Members intent (Developer Portal, under Bot)";
+export const MEMBERS_INTENT =
+  "to be in that server, and perhaps the Server Members intent (Developer Portal, under Bot)";
 
 export function describeMember({ user, nick, roles }: z.output<typeof member>) {
   return {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { Locks } from "../../../runtime/locks.ts";
 
 /**
  * Keeps within the limits that Discord announces, as it bans clients that collect 429s. The requests of one route take
@@ -7,7 +7,7 @@ import { untilAborted } from "../../../runtime/until_aborted.ts";
  */
 export class RateLimits {
   readonly #patienceSeconds: number;
-  readonly #queues = new Map<string, Promise<unknown>>();
+  readonly #turns = new Locks();
   readonly #renewals = new Map<string, number>();
 
   /** A longer wait than `patienceSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
@@ -24,24 +24,14 @@ export class RateLimits {
     // Each channel and server has its own allowance, which the messages and members in it share.
     const route = `${method} ${path.replace(/(?<!^\/(channels|guilds))\/\d+/g, "")}`;
 
-    const answer = Promise.resolve(this.#queues.get(route)).then(() => this.#send(route, send, signal));
-    const settled = answer.catch(() => {}).then(() => {
-      if (this.#queues.get(route) === settled) this.#queues.delete(route);
+    return this.#turns.hold([route], signal, async () => {
+      const wait = (this.#renewals.get(route) ?? 0) - performance.now();
+      if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
+
+      const answer = await send();
+      this.#note(route, answer.headers);
+      return answer;
     });
-    this.#queues.set(route, settled);
-
-    return untilAborted(answer, signal);
-  }
-
-  async #send<Answer extends { headers: Headers }>(route: string, send: () => Promise<Answer>, signal: AbortSignal) {
-    signal.throwIfAborted();
-
-    const wait = (this.#renewals.get(route) ?? 0) - performance.now();
-    if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
-
-    const answer = await send();
-    this.#note(route, answer.headers);
-    return answer;
   }
 
   #note(route: string, headers: Headers): void {

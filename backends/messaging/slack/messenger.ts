@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { MIB } from "../../../runtime/limits.ts";
+import { ToolError } from "../../../runtime/tool_error.ts";
+import { checkAttachments } from "../check_attachments.ts";
+import { Courier, type Part } from "../courier.ts";
+import type { Environment, Messenger } from "../messenger.ts";
+import { splitMessage } from "../split_message.ts";
+import { SlackApi } from "./api.ts";
+import { channelIdOf, listChannels } from "./channels.ts";
+import { escapeEntities } from "./entities.ts";
+import { uploadFile } from "./upload_file.ts";
+
+/** Slack itself cuts a longer text into several messages. */
+const MAX_CHARS = 4000;
+const MAX_BYTES = 1024 * MIB;
+const MAX_CHATS = 1000;
+
+/** One message a second in a channel, with short bursts. */
+const RATE = { count: 5, seconds: 5 };
+
+const AS_WRITTEN = { mrkdwn: false, parse: "none", link_names: false };
+
+const posted = z.object({ channel: z.string(), ts: z.string() });
+const opened = z.object({ channel: z.object({ id: z.string() }) });
+
+/** Sends as a Slack bot. A text's id is its `ts`. Slack gives none for a file's message, so the file's id stands in. */
+export function slackMessenger(env: Environment): Messenger {
+  const api = new SlackApi(env);
+  const courier = new Courier([RATE]);
+
+  return {
+    async chats(signal) {
+      const { items } = await listChannels(api, { limit: MAX_CHATS }, signal);
+      return items.map(({ id, name }) => ({ id, name: `#${name}` }));
+    },
+
+    async send({ chat, thread: thread_ts }, { text, attachments }, signal) {
+      if (!chat) throw new ToolError("invalid_arguments", "Name a Slack channel, by its id or #name.");
+      if (thread_ts !== undefined && !/^\d+\.\d{6}$/.test(thread_ts)) {
+        throw new ToolError("invalid_arguments", "Give a Slack thread as its first ts, such as 1712345678.000100.");
+      }
+      checkAttachments("Slack", attachments, { maxBytes: MAX_BYTES });
+
+      let channel = await channelIdOf(api, chat, signal);
+
+      // Text may be sent to a user, but a file only to the conversation with them.
+      if (/^[UW]/.test(channel) && attachments.length > 0) {
+        channel = (await api.call("conversations.open", { users: channel }, opened, signal)).channel.id;
+      }
+
+      const postText = (text: string): Part => async () => {
+        const args = { channel, thread_ts, text: escapeEntities(text), ...AS_WRITTEN };
+        const answer = await api.call("chat.postMessage", args, posted, signal);
+
+        channel = answer.channel;
+        return answer.ts;
+      };
+
+      const shareFile = (id: string, title: string): Part => async () => {
+        const args = { channel_id: channel, thread_ts, files: JSON.stringify([{ id, title }]) };
+        await api.call("files.completeUploadExternal", args, z.unknown(), signal);
+        return id;
+      };
+
+      // Files are uploaded before anything shows, so that a missing scope leaves no half of a letter.
+      const parts = splitMessage(text, MAX_CHARS, (part) => escapeEntities(part).length).map(postText);
+      for (const file of attachments) parts.push(shareFile(await uploadFile(api, file, signal), file.name));
+
+      const message_ids = await courier.deliver(channel, parts, signal);
+      return { chat_id: channel, message_ids };
+    },
+  };
+}
