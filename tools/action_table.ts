@@ -15,6 +15,11 @@ export type ActionHandlers<Args, Table extends ActionTable<Args>, Api, Result> =
   ) => Promise<Result>;
 };
 
+/** An argument of some actions only. Models often fill in the others with "", which counts as absent. */
+export function omissible<Schema extends z.ZodType>(schema: Schema) {
+  return z.preprocess((given) => given === "" ? undefined : given, schema.optional()).optional();
+}
+
 /** What follows from a table: the tool's description, its input with an `action`, and which of its calls only read. */
 export function fromActionTable<Shape extends z.ZodRawShape, Name extends string>(
   summary: string,

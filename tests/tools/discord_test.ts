@@ -73,7 +73,7 @@ Deno.test("the Discord tools", async (t) => {
 
       assert.deepEqual([idsIn(one.messages), idsIn(two.messages), two.next], [first, rest, null]);
     }
-    assert.deepEqual(idsIn((await fetchMessages({ around: idOf(5), limit: 3 })).messages), ids(6, 4));
+    assert.deepEqual(idsIn((await fetchMessages({ around: idOf(5), before: "", limit: 3 })).messages), ids(6, 4));
   });
 
   await step("ids stay exact, and cannot change a path", async () => {

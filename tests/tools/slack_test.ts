@@ -49,7 +49,7 @@ Deno.test("the slack tool", async (t) => {
   });
 
   await step("history is newest first, within times", async () => {
-    assert.deepEqual(tsIn(await slack("fetch_messages", { limit: 1000 })), range(0, 149).reverse());
+    assert.deepEqual(tsIn(await slack("fetch_messages", { limit: 1000, after: "" })), range(0, 149).reverse());
 
     for (const before of [tsOf(10), 1700000010, "2023-11-14T22:13:30", "2023-11-14T23:13:30+01:00"]) {
       assert.deepEqual(tsIn(await slack("fetch_messages", { after: tsOf(6), before })), range(7, 9).reverse());

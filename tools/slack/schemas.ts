@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ActionTable } from "../action_table.ts";
+import { type ActionTable, omissible } from "../action_table.ts";
 
 const TS = /^\d{1,11}(\.\d{1,6})?$/;
 
@@ -14,18 +14,18 @@ const moment = z.preprocess(
 );
 
 export const slackArguments = {
-  channel_id: z.string().trim().regex(/^#?[^\s#,<>]{1,80}$/, "Give a channel's id or #name").optional()
+  channel_id: omissible(z.string().trim().regex(/^#?[^\s#,<>]{1,80}$/, "Give a channel's id or #name"))
     .describe("An id or #name."),
-  ts: ts.optional().describe("A message's id. For fetch_replies, that of the thread's first message."),
-  user_id: z.string().regex(/^[UW][A-Z\d]{2,20}$/, "Give a user's id, such as U012AB3CD").optional(),
-  query: z.string().trim().min(1).optional().describe("Part of a name or an e-mail address."),
-  emoji: z.string().regex(/^:?[^\s:]+(::skin-tone-\d)?:?$/, "Give an emoji's name, such as thumbsup").optional()
+  ts: omissible(ts).describe("A message's id. For fetch_replies, that of the thread's first message."),
+  user_id: omissible(z.string().regex(/^[UW][A-Z\d]{2,20}$/, "Give a user's id, such as U012AB3CD")),
+  query: omissible(z.string().trim().min(1)).describe("Part of a name or an e-mail address."),
+  emoji: omissible(z.string().regex(/^:?[^\s:]+(::skin-tone-\d)?:?$/, "Give an emoji's name, such as thumbsup"))
     .describe("A name, such as thumbsup."),
   topic: z.string().max(250).optional(),
-  before: moment.optional().describe("A ts or an ISO date."),
-  after: moment.optional(),
+  before: omissible(moment).describe("A ts or an ISO date."),
+  after: omissible(moment),
   limit: z.int().min(1).max(1000).default(100),
-  cursor: z.string().optional(),
+  cursor: omissible(z.string()),
 };
 
 export type Arguments = z.output<z.ZodObject<typeof slackArguments>>;
