@@ -30,6 +30,24 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
     address: /^(?<chat>-?\d+|[@#]\w+)(:(?<thread>\d{1,15}))?$/,
     forms: "a chat's id or a public @name, then perhaps :topic_id",
   },
+  discord: {
+    app: {
+      keys: ["DISCORD_BOT_TOKEN"],
+      open: async (env) => (await import("./discord/messenger.ts")).discordMessenger(env),
+    },
+    home: "DISCORD_HOME_CHANNEL",
+    address: /^(?<chat>[^:]+)(:(?<thread>\d{1,20}))?$/,
+    forms: "a channel's id, #name or Server/#name, then perhaps :thread_id",
+  },
+  slack: {
+    app: {
+      keys: ["SLACK_BOT_TOKEN"],
+      open: async (env) => (await import("./slack/messenger.ts")).slackMessenger(env),
+    },
+    home: "SLACK_HOME_CHANNEL",
+    address: /^(?<chat>[^\s:]+)(:(?<thread>\d+\.\d{6}))?$/,
+    forms: "#name, or a channel's or a user's id, then perhaps :thread_ts",
+  },
   email: {
     app: {
       keys: ["EMAIL_ADDRESS", "EMAIL_SMTP_HOST"],

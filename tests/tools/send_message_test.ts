@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { Messengers } from "../../backends/messaging/messengers.ts";
+import { messagingTools } from "../../tools/messaging/mod.ts";
+import { discordStandIn, GENERAL } from "../support/discord_stand_in.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
+import { slackStandIn, tsOf } from "../support/slack_stand_in.ts";
 import { smtpServer } from "../support/smtp.ts";
 import { dotenv, standIn } from "../support/stand_in.ts";
 import { TELEGRAM_TOKEN, telegramStandIn } from "../support/telegram.ts";
@@ -129,4 +133,27 @@ Deno.test("send_message is unavailable until a platform is set up", async () => 
     code: "unavailable",
     message: /TELEGRAM_BOT_TOKEN/,
   });
+});
+
+Deno.test("send_message reaches Discord and Slack by what it lists, by name and as home channels", async () => {
+  await using discord = discordStandIn();
+  await using slack = slackStandIn();
+  const homeFiles = dotenv({ ...discord.env, ...slack.env, DISCORD_HOME_CHANNEL: GENERAL });
+  await using r = await testRuntime({ toolsets: ["messaging"], homeFiles });
+  const chatOf = async (target) => (await r.call("send_message", { target, message: "Hello" })).chat_id;
+
+  const { targets } = await r.call("send_message", { action: "list" });
+  const { target, name } = targets.find(({ platform }) => platform === "slack");
+
+  assert.deepEqual([await chatOf("discord"), await chatOf("discord:Lab/#general")], [GENERAL, GENERAL]);
+  assert.equal(`slack:${await chatOf(`slack:${name}:${tsOf(1)}`)}`, target);
+});
+
+Deno.test("with no target, send_message answers in the chat that the work came from", async () => {
+  await using telegram = telegramStandIn();
+  const [tool] = messagingTools({ messengers: new Messengers(telegram.env) });
+  const scope = { principal: { origin: "telegram:42" } };
+
+  await tool.run({ action: "send", message: "Done" }, { scope, signal: new AbortController().signal });
+  assert.deepEqual(telegram.messages, [{ chat_id: "42", text: "Done" }]);
 });
