@@ -1,7 +1,7 @@
 import type { Gatekeeper } from "./gatekeeper.ts";
 import { isWrapper, type Outline, outline } from "./outline.ts";
 import type { ActionName, ArgsOf, Interruptible, ResultOf } from "./page/actions.ts";
-import { type AriaNode, everyNode, frameOf } from "./page/aria_tree.ts";
+import { type AriaNode, everyNode } from "./page/aria_tree.ts";
 import type { DialogNote } from "./page/dialogs.ts";
 import type { Report } from "./page/pilot.ts";
 import type { Target } from "./page/target.ts";
@@ -67,7 +67,7 @@ export class Turn {
 
     const nameOf = this.#refs.renew(seen.tab);
     for (const node of everyNode(seen.tree)) {
-      if (node.ref && !isWrapper(node)) node.ref = nameOf(node.ref, seen.documents[frameOf(node.ref)]);
+      if (node.ref && !isWrapper(node)) node.ref = nameOf(node.ref, node.document);
     }
     return seen.tree;
   }

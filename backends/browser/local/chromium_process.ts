@@ -1,10 +1,9 @@
-import { join } from "node:path";
 import type { Browser, ConnectOverCDPTransport } from "playwright-core";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/reaper.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import { connectPlaywright } from "../connect_playwright.ts";
 import { within } from "../within.ts";
-import { launchFailure, type LaunchNeeds, launchSettings } from "./launch_settings.ts";
+import { launchFailure, type LaunchNeeds, prepareLaunch } from "./prepare_launch.ts";
 
 const KEPT_STDERR_CHARS = 4000;
 
@@ -22,10 +21,10 @@ export async function startChromium(
 ): Promise<ChromiumProcess> {
   await using stack = new AsyncDisposableStack();
   const folder = stack.use(await temporaryFolder("talaria-browser-")).path;
-  const { args, env } = launchSettings(needs, folder);
+  const { args, env } = await prepareLaunch(needs, folder);
 
   const child = new Deno.Command("/bin/sh", {
-    args: ["-c", MOVE_PIPES, "talaria", needs.program, ...args, `--user-data-dir=${join(folder, "profile")}`],
+    args: ["-c", MOVE_PIPES, "talaria", needs.program, ...args],
     cwd: folder,
     clearEnv: true,
     env,

@@ -8,7 +8,7 @@ import { Pilot } from "../page/pilot.ts";
 import { within } from "../within.ts";
 import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
 import { GuardProxy } from "./guard_proxy.ts";
-import type { LaunchNeeds } from "./launch_settings.ts";
+import type { LaunchNeeds } from "./prepare_launch.ts";
 
 /** A browser that takes longer than this over a trifle has frozen. */
 const PATIENCE_MS = 10_000;

@@ -31,4 +31,7 @@ export default function initPage({ page }: { page: Page }): void {
 
   // The server would refuse every call while it believes a dialog to be open, and would log pages without limit.
   for (const event of ["dialog", "filechooser", "console", "pageerror", "download"]) page.removeAllListeners(event);
+
+  // It asks every tab for its title before it answers a call, and a tab that is stuck would never say.
+  page.title = () => Promise.resolve("");
 }

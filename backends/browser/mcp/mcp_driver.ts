@@ -10,7 +10,7 @@ import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import type { Gatekeeper } from "../gatekeeper.ts";
 import { GuardProxy } from "../local/guard_proxy.ts";
-import { launchFailure, type LaunchNeeds, launchSettings } from "../local/launch_settings.ts";
+import { launchFailure, type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";
 import type { Report } from "../page/pilot.ts";
 
 const BROWSER_PID = `async (page) => {
@@ -76,7 +76,7 @@ export async function openMcpDriver(needs: Needs, gatekeeper: Gatekeeper, signal
 }
 
 async function startServer(needs: Needs, folder: string, proxy: GuardProxy, signal: AbortSignal) {
-  const { args, env } = launchSettings(needs, folder);
+  const { args, env } = await prepareLaunch(needs, folder);
   const here = (path: string) => fileURLToPath(import.meta.resolve(path));
   const settings = join(folder, "settings.json");
 
@@ -90,7 +90,7 @@ async function startServer(needs: Needs, folder: string, proxy: GuardProxy, sign
           executablePath: needs.program,
           headless: true,
           ignoreDefaultArgs: true,
-          args: [...args, `--user-data-dir=${folder}/profile`],
+          args,
           env,
         },
         contextOptions: { ...CONTEXT_OPTIONS, proxy: proxy.settings },

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserContext, Request } from "playwright-core";
 import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Stage } from "./stage.ts";
 import type { Tab, Tabs } from "./tabs.ts";
 
 const POLL_MS = 25;
@@ -46,20 +47,23 @@ export class Aftermath implements Disposable {
   }
 
   /** Throws a `LoadFailure` if the action led to a page that could not be loaded. */
-  async settled(signal: AbortSignal): Promise<void> {
+  async settled({ signal, timeoutMs }: Pick<Stage, "signal" | "timeoutMs">): Promise<void> {
     const start = performance.now();
-    const isBusy = (elapsed = performance.now() - start) =>
-      this.#navigations.size > 0 || (this.#awaitedPopups > 0 && elapsed < POPUP_MS) ||
-      (this.#fetches.size > 0 && elapsed < FETCH_MS);
+    const left = (limitMs: number) => start + Math.min(limitMs, timeoutMs / 3) - performance.now();
 
-    for (let seen = -1; seen !== this.#changes && (seen < 0 || isBusy() || performance.now() - start < FETCH_MS);) {
+    const isBusy = () =>
+      this.#navigations.size > 0 || (this.#awaitedPopups > 0 && left(POPUP_MS) > 0) ||
+      (this.#fetches.size > 0 && left(FETCH_MS) > 0);
+
+    let seen: number;
+    do {
       seen = this.#changes;
       await sleep(QUIET_MS, undefined, { signal });
       await this.#caughtUp();
 
       while (isBusy()) await sleep(POLL_MS, undefined, { signal });
-      await this.#loaded(signal);
-    }
+      if (this.#changes > 0) await this.#loaded(left(LOAD_MS), signal);
+    } while (isBusy() || (seen !== this.#changes && left(FETCH_MS) > 0));
 
     if (!this.#failure) return;
 
@@ -80,12 +84,11 @@ export class Aftermath implements Disposable {
     await asking?.catch(() => {});
   }
 
-  async #loaded(signal: AbortSignal): Promise<void> {
+  async #loaded(patienceMs: number, signal: AbortSignal): Promise<void> {
     const { page } = this.#tabs.all.at(-1) ?? {};
-    if (this.#changes === 0 && this.#awaitedPopups === 0 && !this.#failure) return;
 
-    await page?.waitForLoadState("domcontentloaded", { signal, timeout: 0 }).catch(() => {});
-    await page?.waitForLoadState("load", { signal, timeout: LOAD_MS }).catch(() => {});
+    await page?.waitForLoadState("domcontentloaded", { signal }).catch(() => {});
+    await page?.waitForLoadState("load", { signal, timeout: Math.max(1, patienceMs) }).catch(() => {});
   }
 
   #began(request: Request): void {
@@ -102,7 +105,11 @@ export class Aftermath implements Disposable {
 
     // A navigation is aborted when another takes its place, or when it leads to a download or to no content.
     const reason = request.failure()?.errorText;
-    if (reason !== "net::ERR_ABORTED") this.#failure = reason ? new LoadFailure(request.url(), reason) : undefined;
+    if (reason === "net::ERR_ABORTED") return;
+
+    const status = reason === "net::ERR_HTTP_RESPONSE_CODE_FAILURE" && request.existingResponse()?.status();
+    const said = status ? `the server answered ${status}, with no page` : reason;
+    this.#failure = said ? new LoadFailure(request.url(), said) : undefined;
   }
 }
 

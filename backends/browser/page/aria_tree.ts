@@ -1,13 +1,13 @@
-import type { Page } from "playwright-core";
+import type { Frame, Page } from "playwright-core";
 import { within } from "../within.ts";
-import { baseUrl, documentId, passwordValues } from "./in_page.js";
+import { documentFacts } from "./in_page.js";
 import type { Stage } from "./stage.ts";
 
 const HIDDEN_PASSWORD = "••••••••";
 
 /** Hiding a shorter one wherever it occurs would garble the page. */
 const MIN_SOUGHT_CHARS = 4;
-const FRAME_MS = 2000;
+const FRAME_MS = 4000;
 
 /** A node of Playwright's `ariaSnapshotJSON`. */
 export interface AriaNode {
@@ -16,9 +16,10 @@ export interface AriaNode {
   text?: string;
   children?: (AriaNode | string)[];
   ref?: string;
+  /** Added here. It tells a frame's document from the last one, whose refs Playwright may give out again. */
+  document?: string;
   cursor?: "pointer";
   url?: string;
-  baseURI?: string;
   placeholder?: string;
   /** In the viewport of its own frame. */
   box?: { x: number; y: number; width: number; height: number };
@@ -32,69 +33,74 @@ export interface AriaNode {
   selected?: boolean;
 }
 
-export function* everyNode(nodes: (AriaNode | string)[] = []): Generator<AriaNode> {
+export function* everyNode(nodes: AriaNode["children"] = [], { intoFrames = true } = {}): Generator<AriaNode> {
   for (const node of nodes) {
     if (typeof node === "string") continue;
+
     yield node;
-    yield* everyNode(node.children);
+    if (intoFrames || node.role !== "iframe") yield* everyNode(node.children, { intoFrames });
   }
 }
 
-export async function readTree({ tabs, signal }: Stage, { boxes }: { boxes: boolean }) {
-  const { id, page } = tabs.current;
-  const tree = await page.ariaSnapshotJSON({ mode: "ai", boxes, signal }) as unknown as AriaNode[];
-  const nodes = Array.from(everyNode(tree));
+export async function readTree(stage: Stage, { boxes }: { boxes: boolean }) {
+  const { id, page } = stage.tabs.current;
 
-  const [documents, base] = await Promise.all([
-    documentsOf(page, nodes),
-    page.evaluate(baseUrl).catch(() => page.url()),
-    hidePasswords(page, nodes),
-  ]);
-  makeLinksAbsolute(tree, base);
-  return { tree, tab: id, documents };
-}
-
-/** The part of one of Playwright's refs that names its frame. */
-export function frameOf(ref: string): string {
-  return ref.replace(/e\d+$/, "");
-}
-
-function makeLinksAbsolute(nodes: AriaNode["children"] = [], base: string): void {
-  for (const node of nodes) {
-    if (typeof node === "string") continue;
-    if (node.url !== undefined) node.url = URL.parse(node.url, base)?.href ?? node.url;
-    makeLinksAbsolute(node.children, node.baseURI ?? base);
-  }
-}
-
-/** By frame, something that tells its document from the last, whose refs Playwright may give out again. */
-async function documentsOf(page: Page, nodes: AriaNode[]): Promise<Record<string, string>> {
-  const samples = new Map(nodes.toReversed().flatMap(({ ref }) => ref ? [[frameOf(ref), ref]] : []));
-
-  const found = Array.from(samples, async ([frame, ref]) => {
-    const asking = page.locator(`aria-ref=${ref}`).evaluate(documentId, undefined, { timeout: FRAME_MS });
-    return [frame, await asking.catch(() => crypto.randomUUID())];
+  // A frame that loads lazily has no URL, and will not answer.
+  const patienceMs = page.frames().some((frame) => frame.url() === "") ? FRAME_MS / 4 : FRAME_MS;
+  const tree = await snapshot(page, {
+    boxes,
+    signal: stage.signal,
+    timeout: Math.min(patienceMs, stage.timeoutMs / 2),
   });
-  return Object.fromEntries(await Promise.all(found));
+
+  await finish(page, tree, page.mainFrame());
+  return { tree, tab: id };
 }
 
-/** Playwright gives a password field's value as it gives any other, and also in the names that are made from it. */
-async function hidePasswords(page: Page, nodes: AriaNode[]): Promise<void> {
-  const fields = nodes.filter(({ role, text }) => text && /^(textbox|searchbox|combobox)$/.test(role));
-  if (fields.length === 0) return;
-
-  const frames = page.frames().filter((frame) => frame.url() !== "");
-  const found = await Promise.all(
-    frames.map((frame) => within(FRAME_MS, frame.evaluate(passwordValues).catch(() => {}))),
-  );
-  const passwords = found.flatMap((values) => values ?? []).map(squeezed);
-
-  // A frame that did not say may have any of them.
-  const isUnsure = found.includes(undefined);
-  for (const field of fields) {
-    if (isUnsure || passwords.includes(squeezed(field.text ?? ""))) field.text = HIDDEN_PASSWORD;
+/** When its time is up, Playwright leaves out the frames that have not answered. It fails only if the page has not. */
+async function snapshot(page: Page, options: { boxes: boolean; signal: AbortSignal; timeout: number }) {
+  for (let { timeout } = options;; timeout *= 3) {
+    try {
+      return await page.ariaSnapshotJSON({ ...options, mode: "ai", timeout }) as unknown as AriaNode[];
+    } catch (error) {
+      if (!(error instanceof Error) || error.name !== "TimeoutError") throw error;
+    }
   }
-  for (const password of passwords.filter(({ length }) => length >= MIN_SOUGHT_CHARS)) {
+}
+
+/** Completes the nodes of one frame with what its document says, and then those of the frames inside it. */
+async function finish(page: Page, tree: AriaNode["children"], frame?: Frame | null): Promise<void> {
+  const nodes = Array.from(everyNode(tree, { intoFrames: false }));
+  const facts = frame ? await within(FRAME_MS, frame.evaluate(documentFacts).catch(() => undefined)) : undefined;
+  const document = facts?.id ?? crypto.randomUUID();
+
+  for (const node of nodes) {
+    if (node.ref) node.document = document;
+    if (node.url !== undefined) node.url = URL.parse(node.url, facts?.base)?.href ?? node.url;
+  }
+  hidePasswords(nodes, facts?.passwords.map(squeezed));
+
+  await Promise.all(
+    nodes.filter(({ role, children }) => role === "iframe" && children).map(async ({ ref, children }) => {
+      const finding = page.locator(`aria-ref=${ref}`).elementHandle({ timeout: FRAME_MS });
+      const inner = await finding.then(
+        (element) => element?.contentFrame().finally(() => element.dispose()),
+        () => null,
+      );
+      await finish(page, children, inner);
+    }),
+  );
+}
+
+/**
+ * Playwright gives a password field's value as it gives any other, and also in the names that are made from it. If the
+ * passwords are not known, any value may be one.
+ */
+function hidePasswords(nodes: AriaNode[], passwords: string[] | undefined): void {
+  for (const field of nodes.filter(({ role }) => /^(textbox|searchbox|combobox)$/.test(role))) {
+    if (field.text && (passwords?.includes(squeezed(field.text)) ?? true)) field.text = HIDDEN_PASSWORD;
+  }
+  for (const password of passwords?.filter(({ length }) => length >= MIN_SOUGHT_CHARS) ?? []) {
     for (const node of nodes) node.name &&= node.name.replaceAll(password, HIDDEN_PASSWORD);
   }
 }

@@ -9,7 +9,10 @@ export class ConsoleLog {
   readonly #errors: { message: string }[] = [];
 
   constructor(context: BrowserContext) {
-    context.on("console", (message) => keep(this.#messages, { type: message.type(), text: cut(message.text()) }));
+    context.on("console", (message) => {
+      const type: string = message.type();
+      if (type !== "verbose") keep(this.#messages, { type, text: cut(message.text()) });
+    });
     context.on("weberror", (thrown) => {
       const { name, message } = thrown.error();
       keep(this.#errors, { message: cut(name ? `${name}: ${message}` : message) });

@@ -1,22 +1,14 @@
 /** Functions that run in the page. Each is sent there as its source, so none may use anything else of this file. */
 
-export function documentId() {
-  return String(performance.timeOrigin);
-}
-
-export function baseUrl() {
-  return String(document.baseURI);
-}
-
-/** @returns {string[]} */
-export function passwordValues() {
+/** @returns {{ id: string, base: string, passwords: string[] }} */
+export function documentFacts() {
   const inside = (root) =>
     [...root.querySelectorAll("*")].flatMap((element) => {
       if (element.shadowRoot) return inside(element.shadowRoot);
       return element.localName === "input" && element.type === "password" && element.value ? [element.value] : [];
     });
 
-  return inside(document);
+  return { id: String(performance.timeOrigin), base: document.baseURI, passwords: inside(document) };
 }
 
 /** @returns {{ kind: string, multiple: boolean, options: { value: string, label: string }[] }} */

@@ -11,6 +11,7 @@ const READY_MS = 5000;
 const MAX_LISTED_OPTIONS = 30;
 
 const OBSTACLES: [logged: RegExp, why: string][] = [
+  [/is not an <input>/, "it is not a field"],
   [/intercepts pointer events/, "another element covers it"],
   [/not enabled/, "it is disabled"],
   [/not editable/, "it is read-only or disabled"],

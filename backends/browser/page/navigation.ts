@@ -9,6 +9,7 @@ export async function navigate({ tabs, signal }: Stage, { url }: { url: string }
     const response = await page.goto(url, { waitUntil: "commit", signal });
     return { status: response?.status() };
   } catch (error) {
+    if (/ERR_ABORTED/.test(reasonIn(error))) throw new ToolError("failed", "That URL gave no page to show.");
     if (!/Download is starting/.test(reasonIn(error))) throw error;
     throw new ToolError(
       "failed",

@@ -38,6 +38,7 @@ export class Pilot {
   readonly #tabs: Tabs;
   readonly #dialogs: Dialogs;
   readonly #log: ConsoleLog;
+  #lastSeen = { url: "", title: "" };
 
   constructor(context: BrowserContext) {
     this.#context = context;
@@ -73,8 +74,11 @@ export class Pilot {
     }
 
     const url = this.#tabs.all.at(-1)?.page.url().slice(0, MAX_URL_CHARS) ?? "";
-    const answered = outcome.failure ? [] : this.#dialogs.takeAnswered();
-    return { url, title: "", ...outcome, answered, pending: this.#dialogs.pending };
+
+    // A page that a dialog holds cannot be asked for its title.
+    const title = outcome.title ?? (url === this.#lastSeen.url ? this.#lastSeen.title : "");
+    this.#lastSeen = { url, title };
+    return { ...outcome, url, title, answered: this.#dialogs.takeAnswered(), pending: this.#dialogs.pending };
   }
 
   /** Fills in `outcome` as it goes, since a dialog may end the command at any point. */
@@ -100,14 +104,14 @@ export class Pilot {
       if (!/net::ERR_/.test(reasonIn(error))) throw error;
 
       // The browser's error page is yet to come, and would interrupt the next navigation.
-      await aftermath?.settled(signal);
+      await aftermath?.settled(stage);
       throw error;
     }
 
     if (isHeld()) return;
-    await aftermath?.settled(signal);
+    await aftermath?.settled(stage);
 
-    const title = await tabs.all.at(-1)?.page.title().catch(() => "");
+    const title = await tabs.all.at(-1)?.page.mainFrame().title().catch(() => "");
     outcome.title = title?.slice(0, MAX_TITLE_CHARS).toWellFormed() ?? "";
   }
 

@@ -11,6 +11,19 @@ import { SUITE } from "./suite.ts";
 
 const CLOUDS = { browserbase: browserbaseStandIn, browseruse: browserUseStandIn };
 
+/**
+ * The whole suite costs half a minute of CPU on each backend, and most of it tests code that they share. Unless
+ * WHOLE_BROWSER_SUITE is set, only chromium-local takes every step, and the others those of their own code.
+ */
+const IS_WHOLE = Boolean(Deno.env.get("WHOLE_BROWSER_SUITE"));
+const OWN_STEPS = {
+  "chromium-local": /./,
+  cdp: /^(navigates|refuses to go)/,
+  "playwright-mcp": /^(follows a popup|keeps a page's own)/,
+  browserbase: /^keeps a page's own/,
+  browseruse: /^gives each scope/,
+};
+
 for (const backend of BROWSER_BACKENDS) {
   Deno.test(`the browser suite on ${backend}`, { ignore: !CHROMIUM }, async (t) => {
     const isAttached = backend === "cdp" || backend in CLOUDS;
@@ -37,6 +50,7 @@ for (const backend of BROWSER_BACKENDS) {
       const page = (body) => runtime.call("browser_navigate", { url: url(body) });
 
       for (const [name, step] of Object.entries(SUITE)) {
+        if (!IS_WHOLE && !OWN_STEPS[backend].test(name)) continue;
         await t.step(name, () => step({ ...runtime, backend, site, forbidden, model, url, open, page }));
       }
     }

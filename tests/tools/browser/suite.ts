@@ -128,7 +128,7 @@ export const SUITE = {
   },
 
   async "follows a popup, and comes back from it"({ call, page, url }) {
-    const popup = url(`<button onclick="window.close()">Done</button>`, "Popup");
+    const popup = url(`<button onclick="if (confirm()) window.close()">Done</button>`, "Popup");
     const opener = await page(
       `<a href="/" target="_blank">Tab</a><button onclick="window.open('${popup}')">Open</button>`,
     );
@@ -139,7 +139,14 @@ export const SUITE = {
 
     assert.equal((await call("browser_click", { ref: refOf(opener, 'button "Open"') })).title, "Popup");
     await call("browser_click", { ref: refOf(await call("browser_snapshot"), 'button "Done"') });
+    await call("browser_dialog", { action: "accept" });
     assert.equal((await call("browser_snapshot")).title, "Page");
+  },
+
+  async "does not wait for a frame that loads lazily, and hides the passwords of those that have loaded"({ page }) {
+    const shown = await page(`<iframe srcdoc="<input type=password value=abc><input value=def>"></iframe>
+      <iframe loading="lazy" style="margin-top: 20000px" src="/form"></iframe>`);
+    assert.equal(withoutRefs(shown), "- iframe\n  - textbox: ••••••••\n  - textbox: def\n- iframe");
   },
 
   async "reads the page as a script has left it"({ call, open, site }) {
@@ -270,7 +277,8 @@ export const SUITE = {
     });
   },
 
-  async "saves no download"({ open }) {
+  async "says why a page cannot be had, and saves no download"({ call, open, site }) {
+    await assert.rejects(call("browser_navigate", { url: `https://${site.host}` }), /net::ERR_SSL_PROTOCOL_ERROR/);
     await assert.rejects(open("/file"), /That URL is a download, and the browser saves none/);
   },
 

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { BrowserConfig } from "../config.ts";
@@ -34,8 +35,22 @@ const FENCED = [
   "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ];
 
-/** How Chromium is started in `folder`, which gets everything that it writes. */
-export function launchSettings({ config, env }: LaunchNeeds, folder: string) {
+/** Each of these would call Google on a page's behalf. The first does so after a failed TLS handshake. */
+const PREFERENCES = {
+  alternate_error_pages: { enabled: false },
+  autofill: { profile_enabled: false, credit_card_enabled: false },
+  credentials_enable_service: false,
+  profile: { password_manager_leak_detection: false },
+  safebrowsing: { enabled: false },
+  translate: { enabled: false },
+};
+
+/** Makes a profile in `folder`, which gets everything that Chromium writes, and says how to start it there. */
+export async function prepareLaunch({ config, env }: LaunchNeeds, folder: string) {
+  const profile = join(folder, "profile");
+  await Deno.mkdir(join(profile, "Default"), { recursive: true });
+  await Deno.writeTextFile(join(profile, "Default", "Preferences"), JSON.stringify(PREFERENCES));
+
   const isSandboxed = config.sandbox && Deno.uid() !== 0;
   const passed = Object.entries(env).filter(([name]) => PASSED_ON.test(name));
 
@@ -45,6 +60,7 @@ export function launchSettings({ config, env }: LaunchNeeds, folder: string) {
       ...STEADY,
       ...FENCED,
       `--disable-features=${FEATURES_OFF.join(",")}`,
+      `--user-data-dir=${profile}`,
       "--remote-debugging-pipe",
       ...isSandboxed ? [] : ["--no-sandbox"],
     ],
