@@ -1,5 +1,117 @@
-import type { Tool } from "../../runtime/tool.ts";
+import { z } from "zod";
+import type { Notify } from "../../runtime/notice.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
 
-export function homeAssistantTools(_needs: object): Tool[] {
-  return [];
+/** Names go into paths, so they are held to what Home Assistant itself allows. */
+const slug = z.string().trim().toLowerCase().regex(/^\w{1,255}$/, "Use one name of letters, digits and _");
+const entityId = z.string().trim().toLowerCase()
+  .regex(/^\w{1,255}\.\w{1,255}$/, "Give an id such as light.kitchen, as ha_list_entities shows it");
+const targets = z.string().regex(/^[\w.,\s]*$/, "Give ids such as light.kitchen, or all");
+
+const json = z.record(z.string(), z.unknown());
+const entityState = z.object({ entity_id: z.string(), state: z.string() });
+const service = z.object({ description: z.string(), fields: z.record(z.string(), z.string()) });
+
+interface Needs {
+  env: Readonly<Record<string, string>>;
+  notify: Notify;
+}
+
+/** The `homeassistant` toolset. */
+export function homeAssistantTools({ env, notify }: Needs): Tool[] {
+  const { HASS_URL: url = "", HASS_TOKEN: token = "" } = env;
+  const unavailable = token && /^https?:\/\//i.test(url) && URL.canParse(url)
+    ? undefined
+    : "Set HASS_URL to Home Assistant's address, with http:// or https://, and HASS_TOKEN to a long-lived access token.";
+
+  async function connect(signal: AbortSignal) {
+    const { HomeAssistant } = await import("../../backends/home_assistant/home_assistant.ts");
+    return new HomeAssistant({ url, token, signal });
+  }
+
+  const listEntities = defineTool({
+    name: "ha_list_entities",
+    description: "List Home Assistant's entities and their states.",
+    effects: ["network"],
+    unavailable,
+    input: z.strictObject({
+      domain: slug.or(z.literal("")).optional().describe("Such as light or sensor."),
+      area: z.string().trim().max(255).optional().describe("An area's name, alias or id."),
+    }),
+    output: z.object({
+      result: z.object({
+        count: z.int(),
+        entities: z.array(entityState.extend({ friendly_name: z.string() })),
+        note: z.string().optional(),
+      }),
+    }),
+    async run(filter, { signal }) {
+      const { listEntities } = await import("../../backends/home_assistant/list_entities.ts");
+      return { result: await listEntities(await connect(signal), filter) };
+    },
+  });
+
+  const getState = defineTool({
+    name: "ha_get_state",
+    description: "Get one Home Assistant entity's state and attributes.",
+    effects: ["network"],
+    unavailable,
+    input: z.strictObject({ entity_id: entityId }),
+    output: z.object({
+      result: entityState.extend({
+        attributes: json,
+        last_changed: z.string().nullable(),
+        last_updated: z.string().nullable(),
+      }),
+    }),
+    run: async ({ entity_id }, { signal }) => ({ result: await (await connect(signal)).state(entity_id) }),
+  });
+
+  const listServices = defineTool({
+    name: "ha_list_services",
+    description: "List Home Assistant's services and the fields that they take.",
+    effects: ["network"],
+    unavailable,
+    input: z.strictObject({ domain: slug.or(z.literal("")).optional() }),
+    output: z.object({
+      result: z.object({
+        count: z.int(),
+        domains: z.array(
+          z.object({ domain: z.string(), services: z.record(z.string(), service), refused: z.boolean().optional() }),
+        ),
+      }),
+    }),
+    async run({ domain }, { signal }) {
+      const { listServices } = await import("../../backends/home_assistant/list_services.ts");
+      const domains = await listServices(await connect(signal), domain);
+      return { result: { count: domains.length, domains } };
+    },
+  });
+
+  const callService = defineTool({
+    name: "ha_call_service",
+    description: "Call a Home Assistant service, such as light.turn_on. Services that run code are refused.",
+    effects: ["network", "write"],
+    unavailable,
+    input: z.strictObject({
+      domain: slug.describe("Such as light."),
+      service: slug.describe("Such as turn_on."),
+      entity_id: z.union([targets, z.array(targets)]).optional(),
+      data: z.union([z.string(), json]).optional().describe("The service's fields, as an object or as its JSON."),
+    }),
+    output: z.object({
+      result: z.object({
+        success: z.boolean(),
+        service: z.string(),
+        affected_entities: z.array(entityState),
+        response: z.unknown().optional().describe("From a service that is there to answer."),
+      }),
+    }),
+    async run(args, { signal }) {
+      const { callService } = await import("../../backends/home_assistant/call_service.ts");
+      return { result: await callService(await connect(signal), args, notify) };
+    },
+  });
+
+  return [listEntities, getState, listServices, callService];
 }
