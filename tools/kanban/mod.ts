@@ -1,5 +1,46 @@
-import type { Tool } from "../../runtime/tool.ts";
+import type { z } from "zod";
+import type { Store } from "../../runtime/store/store.ts";
+import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { type Action, type Input, INPUTS, OUTPUTS } from "./schemas.ts";
 
-export function kanbanTools(_needs: object): Tool[] {
-  return [];
+const DESCRIPTIONS: Record<Action, string> = {
+  show: "Read a kanban task with its comments, events, attempts, and what its parents handed on.",
+  list: "List a kanban board's tasks, highest priority first.",
+  create: "Add a task to a kanban board. It is ready once its parents are done. Nothing starts a worker for it.",
+  claim: "Take the next ready kanban task, which nobody else then gets. Complete or block it, " +
+    "and call kanban_heartbeat before the lease ends, or it goes back to ready.",
+  heartbeat: "Renew the lease on a claimed kanban task.",
+  complete: "Mark a kanban task done, with a summary for the tasks that depend on it.",
+  block: "Set a kanban task aside until kanban_unblock, and say what it needs.",
+  unblock: "Put a kanban task that is blocked or in triage back in line.",
+  comment: "Add a comment to a kanban task.",
+  link: "Make a kanban task, the child, wait until another, the parent, is done.",
+};
+
+interface Needs {
+  kernel: { store: Store };
+  env: Readonly<Record<string, string>>;
+}
+
+/** The `kanban` toolset. It sees the boards of the caller's own owner. */
+export function kanbanTools({ kernel: { store }, env }: Needs): Tool[] {
+  /** One promise for all calls, so that they go on in the order of their arrival. */
+  let loading: Promise<typeof import("./perform.ts")> | undefined;
+
+  return (Object.keys(DESCRIPTIONS) as Action[]).map((action) =>
+    defineTool<z.ZodType, z.ZodType>({
+      name: `kanban_${action}`,
+      description: DESCRIPTIONS[action],
+      effects: action === "show" || action === "list" ? ["read"] : ["write"],
+      input: INPUTS[action],
+      output: OUTPUTS[action],
+      aliases: action === "list" ? { include_archived: null } : undefined,
+      async run(args, { scope, signal }) {
+        const { perform } = await (loading ??= import("./perform.ts"));
+
+        signal.throwIfAborted();
+        return perform(action, args as Input<Action>, { store, scope, env });
+      },
+    })
+  );
 }
