@@ -2,7 +2,8 @@ import { z } from "zod";
 
 export const DEFAULT_LEASE_SECONDS = 900;
 
-const name = z.string().trim().min(1).max(200).regex(/^[^\p{Cc}\p{Cs}]*$/u, "Use one line of text");
+/** Not a `pattern`, as some model providers refuse a schema that has `\p` in one. */
+const name = z.string().trim().min(1).max(200).refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), "Use one line of text");
 const text = z.string().max(100_000);
 const filled = text.regex(/\S/, "It is blank");
 const names = z.union([z.array(name).max(1000), name.transform((one) => [one])]);
