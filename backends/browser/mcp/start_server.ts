@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Reaper } from "../../../runtime/reaper.ts";
+import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { mcpConfig } from "../../mcp/config.ts";
+import { McpConnection } from "../../mcp/mcp_connection.ts";
+import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
+import type { GuardProxy } from "../local/guard_proxy.ts";
+import { type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";
+
+const MANIFEST = fileURLToPath(import.meta.resolve("../../../deno.json"));
+const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
+
+export type ServerNeeds = LaunchNeeds & { reaper: Reaper };
+
+/** Starts the pinned version of Playwright MCP, which writes only in `folder`. Its browser starts at the first call. */
+export async function startServer(
+  needs: ServerNeeds,
+  { folder, proxy }: { folder: string; proxy: GuardProxy },
+  signal: AbortSignal,
+): Promise<McpConnection> {
+  const launch = await prepareLaunch(needs, folder);
+  const settings = {
+    browser: {
+      browserName: "chromium",
+      isolated: true,
+      launchOptions: { ...launch, executablePath: needs.program, headless: true, ignoreDefaultArgs: true },
+      contextOptions: { ...CONTEXT_OPTIONS, proxy: proxy.settings },
+      initPage: [INIT_PAGE],
+    },
+    webmcp: false,
+    ignoreRoots: true,
+    codegen: "none",
+    snapshot: { mode: "none" },
+    timeouts: { settle: 0, idle: 0 },
+  };
+
+  const settingsFile = join(folder, "settings.json");
+  await Deno.writeTextFile(settingsFile, JSON.stringify(settings));
+
+  const { imports, version } = JSON.parse(await Deno.readTextFile(MANIFEST));
+  const config = mcpConfig.shape.mcp_servers.unwrap().valueType.parse({
+    command: Deno.execPath(),
+    args: ["run", "-A", "--quiet", "--config", MANIFEST, imports["@playwright/mcp"], "--config", settingsFile],
+    env: { TMPDIR: folder, DENO_NO_UPDATE_CHECK: "1" },
+  });
+
+  try {
+    return await McpConnection.open({ ...needs, config, version, workspace: folder, marks: {}, onTools() {} }, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new ToolError("unavailable", `Playwright MCP did not start: ${messageOf(error)}`);
+  }
+}
