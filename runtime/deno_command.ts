@@ -1,5 +1,8 @@
 /** How every child that runs JavaScript is started: sandboxes, the file backend and plugins. */
 
+// Without this, a project that imports the library checks it against an older copy that some dependency brings.
+/// <reference types="@types/node" />
+
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { permissionFlags, type Permissions, permissionSet, withoutIdleDenials } from "./policy/permissions.ts";

@@ -20,6 +20,14 @@ const GUEST_PACKAGES: Record<Engine, string[]> = {
   ],
 };
 
+/** A file of each package that a sandbox imports or is handed. */
+export const SANDBOX_PACKAGES: readonly string[] = [
+  ...new Set(Object.values(GUEST_PACKAGES).flat()),
+  "moment-timezone",
+  "node-inspect-extracted",
+  "tzdata/timezone-data.json",
+];
+
 const V8_FLAGS = [
   "--disallow-code-generation-from-strings",
   // Four times the default, in kB, so that the interpreters' own recursion limits are met before this one.

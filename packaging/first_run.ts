@@ -1,0 +1,43 @@
+/**
+ * Left alone, Deno would fetch every package in the lock file, the tests' too. The launcher has it fetch only what is
+ * imported, which misses what only sandboxes read, and would need the registry again for each new tool. So the first
+ * run fetches all that the product can reach.
+ */
+
+import { fileURLToPath } from "node:url";
+import { packageFile } from "../runtime/deno_command.ts";
+import { SANDBOX_PACKAGES } from "../runtime/sandbox/launch.ts";
+
+/** The command line, and the programs that it starts by path, which no import leads to. */
+const ENTRY_POINTS = [
+  "cli/main.ts",
+  "backends/extract/worker.ts",
+  "backends/terminal/modal/worker/main.ts",
+  "runtime/plugins/plugin_main.ts",
+];
+
+function isFetched(specifier: string): boolean {
+  try {
+    return Deno.statSync(packageFile(specifier)).isFile;
+  } catch {
+    return false;
+  }
+}
+
+function fetchPackages(): void {
+  console.error("Fetching Talaria's packages. This takes a moment, once.");
+
+  const flags = ["--quiet", "--frozen", "--unstable-npm-lazy-caching", "--config=deno.json"];
+  const { success } = new Deno.Command(Deno.execPath(), {
+    args: ["install", ...flags, "--entrypoint", ...ENTRY_POINTS],
+    cwd: fileURLToPath(new URL("..", import.meta.url)),
+    stdout: "null",
+    stderr: "inherit",
+  }).outputSync();
+  if (success) return;
+
+  console.error("error: The packages could not be fetched. Check the network and npm's registry, then try again.");
+  Deno.exit(1);
+}
+
+if (!SANDBOX_PACKAGES.every(isFetched)) fetchPackages();

@@ -1,0 +1,100 @@
+/** Each way to install, from empty caches. These need npm's registry, so only `deno task test:install` runs them. */
+
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import lock from "../../deno.lock" with { type: "text" };
+import { newUser } from "./new_user.ts";
+import { cachedPackages, setUpWork, tryCommand } from "./try_command.ts";
+
+const TEST_ONLY = /^(fast-check|smtp-server|@modelcontextprotocol\/(conformance|server-\w+))@/;
+
+const EMBEDDER = `
+import { createRuntime, type RunResult } from "@talaria/talaria";
+
+await using runtime = await createRuntime({ workspace: "../work" });
+const run: RunResult = await runtime.execute({ code: await Deno.readTextFile("../work/heads.py") });
+const { result } = await runtime.execute({ code: "6 * 7", language: "javascript" });
+const page = await runtime.callTool("web_extract", { urls: Deno.args });
+const found = await runtime.callTool("search_files", { pattern: "a ne+dle" });
+const served = await fetch((await runtime.serve({ port: 0 })).url);
+
+// @ts-expect-error: The types are real ones.
+run.nothing;
+console.log(JSON.stringify({ status: run.status, result, page, found, console: await served.text() }));
+`;
+
+/** The task is run as its command, since `deno task` would put Deno in the hands of a user who is to have none. */
+async function pack(user) {
+  const cwd = await user.clone();
+  const { tasks } = JSON.parse(await Deno.readTextFile(join(cwd, "deno.json")));
+  return join(cwd, (await user.run(["sh", "-c", tasks.package], { cwd })).trim());
+}
+
+async function checkPackages(user) {
+  const locked = Object.keys(JSON.parse(lock).npm).map((key) => /^.[^@]*@[^_]+/.exec(key)[0]);
+  const cached = await cachedPackages(user);
+
+  assert.ok(cached.length > 100);
+  assert.deepEqual(cached.filter((name) => !locked.includes(name) || TEST_ONLY.test(name)), []);
+}
+
+Deno.test("npm install -g of the tarball, in a read-only folder", async (t) => {
+  await using user = await newUser(["node", "npm"]);
+  const prefix = join(user.home, "npm prefix");
+
+  await user.run(["npm", "install", "-g", "--prefix", prefix, await pack(user)]);
+  await user.run(["chmod", "-R", "a-w", prefix]);
+  await tryCommand(t, user, join(prefix, "bin", "talaria"));
+  await checkPackages(user);
+});
+
+for (const source of ["tarball", "repository"]) {
+  Deno.test(`npm install of the ${source}, in a project with workspaces`, async (t) => {
+    await using user = await newUser(["node", "npm"]);
+    const cwd = join(user.home, "app");
+    const address = source === "tarball" ? await pack(user) : `git+${pathToFileURL(await user.clone())}`;
+
+    await user.write({ "app/package.json": '{ "workspaces": ["*"] }', "app/deno.json": '{ "workspace": ["./gone"] }' });
+    await user.run(["npm", "install", address], { cwd });
+    await tryCommand(t, user, join(cwd, "node_modules", ".bin", "talaria"));
+    await checkPackages(user);
+  });
+}
+
+Deno.test("deno install -g, as the README has it", async (t) => {
+  await using user = await newUser(["deno"]);
+  const cwd = await user.clone();
+  const [line] = /^deno install -g .*$/m.exec(await Deno.readTextFile(join(cwd, "README.md")));
+
+  await user.run(["sh", "-c", line], { cwd });
+  await tryCommand(t, user, join(user.home, ".deno", "bin", "talaria"));
+  assert.equal(await user.run(["git", "status", "--porcelain", "--ignored"], { cwd }), "");
+});
+
+Deno.test("deno task demo, in a fresh clone", async () => {
+  await using user = await newUser(["deno"]);
+  const cwd = await user.clone();
+
+  assert.match(await user.run(["deno", "task", "demo"], { cwd }), /One script made \d+ tool calls/);
+  assert.equal(await user.run(["git", "status", "--porcelain", "--ignored"], { cwd }), "");
+  await checkPackages(user);
+});
+
+Deno.test("another Deno project links the unpacked tarball, and checks its types", async () => {
+  await using user = await newUser(["deno", "node", "npm"]);
+  await using work = await setUpWork(user);
+  const cwd = join(user.home, "app");
+
+  await user.run(["tar", "-xf", await pack(user)]);
+  await user.write({ "app/deno.json": '{ "links": ["../package"] }', "app/main.ts": EMBEDDER });
+  const printed = await user.run(["deno", "run", "-A", "main.ts", work.url], { cwd });
+  const { status, result, page, found, console } = JSON.parse(printed);
+
+  assert.deepEqual([status, result], ["success", 42]);
+  await work.checkSnapshot();
+  assert.match(page.results[0].content, /Some \*\*bold\*\* text/);
+  assert.match(JSON.stringify(found), /one\/note\.txt/);
+  assert.match(console, /<title>/);
+  await user.run(["deno", "check", "main.ts"], { cwd });
+});
