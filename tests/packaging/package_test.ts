@@ -36,7 +36,9 @@ Deno.test("the package takes every top-level folder but the tests", () => {
   const folders = Array.from(Deno.readDirSync(PROJECT)).filter(({ isDirectory }) => isDirectory).map(({ name }) =>
     name
   );
-  assert.deepEqual(folders.filter((name) => !name.startsWith(".") && !manifest.files.includes(name)), ["tests"]);
+  assert.deepEqual(folders.filter((name) => !/^(\.|node_modules$)/.test(name) && !manifest.files.includes(name)), [
+    "tests",
+  ]);
 });
 
 Deno.test("every package of a sandbox is named where Deno will see it", () => {

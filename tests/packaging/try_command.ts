@@ -75,7 +75,7 @@ export async function tryCommand(t, user, talaria) {
   });
 
   await t.step("serve shows the console, and stops at SIGTERM", async () => {
-    const options = { cwd, env: { TALARIA_TOKEN: "a-token-for-this-test-only" }, stdout: "piped" };
+    const options = { cwd, env: { TALARIA_TOKEN: "a-token-for-this-test-only" }, stdout: "piped", stderr: "null" };
     await using server = user.command([talaria, "serve", "--port", "0"], options).spawn();
     const lines = server.stdout.pipeThrough(new TextDecoderStream()).getReader();
     const [, url] = /^listening on (\S+)\n/.exec((await lines.read()).value);
