@@ -6,7 +6,8 @@ import type { Reaper } from "../reaper.ts";
 import type { SandboxConfig } from "./config.ts";
 import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
-import { type Engine, guestFolder, sandboxCommand } from "./launch.ts";
+import { strippedPrelude } from "./javascript_prelude.ts";
+import { type Engine, sandboxCommand } from "./launch.ts";
 import type { PackageCache } from "./package_cache.ts";
 import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -73,13 +74,13 @@ export class Sandboxes implements AsyncDisposable {
     return new PackageCache({ config, cacheDir, snapshots, spawn: this.#spawn, notify });
   }
 
-  #startJavaScript = (signal: AbortSignal): Promise<Sandbox> => {
+  #startJavaScript = async (signal: AbortSignal): Promise<Sandbox> => {
     const assets = [
       packageFile("@jitl/quickjs-wasmfile-release-sync/wasm"),
       join(dirname(packageFile("node-inspect-extracted")), "dist", "inspect.js"),
-      join(guestFolder("javascript"), "prelude"),
+      await strippedPrelude(this.#options.cacheDir),
     ];
-    return this.#boot("javascript", assets, signal);
+    return await this.#boot("javascript", assets, signal);
   };
 
   async #boot(engine: Engine, assets: string[], signal: AbortSignal): Promise<Sandbox> {

@@ -3,6 +3,7 @@ import { packageFile } from "../deno_command.ts";
 import type { Notify } from "../notice.ts";
 import { BuiltFiles } from "./built_files.ts";
 import type { FramedChild } from "./framed_child.ts";
+import { fingerprintOf, sourcesIn } from "./guest_sources.ts";
 import { guestFolder, type Launch } from "./launch.ts";
 
 const ZONE_SOURCES = ["moment-timezone/data/packed/latest.json", "tzdata/timezone-data.json"];
@@ -48,18 +49,8 @@ export class SnapshotCache {
   }
 
   /** The zones are too large to read at every start, but their paths have their versions in them. */
-  async #takeFingerprint(): Promise<string> {
-    const files = [join(this.pyodideFolder, "package.json"), ...filesIn(guestFolder("python"))];
-    const sources = [...files.map((file) => Deno.readTextFileSync(file)), ...this.#zoneSources].join("\0");
-
-    const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(sources));
-    return new Uint8Array(digest, 0, 8).toHex();
+  #takeFingerprint(): Promise<string> {
+    const version = Deno.readTextFileSync(join(this.pyodideFolder, "package.json"));
+    return fingerprintOf([version, ...sourcesIn(guestFolder("python")).flat(), ...this.#zoneSources]);
   }
-}
-
-function filesIn(folder: string): string[] {
-  return Array.from(Deno.readDirSync(folder))
-    .flatMap(({ name, isDirectory }) => isDirectory ? filesIn(join(folder, name)) : [join(folder, name)])
-    .filter((path) => /\.(py|ts)$/.test(path))
-    .sort();
 }

@@ -3,7 +3,7 @@ export type Region = readonly [start: number, end: number];
 
 /**
  * A copy of a clean interpreter's memory. Writing it back undoes a run, at a hundredth of the cost of a new
- * interpreter. The C stack and the unallocated space above the heap hold nothing live between runs, and are left out.
+ * interpreter. What is constant, or holds nothing live between runs, is left out.
  */
 export class HeapImage {
   readonly #memory: WebAssembly.Memory;

@@ -11,7 +11,7 @@ import type { Failure, Natives } from "./prelude/natives.ts";
 import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 
-const [wasmPath = "", inspectPath = "", preludeFolder = ""] = Deno.args;
+const [wasmPath = "", inspectPath = "", preludePath = ""] = Deno.args;
 const link = new HostLink();
 const encoder = new TextEncoder();
 const quickJs = await QuickJs.start(wasmPath);
@@ -34,7 +34,8 @@ const natives: Natives = {
 
 quickJs.defineGlobal("host", { ...natives });
 quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
-const prelude = quickJs.importModule(preludeFolder, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
+const modules = JSON.parse(Deno.readTextFileSync(preludePath));
+const prelude = quickJs.importModule(modules, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
 const image = new HeapImage(quickJs.memory, quickJs.liveRegions());
 
 /** How many scripts the interpreter has run since it was clean. */

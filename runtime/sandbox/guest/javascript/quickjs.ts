@@ -1,4 +1,3 @@
-import { stripTypeScriptTypes } from "node:module";
 import variant from "@jitl/quickjs-wasmfile-release-sync";
 import {
   newQuickJSWASMModuleFromVariant,
@@ -51,10 +50,14 @@ export class QuickJs {
     return this.#context.evalCode(source, name, { type: "global" });
   }
 
-  /** Loads a TypeScript module and its relative imports, and returns some of its functions. Nothing loads after it. */
-  importModule<Name extends string>(folder: string, entry: string, names: Name[]): Record<Name, GuestFunction> {
+  /** Loads one of these modules with its imports, and returns some of its functions. Nothing loads after it. */
+  importModule<Name extends string>(
+    modules: Record<string, string>,
+    entry: string,
+    names: Name[],
+  ): Record<Name, GuestFunction> {
     const context = this.#context;
-    const read = (file: string) => stripTypeScriptTypes(Deno.readTextFileSync(`${folder}/${file}`));
+    const read = (file: string) => modules[file]!;
 
     context.runtime.setModuleLoader(read);
     const exports = context.evalCode(read(entry), entry, { type: "module" }).unwrap();

@@ -3,8 +3,8 @@
 import "./bare_environment.ts";
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
-import type { Region } from "../heap_image.ts";
 import type { Mounts } from "./archive_mount.ts";
+import { liveRegions } from "./live_regions.ts";
 
 /** A node of Emscripten's in-memory file system. */
 export interface FileNode {
@@ -62,6 +62,7 @@ export interface EmscriptenModule {
   mmapAlloc(length: number): number;
   ERRNO_CODES: Record<string, number>;
   API: { scheduleCallback(callback: () => void): void };
+  LDSO: { loadedLibsByName: { __main__: { exports: { in6addr_loopback: { valueOf(): number } } } } };
   memory: WebAssembly.Memory;
   _sbrk(increment: 0): number;
   _emscripten_stack_get_base(): number;
@@ -121,11 +122,6 @@ export function switchStacksWith({ _module: module }: Pyodide, onPoll: (fd: numb
 
 export function loadCompiledLibrary(pyodide: Pyodide, path: string): Promise<void> {
   return pyodide._api.loadDynlib(path);
-}
-
-/** Static data lies below the stack, and the heap above it. */
-export function liveRegions({ _module: module }: Pyodide): Region[] {
-  return [[0, module._emscripten_stack_get_end()], [module._emscripten_stack_get_base(), module._sbrk(0)]];
 }
 
 async function load(options: object): Promise<Pyodide> {
