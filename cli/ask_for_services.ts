@@ -1,9 +1,9 @@
 import process from "node:process";
 import { confirm, isCancel, password, select, text } from "@clack/prompts";
-import { Gateway } from "../backends/gateway/gateway.ts";
 import type { LoadedConfig } from "../runtime/config/load_config.ts";
-import { type Config, secretsOf } from "../tools/config_schema.ts";
-import { type ToolService, toolServices } from "./tool_services.ts";
+import type { Config } from "../tools/config_schema.ts";
+import { portalOf } from "../tools/model_settings.ts";
+import { type ToolService, toolServices } from "../tools/tool_services.ts";
 
 const ON_STDERR = { output: process.stderr };
 
@@ -19,7 +19,7 @@ export async function askForServices(
   loaded: LoadedConfig<Config>,
   home: string,
 ): Promise<Map<ToolService["section"], ServiceChoice> | undefined> {
-  const { isLoggedIn } = new Gateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
+  const { isLoggedIn } = portalOf(home, loaded);
   const services = toolServices(loaded.config);
   const choices = new Map<ToolService["section"], ServiceChoice>();
 

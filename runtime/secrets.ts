@@ -11,6 +11,9 @@ const PLACEHOLDER =
 export const SECRET_NAME =
   /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
 
+/** Kept in `.env` beside a platform's keys, but a model and a person must be able to read them. */
+const ADDRESS_NAME = /_HOME_(CHANNEL|ADDRESS)$|^EMAIL_ADDRESS$/;
+
 interface Sources {
   /** All of `.env`. */
   secrets: Readonly<Record<string, string>>;
@@ -27,7 +30,8 @@ export class Secrets {
 
   constructor({ secrets, env, passed }: Sources) {
     const fromEnv = Object.entries(env).filter(([name]) => SECRET_NAME.test(name) || passed.includes(name));
-    for (const [name, value] of [...fromEnv, ...Object.entries(secrets)]) this.add(name, value);
+    const fromFile = Object.entries(secrets).filter(([name]) => !ADDRESS_NAME.test(name));
+    for (const [name, value] of [...fromEnv, ...fromFile]) this.add(name, value);
   }
 
   add(name: string, value: string): void {

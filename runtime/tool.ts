@@ -27,6 +27,8 @@ export interface Intent {
   /** The call runs code that cannot be judged, with all the powers of a command at the scope's site. */
   opaque?: boolean;
   paths?: readonly PathAccess[];
+  /** Other calls that this one amounts to as well. A rule that denies one, or asks about it, holds for this one. */
+  implies?: readonly { tool: string; args: unknown }[];
   /** A URL of the caller's choosing, at which the call means to change something. */
   sendsTo?: string;
   /** What the call must ask the user before it runs, and the answers to offer. */

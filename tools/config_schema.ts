@@ -66,6 +66,11 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const keyed = { model, delegation, "rl.trainer": rl.trainer, "rl.tokenizer": rl.tokenizer };
   for (const [section, { api_key = "" }] of Object.entries(keyed)) secrets.add(`${section}.api_key`, api_key);
   for (const key of ["password", "passphrase"] as const) secrets.add(`terminal.ssh.${key}`, ssh[key] ?? "");
+
+  const cdp = URL.parse(config.browser.cdp_url ?? "");
+  const keysInQuery = Array.from(cdp?.searchParams ?? []).filter(([name]) => /key|token|secret/i.test(name));
+  for (const [, value] of [["", cdp?.password ?? ""], ...keysInQuery]) secrets.add("browser.cdp_url", value!);
+
   for (const [server, { env, headers }] of enabledServers(config)) {
     for (const [name, value] of Object.entries({ ...env, ...headers })) {
       const isSecret = SECRET_NAME.test(name.replaceAll("-", "_")) || /^authorization$/i.test(name);

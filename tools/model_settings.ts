@@ -20,6 +20,7 @@ const listing = z.object({ data: z.array(z.object({ id: z.string() })) });
 
 /** The login to Nous Portal. */
 export interface Portal {
+  isLoggedIn: boolean;
   /** A token that works, or `undefined` if the user has to log in. */
   token(): Promise<string | undefined>;
   logIn(options: Pick<DeviceLogin, "onCode" | "signal">): Promise<void>;
@@ -28,9 +29,10 @@ export interface Portal {
 }
 
 export function portalOf(home: string, loaded: LoadedConfig<Config>): Portal {
-  const { login } = new Gateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
+  const { login, isLoggedIn } = new Gateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
 
   return {
+    isLoggedIn,
     token: () => login.token(new AbortController().signal).catch(() => undefined),
     logIn: (options) => logInToPortal(login, loaded.env, options),
     logOut: () => login.logOut(),

@@ -2,7 +2,7 @@ import { BROWSER_BACKENDS, type BrowserBackend } from "../backends/browser/confi
 import { IMAGE_MODELS } from "../backends/image/config.ts";
 import { SEARCH_PROVIDERS } from "../backends/search/providers.ts";
 import { SPEECH_PROVIDERS } from "../backends/speech/config.ts";
-import type { Config } from "../tools/config_schema.ts";
+import type { Config } from "./config_schema.ts";
 
 export interface ServiceOption {
   value: string;

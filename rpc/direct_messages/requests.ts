@@ -25,7 +25,8 @@ export class Requests {
     const { journal: { index, questions }, secrets } = this.#kernel;
 
     index.buryTheDead();
-    return secrets.mask([...questions.ofEveryOwner(), ...this.#held.open()]);
+    const open: Request[] = [...questions.ofEveryOwner(), ...this.#held.open()];
+    return open.map(({ id, run_id, owner, ...shown }) => ({ id, run_id, owner, ...secrets.mask(shown) }));
   }
 
   /** Lets the work go on, with its owner's rights and not the answerer's. Throws a `ToolError` if it cannot. */

@@ -17,5 +17,16 @@ export async function loadEnvironment(home: string): Promise<Environment> {
 
   const warnings = badLines.slice(0, 3)
     .map((line) => `${file}:${line}: Ignored. Expected NAME=value, with any quotes closed.`);
-  return { secrets, env: { ...secrets, ...Deno.env.toObject() }, warnings };
+  const env = { ...secrets, ...Deno.env.toObject() };
+  return { secrets, env: env.USER && env.HOME ? env : { ...accountVariables(), ...env }, warnings };
+}
+
+/** A login sets these, but a container or a service manager may not. */
+function accountVariables(): Record<string, string> {
+  try {
+    const { username, homedir } = process.getBuiltinModule("node:os").userInfo();
+    return { USER: username, HOME: homedir };
+  } catch {
+    return {};
+  }
 }

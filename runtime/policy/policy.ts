@@ -18,8 +18,6 @@ export interface Proposal {
   /** Whether its paths and its command are those of the scope's site, and not of this machine. */
   onSite?: boolean;
   signal?: AbortSignal;
-  /** Other calls that this one amounts to as well. A rule that denies one, or asks about it, holds for this one. */
-  implies?: readonly Pick<Proposal, "tool" | "args">[];
 }
 
 /** What an approval applies to, and so what an answer of "session" or "always" remembers. */
@@ -70,7 +68,7 @@ export class Policy {
       ? this.#judgeCall(proposal, territory, pathVerdicts)
       : [await this.#judgeCommand(command, proposal.intent, place, site), ...pathVerdicts];
 
-    for (const implied of proposal.implies ?? []) {
+    for (const implied of proposal.intent.implies ?? []) {
       const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, territory, []);
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }

@@ -8,17 +8,35 @@ const TERMINAL = ["terminal", "process"];
 const BATCH = [...FILE, ...TERMINAL, "execute_code"];
 const WEB = ["web_search", "web_extract", "http_request"];
 const SKILLS = ["skills_list", "skill_view", "skill_manage"];
-const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task"];
-const ALL = [...BATCH, ...WEB, "vision_analyze", ...AGENT];
-const MESSAGING = [...FILE, ...TERMINAL, ...WEB, "vision_analyze", ...SKILLS, "todo", "memory"];
-const SPEAKING = MESSAGING.toSpliced(MESSAGING.indexOf("skills_list"), 0, "text_to_speech");
+const AGENT = [...SKILLS, "todo", "memory", "session_search", "clarify", "delegate_task", "cronjob"];
+const BROWSER = [
+  "navigate",
+  "snapshot",
+  "extract",
+  "get_images",
+  "scroll",
+  "back",
+  "click",
+  "type",
+  "form",
+  "select_option",
+  "press_key",
+  "press",
+  "dialog",
+  "screenshot",
+  "vision",
+  "console",
+  "cdp",
+].map((name) => `browser_${name}`);
+const SEEING = [...WEB, ...BROWSER, "vision_analyze"];
+const ALL = [...BATCH, ...SEEING, ...AGENT];
+const MESSAGING = [...FILE, ...TERMINAL, ...WEB, "vision_analyze", ...SKILLS, "todo", "memory", "send_message"];
+const DISCORD = [...MESSAGING.toSpliced(MESSAGING.indexOf("skills_list"), 0, "text_to_speech"), "discord"];
 const WORKPLACE = [...FILE, ...WEB, ...SKILLS, "memory"];
 
 async function enabled(options) {
   await using t = await testRuntime(options);
-
-  // The browser's tools are there only if a browser is.
-  return t.runtime.listTools().map(({ name }) => name).filter((name) => !name.startsWith("browser_"));
+  return t.runtime.listTools().map(({ name }) => name);
 }
 
 Deno.test("each platform preset enables its own tools", async () => {
@@ -27,8 +45,8 @@ Deno.test("each platform preset enables its own tools", async () => {
     "hermes-acp": [...BATCH, "delegate_task"],
     "hermes-batch": BATCH,
     "hermes-telegram": MESSAGING,
-    "hermes-discord": SPEAKING,
-    "hermes-slack": SPEAKING,
+    "hermes-discord": DISCORD,
+    "hermes-slack": [...DISCORD, "slack"],
     "hermes-wecom": WORKPLACE,
     "hermes-feishu": WORKPLACE,
     "hermes-dingtalk": WORKPLACE,
@@ -46,7 +64,11 @@ Deno.test("a toolset list takes toolsets, presets and single tools", async () =>
     ...SKILLS,
     "memory",
   ]);
-  assert.deepEqual(await enabled({ toolsets: ["read_file", "kanban", "send_message"] }), ["read_file"]);
+  assert.deepEqual(await enabled({ toolsets: ["read_file", "search", "send_message"] }), [
+    "read_file",
+    "web_search",
+    "send_message",
+  ]);
   assert.deepEqual(await enabled({ toolsets: [], tools: [echo] }), ["echo"]);
 });
 
@@ -71,8 +93,7 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
   assert.deepEqual(await enabled({ config: { toolsets: ["hermes-cli"] } }), ALL);
   assert.deepEqual(await enabled({ config: { agent: { disabled_toolsets: ["terminal", "execute_code"] } } }), [
     ...FILE,
-    ...WEB,
-    "vision_analyze",
+    ...SEEING,
     ...AGENT,
   ]);
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
@@ -95,4 +116,11 @@ Deno.test("a backend that cannot start is never replaced by the local one", asyn
   assert.match((await t.python(`open("${t.workspace}/here.txt").read()`)).error, /OSError.*\/nowhere\/docker.sock/s);
   assert.match((await t.python("import os\nos.path.exists('a')")).stderr, /^\[No file can be reached.*docker.sock/s);
   assert.equal((await t.python("6 * 7")).result, 42);
+});
+
+Deno.test("every toolset that the specification names has tools", async () => {
+  const named = "web search terminal file browser vision image_gen moa skills tts todo memory session_search cronjob " +
+    "code_execution delegation clarify homeassistant messaging spotify discord discord_admin debugging safe rl kanban";
+
+  for (const name of named.split(" ")) assert.notDeepEqual(await enabled({ toolsets: [name] }), [], name);
 });

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { parseWebUrl, type UrlGuard } from "../../backends/http/url_guard.ts";
+import { parseWebUrl } from "../../backends/http/url_guard.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { WebNeeds } from "../web/mod.ts";
 import { type Browse, LOOKS, pageResult } from "./browse.ts";
 
 const snapshotResult = pageResult.extend({
@@ -10,7 +11,7 @@ const snapshotResult = pageResult.extend({
 });
 
 /** The tools that move about and read. */
-export function lookingTools(browse: Browse, guard: UrlGuard): Tool[] {
+export function lookingTools(browse: Browse, { guard, extractor }: Pick<WebNeeds, "guard" | "extractor">): Tool[] {
   return [
     defineTool({
       name: "browser_navigate",
@@ -54,8 +55,12 @@ export function lookingTools(browse: Browse, guard: UrlGuard): Tool[] {
       run: ({ selector, max_chars }, context) =>
         browse(context, async (turn) => {
           const html = await turn.do("readHtml", { selector });
-          const { htmlToMarkdown } = await import("../../backends/extract/mod.ts");
-          const { content } = await htmlToMarkdown(html, turn.whereabouts.url, context.signal);
+          const source = {
+            url: turn.whereabouts.url,
+            contentType: "text/html; charset=utf-8",
+            bytes: new TextEncoder().encode(html),
+          };
+          const { content } = await (await extractor.get()).extract(source, context.signal);
 
           return { content: content.slice(0, max_chars).toWellFormed(), truncated: content.length > max_chars };
         }),

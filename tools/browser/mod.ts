@@ -3,13 +3,14 @@ import { browserChooser } from "../../backends/browser/choose_browser.ts";
 import { Lazy } from "../../runtime/lazy.ts";
 import type { Tool } from "../../runtime/tool.ts";
 import { type Vision, visionLacks } from "../vision/config.ts";
+import type { WebNeeds } from "../web/mod.ts";
 import { actingTools } from "./acting_tools.ts";
 import type { Browse } from "./browse.ts";
 import { developerTools } from "./developer_tools.ts";
 import { lookingTools } from "./looking_tools.ts";
 import { pictureTools } from "./picture_tools.ts";
 
-interface Needs extends BrowserNeeds {
+interface Needs extends BrowserNeeds, Pick<WebNeeds, "extractor"> {
   home: string;
   vision: Vision;
   closing: AsyncDisposableStack;
@@ -46,7 +47,7 @@ export function browserTools(needs: Needs): Tool[] {
   }
 
   return [
-    ...lookingTools(browse, guard),
+    ...lookingTools(browse, needs),
     ...actingTools(browse),
     ...pictureTools(browse, { home, vision }),
     ...developerTools(browse, { guard, isUsersBrowser }),

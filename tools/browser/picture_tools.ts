@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { displayPath, resolvePath, systemText } from "../file/paths.ts";
+import { displayPath, resolvePath, systemText, usingFiles } from "../file/paths.ts";
 import type { Vision } from "../vision/config.ts";
 import { type Browse, CHANGES, LOOKS, pageResult } from "./browse.ts";
 
@@ -30,7 +30,7 @@ export function pictureTools(browse: Browse, { home, vision }: { home: string; v
       output: pageResult.extend({ screenshot_path: z.string(), path: z.string(), bytes_written: z.int() }),
       aliases: { filename: "path", output_path: "path", fullPage: "full_page" },
 
-      intent: (args, { site }) => ({ paths: [{ path: resolvePath(nameOf(args), site), access: "write" }] }),
+      intent: (args, { site }) => usingFiles("write", [resolvePath(nameOf(args), site)]),
 
       run: (args, context) =>
         browse(context, async (turn) => {

@@ -4,7 +4,7 @@ import { MIB } from "../../runtime/limits.ts";
 import { FILE_SERVICE, type FileOperation } from "../../runtime/sandbox/file_operations.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { Service } from "../../runtime/service.ts";
-import type { PathAccess } from "../../runtime/tool.ts";
+import type { Intent, PathAccess } from "../../runtime/tool.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const path = systemText;
@@ -48,6 +48,10 @@ export function fileService(): Service<typeof operation> {
     return paths.map((path) => ({ path, access, follow: !ON_THE_LINK.includes(args.op) }));
   }
 
+  function shownPaths(args: Operation, scope: Scope): string[] {
+    return accessesOf(args, scope).map(({ path }) => displayPath(path, scope.site.workspace));
+  }
+
   return {
     name: FILE_SERVICE,
     effects: ["read", "write"],
@@ -55,20 +59,21 @@ export function fileService(): Service<typeof operation> {
     onSite: true,
 
     guise(args, scope) {
-      const [path, to] = accessesOf(args, scope).map(({ path }) => displayPath(path, scope.site.workspace));
-      if (to === undefined) return { tool: READING[args.op] ?? "write_file", args: { path } };
-
-      // Moving a file removes it and lays it open under another name. Moving a folder does that to all that it holds.
-      const implied = [["write_file", path], ["read_file", path], ["write_file", to]];
-      const implies = implied.flatMap(([tool = "", name]) =>
-        [name, `${name}/`].map((path) => ({ tool, args: { path } }))
-      );
-      return { tool: "write_file", args: { path: to, from: path }, implies };
+      const [path, to] = shownPaths(args, scope);
+      const tool = READING[args.op] ?? "write_file";
+      return { tool, args: to === undefined ? { path } : { path: to, from: path } };
     },
     intent: (args, scope) => ({
       effects: READING[args.op] ? ["read"] : ["read", "write"],
       paths: accessesOf(args, scope),
+      implies: args.op === "rename" ? callsInMoving(shownPaths(args, scope)) : undefined,
     }),
     run: (args, context) => machineOf(context.scope).files(context).operate(resolved(args, context.scope), context),
   };
+}
+
+/** Moving a file removes it and lays it open under another name. Moving a folder does that to all that it holds. */
+function callsInMoving([from, to]: string[]): Intent["implies"] {
+  const implied = [["write_file", from], ["read_file", from], ["write_file", to]];
+  return implied.flatMap(([tool = "", name]) => [name, `${name}/`].map((path) => ({ tool, args: { path } })));
 }

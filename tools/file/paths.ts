@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { z } from "zod";
+import type { Intent, PathAccess } from "../../runtime/tool.ts";
 
 /** Text that can be handed to the system, as a path or as a program's argument. */
 export const systemText = z.string().min(1).max(16_384).refine(
@@ -19,4 +20,12 @@ export function displayPath(path: string, workspace: string): string {
 
   if (first === "..") return path;
   return first === "~" ? `./${inside}` : inside || ".";
+}
+
+/** The intent of another tool's use of files, for which the rules about `read_file` and `write_file` hold too. */
+export function usingFiles(access: PathAccess["access"], paths: readonly string[]): Partial<Intent> {
+  return {
+    paths: paths.map((path) => ({ path, access })),
+    implies: paths.map((path) => ({ tool: `${access}_file`, args: { path } })),
+  };
 }

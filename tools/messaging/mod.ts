@@ -3,7 +3,7 @@ import type { Messengers } from "../../backends/messaging/messengers.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { systemText } from "../file/paths.ts";
+import { systemText, usingFiles } from "../file/paths.ts";
 import { draftOf } from "./draft.ts";
 
 const MAX_CHARS = 200_000;
@@ -70,7 +70,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       if (paths.length > MAX_FILES) {
         throw new ToolError("limit_exceeded", `A message takes ${MAX_FILES} files at most. Send them in several.`);
       }
-      return { paths: paths.map((path) => ({ path, access: "read" })) };
+      return usingFiles("read", paths);
     },
 
     async run(args, context) {

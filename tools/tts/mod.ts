@@ -6,7 +6,7 @@ import type { SpeechNeeds } from "../../backends/speech/speaker.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { resolvePath, systemText } from "../file/paths.ts";
+import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
 
 export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 
@@ -43,9 +43,7 @@ export function ttsTools(needs: Needs): Tool[] {
     },
 
     // The new file's format is known only later, so a name like its own is judged in its place.
-    intent: ({ output_path = newName("mp3") }, { site }) => ({
-      paths: [{ path: resolvePath(output_path, site), access: "write" }],
-    }),
+    intent: ({ output_path = newName("mp3") }, { site }) => usingFiles("write", [resolvePath(output_path, site)]),
 
     async run({ text, output_path }, context) {
       const { scope, signal } = context;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { usingFiles } from "../file/paths.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
 
 interface Needs extends Vision {
@@ -34,7 +35,7 @@ export function visionTools(needs: Needs): Tool[] {
     async intent({ image_url }, { site }) {
       const { imageSource } = await import("./image_source.ts");
       const source = imageSource(image_url, site);
-      return { paths: source.kind === "file" ? [{ path: source.path, access: "read" }] : [] };
+      return usingFiles("read", source.kind === "file" ? [source.path] : []);
     },
 
     async run({ image_url, question }, context) {

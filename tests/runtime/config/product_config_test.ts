@@ -43,13 +43,15 @@ logging:
 _config_version: 23
 `;
 
-Deno.test("every YAML block of the specification loads", async () => {
+Deno.test("every YAML block of the specification loads without a warning", async () => {
   const blocks = (await Deno.readTextFile(new URL("specification.yaml", import.meta.url))).split("\n---\n");
   const backends = [];
 
   for (const block of blocks) {
     using sample = sampleHome(block);
-    backends.push((await loadConfig(configSchema, { home: sample.home })).config.terminal.backend);
+    const { config, warnings } = await loadConfig(configSchema, { home: sample.home });
+    assert.deepEqual(warnings, []);
+    backends.push(config.terminal.backend);
   }
   assert.equal(backends.join(" "), "local docker ssh daytona modal singularity local docker daytona local");
 });
