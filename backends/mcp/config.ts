@@ -7,22 +7,22 @@ const texts = z.record(z.string(), z.coerce.string()).default({});
 
 const server = z.strictObject({
   command: z.string().min(1).optional().describe("The program of a server on stdio."),
-  args: z.array(z.coerce.string()).default([]),
+  args: z.array(z.coerce.string()).default([]).describe("That program's arguments."),
   env: texts.describe("Variables for it, beside the harmless ones."),
   cwd: z.string().optional().describe("Its folder. By default, the workspace."),
   url: z.string().optional().describe("The address of a server on HTTP."),
-  headers: texts,
+  headers: texts.describe("Sent with each request to that address."),
   type: z.string().optional().describe("sse for the older HTTP transport. Otherwise command or url decides."),
-  enabled: z.boolean().default(true),
+  enabled: z.boolean().default(true).describe("With false, it is never started."),
   disabled: z.boolean().default(false).describe("As desktop clients spell it."),
   timeout: seconds.default(120).describe("Seconds for a call, counted from its latest sign of progress."),
-  connect_timeout: seconds.default(60),
+  connect_timeout: seconds.default(60).describe("Seconds to start and list its tools."),
   read_only: z.union([z.boolean(), z.array(z.string())]).default(false)
     .describe("Whether its tools change nothing; or the names of those that do not."),
   trust_annotations: z.boolean().default(false).describe("Take its own word for which tools are read-only."),
   tools: z.strictObject({
     include: names.optional().describe("Only these, by the server's own names."),
-    exclude: names.default([]),
+    exclude: names.default([]).describe("All but these."),
     resources: z.boolean().default(true).describe("Offer list_resources and read_resource, if it has resources."),
     prompts: z.boolean().default(true).describe("Offer list_prompts and get_prompt, if it has prompts."),
   }).prefault({}),
@@ -32,7 +32,7 @@ const servers = z.record(z.string().min(1), server).default({});
 
 /** The top-level keys that name MCP servers. */
 export const mcpConfig = z.object({
-  mcp_servers: servers,
+  mcp_servers: servers.describe("The MCP servers whose tools can be called, by name."),
   mcpServers: servers.describe("The same, as desktop clients spell it."),
 });
 

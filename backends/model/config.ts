@@ -20,6 +20,6 @@ const modelSection = z.strictObject({
 /** As in Hermes, a bare name will do for the whole section. */
 export const modelConfig = z.union([modelSection, z.string()])
   .transform((given) => typeof given === "string" ? modelSection.parse({ default: given }) : given)
-  .prefault({});
+  .prefault({}).describe("The main model: its name alone, or the keys below.");
 
 export type ModelConfig = z.output<typeof modelConfig>;

@@ -38,22 +38,24 @@ const flag = z.boolean().optional();
 const seconds = z.number().positive().max(86_400).optional();
 const label = z.union([z.string(), z.number()]).optional();
 
-const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.strictObject({ ...shape, max_text_length: whole }).optional();
+/** A provider's keys are named as its maker names them, so one description serves for them all. */
+const section = <Shape extends z.ZodRawShape>(name: SpeechProviderName, shape: Shape) =>
+  z.strictObject({ ...shape, max_text_length: whole }).optional()
+    .describe(`The settings of ${SPEECH_PROVIDERS[name].title}.`);
 
 const commandProvider = z.strictObject({
-  type: text,
+  type: text.describe("Hermes writes command here. It is ignored."),
   command: text.describe("Shell text that reads {input_path} and writes {output_path}."),
-  output_format: z.enum(AUDIO_FORMATS).optional(),
-  format: z.enum(AUDIO_FORMATS).optional(),
-  voice: label,
-  model: label,
-  speed: positive,
-  timeout: seconds,
-  timeout_seconds: seconds,
-  voice_compatible: flag,
-  env_passthrough: z.array(variableName).optional(),
-  max_text_length: whole,
+  output_format: z.enum(AUDIO_FORMATS).optional().describe("What the command writes. By default, mp3."),
+  format: z.enum(AUDIO_FORMATS).optional().describe("The same as output_format."),
+  voice: label.describe("Fills in {voice}."),
+  model: label.describe("Fills in {model}."),
+  speed: positive.describe("Fills in {speed}."),
+  timeout: seconds.describe("Seconds for each part of the text. By default, 120."),
+  timeout_seconds: seconds.describe("The same as timeout."),
+  voice_compatible: flag.describe("Make Ogg Opus by default, where there is ffmpeg."),
+  env_passthrough: z.array(variableName).optional().describe("Names of variables that the command gets."),
+  max_text_length: whole.describe("The most characters in one part. By default, 5000."),
 });
 
 const settings = z.strictObject({
@@ -61,12 +63,12 @@ const settings = z.strictObject({
   use_gateway: flag.describe("Speak through the Tool Gateway, whatever the provider."),
   speed: positive.describe("1 is the usual pace. A provider's own speed comes first."),
   ffmpeg: text.describe("The program that converts audio. By default ffmpeg, if it is on PATH."),
-  providers: z.record(z.string(), commandProvider).optional(),
+  providers: z.record(z.string(), commandProvider).optional().describe("Programs of your own that speak, by name."),
 
-  edge: section({ voice: text, speed: positive }),
-  elevenlabs: section({ voice_id: text, model_id: text, speed: positive, base_url: text }),
-  openai: section({ model: text, voice: text, speed: positive, instructions: text, base_url: text }),
-  minimax: section({
+  edge: section("edge", { voice: text, speed: positive }),
+  elevenlabs: section("elevenlabs", { voice_id: text, model_id: text, speed: positive, base_url: text }),
+  openai: section("openai", { model: text, voice: text, speed: positive, instructions: text, base_url: text }),
+  minimax: section("minimax", {
     model: text,
     voice_id: text,
     speed: positive,
@@ -78,7 +80,7 @@ const settings = z.strictObject({
     group_id: text,
     base_url: text,
   }),
-  xai: section({
+  xai: section("xai", {
     voice_id: text,
     language: text,
     speed: positive,
@@ -87,11 +89,25 @@ const settings = z.strictObject({
     optimize_streaming_latency: whole,
     base_url: text,
   }),
-  mistral: section({ model: text, voice_id: text, base_url: text }),
-  gemini: section({ model: text, voice: text, base_url: text }),
-  neutts: section({ model: text, device: text, ref_audio: text, ref_text: text, python: text, timeout: seconds }),
-  kittentts: section({ model: text, voice: text, speed: positive, clean_text: flag, python: text, timeout: seconds }),
-  piper: section({
+  mistral: section("mistral", { model: text, voice_id: text, base_url: text }),
+  gemini: section("gemini", { model: text, voice: text, base_url: text }),
+  neutts: section("neutts", {
+    model: text,
+    device: text,
+    ref_audio: text,
+    ref_text: text,
+    python: text,
+    timeout: seconds,
+  }),
+  kittentts: section("kittentts", {
+    model: text,
+    voice: text,
+    speed: positive,
+    clean_text: flag,
+    python: text,
+    timeout: seconds,
+  }),
+  piper: section("piper", {
     voice: text,
     voices_dir: text,
     program: text,

@@ -6,7 +6,7 @@ const modelSection = z.strictObject({
   model: z.string().optional().describe("The model's name. By default, that of the main one."),
   provider: z.string().optional().describe("By default, that of the main model."),
   base_url: z.string().optional().describe("The endpoint. By default, that of the main model."),
-  api_key: z.string().optional(),
+  api_key: z.string().optional().describe("The key for that endpoint."),
   extra_body: z.record(z.string(), z.unknown()).optional().describe("More fields for each request."),
 });
 

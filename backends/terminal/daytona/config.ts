@@ -7,8 +7,8 @@ export const daytonaConfig = z.strictObject({
   region: z.string().optional().describe("Where a new sandbox is created, such as us or eu."),
   image,
   cpu: cpu.describe("The cores of a new sandbox. 0 means the service's default."),
-  memory_mb: megabytes,
-  disk_mb: megabytes,
+  memory_mb: megabytes.describe("The memory of a new sandbox, rounded up to whole GB."),
+  disk_mb: megabytes.describe("Its disk, rounded up to whole GB."),
   timeout_idle_seconds: z.int().min(1).optional().describe("How long it stays awake with nothing to do."),
   env_passthrough: passthrough,
 }).prefault({});

@@ -13,7 +13,7 @@ export const modalConfig = z.strictObject({
   environment: name.optional().describe("The Modal environment. By default, that of the profile."),
   image,
   cpu,
-  memory_mb: megabytes,
+  memory_mb: megabytes.describe("Its memory. By default, the service's."),
   timeout_idle_seconds: z.int().min(1).optional().describe("How long it stays awake with nothing to do."),
   timeout_seconds: z.int().min(1).max(DAY_SECONDS).default(DAY_SECONDS)
     .describe("How long one sandbox may live, busy or not."),
