@@ -9,8 +9,6 @@
  * @module
  */
 
-import { join, resolve } from "node:path";
-import { resolveLinks } from "./backends/files/real_path.ts";
 import { Gateway } from "./backends/gateway/gateway.ts";
 import { Machines } from "./backends/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
@@ -21,8 +19,6 @@ import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http_host.ts";
 import type { Batches } from "./runtime/batch/batches.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/catalog.ts";
-import { resolveHome } from "./runtime/config/home.ts";
-import { loadConfig } from "./runtime/config/load_config.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lazy.ts";
 import type { NativeEngine } from "./runtime/native/native_engine.ts";
@@ -37,13 +33,11 @@ import type { Language } from "./runtime/sandbox/frames.ts";
 import { listOf, Scope } from "./runtime/scope.ts";
 import type { Sites } from "./runtime/site.ts";
 import type { Tool } from "./runtime/tool.ts";
-import { resolveWorkspace } from "./runtime/workspace.ts";
-import { appendToConfig, type ConfigInput, configSchema, secretsOf, withServersOf } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
-import { Owners } from "./tools/owners.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
+import { loadSettings, type SettingsOptions } from "./tools/settings.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
@@ -79,17 +73,7 @@ const nativeEngine: NativeEngine = {
   run: async (job, run) => (await import("./backends/native/run_native.ts")).runNative(job, run),
 };
 
-export interface RuntimeOptions {
-  /** The folder that tools work in. By default, the current one. */
-  workspace?: string;
-  /** Holds `config.yaml`, `.env` and the store. By default `TALARIA_HOME`, or else `~/.talaria`. */
-  home?: string;
-  /** A config file to read in place of the home folder's. */
-  configFile?: string;
-  /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
-  serversFile?: string;
-  /** Settings to lay over the config file. */
-  config?: ConfigInput;
+export interface RuntimeOptions extends SettingsOptions {
   /** The preset whose toolsets are enabled. By default, `hermes-cli`. */
   platform?: string;
   /** Toolsets, presets and tool names to enable in place of the platform's. */
@@ -112,99 +96,45 @@ export interface RuntimeOptions {
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
-  const home = resolveHome(options.home);
-  const workspace = await resolveWorkspace(options.workspace ?? ".");
-  const ours = await loadConfig(configSchema, { home, file: options.configFile, overrides: options.config });
-  const serversFile = resolve(options.serversFile ?? ours.file);
-  const loaded = serversFile === ours.file ? ours : await withServersOf({ home, file: serversFile }, ours);
-  const { config, env } = loaded;
-  for (const message of loaded.warnings) notify({ level: "warning", message });
-
-  const secrets = secretsOf(loaded);
-  const cacheDir = resolveLinks(resolve(config.sandbox.cache_dir ?? join(home, "cache")));
-  const userHome = env.HOME ?? "/";
-  const landmarks = {
-    home,
-    alsoPrivate: [...new Set([loaded.file, serversFile]), cacheDir],
-    userHome,
-    realPath: resolveLinks,
-  };
-  const append = (key: string[], item: string) => appendToConfig({ home, file: options.configFile }, key, item);
-  const { policy, gate, asker } = setUpPolicy({ config, landmarks, secrets, approve, clarify, notify, append });
+  const settings = await loadSettings(options, notify);
+  const { config, env, workspace } = settings;
+  const { policy, gate, asker } = setUpPolicy({ ...settings, approve, clarify });
 
   await using setUp = new AsyncDisposableStack();
   const platforms = new Platforms(config, notify);
   const { registry } = platforms;
   const siteOf: Sites["siteOf"] = (...place) => sites.siteOf(...place);
   const kernel: Kernel = setUp.use(
-    new Kernel({
-      config,
-      home,
-      siteOf,
-      cacheDir,
-      registry,
-      gate,
-      bridge: createBridge(),
-      nativeEngine,
-      secrets,
-      notify,
-    }),
+    new Kernel({ ...settings, siteOf, registry, gate, bridge: createBridge(), nativeEngine }),
   );
-  const { runner, confinement } = kernel;
+  const { runner, confinement, reaper } = kernel;
 
   // The tools load and build their schemas while the sandbox boots.
   if (options.warm) await kernel.sandboxes.warm(options.warm);
   const { registerBuiltins } = await import("./tools/builtin.ts");
 
-  const sites = setUp.use(new Machines({ config: config.terminal, env, home, userHome, policy, kernel, notify }));
+  const sites = setUp.use(new Machines({ ...settings, config: config.terminal, policy, kernel }));
   const leftovers = setUp.use(new AsyncDisposableStack());
+  const gateway = new Gateway(settings);
+  const openModel = modelOpener({ ...settings, config: config.model, gateway });
+  const parts = { ...settings, kernel, policy, asker, sites, gateway, openModel, messengers: new Messengers(env) };
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
   const lazyBatches = setUp.use(new Lazy(loadBatches));
   const batches = () => lazyBatches.get();
-  const gateway = new Gateway({ home, env, secrets });
-  const openModel = modelOpener({ config: config.model, env, secrets, gateway });
-  const messengers = new Messengers(env);
-  registerBuiltins({
-    config,
-    env,
-    home,
-    notify,
-    closing: leftovers,
-    kernel,
-    policy,
-    asker,
-    openModel,
-    gateway,
-    messengers,
-    batches,
-    permissions,
-  });
+
+  registerBuiltins({ ...parts, closing: leftovers, batches, permissions });
   if (tools.length > 0) registry.add(CUSTOM, tools);
-  const plugins = await loadPlugins({ home, config: config.plugins, env, registry, policy, confinement, notify });
-  setUp.use(registerMcpServers({
-    servers: enabledServers(config),
-    configFile: serversFile,
-    version: manifest.version,
-    reaper: kernel.reaper,
-    registry,
-    env,
-    workspace,
-    secrets,
-    notify,
-  }));
+  const plugins = await loadPlugins({ ...parts, config: config.plugins, registry, confinement });
+  const servers = { servers: enabledServers(config), configFile: settings.serversFile, version: manifest.version };
+  setUp.use(registerMcpServers({ ...settings, ...servers, reaper, registry }));
 
   const select = (choice: ToolChoice) => platforms.select({ ...choice, plugins: plugins.map(({ name }) => name) });
   const extra = tools.length > 0 ? [CUSTOM] : [];
   const selection = select({ platform, toolsets, extra });
   const { reuse } = config.sandbox;
-  const principal = {
-    owner: LOCAL_OWNER,
-    workspace,
-    site: siteOf(LOCAL_OWNER, workspace),
-    selection,
-    reuse: reuse ?? true,
-  };
+  const site = siteOf(LOCAL_OWNER, workspace);
+  const principal = { owner: LOCAL_OWNER, workspace, site, selection, reuse: reuse ?? true };
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/batch/batches.ts");
@@ -212,13 +142,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     const list = listOf(isCeiling ? selection : select({ platform: BATCH_PLATFORM, extra }));
 
     return new Batches({
-      kernel,
-      policy,
-      sites,
+      ...parts,
       principal,
-      asker,
-      openModel,
-      notify,
       toolsets: { list, isCeiling },
       select: (toolsets) => select({ toolsets }),
       openQueue: async (url) =>
@@ -226,34 +151,14 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     });
   }
 
-  /** What a server does of its own accord. */
   async function startDuties(): Promise<AsyncDisposable> {
-    const { pairings } = kernel;
-    const { tokens } = config.server;
-    const owners = new Owners({ tokens, reuse, pairings, platforms, select, siteOf, workspace, selection });
-    const deliver = (target: string, text: string, signal: AbortSignal) =>
-      messengers.send(target, { text, attachments: [] }, signal);
-
-    const { principalFor } = owners;
-    const needs = { agentConfig: config.agent, home, kernel, openModel, principalFor, notify };
-    const duties: AsyncDisposable[] = [];
-    let jobsAsker = asker;
-
-    if (env.TELEGRAM_BOT_TOKEN && config.server.telegram) {
-      const { telegramPlatform } = await import("./backends/messaging/telegram/chat_platform.ts");
-      const { startChatGateway } = await import("./rpc/direct_messages/mod.ts");
-      const { askerByMessage } = await import("./runtime/chats/asker_by_message.ts");
-
-      const platform = telegramPlatform(env, messengers);
-      duties.push(startChatGateway({ ...needs, platform, sites, principalOf: (account) => owners.ofAccount(account) }));
-      jobsAsker = askerByMessage(kernel, asker, config.approvals.gateway_timeout, "a scheduled job");
-    }
-
-    const { startScheduler } = await import("./runtime/cron/scheduler.ts");
-    duties.push(startScheduler({ ...needs, config: config.cron, asker: jobsAsker, deliver }));
-    return {
-      [Symbol.asyncDispose]: async () => void await Promise.all(duties.map((duty) => duty[Symbol.asyncDispose]())),
-    };
+    return await (await import("./tools/duties.ts")).startDuties({
+      ...parts,
+      platforms,
+      select,
+      selection,
+      startChatGateway: async (needs) => (await import("./rpc/direct_messages/mod.ts")).startChatGateway(needs),
+    });
   }
 
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
@@ -261,22 +166,12 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, asker),
   );
   setUp.use(runner);
-  const http = setUp.use(
-    new HttpHost(config.server, {
-      kernel,
-      workspace,
-      selection,
-      select,
-      siteOf,
-      reuse,
-      notify,
-      mainToken: env.TALARIA_TOKEN,
-    }, startDuties),
-  );
+  const api = { kernel, workspace, selection, select, siteOf, reuse, notify, mainToken: env.TALARIA_TOKEN };
+  const http = setUp.use(new HttpHost(config.server, api, startDuties));
 
-  const parts = setUp.move();
+  const owned = setUp.move();
   let closing: Promise<void> | undefined;
-  const close = () => closing ??= parts.disposeAsync();
+  const close = () => closing ??= owned.disposeAsync();
 
   return {
     execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, asker, signal, onOutput }),
@@ -286,7 +181,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     pairings: kernel.pairings,
     async chat(options = {}) {
       const { openChat } = await import("./runtime/chats/chat.ts");
-      return openChat({ kernel, openModel, sites, config: config.agent, principal, asker }, options);
+      return openChat({ ...parts, config: config.agent, principal }, options);
     },
     listChats: ({ limit = 20 } = {}) => kernel.chats.list(principal.owner, limit),
     async *trajectories(options) {
@@ -308,7 +203,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(selection) : toolSchemas(selection),
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
-    mask: (value) => secrets.mask(value),
+    mask: (value) => settings.secrets.mask(value),
     close,
     [Symbol.asyncDispose]: close,
   };

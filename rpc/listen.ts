@@ -1,10 +1,9 @@
 import { ConfigError } from "../runtime/config/config_error.ts";
+import { isLoopback } from "../runtime/is_loopback.ts";
 import type { Notify } from "../runtime/notice.ts";
 import type { Server } from "../runtime/runtime.ts";
 import { messageOf } from "../runtime/tool_error.ts";
 import type { Api } from "./api/mod.ts";
-
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|::1)$/;
 
 /** How long a client has to take its last answer. */
 const FAREWELL_MS = 2000;
@@ -26,7 +25,7 @@ export function listen(api: Api, { host, port, drainSeconds, notify }: Options):
     });
   }
 
-  if (!LOOPBACK.test(host)) {
+  if (!isLoopback(host)) {
     notify({
       level: "warning",
       message: `${host} is open to the network, and tokens travel unencrypted. Put TLS in front.`,

@@ -5,7 +5,6 @@ import type { OpenModel } from "../runtime/agent/model.ts";
 import type { Batches } from "../runtime/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
 import { Lazy } from "../runtime/lazy.ts";
-import type { Notify } from "../runtime/notice.ts";
 import type { Asker } from "../runtime/policy/asker.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { Scope } from "../runtime/scope.ts";
@@ -14,7 +13,6 @@ import type { Tool } from "../runtime/tool.ts";
 import { browserTools } from "./browser/mod.ts";
 import { clarifyTools } from "./clarify/mod.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
-import type { Config } from "./config_schema.ts";
 import { cronjobTools } from "./cronjob/mod.ts";
 import { CallHistory } from "./debugging/call_history.ts";
 import { debuggingTools } from "./debugging/mod.ts";
@@ -34,6 +32,7 @@ import { processTools } from "./process/mod.ts";
 import { rlTools } from "./rl/mod.ts";
 import { searchTools } from "./search/mod.ts";
 import { sessionSearchTools } from "./session_search/mod.ts";
+import type { Settings } from "./settings.ts";
 import { skillsTools } from "./skills/mod.ts";
 import { slackTools } from "./slack/mod.ts";
 import { spotifyTools } from "./spotify/mod.ts";
@@ -49,12 +48,7 @@ import { webTools } from "./web/mod.ts";
  */
 const CORE = ["file", "terminal", "code_execution", "discovery"];
 
-interface Needs {
-  config: Config;
-  /** The host's environment, with the secrets of `.env`. */
-  env: Readonly<Record<string, string>>;
-  home: string;
-  notify: Notify;
+interface Needs extends Settings {
   /** Disposed of when the runtime closes, while its machines can still be reached. */
   closing: AsyncDisposableStack;
   kernel: Kernel;

@@ -88,7 +88,7 @@ export function isReading(method: string): boolean {
 }
 
 /** Without the brackets around an IPv6 address. */
-export function bareHost({ hostname }: URL): string {
+function bareHost({ hostname }: URL): string {
   return hostname.replace(/^\[|\]$/g, "");
 }
 

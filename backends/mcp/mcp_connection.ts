@@ -1,6 +1,6 @@
 import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
-import { messageOf } from "../../runtime/tool_error.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
+import { innermostMessage } from "../http/failure_text.ts";
 import { listTools, MAX_PAGES } from "./list_tools.ts";
 import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
 
@@ -80,7 +80,7 @@ export class McpConnection implements AsyncDisposable {
     } catch (cause) {
       this.#opened.kill();
       await this.#opened.transport.close().catch(() => {});
-      throw new Error(`${reasonOf(cause).replace(/\.$/, "")}.${this.lastWords()}`, { cause });
+      throw new Error(`${innermostMessage(cause).replace(/\.$/, "")}.${this.lastWords()}`, { cause });
     } finally {
       clearTimeout(timer);
     }
@@ -94,9 +94,4 @@ export class McpConnection implements AsyncDisposable {
 
     if (this.isOpen && (listing === this.#listings || listing === 1)) this.#needs.onTools(tools, client);
   }
-}
-
-/** "Connection refused" says more than the "fetch failed" around it. */
-export function reasonOf(error: unknown): string {
-  return error instanceof TypeError && error.cause instanceof Error ? reasonOf(error.cause) : messageOf(error);
 }

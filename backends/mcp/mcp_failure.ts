@@ -2,7 +2,8 @@
 
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { type McpConnection, reasonOf } from "./mcp_connection.ts";
+import { innermostMessage } from "../http/failure_text.ts";
+import type { McpConnection } from "./mcp_connection.ts";
 
 const INVALID_PARAMS = -32602;
 const RESOURCE_NOT_FOUND = -32002;
@@ -13,7 +14,7 @@ export function wasNeverTaken(error: unknown): boolean {
     return error.status === 404 || (error.status === 400 && /session/i.test(error.message));
   }
   if (error instanceof SdkError) return error.code === SdkErrorCode.NotConnected;
-  return error instanceof TypeError && /connection refused/i.test(reasonOf(error));
+  return error instanceof TypeError && /connection refused/i.test(innermostMessage(error));
 }
 
 export function mcpFailure(
@@ -35,7 +36,7 @@ export function mcpFailure(
 
   const isLost = error instanceof TypeError ||
     (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
-  if (!isLost) return new ToolError("failed", `The MCP server ${name} failed: ${reasonOf(error)}`, options);
+  if (!isLost) return new ToolError("failed", `The MCP server ${name} failed: ${innermostMessage(error)}`, options);
 
   const outcome = writes ? "It may or may not have had its effect. " : "";
   const message = `The MCP server ${name} went away during this call. ${outcome}The next call connects anew.`;

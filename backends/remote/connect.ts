@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../../runtime/sha256.ts";
 import type { RemoteBackend } from "../../runtime/site.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { FileBackend } from "../files/file_backend.ts";
@@ -39,7 +39,7 @@ export async function connect<Name extends RemoteBackend>(
 ): Promise<Connection> {
   try {
     const open = await PROVIDERS[name]();
-    const remote = await open({ ...needs, identity: hash("sha256", needs.identity).slice(0, 12) });
+    const remote = await open({ ...needs, identity: sha256(needs.identity).slice(0, 12) });
 
     await using opening = new AsyncDisposableStack();
     const link = opening.use(new Link(remote, needs.passed));

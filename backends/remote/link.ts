@@ -10,7 +10,7 @@ import { type Overseer, RemoteShell, WRAPPER } from "./remote_shell.ts";
 import { SpareShell } from "./spare_shell.ts";
 
 /** A larger input gets a channel of its own, where it need not be encoded and holds nothing up. */
-export const MAX_INLINE_BYTES = 128 * 1024;
+const MAX_INLINE_BYTES = 128 * 1024;
 
 const CLOSE_PATIENCE_MS = 3000;
 

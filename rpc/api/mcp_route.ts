@@ -1,12 +1,10 @@
+import { isLoopback } from "../../runtime/is_loopback.ts";
 import { isRecord } from "../../runtime/json.ts";
 import { HttpError } from "../error_response.ts";
 import type { McpEndpoint } from "../mcp/http_endpoint.ts";
 import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";
 import type { App, RouteNeeds } from "./route.ts";
-
-/** Only browsers send an origin. Comparing it with the host would let in a page whose name was pointed here. */
-const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** `checkAccepting` throws while the server drains. */
 export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds, checkAccepting: () => void): void {
@@ -20,7 +18,8 @@ export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds, checkAcce
 
   app.on(["POST", "GET", "DELETE"], "/mcp", async ({ req, var: { client } }) => {
     const origin = req.header("origin");
-    if (origin !== undefined && !LOOPBACK.includes(URL.parse(origin)?.hostname ?? "")) {
+    // Only browsers send an origin. Comparing it with the host would let in a page whose name was pointed here.
+    if (origin !== undefined && !isLoopback(URL.parse(origin)?.hostname ?? "")) {
       throw new HttpError(403, "denied", "A web page from another machine may not use /mcp. Connect from a program.");
     }
 

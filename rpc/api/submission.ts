@@ -1,6 +1,5 @@
 /** What `POST /v1/runs` takes: `execute_code`'s arguments and a few more, or a bare script. */
 
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
 import { inKeyOrder, isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
@@ -9,6 +8,7 @@ import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import type { Language } from "../../runtime/sandbox/frames.ts";
 import type { Selection } from "../../runtime/scope.ts";
+import { sha256 } from "../../runtime/sha256.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { mediaType, readJson, readText } from "./read_body.ts";
 
@@ -89,5 +89,5 @@ export function idempotencyOf(
     throw new ToolError("invalid_arguments", `Idempotency-Key: Use 1 to ${MAX_KEY_CHARS} characters.`);
   }
 
-  return { key, hash: createHash("sha256").update(stringifyJson(inKeyOrder(run))).digest("hex") };
+  return { key, hash: sha256(stringifyJson(inKeyOrder(run))) };
 }

@@ -1,7 +1,7 @@
+import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
 import type { Pairing } from "../../runtime/chats/pairings.ts";
 import type { Answer } from "../../runtime/policy/asker.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
-import type { GatewayNeeds } from "./mod.ts";
 import { buttonsOf, readPress, requestText } from "./request_text.ts";
 import { type Request, Requests } from "./requests.ts";
 

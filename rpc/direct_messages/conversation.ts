@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
 import { openChat, type StoredChat } from "../../runtime/chats/chat.ts";
 import { DurableCalls } from "../../runtime/chats/durable_calls.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { Inbox, Letter } from "./inbox.ts";
-import type { GatewayNeeds } from "./mod.ts";
 
 /** The platform shows "typing" for five seconds at a time. */
 const TYPING_MS = 4500;

@@ -1,13 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AgentConfig } from "../../runtime/agent/config.ts";
-import type { OpenModel } from "../../runtime/agent/model.ts";
-import type { ChatPlatform } from "../../runtime/chats/chat_platform.ts";
-import type { Kernel } from "../../runtime/kernel.ts";
-import type { PrincipalFor } from "../../runtime/mandate.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import type { Principal } from "../../runtime/scope.ts";
-import type { Sites } from "../../runtime/site.ts";
+import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
 import { ApprovalDesk } from "./approval_desk.ts";
 import { Inbox } from "./inbox.ts";
@@ -16,19 +9,6 @@ import { Reception } from "./reception.ts";
 /** How soon a new request is sent, and how soon one server takes over from another. */
 const TICK_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
-
-export interface GatewayNeeds {
-  platform: ChatPlatform;
-  home: string;
-  kernel: Kernel;
-  openModel: OpenModel;
-  sites: Sites;
-  agentConfig: AgentConfig;
-  /** What a paired account may do. */
-  principalOf(account: string): Principal;
-  principalFor: PrincipalFor;
-  notify: Notify;
-}
 
 /** Lets paired accounts chat with the agent and answer requests for approval, until the result is disposed of. */
 export function startChatGateway(needs: GatewayNeeds): AsyncDisposable {

@@ -1,9 +1,9 @@
+import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
 import type { Incoming } from "../../runtime/chats/chat_platform.ts";
 import type { Pairing } from "../../runtime/chats/pairings.ts";
 import type { ApprovalDesk } from "./approval_desk.ts";
 import { Conversation } from "./conversation.ts";
 import type { Inbox } from "./inbox.ts";
-import type { GatewayNeeds } from "./mod.ts";
 
 const HELP = "Say what you would like done. /stop gives up the work under way, and /new starts a new chat.";
 const HOW_TO_PAIR = "This bot is private. Ask its operator for a code, and send /pair CODE.";

@@ -121,7 +121,7 @@ export class OutputFolder implements Disposable {
   }
 
   #write(name: string, text: string): Promise<void> {
-    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], 0o666));
+    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { mode: 0o666 }));
   }
 
   #append(name: string, text: string): void {
@@ -139,7 +139,7 @@ export class OutputFolder implements Disposable {
         else yield encoder.encode(`${record.text}\n`);
       }
     }
-    await writeAtomically(path, kept(), (await Deno.stat(path)).mode ?? undefined);
+    await writeAtomically(path, kept(), { mode: (await Deno.stat(path)).mode ?? undefined });
   }
 }
 

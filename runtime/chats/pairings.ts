@@ -1,3 +1,4 @@
+import { sha256 } from "../sha256.ts";
 import type { Store } from "../store/store.ts";
 import { ToolError } from "../tool_error.ts";
 
@@ -32,7 +33,7 @@ export class Pairings {
 
     this.#store.sql("DELETE FROM pairing_codes WHERE expires_at <= ?").run(Date.now());
     this.#store.sql("INSERT INTO pairing_codes VALUES (?, ?, ?)")
-      .run(hashOf(code), Number(approves), Date.now() + CODE_MINUTES * 60_000);
+      .run(sha256(code), Number(approves), Date.now() + CODE_MINUTES * 60_000);
     return code.replace(/.{4}(?!$)/g, "$&-");
   }
 
@@ -40,7 +41,7 @@ export class Pairings {
   redeem(code: string, account: string, name: string): boolean {
     return this.#store.transaction(() => {
       const used = this.#store.sql("DELETE FROM pairing_codes WHERE hash = ? AND expires_at > ? RETURNING approves")
-        .get(hashOf(code.toUpperCase().replace(/[\s-]/g, "")), Date.now());
+        .get(sha256(code.toUpperCase().replace(/[\s-]/g, "")), Date.now());
       if (!used) return false;
 
       this.#store.sql("INSERT OR REPLACE INTO pairings VALUES (?, ?, ?, ?)")
@@ -64,8 +65,4 @@ export class Pairings {
     if (this.#store.sql("DELETE FROM pairings WHERE account = ?").run(account).changes > 0) return;
     throw new ToolError("not_found", `${JSON.stringify(account)} is not paired. List the pairings for their accounts.`);
   }
-}
-
-function hashOf(code: string): string {
-  return process.getBuiltinModule("node:crypto").hash("sha256", code);
 }

@@ -1,4 +1,5 @@
-import { basename, dirname, join } from "node:path";
+import { dirname } from "node:path";
+import { writeAtomically } from "../write_atomically.ts";
 import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
 import { readTextFile, systemReason } from "./read_text.ts";
@@ -33,7 +34,9 @@ export async function rewriteFile(
     const edited = edit(withUnixLineEnds(text ?? ""));
     const oldMode = text === undefined ? undefined : (await Deno.stat(target)).mode;
 
-    await replace(target, text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited, mode ?? oldMode ?? 0o600);
+    const bytes = new TextEncoder().encode(text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited);
+    await writeAtomically(target, [bytes], { isDurable: true });
+    await Deno.chmod(target, (mode ?? oldMode ?? 0o600) & 0o777);
   } catch (error) {
     if (error instanceof ConfigError || signal?.aborted) throw error;
     throw new ConfigError(`Cannot write ${path}: ${systemReason(error)}.`, { cause: error });
@@ -48,20 +51,5 @@ async function lock(folder: Deno.FsFile, path: string, signal?: AbortSignal): Pr
     signal?.throwIfAborted();
     if (performance.now() > deadline) throw new ConfigError(`Another process is editing ${path}. Try again.`);
     await new Promise((resolve) => setTimeout(resolve, LOCK_RETRY_MS));
-  }
-}
-
-async function replace(target: string, text: string, mode: number): Promise<void> {
-  const draft = join(dirname(target), `.${basename(target)}.${crypto.randomUUID()}`);
-  using file = await Deno.open(draft, { write: true, createNew: true, mode: 0o600 });
-
-  try {
-    await Deno.writeTextFile(draft, text);
-    await file.sync();
-    await Deno.chmod(draft, mode & 0o777);
-    await Deno.rename(draft, target);
-  } catch (error) {
-    await Deno.remove(draft);
-    throw error;
   }
 }

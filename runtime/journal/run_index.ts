@@ -4,7 +4,7 @@ import type { Store } from "../store/store.ts";
 import type { Entry, EntryKind } from "./entry.ts";
 import type { HostLease } from "./host_lease.ts";
 
-export const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
+const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
 export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
 export type Status = typeof STATUSES[number];
 

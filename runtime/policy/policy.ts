@@ -1,5 +1,7 @@
 import { dirname } from "node:path";
+import { isLoopback } from "../is_loopback.ts";
 import type { Scope } from "../scope.ts";
+import { sha256 } from "../sha256.ts";
 import type { Site } from "../site.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
 import { callSpellings } from "./call_spellings.ts";
@@ -36,7 +38,6 @@ type Finding = Verdict & { subject?: Subject };
 const MAX_JUDGED_INPUT = 100_000;
 
 const OPAQUE = "It runs code outside the sandbox, with the user's own rights, and no rule can see what that does.";
-const THIS_MACHINE = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
 const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against it." };
 
@@ -75,8 +76,8 @@ export class Policy {
 
     if (opaque && !place.site.remote?.isContained) findings.push(this.#askAbout(proposal, OPAQUE, territory()));
 
-    const host = sendsTo && new URL(sendsTo).host;
-    if (host && !THIS_MACHINE.test(host)) {
+    const { host, hostname } = sendsTo ? new URL(sendsTo) : {};
+    if (hostname && !isLoopback(hostname)) {
       findings.push(this.#askAbout(proposal, `It sends data to ${host}, and may change something there.`, territory()));
     }
 
@@ -185,12 +186,8 @@ export class Policy {
 /** A command and its input as one piece of shell text, since input to a shell or to a database is more commands. */
 function withInput(command: string, stdin: string): string {
   // Bulk data is not worth parsing. As text that cannot be known, it makes a shell ask, and leaves `gzip` alone.
-  if (stdin.length > MAX_JUDGED_INPUT || stdin.includes("\0")) return `{ ${command}\n} <<< "$input_${digestOf(stdin)}"`;
+  // The digest keeps an approval of one input from covering another.
+  if (stdin.length > MAX_JUDGED_INPUT || stdin.includes("\0")) return `{ ${command}\n} <<< "$input_${sha256(stdin)}"`;
 
   return `{ ${command}\n} <<< '${stdin.replaceAll("'", `'\\''`)}'`;
-}
-
-/** Keeps an approval of one input from covering another. */
-function digestOf(text: string): string {
-  return process.getBuiltinModule("node:crypto").hash("sha256", text);
 }

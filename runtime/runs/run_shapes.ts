@@ -8,7 +8,7 @@ import { runResult } from "./script.ts";
 const time = z.iso.datetime();
 const cutShort = "If it is long, its JSON text cut short.";
 
-export const runSummary = z.object({
+const runSummary = z.object({
   run_id: z.string(),
   status: z.enum(STATUSES),
   language: z.string(),
@@ -23,7 +23,7 @@ export const runPage = z.object({
   next_cursor: z.string().nullable().describe("Pass it as cursor for older runs."),
 });
 
-export const callView = z.object({
+const callView = z.object({
   id: z.int(),
   tool: z.string(),
   arguments: z.unknown().describe(cutShort),

@@ -1,3 +1,5 @@
+import { sha256 } from "../../runtime/sha256.ts";
+
 /** Names depend on the config and on a server's own list alone, never on which server answered first. */
 
 const MAX_NAME_CHARS = 64;
@@ -6,7 +8,7 @@ const MAX_SERVER_CHARS = 32;
 const legal = (text: string) => text.replace(/\W/g, "_");
 
 function withDigest(stem: string, source: string, maxChars: number): string {
-  const digest = process.getBuiltinModule("node:crypto").hash("sha256", source).slice(0, 6);
+  const digest = sha256(source).slice(0, 6);
   return `${stem.slice(0, maxChars - digest.length - 1)}_${digest}`;
 }
 

@@ -4,6 +4,7 @@ import type { Scope } from "../../runtime/scope.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { AttachedShell } from "../terminal/attached_shell.ts";
 import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
+import { sha256 } from "../../runtime/sha256.ts";
 import { GRACE_SECONDS, KEEP_SECONDS } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
 import folderSource from "./shell/folder.sh" with { type: "text" };
@@ -91,7 +92,7 @@ export class ProcessFolder {
 
 /** Stands for any text in the name of a file. */
 export function digestOf(text: string): string {
-  return process.getBuiltinModule("node:crypto").hash("sha256", text).slice(0, 20);
+  return sha256(text).slice(0, 20);
 }
 
 function fieldsOf(reply: string): string[] {

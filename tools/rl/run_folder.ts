@@ -1,10 +1,10 @@
-import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { z } from "zod";
 import { TRAJECTORIES } from "../../runtime/batch/output_folder.ts";
 import type { Scope } from "../../runtime/scope.ts";
+import { sha256 } from "../../runtime/sha256.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { writeAtomically } from "../../runtime/write_atomically.ts";
 import { settingsSchema } from "./settings.ts";
@@ -126,5 +126,5 @@ export class RunFolder {
 
 /** An owner's name can be any text, so it cannot name a folder. */
 function rootOf(home: string, { principal }: Scope): string {
-  return join(home, "rl", hash("sha256", principal.owner).slice(0, 16));
+  return join(home, "rl", sha256(principal.owner).slice(0, 16));
 }

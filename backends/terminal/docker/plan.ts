@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { posix, resolve } from "node:path";
 import { MIB } from "../../../runtime/limits.ts";
+import { sha256 } from "../../../runtime/sha256.ts";
 import type { RemoteNeeds } from "../../remote/remote.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import type { DockerConfig } from "./config.ts";
@@ -70,7 +70,7 @@ export function planContainer(needs: RemoteNeeds<DockerConfig>): Plan {
   };
 
   const settings = JSON.stringify([options, config.env_passthrough, config.credential_files]);
-  const digest = createHash("sha256").update(settings).digest("hex").slice(0, 12);
+  const digest = sha256(settings).slice(0, 12);
   return { name: `talaria-${identity}-${digest}`, folder, ownsFolder, options };
 }
 

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Notify } from "../../../runtime/notice.ts";
+import { sha256 } from "../../../runtime/sha256.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { type Apptainer, lastWords } from "./apptainer.ts";
 import { lockFile } from "./lock_file.ts";
@@ -41,7 +41,7 @@ export async function localImage(image: string, needs: Needs): Promise<string> {
 
 /** Apptainer's own cache would still ask the registry at every start, which many clusters' nodes cannot reach. */
 async function pulled(reference: string, { apptainer, store, notify, signal }: Needs): Promise<string> {
-  const digest = createHash("sha256").update(reference).digest("hex").slice(0, 12);
+  const digest = sha256(reference).slice(0, 12);
   const stem = join(store, `${reference.split("/").at(-1)?.replace(/[^\w.-]/g, "_").slice(0, 80)}-${digest}`);
   const [path, partial] = [`${stem}.sif`, `${stem}.${crypto.randomUUID()}.part`];
   if (existsSync(path)) return path;

@@ -1,6 +1,7 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
+import { sha256 } from "../../../runtime/sha256.ts";
 import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
 import type { Remote, RemoteNeeds } from "../../remote/remote.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
@@ -29,7 +30,7 @@ export async function openSingularity(needs: RemoteNeeds<SingularityConfig>): Pr
   const args = [...CONTAINED, `--home=${home}:${HOME}`, ...mounts.args, ...config.extra_args, image];
 
   // The nodes of a cluster share their folders, but not their instances.
-  const digest = createHash("sha256").update(JSON.stringify([hostname(), args])).digest("hex").slice(0, 8);
+  const digest = sha256(JSON.stringify([hostname(), args])).slice(0, 8);
   const stateFolder = isThrowaway ? join(data, owner) : join(data, owner, digest);
   await makeFolders(stateFolder, home, ownWorkspace);
 

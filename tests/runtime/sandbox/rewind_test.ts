@@ -47,6 +47,29 @@ for (const [what, mess] of Object.entries(PYTHON_MESSES)) {
   });
 }
 
+Deno.test("Python: after a run has churned the heap, the next allocates exactly as the first did", async () => {
+  const survey =
+    "kept = [bytes(size * size) for size in range(2, 300)]\n[id(each) for each in kept], any(map(any, kept))";
+  const churn = `
+import random
+random.seed(1)
+junk = {}
+for _ in range(20_000):
+    junk[random.randrange(2000)] = b"\\xff" * random.randrange(2 ** random.randrange(2, 17))`;
+
+  const before = await t.python(survey);
+  assert.equal((await t.python(churn)).error, null);
+  assert.deepEqual((await t.python(survey)).result, [before.result[0], false]);
+});
+
+Deno.test("JavaScript: a run that fills the stack and the heap leaves the next unharmed", async () => {
+  const filling = "const kept = []; const dive = () => (kept.push(new Uint8Array(999).fill(255)), dive()); dive()";
+  assert.match((await t.js(filling)).error, /stack/i);
+
+  const { result } = await t.js("[new Uint8Array(3e6).some(Boolean), (0.1 + 0.2).toFixed(20), /a+/.exec('baab')[0]]");
+  assert.deepEqual(result, [false, "0.30000000000000004441", "aa"]);
+});
+
 Deno.test("Python: a process whose script reached JavaScript is not used again", async () => {
   assert.equal((await t.python("import js\njs.left = 1\njs.left")).result, 1);
   assert.equal((await t.python("import js\nhasattr(js, 'left')")).result, false);

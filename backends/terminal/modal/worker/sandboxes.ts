@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { AlreadyExistsError, type ModalClient, NotFoundError, type Sandbox } from "modal";
 import type { Notify } from "../../../../runtime/notice.ts";
+import { sha256 } from "../../../../runtime/sha256.ts";
 import { GRPC_STATUS, statusOf } from "./client.ts";
 import type { Plan } from "../plan.ts";
 
@@ -63,5 +63,5 @@ async function create(client: ModalClient, plan: Plan, notify: Notify): Promise<
 }
 
 function digestOf(plan: Plan): string {
-  return createHash("sha256").update(JSON.stringify(plan)).digest("hex").slice(0, 12);
+  return sha256(JSON.stringify(plan)).slice(0, 12);
 }

@@ -12,6 +12,9 @@ import type { Region } from "../heap_image.ts";
 /** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
 const STACK_BYTES = 1_000_000;
 
+/** More than the variables that start as zero, which lie just below the stack and look like a part of it. */
+const ZEROED_VARIABLES_BYTES = 128 * 1024;
+
 type Plain = string | number | boolean | ArrayBuffer | undefined | void;
 type Native = (...args: never[]) => Plain;
 type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
@@ -73,13 +76,23 @@ export class QuickJs {
     return runtime.hasPendingJob() ? runtime.executePendingJobs().error : undefined;
   }
 
-  /** This build does not say where its stack and heap lie, so everything up to the last word in use counts. */
+  /**
+   * This build does not say where its stack lies. But it is megabytes long and has hardly been used, so it is the longest
+   * run of zeros below the last word in use.
+   */
   liveRegions(): Region[] {
     const words = new Uint32Array(this.memory.buffer);
+    let stack = { start: 0, end: 0 };
+    let zerosFrom = 0;
 
-    let end = words.length;
-    while (end > 0 && words[end - 1] === 0) end--;
-    return [[0, end * Uint32Array.BYTES_PER_ELEMENT]];
+    for (let at = 0; at < words.length; at++) {
+      if (words[at] === 0) continue;
+      if (at - zerosFrom > stack.end - stack.start) stack = { start: zerosFrom, end: at };
+      zerosFrom = at + 1;
+    }
+
+    const bytes = (index: number) => index * Uint32Array.BYTES_PER_ELEMENT;
+    return [[0, bytes(stack.start) + ZEROED_VARIABLES_BYTES], [bytes(stack.end), bytes(zerosFrom)]];
   }
 
   #callable(guestFunction: QuickJSHandle): GuestFunction {
