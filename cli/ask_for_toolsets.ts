@@ -22,7 +22,7 @@ export async function askForToolsets(
 
   const current = lists[platform] ?? [];
   const offered = [
-    ...toolsets.map(({ name, tools }) => ({ value: name, hint: tools.join(", ") || "no tools in this version" })),
+    ...toolsets.map(({ name, tools }) => ({ value: name, hint: tools.join(", ") || undefined })),
     SAFE,
   ];
 

@@ -1,4 +1,4 @@
-/** The toolsets that any list may name, whether or not this version has tools for them. */
+/** The built-in toolsets. */
 export const TOOLSETS = [
   "file",
   "terminal",
