@@ -78,6 +78,12 @@ export class Scope implements AsyncDisposable {
    */
   readonly state: Map<string, unknown> = new Map();
 
+  /** Set for good once a tool keeps something here that the journal lacks: what that is, such as "a browser". */
+  outsideState?: string;
+
+  /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
+  waitingCalls = 0;
+
   readonly #resources = new Map<object, AsyncDisposable>();
 
   constructor(principal: Principal, asker: Asker, runScript?: ScriptRunner) {

@@ -24,6 +24,14 @@ export interface SessionNeeds {
   onClosed(): void;
 }
 
+interface Call {
+  signal: AbortSignal;
+  /** Without this, no dialog is left waiting for an answer. */
+  canAnswer: boolean;
+  /** Whether the scope waits for a person, such as to approve a click. The page is kept for that. */
+  isWaiting(): boolean;
+}
+
 /** A scope's browser. It opens on the first navigation, and again after it has crashed or lain idle. */
 export class Session implements AsyncDisposable {
   readonly #needs: SessionNeeds;
@@ -40,9 +48,9 @@ export class Session implements AsyncDisposable {
     this.#gatekeeper = new Gatekeeper(needs.guard);
   }
 
-  /** Calls take turns, in order of arrival. Without `canAnswer`, no dialog is left waiting for an answer. */
-  take<Result>(call: { signal: AbortSignal; canAnswer: boolean }, work: (turn: Turn) => Promise<Result>) {
-    const { command_timeout, inactivity_timeout } = this.#needs.config;
+  /** Calls take turns, in order of arrival. */
+  take<Result>(call: Call, work: (turn: Turn) => Promise<Result>) {
+    const { command_timeout } = this.#needs.config;
     const signal = AbortSignal.any([call.signal, this.#closed.signal]);
 
     const send = (action: Command["action"], args: unknown, seconds = command_timeout) =>
@@ -54,9 +62,7 @@ export class Session implements AsyncDisposable {
       try {
         return await work(new Turn(send, this.#refs, this.#gatekeeper));
       } finally {
-        const why = `The browser was closed after ${inactivity_timeout} s without a call (browser.inactivity_timeout).`;
-        this.#idleTimer = setTimeout(() => this.#dropInTurn(why), inactivity_timeout * 1000);
-        Deno.unrefTimer(this.#idleTimer);
+        this.#dropOnceIdle(call);
       }
     });
   }
@@ -98,6 +104,15 @@ export class Session implements AsyncDisposable {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  #dropOnceIdle(call: Call): void {
+    const seconds = this.#needs.config.inactivity_timeout;
+    const why = `The browser was closed after ${seconds} s without a call (browser.inactivity_timeout).`;
+
+    const check = () => call.isWaiting() ? this.#dropOnceIdle(call) : this.#dropInTurn(why);
+    this.#idleTimer = setTimeout(check, seconds * 1000);
+    Deno.unrefTimer(this.#idleTimer);
   }
 
   #dropInTurn(why?: string): Promise<void> {

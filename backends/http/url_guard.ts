@@ -1,6 +1,6 @@
 import { ToolError } from "../../runtime/tool_error.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
-import type { SecurityConfig } from "./config.ts";
+import { blockedHost, type SecurityConfig } from "./config.ts";
 
 const MAX_QUOTED_CHARS = 200;
 
@@ -13,17 +13,26 @@ type Lookup = (host: string) => Promise<Address[]>;
 
 /** The one judge of where a tool may go at a caller's word. */
 export class UrlGuard {
-  readonly #allowed: SecurityConfig["allow_private_urls"];
+  readonly #config: SecurityConfig;
+  readonly #blocked: string[];
   readonly #lookup: Lookup;
 
-  constructor({ allow_private_urls }: SecurityConfig, lookup: Lookup = systemLookup) {
-    this.#allowed = allow_private_urls;
+  constructor(config: SecurityConfig, lookup: Lookup = systemLookup) {
+    this.#config = config;
+    this.#blocked = config.website_blocklist?.enabled ? config.website_blocklist.domains : [];
     this.#lookup = lookup;
   }
 
   /** Whether it lets every http(s) URL through. */
   get isOpen(): boolean {
-    return this.#allowed === true;
+    return this.#config.allow_private_urls === true && this.#blocked.length === 0;
+  }
+
+  /** A guard like this one, which lets these private addresses through as well. */
+  alsoAllowing(more: SecurityConfig["allow_private_urls"]): UrlGuard {
+    const both = [this.#config.allow_private_urls, more].flat();
+    const allow_private_urls = both.includes(true) || both.filter((entry) => typeof entry === "string");
+    return new UrlGuard({ ...this.#config, allow_private_urls }, this.#lookup);
   }
 
   /**
@@ -32,6 +41,8 @@ export class UrlGuard {
    */
   async resolve(given: string | URL, signal: AbortSignal): Promise<Address[]> {
     const url = parseWebUrl(given);
+    this.#checkBlocklist(url);
+
     const addresses = await untilAborted(this.#addressesOf(bareHost(url)), signal);
     if (this.#isListed(url)) return addresses;
 
@@ -58,10 +69,20 @@ export class UrlGuard {
     throw new ToolError("not_found", `No address was found for ${host}. Check its spelling, and the network.`);
   }
 
-  #isListed(url: URL): boolean {
-    if (typeof this.#allowed === "boolean") return this.#allowed;
+  #checkBlocklist({ hostname }: URL): void {
+    const host = hostname.replace(/\.+$/, "");
+    const entry = this.#blocked.find((entry) => {
+      const listed = blockedHost(entry);
+      return host.endsWith(`.${listed}`) || (host === listed && !entry.includes("*."));
+    });
+    if (entry) throw new ToolError("denied", `${host} is blocked by "${entry}" in security.website_blocklist.`);
+  }
 
-    return this.#allowed.some((entry) => {
+  #isListed(url: URL): boolean {
+    const allowed = this.#config.allow_private_urls;
+    if (typeof allowed === "boolean") return allowed;
+
+    return allowed.some((entry) => {
       const listed = new URL(`${url.protocol}//${entry}`);
       return /:\d+$/.test(entry) ? listed.host === url.host : listed.hostname === url.hostname;
     });

@@ -54,4 +54,6 @@ export interface Progress {
   unlogged?: { stdout: string; stderr: string };
   /** The state of the run's scope. */
   state?: [string, unknown][];
+  /** What else that scope held, which is lost with it. */
+  outsideState?: string;
 }

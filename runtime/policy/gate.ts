@@ -67,7 +67,13 @@ export class Gate {
 
   async #inTurn<Result>(call: Admission, ask: () => Promise<Result>): Promise<Result> {
     using _wait = call.onWait?.();
-    return await this.#turns.hold([call.scope.asker], call.signal, ask);
+    call.scope.waitingCalls++;
+
+    try {
+      return await this.#turns.hold([call.scope.asker], call.signal, ask);
+    } finally {
+      call.scope.waitingCalls--;
+    }
   }
 
   /** Judges anew before and after asking: an earlier answer may cover the call, and a link may have moved meanwhile. */

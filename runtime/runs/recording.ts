@@ -32,6 +32,11 @@ export function readRequest(index: RunIndex, run: RunRow): RunRequest {
   return parseJson(index.entry(run.number, 1).data, { envelope: 2 }) as RunRequest;
 }
 
+/** What the run had open that cannot be brought back, such as "a browser". */
+export function outsideStateOf(run: RunRow): string | undefined {
+  return (parseJson(run.progress) as Progress).outsideState;
+}
+
 /** Where a run that failed with `outcome_unknown` can be taken back to, provided that it made no new call afterwards. */
 export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
   const last = run.status === "error" ? index.lastEntry(run.number) : undefined;

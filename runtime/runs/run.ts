@@ -257,7 +257,11 @@ export class Run implements ScriptHost {
       status: this.#status(),
       toolCalls: Math.max(this.#calls.made, earlier.tool_calls),
       seconds: Math.round(earlier.seconds * 1e6 + (performance.now() - this.#began) * 1000) / 1e6,
-      progress: { ...this.#transcript.progress, state: [...live?.scope.state ?? []] },
+      progress: {
+        ...this.#transcript.progress,
+        state: [...live?.scope.state ?? []],
+        outsideState: live?.scope.outsideState,
+      },
     };
   }
 

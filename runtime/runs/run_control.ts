@@ -5,7 +5,7 @@ import type { Registry } from "../registry.ts";
 import type { Principal } from "../scope.ts";
 import type { Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
-import { readRequest, Recording, retakePoint } from "./recording.ts";
+import { outsideStateOf, readRequest, Recording, retakePoint } from "./recording.ts";
 import { Replay } from "./replay.ts";
 import type { Listeners, Runner, Started } from "./runner.ts";
 import { hasOutsideState, type RunResult } from "./script.ts";
@@ -68,6 +68,9 @@ export class RunControl {
   resume(run: RunRow, options: ResumeOptions): Started {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
     this.#checkRepeatable(run);
+
+    const lost = outsideStateOf(run);
+    if (lost) throw new ConflictError(`The run had ${lost} open, whose state is not in the journal. Start a new run.`);
 
     const retakeFrom = retakePoint(this.#journal.index, run);
     if (retakeFrom !== undefined && !options.retry) {

@@ -6,7 +6,7 @@ import { parseJson } from "../json.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
 import type { Secrets } from "../secrets.ts";
 import { ToolError } from "../tool_error.ts";
-import { readRequest, retakePoint } from "./recording.ts";
+import { outsideStateOf, readRequest, retakePoint } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_shapes.ts";
 import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
@@ -75,6 +75,7 @@ export class RunViewer {
     const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
     const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
+    const isRepeatable = !hasOutsideState(script) && outsideStateOf(run) === undefined;
 
     return {
       ...this.result(run),
@@ -82,7 +83,7 @@ export class RunViewer {
       code,
       inputs,
       created_at: isoTime(run.created_at),
-      resumable: !hasOutsideState(script) && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
+      resumable: isRepeatable && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
       calls: this.calls(run, approvals),
       approvals,
     };

@@ -131,14 +131,16 @@ export class Runner implements AsyncDisposable {
     const { questions } = this.#journal;
     const { principal, onOutput, signal, isAdmitted } = context;
 
-    const journalAsker = hasOutsideState(request.script)
-      ? new Standby(this.#journal, log)
-      : new Suspension((call, question) => questions.answerTo(log.number, call, question));
-    const scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
+    const standby = new Standby(this.#journal, log);
+    const journalAsker = hasOutsideState(request.script) ? standby : new Suspension({
+      answerTo: (call, question) => questions.answerTo(log.number, call, question),
+      mustStay: () => scope.outsideState !== undefined,
+      standBy: standby.ask,
+    });
+    const scope: Scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
 
     const isInUse = scope.asker === journalAsker.ask;
     const suspension = isInUse && journalAsker instanceof Suspension ? journalAsker : undefined;
-    const standby = isInUse && journalAsker instanceof Standby ? journalAsker : undefined;
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
     const live = { log, scope, suspension, standby, retry };
@@ -166,7 +168,7 @@ export class Runner implements AsyncDisposable {
     };
 
     const done = this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal);
-    return { id: log.id, done, asked: standby?.asked };
+    return { id: log.id, done, asked: standby.asked };
   }
 
   /** Runs a script against a recording alone. */

@@ -2,6 +2,13 @@ import type { Question } from "../journal/open_questions.ts";
 import type { Answer, Asker, Inquiry } from "../policy/asker.ts";
 import { untilAborted } from "../until_aborted.ts";
 
+interface SuspensionNeeds {
+  answerTo(call: number, request: Inquiry): Answer | undefined;
+  /** Whether stopping would lose something by now. If so, `standBy` asks, and the run stays. */
+  mustStay(): boolean;
+  standBy: Asker;
+}
+
 /**
  * Asks by stopping the run. The question is put once the calls under way have settled, and its answer is
  * found when the run is next taken up, in whatever process.
@@ -10,29 +17,31 @@ export class Suspension {
   /** Told when the run should stop for this question. */
   onSettled: (question: Question) => void = () => {};
 
-  readonly #answerTo: (call: number, request: Inquiry) => Answer | undefined;
+  readonly #needs: SuspensionNeeds;
   readonly #answered = new Set<number>();
-  #open?: { question: Question; withdrawn: Promise<unknown> };
+  #open?: { question: Question; withdrawn: Promise<unknown>; stay(): void };
   #underWay = 0;
 
-  constructor(answerTo: (call: number, request: Inquiry) => Answer | undefined) {
-    this.#answerTo = answerTo;
+  constructor(needs: SuspensionNeeds) {
+    this.#needs = needs;
   }
 
-  /** Without a stored answer or a callback, this settles only if the script gives the call up. */
+  /** Without a stored answer or a callback, this settles only if the run stays or the script gives the call up. */
   ask: Asker = async (request, signal, call, askCallback) => {
-    const answer = this.#answerTo(call, request) ?? askCallback?.();
+    const answer = this.#needs.answerTo(call, request) ?? askCallback?.();
     if (answer) {
       this.#answered.add(call);
       return await answer;
     }
 
-    const waiting = untilAborted(new Promise<never>(() => {}), signal).finally(() => this.#open = undefined);
+    const stays = Promise.withResolvers<void>();
+    const waiting = untilAborted(stays.promise, signal).finally(() => this.#open = undefined);
     const question = { ...request, call, created_at: new Date().toISOString() };
-    this.#open = { question, withdrawn: waiting.catch(() => {}) };
+    this.#open = { question, withdrawn: waiting.catch(() => {}), stay: stays.resolve };
 
     this.#checkSoon();
-    return await waiting;
+    await waiting;
+    return await this.#needs.standBy(request, signal, call);
   };
 
   /** Counts a call as under way. While a question is open no new call starts, or the run might never settle. */
@@ -50,6 +59,11 @@ export class Suspension {
 
   /** After a turn of the event loop, so that a call that has just been approved can start, and a result be recorded. */
   #checkSoon(): void {
-    setTimeout(() => this.#open && this.#underWay === 0 && this.onSettled(this.#open.question));
+    setTimeout(() => {
+      if (!this.#open || this.#underWay > 0) return;
+
+      if (this.#needs.mustStay()) this.#open.stay();
+      else this.onSettled(this.#open.question);
+    });
   }
 }

@@ -17,8 +17,10 @@ interface Needs extends BrowserNeeds, Pick<WebNeeds, "extractor"> {
 }
 
 /** The `browser` toolset. */
-export function browserTools(needs: Needs): Tool[] {
-  const { guard, home, vision, closing } = needs;
+export function browserTools(given: Needs): Tool[] {
+  const guard = given.guard.alsoAllowing(given.config.allow_private_urls);
+  const needs = { ...given, guard };
+  const { home, vision, closing } = needs;
   const choose = browserChooser(needs);
 
   const browsers = closing.use(
@@ -26,11 +28,12 @@ export function browserTools(needs: Needs): Tool[] {
   );
 
   const browse: Browse = async ({ scope, signal }, work) => {
+    scope.outsideState = "a browser";
     const session = scope.resource(browsers, () => new Lazy(async () => (await browsers.get()).newSession()));
     const canAnswer = scope.selection.tools.has("browser_dialog");
 
     return await (await session.get()).take(
-      { signal, canAnswer },
+      { signal, canAnswer, isWaiting: () => scope.waitingCalls > 0 },
       async (turn) => Object.assign({ success: true }, await work(turn), turn.whereabouts),
     );
   };

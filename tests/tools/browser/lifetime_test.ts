@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { CHROMIUM } from "../../support/chromium.ts";
 import { childrenOf, eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
+import { testServer } from "../../support/server.ts";
 import { dotenv } from "../../support/stand_in.ts";
 import { fakeDns, refOf } from "./harness.ts";
 import { site as serveSite } from "./site.ts";
@@ -133,6 +135,38 @@ Deno.test("a browser dismisses what its scope cannot answer, gives up on a slow 
 
   await eventually(() => isGone(chromium.starts()[0]), "the browser is gone");
   await assert.rejects(runtime.call("browser_snapshot"), /closed after 0.5 s without a call/);
+});
+
+Deno.test("a run with a browser open keeps its page while it awaits approval, and cannot be resumed", {
+  ignore,
+}, async () => {
+  using _dns = fakeDns();
+  await using site = serveSite();
+  await using s = await testServer({
+    config: {
+      browser: { sandbox: false, inactivity_timeout: 0.5, allow_private_urls: [site.host] },
+      approval: { require_confirmation: ["^browser_click "] },
+    },
+  });
+
+  const { run_id, status } = await s.js(
+    `await tools.browser_navigate(inputs);
+    console.log((await tools.browser_click({ ref: "e3" })).title);
+    await tools.browser_click({ ref: "e3" });`,
+    { inputs: { url: site.url } },
+  );
+  assert.equal(status, "awaiting_approval");
+
+  await sleep(600);
+  const [first] = await s.approvals();
+  await s.post(`/v1/approvals/${first.id}`, { decision: "once" });
+  await eventually(async () => (await s.approvals()).some(({ id }) => id !== first.id), "it asks again");
+  await s.post(`/v1/runs/${run_id}/cancel`);
+
+  const { output, resumable } = await s.settled(run_id);
+  assert.deepEqual([output, resumable], ["Form\n", false]);
+  await assert.rejects(s.runtime.runs.resume(run_id), /had a browser open/);
+  await assert.rejects(s.call("web_extract", { url: site.url }), { code: "denied" });
 });
 
 for (const ending of ["returns", "is killed"]) {
