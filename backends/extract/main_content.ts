@@ -37,9 +37,20 @@ function removeWhere(parent: Element, isUnwanted: (element: Element) => boolean)
 }
 
 function isUnseen(element: Element): boolean {
-  if (NEVER_READ.test(element.nodeName) || element.getAttribute("hidden") === "") return true;
+  if (NEVER_READ.test(element.nodeName) || isCopyButton(element) || isDrawnFormula(element)) return true;
+  if ((element.getAttribute("hidden") ?? "until-found") !== "until-found") return true;
   if (element.getAttribute("href")?.startsWith("#") && PERMALINK.test(element.textContent)) return true;
   return /display\s*:\s*none|visibility\s*:\s*hidden/i.test(element.getAttribute("style") ?? "");
+}
+
+/** Any other button may be a heading that folds its section. */
+function isCopyButton({ nodeName, textContent }: Element): boolean {
+  return nodeName === "BUTTON" && /^\s*copy\b/i.test(textContent);
+}
+
+/** KaTeX's picture of the `math` element beside it. */
+function isDrawnFormula(element: Element): boolean {
+  return element.getAttribute("class") === "katex-html" && Boolean(element.parentNode.querySelector("math"));
 }
 
 function isFurniture(element: Element, root: Element, whole: number): boolean {

@@ -4,6 +4,8 @@ import type { Element } from "./dom.d.ts";
 import { markdownTable } from "./markdown_table.ts";
 
 const LANGUAGE = /(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*)([\w+#-]+)/;
+const LINE_NUMBER = /(^|\s)(linenos?|line-number|ln|lnt)(\s|$)/;
+const HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"];
 
 /** An element as GitHub's Markdown, with its links resolved against `base`. */
 export function markdownOf(root: Element, base: string): string {
@@ -14,7 +16,10 @@ export function markdownOf(root: Element, base: string): string {
     turndown.addRule(tags.join(), { filter: (node) => tags.includes(node.nodeName.toLowerCase()), replacement });
 
   rule(["a"], (content, link) => {
-    const target = absolute(link.getAttribute("href"), base);
+    const href = link.getAttribute("href");
+    if (href?.startsWith("#") && HEADINGS.includes(link.parentNode.nodeName.toLowerCase())) return content;
+
+    const target = absolute(href, base);
     const text = content.trim().replace(/\s*\n\s*/g, " ");
     if (!target || !text) return content;
 
@@ -23,18 +28,42 @@ export function markdownOf(root: Element, base: string): string {
     return text === content.trim() && !marks ? `[${text}](${target})` : `\n\n${marks}[${words}](${target})\n\n`;
   });
 
+  rule(HEADINGS, (content, { nodeName }) => {
+    return `\n\n${"#".repeat(Number(nodeName[1]))} ${content.trim().replace(/\s*\n\s*/g, " ")}\n\n`;
+  });
+
+  // Without the tag, 10³ would read as 103. A link there is a footnote's.
+  rule(["sup", "sub"], (content, element) => {
+    const tag = element.nodeName.toLowerCase();
+    return element.querySelector("a") ? content : `<${tag}>${content}</${tag}>`;
+  });
+
+  rule(["math"], (content, math) => {
+    const tex = math.querySelector("annotation[encoding$=tex]")?.textContent ?? math.getAttribute("alttext");
+    return tex ? `$${tex.trim()}$` : content;
+  });
+
   rule(["img"], (_content, image) => {
     const source = absolute(image.getAttribute("data-src") ?? image.getAttribute("src"), base);
     const alt = escapeMarkup(image.getAttribute("alt") ?? "").replace(/\s+/g, " ");
     return source ? `![${alt}](${source})` : alt;
   });
 
-  rule(["li"], (content, item) => {
-    const marker = markerOf(item);
+  const itemsSeen = new Map<Element, number>();
+  rule(["li"], (content, { parentNode: list }) => {
+    const index = itemsSeen.get(list) ?? 0;
+    itemsSeen.set(list, index + 1);
+
+    const marker = markerOf(list, index);
     return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
   });
 
   rule(["pre"], (_content, pre) => fenced(pre));
+  rule(["summary", "legend"], (content) => `\n\n${content}\n\n`);
+  rule(["input"], (_content, box) => {
+    if (box.getAttribute("type") !== "checkbox" || box.parentNode.nodeName !== "LI") return "";
+    return box.getAttribute("checked") === null ? "[ ]" : "[x]";
+  });
   rule(["del", "s", "strike"], (content) => `~~${content}~~`);
 
   // A cell is converted before its table is, which then lays out what the cells gave.
@@ -56,12 +85,11 @@ function absolute(reference: string | null, base: string): string | undefined {
   return url.href.replaceAll("(", "%28").replaceAll(")", "%29").replaceAll(" ", "%20");
 }
 
-function markerOf(item: Element): string {
-  const list = item.parentNode;
+function markerOf(list: Element, index: number): string {
   if (list.nodeName !== "OL") return "- ";
 
   const start = Number.parseInt(list.getAttribute("start") ?? "1");
-  return `${(Number.isNaN(start) ? 1 : start) + Array.prototype.indexOf.call(list.children, item)}. `;
+  return `${(Number.isNaN(start) ? 1 : start) + index}. `;
 }
 
 function fenced(pre: Element): string {
@@ -79,8 +107,27 @@ function fenced(pre: Element): string {
 function codeIn(node: Element): string {
   if (node.nodeName === "#text") return node.textContent;
   if (node.nodeName === "BR") return "\n";
-  if (node.nodeName === "BUTTON") return "";
+  if (node.nodeName === "BUTTON" || isLineNumber(node)) return "";
 
-  const text = Array.from(node.childNodes, codeIn).join("");
-  return node.nodeName === "DIV" && !text.endsWith("\n") ? `${text}\n` : text;
+  const pieces: string[] = [];
+  const endLine = () => pieces.at(-1)?.endsWith("\n") === false && pieces.push("\n");
+  let lastName = "";
+
+  for (const child of Array.from(node.childNodes)) {
+    const text = codeIn(child);
+    const isLine = child.nodeName === "DIV";
+
+    if (isLine || (child.nodeName === "CODE" && lastName === "CODE")) endLine();
+    if (text || isLine) pieces.push(text);
+    if (isLine) endLine();
+    lastName = child.nodeName;
+  }
+  return pieces.join("");
+}
+
+function isLineNumber(node: Element): boolean {
+  if (node.nodeName !== "A" && node.nodeName !== "SPAN") return false;
+
+  const isMarked = node.getAttribute("data-nosnippet") !== null || LINE_NUMBER.test(node.getAttribute("class") ?? "");
+  return isMarked && /^[\d\s]*$/.test(node.textContent);
 }

@@ -4,11 +4,23 @@ import { mainContent } from "./main_content.ts";
 import { markdownOf } from "./markdown_of.ts";
 import type { Extract } from "./to_markdown.ts";
 
+/** A page with more to say than this is read, even if it also forwards. */
+const MAX_STUB_CHARS = 1000;
+
+const FORWARD = /^\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)/i;
+
 export function readHtml(html: string, url: string): Extract {
   const document = domino.createDocument(html, true);
   const base = URL.parse(document.querySelector("base[href]")?.getAttribute("href") ?? url, url)?.href ?? url;
 
   const heading = document.querySelector("head > title") ?? document.querySelector("h1");
   const title = heading?.textContent.replace(/\s+/g, " ").trim() ?? "";
-  return { title, content: document.body ? markdownOf(mainContent(document.body), base) : "" };
+
+  const refresh = Array.from(document.querySelectorAll("meta[http-equiv]"))
+    .find((meta) => meta.getAttribute("http-equiv")?.toLowerCase() === "refresh");
+  const [, target] = FORWARD.exec(refresh?.getAttribute("content") ?? "") ?? [];
+
+  const content = document.body ? markdownOf(mainContent(document.body), base) : "";
+  const movedTo = target && content.length < MAX_STUB_CHARS && URL.parse(target, base)?.href;
+  return { title, content, ...movedTo && { movedTo } };
 }

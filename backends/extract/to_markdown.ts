@@ -11,17 +11,23 @@ export interface Source {
 export interface Extract {
   title: string;
   content: string;
+  /** The page only forwards to this URL. */
+  movedTo?: string;
 }
 
 const LOOKS_LIKE_HTML = /^\s*(<!--[^]*?-->\s*)*<(!doctype html|html|head|body|meta|title|div|h1|p)[\s>]/i;
 
+/** In XHTML, `<script/>` is whole. Read as HTML, it would swallow the rest of the page. */
+const SELF_CLOSED = /<(script|style|title|textarea|iframe|a)(\s[^<>]*)?\/>/g;
+
 /** A page's main content as Markdown, or a PDF's text. Other text is given as it is. */
 export async function toMarkdown({ url, contentType, bytes }: Source): Promise<Extract> {
   const type = mediaTypeOf(contentType);
-  const isUntyped = type === "" || type.endsWith("/octet-stream");
+  const isUntyped = type === "" || /\/(octet-stream|(x-|force-)?download)$/.test(type);
   const head = new TextDecoder("latin1").decode(bytes.subarray(0, 1024));
 
-  if (head.startsWith("%PDF-") || type === "application/pdf") return (await import("./read_pdf.ts")).readPdf(bytes);
+  const isPdf = /^\s*%PDF-/.test(head) || type === "application/pdf";
+  if (isPdf) return (await import("./read_pdf.ts")).readPdf(bytes);
 
   const isUtf16 = /^(\xff\xfe|\xfe\xff)/.test(head);
   if (isUntyped ? head.includes("\0") && !isUtf16 : !isTextType(type)) {
@@ -31,5 +37,8 @@ export async function toMarkdown({ url, contentType, bytes }: Source): Promise<E
 
   const text = await decodeBody(bytes, isUntyped ? "" : contentType);
   const isHtml = type.includes("html") || (isUntyped && LOOKS_LIKE_HTML.test(text.slice(0, 1024)));
-  return isHtml ? (await import("./read_html.ts")).readHtml(text, url) : { title: "", content: text };
+  if (!isHtml) return { title: "", content: text };
+
+  const { readHtml } = await import("./read_html.ts");
+  return readHtml(type.includes("xhtml") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text, url);
 }

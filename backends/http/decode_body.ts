@@ -11,7 +11,9 @@ export function mediaTypeOf(contentType: string): string {
 }
 
 export function isTextType(mediaType: string): boolean {
-  return /^text\/|[/+](json|xml|yaml|toml|x-ndjson|jsonl|javascript|x-www-form-urlencoded|x-sh|csv)$/.test(mediaType);
+  return /^text\/|[/+](json|xml|yaml|toml|x-ndjson|jsonl|javascript|x-www-form-urlencoded|x-sh|sql|csv)$/.test(
+    mediaType,
+  );
 }
 
 /** A body as text: by its byte order mark, else the header, else what markup says of itself, else by its looks. */
@@ -23,7 +25,8 @@ export async function decodeBody(bytes: Uint8Array, contentType: string): Promis
 
   const options = { xml: false, transportLayerEncodingLabel: inHeader, defaultEncoding: UNDECLARED };
   const declared = sniffHtmlEncoding(isMarkup ? bytes : bytes.subarray(0, 3), options);
-  return decoderFor(declared)?.decode(bytes) ?? await decodeUndeclared(bytes);
+  const decoder = decoderFor(declared) ?? (isMarkup ? decoderFor(declaredLate(bytes)) : undefined);
+  return decoder?.decode(bytes) ?? await decodeUndeclared(bytes);
 }
 
 /** The text that is these very bytes in UTF-8, if there is one. */
@@ -35,9 +38,21 @@ export function exactUtf8(bytes: Uint8Array): string | undefined {
   }
 }
 
+/** The sniffer reads only 1 KiB, but browsers also obey a `meta` that comes after a long script or comment. */
+function declaredLate(bytes: Uint8Array): string {
+  const start = new TextDecoder("latin1").decode(bytes.subarray(0, SAMPLE_BYTES)).search(/<meta[^>]{1,99}charset/i);
+  if (start === -1) return UNDECLARED;
+  return sniffHtmlEncoding(bytes.subarray(start), { xml: false, defaultEncoding: UNDECLARED });
+}
+
 async function decodeUndeclared(bytes: Uint8Array): Promise<string> {
   const text = exactUtf8(bytes);
   if (text !== undefined) return text;
+
+  // A few damaged bytes do not make UTF-8 another charset.
+  const lenient = new TextDecoder().decode(bytes);
+  const beyondAscii = lenient.replace(/[^\x80-\uffff]+/g, "");
+  if (beyondAscii.replaceAll("\ufffd", "").length >= 0.8 * beyondAscii.length) return lenient;
 
   // A page's head can be long and all ASCII, which says nothing.
   const start = Math.max(0, bytes.findIndex((byte) => byte > 0x7f) - 100);

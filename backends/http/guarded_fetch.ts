@@ -5,10 +5,12 @@ import { pipeline, type Readable } from "node:stream";
 import zlib from "node:zlib";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
+import { isHeader } from "./is_header.ts";
 import { readCapped } from "./read_capped.ts";
 import { type Address, isReading, parseWebUrl, type UrlGuard } from "./url_guard.ts";
 
 const MAX_REDIRECTS = 10;
+const MAX_HEADER_BYTES = 256 * 1024;
 
 const REDIRECTS = [301, 302, 303, 307, 308];
 const USUAL_HEADERS = { "user-agent": "Mozilla/5.0 (compatible; Talaria)", accept: "*/*" };
@@ -73,8 +75,15 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
 
       try {
         const next = followRedirects && redirected(hop, answer);
-        if (!next) return await read(hop, answer, (body) => readCapped(body, maxBytes, waysOut.size));
-        hop = next;
+        if (next) {
+          hop = next;
+          continue;
+        }
+
+        const response = await read(hop, answer, (body) => readCapped(body, maxBytes, waysOut.size));
+        // A body that has no stated length seems whole when its connection is cut.
+        signal.throwIfAborted();
+        return response;
       } finally {
         answer.destroy();
       }
@@ -89,11 +98,19 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
       const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${doubt} ${waysOut.time ?? ""}`;
       throw new ToolError("timeout", message.trim());
     }
-    const message = `The request to ${hop.url.host} failed: ${sentence(innermostMessage(cause))}${doubt}`;
+    const message = `The request to ${hop.url.host} failed: ${reasonOf(cause)}${doubt}`;
     throw new ToolError(mayHaveWritten ? "outcome_unknown" : "failed", message, { cause });
   } finally {
     clearTimeout(timer);
   }
+}
+
+function reasonOf(cause: unknown): string {
+  const said = innermostMessage(cause);
+  if (/^(aborted|socket hang up)$/.test(said)) return "The connection closed before the answer was complete.";
+
+  const isUntrusted = /self.signed|unable to (verify|get)|UnknownIssuer/i.test(said);
+  return sentence(said) + (isUntrusted ? " To trust its certificate authority, set NODE_EXTRA_CA_CERTS." : "");
 }
 
 function send(hop: Hop, addresses: Address[], signal: AbortSignal, onConnect: () => void): Promise<IncomingMessage> {
@@ -110,15 +127,21 @@ function send(hop: Hop, addresses: Address[], signal: AbortSignal, onConnect: ()
       agent: false,
       lookup,
       signal,
+      // As lenient as a browser. A connection carries one request, so nothing can be smuggled into another.
+      insecureHTTPParser: true,
+      maxHeaderSize: MAX_HEADER_BYTES,
     }, resolve)
       .on("socket", (socket) => socket.once(isSecure ? "secureConnect" : "connect", onConnect))
       .on("error", reject)
+      // After a 101, there is neither an answer nor an error.
+      .on("close", () => reject(new Error("It closed the connection, or switched to another protocol")))
       .end(body);
   });
 }
 
 /** The request that follows from a redirect, if the answer is one and it may be followed. */
-function redirected(hop: Hop, { statusCode = 0, headers: { location } }: IncomingMessage): Hop | undefined {
+function redirected(hop: Hop, answer: IncomingMessage): Hop | undefined {
+  const { statusCode = 0, headers: { location, "set-cookie": cookies } } = answer;
   if (!REDIRECTS.includes(statusCode) || location === undefined) return undefined;
 
   // Servers send UTF-8 here, which arrives as Latin-1.
@@ -135,7 +158,14 @@ function redirected(hop: Hop, { statusCode = 0, headers: { location } }: Incomin
 
   const isKept = (name: string) => isElsewhere ? HARMLESS.test(name) : !(becomesGet && name.startsWith("content-"));
   const headers = Object.fromEntries(Object.entries(hop.headers).filter(([name]) => isKept(name)));
+  if (cookies && !isElsewhere) headers.cookie = withCookies(headers.cookie, cookies);
   return { url, method, headers, body: becomesGet ? undefined : hop.body };
+}
+
+/** Some sites redirect for ever unless they get back the cookie that they have just set. */
+function withCookies(sent: string | undefined, set: string[]): string {
+  const pairs = [...sent?.split(";") ?? [], ...set.map((line) => line.split(";", 1)[0]!)].map((pair) => pair.trim());
+  return [...new Map(pairs.map((pair) => [pair.split("=", 1)[0], pair])).values()].join("; ");
 }
 
 async function read(
@@ -145,7 +175,7 @@ async function read(
 ): Promise<WebResponse> {
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(answer.headers)) {
-    for (const value of [values].flat()) headers.append(name, value);
+    for (const value of [values].flat().filter((value) => isHeader(name, value))) headers.append(name, value);
   }
 
   const coding = headers.get("content-encoding")?.toLowerCase().replace(/^x-/, "") ?? "";

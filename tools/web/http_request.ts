@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
+import { isHeader } from "../../backends/http/is_header.ts";
 import { isReading, parseWebUrl } from "../../backends/http/url_guard.ts";
 import { stringifyJson } from "../../runtime/json.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
@@ -18,9 +19,11 @@ const input = z.strictObject({
     `Expected a method such as ${METHODS.join(", ")}`,
   ),
   headers: z.record(z.string(), scalar).optional(),
-  params: z.record(z.string(), z.union([scalar, z.array(scalar)])).optional().describe("Added to the URL's query."),
+  params: z.record(z.string(), z.union([scalar, z.array(scalar), z.null()])).optional().describe(
+    "Added to the URL's query.",
+  ),
   json: z.unknown().optional().describe("Data to send as JSON."),
-  body: z.string().optional().describe("Text to send as it is."),
+  body: z.string("Expected text. To send data, use json").optional().describe("Text to send as it is."),
   body_base64: z.string().optional().describe("Bytes to send."),
   timeout: timeoutSeconds.optional().describe("Seconds."),
   follow_redirects: z.boolean().default(true),
@@ -48,7 +51,7 @@ export function httpRequest({ config, guard }: WebNeeds): Tool {
     isPartlySafe: true,
     input,
     output,
-    aliases: { data: "body", query: "params" },
+    aliases: { data: "body", query: "params", allow_redirects: "follow_redirects" },
 
     intent(args) {
       const url = urlOf(args);
@@ -75,7 +78,9 @@ export function httpRequest({ config, guard }: WebNeeds): Tool {
 
 function urlOf({ url: given, params = {} }: Arguments): URL {
   const url = parseWebUrl(given);
-  const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, `${value}`]));
+  const pairs = Object.entries(params).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => [name, `${value}`])
+  );
 
   // Not through `searchParams`, which would respell the query that is there, and so break a signed one.
   if (pairs.length > 0) url.search = [url.search.slice(1), `${new URLSearchParams(pairs)}`].filter(Boolean).join("&");
@@ -86,7 +91,7 @@ function headersOf({ headers = {}, json }: Arguments): Record<string, string> {
   const given = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), `${value}`] as const);
 
   for (const [name, value] of given) {
-    if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && /^[\t -~\x80-\xff]*$/.test(value)) continue;
+    if (isHeader(name, value)) continue;
 
     const rule = "A name has no spaces or colons, and a value is one line of Latin-1.";
     throw new ToolError("invalid_arguments", `headers: ${JSON.stringify(name.slice(0, 100))} cannot be sent. ${rule}`);

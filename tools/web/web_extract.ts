@@ -1,12 +1,16 @@
 import { z } from "zod";
+import type { Extract } from "../../backends/extract/to_markdown.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { WebNeeds } from "./mod.ts";
 
 const MAX_URLS = 20;
 
-/** So that a full list of URLs fits in one result. */
-const MAX_CONTENT_CHARS = 1_000_000;
+/** Shared by the pages of a call, so that they fit in one result. */
+const MAX_CONTENT_CHARS = 20_000_000;
+
+/** How many pages in a row may forward to another with a `meta` tag. */
+const MAX_FORWARDS = 3;
 
 const ACCEPT = "text/html, application/xhtml+xml, text/markdown, text/plain;q=0.9, */*;q=0.8";
 
@@ -20,7 +24,7 @@ const page = z.object({
 });
 
 export function webExtract({ config, guard, extractor }: WebNeeds): Tool {
-  async function read(url: string, signal: AbortSignal): Promise<z.input<typeof page>> {
+  async function load(url: string, signal: AbortSignal, forwards = 0): Promise<Extract & { href: string }> {
     const { guardedFetch } = await import("../../backends/http/guarded_fetch.ts");
     const { url: { href }, status, statusText, headers, bytes } = await guardedFetch(guard, {
       url,
@@ -36,7 +40,14 @@ export function webExtract({ config, guard, extractor }: WebNeeds): Tool {
     }
 
     const source = { url: href, contentType: headers.get("content-type") ?? "", bytes };
-    const { title, content } = await (await extractor.get()).extract(source, signal);
+    const { movedTo, ...extract } = await (await extractor.get()).extract(source, signal);
+
+    const isMoved = movedTo !== undefined && movedTo !== href && forwards < MAX_FORWARDS;
+    return isMoved ? await load(movedTo, signal, forwards + 1) : { ...extract, href };
+  }
+
+  async function read(url: string, maxChars: number, signal: AbortSignal): Promise<z.input<typeof page>> {
+    const { href, title, content } = await load(url, signal);
     if (content.trim() === "") {
       throw new ToolError("failed", `${href} has no text. If it draws itself with scripts, use browser_navigate.`);
     }
@@ -45,8 +56,8 @@ export function webExtract({ config, guard, extractor }: WebNeeds): Tool {
       url,
       ...href !== new URL(url).href && { final_url: href },
       title: title.slice(0, 1000).toWellFormed(),
-      content: content.slice(0, MAX_CONTENT_CHARS).toWellFormed(),
-      ...content.length > MAX_CONTENT_CHARS && { truncated: true },
+      content: content.slice(0, maxChars).toWellFormed(),
+      ...content.length > maxChars && { truncated: true },
       error: null,
     };
   }
@@ -60,16 +71,24 @@ export function webExtract({ config, guard, extractor }: WebNeeds): Tool {
       url: z.string().optional(),
       urls: z.preprocess((given) => typeof given === "string" ? [given] : given, z.array(z.string()).max(MAX_URLS))
         .optional(),
+      max_chars: z.int().min(1).optional().describe("Cut each page's content to this."),
     }).refine(({ url, urls = [] }) => url !== undefined || urls.length > 0, "Give url, or a list of urls"),
     output: z.object({ results: z.array(page) }),
+    aliases: { char_limit: "max_chars", format: null },
 
-    async run({ url, urls = [] }, { signal }) {
-      if (url !== undefined && urls.length === 0) return { results: [await read(url, signal)] };
-
+    async run({ url, urls = [], max_chars = Infinity }, { signal }) {
       const all = url === undefined || urls.includes(url) ? urls : [url, ...urls];
+      const maxChars = Math.min(max_chars, MAX_CONTENT_CHARS / all.length);
+      if (url !== undefined && urls.length === 0) return { results: [await read(url, maxChars, signal)] };
+
       const results = await Promise.all(
         all.map((url) =>
-          read(url, signal).catch((thrown) => ({ url, title: "", content: "", error: ToolError.from(thrown).message }))
+          read(url, maxChars, signal).catch((thrown) => ({
+            url,
+            title: "",
+            content: "",
+            error: ToolError.from(thrown).message,
+          }))
         ),
       );
       signal.throwIfAborted();

@@ -6,7 +6,7 @@ import { SpeechService } from "./speech_service.ts";
 
 const RAW_PCM = /^audio\/(l16|pcm)\b/i;
 
-const inlineData = z.object({ mimeType: z.string(), data: z.string() });
+const inlineData = z.object({ mimeType: z.string().nullish(), data: z.string() });
 const answer = z.object({
   promptFeedback: z.object({ blockReason: z.string().optional() }).optional(),
   candidates: z.array(z.object({
@@ -44,7 +44,7 @@ export const gemini: OpenSpeaker = ({ config: { gemini: settings = {} }, env }, 
 
       const pieces = candidate?.content?.parts?.flatMap(({ inlineData }) => inlineData ?? []) ?? [];
       const audio = await new Blob(pieces.map(({ data }) => service.decode(data, "base64"))).bytes();
-      const type = pieces[0]?.mimeType ?? "";
+      const type = pieces[0]?.mimeType ?? "audio/pcm";
       return RAW_PCM.test(type) ? wrapPcm(audio, Number(/rate=(\d{4,6})/.exec(type)?.[1] ?? 24_000)) : audio;
     }),
   };

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { createServer } from "node:net";
 import { brotliCompressSync, gzipSync } from "node:zlib";
+import { securityConfig } from "../../../backends/http/config.ts";
 import { guardedFetch } from "../../../backends/http/guarded_fetch.ts";
 import { UrlGuard } from "../../../backends/http/url_guard.ts";
 import { findProgram } from "../../support/programs.ts";
@@ -111,4 +113,57 @@ Deno.test("https checks the certificate against the URL's name", { ignore: !find
     env: { NODE_EXTRA_CA_CERTS: `${folder.path}/cert` },
   }).output();
   assert.equal(new TextDecoder().decode(stdout), "200\nfailed\n");
+});
+
+/** A server that answers with these very bytes, and then keeps the connection open. */
+async function rawServer(answer) {
+  const server = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.write(answer)));
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  return { url, [Symbol.asyncDispose]: () => new Promise((resolve) => server.close(resolve)) };
+}
+
+Deno.test("a body of no stated length that is cut short by the time limit is no answer", async () => {
+  await using site = await rawServer("HTTP/1.0 200 OK\r\n\r\nThe start");
+  await assert.rejects(fetchOpenly(site.url, { timeoutSeconds: 0.3 }), { code: "timeout" });
+});
+
+Deno.test("a switch of protocol fails, and does not hang", async () => {
+  await using site = await rawServer("HTTP/1.1 101 Go\r\nUpgrade: other\r\nConnection: upgrade\r\n\r\n");
+  await assert.rejects(fetchOpenly(site.url), { code: "failed", message: /another protocol/ });
+});
+
+Deno.test("headers that browsers put up with are read", async () => {
+  await using site = await rawServer(`HTTP/1.1 200 OK\nA: ${"a".repeat(30_000)}\nB: \x01\nContent-Length: 2\n\nok`);
+  assert.equal(textOf(await fetchOpenly(site.url)), "ok");
+});
+
+Deno.test("a redirect's cookies go back to its own origin alone", async () => {
+  await using other = standIn(() => "other");
+  await using site = standIn(({ path }) =>
+    new Response(null, {
+      status: 302,
+      headers: { location: path === "/" ? "/in" : other.url, "set-cookie": "b=2; Path=/" },
+    })
+  );
+  await fetchOpenly(site.url, { headers: { cookie: "a=1; b=1" } });
+
+  const cookies = [...site.requests, ...other.requests].map(({ headers }) => headers.cookie);
+  assert.deepEqual(cookies, ["a=1; b=1", "a=1; b=2", undefined]);
+});
+
+Deno.test("Hermes' website_blocklist holds, whatever else is allowed", async () => {
+  const website_blocklist = { enabled: true, domains: ["https://www.One.test/path", "*.two.test"] };
+  const guard = new UrlGuard(securityConfig.parse({ website_blocklist }), loopback).alsoAllowing(true);
+  const hosts = ["one.test", "a.ONE.test.", "a.two.test", "two.test", "none.test"];
+  const verdicts = hosts.map((host) =>
+    guard.resolve(`http://${host}`, LIMITS.signal).then(() => "ok", ({ code }) => code)
+  );
+
+  assert.deepEqual([guard.isOpen, ...await Promise.all(verdicts)], [false, "denied", "denied", "denied", "ok", "ok"]);
+  assert.throws(
+    () => securityConfig.parse({ website_blocklist: { enabled: true, shared_files: ["sites.txt"] } }),
+    /List their sites under domains/,
+  );
 });

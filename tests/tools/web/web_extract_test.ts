@@ -79,6 +79,22 @@ Deno.test("nothing that a page says is lost for the way that it is built", () =>
   for (const [html, markdown] of Object.entries(expected)) assert.equal(contentOf(html), markdown, html);
 });
 
+Deno.test("what documentation generators write keeps its meaning", () => {
+  const expected = {
+    "10<sup>3</sup> H<sub>2</sub>O<sup><a href=/n>1</a></sup>": "10<sup>3</sup> H<sub>2</sub>O[1](https://tea.test/n)",
+    "<span><math><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math><span class=katex-html>x2":
+      "$x^2$",
+    "<h1><div>alloc/</div><a href=#top>fmt</a><button>Copy path</button></h1><h2><button>Why?</button></h2>":
+      "# alloc/ fmt\n\n## Why?",
+    "<pre><a data-nosnippet>1</a>struct A<div>where T</div><div></div><span class=linenos> 2</span>{}</pre>":
+      "```\nstruct A\nwhere T\n\n{}\n```",
+    "<pre><code>import a;</code><code>require(a);</code></pre>": "```\nimport a;\nrequire(a);\n```",
+    "<details><summary>More</summary>Text</details><p hidden=hidden>No<p hidden=until-found>Yes": "More\n\nText\n\nYes",
+    "<ul><li><input type=checkbox checked> Boil<li><input type=checkbox> Pour</ul>": "- [x] Boil\n- [ ] Pour",
+  };
+  for (const [html, markdown] of Object.entries(expected)) assert.equal(contentOf(html), markdown, html);
+});
+
 Deno.test("web_extract", async (t) => {
   const chinese = "茶叶是中国的传统饮品，人们每天都要喝茶，这是一种很好的生活习惯。";
   const answers = {
@@ -92,6 +108,12 @@ Deno.test("web_extract", async (t) => {
     "/latin": [iconv.encode("“thé”", "win1252"), "text/plain; charset=iso-8859-1"],
     "/undeclared": [iconv.encode(`<p>${chinese}`, "gbk"), "text/html"],
     "/utf8": ["<p>thé", "text/html; charset=nonsense"],
+    "/late": [iconv.encode(`<!--${" ".repeat(2000)}--><meta charset=windows-1251>Чай`, "win1251"), "text/html"],
+    "/damaged": [Uint8Array.of(...iconv.encode("“thé” à l’eau", "utf8"), 0xff), "text/plain"],
+    "/xhtml": ['<html><head><script src="a.js"/></head><body>Tea</body></html>', "application/xhtml+xml"],
+    "/forward": ["<meta http-equiv=Refresh content='0; URL=utf8'>Moved", "text/html"],
+    "/away": ["<meta http-equiv=refresh content='0;url=file:///tea'>", "text/html"],
+    "/long": ["a".repeat(1_100_000), "text/plain"],
     "/plain": ["a_b *c* <b>\n  d", "text/plain"],
     "/json": ['{"id": 12345678901234567890}', "application/ld+json"],
     "/pdf": [pdfOf("First page", "Second page"), "application/octet-stream"],
@@ -127,12 +149,30 @@ Deno.test("web_extract", async (t) => {
       "/latin": "“thé”",
       "/undeclared": chinese,
       "/utf8": "thé",
+      "/late": "Чай",
+      "/damaged": "“thé” à l’eau\ufffd",
+      "/xhtml": "Tea",
       "/plain": answers["/plain"][0],
       "/json": answers["/json"][0],
       "/pdf": "First page\n\nSecond page",
     };
     for (const [path, content] of Object.entries(expected)) assert.equal((await extract(path)).content, content, path);
     assert.equal((await extract("/pdf")).title, "Report");
+  });
+
+  await t.step("follows a page that only forwards, past the guard", async () => {
+    const { final_url, content } = await extract("/forward");
+
+    assert.deepEqual([final_url, content], [`${site.url}/utf8`, "thé"]);
+    await assert.rejects(extract("/away"), { code: "denied" });
+  });
+
+  await t.step("gives a long document whole, or as much as is asked for", async () => {
+    const [{ content, truncated }] =
+      (await web.call("web_extract", { urls: [`${site.url}/long`], char_limit: 3 })).results;
+
+    assert.deepEqual([content, truncated], ["aaa", true]);
+    assert.equal((await extract("/long")).content.length, 1_100_000);
   });
 
   await t.step("fails for one url, with the way out", async () => {
