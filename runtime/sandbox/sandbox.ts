@@ -12,6 +12,12 @@ const REWIND_LIMIT_MS = 5000;
 /** Wasm memory never shrinks, so a process that has grown by more than this is not kept. */
 const MAX_GROWTH_BYTES = 80 * MIB;
 
+/**
+ * V8 optimises the interpreter on other threads, whenever it sees fit, and takes up to 30 MB for a moment to do so. That
+ * is not the script's doing. The interpreter's own memory gets none of this room: `MemoryCap` holds it to the limit.
+ */
+const COMPILER_ROOM_BYTES = 48 * MIB;
+
 /** The process was dead before it was given the script, which can therefore go to another. */
 export class DiedIdleError extends ToolError {}
 
@@ -145,7 +151,7 @@ export class Sandbox implements AsyncDisposable {
     this.#memoryCheck = setTimeout(async () => {
       const size = await residentSize(this.#child.pid);
       if (!this.alive) return;
-      if (size <= this.#warmSize + this.#memoryBytes) {
+      if (size <= this.#warmSize + this.#memoryBytes + COMPILER_ROOM_BYTES) {
         return this.#watchMemory(this.#fail ? BUSY_CHECK_MS : IDLE_CHECK_MS);
       }
 

@@ -15,14 +15,19 @@ export class MemoryCap {
 
     const grow = memory.grow.bind(memory);
     memory.grow = (pages) => {
-      this.reached = memory.buffer.byteLength + Math.trunc(pages) * PAGE_BYTES > this.#maxBytes;
+      const size = memory.buffer.byteLength;
+      const wanted = size + Math.trunc(pages) * PAGE_BYTES;
+
+      // The smallest step may cross the limit, or the last twentieth below it would be out of reach.
+      const isLastStep = size < this.#maxBytes && wanted <= size * GROWTH_STEP + PAGE_BYTES;
+      this.reached = wanted > this.#maxBytes && !isLastStep;
       if (this.reached) throw new RangeError("The memory limit was reached.");
       return grow(pages);
     };
   }
 
   allow(bytes: number): void {
-    this.#maxBytes = (this.#cleanBytes + bytes) * GROWTH_STEP;
+    this.#maxBytes = this.#cleanBytes + bytes;
     this.reached = false;
   }
 }
