@@ -1,3 +1,5 @@
+import { setHoldsHost } from "./set_holds_host.ts";
+
 /**
  * Reads "+ pid" and "- pid" lines. Its input ends when the host does, however that happens; it then kills the process
  * groups that are still listed.
@@ -66,7 +68,7 @@ export function killGroup(pid: number): boolean {
 }
 
 async function release({ process, input }: Watcher): Promise<void> {
-  process.ref();
+  setHoldsHost(process, true);
   await input.close().catch(() => {});
   await process.status;
 }

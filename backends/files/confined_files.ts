@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
+import { ProcessDiedError } from "../../runtime/confined/confined_process.ts";
 import type { ConfinedProgram, Confinement } from "../../runtime/confined/confinement.ts";
 import { narrowed, type Permissions, widened } from "../../runtime/policy/permissions.ts";
 import type { FileOperation } from "../../runtime/sandbox/file_operations.ts";
@@ -13,6 +14,7 @@ export type FileRequest =
   | { method: "realPath" | "remove"; path: string }
   | { method: "read"; path: string; range: Parameters<FileBackend["read"]>[1] }
   | { method: "write"; path: string; bytes: string; mode?: number }
+  | { method: "discardDrafts"; path: string; pid: number }
   | { method: "operate"; operation: FileOperation }
   | { method: "list"; path: string; limits: Parameters<FileBackend["list"]>[1] };
 
@@ -41,12 +43,28 @@ export function confinedFiles(
     return await answer as Answer;
   }
 
+  async function askToWrite<Answer>(path: string, request: FileRequest, options?: Abortable): Promise<Answer> {
+    try {
+      return await ask(request, options);
+    } catch (error) {
+      if (error instanceof ProcessDiedError) {
+        await ask({ method: "discardDrafts", path, pid: error.pid }).catch(() => {});
+      }
+      throw error;
+    }
+  }
+
   return {
     realPath: (path, options) => ask({ method: "realPath", path }, options),
     remove: (path, options) => ask({ method: "remove", path }, options),
-    operate: (operation, options) => ask({ method: "operate", operation }, options),
     list: (path, limits, options) => ask({ method: "list", path, limits }, options),
-    write: (path, { bytes, mode }, options) => ask({ method: "write", path, bytes: bytes.toBase64(), mode }, options),
+    write: (path, { bytes, mode }, options) =>
+      askToWrite(path, { method: "write", path, bytes: bytes.toBase64(), mode }, options),
+
+    operate(operation, options) {
+      const request = { method: "operate", operation } as const;
+      return operation.op === "write" ? askToWrite(operation.path, request, options) : ask(request, options);
+    },
 
     async read(path, range, options) {
       const part = await ask<Omit<FilePart, "bytes"> & { bytes: string }>({ method: "read", path, range }, options);

@@ -3,6 +3,7 @@
 import { serveRequests } from "../../runtime/confined/serve_requests.ts";
 import type { FileRequest } from "./confined_files.ts";
 import { localFiles } from "./local_files.ts";
+import { discardDrafts } from "./write_atomically.ts";
 
 await serveRequests(async (request: FileRequest, signal) => {
   switch (request.method) {
@@ -16,6 +17,8 @@ await serveRequests(async (request: FileRequest, signal) => {
       const file = { bytes: Uint8Array.fromBase64(request.bytes), mode: request.mode };
       return await localFiles.write(request.path, file, { signal });
     }
+    case "discardDrafts":
+      return await discardDrafts(request.path, request.pid);
     case "remove":
       return await localFiles.remove(request.path, { signal });
     case "operate":

@@ -17,7 +17,7 @@ export async function writeAtomically(
 
   const folder = dirname(target);
   const createdFolders = old ? [] : missingFolders(folder);
-  const temporary = join(folder, `.talaria-${crypto.randomUUID()}.tmp`);
+  const temporary = join(folder, `${draftPrefix(Deno.pid)}${crypto.randomUUID()}.tmp`);
   const finalMode = mode ?? old?.mode ?? undefined;
 
   try {
@@ -35,6 +35,20 @@ export async function writeAtomically(
     for (const leftover of [temporary, ...createdFolders.toReversed()]) await Deno.remove(leftover).catch(() => {});
     throw error;
   }
+}
+
+/** Removes what the process `pid` left beside `path` when it died in the middle of a write. */
+export async function discardDrafts(path: string, pid: number): Promise<void> {
+  const folder = dirname(realPath(path));
+
+  for await (const { name } of Deno.readDir(folder)) {
+    // Each write that was under way asks for this, so another may have been quicker.
+    if (name.startsWith(draftPrefix(pid))) await Deno.remove(join(folder, name)).catch(() => {});
+  }
+}
+
+function draftPrefix(pid: number): string {
+  return `.talaria-${pid}-`;
 }
 
 function statIfPresent(path: string): Deno.FileInfo | undefined {

@@ -9,6 +9,16 @@ const STUCK_AFTER_MS = 2000;
 
 const failure = z.object({ code: z.enum(ERROR_CODES).catch("failed"), message: z.string() });
 
+/** The process ended with the request under way, and so could not tidy up after it. */
+export class ProcessDiedError extends ToolError {
+  readonly pid: number;
+
+  constructor(message: string, pid: number) {
+    super("failed", message);
+    this.pid = pid;
+  }
+}
+
 /** A child that serves requests within its Deno permissions. `serve_requests.ts` is its other half. */
 export class ConfinedProcess implements AsyncDisposable {
   readonly #child: FramedChild;
@@ -22,7 +32,8 @@ export class ConfinedProcess implements AsyncDisposable {
     child.setIdle(true);
 
     child.ended.then((how) => {
-      for (const { reject } of this.#pending.values()) reject(new ToolError("failed", `The process of ${name} ${how}`));
+      const message = `The process of ${name} ${how}`;
+      for (const { reject } of this.#pending.values()) reject(new ProcessDiedError(message, child.pid));
     });
   }
 

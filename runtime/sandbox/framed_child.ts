@@ -1,5 +1,6 @@
 import { CappedOutput } from "../capped_output.ts";
 import { killGroup, type Reaper } from "../reaper.ts";
+import { setHoldsHost } from "../set_holds_host.ts";
 import { messageOf } from "../tool_error.ts";
 import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "./frames.ts";
 
@@ -21,6 +22,7 @@ export class FramedChild implements AsyncDisposable {
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   #stopped = false;
   #fault?: string;
+  #wasKilledByOthers = false;
 
   private constructor(process: Deno.ChildProcess, guard: Disposable) {
     this.#process = process;
@@ -49,6 +51,11 @@ export class FramedChild implements AsyncDisposable {
     return this.#stopped;
   }
 
+  /** Whether it ended on a SIGKILL that was not ours, such as the system's when memory is short. */
+  get wasKilledByOthers(): boolean {
+    return this.#wasKilledByOthers;
+  }
+
   /** Resolves once the pipe has taken the frame. A dead child shows in `ended`, not here. */
   send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
     return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
@@ -56,8 +63,7 @@ export class FramedChild implements AsyncDisposable {
 
   /** An idle child does not keep the host from exiting. */
   setIdle(idle: boolean): void {
-    if (idle) this.#process.unref();
-    else this.#process.ref();
+    setHoldsHost(this.#process, !idle);
   }
 
   kill(): void {
@@ -77,8 +83,10 @@ export class FramedChild implements AsyncDisposable {
     const errors = this.#process.stderr.getReader();
     const drained = Promise.all([this.#readFrames(frames), collect(errors, stderr)]);
 
-    // Whatever the child started ends with it.
     const status = await this.#process.status;
+    this.#wasKilledByOthers = status.signal === "SIGKILL" && !this.#stopped;
+
+    // Whatever the child started ends with it.
     this.kill();
 
     const overdue = setTimeout(() => Promise.allSettled([frames.cancel(), errors.cancel()]), DRAIN_MS);

@@ -13,6 +13,9 @@ import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
 import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
 
+/** A process that is killed as it starts says nothing against the snapshot, nor against the runs that wait for it. */
+const BOOT_TRIES = 4;
+
 interface SandboxesOptions {
   config: SandboxConfig;
   cacheDir: string;
@@ -84,7 +87,15 @@ export class Sandboxes implements AsyncDisposable {
   };
 
   async #boot(engine: Engine, assets: string[], signal: AbortSignal): Promise<Sandbox> {
-    return Sandbox.boot(await this.#spawn({ engine, entry: "main.ts", assets }, signal), this.memoryBytes);
+    for (let tries = 1;; tries++) {
+      const child = await this.#spawn({ engine, entry: "main.ts", assets }, signal);
+
+      try {
+        return await Sandbox.boot(child, this.memoryBytes);
+      } catch (error) {
+        if (!child.wasKilledByOthers || tries === BOOT_TRIES) throw error;
+      }
+    }
   }
 
   #spawn: Spawn = (launch, signal) => {
