@@ -4,6 +4,8 @@ import { descendantsOf, processOf } from "./process_tree.ts";
 /** The reaper is spared: it is what ends the others if the server is killed. */
 const VICTIMS = ["python", "javascript", "files", "shell"];
 
+const MAX_WORK_BETWEEN_KILLS = 80;
+
 /** A request may be handed to a process whose death the server has yet to hear of. */
 const NOTICE_MS = 500;
 
@@ -24,11 +26,13 @@ export class Killer {
     return processes;
   }
 
-  /** The kind is chosen first, or shells, which are short-lived, would hardly ever be hit. */
-  async prowl(dice, until) {
+  /** Kills keep pace with the work done and not with the clock, or a slow machine would do nothing but restart. */
+  async prowl(dice, until, workDone) {
     while (performance.now() < until) {
-      await sleep(dice.below(2000));
+      const due = workDone() + dice.below(MAX_WORK_BETWEEN_KILLS);
+      while (workDone() < due && performance.now() < until) await sleep(50);
 
+      // The kind is chosen first, or shells, which are short-lived, would hardly ever be hit.
       const wanted = dice.pick(VICTIMS);
       for (let tries = 0; tries < 10; tries++) {
         const victim = dice.pick(this.look().filter(({ kind }) => kind === wanted));

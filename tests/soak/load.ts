@@ -22,9 +22,9 @@ export class Load {
   effects = new Effects();
   tally = Object.fromEntries(Object.keys(WORK).map((kind) => [kind, { right: 0, killed: 0, wrong: 0, ms: 0 }]));
   breaches = [];
+  count = 0;
   #site;
   #killer;
-  #count = 0;
 
   constructor(site, killer) {
     this.#site = site;
@@ -69,7 +69,7 @@ export class Load {
   }
 
   async #perform(kind, client, n) {
-    const id = `${kind}-${++this.#count}`;
+    const id = `${kind}-${++this.count}`;
     const started = performance.now();
     const overdue = Promise.withResolvers();
     const timer = setTimeout(() => overdue.reject(new Error("No answer came.")), PATIENCE_MS);

@@ -1,10 +1,11 @@
-/** The soak: `deno task soak [--minutes N] [--seed S] [--sabotage]`. It needs Linux. See docs/reliability.md. */
+/** The soak: `deno task soak [--minutes N] [--seed S] [--sabotage] [--limits]`. It needs Linux. See docs/reliability.md. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { dice } from "./dice.ts";
 import { Killer } from "./killer.ts";
 import { growth, peaksByThird, surplusDescriptors, surplusProcesses, survivors, temporaryFiles } from "./leaks.ts";
+import { limitsUnderCap } from "./limits_under_cap.ts";
 import { Load } from "./load.ts";
 import { descriptorsOf, processOf } from "./process_tree.ts";
 import { startSite } from "./site.ts";
@@ -14,17 +15,17 @@ const SETTLE_MS = 3000;
 /** In a shorter soak, V8 is still sizing its heap. */
 const MINUTES_TO_JUDGE_MEMORY = 8;
 
-const { values: { minutes, seed, sabotage } } = parseArgs({
+const { values: { minutes, seed, sabotage, limits } } = parseArgs({
   options: {
     minutes: { type: "string", default: "10" },
     seed: { type: "string", default: String(Date.now()) },
+    limits: { type: "boolean", default: false },
     sabotage: { type: "boolean", default: false },
   },
 });
 if (!(Number(minutes) > 0)) throw new Error("--minutes takes a positive number.");
 
-console.log(`Soaking for ${minutes} minutes with seed ${seed}.`);
-const checks = await soak();
+const checks = limits ? await limitsUnderCap() : await soak();
 
 for (const [name, breaches] of Object.entries(checks)) {
   console.log(breaches.length === 0 ? `ok      ${name}` : `BREACH  ${name} (${breaches.length})`);
@@ -33,6 +34,7 @@ for (const [name, breaches] of Object.entries(checks)) {
 Deno.exit(Object.values(checks).flat().length === 0 ? 0 : 1);
 
 async function soak() {
+  console.log(`Soaking for ${minutes} minutes with seed ${seed}.`);
   await using site = await startSite({ sabotage });
   const { pid } = site.server;
   const killer = new Killer(pid);
@@ -45,7 +47,10 @@ async function soak() {
   const sizes = [];
   const sampler = setInterval(() => sizes.push(processOf(pid)?.bytes ?? 0), 250);
   const until = performance.now() + minutes * 60_000;
-  const working = Promise.allSettled([load.run(seed, until), killer.prowl(dice(seed, "killer"), until)]);
+  const working = Promise.allSettled([
+    load.run(seed, until),
+    killer.prowl(dice(seed, "killer"), until, () => load.count),
+  ]);
   const outcome = await Promise.race([working, site.server.status]);
   clearInterval(sampler);
 
