@@ -25,7 +25,7 @@ function describe(run: RunDetail): string {
   const questions = run.approvals.filter(({ question }) => question !== undefined);
 
   const sections = {
-    Script: run.code,
+    [run.language === "prompt" ? "Prompt" : "Script"]: run.code,
     Inputs: Object.keys(run.inputs).length > 0 ? brief(run.inputs) : "",
     Calls: timeline(run),
     Output: run.output,

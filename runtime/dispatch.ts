@@ -99,7 +99,7 @@ export class Dispatcher {
     const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
 
-    const { onSite } = tool;
+    const onSite = tool.onSite && (tool.needsSite?.(args) ?? true);
     if (onSite && scope.site.remote) await scope.site.remote.reach(signal);
 
     const seenAs = service

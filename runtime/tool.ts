@@ -65,6 +65,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   unavailable?: string;
   /** Its paths and commands are those of the terminal backend, which is reached before `intent` is asked. */
   onSite?: boolean;
+  /** For an `onSite` tool: whether this call has any of those. If not, it works while the backend is away. */
+  needsSite?(args: z.output<Input>): boolean;
   /** Any scope may call it, though only one that names it lists it. It must tell of nothing but that scope. */
   isAmbient?: boolean;
   /** `false` keeps the tool from scripts. */

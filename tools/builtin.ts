@@ -105,7 +105,7 @@ export function registerBuiltins(needs: Needs): void {
     rl: rlTools({ config: config.rl, home, kernel, batches }),
     cronjob: cronjobTools({
       ...providerNeeds,
-      config: config.cron,
+      config: { ...config.cron, timezone: config.cron.timezone || config.timezone },
       agentConfig: config.agent,
       kernel,
       messengers,

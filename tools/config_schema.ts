@@ -9,7 +9,7 @@ import { ttsConfig } from "../backends/speech/config.ts";
 import { terminalConfig } from "../backends/terminal/config.ts";
 import { type ConfigLocation, loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
-import { cronConfig } from "../runtime/cron/config.ts";
+import { cronConfig, optionalTimeZone } from "../runtime/cron/config.ts";
 import { journalConfig } from "../runtime/journal/config.ts";
 import { pluginsConfig } from "../runtime/plugins/config.ts";
 import { policyConfig } from "../runtime/policy/config.ts";
@@ -48,6 +48,7 @@ export const configSchema = z.strictObject({
   image_gen: imageGenConfig,
   tts: ttsConfig,
   cron: cronConfig,
+  timezone: optionalTimeZone.describe("Hermes' spelling of cron.timezone."),
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -35,23 +35,22 @@ export async function startDuties(needs: Needs): Promise<AsyncDisposable> {
   });
   const shared = { ...needs, agentConfig: config.agent, principalFor: owners.principalFor };
   const duties: AsyncDisposable[] = [];
-  let { asker } = needs;
+  let approvalSeconds: number | undefined;
 
   if (env.TELEGRAM_BOT_TOKEN && config.server.telegram) {
     const { telegramPlatform } = await import("../backends/messaging/telegram/chat_platform.ts");
-    const { askerByMessage } = await import("../runtime/chats/asker_by_message.ts");
 
     const platform = telegramPlatform(env, messengers);
     duties.push(
       await needs.startChatGateway({ ...shared, platform, principalOf: (account) => owners.ofAccount(account) }),
     );
-    asker = askerByMessage(kernel, asker, config.approvals.gateway_timeout, "a scheduled job");
+    approvalSeconds = config.approvals.gateway_timeout;
   }
 
   duties.push(startScheduler({
     ...shared,
     config: config.cron,
-    asker,
+    approvalSeconds,
     deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
   }));
   return {

@@ -19,6 +19,8 @@ export interface ServiceDescription {
   baseUrl: string;
   /** What to do when the service refuses the key, such as "Check TAVILY_API_KEY." */
   keyAdvice: string;
+  /** A refusal that quotes the request's path, as a proxy's may, then has that left out. */
+  hasKeyInUrl?: boolean;
   headers?: Record<string, string>;
   timeoutSeconds?: number;
   /** The longest wait that a 429 may ask for and still be sat out. By default 5 s. */
@@ -85,8 +87,8 @@ export class HostedService {
   }
 
   refusal(status: number, body: unknown, waitSeconds?: number): ServiceRefusal {
-    const { title, keyAdvice } = this.#about;
-    const words = wordsIn(body);
+    const { title, keyAdvice, hasKeyInUrl } = this.#about;
+    const words = hasKeyInUrl ? wordsIn(body).replace(/\/[\w%/-]\S{5,}/g, "/…") : wordsIn(body);
     const said = `${title} answered ${status}${words ? `: ${sentence(words)}` : "."}`;
     const as = (code: ToolError["code"], advice = "") =>
       new ServiceRefusal(code, `${said} ${advice}`.trim(), status, body);
@@ -103,7 +105,11 @@ export class HostedService {
   /** The URL is left out, as some services have the key in it. */
   unreachable(cause: unknown, { writes = false } = {}): ToolError {
     const { title, baseUrl } = this.#about;
-    const reason = sentence(innermostMessage(cause).replace(/\bhttps?:\/\/\S+/g, URL.parse(baseUrl)?.origin ?? ""));
+    const reason = sentence(
+      innermostMessage(cause)
+        .replace(/(?<=^Invalid URL: ).*/s, "give its address whole, with http:// or https://")
+        .replace(/\bhttps?:\/\/\S+/g, URL.parse(baseUrl)?.origin ?? ""),
+    );
 
     if (!writes || NEVER_SENT.test(reason)) return new ToolError("failed", `${title} could not be reached: ${reason}`);
     return new ToolError("outcome_unknown", `${title} gave no answer, and may have done it all the same: ${reason}`);

@@ -37,6 +37,7 @@ export class CodedService {
     this.#about = about;
     this.#service = new HostedService({
       ...about,
+      hasKeyInUrl: true,
       patienceSeconds: 60,
       waitIn: (_body, headers) => waitHeader && headers.has(waitHeader) ? Number(headers.get(waitHeader)) : undefined,
     });

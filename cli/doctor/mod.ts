@@ -7,6 +7,7 @@ import { EXIT } from "../exit_status.ts";
 import { stderr, stdout } from "../output.ts";
 import type { SharedFlags } from "../shared_flags.ts";
 import { checkBackend } from "./check_backend.ts";
+import { checkTelegram } from "./check_telegram.ts";
 import { checkModel, checkToolsets } from "./check_toolsets.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
 
@@ -79,6 +80,7 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
     const model = checkModel(resolveHome(), loaded);
     yield model;
     yield* checkToolsets(runtime, loaded.config, { model, backend });
+    yield* checkTelegram(runtime, loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     yield failure("config", error.message);

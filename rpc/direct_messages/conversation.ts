@@ -1,13 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
-import { openChat, type StoredChat } from "../../runtime/chats/chat.ts";
+import { callKey, openChat, type StoredChat } from "../../runtime/chats/chat.ts";
 import { DurableCalls } from "../../runtime/chats/durable_calls.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
+import { messageOf } from "../../runtime/tool_error.ts";
 import type { Inbox, Letter } from "./inbox.ts";
 
 /** The platform shows "typing" for five seconds at a time. */
 const TYPING_MS = 4500;
-const SECONDS_BEFORE_RESENDING = [1, 5, 30, 120];
 
 /** One account's chat. Its messages are answered in order, and each stays in the inbox until its answer is sent. */
 export class Conversation implements AsyncDisposable {
@@ -35,7 +33,14 @@ export class Conversation implements AsyncDisposable {
   async stop(): Promise<void> {
     await this.#pause();
     this.#inbox.clear(this.#account);
-    await this.#chat?.abandon();
+
+    // By the store, as an earlier server may have begun the turn, and this one never have opened the chat.
+    const { kernel } = this.#needs;
+    const chat = this.#inbox.chatOf(this.#account);
+    if (chat === undefined) return;
+
+    const { messages } = kernel.chats.load(chat, this.#account);
+    await new DurableCalls(kernel, this.#account).abandon(callKey(chat, messages));
   }
 
   async startAfresh(): Promise<void> {
@@ -60,9 +65,9 @@ export class Conversation implements AsyncDisposable {
     try {
       for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
         const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
-        if (answer === undefined || signal.aborted) return;
+        if (answer === undefined || signal.aborted || !this.#needs.kernel.pairings.has(this.#account)) return;
 
-        await this.#reply(this.#needs.kernel.secrets.mask(answer), signal);
+        await this.#reply(answer, signal);
         this.#inbox.finish(letter);
       }
     } catch (error) {
@@ -75,6 +80,8 @@ export class Conversation implements AsyncDisposable {
   /** Gives `undefined` if the turn was interrupted. */
   async #answer(letter: Letter, signal: AbortSignal): Promise<string | undefined> {
     const chat = this.#chat ??= await this.#open();
+    if (signal.aborted) return undefined;
+
     const hasBegun = letter.chat === chat.id && chat.messages.length > letter.position!;
     if (!hasBegun) this.#inbox.begin(letter, this.#account, chat.id, chat.nextPosition);
 
@@ -99,16 +106,12 @@ export class Conversation implements AsyncDisposable {
   }
 
   async #reply(text: string, signal: AbortSignal): Promise<void> {
-    for (const seconds of [...SECONDS_BEFORE_RESENDING, undefined]) {
-      try {
-        return void await this.#needs.platform.say(this.#account, text, signal);
-      } catch (error) {
-        signal.throwIfAborted();
-        const mayPass = error instanceof ToolError && ["failed", "limit_exceeded"].includes(error.code);
-        if (!mayPass || seconds === undefined) return this.#warn(error);
-        await sleep(seconds * 1000, undefined, { signal });
-      }
-    }
+    const { platform, kernel: { secrets } } = this.#needs;
+
+    await platform.insist(this.#account, secrets.mask(text), signal).catch((error) => {
+      signal.throwIfAborted();
+      this.#warn(error);
+    });
   }
 
   #showTyping(signal: AbortSignal): Disposable {

@@ -40,13 +40,14 @@ async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<vo
     if (arrived.length === 0) await sleep(TICK_MS, undefined, { signal });
   }
 
-  async function attend(): Promise<void> {
-    await reception.dismissUnpaired();
-    await desk.refresh(signal);
-  }
-
   reception.takeUp();
-  await Promise.all([repeat(listen, 0, needs, signal), repeat(attend, TICK_MS, needs, signal)]);
+
+  // Each has its own loop, so that a platform that hangs does not keep a revoked account at work.
+  await Promise.all([
+    repeat(listen, 0, needs, signal),
+    repeat(() => desk.refresh(signal), TICK_MS, needs, signal),
+    repeat(() => reception.dismissUnpaired(), TICK_MS, needs, signal),
+  ]);
 }
 
 /** Until `signal` aborts. A failure is told once, however long it lasts, and lengthens the pause. */

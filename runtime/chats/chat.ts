@@ -63,7 +63,7 @@ export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<
 
   const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
   const scope = new Scope({ ...principal, site, model, chat: id }, asker, needs.durable?.runScript);
-  if (scope.selection.tools.values().some(({ onSite }) => onSite)) {
+  if (scope.selection.tools.values().some(({ onSite, needsSite }) => onSite && !needsSite)) {
     await site.remote?.reach(new AbortController().signal);
   }
 
@@ -134,11 +134,6 @@ export class StoredChat implements Chat {
     return await this.#work(signal);
   }
 
-  /** Ends what such a turn has left waiting or running. */
-  async abandon(): Promise<void> {
-    await this.#needs.durable?.abandon(this.#callKey());
-  }
-
   [Symbol.asyncDispose](): Promise<void> {
     return this.#setting.scope[Symbol.asyncDispose]();
   }
@@ -158,9 +153,8 @@ export class StoredChat implements Chat {
     });
   }
 
-  /** A call is known by the place that its result will have. */
   #callKey(): string {
-    return `${this.id} ${this.messages.length}`;
+    return callKey(this.id, this.messages);
   }
 
   /** An approval for the session ends with the process that was given it. */
@@ -179,6 +173,11 @@ export class StoredChat implements Chat {
     this.#needs.kernel.chats.append(record, this.messages.length, message);
     this.messages.push(message);
   }
+}
+
+/** The call that a chat is at is known by the place that its result will have. */
+export function callKey(chat: string, messages: readonly Message[]): string {
+  return `${chat} ${messages.length}`;
 }
 
 function addressOf({ backend, workspace }: Site): string {

@@ -24,6 +24,8 @@ export interface ChatPlatform {
 
   /** Text of any length. */
   say(account: string, text: string, signal: AbortSignal): Promise<unknown>;
+  /** The same, but it outlasts any outage, and so may send a part twice. It rejects only if it is refused for good. */
+  insist(account: string, text: string, signal: AbortSignal): Promise<void>;
   sendFile(account: string, name: string, text: string, signal: AbortSignal): Promise<unknown>;
   showTyping(account: string, signal: AbortSignal): Promise<unknown>;
 

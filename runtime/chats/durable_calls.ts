@@ -36,9 +36,13 @@ export class DurableCalls {
     return await this.#resultOf(runner.start(script, { principal, isAdmitted: true, idempotency }).id, signal);
   };
 
-  make(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage> {
+  async make(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage> {
     this.#key = key;
-    return this.#kernel.agent.answer(call, scope, signal);
+    const result = await this.#kernel.agent.answer(call, scope, signal);
+
+    // An earlier process may have asked what this one, under other rules, did not.
+    if (!signal.aborted) this.#held.withdraw(key);
+    return result;
   }
 
   /** For the call at which a process stopped. Gives `undefined` if it may have had an effect that nothing recorded. */

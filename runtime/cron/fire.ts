@@ -1,5 +1,6 @@
-import type { Principal } from "../scope.ts";
+import { type Principal, Scope } from "../scope.ts";
 import { messageOf } from "../tool_error.ts";
+import { admitDelivery } from "./admit_delivery.ts";
 import type { Job, Outcome } from "./job.ts";
 import { authorOf, maySend } from "./job_principal.ts";
 import { perform, type PerformNeeds } from "./perform.ts";
@@ -41,7 +42,7 @@ async function performInTime(needs: FiringNeeds, job: Job, author: Principal, st
 
 /** Says why the result was not delivered, if it should have been. */
 async function report(
-  { jobs, deliver, notify, kernel: { secrets } }: FiringNeeds,
+  { jobs, deliver, notify, asker, kernel, kernel: { secrets } }: FiringNeeds,
   job: Job,
   author: Principal,
   outcome: Outcome,
@@ -56,11 +57,18 @@ async function report(
   if (outcome.status === "ok" && isSilent(text)) return undefined;
 
   try {
-    const isStillThere = jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }));
-    if (!isStillThere) return undefined;
-    if (target !== job.origin && !maySend(author)) throw new Error("The job's owner no longer has send_message.");
+    const stored = jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }));
+    if (!stored) return undefined;
 
-    await deliver(target, secrets.mask(text), AbortSignal.any([stopped, AbortSignal.timeout(DELIVERY_TIMEOUT_MS)]));
+    const message = secrets.mask(text);
+    if (target !== job.origin) {
+      if (!maySend(author)) throw new Error("The job's owner no longer has send_message.");
+
+      await using scope = new Scope(author, asker);
+      await admitDelivery(kernel, { target, message }, { scope, runId: stored.current?.runId, signal: stopped });
+    }
+
+    await deliver(target, message, AbortSignal.any([stopped, AbortSignal.timeout(DELIVERY_TIMEOUT_MS)]));
     return undefined;
   } catch (error) {
     const reason = secrets.mask(messageOf(error));

@@ -71,6 +71,11 @@ export interface Job {
   last?: Firing & Outcome;
 }
 
+/** What a firing's question is held under. */
+export function questionKey({ id }: Job): string {
+  return `job ${id}`;
+}
+
 export function hasScript({ code, path }: Task): boolean {
   return code !== undefined || path !== undefined;
 }

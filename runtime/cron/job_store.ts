@@ -1,8 +1,9 @@
+import { HeldCalls } from "../chats/held_calls.ts";
 import { HostLease } from "../journal/host_lease.ts";
 import { parseJson, stringifyJson } from "../json.ts";
 import type { Store } from "../store/store.ts";
 import { ToolError } from "../tool_error.ts";
-import { isCompleted, type Job, type Outcome } from "./job.ts";
+import { isCompleted, type Job, type Outcome, questionKey } from "./job.ts";
 import { repeats } from "./schedule.ts";
 import { followClockBack, wakeTime } from "./timetable.ts";
 
@@ -96,6 +97,8 @@ export class JobStore implements Disposable {
       for (const id of this.#column("SELECT id FROM jobs WHERE host = ?", host)) {
         this.change(id, (job) => {
           if (job.current?.host !== host) return false;
+
+          new HeldCalls(this.#store).withdraw(questionKey(job));
 
           const { outcome } = job.current;
           endFiring(job, outcome ? { ...outcome, deliveryError: UNCONFIRMED } : CUT_OFF);

@@ -1,11 +1,13 @@
 import type { AgentConfig } from "../agent/config.ts";
 import type { OpenModel } from "../agent/model.ts";
+import { askerByMessage } from "../chats/asker_by_message.ts";
 import type { Kernel } from "../kernel.ts";
 import type { PrincipalFor } from "../mandate.ts";
 import type { Notify } from "../notice.ts";
 import type { Asker } from "../policy/asker.ts";
 import type { CronConfig } from "./config.ts";
 import { fire } from "./fire.ts";
+import { type Job, questionKey } from "./job.ts";
 import { JobStore } from "./job_store.ts";
 import { Ticker } from "./ticker.ts";
 
@@ -21,6 +23,8 @@ export interface SchedulerNeeds {
   principalFor: PrincipalFor;
   /** Answers when a job's call needs approval. */
   asker: Asker;
+  /** If it is set, the paired accounts are asked in its place, and have this long to answer. */
+  approvalSeconds?: number;
   /** Sends text to a target of `send_message`. */
   deliver(target: string, text: string, signal: AbortSignal): Promise<unknown>;
   notify: Notify;
@@ -35,9 +39,9 @@ export function startScheduler(needs: SchedulerNeeds): AsyncDisposable {
   const ticker = parts.use(
     new Ticker({
       jobs,
-      maxParallel: config.max_parallel_jobs,
+      maxParallel: config.max_parallel_jobs || Infinity,
       principalFor,
-      fire: (job, creator) => fire({ ...needs, jobs }, job, creator),
+      fire: (job, creator, signal) => fire({ ...needs, jobs, asker: askerOf(job, needs) }, job, creator, signal),
       notify,
     }),
   );
@@ -45,4 +49,12 @@ export function startScheduler(needs: SchedulerNeeds): AsyncDisposable {
   parts.adopt(setInterval(() => ticker.tick(), TICK_MS), clearInterval);
 
   return parts;
+}
+
+/** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */
+function askerOf(job: Job, { kernel, asker, approvalSeconds: seconds }: SchedulerNeeds): Asker {
+  if (seconds === undefined) return asker;
+
+  const title = `the scheduled job "${kernel.secrets.mask(job.name)}" of ${job.mandate.owner}`;
+  return askerByMessage(kernel, asker, { key: questionKey(job), title, seconds });
 }

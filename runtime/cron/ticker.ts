@@ -13,14 +13,14 @@ interface Needs {
   maxParallel: number;
   principalFor: PrincipalFor;
   /** Never rejects. */
-  fire(job: Job, creator: Principal): Promise<Outcome>;
+  fire(job: Job, creator: Principal, signal: AbortSignal): Promise<Outcome>;
   notify: Notify;
 }
 
-/** Starts what is due at each tick. Disposing of it waits for what it has started. */
+/** At each tick it starts what is due, and stops what has lost its owner. Disposing of it waits for the rest. */
 export class Ticker implements AsyncDisposable {
   readonly #needs: Needs;
-  readonly #firings = new Set<Promise<void>>();
+  readonly #firings = new Map<Promise<void>, { job: Job; stop: AbortController }>();
   /** Outcomes that the store has yet to take, by job. */
   readonly #unsaved = new Map<string, Outcome>();
   #complaint?: string;
@@ -30,11 +30,12 @@ export class Ticker implements AsyncDisposable {
   }
 
   tick(): void {
-    const { jobs, maxParallel } = this.#needs;
+    const { jobs, maxParallel, principalFor } = this.#needs;
 
     this.#guarded(() => {
       this.#saveOutcomes();
       jobs.buryTheDead();
+      for (const { job, stop } of this.#firings.values()) if (!principalFor(job.mandate)) stop.abort();
 
       for (const id of jobs.due()) {
         if (this.#firings.size < maxParallel) this.#start(id);
@@ -44,7 +45,7 @@ export class Ticker implements AsyncDisposable {
   }
 
   async idle(): Promise<void> {
-    await Promise.all(this.#firings);
+    await Promise.all(this.#firings.keys());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -64,12 +65,13 @@ export class Ticker implements AsyncDisposable {
     if (isOrphan) this.#pauseOrphan(id);
     if (!job || !creator) return;
 
-    const firing = fire(job, creator).then((outcome) => {
+    const stop = new AbortController();
+    const firing = fire(job, creator, stop.signal).then((outcome) => {
       this.#firings.delete(firing);
       this.#unsaved.set(id, outcome);
       this.#guarded(() => this.#saveOutcomes());
     });
-    this.#firings.add(firing);
+    this.#firings.set(firing, { job, stop });
   }
 
   #pauseOrphan(id: string): void {

@@ -2,6 +2,7 @@ import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { Answer, Asker } from "../policy/asker.ts";
 import type { Registry } from "../registry.ts";
+import { LANGUAGES } from "../sandbox/frames.ts";
 import type { Principal } from "../scope.ts";
 import type { Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
@@ -166,6 +167,11 @@ export class RunControl {
   #checkRepeatable(run: RunRow): void {
     const { script } = readRequest(this.#journal.index, run);
     if (!hasOutsideState(script)) return;
+    if (!LANGUAGES.some((language) => language === run.language)) {
+      throw new ConflictError(
+        `The run was a scheduled job's ${run.language}. To fire it again, run the job with cronjob.`,
+      );
+    }
 
     const why = script.engine === "native"
       ? "on the native engine, and what it did there is"

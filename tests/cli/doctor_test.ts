@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { checkTelegram } from "../../cli/doctor/check_telegram.ts";
 import { testCli } from "../support/cli.ts";
 
 async function findings(config, ...flags) {
@@ -28,6 +29,17 @@ Deno.test("doctor checks the config, both sandboxes, the backend and each toolse
   assert.match(of("backend local")[0], /^ok: bash \d/);
   assert.match(of("toolset memory")[0], /^warning: .*memory_enabled/);
   assert.match(of("toolset delegation")[0], /^warning: .*talaria model/);
+});
+
+Deno.test("doctor looks at a bot's token, and at who may approve", () => {
+  const statusOf = (TELEGRAM_BOT_TOKEN, paired) =>
+    checkTelegram({ pairings: { list: () => paired } }, {
+      config: { server: { telegram: true } },
+      env: { TELEGRAM_BOT_TOKEN },
+    })[0]?.status;
+
+  assert.deepEqual([statusOf("", []), statusOf("ABC", [])], [undefined, "failure"]);
+  assert.deepEqual([false, true].map((approves) => statusOf("1:ABC", [{ approves }])), ["warning", "ok"]);
 });
 
 Deno.test("doctor fails on a backend that cannot start, and on a broken config, with the fix", async () => {

@@ -1,59 +1,14 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { createRuntime } from "../../mod.ts";
 import { gate, testAgentCli } from "../support/agent.ts";
-import { lastResults, modelServer } from "../support/model_server.ts";
+import { asking, obedient, resultsIn, script, testBot } from "../support/bot.ts";
 import { eventually } from "../support/processes.ts";
-import { scratchFolder, SHARED_CACHE } from "../support/runtime.ts";
-import { apiClient, TOKEN } from "../support/server.ts";
+import { apiClient } from "../support/server.ts";
 import { dotenv } from "../support/stand_in.ts";
 import { buttonsIn, telegramWithUsers } from "../support/telegram_users.ts";
 
 const ASK_FOR_ALL = { require_confirmation: [".*"] };
 const PRESET = ["web", "search", "file", "skills", "memory", "todo", "send_message"];
-
-/** A message is a JSON list of calls for the model to make, and its answer is their results. */
-function obedient(request) {
-  const { role, content } = request.messages.at(-1);
-  if (role === "tool") return `Results: ${JSON.stringify(lastResults(request))}`;
-  return content.startsWith("[") ? { calls: JSON.parse(content) } : `Heard ${content} in ${request.turn} turns`;
-}
-
-const asking = (...calls) => JSON.stringify(calls);
-const script = (code) => ["execute_code", { language: "javascript", code }];
-const resultsIn = ({ text }) => JSON.parse(text.replace("Results: ", ""));
-
-/** A bot, a model and a home, with a server that can be stopped and started. */
-async function testBot(config = {}, { model = obedient, toolsets } = {}) {
-  const stack = new AsyncDisposableStack();
-  const telegram = stack.use(telegramWithUsers());
-  const models = stack.use(modelServer(model));
-  const home =
-    stack.use(await scratchFolder(dotenv({ ...telegram.env, TALARIA_TOKEN: TOKEN, MY_KEY: "hunter22" }))).path;
-  const workspace = stack.use(await scratchFolder()).path;
-
-  const self = {
-    telegram,
-    models,
-    read: (name) => Deno.readTextFile(join(workspace, name)).catch(() => undefined),
-
-    async start() {
-      const settings = { model: models.config, sandbox: { cache_dir: SHARED_CACHE }, ...config };
-      self.runtime = stack.use(await createRuntime({ home, workspace, toolsets, config: settings }));
-      self.server = await self.runtime.serve({ port: 0 });
-    },
-    async pair(id, options) {
-      const user = telegram.user(id);
-      user.write(`/pair ${self.runtime.pairings.newCode(options)}`);
-      await user.sees(/You are paired/);
-      return user;
-    },
-    [Symbol.asyncDispose]: () => stack.disposeAsync(),
-  };
-
-  await self.start();
-  return self;
-}
 
 Deno.test("a message leads to a script, whose call is approved by a button after the server was killed", async () => {
   const code = 'open("log", "a").write("once")\ntools.terminal(cmd="rm -r old")\nprint("tidied")';

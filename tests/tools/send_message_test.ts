@@ -18,6 +18,7 @@ Deno.test("send_message", async (t) => {
   await using outside = await scratchFolder({ "private.txt": "Private" });
   await using r = await testRuntime({
     toolsets: ["messaging", "file"],
+    config: { approval: { always_deny: ['"target":"(telegram:13|email:boss@example.com)"'] } },
     files: { "a.txt": "A", "out/b c.txt": "B", "empty.txt": "" },
     homeFiles: dotenv({
       ...telegram.env,
@@ -42,7 +43,7 @@ Deno.test("send_message", async (t) => {
       message_id: "1",
       message_ids: ["1"],
     });
-    await send({ target: "Telegram:#news", message: "Name" });
+    await send({ platform: "Telegram:#news", body: "Name" });
     await send({ action: "send", target: "telegram:2", message: `As given: ${TELEGRAM_TOKEN}` });
     await send({ target: "telegram:-100:7", message: "Thread" });
 
@@ -93,6 +94,8 @@ Deno.test("send_message", async (t) => {
     const cases = [
       [{ target: undefined }, "invalid_arguments", /These are set up: telegram, email/],
       [{ target: "constructor:1" }, "invalid_arguments", /is not a platform/],
+      [{ target: " Telegram : 13" }, "denied", /always_deny/],
+      [{ target: "boss@example.com" }, "denied", /always_deny/],
       [{ target: "telegram:" }, "invalid_arguments", /names no chat/],
       [{ target: "telegram:4:x" }, "invalid_arguments", /names no chat/],
       [{ target: "email" }, "invalid_arguments", /EMAIL_HOME_ADDRESS/],
@@ -124,6 +127,38 @@ Deno.test("send_message attaches nothing for a scope that cannot read files", as
   await r.call("send_message", { target: "telegram:1", message: "Text" });
 
   assert.deepEqual(telegram.messages, [{ chat_id: "1", text: "Text" }]);
+});
+
+Deno.test("text is sent while the terminal backend is away, and a file is not", async () => {
+  await using telegram = telegramStandIn();
+  await using notSsh = standIn(() => undefined);
+  const ssh = { host: "127.0.0.1", port: Number(new URL(notSsh.url).port), user: "nobody", password: "unused" };
+  const config = { terminal: { backend: "ssh", ssh } };
+  await using r = await testRuntime({ toolsets: ["messaging", "file"], config, homeFiles: dotenv(telegram.env) });
+
+  await r.call("send_message", { target: "telegram:1", message: "The machine is down." });
+  await assert.rejects(r.call("send_message", { target: "telegram:1", message: "MEDIA:a" }), /127\.0\.0\.1/);
+  assert.deepEqual(telegram.messages, [{ chat_id: "1", text: "The machine is down." }]);
+});
+
+Deno.test("a key that is part of an address is in no error", async () => {
+  const quote = ({ request }) => Response.json({ message: `No route for ${request.url}` }, { status: 404 });
+  await using proxy = standIn(quote);
+  const letter = { text: "Hello", attachments: [] };
+
+  const cases = [
+    ["telegram:1", { TELEGRAM_BASE_URL: proxy.host }, /with http:\/\/ or https:\/\//],
+    ["telegram:1", { TELEGRAM_BASE_URL: proxy.url }, /404: No route.* Check TELEGRAM_BOT_TOKEN/],
+    ["feishu", { FEISHU_WEBHOOK_URL: `${proxy.url}/hook/hidden` }, /404: No route/],
+    ["dingtalk", { DINGTALK_WEBHOOK_URL: `${proxy.url}/send?access_token=hidden` }, /404: No route/],
+  ];
+  for (const [target, env, said] of cases) {
+    const messengers = new Messengers({ TELEGRAM_BOT_TOKEN: "1:hidden", ...env });
+    const { message } = await messengers.send(target, letter, new AbortController().signal).catch((error) => error);
+
+    assert.match(message, said);
+    assert.doesNotMatch(message, /hidden/);
+  }
 });
 
 Deno.test("send_message is unavailable until a platform is set up", async () => {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { admitDelivery } from "../../runtime/cron/admit_delivery.ts";
 import { hasScript, hasShellScript, type Job, type Task, usesModel } from "../../runtime/cron/job.ts";
 import { authorOf, maySend, workerOf } from "../../runtime/cron/job_principal.ts";
 import { isWithin } from "../../runtime/is_within.ts";
@@ -24,12 +25,16 @@ export async function checkTask(call: Call, job: Job, request: Request): Promise
 
   checkShape(task, request);
   checkTools(call, job, author);
-  checkDelivery(call, job, author);
+  await checkDelivery(call, job, author);
   for (const id of request.context_from ? task.contextFrom : []) call.jobs.find(id, mandate.owner) ?? noSuchJob(id);
 
   if (task.workdir !== undefined) await checkWorkdir(call, task.workdir);
-  if (task.path !== undefined) await tryCall(call, author, "script", "read_file", { path: task.path, limit: 1 });
-  for (const name of task.skills) await tryCall(call, author, "skills", "skill_view", { name });
+
+  const tryCall = (field: string, tool: string, args: object) =>
+    rehearse(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
+
+  if (task.path !== undefined) await tryCall("script", "read_file", { path: task.path, limit: 1 });
+  for (const name of task.skills) await tryCall("skills", "skill_view", { name });
 }
 
 function checkShape(task: Task, request: Request): void {
@@ -88,7 +93,8 @@ function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal)
   if (task.workdir !== undefined) refuse("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
 }
 
-function checkDelivery({ messengers }: Call, { task: { deliver }, origin }: Job, author: Principal): void {
+async function checkDelivery(call: Call, { task: { deliver }, origin }: Job, author: Principal): Promise<void> {
+  const { messengers, kernel, signal } = call;
   if (["origin", "local", origin].includes(deliver)) return;
 
   if (!maySend(author)) {
@@ -96,6 +102,11 @@ function checkDelivery({ messengers }: Call, { task: { deliver }, origin }: Job,
     refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${wayOut}`, "not_enabled");
   }
   messengers.check(deliver);
+  await rehearse(
+    author,
+    "deliver",
+    (scope) => admitDelivery(kernel, { target: deliver, message: "" }, { scope, signal }),
+  );
 }
 
 async function checkWorkdir({ scope: { site }, signal }: Call, workdir: string): Promise<void> {
@@ -111,19 +122,19 @@ async function checkWorkdir({ scope: { site }, signal }: Call, workdir: string):
   if (!isWithin(folder!, root!)) refuse("workdir", `${workdir} leads outside the workspace. Give a folder inside it.`);
 }
 
-/** In a scope of its own, as a question about it is no part of the caller's run. */
-async function tryCall(
-  { kernel, asker, signal }: Call,
-  author: Principal,
-  field: string,
-  tool: string,
-  args: object,
-): Promise<void> {
-  await using own = new Scope(author, asker);
+/** Tries a step of a firing. One that needs approval is taken no further, as each firing will ask for that. */
+async function rehearse(author: Principal, field: string, step: (scope: Scope) => Promise<unknown>): Promise<void> {
+  let wouldAsk = false;
+  await using scope = new Scope(author, () => {
+    wouldAsk = true;
+    return Promise.resolve("deny");
+  });
 
   try {
-    await kernel.runner.callTool(tool, args, own, signal);
+    await step(scope);
   } catch (error) {
+    if (wouldAsk) return;
+
     const { message, code } = ToolError.from(error);
     refuse(field, message, code);
   }

@@ -12,7 +12,16 @@ export function cronjobTools(needs: CronjobNeeds): Tool[] {
     isPartlySafe: true,
     input: cronjobInput,
     output: cronjobOutput,
-    aliases: { id: "job_id", skill: "skills", toolsets: "enabled_toolsets", include_disabled: null },
+    aliases: {
+      id: "job_id",
+      cron: "schedule",
+      tz: "timezone",
+      task: "prompt",
+      target: "deliver",
+      skill: "skills",
+      toolsets: "enabled_toolsets",
+      include_disabled: null,
+    },
 
     intent: ({ action }) => action === "list" ? { effects: ["read"] } : {},
     run: async (request, context) => (await import("./actions.ts")).act(needs, request, context),

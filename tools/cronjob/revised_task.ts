@@ -26,7 +26,7 @@ export function revisedTask(before: Task, request: Request, site: Site): Task {
   if (enabled_toolsets !== undefined) task.toolsets = listed(enabled_toolsets);
   if (workdir !== undefined) task.workdir = fromWorkspace("workdir", workdir.trim(), site) || undefined;
 
-  task.deliver = request.deliver?.trim() || task.deliver;
+  task.deliver = request.deliver || task.deliver;
   return task;
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { timeZone } from "../../runtime/cron/config.ts";
+import { normalTarget } from "../../backends/messaging/normal_target.ts";
+import { optionalTimeZone } from "../../runtime/cron/config.ts";
 import { LANGUAGES } from "../../runtime/sandbox/frames.ts";
 
 const name = z.string().max(200);
@@ -12,7 +13,7 @@ export const cronjobInput = z.strictObject({
   schedule: name.optional().describe(
     'Once: "30m", or an ISO timestamp. Repeating: "every 2h", or a cron expression such as "0 9 * * 1-5".',
   ),
-  timezone: z.union([z.literal(""), timeZone]).optional().describe("Such as Europe/Paris."),
+  timezone: optionalTimeZone.describe("Such as Europe/Paris."),
   repeat: z.int().optional().describe("The most firings. 0 means no limit."),
   name: name.optional(),
   prompt: z.string().optional().describe("A whole task for a model, which will not see this conversation."),
@@ -21,7 +22,9 @@ export const cronjobInput = z.strictObject({
   language: z.enum(LANGUAGES).optional(),
   inputs: z.record(z.string(), z.unknown()).optional(),
   no_agent: z.boolean().optional().describe("Run only the script."),
-  deliver: name.optional().describe("origin (this chat; the default), local (nowhere) or a send_message target."),
+  deliver: name.overwrite(normalTarget).optional().describe(
+    "origin (this chat; the default), local (nowhere) or a send_message target.",
+  ),
   skills: names.describe("Skills for the model to follow."),
   model: z.union([z.strictObject({ provider: name.nullish(), model: name.nullish() }), name]).optional(),
   context_from: names.describe("Ids of jobs whose last output the model is shown."),

@@ -99,6 +99,7 @@ export function homeAssistantTools({ env, notify }: Needs): Tool[] {
       entity_id: z.union([targets, z.array(targets)]).optional(),
       data: z.union([z.string(), json]).optional().describe("The service's fields, as an object or as its JSON."),
     }),
+    aliases: { service_data: "data" },
     output: z.object({
       result: z.object({
         success: z.boolean(),

@@ -17,6 +17,14 @@ const DESCRIPTIONS: Record<Action, string> = {
   link: "Make a kanban task, the child, wait until another, the parent, is done.",
 };
 
+const ALIASES: Partial<Record<Action, Tool["aliases"]>> = {
+  show: { id: "task_id" },
+  list: { include_archived: null },
+  create: { description: "body", depends_on: "parents" },
+  comment: { comment: "body", text: "body" },
+  link: { parent: "parent_id", child: "child_id" },
+};
+
 interface Needs {
   kernel: { store: Store };
   env: Readonly<Record<string, string>>;
@@ -34,7 +42,7 @@ export function kanbanTools({ kernel: { store }, env }: Needs): Tool[] {
       effects: action === "show" || action === "list" ? ["read"] : ["write"],
       input: INPUTS[action],
       output: OUTPUTS[action],
-      aliases: action === "list" ? { include_archived: null } : undefined,
+      aliases: ALIASES[action],
       async run(args, { scope, signal }) {
         const { perform } = await (loading ??= import("./perform.ts"));
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import type { Messengers } from "../../backends/messaging/messengers.ts";
+import { normalTarget } from "../../backends/messaging/normal_target.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { systemText, usingFiles } from "../file/paths.ts";
-import { draftOf } from "./draft.ts";
+import { draftOf, namedFiles } from "./draft.ts";
 
 const MAX_CHARS = 200_000;
 const MAX_FILES = 20;
@@ -32,7 +33,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
     effects: ["read", "network", "write"],
     input: z.strictObject({
       action: z.enum(["send", "list"]).default("send"),
-      target: z.string().trim().max(400).optional().describe(
+      target: z.string().max(400).overwrite(normalTarget).optional().describe(
         "platform (its home channel), platform:#name, platform:chat_id or platform:chat_id:thread_id, " +
           "such as telegram:42 or email:name@example.com. By default, the chat that this work came from.",
       ),
@@ -50,8 +51,17 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       platforms: z.array(z.string()).optional().describe("Those that are set up. Not all will list their chats."),
       errors: z.array(z.string()).optional().describe("Why some chats could not be listed."),
     }),
-    aliases: { text: "message", content: "message", to: "target", files: "attachments" },
+    aliases: {
+      text: "message",
+      content: "message",
+      body: "message",
+      to: "target",
+      platform: "target",
+      recipient: "target",
+      files: "attachments",
+    },
     onSite: true,
+    needsSite: (args) => namedFiles(args).length > 0,
 
     get unavailable() {
       return messengers.platforms.length === 0 ? NOT_SET_UP : undefined;

@@ -1,10 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { ChatPlatform, Incoming } from "../../../runtime/chats/chat_platform.ts";
+import { ServiceRefusal } from "../../http/hosted_service.ts";
 import type { Environment } from "../messenger.ts";
 import type { Messengers } from "../messengers.ts";
+import { splitMessage } from "../split_message.ts";
 import { TelegramBot } from "./bot.ts";
+import { MAX_CHARS } from "./messenger.ts";
 
 const POLL_SECONDS = 30;
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 30_000;
 
 const user = z.object({ id: z.number(), first_name: z.string().optional(), username: z.string().optional() });
 const message = z.object({ from: user, chat: z.object({ type: z.literal("private") }), text: z.string().optional() });
@@ -31,6 +37,9 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
     link_preview_options: { is_disabled: true },
   });
 
+  const say: ChatPlatform["say"] = (account, text, signal) =>
+    messengers.send(account, { text, attachments: [] }, signal);
+
   return {
     id: `telegram-${/^\s*(\d*)/.exec(env.TELEGRAM_BOT_TOKEN ?? "")![1]}`,
 
@@ -39,7 +48,11 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
       return (await bot.call("getUpdates", wanted, z.array(update), signal)).map(incomingOf);
     },
 
-    say: (account, text, signal) => messengers.send(account, { text, attachments: [] }, signal),
+    say,
+    async insist(account, text, signal) {
+      for (const part of splitMessage(text, MAX_CHARS)) await untilTaken(() => say(account, part, signal), signal);
+    },
+
     sendFile: (account, name, text, signal) =>
       messengers.send(account, { text: "", attachments: [{ name, bytes: new TextEncoder().encode(text) }] }, signal),
     showTyping: (account, signal) => call("sendChatAction", { chat_id: chatOf(account), action: "typing" }, signal),
@@ -57,6 +70,18 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
       call("editMessageText", { ...plain(account, text), message_id: Number(message) }, signal),
     acknowledge: (callback_query_id, text, signal) => call("answerCallbackQuery", { callback_query_id, text }, signal),
   };
+}
+
+async function untilTaken(send: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
+  for (let pause = FIRST_PAUSE_MS;; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+    try {
+      return void await send();
+    } catch (error) {
+      // These are about the message or its reader, who may have blocked the bot. Any other failure can pass.
+      if (error instanceof ServiceRefusal && [400, 403].includes(error.status)) throw error;
+      await sleep(pause, undefined, { signal });
+    }
+  }
 }
 
 function incomingOf({ update_id, message, callback_query: press }: z.output<typeof update>): Incoming {

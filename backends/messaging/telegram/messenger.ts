@@ -7,7 +7,7 @@ import type { Attachment, Environment, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { TelegramBot } from "./bot.ts";
 
-const MAX_CHARS = 4096;
+export const MAX_CHARS = 4096;
 const MAX_FILE_BYTES = 50 * MIB;
 
 /** One a second, with the short bursts that Telegram allows. */

@@ -38,10 +38,11 @@ export class Editor {
   }
 
   /**
-   * Shows a past run's script, but asks first if that would lose edits.
+   * Shows a past run's script, but asks first if that would lose edits. A job's prompt is no script to edit.
    * @param {Script} script
    */
   offer(script) {
+    if (!Array.from(this.#language.options).some(({ value }) => value === script.language)) return;
     if (!this.#edited) return this.#load(script);
 
     this.#draftKept.hidden = false;

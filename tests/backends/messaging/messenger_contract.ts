@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { fastClock } from "../../support/fast_clock.ts";
 
 const { signal } = new AbortController();
 
@@ -84,6 +85,7 @@ export async function messengerContract(t, platform) {
   });
 
   await step("a short rate limit is sat out", async () => {
+    using _clock = fastClock(20);
     answerInstead([1], tooFast);
     await send("Hello");
 
@@ -91,6 +93,7 @@ export async function messengerContract(t, platform) {
   });
 
   await step("a lasting rate limit fails, and says what was delivered", async () => {
+    using _clock = fastClock(20);
     answerInstead([2, 3, 4, 5, 6], tooFast);
 
     await assert.rejects(send("a".repeat(limit + 1)), {

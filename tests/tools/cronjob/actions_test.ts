@@ -149,6 +149,14 @@ Deno.test("cronjob, with no server", async (test) => {
   });
 });
 
+Deno.test("Hermes' settings for jobs are read", async () => {
+  const homeFiles = { "config.yaml": "timezone: Asia/Tokyo\ncron:\n  timezone: ''\n  max_parallel_jobs: 0\n" };
+  await using t = await testRuntime({ toolsets: ["cronjob"], homeFiles });
+
+  const { next_run_at } = await t.call("cronjob", { action: "create", cron: "2099-01-01T09:00", task: "Wake me." });
+  assert.deepEqual([next_run_at, t.notices], ["2099-01-01T00:00:00.000Z", []]);
+});
+
 Deno.test("an owner has only so many jobs", async () => {
   await using t = await testRuntime({ toolsets: ["cronjob"], config: { cron: { max_jobs: 1 } } });
   const { create } = jobsThrough(t.call);

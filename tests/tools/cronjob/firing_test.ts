@@ -21,7 +21,7 @@ function overHttp({ js }) {
 }
 
 Deno.test("jobs under a server", async (test) => {
-  const REMINDER = { action: "create", schedule: "1s", code: "'Time for tea'", language: "javascript" };
+  const REMINDER = { action: "create", schedule: "0.01s", code: "'Time for tea'", language: "javascript" };
 
   function reply({ prompt, turn }) {
     if (prompt === "Fail.") return failure(400, "No such model");
@@ -40,6 +40,7 @@ Deno.test("jobs under a server", async (test) => {
       "skills/terse/SKILL.md": "---\nname: terse\ndescription: Few words.\n---\nUse few words.\n",
     },
     config: {
+      cron: { min_interval: 0.1 },
       approval: { require_confirmation: ["^touch"] },
       toolsets: { "hermes-telegram": ["cronjob"] },
       server: { tokens: { other: { token: "token-of-another-owner", toolsets: ["cronjob"] } } },
@@ -50,7 +51,7 @@ Deno.test("jobs under a server", async (test) => {
   const { act, create, until, fireOnce, list } = jobsThrough(t.call);
 
   await test.step("a job fires as often as repeat says, and can be given more", async () => {
-    const job_id = await create({ schedule: "every 1s", repeat: 2, code: "'tick'" });
+    const job_id = await create({ schedule: "every 0.1s", repeat: 2, code: "'tick'" });
     const job = await until(job_id, ({ state }) => state === "completed");
 
     assert.deepEqual([job.repeat, job.next_run_at, job.last_status], ["2/2", null, "ok"]);
@@ -84,7 +85,7 @@ Deno.test("jobs under a server", async (test) => {
     const { output, resumable, calls: [, , shell, refused] } = t.runtime.runs.get(job.last_run_id);
     assert.deepEqual([output, resumable], ["Done.", false]);
     assert.deepEqual([shell.result.stdout, refused.error.code], ["sub\n", "not_enabled"]);
-    await assert.rejects(t.runtime.runs.replay(job.last_run_id), /Start a new run/);
+    await assert.rejects(t.runtime.runs.replay(job.last_run_id), /scheduled job's prompt/);
   });
 
   await test.step("approval is asked for", async () => {
@@ -173,7 +174,7 @@ Deno.test("talaria serve fires what talaria call made, and a firing that SIGKILL
   const { server } = await cli.serve();
 
   const code = "await tools.terminal({ cmd: 'echo x >> fired' }); await new Promise((end) => setTimeout(end, 60000))";
-  const args = { action: "create", schedule: "1s", code, language: "javascript" };
+  const args = { action: "create", schedule: "0.01s", code, language: "javascript" };
   const { job_id, message } = JSON.parse((await cli.run(["call", "cronjob", JSON.stringify(args)])).stdout);
   assert.equal(message, undefined);
 
