@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { HeldCalls } from "../../../runtime/chats/held_calls.ts";
+import { questionKey } from "../../../runtime/cron/job.ts";
 import { JobStore } from "../../../runtime/cron/job_store.ts";
 import { parseSchedule } from "../../../runtime/cron/parse_schedule.ts";
 import { Ticker } from "../../../runtime/cron/ticker.ts";
@@ -17,7 +19,8 @@ async function timetable(text, start, more = {}) {
 
   const self = { fired: [], notices: [], work: () => OK, owner: {} };
   const servers = [0, 1].map(() => {
-    const jobs = stack.use(new JobStore(stack.use(new Store(home, { synchronous: "normal" })), home, () => now));
+    const store = stack.use(new Store(home, { synchronous: "normal" }));
+    const jobs = stack.use(new JobStore(store, home, () => now));
     const ticker = new Ticker({
       jobs,
       maxParallel: 4,
@@ -25,7 +28,7 @@ async function timetable(text, start, more = {}) {
       notify: ({ message }) => self.notices.push(message),
       fire: () => Promise.try(() => (self.fired.push(new Date(now).toISOString().slice(5, 16)), self.work())),
     });
-    return { jobs, ticker };
+    return { store, jobs, ticker };
   });
 
   const schedule = parseSchedule(text, { now, timezone: "America/New_York", minInterval: 1 });
@@ -132,6 +135,20 @@ Deno.test("a process that dies as it delivers leaves the output, and word of the
 
   assert.equal(t.job().last.output, "news");
   assert.match(t.job().last.deliveryError, /may not have arrived/);
+});
+
+Deno.test("a process that dies as its job waits for approval leaves no question open", async () => {
+  await using t = await timetable("1m", "2027-01-01T00:00Z");
+  const [dying, survivor] = t.servers;
+  const held = new HeldCalls(survivor.store);
+
+  const job = dying.jobs.claim("a", () => true);
+  await assert.rejects(held.ask({ key: questionKey(job), owner: "a job" }, { id: "1" }, AbortSignal.abort()));
+  assert.equal(held.open().length, 1);
+
+  dying.jobs[Symbol.dispose]();
+  survivor.ticker.tick();
+  assert.deepEqual(held.open(), []);
 });
 
 Deno.test("a job whose owner is gone is paused, with its firing unspent", async () => {
