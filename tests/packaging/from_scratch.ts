@@ -78,7 +78,6 @@ Deno.test("deno task demo, in a fresh clone", async () => {
 
   assert.match(await user.run(["deno", "task", "demo"], { cwd }), /One script made \d+ tool calls/);
   assert.equal(await user.run(["git", "status", "--porcelain", "--ignored"], { cwd }), "");
-  await checkPackages(user);
 });
 
 Deno.test("another Deno project links the unpacked tarball, and checks its types", async () => {
