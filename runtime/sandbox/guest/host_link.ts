@@ -29,7 +29,7 @@ export class HostLink {
 
   /** Says that the interpreter is clean, and waits for a script. */
   nextJob(): Job {
-    this.#collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
+    this.collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
     this.#passedOver = [];
     this.#lastOwnId = FIRST_OWN_ID;
     this.#callsSent.clear();
@@ -75,11 +75,11 @@ export class HostLink {
     const readings = this.clock.report();
     if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
     writeFrame(Deno.stdout, kind, id, payload);
-    this.#collectAfter(payload.length);
+    this.collectAfter(payload.length);
   }
 
   /** Each payload leaves several copies behind. V8 is in no hurry to free them, but they count against the script. */
-  #collectAfter(bytes: number): void {
+  collectAfter(bytes: number): void {
     this.#uncollected += bytes;
     if (this.#uncollected < BYTES_PER_COLLECTION) return;
 
@@ -103,7 +103,7 @@ export class HostLink {
   #next(): Frame {
     const frame = this.#read();
     this.clock.refresh();
-    this.#collectAfter(frame.payload.length);
+    this.collectAfter(frame.payload.length);
 
     const [held] = this.#callsHeld;
     if (this.#callsSent.delete(frame.id) && held) {

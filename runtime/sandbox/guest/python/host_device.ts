@@ -25,6 +25,7 @@ export class HostDevice implements Device {
   offer({ clock: _clock, ...job }: Job): void {
     this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
     this.#done = undefined;
+    this.#link.collectAfter(this.#unread.length);
   }
 
   /** The frame with which Python ended the run. It goes to the host only once the caller has looked it over. */
