@@ -15,7 +15,7 @@ export interface Extract {
   movedTo?: string;
 }
 
-const LOOKS_LIKE_HTML = /^\s*(<!--[^]*?-->\s*)*<(!doctype html|html|head|body|meta|title|div|h1|p)[\s>]/i;
+const LOOKS_LIKE_HTML = /^\s*(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta|title|div|h1|p)[\s>]/i;
 
 /** In XHTML, `<script/>` is whole. Read as HTML, it would swallow the rest of the page. */
 const SELF_CLOSED = /<(script|style|title|textarea|iframe|a)(\s[^<>]*)?\/>/g;

@@ -75,6 +75,12 @@ for (
       }
     }
   });
-
-  fuzzTime(`${format}: a long patch is read in bounded time`, 10, pieces, (text) => unlessRefused(() => parse(text)));
 }
+
+const read = (patch) => unlessRefused(() => parse(patch));
+
+fuzzTime("a long unified diff is read in bounded time", 10, UNIFIED, read);
+fuzzTime("a long V4A patch is read in bounded time", 10, V4A, read, [
+  ["*** Add File:", " ", "\ra"],
+  ["*** Update File: f\n*** Move to:", " ", "\ra"],
+]);

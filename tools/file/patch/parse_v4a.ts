@@ -1,8 +1,8 @@
 import { ToolError } from "../../../runtime/tool_error.ts";
 import type { Operation, V4aHunk } from "./operation.ts";
 
-const FILE_HEADER = /^\*\*\* *(Update|Add|Delete|Move) File: *(.*)$/;
-const MOVE_TO = /^\*\*\* *Move to: *(.+)$/;
+const FILE_HEADER = /^\*\*\* *(Update|Add|Delete|Move) File:(.*)$/;
+const MOVE_TO = /^\*\*\* *Move to:(.+)$/;
 const BEGIN = /^\*\*\* *Begin Patch\s*$/;
 const END = /^\*\*\* *End Patch\s*$/;
 const END_OF_FILE = /^\*\*\* *End of File\s*$/;
