@@ -1,0 +1,36 @@
+import { createRuntime, defineTool, type Tool, z } from "../../mod.ts";
+import { toolSchema } from "../../runtime/catalog.ts";
+import type { Schema } from "./fields.ts";
+
+export interface BuiltinTool extends Pick<Tool, "name" | "description" | "effects" | "aliases" | "scriptable"> {
+  toolset: string;
+  input: Schema;
+  output?: Schema;
+}
+
+/** Every tool that comes with Talaria, as an empty home folder has it, whether or not it could work here. */
+export async function builtinTools(): Promise<BuiltinTool[]> {
+  // No listing of a runtime has aliases, or the schemas of a tool that lacks its key. A call's scope has the tools.
+  let tools: ReadonlyMap<string, Tool> = new Map();
+  const look = defineTool({
+    name: "look",
+    description: "Notes the tools of its scope.",
+    effects: [],
+    input: z.object({}),
+    run: (_, { scope }) => (tools = scope.selection.tools).size,
+  });
+
+  await using stack = new AsyncDisposableStack();
+  const home = stack.adopt(await Deno.makeTempDir(), (path) => Deno.remove(path, { recursive: true }));
+  const runtime = stack.use(await createRuntime({ home, toolsets: ["all", "kanban"], tools: [look] }));
+  await runtime.callTool(look.name);
+
+  return runtime.listTools({ all: true }).filter(({ name }) => name !== look.name).map(({ name, toolset }) => {
+    const tool = tools.get(name);
+    if (!tool) throw new Error(`"all" leaves out the toolset ${toolset}. Name it in ${import.meta.filename}.`);
+
+    const { description, effects, aliases, scriptable } = tool;
+    const { input_schema: input, output_schema: output } = toolSchema(tool);
+    return { name, toolset, description, effects, aliases, scriptable, input, output };
+  });
+}
