@@ -7,6 +7,9 @@ const name = z.string().max(200);
 const names = z.union([z.array(name).max(64), name]).optional();
 const time = z.iso.datetime().nullable();
 
+/** The words in which a job is shown. */
+const REPEATS = new Map<unknown, number>([["once", 1], ["forever", 0]]);
+
 export const cronjobInput = z.strictObject({
   action: z.enum(["create", "list", "update", "pause", "resume", "remove", "run"]),
   job_id: name.optional().describe("For every action but create and list."),
@@ -14,7 +17,9 @@ export const cronjobInput = z.strictObject({
     'Once: "30m", or an ISO timestamp. Repeating: "every 2h", or a cron expression such as "0 9 * * 1-5".',
   ),
   timezone: optionalTimeZone.describe("Such as Europe/Paris."),
-  repeat: z.int().optional().describe("The most firings. 0 means no limit."),
+  repeat: z.preprocess((given) => REPEATS.get(given) ?? given, z.int()).optional().describe(
+    "The most firings. 0 means no limit.",
+  ),
   name: name.optional(),
   prompt: z.string().optional().describe("A whole task for a model, which will not see this conversation."),
   code: z.string().optional().describe("A script as for execute_code. Needs no model; with a prompt, feeds it."),

@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { omissible } from "../action_table.ts";
 
 export const DEFAULT_LEASE_SECONDS = 900;
 
 /** Not a `pattern`, as some model providers refuse a schema that has `\p` in one. */
 const name = z.string().trim().min(1).max(200).refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), "Use one line of text");
+const optionalName = omissible(name);
 const text = z.string().max(100_000);
 const filled = text.regex(/\S/, "It is blank");
 const names = z.union([z.array(name).max(1000), name.transform((one) => [one])]);
@@ -11,8 +13,8 @@ const json = z.record(z.string(), z.unknown());
 const status = z.enum(["triage", "todo", "ready", "running", "blocked", "done"]);
 const time = z.int().describe("Seconds since 1970.");
 
-const board = name.toLowerCase().optional();
-const about = { task_id: name.optional().describe("By default, your own task."), board };
+const board = omissible(name.toLowerCase());
+const about = { task_id: optionalName.describe("By default, your own task."), board };
 const held = { ...about, run_id: z.int().optional().describe("From kanban_claim, if you claimed elsewhere.") };
 
 const card = z.object({
@@ -29,25 +31,25 @@ export const INPUTS = {
     ...card.shape,
     assignee: name.describe("Who is to claim it."),
     parents: names.default([]).describe("Tasks that must be done first."),
-    tenant: name.optional(),
+    tenant: optionalName,
     priority: z.int().default(0).describe("Higher goes first."),
     triage: z.boolean().default(false).describe("Hold it until kanban_unblock."),
-    idempotency_key: name.optional().describe("If a task has this key, it is returned and none is made."),
+    idempotency_key: optionalName.describe("If a task has this key, it is returned and none is made."),
     board,
   }),
   list: z.strictObject({
-    assignee: name.optional(),
-    status: status.optional(),
-    tenant: name.optional(),
+    assignee: optionalName,
+    status: omissible(status),
+    tenant: optionalName,
     limit: z.int().min(1).max(200).default(50),
     offset: z.int().min(0).default(0),
     board,
   }),
   show: z.strictObject(about),
   claim: z.strictObject({
-    assignee: name.optional().describe("Only a task that is assigned to this name."),
-    tenant: name.optional(),
-    task_id: name.optional().describe("This task, instead of the next."),
+    assignee: optionalName.describe("Only a task that is assigned to this name."),
+    tenant: optionalName,
+    task_id: optionalName.describe("This task, instead of the next."),
     lease_seconds: z.int().min(1).max(86_400).default(DEFAULT_LEASE_SECONDS),
     board,
   }),
@@ -62,7 +64,7 @@ export const INPUTS = {
   }),
   block: z.strictObject({ ...held, reason: filled }),
   unblock: z.strictObject({ task_id: name, board }),
-  comment: z.strictObject({ task_id: name, body: filled, author: name.optional(), board }),
+  comment: z.strictObject({ task_id: name, body: filled, author: optionalName, board }),
   link: z.strictObject({ parent_id: name, child_id: name, board }),
 };
 

@@ -44,6 +44,8 @@ Deno.test("cronjob, with no server", async (test) => {
     assert.deepEqual([updated.state, updated.repeat, updated.prompt_preview], ["paused", "3 times", "Say\nhello."]);
     assert.match((await act("resume", { job_id })).job.next_run_at, /-01-01T00:00:00.000Z$/);
 
+    assert.equal((await act("update", { job_id, repeat: "forever" })).job.repeat, "forever");
+
     const { removed_job } = await act("remove", { job_id });
     assert.deepEqual(removed_job, { id: job_id, job_id, name: "Yearly", schedule: "0 0 1 1 *" });
     await assert.rejects(act("run", { job_id }), { code: "not_found" });

@@ -154,3 +154,11 @@ Deno.test("each owner has boards of its own", async () => {
   );
   assert.deepEqual(result, [0, null, "not_found", "not_found", "not_found", false]);
 });
+
+Deno.test("an empty name counts as absent, and likely spellings are taken", async () => {
+  await using t = await testRuntime({ toolsets: ["kanban"] });
+
+  const { task_id } = await t.call("kanban_create", { title: "A", assignee: "b", description: "C", tenant: "" });
+  assert.equal((await t.call("kanban_list", { status: "", assignee: "", board: "" })).count, 1);
+  assert.equal((await t.call("kanban_show", { id: task_id })).task.body, "C");
+});
