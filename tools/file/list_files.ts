@@ -3,6 +3,7 @@ import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
 import { ENTRY_TYPES, type Listing } from "../../backends/files/file_backend.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { globAdvice } from "./glob_advice.ts";
 import { isNotFound, missingFile } from "./missing_file.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
@@ -29,7 +30,7 @@ export function listFiles(): Tool {
       truncated: z.boolean().describe("Whether there were too many entries to look at them all."),
       hint: z.string().optional(),
     }),
-    aliases: { pattern: "glob", file_glob: "glob" },
+    aliases: { pattern: "glob", file_glob: "glob", directory: "path" },
 
     intent: ({ path }, { site }) => ({
       paths: [{ path: resolvePath(path, site), access: "read" }],
@@ -50,7 +51,8 @@ export function listFiles(): Tool {
       const entries = kept.map((entry) => ({ ...entry, path: show(entry.path) }));
       entries.sort((a, b) => a.path < b.path ? -1 : 1);
 
-      const hint = describeGaps(listing, show);
+      const advice = glob && kept.length === 0 && (globAdvice(glob, show(".")) ?? depthAdvice(listing, limits.depth));
+      const hint = [advice, describeGaps(listing, show)].filter(Boolean).join(" ");
       return { entries, truncated: listing.truncated, ...hint && { hint } };
     },
   });
@@ -59,6 +61,11 @@ export function listFiles(): Tool {
 /** How many levels a glob spans; nothing if there is no end to them. */
 function depthOf(glob = "*"): number | undefined {
   return glob.includes("**") ? undefined : glob.split("/").length;
+}
+
+function depthAdvice({ entries }: Listing, depth: number | undefined): string | undefined {
+  const hasUnopened = depth === 1 && entries.some(({ type }) => type === "directory");
+  return hasUnopened ? "Nothing in this folder matches. Set recursive to look in the folders below it." : undefined;
 }
 
 function describeGaps({ truncated, unreadable }: Listing, show: (entry: string) => string): string {

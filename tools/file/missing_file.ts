@@ -1,4 +1,5 @@
 import { basename, dirname, join, parse } from "node:path";
+import { distance } from "fastest-levenshtein/esm/mod.js";
 import type { FileBackend } from "../../backends/files/file_backend.ts";
 import { nearest } from "../../runtime/nearest.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
@@ -6,6 +7,9 @@ import { ToolError } from "../../runtime/tool_error.ts";
 import { displayPath } from "./paths.ts";
 
 const MAX_NEIGHBOURS = 2000;
+
+/** Two letters in the wrong order count as this many edits. */
+const SWAP_EDITS = 2;
 
 export function isNotFound(thrown: unknown): boolean {
   return thrown instanceof ToolError && thrown.code === "not_found";
@@ -17,15 +21,27 @@ export async function missingFile(
   files: FileBackend,
   { scope, signal }: ToolContext,
 ): Promise<ToolError> {
+  const shown = displayPath(path, scope.site.workspace);
+  const missing = (advice: string) => new ToolError("not_found", `${shown} does not exist. ${advice}`);
+
+  if (shown.includes("*")) return missing("A path takes no wildcards. Give them to list_files, as its glob.");
+  if (shown.includes("\\")) return missing("Put / between folders, not \\.");
+
   const folder = dirname(path);
   const listing = await files.list(folder, { depth: 1, maxEntries: MAX_NEIGHBOURS }, { signal }).catch(() => undefined);
 
   const wanted = basename(path);
   const names = (listing?.entries ?? []).map((entry) => entry.path).filter((name) => name !== wanted).sort();
   const sameStem = names.filter((name) => parse(name).name === parse(wanted).name);
-  const candidates = [...new Set([...sameStem, ...nearest(wanted, names)])].slice(0, 3);
+  const candidates = [...new Set([...sameStem, ...nearest(wanted, names).filter((name) => isAlike(name, wanted))])]
+    .slice(0, 3);
   const similar = candidates.map((name) => displayPath(join(folder, name), scope.site.workspace));
 
-  const advice = similar.length > 0 ? `Similar files: ${similar.join(", ")}.` : "Call list_files to see what does.";
-  return new ToolError("not_found", `${displayPath(path, scope.site.workspace)} does not exist. ${advice}`);
+  return missing(similar.length > 0 ? `Similar files: ${similar.join(", ")}.` : "Call list_files to see what does.");
+}
+
+/** The nearest name in a folder may have nothing in common with the one that was wanted. */
+function isAlike(name: string, wanted: string): boolean {
+  const allowed = Math.max(SWAP_EDITS, name.length / 2, wanted.length / 2);
+  return distance(name.toLowerCase(), wanted.toLowerCase()) <= allowed;
 }

@@ -14,7 +14,9 @@ export function readFile(): Tool {
     effects: ["read"],
     input: z.strictObject({
       path: systemText.describe("The file: absolute, or relative to the workspace."),
-      offset: z.int().min(1).default(1).describe("The first line to read, counting from 1. In base64, the first byte."),
+      offset: z.int().min(1, "The first line, or byte, is number 1").default(1).describe(
+        "The first line to read, counting from 1. In base64, the first byte.",
+      ),
       limit: z.int().min(1).optional().describe("How many lines to read; all by default. In base64, how many bytes."),
       line_numbers: z.boolean().default(false).describe("Start each line with its number, as in `12|text`."),
       encoding: z.string().optional().describe(
@@ -22,7 +24,7 @@ export function readFile(): Tool {
       ),
     }),
     output: fileContent,
-    aliases: { file_path: "path" },
+    aliases: { file_path: "path", start_line: "offset" },
 
     intent: ({ path }, { site }) => ({
       paths: [{ path: resolvePath(path, site), access: "read" }],

@@ -2,10 +2,13 @@ import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
 import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/files/file_search.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { globAdvice } from "./glob_advice.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 import { collectLines, SearchPage } from "./search_page.ts";
 
 const TARGET_ALIASES = new Map<unknown, string>([["grep", "content"], ["find", "files"]]);
+const MODE_ALIASES = new Map<unknown, string>([["files_with_matches", "files_only"], ["files", "files_only"]]);
 
 const input = z.strictObject({
   pattern: systemText.describe("A regular expression to find in files; or a glob such as `*.py`, if target is files."),
@@ -15,9 +18,10 @@ const input = z.strictObject({
   file_glob: systemText.optional().describe("Search inside only the files that match, such as `*.py`."),
   limit: z.int().min(1).default(50).describe("The most results to return."),
   offset: z.int().min(0).default(0).describe("How many results to skip."),
-  output_mode: z.enum(["content", "files_only", "count"]).default("content").describe(
-    "Whether to return the matching lines, the files that have any, or their number in each file.",
-  ),
+  output_mode: z.preprocess((mode) => MODE_ALIASES.get(mode) ?? mode, z.enum(["content", "files_only", "count"]))
+    .default("content").describe(
+      "Whether to return the matching lines, the files that have any, or their number in each file.",
+    ),
   context: z.int().min(0).max(1000).default(0).describe("How many lines to show before and after each match."),
 });
 
@@ -46,23 +50,44 @@ export function searchFiles(): Tool {
     effects: ["read"],
     input,
     output,
-    aliases: { glob: "file_glob" },
+    aliases: { glob: "file_glob", include: "file_glob", query: "pattern", directory: "path", max_results: "limit" },
 
     intent: ({ path }, { site }) => ({
       paths: [{ path: resolvePath(path, site), access: "read" }],
     }),
 
     async run(args, context) {
-      const query = { ...args, path: resolvePath(args.path, context.scope.site) };
-      const { warning, ...found } = await finderFor(query)(machineOf(context.scope).search(context), query, context);
+      const path = resolvePath(args.path, context.scope.site);
+      const query = { ...args, path, file_glob: args.file_glob && anchored(args.file_glob) };
+      const { warning, ...found } = await finderFor(query)(machineOf(context.scope).search(context), query, context)
+        .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
-      const hints = [];
+      const glob = args.target === "files" ? args.pattern : args.file_glob;
+      const folder = displayPath(path, context.scope.site.workspace);
+      const advice = glob && found.total_count === 0 && globAdvice(glob, folder);
+
+      const hints = advice ? [advice] : [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
       if (warning) hints.push(`Some files could not be searched: ${warning}`);
 
       return { matches: [], files: [], counts: {}, ...found, ...hints.length > 0 && { hint: hints.join(" ") } };
     },
   });
+}
+
+function explainGlobAsPattern(error: unknown, { target, pattern }: Query): unknown {
+  const isRefused = error instanceof ToolError && error.code === "invalid_arguments";
+  if (!isRefused || target === "files" || !/^\*+[./]/.test(pattern)) return error;
+
+  return new ToolError(
+    "invalid_arguments",
+    'pattern: This is a glob, not a regular expression. To find files by name, add target "files".',
+  );
+}
+
+/** ripgrep finds nothing for `./src/*.py`. Its way to say "from here" is a leading slash. */
+function anchored(glob: string): string {
+  return glob.replace(/^(!?)\.\//, "$1/");
 }
 
 function finderFor({ target, output_mode }: Query): typeof findLines {
@@ -72,9 +97,13 @@ function finderFor({ target, output_mode }: Query): typeof findLines {
 
 async function findFiles(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
   const page = new SearchPage(query);
-  const outcome = await search.files({ path: query.path, glob: query.pattern }, (path) => page.add({ path }), {
-    signal,
-  });
+  const outcome = await search.files(
+    { path: query.path, glob: anchored(query.pattern) },
+    (path) => page.add({ path }),
+    {
+      signal,
+    },
+  );
 
   const files = page.findings.map(({ path }) => displayPath(path, scope.site.workspace));
   return { ...outcome, files, total_count: page.total, truncated: page.truncated };

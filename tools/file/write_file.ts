@@ -7,6 +7,8 @@ import { resolvePath, systemText } from "./paths.ts";
 import { encodeText } from "./text/encode_text.ts";
 import { isBase64, parseEncoding } from "./text/encoding.ts";
 
+const NOT_TEXT = "Must be text. Turn data into text first, as with json.dumps or JSON.stringify";
+
 export function writeFile(locks: Locks): Tool {
   return defineTool({
     name: "write_file",
@@ -16,7 +18,9 @@ export function writeFile(locks: Locks): Tool {
       path: systemText
         .refine((path) => !path.endsWith("/"), "Must name a file, so it cannot end with a slash")
         .describe("The file: absolute, or relative to the workspace."),
-      content: z.string().describe("The whole content, which is written exactly as given."),
+      content: z.string({ error: ({ input }) => input === undefined ? undefined : NOT_TEXT }).describe(
+        "The whole content, which is written exactly as given.",
+      ),
       encoding: z.string().default("utf-8").describe(
         `"base64" if content is bytes in base64, or the character set to write, as read_file reports it.`,
       ),
