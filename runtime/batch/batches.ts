@@ -8,6 +8,7 @@ import type { Policy } from "../policy/policy.ts";
 import type { Principal, Selection } from "../scope.ts";
 import type { Sites } from "../site.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
+import { MisspeltFields } from "./misspelt_fields.ts";
 import {
   type BatchOptions,
   checkOptions,
@@ -56,13 +57,17 @@ export class Batches implements AsyncDisposable {
 
   async *trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory> {
     const { kernel: { registry }, toolsets, openModel, notify } = this.#needs;
-    const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
+    checkOptions("trajectories", options);
 
-    checkOptions(options);
+    const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
     if (Array.isArray(rows) && rows.some(needsModel)) openModel(modelChoiceIn(options));
 
     const onBadRow = (message: string) => notify({ level: "warning", message });
-    const jobs = planJobs(entriesOf(rows), options, { registry, toolsets, onBadRow });
+    const jobs = planJobs(new MisspeltFields(onBadRow).watch(entriesOf(rows)), options, {
+      registry,
+      toolsets,
+      onBadRow,
+    });
 
     for await (const trajectory of mapConcurrently(jobs, concurrency, this.#runnerWith(options), signal)) {
       if (!(requireReasoning && lacksReasoning(trajectory))) yield trajectory;
@@ -73,12 +78,13 @@ export class Batches implements AsyncDisposable {
   async batch(options: BatchOptions, patron?: Principal): Promise<BatchSummary> {
     const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#needs;
     const rows = this.#rowRunner(patron);
-    checkOptions(options);
+    const misspelt = new MisspeltFields((message) => notify({ level: "warning", message }));
+    checkOptions("batch", options);
 
     return await runner.active.run((signal) =>
       runBatch({
         jobs: (onBadRow) =>
-          planJobs(readDataset(options.dataset), { ...options, maxSamples: undefined }, {
+          planJobs(misspelt.watch(readDataset(options.dataset)), { ...options, maxSamples: undefined }, {
             registry,
             toolsets,
             onBadRow,
@@ -93,8 +99,8 @@ export class Batches implements AsyncDisposable {
 
   async work(options: WorkerOptions): Promise<void> {
     const { kernel: { runner }, openQueue, notify } = this.#needs;
+    checkOptions("work", options);
     const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
-    checkOptions(options);
 
     const runHere = this.#runnerWith(options, this.#rowRunner(), { needsGoodKey: true });
     const run: RunJob = async (job, signal) => {

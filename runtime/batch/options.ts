@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { type ModelChoice, REASONING_EFFORTS } from "../agent/model.ts";
 import { ConfigError } from "../config/config_error.ts";
+import { isRecord } from "../json.ts";
+import { nearest } from "../nearest.ts";
 import type { Distribution } from "./distributions.ts";
 import type { Row } from "./row.ts";
 import type { BatchSummary } from "./statistics.ts";
@@ -61,21 +63,71 @@ export interface WorkerOptions extends ModelChoice {
 }
 
 const count = z.int().min(1).optional();
-const checked = z.looseObject({
+const unchecked = z.unknown().optional();
+
+const shared = {
+  model: unchecked,
+  provider: unchecked,
+  baseUrl: unchecked,
+  apiKey: unchecked,
+  extraBody: unchecked,
+  maxTokens: count,
+  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
   concurrency: count,
+  signal: unchecked,
+};
+
+const ofRows = {
+  ...shared,
   maxTurns: count,
   maxSamples: count,
-  maxTokens: count,
-  batchSize: count,
-  seed: z.int().optional(),
   format: z.enum(FORMATS).optional(),
-  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
+  distribution: unchecked,
+  seed: z.int().optional(),
+  requireReasoning: unchecked,
+  systemPrompt: unchecked,
   prefill: z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() })).optional(),
-});
+};
 
-export function checkOptions(options: RowOptions): void {
-  const [issue] = checked.safeParse(options).error?.issues ?? [];
+const OPTIONS = {
+  trajectories: {
+    ...ofRows,
+    rows: z.custom(isIterable, "Give a list of rows, or any iterable of them. For a file, use batch({ dataset, out })"),
+  } satisfies Record<keyof TrajectoryOptions, z.ZodType>,
+
+  batch: {
+    ...ofRows,
+    dataset: z.string("Give the path of a file. For rows in memory, use trajectories({ rows })"),
+    out: z.string("Give the path of a folder to save in"),
+    resume: unchecked,
+    batchSize: count,
+    queue: unchecked,
+    onProgress: unchecked,
+  } satisfies Record<keyof BatchOptions, z.ZodType>,
+
+  work: {
+    ...shared,
+    queue: z.string("Give the URL of a Redis or Valkey server"),
+    onRow: unchecked,
+  } satisfies Record<keyof WorkerOptions, z.ZodType>,
+};
+
+/** An unknown option is refused: `max_turns`, if ignored, would spoil a whole batch and say nothing. */
+export function checkOptions(method: keyof typeof OPTIONS, options: unknown): void {
+  if (!isRecord(options)) throw new ConfigError(`${method} takes one object of options.`);
+
+  const [issue] = z.looseObject(OPTIONS[method]).safeParse(options).error?.issues ?? [];
   if (issue) throw new ConfigError(`${issue.path.join(".")}: ${issue.message}.`);
+
+  const known = Object.keys(OPTIONS[method]);
+  const unknown = Object.keys(options).find((name) => !known.includes(name) && options[name] !== undefined);
+  if (unknown === undefined) return;
+
+  throw new ConfigError(`${method} has no option "${unknown}". The nearest is ${nearest(unknown, known, 1)}.`);
+}
+
+function isIterable(value: unknown): boolean {
+  return typeof value === "object" && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value);
 }
 
 /** Without the fields that are not given, so that it can be laid over another. */

@@ -33,8 +33,19 @@ export async function* entriesOf(rows: Iterable<unknown> | AsyncIterable<unknown
 
 function rowIn(text: string): Row | string {
   try {
-    return parseRow(parseJson(text));
+    return parseRow(parseJson(nanAsNull(text)));
   } catch (error) {
     return `It is not valid JSON: ${messageOf(error).replace(/ \(line \d+ column \d+\)|\.$/, "")}.`;
   }
+}
+
+/** pandas has NaN where a row lacks a column, and Python's `json.dumps` writes it so, though it is no JSON. */
+function nanAsNull(json: string): string {
+  if (!json.includes("NaN")) return json;
+
+  let isInString = false;
+  return json.replace(/\\.|"|\bNaN\b/g, (found) => {
+    if (found === '"') isInString = !isInString;
+    return found === "NaN" && !isInString ? "null" : found;
+  });
 }

@@ -18,7 +18,7 @@ const rowSchema = z.looseObject({
   files: z.record(fileName, z.string()).optional(),
   check: text.optional(),
   code: text.optional(),
-  language: z.enum(LANGUAGES).optional(),
+  language: z.string().trim().toLowerCase().pipe(z.enum(LANGUAGES)).optional(),
 });
 
 export const ROW_FIELDS: readonly string[] = Object.keys(rowSchema.shape);

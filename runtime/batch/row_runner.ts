@@ -1,10 +1,12 @@
+import { abridge } from "../abridge.ts";
 import type { Outcome } from "../agent/agent.ts";
 import type { AssistantMessage, Message } from "../agent/message.ts";
 import type { Model } from "../agent/model.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
-import { stringifyJson } from "../json.ts";
+import { parseJson, stringifyJson } from "../json.ts";
 import type { Kernel } from "../kernel.ts";
 import type { Asker } from "../policy/asker.ts";
+import type { RunResult } from "../runs/script.ts";
 import { type Principal, Scope } from "../scope.ts";
 import type { Sites } from "../site.ts";
 import { messageOf } from "../tool_error.ts";
@@ -99,8 +101,11 @@ export class RowRunner {
     const turn: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [call] };
 
     const result = await this.#needs.kernel.agent.answer(call, scope, signal);
-    const error = result.failed ? String(JSON.parse(result.content).error ?? "The script failed.") : null;
-    return { exit_reason: result.failed ? "error" : "completed", error, messages: [turn, result], ...NO_MODEL_CALLS };
+    const run = parseJson(result.content, { envelope: 1 }) as Partial<RunResult>;
+    const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer: answerOf(run) };
+
+    if (result.failed) return { ...soFar, exit_reason: "error", error: String(run.error ?? "The script failed.") };
+    return { ...soFar, exit_reason: "completed", error: null };
   }
 
   /** A script of the model's can control later runs in its process, so checks have processes of their own. */
@@ -120,11 +125,21 @@ export class RowRunner {
 
     const isScore = ["number", "bigint", "boolean"].includes(typeof result) && Number.isFinite(Number(result));
     if (error === null && isScore) return { reward: Number(result), check_error: "" };
-    return {
-      reward: null,
-      check_error: error ?? "The check must end with an expression that is a number, True or False.",
-    };
+    return { reward: null, check_error: error ?? notAScore(result) };
   }
+}
+
+/** What stands in for a model's answer: what the script printed, or else its result. */
+function answerOf({ output = "", result = null }: Partial<RunResult>): string {
+  if (output.trim() !== "" || result === null) return output.trim();
+  return typeof result === "string" ? result : stringifyJson(result);
+}
+
+function notAScore(result: unknown): string {
+  const found = result === null
+    ? "It gave none: print, assert and an assignment do not count."
+    : `It gave ${stringifyJson(abridge(result, 100))}.`;
+  return `The check must end with an expression that is a number, True or False. ${found}`;
 }
 
 function failed(error: unknown, soFar?: Outcome): Outcome {
