@@ -73,13 +73,12 @@ export class Access {
 
   /** Takes as long for one token as for any other. */
   authenticate(authorization = ""): Client {
-    const hash = hashOf(/^Bearer +(.*)$/i.exec(authorization)?.[1] ?? "");
+    const token = /^Bearer +(.*)$/i.exec(authorization)?.[1] ?? "";
+    const hash = hashOf(token);
     const [match] = this.#clients.filter((known) => timingSafeEqual(known.hash, hash));
     if (match) return match.client;
 
-    const message = authorization
-      ? "The token is not one that this server knows."
-      : "Send Authorization: Bearer <token>.";
+    const message = token ? "The token is not one that this server knows." : "Send Authorization: Bearer <token>.";
     throw new HttpError(401, "unauthorized", message, { "www-authenticate": "Bearer" });
   }
 }

@@ -37,6 +37,9 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
 
     const question = journal.questions.find(req.param("id")!);
     const run = question && journal.index.find(question.run_id);
+    if (journal.index.find(req.param("id")!)?.owner === client.owner) {
+      throw new ToolError("not_found", "That is the id of a run. Use the id of an item in its approvals.");
+    }
     if (!question || run?.owner !== client.owner) {
       throw new ToolError(
         "not_found",

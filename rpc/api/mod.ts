@@ -10,6 +10,7 @@ import { Access, type AccessNeeds } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
 import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
+import { noRoute } from "./no_route.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
 import { addToolRoutes } from "./tool_routes.ts";
@@ -49,7 +50,7 @@ export class Api implements Disposable {
     addMcpRoute(app, needs, () => this.#checkAccepting());
     this.#addOpenRoutes();
 
-    app.notFound(({ req }) => errorResponse(this.#noRoute(req.method, req.path)));
+    app.notFound(({ req }) => errorResponse(noRoute(app, req.method, req.path)));
     app.onError((error) => this.#explain(error, notify));
   }
 
@@ -103,17 +104,6 @@ export class Api implements Disposable {
     app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
     app.doc31("/openapi.json", { openapi: "3.1.0", info: { title: "Talaria", version: manifest.version } });
     app.route("/", consoleApp());
-  }
-
-  #noRoute(method: string, path: string): HttpError {
-    const matches = (pattern: string) => new RegExp(`^${pattern.replace(/:\w+/g, "[^/]+")}$`).test(path);
-    const allowed = this.#app.routes.filter((route) => route.method !== "ALL" && matches(route.path)).map((route) =>
-      route.method
-    );
-
-    const message = `There is no ${method} ${path}. See /openapi.json.`;
-    if (allowed.length === 0 || allowed.includes(method)) return new HttpError(404, "not_found", message);
-    return new HttpError(405, "method_not_allowed", message, { allow: [...new Set(allowed)].join(", ") });
   }
 
   #explain(error: Error, notify: Notify): Response {

@@ -11,10 +11,14 @@ export function mediaType(request: Request): string {
   return request.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
 
-/** An empty body counts as `{}`. `envelope` is as for `parseJson`. */
-export async function readJson(request: Request, { envelope = 0 } = {}): Promise<unknown> {
+/** An empty body counts as `{}`. `envelope` is as for `parseJson`. `advice` follows a refusal. */
+export async function readJson(request: Request, { envelope = 0, advice = "" } = {}): Promise<unknown> {
   if (!JSON_TYPES.test(mediaType(request))) {
-    throw new HttpError(415, "unsupported_media_type", "Send the body with Content-Type: application/json.");
+    throw new HttpError(
+      415,
+      "unsupported_media_type",
+      `Send the body with Content-Type: application/json. ${advice}`.trim(),
+    );
   }
 
   const text = await readText(request);
@@ -22,7 +26,7 @@ export async function readJson(request: Request, { envelope = 0 } = {}): Promise
     return text === "" ? {} : parseJson(text, { envelope });
   } catch (error) {
     if (error instanceof ToolError) throw error;
-    throw new ToolError("invalid_arguments", `The body is not valid JSON: ${messageOf(error)}`);
+    throw new ToolError("invalid_arguments", `The body is not valid JSON: ${messageOf(error)}. ${advice}`.trim());
   }
 }
 

@@ -3,9 +3,9 @@ import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ConflictError } from "../../runtime/runs/run_control.ts";
-import { runDetail, runPage } from "../../runtime/runs/run_shapes.ts";
+import { approvalView, runDetail, runPage } from "../../runtime/runs/run_shapes.ts";
 import type { Started } from "../../runtime/runs/runner.ts";
-import { runResult } from "../../runtime/runs/script.ts";
+import { type RunResult, runResult } from "../../runtime/runs/script.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { jsonResponse } from "../error_response.ts";
 import { eventStream } from "./event_stream.ts";
@@ -13,7 +13,9 @@ import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteNeeds } from "./route.ts";
 import { idempotencyOf, narrowedBy, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
 
-const run = runResult.meta({ id: "Run" });
+const run = runResult.extend({
+  approvals: z.array(approvalView).optional().describe("What it waits for, if it is awaiting_approval."),
+}).meta({ id: "Run" });
 const answers = { 200: json(run, "The run has ended, or awaits approval."), 202: json(run, "The run is accepted.") };
 const bareScript = { schema: z.string() };
 
@@ -25,6 +27,10 @@ const pageQuery = z.strictObject({
   status: z.enum(STATUSES).optional(),
 });
 
+const detailQuery = z.object({
+  wait: z.boolean().default(false).describe("Answer once the run has ended or awaits approval."),
+});
+
 const resumption = z.strictObject({
   retry: z.boolean().default(false).describe("Make again the calls whose outcome is unknown."),
   wait,
@@ -34,11 +40,19 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
   const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
+  /** So that a client can answer without asking what the question was. */
+  function withApprovals(result: RunResult): z.output<typeof run> {
+    if (result.status !== "awaiting_approval") return result;
+
+    const approvals = viewer.approvals(control.find(result.run_id).owner);
+    return { ...result, approvals: approvals.filter(({ run_id }) => run_id === result.run_id) };
+  }
+
   async function answer({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
     const result = waits ? await Promise.race([done, asked]) : undefined;
     return result
-      ? jsonResponse(secrets.mask(result))
-      : jsonResponse(viewer.result(control.find(id)), waits ? 200 : 202);
+      ? jsonResponse(withApprovals(secrets.mask(result)))
+      : jsonResponse(withApprovals(viewer.result(control.find(id))), waits ? 200 : 202);
   }
 
   async function answerAgain(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
@@ -47,7 +61,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     }
 
     const current = waits ? await control.settled(earlier, closing) : control.find(earlier.id);
-    return jsonResponse(viewer.result(current), waits && !closing.aborted ? 200 : 202, {
+    return jsonResponse(withApprovals(viewer.result(current)), waits && !closing.aborted ? 200 : 202, {
       "idempotent-replayed": "true",
     });
   }
@@ -109,9 +123,14 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     path: "/v1/runs/{id}",
     operationId: "getRun",
     summary: "Get a run, with its script and its calls",
-    request: { params: idParameter },
+    request: { params: idParameter, query: detailQuery },
     responses: { 200: json(runDetail, "The run.") },
-  }, (context) => jsonResponse(viewer.detail(runOf(context))));
+  }, async (context) => {
+    const { wait } = parseArguments({ name: "the query", input: detailQuery }, context.req.query());
+    const found = runOf(context);
+
+    return jsonResponse(viewer.detail(wait ? await control.settled(found, closing) : found));
+  });
 
   route(app, {
     method: "get",
@@ -157,7 +176,9 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
 
     // Only an answer moves it on, and its question keeps its id.
     const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
-    if (stopped.status === "awaiting_approval" && needsClient) return jsonResponse(viewer.result(stopped));
+    if (stopped.status === "awaiting_approval" && needsClient) {
+      return jsonResponse(withApprovals(viewer.result(stopped)));
+    }
 
     await control.reachSite(stopped);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();

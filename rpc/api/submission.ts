@@ -14,6 +14,7 @@ import { mediaType, readJson, readText } from "./read_body.ts";
 
 const MAX_KEY_CHARS = 255;
 const SCRIPT_TYPE = /^(?:text|application)\/(?:x-)?(python|javascript|typescript)(?:3|-script|-code)?$/;
+const BARE_SCRIPT = "To send a script as it is, use Content-Type: text/x-python, text/javascript or text/typescript.";
 
 export const wait = z.boolean().default(true)
   .describe("Answer when the run ends or awaits approval. If false, answer 202 at once.");
@@ -28,6 +29,7 @@ export const scriptQuery = z.strictObject({
   inputs: z.string().optional().describe("With a bare script: its inputs, as JSON."),
   engine: scriptRequest.shape.engine,
   session: scriptRequest.shape.session,
+  reset: scriptRequest.shape.reset,
   timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
   wait: z.boolean().optional().describe("With a bare script: whether to wait."),
@@ -39,8 +41,21 @@ export async function readSubmission(request: Request): Promise<Submission> {
   const language = SCRIPT_TYPE.exec(mediaType(request))?.[1] as Language | undefined;
   const query = request.url.includes("?") ? readQuery(new URL(request.url).searchParams) : {};
 
-  const body = language ? { code: await readText(request), language } : await readJson(request, { envelope: 1 });
+  const body = language
+    ? { code: await readScript(request), language }
+    : await readJson(request, { envelope: 1, advice: BARE_SCRIPT });
   return parseArguments({ name: "a run", input: submission }, isRecord(body) ? { ...query, ...body } : body);
+}
+
+/** `curl -d @file` drops the line ends. A script that opens with a comment would then succeed, and do nothing. */
+async function readScript(request: Request): Promise<string> {
+  const code = await readText(request);
+  if (!/^(#|\/\/)/.test(code) || /[\r\n]/.test(code)) return code;
+
+  throw new ToolError(
+    "invalid_arguments",
+    "The script is one line, and all of it a comment. With curl, use --data-binary: -d drops a file's line ends.",
+  );
 }
 
 function readQuery(parameters: URLSearchParams): object {
