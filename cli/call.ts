@@ -4,11 +4,11 @@ import { EXIT, exitStatusOf } from "./exit_status.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
 import { stderr, stdout } from "./output.ts";
-import { parseJsonObject } from "./parse_json_object.ts";
+import { readJsonObject } from "./read_json_object.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 
 export async function call(flags: SharedFlags, tool: string, json = "{}"): Promise<number> {
-  const args = parseJsonObject(json, "The arguments");
+  const args = await readJsonObject(json, "The arguments");
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags, { keepProcesses: true });

@@ -5,8 +5,10 @@ import { EXIT } from "./exit_status.ts";
 import type { Handler } from "./handler.ts";
 import { stderr, stdout } from "./output.ts";
 import { addSharedFlags } from "./shared_flags.ts";
+import { UsageError } from "./usage_error.ts";
 
-const RUN_ID = "an id from `talaria runs list`";
+const RUN_ID = "an id from `talaria runs list`, or its start";
+const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
 const SERVICE = "spotify, or nous for Nous Portal";
 
 /** Parses the command line and runs the command. Each one's code is loaded only when it is the one asked for. */
@@ -37,14 +39,15 @@ export async function runProgram(args: string[]): Promise<number> {
       "python, javascript or typescript (default: by extension; for stdin, by fence or python)",
     )
     .option("--engine <name>", "wasm, the sandbox (default), or native, the terminal backend's own Python")
-    .option("--inputs <json>", "a JSON object that the script sees as `inputs`")
+    .option("--inputs <json>", "a JSON object that the script sees as `inputs`, or @FILE")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
+    .allowExcessArguments()
     .action(lazily(async () => (await import("./run.ts")).run));
 
   program.command("call")
     .description("call one tool and print its result as JSON")
     .argument("<tool>", "a name from `talaria tools list`")
-    .argument("[json]", "the arguments, as a JSON object")
+    .argument("[json]", "the arguments, as a JSON object or @FILE")
     .action(lazily(async () => (await import("./call.ts")).call));
 
   const tools = program.command("tools")
@@ -157,6 +160,9 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("<key>", "such as terminal.timeout, or an upper-case secret")
     .argument("<value>", "text, or YAML such as 30, true or [a, b]")
     .action(lazily(async () => (await import("./config_set.ts")).configSet));
+
+  const [first = ""] = args;
+  if (SCRIPT_NAME.test(first)) throw new UsageError(`"${first}" is not a command. Try: talaria run ${first}`);
 
   await program.parseAsync(withHyphens(args, program), { from: "user" });
   return status;

@@ -24,7 +24,10 @@ export async function readScript(file: string, given?: string): Promise<{ code: 
   }
 
   const code = await readTextFile(file, MAX_FRAME_BYTES);
-  if (code === undefined) throw new UsageError(`The script ${file} does not exist.`);
+  if (code === undefined) {
+    const advice = /[(\n]/.test(file) ? " To run code that is in no file, pipe it to `talaria run -`." : "";
+    throw new UsageError(`The script ${file} does not exist.${advice}`);
+  }
   return { code: withUnixLineEnds(code), language: chosen ?? languageOf(file) };
 }
 

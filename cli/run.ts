@@ -4,7 +4,7 @@ import { unfence } from "../runtime/runs/unfence.ts";
 import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
-import { parseJsonObject } from "./parse_json_object.ts";
+import { readJsonObject } from "./read_json_object.ts";
 import { readScript } from "./read_script.ts";
 import type { SharedFlags } from "./shared_flags.ts";
 import { UsageError } from "./usage_error.ts";
@@ -16,8 +16,14 @@ interface RunFlags extends SharedFlags {
   timeout?: string;
 }
 
-export async function run(flags: RunFlags, file: string): Promise<number> {
-  const inputs = flags.inputs === undefined ? undefined : parseJsonObject(flags.inputs, "--inputs");
+export async function run(flags: RunFlags, file: string, extra?: string): Promise<number> {
+  if (extra !== undefined) {
+    throw new UsageError(
+      `A script takes no arguments, such as "${extra}". Give it data with --inputs, or a folder with --workspace.`,
+    );
+  }
+
+  const inputs = flags.inputs === undefined ? undefined : await readJsonObject(flags.inputs, "--inputs");
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
   const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
   const script = await readScript(file, flags.language);

@@ -1,3 +1,4 @@
+import { findRunId } from "./find_run_id.ts";
 import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -7,5 +8,9 @@ export async function runsReplay(flags: SharedFlags, id: string): Promise<number
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags);
 
-  return await followRun((listeners) => runtime.runs.replay(id, listeners), interruption, flags);
+  return await followRun(
+    (listeners) => runtime.runs.replay(findRunId(runtime.runs, id), listeners),
+    interruption,
+    flags,
+  );
 }

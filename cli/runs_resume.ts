@@ -1,3 +1,4 @@
+import { findRunId } from "./find_run_id.ts";
 import { followRun } from "./follow_run.ts";
 import { Interruption } from "./interruption.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -11,7 +12,7 @@ export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: s
   await using runtime = await openRuntime({ ...flags, toolsets });
 
   return await followRun(
-    (listeners) => runtime.runs.resume(id, { ...listeners, retry: flags.retry }),
+    (listeners) => runtime.runs.resume(findRunId(runtime.runs, id), { ...listeners, retry: flags.retry }),
     interruption,
     flags,
   );

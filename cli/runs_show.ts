@@ -3,6 +3,7 @@ import { abridge } from "../runtime/abridge.ts";
 import { stringifyJson } from "../runtime/json.ts";
 import { visible } from "../runtime/visible.ts";
 import { EXIT } from "./exit_status.ts";
+import { findRunId } from "./find_run_id.ts";
 import { formatTable } from "./format_table.ts";
 import { formatSeconds, formatTime } from "./format_time.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -13,7 +14,7 @@ const SHOWN_CHARS = 100;
 
 export async function runsShow(flags: SharedFlags, id: string): Promise<number> {
   await using runtime = await openRuntime(flags);
-  const run = runtime.runs.get(id);
+  const run = runtime.runs.get(findRunId(runtime.runs, id));
 
   if (flags.json) stdout.json(run, { compact: true });
   else stdout.line(describe(run));
