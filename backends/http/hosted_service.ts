@@ -62,7 +62,12 @@ export class HostedService {
   }
 
   async json<Schema extends z.ZodType>(request: ServiceRequest, schema: Schema): Promise<z.output<Schema>> {
-    const parsed = schema.safeParse(parseBody((await this.send(request)).bytes));
+    return this.parse(schema, parseBody((await this.send(request)).bytes));
+  }
+
+  /** For an answer that an SDK has read. */
+  parse<Schema extends z.ZodType>(schema: Schema, answer: unknown): z.output<Schema> {
+    const parsed = schema.safeParse(answer);
     if (parsed.success) return parsed.data;
 
     const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];

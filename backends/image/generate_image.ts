@@ -39,7 +39,7 @@ export async function generateImage(fal: FalQueue, order: ImageOrder): Promise<s
     input: { prompt, [model.sizeField]: model.sizes[aspectRatio], ...model.fields },
     headers: { "x-idempotency-key": crypto.randomUUID() },
   });
-  const requestId = parse(fal, submitted, await untilAborted(submission, order.signal, WIND_UP_MS)).request_id;
+  const requestId = fal.service.parse(submitted, await untilAborted(submission, order.signal, WIND_UP_MS)).request_id;
 
   const late = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
   const request = { requestId, abortSignal: AbortSignal.any([order.signal, late]) };
@@ -52,7 +52,7 @@ export async function generateImage(fal: FalQueue, order: ImageOrder): Promise<s
       throw new ToolError("failed", `No image was made: ${sentence(error || status)}`);
     }
 
-    return urlIn(parse(fal, outcome, (await reread(() => fal.queue.result(model.id, request), request)).data));
+    return urlIn(fal.service.parse(outcome, (await reread(() => fal.queue.result(model.id, request), request)).data));
   } catch (error) {
     if (!isOver) {
       await fal.queue.cancel(model.id, { requestId, abortSignal: AbortSignal.timeout(WIND_UP_MS) }).catch(() => {});
@@ -71,7 +71,7 @@ interface QueuedRequest {
 
 async function untilOver(fal: FalQueue, model: ImageModel, request: QueuedRequest) {
   for (let wait = FIRST_POLL_MS;; wait = Math.min(wait * 1.5, SLOWEST_POLL_MS)) {
-    const state = parse(fal, progress, await reread(() => fal.queue.status(model.id, request), request));
+    const state = fal.service.parse(progress, await reread(() => fal.queue.status(model.id, request), request));
     if (state.status !== "IN_QUEUE" && state.status !== "IN_PROGRESS") return state;
 
     await sleep(wait, undefined, { signal: request.abortSignal });
@@ -96,12 +96,4 @@ function urlIn({ images: [image], has_nsfw_concepts: flagged }: z.output<typeof 
   if (flagged?.[0]) throw new ToolError("failed", "The model's safety checker withheld the image.");
   if (!image) throw new ToolError("failed", "The model gave no image. Try another prompt.");
   return image.url;
-}
-
-function parse<Schema extends z.ZodType>({ service }: FalQueue, schema: Schema, answer: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(answer);
-  if (parsed.success) return parsed.data;
-
-  const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
-  throw service.malformed([path.join("."), message].filter(Boolean).join(": "));
 }

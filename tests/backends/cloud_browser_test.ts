@@ -62,6 +62,19 @@ for (const { title, backend, key, start } of PROVIDERS) {
       assert.deepEqual(service.requests, []);
     });
 
+    await step("prints nothing, even with DEBUG=true", async () => {
+      using undo = new DisposableStack();
+      const printed = [];
+
+      undo.adopt(console.log, (log) => console.log = log);
+      undo.adopt(Deno.env.get("DEBUG"), (was) => was ? Deno.env.set("DEBUG", was) : Deno.env.delete("DEBUG"));
+      console.log = (line) => printed.push(line);
+      Deno.env.set("DEBUG", "true");
+
+      await (await open())[Symbol.asyncDispose]();
+      assert.deepEqual(printed, []);
+    });
+
     await step("a bad key", async () => {
       const message = new RegExp(`^${title} answered 401: Unauthorized\\. .*${key}\\.$`);
       await assert.rejects(open({ env: { [key]: "wrong" } }), { code: "unavailable", message });

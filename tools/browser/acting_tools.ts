@@ -6,7 +6,7 @@ import { type Browse, CHANGES, pageResult } from "./browse.ts";
 
 const HIDDEN = "••••••••";
 
-const ref = z.string().regex(/^@?e\d+$/, "Expected a ref from the latest snapshot, such as e5 or @e5");
+const ref = z.string("Expected a ref from the latest snapshot, such as e5 or @e5").regex(/^@?e\d+$/);
 const text = z.union([z.string(), z.number().transform(String)]);
 const fieldValue = z.union([text, z.boolean(), z.array(text)]);
 

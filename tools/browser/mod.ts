@@ -41,7 +41,9 @@ export function browserTools(given: Needs): Tool[] {
   function lacks({ name }: Tool): string | undefined {
     const choice = choose();
     if ("lacks" in choice) return choice.lacks;
-    return name === "browser_vision" ? visionLacks(vision) : undefined;
+
+    const cannotSee = name === "browser_vision" ? visionLacks(vision) : undefined;
+    return cannotSee && `Of the browser tools, only browser_vision is off. ${cannotSee}`;
   }
 
   function isUsersBrowser(): boolean {

@@ -37,6 +37,7 @@ export function ttsTools(needs: Needs): Tool[] {
       provider: z.string(),
       voice_compatible: z.boolean().describe("Whether it is Ogg Opus, which messengers play as a voice message."),
     }),
+    aliases: { path: "output_path", file_path: "output_path" },
 
     get unavailable() {
       return chooseSpeaker(needs).unavailable;
