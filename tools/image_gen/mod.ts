@@ -1,16 +1,19 @@
 import { z } from "zod";
 import { Gateway } from "../../backends/gateway/gateway.ts";
 import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
+import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { rethrowMasked } from "../rethrow_masked.ts";
 
 interface Needs {
   config: ImageGenConfig;
   env: Readonly<Record<string, string>>;
   gateway: Gateway;
+  secrets: Secrets;
 }
 
 /** The `image_gen` toolset. */
-export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
+export function imageGenTools({ config, env, gateway, secrets }: Needs): Tool[] {
   const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
   const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();
 
@@ -40,7 +43,8 @@ export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
       if (usesGateway) await gateway.token(signal);
 
       const order = { model: model!, prompt, aspectRatio, timeoutSeconds: config.timeout, signal };
-      return { success: true, image: await generateImage(falQueue(env, usesGateway ? gateway : undefined), order) };
+      const fal = falQueue(env, usesGateway ? gateway : undefined);
+      return { success: true, image: await generateImage(fal, order).catch(rethrowMasked(secrets)) };
     },
   })];
 }

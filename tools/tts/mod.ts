@@ -7,6 +7,7 @@ import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
+import { rethrowMasked } from "../rethrow_masked.ts";
 
 export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 
@@ -54,10 +55,8 @@ export function ttsTools(needs: Needs): Tool[] {
       const { synthesize } = await import("../../backends/speech/synthesize.ts");
       const request = { text, format: output_path === undefined ? undefined : formatOf(output_path), signal };
 
-      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs).catch((error) => {
-        // Services quote the key that they refuse, and programs print what they like.
-        throw error instanceof ToolError ? new ToolError(error.code, needs.secrets.mask(error.message)) : error;
-      });
+      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs)
+        .catch(rethrowMasked(needs.secrets));
 
       const path = resolvePath(output_path ?? newName(format), scope.site);
       await machineOf(scope).files(context).write(path, { bytes }, { signal });

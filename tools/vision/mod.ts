@@ -3,6 +3,7 @@ import type { UrlGuard } from "../../backends/http/url_guard.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { usingFiles } from "../file/paths.ts";
+import { rethrowMasked } from "../rethrow_masked.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
 
 interface Needs extends Vision {
@@ -41,7 +42,10 @@ export function visionTools(needs: Needs): Tool[] {
     async run({ image_url, question }, context) {
       const [{ loadImage }, { lookAt }] = await Promise.all([import("./load_image.ts"), import("./look_at.ts")]);
       const image = await loadImage(image_url, needs, context);
-      return { success: true, analysis: await lookAt(needs, image, question, context) };
+      return {
+        success: true,
+        analysis: await lookAt(needs, image, question, context).catch(rethrowMasked(needs.secrets)),
+      };
     },
   })];
 }
