@@ -13,6 +13,8 @@ const CONTROLS = new Set(
 );
 const SIGNPOSTS = new Set(["heading", "alert", "alertdialog", "dialog", "status"]);
 
+const BLANK = "[The page shows no text and no controls. If it is a PDF, read it with web_extract.]";
+
 interface Line {
   text: string;
   hasRef: boolean;
@@ -39,6 +41,7 @@ export function isWrapper(node: AriaNode): boolean {
 export function outline(tree: AriaNode[], full: boolean): Outline {
   const size = full ? "full" : "brief";
   const all = Array.from(linesOf(tree, 0, size));
+  if (all.length === 0) return { snapshot: BLANK, element_count: 0, truncated: false };
 
   let lines = fitted(all, MAX_CHARS[size]);
   const truncated = lines.length < all.length;

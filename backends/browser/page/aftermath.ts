@@ -6,6 +6,7 @@ import type { Tab, Tabs } from "./tabs.ts";
 
 const POLL_MS = 25;
 const QUIET_MS = 50;
+const CUT_SHORT_POLL_MS = 500;
 
 /** The longest waits for what a page can do without. */
 const FETCH_MS = 2000;
@@ -47,23 +48,10 @@ export class Aftermath implements Disposable {
   }
 
   /** Throws a `LoadFailure` if the action led to a page that could not be loaded. */
-  async settled({ signal, timeoutMs }: Pick<Stage, "signal" | "timeoutMs">): Promise<void> {
-    const start = performance.now();
-    const left = (limitMs: number) => start + Math.min(limitMs, timeoutMs / 3) - performance.now();
-
-    const isBusy = () =>
-      this.#navigations.size > 0 || (this.#awaitedPopups > 0 && left(POPUP_MS) > 0) ||
-      (this.#fetches.size > 0 && left(FETCH_MS) > 0);
-
-    let seen: number;
-    do {
-      seen = this.#changes;
-      await sleep(QUIET_MS, undefined, { signal });
-      await this.#caughtUp();
-
-      while (isBusy()) await sleep(POLL_MS, undefined, { signal });
-      if (this.#changes > 0) await this.#loaded(left(LOAD_MS), signal);
-    } while (isBusy() || (seen !== this.#changes && left(FETCH_MS) > 0));
+  async settled({ signal: cancelled, timeoutMs }: Pick<Stage, "signal" | "timeoutMs">): Promise<void> {
+    const over = new AbortController();
+    const signal = AbortSignal.any([cancelled, over.signal]);
+    await Promise.race([this.#quiet(timeoutMs, signal), this.#cutShort(timeoutMs, signal)]).finally(() => over.abort());
 
     if (!this.#failure) return;
 
@@ -78,10 +66,42 @@ export class Aftermath implements Disposable {
     this.#listening.dispose();
   }
 
+  async #quiet(timeoutMs: number, signal: AbortSignal): Promise<void> {
+    const start = performance.now();
+    const left = (limitMs: number) => start + Math.min(limitMs, timeoutMs / 3) - performance.now();
+
+    const isBusy = () =>
+      this.#navigations.size > 0 || (this.#awaitedPopups > 0 && left(POPUP_MS) > 0) ||
+      (this.#fetches.size > 0 && left(FETCH_MS) > 0);
+
+    let seen: number;
+    do {
+      seen = this.#changes;
+      await sleep(QUIET_MS, undefined, { signal });
+      await this.#readyState();
+
+      while (isBusy()) await sleep(POLL_MS, undefined, { signal });
+      if (this.#changes > 0) await this.#loaded(left(LOAD_MS), signal);
+    } while (isBusy() || (seen !== this.#changes && left(FETCH_MS) > 0));
+  }
+
+  /** A page whose server breaks off is loading for ever, and one that calls `window.stop()` never ends its request. */
+  async #cutShort(timeoutMs: number, signal: AbortSignal): Promise<void> {
+    await sleep(Math.min(LOAD_MS, timeoutMs / 3), undefined, { signal });
+
+    while (this.#navigations.size > 0 || !this.#failure) {
+      const isAnswered = this.#navigations.values().every((request) => request.existingResponse());
+      if (isAnswered && await this.#readyState() === "complete") return;
+
+      await sleep(CUT_SHORT_POLL_MS, undefined, { signal });
+    }
+  }
+
   /** The answer comes after every event that the page has raised so far. */
-  async #caughtUp(): Promise<void> {
-    const asking = this.#tabs.all.at(-1)?.cdp.then((cdp) => cdp.send("Runtime.evaluate", { expression: "0" }));
-    await asking?.catch(() => {});
+  async #readyState(): Promise<unknown> {
+    const expression = "document.readyState";
+    const asking = this.#tabs.all.at(-1)?.cdp.then((cdp) => cdp.send("Runtime.evaluate", { expression }));
+    return await asking?.then(({ result }) => result.value, () => undefined);
   }
 
   async #loaded(patienceMs: number, signal: AbortSignal): Promise<void> {

@@ -60,8 +60,12 @@ export async function readTree(stage: Stage, { boxes }: { boxes: boolean }) {
 /** When its time is up, Playwright leaves out the frames that have not answered. It fails only if the page has not. */
 async function snapshot(page: Page, options: { boxes: boolean; signal: AbortSignal; timeout: number }) {
   for (let { timeout } = options;; timeout *= 3) {
+    // For a page, Playwright waits for its body. An SVG drawing has none, nor has a page that was cut short.
+    const hasBody = await page.evaluate("document.body !== null").catch(() => true);
+    const root = hasBody ? page : page.locator(":root");
+
     try {
-      return await page.ariaSnapshotJSON({ ...options, mode: "ai", timeout }) as unknown as AriaNode[];
+      return await root.ariaSnapshotJSON({ ...options, mode: "ai", timeout }) as unknown as AriaNode[];
     } catch (error) {
       if (!(error instanceof Error) || error.name !== "TimeoutError") throw error;
     }

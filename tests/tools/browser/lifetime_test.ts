@@ -58,6 +58,13 @@ Deno.test("a local browser", { ignore }, async (t) => {
     assert.doesNotMatch(await Deno.readTextFile(join(chromium.path, "env")), /not-for-chromium/);
   });
 
+  await t.step("does not wait for a page that stopped loading, and says what a blank one may be", async () => {
+    assert.match((await open("/page?body=<script>window.stop()</script><p>Never")).snapshot, /^- document \S+$/);
+
+    const { snapshot } = await open("/page");
+    assert.equal(snapshot, "[The page shows no text and no controls. If it is a PDF, read it with web_extract.]");
+  });
+
   await t.step("sends no UDP for WebRTC", async () => {
     const socket = process.getBuiltinModule("node:dgram").createSocket("udp4");
     const packets = [];
