@@ -116,6 +116,15 @@ Deno.test("audio that Gemini cut short is a failure", async () => {
   await world.fails("failed", "Gemini stopped with the reason MAX_TOKENS. Lower tts.gemini.max_text_length.");
 });
 
+Deno.test("Gemini's audio is PCM if it names no type", async () => {
+  await using server = standIn(() => ({
+    candidates: [{ content: { parts: [{ inlineData: { data: btoa("#1") } }] } }],
+  }));
+  await using world = await speaking({ provider: "gemini", gemini: { base_url: server.url } }, { GOOGLE_API_KEY: KEY });
+
+  assert.match(Buffer.from((await world.say("Hello.")).file).toString("latin1"), /^RIFF[^]+#1$/);
+});
+
 Deno.test("the Tool Gateway", async (t) => {
   await using own = serve(SERVICES.openai);
   await using gateway = standIn(() => new Response(mp3("gateway")));

@@ -18,7 +18,8 @@ Deno.test("http_request sends what it is given, and any status is a result", asy
   const { headers, ...answer } = await t.call("http_request", {
     url: `${api.url}/p?s=a%20b`,
     method: "post",
-    params: { q: "a&b=c", n: [1, 2] },
+    params: { q: "a&b=c", n: [1, 2], unset: null },
+    allow_redirects: false,
     headers: { "X-Try": 2, "Content-Length": "1" },
     json: { id: 12345678901234567890n },
   });
