@@ -59,7 +59,7 @@ Deno.test("a local browser", { ignore }, async (t) => {
   });
 
   await t.step("does not wait for a page that stopped loading, and says what a blank one may be", async () => {
-    assert.match((await open("/page?body=<script>window.stop()</script><p>Never")).snapshot, /^- document \S+$/);
+    assert.equal((await open("/page?body=<script>window.stop()</script><p>Never")).snapshot, "- document");
 
     const { snapshot } = await open("/page");
     assert.equal(snapshot, "[The page shows no text and no controls. If it is a PDF, read it with web_extract.]");
