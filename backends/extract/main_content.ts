@@ -19,6 +19,7 @@ const PERMALINK = /^[\s#¶§🔗\u200b]*$/u;
  */
 export function mainContent(body: Element): Element {
   removeWhere(body, isUnseen);
+  for (const element of Array.from(body.querySelectorAll("pre script, pre style"))) element.remove();
 
   const mains = Array.from(body.querySelectorAll("main, [role=main]")).filter((main) => lengthOf(main) > 0);
   const root = mains.length === 1 ? mains[0]! : body;

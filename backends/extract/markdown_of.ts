@@ -107,7 +107,7 @@ function fenced(pre: Element): string {
 function codeIn(node: Element): string {
   if (node.nodeName === "#text") return node.textContent;
   if (node.nodeName === "BR") return "\n";
-  if (["BUTTON", "SCRIPT", "STYLE"].includes(node.nodeName) || isLineNumber(node)) return "";
+  if (node.nodeName === "BUTTON" || isLineNumber(node)) return "";
 
   const pieces: string[] = [];
   const endLine = () => pieces.at(-1)?.endsWith("\n") === false && pieces.push("\n");
