@@ -1,7 +1,7 @@
 /** What the soak has found, each brought about on purpose. */
 
 import assert from "node:assert/strict";
-import { readdirSync, watch } from "node:fs";
+import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Reaper } from "../../runtime/reaper.ts";
 import { FramedChild } from "../../runtime/sandbox/framed_child.ts";
@@ -48,9 +48,13 @@ Deno.test("a write whose process is killed leaves the old file, and no draft", {
   await t.call("read_file", { path: "a.txt" });
   const { pid } = childOf("files", t.workspace);
 
-  const watcher = watch(t.workspace).once("change", () => Deno.kill(pid, "SIGKILL"));
-  const outcome = await t.call("write_file", { path: "a.txt", content: "x".repeat(16 << 20) }).catch((error) => error);
-  watcher.close();
+  let outcome;
+  const writing = t.call("write_file", { path: "a.txt", content: "x".repeat(16 << 20) })
+    .catch((error) => error).then((settled) => outcome = settled);
+
+  while (!outcome && readdirSync(t.workspace).length === 1) await sleep(1);
+  Deno.kill(pid, "SIGKILL");
+  await writing;
   assert.deepEqual(readdirSync(t.workspace), ["a.txt"]);
 
   // On a busy machine the write may be over before the kill comes.
