@@ -1,6 +1,6 @@
 """Reviews the Python in any folder, and changes nothing.
 
-talaria run examples/review.py --workspace /usr/lib/python3.11 --inputs '{"top": 5}'
+talaria run examples/review.py --workspace path/to/project --inputs '{"top": 5}'
 """
 
 import ast
