@@ -11,14 +11,23 @@ const RUN_ID = "an id from `talaria runs list`, or its start";
 const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
 const SERVICE = "spotify, or nous for Nous Portal";
 
-/** Parses the command line and runs the command. Each one's code is loaded only when it is the one asked for. */
+/** Parses the command line, runs the command, and gives its exit status. */
 export async function runProgram(args: string[]): Promise<number> {
-  let status: number = EXIT.success;
+  const [first = ""] = args;
+  if (SCRIPT_NAME.test(first)) throw new UsageError(`"${first}" is not a command. Try: talaria run ${first}`);
 
+  let status: number = EXIT.success;
+  const program = buildProgram((given) => status = given);
+  await program.parseAsync(withHyphens(args, program), { from: "user" });
+  return status;
+}
+
+/** The tree of commands. Each one's code is loaded only when it is the one asked for. */
+export function buildProgram(onStatus: (status: number) => void): Command {
   function lazily(load: () => Promise<Handler>) {
     return async function (this: Command): Promise<void> {
       const handler = await load();
-      status = await handler(this.optsWithGlobals<never>(), ...this.args);
+      onStatus(await handler(this.optsWithGlobals<never>(), ...this.args));
     };
   }
 
@@ -161,9 +170,5 @@ export async function runProgram(args: string[]): Promise<number> {
     .argument("<value>", "text, or YAML such as 30, true or [a, b]")
     .action(lazily(async () => (await import("./config_set.ts")).configSet));
 
-  const [first = ""] = args;
-  if (SCRIPT_NAME.test(first)) throw new UsageError(`"${first}" is not a command. Try: talaria run ${first}`);
-
-  await program.parseAsync(withHyphens(args, program), { from: "user" });
-  return status;
+  return program;
 }

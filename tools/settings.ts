@@ -58,6 +58,12 @@ export async function loadSettings(options: SettingsOptions, notify: Notify): Pr
   for (const message of loaded.warnings) notify({ level: "warning", message });
 
   const { config, env } = loaded;
+  if (env.TERMINAL_ENV && env.TERMINAL_ENV !== config.terminal.backend) {
+    const message = `Hermes' TERMINAL_ENV is not read, so commands run on the ${config.terminal.backend} backend. ` +
+      "Set terminal.backend, or remove the variable.";
+    notify({ level: "warning", message });
+  }
+
   const cacheDir = resolveLinks(resolve(config.sandbox.cache_dir ?? join(home, "cache")));
   const userHome = env.HOME ?? "/";
   const alsoPrivate = [...new Set([loaded.file, serversFile]), cacheDir];

@@ -44,7 +44,7 @@ Deno.test("the commands in every shell block exist", async (test) => {
   let checked = 0;
 
   async function checkTalaria(args) {
-    const program = await commandTree();
+    const program = commandTree();
     await program.parseAsync(withHyphens(args, program), { from: "user" })
       .catch((error) => assert.equal(error.exitCode, 0, error.message));
     checked++;
@@ -69,9 +69,9 @@ Deno.test("the commands in every shell block exist", async (test) => {
   assert.ok(checked > 40);
 });
 
-Deno.test("the page on the command line names every command", async () => {
+Deno.test("the page on the command line names every command", () => {
   const { text } = pages().find(({ path }) => path === "docs/cli.md");
-  const leaves = commandsOf(await commandTree()).filter(([, { commands }]) => commands.length === 0);
+  const leaves = commandsOf(commandTree()).filter(([, { commands }]) => commands.length === 0);
 
   assert.deepEqual(
     leaves.map(([words]) => words).filter((words) => !text.includes(words.replace("talaria ", "`"))),

@@ -1,19 +1,8 @@
-import { Command } from "commander";
-import { runProgram } from "../../cli/program.ts";
+import { buildProgram } from "../../cli/program.ts";
 
 /** The real tree of commands, which prints nothing and whose commands do nothing. It parses once. */
-export async function commandTree() {
-  const { parseAsync } = Command.prototype;
-  let program;
-
-  Command.prototype.parseAsync = function () {
-    program = this;
-  };
-  try {
-    await runProgram([]);
-  } finally {
-    Command.prototype.parseAsync = parseAsync;
-  }
+export function commandTree() {
+  const program = buildProgram(() => {});
 
   for (const [, command] of commandsOf(program)) {
     command.configureOutput({ writeOut() {}, writeErr() {} });

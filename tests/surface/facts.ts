@@ -42,8 +42,8 @@ async function toolFacts() {
   ]);
 }
 
-async function commandFacts() {
-  const commands = commandsOf(await commandTree()).flatMap(([words, { registeredArguments, options }]) => [
+function commandFacts() {
+  const commands = commandsOf(commandTree()).flatMap(([words, { registeredArguments, options }]) => [
     `${words} exists`,
     ...registeredArguments.flatMap(({ required }, index) => [
       `${words} takes argument ${index + 1}`,

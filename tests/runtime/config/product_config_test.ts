@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { loadConfig } from "../../../runtime/config/load_config.ts";
 import { configSchema } from "../../../tools/config_schema.ts";
+import { testRuntime } from "../../support/runtime.ts";
 import { sampleHome } from "./sample_home.ts";
 
 const HERMES_CONFIG = `model:
@@ -63,4 +64,12 @@ Deno.test("a config as Hermes writes it loads, with few warnings", async () => {
   assert.deepEqual([config.terminal.timeout, config.code_execution.max_tool_calls], [60, 50]);
   assert.deepEqual(config.toolsets, ["hermes-cli"]);
   assert.ok(warnings.length <= 2, warnings.join("\n"));
+});
+
+Deno.test("a backend that only Hermes' variable names is warned of", async () => {
+  await using ignored = await testRuntime({ homeFiles: { ".env": "TERMINAL_ENV=docker" } });
+  assert.match(ignored.notices[0].message, /TERMINAL_ENV is not read, so commands run on the local backend/);
+
+  await using agreed = await testRuntime({ homeFiles: { ".env": "TERMINAL_ENV=local" } });
+  assert.deepEqual(agreed.notices, []);
 });

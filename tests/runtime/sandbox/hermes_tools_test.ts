@@ -26,6 +26,12 @@ Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give
     [`search_files("blue")["matches"]`, [{ path: "a.txt", line: 2, content: "blue" }]],
     [`search_files("*.md", "files")["files"]`, ["b.md"]],
     [`search_files("green", "content", ".", "*.txt", 50, 0, "count")["counts"]`, { "a.txt": 2 }],
+    [`r = terminal("true"); r["error"], "error" in r, json_parse(__import__("json").dumps(r)) == r`, [
+      null,
+      false,
+      true,
+    ]],
+    [`terminal("true")`, { output: "", stdout: "", stderr: "", exit_code: 0, truncated: false }],
     [`r = terminal("echo a; echo b >&2; exit 3", 10, "."); r["output"], r["exit_code"]`, ["a\nb", 3]],
     [`web_search("q", 1)["data"]["web"]`, [{ ...pageAt(0), position: 1 }]],
     [`len(web_search("q")["data"]["web"]), web_search(" ")["code"]`, [5, "invalid_arguments"]],

@@ -28,6 +28,14 @@ Result = dict[str, Any]
 Value = TypeVar("Value")
 
 
+class Success(dict[str, Any]):
+    """`result["error"]` is None, as from Hermes' terminal, though the key is there only in a failure."""
+
+    def __missing__(self, key: str) -> None:
+        if key != "error":
+            raise KeyError(key)
+
+
 def install() -> None:
     sys.modules["hermes_tools"] = sys.modules[__name__]
     SCRIPT_GLOBALS.update(json_parse=json_parse, shell_quote=shell_quote, retry=retry)
@@ -90,7 +98,7 @@ def terminal(command: str, timeout: float | None = None, workdir: str | None = N
         return {"output": "", "exit_code": 124 if result["code"] == "timeout" else -1, **result}
 
     streams = [result["stdout"].rstrip("\n"), result["stderr"]]
-    return {"output": "\n".join(filter(None, streams)).strip(), **result}
+    return Success({"output": "\n".join(filter(None, streams)).strip(), **result})
 
 
 def json_parse(text: str) -> Any:
