@@ -7,10 +7,14 @@
 
 import { createRuntime, type Row } from "../mod.ts";
 
+const totalOf = (lines: string) =>
+  `const lines = (await tools.read_file({ path: "orders.csv" })).content.split("\\n");
+console.log(${lines}.reduce((sum, line) => sum + Number(line.split(",")[1]), 0));`;
+
 const ATTEMPTS = {
-  careful: `import csv\nprint(sum(int(row["cents"]) for row in csv.DictReader(open("orders.csv"))))`,
+  careful: totalOf("lines.slice(1).filter(Boolean)"),
   // It expects a blank last line, and so drops an order.
-  hasty: `lines = open("orders.csv").readlines()\nprint(sum(int(line.split(",")[1]) for line in lines[1:-1]))`,
+  hasty: totalOf("lines.slice(1, -1)"),
 };
 
 function* tasks(count: number): Generator<Row> {
@@ -23,6 +27,7 @@ function* tasks(count: number): Generator<Row> {
         id: `${task}-${attempt}`,
         prompt: "How many cents do the orders in orders.csv come to?",
         files: { "orders.csv": orders },
+        language: "javascript",
         code,
         expected: String(amounts.reduce((sum, cents) => sum + cents)),
         check: `inputs["answer"] == inputs["row"]["expected"]`,

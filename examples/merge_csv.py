@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 from decimal import Decimal
 
 folder = inputs["folder"]
@@ -28,6 +29,6 @@ with open(f"{folder}.csv", "w", newline="") as merged:
 print(f"Merged {len(orders)} orders into {folder}.csv")
 
 # This one needs approval. The run waits for it, and then does none of the calls above again.
-tools.terminal(cmd=f"rm -r -- {shell_quote(folder)}")
+tools.terminal(cmd=f"rm -r -- {shlex.quote(folder)}")
 
 {"customers": sorted({customer for customer, _ in orders}), "total": str(sum(amount for _, amount in orders))}
