@@ -1,4 +1,5 @@
 import type { Confinement } from "../runtime/confined/confinement.ts";
+import type { Environment } from "../runtime/environment.ts";
 import type { Notify } from "../runtime/notice.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { Reaper } from "../runtime/reaper.ts";
@@ -17,7 +18,7 @@ import type { TerminalBackend } from "./terminal/terminal_backend.ts";
 
 interface Needs {
   config: TerminalConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   home: string;
   userHome: string;
   policy: Policy;

@@ -1,6 +1,7 @@
 import process from "node:process";
 import { confirm, isCancel, password, select, text } from "@clack/prompts";
 import type { LoadedConfig } from "../runtime/config/load_config.ts";
+import type { Environment } from "../runtime/environment.ts";
 import type { Config } from "../tools/config_schema.ts";
 import { portalOf } from "../tools/model_settings.ts";
 import { type ToolService, toolServices } from "../tools/tool_services.ts";
@@ -51,7 +52,7 @@ export async function askForServices(
 async function askForOption(
   { label, key, current, throughGateway, options }: ToolService,
   isThroughGateway: boolean,
-  env: Readonly<Record<string, string>>,
+  env: Environment,
 ): Promise<ServiceChoice | undefined> {
   if (isThroughGateway && throughGateway) return { settings: { [key]: throughGateway }, variables: {} };
 

@@ -8,6 +8,7 @@ import type { Admitted, Gate } from "./policy/gate.ts";
 import type { Proposal } from "./policy/policy.ts";
 import type { Registry } from "./registry.ts";
 import type { Scope } from "./scope.ts";
+import type { Secrets } from "./secrets.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 import { ToolError } from "./tool_error.ts";
 import { untilAborted } from "./until_aborted.ts";
@@ -41,8 +42,10 @@ export class Dispatcher {
   readonly observers: Set<CallObserver> = new Set();
   readonly gate: Gate;
   readonly #registry: Registry;
+  readonly #secrets: Secrets;
 
-  constructor(registry: Registry, gate: Gate) {
+  constructor(registry: Registry, gate: Gate, secrets: Secrets) {
+    this.#secrets = secrets;
     this.#registry = registry;
     this.gate = gate;
   }
@@ -68,6 +71,8 @@ export class Dispatcher {
       return result;
     } catch (thrown) {
       const error = ToolError.from(thrown, tool);
+      // Services quote the key that they refuse, and a script must not learn it that way.
+      if (trail.intent?.effects.includes("network")) error.message = this.#secrets.mask(error.message);
       event.error = { code: error.code, message: error.message };
 
       const failure: Failure = call.signal.aborted ? { ...event.error, cancelled: true } : event.error;

@@ -69,7 +69,7 @@ export class Kernel implements AsyncDisposable {
     this.reaper = this.#parts.use(new Reaper());
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
-    this.dispatcher = new Dispatcher(registry, gate);
+    this.dispatcher = new Dispatcher(registry, gate, secrets);
     this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 
     const { sandboxes, sessions, dispatcher, journal } = this;

@@ -1,3 +1,4 @@
+import type { Environment } from "./environment.ts";
 import { isRecord } from "./json.ts";
 
 /** Masking a shorter value would garble ordinary text, and give the value away by where it did so. */
@@ -17,7 +18,7 @@ const ADDRESS_NAME = /_HOME_(CHANNEL|ADDRESS)$|^EMAIL_ADDRESS$/;
 interface Sources {
   /** All of `.env`. */
   secrets: Readonly<Record<string, string>>;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   /** The variables that commands and plugins are given. */
   passed: readonly string[];
 }

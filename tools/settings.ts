@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { resolveLinks } from "../backends/files/real_path.ts";
 import { resolveHome } from "../runtime/config/home.ts";
 import { loadConfig } from "../runtime/config/load_config.ts";
+import type { Environment } from "../runtime/environment.ts";
 import type { Notify } from "../runtime/notice.ts";
 import type { Landmarks } from "../runtime/policy/territory.ts";
 import type { Secrets } from "../runtime/secrets.ts";
@@ -32,7 +33,7 @@ export interface SettingsOptions {
 export interface Settings {
   config: Config;
   /** The host's environment, with the secrets of `.env`. */
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Secrets;
   home: string;
   userHome: string;

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { findProgram } from "../terminal/find_program.ts";
 import { cloudLacks } from "./cloud/mod.ts";
@@ -23,7 +24,7 @@ const HERMES_PROVIDERS = new Map<string, BrowserBackend>([
 
 export interface ChoiceNeeds {
   config: BrowserConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
 }
 

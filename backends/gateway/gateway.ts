@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { AuthStore } from "../oauth/auth_store.ts";
 import { Login } from "../oauth/login.ts";
@@ -8,7 +9,7 @@ export type Vendor = "firecrawl" | "fal-queue" | "openai-audio" | "browser-use";
 
 interface Needs {
   home: string;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Secrets;
 }
 

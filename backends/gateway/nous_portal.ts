@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Entry } from "../oauth/auth_store.ts";
 import type { DeviceLogin } from "../oauth/device_login.ts";
 import { type Login, type OAuthProvider, textOf } from "../oauth/login.ts";
@@ -7,8 +8,6 @@ const PORTAL_URL = "https://portal.nousresearch.com";
 /** The portal's public client, which is Hermes Agent's. */
 const CLIENT_ID = "hermes-cli";
 const SCOPE = "inference:invoke";
-
-type Environment = Readonly<Record<string, string>>;
 
 export function nousPortal(env: Environment): OAuthProvider {
   return {

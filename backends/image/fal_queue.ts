@@ -1,4 +1,5 @@
 import { createFalClient, type QueueClient } from "@fal-ai/client";
+import type { Environment } from "../../runtime/environment.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { HostedService } from "../http/hosted_service.ts";
 
@@ -13,7 +14,7 @@ export interface FalQueue {
  * FAL's queue, through the gateway if one is given. The SDK says what to send, and `HostedService` sends it. So the key
  * goes to one address only, and the SDK sees none of the failures after which it would submit a request again.
  */
-export function falQueue(env: Readonly<Record<string, string>>, gateway?: Gateway): FalQueue {
+export function falQueue(env: Environment, gateway?: Gateway): FalQueue {
   const service = new HostedService(
     gateway
       ? { title: "The Tool Gateway", baseUrl: gateway.originOf("fal-queue"), keyAdvice: Gateway.ADVICE }

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { sentence } from "../http/failure_text.ts";
 import { findProgram } from "../terminal/find_program.ts";
@@ -9,8 +10,6 @@ const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
 /** What the programs need to find the desktop. They are handed no keys. */
 const DESKTOP_VARIABLES = /^(PATH|HOME|LANG|LC_\w+|DISPLAY|XAUTHORITY|WAYLAND_\w+|XDG_\w+)$/;
-
-type Environment = Readonly<Record<string, string>>;
 type Run = (...args: string[]) => Promise<Uint8Array>;
 
 interface Reader {

@@ -1,4 +1,5 @@
 import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { commandEnvironment } from "../terminal/command_environment.ts";
 import type { McpServerConfig } from "./config.ts";
@@ -6,7 +7,7 @@ import { ProgramTransport } from "./program_transport.ts";
 
 export interface TransportNeeds {
   config: McpServerConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   /** Set for the server, beside what its config says. */
   marks: Readonly<Record<string, string>>;
   workspace: string;

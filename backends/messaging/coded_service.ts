@@ -52,12 +52,7 @@ export class CodedService {
       body = await this.#bodyOf(request);
     }
     if (codeIn(body)) throw this.#refusal(body);
-
-    const parsed = schema.safeParse(body);
-    if (parsed.success) return parsed.data;
-
-    const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
-    throw this.#service.malformed([path.join("."), message].filter(Boolean).join(": "));
+    return this.#service.parse(schema, body);
   }
 
   async #bodyOf(request: ServiceRequest): Promise<unknown> {

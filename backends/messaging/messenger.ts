@@ -35,5 +35,3 @@ export interface Messenger {
   /** The chats that it can name, if the platform will list them. */
   chats?(signal: AbortSignal): Promise<{ id: string; name: string }[]>;
 }
-
-export type Environment = Readonly<Record<string, string>>;

@@ -1,5 +1,6 @@
+import type { Environment } from "../../runtime/environment.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
-import { type Environment, type Letter, type Messenger, type Receipt, WEBHOOK } from "./messenger.ts";
+import { type Letter, type Messenger, type Receipt, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 import { resolveTarget } from "./resolve_target.ts";
 

@@ -1,4 +1,5 @@
-import type { Environment, Messenger } from "./messenger.ts";
+import type { Environment } from "../../runtime/environment.ts";
+import type { Messenger } from "./messenger.ts";
 
 /** One way into a platform. */
 export interface Account {

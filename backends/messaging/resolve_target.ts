@@ -1,5 +1,6 @@
+import type { Environment } from "../../runtime/environment.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { type Destination, type Environment, WEBHOOK } from "./messenger.ts";
+import { type Destination, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 
 /** What `platform`, `platform:#name`, `platform:chat` or `platform:chat:thread` stands for. It asks no platform. */

@@ -1,5 +1,6 @@
 import { checkBaseUrl, type ModelChoice } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { ModelConfig } from "./config.ts";
 
 const API_MODES = ["chat_completions", "anthropic_messages"] as const;
@@ -23,8 +24,6 @@ export const PROVIDERS: Readonly<Record<string, Omit<Endpoint, "apiKey">>> = {
 
 export const NOUS = "nous";
 const NOUS_URL = "https://inference-api.nousresearch.com/v1";
-
-type Environment = Readonly<Record<string, string>>;
 
 /** Where requests go, and with which key. A provider's key is never sent to another provider. */
 export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: Environment): Endpoint {

@@ -1,5 +1,6 @@
 import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import type { Login } from "../oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
@@ -8,7 +9,7 @@ import type { SdkModel } from "./sdk_model.ts";
 
 interface Needs {
   config: ModelConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Secrets;
   gateway: { login: Login };
 }

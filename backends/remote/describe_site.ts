@@ -1,6 +1,7 @@
 /** What the config alone says of a remote machine. */
 
 import { posix, resolve } from "node:path";
+import type { Environment } from "../../runtime/environment.ts";
 import { inKeyOrder } from "../../runtime/json.ts";
 import type { Bind, RemoteBackend } from "../../runtime/site.ts";
 import type { TerminalConfig } from "../terminal/config.ts";
@@ -15,7 +16,7 @@ const LOCATING = [
 export function addressOf(
   backend: RemoteBackend,
   config: TerminalConfig,
-  env: Readonly<Record<string, string>>,
+  env: Environment,
 ): string {
   const settings = Object.entries(config[backend]).filter(([key]) =>
     LOCATING.includes(key) || (key === "user" && backend === "ssh")

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Notify } from "../../runtime/notice.ts";
 
 /**
@@ -58,7 +59,7 @@ export interface RemoteNeeds<Config> {
   /** `terminal.cwd`, if it is set. It comes before the provider's own default. */
   cwd?: string;
   /** The host's environment, with the secrets of `.env`. */
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   /** The variables that commands are to get. They reach them through their input, and need nothing of a provider. */
   passed: Readonly<Record<string, string>>;
   /** The workspace on this machine. */

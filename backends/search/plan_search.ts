@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { SearchConfig } from "./config.ts";
 import { credentialOf, SEARCH_PROVIDERS, type SearchBackend } from "./providers.ts";
@@ -10,7 +11,7 @@ const LACKED = ["exa", "parallel", "xai"];
 
 interface Needs {
   config: SearchConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
 }
 

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 
 export interface SearchRequest {
@@ -5,7 +6,7 @@ export interface SearchRequest {
   limit: number;
   /** The value of the first of the provider's `variables` that is set. */
   credential: string;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
   /** For each page. */
   timeoutSeconds: number;

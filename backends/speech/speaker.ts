@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Notify } from "../../runtime/notice.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import type { Gateway } from "../gateway/gateway.ts";
@@ -6,7 +7,7 @@ import type { AudioFormat, TtsConfig } from "./config.ts";
 
 export interface SpeechNeeds {
   config: TtsConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   home: string;
   notify: Notify;
   reaper: Reaper;

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { AuthStore, type Entry } from "../oauth/auth_store.ts";
 import { Login, textOf } from "../oauth/login.ts";
@@ -23,7 +24,7 @@ const SETTINGS = {
 
 export interface AccountNeeds {
   home: string;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Secrets;
 }
 

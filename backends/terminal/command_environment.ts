@@ -1,3 +1,5 @@
+import type { Environment } from "../../runtime/environment.ts";
+
 const DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
 const HARMLESS_NAMES = new Set(
@@ -21,7 +23,7 @@ const CREDENTIALS = [/:\/\/[^\s/]*@/, /:\/\/\S*\?\S*=/, /^[^\s/:]+:[^\s/]*@/, /:
 
 /** What commands see of `env`: the variables known to be harmless, and those that `passthrough` names. */
 export function commandEnvironment(
-  env: Readonly<Record<string, string>>,
+  env: Environment,
   passthrough: readonly string[],
 ): Record<string, string> {
   const allowed = Object.entries(env).filter(([name, value]) => passthrough.includes(name) || isHarmless(name, value));

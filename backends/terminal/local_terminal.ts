@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { commandEnvironment } from "./command_environment.ts";
@@ -7,7 +8,7 @@ import type { TerminalBackend } from "./terminal_backend.ts";
 export interface LocalTerminalOptions {
   reaper: Reaper;
   /** The host's environment and secrets. Commands get only the harmless part, and `passthrough`. */
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   passthrough: readonly string[];
 }
 

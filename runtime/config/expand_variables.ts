@@ -1,3 +1,4 @@
+import type { Environment } from "../environment.ts";
 import { isRecord } from "../json.ts";
 import type { KeyPath } from "./key_path.ts";
 
@@ -17,7 +18,7 @@ export interface UnsetVariable {
 /** A copy of the settings with variables expanded once. A variable that is not set stays as written. */
 export function expandVariables(
   settings: unknown,
-  env: Readonly<Record<string, string>>,
+  env: Environment,
 ): { expanded: unknown; unset: UnsetVariable[] } {
   const unset: UnsetVariable[] = [];
 

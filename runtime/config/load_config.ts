@@ -5,7 +5,7 @@ import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, type KeyPath, startsWith, valueAt } from "./key_path.ts";
-import { type Environment, loadEnvironment } from "./load_environment.ts";
+import { type LoadedEnvironment, loadEnvironment } from "./load_environment.ts";
 import { mergeSettings } from "./merge_settings.ts";
 import { readTextFile } from "./read_text.ts";
 import { SchemaOutline } from "./schema_outline.ts";
@@ -20,7 +20,7 @@ export interface ConfigLocation {
   file?: string;
 }
 
-export interface LoadedConfig<Config> extends Environment {
+export interface LoadedConfig<Config> extends LoadedEnvironment {
   config: Config;
   /** The absolute path of the config file, which may not exist. */
   file: string;

@@ -3,7 +3,7 @@ import { withUnixLineEnds } from "./decode_text.ts";
 import { parseDotenv } from "./dotenv.ts";
 import { readTextFile } from "./read_text.ts";
 
-export interface Environment {
+export interface LoadedEnvironment {
   /** What `.env` in the home folder sets. */
   secrets: Record<string, string>;
   /** The secrets, overlaid by the process's own variables. */
@@ -11,7 +11,7 @@ export interface Environment {
   warnings: string[];
 }
 
-export async function loadEnvironment(home: string): Promise<Environment> {
+export async function loadEnvironment(home: string): Promise<LoadedEnvironment> {
   const file = join(home, ".env");
   const { values: secrets, badLines } = parseDotenv(withUnixLineEnds(await readTextFile(file) ?? ""));
 

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Environment } from "../environment.ts";
 import type { Notify } from "../notice.ts";
 import type { Registry } from "../registry.ts";
 import { messageOf } from "../tool_error.ts";
@@ -11,7 +12,7 @@ const ALWAYS_PASSED = ["PATH", "HOME"];
 interface Needs extends PluginNeeds {
   home: string;
   config: PluginsConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   registry: Registry;
   notify: Notify;
 }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { z } from "zod";
 import type { ConfinedProgram, Confinement } from "../confined/confinement.ts";
+import type { Environment } from "../environment.ts";
 import { narrowed, NO_PERMISSIONS, type Permissions, widened } from "../policy/permissions.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { Scope } from "../scope.ts";
@@ -41,12 +42,12 @@ export interface PluginNeeds {
 export class Plugin {
   readonly name: string;
   readonly #folder: string;
-  readonly #env: Readonly<Record<string, string>>;
+  readonly #env: Environment;
   readonly #needs: PluginNeeds;
   #tools: Tool[] = [];
 
   /** `env` is all of the environment that the plugin gets. */
-  constructor(name: string, folder: string, env: Readonly<Record<string, string>>, needs: PluginNeeds) {
+  constructor(name: string, folder: string, env: Environment, needs: PluginNeeds) {
     this.name = name;
     this.#folder = folder;
     this.#env = env;

@@ -1,9 +1,7 @@
 import type { BrowserNeeds } from "../../backends/browser/browsers.ts";
 import { browserChooser } from "../../backends/browser/choose_browser.ts";
 import { Lazy } from "../../runtime/lazy.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
 import type { Tool } from "../../runtime/tool.ts";
-import { rethrowMasked } from "../rethrow_masked.ts";
 import { type Vision, visionLacks } from "../vision/config.ts";
 import type { WebNeeds } from "../web/mod.ts";
 import { actingTools } from "./acting_tools.ts";
@@ -15,7 +13,6 @@ import { pictureTools } from "./picture_tools.ts";
 interface Needs extends BrowserNeeds, Pick<WebNeeds, "extractor"> {
   home: string;
   vision: Vision;
-  secrets: Secrets;
   closing: AsyncDisposableStack;
 }
 
@@ -23,7 +20,7 @@ interface Needs extends BrowserNeeds, Pick<WebNeeds, "extractor"> {
 export function browserTools(given: Needs): Tool[] {
   const guard = given.guard.alsoAllowing(given.config.allow_private_urls);
   const needs = { ...given, guard };
-  const { home, vision, secrets, closing } = needs;
+  const { home, vision, closing } = needs;
   const choose = browserChooser(needs);
 
   const browsers = closing.use(
@@ -38,7 +35,7 @@ export function browserTools(given: Needs): Tool[] {
     return await (await session.get()).take(
       { signal, canAnswer, isWaiting: () => scope.waitingCalls > 0 },
       async (turn) => Object.assign({ success: true }, await work(turn), turn.whereabouts),
-    ).catch(rethrowMasked(secrets));
+    );
   };
 
   function lacks({ name }: Tool): string | undefined {

@@ -1,5 +1,5 @@
 import type { DiscordApi } from "../../backends/messaging/discord/api.ts";
-import type { Environment } from "../../backends/messaging/messenger.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { fromActionTable } from "../action_table.ts";
 import {

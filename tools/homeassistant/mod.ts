@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Notify } from "../../runtime/notice.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 
@@ -13,7 +14,7 @@ const entityState = z.object({ entity_id: z.string(), state: z.string() });
 const service = z.object({ description: z.string(), fields: z.record(z.string(), z.string()) });
 
 interface Needs {
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   notify: Notify;
 }
 

@@ -1,19 +1,17 @@
 import { z } from "zod";
 import { Gateway } from "../../backends/gateway/gateway.ts";
 import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { rethrowMasked } from "../rethrow_masked.ts";
 
 interface Needs {
   config: ImageGenConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
-  secrets: Secrets;
 }
 
 /** The `image_gen` toolset. */
-export function imageGenTools({ config, env, gateway, secrets }: Needs): Tool[] {
+export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
   const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
   const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();
 
@@ -44,7 +42,7 @@ export function imageGenTools({ config, env, gateway, secrets }: Needs): Tool[] 
 
       const order = { model: model!, prompt, aspectRatio, timeoutSeconds: config.timeout, signal };
       const fal = falQueue(env, usesGateway ? gateway : undefined);
-      return { success: true, image: await generateImage(fal, order).catch(rethrowMasked(secrets)) };
+      return { success: true, image: await generateImage(fal, order) };
     },
   })];
 }

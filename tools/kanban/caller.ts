@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -15,9 +16,9 @@ interface Claim {
 export class Caller {
   readonly #store: Store;
   readonly #scope: Scope;
-  readonly #env: Readonly<Record<string, string>>;
+  readonly #env: Environment;
 
-  constructor(store: Store, scope: Scope, env: Readonly<Record<string, string>>) {
+  constructor(store: Store, scope: Scope, env: Environment) {
     this.#store = store;
     this.#scope = scope;
     this.#env = env;

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { type Action, type Input, INPUTS, OUTPUTS } from "./schemas.ts";
@@ -27,7 +28,7 @@ const ALIASES: Partial<Record<Action, Tool["aliases"]>> = {
 
 interface Needs {
   kernel: { store: Store };
-  env: Readonly<Record<string, string>>;
+  env: Environment;
 }
 
 /** The `kanban` toolset. It sees the boards of the caller's own owner. */

@@ -1,3 +1,4 @@
+import type { Environment } from "../../runtime/environment.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { Store } from "../../runtime/store/store.ts";
 import { Board } from "./board.ts";
@@ -27,7 +28,7 @@ const BOARD_WIDE: Action[] = ["list", "create", "claim", "link"];
 interface Context {
   store: Store;
   scope: Scope;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
 }
 
 /** Each call is one transaction that holds the store's write lock, which is what makes a claim atomic. */

@@ -1,4 +1,5 @@
 import type { TerminalConfig } from "../../backends/terminal/config.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Notify } from "../../runtime/notice.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
@@ -8,7 +9,7 @@ import { processCall, processResult } from "./process_call.ts";
 export interface ProcessNeeds {
   config: TerminalConfig;
   home: string;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Secrets;
   notify: Notify;
   /** Disposed of when the runtime closes, while its machines can still be reached. */

@@ -2,12 +2,13 @@ import { z } from "zod";
 import type { Gateway } from "../../backends/gateway/gateway.ts";
 import type { SearchConfig } from "../../backends/search/config.ts";
 import { planSearch } from "../../backends/search/plan_search.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 
 interface Needs {
   config: SearchConfig & { timeout: number };
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
   secrets: Secrets;
 }

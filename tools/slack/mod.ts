@@ -1,4 +1,4 @@
-import type { Environment } from "../../backends/messaging/messenger.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { fromActionTable } from "../action_table.ts";
 import { ACTIONS, slackArguments, slackResult } from "./schemas.ts";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Environment } from "../../backends/messaging/messenger.ts";
 import { SlackApi } from "../../backends/messaging/slack/api.ts";
 import { channelIdOf } from "../../backends/messaging/slack/channels.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { ActionHandlers } from "../action_table.ts";
 import { readingActions } from "./reading_actions.ts";
 import { ACTIONS, type Arguments, type slackResult } from "./schemas.ts";

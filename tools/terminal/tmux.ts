@@ -1,4 +1,5 @@
 import type { TerminalConfig } from "../../backends/terminal/config.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Notify } from "../../runtime/notice.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
@@ -9,7 +10,7 @@ import type { Transcript } from "./tmux/transcript.ts";
 export interface TmuxNeeds {
   config: Pick<TerminalConfig, "tmux">;
   /** The host's environment, with the secrets of `.env`. */
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   secrets: Pick<Secrets, "mask">;
   notify: Notify;
   /** Disposed of when the runtime closes. */

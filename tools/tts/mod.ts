@@ -3,18 +3,15 @@ import { machineOf } from "../../backends/machine.ts";
 import { chooseSpeaker } from "../../backends/speech/choose_speaker.ts";
 import { AUDIO_FORMATS, type AudioFormat } from "../../backends/speech/config.ts";
 import type { SpeechNeeds } from "../../backends/speech/speaker.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
-import { rethrowMasked } from "../rethrow_masked.ts";
 
 export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 
 const MAX_TEXT_LENGTH = 100_000;
 
 interface Needs extends SpeechNeeds {
-  secrets: Secrets;
 }
 
 /** The `tts` toolset. */
@@ -55,8 +52,7 @@ export function ttsTools(needs: Needs): Tool[] {
       const { synthesize } = await import("../../backends/speech/synthesize.ts");
       const request = { text, format: output_path === undefined ? undefined : formatOf(output_path), signal };
 
-      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs)
-        .catch(rethrowMasked(needs.secrets));
+      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs);
 
       const path = resolvePath(output_path ?? newName(format), scope.site);
       await machineOf(scope).files(context).write(path, { bytes }, { signal });

@@ -3,6 +3,7 @@ import type { UrlGuard } from "../../backends/http/url_guard.ts";
 import { readClipboardImage } from "../../backends/image/read_clipboard_image.ts";
 import { machineOf } from "../../backends/machine.ts";
 import type { Image } from "../../runtime/agent/model.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import { MIB } from "../../runtime/limits.ts";
 import { LOCAL_OWNER } from "../../runtime/owner_names.ts";
 import type { Principal } from "../../runtime/scope.ts";
@@ -16,7 +17,7 @@ const TOO_LARGE = "Scale the image down first.";
 const DOWNLOAD_SECONDS = 30;
 
 interface Needs {
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   guard: UrlGuard;
 }
 

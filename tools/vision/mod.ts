@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import type { Environment } from "../../runtime/environment.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { usingFiles } from "../file/paths.ts";
-import { rethrowMasked } from "../rethrow_masked.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
 
 interface Needs extends Vision {
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   guard: UrlGuard;
   secrets: Secrets;
 }
@@ -44,7 +44,7 @@ export function visionTools(needs: Needs): Tool[] {
       const image = await loadImage(image_url, needs, context);
       return {
         success: true,
-        analysis: await lookAt(needs, image, question, context).catch(rethrowMasked(needs.secrets)),
+        analysis: await lookAt(needs, image, question, context),
       };
     },
   })];

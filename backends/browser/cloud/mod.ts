@@ -1,10 +1,11 @@
+import type { Environment } from "../../../runtime/environment.ts";
 import type { Notify } from "../../../runtime/notice.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 
 export type CloudBackend = "browserbase" | "browseruse";
 
 export interface CloudNeeds {
-  env: Readonly<Record<string, string>>;
+  env: Environment;
   gateway: Gateway;
   /** Browser Use goes through the Tool Gateway even if there is a key. The gateway has no Browserbase. */
   useGateway: boolean;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { BrowserConfig } from "../config.ts";
@@ -6,7 +7,7 @@ import type { BrowserConfig } from "../config.ts";
 export interface LaunchNeeds {
   program: string;
   config: BrowserConfig;
-  env: Readonly<Record<string, string>>;
+  env: Environment;
 }
 
 const PASSED_ON = /^(PATH|USER|LOGNAME|TZ|LANG|LANGUAGE|LC_\w+|LD_LIBRARY_PATH|FONTCONFIG_\w+|CHROME_DEVEL_SANDBOX)$/;

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { extname } from "node:path";
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { AccessToken } from "../access_token.ts";
@@ -9,7 +10,7 @@ import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
 import { defuse } from "../defuse.ts";
 import { formOf } from "../form_of.ts";
-import type { Attachment, Environment, Messenger } from "../messenger.ts";
+import type { Attachment, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 
 const MAX_PARAM_BYTES = 15_000;

@@ -1,11 +1,12 @@
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
 import { defuse } from "../defuse.ts";
-import { type Environment, type Messenger, WEBHOOK } from "../messenger.ts";
+import { type Messenger, WEBHOOK } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { webhookUrl } from "../webhook_url.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { isRecord } from "../../../runtime/json.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
-import type { Environment } from "../messenger.ts";
 import { RateLimits } from "./rate_limits.ts";
 
 const PATIENCE_SECONDS = 30;

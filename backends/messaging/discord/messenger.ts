@@ -1,8 +1,9 @@
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier } from "../courier.ts";
-import type { Attachment, Environment, Letter, Messenger } from "../messenger.ts";
+import type { Attachment, Letter, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { DiscordApi } from "./api.ts";
 import { escapeMarkdown } from "./escape_markdown.ts";

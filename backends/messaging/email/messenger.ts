@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
 import MailComposer from "nodemailer/lib/mail-composer";
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { Courier } from "../courier.ts";
-import type { Environment, Letter, Messenger } from "../messenger.ts";
+import type { Letter, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { SmtpServer } from "./smtp_server.ts";
 

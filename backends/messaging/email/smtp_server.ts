@@ -1,10 +1,10 @@
 import { isIPv4 } from "node:net";
 import type { Buffer } from "node:buffer";
 import SMTPConnection from "nodemailer/lib/smtp-connection";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import { sentence } from "../../http/failure_text.ts";
-import type { Environment } from "../messenger.ts";
 
 const IMPLICIT_TLS_PORT = 465;
 const TIMEOUTS = { connectionTimeout: 30_000, greetingTimeout: 30_000, socketTimeout: 120_000 };

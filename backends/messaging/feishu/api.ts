@@ -1,8 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import type { ServiceRequest } from "../../http/hosted_service.ts";
 import { AccessToken } from "../access_token.ts";
 import { CodedService } from "../coded_service.ts";
-import type { Environment } from "../messenger.ts";
 
 const issued = z.object({ tenant_access_token: z.string(), expire: z.number() });
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier } from "../courier.ts";
 import { formOf } from "../form_of.ts";
-import type { Environment, Messenger } from "../messenger.ts";
+import type { Messenger } from "../messenger.ts";
 import { FeishuApi } from "./api.ts";
 import { postsOf } from "./posts.ts";
 

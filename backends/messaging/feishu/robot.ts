@@ -1,9 +1,10 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
-import { type Environment, type Messenger, WEBHOOK } from "../messenger.ts";
+import { type Messenger, WEBHOOK } from "../messenger.ts";
 import { webhookUrl } from "../webhook_url.ts";
 import { postsOf } from "./posts.ts";
 

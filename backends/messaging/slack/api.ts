@@ -1,8 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import type { ErrorCode, ToolError } from "../../../runtime/tool_error.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
-import type { Environment } from "../messenger.ts";
 
 const KEY_ADVICE = "Check SLACK_BOT_TOKEN.";
 

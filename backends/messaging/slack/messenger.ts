@@ -1,9 +1,10 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier, type Part } from "../courier.ts";
-import type { Environment, Messenger } from "../messenger.ts";
+import type { Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { SlackApi } from "./api.ts";
 import { channelIdOf, listChannels } from "./channels.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
-import type { Environment } from "../messenger.ts";
 
 const floodWait = z.object({ parameters: z.object({ retry_after: z.number() }) });
 

@@ -1,9 +1,10 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier } from "../courier.ts";
 import { formOf } from "../form_of.ts";
-import type { Attachment, Environment, Messenger } from "../messenger.ts";
+import type { Attachment, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
 import { TelegramBot } from "./bot.ts";
 

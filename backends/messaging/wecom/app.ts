@@ -1,10 +1,11 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import type { ServiceRequest } from "../../http/hosted_service.ts";
 import { AccessToken } from "../access_token.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
-import type { Environment, Messenger } from "../messenger.ts";
+import type { Messenger } from "../messenger.ts";
 import { contentsOf, uploaded } from "./contents.ts";
 
 const issued = z.object({ access_token: z.string(), expires_in: z.number() });

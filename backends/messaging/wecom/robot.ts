@@ -1,7 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../../../runtime/environment.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
-import { type Environment, type Messenger, WEBHOOK } from "../messenger.ts";
+import { type Messenger, WEBHOOK } from "../messenger.ts";
 import { webhookUrl } from "../webhook_url.ts";
 import { contentsOf, uploaded } from "./contents.ts";
 

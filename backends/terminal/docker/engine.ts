@@ -2,11 +2,10 @@
 import Docker from "dockerode";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Environment } from "../../../runtime/environment.ts";
 import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
 
 export type { Docker };
-
-type Environment = Readonly<Record<string, string>>;
 
 export interface Engine {
   readonly docker: Docker;

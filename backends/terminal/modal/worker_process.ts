@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import type { Environment } from "../../../runtime/environment.ts";
 import type { Notify } from "../../../runtime/notice.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import type { Operations, Reply, Request } from "./protocol.ts";
@@ -19,7 +20,7 @@ export class WorkerProcess {
   #lastId = 0;
   #ending: ToolError | undefined;
 
-  constructor(env: Readonly<Record<string, string>>, notify: Notify) {
+  constructor(env: Environment, notify: Notify) {
     this.#child = spawn(Deno.execPath(), ["run", "-A", "--quiet", "--config", DENO_CONFIG, ENTRY], {
       env: environmentFrom(env),
       stdio: ["ignore", "ignore", "inherit", "ipc"],
@@ -75,7 +76,7 @@ export class WorkerProcess {
 }
 
 /** The SDK reads its token, profile and address from variables, and those may come from `.env`. No other secret goes. */
-function environmentFrom(env: Readonly<Record<string, string>>): Record<string, string> {
+function environmentFrom(env: Environment): Record<string, string> {
   const isModals = ([name]: [string, string]) => name.startsWith("MODAL_");
   const inherited = Object.entries(Deno.env.toObject()).filter((entry) => !isModals(entry));
   return Object.fromEntries([...inherited, ...Object.entries(env).filter(isModals)]);

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import type { Environment } from "../../../runtime/environment.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { commandEnvironment } from "../command_environment.ts";
 import { findProgram } from "../find_program.ts";
@@ -7,8 +8,6 @@ import { findProgram } from "../find_program.ts";
 const OWN_VARIABLES = /^(APPTAINER|SINGULARITY)_(CACHEDIR|CONFIGDIR|TMPDIR)$/;
 const PULL_VARIABLES =
   /^((APPTAINER|SINGULARITY)_(DOCKER_(USERNAME|PASSWORD)|AUTH_?FILE|NO_?HTTPS)|(https?|HTTPS?)_(proxy|PROXY))$/;
-
-type Environment = Readonly<Record<string, string>>;
 
 /** Apptainer or Singularity, which take the same commands. */
 export interface Apptainer {

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import type { Environment } from "../../../runtime/environment.ts";
 import type { Secrets } from "../../../runtime/secrets.ts";
 
 const MAX_LINE_CHARACTERS = 65_536;
@@ -10,7 +11,7 @@ const MIN_SECRET_LINE = 6;
 /** Masks text that comes a line at a time, in which a secret of many lines, such as a key, is never whole. */
 export function lineMask(
   secrets: Pick<Secrets, "mask">,
-  env: Readonly<Record<string, string>>,
+  env: Environment,
 ): (text: string) => string {
   const lines = Object.values(env)
     .filter((value) => /[\r\n]/.test(value) && secrets.mask(value) !== value)
