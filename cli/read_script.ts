@@ -2,15 +2,9 @@ import { extname } from "node:path";
 import { withUnixLineEnds } from "../runtime/config/decode_text.ts";
 import { readText, readTextFile } from "../runtime/config/read_text.ts";
 import { MAX_FRAME_BYTES } from "../runtime/limits.ts";
+import { languageCalled } from "../runtime/runs/language.ts";
+import type { Language } from "../runtime/sandbox/frames.ts";
 import { UsageError } from "./usage_error.ts";
-
-const LANGUAGES = [
-  { name: "python", extensions: [".py"] },
-  { name: "javascript", extensions: [".js", ".mjs"] },
-  { name: "typescript", extensions: [".ts", ".mts"] },
-] as const;
-
-type Language = typeof LANGUAGES[number]["name"];
 
 const CHOICES = "--language python, javascript or typescript";
 
@@ -32,20 +26,15 @@ export async function readScript(file: string, given?: string): Promise<{ code: 
 }
 
 export function languageNamed(given: string): Language {
-  const typed = given.toLowerCase();
-  const language = withExtension(`.${typed}`) ?? LANGUAGES.find(({ name }) => name === typed)?.name;
+  const language = languageCalled(given);
 
   if (!language) throw new UsageError(`There is no language "${given}". Use ${CHOICES}.`);
   return language;
 }
 
 function languageOf(file: string): Language {
-  const language = withExtension(extname(file).toLowerCase());
+  const language = languageCalled(extname(file).slice(1));
 
   if (!language) throw new UsageError(`The extension of ${file} does not tell its language. Add ${CHOICES}.`);
   return language;
-}
-
-function withExtension(extension: string): Language | undefined {
-  return LANGUAGES.find(({ extensions }) => extensions.some((known) => known === extension))?.name;
 }

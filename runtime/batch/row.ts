@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { isRecord } from "../json.ts";
-import { LANGUAGES } from "../sandbox/frames.ts";
+import { languageName } from "../runs/language.ts";
+import type { Language } from "../sandbox/frames.ts";
 
 const text = z.string({ error: ({ input }) => input === undefined ? "It is missing" : "It must be text" })
   .regex(/\S/, "It is blank");
@@ -18,7 +19,7 @@ const rowSchema = z.looseObject({
   files: z.record(fileName, z.string()).optional(),
   check: text.optional(),
   code: text.optional(),
-  language: z.string().trim().toLowerCase().pipe(z.enum(LANGUAGES)).optional(),
+  language: languageName.optional(),
 });
 
 export const ROW_FIELDS: readonly string[] = Object.keys(rowSchema.shape);
@@ -37,7 +38,7 @@ export interface Row {
   check?: string;
   /** A script to run in place of asking a model. */
   code?: string;
-  language?: typeof LANGUAGES[number];
+  language?: Language;
   [field: string]: unknown;
 }
 

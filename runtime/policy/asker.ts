@@ -72,7 +72,7 @@ async function askApproval(
   timeoutSeconds: number,
 ): Promise<Decision> {
   if (!approve) {
-    const wayOut = "Run it where someone can answer, or allow it under approval in the config.";
+    const wayOut = "Run it where someone can answer, give the command --yes, or allow it under approval in the config.";
     throw new ToolError("denied", `${request.reason} That needs approval, and there is nobody to ask. ${wayOut}`);
   }
 

@@ -4,15 +4,16 @@ import { z } from "zod";
 import { STATUSES } from "../journal/run_index.ts";
 import { checkDepth, stringifyJson } from "../json.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../limits.ts";
-import { type Language, LANGUAGES } from "../sandbox/frames.ts";
+import type { Language } from "../sandbox/frames.ts";
 import { ERROR_CODES, ToolError } from "../tool_error.ts";
 import { timeoutSeconds } from "./config.ts";
+import { languageName } from "./language.ts";
 
 export const ENGINES = ["wasm", "native"] as const;
 
 export const scriptRequest = z.strictObject({
   code: z.string().regex(/\S/, "The script is blank").describe("The script's source."),
-  language: z.enum(LANGUAGES).optional().describe("Default: python, or the tag of a Markdown fence around the code."),
+  language: languageName.optional().describe("Default: python, or the tag of a Markdown fence around the code."),
   inputs: z.record(z.string(), z.unknown()).optional().describe("Data that the script finds in `inputs`."),
   timeout: timeoutSeconds.optional().describe("Seconds that the script may take."),
   session: z.string().min(1).max(200).optional().describe("Runs that give the same name share their variables."),

@@ -1,13 +1,8 @@
 import type { Language } from "../sandbox/frames.ts";
 import { ToolError } from "../tool_error.ts";
+import { languageCalled } from "./language.ts";
 
 const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;
-
-const TAGS: Record<Language, string[]> = {
-  python: ["", "python", "python3", "py", "py3"],
-  javascript: ["javascript", "js", "mjs", "node", "nodejs"],
-  typescript: ["typescript", "ts", "mts"],
-};
 
 /**
  * Takes off a Markdown fence that is around the whole of a script, and settles its language. The fence's lines become
@@ -32,7 +27,7 @@ export function unfence(code: string, given: Language | undefined): { code: stri
 }
 
 function languageTagged(tag: string): Language {
-  const language = (Object.keys(TAGS) as Language[]).find((name) => TAGS[name].includes(tag.toLowerCase()));
+  const language = languageCalled(tag || "python");
   if (language) return language;
 
   throw invalid(

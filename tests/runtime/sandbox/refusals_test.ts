@@ -69,3 +69,13 @@ Deno.test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
     assert.equal(run.result, pbkdf2Sync("pw".repeat(99), "salt", 50, length, hash).toString("hex"));
   }
 });
+
+Deno.test("the usual slips in reaching for a tool are answered with the right form", async () => {
+  const advice = {
+    "import tools": /`tools` is a global/,
+    'read_file(path="a")': /NameError.*\nTo call that tool, write tools\.read_file\(/,
+    'tools.read_file("a")': /Name the arguments.* read_file\(path: str/,
+  };
+  for (const [code, expected] of Object.entries(advice)) assert.match((await t.python(code)).error, expected);
+  assert.equal((await t.runtime.execute({ code: "[1].length", language: "JS" })).result, 1);
+});

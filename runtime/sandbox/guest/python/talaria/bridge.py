@@ -122,7 +122,8 @@ class ToolFunction:
     def __call__(self, args: Arguments = None, /, **keywords: Any) -> Any:
         name = self.__name__
         if args is not None and not isinstance(args, Mapping):
-            raise ToolError(f"Name the arguments, as in tools.{name}(key=value).", "invalid_arguments", name)
+            signature = (self.__doc__ or "").partition("\n")[0].partition(" -> ")[0]
+            raise ToolError(f"Name the arguments, as in key=value. {signature}", "invalid_arguments", name)
         return _call_tool(name, {**(args or {}), **keywords})
 
     def __repr__(self) -> str:

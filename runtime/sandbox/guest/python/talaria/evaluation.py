@@ -15,6 +15,8 @@ from talaria.tracebacks import format_error
 # No script can spell this name.
 RESULT_NAME = "<result>"
 
+COMMON_TOOLS = "read_file write_file list_files search_files terminal web_search web_extract http_request".split()
+
 
 def evaluate(source: str, name: str, names: dict[str, Any]) -> object:
     """Runs a script with these globals, and gives the value of its last expression."""
@@ -54,6 +56,8 @@ def encode_result(value: object) -> bytes:
 
 
 def describe(error: BaseException) -> dict[str, object]:
+    if isinstance(error, NameError) and (name := getattr(error, "name", None)) in COMMON_TOOLS:
+        error.__notes__ = [f"To call that tool, write tools.{name}(...)."]
     if isinstance(error, ToolError):
         return {"error": format_error(error), "error_code": str(error.code)}
     return {"error": format_error(error)}

@@ -62,6 +62,8 @@ def _is_in_stand_in(name: str) -> bool:
 
 
 def _way_out(name: str) -> str:
+    if name == "tools":
+        return "`tools` is a global, and needs no import: tools.read_file(path=...)."
     if name in sys.stdlib_module_names:
         return "This part of the standard library is not available in the sandbox."
 
