@@ -35,6 +35,9 @@ export class Load {
   async tryEach() {
     await using client = await this.#connect("client0", "legacy");
     for (const kind of Object.keys(WORK)) await this.#perform(kind, client, 1);
+
+    // Pages that come together start more of the threads that convert them, each with descriptors of its own.
+    await Promise.all(Array.from({ length: CLIENTS }, () => this.#perform("manyPages", client, 1)));
   }
 
   async run(seed, until) {

@@ -83,6 +83,12 @@ export async function web({ api, id, pageUrl }) {
   expectRun(await api.js(code, { inputs: { url: `${pageUrl}/${id}` } }), { result: `# Page\n\nThis is **${id}**.` });
 }
 
+export async function manyPages({ api, id, pageUrl }) {
+  const names = [1, 2, 3, 4].map((at) => `${id}-${at}`);
+  const code = "(await tools.web_extract(inputs)).results.map(({ title }) => title)";
+  expectRun(await api.js(code, { inputs: { urls: names.map((name) => `${pageUrl}/${name}`) } }), { result: names });
+}
+
 export async function mcp({ mcpClient, n }) {
   expectRun((await mcpClient.js(`${n} * 3`)).structuredContent, { result: n * 3 });
 }
