@@ -2,6 +2,7 @@ import { machineOf } from "../../backends/machine.ts";
 import type { Shell, TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
 import { AttachedShell } from "../terminal/attached_shell.ts";
 import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import { sha256 } from "../../runtime/sha256.ts";
@@ -24,6 +25,9 @@ const SCRIPT = [folderSource, treeSource, recordsSource, keeperSource, tetherSou
   .map(withoutComments)
   .concat(`exec 2>/dev/null; IFS= read -rd '' request || exit; eval "$request"`)
   .join("\n");
+
+/** A shell can end while a child is still leaving its group. On a metered machine, nobody then sees the group empty. */
+const GONE_PATIENCE_MS = 1000;
 
 const encoder = new TextEncoder();
 
@@ -77,7 +81,7 @@ export class ProcessFolder {
       await stdin.write(encoder.encode(`${word}\n`));
     } finally {
       await Promise.allSettled([stdin.close(), shell.stdout.pipeTo(new WritableStream()), drained, shell.exited]);
-      await shell.gone();
+      await untilAborted(shell.gone(), AbortSignal.timeout(GONE_PATIENCE_MS)).catch(() => {});
     }
   }
 
