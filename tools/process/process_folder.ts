@@ -26,7 +26,6 @@ const SCRIPT = [folderSource, treeSource, recordsSource, keeperSource, tetherSou
   .concat(`exec 2>/dev/null; IFS= read -rd '' request || exit; eval "$request"`)
   .join("\n");
 
-/** A shell can end while a child is still leaving its group. On a metered machine, nobody then sees the group empty. */
 const GONE_PATIENCE_MS = 1000;
 
 const encoder = new TextEncoder();
@@ -59,7 +58,8 @@ export class ProcessFolder {
 
     using _ = onAbort(signal, () => shell.destroy().catch(() => {}));
     await started.exited;
-    await shell.over;
+    await shell.closed.catch(() => {});
+    await letGo(started);
     signal.throwIfAborted();
     return fieldsOf(reply);
   }
@@ -81,7 +81,7 @@ export class ProcessFolder {
       await stdin.write(encoder.encode(`${word}\n`));
     } finally {
       await Promise.allSettled([stdin.close(), shell.stdout.pipeTo(new WritableStream()), drained, shell.exited]);
-      await untilAborted(shell.gone(), AbortSignal.timeout(GONE_PATIENCE_MS)).catch(() => {});
+      await letGo(shell);
     }
   }
 
@@ -97,6 +97,11 @@ export class ProcessFolder {
 /** Stands for any text in the name of a file. */
 export function digestOf(text: string): string {
   return sha256(text).slice(0, 20);
+}
+
+/** A shell can end while a child is still leaving its group. On a metered machine, nobody then sees the group empty. */
+async function letGo(shell: Shell): Promise<void> {
+  await untilAborted(shell.gone(), AbortSignal.timeout(GONE_PATIENCE_MS)).catch(() => {});
 }
 
 function fieldsOf(reply: string): string[] {

@@ -16,11 +16,12 @@ export interface Sinks {
 export class AttachedShell {
   /** Resolves when no process and no pipe is left. */
   readonly over: Promise<unknown>;
+  /** Settles when all the output has been read. */
+  readonly closed: Promise<unknown>;
 
   readonly #shell: Shell;
   readonly #stdout: ReadableStreamDefaultReader<Uint8Array>;
   readonly #stderr: ReadableStreamDefaultReader<Uint8Array>;
-  readonly #closed: Promise<unknown>;
   #sinks: Sinks | undefined;
 
   constructor(shell: Shell, input: Uint8Array, sinks: Sinks) {
@@ -34,8 +35,8 @@ export class AttachedShell {
     stdin.write(input).catch(() => {});
     stdin.close().catch(() => {});
 
-    this.#closed = Promise.all([this.#read(this.#stdout, "stdout"), this.#read(this.#stderr, "stderr")]);
-    this.over = Promise.allSettled([this.#closed.finally(() => shell.gone())]);
+    this.closed = Promise.all([this.#read(this.#stdout, "stdout"), this.#read(this.#stderr, "stderr")]);
+    this.over = Promise.allSettled([this.closed.finally(() => shell.gone())]);
   }
 
   /** The exit status, once the sinks have all the output. Later output is read and dropped, to spare jobs a SIGPIPE. */
@@ -44,7 +45,7 @@ export class AttachedShell {
       const status = await this.#shell.exited;
 
       for (let waits = 0; waits < DRAIN_WAITS; waits++) {
-        if (await settlesWithin(this.#closed, DRAIN_WAIT_MS)) break;
+        if (await settlesWithin(this.closed, DRAIN_WAIT_MS)) break;
       }
       return status;
     } finally {
