@@ -12,6 +12,9 @@ const KEYWORDS = new Set(
 );
 
 /** One tool, with its types spelled. */
+/** mypy complains when there are too many to check for overlap. Each has a name of its own, so none can overlap. */
+const MANY_OVERLOADS = "# type: ignore[performance-limit, unused-ignore]";
+
 interface Spelled {
   name: string;
   help: string;
@@ -31,7 +34,8 @@ export function pythonStubs(schemas: readonly ToolSchema[]): string {
   const tools = schemas.map((schema) => spell(schema, types, names));
 
   const byName = (define: (tool: Spelled, name: string) => string, ifNone: string) => {
-    return overloads(tools.map((tool) => define(tool, `name: Literal["${tool.name}"]`))) || ifNone;
+    const all = overloads(tools.map((tool) => define(tool, `name: Literal["${tool.name}"]`)));
+    return all.replace("@overload", `@overload  ${MANY_OVERLOADS}`) || ifNone;
   };
   const caller = (head: string) => {
     return byName(({ args, result }, name) => `${head}(${name}, ${args}) -> ${result}: ...`, `${head}() -> None: ...`);

@@ -9,6 +9,10 @@ const SOURCE = join(import.meta.dirname, "..", "..", "rpc", "console");
 const MARKUP = `<img src=x onerror=alert(1)><b id=planted>bold</b>`;
 const ASK = { approval: { require_confirmation: ["^deploy "] } };
 
+let browser;
+Deno.test.beforeAll(async () => browser = CHROMIUM && await launchChromium());
+Deno.test.afterAll(() => browser?.close());
+
 /** Runs `test` on a signed-in console, and holds it to making no complaint but `expected` and no outside request. */
 function consoleTest(name, test, { expected = [] } = {}) {
   Deno.test(`the console ${name}`, { ignore: !CHROMIUM }, async () => {
@@ -18,8 +22,8 @@ function consoleTest(name, test, { expected = [] } = {}) {
 
     const tools = [echo, fail, slow, deploy, hang.tool];
     await using server = await testServer({ files: { "a.txt": "a" }, tools, config: ASK });
-    await using browser = await launchChromium();
-    const { page, requests, complaints } = await openPage(browser, server.url);
+    await using opened = await openPage(browser, server.url);
+    const { page, requests, complaints } = opened;
 
     await signIn(page, server.token);
     await test({ page, server, hang, deployed });
@@ -317,9 +321,9 @@ Deno.test("the console works under a prefix, and follows a run across a broken c
     return new Response(events.slice(0, events.indexOf("two")), { headers: response.headers });
   });
 
-  await using browser = await launchChromium();
   const base = `http://127.0.0.1:${proxy.addr.port}/mounted/here/`;
-  const { page, requests, complaints } = await openPage(browser, base);
+  await using opened = await openPage(browser, base);
+  const { page, requests, complaints } = opened;
 
   await signIn(page, server.token);
   await run(page, 'console.log("one"); await tools.echo({}); console.log("two")', "javascript");

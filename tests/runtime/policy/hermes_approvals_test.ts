@@ -27,14 +27,14 @@ Deno.test("our timeout comes before Hermes', and mode off is unattended", () => 
 
 Deno.test("each setting that has no effect is named once", () => {
   const { warnings } = read({
-    approvals: { mode: "smart", cron_mode: "approve", gateway_timeout: 10 },
+    approvals: { mode: "smart", cron_mode: "approve", gateway_timeout: 10, mcp_reload_confirm: false },
     command_allowlist: ["script execution via heredoc", "delete in root path", "recursive delete", "make clean"],
   });
 
   assert.deepEqual(warnings.map((warning) => warning.split(" is ")[0]), [
     "approvals.mode: smart",
     "approvals.cron_mode",
-    "approvals.gateway_timeout",
+    "approvals.mcp_reload_confirm",
     'command_allowlist: "script execution via heredoc"',
     'command_allowlist: "delete in root path"',
   ]);
