@@ -79,9 +79,16 @@ Deno.test("Piper's voice is downloaded once, and its settings are passed on", as
 });
 
 Deno.test("the models that are Python packages", { ignore: !findProgram("python3") }, async (t) => {
+  /** Through a Python of its own, since a PYTHONPATH in the tests' environment would win over one in `.env`. */
+  async function speakingWith({ path }, tts, options) {
+    const python = join(path, "python");
+    await Deno.writeTextFile(python, `#!/bin/sh\nPYTHONPATH='${path}' exec python3 "$@"\n`, { mode: 0o755 });
+    return await speaking({ ...tts, [tts.provider]: { ...tts[tts.provider], python } }, {}, options);
+  }
+
   async function callsOf(tts, packages, homeFiles) {
     await using folder = await scratchFolder({ "samples.py": samples, ...packages });
-    await using world = await speaking(tts, { PYTHONPATH: folder.path }, { homeFiles });
+    await using world = await speakingWith(folder, tts, { homeFiles });
 
     const { rate, samples: levels } = readWav((await world.say("--help me. 你好。")).file);
     assert.deepEqual([rate, ...levels], [24_000, 0, 16_384, -32_767, 0, 16_384, -32_767]);
@@ -119,7 +126,7 @@ Deno.test("the models that are Python packages", { ignore: !findProgram("python3
 
   await t.step("what is missing is named", async () => {
     await using folder = await scratchFolder({ "neutts.py": "import a_missing_package" });
-    await using world = await speaking({ provider: "neutts" }, { PYTHONPATH: folder.path });
+    await using world = await speakingWith(folder, { provider: "neutts" });
     await world.fails("unavailable", /No module named 'a_missing_package'. Run `pip install 'neutts\[all\]'`/);
 
     await using halfSet = await speaking({ provider: "neutts", neutts: { ref_audio: ".env" } });
