@@ -1,4 +1,5 @@
 import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
+import { letFinish } from "../../runtime/chats/let_finish.ts";
 import type { Pairing } from "../../runtime/chats/pairings.ts";
 import type { Answer } from "../../runtime/policy/asker.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
@@ -26,7 +27,7 @@ export class ApprovalDesk {
   }
 
   /** Sends what is new, and takes the buttons off what is over. */
-  async refresh(signal: AbortSignal): Promise<void> {
+  async refresh(closing: AbortSignal): Promise<void> {
     const { kernel: { store, pairings }, platform } = this.#needs;
     const open = this.#requests.open();
     const paired = pairings.list();
@@ -34,12 +35,14 @@ export class ApprovalDesk {
     for (const { request, account, message, text, outcome } of store.sql("SELECT * FROM notices").all()) {
       if (open.some(({ id }) => id === request)) continue;
 
+      const concluded = `${text}\n\n${outcome ?? CLOSED}`;
+      await letFinish(closing, (cutOff) => platform.conclude(`${account}`, `${message}`, concluded, cutOff))
+        .catch(() => closing.throwIfAborted());
       store.sql("DELETE FROM notices WHERE request = ? AND account = ?").run(request!, account!);
-      await platform.conclude(`${account}`, `${message}`, `${text}\n\n${outcome ?? CLOSED}`, signal).catch(() => {});
     }
 
     for (const request of open) {
-      for (const pairing of paired) await this.#show(request, pairing, paired, signal);
+      for (const pairing of paired) await this.#show(request, pairing, paired, closing);
     }
   }
 
@@ -68,7 +71,7 @@ export class ApprovalDesk {
   }
 
   /** An owner who may not approve is told what the wait is for. */
-  async #show(request: Request, to: Pairing, paired: Pairing[], signal: AbortSignal): Promise<void> {
+  async #show(request: Request, to: Pairing, paired: Pairing[], closing: AbortSignal): Promise<void> {
     const { kernel: { store, secrets }, platform, notify } = this.#needs;
     const { account } = to;
 
@@ -80,11 +83,13 @@ export class ApprovalDesk {
     const { text, whole } = requestText(request, owner ? `${owner.name} (${owner.account})` : request.owner);
 
     try {
-      if (whole) await platform.sendFile(account, `${request.tool}.txt`, whole, signal);
-      const message = await platform.offer(account, text, mayAnswer(to, request) ? buttonsOf(request) : [], signal);
+      const message = await letFinish(closing, async (cutOff) => {
+        if (whole) await platform.sendFile(account, `${request.tool}.txt`, whole, cutOff);
+        return await platform.offer(account, text, mayAnswer(to, request) ? buttonsOf(request) : [], cutOff);
+      });
       store.sql("INSERT INTO notices VALUES (?, ?, ?, ?, NULL)").run(request.id, account, message, text);
     } catch (error) {
-      signal.throwIfAborted();
+      closing.throwIfAborted();
       if (!this.#restsUntil.has(account)) {
         notify({ level: "warning", message: secrets.mask(`${account} was not asked. ${messageOf(error)}`) });
       }

@@ -1,6 +1,7 @@
 import { callKey, openChat, type StoredChat } from "../../runtime/chats/chat.ts";
 import { DurableCalls } from "../../runtime/chats/durable_calls.ts";
 import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
+import { letFinish } from "../../runtime/chats/let_finish.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
 import type { Inbox, Letter } from "./inbox.ts";
 
@@ -13,14 +14,16 @@ export class Conversation implements AsyncDisposable {
   readonly #needs: GatewayNeeds;
   readonly #inbox: Inbox;
   readonly #isWaiting: () => boolean;
+  readonly #closing: AbortSignal;
   #chat?: StoredChat;
   #work?: { done: Promise<void>; stop: AbortController };
 
-  constructor(account: string, needs: GatewayNeeds, inbox: Inbox, isWaiting: () => boolean) {
+  constructor(account: string, needs: GatewayNeeds, inbox: Inbox, isWaiting: () => boolean, closing: AbortSignal) {
     this.#account = account;
     this.#needs = needs;
     this.#inbox = inbox;
     this.#isWaiting = isWaiting;
+    this.#closing = closing;
   }
 
   /** Sets to work on what is in the inbox, unless it is at work already. */
@@ -51,7 +54,7 @@ export class Conversation implements AsyncDisposable {
 
   /** What is under way stays in the store, for the next server to go on with. */
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#pause();
+    await (this.#closing.aborted ? this.#work?.done : this.#pause());
     await using _chat = this.#chat;
     this.#chat = undefined;
   }
@@ -61,13 +64,15 @@ export class Conversation implements AsyncDisposable {
     await this.#work?.done;
   }
 
-  async #answerAll(signal: AbortSignal): Promise<void> {
+  async #answerAll(stopped: AbortSignal): Promise<void> {
+    const signal = AbortSignal.any([stopped, this.#closing]);
+
     try {
       for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
         const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
         if (answer === undefined || signal.aborted || !this.#needs.kernel.pairings.has(this.#account)) return;
 
-        await this.#reply(answer, signal);
+        await letFinish(this.#closing, (cutOff) => this.#reply(answer, AbortSignal.any([stopped, cutOff])));
         this.#inbox.finish(letter);
       }
     } catch (error) {

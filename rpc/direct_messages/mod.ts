@@ -32,11 +32,11 @@ async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<vo
 
   const inbox = new Inbox(kernel.store, platform.id);
   const desk = new ApprovalDesk(needs);
-  await using reception = new Reception(needs, inbox, desk);
+  await using reception = new Reception(needs, inbox, desk, signal);
 
   async function listen(): Promise<void> {
     const arrived = await platform.receive(inbox.cursor, signal);
-    for (const incoming of arrived) if (!signal.aborted) await reception.receive(incoming, signal);
+    for (const incoming of arrived) if (!signal.aborted) await reception.receive(incoming);
     if (arrived.length === 0) await sleep(TICK_MS, undefined, { signal });
   }
 

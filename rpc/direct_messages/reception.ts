@@ -1,5 +1,6 @@
 import type { GatewayNeeds } from "../../runtime/chats/gateway_needs.ts";
 import type { Incoming } from "../../runtime/chats/chat_platform.ts";
+import { letFinish } from "../../runtime/chats/let_finish.ts";
 import type { Pairing } from "../../runtime/chats/pairings.ts";
 import type { ApprovalDesk } from "./approval_desk.ts";
 import { Conversation } from "./conversation.ts";
@@ -19,13 +20,16 @@ export class Reception implements AsyncDisposable {
   readonly #needs: GatewayNeeds;
   readonly #inbox: Inbox;
   readonly #desk: ApprovalDesk;
+  readonly #closing: AbortSignal;
+  readonly #remarks = new Set<Promise<unknown>>();
   readonly #conversations = new Map<string, Conversation>();
   readonly #strangers = { answered: new Set<string>(), since: 0 };
 
-  constructor(needs: GatewayNeeds, inbox: Inbox, desk: ApprovalDesk) {
+  constructor(needs: GatewayNeeds, inbox: Inbox, desk: ApprovalDesk, closing: AbortSignal) {
     this.#needs = needs;
     this.#inbox = inbox;
     this.#desk = desk;
+    this.#closing = closing;
   }
 
   /** Goes on with what an earlier server left unanswered. */
@@ -46,7 +50,7 @@ export class Reception implements AsyncDisposable {
     }
   }
 
-  async receive(incoming: Incoming, signal: AbortSignal): Promise<void> {
+  async receive(incoming: Incoming): Promise<void> {
     const { kernel: { pairings, secrets }, platform } = this.#needs;
     if (incoming.kind === "other") return this.#inbox.advance(incoming.cursor);
 
@@ -56,16 +60,25 @@ export class Reception implements AsyncDisposable {
     if (incoming.kind === "press") {
       const outcome = pairing ? await this.#desk.press(incoming.data, pairing) : "This account is not paired.";
       this.#inbox.advance(cursor);
-      return void platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), signal).catch(() => {});
+      return this.#remark((cutOff) => platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), cutOff));
     }
 
     const reply = pairing ? await this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming);
     this.#inbox.advance(cursor);
-    if (reply) platform.say(account, reply, signal).catch(() => {});
+    if (reply) this.#remark((cutOff) => platform.say(account, reply, cutOff));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(Array.from(this.#conversations.values(), (conversation) => conversation[Symbol.asyncDispose]()));
+    await Promise.all(this.#remarks);
+  }
+
+  /** Sends what is not worth a second try, without holding up what comes in next. */
+  #remark(send: (cutOff: AbortSignal) => Promise<unknown>): void {
+    const sent: Promise<unknown> = letFinish(this.#closing, send).catch(() => {}).then(() =>
+      this.#remarks.delete(sent)
+    );
+    this.#remarks.add(sent);
   }
 
   async #fromPaired(message: Message, pairing: Pairing): Promise<string | undefined> {
@@ -108,7 +121,7 @@ export class Reception implements AsyncDisposable {
 
   #conversationOf(account: string): Conversation {
     const isWaiting = () => this.#desk.isWaitedOnBy(account);
-    const begin = () => new Conversation(account, this.#needs, this.#inbox, isWaiting);
+    const begin = () => new Conversation(account, this.#needs, this.#inbox, isWaiting, this.#closing);
     return this.#conversations.getOrInsertComputed(account, begin);
   }
 }

@@ -1,3 +1,4 @@
+import { letFinish } from "../chats/let_finish.ts";
 import { type Principal, Scope } from "../scope.ts";
 import { messageOf } from "../tool_error.ts";
 import { admitDelivery } from "./admit_delivery.ts";
@@ -8,6 +9,7 @@ import type { SchedulerNeeds } from "./scheduler.ts";
 
 const MAX_TEXT_CHARS = 16_000;
 const DELIVERY_TIMEOUT_MS = 120_000;
+const STOPPED = "The firing was stopped before its delivery was confirmed, so the message may not have arrived.";
 
 export type FiringNeeds = PerformNeeds & Pick<SchedulerNeeds, "config" | "deliver" | "notify">;
 
@@ -68,10 +70,11 @@ async function report(
       await admitDelivery(kernel, { target, message }, { scope, runId: stored.current?.runId, signal: stopped });
     }
 
-    await deliver(target, message, AbortSignal.any([stopped, AbortSignal.timeout(DELIVERY_TIMEOUT_MS)]));
+    const overdue = AbortSignal.timeout(DELIVERY_TIMEOUT_MS);
+    await letFinish(stopped, (cutOff) => deliver(target, message, AbortSignal.any([cutOff, overdue])));
     return undefined;
   } catch (error) {
-    const reason = secrets.mask(messageOf(error));
+    const reason = stopped.aborted ? STOPPED : secrets.mask(messageOf(error));
     notify({ level: "warning", message: `The result of the scheduled job ${job.id} was not delivered: ${reason}` });
     return reason;
   }

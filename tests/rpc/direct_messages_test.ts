@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { gate, testAgentCli } from "../support/agent.ts";
 import { asking, obedient, resultsIn, script, testBot } from "../support/bot.ts";
+import { jobsThrough } from "../support/jobs.ts";
 import { eventually } from "../support/processes.ts";
 import { apiClient } from "../support/server.ts";
 import { dotenv } from "../support/stand_in.ts";
@@ -22,12 +24,17 @@ Deno.test("a message leads to a script, whose call is approved by a button after
 
   const first = await cli.serve();
   operator.write(`/pair ${(await cli.run(["pairing", "new"])).stdout.trim()}`);
+  await operator.sees(/You are paired/);
   operator.write(asking(["execute_code", { code }]));
   const request = await operator.sees(/terminal needs approval, for Op \(telegram:1\)\.\n.*\n\ncmd: rm -r old/);
   const [approve, deny] = buttonsIn(request);
   assert.deepEqual([approve.text, deny.text], ["✅ Approve", "❌ Deny"]);
 
   assert.equal(await stranger.press(approve), "This account is not paired.");
+
+  // A request that was sent and not yet recorded would rightly be sent again.
+  using store = new DatabaseSync(join(cli.home, "store.db"), { readOnly: true, timeout: 30_000 });
+  await eventually(() => store.prepare("SELECT 1 FROM notices").get(), "the request is recorded as sent");
   first.server.kill("SIGKILL");
   await first.server.ended();
   assert.ok(Deno.statSync(join(cli.workspace, "old")).isDirectory);
@@ -98,6 +105,36 @@ Deno.test("under the specification's safe set-up every call asks, and a waiting 
   assert.deepEqual(results.map(({ error_code }) => error_code), [undefined, "not_enabled", undefined, "denied"]);
   assert.deepEqual(await Promise.all(["two", "three"].map(bot.read)), ["a\nb: hunter22", undefined]);
   assert.equal(operator.received().filter(({ text }) => text.includes("path: two")).length, 1);
+});
+
+Deno.test("a server that closes lets each send under way finish, so the next one repeats none", async () => {
+  const toolsets = ["cronjob", "file", "messaging"];
+  await using bot = await testBot({ approval: { require_confirmation: ["^write_file"] } }, { toolsets });
+  const [operator, member, reader] = [await bot.pair(1), await bot.pair(2, { approves: false }), bot.telegram.user(3)];
+  const textsOf = (user) => user.received().map(({ text }) => text.split(/[,.]/)[0]);
+
+  const closing = gate();
+  bot.telegram.answersAfter = closing;
+  operator.write(asking(["write_file", { path: "a", content: "x" }]));
+  member.write("hello");
+  const jobs = jobsThrough(bot.runtime.callTool);
+  const job = await jobs.create({ schedule: "0.01s", code: "'News'", deliver: "telegram:3" });
+  const [request] = await Promise.all([operator.sees(/path: a/), member.sees(/^Heard/), reader.sees(/^News/)]);
+
+  const closed = bot.runtime.close();
+  await eventually(() => jobs.list().then(() => false, () => true), "the close has begun");
+  closing.open();
+  await closed;
+
+  await bot.start();
+  member.write("again");
+  await member.sees(/^Heard again/);
+  await operator.press(buttonsIn(request)[0]);
+  await Promise.all([operator.sees(/^Results/), operator.sees(/Approved by/)]);
+
+  assert.deepEqual(textsOf(operator).slice(1, -1), ["write_file needs approval"]);
+  assert.deepEqual(textsOf(member).slice(1), ["Heard hello in 0 turns", "Heard again in 1 turns"]);
+  assert.equal((await jobsThrough(bot.runtime.callTool).find(job)).last_delivery_error, null);
 });
 
 Deno.test("a run from the HTTP API is approved or denied by message, and a long call comes whole", async () => {

@@ -10,16 +10,19 @@ export function telegramError(status, description, parameters) {
 /**
  * A stand-in for the Bot API. `messages` has the parameters of each message that it took, with a file as `{ name,
  * bytes }`. `methods` adds others, each a function from parameters and the request to a result or a `Response`.
+ * While `answersAfter` is a promise, a message is taken at once, and answered only once that has resolved.
  */
 export function telegramStandIn(methods = {}) {
   const messages = [];
   let lastId = 0;
 
-  const accept = (message) => {
+  const accept = async (message) => {
     if (!/^(-?\d+|@\w+)$/.test(message.chat_id)) return telegramError(400, "Bad Request: chat not found");
 
     messages.push(message);
-    return { message_id: ++lastId, date: 0, chat: { id: Number(message.chat_id) || -100 }, text: message.text };
+    const message_id = ++lastId;
+    await server.answersAfter;
+    return { message_id, date: 0, chat: { id: Number(message.chat_id) || -100 }, text: message.text };
   };
 
   const all = {
