@@ -6,6 +6,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { permissionFlags, type Permissions, permissionSet, withoutIdleDenials } from "./policy/permissions.ts";
+import { sha256 } from "./sha256.ts";
 import { messageOf, ToolError } from "./tool_error.ts";
 
 /** None of a child's environment comes from the host's. */
@@ -82,7 +83,7 @@ function grantArguments(permissions: Permissions, denoDir: string): string[] {
   if (!hasComma) return ["--no-config", ...permissionFlags(permissions)];
 
   const config = JSON.stringify({ permissions: { default: permissionSet(permissions) } });
-  const file = join(denoDir, `${process.getBuiltinModule("node:crypto").hash("sha256", config)}.json`);
+  const file = join(denoDir, `${sha256(config)}.json`);
   const draft = `${file}.${Deno.pid}`;
 
   Deno.writeTextFileSync(draft, config);
