@@ -12,6 +12,9 @@ import { sshConfig } from "./ssh/config.ts";
 /** Seconds that a command may be given. */
 export const commandTimeout = z.number().positive().max(Math.floor(MAX_TIMER_MS / 1000));
 
+/** A command, or its folder. */
+export const shellText = z.string().refine((text) => !text.includes("\0"), "A shell cannot take a NUL character here");
+
 const providerSections = z.object({
   docker: dockerConfig,
   ssh: sshConfig,

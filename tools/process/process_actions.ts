@@ -1,5 +1,6 @@
 import type { Scope } from "../../runtime/scope.ts";
 import type { Intent, ToolContext } from "../../runtime/tool.ts";
+import { planStart, type Start } from "../terminal/shell_state.ts";
 import { LOG_BYTES } from "./limits.ts";
 import type { ProcessNeeds } from "./mod.ts";
 import type { Call, Result } from "./process_call.ts";
@@ -7,7 +8,7 @@ import type { ProcessRecord } from "./process_record.ts";
 import { Processes } from "./processes.ts";
 import { Refusal } from "./refusal.ts";
 import { endOfLog, identityOf, pageOf, summaryOf } from "./results.ts";
-import { planProcess, type ProcessPlan, startProcess } from "./start_process.ts";
+import { startProcess } from "./start_process.ts";
 import { typedInput } from "./typed_input.ts";
 
 /** Characters of output in a result, as Hermes gives them. */
@@ -19,7 +20,7 @@ export class ProcessActions {
   readonly #needs: ProcessNeeds;
 
   // A call may wait for approval while others go on. It must still do what the policy was told it would.
-  readonly #plans = new WeakMap<Call, ProcessPlan>();
+  readonly #plans = new WeakMap<Call, Start>();
   readonly #targets = new WeakMap<Call, Promise<ProcessRecord>>();
 
   constructor(needs: ProcessNeeds) {
@@ -102,8 +103,8 @@ export class ProcessActions {
     }
   }
 
-  #planOf(call: Call, scope: Scope): ProcessPlan {
-    return this.#plans.getOrInsertComputed(call, () => planProcess(call, scope));
+  #planOf(call: Call, scope: Scope): Start {
+    return this.#plans.getOrInsertComputed(call, () => planStart(call.workdir, scope));
   }
 
   #targetOf(call: Call, scope: Scope, signal: AbortSignal): Promise<ProcessRecord> {

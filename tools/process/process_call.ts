@@ -1,8 +1,6 @@
 import { z } from "zod";
-import { commandTimeout } from "../../backends/terminal/config.ts";
+import { commandTimeout, shellText } from "../../backends/terminal/config.ts";
 import { SESSION_ID } from "./random_id.ts";
-
-const shellText = z.string().refine((text) => !text.includes("\0"), "A shell cannot take a NUL character here");
 
 /** The arguments of `process`. */
 export const processCall = z.strictObject({

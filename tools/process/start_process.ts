@@ -1,11 +1,8 @@
-import { resolve } from "node:path";
-import { machineOf } from "../../backends/machine.ts";
 import { HOLDER } from "../../backends/remote/remote.ts";
-import type { Scope } from "../../runtime/scope.ts";
+import { quote } from "../../backends/terminal/shell_text.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { inPty } from "../terminal/in_pty.ts";
-import { CarriedState, type ShellState } from "../terminal/shell_state.ts";
-import { quote } from "../../backends/terminal/shell_text.ts";
+import { restoreVariables, type ShellState, type Start } from "../terminal/shell_state.ts";
 import { followLog } from "./follow_log.ts";
 import { groupOf, tetherOf } from "./lifetime.ts";
 import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
@@ -28,12 +25,6 @@ export interface ProcessCall {
   stdin?: string;
 }
 
-/** Where and with what a process will start. */
-export interface ProcessPlan {
-  folder: string;
-  env: ShellState["env"];
-}
-
 export interface StartedProcess {
   session_id: string;
   name: string;
@@ -41,25 +32,12 @@ export interface StartedProcess {
   status: "running";
 }
 
-export function planProcess({ workdir }: Pick<ProcessCall, "workdir">, scope: Scope): ProcessPlan {
-  const { terminal, workspace } = machineOf(scope);
-  const { cwd, env } = CarriedState.of(scope).takeTurn();
-
-  if (workdir !== undefined) {
-    return {
-      env,
-      folder: resolve(workspace, workdir.replace(/^~(?=\/|$)/, () => terminal.home)),
-    };
-  }
-  return { env, folder: cwd === undefined || terminal.lacksFolder(cwd) ? workspace : cwd };
-}
-
-/** Starts a command in the background. Give the `plan` that the policy was told of, if there is one. */
+/** Starts a command in the background, by the `plan` that the policy was told of. */
 export async function startProcess(
   call: ProcessCall,
   { scope, signal }: ToolContext,
   needs: ProcessNeeds,
-  plan: ProcessPlan = planProcess(call, scope),
+  plan: Start,
 ): Promise<StartedProcess> {
   const { cmd, pty = false } = call;
   const id = randomId("proc");
@@ -75,7 +53,7 @@ export async function startProcess(
     meta: JSON.stringify(meta),
     folder: plan.folder,
     fallback: call.workdir === undefined ? scope.site.workspace : "",
-    setup: setupFor(cmd, plan.env),
+    setup: setupFor(cmd, plan.turn.env),
     pty: pty ? "yes" : "",
     launcher: pty ? inPty(LAUNCHER) : LAUNCHER,
     input_bytes: input?.length ?? "",
@@ -96,15 +74,11 @@ export async function startProcess(
 }
 
 function setupFor(command: string, env: ShellState["env"]): string {
-  const restored = Object.entries(env).map(([name, value]) =>
-    value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`
-  );
-
   return [
     "{ unset __talaria_setup OLDPWD",
     // Python holds back what it prints to a pipe, which would leave the log of a server empty.
     "export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1}",
-    ...restored,
+    ...restoreVariables(env),
     "} 2>/dev/null",
     `__talaria_command=${quote(command)}`,
   ].join("\n");

@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
-import { commandTimeout } from "../../backends/terminal/config.ts";
+import { commandTimeout, shellText } from "../../backends/terminal/config.ts";
 import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import type { ProcessNeeds } from "../process/mod.ts";
-import { type Call, type Start, Terminal } from "./terminal.ts";
-
-const shellText = z.string().refine((text) => !text.includes("\0"), "A shell cannot take a NUL character here");
+import { planStart, type Start } from "./shell_state.ts";
+import { type Call, Terminal } from "./terminal.ts";
 
 /** The `terminal` toolset. */
 export function terminalTools(needs: ProcessNeeds): Tool[] {
@@ -18,8 +17,7 @@ export function terminalTools(needs: ProcessNeeds): Tool[] {
 
   // A call may wait for approval while others move the shell. It must still start where the policy was told it would.
   const starts = new WeakMap<Call, Start>();
-  const startOf = (call: Call, scope: Scope) =>
-    starts.getOrInsertComputed(call, () => terminalOf(scope).plan(call, scope));
+  const startOf = (call: Call, scope: Scope) => starts.getOrInsertComputed(call, () => planStart(call.workdir, scope));
 
   return [defineTool({
     name: "terminal",

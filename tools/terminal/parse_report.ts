@@ -5,8 +5,14 @@ export interface Report {
   exported: ReadonlyMap<string, string>;
 }
 
-/** One entry of `export -p`. The value is absent if it is unset, and in brackets if it is an array. */
-const DECLARATION = /^(?:declare|export)(?: -\w+)? (\w+)(?:=("(?:[^"\\]|\\.)*"|\$'(?:[^'\\]|\\.)*'|[^\n]*))?$/gms;
+/** A value as bash prints it: `"…"`, `$'…'`, or `'…'` with `\'` for each quote. */
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|\$'(?:[^'\\]|\\.)*'|(?:'[^']*'|\\')+`;
+
+/** One exported variable. The value is absent if it is unset, and in brackets if it is an array. */
+const DECLARATION = new RegExp(
+  String.raw`^(?:declare -\w*x\w*|export(?: -\w+)?) (\w+)(?:=(?:(${QUOTED})|[^\n]*))?$`,
+  "gms",
+);
 
 /** Variables that bash keeps for itself, and those of report.sh. */
 const NOT_CARRIED = /^(_|PWD|SHLVL|SHELLOPTS|BASHOPTS|__talaria_\w*)$/;
@@ -20,17 +26,17 @@ export function parseReport(word: string, mark: string): Report {
   const split = text.lastIndexOf(mark);
 
   const exported = new Map<string, string>();
-  for (const [, name = "", value = ""] of text.slice(0, split).matchAll(DECLARATION)) {
-    if (/^["$]/.test(value) && !NOT_CARRIED.test(name)) exported.set(name, fromUtf8(unquote(value)));
+  for (const [, name = "", value] of text.slice(0, split).matchAll(DECLARATION)) {
+    if (value && !NOT_CARRIED.test(name)) exported.set(name, fromUtf8(unquote(value)));
   }
 
   const cwd = fromUtf8(text.slice(split + mark.length, -"\n.".length));
   return { cwd: cwd.startsWith("/") ? cwd : undefined, exported };
 }
 
-/** Undoes the two kinds of quoting that bash prints: `"…"` and `$'…'`. */
 function unquote(word: string): string {
   if (word.startsWith('"')) return word.slice(1, -1).replace(/\\(["$`\\\n])/g, "$1");
+  if (!word.startsWith("$")) return word.replace(/'([^']*)'|\\(')/g, "$1$2");
 
   return word.slice(2, -1).replace(/\\(?:([0-7]{3})|(.))/gs, (_escape, octal: string | undefined, letter: string) => {
     return octal ? String.fromCharCode(parseInt(octal, 8)) : ESCAPES[letter] ?? letter;

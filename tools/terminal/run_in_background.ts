@@ -3,12 +3,13 @@ import { ToolError } from "../../runtime/tool_error.ts";
 import type { ProcessNeeds } from "../process/mod.ts";
 import { startProcess } from "../process/start_process.ts";
 import type { Outcome } from "./run_command.ts";
-import type { Call, Start } from "./terminal.ts";
+import type { Start } from "./shell_state.ts";
+import type { Call } from "./terminal.ts";
 
 /** Starts the call's command as a process, in the folder that the policy was told of. */
 export async function runInBackground(
-  { cmd, pty, stdin, raw }: Call,
-  { folder, turn: { env } }: Start,
+  { cmd, workdir, pty, stdin, raw }: Call,
+  start: Start,
   context: ToolContext,
   needs: ProcessNeeds,
 ): Promise<Outcome["result"] & { session_id: string; pid: number }> {
@@ -16,6 +17,6 @@ export async function runInBackground(
     throw new ToolError("invalid_arguments", "A background process has a log, and no raw output. Leave out raw.");
   }
 
-  const { session_id, pid } = await startProcess({ cmd, workdir: folder, pty, stdin }, context, needs, { folder, env });
+  const { session_id, pid } = await startProcess({ cmd, workdir, pty, stdin }, context, needs, start);
   return { stdout: "", stderr: "", exit_code: 0, truncated: false, session_id, pid };
 }

@@ -1,4 +1,7 @@
+import { resolve } from "node:path";
 import { z } from "zod";
+import { machineOf } from "../../backends/machine.ts";
+import { quote } from "../../backends/terminal/shell_text.ts";
 import type { Scope } from "../../runtime/scope.ts";
 
 const STATE_KEY = "shell";
@@ -18,11 +21,34 @@ export interface Turn extends ShellState {
   order: number;
 }
 
+/** Where and from what state a command or a process will start. */
+export interface Start {
+  turn: Turn;
+  folder: string;
+}
+
 /** What one call changed. */
 export interface Changes {
   cwd: string | undefined;
   /** `undefined` is a variable that is back to what it is in the base environment. */
-  env: ReadonlyMap<string, string | null | undefined>;
+  env: Map<string, string | null | undefined>;
+}
+
+export function planStart(workdir: string | undefined, scope: Scope): Start {
+  const { terminal, workspace } = machineOf(scope);
+  const turn = CarriedState.of(scope).takeTurn();
+
+  if (workdir !== undefined) {
+    return { turn, folder: resolve(workspace, workdir.replace(/^~(?=\/|$)/, () => terminal.home)) };
+  }
+  return { turn, folder: turn.cwd === undefined || terminal.lacksFolder(turn.cwd) ? workspace : turn.cwd };
+}
+
+/** Lines of bash that give a new shell these variables. */
+export function restoreVariables(env: ShellState["env"]): string[] {
+  return Object.entries(env).map(([name, value]) =>
+    value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`
+  );
 }
 
 /** The shell state of one scope. It lives in `scope.state`, but for the values that must not reach the journal. */

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { TerminalConfig } from "../../backends/terminal/config.ts";
 import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import { MIB } from "../../runtime/limits.ts";
@@ -7,8 +6,9 @@ import type { ToolContext } from "../../runtime/tool.ts";
 import { unescapeBytes } from "./escaped_bytes.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
-import { CarriedState, type Changes, type Turn } from "./shell_state.ts";
+import { CarriedState, type Changes, type Start, type Turn } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
+import { variablesAtStake } from "./variables_at_stake.ts";
 
 /** Raw output is data for a program, which has no use for a part of it. */
 const MAX_RAW_BYTES = 16 * MIB;
@@ -20,12 +20,6 @@ export interface Call {
   workdir?: string;
   raw?: boolean;
   pty?: boolean;
-}
-
-/** Where and from what state a call will start. */
-export interface Start {
-  turn: Turn;
-  folder: string;
 }
 
 type Variables = Report["exported"];
@@ -43,17 +37,6 @@ export class Terminal {
     this.#config = config;
   }
 
-  plan({ workdir }: Call, scope: Scope): Start {
-    const turn = CarriedState.of(scope).takeTurn();
-
-    if (workdir !== undefined) {
-      const expanded = workdir.replace(/^~(?=\/|$)/, () => this.#backend.home);
-      return { turn, folder: resolve(scope.site.workspace, expanded) };
-    }
-    if (turn.cwd === undefined || this.#backend.lacksFolder(turn.cwd)) return { turn, folder: scope.site.workspace };
-    return { turn, folder: turn.cwd };
-  }
-
   async run(
     call: Call,
     { turn, folder }: Start,
@@ -61,6 +44,7 @@ export class Terminal {
     transcript?: Transcript,
   ): Promise<Outcome["result"]> {
     const pinned = call.workdir !== undefined;
+    const atStake = variablesAtStake(call.cmd);
     const pty = call.pty ?? this.#hasPtyByDefault(call, scope);
     const backend = pty ? (await import("./pty/pty_shell.ts")).onPty(this.#backend) : this.#backend;
 
@@ -71,6 +55,7 @@ export class Terminal {
       fallback: pinned ? undefined : scope.site.workspace,
       variables: turn.env,
       reportBase: pty || this.#base === undefined,
+      atStake,
       pty,
     }, {
       signal,
@@ -84,7 +69,7 @@ export class Terminal {
     // A terminal brings variables of its own, which are not for other shells.
     const initial = pty ? base?.exported : this.#base ??= base?.exported;
 
-    const env = initial && final ? changedVariables(initial, turn, final.exported) : new Map();
+    const env = initial && final ? changedVariables(initial, turn, final.exported, atStake) : new Map();
     if (pinned) env.delete("OLDPWD");
 
     const cwd = final?.cwd ?? folder;
@@ -107,11 +92,11 @@ function inputOf({ stdin, raw }: Call): Uint8Array | undefined {
   return raw ? unescapeBytes(stdin) : new TextEncoder().encode(stdin);
 }
 
-function changedVariables(base: Variables, turn: Turn, after: Variables): Map<string, string | null | undefined> {
+function changedVariables(base: Variables, turn: Turn, after: Variables, atStake?: readonly string[]): Changes["env"] {
   const before = new Map<string, string | null>([...base, ...Object.entries(turn.env)]);
   const changed = new Map<string, string | null | undefined>();
 
-  for (const name of new Set([...before.keys(), ...after.keys()])) {
+  for (const name of atStake ?? new Set([...before.keys(), ...after.keys()])) {
     const value = after.get(name) ?? null;
     if (value === (before.get(name) ?? null)) continue;
 

@@ -1,7 +1,6 @@
 import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
-import { leavesShellAlone } from "./leaves_shell_alone.ts";
 import reportSource from "./report.sh" with { type: "text" };
-import type { ShellState } from "./shell_state.ts";
+import { restoreVariables, type ShellState } from "./shell_state.ts";
 import trapSource from "./trap.sh" with { type: "text" };
 
 export interface Command {
@@ -13,6 +12,8 @@ export interface Command {
   variables: ShellState["env"];
   /** Whether the shell should also report its variables as they were before `variables` were applied. */
   reportBase: boolean;
+  /** The only variables that it can change, if that is known. The final report may then leave out the others. */
+  atStake?: readonly string[];
   /** Whether it will start through `onPty`, with a terminal for stdout that the other two streams are to join. */
   pty?: boolean;
 }
@@ -53,23 +54,25 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
   return { script, input };
 }
 
-function setupFor({ text, stdin, folder, fallback, variables, reportBase, pty }: Command, mark: string): string {
+function setupFor(command: Command, mark: string): string {
+  const { text, stdin, folder, fallback, variables, reportBase, atStake, pty } = command;
   const lines = ["unset __talaria_size __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
+  if (atStake?.length) lines.push(describeOnly(atStake));
   if (setsPlainTraps(text)) lines.push(TRAP);
 
   // An empty pipe would not do: ripgrep, for one, would search it and not the folder.
   if (stdin === undefined && !pty) lines.push("exec </dev/null");
   if (pty) lines.push("exec <&1 2>&1");
 
-  const onceThere = leavesShellAlone(text) ? "__talaria_reported=1" : ":";
+  const onceThere = atStake?.length === 0 ? "__talaria_reported=1" : ":";
   const otherwise = fallback === undefined ? "false" : `cd ${quote(fallback)}`;
 
   lines.push(
     `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; ${pty ? SAY_READY : ""}exit; }`,
     "unset OLDPWD; export OLDPWD",
-    ...Object.entries(variables).map(([name, value]) => restoreVariable(name, value)),
+    ...restoreVariables(variables),
     "} 2>/dev/null",
     `__talaria_command=${quote(text)}`,
   );
@@ -82,6 +85,8 @@ function setsPlainTraps(text: string): boolean {
   return /\btrap\b/.test(text) && !/\btrap\b.*\s(RETURN|DEBUG)\b|\s(RETURN|DEBUG)\s*(;|$)/m.test(text);
 }
 
-function restoreVariable(name: string, value: string | null): string {
-  return value === null ? `builtin unset -v ${quote(name)}` : `builtin export ${quote(`${name}=${value}`)}`;
+/** Takes the place of the function in report.sh, in a bash that can spell a declaration without a fork. */
+function describeOnly(names: readonly string[]): string {
+  const text = [...names.map((name) => `\${${name}@A}`), "$__talaria_mark$PWD", "."].join("\n");
+  return `((BASH_VERSINFO < 5)) || __talaria_describe() { __talaria_send "$1" "${text}"; }`;
 }

@@ -7,6 +7,7 @@ import { groupOf } from "../../../tools/process/lifetime.ts";
 import { ProcessFolder } from "../../../tools/process/process_folder.ts";
 import { Processes } from "../../../tools/process/processes.ts";
 import { startProcess } from "../../../tools/process/start_process.ts";
+import { planStart } from "../../../tools/terminal/shell_state.ts";
 
 Deno.test("followLog gives each byte once, across a rotation of the log", async () => {
   await using reaper = new Reaper();
@@ -16,7 +17,12 @@ Deno.test("followLog gives each byte once, across a rotation of the log", async 
   const home = crypto.randomUUID();
 
   const cmd = "echo first; read; seq 50000; for n in {1..70}; do sleep 0.001; echo .; done; printf last";
-  const { session_id } = await startProcess({ cmd }, { scope, signal }, { home, config: {} });
+  const { session_id } = await startProcess(
+    { cmd },
+    { scope, signal },
+    { home, config: {} },
+    planStart(undefined, scope),
+  );
   let text = "";
 
   for await (const bytes of followLog(new ProcessFolder(scope, home), groupOf(scope), session_id, signal)) {

@@ -53,12 +53,32 @@ Deno.test("a change is noticed however it is spelled", async () => {
     "((V = 4))": "4",
     "[[ 1 -eq V++ ]]": "5",
     "un\\set V": "",
+    "V=unexported; export W": "",
+    "V=late; export >/dev/null V": "late",
+    'export V="it\'s"\' "a"\n\t;\'': 'it\'s "a"\n\t;',
+    'export V="\'"': "'",
+    "export V=\"'a' b\"; exit 3": "'a' b",
+    "export -n V": "",
+    "export V=again UID OPTIND; export -n UID": "again",
+    "V=passing true; export V | cat": "again",
+    "cd / && unset V": "",
   };
 
   for (const [cmd, value] of Object.entries(spellings)) {
     await t.sh(cmd);
     assert.deepEqual([cmd, await t.out('printf %s "$V"')], [cmd, value]);
   }
+});
+
+Deno.test("a command that names its variables changes no other, and cannot misstate its folder", async () => {
+  await using t = await terminalSession({ tools: [savedState] });
+
+  await t.sh("export KEPT=1; echo UID OPTIND SHLVL");
+  await t.sh("cd a && export EMPTY= UNSET");
+  await t.sh("PWD=/");
+
+  const env = { KEPT: "1", EMPTY: "", OLDPWD: t.workspace };
+  assert.deepEqual(await t.call("saved_state", {}), { cwd: `${t.workspace}/a`, env });
 });
 
 Deno.test("any text survives in a variable, in any locale", async () => {
