@@ -104,9 +104,22 @@ export class Registry {
     const other = this.select(names);
     const reaches = (source: ToolSource) => selection.reaches(source) && other.reaches(source);
 
-    return this.#selection({ safe: other.safe || selection.safe, named: other.named, reaches }, () => {
+    // These names are stored, and select the tools of whoever takes the work up, who may have more.
+    const named = new Set([...this.#namedInBoth(other, selection), ...this.#namedInBoth(selection, other)]);
+
+    return this.#selection({ safe: other.safe || selection.safe, named, reaches }, () => {
       const own = selection.tools;
       return [...other.tools.values()].filter(({ name }) => own.has(name));
+    });
+  }
+
+  /** Those names of one selection that the other has too, or has as a part of a toolset or of `all`. */
+  #namedInBoth(one: Selection, { named }: Selection): string[] {
+    const hasEverything = EVERYTHING.some((name) => named.has(name));
+
+    return Array.from(one.named).filter((name) => {
+      const toolset = this.#tools.get(name)?.toolset ?? this.sources.of(name)?.toolset ?? name;
+      return named.has(name) || named.has(toolset) || (hasEverything && !this.onlyByName.has(toolset));
     });
   }
 

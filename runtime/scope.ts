@@ -48,7 +48,8 @@ export interface Principal {
 
 /** A list of names that selects the same tools again. */
 export function listOf({ named, safe }: Selection): string[] {
-  return safe ? [...named, "safe"] : [...named];
+  // Alone, `safe` would stand for every tool that is safe.
+  return safe && named.size > 0 ? [...named, "safe"] : [...named];
 }
 
 /** A script can control later runs in its process, so those must have the same owner and no more rights. */
