@@ -4,6 +4,9 @@ import { isRecord } from "./json.ts";
 /** Masking a shorter value would garble ordinary text, and give the value away by where it did so. */
 const MIN_LENGTH = 6;
 
+/** A regular expression cannot hold text of any length, so a longer spelling is searched for by itself. */
+const MAX_PATTERN_CHARS = 2000;
+
 /** What local model servers tell people to give for a key that they ignore. */
 const PLACEHOLDER =
   /^(ollama|lm-?studio|not[-_ ]?(needed|required)|(sk-)?no-key-required|placeholder|unused|anything)$/i;
@@ -27,7 +30,7 @@ interface Sources {
 export class Secrets {
   /** Each spelling of each secret, and the name that takes its place. */
   readonly #names = new Map<string, string>();
-  #pattern?: RegExp;
+  #search?: { long: string[]; short: RegExp };
 
   constructor({ secrets, env, passed }: Sources) {
     const fromEnv = Object.entries(env).filter(([name]) => SECRET_NAME.test(name) || passed.includes(name));
@@ -38,11 +41,10 @@ export class Secrets {
   add(name: string, value: string): void {
     if (value.length < MIN_LENGTH || PLACEHOLDER.test(value)) return;
 
+    const inUrl = encodeURIComponent(value.toWellFormed());
     const base64 = new TextEncoder().encode(value).toBase64({ omitPadding: true });
-    for (const spelling of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), base64]) {
-      this.#names.set(spelling, name);
-    }
-    this.#pattern = undefined;
+    for (const spelling of [value, JSON.stringify(value).slice(1, -1), inUrl, base64]) this.#names.set(spelling, name);
+    this.#search = undefined;
   }
 
   /** A copy of text or of JSON data, with `[secret NAME]` for each secret in it. */
@@ -59,12 +61,17 @@ export class Secrets {
   }
 
   #maskText(text: string): string {
-    return text.replace(this.#anySecret(), (found) => `[secret ${this.#names.get(found)}]`);
-  }
+    const { long, short } = this.#search ??= searchFor([...this.#names.keys()]);
+    const label = (found: string) => `[secret ${this.#names.get(found)}]`;
 
-  /** Longest first, as one secret may be the start of another. */
-  #anySecret(): RegExp {
-    const alternatives = () => Array.from(this.#names.keys()).sort((a, b) => b.length - a.length).map(RegExp.escape);
-    return this.#pattern ??= new RegExp(alternatives().join("|"), "g");
+    return long.reduce((masked, spelling) => masked.replaceAll(spelling, label), text).replace(short, label);
   }
+}
+
+/** Longest first, as one secret may be the start of another. */
+function searchFor(spellings: string[]): { long: string[]; short: RegExp } {
+  const sorted = spellings.sort((a, b) => b.length - a.length);
+  const { long = [], short } = Object.groupBy(sorted, ({ length }) => length > MAX_PATTERN_CHARS ? "long" : "short");
+
+  return { long, short: new RegExp(short?.map(RegExp.escape).join("|") ?? "(?!)", "g") };
 }

@@ -1,7 +1,7 @@
 /** The `.env` format, as python-dotenv reads it, except that `$` is never special. */
 
 const ASSIGNMENT = /[ \t]*(?:export[ \t]+)?(?<name>[A-Za-z_][\w.-]*)[ \t]*=/;
-const QUOTED = /[ \t]*(?:"(?<double>(?:[^"\\]|\\[^])*)"|'(?<single>[^']*)')[ \t]*(?:#[^\n]*)?/;
+const QUOTED = /[ \t]*(?:"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|'(?<single>[^']*)')[ \t]*(?:#[^\n]*)?/;
 const BARE = /(?![ \t]*["'])(?<bare>[^\n]*)/;
 const STATEMENT = new RegExp(`(?:${ASSIGNMENT.source}(?:${QUOTED.source}|${BARE.source})|[^\\n]*)(?:\\n|$)`, "g");
 

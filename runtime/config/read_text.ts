@@ -3,7 +3,7 @@ import { messageOf } from "../tool_error.ts";
 import { ConfigError } from "./config_error.ts";
 import { decodeText } from "./decode_text.ts";
 
-const MAX_CONFIG_BYTES = 4 * MIB;
+export const MAX_CONFIG_BYTES = 4 * MIB;
 
 /** A user's file as text, or `undefined` if there is no such file. */
 export async function readTextFile(path: string, maxBytes = MAX_CONFIG_BYTES): Promise<string | undefined> {

@@ -1,8 +1,9 @@
 import { dirname } from "node:path";
+import { exceedsBytes, MIB } from "../limits.ts";
 import { writeAtomically } from "../write_atomically.ts";
 import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
-import { readTextFile, systemReason } from "./read_text.ts";
+import { MAX_CONFIG_BYTES, readTextFile, systemReason } from "./read_text.ts";
 
 const LOCK_PATIENCE_MS = 10_000;
 const LOCK_RETRY_MS = 10;
@@ -34,13 +35,25 @@ export async function rewriteFile(
     const edited = edit(withUnixLineEnds(text ?? ""));
     const oldMode = text === undefined ? undefined : (await Deno.stat(target)).mode;
 
-    const bytes = new TextEncoder().encode(text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited);
-    await writeAtomically(target, [bytes], { isDurable: true });
+    const written = text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited;
+    checkSize(written, path);
+
+    await writeAtomically(target, [new TextEncoder().encode(written)], { isDurable: true });
     await Deno.chmod(target, (mode ?? oldMode ?? 0o600) & 0o777);
   } catch (error) {
     if (error instanceof ConfigError || signal?.aborted) throw error;
     throw new ConfigError(`Cannot write ${path}: ${systemReason(error)}.`, { cause: error });
   }
+}
+
+/** A file past the limit could be neither loaded nor edited again. */
+export function checkSize(text: string, path: string): void {
+  if (!exceedsBytes(text, MAX_CONFIG_BYTES)) return;
+
+  const limit = `${MAX_CONFIG_BYTES / MIB} MiB`;
+  throw new ConfigError(
+    `${path} would be larger than ${limit}, so nothing was saved. Keep such data in a file of its own.`,
+  );
 }
 
 /** Polls, because a blocking wait could not be cancelled. */

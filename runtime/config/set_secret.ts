@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { ConfigError } from "./config_error.ts";
 import { editDotenv, parseDotenv } from "./dotenv.ts";
-import { rewriteFile } from "./rewrite_file.ts";
+import { checkSize, rewriteFile } from "./rewrite_file.ts";
 
 /** An upper-case key names a secret rather than a setting. */
 export function isSecretName(key: string): boolean {
@@ -22,6 +22,7 @@ export async function setSecret(
 
   function edit(text: string): string {
     const edited = editDotenv(text, name, value);
+    checkSize(edited, file);
     if (parseDotenv(edited).values[name] === value) return edited;
 
     throw new ConfigError(`${file}:${parseDotenv(text).badLines[0]}: Close the quote on this line, then try again.`);

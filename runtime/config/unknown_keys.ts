@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein/esm/mod.js";
 import { nearest } from "../nearest.ts";
 import type { Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
-import { formatKeyPath, type KeyPath } from "./key_path.ts";
+import { formatKeyPath, type KeyPath, startsWith } from "./key_path.ts";
 import type { SchemaOutline } from "./schema_outline.ts";
 
 /** A typo in or of these sections would drop a protection. */
@@ -43,6 +43,8 @@ export function unknownKey(path: KeyPath, outline: SchemaOutline, verdict = "Unk
 
 function dropsProtection(path: KeyPath): boolean {
   const top = String(path[0]);
+  // A token whose `toolsets` was misspelt would have all that the server has.
+  if (path.length > 3 && startsWith(path, ["server", "tokens"])) return true;
   if (path.length > 1) return PROTECTIONS.includes(top);
 
   // "sandbox.memory_mb: 64" on one line is a single unknown key to YAML.

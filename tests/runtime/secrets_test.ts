@@ -34,3 +34,16 @@ throw new Error(content);`;
   assert.equal(await Deno.readTextFile(join(t.workspace, "b.txt")), "key: hunter2hunter2");
   assert.equal(t.runtime.mask("hunter2hunter2"), "[secret API_KEY]");
 });
+
+Deno.test("a secret of any length is masked, alone or beside others", () => {
+  const bundle = "certificate\n".repeat(10_000);
+
+  for (const others of [{}, { START: "certificate" }]) {
+    const secrets = new Secrets({ secrets: { BUNDLE: bundle, ...others }, env: {}, passed: [] });
+    assert.deepEqual(secrets.mask(["plain", `<${bundle}>`, btoa(bundle)]), [
+      "plain",
+      "<[secret BUNDLE]>",
+      "[secret BUNDLE]",
+    ]);
+  }
+});

@@ -73,6 +73,7 @@ Deno.test("a refused value leaves the file as it was", async () => {
     ["terminal.timeot", 5, "terminal.timeot: Unknown key. The nearest known key is terminal.timeout."],
     ["terminal", { ptty: true }, /terminal\.ptty: Unknown key/],
     ["approval.always_allow", ["("], /always_allow\[0\]: This is not a regular expression/],
+    ["terminal.note", "é".repeat(2 ** 21), /larger than 4 MiB, so nothing was saved/],
     ["toolsets.cli", ["web"], /toolsets: This is not a section/],
   ];
   for (const [key, value, message] of refusals) {

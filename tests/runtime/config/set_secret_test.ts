@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { parseDotenv } from "../../../runtime/config/dotenv.ts";
 import { setSecret } from "../../../runtime/config/set_secret.ts";
 import { sampleHome } from "./sample_home.ts";
 
@@ -46,6 +47,13 @@ Deno.test("setSecret refuses what it could not read back", async () => {
 
   await assert.rejects(setSecret(sample.home, "A=B", "1"), /cannot name a secret/);
   await assert.rejects(setSecret(sample.home, "B", "\0"), /NUL/);
+  await assert.rejects(setSecret(sample.home, "B", "\n".repeat(3e6)), { name: "ConfigError", message: /than 4 MiB/ });
   await assert.rejects(setSecret(sample.home, "B", "# x"), /\.env:1: Close the quote/);
   assert.equal(sample.read(".env"), "A='unclosed\n");
+});
+
+Deno.test("a quoted value of many megabytes is read", () => {
+  for (const [written, length] of [["a".repeat(2e7), 2e7], ["\\n".repeat(2 ** 21), 2 ** 21]]) {
+    assert.equal(parseDotenv(`A="${written}"`).values.A.length, length);
+  }
 });
