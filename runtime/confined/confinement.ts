@@ -8,12 +8,17 @@ export interface ConfinedProgram extends DenoProgram {
   name: string;
 }
 
+interface Standing {
+  cwd?: string;
+  starting: Promise<ConfinedProcess>;
+}
+
 /** The processes in which tools do their work, each holding no more than the Deno permissions that it was given. */
 export class Confinement implements AsyncDisposable {
   readonly #cacheDir: string;
   readonly #reaper: Reaper;
   readonly #closing = new AbortController();
-  readonly #standing = new Map<string, Promise<ConfinedProcess>>();
+  readonly #standing = new Map<string, Standing>();
 
   constructor(cacheDir: string, reaper: Reaper) {
     this.#cacheDir = cacheDir;
@@ -23,13 +28,14 @@ export class Confinement implements AsyncDisposable {
   /** Asks the one process that runs this program with these permissions, starting it if it is not running. */
   async request(program: ConfinedProgram, message: unknown, signal?: AbortSignal): Promise<unknown> {
     const key = JSON.stringify(program);
+    const standing = () => this.#standing.getOrInsertComputed(key, () => this.#startStanding(program));
 
-    const starting = this.#standing.getOrInsertComputed(key, () => this.#start(program));
-    const process = await starting.catch(() => undefined);
+    const known = standing();
+    const process = await known.starting.catch(() => undefined);
     if (process?.alive) return await process.request(message, signal);
 
-    if (this.#standing.get(key) === starting) this.#standing.delete(key);
-    return await (await this.#standing.getOrInsertComputed(key, () => this.#start(program))).request(message, signal);
+    if (this.#standing.get(key) === known) this.#standing.delete(key);
+    return await (await standing().starting).request(message, signal);
   }
 
   /** Asks a process that is started for this request alone. A live process cannot be given more permissions. */
@@ -40,13 +46,32 @@ export class Confinement implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
-    await Promise.allSettled(
-      Array.from(this.#standing.values(), async (process) => (await process)[Symbol.asyncDispose]()),
-    );
+    await Promise.all(Array.from(this.#standing.values(), stop));
+  }
+
+  /** First ends the processes whose folder is gone. Each row of a batch has its own, and would leave one behind. */
+  #startStanding(program: ConfinedProgram): Standing {
+    const orphans = Array.from(this.#standing).filter(([, { cwd }]) => cwd !== undefined && isGone(cwd));
+    for (const [key] of orphans) this.#standing.delete(key);
+
+    const stopped = Promise.all(orphans.map(([, orphan]) => stop(orphan)));
+    return { cwd: program.cwd, starting: stopped.then(() => this.#start(program)) };
   }
 
   async #start(program: ConfinedProgram): Promise<ConfinedProcess> {
     const child = await FramedChild.spawn(denoCommand(program, this.#cacheDir), this.#reaper, this.#closing.signal);
     return new ConfinedProcess(child, program.name);
+  }
+}
+
+async function stop({ starting }: Standing): Promise<void> {
+  await using _process = await starting.catch(() => undefined);
+}
+
+function isGone(folder: string): boolean {
+  try {
+    return !Deno.statSync(folder).isDirectory;
+  } catch (error) {
+    return error instanceof Deno.errors.NotFound;
   }
 }

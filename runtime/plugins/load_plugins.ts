@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Environment } from "../environment.ts";
 import type { Notify } from "../notice.ts";
 import type { Registry } from "../registry.ts";
+import type { Tool } from "../tool.ts";
 import { messageOf } from "../tool_error.ts";
 import type { PluginsConfig } from "./config.ts";
 import type { Plugin, PluginNeeds } from "./plugin.ts";
@@ -23,8 +24,9 @@ export async function loadPlugins({ home, config, env, registry, notify, ...need
   const names = await pluginNames(root);
   if (names.length === 0) return [];
 
-  const { Plugin } = await import("./plugin.ts");
-  const attempts = await Promise.allSettled(names.map(async (name) => {
+  const [{ Plugin }, { default: pLimit }] = await Promise.all([import("./plugin.ts"), import("p-limit")]);
+
+  async function load(name: string): Promise<{ plugin: Plugin; tools: Tool[] }> {
     if (!registry.objectionTo(name)) throw new Error("A toolset, preset or tool has that name. Rename its folder.");
 
     const passed = [...ALWAYS_PASSED, ...Object.hasOwn(config.env, name) ? config.env[name]! : []];
@@ -32,7 +34,11 @@ export async function loadPlugins({ home, config, env, registry, notify, ...need
 
     const plugin = new Plugin(name, await Deno.realPath(join(root, name)), variables, needs);
     return { plugin, tools: await plugin.load() };
-  }));
+  }
+
+  // Each has a time limit, which it should not spend on waiting for a core.
+  const inTurn = pLimit(navigator.hardwareConcurrency);
+  const attempts = await Promise.allSettled(names.map((name) => inTurn(load, name)));
 
   return attempts.flatMap((attempt, index) => {
     try {

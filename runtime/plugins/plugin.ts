@@ -65,9 +65,9 @@ export class Plugin {
     try {
       const program = this.#program(this.#withOwn(NO_PERMISSIONS));
       const asking = this.#needs.confinement.requestOnce(program, { step: "describe" }, overdue.signal);
-      this.#tools = z.array(description).parse(await untilAborted(asking, overdue.signal)).map((tool) =>
-        this.#proxy(tool)
-      );
+      const described = z.array(description).parse(await untilAborted(asking, overdue.signal));
+
+      this.#tools = described.map((tool) => this.#proxy(tool));
       return this.#tools;
     } finally {
       clearTimeout(timer);

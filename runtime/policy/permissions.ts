@@ -45,15 +45,26 @@ export function widened(permissions: Permissions, granted: readonly PathAccess[]
   };
 }
 
-/**
- * The same permissions, without the denials of what nothing allows. Depending on how the other paths sort, Deno can
- * let a denied folder hide a longer path that is allowed inside it, such as a plugin's folder in the home.
- */
+/** The same permissions, spelled so that Deno does let the longer of two paths decide. */
 export function withoutIdleDenials(permissions: Permissions): Permissions {
-  const { read, write, denyRead, denyWrite } = permissions;
-  const below = (allowed: readonly string[]) => (path: string) => allowed.some((folder) => isWithin(path, folder));
+  const [read, denyRead] = untangled(permissions.read, permissions.denyRead);
+  const [write, denyWrite] = untangled(permissions.write, permissions.denyWrite);
 
-  return { ...permissions, denyRead: denyRead.filter(below(read)), denyWrite: denyWrite.filter(below(write)) };
+  return { ...permissions, read, denyRead, write, denyWrite };
+}
+
+/**
+ * Deno obeys the first path in its list that matches, and puts each denial in its place by a binary search. That search
+ * can miss a path that is allowed inside the denied folder, such as a plugin's in the home, which is then refused. So
+ * denials of what nothing allows are left out. If such an exception remains, it is repeated as paths below it, which
+ * grant nothing more, until it fills the middle of the list, where the search starts.
+ */
+function untangled(allowed: readonly string[], denied: readonly string[]): [string[], string[]] {
+  const denials = denied.filter((path) => allowed.some((folder) => isWithin(path, folder)));
+  const exception = allowed.find((path) => denials.some((folder) => path !== folder && isWithin(path, folder)));
+
+  const count = exception === undefined ? 0 : allowed.length + denials.length;
+  return [[...allowed, ...Array.from({ length: count }, (_, index) => `${exception}/${index}`)], denials];
 }
 
 export function permissionFlags({ read, write, denyRead, denyWrite, net, run, env }: Permissions): string[] {

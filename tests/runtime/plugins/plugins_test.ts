@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { createRuntime } from "../../../mod.ts";
 import { approver, exists } from "../../support/approver.ts";
 import { eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
@@ -202,4 +203,29 @@ Deno.test("a plugin can neither move the workspace's .git nor write in it", asyn
 
   await t.call("move", { from: "a", to: ".github" });
   assert.ok(await exists(join(t.workspace, ".github/b")));
+});
+
+Deno.test("a plugin reads its own folder, and no more of a home inside the workspace, whatever else is allowed", async () => {
+  await using root = await scratchFolder({
+    "work/.talaria/plugins/reader/mod.ts": plugin(["read"], ATTEMPTS),
+    "work/.talaria/.env": "",
+    "d/notes": "notes",
+  });
+  const home = join(root.path, "work/.talaria");
+  const read = [..."abcd"].map((name) => join(root.path, name));
+  const config = { approval: { allow_paths: { read } } };
+  await using runtime = await createRuntime({ workspace: join(root.path, "work"), home, config });
+
+  assert.equal(await runtime.callTool("peek", { path: "../d/notes" }), "notes");
+  await assert.rejects(runtime.callTool("peek", { path: join(home, ".env") }), STOPPED_BY_DENO);
+});
+
+Deno.test("the rows of a batch do not pile up a plugin's processes", async () => {
+  const homeFiles = { "plugins/own/mod.ts": plugin([], { pid: "() => Deno.pid" }) };
+  await using t = await testRuntime({ homeFiles, toolsets: ["own"] });
+  const row = (id) => ({ id, prompt: "Go.", language: "javascript", code: "console.log('pid', await tools.pid())" });
+
+  const trajectories = await Array.fromAsync(t.runtime.trajectories({ rows: ["a", "b"].map(row), concurrency: 1 }));
+  const first = Number(/pid (\d+)/.exec(JSON.stringify(trajectories[0]))[1]);
+  await eventually(async () => !await isRunning(first), "the first row's process has ended");
 });
