@@ -11,7 +11,8 @@ export class HttpHost implements AsyncDisposable {
   readonly #needs: Omit<ApiNeeds, "tokens" | "renew">;
   readonly #startDuties: StartDuties;
   readonly #opened = new AsyncDisposableStack();
-  #api?: Promise<Api>;
+  /** Each server has one of its own, so that stopping it leaves this one, and any other, at work. */
+  #mounted?: Promise<Api>;
 
   constructor(config: ServerConfig, needs: Omit<ApiNeeds, "tokens" | "renew">, startDuties: StartDuties) {
     this.#startDuties = startDuties;
@@ -20,13 +21,15 @@ export class HttpHost implements AsyncDisposable {
   }
 
   async fetch(request: Request): Promise<Response> {
-    return (await this.#load()).fetch(request);
+    this.#needs.kernel.runner.active.checkOpen();
+    return (await (this.#mounted ??= this.#open())).fetch(request);
   }
 
   async serve({ host = this.#config.host, port = this.#config.port, newToken }: ServeOptions = {}): Promise<Server> {
-    const [api, { listen }] = await Promise.all([this.#load(newToken), import("./listen.ts")]);
-
     const { kernel, notify } = this.#needs;
+    kernel.runner.active.checkOpen();
+
+    const [api, { listen }] = await Promise.all([this.#open(newToken), import("./listen.ts")]);
     const listener = listen(api, { host, port, drainSeconds: this.#config.drain_seconds, notify });
     const duties = await this.#startDuties().catch(async (error) => {
       await listener.close();
@@ -45,12 +48,8 @@ export class HttpHost implements AsyncDisposable {
     return this.#opened.disposeAsync();
   }
 
-  #load(renew = false): Promise<Api> {
-    this.#needs.kernel.runner.active.checkOpen();
-
-    return this.#api ??= import("./api/mod.ts")
-      .then(async ({ Api }) =>
-        this.#opened.use(await Api.create({ ...this.#needs, tokens: this.#config.tokens, renew }))
-      );
+  async #open(renew = false): Promise<Api> {
+    const { Api } = await import("./api/mod.ts");
+    return this.#opened.use(await Api.create({ ...this.#needs, tokens: this.#config.tokens, renew }));
   }
 }

@@ -16,7 +16,7 @@ const reply = z.strictObject({
 
 type Reply = z.output<typeof reply>;
 
-export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal } }: RouteNeeds): void {
+export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal }, closing }: RouteNeeds): void {
   route(app, {
     method: "get",
     path: "/v1/approvals",
@@ -48,7 +48,7 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
     }
 
     const answer = question.question === undefined ? decisionIn(sent, client) : answerIn(sent);
-    await control.reachSite(run);
+    await control.reachSite(run, closing);
     control.decide(run, question.id, answer, { principal: client });
     return jsonResponse({ id: question.id, run_id: run.id, ...sent });
   });

@@ -1,12 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { z } from "zod";
-import type { Kernel } from "../../runtime/kernel.ts";
-import { type App, route } from "./route.ts";
+import { type App, route, type RouteNeeds } from "./route.ts";
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 
 /** Counters are this process's, over all tokens. The gauges of runs are the whole store's. */
-export function addMetrics(app: App, { runner, dispatcher, registry: tools, journal, sandboxes }: Kernel): void {
+export function addMetrics(app: App, { kernel, closed }: RouteNeeds): void {
+  const { runner, dispatcher, registry: tools, journal, sandboxes } = kernel;
   const registry = new Registry();
   const metric = (name: string, help: string) => ({ name: `talaria_${name}`, help, registers: [registry] });
 
@@ -22,12 +22,17 @@ export function addMetrics(app: App, { runner, dispatcher, registry: tools, jour
   const processes = new Gauge(metric("sandbox_processes", "Sandbox processes, busy or idle."));
   const memory = new Gauge(metric("resident_memory_bytes", "The host's resident size."));
 
-  runner.observers.add(({ status, duration_seconds }) => {
+  function observe<Observer>(observers: Set<Observer>, observer: Observer): void {
+    observers.add(observer);
+    closed.addEventListener("abort", () => observers.delete(observer));
+  }
+
+  observe(runner.observers, ({ status, duration_seconds }) => {
     runs.inc({ status });
     runTime.observe(duration_seconds);
   });
 
-  dispatcher.observers.add(({ tool, error, duration_ms }) => {
+  observe(dispatcher.observers, ({ tool, error, duration_ms }) => {
     // A script can make names up, and each would be a new series.
     calls.inc({ tool: tools.tools.has(tool) ? tool : "unknown", outcome: error?.code ?? "success" });
     callTime.observe(duration_ms / 1000);

@@ -43,7 +43,7 @@ export class Api implements Disposable {
       await next();
     });
 
-    addMetrics(app, kernel);
+    addMetrics(app, needs);
     addRunRoutes(app, needs);
     addApprovalRoutes(app, needs);
     addToolRoutes(app, needs);

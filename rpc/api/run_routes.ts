@@ -94,7 +94,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     const selection = toolsets ? narrowedBy(toolsets, client.selection, registry) : client.selection;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
-    await runner.prepare({ ...client, selection });
+    await runner.prepare({ ...client, selection }, closing);
     try {
       return answer(runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
     } catch (error) {
@@ -180,7 +180,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
       return jsonResponse(withApprovals(viewer.result(stopped)));
     }
 
-    await control.reachSite(stopped);
+    await control.reachSite(stopped, closing);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
     return await answer(control.resume(stopped, { principal: context.var.client, retry }), wait);
   });

@@ -38,10 +38,11 @@ export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteN
     responses: { 200: json(z.object({ tools: z.array(tool) }), "Their schemas.") },
   }, async ({ var: { client } }) => {
     await registry.sources.discover(client.selection);
-    const tools = toolSchemas(client.selection).map((schema) => {
-      const { toolset, tool: { effects } } = registry.tools.get(schema.name)!;
-      return { ...schema, toolset, effects };
-    });
+    const tools = toolSchemas(client.selection).map((schema) => ({
+      ...schema,
+      toolset: registry.tools.get(schema.name)!.toolset,
+      effects: client.selection.tools.get(schema.name)!.effects,
+    }));
     return jsonResponse({ tools });
   });
 

@@ -97,12 +97,11 @@ export class RunIndex {
 
   /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
   *entries(run: number, query: EntryQuery = {}): Generator<Entry> {
-    for (
-      let page = this.#page(run, query);
-      page.length > 0;
-      page = this.#page(run, { ...query, after: page.at(-1)!.position })
-    ) {
+    let page = this.#page(run, query);
+
+    while (page.length > 0) {
       yield* page;
+      page = this.#page(run, { ...query, after: page.at(-1)!.position });
     }
   }
 

@@ -123,9 +123,9 @@ export class Recording {
   #printedBefore(position: number): Progress["printed"] {
     const printed = { stdout: 0, stderr: 0 };
 
-    for (
-      const entry of this.#index.entries(this.#run, { kinds: ["output"] }).filter((entry) => entry.position < position)
-    ) {
+    for (const entry of this.#index.entries(this.#run, { kinds: ["output"] })) {
+      if (entry.position >= position) break;
+
       const { stream, text } = JSON.parse(entry.data) as { stream: keyof typeof printed; text: string };
       printed[stream] += text.length;
     }

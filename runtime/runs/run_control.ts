@@ -52,7 +52,7 @@ export class RunControl {
   }
 
   /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
-  async reachSite(run: RunRow): Promise<void> {
+  async reachSite(run: RunRow, signal = new AbortController().signal): Promise<void> {
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
 
@@ -62,7 +62,7 @@ export class RunControl {
         `The run began on ${remote.backend} with ${remote.address}, and the config now leads elsewhere. Put it back, or cancel the run.`,
       );
     }
-    await site.reach(new AbortController().signal);
+    await site.reach(signal);
   }
 
   /** Runs the script again, answering from the journal as far as that goes. */
@@ -124,7 +124,10 @@ export class RunControl {
   async settled({ id, number }: RunRow, signal?: AbortSignal): Promise<RunRow> {
     while (true) {
       const run = this.find(id);
-      if (run.host === null || run.status === "awaiting_approval" || signal?.aborted) return run;
+      // A run that stands by in another process keeps its status for a moment after it has been answered.
+      const isAsking = run.status === "awaiting_approval" && this.#journal.questions.ofRun(number).length > 0;
+      if (run.host === null || isAsking || signal?.aborted) return run;
+
       await this.#journal.changed(number, signal);
     }
   }

@@ -17,6 +17,9 @@ const MAX_VALUE_CHARS = 4000;
 const CLIP_CHARS = 4 * MAX_VALUE_CHARS;
 const CALL_START = /^\{"tool":("(?:[^"\\]|\\.)*"),"args":/;
 
+const CALL_KINDS = ["call", "verdict", "result", "failure"] as const;
+const EVENT_KINDS = ["output", "call", "result", "failure", "approval"] as const;
+
 export interface PageQuery {
   status?: Status;
   limit?: number;
@@ -36,6 +39,9 @@ export class RunViewer {
   page({ status, limit = 50, cursor }: PageQuery, owner?: string): RunPage {
     if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
       throw new ToolError("invalid_arguments", "cursor: Pass the next_cursor of an earlier page, or leave it out.");
+    }
+    if (!Number.isSafeInteger(limit) || limit < 1) {
+      throw new ToolError("invalid_arguments", "limit: Pass a whole number, of 1 or more.");
     }
 
     const before = cursor === undefined ? undefined : Number(cursor);
@@ -93,12 +99,7 @@ export class RunViewer {
     const calls = new Map<number, CallView>();
     const unfinished = run.host === null ? "interrupted" : "running";
 
-    for (
-      const entry of this.#journal.index.entries(run.number, {
-        kinds: ["call", "verdict", "result", "failure"],
-        clip: CLIP_CHARS,
-      })
-    ) {
+    for (const entry of this.#journal.index.entries(run.number, { kinds: CALL_KINDS, clip: CLIP_CHARS })) {
       const { kind, call: id, at } = entry;
       const data = this.#read(entry);
 
@@ -129,26 +130,24 @@ export class RunViewer {
   }
 
   /**
-   * The run's events after a position, as they happen, until it ends; once `signal` has aborted, only those there are. They are read from the store as
-   * they are asked for, so a slow reader holds nothing. `undefined` stands for a while in which nothing happened.
+   * The run's events after a position, as they happen, until it ends; once `signal` has aborted, only those there are.
+   * They are read from the store as they are asked for, so a slow reader holds nothing. `undefined` stands for a while
+   * in which nothing happened.
    */
   async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent | undefined> {
     const { index } = this.#journal;
 
     for (let run = index.find(id); run; run = index.find(id)) {
-      for (
-        const entry of index.entries(number, {
-          after,
-          kinds: ["output", "call", "result", "failure", "approval"],
-          clip: CLIP_CHARS,
-        })
-      ) {
+      const before = after;
+      for (const entry of index.entries(number, { after, kinds: EVENT_KINDS, clip: CLIP_CHARS })) {
         after = entry.position;
         const event = this.#event(entry);
         if (event) yield event;
       }
 
       if (isFinal(run.status)) return yield { id: after, event: "end", data: this.result(run) };
+      // The run may have ended while the reader was taking those.
+      if (after > before) continue;
       if (signal.aborted) return;
 
       await this.#journal.changed(number, signal);

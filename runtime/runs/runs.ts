@@ -39,7 +39,7 @@ export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker 
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
 
     async resume(id, options) {
-      await control.reachSite(control.find(id));
+      await control.reachSite(control.find(id), options?.signal);
       return await control.resume(control.find(id), { ...options, asker, principal }).done;
     },
 

@@ -22,12 +22,15 @@ export class Store implements Disposable {
 
     try {
       createPrivately(home, path);
-      this.#database = new DatabaseSync(path);
+      using opening = new DisposableStack();
+      this.#database = opening.use(new DatabaseSync(path));
+
       this.#database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       this.#enterWalMode();
       this.#database.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
       this.#database.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
       this.#migrate();
+      opening.move();
     } catch (cause) {
       const wayOut = "Mend or move that file, or set TALARIA_HOME to another folder.";
       throw new ConfigError(`Cannot open the store at ${path}: ${messageOf(cause)}. ${wayOut}`, { cause });

@@ -11,10 +11,10 @@ const KEYWORDS = new Set(
   import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/),
 );
 
-/** One tool, with its types spelled. */
 /** mypy complains when there are too many to check for overlap. Each has a name of its own, so none can overlap. */
 const MANY_OVERLOADS = "# type: ignore[performance-limit, unused-ignore]";
 
+/** One tool, with its types spelled. */
 interface Spelled {
   name: string;
   help: string;

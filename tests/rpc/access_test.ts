@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createRuntime } from "../../mod.ts";
-import { scratchFolder, testRuntime } from "../support/runtime.ts";
+import { scratchFolder, SHARED_CACHE, testRuntime } from "../support/runtime.ts";
 import { apiClient, testServer, TOKEN } from "../support/server.ts";
 
 const CONFIRM_ALL = { approval: { require_confirmation: [".*"] } };
@@ -105,11 +105,13 @@ Deno.test("with several tokens, each that has a local terminal is warned of", as
   assert.deepEqual(alone.notices, []);
 });
 
-Deno.test("a token that is unset, repeated or given what does not exist is a config error", async () => {
-  const cases = [[{ token: "${NO_SUCH_VARIABLE}" }, /not set/], [{ token: TOKEN }, /same value/], [{
-    token: "t",
-    preset: "x",
-  }, /No platform/]];
+Deno.test("a token that is unset, repeated, misspelt or given what does not exist is a config error", async () => {
+  const cases = [
+    [{ token: "${NO_SUCH_VARIABLE}" }, /not set/],
+    [{ token: TOKEN }, /same value/],
+    [{ token: "t", preset: "x" }, /No platform/],
+    [{ token: "t", toolset: ["safe"] }, /Unknown key. The nearest known key is server.tokens.bot.toolsets/],
+  ];
   for (const [bot, message] of cases) {
     await assert.rejects(testServer({ config: { server: { tokens: { bot } } } }), { name: "ConfigError", message });
   }
@@ -130,6 +132,34 @@ Deno.test("a request can narrow its toolsets, and never widen them", async () =>
   assert.equal((await write(["file"])).body.status, "success");
   assert.deepEqual([(await write(["file", "terminal"])).status, (await write(["fiel"])).status], [403, 400]);
   assert.equal((await s.js("await tools.terminal({ cmd: 'true' })", { toolsets: ["all"] })).error_code, "not_enabled");
+});
+
+Deno.test("a run that asked for all of its token's tools gets no more when the operator resumes it", async () => {
+  const tokens = { bot: { token: "bot-token", toolsets: ["file"] } };
+  const config = { approval: { require_confirmation: ["^list_files"] }, server: { tokens } };
+  await using s = await testServer({ config });
+  const code = "await tools.list_files(); await tools.terminal({ cmd: 'true' })";
+  const { run_id } = await apiClient(s.url, "bot-token").js(code, { toolsets: ["all"] });
+
+  const sandbox = { cache_dir: SHARED_CACHE };
+  await using operator = await createRuntime({ home: s.home, config: { sandbox }, approve: () => "once" });
+  assert.equal((await operator.runs.resume(run_id)).error_code, "not_enabled");
+});
+
+Deno.test("a token under safe is shown a tool with the effects that are left to it", async () => {
+  await using s = await testServer({ toolsets: ["safe", "web"] });
+
+  const { effects } = (await s.get("/v1/tools")).body.tools.find(({ name }) => name === "http_request");
+  assert.deepEqual(effects, ["network"]);
+});
+
+Deno.test("a runtime whose server has stopped can serve again, and its mounted API goes on", async () => {
+  await using s = await testServer();
+  await s.server.close();
+
+  const again = apiClient((await s.runtime.serve({ port: 0 })).url);
+  assert.equal((await again.get("/healthz")).status, 200);
+  assert.equal((await s.runtime.fetch(new Request("http://host/healthz"))).status, 200);
 });
 
 Deno.test("a process is reused only for the same token with the same tools, and under safe not at all", async () => {

@@ -109,6 +109,7 @@ Deno.test("listing pages through runs, newest first, and filters by status", asy
   for (const query of ["limit=0", "cursor=x", "status=done"]) {
     assert.equal((await own.get(`/v1/runs?${query}`)).status, 400);
   }
+  assert.throws(() => own.runtime.runs.list({ limit: 0 }), { code: "invalid_arguments", message: /^limit: / });
 });
 
 Deno.test("a background run streams its events as they happen, and can be cancelled", async () => {

@@ -138,7 +138,7 @@ export class RunView {
     find("span", "run-facts").textContent = run.run_id.slice(0, 8) + took;
     find("span", "run-facts").title = run.run_id;
     find("div", "ending").replaceChildren(...(ended ? endingOf(run) : []));
-    find("div", "resuming").hidden = !(ended && mayResume(run));
+    find("div", "resuming").hidden = !(ended && run.resumable);
     find("section", "run").hidden = false;
     find("p", "no-run").hidden = true;
   }
@@ -156,14 +156,6 @@ export class RunView {
     this.#approvals.draw(find("div", "run-approvals"), pending);
     this.#timeline.markWaiting(pending.map(({ call }) => call));
   }
-}
-
-/**
- * A run that failed on a call of unknown outcome can still be resumed, with a retry.
- * @param {Run} run
- */
-function mayResume({ resumable, error_code }) {
-  return resumable || error_code === "outcome_unknown";
 }
 
 /** @param {Run} run */
