@@ -54,6 +54,9 @@ class BullMqQueue implements RowQueue {
     this.#config = config;
     this.#warn = warn;
     this.#queue = new Queue<Queued>(config.name, { connection }).on("error", warn);
+
+    // A server that is back may have lost its jobs.
+    connection.on("ready", () => this.#waiting.forEach((wake) => wake()));
   }
 
   async submit(id: string, job: Job, signal: AbortSignal): Promise<Trajectory> {
@@ -76,8 +79,8 @@ class BullMqQueue implements RowQueue {
     }
   }
 
-  async forget(id: string): Promise<void> {
-    await this.#queue.remove(id);
+  async forget(id: string, signal: AbortSignal): Promise<void> {
+    await untilAborted(this.#queue.remove(id), signal);
   }
 
   async work(run: RunJob, { concurrency, signal }: { concurrency: number; signal: AbortSignal }): Promise<void> {

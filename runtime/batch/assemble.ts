@@ -7,6 +7,7 @@ import { stringifyJson } from "../json.ts";
 import type { Kernel } from "../kernel.ts";
 import { listOf, type Selection } from "../scope.ts";
 import type { Job } from "./job.ts";
+import { maskMessage } from "./mask_message.ts";
 import { openAiFormat } from "./open_ai_format.ts";
 import { shareGptTurns, systemTurn } from "./share_gpt.ts";
 import type { ScriptCall, ToolCounts, Trajectory } from "./trajectory.ts";
@@ -32,7 +33,8 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
   const { exit_reason, error, api_calls, tokens } = outcome;
   const { secrets } = sources;
 
-  const messages: Message[] = secrets.mask([{ role: "user", content: job.row.prompt }, ...outcome.messages]);
+  const said: Message[] = [{ role: "user", content: job.row.prompt }, ...outcome.messages];
+  const messages = said.map((message) => maskMessage(message, secrets));
   const results = messages.filter((message) => message.role === "tool");
   const tools = sources.agent.offers.for(selection, messages);
   const counts = countsByTool(results, sources.registry);

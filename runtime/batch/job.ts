@@ -31,7 +31,7 @@ export interface RowQueue extends AsyncDisposable {
   /** Waits for a worker to run the job. One that was submitted before under this id is not run again. It may reject with a `RowLostError`. */
   submit(id: string, job: Job, signal: AbortSignal): Promise<Trajectory>;
   /** Lets go of a job whose trajectory has been saved. */
-  forget(id: string): Promise<void>;
+  forget(id: string, signal: AbortSignal): Promise<void>;
   /** Runs jobs until `signal` aborts, and then finishes those in hand. If `run` rejects, its job goes back, and so does this. */
   work(run: RunJob, options: { concurrency: number; signal: AbortSignal }): Promise<void>;
 }

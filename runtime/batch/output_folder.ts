@@ -139,7 +139,7 @@ export class OutputFolder implements Disposable {
         else yield encoder.encode(`${record.text}\n`);
       }
     }
-    await writeAtomically(path, kept(), { mode: (await Deno.stat(path)).mode ?? undefined });
+    await writeAtomically(path, kept(), { mode: (await Deno.stat(path)).mode ?? undefined, isDurable: true });
   }
 }
 

@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { inKeyOrder, stringifyJson } from "../json.ts";
+import { sha256 } from "../sha256.ts";
 import { type Row, ROW_FIELDS } from "./row.ts";
 
 /**
@@ -12,11 +12,7 @@ export class RowKeys {
   next(row: Row): string {
     // Only a check can read the other fields, so without one they change nothing.
     const fields = Object.entries(row).filter(([name]) => row.check !== undefined || ROW_FIELDS.includes(name));
-    const digest = hash("sha256", stringifyJson(inKeyOrder(Object.fromEntries(fields))), "buffer").toString(
-      "hex",
-      0,
-      12,
-    );
+    const digest = sha256(stringifyJson(inKeyOrder(Object.fromEntries(fields)))).slice(0, 24);
 
     const earlier = this.#seen.get(digest) ?? 0;
     this.#seen.set(digest, earlier + 1);

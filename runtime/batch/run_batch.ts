@@ -28,7 +28,7 @@ interface Needs {
 }
 
 /** Runs the rows of a dataset that its output folder lacks. If it is cancelled, the summary has rows remaining. */
-export async function runBatch(needs: Needs, options: BatchOptions): Promise<BatchSummary> {
+export async function runBatch(needs: Needs, options: BatchOptions & { signal: AbortSignal }): Promise<BatchSummary> {
   const { out, batchSize = Infinity, requireReasoning = false, signal, onProgress } = options;
   const began = Date.now();
 
@@ -80,13 +80,13 @@ export async function runBatch(needs: Needs, options: BatchOptions): Promise<Bat
 
     for await (const trajectory of mapConcurrently(pending(statistics.batches), concurrency, run, signal)) {
       await folder.save(trajectory, { isDiscarded: requireReasoning && lacksReasoning(trajectory) });
-      await queue?.forget(jobId(trajectory.row_key));
-
       remaining--;
       onProgress?.(summary(), trajectory);
+
+      await queue?.forget(jobId(trajectory.row_key), signal);
     }
   } catch (error) {
-    if (!signal?.aborted) throw error;
+    if (!signal.aborted) throw error;
   }
 
   await folder.writeCard();

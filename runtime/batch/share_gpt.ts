@@ -54,9 +54,16 @@ function gptValue(message: AssistantMessage): string {
 }
 
 function toolValue({ tool_call_id, name, content }: ToolMessage): string {
-  const result = parseJson(content);
-  const isStructured = typeof result === "string" || (typeof result === "object" && result !== null);
-  return block("tool_response", { tool_call_id, name, content: isStructured ? result : content });
+  return block("tool_response", { tool_call_id, name, content: structureIn(content) ?? content });
+}
+
+/** As in Hermes, a number or a boolean stays text. So does JSON that the masking of a secret has broken. */
+function structureIn(json: string): unknown {
+  try {
+    return /^["[{]/.test(json) ? parseJson(json) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** JSON as Python spaces it. A tag in the data is escaped, so that it cannot end the block. */

@@ -6,6 +6,7 @@ import { gate, promptOf, testAgent } from "../../support/agent.ts";
 import { failure } from "../../support/model_server.ts";
 import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
+import { echo } from "../../support/tools.ts";
 
 const js = (code, more) => ({ prompt: "Run it", code, language: "javascript", ...more });
 const blockIn = (value, tag) => JSON.parse(new RegExp(`<${tag}>\n(.*)\n</${tag}>`).exec(value)[1]);
@@ -145,6 +146,18 @@ Deno.test("one row's failure stops no other, and is never completed", async () =
   assert.deepEqual(lines.map(({ reward }) => reward), [1, ...Array(6).fill(null)]);
   const causes = [/400: No/, /empty/, /finished with an error/, /file a\/b cannot be written/, /image/, /TypeError/];
   causes.forEach((cause, index) => assert.match(lines[index + 1].error, cause));
+});
+
+Deno.test("a secret that is a number is masked in a call and in its result, which stay JSON", async () => {
+  await using t = await testAgent([{ calls: [["echo", { pin: 123456789, n: 7 }]] }, "Ok."], {
+    tools: [echo],
+    homeFiles: { ".env": "PIN=123456789" },
+  });
+
+  const [line] = await t.rows([{ prompt: "Go" }]);
+
+  const masked = { pin: "[secret PIN]", n: 7 };
+  assert.deepEqual([blockIn(line.conversations[2].value, "tool_call").arguments, resultOf(line)], [masked, masked]);
 });
 
 Deno.test("a row chooses its toolsets, but never beyond those that the operator gave", async () => {
