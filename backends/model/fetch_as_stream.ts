@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
+import { readCapped } from "../http/read_capped.ts";
 
 const asText = (value: unknown) => typeof value === "string" ? value : JSON.stringify(value ?? {});
 const call = z.looseObject({ function: z.looseObject({ arguments: z.unknown().transform(asText) }) });
@@ -18,7 +20,7 @@ export async function fetchAsStream(input: RequestInfo | URL, init?: RequestInit
   }
   if (!type?.startsWith("application/json")) return response;
 
-  const body: unknown = await response.json();
+  const body: unknown = JSON.parse(new TextDecoder().decode(await readCapped(response.body, MAX_FRAME_BYTES)));
   const { data } = completion.safeParse(body);
   const choices = data?.choices.map(({ message, finish_reason }) => ({
     finish_reason: finish_reason || "stop",

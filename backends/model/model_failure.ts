@@ -1,6 +1,6 @@
 /** What to make of a request that failed. */
 
-import { APICallError } from "ai";
+import type { APICallError } from "ai";
 import { isRecord } from "../../runtime/json.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { retryAfter } from "../http/retry_after.ts";
@@ -12,7 +12,10 @@ const MAX_BACKOFF_SECONDS = 60;
 /** A provider that asks for more than this is out of quota, and waiting would look like a hang. */
 const MAX_RETRY_AFTER_SECONDS = 900;
 
-const CONTEXT_IS_FULL = /context (size|length|window)|prompt is too long/i;
+const CONTEXT_IS_FULL =
+  /context[ _](size|length|window|limit)|(prompt|input) is too long|maximum prompt length|input token count/i;
+const TO_MAKE_ROOM = "The conversation no longer fits the model's context. Start a new chat (/new), choose a model " +
+  "with a larger context, enable fewer toolsets, or lower agent.max_result_bytes.";
 
 /** Servers say it in their own words and with any status, 500 included. */
 const NO_IMAGES = [
@@ -54,7 +57,7 @@ export function explain(error: unknown, { baseUrl, keyName }: Endpoint, keyAdvic
   const wait = retryAfter(responseHeaders) ?? 0;
 
   if (status === 401 || status === 403) return `${said} ${keyAdvice ?? `Check ${keyName}, or model.api_key.`}`;
-  if (CONTEXT_IS_FULL.test(message)) return `${said} Start a new chat, or offer fewer tools with --toolsets.`;
+  if (status === 413 || CONTEXT_IS_FULL.test(`${message} ${responseBody}`)) return `${said} ${TO_MAKE_ROOM}`;
   if (status === 404) return `${said} Check the model's name, and the base URL, which usually ends in /v1.`;
   return wait > MAX_RETRY_AFTER_SECONDS ? `${said} It asks for a wait of ${Math.round(wait)} s.` : said;
 }
@@ -66,9 +69,14 @@ type Refusal = Pick<
 
 /** The endpoint's own answer, if it gave one with a status: as the response's, or as a code inside the stream. */
 export function refusalIn(error: unknown): Refusal | undefined {
-  if (APICallError.isInstance(error)) return (error.statusCode ?? 0) >= 400 ? error : undefined;
+  if (isCallError(error)) return (error.statusCode ?? 0) >= 400 ? error : undefined;
   if (!isRecord(error) || error instanceof Error || !/^[45]\d\d$/.test(String(error.code))) return undefined;
 
   const statusCode = Number(error.code);
   return { statusCode, message: innermostMessage(error), isRetryable: statusCode === 429 || statusCode >= 500 };
+}
+
+/** By its name, as importing the class would load all of the SDK, which takes three times as long as a provider. */
+function isCallError(error: unknown): error is APICallError {
+  return error instanceof Error && error.name === "AI_APICallError";
 }

@@ -1,4 +1,3 @@
-import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CannotSee, type ModelChoice, type ModelRequest, type Reply } from "../../runtime/agent/model.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -31,7 +30,7 @@ export class SdkModel {
 
   constructor(options: Options) {
     this.#options = options;
-    this.#model = connect(options);
+    this.#model = providerModel(options);
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
@@ -64,7 +63,7 @@ export class SdkModel {
   }
 
   async #attempt(request: ModelRequest): Promise<Reply> {
-    const { config: { timeout }, choice, endpoint, login } = this.#options;
+    const { config: { timeout, max_tokens }, choice, endpoint, login } = this.#options;
     const { signal, temperature, onEvent } = request;
     const model = await this.#model;
     const headers = login && { authorization: `Bearer ${await login.token(signal)}` };
@@ -85,6 +84,7 @@ export class SdkModel {
         prompt: sdkPrompt(request, endpoint.mode),
         tools: sdkTools(request),
         temperature,
+        maxOutputTokens: choice.maxTokens ?? max_tokens,
         reasoning: choice.reasoningEffort,
         headers,
         abortSignal: stop.signal,
@@ -97,14 +97,6 @@ export class SdkModel {
       signal.removeEventListener("abort", cancel);
     }
   }
-}
-
-async function connect(options: Options): Promise<SdkLanguageModel> {
-  const settings = { maxOutputTokens: options.choice.maxTokens ?? options.config.max_tokens };
-  return wrapLanguageModel({
-    model: await providerModel(options),
-    middleware: defaultSettingsMiddleware({ settings }),
-  });
 }
 
 async function providerModel({ name, endpoint, choice, config }: Options): Promise<SdkLanguageModel> {

@@ -54,12 +54,27 @@ Deno.test("a failure that will not pass is told at once, with the way out and wi
   assert.match((await t.ask("Go")).error, /answered 429: Quota\. It asks for a wait of 86400 s\.$/);
 });
 
+Deno.test("a full context is told with the way out, in whichever words the server has for it", async () => {
+  const refusals = [
+    failure(400, "This model's maximum context length is 8192 tokens."),
+    failure(400, "prompt is too long: 210000 tokens > 200000 maximum"),
+    failure(400, "input length and `max_tokens` exceed context limit"),
+    failure(400, "The input token count (1200000) exceeds the maximum number of tokens allowed"),
+    Response.json({ error: { message: "Bad request", code: "context_length_exceeded" } }, { status: 400 }),
+    new Response("Request Entity Too Large", { status: 413 }),
+  ];
+  await using t = await testAgent(refusals);
+
+  for (const _ of refusals) assert.match((await t.ask("Go")).error, /no longer fits .* Start a new chat \(\/new\)/);
+});
+
 Deno.test("retries run out, for a silent server and for one that is not there", async () => {
   await using t = await testAgent(() => ({ text: "It", cut: "stall" }), { model: { max_retries: 1, timeout: 0.3 } });
 
   assert.match((await t.ask("Go")).error, /Nothing came for 0.3 s \(model.timeout\)\. That was the last of 2 tries\.$/);
 
-  const { error } = await t.ask("Go", {}, { baseUrl: `http://127.0.0.1:${freePort()}/v1` });
+  await using patient = await testAgent([], { model: { max_retries: 1 } });
+  const { error } = await patient.ask("Go", {}, { baseUrl: `http://127.0.0.1:${freePort()}/v1` });
   assert.match(error, /^The model at http:\/\/127.0.0.1:\d+ failed: .*refused.*last of 2 tries\.$/);
 });
 
