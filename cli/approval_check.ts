@@ -1,4 +1,5 @@
-import { decodeText } from "../runtime/config/decode_text.ts";
+import { readText } from "../runtime/config/read_text.ts";
+import { MAX_FRAME_BYTES } from "../runtime/limits.ts";
 import { visible } from "../runtime/visible.ts";
 import { EXIT } from "./exit_status.ts";
 import { openRuntime } from "./open_runtime.ts";
@@ -18,6 +19,6 @@ export async function approvalCheck(flags: SharedFlags, given?: string): Promise
 }
 
 async function linesOfStdin(): Promise<string[]> {
-  const text = decodeText(await new Response(Deno.stdin.readable).bytes(), "The input");
+  const text = await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES);
   return text.split(/\r?\n/).filter((line) => line.trim() !== "");
 }

@@ -32,9 +32,9 @@ function latestChat(runtime: Runtime): string {
 
 function listChats(runtime: Runtime, { json }: SharedFlags): number {
   const chats = runtime.listChats({ limit: 50 });
-  const rows = chats.map((
-    chat,
-  ) => [chat.id, formatTime(chat.last_active), `${chat.message_count}`, visible(chat.title)]);
+  const rows = chats.map(({ id, last_active, message_count, title }) => {
+    return [id, formatTime(last_active), `${message_count}`, visible(title)];
+  });
 
   if (json) stdout.json(chats, { compact: true });
   else if (rows.length === 0) stderr.line("There are no chats yet.");

@@ -1,5 +1,6 @@
 import type { AgentEvent, Message, Outcome, Runtime } from "../mod.ts";
 import { splitReasoning } from "../runtime/agent/split_reasoning.ts";
+import { clip } from "../runtime/clip.ts";
 import { visible } from "../runtime/visible.ts";
 import { formatSeconds } from "./format_time.ts";
 import { stderr, stdout } from "./output.ts";
@@ -63,8 +64,7 @@ export class ChatPrinter {
   }
 
   #note(text: string, maxChars = Infinity): void {
-    const masked = this.#runtime.mask(text);
-    stderr.line(visible(masked.length > maxChars ? `${masked.slice(0, maxChars).toWellFormed()}…` : masked));
+    stderr.line(visible(clip(this.#runtime.mask(text), maxChars)));
   }
 
   #endLine(): void {

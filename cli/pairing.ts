@@ -1,10 +1,10 @@
+import { CODE_MINUTES } from "../runtime/chats/pairings.ts";
+import { visible } from "../runtime/visible.ts";
 import { EXIT } from "./exit_status.ts";
 import { formatTable } from "./format_table.ts";
 import { openRuntime } from "./open_runtime.ts";
 import { stderr, stdout } from "./output.ts";
 import type { SharedFlags } from "./shared_flags.ts";
-import { CODE_MINUTES } from "../runtime/chats/pairings.ts";
-import { visible } from "../runtime/visible.ts";
 
 export async function pairingNew(flags: SharedFlags & { chatOnly?: boolean }): Promise<number> {
   await using runtime = await openRuntime(flags);
@@ -21,7 +21,7 @@ export async function pairingList(flags: SharedFlags): Promise<number> {
   const pairings = runtime.pairings.list();
   const rows = pairings.map(({ account, name, approves }) => [account, visible(name), approves ? "yes" : "no"]);
 
-  if (flags.json) stdout.json(pairings, {});
+  if (flags.json) stdout.json(pairings, { compact: true });
   else if (rows.length === 0) stderr.line("No account is paired. Make a code with `talaria pairing new`.");
   else stdout.line(formatTable([["ACCOUNT", "NAME", "APPROVES"], ...rows]));
   return EXIT.success;

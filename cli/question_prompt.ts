@@ -12,7 +12,7 @@ export function clarifierAt(keyboard: Keyboard): Clarify | undefined {
   return async (request, { signal }) => {
     stderr.line(describe(request));
 
-    const line = await keyboard.editLine("Answer: ", signal).finally(() => signal.aborted && stderr.line("")) ?? "";
+    const line = await keyboard.editLine("Answer: ", signal).finally(() => signal.aborted && stderr.line(""));
     const typed = line?.trim() ?? "";
     if (typed === "") throw declined();
 

@@ -78,7 +78,6 @@ function brief(value: unknown): string {
 }
 
 function indented(text: string): string {
-  return text.trimEnd().split(/\r?\n/).map((line) => `  ${visible(line.replaceAll("\t", "    "))}`.trimEnd()).join(
-    "\n",
-  );
+  const lines = text.trimEnd().replaceAll("\t", "    ").split(/\r?\n/);
+  return lines.map((line) => `  ${visible(line)}`.trimEnd()).join("\n");
 }

@@ -1,4 +1,5 @@
 import type { Button } from "../../runtime/chats/chat_platform.ts";
+import { clip } from "../../runtime/clip.ts";
 import { isRecord, stringifyJson } from "../../runtime/json.ts";
 import type { Answer } from "../../runtime/policy/asker.ts";
 import { visible } from "../../runtime/visible.ts";
@@ -15,10 +16,11 @@ export function requestText(request: Request, asker: string): { text: string; wh
   const fields = Object.entries(isRecord(args) ? args : {}).map(([name, value]) => field(name, value));
   const danger = catastrophic ? ["This could wipe a disk, the root or a home directory."] : [];
   const heading = `${tool} needs approval, for ${visible(asker)}.`;
-  const text = question ?? [heading, ...danger, visible(reason), "", ...fields].join("\n").trim();
+  // Telegram refuses half of a surrogate pair, and a request that it refuses holds up those behind it.
+  const text = (question ?? [heading, ...danger, visible(reason), "", ...fields].join("\n").trim()).toWellFormed();
 
   if (text.length <= MAX_CHARS) return { text };
-  return { text: `${text.slice(0, MAX_CHARS).toWellFormed()}…\n\nThe file above has all of it.`, whole: text };
+  return { text: clip(text, MAX_CHARS, "…\n\nThe file above has all of it."), whole: text };
 }
 
 export function buttonsOf({ id, question, choices = [] }: Request): Button[] {

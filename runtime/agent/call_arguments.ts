@@ -1,3 +1,4 @@
+import { clip } from "../clip.ts";
 import { isRecord, parseJson } from "../json.ts";
 import { messageOf, ToolError } from "../tool_error.ts";
 import type { ToolCall } from "./message.ts";
@@ -15,7 +16,7 @@ export function argumentsOf({ name, arguments: json }: ToolCall): Record<string,
     fault = messageOf(error);
   }
 
-  const quoted = json.length > MAX_QUOTED_CHARS ? `${json.slice(0, MAX_QUOTED_CHARS).toWellFormed()}…` : json;
+  const quoted = clip(json, MAX_QUOTED_CHARS);
   return new ToolError(
     "invalid_arguments",
     `The arguments of ${name} are not a valid JSON object (${fault}). Make the call again, and in parts if your reply was cut off. You sent: ${quoted}`,

@@ -2,6 +2,7 @@ import type { AgentEvent } from "../agent/agent.ts";
 import { argumentsOf } from "../agent/call_arguments.ts";
 import type { ToolMessage } from "../agent/message.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
+import { clip } from "../clip.ts";
 import { isRecord, parseJson } from "../json.ts";
 import { Scope } from "../scope.ts";
 import { ERROR_CODES, ToolError } from "../tool_error.ts";
@@ -42,7 +43,7 @@ export async function askModel(
 }
 
 async function messageFor(
-  { jobs, agentConfig }: PerformNeeds,
+  { jobs, agentConfig, kernel: { secrets } }: PerformNeeds,
   { job: { task, mandate }, author }: Occasion,
   run: RecordedRun,
   scriptOutput?: string,
@@ -58,15 +59,12 @@ async function messageFor(
     if (last?.output) parts.push(`The last output of the job "${name}":\n${last.output}`);
   }
   if (scriptOutput !== undefined) {
-    parts.push(`The output of this job's script:\n${fitted(scriptOutput, agentConfig!.max_result_bytes) || "(none)"}`);
+    const shown = clip(secrets.mask(scriptOutput), agentConfig!.max_result_bytes, "\n[Cut short.]");
+    parts.push(`The output of this job's script:\n${shown || "(none)"}`);
   }
   if (task.workdir !== undefined) parts.push(`Work in the folder ${task.workdir}. Your commands start there.`);
 
   return [...parts, task.prompt].filter(Boolean).join("\n\n");
-}
-
-function fitted(text: string, maxChars: number): string {
-  return text.length > maxChars ? `${text.slice(0, maxChars).toWellFormed()}\n[Cut short.]` : text;
 }
 
 /** Results come in the order of their calls. */

@@ -1,4 +1,5 @@
 import { letFinish } from "../chats/let_finish.ts";
+import { clip } from "../clip.ts";
 import { type Principal, Scope } from "../scope.ts";
 import { messageOf } from "../tool_error.ts";
 import { admitDelivery } from "./admit_delivery.ts";
@@ -87,6 +88,5 @@ function isSilent(output: string): boolean {
 }
 
 function clipped(text: string): string {
-  if (text.length <= MAX_TEXT_CHARS) return text;
-  return `${text.slice(0, MAX_TEXT_CHARS).toWellFormed()}\n[Cut short. The job's run in the journal has more.]`;
+  return clip(text, MAX_TEXT_CHARS, "\n[Cut short. The job's run in the journal has more.]");
 }

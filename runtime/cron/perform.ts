@@ -1,6 +1,7 @@
+import { extname } from "node:path";
 import { stringifyJson } from "../json.ts";
+import { languageCalled } from "../runs/language.ts";
 import type { RunResult } from "../runs/script.ts";
-import type { Language } from "../sandbox/frames.ts";
 import { type Principal, Scope } from "../scope.ts";
 import { ToolError } from "../tool_error.ts";
 import { askModel } from "./ask_model.ts";
@@ -59,7 +60,8 @@ export async function perform(needs: PerformNeeds, job: Job, author: Principal, 
 }
 
 async function runInSandbox({ kernel }: PerformNeeds, occasion: Occasion): Promise<RunResult> {
-  const { job: { task: { code, path, language = languageOf(path), inputs } }, author, worker, signal } = occasion;
+  const { job: { task }, author, worker, signal } = occasion;
+  const { code, path = "", language = languageCalled(extname(path).slice(1)), inputs } = task;
   const { runner } = kernel;
 
   let started;
@@ -108,11 +110,6 @@ async function command(run: RecordedRun, scope: Scope, cmd: string): Promise<str
 
   run.print(stdout);
   throw new ToolError("failed", `${cmd} exited with ${exit_code}.\n${stderr}`.trimEnd());
-}
-
-function languageOf(path = ""): Language | undefined {
-  if (/\.m?js$/i.test(path)) return "javascript";
-  return /\.m?ts$/i.test(path) ? "typescript" : undefined;
 }
 
 /** A script that prints nothing speaks through its last expression. */

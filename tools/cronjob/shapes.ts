@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { normalTarget } from "../../backends/messaging/normal_target.ts";
 import { optionalTimeZone } from "../../runtime/cron/config.ts";
-import { LANGUAGES } from "../../runtime/sandbox/frames.ts";
+import { languageName } from "../../runtime/runs/language.ts";
 
 const name = z.string().max(200);
 const names = z.union([z.array(name).max(64), name]).optional();
@@ -24,7 +24,7 @@ export const cronjobInput = z.strictObject({
   prompt: z.string().optional().describe("A whole task for a model, which will not see this conversation."),
   code: z.string().optional().describe("A script as for execute_code. Needs no model; with a prompt, feeds it."),
   script: z.string().optional().describe("In place of code: a .py, .js, .ts or .sh file of the workspace."),
-  language: z.enum(LANGUAGES).optional(),
+  language: languageName.optional(),
   inputs: z.record(z.string(), z.unknown()).optional(),
   no_agent: z.boolean().optional().describe("Run only the script."),
   deliver: name.overwrite(normalTarget).optional().describe(

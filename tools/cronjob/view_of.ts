@@ -1,3 +1,4 @@
+import { clip } from "../../runtime/clip.ts";
 import { isCompleted, type Job, usesModel } from "../../runtime/cron/job.ts";
 import { repeats } from "../../runtime/cron/schedule.ts";
 import type { Secrets } from "../../runtime/secrets.ts";
@@ -55,7 +56,7 @@ function repeatOf({ schedule, repeat, fired }: Job): string {
 }
 
 function start(text: string, maxChars: number): string {
-  return text.length > maxChars ? `${text.slice(0, maxChars).toWellFormed()}...` : text;
+  return clip(text, maxChars, "...");
 }
 
 function isoTime(time?: number): string | null {

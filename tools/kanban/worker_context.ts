@@ -1,3 +1,4 @@
+import { clip } from "../../runtime/clip.ts";
 import { stringifyJson } from "../../runtime/json.ts";
 import type { Board, Task } from "./board.ts";
 import { parentsOf } from "./dependencies.ts";
@@ -41,6 +42,5 @@ function section(title: string, entries: string[]): string | undefined {
 
 /** Indented, so that one entry's text cannot pass for another entry. */
 function listItem(entry: string): string {
-  const text = entry.length > MAX_ENTRY_CHARS ? `${entry.slice(0, MAX_ENTRY_CHARS).toWellFormed()} [cut]` : entry;
-  return `- ${text.replace(/\r\n?|\n/g, "\n  ")}`;
+  return `- ${clip(entry, MAX_ENTRY_CHARS, " [cut]").replace(/\r\n?|\n/g, "\n  ")}`;
 }

@@ -1,3 +1,4 @@
+import { clip } from "../../runtime/clip.ts";
 import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { MemoryRequest } from "./mod.ts";
@@ -60,5 +61,5 @@ function findEntry(entries: string[], oldText: string): string {
 }
 
 function preview(text: string): string {
-  return JSON.stringify(text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH).toWellFormed()}…` : text);
+  return JSON.stringify(clip(text, PREVIEW_LENGTH));
 }

@@ -1,4 +1,6 @@
 import type { z } from "zod";
+import { readCapped } from "../../backends/http/read_capped.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { RlConfig } from "./config.ts";
 
@@ -59,9 +61,13 @@ export class Endpoint {
         redirect: "manual",
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });
-      return { status: response.status, text: await response.text() };
+      return {
+        status: response.status,
+        text: new TextDecoder().decode(await readCapped(response.body, MAX_FRAME_BYTES)),
+      };
     } catch (cause) {
       signal?.throwIfAborted();
+      if (cause instanceof ToolError) throw cause;
       if (timeout.aborted) {
         throw new ToolError("timeout", `The ${this.#name} did not answer ${path} within rl.timeout.`);
       }

@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
-import { Locks } from "../../runtime/locks.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { applyReplacement } from "../file/patch/apply_replacement.ts";
 import { partsOf } from "./confined_path.ts";
@@ -91,12 +90,8 @@ const ACTIONS: Record<ManageRequest["action"], Action> = {
   },
 };
 
-/** An action looks before it writes, so those of one process take turns. */
-const turns = new Locks();
-
 export async function manageSkill(root: string, request: ManageRequest, signal: AbortSignal) {
-  const outcome = await turns.hold([root], signal, () => ACTIONS[request.action](root, request, signal));
-  return { success: true as const, ...outcome };
+  return { success: true as const, ...await ACTIONS[request.action](root, request, signal) };
 }
 
 function required(

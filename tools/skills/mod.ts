@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Locks } from "../../runtime/locks.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 
 const success = z.literal(true);
@@ -27,6 +28,7 @@ export type ManageRequest = z.output<typeof manageInput>;
 /** The `skills` toolset. */
 export function skillsTools({ home }: { home: string }): Tool[] {
   const root = `${home}/skills`;
+  const turns = new Locks();
 
   const list = defineTool({
     name: "skills_list",
@@ -72,7 +74,9 @@ export function skillsTools({ home }: { home: string }): Tool[] {
     effects: ["read", "write"],
     input: manageInput,
     output: z.object({ success, message: z.string(), path: z.string().optional() }),
-    run: async (request, { signal }) => (await import("./manage_skill.ts")).manageSkill(root, request, signal),
+    // An action looks before it writes, so they take turns.
+    run: (request, { signal }) =>
+      turns.hold([root], signal, async () => (await import("./manage_skill.ts")).manageSkill(root, request, signal)),
   });
 
   return [list, view, manage];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { readTodos, writeTodos } from "./todo_list.ts";
 
 const status = z.enum(["pending", "in_progress", "completed", "cancelled"]);
 
@@ -13,9 +14,6 @@ const change = z.object({
 
 export type Todo = z.output<typeof item>;
 export type TodoChange = z.output<typeof change>;
-
-/** One promise for all calls, so that they go on in the order of their arrival. */
-let loading: Promise<typeof import("./todo_list.ts")> | undefined;
 
 /** The `todo` toolset. */
 export function todoTools(): Tool[] {
@@ -38,9 +36,7 @@ export function todoTools(): Tool[] {
         cancelled: z.int(),
       }),
     }),
-    async run({ todos, merge }, { scope }) {
-      const { readTodos, writeTodos } = await (loading ??= import("./todo_list.ts"));
-
+    run({ todos, merge }, { scope }) {
       if (todos) writeTodos(scope, todos, { merge });
       return readTodos(scope);
     },

@@ -94,7 +94,7 @@ Deno.test("cronjob, with no server", async (test) => {
 
   await test.step("script is a file or source", async () => {
     assert.equal((await fireOnce({ script: "n.ts", no_agent: true, prompt: "Unused" })).last_output, "1");
-    assert.equal((await fireOnce({ script: "[6 * 7]", language: "javascript" })).last_output, "[42]");
+    assert.equal((await fireOnce({ script: "[6 * 7]", language: "js" })).last_output, "[42]");
     assert.equal((await fireOnce({ script: "it's *.sh", workdir: "sub" })).last_output, "sub");
     assert.match((await fireOnce({ script: "fails.sh" })).last_error, /exited with 3.\nno$/);
   });
