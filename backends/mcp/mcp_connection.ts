@@ -1,7 +1,7 @@
 import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../runtime/until_aborted.ts";
-import { innermostMessage } from "../http/failure_text.ts";
 import { listTools, MAX_PAGES } from "./list_tools.ts";
+import { reasonOf } from "./mcp_failure.ts";
 import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
 
 export interface ConnectionNeeds extends TransportNeeds {
@@ -80,7 +80,7 @@ export class McpConnection implements AsyncDisposable {
     } catch (cause) {
       this.#opened.kill();
       await this.#opened.transport.close().catch(() => {});
-      throw new Error(`${innermostMessage(cause).replace(/\.$/, "")}.${this.lastWords()}`, { cause });
+      throw new Error(reasonOf(cause) + this.lastWords(), { cause });
     } finally {
       clearTimeout(timer);
     }

@@ -2,8 +2,8 @@
 
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { innermostMessage } from "../http/failure_text.ts";
-import type { McpConnection } from "./mcp_connection.ts";
+import { innermostMessage, sentence } from "../http/failure_text.ts";
+import { STREAM_ENDED } from "./http_transport.ts";
 
 const INVALID_PARAMS = -32602;
 const RESOURCE_NOT_FOUND = -32002;
@@ -20,10 +20,15 @@ export function wasNeverTaken(error: unknown): boolean {
 export function mcpFailure(
   error: unknown,
   { name, timeout, writes }: { name: string; timeout: number; writes: boolean },
-  connection: McpConnection,
+  lastWords: string,
 ): ToolError {
   const options = { cause: error };
 
+  if (isLost(error)) {
+    const outcome = writes ? "It may or may not have had its effect. " : "";
+    const message = `The MCP server ${name} went away during this call. ${outcome}The next call connects anew.`;
+    return new ToolError(writes ? "outcome_unknown" : "failed", message + lastWords, options);
+  }
   if (error instanceof ProtocolError) {
     if (error.code === RESOURCE_NOT_FOUND) return new ToolError("not_found", error.message, options);
     return new ToolError(error.code === INVALID_PARAMS ? "invalid_arguments" : "failed", error.message, options);
@@ -33,12 +38,19 @@ export function mcpFailure(
       `The MCP server ${name} was silent for ${timeout} s, and the call was cancelled. Raise its timeout.`;
     return new ToolError("timeout", message, options);
   }
+  return new ToolError("failed", `The MCP server ${name} failed: ${reasonOf(error)}`, options);
+}
 
-  const isLost = error instanceof TypeError ||
-    (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
-  if (!isLost) return new ToolError("failed", `The MCP server ${name} failed: ${innermostMessage(error)}`, options);
+/** One sentence. The SDK's own message quotes a whole page, and leaves out its status. */
+export function reasonOf(error: unknown): string {
+  const reason = sentence(innermostMessage(error));
+  if (!(error instanceof SdkHttpError)) return reason;
 
-  const outcome = writes ? "It may or may not have had its effect. " : "";
-  const message = `The MCP server ${name} went away during this call. ${outcome}The next call connects anew.`;
-  return new ToolError(writes ? "outcome_unknown" : "failed", message + connection.lastWords(), options);
+  const advice = [401, 403].includes(error.status) ? " Give it a token in its headers: OAuth is not supported." : "";
+  return `It answered with HTTP ${error.status}. ${reason}${advice}`;
+}
+
+function isLost(error: unknown): boolean {
+  if (error instanceof ProtocolError) return error.message.endsWith(STREAM_ENDED);
+  return error instanceof TypeError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
 }

@@ -47,7 +47,7 @@ export class McpServer implements AsyncDisposable {
       } catch (error) {
         signal.throwIfAborted();
         if (isLastTry || !wasNeverTaken(error)) {
-          throw mcpFailure(error, { name: this.#name, timeout, writes }, connection);
+          throw mcpFailure(error, { name: this.#name, timeout, writes }, connection.lastWords());
         }
 
         // Other calls may be on their way to the same refusal, and closing now would turn that into a doubt.
@@ -74,10 +74,8 @@ export class McpServer implements AsyncDisposable {
       this.#failure = undefined;
       return this.#connection;
     } catch (cause) {
-      const message = `The MCP server ${this.#name} cannot be used. Check mcp_servers.${this.#name}. ${
-        messageOf(cause)
-      }`;
-      const error = new ToolError("unavailable", message, { cause });
+      const problem = `The MCP server ${this.#name} cannot be used. Check mcp_servers.${this.#name}.`;
+      const error = new ToolError("unavailable", `${problem} ${messageOf(cause)}`, { cause });
 
       const pauseMs = Math.min(this.#failure ? 2 * this.#failure.pauseMs : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
       this.#failure = { error, pauseMs, until: Date.now() + pauseMs };

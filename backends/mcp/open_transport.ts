@@ -1,8 +1,11 @@
-import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Transport } from "@modelcontextprotocol/client";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { commandEnvironment } from "../terminal/command_environment.ts";
 import type { McpServerConfig } from "./config.ts";
+import { httpTransport } from "./http_transport.ts";
 import { ProgramTransport } from "./program_transport.ts";
 
 export interface TransportNeeds {
@@ -23,21 +26,21 @@ export interface OpenTransport {
 }
 
 export function openTransport(needs: TransportNeeds): OpenTransport {
-  const { command, url, headers, type } = needs.config;
+  const { command, url } = needs.config;
   if (command !== undefined) return overStdio(command, needs);
 
-  if (url === undefined) throw new Error("It has neither a command nor a url");
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Error("Its url must start with http:// or https://");
-
-  const Kind = type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-  return { transport: new Kind(new URL(url), { requestInit: { headers } }), lastWords: () => "", kill() {} };
+  if (url === undefined) throw new Error("It has neither a command nor a url.");
+  return { transport: httpTransport(url, needs.config), lastWords: () => "", kill() {} };
 }
 
 function overStdio(command: string, { config, env, marks, workspace, reaper }: TransportNeeds): OpenTransport {
+  const cwd = resolve(workspace, config.cwd ?? ".");
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`Its cwd, ${cwd}, is not a folder.`);
+
   const transport = new ProgramTransport({
     command,
     args: config.args,
-    cwd: config.cwd ?? workspace,
+    cwd,
     env: { ...commandEnvironment(env, []), ...marks, ...config.env },
   }, reaper);
 

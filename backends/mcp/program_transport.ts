@@ -52,11 +52,19 @@ export class ProgramTransport implements Transport {
   async start(): Promise<void> {
     const { command, args, ...options } = this.#program;
     const child = this.#child = spawn(command, args, { ...options, detached: true });
-    await once(child, "spawn");
+    await once(child, "spawn").catch((error) => {
+      if (error.code !== "ENOENT") throw error;
+      throw new Error(
+        `There is no program ${command} (ENOENT). Install it or give its full path, with its arguments in args`,
+      );
+    });
 
     child.stdin.on("error", (error) => this.onerror?.(error));
     child.stdout.on("data", (chunk) => this.#receive(chunk));
-    child.stderr.on("data", (chunk) => this.stderr = (this.stderr + chunk).slice(-KEPT_STDERR_CHARS));
+    child.stderr.setEncoding("utf8").on(
+      "data",
+      (chunk) => this.stderr = (this.stderr + chunk).slice(-KEPT_STDERR_CHARS),
+    );
 
     const guarding = this.#reaper.guard(child.pid!);
     this.#ended = this.#seeOut(child, guarding);

@@ -41,16 +41,11 @@ export function openToolset(name: string, source: ToolSource, needs: ToolsetNeed
   /** A misspelt name in `exclude` would leave a tool in. */
   function warnOfTypos(own: readonly string[]): void {
     const { tools: { include = [], exclude }, read_only } = config;
+    const named = [...include, ...exclude, ...Array.isArray(read_only) ? read_only : []];
 
-    for (
-      const tool of [...include, ...exclude, ...Array.isArray(read_only) ? read_only : []].filter((tool) =>
-        !own.includes(tool)
-      )
-    ) {
-      const message = `mcp_servers.${name} names ${tool}, which that server does not have. The nearest are: ${
-        nearest(tool, own).join(", ")
-      }.`;
-      notify({ level: "warning", message });
+    for (const tool of named.filter((tool) => !own.includes(tool))) {
+      const problem = `mcp_servers.${name} names ${tool}, which that server does not have.`;
+      notify({ level: "warning", message: `${problem} The nearest are: ${nearest(tool, own).join(", ")}.` });
     }
   }
 

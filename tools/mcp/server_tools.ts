@@ -5,6 +5,7 @@ import type { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { stringifyJson } from "../../runtime/json.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
+import { embedded, inputOf } from "./foreign_schema.ts";
 
 /** How the official SDKs word a refusal of arguments that they give as a result. */
 const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
@@ -23,19 +24,16 @@ export function isWanted({ name }: McpTool, { tools: { include, exclude } }: Mcp
 /** One of a server's tools, under our name for it. The server validates the arguments. */
 export function proxyOf(tool: McpTool, name: string, server: McpServer, config: McpServerConfig): Tool {
   const writes = !isReadOnly(tool, config);
-  const { $schema: _dialect, ...inputSchema } = tool.inputSchema;
 
   // The SDK would fail a call whose result breaks the tool's own schema, and a model would then make it again.
   const toolDefinition = { ...tool, outputSchema: undefined };
 
   return defineTool({
     name,
-    description: tool.description ?? tool.title ?? tool.name,
+    description: tool.description || tool.title || tool.name,
     effects: writes ? ["read", "network", "write"] : ["read", "network"],
-    input: z.unknown().meta(inputSchema),
-    output: tool.outputSchema
-      ? output.extend({ structuredContent: z.unknown().meta(embeddable(tool.outputSchema)).optional() })
-      : output,
+    input: inputOf(tool.inputSchema),
+    output: tool.outputSchema ? output.extend({ structuredContent: embedded(tool.outputSchema).optional() }) : output,
 
     async run(args, { signal }) {
       const call = { name: tool.name, arguments: withExactIntegers(args) };
@@ -48,11 +46,6 @@ export function proxyOf(tool: McpTool, name: string, server: McpServer, config: 
 function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotations }: McpServerConfig): boolean {
   if (Array.isArray(read_only) ? read_only.includes(name) : read_only) return true;
   return trust_annotations && annotations?.readOnlyHint === true;
-}
-
-/** References start from a schema's root, so they lead nowhere once it is part of another. */
-function embeddable({ $schema: _dialect, ...schema }: Record<string, unknown>): Record<string, unknown> {
-  return JSON.stringify(schema).includes('"$ref"') ? {} : schema;
 }
 
 /** The SDK writes plain JSON, which has no `bigint`. */

@@ -19,6 +19,53 @@ async function mcpTools({ runtime }) {
 }
 const mcpNames = async (t) => (await mcpTools(t)).map(({ name }) => name);
 
+/**
+ * A server without the SDK, which would mend its tools. At /sse it has the older transport. Its tool `hang_up` ends the
+ * stream on which the answer should come, and /locked refuses all.
+ */
+function plainServer(tools) {
+  const results = {
+    "initialize": {
+      protocolVersion: "2025-06-18",
+      capabilities: { tools: {} },
+      serverInfo: { name: "a", version: "1" },
+    },
+    "tools/list": { tools },
+    "tools/call": { content: [], structuredContent: { n: "one" } },
+  };
+  const [methods, callers] = [[], new Set()];
+  const headers = { "content-type": "text/event-stream" };
+  let events;
+
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    const { pathname } = new URL(request.url);
+    callers.add(request.headers.get("x-who"));
+
+    if (pathname === "/locked") return new Response("Who? ".repeat(1000), { status: 401 });
+    if (pathname === "/sse") {
+      const stream = new ReadableStream({ start: (controller) => void (events = controller) });
+      events.enqueue("event: endpoint\ndata: /messages\n\n");
+      return new Response(stream.pipeThrough(new TextEncoderStream()), { headers });
+    }
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+
+    const { id, method, params } = await request.json();
+    const answer = { jsonrpc: "2.0", id, result: results[method] };
+    const hangsUp = params?.name === "hang_up";
+    methods.push(method);
+
+    if (id === undefined) return new Response(null, { status: 202 });
+    if (!events) return hangsUp ? new Response("", { headers }) : Response.json(answer);
+
+    if (hangsUp) events.close();
+    else events.enqueue(`data: ${JSON.stringify(answer)}\n\n`);
+    return new Response(null, { status: 202 });
+  });
+
+  const url = `http://127.0.0.1:${server.addr.port}`;
+  return { url, methods, callers, [Symbol.asyncDispose]: () => server.shutdown() };
+}
+
 Deno.test("every page of a list is taken, filtered by the server's own names, and followed as it changes", async () => {
   const tools = { include: ["pid", "swap", "fail", "last-one", "new", "pdi"], exclude: "fail" };
   await using t = await withServers({ "my-fix": fixtureServer({ tools }, "last-one") });
@@ -85,6 +132,7 @@ Deno.test("a platform has every server unless its list chooses, and one that is 
 });
 
 Deno.test("a dead or silent server delays no other, and a call to it says what is wrong", async () => {
+  await using server = plainServer([]);
   await using t = await withServers({
     good: fixtureServer(),
     silent: { ...SILENT_SERVER, connect_timeout: 600 },
@@ -92,16 +140,24 @@ Deno.test("a dead or silent server delays no other, and a call to it says what i
     missing: { command: "no-such-program" },
     crashing: { command: "sh", args: ["-c", "echo 'No token given' >&2"] },
     blank: {},
-  });
+    homeless: { command: "sh", cwd: "none" },
+    nested: { command: "sh", args: ["-c", "ls >&2"], cwd: "inner" },
+    locked: { url: `${server.url}/locked` },
+    mistyped: { url: server.url, headers: { Authorization: "two\nlines" } },
+  }, { files: { "inner/seen-there": "" } });
 
   const waiting = t.call("mcp_silent_x").catch((error) => error);
   assert.match((await t.js("(await tools.mcp_good_pid()).result")).result, /^\d+$/);
 
   const causes = {
     late: /connect_timeout of 0.2 s/,
-    missing: /ENOENT/,
+    missing: /no program no-such-program.*Install it/,
     crashing: /No token given/,
     blank: /neither a command nor a url/,
+    homeless: /cwd, .*none, is not a folder/,
+    nested: /seen-there/,
+    locked: /HTTP 401\. .{1,510} Give it a token/,
+    mistyped: /header "Authorization" has a character/,
   };
   for (const [name, message] of Object.entries(causes)) {
     await assert.rejects(t.call(`mcp_${name}_x`), { code: "unavailable", message });
@@ -115,7 +171,8 @@ Deno.test("a timeout and a cancellation both reach the server", async () => {
   await using t = await withServers({ quick: fixtureServer({ timeout: 1 }), patient: fixtureServer() });
 
   await assert.rejects(t.call("mcp_quick_hang"), { code: "timeout", message: /silent for 1 s/ });
-  await eventually(async () => await said(t, "mcp_quick_hung") === "1 1", "the server has heard of the timeout");
+  const hung = () => said(t, "mcp_quick_hung").catch(({ code }) => assert.equal(code, "timeout"));
+  await eventually(async () => await hung() === "1 1", "the server has heard of the timeout");
 
   const cancel = new AbortController();
   const run = t.js("await tools.mcp_patient_hang()", { signal: cancel.signal });
@@ -259,28 +316,45 @@ Deno.test("a malformed tool hides no other, and a result that breaks its own sch
     { name: "wrong", inputSchema: { type: "object" }, outputSchema },
     { title: "Nameless" },
   ];
-  const results = {
-    "initialize": {
-      protocolVersion: "2025-06-18",
-      capabilities: { tools: {} },
-      serverInfo: { name: "a", version: "1" },
-    },
-    "tools/list": { tools },
-    "tools/call": { content: [], structuredContent: { n: "one" } },
-  };
-  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    if (request.method !== "POST") return new Response(null, { status: 405 });
-    const { id, method } = await request.json();
-    return id === undefined
-      ? new Response(null, { status: 202 })
-      : Response.json({ jsonrpc: "2.0", id, result: results[method] });
-  });
-  await using t = await withServers({ s: { url: `http://127.0.0.1:${server.addr.port}` } });
+  await using server = plainServer(tools);
+  await using t = await withServers({ s: { url: server.url } });
 
   const names = await mcpNames(t);
   assert.deepEqual(names, ["mcp_s_bare", "mcp_s_loose", "mcp_s_wrong"]);
   for (const name of names) assert.deepEqual((await t.call(name)).structuredContent, { n: "one" });
 });
+
+Deno.test("a model is sent no schema that its provider would refuse", async () => {
+  const $defs = { "a/b": { type: "string" } };
+  const kept = { kept: { $ref: "#/$defs/a~1b" }, whole: { $ref: "#" }, $ref: { type: "string" } };
+  const broken = { gone: { $ref: "#/$defs/c", title: "Gone" }, far: { $ref: "other.json#/$defs/a~1b" } };
+  await using server = plainServer([
+    { name: "references", inputSchema: { $defs, properties: { ...kept, ...broken } } },
+    { name: "draft4", inputSchema: { id: "arguments", properties: { id: {} }, required: ["id", 5] } },
+    { name: "garbled", inputSchema: { properties: 5, required: true } },
+  ]);
+  await using t = await withServers({ s: { url: server.url } }, { toolsets: ["mcp"] });
+  await t.runtime.discoverTools();
+
+  assert.deepEqual(t.runtime.toolSchemas().map(({ input_schema }) => input_schema), [
+    { type: "object", $defs, properties: { ...kept, gone: { title: "Gone" }, far: {} } },
+    { type: "object", properties: { id: {} }, required: ["id"] },
+    { type: "object" },
+  ]);
+});
+
+for (const type of ["http", "sse"]) {
+  Deno.test(`a call to a server of type ${type} fails once its stream has ended, and the next one works`, async () => {
+    await using server = plainServer([{ name: "work" }, { name: "hang_up" }]);
+    await using t = await withServers({ s: { type, url: `${server.url}/${type}`, headers: { "X-Who": "the test" } } });
+
+    await assert.rejects(t.call("mcp_s_hang_up"), { code: "outcome_unknown", message: /went away/ });
+    assert.deepEqual((await t.call("mcp_s_work")).structuredContent, { n: "one" });
+
+    assert.equal(server.methods.filter((method) => method === "initialize").length, type === "sse" ? 2 : 1);
+    assert.deepEqual([...server.callers], ["the test"]);
+  });
+}
 
 Deno.test("asking for all tools starts no server that is disabled, or beyond a token or a batch", async () => {
   const mcp_servers = { b: { command: "sh", args: ["-c", "touch started"] } };

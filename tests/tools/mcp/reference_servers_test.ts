@@ -69,7 +69,7 @@ text, _, *sums = _call_tools([
     const isOurs = ({ command }) => command.includes("server-memory") && command.includes(folder.path);
     const [{ pid }] = (await childrenOf(Deno.pid)).filter(isOurs);
     Deno.kill(pid, "SIGKILL");
-    await eventually(async () => !(await childrenOf(Deno.pid)).some(isOurs), "it has ended");
+    await eventually(() => Promise.try(Deno.kill, pid, 0).then(() => false, () => true), "the host has seen it end");
 
     const code =
       '[tools.mcp_everything_echo(message="hi")["result"], "Ada" in tools.mcp_memory_read_graph()["result"]]';
