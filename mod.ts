@@ -32,7 +32,7 @@ import type { Runtime } from "./runtime/runtime.ts";
 import type { Language } from "./runtime/sandbox/frames.ts";
 import { listOf, Scope } from "./runtime/scope.ts";
 import type { Sites } from "./runtime/site.ts";
-import type { Tool } from "./runtime/tool.ts";
+import type { UserTool } from "./runtime/user_tool.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { permissionsInForce } from "./tools/permissions_in_force.ts";
 import { Platforms, type ToolChoice } from "./tools/platforms.ts";
@@ -41,8 +41,8 @@ import { loadSettings, type SettingsOptions } from "./tools/settings.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
-export { defineTool } from "./runtime/tool.ts";
 export { ToolError } from "./runtime/tool_error.ts";
+export { defineUserTool as defineTool } from "./runtime/user_tool.ts";
 export type { AgentEvent, Outcome } from "./runtime/agent/agent.ts";
 export type { Message } from "./runtime/agent/message.ts";
 export type { ModelChoice } from "./runtime/agent/model.ts";
@@ -62,8 +62,13 @@ export type { RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
-export type { Effect, Intent, Tool, ToolContext } from "./runtime/tool.ts";
 export type { ErrorCode } from "./runtime/tool_error.ts";
+export type {
+  Effect,
+  UserIntent as Intent,
+  UserTool as Tool,
+  UserToolContext as ToolContext,
+} from "./runtime/user_tool.ts";
 
 /** The toolset of an embedder's own tools. */
 const CUSTOM = "custom";
@@ -79,7 +84,7 @@ export interface RuntimeOptions extends SettingsOptions {
   /** Toolsets, presets and tool names to enable in place of the platform's. */
   toolsets?: readonly string[];
   /** Your own tools, enabled beside the toolsets. They run in this process, trusted. */
-  tools?: readonly Tool[];
+  tools?: readonly UserTool[];
   /** Answers when a call needs approval. Without it, such calls are denied, or over HTTP wait for a client. */
   approve?: Approve;
   /** Answers the `clarify` tool. Without it, that tool fails, or over HTTP waits for a client. */

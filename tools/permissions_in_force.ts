@@ -20,8 +20,7 @@ export function permissionsInForce(scope: Scope, { policy, registry, plugins }: 
     { name: "file", permissions: filePermissions(policy.permissions(scope)) },
     ...plugins.map((plugin) => ({ name: plugin.name, permissions: plugin.permissions(scope) })),
   ];
-  const flags = confined.filter(({ name }) => isEnabled(name)).map((
-    { name, permissions },
-  ) => [name, permissionFlags(permissions)]);
+  const enabled = confined.filter(({ name }) => isEnabled(name));
+  const flags = enabled.map(({ name, permissions }) => [name, permissionFlags(permissions)]);
   return { scripts: [], ...Object.fromEntries(flags) };
 }

@@ -1,5 +1,7 @@
-import { createRuntime, defineTool, type Tool, z } from "../../mod.ts";
+import { createRuntime, defineTool, z } from "../../mod.ts";
 import { toolSchema } from "../../runtime/catalog.ts";
+import type { Scope } from "../../runtime/scope.ts";
+import type { Tool } from "../../runtime/tool.ts";
 import type { Schema } from "./fields.ts";
 
 export interface BuiltinTool extends Pick<Tool, "name" | "description" | "effects" | "aliases" | "scriptable"> {
@@ -17,7 +19,7 @@ export async function builtinTools(): Promise<BuiltinTool[]> {
     description: "Notes the tools of its scope.",
     effects: [],
     input: z.object({}),
-    run: (_, { scope }) => (tools = scope.selection.tools).size,
+    run: (_, { scope }) => (tools = (scope as Scope).selection.tools).size,
   });
 
   await using stack = new AsyncDisposableStack();

@@ -21,7 +21,7 @@ export async function currentFacts() {
   const facts = [
     ...await libraryFacts(),
     ...await httpFacts(t.runtime),
-    ...await commandFacts(),
+    ...commandFacts(),
     ...await toolFacts(),
     ...await scriptFacts(t),
     ...inputFacts("config yaml", configJsonSchema()).map((fact) => fact.replace("config yaml.", "config ")),

@@ -13,7 +13,7 @@ export async function libraryFacts() {
   const modules = await documented();
   const entry = pathToFileURL(join(ROOT, "mod.ts")).href;
   const exported = modules[entry].symbols.filter(({ declarations }) => declarations[0].declarationKind === "export");
-  const walker = new TypeWalker(modules, new Set(exported.map(({ name }) => name)));
+  const walker = new TypeWalker(modules, exported);
 
   return [
     ...Object.keys(values).map((name) => `${name} is a value`),
@@ -38,17 +38,21 @@ async function documented() {
 /** Spells out a type that is not exported wherever it is used, so that its name is free to change. */
 class TypeWalker {
   #modules;
+  /** The name under which mod.ts exports each type, by the name that it is declared with. */
   #exported;
 
   constructor(modules, exported) {
     this.#modules = modules;
-    this.#exported = exported;
+    this.#exported = new Map(exported.map(({ name, declarations: [{ kind, def }] }) => [
+      kind === "reference" ? this.#symbolAt(def.target).name : name,
+      name,
+    ]));
   }
 
   declaration(path, { kind, def, location }, outer) {
     const place = { ...outer, file: location.filename };
 
-    if (kind === "reference") return this.declaration(path, this.#at(def.target), place);
+    if (kind === "reference") return this.declaration(path, this.#symbolAt(def.target).declarations[0], place);
     if (kind === "function") return this.#signature(path, def, place);
     if (kind === "typeAlias") return this.#type(path, def.tsType, place);
     if (kind !== "interface" && kind !== "class") return [];
@@ -69,7 +73,7 @@ class TypeWalker {
     if (kind !== "typeRef" || value.resolution?.kind === "typeParam") return [];
 
     return this.#exported.has(value.typeName)
-      ? [`${path} can be ${value.typeName}`]
+      ? [`${path} can be ${this.#exported.get(value.typeName)}`]
       : this.#reference(path, value, place);
   }
 
@@ -120,9 +124,8 @@ class TypeWalker {
     ];
   }
 
-  #at({ filename, line }) {
-    const declarations = this.#modules[filename].symbols.flatMap(({ declarations }) => declarations);
-    return declarations.find(({ location }) => location.line === line);
+  #symbolAt({ filename, line }) {
+    return this.#modules[filename].symbols.find(({ declarations }) => declarations[0].location.line === line);
   }
 
   #find(name, file) {

@@ -9,19 +9,19 @@ import urllib.request
 from collections.abc import Callable, Mapping
 from functools import partialmethod
 from http.cookiejar import CookieJar
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 from requests import exceptions
 from requests.exceptions import *  # noqa: F403
-from requests.models import Headers, Response
+from requests.models import Closable, Headers, Response
 
 WAY_OUT = "It needs the whole package: add 'requests' to sandbox.python.packages in Talaria's config.yaml."
 MAX_REDIRECTS = 30
 UNQUOTED = "!#$%&'()*+,/:;=?@[]~"
 
 
-class Session:
+class Session(Closable):
     def __init__(self) -> None:
         self.headers = Headers()
         self.params: dict[str, Any] = {}
@@ -64,15 +64,6 @@ class Session:
     def patch(self, url: str, data: Any = None, **options: Any) -> Response:
         return self.request("PATCH", url, data=data, **options)
 
-    def close(self) -> None:
-        pass
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
     def _follow(self, response: Response, headers: Headers, timeout: Any) -> Response:
         while response.is_redirect:
             history = [*response.history, response]
@@ -83,7 +74,7 @@ class Session:
             url = urljoin(response.url, response.headers["location"].encode("latin-1").decode("utf-8", "replace"))
             if response.status_code < 307 and method != "HEAD":
                 method, body, headers["content-type"] = "GET", None, None
-            if urlsplit(url).netloc != urlsplit(response.url).netloc:
+            if not _may_share_credentials(response.url, url):
                 headers.update(authorization=None, cookie=None)
 
             response = self._send(method, url, headers, body, timeout)
@@ -115,6 +106,11 @@ session = Session
 
 def __getattr__(name: str) -> NoReturn:
     raise AttributeError(f"requests has no {name} here. {WAY_OUT}")
+
+
+def _may_share_credentials(old_url: str, new_url: str) -> bool:
+    old, new = urlsplit(old_url), urlsplit(new_url)
+    return new.netloc == old.netloc and new.scheme in (old.scheme, "https")
 
 
 def _form(fields: Any) -> str:

@@ -30,7 +30,20 @@ class Headers(UserDict[str, Any]):
         return str(name).title() in self.data
 
 
-class Response:
+class Closable:
+    """Scripts close sessions and responses, though here neither holds anything open."""
+
+    def close(self) -> None:
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
+class Response(Closable):
     def __init__(self, request: Request, answer: HTTPResponse, seconds: float) -> None:
         self.request = request
         self.url = request.full_url
@@ -88,15 +101,6 @@ class Response:
 
     def iter_lines(self, chunk_size: int = 512, decode_unicode: bool = False) -> Iterator[bytes | str]:
         return iter((self.text if decode_unicode else self.content).splitlines())
-
-    def close(self) -> None:
-        pass
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
 
     def __bool__(self) -> bool:
         return self.ok
