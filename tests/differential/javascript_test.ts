@@ -1,24 +1,16 @@
 import assert from "node:assert/strict";
 import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
+import { findProgram } from "../support/programs.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
 import { files } from "./javascript_workspace.ts";
+import { refill } from "./refill.ts";
 
 const PIPELINES = join(import.meta.dirname, "javascript");
 const SHIM = join(import.meta.dirname, "javascript_shim.cjs");
 
 const inputs = { region: "north", threshold: 100, tags: ["a b", "ü"] };
-const hasNode = await nodeIsInstalled();
-
-async function nodeIsInstalled() {
-  try {
-    return (await new Deno.Command("node", { args: ["--version"] }).output()).success;
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return false;
-    throw error;
-  }
-}
 
 async function onNode(source, language) {
   await using twin = await testServer({ files });
@@ -32,16 +24,20 @@ async function onNode(source, language) {
   return { output: new TextDecoder().decode(stdout), success };
 }
 
-for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
-  Deno.test(`${name} prints the same as on Node`, { ignore: !hasNode }, async () => {
-    const code = await Deno.readTextFile(join(PIPELINES, name));
-    const language = name.endsWith(".ts") ? "typescript" : "javascript";
+Deno.test("a JavaScript pipeline prints the same as on Node", { ignore: !findProgram("node") }, async ({ step }) => {
+  await using t = await testRuntime();
 
-    await using t = await testRuntime({ files });
-    const [native, run] = await Promise.all([onNode(code, language), t.js(code, { language, inputs })]);
+  for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
+    await step(name, async () => {
+      const code = await Deno.readTextFile(join(PIPELINES, name));
+      const language = name.endsWith(".ts") ? "typescript" : "javascript";
 
-    assert.equal(run.error, null);
-    assert.ok(native.success && native.output !== "");
-    assert.equal(run.output, native.output);
-  });
-}
+      await refill(t.workspace, files);
+      const [native, run] = await Promise.all([onNode(code, language), t.js(code, { language, inputs })]);
+
+      assert.equal(run.error, null);
+      assert.ok(native.success && native.output !== "");
+      assert.equal(run.output, native.output);
+    });
+  }
+});

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { approver } from "../support/approver.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
 import { files } from "./python_workspace.ts";
+import { refill } from "./refill.ts";
 
 const PIPELINES = join(import.meta.dirname, "python");
 
@@ -43,18 +44,6 @@ function onCPython({ url, token, workspace }, code) {
   });
 }
 
-function refill(workspace) {
-  for (const { name } of Deno.readDirSync(workspace)) Deno.removeSync(join(workspace, name), { recursive: true });
-
-  for (const [name, content] of Object.entries(files)) {
-    Deno.mkdirSync(dirname(join(workspace, name)), { recursive: true });
-    Deno.writeFileSync(
-      join(workspace, name),
-      typeof content === "string" ? new TextEncoder().encode(content) : content,
-    );
-  }
-}
-
 Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython }, async ({ step }) => {
   // Files are compared with their modes, and the sandbox takes the usual mask for granted.
   Deno.umask(0o022);
@@ -67,7 +56,7 @@ Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython 
   for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
     await step(name, async () => {
       const code = await Deno.readTextFile(join(PIPELINES, name));
-      workspaces.forEach(refill);
+      for (const workspace of workspaces) await refill(workspace, files);
 
       const [native, run] = await Promise.all([onCPython(twin, code), t.python(code, { inputs })]);
       assert.deepEqual(asked.splice(0), []);

@@ -4,14 +4,19 @@ import { createRuntime } from "../../mod.ts";
 /** One snapshot serves every test, and every later run of the tests. */
 export const SHARED_CACHE = join(import.meta.dirname, "..", "..", ".cache");
 
-/** A folder that is removed with its `using`. `files` maps relative paths to text or bytes. */
+/** `files` maps relative paths to text or bytes. */
+export async function layFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    await Deno.mkdir(dirname(join(folder, name)), { recursive: true });
+    await Deno.writeFile(join(folder, name), typeof content === "string" ? new TextEncoder().encode(content) : content);
+  }
+}
+
+/** A folder that starts with these files, and is removed with its `using`. */
 export async function scratchFolder(files = {}) {
   const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "talaria-test-" }));
 
-  for (const [name, content] of Object.entries(files)) {
-    await Deno.mkdir(dirname(join(path, name)), { recursive: true });
-    await Deno.writeFile(join(path, name), typeof content === "string" ? new TextEncoder().encode(content) : content);
-  }
+  await layFiles(path, files);
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
 }
 

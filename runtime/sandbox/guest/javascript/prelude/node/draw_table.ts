@@ -8,9 +8,8 @@ const UNSEEN = /[\p{Mn}\p{Me}\p{Cf}\p{Cc}]/gu;
 
 /** What Node's `console.table` prints. */
 export function drawTable(data: object, only?: string[]): string {
-  const columns = columnsOf(data, only).map((
-    [heading, cells],
-  ) => [heading, ...Array.from(cells, (cell) => cell ?? "")]);
+  const withoutGaps = (cells: string[]) => Array.from(cells, (cell) => cell ?? "");
+  const columns = columnsOf(data, only).map(([heading, cells]) => [heading, ...withoutGaps(cells)]);
   const widths = columns.map((cells) => cells.reduce((most, cell) => Math.max(most, widthOf(cell)), 0));
 
   const rule = (left: string, middle: string, right: string) =>
