@@ -1,8 +1,11 @@
 import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../runtime/until_aborted.ts";
+import { settlesWithin } from "../settles_within.ts";
 import { listTools, MAX_PAGES } from "./list_tools.ts";
 import { reasonOf } from "./mcp_failure.ts";
 import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
+
+const GOODBYE_MS = 1000;
 
 export interface ConnectionNeeds extends TransportNeeds {
   version: string;
@@ -58,7 +61,7 @@ export class McpConnection implements AsyncDisposable {
     this.isOpen = false;
 
     if ("terminateSession" in transport && typeof transport.terminateSession === "function") {
-      await untilAborted(transport.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
+      await settlesWithin(transport.terminateSession(), GOODBYE_MS);
     }
     await this.client.close().catch(() => {});
   }

@@ -10,6 +10,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import { killGroup, type Reaper } from "../../runtime/reaper.ts";
+import { settlesWithin } from "../settles_within.ts";
 
 const KEPT_STDERR_CHARS = 1000;
 
@@ -96,10 +97,7 @@ export class ProgramTransport implements Transport {
     (await guarding)[Symbol.dispose]();
 
     // A process that has left the group may hold the pipes for ever.
-    const gaveUp = Promise.withResolvers<void>();
-    const timer = setTimeout(gaveUp.resolve, GRACE_MS);
-    await Promise.race([drained, gaveUp.promise]);
-    clearTimeout(timer);
+    await settlesWithin(drained, GRACE_MS);
 
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     this.onclose?.();

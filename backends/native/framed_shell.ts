@@ -1,6 +1,7 @@
 import { CappedOutput } from "../../runtime/capped_output.ts";
 import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "../../runtime/sandbox/frames.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { settlesWithin } from "../settles_within.ts";
 import type { Shell } from "../terminal/terminal_backend.ts";
 
 const DIAGNOSTIC_BYTES = 2000;
@@ -41,7 +42,7 @@ export class FramedShell implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     // Only the relay can find the processes that left the session, so it is asked first.
     this.#input.close().catch(() => {});
-    await withinGrace(this.ended);
+    await settlesWithin(this.ended, GRACE_MS);
 
     await this.#shell.kill();
     await Promise.allSettled([this.#stdout.cancel(), this.#stderr.cancel()]);
@@ -60,19 +61,11 @@ export class FramedShell implements AsyncDisposable {
     const status = await Promise.race([this.#shell.exited, drained.then(() => this.#shell.exited)]);
 
     // After a clean exit the last frame is on its way, however slow the link.
-    await (status === 0 ? frames : withinGrace(drained));
+    await (status === 0 ? frames : settlesWithin(drained, GRACE_MS));
     return { status, diagnostics: diagnostics.text().trim() };
   }
 }
 
 async function drain(reader: ReadableStreamDefaultReader<Uint8Array>, take: (chunk: Uint8Array) => void) {
   for (let next = await reader.read(); !next.done; next = await reader.read()) take(next.value);
-}
-
-async function withinGrace(work: Promise<unknown>): Promise<void> {
-  const late = Promise.withResolvers<void>();
-  const timer = setTimeout(late.resolve, GRACE_MS);
-
-  await Promise.race([work.catch(() => {}), late.promise]);
-  clearTimeout(timer);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../runtime/limits.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { settlesWithin } from "../settles_within.ts";
 import { quote, withoutComments } from "../terminal/shell_text.ts";
 import type { Shell } from "../terminal/terminal_backend.ts";
 import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
@@ -85,7 +85,7 @@ export class RemoteShell implements Shell {
       await this.#overseer.kill(name);
       await this.exited;
     });
-    await untilAborted(ending, AbortSignal.timeout(KILL_PATIENCE_MS)).catch(() => {});
+    await settlesWithin(ending, KILL_PATIENCE_MS);
 
     await this.#channel.close();
     this.#release();
@@ -100,10 +100,10 @@ export class RemoteShell implements Shell {
     this.#name.resolve(undefined);
 
     const name = await this.#name.promise;
-    if (name !== undefined && ending?.endsWith("with jobs")) this.#watchJobs(name);
-    else if (ending === undefined && name !== undefined) {
-      this.#overseer.kill(name).catch(() => {}).then(() => this.#release());
-    } else this.#release();
+    if (name === undefined) this.#release();
+    else if (ending === undefined) this.#overseer.kill(name).catch(() => {}).then(() => this.#release());
+    else if (ending.endsWith("with jobs")) this.#watchJobs(name);
+    else this.#release();
 
     if (ending !== undefined) return parseInt(ending);
     if (this.#killing) return KILLED;

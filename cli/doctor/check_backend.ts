@@ -1,3 +1,4 @@
+import { quote } from "../../backends/terminal/shell_text.ts";
 import type { Runtime } from "../../mod.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
 import type { Config } from "../../tools/config_schema.ts";
@@ -6,23 +7,29 @@ import { failure, type Finding, ok, warning } from "./finding.ts";
 /** What the file tools run on a remote backend. */
 const FILE_PROGRAMS = ["base64", "cat", "chmod", "head", "mkdir", "mv", "readlink", "rmdir", "stat", "tail", "unlink"];
 
-const PROBE = `
+/** Prints bash's version, the folder, and then a word for each thing that the machine has. */
+function probe(nativePython: string): string {
+  const programs = [...FILE_PROGRAMS, "python3", "rg", "script"].join(" ");
+
+  return `
 printf '%s\\n' "$BASH_VERSION" "$PWD"
 [ -w . ] && echo writable
-for name in ${
-  [...FILE_PROGRAMS, "python3", "rg", "script", "tar"].join(" ")
-}; do type -P "$name" >/dev/null && echo "$name"; done`;
+for name in ${programs}; do type -P "$name" >/dev/null && echo "$name"; done
+python=${quote(nativePython)}
+type -P -- "\${python/#\\~/$HOME}" >/dev/null && echo native`;
+}
 
 /** Runs one harmless command on the terminal backend, which starts the backend if it must. */
 export async function* checkBackend(
   runtime: Runtime,
-  { terminal: { backend, tmux } }: Config,
+  { terminal: { backend, tmux }, code_execution: { native_python } }: Config,
 ): AsyncGenerator<Finding> {
   const check = `backend ${backend}`;
 
   let lines: string[];
   try {
-    lines = (await runtime.callTool<{ stdout: string }>("terminal", { cmd: PROBE, pty: false })).stdout.split("\n");
+    const cmd = probe(native_python);
+    lines = (await runtime.callTool<{ stdout: string }>("terminal", { cmd, pty: false })).stdout.split("\n");
     await runtime.callTool("list_files", { glob: "talaria-doctor" });
   } catch (error) {
     return yield failure(check, messageOf(error));
@@ -40,7 +47,10 @@ export async function* checkBackend(
   if (!has("writable")) {
     yield warning(check, `${workspace} cannot be written to. Change its permissions, or the workspace.`);
   }
-  if (!has("python3")) yield warning(check, "There is no python3 for the native engine. Install it there to use that.");
+  if (!has("native")) {
+    const wayOut = "To use that, install it there or set code_execution.native_python.";
+    yield warning(check, `There is no ${native_python} for the native engine. ${wayOut}`);
+  }
   if (!has("script") && !has("python3")) yield warning(check, "A pty needs script, from util-linux. Install it there.");
   if (isRemote && !has("rg")) {
     yield warning(check, "search_files has to copy what it searches. Install ripgrep there to spare that.");

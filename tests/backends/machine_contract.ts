@@ -4,6 +4,7 @@ import { testRuntime } from "../support/runtime.ts";
 import { eventually } from "../support/processes.ts";
 import { nativeContract } from "./native_contract.ts";
 import { processContract } from "./process_contract.ts";
+import { ptyContract } from "./pty_contract.ts";
 
 /**
  * What must hold on every terminal backend, seen through the tools. `open()` gives a disposable with:
@@ -179,6 +180,7 @@ tools.terminal(cmd="echo three >> py/b")
   },
 
   "keeps background processes": processContract,
+  "gives a command a terminal, or says why not": ptyContract,
   "runs native scripts, or says why not": nativeContract,
 
   async "tells of a call that was lost, runs it no second time, and goes on"(t) {

@@ -1,11 +1,11 @@
 import { machineOf } from "../../backends/machine.ts";
+import { settlesWithin } from "../../backends/settles_within.ts";
+import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import type { Shell, TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
-import { AttachedShell } from "../terminal/attached_shell.ts";
-import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import { sha256 } from "../../runtime/sha256.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
+import { AttachedShell } from "../terminal/attached_shell.ts";
 import { GRACE_SECONDS, KEEP_SECONDS } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
 import folderSource from "./shell/folder.sh" with { type: "text" };
@@ -101,7 +101,7 @@ export function digestOf(text: string): string {
 
 /** A shell can end while a child is still leaving its group. On a metered machine, nobody then sees the group empty. */
 async function letGo(shell: Shell): Promise<void> {
-  await untilAborted(shell.gone(), AbortSignal.timeout(GONE_PATIENCE_MS)).catch(() => {});
+  await settlesWithin(shell.gone(), GONE_PATIENCE_MS);
 }
 
 function fieldsOf(reply: string): string[] {

@@ -1,3 +1,4 @@
+import { settlesWithin } from "../../backends/settles_within.ts";
 import type { Shell } from "../../backends/terminal/terminal_backend.ts";
 
 /**
@@ -63,16 +64,5 @@ export class AttachedShell {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       this.#sinks?.[sink](chunk.value);
     }
-  }
-}
-
-async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
-  const late = Promise.withResolvers<boolean>();
-  const timer = setTimeout(() => late.resolve(false), ms);
-
-  try {
-    return await Promise.race([promise.then(() => true), late.promise]);
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -1,15 +1,16 @@
 import type { Process } from "@daytona/sdk";
 import { setTimeout as sleep } from "node:timers/promises";
-import { quote } from "../../../runtime/policy/shell/quote.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import type { Channel } from "../../remote/remote.ts";
+import { settlesWithin } from "../../settles_within.ts";
+import { quote, withoutComments } from "../shell_text.ts";
 import relay from "./relay.sh" with { type: "text" };
 import { relayInput } from "./relay_input.ts";
 import { RelayOutput } from "./relay_output.ts";
 
 /** The session's own shell may be sh or zsh. */
-const RELAY_COMMAND = `bash -c ${quote(relay.replace(/^ *#.*\n/gm, ""))}`;
+const RELAY_COMMAND = `bash -c ${quote(withoutComments(relay))}`;
 
 const REREAD_MS = 250;
 const DELETE_MS = 10_000;
@@ -118,7 +119,7 @@ export class Session {
     const deleted = this.#started.catch(() => {}).then(() => this.#process.deleteSession(this.#id));
 
     // A session that cannot be deleted ends when the sandbox stops.
-    await untilAborted(deleted.then(() => this.#reading), AbortSignal.timeout(DELETE_MS)).catch(() => {});
+    await settlesWithin(deleted.then(() => this.#reading), DELETE_MS);
     this.#onClose();
   }
 }

@@ -1,7 +1,7 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import type { Channel, ExecOptions, Remote } from "../../remote/remote.ts";
+import { settlesWithin } from "../../settles_within.ts";
 import { sweep } from "./containers.ts";
 import { type Engine, isInFlux } from "./engine.ts";
 import { enterContainer, type Entered, type Entry } from "./enter_container.ts";
@@ -136,9 +136,5 @@ export class DockerRemote implements Remote {
 
 /** What fails here is mended by the container's own watch, or by the next sweep. */
 async function cleanUp(work: PromiseLike<void> | undefined): Promise<void> {
-  if (!work) return;
-
-  const done = new AbortController();
-  await Promise.race([work, delay(CLEAN_UP_MS, undefined, { signal: done.signal })]).catch(() => {});
-  done.abort();
+  if (work) await settlesWithin(work, CLEAN_UP_MS);
 }

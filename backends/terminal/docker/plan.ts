@@ -1,4 +1,5 @@
 import { posix, resolve } from "node:path";
+import { isWithin } from "../../../runtime/is_within.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { sha256 } from "../../../runtime/sha256.ts";
 import type { RemoteNeeds } from "../../remote/remote.ts";
@@ -130,8 +131,4 @@ function memoryFolders(isReadOnly: boolean, home: string | undefined, user = "")
 
 function targetOf(bind: string): string {
   return posix.resolve("/", bind.split(":")[1] ?? bind);
-}
-
-function isWithin(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(`${folder}/`);
 }

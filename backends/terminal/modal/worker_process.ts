@@ -8,6 +8,9 @@ import type { Operations, Reply, Request } from "./protocol.ts";
 const ENTRY = fileURLToPath(new URL("./worker/main.ts", import.meta.url));
 const DENO_CONFIG = fileURLToPath(new URL("../../../deno.json", import.meta.url));
 
+/** As the installed command's own: or Deno would fetch every package in the lock file, and might write to that. */
+const DENO_FLAGS = ["-A", "--quiet", "--frozen", "--unstable-npm-lazy-caching", "--config", DENO_CONFIG];
+
 /**
  * The process that holds Modal's SDK. Deno 2.9 can abort when a server ends a well-used HTTP/2 connection with GOAWAY
  * (denoland/deno#36788), which no code can catch. In a process apart, that costs the calls in flight and not the host.
@@ -21,7 +24,7 @@ export class WorkerProcess {
   #ending: ToolError | undefined;
 
   constructor(env: Environment, notify: Notify) {
-    this.#child = spawn(Deno.execPath(), ["run", "-A", "--quiet", "--config", DENO_CONFIG, ENTRY], {
+    this.#child = spawn(Deno.execPath(), ["run", ...DENO_FLAGS, ENTRY], {
       env: environmentFrom(env),
       stdio: ["ignore", "ignore", "inherit", "ipc"],
       serialization: "advanced",

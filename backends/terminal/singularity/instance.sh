@@ -70,7 +70,8 @@ keep() {
     elif has_host; then
       pause=1
     elif has_process; then
-      pause=5
+      # Looking is costly, so a process that has lasted is looked at less often.
+      [ "$pause" -ge 5 ] || pause=$((pause + 1))
     else
       stop
       break

@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import { type Channel, type ExecOptions, IS_HELD, type Remote } from "../../remote/remote.ts";
+import { settlesWithin } from "../../settles_within.ts";
 import { type Apptainer, lastWords } from "./apptainer.ts";
 import SCRIPT from "./instance.sh" with { type: "text" };
 import { InstanceChannel } from "./instance_channel.ts";
@@ -96,7 +97,7 @@ export class Instance implements Remote {
     await this.#starting?.catch(() => {});
 
     const endings = [...this.#channels].map((channel) => channel.close().then(() => channel.ended));
-    await untilAborted(Promise.all(endings), AbortSignal.abort(), PARTING_MS).catch(() => {});
+    await settlesWithin(Promise.all(endings), PARTING_MS);
 
     this.#hold.close();
     await this.#manage("release");

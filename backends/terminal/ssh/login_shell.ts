@@ -2,6 +2,7 @@
 
 import { text } from "node:stream/consumers";
 import { ToolError } from "../../../runtime/tool_error.ts";
+import { withoutComments } from "../shell_text.ts";
 import type { Connection } from "./connection.ts";
 import IS_PLAIN_BASH from "./is_plain_bash.sh" with { type: "text" };
 
@@ -34,7 +35,7 @@ export async function learnLoginShell(connection: Connection, label: string, sig
     return await Promise.all([text(channel), text(channel.stderr)]);
   }
 
-  const [answer] = await run(IS_PLAIN_BASH.replace(/^#.*\n/gm, ""));
+  const [answer] = await run(withoutComments(IS_PLAIN_BASH));
   if (answer.includes("<plain-bash>")) return direct;
 
   const [stdout, stderr] = await run(throughBash(":"));

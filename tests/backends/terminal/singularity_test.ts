@@ -5,6 +5,7 @@ import { testCli } from "../../support/cli.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 import { machineContract } from "../machine_contract.ts";
+import { ptyContract } from "../pty_contract.ts";
 
 const ignore = !CAN_RUN_APPTAINER;
 let real;
@@ -78,6 +79,14 @@ test("singularity shows a container nothing of the host but its binds", async ()
     await t.out("cat /proc/[0-9]*/environ | grep -c LEAK; grep CapEff /proc/self/status"),
     `0\nCapEff:\t${"0".repeat(16)}\n`,
   );
+});
+
+test("singularity gives a command a terminal, if the container has a program for that", async () => {
+  const binds = ["/usr", "/lib", "/lib64"].filter(existsSync).map((folder) => `${folder}:${folder}:ro`);
+  await using t = await runtimeWith({ binds });
+
+  assert.equal(await t.out("command -v script"), "/usr/bin/script\n");
+  await ptyContract(t);
 });
 
 test("singularity gives hosts that start at once one instance, and keeps the files when the last has gone", async () => {

@@ -16,12 +16,9 @@ Deno.test("a request ends even if its shell's group is never seen to empty", asy
   const { signal } = new AbortController();
   const heard = [];
 
-  // The wait's own timer would not keep the test alive.
-  const alive = setInterval(() => {}, 100);
   const [answer] = await Promise.all([
     folder.ask("list", {}, signal),
     folder.converse("tether", {}, signal, (fields) => heard.push(...fields)),
   ]);
-  clearInterval(alive);
   assert.deepEqual([answer, heard], [["watcher"], ["watcher"]]);
 });

@@ -43,8 +43,9 @@ keep() {
   status=$?
 
   # Its last words should be in the log before it shows as ended, but a job that it left may hold the pipe for ever.
-  for ((tries = 0; tries < 25; tries++)); do
+  for ((tries = 0; tries < 500; tries++)); do
     kill -0 "$logger" || break
+    ((tries == 25)) && find_tree "$dir" && break
     sleep 0.02
   done
   echo "$(date +%s) $status" >"$dir/ending"

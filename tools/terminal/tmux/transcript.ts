@@ -1,3 +1,4 @@
+import { settlesWithin } from "../../../backends/settles_within.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { SafeLines } from "./safe_lines.ts";
 import { endClient } from "./tmux_session.ts";
@@ -50,11 +51,7 @@ export class Transcript {
     this.#send(this.#streams.stdout.end() + this.#streams.stderr.end());
     this.#say(`[${ending}]\n\n`);
 
-    const late = Promise.withResolvers<void>();
-    const timer = setTimeout(late.resolve, FLUSH_MS);
-    await Promise.race([this.#flush(), late.promise]);
-    clearTimeout(timer);
-
+    await settlesWithin(this.#flush(), FLUSH_MS);
     this.#over.resolve();
   }
 

@@ -1,5 +1,5 @@
 import type { ContainerProcess } from "modal";
-import { untilAborted } from "../../../../runtime/until_aborted.ts";
+import { settlesWithin } from "../../../settles_within.ts";
 import type { OutputName } from "../protocol.ts";
 
 /** The SDK retries for ten seconds if the sandbox is out of reach. */
@@ -32,6 +32,6 @@ export class RunningScript {
     // A script that is left waiting for input would keep the sandbox awake.
     const { stdout, stderr } = this.#outputs;
     const released = Promise.allSettled([this.endInput(), stdout.cancel(), stderr.cancel()]);
-    await untilAborted(released, AbortSignal.timeout(CLOSE_WAIT_MS)).catch(() => {});
+    await settlesWithin(released, CLOSE_WAIT_MS);
   }
 }
