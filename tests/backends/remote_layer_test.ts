@@ -46,16 +46,18 @@ for (const isMetered of [false, true]) {
   });
 }
 
-testFileBackend("GNU's programs on a remote:", () => {
-  const link = linkTo();
+function filesOver(link) {
   return { ...remoteFiles(link), [Symbol.asyncDispose]: () => link[Symbol.asyncDispose]() };
-});
+}
 
-testFileBackend("busybox on a remote:", async () => {
-  const stack = new AsyncDisposableStack();
-  const root = await buildRootfs(stack.use(await scratchFolder()).path);
-  return {
-    ...remoteFiles(stack.use(linkTo({ PATH: `${root}/bin` }))),
-    [Symbol.asyncDispose]: () => stack.disposeAsync(),
-  };
-}, { ignore: !CAN_BUILD_ROOTFS });
+let rootfs;
+Deno.test.beforeAll(async () => {
+  rootfs = await scratchFolder();
+  if (CAN_BUILD_ROOTFS) await buildRootfs(rootfs.path);
+});
+Deno.test.afterAll(() => rootfs[Symbol.asyncDispose]());
+
+testFileBackend("GNU's programs on a remote:", () => filesOver(linkTo()));
+testFileBackend("busybox on a remote:", () => filesOver(linkTo({ PATH: `${rootfs.path}/bin` })), {
+  ignore: !CAN_BUILD_ROOTFS,
+});

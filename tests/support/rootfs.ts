@@ -16,7 +16,7 @@ export async function buildRootfs(folder) {
 
   const { stdout } = await new Deno.Command(BUSYBOX, { args: ["--list"] }).output();
   for (const name of new TextDecoder().decode(stdout).split("\n").filter((name) => name && name !== "busybox")) {
-    await Deno.symlink("busybox", join(folder, "bin", name));
+    Deno.symlinkSync("busybox", join(folder, "bin", name));
   }
 
   await Deno.writeTextFile(join(folder, "etc/passwd"), "root:x:0:0::/root:/bin/sh\n");

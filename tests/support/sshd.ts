@@ -32,7 +32,9 @@ export async function startSshd({ settings = [], homeFiles, hostKeyTypes = ["ed2
   const at = (name) => join(folder, name);
 
   const hostKeys = {};
-  for (const type of hostKeyTypes) hostKeys[type] = await makeKey(at(`host_${type}`), "-t", type);
+  for (const type of hostKeyTypes) {
+    hostKeys[type] = await makeKey(at(`host_${type}`), "-t", type, ...type === "rsa" ? ["-b", "2048"] : []);
+  }
   const authorize = (key) => Deno.writeTextFile(at("authorized_keys"), `${key}\n`, { append: true });
   await authorize(await makeKey(at("id")));
 

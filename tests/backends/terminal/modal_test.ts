@@ -20,10 +20,9 @@ const signal = new AbortController().signal;
 const newIdentity = () => randomBytes(6).toString("hex");
 const newest = () => modal.sandboxes.at(-1);
 
-function test(name, fn) {
-  // The stand-in, with its sandboxes and timers, outlives each test.
-  Deno.test({ name: `modal: ${name}`, ignore: !canRunSandboxes, sanitizeOps: false, sanitizeResources: false, fn });
-}
+/** The stand-in, with its sandboxes and timers, outlives each test. */
+const UNCHECKED = { sanitizeOps: false, sanitizeResources: false };
+const test = (name, fn) => Deno.test({ name: `modal: ${name}`, ignore: !canRunSandboxes, ...UNCHECKED, fn });
 
 function open(config = {}, { env = TOKEN, ...needs } = {}) {
   const usual = { passed: {}, hostWorkspace: modal.scratch, identity: newIdentity(), notify() {} };
@@ -139,27 +138,45 @@ test("lost replies neither repeat a script nor repeat or drop a byte", async () 
   assert.equal((await run(remote, "cat /tmp/runs")).stdout, "ran\n");
 });
 
-test("an idle sandbox ends, and the next calls get one new sandbox with the workspace's files", async () => {
-  await using remote = await open({ timeout_idle_seconds: 2 });
-  await run(remote, "echo kept >/workspace/note; echo lost >/tmp/note");
-  const [first, before] = [newest(), modal.sandboxes.length];
-  await first.ended;
+const namedFor = (identity) => modal.sandboxes.filter(({ name }) => name === `talaria-${identity}`);
 
-  const results = await Promise.all([1, 2, 3].map(() => run(remote, "cat /workspace/note /tmp/note")));
-  assert.deepEqual(results.map(({ stdout }) => stdout), ["kept\n", "kept\n", "kept\n"]);
-  assert.equal(modal.sandboxes.length, before + 1);
-});
-
-test("a background process keeps the sandbox awake after its host has gone, until it ends", async () => {
-  const identity = newIdentity();
-  {
+/** These spend their time waiting, for an idle limit or for the SDK's retries, so they run side by side. */
+const WAITING = {
+  async "an idle sandbox ends, and the next calls get one new sandbox with the workspace's files"() {
+    const identity = newIdentity();
     await using remote = await open({ timeout_idle_seconds: 2 }, { identity });
-    await run(remote, `(exec -a ${HOLDER} bash -c 'sleep 3; echo finished >/workspace/note; :') <&- &>/dev/null &`);
-  }
-  await newest().ended;
+    await run(remote, "echo kept >/workspace/note; echo lost >/tmp/note");
+    const before = namedFor(identity);
+    await before.at(-1).ended;
 
-  await using remote = await open({}, { identity });
-  assert.equal((await run(remote, "cat /workspace/note")).stdout, "finished\n");
+    const results = await Promise.all([1, 2, 3].map(() => run(remote, "cat /workspace/note /tmp/note")));
+    assert.deepEqual(results.map(({ stdout }) => stdout), ["kept\n", "kept\n", "kept\n"]);
+    assert.equal(namedFor(identity).length, before.length + 1);
+  },
+
+  async "a background process keeps the sandbox awake after its host has gone, until it ends"() {
+    const identity = newIdentity();
+    {
+      await using remote = await open({ timeout_idle_seconds: 2 }, { identity });
+      await run(remote, `(exec -a ${HOLDER} bash -c 'sleep 3; echo finished >/workspace/note; :') <&- &>/dev/null &`);
+    }
+    await namedFor(identity).at(-1).ended;
+
+    await using remote = await open({}, { identity });
+    assert.equal((await run(remote, "cat /workspace/note")).stdout, "finished\n");
+  },
+
+  async "a server that hangs up is an error"() {
+    await using server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    await once(server, "listening");
+
+    const env = { ...TOKEN, MODAL_SERVER_URL: `http://127.0.0.1:${server.address().port}` };
+    await assert.rejects(open({}, { env }), { code: "unavailable", message: /Modal cannot be reached/ });
+  },
+};
+
+test("as time passes", async ({ step }) => {
+  await Promise.all(Object.entries(WAITING).map(([name, fn]) => step({ name, fn, ...UNCHECKED, sanitizeExit: false })));
 });
 
 test("a throwaway is new, has the row's image and no Volume, and is terminated", async () => {
@@ -242,12 +259,4 @@ test("a missing token, or half of one, is reported before any call", async () =>
 test("without a token in the environment, the profile file's is used", async () => {
   await using remote = await open({}, { env: { MODAL_PROFILE: "work" } });
   assert.equal((await run(remote, "echo in")).stdout, "in\n");
-});
-
-test("a server that hangs up is an error", async () => {
-  await using server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
-  await once(server, "listening");
-
-  const env = { ...TOKEN, MODAL_SERVER_URL: `http://127.0.0.1:${server.address().port}` };
-  await assert.rejects(open({}, { env }), { code: "unavailable", message: /Modal cannot be reached/ });
 });

@@ -16,7 +16,7 @@ const SCENARIOS = [
 const SUITE = fileURLToPath(import.meta.resolve("@modelcontextprotocol/conformance/dist/index.js"));
 const CONFIG = join(import.meta.dirname, "../../../deno.json");
 
-Deno.test("the server passes the official conformance suite", async ({ step }) => {
+Deno.test("the server passes the official conformance suite", async () => {
   await using t = await testServer();
 
   // The suite cannot send a token.
@@ -27,27 +27,12 @@ Deno.test("the server passes the official conformance suite", async ({ step }) =
     );
   });
 
-  for (const scenario of SCENARIOS) {
-    await step(scenario, async () => {
-      const args = [
-        "run",
-        "-A",
-        "--config",
-        CONFIG,
-        SUITE,
-        "server",
-        "--url",
-        `http://127.0.0.1:${front.addr.port}/mcp`,
-        "--scenario",
-        scenario,
-      ];
-      const { success, stdout } = await new Deno.Command(Deno.execPath(), { args, cwd: t.workspace }).output();
-
-      const report = new TextDecoder().decode(stdout);
-      assert.ok(success, report);
-      assert.match(report, /Passed: ([1-9]\d*)\/\1, 0 failed/);
-    });
-  }
+  // One process runs all of it, far sooner than one for each scenario. Those that need the suite's own tools fail.
+  const args = ["run", "-A", "--config", CONFIG, SUITE, "server", "--url", `http://127.0.0.1:${front.addr.port}/mcp`];
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args, cwd: t.workspace }).output();
   stop.abort();
   await front.finished;
+
+  const report = new TextDecoder().decode(stdout);
+  for (const scenario of SCENARIOS) assert.match(report, new RegExp(`^✓ ${scenario}: [1-9]\\d* passed, 0 failed`, "m"));
 });

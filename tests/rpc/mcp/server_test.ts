@@ -160,7 +160,7 @@ Deno.test("progress keeps counting up across questions", async () => {
   };
   await using c = await mcpClient(overHttp(t.url), { answer: () => afterMoreProgress() });
 
-  await c.js(`console.log("One"); console.log("Two"); ${removal("a")}`, {
+  await c.js(`const timer = setInterval(() => console.log("More"), 50); ${removal("a")}; clearInterval(timer)`, {
     onprogress: ({ progress }) => counts.push(progress),
   });
   assert.ok(counts.length > 1);

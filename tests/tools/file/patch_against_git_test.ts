@@ -63,15 +63,20 @@ async function gitRepository() {
   }
   git("init");
 
-  function record(tree) {
+  function stage(tree) {
     lay(folder.path, tree);
     git("add", "--all");
-    return git("write-tree").trim();
   }
 
   return {
     ...folder,
-    diff: (before, after, flags) => git("diff", ...flags, record(before), record(after)),
+
+    diff(before, after, flags) {
+      stage(before);
+      const old = git("write-tree").trim();
+      stage(after);
+      return git("diff", "--cached", ...flags, old);
+    },
 
     /** The tree that the patch leaves, or nothing if git refuses it. */
     apply(tree, patch) {
