@@ -9,6 +9,7 @@ import { readRecords } from "./read_records.ts";
 import { Statistics } from "./statistics.ts";
 import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
 import { lineOf, trajectoryIn } from "./trajectory_line.ts";
+import { TypeExamples } from "./type_examples.ts";
 
 export const TRAJECTORIES = "trajectories.jsonl";
 export const DISCARDED = "discarded.jsonl";
@@ -33,6 +34,7 @@ export class OutputFolder implements Disposable {
 
   readonly #path: string;
   readonly #lock: Deno.FsFile;
+  readonly #examples = new TypeExamples();
 
   private constructor(path: string, lock: Deno.FsFile, { id, format }: z.output<typeof manifest>) {
     this.#path = path;
@@ -77,28 +79,41 @@ export class OutputFolder implements Disposable {
       let [lines, keptBytes] = [0, 0];
 
       for await (const record of readRecords(path)) {
-        const trajectory = "text" in record ? trajectoryIn(record.text, `${path}, line ${record.line}`) : undefined;
+        const text = "text" in record ? record.text : "";
+        const trajectory = trajectoryIn(text, `${path}, line ${record.line}`);
         lines++;
+        keptBytes += encoder.encode(text).length;
 
         if (!trajectory || isStale(trajectory) || this.finished.has(trajectory.row_key)) dropped.add(record.line);
         else {
           this.finished.add(trajectory.row_key);
-          this.statistics.add(trajectory, { isDiscarded: name === DISCARDED });
+          this.#count(trajectory, text, name === DISCARDED);
         }
-        keptBytes += "text" in record ? encoder.encode(record.text).length : 0;
       }
 
       // A last line without its line end would run into the next.
-      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) {
-        await writing(path, () => this.#rewrite(path, dropped));
-      }
+      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) await rewrite(path, this.#without(dropped, path));
     }
   }
 
   /** Once this resolves, the row is not lost if the process dies. */
   async save(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): Promise<void> {
-    await writing(this.#path, () => this.#append(isDiscarded ? DISCARDED : TRAJECTORIES, `${lineOf(trajectory)}\n`));
-    this.statistics.add(trajectory, { isDiscarded });
+    const line = lineOf(trajectory);
+
+    await writing(this.#path, () => this.#append(isDiscarded ? DISCARDED : TRAJECTORIES, `${line}\n`));
+    this.#count(trajectory, line, isDiscarded);
+  }
+
+  /** For a reader that guesses each column's type from the start of the file. Few batches need it. */
+  async putExamplesFirst(): Promise<void> {
+    const { isLate, lines } = this.#examples;
+    const path = join(this.#path, TRAJECTORIES);
+
+    async function* reordered(): AsyncGenerator<string> {
+      yield* lines;
+      for await (const record of readRecords(path)) if ("text" in record && !lines.has(record.text)) yield record.text;
+    }
+    if (isLate) await rewrite(path, reordered());
   }
 
   writeJson(name: string, value: unknown): Promise<void> {
@@ -120,6 +135,11 @@ export class OutputFolder implements Disposable {
     this.#lock.close();
   }
 
+  #count(trajectory: Trajectory, line: string, isDiscarded: boolean): void {
+    this.statistics.add(trajectory, { isDiscarded });
+    if (!isDiscarded) this.#examples.see(trajectory, line);
+  }
+
   #write(name: string, text: string): Promise<void> {
     return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { mode: 0o666 }));
   }
@@ -128,19 +148,26 @@ export class OutputFolder implements Disposable {
     appendFileSync(join(this.#path, name), text);
   }
 
-  async #rewrite(path: string, dropped: ReadonlySet<number>): Promise<void> {
-    const setAside = (text: string) => this.#append(SUPERSEDED, text);
+  /** The other lines of the file. Those that are dropped are set aside as it goes. */
+  async *#without(dropped: ReadonlySet<number>, path: string): AsyncGenerator<string> {
+    for await (const record of readRecords(path)) {
+      if (!("text" in record)) continue;
 
-    async function* kept(): AsyncGenerator<Uint8Array> {
-      for await (const record of readRecords(path)) {
-        if (!("text" in record)) continue;
-
-        if (dropped.has(record.line)) setAside(`${record.text}\n`);
-        else yield encoder.encode(`${record.text}\n`);
-      }
+      if (dropped.has(record.line)) this.#append(SUPERSEDED, `${record.text}\n`);
+      else yield record.text;
     }
-    await writeAtomically(path, kept(), { mode: (await Deno.stat(path)).mode ?? undefined, isDurable: true });
   }
+}
+
+function rewrite(path: string, lines: AsyncIterable<string>): Promise<void> {
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    for await (const line of lines) yield encoder.encode(`${line}\n`);
+  }
+
+  return writing(
+    path,
+    () => writeAtomically(path, bytes(), { mode: Deno.statSync(path).mode ?? undefined, isDurable: true }),
+  );
 }
 
 async function readManifest(folder: string): Promise<z.output<typeof manifest> | undefined> {

@@ -100,6 +100,8 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
     ...summary(),
     ...statistics.details,
   });
+
+  if (remaining === 0) await folder.putExamplesFirst();
   return summary();
 }
 
