@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { createRuntime } from "../../mod.ts";
 import { gate, jsonLines, promptOf, readLines, testAgentCli } from "../support/agent.ts";
 import { testCli } from "../support/cli.ts";
 import { failure } from "../support/model_server.ts";
@@ -12,6 +13,12 @@ const withRows = (...rows) => ({ files: { "rows.jsonl": dataset(...rows) } });
 const rewrite = (t, ...rows) => Deno.writeTextFile(join(t.workspace, "rows.jsonl"), dataset(...rows));
 const paidFor = (t) => t.requests.splice(0).map(({ prompt }) => prompt).sort();
 const savedText = (t) => Deno.readTextFile(join(t.workspace, "out", "trajectories.jsonl"));
+
+/** The same batch through the library, for the sittings of a test in which the command is not what is looked at. */
+async function sitting({ home, workspace }, options) {
+  await using runtime = await createRuntime({ home, workspace });
+  return await runtime.batch({ dataset: join(workspace, "rows.jsonl"), out: join(workspace, "out"), ...options });
+}
 
 Deno.test("the example dataset runs with no model, and every row earns its reward", async () => {
   await using t = await testCli();
@@ -47,7 +54,7 @@ Deno.test("a dangerous command is denied in a batch, even at a terminal, unless 
 
 Deno.test("resume goes by a row's identity, not by its place", async () => {
   await using t = await testAgentCli(() => "Ok.", withRows("A", "B"));
-  await t.run([...BATCH, "--max-samples", "1"]);
+  await sitting(t, { maxSamples: 1 });
   const before = await savedText(t);
   assert.deepEqual(paidFor(t), ["A"]);
 
@@ -74,9 +81,9 @@ Deno.test("resume counts repeated prompts, retries failures, and replaces a row 
 
   isDown = false;
   await rewrite(t, "Same", "Flaky", "Same", "Same", { id: "x", prompt: "New" });
-  assert.equal((await t.run([...BATCH, "--resume"])).code, 0);
+  const { failed, remaining } = await sitting(t, { resume: true });
 
-  assert.deepEqual(paidFor(t), ["Flaky", "New", "Same"]);
+  assert.deepEqual([failed, remaining, paidFor(t)], [0, 0, ["Flaky", "New", "Same"]]);
   assert.deepEqual((await t.saved()).map(promptOf).sort(), ["Flaky", "New", "Removed", "Same", "Same", "Same"]);
   assert.deepEqual((await t.saved("superseded.jsonl")).map(promptOf).sort(), ["Flaky", "Old"]);
 });
@@ -87,11 +94,11 @@ Deno.test("rows without reasoning are set aside only on request, and are not pai
     withRows("A", "B", "C"),
   );
 
-  await t.run([...BATCH, "--require-reasoning"]);
+  const { stdout } = await t.run([...BATCH, "--require-reasoning"]);
   assert.equal(paidFor(t).length, 3);
-  const { stdout } = await t.run([...BATCH, "--require-reasoning", "--resume"]);
+  const { discarded_no_reasoning } = await sitting(t, { requireReasoning: true, resume: true });
 
-  assert.deepEqual(paidFor(t), []);
+  assert.deepEqual([paidFor(t), discarded_no_reasoning], [[], 2]);
   assert.match(stdout, /^Discarded +2 /m);
   assert.deepEqual((await t.saved()).map(promptOf), ["C"]);
 });
@@ -172,7 +179,7 @@ Deno.test("what keeps a batch from starting is one message, and nothing is writt
   assert.match(await refusal(t, BATCH.with(1, "missing")), /Cannot read the dataset missing: No such file/);
   assert.match(await refusal(t, BATCH.with(1, "empty.jsonl")), /has no valid row/);
 
-  await t.run(BATCH);
+  await sitting(t);
   const before = await savedText(t);
   assert.match(await refusal(t, BATCH), /already holds trajectories\. Pass --resume/);
   assert.match(await refusal(t, [...BATCH, "--resume", "--format", "openai"]), /is in the sharegpt format/);
@@ -182,12 +189,14 @@ Deno.test("what keeps a batch from starting is one message, and nothing is writt
 Deno.test("resume forgets the failure of a row that was mended, and nothing that --max-samples leaves out", async () => {
   const shared = ["A", "B"].map((prompt) => ({ id: "t", prompt }));
   await using t = await testAgentCli(({ prompt }) => prompt === "Typo" ? "" : "Ok.", withRows(...shared, "Typo"));
-  await t.run(BATCH);
+  await sitting(t);
   paidFor(t);
 
   await rewrite(t, ...shared, "Mended");
   await t.run([...BATCH, "--resume", "--max-samples", "1"]);
+  assert.deepEqual(paidFor(t), []);
 
-  assert.deepEqual([(await t.run([...BATCH, "--resume"])).code, paidFor(t)], [0, ["Mended"]]);
+  const { failed, remaining } = await sitting(t, { resume: true });
+  assert.deepEqual([failed, remaining, paidFor(t)], [0, 0, ["Mended"]]);
   assert.deepEqual((await t.saved()).map(promptOf).sort(), ["A", "B", "Mended"]);
 });

@@ -7,10 +7,7 @@ import { freePort } from "../support/programs.ts";
 import { REDIS, redisServer } from "../support/redis.ts";
 
 const PROMPTS = Array.from({ length: 12 }, (_, n) => `Row ${n}`);
-const SET_UP = {
-  files: { "rows.jsonl": jsonLines(PROMPTS.map((prompt) => ({ prompt }))) },
-  config: "queue: {lease_seconds: 3}\n",
-};
+const SET_UP = { files: { "rows.jsonl": jsonLines(PROMPTS.map((prompt) => ({ prompt }))) } };
 const STALL = { text: "Hm", cut: "stall" };
 
 const batchOn = ({ url }, ...more) => ["batch", "rows.jsonl", "--out", "out", "--queue", url, ...more];
@@ -21,7 +18,8 @@ const test = (name, fn) => Deno.test({ name, fn, ignore: !REDIS });
 test("the rows of a killed worker go to another, and each is saved once", async () => {
   await using redis = await redisServer();
   let served = 0;
-  await using t = await testAgentCli(() => [4, 5].includes(served++) ? STALL : "Ok.", SET_UP);
+  const config = "queue: {lease_seconds: 3}\n";
+  await using t = await testAgentCli(() => [4, 5].includes(served++) ? STALL : "Ok.", { ...SET_UP, config });
 
   const batch = t.start(batchOn(redis, "--model", "the-batch's"));
   const doomed = t.start(workerOn(redis));

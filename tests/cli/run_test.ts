@@ -60,14 +60,10 @@ Deno.test("the extension gives the language, and --language overrules it", async
 
 Deno.test("each stream goes to its own, and the result shows only when stdout is empty", async () => {
   await using cli = await testCli();
-  const warn = "import sys\nprint('careful', file=sys.stderr)\n";
+  const afterWarning = (code) => cli.run(["run", "-", "--language", "js"], `console.error("careful"); ${code}`);
 
-  assert.deepEqual(await cli.run(["run", "-"], `${warn}print('hi')\n1`), {
-    code: 0,
-    stdout: "hi\n",
-    stderr: "careful\n",
-  });
-  assert.deepEqual(await cli.run(["run", "-"], `${warn}'one'`), { code: 0, stdout: '"one"\n', stderr: "careful\n" });
+  assert.deepEqual(await afterWarning("console.log('hi'); 1"), { code: 0, stdout: "hi\n", stderr: "careful\n" });
+  assert.deepEqual(await afterWarning("'one'"), { code: 0, stdout: '"one"\n', stderr: "careful\n" });
 });
 
 Deno.test("--json prints the result object alone, and big integers survive", async () => {
@@ -98,8 +94,8 @@ Deno.test("a failure exits with 1, keeps earlier output and shows the traceback"
 });
 
 Deno.test("a timeout exits with 124", async () => {
-  await using cli = await testCli();
-  const { code, stdout } = await cli.run(["run", "-", "--timeout", "0.2", "--json"], "while True: pass");
+  await using cli = await testCli({ files: { "a.js": "while (true);" } });
+  const { code, stdout } = await cli.run(["run", "a.js", "--timeout", "0.2", "--json"]);
 
   assert.deepEqual([code, JSON.parse(stdout).status], [124, "timeout"]);
 });
@@ -114,12 +110,17 @@ Deno.test("output streams while the script is still running", async () => {
   assert.equal((await running.finish()).code, 130);
 });
 
-for (const signal of ["SIGINT", "SIGTERM"]) {
+const SLEEPERS = {
+  "a.py": "tools.terminal(cmd='echo $$ > started; exec sleep 600')",
+  "a.js": "await tools.terminal({ cmd: 'echo $$ > started; exec sleep 600' })",
+};
+
+for (const [signal, script] of [["SIGINT", "a.py"], ["SIGTERM", "a.js"]]) {
   Deno.test(`${signal} during a terminal call ends the command, and exits with 130`, async () => {
-    await using cli = await testCli({ files: { "a.py": "tools.terminal(cmd='echo $$ > started; exec sleep 600')" } });
+    await using cli = await testCli({ files: SLEEPERS });
     await shell("mkfifo started", cli.workspace);
 
-    const running = cli.start(["run", "a.py", "--json", "--yes"]);
+    const running = cli.start(["run", script, "--json", "--yes"]);
     const pid = (await shell("cat started", cli.workspace)).output;
     running.kill(signal);
 
@@ -130,8 +131,8 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 }
 
 Deno.test("a closed stdout ends the run quietly", async () => {
-  await using cli = await testCli({ files: { "a.py": "while True: print('more')" } });
-  const running = cli.start(["run", "a.py"]);
+  await using cli = await testCli({ files: { "a.js": "while (true) console.log('more')" } });
+  const running = cli.start(["run", "a.js"]);
 
   await running.sees("more\n");
   await running.closeStdout();

@@ -4,16 +4,16 @@ import { exists } from "../support/approver.ts";
 import { testCli } from "../support/cli.ts";
 import { eventually } from "../support/processes.ts";
 
-const JOB = `print("first \\x1b[2J")
-tools.terminal(cmd="echo hunter2hunter2 >> log")
-tools.terminal(cmd="test -e again || { touch again; sleep 600; }")
-print("second")`;
+const JOB = `console.log("first \\x1b[2J");
+await tools.terminal({ cmd: "echo hunter2hunter2 >> log" });
+await tools.terminal({ cmd: "test -e again || { touch again; sleep 600; }" });
+console.log("second");`;
 
 Deno.test("runs list, show, resume and replay a run whose process was killed", async () => {
-  await using cli = await testCli({ files: { "job.py": JOB } });
+  await using cli = await testCli({ files: { "job.js": JOB } });
   await Deno.writeTextFile(join(cli.home, ".env"), "API_KEY=hunter2hunter2");
 
-  const running = cli.start(["run", "job.py"]);
+  const running = cli.start(["run", "job.js"]);
   await eventually(() => exists(join(cli.workspace, "again")), "the slow call has begun");
   running.kill("SIGKILL");
   await running.finish();
@@ -22,13 +22,13 @@ Deno.test("runs list, show, resume and replay a run whose process was killed", a
   assert.equal(status, "interrupted");
   assert.match(
     (await cli.run(["runs", "list"])).stdout,
-    new RegExp(`\\n${run_id}  \\d{4}-.* interrupted  2 .* print\\("first`),
+    new RegExp(`\\n${run_id}  \\d{4}-.* interrupted  2 .* console.log\\("first`),
   );
 
   const shown = (await cli.run(["runs", "show", run_id])).stdout;
   assert.match(
     shown,
-    /\+[\d.]+ m?s +terminal \{"cmd":"echo \[secret API_KEY\] >> log"\}\n +→ in \d+ ms: \{"stdout":""/,
+    /\+[\d.]+ m?s +terminal \{"cmd":"echo \[secret API_KEY\] >> log"\}\n +→ in [\d.]+ m?s: \{"stdout":""/,
   );
   assert.ok(
     shown.includes("→ interrupted\n\nOutput\n  first \\e[2J\n") && shown.endsWith(`talaria runs resume ${run_id}\n`),
@@ -60,13 +60,13 @@ Deno.test("runs resume leaves a waiting run waiting if nobody can answer, and an
 
 Deno.test("mistakes with runs and serve are one clear line", async () => {
   await using cli = await testCli();
-  const { url } = await cli.serve();
+  using taken = Deno.listen({ hostname: "127.0.0.1", port: 0 });
 
   const cases = [
     [["runs", "show", "none"], 1, /No run has the id "none"/],
     [["runs", "list", "--status", "done"], 2, /--status takes one of/],
     [["serve", "--port", "http"], 2, /--port takes a whole number/],
-    [["serve", "--port", new URL(url).port], 2, /Cannot listen.*in use/],
+    [["serve", "--port", String(taken.addr.port)], 2, /Cannot listen.*in use/],
   ];
   for (const [args, expected, message] of cases) {
     const { code, stderr } = await cli.run(args);

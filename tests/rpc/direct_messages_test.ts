@@ -69,7 +69,7 @@ Deno.test("an unpaired account can do nothing, and a code works once", async () 
   stranger.write(`/pair ${code}`);
   operator.write("in a group", { id: -5, type: "group" });
   operator.write("hello");
-  await operator.sees(/^Heard hello in 0 turns$/);
+  await Promise.all([operator.sees(/^Heard hello in 0 turns$/), stranger.sees(/This bot is private/)]);
 
   assert.deepEqual(bot.runtime.pairings.list().map(({ account }) => account), ["telegram:1"]);
   assert.deepEqual(stranger.received().map(({ text }) => text.slice(0, 20)), ["This bot is private."]);
@@ -158,7 +158,12 @@ Deno.test("a run from the HTTP API is approved or denied by message, and a long 
 Deno.test("/stop gives up a waiting script, /new starts afresh, and a question takes words or a button", async () => {
   const toolsets = { "hermes-telegram": ["terminal", "code_execution", "clarify"] };
   await using bot = await testBot({ toolsets });
-  const user = await bot.pair(1);
+
+  // Telegram's pace is kept for each chat, so the questions have their own.
+  const [user, asked] = [1, 2].map((id) => {
+    bot.runtime.pairings.redeem(bot.runtime.pairings.newCode(), `telegram:${id}`, `User ${id}`);
+    return bot.telegram.user(id);
+  });
 
   user.write(asking(script('await tools.terminal({ cmd: "rm -r old" })')));
   await user.sees(/needs approval/);
@@ -174,11 +179,13 @@ Deno.test("/stop gives up a waiting script, /new starts afresh, and a question t
   user.write("fresh");
   await user.sees(/Heard fresh in 0 turns/);
 
-  user.write(asking(["clarify", { question: "Tea?", choices: ["Green", "Black"] }], ["clarify", { question: "Why?" }]));
-  await user.press(buttonsIn(await user.sees(/^Tea\?/))[1]);
-  await user.sees(/^Why\?/);
-  user.write("It is late");
-  assert.deepEqual(resultsIn(await user.sees(/^Results/)).map((result) => result.user_response), [
+  asked.write(
+    asking(["clarify", { question: "Tea?", choices: ["Green", "Black"] }], ["clarify", { question: "Why?" }]),
+  );
+  await asked.press(buttonsIn(await asked.sees(/^Tea\?/))[1]);
+  await asked.sees(/^Why\?/);
+  asked.write("It is late");
+  assert.deepEqual(resultsIn(await asked.sees(/^Results/)).map((result) => result.user_response), [
     "Black",
     "It is late",
   ]);

@@ -67,9 +67,8 @@ Deno.test("only an orchestrator delegates, and only within the depth limit", asy
 });
 
 Deno.test("cancelling stops the children at work and starts no other; one that overruns is a timeout", async () => {
-  await using t = await testAgent(() => ({ text: "Hm", cut: "stall" }), {
-    config: { delegation: { max_concurrent_children: 1, child_timeout_seconds: 2 } },
-  });
+  const script = ({ prompt }) => prompt === "C" ? "Ok." : { text: "Hm", cut: "stall" };
+  await using t = await testAgent(script, { config: { delegation: { max_concurrent_children: 1 } } });
 
   const cancel = new AbortController();
   const call = t.call("delegate_task", { tasks: [{ goal: "A" }, { goal: "B" }] }, { signal: cancel.signal });
@@ -77,8 +76,11 @@ Deno.test("cancelling stops the children at work and starts no other; one that o
   cancel.abort();
   await assert.rejects(call, /cancelled/);
 
-  const { results: [late] } = await t.call("delegate_task", { goal: "C" });
-  assert.deepEqual([late.status, t.requests.map(({ prompt }) => prompt)], ["timeout", ["A", "C"]]);
+  await t.call("delegate_task", { goal: "C" });
+  assert.deepEqual(t.requests.map(({ prompt }) => prompt), ["A", "C"]);
+
+  await using hurried = await testAgent(script, { config: { delegation: { child_timeout_seconds: 0.2 } } });
+  assert.equal((await hurried.call("delegate_task", { goal: "D" })).results[0].status, "timeout");
 });
 
 Deno.test("a child's script does not wait for the sandbox that its parent's script holds", async () => {

@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
+import { createRuntime } from "../../../mod.ts";
 import { testCli } from "../../support/cli.ts";
 import { failure, modelServer } from "../../support/model_server.ts";
+import { eventually } from "../../support/processes.ts";
 import { jsonl, question, quizRuntime, stallingAt } from "./fixtures.ts";
+
+const UNCHECKED = [{ prompt: "a" }, { prompt: "b" }];
 
 Deno.test("a run tries each row group_size times, and reports the scores", async () => {
   await using test = await quizRuntime(["yes", "no", "yes", "yes"], { settings: { temperature: 0.5, model: "big" } });
@@ -53,7 +57,7 @@ Deno.test("without a model the start itself fails, and leaves no run", async () 
 
 Deno.test("a run that a model starts uses that model", async () => {
   await using callers = modelServer([{ calls: [["rl_start_training", { wait: true }]] }, "yes", "yes", "Done."]);
-  await using test = await quizRuntime([], { settings: { total_steps: 1 } });
+  await using test = await quizRuntime([], { rows: UNCHECKED, settings: { total_steps: 1 } });
   await using chat = await test.runtime.chat({ model: "mine", baseUrl: callers.url, apiKey: "key-of-the-caller" });
   await chat.send("Go.");
 
@@ -63,7 +67,7 @@ Deno.test("a run that a model starts uses that model", async () => {
 
 Deno.test("a stopped run is taken up as it was, without paying twice", async () => {
   const stall = stallingAt(2);
-  await using test = await quizRuntime(stall.script);
+  await using test = await quizRuntime(stall.script, { rows: UNCHECKED });
   using _released = stall;
 
   const { run_id, status } = await test.call("rl_start_training");
@@ -112,20 +116,17 @@ for (const [ending, expected] of [["a stop", "stopped"], ["a kill", "interrupted
     using _released = stall;
     await using cli = await testCli({ config: `model: ${JSON.stringify(model.config)}\n` });
 
-    const command = (tool, args = {}) => ["call", tool, JSON.stringify(args), "--toolsets", "rl"];
-    const call = async (tool, args) => {
-      const { stdout, stderr } = await cli.run(command(tool, args));
-      return JSON.parse(stdout || assert.fail(stderr));
-    };
+    await using watcher = await createRuntime({ home: cli.home, workspace: cli.workspace, toolsets: ["rl"] });
+    const call = watcher.callTool;
 
     await Deno.mkdir(`${cli.home}/environments`);
     await Deno.writeTextFile(`${cli.home}/environments/quiz.jsonl`, jsonl(question("a")));
     await call("rl_select_environment", { name: "quiz" });
     await call("rl_edit_config", { field: "max_num_workers", value: 1 });
 
-    const worker = cli.start(command("rl_start_training", { wait: true }));
+    const worker = cli.start(["call", "rl_start_training", '{"wait": true}', "--toolsets", "rl"]);
     await stall.reached;
-    const { runs: [{ run_id, status }] } = await call("rl_list_runs");
+    const { run_id, status } = await eventually(async () => (await call("rl_list_runs")).runs[0], "the run is listed");
     assert.equal(status, "running");
 
     if (expected === "stopped") await call("rl_stop_training", { run_id });

@@ -1,125 +1,136 @@
 import assert from "node:assert/strict";
 import { failure } from "../../support/model_server.ts";
 import { atroposServer, tokenize } from "./atropos_server.ts";
-import { question, quizRuntime, stallingAt } from "./fixtures.ts";
+import { jsonl, question, quizRuntime, stallingAt } from "./fixtures.ts";
 
 const NO_GROUPS = { already_submitted: 0, outcome_unknown: 0, unfinished: 0, uniform: 0, empty: 0 };
 const NO_ROWS = { failed: 0, unscored: 0, too_long: 0, unmaskable: 0 };
 const _ = -100;
 
-async function finishedRun(script, options) {
-  await using stack = new AsyncDisposableStack();
-  const atropos = stack.use(atroposServer());
-  const test = stack.use(await quizRuntime(script, { rl: atropos.config, ...options }));
-  const { run_id } = await test.call("rl_start_training", { wait: true });
-
-  const owned = stack.move();
-  return {
-    atropos,
-    state: atropos.state,
-    submit: (more) => test.call("rl_submit_trajectories", { run_id, ...more }),
-    [Symbol.asyncDispose]: () => owned.disposeAsync(),
-  };
-}
-
-Deno.test("a group goes once, with token ids and masks that leave only the model's turns", async () => {
-  await using run = await finishedRun([{ calls: [["list_files"]] }, "yes", "no"], { rows: [question("a")] });
-  const both = await Promise.all([run.submit(), run.submit()]);
-
-  assert.deepEqual(both.map(({ trajectories_submitted }) => trajectories_submitted).sort(), [0, 2]);
-  assert.deepEqual(run.state.groups.map(({ tokens, masks, scores }) => ({ tokens, masks, scores })), [{
-    tokens: [[1, 0, 9, 2, 101, 9, 3, 100, 9, 4, 0, 9, 3, 103, 9], [1, 0, 9, 2, 101, 9, 3, 102, 9]],
-    masks: [[_, _, _, _, _, _, _, 100, 9, _, _, _, _, 103, 9], [_, _, _, _, _, _, _, 102, 9]],
-    scores: [1, 0],
-  }]);
-  assert.deepEqual(run.state.envs[0], {
-    desired_name: "quiz",
-    group_size: 2,
-    max_token_length: 2048,
-    weight: 1,
-    connected: false,
-  });
-  assert.ok(run.state.keys.has("/scored_data Bearer key-of-the-trainer") && run.state.keys.has("/tokenize null"));
-  assert.deepEqual((await run.submit()).groups_left_out, { ...NO_GROUPS, already_submitted: 1 });
-});
-
-Deno.test("failed and unscored rollouts, and uniform groups if asked, are left out and counted", async () => {
-  const rows = [question("a"), { prompt: "b" }];
-  await using run = await finishedRun(["yes", failure(400, "No."), "yes", "yes"], { rows });
-
-  assert.deepEqual((await run.submit({ skip_uniform: true })).groups_left_out, { ...NO_GROUPS, uniform: 1, empty: 1 });
-  const { run_id: _id, ...counts } = await run.submit();
-  assert.deepEqual(counts, {
-    groups_submitted: 1,
-    groups_buffered: 1,
-    trajectories_submitted: 1,
-    groups_left_out: { ...NO_GROUPS, empty: 1 },
-    trajectories_left_out: { ...NO_ROWS, failed: 1, unscored: 2 },
-  });
-});
-
-Deno.test("a sequence that is too long, or whose masks would be unsound, is not sent", async () => {
-  await using run = await finishedRun(() => "yes");
-
-  run.state.max_token_len = 8;
-  assert.deepEqual((await run.submit()).trajectories_left_out, { ...NO_ROWS, too_long: 4 });
-
-  run.state.max_token_len = 9;
-  run.state.intercept = (_path, body) => body?.add_generation_prompt ? { tokens: [...tokenize(body), 7] } : undefined;
-  assert.deepEqual((await run.submit()).trajectories_left_out, { ...NO_ROWS, unmaskable: 4 });
-  assert.deepEqual(run.state.groups, []);
-});
-
-Deno.test("a refused group can be sent later, and one that may have arrived cannot", async () => {
-  await using run = await finishedRun(() => "yes");
-  const answer = (at, status) => {
-    run.state.intercept = (path) => path === at ? new Response("No.", { status }) : undefined;
-  };
-
-  run.state.started = false;
-  await assert.rejects(run.submit(), { code: "unavailable", message: /trainer has not started/ });
-  run.state.started = true;
-
-  answer("/tokenize", 200);
-  await assert.rejects(run.submit(), { code: "failed", message: /^The tokenizer gave an unexpected answer/ });
-
-  answer("/scored_data", 422);
-  await assert.rejects(run.submit(), {
-    code: "failed",
-    message: "The trainer answered /scored_data with HTTP 422: No.\nGroups submitted before that: 0.",
-  });
-
-  answer("/scored_data", 500);
-  await assert.rejects(run.submit(), { code: "outcome_unknown" });
-
-  answer("none");
-  const { groups_submitted, groups_left_out } = await run.submit();
-  assert.deepEqual([groups_submitted, groups_left_out], [1, { ...NO_GROUPS, outcome_unknown: 1 }]);
-});
-
-Deno.test("a trainer that is down is unavailable", async () => {
-  await using run = await finishedRun(() => "yes");
-  await run.atropos[Symbol.asyncDispose]();
-
-  await assert.rejects(run.submit(), { code: "unavailable", message: /^Cannot connect to the trainer/ });
-});
-
-Deno.test("a group waits until all of its rollouts have ended", async () => {
-  const stall = stallingAt(4);
+Deno.test("rl_submit_trajectories", async (t) => {
+  let reply;
   await using atropos = atroposServer();
-  await using test = await quizRuntime(stall.script, { rl: atropos.config });
-  using _released = stall;
+  await using test = await quizRuntime(() => reply(), { rl: atropos.config });
+  const { state } = atropos;
 
-  const { run_id } = await test.call("rl_start_training");
-  await stall.reached;
-  const { groups_submitted, groups_left_out } = await test.call("rl_submit_trajectories", { run_id });
-  assert.deepEqual([groups_submitted, groups_left_out], [1, { ...NO_GROUPS, unfinished: 1 }]);
+  async function prepare(script, { rows = [question("a"), question("b")] } = {}) {
+    reply = Array.isArray(script) ? () => script.shift() : script;
+    Object.assign(state, { max_token_len: 2048, groups: [], intercept() {} });
+    await Deno.writeTextFile(`${test.home}/environments/quiz.jsonl`, jsonl(...rows));
+  }
+
+  async function finishedRun(script, options) {
+    await prepare(script, options);
+    const { run_id } = await test.call("rl_start_training", { wait: true });
+    return { submit: (more) => test.call("rl_submit_trajectories", { run_id, ...more }) };
+  }
+
+  await t.step("a group goes once, with token ids and masks that leave only the model's turns", async () => {
+    const run = await finishedRun([{ calls: [["list_files"]] }, "yes", "no"], { rows: [question("a")] });
+    const both = await Promise.all([run.submit(), run.submit()]);
+
+    assert.deepEqual(both.map(({ trajectories_submitted }) => trajectories_submitted).sort(), [0, 2]);
+    assert.deepEqual(state.groups.map(({ tokens, masks, scores }) => ({ tokens, masks, scores })), [{
+      tokens: [[1, 0, 9, 2, 101, 9, 3, 100, 9, 4, 0, 9, 3, 103, 9], [1, 0, 9, 2, 101, 9, 3, 102, 9]],
+      masks: [[_, _, _, _, _, _, _, 100, 9, _, _, _, _, 103, 9], [_, _, _, _, _, _, _, 102, 9]],
+      scores: [1, 0],
+    }]);
+    assert.deepEqual(state.envs[0], {
+      desired_name: "quiz",
+      group_size: 2,
+      max_token_length: 2048,
+      weight: 1,
+      connected: false,
+    });
+    assert.ok(state.keys.has("/scored_data Bearer key-of-the-trainer") && state.keys.has("/tokenize null"));
+    assert.deepEqual((await run.submit()).groups_left_out, { ...NO_GROUPS, already_submitted: 1 });
+  });
+
+  await t.step("failed and unscored rollouts, and uniform groups if asked, are left out and counted", async () => {
+    const rows = [question("a"), { prompt: "b" }];
+    const run = await finishedRun(["yes", failure(400, "No."), "yes", "yes"], { rows });
+
+    assert.deepEqual((await run.submit({ skip_uniform: true })).groups_left_out, {
+      ...NO_GROUPS,
+      uniform: 1,
+      empty: 1,
+    });
+    const { run_id: _id, ...counts } = await run.submit();
+    assert.deepEqual(counts, {
+      groups_submitted: 1,
+      groups_buffered: 1,
+      trajectories_submitted: 1,
+      groups_left_out: { ...NO_GROUPS, empty: 1 },
+      trajectories_left_out: { ...NO_ROWS, failed: 1, unscored: 2 },
+    });
+  });
+
+  await t.step("a sequence that is too long, or whose masks would be unsound, is not sent", async () => {
+    const run = await finishedRun(() => "yes");
+
+    state.max_token_len = 8;
+    assert.deepEqual((await run.submit()).trajectories_left_out, { ...NO_ROWS, too_long: 4 });
+
+    state.max_token_len = 9;
+    state.intercept = (_path, body) => body?.add_generation_prompt ? { tokens: [...tokenize(body), 7] } : undefined;
+    assert.deepEqual((await run.submit()).trajectories_left_out, { ...NO_ROWS, unmaskable: 4 });
+    assert.deepEqual(state.groups, []);
+  });
+
+  await t.step("a refused group can be sent later, and one that may have arrived cannot", async () => {
+    const run = await finishedRun(() => "yes");
+    const answer = (at, status) => {
+      state.intercept = (path) => path === at ? new Response("No.", { status }) : undefined;
+    };
+
+    state.started = false;
+    await assert.rejects(run.submit(), { code: "unavailable", message: /trainer has not started/ });
+    state.started = true;
+
+    answer("/tokenize", 200);
+    await assert.rejects(run.submit(), { code: "failed", message: /^The tokenizer gave an unexpected answer/ });
+
+    answer("/scored_data", 422);
+    await assert.rejects(run.submit(), {
+      code: "failed",
+      message: "The trainer answered /scored_data with HTTP 422: No.\nGroups submitted before that: 0.",
+    });
+
+    answer("/scored_data", 500);
+    await assert.rejects(run.submit(), { code: "outcome_unknown" });
+
+    answer("none");
+    const { groups_submitted, groups_left_out } = await run.submit();
+    assert.deepEqual([groups_submitted, groups_left_out], [1, { ...NO_GROUPS, outcome_unknown: 1 }]);
+  });
+
+  await t.step("a group waits until all of its rollouts have ended", async () => {
+    const stall = stallingAt(4);
+    await prepare(stall.script);
+    using _released = stall;
+
+    const { run_id } = await test.call("rl_start_training");
+    await stall.reached;
+    const { groups_submitted, groups_left_out } = await test.call("rl_submit_trajectories", { run_id });
+    assert.deepEqual([groups_submitted, groups_left_out], [1, { ...NO_GROUPS, unfinished: 1 }]);
+  });
+
+  await t.step("a trainer that is down is unavailable", async () => {
+    const run = await finishedRun(() => "yes");
+    await atropos[Symbol.asyncDispose]();
+
+    await assert.rejects(run.submit(), { code: "unavailable", message: /^Cannot connect to the trainer/ });
+  });
 });
 
 Deno.test("without a tokenizer nothing is sent", async () => {
   await using atropos = atroposServer();
-  await using run = await finishedRun(() => "yes", { rl: { trainer: atropos.config.trainer } });
+  await using test = await quizRuntime(() => "yes", { rl: { trainer: atropos.config.trainer } });
+  const { run_id } = await test.call("rl_start_training", { wait: true });
 
-  await assert.rejects(run.submit(), { code: "unavailable", message: /^Nothing was sent\. Set rl\.tokenizer\./ });
+  await assert.rejects(test.call("rl_submit_trajectories", { run_id }), {
+    code: "unavailable",
+    message: /^Nothing was sent\. Set rl\.tokenizer\./,
+  });
   assert.equal(atropos.state.keys.size, 0);
 });
