@@ -1,9 +1,8 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
-import { pipeline, type Readable } from "node:stream";
-import zlib from "node:zlib";
 import { ToolError } from "../../runtime/tool_error.ts";
+import { decompress } from "./decompress.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
 import { isHeader } from "./is_header.ts";
 import { readCapped } from "./read_capped.ts";
@@ -20,13 +19,6 @@ const NOT_THE_CALLERS = /^(content-length|transfer-encoding|connection|keep-aliv
 
 /** Any other header may be a key, and does not follow a redirect to another origin. */
 const HARMLESS = /^(user-agent|accept(-\w+)?|range|cache-control)$/;
-
-/** An empty or unfinished stream is taken as far as it goes, as browsers take it. */
-const DECODERS: Readonly<Record<string, () => NodeJS.ReadWriteStream>> = {
-  gzip: () => zlib.createUnzip({ finishFlush: zlib.constants.Z_SYNC_FLUSH }),
-  deflate: () => zlib.createUnzip({ finishFlush: zlib.constants.Z_SYNC_FLUSH }),
-  br: () => zlib.createBrotliDecompress({ finishFlush: zlib.constants.BROTLI_OPERATION_FLUSH }),
-};
 
 export interface WebRequest {
   url: string | URL;
@@ -57,7 +49,7 @@ type Hop = Pick<WebRequest, "body"> & { url: URL; method: string; headers: Recor
 
 /** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has passed. */
 export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promise<WebResponse> {
-  const { method = "GET", body, followRedirects = true, maxBytes, timeoutSeconds, waysOut = {} } = request;
+  const { method = "GET", body, followRedirects = true, timeoutSeconds, waysOut = {} } = request;
 
   const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
   const headers = { ...USUAL_HEADERS, ...Object.fromEntries(given.filter(([name]) => !NOT_THE_CALLERS.test(name))) };
@@ -80,7 +72,7 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
           continue;
         }
 
-        const response = await read(hop, answer, (body) => readCapped(body, maxBytes, waysOut.size));
+        const response = await read(hop.url, answer, request);
         // A body that has no stated length seems whole when its connection is cut.
         signal.throwIfAborted();
         return response;
@@ -108,6 +100,7 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
 function reasonOf(cause: unknown): string {
   const said = innermostMessage(cause);
   if (/^(aborted|socket hang up)$/.test(said)) return "The connection closed before the answer was complete.";
+  if (/Duplicate Content-Length/.test(said)) return "It gave Content-Length twice. browser_navigate may still open it.";
 
   const isUntrusted = /self.signed|unable to (verify|get)|UnknownIssuer/i.test(said);
   return sentence(said) + (isUntrusted ? " To trust its certificate authority, set NODE_EXTRA_CA_CERTS." : "");
@@ -168,23 +161,18 @@ function withCookies(sent: string | undefined, set: string[]): string {
   return [...new Map(pairs.map((pair) => [pair.split("=", 1)[0], pair])).values()].join("; ");
 }
 
-async function read(
-  { url }: Hop,
-  answer: IncomingMessage,
-  readAll: (body: Readable) => Promise<Uint8Array<ArrayBuffer>>,
-): Promise<WebResponse> {
+async function read(url: URL, answer: IncomingMessage, { maxBytes, waysOut }: WebRequest): Promise<WebResponse> {
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(answer.headers)) {
     for (const value of [values].flat().filter((value) => isHeader(name, value))) headers.append(name, value);
   }
 
-  const coding = headers.get("content-encoding")?.toLowerCase().replace(/^x-/, "") ?? "";
-  const decoder = Object.hasOwn(DECODERS, coding) ? DECODERS[coding]!() : undefined;
-  const bytes = await readAll(decoder ? pipeline(answer, decoder, () => {}) as unknown as Readable : answer);
+  const decompressed = await decompress(answer, headers.get("content-encoding") ?? "");
+  const bytes = await readCapped(decompressed ?? answer, maxBytes, waysOut?.size);
 
   // They described the body as it was sent, not as it is given.
-  if (decoder) { for (const name of ["content-encoding", "content-length"]) headers.delete(name); }
-  headers.delete("transfer-encoding");
+  const spent = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];
+  for (const name of spent) headers.delete(name);
 
   return { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers, bytes };
 }

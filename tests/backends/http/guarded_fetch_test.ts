@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:net";
-import { brotliCompressSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync, zstdCompressSync } from "node:zlib";
 import { securityConfig } from "../../../backends/http/config.ts";
 import { guardedFetch } from "../../../backends/http/guarded_fetch.ts";
 import { UrlGuard } from "../../../backends/http/url_guard.ts";
@@ -63,12 +63,15 @@ Deno.test("size, time and redirects are capped, and size counts after decompress
     "/plain": (size) => new Response("a".repeat(size)),
     "/gzip": packed("gzip", gzipSync),
     "/br": packed("br", brotliCompressSync),
+    "/zstd": packed("zstd", zstdCompressSync),
+    "/deflate": packed("deflate", deflateSync),
+    "/raw-deflate": packed("deflate", deflateRawSync),
     "/hops": (left) => left > 0 ? redirect(`/hops?n=${left - 1}`) : "there",
     "/stall": () => new Response(new ReadableStream({ start: (body) => body.enqueue(Uint8Array.of(1)) })),
   };
   await using site = standIn(({ path, query }) => answers[path](Number(query.n)));
 
-  for (const path of ["/plain", "/gzip", "/br"]) {
+  for (const path of ["/plain", "/gzip", "/br", "/zstd", "/deflate", "/raw-deflate"]) {
     assert.equal(textOf(await fetchOpenly(`${site.url}${path}?n=1000`)), "a".repeat(1000));
     await assert.rejects(fetchOpenly(`${site.url}${path}?n=1001`), { code: "limit_exceeded" });
     assert.equal(textOf(await fetchOpenly(`${site.url}${path}?n=5`, { method: "HEAD" })), "");
@@ -127,6 +130,19 @@ async function rawServer(answer) {
 Deno.test("a body of no stated length that is cut short by the time limit is no answer", async () => {
   await using site = await rawServer("HTTP/1.0 200 OK\r\n\r\nThe start");
   await assert.rejects(fetchOpenly(site.url, { timeoutSeconds: 0.3 }), { code: "timeout" });
+});
+
+Deno.test("a compressed body that never starts runs out of time, and an empty one is empty", async () => {
+  await using silent = await rawServer("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n");
+  await assert.rejects(fetchOpenly(silent.url, { timeoutSeconds: 0.2 }), { code: "timeout" });
+
+  await using empty = await rawServer("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 0\r\n\r\n");
+  assert.equal(textOf(await fetchOpenly(empty.url)), "");
+});
+
+Deno.test("a length that is stated twice is refused, with the way out", async () => {
+  await using site = await rawServer("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok");
+  await assert.rejects(fetchOpenly(site.url), { code: "failed", message: /Content-Length.*browser_navigate/ });
 });
 
 Deno.test("a switch of protocol fails, and does not hang", async () => {
