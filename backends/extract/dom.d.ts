@@ -6,6 +6,8 @@ export interface Element {
   readonly parentNode: Element;
   readonly childNodes: ArrayLike<Element>;
   readonly children: ArrayLike<Element>;
+  readonly firstElementChild: Element | null;
+  readonly nextElementSibling: Element | null;
   getAttribute(name: string): string | null;
   querySelector(selector: string): Element | undefined;
   querySelectorAll(selector: string): ArrayLike<Element>;

@@ -10,7 +10,13 @@ const MAX_WORKERS = 2;
 const MAX_HEAP_MB = 768;
 const IDLE_MS = 60_000;
 
-/** Turns documents into Markdown in threads of their own, where one that takes too long can be stopped. */
+/** How much later than its caller a thread gives up, so that it is the caller who reports the timeout. */
+const GRACE_MS = 1000;
+
+/**
+ * Turns documents into Markdown in threads of their own. Deno ends a thread only when that is next idle, so each has its
+ * own time limit, and a document whose caller has left keeps its turn until it is done.
+ */
 export class Extractor implements AsyncDisposable {
   readonly #seconds: number;
   readonly #inTurn = pLimit(MAX_WORKERS);
@@ -23,8 +29,11 @@ export class Extractor implements AsyncDisposable {
   }
 
   extract(source: Source, signal: AbortSignal): Promise<Extract> {
-    const cancelled = AbortSignal.any([signal, this.#closing.signal]);
-    return untilAborted(this.#inTurn(() => this.#convert(source, cancelled)), signal);
+    const converting = this.#inTurn(() => {
+      signal.throwIfAborted();
+      return this.#convert(source);
+    });
+    return untilAborted(converting, signal);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -32,19 +41,20 @@ export class Extractor implements AsyncDisposable {
     await Promise.all(Array.from(this.#idle.keys(), (worker) => this.#wake(worker).terminate()));
   }
 
-  async #convert(source: Source, cancelled: AbortSignal): Promise<Extract> {
-    cancelled.throwIfAborted();
+  async #convert(source: Source): Promise<Extract> {
+    const closing = this.#closing.signal;
+    closing.throwIfAborted();
 
     const [idle] = this.#idle.keys();
-    const worker = idle ? this.#wake(idle) : startWorker();
+    const worker = idle ? this.#wake(idle) : startWorker(Math.ceil(this.#seconds * 1000) + GRACE_MS);
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(), this.#seconds * 1000);
 
     worker.postMessage(source);
-    const [answer] = await once(worker, "message", { signal: AbortSignal.any([cancelled, late.signal]) })
+    const [answer] = await once(worker, "message", { signal: AbortSignal.any([closing, late.signal]) })
       .catch((cause) => {
         worker.terminate();
-        cancelled.throwIfAborted();
+        closing.throwIfAborted();
         throw this.#failure(cause, late.signal.aborted);
       })
       .finally(() => clearTimeout(timer)) as [Answer];
@@ -77,8 +87,9 @@ export class Extractor implements AsyncDisposable {
   }
 }
 
-function startWorker(): Worker {
+function startWorker(limitMs: number): Worker {
   const worker = new Worker(new URL("./worker.ts", import.meta.url), {
+    workerData: limitMs,
     resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
   });
 

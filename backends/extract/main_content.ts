@@ -29,8 +29,12 @@ export function mainContent(body: Element): Element {
   return root;
 }
 
+/** It goes from sibling to sibling, as `children` would build a collection for each element. */
 function removeWhere(parent: Element, isUnwanted: (element: Element) => boolean): void {
-  for (const child of Array.from(parent.children)) {
+  for (let next = parent.firstElementChild; next;) {
+    const child = next;
+    next = child.nextElementSibling;
+
     if (isUnwanted(child)) child.remove();
     // A highlighter's classes, such as `comment`, say nothing of the page.
     else if (child.nodeName !== "PRE") removeWhere(child, isUnwanted);

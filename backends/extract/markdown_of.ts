@@ -7,13 +7,22 @@ const LANGUAGE = /(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*)([
 const LINE_NUMBER = /(^|\s)(linenos?|line-number|ln|lnt)(\s|$)/;
 const HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"];
 
+type Replacement = (content: string, element: Element) => string;
+
 /** An element as GitHub's Markdown, with its links resolved against `base`. */
 export function markdownOf(root: Element, base: string): string {
   const turndown = new Turndown({ headingStyle: "atx", bulletListMarker: "-", hr: "---", emDelimiter: "*" });
   turndown.escape = escapeMarkup;
 
-  const rule = (tags: string[], replacement: (content: string, element: Element) => string) =>
-    turndown.addRule(tags.join(), { filter: (node) => tags.includes(node.nodeName.toLowerCase()), replacement });
+  // Turndown tries its rules one by one on each element, so ours are one rule.
+  const replacements = new Map<string, Replacement>();
+  const replacementOf = ({ nodeName }: Element) => replacements.get(nodeName.toLowerCase());
+  const rule = (tags: string[], replacement: Replacement) => tags.forEach((tag) => replacements.set(tag, replacement));
+
+  turndown.addRule("by tag", {
+    filter: (element) => replacementOf(element) !== undefined,
+    replacement: (content, element) => replacementOf(element)!(content, element),
+  });
 
   rule(["a"], (content, link) => {
     const href = link.getAttribute("href");

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { extractText, getDocumentProxy, getMeta } from "unpdf";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import { sentence } from "../http/failure_text.ts";
@@ -10,10 +11,18 @@ export async function readPdf(bytes: Uint8Array): Promise<Extract> {
   });
 
   try {
-    const [{ text: pages }, { info }] = await Promise.all([extractText(pdf), getMeta(pdf)]);
+    const pages: string[] = [];
+    for (let page = 1; page <= pdf.numPages; page++) {
+      pages.push(...(await extractText(pdf, { pages: [page] })).text);
+
+      // Only here can the thread be ended.
+      await setImmediate();
+    }
+
     const content = pages.map((page) => page.trim()).filter(Boolean).join("\n\n");
     if (content === "") throw new ToolError("failed", "The PDF holds no text. Its pages may be scanned pictures.");
 
+    const { info } = await getMeta(pdf);
     return { title: typeof info.Title === "string" ? info.Title : "", content };
   } finally {
     await pdf.loadingTask.destroy();

@@ -1,3 +1,4 @@
+import { runInNewContext } from "node:vm";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { decodeBody, isTextType, mediaTypeOf } from "../http/decode_body.ts";
 
@@ -20,8 +21,8 @@ const LOOKS_LIKE_HTML = /^\s*(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head
 /** In XHTML, `<script/>` is whole. Read as HTML, it would swallow the rest of the page. */
 const SELF_CLOSED = /<(script|style|title|textarea|iframe|a)(\s[^<>]*)?\/>/g;
 
-/** A page's main content as Markdown, or a PDF's text. Other text is given as it is. */
-export async function toMarkdown({ url, contentType, bytes }: Source): Promise<Extract> {
+/** A page's main content as Markdown, or a PDF's text. Other text is given as it is. HTML may take `limitMs`. */
+export async function toMarkdown({ url, contentType, bytes }: Source, limitMs?: number): Promise<Extract> {
   const type = mediaTypeOf(contentType);
   const isUntyped = type === "" || /\/(octet-stream|(x-|force-)?download)$/.test(type);
   const head = new TextDecoder("latin1").decode(bytes.subarray(0, 1024));
@@ -40,5 +41,8 @@ export async function toMarkdown({ url, contentType, bytes }: Source): Promise<E
   if (!isHtml) return { title: "", content: text };
 
   const { readHtml } = await import("./read_html.ts");
-  return readHtml(type.includes("xhtml") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text, url);
+  const read = () => readHtml(type.includes("xhtml") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text, url);
+
+  // Nothing else can interrupt the parser, whose time grows with the square of a page's depth.
+  return runInNewContext("read()", { read }, { timeout: limitMs });
 }

@@ -1,4 +1,4 @@
-import { parentPort } from "node:worker_threads";
+import { parentPort, workerData as limitMs } from "node:worker_threads";
 import { type ErrorCode, ToolError } from "../../runtime/tool_error.ts";
 import { type Extract, type Source, toMarkdown } from "./to_markdown.ts";
 
@@ -8,7 +8,7 @@ export type Answer = Extract | { code: ErrorCode; message: string };
 for (const level of ["log", "info", "debug", "warn", "error"] as const) console[level] = () => {};
 
 parentPort!.on("message", async (source: Source) => {
-  const answer: Answer = await toMarkdown(source).catch((thrown) => {
+  const answer: Answer = await toMarkdown(source, limitMs).catch((thrown) => {
     const { code, message } = ToolError.from(thrown);
     return { code, message };
   });

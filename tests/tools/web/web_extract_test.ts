@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import iconv from "iconv-lite";
 import { readHtml } from "../../../backends/extract/read_html.ts";
+import { toMarkdown } from "../../../backends/extract/to_markdown.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { standIn } from "../../support/stand_in.ts";
 
@@ -34,6 +35,9 @@ if a < b:
 4. Pour
 
 Mind the steam.`;
+
+/** A million bytes, which take minutes to parse. */
+const DEEP = "<div>".repeat(200_000);
 
 const contentOf = (html) => readHtml(html, "https://tea.test/a/b").content;
 
@@ -95,6 +99,11 @@ Deno.test("what documentation generators write keeps its meaning", () => {
   for (const [html, markdown] of Object.entries(expected)) assert.equal(contentOf(html), markdown, html);
 });
 
+Deno.test("the parser itself is stopped at its time limit, as ending its thread would not do that", async () => {
+  const source = { url: "https://tea.test/", contentType: "text/html", bytes: new TextEncoder().encode(DEEP) };
+  await assert.rejects(toMarkdown(source, 50), { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" });
+});
+
 Deno.test("web_extract", async (t) => {
   const chinese = "茶叶是中国的传统饮品，人们每天都要喝茶，这是一种很好的生活习惯。";
   const answers = {
@@ -120,7 +129,7 @@ Deno.test("web_extract", async (t) => {
     "/broken.pdf": ["%PDF-1.4 nothing", "application/pdf"],
     "/image": [Uint8Array.of(0x89, 0x50), "image/png"],
     "/app": ["<div id=root></div><script>draw()</script>", "text/html"],
-    "/deep": ["<div>".repeat(200_000), "text/html"],
+    "/deep": [DEEP, "text/html"],
   };
   await using site = standIn(({ path }) => {
     if (path === "/moved/here") return Response.redirect(`${site.url}/article`);
@@ -193,10 +202,10 @@ Deno.test("web_extract", async (t) => {
   });
 
   await t.step("gives up on a page that takes too long to read, and on one that is too large", async () => {
-    await using brief = await testRuntime({ config: { security, web: { timeout: 1, max_bytes: 1_000_000 } } });
+    await using brief = await testRuntime({ config: { security, web: { timeout: 1, max_bytes: DEEP.length } } });
     await assert.rejects(brief.call("web_extract", { url: `${site.url}/deep` }), { code: "timeout" });
 
-    answers["/deep"][0] += "x";
-    await assert.rejects(brief.call("web_extract", { url: `${site.url}/deep` }), { message: /web\.max_bytes/ });
+    await using small = await testRuntime({ config: { security, web: { max_bytes: DEEP.length - 1 } } });
+    await assert.rejects(small.call("web_extract", { url: `${site.url}/deep` }), { message: /web\.max_bytes/ });
   });
 });
