@@ -13,6 +13,10 @@ const MAX_RETRIES = 2;
 /** The failures that show that a request was never sent. */
 const NEVER_SENT = /client error \(Connect\)|dns error|connection refused|invalid (url|header)|not a valid/i;
 
+/** A proxy gives these when it has had no answer from the service, which may have had the request. */
+const LOST_ON_THE_WAY = [502, 504];
+const DOUBT = "It may have done it all the same.";
+
 export interface ServiceDescription {
   /** As it stands in a sentence, such as "Tavily". */
   title: string;
@@ -38,7 +42,7 @@ export interface ServiceRequest {
   headers?: Record<string, string>;
   json?: unknown;
   body?: URLSearchParams | FormData | Uint8Array<ArrayBuffer> | string;
-  /** It changes something, so a lost answer is `outcome_unknown`. */
+  /** It changes something, so a lost or garbled answer is `outcome_unknown`. */
   writes?: boolean;
   signal: AbortSignal;
 }
@@ -62,16 +66,16 @@ export class HostedService {
   }
 
   async json<Schema extends z.ZodType>(request: ServiceRequest, schema: Schema): Promise<z.output<Schema>> {
-    return this.parse(schema, parseBody((await this.send(request)).bytes));
+    return this.parse(schema, parseBody((await this.send(request)).bytes), request);
   }
 
   /** For an answer that an SDK has read. */
-  parse<Schema extends z.ZodType>(schema: Schema, answer: unknown): z.output<Schema> {
+  parse<Schema extends z.ZodType>(schema: Schema, answer: unknown, { writes = false } = {}): z.output<Schema> {
     const parsed = schema.safeParse(answer);
     if (parsed.success) return parsed.data;
 
     const [{ path, message }] = parsed.error.issues as [z.core.$ZodIssue];
-    throw this.malformed([path.join("."), message].filter(Boolean).join(": "));
+    throw this.malformed([path.join("."), message].filter(Boolean).join(": "), { writes });
   }
 
   /** Resolves only to an answer of 2xx. A redirect is not followed, since the key would go with it. */
@@ -83,6 +87,10 @@ export class HostedService {
       if (status >= 200 && status < 300) return { status, headers, bytes };
 
       const body = parseBody(bytes);
+      if (request.writes && LOST_ON_THE_WAY.includes(status)) {
+        throw new ToolError("outcome_unknown", `${this.refusal(status, body).message} ${DOUBT}`);
+      }
+
       const wait = waitIn?.(body, headers) ?? retryAfter(Object.fromEntries(headers));
       if (status !== 429 || retries === MAX_RETRIES || wait === undefined || wait > patienceSeconds) {
         throw this.refusal(status, body, wait);
@@ -103,8 +111,9 @@ export class HostedService {
     return as("limit_exceeded", `Try again ${waitSeconds ? `in ${Math.ceil(waitSeconds)} s` : "later"}.`);
   }
 
-  malformed(detail: string): ToolError {
-    return new ToolError("failed", `The answer of ${this.#about.title} is not as documented. ${sentence(detail)}`);
+  malformed(detail: string, { writes = false } = {}): ToolError {
+    const message = `The answer of ${this.#about.title} is not as documented. ${sentence(detail)}`;
+    return writes ? new ToolError("outcome_unknown", `${message} ${DOUBT}`) : new ToolError("failed", message);
   }
 
   /** The URL is left out, as some services have the key in it. */
@@ -154,7 +163,7 @@ export class HostedService {
 }
 
 /** JSON data, or else text; `undefined` if there is nothing. */
-function parseBody(bytes: Uint8Array): unknown {
+export function parseBody(bytes: Uint8Array): unknown {
   const text = new TextDecoder().decode(bytes);
 
   try {

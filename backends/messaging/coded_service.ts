@@ -52,7 +52,7 @@ export class CodedService {
       body = await this.#bodyOf(request);
     }
     if (codeIn(body)) throw this.#refusal(body);
-    return this.#service.parse(schema, body);
+    return this.#service.parse(schema, body, request);
   }
 
   async #bodyOf(request: ServiceRequest): Promise<unknown> {

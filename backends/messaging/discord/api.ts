@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/environment.ts";
 import { isRecord } from "../../../runtime/json.ts";
 import { sentence } from "../../http/failure_text.ts";
-import { HostedService, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
+import { HostedService, parseBody, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
 import { RateLimits } from "./rate_limits.ts";
 
 const PATIENCE_SECONDS = 30;
@@ -45,24 +45,23 @@ export class DiscordApi {
   }
 
   async json<Schema extends z.ZodType>(request: DiscordRequest, schema: Schema): Promise<z.output<Schema>> {
-    const text = new TextDecoder().decode((await this.send(request)).bytes);
-
-    try {
-      return schema.parse(JSON.parse(text));
-    } catch (error) {
-      throw this.#service.malformed(error instanceof z.ZodError ? firstProblem(error) : "It is not JSON");
-    }
+    return this.#service.parse(schema, parseBody((await this.send(request)).bytes), { writes: isWrite(request) });
   }
 
-  async send({ needs = "to be a member of that server", method = "GET", ...request }: DiscordRequest) {
-    const send = () => this.#service.send({ ...request, method, writes: method !== "GET" });
+  async send(request: DiscordRequest) {
+    const { needs = "to be a member of that server", method = "GET", path, signal } = request;
+    const send = () => this.#service.send({ ...request, method, writes: isWrite(request) });
 
     try {
-      return await this.#limits.inTurn(method, request.path, send, request.signal);
+      return await this.#limits.inTurn(method, path, send, signal);
     } catch (error) {
       throw error instanceof ServiceRefusal ? withAdvice(error, needs) : error;
     }
   }
+}
+
+function isWrite({ method = "GET" }: DiscordRequest): boolean {
+  return method !== "GET";
 }
 
 function withAdvice(refusal: ServiceRefusal, needs: string): ServiceRefusal {
@@ -85,8 +84,4 @@ function complaintsIn(tree: unknown, path: string[] = []): string[] {
   if (leaf) return leaf._errors.map(({ message }) => sentence([path.join("."), message].filter(Boolean).join(": ")));
 
   return isRecord(tree) ? Object.entries(tree).flatMap(([name, branch]) => complaintsIn(branch, [...path, name])) : [];
-}
-
-function firstProblem({ issues: [issue] }: z.ZodError): string {
-  return [issue?.path.join("."), issue?.message].filter(Boolean).join(": ");
 }

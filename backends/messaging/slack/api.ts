@@ -55,14 +55,10 @@ export class SlackApi {
     }
 
     const writes = !READING_METHOD.test(method);
-    const checked = envelope.transform((answer): unknown => {
-      if (answer.ok) return answer;
-      throw refusalOf(answer, writes);
-    });
-    return await this.#service.json(
-      { path: `/${method}`, body, writes, signal },
-      checked.pipe(schema as z.ZodType),
-    ) as z.output<Schema>;
+    const answer = await this.#service.json({ path: `/${method}`, body, writes, signal }, envelope);
+
+    if (!answer.ok) throw refusalOf(answer, writes);
+    return this.#service.parse(schema, answer, { writes });
   }
 }
 

@@ -40,7 +40,7 @@ export async function listChannels(
 }
 
 /** Ids are in capitals, and names never are. */
-export function isSlackId(text: string): boolean {
+function isSlackId(text: string): boolean {
   return /^[CDGUW][A-Z\d]{2,20}$/.test(text);
 }
 

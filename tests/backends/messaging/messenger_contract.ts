@@ -112,10 +112,10 @@ export async function messengerContract(t, platform) {
   });
 
   await step("an empty, malformed or failed answer is an error, and nothing is sent again", async () => {
-    for (const [body, status] of [["", 200], ["<html>", 200], ["{}", 200], ["", 500]]) {
+    for (const [body, status] of [["", 200], ["<html>", 200], ["{}", 200], ["", 500], ["", 502], ["<html>", 504]]) {
       const seen = answerInstead([1], () => new Response(body, { status }));
 
-      await assert.rejects(send("Hello"), { code: /^(failed|outcome_unknown)$/ });
+      await assert.rejects(send("Hello"), { code: status === 500 ? "failed" : "outcome_unknown" });
       assert.equal(seen.count, 1);
     }
   });
