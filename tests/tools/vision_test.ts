@@ -89,6 +89,15 @@ Deno.test("vision_analyze", async (test) => {
   });
 });
 
+Deno.test("an image that is no file is looked at while the terminal backend is away", async () => {
+  await using notSsh = standIn(() => undefined);
+  const ssh = { host: "127.0.0.1", port: Number(new URL(notSsh.url).port), user: "nobody", password: "unused" };
+  await using t = await testAgent(["A dot."], { config: { terminal: { backend: "ssh", ssh } } });
+
+  assert.equal((await look(t, DATA_URL)).analysis, "A dot.");
+  await assert.rejects(look(t), /127\.0\.0\.1/);
+});
+
 Deno.test("an image reaches Anthropic's API in its own form", async () => {
   await using t = await testAgent(["A dot."], { files, model: { api_mode: "anthropic_messages" } });
 

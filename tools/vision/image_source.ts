@@ -3,17 +3,23 @@ import type { Site } from "../../runtime/site.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { resolvePath, systemText } from "../file/paths.ts";
 
+const FILE_URL = /^file:\//i;
+
 export type ImageSource = { kind: "clipboard" | "data" | "web" } | { kind: "file"; path: string };
+
+/** Whether `image_url` names a file, or which other kind of source. */
+export function kindOf(given: string): ImageSource["kind"] {
+  if (given === "@clipboard") return "clipboard";
+  if (/^data:/i.test(given)) return "data";
+  return !FILE_URL.test(given) && /^[a-z][\w+.-]*:\/\//i.test(given) ? "web" : "file";
+}
 
 /** What `image_url` names. The policy and the reader both go by this, so they cannot disagree on a path. */
 export function imageSource(given: string, site: Site): ImageSource {
-  if (given === "@clipboard") return { kind: "clipboard" };
-  if (/^data:/i.test(given)) return { kind: "data" };
+  const kind = kindOf(given);
+  if (kind !== "file") return { kind };
 
-  const isFileUrl = /^file:\//i.test(given);
-  if (!isFileUrl && /^[a-z][\w+.-]*:\/\//i.test(given)) return { kind: "web" };
-
-  const path = systemText.safeParse(isFileUrl ? pathIn(given) : given).data;
+  const path = systemText.safeParse(FILE_URL.test(given) ? pathIn(given) : given).data;
   if (path !== undefined) return { kind: "file", path: resolvePath(path, site) };
   throw new ToolError("invalid_arguments", "image_url: This is no path. Before base64, put data:image/png;base64,");
 }

@@ -5,6 +5,7 @@ import type { Secrets } from "../../runtime/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { usingFiles } from "../file/paths.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
+import { imageSource, kindOf } from "./image_source.ts";
 
 interface Needs extends Vision {
   env: Environment;
@@ -28,13 +29,13 @@ export function visionTools(needs: Needs): Tool[] {
     output: z.object({ success: z.boolean(), analysis: z.string() }),
     aliases: { url: "image_url", path: "image_url", image: "image_url", image_path: "image_url", prompt: "question" },
     onSite: true,
+    needsSite: ({ image_url }) => kindOf(image_url) === "file",
 
     get unavailable() {
       return visionLacks(needs);
     },
 
-    async intent({ image_url }, { site }) {
-      const { imageSource } = await import("./image_source.ts");
+    intent({ image_url }, { site }) {
       const source = imageSource(image_url, site);
       return usingFiles("read", source.kind === "file" ? [source.path] : []);
     },
@@ -42,10 +43,7 @@ export function visionTools(needs: Needs): Tool[] {
     async run({ image_url, question }, context) {
       const [{ loadImage }, { lookAt }] = await Promise.all([import("./load_image.ts"), import("./look_at.ts")]);
       const image = await loadImage(image_url, needs, context);
-      return {
-        success: true,
-        analysis: await lookAt(needs, image, question, context),
-      };
+      return { success: true, analysis: await lookAt(needs, image, question, context) };
     },
   })];
 }
