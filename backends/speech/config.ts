@@ -44,7 +44,7 @@ const section = <Shape extends z.ZodRawShape>(name: SpeechProviderName, shape: S
     .describe(`The settings of ${SPEECH_PROVIDERS[name].title}.`);
 
 const commandProvider = z.strictObject({
-  type: text.describe("Hermes writes command here. It is ignored."),
+  type: text.describe("Hermes writes command here. It may be left out."),
   command: text.describe("Shell text that reads {input_path} and writes {output_path}."),
   output_format: z.enum(AUDIO_FORMATS).optional().describe("What the command writes. By default, mp3."),
   format: z.enum(AUDIO_FORMATS).optional().describe("The same as output_format."),

@@ -11,11 +11,8 @@ export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 
 const MAX_TEXT_LENGTH = 100_000;
 
-interface Needs extends SpeechNeeds {
-}
-
 /** The `tts` toolset. */
-export function ttsTools(needs: Needs): Tool[] {
+export function ttsTools(needs: SpeechNeeds): Tool[] {
   return [defineTool({
     name: "text_to_speech",
     description: "Speak text into an audio file, in the voice that the user has set up. Long text gives one file too.",
