@@ -1,10 +1,12 @@
 import { z } from "zod";
 import type { Tool } from "../runtime/tool.ts";
 
-/** For each action of a tool that calls a service: the arguments that it cannot do without, and whether it writes. */
-export type ActionTable<Args> = Readonly<
-  Record<string, { needs: readonly (keyof Args & string)[]; writes?: true }>
+type Rows<Name extends string, Argument extends string = string> = Readonly<
+  Record<Name, { needs: readonly Argument[]; writes?: true }>
 >;
+
+/** For each action of a tool that calls a service: the arguments that it cannot do without, and whether it writes. */
+export type ActionTable<Args> = Rows<string, keyof Args & string>;
 
 /** A function for each action of `Table`, which is sure of the arguments that its action needs. */
 export type ActionHandlers<Args, Table extends ActionTable<Args>, Api, Result> = {
@@ -20,16 +22,42 @@ export function omissible<Schema extends z.ZodType>(schema: Schema) {
   return z.preprocess((given) => given === "" ? undefined : given, schema.optional()).optional();
 }
 
+/** A tool's arguments as a union by `action`, for one function that takes them all. */
+export type ActionArguments<Args, Table extends Rows<string>> = {
+  [Name in keyof Table]: Args & { action: Name } & Required<Pick<Args, Table[Name]["needs"][number] & keyof Args>>;
+}[keyof Table];
+
 /** What follows from a table: the tool's description, its input with an `action`, and which of its calls only read. */
 export function fromActionTable<Shape extends z.ZodRawShape, Name extends string>(
   summary: string,
   shape: Shape,
-  table: Readonly<Record<Name, { needs: readonly (keyof Shape & string)[]; writes?: true }>>,
+  table: Rows<Name, keyof Shape & string>,
 ) {
-  const names = Object.keys(table) as Name[];
-  const signatures = names.map((name) => `${name}(${table[name].needs.join(", ")})`);
+  return { ...aboutActions(summary, table), input: actionInput(shape, table) };
+}
 
-  const input = z.strictObject({ action: z.enum(names), ...shape }).superRefine((parsed, context) => {
+/** All of that but the input, for a tool that builds it late. */
+export function aboutActions<Name extends string>(summary: string, table: Rows<Name>) {
+  const signatures = (Object.keys(table) as Name[]).map((name) => `${name}(${table[name].needs.join(", ")})`);
+
+  return {
+    description: `${summary} Actions: ${signatures.join(", ")}.`,
+    effects: ["network", "write"],
+    isPartlySafe: true,
+    intent: ({ action }: { action: Name }) => table[action].writes ? {} : { effects: ["network" as const] },
+  } satisfies Partial<Tool>;
+}
+
+/** It checks what each action needs, so nobody is asked to approve a call that lacks something. */
+export function actionInput<Shape extends z.ZodRawShape, Name extends string>(
+  shape: Shape,
+  table: Rows<Name, keyof Shape & string>,
+  byDefault?: NoInfer<Name>,
+) {
+  const names = z.enum(Object.keys(table) as Name[]);
+  const action: z.ZodType<Name> = byDefault ? names.default(byDefault as never) : names;
+
+  return z.strictObject({ action, ...shape }).superRefine((parsed, context) => {
     const args = parsed as Record<string, unknown> & { action: Name };
 
     for (const name of table[args.action].needs) {
@@ -38,12 +66,4 @@ export function fromActionTable<Shape extends z.ZodRawShape, Name extends string
       }
     }
   });
-
-  return {
-    description: `${summary} Actions: ${signatures.join(", ")}.`,
-    input,
-    effects: ["network", "write"],
-    isPartlySafe: true,
-    intent: ({ action }: { action: Name }) => table[action].writes ? {} : { effects: ["network" as const] },
-  } satisfies Partial<Tool>;
 }

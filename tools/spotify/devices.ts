@@ -3,7 +3,6 @@ import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Arguments } from "./input_schemas.ts";
-import { required } from "./required.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 
 const { device } = spotifyObjects();
@@ -12,7 +11,7 @@ export async function devices(api: SpotifyApi, args: Arguments<"devices">) {
   const { action, play } = args;
   if (action === "list") return await listDevices(api);
 
-  await commandPlayer(api, "PUT", "/me/player", { json: { device_ids: [required(args, "device_id")], play } });
+  await commandPlayer(api, "PUT", "/me/player", { json: { device_ids: [args.device_id], play } });
   return { success: true, action };
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type ActionArguments, actionInput, omissible } from "../action_table.ts";
 
 const MAX_ITEMS = 1000;
 
@@ -7,50 +8,72 @@ function oneOrMany<Item extends z.ZodType>(item: Item) {
   return z.preprocess(split, z.array(item).min(1).max(MAX_ITEMS));
 }
 
+/** Of the tools that both read and write. */
+export const ACTIONS = {
+  playback: {
+    get_state: { needs: [] },
+    get_currently_playing: { needs: [] },
+    play: { needs: [], writes: true },
+    pause: { needs: [], writes: true },
+    next: { needs: [], writes: true },
+    previous: { needs: [], writes: true },
+    seek: { needs: ["position_ms"], writes: true },
+    set_repeat: { needs: ["state"], writes: true },
+    set_shuffle: { needs: ["state"], writes: true },
+    set_volume: { needs: ["volume_percent"], writes: true },
+    recently_played: { needs: [] },
+  },
+  devices: { list: { needs: [] }, transfer: { needs: ["device_id"], writes: true } },
+  queue: { get: { needs: [] }, add: { needs: ["uri"], writes: true } },
+  playlists: {
+    list: { needs: [] },
+    get: { needs: ["playlist_id"] },
+    create: { needs: ["name"], writes: true },
+    add_items: { needs: ["playlist_id", "uris"], writes: true },
+    remove_items: { needs: ["playlist_id", "uris"], writes: true },
+    update_details: { needs: ["playlist_id"], writes: true },
+  },
+  library: { list: { needs: [] }, save: { needs: ["uris"], writes: true }, remove: { needs: ["uris"], writes: true } },
+} as const;
+
 export type Inputs = ReturnType<typeof inputSchemas>;
-export type Arguments<Name extends keyof Inputs> = z.output<Inputs[Name]>;
+export type Arguments<Name extends keyof Inputs> = Name extends keyof typeof ACTIONS
+  ? ActionArguments<z.output<Inputs[Name]>, typeof ACTIONS[Name]>
+  : z.output<Inputs[Name]>;
 
 /** Each tool's arguments, which are Hermes'. */
 export function inputSchemas() {
   const count = z.int().min(0);
   const word = z.string().regex(/\S/, "It is blank");
   const flag = z.boolean().optional();
-  const device_id = word.optional();
-  const uris = oneOrMany(z.string()).optional();
-  const market = z.string().regex(/^([A-Za-z]{2}|from_token)$/, "Expected a country code, such as US").optional();
+  const device_id = omissible(word);
+  const reference = omissible(z.string());
+  const uris = omissible(oneOrMany(z.string()));
+  const market = omissible(z.string().regex(/^([A-Za-z]{2}|from_token)$/, "Expected a country code, such as US"));
   const span = { limit: z.int().min(1).max(MAX_ITEMS).default(20), offset: count.default(0), market };
 
   return {
-    playback: z.strictObject({
-      action: z.enum([
-        "get_state",
-        "get_currently_playing",
-        "play",
-        "pause",
-        "next",
-        "previous",
-        "seek",
-        "set_repeat",
-        "set_shuffle",
-        "set_volume",
-        "recently_played",
-      ]).default("get_state"),
-      device_id,
-      context_uri: z.string().optional().describe("play: an album, playlist, artist or show."),
-      uris: uris.describe("play: tracks or episodes. With neither, it resumes."),
-      offset: z.strictObject({ position: count.nullish(), uri: z.string().nullish() }).optional()
-        .describe("play: the item to start at."),
-      position_ms: count.optional(),
-      state: z.union([z.string(), z.boolean()]).optional()
-        .describe("set_repeat: track, context or off. set_shuffle: true or false."),
-      volume_percent: count.max(100).optional(),
-      limit: span.limit,
-      after: count.optional().describe("recently_played: Unix time in ms, as is before."),
-      before: count.optional(),
-      market,
-    }),
-    devices: z.strictObject({ action: z.enum(["list", "transfer"]).default("list"), device_id, play: flag }),
-    queue: z.strictObject({ action: z.enum(["get", "add"]).default("get"), uri: z.string().optional(), device_id }),
+    playback: actionInput(
+      {
+        device_id,
+        context_uri: reference.describe("play: an album, playlist, artist or show."),
+        uris: uris.describe("play: tracks or episodes. With neither, it resumes."),
+        offset: z.strictObject({ position: count.nullish(), uri: z.string().nullish() }).optional()
+          .describe("play: the item to start at."),
+        position_ms: count.optional(),
+        state: omissible(z.union([z.string(), z.boolean()]))
+          .describe("set_repeat: track, context or off. set_shuffle: true or false."),
+        volume_percent: count.max(100).optional(),
+        limit: span.limit,
+        after: count.optional().describe("recently_played: Unix time in ms, as is before."),
+        before: count.optional(),
+        market,
+      },
+      ACTIONS.playback,
+      "get_state",
+    ),
+    devices: actionInput({ device_id, play: flag }, ACTIONS.devices, "list"),
+    queue: actionInput({ uri: reference, device_id }, ACTIONS.queue, "get"),
     search: z.strictObject({
       query: word,
       types: oneOrMany(z.enum(["track", "album", "artist", "playlist", "show", "episode", "audiobook"]))
@@ -60,24 +83,22 @@ export function inputSchemas() {
       market,
       include_external: z.literal("audio").optional(),
     }),
-    playlists: z.strictObject({
-      action: z.enum(["list", "get", "create", "add_items", "remove_items", "update_details"]).default("list"),
-      playlist_id: z.string().optional(),
-      name: word.optional(),
-      description: z.string().optional(),
-      public: flag,
-      collaborative: flag,
-      uris,
-      position: count.optional().describe("add_items: where, from 0. By default at the end."),
-      snapshot_id: word.optional(),
-      ...span,
-    }),
+    playlists: actionInput(
+      {
+        playlist_id: reference,
+        name: omissible(word),
+        description: z.string().optional(),
+        public: flag,
+        collaborative: flag,
+        uris,
+        position: count.optional().describe("add_items: where, from 0. By default at the end."),
+        snapshot_id: omissible(word),
+        ...span,
+      },
+      ACTIONS.playlists,
+      "list",
+    ),
     albums: z.strictObject({ action: z.enum(["get", "tracks"]).default("get"), album_id: z.string(), ...span }),
-    library: z.strictObject({
-      kind: z.enum(["tracks", "albums"]),
-      action: z.enum(["list", "save", "remove"]).default("list"),
-      uris,
-      ...span,
-    }),
+    library: actionInput({ kind: z.enum(["tracks", "albums"]), uris, ...span }, ACTIONS.library, "list"),
   };
 }

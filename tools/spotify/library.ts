@@ -3,7 +3,6 @@ import { readListing } from "../../backends/spotify/listing.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
 import type { Arguments } from "./input_schemas.ts";
-import { required } from "./required.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 
 const { saved } = spotifyObjects();
@@ -15,7 +14,7 @@ export async function library(api: SpotifyApi, args: Arguments<"library">) {
   if (action === "list") return await readListing(api, `/me/${kind}`, { limit, offset, market }, saved);
 
   const type = kind === "tracks" ? "track" : "album";
-  const uris = required(args, "uris").map((given) => referenceTo(type, given, "uris").uri);
+  const uris = args.uris.map((given) => referenceTo(type, given, "uris").uri);
   const method = action === "save" ? "PUT" : "DELETE";
 
   await inBatches(uris, BATCH_SIZE, (batch) => api.command(method, "/me/library", { query: { uris: batch.join() } }));

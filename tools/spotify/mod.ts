@@ -2,13 +2,12 @@ import type { z } from "zod";
 import { type AccountNeeds, LOGIN_ADVICE, SpotifyAccount } from "../../backends/spotify/spotify_account.ts";
 import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import type { Tool } from "../../runtime/tool.ts";
-import { type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
+import { aboutActions } from "../action_table.ts";
+import { ACTIONS, type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
 import { outputSchemas } from "./result_schemas.ts";
 
-const READING = ["get_state", "get_currently_playing", "recently_played", "list", "get"];
-
-interface Definition<Name extends keyof Inputs> extends Pick<Tool, "description" | "aliases"> {
-  onlyReads?: boolean;
+interface Definition<Name extends keyof Inputs>
+  extends Pick<Tool, "description" | "effects" | "isPartlySafe" | "intent" | "aliases"> {
   load(): Promise<(api: SpotifyApi, args: Arguments<Name>) => Promise<unknown>>;
 }
 
@@ -20,12 +19,10 @@ export function spotifyTools(needs: AccountNeeds): Tool[] {
   let inputs: Inputs | undefined;
   let outputs: ReturnType<typeof outputSchemas> | undefined;
 
-  function tool<Name extends keyof Inputs>(name: Name, { onlyReads, load, ...about }: Definition<Name>): Tool {
+  function tool<Name extends keyof Inputs>(name: Name, { load, ...about }: Definition<Name>): Tool {
     return {
       name: `spotify_${name}`,
       ...about,
-      effects: onlyReads ? ["network"] : ["network", "write"],
-      isPartlySafe: true,
 
       get input(): z.ZodType {
         return (inputs ??= inputSchemas())[name];
@@ -39,8 +36,6 @@ export function spotifyTools(needs: AccountNeeds): Tool[] {
         return account.login.isLoggedIn ? undefined : `You are not logged in to Spotify. ${LOGIN_ADVICE}`;
       },
 
-      intent: ({ action }: { action: string }) => READING.includes(action) ? { effects: ["network"] } : {},
-
       async run(args: Arguments<Name>, { signal }) {
         const [{ SpotifyApi }, act] = await Promise.all([import("../../backends/spotify/spotify_api.ts"), load()]);
         return await act(new SpotifyApi(account, signal), args);
@@ -50,37 +45,40 @@ export function spotifyTools(needs: AccountNeeds): Tool[] {
 
   return [
     tool("playback", {
-      description: "See or control what Spotify is playing, or list what it played lately.",
+      ...aboutActions("See or control what Spotify is playing, or list what it played lately.", ACTIONS.playback),
       load: async () => (await import("./playback.ts")).playback,
     }),
     tool("devices", {
-      description: "List the user's Spotify devices, or move playback to one.",
+      ...aboutActions("List the user's Spotify devices, or move playback to one.", ACTIONS.devices),
       load: async () => (await import("./devices.ts")).devices,
     }),
     tool("queue", {
-      description: "See Spotify's queue, or add a track or an episode to it.",
+      ...aboutActions("See Spotify's queue, or add a track or an episode to it.", ACTIONS.queue),
       load: async () => (await import("./play_queue.ts")).playQueue,
     }),
     tool("search", {
       description: "Search Spotify's catalog. The query may have filters, such as artist: and year:. " +
         "The other Spotify tools take the URIs that it gives, and also ids and open.spotify.com links.",
-      onlyReads: true,
+      effects: ["network"],
       aliases: { type: "types", q: "query" },
       load: async () => (await import("./search.ts")).search,
     }),
     tool("playlists", {
-      description: "List, read, create or change the user's Spotify playlists. A new one is private by default.",
+      ...aboutActions(
+        "List, read, create or change the user's Spotify playlists. A new one is private by default.",
+        ACTIONS.playlists,
+      ),
       aliases: { id: "playlist_id" },
       load: async () => (await import("./playlists.ts")).playlists,
     }),
     tool("albums", {
       description: "Get a Spotify album, or only its tracks.",
-      onlyReads: true,
+      effects: ["network"],
       aliases: { id: "album_id" },
       load: async () => (await import("./albums.ts")).albums,
     }),
     tool("library", {
-      description: "List, save or remove the user's liked Spotify tracks or saved albums.",
+      ...aboutActions("List, save or remove the user's liked Spotify tracks or saved albums.", ACTIONS.library),
       aliases: { ids: "uris", items: "uris" },
       load: async () => (await import("./library.ts")).library,
     }),

@@ -5,7 +5,6 @@ import { parseReference, playableUri } from "../../backends/spotify/spotify_uri.
 import { ToolError } from "../../runtime/tool_error.ts";
 import { commandPlayer } from "./devices.ts";
 import type { Arguments } from "./input_schemas.ts";
-import { required } from "./required.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 
 const { history, playerState } = spotifyObjects();
@@ -60,13 +59,13 @@ export async function playback(api: SpotifyApi, args: Args) {
     case "previous":
       return await command("POST", action);
     case "seek":
-      return await command("PUT", "seek", { position_ms: required(args, "position_ms") });
+      return await command("PUT", "seek", { position_ms: args.position_ms });
     case "set_repeat":
       return await command("PUT", "repeat", { state: stateOf(args, z.enum(["track", "context", "off"])) });
     case "set_shuffle":
       return await command("PUT", "shuffle", { state: stateOf(args, z.stringbool()) });
     case "set_volume":
-      return await command("PUT", "volume", { volume_percent: required(args, "volume_percent") });
+      return await command("PUT", "volume", { volume_percent: args.volume_percent });
   }
 }
 
@@ -93,7 +92,7 @@ function whatToPlay({ context_uri, uris, offset, position_ms }: Args): object | 
 }
 
 function stateOf<State>(args: Args, schema: z.ZodType<State>): State {
-  const parsed = schema.safeParse(String(required(args, "state")).trim().toLowerCase());
+  const parsed = schema.safeParse(String(args.state).trim().toLowerCase());
   if (parsed.success) return parsed.data;
 
   throw invalid("state: set_repeat takes track, context or off, and set_shuffle takes true or false.");

@@ -6,7 +6,6 @@ import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
 import { playableUri, referenceTo } from "../../backends/spotify/spotify_uri.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Arguments } from "./input_schemas.ts";
-import { required } from "./required.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 
 const { playable, playlist, playlistEntry } = spotifyObjects();
@@ -27,7 +26,7 @@ export async function playlists(api: SpotifyApi, args: Args) {
   if (action === "list") return await readListing(api, "/me/playlists", { limit, offset }, playlist);
   if (action === "create") return { success: true, action, ...await create(api, args) };
 
-  const path = `/playlists/${referenceTo("playlist", required(args, "playlist_id"), "playlist_id").id}`;
+  const path = `/playlists/${referenceTo("playlist", args.playlist_id, "playlist_id").id}`;
   if (action === "get") return await read(api, path, args);
 
   if (action === "update_details") {
@@ -35,7 +34,7 @@ export async function playlists(api: SpotifyApi, args: Args) {
     return { success: true, action };
   }
 
-  const uris = required(args, "uris").map((given) => playableUri(given, "uris"));
+  const uris = args.uris.map((given) => playableUri(given, "uris"));
   const change = action === "add_items" ? add(api, path, uris, args.position) : remove(api, path, uris, args);
   return { success: true, action, ...await change };
 }
@@ -56,7 +55,6 @@ async function read(api: SpotifyApi, path: string, { limit, offset, market }: Ar
 }
 
 async function create(api: SpotifyApi, args: Args) {
-  required(args, "name");
   const uris = args.uris?.map((given) => playableUri(given, "uris"));
 
   // Spotify's own default is a public one.
