@@ -106,11 +106,16 @@ export class Session implements AsyncDisposable {
     }
   }
 
-  #dropOnceIdle(call: Call): void {
+  /** After a wait the time starts again, or the page could go just as the person answers. */
+  #dropOnceIdle(call: Call, hasWaited = false): void {
     const seconds = this.#needs.config.inactivity_timeout;
     const why = `The browser was closed after ${seconds} s without a call (browser.inactivity_timeout).`;
 
-    const check = () => call.isWaiting() ? this.#dropOnceIdle(call) : this.#dropInTurn(why);
+    const check = () => {
+      const isWaiting = call.isWaiting();
+      if (isWaiting || hasWaited) this.#dropOnceIdle(call, isWaiting);
+      else this.#dropInTurn(why);
+    };
     this.#idleTimer = setTimeout(check, seconds * 1000);
     Deno.unrefTimer(this.#idleTimer);
   }

@@ -11,6 +11,9 @@ import { type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";
 const MANIFEST = fileURLToPath(import.meta.resolve("../../../deno.json"));
 const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
 
+/** Deno would otherwise fetch every package of the lock file, the tests' too, and might rewrite that file. */
+const DENO_FLAGS = ["-A", "--quiet", "--frozen", "--unstable-npm-lazy-caching", "--config", MANIFEST];
+
 export type ServerNeeds = LaunchNeeds & { reaper: Reaper };
 
 /** Starts the pinned version of Playwright MCP, which writes only in `folder`. Its browser starts at the first call. */
@@ -41,7 +44,7 @@ export async function startServer(
   const { imports, version } = JSON.parse(await Deno.readTextFile(MANIFEST));
   const config = mcpConfig.shape.mcp_servers.unwrap().valueType.parse({
     command: Deno.execPath(),
-    args: ["run", "-A", "--quiet", "--config", MANIFEST, imports["@playwright/mcp"], "--config", settingsFile],
+    args: ["run", ...DENO_FLAGS, imports["@playwright/mcp"], "--config", settingsFile],
     env: { TMPDIR: folder, DENO_NO_UPDATE_CHECK: "1" },
   });
 

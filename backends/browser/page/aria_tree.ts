@@ -44,17 +44,23 @@ export function* everyNode(nodes: AriaNode["children"] = [], { intoFrames = true
 
 export async function readTree(stage: Stage, { boxes }: { boxes: boolean }) {
   const { id, page } = stage.tabs.current;
-
-  // A frame that loads lazily has no URL, and will not answer.
-  const patienceMs = page.frames().some((frame) => frame.url() === "") ? FRAME_MS / 4 : FRAME_MS;
-  const tree = await snapshot(page, {
-    boxes,
-    signal: stage.signal,
-    timeout: Math.min(patienceMs, stage.timeoutMs / 2),
-  });
+  const timeout = await patienceFor(page, Math.min(FRAME_MS, stage.timeoutMs / 2));
+  const tree = await snapshot(page, { boxes, signal: stage.signal, timeout });
 
   await finish(page, tree, page.mainFrame());
   return { tree, tab: id };
+}
+
+/**
+ * A frame that loads lazily has no URL and will not answer, so the snapshot then takes all the time that it is given.
+ * That can be short once the other frames have answered something, as only their first answer is slow.
+ */
+async function patienceFor(page: Page, fullMs: number): Promise<number> {
+  const loaded = page.frames().filter((frame) => frame.url() !== "");
+  if (loaded.length === page.frames().length) return fullMs;
+
+  await within(fullMs / 2, Promise.allSettled(loaded.map((frame) => frame.locator(":root").count())));
+  return Math.min(fullMs, FRAME_MS / 4);
 }
 
 /** When its time is up, Playwright leaves out the frames that have not answered. It fails only if the page has not. */
