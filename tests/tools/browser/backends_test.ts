@@ -3,6 +3,7 @@ import { BROWSER_BACKENDS } from "../../../backends/browser/config.ts";
 import { CHROMIUM } from "../../support/chromium.ts";
 import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
 import { modelServer } from "../../support/model_server.ts";
+import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { dotenv } from "../../support/stand_in.ts";
 import { fakeDns, OTHER_SITE, runningChromium } from "./harness.ts";
@@ -24,40 +25,53 @@ const OWN_STEPS = {
   browseruse: /^gives each scope/,
 };
 
-for (const backend of BROWSER_BACKENDS) {
-  Deno.test(`the browser suite on ${backend}`, { ignore: !CHROMIUM }, async (t) => {
-    const isAttached = backend === "cdp" || backend in CLOUDS;
+const isAttached = (backend) => backend === "cdp" || backend in CLOUDS;
 
-    using dns = fakeDns();
-    using forbidden = forbiddenServer();
-    await using site = serveSite();
-    await using model = modelServer(() => "A button.");
-    await using chromium = isAttached ? await runningChromium() : undefined;
-    await using cloud = CLOUDS[backend]?.(chromium.socketUrl);
+for (const backend of BROWSER_BACKENDS.filter((backend) => !isAttached(backend))) {
+  Deno.test(`the browser suite on ${backend}`, { ignore: !CHROMIUM }, (t) => takeSuite(t, backend));
+}
 
-    {
-      await using runtime = await testRuntime({
-        homeFiles: dotenv(cloud?.env ?? {}),
-        config: {
-          model: model.config,
-          browser: { backend, sandbox: false, ...backend === "cdp" && { cdp_url: chromium.url } },
-          security: { allow_private_urls: [site.host, OTHER_SITE] },
-        },
-      });
+Deno.test("the browser suite in a Chromium that someone else runs", { ignore: !CHROMIUM }, async (t) => {
+  await using chromium = await runningChromium();
 
-      const url = (body, title = "Page") => `${site.url}/page?${new URLSearchParams({ title, body })}`;
-      const open = (path) => runtime.call("browser_navigate", { url: site.url + path });
-      const page = (body) => runtime.call("browser_navigate", { url: url(body) });
+  for (const backend of BROWSER_BACKENDS.filter(isAttached)) {
+    await t.step(`on ${backend}`, (t) => takeSuite(t, backend, chromium));
+  }
+});
 
-      for (const [name, step] of Object.entries(SUITE)) {
-        if (!IS_WHOLE && !OWN_STEPS[backend].test(name)) continue;
-        await t.step(name, () => step({ ...runtime, backend, site, forbidden, model, url, open, page }));
-      }
+async function takeSuite(t, backend, chromium) {
+  using dns = fakeDns();
+  using forbidden = forbiddenServer();
+  await using site = serveSite();
+  await using model = modelServer(() => "A button.");
+  await using cloud = CLOUDS[backend]?.(chromium.socketUrl);
+
+  {
+    await using runtime = await testRuntime({
+      homeFiles: dotenv(cloud?.env ?? {}),
+      config: {
+        model: model.config,
+        browser: { backend, sandbox: false, ...backend === "cdp" && { cdp_url: chromium.url } },
+        security: { allow_private_urls: [site.host, OTHER_SITE] },
+      },
+    });
+
+    const url = (body, title = "Page") => `${site.url}/page?${new URLSearchParams({ title, body })}`;
+    const open = (path) => runtime.call("browser_navigate", { url: site.url + path });
+    const page = (body) => runtime.call("browser_navigate", { url: url(body) });
+
+    for (const [name, step] of Object.entries(SUITE)) {
+      if (!IS_WHOLE && !OWN_STEPS[backend].test(name)) continue;
+      await t.step(name, () => step({ ...runtime, backend, site, forbidden, model, url, open, page }));
     }
+  }
 
-    assert.deepEqual(dns.names, []);
-    if (!isAttached) assert.equal(forbidden.connections, 0);
-    if (cloud) assert.deepEqual(cloud.open, []);
-    if (chromium) assert.deepEqual((await chromium.tabs()).map(({ url }) => url), ["about:blank"]);
-  });
+  assert.deepEqual(dns.names, []);
+  if (cloud) assert.deepEqual(cloud.open, []);
+  if (!chromium) return assert.equal(forbidden.connections, 0);
+
+  // A tab is still listed for a moment after the browser has agreed to close it.
+  const urls = async () => (await chromium.tabs()).map(({ url }) => url);
+  await eventually(async () => (await urls()).length <= 1, "the tabs are closed");
+  assert.deepEqual(await urls(), ["about:blank"]);
 }

@@ -151,7 +151,7 @@ Deno.test("a run with a browser open keeps its page while it awaits approval, an
   await using site = serveSite();
   await using s = await testServer({
     config: {
-      browser: { sandbox: false, inactivity_timeout: 0.5, allow_private_urls: [site.host] },
+      browser: { sandbox: false, inactivity_timeout: 1.5, allow_private_urls: [site.host] },
       approval: { require_confirmation: ["^browser_click "] },
     },
   });
@@ -164,7 +164,7 @@ Deno.test("a run with a browser open keeps its page while it awaits approval, an
   );
   assert.equal(status, "awaiting_approval");
 
-  await sleep(600);
+  await sleep(1600);
   const [first] = await s.approvals();
   await s.post(`/v1/approvals/${first.id}`, { decision: "once" });
   await eventually(async () => (await s.approvals()).some(({ id }) => id !== first.id), "it asks again");

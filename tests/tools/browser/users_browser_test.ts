@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { chromium as playwright } from "playwright-core";
 import { CHROMIUM } from "../../support/chromium.ts";
+import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { fakeDns, refOf, runningChromium } from "./harness.ts";
 import { site as serveSite } from "./site.ts";
@@ -34,6 +35,7 @@ Deno.test("cdp borrows the user's login, and leaves their tabs alone", { ignore:
     for (const name of ["Save", "Tab"]) await call("browser_click", { ref: refOf(links, `link "${name}"`) });
   }
 
+  await eventually(async () => (await chromium.tabs()).length <= 2, "its tabs are closed");
   assert.deepEqual((await chromium.tabs()).map(({ title }) => title).sort(), ["Home", "In"]);
   assert.deepEqual([...Deno.readDirSync(chromium.folder)].filter(({ name }) => /^Downloads|^file/.test(name)), []);
 });

@@ -54,18 +54,24 @@ for (const [which, packages] of [["its stand-in", []], ["the real package", WHEE
     const sandbox = { python: { packages, index_url: barred.url, distribution_url: false } };
     await using t = await testRuntime({ config: { security: { allow_private_urls: [api.host] }, sandbox } });
 
-    const run = await t.python(CLIENTS, { inputs: { api: api.url } });
+    // Importing the real package is most of a run's cost, so its runs share a session.
+    const session = packages.length > 0 ? "clients" : undefined;
+    const python = (code) => t.python(code, { inputs: { api: api.url }, session });
+
+    const run = await python(CLIENTS);
     assert.deepEqual([run.error, run.stderr], [null, ""]);
     assert.deepEqual(JSON.parse(run.output), expectedAt(api.url));
-    assert.equal(run.tool_calls_made, api.requests.length + 1);
+
+    // The barred request never arrives, and the one that is given up may not.
+    assert.equal(run.tool_calls_made, api.requests.filter(({ path }) => path !== "/never").length + 2);
 
     for (const call of ["urllib.request.urlopen", "requests.get"]) {
-      const { error } = await t.python(`import requests, urllib.request\n${call}("https://${barred.host}/")`);
+      const { error } = await python(`import requests, urllib.request\n${call}("https://${barred.host}/")`);
       assert.match(error, /security\.allow_private_urls/);
     }
     assert.equal(barred.requests.length, 0);
 
-    const { error } = await t.python("from requests.adapters import HTTPAdapter");
+    const { error } = await python("from requests.adapters import HTTPAdapter");
     assert.equal(/add 'requests' to sandbox\.python\.packages/.test(error), packages.length === 0);
   });
 }
