@@ -61,6 +61,11 @@ export class Access {
       clients.push({ hash: hashOf(token), client: clientOf(tokenOwner(name), folder, selection, approve) });
     }
 
+    if (needs.renew && needs.mainToken) {
+      throw new ConfigError(
+        "TALARIA_TOKEN is set, and would stay in force. Change that, or unset it to have one made.",
+      );
+    }
     const mainHash = needs.mainToken ? hashOf(needs.mainToken) : storedHash(needs);
     clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, needs.workspace, needs.selection, true) });
 
@@ -92,9 +97,8 @@ function storedHash({ store, renew, notify }: AccessNeeds): Uint8Array {
   const token = `tal_${crypto.getRandomValues(new Uint8Array(24)).toHex()}`;
   const onConflict = renew ? "REPLACE" : "IGNORE";
 
-  if (
-    store.sql(`INSERT OR ${onConflict} INTO settings VALUES ('token_sha256', ?)`).run(hashOf(token).toHex()).changes
-  ) {
+  const insert = store.sql(`INSERT OR ${onConflict} INTO settings VALUES ('token_sha256', ?)`);
+  if (insert.run(hashOf(token).toHex()).changes > 0) {
     notify({ level: "warning", message: `Keep this API token, which is shown only once: ${token}` });
   }
   return Uint8Array.fromHex(String(store.sql("SELECT value FROM settings WHERE name = 'token_sha256'").get()?.value));

@@ -157,6 +157,7 @@ Deno.test("a runtime whose server has stopped can serve again, and its mounted A
   await using s = await testServer();
   await s.server.close();
 
+  await assert.rejects(s.runtime.serve({ port: 0, newToken: true }), { name: "ConfigError", message: /TALARIA_TOKEN/ });
   const again = apiClient((await s.runtime.serve({ port: 0 })).url);
   assert.equal((await again.get("/healthz")).status, 200);
   assert.equal((await s.runtime.fetch(new Request("http://host/healthz"))).status, 200);
