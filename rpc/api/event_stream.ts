@@ -5,9 +5,9 @@ import type { RouteNeeds } from "./route.ts";
 /** Often enough for proxies, and for us to learn of a client that has gone. */
 const KEEP_ALIVE_MS = 15_000;
 
-type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent | undefined>;
+type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent[]>;
 
-/** Server-sent events. Each is made only when the client is ready for it. */
+/** Server-sent events. They are made only when the client is ready for them. */
 export function eventStream(follow: Follow, { closing, closed }: Pick<RouteNeeds, "closing" | "closed">): Response {
   const encoder = new TextEncoder();
   const gone = new AbortController();
@@ -36,7 +36,11 @@ async function nextText(events: ReturnType<Follow>, isOver: () => boolean): Prom
 
     const { value, done } = await events.next();
     if (done) return undefined;
-    if (value) return `id: ${value.id}\nevent: ${value.event}\ndata: ${stringifyJson(value.data)}\n\n`;
+    if (value.length > 0) return value.map(textOf).join("");
   }
   return ": keep-alive\n\n";
+}
+
+function textOf({ id, event, data }: RunEvent): string {
+  return `id: ${id}\nevent: ${event}\ndata: ${stringifyJson(data)}\n\n`;
 }

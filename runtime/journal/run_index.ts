@@ -97,12 +97,28 @@ export class RunIndex {
 
   /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
   *entries(run: number, query: EntryQuery = {}): Generator<Entry> {
-    let page = this.#page(run, query);
+    let page = this.page(run, query);
 
     while (page.length > 0) {
       yield* page;
-      page = this.#page(run, { ...query, after: page.at(-1)!.position });
+      page = this.page(run, { ...query, after: page.at(-1)!.position });
     }
+  }
+
+  /** The first of those, as many as may be held at once. */
+  page(run: number, { after = 0, kinds, clip = MAX_INTEGER }: EntryQuery): Entry[] {
+    const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
+    const select = this.#store.sql(`
+      SELECT position, at, kind, call, iif(kind IN ('call', 'result'), substr(data, 1, ?), data) AS data
+      FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
+
+    const page: Entry[] = [];
+    let chars = 0;
+    for (const entry of select.iterate(clip, run, after) as Iterable<unknown> as Iterable<Entry>) {
+      chars += entry.data.length;
+      if (page.push(entry) >= PAGE_ENTRIES || chars >= PAGE_CHARS) break;
+    }
+    return page;
   }
 
   entry(run: number, position: number): Entry {
@@ -125,21 +141,6 @@ export class RunIndex {
       .run(host);
     this.#store.sql("UPDATE runs SET status = 'interrupted', host = NULL WHERE host = ?").run(host);
     return true;
-  }
-
-  #page(run: number, { after = 0, kinds, clip = MAX_INTEGER }: EntryQuery): Entry[] {
-    const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
-    const select = this.#store.sql(`
-      SELECT position, at, kind, call, iif(kind IN ('call', 'result'), substr(data, 1, ?), data) AS data
-      FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
-
-    const page: Entry[] = [];
-    let chars = 0;
-    for (const entry of select.iterate(clip, run, after) as Iterable<unknown> as Iterable<Entry>) {
-      chars += entry.data.length;
-      if (page.push(entry) >= PAGE_ENTRIES || chars >= PAGE_CHARS) break;
-    }
-    return page;
   }
 
   #rows(sql: string, ...values: (string | number)[]): RunRow[] {

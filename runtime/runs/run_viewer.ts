@@ -131,27 +131,23 @@ export class RunViewer {
 
   /**
    * The run's events after a position, as they happen, until it ends; once `signal` has aborted, only those there are.
-   * They are read from the store as they are asked for, so a slow reader holds nothing. `undefined` stands for a while
-   * in which nothing happened.
+   * They are read from the store a page at a time, as they are asked for, so a slow reader holds little. An empty page
+   * stands for a while in which nothing happened.
    */
-  async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent | undefined> {
+  async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent[]> {
     const { index } = this.#journal;
 
     for (let run = index.find(id); run; run = index.find(id)) {
-      const before = after;
-      for (const entry of index.entries(number, { after, kinds: EVENT_KINDS, clip: CLIP_CHARS })) {
-        after = entry.position;
-        const event = this.#event(entry);
-        if (event) yield event;
+      const page = index.page(number, { after, kinds: EVENT_KINDS, clip: CLIP_CHARS });
+
+      if (page.length === 0) {
+        if (isFinal(run.status)) return yield [{ id: after, event: "end", data: this.result(run) }];
+        if (signal.aborted) return;
+        await this.#journal.changed(number, signal);
       }
 
-      if (isFinal(run.status)) return yield { id: after, event: "end", data: this.result(run) };
-      // The run may have ended while the reader was taking those.
-      if (after > before) continue;
-      if (signal.aborted) return;
-
-      await this.#journal.changed(number, signal);
-      yield undefined;
+      after = page.at(-1)?.position ?? after;
+      yield page.flatMap((entry) => this.#event(entry) ?? []);
     }
   }
 

@@ -198,7 +198,7 @@ Deno.test("a stream whose client has gone stops reading the store", async () => 
   globalThis.setTimeout = (work, ms) => realTimeout(work, ms === 250 ? (polls++, 1) : ms);
   try {
     const reader = (await send(`/v1/runs/${run_id}/events`)).body.getReader();
-    for (const _chunk of ["open", "call", "approval"]) await reader.read();
+    for (const _chunk of ["open", "the call and its approval"]) await reader.read();
     await eventually(() => polls > 3, "the stream has polled");
 
     await reader.cancel();
