@@ -6,14 +6,16 @@ import { SHARED_CACHE } from "../support/runtime.ts";
 import { apiClient, testServer } from "../support/server.ts";
 import { echo, simpleTool, slow } from "../support/tools.ts";
 
-const ASK_TO_SEND = { approval: { require_confirmation: ["^send "] } };
+/** What the two tools with effects have done. `send` asks. */
+const done = [];
+const effects = ["note", "send"].map((name) => simpleTool(name, ({ n }) => done.push(`${name} ${n}`), ["write"]));
+const SENDING = { tools: [...effects, echo, slow], config: { approval: { require_confirmation: ["^send "] } } };
 
-/** Two tools with effects, of which `send` asks. `done` lists what they have done. */
-function effects() {
-  const done = [];
-  const tools = ["note", "send"].map((name) => simpleTool(name, ({ n }) => done.push(`${name} ${n}`), ["write"]));
-  return { done, tools: [...tools, echo, slow] };
-}
+/** Most tests share one server, and so start in the sandbox that the last resume has left. */
+let s;
+Deno.test.beforeAll(async () => s = await testServer(SENDING));
+Deno.test.beforeEach(() => done.length = 0);
+Deno.test.afterAll(() => s[Symbol.asyncDispose]());
 
 async function decide(s, decision) {
   const [{ id, run_id }, ...others] = await s.approvals();
@@ -56,9 +58,6 @@ str(drawn)`);
 });
 
 Deno.test("a denial reaches the script, once asks again, and session holds across later stops", async () => {
-  const { done, tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
-
   await s.js(
     "for (const n of [1, 1, 1, 2, 1]) console.log(await tools.send({ n }).then(() => n, (error) => error.code))",
   );
@@ -70,9 +69,6 @@ Deno.test("a denial reaches the script, once asks again, and session holds acros
 });
 
 Deno.test("a run stops only when its other calls have settled, and asks one question at a time", async () => {
-  const { done, tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
-
   const { run_id } = await s.js(`
 const later = async () => [await tools.slow({ ms: 100 }), await tools.note({ n: 3 })];
 await Promise.all([later(), tools.send({ n: 1 }), tools.send({ n: 2 })]); "done"`);
@@ -85,16 +81,11 @@ await Promise.all([later(), tools.send({ n: 1 }), tools.send({ n: 2 })]); "done"
 });
 
 Deno.test("a script that keeps making calls while it waits still stops", async () => {
-  const { tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
-
   await s.js("let sent; tools.send({ n: 1 }).then(() => sent = true); while (!sent) await tools.slow({ ms: 1 }); sent");
   assert.equal((await decide(s, "once")).result, true);
 });
 
 Deno.test("a question is answered once, even by two clients at the same moment", async () => {
-  const { done, tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
   const { run_id } = await s.js("await tools.send({ n: 1 })");
   const [{ id }] = await s.approvals();
 
@@ -105,8 +96,6 @@ Deno.test("a question is answered once, even by two clients at the same moment",
 });
 
 Deno.test("cancelling a waiting run withdraws its question, and resuming asks again", async () => {
-  const { done, tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
   const { run_id } = await s.js("await tools.send({ n: 1 })");
   const [{ id }] = await s.approvals();
 
@@ -121,23 +110,18 @@ Deno.test("cancelling a waiting run withdraws its question, and resuming asks ag
 });
 
 Deno.test("a run that was narrowed stays narrow after it resumes", async () => {
-  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND });
-
   await s.js("await tools.send({ n: 1 }); await tools.note({ n: 2 })", { toolsets: ["send"] });
   assert.equal((await decide(s, "once")).error_code, "not_enabled");
 });
 
 Deno.test("a runtime that was given approve asks that, and its runs do not stop", async () => {
   const { approve, asked } = approver("once");
-  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND, approve });
+  await using s = await testServer({ ...SENDING, approve });
 
   assert.deepEqual([(await s.js("await tools.send({ n: 1 })")).status, asked.length], ["success", 1]);
 });
 
 Deno.test("the date moves on during a wait for approval, but the script's own timeouts do not", async () => {
-  const { done, tools } = effects();
-  await using s = await testServer({ tools, config: ASK_TO_SEND });
-
   await s.python(`import asyncio, time
 began = time.time()
 async with asyncio.timeout(3):
@@ -151,7 +135,6 @@ time.time() - began > 3`);
 });
 
 Deno.test("a waiting run is not taken up by someone who lacks its tool", async () => {
-  await using s = await testServer({ tools: effects().tools, config: ASK_TO_SEND });
   const { run_id } = await s.js("await tools.send({ n: 1 })");
 
   await using other = await createRuntime({ home: s.home, approve: () => "once" });

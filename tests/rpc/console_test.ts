@@ -2,35 +2,61 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { consoleApp } from "../../rpc/console/mod.ts";
 import { CHROMIUM, launchChromium, openPage } from "../support/chromium.ts";
-import { testServer } from "../support/server.ts";
+import { apiClient, testServer, TOKEN } from "../support/server.ts";
 import { echo, fail, hangingTool, simpleTool, slow } from "../support/tools.ts";
 
 const SOURCE = join(import.meta.dirname, "..", "..", "rpc", "console");
 const MARKUP = `<img src=x onerror=alert(1)><b id=planted>bold</b>`;
+const FRESH_TOKEN = "a-token-that-has-made-no-run";
 const ASK = { approval: { require_confirmation: ["^deploy "] } };
 
-let browser;
-Deno.test.beforeAll(async () => browser = CHROMIUM && await launchChromium());
-Deno.test.afterAll(() => browser?.close());
+const hang = hangingTool();
+const deployed = [];
+const deploy = simpleTool("deploy", (args) => ({ count: deployed.push(args) }), ["write"]);
 
-/** Runs `test` on a signed-in console, and holds it to making no complaint but `expected` and no outside request. */
-function consoleTest(name, test, { expected = [] } = {}) {
+/** The tests share one server, whose sandboxes stay warm, and one tab. */
+const shared = new AsyncDisposableStack();
+let server, tab;
+let needsLoading = true;
+
+Deno.test.beforeAll(async () => {
+  if (!CHROMIUM) return;
+
+  const config = { ...ASK, server: { tokens: { fresh: { token: FRESH_TOKEN } } } };
+  server = shared.use(
+    await testServer({ files: { "a.txt": "a" }, tools: [echo, fail, slow, deploy, hang.tool], config }),
+  );
+  tab = await openPage(shared.use(await launchChromium()), server.url);
+});
+Deno.test.afterAll(() => shared.disposeAsync());
+
+/**
+ * Runs `test` on a signed-in console, and holds it to making no complaint but `expected` and no outside request. With
+ * `alone`, the page is loaded for this test only.
+ */
+function consoleTest(name, test, { expected = [], token = TOKEN, alone = false } = {}) {
   Deno.test(`the console ${name}`, { ignore: !CHROMIUM }, async () => {
-    const hang = hangingTool();
-    const deployed = [];
-    const deploy = simpleTool("deploy", (args) => ({ count: deployed.push(args) }), ["write"]);
+    const { page, requests, complaints } = tab;
+    for (const { run_id } of await server.approvals()) await server.post(`/v1/runs/${run_id}/cancel`);
+    for (const list of [requests, complaints, deployed]) list.length = 0;
 
-    const tools = [echo, fail, slow, deploy, hang.tool];
-    await using server = await testServer({ files: { "a.txt": "a" }, tools, config: ASK });
-    await using opened = await openPage(browser, server.url);
-    const { page, requests, complaints } = opened;
+    if (alone || needsLoading) await loadAnew(page, token);
+    else await page.evaluate("location.hash = '#script'");
 
-    await signIn(page, server.token);
-    await test({ page, server, hang, deployed });
+    needsLoading = true;
+    await test(page);
+    needsLoading = alone;
 
     assert.deepEqual(complaints.map((text) => text.match(/status of (\d+)/)?.[1] ?? text), expected);
-    assert.deepEqual(requests.filter((url) => !url.startsWith(server.url) || url.includes(server.token)), []);
+    assert.deepEqual(requests.filter((url) => !url.startsWith(server.url) || url.includes(token)), []);
   });
+}
+
+async function loadAnew(page, token) {
+  await page.evaluate("sessionStorage.clear()");
+  await page.setViewportSize({ width: 1280, height: 720 });
+  await page.goto(server.url);
+  await signIn(page, token);
 }
 
 async function signIn(page, token) {
@@ -76,7 +102,7 @@ Deno.test("the console's page passes the type checker", async () => {
   assert.equal(code, 0, new TextDecoder().decode(stderr));
 });
 
-consoleTest("keeps the token in the tab until signing out, and says when one is wrong", async ({ page, server }) => {
+consoleTest("keeps the token in the tab until signing out, and says when one is wrong", async (page) => {
   await page.locator("#editor").waitFor();
   await page.reload();
   await page.locator("#editor").waitFor();
@@ -88,61 +114,9 @@ consoleTest("keeps the token in the tab until signing out, and says when one is 
 
   assert.equal(await page.evaluate("sessionStorage.length"), 0);
   assert.equal(await page.isVisible("#editor"), false);
-}, { expected: ["401"] });
+}, { expected: ["401"], alone: true });
 
-consoleTest("has an example that runs in each language", async ({ page }) => {
-  for (const language of ["python", "javascript", "typescript"]) {
-    await page.selectOption("#language", language);
-    await run(page, await page.inputValue("#code"), language);
-    await status(page, "success");
-
-    assert.deepEqual(await texts(page, "#output, #ending pre"), ["file a.txt\n", '{\n  "entries": 1\n}']);
-  }
-});
-
-consoleTest("shows output and calls while a run goes on, and cancels it", async ({ page, hang }) => {
-  await run(page, 'print("begun", flush=True)\ntools.hang()');
-  await page.locator("#output", { hasText: "begun" }).waitFor();
-  await page.locator(".call[data-status=running]").waitFor();
-  await status(page, "running");
-
-  await press(page, "Cancel");
-  await hang.cancelled;
-  await status(page, "interrupted");
-
-  assert.equal(await page.locator(".call[data-status=running]").count(), 0);
-  assert.equal(await page.isVisible("#cancel"), false);
-});
-
-consoleTest("resumes an interrupted run, and shows nothing twice", async ({ page, deployed }) => {
-  await run(page, 'print("before")\ntools.echo(n=1)\ntools.deploy()\nprint("after")');
-  await status(page, "awaiting_approval");
-  await press(page, "Cancel");
-
-  await page.check("#retry");
-  const request = page.waitForRequest(/resume$/);
-  await press(page, "Resume");
-  assert.deepEqual((await request).postDataJSON(), { retry: true, wait: false });
-
-  await press(page, "Allow once");
-  await status(page, "success");
-  assert.deepEqual(await texts(page, "#output, .call b"), ["before\nafter\n", "echo", "deploy"]);
-  assert.deepEqual(deployed, [{}]);
-});
-
-consoleTest("draws parallel calls side by side, and opens one to its data", async ({ page }) => {
-  await run(page, '_call_tools([("slow", {"ms": 300}), ("slow", {"ms": 300})])\ntools.echo(n=1)');
-  await status(page, "success");
-
-  const [first, second, third] = await Promise.all((await page.locator(".span").all()).map((bar) => bar.boundingBox()));
-  assert.ok(second.x < first.x + first.width);
-  assert.ok(third.x >= first.x + first.width - 3);
-
-  await page.locator(".call summary").last().press("Enter");
-  assert.deepEqual(await texts(page, ".call[open] pre"), ['{\n  "n": 1\n}', '{\n  "n": 1\n}']);
-});
-
-consoleTest("sends inputs, rounds no integer, and names bad JSON", async ({ page }) => {
+consoleTest("sends inputs, rounds no integer, and names bad JSON", async (page) => {
   await page.click("#inputs-box summary");
   await page.fill("#inputs", "{n: 1}");
   await press(page, "Run");
@@ -157,77 +131,10 @@ consoleTest("sends inputs, rounds no integer, and names bad JSON", async ({ page
   const exact = '{\n  "n": 12345678901234567890123\n}';
   assert.deepEqual(await texts(page, "#ending pre, .call pre"), [exact, exact, exact]);
   assert.equal(await page.inputValue("#inputs"), exact);
-});
+}, { alone: true });
 
-consoleTest("indents with Tab, and lets the keyboard leave", async ({ page }) => {
-  await page.fill("#code", "a\nb\n");
-  await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.press("Tab");
-  assert.equal(await page.inputValue("#code"), "    a\n    b\n");
-
-  await page.keyboard.press("Shift+Tab");
-  assert.equal(await page.inputValue("#code"), "a\nb\n");
-
-  await page.keyboard.press("Escape");
-  await page.keyboard.press("Tab");
-  assert.equal(await page.evaluate("document.activeElement.tagName"), "SUMMARY");
-});
-
-consoleTest("shows the exact call that waits, and approves it once", async ({ page, deployed }) => {
-  await run(page, String.raw`tools.deploy(to="a\u202eb\x1b\n\u200b\\n", n=2**70)`);
-  await status(page, "awaiting_approval");
-  await page.locator(".call[data-status=awaiting_approval]").waitFor();
-
-  const shown = await page.textContent("#run-approvals pre");
-  assert.equal(shown, `{\n  "to": ${String.raw`"a\u{202e}b\u001b\n\u{200b}\\n"`},\n  "n": 1180591620717411303424\n}`);
-  assert.deepEqual(deployed, []);
-
-  await press(page, "Allow once");
-  await status(page, "success");
-  assert.deepEqual(deployed, [{ to: "a\u202eb\x1b\n\u200b\\n", n: 2n ** 70n }]);
-  assert.deepEqual(await texts(page, ".call b"), ["deploy"]);
-});
-
-for (const label of ["For the session", "Always"]) {
-  consoleTest(`is not asked again after "${label}"`, async ({ page, deployed }) => {
-    await run(page, "tools.deploy()\ntools.deploy()");
-    await press(page, label);
-    await status(page, "success");
-
-    assert.deepEqual(deployed, [{}, {}]);
-  });
-}
-
-consoleTest("denies a call of a run that began elsewhere", async ({ page, server, deployed }) => {
-  await server.post("/v1/runs", { code: "tools.deploy()" });
-  await visit(page, "Approvals");
-  await page.locator("#approval-count", { hasText: "1" }).waitFor();
-
-  await press(page, "Deny");
-  await page.getByText("Nothing is waiting for approval.").waitFor();
-  await visit(page, "Runs");
-  await page.click(".run-row");
-  await status(page, "error");
-
-  assert.match(await page.textContent(".call .facts"), /denied: /);
-  assert.deepEqual(deployed, []);
-});
-
-consoleTest("keeps markup as text, wherever it comes from", async ({ page }) => {
-  await run(page, `text = "${MARKUP}"\nprint(text)\ntools.deploy(text=text)\ntools.fail(message=text)`);
-  assert.ok((await page.textContent("#run-approvals pre")).includes(MARKUP));
-
-  await press(page, "Allow once");
-  await status(page, "error");
-  for (const text of await texts(page, "#highlighted, #output, #ending, .call")) assert.ok(text.includes(MARKUP), text);
-
-  await visit(page, "Runs");
-  assert.match(await page.textContent(".run-row code"), /<img src=x/);
-  assert.equal(await page.locator("main img, #planted").count(), 0);
-});
-
-consoleTest("pages through past runs, and opens one without losing edits", async ({ page, server }) => {
-  for (let n = 1; n <= 22; n++) await server.post("/v1/runs", { code: `console.log(${n})`, language: "javascript" });
+consoleTest("pages through past runs, and opens one without losing edits", async (page) => {
+  for (let n = 1; n <= 22; n++) await apiClient(server.url, FRESH_TOKEN).js(`console.log(${n})`);
 
   await page.fill("#code", "a draft");
   await visit(page, "Runs");
@@ -247,9 +154,173 @@ consoleTest("pages through past runs, and opens one without losing edits", async
   await press(page, "Replace them");
   assert.equal(await page.inputValue("#code"), "console.log(2)");
   assert.equal(await page.inputValue("#language"), "javascript");
+}, { token: FRESH_TOKEN, alone: true });
+
+consoleTest("fits a narrow window", async (page) => {
+  await page.setViewportSize({ width: 375, height: 700 });
+  await run(page, `print("${"wide".repeat(100)}")\ntools.deploy(to="${"wide".repeat(100)}")`);
+  await status(page, "awaiting_approval");
+
+  const rowOf = { Runs: ".run-row", Approvals: ".approval", Tools: ".tool", Script: ".call" };
+  for (const [view, row] of Object.entries(rowOf)) {
+    await visit(page, view);
+    await page.locator(`${row}:visible`).first().waitFor();
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 375, view);
+  }
+}, { alone: true });
+
+consoleTest("has an example that runs in each language", async (page) => {
+  for (const language of ["python", "javascript", "typescript"]) {
+    await page.selectOption("#language", language);
+    await run(page, await page.inputValue("#code"), language);
+    await status(page, "success");
+
+    assert.deepEqual(await texts(page, "#output, #ending pre"), ["file a.txt\n", '{\n  "entries": 1\n}']);
+  }
+}, { alone: true });
+
+consoleTest("shows output and calls while a run goes on, and cancels it", async (page) => {
+  await run(page, 'print("begun", flush=True)\ntools.hang()');
+  await page.locator("#output", { hasText: "begun" }).waitFor();
+  await page.locator(".call[data-status=running]").waitFor();
+  await status(page, "running");
+
+  await press(page, "Cancel");
+  await hang.cancelled;
+  await status(page, "interrupted");
+
+  assert.equal(await page.locator(".call[data-status=running]").count(), 0);
+  assert.equal(await page.isVisible("#cancel"), false);
 });
 
-consoleTest("lists tools with their arguments", async ({ page }) => {
+consoleTest("resumes an interrupted run, and shows nothing twice", async (page) => {
+  await run(page, 'print("before")\ntools.echo(n=1)\ntools.deploy()\nprint("after")');
+  await status(page, "awaiting_approval");
+  await press(page, "Cancel");
+
+  await page.check("#retry");
+  const request = page.waitForRequest(/resume$/);
+  await press(page, "Resume");
+  assert.deepEqual((await request).postDataJSON(), { retry: true, wait: false });
+
+  await press(page, "Allow once");
+  await status(page, "success");
+  assert.deepEqual(await texts(page, "#output, .call b"), ["before\nafter\n", "echo", "deploy"]);
+  assert.deepEqual(deployed, [{}]);
+});
+
+consoleTest("draws parallel calls side by side, and opens one to its data", async (page) => {
+  await run(page, '_call_tools([("slow", {"ms": 300}), ("slow", {"ms": 300})])\ntools.echo(n=1)');
+  await status(page, "success");
+
+  const [first, second, third] = await Promise.all((await page.locator(".span").all()).map((bar) => bar.boundingBox()));
+  assert.ok(second.x < first.x + first.width);
+  assert.ok(third.x >= first.x + first.width - 3);
+
+  await page.locator(".call summary").last().press("Enter");
+  assert.deepEqual(await texts(page, ".call[open] pre"), ['{\n  "n": 1\n}', '{\n  "n": 1\n}']);
+});
+
+consoleTest("indents with Tab, and lets the keyboard leave", async (page) => {
+  await page.selectOption("#language", "python");
+  await page.fill("#code", "a\nb\n");
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.inputValue("#code"), "    a\n    b\n");
+
+  await page.keyboard.press("Shift+Tab");
+  assert.equal(await page.inputValue("#code"), "a\nb\n");
+
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.evaluate("document.activeElement.tagName"), "SUMMARY");
+});
+
+consoleTest("shows the exact call that waits, and approves it once", async (page) => {
+  await run(page, String.raw`tools.deploy(to="a\u202eb\x1b\n\u200b\\n", n=2**70)`);
+  await status(page, "awaiting_approval");
+  await page.locator(".call[data-status=awaiting_approval]").waitFor();
+
+  const shown = await page.textContent("#run-approvals pre");
+  assert.equal(shown, `{\n  "to": ${String.raw`"a\u{202e}b\u001b\n\u{200b}\\n"`},\n  "n": 1180591620717411303424\n}`);
+  assert.deepEqual(deployed, []);
+
+  await press(page, "Allow once");
+  await status(page, "success");
+  assert.deepEqual(deployed, [{ to: "a\u202eb\x1b\n\u200b\\n", n: 2n ** 70n }]);
+  assert.deepEqual(await texts(page, ".call b"), ["deploy"]);
+});
+
+for (const label of ["For the session", "Always"]) {
+  consoleTest(`is not asked again after "${label}"`, async (page) => {
+    await run(page, `for _ in range(2): tools.deploy(label="${label}")`);
+    await press(page, label);
+    await status(page, "success");
+
+    assert.deepEqual(deployed, [{ label }, { label }]);
+  });
+}
+
+consoleTest("denies a call of a run that began elsewhere", async (page) => {
+  const { run_id } = await server.python("tools.deploy()");
+  await visit(page, "Approvals");
+  await page.locator("#approval-count", { hasText: "1" }).waitFor();
+
+  await press(page, "Deny");
+  await page.getByText("Nothing is waiting for approval.").waitFor();
+  await visit(page, "Runs");
+  await page.click(`.run-row:first-child[href$="${run_id}"]`);
+  await status(page, "error");
+
+  assert.match(await page.textContent(".call .facts"), /denied: /);
+  assert.deepEqual(deployed, []);
+});
+
+consoleTest("answers a question by a choice, in words, or not at all", async (page) => {
+  const ask = `tools.clarify({ question: "Which colour?", choices: ["red", "blue"] })
+    .then((answer) => answer.user_response, (error) => error.code)`;
+  await visit(page, "Approvals");
+  await page.locator("#no-approvals").waitFor();
+
+  const card = page.locator("#approval-list");
+  const { run_id } = await server.js(`const ask = () => ${ask}; [await ask(), await ask(), await ask()]`, {
+    session: "keeps its sandbox",
+  });
+  const answers = [
+    () => card.getByRole("button", { name: "blue" }).click(),
+    () => card.getByRole("button", { name: "Decline" }).click(),
+    async () => {
+      await card.getByLabel("Your answer").fill("teal");
+      await page.keyboard.press("Enter");
+    },
+  ];
+
+  for (const answer of answers) {
+    const question = await card.locator(".question").elementHandle();
+    assert.equal(await question.textContent(), "Which colour?");
+
+    await answer();
+    await question.waitForElementState("hidden");
+  }
+
+  assert.deepEqual((await server.settled(run_id)).result, ["blue", "denied", "teal"]);
+  await page.locator("#no-approvals").waitFor();
+});
+
+consoleTest("keeps markup as text, wherever it comes from", async (page) => {
+  await run(page, `text = "${MARKUP}"\nprint(text)\ntools.deploy(text=text)\ntools.fail(message=text)`);
+  assert.ok((await page.textContent("#run-approvals pre")).includes(MARKUP));
+
+  await press(page, "Allow once");
+  await status(page, "error");
+  for (const text of await texts(page, "#highlighted, #output, #ending, .call")) assert.ok(text.includes(MARKUP), text);
+
+  await visit(page, "Runs");
+  await page.locator(".run-row:first-child code", { hasText: "<img src=x" }).waitFor();
+  assert.equal(await page.locator("main img, #planted").count(), 0);
+});
+
+consoleTest("lists tools with their arguments", async (page) => {
   await visit(page, "Tools");
   await page.getByText("write_file", { exact: true }).click();
   assert.deepEqual(await texts(page, ".tool[open] dl:first-of-type dt"), ["path", "content", "encoding?"]);
@@ -258,7 +329,7 @@ consoleTest("lists tools with their arguments", async ({ page }) => {
   assert.deepEqual(await texts(page, ".tool summary code"), ["echo"]);
 });
 
-consoleTest("holds a page of 10,000 calls, and bounds the output", async ({ page }) => {
+consoleTest("holds a page of 10,000 calls, and bounds the output", async (page) => {
   const code = "for (let n = 1; n <= 10000; n++) { await tools.echo({ n }); (n % 2 ? console.log : console.error)(n) }";
   await run(page, code, "javascript");
   await status(page, "success");
@@ -272,7 +343,7 @@ consoleTest("holds a page of 10,000 calls, and bounds the output", async ({ page
   assert.equal(await page.textContent(".call .name"), "echo 9801");
 });
 
-consoleTest("shows a mebibyte of output whole", async ({ page }) => {
+consoleTest("shows a mebibyte of output whole", async (page) => {
   await run(page, 'for n in range(16384): print(f"{n:063}")');
   await status(page, "success");
 
@@ -280,7 +351,7 @@ consoleTest("shows a mebibyte of output whole", async ({ page }) => {
   assert.ok(await page.textContent("#output") === lines.join(""));
 });
 
-consoleTest("says what the server refused, and keeps the script", async ({ page }) => {
+consoleTest("says what the server refused, and keeps the script", async (page) => {
   await page.fill("#code", "  ");
   await press(page, "Run");
   assert.match(await page.locator("#problem:visible").textContent(), /The script is blank/);
@@ -290,24 +361,9 @@ consoleTest("says what the server refused, and keeps the script", async ({ page 
   await page.locator("#problem:visible", { hasText: "No run has the id" }).waitFor();
 }, { expected: ["400", "404"] });
 
-consoleTest("fits a narrow window", async ({ page }) => {
-  await page.setViewportSize({ width: 375, height: 700 });
-  await run(page, `print("${"wide".repeat(100)}")\ntools.deploy(to="${"wide".repeat(100)}")`);
-  await status(page, "awaiting_approval");
-
-  for (
-    const [view, row] of Object.entries({ Runs: ".run-row", Approvals: ".approval", Tools: ".tool", Script: ".call" })
-  ) {
-    await visit(page, view);
-    await page.locator(`${row}:visible`).first().waitFor();
-    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 375, view);
-  }
-});
-
 Deno.test("the console works under a prefix, and follows a run across a broken connection", {
   ignore: !CHROMIUM,
 }, async () => {
-  await using server = await testServer({ tools: [echo] });
   const resumedFrom = [];
 
   await using proxy = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
@@ -322,7 +378,7 @@ Deno.test("the console works under a prefix, and follows a run across a broken c
   });
 
   const base = `http://127.0.0.1:${proxy.addr.port}/mounted/here/`;
-  await using opened = await openPage(browser, base);
+  await using opened = await openPage(tab.page.context().browser(), base);
   const { page, requests, complaints } = opened;
 
   await signIn(page, server.token);

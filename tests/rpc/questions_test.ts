@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { approver } from "../support/approver.ts";
-import { CHROMIUM, launchChromium, openPage } from "../support/chromium.ts";
 import { testCli } from "../support/cli.ts";
 import { eventually } from "../support/processes.ts";
 import { apiClient, testServer } from "../support/server.ts";
@@ -9,6 +8,10 @@ import { echo } from "../support/tools.ts";
 const COLOUR = { question: "Which colour?", choices: ["red", "blue"] };
 const ASK = `tools.clarify(${JSON.stringify(COLOUR)}).then((r) => r.user_response, (error) => error.code)`;
 const GUARDED_ECHO = { tools: [echo], config: { approval: { require_confirmation: ["^echo"] } } };
+
+let api;
+Deno.test.beforeAll(async () => api = await testServer(GUARDED_ECHO));
+Deno.test.afterAll(() => api[Symbol.asyncDispose]());
 
 async function reply(api, body) {
   const { id } = await eventually(async () => (await api.approvals())[0], "something is waiting");
@@ -22,7 +25,6 @@ async function resultOf(api, { run_id }) {
 
 for (const session of [undefined, "kept"]) {
   Deno.test(`questions of a ${session ? "session" : "plain"} run wait in turn, and take any text`, async () => {
-    await using api = await testServer();
     const run = await api.js(`await Promise.all([${ASK}, ${ASK}, ${ASK}, ${ASK}])`, { session });
     assert.equal(run.status, "awaiting_approval");
 
@@ -39,7 +41,6 @@ for (const session of [undefined, "kept"]) {
 }
 
 Deno.test("a reply of the wrong kind is a 400 that says what to send", async () => {
-  await using api = await testServer(GUARDED_ECHO);
   const run = await api.js(`await tools.echo({}); await ${ASK}`);
 
   async function refuses(bodies, hint) {
@@ -119,33 +120,4 @@ Deno.test("a question survives its server, and a terminal can answer the next", 
   await terminal.type("2\r");
   await terminal.sees("got green blue");
   assert.equal((await terminal.finish()).code, 0);
-});
-
-Deno.test("the console answers a question by a choice, in words, or not at all", { ignore: !CHROMIUM }, async () => {
-  await using api = await testServer();
-  await using browser = await launchChromium();
-  const { page, complaints } = await openPage(browser, api.url);
-  await page.getByLabel("API token").fill(api.token);
-  await page.keyboard.press("Enter");
-  await page.getByRole("navigation").getByRole("link", { name: "Approvals" }).click();
-
-  const card = page.locator("#approval-list");
-  const answers = {
-    blue: () => card.getByRole("button", { name: "blue" }).click(),
-    denied: () => card.getByRole("button", { name: "Decline" }).click(),
-    async teal() {
-      await card.getByLabel("Your answer").fill("teal");
-      await page.keyboard.press("Enter");
-    },
-  };
-
-  for (const [expected, answer] of Object.entries(answers)) {
-    const run = await api.js(`await ${ASK}`);
-    assert.equal(await card.locator(".question").textContent(), "Which colour?");
-
-    await answer();
-    assert.equal(await resultOf(api, run), expected);
-    await page.locator("#no-approvals").waitFor();
-  }
-  assert.deepEqual(complaints, []);
 });

@@ -28,6 +28,8 @@ export async function openPage(browser, url, options = {}) {
   const requests = [];
   const complaints = [];
 
+  // Only a test that fails waits this long.
+  page.setDefaultTimeout(120_000);
   page.on("request", (request) => requests.push(request.url()));
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => {

@@ -39,9 +39,18 @@ async function interruptible(config) {
   return { ...t, done, interrupted, runs: t.runtime.runs };
 }
 
-function editStore(home, sql) {
-  using store = new DatabaseSync(join(home, "store.db"));
-  store.exec(sql);
+/** Most tests share one, and so start in the sandbox that the last resume has left. */
+let t;
+Deno.test.beforeAll(async () => t = await interruptible());
+Deno.test.beforeEach(() => t.done.length = 0);
+Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+
+/** Changes a field of the script that the journal has for a run. */
+function editScript(id, field, value) {
+  using store = new DatabaseSync(join(t.home, "store.db"));
+  store.prepare(`
+    UPDATE entries SET data = json_set(data, '$.script.${field}', ${value})
+    WHERE kind = 'request' AND run = (SELECT number FROM runs WHERE id = ?)`).run(id);
 }
 
 const UNREPEATABLE = {
@@ -74,7 +83,6 @@ Date.now() / 1000`,
 
 for (const [language, code] of Object.entries(UNREPEATABLE)) {
   Deno.test(`${language}: a resumed run sees the same clock and random values, repeats no call and prints nothing twice`, async () => {
-    await using t = await interruptible();
     const first = await t.interrupted(code, { language });
 
     const resumedAt = Date.now();
@@ -130,17 +138,15 @@ tools.stop()`,
 });
 
 Deno.test("a sleep that is over is not slept again", async () => {
-  await using t = await interruptible();
   const { run_id } = await t.interrupted("await new Promise((wake) => setTimeout(wake, 1500)); await tools.stop()", {
     language: "javascript",
   });
 
-  editStore(t.home, `UPDATE entries SET data = json_set(data, '$.script.timeout', 1) WHERE kind = 'request'`);
+  editScript(run_id, "timeout", 1);
   assert.equal((await t.runs.resume(run_id)).status, "success");
 });
 
 Deno.test("an effect that was under way raises outcome_unknown, and is repeated only on request", async () => {
-  await using t = await interruptible();
   const code = "await tools.note({ n: 1 }); console.log('before'); await tools.risky()";
 
   const eager = await t.interrupted(code, { language: "javascript" });
@@ -159,7 +165,6 @@ Deno.test("an effect that was under way raises outcome_unknown, and is repeated 
 });
 
 Deno.test("a run that acted on an outcome_unknown cannot be taken back to before it", async () => {
-  await using t = await interruptible();
   const { run_id } = await t.interrupted("try { await tools.risky() } finally { await tools.note({ n: 2 }) }", {
     language: "javascript",
   });
@@ -169,18 +174,17 @@ Deno.test("a run that acted on an outcome_unknown cannot be taken back to before
 });
 
 Deno.test("a script that diverges from its journal is stopped, with what differed, before any new effect", async () => {
-  await using t = await interruptible();
   const code = `if (inputs.n) await tools.echo({ n: inputs.n }).catch(() => {});
 if (inputs.n) await tools.stop();
 if (inputs.n !== 0) await tools.note({ n: "after" })`;
 
-  const cases = [[2, /made the call .*"n":2.* where it had made .*"n":1/], [
-    0,
-    /ended where it had made the call .*echo/,
-  ]];
+  const cases = [
+    [2, /made the call .*"n":2.* where it had made .*"n":1/],
+    [0, /ended where it had made the call .*echo/],
+  ];
   for (const [n, message] of cases) {
     const { run_id } = await t.interrupted(code, { language: "javascript", inputs: { n: 1 } });
-    editStore(t.home, `UPDATE entries SET data = json_set(data, '$.script.inputs.n', ${n}) WHERE kind = 'request'`);
+    editScript(run_id, "inputs.n", n);
 
     const { status, error } = await t.runs.resume(run_id);
     assert.deepEqual([status, t.done.splice(0)], ["error", ["stop"]]);
@@ -189,7 +193,6 @@ if (inputs.n !== 0) await tools.note({ n: "after" })`;
 });
 
 Deno.test("replay touches nothing, and says where the journal of an unfinished run ends", async () => {
-  await using t = await interruptible();
   const code = 'tools.write_file(path="a", content="a")\nprint(tools.terminal(cmd="cat a")["stdout"])\ntools.stop()';
   const { run_id } = await t.interrupted(code);
   await Deno.remove(join(t.workspace, "a"));
@@ -214,7 +217,6 @@ Deno.test("output past the cap is not printed twice either", async () => {
 });
 
 Deno.test("a retry streams what it prints in place of the failure's output, and keeps a sibling call's result", async () => {
-  await using t = await interruptible();
   const { run_id } = await t.interrupted(
     `const [, risky] = await Promise.allSettled([tools.slow({ ms: 50 }), tools.risky()]);
 console.log(risky.value ?? "giving up on it");
@@ -229,7 +231,6 @@ if (risky.reason) throw risky.reason;`,
 });
 
 Deno.test("a run that gave up on a call and ended replays to the same end", async () => {
-  await using t = await interruptible();
   const { run_id } = await t.python(`import asyncio
 try: await asyncio.wait_for(_call_tool_async("slow", {"ms": 60_000}), 0.05)
 except TimeoutError: print("timed out")`);
