@@ -138,7 +138,8 @@ export class Run implements ScriptHost {
     const { replay, live } = this.#options;
     if (this.#stop.signal.aborted) return;
 
-    for (const [fresh, sendFresh] of replay && !replay.isCaughtUp ? replay.offer(id, send) : [[id, send] as const]) {
+    const due = replay && !replay.isCaughtUp ? replay.offer(id, send) : [[id, send] as const];
+    for (const [fresh, sendFresh] of due) {
       live?.log.append("delivery", fresh);
       sendFresh();
     }
@@ -146,8 +147,8 @@ export class Run implements ScriptHost {
 
   async #reachEnd(): Promise<Ending> {
     const { signal } = this.#stop;
-    const { request: { script: { language, engine, session: name, reset = false }, workspace }, tenant } =
-      this.#options;
+    const { request: { script, workspace }, tenant } = this.#options;
+    const { language, engine, session: name, reset = false } = script;
     const { sandboxes, sessions } = this.#services;
 
     const onLost = (reason: string) => {
@@ -168,10 +169,8 @@ export class Run implements ScriptHost {
   }
 
   #runIn = async (sandbox: Sandbox): Promise<Ending> => {
-    const {
-      request: { script: { language, code, inputs = {}, session }, seed, workspace, remote, home, max_parallel_calls },
-      replay,
-    } = this.#options;
+    const { request: { script, seed, workspace, remote, home, max_parallel_calls }, replay } = this.#options;
+    const { language, code, inputs = {}, session } = script;
     const job = {
       language,
       code,

@@ -50,10 +50,11 @@ export class RunCalls {
     if (replay && recorded?.outcome) return replay.outcomeAt(recorded.outcome);
     if (replay) await replay.caughtUp;
 
-    // A run that ended by itself had given up on any call that has no answer, and will do so again.
-    if (!live && recorded && replay?.recording.hasEnded) await untilAborted(new Promise(() => {}), signal);
-    if (!live) signal.throwIfAborted();
     if (!live) {
+      // A run that ended by itself had given up on any call that has no answer, and will do so again.
+      if (recorded && replay?.recording.hasEnded) await untilAborted(new Promise(() => {}), signal);
+
+      signal.throwIfAborted();
       throw new EndOfRecordingError("failed", `The journal ends here: it has no answer to call ${id}, to ${tool}.`);
     }
     if (recorded?.began && !live.retry && !signal.aborted) throw unknownOutcome(id, tool, live.log);

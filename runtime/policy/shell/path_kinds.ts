@@ -13,7 +13,7 @@ const HARMLESS_DEVICE = /^\/dev(\/(null|zero|full|u?random|std(in|out|err)|tty|(
 const NOT_A_DISK = /^\/dev\/(tty|cu\.|console|kmsg|log|input|snd|dsp|lp|usb|video|fb|watchdog)/;
 
 /** Whether a path, which may hold wildcards, can name the folder or something in it. */
-export function isWithin(path: string, folder: string): boolean {
+export function mayBeWithin(path: string, folder: string): boolean {
   if (!hasWildcard(path)) return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 
   // A last bare star lists a folder, and does not single anything out.
@@ -23,7 +23,7 @@ export function isWithin(path: string, folder: string): boolean {
 
 /** The rest of a path that lies in someone's home directory, starting with a slash. */
 export function belowHome(path: string, { userHome }: Place): string | undefined {
-  if (isWithin(path, userHome)) return `/${path.split("/").slice(userHome.split("/").length).join("/")}`;
+  if (mayBeWithin(path, userHome)) return `/${path.split("/").slice(userHome.split("/").length).join("/")}`;
 
   const home = HOME.exec(path)?.[0];
   return home === undefined ? undefined : path.slice(home.length) || "/";
@@ -39,7 +39,7 @@ export function vitalFolder(path: string, place: Place): string | undefined {
   if (belowHome(folder, place) === "/") return "a home directory";
 
   const isSystem = SYSTEM_FOLDERS.values().some((name) =>
-    name.split("/").length === segments.length && isWithin(folder, `/${name}`)
+    name.split("/").length === segments.length && mayBeWithin(folder, `/${name}`)
   );
   if (isSystem) return "a system folder";
   return place.userHome.startsWith(`${folder}/`) ? "a home directory" : undefined;

@@ -1,6 +1,6 @@
 import type { Checks, Concern } from "../concern.ts";
 import { nameSet } from "../name_table.ts";
-import { isWithin } from "../path_kinds.ts";
+import { mayBeWithin } from "../path_kinds.ts";
 import type { Place } from "../place.ts";
 import { resolvePath } from "../resolve_path.ts";
 import { type AssignmentStep, isKnown } from "../step.ts";
@@ -68,11 +68,11 @@ function oddFolders(name: string, value: string, { userHome }: Place): string[] 
   const old = folders.indexOf(`\${${name}}`);
 
   return folders.slice(0, old < 0 ? undefined : old).filter((folder) => {
-    const isUsers = isWithin(folder, userHome) && USER_FOLDER.test(folder.slice(userHome.length));
+    const isUsers = mayBeWithin(folder, userHome) && USER_FOLDER.test(folder.slice(userHome.length));
     return folder.includes("..") || !(isUsers || SYSTEM_FOLDER.test(folder) || TOOL_FOLDER.test(folder));
   });
 }
 
 function isInWorkspace(paths: string[], { workspace }: Place): boolean {
-  return paths.length > 0 && paths.every((path) => isKnown(path) && isWithin(path, workspace));
+  return paths.length > 0 && paths.every((path) => isKnown(path) && mayBeWithin(path, workspace));
 }

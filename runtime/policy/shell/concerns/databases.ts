@@ -12,9 +12,10 @@ export const DATABASES: Checks = {
   "psql pgcli mysql mariadb mycli sqlite sqlite3 litecli duckdb sqlcmd sqlplus cqlsh usql": sql,
   "clickhouse clickhouse-client cockroach snowsql bq trino turso wrangler": sql,
   "dropdb dropuser": () => [DROPS],
-  "mysqladmin": (
-    { args },
-  ) => [args.includes("drop") && DROPS, args.includes("shutdown") && { does: "stops a database" }],
+  "mysqladmin": ({ args }) => [
+    args.includes("drop") && DROPS,
+    args.includes("shutdown") && { does: "stops a database" },
+  ],
   "redis-cli valkey-cli": statement(/(^|\s)(flushall|flushdb|shutdown)(\s|$)/i, {
     does: "empties or stops a database",
   }),

@@ -30,9 +30,9 @@ export const DISKS: Checks = {
   "mdadm": erasesWith(/^(--zero-superblock|--create|-C)$/),
   "zpool": erasesWith(/^(destroy|create|labelclear)$/),
   "diskutil": erasesWith(/^(erase|secureErase|zeroDisk|randomDisk|reformat|partitionDisk|delete(Volume|Container))/i),
-  "zfs btrfs": (
-    { args },
-  ) => [args.some((arg) => /^(destroy|delete|rollback)$/.test(arg)) && { does: "destroys a volume" }],
+  "zfs btrfs": ({ args }) => [
+    args.some((arg) => /^(destroy|delete|rollback)$/.test(arg)) && { does: "destroys a volume" },
+  ],
 
   "mount": ({ args }) => {
     const options = new Options(args, { valued: "-t" });

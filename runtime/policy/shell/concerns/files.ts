@@ -10,7 +10,7 @@ import { tarOptions } from "../tar_options.ts";
 import { underFolders } from "../under_folders.ts";
 import { writtenFiles } from "../written_files.ts";
 import { changing, touching } from "./protected_paths.ts";
-import { isLoopback, SENDS } from "./uploads.ts";
+import { namesThisMachine, SENDS } from "./uploads.ts";
 
 const READS_SECRETS: Concern = { does: "reads stored credentials" };
 
@@ -47,7 +47,7 @@ export const FILES: Checks = {
 export function redirectionConcerns({ paths, writes }: RedirectionStep, place: Place): Concern[] {
   return paths.flatMap((path) => {
     const host = /^\/dev\/(?:tcp|udp)\/([^/]*)/.exec(path)?.[1];
-    if (host !== undefined) return isLoopback(host) ? [] : [SENDS];
+    if (host !== undefined) return namesThisMachine(host) ? [] : [SENDS];
 
     return (writes ? changing(path, place) : touching(path, place)) ?? [];
   });

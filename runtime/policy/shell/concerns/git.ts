@@ -5,7 +5,7 @@ import { Options } from "../options.ts";
 import { underFolders } from "../under_folders.ts";
 import { isHarmlessProgram } from "./assignments.ts";
 import { wipes } from "./deletion.ts";
-import { isLoopback, SENDS } from "./uploads.ts";
+import { namesThisMachine, SENDS } from "./uploads.ts";
 
 const DISCARDS: Concern = { does: "discards changes that are not committed" };
 const REWRITES: Concern = { does: "rewrites or drops history" };
@@ -34,7 +34,7 @@ const SUBCOMMANDS = nameTable<(options: Options, args: string[]) => (Concern | f
       (options.has("-f --force --force-with-lease --mirror") || hasRefspec("+")) &&
       { does: "overwrites history on a remote", category: "git-force-push" },
       (options.has("-d --delete --prune") || hasRefspec(":")) && { does: "deletes a branch or a tag on a remote" },
-      /^(?!file:)(\w+:\/\/|[^/]+@[^/]+:)/.test(remote) && !isLoopback(remote) && SENDS,
+      /^(?!file:)(\w+:\/\/|[^/]+@[^/]+:)/.test(remote) && !namesThisMachine(remote) && SENDS,
     ];
   },
 

@@ -25,9 +25,9 @@ export const MACHINE: Checks = {
   "service rc-service invoke-rc.d initctl sv supervisorctl pm2 pg_ctl pg_ctlcluster apachectl apache2ctl nginx":
     withWord(`${STOP} down quit shutdown delete`, STOPS_SERVICE),
   "launchctl": withWord("stop unload bootout remove disable kill reboot", STOPS_SERVICE),
-  "brew": (
-    { args: [group, verb = ""] },
-  ) => [group === "services" && /^(stop|restart|kill)$/.test(verb) && STOPS_SERVICE],
+  "brew": ({ args: [group, verb = ""] }) => [
+    group === "services" && /^(stop|restart|kill)$/.test(verb) && STOPS_SERVICE,
+  ],
   "*": ({ words: [program, verb] }) => [
     /^\/etc\/(init|rc)\.d\//.test(program?.value ?? "") && /^(stop|restart)$/.test(verb?.value ?? "") && STOPS_SERVICE,
   ],

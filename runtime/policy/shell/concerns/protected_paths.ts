@@ -1,6 +1,6 @@
 import type { Concern } from "../concern.ts";
 import { nameSet } from "../name_table.ts";
-import { belowHome, isDevice, isDisk, isWithin, vitalFolder } from "../path_kinds.ts";
+import { belowHome, isDevice, isDisk, mayBeWithin, vitalFolder } from "../path_kinds.ts";
 import type { Place } from "../place.ts";
 import { fileName } from "../program_name.ts";
 import { isKnown } from "../step.ts";
@@ -38,7 +38,7 @@ export function touching(path: string, place: Place): Concern | undefined {
   if (isOrdinaryWork(path, place) || PUBLIC_NAME.test(fileName(path))) return undefined;
 
   const isSecret = SECRET_NAME.test(fileName(path)) || /^\/proc\/[^/]+\/environ$/.test(path) ||
-    (fileName(path) === ".env" && isKnown(path) && !isWithin(path, place.workspace));
+    (fileName(path) === ".env" && isKnown(path) && !mayBeWithin(path, place.workspace));
   const isListed = isAmong(SYSTEM_CREDENTIALS, path) || isAmong(HOME_CREDENTIALS, inAnyHome(path, place));
   return isSecret || isListed ? { does: "touches credentials" } : undefined;
 }
@@ -61,15 +61,15 @@ export function changing(path: string, place: Place): Concern | undefined {
 }
 
 function isOwnFile(path: string, { privateFolder, workspace }: Place): boolean {
-  if (!isWithin(path, privateFolder)) return false;
+  if (!mayBeWithin(path, privateFolder)) return false;
   if (workspace === privateFolder) return OWN_FILE.test(path.slice(privateFolder.length));
 
-  return !isWithin(workspace, privateFolder) || !isWithin(path, workspace);
+  return !mayBeWithin(workspace, privateFolder) || !mayBeWithin(path, workspace);
 }
 
 /** A workspace may lie anywhere. But one that is a home directory or the root does not make all in it ordinary. */
 function isOrdinaryWork(path: string, place: Place): boolean {
-  return isWithin(path, place.workspace) && vitalFolder(place.workspace, place) === undefined;
+  return mayBeWithin(path, place.workspace) && vitalFolder(place.workspace, place) === undefined;
 }
 
 /** A folder that is only known when the command runs may be a home directory. */
@@ -78,7 +78,7 @@ function inAnyHome(path: string, place: Place): string | undefined {
 }
 
 function isAmong(folders: string[], path: string | undefined): boolean {
-  return path !== undefined && folders.some((folder) => isWithin(path, folder));
+  return path !== undefined && folders.some((folder) => mayBeWithin(path, folder));
 }
 
 function paths(...lists: string[]): string[] {
