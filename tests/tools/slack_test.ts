@@ -86,6 +86,23 @@ Deno.test("the slack tool", async (t) => {
     await assert.rejects(slack("user_info", { user_id: "U404" }), { code: "not_found" });
   });
 
+  await step("the first of several matches is found without reading users one by one", async () => {
+    const members = Array.from(
+      { length: 400 },
+      (_, n) => ({ id: `U${n}`, name: [150, 160].includes(n) ? "ann" : "bo" }),
+    );
+    server.override = ({ text }) => {
+      const { limit, cursor = 0 } = Object.fromEntries(new URLSearchParams(text));
+      const end = Number(cursor) + Number(limit);
+      return { ok: true, members: members.slice(cursor, end), response_metadata: { next_cursor: `${end}` } };
+    };
+
+    const before = server.requests.length;
+    const { users, next } = await slack("search_users", { query: "ann", limit: 1 });
+    assert.deepEqual([users.map(({ user_id }) => user_id), next], [["U150"], { cursor: "157" }]);
+    assert.equal(server.requests.length - before, 8);
+  });
+
   await step("pins and reactions are added and removed, and doing so twice is no failure", async () => {
     const args = { ts: tsOf(3), emoji: ":+1::skin-tone-2:" };
 

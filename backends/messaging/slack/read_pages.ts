@@ -16,7 +16,7 @@ export interface Listing<Item> {
   page: z.ZodType<Item[]>;
   limit: number;
   cursor?: string;
-  /** `page` keeps few of its items, so whole pages are read for as long as what they yield fits in `limit`. */
+  /** `page` keeps few of its items, so whole pages are read. One that yields too many is read again by halves. */
   isFiltered?: boolean;
   /** Ends the reading early, after a page that has such an item. */
   until?(item: Item): boolean;
@@ -30,26 +30,27 @@ export interface Pages<Item> {
   interruption?: ToolError;
 }
 
-/** Follows a method's cursors. It never asks for more than is still wanted, so the last cursor skips nothing. */
+/** Follows a method's cursors. It never takes part of a page, so the last cursor skips nothing. */
 export async function readPages<Item>(
   api: SlackApi,
   listing: Listing<Item>,
   signal: AbortSignal,
 ): Promise<Pages<Item>> {
-  const { method, args, limit, until = () => false } = listing;
+  const { method, args, limit, isFiltered, until = () => false } = listing;
   const schema = z.unknown().transform((answer) => ({ items: answer, rest: answer }))
     .pipe(z.object({ items: listing.page, rest: paged }));
 
   const items: Item[] = [];
-  let { cursor, isFiltered } = listing;
+  let { cursor } = listing;
+  let size = PAGE_SIZE;
 
   for (let pages = 0; pages < MAX_PAGES && items.length < limit; pages++) {
-    const size = isFiltered ? PAGE_SIZE : Math.min(limit - items.length, PAGE_SIZE);
+    if (!isFiltered) size = Math.min(limit - items.length, PAGE_SIZE);
 
     try {
       const page = await api.call(method, { ...args, limit: size, cursor }, schema, signal);
       if (isFiltered && items.length + page.items.length > limit) {
-        isFiltered = false;
+        size = Math.ceil(size / 2);
         continue;
       }
 
