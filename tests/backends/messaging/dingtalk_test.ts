@@ -69,8 +69,6 @@ Deno.test("a DingTalk robot keeps the messenger contract", async (t) => {
   await messengerContract(t, {
     server,
     open,
-    openWithBadKey: () => open("mistaken"),
-    badKey: "mistaken",
     to: {},
     chatId: "webhook",
     hasIds: false,
@@ -87,8 +85,6 @@ Deno.test("a DingTalk app keeps the messenger contract", async (t) => {
   await messengerContract(t, {
     server,
     open: server.open,
-    openWithBadKey: () => server.open("mistaken"),
-    badKey: "mistaken",
     to: { chat: "cid6+/==" },
     limit: 15_000 - '{"content":""}'.length,
     maxFileBytes: 20 * 2 ** 20,

@@ -22,9 +22,7 @@ Deno.test("Discord keeps the contract of messengers", async (t) => {
 
   await messengerContract(t, {
     server,
-    open: () => discordMessenger(server.env),
-    openWithBadKey: () => discordMessenger({ ...server.env, DISCORD_BOT_TOKEN: "revoked-token" }),
-    badKey: "revoked-token",
+    open: (DISCORD_BOT_TOKEN = server.env.DISCORD_BOT_TOKEN) => discordMessenger({ ...server.env, DISCORD_BOT_TOKEN }),
     to: { chat: GENERAL },
     limit: 2000,
     maxFileBytes: 24 * MIB,

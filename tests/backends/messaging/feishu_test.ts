@@ -67,8 +67,6 @@ Deno.test("a Feishu robot keeps the messenger contract", async (t) => {
   await messengerContract(t, {
     server,
     open,
-    openWithBadKey: () => open("mistaken"),
-    badKey: "mistaken",
     to: {},
     chatId: "webhook",
     hasIds: false,
@@ -85,8 +83,6 @@ Deno.test("a Feishu app keeps the messenger contract", async (t) => {
   await messengerContract(t, {
     server,
     open: server.open,
-    openWithBadKey: () => server.open("mistaken"),
-    badKey: "mistaken",
     to: { chat: "oc_1" },
     limit: 29_000,
     maxFileBytes: 30 * 2 ** 20,

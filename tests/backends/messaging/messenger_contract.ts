@@ -5,13 +5,15 @@ const { signal } = new AbortController();
 
 export const BINARY = Uint8Array.from({ length: 512 }, (_, at) => at % 256);
 
+const BAD_KEY = "mistaken";
+
 const MARKUP = `*a* _b_ \`c\` [d](e) <b>&amp;</b> \\ @all @everyone <!channel> <at user_id="all">x</at> 你好 👩‍👩‍👧`;
 
 /**
  * What every messenger does. `platform` describes one, and its stand-in:
  *
  * - `server`: the `standIn`, whose `override` this sets
- * - `open()`, `openWithBadKey()`: a new messenger; `badKey`, the text of the latter's key
+ * - `open(key)`: a new messenger, by default with the right key
  * - `to`: a destination; `chatId`, what the receipt calls it, if not `to.chat`
  * - `limit`: the most ASCII letters in one message. The stand-in must refuse what is too long in the platform's unit.
  * - `take()`: what has arrived since the last call, as a reader would see it: `{ text }` or `{ name, bytes }` each
@@ -104,11 +106,11 @@ export async function messengerContract(t, platform) {
   });
 
   await step("a bad key is named, and not shown", async () => {
-    const error = await send("Hello", [], platform.openWithBadKey()).catch((error) => error);
+    const error = await send("Hello", [], open(BAD_KEY)).catch((error) => error);
 
     assert.equal(error.code, "unavailable");
     assert.match(error.message, /Check .*[A-Z]+_[A-Z]+/);
-    assert.equal(error.message.includes(platform.badKey), false);
+    assert.equal(error.message.includes(BAD_KEY), false);
   });
 
   await step("an empty, malformed or failed answer is an error, and nothing is sent again", async () => {

@@ -13,9 +13,7 @@ Deno.test("Slack keeps the contract of messengers", async (t) => {
 
   await messengerContract(t, {
     server,
-    open: () => slackMessenger(server.env),
-    openWithBadKey: () => slackMessenger({ ...server.env, SLACK_BOT_TOKEN: "revoked-token" }),
-    badKey: "revoked-token",
+    open: (SLACK_BOT_TOKEN = server.env.SLACK_BOT_TOKEN) => slackMessenger({ ...server.env, SLACK_BOT_TOKEN }),
     to: { chat: "C000" },
     limit: 4000,
     maxFileBytes: 1024 * MIB,

@@ -10,9 +10,8 @@ Deno.test("Telegram keeps the messenger contract", async (t) => {
 
   await messengerContract(t, {
     server,
-    open: () => telegramMessenger(server.env),
-    openWithBadKey: () => telegramMessenger({ ...server.env, TELEGRAM_BOT_TOKEN: "1:wrong" }),
-    badKey: "1:wrong",
+    open: (TELEGRAM_BOT_TOKEN = server.env.TELEGRAM_BOT_TOKEN) =>
+      telegramMessenger({ ...server.env, TELEGRAM_BOT_TOKEN }),
     to: { chat: "42" },
     limit: 4096,
     maxFileBytes: 50 * 2 ** 20,

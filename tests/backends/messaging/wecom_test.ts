@@ -48,7 +48,6 @@ function wecomStandIn() {
 
   const contract = {
     server,
-    badKey: "mistaken",
     limit: 2048,
     maxFileBytes: 20 * 2 ** 20,
     take: () => state.arrived.splice(0),
@@ -62,14 +61,14 @@ Deno.test("a WeCom robot keeps the messenger contract", async (t) => {
   await using server = wecomStandIn();
   const open = (key = "right") => wecomRobot({ WECOM_WEBHOOK_URL: `${server.url}/cgi-bin/webhook/send?key=${key}` });
 
-  const own = { open, openWithBadKey: () => open("mistaken"), to: {}, chatId: "webhook", hasIds: false };
+  const own = { open, to: {}, chatId: "webhook", hasIds: false };
   await messengerContract(t, { ...server.contract, ...own });
 });
 
 Deno.test("a WeCom app keeps the messenger contract", async (t) => {
   await using server = wecomStandIn();
 
-  const own = { open: server.app, openWithBadKey: () => server.app("mistaken"), to: { chat: "member" } };
+  const own = { open: server.app, to: { chat: "member" } };
   await messengerContract(t, { ...server.contract, ...own });
 });
 

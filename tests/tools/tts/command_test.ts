@@ -38,8 +38,8 @@ Deno.test("a command that goes wrong", async (t) => {
   await using folder = await scratchFolder({ "sound": streamedWav("#1") });
   const note = join(folder.path, "note");
 
-  // The text is the script here, so that one runtime serves every step.
-  const settings = { command: "out={output_path}; . {input_path}", timeout: 2 };
+  // The text is the script here, so that one command serves every step.
+  const settings = { command: "out={output_path}; . {input_path}" };
   await using world = await commanding(settings, { MY_TOKEN: "private-token" });
   const { say, fails } = world;
 
@@ -71,7 +71,8 @@ Deno.test("a command that goes wrong", async (t) => {
   });
 
   await t.step("is ended at its timeout", async () => {
-    await fails("timeout", /did not finish in 2 s. Raise tts.providers.mine.timeout/, `${linger}; wait`);
+    await using brief = await commanding({ ...settings, timeout: 2 });
+    await brief.fails("timeout", /did not finish in 2 s. Raise tts.providers.mine.timeout/, `${linger}; wait`);
     await assertNothingLeft();
   });
 
