@@ -71,6 +71,7 @@ open_input() {
 # dd, unlike head, writes each read at once. A round adds at most 512 KiB, which bounds the two files.
 keep_log() {
   local size=0 rotated=0 before
+  echo 0 >"$dir/rotated"
 
   while dd bs=8192 count=64 >>"$dir/log"; do
     before=$size
@@ -78,6 +79,8 @@ keep_log() {
     ((size > before)) || return
 
     if ((size > log_bytes)); then
+      # While it is empty, a reader knows that the two files are on the move.
+      : >"$dir/rotated"
       mv -f "$dir/log" "$dir/log.old"
       echo $((rotated += size)) >"$dir/rotated"
       size=0

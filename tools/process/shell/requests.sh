@@ -73,21 +73,22 @@ request_read() {
   describe "$dir"
 }
 
-# The output from byte $from on, or as much of it as is still kept, and where that ends.
+# The output from byte $from on, or as much of it as is still kept, and where that starts.
 request_follow() {
-  local rotated old size exited=
+  local before rotated old start output exited=
   find_record
   has_ended "$dir" && exited=exited
 
   load "$dir/rotated"
+  before=$value
   rotated=$((10#0${value//[!0-9]/}))
   old=$(($(wc -c <"$dir/log.old") + 0))
-  size=$((rotated + $(wc -c <"$dir/log") + 0))
-  ((from < rotated - old)) && from=$((rotated - old))
+  start=$((from < rotated - old ? rotated - old : from))
+  output=$(cat "$dir/log.old" "$dir/log" | tail -c "+$((start - rotated + old + 1))" | base64)
 
-  printf 'ok\0%s\0%s\0' "$exited" "$from"
-  ((size > from)) && cat "$dir/log.old" "$dir/log" | tail -c "+$((from - rotated + old + 1))" | base64
-  printf '\0'
+  # What was read during a rotation is out of place. The host will ask again.
+  load "$dir/rotated" && [[ $value == "$before" ]] || exited= start=$from output=
+  printf 'ok\0%s\0%s\0%s\0' "$exited" "$start" "$output"
 }
 
 request_wait() {
