@@ -79,10 +79,9 @@ function withFolder(grant: PathAccess): PathAccess[] {
 
   let folder = dirname(grant.path);
   while (!exists(folder) && !exists(dirname(folder))) folder = dirname(folder);
-  return [grant, { path: folder, access: "write" }, {
-    path: exists(folder) ? folder : dirname(folder),
-    access: "read",
-  }];
+
+  const nearestExisting = exists(folder) ? folder : dirname(folder);
+  return [grant, { path: folder, access: "write" }, { path: nearestExisting, access: "read" }];
 }
 
 function exists(path: string): boolean {

@@ -51,23 +51,24 @@ async function perform(link: Link, operation: FileOperation, signal?: AbortSigna
       return done(shell`rmdir -- ${path}`);
     case "unlink":
       return done(shell`unlink ${path}`);
-    case "rename":
-      return done(
-        shell`[[ ${path} -ef ${operation.to} && ! -L ${path} && ! -L ${operation.to} ]] || mv -fT -- ${path} ${operation.to}`,
-      );
+    case "rename": {
+      const { to } = operation;
+      const isSameFile = shell`[[ ${path} -ef ${to} && ! -L ${path} && ! -L ${to} ]]`;
+      return done(`${isSameFile} || ${shell`mv -fT -- ${path} ${to}`}`);
+    }
     case "chmod":
       return done(shell`chmod -- ${operation.mode.toString(8)} ${path}`);
     case "utime": {
-      const times = Object.entries({ "-a": operation.atime, "-m": operation.mtime }).filter(([, time]) =>
-        time !== null
-      );
-      const touches = times.map(([flag, time]) => {
-        const touch = (seconds: number) => shell`touch -c ${flag} -d @${seconds} -- ${path}`;
-
-        // Busybox takes no fraction.
-        return `{ ${touch(time! / 1000)} 2>/dev/null || ${touch(Math.floor(time! / 1000))}; }`;
-      });
+      const touches = [...touch(path, "-a", operation.atime), ...touch(path, "-m", operation.mtime)];
       return done([shell`describe -L -- ${path}`, ...touches].join(" && "));
     }
   }
+}
+
+function touch(path: string, flag: "-a" | "-m", milliseconds: number | null): string[] {
+  if (milliseconds === null) return [];
+  const at = (seconds: number) => shell`touch -c ${flag} -d @${seconds} -- ${path}`;
+
+  // Busybox takes no fraction.
+  return [`{ ${at(milliseconds / 1000)} 2>/dev/null || ${at(Math.floor(milliseconds / 1000))}; }`];
 }

@@ -159,10 +159,11 @@ pathlib.Path("py/in/a").write_text("one\\n")
 with open("py/in/a", "a") as file: file.write("two\\n")
 os.rename("py/in/a", "py/b")
 tools.terminal(cmd="echo three >> py/b")
+os.utime("py/b", (1000, 2000))
 [os.getcwd(), open("py/b").read(), sorted(os.listdir("py")), os.path.exists("py/in/a")]`);
 
     assert.deepEqual([error, result], [null, [remoteWorkspace, "one\ntwo\nthree\n", ["b", "in"], false]]);
-    assert.equal(await out("cat py/b"), "one\ntwo\nthree\n");
+    assert.equal(await out("cat py/b; stat -c %Y py/b"), "one\ntwo\nthree\n2000\n");
   },
 
   async "really ends a command at its timeout, with all that it started"(t) {

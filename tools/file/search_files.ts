@@ -97,13 +97,8 @@ function finderFor({ target, output_mode }: Query): typeof findLines {
 
 async function findFiles(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
   const page = new SearchPage(query);
-  const outcome = await search.files(
-    { path: query.path, glob: anchored(query.pattern) },
-    (path) => page.add({ path }),
-    {
-      signal,
-    },
-  );
+  const glob = anchored(query.pattern);
+  const outcome = await search.files({ path: query.path, glob }, (path) => page.add({ path }), { signal });
 
   const files = page.findings.map(({ path }) => displayPath(path, scope.site.workspace));
   return { ...outcome, files, total_count: page.total, truncated: page.truncated };
