@@ -5,7 +5,7 @@
 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { permissionFlags, type Permissions, permissionSet, withoutIdleDenials } from "./policy/permissions.ts";
+import { permissionFlags, type Permissions, permissionSet, spelledForDeno } from "./policy/permissions.ts";
 import { sha256 } from "./sha256.ts";
 import { messageOf, ToolError } from "./tool_error.ts";
 
@@ -55,7 +55,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
       "--no-remote",
       "--no-prompt",
       `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
-      ...grantArguments(withoutIdleDenials(permissions), denoDir),
+      ...grantArguments(spelledForDeno(permissions), denoDir),
       ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
       entry,
       ...args,

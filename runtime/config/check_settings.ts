@@ -45,7 +45,8 @@ export function checkSettings<Schema extends z.ZodType>(schema: Schema, settings
   }
 
   while (true) {
-    const parsed = schema.safeParse(settings);
+    // Compiling a parser for each section would take longer than using it once or twice.
+    const parsed = schema.safeParse(settings, { jitless: true });
     if (parsed.success) return { config: parsed.data, problems: [], unknownKeys };
 
     const issues = parsed.error.issues.flatMap(narrowUnion);

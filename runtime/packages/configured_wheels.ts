@@ -1,11 +1,12 @@
 import { basename, join, resolve } from "node:path";
 import type { Notify } from "../notice.ts";
 import { messageOf } from "../tool_error.ts";
+import { sha256 } from "../sha256.ts";
 import type { PythonConfig } from "./config.ts";
 import type { LocalWheel } from "./fetch_wheels.ts";
 import { PackageError } from "./package_error.ts";
 import { readTarget } from "./target.ts";
-import { sha256, WheelStore } from "./wheel_store.ts";
+import { WheelStore } from "./wheel_store.ts";
 
 const DEFAULT_DISTRIBUTION = "https://cdn.jsdelivr.net/pyodide/vVERSION/full/";
 
@@ -25,8 +26,8 @@ export async function configuredWheels(config: PythonConfig, options: WheelOptio
 
   const lines = config.packages.filter((entry) => !isWheelPath(entry));
   const files = await Promise.all(config.packages.filter(isWheelPath).map(readLocal));
-  const fileHashes = await Promise.all(files.map(({ bytes }) => sha256(bytes)));
-  const key = await sha256(JSON.stringify([version, indexUrl, distributionUrl, lines, fileHashes]));
+  const fileHashes = files.map(({ bytes }) => sha256(bytes));
+  const key = sha256(JSON.stringify([version, indexUrl, distributionUrl, lines, fileHashes]));
 
   const store = new WheelStore(cacheDir);
   let hashes = await store.recall(key);

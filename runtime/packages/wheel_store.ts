@@ -1,15 +1,11 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { unusableCache } from "../deno_command.ts";
+import { sha256 } from "../sha256.ts";
 import { writeAtomically } from "../write_atomically.ts";
 
 const SHA_256 = /^[\da-f]{64}$/;
 const resolution = z.array(z.string());
-
-export async function sha256(content: Uint8Array<ArrayBuffer> | string): Promise<string> {
-  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
-}
 
 /** Wheels by their hashes, and which of them each list of requirements came to. What is damaged counts as absent. */
 export class WheelStore {
@@ -27,12 +23,12 @@ export class WheelStore {
     if (!SHA_256.test(hash)) return undefined;
 
     const bytes = await Deno.readFile(this.pathOf(hash)).catch(() => undefined);
-    return bytes && await sha256(bytes) === hash ? bytes : undefined;
+    return bytes && sha256(bytes) === hash ? bytes : undefined;
   }
 
   /** Returns the wheel's hash. */
   async add(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
-    const hash = await sha256(bytes);
+    const hash = sha256(bytes);
     await this.#write(this.pathOf(hash), bytes);
     return hash;
   }

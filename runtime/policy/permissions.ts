@@ -46,7 +46,7 @@ export function widened(permissions: Permissions, granted: readonly PathAccess[]
 }
 
 /** The same permissions, spelled so that Deno does let the longer of two paths decide. */
-export function withoutIdleDenials(permissions: Permissions): Permissions {
+export function spelledForDeno(permissions: Permissions): Permissions {
   const [read, denyRead] = untangled(permissions.read, permissions.denyRead);
   const [write, denyWrite] = untangled(permissions.write, permissions.denyWrite);
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { PythonConfig } from "../packages/config.ts";
 import { configuredWheels } from "../packages/configured_wheels.ts";
-import { sha256 } from "../packages/wheel_store.ts";
 import type { Notify } from "../notice.ts";
 import { BuiltFiles } from "./built_files.ts";
+import { fingerprintOf } from "./guest_sources.ts";
 import { guestFolder } from "./launch.ts";
 import type { SnapshotCache, Spawn } from "./snapshot_cache.ts";
 
@@ -42,13 +42,13 @@ export class PackageCache {
     const { pyodideFolder } = snapshots;
 
     const wheels = await configuredWheels(config, { cacheDir, pyodideFolder, notify, signal });
-    const name = await sha256([await snapshots.fingerprint, ...wheels].join("\0"));
+    const name = await fingerprintOf([await snapshots.fingerprint, ...wheels]);
     const assets = [pyodideFolder, join(guestFolder("python"), "talaria", "wheels.py"), ...wheels];
 
     return new BuiltFiles({
       title: "The archive of sandbox.python.packages",
       progress: "Compiling the Python packages. This is done once.",
-      paths: [join(cacheDir, `python-${name.slice(0, 16)}.packages`)],
+      paths: [join(cacheDir, `python-${name}.packages`)],
       startBuilder: (signal) => spawn({ engine: "python", entry: "build_packages.ts", assets }, signal),
     }, notify);
   }

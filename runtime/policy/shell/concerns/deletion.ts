@@ -62,7 +62,11 @@ export const DELETION: Checks = {
     const options = new Options(command.args, { valued: "-t --target-directory" });
     const sources = options.has("-t --target-directory") ? options.operands : options.operands.slice(0, -1);
     const vital = vitalAmong(sources, command, place);
-    return [vital !== undefined && { does: `moves away ${vital}`, catastrophic: true }];
+
+    return [
+      vital !== undefined && { does: `moves away ${vital}`, catastrophic: true },
+      options.operands.at(-1) === "/dev/null" && { does: "puts a file in the place of /dev/null" },
+    ];
   },
 };
 

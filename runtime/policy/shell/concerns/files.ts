@@ -41,6 +41,9 @@ export const FILES: Checks = {
   "talaria": ({ args }) => [
     args.includes("config") && args.some((arg) => /^(set|edit)/.test(arg)) &&
     { does: "changes Talaria's own settings" },
+    args.includes("--yes") && { does: "has Talaria approve its own calls" },
+    (args.includes("--new-token") || args.includes("pairing") && args.includes("new")) &&
+    { does: "makes a new way in to Talaria" },
   ],
 };
 
