@@ -4,7 +4,7 @@ import evaluation from "../../runtime/sandbox/guest/python/talaria/evaluation.py
 import hermesTools from "../../runtime/sandbox/guest/python/talaria/hermes_tools.py" with { type: "text" };
 import tracebacks from "../../runtime/sandbox/guest/python/talaria/tracebacks.py" with { type: "text" };
 import wire from "../../runtime/sandbox/guest/python/talaria/wire.py" with { type: "text" };
-import { quote, withoutComments } from "../terminal/shell_text.ts";
+import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import boot from "./boot.py" with { type: "text" };
 import launch from "./launch.sh" with { type: "text" };
 import talariaNative from "./talaria_native/__init__.py" with { type: "text" };

@@ -1,7 +1,7 @@
 import type { Buffer } from "node:buffer";
 import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
+import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { quote, withoutComments } from "../terminal/shell_text.ts";
 import controlSource from "./control.sh" with { type: "text" };
 import endTreeSource from "./end_tree.sh" with { type: "text" };
 import filesSource from "./files.sh" with { type: "text" };

@@ -3,8 +3,8 @@
 import type { Buffer } from "node:buffer";
 import { MIB } from "../../runtime/limits.ts";
 import { type FileStat, FileType } from "../../runtime/sandbox/file_operations.ts";
+import { quote } from "../../runtime/shell_text.ts";
 import type { FileEntry, Listing } from "../files/file_backend.ts";
-import { quote } from "../terminal/shell_text.ts";
 import type { Link, RunOptions } from "./link.ts";
 
 /** From this size, a provider's own way to move a file is worth its extra round trips. */

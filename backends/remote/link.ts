@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
+import { quote } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
-import { quote } from "../terminal/shell_text.ts";
 import type { Shell, StartOptions } from "../terminal/terminal_backend.ts";
 import { type Answer, ControlShell, LIBRARY } from "./control_shell.ts";
 import type { Channel, Remote } from "./remote.ts";

@@ -1,5 +1,5 @@
-import { quote } from "../../backends/terminal/shell_text.ts";
 import type { Runtime } from "../../mod.ts";
+import { quote } from "../../runtime/shell_text.ts";
 import { messageOf } from "../../runtime/tool_error.ts";
 import type { Config } from "../../tools/config_schema.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";

@@ -1,10 +1,7 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
-import { parseArguments } from "../../runtime/arguments.ts";
-import { fileTools } from "../../tools/file/mod.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { eventually } from "../support/processes.ts";
-import { simpleTool } from "../support/tools.ts";
 import { nativeContract } from "./native_contract.ts";
 import { processContract } from "./process_contract.ts";
 import { ptyContract } from "./pty_contract.ts";
@@ -18,29 +15,18 @@ import { ptyContract } from "./pty_contract.ts";
 export function machineContract(name, open, { ignore = false } = {}) {
   Deno.test({ name: `the ${name} backend keeps the contract`, ignore }, async ({ step }) => {
     await using fixture = await open();
-    let work;
     await using t = await testRuntime({
-      tools: [simpleTool("in_scope", (_args, context) => work(context))],
       homeFiles: { ".env": `PASSED=yes-it-was\nHELD_BACK_TOKEN=held-back\n${fixture.env ?? ""}` },
       config: { terminal: { ...fixture.terminal, env_passthrough: ["PASSED"] } },
       approve: () => "once",
     });
-
-    /** Calls a file tool from inside another call. Dispatch would journal all of a large file, alike on any backend. */
-    async function callUnrecorded(name, args) {
-      const tool = fileTools().find((tool) => tool.name === name);
-      let result;
-      work = async (context) => void (result = await tool.run(parseArguments(tool, args), context));
-      await t.call("in_scope");
-      return result;
-    }
 
     const sh = (cmd, more) => t.call("terminal", { cmd, ...more });
     const out = async (cmd, more) => (await sh(cmd, more)).stdout;
     const workspace = (await out("pwd")).trim();
 
     for (const [behaviour, check] of Object.entries(BEHAVIOURS)) {
-      await step(behaviour, () => check({ ...t, sh, out, callUnrecorded, fixture, remoteWorkspace: workspace }));
+      await step(behaviour, () => check({ ...t, sh, out, fixture, remoteWorkspace: workspace }));
       await sh(`cd '${workspace}'`);
     }
   });
@@ -122,8 +108,7 @@ const BEHAVIOURS = {
     assert.equal(await out("ls hit odd/hit ~/hit /hit"), "");
   },
 
-  async "moves a binary file of 50 MB there and back"({ out, fixture, ...t }) {
-    const call = fixture.terminal.backend === "local" ? t.call : t.callUnrecorded;
+  async "moves a binary file of 50 MB there and back"({ call, out }) {
     const bytes = new Uint8Array(50_000_000);
     for (let at = 0; at < bytes.length; at += 997) bytes[at] = at % 251;
     const digest = hash("sha256", bytes);

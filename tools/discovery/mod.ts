@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { toolSchema, usableTools } from "../../runtime/catalog.ts";
+import { clip } from "../../runtime/clip.ts";
 import { nearest } from "../../runtime/nearest.ts";
 import type { Registry } from "../../runtime/registry.ts";
 import { signatureOf } from "../../runtime/stubs/signature.ts";
@@ -97,5 +98,5 @@ export function discoveryTools(registry: Registry): Tool[] {
 
 function summaryOf(description: string): string {
   const text = description.replace(/\s+/g, " ").trim();
-  return text.length > SUMMARY_CHARS ? `${text.slice(0, SUMMARY_CHARS).toWellFormed()}…` : text;
+  return clip(text, SUMMARY_CHARS);
 }

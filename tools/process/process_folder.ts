@@ -1,9 +1,9 @@
 import { machineOf } from "../../backends/machine.ts";
 import { settlesWithin } from "../../backends/settles_within.ts";
-import { quote, withoutComments } from "../../backends/terminal/shell_text.ts";
 import type { Shell, TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { sha256 } from "../../runtime/sha256.ts";
+import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { AttachedShell } from "../terminal/attached_shell.ts";
 import { GRACE_SECONDS, KEEP_SECONDS } from "./limits.ts";

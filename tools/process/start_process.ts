@@ -1,5 +1,5 @@
 import { HOLDER } from "../../backends/remote/remote.ts";
-import { quote } from "../../backends/terminal/shell_text.ts";
+import { quote } from "../../runtime/shell_text.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { inPty } from "../terminal/in_pty.ts";
 import { restoreVariables, type ShellState, type Start } from "../terminal/shell_state.ts";

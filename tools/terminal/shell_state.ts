@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
-import { quote } from "../../backends/terminal/shell_text.ts";
 import type { Scope } from "../../runtime/scope.ts";
+import { quote } from "../../runtime/shell_text.ts";
 
 const STATE_KEY = "shell";
 

@@ -1,8 +1,8 @@
 /** sshd hands each command to the account's login shell, which may be any shell, and may print something first. */
 
 import { text } from "node:stream/consumers";
+import { withoutComments } from "../../../runtime/shell_text.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
-import { withoutComments } from "../shell_text.ts";
 import type { Connection } from "./connection.ts";
 import IS_PLAIN_BASH from "./is_plain_bash.sh" with { type: "text" };
 

@@ -151,6 +151,18 @@ Deno.test("talaria mcp ends with its input, and writes nothing else to stdout", 
   assert.match(stderr, /nonsense/);
 });
 
+Deno.test("talaria serve warns of nothing when the newer protocol is used", async () => {
+  await using t = await testCli();
+  const { server, url } = await t.serve();
+  {
+    await using c = await mcpClient(overHttp(url), { era: "modern" });
+    assert.equal((await c.client.listTools()).tools.length, 3);
+  }
+
+  server.kill("SIGTERM");
+  assert.doesNotMatch((await server.ended()).stderr, /Deno\.serve|warning/);
+});
+
 Deno.test("progress keeps counting up across questions", async () => {
   await using t = await testServer({ files });
   const counts = [];

@@ -1,5 +1,5 @@
-import { withoutComments } from "../../../backends/terminal/shell_text.ts";
 import type { Shell, TerminalBackend } from "../../../backends/terminal/terminal_backend.ts";
+import { withoutComments } from "../../../runtime/shell_text.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { inPty } from "../in_pty.ts";
 import enterSource from "./enter.sh" with { type: "text" };
