@@ -7,7 +7,9 @@ import type { Endpoint } from "./endpoint.ts";
 import { fetchAsStream } from "./fetch_as_stream.ts";
 import { explain, refusalIn, refusesAllImages, secondsBeforeRetry } from "./model_failure.ts";
 import { readReply } from "./read_reply.ts";
+import { refusedFields, remedied } from "./refused_fields.ts";
 import { type SdkLanguageModel, sdkPrompt, sdkTools } from "./sdk_prompt.ts";
+import { ANTHROPIC_MESSAGES, CHAT_COMPLETIONS } from "./wire_formats.ts";
 
 interface Options {
   name: string;
@@ -27,17 +29,21 @@ export class SdkModel {
 
   readonly #options: Options;
   readonly #model: Promise<SdkLanguageModel>;
+  readonly #refused = new Set<string>();
 
   constructor(options: Options) {
     this.#options = options;
-    this.#model = providerModel(options);
+    this.#model = providerModel(options, this.#refused);
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
     const { config, endpoint, login } = this.#options;
     const { signal, onEvent } = request;
 
-    for (let retries = 0;; retries++) {
+    for (let retries = 0;;) {
+      // Another request may learn of a refusal while this one is under way.
+      const avoided = new Set(this.#refused);
+
       try {
         const reply = await this.#attempt(request);
         this.isKeyRefused = false;
@@ -47,6 +53,10 @@ export class SdkModel {
         const isLoggedOut = cause instanceof ToolError && cause.code === "unavailable";
         this.isKeyRefused = isLoggedOut || refusalIn(cause)?.statusCode === 401;
         if (isLoggedOut) throw cause;
+
+        const refused = refusedFields(cause).filter((field) => !avoided.has(field));
+        for (const field of refused) this.#refused.add(field);
+        if (refused.length > 0) continue;
 
         const reason = explain(cause, endpoint, login?.provider.advice);
         if (request.images?.length && refusesAllImages(cause)) throw new CannotSee(reason, { cause });
@@ -58,6 +68,7 @@ export class SdkModel {
 
         onEvent?.({ type: "retry", reason, seconds });
         await sleep(seconds * 1000, undefined, { signal });
+        retries++;
       }
     }
   }
@@ -99,13 +110,16 @@ export class SdkModel {
   }
 }
 
-async function providerModel({ name, endpoint, choice, config }: Options): Promise<SdkLanguageModel> {
+async function providerModel(
+  { name, endpoint, choice, config }: Options,
+  refused: ReadonlySet<string>,
+): Promise<SdkLanguageModel> {
   const { mode, baseUrl: baseURL, apiKey } = endpoint;
 
   if (mode === "anthropic_messages") {
     // Given no key at all, the provider would look for one in the environment.
     const { createAnthropic } = await import("@ai-sdk/anthropic");
-    return createAnthropic({ baseURL, apiKey: apiKey ?? "" })(name);
+    return createAnthropic({ baseURL, apiKey: apiKey ?? "", fetch: fetchAsStream(ANTHROPIC_MESSAGES) })(name);
   }
 
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
@@ -114,7 +128,7 @@ async function providerModel({ name, endpoint, choice, config }: Options): Promi
     baseURL,
     apiKey,
     includeUsage: true,
-    fetch: fetchAsStream,
-    transformRequestBody: (body) => ({ ...body, ...config.extra_body, ...choice.extraBody }),
+    fetch: fetchAsStream(CHAT_COMPLETIONS),
+    transformRequestBody: (body) => ({ ...remedied(body, refused), ...config.extra_body, ...choice.extraBody }),
   })(name);
 }

@@ -36,7 +36,10 @@ export function sdkTools({ tools = [] }: ModelRequest): CallOptions["tools"] {
 }
 
 function sdkMessage(message: Message, mode: Mode): SdkMessage {
-  if (message.role === "user") return { role: "user", content: [{ type: "text", text: message.content }] };
+  // Half of a surrogate pair, as in a prompt that was cut to a length, makes servers refuse the request.
+  if (message.role === "user") {
+    return { role: "user", content: [{ type: "text", text: message.content.toWellFormed() }] };
+  }
   if (message.role === "assistant") return sdkAssistantMessage(message, mode);
 
   const { tool_call_id: toolCallId, name: toolName, content: value, failed } = message;
