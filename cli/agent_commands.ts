@@ -74,11 +74,18 @@ function withHermesFlags(command: Command): Command {
     .option("--provider-sort <by>", "OpenRouter: price, throughput or latency");
 }
 
-/** Hermes spells the flags of `batch` with underscores. */
+/** Hermes spells the flags of `batch` with underscores, and lets a switch be `--resume=True` or `--resume=False`. */
 export function withHyphens(args: readonly string[], program: Command): string[] {
   if (!args.includes("batch")) return [...args];
 
-  const flags = program.commands.find((command) => command.name() === "batch")!.options.map(({ long }) => long);
-  const respelled = (flag: string) => flags.find((known) => known === flag.replaceAll("_", "-")) ?? flag;
-  return args.map((arg) => arg.replace(/^--\w+(?==|$)/, respelled));
+  const { options } = program.commands.find((command) => command.name() === "batch")!;
+
+  return args.flatMap((arg) => {
+    const [, flag = "", value = ""] = /^(--[\w-]+)(=.*)?$/s.exec(arg) ?? [];
+    const option = options.find(({ long }) => long === flag.replaceAll("_", "-"));
+    if (!option) return arg;
+
+    if (option.isBoolean() && /^=false$/i.test(value)) return [];
+    return option.isBoolean() && /^=true$/i.test(value) ? option.long! : option.long + value;
+  });
 }

@@ -109,16 +109,18 @@ function listDistributions({ json }: SharedFlags): number {
 }
 
 function describe(summary: BatchSummary, out: string): string {
-  const { tokens, mean_reward } = summary;
+  const { tokens, mean_reward, completed, incomplete, failed, discarded_no_reasoning, remaining } = summary;
+  const others = completed + incomplete + failed + discarded_no_reasoning + remaining - summary.total_prompts;
   const ifAny = (label: string, count: number, note = "") => count > 0 ? [[label, `${count} ${note}`]] : [];
 
   return formatTable([
     ["Rows", `${summary.total_prompts} ${summary.skipped > 0 ? `(${summary.skipped} were done before)` : ""}`],
-    ["Completed", String(summary.completed)],
-    ...ifAny("Incomplete", summary.incomplete, "(out of turns or tokens, or only invalid calls)"),
-    ...ifAny("Failed", summary.failed),
-    ...ifAny("Discarded", summary.discarded_no_reasoning, `(no reasoning; kept in ${DISCARDED})`),
-    ...ifAny("Not run", summary.remaining),
+    ...ifAny("Other rows", others, "(saved before and not among these, but counted below)"),
+    ["Completed", String(completed)],
+    ...ifAny("Incomplete", incomplete, "(out of turns or tokens, or only invalid calls)"),
+    ...ifAny("Failed", failed),
+    ...ifAny("Discarded", discarded_no_reasoning, `(no reasoning; kept in ${DISCARDED})`),
+    ...ifAny("Not run", remaining),
     ...ifAny("Bad rows", summary.bad_rows),
     ...mean_reward === null ? [] : [["Mean reward", String(Number(mean_reward.toPrecision(4)))]],
     ...ifAny("Failed checks", summary.failed_checks, "(no reward, and not in the mean)"),

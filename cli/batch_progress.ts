@@ -54,7 +54,7 @@ export function describeRow(row: Trajectory, promptChars?: number): string {
 
   return visible(
     [
-      `Row ${id === row_key ? prompt_index : id}:`,
+      id === row_key ? `Row ${prompt_index}:` : `Row ${prompt_index}, id ${JSON.stringify(id)}:`,
       hasFailed(row) ? `failed. ${lastLine(error)}` : `${exit_reason}.`,
       reward !== null && `Reward ${reward}.`,
       check_error !== "" && `Its check failed: ${lastLine(check_error)}`,

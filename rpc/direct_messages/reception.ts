@@ -9,7 +9,7 @@ import type { Inbox } from "./inbox.ts";
 const HELP = "Say what you would like done. /stop gives up the work under way, and /new starts a new chat.";
 const HOW_TO_PAIR = "This bot is private. Ask its operator for a code, and send /pair CODE.";
 
-/** A stranger is answered no more often than this, so that none can use up the bot's rate limit. */
+/** A stranger is told the same no more often than this, so that none can use up the bot's rate limit. */
 const STRANGER_PAUSE_MS = 10_000;
 const MAX_STRANGERS = 20;
 
@@ -108,10 +108,14 @@ export class Reception implements AsyncDisposable {
     if (Date.now() - strangers.since > STRANGER_PAUSE_MS) {
       Object.assign(strangers, { answered: new Set(), since: Date.now() });
     }
-    if (strangers.answered.has(account) || strangers.answered.size >= MAX_STRANGERS) return undefined;
 
-    strangers.answered.add(account);
-    return rest ? `That code is wrong, used or too old. ${HOW_TO_PAIR}` : HOW_TO_PAIR;
+    // One who has just been told how to pair must still hear that their code was wrong.
+    const reply = rest ? `That code is wrong, used or too old. ${HOW_TO_PAIR}` : HOW_TO_PAIR;
+    const answered = `${account} ${reply}`;
+    if (strangers.answered.has(answered) || strangers.answered.size >= MAX_STRANGERS) return undefined;
+
+    strangers.answered.add(answered);
+    return reply;
   }
 
   /** A new code can change whether an account approves. */

@@ -15,8 +15,11 @@ export function nextAfter(schedule: Schedule, time: number, anchor = time): numb
   switch (schedule.kind) {
     case "interval":
       return anchor + (Math.floor((time - anchor) / schedule.every) + 1) * schedule.every;
-    case "cron":
-      return new Cron(schedule.pattern, { timezone: schedule.timezone }).nextRun(new Date(time))?.getTime();
+    case "cron": {
+      // "Sloppy" lets in a step from a number, such as 5/15, which many crons take.
+      const cron = new Cron(schedule.pattern, { timezone: schedule.timezone, sloppyRanges: true });
+      return cron.nextRun(new Date(time))?.getTime();
+    }
     default:
       return schedule.at > time ? schedule.at : undefined;
   }

@@ -81,9 +81,11 @@ Deno.test("resume counts repeated prompts, retries failures, and replaces a row 
 
   isDown = false;
   await rewrite(t, "Same", "Flaky", "Same", "Same", { id: "x", prompt: "New" });
-  const { failed, remaining } = await sitting(t, { resume: true });
+  const { code, stdout, stderr } = await t.run([...BATCH, "--resume", "--verbose"]);
 
-  assert.deepEqual([failed, remaining, paidFor(t)], [0, 0, ["Flaky", "New", "Same"]]);
+  assert.deepEqual([code, paidFor(t)], [0, ["Flaky", "New", "Same"]]);
+  assert.match(stdout, /^Rows +5 .*\nOther rows +1 .*\nCompleted +6\nModel calls/);
+  assert.match(stderr, /^Row 4, id "x": completed/m);
   assert.deepEqual((await t.saved()).map(promptOf).sort(), ["Flaky", "New", "Removed", "Same", "Same", "Same"]);
   assert.deepEqual((await t.saved("superseded.jsonl")).map(promptOf).sort(), ["Flaky", "Old"]);
 });
@@ -156,6 +158,7 @@ Deno.test("Hermes' flags work as they are spelled there", async () => {
       "--max_turns=3",
     ],
     ...["--distribution=terminal_only", "--model=other", "--providers_order=a,b", "--reasoning_disabled"],
+    ...["--resume=True", "--list_distributions=False"],
   ]);
 
   const lines = await readLines(join(t.workspace, "data", "my_run", "trajectories.jsonl"));

@@ -69,10 +69,14 @@ Deno.test("an unpaired account can do nothing, and a code works once", async () 
   stranger.write(`/pair ${code}`);
   operator.write("in a group", { id: -5, type: "group" });
   operator.write("hello");
-  await Promise.all([operator.sees(/^Heard hello in 0 turns$/), stranger.sees(/This bot is private/)]);
+  await Promise.all([operator.sees(/^Heard hello in 0 turns$/), stranger.sees(/^This bot is private/)]);
+  await stranger.sees(/^That code is wrong/);
 
   assert.deepEqual(bot.runtime.pairings.list().map(({ account }) => account), ["telegram:1"]);
-  assert.deepEqual(stranger.received().map(({ text }) => text.slice(0, 20)), ["This bot is private."]);
+  assert.deepEqual(stranger.received().map(({ text }) => text.split(/[,.]/)[0]).sort(), [
+    "That code is wrong",
+    "This bot is private",
+  ]);
   assert.equal(bot.models.requests.length, 1);
 
   bot.runtime.pairings.revoke("telegram:1");

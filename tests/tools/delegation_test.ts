@@ -110,6 +110,8 @@ Deno.test("delegate_task says what is wrong with a call, or with the set-up", as
   await using bare = await testRuntime();
 
   await assert.rejects(t.call("delegate_task", {}), { code: "invalid_arguments" });
+  await assert.rejects(t.call("delegate_task", { goal: " " }), /Give either goal/);
+  await assert.rejects(t.call("delegate_task", { goal: "", tasks: [{ goal: "A", toolsets: ["flie"] }] }), /flie/);
   await assert.rejects(t.call("delegate_task", { goal: "A", toolsets: ["flie"] }), /nearest names are: file/);
   await assert.rejects(bare.call("delegate_task", { goal: "A" }), { code: "unavailable", message: /talaria model/ });
 });

@@ -7,6 +7,7 @@ import { childReport, type ChildTask, childTask } from "./shapes.ts";
 const MAX_TASKS = 100;
 
 const request = childTask.partial().extend({
+  goal: z.string().optional().describe("What the child is to do."),
   tasks: z.array(childTask).max(MAX_TASKS).optional().describe("Several tasks, in place of goal."),
 });
 
@@ -33,12 +34,13 @@ export function delegationTools(needs: DelegationNeeds): Tool[] {
 }
 
 /** What is given beside `tasks` holds for those of them that do not say. */
-function tasksIn({ tasks = [], goal, context, toolsets, role }: z.output<typeof request>): ChildTask[] {
-  if ((goal === undefined) === (tasks.length === 0)) {
+function tasksIn({ tasks = [], goal = "", context, toolsets, role }: z.output<typeof request>): ChildTask[] {
+  const hasGoal = goal.trim() !== "";
+  if (hasGoal === (tasks.length > 0)) {
     throw new ToolError("invalid_arguments", "Give either goal, for one task, or tasks, for several.");
   }
 
-  return (goal === undefined ? tasks : [{ goal }]).map((task) => ({
+  return (hasGoal ? [{ goal }] : tasks).map((task) => ({
     goal: task.goal,
     context: task.context ?? context,
     toolsets: task.toolsets ?? toolsets,

@@ -1,6 +1,7 @@
 /** Each owner's choice of environment, and their edits to its settings. */
 
 import { z } from "zod";
+import { parseArguments } from "../../runtime/arguments.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { findEnvironment } from "./environments.ts";
@@ -52,12 +53,13 @@ export function editSetting(needs: RlNeeds, scope: Scope, field: string, value: 
     throw new ToolError("invalid_arguments", `No field is named "${field}". The fields are: ${fields.join(", ")}.`);
   }
 
-  const parsed = settingsSchema.shape[field as keyof Settings].safeParse(value ?? undefined);
-  if (!parsed.success) throw new ToolError("invalid_arguments", `${field}: ${parsed.error.issues[0]?.message}.`);
+  // As arguments are: a value has no type in the tool's schema, so models often put a number in quotes.
+  const settings = parseArguments({ name: "rl_edit_config", input: settingsSchema }, { [field]: value });
+  const parsed = settings[field as keyof Settings];
 
-  save(needs, scope, [environment, field], parsed.data);
-  const message = `Updated ${field} = ${JSON.stringify(parsed.data)}`;
-  return { message, field, value: parsed.data, config: currentSetup(needs, scope).settings };
+  save(needs, scope, [environment, field], parsed);
+  const message = `Updated ${field} = ${JSON.stringify(parsed)}`;
+  return { message, field, value: parsed, config: currentSetup(needs, scope).settings };
 }
 
 function lockedValues({ config: { trainer, tokenizer }, kernel }: RlNeeds): Record<string, unknown> {

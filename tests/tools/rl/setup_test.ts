@@ -36,6 +36,7 @@ Deno.test("rl_edit_config checks values, resets on null, and keeps endpoints and
   await using test = await quizRuntime([], { rl: { trainer } });
   const edit = (field, value) => test.call("rl_edit_config", { field, value });
 
+  assert.equal((await edit("max_turns", "10")).value, 10);
   await assert.rejects(edit("group_size", 0), { code: "invalid_arguments" });
   await assert.rejects(edit("constructor", 1), { code: "invalid_arguments" });
   await assert.rejects(edit("trainer.base_url", "x"), { code: "denied" });
