@@ -1,6 +1,6 @@
-import { stripTypeScriptTypes } from "node:module";
 import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
 import type { Token } from "acorn";
+import { nodeModule } from "./node_on_demand.ts";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { parseScript } from "./syntax.ts";
 
@@ -13,7 +13,7 @@ const NO_BREAK_BEFORE = /^(\+\+\/--|=>|template|invalidTemplate)$/;
 /** JavaScript with the same line numbers. Blanking out types keeps every position; only enums and the like need more. */
 export function stripTypes(code: string): string {
   try {
-    return stripTypeScriptTypes(code);
+    return nodeModule().stripTypeScriptTypes(code);
   } catch {
     return rewrite(code);
   }
@@ -22,7 +22,7 @@ export function stripTypes(code: string): string {
 function rewrite(code: string): string {
   let output: string;
   try {
-    output = stripTypeScriptTypes(code, { mode: "transform", sourceMap: true });
+    output = nodeModule().stripTypeScriptTypes(code, { mode: "transform", sourceMap: true });
   } catch (error) {
     const { message } = error as Error;
     const line = Number(/\.ts:(\d+):\d+/.exec(message)?.[1] ?? 1);
