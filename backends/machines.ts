@@ -29,7 +29,7 @@ interface Needs {
 /** The machines of one runtime. Each owner and workspace has its own on a remote backend. */
 export class Machines implements Sites, AsyncDisposable {
   readonly #needs: Needs;
-  readonly #terminal: TerminalBackend;
+  readonly #terminal: TerminalBackend & AsyncDisposable;
   readonly #remotes = new Map<string, RemoteMachine>();
 
   constructor(needs: Needs) {
@@ -74,7 +74,7 @@ export class Machines implements Sites, AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.allSettled(Array.from(this.#remotes.values(), (machine) => machine[Symbol.asyncDispose]()));
+    await Promise.allSettled([this.#terminal, ...this.#remotes.values()].map((part) => part[Symbol.asyncDispose]()));
   }
 
   #local(workspace: string): Machine {

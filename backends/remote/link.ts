@@ -3,11 +3,11 @@ import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import { quote } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
+import { SpareShell } from "../terminal/spare_shell.ts";
 import type { Shell, StartOptions } from "../terminal/terminal_backend.ts";
 import { type Answer, ControlShell, LIBRARY } from "./control_shell.ts";
 import type { Channel, Remote } from "./remote.ts";
 import { type Overseer, RemoteShell, WRAPPER } from "./remote_shell.ts";
-import { SpareShell } from "./spare_shell.ts";
 
 /** A larger input gets a channel of its own, where it need not be encoded and holds nothing up. */
 const MAX_INLINE_BYTES = 128 * 1024;
@@ -27,9 +27,12 @@ export class Link implements AsyncDisposable {
   readonly #passed: Readonly<Record<string, string>>;
   readonly #closing = new AbortController();
   readonly #overseer: Overseer;
-  readonly #spare = new SpareShell(async (script) => {
-    const channel = await this.remote.execIfFree?.(WRAPPER);
-    return channel && this.#shellOn(channel, script);
+  readonly #spare = new SpareShell<RemoteShell>({
+    start: async (script) => {
+      const channel = await this.remote.execIfFree?.(WRAPPER);
+      return channel && this.#shellOn(channel, script);
+    },
+    discard: (shell) => shell.stdin.close(),
   });
   #control?: ControlShell;
   #opening?: Promise<ControlShell>;
@@ -94,7 +97,8 @@ export class Link implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new ToolError("failed", "The runtime was closed."));
-    this.#spare[Symbol.dispose]();
+    // Not awaited, as the connection may be dead. Closing it ends the shell in any case.
+    this.#spare.drop();
     await this.#opening?.catch(() => {});
     await this.#control?.close(CLOSE_PATIENCE_MS);
     await this.remote[Symbol.asyncDispose]();

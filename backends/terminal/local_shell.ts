@@ -33,6 +33,16 @@ export class LocalShell implements Shell {
     });
   }
 
+  get isOver(): boolean {
+    return this.#state !== "running";
+  }
+
+  /** Ends one that waits for its input, and closes its pipes. */
+  async dismiss(): Promise<void> {
+    await this.kill();
+    await Promise.allSettled([this.stdin.close(), this.stdout.cancel(), this.stderr.cancel()]);
+  }
+
   async gone(): Promise<void> {
     await this.exited;
 

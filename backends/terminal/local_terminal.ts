@@ -1,8 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../../runtime/environment.ts";
 import type { Reaper } from "../../runtime/reaper.ts";
 import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { commandEnvironment } from "./command_environment.ts";
 import { LocalShell } from "./local_shell.ts";
+import { SpareShell } from "./spare_shell.ts";
 import type { TerminalBackend } from "./terminal_backend.ts";
 
 export interface LocalTerminalOptions {
@@ -13,9 +15,21 @@ export interface LocalTerminalOptions {
 }
 
 /** Runs bash on this machine, as the user who runs Talaria. */
-export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions): TerminalBackend {
+export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions): TerminalBackend & AsyncDisposable {
   const environment = commandEnvironment(env, passthrough);
   let launch: Launch | undefined;
+
+  async function startShell(script: string): Promise<LocalShell> {
+    launch ??= bashLauncher(environment);
+    const process = launch(script);
+    return new LocalShell(process, await reaper.guard(process.pid));
+  }
+
+  const spare = new SpareShell({
+    // Starting one holds the host up, so the command before it is first given its input.
+    start: (script) => setImmediate(script).then(startShell),
+    discard: (shell) => shell.dismiss(),
+  });
 
   return {
     home: environment.HOME ?? "/",
@@ -30,12 +44,14 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
       }
     },
 
-    async start(script, { signal }) {
+    async start(script, { signal, waitsForInput }) {
       signal.throwIfAborted();
 
-      launch ??= bashLauncher(environment);
-      const process = launch(script);
-      return new LocalShell(process, await reaper.guard(process.pid));
+      const shell = await spare.take(script) ?? await startShell(script);
+      if (waitsForInput) spare.noteCommand(script);
+      return shell;
     },
+
+    [Symbol.asyncDispose]: () => spare.drop(),
   };
 }
