@@ -19,39 +19,50 @@ export function fetchAsStream(format: WireFormat): typeof fetch {
       await response.body.cancel();
       return Response.json({ error: { message: "This is a web page, not a model" } }, { status: 404 });
     }
-    return new Response(response.body.pipeThrough(mending(format)), {
+    return new Response(mended(response.body, format), {
       headers: { "content-type": "text/event-stream" },
     });
   };
 }
 
 /** It goes by how the body begins, since servers give either kind either content type. */
-function mending(format: WireFormat): TransformStream<Uint8Array, Uint8Array> {
+function mended(body: ReadableStream<Uint8Array>, format: WireFormat): ReadableStream<Uint8Array> {
+  const reader = body.getReader();
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
   let isWhole: boolean | undefined;
   let pending = "";
 
-  return new TransformStream({
-    transform(bytes, stream) {
-      const text = decoder.decode(bytes, { stream: true });
+  /** Reads on until there are whole lines, or to the end. */
+  async function nextText(): Promise<{ text: string; isLast: boolean }> {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
+      const text = decoder.decode(next.value, { stream: true });
       if (/\S/.test(text)) isWhole ??= text.trimStart().startsWith("{");
 
       pending += text;
-      if (pending.length > MAX_FRAME_BYTES) throw new Error(`The reply is longer than ${MAX_FRAME_BYTES / MIB} MiB`);
-      if (isWhole || !text.includes("\n")) return;
+      if (pending.length > MAX_FRAME_BYTES) {
+        await reader.cancel();
+        throw new Error(`The reply is longer than ${MAX_FRAME_BYTES / MIB} MiB`);
+      }
+      if (isWhole || !text.includes("\n")) continue;
 
       const lines = pending.split("\n");
       pending = lines.pop()!;
-      stream.enqueue(encoder.encode(lines.map((line) => mendLine(line, format) ?? `${line}\n`).join("")));
-    },
+      return { text: lines.map((line) => mendLine(line, format) ?? `${line}\n`).join(""), isLast: false };
+    }
 
-    flush(stream) {
-      const rest = isWhole
-        ? format.eventsOf(parseJson(pending) as Record<string, unknown>).map(asEvent).join("")
-        : mendLine(pending, format) ?? "";
-      stream.enqueue(encoder.encode(rest));
+    if (!isWhole) return { text: mendLine(pending, format) ?? "", isLast: true };
+    return { text: format.eventsOf(parseJson(pending) as Record<string, unknown>).map(asEvent).join(""), isLast: true };
+  }
+
+  // A pipe through a `TransformStream` would do, at several times the cost for a short reply.
+  return new ReadableStream({
+    async pull(stream) {
+      const { text, isLast } = await nextText();
+      stream.enqueue(encoder.encode(text));
+      if (isLast) stream.close();
     },
+    cancel: (reason) => reader.cancel(reason),
   });
 }
 

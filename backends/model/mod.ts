@@ -18,6 +18,7 @@ interface Needs {
 export function modelOpener({ config, env, secrets, gateway }: Needs): OpenModel {
   /** What each model said that takes no images, so that it is sent no more of them. */
   const blind = new Map<string, CannotSee>();
+  let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;
 
   function open(choice: ModelChoice = {}): Model {
     const name = choice.model || config.default;
@@ -43,7 +44,7 @@ export function modelOpener({ config, env, secrets, gateway }: Needs): OpenModel
       async reply(request) {
         if (request.images?.length && blind.has(address)) throw blind.get(address);
 
-        const { SdkModel } = await import("./sdk_model.ts");
+        const { SdkModel } = await (sdk ??= import("./sdk_model.ts"));
         try {
           return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
         } catch (error) {

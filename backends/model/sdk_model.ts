@@ -83,11 +83,7 @@ export class SdkModel {
     const stop = new AbortController();
     const cancel = () => stop.abort(signal.reason);
     const giveUp = () => stop.abort(new Error(`Nothing came for ${timeout} s (model.timeout)`));
-    let silence = setTimeout(giveUp, timeout * 1000);
-    const onPart = () => {
-      clearTimeout(silence);
-      silence = setTimeout(giveUp, timeout * 1000);
-    };
+    const silence = setTimeout(giveUp, timeout * 1000);
     signal.addEventListener("abort", cancel);
 
     try {
@@ -100,7 +96,7 @@ export class SdkModel {
         headers,
         abortSignal: stop.signal,
       });
-      return await readReply(stream, { onEvent, onPart });
+      return await readReply(stream, { onEvent, onPart: () => silence.refresh() });
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {

@@ -4,15 +4,12 @@ import type { Reaper } from "../../../runtime/reaper.ts";
 import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
 import { mcpConfig } from "../../mcp/config.ts";
 import { McpConnection } from "../../mcp/mcp_connection.ts";
+import { MANIFEST, OWN_DENO_FLAGS } from "../../own_deno_flags.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { GuardProxy } from "../local/guard_proxy.ts";
 import { type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";
 
-const MANIFEST = fileURLToPath(import.meta.resolve("../../../deno.json"));
 const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
-
-/** Deno would otherwise fetch every package of the lock file, the tests' too, and might rewrite that file. */
-const DENO_FLAGS = ["-A", "--quiet", "--frozen", "--unstable-npm-lazy-caching", "--config", MANIFEST];
 
 export type ServerNeeds = LaunchNeeds & { reaper: Reaper };
 
@@ -44,7 +41,7 @@ export async function startServer(
   const { imports, version } = JSON.parse(await Deno.readTextFile(MANIFEST));
   const config = mcpConfig.shape.mcp_servers.unwrap().valueType.parse({
     command: Deno.execPath(),
-    args: ["run", ...DENO_FLAGS, imports["@playwright/mcp"], "--config", settingsFile],
+    args: ["run", ...OWN_DENO_FLAGS, imports["@playwright/mcp"], "--config", settingsFile],
     env: { TMPDIR: folder, DENO_NO_UPDATE_CHECK: "1" },
   });
 

@@ -3,13 +3,10 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "../../../runtime/environment.ts";
 import type { Notify } from "../../../runtime/notice.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
+import { OWN_DENO_FLAGS } from "../../own_deno_flags.ts";
 import type { Operations, Reply, Request } from "./protocol.ts";
 
 const ENTRY = fileURLToPath(new URL("./worker/main.ts", import.meta.url));
-const DENO_CONFIG = fileURLToPath(new URL("../../../deno.json", import.meta.url));
-
-/** As the installed command's own: or Deno would fetch every package in the lock file, and might write to that. */
-const DENO_FLAGS = ["-A", "--quiet", "--frozen", "--unstable-npm-lazy-caching", "--config", DENO_CONFIG];
 
 /**
  * The process that holds Modal's SDK. Deno 2.9 can abort when a server ends a well-used HTTP/2 connection with GOAWAY
@@ -24,7 +21,7 @@ export class WorkerProcess {
   #ending: ToolError | undefined;
 
   constructor(env: Environment, notify: Notify) {
-    this.#child = spawn(Deno.execPath(), ["run", ...DENO_FLAGS, ENTRY], {
+    this.#child = spawn(Deno.execPath(), ["run", ...OWN_DENO_FLAGS, ENTRY], {
       env: environmentFrom(env),
       stdio: ["ignore", "ignore", "inherit", "ipc"],
       serialization: "advanced",
