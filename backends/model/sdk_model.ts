@@ -4,12 +4,10 @@ import { ToolError } from "../../runtime/tool_error.ts";
 import type { Login } from "../oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { fetchAsStream } from "./fetch_as_stream.ts";
 import { explain, refusalIn, refusesAllImages, secondsBeforeRetry } from "./model_failure.ts";
-import { readReply } from "./read_reply.ts";
+import type { Protocol } from "./protocol.ts";
 import { refusedFields, remedied } from "./refused_fields.ts";
-import { type SdkLanguageModel, sdkPrompt, sdkTools } from "./sdk_prompt.ts";
-import { ANTHROPIC_MESSAGES, CHAT_COMPLETIONS } from "./wire_formats.ts";
+import { sdkPrompt, sdkTools } from "./sdk_prompt.ts";
 
 interface Options {
   name: string;
@@ -21,19 +19,19 @@ interface Options {
 }
 
 /**
- * A model behind one of the AI SDK's providers. It reads the provider's own stream, not `streamText`'s, because that
- * has a call's arguments as the model wrote them: malformed ones, and integers of any size.
+ * A model behind one of the AI SDK's providers. It asks the provider itself, not `streamText`, because that gives
+ * a call's arguments as the model wrote them: malformed ones, and integers of any size.
  */
 export class SdkModel {
   isKeyRefused = false;
 
   readonly #options: Options;
-  readonly #model: Promise<SdkLanguageModel>;
+  readonly #protocol: Promise<Protocol>;
   readonly #refused = new Set<string>();
 
   constructor(options: Options) {
     this.#options = options;
-    this.#model = providerModel(options, this.#refused);
+    this.#protocol = protocolFor(options, this.#refused);
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
@@ -76,7 +74,7 @@ export class SdkModel {
   async #attempt(request: ModelRequest): Promise<Reply> {
     const { config: { timeout, max_tokens }, choice, endpoint, login } = this.#options;
     const { signal, temperature, onEvent } = request;
-    const model = await this.#model;
+    const ask = await this.#protocol;
     const headers = login && { authorization: `Bearer ${await login.token(signal)}` };
     signal.throwIfAborted();
 
@@ -87,7 +85,7 @@ export class SdkModel {
     signal.addEventListener("abort", cancel);
 
     try {
-      const { stream } = await model.doStream({
+      return await ask({
         prompt: sdkPrompt(request, endpoint.mode),
         tools: sdkTools(request),
         temperature,
@@ -95,8 +93,7 @@ export class SdkModel {
         reasoning: choice.reasoningEffort,
         headers,
         abortSignal: stop.signal,
-      });
-      return await readReply(stream, { onEvent, onPart: () => silence.refresh() });
+      }, { onEvent, onProgress: () => silence.refresh() });
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {
@@ -106,25 +103,19 @@ export class SdkModel {
   }
 }
 
-async function providerModel(
+async function protocolFor(
   { name, endpoint, choice, config }: Options,
   refused: ReadonlySet<string>,
-): Promise<SdkLanguageModel> {
-  const { mode, baseUrl: baseURL, apiKey } = endpoint;
-
-  if (mode === "anthropic_messages") {
-    // Given no key at all, the provider would look for one in the environment.
-    const { createAnthropic } = await import("@ai-sdk/anthropic");
-    return createAnthropic({ baseURL, apiKey: apiKey ?? "", fetch: fetchAsStream(ANTHROPIC_MESSAGES) })(name);
+): Promise<Protocol> {
+  if (endpoint.mode === "anthropic_messages") {
+    const { anthropicMessages } = await import("./anthropic_messages.ts");
+    return anthropicMessages(name, endpoint);
   }
 
-  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  return createOpenAICompatible({
-    name: "compatible",
-    baseURL,
-    apiKey,
-    includeUsage: true,
-    fetch: fetchAsStream(CHAT_COMPLETIONS),
-    transformRequestBody: (body) => ({ ...remedied(body, refused), ...config.extra_body, ...choice.extraBody }),
-  })(name);
+  const { chatCompletions } = await import("./chat_completions.ts");
+  return chatCompletions(
+    name,
+    endpoint,
+    (body) => ({ ...remedied(body, refused), ...config.extra_body, ...choice.extraBody }),
+  );
 }

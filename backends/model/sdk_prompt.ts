@@ -1,4 +1,4 @@
-/** A request in the AI SDK's terms. */
+/** A request in the AI SDK's terms, and a call in ours. */
 
 import type { wrapLanguageModel } from "ai";
 import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/agent/message.ts";
@@ -7,8 +7,9 @@ import { isRecord } from "../../runtime/json.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type SdkLanguageModel = ReturnType<typeof wrapLanguageModel>;
+export type CallOptions = Parameters<SdkLanguageModel["doStream"]>[0];
 
-type CallOptions = Parameters<SdkLanguageModel["doStream"]>[0];
+type SdkCall = { toolCallId: string; toolName: string; input: string; providerMetadata?: ProviderData };
 type SdkMessage = CallOptions["prompt"][number];
 type Mode = Endpoint["mode"];
 
@@ -33,6 +34,12 @@ export function sdkTools({ tools = [] }: ModelRequest): CallOptions["tools"] {
     description,
     inputSchema: input_schema,
   }));
+}
+
+export function toolCallOf(
+  { toolCallId: id, toolName: name, input, providerMetadata: provider_data }: SdkCall,
+): ToolCall {
+  return { id, name, arguments: input, ...provider_data && { provider_data } };
 }
 
 function sdkMessage(message: Message, mode: Mode): SdkMessage {

@@ -1,0 +1,56 @@
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { isRecord, stringifyJson } from "../../runtime/json.ts";
+import { Completion } from "./completion.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { fetchEvents, type Fields, notAReply, recordsIn } from "./fetch_events.ts";
+import { type Listeners, type Protocol, replyOf } from "./protocol.ts";
+import { toolCallOf } from "./sdk_prompt.ts";
+
+const STREAMED = { stream: true, stream_options: { include_usage: true } };
+
+/**
+ * The server streams and listeners hear each piece, but the provider is handed the reply whole. Its own reading takes
+ * every chunk through five web streams, which would be the largest part of a batch's work.
+ */
+export function chatCompletions(name: string, endpoint: Endpoint, adapt: (body: Fields) => Fields): Protocol {
+  /** A request's signal is all of ours that the provider passes on to `fetch`. */
+  const listenersOf = new WeakMap<AbortSignal, Listeners>();
+
+  async function respond(chunks: AsyncIterable<Fields>, init?: RequestInit): Promise<Response> {
+    const completion = new Completion(listenersOf.get(init!.signal!)!);
+
+    for await (const chunk of chunks) completion.add(chunk);
+    return new Response(stringifyJson(completion.whole()));
+  }
+
+  const model = createOpenAICompatible({
+    name: "compatible",
+    baseURL: endpoint.baseUrl,
+    apiKey: endpoint.apiKey,
+    fetch: fetchEvents({ eventsOf, respond }),
+    transformRequestBody: (body) => adapt({ ...body, ...STREAMED }),
+  })(name);
+
+  return async (call, listeners) => {
+    listenersOf.set(call.abortSignal, listeners);
+    const { content: parts, ...ending } = await model.doGenerate(call);
+
+    return replyOf({
+      role: "assistant",
+      content: parts.filter((part) => part.type === "text").map(({ text }) => text).join(""),
+      reasoning: parts.filter((part) => part.type === "reasoning").map(({ text }) => ({ text })),
+      tool_calls: parts.filter((part) => part.type === "tool-call").map(toolCallOf),
+    }, ending);
+  };
+}
+
+function eventsOf(reply: Fields): Fields[] {
+  if (!reply.error && !Array.isArray(reply.choices)) throw notAReply(reply);
+
+  const choices = recordsIn(reply.choices).map(({ message, finish_reason }) => {
+    const delta = isRecord(message) ? message : {};
+    const tool_calls = recordsIn(delta.tool_calls).map((call, index) => ({ ...call, index }));
+    return { finish_reason: finish_reason || "stop", delta: { ...delta, tool_calls } };
+  });
+  return [{ ...reply, choices }];
+}

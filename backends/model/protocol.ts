@@ -1,0 +1,40 @@
+import type { AssistantMessage } from "../../runtime/agent/message.ts";
+import type { ModelEvent, Reply } from "../../runtime/agent/model.ts";
+import { MAX_FRAME_BYTES, MIB } from "../../runtime/limits.ts";
+import type { CallOptions, SdkLanguageModel } from "./sdk_prompt.ts";
+
+export interface Listeners {
+  onEvent?(event: ModelEvent): void;
+  /** Called whenever the reply has grown. */
+  onProgress(): void;
+}
+
+/** Makes one request in a protocol. It rejects unless the server said that the reply is over, and not through an error. */
+export type Protocol = (call: CallOptions & { abortSignal: AbortSignal }, listeners: Listeners) => Promise<Reply>;
+
+type Ending = Pick<Awaited<ReturnType<SdkLanguageModel["doGenerate"]>>, "finishReason" | "usage">;
+
+const FINISHES: Readonly<Record<string, Reply["finish"]>> = { "length": "length", "content-filter": "filtered" };
+
+/** Finish reasons by which servers say that they, not the model, ended a reply. */
+const BROKEN_OFF = /error|abort|cancel|insufficient|timeout/i;
+
+/** Throws if the way that the message ended shows it not to be whole. */
+export function replyOf(message: AssistantMessage, ending?: Ending): Reply {
+  const { unified, raw } = ending?.finishReason ?? {};
+
+  if (unified === "error" || BROKEN_OFF.test(raw ?? "")) throw new Error(`The reply finished with an error (${raw})`);
+  if (!ending || !raw) throw new Error("The stream was cut before the reply had finished");
+  if (unified === "tool-calls" && message.tool_calls.length === 0) throw new Error("The reply's calls are missing");
+
+  const { inputTokens, outputTokens } = ending.usage;
+  return {
+    message,
+    finish: FINISHES[ending.finishReason.unified] ?? "stop",
+    tokens: { input: inputTokens.total ?? 0, output: outputTokens.total ?? 0 },
+  };
+}
+
+export function checkLength(chars: number): void {
+  if (chars > MAX_FRAME_BYTES) throw new Error(`The reply is longer than ${MAX_FRAME_BYTES / MIB} MiB`);
+}
