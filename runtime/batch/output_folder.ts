@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "../config/config_error.ts";
@@ -145,7 +145,7 @@ export class OutputFolder implements Disposable {
   }
 
   #append(name: string, text: string): void {
-    appendFileSync(join(this.#path, name), text);
+    Deno.writeTextFileSync(join(this.#path, name), text, { append: true });
   }
 
   /** The other lines of the file. Those that are dropped are set aside as it goes. */

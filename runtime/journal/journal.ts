@@ -5,7 +5,7 @@ import type { JournalConfig } from "./config.ts";
 import { HostLease } from "./host_lease.ts";
 import { OpenQuestions } from "./open_questions.ts";
 import { RunIndex, type RunRow } from "./run_index.ts";
-import { journalFailure, RunLog } from "./run_log.ts";
+import { journalFailure, RunLog, type Start } from "./run_log.ts";
 
 /** How long an entry may stay pending, and how soon a cancellation from another process is seen. */
 const TICK_MS = 50;
@@ -43,49 +43,36 @@ export class Journal implements Disposable {
   #prunedAt = 0;
   /** For a process that starts no runs. One that does prunes as it goes. */
   readonly #pruner = setInterval(() => Promise.try(() => this.#prune(Date.now())).catch(() => {}), 6 * PRUNE_EVERY_MS);
+  readonly #flush = () => RunLog.flushTogether(this.#store, this.#held);
 
   constructor(store: Store, home: string, config: JournalConfig) {
     this.#store = store;
     this.#config = config;
     this.#lease = new HostLease(home);
     this.#lease.tidy();
-    this.index = new RunIndex(store, this.#lease);
+    this.index = new RunIndex(store, this.#lease, (id) => this.#catchUp(id));
     this.questions = new OpenQuestions(store);
     Deno.unrefTimer(this.#pruner);
+    addEventListener("unload", this.#flush);
   }
 
   /** Records a new run as queued, or throws. Once this returns, the run is not lost whatever happens to the process. */
-  open({ kind, owner, title, language, request, idempotency }: NewRun): RunLog {
+  open(run: NewRun): RunLog {
     const id = crypto.randomUUID();
-    const now = Date.now();
+    const number = this.#write(() => this.#insert(id, run, Date.now()));
+    return this.#hold({ id, number, written: 1 });
+  }
 
-    const number = this.#write(() => {
-      if (now - this.#prunedAt > PRUNE_EVERY_MS) this.#prune(now);
+  /**
+   * For a run that nobody would take up after a crash. Its start and its end are written with the next tick, as its
+   * other entries are, or before an effect.
+   */
+  openDeferred(run: NewRun): RunLog {
+    // Logs that the store refuses stay in memory, and must not pile up.
+    if (this.#held.values().some((log) => log.isFailing)) return this.open(run);
 
-      const { lastInsertRowid } = this.#store.sql(`
-        INSERT INTO runs (id, kind, owner, title, language, status, host, created_at, updated_at, idempotency_key, request_hash)
-        VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?)`)
-        .run(
-          id,
-          kind,
-          owner,
-          title,
-          language ?? null,
-          this.#lease.take(),
-          now,
-          now,
-          idempotency?.key ?? null,
-          idempotency?.hash ?? null,
-        );
-
-      this.#store.sql("INSERT INTO entries VALUES (?, 1, ?, 'request', 0, ?)").run(
-        lastInsertRowid,
-        now,
-        stringifyJson(request),
-      );
-      return Number(lastInsertRowid);
-    });
-    return this.#hold({ id, number }, 1);
+    const [id, now] = [crypto.randomUUID(), Date.now()];
+    return this.#hold({ id, insert: () => this.#insert(id, run, now) });
   }
 
   /** Takes up a run that has stopped, unless it has changed since it was read, or `provided` says no. */
@@ -99,7 +86,7 @@ export class Journal implements Disposable {
       this.questions.withdraw(run.number);
       return this.index.lastEntry(run.number).position;
     });
-    return written === undefined ? undefined : this.#hold(run, written);
+    return written === undefined ? undefined : this.#hold({ id: run.id, number: run.number, written });
   }
 
   /** Records an answer for a run that is standing by for it. Says false if the question is no longer open. */
@@ -145,14 +132,28 @@ export class Journal implements Disposable {
   [Symbol.dispose](): void {
     clearInterval(this.#ticker);
     clearInterval(this.#pruner);
-    for (const log of this.#held) log.flush();
+    removeEventListener("unload", this.#flush);
+    this.#flush();
     this.#lease[Symbol.dispose]();
   }
 
-  #hold(run: Pick<RunRow, "id" | "number">, written: number): RunLog {
-    const log = new RunLog(this.#store, run, written, () => {
+  #insert(id: string, run: NewRun, now: number): number {
+    const { kind, owner, title, language = null, request, idempotency: { key = null, hash = null } = {} } = run;
+    if (now - this.#prunedAt > PRUNE_EVERY_MS) this.#prune(now);
+
+    const { lastInsertRowid: number } = this.#store.sql(`
+      INSERT INTO runs (id, kind, owner, title, language, status, host, created_at, updated_at, idempotency_key, request_hash)
+      VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?)`)
+      .run(id, kind, owner, title, language, this.#lease.take(), now, now, key, hash);
+
+    this.#store.sql("INSERT INTO entries VALUES (?, 1, ?, 'request', 0, ?)").run(number, now, stringifyJson(request));
+    return Number(number);
+  }
+
+  #hold(start: Start): RunLog {
+    const log = new RunLog(this.#store, start, () => {
       if (log.isClosed) this.#held.delete(log);
-      this.#wake(run.number);
+      this.#wake(log.number);
     });
     this.#held.add(log);
 
@@ -169,10 +170,15 @@ export class Journal implements Disposable {
       return;
     }
 
-    for (const log of this.#held) log.flush();
+    this.#flush();
 
     const cancelled = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked").all(this.#lease.id);
     for (const { id } of cancelled) this.onCancelAsked(String(id));
+  }
+
+  #catchUp(id?: string): void {
+    const behind = this.#held.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
+    RunLog.flushTogether(this.#store, behind);
   }
 
   #wake(run: number): void {

@@ -55,8 +55,11 @@ export function isFinal(status: Status): boolean {
 export class RunIndex {
   readonly #store: Store;
   readonly #lease: HostLease;
+  readonly #catchUp: (id?: string) => void;
 
-  constructor(store: Store, lease: HostLease) {
+  /** `catchUp` writes what this process has deferred, of one run or of all, so that it never reads behind itself. */
+  constructor(store: Store, lease: HostLease, catchUp: (id?: string) => void) {
+    this.#catchUp = catchUp;
     this.#store = store;
     this.#lease = lease;
   }
@@ -64,6 +67,7 @@ export class RunIndex {
   find(id: string): RunRow | undefined {
     const read = () => this.#rows("SELECT * FROM runs WHERE id = ? AND kind = 'script'", id)[0];
 
+    this.#catchUp(id);
     const run = read();
     return run?.host && this.#buryIfDead(run.host) ? read() : run;
   }
@@ -74,6 +78,7 @@ export class RunIndex {
 
   /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
   list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
+    this.#catchUp();
     this.buryTheDead();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
@@ -97,11 +102,12 @@ export class RunIndex {
 
   /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
   *entries(run: number, query: EntryQuery = {}): Generator<Entry> {
-    let page = this.page(run, query);
-
-    while (page.length > 0) {
+    for (let { after } = query;;) {
+      const page = this.page(run, { ...query, after });
       yield* page;
-      page = this.page(run, { ...query, after: page.at(-1)!.position });
+
+      if (!isFull(page.length, page.reduce((chars, { data }) => chars + data.length, 0))) return;
+      after = page.at(-1)!.position;
     }
   }
 
@@ -116,7 +122,7 @@ export class RunIndex {
     let chars = 0;
     for (const entry of select.iterate(clip, run, after) as Iterable<unknown> as Iterable<Entry>) {
       chars += entry.data.length;
-      if (page.push(entry) >= PAGE_ENTRIES || chars >= PAGE_CHARS) break;
+      if (isFull(page.push(entry), chars)) break;
     }
     return page;
   }
@@ -150,4 +156,8 @@ export class RunIndex {
   #entries(sql: string, ...values: number[]): Entry[] {
     return this.#store.sql(sql).all(...values) as unknown as Entry[];
   }
+}
+
+function isFull(entries: number, chars: number): boolean {
+  return entries >= PAGE_ENTRIES || chars >= PAGE_CHARS;
 }

@@ -3,7 +3,7 @@ import { MAX_FRAME_BYTES, MIB } from "../limits.ts";
 import type { Store } from "../store/store.ts";
 import { messageOf, ToolError } from "../tool_error.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
-import type { RunRow, Status } from "./run_index.ts";
+import type { Status } from "./run_index.ts";
 
 const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
@@ -16,34 +16,59 @@ export interface Standing {
   progress: Progress;
 }
 
+/** Where a log takes up: after what a run has `written`, or, deferred, with the step that gives it its first entry. */
+export type Start = { id: string; number: number; written: number } | { id: string; insert(): number };
+
 /** Writes the journal of one run, for the process that holds it. Entries go in batches, and always before an effect. */
 export class RunLog {
   readonly id: string;
-  readonly number: number;
+  /** 0 while the run has no row. */
+  number: number;
+  /** Whether the store refused its latest entries. */
+  isFailing = false;
 
   /** Asked at each commit. */
   standing: () => Standing;
 
   readonly #store: Store;
   readonly #onCommit: (log: RunLog) => void;
+  readonly #insert?: () => number;
   #written: number;
   #pending: Omit<Entry, "position">[] = [];
   #pendingChars = 0;
   #writtenStatus: Status = "queued";
-  #isFailing = false;
   #closing?: { standing: Standing; alongWith?: () => void };
 
-  constructor(store: Store, run: Pick<RunRow, "id" | "number">, written: number, onCommit: (log: RunLog) => void) {
-    this.id = run.id;
-    this.number = run.number;
+  constructor(store: Store, start: Start, onCommit: (log: RunLog) => void) {
+    const { id, number, written, insert } = { number: 0, written: 1, insert: undefined, ...start };
+
+    this.id = id;
+    this.number = number;
     this.standing = () => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
     this.#store = store;
     this.#written = written;
+    this.#insert = insert;
     this.#onCommit = onCommit;
+  }
+
+  /** Flushes them in one transaction, which costs little more than that of any one. */
+  static flushTogether(store: Store, logs: Iterable<RunLog>): void {
+    const due = Array.from(logs).filter((log) => !log.#isIdle());
+
+    try {
+      if (due.length > 0) RunLog.#write(store, due);
+    } catch {
+      // What one of them cannot write must not hold up the others.
+      for (const log of due) log.flush();
+    }
   }
 
   get isClosed(): boolean {
     return this.#closing !== undefined;
+  }
+
+  get isDeferred(): boolean {
+    return this.#insert !== undefined;
   }
 
   /** Never throws. What cannot be written now stays pending, and fails the next `commit`. */
@@ -54,13 +79,13 @@ export class RunLog {
     this.#pendingChars += data.length;
 
     const isFull = this.#pending.length >= BATCH_ENTRIES || this.#pendingChars >= BATCH_CHARS;
-    if (isFull && !this.#isFailing) this.flush();
+    if (isFull && !this.isFailing) this.flush();
   }
 
   /** Makes every entry so far survive the death of this process, or throws. */
   commit(): void {
     if (this.isClosed) throw new ToolError("failed", "The run has stopped.");
-    this.#write();
+    RunLog.#write(this.#store, [this]);
   }
 
   /** Throws if the store has been refusing entries for so long that no more should be taken on. */
@@ -70,55 +95,69 @@ export class RunLog {
 
   /** Commits what there is to commit, if the store will take it. */
   flush({ evenIfIdle = false } = {}): void {
-    const isIdle = this.#pending.length === 0 && !this.#closing && this.standing().status === this.#writtenStatus;
-    if (isIdle && !evenIfIdle) return;
+    if (this.#isIdle() && !evenIfIdle) return;
 
     try {
-      this.#write();
+      RunLog.#write(this.#store, [this]);
     } catch {
-      this.#isFailing = true;
+      this.isFailing = true;
     }
   }
 
   /** Gives the run up, with this status. Later entries are dropped. `alongWith` is part of the same transaction. */
   close(status: Status, alongWith?: () => void): void {
     this.#closing ??= { standing: { ...this.standing(), status }, alongWith };
-    this.flush();
+    if (!this.isDeferred) this.flush();
   }
 
-  #write(): void {
-    const { status, toolCalls, seconds, progress } = this.#closing?.standing ?? this.standing();
-    const insert = this.#store.sql(
-      "INSERT INTO entries (run, position, at, kind, call, data) VALUES (?, ?, ?, ?, ?, ?)",
-    );
-    const update = this.#store.sql(`
-      UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?`);
+  #isIdle(): boolean {
+    const isWritten = this.number !== 0 && this.#pending.length === 0 && !this.#closing;
+    return isWritten && this.standing().status === this.#writtenStatus;
+  }
 
+  static #write(store: Store, logs: readonly RunLog[]): void {
+    let settlements: (() => void)[];
     try {
-      this.#store.transaction(() => {
-        this.#pending.forEach(({ at, kind, call, data }, index) => {
-          insert.run(this.number, this.#written + index + 1, at, kind, call, data);
-        });
-        update.run(Date.now(), toolCalls, seconds, stringifyJson(progress), this.number);
-        if (status !== this.#writtenStatus) this.#writeStatus(status);
-        this.#closing?.alongWith?.();
-      });
+      settlements = store.transaction(() => logs.map((log) => log.#stage()));
     } catch (cause) {
       throw journalFailure(cause);
     }
 
-    this.#written += this.#pending.length;
-    this.#pending = [];
-    this.#pendingChars = 0;
-    this.#writtenStatus = status;
-    this.#isFailing = false;
-    this.#onCommit(this);
+    for (const settle of settlements) settle();
+  }
+
+  /** Its part of a transaction. The log changes only by the result, which is called once that is committed. */
+  #stage(): () => void {
+    const { status, toolCalls, seconds, progress } = this.#closing?.standing ?? this.standing();
+    const number = this.number || this.#insert!();
+
+    const insert = this.#store.sql(
+      "INSERT INTO entries (run, position, at, kind, call, data) VALUES (?, ?, ?, ?, ?, ?)",
+    );
+    this.#pending.forEach(({ at, kind, call, data }, index) => {
+      insert.run(number, this.#written + index + 1, at, kind, call, data);
+    });
+
+    this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
+      .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
+    if (status !== this.#writtenStatus) this.#writeStatus(number, status);
+    this.#closing?.alongWith?.();
+
+    return () => {
+      this.number = number;
+      this.#written += this.#pending.length;
+      this.#pending = [];
+      this.#pendingChars = 0;
+      this.#writtenStatus = status;
+      this.isFailing = false;
+      this.#onCommit(this);
+    };
   }
 
   /** Apart from the rest, as it moves the row in two indexes. */
-  #writeStatus(status: Status): void {
+  #writeStatus(number: number, status: Status): void {
     const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
-    update.run(status, Number(this.isClosed), this.number);
+    update.run(status, Number(this.isClosed), number);
   }
 }
 

@@ -95,7 +95,7 @@ export class Runner implements AsyncDisposable {
   /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
   start(args: unknown, context: RunContext): Started {
     const { config, sandboxes, sessions, native, secrets } = this.#services;
-    const { principal: { owner, workspace, site, selection }, asker, scope, idempotency } = context;
+    const { principal: { owner, workspace, site, selection, enclosure }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
     const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
@@ -122,7 +122,9 @@ export class Runner implements AsyncDisposable {
     };
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
 
-    const log = this.#journal.open({ kind: "script", owner, title, language: script.language, request, idempotency });
+    // After a crash, a batch's row is run anew.
+    const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
+    const log = enclosure && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
     return this.launch(log, request, context, { asked });
   }
 
@@ -183,7 +185,7 @@ export class Runner implements AsyncDisposable {
   async callTool(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown> {
     this.active.checkOpen();
 
-    const log = this.#journal.open({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
+    const log = this.#journal.openDeferred({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
     const cancel = new AbortController();
 
     const done = this.#services.dispatcher.dispatch({
