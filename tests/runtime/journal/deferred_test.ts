@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { eventually } from "../../support/processes.ts";
+import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
+import { echo, simpleTool } from "../../support/tools.ts";
+
+const REFUSE_RUNS = "CREATE TRIGGER refuse BEFORE INSERT ON runs BEGIN SELECT raise(FAIL, 'no room'); END";
+
+/** Each run's status and the kinds of its entries, as another process would find them. */
+function stored(home) {
+  using store = new DatabaseSync(join(home, "store.db"));
+  const select = store.prepare(`
+    SELECT status || ': ' || group_concat(entries.kind, ' ' ORDER BY position) AS run
+    FROM runs JOIN entries ON run = number GROUP BY number ORDER BY number`);
+  return select.all().map(({ run }) => run);
+}
+
+function alter(home, sql) {
+  using store = new DatabaseSync(join(home, "store.db"));
+  store.exec(sql);
+}
+
+Deno.test("a direct call with an effect is in the store before it starts, and its result before it returns", async () => {
+  await using t = await testRuntime({ tools: [simpleTool("look", () => stored(t.home), ["write"])] });
+
+  assert.deepEqual(await t.call("look"), ["running: request call effect"]);
+  assert.match(stored(t.home)[0], /: request call effect result$/);
+});
+
+Deno.test("a direct call without effects is stored soon, or when the runtime closes", async () => {
+  await using t = await testRuntime({ tools: [echo] });
+
+  await t.call("echo");
+  await eventually(() => stored(t.home)[0] === "success: request call result", "the call is stored");
+
+  await assert.rejects(t.call("no_such_tool"));
+  await t.runtime.close();
+  assert.deepEqual(stored(t.home), ["success: request call result", "error: request call failure"]);
+});
+
+Deno.test("a direct call is stored by a program that exits without closing its runtime", async () => {
+  await using home = await scratchFolder();
+  const options = { home: home.path, workspace: home.path, config: { sandbox: { cache_dir: SHARED_CACHE } } };
+  const program = `
+    import { createRuntime } from ${JSON.stringify(import.meta.resolve("../../../mod.ts"))};
+    await (await createRuntime(${JSON.stringify(options)})).callTool("todo");
+    Deno.exit(0);`;
+
+  const { success } = await new Deno.Command(Deno.execPath(), { args: ["eval", program], stderr: "inherit" }).output();
+
+  assert.ok(success);
+  assert.match(stored(home.path).join(), /^success: request call .*result$/);
+});
+
+Deno.test("a row's script is in the store before its effect, and can be looked up as soon as the row is out", async () => {
+  await using t = await testRuntime({ tools: [simpleTool("look", () => stored(t.home), ["write"])] });
+  const row = (code) => ({ prompt: "Go", code, language: "javascript", toolsets: ["all"] });
+
+  for await (const { conversations } of t.runtime.trajectories({ rows: [row("await tools.look()")] })) {
+    assert.match(conversations[3].value, /"running: request [a-z ]*call effect"/);
+  }
+  for await (const { conversations } of t.runtime.trajectories({ rows: [row("6 * 7")] })) {
+    const [, id] = /"run_id": "(.*?)"/.exec(conversations[3].value);
+    assert.deepEqual([t.runtime.runs.get(id).status, t.runtime.runs.get(id).result], ["success", 42]);
+  }
+});
+
+Deno.test("once the store refuses a call, no more are taken on, and that one is stored when there is room", async () => {
+  await using t = await testRuntime({ tools: [echo] });
+  alter(t.home, REFUSE_RUNS);
+
+  await t.call("echo");
+  t.runtime.runs.list();
+  await assert.rejects(t.call("echo"), { code: "failed", message: /journal cannot be written: no room/ });
+
+  alter(t.home, "DROP TRIGGER refuse");
+  await eventually(() => stored(t.home).length > 0, "the call is stored");
+  assert.deepEqual(await t.call("echo", { n: 1 }), { n: 1 });
+  await t.runtime.close();
+  assert.deepEqual(stored(t.home), ["success: request call result", "success: request call result"]);
+});
