@@ -2,6 +2,7 @@ import { ConfigError } from "../runtime/config/config_error.ts";
 import { isLoopback } from "../runtime/is_loopback.ts";
 import type { Notify } from "../runtime/notice.ts";
 import type { Server } from "../runtime/runtime.ts";
+import { settlesWithin } from "../runtime/settles_within.ts";
 import { messageOf } from "../runtime/tool_error.ts";
 import type { Api } from "./api/mod.ts";
 
@@ -34,11 +35,7 @@ export function listen(api: Api, { host, port, drainSeconds, notify }: Options):
 
   async function stop(): Promise<void> {
     await api.drain(drainSeconds);
-
-    const patience = Promise.withResolvers<void>();
-    const timer = setTimeout(patience.resolve, FAREWELL_MS);
-    await Promise.race([server.shutdown(), patience.promise]);
-    clearTimeout(timer);
+    await settlesWithin(server.shutdown(), FAREWELL_MS);
 
     api[Symbol.dispose]();
     server.unref();

@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import { killGroup, type Reaper } from "../../runtime/reaper.ts";
-import { settlesWithin } from "../settles_within.ts";
+import { settlesWithin } from "../../runtime/settles_within.ts";
 
 const KEPT_STDERR_CHARS = 1000;
 

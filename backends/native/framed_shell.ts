@@ -1,7 +1,7 @@
 import { CappedOutput } from "../../runtime/capped_output.ts";
 import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "../../runtime/sandbox/frames.ts";
+import { settlesWithin } from "../../runtime/settles_within.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
-import { settlesWithin } from "../settles_within.ts";
 import type { Shell } from "../terminal/terminal_backend.ts";
 
 const DIAGNOSTIC_BYTES = 2000;

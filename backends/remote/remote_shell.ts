@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../runtime/limits.ts";
+import { settlesWithin } from "../../runtime/settles_within.ts";
 import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import { settlesWithin } from "../settles_within.ts";
 import type { Shell } from "../terminal/terminal_backend.ts";
 import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
 import type { Channel } from "./remote.ts";

@@ -14,9 +14,9 @@ interface Supplier<Shell> {
  */
 export class SpareShell<Shell extends { readonly isOver: boolean }> {
   readonly #supplier: Supplier<Shell>;
+  readonly #discarding = new Set<Promise<unknown>>();
   #spare?: { script: string; shell: Promise<Shell | undefined>; expiry: ReturnType<typeof setTimeout> };
   #last = { script: "", at: -Infinity };
-  #discarded: Promise<unknown> = Promise.resolve();
 
   constructor(supplier: Supplier<Shell>) {
     this.#supplier = supplier;
@@ -42,13 +42,16 @@ export class SpareShell<Shell extends { readonly isOver: boolean }> {
 
   /** Resolves once no shell is left waiting. */
   async drop(): Promise<void> {
-    if (this.#spare) this.#discard(this.#remove());
-    await this.#discarded;
+    this.#discard(this.#remove());
+    await Promise.all(this.#discarding);
   }
 
   #discard(starting?: Promise<Shell | undefined>): void {
-    const discarding = starting?.then((shell) => shell && this.#supplier.discard(shell)).catch(() => {});
-    this.#discarded = this.#discarded.then(() => discarding);
+    if (!starting) return;
+
+    const discarding = starting.then((shell) => shell && this.#supplier.discard(shell)).catch(() => {});
+    this.#discarding.add(discarding);
+    discarding.then(() => this.#discarding.delete(discarding));
   }
 
   #remove(): Promise<Shell | undefined> | undefined {

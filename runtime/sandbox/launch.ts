@@ -35,7 +35,7 @@ const V8_FLAGS = [
   "--wasm-stack-switching-stack-size=4000",
   // The interpreters keep their objects in wasm memory, so a large nursery would only be dead weight.
   "--max-semi-space-size=1",
-  // Ten times the default. Booting alone would otherwise set the optimiser to work, for a fifth to a half of its CPU time.
+  // Ten times the default, at which a fifth to a half of a boot's CPU time goes to optimising code that is not hot.
   "--wasm-tiering-budget=130000000",
   "--expose-gc",
 ];

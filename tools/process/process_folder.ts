@@ -1,7 +1,7 @@
 import { machineOf } from "../../backends/machine.ts";
-import { settlesWithin } from "../../backends/settles_within.ts";
 import type { Shell, TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
 import type { Scope } from "../../runtime/scope.ts";
+import { settlesWithin } from "../../runtime/settles_within.ts";
 import { sha256 } from "../../runtime/sha256.ts";
 import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";

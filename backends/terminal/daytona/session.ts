@@ -1,10 +1,10 @@
 import type { Process } from "@daytona/sdk";
 import { setTimeout as sleep } from "node:timers/promises";
+import { settlesWithin } from "../../../runtime/settles_within.ts";
 import { quote, withoutComments } from "../../../runtime/shell_text.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import type { Channel } from "../../remote/remote.ts";
-import { settlesWithin } from "../../settles_within.ts";
 import relay from "./relay.sh" with { type: "text" };
 import { relayInput } from "./relay_input.ts";
 import { RelayOutput } from "./relay_output.ts";

@@ -1,7 +1,7 @@
+import { settlesWithin } from "../../../runtime/settles_within.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import type { Channel, ExecOptions, Remote } from "../../remote/remote.ts";
-import { settlesWithin } from "../../settles_within.ts";
 import { sweep } from "./containers.ts";
 import { type Engine, isInFlux } from "./engine.ts";
 import { enterContainer, type Entered, type Entry } from "./enter_container.ts";

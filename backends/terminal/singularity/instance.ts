@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { settlesWithin } from "../../../runtime/settles_within.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { untilAborted } from "../../../runtime/until_aborted.ts";
 import { type Channel, type ExecOptions, IS_HELD, type Remote } from "../../remote/remote.ts";
-import { settlesWithin } from "../../settles_within.ts";
 import { type Apptainer, lastWords } from "./apptainer.ts";
 import SCRIPT from "./instance.sh" with { type: "text" };
 import { InstanceChannel } from "./instance_channel.ts";

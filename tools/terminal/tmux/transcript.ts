@@ -1,5 +1,5 @@
-import { settlesWithin } from "../../../backends/settles_within.ts";
 import { MIB } from "../../../runtime/limits.ts";
+import { settlesWithin } from "../../../runtime/settles_within.ts";
 import { SafeLines } from "./safe_lines.ts";
 import { endClient } from "./tmux_session.ts";
 

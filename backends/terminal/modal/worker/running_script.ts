@@ -1,5 +1,5 @@
 import type { ContainerProcess } from "modal";
-import { settlesWithin } from "../../../settles_within.ts";
+import { settlesWithin } from "../../../../runtime/settles_within.ts";
 import type { OutputName } from "../protocol.ts";
 
 /** The SDK retries for ten seconds if the sandbox is out of reach. */
