@@ -177,7 +177,7 @@ Deno.test("a model is sent no pattern or bound that a grammar cannot hold, and c
   await t.ask("Go");
 
   const sent = JSON.stringify(t.requests[0].body.tools);
-  assert.deepEqual(sent.match(/"pattern":"[^^]|"(max|min)\w+":-?\d{5}/g), null);
+  assert.deepEqual(sent.match(/"pattern":"|"(max|min)\w+":-?\d{5}/g), null);
   assert.match(sent, /"pattern":\{"type":"string"/);
   assert.match(lastResults(t.requests[1])[0].error, /The script is blank/);
 });
