@@ -3,7 +3,7 @@ import { isRecord, stringifyJson } from "../../runtime/json.ts";
 import { Completion } from "./completion.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchEvents, type Fields, notAReply, recordsIn } from "./fetch_events.ts";
-import { type Listeners, type Protocol, replyOf } from "./protocol.ts";
+import { type Protocol, replyOf } from "./protocol.ts";
 import { toolCallOf } from "./sdk_prompt.ts";
 
 const STREAMED = { stream: true, stream_options: { include_usage: true } };
@@ -14,10 +14,10 @@ const STREAMED = { stream: true, stream_options: { include_usage: true } };
  */
 export function chatCompletions(name: string, endpoint: Endpoint, adapt: (body: Fields) => Fields): Protocol {
   /** A request's signal is all of ours that the provider passes on to `fetch`. */
-  const listenersOf = new WeakMap<AbortSignal, Listeners>();
+  const completions = new WeakMap<AbortSignal, Completion>();
 
   async function respond(chunks: AsyncIterable<Fields>, init?: RequestInit): Promise<Response> {
-    const completion = new Completion(listenersOf.get(init!.signal!)!);
+    const completion = completions.get(init!.signal!)!;
 
     for await (const chunk of chunks) completion.add(chunk);
     return new Response(stringifyJson(completion.whole()));
@@ -32,13 +32,16 @@ export function chatCompletions(name: string, endpoint: Endpoint, adapt: (body: 
   })(name);
 
   return async (call, listeners) => {
-    listenersOf.set(call.abortSignal, listeners);
+    const completion = new Completion(listeners);
+    completions.set(call.abortSignal, completion);
+
     const { content: parts, ...ending } = await model.doGenerate(call);
+    const textOf = (type: "text" | "reasoning") => parts.map((part) => part.type === type ? part.text : "").join("");
 
     return replyOf({
       role: "assistant",
-      content: parts.filter((part) => part.type === "text").map(({ text }) => text).join(""),
-      reasoning: parts.filter((part) => part.type === "reasoning").map(({ text }) => ({ text })),
+      content: textOf("text"),
+      reasoning: completion.details.thoughts(textOf("reasoning")),
       tool_calls: parts.filter((part) => part.type === "tool-call").map(toolCallOf),
     }, ending);
   };

@@ -1,6 +1,7 @@
 import { isRecord } from "../../runtime/json.ts";
-import { type Fields, notAReply, recordsIn, textIn } from "./fetch_events.ts";
+import { asWritten, type Fields, notAReply, recordsIn, textIn } from "./fetch_events.ts";
 import { checkLength, type Listeners } from "./protocol.ts";
+import { ReasoningDetails } from "./reasoning_details.ts";
 import { StreamedCalls } from "./streamed_calls.ts";
 
 /** How LM Studio answers, with status 200, at a base URL that lacks /v1. */
@@ -8,6 +9,7 @@ const NO_SUCH_ROUTE = /^Unexpected endpoint/;
 
 /** Gathers the chunks of a streamed chat completion into the reply that the server would have sent whole. */
 export class Completion {
+  readonly details = new ReasoningDetails();
   readonly #listeners: Listeners;
   readonly #texts = { content: "", reasoning_content: "", refusal: "" };
   readonly #calls = new StreamedCalls();
@@ -35,9 +37,10 @@ export class Completion {
     return { choices: [{ message, finish_reason: this.#finishReason }], usage: this.#usage };
   }
 
-  #addDelta({ reasoning_content, reasoning, content, refusal, tool_calls }: Fields): void {
-    this.#addText("reasoning_content", reasoning_content ?? reasoning);
-    this.#addText("content", content);
+  #addDelta({ reasoning_content, reasoning, reasoning_details, content, refusal, tool_calls }: Fields): void {
+    this.#addText("reasoning_content", reasoning_content || reasoning);
+    for (const detail of recordsIn(reasoning_details)) this.#grow(this.details.add(detail));
+    if (!Array.isArray(content)) this.#addText("content", content);
 
     // Mistral's content is a list of parts.
     for (const { type, text, thinking } of recordsIn(content)) {
@@ -50,7 +53,7 @@ export class Completion {
   }
 
   #addText(field: "content" | "reasoning_content" | "refusal", value: unknown): void {
-    const text = textIn(value);
+    const text = asWritten(value);
     if (!text) return;
 
     this.#grow(text.length);
@@ -71,6 +74,7 @@ function checkChunk(chunk: Fields): void {
     return checkChunk({ error: { message: error, code: NO_SUCH_ROUTE.test(error) ? 404 : undefined } });
   }
   if (isRecord(error) && textIn(error.message)) throw error;
+  if (chunk.object === "error" && textIn(chunk.message)) throw chunk;
 
   // Anything else without choices may be an error in a shape of its own, which must not pass for silence.
   if (error || !("choices" in chunk || "usage" in chunk)) throw notAReply(chunk);

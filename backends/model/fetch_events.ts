@@ -1,5 +1,9 @@
 import { isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
+import { settlesWithin } from "../../runtime/settles_within.ts";
 import { checkLength } from "./protocol.ts";
+
+/** How long a body may take to end after its last event. One that ends leaves its connection for the next request. */
+const LINGER_MS = 250;
 
 export type Fields = Record<string, unknown>;
 
@@ -26,6 +30,11 @@ export function fetchEvents({ eventsOf, respond }: Reading): typeof fetch {
 
 export function textIn(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
+}
+
+/** Some servers parse what the model wrote, and send the value: arguments as an object, or a digit as a number. */
+export function asWritten(value: unknown): string {
+  return textIn(value ?? "") ?? stringifyJson(value);
 }
 
 export function recordsIn(list: unknown): Fields[] {
@@ -56,6 +65,7 @@ async function* eventsIn(body: ReadableStream<Uint8Array>, eventsOf: Reading["ev
       const end = pending.lastIndexOf("\n");
       yield* lines.read(pending.slice(0, end));
       pending = pending.slice(end + 1);
+      if (lines.isOver) return void await settlesWithin(reader.read(), LINGER_MS);
     }
   } finally {
     await reader.cancel().catch(() => {});
@@ -66,14 +76,21 @@ async function* eventsIn(body: ReadableStream<Uint8Array>, eventsOf: Reading["ev
 
 /** An event is over as soon as its data is a whole object, because not every server puts a blank line after it. */
 class EventLines {
+  /** Whether the server has said that this is all. Whatever follows that cannot spoil the reply. */
+  isOver = false;
   #data = "";
 
   *read(text: string): Generator<Fields> {
     for (const line of text.split("\n").map((line) => line.trimEnd())) {
+      const data = valueOf("data:", line);
+      this.isOver ||= data === "[DONE]";
+      if (this.isOver) return;
       if (line === "" && this.#data !== "") throw notAReply(this.#data.trim());
 
-      const data = line.startsWith("data:") ? line.slice("data:".length).trimStart() : "";
-      if (data === "" || data === "[DONE]") continue;
+      // llama.cpp has a field of its own for errors.
+      const error = valueOf("error:", line);
+      if (error !== "") yield { type: "error", error: parsed(error) ?? error };
+      if (data === "") continue;
 
       this.#data += `${data}\n`;
       checkLength(this.#data.length);
@@ -82,9 +99,14 @@ class EventLines {
       if (!isRecord(event)) continue;
 
       this.#data = "";
+      this.isOver = event.type === "message_stop";
       yield event;
     }
   }
+}
+
+function valueOf(field: string, line: string): string {
+  return line.startsWith(field) ? line.slice(field.length).trimStart() : "";
 }
 
 function parsed(json: string): unknown {

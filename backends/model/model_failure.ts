@@ -1,7 +1,7 @@
 /** What to make of a request that failed. */
 
 import type { APICallError } from "ai";
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord, stringifyJson } from "../../runtime/json.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { retryAfter } from "../http/retry_after.ts";
 import type { ModelConfig } from "./config.ts";
@@ -52,8 +52,8 @@ export function explain(error: unknown, { baseUrl, keyName }: Endpoint, keyAdvic
   const refusal = refusalIn(error);
   if (!refusal) return `${place} failed: ${sentence(innermostMessage(error))}`;
 
-  const { statusCode: status, message, responseBody, responseHeaders, data } = refusal;
-  const said = `${place} answered ${status}: ${sentence(data === undefined && responseBody ? responseBody : message)}`;
+  const { statusCode: status, message, responseBody, responseHeaders } = refusal;
+  const said = `${place} answered ${status}: ${sentence(wordsOf(refusal))}`;
   const wait = retryAfter(responseHeaders) ?? 0;
 
   if (status === 401 || status === 403) return `${said} ${keyAdvice ?? `Check ${keyName}, or model.api_key.`}`;
@@ -70,10 +70,31 @@ type Refusal = Pick<
 /** The endpoint's own answer, if it gave one with a status: as the response's, or as a code inside the stream. */
 export function refusalIn(error: unknown): Refusal | undefined {
   if (isCallError(error)) return (error.statusCode ?? 0) >= 400 ? error : undefined;
-  if (!isRecord(error) || error instanceof Error || !/^[45]\d\d$/.test(String(error.code))) return undefined;
+  if (!isRecord(error) || error instanceof Error) return undefined;
 
-  const statusCode = Number(error.code);
-  return { statusCode, message: innermostMessage(error), isRetryable: statusCode === 429 || statusCode >= 500 };
+  const statusCode = statusIn(error);
+  if (statusCode === undefined) return undefined;
+
+  const isRetryable = statusCode === 429 || statusCode >= 500;
+  const responseBody = stringifyJson({ error });
+  return { statusCode, message: innermostMessage(error), isRetryable, responseBody, data: error };
+}
+
+function statusIn({ code, type, message }: Record<string, unknown>): number | undefined {
+  if (/^[45]\d\d$/.test(String(code))) return Number(code);
+  return type === "invalid_request_error" || CONTEXT_IS_FULL.test(`${code} ${message}`) ? 400 : undefined;
+}
+
+/** OpenRouter says only that its provider failed, and puts that provider's words beside the message. */
+function wordsOf({ message, responseBody, data }: Refusal): string {
+  if (data === undefined) return responseBody || message;
+
+  try {
+    const raw = JSON.parse(responseBody!).error.metadata.raw;
+    return typeof raw === "string" ? `${message}: ${raw}` : message;
+  } catch {
+    return message;
+  }
 }
 
 /** By its name, as importing the class would load all of the SDK, which takes three times as long as a provider. */

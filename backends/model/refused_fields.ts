@@ -1,6 +1,6 @@
 /** Fields that most OpenAI-compatible servers take or need, and that some refuse a whole request for. */
 
-import { isRecord } from "../../runtime/json.ts";
+import { recordsIn } from "./fetch_events.ts";
 import { refusalIn } from "./model_failure.ts";
 
 type Body = Record<string, unknown>;
@@ -12,7 +12,9 @@ const NOT_TAKEN =
 const REMEDIES: Readonly<Record<string, (body: Body) => Body>> = {
   max_completion_tokens: ({ max_tokens, ...body }) => ({ max_completion_tokens: max_tokens, ...body }),
   stream_options: (body) => ({ ...body, stream_options: undefined }),
-  reasoning_content: (body) => ({ ...body, messages: (body.messages as unknown[]).map(withoutReasoning) }),
+  temperature: (body) => ({ ...body, temperature: undefined }),
+  reasoning_content: (body) => withoutInMessages(body, "reasoning_content"),
+  reasoning_details: (body) => withoutInMessages(body, "reasoning_details"),
 };
 
 /** Those that an error is about. */
@@ -28,6 +30,6 @@ export function remedied(body: Body, refused: ReadonlySet<string>): Body {
   return refused.values().reduce((body, field) => REMEDIES[field]!(body), body);
 }
 
-function withoutReasoning(message: unknown): unknown {
-  return isRecord(message) ? { ...message, reasoning_content: undefined } : message;
+function withoutInMessages(body: Body, field: string): Body {
+  return { ...body, messages: recordsIn(body.messages).map((message) => ({ ...message, [field]: undefined })) };
 }

@@ -1,5 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { CannotSee, type ModelChoice, type ModelRequest, type Reply } from "../../runtime/agent/model.ts";
+import {
+  CannotSee,
+  type ModelChoice,
+  type ModelEvent,
+  type ModelRequest,
+  type Reply,
+} from "../../runtime/agent/model.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Login } from "../oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
@@ -17,6 +23,9 @@ interface Options {
   /** Gives the token for each request, if the endpoint has no key. */
   login?: Login;
 }
+
+/** The caller's own listener threw, which is no reason to ask the model again. */
+class ListenerError extends Error {}
 
 /**
  * A model behind one of the AI SDK's providers. It asks the provider itself, not `streamText`, because that gives
@@ -48,6 +57,8 @@ export class SdkModel {
         return reply;
       } catch (cause) {
         signal.throwIfAborted();
+        if (cause instanceof ListenerError) throw cause.cause;
+
         const isLoggedOut = cause instanceof ToolError && cause.code === "unavailable";
         this.isKeyRefused = isLoggedOut || refusalIn(cause)?.statusCode === 401;
         if (isLoggedOut) throw cause;
@@ -84,6 +95,15 @@ export class SdkModel {
     const silence = setTimeout(giveUp, timeout * 1000);
     signal.addEventListener("abort", cancel);
 
+    function tell(event: ModelEvent): void {
+      try {
+        onEvent?.(event);
+      } catch (cause) {
+        stop.abort(new ListenerError("A listener failed", { cause }));
+        throw cause;
+      }
+    }
+
     try {
       return await ask({
         prompt: sdkPrompt(request, endpoint.mode),
@@ -93,7 +113,7 @@ export class SdkModel {
         reasoning: choice.reasoningEffort,
         headers,
         abortSignal: stop.signal,
-      }, { onEvent, onProgress: () => silence.refresh() });
+      }, { onEvent: tell, onProgress: () => silence.refresh() });
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {

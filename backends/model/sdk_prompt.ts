@@ -59,6 +59,8 @@ function sdkAssistantMessage({ reasoning, content, tool_calls }: AssistantMessag
 
   return {
     role: "assistant",
+    // A chat completion has no part for a thought, so what goes with one goes with its message.
+    ...mode === "chat_completions" && sentBack(reasoning[0]?.provider_data),
     content: [
       ...reasoning.map(({ text, provider_data }) => ({ type: "reasoning" as const, text, ...sentBack(provider_data) })),
       ...content.trim() ? [{ type: "text" as const, text: content }] : [],

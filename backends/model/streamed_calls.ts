@@ -1,6 +1,12 @@
 import { StreamingToolCallTracker } from "@ai-sdk/provider-utils";
-import { isRecord, stringifyJson } from "../../runtime/json.ts";
-import { type Fields, textIn } from "./fetch_events.ts";
+import { isRecord } from "../../runtime/json.ts";
+import { asWritten, type Fields, textIn } from "./fetch_events.ts";
+
+/** For a call whose name never came. No tool has it, so the model is told of its slip. */
+const NO_NAME = "no_name_given";
+
+/** A call's index, or else its id. */
+type Key = number | string | undefined;
 
 interface Piece {
   index?: number;
@@ -13,9 +19,9 @@ interface Piece {
 /** Puts a completion's calls together from their pieces. The SDK's tracker knows how servers number and name those. */
 export class StreamedCalls {
   readonly #calls: Fields[] = [];
-  readonly #named = new Set<number>();
-  /** What has come of calls whose name has not, by index. The tracker needs that first. */
-  readonly #nameless = new Map<number, Piece>();
+  readonly #named = new Set<Key>();
+  /** What has come of calls whose name has not. The tracker needs that first. */
+  readonly #nameless = new Map<Key, Piece>();
 
   readonly #tracker = new StreamingToolCallTracker<Piece>({
     enqueue: (part) => {
@@ -32,46 +38,47 @@ export class StreamedCalls {
   /** Gives the number of characters that the piece adds. */
   add(sent: Fields): number {
     const piece = pieceOf(sent);
-    const { index, function: { name, arguments: args } } = piece;
+    const { index, id, function: { name, arguments: args } } = piece;
 
-    if (index === undefined || this.#named.has(index)) this.#tracker.processDelta(piece);
-    else this.#begin(index, piece);
+    // A piece with neither belongs to the call that is under way.
+    const key = index ?? id ?? this.#nameless.keys().next().value;
+    if (this.#named.has(key)) this.#tracker.processDelta(piece);
+    else this.#begin(key, piece);
     return (name?.length ?? 0) + args.length;
   }
 
   whole(): Fields[] {
-    if (this.#nameless.size > 0) throw new Error("One of the reply's calls has no name");
+    for (const key of this.#nameless.keys()) this.#begin(key, { function: { name: NO_NAME, arguments: "" } });
 
     this.#tracker.flush();
     return this.#calls;
   }
 
-  #begin(index: number, { id, function: { name, arguments: args }, extra_content }: Piece): void {
-    const before = this.#nameless.get(index);
+  #begin(key: Key, { index, id, function: { name, arguments: args }, extra_content }: Piece): void {
+    const before = this.#nameless.get(key);
     const soFar = {
-      index,
+      index: before?.index ?? index,
       id: before?.id ?? id,
       function: { name, arguments: (before?.function.arguments ?? "") + args },
       extra_content: before?.extra_content ?? extra_content,
     };
 
-    this.#nameless.set(index, soFar);
+    this.#nameless.set(key, soFar);
     if (name === undefined) return;
 
-    this.#nameless.delete(index);
-    this.#named.add(index);
+    this.#nameless.delete(key);
+    this.#named.add(soFar.index).add(soFar.id).add(undefined);
     this.#tracker.processDelta(soFar);
   }
 }
 
-/** Some servers send the arguments as an object, in place of its JSON. */
 function pieceOf({ index, id, function: called, extra_content }: Fields): Piece {
   const { name, arguments: args } = isRecord(called) ? called : {};
 
   return {
-    index: typeof index === "number" ? index : undefined,
-    id: textIn(id),
-    function: { name: textIn(name), arguments: textIn(args ?? "") ?? stringifyJson(args) },
+    index: /^\d+$/.test(String(index)) ? Number(index) : undefined,
+    id: textIn(id) || undefined,
+    function: { name: textIn(name)?.trim() || undefined, arguments: asWritten(args) },
     // The provider checks it, with the rest of the whole reply.
     extra_content: extra_content as Piece["extra_content"],
   };

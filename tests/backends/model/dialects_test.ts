@@ -90,3 +90,27 @@ Deno.test("a request is changed to suit a server that refuses a field, once for 
   ]);
   assert.equal(t.requests[0].body.messages[1].content, "Cut \ufffd");
 });
+
+Deno.test("a full context is named and not tried again, in each shape that a stream says it", async () => {
+  const message = "The request exceeds the context window";
+  const bodies = [
+    `error: ${JSON.stringify({ code: 400, message })}\n\n`,
+    data({ object: "error", code: 400, message }),
+    data({ error: { code: "context_length_exceeded", message } }),
+  ];
+  await using t = await testAgent(bodies.map((body) => typed("text/event-stream", body)));
+
+  for (const _ of bodies) assert.match((await t.ask("Go")).error, /400: The request exceeds .* Start a new chat/);
+  assert.equal(t.requests.length, bodies.length);
+});
+
+Deno.test("the words of the provider behind OpenRouter are told", async () => {
+  const error = { code: 400, message: "Provider returned error", metadata: { raw: "The image is too large" } };
+  await using t = await testAgent([
+    Response.json({ error }, { status: 400 }),
+    typed("text/event-stream", data({ error })),
+  ]);
+
+  assert.match((await t.ask("Go")).error, /400: Provider returned error: The image is too large\.$/);
+  assert.match((await t.ask("Go")).error, /400: Provider returned error: The image is too large\.$/);
+});

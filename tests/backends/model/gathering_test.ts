@@ -3,7 +3,8 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import * as fc from "fast-check";
 import { chatCompletions } from "../../../backends/model/chat_completions.ts";
 import { gate, testAgent } from "../../support/agent.ts";
-import { modelServer } from "../../support/model_server.ts";
+import { failure, lastResults, modelServer } from "../../support/model_server.ts";
+import { echo } from "../../support/tools.ts";
 
 const chunk = (delta, finish_reason = null) => `data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`;
 const streamed = (body) => new Response(body, { headers: { "content-type": "text/event-stream" } });
@@ -95,10 +96,11 @@ Deno.test("an event may take several lines, and needs no blank line after it", a
   assert.equal((await t.ask("Go")).answer, "ABC");
 });
 
-Deno.test("a refusal is the model's answer", async () => {
+Deno.test("a refusal is an error, with the model's words as its answer", async () => {
   await using t = await testAgent([streamed(chunk({ refusal: "I will " }) + chunk({ refusal: "not." }, "stop"))]);
 
-  assert.equal((await t.ask("Go")).answer, "I will not.");
+  const { exit_reason, answer } = await t.ask("Go");
+  assert.deepEqual([exit_reason, answer], ["error", "I will not."]);
 });
 
 Deno.test("Gemini's signature of a thought goes back with its call", async () => {
@@ -111,11 +113,73 @@ Deno.test("Gemini's signature of a thought goes back with its call", async () =>
   assert.deepEqual(t.requests[1].messages[2].tool_calls[0].extra_content, extra_content);
 });
 
-Deno.test("a call that never gets its name fails the reply", async () => {
-  const call = { index: 0, id: "a", function: { arguments: "{}" } };
-  await using t = await testAgent([streamed(chunk({ tool_calls: [call] }, "tool_calls"))], {
-    model: { max_retries: 0 },
-  });
+Deno.test("OpenRouter's blocks of reasoning go back whole, until a server refuses them", async () => {
+  const fragment = (fields) => ({ type: "reasoning.text", format: "anthropic-claude-v1", index: 0, ...fields });
+  const encrypted = { type: "reasoning.encrypted", data: "secret", index: 0 };
+  const fragments = [
+    fragment({ text: "Let", signature: "" }),
+    fragment({ text: " me see." }),
+    fragment({ text: null, signature: "first" }),
+    fragment({ text: " Yes.", signature: "second" }),
+    encrypted,
+    encrypted,
+  ];
+  const body = fragments.map((detail) => chunk({ reasoning_details: [detail] })).join("") +
+    chunk({ tool_calls: [{ index: 0, id: "a", function: { name: "todo" } }] }, "tool_calls");
+  await using t = await testAgent([streamed(body), failure(400, "'reasoning_details' is unsupported"), "Done."]);
 
-  assert.match((await t.ask("Go")).error, /One of the reply's calls has no name/);
+  const { answer, messages } = await t.ask("Go");
+
+  assert.deepEqual([answer, messages[0].reasoning[0].text], ["Done.", "Let me see. Yes."]);
+  assert.deepEqual(t.requests.slice(1).map(({ messages }) => messages[2].reasoning_details), [
+    [fragment({ text: "Let me see.", signature: "first" }), fragments[3], encrypted, encrypted],
+    undefined,
+  ]);
+});
+
+Deno.test("each piece finds its call, and a call without a name goes back to the model as an error", async () => {
+  const piece = (index, id, name, args) => ({ index, id, function: { name, arguments: args } });
+  const cases = [
+    [[piece(0, "a", "", '{"n":'), piece(0, null, "echo", "1}")], [1]],
+    [[piece(null, "a", "", '{"n":'), piece(null, null, "echo", "1}")], [1]],
+    [[piece(null, null, "echo", '{"n":'), piece(null, null, "", 1), piece(null, "", null, "}")], [1]],
+    [[piece("0", "a", "echo"), piece("1", "b", "echo"), piece("0", "", "", { n: 1 }), piece("1", "", "", { n: 2 })], [
+      1,
+      2,
+    ]],
+    [[piece(0, "a", "echo", '{"n":1}'), piece(1, "b", " ", ""), piece(1, null, null, '{"n":2}')], [1, "unknown_tool"]],
+    [[piece(null, null, null, '{"n":1}')], ["unknown_tool"]],
+  ];
+  const bodyOf = (pieces) => pieces.map((piece) => chunk({ tool_calls: [piece] })).join("") + chunk({}, "stop");
+  await using t = await testAgent(cases.flatMap(([pieces]) => [streamed(bodyOf(pieces)), "Done."]), { tools: [echo] });
+
+  for (const [, expected] of cases) {
+    await t.ask("Go");
+    assert.deepEqual(lastResults(t.requests.at(-1)).map(({ n, error_code }) => n ?? error_code), expected);
+  }
+});
+
+Deno.test("a piece of text that a server sends as a number is kept", async () => {
+  await using t = await testAgent([streamed(chunk({ content: "x = 1" }) + chunk({ content: 0 }, "stop"))]);
+
+  assert.equal((await t.ask("Go")).answer, "x = 10");
+});
+
+Deno.test("a reply is over when the server says so, whatever then becomes of the connection", async () => {
+  const event = (type, rest) => `data: ${JSON.stringify({ type, ...rest })}\n\n`;
+  const bodies = {
+    openai: `${chunk({ content: "Hi." }, "stop")}data: [DONE]\n\n`,
+    anthropic: event("message_start", { message: {} }) +
+      event("content_block_start", { index: 0, content_block: { type: "text", text: "" } }) +
+      event("content_block_delta", { index: 0, delta: { type: "text_delta", text: "Hi." } }) +
+      event("message_delta", { delta: { stop_reason: "end_turn" } }) + event("message_stop"),
+  };
+
+  for (const [provider, body] of Object.entries(bodies)) {
+    const heldOpen = new ReadableStream({ start: (stream) => stream.enqueue(new TextEncoder().encode(body)) });
+    const replies = [streamed(heldOpen), streamed(`${body}data: {"error":"Too late"}\n\n`)];
+    await using t = await testAgent(replies, { model: { provider, max_retries: 0, timeout: 10 } });
+
+    assert.deepEqual([(await t.ask("Go")).answer, (await t.ask("Go")).answer], ["Hi.", "Hi."]);
+  }
 });
