@@ -1,5 +1,5 @@
 import process from "node:process";
-import { autocomplete, isCancel, password, select, text } from "@clack/prompts";
+import { autocomplete, isCancel, type Option, password, select, text } from "@clack/prompts";
 import type { ModelChoice } from "../mod.ts";
 import type { LoadedConfig } from "../runtime/config/load_config.ts";
 import type { Config } from "../tools/config_schema.ts";
@@ -53,8 +53,15 @@ export async function askForModel(loaded: LoadedConfig<Config>, portal: Portal):
 async function withName(choice: ModelChoice, names: string[]): Promise<ModelChoice | undefined> {
   const question = { ...ON_STDERR, message: "Which model?" };
 
+  /** A server's list is not always whole. */
+  function options(this: { userInput: string }): Option<string>[] {
+    const typed = this.userInput.trim();
+    const listed = names.filter((name) => name.toLowerCase().includes(typed.toLowerCase())).map((value) => ({ value }));
+    return typed === "" || names.includes(typed) ? listed : [...listed, { value: typed, hint: "not in its list" }];
+  }
+
   const model = names.length > 0
-    ? await autocomplete({ ...question, options: names.map((value) => ({ value })), maxItems: 12 })
+    ? await autocomplete({ ...question, options, maxItems: 12 })
     : await text({ ...question, validate: (name) => name?.trim() ? undefined : "Give its name." });
   return isCancel(model) ? undefined : { ...choice, model };
 }

@@ -1,14 +1,14 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { Interruption } from "./interruption.ts";
-import { Keyboard } from "./keyboard.ts";
+import { GOES_ON, Keyboard } from "./keyboard.ts";
 import { stderr } from "./output.ts";
 
 /** What the user says, a line at a time. A line that ends in a backslash goes on in the next. */
 export async function* messagesTyped(): AsyncGenerator<string> {
   const begun: string[] = [];
   const lines = Deno.stdin.isTerminal()
-    ? linesEdited(() => begun.length > 0 ? "… " : "> ")
+    ? linesEdited(() => begun.length > 0 ? GOES_ON : "> ")
     : createInterface({ input: process.stdin, crlfDelay: Infinity });
 
   for await (const line of lines) {

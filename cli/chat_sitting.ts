@@ -43,11 +43,11 @@ export class Sitting implements AsyncDisposable {
     this.#flags = flags;
   }
 
-  /** The model and the backend stay as they are, unless `changes` names others. */
+  /** The model, its endpoint and the backend stay as they are, unless `changes` names others. */
   async open(resume?: string, changes: Pick<ChatOptions, "model" | "backend"> = {}): Promise<void> {
     const opened = await this.#runtime.chat({
       ...modelChoiceOf(this.#flags),
-      ...this.#chat && { model: this.#chat.model, backend: this.#chat.backend },
+      ...this.#chat && { model: this.#chat.model, ...this.#chat.endpoint, backend: this.#chat.backend },
       ...changes,
       maxTurns: parseCount(this.#flags.maxTurns, "--max-turns"),
       resume,

@@ -1,5 +1,6 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MARK_PASTES, markedPastes, STOP_MARKING } from "./bracketed_paste.ts";
 
 const DEVICE = "/dev/tty";
 const POLL_MS = 15;
@@ -7,7 +8,10 @@ const SPACE = 0x20;
 const DELETE = 0x7f;
 
 /** Plain text that is too long to be the rest of an arrow key's sequence. */
-const PASTE = /^\P{Cc}{16,}$/u;
+const LONG_TEXT = /^\P{Cc}{16,}$/u;
+
+/** The prompt of a line that goes on from the one before. */
+export const GOES_ON = "… ";
 
 /**
  * Reads the terminal itself, since stdin may be the script. It polls, a byte at a time: a blocking read cannot be
@@ -27,7 +31,10 @@ export class Keyboard {
     return line;
   }
 
-  /** Reads a line of any length, which the terminal's own editor would cut at 4 kB or less. Nothing on Ctrl-D. */
+  /**
+   * Reads a line of any length, which the terminal's own editor would cut at 4 kB or less, with whatever lines are
+   * pasted into it. Nothing on Ctrl-D.
+   */
   async editLine(prompt: string, signal: AbortSignal, history: string[] = []): Promise<string | undefined> {
     const [{ createInterface }, { PassThrough }, { stderr }] = await Promise.all([
       import("node:readline"),
@@ -35,26 +42,41 @@ export class Keyboard {
       import("node:process"),
     ]);
 
-    using terminal = await Deno.open(DEVICE);
+    using terminal = await Deno.open(DEVICE, { read: true, write: true });
     using cleanUp = new DisposableStack();
     terminal.setRaw(true, { cbreak: true });
     cleanUp.defer(() => terminal.setRaw(false));
+
+    const tell = (sequence: string) => void terminal.writeSync(new TextEncoder().encode(sequence));
+    cleanUp.defer(() => tell(STOP_MARKING));
 
     const input = new PassThrough();
     const editor = createInterface({ input, output: stderr, prompt, terminal: true, history });
     cleanUp.defer(() => editor.close());
 
-    let line: string | undefined;
+    const lines: string[] = [];
     let isClosed = false;
-    editor.once("line", (text) => line = text).once("close", () => isClosed = true);
+    editor.on("line", (line) => lines.push(line)).once("close", () => isClosed = true);
 
-    for await (const text of this.#typed(() => editor.prompt(), signal)) {
-      // The editor measures the whole line for each key, so a paste goes in as one piece.
-      if (PASTE.test(text)) editor.write(text);
+    const typed = this.#typed(() => {
+      editor.prompt();
+      tell(MARK_PASTES);
+    }, signal);
+
+    for await (const { text, isPasted } of markedPastes(typed)) {
+      const before = lines.length;
+
+      // The editor measures the whole line for each key, so long text goes in as one piece.
+      if (isPasted ? !/[\r\n]/.test(text) : LONG_TEXT.test(text)) editor.write(text);
       else input.emit("data", text);
-      if (line !== undefined || isClosed) break;
+
+      if (isClosed) break;
+      if (lines.length === before) continue;
+      if (!isPasted) return lines.join("\n");
+
+      editor.setPrompt(GOES_ON);
+      editor.prompt();
     }
-    return line;
   }
 
   /** Yields each control character alone, and the text between them in pieces as it comes. */

@@ -152,14 +152,25 @@ export class Agent {
   }
 
   async *#resultsOf(calls: ToolCall[], { scope, makeCall }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
-    if (!makeCall) {
-      return yield* await pLimit(MAX_PARALLEL_CALLS).map(calls, (call) => this.answer(call, scope, signal));
-    }
+    if (!makeCall) return yield* this.#inParallel(calls, scope, signal);
 
     for (const call of calls) {
       const result = await makeCall(call, signal);
       signal.throwIfAborted();
       yield result;
+    }
+  }
+
+  /** In order, and each as soon as it can be, so that a crash during a slow call loses none of those before it. */
+  async *#inParallel(calls: ToolCall[], scope: Scope, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+    const limit = pLimit(MAX_PARALLEL_CALLS);
+    const results = calls.map((call) => limit(() => this.answer(call, scope, signal)));
+    const ended = Promise.allSettled(results);
+
+    try {
+      yield* results;
+    } finally {
+      await ended;
     }
   }
 }

@@ -35,6 +35,8 @@ export interface SendOptions {
 export interface Chat extends AsyncDisposable {
   readonly id: string;
   readonly model: string;
+  /** What it was given of these. They are stored with it, so that a resumed chat's history goes nowhere else. */
+  readonly endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
   readonly backend: Backend;
   readonly messages: readonly Message[];
   /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
@@ -59,7 +61,8 @@ export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<
 
   const id = resume ?? crypto.randomUUID();
   const stored = resume === undefined ? undefined : chats.load(resume, principal.owner);
-  const model = openModel({ ...choice, model: choice.model ?? stored?.model });
+  const endpoint = choice.provider || choice.baseUrl ? undefined : stored?.endpoint;
+  const model = openModel({ ...choice, ...endpoint, model: choice.model ?? stored?.model });
 
   const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
   const scope = new Scope({ ...principal, site, model, chat: id }, asker, needs.durable?.runScript);
@@ -86,6 +89,7 @@ interface Setting {
 export class StoredChat implements Chat {
   readonly id: string;
   readonly model: string;
+  readonly endpoint: Chat["endpoint"];
   readonly backend: Backend;
   readonly messages: Message[];
   readonly #needs: ChatNeeds;
@@ -95,6 +99,7 @@ export class StoredChat implements Chat {
   constructor(needs: ChatNeeds, setting: Setting, messages: Message[]) {
     this.id = setting.id;
     this.model = setting.model.name;
+    this.endpoint = { provider: setting.model.choice.provider, baseUrl: setting.model.choice.baseUrl };
     this.backend = setting.scope.site.backend;
     this.messages = messages;
     this.#needs = needs;
@@ -166,6 +171,7 @@ export class StoredChat implements Chat {
       id,
       source,
       model: this.model,
+      endpoint: this.endpoint,
       owner: scope.principal.owner,
       workspace: addressOf(scope.site),
       state,

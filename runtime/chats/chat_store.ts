@@ -1,4 +1,5 @@
 import type { Message } from "../agent/message.ts";
+import type { ModelChoice } from "../agent/model.ts";
 import { parseJson, stringifyJson } from "../json.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Store } from "../store/store.ts";
@@ -24,6 +25,7 @@ export interface ChatRecord {
   owner: string;
   source: string;
   model: string;
+  endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
   workspace: string;
   state: [string, unknown][];
 }
@@ -52,11 +54,8 @@ export class ChatStore {
     ).all(owner, limit).map((row) => ({ ...row }) as unknown as ChatSummary);
   }
 
-  load(id: string, owner: string): Pick<ChatRecord, "model" | "workspace" | "state"> & { messages: Message[] } {
-    const chat = this.#store.sql("SELECT number, model, workspace, state FROM chats WHERE id = ? AND owner = ?").get(
-      id,
-      owner,
-    );
+  load(id: string, owner: string): Omit<ChatRecord, "id" | "owner" | "source"> & { messages: Message[] } {
+    const chat = this.#store.sql("SELECT * FROM chats WHERE id = ? AND owner = ?").get(id, owner);
     if (!chat) {
       throw new ToolError("not_found", `No chat has the id ${JSON.stringify(id)}. List the chats for their ids.`);
     }
@@ -64,6 +63,7 @@ export class ChatStore {
     const rows = this.#store.sql("SELECT data FROM messages WHERE chat = ? ORDER BY position").all(chat.number!);
     return {
       model: String(chat.model),
+      endpoint: { provider: chat.provider?.toString(), baseUrl: chat.base_url?.toString() },
       workspace: String(chat.workspace),
       state: parseJson(String(chat.state)) as ChatRecord["state"],
       messages: rows.map(({ data }) => JSON.parse(String(data))),
@@ -71,16 +71,19 @@ export class ChatStore {
   }
 
   /** Saves a message, and the chat as it now stands. The first message creates the chat. */
-  append({ id, owner, source, model, workspace, state }: ChatRecord, position: number, message: Message): void {
+  append(chat: ChatRecord, position: number, message: Message): void {
+    const { id, owner, source, model, endpoint: { provider = null, baseUrl = null }, workspace, state } = chat;
     const text = this.#secrets.mask(searchableText(message)).toWellFormed().replaceAll("\0", " ");
     const title = text.trim().slice(0, TITLE_CHARS).toWellFormed().replace(/\s+/g, " ");
 
     this.#store.transaction(() => {
       const { number } = this.#store.sql(`
-        INSERT INTO chats (id, owner, source, model, title, created_at, updated_at, workspace, state)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8)
-        ON CONFLICT (id) DO UPDATE SET model = ?4, updated_at = ?6, workspace = ?7, state = ?8
-        RETURNING number`).get(id, owner, source, model, title, Date.now(), workspace, stringifyJson(state))!;
+        INSERT INTO chats (id, owner, source, model, title, created_at, updated_at, workspace, state, provider, base_url)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9, ?10)
+        ON CONFLICT (id) DO UPDATE
+        SET model = ?4, updated_at = ?6, workspace = ?7, state = ?8, provider = ?9, base_url = ?10
+        RETURNING number`)
+        .get(id, owner, source, model, title, Date.now(), workspace, stringifyJson(state), provider, baseUrl)!;
 
       const { changes } = this.#store.sql(
         "INSERT OR IGNORE INTO messages (chat, position, role, text, data) VALUES (?, ?, ?, ?, ?)",

@@ -79,8 +79,39 @@ Deno.test("at a terminal, a reply streams, approvals are asked for, and Ctrl-C s
   assert.equal(existsSync(join(t.workspace, "scratch")), false);
 });
 
+Deno.test("what is pasted at a terminal is one message, with whatever is typed around it", async () => {
+  await using t = await testAgentCli(["Mended."]);
+
+  const chat = t.startInTerminal(["chat"]);
+  await chat.sees("\x1b[?2004h");
+  await chat.sees("> ");
+  await chat.type("Mend \x1b[200~this:\r\ndef f(): \\\r\r\treturn '四'\r\x1b[20");
+  await chat.sees("四");
+  await chat.type("1~Thanks\r");
+  await chat.sees("> ", 2);
+  await chat.type("\x04");
+
+  const { stdout } = await chat.ended();
+  assert.deepEqual(t.requests.map(said), [["Mend this:\ndef f(): \\\n\n\treturn '四'\nThanks"]]);
+  assert.ok(stdout.lastIndexOf("\x1b[?2004l") > stdout.lastIndexOf("\x1b[?2004h"));
+});
+
+Deno.test("a chat stays at the endpoint that it was given, until it is given another", async () => {
+  await using own = modelServer(() => "Own.");
+  await using t = await testAgentCli(() => "Configured.");
+  const goOn = async (flags, input) => (await t.run(["chat", ...flags], input)).stdout;
+
+  assert.equal(await goOn(["--base-url", own.url], "Private"), "Own.\n");
+  assert.equal(await goOn(["-c"], "More\n/model other\nMore\n/new\nMore"), "Own.\n".repeat(3));
+  assert.deepEqual([t.requests.length, own.requests.at(-1).headers.authorization], [0, undefined]);
+
+  assert.equal(await goOn(["-c", "--base-url", t.server.url], "Move"), "Configured.\n");
+  assert.equal(await goOn(["-c"], "Stay"), "Configured.\n");
+});
+
 Deno.test("a chat that was killed during a call resumes with that call's outcome unknown", async () => {
-  await using t = await testAgentCli([{ calls: [["terminal", { cmd: "touch began; sleep 60" }]] }, "I see."]);
+  const calls = [["todo"], ["terminal", { cmd: "touch began; sleep 60" }]];
+  await using t = await testAgentCli([{ calls }, "I see."]);
 
   const chat = t.start(["chat", "-q", "Go"]);
   await eventually(() => existsSync(join(t.workspace, "began")), "the call has begun");
@@ -88,7 +119,7 @@ Deno.test("a chat that was killed during a call resumes with that call's outcome
   await chat.ended();
 
   assert.equal((await t.run(["chat", "-c", "-q", "Well?"])).stdout, "I see.\n");
-  assert.deepEqual(lastResults(t.requests[1]).map(({ error_code }) => error_code), ["outcome_unknown"]);
+  assert.deepEqual(lastResults(t.requests[1]).map(({ error_code }) => error_code), [undefined, "outcome_unknown"]);
 });
 
 Deno.test("talaria model saves a choice, and a new endpoint does not get the old one's key", async () => {
@@ -132,4 +163,19 @@ Deno.test("the menu of talaria model lists an endpoint's models, and keeps its k
     "Bearer own-secret",
   ]);
   assert.ok(!(await t.readConfig()).includes("own-secret"));
+});
+
+Deno.test("the menu takes a name that the endpoint does not list", async () => {
+  await using server = modelServer([]);
+  await using t = await testCli();
+
+  const menu = t.startInTerminal(["model"]);
+  const steps = { "Which provider": "\x1b[A\r", "base URL": `${server.url}\r`, "Its key": "\r", "large": "lately\r" };
+  for (const [cue, keys] of Object.entries(steps)) {
+    await menu.sees(cue);
+    await menu.type(keys);
+  }
+  await menu.ended();
+
+  assert.equal((await t.run(["model"])).stdout, `lately at ${server.url}\n`);
 });

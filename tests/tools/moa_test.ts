@@ -26,3 +26,26 @@ Deno.test("by default the main model drafts four times, and with no draft the ca
   assert.deepEqual(t.requests.map(({ body }) => body.model), Array(5).fill("scripted"));
   await assert.rejects(t.call("mixture_of_agents", { user_prompt: "How?" }), /No model gave a draft.*400: No/);
 });
+
+Deno.test("a draft or a merge that was cut short or withheld is a failure", async () => {
+  const replies = { a: "Whole.", b: { text: "Proba", finish: "length" }, c: { text: "I", finish: "content_filter" } };
+  const judged = ["Merged.", replies.b];
+  await using t = await testAgent(({ body }) => replies[body.model] ?? judged.shift(), {
+    toolsets: ["moa"],
+    config: { moa: { reference_models: ["a", "b", "c"], aggregator_model: "judge" } },
+  });
+
+  assert.deepEqual((await t.call("mixture_of_agents", { user_prompt: "Why?" })).failures, [
+    { model: "b", error: "The answer of b was cut short. Raise model.max_tokens." },
+    { model: "c", error: "The answer of c was withheld by its provider." },
+  ]);
+  await assert.rejects(t.call("mixture_of_agents", { user_prompt: "Why?" }), /answer of judge was cut short/);
+});
+
+Deno.test("a model that refuses a temperature is asked without one", async () => {
+  const refusal = () => failure(400, "Unsupported value: 'temperature' does not support 0.6 with this model.");
+  await using t = await testAgent(({ body }) => "temperature" in body ? refusal() : "Because.", { toolsets: ["moa"] });
+
+  const { response, failures } = await t.call("mixture_of_agents", { user_prompt: "Why?" });
+  assert.deepEqual([response, failures], ["Because.", []]);
+});

@@ -20,7 +20,7 @@ export interface DelegationNeeds {
   asker: Asker;
 }
 
-/** Only the agent that the user talks to may speak to people, or write what lasts from chat to chat. */
+/** Only the agent that the user talks to may speak to people, keep the memory, or schedule work for later. */
 const NOT_FOR_CHILDREN = ["clarify", "memory", "send_message", "cronjob"];
 
 const REPORTING = "Another agent has handed you one task, and will see only your last message. In it, say what you " +

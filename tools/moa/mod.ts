@@ -16,6 +16,8 @@ const DEFAULT_DRAFTS = 4;
 const DRAFT_TEMPERATURE = 0.6;
 const MERGE_TEMPERATURE = 0.4;
 
+const UNFINISHED = { length: "cut short. Raise model.max_tokens", filtered: "withheld by its provider" };
+
 const MERGE =
   "Several models have each drafted an answer to the user's request. Their drafts follow, as a JSON list. " +
   "Any of them may be wrong. Weigh them, and write the one best answer, without mentioning them.";
@@ -50,8 +52,10 @@ export function moaTools({ config, openModel, secrets }: Needs): Tool[] {
 
       async function ask(model: Model, temperature: number, system?: string): Promise<string> {
         const messages = [{ role: "user" as const, content: user_prompt }];
-        const { text } = splitReasoning((await model.reply({ system, messages, temperature, signal })).message);
+        const { message, finish } = await model.reply({ system, messages, temperature, signal });
+        const { text } = splitReasoning(message);
 
+        if (finish !== "stop") throw new ToolError("failed", `The answer of ${model.name} was ${UNFINISHED[finish]}.`);
         if (text === "") throw new ToolError("failed", `The answer of ${model.name} was empty.`);
         return text;
       }

@@ -181,3 +181,42 @@ Deno.test("a model is sent no pattern or bound that a grammar cannot hold, and c
   assert.match(sent, /"pattern":\{"type":"string"/);
   assert.match(lastResults(t.requests[1])[0].error, /The script is blank/);
 });
+
+Deno.test("an answer that quotes the end of a thought keeps its start", async () => {
+  const quoting = "It ends with:\n```\n</think>\n```\nThat is all.";
+  const bare = "It ends with\n</think>\nand no more.";
+  await using t = await testAgent([
+    quoting,
+    { reasoning: "Hm.", text: bare },
+    `Hm:\n\`\`\`\nx\n\`\`\`\n</think>\nYes.`,
+  ]);
+
+  for (const answer of [quoting, bare, "Yes."]) assert.equal((await t.ask("Go")).answer, answer);
+});
+
+Deno.test("the lists inside a list are cut before any of its items is lost", async () => {
+  const trace = Array.from({ length: 60 }, (_, call) => ({ tool: "read_file", call }));
+  const results = Array.from({ length: 40 }, (_, n) => ({ summary: `Child ${n} is done.`, trace }));
+  await using t = await testAgent([{ calls: [["report"]] }, "Ok."], { tools: [simpleTool("report", () => results)] });
+
+  await t.ask("Go");
+
+  const [shown] = lastResults(t.requests[1]);
+  assert.deepEqual(shown.map(({ summary }) => summary), results.map(({ summary }) => summary));
+
+  const kept = shown[0].trace.length >> 1;
+  assert.deepEqual(shown[0].trace, [
+    ...trace.slice(0, kept),
+    `[${60 - 2 * kept} items omitted]`,
+    ...trace.slice(-kept),
+  ]);
+});
+
+Deno.test("a listener that throws ends the turn with its own error, and the model is not asked again", async () => {
+  for (const provider of ["openai", "anthropic"]) {
+    await using t = await testAgent(() => "Hello.", { model: { provider } });
+
+    const { error } = await t.ask("Go", { onEvent: () => assert.fail("My slip") });
+    assert.deepEqual([error, t.requests.length], ["My slip", 1]);
+  }
+});
