@@ -40,10 +40,13 @@ export class Journal implements Disposable {
   readonly #held = new Set<RunLog>();
   readonly #watchers = new Map<number, Set<() => void>>();
   #ticker?: ReturnType<typeof setInterval>;
+  #flushedAt = 0;
+  /** Why the latest flush left entries unwritten, if it did. */
+  #failure?: unknown;
   #prunedAt = 0;
   /** For a process that starts no runs. One that does prunes as it goes. */
   readonly #pruner = setInterval(() => Promise.try(() => this.#prune(Date.now())).catch(() => {}), 6 * PRUNE_EVERY_MS);
-  readonly #flush = () => RunLog.flushTogether(this.#store, this.#held);
+  readonly #onUnload = () => this.#flush();
 
   constructor(store: Store, home: string, config: JournalConfig) {
     this.#store = store;
@@ -53,7 +56,7 @@ export class Journal implements Disposable {
     this.index = new RunIndex(store, this.#lease, (id) => this.#catchUp(id));
     this.questions = new OpenQuestions(store);
     Deno.unrefTimer(this.#pruner);
-    addEventListener("unload", this.#flush);
+    addEventListener("unload", this.#onUnload);
   }
 
   /** Records a new run as queued, or throws. Once this returns, the run is not lost whatever happens to the process. */
@@ -68,11 +71,19 @@ export class Journal implements Disposable {
    * other entries are, or before an effect.
    */
   openDeferred(run: NewRun): RunLog {
+    // A loop of calls that never wait lets no timer fire.
+    if (performance.now() - this.#flushedAt > TICK_MS) this.#flush();
+
     // Logs that the store refuses stay in memory, and must not pile up.
-    if (this.#held.values().some((log) => log.isFailing)) return this.open(run);
+    if (this.#failure) return this.open(run);
 
     const [id, now] = [crypto.randomUUID(), Date.now()];
     return this.#hold({ id, insert: () => this.#insert(id, run, now) });
+  }
+
+  /** Throws while the store is refusing entries, which a deferred run does not learn by itself. */
+  checkWritable(): void {
+    if (this.#failure) throw this.#failure;
   }
 
   /** Takes up a run that has stopped, unless it has changed since it was read, or `provided` says no. */
@@ -132,7 +143,7 @@ export class Journal implements Disposable {
   [Symbol.dispose](): void {
     clearInterval(this.#ticker);
     clearInterval(this.#pruner);
-    removeEventListener("unload", this.#flush);
+    removeEventListener("unload", this.#onUnload);
     this.#flush();
     this.#lease[Symbol.dispose]();
   }
@@ -164,21 +175,26 @@ export class Journal implements Disposable {
 
   /** A log that could not be closed stays held, and so is tried again here. */
   #tick(): void {
+    this.#flush();
+
     if (this.#held.size === 0) {
       clearInterval(this.#ticker);
       this.#ticker = undefined;
       return;
     }
 
-    this.#flush();
-
     const cancelled = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked").all(this.#lease.id);
     for (const { id } of cancelled) this.onCancelAsked(String(id));
   }
 
+  #flush(): void {
+    this.#failure = RunLog.flushTogether(this.#store, this.#held);
+    this.#flushedAt = performance.now();
+  }
+
   #catchUp(id?: string): void {
     const behind = this.#held.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
-    RunLog.flushTogether(this.#store, behind);
+    this.#failure = RunLog.flushTogether(this.#store, behind) ?? this.#failure;
   }
 
   #wake(run: number): void {

@@ -24,8 +24,6 @@ export class RunLog {
   readonly id: string;
   /** 0 while the run has no row. */
   number: number;
-  /** Whether the store refused its latest entries. */
-  isFailing = false;
 
   /** Asked at each commit. */
   standing: () => Standing;
@@ -37,6 +35,8 @@ export class RunLog {
   #pending: Omit<Entry, "position">[] = [];
   #pendingChars = 0;
   #writtenStatus: Status = "queued";
+  /** Why the store refused its latest entries, if it did. */
+  #failure?: unknown;
   #closing?: { standing: Standing; alongWith?: () => void };
 
   constructor(store: Store, start: Start, onCommit: (log: RunLog) => void) {
@@ -51,8 +51,8 @@ export class RunLog {
     this.#onCommit = onCommit;
   }
 
-  /** Flushes them in one transaction, which costs little more than that of any one. */
-  static flushTogether(store: Store, logs: Iterable<RunLog>): void {
+  /** Flushes them in one transaction, which costs little more than that of any one. Gives the failure, if any. */
+  static flushTogether(store: Store, logs: Iterable<RunLog>): unknown {
     const due = Array.from(logs).filter((log) => !log.#isIdle());
 
     try {
@@ -61,6 +61,7 @@ export class RunLog {
       // What one of them cannot write must not hold up the others.
       for (const log of due) log.flush();
     }
+    return due.map((log) => log.#failure).find(Boolean);
   }
 
   get isClosed(): boolean {
@@ -79,7 +80,7 @@ export class RunLog {
     this.#pendingChars += data.length;
 
     const isFull = this.#pending.length >= BATCH_ENTRIES || this.#pendingChars >= BATCH_CHARS;
-    if (isFull && !this.isFailing) this.flush();
+    if (isFull && !this.#failure) this.flush();
   }
 
   /** Makes every entry so far survive the death of this process, or throws. */
@@ -99,8 +100,8 @@ export class RunLog {
 
     try {
       RunLog.#write(this.#store, [this]);
-    } catch {
-      this.isFailing = true;
+    } catch (error) {
+      this.#failure = error;
     }
   }
 
@@ -149,7 +150,7 @@ export class RunLog {
       this.#pending = [];
       this.#pendingChars = 0;
       this.#writtenStatus = status;
-      this.isFailing = false;
+      this.#failure = undefined;
       this.#onCommit(this);
     };
   }

@@ -80,3 +80,23 @@ Deno.test("once the store refuses a call, no more are taken on, and that one is 
   await t.runtime.close();
   assert.deepEqual(stored(t.home), ["success: request call result", "success: request call result"]);
 });
+
+Deno.test("a row fails if the store refuses its script's calls", async () => {
+  await using t = await testRuntime();
+  alter(t.home, REFUSE_RUNS);
+
+  const rows = [{ prompt: "Go", code: "await tools.list_files()", language: "javascript" }];
+  const [{ completed, error }] = await Array.fromAsync(t.runtime.trajectories({ rows }));
+
+  assert.equal(completed, false);
+  assert.match(error, /journal cannot be written: no room/);
+});
+
+Deno.test("direct calls are stored during a loop that lets no timer fire", async () => {
+  const blocking = simpleTool("block", () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60));
+  await using t = await testRuntime({ tools: [blocking] });
+
+  for (let call = 0; call < 3; call++) await t.call("block");
+
+  assert.deepEqual(stored(t.home), Array(2).fill("success: request call result"));
+});
