@@ -1,4 +1,4 @@
-import { checkBaseUrl, type ModelChoice } from "../../runtime/agent/model.ts";
+import { checkBaseUrl, type ModelChoice, UnknownProvider } from "../../runtime/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Environment } from "../../runtime/environment.ts";
 import type { ModelConfig } from "./config.ts";
@@ -77,7 +77,9 @@ function atPortal(url: string | undefined, env: Environment): Omit<Endpoint, "ap
 function byName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {
   if (Object.hasOwn(PROVIDERS, provider)) return PROVIDERS[provider]!;
   if (provider !== "auto") {
-    throw new ConfigError(`The provider ${provider} needs an endpoint. Set model.base_url, or run \`talaria model\`.`);
+    throw new UnknownProvider(
+      `The provider ${provider} needs an endpoint. Set model.base_url, or run \`talaria model\`.`,
+    );
   }
 
   const likeliest = model.startsWith("claude") ? [PROVIDERS.anthropic!] : [];

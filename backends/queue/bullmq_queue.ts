@@ -33,7 +33,7 @@ export async function openBullMqQueue(url: string, config: QueueConfig, notify: 
   const connection = new Redis(url.replace(/^valkey/, "redis"), { maxRetriesPerRequest: null, lazyConnect: true });
   try {
     await new Promise((resolve, reject) => connection.on("error", reject).connect().then(resolve, reject));
-    return new BullMqQueue(connection, config, warner(host, notify));
+    return new BullMqQueue(connection, config, notify, warner(host, notify));
   } catch (cause) {
     connection.disconnect();
     throw new ConfigError(`Cannot use the queue at ${host}: ${messageOf(cause)}. Check its URL, and that it runs.`);
@@ -43,15 +43,19 @@ export async function openBullMqQueue(url: string, config: QueueConfig, notify: 
 class BullMqQueue implements RowQueue {
   readonly #connection: Redis;
   readonly #config: QueueConfig;
+  readonly #notify: Notify;
   readonly #warn: (error: Error) => void;
   readonly #queue: Queue<Queued>;
   /** Wakes whoever waits for each job. */
   readonly #waiting = new Map<string, () => void>();
+  /** Why workers have given this batch's rows back. */
+  readonly #refusals = new Set<unknown>();
   #events?: QueueEvents;
 
-  constructor(connection: Redis, config: QueueConfig, warn: (error: Error) => void) {
+  constructor(connection: Redis, config: QueueConfig, notify: Notify, warn: (error: Error) => void) {
     this.#connection = connection;
     this.#config = config;
+    this.#notify = notify;
     this.#warn = warn;
     this.#queue = new Queue<Queued>(config.name, { connection }).on("error", warn);
 
@@ -92,6 +96,7 @@ class BullMqQueue implements RowQueue {
         return await run(parseJson(queued.data, { envelope: 2 }) as Job, lost!);
       } catch (error) {
         if (!lost?.aborted) end.reject(error);
+        if (error instanceof ConfigError) await queued.updateProgress(error.message);
         await queued.moveToWait(token);
         throw new WaitingError();
       }
@@ -149,8 +154,17 @@ class BullMqQueue implements RowQueue {
     const wake = ({ jobId }: { jobId: string }) => this.#waiting.get(jobId)?.();
 
     this.#events ??= new QueueEvents(this.#config.name, { connection: this.#connection })
-      .on("completed", wake).on("failed", wake).on("error", this.#warn);
+      .on("completed", wake).on("failed", wake).on("error", this.#warn)
+      .on("progress", ({ jobId, data }) => this.#waiting.has(jobId) && this.#tellRefusal(data));
     return this.#events.waitUntilReady();
+  }
+
+  /** A job has no progress but this. */
+  #tellRefusal(reason: unknown): void {
+    if (this.#refusals.has(reason)) return;
+
+    this.#refusals.add(reason);
+    this.#notify({ level: "warning", message: `A worker gave its rows back and stopped: ${reason}` });
   }
 }
 

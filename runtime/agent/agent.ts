@@ -73,12 +73,20 @@ export class Agent {
     return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
   }
 
-  /** Makes one of a model's calls. Its failure is a result too. */
-  async answer(call: ToolCall, scope: Scope, signal?: AbortSignal): Promise<ToolMessage> {
-    const shown = await this.shown(call.name, () => {
+  /** Makes one of a model's calls. Its failure is a result too. `onWhole` gets what the tool gave, before it is cut. */
+  async answer(
+    call: ToolCall,
+    scope: Scope,
+    signal?: AbortSignal,
+    onWhole?: (result: unknown) => void,
+  ): Promise<ToolMessage> {
+    const shown = await this.shown(call.name, async () => {
       const args = argumentsOf(call);
       if (args instanceof ToolError) throw args;
-      return this.#runner.callTool(call.name, args, scope, signal);
+
+      const result = await this.#runner.callTool(call.name, args, scope, signal);
+      onWhole?.(result);
+      return result;
     });
     return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
   }

@@ -68,6 +68,9 @@ export interface OpenModel {
   readonly hasOpened?: boolean;
 }
 
+/** No endpoint is known for the provider that was chosen. */
+export class UnknownProvider extends ConfigError {}
+
 /** A model has said that it takes no images at all. */
 export class CannotSee extends Error {}
 

@@ -3,14 +3,14 @@ import type { Message, ToolMessage } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
 import type { ToolSchema } from "../catalog.ts";
-import { stringifyJson } from "../json.ts";
 import type { Kernel } from "../kernel.ts";
 import { listOf, type Selection } from "../scope.ts";
 import type { Job } from "./job.ts";
 import { maskMessage } from "./mask_message.ts";
 import { openAiFormat } from "./open_ai_format.ts";
+import { scriptCallsOf } from "./script_calls.ts";
 import { shareGptTurns, systemTurn } from "./share_gpt.ts";
-import type { ScriptCall, ToolCounts, Trajectory } from "./trajectory.ts";
+import type { ToolCounts, Trajectory } from "./trajectory.ts";
 
 export type Score = Pick<Trajectory, "reward" | "check_error">;
 export const UNSCORED: Score = { reward: null, check_error: "" };
@@ -61,7 +61,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
     tool_stats: Object.fromEntries(counts),
     tool_error_counts: Object.fromEntries(counts.map(([name, { failure }]) => [name, failure])),
     reasoning_stats: reasoningStats(messages),
-    script_calls: results.flatMap((result) => scriptCallsOf(result, sources)),
+    script_calls: scriptCallsOf(results, sources),
     ...secrets.mask(score),
   };
 }
@@ -90,22 +90,4 @@ function reasoningStats(messages: readonly Message[]): Trajectory["reasoning_sta
     turns_with_reasoning: reasoned,
     turns_without_reasoning: turns.length - reasoned,
   };
-}
-
-function scriptCallsOf({ tool_call_id, run_id }: ToolMessage, { journal, viewer }: Sources): ScriptCall[] {
-  const run = run_id === undefined ? undefined : journal.index.find(run_id);
-  if (!run) return [];
-
-  return viewer.calls(run).map(({ tool, arguments: args, status, result, error }) => ({
-    tool_call_id,
-    run_id: run.id,
-    name: tool,
-    arguments: stringifyJson(args),
-    result: stringifyJson(
-      status === "success"
-        ? result
-        : { error: error?.message ?? "It was interrupted.", error_code: error?.code ?? null },
-    ),
-    failed: status !== "success",
-  }));
 }

@@ -1,4 +1,4 @@
-import { changedChoice, type Model, type ModelChoice, type OpenModel } from "../agent/model.ts";
+import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
 import { ConfigError } from "../config/config_error.ts";
 import type { Kernel } from "../kernel.ts";
 import { mapConcurrently } from "../map_concurrently.ts";
@@ -102,9 +102,14 @@ export class Batches implements AsyncDisposable {
     checkOptions("work", options);
     const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
 
-    const runHere = this.#runnerWith(options, this.#rowRunner(), { needsGoodKey: true });
+    const rows = this.#rowRunner();
+    const runHere = this.#runnerWith(options, rows, { needsGoodKey: true });
     const run: RunJob = async (job, signal) => {
-      const trajectory = await runHere(job, signal);
+      const trajectory = await runHere(job, signal).catch((error) => {
+        // A slip in one batch's flags must not stop the workers of all the others.
+        if (error instanceof UnknownProvider && job.model.provider) return rows.failure(job, error);
+        throw error;
+      });
       onRow?.(trajectory);
       return trajectory;
     };

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "../config/config_error.ts";
 import { readTextFile, systemReason } from "../config/read_text.ts";
+import { exceedsBytes } from "../limits.ts";
 import { writeAtomically } from "../write_atomically.ts";
 import { CARD_HEADING, datasetCard } from "./dataset_card.ts";
 import { readRecords } from "./read_records.ts";
 import { Statistics } from "./statistics.ts";
 import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
-import { lineOf, trajectoryIn } from "./trajectory_line.ts";
+import { lineOf, MAX_LOADABLE_BYTES, trajectoryIn } from "./trajectory_line.ts";
 import { TypeExamples } from "./type_examples.ts";
 
 export const TRAJECTORIES = "trajectories.jsonl";
@@ -31,10 +32,14 @@ export class OutputFolder implements Disposable {
   readonly statistics: Statistics = new Statistics();
   /** The keys of the rows that earlier sittings finished. */
   readonly finished: Set<string> = new Set();
+  /** The ids of the rows whose lines are too long for pyarrow. */
+  readonly overlong: string[] = [];
 
   readonly #path: string;
   readonly #lock: Deno.FsFile;
   readonly #examples = new TypeExamples();
+  /** The files to be written anew, and the numbers of the lines that they are to lose. */
+  readonly #untidy = new Map<string, Set<number>>();
 
   private constructor(path: string, lock: Deno.FsFile, { id, format }: z.output<typeof manifest>) {
     this.#path = path;
@@ -57,7 +62,7 @@ export class OutputFolder implements Disposable {
       );
     }
 
-    const earlier = resume ? await readManifest(path) : undefined;
+    const earlier = resume ? await readManifest(path) ?? await manifestForLines(path) : undefined;
     if (earlier && format && format !== earlier.format) {
       throw new ConfigError(
         `${path} is in the ${earlier.format} format, not ${format}. Choose another folder for that.`,
@@ -71,7 +76,7 @@ export class OutputFolder implements Disposable {
     return folder;
   }
 
-  /** Reads what earlier sittings left. Lines that are stale, or that a crash cut short, move to a file of their own. */
+  /** Reads what earlier sittings left, and changes nothing. */
   async takeStock(isStale: (trajectory: Trajectory) => boolean): Promise<void> {
     for (const name of [TRAJECTORIES, DISCARDED].filter((name) => existsSync(join(this.#path, name)))) {
       const path = join(this.#path, name);
@@ -92,8 +97,13 @@ export class OutputFolder implements Disposable {
       }
 
       // A last line without its line end would run into the next.
-      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) await rewrite(path, this.#without(dropped, path));
+      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) this.#untidy.set(path, dropped);
     }
+  }
+
+  /** Comes before any `save`. Lines that are stale, or that a crash cut short, move to a file of their own. */
+  async tidy(): Promise<void> {
+    for (const [path, dropped] of this.#untidy) await rewrite(path, this.#without(dropped, path));
   }
 
   /** Once this resolves, the row is not lost if the process dies. */
@@ -137,7 +147,10 @@ export class OutputFolder implements Disposable {
 
   #count(trajectory: Trajectory, line: string, isDiscarded: boolean): void {
     this.statistics.add(trajectory, { isDiscarded });
-    if (!isDiscarded) this.#examples.see(trajectory, line);
+    if (isDiscarded) return;
+
+    this.#examples.see(trajectory, line);
+    if (exceedsBytes(line, MAX_LOADABLE_BYTES)) this.overlong.push(trajectory.id);
   }
 
   #write(name: string, text: string): Promise<void> {
@@ -177,7 +190,17 @@ async function readManifest(folder: string): Promise<z.output<typeof manifest> |
   try {
     return text === undefined ? undefined : manifest.parse(JSON.parse(text));
   } catch (cause) {
-    throw new ConfigError(`${path} is damaged. Remove it, and resume with the --format that the batch had.`, { cause });
+    throw new ConfigError(`${path} is damaged. Remove it, and resume.`, { cause });
+  }
+}
+
+/** For lines that were copied without their manifest. */
+async function manifestForLines(folder: string): Promise<z.output<typeof manifest> | undefined> {
+  for (const path of [TRAJECTORIES, DISCARDED].map((name) => join(folder, name)).filter((path) => existsSync(path))) {
+    for await (const record of readRecords(path)) {
+      const saved = "text" in record ? trajectoryIn(record.text, `${path}, line ${record.line}`) : undefined;
+      if (saved) return { id: crypto.randomUUID(), format: saved.messages ? "openai" : "sharegpt" };
+    }
   }
 }
 

@@ -22,10 +22,9 @@ export async function* planJobs(
   { registry, toolsets, onBadRow }: { registry: Registry; toolsets: RowToolsets; onBadRow(message: string): void },
 ): AsyncGenerator<Job> {
   const { maxSamples = Infinity, seed = 0, maxTurns = DEFAULT_MAX_TURNS, format = "sharegpt", systemPrompt } = options;
-  const objectionsTo = (names: readonly string[]) => names.flatMap((name) => registry.objectionTo(name) ?? []);
 
   const distribution = options.distribution === undefined ? undefined : distributionOf(options.distribution);
-  for (const objection of objectionsTo(Object.keys(distribution ?? {}))) throw new ConfigError(objection);
+  for (const objection of objectionsTo(Object.keys(distribution ?? {}), registry)) throw new ConfigError(objection);
 
   const { apiKey: _key, ...model } = modelChoiceIn(options);
   const ceiling = toolsets.isCeiling ? toolsets.list : undefined;
@@ -33,10 +32,9 @@ export async function* planJobs(
   const keys = new RowKeys();
   let index = 0;
 
-  for await (const { place, row } of entries) {
-    const [problem] = typeof row === "string" ? [row] : objectionsTo(row.toolsets ?? []);
-    if (typeof row === "string" || problem) {
-      onBadRow(`${place}: ${problem} The row is left out.`);
+  for await (const { place, row } of withKnownToolsets(entries, registry)) {
+    if (typeof row === "string") {
+      onBadRow(`${place}: ${row} The row is left out.`);
       continue;
     }
 
@@ -45,6 +43,18 @@ export async function* planJobs(
     yield { ...shared, key, index, row, toolsets: row.toolsets ?? drawn ?? toolsets.list };
     if (++index >= maxSamples) return;
   }
+}
+
+/** A row that names a toolset which there is not becomes a bad one. */
+export async function* withKnownToolsets(entries: AsyncIterable<Entry>, registry: Registry): AsyncGenerator<Entry> {
+  for await (const { place, row } of entries) {
+    const [objection] = typeof row === "string" ? [] : objectionsTo(row.toolsets ?? [], registry);
+    yield { place, row: objection ?? row };
+  }
+}
+
+function objectionsTo(names: readonly string[], registry: Registry): string[] {
+  return names.flatMap((name) => registry.objectionTo(name) ?? []);
 }
 
 function asMessage({ role, content }: NonNullable<RowOptions["prefill"]>[number]): Message {

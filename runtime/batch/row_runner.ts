@@ -84,7 +84,16 @@ export class RowRunner {
     }
 
     signal.throwIfAborted();
-    return trajectoryOf({ job, selection, model: model?.name ?? "", outcome, score }, this.#sources);
+    const attempt = { job, selection, model: model?.name ?? "", outcome, score };
+
+    try {
+      const trajectory = trajectoryOf(attempt, this.#sources);
+      // Otherwise its scripts may have been refused, or their calls be missing.
+      kernel.journal.checkWritable();
+      return trajectory;
+    } catch (error) {
+      return trajectoryOf({ ...attempt, outcome: failed(error, outcome) }, this.#sources);
+    }
   }
 
   #converse(job: Job, model: Model, scope: Scope, signal: AbortSignal): Promise<Outcome> {
@@ -100,12 +109,16 @@ export class RowRunner {
     const call = { id: "call_1", name: "execute_code", arguments: stringifyJson({ code, language }) };
     const turn: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [call] };
 
-    const result = await this.#needs.kernel.agent.answer(call, scope, signal);
-    const run = parseJson(result.content, { envelope: 1 }) as Partial<RunResult>;
-    const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer: answerOf(run) };
+    // The message holds only what a model would be shown, and the check needs all of the answer.
+    let answer = "";
+    const result = await this.#needs.kernel.agent.answer(call, scope, signal, (run) => {
+      answer = answerOf(run as RunResult);
+    });
+    const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer };
+    if (!result.failed) return { ...soFar, exit_reason: "completed", error: null };
 
-    if (result.failed) return { ...soFar, exit_reason: "error", error: String(run.error ?? "The script failed.") };
-    return { ...soFar, exit_reason: "completed", error: null };
+    const { error } = parseJson(result.content, { envelope: 1 }) as Partial<RunResult>;
+    return { ...soFar, exit_reason: "error", error: String(error ?? "The script failed.") };
   }
 
   /** A script of the model's can control later runs in its process, so checks have processes of their own. */
@@ -130,14 +143,14 @@ export class RowRunner {
 }
 
 /** What stands in for a model's answer: what the script printed, or else its result. */
-function answerOf({ output = "", result = null }: Partial<RunResult>): string {
+function answerOf({ output, result }: RunResult): string {
   if (output.trim() !== "" || result === null) return output.trim();
   return typeof result === "string" ? result : stringifyJson(result);
 }
 
 function notAScore(result: unknown): string {
   const found = result === null
-    ? "It gave none: print, assert and an assignment do not count."
+    ? "It gave none: print, assert, an assignment, NaN and infinity do not count, and a Decimal needs float()."
     : `It gave ${stringifyJson(abridge(result, 100))}.`;
   return `The check must end with an expression that is a number, True or False. ${found}`;
 }

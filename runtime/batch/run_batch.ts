@@ -42,6 +42,7 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
 
   await folder.takeStock((saved) => isStale(saved, dataset));
   if (!queue && dataset.forModel.some((key) => !finished.has(key))) needs.checkModel();
+  await folder.tidy();
 
   const skipped = dataset.keys.intersection(finished).size;
   let remaining = dataset.keys.size - skipped;
@@ -102,14 +103,20 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
   });
 
   if (remaining === 0) await folder.putExamplesFirst();
+  if (folder.overlong.length > 0) needs.notify({ level: "warning", message: tooLongToLoad(folder.overlong) });
   return summary();
+}
+
+function tooLongToLoad(ids: readonly string[]): string {
+  return `Lines of more than 1 MB: ${ids.length}, the first for the row ${JSON.stringify(ids[0])}. pyarrow 27 cannot ` +
+    "read such a file, so parse its lines with json and give them to datasets.Dataset.from_list.";
 }
 
 interface Survey {
   /** Those of the rows to run. */
   keys: Set<string>;
-  /** Of all rows, past `maxSamples` too: their keys, and how many have each id. */
-  known: { keys: Set<string>; ids: Map<string, number> };
+  /** Of all rows, past `maxSamples` too: their keys, and the key for each id, or `null` if several rows have it. */
+  known: { keys: Set<string>; ids: Map<string, string | null> };
   /** The keys of the rows that need a model. */
   forModel: string[];
   badRows: number;
@@ -123,7 +130,7 @@ async function survey({ jobs, notify }: Needs, { dataset, maxSamples }: BatchOpt
 
   for await (const { key, index, row } of jobs(onBadRow)) {
     known.keys.add(key);
-    if (row.id !== undefined) known.ids.set(String(row.id), (known.ids.get(String(row.id)) ?? 0) + 1);
+    if (row.id !== undefined) known.ids.set(String(row.id), known.ids.has(String(row.id)) ? null : key);
     if (index >= (maxSamples ?? Infinity)) continue;
 
     found.keys.add(key);
@@ -137,10 +144,11 @@ async function survey({ jobs, notify }: Needs, { dataset, maxSamples }: BatchOpt
   throw new ConfigError(`${dataset} has no valid row. Each line must be a JSON object, such as {"prompt": "…"}.`);
 }
 
-/** Whether a saved line has had its day: it failed, or its row has been edited and kept its id. */
+/** Whether a saved line has had its day: it failed, or its row has been edited, kept its id and is to be run. */
 function isStale(saved: Trajectory, { keys, known }: Survey): boolean {
   if (known.keys.has(saved.row_key)) return keys.has(saved.row_key) && hasFailed(saved);
 
   // Among several rows with one id, there is no telling which has taken a missing one's place.
-  return hasFailed(saved) || known.ids.get(saved.id) === 1;
+  const heir = known.ids.get(saved.id);
+  return hasFailed(saved) || (typeof heir === "string" && keys.has(heir));
 }

@@ -1,5 +1,5 @@
 import type { Tokens } from "../agent/model.ts";
-import { hasFailed, type ToolCounts, type Trajectory } from "./trajectory.ts";
+import { hasFailed, scoreOf, type ToolCounts, type Trajectory } from "./trajectory.ts";
 
 /** Where a batch stands. The counts of rows and tokens cover its whole output folder, earlier sittings included. */
 export interface BatchSummary {
@@ -17,7 +17,7 @@ export interface BatchSummary {
   discarded_no_reasoning: number;
   api_calls: number;
   tokens: Tokens;
-  /** Over the rows that have one. */
+  /** Over the rows that have one and did not fail. */
   mean_reward: number | null;
   /** The checks that gave no reward, and so are no part of that mean. */
   failed_checks: number;
@@ -41,7 +41,8 @@ export class Statistics {
   readonly #reasoning = { total_assistant_turns: 0, turns_with_reasoning: 0, turns_without_reasoning: 0 };
 
   add(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): void {
-    const { metadata, api_calls, tokens, reward, tool_stats, reasoning_stats } = trajectory;
+    const { metadata, api_calls, tokens, tool_stats, reasoning_stats } = trajectory;
+    const reward = scoreOf(trajectory);
 
     this.batches = Math.max(this.batches, metadata.batch_num + 1);
     this.model = metadata.model || this.model;

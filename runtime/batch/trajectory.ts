@@ -78,6 +78,11 @@ export function hasFailed({ exit_reason }: Trajectory): boolean {
   return exit_reason === "error" || exit_reason === "interrupted";
 }
 
+/** A script that fails is still checked, but its reward does not count. */
+export function scoreOf(trajectory: Trajectory): number | null {
+  return hasFailed(trajectory) ? null : trajectory.reward;
+}
+
 /** Whether a model wrote it without ever reasoning. */
 export function lacksReasoning(trajectory: Trajectory): boolean {
   return !hasFailed(trajectory) && trajectory.api_calls > 0 && trajectory.reasoning_stats.turns_with_reasoning === 0;

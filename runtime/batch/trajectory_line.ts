@@ -2,6 +2,9 @@ import { ConfigError } from "../config/config_error.ts";
 import { isRecord } from "../json.ts";
 import type { Trajectory } from "./trajectory.ts";
 
+/** pyarrow 27 reads no file that has a longer line. */
+export const MAX_LOADABLE_BYTES = 1_000_000;
+
 /** Arrow refuses half of a surrogate pair, and takes a column whose first values are 0 and 1 for one of integers. */
 export function lineOf(trajectory: Trajectory): string {
   const { reward } = trajectory;

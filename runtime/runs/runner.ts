@@ -94,7 +94,7 @@ export class Runner implements AsyncDisposable {
 
   /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
   start(args: unknown, context: RunContext): Started {
-    const { config, sandboxes, sessions, native, secrets } = this.#services;
+    const { config, native, secrets } = this.#services;
     const { principal: { owner, workspace, site, selection, enclosure }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
@@ -102,13 +102,10 @@ export class Runner implements AsyncDisposable {
     checkLimits(asked);
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
-    if (script.engine === "native") {
-      native.check(asked, selection);
-      native.checkRoom();
-    } else {
-      sandboxes.poolFor(script.language, context.principal).checkRoom();
-    }
-    if (script.session !== undefined) sessions.checkRoom();
+    if (script.engine === "native") native.check(asked, selection);
+
+    // A batch's own concurrency bounds how many of its scripts wait, and a refusal would end up in its data.
+    if (!enclosure) this.#checkRoom(script, context.principal);
 
     const request: RunRequest = {
       script,
@@ -205,5 +202,13 @@ export class Runner implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.active[Symbol.asyncDispose]();
+  }
+
+  #checkRoom({ engine, language, session }: RunRequest["script"], principal: Principal): void {
+    const { sandboxes, sessions, native } = this.#services;
+
+    if (engine === "native") native.checkRoom();
+    else sandboxes.poolFor(language, principal).checkRoom();
+    if (session !== undefined) sessions.checkRoom();
   }
 }

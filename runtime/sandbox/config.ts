@@ -9,7 +9,7 @@ export const sandboxConfig = z.strictObject({
   pool_size: z.int().min(1).default(8)
     .describe("The most processes for each engine, and so the most runs at once. They start as they are needed."),
   max_queue: z.int().min(0).default(512)
-    .describe("The most runs that may wait for a process, for each engine."),
+    .describe("The most runs that may wait for a process, for each engine. A batch's rows are not held to it."),
   cache_dir: z.string().min(1).optional()
     .describe("Where the Python snapshot and packages are kept. By default, cache in the home folder."),
   python: pythonConfig,

@@ -203,3 +203,38 @@ Deno.test("resume forgets the failure of a row that was mended, and nothing that
   assert.deepEqual([failed, remaining, paidFor(t)], [0, 0, ["Mended"]]);
   assert.deepEqual((await t.saved()).map(promptOf).sort(), ["A", "B", "Mended"]);
 });
+
+Deno.test("resume takes no line out for a row that it does not run", async () => {
+  const rows = (prompt) => [1, 2].map((id) => ({ id, prompt: `${prompt} ${id}` }));
+  await using t = await testAgentCli(() => "Ok.", withRows(...rows("Old")));
+  await sitting(t);
+  await rewrite(t, ...rows("New"));
+
+  const before = await savedText(t);
+  await assert.rejects(sitting(t, { resume: true, provider: "nope" }), /needs an endpoint/);
+  assert.equal(await savedText(t), before);
+
+  await sitting(t, { resume: true, maxSamples: 1 });
+  assert.deepEqual((await t.saved()).map(promptOf), ["Old 2", "New 1"]);
+});
+
+Deno.test("lines that were copied without their manifest are resumed in their own format", async () => {
+  await using t = await testAgentCli(() => "Ok.", withRows("A"));
+  await sitting(t, { format: "openai" });
+  await Deno.remove(join(t.workspace, "out", "batch.json"));
+  await rewrite(t, "A", "B");
+
+  await assert.rejects(sitting(t, { resume: true, format: "sharegpt" }), /is in the openai format/);
+  await sitting(t, { resume: true });
+  assert.deepEqual((await t.saved()).map(({ messages }) => messages[1].content), ["A", "B"]);
+});
+
+Deno.test("a failed row's reward is no part of the mean, and a line too long to load gets a warning", async () => {
+  const rows = [{ prompt: "A", code: "1 / 0", check: "1" }, { id: "long", prompt: "x".repeat(1e6), check: "0.5" }];
+  await using t = await testAgentCli(() => "Ok.", withRows(...rows));
+
+  const { stdout, stderr } = await t.run([...BATCH, "--json"]);
+
+  assert.equal(JSON.parse(stdout).mean_reward, 0.5);
+  assert.match(stderr, /Lines of more than 1 MB: 1, the first for the row "long"\. .*from_list/);
+});

@@ -69,8 +69,21 @@ test("a worker with no model gives its rows back and says so; a server that lost
 
   await redis.restart();
   t.start(workerOn(redis));
-  assert.equal((await batch.ended()).code, 0);
-  assert.deepEqual([await promptsSaved(t), t.requests.length], [PROMPTS.toSorted(), 12]);
+  const ended = await batch.ended();
+  assert.deepEqual([ended.code, await promptsSaved(t), t.requests.length], [0, PROMPTS.toSorted(), 12]);
+  assert.equal(ended.stderr.split("A worker gave its rows back and stopped: No model is chosen").length, 2);
+});
+
+test("a batch that names an unknown provider fails its own rows, and the worker goes on", async () => {
+  await using redis = await redisServer();
+  await using t = await testAgentCli(() => "Ok.", SET_UP);
+  t.start(workerOn(redis));
+
+  const slipped = await t.run(batchOn(redis, "--provider", "nope"));
+  assert.equal(slipped.code, 1);
+  assert.match(slipped.stderr, /The provider nope needs an endpoint/);
+
+  assert.equal((await t.run(batchOn(redis, "--resume"))).code, 0);
 });
 
 test("a queue that cannot be used is one message, without its password", async () => {

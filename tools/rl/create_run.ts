@@ -1,8 +1,8 @@
-import { readDataset } from "../../runtime/batch/read_dataset.ts";
+import type { Entry } from "../../runtime/batch/read_dataset.ts";
 import { stringifyJson } from "../../runtime/json.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { writeAtomically } from "../../runtime/write_atomically.ts";
-import { findEnvironment } from "./environments.ts";
+import { entriesIn, findEnvironment } from "./environments.ts";
 import type { RlNeeds } from "./mod.ts";
 import { type Rollout, rollOut } from "./roll_out.ts";
 import { RunFolder } from "./run_folder.ts";
@@ -19,7 +19,7 @@ export async function createRun(
   const folder = await RunFolder.create(needs.home, scope);
 
   try {
-    await writeAtomically(folder.dataset, repeatedRows(file_path, settings));
+    await writeAtomically(folder.dataset, repeatedRows(entriesIn(needs, file_path), settings));
 
     const record = { environment, config: settings, model: null, started_at: new Date().toISOString() };
     return await rollOut(needs, { scope, folder, record, signal });
@@ -29,10 +29,13 @@ export async function createRun(
   }
 }
 
-async function* repeatedRows(path: string, { group_size, total_steps }: Settings): AsyncGenerator<Uint8Array> {
+async function* repeatedRows(
+  entries: AsyncIterable<Entry>,
+  { group_size, total_steps }: Settings,
+): AsyncGenerator<Uint8Array> {
   let left = total_steps ?? Infinity;
 
-  for await (const { row } of readDataset(path)) {
+  for await (const { row } of entries) {
     if (typeof row === "string") continue;
 
     const line = new TextEncoder().encode(`${stringifyJson(row)}\n`);

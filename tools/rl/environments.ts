@@ -1,11 +1,12 @@
 import { extname, join, resolve } from "node:path";
-import { readDataset } from "../../runtime/batch/read_dataset.ts";
+import { withKnownToolsets } from "../../runtime/batch/planner.ts";
+import { type Entry, readDataset } from "../../runtime/batch/read_dataset.ts";
 import { systemReason } from "../../runtime/config/read_text.ts";
 import { nearest } from "../../runtime/nearest.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { RlNeeds } from "./mod.ts";
 
-type Places = Pick<RlNeeds, "config" | "home">;
+type Places = Pick<RlNeeds, "config" | "home" | "kernel">;
 
 export interface Environment {
   name: string;
@@ -22,7 +23,7 @@ export async function listEnvironments(places: Places): Promise<object> {
 
   for (const [name, file_path] of await datasetsOf(places)) {
     try {
-      environments.push(await survey(name, file_path));
+      environments.push(await survey(places, name, file_path));
     } catch (error) {
       broken.push({ name, file_path, error: messageOf(error) });
     }
@@ -34,12 +35,17 @@ export async function listEnvironments(places: Places): Promise<object> {
 export async function findEnvironment(places: Places, name: string): Promise<Environment> {
   const datasets = await datasetsOf(places);
   const path = datasets.get(name);
-  if (path !== undefined) return await survey(name, path);
+  if (path !== undefined) return await survey(places, name, path);
 
   const wayOut = datasets.size > 0
     ? `The nearest names are: ${nearest(name, datasets.keys()).join(", ")}.`
     : `Put a dataset in ${join(places.home, "environments")}, or name one in rl.environments.`;
   throw new ToolError("not_found", `No environment is named "${name}". ${wayOut}`);
+}
+
+/** With the bad rows that a batch would find. */
+export function entriesIn({ kernel }: Places, path: string): AsyncIterable<Entry> {
+  return withKnownToolsets(readDataset(path), kernel.registry);
 }
 
 /** Of those that share a name, the config's comes first, then NAME.jsonl. */
@@ -63,11 +69,11 @@ async function namesIn(folder: string): Promise<string[]> {
   }
 }
 
-async function survey(name: string, file_path: string): Promise<Environment> {
+async function survey(places: Places, name: string, file_path: string): Promise<Environment> {
   const counts = { rows: 0, rows_with_check: 0, bad_rows: 0 };
   let firstProblem: string | undefined;
 
-  for await (const { place, row } of readDataset(file_path)) {
+  for await (const { place, row } of entriesIn(places, file_path)) {
     if (typeof row === "string") {
       counts.bad_rows++;
       firstProblem ??= `${place}: ${row}`;

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readRecords } from "../../runtime/batch/read_records.ts";
-import { hasFailed, type Trajectory } from "../../runtime/batch/trajectory.ts";
+import type { Trajectory } from "../../runtime/batch/trajectory.ts";
 import { trajectoryIn } from "../../runtime/batch/trajectory_line.ts";
 import type { RunFolder } from "./run_folder.ts";
 
@@ -35,9 +35,4 @@ export async function* readGroups({ trajectories: path }: RunFolder, size: numbe
     yield group;
   }
   yield* open.values();
-}
-
-/** A script that fails is still checked, but its reward does not count. */
-export function scoreOf(trajectory: Trajectory): number | null {
-  return hasFailed(trajectory) ? null : trajectory.reward;
 }

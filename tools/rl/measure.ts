@@ -1,5 +1,5 @@
-import { hasFailed } from "../../runtime/batch/trajectory.ts";
-import { readGroups, scoreOf } from "./groups.ts";
+import { hasFailed, scoreOf } from "../../runtime/batch/trajectory.ts";
+import { readGroups } from "./groups.ts";
 import type { RunFolder, RunRecord } from "./run_folder.ts";
 
 export interface Step {

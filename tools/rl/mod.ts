@@ -7,7 +7,7 @@ import type { RlConfig } from "./config.ts";
 export interface RlNeeds {
   config: RlConfig;
   home: string;
-  kernel: Pick<Kernel, "store" | "runner" | "secrets">;
+  kernel: Pick<Kernel, "store" | "registry" | "runner" | "secrets">;
   batches(): Promise<Batches>;
 }
 

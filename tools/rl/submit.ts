@@ -1,8 +1,8 @@
-import { hasFailed } from "../../runtime/batch/trajectory.ts";
+import { hasFailed, scoreOf } from "../../runtime/batch/trajectory.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import { Refusal } from "./endpoint.ts";
-import { type Group, readGroups, scoreOf } from "./groups.ts";
+import { type Group, readGroups } from "./groups.ts";
 import { Ledger } from "./ledger.ts";
 import type { RlNeeds } from "./mod.ts";
 import { RunFolder } from "./run_folder.ts";

@@ -235,3 +235,44 @@ Deno.test("a missing model, or a bad option, is one error before any row runs", 
   await assert.rejects(first({ rows: [js("1")], concurrency: 0 }), /^ConfigError: concurrency/);
   assert.deepEqual(t.runtime.runs.list().runs, []);
 });
+
+Deno.test("a code row's check gets all of its answer, however little of it a model would be shown", async () => {
+  await using t = await testAgent([]);
+  const check = "len(inputs['answer'])";
+
+  const lines = await t.rows([js("console.log('x'.repeat(2e5))", { check }), js("Array(4e4).fill(1)", { check })]);
+
+  assert.deepEqual(lines.map(({ reward }) => reward), [200_000, 80_001]);
+});
+
+Deno.test("rows and their checks wait for a sandbox, however short its queue", async () => {
+  await using t = await testAgent([], { config: { sandbox: { pool_size: 1, max_queue: 0 } } });
+
+  const lines = await t.rows(Array(6).fill(js("1", { check: "0.5" })), { concurrency: 6 });
+
+  assert.deepEqual(lines.map(({ completed, reward }) => [completed, reward]), Array(6).fill([true, 0.5]));
+});
+
+Deno.test("a line keeps to a size that loads, however many calls its scripts make", async () => {
+  await using t = await testAgent([], { tools: [echo] });
+  const calling = (times, chars) =>
+    js(`for (let n = 0; n < ${times}; n++) await tools.echo({ n, text: "四".repeat(${chars}) })`, {
+      toolsets: ["echo"],
+    });
+
+  const lines = await t.rows([calling(3, 3000), calling(300, 3000), calling(5000, 1)]);
+  const [few, long, many] = lines.map(({ script_calls }) => script_calls.map(({ result }) => JSON.parse(result)));
+
+  assert.deepEqual(few[2], { n: 2, text: "四".repeat(3000) });
+  assert.deepEqual([long.length, long[299]], [300, `{"n":299,"text":"${"四".repeat(183)}…`]);
+  assert.deepEqual(many.slice(0, 2000), Array.from({ length: 2000 }, (_, n) => ({ n, text: "四" })));
+  for (const line of lines) assert.ok(new Blob([JSON.stringify(line)]).size < 600_000);
+});
+
+Deno.test("a script's calls are its tool calls, and not the steps of its open()", async () => {
+  await using t = await testAgent([]);
+
+  const [{ script_calls }] = await t.rows([{ prompt: "Go", code: "open('a', 'w').close(); tools.list_files()" }]);
+
+  assert.deepEqual(script_calls.map(({ name }) => name), ["list_files"]);
+});

@@ -8,7 +8,7 @@ Deno.test("rl_list_environments finds files and configured paths, and a broken o
     toolsets: ["rl"],
     config: { rl: { environments: { named: "data/rows.txt", gone: "nowhere.jsonl" } } },
     homeFiles: {
-      "environments/lines.jsonl": `${jsonl(question("a"), { prompt: "b" })}oops\n`,
+      "environments/lines.jsonl": `${jsonl(question("a"), { prompt: "b" }, { prompt: "c", toolsets: ["fiel"] })}oops\n`,
       "environments/array.json": JSON.stringify([question("a")]),
       "environments/empty.jsonl": "",
       "environments/notes.md": "Not a dataset.",
@@ -20,7 +20,7 @@ Deno.test("rl_list_environments finds files and configured paths, and a broken o
   assert.equal(count, 3);
   assert.deepEqual(
     environments.map(({ name, rows, rows_with_check, bad_rows }) => [name, rows, rows_with_check, bad_rows]),
-    [["array", 1, 1, 0], ["lines", 2, 1, 1], ["named", 1, 1, 0]],
+    [["array", 1, 1, 0], ["lines", 2, 1, 2], ["named", 1, 1, 0]],
   );
   assert.deepEqual(broken.map(({ error }) => error), [
     'The environment "empty" has no valid row. It is empty.',
