@@ -2,13 +2,14 @@
 
 export interface Element {
   readonly nodeName: string;
-  readonly textContent: string;
+  textContent: string;
   readonly parentNode: Element;
   readonly childNodes: ArrayLike<Element>;
   readonly children: ArrayLike<Element>;
   readonly firstElementChild: Element | null;
   readonly nextElementSibling: Element | null;
   getAttribute(name: string): string | null;
+  setAttribute(name: string, value: string): void;
   querySelector(selector: string): Element | undefined;
   querySelectorAll(selector: string): ArrayLike<Element>;
   remove(): void;

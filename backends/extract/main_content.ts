@@ -12,40 +12,65 @@ const FURNITURE_NAMES = new RegExp(
 );
 const PAGE_EDGE = /^((site|page|global)[-_]?)?(header|footer|masthead)$/i;
 const PERMALINK = /^[\s#¶§🔗\u200b]*$/u;
+const INVISIBLE = /visibility\s*:\s*hidden/i;
+
+type Test = (element: Element) => boolean;
 
 /**
  * The element that holds what a page says, less its navigation, advertisements and banners. Only what the page itself
  * marks as such is removed: a reader can skip a stray menu, but cannot know of a paragraph that is missing.
  */
 export function mainContent(body: Element): Element {
-  removeWhere(body, isUnseen);
-  for (const element of Array.from(body.querySelectorAll("pre script, pre style"))) element.remove();
+  seenContent(body);
 
   const mains = Array.from(body.querySelectorAll("main, [role=main]")).filter((main) => lengthOf(main) > 0);
   const root = mains.length === 1 ? mains[0]! : body;
   const whole = lengthOf(root);
 
-  removeWhere(root, (element) => isFurniture(element, root, whole));
+  removeWhere(root, (element) => isFurniture(element, root, whole), isAllContent);
   return root;
 }
 
+/** The body, less what a browser would not show as text. */
+export function seenContent(body: Element): Element {
+  // An invisible cell keeps its place, or those after it would move under the wrong heading.
+  for (const cell of Array.from(body.querySelectorAll("td[style], th[style]"))) {
+    const style = cell.getAttribute("style")!;
+    if (!INVISIBLE.test(style)) continue;
+
+    cell.textContent = "";
+    cell.setAttribute("style", style.replace(INVISIBLE, ""));
+  }
+
+  removeWhere(body, isUnseen, ({ nodeName }) => nodeName === "PRE");
+  for (const element of Array.from(body.querySelectorAll("pre script, pre style"))) element.remove();
+  return body;
+}
+
 /** It goes from sibling to sibling, as `children` would build a collection for each element. */
-function removeWhere(parent: Element, isUnwanted: (element: Element) => boolean): void {
+function removeWhere(parent: Element, isUnwanted: Test, isLeftAlone: Test): void {
   for (let next = parent.firstElementChild; next;) {
     const child = next;
     next = child.nextElementSibling;
 
     if (isUnwanted(child)) child.remove();
-    // A highlighter's classes, such as `comment`, say nothing of the page.
-    else if (child.nodeName !== "PRE") removeWhere(child, isUnwanted);
+    else if (!isLeftAlone(child)) removeWhere(child, isUnwanted, isLeftAlone);
   }
+}
+
+/** The classes of highlighted code or of a table's columns, such as `share`, say nothing of the page. */
+function isAllContent(element: Element): boolean {
+  if (element.nodeName !== "TABLE") return element.nodeName === "PRE";
+  return Boolean(element.querySelector("th")) && !element.querySelector("table");
 }
 
 function isUnseen(element: Element): boolean {
   if (NEVER_READ.test(element.nodeName) || isCopyButton(element) || isDrawnFormula(element)) return true;
   if ((element.getAttribute("hidden") ?? "until-found") !== "until-found") return true;
   if (element.getAttribute("href")?.startsWith("#") && PERMALINK.test(element.textContent)) return true;
-  return /display\s*:\s*none|visibility\s*:\s*hidden/i.test(element.getAttribute("style") ?? "");
+
+  const style = element.getAttribute("style") ?? "";
+  return /display\s*:\s*none/i.test(style) || INVISIBLE.test(style);
 }
 
 /** Any other button may be a heading that folds its section. */
@@ -67,9 +92,10 @@ function isFurniture(element: Element, root: Element, whole: number): boolean {
   const isEdge = /^(HEADER|FOOTER|ASIDE)$/.test(nodeName) ||
     (nodeName === "DIV" && names.some((name) => PAGE_EDGE.test(name)));
   if (!isNamed && !isEdge) return false;
+  if (nodeName === "TD" && !isMostlyLinks(element)) return false;
 
   // A wrapper of the whole page may bear any name, and a section of a manual may be about cookies.
-  if (element.querySelector("h1, article, pre") || isSectionOnIt(element)) return false;
+  if (element.querySelector("h1, article, pre") || isSectionOnIt(element, root)) return false;
   if (lengthOf(element) > whole / 2 && !isMostlyLinks(element)) return isEdge && !isInContent(element, root);
   return isNamed || !isInContent(element, root) || (nodeName === "ASIDE" && isMostlyLinks(element));
 }
@@ -79,10 +105,12 @@ function isFurnitureName(name: string): boolean {
 }
 
 /** Whether its id is only the anchor of its own heading. */
-function isSectionOnIt(element: Element): boolean {
-  const letters = (text?: string | null) => text?.toLowerCase().replace(/[^a-z]/g, "");
-  const heading = letters(element.querySelector("h2, h3, h4")?.textContent);
-  return heading === letters(element.getAttribute("id") ?? "?") && !isMostlyLinks(element);
+function isSectionOnIt(element: Element, root: Element): boolean {
+  const [id, heading] = [element.getAttribute("id"), element.querySelector("h2, h3, h4")];
+  if (id === null || !heading || isMostlyLinks(element)) return false;
+
+  const letters = (text: string) => text.toLowerCase().replace(/[^a-z]/g, "");
+  return letters(heading.textContent) === letters(id) || (isFurnitureName(id) && isInContent(element, root));
 }
 
 /** There, a header, a footer or an aside belongs to the text: a byline, notes, a warning. */

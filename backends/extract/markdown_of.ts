@@ -2,6 +2,7 @@
 import Turndown from "turndown";
 import type { Element } from "./dom.d.ts";
 import { markdownTable } from "./markdown_table.ts";
+import { texOf } from "./tex_of.ts";
 
 const LANGUAGE = /(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush:\s*)([\w+#-]+)/;
 const LINE_NUMBER = /(^|\s)(linenos?|line-number|ln|lnt)(\s|$)/;
@@ -47,9 +48,9 @@ export function markdownOf(root: Element, base: string): string {
     return element.querySelector("a") ? content : `<${tag}>${content}</${tag}>`;
   });
 
-  rule(["math"], (content, math) => {
+  rule(["math"], (_content, math) => {
     const tex = math.querySelector("annotation[encoding$=tex]")?.textContent ?? math.getAttribute("alttext");
-    return tex ? `$${tex.trim()}$` : content;
+    return `$${(tex || texOf(math)).trim()}$`;
   });
 
   rule(["img"], (_content, image) => {
@@ -58,12 +59,13 @@ export function markdownOf(root: Element, base: string): string {
     return source ? `![${alt}](${source})` : alt;
   });
 
-  const itemsSeen = new Map<Element, number>();
-  rule(["li"], (content, { parentNode: list }) => {
-    const index = itemsSeen.get(list) ?? 0;
-    itemsSeen.set(list, index + 1);
+  const lastNumbers = new Map<Element, number>();
+  rule(["li"], (content, item) => {
+    const { parentNode: list } = item;
+    const number = numberOf(item, lastNumbers.get(list));
+    lastNumbers.set(list, number);
 
-    const marker = markerOf(list, index);
+    const marker = list.nodeName === "OL" ? `${number}. ` : "- ";
     return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
   });
 
@@ -94,11 +96,17 @@ function absolute(reference: string | null, base: string): string | undefined {
   return url.href.replaceAll("(", "%28").replaceAll(")", "%29").replaceAll(" ", "%20");
 }
 
-function markerOf(list: Element, index: number): string {
-  if (list.nodeName !== "OL") return "- ";
+function numberOf(item: Element, last?: number): number {
+  const { parentNode: list } = item;
+  const isReversed = list.getAttribute("reversed") !== null;
 
-  const start = Number.parseInt(list.getAttribute("start") ?? "1");
-  return `${(Number.isNaN(start) ? 1 : start) + index}. `;
+  const counted = last === undefined ? integerIn(list, "start") : last + (isReversed ? -1 : 1);
+  return integerIn(item, "value") ?? counted ?? (isReversed ? list.children.length : 1);
+}
+
+function integerIn(element: Element, attribute: string): number | undefined {
+  const integer = Number.parseInt(element.getAttribute(attribute) ?? "");
+  return Number.isNaN(integer) ? undefined : integer;
 }
 
 function fenced(pre: Element): string {

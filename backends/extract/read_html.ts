@@ -1,6 +1,6 @@
 // @ts-types="./dom.d.ts"
 import * as domino from "@mixmark-io/domino";
-import { mainContent } from "./main_content.ts";
+import { mainContent, seenContent } from "./main_content.ts";
 import { markdownOf } from "./markdown_of.ts";
 import type { Extract } from "./to_markdown.ts";
 
@@ -9,7 +9,7 @@ const MAX_STUB_CHARS = 1000;
 
 const FORWARD = /^\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)/i;
 
-export function readHtml(html: string, url: string): Extract {
+export function readHtml(html: string, url: string, { keepsAll = false } = {}): Extract {
   const document = domino.createDocument(html, true);
   const base = URL.parse(document.querySelector("base[href]")?.getAttribute("href") ?? url, url)?.href ?? url;
 
@@ -20,7 +20,8 @@ export function readHtml(html: string, url: string): Extract {
     .find((meta) => meta.getAttribute("http-equiv")?.toLowerCase() === "refresh");
   const [, target] = FORWARD.exec(refresh?.getAttribute("content") ?? "") ?? [];
 
-  const content = document.body ? markdownOf(mainContent(document.body), base) : "";
+  const contentOf = keepsAll ? seenContent : mainContent;
+  const content = document.body ? markdownOf(contentOf(document.body), base) : "";
   const movedTo = target && content.length < MAX_STUB_CHARS && URL.parse(target, base)?.href;
   return { title, content, ...movedTo && { movedTo } };
 }

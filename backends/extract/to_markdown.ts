@@ -7,6 +7,8 @@ export interface Source {
   /** The whole header, or "" if there was none. */
   contentType: string;
   bytes: Uint8Array;
+  /** Whether menus and the like are wanted too. */
+  keepsAll?: boolean;
 }
 
 export interface Extract {
@@ -22,7 +24,7 @@ const LOOKS_LIKE_HTML = /^\s*(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head
 const SELF_CLOSED = /<(script|style|title|textarea|iframe|a)(\s[^<>]*)?\/>/g;
 
 /** A page's main content as Markdown, or a PDF's text. Other text is given as it is. HTML may take `limitMs`. */
-export async function toMarkdown({ url, contentType, bytes }: Source, limitMs?: number): Promise<Extract> {
+export async function toMarkdown({ url, contentType, bytes, keepsAll }: Source, limitMs?: number): Promise<Extract> {
   const type = mediaTypeOf(contentType);
   const isUntyped = type === "" || /\/(octet-stream|(x-|force-)?download)$/.test(type);
   const head = new TextDecoder("latin1").decode(bytes.subarray(0, 1024));
@@ -41,7 +43,8 @@ export async function toMarkdown({ url, contentType, bytes }: Source, limitMs?: 
   if (!isHtml) return { title: "", content: text };
 
   const { readHtml } = await import("./read_html.ts");
-  const read = () => readHtml(type.includes("xhtml") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text, url);
+  const html = type.includes("xhtml") ? text.replace(SELF_CLOSED, "<$1$2></$1>") : text;
+  const read = () => readHtml(html, url, { keepsAll });
 
   // Nothing else can interrupt the parser, whose time grows with the square of a page's depth.
   return runInNewContext("read()", { read }, { timeout: limitMs });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Target } from "../../backends/browser/page/target.ts";
 import type { Turn } from "../../backends/browser/turn.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -21,7 +22,9 @@ const dialogNote = z.object({
 const formInput = z.strictObject({
   fields: z.union([z.array(z.object({ ref, value: fieldValue })), z.record(ref, fieldValue)])
     .describe("Text for a text field, true or false for a checkbox or radio button, an option or several for a list."),
-  submit: z.union([z.boolean(), ref]).default(false).describe("A button to click after; or true, to press Enter."),
+  submit: z.union([z.boolean(), ref]).default(false).describe(
+    "A button to click after; or true, to submit the last field's form.",
+  ),
 });
 
 /** The tools that do what a user does. */
@@ -76,7 +79,11 @@ export function actingTools(browse: Browse): Tool[] {
       description: "Fill in several fields in order, by their refs, and submit them if asked.",
       effects: CHANGES,
       input: formInput,
-      output: pageResult.extend({ filled: z.array(z.string()), submitted: z.boolean() }),
+      output: pageResult.extend({
+        filled: z.array(z.string()),
+        submitted: z.boolean(),
+        invalid: z.string().optional().describe("Why the browser would not submit the form."),
+      }),
       run: (args, context) => browse(context, (turn) => fillForm(turn, args)),
     }),
 
@@ -133,11 +140,19 @@ async function fillForm(turn: Turn, { fields, submit }: z.output<typeof formInpu
       if (turn.isHeld) return { filled, submitted: false };
     }
 
-    if (button) await turn.do("click", { target: button });
-    else if (submit) await turn.do("press", { key: "Enter" });
-    return { filled, submitted: submit !== false };
+    return { filled, ...submit === false ? { submitted: false } : await send(turn, button, steps.at(-1)?.target) };
   } catch (error) {
     if (!(error instanceof ToolError) || filled.length === 0) throw error;
     throw new ToolError(error.code, `${error.message} These were filled in before that: ${filled.join(", ")}.`);
   }
+}
+
+/** By the button if there is one, or else from the last field. */
+async function send(turn: Turn, button?: Target, field?: Target): Promise<{ submitted: boolean; invalid?: string }> {
+  const target = button ?? field;
+  const invalid = target && await turn.do("objection", { target });
+
+  if (target) await turn.do(button ? "click" : "submit", { target });
+  else await turn.do("press", { key: "Enter" });
+  return invalid ? { submitted: false, invalid } : { submitted: true };
 }

@@ -59,6 +59,7 @@ export function lookingTools(browse: Browse, { guard, extractor }: Pick<WebNeeds
             url: turn.whereabouts.url,
             contentType: "text/html; charset=utf-8",
             bytes: new TextEncoder().encode(html),
+            keepsAll: selector !== undefined,
           };
           const { content } = await (await extractor.get()).extract(source, context.signal);
 

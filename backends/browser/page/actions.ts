@@ -1,6 +1,6 @@
 import { readTree } from "./aria_tree.ts";
 import { evaluate, sendCdp } from "./devtools.ts";
-import { click, fill, press, scroll, select } from "./input.ts";
+import { click, fill, objection, press, scroll, select, submit } from "./input.ts";
 import { back, navigate } from "./navigation.ts";
 import { images, readHtml, screenshot, viewport } from "./reading.ts";
 import type { Stage } from "./stage.ts";
@@ -14,13 +14,13 @@ function readLog({ log }: Stage, { clear }: { clear: boolean }) {
 }
 
 /** These may set something off, which is then waited for. A question that they raise waits for an answer. */
-export const ACTS = { navigate, back, click, fill, select, press, scroll, evaluate, sendCdp, answer };
+export const ACTS = { navigate, back, click, fill, submit, select, press, scroll, evaluate, sendCdp, answer };
 
 /** These leave a dialog that waits alone. Every other action dismisses it first. */
 export const PATIENT = { readTree, readLog, answer };
 
 /** Arguments and results are JSON data, as they may cross to another process. */
-export const ACTIONS = { ...ACTS, ...PATIENT, readHtml, images, screenshot, viewport };
+export const ACTIONS = { ...ACTS, ...PATIENT, readHtml, objection, images, screenshot, viewport };
 
 export type ActionName = keyof typeof ACTIONS;
 export type Interruptible = keyof typeof ACTS | "readTree";

@@ -11,15 +11,45 @@ export function documentFacts() {
   return { id: String(performance.timeOrigin), base: document.baseURI, passwords: inside(document) };
 }
 
-/** @returns {{ kind: string, multiple: boolean, options: { value: string, label: string }[] }} */
+/** @returns {{ kind: string, multiple: boolean, maxLength: number, options: { value: string, label: string }[] }} */
 export function describeField(element) {
   const field = element.closest("input, textarea, select") ?? element.closest("label")?.control ?? element;
   const options = [...field.options ?? []].map(({ value, label }) => ({ value, label }));
-  const as = (kind) => ({ kind, multiple: Boolean(field.multiple), options });
+  const maxLength = field.type === "number" ? -1 : field.maxLength ?? -1;
+  const as = (kind) => ({ kind, multiple: Boolean(field.multiple), maxLength, options });
 
   if (field.localName === "select") return as("select");
   if (field.type === "password") return as("password");
   return as([field.type, field.role].some((kind) => /checkbox|radio|switch/.test(kind)) ? "toggle" : "text");
+}
+
+/**
+ * Why the browser will not send the form of a field or of a submit button, if it will not.
+ * @returns {string | undefined}
+ */
+export function objectionOfForm(element) {
+  const { form, type, formNoValidate } = element.closest("input, textarea, select, button") ?? {};
+  if (!form || form.noValidate || formNoValidate || type === "button" || type === "reset") return undefined;
+
+  const field = form.querySelector(":is(input, textarea, select):invalid");
+  return field ? `${field.labels?.[0]?.innerText.trim() || field.name}: ${field.validationMessage}` : undefined;
+}
+
+/**
+ * Submits a field's form where Enter in that field would not, and says whether it did.
+ * @returns {boolean}
+ */
+export function submitUnlessEnterWould(element) {
+  const { form, localName } = element.closest("input, textarea, select") ?? {};
+  if (!form) return false;
+
+  const button = form.querySelector("[type=submit], [type=image], button:not([type])");
+  const isAlone = form.querySelectorAll("input:not([type=hidden])").length === 1;
+  if (localName === "input" && (button || (isAlone && !/checkbox|radio/.test(element.type)))) return false;
+
+  if (button) button.click();
+  else form.requestSubmit();
+  return true;
 }
 
 /**
@@ -46,13 +76,28 @@ export function scrollView(sign) {
  * @returns {string | null}
  */
 export function htmlOf({ selector, maxChars }) {
-  if (!selector) return document.documentElement.outerHTML.slice(0, maxChars);
+  // In a document of its own, a copy loads nothing and runs nothing.
+  const inert = document.implementation.createHTMLDocument();
 
-  // What was asked for by name is content, even a menu or a sidebar, so such a wrapper is left off.
-  const asContent = ({ localName, innerHTML, outerHTML }) => {
+  const withoutHidden = (element) => {
+    const copy = inert.importNode(element, true);
+    const copies = copy.querySelectorAll("*");
+
+    element.querySelectorAll("*").forEach((inner, index) => {
+      if (getComputedStyle(inner).display === "none" && !inner.closest("head, math")) copies[index].remove();
+    });
+    return copy;
+  };
+  if (!selector) return withoutHidden(document.documentElement).outerHTML.slice(0, maxChars);
+
+  // What was asked for by name is content, even if it is hidden or a dialog.
+  const asContent = (element) => {
+    const copy = withoutHidden(element);
+    for (const attribute of ["hidden", "style"]) copy.removeAttribute(attribute);
+
+    const { localName, innerHTML, outerHTML } = copy;
     if (/^(tr|thead|tbody|tfoot)$/.test(localName)) return `<table>${outerHTML}</table>`;
-    if (/^(h\d|ul|ol|table|pre|code|blockquote)$/.test(localName)) return `<${localName}>${innerHTML}</${localName}>`;
-    return `<div>${/^(a|img)$/.test(localName) ? outerHTML : innerHTML}</div>`;
+    return `<div>${/^(h\d|ul|ol|table|pre|code|blockquote|a|img|math)$/.test(localName) ? outerHTML : innerHTML}</div>`;
   };
 
   try {

@@ -1,6 +1,6 @@
 import type { Locator } from "playwright-core";
 import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
-import { describeField, scrollView } from "./in_page.js";
+import { describeField, objectionOfForm, scrollView, submitUnlessEnterWould } from "./in_page.js";
 import { spellKey } from "./spell_key.ts";
 import { reasonIn } from "./reason_in.ts";
 import type { Stage } from "./stage.ts";
@@ -37,10 +37,24 @@ export function fill(stage: Stage, { target, value }: { target: Target; value: s
     if (field.kind === "select") await choose(element, field, [value].flat().map(String), waiting);
     else if (field.kind === "toggle") await element.setChecked(asBoolean(value, target), waiting);
     else if (Array.isArray(value)) throw new ToolError("invalid_arguments", `${target.name} takes text, not a list.`);
-    else await element.fill(String(value), waiting);
+    else await element.fill(fitting(String(value), field, target), waiting);
 
     return { isSecret: field.kind === "password" };
   });
+}
+
+/** Submits the form of a field. Outside a form, that is Enter in the field. */
+export function submit(stage: Stage, { target }: { target: Target }): Promise<void> {
+  return onElement(stage, target, async (element, waiting) => {
+    if (await element.evaluate(submitUnlessEnterWould, undefined, waiting)) return;
+
+    await element.focus(waiting);
+    await press(stage, { key: "Enter" });
+  });
+}
+
+export function objection(stage: Stage, { target }: { target: Target }): Promise<string | undefined> {
+  return onElement(stage, target, (element, waiting) => element.evaluate(objectionOfForm, undefined, waiting));
 }
 
 export function select(stage: Stage, { target, values }: { target: Target; values: string[] }): Promise<string[]> {
@@ -109,6 +123,15 @@ function choose(element: Locator, { options, multiple }: Field, wanted: string[]
     throw new ToolError("not_found", `No option is ${JSON.stringify(text)}. There are: ${labels.join(", ")}${more}.`);
   });
   return element.selectOption(chosen, waiting);
+}
+
+/** The browser would drop the rest without a word. */
+function fitting(text: string, { maxLength }: Field, { name }: Target): string {
+  if (maxLength < 0 || text.length <= maxLength) return text;
+  throw new ToolError(
+    "invalid_arguments",
+    `${name} takes at most ${maxLength} characters, and this has ${text.length}.`,
+  );
 }
 
 function asBoolean(value: unknown, { name }: Target): boolean {

@@ -69,6 +69,40 @@ export const SUITE = {
     );
   },
 
+  async "submits the form that it filled in, or says why the browser would not"({ call, page }) {
+    const form = (name, fields) => `<form onsubmit="document.title = '${name}'; return false">${fields}</form>`;
+    const shown = await page(
+      form("other", "<input autofocus>") +
+        form("list", "<select aria-label=Size><option>a<option>b</select>") +
+        form("note", "<textarea aria-label=Note></textarea><button>Send</button>") +
+        form("pair", "<input aria-label=Code maxlength=3><label>City <input required></label>"),
+    );
+    const send = (label, value) => call("browser_form", { fields: { [refOf(shown, label)]: value }, submit: true });
+
+    assert.equal((await send('combobox "Size"', "b")).title, "list");
+    assert.equal((await send('textbox "Note"', "Hi")).title, "note");
+    await assert.rejects(send('textbox "Code"', "abcd"), { message: /takes at most 3 characters, and this has 4/ });
+
+    const { submitted, invalid, title } = await send('textbox "Code"', "abc");
+    assert.deepEqual([submitted, invalid.startsWith("City: "), title], [false, true, "note"]);
+
+    const sent = await send('textbox "City"', "Oslo");
+    assert.deepEqual([sent.submitted, sent.title], [true, "pair"]);
+  },
+
+  async "extracts what is displayed, and all of what a selector names"({ call, page }) {
+    await page(`<style>.off { display: none }</style><header><nav>Home</nav></header>
+      <p class=off>Failed</p><p>Paid<b class=off> twice</b></p><ol start=5><li>Five</ol>`);
+    const extract = async (selector) => (await call("browser_extract", { selector })).content;
+
+    assert.equal(await extract(), "Paid\n\n5. Five");
+    assert.deepEqual([await extract("header"), await extract("ol"), await extract("p.off")], [
+      "Home",
+      "5. Five",
+      "Failed",
+    ]);
+  },
+
   async "presses keys"({ call, open }) {
     await call("browser_type", { ref: refOf(await open("/form"), 'textbox "Name"'), text: "gone" });
     await assert.rejects(call("browser_press", { key: "Shift+Nothing" }), { code: "invalid_arguments" });

@@ -77,6 +77,16 @@ Deno.test("nothing that a page says is lost for the way that it is built", () =>
       "A manual on many things.\n\n## Cookies\n\nYes",
     "<div id=menu><a href=/>The way home</a></div><div>Hi</div><div id=footer>Us</div>": "Hi",
     "<table><tr><td><table><tr><td>a<td>b</table><td>beside</table>": "| a | b |\n| --- | --- |\n\nbeside",
+    "<main>A long page on privacy, and more.<div id=consent><h2>3. Your consent</h2>Yes</div></main>":
+      "A long page on privacy, and more.\n\n## 3. Your consent\n\nYes",
+    "<p>A long page on tea, and on more.<div id=cookie-banner><h2>We use cookies</h2>Accept</div>":
+      "A long page on tea, and on more.",
+    "<table><tr><th>A<th>B<th>C<tr><td class=share>65%<td style='visibility: hidden'>1<td><a class=nav href=/c>c</a></table>":
+      "| A | B | C |\n| --- | --- | --- |\n| 65% |  | [c](https://tea.test/c) |",
+    "<table><tr><td>Chrome<td class=share>65%</table>": "| Chrome | 65% |\n| --- | --- |",
+    "<table><tr><td class=nav><a href=/>Home</a><td>The page itself</table>": "The page itself",
+    "<ol><li>a<li value=5>b<li>c</ol>": "1. a\n5. b\n6. c",
+    "<ol reversed><li>a<li>b</ol>": "2. a\n1. b",
     "<a href=/p><h2>Card</h2><p>text</p></a>": "## [Card text](https://tea.test/p)",
     "<main></main><p><a href='javascript:go()'>Go</a> *not bold* [x](y)": "Go \\*not bold* [x\\](y)",
   };
@@ -88,6 +98,8 @@ Deno.test("what documentation generators write keeps its meaning", () => {
     "10<sup>3</sup> H<sub>2</sub>O<sup><a href=/n>1</a></sup>": "10<sup>3</sup> H<sub>2</sub>O[1](https://tea.test/n)",
     "<span><math><mi>x</mi><annotation encoding=application/x-tex>x^2</annotation></math><span class=katex-html>x2":
       "$x^2$",
+    "<math><mfrac><mn>1</mn><msup><mn>10</mn><mn>3</mn></msup></mfrac><mo>+</mo><msqrt><mi>x</mi></msqrt></math>":
+      "$\\frac{1}{10^{3}}+\\sqrt{x}$",
     "<h1><div>alloc/</div><a href=#top>fmt</a><button>Copy path</button></h1><h2><button>Why?</button></h2>":
       "# alloc/ fmt\n\n## Why?",
     "<pre><a data-nosnippet>1</a>struct A<div>where T</div><div></div><span class=linenos> 2</span>{}</pre>":
