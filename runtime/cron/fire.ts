@@ -21,7 +21,10 @@ export async function fire(needs: FiringNeeds, job: Job, creator: Principal, sig
   try {
     const author = authorOf(job, creator, registry);
     return await runner.active.run(async (stopped) => {
-      const outcome = await performInTime(needs, job, author, stopped);
+      const { status, output, error } = await performInTime(needs, job, author, stopped);
+      const outcome = { status, output: clipped(output), error: error && clipped(error) };
+
+      if (status === "ok" && isSilent(output)) return outcome;
       return { ...outcome, deliveryError: await report(needs, job, author, outcome, stopped) };
     }, signal);
   } catch (error) {
@@ -38,9 +41,9 @@ async function performInTime(needs: FiringNeeds, job: Job, author: Principal, st
 
   if (status === "interrupted" && overdue.aborted) {
     const late = `The job was stopped at its time limit of ${timeout} s. Do less in one firing, or raise cron.timeout.`;
-    return { status: "error", output: clipped(output), error: late };
+    return { status: "error", output, error: late };
   }
-  return { status, output: clipped(output), error: error && clipped(error) };
+  return { status, output, error };
 }
 
 /** Says why the result was not delivered, if it should have been. */
@@ -57,7 +60,6 @@ async function report(
     : outcome.output;
 
   if (target === undefined || target === "local" || outcome.status === "interrupted") return undefined;
-  if (outcome.status === "ok" && isSilent(text)) return undefined;
 
   try {
     const stored = jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }));

@@ -1,4 +1,7 @@
-import { Cron } from "croner";
+import { Cron, CronPattern } from "croner";
+
+/** Lets in a step from a number, such as 5/15, which many crons take. */
+const SLOPPY = { sloppyRanges: true };
 
 /** Times are milliseconds since 1970. */
 export type Schedule =
@@ -15,12 +18,24 @@ export function nextAfter(schedule: Schedule, time: number, anchor = time): numb
   switch (schedule.kind) {
     case "interval":
       return anchor + (Math.floor((time - anchor) / schedule.every) + 1) * schedule.every;
-    case "cron": {
-      // "Sloppy" lets in a step from a number, such as 5/15, which many crons take.
-      const cron = new Cron(schedule.pattern, { timezone: schedule.timezone, sloppyRanges: true });
-      return cron.nextRun(new Date(time))?.getTime();
-    }
+    case "cron":
+      return nextMatch(schedule, time);
     default:
       return schedule.at > time ? schedule.at : undefined;
   }
+}
+
+function nextMatch({ pattern, timezone }: Extract<Schedule, { kind: "cron" }>, time: number): number | undefined {
+  const cron = new Cron(pattern, { timezone, ...SLOPPY });
+  const isHourly = () => new CronPattern(pattern, timezone, SLOPPY).hour.every(Boolean);
+
+  let next = cron.nextRun(new Date(time));
+  while (next && isSecondPass(next, timezone) && !isHourly()) next = cron.nextRun(next);
+  return next?.getTime();
+}
+
+/** Whether the clock has shown this time before, as it does when daylight saving ends. */
+function isSecondPass(time: Date, timezone: string): boolean {
+  const shown = time.toTemporalInstant().toZonedDateTimeISO(timezone).toPlainDateTime();
+  return shown.toZonedDateTime(timezone, { disambiguation: "earlier" }).epochMilliseconds < time.getTime();
 }

@@ -28,8 +28,8 @@ export async function createJob(call: Call, request: Request): Promise<Job> {
 
   const now = Date.now();
   const timezone = request.timezone || config.timezone || Temporal.Now.timeZoneId();
-  const blank = { skills: [], contextFrom: [], toolsets: [], deliver: origin ? "origin" : "local" };
-  const task = revisedTask(blank, request, site);
+  const blank = { skills: [], contextFrom: [], toolsets: [], deliver: "" };
+  const task = revisedTask({ task: blank, origin }, request, site);
 
   const job: Job = {
     id: crypto.getRandomValues(new Uint8Array(6)).toHex(),
@@ -61,7 +61,7 @@ export async function updateJob(call: Call, before: Job, request: Request): Prom
     throw new ToolError("invalid_arguments", "update was given nothing to change. Add a field, such as schedule.");
   }
 
-  const task = revisedTask(before.task, request, site);
+  const task = revisedTask(before, request, site);
   const isNewTask = stringifyJson(task) !== stringifyJson(before.task);
   if (isNewTask && !isAtHome(before, principal)) {
     const { workspace, backend } = before.mandate;

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import type { Task } from "../../runtime/cron/job.ts";
+import type { Job, Task } from "../../runtime/cron/job.ts";
 import { isWithin } from "../../runtime/is_within.ts";
 import type { Site } from "../../runtime/site.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
@@ -12,7 +12,11 @@ const SCRIPT_FILE = /^[^\n(=;#]*\.(py|m?js|m?ts|sh|bash)$/i;
 const OTHER_FILE = /^[a-z_.~/][\w.~-]*[./][\w./~-]*$/i;
 
 /** `before`, with what the request says of it. What is left out stays, and what is empty is cleared. */
-export function revisedTask(before: Task, request: Request, site: Site): Task {
+export function revisedTask(
+  { task: before, origin }: Pick<Job, "task" | "origin">,
+  request: Request,
+  site: Site,
+): Task {
   const { prompt, language, inputs, no_agent, skills, model, context_from, enabled_toolsets, workdir } = request;
   const task = { ...before, ...sourceIn(request, before, site) };
 
@@ -26,7 +30,7 @@ export function revisedTask(before: Task, request: Request, site: Site): Task {
   if (enabled_toolsets !== undefined) task.toolsets = listed(enabled_toolsets);
   if (workdir !== undefined) task.workdir = fromWorkspace("workdir", workdir.trim(), site) || undefined;
 
-  task.deliver = request.deliver || task.deliver;
+  task.deliver = (request.deliver ?? task.deliver) || (origin ? "origin" : "local");
   return task;
 }
 

@@ -63,13 +63,13 @@ export class Caller {
     if (this.isWorker) this.#scope.state.set(STATE_KEY, this.#claims().filter(({ task_id }) => task_id !== taskId));
   }
 
-  /** A claim that was lost still counts if there is no other, so that its holder is told. */
+  /** A claim that was lost counts until the next is made, as its holder may not know, and may mean that task. */
   #ownClaim(): Claim | undefined {
-    const live = this.#liveClaims();
-    if (live.length <= 1) return live[0] ?? this.#claims().at(-1);
+    const claims = this.#claims();
+    if (claims.length <= 1) return claims[0];
 
-    const ids = live.map(({ task_id }) => task_id).join(", ");
-    throw new ToolError("invalid_arguments", `Give task_id, as you hold more than one task: ${ids}.`);
+    const ids = claims.map(({ task_id }) => task_id).join(", ");
+    throw new ToolError("invalid_arguments", `Give task_id, as you have claimed more than one task: ${ids}.`);
   }
 
   #claimOn(taskId: string): Claim | undefined {

@@ -42,7 +42,9 @@ export async function startProcess(
   const { cmd, pty = false } = call;
   const id = randomId("proc");
   const name = call.name ?? id;
-  const input = call.stdin === undefined ? undefined : new TextEncoder().encode(call.stdin);
+  const input = call.stdin === undefined
+    ? undefined
+    : new TextEncoder().encode(pty ? handedOver(call.stdin) : call.stdin);
   const started_at = new Date().toISOString();
   const meta: ProcessMeta = { session_id: id, name, command: cmd, cwd: plan.folder, started_at, pty };
 
@@ -71,6 +73,11 @@ export async function startProcess(
     showProcess({ name, cmd, log: (signal) => followLog(folder, variables.group, id, signal) }, { scope }, needs);
   }
   return { session_id: id, name, pid: Number(pid), status: "running" };
+}
+
+/** On a terminal, the first Ctrl-D after a part of a line only hands that part over, and does not end the input. */
+function handedOver(typed: string): string {
+  return /[^\r\n]$/.test(typed) ? `${typed}\x04` : typed;
 }
 
 function setupFor(command: string, env: ShellState["env"]): string {

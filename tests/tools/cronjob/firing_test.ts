@@ -96,7 +96,8 @@ Deno.test("jobs under a server", async (test) => {
 
   await test.step("results and failures are delivered, masked; silence is not", async () => {
     const deliver = "telegram:7";
-    for (const code of ["'[SILENT] All is well.'", "console.log(' ')", "'Key: sk-very-secret-value'"]) {
+    const silent = ["'[SILENT] All is well.'", "console.log(' ')", "'x'.repeat(20_000) + '\\n[SILENT]'"];
+    for (const code of [...silent, "'Key: sk-very-secret-value'"]) {
       assert.equal((await fireOnce({ code, deliver })).last_delivery_error, null);
     }
     await fireOnce({ name: "Broken", prompt: "Fail.", deliver });
@@ -105,6 +106,12 @@ Deno.test("jobs under a server", async (test) => {
     assert.deepEqual([result, others], ["Key: [secret SOME_API_KEY]", []]);
     assert.match(failed, /^The scheduled job "Broken" failed:\n.*No such model/);
     await assert.rejects(create({ code: "1", deliver: "pigeon:1" }), /not a platform/);
+  });
+
+  await test.step("an empty deliver takes a job back to where it would go by default", async () => {
+    const job_id = await create({ code: "1", deliver: "telegram:7" });
+
+    assert.equal((await act("update", { job_id, deliver: "" })).job.deliver, "local");
   });
 
   await test.step("a failed delivery is recorded beside the output", async () => {

@@ -29,6 +29,18 @@ Deno.test("kanban claims", async (test) => {
     assert.equal((await kanban.block({ reason: "Stuck." })).task_id, a);
   });
 
+  await test.step("it must say which even when one of the two claims has expired", async () => {
+    const [a, b] = [await add("A"), await add("B")];
+    await kanban.claim({ lease_seconds: 1 });
+    await kanban.claim();
+    clock.seconds += 1;
+
+    await assert.rejects(kanban.complete({ summary: "The result of A" }), { message: new RegExp(`${a}, ${b}`) });
+    await kanban.complete({ task_id: b });
+    await kanban.claim();
+    assert.equal((await kanban.complete()).task_id, a);
+  });
+
   await test.step("heartbeats keep a claim; without them it goes to another", async () => {
     const task_id = await add("Slow");
     await kanban.claim({ lease_seconds: 10 });

@@ -122,3 +122,17 @@ Deno.test("a preview does not start inside a secret", async () => {
 
   assert.equal((await t.act("list")).processes[0].output_preview, "0".repeat(190));
 });
+
+Deno.test("the input of a process on a terminal ends, even in the middle of a line", async () => {
+  await using t = await processRuntime();
+
+  await t.start("written", "wc -c", { pty: true });
+  await t.act("write", "written", { data: "abc" });
+  await t.act("close", "written");
+  await t.call("terminal", { cmd: "wc -c", pty: true, background: true, stdin: "abc" });
+
+  for (const { name } of (await t.act("list")).processes) {
+    const { status, output } = await t.act("wait", name, { timeout: 20 });
+    assert.deepEqual([status, /3\n$/.test(output)], ["exited", true]);
+  }
+});

@@ -150,3 +150,13 @@ Deno.test("stop lets a process on a terminal tidy up", async () => {
   assert.equal((await t.act("stop", "tty")).exit_code, 5);
   assert.equal((await t.act("logs", "tty")).output, "ready\ntidied\n");
 });
+
+Deno.test("stop lets a program on a terminal tidy up after its shell has died of the signal", async () => {
+  const files = { "saver.sh": "trap 'sleep 0.5; echo saved; exit' TERM; sleep 600 & echo ready; wait" };
+  await using t = await processRuntime({ files });
+  await t.start("tty", "(bash saver.sh; echo never); echo never", { pty: true });
+  await t.shows("tty", /ready/);
+
+  assert.equal((await t.act("stop", "tty")).exit_code, 143);
+  assert.equal((await t.act("logs", "tty")).output, "ready\nsaved\n");
+});

@@ -126,6 +126,9 @@ request_write() {
 
 request_close() {
   find_record
+  # On a terminal, the first Ctrl-D after a part of a line only hands that part over.
+  [[ -e $dir/pty && ! -e $dir/closed ]] && load "$dir/unfinished" && [[ $value ]] && printf '\4' 1<>"$dir/in"
+
   : >"$dir/closed"
   echo 1<>"$dir/close"
   printf 'ok\0'

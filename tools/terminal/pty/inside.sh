@@ -8,14 +8,33 @@ unset __talaria_script __talaria_inside __talaria_restore __talaria_bash
 [[ ${TERM:-dumb} != dumb ]] || export TERM=xterm
 stty rows 40 cols 120 2>/dev/null
 
-# An interactive shell puts each job in a group of its own. Only Linux has a table in which to find them.
-__talaria_end_other_groups() {
+# Sets `groups` to the group of each process on the terminal, but for this shell and its watcher. Only Linux has a table
+# in which to find them.
+__talaria_find_others() {
   local file stat fields IFS=' '
+  groups=()
 
   for file in /proc/[0-9]*/stat; do
     read -r stat <"$file" || continue
     fields=(${stat##*) })
-    [[ ${fields[3]} != "$$" || ${fields[2]} == "$$" ]] || kill -s KILL -- "-${fields[2]}"
+    [[ ${fields[3]} != "$$" || ${fields[0]} == Z || " $$ $! " == *" ${stat%% *} "* ]] || groups+=("${fields[2]}")
+  done
+}
+
+# An interactive shell puts each job in a group of its own.
+__talaria_end_other_groups() {
+  local group groups
+  __talaria_find_others
+  for group in "${groups[@]}"; do [[ $group == "$$" ]] || kill -s KILL -- "-$group"; done
+}
+
+# A shell dies of SIGTERM at once, while the program that it ran may still be saving its work.
+__talaria_wait_for_others() {
+  local tries groups
+  for ((tries = 0; tries < 100; tries++)); do
+    __talaria_find_others
+    ((${#groups[@]})) || return
+    sleep 0.05
   done
 }
 
@@ -27,8 +46,10 @@ __talaria_end_other_groups() {
 ) </dev/null &>/dev/null 183>&- &
 
 # These are for the command. This shell has yet to tell its status, and its death would hang up the terminal.
-trap : INT QUIT TERM
+trap : INT QUIT
+trap __talaria_is_stopping=yes TERM
 
 # Bash would announce the command's death by a signal.
 { "$BASH" --norc -c "$__talaria_text" bash 2>&1 182<&- 183>&-; } 2>/dev/null
 echo $? >&183
+[[ ! $__talaria_is_stopping ]] || __talaria_wait_for_others 2>/dev/null
