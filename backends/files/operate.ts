@@ -2,6 +2,8 @@ import { type FileAnswer, type FileOperation, type FileStat, FileType } from "..
 import { errnoOf } from "./file_error.ts";
 import { writeAtomically } from "./write_atomically.ts";
 
+const OWNER_WRITES = 0o200;
+
 /** Carries out one operation of a script's file system on this machine. */
 export async function operate(operation: FileOperation, signal?: AbortSignal): Promise<FileAnswer> {
   try {
@@ -29,12 +31,8 @@ async function perform(operation: FileOperation, signal?: AbortSignal): Promise<
     case "prepare":
       return prepare(operation);
     case "write":
-      await writeAtomically(path, { bytes: Uint8Array.fromBase64(operation.data) }, signal);
-      return statOf(Deno.statSync(path));
     case "append":
-      refuseSpecial(Deno.statSync(path));
-      Deno.writeFileSync(path, Uint8Array.fromBase64(operation.data), { append: true, create: false });
-      return statOf(Deno.statSync(path));
+      return await write(path, Uint8Array.fromBase64(operation.data), { append: operation.op === "append", signal });
     case "mkdir":
       return Deno.mkdirSync(path, { mode: operation.mode });
     case "rmdir":
@@ -65,6 +63,35 @@ function read({ path, start, length }: FileOperation & { op: "read" }): FileAnsw
     count = file.readSync(bytes.subarray(filled));
   }
   return { ...statOf(info), data: bytes.subarray(0, filled).toBase64() };
+}
+
+async function write(
+  path: string,
+  bytes: Uint8Array,
+  { append, signal }: { append: boolean; signal?: AbortSignal },
+): Promise<FileStat> {
+  try {
+    if (append) writeInPlace(path, bytes, { append });
+    else await writeAtomically(path, { bytes }, signal);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+
+    // The script has the file open, and that would outlast a read-only mode, and need no draft in its folder.
+    const mode = Deno.statSync(path).mode! & 0o7777;
+    using restore = new DisposableStack();
+
+    if (!(mode & OWNER_WRITES)) {
+      Deno.chmodSync(path, mode | OWNER_WRITES);
+      restore.defer(() => Deno.chmodSync(path, mode));
+    }
+    writeInPlace(path, bytes, { append });
+  }
+  return statOf(Deno.statSync(path));
+}
+
+function writeInPlace(path: string, bytes: Uint8Array, { append }: { append: boolean }): void {
+  refuseSpecial(Deno.statSync(path));
+  Deno.writeFileSync(path, bytes, { append, create: false });
 }
 
 function prepare({ path, create, exclusive, mode }: FileOperation & { op: "prepare" }): FileStat {

@@ -78,7 +78,9 @@ export function searchThrough(
 
     // Of the globs that match a path, the last decides.
     const hidden = exclude.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
-    const globs = [...query.glob ? [query.glob] : [], "!.git", ...hidden].map((glob) => `--glob=${glob}`);
+    const globs = [...query.glob ? [...foldersNamedIn(query.glob), query.glob] : [], "!.git", ...hidden].map((glob) =>
+      `--glob=${glob}`
+    );
     const filters = [...ALWAYS, ...globs];
     const args = [...filters, ...query.args, "--", isFolder ? "./" : `./${basename(root)}`];
 
@@ -123,6 +125,13 @@ function locate(path: string): { root: string; isFolder: boolean } {
   } catch (error) {
     throw fileError(error, "search", path);
   }
+}
+
+/** ripgrep enters a hidden or ignored folder only if a glob matches the folder itself. */
+function foldersNamedIn(glob: string): string[] {
+  const [start = ""] = /^[^*?[{\\!]*\//.exec(glob) ?? [];
+  const names = start.split("/").filter(Boolean);
+  return names.map((_, depth) => `/${names.slice(0, depth + 1).join("/")}/`);
 }
 
 function literal(path: string): string {

@@ -29,6 +29,11 @@ Deno.test("patch fits a replacement to the file's line ends and indentation", as
     ["a\r\nb\r\n", "\r\n", "\n", true, "a\nb\n"],
     ["a\rb\r", "a\nb", "a\nx\nb", false, "a\rx\rb\r"],
     ["x  = 1\nx = 1\n", "x = 1", "x = 2", false, "x  = 1\nx = 2\n"],
+    ["        a\n        b\n", "    a\n    b", "    a\n    b\nc", false, "        a\n        b\n    c\n"],
+    ["  a\n  b\n", "    a\n    b", "    a\n  b\nc", false, "  a\nb\nc\n"],
+    ["\t\ta\n\t\tb\n", "    a\n    b", "    a\n        b\nc", false, "\t\ta\n\t\t\tb\n\tc\n"],
+    ["\ta\n\t\tb\n", "a\n  b", "a\n  b\n    c", false, "\ta\n\t\tb\n\t\t\tc\n"],
+    ["  a\n    b\n", "\ta\n\t\tb", "\ta\n\t\tb\n\t\t\tc\nd", false, "  a\n    b\n      c\nd\n"],
     ["\tif a:  \r\n\t\tb\r\n", "if a:\n    b", "if a:\n    c\nd", false, "\tif a:\r\n\t\tc\r\n\td\r\n"],
   ];
 

@@ -63,13 +63,14 @@ Deno.test("a V4A hunk finds its place", async () => {
 });
 
 Deno.test("a V4A patch with one bad operation changes nothing", async () => {
-  const files = { "a": "x\nx\n", "b": "b\n" };
+  const files = { "a": "x\nx\n", "b": "b\n", "two": "def a\n  1\ndef b\n  2\n" };
   await using t = await testRuntime({ files });
   await Deno.symlink("b", `${t.workspace}/link`);
   const cases = [
     ["*** Update File: a\n-x\n+y", /a: Hunk 1 matches 2 places/],
     ["*** Update File: a\n-absent\n+y", /Hunk 1 was not found/],
     ["*** Update File: a\n@@ absent\n+y", /no line is "absent"/],
+    ["*** Update File: two\n@@ def b\n-  1\n+  9", /fits only at line 2, above the line that it names/],
     ["*** Update File: a", /has no line that starts with/],
     ["*** Update File: a\n*** Rename: c\n+y", /not a V4A instruction/],
     ["*** Add File: b\n+y", /b already exists/],

@@ -85,3 +85,14 @@ Deno.test("search_files says what is wrong with a query", async () => {
   await assert.rejects(search({ file_glob: "[" }), { code: "invalid_arguments", message: /glob/ });
   await assert.rejects(search({ path: "gone" }), { code: "not_found" });
 });
+
+Deno.test("search_files enters the hidden and ignored folders that a glob starts with, but never .git", async () => {
+  const found = [".github/.w/c.yml", "vendor/x/a.yml"];
+  const files = Object.fromEntries([...found, ".git/b.yml", ".other/b.yml"].map((path) => [path, "hit"]));
+  await using t = await testRuntime({ files: { ...files, ".gitignore": "vendor\n" } });
+  const named = async (pattern) => (await t.call("search_files", { pattern, target: "files" })).files;
+
+  assert.deepEqual([...await named(".github/.w/*.yml"), ...await named("./vendor/**/*.yml")], found);
+  assert.deepEqual([await named(".git/*"), await named("**/*.yml")], [[], []]);
+  assert.equal((await t.call("search_files", { pattern: "hit", file_glob: "vendor/**" })).total_count, 1);
+});

@@ -33,7 +33,8 @@ export function applyV4aHunks(text: string, hunks: readonly V4aHunk[]): string {
 }
 
 function place(given: V4aHunk, lines: readonly string[], cursor: number, subject: string): Placement {
-  const hinted = followHints(given.hints, lines, cursor) ?? followHints(given.hints, lines, 0);
+  const firstHinted = followHints(given.hints, lines, 0);
+  const hinted = followHints(given.hints, lines, cursor) ?? firstHinted;
 
   // An empty line is context that lost its space to OpenAI, and nothing at all to Hermes.
   const withoutEmpty = given.lines.filter((line) => !line.wasEmpty);
@@ -46,8 +47,10 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
   for (const find of [exactMatches, looseMatches]) {
     for (const hunk of [given.lines, withoutEmpty]) {
       const before = linesBefore(hunk);
-      const all = find(lines, before).filter((start) => !given.atEnd || start + before.length === lines.length);
-      const ahead = all.filter((start) => hinted === undefined ? start >= cursor : start + before.length > hinted);
+      const reaches = (start: number, line = -1) => start + before.length > line;
+
+      const all = find(lines, before).filter((start) => reaches(start, given.atEnd ? lines.length - 1 : firstHinted));
+      const ahead = all.filter((start) => hinted === undefined ? start >= cursor : reaches(start, hinted));
 
       const starts = ahead.length > 0 ? ahead : all;
       const [start] = starts;
@@ -62,7 +65,11 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
       if (reindent) return { start, hunk: hunk.map(({ sign, text }) => ({ sign, text: reindent(text) })) };
     }
   }
-  throw Mismatch.notFound(subject, lines, linesBefore(given.lines));
+
+  const before = linesBefore(given.lines);
+  const [above] = firstHinted === undefined || given.atEnd ? [] : looseMatches(lines, before);
+  if (above === undefined || above + before.length > firstHinted!) throw Mismatch.notFound(subject, lines, before);
+  throw new Mismatch(`${subject} fits only at line ${above + 1}, above the line that it names after "@@". Check both.`);
 }
 
 function exactMatches(lines: readonly string[], expected: readonly string[]): number[] {

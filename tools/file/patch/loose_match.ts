@@ -24,10 +24,33 @@ export function reindenter(
   }
 
   const longestFirst = [...indents].sort(([a], [b]) => b.length - a.length);
+  const restyled = restyler(longestFirst);
+
   return (line) => {
-    const [given, actual] = longestFirst.find(([indent]) => line.startsWith(indent)) ?? ["", ""];
-    return line.trim() === "" ? line : actual + line.slice(given.length);
+    if (line.trim() === "" || indents.size === 0) return line;
+
+    const indent = indentOf(line);
+    const [given, actual] = longestFirst.find(([given]) => indent.startsWith(given)) ?? longestFirst.at(-1)!;
+    const text = line.slice(indent.length);
+
+    if (indent.startsWith(given)) return actual + restyled(indent.slice(given.length)) + text;
+    if (!given.startsWith(indent)) return line;
+    return actual.slice(0, Math.max(0, actual.length - restyled(given.slice(indent.length)).length)) + text;
   };
+}
+
+/** Gives a function that spells a step of indentation with tabs if only the file has those, and the other way round. */
+function restyler(longestFirst: readonly [given: string, actual: string][]): (step: string) => string {
+  const [given, actual] = longestFirst[0] ?? ["", ""];
+  const [outerGiven, outerActual] = longestFirst[1] ?? ["", ""];
+  const [givenStep, actualStep] = [given.length - outerGiven.length, actual.length - outerActual.length];
+  const level = (spaces: number, tabs: number) => " ".repeat(longestFirst[1] && tabs === 1 && spaces > 0 ? spaces : 4);
+
+  if (/^\t+$/.test(actual) && !given.includes("\t")) {
+    return (step) => step.replaceAll(level(givenStep, actualStep), "\t");
+  }
+  if (/^\t+$/.test(given) && /^ +$/.test(actual)) return (step) => step.replaceAll("\t", level(actualStep, givenStep));
+  return (step) => step;
 }
 
 function squeeze(line: string): string {

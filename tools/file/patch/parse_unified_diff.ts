@@ -5,6 +5,7 @@ import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
 import type { HunkLine, Operation, UnifiedHunk } from "./operation.ts";
 
 const NO_FILE = "/dev/null";
+const MAIL_SIGNATURE = "-- ";
 
 /** `diff -N` marks a missing file with the start of the epoch, in local time. */
 const EPOCH = /^(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? [-+]/;
@@ -30,6 +31,7 @@ export function parseUnifiedDiff(text: string, defaultPath?: string): Operation[
 function parseSection(section: string, defaultPath: string | undefined): Operation[] {
   const unprefixed = UNPREFIXED_HEADER.test(section);
   const files = parseFiles(section.replace(UNPREFIXED_HEADER, "diff --git $1a/$2$1 $1b/$2$1"));
+  checkNothingIsLeftOver(section, files);
 
   return files.filter((file) => file.hunks.length > 0 || file.isGit).map((file) => {
     if (file.isRename || file.isCopy) return operationOf(file, renamedNames(section));
@@ -45,6 +47,27 @@ function parseFiles(text: string): StructuredPatch[] {
     return parsePatch(text);
   } catch (error) {
     throw invalid(`${messageOf(error).slice(0, 300)}. Check the counts in its "@@" lines, or use a V4A patch.`);
+  }
+}
+
+/** The parser passes over changes that no hunk's counts take in, and the rest would then be applied without them. */
+function checkNothingIsLeftOver(section: string, files: readonly StructuredPatch[]): void {
+  const bare = files.find(({ hunks, isGit, newFileName }) => hunks.length === 0 && !isGit && newFileName);
+  if (bare) throw invalid(`No hunk follows the header of ${bare.newFileName}. One starts like "@@ -12,3 +12,4 @@".`);
+
+  const lines = section.split(/\r?\n/);
+  let at = 0;
+
+  for (const hunk of files.flatMap(({ hunks }) => hunks)) {
+    while (!lines[at]!.startsWith("@@ ")) at++;
+    const header = lines[at];
+
+    at += 1 + hunk.lines.length;
+    while (lines[at] === "" || lines[at]?.startsWith(" ")) at++;
+
+    const isNextFile = lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ");
+    if (!/^[-+]/.test(lines[at] ?? "") || isNextFile || lines[at] === MAIL_SIGNATURE) continue;
+    throw invalid(`The hunk "${header}" has more lines than its counts say. Mend them, or use a V4A patch.`);
   }
 }
 
