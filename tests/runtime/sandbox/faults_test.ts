@@ -76,9 +76,22 @@ Deno.test("deep recursion is an error of the script", async () => {
     ["javascript", "eval('['.repeat(100_000))", /RecursionError|stack overflow/],
   ];
   for (const [language, code, expected] of cases) {
-    const { status, error } = await survived(language, code);
-    assert.equal(status, "error");
+    const { status, error, output } = await survived(language, code);
+    assert.deepEqual([status, output], ["error", ""]);
     assert.match(error, expected);
+  }
+});
+
+Deno.test("a result that is not JSON data is null, and stderr says why if it looks like data", async () => {
+  const cases = [
+    ["python", "{'mean': float('nan')}", /^The result is null, because it is not JSON data: Out of range float.*\n$/],
+    ["python", "object()", /^$/],
+    ["javascript", "({ files: tools.list_files() })", /^The result is null, because .* `await` is missing.*\n$/],
+  ];
+  for (const [language, code, note] of cases) {
+    const { status, result, stderr } = await survived(language, code);
+    assert.deepEqual([status, result], ["success", null]);
+    assert.match(stderr, note);
   }
 });
 

@@ -9,7 +9,7 @@ import { Workspace } from "./files/workspace.ts";
 import { HostDevice } from "./host_device.ts";
 import { mountLibraries } from "./libraries.ts";
 import { liveRegions } from "./live_regions.ts";
-import { type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
+import { beforeFatalError, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
@@ -26,8 +26,11 @@ const { FS, memory } = pyodide._module;
 await mountLibraries(pyodide, libraryPath, packagesPath);
 switchStacksWith(pyodide, stacks.onPoll);
 
+let isDead = false;
+beforeFatalError(pyodide, () => isDead = true);
+
 FS.mkdirTree(TEMPORARY_FOLDER);
-redirect(FS, 1, "/dev/stdout", (bytes) => link.print(Kind.stdout, bytes));
+redirect(FS, 1, "/dev/stdout", (bytes) => isDead ? bytes.length : link.print(Kind.stdout, bytes));
 redirect(FS, 2, "/dev/stderr", (bytes) => link.print(Kind.stderr, bytes));
 
 const device = new HostDevice(link, () => workspace.files);

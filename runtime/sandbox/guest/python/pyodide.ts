@@ -69,7 +69,10 @@ export interface EmscriptenModule {
   _emscripten_stack_get_end(): number;
 }
 
-export type Pyodide = PyodideAPI & { _module: EmscriptenModule; _api: { loadDynlib(path: string): Promise<void> } };
+export type Pyodide = PyodideAPI & {
+  _module: EmscriptenModule;
+  _api: { loadDynlib(path: string): Promise<void>; fatal_error(error: unknown): never };
+};
 
 /** An interpreter's memory, without the parts that hold nothing. */
 export interface Snapshot {
@@ -118,6 +121,16 @@ export function switchStacksWith({ _module: module }: Pyodide, onPoll: (fd: numb
 
   // Pyodide waits for a turn of the event loop before it enters a new stack. A microtask does as well.
   module.API.scheduleCallback = (callback) => void Promise.resolve().then(callback);
+}
+
+/** `listener` is told before Pyodide writes the interpreter's whole stack to stdout. */
+export function beforeFatalError({ _api: api }: Pyodide, listener: () => void): void {
+  const report = api.fatal_error;
+
+  api.fatal_error = (error) => {
+    listener();
+    return report(error);
+  };
 }
 
 export function loadCompiledLibrary(pyodide: Pyodide, path: string): Promise<void> {

@@ -57,7 +57,12 @@ export function ending(): string {
 function encodeResult(value: unknown): string {
   try {
     return value instanceof Map || value instanceof Set || value instanceof Error ? "null" : encode(value);
-  } catch {
+  } catch (error) {
+    // Any other value is likely what a last call happened to give.
+    const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+    const [reason] = String(Object(error).message).split("\n");
+
+    if (isData) process.stderr.write(`The result is null, because it is not JSON data: ${reason}\n`);
     return "null";
   }
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
+import sys
 from types import CodeType
 from typing import Any
 
@@ -51,7 +52,10 @@ def _compile(source: str, name: str) -> CodeType:
 def encode_result(value: object) -> bytes:
     try:
         return wire.encode(value)
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, RecursionError) as error:
+        # Any other value is likely what a last call happened to give.
+        if isinstance(value, (dict, list, tuple)):
+            print(f"The result is null, because it is not JSON data: {error}", file=sys.stderr)
         return b"null"
 
 

@@ -95,4 +95,8 @@ class TerminalCall:
             return PermissionError(errno.EACCES, f"Cannot run {self._program}: {error.message}")
         if error.code == "not_found":
             return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._cwd)
+        if error.code == "limit_exceeded" and "MiB" in error.message:
+            return OSError(
+                errno.EFBIG, f"{error.message} Redirect the output of {self._program} to a file in the shell"
+            )
         return error
