@@ -73,7 +73,7 @@ function repair(args: Record<string, unknown>, issues: z.core.$ZodIssue[]): Reco
   return repaired;
 }
 
-function unquote(text: string, expected: string): unknown {
+export function unquote(text: string, expected: string): unknown {
   if (expected === "number" && /^-?\d{1,15}(\.\d+)?$/.test(text)) return Number(text);
   if (expected === "boolean" && /^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
   return text;

@@ -22,6 +22,15 @@ export function parseJson(text: string, { envelope = 0 }: { envelope?: number } 
   return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
 }
 
+/** For a library that will write the value with `JSON.stringify`, which takes no `bigint`: long integers stay text. */
+export function parseForRelay(text: string): unknown {
+  return JSON.parse(
+    text,
+    (_key, value, { source = "" }: { source?: string } = {}) =>
+      typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
+  );
+}
+
 export function stringifyJson(value: unknown, indent?: number): string {
   try {
     const text = JSON.stringify(value, null, indent) ?? "null";

@@ -11,7 +11,7 @@ import {
 import manifest from "../../deno.json" with { type: "json" };
 import { Gateway } from "../../runtime/agent/gateway.ts";
 import { GATEWAY_TOOLS } from "../../runtime/agent/offer.ts";
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord, parseForRelay } from "../../runtime/json.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { Inquiry } from "../../runtime/policy/asker.ts";
 import type { Principal } from "../../runtime/scope.ts";
@@ -142,6 +142,6 @@ export class McpService implements Disposable {
 }
 
 function resultOf({ content: text, failed: isError }: { content: string; failed: boolean }): CallToolResult {
-  const data: unknown = JSON.parse(text);
+  const data = parseForRelay(text);
   return { content: [{ type: "text", text }], ...isRecord(data) && { structuredContent: data }, isError };
 }

@@ -63,10 +63,14 @@ export function libraryTools(
       name: "get_prompt",
       description: `Get the messages of a prompt of the MCP server ${name}.`,
       effects,
-      input: z.strictObject({ name: z.string().min(1), arguments: z.record(z.string(), z.coerce.string()).optional() }),
-      async run(args, { signal }) {
+      input: z.strictObject({
+        name: z.string().min(1),
+        arguments: z.record(z.string(), z.coerce.string().nullable()).optional(),
+      }),
+      async run({ name, arguments: args = {} }, { signal }) {
+        const given = Object.entries(args).filter((entry): entry is [string, string] => entry[1] !== null);
         const { description, messages } = await server.request(
-          (client, options) => client.getPrompt(args, options),
+          (client, options) => client.getPrompt({ name, arguments: Object.fromEntries(given) }, options),
           reading(signal),
         );
         return { description, messages };

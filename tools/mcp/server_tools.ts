@@ -2,7 +2,7 @@ import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@m
 import { z } from "zod";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { stringifyJson } from "../../runtime/json.ts";
+import { parseForRelay, stringifyJson } from "../../runtime/json.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { embedded, inputOf } from "./foreign_schema.ts";
@@ -36,7 +36,7 @@ export function proxyOf(tool: McpTool, name: string, server: McpServer, config: 
     output: tool.outputSchema ? output.extend({ structuredContent: embedded(tool.outputSchema).optional() }) : output,
 
     async run(args, { signal }) {
-      const call = { name: tool.name, arguments: withExactIntegers(args) };
+      const call = { name: tool.name, arguments: parseForRelay(stringifyJson(args)) as Record<string, unknown> };
       const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
       return resultOf(await server.request(send, { signal, writes }));
     },
@@ -46,15 +46,6 @@ export function proxyOf(tool: McpTool, name: string, server: McpServer, config: 
 function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotations }: McpServerConfig): boolean {
   if (Array.isArray(read_only) ? read_only.includes(name) : read_only) return true;
   return trust_annotations && annotations?.readOnlyHint === true;
-}
-
-/** The SDK writes plain JSON, which has no `bigint`. */
-function withExactIntegers(args: unknown): Record<string, unknown> {
-  return JSON.parse(
-    stringifyJson(args),
-    (_key, value, { source = "" }: { source?: string } = {}) =>
-      typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
-  );
 }
 
 function resultOf({ content = [], structuredContent, isError }: CallToolResult): z.input<typeof output> {

@@ -127,6 +127,11 @@ Deno.test("over HTTP each token has its own tools, sessions and right to approve
   const ping = async (headers) =>
     (await t.post("/mcp", { jsonrpc: "2.0", id: 1, method: "ping" }, { accept, ...headers })).status;
   const session = { "mcp-session-id": transport.sessionId };
+
+  const params = { name: "execute_code", arguments: { code: "12345678901234567890123n", language: "javascript" } };
+  const call = { jsonrpc: "2.0", id: "long", method: "tools/call", params };
+  assert.match((await t.post("/mcp", call, { accept, ...session })).body, /"result":12345678901234567890123,/);
+
   assert.deepEqual(
     [
       await ping(session),

@@ -12,7 +12,8 @@ Deno.test("scripts call the reference servers", async ({ step }) => {
     filesystem: referenceServer("filesystem", [folder.path]),
     memory: referenceServer("memory", [folder.path], { env: { MEMORY_FILE_PATH: join(folder.path, "graph") } }),
   };
-  await using t = await testRuntime({ config: { mcp_servers } });
+  const approval = { always_deny: ['^mcp_filesystem_write_file \\{"path":"kept'] };
+  await using t = await testRuntime({ config: { mcp_servers, approval } });
   const result = async (code) => {
     const run = await t.python(code, { inputs: { folder: folder.path } });
     return run.error ?? run.result;
@@ -35,6 +36,17 @@ text, _, *sums = _call_tools([
         Array.from({ length: 20 }, (_, n) => `${n + 1}.`),
       ],
     );
+  });
+
+  await step("null is absent, a number may be in quotes, and rules see the arguments in one order", async () => {
+    const path = join(folder.path, "a.txt");
+    assert.equal((await t.call("mcp_filesystem_read_text_file", { path, head: null })).result, "雪");
+    assert.match((await t.call("mcp_everything_get_sum", { a: "1", b: 2 })).result, / 3\.$/);
+
+    const prompt = { name: "args-prompt", arguments: { city: "Oslo", state: null } };
+    assert.match((await t.call("mcp_everything_get_prompt", prompt)).messages[0].content.text, /Oslo\?$/);
+
+    await assert.rejects(t.call("mcp_filesystem_write_file", { content: "", path: "kept" }), { code: "denied" });
   });
 
   await step("images, resources and prompts", async () => {
