@@ -82,6 +82,9 @@ export class Scope implements AsyncDisposable {
   /** Set for good once a tool keeps something here that the journal lacks: what that is, such as "a browser". */
   outsideState?: string;
 
+  /** Set for good once it has started a background process that will end with it. */
+  hasProcesses = false;
+
   /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
   waitingCalls = 0;
 

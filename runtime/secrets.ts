@@ -42,8 +42,8 @@ export class Secrets {
     if (value.length < MIN_LENGTH || PLACEHOLDER.test(value)) return;
 
     const inUrl = encodeURIComponent(value.toWellFormed());
-    const base64 = new TextEncoder().encode(value).toBase64({ omitPadding: true });
-    for (const spelling of [value, JSON.stringify(value).slice(1, -1), inUrl, base64]) this.#names.set(spelling, name);
+    const spellings = [value, JSON.stringify(value).slice(1, -1), inUrl, ...inBase64(value)];
+    for (const spelling of spellings) this.#names.set(spelling, name);
     this.#search = undefined;
   }
 
@@ -66,6 +66,16 @@ export class Secrets {
 
     return long.reduce((masked, spelling) => masked.replaceAll(spelling, label), text).replace(short, label);
   }
+}
+
+/** By itself; and inside other data, at each of the three offsets, less the characters that it shares with that. */
+function inBase64(value: string): string[] {
+  const encoded = (text: string) => new TextEncoder().encode(text).toBase64();
+  const inside = [0, 1, 2].map((offset) =>
+    encoded(" ".repeat(offset) + value).replace(/.=+$/, "").slice(offset && offset + 1)
+  );
+
+  return [encoded(value).replaceAll("=", ""), ...inside];
 }
 
 /** Longest first, as one secret may be the start of another. */

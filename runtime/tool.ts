@@ -29,6 +29,8 @@ export interface ToolContext extends UserToolContext {
   scope: Scope;
   /** The real paths that the policy has let this one call use, beyond the standing permissions. */
   granted: readonly PathAccess[];
+  /** Whether somebody had to approve this call. */
+  wasAsked?: boolean;
   /** What the user said, if the call's intent had something to `ask`. */
   answer?: string;
 }

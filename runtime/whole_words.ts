@@ -12,6 +12,12 @@ export function lastWordStart(text: string): number {
   return text.length;
 }
 
+/** As `lastWordStart`, for a secret that has spaces in it. In a long line, it goes by words. */
+export function lastLineStart(text: string): number {
+  const start = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
+  return text.length - start < MAX_WORD_CHARS ? start : lastWordStart(text);
+}
+
 /** Where the word at the start of `text`, which may have begun before it, ends. */
 export function firstWordEnd(text: string): number {
   return Math.max(0, text.slice(0, MAX_WORD_CHARS).split("").findIndex(isBreak));

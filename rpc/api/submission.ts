@@ -44,7 +44,10 @@ export async function readSubmission(request: Request): Promise<Submission> {
   const body = language
     ? { code: await readScript(request), language }
     : await readJson(request, { envelope: 1, advice: BARE_SCRIPT });
-  return parseArguments({ name: "a run", input: submission }, isRecord(body) ? { ...query, ...body } : body);
+
+  const unsaid = Object.entries(query).filter(([name]) => isRecord(body) && (body[name] ?? null) === null);
+  const merged = isRecord(body) ? { ...body, ...Object.fromEntries(unsaid) } : body;
+  return parseArguments({ name: "a run", input: submission }, merged);
 }
 
 /** `curl -d @file` drops the line ends. A script that opens with a comment would then succeed, and do nothing. */

@@ -1,6 +1,6 @@
 import { stringifyJson } from "../json.ts";
 import { MAX_FRAME_BYTES, MIB } from "../limits.ts";
-import type { Store } from "../store/store.ts";
+import { isLocked, type Store } from "../store/store.ts";
 import { messageOf, ToolError } from "../tool_error.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
 import type { Status } from "./run_index.ts";
@@ -57,8 +57,9 @@ export class RunLog {
 
     try {
       if (due.length > 0) RunLog.#write(store, due);
-    } catch {
-      // What one of them cannot write must not hold up the others.
+    } catch (error) {
+      // Each would wait as long again for a store that is locked. Any other fault may be that of only one.
+      if (isLocked(error)) return error;
       for (const log of due) log.flush();
     }
     return due.map((log) => log.#failure).find(Boolean);

@@ -34,7 +34,7 @@ interface GateOptions {
 }
 
 /** Leave to go ahead, with the answer to the call's own question if it had one. */
-export type Admitted = Pick<ToolContext, "granted" | "answer">;
+export type Admitted = Pick<ToolContext, "granted" | "wasAsked" | "answer">;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
 export class Gate {
@@ -47,22 +47,32 @@ export class Gate {
 
   /** Throws unless the call may go ahead. No rule and no earlier answer stands in for an answer to its question. */
   async admit(call: Admission): Promise<Admitted> {
-    const { granted } = await this.#approve(call);
+    const approved = await this.#approve(call);
 
     const { ask } = call.intent;
-    return ask ? { granted, answer: await this.#inTurn(call, () => this.#askQuestion(call, ask)) } : { granted };
+    return ask ? { ...approved, answer: await this.#inTurn(call, () => this.#askQuestion(call, ask)) } : approved;
   }
 
   hasCallbackFor(request: Inquiry): boolean {
     return this.#options.callbackFor(request) !== undefined;
   }
 
-  async #approve(call: Admission): Promise<Judgement> {
+  /** What whoever is here says to a question that another process has put, if there is anybody. */
+  async answerHere(request: Inquiry & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
+    const { unattended, callbackFor } = this.#options;
+    if (unattended && !request.catastrophic && request.question === undefined) return "once";
+
+    const callback = callbackFor(request);
+    return callback && await this.#turns.hold([callback], signal, () => callback(request, signal, request.call));
+  }
+
+  async #approve(call: Admission): Promise<Admitted> {
     const judgement = await this.#judge(call);
     call.onVerdict(judgement.verdict, judgement.reason);
-    if (judgement.verdict !== "ask") return unlessDenied(judgement);
+    if (judgement.verdict !== "ask") return { granted: unlessDenied(judgement).granted };
 
-    return await this.#inTurn(call, () => this.#askUntilApproved(call));
+    const { granted } = await this.#inTurn(call, () => this.#askUntilApproved(call));
+    return { granted, wasAsked: true };
   }
 
   async #inTurn<Result>(call: Admission, ask: () => Promise<Result>): Promise<Result> {

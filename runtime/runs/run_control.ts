@@ -147,7 +147,8 @@ export class RunControl {
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, site, selection };
     const asker = request.suspends ? undefined : options.asker;
 
-    const lacking = this.#journal.questions.ofRun(run.number).find(({ tool }) =>
+    const open = this.#journal.questions.ofRun(run.number);
+    const lacking = open.find(({ tool }) =>
       !selection.tools.has(tool) && !this.#registry.sources.mayOffer(selection, tool)
     );
     if (lacking) {
@@ -159,12 +160,15 @@ export class RunControl {
     const log = this.#journal.claim(run, how.provided);
     if (!log) return undefined;
 
+    // One that has been answered is still in the journal, under its id.
+    const withdrawn = how.provided ? [] : open;
+
     // Read only now, when no other process can add to it.
     const claimed = this.find(run.id);
     const replay = new Replay(new Recording(index, claimed, how.retakeFrom));
     if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
 
-    return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry });
+    return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry, withdrawn });
   }
 
   #checkRepeatable(run: RunRow): void {

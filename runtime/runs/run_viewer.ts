@@ -1,5 +1,5 @@
 import { abridge } from "../abridge.ts";
-import type { Entry, Failure } from "../journal/entry.ts";
+import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
@@ -71,8 +71,16 @@ export class RunViewer {
       printed[stream] += text;
     }
 
+    const progress = parseJson(run.progress) as Progress;
+    const streams = ["stdout", "stderr"] as const;
+    const lengthOf = (stream: OutputStream) => printed[stream].length + (progress.unlogged?.[stream].length ?? 0);
+    const truncated = streams.some((stream) => (progress.printed?.[stream] ?? 0) > lengthOf(stream));
+
+    // While it runs, the rest of that line may be the rest of a secret.
+    for (const stream of run.host === null ? streams : []) printed[stream] += progress.unlogged?.[stream] ?? "";
+
     const ending = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
-    const observed = { output: printed.stdout, stderr: printed.stderr, tool_calls_made: run.tool_calls };
+    const observed = { output: printed.stdout, stderr: printed.stderr, truncated, tool_calls_made: run.tool_calls };
     return this.#secrets.mask(resultOf(run.id, ending, { ...observed, duration_seconds: run.seconds }));
   }
 

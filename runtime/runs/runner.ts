@@ -1,5 +1,6 @@
 import { parseArguments } from "../arguments.ts";
 import type { Journal, NewRun } from "../journal/journal.ts";
+import type { Question } from "../journal/open_questions.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { parseJson, stringifyJson } from "../json.ts";
 import { NATIVE_INTENT } from "../native/native_runs.ts";
@@ -50,6 +51,8 @@ interface Origin {
   /** For a run that goes on. */
   replay?: Replay;
   retry?: boolean;
+  /** The questions that were open when it was taken up. One that is put again keeps its id. */
+  withdrawn?: readonly Question[];
 }
 
 /** Takes in scripts and direct calls, gives each its journal, and sees each to its end. */
@@ -126,15 +129,21 @@ export class Runner implements AsyncDisposable {
   }
 
   /** Sets to work on a run that this process holds: a new one, or one that goes on from `replay`. */
-  launch(log: RunLog, request: RunRequest, context: RunContext, { asked, replay, retry }: Origin): Started {
+  launch(
+    log: RunLog,
+    request: RunRequest,
+    context: RunContext,
+    { asked, replay, retry, withdrawn = [] }: Origin,
+  ): Started {
     const { questions } = this.#journal;
     const { principal, onOutput, signal, isAdmitted } = context;
 
     const standby = new Standby(this.#journal, log);
     const journalAsker = hasOutsideState(request.script) ? standby : new Suspension({
       answerTo: (call, question) => questions.answerTo(log.number, call, question),
-      mustStay: () => scope.outsideState !== undefined,
+      mustStay: () => scope.outsideState !== undefined || scope.hasProcesses,
       standBy: standby.ask,
+      withdrawn,
     });
     const scope: Scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
 

@@ -1,10 +1,15 @@
+import type { RunRow } from "../journal/run_index.ts";
 import type { Kernel } from "../kernel.ts";
 import type { Asker } from "../policy/asker.ts";
+import type { OutputStream } from "../sandbox/exchange.ts";
 import type { Principal } from "../scope.ts";
+import { lastLineStart } from "../whole_words.ts";
 import type { RunDetail, RunPage } from "./run_shapes.ts";
 import type { PageQuery } from "./run_viewer.ts";
 import type { Listeners } from "./runner.ts";
 import type { RunResult } from "./script.ts";
+
+const STREAMS = ["stdout", "stderr"] as const;
 
 /** The runs in the home folder's journal, whoever made them. An id that it lacks is a `ToolError`, `not_found`. */
 export interface Runs {
@@ -32,20 +37,63 @@ interface Operator {
   asker: Asker;
 }
 
-export function runsOf({ control, viewer, secrets }: Kernel, { principal, asker }: Operator): Runs {
+export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
+  const { control, viewer, secrets } = kernel;
+
   return {
     list: (query = {}) => viewer.page(query),
     get: (id) => viewer.detail(control.find(id)),
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
 
     async resume(id, options) {
-      await control.reachSite(control.find(id), options?.signal);
+      const run = control.find(id);
+      if (run.host !== null && run.status === "awaiting_approval") return answerFor(run, kernel, options);
+
+      await control.reachSite(run, options?.signal);
       return await control.resume(control.find(id), { ...options, asker, principal }).done;
     },
 
     async replay(id, { signal, onOutput } = {}) {
-      const masked: Listeners["onOutput"] = onOutput && ((text, stream) => onOutput(secrets.mask(text), stream));
-      return secrets.mask(await control.replay(control.find(id), { signal, onOutput: masked }));
+      const unfinished = { stdout: "", stderr: "" };
+      const passOn = (text: string, stream: OutputStream) => text !== "" && onOutput?.(secrets.mask(text), stream);
+
+      const result = await control.replay(control.find(id), {
+        signal,
+        onOutput: onOutput && ((added, stream) => {
+          const text = unfinished[stream] + added;
+          unfinished[stream] = text.slice(lastLineStart(text));
+          passOn(text.slice(0, lastLineStart(text)), stream);
+        }),
+      });
+
+      for (const stream of STREAMS) passOn(unfinished[stream], stream);
+      return secrets.mask(result);
     },
   };
+}
+
+/** A run that stands by in its process goes on there. This answers its questions, for as long as there is who to ask. */
+async function answerFor(
+  run: RunRow,
+  { control, journal, viewer, dispatcher }: Kernel,
+  { signal = new AbortController().signal, onOutput }: Listeners = {},
+): Promise<RunResult> {
+  const before = viewer.result(run);
+
+  while (run.host !== null && !signal.aborted) {
+    for (const question of journal.questions.ofRun(run.number)) {
+      const answer = await dispatcher.gate.answerHere(question, signal);
+      if (answer === undefined) return viewer.result(run);
+      journal.answer(run.number, question.id, answer);
+    }
+    run = await control.settled(run, signal);
+  }
+
+  const result = viewer.result(run);
+  const added = {
+    stdout: result.output.slice(before.output.length),
+    stderr: result.stderr.slice(before.stderr.length),
+  };
+  for (const stream of STREAMS) if (added[stream] !== "") onOutput?.(added[stream], stream);
+  return result;
 }

@@ -7,6 +7,7 @@ interface SuspensionNeeds {
   /** Whether stopping would lose something by now. If so, `standBy` asks, and the run stays. */
   mustStay(): boolean;
   standBy: Asker;
+  withdrawn: readonly Question[];
 }
 
 /**
@@ -36,7 +37,8 @@ export class Suspension {
 
     const stays = Promise.withResolvers<void>();
     const waiting = untilAborted(stays.promise, signal).finally(() => this.#open = undefined);
-    const question = { ...request, call, created_at: new Date().toISOString() };
+    const isSame = (put: Question) => put.call === call && put.reason === request.reason;
+    const question = this.#needs.withdrawn.find(isSame) ?? { ...request, call, created_at: new Date().toISOString() };
     this.#open = { question, withdrawn: waiting.catch(() => {}), stay: stays.resolve };
 
     this.#checkSoon();

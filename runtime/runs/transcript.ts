@@ -1,7 +1,7 @@
 import type { Progress } from "../journal/entry.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
-import { lastWordStart } from "../whole_words.ts";
+import { lastLineStart } from "../whole_words.ts";
 import { type OutputListener, RunOutput } from "./run_output.ts";
 import type { RunResult } from "./script.ts";
 
@@ -17,7 +17,7 @@ interface TranscriptOptions {
 export class Transcript {
   readonly #options: TranscriptOptions;
   readonly #streams: Record<OutputStream, RunOutput>;
-  /** Each entry is masked by itself, so a word waits here until it is whole. */
+  /** Each entry is masked by itself, so a line waits here until it is whole. */
   readonly #unlogged: Record<OutputStream, string>;
   /** The stream that has text waiting for the end of this turn. */
   #waiting?: OutputStream;
@@ -78,7 +78,7 @@ export class Transcript {
 
   #record(stream: OutputStream, added: string, isEnd: boolean): void {
     const all = this.#unlogged[stream] + added;
-    const text = isEnd ? all : all.slice(0, lastWordStart(all));
+    const text = isEnd ? all : all.slice(0, lastLineStart(all));
 
     this.#unlogged[stream] = all.slice(text.length);
     if (text !== "") this.#options.log?.append("output", 0, JSON.stringify({ stream, text }));

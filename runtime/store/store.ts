@@ -67,7 +67,7 @@ export class Store implements Disposable {
       try {
         return this.#database.exec("PRAGMA journal_mode = WAL");
       } catch (error) {
-        if (!messageOf(error).includes("locked") || Date.now() > giveUpAt) throw error;
+        if (!isLocked(error) || Date.now() > giveUpAt) throw error;
       }
     }
   }
@@ -83,6 +83,11 @@ export class Store implements Disposable {
       this.#database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
     });
   }
+}
+
+/** Whether another process is what stood in the way. */
+export function isLocked(error: unknown): boolean {
+  return messageOf(error).includes("locked");
 }
 
 /** SQLite gives its side files the mode of the main one. */

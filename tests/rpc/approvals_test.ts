@@ -141,3 +141,58 @@ Deno.test("a waiting run is not taken up by someone who lacks its tool", async (
   await assert.rejects(other.runs.resume(run_id), /waiting to call send/);
   assert.equal((await decide(s, "once")).status, "success");
 });
+
+Deno.test("a run's background process outlives its wait for approval", async () => {
+  const { status } = await s.js(`
+await tools.process({ action: "start", name: "echoes", cmd: "head -n 1" });
+await tools.send({ n: 1 });
+await tools.process({ action: "submit", name: "echoes", data: "alive" });
+(await tools.process({ action: "wait", name: "echoes" })).output`);
+
+  assert.deepEqual([status, (await decide(s, "once")).result], ["awaiting_approval", "alive\n"]);
+});
+
+Deno.test("an approved command does not run anywhere but in the folder that it was meant for", async () => {
+  await using s = await testServer({ config: { approval: { require_confirmation: ["^touch"] } } });
+  await s.js('await tools.terminal({ cmd: "mkdir a && cd a" }); await tools.terminal({ cmd: "touch mark" })');
+  await Deno.remove(join(s.workspace, "a"));
+
+  assert.match((await decide(s, "once")).error, /Cannot enter the folder .*\/a\./);
+  assert.deepEqual([...Deno.readDirSync(s.workspace)], []);
+});
+
+Deno.test("the operator answers for a run that has kept its process", async () => {
+  const { run_id } = await s.js("await tools.send({ n: 1 }); await tools.send({ n: 2 }); 'sent'", { session: "kept" });
+  const options = { home: s.home, config: { sandbox: { cache_dir: SHARED_CACHE } } };
+
+  await using nobody = await createRuntime(options);
+  assert.deepEqual([(await nobody.runs.resume(run_id)).status, done], ["awaiting_approval", []]);
+
+  await using operator = await createRuntime({ ...options, approve: () => "once" });
+  assert.deepEqual([(await operator.runs.resume(run_id)).result, done], ["sent", ["send 1", "send 2"]]);
+});
+
+Deno.test("a resume that nobody answers leaves the question its id", async () => {
+  const { run_id } = await s.js("await tools.send({ n: 1 })");
+  const before = await s.approvals();
+
+  assert.equal((await s.runtime.runs.resume(run_id)).status, "awaiting_approval");
+  assert.deepEqual(await s.approvals(), before);
+  assert.deepEqual([(await decide(s, "once")).status, done], ["success", ["send 1"]]);
+});
+
+Deno.test("a run that has stopped shows its unfinished line, and says if its output is cut", async () => {
+  const shown = async (code) => {
+    const { run_id } = await s.js(`${code}; await tools.send({ n: 1 })`);
+    return (await s.post(`/v1/runs/${run_id}/cancel`)).body;
+  };
+
+  assert.partialDeepStrictEqual(await shown("process.stdout.write('a b')"), { output: "a b", truncated: false });
+  assert.ok((await shown("for (const _ of '123') { console.log('x'.repeat(1e6)); await tools.echo() }")).truncated);
+});
+
+Deno.test("a null in the body does not undo the toolsets in the query", async () => {
+  const body = { code: "await tools.note({ n: 1 })", language: "javascript", toolsets: null };
+
+  assert.equal((await s.post("/v1/runs?toolsets=file", body)).body.error_code, "not_enabled");
+});

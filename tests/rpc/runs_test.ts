@@ -291,8 +291,7 @@ Deno.test("no cut leaves part of a secret, and where output is cut says nothing 
     const { run_id } = await own.python(`print("> ${guess}", end="")\ntools.echo()\nprint("|")`);
     const events = await Array.fromAsync(own.events(run_id));
     assert.deepEqual(events.filter(({ event }) => event === "output").map(({ data }) => data.text), [
-      "> ",
-      `${guess}|\n`,
+      `> ${guess}|\n`,
     ]);
   }
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Secrets } from "../../runtime/secrets.ts";
 import { testRuntime } from "../support/runtime.ts";
+import { testServer } from "../support/server.ts";
 
 Deno.test("Secrets masks .env, secret-looking and passed variables, in their common spellings", () => {
   const secrets = new Secrets({
@@ -46,4 +47,31 @@ Deno.test("a secret of any length is masked, alone or beside others", () => {
       "[secret BUNDLE]",
     ]);
   }
+});
+
+Deno.test("a secret is masked wherever it lies in base64, as in a file that Python's open() has read", () => {
+  const secrets = new Secrets({ secrets: { KEY: "sk-0123456789" }, env: {}, passed: [] });
+
+  assert.deepEqual(["key=", "a key", "my key"].map((before) => secrets.mask(btoa(`${before}sk-0123456789\nmore`))), [
+    "a2V5PX[secret KEY]kKbW9yZQ==",
+    "YSBrZXl[secret KEY]Cm1vcmU=",
+    "bXkga2V5[secret KEY]ptb3Jl",
+  ]);
+});
+
+Deno.test("a secret with spaces that is printed in pieces is masked in events and in a replay", async () => {
+  await using s = await testServer({ homeFiles: { ".env": "PASSWORD=abcd efgh ijkl" } });
+
+  const { run_id } = await s.js(`
+for (const piece of ["It is abcd ", "efgh ", "ijkl"]) {
+  process.stdout.write(piece);
+  await tools.list_files();
+}`);
+
+  const events = await Array.fromAsync(s.events(run_id));
+  const replayed = [];
+  await s.runtime.runs.replay(run_id, { onOutput: (text) => replayed.push(text) });
+
+  assert.deepEqual(events.filter(({ event }) => event === "output").map(({ data }) => data.text), replayed);
+  assert.deepEqual(replayed, ["It is [secret PASSWORD]"]);
 });

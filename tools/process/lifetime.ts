@@ -25,7 +25,10 @@ export function tetherOf(scope: Scope, folder: ProcessFolder, closing: AsyncDisp
   const { keepsProcesses } = scope.principal;
 
   if (keepsProcesses === "always") return undefined;
-  if (keepsProcesses === undefined) return Tether.of(scope, folder, groupOf(scope));
+  if (keepsProcesses === undefined) {
+    scope.hasProcesses = true;
+    return Tether.of(scope, folder, groupOf(scope));
+  }
 
   return runtimeTethers
     .getOrInsertComputed(closing, () => new WeakMap())

@@ -2,7 +2,7 @@ import { HOLDER } from "../../backends/remote/remote.ts";
 import { quote } from "../../runtime/shell_text.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { inPty } from "../terminal/in_pty.ts";
-import { restoreVariables, type ShellState, type Start } from "../terminal/shell_state.ts";
+import { fallbackOf, restoreVariables, type ShellState, type Start } from "../terminal/shell_state.ts";
 import { followLog } from "./follow_log.ts";
 import { groupOf, tetherOf } from "./lifetime.ts";
 import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
@@ -35,11 +35,12 @@ export interface StartedProcess {
 /** Starts a command in the background, by the `plan` that the policy was told of. */
 export async function startProcess(
   call: ProcessCall,
-  { scope, signal }: ToolContext,
+  context: ToolContext,
   needs: ProcessNeeds,
   plan: Start,
 ): Promise<StartedProcess> {
   const { cmd, pty = false } = call;
+  const { scope, signal } = context;
   const id = randomId("proc");
   const name = call.name ?? id;
   const input = call.stdin === undefined
@@ -54,7 +55,7 @@ export async function startProcess(
     group: groupOf(scope),
     meta: JSON.stringify(meta),
     folder: plan.folder,
-    fallback: call.workdir === undefined ? scope.site.workspace : "",
+    fallback: fallbackOf(plan, call.workdir, context) ?? "",
     setup: setupFor(cmd, plan.turn.env),
     pty: pty ? "yes" : "",
     launcher: pty ? inPty(LAUNCHER) : LAUNCHER,

@@ -2,6 +2,8 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
 import type { Scope } from "../../runtime/scope.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
+import { ToolError } from "../../runtime/tool_error.ts";
 import { quote } from "../../runtime/shell_text.ts";
 
 const STATE_KEY = "shell";
@@ -42,6 +44,19 @@ export function planStart(workdir: string | undefined, scope: Scope): Start {
     return { turn, folder: resolve(workspace, workdir.replace(/^~(?=\/|$)/, () => terminal.home)) };
   }
   return { turn, folder: turn.cwd === undefined || terminal.lacksFolder(turn.cwd) ? workspace : turn.cwd };
+}
+
+/** Where a command starts if its folder has vanished. What somebody has approved runs where it was meant to, or not. */
+export function fallbackOf(
+  { turn, folder }: Start,
+  workdir: string | undefined,
+  context: ToolContext,
+): string | undefined {
+  if (workdir !== undefined) return undefined;
+  if (!context.wasAsked) return context.scope.site.workspace;
+  if ((turn.cwd ?? folder) === folder) return undefined;
+
+  throw new ToolError("not_found", `Cannot enter the folder ${turn.cwd}. Create it, or give another workdir.`);
 }
 
 /** Lines of bash that give a new shell these variables. */

@@ -6,7 +6,7 @@ import type { ToolContext } from "../../runtime/tool.ts";
 import { unescapeBytes } from "./escaped_bytes.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
-import { CarriedState, type Changes, type Start, type Turn } from "./shell_state.ts";
+import { CarriedState, type Changes, fallbackOf, type Start, type Turn } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 import { variablesAtStake } from "./variables_at_stake.ts";
 
@@ -39,10 +39,11 @@ export class Terminal {
 
   async run(
     call: Call,
-    { turn, folder }: Start,
-    { signal, scope }: ToolContext,
+    start: Start,
+    context: ToolContext,
     transcript?: Transcript,
   ): Promise<Outcome["result"]> {
+    const [{ turn, folder }, { signal, scope }] = [start, context];
     const pinned = call.workdir !== undefined;
     const atStake = variablesAtStake(call.cmd);
     const pty = call.pty ?? this.#hasPtyByDefault(call, scope);
@@ -52,7 +53,7 @@ export class Terminal {
       text: call.cmd,
       stdin: inputOf(call),
       folder,
-      fallback: pinned ? undefined : scope.site.workspace,
+      fallback: fallbackOf(start, call.workdir, context),
       variables: turn.env,
       reportBase: pty || this.#base === undefined,
       atStake,

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { RunLog } from "../../../runtime/journal/run_log.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 import { echo, simpleTool } from "../../support/tools.ts";
@@ -99,4 +100,13 @@ Deno.test("direct calls are stored during a loop that lets no timer fire", async
   for (let call = 0; call < 3; call++) await t.call("block");
 
   assert.deepEqual(stored(t.home), Array(2).fill("success: request call result"));
+});
+
+Deno.test("logs that find the store locked wait for it once, and not once each", () => {
+  let waits = 0;
+  const store = { transaction: () => assert.fail(`database is locked (${++waits})`) };
+  const logs = ["a", "b", "c"].map((id) => new RunLog(store, { id, insert() {} }, () => {}));
+
+  assert.match(RunLog.flushTogether(store, logs).message, /locked/);
+  assert.equal(waits, 1);
 });
