@@ -101,10 +101,18 @@ write_file() {
   describe -- "$target"
 }
 
-append_file() {
+# Writes in place to a file that a script has open, which outlasts a read-only mode and needs no draft in the folder.
+# Usage: write_opened PATH write|append
+write_opened() {
   require_file "$1"
-  [[ -e $1 ]] || fail 'No such file or directory'
-  cat >>"$1" && describe -L -- "$1"
+  local mode= status
+
+  [[ -w $1 ]] || { mode=$(stat -L -c %a -- "$1") && chmod -- u+w "$1"; } || exit
+  if [[ $2 == append ]]; then cat >>"$1"; else cat >"$1"; fi
+  status=$?
+
+  [[ -z $mode ]] || chmod -- "$mode" "$1" || exit
+  ((status == 0)) && describe -L -- "$1"
 }
 
 # Has what is created next get no more than this mode.

@@ -1,4 +1,4 @@
-import { type FileAnswer, type FileOperation, FileType } from "../../runtime/sandbox/file_operations.ts";
+import { type FileAnswer, type FileOperation, type FileStat, FileType } from "../../runtime/sandbox/file_operations.ts";
 import { listTree, parseStat, readPart, request, shell, SystemError, typeOf, writeWhole } from "./file_requests.ts";
 import type { Link } from "./link.ts";
 
@@ -16,7 +16,7 @@ export async function remoteOperate(link: Link, operation: FileOperation, signal
 
 async function perform(link: Link, operation: FileOperation, signal?: AbortSignal): Promise<FileAnswer> {
   const { path } = operation;
-  const run = (text: string, input?: Uint8Array) => request(link, text, { signal, input });
+  const run = (text: string) => request(link, text, { signal });
   const done = (text: string) => run(text).then(() => null);
 
   switch (operation.op) {
@@ -42,9 +42,8 @@ async function perform(link: Link, operation: FileOperation, signal?: AbortSigna
       return parseStat(await run(shell`prepare ${path} ${operation.mode.toString(8)} ${how}`));
     }
     case "write":
-      return (await writeWhole(link, path, { bytes: Uint8Array.fromBase64(operation.data) }, signal)).stat;
     case "append":
-      return parseStat(await run(shell`append_file ${path}`, Uint8Array.fromBase64(operation.data)));
+      return await write(link, operation, signal);
     case "mkdir":
       return done(shell`restrict ${operation.mode.toString(8)}; mkdir -- ${path}`);
     case "rmdir":
@@ -63,6 +62,21 @@ async function perform(link: Link, operation: FileOperation, signal?: AbortSigna
       return done([shell`describe -L -- ${path}`, ...touches].join(" && "));
     }
   }
+}
+
+async function write(
+  link: Link,
+  { op, path, data }: FileOperation & { op: "write" | "append" },
+  signal?: AbortSignal,
+): Promise<FileStat> {
+  const bytes = Uint8Array.fromBase64(data);
+
+  try {
+    if (op === "write") return (await writeWhole(link, path, { bytes }, signal)).stat;
+  } catch (error) {
+    if (!(error instanceof SystemError && error.code === "EACCES")) throw error;
+  }
+  return parseStat(await request(link, shell`write_opened ${path} ${op}`, { signal, input: bytes }));
 }
 
 function touch(path: string, flag: "-a" | "-m", milliseconds: number | null): string[] {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import { createRuntime } from "../../mod.ts";
-import { TALARIA, testCli } from "../support/cli.ts";
+import { testCli } from "../support/cli.ts";
 
 /** Section 6.7 of the specification, unchanged. */
 const SNAPSHOT_SCRIPT = `
@@ -139,29 +139,4 @@ Deno.test("a closed stdout ends the run quietly", async () => {
 
   const { code, stderr } = await running.finish();
   assert.deepEqual({ code, stderr }, { code: 130, stderr: "" });
-});
-
-Deno.test("a file that Python has open is written, whatever its mode and its folder's become", async () => {
-  const script = `
-import os
-with open("folder/a", "w") as file:
-    os.chmod("folder", 0o555)
-    file.write("new")
-os.chmod("folder", 0o755)
-
-with os.fdopen(os.open("key", os.O_WRONLY | os.O_CREAT, 0o400), "w") as file:
-    file.write("secret")
-print(open("folder/a").read(), open("key").read(), oct(os.stat("key").st_mode))
-
-open("key", "w").write("never")`;
-  await using cli = await testCli({ files: { "a.py": script, "folder/a": "old" } });
-
-  // Root may write to anything.
-  const asUser = Deno.uid() === 0 ? ["setpriv", "--bounding-set", "-dac_override,-fowner"] : [];
-  const [program, ...args] = [...asUser, ...TALARIA, "run", "a.py"];
-  const options = { args, cwd: cli.workspace, env: { TALARIA_HOME: cli.home } };
-  const { stdout, stderr } = await new Deno.Command(program, options).output();
-
-  assert.equal(new TextDecoder().decode(stdout), "new secret 0o100400\n");
-  assert.match(new TextDecoder().decode(stderr), /line 12.*PermissionError/s);
 });

@@ -25,7 +25,9 @@ export async function makeKey(path, ...options) {
  * OpenSSH on loopback, for the current user, with a scratch folder as that user's home. `settings` are lines of
  * sshd_config. `config` is a `terminal.ssh` section that reaches it through a relay, which can break connections.
  */
-export async function startSshd({ settings = [], homeFiles, hostKeyTypes = ["ed25519"], hasSftp = true } = {}) {
+export async function startSshd(
+  { settings = [], homeFiles, hostKeyTypes = ["ed25519"], hasSftp = true, launcher = [] } = {},
+) {
   await using stack = new AsyncDisposableStack();
   const folder = stack.use(await scratchFolder()).path;
   const home = stack.use(await scratchFolder(homeFiles)).path;
@@ -58,8 +60,8 @@ export async function startSshd({ settings = [], homeFiles, hostKeyTypes = ["ed2
   ];
   await Deno.writeTextFile(at("sshd_config"), `${lines.join("\n")}\n`);
 
-  const args = ["-D", "-f", at("sshd_config"), "-E", at("log")];
-  const server = new Deno.Command(SSHD, { args, stdin: "null", stdout: "null", stderr: "null" }).spawn();
+  const [program, ...args] = [...launcher, SSHD, "-D", "-f", at("sshd_config"), "-E", at("log")];
+  const server = new Deno.Command(program, { args, stdin: "null", stdout: "null", stderr: "null" }).spawn();
   let hasEnded = false;
   server.status.then(() => hasEnded = true);
   stack.use(server);
