@@ -83,13 +83,14 @@ export const HEADER_BYTES = 9;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-export function encodeFrame(kind: number, id: number, payload: string | Uint8Array = ""): Uint8Array {
+/** `room` makes the payload that many bytes longer, for the caller to fill. */
+export function encodeFrame(kind: number, id: number, payload: string | Uint8Array = "", room = 0): Uint8Array {
   const body = typeof payload === "string" ? encoder.encode(payload) : payload;
-  const frame = new Uint8Array(HEADER_BYTES + body.length);
+  const frame = new Uint8Array(HEADER_BYTES + body.length + room);
 
   frame[0] = kind;
   writeUint32(frame, 1, id);
-  writeUint32(frame, 5, body.length);
+  writeUint32(frame, 5, body.length + room);
   frame.set(body, HEADER_BYTES);
   return frame;
 }

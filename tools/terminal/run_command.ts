@@ -3,7 +3,7 @@ import { CappedOutput } from "../../runtime/capped_output.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { AttachedShell } from "./attached_shell.ts";
-import { escapeBytes } from "./escaped_bytes.ts";
+import { escapeBytes } from "../../runtime/escaped_bytes.ts";
 import { LiveShells } from "./live_shells.ts";
 import { parseReport, type Report } from "./parse_report.ts";
 import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";

@@ -3,7 +3,7 @@ import type { TerminalBackend } from "../../backends/terminal/terminal_backend.t
 import { MIB } from "../../runtime/limits.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import type { ToolContext } from "../../runtime/tool.ts";
-import { unescapeBytes } from "./escaped_bytes.ts";
+import { unescapeBytes } from "../../runtime/escaped_bytes.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
 import { CarriedState, type Changes, fallbackOf, type Start, type Turn } from "./shell_state.ts";
