@@ -1,10 +1,12 @@
+import { Buffer } from "node:buffer";
 import { z } from "zod";
 import type { FilePart } from "../../backends/files/file_backend.ts";
 import { MIB } from "../../runtime/limits.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { fitsInResult, MAX_CONTENT_BYTES } from "./result_size.ts";
 import { detectEncoding } from "./text/detect_encoding.ts";
-import { encodingName, type NamedEncoding } from "./text/encoding.ts";
+import { keepsBytes } from "./text/encode_text.ts";
+import { BYTE_ORDER_MARKS, encodingName, type NamedEncoding } from "./text/encoding.ts";
 import { fileDecoder } from "./text/file_decoder.ts";
 import { LineWindow } from "./text/line_window.ts";
 
@@ -12,10 +14,10 @@ import { LineWindow } from "./text/line_window.ts";
 const CHUNK_BYTES = 4 * MIB;
 
 export const fileContent = z.object({
-  content: z.string().describe("Empty for a binary file, unless base64 was asked for."),
+  content: z.string(),
   total_lines: z.int().describe("Lines in the whole file; 0 when it is not read as text."),
   file_size: z.int().describe("Bytes in the whole file."),
-  is_binary: z.boolean(),
+  is_binary: z.boolean().describe("True only in base64: reading a binary file as text is an error."),
   truncated: z.boolean().describe("Whether the file goes on after `content`."),
   encoding: z.string().nullable().describe("Give this to write_file to get the same bytes back."),
   hint: z.string().optional(),
@@ -41,15 +43,18 @@ export async function readLines(
 ): Promise<FileContent> {
   let part = await source.read(0, CHUNK_BYTES);
   const encoding = detectEncoding(part.bytes, named);
-  if (!encoding) return binaryFile(part.size);
+  if (!encoding) throw binaryFile(source, part);
 
   const decode = await fileDecoder(source.name, encoding);
   const last = offset + limit - 1;
   const window = new LineWindow({ first: offset, last, numbered });
+  const isLegacy = !BYTE_ORDER_MARKS.has(encoding.charset);
+  const legacyChunks: Uint8Array[] | undefined = isLegacy && offset === 1 && !numbered ? [] : undefined;
 
   for (let next = CHUNK_BYTES;; next += CHUNK_BYTES) {
     const isLast = part.bytes.length < CHUNK_BYTES;
     window.add(decode(part.bytes, isLast));
+    if (window.totalLines <= last) legacyChunks?.push(part.bytes);
     if (isLast || window.content.length > MAX_CONTENT_BYTES) break;
     part = await source.read(next, CHUNK_BYTES);
   }
@@ -61,6 +66,12 @@ export async function readLines(
 
   const hints = [];
   if (encoding.inferred) hints.push(`The file has no byte order mark, and was taken to be ${encoding.charset}.`);
+  if (named && !named.anyByteOrder && encoding.bom && encoding.charset !== named.charset) {
+    hints.push(`The file was read as ${encoding.charset}, as its byte order mark says, and not as ${named.charset}.`);
+  }
+  if (legacyChunks && totalLines <= last && !await keepsBytes(content, encoding, Buffer.concat(legacyChunks))) {
+    hints.push(`Writing this back as ${encoding.charset} would change some bytes. For an exact copy, use "base64".`);
+  }
   if (totalLines > last) hints.push(`Pass offset ${last + 1} to read on.`);
   if (offset > Math.max(totalLines, 1)) hints.push(`The file ends at line ${totalLines}.`);
 
@@ -96,10 +107,13 @@ export async function readBytes(source: Source, { offset, limit = Infinity }: Pa
   };
 }
 
-function binaryFile(size: number): FileContent {
-  const hint = `The file is binary. Pass encoding "base64" for its bytes; or, if it is text after all, its ` +
-    `character set, such as "utf-16le" or "utf-8".`;
-  return { content: "", total_lines: 0, file_size: size, is_binary: true, truncated: false, encoding: null, hint };
+/** `hermes_tools.py` knows this error by its first sentence. */
+function binaryFile({ name }: Source, { size }: FilePart): ToolError {
+  return new ToolError(
+    "failed",
+    `${name} is binary (${size} bytes). Pass encoding "base64" for its bytes, and give write_file the same encoding ` +
+      `to write them. If it is text after all, pass its character set, such as "utf-16le" or "utf-8".`,
+  );
 }
 
 function tooLarge({ name }: Source, { size }: FilePart, advice: string): ToolError {

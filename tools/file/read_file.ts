@@ -20,7 +20,7 @@ export function readFile(): Tool {
       limit: z.int().min(1).optional().describe("How many lines to read; all by default. In base64, how many bytes."),
       line_numbers: z.boolean().default(false).describe("Start each line with its number, as in `12|text`."),
       encoding: z.string().optional().describe(
-        `"base64" for the bytes, or a character set such as "windows-1252". Unicode files need none.`,
+        `"base64" for the bytes, as a binary file needs, or a character set such as "windows-1252". Unicode files need none.`,
       ),
     }),
     output: fileContent,

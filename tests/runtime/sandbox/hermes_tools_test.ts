@@ -74,3 +74,41 @@ Deno.test("a plain read and write keep a file's bytes, numbers and bars included
   await resultOf(t, `write_file("b.txt", tools.read_file(path="a.txt")["content"])`);
   assert.equal(await Deno.readTextFile(join(t.workspace, "b.txt")), "1|red\nblue\n");
 });
+
+Deno.test("hermes_tools: a binary file is an error that has is_binary, and no content to write back", async () => {
+  await using t = await testRuntime({ files: { "a.bin": "\0\0\0\0" } });
+
+  const { error, hint: _, ...fields } = await resultOf(t, `read_file("a.bin")`);
+  assert.match(error, /is binary.*base64.*tools\.read_file/);
+  assert.deepEqual(fields, { code: "failed", is_binary: true, file_size: 4, total_lines: 0, truncated: false });
+});
+
+Deno.test("hermes_tools: write_file refuses a failed, numbered or partial read of the same file", async () => {
+  const long = Array.from({ length: 600 }, (_, n) => `row ${n}\n`).join("");
+  const files = { "a.bin": "\0\0\0\0", "short": "red\nblue\n", "bars": "1|red\n2|blue\n", long };
+  await using t = await testRuntime({ files });
+  const text = `def text(*args): return __import__("re").sub(r"(?m)^\\d+\\|", "", read_file(*args)["content"])\n`;
+
+  for (
+    const [path, content, reason] of [
+      ["a.bin", `read_file("a.bin").get("content", "")`, /would empty it/],
+      ["short", `read_file("./short")["content"].replace("red", "green")`, /line numbers/],
+      ["long", `text("long").replace("row 7", "line 7")`, /only 500 of its 600 lines/],
+    ]
+  ) {
+    assert.match((await resultOf(t, `${text}write_file("${path}", ${content})`)).error, reason);
+    assert.equal(await Deno.readTextFile(join(t.workspace, path)), files[path]);
+  }
+
+  for (
+    const [path, content, bytes] of [
+      ["short", `text("short")`, 9],
+      ["bars", `text("bars")`, 13],
+      ["long", `text("long") + text("long", 501)`, long.length],
+      ["long", `text("long", 1, 500)`, long.indexOf("row 500")],
+      ["missing", `read_file("missing").get("content", "")`, 0],
+    ]
+  ) {
+    assert.equal((await resultOf(t, `${text}write_file("${path}", ${content})`)).bytes_written, bytes, content);
+  }
+});

@@ -86,23 +86,45 @@ Deno.test("read_file refuses damaged text and unknown encodings", async () => {
 Deno.test("read_file does not take unmarked UTF-16 in another script for UTF-8", async () => {
   await using t = await testRuntime({ files: { "a": utf16("Привет") } });
 
-  assert.match((await t.call("read_file", { path: "a" })).hint, /binary.*utf-16le/);
+  await assert.rejects(t.call("read_file", { path: "a" }), { message: /binary.*utf-16le/ });
   assert.equal((await t.call("read_file", { path: "a", encoding: "UTF_16_LE" })).content, "Привет");
 });
 
-Deno.test("read_file flags a binary file, and gives its bytes as base64", async () => {
+Deno.test("read_file refuses a binary file as text, and gives its bytes as base64", async () => {
   const png = bytesOf("\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
   await using t = await testRuntime({ files: { "a.png": png, "samples": Uint8Array.of(1, 0, 2, 0, 3, 0) } });
 
   for (const path of ["a.png", "samples"]) {
-    const { content, is_binary, hint } = await t.call("read_file", { path });
-    assert.deepEqual([content, is_binary], ["", true]);
-    assert.match(hint, /base64/);
+    for (const args of [{}, { offset: 2, limit: 1 }, { line_numbers: true }]) {
+      await assert.rejects(t.call("read_file", { path, ...args }), {
+        code: "failed",
+        message: /is binary \(\d+ bytes\).*"base64".*character set/,
+      });
+    }
   }
 
   const read = (args) => t.call("read_file", { path: "a.png", encoding: "base64", ...args });
   assert.partialDeepStrictEqual(await read(), { content: png.toBase64(), is_binary: true, truncated: false });
   assert.partialDeepStrictEqual(await read({ offset: 2, limit: 3 }), { content: btoa("PNG"), truncated: true });
+});
+
+Deno.test("a script that reads a binary file and writes it back cannot empty it", async () => {
+  const png = bytesOf("\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
+  await using t = await testRuntime({ files: { "a.png": png } });
+
+  const run = await t.python(`tools.write_file(path="a.png", content=tools.read_file(path="a.png")["content"])`);
+  assert.match(run.error, /ToolError: a\.png is binary.*base64/);
+  assert.deepEqual(await Deno.readFile(`${t.workspace}/a.png`), png);
+});
+
+Deno.test("read_file says when writing its content back in the named encoding would give other bytes", async () => {
+  const files = { "twice": bytesOf("\x87\x90\n"), "once": bytesOf("\x81\xe0\n"), "marked": bytesOf("\xef\xbb\xbfa") };
+  await using t = await testRuntime({ files });
+  const hintOf = async (path, encoding) => (await t.call("read_file", { path, encoding })).hint;
+
+  assert.match(await hintOf("twice", "shift_jis"), /would change some bytes.*base64/);
+  assert.match(await hintOf("marked", "latin1"), /read as utf-8, as its byte order mark says, and not as latin1/);
+  assert.deepEqual([await hintOf("once", "shift_jis"), await hintOf("marked", "utf-8")], [undefined, undefined]);
 });
 
 Deno.test("read_file refuses an oversize file whole, but pages through it", async () => {

@@ -1,6 +1,6 @@
 import { ToolError } from "../../../runtime/tool_error.ts";
 import { detectEncoding } from "../text/detect_encoding.ts";
-import { encodeText } from "../text/encode_text.ts";
+import { encodeText, keepsBytes } from "../text/encode_text.ts";
 import { BOM, BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../text/encoding.ts";
 import { fileDecoder } from "../text/file_decoder.ts";
 import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../text/lines.ts";
@@ -34,8 +34,7 @@ export async function editBytes({ name, bytes, named }: Subject, edit: Edit): Pr
     throw new ToolError("limit_exceeded", `${name} has over ${MAX_SPLIT_LINES} lines. Edit it from the terminal.`);
   }
 
-  // Some legacy encodings spell one character in two ways, and an encoder knows only one.
-  if (!BYTE_ORDER_MARKS.has(encoding.charset) && !sameBytes(await encodeText(text, encoding), bytes)) {
+  if (!BYTE_ORDER_MARKS.has(encoding.charset) && !await keepsBytes(text, encoding, bytes)) {
     throw new ToolError("failed", `Saving ${name} as ${encoding.charset} would alter other text. Use write_file.`);
   }
 

@@ -29,6 +29,11 @@ export async function encodeText(text: string, { charset, bom }: Encoding): Prom
   );
 }
 
+/** Whether `text` encodes to the bytes that it came from. Some legacy encodings spell one character in two ways. */
+export async function keepsBytes(text: string, { charset }: Encoding, original: Uint8Array): Promise<boolean> {
+  return (await loadIconv()).encode(text, charset, { addBOM: false }).equals(original);
+}
+
 function firstDifference(text: string, other: string): number {
   let at = 0;
   while (at < text.length - 1 && text[at] === other[at]) at++;

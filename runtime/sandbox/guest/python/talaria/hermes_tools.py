@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 import shlex
 import sys
 import time
@@ -28,6 +30,16 @@ Result = dict[str, Any]
 Value = TypeVar("Value")
 
 
+class Default(int):
+    """A number that can be told from an equal one that the caller passed."""
+
+
+PAGE_LINES = Default(500)
+
+# By path, the last result of `read_file`, and whether the default limit cut it short.
+_last_reads: dict[str, tuple[Result, bool]] = {}
+
+
 class Success(dict[str, Any]):
     """`result["error"]` is None, as from Hermes' terminal, though the key is there only in a failure."""
 
@@ -51,14 +63,62 @@ def web_extract(urls: list[str]) -> Result:
     return _call("web_extract", urls=urls)
 
 
-def read_file(path: str, offset: int = 1, limit: int = 500) -> Result:
+def read_file(path: str, offset: int = 1, limit: int = PAGE_LINES) -> Result:
     """Gives `content`, with each line numbered as in `12|text`, and `total_lines`."""
-    return _call("read_file", path=path, offset=offset, limit=limit, line_numbers=True)
+    result = _call("read_file", path=path, offset=offset, limit=limit, line_numbers=True)
+
+    if binary := re.search(r" is binary \((\d+) bytes\)\. Pass ", result.get("error", "")):
+        result["error"] += " Only tools.read_file takes an encoding."
+        result.update(is_binary=True, file_size=int(binary[1]), total_lines=0, truncated=False, hint=result["error"])
+
+    if result.get("code") != "invalid_arguments":
+        _last_reads[os.path.normpath(path)] = (dict(result), limit is PAGE_LINES and result.get("truncated", False))
+    return result
 
 
 def write_file(path: str, content: str) -> Result:
-    """Creates or replaces a file, and gives `bytes_written`."""
-    return _call("write_file", path=path, content=content)
+    """Creates or replaces a file, and gives `bytes_written`. Refuses to replace it with a partial or numbered read."""
+    if not isinstance(path, (str, os.PathLike)) or not isinstance(content, str):
+        return _call("write_file", path=path, content=content)
+
+    key = os.path.normpath(path)
+    if key in _last_reads and (loss := _loss_in_writing(content, *_last_reads[key])):
+        advice = (
+            "Read it whole with tools.read_file, edit it with patch, or use tools.write_file to write this as it is."
+        )
+        return {"error": f"{path} was not written, because {loss}. {advice}", "code": "invalid_arguments"}
+
+    result = _call("write_file", path=path, content=content)
+    if "error" not in result:
+        _last_reads.pop(key, None)
+    return result
+
+
+def _loss_in_writing(content: str, read: Result, is_cut: bool) -> str | None:
+    if "error" in read:
+        return "it could not be read, and this would empty it" if read["code"] == "failed" and not content else None
+
+    shown = [line.partition("|") for line in _lines(read["content"])]
+    written = _lines(content)
+    if not shown or not written:
+        return None
+
+    # A file's own lines may start with such numbers too.
+    numbers = [f"{number}|" for number, _, text in shown[:2] if not text.startswith(f"{number}|")]
+    if numbers and all(line.startswith(number) for line, number in zip(written, numbers)):
+        return "the content still has the line numbers that read_file added"
+
+    # An edit leaves most lines as they were, and a new text does not.
+    kept = {text for _, _, text in shown}
+    is_the_page = len(written) < read["total_lines"] and sum(line in kept for line in written) > len(shown) / 2
+    if is_cut and is_the_page:
+        return f"read_file gave only {len(shown)} of its {read['total_lines']} lines, and the rest would be lost"
+    return None
+
+
+def _lines(text: str) -> list[str]:
+    """Unlike `splitlines`, this does not take a form feed and the like for the end of a line."""
+    return re.split(r"\r?\n", text.rstrip("\r\n")) if text else []
 
 
 def search_files(
