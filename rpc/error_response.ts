@@ -1,7 +1,7 @@
-import { JournalError } from "../runtime/journal/run_log.ts";
 import { stringifyJson } from "../runtime/json.ts";
 import { ConflictError } from "../runtime/runs/run_control.ts";
 import { QueueFullError } from "../runtime/sandbox/pool.ts";
+import { StoreError } from "../runtime/store/store_error.ts";
 import type { ErrorCode, ToolError } from "../runtime/tool_error.ts";
 
 const STATUS: Record<ErrorCode, number> = {
@@ -44,5 +44,11 @@ export function errorResponse(error: ToolError | HttpError): Response {
 function asHttp(error: ToolError): HttpError {
   if (error instanceof QueueFullError) return new HttpError(429, error.code, error.message, { "retry-after": "1" });
   if (error instanceof ConflictError) return new HttpError(409, "conflict", error.message);
-  return new HttpError(error instanceof JournalError ? 507 : STATUS[error.code], error.code, error.message);
+
+  // Dispatch wraps the failure of a single tool call.
+  const fault = [error, error.cause].find((thrown) => thrown instanceof StoreError)?.fault;
+  if (fault === undefined) return new HttpError(STATUS[error.code], error.code, error.message);
+
+  const headers: Record<string, string> = fault === "locked" ? { "retry-after": "5" } : {};
+  return new HttpError(fault === "damaged" ? 500 : 507, error.code, error.message, headers);
 }

@@ -80,7 +80,8 @@ export class Dispatcher {
       throw error;
     } finally {
       event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
-      if (trail.changedTheWorld) log.flush();
+      const saving = trail.changedTheWorld && log.save(call.signal);
+      if (saving) await saving;
       for (const observe of this.observers) observe(event, call.scope, trail);
     }
   }
@@ -89,8 +90,7 @@ export class Dispatcher {
   async admitRun(proposal: Proposal, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
     await this.#admit({ ...run, id: 0, tool: proposal.tool, args: proposal.args, fromScript: false }, proposal);
 
-    run.log.append("effect", 0);
-    run.log.commit();
+    await run.log.commitEffect(0, run.signal);
   }
 
   async #perform(call: Call, trail: Trail): Promise<unknown> {
@@ -120,13 +120,12 @@ export class Dispatcher {
 
     using _underWay = onBegin && await onBegin();
     signal.throwIfAborted();
-    log.checkRoom();
 
-    if (changesTheWorld(intent.effects)) {
-      log.append("effect", id);
-      log.commit();
-      trail.changedTheWorld = true;
-    }
+    // Awaited only if the store is locked, so that calls otherwise start in the order in which they were admitted.
+    const hasEffect = changesTheWorld(intent.effects);
+    const committing = hasEffect ? log.commitEffect(id, signal) : log.checkRoom(signal);
+    if (committing) await committing;
+    trail.changedTheWorld = hasEffect;
 
     trail.intent = intent;
     const running = tool.run(args, { signal, scope, ...admitted });

@@ -63,7 +63,7 @@ export class Kernel implements AsyncDisposable {
     this.secrets = secrets;
 
     this.store = this.#parts.use(new Store(home, config.journal));
-    this.journal = this.#parts.use(new Journal(this.store, home, config.journal));
+    this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
     this.chats = new ChatStore(this.store, secrets);
     this.pairings = new Pairings(this.store);
     this.reaper = this.#parts.use(new Reaper());

@@ -47,12 +47,14 @@ export async function startDuties(needs: Needs): Promise<AsyncDisposable> {
     approvalSeconds = config.approvals.gateway_timeout;
   }
 
-  duties.push(startScheduler({
-    ...shared,
-    config: config.cron,
-    approvalSeconds,
-    deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
-  }));
+  duties.push(
+    await startScheduler({
+      ...shared,
+      config: config.cron,
+      approvalSeconds,
+      deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
+    }),
+  );
   return {
     [Symbol.asyncDispose]: async () => void await Promise.all(duties.map((duty) => duty[Symbol.asyncDispose]())),
   };

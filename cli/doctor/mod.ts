@@ -1,12 +1,14 @@
 import { ConfigError, createRuntime, type Notice, type Runtime } from "../../mod.ts";
 import { resolveHome } from "../../runtime/config/home.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
+import { StoreError } from "../../runtime/store/store_error.ts";
 import { visible } from "../../runtime/visible.ts";
 import { configSchema } from "../../tools/config_schema.ts";
 import { EXIT } from "../exit_status.ts";
 import { stderr, stdout } from "../output.ts";
 import type { SharedFlags } from "../shared_flags.ts";
 import { checkBackend } from "./check_backend.ts";
+import { checkStore } from "./check_store.ts";
 import { checkTelegram } from "./check_telegram.ts";
 import { checkModel, checkToolsets } from "./check_toolsets.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
@@ -48,6 +50,11 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
     yield* warnings.size > 0 ? newWarnings("config") : [ok("config", loaded.file)];
     const aboutConfig = new Set(warnings);
 
+    // Every later check records a run, and would only repeat the store's fault.
+    const store = await checkStore(resolveHome(), loaded.config.journal);
+    yield store;
+    if (store.status === "failure") return;
+
     // The checks are ours, so they need neither the user's toolsets nor the user's approval.
     const own = { configFile, workspace, onNotice };
     await using bare = await createRuntime({ ...own, toolsets: [] });
@@ -83,7 +90,7 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
     yield* checkTelegram(runtime, loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    yield failure("config", error.message);
+    yield failure(error.cause instanceof StoreError ? "store" : "config", error.message);
   }
 }
 

@@ -66,7 +66,7 @@ export class Access {
         "TALARIA_TOKEN is set, and would stay in force. Change that, or unset it to have one made.",
       );
     }
-    const mainHash = needs.mainToken ? hashOf(needs.mainToken) : storedHash(needs);
+    const mainHash = needs.mainToken ? hashOf(needs.mainToken) : await storedHash(needs);
     clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, needs.workspace, needs.selection, true) });
 
     if (new Set(clients.map(({ hash }) => hash.toHex())).size < clients.length) {
@@ -93,12 +93,12 @@ function hashOf(token: string): Uint8Array {
 }
 
 /** Makes the token at first start, and shows it then only. */
-function storedHash({ store, renew, notify }: AccessNeeds): Uint8Array {
+async function storedHash({ store, renew, notify }: AccessNeeds): Promise<Uint8Array> {
   const token = `tal_${crypto.getRandomValues(new Uint8Array(24)).toHex()}`;
   const onConflict = renew ? "REPLACE" : "IGNORE";
 
   const insert = store.sql(`INSERT OR ${onConflict} INTO settings VALUES ('token_sha256', ?)`);
-  if (insert.run(hashOf(token).toHex()).changes > 0) {
+  if (await store.write(() => insert.run(hashOf(token).toHex()).changes > 0)) {
     notify({ level: "warning", message: `Keep this API token, which is shown only once: ${token}` });
   }
   return Uint8Array.fromHex(String(store.sql("SELECT value FROM settings WHERE name = 'token_sha256'").get()?.value));

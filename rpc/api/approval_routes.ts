@@ -49,7 +49,7 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
 
     const answer = question.question === undefined ? decisionIn(sent, client) : answerIn(sent);
     await control.reachSite(run, closing);
-    control.decide(run, question.id, answer, { principal: client });
+    await control.decide(run, question.id, answer, { principal: client });
     return jsonResponse({ id: question.id, run_id: run.id, ...sent });
   });
 }

@@ -96,7 +96,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
 
     await runner.prepare({ ...client, selection }, closing);
     try {
-      return answer(runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
+      return answer(await runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
     } catch (error) {
       // The store refuses a key that it has, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
@@ -182,6 +182,6 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
 
     await control.reachSite(stopped, closing);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
-    return await answer(control.resume(stopped, { principal: context.var.client, retry }), wait);
+    return await answer(await control.resume(stopped, { principal: context.var.client, retry }), wait);
   });
 }

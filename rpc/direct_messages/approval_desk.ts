@@ -38,7 +38,8 @@ export class ApprovalDesk {
       const concluded = `${text}\n\n${outcome ?? CLOSED}`;
       await letFinish(closing, (cutOff) => platform.conclude(`${account}`, `${message}`, concluded, cutOff))
         .catch(() => closing.throwIfAborted());
-      store.sql("DELETE FROM notices WHERE request = ? AND account = ?").run(request!, account!);
+      const remove = store.sql("DELETE FROM notices WHERE request = ? AND account = ?");
+      await store.write(() => remove.run(request!, account!));
     }
 
     for (const request of open) {
@@ -66,7 +67,8 @@ export class ApprovalDesk {
 
     const decision = answer === "deny" ? "❌ Denied" : "✅ Approved";
     const outcome = `${typeof answer === "string" ? decision : "Answered"} by ${name}.`;
-    this.#needs.kernel.store.sql("UPDATE notices SET outcome = ? WHERE request = ?").run(outcome, request.id);
+    const { store } = this.#needs.kernel;
+    await store.write(() => store.sql("UPDATE notices SET outcome = ? WHERE request = ?").run(outcome, request.id));
     return outcome;
   }
 
@@ -87,7 +89,8 @@ export class ApprovalDesk {
         if (whole) await platform.sendFile(account, `${request.tool}.txt`, whole, cutOff);
         return await platform.offer(account, text, mayAnswer(to, request) ? buttonsOf(request) : [], cutOff);
       });
-      store.sql("INSERT INTO notices VALUES (?, ?, ?, ?, NULL)").run(request.id, account, message, text);
+      const insert = store.sql("INSERT INTO notices VALUES (?, ?, ?, ?, NULL)");
+      await store.write(() => insert.run(request.id, account, message, text));
     } catch (error) {
       closing.throwIfAborted();
       if (!this.#restsUntil.has(account)) {

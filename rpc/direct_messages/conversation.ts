@@ -35,7 +35,7 @@ export class Conversation implements AsyncDisposable {
   /** Gives up the turn under way, with its script and its questions, and the messages that wait behind it. */
   async stop(): Promise<void> {
     await this.#pause();
-    this.#inbox.clear(this.#account);
+    await this.#inbox.clear(this.#account);
 
     // By the store, as an earlier server may have begun the turn, and this one never have opened the chat.
     const { kernel } = this.#needs;
@@ -49,7 +49,7 @@ export class Conversation implements AsyncDisposable {
   async startAfresh(): Promise<void> {
     await this.stop();
     await this[Symbol.asyncDispose]();
-    this.#inbox.leaveChat(this.#account);
+    await this.#inbox.leaveChat(this.#account);
   }
 
   /** What is under way stays in the store, for the next server to go on with. */
@@ -73,7 +73,7 @@ export class Conversation implements AsyncDisposable {
         if (answer === undefined || signal.aborted || !this.#needs.kernel.pairings.has(this.#account)) return;
 
         await letFinish(this.#closing, (cutOff) => this.#reply(answer, AbortSignal.any([stopped, cutOff])));
-        this.#inbox.finish(letter);
+        await this.#inbox.finish(letter);
       }
     } catch (error) {
       if (!signal.aborted) this.#warn(error);
@@ -88,7 +88,7 @@ export class Conversation implements AsyncDisposable {
     if (signal.aborted) return undefined;
 
     const hasBegun = letter.chat === chat.id && chat.messages.length > letter.position!;
-    if (!hasBegun) this.#inbox.begin(letter, this.#account, chat.id, chat.nextPosition);
+    if (!hasBegun) await this.#inbox.begin(letter, this.#account, chat.id, chat.nextPosition);
 
     using _typing = this.#showTyping(signal);
     const { exit_reason, answer, error } = await (hasBegun ? chat.goOn(signal) : chat.send(letter.text, { signal }));

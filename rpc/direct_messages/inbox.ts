@@ -28,8 +28,8 @@ export class Inbox {
   }
 
   /** Moves the cursor, and keeps the message if there is one: both or neither. */
-  advance(cursor: number, message?: { account: string; text: string }): void {
-    this.#store.transaction(() => {
+  advance(cursor: number, message?: { account: string; text: string }): Promise<void> {
+    return this.#store.write(() => {
       if (message) {
         this.#store.sql("INSERT INTO inbox (account, text) VALUES (?, ?)").run(message.account, message.text);
       }
@@ -49,19 +49,19 @@ export class Inbox {
     return row as Letter | undefined;
   }
 
-  begin({ number }: Letter, account: string, chat: string, position: number): void {
-    this.#store.transaction(() => {
+  begin({ number }: Letter, account: string, chat: string, position: number): Promise<void> {
+    return this.#store.write(() => {
       this.#store.sql("UPDATE inbox SET chat = ?, position = ? WHERE number = ?").run(chat, position, number);
       this.#store.sql("INSERT OR REPLACE INTO conversations VALUES (?, ?)").run(account, chat);
     });
   }
 
-  finish({ number }: Letter): void {
-    this.#store.sql("DELETE FROM inbox WHERE number = ?").run(number);
+  async finish({ number }: Letter): Promise<void> {
+    await this.#store.write(() => this.#store.sql("DELETE FROM inbox WHERE number = ?").run(number));
   }
 
-  clear(account: string): void {
-    this.#store.sql("DELETE FROM inbox WHERE account = ?").run(account);
+  async clear(account: string): Promise<void> {
+    await this.#store.write(() => this.#store.sql("DELETE FROM inbox WHERE account = ?").run(account));
   }
 
   /** A chat is stored only once it has a message. */
@@ -70,7 +70,7 @@ export class Inbox {
     return select.get(account)?.chat as string | undefined;
   }
 
-  leaveChat(account: string): void {
-    this.#store.sql("DELETE FROM conversations WHERE account = ?").run(account);
+  async leaveChat(account: string): Promise<void> {
+    await this.#store.write(() => this.#store.sql("DELETE FROM conversations WHERE account = ?").run(account));
   }
 }

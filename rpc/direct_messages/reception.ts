@@ -52,19 +52,19 @@ export class Reception implements AsyncDisposable {
 
   async receive(incoming: Incoming): Promise<void> {
     const { kernel: { pairings, secrets }, platform } = this.#needs;
-    if (incoming.kind === "other") return this.#inbox.advance(incoming.cursor);
+    if (incoming.kind === "other") return await this.#inbox.advance(incoming.cursor);
 
     const { account, cursor } = incoming;
     const pairing = pairings.list().find((pairing) => pairing.account === account);
 
     if (incoming.kind === "press") {
       const outcome = pairing ? await this.#desk.press(incoming.data, pairing) : "This account is not paired.";
-      this.#inbox.advance(cursor);
+      await this.#inbox.advance(cursor);
       return this.#remark((cutOff) => platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), cutOff));
     }
 
-    const reply = pairing ? await this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming);
-    this.#inbox.advance(cursor);
+    const reply = await (pairing ? this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming));
+    await this.#inbox.advance(cursor);
     if (reply) this.#remark((cutOff) => platform.say(account, reply, cutOff));
   }
 
@@ -87,22 +87,24 @@ export class Reception implements AsyncDisposable {
     if (!text?.trim()) return "Only text can be read here.";
 
     const { command, rest } = commandIn(text);
-    if (command === "pair" || (command === "start" && rest)) return this.#pair(rest, message);
+    if (command === "pair" || (command === "start" && rest)) return await this.#pair(rest, message);
     if (command === "start" || command === "help") return HELP;
     if (command === "stop") return await conversation.stop().then(() => "Stopped.");
     if (command === "new") return await conversation.startAfresh().then(() => "This is a new chat.");
     if (await this.#desk.takeAsAnswer(text, pairing)) return undefined;
 
     const isBehindARequest = this.#desk.isWaitedOnBy(account) && this.#inbox.next(account);
-    this.#inbox.advance(cursor, { account, text });
+    await this.#inbox.advance(cursor, { account, text });
     conversation.wake();
     return isBehindARequest ? "That will be next. A call is waiting for approval; /stop gives it up." : undefined;
   }
 
-  #fromStranger(message: Message): string | undefined {
+  async #fromStranger(message: Message): Promise<string | undefined> {
     const { account, name, text = "" } = message;
     const { command, rest } = commandIn(text);
-    if (this.#needs.kernel.pairings.redeem(command ? rest : text, account, name)) return `You are paired. ${HELP}`;
+    if (await this.#needs.kernel.pairings.redeem(command ? rest : text, account, name)) {
+      return `You are paired. ${HELP}`;
+    }
 
     const strangers = this.#strangers;
     if (Date.now() - strangers.since > STRANGER_PAUSE_MS) {
@@ -119,8 +121,9 @@ export class Reception implements AsyncDisposable {
   }
 
   /** A new code can change whether an account approves. */
-  #pair(code: string, { account, name }: Message): string {
-    return this.#needs.kernel.pairings.redeem(code, account, name) ? "You are paired anew." : "You are paired already.";
+  async #pair(code: string, { account, name }: Message): Promise<string> {
+    const isPaired = await this.#needs.kernel.pairings.redeem(code, account, name);
+    return isPaired ? "You are paired anew." : "You are paired already.";
   }
 
   #conversationOf(account: string): Conversation {

@@ -34,7 +34,7 @@ export class Requests {
     const { control, journal } = this.#kernel;
 
     if (run_id === undefined) {
-      if (this.#held.answer(id, answer)) return;
+      if (await this.#held.answer(id, answer)) return;
       throw new ToolError("not_found", "That has been answered already.");
     }
 
@@ -52,6 +52,6 @@ export class Requests {
     }
 
     await control.reachSite(run);
-    control.decide(control.find(run_id), id, answer, { principal });
+    await control.decide(run, id, answer, { principal });
   }
 }

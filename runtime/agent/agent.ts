@@ -31,6 +31,8 @@ export interface Task {
   maxTurns: number;
   signal?: AbortSignal;
   onEvent?(event: AgentEvent): void;
+  /** Awaited for each message, before it is an event. */
+  keep?(message: Message): Promise<void>;
   /** Makes the calls, which then run one at a time. One that is interrupted is left without a result. */
   makeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolMessage>;
 }
@@ -122,8 +124,9 @@ export class Agent {
     await this.#registry.sources.discover(scope.selection, signal);
 
     const onEvent = (event: AgentEvent) => task.onEvent?.(event.type === "retry" ? this.#secrets.mask(event) : event);
-    const add = (message: Message) => {
+    const add = async (message: Message) => {
       tally.messages.push(message);
+      await task.keep?.(message);
       onEvent({ type: "message", message });
     };
 
@@ -143,10 +146,10 @@ export class Agent {
       if (reply.finish === "filtered") {
         return { exit_reason: "error", error: "The provider withheld the model's answer." };
       }
-      if (calls.length > 0 || tally.answer !== "") add(message);
+      if (calls.length > 0 || tally.answer !== "") await add(message);
       if (calls.length === 0) return endingOf(reply, tally.answer);
 
-      for await (const result of this.#resultsOf(calls, task, signal)) add(result);
+      for await (const result of this.#resultsOf(calls, task, signal)) await add(result);
       signal.throwIfAborted();
 
       const isKnown = (name: string) => scope.selection.tools.has(name) || tools.some((tool) => tool.name === name);

@@ -9,6 +9,7 @@ import type { Asker } from "../policy/asker.ts";
 import type { RunResult } from "../runs/script.ts";
 import { type Principal, Scope } from "../scope.ts";
 import type { Sites } from "../site.ts";
+import { StoreError } from "../store/store_error.ts";
 import { messageOf } from "../tool_error.ts";
 import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
 import type { Job } from "./job.ts";
@@ -87,12 +88,17 @@ export class RowRunner {
     const attempt = { job, selection, model: model?.name ?? "", outcome, score };
 
     try {
-      const trajectory = trajectoryOf(attempt, this.#sources);
-      // Otherwise its scripts may have been refused, or their calls be missing.
-      kernel.journal.checkWritable();
-      return trajectory;
+      return await kernel.journal.whenUnlocked(() => {
+        const trajectory = trajectoryOf(attempt, this.#sources);
+        // Otherwise its scripts may have been refused, or their calls be missing.
+        kernel.journal.checkWritable();
+        return trajectory;
+      }, signal);
     } catch (error) {
-      return trajectoryOf({ ...attempt, outcome: failed(error, outcome) }, this.#sources);
+      signal.throwIfAborted();
+      // A conversation is saved with its scripts' calls, which such a store cannot give.
+      const isUnreadable = error instanceof StoreError && (error.fault === "locked" || error.fault === "damaged");
+      return trajectoryOf({ ...attempt, outcome: failed(error, isUnreadable ? undefined : outcome) }, this.#sources);
     }
   }
 

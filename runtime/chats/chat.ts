@@ -109,10 +109,10 @@ export class StoredChat implements Chat {
   async send(text: string, { signal = new AbortController().signal, onEvent }: SendOptions = {}): Promise<Outcome> {
     if (!text.trim()) throw new ToolError("invalid_arguments", "The message is blank. Say what you would like done.");
 
-    return await this.#turns.hold([this], signal, () => {
-      for (const call of callsOwed(this.messages)) this.#keep(inDoubt(call));
-      this.#keep({ role: "user", content: text });
-      return this.#work(signal, onEvent);
+    return await this.#turns.hold([this], signal, async () => {
+      for (const call of callsOwed(this.messages)) await this.#keep(inDoubt(call));
+      await this.#keep({ role: "user", content: text });
+      return await this.#work(signal, onEvent);
     });
   }
 
@@ -134,7 +134,7 @@ export class StoredChat implements Chat {
     for (const [index, call] of callsOwed(this.messages).entries()) {
       const result = await durable[index === 0 ? "retake" : "make"](call, this.#callKey(), scope, signal);
       if (signal.aborted) return { exit_reason: "interrupted", answer: "", error: null };
-      this.#keep(result ?? inDoubt(call));
+      await this.#keep(result ?? inDoubt(call));
     }
     return await this.#work(signal);
   }
@@ -151,10 +151,8 @@ export class StoredChat implements Chat {
       history: [...this.messages],
       signal,
       makeCall: durable && ((call, signal) => durable.make(call, this.#callKey(), this.#setting.scope, signal)),
-      onEvent: (event) => {
-        if (event.type === "message") this.#keep(event.message);
-        onEvent?.(event);
-      },
+      keep: (message) => this.#keep(message),
+      onEvent,
     });
   }
 
@@ -163,7 +161,7 @@ export class StoredChat implements Chat {
   }
 
   /** An approval for the session ends with the process that was given it. */
-  #keep(message: Message): void {
+  async #keep(message: Message): Promise<void> {
     const { id, source, scope } = this.#setting;
     const state = Array.from(scope.state).filter(([key]) => key !== APPROVED);
 
@@ -176,7 +174,7 @@ export class StoredChat implements Chat {
       workspace: addressOf(scope.site),
       state,
     };
-    this.#needs.kernel.chats.append(record, this.messages.length, message);
+    await this.#needs.kernel.chats.append(record, this.messages.length, message);
     this.messages.push(message);
   }
 }

@@ -65,18 +65,18 @@ export class ChatStore {
       model: String(chat.model),
       endpoint: { provider: chat.provider?.toString(), baseUrl: chat.base_url?.toString() },
       workspace: String(chat.workspace),
-      state: parseJson(String(chat.state)) as ChatRecord["state"],
-      messages: rows.map(({ data }) => JSON.parse(String(data))),
+      state: this.#store.decode(chat.state, parseJson),
+      messages: rows.map(({ data }) => this.#store.decode(data, JSON.parse)),
     };
   }
 
   /** Saves a message, and the chat as it now stands. The first message creates the chat. */
-  append(chat: ChatRecord, position: number, message: Message): void {
+  async append(chat: ChatRecord, position: number, message: Message): Promise<void> {
     const { id, owner, source, model, endpoint: { provider = null, baseUrl = null }, workspace, state } = chat;
     const text = this.#secrets.mask(searchableText(message)).toWellFormed().replaceAll("\0", " ");
     const title = text.trim().slice(0, TITLE_CHARS).toWellFormed().replace(/\s+/g, " ");
 
-    this.#store.transaction(() => {
+    await this.#store.write(() => {
       const { number } = this.#store.sql(`
         INSERT INTO chats (id, owner, source, model, title, created_at, updated_at, workspace, state, provider, base_url)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8, ?9, ?10)

@@ -33,7 +33,8 @@ export class DurableCalls {
     const idempotency = { key: this.#key, hash: "" };
 
     await runner.prepare(principal, signal);
-    return await this.#resultOf(runner.start(script, { principal, isAdmitted: true, idempotency }).id, signal);
+    const { id } = await runner.start(script, { principal, isAdmitted: true, idempotency });
+    return await this.#resultOf(id, signal);
   };
 
   async make(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage> {
@@ -41,7 +42,7 @@ export class DurableCalls {
     const result = await this.#kernel.agent.answer(call, scope, signal);
 
     // An earlier process may have asked what this one, under other rules, did not.
-    if (!signal.aborted) this.#held.withdraw(key);
+    if (!signal.aborted) await this.#held.withdraw(key);
     return result;
   }
 
@@ -62,7 +63,7 @@ export class DurableCalls {
 
   /** Ends what a call has left waiting or running. */
   async abandon(key: string): Promise<void> {
-    this.#held.withdraw(key);
+    await this.#held.withdraw(key);
 
     const run = this.#runOf(key);
     if (run) await this.#kernel.control.cancel(run);
@@ -84,7 +85,7 @@ export class DurableCalls {
 
     try {
       await control.reachSite(run);
-      control.resume(run, { principal });
+      await control.resume(run, { principal });
     } catch (error) {
       // It cannot be run again, or someone else has done so. Either way, the journal has its result.
       if (!(error instanceof ConflictError)) throw error;

@@ -27,17 +27,19 @@ export class HeldCalls {
     const { id, run_id: _run, ...asked } = inquiry;
     const question = stringifyJson(asked);
 
-    this.#store.sql("DELETE FROM held_calls WHERE (key = ? AND question != ?) OR expires_at < ?")
-      .run(key, question, Date.now());
-    this.#store.sql("INSERT OR IGNORE INTO held_calls (key, id, owner, question, expires_at) VALUES (?, ?, ?, ?, ?)")
-      .run(key, id, owner, question, expiresAt ?? null);
+    await this.#store.write(() => {
+      this.#store.sql("DELETE FROM held_calls WHERE (key = ? AND question != ?) OR expires_at < ?")
+        .run(key, question, Date.now());
+      this.#store.sql("INSERT OR IGNORE INTO held_calls (key, id, owner, question, expires_at) VALUES (?, ?, ?, ?, ?)")
+        .run(key, id, owner, question, expiresAt ?? null);
+    }, signal);
 
     while (true) {
       signal.throwIfAborted();
       const row = this.#store.sql("SELECT answer FROM held_calls WHERE key = ?").get(key) ?? { answer: '"deny"' };
 
       if (row.answer !== null) {
-        this.withdraw(key);
+        await this.withdraw(key);
         return JSON.parse(String(row.answer));
       }
       await sleep(POLL_MS, undefined, { signal }).catch(() => {});
@@ -48,7 +50,12 @@ export class HeldCalls {
     return this.#store.sql("SELECT 1 FROM held_calls WHERE key = ?").get(key) !== undefined;
   }
 
-  withdraw(key: string): void {
+  async withdraw(key: string): Promise<void> {
+    if (this.has(key)) await this.#store.write(() => this.remove(key));
+  }
+
+  /** As `withdraw`, within the caller's transaction. */
+  remove(key: string): void {
     this.#store.sql("DELETE FROM held_calls WHERE key = ?").run(key);
   }
 
@@ -63,8 +70,8 @@ export class HeldCalls {
   }
 
   /** Says false if there is no such open question. */
-  answer(id: string, answer: Answer): boolean {
+  answer(id: string, answer: Answer): Promise<boolean> {
     const update = this.#store.sql("UPDATE held_calls SET answer = ? WHERE id = ? AND answer IS NULL");
-    return update.run(JSON.stringify(answer), id).changes > 0;
+    return this.#store.write(() => update.run(JSON.stringify(answer), id).changes > 0);
   }
 }

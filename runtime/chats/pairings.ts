@@ -31,15 +31,17 @@ export class Pairings {
     const random = crypto.getRandomValues(new Uint8Array(CODE_LENGTH));
     const code = Array.from(random, (byte) => ALPHABET[byte % ALPHABET.length]).join("");
 
-    this.#store.sql("DELETE FROM pairing_codes WHERE expires_at <= ?").run(Date.now());
-    this.#store.sql("INSERT INTO pairing_codes VALUES (?, ?, ?)")
-      .run(sha256(code), Number(approves), Date.now() + CODE_MINUTES * 60_000);
+    this.#store.writeBlocking(() => {
+      this.#store.sql("DELETE FROM pairing_codes WHERE expires_at <= ?").run(Date.now());
+      this.#store.sql("INSERT INTO pairing_codes VALUES (?, ?, ?)")
+        .run(sha256(code), Number(approves), Date.now() + CODE_MINUTES * 60_000);
+    });
     return code.replace(/.{4}(?!$)/g, "$&-");
   }
 
   /** Pairs the account if the code is good, and uses the code up. */
-  redeem(code: string, account: string, name: string): boolean {
-    return this.#store.transaction(() => {
+  redeem(code: string, account: string, name: string): Promise<boolean> {
+    return this.#store.write(() => {
       const used = this.#store.sql("DELETE FROM pairing_codes WHERE hash = ? AND expires_at > ? RETURNING approves")
         .get(sha256(code.toUpperCase().replace(/[\s-]/g, "")), Date.now());
       if (!used) return false;
@@ -62,7 +64,9 @@ export class Pairings {
 
   /** It holds at once, in every process. */
   revoke(account: string): void {
-    if (this.#store.sql("DELETE FROM pairings WHERE account = ?").run(account).changes > 0) return;
+    const remove = this.#store.sql("DELETE FROM pairings WHERE account = ?");
+    if (this.#store.writeBlocking(() => remove.run(account).changes > 0)) return;
+
     throw new ToolError("not_found", `${JSON.stringify(account)} is not paired. List the pairings for their accounts.`);
   }
 }

@@ -62,7 +62,9 @@ async function report(
   if (target === undefined || target === "local" || outcome.status === "interrupted") return undefined;
 
   try {
-    const stored = jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }));
+    const stored = await jobs.whenUnlocked(() =>
+      jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { outcome }))
+    );
     if (!stored) return undefined;
 
     const message = secrets.mask(text);

@@ -14,7 +14,10 @@ const CUT_OFF: Outcome = {
 };
 const UNCONFIRMED = "The process died while it was delivering, so the message may not have arrived.";
 
-/** The jobs in a store, which any number of processes may share. A job is fired by one of them at a time. */
+/**
+ * The jobs in a store, which any number of processes may share. A job is fired by one of them at a time. A method that
+ * writes throws if the store is locked: a tick leaves that to the next, and any other caller uses `whenUnlocked`.
+ */
 export class JobStore implements Disposable {
   readonly #store: Store;
   readonly #lease: HostLease;
@@ -25,6 +28,15 @@ export class JobStore implements Disposable {
     this.#now = now;
     this.#store = store;
     this.#lease = new HostLease(home);
+  }
+
+  /** Whether the store has been locked for as long as a write waits. */
+  get isStuck(): boolean {
+    return this.#store.isStuck;
+  }
+
+  whenUnlocked<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Awaited<Result>> {
+    return this.#store.whenUnlocked(attempt, signal);
   }
 
   /** Oldest first. */
@@ -42,7 +54,7 @@ export class JobStore implements Disposable {
     this.#store.transaction(() => {
       const { id, mandate: { owner } } = job;
       this.checkRoom(owner, max);
-      for (const old of this.ofOwner(owner).filter(isCompleted).slice(0, -max)) this.remove(old.id);
+      for (const old of this.ofOwner(owner).filter(isCompleted).slice(0, -max)) this.#delete(old.id);
 
       this.#store.sql("INSERT INTO jobs (id, owner, job) VALUES (?, ?, '')").run(id, owner);
       this.#save(job);
@@ -69,7 +81,7 @@ export class JobStore implements Disposable {
   }
 
   remove(id: string): void {
-    this.#store.sql("DELETE FROM jobs WHERE id = ?").run(id);
+    this.#store.transaction(() => this.#delete(id));
   }
 
   /** The ids of the jobs to fire, those that have waited longest first. */
@@ -98,7 +110,7 @@ export class JobStore implements Disposable {
         this.change(id, (job) => {
           if (job.current?.host !== host) return false;
 
-          new HeldCalls(this.#store).withdraw(questionKey(job));
+          new HeldCalls(this.#store).remove(questionKey(job));
 
           const { outcome } = job.current;
           endFiring(job, outcome ? { ...outcome, deliveryError: UNCONFIRMED } : CUT_OFF);
@@ -108,14 +120,17 @@ export class JobStore implements Disposable {
   }
 
   /** Tells every process that this one fires jobs, until the result is disposed of. */
-  announce(): Disposable {
+  async announce(): Promise<AsyncDisposable> {
     const withdraw = (host: string) => void this.#store.sql("DELETE FROM schedulers WHERE host = ?").run(host);
-    for (const host of this.#column("SELECT host FROM schedulers")) {
-      if (!this.#lease.isAlive(host)) withdraw(host);
-    }
 
-    this.#store.sql("INSERT INTO schedulers VALUES (?)").run(this.#lease.take());
-    return { [Symbol.dispose]: () => withdraw(this.#lease.id) };
+    await this.#store.write(() => {
+      for (const host of this.#column("SELECT host FROM schedulers")) {
+        if (!this.#lease.isAlive(host)) withdraw(host);
+      }
+      this.#store.sql("INSERT INTO schedulers VALUES (?)").run(this.#lease.take());
+    });
+    // A row that stays counts for nothing once the lease is gone.
+    return { [Symbol.asyncDispose]: () => this.#store.write(() => withdraw(this.#lease.id)).catch(() => {}) };
   }
 
   get hasScheduler(): boolean {
@@ -126,6 +141,10 @@ export class JobStore implements Disposable {
     this.#lease[Symbol.dispose]();
   }
 
+  #delete(id: string): void {
+    this.#store.sql("DELETE FROM jobs WHERE id = ?").run(id);
+  }
+
   #save(job: Job): void {
     const plannedAt = repeats(job.schedule) && job.nextAt !== undefined ? job.plannedAt : null;
 
@@ -134,7 +153,9 @@ export class JobStore implements Disposable {
   }
 
   #jobs(sql: string, ...values: string[]): Job[] {
-    return this.#column(sql, ...values).map((json) => parseJson(json, { envelope: 2 }) as Job);
+    return this.#column(sql, ...values).map((json) =>
+      this.#store.decode(json, (text) => parseJson(text, { envelope: 2 }))
+    );
   }
 
   #column(sql: string, ...values: (string | number)[]): string[] {

@@ -38,11 +38,11 @@ export async function perform(needs: PerformNeeds, job: Job, author: Principal, 
     worker: scopes.use(new Scope(workerOf(job, author, kernel.registry), asker)),
     signal,
     onStart(runId) {
-      try {
-        jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { runId }));
-      } catch {
-        // The run has begun, and must be seen to its end even if the store will not say which it is.
-      }
+      // The run has begun, and must be seen to its end even if the store will not say which it is.
+      const noted = jobs.whenUnlocked(() =>
+        jobs.change(job.id, ({ current }) => void Object.assign(current ?? {}, { runId }))
+      ).catch(() => {});
+      scopes.defer(async () => void await noted);
     },
   };
 
@@ -70,7 +70,11 @@ async function runInSandbox({ kernel }: PerformNeeds, occasion: Occasion): Promi
       (await runner.callTool("read_file", { path }, author, signal) as { content: string }).content;
 
     await runner.prepare(worker.principal, signal);
-    started = runner.start({ code: source, language, inputs }, { principal: worker.principal, scope: worker, signal });
+    started = await runner.start({ code: source, language, inputs }, {
+      principal: worker.principal,
+      scope: worker,
+      signal,
+    });
   } catch (error) {
     return await recordRun(kernel, occasion, { language: language ?? "python", code: code ?? "" }, () => {
       throw error;

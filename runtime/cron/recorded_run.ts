@@ -10,7 +10,7 @@ import type { Occasion } from "./perform.ts";
 const SUCCESS: Ending = { status: "success", result: null, error: null, error_code: null };
 
 /** Gives work that is not a sandbox's script a run in the journal, where it can be listed, shown and cancelled. */
-export function recordRun(
+export async function recordRun(
   kernel: Kernel,
   { job, worker, signal, onStart }: Occasion,
   { language, code }: { language: string; code: string },
@@ -22,7 +22,8 @@ export function recordRun(
   const script = { code, language, session: `job ${job.id}` };
   const request = { script, workspace, home: site.home, toolsets: listOf(selection), suspends: false };
   const title = kernel.secrets.mask(job.name);
-  const log = kernel.journal.open({ kind: "script", owner, title, language, request });
+  const { journal } = kernel;
+  const log = await journal.whenUnlocked(() => journal.open({ kind: "script", owner, title, language, request }));
 
   const cancel = new AbortController();
   if (signal.aborted) cancel.abort();
@@ -31,7 +32,7 @@ export function recordRun(
     onStart(log.id);
     return work(run);
   });
-  return kernel.runner.active.track(log.id, { done, stop: () => cancel.abort() }, signal);
+  return await kernel.runner.active.track(log.id, { done, stop: () => cancel.abort() }, signal);
 }
 
 export class RecordedRun {
@@ -84,7 +85,7 @@ export class RecordedRun {
     const { toolCalls: tool_calls_made, seconds: duration_seconds } = this.#log.standing();
     const result = resultOf(this.#log.id, ending, { output: this.#output, tool_calls_made, duration_seconds });
     this.#log.append("end", 0, stringifyJson(result));
-    this.#log.close(result.status);
+    await this.#log.close(result.status);
 
     for (const observe of this.#kernel.runner.observers) observe(result);
     return result;

@@ -31,9 +31,9 @@ export interface SchedulerNeeds {
 }
 
 /** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
-export function startScheduler(needs: SchedulerNeeds): AsyncDisposable {
+export async function startScheduler(needs: SchedulerNeeds): Promise<AsyncDisposable> {
   const { config, home, kernel, principalFor, notify } = needs;
-  const parts = new AsyncDisposableStack();
+  await using parts = new AsyncDisposableStack();
 
   const jobs = parts.use(new JobStore(kernel.store, home));
   const ticker = parts.use(
@@ -45,10 +45,10 @@ export function startScheduler(needs: SchedulerNeeds): AsyncDisposable {
       notify,
     }),
   );
-  parts.use(jobs.announce());
+  parts.use(await jobs.announce());
   parts.adopt(setInterval(() => ticker.tick(), TICK_MS), clearInterval);
 
-  return parts;
+  return parts.move();
 }
 
 /** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */

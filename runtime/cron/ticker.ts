@@ -1,6 +1,7 @@
 import type { PrincipalFor } from "../mandate.ts";
 import type { Notify } from "../notice.ts";
 import type { Principal } from "../scope.ts";
+import { isLocked } from "../store/store_error.ts";
 import { messageOf } from "../tool_error.ts";
 import type { Job, Outcome } from "./job.ts";
 import { endFiring, type JobStore } from "./job_store.ts";
@@ -66,10 +67,10 @@ export class Ticker implements AsyncDisposable {
     if (!job || !creator) return;
 
     const stop = new AbortController();
-    const firing = fire(job, creator, stop.signal).then((outcome) => {
-      this.#firings.delete(firing);
+    const firing = fire(job, creator, stop.signal).then(async (outcome) => {
       this.#unsaved.set(id, outcome);
-      this.#guarded(() => this.#saveOutcomes());
+      await jobs.whenUnlocked(() => this.#saveOutcomes()).catch((error) => this.#complain(error));
+      this.#firings.delete(firing);
     });
     this.#firings.set(firing, { job, stop });
   }
@@ -91,9 +92,13 @@ export class Ticker implements AsyncDisposable {
     try {
       work();
     } catch (error) {
-      const message = `Scheduled jobs are held up: ${messageOf(error)}`;
-      if (message !== this.#complaint) this.#needs.notify({ level: "warning", message });
-      this.#complaint = message;
+      if (!isLocked(error) || this.#needs.jobs.isStuck) this.#complain(error);
     }
+  }
+
+  #complain(error: unknown): void {
+    const message = `Scheduled jobs are held up: ${messageOf(error)}`;
+    if (message !== this.#complaint) this.#needs.notify({ level: "warning", message });
+    this.#complaint = message;
   }
 }

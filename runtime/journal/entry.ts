@@ -28,6 +28,10 @@ export type EntryKind =
   /** What the script was told from this position up to here no longer counts: it is taking that part again. */
   | "retake";
 
+/** True, in SQL, of a sound row of `entries`. SQLite has no checksums, so damage within a long value shows only so. */
+export const HAS_VALID_DATA = `(
+  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'approval', 'end') OR json_valid(data))`;
+
 export interface Entry {
   /** Counts from 1 within a run. */
   position: number;

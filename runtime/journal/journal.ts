@@ -1,17 +1,20 @@
 import { stringifyJson } from "../json.ts";
+import type { Notify } from "../notice.ts";
 import type { Answer } from "../policy/asker.ts";
 import type { Store } from "../store/store.ts";
+import { isLocked } from "../store/store_error.ts";
+import { messageOf } from "../tool_error.ts";
 import type { JournalConfig } from "./config.ts";
+import { DeadHosts } from "./dead_hosts.ts";
 import { HostLease } from "./host_lease.ts";
-import { OpenQuestions } from "./open_questions.ts";
+import { journalFailure } from "./journal_failure.ts";
+import { OpenQuestions, type Question } from "./open_questions.ts";
 import { RunIndex, type RunRow } from "./run_index.ts";
-import { journalFailure, RunLog, type Start } from "./run_log.ts";
+import { RunLog, type Start } from "./run_log.ts";
+import { RunWatchers } from "./run_watchers.ts";
 
 /** How long an entry may stay pending, and how soon a cancellation from another process is seen. */
 const TICK_MS = 50;
-
-/** How soon a watcher sees what another process wrote. */
-const POLL_MS = 250;
 
 const DAY_MS = 24 * 3600 * 1000;
 const PRUNE_EVERY_MS = 10_000;
@@ -26,8 +29,11 @@ export interface NewRun {
   idempotency?: { key: string; hash: string };
 }
 
-/** The record of every run. A run is held by one process at a time, which alone writes its entries. */
-export class Journal implements Disposable {
+/**
+ * The record of every run. A run is held by one process at a time, which alone writes its entries. A synchronous method
+ * that writes throws if the store is locked, and so belongs in `whenUnlocked`.
+ */
+export class Journal implements AsyncDisposable {
   readonly index: RunIndex;
   readonly questions: OpenQuestions;
 
@@ -36,27 +42,39 @@ export class Journal implements Disposable {
 
   readonly #store: Store;
   readonly #config: JournalConfig;
+  readonly #notify: Notify;
   readonly #lease: HostLease;
+  readonly #deadHosts: DeadHosts;
   readonly #held = new Set<RunLog>();
-  readonly #watchers = new Map<number, Set<() => void>>();
+  readonly #watchers = new RunWatchers();
   #ticker?: ReturnType<typeof setInterval>;
   #flushedAt = 0;
   /** Why the latest flush left entries unwritten, if it did. */
   #failure?: unknown;
   #prunedAt = 0;
   /** For a process that starts no runs. One that does prunes as it goes. */
-  readonly #pruner = setInterval(() => Promise.try(() => this.#prune(Date.now())).catch(() => {}), 6 * PRUNE_EVERY_MS);
+  readonly #pruner = setInterval(
+    () => this.#store.write(() => this.#prune(Date.now())).catch(() => {}),
+    6 * PRUNE_EVERY_MS,
+  );
   readonly #onUnload = () => this.#flush();
 
-  constructor(store: Store, home: string, config: JournalConfig) {
+  constructor(store: Store, home: string, config: JournalConfig, notify: Notify) {
     this.#store = store;
     this.#config = config;
+    this.#notify = notify;
     this.#lease = new HostLease(home);
     this.#lease.tidy();
-    this.index = new RunIndex(store, this.#lease, (id) => this.#catchUp(id));
+    this.#deadHosts = new DeadHosts(store, this.#lease);
+    this.index = new RunIndex(store, this.#deadHosts, (id) => this.#catchUp(id));
     this.questions = new OpenQuestions(store);
     Deno.unrefTimer(this.#pruner);
     addEventListener("unload", this.#onUnload);
+  }
+
+  /** Repeats `attempt` while it finds the store locked, for up to 10 s. See `Store.whenUnlocked`. */
+  whenUnlocked<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Awaited<Result>> {
+    return this.#store.whenUnlocked(attempt, signal);
   }
 
   /** Records a new run as queued, or throws. Once this returns, the run is not lost whatever happens to the process. */
@@ -89,6 +107,7 @@ export class Journal implements Disposable {
   /** Takes up a run that has stopped, unless it has changed since it was read, or `provided` says no. */
   claim(run: RunRow, provided: () => boolean = () => true): RunLog | undefined {
     const written = this.#write(() => {
+      this.#deadHosts.release();
       const { status, host } = this.#store.sql("SELECT status, host FROM runs WHERE number = ?").get(run.number) ?? {};
       if (status !== run.status || host !== null || !provided()) return undefined;
 
@@ -100,10 +119,20 @@ export class Journal implements Disposable {
     return written === undefined ? undefined : this.#hold({ id: run.id, number: run.number, written });
   }
 
+  /** Puts the question of a run that stands by for its answer. */
+  ask(run: number, question: Question): void {
+    this.#write(() => this.questions.add(run, question));
+  }
+
+  /** Takes back the open questions of such a run. */
+  withdraw(run: number): void {
+    this.#write(() => this.questions.withdraw(run));
+  }
+
   /** Records an answer for a run that is standing by for it. Says false if the question is no longer open. */
   answer(run: number, question: string, answer: Answer): boolean {
     const wasOpen = this.#write(() => this.questions.answer(question, answer));
-    this.#wake(run);
+    this.#watchers.wake(run);
     return wasOpen;
   }
 
@@ -120,32 +149,35 @@ export class Journal implements Disposable {
     });
 
     this.#tick();
-    this.#wake(run);
+    this.#watchers.wake(run);
   }
 
   /** Resolves when the run may have changed, or when `signal` aborts. */
   changed(run: number, signal?: AbortSignal): Promise<void> {
-    const watchers = this.#watchers.getOrInsertComputed(run, () => new Set());
-
-    return new Promise((resolve) => {
-      const wake = () => {
-        clearTimeout(poll);
-        signal?.removeEventListener("abort", wake);
-        if (watchers.delete(wake) && watchers.size === 0) this.#watchers.delete(run);
-        resolve();
-      };
-      const poll = setTimeout(wake, POLL_MS);
-      signal?.addEventListener("abort", wake);
-      watchers.add(wake);
-    });
+    return this.#watchers.changed(run, signal);
   }
 
-  [Symbol.dispose](): void {
+  async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#ticker);
     clearInterval(this.#pruner);
-    removeEventListener("unload", this.#onUnload);
+
     this.#flush();
+    await Promise.all(Array.from(this.#held, (log) => log.save()));
+    this.#warnOfUnwritten();
+
+    removeEventListener("unload", this.#onUnload);
     this.#lease[Symbol.dispose]();
+  }
+
+  #warnOfUnwritten(): void {
+    const failure = RunLog.flushTogether(this.#store, this.#held);
+    if (!(failure instanceof Error)) return;
+
+    const unwritten = this.#held.size === 1 ? "one run or call" : `${this.#held.size} runs or calls`;
+    this.#notify({
+      level: "warning",
+      message: `The end of ${unwritten} was not recorded. ${messageOf(failure.cause)}`,
+    });
   }
 
   #insert(id: string, run: NewRun, now: number): number {
@@ -164,7 +196,7 @@ export class Journal implements Disposable {
   #hold(start: Start): RunLog {
     const log = new RunLog(this.#store, start, () => {
       if (log.isClosed) this.#held.delete(log);
-      this.#wake(log.number);
+      this.#watchers.wake(log.number);
     });
     this.#held.add(log);
 
@@ -183,22 +215,35 @@ export class Journal implements Disposable {
       return;
     }
 
-    const cancelled = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked").all(this.#lease.id);
-    for (const { id } of cancelled) this.onCancelAsked(String(id));
+    for (const id of this.#askedToCancel()) this.onCancelAsked(id);
+  }
+
+  /** A store that cannot be read must not end the process from a timer. Whatever uses it next reports the fault. */
+  #askedToCancel(): string[] {
+    try {
+      const select = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked");
+      return select.all(this.#lease.id).map(({ id }) => String(id));
+    } catch {
+      return [];
+    }
   }
 
   #flush(): void {
-    this.#failure = RunLog.flushTogether(this.#store, this.#held);
+    this.#failure = this.#unlessBriefLock(RunLog.flushTogether(this.#store, this.#held));
     this.#flushedAt = performance.now();
   }
 
+  /** Throws if the one run that is asked for has to wait for the lock, as it would seem not to exist. */
   #catchUp(id?: string): void {
     const behind = this.#held.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
-    this.#failure = RunLog.flushTogether(this.#store, behind) ?? this.#failure;
+    const failure = RunLog.flushTogether(this.#store, behind);
+
+    this.#failure = this.#unlessBriefLock(failure) ?? this.#failure;
+    if (id !== undefined && isLocked(failure)) throw failure;
   }
 
-  #wake(run: number): void {
-    for (const wake of this.#watchers.get(run) ?? []) wake();
+  #unlessBriefLock(failure: unknown): unknown {
+    return isLocked(failure) && !this.#store.isStuck ? undefined : failure;
   }
 
   /** Looks only at the oldest runs, a batch at a time, so that it never holds up a new one for long. */

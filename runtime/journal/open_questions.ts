@@ -32,7 +32,7 @@ export class OpenQuestions {
   /** Oldest first. */
   ofEveryOwner(): (Question & { owner: string })[] {
     return this.#store.sql(`SELECT question, owner ${OPEN} ORDER BY run`).all()
-      .map(({ question, owner }) => ({ ...read(question), owner: String(owner) }));
+      .map(({ question, owner }) => ({ ...this.#read(question), owner: String(owner) }));
   }
 
   ofRun(run: number): Question[] {
@@ -61,17 +61,17 @@ export class OpenQuestions {
     );
 
     const answered = select.all(run, call).find((row) => {
-      const asked = read(row.question);
+      const asked = this.#read(row.question);
       return asked.reason === reason && asked.question === question;
     });
     return answered && JSON.parse(String(answered.decision));
   }
 
   #questions(sql: string, value: string | number): Question[] {
-    return this.#store.sql(sql).all(value).map(({ question }) => read(question));
+    return this.#store.sql(sql).all(value).map(({ question }) => this.#read(question));
   }
-}
 
-function read(json: unknown): Question {
-  return parseJson(String(json), { envelope: 1 }) as Question;
+  #read(json: unknown): Question {
+    return this.#store.decode(json, (text) => parseJson(text, { envelope: 1 }));
+  }
 }

@@ -1,8 +1,10 @@
 import { MIB } from "../limits.ts";
 import type { Language } from "../sandbox/frames.ts";
 import type { Store } from "../store/store.ts";
-import type { Entry, EntryKind } from "./entry.ts";
-import type { HostLease } from "./host_lease.ts";
+import { StoreError } from "../store/store_error.ts";
+import { ToolError } from "../tool_error.ts";
+import type { DeadHosts } from "./dead_hosts.ts";
+import { type Entry, type EntryKind, HAS_VALID_DATA } from "./entry.ts";
 
 const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
 export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
@@ -10,7 +12,7 @@ export type Status = typeof STATUSES[number];
 
 const MAX_INTEGER = 2 ** 31 - 1;
 const PAGE_ENTRIES = 500;
-const PAGE_CHARS = MIB;
+const PAGE_BYTES = MIB;
 
 export interface RunRow {
   number: number;
@@ -54,14 +56,14 @@ export function isFinal(status: Status): boolean {
 /** Reads the journal. A run whose process has died is marked `interrupted` by whoever looks next. */
 export class RunIndex {
   readonly #store: Store;
-  readonly #lease: HostLease;
+  readonly #deadHosts: DeadHosts;
   readonly #catchUp: (id?: string) => void;
 
   /** `catchUp` writes what this process has deferred, of one run or of all, so that it never reads behind itself. */
-  constructor(store: Store, lease: HostLease, catchUp: (id?: string) => void) {
+  constructor(store: Store, deadHosts: DeadHosts, catchUp: (id?: string) => void) {
     this.#catchUp = catchUp;
     this.#store = store;
-    this.#lease = lease;
+    this.#deadHosts = deadHosts;
   }
 
   find(id: string): RunRow | undefined {
@@ -69,7 +71,13 @@ export class RunIndex {
 
     this.#catchUp(id);
     const run = read();
-    return run?.host && this.#buryIfDead(run.host) ? read() : run;
+    if (run) this.#store.decode(run.progress, JSON.parse);
+    if (!run?.host || !this.#deadHosts.has(run.host)) return run;
+
+    // The host may have closed the run just before it ended.
+    this.#deadHosts.tryRelease([run.host]);
+    const current = read();
+    return current && asInterrupted(current, [run.host]);
   }
 
   findByKey(owner: string, key: string): RunRow | undefined {
@@ -79,18 +87,20 @@ export class RunIndex {
   /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
   list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
     this.#catchUp();
-    this.buryTheDead();
+    const unmarked = this.buryTheDead();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
-    const index = status === undefined ? "" : "INDEXED BY runs_by_status";
-    const conditions = filters.map(([column]) => `AND ${column} = ?`).join(" ");
+    const index = status === undefined || unmarked.length > 0 ? "" : "INDEXED BY runs_by_status";
+    const conditions = filters.map(([column]) =>
+      `AND ${column === "status" && unmarked.length > 0 ? statusWithout(unmarked) : column} = ?`
+    ).join(" ");
 
     return this.#rows(
       `SELECT * FROM runs ${index} WHERE kind = 'script' AND number < ? ${conditions} ORDER BY number DESC LIMIT ?`,
       before,
       ...filters.map(([, value]) => value!),
       limit,
-    );
+    ).map((run) => asInterrupted(run, unmarked));
   }
 
   /** How many runs have a status that is not final. */
@@ -102,62 +112,68 @@ export class RunIndex {
 
   /** A run's entries in order, read a page at a time, so that the caller may stop or wait between any two. */
   *entries(run: number, query: EntryQuery = {}): Generator<Entry> {
-    for (let { after } = query;;) {
-      const page = this.page(run, { ...query, after });
+    for (let page = this.page(run, query); page.length > 0;) {
       yield* page;
-
-      if (!isFull(page.length, page.reduce((chars, { data }) => chars + data.length, 0))) return;
-      after = page.at(-1)!.position;
+      page = this.page(run, { ...query, after: page.at(-1)!.position });
     }
   }
 
   /** The first of those, as many as may be held at once. */
   page(run: number, { after = 0, kinds, clip = MAX_INTEGER }: EntryQuery): Entry[] {
     const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
-    const select = this.#store.sql(`
-      SELECT position, at, kind, call, iif(kind IN ('call', 'result'), substr(data, 1, ?), data) AS data
-      FROM entries WHERE run = ? AND position > ? ${ofKind} ORDER BY position`);
+    const wanted = `FROM entries WHERE run = ?2 AND position > ?3 ${ofKind}`;
 
-    const page: Entry[] = [];
-    let chars = 0;
-    for (const entry of select.iterate(clip, run, after) as Iterable<unknown> as Iterable<Entry>) {
-      chars += entry.data.length;
-      if (isFull(page.push(entry), chars)) break;
-    }
-    return page;
+    const sizes = this.#store.sql(`
+      SELECT position, iif(kind IN ('call', 'result'), min(octet_length(data), ?1), octet_length(data)) AS size
+      ${wanted} ORDER BY position LIMIT ${PAGE_ENTRIES}`).all(clip, run, after);
+
+    let bytes = 0;
+    const last = sizes.find(({ size }) => (bytes += Number(size)) >= PAGE_BYTES) ?? sizes.at(-1);
+    if (!last) return [];
+
+    return this.#entries(
+      "position, at, kind, call, iif(kind IN ('call', 'result'), substr(data, 1, ?1), data) AS data",
+      `${wanted} AND position <= ?4 ORDER BY position`,
+      [clip, run, after, Number(last.position)],
+    );
   }
 
   entry(run: number, position: number): Entry {
-    return this.#entries("SELECT * FROM entries WHERE run = ? AND position = ?", run, position)[0]!;
+    return this.#entries("*", "FROM entries WHERE run = ? AND position = ?", [run, position])[0] ?? removed();
   }
 
   lastEntry(run: number): Entry {
-    return this.#entries("SELECT * FROM entries WHERE run = ? ORDER BY position DESC LIMIT 1", run)[0]!;
+    return this.#entries("*", "FROM entries WHERE run = ? ORDER BY position DESC LIMIT 1", [run])[0] ?? removed();
   }
 
-  buryTheDead(): void {
-    const hosts = this.#store.sql("SELECT DISTINCT host FROM runs WHERE host IS NOT NULL").all();
-    for (const { host } of hosts) this.#buryIfDead(String(host));
-  }
-
-  #buryIfDead(host: string): boolean {
-    if (this.#lease.isAlive(host)) return false;
-
-    this.#store.sql("DELETE FROM approvals WHERE decision IS NULL AND run IN (SELECT number FROM runs WHERE host = ?)")
-      .run(host);
-    this.#store.sql("UPDATE runs SET status = 'interrupted', host = NULL WHERE host = ?").run(host);
-    return true;
+  /** Marks the runs of dead hosts as `interrupted`. Gives the hosts for which the store would not take that now. */
+  buryTheDead(): string[] {
+    const hosts = this.#deadHosts.all();
+    return this.#deadHosts.tryRelease(hosts) ? [] : hosts;
   }
 
   #rows(sql: string, ...values: (string | number)[]): RunRow[] {
     return this.#store.sql(sql).all(...values) as unknown as RunRow[];
   }
 
-  #entries(sql: string, ...values: number[]): Entry[] {
-    return this.#store.sql(sql).all(...values) as unknown as Entry[];
+  #entries(columns: string, source: string, values: number[]): Entry[] {
+    const rows = this.#store.sql(`SELECT ${columns}, ${HAS_VALID_DATA} AS is_valid ${source}`).all(...values);
+    if (rows.every(({ is_valid }) => is_valid)) return rows as unknown as Entry[];
+
+    throw StoreError.of("damaged", this.#store.path, "an entry of the run is not valid JSON");
   }
 }
 
-function isFull(entries: number, chars: number): boolean {
-  return entries >= PAGE_ENTRIES || chars >= PAGE_CHARS;
+/** How a run reads once it has been marked, if its host is one of these. */
+function asInterrupted(run: RunRow, deadHosts: readonly string[]): RunRow {
+  return run.host !== null && deadHosts.includes(run.host) ? { ...run, status: "interrupted", host: null } : run;
+}
+
+/** The same for the status, in SQL. */
+function statusWithout(deadHosts: readonly string[]): string {
+  return `iif(host IN (${deadHosts.map((host) => `'${host.replaceAll("'", "''")}'`)}), 'interrupted', status)`;
+}
+
+function removed(): never {
+  throw new ToolError("not_found", "The run has just been removed from the journal.");
 }

@@ -1,8 +1,10 @@
 import { stringifyJson } from "../json.ts";
 import { MAX_FRAME_BYTES, MIB } from "../limits.ts";
-import { isLocked, type Store } from "../store/store.ts";
-import { messageOf, ToolError } from "../tool_error.ts";
+import type { Store } from "../store/store.ts";
+import { isLocked } from "../store/store_error.ts";
+import { ToolError } from "../tool_error.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
+import { journalFailure } from "./journal_failure.ts";
 import type { Status } from "./run_index.ts";
 
 const BATCH_ENTRIES = 2048;
@@ -18,6 +20,9 @@ export interface Standing {
 
 /** Where a log takes up: after what a run has `written`, or, deferred, with the step that gives it its first entry. */
 export type Start = { id: string; number: number; written: number } | { id: string; insert(): number };
+
+/** Nothing if the write has been made, so that the caller can go on in the same turn. Otherwise it must be awaited. */
+export type Wait = Promise<void> | undefined;
 
 /** Writes the journal of one run, for the process that holds it. Entries go in batches, and always before an effect. */
 export class RunLog {
@@ -37,7 +42,11 @@ export class RunLog {
   #writtenStatus: Status = "queued";
   /** Why the store refused its latest entries, if it did. */
   #failure?: unknown;
+  /** Whether a wait for the store's lock has run out since the latest commit. */
+  #hasTimedOut = false;
   #closing?: { standing: Standing; alongWith?: () => void };
+  /** Whether the store has the closing. */
+  #isReleased = false;
 
   constructor(store: Store, start: Start, onCommit: (log: RunLog) => void) {
     const { id, number, written, insert } = { number: 0, written: 1, insert: undefined, ...start };
@@ -58,7 +67,7 @@ export class RunLog {
     try {
       if (due.length > 0) RunLog.#write(store, due);
     } catch (error) {
-      // Each would wait as long again for a store that is locked. Any other fault may be that of only one.
+      // A lock stops them all. Any other fault may be that of only one.
       if (isLocked(error)) return error;
       for (const log of due) log.flush();
     }
@@ -84,20 +93,32 @@ export class RunLog {
     if (isFull && !this.#failure) this.flush();
   }
 
-  /** Makes every entry so far survive the death of this process, or throws. */
-  commit(): void {
-    if (this.isClosed) throw new ToolError("failed", "The run has stopped.");
-    RunLog.#write(this.#store, [this]);
+  /** Makes every entry so far survive the death of this process, or throws. It waits up to 10 s for a locked store. */
+  commit(signal?: AbortSignal): Wait {
+    return this.#whenUnlocked(() => this.#commitNow(), signal);
   }
 
-  /** Throws if the store has been refusing entries for so long that no more should be taken on. */
-  checkRoom(): void {
-    if (this.#pendingChars > MAX_FRAME_BYTES) this.commit();
+  /** Commits that a call is about to change something. If that fails, the journal never says so. */
+  commitEffect(call: number, signal: AbortSignal): Wait {
+    return this.#whenUnlocked(() => {
+      this.#pending.push({ at: Date.now(), kind: "effect", call, data: "" });
+      try {
+        this.#commitNow();
+      } catch (error) {
+        this.#pending.pop();
+        throw error;
+      }
+    }, signal);
   }
 
-  /** Commits what there is to commit, if the store will take it. */
+  /** Fails if the store has been refusing entries for so long that no more should be taken on. */
+  checkRoom(signal: AbortSignal): Wait {
+    return this.#pendingChars > MAX_FRAME_BYTES ? this.commit(signal) : undefined;
+  }
+
+  /** Commits what there is to commit, if the store will take it now. */
   flush({ evenIfIdle = false } = {}): void {
-    if (this.#isIdle() && !evenIfIdle) return;
+    if (this.#isReleased || (this.#isIdle() && !evenIfIdle)) return;
 
     try {
       RunLog.#write(this.#store, [this]);
@@ -106,14 +127,46 @@ export class RunLog {
     }
   }
 
+  /** As `flush`, but waits for a locked store, unless this log has already waited for that lock in vain. Never fails. */
+  save(signal?: AbortSignal): Wait {
+    if (this.#hasTimedOut) return void this.flush();
+
+    return this.#whenUnlocked(() => {
+      if (this.#isIdle()) return;
+
+      this.flush();
+      if (isLocked(this.#failure)) throw this.#failure;
+    }, signal)?.catch(() => {});
+  }
+
   /** Gives the run up, with this status. Later entries are dropped. `alongWith` is part of the same transaction. */
-  close(status: Status, alongWith?: () => void): void {
+  close(status: Status, alongWith?: () => void): Wait {
     this.#closing ??= { standing: { ...this.standing(), status }, alongWith };
-    if (!this.isDeferred) this.flush();
+    return this.isDeferred ? undefined : this.save();
+  }
+
+  #commitNow(): void {
+    if (this.isClosed) throw new ToolError("failed", "The run has stopped.");
+    RunLog.#write(this.#store, [this]);
+  }
+
+  #whenUnlocked(attempt: () => void, signal?: AbortSignal): Wait {
+    try {
+      return void attempt();
+    } catch (error) {
+      if (!isLocked(error)) throw error;
+    }
+
+    return this.#store.whenUnlocked(attempt, signal).catch((error) => {
+      if (isLocked(error)) this.#hasTimedOut = true;
+      throw error;
+    });
   }
 
   #isIdle(): boolean {
-    const isWritten = this.number !== 0 && this.#pending.length === 0 && !this.#closing;
+    if (this.#closing) return this.#isReleased;
+
+    const isWritten = this.number !== 0 && this.#pending.length === 0;
     return isWritten && this.standing().status === this.#writtenStatus;
   }
 
@@ -142,7 +195,7 @@ export class RunLog {
 
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
       .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
-    if (status !== this.#writtenStatus) this.#writeStatus(number, status);
+    if (status !== this.#writtenStatus || this.isClosed) this.#writeStatus(number, status);
     this.#closing?.alongWith?.();
 
     return () => {
@@ -152,6 +205,8 @@ export class RunLog {
       this.#pendingChars = 0;
       this.#writtenStatus = status;
       this.#failure = undefined;
+      this.#hasTimedOut = false;
+      this.#isReleased = this.isClosed;
       this.#onCommit(this);
     };
   }
@@ -161,13 +216,4 @@ export class RunLog {
     const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
     update.run(status, Number(this.isClosed), number);
   }
-}
-
-/** The store would not take a write, most likely because its disk is full. */
-export class JournalError extends ToolError {}
-
-export function journalFailure(cause: unknown): JournalError {
-  const message = `Nothing was done, because the journal cannot be written: ${messageOf(cause)}. ` +
-    "Make room on the disk that holds Talaria's home folder.";
-  return new JournalError("failed", message, { cause });
 }

@@ -1,5 +1,8 @@
+import type { Progress } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
+import type { RunLog } from "../journal/run_log.ts";
+import { parseJson } from "../json.ts";
 import type { Answer, Asker } from "../policy/asker.ts";
 import type { Registry } from "../registry.ts";
 import { LANGUAGES } from "../sandbox/frames.ts";
@@ -66,7 +69,11 @@ export class RunControl {
   }
 
   /** Runs the script again, answering from the journal as far as that goes. */
-  resume(run: RunRow, options: ResumeOptions): Started {
+  resume({ id }: RunRow, options: ResumeOptions): Promise<Started> {
+    return this.#journal.whenUnlocked(() => this.#resume(this.find(id), options), options.signal);
+  }
+
+  #resume(run: RunRow, options: ResumeOptions): Started {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
     this.#checkRepeatable(run);
 
@@ -87,12 +94,15 @@ export class RunControl {
   }
 
   /** Records the answer to a run's question and takes the run up again, both or neither. */
-  decide(run: RunRow, question: string, answer: Answer, options: ResumeOptions): void {
+  async decide({ id }: RunRow, question: string, answer: Answer, options: ResumeOptions): Promise<void> {
     const provided = () => this.#journal.questions.answer(question, answer);
 
-    const wasOpen = run.host === null
-      ? this.#takeUp(run, options, { provided })
-      : this.#journal.answer(run.number, question, answer);
+    const wasOpen = await this.#journal.whenUnlocked(() => {
+      const run = this.find(id);
+      return run.host === null
+        ? this.#takeUp(run, options, { provided })
+        : this.#journal.answer(run.number, question, answer);
+    });
     if (!wasOpen) throw new ConflictError("That approval has been decided already.");
   }
 
@@ -113,7 +123,7 @@ export class RunControl {
   async cancel(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
     // A run may stop for approval just as it is asked to end.
     while (!isFinal(run.status) && !signal?.aborted) {
-      this.#journal.askToCancel(run.number);
+      await this.#journal.whenUnlocked(() => this.#journal.askToCancel(run.number));
       if (this.find(run.id).host !== null) await this.#journal.changed(run.number, signal);
       run = this.find(run.id);
     }
@@ -163,12 +173,22 @@ export class RunControl {
     // One that has been answered is still in the journal, under its id.
     const withdrawn = how.provided ? [] : open;
 
-    // Read only now, when no other process can add to it.
-    const claimed = this.find(run.id);
-    const replay = new Replay(new Recording(index, claimed, how.retakeFrom));
+    const replay = this.#replayOfClaimed(run, log, how.retakeFrom);
     if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
 
     return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry, withdrawn });
+  }
+
+  /** Read only now, when no other process can add to it. A run that cannot be read is given up again. */
+  #replayOfClaimed(run: RunRow, log: RunLog, retakeFrom?: number): Replay {
+    try {
+      return new Replay(new Recording(this.#journal.index, this.find(run.id), retakeFrom));
+    } catch (error) {
+      const progress = parseJson(run.progress) as Progress;
+      log.standing = () => ({ status: "interrupted", toolCalls: run.tool_calls, seconds: run.seconds, progress });
+      log.close("interrupted");
+      throw error;
+    }
   }
 
   #checkRepeatable(run: RunRow): void {

@@ -13,7 +13,16 @@ import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunOptions, type RunServices } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
-import { checkLimits, hasOutsideState, refusal, type RunResult, type ScriptRequest, scriptRequest } from "./script.ts";
+import {
+  checkLimits,
+  hasOutsideState,
+  INTERRUPTED,
+  refusal,
+  resultOf,
+  type RunResult,
+  type ScriptRequest,
+  scriptRequest,
+} from "./script.ts";
 import { Standby } from "./standby.ts";
 import { Suspension } from "./suspension.ts";
 import { unfence } from "./unfence.ts";
@@ -75,8 +84,9 @@ export class Runner implements AsyncDisposable {
 
     try {
       if (context.principal.site.remote) await this.prepare(context.principal, context.signal);
-      return await this.start(args, context).done;
+      return await (await this.start(args, context)).done;
     } catch (error) {
+      if (context.signal?.aborted && error === context.signal.reason) return resultOf(crypto.randomUUID(), INTERRUPTED);
       return refusal(ToolError.from(error));
     }
   }
@@ -95,8 +105,12 @@ export class Runner implements AsyncDisposable {
     return NATIVE_INTENT;
   }
 
-  /** Accepts a script, or throws a `ToolError`. An accepted run is in the journal. */
-  start(args: unknown, context: RunContext): Started {
+  /** Accepts a script, or rejects with a `ToolError`. An accepted run is in the journal. */
+  start(args: unknown, context: RunContext): Promise<Started> {
+    return this.#journal.whenUnlocked(() => this.#start(args, context), context.signal);
+  }
+
+  #start(args: unknown, context: RunContext): Started {
     const { config, native, secrets } = this.#services;
     const { principal: { owner, workspace, site, selection, enclosure }, asker, scope, idempotency } = context;
 
@@ -169,7 +183,7 @@ export class Runner implements AsyncDisposable {
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
       log.append(question ? "approval" : "end", question?.call ?? 0, stringifyJson(question ?? result));
-      log.close(result.status, question && (() => questions.add(log.number, question)));
+      await log.close(result.status, question && (() => questions.add(log.number, question)));
 
       for (const observe of this.observers) observe(result);
       return result;
@@ -189,6 +203,10 @@ export class Runner implements AsyncDisposable {
 
   /** One call that comes from no script. Rejects with a `ToolError`. */
   async callTool(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown> {
+    return parseJson(await this.#journal.whenUnlocked(() => this.#startCall(tool, args, scope, signal), signal));
+  }
+
+  #startCall(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<string> {
     this.active.checkOpen();
 
     const log = this.#journal.openDeferred({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
@@ -206,7 +224,7 @@ export class Runner implements AsyncDisposable {
     done.then(() => log.close("success"), () => log.close("error"));
 
     const stop = () => cancel.abort(new Error("The call was cancelled."));
-    return parseJson(await this.active.track(log.id, { done, stop }, signal));
+    return this.active.track(log.id, { done, stop }, signal);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

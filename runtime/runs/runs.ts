@@ -50,7 +50,7 @@ export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
       if (run.host !== null && run.status === "awaiting_approval") return answerFor(run, kernel, options);
 
       await control.reachSite(run, options?.signal);
-      return await control.resume(control.find(id), { ...options, asker, principal }).done;
+      return await (await control.resume(run, { ...options, asker, principal })).done;
     },
 
     async replay(id, { signal, onOutput } = {}) {
@@ -84,7 +84,7 @@ async function answerFor(
     for (const question of journal.questions.ofRun(run.number)) {
       const answer = await dispatcher.gate.answerHere(question, signal);
       if (answer === undefined) return viewer.result(run);
-      journal.answer(run.number, question.id, answer);
+      await journal.whenUnlocked(() => journal.answer(run.number, question.id, answer));
     }
     run = await control.settled(run, signal);
   }

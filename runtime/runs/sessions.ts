@@ -77,7 +77,7 @@ export class Sessions implements AsyncDisposable {
   async #useInTurn<Result>(key: string, use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
     if (use.reset || this.#kept.get(key)?.sandbox?.alive === false) this.#drop(key, "its process died");
 
-    const kept = this.#kept.get(key) ?? this.#open(key, use);
+    const kept = this.#kept.get(key) ?? await this.#store.whenUnlocked(() => this.#open(key, use), use.signal);
     clearTimeout(kept.idleTimer);
     kept.idleTimer = undefined;
     this.#kept.delete(key);
@@ -106,15 +106,19 @@ export class Sessions implements AsyncDisposable {
       this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
     }
 
-    const { fate } = this.#store.sql("SELECT fate FROM sessions WHERE key = ?").get(key) ?? {};
+    const { fate } = this.#store.transaction(() => {
+      const earlier = this.#store.sql("SELECT fate FROM sessions WHERE key = ?").get(key) ?? {};
+
+      this.#store.sql("DELETE FROM sessions WHERE opened_at < ?").run(Date.now() - REMEMBERED_MS);
+      this.#store.sql("INSERT OR REPLACE INTO sessions VALUES (?, ?, 'another Talaria process had it')")
+        .run(key, Date.now());
+      return earlier;
+    });
     if (fate && !reset) onLost(String(fate));
 
-    this.#store.sql("DELETE FROM sessions WHERE opened_at < ?").run(Date.now() - REMEMBERED_MS);
-    this.#store.sql("INSERT OR REPLACE INTO sessions VALUES (?, ?, 'another Talaria process had it')").run(
-      key,
-      Date.now(),
-    );
-    return { workspace };
+    const kept = { workspace };
+    this.#kept.set(key, kept);
+    return kept;
   }
 
   #rest(key: string, kept: Kept): void {
@@ -132,11 +136,8 @@ export class Sessions implements AsyncDisposable {
     this.#kept.delete(key);
     clearTimeout(kept?.idleTimer);
 
-    try {
-      if (fate) this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate, key);
-    } catch {
-      // The next run is still told that the session was lost, if less exactly why.
-    }
-    await kept?.sandbox?.[Symbol.asyncDispose]();
+    // If this fails, the next run is still told that the session was lost, if less exactly why.
+    const record = () => this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate!, key);
+    await Promise.all([fate && this.#store.write(record).catch(() => {}), kept?.sandbox?.[Symbol.asyncDispose]()]);
   }
 }

@@ -29,10 +29,12 @@ export class Standby {
     const question = { ...request, call, created_at: new Date().toISOString() };
 
     try {
-      this.isWaiting = true;
-      questions.add(number, question);
+      await this.#journal.whenUnlocked(() => {
+        this.#journal.ask(number, question);
+        this.isWaiting = true;
+      }, signal);
       this.#log.append("approval", call, stringifyJson(question));
-      this.#log.commit();
+      await this.#log.commit(signal);
       this.#asked.resolve();
 
       while (true) {
@@ -42,8 +44,9 @@ export class Standby {
         await this.#journal.changed(number, signal);
       }
     } finally {
+      const wasAsked = this.isWaiting;
       this.isWaiting = false;
-      questions.withdraw(number);
+      if (wasAsked) await this.#journal.whenUnlocked(() => this.#journal.withdraw(number));
       this.#log.flush();
     }
   };

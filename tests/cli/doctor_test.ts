@@ -14,14 +14,14 @@ async function findings(config, ...flags) {
   };
 }
 
-Deno.test("doctor checks the config, both sandboxes, the backend and each toolset", async () => {
+Deno.test("doctor checks the config, the store, both sandboxes, the backend and each toolset", async () => {
   const config =
     "terminal: {timeot: 3}\napproval: {require_confirmation: ['.*']}\nmemory: {memory_enabled: false, user_profile_enabled: false}\n";
   const { code, all, of } = await findings(config, "--toolsets", "file,memory,delegation");
 
   assert.equal(code, 0);
   assert.deepEqual([...new Set(all.map(({ check }) => check))], [
-    ...["config", "sandbox python", "sandbox javascript", "backend local", "model"],
+    ...["config", "store", "sandbox python", "sandbox javascript", "backend local", "model"],
     ...["toolset file", "toolset memory", "toolset delegation"],
   ]);
   assert.match(of("config").join(), /^warning: .*nearest known key is terminal.timeout\.$/);

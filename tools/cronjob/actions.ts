@@ -29,7 +29,7 @@ export async function act(needs: CronjobNeeds, request: Request, context: ToolCo
   const { kernel: { store, secrets }, home, asker = liveAsker(undefined, 0) } = needs;
 
   using jobs = new JobStore(store, home);
-  jobs.buryTheDead();
+  await jobs.whenUnlocked(() => jobs.buryTheDead(), context.signal);
 
   const call = { ...needs, ...context, jobs, asker };
   const shown = (job: Job) => viewOf(job, secrets);
@@ -48,16 +48,16 @@ export async function act(needs: CronjobNeeds, request: Request, context: ToolCo
     case "update":
       return { success: true, ...scheduled(await updateJob(call, named(call, request), request)) };
     case "pause":
-      return { success: true, job: shown(changed(call, request, (job) => pause(job, request.reason))) };
+      return { success: true, job: shown(await changed(call, request, (job) => pause(job, request.reason))) };
     case "resume":
-      return { success: true, ...scheduled(changed(call, request, resume)) };
+      return { success: true, ...scheduled(await changed(call, request, resume)) };
     case "run": {
       const { job, message } = await runNow(call, named(call, request));
       return { success: true, job: shown(job), message };
     }
     case "remove": {
       const { job_id, name, schedule } = shown(named(call, request));
-      jobs.remove(job_id);
+      await jobs.whenUnlocked(() => jobs.remove(job_id), context.signal);
       return { success: true, removed_job: { id: job_id, job_id, name, schedule } };
     }
   }
@@ -68,9 +68,9 @@ function named({ jobs, scope }: Call, { action, job_id: id }: Request): Job {
   return jobs.find(id, scope.principal.owner) ?? noSuchJob(id);
 }
 
-function changed(call: Call, request: Request, edit: (job: Job) => void): Job {
+async function changed(call: Call, request: Request, edit: (job: Job) => void): Promise<Job> {
   const { id } = named(call, request);
-  return call.jobs.change(id, edit) ?? noSuchJob(id);
+  return await call.jobs.whenUnlocked(() => call.jobs.change(id, edit), call.signal) ?? noSuchJob(id);
 }
 
 function pause(job: Job, reason?: string): void {

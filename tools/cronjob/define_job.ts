@@ -49,7 +49,7 @@ export async function createJob(call: Call, request: Request): Promise<Job> {
   plan(job, now);
 
   await checkTask(call, job, request);
-  jobs.add(job, config.max_jobs);
+  await jobs.whenUnlocked(() => jobs.add(job, config.max_jobs), call.signal);
   return job;
 }
 
@@ -69,7 +69,7 @@ export async function updateJob(call: Call, before: Job, request: Request): Prom
   }
   if (isNewTask) await checkTask(call, { ...before, task }, request);
 
-  return jobs.change(before.id, (job) => {
+  const edit = (job: Job) => {
     if (isNewTask) {
       const list = listOf(selection);
       const isKnown = [job.mandate.toolsets, ...job.editors].some((known) => known.join() === list.join());
@@ -81,7 +81,8 @@ export async function updateJob(call: Call, before: Job, request: Request): Prom
     const wasOver = job.nextAt === undefined;
     retime(job, request, config.min_interval);
     if (wasOver && job.nextAt !== undefined) jobs.checkRoom(principal.owner, config.max_jobs);
-  }) ?? noSuchJob(before.id);
+  };
+  return await jobs.whenUnlocked(() => jobs.change(before.id, edit), call.signal) ?? noSuchJob(before.id);
 }
 
 /** A new schedule starts the count of firings again. */

@@ -9,8 +9,9 @@ import { noSuchJob } from "./no_such_job.ts";
 /** Hands the job to a server, if one is running. Otherwise it fires within this call, where it can. */
 export async function runNow(call: Call, job: Job): Promise<{ job: Job; message: string }> {
   const { jobs, openModel, scope: { principal } } = call;
-  const leave = (message: string) => ({
-    job: jobs.change(job.id, (job) => void (job.isAsked = true)) ?? noSuchJob(job.id),
+  const leave = async (message: string) => ({
+    job: await jobs.whenUnlocked(() => jobs.change(job.id, (job) => void (job.isAsked = true)), call.signal) ??
+      noSuchJob(job.id),
     message,
   });
 
@@ -32,10 +33,11 @@ export function isAtHome({ mandate }: Job, { workspace, site }: Principal): bool
 async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
   const { jobs, kernel: { registry }, messengers, scope: { principal }, signal } = call;
 
-  const job = jobs.claim(id, (job) => {
+  const take = (job: Job) => {
     job.isAsked = undefined;
     return true;
-  });
+  };
+  const job = await jobs.whenUnlocked(() => jobs.claim(id, take), signal);
   if (!job) throw new ToolError("failed", "The job is firing already. Wait until that has ended.");
 
   const { owner, workspace, site, reuse } = principal;
@@ -47,5 +49,5 @@ async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
     messengers.send(target, { text, attachments: [] }, signal);
   const outcome = await fire({ ...call, deliver }, job, creator, signal);
 
-  return jobs.change(id, (job) => endFiring(job, outcome)) ?? noSuchJob(id);
+  return await jobs.whenUnlocked(() => jobs.change(id, (job) => endFiring(job, outcome))) ?? noSuchJob(id);
 }

@@ -48,7 +48,7 @@ export function kanbanTools({ kernel: { store }, env }: Needs): Tool[] {
         const { perform } = await (loading ??= import("./perform.ts"));
 
         signal.throwIfAborted();
-        return perform(action, args as Input<Action>, { store, scope, env });
+        return await store.whenUnlocked(() => perform(action, args as Input<Action>, { store, scope, env }), signal);
       },
     })
   );

@@ -11,7 +11,7 @@ import { type Settings, settingsSchema } from "./settings.ts";
 export async function selectEnvironment(needs: RlNeeds, scope: Scope, name: string): Promise<object> {
   const { file_path } = await findEnvironment(needs, name);
 
-  save(needs, scope, ["selected"], name);
+  await save(needs, scope, ["selected"], name);
   return { message: `Selected environment: ${name}`, environment: name, file_path };
 }
 
@@ -42,7 +42,7 @@ export function describeSetup(needs: RlNeeds, scope: Scope): object {
   return { environment, configurable_fields, locked_fields };
 }
 
-export function editSetting(needs: RlNeeds, scope: Scope, field: string, value: unknown): object {
+export async function editSetting(needs: RlNeeds, scope: Scope, field: string, value: unknown): Promise<object> {
   const { environment } = currentSetup(needs, scope);
   const fields = Object.keys(settingsSchema.shape);
 
@@ -57,7 +57,7 @@ export function editSetting(needs: RlNeeds, scope: Scope, field: string, value: 
   const settings = parseArguments({ name: "rl_edit_config", input: settingsSchema }, { [field]: value });
   const parsed = settings[field as keyof Settings];
 
-  save(needs, scope, [environment, field], parsed);
+  await save(needs, scope, [environment, field], parsed);
   const message = `Updated ${field} = ${JSON.stringify(parsed)}`;
   return { message, field, value: parsed, config: currentSetup(needs, scope).settings };
 }
@@ -85,7 +85,7 @@ function load({ kernel }: RlNeeds, scope: Scope, path: string[]): unknown {
   return row && JSON.parse(String(row.value));
 }
 
-function save({ kernel }: RlNeeds, scope: Scope, path: string[], value: unknown): void {
-  kernel.store.sql("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)")
-    .run(keyOf(scope, path), JSON.stringify(value));
+async function save({ kernel: { store } }: RlNeeds, scope: Scope, path: string[], value: unknown): Promise<void> {
+  const insert = store.sql("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)");
+  await store.write(() => insert.run(keyOf(scope, path), JSON.stringify(value)));
 }

@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { RunLog } from "../../../runtime/journal/run_log.ts";
+import { Store } from "../../../runtime/store/store.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
+import { lockStore } from "../../support/store.ts";
 import { echo, simpleTool } from "../../support/tools.ts";
 
 const REFUSE_RUNS = "CREATE TRIGGER refuse BEFORE INSERT ON runs BEGIN SELECT raise(FAIL, 'no room'); END";
@@ -102,11 +104,15 @@ Deno.test("direct calls are stored during a loop that lets no timer fire", async
   assert.deepEqual(stored(t.home), Array(2).fill("success: request call result"));
 });
 
-Deno.test("logs that find the store locked wait for it once, and not once each", () => {
-  let waits = 0;
-  const store = { transaction: () => assert.fail(`database is locked (${++waits})`) };
-  const logs = ["a", "b", "c"].map((id) => new RunLog(store, { id, insert() {} }, () => {}));
+Deno.test("logs that find the store locked wait for it once, and not once each", async () => {
+  await using home = await scratchFolder();
+  using store = new Store(home.path, { synchronous: "normal" });
+  await using _lock = await lockStore(home.path);
 
-  assert.match(RunLog.flushTogether(store, logs).message, /locked/);
+  let waits = 0;
+  const counting = { transaction: (work) => (waits++, store.transaction(work)) };
+  const logs = ["a", "b", "c"].map((id) => new RunLog(counting, { id, insert() {} }, () => {}));
+
+  assert.match(RunLog.flushTogether(counting, logs).message, /locked/);
   assert.equal(waits, 1);
 });
