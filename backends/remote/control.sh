@@ -1,25 +1,52 @@
-# The loop of a host's standing shell. Each request is a line, and `run` is followed by that many bytes and a NUL.
-# When the input ends, as it does if the host dies or the connection is lost, the shells that are still watched end too.
+# The loop of a host's standing shell. Each request is a line. `run`, `start` and `send` are followed by that many bytes
+# and a NUL. When the input ends, as it does if the host dies or the connection is lost, the helper's input ends too,
+# and so do the shells that are still watched.
 
 watched=' '
 trap 'for shell in $watched; do end_tree "$shell"; done' EXIT
 trap exit HUP PIPE TERM
 
-exec 3>&1
+# In the script, the mark would be part of a file that a request may read: /proc/PID/cmdline.
+IFS= read -r mark || exit
+
+# 3 carries answers. 4 carries the output of each helper, and then a mark. 5 is the helper's input.
+exec 3>&1 4>&2 2>/dev/null 5>/dev/null
+printf %s "$mark" >&4
 printf %s "$mark"
+
+read_text() {
+  # Older versions can only read a byte at a time.
+  head=
+  ((BASH_VERSINFO < 5)) || IFS= read -rN "$argument" head
+  IFS= read -rd '' rest || exit
+}
+
+run_helper() {
+  exec >&4 3>&- 4>&- 5>&-
+  (eval "$head$rest") 2>&1
+  printf %s "$mark"
+
+  # The host may send more before it sees the mark, and a broken pipe would end the standing shell.
+  exec cat >/dev/null
+}
 
 while read -r verb argument; do
   case $verb$watched in
     watch*) watched="$watched$argument " ;;
     forget*" $argument "*) watched="${watched%% $argument *} ${watched#* $argument }" ;;
     run*)
-      # Older versions can only read a byte at a time.
-      head=
-      ((BASH_VERSINFO < 5)) || IFS= read -rN "$argument" head
-      IFS= read -rd '' rest || exit
-
-      errors=$(eval "$head$rest" 2>&1 >&3 3>&- </dev/null)
+      read_text
+      errors=$(eval "$head$rest" 2>&1 >&3 3>&- 4>&- 5>&- </dev/null)
       printf %s "$mark$? $errors$mark"
       ;;
+    start*)
+      read_text
+      exec 5> >(run_helper)
+      ;;
+    send*)
+      read_text
+      printf %s "$head$rest" >&5
+      ;;
+    stop*) exec 5>/dev/null ;;
   esac
 done

@@ -1,11 +1,13 @@
-import type { Buffer } from "node:buffer";
+import { Buffer } from "node:buffer";
 import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
 import { quote, withoutComments } from "../../runtime/shell_text.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
+import { untilAborted } from "../../runtime/until_aborted.ts";
 import controlSource from "./control.sh" with { type: "text" };
 import endTreeSource from "./end_tree.sh" with { type: "text" };
 import filesSource from "./files.sh" with { type: "text" };
-import { newMark, splitAt, upToMark } from "./marked.ts";
+import { awaitStart, type Helper, type Pieces } from "./helper.ts";
+import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
 import { type Channel, HOLDER, type Remote } from "./remote.ts";
 import { lost } from "./remote_shell.ts";
 
@@ -33,31 +35,39 @@ export class ControlShell {
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   readonly #waiting: PromiseWithResolvers<Answer>[] = [];
   readonly #ended: Promise<void>;
+  /** Present from the start of a helper until it has ended. */
+  #helper?: { output?: ReadableStreamDefaultController<Uint8Array>; ended: PromiseWithResolvers<void> };
   #held = "";
   #holding?: ReturnType<typeof setTimeout>;
 
-  private constructor(channel: Channel, pieces: ReturnType<typeof splitAt>) {
+  private constructor(channel: Channel, answers: Pieces, helperOutput: Pieces) {
     this.#channel = channel;
     this.#input = channel.stdin.getWriter();
-    this.#ended = this.#readAnswers(pieces);
+    this.#ended = this.#readAnswers(answers);
+    this.#passHelperOutput(helperOutput).catch(() => {});
   }
 
   static async open(remote: Remote, signal: AbortSignal): Promise<ControlShell> {
     const mark = newMark();
-    const script = [`mark=${quote(mark)}`, LIBRARY, withoutComments(controlSource)].join("\n");
+    const script = [LIBRARY, withoutComments(controlSource)].join("\n");
     const channel = await remote.exec(`exec -a ${HOLDER} bash --norc -c ${quote(script)}`, { signal });
 
-    const complaint = new Response(channel.stderr).text().catch(() => "");
-    const pieces = splitAt(mark, channel.stdout);
+    const input = channel.stdin.getWriter();
+    input.write(encoder.encode(`${mark}\n`)).catch(() => {});
+    input.releaseLock();
+
+    const [answers, errors] = [splitAt(mark, channel.stdout), splitAt(mark, channel.stderr)];
+    const complaint = awaitStart(errors);
     const close = () => channel.close();
     signal.addEventListener("abort", close);
 
-    const started = await upToMark(pieces, MAX_FRAME_BYTES).catch(() => undefined);
+    const started = await upToMark(answers, MAX_FRAME_BYTES).catch(() => undefined);
+    if (started) await complaint;
     signal.removeEventListener("abort", close);
-    if (started) return new ControlShell(channel, pieces);
+    if (started) return new ControlShell(channel, answers, errors);
 
     await close();
-    const said = (await complaint).trim().slice(-500) || "It said nothing.";
+    const said = (await complaint).said;
     throw new ToolError("unavailable", `The backend could not start bash, which it needs on its PATH. ${said}`);
   }
 
@@ -66,8 +76,30 @@ export class ControlShell {
     if (!this.isAlive) return Promise.reject(lost());
 
     this.#waiting.push(answer);
-    this.tell(`run ${encoder.encode(text).length}\n${text}\0`);
+    this.#tellText("run", text);
     return answer.promise;
+  }
+
+  /**
+   * Starts a helper that shares this shell's channel. There is one at a time, so this waits for the last to end. The
+   * shell serves no request while the helper's input is full.
+   */
+  async startHelper(script: string, signal: AbortSignal): Promise<Helper> {
+    while (this.#helper) await untilAborted(this.#helper.ended.promise, signal);
+    if (!this.isAlive) throw lost();
+
+    const output = new ReadableStream<Uint8Array>({
+      start: (output) => void (this.#helper = { output, ended: Promise.withResolvers() }),
+      cancel: () => void (helper.output = undefined),
+    });
+    const helper = this.#helper!;
+    this.#tellText("start", script);
+
+    return {
+      output,
+      send: (text) => void (helper.output && this.#tellText("send", text)),
+      close: () => Promise.resolve(this.#helper === helper ? this.#stopHelper() : undefined),
+    };
   }
 
   /** A request that has no answer. */
@@ -93,7 +125,32 @@ export class ControlShell {
     clearTimeout(timer);
   }
 
-  async #readAnswers(pieces: ReturnType<typeof splitAt>): Promise<void> {
+  #tellText(verb: string, text: string): void {
+    this.tell(`${verb} ${Buffer.byteLength(text)}\n${text}\0`);
+  }
+
+  #stopHelper(): void {
+    if (!this.#helper) return;
+
+    this.tell("stop\n");
+    this.#helper.output?.close();
+    this.#helper.output = undefined;
+  }
+
+  #forgetHelper(): void {
+    this.#stopHelper();
+    this.#helper?.ended.resolve();
+    this.#helper = undefined;
+  }
+
+  async #passHelperOutput(pieces: Pieces): Promise<void> {
+    for await (const piece of pieces) {
+      if (piece === MARK) this.#forgetHelper();
+      else this.#helper?.output?.enqueue(piece);
+    }
+  }
+
+  async #readAnswers(pieces: Pieces): Promise<void> {
     const next = () => upToMark(pieces, 2 * MAX_FRAME_BYTES).catch(() => undefined);
 
     for (let stdout = await next(); stdout; stdout = await next()) {
@@ -103,6 +160,7 @@ export class ControlShell {
     }
 
     this.isAlive = false;
+    this.#forgetHelper();
     await this.#channel.close();
     for (const { reject } of this.#waiting.splice(0)) reject(lost());
   }

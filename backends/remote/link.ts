@@ -6,6 +6,7 @@ import { untilAborted } from "../../runtime/until_aborted.ts";
 import { SpareShell } from "../terminal/spare_shell.ts";
 import type { Shell, StartOptions } from "../terminal/terminal_backend.ts";
 import { type Answer, ControlShell, LIBRARY } from "./control_shell.ts";
+import { type Helper, helperOnChannel } from "./helper.ts";
 import type { Channel, Remote } from "./remote.ts";
 import { type Overseer, RemoteShell, WRAPPER } from "./remote_shell.ts";
 
@@ -71,6 +72,17 @@ export class Link implements AsyncDisposable {
     const control = await untilAborted(this.#controlShell(), signal);
     const request = input ? `printf %s '${input.toBase64()}' | base64 -d | { ${text}; }` : text;
     return await untilAborted(control.run(request), signal);
+  }
+
+  /**
+   * Starts a helper, which may call the same functions. Where there is a standing shell, the helper shares its channel,
+   * so it takes none from commands and never waits for theirs. Close one helper before starting the next.
+   */
+  async startHelper(script: string, signal: AbortSignal): Promise<Helper> {
+    signal.throwIfAborted();
+    if (this.remote.isMetered) return helperOnChannel(this.remote, `${LIBRARY}\n${script}`, signal);
+
+    return (await untilAborted(this.#controlShell(), signal)).startHelper(script, signal);
   }
 
   /** Has a shell's processes killed if the host dies, or its connection does. */
