@@ -3,9 +3,11 @@ import type { RemoteBackend } from "../../runtime/site.ts";
 import { messageOf, ToolError } from "../../runtime/tool_error.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";
+import type { Posix } from "../files/posix.ts";
 import type { ProviderSections } from "../terminal/config.ts";
 import { realPaths, request, shell } from "./file_requests.ts";
 import { Link } from "./link.ts";
+import { remotePosix } from "./posix/mod.ts";
 import type { Remote, RemoteNeeds } from "./remote.ts";
 import { remoteFiles } from "./remote_files.ts";
 import { remoteSearch } from "./remote_search.ts";
@@ -26,6 +28,8 @@ export interface Connection extends AsyncDisposable {
   workspace: string;
   home: string;
   files: FileBackend;
+  /** Shared by all runs on this link, and closed with it. Each run must close its own descriptors. */
+  posix: Posix;
   search: typeof remoteSearch;
   realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
   /** The same machine, with a new workspace that is removed when the result is disposed of. */
@@ -43,10 +47,11 @@ export async function connect<Name extends RemoteBackend>(
 
     await using opening = new AsyncDisposableStack();
     const link = opening.use(new Link(remote, needs.passed));
+    const posix = opening.use(remotePosix(link));
     const place = await link.enter(remote.folder, needs.signal);
 
     const opened = opening.move();
-    return connectionOf(link, place, () => opened.disposeAsync());
+    return connectionOf(link, posix, place, () => opened.disposeAsync());
   } catch (cause) {
     if (cause instanceof ToolError && cause.code === "unavailable") throw cause;
     throw new ToolError("unavailable", `The ${name} backend could not start: ${messageOf(cause)}`, { cause });
@@ -55,11 +60,13 @@ export async function connect<Name extends RemoteBackend>(
 
 function connectionOf(
   link: Link,
+  posix: Posix,
   place: Pick<Connection, "workspace" | "home">,
   close: () => Promise<void>,
 ): Connection {
   return {
     link,
+    posix,
     ...place,
     files: remoteFiles(link),
     search: remoteSearch,
@@ -72,7 +79,7 @@ function connectionOf(
       const row = await link.enter(made.toString().trim(), signal);
 
       const remove = shell`chmod -R u+rwx -- ${row.workspace}; rm -rf -- ${row.workspace}`;
-      return connectionOf(link, row, async () => void await link.run(remove, { isSlow: true }).catch(() => {}));
+      return connectionOf(link, posix, row, async () => void await link.run(remove, { isSlow: true }).catch(() => {}));
     },
 
     [Symbol.asyncDispose]: close,

@@ -24,6 +24,13 @@ const ERRNOS = Object.entries({
   ENOSPC: /No space left on device$|quota exceeded$/i,
   EROFS: /Read-only file system$/,
   ENXIO: /No such device or address$/,
+  EXDEV: /cross-device link$/i,
+  EBUSY: /resource busy$/i,
+  ETXTBSY: /Text file busy$/,
+  EFBIG: /File too large$/,
+  EMFILE: /Too many open files$|No file descriptors available$/,
+  EMLINK: /Too many links$/,
+  ENOTSUP: /not supported$/i,
   EINVAL: /Invalid argument$|^mv: cannot move .* to a subdirectory of itself/s,
 });
 
