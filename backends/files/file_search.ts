@@ -21,14 +21,23 @@ export interface FoundLine {
   isContext: boolean;
 }
 
+/** `links` takes in pipes, sockets and devices. */
+export const SKIP_REASONS = ["binary", "hidden", "ignored", "links", "unreadable"] as const;
+export type SkipReason = typeof SKIP_REASONS[number];
+
 export interface SearchOutcome {
-  /** What could not be searched, and why. */
+  /** How many paths were not searched. A folder counts as one, and a file that the glob leaves out does not count. */
+  skipped: Record<SkipReason, number>;
+  /** The absolute path of one of them, where it would be searched if a query named it. */
+  examples: Partial<Record<SkipReason, string>>;
+  /** Some of those that are unreadable, and why. */
   warning?: string;
 }
 
 /**
  * Searches files, following no link below the path it is given. Findings are handed to `visit` one by one, in order of
- * path, so the caller decides how many to keep. Their paths are absolute, and start with the query's.
+ * path, so the caller decides how many to keep. Their paths are absolute, and start with the query's. A file below
+ * that path is binary or text by the rule of `detectEncoding`, and a text file is searched to its end.
  */
 export interface FileSearch {
   files(query: FileQuery, visit: (path: string) => void, options?: Abortable): Promise<SearchOutcome>;
@@ -36,10 +45,13 @@ export interface FileSearch {
   /** The number of matching lines in each file that has any. */
   counts(query: TextQuery, visit: (path: string, count: number) => void, options?: Abortable): Promise<SearchOutcome>;
 
-  /** Matching lines, and `context` lines on either side of each. */
+  /**
+   * Matching lines, and `context` lines on either side of each. Once `enough` matches have been visited, the rest may
+   * only be counted, as `unvisited`.
+   */
   lines(
-    query: TextQuery & { context: number },
+    query: TextQuery & { context: number; enough?: number },
     visit: (line: FoundLine) => void,
     options?: Abortable,
-  ): Promise<SearchOutcome>;
+  ): Promise<SearchOutcome & { unvisited: number }>;
 }

@@ -1,57 +1,38 @@
+import { Buffer } from "node:buffer";
 import { MIB } from "../../runtime/limits.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-
-const NUL = 0x00;
-const LINE_FEED = 0x0a;
+import type { RawPath } from "./search_folder.ts";
 
 /** ripgrep cuts long lines, so only some other program would come near this. */
 const MAX_RECORD_BYTES = 4 * MIB;
 
-const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-/** ripgrep prints these notices between records, with no NUL to end them. */
-const BINARY_NOTICES = /^.*: (binary file matches|WARNING: stopped searching binary file)[^\n]*\n/s;
-
 /** A path ends at a NUL, as it may hold a line feed. */
 export type RecordShape = "path" | "path and line";
 
-/** Gives a function that takes the output of `rg --null` chunk by chunk, and calls `visit` for each record. */
+/**
+ * Gives a function that takes the output of `rg --null ./` chunk by chunk, and calls `visit` for each record. Like the
+ * path, the line has one character for each byte.
+ */
 export function ripgrepRecords(
   shape: RecordShape,
-  visit: (path: string, line: string) => void,
+  visit: (path: RawPath, line: string) => void,
 ): (chunk: Uint8Array) => void {
-  let pending = new Uint8Array(0);
+  let pending = "";
 
   return (chunk) => {
-    const bytes = new Uint8Array(pending.length + chunk.length);
-    bytes.set(pending);
-    bytes.set(chunk, pending.length);
+    const text = pending + Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1");
 
     let start = 0;
     while (true) {
-      const pathEnd = bytes.indexOf(NUL, start);
-      const end = shape === "path" ? pathEnd : bytes.indexOf(LINE_FEED, pathEnd);
+      const pathEnd = text.indexOf("\0", start);
+      const end = shape === "path" ? pathEnd : text.indexOf("\n", pathEnd);
       if (pathEnd === -1 || end === -1) break;
 
-      const path = showBytes(bytes.subarray(start, pathEnd)).replace(BINARY_NOTICES, "");
-      visit(path, showBytes(bytes.subarray(pathEnd + 1, end)).replace(/\r$/, ""));
+      visit(text.slice(start + "./".length, pathEnd), text.slice(pathEnd + 1, text[end - 1] === "\r" ? end - 1 : end));
       start = end + 1;
     }
 
-    pending = bytes.subarray(start);
+    pending = text.slice(start);
     if (pending.length > MAX_RECORD_BYTES) throw new ToolError("failed", "rg printed something that is not a result.");
   };
-}
-
-/** Bytes that are not UTF-8 are shown as `\xE9`, since their encoding is not known. */
-export function showBytes(bytes: Uint8Array): string {
-  try {
-    return decoder.decode(bytes);
-  } catch {
-    return Array.from(bytes, showByte).join("");
-  }
-}
-
-function showByte(byte: number): string {
-  return byte < 0x80 ? String.fromCharCode(byte) : `\\x${byte.toString(16).toUpperCase()}`;
 }

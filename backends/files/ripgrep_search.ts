@@ -4,13 +4,13 @@ import type { Reaper } from "../../runtime/reaper.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { Abortable } from "./file_backend.ts";
 import { fileError, requireRegularFile } from "./file_error.ts";
-import type { FileQuery, FileSearch, SearchOutcome } from "./file_search.ts";
+import type { FileQuery, FileSearch, FoundLine, SearchOutcome } from "./file_search.ts";
+import { localSearchFolder } from "./local_search_folder.ts";
 import { realPath } from "./real_path.ts";
-import { type RecordShape, ripgrepRecords } from "./ripgrep_records.ts";
-import { runRipgrep } from "./run_ripgrep.ts";
-
-/** The order is fixed so that one page of results follows on from another. */
-const ALWAYS = ["--no-config", "--no-follow", "--color=never", "--null", "--sort=path", "--with-filename", "--crlf"];
+import { findMatchingFiles, searchAgain, searchNamedFile } from "./ripgrep_content.ts";
+import { ALWAYS, type Pass, RipgrepRunner } from "./ripgrep_runner.ts";
+import { type FileFilter, filterArguments, walkFolder } from "./ripgrep_walk.ts";
+import { type RawPath, type SearchTarget, showRaw } from "./search_folder.ts";
 
 /** Not `--json`, which has no way to cut a line of many megabytes. */
 const LINES = [
@@ -28,33 +28,25 @@ interface Settings {
   reaper?: Reaper;
 }
 
-/** One run of ripgrep, in the folder that is searched or that holds the file. */
-export interface RipgrepQuery {
-  args: string[];
-  /** Those of `args` that decide which files are searched. */
-  filters: string[];
-  /** Whether it opens the files, as opposed to listing them. */
-  readsFiles: boolean;
-}
-
-/** A folder or a file that has been found, on whichever machine, and that can be searched once. */
-export interface SearchTarget extends AsyncDisposable {
-  /** Its real path. */
-  readonly root: string;
-  readonly isFolder: boolean;
-  run(query: RipgrepQuery, consume: (chunk: Uint8Array) => void): Promise<SearchOutcome>;
+/** A search that is ready to run. */
+interface Search {
+  runner: RipgrepRunner;
+  filter: FileFilter;
+  /** The file's name, unless a folder is searched. */
+  name?: string;
+  /** Calls `visit` with the path as the caller would spell it, unless it is private. */
+  report(path: RawPath, visit: (path: string) => void): void;
 }
 
 /** Searches the files of this machine with ripgrep. */
 export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
   return searchThrough(exclude, (path, signal) => {
     const { root, isFolder } = locate(path);
-    const cwd = isFolder ? root : dirname(root);
 
     return {
       root,
       isFolder,
-      run: ({ args }, consume) => runRipgrep({ args, cwd, reaper, signal }, consume),
+      open: () => localSearchFolder({ cwd: isFolder ? root : dirname(root), reaper, signal }),
       [Symbol.asyncDispose]: () => Promise.resolve(),
     };
   });
@@ -66,55 +58,86 @@ export function searchThrough(
   find: (path: string, signal?: AbortSignal) => SearchTarget | Promise<SearchTarget>,
 ): FileSearch {
   async function search(
-    query: FileQuery & { args: string[]; shape: RecordShape },
-    visit: (path: string, rest: string) => void,
+    { path, glob, readsFiles }: FileQuery & { readsFiles: boolean },
     options: Abortable | undefined,
+    work: (search: Search) => Promise<unknown>,
   ): Promise<SearchOutcome> {
-    await using target = await find(query.path, options?.signal);
+    await using target = await find(path, options?.signal);
     const { root, isFolder } = target;
     if (exclude.some((folder) => isWithin(root, folder))) {
-      throw new ToolError("denied", `${query.path} is private, and is never searched.`);
+      throw new ToolError("denied", `${path} is private, and is never searched.`);
     }
 
-    // Of the globs that match a path, the last decides.
-    const hidden = exclude.filter((path) => isWithin(path, root)).map((path) => `!/${literal(relative(root, path))}`);
-    const globs = [...query.glob ? [...foldersNamedIn(query.glob), query.glob] : [], "!.git", ...hidden].map((glob) =>
-      `--glob=${glob}`
+    const inside = exclude.filter((folder) => isWithin(folder, root));
+    const filter = { glob, privatePaths: inside.map((folder) => relative(root, folder)) };
+    const runner = new RipgrepRunner(
+      await target.open({ filters: [...ALWAYS, ...filterArguments(filter)], readsFiles }),
     );
-    const filters = [...ALWAYS, ...globs];
-    const args = [...filters, ...query.args, "--", isFolder ? "./" : `./${basename(root)}`];
 
-    const consume = ripgrepRecords(query.shape, (path, rest) => {
-      if (!isFolder) visit(query.path, rest);
-      else if (!exclude.some((folder) => isWithin(join(root, path), folder))) visit(join(query.path, path), rest);
-    });
-    return await target.run({ args, filters, readsFiles: query.shape !== "path" }, consume);
+    const absolute = (found: RawPath) => isFolder ? join(path, showRaw(found)) : path;
+    const report: Search["report"] = (found, visit) => {
+      if (!inside.some((folder) => isWithin(join(root, showRaw(found)), folder))) visit(absolute(found));
+    };
+
+    await work({ runner, filter, name: isFolder ? undefined : basename(root), report });
+    options?.signal?.throwIfAborted();
+    return runner.skipped.outcome(absolute);
   }
 
   return {
-    files: (query, visit, options) => {
-      return search({ ...query, args: ["--files"], shape: "path" }, (path) => visit(path), options);
-    },
+    files: (query, visit, options) =>
+      search({ ...query, readsFiles: false }, options, ({ runner, filter, name, report }) => {
+        const take = (path: RawPath) => report(path, visit);
 
-    counts: (query, visit, options) => {
-      const args = ["--count", `--regexp=${query.pattern}`];
-      return search({ ...query, args, shape: "path and line" }, (path, count) => visit(path, Number(count)), options);
-    },
+        // The order is fixed so that one page of results follows on from another.
+        if (name === undefined) return walkFolder(runner, { ...filter, args: ["--sort=path"] }, take);
+        return runner.run({ args: [...filterArguments(filter), "--files"], shape: "path", visit: take }, [name]);
+      }),
 
-    lines: (query, visit, options) => {
-      const args = [...LINES, `--context=${query.context}`, `--regexp=${query.pattern}`];
+    counts: ({ pattern, ...query }, visit, options) =>
+      search({ ...query, readsFiles: true }, options, async ({ runner, filter, name, report }) => {
+        const take = (found: RawPath, count: string | number) => report(found, (path) => visit(path, Number(count)));
 
-      return search({ ...query, args, shape: "path and line" }, (path, rest) => {
-        const mark = rest.search(/[:-]/);
-        visit({
-          path,
-          line: Number(rest.slice(0, mark)),
-          content: rest.slice(mark + 1),
-          isContext: rest[mark] === "-",
-        });
-      }, options);
+        if (name !== undefined) {
+          const args = ["--count", `--regexp=${pattern}`];
+          return await searchNamedFile(runner, name, { args, shape: "path and line", visit: take });
+        }
+        for (const { path, count } of await findMatchingFiles(runner, filter, pattern)) take(path, count);
+      }),
+
+    async lines({ pattern, context, enough = Infinity, ...query }, visit, options) {
+      let unvisited = 0;
+
+      const outcome = await search(
+        { ...query, readsFiles: true },
+        options,
+        async ({ runner, filter, name, report }) => {
+          const pass: Pass = {
+            args: [...LINES, `--context=${context}`, `--regexp=${pattern}`],
+            shape: "path and line",
+            visit: (found, rest) => report(found, (path) => visit(parseLine(path, rest))),
+          };
+          if (name !== undefined) return await searchNamedFile(runner, name, pass);
+
+          const needed = [];
+          let matches = 0;
+          for (const file of await findMatchingFiles(runner, filter, pattern)) {
+            if (matches < enough) needed.push(file);
+            else unvisited += file.count;
+            matches += file.count;
+          }
+          await searchAgain(runner, needed, pass);
+        },
+      );
+      return { ...outcome, unvisited };
     },
   };
+}
+
+function parseLine(path: string, record: string): FoundLine {
+  const mark = record.search(/[:-]/);
+  const line = Number(record.slice(0, mark));
+  return { path, line, content: showRaw(record.slice(mark + 1)), isContext: record[mark] === "-" };
 }
 
 function locate(path: string): { root: string; isFolder: boolean } {
@@ -125,15 +148,4 @@ function locate(path: string): { root: string; isFolder: boolean } {
   } catch (error) {
     throw fileError(error, "search", path);
   }
-}
-
-/** ripgrep enters a hidden or ignored folder only if a glob matches the folder itself. */
-function foldersNamedIn(glob: string): string[] {
-  const [start = ""] = /^[^*?[{\\!]*\//.exec(glob) ?? [];
-  const names = start.split("/").filter(Boolean);
-  return names.map((_, depth) => `/${names.slice(0, depth + 1).join("/")}/`);
-}
-
-function literal(path: string): string {
-  return path.replace(/[\\*?[\]{}! ]/g, "\\$&");
 }

@@ -1,7 +1,8 @@
 import { Buffer } from "node:buffer";
-import { dirname, join } from "node:path";
-import { showBytes } from "../files/ripgrep_records.ts";
-import { garbled, type Request, type SearchSession, tooLarge } from "./search_session.ts";
+import { basename, dirname, join } from "node:path";
+import { classifyFiles } from "../files/classify_files.ts";
+import { showRaw } from "../files/search_folder.ts";
+import { DENIED, garbled, MAX_COPIED_BYTES, type Request, type SearchSession, tooLarge } from "./search_session.ts";
 
 const MAX_ENTRIES = 100_000;
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
@@ -14,14 +15,17 @@ export interface Entry {
 
 /**
  * Copies parts of a machine's files into a folder here, each at its full path. The machine is not trusted: it chooses
- * one checked name at a time, and only folders and regular files are ever made, so nothing can lead out of the folder.
+ * one checked name at a time, and only folders, regular files and links to themselves are ever made, so nothing can
+ * lead out of the folder.
  */
 export class Mirror {
   readonly #session: SearchSession;
   readonly #top: Entry;
   /** The rules of a repository are copied before anything lists the inside of its `.git`. */
   readonly #madeForRules = new Set<string>();
+  readonly #links: Entry[] = [];
   #entries = 0;
+  #copiedBytes = 0;
 
   /** The regular files that have been listed, by their path here. They are empty until they are filled. */
   readonly files = new Map<string, Entry>();
@@ -61,26 +65,51 @@ export class Mirror {
     for (const folder of folders) {
       for await (const { letter, value } of this.#session.answer()) {
         if (letter === "!") this.#deny(folder);
-        else await this.#add(child(folder, value), letter === "d", found);
+        else await this.#add(child(folder, value), letter, found);
       }
       await this.#takeRules(folder);
     }
     return found;
   }
 
-  /** With "text", a binary file is cut where ripgrep would give up on it. */
-  async copyContent(files: readonly Entry[], verb: "text" | "bytes"): Promise<void> {
+  /** Copies the text files whole, and each binary one as far as its first NUL, so that it is binary here too. */
+  async copyText(files: readonly Entry[]): Promise<void> {
+    const cut = new Map((await this.#copy(files, "text")).map((file) => [file.there.toString("latin1"), file]));
+
+    const sample = (paths: readonly string[], maxBytes: number) =>
+      this.#session.sample(paths.map((path) => cut.get(path)!.there), maxBytes);
+    const { text } = await classifyFiles({ sample }, [...cut.keys()]);
+    await this.copyWhole(Array.from(text.keys(), (path) => cut.get(path)!));
+  }
+
+  async copyWhole(files: readonly Entry[]): Promise<void> {
+    await this.#copy(files, "bytes");
+  }
+
+  /** Makes a link for each link or special file, so that ripgrep counts it. Nothing may be copied afterwards. */
+  async addLinks(): Promise<void> {
+    // One fails if its name is too long here, or is taken by the rules that were read through it.
+    for (const { here } of this.#links) await Deno.symlink(basename(here), here).catch(() => {});
+  }
+
+  /** Gives the files whose copy ends in a NUL. */
+  async #copy(files: readonly Entry[], verb: "text" | "bytes"): Promise<Entry[]> {
     this.#session.send(files.map(({ there }) => [verb, there]));
+    const cut = [];
 
     for (const file of files) {
       const content = await this.#takeContent();
       if (content) await Deno.writeFile(file.here, content);
       else this.#deny(file);
+      if (content?.at(-1) === 0) cut.push(file);
     }
+    return cut;
   }
 
-  async #add(entry: Entry, isFolder: boolean, folders: Entry[]): Promise<void> {
+  async #add(entry: Entry, letter: string, folders: Entry[]): Promise<void> {
     if (++this.#entries > MAX_ENTRIES) throw tooLarge(`${MAX_ENTRIES} files and folders`);
+    if (letter === "l") return void this.#links.push(entry);
+    const isFolder = letter === "d";
 
     try {
       if (!this.#madeForRules.has(entry.here)) await create(entry.here, isFolder);
@@ -116,21 +145,13 @@ export class Mirror {
   }
 
   async #takeContent(): Promise<Uint8Array | undefined> {
-    const pieces: Uint8Array[] = [];
-    let isDenied = false;
-
-    for await (const { letter, value } of this.#session.answer()) {
-      if (letter === "t") pieces.push(value);
-      else if (letter === "z") pieces.push(new Uint8Array(1));
-      else if (letter === "b") pieces.push(Buffer.from(value.toString("latin1"), "base64"));
-      else if (letter === "!") isDenied = true;
-      else throw garbled();
-    }
-    return isDenied ? undefined : Buffer.concat(pieces);
+    const { head } = await this.#session.content(MAX_COPIED_BYTES - this.#copiedBytes);
+    this.#copiedBytes += head?.length ?? 0;
+    return head;
   }
 
   #deny({ here }: Entry): void {
-    this.problems.set(here, "Permission denied (os error 13)");
+    this.problems.set(here, DENIED);
   }
 }
 
@@ -139,7 +160,7 @@ function create(path: string, isFolder: boolean): Promise<void> {
 }
 
 function child(parent: Entry, name: Buffer): Entry {
-  const shown = showBytes(name);
+  const shown = showRaw(name.toString("latin1"));
   if (["", ".", ".."].includes(shown) || shown.includes("/")) throw garbled();
 
   return { there: Buffer.concat([parent.there, Buffer.from("/"), name]), here: join(parent.here, shown) };

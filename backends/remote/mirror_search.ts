@@ -1,67 +1,59 @@
 import type { Buffer } from "node:buffer";
 import { dirname, join, relative } from "node:path";
-import { type Reaper, temporaryFolder } from "../../runtime/reaper.ts";
-import type { SearchOutcome } from "../files/file_search.ts";
+import type { Reaper } from "../../runtime/reaper.ts";
+import { localSearchFolder } from "../files/local_search_folder.ts";
+import { readRipgrepLog } from "../files/ripgrep_log.ts";
 import { ripgrepRecords } from "../files/ripgrep_records.ts";
-import type { RipgrepQuery } from "../files/ripgrep_search.ts";
-import { runRipgrep } from "../files/run_ripgrep.ts";
+import { type SearchFolder, type SearchNeeds, showRaw, toRaw } from "../files/search_folder.ts";
 import { type Entry, Mirror } from "./mirror.ts";
 import type { SearchSession } from "./search_session.ts";
-
-const MAX_PROBLEMS = 20;
 
 interface Source {
   session: SearchSession;
   /** The real path of the folder or the file on the machine. */
   root: Buffer;
   isFolder: boolean;
+  /** An empty folder on this machine. */
+  copy: string;
   reaper?: Reaper;
   signal: AbortSignal;
 }
 
-/** Runs ripgrep on the mirror. */
-type Ripgrep = (args: string[], consume: (chunk: Uint8Array) => void) => Promise<SearchOutcome>;
+type Ripgrep = SearchFolder["ripgrep"];
 
-/** Copies as little of the machine's files as the query needs, and runs our own ripgrep on that. */
-export async function searchMirror(
-  { session, root, isFolder, reaper, signal }: Source,
-  query: RipgrepQuery,
-  consume: (chunk: Uint8Array) => void,
-): Promise<SearchOutcome> {
-  await using folder = await temporaryFolder("talaria-search-");
-  const mirror = new Mirror(session, folder.path);
+/** Copies as little of the machine's files as the search needs, for our own ripgrep to run on. */
+export async function mirrorFolder(
+  { session, root, isFolder, copy, reaper, signal }: Source,
+  needs: SearchNeeds,
+): Promise<SearchFolder> {
+  const mirror = new Mirror(session, copy);
   const { entry, parents } = mirror.trace(root);
   const cwd = isFolder ? entry.here : dirname(entry.here);
   await Deno.mkdir(cwd, { recursive: true });
 
   // This machine's user may have ignore rules for git, which have no say over another's files.
-  const ripgrep: Ripgrep = (args, consume) => {
-    return runRipgrep({ args: ["--no-ignore-global", ...args], cwd, reaper, signal }, consume);
-  };
+  const local = localSearchFolder({ cwd, reaper, signal });
+  const ripgrep: Ripgrep = (args, consume) => local.ripgrep(["--no-ignore-global", ...args], consume);
 
   if (isFolder) {
     await mirror.copyRules(parents);
-    await copyFolder(mirror, entry, query, ripgrep);
+    await copyFolder(mirror, entry, needs, ripgrep);
+    await mirror.addLinks();
   } else {
     await Deno.writeFile(entry.here, new Uint8Array(0));
-    if (query.readsFiles) await mirror.copyContent([entry], "bytes");
+    if (needs.readsFiles) await mirror.copyWhole([entry]);
   }
 
-  const { warning } = await ripgrep(query.args, consume);
-  const problems = [...mirror.problems].slice(0, MAX_PROBLEMS).map(([path, why]) => {
-    return `rg: ./${relative(cwd, path)}: ${why}`;
-  });
-
-  const warnings = [...problems, ...warning ? [warning.replaceAll(folder.path, "")] : []];
-  return warnings.length > 0 ? { warning: warnings.join("\n") } : {};
+  const problems = new Map(mirror.problems.entries().map(([path, why]) => [toRaw(relative(cwd, path)), why]));
+  return { ...local, ripgrep, problems };
 }
 
 /** Goes down a level at a time, so that what is ignored, such as node_modules, is never so much as listed. */
-async function copyFolder(mirror: Mirror, root: Entry, query: RipgrepQuery, ripgrep: Ripgrep): Promise<void> {
+async function copyFolder(mirror: Mirror, root: Entry, needs: SearchNeeds, ripgrep: Ripgrep): Promise<void> {
   async function listed(...globs: string[]): Promise<Set<string>> {
     const paths = new Set<string>();
-    const consume = ripgrepRecords("path", (path) => paths.add(join(root.here, path)));
-    await ripgrep([...query.filters, ...globs, "--files", "--", "./"], consume);
+    const consume = ripgrepRecords("path", (path) => paths.add(join(root.here, showRaw(path))));
+    readRipgrepLog(await ripgrep([...needs.filters, ...globs, "--files", "--", "./"], consume));
     return paths;
   }
 
@@ -78,8 +70,8 @@ async function copyFolder(mirror: Mirror, root: Entry, query: RipgrepQuery, ripg
   }
 
   for (let level = [root]; level.length > 0;) level = await entered(await mirror.copyNames(level));
-  if (!query.readsFiles) return;
+  if (!needs.readsFiles) return;
 
   const files = [...await listed()].flatMap((path) => mirror.files.get(path) ?? []);
-  await mirror.copyContent(files, "text");
+  await mirror.copyText(files);
 }

@@ -1,11 +1,11 @@
 import { Buffer } from "node:buffer";
-import type { Reaper } from "../../runtime/reaper.ts";
+import { type Reaper, temporaryFolder } from "../../runtime/reaper.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { FileSearch } from "../files/file_search.ts";
-import { showBytes } from "../files/ripgrep_records.ts";
-import { type SearchTarget, searchThrough } from "../files/ripgrep_search.ts";
+import { searchThrough } from "../files/ripgrep_search.ts";
+import { type SearchFolder, type SearchTarget, showRaw } from "../files/search_folder.ts";
 import type { TerminalBackend } from "../terminal/terminal_backend.ts";
-import { searchMirror } from "./mirror_search.ts";
+import { mirrorFolder } from "./mirror_search.ts";
 import SERVER from "./search_server.sh" with { type: "text" };
 import { garbled, SearchSession } from "./search_session.ts";
 
@@ -25,15 +25,35 @@ export function remoteSearch(terminal: TerminalBackend, { exclude, reaper }: Set
 
     const owned = stack.move();
     return {
-      root: showBytes(root),
+      root: showRaw(root.toString("latin1")),
       isFolder,
-      run(query, consume) {
-        if (hasRipgrep) return session.ripgrep(query.args, consume);
-        return searchMirror({ session, root, isFolder, reaper, signal }, query, consume);
+      async open(needs) {
+        if (hasRipgrep) return folderThere(session);
+
+        const { path: copy } = owned.use(await temporaryFolder("talaria-search-"));
+        return await mirrorFolder({ session, root, isFolder, copy, reaper, signal }, needs);
       },
       [Symbol.asyncDispose]: () => owned.disposeAsync(),
     };
   });
+}
+
+/** The session serves one request at a time. Once one has failed its answer may be half read, so the rest fail too. */
+function folderThere(session: SearchSession): SearchFolder {
+  let last: Promise<unknown> = Promise.resolve();
+
+  function inTurn<Result>(request: () => Promise<Result>): Promise<Result> {
+    const result = last.then(request);
+    last = result;
+    return result;
+  }
+
+  return {
+    ripgrep: (args, consume) => inTurn(() => session.ripgrep(args, consume)),
+    subfolders: (paths) => inTurn(() => session.subfolders(paths)),
+    sample: (paths, maxBytes) =>
+      inTurn(() => session.sample(paths.map((path) => Buffer.from(`./${path}`, "latin1")), maxBytes)),
+  };
 }
 
 async function locate(session: SearchSession, path: string) {

@@ -1,11 +1,13 @@
 # Serves one search. A request is a verb and an argument, each ended by a NUL. Its answer is a run of records, each a
 # letter, a value and a NUL, of which the last is ".". Builtins do nearly all of it: a process for each file is slow.
+# "first" and "next" have no answer: they set the list of arguments for the requests after them.
 
 LC_ALL=C
 unset GLOBIGNORE
 shopt -s dotglob nullglob
 CHUNK=262144
-rg_args=()
+MAX_LOG=33554432
+arguments=()
 
 say() { printf '%s%s\0' "$1" "${2-}"; }
 
@@ -34,22 +36,32 @@ locate() {
     return
   fi
 
-  if rg --no-config --crlf --no-context-separator --max-columns-preview --version &>/dev/null </dev/null; then say r; fi
+  if rg --no-config --crlf --no-context-separator --max-columns-preview --include-zero --version &>/dev/null </dev/null; then say r; fi
 }
 
-# d or f and a name, for each folder and regular file. ! if the folder is closed to us.
+# d, f or l and a name, for each folder, regular file, and link or special file. ! if the folder is closed to us.
 list() {
   local path
   [[ -r $1 && -x $1 ]] || { say '!'; return; }
 
   for path in "${1%/}"/*; do
     if [[ -L $path ]]; then
-      continue
+      printf 'l%s\0' "${path##*/}"
     elif [[ -f $path ]]; then
       printf 'f%s\0' "${path##*/}"
     elif [[ -d $path ]]; then
       printf 'd%s\0' "${path##*/}"
+    else
+      printf 'l%s\0' "${path##*/}"
     fi
+  done
+}
+
+# d or l and a path, for each folder and each link to one.
+subfolders() {
+  local path
+  for path in "${1%/}"/*/; do
+    if [[ -L ${path%/} ]]; then say l "${path%/}"; else say d "${path%/}"; fi
   done
 }
 
@@ -67,25 +79,43 @@ rules() {
   done
 }
 
-# t and a piece of the file, as far as its first NUL, which is z: ripgrep would read no further, unless it is UTF-16.
+# t and a piece of the file, as far as its first NUL, which is z. That spares copying a large binary file.
 text() {
-  local piece started=
+  local piece
   [[ -f $1 ]] || return
   [[ -r $1 ]] || { say '!'; return; }
 
   while IFS= read -r -d '' -n "$CHUNK" piece || { say t "$piece"; false; }; do
-    if [[ -z $started && ($piece == $'\xff\xfe'* || $piece == $'\xfe\xff'*) ]]; then
-      bytes "$1"
-      break
-    fi
-
-    started=1
     say t "$piece"
     if ((${#piece} < CHUNK)); then
       say z
       break
     fi
   done <"$1"
+}
+
+# The first bytes of a file, as t and z. The first argument says how many. - if it is not a regular file.
+sample() {
+  local piece left=${arguments[0]}
+  [[ -f $1 && ! -L $1 ]] || { say -; return; }
+  ((left > 0)) || return
+  [[ -r $1 ]] || { say '!'; return; }
+
+  while ((left > 0)) && { IFS= read -r -d '' -n "$left" piece || { say t "$piece"; false; }; }; do
+    if ((${#piece} < left)); then printf 't%s\0z\0' "$piece"; else say t "$piece"; fi
+    left=$((left - ${#piece} - 1))
+  done <"$1"
+}
+
+# ripgrep's output as it is, and the mark that was given. Then s and its status, and e and its error output.
+ripgrep() {
+  local log status
+  { log=$(rg "${arguments[@]}" 2>&1 >&3 </dev/null); } 3>&1
+  status=$?
+
+  printf %s "$1"
+  say s "$status"
+  say e "${log:0:MAX_LOG}"
 }
 
 # b and the whole file in base64.
@@ -100,14 +130,11 @@ bytes() {
 
 while IFS= read -r -d '' verb && IFS= read -r -d '' argument; do
   case $verb in
-    locate | list | rules | text | bytes)
+    locate | list | subfolders | rules | text | sample | bytes | ripgrep)
       "$verb" "$argument"
       say .
       ;;
-    argument) rg_args+=("$argument") ;;
-    rg)
-      rg "${rg_args[@]}" </dev/null
-      exit
-      ;;
+    first) arguments=("$argument") ;;
+    next) arguments+=("$argument") ;;
   esac
 done

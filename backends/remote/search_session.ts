@@ -1,13 +1,28 @@
 import { Buffer } from "node:buffer";
+import { CappedOutput } from "../../runtime/capped_output.ts";
 import { MIB } from "../../runtime/limits.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
-import type { SearchOutcome } from "../files/file_search.ts";
-import { readComplaints, ripgrepOutcome } from "../files/run_ripgrep.ts";
+import type { RawPath, RipgrepExit, Sample, Subfolder } from "../files/search_folder.ts";
 import type { Shell } from "../terminal/terminal_backend.ts";
+import { newMark } from "./marked.ts";
 
-const MAX_RECEIVED_BYTES = 128 * MIB;
+export const MAX_COPIED_BYTES = 128 * MIB;
+export const DENIED = "Permission denied (os error 13)";
+/** At one depth. */
+const MAX_SUBFOLDERS = 2_000_000;
+const MAX_COMPLAINT_BYTES = 2000;
 
-export type Verb = "locate" | "list" | "rules" | "text" | "bytes" | "argument" | "rg";
+export type Verb =
+  | "locate"
+  | "list"
+  | "subfolders"
+  | "rules"
+  | "text"
+  | "sample"
+  | "bytes"
+  | "first"
+  | "next"
+  | "ripgrep";
 export type Request = readonly [Verb, Uint8Array];
 
 export interface SearchRecord {
@@ -23,6 +38,10 @@ export function tooLarge(what: string): ToolError {
   );
 }
 
+export function tooMuchToCopy(): ToolError {
+  return tooLarge(`${MAX_COPIED_BYTES / MIB} MiB`);
+}
+
 export function garbled(): ToolError {
   return new ToolError("failed", "The machine's answer to the search makes no sense. Check that its bash works.");
 }
@@ -36,7 +55,6 @@ export class SearchSession implements AsyncDisposable {
   readonly #complaints: Promise<string>;
   readonly #stop = () => void this.#shell.kill().catch(() => {});
   #unread: Uint8Array = new Uint8Array(0);
-  #received = 0;
 
   constructor(shell: Shell, signal: AbortSignal) {
     this.#shell = shell;
@@ -66,12 +84,65 @@ export class SearchSession implements AsyncDisposable {
     }
   }
 
-  /** Runs the machine's own ripgrep, which ends the conversation. */
-  async ripgrep(args: readonly string[], consume: (chunk: Uint8Array) => void): Promise<SearchOutcome> {
-    this.send([...args.map((arg): Request => ["argument", Buffer.from(arg)]), ["rg", new Uint8Array(0)]]);
+  /** The next answer, which is a file or the start of one. Past `maxBytes`, it throws. */
+  async content(maxBytes: number): Promise<Sample> {
+    const pieces: Uint8Array[] = [];
+    let size = 0;
+    let failure: Sample | undefined;
 
-    for (let chunk = await this.#read(); chunk; chunk = await this.#read()) consume(chunk);
-    return ripgrepOutcome(await this.#status(), await this.#complaints);
+    for await (const { letter, value } of this.answer()) {
+      if (letter === "t") pieces.push(value);
+      else if (letter === "z") pieces.push(new Uint8Array(1));
+      else if (letter === "b") pieces.push(Buffer.from(value.toString("latin1"), "base64"));
+      else if (letter === "!") failure = { problem: DENIED };
+      else if (letter === "-") failure = {};
+      else throw garbled();
+
+      if (!failure && (size += pieces.at(-1)!.length) > maxBytes) throw tooMuchToCopy();
+    }
+    return failure ?? { head: Buffer.concat(pieces) };
+  }
+
+  async sample(paths: readonly Uint8Array[], maxBytes: number): Promise<Sample[]> {
+    this.send([["first", Buffer.from(String(maxBytes))], ...paths.map((path): Request => ["sample", path])]);
+
+    const samples = [];
+    for (const _ of paths) samples.push(await this.content(maxBytes));
+    return samples;
+  }
+
+  async subfolders(paths: readonly RawPath[]): Promise<Subfolder[]> {
+    this.send(paths.map((path) => ["subfolders", Buffer.from(`./${path}`, "latin1")]));
+
+    const found = [];
+    for (const _ of paths) {
+      for await (const { letter, value } of this.answer()) {
+        const path = value.toString("latin1", "./".length);
+        if (found.push({ path, isLink: letter === "l" }) > MAX_SUBFOLDERS) throw garbled();
+      }
+    }
+    return found;
+  }
+
+  /** Runs the machine's own ripgrep. */
+  async ripgrep(args: readonly string[], consume: (chunk: Uint8Array) => void): Promise<RipgrepExit> {
+    const mark = Buffer.from(newMark());
+    this.send([...args.map((arg, at): Request => [at === 0 ? "first" : "next", Buffer.from(arg)]), ["ripgrep", mark]]);
+
+    let output = Buffer.from(this.#unread);
+    let end: number;
+    while ((end = output.indexOf(mark)) === -1) {
+      // What is held back may be the start of the mark.
+      const sure = Math.max(output.length - mark.length, 0);
+      consume(output.subarray(0, sure));
+      output = Buffer.concat([output.subarray(sure), await this.#read() ?? await this.#endedEarly()]);
+    }
+    consume(output.subarray(0, end));
+    this.#unread = output.subarray(end + mark.length);
+
+    const [status, log] = [await this.#record(), await this.#record()];
+    if (status.letter !== "s" || log.letter !== "e" || (await this.#record()).letter !== ".") throw garbled();
+    return { code: Number(status.value.toString()), log: log.value.toString("latin1") };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -82,13 +153,13 @@ export class SearchSession implements AsyncDisposable {
 
   async #record(): Promise<SearchRecord> {
     const parts: Uint8Array[] = [];
+    let size = 0;
     let end: number;
 
     while ((end = this.#unread.indexOf(0)) === -1) {
       parts.push(this.#unread);
       this.#unread = await this.#read() ?? await this.#endedEarly();
-      this.#received += this.#unread.length;
-      if (this.#received > MAX_RECEIVED_BYTES) throw tooLarge(`${MAX_RECEIVED_BYTES / MIB} MiB`);
+      if ((size += this.#unread.length) > MAX_COPIED_BYTES) throw tooMuchToCopy();
     }
 
     const bytes = Buffer.concat([...parts, this.#unread.subarray(0, end)]);
@@ -116,4 +187,10 @@ export class SearchSession implements AsyncDisposable {
     const status = await this.#status();
     throw new ToolError("failed", `The search ended early, with status ${status}. ${await this.#complaints}`.trim());
   }
+}
+
+async function readComplaints(stream: ReadableStream<Uint8Array>): Promise<string> {
+  const output = new CappedOutput(MAX_COMPLAINT_BYTES);
+  for await (const chunk of stream) output.write(chunk);
+  return output.text().trim();
 }

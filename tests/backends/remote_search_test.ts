@@ -4,8 +4,10 @@ import { ripgrepSearch } from "../../backends/files/ripgrep_search.ts";
 import { remoteSearch } from "../../backends/remote/remote_search.ts";
 import { localTerminal } from "../../backends/terminal/local_terminal.ts";
 import { Reaper } from "../../runtime/reaper.ts";
+import { quote } from "../../runtime/shell_text.ts";
 import { findProgram } from "../support/programs.ts";
 import { scratchFolder } from "../support/runtime.ts";
+import { MIXED_FILES } from "../tools/file/workspace_files.ts";
 
 const TREE = {
   ".git/info/exclude": "excluded.txt\n",
@@ -78,13 +80,16 @@ for (const hasRipgrep of [true, false]) {
         ["files", "", { glob: "**" }, 19],
         ["files", "", { glob: "!src" }, 9],
         ["files", "/file", {}, 1],
-        ["counts", "", {}, 9],
+        ["counts", "", {}, 10],
         ["counts", "/link", {}, 3],
         ["counts", "/binary", {}, 1],
         ["counts", "/.git", {}, 1],
-        ["lines", "", { context: 1 }, 16],
+        ["lines", "", { context: 1 }, 18],
         ["lines", "/src", { glob: "deep/**" }, 1],
         ["lines", "/file", {}, 2],
+        ["lines", "/binary later", {}, 2],
+        ["lines", "", { glob: "binary*" }, 2],
+        ["counts", "", { glob: "*" }, 15],
         ["lines", "", { pattern: "(" }, "invalid_arguments"],
         ["files", "", { glob: "[" }, "invalid_arguments"],
         ["files", "/nothing", {}, "not_found"],
@@ -99,6 +104,34 @@ for (const hasRipgrep of [true, false]) {
       assert.deepEqual(actual, await answer(local, method, whole));
       assert.equal(actual.code ?? actual.found.length, expected, JSON.stringify([method, path, query]));
     }
+  });
+
+  Deno.test(`remoteSearch searches all that read_file takes for text, on a machine ${where}`, async () => {
+    await using folder = await scratchFolder(MIXED_FILES);
+    await using remote = await machine({ hasRipgrep });
+    const query = { path: folder.path, pattern: "needle", context: 0 };
+
+    for (const method of ["counts", "lines"]) {
+      const actual = await answer(remote.search, method, query);
+      assert.deepEqual(actual, await answer(ripgrepSearch({ exclude: [] }), method, query));
+      assert.deepEqual(actual.skipped, { binary: 3, hidden: 0, ignored: 0, links: 0, unreadable: 1 });
+    }
+  });
+
+  Deno.test(`remoteSearch counts and names what it may not read, on a machine ${where}`, async () => {
+    await using folder = await scratchFolder({ "a": "x", "closed: file": "x" });
+    await Deno.chmod(`${folder.path}/closed: file`, 0);
+    await Deno.mkdir(`${folder.path}/closed folder`, { mode: 0 });
+
+    const asUser = Deno.uid() === 0 ? `${findProgram("setpriv")} --bounding-set -dac_override,-dac_read_search` : "";
+    await using remote = await machine({ hasRipgrep, adapt: (script) => `exec ${asUser} bash -c ${quote(script)}` });
+    const { found, skipped, warning } = await answer(remote.search, "counts", { path: folder.path, pattern: "x" });
+
+    assert.deepEqual([found, skipped.unreadable, skipped.binary], [[[`${folder.path}/a`, 1]], 2, 0]);
+    assert.equal(
+      warning,
+      "./closed folder: Permission denied (os error 13)\n./closed: file: Permission denied (os error 13)",
+    );
   });
 
   Deno.test(`remoteSearch stops when aborted, or when its visitor throws, on a machine ${where}`, async () => {

@@ -1,12 +1,13 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
+import { detectEncoding } from "../../backends/files/detect_encoding.ts";
 import type { FilePart } from "../../backends/files/file_backend.ts";
+import { BYTE_ORDER_MARKS, type NamedEncoding } from "../../backends/files/unicode.ts";
 import { MIB } from "../../runtime/limits.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import { fitsInResult, MAX_CONTENT_BYTES } from "./result_size.ts";
-import { detectEncoding } from "./text/detect_encoding.ts";
 import { keepsBytes } from "./text/encode_text.ts";
-import { BYTE_ORDER_MARKS, encodingName, type NamedEncoding } from "./text/encoding.ts";
+import { encodingName } from "./text/encoding.ts";
 import { fileDecoder } from "./text/file_decoder.ts";
 import { LineWindow } from "./text/line_window.ts";
 

@@ -6,6 +6,7 @@ import { ToolError } from "../../runtime/tool_error.ts";
 import { globAdvice } from "./glob_advice.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 import { collectLines, SearchPage } from "./search_page.ts";
+import { skippedHint } from "./skipped_hint.ts";
 
 const TARGET_ALIASES = new Map<unknown, string>([["grep", "content"], ["find", "files"]]);
 const MODE_ALIASES = new Map<unknown, string>([["files_with_matches", "files_only"], ["files", "files_only"]]);
@@ -36,6 +37,13 @@ const output = z.object({
   files: z.array(z.string()),
   counts: z.record(z.string(), z.int()),
   truncated: z.boolean().describe("Whether there are more results after these."),
+  skipped: z.object({
+    binary: z.int(),
+    hidden: z.int(),
+    ignored: z.int().describe("By .gitignore, .ignore or .rgignore."),
+    links: z.int().describe("Symbolic links, pipes, sockets and devices."),
+    unreadable: z.int(),
+  }).describe("How many paths were not searched, by reason. A folder counts as one."),
   hint: z.string().optional(),
 });
 
@@ -59,12 +67,13 @@ export function searchFiles(): Tool {
     async run(args, context) {
       const path = resolvePath(args.path, context.scope.site);
       const query = { ...args, path, file_glob: args.file_glob && anchored(args.file_glob) };
-      const { warning, ...found } = await finderFor(query)(machineOf(context.scope).search(context), query, context)
+      const outcome = await finderFor(query)(machineOf(context.scope).search(context), query, context)
         .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
+      const { warning, examples: _, ...found } = outcome;
+      const show = (path: string) => displayPath(path, context.scope.site.workspace);
       const glob = args.target === "files" ? args.pattern : args.file_glob;
-      const folder = displayPath(path, context.scope.site.workspace);
-      const advice = glob && found.total_count === 0 && globAdvice(glob, folder);
+      const advice = found.total_count === 0 && (glob && globAdvice(glob, show(path)) || skippedHint(outcome, show));
 
       const hints = advice ? [advice] : [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
@@ -105,9 +114,14 @@ async function findFiles(search: FileSearch, query: Query, { scope, signal }: To
 }
 
 async function findLines(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
-  const { path, pattern, file_glob: glob, context } = query;
+  const { path, pattern, file_glob: glob, context, offset, limit } = query;
   const page = new SearchPage<FoundLine>(query);
-  const outcome = await search.lines({ path, pattern, glob, context }, collectLines(page, context), { signal });
+  const { unvisited, ...outcome } = await search.lines(
+    { path, pattern, glob, context, enough: offset + limit },
+    collectLines(page, context),
+    { signal },
+  );
+  page.total += unvisited;
 
   const matches = page.findings.map(({ path, line, content, isContext }) => {
     return {

@@ -31,3 +31,21 @@ export function utf32(text, littleEndian = true) {
 export function bytesOf(text) {
   return Uint8Array.from(text, (character) => character.charCodeAt(0));
 }
+
+const FILLER = "filler\n".repeat(30_000);
+
+/** Files with "needle" in them, which ripgrep and `read_file` would not agree to call text or binary. */
+export const MIXED_FILES = {
+  "binary/controls": "needle\x01\x02\x03\x04\x05\x06\x01\x02",
+  "binary/last byte of the sample": `needle\n${"x".repeat(7992)}\0`,
+  "binary/png": bytesOf("\x89PNG\r\n\x1a\n\0\0\0\rIHDR needle"),
+  "text/a plain": "needle\n",
+  "text/after the sample": `needle\n${"x".repeat(7993)}\0\nneedle\n`,
+  "text/late.log": `needle\n${FILLER}\0\n${FILLER}needle\na\0needle\n`,
+  "text/marked": "\uFEFF\0\nneedle\n",
+  "text/only later.log": `${FILLER}\0\nneedle\n`,
+  "text/utf-16be": utf16("a\nneedle\n", false),
+  "text/utf-16le": utf16("a\nneedle\n"),
+  "text/z plain": "\x1b[1mneedle\x01\n",
+  "utf-32": utf32("\uFEFFneedle\n"),
+};

@@ -1,4 +1,5 @@
 import { basename, dirname, join } from "node:path";
+import type { NamedEncoding } from "../../../backends/files/unicode.ts";
 import type { FileBackend } from "../../../backends/files/file_backend.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import type { ToolContext } from "../../../runtime/tool.ts";
@@ -6,7 +7,6 @@ import { ToolError } from "../../../runtime/tool_error.ts";
 import { isNotFound, missingFile } from "../missing_file.ts";
 import { displayPath } from "../paths.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
-import type { NamedEncoding } from "../text/encoding.ts";
 import { editBytes, holdsNoText, sameBytes } from "./edit_bytes.ts";
 import type { Operation } from "./operation.ts";
 

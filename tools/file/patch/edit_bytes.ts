@@ -1,7 +1,8 @@
+import { detectEncoding } from "../../../backends/files/detect_encoding.ts";
+import { BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../../../backends/files/unicode.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
-import { detectEncoding } from "../text/detect_encoding.ts";
 import { encodeText, keepsBytes } from "../text/encode_text.ts";
-import { BOM, BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../text/encoding.ts";
+import { BOM } from "../text/encoding.ts";
 import { fileDecoder } from "../text/file_decoder.ts";
 import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../text/lines.ts";
 import { applyReplacement } from "./apply_replacement.ts";

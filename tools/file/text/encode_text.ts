@@ -1,5 +1,6 @@
+import { BYTE_ORDER_MARKS, type Encoding } from "../../../backends/files/unicode.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
-import { BOM, BYTE_ORDER_MARKS, type Encoding, loadIconv } from "./encoding.ts";
+import { BOM, loadIconv } from "./encoding.ts";
 
 /** The bytes of `text`. Refuses a character that the encoding cannot hold, where an encoder would write "?". */
 export async function encodeText(text: string, { charset, bom }: Encoding): Promise<Uint8Array> {

@@ -1,34 +1,12 @@
+import type { Encoding, NamedEncoding } from "../../../backends/files/unicode.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
 
 export const BOM = "\uFEFF";
-
-export interface Encoding {
-  /** One of the Unicode forms below, or a legacy name that iconv-lite knows. */
-  charset: string;
-  /** Whether the file starts with a byte order mark, which is no part of its text. */
-  bom: boolean;
-}
-
-export const UTF8: Encoding = { charset: "utf-8", bom: false };
-
-/** The mark of UTF-32LE starts with that of UTF-16LE, so it is tried first. */
-export const BYTE_ORDER_MARKS: ReadonlyMap<string, readonly number[]> = new Map([
-  ["utf-8", [0xef, 0xbb, 0xbf]],
-  ["utf-32le", [0xff, 0xfe, 0x00, 0x00]],
-  ["utf-32be", [0x00, 0x00, 0xfe, 0xff]],
-  ["utf-16le", [0xff, 0xfe]],
-  ["utf-16be", [0xfe, 0xff]],
-]);
 
 const UNICODE_NAME = /^utf(?:8|(16|32)(le|be)?)(bom|sig)?$/;
 
 /** iconv-lite knows these, but they are not character sets, or are Unicode by a name that skips our checks. */
 const NOT_LEGACY = /^(base64|hex|ucs|utf(?!7)|unicode11utf8|cesu8)/;
-
-/** An encoding that a caller named. Plain "utf-16" and "utf-32" leave the byte order to the file. */
-export interface NamedEncoding extends Encoding {
-  anyByteOrder?: boolean;
-}
 
 /** Understands the spellings of Python, iconv and the web, such as "utf-8-sig", "UTF_16_LE" and "cp1252". */
 export async function parseEncoding(name: string): Promise<NamedEncoding> {

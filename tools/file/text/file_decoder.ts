@@ -1,6 +1,7 @@
+import type { Encoding, StrictDecoder } from "../../../backends/files/unicode.ts";
 import { ToolError } from "../../../runtime/tool_error.ts";
-import { BOM, type Encoding } from "./encoding.ts";
-import { type StrictDecoder, strictDecoder } from "./strict_decoder.ts";
+import { BOM } from "./encoding.ts";
+import { strictDecoder } from "./strict_decoder.ts";
 
 /** Decodes the file called `name` from its start, leaving out its byte order mark. A failure says what to pass. */
 export async function fileDecoder(name: string, encoding: Encoding): Promise<StrictDecoder> {

@@ -1,13 +1,15 @@
-import { BYTE_ORDER_MARKS, type Encoding, type NamedEncoding, UTF8 } from "./encoding.ts";
-import { unicodeDecoder } from "./strict_decoder.ts";
+import { BYTE_ORDER_MARKS, type Encoding, type NamedEncoding, unicodeDecoder, UTF8 } from "./unicode.ts";
 
 /** As much as git looks at. A multiple of four, to end between UTF-32 characters. */
-const SAMPLE_BYTES = 8000;
+export const SAMPLE_BYTES = 8000;
 
 /** UTF-16 in Greek, Cyrillic or Arabic has a control byte in every character; text has far fewer. */
 const MAX_CONTROL_SHARE = 0.4;
 
 const WIDE_CHARSETS = ["utf-32le", "utf-32be", "utf-16le", "utf-16be"];
+
+/** For ripgrep: the bytes that `isControl` is true of, other than NUL. */
+export const CONTROL_BYTE_PATTERN = String.raw`[\x01-\x06\x0E-\x19]`;
 
 export interface DetectedEncoding extends Encoding {
   /** Whether nothing but the pattern of zero bytes says so. The caller must then be told. */
@@ -32,6 +34,23 @@ export function detectEncoding(head: Uint8Array, named?: NamedEncoding): Detecte
   if (charset) return { charset, bom: false, inferred: true };
 
   return named && { charset: named.charset, bom: false, inferred: true };
+}
+
+/** Whether `detectEncoding` finds a file binary whatever follows these first bytes. */
+export function isSurelyBinary(start: Uint8Array): boolean {
+  if (!start.includes(0) || BYTE_ORDER_MARKS.values().some((mark) => mark.every((byte, at) => start[at] === byte))) {
+    return false;
+  }
+
+  const view = new DataView(start.buffer, start.byteOffset, start.length);
+  const rulesOut = (width: 2 | 4, littleEndian: boolean) => {
+    for (let at = 0; at + width <= start.length; at += width) {
+      const code = width === 2 ? view.getUint16(at, littleEndian) : view.getUint32(at, littleEndian);
+      if (isControl(code) || code > 0x10ffff) return true;
+    }
+    return false;
+  };
+  return rulesOut(2, true) && rulesOut(2, false) && rulesOut(4, true) && rulesOut(4, false);
 }
 
 function looksBinary(sample: Uint8Array): boolean {
