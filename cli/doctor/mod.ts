@@ -8,6 +8,7 @@ import { EXIT } from "../exit_status.ts";
 import { stderr, stdout } from "../output.ts";
 import type { SharedFlags } from "../shared_flags.ts";
 import { checkBackend } from "./check_backend.ts";
+import { checkCache } from "./check_cache.ts";
 import { checkStore } from "./check_store.ts";
 import { checkTelegram } from "./check_telegram.ts";
 import { checkModel, checkToolsets } from "./check_toolsets.ts";
@@ -54,6 +55,8 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
     const store = await checkStore(resolveHome(), loaded.config.journal);
     yield store;
     if (store.status === "failure") return;
+
+    yield* checkCache(resolveHome(), loaded.config.sandbox);
 
     // The checks are ours, so they need neither the user's toolsets nor the user's approval.
     const own = { configFile, workspace, onNotice };

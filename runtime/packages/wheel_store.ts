@@ -5,7 +5,7 @@ import { sha256 } from "../sha256.ts";
 import { writeAtomically } from "../write_atomically.ts";
 
 const SHA_256 = /^[\da-f]{64}$/;
-const resolution = z.array(z.string());
+const resolution = z.array(z.string().regex(SHA_256));
 
 /** Wheels by their hashes, and which of them each list of requirements came to. What is damaged counts as absent. */
 export class WheelStore {
@@ -35,8 +35,7 @@ export class WheelStore {
 
   /** The hashes that were remembered under this key, if all of their wheels are here. */
   async recall(key: string): Promise<string[] | undefined> {
-    const text = Deno.readTextFile(this.#resolutionPath(key));
-    const hashes = await text.then((json) => resolution.parse(JSON.parse(json))).catch(() => undefined);
+    const hashes = await this.#readResolution(key);
 
     for (const hash of hashes ?? []) {
       if (!await this.read(hash)) return undefined;
@@ -46,6 +45,34 @@ export class WheelStore {
 
   remember(key: string, hashes: string[]): Promise<void> {
     return this.#write(this.#resolutionPath(key), new TextEncoder().encode(JSON.stringify(hashes)));
+  }
+
+  /** The files that are damaged, and the resolutions that name a wheel that is not here. */
+  async *faults(): AsyncGenerator<{ path: string; missingWheel?: string }> {
+    const wheels = await this.#namesIn("wheels", ".whl");
+    for (const hash of wheels) {
+      if (!await this.read(hash)) yield { path: this.pathOf(hash) };
+    }
+
+    for (const key of await this.#namesIn("resolutions", ".json")) {
+      const path = this.#resolutionPath(key);
+      const hashes = await this.#readResolution(key);
+      const missing = hashes?.find((hash) => !wheels.includes(hash));
+
+      if (!hashes) yield { path };
+      else if (missing !== undefined) yield { path, missingWheel: this.pathOf(missing) };
+    }
+  }
+
+  /** Less their ending. Drafts that are being written have another. */
+  async #namesIn(folder: string, ending: string): Promise<string[]> {
+    const entries = await Array.fromAsync(Deno.readDir(join(this.#cacheDir, folder))).catch(() => []);
+    return entries.flatMap(({ name }) => name.endsWith(ending) ? name.slice(0, -ending.length) : []).sort();
+  }
+
+  #readResolution(key: string): Promise<string[] | undefined> {
+    const text = Deno.readTextFile(this.#resolutionPath(key));
+    return text.then((json) => resolution.parse(JSON.parse(json))).catch(() => undefined);
   }
 
   #resolutionPath(key: string): string {

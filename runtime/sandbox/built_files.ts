@@ -21,6 +21,19 @@ export interface Recipe {
   startBuilder(signal: AbortSignal): Promise<FramedChild>;
 }
 
+/** Says which file is at fault, so that others that were loaded with it are not rebuilt for nothing. */
+export class DamagedFileError extends ToolError {
+  readonly path: string;
+
+  constructor(path: string) {
+    super(
+      "failed",
+      `${path} is damaged, even when rebuilt. Check the disk, or set sandbox.cache_dir to another folder.`,
+    );
+    this.path = path;
+  }
+}
+
 /** Files in the cache that a sandbox process builds when they are missing or damaged. */
 export class BuiltFiles {
   readonly #recipe: Recipe;
@@ -39,8 +52,9 @@ export class BuiltFiles {
     if (!this.#building && await exists(paths[0])) {
       try {
         return await load(paths);
-      } catch {
+      } catch (error) {
         signal.throwIfAborted();
+        if (error instanceof DamagedFileError && !paths.includes(error.path)) throw error;
         this.#notify({ level: "warning", message: `${title} at ${paths[0]} did not load, and will be rebuilt.` });
       }
     }

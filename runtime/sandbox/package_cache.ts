@@ -2,7 +2,8 @@ import { join } from "node:path";
 import type { PythonConfig } from "../packages/config.ts";
 import { configuredWheels } from "../packages/configured_wheels.ts";
 import type { Notify } from "../notice.ts";
-import { BuiltFiles } from "./built_files.ts";
+import { BuiltFiles, DamagedFileError } from "./built_files.ts";
+import { isIntactArchive } from "./guest/python/archive.ts";
 import { fingerprintOf } from "./guest_sources.ts";
 import { guestFolder } from "./launch.ts";
 import type { SnapshotCache, Spawn } from "./snapshot_cache.ts";
@@ -30,7 +31,14 @@ export class PackageCache {
 
     try {
       const archive = await (this.#archive ??= this.#describe(signal));
-      return await archive.use(signal, (paths) => snapshots.use(signal, (assets) => load([...assets, ...paths])));
+      return await archive.use(
+        signal,
+        ([path = ""]) =>
+          snapshots.use(signal, (assets) =>
+            load([...assets, path]).catch((error) => {
+              throw signal.aborted || isIntactArchive(path) ? error : new DamagedFileError(path);
+            })),
+      );
     } catch (error) {
       this.#archive = undefined;
       throw error;
@@ -42,13 +50,13 @@ export class PackageCache {
     const { pyodideFolder } = snapshots;
 
     const wheels = await configuredWheels(config, { cacheDir, pyodideFolder, notify, signal });
-    const name = await fingerprintOf([await snapshots.fingerprint, ...wheels]);
+    const name = `${await snapshots.stem}-${await fingerprintOf(wheels)}.packages`;
     const assets = [pyodideFolder, join(guestFolder("python"), "talaria", "wheels.py"), ...wheels];
 
     return new BuiltFiles({
       title: "The archive of sandbox.python.packages",
       progress: "Compiling the Python packages. This is done once.",
-      paths: [join(cacheDir, `python-${name}.packages`)],
+      paths: [join(cacheDir, name)],
       startBuilder: (signal) => spawn({ engine: "python", entry: "build_packages.ts", assets }, signal),
     }, notify);
   }

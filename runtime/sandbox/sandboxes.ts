@@ -3,6 +3,7 @@ import { packageFile } from "../deno_command.ts";
 import { MIB } from "../limits.ts";
 import type { Notify } from "../notice.ts";
 import type { Reaper } from "../reaper.ts";
+import { isCrash, removeCodeCache } from "./code_cache.ts";
 import type { SandboxConfig } from "./config.ts";
 import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
@@ -15,6 +16,8 @@ import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
 
 /** A process that is killed as it starts says nothing against the snapshot, nor against the runs that wait for it. */
 const BOOT_TRIES = 4;
+
+const CRASHED = "A sandbox crashed as it started. The cache of compiled code may be damaged, and will be rebuilt.";
 
 interface SandboxesOptions {
   config: SandboxConfig;
@@ -93,13 +96,18 @@ export class Sandboxes implements AsyncDisposable {
       try {
         return await Sandbox.boot(child, this.memoryBytes);
       } catch (error) {
-        if (!child.wasKilledByOthers || tries === BOOT_TRIES) throw error;
+        if (tries === 1 && isCrash(await child.ended)) this.#options.notify({ level: "warning", message: CRASHED });
+        else if (!child.wasKilledByOthers || tries === BOOT_TRIES) throw error;
       }
     }
   }
 
-  #spawn: Spawn = (launch, signal) => {
+  #spawn: Spawn = async (launch, signal) => {
     const { cacheDir, reaper } = this.#options;
-    return FramedChild.spawn(sandboxCommand({ ...launch, cacheDir }), reaper, signal).finally(this.#firstSpawn.resolve);
+    const command = sandboxCommand({ ...launch, cacheDir });
+    const child = await FramedChild.spawn(command, reaper, signal).finally(this.#firstSpawn.resolve);
+
+    child.ended.then((how) => isCrash(how) && removeCodeCache(cacheDir));
+    return child;
   };
 }

@@ -16,9 +16,7 @@ export type Spawn = (launch: Omit<Launch, "cacheDir">, signal: AbortSignal) => P
  */
 export class SnapshotCache {
   readonly pyodideFolder: string = dirname(packageFile("pyodide"));
-  readonly #zoneSources = ZONE_SOURCES.map(packageFile);
-  /** Changes with anything that the Python guest is made of. */
-  readonly fingerprint: Promise<string> = this.#takeFingerprint();
+  readonly stem: Promise<string> = pythonCacheStem();
   readonly #cacheDir: string;
   readonly #spawn: Spawn;
   readonly #notify: Notify;
@@ -37,8 +35,8 @@ export class SnapshotCache {
   }
 
   async #describe(): Promise<BuiltFiles> {
-    const assets = [this.pyodideFolder, guestFolder("python"), ...this.#zoneSources];
-    const stem = join(this.#cacheDir, `python-${await this.fingerprint}`);
+    const assets = [this.pyodideFolder, guestFolder("python"), ...ZONE_SOURCES.map(packageFile)];
+    const stem = join(this.#cacheDir, await this.stem);
 
     return new BuiltFiles({
       title: "The Python snapshot",
@@ -47,10 +45,13 @@ export class SnapshotCache {
       startBuilder: (signal) => this.#spawn({ engine: "python", entry: "build.ts", assets }, signal),
     }, this.#notify);
   }
+}
 
-  /** The zones are too large to read at every start, but their paths have their versions in them. */
-  #takeFingerprint(): Promise<string> {
-    const version = Deno.readTextFileSync(join(this.pyodideFolder, "package.json"));
-    return fingerprintOf([version, ...sourcesIn(guestFolder("python")).flat(), ...this.#zoneSources]);
-  }
+/** How the names of this version's Python files start. It changes with anything that the Python guest is made of. */
+export async function pythonCacheStem(): Promise<string> {
+  const version = Deno.readTextFileSync(join(dirname(packageFile("pyodide")), "package.json"));
+
+  // The zones are too large to read at every start, but their paths have their versions in them.
+  const parts = [version, ...sourcesIn(guestFolder("python")).flat(), ...ZONE_SOURCES.map(packageFile)];
+  return `python-${await fingerprintOf(parts)}`;
 }

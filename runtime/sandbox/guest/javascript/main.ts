@@ -1,5 +1,6 @@
 /** The process that runs JavaScript and TypeScript scripts. */
 
+import { bodyOf } from "../checksummed_file.ts";
 import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
@@ -34,7 +35,7 @@ const natives: Natives = {
 
 quickJs.defineGlobal("host", { ...natives });
 quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
-const modules = JSON.parse(Deno.readTextFileSync(preludePath));
+const modules = JSON.parse(new TextDecoder().decode(bodyOf(Deno.readFileSync(preludePath))));
 const prelude = quickJs.importModule(modules, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
 const image = new HeapImage(quickJs.memory, quickJs.liveRegions());
 
