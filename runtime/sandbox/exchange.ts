@@ -6,6 +6,10 @@ import { type FramedChild, rejectFrame } from "./framed_child.ts";
 import { type Frame, type Job, Kind, textOf } from "./frames.ts";
 
 const MAX_TIMERS = 100_000;
+const TOO_MANY_TIMERS = "A script can have at most 100,000 timers at once. Wait for some before you set more.";
+
+/** A well-behaved guest has reached a limit that only the host counts. */
+export class LimitError extends ToolError {}
 
 export type OutputStream = "stdout" | "stderr";
 
@@ -100,7 +104,8 @@ export class Exchange {
   }
 
   #startTimer(id: number, delay: number): void {
-    if (this.#timers.has(id) || this.#timers.size >= MAX_TIMERS) throw new Error(`over ${MAX_TIMERS} timers at once`);
+    if (this.#timers.has(id)) throw new Error("a timer was set twice");
+    if (this.#timers.size >= MAX_TIMERS) throw new LimitError("limit_exceeded", TOO_MANY_TIMERS);
 
     const ring = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
     if (this.#host.hasRung(id)) ring();

@@ -1,6 +1,6 @@
 import { MIB } from "../limits.ts";
 import { ToolError } from "../tool_error.ts";
-import { Exchange, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
+import { Exchange, LimitError, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
 import { type FramedChild, rejectFrame } from "./framed_child.ts";
 import { type Job, Kind, memoryLimitMessage, textOf } from "./frames.ts";
 import { residentSize } from "./resident_size.ts";
@@ -86,8 +86,13 @@ export class Sandbox implements AsyncDisposable {
     this.#child.setIdle(false);
     this.#tookJob = false;
     this.#child.onFrame = (frame) => {
-      if (frame.kind === Kind.started) this.#tookJob = true;
-      else exchange.receive(frame);
+      try {
+        if (frame.kind === Kind.started) this.#tookJob = true;
+        else exchange.receive(frame);
+      } catch (error) {
+        if (!(error instanceof LimitError)) throw error;
+        this.#fail?.(error);
+      }
     };
     this.#child.send(Kind.start, 0, JSON.stringify(job));
     this.#watchMemory(BUSY_CHECK_MS);

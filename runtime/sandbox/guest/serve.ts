@@ -1,5 +1,6 @@
 import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../frames.ts";
 import { dropPermissions } from "./drop_permissions.ts";
+import { limitBehind, STACK_LIMIT } from "./engine_limits.ts";
 import { Entropy } from "./entropy.ts";
 import type { HostLink } from "./host_link.ts";
 import { MemoryCap } from "./memory_cap.ts";
@@ -40,8 +41,10 @@ export async function serve(interpreter: Interpreter, link: HostLink): Promise<n
       intact = false;
     }
 
-    if ("error" in verdict && (cap.reached || OUT_OF_MEMORY.test(verdict.error))) {
-      verdict = { error: `${verdict.error}\n${memoryLimitMessage(job.memoryBytes)}`, error_code: "limit_exceeded" };
+    if ("error" in verdict) {
+      const isOutOfMemory = cap.reached || OUT_OF_MEMORY.test(verdict.error);
+      const limit = isOutOfMemory ? memoryLimitMessage(job.memoryBytes) : limitBehind(verdict.error);
+      if (limit) verdict = { error: `${verdict.error}\n${limit}`, error_code: "limit_exceeded" };
     }
     link.send(Kind.done, 0, encodeOutcome(verdict));
 
@@ -62,9 +65,7 @@ function breakdown(error: unknown): Verdict {
   const { message = String(error) } = Object(error);
 
   if (/call stack size/i.test(message)) {
-    return {
-      error: "RecursionError: maximum recursion depth exceeded. Use a loop, or data that is nested less deeply.",
-    };
+    return { error: `RecursionError: maximum recursion depth exceeded. ${STACK_LIMIT}`, error_code: "limit_exceeded" };
   }
   return { error: `The interpreter stopped: ${message}`, error_code: "failed" };
 }

@@ -54,6 +54,46 @@ for (const [language, code] of GREEDY) {
   });
 }
 
+const timers = (count) => `const set = Array.from({ length: ${count} }, () => setTimeout(() => {}, 60_000))`;
+const threads = (count) =>
+  `import _thread, threading, time
+threading.Thread(target=time.sleep, args=(600,)).start()
+for _ in range(${count - 1}): _thread.start_new_thread(time.sleep, (600,))`;
+
+const FIXED_LIMITS = [
+  ["timers", "javascript", timers(100_001), /at most 100,000 timers at once\. Wait/],
+  ["arguments", "javascript", "Math.max(...Array(70_000).fill(1))", /at most 65,534 arguments\. Use a loop/],
+  ["a string", "javascript", "'x'.repeat(2 ** 30)", /at most 2\^30 - 1 characters\. Work/],
+  ["a buffer", "javascript", "new Uint8Array(2 ** 32)", /smaller than 2 GiB\. Work/],
+  ["a BigInt", "javascript", "2n ** 2_000_000n", /a million bits\. Use Python/],
+  ["the stack", "javascript", "function f() { f() }\nf()", /stack is full\. Use a loop/],
+  ["the stack", "python", "a = []\nfor _ in range(200_000): a = [a]\nrepr(a)", /stack is full\. Use a loop/],
+  ["threads", "python", threads(10_001), /at most 10,000 threads at once\. Use a ThreadPoolExecutor/],
+  ["open files", "python", "kept = [open('/dev/null') for _ in range(5000)]", /4,000 files open at once\. Close/],
+  ["a length", "python", "'x' * (3 << 30)", /32-bit.*Work in parts/],
+];
+Deno.test("a fixed limit ends a script as limit_exceeded, and names the remedy", async (test) => {
+  await using own = await testRuntime();
+
+  for (const [name, language, code, message] of FIXED_LIMITS) {
+    await test.step(`${language}: ${name}`, async () => {
+      const { status, error_code, error } = await own.runtime.execute({ language, code });
+      assert.deepEqual([status, error_code], ["error", "limit_exceeded"], error);
+      assert.match(error, message);
+    });
+  }
+
+  await test.step("but not one that stays within it, or that handles the error", async () => {
+    assert.equal((await own.js(`${timers(100_000)}\nset.forEach(clearTimeout)\nset.length`)).result, 100_000);
+
+    const sleeps = "import asyncio\nlen(await asyncio.gather(*(asyncio.sleep(0.01) for _ in range(100_001))))";
+    assert.equal((await own.python(sleeps)).result, 100_001);
+
+    const { error_code, error } = await own.python("try: 'x' * (3 << 30)\nexcept OverflowError: 1 / 0");
+    assert.deepEqual([error_code, error.split("\n").at(-1)], [null, "ZeroDivisionError: division by zero"]);
+  });
+});
+
 Deno.test("a script may use most of its memory limit, run after run", async () => {
   for (let run = 0; run < 3; run++) {
     assert.equal(

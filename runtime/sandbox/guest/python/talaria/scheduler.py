@@ -9,6 +9,11 @@ MAIN = 0
 # Polling this descriptor, plus a thread's number, has `stacks.ts` switch to that thread.
 FIRST_SWITCH = 1 << 20
 
+# Each thread that waits holds a stack of the engine's, and the process fails without warning when there are too many.
+# `engine_limits.ts` gives this number to the script's author.
+MAX_THREADS = 10_000
+TOO_MANY_THREADS = "can't start new thread"
+
 type Condition = Callable[[], object]
 
 
@@ -27,6 +32,9 @@ class Scheduler:
         return bool(self._waiting)
 
     def spawn(self, work: Callable[[], None]) -> int:
+        if len(self._waiting) >= MAX_THREADS:
+            raise RuntimeError(TOO_MANY_THREADS)
+
         self._last_thread += 1
         self._unstarted[self._last_thread] = work
         self._waiting[self._last_thread] = lambda: True

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from talaria.host import host
+from talaria.scheduler import TOO_MANY_THREADS
 
 MAIN_IDENT = _thread.get_ident()
 DEFAULT_WORKERS = 32
@@ -91,6 +92,10 @@ def start_new_thread(
 
 def join_others(*, spare_pools: bool = False) -> None:
     """Waits for every thread that is not a daemon. The workers of an executor end only when it is shut down."""
+    # Waiting for them all would have the time limit hide the limit that ended the script.
+    if isinstance(error := sys.exception(), RuntimeError) and error.args == (TOO_MANY_THREADS,):
+        return
+
     pools = sys.modules["concurrent.futures.thread"]._threads_queues if spare_pools else ()
 
     def are_done() -> bool:
