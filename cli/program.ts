@@ -120,6 +120,16 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .argument("<id>", RUN_ID)
     .action(lazily(async () => (await import("./runs_replay.ts")).runsReplay));
 
+  runs.command("cancel")
+    .description("interrupt a run that is in progress or awaits approval, in whichever process it is")
+    .argument("<id>", RUN_ID)
+    .action(lazily(async () => (await import("./runs_cancel.ts")).runsCancel));
+
+  runs.command("delete")
+    .description("remove a run that has ended, and give its space back to the disk")
+    .argument("<id>", RUN_ID)
+    .action(lazily(async () => (await import("./runs_delete.ts")).runsDelete));
+
   const pairing = program.command("pairing").description("let Telegram accounts chat with a server, and approve");
 
   pairing.command("new")

@@ -38,6 +38,7 @@ function describe(run: RunDetail): string {
       question,
       ...choices.map((choice, index) => `  ${index + 1}. ${choice}`),
     ]).join("\n"),
+    "Cannot be resumed or replayed": run.not_resumable_reason ?? "",
     "To go on": run.resumable ? `talaria runs resume ${run.run_id}` : "",
   };
 

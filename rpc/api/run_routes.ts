@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { parseArguments } from "../../runtime/arguments.ts";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
-import { ConflictError } from "../../runtime/runs/run_control.ts";
+import { checkNotBarred, ConflictError } from "../../runtime/runs/run_control.ts";
 import { approvalView, runDetail, runPage } from "../../runtime/runs/run_shapes.ts";
 import type { Started } from "../../runtime/runs/runner.ts";
 import { type RunResult, runResult } from "../../runtime/runs/script.ts";
@@ -133,6 +133,20 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
   });
 
   route(app, {
+    method: "delete",
+    path: "/v1/runs/{id}",
+    operationId: "deleteRun",
+    summary: "Remove a run that has ended",
+    request: { params: idParameter },
+    responses: { 200: json(z.object({ run_id: z.string(), deleted: z.literal(true) }), "The run is gone.") },
+  }, async ({ req, var: { client } }) => {
+    const run_id = req.param("id")!;
+
+    await control.delete(run_id, client.owner);
+    return jsonResponse({ run_id, deleted: true });
+  });
+
+  route(app, {
     method: "get",
     path: "/v1/runs/{id}/events",
     operationId: "followRun",
@@ -173,6 +187,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
   }, async (context) => {
     const { retry, wait } = parseArguments({ name: "a resume", input: resumption }, await readJson(context.req.raw));
     const stopped = runOf(context);
+    checkNotBarred(stopped);
 
     // Only an answer moves it on, and its question keeps its id.
     const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));

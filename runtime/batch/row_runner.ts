@@ -59,6 +59,9 @@ export class RowRunner {
     let outcome: Outcome | undefined;
     let score = UNSCORED;
 
+    // The calls of its scripts are read from the journal when the row ends.
+    using _runs = kernel.journal.keepNewRuns();
+
     try {
       await using workspace = await this.#needs.workspaces.create();
       const domain = JSON.stringify(["rows", patron.owner, selection.safe]);

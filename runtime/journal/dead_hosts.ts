@@ -1,15 +1,18 @@
 import type { Store } from "../store/store.ts";
 import { StoreError } from "../store/store_error.ts";
 import type { HostLease } from "./host_lease.ts";
+import type { RunFolders } from "./run_folders.ts";
 
 /** Marks the runs of processes that have died as `interrupted`. */
 export class DeadHosts {
   readonly #store: Store;
   readonly #lease: HostLease;
+  readonly #folders: RunFolders;
 
-  constructor(store: Store, lease: HostLease) {
+  constructor(store: Store, lease: HostLease, folders: RunFolders) {
     this.#store = store;
     this.#lease = lease;
+    this.#folders = folders;
   }
 
   /** Those that still have a run in their name. */
@@ -25,6 +28,10 @@ export class DeadHosts {
   /** Part of the caller's transaction. */
   release(hosts: readonly string[] = this.all()): void {
     for (const host of hosts) {
+      // Whatever its progress says, as the host may have died before it wrote `hasFiles`.
+      for (const { id } of this.#store.sql("SELECT id FROM runs WHERE host = ?").all(host)) {
+        this.#folders.measure(String(id));
+      }
       this.#store.sql(
         "DELETE FROM approvals WHERE decision IS NULL AND run IN (SELECT number FROM runs WHERE host = ?)",
       ).run(host);

@@ -60,4 +60,6 @@ export interface Progress {
   state?: [string, unknown][];
   /** What else that scope held, which is lost with it. */
   outsideState?: string;
+  /** The run has a folder of its own, at `Journal.folderOf`. */
+  hasFiles?: true;
 }

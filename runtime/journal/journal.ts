@@ -2,23 +2,17 @@ import { stringifyJson } from "../json.ts";
 import type { Notify } from "../notice.ts";
 import type { Answer } from "../policy/asker.ts";
 import type { Store } from "../store/store.ts";
-import { isLocked } from "../store/store_error.ts";
-import { messageOf } from "../tool_error.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts } from "./dead_hosts.ts";
+import { HeldLogs } from "./held_logs.ts";
 import { HostLease } from "./host_lease.ts";
 import { journalFailure } from "./journal_failure.ts";
 import { OpenQuestions, type Question } from "./open_questions.ts";
-import { RunIndex, type RunRow } from "./run_index.ts";
+import { Pruner } from "./pruner.ts";
+import { RunFolders } from "./run_folders.ts";
+import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
 import { RunLog, type Start } from "./run_log.ts";
 import { RunWatchers } from "./run_watchers.ts";
-
-/** How long an entry may stay pending, and how soon a cancellation from another process is seen. */
-const TICK_MS = 50;
-
-const DAY_MS = 24 * 3600 * 1000;
-const PRUNE_EVERY_MS = 10_000;
-const PRUNE_BATCH = 500;
 
 export interface NewRun {
   kind: "script" | "call";
@@ -41,35 +35,23 @@ export class Journal implements AsyncDisposable {
   onCancelAsked: (id: string) => void = () => {};
 
   readonly #store: Store;
-  readonly #config: JournalConfig;
-  readonly #notify: Notify;
   readonly #lease: HostLease;
+  readonly #folders: RunFolders;
   readonly #deadHosts: DeadHosts;
-  readonly #held = new Set<RunLog>();
+  readonly #pruner: Pruner;
+  readonly #held: HeldLogs;
   readonly #watchers = new RunWatchers();
-  #ticker?: ReturnType<typeof setInterval>;
-  #flushedAt = 0;
-  /** Why the latest flush left entries unwritten, if it did. */
-  #failure?: unknown;
-  #prunedAt = 0;
-  /** For a process that starts no runs. One that does prunes as it goes. */
-  readonly #pruner = setInterval(
-    () => this.#store.write(() => this.#prune(Date.now())).catch(() => {}),
-    6 * PRUNE_EVERY_MS,
-  );
-  readonly #onUnload = () => this.#flush();
 
   constructor(store: Store, home: string, config: JournalConfig, notify: Notify) {
     this.#store = store;
-    this.#config = config;
-    this.#notify = notify;
     this.#lease = new HostLease(home);
     this.#lease.tidy();
-    this.#deadHosts = new DeadHosts(store, this.#lease);
-    this.index = new RunIndex(store, this.#deadHosts, (id) => this.#catchUp(id));
+    this.#folders = new RunFolders(store, home);
+    this.#deadHosts = new DeadHosts(store, this.#lease, this.#folders);
+    this.#pruner = new Pruner(store, config, this.#folders, this.#deadHosts);
+    this.#held = new HeldLogs(store, notify, () => this.#askedToCancel().forEach((id) => this.onCancelAsked(id)));
+    this.index = new RunIndex(store, this.#deadHosts, (id) => this.#held.catchUp(id));
     this.questions = new OpenQuestions(store);
-    Deno.unrefTimer(this.#pruner);
-    addEventListener("unload", this.#onUnload);
   }
 
   /** Repeats `attempt` while it finds the store locked, for up to 10 s. See `Store.whenUnlocked`. */
@@ -81,7 +63,7 @@ export class Journal implements AsyncDisposable {
   open(run: NewRun): RunLog {
     const id = crypto.randomUUID();
     const number = this.#write(() => this.#insert(id, run, Date.now()));
-    return this.#hold({ id, number, written: 1 });
+    return this.#hold(run.kind, { id, number, written: 1 });
   }
 
   /**
@@ -89,34 +71,35 @@ export class Journal implements AsyncDisposable {
    * other entries are, or before an effect.
    */
   openDeferred(run: NewRun): RunLog {
-    // A loop of calls that never wait lets no timer fire.
-    if (performance.now() - this.#flushedAt > TICK_MS) this.#flush();
+    this.#held.flushIfOverdue();
 
     // Logs that the store refuses stay in memory, and must not pile up.
-    if (this.#failure) return this.open(run);
+    if (this.#held.failure) return this.open(run);
 
     const [id, now] = [crypto.randomUUID(), Date.now()];
-    return this.#hold({ id, insert: () => this.#insert(id, run, now) });
+    return this.#hold(run.kind, { id, insert: () => this.#insert(id, run, now) });
   }
 
   /** Throws while the store is refusing entries, which a deferred run does not learn by itself. */
   checkWritable(): void {
-    if (this.#failure) throw this.#failure;
+    if (this.#held.failure) throw this.#held.failure;
   }
 
   /** Takes up a run that has stopped, unless it has changed since it was read, or `provided` says no. */
   claim(run: RunRow, provided: () => boolean = () => true): RunLog | undefined {
     const written = this.#write(() => {
       this.#deadHosts.release();
-      const { status, host } = this.#store.sql("SELECT status, host FROM runs WHERE number = ?").get(run.number) ?? {};
-      if (status !== run.status || host !== null || !provided()) return undefined;
+      const isAsRead = this.#store.sql(
+        "SELECT 1 FROM runs WHERE number = ? AND status = ? AND host IS NULL AND unrepeatable IS NULL",
+      ).get(run.number, run.status);
+      if (!isAsRead || !provided()) return undefined;
 
       this.#store.sql("UPDATE runs SET status = 'queued', host = ?, cancel_asked = 0 WHERE number = ?")
         .run(this.#lease.take(), run.number);
       this.questions.withdraw(run.number);
       return this.index.lastEntry(run.number).position;
     });
-    return written === undefined ? undefined : this.#hold({ id: run.id, number: run.number, written });
+    return written === undefined ? undefined : this.#hold("script", { id: run.id, number: run.number, written });
   }
 
   /** Puts the question of a run that stands by for its answer. */
@@ -148,8 +131,44 @@ export class Journal implements AsyncDisposable {
       this.questions.withdraw(run);
     });
 
-    this.#tick();
+    this.#held.tick();
     this.#watchers.wake(run);
+  }
+
+  /** The path of a run's private folder, which this does not create. Whoever does sets `hasFiles` in its progress. */
+  folderOf(id: string): string {
+    return this.#folders.pathOf(id);
+  }
+
+  /** Bars a run from resume and replay, and measures its folder again. Says false if it is gone, or a host holds it. */
+  markUnrepeatable(id: string, reason: string): Promise<boolean> {
+    const mark = () => {
+      this.#deadHosts.release();
+      const update = this.#store.sql("UPDATE runs SET unrepeatable = ? WHERE id = ? AND host IS NULL");
+      if (update.run(reason, id).changes === 0) return false;
+
+      this.#folders.measure(id);
+      return true;
+    };
+    return this.whenUnlocked(() => this.#write(mark));
+  }
+
+  /** Removes a run with its folder, and gives the space back. `check` sees it under the lock, and throws to keep it. */
+  async delete(id: string, check: (run?: RunRow) => void): Promise<void> {
+    await this.whenUnlocked(() => {
+      this.#held.catchUp(id);
+      this.#store.transaction(() => {
+        this.#deadHosts.release();
+        check(this.#store.sql("SELECT * FROM runs WHERE id = ? AND kind = 'script'").get(id) as RunRow | undefined);
+        this.#store.sql("DELETE FROM runs WHERE id = ?").run(id);
+      });
+    });
+    await this.#pruner.cleanUpAfter(id);
+  }
+
+  /** For a caller that reads its runs some time after they end. See `Pruner.keepNewRuns`. */
+  keepNewRuns(): Disposable {
+    return this.#pruner.keepNewRuns();
   }
 
   /** Resolves when the run may have changed, or when `signal` aborts. */
@@ -158,31 +177,13 @@ export class Journal implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    clearInterval(this.#ticker);
-    clearInterval(this.#pruner);
-
-    this.#flush();
-    await Promise.all(Array.from(this.#held, (log) => log.save()));
-    this.#warnOfUnwritten();
-
-    removeEventListener("unload", this.#onUnload);
+    await this.#held[Symbol.asyncDispose]();
+    await this.#pruner[Symbol.asyncDispose]();
     this.#lease[Symbol.dispose]();
-  }
-
-  #warnOfUnwritten(): void {
-    const failure = RunLog.flushTogether(this.#store, this.#held);
-    if (!(failure instanceof Error)) return;
-
-    const unwritten = this.#held.size === 1 ? "one run or call" : `${this.#held.size} runs or calls`;
-    this.#notify({
-      level: "warning",
-      message: `The end of ${unwritten} was not recorded. ${messageOf(failure.cause)}`,
-    });
   }
 
   #insert(id: string, run: NewRun, now: number): number {
     const { kind, owner, title, language = null, request, idempotency: { key = null, hash = null } = {} } = run;
-    if (now - this.#prunedAt > PRUNE_EVERY_MS) this.#prune(now);
 
     const { lastInsertRowid: number } = this.#store.sql(`
       INSERT INTO runs (id, kind, owner, title, language, status, host, created_at, updated_at, idempotency_key, request_hash)
@@ -193,29 +194,25 @@ export class Journal implements AsyncDisposable {
     return Number(number);
   }
 
-  #hold(start: Start): RunLog {
-    const log = new RunLog(this.#store, start, () => {
-      if (log.isClosed) this.#held.delete(log);
-      this.#watchers.wake(log.number);
+  #hold(kind: NewRun["kind"], start: Start): RunLog {
+    const log: RunLog = new RunLog(this.#store, start, {
+      onClosing: (number, { status, progress }) => {
+        if (progress.hasFiles) this.#folders.measure(start.id);
+        if (kind === "script" && isFinal(status)) {
+          this.#store.sql("UPDATE journal SET last_ended = ? WHERE id = 1").run(number);
+        }
+      },
+      onCommit: () => {
+        this.#watchers.wake(log.number);
+        if (!log.isClosed) return;
+
+        this.#held.delete(log);
+        this.#pruner.onRunEnded();
+      },
     });
     this.#held.add(log);
-
-    this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
-    Deno.unrefTimer(this.#ticker);
+    this.#pruner.onRunStarted();
     return log;
-  }
-
-  /** A log that could not be closed stays held, and so is tried again here. */
-  #tick(): void {
-    this.#flush();
-
-    if (this.#held.size === 0) {
-      clearInterval(this.#ticker);
-      this.#ticker = undefined;
-      return;
-    }
-
-    for (const id of this.#askedToCancel()) this.onCancelAsked(id);
   }
 
   /** A store that cannot be read must not end the process from a timer. Whatever uses it next reports the fault. */
@@ -226,35 +223,6 @@ export class Journal implements AsyncDisposable {
     } catch {
       return [];
     }
-  }
-
-  #flush(): void {
-    this.#failure = this.#unlessBriefLock(RunLog.flushTogether(this.#store, this.#held));
-    this.#flushedAt = performance.now();
-  }
-
-  /** Throws if the one run that is asked for has to wait for the lock, as it would seem not to exist. */
-  #catchUp(id?: string): void {
-    const behind = this.#held.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
-    const failure = RunLog.flushTogether(this.#store, behind);
-
-    this.#failure = this.#unlessBriefLock(failure) ?? this.#failure;
-    if (id !== undefined && isLocked(failure)) throw failure;
-  }
-
-  #unlessBriefLock(failure: unknown): unknown {
-    return isLocked(failure) && !this.#store.isStuck ? undefined : failure;
-  }
-
-  /** Looks only at the oldest runs, a batch at a time, so that it never holds up a new one for long. */
-  #prune(now: number): void {
-    const { retention_days: days } = this.#config;
-
-    const { changes } = this.#store.sql(`
-      DELETE FROM runs WHERE ?1 > 0 AND updated_at < ?2 AND host IS NULL
-      AND number IN (SELECT number FROM runs WHERE status != 'awaiting_approval' ORDER BY number LIMIT ${PRUNE_BATCH})`)
-      .run(days, now - days * DAY_MS);
-    if (changes < PRUNE_BATCH / 2) this.#prunedAt = now;
   }
 
   #write<Result>(work: () => Result): Result {

@@ -31,6 +31,10 @@ export interface RunRow {
   request_hash: string | null;
   /** A `Progress`, as JSON. */
   progress: string;
+  /** 1 while its changes have yet to be rolled back. Such a run is never removed. */
+  needs_rollback: number;
+  /** Why it can be neither resumed nor replayed, in whole sentences. */
+  unrepeatable: string | null;
 }
 
 export interface RunQuery {

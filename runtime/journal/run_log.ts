@@ -21,6 +21,13 @@ export interface Standing {
 /** Where a log takes up: after what a run has `written`, or, deferred, with the step that gives it its first entry. */
 export type Start = { id: string; number: number; written: number } | { id: string; insert(): number };
 
+/** What the journal adds to a log's commits. */
+export interface LogHooks {
+  /** Part of the transaction that closes the run, while its row still names its host. */
+  onClosing(run: number, standing: Standing): void;
+  onCommit(): void;
+}
+
 /** Nothing if the write has been made, so that the caller can go on in the same turn. Otherwise it must be awaited. */
 export type Wait = Promise<void> | undefined;
 
@@ -34,7 +41,7 @@ export class RunLog {
   standing: () => Standing;
 
   readonly #store: Store;
-  readonly #onCommit: (log: RunLog) => void;
+  readonly #hooks: LogHooks;
   readonly #insert?: () => number;
   #written: number;
   #pending: Omit<Entry, "position">[] = [];
@@ -48,7 +55,7 @@ export class RunLog {
   /** Whether the store has the closing. */
   #isReleased = false;
 
-  constructor(store: Store, start: Start, onCommit: (log: RunLog) => void) {
+  constructor(store: Store, start: Start, hooks: LogHooks) {
     const { id, number, written, insert } = { number: 0, written: 1, insert: undefined, ...start };
 
     this.id = id;
@@ -57,7 +64,7 @@ export class RunLog {
     this.#store = store;
     this.#written = written;
     this.#insert = insert;
-    this.#onCommit = onCommit;
+    this.#hooks = hooks;
   }
 
   /** Flushes them in one transaction, which costs little more than that of any one. Gives the failure, if any. */
@@ -195,6 +202,7 @@ export class RunLog {
 
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
       .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
+    if (this.#closing) this.#hooks.onClosing(number, this.#closing.standing);
     if (status !== this.#writtenStatus || this.isClosed) this.#writeStatus(number, status);
     this.#closing?.alongWith?.();
 
@@ -207,7 +215,7 @@ export class RunLog {
       this.#failure = undefined;
       this.#hasTimedOut = false;
       this.#isReleased = this.isClosed;
-      this.#onCommit(this);
+      this.#hooks.onCommit();
     };
   }
 

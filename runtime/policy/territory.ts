@@ -9,7 +9,7 @@ import type { Verdict } from "./verdict.ts";
 /** What the home folder holds that is ours, for when the workspace is in there too. */
 const OUR_FILES = [
   ...["config.yaml", ".env", "auth.json", "store.db", "store.db-wal", "store.db-shm"],
-  ...["hosts", "plugins", "memories", "skills"],
+  ...["hosts", "runs", "plugins", "memories", "skills"],
 ];
 
 /** Files that make git run a program, or point it at others that do. Some file systems ignore case. */

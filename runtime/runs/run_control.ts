@@ -45,17 +45,18 @@ export class RunControl {
 
   /** Another owner's run is as good as absent. */
   find(id: string, owner?: string): RunRow {
-    const run = this.#journal.index.find(id);
-    if (run && (owner === undefined || run.owner === owner)) return run;
+    return ownedBy(owner, id, this.#journal.index.find(id));
+  }
 
-    throw new ToolError(
-      "not_found",
-      `No run has the id ${JSON.stringify(id.slice(0, 100))}. List the runs to see their ids.`,
-    );
+  /** Removes a run that has ended, with its folder. */
+  delete(id: string, owner?: string): Promise<void> {
+    return this.#journal.delete(id, (run) => checkDeletable(ownedBy(owner, id, run)));
   }
 
   /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
   async reachSite(run: RunRow, signal = new AbortController().signal): Promise<void> {
+    checkNotBarred(run);
+
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
 
@@ -99,6 +100,8 @@ export class RunControl {
 
     const wasOpen = await this.#journal.whenUnlocked(() => {
       const run = this.find(id);
+      checkNotBarred(run);
+
       return run.host === null
         ? this.#takeUp(run, options, { provided })
         : this.#journal.answer(run.number, question, answer);
@@ -192,6 +195,8 @@ export class RunControl {
   }
 
   #checkRepeatable(run: RunRow): void {
+    checkNotBarred(run);
+
     const { script } = readRequest(this.#journal.index, run);
     if (!hasOutsideState(script)) return;
     if (!LANGUAGES.some((language) => language === run.language)) {
@@ -204,5 +209,33 @@ export class RunControl {
       ? "on the native engine, and what it did there is"
       : "in a session, whose variables are";
     throw new ConflictError(`The run was ${why} not in the journal. Start a new run.`);
+  }
+}
+
+/** Throws for a run that the journal has marked as `unrepeatable`. */
+export function checkNotBarred({ unrepeatable }: RunRow): void {
+  if (unrepeatable !== null) throw new ConflictError(unrepeatable);
+}
+
+function ownedBy(owner: string | undefined, id: string, run?: RunRow): RunRow {
+  if (run && (owner === undefined || run.owner === owner)) return run;
+
+  throw new ToolError(
+    "not_found",
+    `No run has the id ${JSON.stringify(id.slice(0, 100))}. List the runs to see their ids.`,
+  );
+}
+
+function checkDeletable({ status, host, needs_rollback }: RunRow): void {
+  if (status === "awaiting_approval") {
+    throw new ConflictError("The run awaits approval. Cancel it, or answer it and let it end, and then delete it.");
+  }
+  if (host !== null) {
+    throw new ConflictError(`The run is still ${status}. Cancel it, or wait for it to end, and then delete it.`);
+  }
+  if (needs_rollback) {
+    throw new ConflictError(
+      "The run's changes have yet to be rolled back, and deleting it would lose the earlier files. Undo it first.",
+    );
   }
 }

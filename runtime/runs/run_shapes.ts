@@ -55,6 +55,8 @@ export const runDetail = runResult.extend({
   inputs: z.record(z.string(), z.unknown()),
   created_at: time,
   resumable: z.boolean().describe("Whether resume takes it: with retry, if it ended on outcome_unknown."),
+  not_resumable_reason: z.string().optional()
+    .describe("Present if its journal no longer holds, so that it can be neither resumed nor replayed."),
   calls: z.array(callView),
   approvals: z.array(approvalView).describe("The questions that the run is waiting on."),
 });

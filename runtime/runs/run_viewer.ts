@@ -89,7 +89,7 @@ export class RunViewer {
     const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
     const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
-    const isRepeatable = !hasOutsideState(script) && outsideStateOf(run) === undefined;
+    const isRepeatable = !hasOutsideState(script) && outsideStateOf(run) === undefined && run.unrepeatable === null;
 
     return {
       ...this.result(run),
@@ -98,6 +98,7 @@ export class RunViewer {
       inputs,
       created_at: isoTime(run.created_at),
       resumable: isRepeatable && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
+      ...run.unrepeatable !== null && { not_resumable_reason: run.unrepeatable },
       calls: this.calls(run, approvals),
       approvals,
     };

@@ -4,6 +4,7 @@ import type { Asker } from "../policy/asker.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
 import type { Principal } from "../scope.ts";
 import { lastLineStart } from "../whole_words.ts";
+import { checkNotBarred } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_shapes.ts";
 import type { PageQuery } from "./run_viewer.ts";
 import type { Listeners } from "./runner.ts";
@@ -30,6 +31,9 @@ export interface Runs {
 
   /** Interrupts a run, in whichever process it is, and waits for that. */
   cancel(id: string): Promise<RunResult>;
+
+  /** Removes a run, and gives its space back to the disk. One that is in progress or awaits approval is refused. */
+  delete(id: string): Promise<void>;
 }
 
 interface Operator {
@@ -44,9 +48,11 @@ export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
     list: (query = {}) => viewer.page(query),
     get: (id) => viewer.detail(control.find(id)),
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
+    delete: (id) => control.delete(id),
 
     async resume(id, options) {
       const run = control.find(id);
+      checkNotBarred(run);
       if (run.host !== null && run.status === "awaiting_approval") return answerFor(run, kernel, options);
 
       await control.reachSite(run, options?.signal);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { ConfigError } from "../config/config_error.ts";
+import { MIB } from "../limits.ts";
 import { messageOf } from "../tool_error.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Statement } from "./statement.ts";
@@ -11,6 +12,9 @@ const STORE_FILE = "store.db";
 
 /** A checkpoint blocks the host for two syncs of the disk. At SQLite's default, that is every 60 runs or so. */
 const CHECKPOINT_PAGES = 8000;
+
+/** After a checkpoint, a log that one large transaction has grown is cut back to this. It is above those 8000 pages. */
+const MAX_IDLE_LOG_BYTES = 40 * MIB;
 
 /**
  * The SQLite database in the home folder. Only its owner can read it, and any number of processes can share it.
@@ -38,7 +42,7 @@ export class Store implements Disposable {
       this.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
       this.#enterWalMode();
       this.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
-      this.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+      this.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}; PRAGMA journal_size_limit = ${MAX_IDLE_LOG_BYTES}`);
       this.#migrate();
       this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       opening.move();
@@ -134,6 +138,8 @@ export class Store implements Disposable {
 
     while (true) {
       try {
+        // It lets the file shrink, and can be chosen only before the first page is written.
+        if (this.pragma("page_count") === 0) this.exec("PRAGMA auto_vacuum = INCREMENTAL");
         return this.exec("PRAGMA journal_mode = WAL");
       } catch (error) {
         if (!isLocked(error) || Date.now() > giveUpAt) throw error;

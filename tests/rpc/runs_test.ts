@@ -228,6 +228,7 @@ Deno.test("the OpenAPI document has every route, and the metrics count runs and 
     Object.entries(paths).flatMap(([path, methods]) => Object.keys(methods).map((method) => `${method} ${path}`))
       .sort(),
     [
+      "delete /v1/runs/{id}",
       "get /healthz",
       "get /metrics",
       "get /v1/approvals",

@@ -60,3 +60,10 @@ export function damagePage(home, page, fill = 0xff) {
 export function makeReadOnly(home) {
   overwrite(home, 18, Uint8Array.of(3));
 }
+
+/** The size of the journal as the store keeps it, once it has been checked against the sizes of the runs. */
+export function journalBytes(home) {
+  const [{ size, sum }] = query(home, "SELECT size, (SELECT total(size) FROM runs) AS sum FROM journal");
+  if (size !== sum) throw new Error(`The journal's size is ${size}, and its runs add up to ${sum}.`);
+  return size;
+}

@@ -111,7 +111,7 @@ Deno.test("logs that find the store locked wait for it once, and not once each",
 
   let waits = 0;
   const counting = { transaction: (work) => (waits++, store.transaction(work)) };
-  const logs = ["a", "b", "c"].map((id) => new RunLog(counting, { id, insert() {} }, () => {}));
+  const logs = ["a", "b", "c"].map((id) => new RunLog(counting, { id, insert() {} }, {}));
 
   assert.match(RunLog.flushTogether(counting, logs).message, /locked/);
   assert.equal(waits, 1);

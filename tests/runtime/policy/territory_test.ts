@@ -144,6 +144,7 @@ Deno.test("our own config, secrets and store are refused, whatever is approved o
       ".talaria/.env",
       ".talaria/store.db",
       ".talaria/store.db-wal",
+      ".talaria/runs/some-run/undo",
       ".talaria/plugins/x/mod.ts",
       "talaria.yaml",
     ];

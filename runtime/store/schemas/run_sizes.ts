@@ -1,0 +1,53 @@
+/**
+ * A run's size is worked out when its host lets go of it, so that writing an entry costs nothing more. The 256 and the
+ * 48 stand for the other columns of a row, and its part of the indexes.
+ */
+export const RUN_SIZES = `
+  ALTER TABLE runs ADD COLUMN size           INTEGER NOT NULL DEFAULT 0; -- in bytes, with its folder
+  ALTER TABLE runs ADD COLUMN folder_size    INTEGER NOT NULL DEFAULT 0; -- 0 only if it has no folder
+  ALTER TABLE runs ADD COLUMN needs_rollback INTEGER NOT NULL DEFAULT 0; -- while 1, the run is never removed
+  ALTER TABLE runs ADD COLUMN unrepeatable   TEXT;                       -- why it can be neither resumed nor replayed
+
+  CREATE INDEX runs_needing_rollback ON runs (number) WHERE needs_rollback = 1;
+
+  CREATE TABLE journal (
+    id         INTEGER PRIMARY KEY,   -- 1, of its only row; an update that names it is faster
+    size       INTEGER NOT NULL,      -- of all runs
+    last_ended INTEGER NOT NULL,      -- the number of the script that ended last
+    swept_at   INTEGER NOT NULL       -- when folders without a run were last looked for
+  ) STRICT;
+
+  INSERT INTO journal VALUES (1, 0, 0, 0);
+
+  CREATE TRIGGER measure_run AFTER UPDATE OF host, folder_size ON runs WHEN new.host IS NULL BEGIN
+    UPDATE runs SET size = folder_size + 256 + octet_length(progress) +
+      (SELECT coalesce(sum(48 + octet_length(data)), 0) FROM entries WHERE run = new.number)
+    WHERE number = new.number;
+
+    UPDATE journal SET size = size - old.size + (SELECT size FROM runs WHERE number = new.number) WHERE id = 1;
+  END;
+
+  CREATE TRIGGER uncount_run AFTER DELETE ON runs BEGIN
+    UPDATE journal SET size = size - old.size WHERE id = 1;
+  END;
+
+  -- Has the trigger measure the runs that there are.
+  UPDATE runs SET folder_size = 0;
+
+  -- A file operation that was cancelled before the script heard of it has left nothing to replay.
+  WITH facts AS MATERIALIZED (
+    SELECT run, call, kind FROM entries
+    WHERE CASE kind
+      WHEN 'call' THEN substr(data, 1, 23) = '{"tool":"file.operate",'
+      ELSE kind IN ('effect', 'result', 'failure', 'delivery')
+    END
+  )
+  UPDATE runs SET unrepeatable =
+    'An earlier version of Talaria recorded this run''s file operations, and they can no longer be replayed. ' ||
+    'Nothing was repeated. Start a new run.'
+  WHERE number IN (
+    SELECT run FROM facts GROUP BY run, call
+    HAVING max(kind = 'call')
+    AND (max(kind IN ('effect', 'result')) OR (max(kind = 'failure') AND max(kind = 'delivery')))
+  );
+`;
