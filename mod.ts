@@ -9,6 +9,7 @@
  * @module
  */
 
+import { ProcessFileService } from "./backends/files/file_service.ts";
 import { Gateway } from "./backends/gateway/gateway.ts";
 import { Machines } from "./backends/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
@@ -58,6 +59,7 @@ export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/catalog.ts";
 export type { Notice } from "./runtime/notice.ts";
 export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
+export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
@@ -109,8 +111,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const platforms = new Platforms(config, notify);
   const { registry } = platforms;
   const siteOf: Sites["siteOf"] = (...place) => sites.siteOf(...place);
+  const fileService = new ProcessFileService({ config: config.journal, policy, confinement: () => kernel.confinement });
   const kernel: Kernel = setUp.use(
-    new Kernel({ ...settings, siteOf, registry, gate, bridge: createBridge(), nativeEngine }),
+    new Kernel({ ...settings, siteOf, registry, gate, bridge: createBridge(), nativeEngine, files: fileService }),
   );
   const { runner, confinement, reaper } = kernel;
 
@@ -118,7 +121,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   if (options.warm) await kernel.sandboxes.warm(options.warm);
   const { registerBuiltins } = await import("./tools/builtin.ts");
 
-  const sites = setUp.use(new Machines({ ...settings, config: config.terminal, policy, kernel }));
+  const sites = setUp.use(new Machines({ ...settings, config: config.terminal, policy, fileService, kernel }));
+  await kernel.changes.recover();
+
   const leftovers = setUp.use(new AsyncDisposableStack());
   const gateway = new Gateway(settings);
   const openModel = modelOpener({ ...settings, config: config.model, gateway });

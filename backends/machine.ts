@@ -2,6 +2,7 @@ import type { Site } from "../runtime/site.ts";
 import type { ToolContext } from "../runtime/tool.ts";
 import type { FileBackend } from "./files/file_backend.ts";
 import type { FileSearch } from "./files/file_search.ts";
+import type { Posix } from "./files/posix.ts";
 import type { TerminalBackend } from "./terminal/terminal_backend.ts";
 
 /** All that tools act on at one site. They move together, so the file tools and the terminal see the same files. */
@@ -10,6 +11,8 @@ export interface Machine extends Site {
   /** The backend that serves one call. */
   files(context: ToolContext): FileBackend;
   search(context: ToolContext): FileSearch;
+  /** Absent on this machine, whose calls the file process makes itself. */
+  remotePosix?(signal: AbortSignal): Promise<Posix>;
 }
 
 /** Every site that the kernel holds was made here, as a machine. */

@@ -8,6 +8,7 @@ import type { Backend, RemoteBackend, RowSite, Sites } from "../runtime/site.ts"
 import { ToolError } from "../runtime/tool_error.ts";
 import { confinedFiles } from "./files/confined_files.ts";
 import { ripgrepSearch } from "./files/ripgrep_search.ts";
+import type { ProcessFileService } from "./files/file_service.ts";
 import type { Machine } from "./machine.ts";
 import { addressOf, bindsOf } from "./remote/describe_site.ts";
 import type { RemoteNeeds } from "./remote/remote.ts";
@@ -22,6 +23,7 @@ interface Needs {
   home: string;
   userHome: string;
   policy: Policy;
+  fileService: ProcessFileService;
   kernel: { confinement: Confinement; reaper: Reaper };
   notify: Notify;
 }
@@ -78,14 +80,20 @@ export class Machines implements Sites, AsyncDisposable {
   }
 
   #local(workspace: string): Machine {
-    const { kernel: { confinement, reaper }, policy, userHome } = this.#needs;
+    const { kernel: { confinement, reaper }, policy, fileService, userHome } = this.#needs;
 
     return {
       backend: "local",
       workspace,
       home: userHome,
       terminal: this.#terminal,
-      files: ({ scope, granted }) => confinedFiles(confinement, policy.permissions(scope), granted),
+      files: (context) =>
+        confinedFiles(
+          confinement,
+          policy.permissions(context.scope),
+          context,
+          () => fileService.connectionOf(context.runId),
+        ),
       search: () => ripgrepSearch({ reaper, exclude: policy.territory(workspace).privatePaths }),
     };
   }
@@ -120,11 +128,12 @@ export class Machines implements Sites, AsyncDisposable {
   }
 
   #description(backend: RemoteBackend, hostWorkspace: string): Omit<RemoteMachineOptions, "connect"> {
-    const { config, env, policy, kernel: { reaper } } = this.#needs;
+    const { config, env, policy, fileService, kernel: { reaper } } = this.#needs;
 
     return {
       backend,
       reaper,
+      fileService,
       passthrough: [...config.env_passthrough, ...config[backend].env_passthrough],
       address: addressOf(backend, config, env),
       binds: (workspace) => bindsOf(backend, config, hostWorkspace, workspace),

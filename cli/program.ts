@@ -50,6 +50,7 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .option("--engine <name>", "wasm, the sandbox (default), or native, the terminal backend's own Python")
     .option("--inputs <json>", "a JSON object that the script sees as `inputs`, or @FILE")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
+    .option("--atomic", "unless the run succeeds, put the workspace back as it was")
     .allowExcessArguments()
     .action(lazily(async () => (await import("./run.ts")).run));
 
@@ -119,6 +120,17 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .description("run a script again against its journal alone, touching nothing")
     .argument("<id>", RUN_ID)
     .action(lazily(async () => (await import("./runs_replay.ts")).runsReplay));
+
+  runs.command("diff")
+    .description("show what a run did to files, as a unified diff")
+    .argument("<id>", RUN_ID)
+    .action(lazily(async () => (await import("./runs_diff.ts")).runsDiff));
+
+  runs.command("undo")
+    .description("put back the files that a run changed")
+    .argument("<id>", RUN_ID)
+    .option("--force", "overwrite files that have changed since the run")
+    .action(lazily(async () => (await import("./runs_undo.ts")).runsUndo));
 
   runs.command("cancel")
     .description("interrupt a run that is in progress or awaits approval, in whichever process it is")

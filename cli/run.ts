@@ -14,6 +14,7 @@ interface RunFlags extends SharedFlags {
   engine?: string;
   inputs?: string;
   timeout?: string;
+  atomic?: boolean;
 }
 
 export async function run(flags: RunFlags, file: string, extra?: string): Promise<number> {
@@ -34,7 +35,8 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   });
 
   return await followRun(
-    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, ...listeners }),
+    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic: flags.atomic, ...listeners }),
+    runtime.runs,
     interruption,
     flags,
   );

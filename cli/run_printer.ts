@@ -28,12 +28,12 @@ export class RunPrinter {
     this.#onReaderGone();
   };
 
-  finish({ run_id, status, result, error }: RunResult): void {
+  finish({ status, result, error }: RunResult, resumeCommand?: string): void {
     if (this.#isReaderGone && status === "interrupted") return;
 
     if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
     if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
-    if (status === "interrupted") stderr.line(`To go on: talaria runs resume ${run_id}`);
+    if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);
     if (result !== null && !this.#hasPrinted) stdout.json(result, { compact: true });
   }
 }

@@ -10,6 +10,7 @@ export async function runsReplay(flags: SharedFlags, id: string): Promise<number
 
   return await followRun(
     (listeners) => runtime.runs.replay(findRunId(runtime.runs, id), listeners),
+    runtime.runs,
     interruption,
     flags,
   );

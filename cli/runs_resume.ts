@@ -13,6 +13,7 @@ export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: s
 
   return await followRun(
     (listeners) => runtime.runs.resume(findRunId(runtime.runs, id), { ...listeners, retry: flags.retry }),
+    runtime.runs,
     interruption,
     flags,
   );

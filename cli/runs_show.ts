@@ -29,6 +29,7 @@ function describe(run: RunDetail): string {
     [run.language === "prompt" ? "Prompt" : "Script"]: run.code,
     Inputs: Object.keys(run.inputs).length > 0 ? brief(run.inputs) : "",
     Calls: timeline(run),
+    Files: files(run),
     Output: run.output,
     Stderr: run.stderr,
     Result: run.result === null ? "" : stringifyJson(run.result),
@@ -66,6 +67,14 @@ function timeline({ calls, created_at }: RunDetail): string {
       ["", visible(`→ ${took}${outcomeOf(call)}${approval}`)],
     ];
   }));
+}
+
+/** One line for each file, however many operations it took. */
+function files({ files_changed, files_used }: RunDetail): string {
+  const changes = new Map<string, string>(files_changed.map(({ path, change }) => [path, change]));
+  for (const path of files_used) changes.getOrInsert(path, "used");
+
+  return formatTable(Array.from(changes, ([path, change]) => [change, visible(path)]));
 }
 
 function outcomeOf({ status, result, error }: RunDetail["calls"][number]): string {

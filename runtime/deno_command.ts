@@ -28,6 +28,8 @@ export interface DenoProgram {
   /** The dependencies that it imports by name. It resolves no package itself, so it is told where these are. */
   packages?: readonly string[];
   permissions: Permissions;
+  /** It may load the C library, and gives that permission up once it has. */
+  loadsLibc?: boolean;
   v8Flags?: readonly string[];
   /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
   framesAside?: boolean;
@@ -56,6 +58,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
       "--no-prompt",
       `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
       ...grantArguments(spelledForDeno(permissions), denoDir),
+      ...program.loadsLibc ? ["--allow-ffi"] : [],
       ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
       entry,
       ...args,

@@ -29,6 +29,8 @@ export interface Call {
   onWait?(): Disposable;
   /** Awaited once the call is admitted. The result is disposed of when the tool is done. */
   onBegin?(): Promise<Disposable>;
+  /** Awaited before a call that may change files, and that is not a file tool, whose changes are known. */
+  beforeCommand?(): Promise<void>;
 }
 
 interface Trail extends CallDetail {
@@ -119,16 +121,18 @@ export class Dispatcher {
     const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent, onSite }, trail.event) : { granted: [] };
 
     using _underWay = onBegin && await onBegin();
+    const hasEffect = changesTheWorld(intent.effects);
+    const isFileTool = onSite && !intent.effects.includes("execute");
+    if (hasEffect && !isFileTool && call.beforeCommand) await untilAborted(call.beforeCommand(), signal);
     signal.throwIfAborted();
 
     // Awaited only if the store is locked, so that calls otherwise start in the order in which they were admitted.
-    const hasEffect = changesTheWorld(intent.effects);
     const committing = hasEffect ? log.commitEffect(id, signal) : log.checkRoom(signal);
     if (committing) await committing;
     trail.changedTheWorld = hasEffect;
 
     trail.intent = intent;
-    const running = tool.run(args, { signal, scope, ...admitted });
+    const running = tool.run(args, { signal, scope, runId: log.id, ...admitted });
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 

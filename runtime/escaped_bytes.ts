@@ -44,3 +44,19 @@ function escapeAllButAscii(bytes: Uint8Array): string {
   }
   return text;
 }
+
+/** Matches text in which each byte is one character. */
+const UTF8_SEQUENCE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+
+const pathDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** Escapes only the bytes that are not UTF-8, so that a folder's name reads the same in every path below it. */
+export function escapePath(bytes: Uint8Array): string {
+  const text = pathDecoder.decode(bytes);
+  if (!text.includes("\ufffd")) return text;
+
+  return String.fromCharCode(...bytes).replace(
+    UTF8_SEQUENCE,
+    (sequence) => escapeBytes(Uint8Array.from(sequence, (char) => char.charCodeAt(0))),
+  );
+}

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Agent } from "./agent/agent.ts";
 import type { AgentConfig } from "./agent/config.ts";
 import { ChatStore } from "./chats/chat_store.ts";
@@ -14,6 +15,8 @@ import { Reaper } from "./reaper.ts";
 import type { Registry } from "./registry.ts";
 import type { Bridge } from "./runs/bridge.ts";
 import type { CodeExecutionConfig } from "./runs/config.ts";
+import type { FileService } from "./runs/file_service.ts";
+import { RunChanges } from "./runs/run_changes.ts";
 import { RunControl } from "./runs/run_control.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
@@ -33,6 +36,7 @@ interface KernelOptions {
   gate: Gate;
   bridge: Bridge;
   nativeEngine: NativeEngine;
+  files: FileService;
   secrets: Secrets;
   notify: Notify;
 }
@@ -54,10 +58,11 @@ export class Kernel implements AsyncDisposable {
   readonly agent: Agent;
   readonly control: RunControl;
   readonly viewer: RunViewer;
+  readonly changes: RunChanges;
   readonly #parts = new AsyncDisposableStack();
 
   constructor(
-    { config, home, siteOf, cacheDir, registry, gate, bridge, nativeEngine, secrets, notify }: KernelOptions,
+    { config, home, siteOf, cacheDir, registry, gate, bridge, nativeEngine, files, secrets, notify }: KernelOptions,
   ) {
     this.registry = registry;
     this.secrets = secrets;
@@ -66,7 +71,7 @@ export class Kernel implements AsyncDisposable {
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
     this.chats = new ChatStore(this.store, secrets);
     this.pairings = new Pairings(this.store);
-    this.reaper = this.#parts.use(new Reaper());
+    this.reaper = this.#parts.use(new Reaper(join(cacheDir, "pipes", crypto.randomUUID())));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
     this.dispatcher = new Dispatcher(registry, gate, secrets);
@@ -76,13 +81,13 @@ export class Kernel implements AsyncDisposable {
     const native = new NativeRuns(nativeEngine, config.code_execution, sandboxes.maxQueue);
     this.runner = this.#parts.use(
       new Runner(
-        { config: config.code_execution, sandboxes, sessions, native, bridge, dispatcher, secrets },
-        journal,
+        { config: config.code_execution, sandboxes, sessions, native, bridge, dispatcher, journal, files, secrets },
       ),
     );
     this.agent = new Agent(this, config.agent);
     this.control = new RunControl(journal, this.runner, registry, siteOf);
-    this.viewer = new RunViewer(journal, secrets);
+    this.viewer = new RunViewer(journal, files, secrets);
+    this.changes = new RunChanges({ files, journal, control: this.control, siteOf, secrets, notify });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -2,7 +2,7 @@ import { setHoldsHost } from "./set_holds_host.ts";
 
 /**
  * Reads "+ pid" and "- pid" lines. Its input ends when the host does, however that happens; it then kills the process
- * groups that are still listed.
+ * groups that are still listed, and removes the folder that is its argument.
  */
 const WATCH_LOOP = `
 groups=' '
@@ -12,7 +12,8 @@ while read -r change pid; do
     -*" $pid "*) groups="\${groups%% $pid *} \${groups#* $pid }" ;;
   esac
 done
-for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done`;
+for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done
+[ ! -d "$1" ] || rm -rf -- "$1"`;
 
 /** Commands may have taken away the permissions that removing a folder needs. */
 const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"`;
@@ -26,14 +27,20 @@ const encoder = new TextEncoder();
 
 /** Sees to it that no child outlives the host, even when the host is killed and the child is too busy to notice. */
 export class Reaper implements AsyncDisposable {
+  /** A folder for the children's use, which is removed with them. Whoever needs it creates it. */
+  readonly folder: string;
   #watcher?: Watcher;
+
+  constructor(folder = "") {
+    this.folder = folder;
+  }
 
   /**
    * Guards the process group that `pid` leads, which is to say a child spawned with `detached: true`. Give the child
    * no work before this resolves. Dispose of the result once the group is gone, as its number may be given out again.
    */
   async guard(pid: number): Promise<Disposable> {
-    this.#watcher ??= startWatcher(WATCH_LOOP);
+    this.#watcher ??= startWatcher(WATCH_LOOP, this.folder);
     await this.#tell(`+ ${pid}\n`);
     return { [Symbol.dispose]: () => void this.#tell(`- ${pid}\n`) };
   }

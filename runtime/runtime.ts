@@ -26,6 +26,8 @@ export interface ExecuteOptions {
   session?: string;
   /** Empty the session first. */
   reset?: boolean;
+  /** Unless the run succeeds, put the workspace back as it was, changes by commands included. */
+  atomic?: boolean;
   /** Aborting it ends the run as `interrupted`, and cancels its calls. */
   signal?: AbortSignal;
   /** Receives all output as it is printed, however much of it the result keeps. */

@@ -30,6 +30,8 @@ export interface Site {
     reach(signal: AbortSignal): Promise<void>;
     /** Where each path leads once every link is followed. */
     realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
+    /** Whether anything is there, a dangling link included. */
+    exists(path: string, signal: AbortSignal): Promise<boolean>;
   };
 }
 

@@ -29,6 +29,12 @@ export interface ToolContext extends UserToolContext {
   scope: Scope;
   /** The real paths that the policy has let this one call use, beyond the standing permissions. */
   granted: readonly PathAccess[];
+  /** Where the policy found that each absolute path of the intent leads. */
+  realPaths?: ReadonlyMap<string, string>;
+  /** Whether it was allowed only because nothing is at its path yet. */
+  isProvisional?: boolean;
+  /** The run that the call is part of. */
+  runId: string;
   /** Whether somebody had to approve this call. */
   wasAsked?: boolean;
   /** What the user said, if the call's intent had something to `ask`. */

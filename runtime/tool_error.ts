@@ -35,6 +35,9 @@ export class ToolError extends Error {
   }
 }
 
+/** A child process ended with work under way, and so could not tidy up after it. */
+export class ProcessDiedError extends ToolError {}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

@@ -5,7 +5,11 @@ const ROOT = dirname(import.meta.dirname);
 
 /** What each part may import besides itself. The first entry that a file lies in is the one that counts. */
 const MAY_IMPORT = {
-  "runtime/sandbox/guest/": ["runtime/sandbox/frames.ts", "runtime/sandbox/file_operations.ts"],
+  "runtime/sandbox/guest/": [
+    "runtime/sandbox/frames.ts",
+    "runtime/sandbox/file_protocol.ts",
+    "runtime/escaped_bytes.ts",
+  ],
   "runtime/": [],
   "backends/": ["runtime/"],
   "tools/": ["backends/", "runtime/"],

@@ -19,7 +19,7 @@ import { debuggingTools } from "./debugging/mod.ts";
 import { delegationTools } from "./delegation/mod.ts";
 import { discordAdminTools, discordTools } from "./discord/mod.ts";
 import { discoveryTools } from "./discovery/mod.ts";
-import { fileService } from "./file/file_service.ts";
+import { fileAccessService } from "./file/access_service.ts";
 import { fileTools } from "./file/mod.ts";
 import { homeAssistantTools } from "./homeassistant/mod.ts";
 import { imageGenTools } from "./image_gen/mod.ts";
@@ -80,7 +80,7 @@ export function registerBuiltins(needs: Needs): void {
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
-    terminal: [...terminalTools(terminalNeeds), ...processTools(terminalNeeds)],
+    terminal: [...terminalTools(terminalNeeds, policy.temporary), ...processTools(terminalNeeds)],
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({
       intent: (script, scope) => runner.intentOf(script, scope.principal),
@@ -126,7 +126,7 @@ export function registerBuiltins(needs: Needs): void {
   for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools, { yields: !CORE.includes(name) });
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const service of [fileService(), describeService(registry.sources)]) {
+  for (const service of [fileAccessService(), describeService(registry.sources)]) {
     registry.services.set(service.name, service);
   }
 }

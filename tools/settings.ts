@@ -78,7 +78,7 @@ export async function loadSettings(options: SettingsOptions, notify: Notify): Pr
     workspace,
     cacheDir,
     serversFile,
-    landmarks: { home, alsoPrivate, userHome, realPath: resolveLinks },
+    landmarks: { home, alsoPrivate, userHome, temporaryFolder: env.TMPDIR, realPath: resolveLinks },
     notify,
     append: (key, item) => appendToConfig(location, key, item),
   };

@@ -1,75 +1,108 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ProcessDiedError } from "../../runtime/confined/confined_process.ts";
 import type { ConfinedProgram, Confinement } from "../../runtime/confined/confinement.ts";
 import { narrowed, type Permissions, widened } from "../../runtime/policy/permissions.ts";
-import type { FileOperation } from "../../runtime/sandbox/file_operations.ts";
-import type { PathAccess } from "../../runtime/tool.ts";
+import type { PathAccess, ToolContext } from "../../runtime/tool.ts";
+import { ProcessDiedError } from "../../runtime/tool_error.ts";
 import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
+import type { RunConnection } from "./run_connection.ts";
+import type { RunCall, RunSpec } from "./run_protocol.ts";
+import { trackedFiles } from "./tracked_files.ts";
 
 const ENTRY = fileURLToPath(new URL("./confined_files_main.ts", import.meta.url));
 
-/** Bytes travel as base64. */
-export type FileRequest =
-  | { method: "realPath" | "remove"; path: string }
-  | { method: "read"; path: string; range: Parameters<FileBackend["read"]>[1] }
-  | { method: "write"; path: string; bytes: string; mode?: number }
-  | { method: "discardDrafts"; path: string; pid: number }
-  | { method: "operate"; operation: FileOperation }
-  | { method: "list"; path: string; limits: Parameters<FileBackend["list"]>[1] };
+/** What the file tools ask. Bytes travel as base64. */
+export type ToolRequest =
+  & (
+    | { method: "realPath" | "remove" | "discardDrafts" }
+    | { method: "read"; range: Parameters<FileBackend["read"]>[1] }
+    | { method: "write"; bytes: string; mode?: number }
+    | { method: "list"; limits: Parameters<FileBackend["list"]>[1] }
+  )
+  & {
+    path: string;
+    /** Where the policy found that the path leads. */
+    judged?: string;
+    /** The run for which the change is to be recorded. */
+    run?: string;
+  };
 
-/** What the file tools' process holds, out of all that the policy allows. */
+export type FileRequest =
+  | ToolRequest
+  /** Lasts until the run's `end`. */
+  | { method: "begin"; run: string; spec: RunSpec }
+  | { method: "run"; run: string; call: RunCall }
+  /** Closes the files of a kept interpreter. */
+  | { method: "drop"; channel: string };
+
+/** What the file process holds, out of all that the policy allows. */
 export function filePermissions(allowed: Permissions): Permissions {
   return narrowed(allowed, ["read", "write"]);
 }
 
-/** The files of this machine, through a process that Deno holds to `allowed`, and to `granted` for an approved call. */
+export function fileProgram(allowed: Permissions): ConfinedProgram {
+  return {
+    name: "the file tools",
+    entry: ENTRY,
+    permissions: filePermissions(allowed),
+    loadsLibc: true,
+    endsItself: true,
+  };
+}
+
+/**
+ * The files of this machine, through a process that Deno holds to `allowed`, and to `granted` for an approved call.
+ * `connect` gives the run that the call is part of, if it is part of one.
+ */
 export function confinedFiles(
   confinement: Confinement,
   allowed: Permissions,
-  granted: readonly PathAccess[],
+  { granted, realPaths }: Pick<ToolContext, "granted" | "realPaths">,
+  connect: () => Promise<RunConnection> | undefined = () => undefined,
 ): FileBackend {
-  async function ask<Answer>(request: FileRequest, { signal }: Abortable = {}): Promise<Answer> {
-    const program = (permissions: Permissions): ConfinedProgram => ({
-      name: "the file tools",
-      entry: ENTRY,
-      permissions,
-    });
-    const standing = filePermissions(allowed);
+  const standing = fileProgram(allowed);
 
-    const answer = granted.length === 0
-      ? confinement.request(program(standing), request, signal)
-      : confinement.requestOnce(program(widened(standing, granted.flatMap(withFolder))), request, signal);
-    return await answer as Answer;
+  function backend(run?: string): FileBackend {
+    async function ask<Answer>(request: ToolRequest, { signal }: Abortable = {}): Promise<Answer> {
+      const message = { ...request, run, judged: realPaths?.get(request.path) };
+      if (granted.length === 0) return await confinement.request(standing, message, signal) as Answer;
+
+      const permissions = widened(standing.permissions, granted.flatMap(withFolder));
+      return await confinement.requestOnce({ ...standing, permissions }, message, signal) as Answer;
+    }
+
+    return {
+      realPath: (path, options) => ask({ method: "realPath", path }, options),
+      remove: (path, options) => ask({ method: "remove", path }, options),
+      list: (path, limits, options) => ask({ method: "list", path, limits }, options),
+
+      async read(path, range, options) {
+        const part = await ask<Omit<FilePart, "bytes"> & { bytes: string }>({ method: "read", path, range }, options);
+        return { ...part, bytes: Uint8Array.fromBase64(part.bytes) };
+      },
+
+      async write(path, { bytes, mode }, options) {
+        try {
+          return await ask({ method: "write", path, bytes: bytes.toBase64(), mode }, options);
+        } catch (error) {
+          if (error instanceof ProcessDiedError) await ask({ method: "discardDrafts", path }).catch(() => {});
+          throw error;
+        }
+      },
+    };
   }
 
-  async function askToWrite<Answer>(path: string, request: FileRequest, options?: Abortable): Promise<Answer> {
-    try {
-      return await ask(request, options);
-    } catch (error) {
-      if (error instanceof ProcessDiedError) {
-        await ask({ method: "discardDrafts", path, pid: error.pid }).catch(() => {});
-      }
-      throw error;
-    }
+  /** The process that has the run records a change as it makes it, which saves two round trips. */
+  async function forChange(): Promise<FileBackend> {
+    const connection = await connect();
+    const isSameProcess = granted.length === 0 && connection?.process === await confinement.standing(standing);
+    return isSameProcess ? backend(connection.key) : trackedFiles(backend(), connect);
   }
 
   return {
-    realPath: (path, options) => ask({ method: "realPath", path }, options),
-    remove: (path, options) => ask({ method: "remove", path }, options),
-    list: (path, limits, options) => ask({ method: "list", path, limits }, options),
-    write: (path, { bytes, mode }, options) =>
-      askToWrite(path, { method: "write", path, bytes: bytes.toBase64(), mode }, options),
-
-    operate(operation, options) {
-      const request = { method: "operate", operation } as const;
-      return operation.op === "write" ? askToWrite(operation.path, request, options) : ask(request, options);
-    },
-
-    async read(path, range, options) {
-      const part = await ask<Omit<FilePart, "bytes"> & { bytes: string }>({ method: "read", path, range }, options);
-      return { ...part, bytes: Uint8Array.fromBase64(part.bytes) };
-    },
+    ...backend(),
+    write: async (...args) => await (await forChange()).write(...args),
+    remove: async (...args) => await (await forChange()).remove(...args),
   };
 }
 

@@ -1,5 +1,3 @@
-import type { FileAnswer, FileOperation } from "../../runtime/sandbox/file_operations.ts";
-
 export const ENTRY_TYPES = ["file", "directory", "symlink", "other"] as const;
 
 export interface FileEntry {
@@ -55,9 +53,6 @@ export interface FileBackend {
 
   /** Removes a file, an empty folder, or a link (not what it leads to). */
   remove(path: string, options?: Abortable): Promise<void>;
-
-  /** One step of a script's own file system, with the system's own failures as answers. */
-  operate(operation: FileOperation, options?: Abortable): Promise<FileAnswer>;
 
   /** Lists a folder, `depth` levels down or to the bottom. Follows no link inside it. */
   list(path: string, limits: { depth?: number; maxEntries: number }, options?: Abortable): Promise<Listing>;

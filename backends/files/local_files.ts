@@ -3,7 +3,6 @@
 import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
 import { fileError, requireRegularFile } from "./file_error.ts";
 import { listFolder } from "./list_folder.ts";
-import { operate } from "./operate.ts";
 import { realPath } from "./real_path.ts";
 import { writeAtomically } from "./write_atomically.ts";
 
@@ -16,7 +15,6 @@ export const localFiles: FileBackend = {
   read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
   write: (path, file, options) => attempt("write", path, options, () => writeAtomically(path, file, options?.signal)),
   remove: (path, options) => attempt("remove", path, options, () => Deno.remove(path)),
-  operate: (operation, options) => operate(operation, options?.signal),
   list: (path, limits, options) => attempt("list", path, options, () => listFolder(path, limits, options?.signal)),
 };
 

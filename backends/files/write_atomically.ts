@@ -2,6 +2,16 @@ import { dirname, join } from "node:path";
 import { isMissing, requireRegularFile } from "./file_error.ts";
 import { realPath } from "./real_path.ts";
 
+const DRAFT_NAME = /^\.talaria-\d+-[\da-f-]{36}\.tmp$/;
+const CHUNK_BYTES = 1024 * 1024;
+
+/** A draft is locked a moment after it is made, and before anything is written to it. */
+const MIN_EMPTY_DRAFT_AGE_MS = 60_000;
+
+/** Listing a folder costs more than writing to it, so this process looks for drafts in each only once. */
+const sweptFolders = new Set<string>();
+const MAX_SWEPT_FOLDERS = 10_000;
+
 /** Writes beside the real target and renames, so that a reader sees the old file or the new one, never a part. */
 export async function writeAtomically(
   path: string,
@@ -17,19 +27,32 @@ export async function writeAtomically(
 
   const folder = dirname(target);
   const createdFolders = old ? [] : missingFolders(folder);
-  const temporary = join(folder, `${draftPrefix(Deno.pid)}${crypto.randomUUID()}.tmp`);
+  const temporary = join(folder, `.talaria-${Deno.pid}-${crypto.randomUUID()}.tmp`);
   const finalMode = mode ?? old?.mode ?? undefined;
 
   try {
     if (createdFolders.length > 0) await Deno.mkdir(folder, { recursive: true });
-    await Deno.writeFile(temporary, bytes, { createNew: true, mode: finalMode === undefined ? undefined : 0o600 });
+    else if (!sweptFolders.has(folder)) discardDrafts(folder);
+
+    // The lock tells a draft that is being written from one whose writer was killed.
+    using draft = Deno.openSync(temporary, {
+      write: true,
+      createNew: true,
+      mode: finalMode === undefined ? 0o666 : 0o600,
+    });
+    draft.tryLockSync(true);
+    for (let at = 0; at < bytes.length; signal?.throwIfAborted()) {
+      at += await draft.write(bytes.subarray(at, at + CHUNK_BYTES));
+    }
 
     // A change of owner clears the set-user-ID bit, so the mode comes second.
     if (old) await keepOwner(temporary, old);
     if (finalMode !== undefined) await Deno.chmod(temporary, finalMode & 0o7777);
 
     signal?.throwIfAborted();
-    await Deno.rename(temporary, target);
+    if (realPath(target) !== target) throw new Error("a folder above it was moved meanwhile");
+
+    Deno.renameSync(temporary, target);
     return { createdFolders };
   } catch (error) {
     for (const leftover of [temporary, ...createdFolders.toReversed()]) await Deno.remove(leftover).catch(() => {});
@@ -37,18 +60,23 @@ export async function writeAtomically(
   }
 }
 
-/** Removes what the process `pid` left beside `path` when it died in the middle of a write. */
-export async function discardDrafts(path: string, pid: number): Promise<void> {
-  const folder = dirname(realPath(path));
+/** Removes the drafts that killed processes have left in a folder. */
+export function discardDrafts(folder: string, { mayBeEmpty = false } = {}): void {
+  if (sweptFolders.size > MAX_SWEPT_FOLDERS) sweptFolders.clear();
+  sweptFolders.add(folder);
 
-  for await (const { name } of Deno.readDir(folder)) {
-    // Each write that was under way asks for this, so another may have been quicker.
-    if (name.startsWith(draftPrefix(pid))) await Deno.remove(join(folder, name)).catch(() => {});
+  try {
+    for (const { name, isFile } of Deno.readDirSync(folder)) {
+      if (!isFile || !DRAFT_NAME.test(name)) continue;
+
+      using draft = Deno.openSync(join(folder, name));
+      const { size, mtime } = draft.statSync();
+      const isPastLocking = mayBeEmpty || size > 0 || Date.now() - Number(mtime) > MIN_EMPTY_DRAFT_AGE_MS;
+      if (isPastLocking && draft.tryLockSync(true)) Deno.removeSync(join(folder, name));
+    }
+  } catch {
+    // It is another user's, or another process was quicker. Neither is a reason to fail a write.
   }
-}
-
-function draftPrefix(pid: number): string {
-  return `.talaria-${pid}-`;
 }
 
 function statIfPresent(path: string): Deno.FileInfo | undefined {

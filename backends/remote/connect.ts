@@ -32,6 +32,7 @@ export interface Connection extends AsyncDisposable {
   posix: Posix;
   search: typeof remoteSearch;
   realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
+  exists(path: string, signal: AbortSignal): Promise<boolean>;
   /** The same machine, with a new workspace that is removed when the result is disposed of. */
   inTemporaryFolder(signal: AbortSignal): Promise<Connection>;
 }
@@ -73,6 +74,8 @@ function connectionOf(
 
     realPaths: (paths, signal) =>
       realPaths(link, paths, signal).catch((error) => Promise.reject(fileError(error, "read", paths[0] ?? ""))),
+
+    exists: async (path, signal) => (await link.run(shell`[[ -e ${path} || -L ${path} ]]`, { signal })).status !== 1,
 
     async inTemporaryFolder(signal) {
       const made = await request(link, 'mktemp -d "${TMPDIR:-/tmp}/talaria-row-XXXXXX"', { signal });

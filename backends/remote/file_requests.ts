@@ -2,7 +2,7 @@
 
 import type { Buffer } from "node:buffer";
 import { MIB } from "../../runtime/limits.ts";
-import { type FileStat, FileType } from "../../runtime/sandbox/file_operations.ts";
+import { FileType, type Stat } from "../../runtime/sandbox/file_protocol.ts";
 import { quote } from "../../runtime/shell_text.ts";
 import type { FileEntry, Listing } from "../files/file_backend.ts";
 import type { Link, RunOptions } from "./link.ts";
@@ -34,6 +34,8 @@ const ERRNOS = Object.entries({
   EINVAL: /Invalid argument$|^mv: cannot move .* to a subdirectory of itself/s,
 });
 
+type FileStat = Pick<Stat, "mode" | "size">;
+
 /** A failure of the machine's file system, as opposed to one of the link. */
 export class SystemError extends Error {
   readonly code: string;
@@ -60,11 +62,9 @@ export async function realPaths(link: Link, paths: readonly string[], signal?: A
   return answer.toString().split("\0").slice(0, -1);
 }
 
-export function parseStat(line: Buffer | string): FileStat {
-  const [mode = "", ...fields] = line.toString().trim().split("|");
-  const [size = 0, ino = 0, nlink = 1, uid = 0, gid = 0] = fields.slice(0, 5).map(Number);
-  const [atime = 0, mtime = 0, ctime = 0] = fields.slice(5).map((time) => Date.parse(time) || 0);
-  return { mode: parseInt(mode, 16), size, ino, nlink, uid, gid, atime, mtime, ctime };
+function parseStat(line: Buffer): FileStat {
+  const [mode = "", size] = line.toString().trim().split("|");
+  return { mode: parseInt(mode, 16), size: Number(size) };
 }
 
 export function typeOf(mode: number): FileEntry["type"] {
@@ -101,12 +101,11 @@ export async function writeWhole(
   path: string,
   { bytes, mode }: { bytes: Uint8Array; mode?: number },
   signal = new AbortController().signal,
-): Promise<{ createdFolders: string[]; stat: FileStat }> {
+): Promise<{ createdFolders: string[] }> {
   const write = shell`write_file ${path} ${bytes.length} ${mode === undefined ? "" : (mode & 0o7777).toString(8)}`;
 
   const answer = await viaUpload(link, write, bytes, signal) ?? await request(link, write, { signal, input: bytes });
-  const fields = answer.toString().split("\0");
-  return { stat: parseStat(fields.pop()!), createdFolders: fields.reverse() };
+  return { createdFolders: answer.toString().split("\0").slice(0, -1).reverse() };
 }
 
 async function viaUpload(

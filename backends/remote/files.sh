@@ -39,7 +39,7 @@ real_paths() {
 }
 
 describe() {
-  stat -c '%f|%s|%i|%h|%u|%g|%x|%y|%z' "$@"
+  stat -c '%f|%s' "$@"
 }
 
 # A line that describes the file; then, if it is a regular one with no more than LIMIT bytes to give, those.
@@ -62,7 +62,7 @@ require_file() {
   [[ ! -e $1 || -f $1 ]] || fail 'No such device or address'
 }
 
-# Replaces a file with the input, in one step. Prints the folders that it made, and then describes the file.
+# Replaces a file with the input, in one step. Prints the folders that it made.
 # Usage: write_file PATH SIZE [MODE]
 write_file() {
   follow "$1"
@@ -98,38 +98,6 @@ write_file() {
   trap - EXIT
 
   ((${#made[@]} == 0)) || printf '%s\0' "${made[@]}"
-  describe -- "$target"
-}
-
-# Writes in place to a file that a script has open, which outlasts a read-only mode and needs no draft in the folder.
-# Usage: write_opened PATH write|append
-write_opened() {
-  require_file "$1"
-  local mode= status
-
-  [[ -w $1 ]] || { mode=$(stat -L -c %a -- "$1") && chmod -- u+w "$1"; } || exit
-  if [[ $2 == append ]]; then cat >>"$1"; else cat >"$1"; fi
-  status=$?
-
-  [[ -z $mode ]] || chmod -- "$mode" "$1" || exit
-  ((status == 0)) && describe -L -- "$1"
-}
-
-# Has what is created next get no more than this mode.
-restrict() {
-  local mask
-  printf -v mask %o $(($(umask) | ~8#$1 & 8#777))
-  umask "$mask"
-}
-
-# Checks that a file can be written. Usage: prepare PATH MODE open|create|exclusive
-prepare() {
-  [[ $3 == exclusive && (-e $1 || -L $1) ]] && fail 'File exists'
-  require_file "$1"
-  [[ $3 != open ]] || describe -L -- "$1" >/dev/null || exit
-
-  restrict "$2"
-  if [[ $3 == exclusive ]]; then set -C && : >"$1"; else : >>"$1"; fi && describe -L -- "$1"
 }
 
 # Level by level, so that a cap costs the deepest entries. For each folder it prints its path, a NUL, a line for each

@@ -3,7 +3,6 @@ import type { FileBackend } from "../files/file_backend.ts";
 import { fileError, requireRegularFile } from "../files/file_error.ts";
 import { listTree, readPart, realPaths, request, shell, SystemError, typeOf, writeWhole } from "./file_requests.ts";
 import type { Link } from "./link.ts";
-import { remoteOperate } from "./remote_operate.ts";
 
 /** The files of another machine, as its shell sees them. */
 export function remoteFiles(link: Link): FileBackend {
@@ -19,20 +18,13 @@ export function remoteFiles(link: Link): FileBackend {
         return { bytes, size: bytes.length === 0 ? size : Math.max(size, start + bytes.length), mode: mode & 0o7777 };
       }),
 
-    write: (path, file, { signal } = {}) =>
-      attempt(
-        "write",
-        path,
-        async () => ({ createdFolders: (await writeWhole(link, path, file, signal)).createdFolders }),
-      ),
+    write: (path, file, { signal } = {}) => attempt("write", path, () => writeWhole(link, path, file, signal)),
 
     remove: (path, { signal } = {}) =>
       attempt("remove", path, async () => {
         const text = shell`if [[ -d ${path} && ! -L ${path} ]]; then rmdir -- ${path}; else unlink ${path}; fi`;
         await request(link, text, { signal });
       }),
-
-    operate: (operation, { signal } = {}) => remoteOperate(link, operation, signal),
 
     list: (path, limits, { signal } = {}) =>
       attempt("list", path, () =>

@@ -1,8 +1,12 @@
 import type { Reaper } from "../../runtime/reaper.ts";
 import type { Backend, Bind, RemoteBackend, Site } from "../../runtime/site.ts";
+import type { ToolContext } from "../../runtime/tool.ts";
 import { untilAborted } from "../../runtime/until_aborted.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { FileSearch } from "../files/file_search.ts";
+import type { Posix } from "../files/posix.ts";
+import type { ProcessFileService } from "../files/file_service.ts";
+import { trackedFiles } from "../files/tracked_files.ts";
 import type { Machine } from "../machine.ts";
 import type { TerminalBackend } from "../terminal/terminal_backend.ts";
 import type { Connection } from "./connect.ts";
@@ -18,6 +22,7 @@ export interface RemoteMachineOptions {
   binds(workspace: string): readonly Bind[];
   privatePaths(site: Site): string[];
   reaper: Reaper;
+  fileService: ProcessFileService;
   connect(signal: AbortSignal): Promise<Connection>;
 }
 
@@ -43,6 +48,7 @@ export class RemoteMachine implements Machine, AsyncDisposable {
       binds: () => options.binds(this.workspace),
       reach: async (signal) => void await this.connection(signal),
       realPaths: async (paths, signal) => (await this.connection(signal)).realPaths(paths, signal),
+      exists: async (path, signal) => (await this.connection(signal)).exists(path, signal),
     };
     this.terminal = {
       get home() {
@@ -64,8 +70,11 @@ export class RemoteMachine implements Machine, AsyncDisposable {
   }
 
   /** Dispatch has reached the machine before any tool asks for these two. */
-  files(): FileBackend {
-    return this.#connection!.files;
+  files(context?: ToolContext): FileBackend {
+    return trackedFiles(
+      this.#connection!.files,
+      () => context && this.#options.fileService.connectionOf(context.runId),
+    );
   }
 
   search(): FileSearch {
@@ -73,6 +82,10 @@ export class RemoteMachine implements Machine, AsyncDisposable {
       exclude: this.#options.privatePaths(this),
       reaper: this.#options.reaper,
     });
+  }
+
+  async remotePosix(signal: AbortSignal): Promise<Posix> {
+    return (await this.connection(signal)).posix;
   }
 
   /** Giving up on it does not stop the connecting, which others may be waiting for. */

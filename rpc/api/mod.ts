@@ -8,6 +8,7 @@ import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
 import { Access, type AccessNeeds } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
+import { addChangeRoutes } from "./change_routes.ts";
 import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
 import { noRoute } from "./no_route.ts";
@@ -45,6 +46,7 @@ export class Api implements Disposable {
 
     addMetrics(app, needs);
     addRunRoutes(app, needs);
+    addChangeRoutes(app, needs);
     addApprovalRoutes(app, needs);
     addToolRoutes(app, needs);
     addMcpRoute(app, needs, () => this.#checkAccepting());

@@ -30,6 +30,7 @@ export const scriptQuery = z.strictObject({
   engine: scriptRequest.shape.engine,
   session: scriptRequest.shape.session,
   reset: scriptRequest.shape.reset,
+  atomic: scriptRequest.shape.atomic,
   timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
   wait: z.boolean().optional().describe("With a bare script: whether to wait."),

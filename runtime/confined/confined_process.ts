@@ -2,38 +2,32 @@ import { z } from "zod";
 import { parseJson, stringifyJson } from "../json.ts";
 import { type FramedChild, rejectFrame } from "../sandbox/framed_child.ts";
 import { type Frame, Kind, textOf } from "../sandbox/frames.ts";
-import { ERROR_CODES, ToolError } from "../tool_error.ts";
+import { ERROR_CODES, ProcessDiedError, ToolError } from "../tool_error.ts";
 
 /** How long a cancelled request may go on before its process is taken to be stuck. */
 const STUCK_AFTER_MS = 2000;
 
 const failure = z.object({ code: z.enum(ERROR_CODES).catch("failed"), message: z.string() });
 
-/** The process ended with the request under way, and so could not tidy up after it. */
-export class ProcessDiedError extends ToolError {
-  readonly pid: number;
-
-  constructor(message: string, pid: number) {
-    super("failed", message);
-    this.pid = pid;
-  }
-}
+/** Answers what the child asks while it works on a request. Never rejects. */
+type OnQuestion = (question: unknown) => Promise<unknown>;
 
 /** A child that serves requests within its Deno permissions. `serve_requests.ts` is its other half. */
 export class ConfinedProcess implements AsyncDisposable {
   readonly #child: FramedChild;
-  readonly #pending = new Map<number, PromiseWithResolvers<Frame>>();
+  readonly #pending = new Map<number, PromiseWithResolvers<Frame> & { onQuestion?: OnQuestion }>();
   #lastId = 0;
+  #died?: ProcessDiedError;
 
   /** `name` is what the process is called in errors. */
   constructor(child: FramedChild, name: string) {
     this.#child = child;
-    child.onFrame = (frame) => (this.#pending.get(frame.id) ?? rejectFrame(frame)).resolve(frame);
+    child.onFrame = (frame) => this.#receive(frame);
     child.setIdle(true);
 
     child.ended.then((how) => {
-      const message = `The process of ${name} ${how}`;
-      for (const { reject } of this.#pending.values()) reject(new ProcessDiedError(message, child.pid));
+      this.#died = new ProcessDiedError("failed", `The process of ${name} ${how}`);
+      for (const { reject } of this.#pending.values()) reject(this.#died);
     });
   }
 
@@ -42,8 +36,9 @@ export class ConfinedProcess implements AsyncDisposable {
   }
 
   /** The request and its answer are JSON data. A failure is a `ToolError`. */
-  async request(message: unknown, signal?: AbortSignal): Promise<unknown> {
+  async request(message: unknown, signal?: AbortSignal, onQuestion?: OnQuestion): Promise<unknown> {
     signal?.throwIfAborted();
+    if (this.#died) throw this.#died;
 
     const id = ++this.#lastId;
     const answer = Promise.withResolvers<Frame>();
@@ -53,7 +48,7 @@ export class ConfinedProcess implements AsyncDisposable {
       stuck = setTimeout(() => this.#child.kill(), STUCK_AFTER_MS);
     };
 
-    this.#pending.set(id, answer);
+    this.#pending.set(id, { ...answer, onQuestion });
     this.#child.setIdle(false);
     signal?.addEventListener("abort", cancel);
 
@@ -70,6 +65,16 @@ export class ConfinedProcess implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#child[Symbol.asyncDispose]();
+  }
+
+  #receive(frame: Frame): void {
+    const { resolve, onQuestion } = this.#pending.get(frame.id) ?? rejectFrame(frame);
+    if (frame.kind !== Kind.call) return resolve(frame);
+
+    const [number, question] = parseJson(textOf(frame), { envelope: 1 }) as [number, unknown];
+    (onQuestion ?? rejectFrame(frame))(question).then((answer) =>
+      this.#child.send(Kind.reply, frame.id, stringifyJson([number, answer]))
+    );
   }
 }
 

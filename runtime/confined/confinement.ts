@@ -6,6 +6,8 @@ import { ConfinedProcess } from "./confined_process.ts";
 export interface ConfinedProgram extends DenoProgram {
   /** What it is called in errors. */
   name: string;
+  /** If the host is killed, it is left to wind up its work and end, and is not killed too. */
+  endsItself?: boolean;
 }
 
 interface Standing {
@@ -27,15 +29,20 @@ export class Confinement implements AsyncDisposable {
 
   /** Asks the one process that runs this program with these permissions, starting it if it is not running. */
   async request(program: ConfinedProgram, message: unknown, signal?: AbortSignal): Promise<unknown> {
+    return await (await this.standing(program)).request(message, signal);
+  }
+
+  /** That process itself, for requests that must all go to the same one. */
+  async standing(program: ConfinedProgram): Promise<ConfinedProcess> {
     const key = JSON.stringify(program);
     const standing = () => this.#standing.getOrInsertComputed(key, () => this.#startStanding(program));
 
     const known = standing();
     const process = await known.starting.catch(() => undefined);
-    if (process?.alive) return await process.request(message, signal);
+    if (process?.alive) return process;
 
     if (this.#standing.get(key) === known) this.#standing.delete(key);
-    return await (await standing().starting).request(message, signal);
+    return await standing().starting;
   }
 
   /** Asks a process that is started for this request alone. A live process cannot be given more permissions. */
@@ -59,7 +66,8 @@ export class Confinement implements AsyncDisposable {
   }
 
   async #start(program: ConfinedProgram): Promise<ConfinedProcess> {
-    const child = await FramedChild.spawn(denoCommand(program, this.#cacheDir), this.#reaper, this.#closing.signal);
+    const reaper = program.endsItself ? undefined : this.#reaper;
+    const child = await FramedChild.spawn(denoCommand(program, this.#cacheDir), reaper, this.#closing.signal);
     return new ConfinedProcess(child, program.name);
   }
 }

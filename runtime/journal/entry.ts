@@ -26,7 +26,9 @@ export type EntryKind =
   /** The run's result. A run that is resumed goes on after it. */
   | "end"
   /** What the script was told from this position up to here no longer counts: it is taking that part again. */
-  | "retake";
+  | "retake"
+  /** The call stands for the one at this position, which was made in a part that has been taken again. */
+  | "reuse";
 
 /** True, in SQL, of a sound row of `entries`. SQLite has no checksums, so damage within a long value shows only so. */
 export const HAS_VALID_DATA = `(
@@ -62,4 +64,8 @@ export interface Progress {
   outsideState?: string;
   /** The run has a folder of its own, at `Journal.folderOf`. */
   hasFiles?: true;
+  /** The count of its file operations when it was last told of an unknown outcome. */
+  checkpoint?: number;
+  /** It ended because a process was killed, and not by any fault of the script. */
+  crash?: "resumable" | "needs retry";
 }

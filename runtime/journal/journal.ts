@@ -140,6 +140,16 @@ export class Journal implements AsyncDisposable {
     return this.#folders.pathOf(id);
   }
 
+  /** While this is set, the run is kept, and if its host dies the next process rolls it back. */
+  async setNeedsRollback(id: string, needsRollback: boolean): Promise<void> {
+    await this.whenUnlocked(() => this.#write(() => this.setNeedsRollbackNow(id, needsRollback)));
+  }
+
+  /** The same, as part of the caller's transaction. */
+  setNeedsRollbackNow(id: string, needsRollback: boolean): void {
+    this.#store.sql("UPDATE runs SET needs_rollback = ? WHERE id = ?").run(Number(needsRollback), id);
+  }
+
   /** Bars a run from resume and replay, and measures its folder again. Says false if it is gone, or a host holds it. */
   markUnrepeatable(id: string, reason: string): Promise<boolean> {
     const mark = () => {

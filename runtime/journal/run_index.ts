@@ -107,6 +107,12 @@ export class RunIndex {
     ).map((run) => asInterrupted(run, unmarked));
   }
 
+  /** The atomic runs that no process is left to roll back. */
+  needingRollback(): RunRow[] {
+    const ids = this.#store.sql("SELECT id FROM runs WHERE needs_rollback = 1").all().map(({ id }) => String(id));
+    return ids.flatMap((id) => this.find(id) ?? []).filter(({ host }) => host === null);
+  }
+
   /** How many runs have a status that is not final. */
   count(status: Exclude<Status, typeof FINAL_STATUSES[number]>): number {
     return Number(

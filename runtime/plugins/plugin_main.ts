@@ -27,7 +27,7 @@ await serveRequests(async (request: PluginRequest, signal) => {
   const scope = { workspace: request.workspace } as Scope;
   if (request.step === "intent") return await tool.intent?.(args, scope, signal) ?? {};
   return await tool.run(args, { signal, scope } as ToolContext);
-}, sidePipes());
+}, { pipes: sidePipes() });
 
 /** Deno checks a computed import, and all that it imports in turn, against the right to read. */
 async function load(): Promise<Tool[]> {

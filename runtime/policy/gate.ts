@@ -5,9 +5,12 @@ import type { Intent, ToolContext } from "../tool.ts";
 import { ToolError } from "../tool_error.ts";
 import { type Answer, type Asker, type Decision, DECISIONS, declined, type Inquiry } from "./asker.ts";
 import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
+import type { Ownership } from "./temporary_paths.ts";
 
 /** Where a scope keeps what was approved for its session, so that a resumed run has it too. */
 export const APPROVED = "approved";
+
+const TEMPORARY = "It uses a temporary file of its own.";
 
 export interface Admission extends Proposal {
   scope: Scope;
@@ -34,7 +37,7 @@ interface GateOptions {
 }
 
 /** Leave to go ahead, with the answer to the call's own question if it had one. */
-export type Admitted = Pick<ToolContext, "granted" | "wasAsked" | "answer">;
+export type Admitted = Pick<ToolContext, "granted" | "realPaths" | "isProvisional" | "wasAsked" | "answer">;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
 export class Gate {
@@ -69,10 +72,12 @@ export class Gate {
   async #approve(call: Admission): Promise<Admitted> {
     const judgement = await this.#judge(call);
     call.onVerdict(judgement.verdict, judgement.reason);
-    if (judgement.verdict !== "ask") return { granted: unlessDenied(judgement).granted };
 
-    const { granted } = await this.#inTurn(call, () => this.#askUntilApproved(call));
-    return { granted, wasAsked: true };
+    const wasAsked = judgement.verdict === "ask";
+    const { granted, realPaths, isProvisional } = wasAsked
+      ? await this.#inTurn(call, () => this.#askUntilApproved(call))
+      : unlessDenied(judgement);
+    return { granted, realPaths, isProvisional, ...wasAsked && { wasAsked } };
   }
 
   async #inTurn<Result>(call: Admission, ask: () => Promise<Result>): Promise<Result> {
@@ -113,13 +118,28 @@ export class Gate {
     if (judgement.verdict !== "ask") return judgement;
 
     const { reason, catastrophic, subjects } = judgement;
+    const owners = await Promise.all(subjects.map((subject) => this.#ownerOf(subject, call)));
+    if (owners.length > 0 && !owners.includes("other")) {
+      return { ...judgement, verdict: "allow", reason: TEMPORARY, isProvisional: owners.includes("free") };
+    }
+
     if (this.#options.unattended && !catastrophic) {
       return { ...judgement, verdict: "allow", reason: `${reason} Approved, as approvals are switched off.` };
     }
 
     const approved = [...approvedOnce, ...approvedIn(call.scope)];
-    if (!subjects.every((subject) => approved.includes(keyOf(subject)))) return judgement;
+    const isApproved = (subject: Subject) =>
+      [subject, ..."path" in subject ? [{ ...subject, access: "write" as const }] : []]
+        .some((covering) => approved.includes(keyOf(covering)));
+
+    const unapproved = subjects.filter((subject, index) => owners[index] === "other" && !isApproved(subject));
+    if (unapproved.length > 0) return judgement;
     return { ...judgement, verdict: "allow", reason: `${reason} Approved earlier.` };
+  }
+
+  async #ownerOf(subject: Subject, { scope, onSite, signal }: Admission): Promise<Ownership> {
+    if (!("path" in subject)) return "other";
+    return await this.#options.policy.temporary.claim(scope, subject, onSite ? scope.site : undefined, signal);
   }
 
   async #askApproval(call: Admission, { reason, catastrophic = false }: Judgement): Promise<Decision> {

@@ -8,6 +8,7 @@ import { callSpellings } from "./call_spellings.ts";
 import type { Permissions } from "./permissions.ts";
 import { homesAt, privatePathsAt, remoteTerritory } from "./remote_territory.ts";
 import type { Rules } from "./rules.ts";
+import { TemporaryPaths } from "./temporary_paths.ts";
 import { type AllowedPaths, type Landmarks, Territory } from "./territory.ts";
 import { strictest, type Verdict } from "./verdict.ts";
 
@@ -30,6 +31,10 @@ export interface Judgement extends Verdict {
   subjects: Subject[];
   /** The paths that the call's process needs beyond the standing permissions. */
   granted: PathAccess[];
+  /** Where each of its absolute paths leads. */
+  realPaths?: Map<string, string>;
+  /** Whether it is allowed only because nothing is at its path yet. */
+  isProvisional?: boolean;
 }
 
 type Place = Pick<Scope, "workspace" | "site" | "selection">;
@@ -43,6 +48,7 @@ const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against
 
 /** Judges a call by what it intends, the operator's rules and the defaults. It asks nobody. */
 export class Policy {
+  readonly temporary: TemporaryPaths;
   readonly #rules: Rules;
   readonly #landmarks: Landmarks;
   readonly #allowed: { read: string[]; write: string[] };
@@ -53,6 +59,7 @@ export class Policy {
     this.#rules = rules;
     this.#allowed = { read: [...allowed.read], write: [...allowed.write] };
     this.#landmarks = landmarks;
+    this.temporary = new TemporaryPaths(landmarks.temporaryFolder, landmarks.realPath);
   }
 
   async judge(proposal: Proposal, place: Place): Promise<Judgement> {
@@ -60,7 +67,7 @@ export class Policy {
     const { safe } = place.selection;
 
     const site = proposal.onSite && place.site.remote ? place.site : undefined;
-    const needsTerritory = paths.length > 0 || (command === undefined && !this.#rules.isEmpty);
+    const needsTerritory = paths.length > 0 || (command === undefined && this.hasRules);
     const remote = site && needsTerritory ? await this.#remoteTerritory(site, proposal) : undefined;
     const territory = () => remote ?? this.territory(place.workspace);
 
@@ -98,6 +105,7 @@ export class Policy {
       catastrophic,
       subjects: asking.flatMap((finding) => finding.subject ?? []),
       granted: pathVerdicts.flatMap(({ grants }) => grants),
+      realPaths: new Map(pathVerdicts.map(({ resolved }) => resolved)),
     };
   }
 
@@ -115,6 +123,16 @@ export class Policy {
 
   get rules(): Rules["lists"] {
     return this.#rules.lists;
+  }
+
+  get hasRules(): boolean {
+    return !this.#rules.isEmpty;
+  }
+
+  /** The paths of `approval.allow_paths`. On this machine, both as they are written and with their links followed. */
+  allowedPathsAt({ workspace, remote }: Site): string[] {
+    const written = [...this.#allowed.read, ...this.#allowed.write].filter((path) => path.startsWith("/"));
+    return remote ? written : [...written, ...this.territory(workspace).allowedPaths];
   }
 
   territory(workspace: string): Territory {

@@ -25,6 +25,8 @@ export interface Landmarks {
   home: string;
   /** What else is ours: the config file and the cache, wherever they are. */
   alsoPrivate: readonly string[];
+  /** The user's `TMPDIR`, if that is set. */
+  temporaryFolder?: string;
   /** What `~` stands for. */
   userHome: string;
   /** Where a path leads once every link is followed. It need not exist. */
@@ -43,6 +45,8 @@ export type AllowedPaths = Record<PathAccess["access"], readonly string[]>;
 export interface PathVerdict extends Verdict {
   /** The real path that is asked about. */
   subject?: PathAccess;
+  /** The path as it was given, made absolute, and where it leads. */
+  resolved: [path: string, real: string];
   /** What Deno would refuse to a process that has only the standing permissions. */
   grants: PathAccess[];
 }
@@ -70,6 +74,11 @@ export class Territory {
     this.privatePaths = isWithin(workspace, home) ? files : [home, ...files.filter((path) => !isWithin(path, home))];
   }
 
+  /** The real paths of `approval.allow_paths`. */
+  get allowedPaths(): readonly string[] {
+    return this.#allowed.read;
+  }
+
   /** The workspace's `.git`, and where that leads. */
   get gitFolders(): readonly string[] {
     return this.#gitAsFirstSeen().folders;
@@ -94,6 +103,8 @@ export class Territory {
     const entry = () => join(realPath(dirname(path)), basename(path));
     const real = follow ? realPath(path) : entry();
 
+    const resolved: PathVerdict["resolved"] = [path, real];
+
     // Removing or replacing a link changes the folder that it is in, wherever it leads.
     const places = access === "write" && follow ? [real, entry()] : [real];
     const doing = `It ${access}s ${path}${real === path ? "" : ` (really ${real})`}`;
@@ -104,6 +115,7 @@ export class Territory {
       return {
         verdict: "deny",
         reason: `${doing}, which ${holdsPrivate ? "holds" : "is"} Talaria's own config, secrets or store.`,
+        resolved,
         grants: [],
       };
     }
@@ -111,7 +123,7 @@ export class Territory {
     // Deno looks at a path as it is spelled, so that is granted too.
     const grants = Array.from(new Set([path, ...places]), (place) => ({ path: place, access }));
     const ask = (why: string, place: string): PathVerdict => {
-      return { verdict: "ask", reason: `${doing}, ${why}.`, subject: { path: place, access }, grants };
+      return { verdict: "ask", reason: `${doing}, ${why}.`, subject: { path: place, access }, resolved, grants };
     };
 
     const outside = places.find((place) => !this.#isOpen(place, access));
@@ -123,7 +135,7 @@ export class Territory {
 
     // A file that is allowed by its own name still needs a grant, to be replaced by way of its folder.
     const standing = access === "read" ? this.#isOpen(path, access) : this.#isPlainWrite(path, real);
-    return { verdict: "allow", reason: "It stays where tools may work.", grants: standing ? [] : grants };
+    return { verdict: "allow", reason: "It stays where tools may work.", resolved, grants: standing ? [] : grants };
   }
 
   absolute(path: string): string {

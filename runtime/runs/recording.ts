@@ -1,6 +1,7 @@
 import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
+import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { Backend } from "../site.ts";
 import type { RunResult, Script } from "./script.ts";
 
@@ -13,6 +14,8 @@ export interface RunRequest {
   remote?: { backend: Backend; address: string; workspace: string };
   /** What `~` stands for. */
   home: string;
+  /** Where `tempfile` makes its folder; null if the run cannot write files. Absent if its files are not tracked. */
+  temporary_folder?: string | null;
   /** A list that selects the tools that the run had. */
   toolsets: string[];
   max_parallel_calls: number;
@@ -20,8 +23,11 @@ export interface RunRequest {
   suspends: boolean;
 }
 
+export const RETRY_HINT = "resume the run with retry";
+
 export interface RecordedCall {
-  /** The positions of its entries. Their data is read only when it is needed. */
+  /** The positions of its entries: when it was first made, last made, and answered. Their data is read only when it is needed. */
+  first: number;
   request: number;
   outcome?: number;
   /** Whether an effect was started. */
@@ -32,17 +38,19 @@ export function readRequest(index: RunIndex, run: RunRow): RunRequest {
   return parseJson(index.entry(run.number, 1).data, { envelope: 2 }) as RunRequest;
 }
 
-/** What the run had open that cannot be brought back, such as "a browser". */
-export function outsideStateOf(run: RunRow): string | undefined {
-  return (parseJson(run.progress) as Progress).outsideState;
+export function progressOf(run: RunRow): Progress {
+  return parseJson(run.progress) as Progress;
 }
 
-/** Where a run that failed with `outcome_unknown` can be taken back to, provided that it made no new call afterwards. */
+/** Where a run that `outcome_unknown` ended can be taken back to. */
 export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
-  const last = run.status === "error" ? index.lastEntry(run.number) : undefined;
-  const result = last && parseJson(last.data, { envelope: 1 }) as RunResult;
+  if (run.status !== "error" || progressOf(run).crash) return undefined;
 
-  return result?.error_code === "outcome_unknown" ? new Recording(index, run).lastUnknown : undefined;
+  // The script may have wrapped the error in another, as a task group does.
+  const { error, error_code } = parseJson(index.lastEntry(run.number).data, { envelope: 1 }) as RunResult;
+  return error_code === "outcome_unknown" || error?.includes(RETRY_HINT)
+    ? new Recording(index, run).lastUnknown
+    : undefined;
 }
 
 /** What a run has done so far, as far as running it again is concerned. */
@@ -57,8 +65,12 @@ export class Recording {
   /** What earlier goes at the run added up to. */
   readonly totals: Pick<RunRow, "seconds" | "tool_calls">;
 
-  /** Where the `outcome_unknown` lies that the run made no call after, if it has one. */
+  /** Where its latest `outcome_unknown` lies; or the first of them, for calls that were under way together. */
   readonly lastUnknown?: number;
+  /** Whether the script is being taken back to there. */
+  readonly isRetake: boolean;
+  /** Calls with an effect that the script made after it heard of that. Taken back, it may make them under other ids. */
+  readonly leftovers: RecordedCall[] = [];
 
   readonly #index: RunIndex;
   readonly #run: number;
@@ -68,56 +80,69 @@ export class Recording {
     this.#index = index;
     this.#run = run.number;
     this.totals = run;
-    this.hasEnded = run.status === "success" || run.status === "error";
-    this.progress = parseJson(run.progress) as Progress;
+    this.progress = progressOf(run);
+    this.hasEnded = (run.status === "success" || run.status === "error") && !this.progress.crash;
+    this.isRetake = retakeFrom !== undefined;
     if (retakeFrom !== undefined) this.progress.printed = this.#printedBefore(retakeFrom);
 
     const cancelled = new Map<number, number>();
-    let wasTold = false;
-    for (const { kind, call, position, data } of this.#standingEntries(retakeFrom)) {
-      const recorded = this.calls.get(call);
+    const reused = new Set<number>();
+    let retaken = { start: 0, wasTold: false, unknown: new Set<number>(), calls: new Map<number, RecordedCall>() };
 
-      if (kind === "call") this.calls.set(call, { request: position, began: recorded?.began ?? false });
-      if (kind === "delivery" && this.lastUnknown) wasTold ||= recorded?.outcome === this.lastUnknown;
-      if (kind === "call" && !recorded && wasTold) [this.lastUnknown, wasTold] = [undefined, false];
+    for (const { kind, call, position, data, retakenFrom } of this.#entries(retakeFrom)) {
+      if (retakenFrom !== retaken.start) {
+        retaken = { start: retakenFrom, wasTold: false, unknown: new Set(), calls: new Map() };
+      }
+      const recorded = this.calls.get(call) ?? retaken.calls.get(call);
+      const failure = kind === "failure" ? parseJson(data) as Failure : undefined;
+
+      // A retake undoes what the script was told. What tools did meanwhile stands, so that they do not do it again.
+      if (retakenFrom > 0 && failure?.code === "outcome_unknown") retaken.unknown.add(call);
+      if (retakenFrom > 0 && kind === "delivery") retaken.wasTold ||= retaken.unknown.has(call);
+      if (retakenFrom > 0 && (kind === "delivery" || kind === "clock" || failure?.code === "outcome_unknown")) continue;
+
+      if (kind === "call" && recorded) recorded.request = position;
+      if (kind === "call" && !recorded) {
+        const made = { first: position, request: position, began: false };
+        (retaken.wasTold ? retaken.calls : this.calls).set(call, made);
+        if (retaken.wasTold) this.leftovers.push(made);
+      }
       if (kind === "clock") this.clock.push(data);
       if (kind === "delivery") this.deliveries.push(call);
+      if (kind === "reuse") reused.add(Number(data));
       if (!recorded) continue;
 
       if (kind === "effect") recorded.began = true;
       if (kind === "result") recorded.outcome = position;
       // Being cancelled is a call's outcome only if the script was told so.
       if (kind === "delivery") recorded.outcome ??= cancelled.get(call);
-      if (kind !== "failure") continue;
 
-      const failure = parseJson(data) as Failure;
-      if (failure.cancelled) cancelled.set(call, position);
-      else recorded.outcome = position;
-      if (failure.code === "outcome_unknown") this.lastUnknown ??= position;
+      if (failure?.cancelled) cancelled.set(call, position);
+      else if (failure) recorded.outcome = position;
+      if (failure?.code === "outcome_unknown" && recorded.first > (this.lastUnknown ?? 0)) this.lastUnknown = position;
     }
+    this.leftovers = this.leftovers.filter(({ first, began, outcome }) => began && outcome && !reused.has(first));
   }
 
   read(position: number): { kind: string; data: string } {
     return this.#index.entry(this.#run, position);
   }
 
-  /** A retake undoes what the script was told. What tools did in the meantime stands, so that they do not do it again. */
-  #standingEntries(retakeFrom = Infinity): IteratorObject<Entry> {
+  /** Each with the start of the retaken part that it lies in, or 0. Verdicts on files are in the record of files. */
+  #entries(retakeFrom?: number): IteratorObject<Entry & { retakenFrom: number }> {
     const retakes = Array.from(
       this.#index.entries(this.#run, { kinds: ["retake"] }),
-      ({ data, position }) => [Number(data), position],
+      ({ data, position }) => ({ from: Number(data), to: position }),
     );
-    const isRetaken = (position: number) =>
-      position >= retakeFrom || retakes.some(([from = 0, to = 0]) => from <= position && position < to);
-    const wasTold = ({ kind, data }: Entry) =>
-      kind === "delivery" || kind === "clock" ||
-      (kind === "failure" && (parseJson(data) as Failure).code === "outcome_unknown");
+    if (retakeFrom !== undefined) retakes.push({ from: retakeFrom, to: Infinity });
 
-    return this.#index.entries(this.#run, {
-      kinds: ["call", "effect", "result", "failure", "delivery", "clock"],
-      clip: 0,
-    })
-      .filter((entry) => !(isRetaken(entry.position) && wasTold(entry)));
+    const kinds = ["call", "effect", "result", "failure", "delivery", "clock", "reuse"] as const;
+    return this.#index.entries(this.#run, { kinds, clip: 0 }).filter(({ call }) => call < FIRST_FILE_ACCESS_ID).map(
+      (entry) => {
+        const part = retakes.find(({ from, to }) => from <= entry.position && entry.position < to);
+        return { ...entry, retakenFrom: part?.from ?? 0 };
+      },
+    );
   }
 
   #printedBefore(position: number): Progress["printed"] {

@@ -1,6 +1,7 @@
 import type { Failure } from "../journal/entry.ts";
 import { callJson } from "../dispatch.ts";
 import { parseJson } from "../json.ts";
+import { sha256 } from "../sha256.ts";
 import { ToolError } from "../tool_error.ts";
 import { lastWordStart } from "../whole_words.ts";
 import type { RecordedCall, Recording } from "./recording.ts";
@@ -24,6 +25,7 @@ export class Replay {
   readonly #unmatched: Set<number>;
   readonly #ready = new Map<number, Send>();
   readonly #caughtUp = Promise.withResolvers<void>();
+  #leftovers?: Map<string, RecordedCall[]>;
   #next = 0;
 
   constructor(recording: Recording) {
@@ -56,6 +58,15 @@ export class Replay {
     }
     this.#unmatched.delete(id);
     return recorded;
+  }
+
+  /** The same call as this one, if the script made it before it was taken back. Each is given once. */
+  takeLeftover(tool: string, args: unknown): RecordedCall | undefined {
+    const { recording } = this;
+    if (recording.leftovers.length === 0) return undefined;
+
+    this.#leftovers ??= Map.groupBy(recording.leftovers, ({ request }) => sha256(recording.read(request).data));
+    return this.#leftovers.get(sha256(callJson(tool, args)))?.shift();
   }
 
   /** Throws if the script, which has ended, left out calls that it had made. */

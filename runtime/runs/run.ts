@@ -1,26 +1,28 @@
 import { CappedOutput } from "../capped_output.ts";
-import type { Dispatcher } from "../dispatch.ts";
+import type { Progress } from "../journal/entry.ts";
 import type { Question } from "../journal/open_questions.ts";
 import type { Standing } from "../journal/run_log.ts";
 import { stringifyJson } from "../json.ts";
 import { MIB } from "../limits.ts";
 import { NATIVE_INTENT, type NativeRuns } from "../native/native_runs.ts";
+import { own, ownedBy } from "../policy/temporary_paths.ts";
 import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/exchange.ts";
-import { FILE_SERVICE } from "../sandbox/file_operations.ts";
 import type { Tenant } from "../sandbox/pool.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import type { Secrets } from "../secrets.ts";
-import { messageOf, ToolError } from "../tool_error.ts";
+import type { Site } from "../site.ts";
+import { messageOf, ProcessDiedError, ToolError } from "../tool_error.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline } from "./deadline.ts";
 import type { RunRequest } from "./recording.ts";
 import { DivergenceError, type Replay } from "./replay.ts";
 import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
+import { type FileDeps, RunFiles } from "./run_files.ts";
 import type { OutputListener } from "./run_output.ts";
 import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
-import type { Sessions } from "./sessions.ts";
+import type { Sessions, SessionState } from "./sessions.ts";
 import { Transcript } from "./transcript.ts";
 
 /** Several times what a well-behaved guest sends. Readings past it are not kept, and a resume may then diverge. */
@@ -29,19 +31,19 @@ const MAX_CLOCK_CHARS = 16 * MIB;
 /** A traceback is held to the cap on output, but is given at least this. */
 const MIN_ERROR_BYTES = 50_000;
 
-export interface RunServices {
+export interface RunServices extends FileDeps {
   config: CodeExecutionConfig;
   sandboxes: Sandboxes;
   sessions: Sessions;
   native: NativeRuns;
   bridge: Bridge;
-  dispatcher: Dispatcher;
   secrets: Secrets;
 }
 
 export interface RunOptions {
   id: string;
   request: RunRequest;
+  site: Site;
   tenant: Tenant;
   live?: Live;
   replay?: Replay;
@@ -55,6 +57,7 @@ export interface RunOptions {
 export class Run implements ScriptHost {
   /** What the run has stopped to ask, if it has. */
   question?: Question;
+  readonly files: RunFiles;
 
   readonly #services: RunServices;
   readonly #options: RunOptions;
@@ -67,18 +70,23 @@ export class Run implements ScriptHost {
   readonly #began = performance.now();
   #hasBegun = false;
   #clockChars = 0;
-  #hasWarnedOfFiles = false;
+  #crash?: Progress["crash"];
+  #attachFiles?: () => void;
 
   constructor(services: RunServices, options: RunOptions) {
     this.#services = services;
     this.#options = options;
     const { config, dispatcher } = services;
-    const { request, live, replay, onOutput } = options;
+    const { id, request, site, live, replay, onOutput } = options;
 
     const seconds = request.script.timeout ?? config.timeout;
     const overdue = `The script was stopped at its time limit of ${seconds} s. Do less in one run, or raise timeout.`;
     this.#deadline = new Deadline(seconds * 1000, () => this.#fail(new ToolError("timeout", overdue)));
-    this.#calls = new RunCalls({ dispatcher, limit: config.max_tool_calls, deadline: this.#deadline, live, replay });
+
+    const shared = { deadline: this.#deadline, live, replay };
+    const stop = (error: ToolError) => this.#stopFor(error);
+    this.files = new RunFiles(services, { ...shared, id, request, site, signal: this.#stop.signal, stop });
+    this.#calls = new RunCalls({ ...shared, dispatcher, limit: config.max_tool_calls, files: this.files });
 
     this.#transcript = new Transcript({
       maxBytes: config.max_output_bytes,
@@ -115,12 +123,25 @@ export class Run implements ScriptHost {
     if (this.#clockChars <= MAX_CLOCK_CHARS) this.#options.live?.log.append("clock", 0, readings);
   }
 
+  attachFiles(): void {
+    this.#attachFiles?.();
+  }
+
+  async commit(): Promise<void> {
+    const { log } = this.#options.live ?? {};
+
+    try {
+      if (!log?.isDeferred) await log?.commit(this.#stop.signal);
+    } catch (error) {
+      this.#fail(ToolError.from(error));
+    }
+  }
+
   async call(id: number, request: string, signal: AbortSignal): Promise<Reply> {
     const callTool = (tool: string, args: unknown) =>
       this.#calls.answer(id, tool, args, signal).catch((error) => {
         // A script could catch these, and must not go on.
         if (error instanceof DivergenceError || error instanceof EndOfRecordingError) this.#fail(error);
-        if (tool === FILE_SERVICE && error.code === "unavailable") this.#warnOfFiles(error);
         throw error;
       });
 
@@ -159,18 +180,27 @@ export class Run implements ScriptHost {
 
     try {
       if (engine === "native") return await this.#runNatively();
+      if (this.#options.replay) await this.files.rewind();
 
       return name === undefined
         ? await sandboxes.poolFor(language, tenant).use(tenant, signal, this.#runIn)
         : await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, this.#runIn);
     } catch (error) {
-      return signal.aborted ? signal.reason as Ending : endingOf(ToolError.from(error));
+      this.#stopFor(error instanceof ToolError ? error : ToolError.from(error));
+      return signal.reason as Ending;
     }
   }
 
-  #runIn = async (sandbox: Sandbox): Promise<Ending> => {
-    const { request: { script, seed, workspace, remote, home, max_parallel_calls }, replay } = this.#options;
-    const { language, code, inputs = {}, session } = script;
+  #runIn = async (sandbox: Sandbox, session?: SessionState): Promise<Ending> => {
+    const { request, live, replay } = this.#options;
+    const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
+
+    // A session's temporary files are its own from run to run, whatever scope each run has.
+    const temporaryFolder =
+      (session ? session.temporaryFolder ??= request.temporary_folder : request.temporary_folder) ??
+        undefined;
+    if (live && session) own(live.scope, session.temporaryPaths);
+
     const job = {
       language,
       code,
@@ -178,15 +208,32 @@ export class Run implements ScriptHost {
       seed,
       workspace: remote?.workspace ?? workspace,
       home,
+      temporaryFolder,
       keep: session !== undefined,
       clock: replay?.recording.clock ?? [],
       memoryBytes: this.#services.sandboxes.memoryBytes,
-      maxParallelCalls: max_parallel_calls,
+      maxParallelCalls: request.max_parallel_calls,
     };
 
-    using _clock = this.#begin();
+    const { channel, pid, ended } = sandbox;
+    this.#attachFiles = channel === undefined
+      ? undefined
+      : () => this.files.attempt.attach({ channel, pid, ended }, temporaryFolder);
 
-    const outcome = await sandbox.run(job, this, this.#stop.signal);
+    let outcome: ScriptOutcome | undefined;
+    try {
+      using _clock = this.#begin();
+      outcome = await sandbox.run(job, this, this.#stop.signal);
+    } catch (error) {
+      // A verdict on a file may be waiting for an answer, and must be given up before the files can be.
+      if (!(error instanceof DiedIdleError) && error instanceof ToolError) this.#stopFor(error);
+      throw error;
+    } finally {
+      if (live && session) session.temporaryPaths = ownedBy(live.scope);
+      // Before the sandbox is given back, or this run's record would get the next run's operations.
+      await this.files.attempt.detach(job.keep && outcome !== undefined && !(atomic && outcome.error !== null));
+    }
+
     if (replay) await this.#checkAgainst(replay);
     return this.#endingOf(outcome);
   };
@@ -200,8 +247,9 @@ export class Run implements ScriptHost {
     const { scope, log } = live;
     const job = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls: max_parallel_calls };
     const admit = async () => {
-      if (isAdmitted) return;
-      await dispatcher.admitRun({ tool: "execute_code", args: asked, intent: NATIVE_INTENT }, { scope, log, signal });
+      const proposal = { tool: "execute_code", args: asked, intent: NATIVE_INTENT };
+      if (!isAdmitted) await dispatcher.admitRun(proposal, { scope, log, signal });
+      await this.files.beforeCommand();
     };
 
     return this.#endingOf(await native.run(job, { host: this, scope, signal, admit, onBegin: () => this.#begin() }));
@@ -229,14 +277,6 @@ export class Run implements ScriptHost {
     replay.checkComplete();
   }
 
-  /** `os.path.exists` and `glob` swallow errors, and would pass a machine that is away for an empty one. */
-  #warnOfFiles({ message }: ToolError): void {
-    if (!this.#hasWarnedOfFiles) {
-      this.print("stderr", new TextEncoder().encode(`[No file can be reached. ${message}]\n`));
-    }
-    this.#hasWarnedOfFiles = true;
-  }
-
   #capped(text: string): string {
     const output = new CappedOutput(Math.max(this.#services.config.max_output_bytes, MIN_ERROR_BYTES));
     output.write(new TextEncoder().encode(text));
@@ -260,6 +300,8 @@ export class Run implements ScriptHost {
         ...this.#transcript.progress,
         state: [...live?.scope.state ?? []],
         outsideState: live?.scope.outsideState,
+        ...this.files.progress,
+        crash: this.#crash,
       },
     };
   }
@@ -269,6 +311,15 @@ export class Run implements ScriptHost {
 
     this.question = question;
     this.#stop.abort({ status: "awaiting_approval", result: null, error: null, error_code: null } satisfies Ending);
+  }
+
+  /** Ends the run for a reason outside the script. If that is a killed process, it can be resumed. */
+  #stopFor(error: ToolError): void {
+    if (this.#stop.signal.aborted) return;
+
+    if (error instanceof ProcessDiedError) this.#crash = "resumable";
+    else if (error.code === "outcome_unknown") this.#crash = "needs retry";
+    this.#fail(error);
   }
 
   #fail(error: ToolError): void {

@@ -1,11 +1,13 @@
-import type { Dispatcher } from "../dispatch.ts";
+import { callJson, type Dispatcher } from "../dispatch.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { stringifyJson } from "../json.ts";
 import type { Scope } from "../scope.ts";
 import { ToolError } from "../tool_error.ts";
 import { untilAborted } from "../until_aborted.ts";
 import type { Deadline } from "./deadline.ts";
+import { type RecordedCall, RETRY_HINT } from "./recording.ts";
 import type { Replay } from "./replay.ts";
+import type { RunFiles } from "./run_files.ts";
 import type { Standby } from "./standby.ts";
 import type { Suspension } from "./suspension.ts";
 
@@ -28,6 +30,7 @@ interface RunCallsOptions {
   /** 0 means none. */
   limit: number;
   deadline: Deadline;
+  files: RunFiles;
   live?: Live;
   replay?: Replay;
 }
@@ -36,13 +39,16 @@ interface RunCallsOptions {
 export class RunCalls {
   made = 0;
   readonly #options: RunCallsOptions;
+  /** How many times the script has been told of unknown outcomes. Calls that were under way together count once. */
+  #unknowns = 0;
+  #checkpoint?: Promise<void>;
 
   constructor(options: RunCallsOptions) {
     this.#options = options;
   }
 
   async answer(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
-    const { dispatcher, deadline, live, replay } = this.#options;
+    const { dispatcher, live, replay } = this.#options;
 
     if (!dispatcher.isService(tool)) this.#count();
 
@@ -57,12 +63,46 @@ export class RunCalls {
       signal.throwIfAborted();
       throw new EndOfRecordingError("failed", `The journal ends here: it has no answer to call ${id}, to ${tool}.`);
     }
-    if (recorded?.began && !live.retry && !signal.aborted) throw unknownOutcome(id, tool, live.log);
+    const leftover = recorded ? undefined : replay?.takeLeftover(tool, args);
+    if (replay && leftover) return reuse(id, callJson(tool, args), leftover, replay, live.log);
 
+    const isFromBefore = recorded !== undefined && recorded.first < (replay?.recording.lastUnknown ?? 0);
+    const unknownsBefore = isFromBefore ? -1 : recorded ? 0 : this.#unknowns;
+
+    try {
+      if (recorded?.began && !live.retry && !signal.aborted) throw unknownOutcome(id, tool, live.log);
+      return await this.#dispatch(id, tool, args, live, signal);
+    } catch (error) {
+      if (error instanceof ToolError && error.code === "outcome_unknown") await this.#noteUnknown(unknownsBefore);
+      throw error;
+    }
+  }
+
+  #dispatch(id: number, tool: string, args: unknown, live: Live, signal: AbortSignal): Promise<string> {
+    const { dispatcher, deadline, files } = this.#options;
     const { log, scope, suspension } = live;
-    const onWait = () => deadline.pause();
-    const onBegin = suspension && (() => suspension.begin(id, signal));
-    return await dispatcher.dispatch({ id, tool, args, fromScript: true, scope, log, signal, onWait, onBegin });
+
+    return dispatcher.dispatch({
+      id,
+      tool,
+      args,
+      fromScript: true,
+      scope,
+      log,
+      signal,
+      onWait: () => deadline.pause(),
+      onBegin: suspension && (() => suspension.begin(id, signal)),
+      beforeCommand: () => files.beforeCommand(),
+    });
+  }
+
+  /** A retry takes the script back to here, so its files must be able to follow. */
+  async #noteUnknown(unknownsBefore: number): Promise<void> {
+    if (unknownsBefore === this.#unknowns) {
+      this.#unknowns++;
+      this.#checkpoint = this.#options.files.checkpoint();
+    }
+    await this.#checkpoint;
   }
 
   #count(): void {
@@ -76,11 +116,22 @@ export class RunCalls {
   }
 }
 
+/** Answers a call as the same one was answered before, and writes that down under its new id. */
+function reuse(id: number, call: string, { first, outcome }: RecordedCall, replay: Replay, log: RunLog): string {
+  const { kind, data } = replay.recording.read(outcome!);
+
+  log.append("call", id, call);
+  log.append("reuse", id, String(first));
+  log.append("effect", id);
+  log.append(kind === "result" ? "result" : "failure", id, data);
+  return replay.outcomeAt(outcome!);
+}
+
 function unknownOutcome(id: number, tool: string, log: RunLog): ToolError {
   const code = "outcome_unknown";
   const message =
     `The run stopped while this call to ${tool} was under way, so it may or may not have had its effect. ` +
-    "Check whether it did; to make the call again, resume the run with retry.";
+    `Check whether it did; to make the call again, ${RETRY_HINT}.`;
 
   log.append("failure", id, stringifyJson({ code, message }));
   return new ToolError(code, message);

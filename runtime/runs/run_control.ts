@@ -1,16 +1,15 @@
-import type { Progress } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
-import { parseJson } from "../json.ts";
 import type { Answer, Asker } from "../policy/asker.ts";
 import type { Registry } from "../registry.ts";
 import { LANGUAGES } from "../sandbox/frames.ts";
 import type { Principal } from "../scope.ts";
 import type { Sites } from "../site.ts";
 import { ToolError } from "../tool_error.ts";
-import { outsideStateOf, readRequest, Recording, retakePoint } from "./recording.ts";
+import { progressOf, readRequest, Recording } from "./recording.ts";
 import { Replay } from "./replay.ts";
+import { resumption } from "./resumption.ts";
 import type { Listeners, Runner, Started } from "./runner.ts";
 import { hasOutsideState, type RunResult } from "./script.ts";
 
@@ -56,7 +55,11 @@ export class RunControl {
   /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
   async reachSite(run: RunRow, signal = new AbortController().signal): Promise<void> {
     checkNotBarred(run);
+    await this.reachMachine(run, signal);
+  }
 
+  /** The same, for work on a run's files. */
+  async reachMachine(run: RunRow, signal = new AbortController().signal): Promise<void> {
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
 
@@ -78,15 +81,10 @@ export class RunControl {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
     this.#checkRepeatable(run);
 
-    const lost = outsideStateOf(run);
-    if (lost) throw new ConflictError(`The run had ${lost} open, whose state is not in the journal. Start a new run.`);
-
-    const retakeFrom = retakePoint(this.#journal.index, run);
-    if (retakeFrom !== undefined && !options.retry) {
+    const { obstacle, needsRetry, retakeFrom } = resumption(this.#journal.index, run);
+    if (obstacle) throw new ConflictError(obstacle);
+    if (needsRetry && !options.retry) {
       throw new ConflictError("The run ended on a call whose outcome is unknown. It can be resumed only with retry.");
-    }
-    if (run.status !== "interrupted" && run.status !== "awaiting_approval" && retakeFrom === undefined) {
-      throw new ConflictError(`The run has ended with ${run.status}, so there is nothing to resume. Start a new run.`);
     }
 
     const started = this.#takeUp(run, options, { retakeFrom });
@@ -110,14 +108,19 @@ export class RunControl {
   }
 
   /** Runs the script against its journal alone. Nothing is called and nothing is recorded. */
-  replay(run: RunRow, { signal, onOutput }: Listeners): Promise<RunResult> {
+  async replay(run: RunRow, { signal, onOutput }: Listeners): Promise<RunResult> {
     this.#checkRepeatable(run);
+    if (run.host !== null && progressOf(run).hasFiles) {
+      throw new ConflictError(`The run is still ${run.status}, and has its record of files in use. Wait for it.`);
+    }
+    if (progressOf(run).hasFiles) await this.reachMachine(run, signal);
 
     const request = readRequest(this.#journal.index, run);
+    const site = this.#siteOf(run.owner, request.workspace, request.remote?.backend ?? "local");
     const tenant = { domain: `replay of ${run.id}`, reuse: false };
 
-    return this.#runner.rehearse(
-      { id: run.id, request, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
+    return await this.#runner.rehearse(
+      { id: run.id, request, site, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
       signal,
     );
   }
@@ -187,7 +190,7 @@ export class RunControl {
     try {
       return new Replay(new Recording(this.#journal.index, this.find(run.id), retakeFrom));
     } catch (error) {
-      const progress = parseJson(run.progress) as Progress;
+      const progress = progressOf(run);
       log.standing = () => ({ status: "interrupted", toolCalls: run.tool_calls, seconds: run.seconds, progress });
       log.close("interrupted");
       throw error;

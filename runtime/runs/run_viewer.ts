@@ -1,12 +1,17 @@
+import { relative } from "node:path";
 import { abridge } from "../abridge.ts";
-import type { Entry, Failure, Progress } from "../journal/entry.ts";
+import { isWithin } from "../is_within.ts";
+import type { Entry, Failure } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
 import { parseJson } from "../json.ts";
+import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
 import type { Secrets } from "../secrets.ts";
 import { ToolError } from "../tool_error.ts";
-import { outsideStateOf, readRequest, retakePoint } from "./recording.ts";
+import type { FileService } from "./file_service.ts";
+import { progressOf, readRequest } from "./recording.ts";
+import { resumption } from "./resumption.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_shapes.ts";
 import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
@@ -29,9 +34,11 @@ export interface PageQuery {
 /** Shows the journal. Whatever leaves here has its secrets masked. */
 export class RunViewer {
   readonly #journal: Journal;
+  readonly #files: FileService;
   readonly #secrets: Secrets;
 
-  constructor(journal: Journal, secrets: Secrets) {
+  constructor(journal: Journal, files: FileService, secrets: Secrets) {
+    this.#files = files;
     this.#journal = journal;
     this.#secrets = secrets;
   }
@@ -63,7 +70,9 @@ export class RunViewer {
     const { index } = this.#journal;
 
     const last = index.lastEntry(run.number);
-    if (last.kind === "end" && isFinal(run.status)) return this.#read(last) as RunResult;
+    if (last.kind === "end" && isFinal(run.status)) {
+      return { files_changed: [], ...this.#read(last) as object } as unknown as RunResult;
+    }
 
     const printed = { stdout: "", stderr: "" };
     for (const entry of index.entries(run.number, { kinds: ["output"] })) {
@@ -71,7 +80,7 @@ export class RunViewer {
       printed[stream] += text;
     }
 
-    const progress = parseJson(run.progress) as Progress;
+    const progress = progressOf(run);
     const streams = ["stdout", "stderr"] as const;
     const lengthOf = (stream: OutputStream) => printed[stream].length + (progress.unlogged?.[stream].length ?? 0);
     const truncated = streams.some((stream) => (progress.printed?.[stream] ?? 0) > lengthOf(stream));
@@ -79,17 +88,20 @@ export class RunViewer {
     // While it runs, the rest of that line may be the rest of a secret.
     for (const stream of run.host === null ? streams : []) printed[stream] += progress.unlogged?.[stream] ?? "";
 
+    const files_changed = progress.hasFiles && run.host === null
+      ? this.#files.changesOf(this.#journal.folderOf(run.id))
+      : [];
     const ending = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
     const observed = { output: printed.stdout, stderr: printed.stderr, truncated, tool_calls_made: run.tool_calls };
-    return this.#secrets.mask(resultOf(run.id, ending, { ...observed, duration_seconds: run.seconds }));
+    return this.#secrets.mask(resultOf(run.id, ending, { ...observed, files_changed, duration_seconds: run.seconds }));
   }
 
   detail(run: RunRow): RunDetail {
-    const { script } = readRequest(this.#journal.index, run);
+    const { script, workspace, remote } = readRequest(this.#journal.index, run);
     const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
-    const isStopped = run.status === "interrupted" || run.status === "awaiting_approval";
-    const isRepeatable = !hasOutsideState(script) && outsideStateOf(run) === undefined && run.unrepeatable === null;
+    const isRepeatable = !hasOutsideState(script) && run.unrepeatable === null;
+    const calls = this.calls(run, approvals);
 
     return {
       ...this.result(run),
@@ -97,9 +109,10 @@ export class RunViewer {
       code,
       inputs,
       created_at: isoTime(run.created_at),
-      resumable: isRepeatable && (isStopped || retakePoint(this.#journal.index, run) !== undefined),
+      resumable: isRepeatable && !resumption(this.#journal.index, run).obstacle,
       ...run.unrepeatable !== null && { not_resumable_reason: run.unrepeatable },
-      calls: this.calls(run, approvals),
+      calls: calls.filter((call) => !isPlainFileAccess(call)),
+      files_used: filesUsedIn(calls, remote?.workspace ?? workspace),
       approvals,
     };
   }
@@ -162,6 +175,8 @@ export class RunViewer {
 
   #event(entry: Entry): RunEvent | undefined {
     const { position: id, kind, call } = entry;
+    if (call >= FIRST_FILE_ACCESS_ID && kind !== "approval") return undefined;
+
     const data = this.#read(entry);
     const at = isoTime(entry.at);
 
@@ -188,6 +203,19 @@ export class RunViewer {
 /** The start of a value's JSON. */
 class ClippedJson {
   constructor(readonly text: string) {}
+}
+
+/** One that was refused or asked about is shown as a call. The rest are only the list of the files that were used. */
+function isPlainFileAccess({ tool, status, verdict }: CallView): boolean {
+  return tool === FILE_ACCESS && status === "success" && verdict === undefined;
+}
+
+function filesUsedIn(calls: readonly CallView[], workspace: string): string[] {
+  const paths = calls.filter(({ tool, status }) => tool === FILE_ACCESS && status === "success")
+    .flatMap((call) => (call.arguments as Partial<FileAccess>).path ?? []);
+  return [...new Set(paths)].map((path) =>
+    (isWithin(path, workspace) ? relative(workspace, path) || "." : path).toWellFormed()
+  );
 }
 
 function shownCall(data: unknown): { tool: string; arguments: unknown } {

@@ -72,10 +72,10 @@ export class Runner implements AsyncDisposable {
   readonly #services: RunServices;
   readonly #journal: Journal;
 
-  constructor(services: RunServices, journal: Journal) {
+  constructor(services: RunServices) {
     this.#services = services;
-    this.#journal = journal;
-    journal.onCancelAsked = (id) => this.active.stop(id);
+    this.#journal = services.journal;
+    this.#journal.onCancelAsked = (id) => this.active.stop(id);
   }
 
   /** Runs `execute_code`'s arguments. A script that fails, or is turned away, is a result. */
@@ -111,7 +111,7 @@ export class Runner implements AsyncDisposable {
   }
 
   #start(args: unknown, context: RunContext): Started {
-    const { config, native, secrets } = this.#services;
+    const { config, native, files, secrets } = this.#services;
     const { principal: { owner, workspace, site, selection, enclosure }, asker, scope, idempotency } = context;
 
     this.active.checkOpen();
@@ -120,6 +120,14 @@ export class Runner implements AsyncDisposable {
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
     if (script.engine === "native") native.check(asked, selection);
+
+    if (script.atomic && site.remote) {
+      const why = "as nothing there could roll the run back if the connection were lost";
+      throw new ToolError(
+        "unavailable",
+        `atomic needs the local backend, ${why}. Leave it out, and undo the run if it fails.`,
+      );
+    }
 
     // A batch's own concurrency bounds how many of its scripts wait, and a refusal would end up in its data.
     if (!enclosure) this.#checkRoom(script, context.principal);
@@ -130,6 +138,7 @@ export class Runner implements AsyncDisposable {
       workspace,
       ...site.remote && { remote: { backend: site.backend, address: site.remote.address, workspace: site.workspace } },
       home: site.home,
+      temporary_folder: selection.tools.has("write_file") ? files.newTemporaryFolder(site) : null,
       toolsets: listOf(selection),
       max_parallel_calls: config.max_parallel_calls,
       suspends: !asker && !scope,
@@ -155,7 +164,9 @@ export class Runner implements AsyncDisposable {
     const standby = new Standby(this.#journal, log);
     const journalAsker = hasOutsideState(request.script) ? standby : new Suspension({
       answerTo: (call, question) => questions.answerTo(log.number, call, question),
-      mustStay: () => scope.outsideState !== undefined || scope.hasProcesses,
+      mustStay: async () =>
+        scope.outsideState !== undefined || scope.hasProcesses || request.script.atomic ||
+        await run.files.attempt.mustStay(),
       standBy: standby.ask,
       withdrawn,
     });
@@ -166,9 +177,10 @@ export class Runner implements AsyncDisposable {
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
     const live = { log, scope, suspension, standby, retry };
-    const run = new Run(this.#services, {
+    const run: Run = new Run(this.#services, {
       id: log.id,
       request,
+      site: principal.site,
       tenant: tenantOf(principal),
       live,
       replay,
@@ -178,12 +190,16 @@ export class Runner implements AsyncDisposable {
     });
 
     const finish = async () => {
-      const result = await run.execute();
+      const ending = await run.execute();
       if (scope !== context.scope) await scope[Symbol.asyncDispose]().catch(() => {});
+      const result = await run.files.finish(ending);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
       log.append(question ? "approval" : "end", question?.call ?? 0, stringifyJson(question ?? result));
-      await log.close(result.status, question && (() => questions.add(log.number, question)));
+      await log.close(result.status, () => {
+        if (question) questions.add(log.number, question);
+        if (request.script.atomic && run.files.isSettled) this.#journal.setNeedsRollbackNow(log.id, false);
+      });
 
       for (const observe of this.observers) observe(result);
       return result;
@@ -198,7 +214,8 @@ export class Runner implements AsyncDisposable {
     this.active.checkOpen();
 
     const run = new Run(this.#services, options);
-    return this.active.track(crypto.randomUUID(), { done: run.execute(), stop: () => run.interrupt() }, signal);
+    const done = run.execute().then((result) => run.files.finish(result));
+    return this.active.track(crypto.randomUUID(), { done, stop: () => run.interrupt() }, signal);
   }
 
   /** One call that comes from no script. Rejects with a `ToolError`. */

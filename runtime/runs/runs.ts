@@ -4,6 +4,7 @@ import type { Asker } from "../policy/asker.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
 import type { Principal } from "../scope.ts";
 import { lastLineStart } from "../whole_words.ts";
+import type { RunDiff, RunUndo } from "./file_changes.ts";
 import { checkNotBarred } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_shapes.ts";
 import type { PageQuery } from "./run_viewer.ts";
@@ -32,6 +33,12 @@ export interface Runs {
   /** Interrupts a run, in whichever process it is, and waits for that. */
   cancel(id: string): Promise<RunResult>;
 
+  /** What a run did to files through `open()` and the file tools, with secrets masked. */
+  diff(id: string): Promise<RunDiff>;
+
+  /** Puts those files back. If one has changed since, it throws and touches nothing, unless `force` is set. */
+  undo(id: string, options?: { force?: boolean }): Promise<RunUndo>;
+
   /** Removes a run, and gives its space back to the disk. One that is in progress or awaits approval is refused. */
   delete(id: string): Promise<void>;
 }
@@ -42,12 +49,14 @@ interface Operator {
 }
 
 export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
-  const { control, viewer, secrets } = kernel;
+  const { control, viewer, changes, secrets } = kernel;
 
   return {
     list: (query = {}) => viewer.page(query),
     get: (id) => viewer.detail(control.find(id)),
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
+    diff: async (id) => await changes.diff(control.find(id)),
+    undo: async (id, { force } = {}) => await changes.undo(control.find(id), { force, selection: principal.selection }),
     delete: (id) => control.delete(id),
 
     async resume(id, options) {

@@ -7,6 +7,7 @@ import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../limits.
 import type { Language } from "../sandbox/frames.ts";
 import { ERROR_CODES, ToolError } from "../tool_error.ts";
 import { timeoutSeconds } from "./config.ts";
+import { fileChange } from "./file_changes.ts";
 import { languageName } from "./language.ts";
 
 export const ENGINES = ["wasm", "native"] as const;
@@ -18,6 +19,7 @@ export const scriptRequest = z.strictObject({
   timeout: timeoutSeconds.optional().describe("Seconds that the script may take."),
   session: z.string().min(1).max(200).optional().describe("Runs that give the same name share their variables."),
   reset: z.boolean().optional().describe("Empty the session first."),
+  atomic: z.boolean().optional().describe("Unless the run succeeds, put the workspace back as it was."),
   engine: z.enum(ENGINES).optional().describe("Default: wasm, the sandbox."),
 });
 
@@ -40,6 +42,7 @@ export const runResult = z.object({
   error: z.string().nullable().describe("The traceback, or why the run was stopped."),
   error_code: z.enum(ERROR_CODES).nullable().describe("Set if a limit or an uncaught ToolError ended the run."),
   truncated: z.boolean().describe("Whether the middle of the output was dropped."),
+  files_changed: z.array(fileChange).describe("What the script changed through open() and the file tools."),
   tool_calls_made: z.int(),
   duration_seconds: z.number(),
 });
@@ -76,6 +79,7 @@ export function resultOf(id: string, ending: Ending, observed: Partial<RunResult
     error: ending.error,
     error_code: ending.error_code,
     truncated: false,
+    files_changed: [],
     tool_calls_made: 0,
     duration_seconds: 0,
     ...observed,

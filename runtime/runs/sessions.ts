@@ -21,7 +21,16 @@ export interface SessionUse {
   onLost(reason: string): void;
 }
 
+/** What a session keeps on the host's side. */
+export interface SessionState {
+  temporaryFolder?: string | null;
+  temporaryPaths: readonly string[];
+}
+
+type Work<Result> = (sandbox: Sandbox, state: SessionState) => Promise<Result>;
+
 interface Kept {
+  state: SessionState;
   workspace: string;
   /** Absent while the first run waits for a process. */
   sandbox?: Sandbox;
@@ -52,7 +61,7 @@ export class Sessions implements AsyncDisposable {
   }
 
   /** Lends a session's interpreter to `work`, once the earlier runs of that session are done. */
-  async use<Result>(use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+  async use<Result>(use: SessionUse, work: Work<Result>): Promise<Result> {
     const key = JSON.stringify([use.tenant.domain, use.workspace, engineOf(use.language), use.name]);
 
     this.#pending++;
@@ -74,7 +83,7 @@ export class Sessions implements AsyncDisposable {
     await Promise.all(Array.from(this.#kept.keys(), (key) => this.#drop(key)));
   }
 
-  async #useInTurn<Result>(key: string, use: SessionUse, work: (sandbox: Sandbox) => Promise<Result>): Promise<Result> {
+  async #useInTurn<Result>(key: string, use: SessionUse, work: Work<Result>): Promise<Result> {
     if (use.reset || this.#kept.get(key)?.sandbox?.alive === false) this.#drop(key, "its process died");
 
     const kept = this.#kept.get(key) ?? await this.#store.whenUnlocked(() => this.#open(key, use), use.signal);
@@ -85,7 +94,7 @@ export class Sessions implements AsyncDisposable {
 
     try {
       kept.sandbox ??= await this.#sandboxes.poolFor(use.language, use.tenant).take(use.tenant, use.signal);
-      return await work(kept.sandbox);
+      return await work(kept.sandbox, kept.state);
     } finally {
       if (await kept.sandbox?.readyAgain()) this.#rest(key, kept);
       else await this.#drop(key, "its last run was stopped by a limit, an interruption or a crash");
@@ -116,7 +125,7 @@ export class Sessions implements AsyncDisposable {
     });
     if (fate && !reset) onLost(String(fate));
 
-    const kept = { workspace };
+    const kept = { workspace, state: { temporaryPaths: [] } };
     this.#kept.set(key, kept);
     return kept;
   }

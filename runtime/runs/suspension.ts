@@ -5,7 +5,7 @@ import { untilAborted } from "../until_aborted.ts";
 interface SuspensionNeeds {
   answerTo(call: number, request: Inquiry): Answer | undefined;
   /** Whether stopping would lose something by now. If so, `standBy` asks, and the run stays. */
-  mustStay(): boolean;
+  mustStay(): Promise<boolean>;
   standBy: Asker;
   withdrawn: readonly Question[];
 }
@@ -61,11 +61,15 @@ export class Suspension {
 
   /** After a turn of the event loop, so that a call that has just been approved can start, and a result be recorded. */
   #checkSoon(): void {
-    setTimeout(() => {
-      if (!this.#open || this.#underWay > 0) return;
+    setTimeout(async () => {
+      const open = this.#open;
+      if (!open || this.#underWay > 0) return;
 
-      if (this.#needs.mustStay()) this.#open.stay();
-      else this.onSettled(this.#open.question);
+      const mustStay = await this.#needs.mustStay();
+      if (this.#open !== open || this.#underWay > 0) return;
+
+      if (mustStay) open.stay();
+      else this.onSettled(open.question);
     });
   }
 }

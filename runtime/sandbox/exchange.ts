@@ -25,6 +25,10 @@ export interface ScriptHost {
   /** Answers the JSON of one call. Never rejects. */
   call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
   noteClock(readings: string): void;
+  /** The script is about to use files. */
+  attachFiles(): void;
+  /** Resolves once all that the script has been told is in the journal. If it cannot be, the run is stopped. */
+  commit(): Promise<void>;
   /** Whether this timer rang in an earlier go at the run, and so need not be waited for. */
   hasRung(timer: number): boolean;
   /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
@@ -49,6 +53,7 @@ export class Exchange {
   readonly #onDone: (outcome: ScriptOutcome) => void;
   readonly #calls = new Map<number, AbortController>();
   readonly #timers = new Map<number, ReturnType<typeof setTimeout>>();
+  #isCommitting = false;
   #closed = false;
 
   constructor(
@@ -60,8 +65,7 @@ export class Exchange {
     this.#child = child;
     this.#host = host;
     this.#onDone = onDone;
-    // The guest holds back calls past its limit, but for one file operation. It can also see a reply a moment before we
-    // see that it was written.
+    // The guest holds back calls past its limit, but it can see a reply a moment before we see that it was written.
     this.#maxCalls = job.maxParallelCalls + 2;
   }
 
@@ -79,6 +83,10 @@ export class Exchange {
         return this.#cancel(frame.id);
       case Kind.clock:
         return this.#host.noteClock(textOf(frame));
+      case Kind.attach:
+        return this.#host.attachFiles();
+      case Kind.commit:
+        return this.#commit(frame.id);
       case Kind.done:
         return this.#finish(textOf(frame));
       default:
@@ -115,6 +123,16 @@ export class Exchange {
   /** A request counts against its limit until the pipe has taken the answer, so a guest that never reads is bounded. */
   #deliver(kind: number, id: number, body: string, onTaken: () => void): void {
     if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onTaken));
+  }
+
+  #commit(id: number): void {
+    if (this.#isCommitting) throw new Error("too many commits at once");
+    this.#isCommitting = true;
+
+    this.#host.commit().then(() => {
+      this.#isCommitting = false;
+      if (!this.#closed) this.#child.send(Kind.reply, id, "null");
+    });
   }
 
   #cancel(id: number): void {

@@ -5,10 +5,18 @@
  * is `[operation, ...arguments]`. Each gets one reply, in order: its value, or a `FileFailure`.
  */
 
-import { encodeFrame, type Frame, HEADER_BYTES } from "./frames.ts";
+import { decodeHeader, type Frame, HEADER_BYTES, writeHeader } from "./frames.ts";
 
 /** The most bytes that one operation reads or writes. */
 export const MAX_TRANSFER_BYTES = 256 * 1024;
+
+/** Room for that many bytes, and for a list of the runs that they belong in. */
+export const MAX_REQUEST_BYTES = 4 * MAX_TRANSFER_BYTES;
+
+/** The paths of a sandbox's two pipes. */
+export function pipesOf(channel: string): { requests: string; replies: string } {
+  return { requests: `${channel}.requests`, replies: `${channel}.replies` };
+}
 
 export const FileType = { mask: 0o170000, file: 0o100000, folder: 0o040000, link: 0o120000 } as const;
 
@@ -76,7 +84,8 @@ export interface FileOperations {
 
   mkdir(path: string, mode: number): null;
   rmdir(path: string): null;
-  unlink(path: string): null;
+  /** Gives the real path. */
+  unlink(path: string): string;
   /** Gives both real paths. */
   rename(path: string, to: string): [string, string];
   link(existing: string, path: string, follow: boolean): null;
@@ -127,34 +136,66 @@ export const NO_BYTES: Uint8Array = new Uint8Array(0);
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-export function encodeMessage(kind: number, value: unknown, bytes: Uint8Array = NO_BYTES): Uint8Array {
-  const json = encoder.encode(JSON.stringify(value));
-  const frame = encodeFrame(kind, json.length, json, bytes.length);
+const SLAB_BYTES = 128 * 1024;
+let slab = new Uint8Array(0);
+let slabUsed = 0;
 
-  frame.set(bytes, HEADER_BYTES + json.length);
-  return frame;
+/** Zeroed bytes for short use. They are cut from a larger buffer, as a buffer of their own costs more than an operation. */
+export function scratchBytes(length: number): Uint8Array<ArrayBuffer> {
+  if (length > SLAB_BYTES / 2) return new Uint8Array(length);
+  if (slabUsed + length > slab.length) [slab, slabUsed] = [new Uint8Array(SLAB_BYTES), 0];
+
+  const start = slabUsed;
+  slabUsed += Math.ceil(length / 8) * 8;
+  return slab.subarray(start, start + length);
+}
+
+/** The frame is written into `target`, if that is given. */
+export function encodeMessage(kind: number, value: unknown, bytes = NO_BYTES, target?: Uint8Array): Uint8Array {
+  const json = JSON.stringify(value);
+  const frame = target ?? scratchBytes(HEADER_BYTES + 3 * json.length + bytes.length);
+  const { written } = encoder.encodeInto(json, frame.subarray(HEADER_BYTES));
+
+  writeHeader(frame, kind, written, written + bytes.length);
+  frame.set(bytes, HEADER_BYTES + written);
+  return frame.subarray(0, HEADER_BYTES + written + bytes.length);
+}
+
+/** Reads frames that come one at a time, each in answer to the last, into one buffer. */
+export class FrameReader {
+  #buffer: Uint8Array<ArrayBuffer> = new Uint8Array(8192);
+  #filled = 0;
+  readonly #maxPayload: number;
+
+  constructor(maxPayload: number) {
+    this.#maxPayload = maxPayload;
+  }
+
+  /** Where the next bytes are to be read to. */
+  get room(): Uint8Array<ArrayBuffer> {
+    return this.#filled === 0 ? this.#buffer : this.#buffer.subarray(this.#filled);
+  }
+
+  /** Takes note of bytes that were read. Gives the frame once it is whole; its payload is valid until the next read. */
+  add(count: number): Frame | undefined {
+    if ((this.#filled += count) < HEADER_BYTES) return undefined;
+
+    const { kind, id, length } = decodeHeader(this.#buffer);
+    const end = HEADER_BYTES + length;
+    if (length > this.#maxPayload || this.#filled > end) throw new RangeError("the sandbox broke the protocol");
+
+    if (end > this.#buffer.length) {
+      const start = this.#buffer;
+      this.#buffer = new Uint8Array(end + 8192);
+      this.#buffer.set(start);
+    }
+    if (this.#filled < end) return undefined;
+
+    this.#filled = 0;
+    return { kind, id, payload: this.#buffer.subarray(HEADER_BYTES, end) };
+  }
 }
 
 export function decodeMessage<Value>({ id, payload }: Frame): Message<Value> {
   return { value: JSON.parse(decoder.decode(payload.subarray(0, id))), bytes: payload.subarray(id) };
-}
-
-/** The runs of four-byte words in which two copies of the bytes at `position` differ. SQLite's counters are such words. */
-export function differingRuns(a: Uint8Array, b: Uint8Array, position: number): ByteRun[] {
-  const runs: ByteRun[] = [];
-  const length = Math.min(a.length, b.length);
-  const [wordsOfA, wordsOfB] = [a, b].map(({ buffer, byteOffset }) => new DataView(buffer, byteOffset, length));
-
-  for (let at = 0; at < length; at += 4) {
-    const isSame = at + 4 <= length
-      ? wordsOfA!.getInt32(at, true) === wordsOfB!.getInt32(at, true)
-      : a.subarray(at, length).every((byte, index) => byte === b[at + index]);
-    if (isSame) continue;
-
-    const last = runs.at(-1);
-    const size = Math.min(4, length - at);
-    if (last && last[0] + last[1] === position + at) last[1] += size;
-    else runs.push([position + at, size]);
-  }
-  return runs;
 }

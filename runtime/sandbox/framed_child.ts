@@ -24,16 +24,16 @@ export class FramedChild implements AsyncDisposable {
   #fault?: string;
   #wasKilledByOthers = false;
 
-  private constructor(process: Deno.ChildProcess, guard: Disposable) {
+  private constructor(process: Deno.ChildProcess, guard?: Disposable) {
     this.#process = process;
     this.#input = process.stdin.getWriter();
     this.ended = this.#attend(guard);
   }
 
   /** The command must be `detached`, with all three streams piped. The child is killed when `signal` aborts. */
-  static async spawn(command: Deno.Command, reaper: Reaper, signal: AbortSignal): Promise<FramedChild> {
+  static async spawn(command: Deno.Command, reaper: Reaper | undefined, signal: AbortSignal): Promise<FramedChild> {
     const process = command.spawn();
-    const child = new FramedChild(process, await reaper.guard(process.pid));
+    const child = new FramedChild(process, await reaper?.guard(process.pid));
 
     const kill = () => child.kill();
     if (signal.aborted) kill();
@@ -77,7 +77,7 @@ export class FramedChild implements AsyncDisposable {
     await this.ended;
   }
 
-  async #attend(guard: Disposable): Promise<string> {
+  async #attend(guard?: Disposable): Promise<string> {
     const stderr = new CappedOutput(STDERR_BYTES);
     const frames = this.#process.stdout.getReader({ mode: "byob" });
     const errors = this.#process.stderr.getReader();
@@ -93,7 +93,7 @@ export class FramedChild implements AsyncDisposable {
     await drained;
     clearTimeout(overdue);
 
-    guard[Symbol.dispose]();
+    guard?.[Symbol.dispose]();
     await this.#input.abort().catch(() => {});
 
     const how = status.signal ? `was killed by ${status.signal}` : `exited with status ${status.code}`;

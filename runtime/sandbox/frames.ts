@@ -36,6 +36,10 @@ export const Kind = {
   started: 12,
   /** The readings of the clock since the last such frame. It comes before anything that could depend on them. */
   clock: 13,
+  /** The script is about to use a file for the first time, so the file process is to serve the guest's named pipes. */
+  attach: 14,
+  /** Asks for a reply once all that the script has been told is in the journal. */
+  commit: 15,
 } as const;
 
 export interface Frame {
@@ -59,6 +63,8 @@ export interface Job {
   /** The absolute paths of the working directory and of `~`. */
   workspace: string;
   home: string;
+  /** Where `tempfile` may make a folder, if the run can write files. */
+  temporaryFolder?: string;
   /** The interpreter is kept: it is not rewound afterwards, and the next job sees this one's variables. */
   keep: boolean;
   memoryBytes: number;
@@ -83,14 +89,11 @@ export const HEADER_BYTES = 9;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-/** `room` makes the payload that many bytes longer, for the caller to fill. */
-export function encodeFrame(kind: number, id: number, payload: string | Uint8Array = "", room = 0): Uint8Array {
+export function encodeFrame(kind: number, id: number, payload: string | Uint8Array = ""): Uint8Array {
   const body = typeof payload === "string" ? encoder.encode(payload) : payload;
-  const frame = new Uint8Array(HEADER_BYTES + body.length + room);
+  const frame = new Uint8Array(HEADER_BYTES + body.length);
 
-  frame[0] = kind;
-  writeUint32(frame, 1, id);
-  writeUint32(frame, 5, body.length + room);
+  writeHeader(frame, kind, id, body.length);
   frame.set(body, HEADER_BYTES);
   return frame;
 }
@@ -102,6 +105,12 @@ export function writeFrame(
 ): void {
   const frame = encodeFrame(...parts);
   for (let at = 0; at < frame.length;) at += pipe.writeSync(at === 0 ? frame : frame.subarray(at));
+}
+
+export function writeHeader(frame: Uint8Array, kind: number, id: number, length: number): void {
+  frame[0] = kind;
+  writeUint32(frame, 1, id);
+  writeUint32(frame, 5, length);
 }
 
 export function decodeHeader(bytes: Uint8Array): { kind: number; id: number; length: number } {

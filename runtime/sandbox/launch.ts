@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { denoCommand } from "../deno_command.ts";
 import { NO_PERMISSIONS } from "../policy/permissions.ts";
+import { pipesOf } from "./file_protocol.ts";
 
 export type Engine = "python" | "javascript";
 
@@ -46,6 +47,8 @@ export interface Launch {
   entry: string;
   /** Files and folders that the guest loads, given as its arguments. It gives up the right to read them once booted. */
   assets: string[];
+  /** The name of its pipes to the file process, if it has any. It comes before the assets. */
+  channel?: string;
   cacheDir: string;
 }
 
@@ -53,12 +56,14 @@ export function guestFolder(engine: Engine): string {
   return fileURLToPath(new URL(`./guest/${engine}/`, import.meta.url));
 }
 
-export function sandboxCommand({ engine, entry, assets, cacheDir }: Launch): Deno.Command {
+export function sandboxCommand({ engine, entry, assets, channel, cacheDir }: Launch): Deno.Command {
+  const pipes = channel === undefined ? [] : Object.values(pipesOf(channel));
+
   return denoCommand({
     entry: join(guestFolder(engine), entry),
-    args: assets,
+    args: channel === undefined ? assets : [channel, ...assets],
     packages: GUEST_PACKAGES[engine],
-    permissions: { ...NO_PERMISSIONS, read: assets },
+    permissions: { ...NO_PERMISSIONS, read: [...assets, ...pipes], write: pipes },
     v8Flags: V8_FLAGS,
   }, cacheDir);
 }

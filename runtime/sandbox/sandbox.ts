@@ -1,5 +1,5 @@
 import { MIB } from "../limits.ts";
-import { ToolError } from "../tool_error.ts";
+import { ProcessDiedError, ToolError } from "../tool_error.ts";
 import { Exchange, LimitError, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
 import { type FramedChild, rejectFrame } from "./framed_child.ts";
 import { type Job, Kind, memoryLimitMessage, textOf } from "./frames.ts";
@@ -23,6 +23,9 @@ export class DiedIdleError extends ToolError {}
 
 /** One interpreter in a process of its own, as the host sees it. The host watches its memory, and kills it. */
 export class Sandbox implements AsyncDisposable {
+  /** The name of its pipes to the file process. Only Python has files. */
+  readonly channel?: string;
+
   readonly #child: FramedChild;
   readonly #memoryBytes: number;
 
@@ -36,7 +39,8 @@ export class Sandbox implements AsyncDisposable {
   /** Ends the run in progress, if there is one. */
   #fail?: (reason: unknown) => void;
 
-  private constructor(child: FramedChild, memoryBytes: number) {
+  private constructor(child: FramedChild, memoryBytes: number, channel?: string) {
+    this.channel = channel;
     this.#child = child;
     this.#memoryBytes = memoryBytes;
     this.#expectClean();
@@ -45,14 +49,14 @@ export class Sandbox implements AsyncDisposable {
       clearTimeout(this.#memoryCheck);
       this.#clean.resolve(undefined);
 
-      const Failure = this.#tookJob ? ToolError : DiedIdleError;
+      const Failure = this.#tookJob ? ProcessDiedError : DiedIdleError;
       this.#fail?.(new Failure("failed", `The sandbox process ${how}`));
     });
   }
 
   /** Waits for a new child to load its interpreter. */
-  static async boot(child: FramedChild, memoryBytes: number): Promise<Sandbox> {
-    const sandbox = new Sandbox(child, memoryBytes);
+  static async boot(child: FramedChild, memoryBytes: number, channel?: string): Promise<Sandbox> {
+    const sandbox = new Sandbox(child, memoryBytes, channel);
 
     const size = await sandbox.#clean.promise;
     if (size === undefined) throw new ToolError("failed", `The sandbox did not start: it ${await child.ended}`);
@@ -60,6 +64,10 @@ export class Sandbox implements AsyncDisposable {
     sandbox.#bootSize = sandbox.#warmSize = size;
     child.setIdle(true);
     return sandbox;
+  }
+
+  get pid(): number {
+    return this.#child.pid;
   }
 
   get ended(): Promise<unknown> {

@@ -9,6 +9,7 @@ import { FramedChild } from "./framed_child.ts";
 import type { Language } from "./frames.ts";
 import { strippedPrelude } from "./javascript_prelude.ts";
 import { type Engine, sandboxCommand } from "./launch.ts";
+import { makeChannel, removeChannel } from "./named_pipes.ts";
 import type { PackageCache } from "./package_cache.ts";
 import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -91,10 +92,12 @@ export class Sandboxes implements AsyncDisposable {
 
   async #boot(engine: Engine, assets: string[], signal: AbortSignal): Promise<Sandbox> {
     for (let tries = 1;; tries++) {
-      const child = await this.#spawn({ engine, entry: "main.ts", assets }, signal);
+      const channel = engine === "python" ? await makeChannel(this.#options.reaper.folder) : undefined;
+      const child = await this.#spawn({ engine, entry: "main.ts", assets, channel }, signal);
+      if (channel) child.ended.then(() => removeChannel(channel));
 
       try {
-        return await Sandbox.boot(child, this.memoryBytes);
+        return await Sandbox.boot(child, this.memoryBytes, channel);
       } catch (error) {
         if (tries === 1 && isCrash(await child.ended)) this.#options.notify({ level: "warning", message: CRASHED });
         else if (!child.wasKilledByOthers || tries === BOOT_TRIES) throw error;

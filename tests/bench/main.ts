@@ -3,11 +3,12 @@
 import { backends } from "./backends.ts";
 import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
+import { files } from "./files.ts";
 import { listing, load } from "./http.ts";
 import { mcp } from "./mcp.ts";
 import { web } from "./web.ts";
 
-const GROUPS = { runs, calls, scripts, "start-up": startUp, memory, load, listing, batch, backends, mcp, web };
+const GROUPS = { runs, calls, scripts, files, "start-up": startUp, memory, load, listing, batch, backends, mcp, web };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));

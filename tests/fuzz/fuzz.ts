@@ -9,11 +9,15 @@ const SEED = Number(Deno.env.get("TALARIA_FUZZ_SEED") ?? (FACTOR === 1 ? 1 : Dat
 const PUMPED_LENGTH = 200_000;
 const PATIENCE_MS = 2000;
 
-export function fuzz(name, cases, ...arbitrariesThenCheck) {
-  const check = arbitrariesThenCheck.pop();
-  const property = fc.asyncProperty(...arbitrariesThenCheck, async (...values) => void await check(...values));
+export function fuzz(name, ...casesArbitrariesAndCheck) {
+  Deno.test(name, () => property(...casesArbitrariesAndCheck));
+}
 
-  Deno.test(name, () => fc.assert(property, { seed: SEED, numRuns: cases * FACTOR }));
+export function property(cases, ...arbitrariesThenCheck) {
+  const check = arbitrariesThenCheck.pop();
+  const holds = fc.asyncProperty(...arbitrariesThenCheck, async (...values) => void await check(...values));
+
+  return fc.assert(holds, { seed: SEED, numRuns: cases * FACTOR });
 }
 
 /** Text that is made of a format's own pieces, and so gets further into its parser than random text would. */

@@ -2,14 +2,16 @@ import { z } from "zod";
 import { machineOf } from "../../backends/machine.ts";
 import { commandTimeout, shellText } from "../../backends/terminal/config.ts";
 import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
+import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
 import type { Scope } from "../../runtime/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool.ts";
 import type { ProcessNeeds } from "../process/mod.ts";
 import { planStart, type Start } from "./shell_state.ts";
 import { type Call, Terminal } from "./terminal.ts";
+import type { Transcript } from "./tmux/transcript.ts";
 
 /** The `terminal` toolset. */
-export function terminalTools(needs: ProcessNeeds): Tool[] {
+export function terminalTools(needs: ProcessNeeds, temporary: TemporaryPaths): Tool[] {
   const { config } = needs;
   const terminals = new WeakMap<TerminalBackend, Terminal>();
   const terminalOf = (scope: Scope) =>
@@ -51,19 +53,24 @@ export function terminalTools(needs: ProcessNeeds): Tool[] {
 
     intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: startOf(call, scope).folder }),
 
-    run(call, context) {
+    async run(call, context) {
       const terminal = terminalOf(context.scope);
       const start = startOf(call, context.scope);
+
+      await temporary.claimNamed(context.scope, call.cmd, context.scope.site, context.signal);
 
       if (call.background) {
         return import("./run_in_background.ts").then((it) => it.runInBackground(call, start, context, needs));
       }
-      if (config.tmux) {
-        return import("./tmux.ts").then((it) =>
-          it.showCommand(call.cmd, (transcript) => terminal.run(call, start, context, transcript), needs)
-        );
-      }
-      return terminal.run(call, start, context);
+
+      const startedAt = Date.now();
+      const run = (transcript?: Transcript) => terminal.run(call, start, context, transcript);
+      const result = await (config.tmux
+        ? import("./tmux.ts").then((it) => it.showCommand(call.cmd, run, needs))
+        : run());
+
+      temporary.claimPrinted(context.scope, result.stdout, startedAt);
+      return result;
     },
   })];
 }

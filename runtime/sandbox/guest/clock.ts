@@ -54,9 +54,13 @@ export class Clock {
     this.#isStale = true;
   }
 
+  get hasUnreported(): boolean {
+    return this.#readings > this.#reported;
+  }
+
   /** The part of the record that the host has yet to get, if there is any. */
   report(): string | undefined {
-    if (this.#readings <= this.#reported) return undefined;
+    if (!this.hasUnreported) return undefined;
 
     this.#reported = this.#readings;
     return [this.#readings, ...this.#unreported.splice(0)].join(",");

@@ -1,5 +1,11 @@
-/** Gives up the right to read the assets that the process booted from, which is the only permission that it had. */
+import { pipesOf } from "../file_protocol.ts";
+
+/** Gives up the right to open the assets and the pipes that the process booted with, which is all that it could do. */
 export function dropPermissions(): void {
-  for (const path of Deno.args) Deno.permissions.revokeSync({ name: "read", path });
-  Deno.permissions.revokeSync({ name: "read" });
+  const paths = [...Deno.args, ...Object.values(pipesOf(Deno.args[0]!))];
+
+  for (const name of ["read", "write"] as const) {
+    for (const path of paths) Deno.permissions.revokeSync({ name, path });
+    Deno.permissions.revokeSync({ name });
+  }
 }

@@ -1,8 +1,8 @@
 import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../frames.ts";
 import { Clock } from "./clock.ts";
 
-/** Above any id that an interpreter gives out. */
-const FIRST_OWN_ID = 2 ** 31;
+/** An interpreter's own ids start at 1. */
+const COMMIT_ID = 0;
 const CHUNK_BYTES = 64 * 1024;
 const BYTES_PER_COLLECTION = 8 * 1024 * 1024;
 const RUNS_PER_COLLECTION = 1000;
@@ -19,9 +19,9 @@ export class HostLink {
   readonly #buffer = new Uint8Array(CHUNK_BYTES);
   readonly #received: Frame[] = [];
 
-  /** Replies that came while `ask` was waiting for its own. */
+  /** Replies that came while `commit` was waiting for its own. */
   #passedOver: Frame[] = [];
-  #lastOwnId = 0;
+  #hasNews = false;
   #maxCalls = 0;
   #uncollected = 0;
   readonly #callsSent = new Set<number>();
@@ -31,7 +31,7 @@ export class HostLink {
   nextJob(): Job {
     this.collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
     this.#passedOver = [];
-    this.#lastOwnId = FIRST_OWN_ID;
+    this.#hasNews = false;
     this.#callsSent.clear();
     this.#callsHeld.clear();
     writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.memoryUsage().rss));
@@ -60,20 +60,24 @@ export class HostLink {
     this.#write(kind, id, payload);
   }
 
-  /** Makes a call ahead of any that are held, and waits for its reply alone. */
-  ask(request: string): Frame {
-    const id = ++this.#lastOwnId;
-    this.#write(Kind.call, id, request);
+  /** Whether the script has had a reply, or has read the clock, since the last `commit`. */
+  get hasUncommitted(): boolean {
+    return this.#hasNews || this.clock.hasUnreported;
+  }
 
-    for (let frame = this.#next();; frame = this.#next()) {
-      if (frame.id === id) return frame;
-      this.#passedOver.push(frame);
-    }
+  /** Waits until those are in the journal. */
+  commit(): void {
+    this.#write(Kind.commit, COMMIT_ID, "");
+    this.#hasNews = false;
+
+    for (let frame = this.#next(); frame.id !== COMMIT_ID; frame = this.#next()) this.#passedOver.push(frame);
   }
 
   #write(kind: number, id: number, payload: string | Uint8Array): void {
     const readings = this.clock.report();
     if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
+    this.#hasNews ||= readings !== undefined;
+
     writeFrame(Deno.stdout, kind, id, payload);
     this.collectAfter(payload.length);
   }
@@ -97,6 +101,7 @@ export class HostLink {
 
   /** Waits for the next reply. */
   receive(): Frame {
+    this.#hasNews = true;
     return this.#passedOver.shift() ?? this.#next();
   }
 

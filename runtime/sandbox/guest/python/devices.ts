@@ -17,3 +17,15 @@ export function redirect(fs: FileSystem, fd: number, path: string, write: (bytes
   });
   fs.open(path, "w");
 }
+
+/** Emscripten's own keep random bytes from one run for the next, which then could not be replayed. SQLite reads one. */
+export function mountRandomDevices(fs: FileSystem): void {
+  for (const path of ["/dev/random", "/dev/urandom"]) {
+    fs.unlink(path);
+    mountDevice(fs, path, {
+      read: (_stream, heap, offset, length) =>
+        crypto.getRandomValues(new Uint8Array(heap.buffer as ArrayBuffer, offset, length)).length,
+      write: (_stream, _heap, _offset, length) => length,
+    });
+  }
+}

@@ -1,10 +1,11 @@
-import { decodeHeader, encodeFrame, type Frame, HEADER_BYTES, type Job, Kind } from "../../frames.ts";
+import { decodeHeader, encodeFrame, type Frame, HEADER_BYTES, type Job, Kind, textOf } from "../../frames.ts";
 import type { HostLink } from "../host_link.ts";
-import type { OpenFiles } from "./files/open_files.ts";
+import { control } from "./files/control.ts";
+import type { HostFiles } from "./files/host_files.ts";
 import type { Device } from "./pyodide.ts";
 
 /** A kind of frame that goes no further than here. */
-const FLUSH = 0;
+const CONTROL = 0;
 
 /**
  * The character device through which Python reads and writes frames. Bytes in a file, unlike objects passed through
@@ -12,11 +13,11 @@ const FLUSH = 0;
  */
 export class HostDevice implements Device {
   readonly #link: HostLink;
-  readonly #files: () => OpenFiles;
+  readonly #files: HostFiles;
   #unread: Uint8Array = new Uint8Array(0);
   #done?: Frame;
 
-  constructor(link: HostLink, files: () => OpenFiles) {
+  constructor(link: HostLink, files: HostFiles) {
     this.#link = link;
     this.#files = files;
   }
@@ -37,7 +38,7 @@ export class HostDevice implements Device {
     if (this.#unread.length === 0) {
       const { kind, id, payload } = this.#link.receive();
       this.#unread = encodeFrame(kind, id, payload);
-      this.#files().markStale();
+      this.#files.mappings.loadAll();
     }
 
     const part = this.#unread.subarray(0, length);
@@ -52,10 +53,11 @@ export class HostDevice implements Device {
     const { kind, id } = decodeHeader(bytes);
     const payload = bytes.subarray(HEADER_BYTES);
 
-    if (kind === FLUSH || kind === Kind.call || kind === Kind.timer) this.#files().flushAll();
+    if (kind === CONTROL) return control(this.#files, JSON.parse(textOf({ kind, id, payload })));
+    this.#files.mappings.storeAll();
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
-    else if (kind !== FLUSH) this.#link.send(kind, id, payload);
+    else this.#link.send(kind, id, payload);
     return length;
   };
 }

@@ -4,8 +4,11 @@ import { type Job, Kind, textOf } from "../../frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
 import { serve, type Verdict } from "../serve.ts";
-import { mountDevice, redirect } from "./devices.ts";
-import { Workspace } from "./files/workspace.ts";
+import { mountDevice, mountRandomDevices, redirect } from "./devices.ts";
+import { FileClient } from "./files/file_client.ts";
+import { HostFiles } from "./files/host_files.ts";
+import { adaptSqlite } from "./files/sqlite.ts";
+import { takeOverSystemCalls } from "./files/system_calls.ts";
 import { HostDevice } from "./host_device.ts";
 import { mountLibraries } from "./libraries.ts";
 import { liveRegions } from "./live_regions.ts";
@@ -15,9 +18,10 @@ import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
 
 const DEVICE_PATH = "/dev/talaria";
-const TEMPORARY_FOLDER = "/talaria/tmp";
+/** As in `talaria/temporary.py`. */
+const IN_MEMORY_FOLDER = "/talaria/tmp";
 
-const [pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] = Deno.args;
+const [channel = "", pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] = Deno.args;
 const link = new HostLink();
 const stacks = new Stacks();
 
@@ -29,18 +33,23 @@ switchStacksWith(pyodide, stacks.onPoll);
 let isDead = false;
 beforeFatalError(pyodide, () => isDead = true);
 
-FS.mkdirTree(TEMPORARY_FOLDER);
-redirect(FS, 1, "/dev/stdout", (bytes) => isDead ? bytes.length : link.print(Kind.stdout, bytes));
-redirect(FS, 2, "/dev/stderr", (bytes) => link.print(Kind.stderr, bytes));
+const client = new FileClient(pyodide._module, link, channel);
+const files = new HostFiles(pyodide, client);
 
-const device = new HostDevice(link, () => workspace.files);
+FS.mkdirTree(IN_MEMORY_FOLDER);
+mountRandomDevices(FS);
+redirect(FS, 1, "/dev/stdout", (bytes) => isDead ? bytes.length : print(Kind.stdout, bytes));
+redirect(FS, 2, "/dev/stderr", (bytes) => print(Kind.stderr, bytes));
+
+const device = new HostDevice(link, files);
 mountDevice(FS, DEVICE_PATH, device);
 
 const script = pyodide.pyimport("talaria.script");
 const [runScript, runThread] = [script.run_next, script.run_thread];
 script.connect(DEVICE_PATH);
 
-const workspace: Workspace = new Workspace(pyodide._module, link);
+takeOverSystemCalls(pyodide, files);
+adaptSqlite(pyodide, files);
 const image = new HeapImage(memory, liveRegions(pyodide));
 const scratch = new ScratchFiles(FS);
 
@@ -51,28 +60,40 @@ let isClean = true;
 await serve({ memory, run, rewind }, link);
 
 async function run(job: Job): Promise<Verdict> {
-  if (isClean) workspace.enter(job.workspace, job.home);
+  if (isClean) files.enter(job.workspace, job.home);
   isClean = false;
-  workspace.host.refusal = undefined;
-  workspace.files.markStale();
+  client.startRun();
 
   device.offer(job);
   isContained = await stacks.run(() => runScript.callPromising(), () => runThread.callPromising());
 
   const done = device.done!;
-  return done.id === 0 ? { result: textOf(done) } : explained(JSON.parse(textOf(done)));
+  const verdict = done.id === 0 ? { result: textOf(done) } : explained(JSON.parse(textOf(done)));
+
+  for (const message of client.unseenRefusals) {
+    link.print(Kind.stderr, new TextEncoder().encode(`[A file operation was refused. ${message}]\n`));
+  }
+  return verdict;
 }
 
 /** A script that dies of a refused file operation is told why it was refused. */
 function explained(failure: { error: string }): Verdict {
-  const { refusal } = workspace.host;
-  if (!refusal || !/^(Permission|OS)Error: \[Errno .*$(?![^])/m.test(failure.error)) return failure;
+  const { lastRefusal: refusal } = client;
+  const [, errno, sqlite] =
+    /^(?:\w+Error: \[Errno (\d+)\]|(sqlite3\.OperationalError)).*$(?![^])/m.exec(failure.error) ?? [];
+  if (!refusal || (!sqlite && Number(errno) !== refusal.errno)) return failure;
 
+  client.unseenRefusals.delete(refusal.message);
   return { error: `${failure.error}\n${refusal.message}`, error_code: refusal.code };
 }
 
+function print(kind: number, bytes: Uint8Array): number {
+  files.mappings.storeAll({ onlySmall: true });
+  return link.print(kind, bytes);
+}
+
 function rewind(): boolean {
-  workspace.files.abandon();
+  files.abandon();
   if (!isContained || stacks.hasParked || !scratch.reset()) return false;
 
   image.restore();

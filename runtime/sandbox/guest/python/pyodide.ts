@@ -31,16 +31,14 @@ export interface FileSystem extends Mounts {
   root: FileNode;
   streams: (Stream | null)[];
   createDevice: { major: number };
-  ErrnoError: new (errno: number) => Error;
+  ErrnoError: new (errno: number) => Error & { errno: number };
   chdir(path: string): void;
-  chmod(path: string, mode: number, dontFollow?: boolean): void;
   close(stream: Stream): void;
   createStream(fields: object): Stream;
   cwd(): string;
   destroyNode(node: FileNode): void;
   isDir(mode: number): boolean;
   isFile(mode: number): boolean;
-  lookupNode(folder: object, name: string): object;
   makedev(major: number, minor: number): number;
   mkdev(path: string, device: number): void;
   mkdir(path: string, mode?: number): void;
@@ -49,9 +47,7 @@ export interface FileSystem extends Mounts {
   readdir(path: string): string[];
   readFile(path: string, options?: { flags: number }): Uint8Array;
   registerDevice(device: number, operations: Device): void;
-  rename(from: string, to: string): void;
   stat(path: string): { mode: number };
-  symlink(target: string, path: string): void;
   unlink(path: string): void;
   writeFile(path: string, data: Uint8Array, options?: { flags: number; mode: number }): void;
 }
@@ -64,15 +60,28 @@ export interface EmscriptenModule {
   API: { scheduleCallback(callback: () => void): void };
   LDSO: { loadedLibsByName: { __main__: { exports: { in6addr_loopback: { valueOf(): number } } } } };
   memory: WebAssembly.Memory;
+  wasmTable: WebAssembly.Table;
+  addFunction(call: (...args: number[]) => unknown, signature: string): number;
+  _sqlite3_vfs_find(name: 0): number;
   _sbrk(increment: 0): number;
   _emscripten_stack_get_base(): number;
   _emscripten_stack_get_end(): number;
 }
 
+export type SystemCall = (...args: (number | bigint)[]) => number;
+
 export type Pyodide = PyodideAPI & {
+  /** What the C library calls, by name. Replace one to take its place. */
+  systemCalls: Map<string, SystemCall>;
   _module: EmscriptenModule;
   _api: { loadDynlib(path: string): Promise<void>; fatal_error(error: unknown): never };
 };
+
+interface Settings {
+  instantiateWasm(imports: { env: Record<string, SystemCall> }, onReady: unknown): unknown;
+}
+
+const SYSTEM_CALL = /^(__syscall_\w+|_(mmap|msync|munmap)_js)$/;
 
 /** An interpreter's memory, without the parts that hold nothing. */
 export interface Snapshot {
@@ -90,9 +99,16 @@ export function startFresh(indexURL: string): Promise<Pyodide> {
 }
 
 /** Nothing of the snapshot is used until `verified` resolves, so that checking it can overlap with compiling. */
-export function startFromSnapshot(indexURL: string, snapshot: Snapshot, verified: Promise<void>): Promise<Pyodide> {
+export async function startFromSnapshot(
+  indexURL: string,
+  snapshot: Snapshot,
+  verified: Promise<void>,
+): Promise<Pyodide> {
+  const systemCalls = new Map<string, SystemCall>();
+
   // Pyodide would copy all of memory back, stack and all. Given only the header, it copies nothing.
-  async function createPyodideModule(settings: object) {
+  async function createPyodideModule(settings: Settings) {
+    routeSystemCalls(settings, systemCalls);
     const creating = createModule(Object.assign(settings, { INITIAL_MEMORY: snapshot.memoryBytes }));
     const [module]: [EmscriptenModule, void] = await Promise.all([creating, verified]);
 
@@ -100,7 +116,31 @@ export function startFromSnapshot(indexURL: string, snapshot: Snapshot, verified
     return module;
   }
 
-  return load({ indexURL, _loadSnapshot: snapshot.header, createPyodideModule });
+  return Object.assign(await load({ indexURL, _loadSnapshot: snapshot.header, createPyodideModule }), { systemCalls });
+}
+
+/** An instance's imports are fixed when it is made, so each system call is made to go by way of a table. */
+function routeSystemCalls(settings: Settings, table: Map<string, SystemCall>): void {
+  const instantiate = settings.instantiateWasm;
+
+  settings.instantiateWasm = (imports, onReady) => {
+    for (const [name, call] of Object.entries(imports.env)) {
+      if (!SYSTEM_CALL.test(name)) continue;
+
+      table.set(name, call);
+      imports.env[name] = Object.assign((...args: (number | bigint)[]) => table.get(name)!(...args), call);
+    }
+    return instantiate(imports, onReady);
+  };
+}
+
+/** Has `listener` called every few steps of the interpreter, where that would look for a signal. It cannot fail the script. */
+export function onInterpreterTick(pyodide: Pyodide, listener: (() => void) | undefined): void {
+  const signals = listener && Object.defineProperty({}, 0, {
+    get: () => (listener(), 0),
+    set() {},
+  });
+  pyodide.setInterruptBuffer(signals as Int32Array);
 }
 
 export function takeSnapshot(pyodide: Pyodide): Snapshot {

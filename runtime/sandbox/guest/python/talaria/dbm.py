@@ -22,10 +22,8 @@ class Database(MutableMapping[Text, Text]):
         self._connection = sqlite3.connect(uri, autocommit=True, uri=True)
 
         if not self._is_read_only:
-            # A journal file and locks would cost each change several operations on the host.
             self._connection.executescript("""
-                PRAGMA journal_mode = MEMORY;
-                PRAGMA locking_mode = EXCLUSIVE;
+                PRAGMA journal_mode = WAL;
                 CREATE TABLE IF NOT EXISTS Dict (key BLOB UNIQUE NOT NULL, value BLOB NOT NULL);
             """)
 

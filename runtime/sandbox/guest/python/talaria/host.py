@@ -1,6 +1,7 @@
 """Frames to and from the host, in the format of `frames.ts`."""
 
 import io
+import json
 import os
 import struct
 import sys
@@ -8,7 +9,6 @@ from collections.abc import Callable
 from enum import IntEnum
 
 from talaria.scheduler import Condition, Scheduler
-from talaria.workspace import flush_files
 
 HEADER = struct.Struct("<BII")
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
@@ -23,8 +23,8 @@ class Kind(IntEnum):
     TIMER = 8
     CANCEL = 9
     DONE = 10
-    # Not for the host: it has `host_device.ts` write back the open files.
-    FLUSH = 0
+    # Not for the host, but for `files/control.ts`.
+    CONTROL = 0
 
 
 type OnReply = Callable[[bool, bytes], None]
@@ -35,6 +35,7 @@ class Host:
 
     def __init__(self) -> None:
         self.threads = Scheduler(self._take_reply)
+        self.before_call: Callable[[], None] = lambda: None
         self._device = -1
         self._last_id = 0
         self._waiting: dict[int, OnReply] = {}
@@ -47,7 +48,10 @@ class Host:
         return bool(self._waiting)
 
     def request(self, kind: Kind, payload: bytes, on_reply: OnReply) -> int:
-        flush_all()
+        if kind == Kind.CALL:
+            self.before_call()
+        flush_output()
+
         self._last_id += 1
         self._waiting[self._last_id] = on_reply
         self.write(kind, self._last_id, payload)
@@ -93,6 +97,11 @@ class Host:
     def write(self, kind: Kind, request_id: int, payload: bytes) -> None:
         os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
 
+    def control(self, *request: object) -> int:
+        """Makes a call about files, which gives a number or raises OSError."""
+        payload = json.dumps(request).encode()
+        return os.write(self._device, HEADER.pack(Kind.CONTROL, 0, len(payload)) + payload)
+
     def read(self) -> tuple[int, int, bytes]:
         """The device never returns bytes of two frames at once."""
         first = os.read(self._device, FIRST_READ_BYTES)
@@ -104,9 +113,7 @@ class Host:
         return kind, request_id, payload
 
 
-def flush_all() -> None:
-    flush_files()
-
+def flush_output() -> None:
     # A script may have wrapped a stream anew. A class of its own is left alone, as its `flush` could call a tool.
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         try:

@@ -12,16 +12,20 @@ from asyncio import events
 from talaria import (
     dbm,
     event_loop,
+    file_functions,
     hermes_tools,
     http_clients,
     library,
+    locks,
     missing_modules,
     pbkdf2,
     programs,
     refusals,
+    temporary,
     threads,
     workspace,
 )
+from talaria.builtin import like_builtin
 
 # A rewind forgets every import, so these would cost each run milliseconds. Each makes the image a little larger.
 COMMON_MODULES = """
@@ -42,12 +46,14 @@ def install() -> None:
     events._set_running_loop(None)
     events._set_event_loop_policy(event_loop.HostEventLoopPolicy())
     asyncio.run = asyncio.runners.run
-    time.sleep = event_loop.sleep  # type: ignore[assignment]
+    time.sleep = like_builtin(event_loop.sleep)  # type: ignore[assignment]
 
     sys.argv = ["script.py"]
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
+    for part in (file_functions, locks, temporary):
+        part.install()
     for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, refusals):
         part.install()
 

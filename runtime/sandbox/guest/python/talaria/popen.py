@@ -10,7 +10,7 @@ from types import GenericAlias
 from typing import IO, Any, Self
 
 from talaria.command_line import command_line, words_of
-from talaria.host import flush_all, host
+from talaria.host import flush_output, host
 from talaria.program_streams import Destination, InputPipe, OutputPipe, read_input
 from talaria.terminal_call import Outcome, TerminalCall
 
@@ -175,7 +175,7 @@ class Popen:
         self._outcome = outcome
         self.returncode = outcome.returncode
 
-        flush_all()
+        flush_output()
         self._out.finish(outcome.stdout)
         self._err.finish(outcome.stderr)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from talaria import async_process, command_line
+from talaria.builtin import like_builtin
 from talaria.popen import Popen
 from talaria.terminal_call import TerminalCall
 
@@ -22,7 +23,7 @@ def install() -> None:
     vars(subprocess).update(
         Popen=Popen, run=_timed_by_terminal(subprocess.run), call=_timed_by_terminal(subprocess.call)
     )
-    vars(os).update(system=system)
+    vars(os).update(system=like_builtin(system))
     vars(shutil).update(which=which)
 
     vars(asyncio.subprocess).update(Process=async_process.Process)
@@ -56,6 +57,7 @@ def which(cmd: Any, mode: int = os.F_OK | os.X_OK, path: Any = None) -> str | by
 
     # A bare name is looked up in the terminal's own PATH.
     folders = search_path.replace(command_line.STAND_IN_PATH, "").split(":")
+    folders = [""] if "/" in name else folders
     candidates = dict.fromkeys(os.path.join(folder, name) for folder in folders)
 
     call = TerminalCall(f"type -P -- {' '.join(map(command_line.quote, candidates))}", name)

@@ -13,6 +13,8 @@ from builtins import input as builtin_input
 from collections.abc import Callable
 from typing import NoReturn
 
+from talaria.builtin import like_builtin
+
 NO_NETWORK = (
     "A script has no sockets. For HTTP, use urllib.request, requests, or the tools http_request and web_extract"
 )
@@ -36,7 +38,7 @@ def install() -> None:
     _refuse(socket.socket, ["__init__"], lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
     _refuse(socket, NETWORK_FUNCTIONS, lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
 
-    vars(builtins)["input"] = _read_line
+    vars(builtins)["input"] = like_builtin(_read_line)
     _refuse(getpass, ["getpass"], lambda: EOFError(NO_KEYBOARD))
 
     for owner in (multiprocessing, multiprocessing.context.BaseContext):

@@ -8,10 +8,10 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from talaria import command_line, threads, wire, workspace
+from talaria import command_line, temporary, threads, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.evaluation import describe, encode_result, evaluate
-from talaria.host import Kind, flush_all, host
+from talaria.host import Kind, flush_output, host
 from talaria.tracebacks import script_name
 
 # The id of a `done` frame tells `main.ts` what its payload is.
@@ -59,6 +59,7 @@ def _run(job: dict[str, Any]) -> object:
     if _runs == 1:
         random.seed(int(job["seed"], 16))
         workspace.enter(job["workspace"], job["home"])
+        temporary.enter(job.get("temporaryFolder"))
         command_line.remember_environment()
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
@@ -75,10 +76,11 @@ def _wind_up(*, keep: bool) -> None:
         if keep:
             threads.join_others(spare_pools=True)
             host.abandon_requests()
+            workspace.flush_files()
         else:
             threading._shutdown()  # type: ignore[attr-defined]
             atexit._run_exitfuncs()
             workspace.finish_files()
+            temporary.leave()
     finally:
-        flush_all()
-        host.write(Kind.FLUSH, 0, b"")
+        flush_output()

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from talaria.bridge import REFUSALS, Call, ToolError
-from talaria.workspace import TEMPORARY_FOLDER
+from talaria.temporary import IN_MEMORY_FOLDER
 
 PRIVATE_FILES = (
-    f"Programs cannot see {TEMPORARY_FOLDER}, which is private to the script. "
-    'Give tempfile dir="." to make the file in the workspace, or pass the data as input'
+    f"Programs cannot see {IN_MEMORY_FOLDER}, which tempfile uses while a script may write no file. "
+    "Enable the file toolset, or pass the data as input"
 )
 
 # How bash and env say that they could not start a program. Their exit code is then 126 or 127.
@@ -46,7 +46,7 @@ class TerminalCall:
         self._call: Call | None = None
 
         self._args = {"cmd": command, "workdir": os.path.abspath(os.fsdecode(self._cwd)), "raw": True}
-        if TEMPORARY_FOLDER in f"{command} {self._args['workdir']}":
+        if IN_MEMORY_FOLDER in f"{command} {self._args['workdir']}":
             raise OSError(errno.ENOTSUP, PRIVATE_FILES)
         if timeout is not None:
             self._args["timeout"] = min(max(timeout, 0.001), 2_000_000)

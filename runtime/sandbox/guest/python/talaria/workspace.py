@@ -1,27 +1,24 @@
-"""What Python itself must do for the workspace. The files come from `files/workspace.ts`, below the C library."""
+"""What Python itself must do for the workspace. The files come from `files/system_calls.ts`, below the C library."""
 
 import builtins
+import contextlib
 import functools
 import gc
 import io
 import os
 import sys
-import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import IO, Any
 
-TEMPORARY_FOLDER = "/talaria/tmp"
-
-# No such file exists. Changing its mode tells `files/workspace.ts` the mask, of which Emscripten keeps none.
-UMASK_PATH = "/proc/self/umask"
+from talaria.builtin import like_builtin
+from talaria.host import host
 
 # In the order of opening. A set's order would depend on addresses, and a replay must flush as its run did.
 _writers: weakref.WeakKeyDictionary[IO[Any], None] = weakref.WeakKeyDictionary()
 _open = io.open
-_umask = 0o022
 
 
 @functools.wraps(_open)
@@ -44,18 +41,28 @@ def flush_files() -> None:
 def finish_files() -> None:
     """Lets go of the script's variables, as CPython does at exit, so that an archive left open writes its ending."""
     flush_files()
-    if _writers:
-        # Left to the collector, a file in a cycle could be closed before the archive that is wrapped around it.
-        vars(sys.modules["__main__"]).clear()
-        gc.collect()
+    if not host.control("has_open_files"):
+        return
+
+    # Left to the collector, a file in a cycle could be closed before the archive that is wrapped around it.
+    vars(sys.modules["__main__"]).clear()
+    gc.collect()
+
+    # A module or a traceback may still hold a connection, which would leave its journal behind.
+    if (sqlite := sys.modules.get("_sqlite3")) and host.control("has_open_files"):
+        for connection in [each for each in gc.get_objects() if issubclass(type(each), sqlite.Connection)]:
+            with contextlib.suppress(sqlite.Error):
+                connection.close()
 
 
-def umask(mask: int, /) -> int:
-    global _umask
-
-    os.chmod(UMASK_PATH, mask)
-    previous, _umask = _umask, mask & 0o777
-    return previous
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """For what we try on the script's behalf. If it is refused, the script is not told."""
+    host.control("quiet", True)
+    try:
+        yield
+    finally:
+        host.control("quiet", False)
 
 
 class WorkspaceFinder:
@@ -71,8 +78,9 @@ class WorkspaceFinder:
             return None
 
         stem = os.path.join(cls.root, name)
-        if not (os.path.exists(f"{stem}.py") or os.path.isdir(stem)):
-            return None
+        with quietly():
+            if not (os.path.exists(f"{stem}.py") or os.path.isdir(stem)):
+                return None
 
         # The script may have written the module since the folder was last listed.
         sys.path_importer_cache.pop(cls.root, None)
@@ -85,9 +93,8 @@ def enter(root: str, home: str) -> None:
 
 
 def install() -> None:
-    builtins.open = io.open = open_and_remember  # type: ignore[assignment]
-    os.umask = umask
-    os.environ["TMPDIR"] = tempfile.tempdir = TEMPORARY_FOLDER
+    builtins.open = io.open = like_builtin(open_and_remember)  # type: ignore[assignment]
+    host.before_call = flush_files
 
     sys.path.remove("")
     sys.meta_path.append(WorkspaceFinder)

@@ -1,0 +1,69 @@
+import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
+import { isLink } from "../posix_helpers.ts";
+import type { ChangedFile, Version } from "./versions.ts";
+
+/** Comparing very different texts takes quadratic time, on the host's only thread. */
+const MAX_DIFF_MS = 2000;
+
+/** The changes as `git diff` would show them. A file whose content cannot be shown has a line that says why. */
+export function unifiedDiff(files: readonly ChangedFile[]): string {
+  const deadline = performance.now() + MAX_DIFF_MS;
+  return files.map((file) => diffOf(file, deadline - performance.now())).join("");
+}
+
+function diffOf({ path, before, after }: ChangedFile, timeout: number): string {
+  const [oldMode, newMode] = [before, after].map(gitMode);
+  const header: StructuredPatch = {
+    isGit: true,
+    isCreate: !before,
+    isDelete: !after,
+    oldFileName: before ? `a/${path}` : "/dev/null",
+    newFileName: after ? `b/${path}` : "/dev/null",
+    oldHeader: undefined,
+    newHeader: undefined,
+    ...oldMode !== newMode && { oldMode, newMode },
+    hunks: [],
+  };
+
+  const missing = before?.missing ?? after?.missing;
+  if (missing) return `${formatPatch(header)}[The content of ${path} is not shown: ${missing}.]\n`;
+  if (before?.bytes === after?.bytes) return formatPatch(header);
+
+  const [old, now] = [before, after].map(textOf);
+  if (old === undefined || now === undefined) {
+    return `${formatPatch(header)}Binary files a/${path} and b/${path} differ\n`;
+  }
+
+  const compared = timeout > 0
+    ? structuredPatch("", "", old, now, undefined, undefined, { context: 3, timeout })
+    : undefined;
+  return formatPatch({ ...header, hunks: compared?.hunks ?? [replacementOf(old, now)] });
+}
+
+/** One hunk that replaces every line, which takes no comparing. */
+function replacementOf(old: string, now: string): StructuredPatch["hunks"][number] {
+  const [removed = [], added = []] = [old, now].map((text) => text.match(/[^\n]*\n|[^\n]+/g) ?? []);
+  const marked = (lines: string[], mark: string) =>
+    lines.flatMap((line) =>
+      line.endsWith("\n") ? mark + line.slice(0, -1) : [mark + line, "\\ No newline at end of file"]
+    );
+
+  const lines = [...marked(removed, "-"), ...marked(added, "+")];
+  return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines };
+}
+
+/** Git knows only whether a file is executable. Any other mode is shown too, as changing it is a change. */
+function gitMode(version: Version | undefined): string | undefined {
+  return version && (isLink(version) ? "120000" : version.mode.toString(8));
+}
+
+/** Nothing if it is not UTF-8 text. */
+function textOf(version: Version | undefined): string | undefined {
+  const bytes = Uint8Array.fromBase64(version?.bytes ?? "");
+
+  try {
+    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,108 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { isWithin } from "../is_within.ts";
+import type { Scope } from "../scope.ts";
+import type { Site } from "../site.ts";
+import type { PathAccess } from "../tool.ts";
+
+/** Where a scope keeps the entries that it has made in a folder for temporary files, so that a resumed run has them too. */
+export const OWN_TEMPORARY = "temporary";
+
+/** A command or its output is searched for no more paths than this. */
+const MAX_MENTIONS = 100;
+
+/** Files' times move in steps, and so can be a little behind the clock. */
+const CLOCK_TICK_MS = 10;
+
+/** `own` is within an entry that the scope has made. `free` is within one that nobody has. */
+export type Ownership = "own" | "free" | "other";
+
+/** Everyone shares `/tmp`. A scope may use what it makes there unasked, and asks about the rest. */
+export class TemporaryPaths {
+  readonly #localRoots: readonly string[];
+  readonly #realRoots: readonly string[];
+
+  /** `folder` is the user's `TMPDIR`. */
+  constructor(folder: string | undefined, realPath: (path: string) => string) {
+    const spelled = [...folder?.startsWith("/") ? [join(folder, ".")] : [], "/tmp"].filter((path) => path !== "/");
+
+    this.#realRoots = spelled.flatMap((path) => {
+      try {
+        return realPath(path);
+      } catch {
+        return [];
+      }
+    }).filter((path) => exists(path));
+    this.#localRoots = [...new Set([...this.#realRoots, ...spelled])];
+  }
+
+  /** The first is the one to use. */
+  rootsAt(site: Site | undefined): readonly string[] {
+    return site?.remote ? ["/tmp"] : this.#localRoots;
+  }
+
+  /** Whose a real path is. Writing to a free one makes it the scope's. `site` is absent for this machine. */
+  async claim(
+    scope: Scope,
+    { path, access }: PathAccess,
+    site: Site | undefined,
+    signal: AbortSignal,
+  ): Promise<Ownership> {
+    const root = this.rootsAt(site).find((root) => path !== root && isWithin(path, root));
+    if (root === undefined) return "other";
+
+    const entry = join(root, path.slice(root.length).split("/")[1]!);
+    const key = site?.remote ? `${site.backend}:${entry}` : entry;
+    if (ownedBy(scope).includes(key)) return "own";
+
+    // A name that is not UTF-8 cannot be looked up from here.
+    if (!entry.isWellFormed() || (site?.remote ? await site.remote.exists(entry, signal) : exists(entry))) {
+      return "other";
+    }
+    if (access === "read") return "free";
+
+    own(scope, [key]);
+    return "own";
+  }
+
+  /** What a command names there, and is not there yet, is taken to be its work. */
+  async claimNamed(scope: Scope, command: string, site: Site | undefined, signal: AbortSignal): Promise<void> {
+    for (const path of this.#mentionedIn(command, site)) {
+      await this.claim(scope, { path, access: "write" }, site, signal);
+    }
+  }
+
+  /** So is what it names in its output, as `mktemp` does, if that was made while it ran. */
+  claimPrinted(scope: Scope, output: string, startedAt: number): void {
+    const isNew = (path: string) => {
+      const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};
+      return birthtimeMs > startedAt - CLOCK_TICK_MS && uid === Deno.uid();
+    };
+    if (!scope.site.remote) own(scope, this.#mentionedIn(output, undefined).filter(isNew));
+  }
+
+  #mentionedIn(text: string, site: Site | undefined): string[] {
+    const entries = this.rootsAt(site).filter((root) => text.includes(`${root}/`)).flatMap((root) => {
+      const real = site?.remote || this.#realRoots.includes(root) ? root : Deno.realPathSync(root);
+      const pattern = new RegExp(`(?<![\\w./-])${RegExp.escape(root)}/([\\p{L}\\p{N}_.,+@%=-]{1,200})`, "gu");
+      return [...text.matchAll(pattern).take(MAX_MENTIONS).map(([, name]) => join(real, name!))];
+    });
+    return [...new Set(entries)];
+  }
+}
+
+export function ownedBy(scope: Scope): readonly string[] {
+  return scope.state.get(OWN_TEMPORARY) as string[] | undefined ?? [];
+}
+
+export function own(scope: Scope, entries: readonly string[]): void {
+  if (entries.length > 0) scope.state.set(OWN_TEMPORARY, [...new Set([...ownedBy(scope), ...entries])]);
+}
+
+function exists(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,75 @@
+/** What the kernel needs from whoever serves files: the operations of scripts, and the record of what runs change. */
+
+import type { FileAccess, FileGrant } from "../policy/file_access.ts";
+import type { Scope } from "../scope.ts";
+import type { Site } from "../site.ts";
+import type { ToolError } from "../tool_error.ts";
+import type { FileChange, RunDiff, RunUndo } from "./file_changes.ts";
+
+/** A run, as far as its files are concerned. */
+export interface FileRun {
+  id: string;
+  /** Its own folder in the journal. */
+  folder: string;
+  site: Site;
+  isAtomic: boolean;
+}
+
+/** One attempt at a run. */
+export interface Attempt extends FileRun {
+  /** Absent for a replay, which touches nothing. */
+  scope?: Scope;
+  /** Repeat an operation that may already have been made. */
+  retry: boolean;
+  /** Whether an earlier attempt has made the folder. */
+  hasFolder: boolean;
+  /** Aborts when the attempt is being stopped. */
+  signal: AbortSignal;
+
+  /** Awaited once the folder exists, and before any file is touched. */
+  onFolder(): Promise<void>;
+  /** Rejects with a `ToolError` if the policy refuses. `id` is the same in every attempt. */
+  judge(id: number, access: FileAccess): Promise<FileGrant>;
+  /** The script must not go on. */
+  stop(error: ToolError): void;
+}
+
+export interface FilesSummary {
+  changes: FileChange[];
+  /** What a rollback had to leave as it was. */
+  notRestored: RunUndo["not_restored"];
+}
+
+/** The files of one attempt. It costs nothing until one is used. */
+export interface AttemptFiles {
+  /** Serves a sandbox's file operations, until `detach`. */
+  attach(sandbox: { channel: string; pid: number; ended: Promise<unknown> }, temporaryFolder?: string): void;
+  /** Closes the script's files and drops its locks, unless its interpreter is to `keep` them. Never rejects. */
+  detach(keep: boolean): Promise<void>;
+  /** Whether stopping the script now would lose something that a resume cannot bring back, such as a lock. */
+  mustStay(): Promise<boolean>;
+  /** Comes before a call that may change files without saying which. */
+  beforeCommand(): Promise<void>;
+  /** Marks a moment that the script's files can be taken back to. The result is for `rewind`, in a later attempt. */
+  checkpoint(): Promise<number>;
+  rewind(checkpoint: number): Promise<void>;
+  finish(then: "keep" | "roll back"): Promise<FilesSummary>;
+}
+
+export interface UndoOutcome extends Omit<RunUndo, "run_id"> {
+  /** The files that made it refuse. If there are any, nothing was touched. */
+  conflicts: RunUndo["not_restored"];
+}
+
+/** The last four are for a run that has a folder, and that no process is working on. */
+export interface FileService {
+  open(attempt: Attempt): AttemptFiles;
+  /** The path of a folder for a run's temporary files, which does not exist yet. */
+  newTemporaryFolder(site: Site): string | null;
+  /** From the record alone, which is all there is for a run that was killed. */
+  changesOf(folder: string): FileChange[];
+  diff(run: FileRun): Promise<Omit<RunDiff, "run_id">>;
+  undo(run: FileRun, force: boolean): Promise<UndoOutcome>;
+  /** Rolls back an atomic run whose host was killed. */
+  recover(run: FileRun): Promise<FilesSummary>;
+}

@@ -1,0 +1,117 @@
+import type { Journal } from "../journal/journal.ts";
+import { isFinal, type RunRow } from "../journal/run_index.ts";
+import type { Notify } from "../notice.ts";
+import type { Selection } from "../scope.ts";
+import type { Secrets } from "../secrets.ts";
+import type { Sites } from "../site.ts";
+import { messageOf, ToolError } from "../tool_error.ts";
+import type { RunDiff, RunUndo } from "./file_changes.ts";
+import type { FileRun, FileService } from "./file_service.ts";
+import { progressOf, readRequest } from "./recording.ts";
+import { ConflictError, type RunControl } from "./run_control.ts";
+import { describeRollback } from "./run_files.ts";
+
+const MAX_CONFLICTS_NAMED = 20;
+
+interface RunChangesDeps {
+  files: FileService;
+  journal: Journal;
+  control: RunControl;
+  siteOf: Sites["siteOf"];
+  secrets: Secrets;
+  notify: Notify;
+}
+
+/** Shows and undoes what runs that have stopped did to files. */
+export class RunChanges {
+  readonly #deps: RunChangesDeps;
+
+  constructor(deps: RunChangesDeps) {
+    this.#deps = deps;
+  }
+
+  /** With secrets masked. */
+  async diff(run: RunRow): Promise<RunDiff> {
+    const { files, secrets } = this.#deps;
+    if (run.host !== null) throw stillGoing(run);
+    if (!this.#hasRecord(run)) return { run_id: run.id, files_changed: [], diff: "", undone: false };
+
+    return secrets.mask({ run_id: run.id, ...await files.diff(await this.#reach(run)) });
+  }
+
+  /** `selection` is the tools of whoever asks. */
+  async undo(run: RunRow, { force = false, selection }: { force?: boolean; selection: Selection }): Promise<RunUndo> {
+    const { files, journal } = this.#deps;
+
+    if (!isFinal(run.status) || run.host !== null) throw stillGoing(run);
+    if (!selection.tools.has("write_file")) {
+      throw new ToolError(
+        "not_enabled",
+        "Undoing a run writes files, which needs write_file. Enable the file toolset.",
+      );
+    }
+    if (!this.#hasRecord(run)) return { run_id: run.id, restored: [], not_restored: [] };
+
+    const { conflicts, ...outcome } = await files.undo(await this.#reach(run), force);
+    if (conflicts.length > 0) throw refusal(conflicts);
+
+    if (run.needs_rollback) await journal.setNeedsRollback(run.id, false);
+    if (outcome.restored.length > 0 && run.status !== "success") {
+      await journal.markUnrepeatable(run.id, "The run's changes to files have been undone. Start a new run.");
+    }
+    return { run_id: run.id, ...outcome };
+  }
+
+  /** Rolls back the atomic runs whose hosts were killed. One that fails is tried again by the next process. */
+  async recover(): Promise<void> {
+    const { files, journal, notify } = this.#deps;
+
+    for (const run of journal.index.needingRollback()) {
+      try {
+        const summary = await files.recover(await this.#reach(run));
+        await journal.setNeedsRollback(run.id, false);
+
+        const message = `The run ${run.id} was killed. ${describeRollback(summary)}`;
+        if (summary.notRestored.length > 0) notify({ level: "warning", message });
+      } catch (error) {
+        const message = `The atomic run ${run.id} was killed, and could not be rolled back: ${messageOf(error)}`;
+        notify({ level: "warning", message });
+      }
+    }
+  }
+
+  /** False for a run that touched no file. It throws if that is not known. */
+  #hasRecord(run: RunRow): boolean {
+    if (progressOf(run).hasFiles) return true;
+    if (readRequest(this.#deps.journal.index, run).temporary_folder !== undefined) return false;
+
+    throw new ConflictError(
+      "What this run did to files was not recorded: it is from an earlier version of Talaria, or it was not a script.",
+    );
+  }
+
+  async #reach(run: RunRow): Promise<FileRun> {
+    const { journal, control, siteOf } = this.#deps;
+    const { workspace, remote } = readRequest(journal.index, run);
+
+    await control.reachMachine(run);
+    return {
+      id: run.id,
+      folder: journal.folderOf(run.id),
+      site: siteOf(run.owner, workspace, remote?.backend ?? "local"),
+      isAtomic: false,
+    };
+  }
+}
+
+function stillGoing({ status }: RunRow): ConflictError {
+  return new ConflictError(`The run is still ${status.replace("_", " ")}. Wait for it, or cancel it.`);
+}
+
+function refusal(conflicts: RunUndo["not_restored"]): ConflictError {
+  const lines = conflicts.slice(0, MAX_CONFLICTS_NAMED).map(({ path, reason }) => `  ${path}: ${reason}.`);
+  if (conflicts.length > lines.length) lines.push(`  And ${conflicts.length - lines.length} more.`);
+
+  const hint = "To overwrite what has changed, undo with force. A file that a program has locked must be closed first.";
+  return new ConflictError(["Nothing was undone, because of these files:", ...lines, hint].join("\n"));
+}

@@ -1,0 +1,132 @@
+import type { Dispatcher } from "../dispatch.ts";
+import type { Progress } from "../journal/entry.ts";
+import type { Journal } from "../journal/journal.ts";
+import { parseJson } from "../json.ts";
+import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
+import type { Site } from "../site.ts";
+import { messageOf, type ToolError } from "../tool_error.ts";
+import type { Deadline } from "./deadline.ts";
+import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
+import type { RunRequest } from "./recording.ts";
+import type { Replay } from "./replay.ts";
+import type { Live } from "./run_calls.ts";
+import type { RunResult } from "./script.ts";
+
+const MAX_PATHS_NAMED = 10;
+
+export interface FileDeps {
+  files: FileService;
+  journal: Journal;
+  dispatcher: Dispatcher;
+}
+
+interface RunFilesOptions {
+  id: string;
+  request: RunRequest;
+  site: Site;
+  live?: Live;
+  replay?: Replay;
+  deadline: Deadline;
+  /** Aborts when the run is being stopped. */
+  signal: AbortSignal;
+  stop(error: ToolError): void;
+}
+
+/** Joins the files of one attempt at a run to its policy and its journal, and rolls an atomic run back. */
+export class RunFiles {
+  readonly attempt: AttemptFiles;
+  /** Its part of the run's progress. */
+  readonly progress: Pick<Progress, "hasFiles" | "checkpoint">;
+  /** Whether an atomic run's changes have been kept or rolled back, so that no later process need do so. */
+  isSettled = false;
+
+  readonly #deps: FileDeps;
+  readonly #options: RunFilesOptions;
+
+  constructor(deps: FileDeps, options: RunFilesOptions) {
+    const { id, request, site, live, replay, signal, stop } = this.#options = options;
+    const { hasFiles, checkpoint } = replay?.recording.progress ?? {};
+
+    this.#deps = deps;
+    this.progress = { hasFiles, checkpoint };
+    this.attempt = deps.files.open({
+      id,
+      folder: deps.journal.folderOf(id),
+      site,
+      isAtomic: request.script.atomic === true,
+      scope: live?.scope,
+      retry: live?.retry === true,
+      hasFolder: hasFiles === true,
+      signal,
+      stop,
+      onFolder: () => this.#noteFolder(),
+      judge: (call, access) => this.#judge(call, access),
+    });
+  }
+
+  /** Comes before a call that may change files without saying which. Taking a snapshot is none of the script's time. */
+  async beforeCommand(): Promise<void> {
+    using _pause = this.#options.request.script.atomic ? this.#options.deadline.pause() : undefined;
+    await this.attempt.beforeCommand();
+  }
+
+  /** Comes before the script hears of an unknown outcome, so that what it then does to files can be taken back. */
+  async checkpoint(): Promise<void> {
+    const { request: { script }, live } = this.#options;
+    if (script.language !== "python") return;
+
+    this.progress.checkpoint = await this.attempt.checkpoint();
+    await live?.log.commit();
+  }
+
+  /** Takes the files back to that moment, if the script is being taken back to it. */
+  async rewind(): Promise<void> {
+    const { checkpoint } = this.progress;
+    if (this.#options.replay?.recording.isRetake && checkpoint !== undefined) await this.attempt.rewind(checkpoint);
+  }
+
+  /** Adds to a result what became of the files. Its commands must have ended. */
+  async finish(result: RunResult): Promise<RunResult> {
+    const rollsBack = this.#options.request.script.atomic === true && result.status !== "success";
+
+    try {
+      const summary = await this.attempt.finish(rollsBack ? "roll back" : "keep");
+      const note = rollsBack && this.progress.hasFiles && this.#options.live ? `\n${describeRollback(summary)}` : "";
+
+      this.isSettled = true;
+      return { ...result, files_changed: summary.changes, error: result.error && result.error + note };
+    } catch (error) {
+      const what = rollsBack
+        ? "The run could not be rolled back yet"
+        : "The files that the run changed could not be listed";
+
+      this.isSettled = !rollsBack;
+      return { ...result, stderr: `${result.stderr}[${what}. ${messageOf(error)}]\n` };
+    }
+  }
+
+  async #noteFolder(): Promise<void> {
+    const { id, request, live } = this.#options;
+    if (!live || this.progress.hasFiles) return;
+
+    this.progress.hasFiles = true;
+    await live.log.commit();
+    if (request.script.atomic) await this.#deps.journal.setNeedsRollback(id, true);
+  }
+
+  async #judge(id: number, access: FileAccess): Promise<FileGrant> {
+    const { live, deadline, signal } = this.#options;
+    const { log, scope } = live!;
+
+    const call = { id, tool: FILE_ACCESS, args: access, fromScript: true, scope, log, signal };
+    return parseJson(await this.#deps.dispatcher.dispatch({ ...call, onWait: () => deadline.pause() })) as FileGrant;
+  }
+}
+
+export function describeRollback({ notRestored }: FilesSummary): string {
+  if (notRestored.length === 0) return "The run was atomic, so its changes to files were undone.";
+
+  const named = notRestored.slice(0, MAX_PATHS_NAMED).map(({ path, reason }) => `${path} (${reason})`);
+  const more = notRestored.length > named.length ? `, and ${notRestored.length - named.length} more` : "";
+  return `The run was atomic, so its changes to files were undone, except for: ${named.join(", ")}${more}.`;
+}
