@@ -9,6 +9,7 @@ const MAY_IMPORT = {
     "runtime/sandbox/frames.ts",
     "runtime/sandbox/file_protocol.ts",
     "runtime/escaped_bytes.ts",
+    "runtime/sandbox/byte_runs.ts",
   ],
   "runtime/": [],
   "backends/": ["runtime/"],
