@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { type Ask, serveRequests } from "../../runtime/confined/serve_requests.ts";
 import { ToolError } from "../../runtime/tool_error.ts";
 import type { FileRequest, ToolRequest } from "./confined_files.ts";
+import { fileError } from "./file_error.ts";
 import { localFiles } from "./local_files.ts";
 import "./local/libc.ts";
 import { resolveLinks } from "./real_path.ts";
@@ -74,10 +75,22 @@ async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unk
 }
 
 /** A script can make links, and could move one between the verdict on a call and its work. */
-function asJudged({ path, judged }: ToolRequest): string {
-  if (judged === undefined || resolveLinks(path) === judged) return path;
+function asJudged({ method, path, judged }: ToolRequest): string {
+  if (judged === undefined) return path;
+
+  // To resolve a missing path takes its folder, which a call that only reads has not been granted.
+  if (method === "read" || method === "list") requireExisting(path, method);
+  if (resolveLinks(path) === judged) return path;
   throw new ToolError(
     "denied",
     `${path} was moved or made a link after the policy had judged it. Make the call again.`,
   );
+}
+
+function requireExisting(path: string, action: "read" | "list"): void {
+  try {
+    Deno.statSync(path);
+  } catch (error) {
+    throw fileError(error, action, path);
+  }
 }

@@ -66,7 +66,13 @@ export class RunChanges {
   async recover(): Promise<void> {
     const { files, journal, notify } = this.#deps;
 
-    for (const run of journal.index.needingRollback()) {
+    // A damaged store must still open, so that what is sound in it can be read.
+    const runs = await Promise.try(() => journal.index.needingRollback()).catch((error) => {
+      notify({ level: "warning", message: `No killed atomic run can be rolled back. ${messageOf(error)}` });
+      return [];
+    });
+
+    for (const run of runs) {
       try {
         const summary = await files.recover(await this.#reach(run));
         await journal.setNeedsRollback(run.id, false);

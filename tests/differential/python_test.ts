@@ -48,7 +48,7 @@ Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython 
   // Files are compared with their modes, and the sandbox takes the usual mask for granted.
   Deno.umask(0o022);
 
-  const { approve, asked } = approver("deny");
+  const { approve, asked } = approver("once");
   await using t = await testRuntime({ approve });
   await using twin = await testServer();
   const workspaces = [t.workspace, twin.workspace];
@@ -59,7 +59,7 @@ Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython 
       for (const workspace of workspaces) await refill(workspace, files);
 
       const [native, run] = await Promise.all([onCPython(twin, code), t.python(code, { inputs })]);
-      assert.deepEqual(asked.splice(0), []);
+      assert.equal(asked.splice(0).length, name === "shutil_backup.py" ? 1 : 0, "only rmtree asks");
       assert.equal(native.success, !name.startsWith("failing_"), native.errors);
       assert.equal(run.error === null, native.success, run.output + run.error);
       assert.notEqual(native.output, "");

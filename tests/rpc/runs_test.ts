@@ -23,6 +23,7 @@ Deno.test("POST /v1/runs answers with the result, and GET adds the script and it
     inputs: { n: 2n ** 70n },
     resumable: false,
     approvals: [],
+    files_used: [],
   });
   assert.deepEqual(calls.map(({ started_at: _at, duration_ms: _ms, ...call }) => call), [
     { id: 1, tool: "fail", arguments: {}, status: "error", error: { code: "failed", message: "it broke" } },
@@ -234,12 +235,14 @@ Deno.test("the OpenAPI document has every route, and the metrics count runs and 
       "get /v1/approvals",
       "get /v1/runs",
       "get /v1/runs/{id}",
+      "get /v1/runs/{id}/diff",
       "get /v1/runs/{id}/events",
       "get /v1/tools",
       "post /v1/approvals/{id}",
       "post /v1/runs",
       "post /v1/runs/{id}/cancel",
       "post /v1/runs/{id}/resume",
+      "post /v1/runs/{id}/undo",
       "post /v1/tools/{name}",
     ],
   );

@@ -72,7 +72,7 @@ export const PATH_OPERATIONS = {
     if (targets.length > 0) await access.require({ action: "symlink", ...destination, targets });
 
     await access.checkSpelling(path, from, "entry");
-    await access.checkSpelling(to, real, "entry");
+    await access.checkSpelling(to.replace(/(?<=.)\/+$/, ""), real, "entry");
     if (to.endsWith("/") && !isFolder(await posix.lstat(from))) throw new PosixError("ENOTDIR");
 
     beforeChange("unrepeatable");

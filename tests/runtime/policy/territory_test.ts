@@ -17,6 +17,9 @@ Deno.test("every file tool asks about a path outside the workspace, however it g
   await using outside = await scratchFolder({ "a.txt": "secret" });
   const { approve, asked } = approver("deny");
   await using t = await testRuntime({ approve });
+  await using twin = new AsyncDisposableStack();
+  await Deno.mkdir(`${t.workspace}-twin`);
+  twin.defer(() => Deno.remove(`${t.workspace}-twin`));
   await Deno.symlink(outside.path, join(t.workspace, "folder"));
   await Deno.symlink(join(outside.path, "a.txt"), join(t.workspace, "file"));
   await Deno.symlink(join(outside.path, "new.txt"), join(t.workspace, "dangling"));
@@ -41,6 +44,17 @@ Deno.test("every file tool asks about a path outside the workspace, however it g
   assert.deepEqual(Array.from(Deno.readDirSync(outside.path), ({ name }) => name), ["a.txt"]);
   assert.equal(await exists(join(t.workspace, "inside.txt")), false);
   assert.deepEqual((await t.call("search_files", { pattern: "secret" })).matches, []);
+});
+
+Deno.test("a missing path outside the workspace is not_found, once it may be read", async () => {
+  await using outside = await scratchFolder();
+  await using t = await testRuntime({ approve: () => "once" });
+
+  for (const path of [join(outside.path, "no/a.txt"), `${outside.path}-missing`]) {
+    for (const [tool, args] of [["read_file"], ["list_files"], ["search_files", { pattern: "a" }]]) {
+      await assert.rejects(t.call(tool, { path, ...args }), { code: "not_found" }, `${tool} ${path}`);
+    }
+  }
 });
 
 Deno.test("an approved call reaches outside, and leaves no wider process behind", async () => {
@@ -190,7 +204,8 @@ Deno.test("under safe, the file process holds no right to write, and a path outs
   assert.equal((await t.call("read_file", { path: "a.txt" })).content, "a");
 
   const { command } = (await childrenOf(Deno.pid)).find(({ command }) => command.includes(t.workspace));
-  assert.deepEqual([command.match(/--allow-\S+/g), asked], [[`--allow-read=${t.workspace}`], []]);
+  // The process gives up FFI as soon as it has opened libc.
+  assert.deepEqual([command.match(/--allow-\S+/g), asked], [[`--allow-read=${t.workspace}`, "--allow-ffi"], []]);
 });
 
 Deno.test("a workspace with a comma in its name grants nothing beside it", async () => {
@@ -284,5 +299,8 @@ function openFiles(workspace, { safe = false } = {}) {
   const landmarks = { home: join(workspace, "home"), alsoPrivate: [], userHome: "/", realPath: (path) => path };
 
   const permissions = new Territory(workspace, landmarks, { read: [], write: [] }).permissions({ safe });
-  return { ...confinedFiles(confinement, permissions, []), [Symbol.asyncDispose]: () => stack.disposeAsync() };
+  return {
+    ...confinedFiles(confinement, permissions, { granted: [] }),
+    [Symbol.asyncDispose]: () => stack.disposeAsync(),
+  };
 }

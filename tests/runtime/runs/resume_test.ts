@@ -164,13 +164,14 @@ Deno.test("an effect that was under way raises outcome_unknown, and is repeated 
   assert.equal((await t.runs.replay(wary.run_id)).result, "risky");
 });
 
-Deno.test("a run that acted on an outcome_unknown cannot be taken back to before it", async () => {
+Deno.test("a retry does not repeat what a run did after it heard of an outcome_unknown", async () => {
   const { run_id } = await t.interrupted("try { await tools.risky() } finally { await tools.note({ n: 2 }) }", {
     language: "javascript",
   });
 
   assert.equal((await t.runs.resume(run_id)).error_code, "outcome_unknown");
-  await assert.rejects(t.runs.resume(run_id, { retry: true }), /nothing to resume/);
+  assert.equal((await t.runs.resume(run_id, { retry: true })).status, "success");
+  assert.deepEqual(t.done, ["risky", 2, "risky"]);
 });
 
 Deno.test("a script that diverges from its journal is stopped, with what differed, before any new effect", async () => {

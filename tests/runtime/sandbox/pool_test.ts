@@ -8,7 +8,8 @@ import { echo, hangingTool, meetingTool } from "../../support/tools.ts";
 async function poolOf(cache, sandbox, tools) {
   const t = await testRuntime({ tools, config: { sandbox: { cache_dir: cache.path, ...sandbox } } });
   const pids = async () =>
-    (await childrenOf(Deno.pid)).filter(({ command }) => command.includes(cache.path)).map(({ pid }) => pid);
+    (await childrenOf(Deno.pid)).filter(({ command }) => command.includes(cache.path) && command.includes("guest/"))
+      .map(({ pid }) => pid);
   return Object.assign(t, { pids });
 }
 

@@ -80,7 +80,6 @@ Deno.test("subprocess: what one call cannot do is an error, never a wrong result
 
   assert.match(await resultOf(t, flood), /^OSError: .*16 MiB/);
   assert.match(await resultOf(t, `sp.run(["sleep", "60"])`), /^TimeoutError: .*terminal\.timeout/);
-  assert.match(await resultOf(t, `sp.run(["ls", tempfile.mkdtemp()])`), /^OSError: .*dir="\."/);
   assert.match(await resultOf(t, `sp.run(["A=b"], env={})`), /^ValueError: .*taken for a variable/);
   assert.match(await resultOf(t, dialogue), /^BrokenPipeError: .*all of its input at once/);
 });

@@ -28,6 +28,7 @@ _call_tool("echo", {"n": 1})`);
     result: { n: 1 },
     error: null,
     error_code: null,
+    files_changed: [],
     truncated: false,
     tool_calls_made: 1,
   });

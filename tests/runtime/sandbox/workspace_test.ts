@@ -24,18 +24,17 @@ unclosed.write(b"!")
 
   assert.deepEqual([run.result, run.tool_calls_made], [[[t.workspace, "10", "255", "0"], t.workspace, "shell\n"], 1]);
   assert.deepEqual(await Deno.readFile(join(t.workspace, "out.bin")), Uint8Array.of(10, 255, 0, 33));
-  assert.ok(
-    t.runtime.runs.get(run.run_id).calls.some((call) => call.tool === "file.operate" && call.arguments.op === "append"),
-  );
+  assert.deepEqual(run.files_changed, [{ path: "out.bin", change: "created" }]);
 });
 
 Deno.test("a script that uses no file makes no file operation, whatever it imports", async () => {
   await using t = await testRuntime();
   const run = await t.python(
-    "import argparse, email.message, mimetypes, platform, sqlite3, tempfile, uuid, zipfile\nmimetypes.guess_type('a.png')[0], len(tempfile.mkdtemp()) > 0",
+    "import argparse, email.message, mimetypes, platform, sqlite3, tempfile, uuid, zipfile\nmimetypes.guess_type('a.png')[0]",
   );
 
-  assert.deepEqual([run.result, t.runtime.runs.get(run.run_id).calls], [["image/png", true], []]);
+  const { calls, files_used } = t.runtime.runs.get(run.run_id);
+  assert.deepEqual([run.result, calls, files_used], ["image/png", [], []]);
 });
 
 Deno.test("without the file toolset, and on a write under safe, file operations raise PermissionError", async () => {
@@ -138,12 +137,11 @@ Deno.test("a rename does not get past a rule about the old name", async () => {
   assert.equal(output, `${"PermissionError\n".repeat(5)}None\n`);
 });
 
-Deno.test("a write to a file that a program has moved away is an error, not a silent loss", async () => {
+Deno.test("a write to a file that a program has moved follows the file", async () => {
   await using t = await testRuntime();
 
   const run = await t.python('log = open("a", "w")\nlog.write("1")\ntools.terminal(cmd="mv a b")\nlog.write("2")');
-  assert.deepEqual([run.status, await Deno.readTextFile(join(t.workspace, "b"))], ["error", "1"]);
-  assert.match(run.error, /Stale file handle/);
+  assert.deepEqual([run.status, await Deno.readTextFile(join(t.workspace, "b"))], ["success", "12"]);
 });
 
 Deno.test("what is still open when it is moved, or when the script ends, is written whole", async () => {

@@ -1,13 +1,13 @@
 """Frames to and from the host, in the format of `frames.ts`."""
 
 import io
-import json
 import os
 import struct
 import sys
 from collections.abc import Callable
 from enum import IntEnum
 
+from talaria import wire
 from talaria.scheduler import Condition, Scheduler
 
 HEADER = struct.Struct("<BII")
@@ -99,7 +99,7 @@ class Host:
 
     def control(self, *request: object) -> int:
         """Makes a call about files, which gives a number or raises OSError."""
-        payload = json.dumps(request).encode()
+        payload = wire.encode(request)
         return os.write(self._device, HEADER.pack(Kind.CONTROL, 0, len(payload)) + payload)
 
     def read(self) -> tuple[int, int, bytes]:
