@@ -12,6 +12,7 @@ import { dotenv, standIn } from "../support/stand_in.ts";
 import { telegramStandIn } from "../support/telegram.ts";
 import { runningChromium } from "../tools/browser/harness.ts";
 import { standInHome, TOKEN as HASS_TOKEN } from "../tools/homeassistant/stand_in_home.ts";
+import { blocks } from "./manual.ts";
 
 const PAGE = `<title>Tides</title><form><input type="search" name="q" aria-label="Query"><button>Search</button></form>
 <p>The tide turns twice a day.</p>`;
@@ -87,12 +88,14 @@ export async function stage() {
     browser: { backend: "cdp", cdp_url: chromium?.url },
   };
   const homeFiles = { ...dotenv(env), "auth.json": spotifyAuthJson() };
+  const servers = { files: referenceServer("filesystem", [served.path]), demo: referenceServer("everything") };
+  const tutorialPlugin = blocks("typescript").find(({ page }) => page === "docs/getting-started.md");
 
   const t = stack.use(
     await testRuntime({
       files: FILES,
-      homeFiles,
-      config: { ...config, mcp_servers: { files: referenceServer("filesystem", [served.path]) } },
+      homeFiles: { ...homeFiles, "plugins/shop/mod.ts": tutorialPlugin.code },
+      config: { ...config, mcp_servers: servers },
       toolsets: ["all", "kanban"],
       approve: () => "once",
     }),
