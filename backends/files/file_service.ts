@@ -115,11 +115,10 @@ export class ProcessFileService implements FileService {
     return {
       folder,
       mode: !scope ? "offline" : retry ? "retry" : "live",
-      place: { workspace, temporaryRoots },
+      place: { workspace, temporaryRoots, startedAt },
       isRemote: remote !== undefined,
       limits: { maxBytes: Math.floor(maxMb * MIB), isAtomic },
       isDurable: config.synchronous === "full",
-      startedAt,
       openPaths: [workspace, ...temporaryRoots, ...policy.allowedPathsAt(site)],
       privatePaths: isAtomic ? policy.territory(workspace).privatePaths : [],
       hasRules: policy.hasRules,

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { FileType, MAX_TRANSFER_BYTES, type Stat } from "../../runtime/sandbox/file_protocol.ts";
 import { type Posix, PosixError } from "./posix.ts";
 
@@ -29,6 +29,15 @@ export async function unless<Value>(codes: readonly string[], work: () => Value)
 
 export function lstatIfPresent(posix: Posix, path: string): Promise<Stat | undefined> {
   return unless(["ENOENT", "ENOTDIR"], () => posix.lstat(path));
+}
+
+/** For a path that was real when it was recorded. If a folder above it has since become a link, nothing is there. */
+export async function lstatRecorded(posix: Posix, path: string): Promise<Stat | undefined> {
+  return await isBelowLink(posix, path) ? undefined : await lstatIfPresent(posix, path);
+}
+
+export async function isBelowLink(posix: Posix, path: string): Promise<boolean> {
+  return await unless(["ELOOP"], () => posix.realPath(dirname(path))) !== dirname(path);
 }
 
 /** Every path below a folder, each before those below it. Folders that are `skipped`, or unreadable, are not entered. */

@@ -22,8 +22,6 @@ export interface RunSpec {
   limits: UndoLimits;
   /** Whether the record must survive a loss of power. */
   isDurable: boolean;
-  /** When this attempt began, in milliseconds since 1970. */
-  startedAt: number;
   /** The workspace, and the other folders in which it may work. */
   openPaths: readonly string[];
   /** Talaria's own files, which no snapshot holds. */

@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin } from "../../runtime/is_within.ts";
 import type { FileGrant } from "../../runtime/policy/file_access.ts";
@@ -73,8 +73,6 @@ export class ServedRun implements Served {
   #script?: { name: string; channel: Channel; descriptors: Descriptors; served: Promise<unknown> };
   #hasServed = false;
   #temporaryFolder?: string;
-  /** Folders that the run made, with all that is in them, and is now removing. */
-  readonly #ownTrees = new Set<string>();
 
   private constructor({ spec, machine, ask, shared }: ServedRunOptions, folderLock: number) {
     const ended = Promise.withResolvers<void>();
@@ -127,7 +125,7 @@ export class ServedRun implements Served {
       isOwn: (path) => this.#isOwn(path),
       judge: async (id, judge) => {
         const grant = await this.#ask({ judge, id }) as FileGrant;
-        if (judge.action === "remove_own") this.#ownTrees.add(realOf(judge));
+        if (judge.action === "remove_own") await this.#tracker.claimTree(realOf(judge));
         return grant;
       },
     });
@@ -268,9 +266,6 @@ export class ServedRun implements Served {
     const { workspace, temporaryRoots } = this.spec.place;
     const isTemporary = !isWithin(path, workspace) && temporaryRoots.some((root) => isWithin(path, root));
 
-    for (let folder = path; this.#ownTrees.size > 0 && folder !== "/"; folder = dirname(folder)) {
-      if (this.#ownTrees.has(folder)) return true;
-    }
     return isTemporary && (stat.birthtime === "0" ? this.#isInTemporaryFolder(path) : this.#isNewborn(stat));
   };
 
@@ -286,7 +281,7 @@ export class ServedRun implements Served {
   }
 
   #isNewborn({ birthtime }: Stat): boolean {
-    return Number(birthtime) / 1e6 > this.spec.startedAt;
+    return Number(birthtime) / 1e6 > this.spec.place.startedAt;
   }
 
   #isInTemporaryFolder(path: string): boolean {

@@ -28,7 +28,7 @@ const plainPath = quoted("a", "a", "b", "b", "c", "é", "d/a", "d/b", "d/e/f");
 const path = fc.oneof(
   { weight: 4, arbitrary: plainPath },
   { weight: 2, arbitrary: quoted("d", "d/e", "n", "n/a", "l", "l") },
-  quoted("l/a", "l/e", "d/../a", "d/e/../a", "n/../a", "a/", "d/", "c/", "./b", "d//a", "a/x"),
+  quoted("l/a", "l/e", "d/../a", "d/e/../a", "n/../a", "a/", "d/", "c/", "./b", "d//a", "a/x", "d/.", "d/e/..", "n/."),
 );
 const slot = fc.integer({ min: 0, max: 2 });
 const file = slot.map((number) => `files[${number}]`);
@@ -74,16 +74,27 @@ const OPERATIONS = [
   template`os.replace(${path}, ${path})`,
   template`os.replace(${path}, ${path})`,
   template`os.link(${plainPath}, ${path}, follow_symlinks=False)`,
-  template`os.symlink(${quoted("a", "d", "d/e", "c", "l")}, ${quoted("l", "l", "c", "d/b")})`,
+  template`os.symlink(${quoted("a", "d", "d/e", "c", "l")}, ${quoted("l", "l", "c", "d/b", "d/e")})`,
   template`os.truncate(${path}, ${size})`,
   template`os.chmod(${plainPath}, ${mode})`,
   template`(os.utime(${plainPath}, ns=(1, 1_500_000_001)), os.umask(${fc.constantFrom("0o077", "0o002")}))`,
+  template`(os.rename("d", "n"), os.symlink("n", "d"))`,
   template`shutil.rmtree(${quoted("d", "d/e", "n")})`,
   template`(flushed(), tools.write_file(path=${quoted("c2", "t")}, content="by a tool")["bytes_written"])`,
 ];
 
 const COMMAND = template`(flushed(), tools.terminal(cmd=${
-  quoted("cat a b | cksum", "echo more >> a", "mv -T b c", "ls . d", "echo new > d/b", "unlink a", "chmod 700 b")
+  quoted(
+    "cat a b | cksum",
+    "echo more >> a",
+    "mv -T b c",
+    "mv -T d n; ln -sT n d",
+    "ln a d/b",
+    "ls . d",
+    "echo new > d/b",
+    "unlink a",
+    "chmod 700 b",
+  )
 })["stdout"])`;
 
 export const steps = (arbitraries) => fc.array(fc.oneof(...arbitraries), { minLength: 5, maxLength: 40, size: "max" });

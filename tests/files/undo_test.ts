@@ -61,6 +61,59 @@ Deno.test("a run's changes", async ({ step }) => {
     assert.deepEqual([undone, treeOf(t.workspace)], [true, after]);
   });
 
+  await step(
+    "are undone whole where a folder became a link, a file has two names, or a name is like SQLite's",
+    async () => {
+      const scripts = [
+        'os.rename("d", "e"); os.symlink("e", "d")',
+        'os.rename("d", "e"); os.rename("v", "d"); os.rename("d", "v"); os.symlink("v", "d")',
+        'open("a", "w").write("new"); open("twin", "a").write("er")',
+        'os.remove("notes-shm")',
+        'open("b", "a").write("more")',
+      ];
+      for (const [code, atomic] of scripts.flatMap((code) => [[code, false], [code, true]])) {
+        await start({ "a": "old", "d/x": "x", "v/x": "other", "notes-shm": "notes", "b": "b", "b-journal": "diary" });
+        await Deno.link(join(t.workspace, "a"), join(t.workspace, "twin"));
+        const before = treeOf(t.workspace);
+
+        const run = await t.python(`import os\n${code}${atomic ? "\nos.system('true'); 1 / 0" : ""}`, { atomic });
+        if (!atomic) assert.deepEqual((await runs.undo(run.run_id)).not_restored, [], code);
+        assert.deepEqual(treeOf(t.workspace), before, code);
+      }
+    },
+  );
+
+  await step("never cost the only copy of an older file that a command moved to a new path", async () => {
+    await start({ "data/f": "precious" });
+    const run = await t.python('import os\nopen("out", "w").close(); os.system("mv data/f out")');
+    await assert.rejects(runs.undo(run.run_id), /out: another program .* moved it there/);
+    assert.equal(await text("out"), "precious");
+
+    await start({ "data/f": "precious" });
+    const reused = await t.python(`import os, shutil
+os.mkdir("out"); shutil.rmtree("out")
+os.system("mv data out"); open("out/f", "a").write(" and more")`);
+    await runs.undo(reused.run_id);
+    assert.equal(await text("out/f"), "precious");
+
+    await using outside = await scratchFolder({ "g": "precious" });
+    await using asking = await testRuntime({ approve: () => "once" });
+    const failed = await asking.python(`import os\nos.system("mv ${outside.path}/g .; touch h"); 1 / 0`, {
+      atomic: true,
+    });
+    assert.match(failed.error, /undone, except for: g/);
+    assert.deepEqual(treeOf(asking.workspace), { g: "644 precious" });
+  });
+
+  await step("show a file that became a link as git does", async () => {
+    const before = await start();
+    const { run_id } = await t.python('import os\nos.remove("a.txt"); os.symlink("b.txt", "a.txt")');
+
+    const { diff } = await runs.diff(run_id);
+    assert.equal((await t.call("terminal", { cmd: "git apply -R", stdin: diff })).exit_code, 0);
+    assert.deepEqual(treeOf(t.workspace), before);
+  });
+
   await step("are tracked for JavaScript, and for a write that needed approval", async () => {
     await using outside = await scratchFolder({ "x": "old" });
     await using asking = await testRuntime({ files: FILES, approve: () => "once" });

@@ -43,6 +43,8 @@ export interface Place {
   workspace: string;
   /** The system's folders for temporary files. */
   temporaryRoots: readonly string[];
+  /** In milliseconds since 1970. In the log, it is when the run first started. */
+  startedAt: number;
 }
 
 /** A range of the log. */
@@ -78,7 +80,7 @@ export interface TrackedPath {
 }
 
 export class ChangeSet {
-  place: Place = { workspace: "/", temporaryRoots: [] };
+  place: Place = { workspace: "/", temporaryRoots: [], startedAt: 0 };
   readonly paths: Map<string, TrackedPath> = new Map();
   /** Those that still exist. */
   readonly byIdentity: Map<string, TrackedFile> = new Map();
@@ -167,7 +169,7 @@ export class ChangeSet {
 
   changeAt(path: string, tracked: TrackedPath): FileChange["change"] | undefined {
     const [was, is] = [tracked.before, tracked.after].map((file) => file !== null && !isFolder(file.first));
-    if (isWalIndex(path) || this.isTemporary(path)) return undefined;
+    if (this.isWalIndex(path) || this.isTemporary(path)) return undefined;
 
     if (was && is) return isSame(tracked) ? undefined : "modified";
     return was ? "deleted" : is ? "created" : undefined;
@@ -178,6 +180,11 @@ export class ChangeSet {
     const { workspace, temporaryRoots } = this.place;
     return !this.paths.get(path)?.before && !isWithin(path, workspace) &&
       temporaryRoots.some((root) => isWithin(path, root));
+  }
+
+  /** SQLite's shared memory. Readers write to it too, and it is rebuilt when it is missing. */
+  isWalIndex(path: string): boolean {
+    return path.endsWith("-shm") && this.paths.has(path.replace(/shm$/, "wal"));
   }
 
   shown(path: string): string {
@@ -231,9 +238,4 @@ export function isWhole({ first, blocks, target }: TrackedFile): boolean {
 /** Whether a file has been written, or has had its mode changed. A folder's time says only that its entries changed. */
 export function differs(a: FileState, b: FileState): boolean {
   return a.mode !== b.mode || (!isFolder(a) && (a.size !== b.size || a.mtime !== b.mtime));
-}
-
-/** SQLite's shared memory. Readers write to it too, and it is rebuilt when it is missing. */
-export function isWalIndex(path: string): boolean {
-  return path.endsWith("-shm");
 }

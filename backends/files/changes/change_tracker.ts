@@ -3,7 +3,7 @@ import { isWithin } from "../../../runtime/is_within.ts";
 import { MIB } from "../../../runtime/limits.ts";
 import { MAX_TRANSFER_BYTES, type Stat } from "../../../runtime/sandbox/file_protocol.ts";
 import { type Posix, PosixError } from "../posix.ts";
-import { identityOf, isFile, isLink, lstatIfPresent, openFile, unless } from "../posix_helpers.ts";
+import { identityOf, isFile, isLink, lstatIfPresent, openFile, pathsBelow, unless } from "../posix_helpers.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
   BLOCK_BYTES,
@@ -58,8 +58,8 @@ export class ChangeTracker {
   }
 
   /** Looks at a path before it is changed. It gives what is there, and records whatever is new. */
-  async observe(path: string): Promise<TrackedFile | null> {
-    const stat = await lstatIfPresent(this.posix, path);
+  async observe(path: string, lstat = lstatIfPresent): Promise<TrackedFile | null> {
+    const stat = await lstat(this.posix, path);
     const { paths, hasSnapshot, place } = this.changes;
 
     const known = paths.get(path);
@@ -73,7 +73,13 @@ export class ChangeTracker {
 
     let file = stat && this.changes.byIdentity.get(identityOf(stat));
     if (stat && file) this.check(file, stat);
-    else if (stat) file = await this.#add(path, stat, isFirstSight);
+    else if (stat) {
+      file = await this.#add(path, stat, isFirstSight);
+      // A command has moved it here from a path that is not tracked, so an undo would remove its only copy.
+      if (!isFirstSight && isFile(stat) && stat.nlink === 1 && this.#isOlderThanRun(stat)) {
+        this.log.record(["foreign", file.id]);
+      }
+    }
 
     if (file && !isFirstSight && !isByCommand && paths.get(path)!.after !== file) this.#blame(file, path);
     this.point(path, file ?? null);
@@ -153,6 +159,16 @@ export class ChangeTracker {
     await this.#copy(file, path, missingRanges(file, 0, size));
   }
 
+  /** Records that the run's commands made whatever is in a folder and is not tracked yet. */
+  async claimTree(folder: string): Promise<void> {
+    const below = await Array.fromAsync(pathsBelow(this.posix, folder), ([path]) => path);
+
+    for (const path of [folder, ...below].filter((path) => !this.changes.paths.has(path))) {
+      this.point(path, null);
+      await this.settle(path);
+    }
+  }
+
   /** Comes before a file tool replaces or removes a path. It gives the paths to `settle` afterwards. */
   async prepareToReplace(path: string): Promise<string[]> {
     const file = await this.observe(path);
@@ -174,6 +190,10 @@ export class ChangeTracker {
     const file = this.changes.file(id);
     this.#commandsWhenSeen.set(file, this.#commands);
     return file;
+  }
+
+  #isOlderThanRun({ birthtime }: Stat): boolean {
+    return birthtime !== "0" && Number(birthtime) / 1e6 < this.changes.place.startedAt;
   }
 
   /** A change is taken for the run's own if one of its commands has started since the last look. */

@@ -3,7 +3,7 @@
 import { Buffer } from "node:buffer";
 import { MAX_TRANSFER_BYTES } from "../../../runtime/sandbox/file_protocol.ts";
 import type { Posix } from "../posix.ts";
-import { isFile, lstatIfPresent, openFile, unless } from "../posix_helpers.ts";
+import { isFile, lstatRecorded, openFile, unless } from "../posix_helpers.ts";
 import { type ChangeLog, runsOf } from "./change_log.ts";
 import { BLOCK_BYTES, differs, stateOf, type TrackedFile } from "./change_set.ts";
 
@@ -55,7 +55,7 @@ export async function hasKeptBlocks(
 
 /** Whether a path holds what the run left there. Text that was kept is compared, and other files' sizes and times. */
 export async function isAsLeft(posix: Posix, log: ChangeLog, path: string, left: TrackedFile | null): Promise<boolean> {
-  const stat = await lstatIfPresent(posix, path);
+  const stat = await lstatRecorded(posix, path);
   if (!stat || !left) return !stat && !left;
 
   const state = stateOf(left);

@@ -1,7 +1,17 @@
 import { dirname, join } from "node:path";
 import { FileType } from "../../../runtime/sandbox/file_protocol.ts";
 import { type Posix, PosixError } from "../posix.ts";
-import { isFile, isFolder, lstatIfPresent, openFile, unless, writeAll } from "../posix_helpers.ts";
+import {
+  identityOf,
+  isBelowLink,
+  isFile,
+  isFolder,
+  lstatIfPresent,
+  lstatRecorded,
+  openFile,
+  unless,
+  writeAll,
+} from "../posix_helpers.ts";
 import type { ChangeLog } from "./change_log.ts";
 import type { TrackedFile } from "./change_set.ts";
 import { keptPieces } from "./contents.ts";
@@ -28,6 +38,8 @@ export async function restore(
   /** Where each original file can be had, once the run's own names for it are gone. */
   const sources = new Map<TrackedFile, string>();
   const setAside: [TrackedFile, string][] = [];
+  /** A file with several names is written back once. */
+  const rewritten = new Set<TrackedFile>();
 
   async function forEach(order: typeof outsideIn, work: (path: string, step: Restoration) => Promise<unknown>) {
     for (const [path, step] of order) {
@@ -44,7 +56,7 @@ export async function restore(
   const steadyFolder = (path: string): string => steps.has(dirname(path)) ? steadyFolder(dirname(path)) : dirname(path);
 
   await forEach(outsideIn, async (path, { original, livesAt }) => {
-    const stat = await lstatIfPresent(posix, path);
+    const stat = await lstatRecorded(posix, path);
     if (isFolder(stat) && ~stat!.mode & OWNER_MAY_DO_ALL) {
       await posix.chmod(path, stat!.mode & 0o7777 | OWNER_MAY_DO_ALL);
     }
@@ -62,9 +74,9 @@ export async function restore(
   });
 
   await forEach(insideOut, async (path, { original }) => {
-    const stat = await lstatIfPresent(posix, path);
+    const stat = await lstatRecorded(posix, path);
     const isSameKind = (isFolder(stat) && isFolder(original?.first)) || (isFile(stat) && isFile(original?.first));
-    if (!stat || isSameKind || await posix.realPath(dirname(path)) !== dirname(path)) return;
+    if (!stat || isSameKind) return;
 
     // A new folder stays if it holds something that the run did not make.
     if (isFolder(stat)) await unless(original ? ["ENOENT"] : ["ENOTEMPTY", "EEXIST"], () => posix.rmdir(path));
@@ -73,13 +85,20 @@ export async function restore(
 
   await forEach(outsideIn, async (path, { original }) => {
     if (!original) return;
+    if (await isBelowLink(posix, path)) throw new PosixError("ELOOP", "a folder above it is now a link");
     await makeFolders(posix, dirname(path));
 
     if (isFolder(original.first)) return await unless(["EEXIST"], () => posix.mkdir(path, OWNER_MAY_DO_ALL));
     if (original.target !== undefined) return await posix.symlink(original.target, path);
     if (!isFile(original.first)) throw new PosixError("ENOTSUP", "it was a pipe, a socket or a device");
 
-    await restoreFile(posix, log, path, original, sources.get(original), setAside);
+    const known = sources.get(original);
+    const source = known ?? draftIn(dirname(path));
+    if (!rewritten.has(original) && (!known || original.last)) await writeBack(posix, log, source, original);
+    rewritten.add(original);
+
+    const isDraft = !known || setAside.some(([, aside]) => aside === source);
+    await giveName(posix, source, path, isDraft);
     sources.set(original, path);
   });
 
@@ -94,22 +113,18 @@ export async function restore(
   return failures;
 }
 
-async function restoreFile(
-  posix: Posix,
-  log: ChangeLog,
-  path: string,
-  original: TrackedFile,
-  source: string | undefined,
-  setAside: [TrackedFile, string][],
-): Promise<void> {
-  const isAside = setAside.some(([, aside]) => aside === source);
-  const file = source === path || isAside ? source! : draftIn(dirname(path));
+/** Makes `path` a name of the file at `source`, in one step. A draft loses its own name. */
+async function giveName(posix: Posix, source: string, path: string, isDraft: boolean): Promise<void> {
+  const present = await lstatIfPresent(posix, path);
 
-  // Another name of the same file has been restored already.
-  if (source !== undefined && file !== source) await posix.link(source, file);
-  else if (source === undefined || original.last) await writeBack(posix, log, file, original);
+  // Between two names of one file, `rename` does nothing.
+  if (present && identityOf(present) === identityOf(await posix.lstat(source))) {
+    return isDraft ? await posix.unlink(source) : undefined;
+  }
 
-  if (file !== path) await posix.rename(file, path);
+  const draft = isDraft ? source : draftIn(dirname(path));
+  if (!isDraft) await posix.link(source, draft);
+  await posix.rename(draft, path);
 }
 
 /** In place, so that other links to the file, and programs that have it open, see the old content too. */
@@ -137,7 +152,6 @@ async function restoreAttributes(posix: Posix, path: string, { first, target }: 
 }
 
 async function makeFolders(posix: Posix, folder: string): Promise<void> {
-  if (await posix.realPath(folder) !== folder) throw new PosixError("ELOOP", "a folder above it is now a link");
   if (await lstatIfPresent(posix, folder)) return;
 
   await makeFolders(posix, dirname(folder));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../../runtime/limits.ts";
 import { PosixError } from "../posix.ts";
-import { isFile, pathsBelow, unless } from "../posix_helpers.ts";
+import { isFile, lstatRecorded, pathsBelow, unless } from "../posix_helpers.ts";
 import { isSame, isWhole, stateOf, type TrackedPath } from "./change_set.ts";
 import { type ChangeTracker, SMALL_FILE_BYTES } from "./change_tracker.ts";
 import { hasKeptBlocks, readRange } from "./contents.ts";
@@ -59,7 +59,7 @@ export async function summarize(tracker: ChangeTracker, isPrivate: IsPrivate): P
 
   let room = Math.min(MAX_RESULT_BYTES, limits.maxBytes);
   for (const path of paths) {
-    await unless([], () => tracker.observe(path));
+    await unless([], () => tracker.observe(path, lstatRecorded));
 
     const tracked = changes.paths.get(path);
     if (!tracked?.after || isSame(tracked) || changes.isTemporary(path)) continue;

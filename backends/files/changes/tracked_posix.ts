@@ -1,6 +1,6 @@
 import type { OpenFlags } from "../../../runtime/sandbox/file_protocol.ts";
 import type { Posix } from "../posix.ts";
-import { isFile, isFolder, lstatIfPresent, pathsBelow, unless } from "../posix_helpers.ts";
+import { isFile, isFolder, lstatIfPresent, lstatRecorded, pathsBelow, unless } from "../posix_helpers.ts";
 import { isWhole, type TrackedFile } from "./change_set.ts";
 import type { ChangeTracker } from "./change_tracker.ts";
 
@@ -154,7 +154,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
       await tracker.keepIfSmall(file, path);
       for await (const [below] of isFolder(file.first) ? pathsBelow(posix, path) : []) {
         moved.set(below, await tracker.observe(below));
-        await tracker.observe(movedTo(below));
+        await tracker.observe(movedTo(below), lstatRecorded);
       }
 
       await displace(to, displaced, () => posix.rename(path, to));

@@ -4,14 +4,23 @@ import { dirname } from "node:path";
 import { MIB } from "../../../runtime/limits.ts";
 import type { UndoOutcome } from "../../../runtime/runs/file_service.ts";
 import type { Posix } from "../posix.ts";
-import { isFile, isFolder, lstatIfPresent, openFile, unless } from "../posix_helpers.ts";
+import { isBelowLink, isFile, isFolder, lstatRecorded, openFile, unless } from "../posix_helpers.ts";
 import type { ChangeLog } from "./change_log.ts";
-import { isSame, isUntouched, isWalIndex, isWhole, stateOf, type TrackedFile, type TrackedPath } from "./change_set.ts";
-import { isAsLeft } from "./contents.ts";
+import {
+  type ChangeSet,
+  isSame,
+  isUntouched,
+  isWhole,
+  stateOf,
+  type TrackedFile,
+  type TrackedPath,
+} from "./change_set.ts";
+import { isAsLeft, readRange } from "./contents.ts";
 import { type Restoration, restore } from "./restore.ts";
 
 /** SQLite's files for one database. Restoring only some of them, or any while it is open, would damage it. */
 const DATABASE_SUFFIXES = ["", "-journal", "-wal", "-shm"];
+const DATABASE_HEADER = "SQLite format 3";
 
 /** A new file of this size may be the only copy of one that was too large to keep. */
 const POSSIBLE_COPY_BYTES = MIB;
@@ -39,13 +48,13 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
   const locations = changes.locations();
 
   for (const [path, tracked] of changes.isUndone ? [] : changes.paths) {
-    const isLeftAlone = changes.isTemporary(path) || (isWalIndex(path) && tracked.before);
+    const isLeftAlone = changes.isTemporary(path) || (changes.isWalIndex(path) && tracked.before);
     if (isUntouched(tracked) || (isLeftAlone && !isExact)) continue;
 
-    const danger = await dangerAt(posix, path);
+    const danger = await dangerAt(posix, changes, path);
     const conflict = danger ?? await conflictAt(posix, log, path, tracked, options);
     // Only its time differs from before, or SQLite will rebuild it.
-    if (conflict && (isSame(tracked) || isWalIndex(path)) && !isExact) continue;
+    if (conflict && (isSame(tracked) || changes.isWalIndex(path)) && !isExact) continue;
 
     const source = await sourceOf(posix, log, path, tracked.before, locations);
     if (conflict && (danger || onConflict !== "overwrite")) conflicts.set(path, conflict);
@@ -92,10 +101,13 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
 }
 
 /** Why the path must not be touched, even by force. */
-async function dangerAt(posix: Posix, path: string): Promise<string | undefined> {
-  if (await unless([], () => posix.realPath(dirname(path))) !== dirname(path)) {
-    // The run may itself have put the link there. It is then removed before anything below it is restored.
-    if (await lstatIfPresent(posix, path)) return "a folder above it has been replaced by a link";
+async function dangerAt(posix: Posix, changes: ChangeSet, path: string): Promise<string | undefined> {
+  if (await unless([], () => isBelowLink(posix, path))) {
+    // A link that the run itself put there is removed before anything below it is restored.
+    for (let folder = dirname(path); folder !== "/"; folder = dirname(folder)) {
+      if (changes.paths.get(folder)?.after?.target !== undefined) return undefined;
+    }
+    return "a folder above it has been replaced by a link";
   }
 
   for (const file of filesOfDatabase(path)) {
@@ -115,16 +127,19 @@ async function conflictAt(
   { before, after }: TrackedPath,
   { endedAt }: UndoOptions,
 ): Promise<string | undefined> {
-  const stat = await unless([], () => posix.lstat(path));
+  const stat = await unless([], () => lstatRecorded(posix, path));
   if (isFolder(stat) && isFolder((after ?? before)?.first)) return undefined;
 
   if (endedAt !== undefined && Number(stat?.ctime ?? 0) / 1e6 > endedAt) return CHANGED_SINCE;
   if (!await unless([], () => isAsLeft(posix, log, path, after))) return CHANGED_SINCE;
-  if (after?.isForeign) return "another program changed it during the run";
+  if (after?.isForeign) return "another program changed it during the run, or moved it there";
 
   for (const other of filesOfDatabase(path).slice(1, 3)) {
     const isUntracked = isUntouched(log.changes.paths.get(other) ?? { before: null, after: null });
-    if (other !== path && isUntracked && (await unless([], () => posix.lstat(other)))?.size) {
+    if (other === path || !isUntracked || !(await unless([], () => posix.lstat(other)))?.size) continue;
+
+    const header = await readRange(posix, filesOfDatabase(path)[0]!, 0, DATABASE_HEADER.length);
+    if (DATABASE_HEADER.startsWith(new TextDecoder().decode(header))) {
       return `${log.changes.shown(other)} holds later changes to it`;
     }
   }
@@ -145,7 +160,10 @@ async function sourceOf(
 
   if (isWhole(original)) return isIntact ? { livesAt } : {};
   if (original.lost) return original.lost;
-  return isIntact ? { livesAt } : "only a part of it was kept, and the rest has changed since";
+  if (isIntact) return { livesAt };
+  return original.blocks.size > 0
+    ? "only a part of it was kept, and the rest has changed since"
+    : "no copy of it was kept, and it has changed since";
 }
 
 function filesOfDatabase(path: string): string[] {

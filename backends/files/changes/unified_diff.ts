@@ -8,7 +8,13 @@ const MAX_DIFF_MS = 2000;
 /** The changes as `git diff` would show them. A file whose content cannot be shown has a line that says why. */
 export function unifiedDiff(files: readonly ChangedFile[]): string {
   const deadline = performance.now() + MAX_DIFF_MS;
-  return files.map((file) => diffOf(file, deadline - performance.now())).join("");
+  // Git shows a file that became a link, or the reverse, as a deletion and a creation.
+  const parts = files.flatMap((file) =>
+    file.before && file.after && isLink(file.before) !== isLink(file.after)
+      ? [{ ...file, after: undefined }, { ...file, before: undefined }]
+      : [file]
+  );
+  return parts.map((file) => diffOf(file, deadline - performance.now())).join("");
 }
 
 function diffOf({ path, before, after }: ChangedFile, timeout: number): string {

@@ -8,8 +8,8 @@ import { isFolder, lstatIfPresent, unless } from "../posix_helpers.ts";
 /** Past this many, verdicts are forgotten and asked for again. */
 const MAX_REMEMBERED = 100_000;
 
-const HAS_DOTS = /\/\.\.?(\/|$)/;
-const ENDS_IN_DOTS = /\/\.\.?\/*$/;
+export const HAS_DOTS = /\/\.\.?(\/|$)/;
+export const ENDS_IN_DOTS = /\/\.\.?\/*$/;
 
 /** What the system shows of each process would show the file process's own memory, and the host's environment. */
 const PROCESS_FILES = /^\/proc\/\d+(\/|$)/;
@@ -53,7 +53,7 @@ export class Access {
       const wasAsked = !await this.#needsNoVerdict(use, real) && await this.require({ action: ACTIONS[use], ...found });
       if (wasAsked && this.#options.isLocal && realOf(await this.resolve(path, last)) !== real) continue;
 
-      await this.checkSpelling(path, real, last);
+      await this.checkSpelling(path, real);
       return real;
     }
   }
@@ -83,11 +83,10 @@ export class Access {
   }
 
   /** Fails as the system would for what resolving passes over: a missing folder before `..`, or a slash after a file. */
-  async checkSpelling(path: string, real: string, last: LastPart): Promise<void> {
+  async checkSpelling(path: string, real: string): Promise<void> {
     const { posix } = this.#options;
 
     if (HAS_DOTS.test(path)) await posix.stat(`${dirname(path)}/.`);
-    if (last === "entry" && ENDS_IN_DOTS.test(path)) throw new PosixError("EINVAL");
 
     const stat = path.endsWith("/") ? await lstatIfPresent(posix, real) : undefined;
     if (stat && !isFolder(stat)) throw new PosixError("ENOTDIR");

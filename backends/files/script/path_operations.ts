@@ -1,11 +1,11 @@
 /** The operations that name a path. Each is judged by the policy. */
 
-import { isAbsolute } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import { isWithin } from "../../../runtime/is_within.ts";
 import { type FileOperation, FileType } from "../../../runtime/sandbox/file_protocol.ts";
 import { type Posix, PosixError } from "../posix.ts";
 import { isFolder, isLink, lstatIfPresent, pathsBelow, unless } from "../posix_helpers.ts";
-import { type Access, type LastPart, reachOf, realOf } from "./access.ts";
+import { type Access, ENDS_IN_DOTS, HAS_DOTS, type LastPart, reachOf, realOf } from "./access.ts";
 import type { Context, Operations } from "./context.ts";
 
 /** As many as the interpreter has descriptors for. */
@@ -29,7 +29,9 @@ export const PATH_OPERATIONS = {
 
   async mkdir(context, path, mode) {
     const { posix, access } = context;
-    if (await access.isKnownFolder(realOf(await access.resolve(path, "link")))) throw new PosixError("EEXIST");
+    if (ENDS_IN_DOTS.test(path)) await access.path("look", path, "follow");
+    const isKnown = !HAS_DOTS.test(path) && await access.isKnownFolder(realOf(await access.resolve(path, "link")));
+    if (isKnown || ENDS_IN_DOTS.test(path)) throw new PosixError("EEXIST");
 
     const real = await change(context, "write", path.replace(/\/+$/, ""), "entry", "unrepeatable");
     await withUmask(context, mode, (masked) => posix.mkdir(real, masked), (_, exact) => posix.chmod(real, exact));
@@ -37,6 +39,8 @@ export const PATH_OPERATIONS = {
 
   async rmdir(context, path) {
     const real = await change(context, "remove", path, "entry", "unrepeatable");
+    if (ENDS_IN_DOTS.test(path)) throw new PosixError(/\.\.\/*$/.test(path) ? "ENOTEMPTY" : "EINVAL");
+
     await context.posix.rmdir(real);
     context.access.noteRemoved(real);
   },
@@ -71,8 +75,14 @@ export const PATH_OPERATIONS = {
     const targets = await targetsAfterMove(posix, from, real);
     if (targets.length > 0) await access.require({ action: "symlink", ...destination, targets });
 
-    await access.checkSpelling(path, from, "entry");
-    await access.checkSpelling(to.replace(/(?<=.)\/+$/, ""), real, "entry");
+    // The system finds both folders before it objects to how either path ends.
+    if ([path, to].some((each) => each.endsWith("/") || ENDS_IN_DOTS.test(each))) {
+      for (const each of [path, to]) await posix.stat(`${dirname(each)}/.`);
+    }
+    if (ENDS_IN_DOTS.test(path) || ENDS_IN_DOTS.test(to)) throw new PosixError("EBUSY");
+
+    await access.checkSpelling(path, from);
+    await access.checkSpelling(to.replace(/(?<=.)\/+$/, ""), real);
     if (to.endsWith("/") && !isFolder(await posix.lstat(from))) throw new PosixError("ENOTDIR");
 
     beforeChange("unrepeatable");
@@ -91,7 +101,7 @@ export const PATH_OPERATIONS = {
     const targets = isLink(await posix.lstat(from)) ? await targetsAfterMove(posix, from, real) : [];
     if (targets.length > 0) await access.require({ action: "symlink", ...destination, targets });
 
-    await access.checkSpelling(existing, from, lastPart(follow));
+    await access.checkSpelling(existing, from);
     await checkLinkName(posix, access, path, real);
     beforeChange("unrepeatable");
     await posix.link(from, real);
@@ -161,7 +171,7 @@ async function change(
 
 async function checkLinkName(posix: Posix, access: Access, path: string, real: string): Promise<void> {
   if (path.endsWith("/")) throw new PosixError(await unless(["ENOENT"], () => posix.lstat(real)) ? "EEXIST" : "ENOENT");
-  await access.checkSpelling(path, real, "entry");
+  await access.checkSpelling(path, real);
 }
 
 /** The machine's mask applies to whatever is created. If the script's own allows more, that is added afterwards. */

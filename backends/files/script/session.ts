@@ -1,6 +1,11 @@
 import { crc32 } from "node:zlib";
 import { type FileAccess, type FileGrant, FIRST_FILE_ACCESS_ID } from "../../../runtime/policy/file_access.ts";
-import { decodeMessage, encodeMessage, type FileFailure } from "../../../runtime/sandbox/file_protocol.ts";
+import {
+  decodeMessage,
+  encodeMessage,
+  type FileFailure,
+  MAX_REQUEST_BYTES,
+} from "../../../runtime/sandbox/file_protocol.ts";
 import { type Frame, Kind } from "../../../runtime/sandbox/frames.ts";
 import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
@@ -25,6 +30,8 @@ const OPERATIONS = { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS };
 /** After these, the file's size and time are recorded, so that a resume can tell whether it has changed. */
 const STAMPED = new Set(["write", "truncate", "storeMapping", "lockFile", "lockRange"]);
 
+const LARGE_READ_BYTES = 16 * 1024;
+
 const ERRNO_OF_CODE: Record<string, string> = { denied: "EACCES", not_enabled: "EACCES", invalid_arguments: "EINVAL" };
 
 export interface SessionOptions {
@@ -45,6 +52,8 @@ export class Session {
   readonly #access: Access;
   #replay?: Replay;
   #isInDoubt = false;
+  /** Reused, as fresh memory costs a page fault for every 4 KiB. */
+  #largeReply?: Uint8Array;
   /** Counts from 1, over all attempts. */
   #number = 0;
 
@@ -127,7 +136,9 @@ export class Session {
       const value = await operation(context, ...args) ?? null;
 
       descriptors.note(request, value, context.fd);
-      reply = encodeMessage(Kind.reply, value, context.output);
+      const isLarge = name === "read" && context.output!.length > LARGE_READ_BYTES;
+      const target = isLarge ? this.#largeReply ??= new Uint8Array(MAX_REQUEST_BYTES) : undefined;
+      reply = encodeMessage(Kind.reply, value, context.output, target);
     } catch (error) {
       if (name === "close") descriptors.note(request, null);
       reply = encodeMessage(Kind.failure, failureOf(error));

@@ -6,6 +6,7 @@ import math
 import mmap
 import operator
 import os
+import pathlib
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -89,6 +90,11 @@ class Mapping(mmap.mmap):
         super().flush()
 
 
+def hardlink_to(self: pathlib.Path, target: Any) -> None:
+    """pathlib leaves this out, as it is imported before `os.link` exists."""
+    os.link(target, self)
+
+
 def _path(path: Any) -> str:
     name = os.fsdecode(os.fsencode(path))
     if "\0" in name:
@@ -106,5 +112,6 @@ def install() -> None:
         supported.update((os.link, os.utime))
     os.supports_fd.add(os.utime)
 
+    pathlib.Path.hardlink_to = hardlink_to  # type: ignore[method-assign]
     vars(shutil).update(rmtree=rmtree)
     vars(mmap).update(mmap=Mapping)
