@@ -78,7 +78,7 @@ const OPERATIONS = [
   template`os.truncate(${path}, ${size})`,
   template`os.chmod(${plainPath}, ${mode})`,
   template`(os.utime(${plainPath}, ns=(1, 1_500_000_001)), os.umask(${fc.constantFrom("0o077", "0o002")}))`,
-  template`(os.rename("d", "n"), os.symlink("n", "d"))`,
+  template`os.path.isdir("d") and (os.rename("d", "n"), os.symlink("n", "d"))`,
   template`shutil.rmtree(${quoted("d", "d/e", "n")})`,
   template`(flushed(), tools.write_file(path=${quoted("c2", "t")}, content="by a tool")["bytes_written"])`,
 ];
@@ -88,7 +88,7 @@ const COMMAND = template`(flushed(), tools.terminal(cmd=${
     "cat a b | cksum",
     "echo more >> a",
     "mv -T b c",
-    "mv -T d n; ln -sT n d",
+    "test -d d && mv -T d n && ln -sT n d",
     "ln a d/b",
     "ls . d",
     "echo new > d/b",
