@@ -75,7 +75,7 @@ def rmtree(
         if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
             raise
 
-    _rmtree(path, ignore_errors, onerror, onexc=onexc, dir_fd=dir_fd)  # type: ignore[call-overload]
+    _rmtree(path, ignore_errors, onerror, onexc=onexc, dir_fd=dir_fd)  # type: ignore[arg-type]
 
 
 class Mapping(mmap.mmap):
@@ -83,8 +83,9 @@ class Mapping(mmap.mmap):
     __module__ = "mmap"
     __qualname__ = "mmap"
 
-    def flush(self, offset: int = 0, size: int = 0, /) -> None:
+    def flush(self, offset: int = 0, size: int | None = None, /) -> None:
         """Emscripten can flush only from the start."""
+        size = size or 0
         if offset < 0 or size < 0 or offset + size > len(self):
             raise ValueError("flush values out of range")
         super().flush()

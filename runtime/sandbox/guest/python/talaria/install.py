@@ -46,7 +46,7 @@ def install() -> None:
     events._set_running_loop(None)
     events._set_event_loop_policy(event_loop.HostEventLoopPolicy())
     asyncio.run = asyncio.runners.run
-    time.sleep = like_builtin(event_loop.sleep)  # type: ignore[assignment]
+    vars(time).update(sleep=like_builtin(event_loop.sleep))
 
     sys.argv = ["script.py"]
     for name in ("_", "PWD", "PYTHONINSPECT"):

@@ -93,7 +93,7 @@ def enter(root: str, home: str) -> None:
 
 
 def install() -> None:
-    builtins.open = io.open = like_builtin(open_and_remember)  # type: ignore[assignment]
+    vars(builtins)["open"] = vars(io)["open"] = like_builtin(open_and_remember)
     host.before_call = flush_files
 
     sys.path.remove("")
