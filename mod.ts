@@ -9,54 +9,54 @@
  * @module
  */
 
-import { ProcessFileService } from "./backends/files/file_service.ts";
-import { Gateway } from "./backends/gateway/gateway.ts";
-import { Machines } from "./backends/machines.ts";
+import { ProcessFileService } from "./backends/machine/files/file_service.ts";
+import { Machines } from "./backends/machine/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
+import { Gateway } from "./backends/tool_gateway/gateway.ts";
 import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
-import { HttpHost } from "./rpc/http_host.ts";
-import type { Batches } from "./runtime/batch/batches.ts";
-import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/catalog.ts";
+import { HttpHost } from "./rpc/http/http_host.ts";
+import type { Batches } from "./runtime/apps/batch/batches.ts";
 import { Kernel } from "./runtime/kernel.ts";
-import { Lazy } from "./runtime/lazy.ts";
-import type { NativeEngine } from "./runtime/native/native_engine.ts";
-import type { Notice } from "./runtime/notice.ts";
-import { LOCAL_OWNER } from "./runtime/owner_names.ts";
+import { Lazy } from "./runtime/lib/async.ts";
+import type { Notice } from "./runtime/lib/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import type { Approve, Clarify } from "./runtime/policy/asker.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
+import type { Language } from "./runtime/process/frames.ts";
+import type { NativeEngine } from "./runtime/runs/native/native_engine.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
-import type { Language } from "./runtime/sandbox/frames.ts";
-import { listOf, Scope } from "./runtime/scope.ts";
-import type { Sites } from "./runtime/site.ts";
-import type { UserTool } from "./runtime/user_tool.ts";
+import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
+import type { Sites } from "./runtime/tool/machine_info.ts";
+import { listOf, Scope } from "./runtime/tool/scope.ts";
+import { LOCAL_OWNER } from "./runtime/tool/stored_principal.ts";
+import type { UserTool } from "./runtime/tool/user_tool.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
-import { permissionsInForce } from "./tools/permissions_in_force.ts";
-import { Platforms, type ToolChoice } from "./tools/platforms.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
-import { loadSettings, type SettingsOptions } from "./tools/settings.ts";
+import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
+import { Platforms, type ToolChoice } from "./tools/setup/platforms.ts";
+import { loadSettings, type SettingsOptions } from "./tools/setup/settings.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
-export { ToolError } from "./runtime/tool_error.ts";
-export { defineUserTool as defineTool } from "./runtime/user_tool.ts";
-export type { AgentEvent, Outcome } from "./runtime/agent/agent.ts";
-export type { Message } from "./runtime/agent/message.ts";
-export type { ModelChoice } from "./runtime/agent/model.ts";
-export type { ModelTools } from "./runtime/agent/model_tools.ts";
-export type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./runtime/batch/options.ts";
-export type { Row } from "./runtime/batch/row.ts";
-export type { BatchSummary } from "./runtime/batch/statistics.ts";
-export type { Trajectory } from "./runtime/batch/trajectory.ts";
-export type { Chat, ChatOptions } from "./runtime/chats/chat.ts";
-export type { ChatSummary } from "./runtime/chats/chat_store.ts";
-export type { Pairing } from "./runtime/chats/pairings.ts";
-export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/catalog.ts";
-export type { Notice } from "./runtime/notice.ts";
+export { ToolError } from "./runtime/lib/errors.ts";
+export { defineUserTool as defineTool } from "./runtime/tool/user_tool.ts";
+export type { AgentEvent, Outcome } from "./runtime/apps/agent/agent.ts";
+export type { Message } from "./runtime/apps/agent/message.ts";
+export type { ModelChoice } from "./runtime/apps/agent/model.ts";
+export type { ModelTools } from "./runtime/apps/agent/model_tools.ts";
+export type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./runtime/apps/batch/options.ts";
+export type { Row } from "./runtime/apps/batch/row.ts";
+export type { BatchSummary } from "./runtime/apps/batch/statistics.ts";
+export type { Trajectory } from "./runtime/apps/batch/trajectory.ts";
+export type { Chat, ChatOptions } from "./runtime/apps/chat/chat.ts";
+export type { ChatSummary } from "./runtime/apps/chat/chat_store.ts";
+export type { Pairing } from "./runtime/apps/chat/pairings.ts";
+export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/tool/catalog.ts";
+export type { Notice } from "./runtime/lib/notice.ts";
 export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
@@ -64,20 +64,20 @@ export type { RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
-export type { ErrorCode } from "./runtime/tool_error.ts";
+export type { ErrorCode } from "./runtime/lib/errors.ts";
 export type {
   Effect,
   UserIntent as Intent,
   UserTool as Tool,
   UserToolContext as ToolContext,
-} from "./runtime/user_tool.ts";
+} from "./runtime/tool/user_tool.ts";
 
 /** The toolset of an embedder's own tools. */
 const CUSTOM = "custom";
 
 const nativeEngine: NativeEngine = {
   tool: "terminal",
-  run: async (job, run) => (await import("./backends/native/run_native.ts")).runNative(job, run),
+  run: async (job, run) => (await import("./backends/machine/native/run_native.ts")).runNative(job, run),
 };
 
 export interface RuntimeOptions extends SettingsOptions {
@@ -147,7 +147,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const principal = { owner: LOCAL_OWNER, workspace, site, selection, reuse: reuse ?? true };
 
   async function loadBatches(): Promise<Batches> {
-    const { Batches } = await import("./runtime/batch/batches.ts");
+    const { Batches } = await import("./runtime/apps/batch/batches.ts");
     const isCeiling = platform !== undefined || toolsets !== undefined;
     const list = listOf(isCeiling ? selection : select({ platform: BATCH_PLATFORM, extra }));
 
@@ -162,12 +162,12 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   }
 
   async function startDuties(): Promise<AsyncDisposable> {
-    return await (await import("./tools/duties.ts")).startDuties({
+    return await (await import("./tools/setup/duties.ts")).startDuties({
       ...parts,
       platforms,
       select,
       selection,
-      startChatGateway: async (needs) => (await import("./rpc/direct_messages/mod.ts")).startChatGateway(needs),
+      startChatGateway: async (needs) => (await import("./rpc/chat/mod.ts")).startChatGateway(needs),
     });
   }
 
@@ -190,7 +190,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     runs: runsOf(kernel, { principal, asker }),
     pairings: kernel.pairings,
     async chat(options = {}) {
-      const { openChat } = await import("./runtime/chats/chat.ts");
+      const { openChat } = await import("./runtime/apps/chat/chat.ts");
       return openChat({ ...parts, config: config.agent, principal }, options);
     },
     listChats: ({ limit = 20 } = {}) => kernel.chats.list(principal.owner, limit),
@@ -204,7 +204,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     serveMcp: async ({ signal } = {}) =>
       (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, principal, signal),
     async modelTools() {
-      const { modelTools } = await import("./runtime/agent/model_tools.ts");
+      const { modelTools } = await import("./runtime/apps/agent/model_tools.ts");
       return modelTools(kernel, principal, asker);
     },
     discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : selection),

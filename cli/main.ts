@@ -2,9 +2,9 @@ import { CommanderError } from "commander";
 // Nearly every command needs it, and Deno spends a millisecond on each import of a package that it reaches lazily.
 import "../mod.ts";
 import { ConfigError } from "../runtime/config/config_error.ts";
-import { ToolError } from "../runtime/tool_error.ts";
+import { ToolError } from "../runtime/lib/errors.ts";
 import { EXIT } from "./exit_status.ts";
-import { stderr } from "./output.ts";
+import { stderr } from "./ui/output.ts";
 import { runProgram } from "./program.ts";
 import { UsageError } from "./usage_error.ts";
 

@@ -1,9 +1,9 @@
 import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
-import { approverFor } from "./approval_prompt.ts";
-import { Keyboard } from "./keyboard.ts";
-import { stderr, warn } from "./output.ts";
-import { clarifierAt } from "./question_prompt.ts";
 import type { SharedFlags } from "./shared_flags.ts";
+import { approverFor } from "./ui/approval_prompt.ts";
+import { Keyboard } from "./ui/keyboard.ts";
+import { stderr, warn } from "./ui/output.ts";
+import { clarifierAt } from "./ui/question_prompt.ts";
 
 interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
   /** Whether to ask at the terminal. */

@@ -5,14 +5,14 @@
  */
 
 import { fileURLToPath } from "node:url";
-import { packageFile } from "../runtime/deno_command.ts";
+import { packageFile } from "../runtime/process/deno_command.ts";
 import { SANDBOX_PACKAGES } from "../runtime/sandbox/launch.ts";
 
 /** The command line, and the programs that it starts by path, which no import leads to. */
 const ENTRY_POINTS = [
   "cli/main.ts",
   "backends/extract/worker.ts",
-  "backends/terminal/modal/worker/main.ts",
+  "backends/machine/modal/worker/main.ts",
   "runtime/plugins/plugin_main.ts",
 ];
 

@@ -1,8 +1,8 @@
 import { Hono } from "hono/tiny";
 import { z } from "zod";
-import { parseJson } from "../runtime/json.ts";
+import { ToolError } from "../runtime/lib/errors.ts";
+import { parseJson } from "../runtime/lib/json.ts";
 import type { Bridge, Caller } from "../runtime/runs/bridge.ts";
-import { ToolError } from "../runtime/tool_error.ts";
 import { errorResponse } from "./error_response.ts";
 
 const toolCall = z.object({ tool: z.string(), args: z.unknown().optional() });

@@ -1,8 +1,8 @@
-import { stringifyJson } from "../runtime/json.ts";
+import { StoreError } from "../runtime/journal/store/store_error.ts";
+import type { ErrorCode, ToolError } from "../runtime/lib/errors.ts";
+import { stringifyJson } from "../runtime/lib/json.ts";
 import { ConflictError } from "../runtime/runs/run_control.ts";
 import { QueueFullError } from "../runtime/sandbox/pool.ts";
-import { StoreError } from "../runtime/store/store_error.ts";
-import type { ErrorCode, ToolError } from "../runtime/tool_error.ts";
 
 const STATUS: Record<ErrorCode, number> = {
   invalid_arguments: 400,

@@ -1,17 +1,16 @@
-import { parseArguments, withoutDefaults } from "./arguments.ts";
-import type { CallDetail, CallEvent, CallObserver } from "./call_event.ts";
 import type { Failure } from "./journal/entry.ts";
 import type { RunLog } from "./journal/run_log.ts";
-import { encodeData, stringifyJson } from "./json.ts";
-import { nearest } from "./nearest.ts";
+import { untilAborted } from "./lib/async.ts";
+import { type ErrorCode, ToolError } from "./lib/errors.ts";
+import { encodeData, stringifyJson } from "./lib/json.ts";
+import { nearest } from "./lib/nearest.ts";
+import type { Secrets } from "./lib/secrets.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
 import type { Proposal } from "./policy/policy.ts";
-import type { Registry } from "./registry.ts";
-import type { Scope } from "./scope.ts";
-import type { Secrets } from "./secrets.ts";
-import { changesTheWorld, type Tool } from "./tool.ts";
-import { ToolError } from "./tool_error.ts";
-import { untilAborted } from "./until_aborted.ts";
+import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
+import type { Registry } from "./tool/registry.ts";
+import type { Scope } from "./tool/scope.ts";
+import { changesTheWorld, type Intent, type Tool } from "./tool/tool.ts";
 
 /** How long a cancelled call has to wind up. A tool that ignores its signal is then left behind. */
 const CANCEL_GRACE_MS = 500;
@@ -188,3 +187,25 @@ export class Dispatcher {
 export function callJson(tool: string, args: unknown): string {
   return `{"tool":${JSON.stringify(tool)},"args":${encodeData(args, "call")}}`;
 }
+
+/** One finished call, as dispatch reports it. Nothing in it is masked yet. */
+export interface CallEvent {
+  run_id: string;
+  call: number;
+  tool: string;
+  arguments: unknown;
+  /** The policy's verdict, or the answer to its question. Absent if the call was refused before it was judged. */
+  verdict?: string;
+  reason?: string;
+  error?: { code: ErrorCode; message: string };
+  duration_ms: number;
+}
+
+/** What is too large to keep with the event. */
+export interface CallDetail {
+  /** Present if the tool was set to work. */
+  intent?: Intent;
+  result?: unknown;
+}
+
+export type CallObserver = (event: CallEvent, scope: Scope, detail: CallDetail) => void;

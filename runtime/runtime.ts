@@ -1,16 +1,16 @@
-import type { ModelTools } from "./agent/model_tools.ts";
-import type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./batch/options.ts";
-import type { BatchSummary } from "./batch/statistics.ts";
-import type { Trajectory } from "./batch/trajectory.ts";
-import type { ToolInfo, ToolSchema, ToolsetInfo } from "./catalog.ts";
-import type { Chat, ChatOptions } from "./chats/chat.ts";
-import type { ChatSummary } from "./chats/chat_store.ts";
-import type { Pairings } from "./chats/pairings.ts";
+import type { ModelTools } from "./apps/agent/model_tools.ts";
+import type { BatchOptions, TrajectoryOptions, WorkerOptions } from "./apps/batch/options.ts";
+import type { BatchSummary } from "./apps/batch/statistics.ts";
+import type { Trajectory } from "./apps/batch/trajectory.ts";
+import type { Chat, ChatOptions } from "./apps/chat/chat.ts";
+import type { ChatSummary } from "./apps/chat/chat_store.ts";
+import type { Pairings } from "./apps/chat/pairings.ts";
 import type { Verdict } from "./policy/verdict.ts";
+import type { Language } from "./process/frames.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { RunResult, ScriptRequest } from "./runs/script.ts";
-import type { Language } from "./sandbox/frames.ts";
+import type { ToolInfo, ToolSchema, ToolsetInfo } from "./tool/catalog.ts";
 
 export interface ExecuteOptions {
   code: string;

@@ -6,9 +6,9 @@ const ROOT = dirname(import.meta.dirname);
 /** What each part may import besides itself. The first entry that a file lies in is the one that counts. */
 const MAY_IMPORT = {
   "runtime/sandbox/guest/": [
-    "runtime/sandbox/frames.ts",
+    "runtime/process/frames.ts",
     "runtime/sandbox/file_protocol.ts",
-    "runtime/escaped_bytes.ts",
+    "runtime/lib/escaped_bytes.ts",
     "runtime/sandbox/byte_runs.ts",
   ],
   "runtime/": [],

@@ -1,6 +1,6 @@
-import type { Notify } from "../../runtime/notice.ts";
-import type { Reaper } from "../../runtime/reaper.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
 import type { Choice, ChoiceNeeds } from "./choose_browser.ts";
 import type { Driver } from "./driver.ts";

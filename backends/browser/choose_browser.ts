@@ -1,6 +1,6 @@
-import type { Environment } from "../../runtime/environment.ts";
-import type { Gateway } from "../gateway/gateway.ts";
-import { findProgram } from "../terminal/find_program.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { findProgram } from "../../runtime/process/find_program.ts";
+import type { Gateway } from "../tool_gateway/gateway.ts";
 import { cloudLacks } from "./cloud/mod.ts";
 import type { BrowserBackend, BrowserConfig } from "./config.ts";
 

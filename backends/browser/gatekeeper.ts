@@ -1,4 +1,4 @@
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Address, UrlGuard } from "../http/url_guard.ts";
 
 const MAX_REMEMBERED = 100;

@@ -1,6 +1,6 @@
-import { Locks } from "../../runtime/locks.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
 import type { BrowserConfig } from "./config.ts";
 import type { Driver } from "./driver.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Extract, Source } from "./to_markdown.ts";
 import type { Answer } from "./worker.ts";
 

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { extractText, getDocumentProxy, getMeta } from "unpdf";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
 import type { Extract } from "./to_markdown.ts";
 

@@ -1,5 +1,5 @@
 import { runInNewContext } from "node:vm";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { decodeBody, isTextType, mediaTypeOf } from "../http/decode_body.ts";
 
 export interface Source {

@@ -1,5 +1,5 @@
 import { parentPort, workerData as limitMs } from "node:worker_threads";
-import { type ErrorCode, ToolError } from "../../runtime/tool_error.ts";
+import { type ErrorCode, ToolError } from "../../runtime/lib/errors.ts";
 import { type Extract, type Source, toMarkdown } from "./to_markdown.ts";
 
 export type Answer = Extract | { code: ErrorCode; message: string };

@@ -1,4 +1,4 @@
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
 
 const MAX_QUOTED_CHARS = 500;
 

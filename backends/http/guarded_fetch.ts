@@ -1,7 +1,7 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { decompress } from "./decompress.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
 import { isHeader } from "./is_header.ts";

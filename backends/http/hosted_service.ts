@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
-import { isRecord } from "../../runtime/json.ts";
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
 import { readCapped } from "./read_capped.ts";
 import { retryAfter } from "./retry_after.ts";

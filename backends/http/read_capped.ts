@@ -1,5 +1,5 @@
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 
 /** All of a body. Past `maxBytes` it stops reading, and throws the `ToolError` "limit_exceeded" with `wayOut`. */
 export async function readCapped(

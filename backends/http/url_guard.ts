@@ -1,5 +1,5 @@
-import { ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { blockedHost, type SecurityConfig } from "./config.ts";
 
 const MAX_QUOTED_CHARS = 200;

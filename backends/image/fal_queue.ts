@@ -1,7 +1,7 @@
 import { createFalClient, type QueueClient } from "@fal-ai/client";
-import type { Environment } from "../../runtime/environment.ts";
-import { Gateway } from "../gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
 import { HostedService } from "../http/hosted_service.ts";
+import { Gateway } from "../tool_gateway/gateway.ts";
 
 const FAL_URL = "https://queue.fal.run";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
 import { ServiceRefusal } from "../http/hosted_service.ts";
 import type { AspectRatio, ImageModel } from "./config.ts";

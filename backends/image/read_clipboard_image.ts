@@ -1,7 +1,7 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { findProgram } from "../../runtime/process/find_program.ts";
 import { sentence } from "../http/failure_text.ts";
-import { findProgram } from "../terminal/find_program.ts";
 
 /** The program that owns the clipboard has to answer, and may hang. */
 const PATIENCE_MS = 10_000;

@@ -1,6 +1,5 @@
 import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotocol/client";
-import { settlesWithin } from "../../runtime/settles_within.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { settlesWithin, untilAborted } from "../../runtime/lib/async.ts";
 import { listTools, MAX_PAGES } from "./list_tools.ts";
 import { reasonOf } from "./mcp_failure.ts";
 import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";

@@ -1,7 +1,7 @@
 /** What to make of a request to an MCP server that failed. */
 
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { STREAM_ENDED } from "./http_transport.ts";
 

@@ -1,6 +1,6 @@
 import type { Client, RequestOptions } from "@modelcontextprotocol/client";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { type ConnectionNeeds, McpConnection } from "./mcp_connection.ts";
 import { mcpFailure, wasNeverTaken } from "./mcp_failure.ts";
 

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Transport } from "@modelcontextprotocol/client";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Reaper } from "../../runtime/reaper.ts";
-import { commandEnvironment } from "../terminal/command_environment.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Reaper } from "../../runtime/process/reaper.ts";
+import { commandEnvironment } from "../machine/shell/command_environment.ts";
 import type { McpServerConfig } from "./config.ts";
 import { httpTransport } from "./http_transport.ts";
 import { ProgramTransport } from "./program_transport.ts";

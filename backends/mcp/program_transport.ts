@@ -8,9 +8,9 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
-import { killGroup, type Reaper } from "../../runtime/reaper.ts";
-import { settlesWithin } from "../../runtime/settles_within.ts";
+import { settlesWithin } from "../../runtime/lib/async.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
+import { killGroup, type Reaper } from "../../runtime/process/reaper.ts";
 
 const KEPT_STDERR_CHARS = 1000;
 

@@ -1,4 +1,4 @@
-import { Locks } from "../../runtime/locks.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
 import { StaleToken } from "./coded_service.ts";
 
 const MARGIN_SECONDS = 60;

@@ -1,5 +1,5 @@
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import type { Attachment } from "./messenger.ts";
 
 /** Refuses files that a platform would, so that no letter is sent by half. Most platforms take no empty file. */

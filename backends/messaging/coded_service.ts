@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
 import { HostedService, type ServiceDescription, ServiceRefusal, type ServiceRequest } from "../http/hosted_service.ts";
 

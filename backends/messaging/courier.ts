@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Locks } from "../../runtime/locks.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
 
 /** At most `count` messages in any `seconds`. */
 export interface Rate {

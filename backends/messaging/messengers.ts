@@ -1,5 +1,5 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { type Letter, type Messenger, type Receipt, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 import { resolveTarget } from "./resolve_target.ts";

@@ -1,4 +1,4 @@
-import type { Environment } from "../../runtime/environment.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Messenger } from "./messenger.ts";
 
 /** One way into a platform. */

@@ -1,5 +1,5 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { type Destination, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 

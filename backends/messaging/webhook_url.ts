@@ -1,5 +1,5 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 
 /** The URL in a variable. It holds the key, so a faulty one is never quoted. */
 export function webhookUrl(env: Environment, variable: string): URL {

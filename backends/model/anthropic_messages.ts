@@ -1,7 +1,7 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
-import type { AssistantMessage, ProviderData, Thought } from "../../runtime/agent/message.ts";
-import type { Reply } from "../../runtime/agent/model.ts";
-import { isRecord, stringifyJson } from "../../runtime/json.ts";
+import type { AssistantMessage, ProviderData, Thought } from "../../runtime/apps/agent/message.ts";
+import type { Reply } from "../../runtime/apps/agent/model.ts";
+import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchEvents, type Fields, notAReply, recordsIn } from "./fetch_events.ts";
 import { checkLength, type Listeners, type Protocol, replyOf } from "./protocol.ts";

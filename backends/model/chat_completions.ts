@@ -1,5 +1,5 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { isRecord, stringifyJson } from "../../runtime/json.ts";
+import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { Completion } from "./completion.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { fetchEvents, type Fields, notAReply, recordsIn } from "./fetch_events.ts";

@@ -1,4 +1,4 @@
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
 import { asWritten, type Fields, notAReply, recordsIn, textIn } from "./fetch_events.ts";
 import { checkLength, type Listeners } from "./protocol.ts";
 import { ReasoningDetails } from "./reasoning_details.ts";

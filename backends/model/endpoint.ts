@@ -1,6 +1,6 @@
-import { checkBaseUrl, type ModelChoice, UnknownProvider } from "../../runtime/agent/model.ts";
+import { checkBaseUrl, type ModelChoice, UnknownProvider } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
-import type { Environment } from "../../runtime/environment.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
 import type { ModelConfig } from "./config.ts";
 
 const API_MODES = ["chat_completions", "anthropic_messages"] as const;

@@ -1,5 +1,5 @@
-import { isRecord, parseJson, stringifyJson } from "../../runtime/json.ts";
-import { settlesWithin } from "../../runtime/settles_within.ts";
+import { settlesWithin } from "../../runtime/lib/async.ts";
+import { isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import { checkLength } from "./protocol.ts";
 
 /** How long a body may take to end after its last event. One that ends leaves its connection for the next request. */

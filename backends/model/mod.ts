@@ -1,8 +1,8 @@
-import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/agent/model.ts";
+import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import type { Login } from "../oauth/login.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import { resolveEndpoint } from "./endpoint.ts";
 import type { SdkModel } from "./sdk_model.ts";

@@ -1,7 +1,7 @@
 /** What to make of a request that failed. */
 
 import type { APICallError } from "ai";
-import { isRecord, stringifyJson } from "../../runtime/json.ts";
+import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { retryAfter } from "../http/retry_after.ts";
 import type { ModelConfig } from "./config.ts";

@@ -1,6 +1,6 @@
-import type { AssistantMessage } from "../../runtime/agent/message.ts";
-import type { ModelEvent, Reply } from "../../runtime/agent/model.ts";
-import { MAX_FRAME_BYTES, MIB } from "../../runtime/limits.ts";
+import type { AssistantMessage } from "../../runtime/apps/agent/message.ts";
+import type { ModelEvent, Reply } from "../../runtime/apps/agent/model.ts";
+import { MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";
 import type { CallOptions, SdkLanguageModel } from "./sdk_prompt.ts";
 
 export interface Listeners {

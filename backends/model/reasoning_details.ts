@@ -1,5 +1,5 @@
-import type { Thought } from "../../runtime/agent/message.ts";
-import { stringifyJson } from "../../runtime/json.ts";
+import type { Thought } from "../../runtime/apps/agent/message.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
 import { asWritten, type Fields } from "./fetch_events.ts";
 
 /** The kinds of block that come in fragments, and the field that grows. */

@@ -5,9 +5,9 @@ import {
   type ModelEvent,
   type ModelRequest,
   type Reply,
-} from "../../runtime/agent/model.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import type { Login } from "../oauth/login.ts";
+} from "../../runtime/apps/agent/model.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { explain, refusalIn, refusesAllImages, secondsBeforeRetry } from "./model_failure.ts";

@@ -1,9 +1,9 @@
 /** A request in the AI SDK's terms, and a call in ours. */
 
 import type { wrapLanguageModel } from "ai";
-import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/agent/message.ts";
-import type { ModelRequest } from "../../runtime/agent/model.ts";
-import { isRecord } from "../../runtime/json.ts";
+import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/apps/agent/message.ts";
+import type { ModelRequest } from "../../runtime/apps/agent/model.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type SdkLanguageModel = ReturnType<typeof wrapLanguageModel>;

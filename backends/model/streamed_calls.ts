@@ -1,5 +1,5 @@
 import { StreamingToolCallTracker } from "@ai-sdk/provider-utils";
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
 import { asWritten, type Fields, textIn } from "./fetch_events.ts";
 
 /** For a call whose name never came. No tool has it, so the model is told of its slip. */

@@ -1,12 +1,12 @@
 import { type Job as QueuedJob, Queue, QueueEvents, WaitingError, Worker } from "bullmq";
 import { Redis } from "ioredis";
-import { type Job, RowLostError, type RowQueue, type RunJob } from "../../runtime/batch/job.ts";
-import type { Trajectory } from "../../runtime/batch/trajectory.ts";
+import { type Job, RowLostError, type RowQueue, type RunJob } from "../../runtime/apps/batch/job.ts";
+import type { Trajectory } from "../../runtime/apps/batch/trajectory.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
-import { parseJson, stringifyJson } from "../../runtime/json.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import { messageOf } from "../../runtime/tool_error.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import { parseJson, stringifyJson } from "../../runtime/lib/json.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 import type { QueueConfig } from "./config.ts";
 
 /** How long a trajectory waits for a batch that has died to be resumed. */

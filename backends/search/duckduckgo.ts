@@ -1,5 +1,5 @@
 import { DomUtils, parseDocument } from "htmlparser2";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { HostedService } from "../http/hosted_service.ts";
 import type { Hit, SearchRequest } from "./providers.ts";
 import { quoteBangs } from "./quote_bangs.ts";

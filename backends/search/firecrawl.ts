@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { Gateway } from "../gateway/gateway.ts";
 import { HostedService, type ServiceDescription } from "../http/hosted_service.ts";
+import { Gateway } from "../tool_gateway/gateway.ts";
 import type { Hit, SearchRequest } from "./providers.ts";
 
 const hit = z.object({ url: z.string(), title: z.string().nullish(), description: z.string().nullish() });

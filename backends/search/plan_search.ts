@@ -1,5 +1,5 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { Gateway } from "../gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { Gateway } from "../tool_gateway/gateway.ts";
 import type { SearchConfig } from "./config.ts";
 import { credentialOf, SEARCH_PROVIDERS, type SearchBackend } from "./providers.ts";
 

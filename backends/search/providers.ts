@@ -1,5 +1,5 @@
-import type { Environment } from "../../runtime/environment.ts";
-import type { Gateway } from "../gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Gateway } from "../tool_gateway/gateway.ts";
 
 export interface SearchRequest {
   query: string;

@@ -1,5 +1,5 @@
-import type { Secrets } from "../../runtime/secrets.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { SearchPlan } from "./plan_search.ts";
 import { credentialOf, type Hit, SEARCH_PROVIDERS, type SearchRequest } from "./providers.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
 import { HostedService } from "../http/hosted_service.ts";
 import type { Hit, SearchRequest } from "./providers.ts";

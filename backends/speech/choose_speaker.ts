@@ -1,5 +1,5 @@
-import { Gateway } from "../gateway/gateway.ts";
-import { findProgram } from "../terminal/find_program.ts";
+import { findProgram } from "../../runtime/process/find_program.ts";
+import { Gateway } from "../tool_gateway/gateway.ts";
 import { SPEECH_PROVIDERS, type SpeechProviderName } from "./config.ts";
 import type { OpenSpeaker, Speaker, SpeechNeeds } from "./speaker.ts";
 

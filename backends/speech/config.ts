@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { isRecord } from "../../runtime/json.ts";
-import { variableName } from "../terminal/shared_settings.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
+import { variableName } from "../machine/shared_settings.ts";
 
 export const AUDIO_FORMATS = ["mp3", "wav", "ogg", "flac"] as const;
 export type AudioFormat = typeof AUDIO_FORMATS[number];

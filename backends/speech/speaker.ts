@@ -1,8 +1,8 @@
-import type { Environment } from "../../runtime/environment.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import type { Reaper } from "../../runtime/reaper.ts";
-import type { Gateway } from "../gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
+import type { Gateway } from "../tool_gateway/gateway.ts";
 import type { AudioFormat, TtsConfig } from "./config.ts";
 
 export interface SpeechNeeds {

@@ -1,4 +1,4 @@
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { findFfmpeg, transcode } from "./audio/ffmpeg.ts";
 import { type Audio, identify } from "./audio/identify.ts";
 import { joinAudio } from "./audio/join_audio.ts";

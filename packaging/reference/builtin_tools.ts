@@ -1,7 +1,7 @@
 import { createRuntime, defineTool, z } from "../../mod.ts";
-import { toolSchema } from "../../runtime/catalog.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Tool } from "../../runtime/tool.ts";
+import { toolSchema } from "../../runtime/tool/catalog.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
 import type { Schema } from "./fields.ts";
 
 export interface BuiltinTool extends Pick<Tool, "name" | "description" | "effects" | "aliases" | "scriptable"> {

@@ -1,7 +1,7 @@
 /** Reads the JSON Schemas that zod writes. */
 
 import type { z } from "zod";
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -34,7 +34,7 @@ const PAGE_MODULES = [
   "tool_list",
 ];
 
-const RUNTIME_MODULES = ["json", "limits", "tool_error", "visible"];
+const RUNTIME_MODULES = ["errors", "json", "limits", "text"];
 
 export const PAGE: Asset = { path: "rpc/console/page/index.html", type: "text/html" };
 
@@ -42,7 +42,7 @@ export const ASSETS: readonly Asset[] = [
   { path: "rpc/console/page/console.css", type: "text/css" },
   { path: "rpc/console/page/icon.svg", type: "image/svg+xml" },
   ...PAGE_MODULES.map((name) => ({ path: `rpc/console/page/${name}.js`, type: "text/javascript" })),
-  ...RUNTIME_MODULES.map((name) => ({ path: `runtime/${name}.ts`, type: "text/javascript" })),
+  ...RUNTIME_MODULES.map((name) => ({ path: `runtime/lib/${name}.ts`, type: "text/javascript" })),
 ];
 
 export async function readAsset({ path }: Asset): Promise<string> {

@@ -2,9 +2,9 @@
 
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { isRecord, stringifyJson } from "../../runtime/json.ts";
+import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
+import { visible } from "../../runtime/lib/text.ts";
 import type { Answer, Inquiry } from "../../runtime/policy/asker.ts";
-import { visible } from "../../runtime/visible.ts";
 
 /** A client cannot answer "always": that would change the rules for everyone else. */
 const DECISIONS = ["once", "session", "deny"] as const;

@@ -6,7 +6,7 @@ import {
   WebStandardStreamableHTTPServerTransport as SessionTransport,
 } from "@modelcontextprotocol/server";
 import type { Kernel } from "../../runtime/kernel.ts";
-import type { Principal } from "../../runtime/scope.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
 
 /** Few clients end their sessions. Past this, the one that has been idle longest must say hello again. */

@@ -9,12 +9,12 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import manifest from "../../deno.json" with { type: "json" };
-import { Gateway } from "../../runtime/agent/gateway.ts";
-import { GATEWAY_TOOLS } from "../../runtime/agent/offer.ts";
-import { isRecord, parseForRelay } from "../../runtime/json.ts";
+import { Gateway } from "../../runtime/apps/agent/gateway.ts";
+import { GATEWAY_TOOLS } from "../../runtime/apps/agent/offer.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
+import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
 import type { Inquiry } from "../../runtime/policy/asker.ts";
-import type { Principal } from "../../runtime/scope.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
 import { answerIn, formFor, hasForms } from "./elicitation.ts";
 import { type Asking, ServedCall } from "./served_call.ts";
 

@@ -1,8 +1,8 @@
 import process from "node:process";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Kernel } from "../../runtime/kernel.ts";
-import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
-import type { Principal } from "../../runtime/scope.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
 
 /** Serves one client on this process's stdin and stdout, until the input ends or `signal` aborts. */

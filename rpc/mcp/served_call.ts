@@ -1,7 +1,7 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
-import type { Gateway } from "../../runtime/agent/gateway.ts";
+import type { Gateway } from "../../runtime/apps/agent/gateway.ts";
+import { untilAborted } from "../../runtime/lib/async.ts";
 import { type Answer, type Asker, type Inquiry, liveAsker } from "../../runtime/policy/asker.ts";
-import { untilAborted } from "../../runtime/until_aborted.ts";
 import { Progress } from "./progress.ts";
 
 export interface Asking {

@@ -1,4 +1,4 @@
-import { stringifyJson } from "../json.ts";
+import { stringifyJson } from "../lib/json.ts";
 import { ConfigError } from "./config_error.ts";
 import { valueAt, withValueAt } from "./key_path.ts";
 import { type Entry, renderBlock, renderInline, YamlSource } from "./yaml_source.ts";

@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import { isRecord } from "../json.ts";
+import type { Environment } from "../lib/environment.ts";
+import { isRecord } from "../lib/json.ts";
 import type { KeyPath } from "./key_path.ts";
 
 /** These hold patterns and shell commands, where `$` and `~` must stay as written. */

@@ -1,4 +1,4 @@
-import { isRecord } from "../json.ts";
+import { isRecord } from "../lib/json.ts";
 
 /** Where a value sits in the config: keys of maps and indexes of lists, from the top. */
 export type KeyPath = readonly PropertyKey[];

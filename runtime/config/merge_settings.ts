@@ -1,4 +1,4 @@
-import { isRecord } from "../json.ts";
+import { isRecord } from "../lib/json.ts";
 
 /** Lays `over` on `base`: maps merge, and anything else replaces. A key that ends up empty is left out. */
 export function mergeSettings(base: unknown, over: unknown): unknown {

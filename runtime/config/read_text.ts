@@ -1,5 +1,5 @@
-import { MIB } from "../limits.ts";
-import { messageOf } from "../tool_error.ts";
+import { messageOf } from "../lib/errors.ts";
+import { MIB } from "../lib/limits.ts";
 import { ConfigError } from "./config_error.ts";
 import { decodeText } from "./decode_text.ts";
 

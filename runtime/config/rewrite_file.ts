@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { exceedsBytes, MIB } from "../limits.ts";
-import { writeAtomically } from "../write_atomically.ts";
+import { writeAtomically } from "../lib/fs.ts";
+import { exceedsBytes, MIB } from "../lib/limits.ts";
 import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
 import { MAX_CONFIG_BYTES, readTextFile, systemReason } from "./read_text.ts";

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { isRecord } from "../json.ts";
+import { isRecord } from "../lib/json.ts";
 import { checkSettings, type Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
 import { expandVariables } from "./expand_variables.ts";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein/esm/mod.js";
-import { nearest } from "../nearest.ts";
+import { nearest } from "../lib/nearest.ts";
 import type { Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
 import { formatKeyPath, type KeyPath, startsWith } from "./key_path.ts";

@@ -1,8 +1,19 @@
 /** The one module that imports `yaml`. It is slow to load, so import this one only when there is text to parse. */
 
-import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
-import type { Pair, YAMLMap } from "yaml";
-import { messageOf } from "../tool_error.ts";
+import {
+  Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+  type YAMLMap,
+} from "yaml";
+import { messageOf } from "../lib/errors.ts";
 import { ConfigError } from "./config_error.ts";
 import type { KeyPath } from "./key_path.ts";
 

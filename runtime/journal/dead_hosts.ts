@@ -1,7 +1,7 @@
-import type { Store } from "../store/store.ts";
-import { StoreError } from "../store/store_error.ts";
 import type { HostLease } from "./host_lease.ts";
 import type { RunFolders } from "./run_folders.ts";
+import type { Store } from "./store/store.ts";
+import { StoreError } from "./store/store_error.ts";
 
 /** Marks the runs of processes that have died as `interrupted`. */
 export class DeadHosts {

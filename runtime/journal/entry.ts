@@ -1,6 +1,6 @@
 /** The format of the journal. What a released version wrote must stay readable, so kinds and fields are only added. */
 
-import type { ErrorCode } from "../tool_error.ts";
+import type { ErrorCode } from "../lib/errors.ts";
 
 export type EntryKind =
   /** What was asked for. Always the first entry. */

@@ -1,8 +1,8 @@
-import type { Notify } from "../notice.ts";
-import type { Store } from "../store/store.ts";
-import { isLocked } from "../store/store_error.ts";
-import { messageOf } from "../tool_error.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Notify } from "../lib/notice.ts";
 import { RunLog } from "./run_log.ts";
+import type { Store } from "./store/store.ts";
+import { isLocked } from "./store/store_error.ts";
 
 /** How long an entry may stay pending, and how soon a cancellation from another process is seen. */
 const TICK_MS = 50;

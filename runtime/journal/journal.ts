@@ -1,7 +1,6 @@
-import { stringifyJson } from "../json.ts";
-import type { Notify } from "../notice.ts";
+import { stringifyJson } from "../lib/json.ts";
+import type { Notify } from "../lib/notice.ts";
 import type { Answer } from "../policy/asker.ts";
-import type { Store } from "../store/store.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts } from "./dead_hosts.ts";
 import { HeldLogs } from "./held_logs.ts";
@@ -13,6 +12,7 @@ import { RunFolders } from "./run_folders.ts";
 import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
 import { RunLog, type Start } from "./run_log.ts";
 import { RunWatchers } from "./run_watchers.ts";
+import type { Store } from "./store/store.ts";
 
 export interface NewRun {
   kind: "script" | "call";

@@ -1,5 +1,5 @@
-import { StoreError } from "../store/store_error.ts";
-import { messageOf } from "../tool_error.ts";
+import { messageOf } from "../lib/errors.ts";
+import { StoreError } from "./store/store_error.ts";
 
 /** For a write that had to come first, so that the work behind it did not start. */
 export function journalFailure(cause: unknown): StoreError {

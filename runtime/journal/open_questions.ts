@@ -1,6 +1,6 @@
-import { parseJson, stringifyJson } from "../json.ts";
+import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Answer, Inquiry } from "../policy/asker.ts";
-import type { Store } from "../store/store.ts";
+import type { Store } from "./store/store.ts";
 
 /** What a run has stopped to ask. */
 export interface Question extends Inquiry {

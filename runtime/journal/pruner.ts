@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MIB } from "../limits.ts";
-import { FreeSpace, STEP_PAUSE_MS } from "../store/free_space.ts";
-import type { Store } from "../store/store.ts";
+import { MIB } from "../lib/limits.ts";
 import type { JournalConfig } from "./config.ts";
 import type { DeadHosts } from "./dead_hosts.ts";
 import { type RemovableRun, RemovableRuns } from "./removable_runs.ts";
 import type { RunFolders } from "./run_folders.ts";
+import { FreeSpace, STEP_PAUSE_MS } from "./store/free_space.ts";
+import type { Store } from "./store/store.ts";
 
 /** How soon after a run's end the size is checked. One check serves all the runs that end meanwhile. */
 const SIZE_CHECK_MS = 100;

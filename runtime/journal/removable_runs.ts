@@ -1,6 +1,6 @@
-import { MIB } from "../limits.ts";
-import type { Store } from "../store/store.ts";
+import { MIB } from "../lib/limits.ts";
 import type { JournalConfig } from "./config.ts";
+import type { Store } from "./store/store.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
 

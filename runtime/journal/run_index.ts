@@ -1,10 +1,10 @@
-import { MIB } from "../limits.ts";
-import type { Language } from "../sandbox/frames.ts";
-import type { Store } from "../store/store.ts";
-import { StoreError } from "../store/store_error.ts";
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
+import { MIB } from "../lib/limits.ts";
+import type { Language } from "../process/frames.ts";
 import type { DeadHosts } from "./dead_hosts.ts";
 import { type Entry, type EntryKind, HAS_VALID_DATA } from "./entry.ts";
+import type { Store } from "./store/store.ts";
+import { StoreError } from "./store/store_error.ts";
 
 const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
 export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;

@@ -1,11 +1,11 @@
-import { stringifyJson } from "../json.ts";
-import { MAX_FRAME_BYTES, MIB } from "../limits.ts";
-import type { Store } from "../store/store.ts";
-import { isLocked } from "../store/store_error.ts";
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
+import { stringifyJson } from "../lib/json.ts";
+import { MAX_FRAME_BYTES, MIB } from "../lib/limits.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
 import { journalFailure } from "./journal_failure.ts";
 import type { Status } from "./run_index.ts";
+import type { Store } from "./store/store.ts";
+import { isLocked } from "./store/store_error.ts";
 
 const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import type { Environment } from "../environment.ts";
-import type { Notify } from "../notice.ts";
-import type { Registry } from "../registry.ts";
-import type { Tool } from "../tool.ts";
-import { messageOf } from "../tool_error.ts";
+import type { Environment } from "../lib/environment.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Notify } from "../lib/notice.ts";
+import type { Registry } from "../tool/registry.ts";
+import type { Tool } from "../tool/tool.ts";
 import type { PluginsConfig } from "./config.ts";
 import type { Plugin, PluginNeeds } from "./plugin.ts";
 

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { z } from "zod";
-import type { ConfinedProgram, Confinement } from "../confined/confinement.ts";
-import type { Environment } from "../environment.ts";
-import { narrowed, NO_PERMISSIONS, type Permissions, widened } from "../policy/permissions.ts";
+import { untilAborted } from "../lib/async.ts";
+import type { Environment } from "../lib/environment.ts";
 import type { Policy } from "../policy/policy.ts";
-import type { Scope } from "../scope.ts";
-import { defineTool, type Effect, EFFECTS, type Tool } from "../tool.ts";
-import { untilAborted } from "../until_aborted.ts";
+import type { ConfinedProgram, Confinement } from "../process/confinement.ts";
+import { narrowed, NO_PERMISSIONS, type Permissions, widened } from "../process/permissions.ts";
+import type { Scope } from "../tool/scope.ts";
+import { defineTool, type Effect, EFFECTS, type Tool } from "../tool/tool.ts";
 
 const ENTRY = fileURLToPath(new URL("./plugin_main.ts", import.meta.url));
 const LOAD_LIMIT_MS = 10_000;

@@ -1,13 +1,13 @@
 /** The process in which a plugin runs. */
 
 import { z } from "zod";
-import { parseArguments } from "../arguments.ts";
-import { toolSchema } from "../catalog.ts";
-import { serveRequests } from "../confined/serve_requests.ts";
-import { sidePipes } from "../confined/side_pipes.ts";
-import type { Scope } from "../scope.ts";
-import { defineTool, type Tool, type ToolContext } from "../tool.ts";
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
+import { serveRequests } from "../process/serve_requests.ts";
+import { sidePipes } from "../process/side_pipes.ts";
+import { parseArguments } from "../tool/arguments.ts";
+import { toolSchema } from "../tool/catalog.ts";
+import type { Scope } from "../tool/scope.ts";
+import { defineTool, type Tool, type ToolContext } from "../tool/tool.ts";
 import type { PluginRequest } from "./plugin.ts";
 
 const [moduleUrl = ""] = Deno.args;

@@ -1,5 +1,5 @@
-import { messageOf, ToolError } from "../tool_error.ts";
-import { untilAborted } from "../until_aborted.ts";
+import { untilAborted } from "../lib/async.ts";
+import { messageOf, ToolError } from "../lib/errors.ts";
 
 export const DECISIONS = ["once", "session", "always", "deny"] as const;
 

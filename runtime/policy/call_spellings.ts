@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { isRecord, stringifyJson } from "../json.ts";
+import { isRecord, stringifyJson } from "../lib/json.ts";
 import type { Proposal } from "./policy.ts";
 import type { Territory } from "./territory.ts";
 

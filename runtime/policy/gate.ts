@@ -1,8 +1,8 @@
-import { parseJson, stringifyJson } from "../json.ts";
-import { Locks } from "../locks.ts";
-import type { Scope } from "../scope.ts";
-import type { Intent, ToolContext } from "../tool.ts";
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
+import { parseJson, stringifyJson } from "../lib/json.ts";
+import { Locks } from "../lib/locks.ts";
+import type { Scope } from "../tool/scope.ts";
+import type { Intent, ToolContext } from "../tool/tool.ts";
 import { type Answer, type Asker, type Decision, DECISIONS, declined, type Inquiry } from "./asker.ts";
 import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
 import type { Ownership } from "./temporary_paths.ts";

@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
-import { isLoopback } from "../is_loopback.ts";
-import type { Scope } from "../scope.ts";
-import { sha256 } from "../sha256.ts";
-import type { Site } from "../site.ts";
-import { changesTheWorld, type Intent, type PathAccess } from "../tool.ts";
+import { sha256 } from "../lib/hash.ts";
+import { isLoopback } from "../lib/net.ts";
+import type { Permissions } from "../process/permissions.ts";
+import type { Site } from "../tool/machine_info.ts";
+import type { Scope } from "../tool/scope.ts";
+import { changesTheWorld, type Intent, type PathAccess } from "../tool/tool.ts";
 import { callSpellings } from "./call_spellings.ts";
-import type { Permissions } from "./permissions.ts";
 import { homesAt, privatePathsAt, remoteTerritory } from "./remote_territory.ts";
 import type { Rules } from "./rules.ts";
 import { TemporaryPaths } from "./temporary_paths.ts";

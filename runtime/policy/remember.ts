@@ -1,6 +1,6 @@
-import type { Notify } from "../notice.ts";
-import type { Secrets } from "../secrets.ts";
-import { messageOf } from "../tool_error.ts";
+import { messageOf } from "../lib/errors.ts";
+import type { Notify } from "../lib/notice.ts";
+import type { Secrets } from "../lib/secrets.ts";
 import type { Policy, Subject } from "./policy.ts";
 
 const MAX_SAVED_CHARS = 2000;

@@ -1,7 +1,7 @@
 import { dirname, join, relative, resolve } from "node:path";
-import { isWithin } from "../is_within.ts";
-import type { Site } from "../site.ts";
-import type { PathAccess } from "../tool.ts";
+import { isWithin } from "../lib/paths.ts";
+import type { Site } from "../tool/machine_info.ts";
+import type { PathAccess } from "../tool/tool.ts";
 import { type AllowedPaths, type Landmarks, Territory, WORKSPACE_GIT_CONTROL } from "./territory.ts";
 
 type Homes = Pick<Landmarks, "home" | "userHome">;

@@ -1,5 +1,5 @@
-import type { Notify } from "../notice.ts";
-import type { Secrets } from "../secrets.ts";
+import type { Notify } from "../lib/notice.ts";
+import type { Secrets } from "../lib/secrets.ts";
 import { type Approve, type Asker, type Clarify, type Inquiry, liveAsker } from "./asker.ts";
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";

@@ -1,9 +1,9 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "../is_within.ts";
-import type { Scope } from "../scope.ts";
-import type { Site } from "../site.ts";
-import type { PathAccess } from "../tool.ts";
+import { isWithin } from "../lib/paths.ts";
+import type { Site } from "../tool/machine_info.ts";
+import type { Scope } from "../tool/scope.ts";
+import type { PathAccess } from "../tool/tool.ts";
 
 /** Where a scope keeps the entries that it has made in a folder for temporary files, so that a resumed run has them too. */
 export const OWN_TEMPORARY = "temporary";

@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin } from "../is_within.ts";
-import type { PathAccess } from "../tool.ts";
-import type { Permissions } from "./permissions.ts";
+import { isWithin } from "../lib/paths.ts";
+import type { Permissions } from "../process/permissions.ts";
+import type { PathAccess } from "../tool/tool.ts";
 import type { Concern } from "./shell/concern.ts";
 import { changing, touching } from "./shell/concerns/protected_paths.ts";
 import type { Verdict } from "./verdict.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MAX_TIMER_MS, MIB } from "../limits.ts";
+import { MAX_TIMER_MS, MIB } from "../lib/limits.ts";
 
 export const timeoutSeconds = z.number().positive().max(Math.floor(MAX_TIMER_MS / 1000));
 

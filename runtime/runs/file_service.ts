@@ -1,9 +1,9 @@
 /** What the kernel needs from whoever serves files: the operations of scripts, and the record of what runs change. */
 
+import type { ToolError } from "../lib/errors.ts";
 import type { FileAccess, FileGrant } from "../policy/file_access.ts";
-import type { Scope } from "../scope.ts";
-import type { Site } from "../site.ts";
-import type { ToolError } from "../tool_error.ts";
+import type { Site } from "../tool/machine_info.ts";
+import type { Scope } from "../tool/scope.ts";
 import type { FileChange, RunDiff, RunUndo } from "./file_changes.ts";
 
 /** A run, as far as its files are concerned. */

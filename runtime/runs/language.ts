@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Language, LANGUAGES } from "../sandbox/frames.ts";
+import { type Language, LANGUAGES } from "../process/frames.ts";
 
 const NAMES: Record<Language, string[]> = {
   python: ["python", "python3", "py", "py3"],

@@ -1,8 +1,8 @@
 import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
-import { parseJson } from "../json.ts";
+import { parseJson } from "../lib/json.ts";
 import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
-import type { Backend } from "../site.ts";
+import type { Backend } from "../tool/machine_info.ts";
 import type { RunResult, Script } from "./script.ts";
 
 /** The first entry of a script's journal: all that it takes to run it again. */

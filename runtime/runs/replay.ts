@@ -1,9 +1,9 @@
-import type { Failure } from "../journal/entry.ts";
 import { callJson } from "../dispatch.ts";
-import { parseJson } from "../json.ts";
-import { sha256 } from "../sha256.ts";
-import { ToolError } from "../tool_error.ts";
-import { lastWordStart } from "../whole_words.ts";
+import type { Failure } from "../journal/entry.ts";
+import { ToolError } from "../lib/errors.ts";
+import { sha256 } from "../lib/hash.ts";
+import { parseJson } from "../lib/json.ts";
+import { lastWordStart } from "../lib/text.ts";
 import type { RecordedCall, Recording } from "./recording.ts";
 
 const SHOWN_CHARS = 200;

@@ -1,15 +1,15 @@
 import { callJson, type Dispatcher } from "../dispatch.ts";
 import type { RunLog } from "../journal/run_log.ts";
-import { stringifyJson } from "../json.ts";
-import type { Scope } from "../scope.ts";
-import { ToolError } from "../tool_error.ts";
-import { untilAborted } from "../until_aborted.ts";
+import { untilAborted } from "../lib/async.ts";
+import { ToolError } from "../lib/errors.ts";
+import { stringifyJson } from "../lib/json.ts";
+import type { Scope } from "../tool/scope.ts";
+import type { Standby } from "./approvals/standby.ts";
+import type { Suspension } from "./approvals/suspension.ts";
 import type { Deadline } from "./deadline.ts";
 import { type RecordedCall, RETRY_HINT } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import type { RunFiles } from "./run_files.ts";
-import type { Standby } from "./standby.ts";
-import type { Suspension } from "./suspension.ts";
 
 /** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
 export interface Live {

@@ -1,10 +1,10 @@
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
-import type { Notify } from "../notice.ts";
-import type { Selection } from "../scope.ts";
-import type { Secrets } from "../secrets.ts";
-import type { Sites } from "../site.ts";
-import { messageOf, ToolError } from "../tool_error.ts";
+import { messageOf, ToolError } from "../lib/errors.ts";
+import type { Notify } from "../lib/notice.ts";
+import type { Secrets } from "../lib/secrets.ts";
+import type { Sites } from "../tool/machine_info.ts";
+import type { Selection } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { FileRun, FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";

@@ -1,12 +1,12 @@
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
+import { ToolError } from "../lib/errors.ts";
 import type { Answer, Asker } from "../policy/asker.ts";
-import type { Registry } from "../registry.ts";
-import { LANGUAGES } from "../sandbox/frames.ts";
-import type { Principal } from "../scope.ts";
-import type { Sites } from "../site.ts";
-import { ToolError } from "../tool_error.ts";
+import { LANGUAGES } from "../process/frames.ts";
+import type { Sites } from "../tool/machine_info.ts";
+import type { Registry } from "../tool/registry.ts";
+import type { Principal } from "../tool/scope.ts";
 import { progressOf, readRequest, Recording } from "./recording.ts";
 import { Replay } from "./replay.ts";
 import { resumption } from "./resumption.ts";

@@ -1,10 +1,10 @@
 import type { Dispatcher } from "../dispatch.ts";
 import type { Progress } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
-import { parseJson } from "../json.ts";
+import { messageOf, type ToolError } from "../lib/errors.ts";
+import { parseJson } from "../lib/json.ts";
 import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
-import type { Site } from "../site.ts";
-import { messageOf, type ToolError } from "../tool_error.ts";
+import type { Site } from "../tool/machine_info.ts";
 import type { Deadline } from "./deadline.ts";
 import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
 import type { RunRequest } from "./recording.ts";

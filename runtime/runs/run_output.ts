@@ -1,4 +1,4 @@
-import { CappedOutput } from "../capped_output.ts";
+import { CappedOutput } from "../lib/capped_output.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
 
 export type OutputListener = (text: string, stream: OutputStream) => void;

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { STATUSES } from "../journal/run_index.ts";
-import { ERROR_CODES } from "../tool_error.ts";
+import { ERROR_CODES } from "../lib/errors.ts";
 import { runResult } from "./script.ts";
 
 const time = z.iso.datetime();

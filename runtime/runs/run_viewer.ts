@@ -1,14 +1,13 @@
 import { relative } from "node:path";
-import { abridge } from "../abridge.ts";
-import { isWithin } from "../is_within.ts";
 import type { Entry, Failure } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
-import { parseJson } from "../json.ts";
+import { ToolError } from "../lib/errors.ts";
+import { abridge, parseJson } from "../lib/json.ts";
+import { isWithin } from "../lib/paths.ts";
+import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
-import type { Secrets } from "../secrets.ts";
-import { ToolError } from "../tool_error.ts";
 import type { FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
 import { resumption } from "./resumption.ts";

@@ -1,14 +1,16 @@
-import { parseArguments } from "../arguments.ts";
 import type { Journal, NewRun } from "../journal/journal.ts";
 import type { Question } from "../journal/open_questions.ts";
 import type { RunLog } from "../journal/run_log.ts";
-import { parseJson, stringifyJson } from "../json.ts";
-import { NATIVE_INTENT } from "../native/native_runs.ts";
+import { ToolError } from "../lib/errors.ts";
+import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Asker } from "../policy/asker.ts";
-import { listOf, type Principal, Scope, tenantOf } from "../scope.ts";
-import type { Intent } from "../tool.ts";
-import { ToolError } from "../tool_error.ts";
+import { parseArguments } from "../tool/arguments.ts";
+import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
+import type { Intent } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
+import { Standby } from "./approvals/standby.ts";
+import { Suspension } from "./approvals/suspension.ts";
+import { NATIVE_INTENT } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunOptions, type RunServices } from "./run.ts";
@@ -23,8 +25,6 @@ import {
   type ScriptRequest,
   scriptRequest,
 } from "./script.ts";
-import { Standby } from "./standby.ts";
-import { Suspension } from "./suspension.ts";
 import { unfence } from "./unfence.ts";
 
 const TITLE_CHARS = 80;

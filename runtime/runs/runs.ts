@@ -1,9 +1,9 @@
 import type { RunRow } from "../journal/run_index.ts";
 import type { Kernel } from "../kernel.ts";
+import { lastLineStart } from "../lib/text.ts";
 import type { Asker } from "../policy/asker.ts";
 import type { OutputStream } from "../sandbox/exchange.ts";
-import type { Principal } from "../scope.ts";
-import { lastLineStart } from "../whole_words.ts";
+import type { Principal } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import { checkNotBarred } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_shapes.ts";

@@ -2,10 +2,10 @@
 
 import { z } from "zod";
 import { STATUSES } from "../journal/run_index.ts";
-import { checkDepth, stringifyJson } from "../json.ts";
-import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../limits.ts";
-import type { Language } from "../sandbox/frames.ts";
-import { ERROR_CODES, ToolError } from "../tool_error.ts";
+import { ERROR_CODES, ToolError } from "../lib/errors.ts";
+import { checkDepth, stringifyJson } from "../lib/json.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../lib/limits.ts";
+import type { Language } from "../process/frames.ts";
 import { timeoutSeconds } from "./config.ts";
 import { fileChange } from "./file_changes.ts";
 import { languageName } from "./language.ts";

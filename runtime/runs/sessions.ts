@@ -1,9 +1,9 @@
-import { Locks } from "../locks.ts";
-import type { Language } from "../sandbox/frames.ts";
+import type { Store } from "../journal/store/store.ts";
+import { Locks } from "../lib/locks.ts";
+import type { Language } from "../process/frames.ts";
 import { QueueFullError, type Tenant } from "../sandbox/pool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { engineOf, type Sandboxes } from "../sandbox/sandboxes.ts";
-import type { Store } from "../store/store.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 
 /** How long we remember that a session existed, so as to say that it is gone. */

@@ -1,5 +1,5 @@
-import type { Language } from "../sandbox/frames.ts";
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
+import type { Language } from "../process/frames.ts";
 import { languageCalled } from "./language.ts";
 
 const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;

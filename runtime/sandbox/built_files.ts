@@ -1,11 +1,11 @@
 import { dirname, extname, join } from "node:path";
-import { unusableCache } from "../deno_command.ts";
-import { MIB } from "../limits.ts";
-import type { Notify } from "../notice.ts";
-import { ToolError } from "../tool_error.ts";
-import { writeAtomically } from "../write_atomically.ts";
-import { type FramedChild, rejectFrame } from "./framed_child.ts";
-import { Kind } from "./frames.ts";
+import { ToolError } from "../lib/errors.ts";
+import { writeAtomically } from "../lib/fs.ts";
+import { MIB } from "../lib/limits.ts";
+import type { Notify } from "../lib/notice.ts";
+import { unusableCache } from "../process/deno_command.ts";
+import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
+import { Kind } from "../process/frames.ts";
 
 /** Other versions and settings may share the cache, so their files are left alone for this long. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { pythonConfig } from "../packages/config.ts";
+import { pythonConfig } from "./packages/config.ts";
 
 export const sandboxConfig = z.strictObject({
   memory_mb: z.int().min(8).max(4096).default(512)

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { parseJson } from "../json.ts";
-import { MAX_TIMER_MS } from "../limits.ts";
-import { ERROR_CODES, ToolError } from "../tool_error.ts";
-import { type FramedChild, rejectFrame } from "./framed_child.ts";
-import { type Frame, type Job, Kind, textOf } from "./frames.ts";
+import { ERROR_CODES, ToolError } from "../lib/errors.ts";
+import { parseJson } from "../lib/json.ts";
+import { MAX_TIMER_MS } from "../lib/limits.ts";
+import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
+import { type Frame, type Job, Kind, textOf } from "../process/frames.ts";
 
 const MAX_TIMERS = 100_000;
 const TOO_MANY_TIMERS = "A script can have at most 100,000 timers at once. Wait for some before you set more.";

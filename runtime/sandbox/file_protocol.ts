@@ -5,7 +5,7 @@
  * is `[operation, ...arguments]`. Each gets one reply, in order: its value, or a `FileFailure`.
  */
 
-import { decodeHeader, type Frame, HEADER_BYTES, writeHeader } from "./frames.ts";
+import { decodeHeader, type Frame, HEADER_BYTES, writeHeader } from "../process/frames.ts";
 
 /** The most bytes that one operation reads or writes. */
 export const MAX_TRANSFER_BYTES = 256 * 1024;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { unusableCache } from "../deno_command.ts";
-import { writeAtomically } from "../write_atomically.ts";
+import { writeAtomically } from "../lib/fs.ts";
+import { unusableCache } from "../process/deno_command.ts";
 import { isIntactFile, withChecksum } from "./guest/checksummed_file.ts";
 import { fingerprintOf, sourcesIn } from "./guest_sources.ts";
 import { guestFolder } from "./launch.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { denoCommand } from "../deno_command.ts";
-import { NO_PERMISSIONS } from "../policy/permissions.ts";
+import { denoCommand } from "../process/deno_command.ts";
+import { NO_PERMISSIONS } from "../process/permissions.ts";
 import { pipesOf } from "./file_protocol.ts";
 
 export type Engine = "python" | "javascript";

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { unusableCache } from "../deno_command.ts";
+import { unusableCache } from "../process/deno_command.ts";
 import { pipesOf } from "./file_protocol.ts";
 
 /** Makes the pair of named pipes over which one sandbox talks to the file process, and gives the name of that channel. */

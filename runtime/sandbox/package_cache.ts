@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { PythonConfig } from "../packages/config.ts";
-import { configuredWheels } from "../packages/configured_wheels.ts";
-import type { Notify } from "../notice.ts";
+import type { Notify } from "../lib/notice.ts";
 import { BuiltFiles, DamagedFileError } from "./built_files.ts";
 import { isIntactArchive } from "./guest/python/archive.ts";
 import { fingerprintOf } from "./guest_sources.ts";
 import { guestFolder } from "./launch.ts";
+import type { PythonConfig } from "./packages/config.ts";
+import { configuredWheels } from "./packages/configured_wheels.ts";
 import type { SnapshotCache, Spawn } from "./snapshot_cache.ts";
 
 interface PackageCacheOptions {

@@ -1,4 +1,4 @@
-import { ToolError } from "../tool_error.ts";
+import { ToolError } from "../lib/errors.ts";
 import type { SandboxConfig } from "./config.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 import { Thrift } from "./thrift.ts";

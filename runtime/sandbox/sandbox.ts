@@ -1,8 +1,8 @@
-import { MIB } from "../limits.ts";
-import { ProcessDiedError, ToolError } from "../tool_error.ts";
+import { ProcessDiedError, ToolError } from "../lib/errors.ts";
+import { MIB } from "../lib/limits.ts";
+import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
+import { type Job, Kind, memoryLimitMessage, textOf } from "../process/frames.ts";
 import { Exchange, LimitError, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
-import { type FramedChild, rejectFrame } from "./framed_child.ts";
-import { type Job, Kind, memoryLimitMessage, textOf } from "./frames.ts";
 import { residentSize } from "./resident_size.ts";
 
 const BUSY_CHECK_MS = 20;

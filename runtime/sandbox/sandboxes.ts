@@ -1,12 +1,12 @@
 import { dirname, join } from "node:path";
-import { packageFile } from "../deno_command.ts";
-import { MIB } from "../limits.ts";
-import type { Notify } from "../notice.ts";
-import type { Reaper } from "../reaper.ts";
+import { MIB } from "../lib/limits.ts";
+import type { Notify } from "../lib/notice.ts";
+import { packageFile } from "../process/deno_command.ts";
+import { FramedChild } from "../process/framed_child.ts";
+import type { Language } from "../process/frames.ts";
+import type { Reaper } from "../process/reaper.ts";
 import { isCrash, removeCodeCache } from "./code_cache.ts";
 import type { SandboxConfig } from "./config.ts";
-import { FramedChild } from "./framed_child.ts";
-import type { Language } from "./frames.ts";
 import { strippedPrelude } from "./javascript_prelude.ts";
 import { type Engine, sandboxCommand } from "./launch.ts";
 import { makeChannel, removeChannel } from "./named_pipes.ts";

@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
-import { packageFile } from "../deno_command.ts";
-import type { Notify } from "../notice.ts";
+import type { Notify } from "../lib/notice.ts";
+import { packageFile } from "../process/deno_command.ts";
+import type { FramedChild } from "../process/framed_child.ts";
 import { BuiltFiles } from "./built_files.ts";
-import type { FramedChild } from "./framed_child.ts";
 import { fingerprintOf, sourcesIn } from "./guest_sources.ts";
 import { guestFolder, type Launch } from "./launch.ts";
 

@@ -1,5 +1,5 @@
-import { localPosix } from "../../backends/files/local/local_posix.ts";
-import { testPosix } from "../backends/files/posix_contract.ts";
+import { localPosix } from "../../backends/machine/files/local/local_posix.ts";
+import { testPosix } from "../backends/machine/files/posix_contract.ts";
 import { scratchFolder } from "../support/runtime.ts";
 import { HAS_PYTHON } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
-import { FrameDecoder } from "../../runtime/sandbox/frames.ts";
+import { FrameDecoder } from "../../runtime/process/frames.ts";
 import { fuzz } from "./fuzz.ts";
 
 const MAX_PAYLOAD = 6;

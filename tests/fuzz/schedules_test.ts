@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { parseSchedule } from "../../runtime/cron/parse_schedule.ts";
-import { nextAfter } from "../../runtime/cron/schedule.ts";
+import { parseSchedule } from "../../runtime/apps/cron/parse_schedule.ts";
+import { nextAfter } from "../../runtime/apps/cron/schedule.ts";
 import { fuzz, fuzzTime, unlessRefused } from "./fuzz.ts";
 
 const DAY_MS = 86_400_000;

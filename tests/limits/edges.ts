@@ -1,7 +1,7 @@
 /** Each stated limit, tried on both sides. `run` takes a request, and gives the run's result by some door. */
 
 import assert from "node:assert/strict";
-import { MIB } from "../../runtime/limits.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { testServer } from "../support/server.ts";
 import { echo, simpleTool } from "../support/tools.ts";
 

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Reaper } from "../../runtime/reaper.ts";
-import { FramedChild } from "../../runtime/sandbox/framed_child.ts";
+import { FramedChild } from "../../runtime/process/framed_child.ts";
+import { Reaper } from "../../runtime/process/reaper.ts";
 import { eventually } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { commandOf, descendantsOf } from "./process_tree.ts";

@@ -1,7 +1,7 @@
 /** A host in a process of its own, for tests of what the SDK takes from its surroundings. */
 
-import { daytonaConfig } from "../../backends/terminal/daytona/config.ts";
-import { openDaytona } from "../../backends/terminal/daytona/mod.ts";
+import { daytonaConfig } from "../../backends/machine/daytona/config.ts";
+import { openDaytona } from "../../backends/machine/daytona/mod.ts";
 
 const [api_url, DAYTONA_API_KEY] = Deno.args;
 const { signal } = new AbortController();

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { connect } from "../../backends/remote/connect.ts";
-import { daytonaConfig } from "../../backends/terminal/daytona/config.ts";
-import { dockerConfig } from "../../backends/terminal/docker/config.ts";
-import { modalConfig } from "../../backends/terminal/modal/config.ts";
-import { sshConfig } from "../../backends/terminal/ssh/config.ts";
+import { daytonaConfig } from "../../backends/machine/daytona/config.ts";
+import { dockerConfig } from "../../backends/machine/docker/config.ts";
+import { modalConfig } from "../../backends/machine/modal/config.ts";
+import { connect } from "../../backends/machine/remote/connect.ts";
+import { sshConfig } from "../../backends/machine/ssh/config.ts";
 import { scratchFolder } from "./runtime.ts";
 import { startSshd } from "./sshd.ts";
 

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from "../../runtime/json.ts";
+import { parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import { eventually } from "./processes.ts";
 import { testRuntime } from "./runtime.ts";
 

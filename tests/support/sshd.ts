@@ -1,8 +1,8 @@
 import { connect, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { openSsh } from "../../backends/terminal/ssh/mod.ts";
-import { sshConfig } from "../../backends/terminal/ssh/config.ts";
+import { sshConfig } from "../../backends/machine/ssh/config.ts";
+import { openSsh } from "../../backends/machine/ssh/mod.ts";
 import { findProgram, freePort } from "./programs.ts";
 import { scratchFolder } from "./runtime.ts";
 

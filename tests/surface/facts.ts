@@ -3,7 +3,7 @@
 import { EXIT } from "../../cli/exit_status.ts";
 import { builtinTools } from "../../packaging/reference/builtin_tools.ts";
 import { configJsonSchema } from "../../packaging/reference/config_page.ts";
-import { ERROR_CODES } from "../../runtime/tool_error.ts";
+import { ERROR_CODES } from "../../runtime/lib/errors.ts";
 import { PRESETS, TOOLSET_ALIASES, TOOLSETS } from "../../tools/presets.ts";
 import { commandsOf, commandTree } from "../support/command_tree.ts";
 import { testRuntime } from "../support/runtime.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Target } from "../../backends/browser/page/target.ts";
 import type { Turn } from "../../backends/browser/turn.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Browse, CHANGES, pageResult } from "./browse.ts";
 
 const HIDDEN = "••••••••";

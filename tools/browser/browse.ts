@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Turn, Whereabouts } from "../../backends/browser/turn.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 /** Runs `work` in the scope's browser when its turn comes, and adds what every browser tool's result has. */
 export type Browse = <Fields extends object>(

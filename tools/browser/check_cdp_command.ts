@@ -1,5 +1,5 @@
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 
 /**
  * What cannot reach a local file, another context, or the network but through the page. Only domains that merely look

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Browse, CHANGES, LOOKS, pageResult } from "./browse.ts";
 
 interface Needs {

@@ -3,7 +3,7 @@ import { isControl } from "../../backends/browser/outline.ts";
 import type { AriaNode } from "../../backends/browser/page/aria_tree.ts";
 import type { Mark } from "../../backends/browser/page/reading.ts";
 import type { Turn } from "../../backends/browser/turn.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { Vision } from "../vision/config.ts";
 import { lookAt } from "../vision/look_at.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parseWebUrl } from "../../backends/http/url_guard.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { WebNeeds } from "../web/mod.ts";
 import { type Browse, LOOKS, pageResult } from "./browse.ts";
 

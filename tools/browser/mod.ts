@@ -1,7 +1,7 @@
 import type { BrowserNeeds } from "../../backends/browser/browsers.ts";
 import { browserChooser } from "../../backends/browser/choose_browser.ts";
-import { Lazy } from "../../runtime/lazy.ts";
-import type { Tool } from "../../runtime/tool.ts";
+import { Lazy } from "../../runtime/lib/async.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
 import { type Vision, visionLacks } from "../vision/config.ts";
 import type { WebNeeds } from "../web/mod.ts";
 import { actingTools } from "./acting_tools.ts";

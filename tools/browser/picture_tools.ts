@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { displayPath, resolvePath, systemText, usingFiles } from "../file/paths.ts";
 import type { Vision } from "../vision/config.ts";
 import { type Browse, CHANGES, LOOKS, pageResult } from "./browse.ts";

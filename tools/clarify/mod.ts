@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 const MAX_CHOICES = 4;
 const MAX_QUESTION_CHARS = 10_000;

@@ -1,5 +1,5 @@
-import type { ToolSchema } from "../../runtime/catalog.ts";
-import { signatureOf } from "../../runtime/stubs/signature.ts";
+import type { ToolSchema } from "../../runtime/tool/catalog.ts";
+import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
 
 export const SUMMARY = `Run one Python, JavaScript or TypeScript script that calls the other tools, and get back what \
 it prints and its last expression. Prefer it to separate calls for loops, for filtering large results, and for steps \

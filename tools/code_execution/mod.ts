@@ -1,6 +1,6 @@
 import { runResult, type ScriptRequest, scriptRequest } from "../../runtime/runs/script.ts";
-import type { Scope, ScriptRunner } from "../../runtime/scope.ts";
-import { defineTool, type Intent, type Tool } from "../../runtime/tool.ts";
+import type { Scope, ScriptRunner } from "../../runtime/tool/scope.ts";
+import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
 import { describeExecuteCode, SUMMARY } from "./description.ts";
 
 interface Needs {

@@ -1,17 +1,17 @@
-import type { Job, Task } from "../../runtime/cron/job.ts";
-import { parseSchedule } from "../../runtime/cron/parse_schedule.ts";
-import { repeats } from "../../runtime/cron/schedule.ts";
-import { plan } from "../../runtime/cron/timetable.ts";
-import { stringifyJson } from "../../runtime/json.ts";
-import { mandateOf } from "../../runtime/mandate.ts";
-import { listOf } from "../../runtime/scope.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Job, Task } from "../../runtime/apps/cron/job.ts";
+import { parseSchedule } from "../../runtime/apps/cron/parse_schedule.ts";
+import { repeats } from "../../runtime/apps/cron/schedule.ts";
+import { plan } from "../../runtime/apps/cron/timetable.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
+import { listOf } from "../../runtime/tool/scope.ts";
+import { mandateOf } from "../../runtime/tool/stored_principal.ts";
 import type { Call } from "./actions.ts";
 import { checkTask } from "./check_task.ts";
 import { noSuchJob } from "./no_such_job.ts";
+import { revisedTask } from "./revised_task.ts";
 import { isAtHome } from "./run_now.ts";
 import type { Request } from "./shapes.ts";
-import { revisedTask } from "./revised_task.ts";
 
 const NAME_CHARS = 50;
 

@@ -1,4 +1,4 @@
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { CronjobNeeds } from "./actions.ts";
 import { cronjobInput, cronjobOutput } from "./shapes.ts";
 

@@ -1,8 +1,8 @@
 import { relative } from "node:path";
-import type { Job, Task } from "../../runtime/cron/job.ts";
-import { isWithin } from "../../runtime/is_within.ts";
-import type { Site } from "../../runtime/site.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Job, Task } from "../../runtime/apps/cron/job.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { isWithin } from "../../runtime/lib/paths.ts";
+import type { Site } from "../../runtime/tool/machine_info.ts";
 import { resolvePath } from "../file/paths.ts";
 import type { Request } from "./shapes.ts";
 

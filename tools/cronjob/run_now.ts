@@ -1,8 +1,8 @@
-import { fire } from "../../runtime/cron/fire.ts";
-import { type Job, usesModel } from "../../runtime/cron/job.ts";
-import { endFiring } from "../../runtime/cron/job_store.ts";
-import type { Principal } from "../../runtime/scope.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { fire } from "../../runtime/apps/cron/fire.ts";
+import { type Job, usesModel } from "../../runtime/apps/cron/job.ts";
+import { endFiring } from "../../runtime/apps/cron/job_store.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
 import type { Call } from "./actions.ts";
 import { noSuchJob } from "./no_such_job.ts";
 

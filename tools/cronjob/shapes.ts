@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { normalTarget } from "../../backends/messaging/normal_target.ts";
-import { optionalTimeZone } from "../../runtime/cron/config.ts";
+import { optionalTimeZone } from "../../runtime/apps/cron/config.ts";
 import { languageName } from "../../runtime/runs/language.ts";
 
 const name = z.string().max(200);

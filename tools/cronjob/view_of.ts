@@ -1,7 +1,7 @@
-import { clip } from "../../runtime/clip.ts";
-import { isCompleted, type Job, usesModel } from "../../runtime/cron/job.ts";
-import { repeats } from "../../runtime/cron/schedule.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
+import { isCompleted, type Job, usesModel } from "../../runtime/apps/cron/job.ts";
+import { repeats } from "../../runtime/apps/cron/schedule.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import { clip } from "../../runtime/lib/text.ts";
 import type { JobView } from "./shapes.ts";
 
 const PREVIEW_CHARS = 100;

@@ -1,8 +1,7 @@
-import { abridge } from "../../runtime/abridge.ts";
-import type { CallEvent, CallObserver } from "../../runtime/call_event.ts";
-import { stringifyJson } from "../../runtime/json.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
+import type { CallEvent, CallObserver } from "../../runtime/dispatch.ts";
+import { abridge, stringifyJson } from "../../runtime/lib/json.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 
 export const HISTORY_LENGTH = 100;
 const MAX_ARGUMENT_CHARS = 2000;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Rules } from "../../runtime/policy/rules.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type CallHistory, HISTORY_LENGTH } from "./call_history.ts";
 
 interface Needs {

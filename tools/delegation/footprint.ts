@@ -1,10 +1,9 @@
 import { relative, resolve } from "node:path";
-import type { Message } from "../../runtime/agent/message.ts";
-import type { CallObserver } from "../../runtime/call_event.ts";
-import type { Dispatcher } from "../../runtime/dispatch.ts";
-import { isWithin } from "../../runtime/is_within.ts";
-import { isRecord } from "../../runtime/json.ts";
-import type { Scope } from "../../runtime/scope.ts";
+import type { Message } from "../../runtime/apps/agent/message.ts";
+import type { CallObserver, Dispatcher } from "../../runtime/dispatch.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
+import { isWithin } from "../../runtime/lib/paths.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import type { ChildReport } from "./shapes.ts";
 
 const MAX_ITEMS = 100;

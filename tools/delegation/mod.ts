@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { DelegationNeeds } from "./delegate.ts";
 import { childReport, type ChildTask, childTask } from "./shapes.ts";
 

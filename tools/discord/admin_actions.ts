@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { DiscordApi } from "../../backends/messaging/discord/api.ts";
 import { channel, listGuilds } from "../../backends/messaging/discord/guilds.ts";
-import type { ActionHandlers } from "../action_table.ts";
+import type { ActionHandlers } from "../../runtime/tool/action_table.ts";
 import { describeChannels, describeRoles, describeServer } from "./describe_server.ts";
 import { listPins } from "./list_pins.ts";
 import { describeMember, member, MEMBERS_INTENT } from "./people.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { DiscordApi } from "../../backends/messaging/discord/api.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { type Message, message, READING, warnOfBlanks } from "./message.ts";
 
 const PAGE_SIZE = 100;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { DiscordApi } from "../../backends/messaging/discord/api.ts";
-import type { ActionHandlers } from "../action_table.ts";
+import type { ActionHandlers } from "../../runtime/tool/action_table.ts";
 import { fetchMessages } from "./fetch_messages.ts";
 import { describeMember, member, MEMBERS_INTENT } from "./people.ts";
 import type { MEMBER_ACTIONS, MemberArguments, memberResult } from "./schemas.ts";

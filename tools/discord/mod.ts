@@ -1,7 +1,7 @@
 import type { DiscordApi } from "../../backends/messaging/discord/api.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { fromActionTable } from "../action_table.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { fromActionTable } from "../../runtime/tool/action_table.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import {
   ADMIN_ACTIONS,
   adminArguments,

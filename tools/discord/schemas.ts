@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { snowflake } from "../../backends/messaging/discord/snowflake.ts";
-import { type ActionTable, omissible } from "../action_table.ts";
+import { type ActionTable, omissible } from "../../runtime/tool/action_table.ts";
 
 const id = omissible(snowflake);
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { toolSchema, usableTools } from "../../runtime/catalog.ts";
-import { clip } from "../../runtime/clip.ts";
-import { nearest } from "../../runtime/nearest.ts";
-import type { Registry } from "../../runtime/registry.ts";
-import { signatureOf } from "../../runtime/stubs/signature.ts";
-import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
+import { clip } from "../../runtime/lib/text.ts";
+import { toolSchema, usableTools } from "../../runtime/tool/catalog.ts";
+import type { Registry } from "../../runtime/tool/registry.ts";
+import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
+import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
 import type { ToolIndex } from "./tool_index.ts";
 
 const SUMMARY_CHARS = 200;

@@ -1,5 +1,5 @@
 import MiniSearch from "minisearch";
-import type { Tool } from "../../runtime/tool.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
 
 const MIN_FUZZY_CHARS = 5;
 

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { quote } from "../../runtime/lib/shell.ts";
 import {
   type AccessedPath,
   FILE_ACCESS,
@@ -6,11 +8,9 @@ import {
   type FileAccess,
   type FileGrant,
 } from "../../runtime/policy/file_access.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Service } from "../../runtime/service.ts";
-import { quote } from "../../runtime/shell_text.ts";
-import type { Intent, PathAccess } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Service } from "../../runtime/tool/internal_tool.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import type { Intent, PathAccess } from "../../runtime/tool/tool.ts";
 import { displayPath } from "./paths.ts";
 
 const path = z.string().startsWith("/");

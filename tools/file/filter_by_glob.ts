@@ -2,8 +2,8 @@ import { basename } from "node:path";
 import { runInNewContext } from "node:vm";
 // @ts-types="@types/picomatch"
 import picomatch from "picomatch";
-import { isRecord } from "../../runtime/json.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 
 /** A glob becomes a regular expression, and one with many stars can backtrack for years on the host's only thread. */
 const MAX_MATCH_MS = 2000;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { ENTRY_TYPES, type Listing } from "../../backends/files/file_backend.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { ENTRY_TYPES, type Listing } from "../../backends/machine/files/file_backend.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { globAdvice } from "./glob_advice.ts";
 import { isNotFound, missingFile } from "./missing_file.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";

@@ -1,9 +1,9 @@
 import { basename, dirname, join, parse } from "node:path";
 import { distance } from "fastest-levenshtein/esm/mod.js";
-import type { FileBackend } from "../../backends/files/file_backend.ts";
-import { nearest } from "../../runtime/nearest.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { FileBackend } from "../../backends/machine/files/file_backend.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { displayPath } from "./paths.ts";
 
 const MAX_NEIGHBOURS = 2000;

@@ -1,5 +1,5 @@
-import { Locks } from "../../runtime/locks.ts";
-import type { Tool } from "../../runtime/tool.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
 import { listFiles } from "./list_files.ts";
 import { patch } from "./patch.ts";
 import { readFile } from "./read_file.ts";

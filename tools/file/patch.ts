@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { defineTool, type PathAccess, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import type { Locks } from "../../runtime/locks.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Locks } from "../../runtime/lib/locks.ts";
+import { defineTool, type PathAccess, type Tool } from "../../runtime/tool/tool.ts";
 import { accessesOf, type Operation } from "./patch/operation.ts";
 import { parseUnifiedDiff } from "./patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "./patch/parse_v4a.ts";

@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import { z } from "zod";
-import type { Intent, PathAccess } from "../../runtime/tool.ts";
+import type { Intent, PathAccess } from "../../runtime/tool/tool.ts";
 
 /** Text that can be handed to the system, as a path or as a program's argument. */
 export const systemText = z.string().min(1).max(16_384).refine(

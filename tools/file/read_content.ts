@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
-import { detectEncoding } from "../../backends/files/detect_encoding.ts";
-import type { FilePart } from "../../backends/files/file_backend.ts";
-import { BYTE_ORDER_MARKS, type NamedEncoding } from "../../backends/files/unicode.ts";
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { detectEncoding } from "../../backends/machine/files/detect_encoding.ts";
+import type { FilePart } from "../../backends/machine/files/file_backend.ts";
+import { BYTE_ORDER_MARKS, type NamedEncoding } from "../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { fitsInResult, MAX_CONTENT_BYTES } from "./result_size.ts";
 import { keepsBytes } from "./text/encode_text.ts";
 import { encodingName } from "./text/encoding.ts";

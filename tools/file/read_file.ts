@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { isNotFound, missingFile } from "./missing_file.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { fileContent, readBytes, readLines } from "./read_content.ts";

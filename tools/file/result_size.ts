@@ -1,4 +1,4 @@
-import { exceedsBytes, MAX_FRAME_BYTES, MIB } from "../../runtime/limits.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";
 
 /** The most of one file that a call holds in memory. In base64 it still fits a frame. */
 export const MAX_CONTENT_BYTES = 32 * MIB;

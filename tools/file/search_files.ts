@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/files/file_search.ts";
-import { defineTool, type Tool, type ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/machine/files/search/file_search.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
 import { globAdvice } from "./glob_advice.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 import { collectLines, SearchPage } from "./search_page.ts";

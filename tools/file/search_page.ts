@@ -1,6 +1,6 @@
-import type { FoundLine } from "../../backends/files/file_search.ts";
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { FoundLine } from "../../backends/machine/files/search/file_search.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 
 /** Even if every character needs JSON's longest escape, this many fit a frame. */
 const MAX_PAGE_CHARACTERS = 8 * MIB;

@@ -1,4 +1,4 @@
-import type { SearchOutcome } from "../../backends/files/file_search.ts";
+import type { SearchOutcome } from "../../backends/machine/files/search/file_search.ts";
 
 const LABELS = { binary: "binary", hidden: "hidden", ignored: "ignored", links: "links or special files" } as const;
 

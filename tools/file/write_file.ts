@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import type { Locks } from "../../runtime/locks.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Locks } from "../../runtime/lib/locks.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { resolvePath, systemText } from "./paths.ts";
 import { encodeText } from "./text/encode_text.ts";
 import { isBase64, parseEncoding } from "./text/encoding.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 /** Names go into paths, so they are held to what Home Assistant itself allows. */
 const slug = z.string().trim().toLowerCase().regex(/^\w{1,255}$/, "Use one name of letters, digits and _");
@@ -26,7 +26,7 @@ export function homeAssistantTools({ env, notify }: Needs): Tool[] {
     : "Set HASS_URL to Home Assistant's address, with http:// or https://, and HASS_TOKEN to a long-lived access token.";
 
   async function connect(signal: AbortSignal) {
-    const { HomeAssistant } = await import("../../backends/home_assistant/home_assistant.ts");
+    const { HomeAssistant } = await import("./client/home_assistant.ts");
     return new HomeAssistant({ url, token, signal });
   }
 
@@ -47,7 +47,7 @@ export function homeAssistantTools({ env, notify }: Needs): Tool[] {
       }),
     }),
     async run(filter, { signal }) {
-      const { listEntities } = await import("../../backends/home_assistant/list_entities.ts");
+      const { listEntities } = await import("./client/list_entities.ts");
       return { result: await listEntities(await connect(signal), filter) };
     },
   });
@@ -83,7 +83,7 @@ export function homeAssistantTools({ env, notify }: Needs): Tool[] {
       }),
     }),
     async run({ domain }, { signal }) {
-      const { listServices } = await import("../../backends/home_assistant/list_services.ts");
+      const { listServices } = await import("./client/list_services.ts");
       const domains = await listServices(await connect(signal), domain);
       return { result: { count: domains.length, domains } };
     },
@@ -110,7 +110,7 @@ export function homeAssistantTools({ env, notify }: Needs): Tool[] {
       }),
     }),
     async run(args, { signal }) {
-      const { callService } = await import("../../backends/home_assistant/call_service.ts");
+      const { callService } = await import("./client/call_service.ts");
       return { result: await callService(await connect(signal), args, notify) };
     },
   });

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { Gateway } from "../../backends/gateway/gateway.ts";
 import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { Gateway } from "../../backends/tool_gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 interface Needs {
   config: ImageGenConfig;

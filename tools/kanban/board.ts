@@ -1,6 +1,6 @@
-import { parseJson } from "../../runtime/json.ts";
-import type { Store } from "../../runtime/store/store.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { parseJson } from "../../runtime/lib/json.ts";
 import type { Card, Input, Status } from "./schemas.ts";
 
 export interface Task {

@@ -1,7 +1,7 @@
-import type { Environment } from "../../runtime/environment.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Store } from "../../runtime/store/store.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { isHeld } from "./runs.ts";
 
 const STATE_KEY = "kanban_claims";

@@ -1,5 +1,5 @@
-import type { Store } from "../../runtime/store/store.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Task } from "./board.ts";
 import type { Caller } from "./caller.ts";
 import { type Run, runsOf } from "./runs.ts";

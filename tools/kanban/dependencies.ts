@@ -1,4 +1,4 @@
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Status } from "./schemas.ts";
 
 export function parentsOf(store: Store, id: string): string[] {

@@ -1,7 +1,7 @@
 import type { z } from "zod";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Store } from "../../runtime/store/store.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Action, type Input, INPUTS, OUTPUTS } from "./schemas.ts";
 
 const DESCRIPTIONS: Record<Action, string> = {

@@ -1,6 +1,6 @@
-import type { Environment } from "../../runtime/environment.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { Board } from "./board.ts";
 import { Caller } from "./caller.ts";
 import { comment, create, link, unblock } from "./planning.ts";

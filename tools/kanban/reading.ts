@@ -1,4 +1,4 @@
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Board, Task } from "./board.ts";
 import type { Caller } from "./caller.ts";
 import { childrenOf, parentsOf } from "./dependencies.ts";

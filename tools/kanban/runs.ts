@@ -1,5 +1,5 @@
-import { parseJson, stringifyJson } from "../../runtime/json.ts";
-import type { Store } from "../../runtime/store/store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import { parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import type { Task } from "./board.ts";
 import { putInLine } from "./dependencies.ts";
 import { record } from "./events.ts";

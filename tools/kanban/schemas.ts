@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { omissible } from "../action_table.ts";
+import { omissible } from "../../runtime/tool/action_table.ts";
 
 export const DEFAULT_LEASE_SECONDS = 900;
 

@@ -1,5 +1,5 @@
-import { clip } from "../../runtime/clip.ts";
-import { stringifyJson } from "../../runtime/json.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
+import { clip } from "../../runtime/lib/text.ts";
 import type { Board, Task } from "./board.ts";
 import { parentsOf } from "./dependencies.ts";
 import { commentsOf } from "./events.ts";

@@ -1,4 +1,4 @@
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Board, Task } from "./board.ts";
 import type { Caller } from "./caller.ts";
 import { claimHeld } from "./claim_held.ts";

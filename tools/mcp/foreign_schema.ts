@@ -1,8 +1,8 @@
 /** A server's JSON Schemas, made fit to pass on. A model's provider refuses a whole request over one bad schema. */
 
 import { z } from "zod";
-import { unquote } from "../../runtime/arguments.ts";
-import { isRecord } from "../../runtime/json.ts";
+import { isRecord } from "../../runtime/lib/json.ts";
+import { unquote } from "../../runtime/tool/arguments.ts";
 
 type Schema = Record<string, unknown>;
 

@@ -2,7 +2,7 @@ import { type Client, ProtocolError } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 const METHOD_NOT_FOUND = -32601;
 

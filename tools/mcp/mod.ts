@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { Lazy } from "../../runtime/lazy.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import { messageOf } from "../../runtime/tool_error.ts";
-import type { ToolSource } from "../../runtime/tool_sources.ts";
+import { Lazy } from "../../runtime/lib/async.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
 import { prefixOf } from "./names.ts";
 import type { ToolsetNeeds } from "./open_toolset.ts";
 

@@ -1,4 +1,4 @@
-import { sha256 } from "../../runtime/sha256.ts";
+import { sha256 } from "../../runtime/lib/hash.ts";
 
 /** Names depend on the config and on a server's own list alone, never on which server answered first. */
 

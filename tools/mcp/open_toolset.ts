@@ -1,10 +1,10 @@
 import type { Client, Tool as McpTool } from "@modelcontextprotocol/client";
 import type { ConnectionNeeds } from "../../backends/mcp/mcp_connection.ts";
 import { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { nearest } from "../../runtime/nearest.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import type { Registry } from "../../runtime/registry.ts";
-import type { ToolSource } from "../../runtime/tool_sources.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Registry } from "../../runtime/tool/registry.ts";
+import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
 import { libraryTools } from "./library_tools.ts";
 import { namer } from "./names.ts";
 import { isWanted, proxyOf } from "./server_tools.ts";

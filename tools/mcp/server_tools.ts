@@ -2,9 +2,9 @@ import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@m
 import { z } from "zod";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { parseForRelay, stringifyJson } from "../../runtime/json.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { parseForRelay, stringifyJson } from "../../runtime/lib/json.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { embedded, inputOf } from "./foreign_schema.ts";
 
 /** How the official SDKs word a refusal of arguments that they give as a result. */

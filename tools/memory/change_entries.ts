@@ -1,6 +1,6 @@
-import { clip } from "../../runtime/clip.ts";
 import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { clip } from "../../runtime/lib/text.ts";
 import type { MemoryRequest } from "./mod.ts";
 
 const MAX_PREVIEWS = 5;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Locks } from "../../runtime/locks.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
 import { changeEntries } from "./change_entries.ts";
 import type { MemoryConfig } from "./config.ts";
 import { formatEntries } from "./entries.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { MemoryConfig } from "./config.ts";
 import type { Memory } from "./memory.ts";
 

@@ -1,4 +1,4 @@
-import type { Site } from "../../runtime/site.ts";
+import type { Site } from "../../runtime/tool/machine_info.ts";
 import { resolvePath } from "../file/paths.ts";
 
 /** A line that is only `MEDIA:<path>`. `text_to_speech` may put a line before it that asks for a voice message. */

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Messengers } from "../../backends/messaging/messengers.ts";
 import { normalTarget } from "../../backends/messaging/normal_target.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { systemText, usingFiles } from "../file/paths.ts";
 import { draftOf, namedFiles } from "./draft.ts";
 

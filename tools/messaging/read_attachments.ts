@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { machineOf } from "../../backends/machine.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
 import type { Attachment } from "../../backends/messaging/messenger.ts";
-import { MIB } from "../../runtime/limits.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 /** For all the files of a message, which are held in memory together. */
 const MAX_BYTES = 100 * MIB;

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Model, OpenModel } from "../../runtime/agent/model.ts";
-import { modelFor } from "../../runtime/agent/model_for.ts";
-import { splitReasoning } from "../../runtime/agent/split_reasoning.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import type { Model, OpenModel } from "../../runtime/apps/agent/model.ts";
+import { modelFor } from "../../runtime/apps/agent/model_for.ts";
+import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 export const moaConfig = z.strictObject({
   reference_models: z.array(z.string()).default([])

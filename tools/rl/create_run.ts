@@ -1,7 +1,7 @@
-import type { Entry } from "../../runtime/batch/read_dataset.ts";
-import { stringifyJson } from "../../runtime/json.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { writeAtomically } from "../../runtime/write_atomically.ts";
+import type { Entry } from "../../runtime/apps/batch/read_dataset.ts";
+import { writeAtomically } from "../../runtime/lib/fs.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { entriesIn, findEnvironment } from "./environments.ts";
 import type { RlNeeds } from "./mod.ts";
 import { type Rollout, rollOut } from "./roll_out.ts";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { readCapped } from "../../backends/http/read_capped.ts";
-import { MAX_FRAME_BYTES } from "../../runtime/limits.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import type { RlConfig } from "./config.ts";
 
 const MAX_DETAIL = 500;

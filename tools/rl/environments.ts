@@ -1,9 +1,9 @@
 import { extname, join, resolve } from "node:path";
-import { withKnownToolsets } from "../../runtime/batch/planner.ts";
-import { type Entry, readDataset } from "../../runtime/batch/read_dataset.ts";
+import { withKnownToolsets } from "../../runtime/apps/batch/planner.ts";
+import { type Entry, readDataset } from "../../runtime/apps/batch/read_dataset.ts";
 import { systemReason } from "../../runtime/config/read_text.ts";
-import { nearest } from "../../runtime/nearest.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
 import type { RlNeeds } from "./mod.ts";
 
 type Places = Pick<RlNeeds, "config" | "home" | "kernel">;

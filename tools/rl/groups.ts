@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { readRecords } from "../../runtime/batch/read_records.ts";
-import type { Trajectory } from "../../runtime/batch/trajectory.ts";
-import { trajectoryIn } from "../../runtime/batch/trajectory_line.ts";
+import { readRecords } from "../../runtime/apps/batch/read_records.ts";
+import type { Trajectory } from "../../runtime/apps/batch/trajectory.ts";
+import { trajectoryIn } from "../../runtime/apps/batch/trajectory_line.ts";
 import type { RunFolder } from "./run_folder.ts";
 
 /** The rollouts of one row. */

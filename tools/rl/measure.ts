@@ -1,4 +1,4 @@
-import { hasFailed, scoreOf } from "../../runtime/batch/trajectory.ts";
+import { hasFailed, scoreOf } from "../../runtime/apps/batch/trajectory.ts";
 import { readGroups } from "./groups.ts";
 import type { RunFolder, RunRecord } from "./run_folder.ts";
 

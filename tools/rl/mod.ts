@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Batches } from "../../runtime/batch/batches.ts";
+import type { Batches } from "../../runtime/apps/batch/batches.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { RlConfig } from "./config.ts";
 
 export interface RlNeeds {

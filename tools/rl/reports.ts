@@ -1,5 +1,5 @@
-import type { Scope } from "../../runtime/scope.ts";
-import { messageOf } from "../../runtime/tool_error.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { measure } from "./measure.ts";
 import type { RlNeeds } from "./mod.ts";
 import { RunFolder, type RunRecord } from "./run_folder.ts";

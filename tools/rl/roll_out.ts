@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import type { ModelChoice } from "../../runtime/agent/model.ts";
-import type { BatchOptions } from "../../runtime/batch/options.ts";
-import { readDataset } from "../../runtime/batch/read_dataset.ts";
-import type { BatchSummary } from "../../runtime/batch/statistics.ts";
+import type { ModelChoice } from "../../runtime/apps/agent/model.ts";
+import type { BatchOptions } from "../../runtime/apps/batch/options.ts";
+import { readDataset } from "../../runtime/apps/batch/read_dataset.ts";
+import type { BatchSummary } from "../../runtime/apps/batch/statistics.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { readGroups } from "./groups.ts";
 import type { RlNeeds } from "./mod.ts";
 import type { RunFolder, RunRecord } from "./run_folder.ts";

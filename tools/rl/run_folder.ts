@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { z } from "zod";
-import { TRAJECTORIES } from "../../runtime/batch/output_folder.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { sha256 } from "../../runtime/sha256.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import { writeAtomically } from "../../runtime/write_atomically.ts";
+import { TRAJECTORIES } from "../../runtime/apps/batch/output_folder.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { writeAtomically } from "../../runtime/lib/fs.ts";
+import { sha256 } from "../../runtime/lib/hash.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { settingsSchema } from "./settings.ts";
 
 const RUN_ID = /^[\da-f]{12}$/;

@@ -1,9 +1,9 @@
 /** Each owner's choice of environment, and their edits to its settings. */
 
 import { z } from "zod";
-import { parseArguments } from "../../runtime/arguments.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { parseArguments } from "../../runtime/tool/arguments.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { findEnvironment } from "./environments.ts";
 import type { RlNeeds } from "./mod.ts";
 import { type Settings, settingsSchema } from "./settings.ts";

@@ -1,4 +1,4 @@
-import type { ToolContext } from "../../runtime/tool.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { createRun } from "./create_run.ts";
 import type { RlNeeds } from "./mod.ts";
 import { statusOf } from "./reports.ts";

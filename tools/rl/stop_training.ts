@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { RlNeeds } from "./mod.ts";
 import { statusOf } from "./reports.ts";
 import { STOP_POLL_MS } from "./roll_out.ts";

@@ -1,6 +1,6 @@
-import { hasFailed, scoreOf } from "../../runtime/batch/trajectory.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { hasFailed, scoreOf } from "../../runtime/apps/batch/trajectory.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { Refusal } from "./endpoint.ts";
 import { type Group, readGroups } from "./groups.ts";
 import { Ledger } from "./ledger.ts";

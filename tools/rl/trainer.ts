@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { OpenAiMessage } from "../../runtime/batch/trajectory.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { OpenAiMessage } from "../../runtime/apps/batch/trajectory.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import type { RlConfig } from "./config.ts";
 import { Endpoint } from "./endpoint.ts";
 

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import type { Gateway } from "../../backends/gateway/gateway.ts";
 import type { SearchConfig } from "../../backends/search/config.ts";
 import { planSearch } from "../../backends/search/plan_search.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { Gateway } from "../../backends/tool_gateway/gateway.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 interface Needs {
   config: SearchConfig & { timeout: number };

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { ChatStore } from "../../runtime/chats/chat_store.ts";
-import type { Store } from "../../runtime/store/store.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { ChatStore } from "../../runtime/apps/chat/chat_store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 const ROLES = ["user", "assistant", "tool"];
 const MAX_RESULTS = 5;
@@ -48,7 +48,7 @@ export function sessionSearchTools({ store, chats }: { store: Store; chats: Chat
         return { success: true, mode: "recent" as const, results, count: results.length };
       }
 
-      const { searchChats } = await import("../../runtime/chats/search_chats.ts");
+      const { searchChats } = await import("../../runtime/apps/chat/search_chats.ts");
       const { matches, searched } = searchChats(store, { owner, text: query, roles, except, limit });
       const results = matches.map(({ id, excerpts, ...chat }) => ({
         session_id: id,

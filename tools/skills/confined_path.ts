@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 
 /** The names in a relative path, which cannot lead upwards. A backslash separates too, as it does on Windows. */
 export function partsOf(path: string): string[] {

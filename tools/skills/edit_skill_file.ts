@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { rewriteFile } from "../../runtime/config/rewrite_file.ts";
-import { exceedsBytes } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { Mismatch } from "../file/patch/mismatch.ts";
 import { fileExists, MAX_FILE_BYTES } from "./skill_file.ts";
 

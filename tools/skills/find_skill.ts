@@ -1,5 +1,5 @@
-import { nearest } from "../../runtime/nearest.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
 import { readSkills } from "./read_skill.ts";
 import { type SkillFolder, skillFolders } from "./skill_folders.ts";
 

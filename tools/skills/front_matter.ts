@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
 import { YamlSource } from "../../runtime/config/yaml_source.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 
 const MAX_NAME = 64;
 const MAX_DESCRIPTION = 1024;

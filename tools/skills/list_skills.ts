@@ -1,4 +1,4 @@
-import { isWithin } from "../../runtime/is_within.ts";
+import { isWithin } from "../../runtime/lib/paths.ts";
 import { readSkills } from "./read_skill.ts";
 import { skillFolders } from "./skill_folders.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { applyReplacement } from "../file/patch/apply_replacement.ts";
 import { partsOf } from "./confined_path.ts";
 import { editSkillFile } from "./edit_skill_file.ts";

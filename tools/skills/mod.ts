@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { Locks } from "../../runtime/locks.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 const success = z.literal(true);
 const name = z.string().min(1).describe("The skill's name; or category/name, if two share it.");

@@ -1,5 +1,5 @@
-import { isWithin } from "../../runtime/is_within.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { isWithin } from "../../runtime/lib/paths.ts";
 import { skillFolders } from "./skill_folders.ts";
 
 const FOLDER_NAME = /^(?!node_modules$)[a-z0-9][a-z0-9._-]{0,63}$/;

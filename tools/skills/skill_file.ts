@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { MIB } from "../../runtime/limits.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { inspect } from "./confined_path.ts";
 
 export const MAX_FILE_BYTES = MIB;

@@ -1,4 +1,4 @@
-import { messageOf } from "../../runtime/tool_error.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
 import { readSkills, type Skill } from "./read_skill.ts";
 import { skillFolders } from "./skill_folders.ts";
 

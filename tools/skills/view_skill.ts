@@ -1,6 +1,6 @@
 import { extname, join } from "node:path";
 import { decodeText } from "../../runtime/config/decode_text.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 import { partsOf } from "./confined_path.ts";
 import { findSkill } from "./find_skill.ts";
 import { linkedFiles } from "./linked_files.ts";

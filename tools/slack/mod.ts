@@ -1,6 +1,6 @@
-import type { Environment } from "../../runtime/environment.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { fromActionTable } from "../action_table.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { fromActionTable } from "../../runtime/tool/action_table.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { ACTIONS, slackArguments, slackResult } from "./schemas.ts";
 
 const SUMMARY = "Read a Slack workspace, and react, pin and set topics in it. To post, use send_message.";

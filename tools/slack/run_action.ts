@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { SlackApi } from "../../backends/messaging/slack/api.ts";
 import { channelIdOf } from "../../backends/messaging/slack/channels.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import type { ActionHandlers } from "../action_table.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { ActionHandlers } from "../../runtime/tool/action_table.ts";
 import { readingActions } from "./reading_actions.ts";
 import { ACTIONS, type Arguments, type slackResult } from "./schemas.ts";
 import { writingActions } from "./writing_actions.ts";

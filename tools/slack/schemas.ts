@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type ActionTable, omissible } from "../action_table.ts";
+import { type ActionTable, omissible } from "../../runtime/tool/action_table.ts";
 
 const TS = /^\d{1,11}(\.\d{1,6})?$/;
 

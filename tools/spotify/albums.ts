@@ -1,6 +1,6 @@
-import { readListing } from "../../backends/spotify/listing.ts";
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import { referenceTo } from "../../backends/spotify/spotify_uri.ts";
+import { readListing } from "./client/listing.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
+import { referenceTo } from "./client/spotify_uri.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 

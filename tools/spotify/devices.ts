@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type ActionArguments, actionInput, omissible } from "../action_table.ts";
+import { type ActionArguments, actionInput, omissible } from "../../runtime/tool/action_table.ts";
 
 const MAX_ITEMS = 1000;
 

@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import { type AccountNeeds, LOGIN_ADVICE, SpotifyAccount } from "../../backends/spotify/spotify_account.ts";
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import type { Tool } from "../../runtime/tool.ts";
-import { aboutActions } from "../action_table.ts";
+import { aboutActions } from "../../runtime/tool/action_table.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
+import { type AccountNeeds, LOGIN_ADVICE, SpotifyAccount } from "./client/spotify_account.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
 import { ACTIONS, type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
 import { outputSchemas } from "./result_schemas.ts";
 
@@ -37,7 +37,7 @@ export function spotifyTools(needs: AccountNeeds): Tool[] {
       },
 
       async run(args: Arguments<Name>, { signal }) {
-        const [{ SpotifyApi }, act] = await Promise.all([import("../../backends/spotify/spotify_api.ts"), load()]);
+        const [{ SpotifyApi }, act] = await Promise.all([import("./client/spotify_api.ts"), load()]);
         return await act(new SpotifyApi(account, signal), args);
       },
     };

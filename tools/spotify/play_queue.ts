@@ -1,5 +1,5 @@
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import { playableUri } from "../../backends/spotify/spotify_uri.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
+import { playableUri } from "./client/spotify_uri.ts";
 import { commandPlayer } from "./devices.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";

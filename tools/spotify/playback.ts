@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
-import type { Query, SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import { parseReference, playableUri } from "../../backends/spotify/spotify_uri.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Query, SpotifyApi } from "./client/spotify_api.ts";
+import { parseReference, playableUri } from "./client/spotify_uri.ts";
 import { commandPlayer } from "./devices.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
-import { inBatches } from "../../backends/spotify/in_batches.ts";
-import { readListing } from "../../backends/spotify/listing.ts";
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
-import { playableUri, referenceTo } from "../../backends/spotify/spotify_uri.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { inBatches } from "./client/in_batches.ts";
+import { readListing } from "./client/listing.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
+import { playableUri, referenceTo } from "./client/spotify_uri.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { extend, type Listing, pageOf, stepsOf } from "../../backends/spotify/listing.ts";
-import type { SpotifyApi } from "../../backends/spotify/spotify_api.ts";
+import { extend, type Listing, pageOf, stepsOf } from "./client/listing.ts";
+import type { SpotifyApi } from "./client/spotify_api.ts";
 import type { Arguments } from "./input_schemas.ts";
 import { spotifyObjects } from "./result_schemas.ts";
 

@@ -1,7 +1,7 @@
-import { logInToSpotify, type SpotifyLoginOptions } from "../../backends/spotify/log_in_to_spotify.ts";
-import { SpotifyAccount } from "../../backends/spotify/spotify_account.ts";
 import type { LoadedConfig } from "../../runtime/config/load_config.ts";
 import { type Config, secretsOf } from "../config_schema.ts";
+import { logInToSpotify, type SpotifyLoginOptions } from "./client/log_in_to_spotify.ts";
+import { SpotifyAccount } from "./client/spotify_account.ts";
 
 /** What `talaria login spotify` and `talaria logout spotify` do. */
 export interface SpotifyLogin {

@@ -1,5 +1,5 @@
-import type { Shell } from "../../backends/terminal/terminal_backend.ts";
-import { settlesWithin } from "../../runtime/settles_within.ts";
+import type { Shell } from "../../backends/machine/shell/terminal_backend.ts";
+import { settlesWithin } from "../../runtime/lib/async.ts";
 
 /**
  * How long to go on reading after bash has exited, if a background job keeps the pipes open. Several short waits let

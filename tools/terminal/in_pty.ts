@@ -1,4 +1,4 @@
-import { quote, withoutComments } from "../../runtime/shell_text.ts";
+import { quote, withoutComments } from "../../runtime/lib/shell.ts";
 import insideSource from "./pty/inside.sh" with { type: "text" };
 import outsideSource from "./pty/outside.sh" with { type: "text" };
 import relaySource from "./pty/relay.py" with { type: "text" };

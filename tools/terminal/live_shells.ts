@@ -1,4 +1,4 @@
-import type { Scope } from "../../runtime/scope.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import type { AttachedShell } from "./attached_shell.ts";
 
 /** The shells of one scope that still have a process or a pipe. They end with the scope. */

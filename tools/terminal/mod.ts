@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import { commandTimeout, shellText } from "../../backends/terminal/config.ts";
-import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
+import { commandTimeout, shellText } from "../../backends/machine/config.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
 import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import type { ProcessNeeds } from "../process/mod.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+import type { ProcessNeeds } from "./process/mod.ts";
 import { planStart, type Start } from "./shell_state.ts";
 import { type Call, Terminal } from "./terminal.ts";
 import type { Transcript } from "./tmux/transcript.ts";

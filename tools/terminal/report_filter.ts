@@ -1,4 +1,4 @@
-import { MIB } from "../../runtime/limits.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 
 /** What report.sh sends: the base environment, the final state, and that no starting folder could be entered. */
 export const REPORT_KINDS = { base: "B", final: "F", noFolder: "N" } as const;

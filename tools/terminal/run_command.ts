@@ -1,9 +1,9 @@
-import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
-import { CappedOutput } from "../../runtime/capped_output.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
+import { CappedOutput } from "../../runtime/lib/capped_output.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { escapeBytes } from "../../runtime/lib/escaped_bytes.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { AttachedShell } from "./attached_shell.ts";
-import { escapeBytes } from "../../runtime/escaped_bytes.ts";
 import { LiveShells } from "./live_shells.ts";
 import { parseReport, type Report } from "./parse_report.ts";
 import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";

@@ -1,7 +1,7 @@
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import type { ProcessNeeds } from "../process/mod.ts";
-import { startProcess } from "../process/start_process.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
+import type { ProcessNeeds } from "./process/mod.ts";
+import { startProcess } from "./process/start_process.ts";
 import type { Outcome } from "./run_command.ts";
 import type { Start } from "./shell_state.ts";
 import type { Call } from "./terminal.ts";

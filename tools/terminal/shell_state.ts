@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
-import { quote } from "../../runtime/shell_text.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { quote } from "../../runtime/lib/shell.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 const STATE_KEY = "shell";
 

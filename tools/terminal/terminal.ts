@@ -1,9 +1,9 @@
-import type { TerminalConfig } from "../../backends/terminal/config.ts";
-import type { TerminalBackend } from "../../backends/terminal/terminal_backend.ts";
-import { MIB } from "../../runtime/limits.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { unescapeBytes } from "../../runtime/escaped_bytes.ts";
+import type { TerminalConfig } from "../../backends/machine/config.ts";
+import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
+import { unescapeBytes } from "../../runtime/lib/escaped_bytes.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { Report } from "./parse_report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
 import { CarriedState, type Changes, fallbackOf, type Start, type Turn } from "./shell_state.ts";

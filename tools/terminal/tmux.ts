@@ -1,9 +1,9 @@
-import type { TerminalConfig } from "../../backends/terminal/config.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Notify } from "../../runtime/notice.ts";
-import type { Scope } from "../../runtime/scope.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import { messageOf } from "../../runtime/tool_error.ts";
+import type { TerminalConfig } from "../../backends/machine/config.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { TmuxView } from "./tmux/tmux_view.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 

@@ -1,4 +1,4 @@
-import { quote, withoutComments } from "../../runtime/shell_text.ts";
+import { quote, withoutComments } from "../../runtime/lib/shell.ts";
 import reportSource from "./report.sh" with { type: "text" };
 import { restoreVariables, type ShellState } from "./shell_state.ts";
 import trapSource from "./trap.sh" with { type: "text" };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { readTodos, writeTodos } from "./todo_list.ts";
 
 const status = z.enum(["pending", "in_progress", "completed", "cancelled"]);

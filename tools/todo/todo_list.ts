@@ -1,5 +1,5 @@
-import type { Scope } from "../../runtime/scope.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import type { Todo, TodoChange } from "./mod.ts";
 
 const STATE_KEY = "todo";

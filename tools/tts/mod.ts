@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { machineOf } from "../../backends/machine.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
 import { chooseSpeaker } from "../../backends/speech/choose_speaker.ts";
 import { AUDIO_FORMATS, type AudioFormat } from "../../backends/speech/config.ts";
 import type { SpeechNeeds } from "../../backends/speech/speaker.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
 
 export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";

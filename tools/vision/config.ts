@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ModelChoice, OpenModel } from "../../runtime/agent/model.ts";
+import type { ModelChoice, OpenModel } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 
 const modelSection = z.strictObject({

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
-import type { Site } from "../../runtime/site.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Site } from "../../runtime/tool/machine_info.ts";
 import { resolvePath, systemText } from "../file/paths.ts";
 
 const FILE_URL = /^file:\//i;

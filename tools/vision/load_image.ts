@@ -1,14 +1,14 @@
 import { guardedFetch } from "../../backends/http/guarded_fetch.ts";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
 import { readClipboardImage } from "../../backends/image/read_clipboard_image.ts";
-import { machineOf } from "../../backends/machine.ts";
-import type { Image } from "../../runtime/agent/model.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import { MIB } from "../../runtime/limits.ts";
-import { LOCAL_OWNER } from "../../runtime/owner_names.ts";
-import type { Principal } from "../../runtime/scope.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
+import type { Image } from "../../runtime/apps/agent/model.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
+import { LOCAL_OWNER } from "../../runtime/tool/stored_principal.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { imageSource } from "./image_source.ts";
 import { mediaTypeOf } from "./media_type.ts";
 

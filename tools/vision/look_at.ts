@@ -1,8 +1,8 @@
-import { CannotSee, type Image, type Model } from "../../runtime/agent/model.ts";
-import { modelFor } from "../../runtime/agent/model_for.ts";
-import { splitReasoning } from "../../runtime/agent/split_reasoning.ts";
-import type { ToolContext } from "../../runtime/tool.ts";
-import { messageOf, ToolError } from "../../runtime/tool_error.ts";
+import { CannotSee, type Image, type Model } from "../../runtime/apps/agent/model.ts";
+import { modelFor } from "../../runtime/apps/agent/model_for.ts";
+import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { type Vision, visionChoices } from "./config.ts";
 
 const SYSTEM = "You are the eyes of an assistant that cannot see this image. Answer its question from what the image " +

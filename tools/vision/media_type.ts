@@ -1,4 +1,4 @@
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
 
 const HEAD_BYTES = 1024;
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
-import type { Environment } from "../../runtime/environment.ts";
-import type { Secrets } from "../../runtime/secrets.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { usingFiles } from "../file/paths.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
 import { imageSource, kindOf } from "./image_source.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { searchConfig } from "../../backends/search/config.ts";
-import { MIB } from "../../runtime/limits.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 
 export const webConfig = z.strictObject({

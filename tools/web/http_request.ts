@@ -2,10 +2,10 @@ import { z } from "zod";
 import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
 import { isHeader } from "../../backends/http/is_header.ts";
 import { isReading, parseWebUrl } from "../../backends/http/url_guard.ts";
-import { stringifyJson } from "../../runtime/json.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { WebNeeds } from "./mod.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];

@@ -1,7 +1,7 @@
 import type { Extractor } from "../../backends/extract/extractor.ts";
 import type { UrlGuard } from "../../backends/http/url_guard.ts";
-import type { Lazy } from "../../runtime/lazy.ts";
-import type { Tool } from "../../runtime/tool.ts";
+import type { Lazy } from "../../runtime/lib/async.ts";
+import type { Tool } from "../../runtime/tool/tool.ts";
 import type { WebConfig } from "./config.ts";
 import { httpRequest } from "./http_request.ts";
 import { webExtract } from "./web_extract.ts";

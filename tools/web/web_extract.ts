@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Extract } from "../../backends/extract/to_markdown.ts";
-import { defineTool, type Tool } from "../../runtime/tool.ts";
-import { ToolError } from "../../runtime/tool_error.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { WebNeeds } from "./mod.ts";
 
 const MAX_URLS = 20;

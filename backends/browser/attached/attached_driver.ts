@@ -1,6 +1,6 @@
 import type { BrowserContext } from "playwright-core";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { BrowserNeeds } from "../browsers.ts";
 import type { Choice } from "../choose_browser.ts";
 import { openCloudBrowser } from "../cloud/mod.ts";

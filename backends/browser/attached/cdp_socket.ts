@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { MIB } from "../../../runtime/limits.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "../../http/failure_text.ts";
 import { readCapped } from "../../http/read_capped.ts";
 import { within } from "../within.ts";

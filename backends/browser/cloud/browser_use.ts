@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { Gateway } from "../../gateway/gateway.ts";
 import { HostedService } from "../../http/hosted_service.ts";
+import { Gateway } from "../../tool_gateway/gateway.ts";
 import type { CloudNeeds } from "./mod.ts";
 import type { CloudProvider } from "./rent_browser.ts";
 

@@ -1,6 +1,6 @@
-import type { Environment } from "../../../runtime/environment.ts";
-import type { Notify } from "../../../runtime/notice.ts";
-import { Gateway } from "../../gateway/gateway.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import type { Notify } from "../../../runtime/lib/notice.ts";
+import { Gateway } from "../../tool_gateway/gateway.ts";
 
 export type CloudBackend = "browserbase" | "browseruse";
 

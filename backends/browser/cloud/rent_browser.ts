@@ -1,6 +1,6 @@
-import type { Notify } from "../../../runtime/notice.ts";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import type { Notify } from "../../../runtime/lib/notice.ts";
 import type { CloudBrowser } from "./mod.ts";
 
 /** How long a cancelled open waits to release its session, in case the process is about to end. */

@@ -1,6 +1,6 @@
 import type { Browser, ConnectOverCDPTransport } from "playwright-core";
-import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/reaper.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { connectPlaywright } from "../connect_playwright.ts";
 import { within } from "../within.ts";
 import { launchFailure, type LaunchNeeds, prepareLaunch } from "./prepare_launch.ts";

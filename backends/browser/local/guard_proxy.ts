@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { Gatekeeper } from "../gatekeeper.ts";
 

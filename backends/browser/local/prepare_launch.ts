@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Environment } from "../../../runtime/environment.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { BrowserConfig } from "../config.ts";
 

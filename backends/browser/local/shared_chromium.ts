@@ -1,6 +1,6 @@
-import { Locks } from "../../../runtime/locks.ts";
-import type { Reaper } from "../../../runtime/reaper.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { Locks } from "../../../runtime/lib/locks.ts";
+import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import type { Gatekeeper } from "../gatekeeper.ts";

@@ -1,6 +1,6 @@
-import { MAX_TIMER_MS } from "../../../runtime/limits.ts";
-import { killGroup, temporaryFolder } from "../../../runtime/reaper.ts";
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
+import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
+import { killGroup, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import type { McpConnection } from "../../mcp/mcp_connection.ts";
 import type { Driver } from "../driver.ts";
 import type { Gatekeeper } from "../gatekeeper.ts";

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Reaper } from "../../../runtime/reaper.ts";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/own_deno_flags.ts";
+import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { mcpConfig } from "../../mcp/config.ts";
 import { McpConnection } from "../../mcp/mcp_connection.ts";
-import { MANIFEST, OWN_DENO_FLAGS } from "../../own_deno_flags.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { GuardProxy } from "../local/guard_proxy.ts";
 import { type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";

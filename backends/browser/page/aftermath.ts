@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserContext, Request } from "playwright-core";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Stage } from "./stage.ts";
 import type { Tab, Tabs } from "./tabs.ts";
 

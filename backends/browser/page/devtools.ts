@@ -1,6 +1,6 @@
 import type { CDPSession } from "playwright-core";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { toJson } from "./in_page.js";
 import { reasonIn } from "./reason_in.ts";

@@ -1,5 +1,5 @@
 import type { BrowserContext, Dialog } from "playwright-core";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 
 const MAX_NOTES = 10;
 const MAX_MESSAGE_CHARS = 2000;

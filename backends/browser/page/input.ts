@@ -1,8 +1,8 @@
 import type { Locator } from "playwright-core";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { describeField, objectionOfForm, scrollView, submitUnlessEnterWould } from "./in_page.js";
-import { spellKey } from "./spell_key.ts";
 import { reasonIn } from "./reason_in.ts";
+import { spellKey } from "./spell_key.ts";
 import type { Stage } from "./stage.ts";
 import { locate, type Target } from "./target.ts";
 

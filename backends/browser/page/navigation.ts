@@ -1,4 +1,4 @@
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { reasonIn } from "./reason_in.ts";
 import type { Stage } from "./stage.ts";
 

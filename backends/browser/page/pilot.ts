@@ -1,6 +1,6 @@
 import type { BrowserContext } from "playwright-core";
-import { type ErrorCode, ToolError } from "../../../runtime/tool_error.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { type ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
 import { type ActionName, ACTIONS, ACTS, PATIENT } from "./actions.ts";
 import { Aftermath, LoadFailure } from "./aftermath.ts";
 import { ConsoleLog } from "./console_log.ts";

@@ -1,5 +1,5 @@
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { drawMarks, htmlOf, imagesOf, pageSize, removeMarks, viewSize } from "./in_page.js";
 import type { Stage } from "./stage.ts";
 

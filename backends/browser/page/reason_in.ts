@@ -1,4 +1,4 @@
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 
 /** The first line of one of Playwright's errors. The rest is a log of the call, which quotes what was typed. */

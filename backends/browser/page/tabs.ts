@@ -1,5 +1,5 @@
 import type { BrowserContext, CDPSession, Page } from "playwright-core";
-import type { ToolError } from "../../../runtime/tool_error.ts";
+import type { ToolError } from "../../../runtime/lib/errors.ts";
 import { within } from "../within.ts";
 import { noPage } from "./no_page.ts";
 

@@ -1,5 +1,5 @@
 import type { Locator } from "playwright-core";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Tab } from "./tabs.ts";
 
 /** An element of a snapshot. */

@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import { extname } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { AccessToken } from "../access_token.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { CodedService } from "../coded_service.ts";

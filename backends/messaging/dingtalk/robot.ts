@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
 import { defuse } from "../defuse.ts";

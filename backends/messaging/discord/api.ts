@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { isRecord } from "../../../runtime/json.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { isRecord } from "../../../runtime/lib/json.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, parseBody, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
 import { RateLimits } from "./rate_limits.ts";

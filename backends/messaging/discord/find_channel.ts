@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { nearest } from "../../../runtime/nearest.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { nearest } from "../../../runtime/lib/nearest.ts";
 import type { DiscordApi } from "./api.ts";
 import { listChannels, listGuilds } from "./guilds.ts";
 

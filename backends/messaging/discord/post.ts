@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "../../../runtime/json.ts";
+import { isRecord } from "../../../runtime/lib/json.ts";
 import { ServiceRefusal } from "../../http/hosted_service.ts";
 import type { Attachment } from "../messenger.ts";
 import type { DiscordApi } from "./api.ts";

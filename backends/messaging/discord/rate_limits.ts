@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Locks } from "../../../runtime/locks.ts";
+import { Locks } from "../../../runtime/lib/locks.ts";
 
 /**
  * Keeps within the limits that Discord announces, as it bans clients that collect 429s. The requests of one route take

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import MailComposer from "nodemailer/lib/mail-composer";
-import type { Environment } from "../../../runtime/environment.ts";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { Courier } from "../courier.ts";
 import type { Letter, Messenger } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";

@@ -1,9 +1,9 @@
-import { isIPv4 } from "node:net";
 import type { Buffer } from "node:buffer";
+import { isIPv4 } from "node:net";
 import SMTPConnection from "nodemailer/lib/smtp-connection";
-import type { Environment } from "../../../runtime/environment.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
-import { untilAborted } from "../../../runtime/until_aborted.ts";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 
 const IMPLICIT_TLS_PORT = 465;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
 import type { ServiceRequest } from "../../http/hosted_service.ts";
 import { AccessToken } from "../access_token.ts";
 import { CodedService } from "../coded_service.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import type { ErrorCode, ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import type { ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
 

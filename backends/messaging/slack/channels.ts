@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { nearest } from "../../../runtime/nearest.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { nearest } from "../../../runtime/lib/nearest.ts";
 import { type SlackApi, slackErrorIn } from "./api.ts";
 import { unescapeEntities } from "./entities.ts";
 import { type Listing, type Pages, readPages } from "./read_pages.ts";

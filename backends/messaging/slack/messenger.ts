@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier, type Part } from "../courier.ts";
 import type { Messenger } from "../messenger.ts";

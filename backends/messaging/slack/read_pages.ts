@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { SlackApi, SlackArguments } from "./api.ts";
 
 const PAGE_SIZE = 200;

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { guardedFetch } from "../../http/guarded_fetch.ts";
 import { UrlGuard } from "../../http/url_guard.ts";
 import type { Attachment } from "../messenger.ts";

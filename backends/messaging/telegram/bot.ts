@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
 import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
 
 const floodWait = z.object({ parameters: z.object({ retry_after: z.number() }) });

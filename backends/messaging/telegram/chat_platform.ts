@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { ChatPlatform, Incoming } from "../../../runtime/chats/chat_platform.ts";
-import type { Environment } from "../../../runtime/environment.ts";
+import type { ChatPlatform, Incoming } from "../../../runtime/apps/chat/chat_platform.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ServiceRefusal } from "../../http/hosted_service.ts";
 import type { Messengers } from "../messengers.ts";
 import { splitMessage } from "../split_message.ts";

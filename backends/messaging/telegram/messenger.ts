@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { MIB } from "../../../runtime/limits.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { Courier } from "../courier.ts";
 import { formOf } from "../form_of.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { ServiceRequest } from "../../http/hosted_service.ts";
 import { AccessToken } from "../access_token.ts";
 import { CodedService } from "../coded_service.ts";

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { z } from "zod";
-import { MIB } from "../../../runtime/limits.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { defuse } from "../defuse.ts";
 import { formOf } from "../form_of.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../../../runtime/environment.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
 import { CodedService } from "../coded_service.ts";
 import { Courier } from "../courier.ts";
 import { type Messenger, WEBHOOK } from "../messenger.ts";

@@ -1,4 +1,4 @@
-import { findProgram } from "../../terminal/find_program.ts";
+import { findProgram } from "../../../runtime/process/find_program.ts";
 import type { AudioFormat } from "../config.ts";
 import { Workbench } from "../local/workbench.ts";
 import type { SpeechNeeds } from "../speaker.ts";

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { AudioFormat } from "../config.ts";
 import { startsWithFrame, withoutTags } from "./mp3.ts";
 import { isOpus } from "./opus.ts";

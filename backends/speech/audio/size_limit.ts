@@ -1,5 +1,5 @@
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 
 /** In base64, this much still fits one message to the file backend. */
 const MAX_AUDIO_BYTES = 45 * MIB;

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 // @ts-types="@types/ws"
 import { WebSocket } from "ws";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { HostedService } from "../../http/hosted_service.ts";
 import { retryAfter } from "../../http/retry_after.ts";

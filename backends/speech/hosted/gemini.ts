@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { wrapPcm } from "../audio/wav.ts";
 import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
 import { SpeechService } from "./speech_service.ts";

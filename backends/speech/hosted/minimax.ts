@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
 import { SpeechService, speedWithin } from "./speech_service.ts";

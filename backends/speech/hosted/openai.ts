@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { Gateway } from "../../gateway/gateway.ts";
 import { HostedService } from "../../http/hosted_service.ts";
+import { Gateway } from "../../tool_gateway/gateway.ts";
 import type { TtsConfig } from "../config.ts";
 import { characters, type OpenSpeaker, partByPart, type Speaker, type SpeechNeeds } from "../speaker.ts";
 import { SpeechService, speedWithin, TIMEOUT_SECONDS } from "./speech_service.ts";

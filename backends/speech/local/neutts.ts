@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { characters, type OpenSpeaker, type SpeechNeeds } from "../speaker.ts";
 import { hostPath } from "./host_path.ts";
 import { pythonModel } from "./python_model.ts";

@@ -1,4 +1,4 @@
-import { findProgram } from "../../terminal/find_program.ts";
+import { findProgram } from "../../../runtime/process/find_program.ts";
 import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
 import { piperVoice } from "./piper_voice.ts";
 import { DEFAULT_TIMEOUT_SECONDS, Workbench } from "./workbench.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { MIB } from "../../../runtime/limits.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { guardedFetch } from "../../http/guarded_fetch.ts";
 import type { SpeechNeeds } from "../speaker.ts";
 import { hostPath } from "./host_path.ts";

@@ -1,5 +1,5 @@
-import { ToolError } from "../../../runtime/tool_error.ts";
-import { findProgram } from "../../terminal/find_program.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { findProgram } from "../../../runtime/process/find_program.ts";
 import { wrapPcm } from "../audio/wav.ts";
 import { SPEECH_PROVIDERS } from "../config.ts";
 import type { Speaker, SpeechNeeds } from "../speaker.ts";

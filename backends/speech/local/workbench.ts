@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { CappedOutput } from "../../../runtime/capped_output.ts";
-import { MAX_TIMER_MS } from "../../../runtime/limits.ts";
-import { killGroup, temporaryFolder } from "../../../runtime/reaper.ts";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
-import { commandEnvironment } from "../../terminal/command_environment.ts";
+import { CappedOutput } from "../../../runtime/lib/capped_output.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
+import { killGroup, temporaryFolder } from "../../../runtime/process/reaper.ts";
+import { commandEnvironment } from "../../machine/shell/command_environment.ts";
 import { checkAudioSize } from "../audio/size_limit.ts";
 import type { SpeechNeeds } from "../speaker.ts";
 

@@ -1,6 +1,6 @@
 /** @import { RunEvent } from "./answers.d.ts" */
 
-import { parseJson, stringifyJson } from "../../../runtime/json.ts";
+import { parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
 import { serverEvents } from "./server_events.js";
 
 const RECONNECT_MS = 1000;

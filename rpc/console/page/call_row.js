@@ -1,7 +1,7 @@
 /** @import { Call } from "./answers.d.ts" */
 
-import { isRecord, stringifyJson } from "../../../runtime/json.ts";
-import { visible } from "../../../runtime/visible.ts";
+import { isRecord, stringifyJson } from "../../../runtime/lib/json.ts";
+import { visible } from "../../../runtime/lib/text.ts";
 import { element, labelled } from "./elements.js";
 import { clip, duration, visibleLines } from "./format.js";
 

@@ -1,7 +1,7 @@
 /** @import { Script } from "./answers.d.ts" */
 
-import { isRecord, parseJson, stringifyJson } from "../../../runtime/json.ts";
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { isRecord, parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
 import { CodeArea } from "./code_area.js";
 import { find } from "./elements.js";
 import { exampleIn } from "./examples.js";

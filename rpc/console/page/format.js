@@ -1,5 +1,5 @@
-import { stringifyJson } from "../../../runtime/json.ts";
-import { visible } from "../../../runtime/visible.ts";
+import { stringifyJson } from "../../../runtime/lib/json.ts";
+import { visible } from "../../../runtime/lib/text.ts";
 
 /**
  * Text that keeps its lines, and in which nothing else can hide.

@@ -1,4 +1,4 @@
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
 import { find } from "./elements.js";
 
 /**

@@ -1,6 +1,6 @@
 /** @import { Approval, Reply } from "./answers.d.ts" */
 
-import { visible } from "../../../runtime/visible.ts";
+import { visible } from "../../../runtime/lib/text.ts";
 import { element } from "./elements.js";
 import { attempt } from "./problem.js";
 

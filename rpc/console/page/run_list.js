@@ -1,7 +1,7 @@
 /** @import { RunSummary } from "./answers.d.ts" */
 /** @import { Api } from "./api.js" */
 
-import { visible } from "../../../runtime/visible.ts";
+import { visible } from "../../../runtime/lib/text.ts";
 import { element, find, statusBadge } from "./elements.js";
 import { count, duration } from "./format.js";
 import { attempt } from "./problem.js";

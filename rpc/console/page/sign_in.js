@@ -1,6 +1,6 @@
 /** @import { Api } from "./api.js" */
 
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
 import { ApiError } from "./api.js";
 import { find } from "./elements.js";
 

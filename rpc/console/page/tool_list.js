@@ -1,7 +1,7 @@
 /** @import { Schema, Tool } from "./answers.d.ts" */
 /** @import { Api } from "./api.js" */
 
-import { stringifyJson } from "../../../runtime/json.ts";
+import { stringifyJson } from "../../../runtime/lib/json.ts";
 import { element, find } from "./elements.js";
 
 /** The tools that this token may call, by toolset. */

@@ -1,4 +1,4 @@
-import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../frames.ts";
+import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../../process/frames.ts";
 import { Clock } from "./clock.ts";
 
 /** An interpreter's own ids start at 1. */

@@ -1,4 +1,4 @@
-import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../frames.ts";
+import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../../process/frames.ts";
 import { dropPermissions } from "./drop_permissions.ts";
 import { limitBehind, STACK_LIMIT } from "./engine_limits.ts";
 import { Entropy } from "./entropy.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { slackMessenger } from "../../../backends/messaging/slack/messenger.ts";
-import { MIB } from "../../../runtime/limits.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { refusal, slackStandIn, tooFast, tsOf } from "../../support/slack_stand_in.ts";
 import { BINARY, messengerContract } from "./messenger_contract.ts";
 

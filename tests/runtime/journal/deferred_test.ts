@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { RunLog } from "../../../runtime/journal/run_log.ts";
-import { Store } from "../../../runtime/store/store.ts";
+import { Store } from "../../../runtime/journal/store/store.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 import { lockStore } from "../../support/store.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { MIB } from "../../../runtime/limits.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { testCli } from "../../support/cli.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { apiClient, testServer } from "../../support/server.ts";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { Journal } from "../../../runtime/journal/journal.ts";
-import { Store } from "../../../runtime/store/store.ts";
 import { createRuntime } from "../../../mod.ts";
-import { MIB } from "../../../runtime/limits.ts";
+import { Journal } from "../../../runtime/journal/journal.ts";
+import { Store } from "../../../runtime/journal/store/store.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { testCli } from "../../support/cli.ts";
 import { eventually } from "../../support/processes.ts";
 import { SHARED_CACHE, testRuntime } from "../../support/runtime.ts";

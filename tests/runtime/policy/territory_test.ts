@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { confinedFiles } from "../../../backends/files/confined_files.ts";
+import { confinedFiles } from "../../../backends/machine/files/confined_files.ts";
 import { createRuntime } from "../../../mod.ts";
-import { Confinement } from "../../../runtime/confined/confinement.ts";
 import { Territory } from "../../../runtime/policy/territory.ts";
-import { Reaper } from "../../../runtime/reaper.ts";
-import { testFileBackend } from "../../backends/files/file_backend_contract.ts";
+import { Confinement } from "../../../runtime/process/confinement.ts";
+import { Reaper } from "../../../runtime/process/reaper.ts";
+import { testFileBackend } from "../../backends/machine/files/file_backend_contract.ts";
 import { approver, exists } from "../../support/approver.ts";
 import { childrenOf } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { localFiles } from "../../../backends/files/local_files.ts";
-import { ripgrepSearch } from "../../../backends/files/ripgrep_search.ts";
-import { parseArguments } from "../../../runtime/arguments.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { localFiles } from "../../../backends/machine/files/local_files.ts";
+import { ripgrepSearch } from "../../../backends/machine/files/search/ripgrep_search.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { parseArguments } from "../../../runtime/tool/arguments.ts";
 import { fileTools } from "../../../tools/file/mod.ts";
 import { scratchFolder } from "../../support/runtime.ts";
 import { filesIn } from "./workspace_files.ts";

@@ -1,8 +1,8 @@
-import { terminalConfig } from "../../../backends/terminal/config.ts";
-import { localTerminal } from "../../../backends/terminal/local_terminal.ts";
-import { Reaper } from "../../../runtime/reaper.ts";
-import { Scope } from "../../../runtime/scope.ts";
-import { Secrets } from "../../../runtime/secrets.ts";
+import { terminalConfig } from "../../../backends/machine/config.ts";
+import { localTerminal } from "../../../backends/machine/local/local_terminal.ts";
+import { Secrets } from "../../../runtime/lib/secrets.ts";
+import { Reaper } from "../../../runtime/process/reaper.ts";
+import { Scope } from "../../../runtime/tool/scope.ts";
 import { terminalTools } from "../../../tools/terminal/mod.ts";
 import { findProgram } from "../../support/programs.ts";
 import { scratchFolder } from "../../support/runtime.ts";

@@ -1,4 +1,4 @@
-import type { Locks } from "../../../runtime/locks.ts";
+import type { Locks } from "../../../runtime/lib/locks.ts";
 import { commitChanges } from "./commit_changes.ts";
 import { describeChanges } from "./describe_changes.ts";
 import { type Change, Draft, type DraftSettings } from "./draft.ts";

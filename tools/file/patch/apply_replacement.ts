@@ -1,4 +1,4 @@
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
 import { endOf, splitLines, withLf, withoutEnd } from "../text/lines.ts";
 import { findRuns } from "./find_runs.ts";

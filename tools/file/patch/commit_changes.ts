@@ -1,5 +1,5 @@
-import type { FileBackend } from "../../../backends/files/file_backend.ts";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import type { FileBackend } from "../../../backends/machine/files/file_backend.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Change } from "./draft.ts";
 
 interface Done {

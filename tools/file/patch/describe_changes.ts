@@ -1,7 +1,7 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
-import { detectEncoding } from "../../../backends/files/detect_encoding.ts";
-import type { NamedEncoding } from "../../../backends/files/unicode.ts";
-import { MIB } from "../../../runtime/limits.ts";
+import { detectEncoding } from "../../../backends/machine/files/detect_encoding.ts";
+import type { NamedEncoding } from "../../../backends/machine/files/unicode.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { hasTooManyLines } from "../text/lines.ts";
 import { strictDecoder } from "../text/strict_decoder.ts";
 import type { Change, Version } from "./draft.ts";

@@ -1,9 +1,9 @@
 import { basename, dirname, join } from "node:path";
-import type { NamedEncoding } from "../../../backends/files/unicode.ts";
-import type { FileBackend } from "../../../backends/files/file_backend.ts";
-import { MIB } from "../../../runtime/limits.ts";
-import type { ToolContext } from "../../../runtime/tool.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { FileBackend } from "../../../backends/machine/files/file_backend.ts";
+import type { NamedEncoding } from "../../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
+import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import { isNotFound, missingFile } from "../missing_file.ts";
 import { displayPath } from "../paths.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";

@@ -1,6 +1,6 @@
-import { detectEncoding } from "../../../backends/files/detect_encoding.ts";
-import { BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../../../backends/files/unicode.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { detectEncoding } from "../../../backends/machine/files/detect_encoding.ts";
+import { BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { encodeText, keepsBytes } from "../text/encode_text.ts";
 import { BOM } from "../text/encoding.ts";
 import { fileDecoder } from "../text/file_decoder.ts";

@@ -1,4 +1,4 @@
-import type { PathAccess } from "../../../runtime/tool.ts";
+import type { PathAccess } from "../../../runtime/tool/tool.ts";
 
 export interface HunkLine {
   /** Context, removed or added. */

@@ -1,7 +1,7 @@
 import type { StructuredPatch, StructuredPatchHunk } from "diff";
 // The policy needs a patch's paths without waiting, so this one small module of the package is loaded up front.
 import { parsePatch } from "diff/lib/patch/parse.js";
-import { messageOf, ToolError } from "../../../runtime/tool_error.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { HunkLine, Operation, UnifiedHunk } from "./operation.ts";
 
 const NO_FILE = "/dev/null";

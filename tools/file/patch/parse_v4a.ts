@@ -1,4 +1,4 @@
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Operation, V4aHunk } from "./operation.ts";
 
 const FILE_HEADER = /^\*\*\* *(Update|Add|Delete|Move) File:(.*)$/;

@@ -1,5 +1,5 @@
-import { BYTE_ORDER_MARKS, type Encoding } from "../../../backends/files/unicode.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import { BYTE_ORDER_MARKS, type Encoding } from "../../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { BOM, loadIconv } from "./encoding.ts";
 
 /** The bytes of `text`. Refuses a character that the encoding cannot hold, where an encoder would write "?". */

@@ -1,5 +1,5 @@
-import type { Encoding, NamedEncoding } from "../../../backends/files/unicode.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Encoding, NamedEncoding } from "../../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 
 export const BOM = "\uFEFF";
 

@@ -1,5 +1,5 @@
-import type { Encoding, StrictDecoder } from "../../../backends/files/unicode.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Encoding, StrictDecoder } from "../../../backends/machine/files/unicode.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
 import { BOM } from "./encoding.ts";
 import { strictDecoder } from "./strict_decoder.ts";
 

@@ -1,4 +1,4 @@
-import { type StrictDecoder, unicodeDecoder } from "../../../backends/files/unicode.ts";
+import { type StrictDecoder, unicodeDecoder } from "../../../backends/machine/files/unicode.ts";
 import { loadIconv } from "./encoding.ts";
 
 /** A byte order mark comes out as U+FEFF. */

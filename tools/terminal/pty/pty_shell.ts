@@ -1,6 +1,6 @@
-import type { Shell, TerminalBackend } from "../../../backends/terminal/terminal_backend.ts";
-import { withoutComments } from "../../../runtime/shell_text.ts";
-import { ToolError } from "../../../runtime/tool_error.ts";
+import type { Shell, TerminalBackend } from "../../../backends/machine/shell/terminal_backend.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { withoutComments } from "../../../runtime/lib/shell.ts";
 import { inPty } from "../in_pty.ts";
 import enterSource from "./enter.sh" with { type: "text" };
 import passSetupSource from "./pass_setup.sh" with { type: "text" };

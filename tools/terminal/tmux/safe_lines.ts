@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Environment } from "../../../runtime/environment.ts";
-import type { Secrets } from "../../../runtime/secrets.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
+import type { Secrets } from "../../../runtime/lib/secrets.ts";
 
 const MAX_LINE_CHARACTERS = 65_536;
 const TOO_LONG = "[a line too long to show]\n";

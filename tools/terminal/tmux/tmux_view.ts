@@ -1,5 +1,5 @@
-import { commandEnvironment } from "../../../backends/terminal/command_environment.ts";
-import { messageOf } from "../../../runtime/tool_error.ts";
+import { commandEnvironment } from "../../../backends/machine/shell/command_environment.ts";
+import { messageOf } from "../../../runtime/lib/errors.ts";
 import type { TmuxNeeds } from "../tmux.ts";
 import { lineMask } from "./safe_lines.ts";
 import { plainName, TmuxSession } from "./tmux_session.ts";

@@ -1,5 +1,5 @@
-import { MIB } from "../../../runtime/limits.ts";
-import { settlesWithin } from "../../../runtime/settles_within.ts";
+import { settlesWithin } from "../../../runtime/lib/async.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { SafeLines } from "./safe_lines.ts";
 import { endClient } from "./tmux_session.ts";
 

@@ -1,5 +1,5 @@
 import type { Program } from "acorn";
-import type { Job } from "../../frames.ts";
+import type { Job } from "../../../process/frames.ts";
 import { addHooks } from "./add_hooks.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
 import { ScriptSyntaxError } from "./script_error.ts";

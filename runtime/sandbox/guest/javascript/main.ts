@@ -1,7 +1,7 @@
 /** The process that runs JavaScript and TypeScript scripts. */
 
+import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
 import { bodyOf } from "../checksummed_file.ts";
-import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
 import { serve, type Verdict } from "../serve.ts";

@@ -1,4 +1,12 @@
-import { decodeHeader, encodeFrame, type Frame, HEADER_BYTES, type Job, Kind, textOf } from "../../frames.ts";
+import {
+  decodeHeader,
+  encodeFrame,
+  type Frame,
+  HEADER_BYTES,
+  type Job,
+  Kind,
+  textOf,
+} from "../../../process/frames.ts";
 import type { HostLink } from "../host_link.ts";
 import { control } from "./files/control.ts";
 import type { HostFiles } from "./files/host_files.ts";

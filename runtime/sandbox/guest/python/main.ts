@@ -1,6 +1,6 @@
 /** The process that runs Python scripts. */
 
-import { type Job, Kind, textOf } from "../../frames.ts";
+import { type Job, Kind, textOf } from "../../../process/frames.ts";
 import { HeapImage } from "../heap_image.ts";
 import { HostLink } from "../host_link.ts";
 import { serve, type Verdict } from "../serve.ts";

@@ -1,4 +1,4 @@
-import { Kind, writeFrame } from "../../frames.ts";
+import { Kind, writeFrame } from "../../../process/frames.ts";
 
 const PIECE_BYTES = 8 * 1024 * 1024;
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { MIB } from "../../../../runtime/limits.ts";
+import { MIB } from "../../../../runtime/lib/limits.ts";
 import { testCli } from "../../../support/cli.ts";
 import { modelServer } from "../../../support/model_server.ts";
 import { eventually } from "../../../support/processes.ts";

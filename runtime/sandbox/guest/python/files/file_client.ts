@@ -1,3 +1,4 @@
+import { HEADER_BYTES, Kind } from "../../../../process/frames.ts";
 import {
   decodeMessage,
   encodeMessage,
@@ -10,7 +11,6 @@ import {
   type OpenFlags,
   pipesOf,
 } from "../../../file_protocol.ts";
-import { HEADER_BYTES, Kind } from "../../../frames.ts";
 import type { HostLink } from "../../host_link.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
 

@@ -1,6 +1,6 @@
 /** The C structures of Emscripten's system calls. */
 
-import { escapePath, unescapeBytes } from "../../../../escaped_bytes.ts";
+import { escapePath, unescapeBytes } from "../../../../lib/escaped_bytes.ts";
 import type { FolderEntry, LockType, RangeLock, Stat, StatFs } from "../../../file_protocol.ts";
 
 export const DIRENT_BYTES = 280;

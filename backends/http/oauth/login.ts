@@ -1,0 +1,136 @@
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import type { AuthStore, Entry, Save } from "./auth_store.ts";
+
+const REFRESH_MARGIN_MS = 120_000;
+
+/** An OAuth 2 server, and who we are to it. */
+export interface OAuthClient {
+  tokenUrl: string;
+  clientId: string;
+  /** For a server that looks for the refresh token in a header. */
+  refreshHeader?: string;
+}
+
+export interface OAuthProvider {
+  /** Its key in `auth.json`. */
+  name: string;
+  /** As it stands in a sentence. */
+  title: string;
+  /** How to log in, as a sentence. */
+  advice: string;
+  /** Where a stored login is renewed. */
+  clientOf(entry: Entry): OAuthClient;
+}
+
+/** A login to one provider, which is kept in `auth.json` and renewed when it is about to expire. */
+export class Login {
+  readonly provider: OAuthProvider;
+  readonly #store: AuthStore;
+  #renewal?: Promise<string>;
+  #refusedToken?: string;
+
+  constructor(store: AuthStore, provider: OAuthProvider) {
+    this.provider = provider;
+    this.#store = store;
+  }
+
+  /** What is stored now. It is empty if there is no login. */
+  get entry(): Entry {
+    return this.#store.get(this.provider.name) ?? {};
+  }
+
+  /** Makes no request, and knows of a login that another process has just made. */
+  get isLoggedIn(): boolean {
+    return textOf(this.entry.access_token) !== undefined;
+  }
+
+  /** A token that is good for now. Rejects with the `ToolError` "unavailable" if the user has to log in. */
+  async token(signal: AbortSignal): Promise<string> {
+    const token = this.#tokenGoodFor(REFRESH_MARGIN_MS);
+    if (token) return token;
+    signal.throwIfAborted();
+
+    // No caller can cancel a renewal: its answer may hold the only refresh token that still works.
+    this.#renewal ??= this.#store.change(this.provider.name, (save) => this.#renew(save))
+      .catch((error) => Promise.reject(error instanceof ToolError ? error : this.#notRenewed(error)))
+      .finally(() => this.#renewal = undefined);
+    return await untilAborted(this.#renewal, signal);
+  }
+
+  /** The service has turned this token down, whatever its date says, so `token` is to give another. */
+  markRefused(token: string): void {
+    if (token === this.entry.access_token) this.#refusedToken = token;
+  }
+
+  /** Throws a `ConfigError` if a login could not be stored, so that nobody goes through one in vain. */
+  checkCanSave(): void {
+    this.#store.checkIntact();
+  }
+
+  /** Stores a new login in place of any earlier one. */
+  save(entry: Entry): Promise<void> {
+    return this.#store.change(this.provider.name, (save) => save(entry));
+  }
+
+  /** Forgets the tokens, and tells whether there were any. */
+  async logOut(): Promise<boolean> {
+    if (!this.isLoggedIn) return false;
+
+    await this.#store.change(this.provider.name, (save) => save(undefined));
+    return true;
+  }
+
+  /** A token without a date is taken to last. */
+  #tokenGoodFor(milliseconds: number): string | undefined {
+    const { access_token, expires_at } = this.entry;
+    const token = textOf(access_token);
+    if (!token) throw this.#mustLogIn(`You are not logged in to ${this.provider.title}.`);
+    if (token === this.#refusedToken) return undefined;
+
+    const expiry = typeof expires_at === "number" ? expires_at * 1000 : Date.parse(textOf(expires_at) ?? "");
+    return expiry - Date.now() <= milliseconds ? undefined : token;
+  }
+
+  async #renew(save: Save): Promise<string> {
+    // Another process may have done it while this one waited for the lock.
+    const renewed = this.#tokenGoodFor(REFRESH_MARGIN_MS);
+    if (renewed) return renewed;
+
+    const { provider, provider: { title } } = this;
+    const entry = this.entry;
+    const refreshToken = textOf(entry.refresh_token);
+    const { isRevocation, TokenEndpoint } = await import("./token_endpoint.ts");
+
+    try {
+      if (!refreshToken) throw this.#mustLogIn(`The login to ${title} has expired.`);
+
+      const tokens = await new TokenEndpoint(provider, provider.clientOf(entry)).refresh(refreshToken);
+      await save({ ...entry, ...tokens });
+      this.#refusedToken = undefined;
+      return tokens.access_token;
+    } catch (error) {
+      if (isRevocation(error)) {
+        await save(undefined);
+        throw this.#mustLogIn(`The login to ${title} has expired or was revoked.`);
+      }
+
+      const lasting = this.#tokenGoodFor(0);
+      if (lasting) return lasting;
+      throw error;
+    }
+  }
+
+  #mustLogIn(reason: string): ToolError {
+    return new ToolError("unavailable", `${reason} ${this.provider.advice}`);
+  }
+
+  #notRenewed(cause: unknown): ToolError {
+    const message = `The login to ${this.provider.title} could not be renewed. ${messageOf(cause)}`;
+    return new ToolError("unavailable", message, { cause });
+  }
+}
+
+export function textOf(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}

@@ -1,0 +1,103 @@
+import type { Sandbox } from "@daytona/sdk";
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import type { Channel, ExecOptions, Remote, RemoteNeeds } from "../remote/remote.ts";
+import { type Client, openClient } from "./client.ts";
+import type { DaytonaConfig } from "./config.ts";
+import { downloadRange, survivesMultipart, uploadFile } from "./file_transfer.ts";
+import { KeepAwake } from "./keep_awake.ts";
+import { NamedSandbox } from "./named_sandbox.ts";
+import { Session } from "./session.ts";
+
+/** A Daytona sandbox. Nothing is asked of the service until the first script. */
+export function openDaytona(needs: RemoteNeeds<DaytonaConfig>): Promise<Remote> {
+  return Promise.try(() => new DaytonaRemote(needs));
+}
+
+class DaytonaRemote implements Remote {
+  readonly folder: string;
+  readonly isMetered = true;
+
+  readonly #client: Client;
+  readonly #sandbox: NamedSandbox;
+  readonly #keepAwake: KeepAwake;
+  readonly #sessions = new Set<Session>();
+  readonly #disposal = new AbortController();
+  #transfers = 0;
+
+  constructor(needs: RemoteNeeds<DaytonaConfig>) {
+    this.folder = needs.cwd ?? "workspace";
+    this.#client = openClient(needs);
+    this.#sandbox = new NamedSandbox(this.#client.sdk, needs);
+    this.#keepAwake = new KeepAwake({
+      idleSeconds: needs.config.timeout_idle_seconds,
+      sandbox: () => this.#sandbox.latest,
+      // A throwaway that stopped between two calls would be deleted.
+      isBusy: () => needs.throwaway !== undefined || this.#sessions.size > 0 || this.#transfers > 0,
+    });
+  }
+
+  async exec(script: string, options: ExecOptions): Promise<Channel> {
+    const signal = AbortSignal.any([options.signal, this.#disposal.signal]);
+    signal.throwIfAborted();
+
+    try {
+      // Trying is the cheapest way to learn that it is still awake.
+      const { latest } = this.#sandbox;
+      let session = latest && await this.#openSession(latest, signal).catch(() => signal.throwIfAborted());
+      session ||= await this.#openSession(await untilAborted(this.#sandbox.wake(), signal), signal);
+
+      this.#keepAwake.noteUse();
+      return session.run(script);
+    } catch (thrown) {
+      signal.throwIfAborted();
+      throw this.#client.explain(thrown);
+    }
+  }
+
+  async upload(path: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean> {
+    return await this.#transfer(path, signal, ({ fs }) => uploadFile(fs, path, bytes)) ?? false;
+  }
+
+  download(path: string, range: { start: number; length: number }, signal: AbortSignal) {
+    return this.#transfer(path, signal, ({ fs }) => downloadRange(fs, path, range, signal));
+  }
+
+  /** A named sandbox is left for the service to stop: another host, or a background process, may be using it. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#disposal.abort();
+    this.#keepAwake[Symbol.dispose]();
+
+    await Promise.all([...this.#sessions].map((session) => session.close()));
+    await this.#sandbox[Symbol.asyncDispose]();
+    await this.#client.sdk[Symbol.asyncDispose]();
+  }
+
+  async #openSession(sandbox: Sandbox, signal: AbortSignal): Promise<Session> {
+    const session = new Session(sandbox.process, () => this.#sessions.delete(session));
+    this.#sessions.add(session);
+
+    try {
+      await untilAborted(session.open(), signal);
+      return session;
+    } catch (thrown) {
+      session.close();
+      throw thrown;
+    }
+  }
+
+  /** After any failure a script does the work instead, which wakes the sandbox and words the error as usual. */
+  async #transfer<T>(path: string, signal: AbortSignal, move: (sandbox: Sandbox) => Promise<T>) {
+    const { latest } = this.#sandbox;
+    if (!latest || !survivesMultipart(path)) return undefined;
+
+    this.#transfers++;
+    try {
+      return await untilAborted(move(latest), signal);
+    } catch {
+      signal.throwIfAborted();
+      return undefined;
+    } finally {
+      this.#transfers--;
+    }
+  }
+}

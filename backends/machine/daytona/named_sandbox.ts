@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Daytona, DaytonaConflictError, DaytonaNotFoundError, type Sandbox } from "@daytona/sdk";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import type { RemoteNeeds } from "../remote/remote.ts";
+import type { DaytonaConfig } from "./config.ts";
+import { createSandbox, idleMinutes, START_SECONDS } from "./create_sandbox.ts";
+
+const ASLEEP = ["stopped", "archived", "paused"];
+const BROKEN = ["error", "build_failed"];
+const POLL_MS = 250;
+
+/** The sandbox that has a name, in whatever state the service has it. Other hosts may be using it too. */
+export class NamedSandbox implements AsyncDisposable {
+  readonly #sdk: Daytona;
+  readonly #needs: RemoteNeeds<DaytonaConfig>;
+  readonly #name: string;
+  readonly #disposal = new AbortController();
+  #latest: Sandbox | undefined;
+  #waking: Promise<Sandbox> | undefined;
+
+  constructor(sdk: Daytona, needs: RemoteNeeds<DaytonaConfig>) {
+    this.#sdk = sdk;
+    this.#needs = needs;
+    this.#name = needs.throwaway
+      ? `talaria-row-${crypto.randomUUID()}`
+      : needs.config.workspace ?? `talaria-${needs.identity}`;
+  }
+
+  /** As it was last seen awake. It may have stopped since. */
+  get latest(): Sandbox | undefined {
+    return this.#latest;
+  }
+
+  /** Finds it, and creates or starts it if it must. Calls that overlap share the work. */
+  wake(): Promise<Sandbox> {
+    return this.#waking ??= this.#reachStarted().finally(() => this.#waking = undefined);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#disposal.abort();
+    if (!this.#needs.throwaway) return;
+
+    // One that is still being created would be missed.
+    await this.#waking?.catch(() => {});
+
+    try {
+      await (await this.#find())?.delete();
+    } catch (thrown) {
+      const message = `The Daytona sandbox ${this.#name} is left for the service to delete: ${messageOf(thrown)}`;
+      this.#needs.notify({ level: "warning", message });
+    }
+  }
+
+  async #reachStarted(): Promise<Sandbox> {
+    const deadline = Date.now() + START_SECONDS * 1000;
+
+    while (Date.now() < deadline) {
+      try {
+        const sandbox = await this.#advance();
+        if (sandbox.state === "started") return this.#latest = await this.#withIdleLimit(sandbox);
+      } catch (thrown) {
+        // Another host is creating or starting it.
+        if (!(thrown instanceof DaytonaConflictError)) throw thrown;
+      }
+
+      await sleep(POLL_MS, undefined, { signal: this.#disposal.signal });
+    }
+
+    throw this.#unavailable(`did not start in ${START_SECONDS} seconds. Look at it in Daytona's dashboard.`);
+  }
+
+  async #advance(): Promise<Sandbox> {
+    const sandbox = await this.#find();
+    this.#disposal.signal.throwIfAborted();
+    if (!sandbox) return await this.#create();
+
+    const { state = "unknown" } = sandbox;
+    if (BROKEN.includes(state)) {
+      throw this.#unavailable(
+        `is in the state ${state} (${sandbox.errorReason ?? "no reason given"}). ` +
+          "Recover or delete it in Daytona's dashboard, or set another terminal.daytona.workspace.",
+      );
+    }
+
+    if (ASLEEP.includes(state)) await this.#start(sandbox);
+    return sandbox;
+  }
+
+  async #find(): Promise<Sandbox | undefined> {
+    try {
+      const sandbox = await this.#sdk.get(this.#name);
+      return sandbox.state === "destroyed" ? undefined : sandbox;
+    } catch (thrown) {
+      if (thrown instanceof DaytonaNotFoundError) return undefined;
+      throw thrown;
+    }
+  }
+
+  #create(): Promise<Sandbox> {
+    if (this.#latest) {
+      if (this.#needs.throwaway) throw this.#unavailable("has been deleted, with this row's files. Run the row again.");
+
+      const message = `The Daytona sandbox ${this.#name} has been deleted. A new one starts without its files.`;
+      this.#needs.notify({ level: "warning", message });
+    }
+
+    return createSandbox(this.#sdk, this.#name, this.#needs);
+  }
+
+  async #start(sandbox: Sandbox): Promise<void> {
+    this.#needs.notify({ level: "progress", message: `Waking the Daytona sandbox ${this.#name}` });
+
+    try {
+      await sandbox.start(START_SECONDS);
+    } catch (thrown) {
+      // The refusal means nothing if another host got there first.
+      await sandbox.refreshData();
+      if (ASLEEP.includes(sandbox.state ?? "")) throw thrown;
+    }
+  }
+
+  /** A sandbox keeps its own limit unless one is configured. The service refuses to add one to auto-pause. */
+  async #withIdleLimit(sandbox: Sandbox): Promise<Sandbox> {
+    const { config } = this.#needs;
+    const differs = config.timeout_idle_seconds !== undefined && sandbox.autoStopInterval !== idleMinutes(config);
+    if (differs && !sandbox.autoPauseInterval) await sandbox.setAutostopInterval(idleMinutes(config));
+
+    return sandbox;
+  }
+
+  #unavailable(problem: string): ToolError {
+    return new ToolError("unavailable", `The Daytona sandbox ${this.#name} ${problem}`);
+  }
+}

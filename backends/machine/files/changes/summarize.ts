@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { MIB } from "../../../../runtime/lib/limits.ts";
+import { PosixError } from "../posix.ts";
+import { isFile, lstatRecorded, pathsBelow, unless } from "../posix_helpers.ts";
+import { isSame, isWhole, stateOf, type TrackedPath } from "./change_set.ts";
+import { type ChangeTracker, SMALL_FILE_BYTES } from "./change_tracker.ts";
+import { hasKeptBlocks, readRange } from "./contents.ts";
+
+/** How much of the text that a run leaves is kept, so that its diff can be shown after the files have changed again. */
+const MAX_RESULT_BYTES = 4 * MIB;
+
+/** Files' times move in steps, so a change just after the snapshot could have the time of one just before it. */
+const CLOCK_TICK_MS = 10;
+
+const READ = 4;
+
+type IsPrivate = (path: string) => boolean;
+
+/** Keeps all of the workspace, as commands change files without saying which. */
+export async function takeSnapshot(tracker: ChangeTracker, isPrivate: IsPrivate): Promise<void> {
+  const { posix, log, changes, limits } = tracker;
+  if (changes.hasSnapshot) return;
+
+  const files = new Map([[changes.place.workspace, await tracker.observe(changes.place.workspace)]]);
+  for await (const [path] of pathsBelow(posix, changes.place.workspace, isPrivate)) {
+    files.set(path, await unless([], () => tracker.observe(path)) ?? null);
+  }
+
+  const distinct = new Set(files.values().filter((file) => isFile(file?.first) && !isWhole(file!) && file!.isOriginal));
+  const bytes = distinct.values().reduce((sum, file) => sum + file!.first.size, changes.keptBytes);
+  if (bytes > limits.maxBytes) {
+    throw new PosixError(
+      "EFBIG",
+      `An atomic run keeps a copy of the workspace before it runs a command, and its ${
+        Math.ceil(bytes / MIB)
+      } MB are ` +
+        `more than journal.max_size_mb (${limits.maxBytes / MIB}). Raise that, or use a smaller workspace.`,
+    );
+  }
+
+  for (const [path, file] of files) {
+    // A file that cannot be read is no obstacle, unless a command goes on to change it.
+    const isReadable = await unless([], () => Promise.resolve(posix.access(path, READ)).then(() => true));
+    if (isReadable) await tracker.keep(file, path);
+  }
+  await sleep(CLOCK_TICK_MS);
+  log.record(["snapshot"]);
+  log.file.commit();
+}
+
+/** Looks at every path once more, as a run stops, and records what it holds and whether that is new. */
+export async function summarize(tracker: ChangeTracker, isPrivate: IsPrivate): Promise<void> {
+  const { posix, log, changes, limits } = tracker;
+
+  const paths = new Set(changes.paths.keys());
+  for await (const [path] of changes.hasSnapshot ? pathsBelow(posix, changes.place.workspace, isPrivate) : []) {
+    paths.add(path);
+  }
+
+  let room = Math.min(MAX_RESULT_BYTES, limits.maxBytes);
+  for (const path of paths) {
+    await unless([], () => tracker.observe(path, lstatRecorded));
+
+    const tracked = changes.paths.get(path);
+    if (!tracked?.after || isSame(tracked) || changes.isTemporary(path)) continue;
+    if (await holdsTheSame(tracker, path, tracked)) log.record(["same", path]);
+
+    const { after } = tracked;
+    const { size } = stateOf(after);
+    if (!isFile(after.first) || after.result || size > Math.min(SMALL_FILE_BYTES, room)) continue;
+
+    const bytes = await readRange(posix, path, 0, size);
+    if (bytes?.length !== size || bytes.includes(0)) continue;
+    await unless([], () => log.record(["result", after.id], bytes));
+    room -= size;
+  }
+}
+
+async function holdsTheSame({ posix, log }: ChangeTracker, path: string, { before, after }: TrackedPath) {
+  if (!before || !after || before.lost || before.first.mode !== stateOf(after).mode) return false;
+  if (!isFile(before.first)) return before.target === after.target;
+
+  return before.first.size === stateOf(after).size && (before === after || isWhole(before)) &&
+    await hasKeptBlocks(posix, log, before, path);
+}

@@ -1,0 +1,115 @@
+import { killGroup } from "../../../runtime/process/reaper.ts";
+import type { Shell } from "../shell/terminal_backend.ts";
+
+/** How often to look in on a group that outlived its bash. Once it is empty, its number may go to a stranger. */
+const WATCH_INTERVAL_MS = 500;
+
+/** A bash that leads a session and a process group of its own. */
+export class LocalShell implements Shell {
+  readonly stdin: WritableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+  readonly exited: Promise<number>;
+  signalled = false;
+
+  readonly #pid: number;
+  readonly #guard: Disposable;
+  readonly #gone = Promise.withResolvers<void>();
+  #state: "running" | "exited" | "gone" = "running";
+  #watch?: ReturnType<typeof setInterval>;
+
+  /** Disposes of `guard` when the group is gone. */
+  constructor(process: Deno.ChildProcess, guard: Disposable) {
+    this.stdin = process.stdin;
+    this.stdout = process.stdout;
+    this.stderr = process.stderr;
+    this.#pid = process.pid;
+    this.#guard = guard;
+
+    this.exited = process.status.then(({ code, signal }) => {
+      this.signalled = signal !== null;
+      if (this.#state === "running") this.#watchSurvivors();
+      return code;
+    });
+  }
+
+  get isOver(): boolean {
+    return this.#state !== "running";
+  }
+
+  /** Ends one that waits for its input, and closes its pipes. */
+  async dismiss(): Promise<void> {
+    await this.kill();
+    await Promise.allSettled([this.stdin.close(), this.stdout.cancel(), this.stderr.cancel()]);
+  }
+
+  async gone(): Promise<void> {
+    await this.exited;
+
+    // A job in another group would still hold an output, so the search of the session can be spared.
+    if (!send(0, -this.#pid)) this.#release();
+    await this.#gone.promise;
+  }
+
+  async kill(): Promise<void> {
+    if (this.#state === "gone") return;
+
+    // A shell that has only just started may not lead its group yet.
+    if (this.#state === "running") send("SIGKILL", this.#pid);
+    killGroup(this.#pid);
+    for (const group of groupsInSession(this.#pid)) killGroup(group);
+
+    this.#release();
+    await this.exited;
+  }
+
+  #watchSurvivors(): void {
+    this.#state = "exited";
+    this.#watch = setInterval(() => {
+      if (!send(0, -this.#pid) && groupsInSession(this.#pid).size === 0) this.#release();
+    }, WATCH_INTERVAL_MS);
+  }
+
+  #release(): void {
+    if (this.#state === "gone") return;
+
+    this.#state = "gone";
+    clearInterval(this.#watch);
+    this.#guard[Symbol.dispose]();
+    this.#gone.resolve();
+  }
+}
+
+/** Says whether the process, or with a negative number the group, was there. Signal 0 does nothing else. */
+function send(signal: Deno.Signal | 0, pid: number): boolean {
+  try {
+    Deno.kill(pid, signal);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** `timeout` and `set -m` move processes to groups of their own. Only Linux has a table in which to find them. */
+function groupsInSession(session: number): Set<number> {
+  const groups = new Set<number>();
+
+  for (const pid of listProcesses()) {
+    try {
+      const stat = Deno.readTextFileSync(`/proc/${pid}/stat`);
+      const [_state, _parent, group, itsSession] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      if (Number(itsSession) === session) groups.add(Number(group));
+    } catch {
+      // It ended after it was listed.
+    }
+  }
+  return groups;
+}
+
+function listProcesses(): string[] {
+  try {
+    return Array.from(Deno.readDirSync("/proc"), (entry) => entry.name).filter((name) => /^\d+$/.test(name));
+  } catch {
+    return [];
+  }
+}

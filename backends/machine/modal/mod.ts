@@ -1,0 +1,98 @@
+import { untilAborted } from "../../../runtime/lib/async.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import type { Channel, ExecOptions, Remote, RemoteNeeds } from "../remote/remote.ts";
+import { channelTo } from "./channel.ts";
+import type { ModalConfig } from "./config.ts";
+import { type Plan, planSandbox } from "./plan.ts";
+import { WorkerProcess } from "./worker_process.ts";
+
+const DISPOSE_WAIT_MS = 15_000;
+
+export async function openModal(needs: RemoteNeeds<ModalConfig>): Promise<Remote> {
+  needs.signal.throwIfAborted();
+  const remote = new ModalRemote(needs);
+
+  try {
+    await untilAborted(remote.connect(), needs.signal);
+    return remote;
+  } catch (error) {
+    remote.letGo();
+    throw error;
+  }
+}
+
+class ModalRemote implements Remote {
+  readonly isMetered = true;
+  readonly folder: string;
+
+  readonly #needs: RemoteNeeds<ModalConfig>;
+  readonly #plan: Plan;
+  #worker: WorkerProcess | undefined;
+  #opening: Promise<void> | undefined;
+  #sandboxId: string | undefined;
+  #lastScript = 0;
+  #disposal: Promise<void> | undefined;
+
+  constructor(needs: RemoteNeeds<ModalConfig>) {
+    this.#needs = needs;
+    this.#plan = planSandbox(needs);
+    this.folder = this.#plan.folder;
+  }
+
+  async exec(script: string, { signal }: ExecOptions): Promise<Channel> {
+    signal.throwIfAborted();
+    if (this.#disposal) throw new ToolError("unavailable", "The Modal backend has been closed.");
+
+    const worker = await untilAborted(this.connect(), signal);
+    const number = ++this.#lastScript;
+
+    try {
+      await untilAborted(worker.call("start", number, script), signal);
+      return channelTo(worker, number);
+    } catch (error) {
+      worker.call("close", number).catch(() => {});
+      throw error;
+    }
+  }
+
+  async connect(): Promise<WorkerProcess> {
+    if (!this.#worker || this.#worker.hasEnded) {
+      this.#worker = new WorkerProcess(this.#needs.env, this.#needs.notify);
+      this.#opening = undefined;
+    }
+
+    const worker = this.#worker;
+    await (this.#opening ??= this.#open(worker));
+    return worker;
+  }
+
+  letGo(): void {
+    this.#worker?.letGo();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#disposal ??= untilAborted(this.#release(), AbortSignal.timeout(DISPOSE_WAIT_MS))
+      .catch((error: unknown) => {
+        this.#needs.notify({ level: "warning", message: `The Modal sandbox was not released: ${messageOf(error)}` });
+      })
+      .finally(() => this.letGo());
+  }
+
+  async #open(worker: WorkerProcess): Promise<void> {
+    try {
+      this.#sandboxId = await worker.call("open", this.#plan, this.#plan.kept ? undefined : this.#sandboxId);
+    } catch (error) {
+      this.#opening = undefined;
+      throw error;
+    }
+  }
+
+  async #release(): Promise<void> {
+    const worker = this.#plan.kept ? this.#worker : await this.connect();
+    if (!worker || worker.hasEnded) return;
+
+    await worker.call("release");
+    worker.letGo();
+    await worker.ended;
+  }
+}

@@ -1,0 +1,176 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { settlesWithin } from "../../../runtime/lib/async.ts";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
+import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
+import type { Shell } from "../shell/terminal_backend.ts";
+import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
+import type { Channel } from "./remote.ts";
+import wrapperSource from "./wrapper.sh" with { type: "text" };
+
+/** What a provider is asked to run, for every shell. */
+export const WRAPPER: string = withoutComments(wrapperSource);
+
+const KILLED = 137;
+
+/** How long a shell that is being killed has to say so, before its channel is closed on it. */
+const KILL_PATIENCE_MS = 10_000;
+
+/** How often to look in on jobs that outlived their shell. Once they are gone, their group's number may go to a stranger. */
+const WATCH_INTERVAL_MS = 3000;
+
+const MAX_NOTE_BYTES = MIB;
+const BUFFER = new ByteLengthQueuingStrategy({ highWaterMark: MIB });
+
+/** Acts on a shell's processes from outside its channel. A shell is named as `GROUP:SESSION`. */
+export interface Overseer {
+  watch(shell: string): Disposable;
+  kill(shell: string): Promise<void>;
+  /** Absent if looking would keep the machine awake. */
+  hasJobs?(shell: string): Promise<boolean>;
+}
+
+/** A bash on another machine, behind `wrapper.sh`. */
+export class RemoteShell implements Shell {
+  readonly stdin: WritableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+  readonly exited: Promise<number>;
+  /** Whether its channel has ended. */
+  isOver = false;
+
+  readonly #channel: Channel;
+  readonly #overseer: Overseer;
+  readonly #mark = newMark();
+  /** Resolves to nothing if the shell never started, or is out of the overseer's reach. */
+  readonly #name = Promise.withResolvers<string | undefined>();
+  readonly #gone = Promise.withResolvers<void>();
+  readonly #over = new AbortController();
+  #watch?: Disposable;
+  #killing?: Promise<void>;
+  /** What came before the first mark, if that never came. */
+  #complaint = "";
+
+  constructor(channel: Channel, overseer: Overseer, script: string, variables: Readonly<Record<string, string>>) {
+    this.#channel = channel;
+    this.#overseer = overseer;
+
+    const exports = Object.entries(variables).map(([name, value]) => `export ${name}=${quote(value)}\n`);
+    const input = channel.stdin.getWriter();
+    input.write(new TextEncoder().encode(`${exports.join("")}mark=${quote(this.#mark)} script=${quote(script)}\0`))
+      .catch(() => {});
+    this.stdin = new WritableStream({ write: (bytes) => input.write(bytes), close: () => input.close() });
+
+    const [stdout, stderr] = [0, 1].map(() => new TransformStream<Uint8Array, Uint8Array>({}, undefined, BUFFER));
+    this.stdout = stdout!.readable;
+    this.stderr = stderr!.readable;
+
+    this.exited = this.#follow(stdout!.writable.getWriter(), stderr!.writable.getWriter());
+    this.exited.catch(() => {});
+  }
+
+  gone(): Promise<void> {
+    return this.#gone.promise;
+  }
+
+  kill(): Promise<void> {
+    return this.#killing ??= this.#kill();
+  }
+
+  async #kill(): Promise<void> {
+    if (this.#over.signal.aborted) return;
+
+    const ending = this.#name.promise.then(async (name) => {
+      if (name === undefined) return;
+      await this.#overseer.kill(name);
+      await this.exited;
+    });
+    await settlesWithin(ending, KILL_PATIENCE_MS);
+
+    await this.#channel.close();
+    this.#release();
+  }
+
+  async #follow(stdout: Writer, stderr: Writer): Promise<number> {
+    const [, ending] = await Promise.all([this.#passOutput(stdout), this.#passErrors(stderr)])
+      .catch(() => [])
+      .finally(() => this.#channel.close());
+    this.isOver = true;
+    for (const writer of [stdout, stderr]) writer.close().catch(() => {});
+    this.#name.resolve(undefined);
+
+    const name = await this.#name.promise;
+    if (name === undefined) this.#release();
+    else if (ending === undefined) this.#overseer.kill(name).catch(() => {}).then(() => this.#release());
+    else if (ending.endsWith("with jobs")) this.#watchJobs(name);
+    else this.#release();
+
+    if (ending !== undefined) return parseInt(ending);
+    if (this.#killing) return KILLED;
+    throw lost(this.#complaint);
+  }
+
+  async #passOutput(writer: Writer): Promise<void> {
+    const pieces = splitAt(this.#mark, this.#channel.stdout);
+    if (await upToMark(pieces, MAX_NOTE_BYTES)) await pass(pieces, writer);
+  }
+
+  /** Gives the note of how the script ended. */
+  async #passErrors(writer: Writer): Promise<string | undefined> {
+    const pieces = splitAt(this.#mark, this.#channel.stderr);
+    const note = async () => (await upToMark(pieces, MAX_NOTE_BYTES))?.toString();
+
+    for (let next = await pieces.next(); !next.done && next.value !== MARK; next = await pieces.next()) {
+      this.#complaint = (this.#complaint + new TextDecoder().decode(next.value)).slice(-500);
+    }
+    if (!await pass(pieces, writer)) return undefined;
+
+    // It comes from the machine, and goes back there as shell text.
+    const name = await note() ?? "";
+    const isInReach = /^[1-9]\d*:\d+$/.test(name) && !this.#channel.isApart;
+    if (isInReach) this.#watch = this.#overseer.watch(name);
+    this.#name.resolve(isInReach ? name : undefined);
+    this.#complaint = "";
+
+    return await pass(pieces, writer) ? await note() : undefined;
+  }
+
+  async #watchJobs(name: string): Promise<void> {
+    const { hasJobs } = this.#overseer;
+    if (!hasJobs) return;
+
+    try {
+      do await sleep(WATCH_INTERVAL_MS, undefined, { signal: this.#over.signal }); while (await hasJobs(name));
+    } catch {
+      // They were killed, or went with their machine.
+    }
+    this.#release();
+  }
+
+  #release(): void {
+    this.#over.abort();
+    this.#watch?.[Symbol.dispose]();
+    this.#watch = undefined;
+    this.#gone.resolve();
+  }
+}
+
+type Writer = WritableStreamDefaultWriter<Uint8Array>;
+
+/** Passes on all up to the next mark, and says whether there was one. */
+async function pass(pieces: ReturnType<typeof splitAt>, writer: Writer): Promise<boolean> {
+  for (let next = await pieces.next(); !next.done; next = await pieces.next()) {
+    if (next.value === MARK) return true;
+    await writer.write(next.value).catch(() => {});
+  }
+  return false;
+}
+
+export function lost(complaint = ""): ToolError {
+  const said = complaint.trim() && ` It said: ${complaint.trim()}`;
+  return new ToolError(
+    "outcome_unknown",
+    "The backend was lost while this was under way, so it may or may not have had its effect. It was not run again. " +
+      `Check what it did: the next call connects anew.${said}`,
+  );
+}

@@ -1,0 +1,48 @@
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import { AuthStore } from "../http/oauth/auth_store.ts";
+import { Login } from "../http/oauth/login.ts";
+import { nousPortal } from "./nous_portal.ts";
+
+/** Each is a proxy that speaks that vendor's own API, with the token for a key. */
+export type Vendor = "firecrawl" | "fal-queue" | "openai-audio" | "browser-use";
+
+interface Needs {
+  home: string;
+  env: Environment;
+  secrets: Secrets;
+}
+
+/** Nous Portal's Tool Gateway. */
+export class Gateway {
+  /** What to do when there is no token, or it is refused. */
+  static readonly ADVICE = "Log in to Nous Portal with `talaria model`, or set TOOL_GATEWAY_USER_TOKEN.";
+
+  /** The login to the portal, which is good for its models too. */
+  readonly login: Login;
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+    this.login = new Login(new AuthStore(needs.home, needs.secrets), nousPortal(needs.env));
+  }
+
+  get isLoggedIn(): boolean {
+    return Boolean(this.#givenToken) || this.login.isLoggedIn;
+  }
+
+  originOf(vendor: Vendor): string {
+    const { env, env: { TOOL_GATEWAY_SCHEME: scheme, TOOL_GATEWAY_DOMAIN: domain } } = this.#needs;
+    const own = env[`${vendor.toUpperCase().replaceAll("-", "_")}_GATEWAY_URL`];
+    return own?.replace(/\/+$/, "") || `${scheme || "https"}://${vendor}-gateway.${domain || "nousresearch.com"}`;
+  }
+
+  /** A token that is good for now, so ask again for each request. Rejects with the `ToolError` "unavailable". */
+  async token(signal: AbortSignal): Promise<string> {
+    return this.#givenToken || await this.login.token(signal);
+  }
+
+  get #givenToken(): string | undefined {
+    return this.#needs.env.TOOL_GATEWAY_USER_TOKEN?.trim();
+  }
+}

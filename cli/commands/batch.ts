@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import type { BatchOptions, BatchSummary } from "../../mod.ts";
+import { DISTRIBUTIONS } from "../../runtime/apps/batch/distributions.ts";
+import { DISCARDED, TRAJECTORIES } from "../../runtime/apps/batch/output_folder.ts";
+import { readTextFile } from "../../runtime/config/read_text.ts";
+import { EXIT } from "../exit_status.ts";
+import { garbageCollector } from "../garbage_collector.ts";
+import { Interruption } from "../interruption.ts";
+import { modelChoiceOf, type ModelFlags } from "../model_flags.ts";
+import { openRuntime } from "../open_runtime.ts";
+import { parseCount, parseInteger } from "../parse_integer.ts";
+import type { SharedFlags } from "../shared_flags.ts";
+import { BatchProgress } from "../ui/batch_progress.ts";
+import { formatTable } from "../ui/format_table.ts";
+import { formatSeconds } from "../ui/format_time.ts";
+import { stderr, stdout } from "../ui/output.ts";
+import { UsageError } from "../usage_error.ts";
+
+type TextFlags =
+  | ("out" | "concurrency" | "queue" | "maxTurns" | "maxSamples" | "distribution" | "seed" | "batchSize")
+  | ("ephemeralSystemPrompt" | "prefillMessagesFile" | "datasetFile" | "runName" | "numWorkers" | "logPrefixChars")
+  | ("providersAllowed" | "providersIgnored" | "providersOrder" | "providerSort");
+type Switches = "resume" | "listDistributions" | "requireReasoning" | "verbose" | "reasoningDisabled";
+
+interface BatchFlags
+  extends SharedFlags, ModelFlags, Partial<Record<TextFlags, string>>, Partial<Record<Switches, boolean>> {
+  format?: BatchOptions["format"];
+}
+
+export async function batch(flags: BatchFlags, dataset?: string): Promise<number> {
+  if (flags.listDistributions) return listDistributions(flags);
+
+  const options = await optionsOf(flags, dataset ?? flags.datasetFile);
+  const promptChars = flags.verbose ? parseCount(flags.logPrefixChars, "--log-prefix-chars") ?? 100 : undefined;
+
+  using interruption = new Interruption();
+  await using runtime = await openRuntime(flags, { prompts: false });
+  if (options.queue) stderr.line("Rows are run by `talaria worker`. The batch waits until one is connected.");
+
+  const progress = new BatchProgress({ promptChars });
+  const afterRow = garbageCollector();
+  const onProgress: BatchOptions["onProgress"] = (summary, latest) => {
+    progress.show(summary, latest);
+    afterRow();
+  };
+  const summary = await runtime.batch({ ...options, signal: interruption.signal, onProgress })
+    .finally(() => progress.clear());
+
+  if (flags.json) stdout.json(summary, { compact: true });
+  else stdout.line(describe(summary, options.out));
+
+  if (summary.remaining + summary.failed > 0) stderr.line("Add --resume to run the rows that failed or are left.");
+  if (summary.remaining > 0) return EXIT.interrupted;
+  return summary.failed > 0 ? EXIT.error : EXIT.success;
+}
+
+async function optionsOf(flags: BatchFlags, dataset: string | undefined): Promise<BatchOptions> {
+  const out = flags.out ?? (flags.runName && join("data", flags.runName));
+  if (!dataset || !out) throw new UsageError("Give a dataset and a folder: talaria batch DATASET --out DIR.");
+
+  return {
+    ...modelChoiceOf(flags),
+    ...flags.reasoningDisabled && { reasoningEffort: "none" },
+    extraBody: routingOf(flags),
+    dataset,
+    out,
+    resume: flags.resume,
+    queue: flags.queue,
+    format: flags.format,
+    distribution: flags.distribution,
+    requireReasoning: flags.requireReasoning,
+    systemPrompt: flags.ephemeralSystemPrompt,
+    prefill: flags.prefillMessagesFile === undefined ? undefined : await readPrefill(flags.prefillMessagesFile),
+    concurrency: parseCount(flags.concurrency ?? flags.numWorkers, "--concurrency"),
+    maxTurns: parseCount(flags.maxTurns, "--max-turns"),
+    maxSamples: parseCount(flags.maxSamples, "--max-samples"),
+    batchSize: parseCount(flags.batchSize, "--batch-size"),
+    seed: parseInteger(flags.seed, "--seed", { min: 0, max: Number.MAX_SAFE_INTEGER }),
+  };
+}
+
+/** OpenRouter's `provider` field. */
+function routingOf(flags: BatchFlags): BatchOptions["extraBody"] {
+  const list = (names?: string) => names?.split(",").map((name) => name.trim());
+
+  const { providersAllowed, providersIgnored, providersOrder, providerSort: sort } = flags;
+  const provider = { only: list(providersAllowed), ignore: list(providersIgnored), order: list(providersOrder), sort };
+  return Object.values(provider).some(Boolean) ? { provider } : undefined;
+}
+
+async function readPrefill(file: string): Promise<BatchOptions["prefill"]> {
+  const text = await readTextFile(file);
+  if (text === undefined) throw new UsageError(`${file} does not exist.`);
+
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new UsageError(`${file} must be a JSON list, such as [{"role": "user", "content": "…"}].`);
+  }
+}
+
+function listDistributions({ json }: SharedFlags): number {
+  const rows = Object.entries(DISTRIBUTIONS)
+    .map(([name, chances]) => [name, Object.entries(chances).map((pair) => pair.join("=")).join(",")]);
+
+  if (json) stdout.json(DISTRIBUTIONS, { compact: true });
+  else stdout.line(formatTable(rows));
+  return EXIT.success;
+}
+
+function describe(summary: BatchSummary, out: string): string {
+  const { tokens, mean_reward, completed, incomplete, failed, discarded_no_reasoning, remaining } = summary;
+  const others = completed + incomplete + failed + discarded_no_reasoning + remaining - summary.total_prompts;
+  const ifAny = (label: string, count: number, note = "") => count > 0 ? [[label, `${count} ${note}`]] : [];
+
+  return formatTable([
+    ["Rows", `${summary.total_prompts} ${summary.skipped > 0 ? `(${summary.skipped} were done before)` : ""}`],
+    ...ifAny("Other rows", others, "(saved before and not among these, but counted below)"),
+    ["Completed", String(completed)],
+    ...ifAny("Incomplete", incomplete, "(out of turns or tokens, or only invalid calls)"),
+    ...ifAny("Failed", failed),
+    ...ifAny("Discarded", discarded_no_reasoning, `(no reasoning; kept in ${DISCARDED})`),
+    ...ifAny("Not run", remaining),
+    ...ifAny("Bad rows", summary.bad_rows),
+    ...mean_reward === null ? [] : [["Mean reward", String(Number(mean_reward.toPrecision(4)))]],
+    ...ifAny("Failed checks", summary.failed_checks, "(no reward, and not in the mean)"),
+    ...ifAny("Model calls", summary.api_calls, `(${tokens.input} tokens in, ${tokens.output} out)`),
+    ["Time", formatSeconds(summary.duration_seconds)],
+    ["Saved to", join(out, TRAJECTORIES)],
+  ]);
+}

@@ -1,0 +1,46 @@
+import { ConfigError, type Runtime } from "../../../mod.ts";
+import type { LoadedConfig } from "../../../runtime/config/load_config.ts";
+import type { Config } from "../../../tools/config_schema.ts";
+import { checkModelOpens, resolveEndpoint } from "../../../tools/setup/model_settings.ts";
+import { failure, type Finding, ok, warning } from "./finding.ts";
+
+/** These put a model to work. */
+const NEED_A_MODEL = ["delegation", "moa", "rl"];
+
+/** It makes no request, as that would cost money. */
+export function checkModel(home: string, loaded: LoadedConfig<Config>): Finding {
+  const { config: { model }, env } = loaded;
+  if (!model.default) return warning("model", "None is chosen, and chats and batches need one. Run `talaria model`.");
+
+  try {
+    checkModelOpens(home, loaded);
+    return ok(
+      "model",
+      `${model.default} at ${resolveEndpoint({ apiKey: "any" }, model, env).baseUrl}. It was not called.`,
+    );
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return failure("model", error.message);
+  }
+}
+
+/** One finding for each enabled toolset. `model` and `backend` are what was found of those. */
+export function checkToolsets(
+  runtime: Runtime,
+  { rl }: Config,
+  { model, backend }: Record<"model" | "backend", Finding | undefined>,
+): Finding[] {
+  return Array.from(Map.groupBy(runtime.listTools(), ({ toolset }) => toolset), ([toolset, tools]) => {
+    const check = `toolset ${toolset}`;
+    const needs = new Set(tools.flatMap(({ unavailable }) => unavailable ?? []));
+
+    if (["file", "terminal"].includes(toolset) && backend?.status === "failure") {
+      return failure(check, "It needs the backend. Mend that first.");
+    }
+    if (NEED_A_MODEL.includes(toolset) && model?.status !== "ok") needs.add("It needs a model. Run `talaria model`.");
+    if (toolset === "rl" && !(rl.trainer.base_url && rl.tokenizer.base_url)) {
+      needs.add("To submit trajectories, set rl.trainer.base_url and rl.tokenizer.base_url.");
+    }
+    return needs.size > 0 ? warning(check, [...needs].join(" ")) : ok(check, tools.map(({ name }) => name).join(", "));
+  });
+}

@@ -1,0 +1,105 @@
+import { ConfigError, createRuntime, type Notice, type Runtime } from "../../../mod.ts";
+import { resolveHome } from "../../../runtime/config/home.ts";
+import { loadConfig } from "../../../runtime/config/load_config.ts";
+import { StoreError } from "../../../runtime/journal/store/store_error.ts";
+import { visible } from "../../../runtime/lib/text.ts";
+import { configSchema } from "../../../tools/config_schema.ts";
+import { EXIT } from "../../exit_status.ts";
+import type { SharedFlags } from "../../shared_flags.ts";
+import { stderr, stdout } from "../../ui/output.ts";
+import { checkBackend } from "./check_backend.ts";
+import { checkCache } from "./check_cache.ts";
+import { checkStore } from "./check_store.ts";
+import { checkTelegram } from "./check_telegram.ts";
+import { checkModel, checkToolsets } from "./check_toolsets.ts";
+import { failure, type Finding, ok, warning } from "./finding.ts";
+
+const SCRIPTS = {
+  python: 'import sys\n"CPython " + sys.version.split()[0]',
+  javascript: '"QuickJS"',
+} as const;
+
+export async function doctor(flags: SharedFlags): Promise<number> {
+  const findings: Finding[] = [];
+
+  for await (const finding of examine(flags)) {
+    const { status, check, detail } = finding;
+    findings.push(finding);
+    if (!flags.json) {
+      stdout.line(
+        `${status.padEnd(8)} ${check.padEnd(23)} ${detail.split("\n").map(visible).join(`\n${" ".repeat(33)}`)}`,
+      );
+    }
+  }
+  if (flags.json) stdout.json(findings, { compact: true });
+
+  const [first] = findings.filter(({ status }) => status === "failure");
+  if (!first) return EXIT.success;
+  return first.check === "config" ? EXIT.usage : EXIT.error;
+}
+
+async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
+  const { config: configFile, servers: serversFile, workspace, platform, toolsets } = flags;
+  const warnings = new Set<string>();
+  const onNotice = ({ level, message }: Notice) => level === "warning" ? warnings.add(message) : stderr.line(message);
+  const newWarnings = (check: string, known: ReadonlySet<string> = new Set()) =>
+    Array.from(warnings.difference(known), (message) => warning(check, message));
+
+  try {
+    const loaded = await loadConfig(configSchema, { home: resolveHome(), file: configFile });
+    await using runtime = await createRuntime({ configFile, serversFile, workspace, platform, toolsets, onNotice });
+    yield* warnings.size > 0 ? newWarnings("config") : [ok("config", loaded.file)];
+    const aboutConfig = new Set(warnings);
+
+    // Every later check records a run, and would only repeat the store's fault.
+    const store = await checkStore(resolveHome(), loaded.config.journal);
+    yield store;
+    if (store.status === "failure") return;
+
+    yield* checkCache(resolveHome(), loaded.config.sandbox);
+
+    // The checks are ours, so they need neither the user's toolsets nor the user's approval.
+    const own = { configFile, workspace, onNotice };
+    await using bare = await createRuntime({ ...own, toolsets: [] });
+    yield* checkSandboxes(bare);
+
+    let backend: Finding | undefined;
+    if (runtime.listTools().some(({ toolset }) => toolset === "file" || toolset === "terminal")) {
+      const config = { agent: { disabled_toolsets: [] } };
+      await using probe = await createRuntime({
+        ...own,
+        config,
+        toolsets: ["file", "terminal"],
+        approve: () => "once",
+      });
+
+      for await (const finding of checkBackend(probe, loaded.config)) {
+        backend ??= finding;
+        yield probe.mask(finding);
+      }
+      yield* newWarnings("backend", aboutConfig);
+    }
+
+    const aboutOthers = new Set(warnings);
+    await runtime.discoverTools();
+    yield* Array.from(
+      warnings.difference(aboutOthers),
+      (message) => (/cannot be used/.test(message) ? failure : warning)("mcp", message),
+    );
+
+    const model = checkModel(resolveHome(), loaded);
+    yield model;
+    yield* checkToolsets(runtime, loaded.config, { model, backend });
+    yield* checkTelegram(runtime, loaded);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    yield failure(error.cause instanceof StoreError ? "store" : "config", error.message);
+  }
+}
+
+async function* checkSandboxes(runtime: Runtime): AsyncGenerator<Finding> {
+  for (const language of ["python", "javascript"] as const) {
+    const { error, result } = await runtime.execute({ code: SCRIPTS[language], language });
+    yield error === null ? ok(`sandbox ${language}`, String(result)) : failure(`sandbox ${language}`, error);
+  }
+}

@@ -1,0 +1,40 @@
+import { extname } from "node:path";
+import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
+import { readText, readTextFile } from "../../runtime/config/read_text.ts";
+import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
+import type { Language } from "../../runtime/process/frames.ts";
+import { languageCalled } from "../../runtime/runs/language.ts";
+import { UsageError } from "../usage_error.ts";
+
+const CHOICES = "--language python, javascript or typescript";
+
+/** Reads a file, or stdin for `-`. The runtime applies the limit on a script's size; the one here bounds the read. */
+export async function readScript(file: string, given?: string): Promise<{ code: string; language?: Language }> {
+  const chosen = given === undefined ? undefined : languageNamed(given);
+
+  if (file === "-") {
+    const code = await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES);
+    return { code: withUnixLineEnds(code), language: chosen };
+  }
+
+  const code = await readTextFile(file, MAX_FRAME_BYTES);
+  if (code === undefined) {
+    const advice = /[(\n]/.test(file) ? " To run code that is in no file, pipe it to `talaria run -`." : "";
+    throw new UsageError(`The script ${file} does not exist.${advice}`);
+  }
+  return { code: withUnixLineEnds(code), language: chosen ?? languageOf(file) };
+}
+
+export function languageNamed(given: string): Language {
+  const language = languageCalled(given);
+
+  if (!language) throw new UsageError(`There is no language "${given}". Use ${CHOICES}.`);
+  return language;
+}
+
+function languageOf(file: string): Language {
+  const language = languageCalled(extname(file).slice(1));
+
+  if (!language) throw new UsageError(`The extension of ${file} does not tell its language. Add ${CHOICES}.`);
+  return language;
+}

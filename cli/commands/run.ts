@@ -1,0 +1,57 @@
+import { timeoutSeconds } from "../../runtime/runs/config.ts";
+import { ENGINES } from "../../runtime/runs/script.ts";
+import { unfence } from "../../runtime/runs/unfence.ts";
+import { Interruption } from "../interruption.ts";
+import { openRuntime } from "../open_runtime.ts";
+import type { SharedFlags } from "../shared_flags.ts";
+import { UsageError } from "../usage_error.ts";
+import { followRun } from "./follow_run.ts";
+import { readJsonObject } from "./read_json_object.ts";
+import { readScript } from "./read_script.ts";
+
+interface RunFlags extends SharedFlags {
+  language?: string;
+  engine?: string;
+  inputs?: string;
+  timeout?: string;
+  atomic?: boolean;
+}
+
+export async function run(flags: RunFlags, file: string, extra?: string): Promise<number> {
+  if (extra !== undefined) {
+    throw new UsageError(
+      `A script takes no arguments, such as "${extra}". Give it data with --inputs, or a folder with --workspace.`,
+    );
+  }
+
+  const inputs = flags.inputs === undefined ? undefined : await readJsonObject(flags.inputs, "--inputs");
+  const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
+  const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
+  const script = await readScript(file, flags.language);
+
+  using interruption = new Interruption();
+  await using runtime = await openRuntime(flags, {
+    warm: engine === "native" ? undefined : unfence(script.code, script.language).language,
+  });
+
+  return await followRun(
+    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic: flags.atomic, ...listeners }),
+    runtime.runs,
+    interruption,
+    flags,
+  );
+}
+
+function engineNamed(given: string): typeof ENGINES[number] {
+  const engine = ENGINES.find((name) => name === given);
+  if (engine) return engine;
+
+  throw new UsageError(`--engine takes ${ENGINES.join(" or ")}, not "${given}".`);
+}
+
+function parseSeconds(text: string): number {
+  const seconds = Number(text);
+  if (timeoutSeconds.safeParse(seconds).success) return seconds;
+
+  throw new UsageError(`--timeout takes seconds, above 0 and at most ${timeoutSeconds.maxValue}, not "${text}".`);
+}

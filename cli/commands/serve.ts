@@ -1,0 +1,28 @@
+import { EXIT } from "../exit_status.ts";
+import { Interruption } from "../interruption.ts";
+import { openRuntime } from "../open_runtime.ts";
+import { parseInteger } from "../parse_integer.ts";
+import type { SharedFlags } from "../shared_flags.ts";
+import { stderr, stdout } from "../ui/output.ts";
+
+interface ServeFlags extends SharedFlags {
+  host?: string;
+  port?: string;
+  newToken?: boolean;
+}
+
+export async function serve(flags: ServeFlags): Promise<number> {
+  const port = parseInteger(flags.port, "--port", { min: 0, max: 65_535 });
+
+  using interruption = new Interruption();
+  const stopped = new Promise((resolve) => interruption.signal.addEventListener("abort", resolve));
+
+  // Questions go to the API's clients, not to whoever is at this terminal.
+  await using runtime = await openRuntime(flags, { prompts: false });
+  await using server = await runtime.serve({ host: flags.host, port, newToken: flags.newToken });
+  stdout.line(`listening on ${server.url}`);
+
+  await stopped;
+  stderr.line("Stopping once the runs in progress have ended. Press Ctrl-C again to stop at once.");
+  return EXIT.success;
+}

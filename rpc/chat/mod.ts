@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { GatewayNeeds } from "../../runtime/apps/chat/gateway_needs.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import { ApprovalDesk } from "./approval_desk.ts";
+import { Inbox } from "./inbox.ts";
+import { Reception } from "./reception.ts";
+
+/** How soon a new request is sent, and how soon one server takes over from another. */
+const TICK_MS = 250;
+const LONGEST_PAUSE_MS = 30_000;
+
+/** Lets paired accounts chat with the agent and answer requests for approval, until the result is disposed of. */
+export function startChatGateway(needs: GatewayNeeds): AsyncDisposable {
+  const closing = new AbortController();
+  const serving = repeat(() => serveInTurn(needs, closing.signal), TICK_MS, needs, closing.signal);
+
+  return {
+    async [Symbol.asyncDispose]() {
+      closing.abort();
+      await serving;
+    },
+  };
+}
+
+/** A bot has one reader. Of servers that share a home, it is whichever holds the lock. */
+async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<void> {
+  const { platform, home, kernel } = needs;
+
+  using lock = await Deno.open(join(home, `${platform.id}.lock`), { create: true, write: true, mode: 0o600 });
+  if (!await lock.tryLock(true)) return;
+
+  const inbox = new Inbox(kernel.store, platform.id);
+  const desk = new ApprovalDesk(needs);
+  await using reception = new Reception(needs, inbox, desk, signal);
+
+  async function listen(): Promise<void> {
+    const arrived = await platform.receive(inbox.cursor, signal);
+    for (const incoming of arrived) if (!signal.aborted) await reception.receive(incoming);
+    if (arrived.length === 0) await sleep(TICK_MS, undefined, { signal });
+  }
+
+  reception.takeUp();
+
+  // Each has its own loop, so that a platform that hangs does not keep a revoked account at work.
+  await Promise.all([
+    repeat(listen, 0, needs, signal),
+    repeat(() => desk.refresh(signal), TICK_MS, needs, signal),
+    repeat(() => reception.dismissUnpaired(), TICK_MS, needs, signal),
+  ]);
+}
+
+/** Until `signal` aborts. A failure is told once, however long it lasts, and lengthens the pause. */
+async function repeat(
+  work: () => Promise<void>,
+  pauseMs: number,
+  { kernel: { secrets }, notify }: GatewayNeeds,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let failures = 0; !signal.aborted;) {
+    try {
+      await work();
+      failures = 0;
+    } catch (error) {
+      const message = secrets.mask(`Direct messages are held up, and will be tried again. ${messageOf(error)}`);
+      if (failures++ === 0 && !signal.aborted) notify({ level: "warning", message });
+    }
+
+    const pause = failures > 0 ? Math.min(TICK_MS * 2 ** failures, LONGEST_PAUSE_MS) : pauseMs;
+    await sleep(pause, undefined, { signal }).catch(() => {});
+  }
+}

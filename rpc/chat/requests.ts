@@ -1,0 +1,57 @@
+import { HeldCalls } from "../../runtime/apps/chat/held_calls.ts";
+import type { Kernel } from "../../runtime/kernel.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Answer, Inquiry } from "../../runtime/policy/asker.ts";
+import { readRequest } from "../../runtime/runs/recording.ts";
+import type { PrincipalFor } from "../../runtime/tool/stored_principal.ts";
+
+/** With a `run_id`, it is a question of that run. Without, it is a held call's. */
+export type Request = Omit<Inquiry, "run_id"> & { owner: string; run_id?: string };
+
+/** All that waits for a person's answer, whoever asked and in whichever process. */
+export class Requests {
+  readonly #kernel: Kernel;
+  readonly #held: HeldCalls;
+  readonly #principalFor: PrincipalFor;
+
+  constructor(kernel: Kernel, principalFor: PrincipalFor) {
+    this.#kernel = kernel;
+    this.#held = new HeldCalls(kernel.store);
+    this.#principalFor = principalFor;
+  }
+
+  /** With secrets masked. */
+  open(): Request[] {
+    const { journal: { index, questions }, secrets } = this.#kernel;
+
+    index.buryTheDead();
+    const open: Request[] = [...questions.ofEveryOwner(), ...this.#held.open()];
+    return open.map(({ id, run_id, owner, ...shown }) => ({ id, run_id, owner, ...secrets.mask(shown) }));
+  }
+
+  /** Lets the work go on, with its owner's rights and not the answerer's. Throws a `ToolError` if it cannot. */
+  async answer({ id, run_id }: Request, answer: Answer): Promise<void> {
+    const { control, journal } = this.#kernel;
+
+    if (run_id === undefined) {
+      if (await this.#held.answer(id, answer)) return;
+      throw new ToolError("not_found", "That has been answered already.");
+    }
+
+    const run = control.find(run_id);
+    const { workspace, remote, toolsets } = readRequest(journal.index, run);
+    const principal = this.#principalFor({
+      owner: run.owner,
+      workspace,
+      backend: remote?.backend ?? "local",
+      toolsets,
+    });
+    if (!principal) {
+      await control.cancel(run);
+      throw new ToolError("denied", `The run was cancelled, as ${run.owner} has no access any more.`);
+    }
+
+    await control.reachSite(run);
+    await control.decide(run, id, answer, { principal });
+  }
+}

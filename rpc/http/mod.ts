@@ -1,0 +1,122 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { z } from "zod";
+import manifest from "../../deno.json" with { type: "json" };
+import type { Kernel } from "../../runtime/kernel.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import { consoleApp } from "../console/mod.ts";
+import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
+import { Access, type AccessNeeds } from "./access.ts";
+import { addApprovalRoutes } from "./approval_routes.ts";
+import { addChangeRoutes } from "./change_routes.ts";
+import { addMcpRoute } from "./mcp_route.ts";
+import { addMetrics } from "./metrics.ts";
+import { noRoute } from "./no_route.ts";
+import { type App, type Env, json, route } from "./route.ts";
+import { addRunRoutes } from "./run_routes.ts";
+import { addToolRoutes } from "./tool_routes.ts";
+
+const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
+
+export interface ApiNeeds extends Omit<AccessNeeds, "store"> {
+  kernel: Kernel;
+}
+
+/** The public HTTP API. */
+export class Api implements Disposable {
+  readonly #app: App = new OpenAPIHono<Env>();
+  readonly #kernel: Kernel;
+  readonly #closing = new AbortController();
+  readonly #closed = new AbortController();
+  #isDraining = false;
+
+  private constructor(access: Access, { kernel, notify }: ApiNeeds) {
+    const app = this.#app;
+    const needs = { kernel, closing: this.#closing.signal, closed: this.#closed.signal };
+    this.#kernel = kernel;
+
+    app.use(async (context, next) => {
+      if (NEEDS_TOKEN.test(context.req.path)) {
+        context.set("client", access.authenticate(context.req.header("authorization")));
+      }
+      const { method, path } = context.req;
+      if (method === "POST" && !path.endsWith("/cancel") && path !== "/mcp") this.#checkAccepting();
+      await next();
+    });
+
+    addMetrics(app, needs);
+    addRunRoutes(app, needs);
+    addChangeRoutes(app, needs);
+    addApprovalRoutes(app, needs);
+    addToolRoutes(app, needs);
+    addMcpRoute(app, needs, () => this.#checkAccepting());
+    this.#addOpenRoutes();
+
+    app.notFound(({ req }) => errorResponse(noRoute(app, req.method, req.path)));
+    app.onError((error) => this.#explain(error, notify));
+  }
+
+  /** Throws a `ConfigError` if a token's settings are wrong. */
+  static async create(needs: ApiNeeds): Promise<Api> {
+    return new Api(await Access.create({ ...needs, store: needs.kernel.store }), needs);
+  }
+
+  fetch = async (request: Request): Promise<Response> => await this.#app.fetch(request);
+
+  /** Takes no new work, and gives what is in progress this long. Runs that outlast it are interrupted. */
+  async drain(seconds: number): Promise<void> {
+    const { active } = this.#kernel.runner;
+    this.#isDraining = true;
+
+    const overdue = setTimeout(() => active.stopAll(), seconds * 1000);
+    await active.idle();
+    clearTimeout(overdue);
+    this.#closing.abort();
+  }
+
+  /** Ends every event stream, and every wait for another process. */
+  [Symbol.dispose](): void {
+    this.#isDraining = true;
+    this.#closing.abort();
+    this.#closed.abort();
+  }
+
+  #checkAccepting(): void {
+    if (!this.#isDraining) return;
+    throw new HttpError(503, "unavailable", "The server is stopping. Try again once it is back.", {
+      "retry-after": "5",
+    });
+  }
+
+  #addOpenRoutes(): void {
+    const app = this.#app;
+
+    route(app, {
+      method: "get",
+      path: "/healthz",
+      operationId: "checkHealth",
+      summary: "Whether the server takes work. 503 while it stops",
+      security: [],
+      responses: { 200: json(z.object({ status: z.literal("ok") }), "It does.") },
+    }, () => {
+      this.#checkAccepting();
+      return jsonResponse({ status: "ok" });
+    });
+
+    app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+    app.doc31("/openapi.json", { openapi: "3.1.0", info: { title: "Talaria", version: manifest.version } });
+    app.route("/", consoleApp());
+  }
+
+  #explain(error: Error, notify: Notify): Response {
+    if (error instanceof HttpError) return errorResponse(error);
+
+    const { secrets } = this.#kernel;
+    if (error instanceof ToolError) {
+      return errorResponse(Object.assign(error, { message: secrets.mask(error.message) }));
+    }
+
+    notify({ level: "warning", message: `A request failed: ${secrets.mask(error.stack ?? messageOf(error))}` });
+    return errorResponse(new HttpError(500, "internal", "Something went wrong in the server. Its log says what."));
+  }
+}

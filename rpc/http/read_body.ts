@@ -1,0 +1,64 @@
+import { decodeText } from "../../runtime/config/decode_text.ts";
+import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import { parseJson } from "../../runtime/lib/json.ts";
+import { MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";
+import { HttpError } from "../error_response.ts";
+
+/** The last two are what `fetch` and `curl -d` send when they are told nothing. */
+const JSON_TYPES = /^(|application\/([\w.-]+\+)?json|text\/plain|application\/x-www-form-urlencoded)$/;
+
+export function mediaType(request: Request): string {
+  return request.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
+}
+
+/** An empty body counts as `{}`. `envelope` is as for `parseJson`. `advice` follows a refusal. */
+export async function readJson(request: Request, { envelope = 0, advice = "" } = {}): Promise<unknown> {
+  if (!JSON_TYPES.test(mediaType(request))) {
+    throw new HttpError(
+      415,
+      "unsupported_media_type",
+      `Send the body with Content-Type: application/json. ${advice}`.trim(),
+    );
+  }
+
+  const text = await readText(request);
+  try {
+    return text === "" ? {} : parseJson(text, { envelope });
+  } catch (error) {
+    if (error instanceof ToolError) throw error;
+    throw new ToolError("invalid_arguments", `The body is not valid JSON: ${messageOf(error)}. ${advice}`.trim());
+  }
+}
+
+export async function readText(request: Request): Promise<string> {
+  const bytes = await readBytes(request);
+
+  try {
+    return decodeText(bytes, "The body");
+  } catch (error) {
+    throw new ToolError("invalid_arguments", messageOf(error));
+  }
+}
+
+/** Stops reading at the limit, whatever length was declared. */
+async function readBytes({ headers, body }: Request): Promise<Uint8Array> {
+  const checkSize = (bytes: number) => {
+    if (bytes <= MAX_FRAME_BYTES) return;
+    throw new ToolError("limit_exceeded", `The body is larger than ${MAX_FRAME_BYTES / MIB} MiB. Send less at once.`);
+  };
+  checkSize(Number(headers.get("content-length")) || 0);
+
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of body ?? []) {
+      checkSize(size += chunk.length);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw error instanceof ToolError
+      ? error
+      : new ToolError("invalid_arguments", `The body was cut short: ${messageOf(error)}`);
+  }
+  return chunks.length === 1 ? chunks[0]! : await new Blob(chunks).bytes();
+}

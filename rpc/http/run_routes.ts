@@ -1,0 +1,202 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { checkNotBarred, ConflictError } from "../../runtime/runs/run_control.ts";
+import { approvalView, runDetail, runPage } from "../../runtime/runs/run_shapes.ts";
+import type { Started } from "../../runtime/runs/runner.ts";
+import { type RunResult, runResult } from "../../runtime/runs/script.ts";
+import { parseArguments } from "../../runtime/tool/arguments.ts";
+import { jsonResponse } from "../error_response.ts";
+import { eventStream } from "./event_stream.ts";
+import { readJson } from "./read_body.ts";
+import { type App, type Env, idParameter, json, route, type RouteNeeds } from "./route.ts";
+import { idempotencyOf, narrowedBy, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
+
+const run = runResult.extend({
+  approvals: z.array(approvalView).optional().describe("What it waits for, if it is awaiting_approval."),
+}).meta({ id: "Run" });
+const answers = { 200: json(run, "The run has ended, or awaits approval."), 202: json(run, "The run is accepted.") };
+const bareScript = { schema: z.string() };
+
+const position = z.string().regex(/^\d{1,15}$/, "Expected a value that the server gave out");
+
+const pageQuery = z.strictObject({
+  limit: z.int().min(1).max(1000).default(50),
+  cursor: position.optional().describe("The next_cursor of the page before."),
+  status: z.enum(STATUSES).optional(),
+});
+
+const detailQuery = z.object({
+  wait: z.boolean().default(false).describe("Answer once the run has ended or awaits approval."),
+});
+
+const resumption = z.strictObject({
+  retry: z.boolean().default(false).describe("Make again the calls whose outcome is unknown."),
+  wait,
+});
+
+export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds): void {
+  const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
+  const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
+
+  /** So that a client can answer without asking what the question was. */
+  function withApprovals(result: RunResult): z.output<typeof run> {
+    if (result.status !== "awaiting_approval") return result;
+
+    const approvals = viewer.approvals(control.find(result.run_id).owner);
+    return { ...result, approvals: approvals.filter(({ run_id }) => run_id === result.run_id) };
+  }
+
+  async function answer({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
+    const result = waits ? await Promise.race([done, asked]) : undefined;
+    return result
+      ? jsonResponse(withApprovals(secrets.mask(result)))
+      : jsonResponse(withApprovals(viewer.result(control.find(id))), waits ? 200 : 202);
+  }
+
+  async function answerAgain(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
+    if (earlier.request_hash !== hash) {
+      throw new ConflictError("That Idempotency-Key came with another request. Use a new key.");
+    }
+
+    const current = waits ? await control.settled(earlier, closing) : control.find(earlier.id);
+    return jsonResponse(withApprovals(viewer.result(current)), waits && !closing.aborted ? 200 : 202, {
+      "idempotent-replayed": "true",
+    });
+  }
+
+  route(app, {
+    method: "post",
+    path: "/v1/runs",
+    operationId: "createRun",
+    summary: "Run a script",
+    request: {
+      headers: z.object({
+        "Idempotency-Key": z.string().optional().describe("A repeat gets the first request's run."),
+      }),
+      query: scriptQuery,
+      body: {
+        required: true,
+        content: {
+          "application/json": { schema: submission },
+          "text/x-python": bareScript,
+          "text/javascript": bareScript,
+          "text/typescript": bareScript,
+        },
+      },
+    },
+    responses: answers,
+  }, async ({ req, var: { client } }) => {
+    const submitted = await readSubmission(req.raw);
+    const { toolsets, wait, ...script } = submitted;
+
+    const selection = toolsets ? narrowedBy(toolsets, client.selection, registry) : client.selection;
+    const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
+
+    await runner.prepare({ ...client, selection }, closing);
+    try {
+      return answer(await runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
+    } catch (error) {
+      // The store refuses a key that it has, whichever process saw it first.
+      const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
+      if (!earlier) throw error;
+      return answerAgain(earlier, idempotency.hash, wait);
+    }
+  });
+
+  route(app, {
+    method: "get",
+    path: "/v1/runs",
+    operationId: "listRuns",
+    summary: "List this token's runs, newest first",
+    request: { query: pageQuery },
+    responses: { 200: json(runPage, "A page of runs.") },
+  }, ({ req, var: { client } }) => {
+    return jsonResponse(
+      viewer.page(parseArguments({ name: "the query", input: pageQuery }, req.query()), client.owner),
+    );
+  });
+
+  route(app, {
+    method: "get",
+    path: "/v1/runs/{id}",
+    operationId: "getRun",
+    summary: "Get a run, with its script and its calls",
+    request: { params: idParameter, query: detailQuery },
+    responses: { 200: json(runDetail, "The run.") },
+  }, async (context) => {
+    const { wait } = parseArguments({ name: "the query", input: detailQuery }, context.req.query());
+    const found = runOf(context);
+
+    return jsonResponse(viewer.detail(wait ? await control.settled(found, closing) : found));
+  });
+
+  route(app, {
+    method: "delete",
+    path: "/v1/runs/{id}",
+    operationId: "deleteRun",
+    summary: "Remove a run that has ended",
+    request: { params: idParameter },
+    responses: { 200: json(z.object({ run_id: z.string(), deleted: z.literal(true) }), "The run is gone.") },
+  }, async ({ req, var: { client } }) => {
+    const run_id = req.param("id")!;
+
+    await control.delete(run_id, client.owner);
+    return jsonResponse({ run_id, deleted: true });
+  });
+
+  route(app, {
+    method: "get",
+    path: "/v1/runs/{id}/events",
+    operationId: "followRun",
+    summary: "Follow a run: output, call, result, approval and end events",
+    request: { params: idParameter, headers: z.object({ "Last-Event-ID": position.optional() }) },
+    responses: {
+      200: { description: "Server-sent events.", content: { "text/event-stream": { schema: z.string() } } },
+    },
+  }, (context) => {
+    const followed = runOf(context);
+    const after = context.req.header("last-event-id") || "0";
+    if (!position.safeParse(after).success) {
+      throw new ToolError("invalid_arguments", "Last-Event-ID: Send the id of an event of this run.");
+    }
+
+    return eventStream((signal) => viewer.events(followed, Number(after), signal), { closing, closed });
+  });
+
+  route(app, {
+    method: "post",
+    path: "/v1/runs/{id}/cancel",
+    operationId: "cancelRun",
+    summary: "Interrupt a run. One that has ended is left as it is",
+    request: { params: idParameter },
+    responses: answers,
+  }, async (context) => {
+    const cancelled = await control.cancel(runOf(context), closing);
+    return jsonResponse(viewer.result(cancelled), isFinal(cancelled.status) ? 200 : 202);
+  });
+
+  route(app, {
+    method: "post",
+    path: "/v1/runs/{id}/resume",
+    operationId: "resumeRun",
+    summary: "Take up an interrupted run",
+    request: { params: idParameter, body: { content: { "application/json": { schema: resumption } } } },
+    responses: answers,
+  }, async (context) => {
+    const { retry, wait } = parseArguments({ name: "a resume", input: resumption }, await readJson(context.req.raw));
+    const stopped = runOf(context);
+    checkNotBarred(stopped);
+
+    // Only an answer moves it on, and its question keeps its id.
+    const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
+    if (stopped.status === "awaiting_approval" && needsClient) {
+      return jsonResponse(withApprovals(viewer.result(stopped)));
+    }
+
+    await control.reachSite(stopped, closing);
+    kernel.sandboxes.poolFor(stopped.language).checkRoom();
+    return await answer(await control.resume(stopped, { principal: context.var.client, retry }), wait);
+  });
+}

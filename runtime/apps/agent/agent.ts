@@ -1,0 +1,197 @@
+import pLimit from "p-limit";
+import { messageOf, ToolError } from "../../lib/errors.ts";
+import { isRecord } from "../../lib/json.ts";
+import type { Secrets } from "../../lib/secrets.ts";
+import type { Runner } from "../../runs/runner.ts";
+import type { Registry } from "../../tool/registry.ts";
+import type { Scope } from "../../tool/scope.ts";
+import { argumentsOf } from "./call_arguments.ts";
+import type { AgentConfig } from "./config.ts";
+import { fitResult } from "./fit_result.ts";
+import type { Message, ToolCall, ToolMessage } from "./message.ts";
+import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
+import { Offers } from "./offer.ts";
+import { splitReasoning } from "./split_reasoning.ts";
+
+/** A model that makes nothing but invalid calls for this many turns on end is not going to recover. */
+const MAX_INVALID_TURNS = 3;
+const MAX_PARALLEL_CALLS = 16;
+
+export const EXIT_REASONS = ["completed", "max_turns", "max_tokens", "invalid_calls", "interrupted", "error"] as const;
+
+export type AgentEvent = ModelEvent | { type: "message"; message: Message };
+
+export interface Task {
+  model: Model;
+  scope: Scope;
+  system?: string;
+  /** The conversation so far, which ends with what the model is to answer. */
+  history: readonly Message[];
+  /** The most model calls. */
+  maxTurns: number;
+  signal?: AbortSignal;
+  onEvent?(event: AgentEvent): void;
+  /** Awaited for each message, before it is an event. */
+  keep?(message: Message): Promise<void>;
+  /** Makes the calls, which then run one at a time. One that is interrupted is left without a result. */
+  makeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolMessage>;
+}
+
+export interface Outcome {
+  exit_reason: typeof EXIT_REASONS[number];
+  /** What the model said last, without its reasoning. */
+  answer: string;
+  /** Why it did not complete. */
+  error: string | null;
+  /** What was added to the conversation. Each call in it has its result. */
+  messages: Message[];
+  api_calls: number;
+  tokens: Tokens;
+}
+
+type Ending = Pick<Outcome, "exit_reason" | "error">;
+
+/** The one loop between a model and the tools, for chats, child agents and the rows of a batch. */
+export class Agent {
+  readonly offers: Offers;
+  readonly #runner: Runner;
+  readonly #registry: Registry;
+  readonly #secrets: Secrets;
+  readonly #maxResultBytes: number;
+
+  constructor(
+    { runner, registry, secrets }: { runner: Runner; registry: Registry; secrets: Secrets },
+    config: AgentConfig,
+  ) {
+    this.offers = new Offers(registry, config.max_tools);
+    this.#runner = runner;
+    this.#registry = registry;
+    this.#secrets = secrets;
+    this.#maxResultBytes = config.max_result_bytes;
+  }
+
+  /** Goes on until the model answers without a call. However it ends, that is an outcome. */
+  run(task: Task): Promise<Outcome> {
+    return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
+  }
+
+  /** Makes one of a model's calls. Its failure is a result too. `onWhole` gets what the tool gave, before it is cut. */
+  async answer(
+    call: ToolCall,
+    scope: Scope,
+    signal?: AbortSignal,
+    onWhole?: (result: unknown) => void,
+  ): Promise<ToolMessage> {
+    const shown = await this.shown(call.name, async () => {
+      const args = argumentsOf(call);
+      if (args instanceof ToolError) throw args;
+
+      const result = await this.#runner.callTool(call.name, args, scope, signal);
+      onWhole?.(result);
+      return result;
+    });
+    return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
+  }
+
+  /** What a model is shown of a call, however that ends. */
+  async shown(tool: string, call: () => Promise<unknown>): Promise<Pick<ToolMessage, "content" | "failed" | "run_id">> {
+    const fitted = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
+
+    try {
+      const result = await call();
+      const { error, success, run_id } = isRecord(result) ? result : {};
+      const failed = (error ?? null) !== null || success === false;
+      return { content: fitted(result), failed, ...typeof run_id === "string" && { run_id } };
+    } catch (thrown) {
+      const { message: error, code: error_code } = ToolError.from(thrown, tool);
+      return { content: fitted({ error, error_code }), failed: true };
+    }
+  }
+
+  async #converse(task: Task, signal: AbortSignal): Promise<Outcome> {
+    const tally = { answer: "", messages: [], api_calls: 0, tokens: { input: 0, output: 0 } };
+
+    try {
+      return { ...await this.#takeTurns(task, tally, signal), ...tally };
+    } catch (error) {
+      if (signal.aborted) return { exit_reason: "interrupted", error: "It was interrupted.", ...tally };
+      return { exit_reason: "error", error: this.#secrets.mask(messageOf(error)), ...tally };
+    }
+  }
+
+  async #takeTurns(task: Task, tally: Omit<Outcome, keyof Ending>, signal: AbortSignal): Promise<Ending> {
+    const { model, scope, system, history, maxTurns } = task;
+    await this.#registry.sources.discover(scope.selection, signal);
+
+    const onEvent = (event: AgentEvent) => task.onEvent?.(event.type === "retry" ? this.#secrets.mask(event) : event);
+    const add = async (message: Message) => {
+      tally.messages.push(message);
+      await task.keep?.(message);
+      onEvent({ type: "message", message });
+    };
+
+    for (let invalidTurns = 0; invalidTurns < MAX_INVALID_TURNS;) {
+      if (tally.api_calls >= maxTurns) {
+        return { exit_reason: "max_turns", error: `The model had no answer after its ${maxTurns} turns.` };
+      }
+
+      const messages = [...history, ...tally.messages];
+      const tools = this.offers.for(scope.selection, messages);
+      const reply = await model.reply({ system, messages, tools, signal, onEvent });
+      const { message, message: { tool_calls: calls }, tokens } = reply;
+      tally.api_calls++;
+      tally.tokens = { input: tally.tokens.input + tokens.input, output: tally.tokens.output + tokens.output };
+      tally.answer = splitReasoning(message).text;
+
+      if (reply.finish === "filtered") {
+        return { exit_reason: "error", error: "The provider withheld the model's answer." };
+      }
+      if (calls.length > 0 || tally.answer !== "") await add(message);
+      if (calls.length === 0) return endingOf(reply, tally.answer);
+
+      for await (const result of this.#resultsOf(calls, task, signal)) await add(result);
+      signal.throwIfAborted();
+
+      const isKnown = (name: string) => scope.selection.tools.has(name) || tools.some((tool) => tool.name === name);
+      const isInvalid = (call: ToolCall) => !isKnown(call.name) || argumentsOf(call) instanceof ToolError;
+      invalidTurns = calls.every(isInvalid) ? invalidTurns + 1 : 0;
+    }
+    return {
+      exit_reason: "invalid_calls",
+      error: `The model made no valid call in ${MAX_INVALID_TURNS} turns on end.`,
+    };
+  }
+
+  async *#resultsOf(calls: ToolCall[], { scope, makeCall }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+    if (!makeCall) return yield* this.#inParallel(calls, scope, signal);
+
+    for (const call of calls) {
+      const result = await makeCall(call, signal);
+      signal.throwIfAborted();
+      yield result;
+    }
+  }
+
+  /** In order, and each as soon as it can be, so that a crash during a slow call loses none of those before it. */
+  async *#inParallel(calls: ToolCall[], scope: Scope, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+    const limit = pLimit(MAX_PARALLEL_CALLS);
+    const results = calls.map((call) => limit(() => this.answer(call, scope, signal)));
+    const ended = Promise.allSettled(results);
+
+    try {
+      yield* results;
+    } finally {
+      await ended;
+    }
+  }
+}
+
+function endingOf({ finish }: Reply, answer: string): Ending {
+  const cutShort = "The model reached its limit on tokens before it had answered. Raise max_tokens.";
+  if (answer === "") {
+    return { exit_reason: "error", error: finish === "length" ? cutShort : "The model's answer was empty." };
+  }
+  return finish === "length"
+    ? { exit_reason: "max_tokens", error: cutShort }
+    : { exit_reason: "completed", error: null };
+}

@@ -1,0 +1,49 @@
+import { jsonSchema, type Tool as AiSdkTool } from "ai";
+import type { Kernel } from "../../kernel.ts";
+import type { Asker } from "../../policy/asker.ts";
+import type { Principal } from "../../tool/scope.ts";
+import { argumentsOf } from "./call_arguments.ts";
+import { Gateway } from "./gateway.ts";
+
+type Schema = { type: "object" } & Record<string, unknown>;
+
+/** `execute_code`, `search_tools` and `describe_tools`, for an agent loop of your own. */
+export interface ModelTools {
+  /** For `tools` of the AI SDK's `generateText` and `streamText`, which then make the calls themselves. */
+  aiSdk: Record<string, AiSdkTool<Record<string, unknown>, string>>;
+  /** For `tools` of OpenAI's chat completions. */
+  openAi: { type: "function"; function: { name: string; description: string; parameters: Schema } }[];
+  /** For `tools` of Anthropic's messages. */
+  anthropic: { name: string; description: string; input_schema: Schema }[];
+
+  /**
+   * Makes a model's call, whose arguments are an object or its JSON. `content` is for the model: JSON, without secrets
+   * and cut to size. A failure is such a result too.
+   */
+  call(name: string, args: unknown, options?: { signal?: AbortSignal }): Promise<{ content: string; failed: boolean }>;
+}
+
+export async function modelTools(kernel: Kernel, principal: Principal, asker: Asker): Promise<ModelTools> {
+  const gateway = new Gateway(kernel, principal);
+  const anthropic = (await gateway.tools())
+    .map(({ name, description, input_schema }) => ({ name, description, input_schema: input_schema as Schema }));
+
+  const call: ModelTools["call"] = (name, args, { signal } = {}) => {
+    const given = typeof args === "string" ? argumentsOf({ id: "", name, arguments: args }) : args;
+    return gateway.call(name, given, { asker, signal });
+  };
+
+  return {
+    anthropic,
+    call,
+    openAi: anthropic.map(({ input_schema: parameters, ...rest }) => ({
+      type: "function",
+      function: { ...rest, parameters },
+    })),
+    aiSdk: Object.fromEntries(anthropic.map(({ name, description, input_schema }) => [name, {
+      description,
+      inputSchema: jsonSchema<Record<string, unknown>>(input_schema),
+      execute: async (args, { abortSignal: signal }) => (await call(name, args, { signal })).content,
+    }])),
+  };
+}

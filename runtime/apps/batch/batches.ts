@@ -1,0 +1,155 @@
+import { ConfigError } from "../../config/config_error.ts";
+import type { Kernel } from "../../kernel.ts";
+import { mapConcurrently } from "../../lib/async.ts";
+import type { Notify } from "../../lib/notice.ts";
+import type { Asker } from "../../policy/asker.ts";
+import type { Policy } from "../../policy/policy.ts";
+import type { Sites } from "../../tool/machine_info.ts";
+import type { Principal, Selection } from "../../tool/scope.ts";
+import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
+import type { OpenQueue, RunJob } from "./job.ts";
+import { MisspeltFields } from "./misspelt_fields.ts";
+import {
+  type BatchOptions,
+  checkOptions,
+  DEFAULT_CONCURRENCY,
+  modelChoiceIn,
+  type TrajectoryOptions,
+  type WorkerOptions,
+} from "./options.ts";
+import { planJobs, type RowToolsets } from "./planner.ts";
+import { entriesOf, readDataset } from "./read_dataset.ts";
+import { parseRow } from "./row.ts";
+import { RowRunner } from "./row_runner.ts";
+import { RowTools } from "./row_tools.ts";
+import { RowWorkspaces } from "./row_workspaces.ts";
+import { runBatch } from "./run_batch.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
+
+export interface BatchNeeds {
+  kernel: Kernel;
+  policy: Policy;
+  sites: Sites;
+  principal: Principal;
+  asker: Asker;
+  toolsets: RowToolsets;
+  select(toolsets: readonly string[]): Selection;
+  openModel: OpenModel;
+  openQueue: OpenQueue;
+  notify: Notify;
+}
+
+/** The three ways to run rows: for a program, into a folder, and as a worker. */
+export class Batches implements AsyncDisposable {
+  readonly #needs: BatchNeeds;
+  readonly #workspaces: RowWorkspaces;
+
+  constructor(needs: BatchNeeds) {
+    const { kernel: { sessions }, policy } = needs;
+    this.#needs = needs;
+
+    this.#workspaces = new RowWorkspaces((path) => {
+      policy.forget(path);
+      return sessions.endIn(path);
+    });
+  }
+
+  async *trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory> {
+    const { kernel: { registry }, toolsets, openModel, notify } = this.#needs;
+    checkOptions("trajectories", options);
+
+    const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
+    if (Array.isArray(rows) && rows.some(needsModel)) openModel(modelChoiceIn(options));
+
+    const onBadRow = (message: string) => notify({ level: "warning", message });
+    const jobs = planJobs(new MisspeltFields(onBadRow).watch(entriesOf(rows)), options, {
+      registry,
+      toolsets,
+      onBadRow,
+    });
+
+    for await (const trajectory of mapConcurrently(jobs, concurrency, this.#runnerWith(options), signal)) {
+      if (!(requireReasoning && lacksReasoning(trajectory))) yield trajectory;
+    }
+  }
+
+  /** For a `patron`, the rows are that principal's work, and have none but its tools. */
+  async batch(options: BatchOptions, patron?: Principal): Promise<BatchSummary> {
+    const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#needs;
+    const rows = this.#rowRunner(patron);
+    const misspelt = new MisspeltFields((message) => notify({ level: "warning", message }));
+    checkOptions("batch", options);
+
+    return await runner.active.run((signal) =>
+      runBatch({
+        jobs: (onBadRow) =>
+          planJobs(misspelt.watch(readDataset(options.dataset)), { ...options, maxSamples: undefined }, {
+            registry,
+            toolsets,
+            onBadRow,
+          }),
+        checkModel: () => openModel(modelChoiceIn(options)),
+        runHere: this.#runnerWith(options, rows),
+        failure: (job, error) => rows.failure(job, error),
+        openQueue,
+        notify,
+      }, { ...options, signal }), options.signal);
+  }
+
+  async work(options: WorkerOptions): Promise<void> {
+    const { kernel: { runner }, openQueue, notify } = this.#needs;
+    checkOptions("work", options);
+    const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
+
+    const rows = this.#rowRunner();
+    const runHere = this.#runnerWith(options, rows, { needsGoodKey: true });
+    const run: RunJob = async (job, signal) => {
+      const trajectory = await runHere(job, signal).catch((error) => {
+        // A slip in one batch's flags must not stop the workers of all the others.
+        if (error instanceof UnknownProvider && job.model.provider) return rows.failure(job, error);
+        throw error;
+      });
+      onRow?.(trajectory);
+      return trajectory;
+    };
+
+    await runner.active.run(async (signal) => {
+      await using queue = await openQueue(options.queue);
+      notify({ level: "progress", message: `Waiting for rows, ${concurrency} at a time.` });
+      await queue.work(run, { concurrency, signal });
+    }, options.signal);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#workspaces[Symbol.asyncDispose]();
+  }
+
+  #rowRunner(patron?: Principal): RowRunner {
+    const { kernel: { registry }, principal } = this.#needs;
+
+    const tools = new RowTools({ ...this.#needs, registry, limit: patron?.selection });
+    return new RowRunner({ ...this.#needs, principal: patron ?? principal, workspaces: this.#workspaces, tools });
+  }
+
+  /** A worker whose key is refused would fail rows faster than the others could run them, so it `needsGoodKey`. */
+  #runnerWith(own: ModelChoice, rows = this.#rowRunner(), { needsGoodKey = false } = {}): RunJob {
+    const models = new Map<string, Model>();
+
+    return async (job, signal) => {
+      if (job.row.code !== undefined) return rows.run(job, undefined, signal);
+
+      const open = () => this.#needs.openModel(changedChoice(modelChoiceIn(own), job.model));
+      const model = models.getOrInsertComputed(JSON.stringify(job.model), open);
+
+      const trajectory = await rows.run(job, model, signal);
+      if (needsGoodKey && hasFailed(trajectory) && model.isKeyRefused) throw new ConfigError(trajectory.error);
+      return trajectory;
+    };
+  }
+}
+
+function needsModel(value: unknown): boolean {
+  const row = parseRow(value);
+  return typeof row !== "string" && row.code === undefined;
+}

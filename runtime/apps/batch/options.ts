@@ -1,0 +1,138 @@
+import { z } from "zod";
+import { ConfigError } from "../../config/config_error.ts";
+import { isRecord } from "../../lib/json.ts";
+import { nearest } from "../../lib/nearest.ts";
+import { type ModelChoice, REASONING_EFFORTS } from "../agent/model.ts";
+import type { Distribution } from "./distributions.ts";
+import type { Row } from "./row.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
+
+export const DEFAULT_CONCURRENCY = 4;
+
+/** How the rows of a batch are run. */
+export interface RowOptions extends ModelChoice {
+  /** How many rows are under way at once. By default 4, or 256 with a queue. */
+  concurrency?: number;
+  /** The most model calls for one row. By default 10. */
+  maxTurns?: number;
+  /** Stop after this many valid rows. */
+  maxSamples?: number;
+  /** By default `sharegpt`. */
+  format?: Format;
+  /** Draws the toolsets of the rows that name none: a name, or each toolset's chance in per cent. */
+  distribution?: string | Distribution;
+  /** Of the draws. By default 0. */
+  seed?: number;
+  /** Leave out the rows in which the model never reasoned. */
+  requireReasoning?: boolean;
+  /** Added to the system prompt, and not saved. */
+  systemPrompt?: string;
+  /** Sent before each prompt, and not saved. */
+  prefill?: readonly { role: "user" | "assistant"; content: string }[];
+  signal?: AbortSignal;
+}
+
+export interface TrajectoryOptions extends RowOptions {
+  /** They are read no faster than trajectories are taken. */
+  rows: Iterable<Row> | AsyncIterable<Row>;
+}
+
+export interface BatchOptions extends RowOptions {
+  /** A JSON Lines file, or one JSON array. */
+  dataset: string;
+  /** The folder for `trajectories.jsonl` and `statistics.json`. */
+  out: string;
+  /** Go on with what is in that folder. */
+  resume?: boolean;
+  /** How many rows share a `batch_num`. By default, all those of one sitting. */
+  batchSize?: number;
+  /** The URL of a Redis or Valkey server. Workers then run the rows. */
+  queue?: string;
+  /** Told where the batch stands: before its first row, and after each. */
+  onProgress?(summary: BatchSummary, latest?: Trajectory): void;
+}
+
+export interface WorkerOptions extends ModelChoice {
+  queue: string;
+  /** By default 4. */
+  concurrency?: number;
+  /** Aborting it takes no more rows. Those in hand are finished. */
+  signal?: AbortSignal;
+  onRow?(trajectory: Trajectory): void;
+}
+
+const count = z.int().min(1).optional();
+const unchecked = z.unknown().optional();
+
+const shared = {
+  model: unchecked,
+  provider: unchecked,
+  baseUrl: unchecked,
+  apiKey: unchecked,
+  extraBody: unchecked,
+  maxTokens: count,
+  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
+  concurrency: count,
+  signal: unchecked,
+};
+
+const ofRows = {
+  ...shared,
+  maxTurns: count,
+  maxSamples: count,
+  format: z.enum(FORMATS).optional(),
+  distribution: unchecked,
+  seed: z.int().optional(),
+  requireReasoning: unchecked,
+  systemPrompt: unchecked,
+  prefill: z.array(z.object({ role: z.enum(["user", "assistant"]), content: z.string() })).optional(),
+};
+
+const OPTIONS = {
+  trajectories: {
+    ...ofRows,
+    rows: z.custom(isIterable, "Give a list of rows, or any iterable of them. For a file, use batch({ dataset, out })"),
+  } satisfies Record<keyof TrajectoryOptions, z.ZodType>,
+
+  batch: {
+    ...ofRows,
+    dataset: z.string("Give the path of a file. For rows in memory, use trajectories({ rows })"),
+    out: z.string("Give the path of a folder to save in"),
+    resume: unchecked,
+    batchSize: count,
+    queue: unchecked,
+    onProgress: unchecked,
+  } satisfies Record<keyof BatchOptions, z.ZodType>,
+
+  work: {
+    ...shared,
+    queue: z.string("Give the URL of a Redis or Valkey server"),
+    onRow: unchecked,
+  } satisfies Record<keyof WorkerOptions, z.ZodType>,
+};
+
+/** An unknown option is refused: `max_turns`, if ignored, would spoil a whole batch and say nothing. */
+export function checkOptions(method: keyof typeof OPTIONS, options: unknown): void {
+  if (!isRecord(options)) throw new ConfigError(`${method} takes one object of options.`);
+
+  const [issue] = z.looseObject(OPTIONS[method]).safeParse(options).error?.issues ?? [];
+  if (issue) throw new ConfigError(`${issue.path.join(".")}: ${issue.message}.`);
+
+  const known = Object.keys(OPTIONS[method]);
+  const unknown = Object.keys(options).find((name) => !known.includes(name) && options[name] !== undefined);
+  if (unknown === undefined) return;
+
+  throw new ConfigError(`${method} has no option "${unknown}". The nearest is ${nearest(unknown, known, 1)}.`);
+}
+
+function isIterable(value: unknown): boolean {
+  return typeof value === "object" && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value);
+}
+
+/** Without the fields that are not given, so that it can be laid over another. */
+export function modelChoiceIn(options: ModelChoice): ModelChoice {
+  const { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody } = options;
+  const choice = { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody };
+  return Object.fromEntries(Object.entries(choice).filter(([, value]) => value !== undefined));
+}

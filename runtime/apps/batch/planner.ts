@@ -1,0 +1,62 @@
+import { ConfigError } from "../../config/config_error.ts";
+import type { Registry } from "../../tool/registry.ts";
+import type { Message } from "../agent/message.ts";
+import { distributionOf, drawToolsets } from "./distributions.ts";
+import type { Job } from "./job.ts";
+import { modelChoiceIn, type RowOptions } from "./options.ts";
+import type { Entry } from "./read_dataset.ts";
+import { RowKeys } from "./row_keys.ts";
+
+const DEFAULT_MAX_TURNS = 10;
+
+/** The toolsets of a row that names none, and whether they are also the most that a row may name. */
+export interface RowToolsets {
+  list: readonly string[];
+  isCeiling: boolean;
+}
+
+/** Turns the entries of a dataset into jobs, and tells of those that are no rows. */
+export async function* planJobs(
+  entries: AsyncIterable<Entry>,
+  options: RowOptions,
+  { registry, toolsets, onBadRow }: { registry: Registry; toolsets: RowToolsets; onBadRow(message: string): void },
+): AsyncGenerator<Job> {
+  const { maxSamples = Infinity, seed = 0, maxTurns = DEFAULT_MAX_TURNS, format = "sharegpt", systemPrompt } = options;
+
+  const distribution = options.distribution === undefined ? undefined : distributionOf(options.distribution);
+  for (const objection of objectionsTo(Object.keys(distribution ?? {}), registry)) throw new ConfigError(objection);
+
+  const { apiKey: _key, ...model } = modelChoiceIn(options);
+  const ceiling = toolsets.isCeiling ? toolsets.list : undefined;
+  const shared = { ceiling, model, maxTurns, format, systemPrompt, prefill: options.prefill?.map(asMessage), batch: 0 };
+  const keys = new RowKeys();
+  let index = 0;
+
+  for await (const { place, row } of withKnownToolsets(entries, registry)) {
+    if (typeof row === "string") {
+      onBadRow(`${place}: ${row} The row is left out.`);
+      continue;
+    }
+
+    const key = keys.next(row);
+    const drawn = distribution && drawToolsets(distribution, seed, key);
+    yield { ...shared, key, index, row, toolsets: row.toolsets ?? drawn ?? toolsets.list };
+    if (++index >= maxSamples) return;
+  }
+}
+
+/** A row that names a toolset which there is not becomes a bad one. */
+export async function* withKnownToolsets(entries: AsyncIterable<Entry>, registry: Registry): AsyncGenerator<Entry> {
+  for await (const { place, row } of entries) {
+    const [objection] = typeof row === "string" ? [] : objectionsTo(row.toolsets ?? [], registry);
+    yield { place, row: objection ?? row };
+  }
+}
+
+function objectionsTo(names: readonly string[], registry: Registry): string[] {
+  return names.flatMap((name) => registry.objectionTo(name) ?? []);
+}
+
+function asMessage({ role, content }: NonNullable<RowOptions["prefill"]>[number]): Message {
+  return role === "user" ? { role, content } : { role, content, reasoning: [], tool_calls: [] };
+}

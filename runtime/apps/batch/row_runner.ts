@@ -1,0 +1,168 @@
+import { StoreError } from "../../journal/store/store_error.ts";
+import type { Kernel } from "../../kernel.ts";
+import { messageOf } from "../../lib/errors.ts";
+import { abridge, parseJson, stringifyJson } from "../../lib/json.ts";
+import type { Asker } from "../../policy/asker.ts";
+import type { RunResult } from "../../runs/script.ts";
+import type { Sites } from "../../tool/machine_info.ts";
+import { type Principal, Scope } from "../../tool/scope.ts";
+import type { Outcome } from "../agent/agent.ts";
+import type { AssistantMessage, Message } from "../agent/message.ts";
+import type { Model } from "../agent/model.ts";
+import { basePrompt } from "../agent/system_prompt.ts";
+import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
+import type { Job } from "./job.ts";
+import type { RowTools } from "./row_tools.ts";
+import { layFiles, type RowWorkspaces } from "./row_workspaces.ts";
+import type { Trajectory } from "./trajectory.ts";
+
+const NO_MODEL_CALLS = { answer: "", api_calls: 0, tokens: { input: 0, output: 0 } };
+
+interface Needs {
+  kernel: Kernel;
+  tools: RowTools;
+  workspaces: RowWorkspaces;
+  sites: Sites;
+  principal: Principal;
+  asker: Asker;
+}
+
+/** Takes one row from its files to its trajectory. The same code serves a batch in this process, and a worker. */
+export class RowRunner {
+  readonly #needs: Needs;
+  readonly #sources: Sources;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+    this.#sources = { ...needs.kernel, systemTurns: new WeakMap() };
+  }
+
+  /** A row's failure is a trajectory. This rejects only if the row is cancelled, or the runtime closed. */
+  run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
+    return this.#needs.kernel.runner.active.run((signal) => this.#run(job, model, signal), signal);
+  }
+
+  /** The trajectory of a row that could not be run at all. */
+  failure(job: Job, error: Error): Trajectory {
+    const selection = this.#needs.tools.ofRow(job);
+    return trajectoryOf({ job, selection, model: "", outcome: failed(error), score: UNSCORED }, this.#sources);
+  }
+
+  async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
+    const { kernel, tools, sites, principal: patron } = this.#needs;
+    const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
+    if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
+
+    await tools.discover(job, signal);
+    const selection = tools.ofRow(job);
+    let outcome: Outcome | undefined;
+    let score = UNSCORED;
+
+    // The calls of its scripts are read from the journal when the row ends.
+    using _runs = kernel.journal.keepNewRuns();
+
+    try {
+      await using workspace = await this.#needs.workspaces.create();
+      const domain = JSON.stringify(["rows", patron.owner, selection.safe]);
+      const { path, enclosure } = workspace;
+      await using place = await sites.rowSite(patron, path, job.row.image, signal);
+      await layFiles(place, job.row.files);
+
+      const principal = {
+        ...patron,
+        workspace: path,
+        site: place.site,
+        enclosure,
+        selection,
+        domain,
+        model,
+        pool: "rows",
+      };
+      await using scope = new Scope(principal, this.#needs.asker);
+
+      outcome = model ? await this.#converse(job, model, scope, signal) : await this.#perform(job, scope, signal);
+      if (!model || outcome.exit_reason !== "error") score = await this.#check(job, outcome, scope, signal);
+    } catch (error) {
+      outcome = failed(error, outcome);
+    }
+
+    signal.throwIfAborted();
+    const attempt = { job, selection, model: model?.name ?? "", outcome, score };
+
+    try {
+      return await kernel.journal.whenUnlocked(() => {
+        const trajectory = trajectoryOf(attempt, this.#sources);
+        // Otherwise its scripts may have been refused, or their calls be missing.
+        kernel.journal.checkWritable();
+        return trajectory;
+      }, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      // A conversation is saved with its scripts' calls, which such a store cannot give.
+      const isUnreadable = error instanceof StoreError && (error.fault === "locked" || error.fault === "damaged");
+      return trajectoryOf({ ...attempt, outcome: failed(error, isUnreadable ? undefined : outcome) }, this.#sources);
+    }
+  }
+
+  #converse(job: Job, model: Model, scope: Scope, signal: AbortSignal): Promise<Outcome> {
+    const { row, maxTurns, systemPrompt, prefill = [] } = job;
+
+    const system = [basePrompt(scope.selection), systemPrompt].filter(Boolean).join("\n\n");
+    const history: Message[] = [...prefill, { role: "user", content: row.prompt }];
+    return this.#needs.kernel.agent.run({ model, scope, system, history, maxTurns, signal });
+  }
+
+  /** The row's own script stands in for the model's turn. */
+  async #perform({ row: { code, language } }: Job, scope: Scope, signal: AbortSignal): Promise<Outcome> {
+    const call = { id: "call_1", name: "execute_code", arguments: stringifyJson({ code, language }) };
+    const turn: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [call] };
+
+    // The message holds only what a model would be shown, and the check needs all of the answer.
+    let answer = "";
+    const result = await this.#needs.kernel.agent.answer(call, scope, signal, (run) => {
+      answer = answerOf(run as RunResult);
+    });
+    const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer };
+    if (!result.failed) return { ...soFar, exit_reason: "completed", error: null };
+
+    const { error } = parseJson(result.content, { envelope: 1 }) as Partial<RunResult>;
+    return { ...soFar, exit_reason: "error", error: String(error ?? "The script failed.") };
+  }
+
+  /** A script of the model's can control later runs in its process, so checks have processes of their own. */
+  async #check(job: Job, { answer, exit_reason }: Outcome, scope: Scope, signal: AbortSignal): Promise<Score> {
+    const { check: code, ...row } = job.row;
+    if (code === undefined || signal.aborted) return UNSCORED;
+
+    const { kernel, tools, asker } = this.#needs;
+    const domain = JSON.stringify(["checks", scope.principal.owner]);
+    const principal = { ...scope.principal, selection: tools.ofCheck(job), domain, pool: "checks" };
+    const inputs = { row, answer, completed: exit_reason === "completed" };
+    const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
+      principal,
+      asker,
+      signal,
+    });
+
+    const isScore = ["number", "bigint", "boolean"].includes(typeof result) && Number.isFinite(Number(result));
+    if (error === null && isScore) return { reward: Number(result), check_error: "" };
+    return { reward: null, check_error: error ?? notAScore(result) };
+  }
+}
+
+/** What stands in for a model's answer: what the script printed, or else its result. */
+function answerOf({ output, result }: RunResult): string {
+  if (output.trim() !== "" || result === null) return output.trim();
+  return typeof result === "string" ? result : stringifyJson(result);
+}
+
+function notAScore(result: unknown): string {
+  const found = result === null
+    ? "It gave none: print, assert, an assignment, NaN and infinity do not count, and a Decimal needs float()."
+    : `It gave ${stringifyJson(abridge(result, 100))}.`;
+  return `The check must end with an expression that is a number, True or False. ${found}`;
+}
+
+function failed(error: unknown, soFar?: Outcome): Outcome {
+  return { messages: [], ...NO_MODEL_CALLS, ...soFar, exit_reason: "error", error: messageOf(error) };
+}

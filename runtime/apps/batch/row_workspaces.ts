@@ -1,0 +1,56 @@
+import { dirname, join } from "node:path";
+import { systemReason } from "../../config/read_text.ts";
+import { temporaryFolder } from "../../process/reaper.ts";
+import type { RowSite } from "../../tool/machine_info.ts";
+import type { Row } from "./row.ts";
+
+export interface RowWorkspace extends AsyncDisposable {
+  path: string;
+  /** The folder that holds those of all rows. */
+  enclosure: string;
+}
+
+/** A new folder for each row. None outlives the runtime. */
+export class RowWorkspaces implements AsyncDisposable {
+  readonly #onGone: (path: string) => Promise<void>;
+  #enclosure?: ReturnType<typeof temporaryFolder>;
+
+  constructor(onGone: (path: string) => Promise<void>) {
+    this.#onGone = onGone;
+  }
+
+  async create(): Promise<RowWorkspace> {
+    const { path: enclosure } = await (this.#enclosure ??= temporaryFolder("talaria-rows-"));
+    const path = join(enclosure, crypto.randomUUID().slice(0, 13));
+    Deno.mkdirSync(path);
+
+    const remove = async () => {
+      await this.#onGone(path);
+      // What a command has made unremovable goes with the enclosure.
+      await Deno.remove(path, { recursive: true }).catch(() => {});
+    };
+    return { path, enclosure, [Symbol.asyncDispose]: remove };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await using _enclosure = await this.#enclosure?.catch(() => undefined);
+  }
+}
+
+export async function layFiles({ site, write = writeHere }: RowSite, files: Row["files"] = {}): Promise<void> {
+  for (const [name, text] of Object.entries(files)) {
+    try {
+      await write(join(site.workspace, name), new TextEncoder().encode(text));
+    } catch (cause) {
+      throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause).replace(/\.$/, "")}.`, {
+        cause,
+      });
+    }
+  }
+}
+
+/** It blocks, which for a row's small files is over sooner than a hand-over to the thread pool. */
+function writeHere(path: string, bytes: Uint8Array): Promise<void> {
+  Deno.mkdirSync(dirname(path), { recursive: true });
+  return Promise.resolve(Deno.writeFileSync(path, bytes));
+}

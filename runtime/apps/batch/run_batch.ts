@@ -1,0 +1,154 @@
+import { basename, resolve } from "node:path";
+import { ConfigError } from "../../config/config_error.ts";
+import { mapConcurrently } from "../../lib/async.ts";
+import type { Notify } from "../../lib/notice.ts";
+import { checkBaseUrl } from "../agent/model.ts";
+import { type Job, type OpenQueue, RowLostError, type RunJob } from "./job.ts";
+import { type BatchOptions, DEFAULT_CONCURRENCY } from "./options.ts";
+import { OutputFolder } from "./output_folder.ts";
+import type { BatchSummary } from "./statistics.ts";
+import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
+
+/** How many rows wait in a queue at once: enough to keep many workers busy, and little for the server to hold. */
+const DEFAULT_QUEUE_WINDOW = 256;
+
+/** A file of the wrong kind has nothing but bad rows. */
+const MAX_BAD_ROWS_SHOWN = 100;
+
+interface Needs {
+  /** Reads the whole dataset, from its start. */
+  jobs(onBadRow: (message: string) => void): AsyncIterable<Job>;
+  /** Throws a `ConfigError` if rows cannot have their model. */
+  checkModel(): void;
+  runHere: RunJob;
+  /** The trajectory of a row that never ran. */
+  failure(job: Job, error: Error): Trajectory;
+  openQueue: OpenQueue;
+  notify: Notify;
+}
+
+/** Runs the rows of a dataset that its output folder lacks. If it is cancelled, the summary has rows remaining. */
+export async function runBatch(needs: Needs, options: BatchOptions & { signal: AbortSignal }): Promise<BatchSummary> {
+  const { out, batchSize = Infinity, requireReasoning = false, signal, onProgress } = options;
+  const began = Date.now();
+
+  const dataset = await survey(needs, options);
+  if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) needs.checkModel();
+  if (options.baseUrl) checkBaseUrl(options.baseUrl);
+
+  await using queue = options.queue === undefined ? undefined : await needs.openQueue(options.queue);
+  using folder = await OutputFolder.open(out, options);
+  const { statistics, finished, format } = folder;
+
+  await folder.takeStock((saved) => isStale(saved, dataset));
+  if (!queue && dataset.forModel.some((key) => !finished.has(key))) needs.checkModel();
+  await folder.tidy();
+
+  const skipped = dataset.keys.intersection(finished).size;
+  let remaining = dataset.keys.size - skipped;
+  const summary = (): BatchSummary => ({
+    total_prompts: dataset.keys.size,
+    remaining,
+    skipped,
+    bad_rows: dataset.badRows,
+    ...statistics.totals,
+    duration_seconds: (Date.now() - began) / 1000,
+  });
+
+  async function* pending(firstBatch: number): AsyncGenerator<Job> {
+    let started = 0;
+
+    for await (const job of needs.jobs(() => {})) {
+      if (job.index >= dataset.keys.size) return;
+      if (!dataset.keys.has(job.key)) throw new ConfigError("The dataset changed while the batch ran. Resume it.");
+      if (!finished.has(job.key)) yield { ...job, format, batch: firstBatch + Math.floor(started++ / batchSize) };
+    }
+  }
+
+  const jobId = (key: string) => `${folder.id}-${key}`;
+  const run: RunJob = async (job, signal) => {
+    try {
+      return await (queue ? queue.submit(jobId(job.key), job, signal) : needs.runHere(job, signal));
+    } catch (error) {
+      if (error instanceof RowLostError) return needs.failure(job, error);
+      throw error;
+    }
+  };
+  const concurrency = options.concurrency ?? (queue ? DEFAULT_QUEUE_WINDOW : DEFAULT_CONCURRENCY);
+
+  try {
+    onProgress?.(summary());
+
+    for await (const trajectory of mapConcurrently(pending(statistics.batches), concurrency, run, signal)) {
+      await folder.save(trajectory, { isDiscarded: requireReasoning && lacksReasoning(trajectory) });
+      remaining--;
+      onProgress?.(summary(), trajectory);
+
+      await queue?.forget(jobId(trajectory.row_key), signal);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+
+  await folder.writeCard();
+  await folder.writeJson("statistics.json", {
+    run_name: basename(resolve(out)),
+    distribution: options.distribution ?? null,
+    model: statistics.model,
+    total_batches: statistics.batches,
+    batch_size: options.batchSize ?? null,
+    completed_at: Temporal.Now.plainDateTimeISO().toString({ fractionalSecondDigits: 6 }),
+    ...summary(),
+    ...statistics.details,
+  });
+
+  if (remaining === 0) await folder.putExamplesFirst();
+  if (folder.overlong.length > 0) needs.notify({ level: "warning", message: tooLongToLoad(folder.overlong) });
+  return summary();
+}
+
+function tooLongToLoad(ids: readonly string[]): string {
+  return `Lines of more than 1 MB: ${ids.length}, the first for the row ${JSON.stringify(ids[0])}. pyarrow 27 cannot ` +
+    "read such a file, so parse its lines with json and give them to datasets.Dataset.from_list.";
+}
+
+interface Survey {
+  /** Those of the rows to run. */
+  keys: Set<string>;
+  /** Of all rows, past `maxSamples` too: their keys, and the key for each id, or `null` if several rows have it. */
+  known: { keys: Set<string>; ids: Map<string, string | null> };
+  /** The keys of the rows that need a model. */
+  forModel: string[];
+  badRows: number;
+}
+
+/** A first reading of the dataset, so that whatever is wrong with it is told before any row is paid for. */
+async function survey({ jobs, notify }: Needs, { dataset, maxSamples }: BatchOptions): Promise<Survey> {
+  const known: Survey["known"] = { keys: new Set(), ids: new Map() };
+  const found: Survey = { keys: maxSamples ? new Set() : known.keys, known, forModel: [], badRows: 0 };
+  const onBadRow = (message: string) => ++found.badRows <= MAX_BAD_ROWS_SHOWN && notify({ level: "warning", message });
+
+  for await (const { key, index, row } of jobs(onBadRow)) {
+    known.keys.add(key);
+    if (row.id !== undefined) known.ids.set(String(row.id), known.ids.has(String(row.id)) ? null : key);
+    if (index >= (maxSamples ?? Infinity)) continue;
+
+    found.keys.add(key);
+    if (row.code === undefined) found.forModel.push(key);
+  }
+
+  const unshown = found.badRows - MAX_BAD_ROWS_SHOWN;
+  if (unshown > 0) notify({ level: "warning", message: `${unshown} more bad rows are left out.` });
+  if (found.keys.size > 0) return found;
+
+  throw new ConfigError(`${dataset} has no valid row. Each line must be a JSON object, such as {"prompt": "…"}.`);
+}
+
+/** Whether a saved line has had its day: it failed, or its row has been edited, kept its id and is to be run. */
+function isStale(saved: Trajectory, { keys, known }: Survey): boolean {
+  if (known.keys.has(saved.row_key)) return keys.has(saved.row_key) && hasFailed(saved);
+
+  // Among several rows with one id, there is no telling which has taken a missing one's place.
+  const heir = known.ids.get(saved.id);
+  return hasFailed(saved) || (typeof heir === "string" && keys.has(heir));
+}

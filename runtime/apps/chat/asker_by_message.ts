@@ -1,0 +1,34 @@
+import type { Kernel } from "../../kernel.ts";
+import { type Asker, liveAsker } from "../../policy/asker.ts";
+import { HeldCalls } from "./held_calls.ts";
+
+interface Work {
+  /** Its question is held under this, so that whoever finds the work dead can withdraw it. */
+  key: string;
+  /** What approvers are told that it is. */
+  title: string;
+  /** How long it waits for an answer. */
+  seconds: number;
+}
+
+/**
+ * For work that nobody is watching and that cannot wait for ever, such as a scheduled job. Approval is asked of the
+ * paired accounts. Anything that they cannot answer goes to `otherwise`.
+ */
+export function askerByMessage({ store, pairings }: Kernel, otherwise: Asker, { key, title, seconds }: Work): Asker {
+  const held = new HeldCalls(store);
+
+  const ask = liveAsker(async (request, { signal }) => {
+    const holding = { key, owner: title, expiresAt: Date.now() + seconds * 1000 };
+    const answer = await held.ask(holding, request, signal);
+    return typeof answer === "string" ? answer : "deny";
+  }, seconds);
+
+  return (inquiry, signal, call, askCallback) => {
+    const isForThem = !askCallback && inquiry.question === undefined &&
+      pairings.list().some(({ approves }) => approves);
+    if (!isForThem) return otherwise(inquiry, signal, call, askCallback);
+
+    return ask(inquiry, signal, call).finally(() => held.withdraw(key));
+  };
+}

@@ -1,0 +1,204 @@
+import type { Kernel } from "../../kernel.ts";
+import { ToolError } from "../../lib/errors.ts";
+import { Locks } from "../../lib/locks.ts";
+import type { Asker } from "../../policy/asker.ts";
+import { APPROVED } from "../../policy/gate.ts";
+import type { Backend, Site, Sites } from "../../tool/machine_info.ts";
+import { type Principal, Scope } from "../../tool/scope.ts";
+import type { AgentEvent, Outcome } from "../agent/agent.ts";
+import type { AgentConfig } from "../agent/config.ts";
+import type { Message, ToolCall, ToolMessage } from "../agent/message.ts";
+import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import { splitReasoning } from "../agent/split_reasoning.ts";
+import { chatPrompt } from "../agent/system_prompt.ts";
+import type { DurableCalls } from "./durable_calls.ts";
+
+export interface ChatOptions extends ModelChoice {
+  /** The id of a stored chat to go on with. */
+  resume?: string;
+  /** The most model calls for one message. By default, `agent.max_turns`. */
+  maxTurns?: number;
+  /** Where its commands run and its files are. By default, `terminal.backend`. */
+  backend?: Backend;
+  /** Where the chat takes place, as `session_search` shows it. By default, `library`. */
+  source?: string;
+}
+
+export interface SendOptions {
+  /** Aborting it ends the turn as `interrupted`. The chat can go on. */
+  signal?: AbortSignal;
+  /** Receives the reply as it is written, and each message once it is whole. */
+  onEvent?(event: AgentEvent): void;
+}
+
+/** A conversation with a model that has the runtime's tools. Disposing of it ends its shells; it stays in the store. */
+export interface Chat extends AsyncDisposable {
+  readonly id: string;
+  readonly model: string;
+  /** What it was given of these. They are stored with it, so that a resumed chat's history goes nowhere else. */
+  readonly endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
+  readonly backend: Backend;
+  readonly messages: readonly Message[];
+  /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
+  send(text: string, options?: SendOptions): Promise<Outcome>;
+}
+
+export interface ChatNeeds {
+  kernel: Pick<Kernel, "agent" | "chats">;
+  openModel: OpenModel;
+  sites: Sites;
+  config: AgentConfig;
+  principal: Principal;
+  asker: Asker;
+  /** With this, a turn can outlive its process. */
+  durable?: DurableCalls;
+}
+
+/** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
+export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<StoredChat> {
+  const { kernel: { chats }, openModel, sites, config, principal, asker } = needs;
+  const { resume, backend, maxTurns = config.max_turns, source = "library", ...choice } = options;
+
+  const id = resume ?? crypto.randomUUID();
+  const stored = resume === undefined ? undefined : chats.load(resume, principal.owner);
+  const endpoint = choice.provider || choice.baseUrl ? undefined : stored?.endpoint;
+  const model = openModel({ ...choice, ...endpoint, model: choice.model ?? stored?.model });
+
+  const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
+  const scope = new Scope({ ...principal, site, model, chat: id }, asker, needs.durable?.runScript);
+  if (scope.selection.tools.values().some(({ onSite, needsSite }) => onSite && !needsSite)) {
+    await site.remote?.reach(new AbortController().signal);
+  }
+
+  // Elsewhere, the shell's old folder would be the wrong place to start from.
+  for (const [key, value] of stored?.workspace === addressOf(site) ? stored.state : []) scope.state.set(key, value);
+
+  const system = await chatPrompt(scope, config.system_prompt);
+  return new StoredChat(needs, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
+}
+
+interface Setting {
+  id: string;
+  source: string;
+  model: Model;
+  scope: Scope;
+  system: string;
+  maxTurns: number;
+}
+
+export class StoredChat implements Chat {
+  readonly id: string;
+  readonly model: string;
+  readonly endpoint: Chat["endpoint"];
+  readonly backend: Backend;
+  readonly messages: Message[];
+  readonly #needs: ChatNeeds;
+  readonly #setting: Setting;
+  readonly #turns = new Locks();
+
+  constructor(needs: ChatNeeds, setting: Setting, messages: Message[]) {
+    this.id = setting.id;
+    this.model = setting.model.name;
+    this.endpoint = { provider: setting.model.choice.provider, baseUrl: setting.model.choice.baseUrl };
+    this.backend = setting.scope.site.backend;
+    this.messages = messages;
+    this.#needs = needs;
+    this.#setting = setting;
+  }
+
+  async send(text: string, { signal = new AbortController().signal, onEvent }: SendOptions = {}): Promise<Outcome> {
+    if (!text.trim()) throw new ToolError("invalid_arguments", "The message is blank. Say what you would like done.");
+
+    return await this.#turns.hold([this], signal, async () => {
+      for (const call of callsOwed(this.messages)) await this.#keep(inDoubt(call));
+      await this.#keep({ role: "user", content: text });
+      return await this.#work(signal, onEvent);
+    });
+  }
+
+  /** Where in `messages` the next thing that is sent will be. */
+  get nextPosition(): number {
+    return this.messages.length + callsOwed(this.messages).length;
+  }
+
+  /** Goes on with a durable turn that was interrupted, here or in a process that has ended. */
+  async goOn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
+    const { scope } = this.#setting;
+    const durable = this.#needs.durable!;
+
+    const last = this.messages.at(-1);
+    if (last?.role === "assistant" && last.tool_calls.length === 0) {
+      return { exit_reason: "completed", answer: splitReasoning(last).text, error: null };
+    }
+
+    for (const [index, call] of callsOwed(this.messages).entries()) {
+      const result = await durable[index === 0 ? "retake" : "make"](call, this.#callKey(), scope, signal);
+      if (signal.aborted) return { exit_reason: "interrupted", answer: "", error: null };
+      await this.#keep(result ?? inDoubt(call));
+    }
+    return await this.#work(signal);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#setting.scope[Symbol.asyncDispose]();
+  }
+
+  #work(signal: AbortSignal, onEvent?: SendOptions["onEvent"]): Promise<Outcome> {
+    const { kernel: { agent }, durable } = this.#needs;
+
+    return agent.run({
+      ...this.#setting,
+      history: [...this.messages],
+      signal,
+      makeCall: durable && ((call, signal) => durable.make(call, this.#callKey(), this.#setting.scope, signal)),
+      keep: (message) => this.#keep(message),
+      onEvent,
+    });
+  }
+
+  #callKey(): string {
+    return callKey(this.id, this.messages);
+  }
+
+  /** An approval for the session ends with the process that was given it. */
+  async #keep(message: Message): Promise<void> {
+    const { id, source, scope } = this.#setting;
+    const state = Array.from(scope.state).filter(([key]) => key !== APPROVED);
+
+    const record = {
+      id,
+      source,
+      model: this.model,
+      endpoint: this.endpoint,
+      owner: scope.principal.owner,
+      workspace: addressOf(scope.site),
+      state,
+    };
+    await this.#needs.kernel.chats.append(record, this.messages.length, message);
+    this.messages.push(message);
+  }
+}
+
+/** The call that a chat is at is known by the place that its result will have. */
+export function callKey(chat: string, messages: readonly Message[]): string {
+  return `${chat} ${messages.length}`;
+}
+
+function addressOf({ backend, workspace }: Site): string {
+  return backend === "local" ? workspace : `${backend}:${workspace}`;
+}
+
+/** A process that died during a turn left calls without results, and providers refuse such a history. */
+function callsOwed(messages: readonly Message[]): ToolCall[] {
+  const at = messages.findLastIndex(({ role }) => role !== "tool");
+  const asking = messages[at];
+  return asking?.role === "assistant" ? asking.tool_calls.slice(messages.length - at - 1) : [];
+}
+
+function inDoubt({ id, name }: ToolCall): ToolMessage {
+  const content = JSON.stringify({
+    error: "The chat stopped while this call was under way, so it may or may not have had its effect. Check first.",
+    error_code: "outcome_unknown",
+  });
+  return { role: "tool", tool_call_id: id, name, content, failed: true };
+}

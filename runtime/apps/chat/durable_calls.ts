@@ -1,0 +1,105 @@
+import { isFinal, type RunRow } from "../../journal/run_index.ts";
+import type { Kernel } from "../../kernel.ts";
+import type { Asker } from "../../policy/asker.ts";
+import { ConflictError } from "../../runs/run_control.ts";
+import type { RunResult } from "../../runs/script.ts";
+import type { Scope, ScriptRunner } from "../../tool/scope.ts";
+import type { ToolCall, ToolMessage } from "../agent/message.ts";
+import { HeldCalls } from "./held_calls.ts";
+
+/**
+ * Makes the calls of one chat, one at a time, so that another process can go on where this one stopped. A script is a
+ * run that waits for approval in the journal. Any other call waits as a held one. Both are found again by a key.
+ */
+export class DurableCalls {
+  readonly #kernel: Kernel;
+  readonly #owner: string;
+  readonly #held: HeldCalls;
+  /** That of the call under way. */
+  #key = "";
+
+  constructor(kernel: Kernel, owner: string) {
+    this.#kernel = kernel;
+    this.#owner = owner;
+    this.#held = new HeldCalls(kernel.store);
+  }
+
+  ask: Asker = (inquiry, signal, _call, askCallback) =>
+    askCallback?.() ?? this.#held.ask({ key: this.#key, owner: this.#owner }, inquiry, signal);
+
+  /** Aborting `signal` only ends the wait for the run. */
+  runScript: ScriptRunner = async (script, { scope: { principal }, signal }) => {
+    const { runner } = this.#kernel;
+    const idempotency = { key: this.#key, hash: "" };
+
+    await runner.prepare(principal, signal);
+    const { id } = await runner.start(script, { principal, isAdmitted: true, idempotency });
+    return await this.#resultOf(id, signal);
+  };
+
+  async make(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage> {
+    this.#key = key;
+    const result = await this.#kernel.agent.answer(call, scope, signal);
+
+    // An earlier process may have asked what this one, under other rules, did not.
+    if (!signal.aborted) await this.#held.withdraw(key);
+    return result;
+  }
+
+  /** For the call at which a process stopped. Gives `undefined` if it may have had an effect that nothing recorded. */
+  async retake(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage | undefined> {
+    const run = this.#runOf(key);
+    if (!run) {
+      const hasNotBegun = this.#held.has(key) || call.name === "execute_code";
+      return hasNotBegun ? await this.make(call, key, scope, signal) : undefined;
+    }
+
+    const shown = await this.#kernel.agent.shown(call.name, async () => {
+      if (this.#wasCutOff(run)) await this.#resume(run, scope);
+      return await this.#resultOf(run.id, signal);
+    });
+    return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
+  }
+
+  /** Ends what a call has left waiting or running. */
+  async abandon(key: string): Promise<void> {
+    await this.#held.withdraw(key);
+
+    const run = this.#runOf(key);
+    if (run) await this.#kernel.control.cancel(run);
+  }
+
+  #runOf(key: string): RunRow | undefined {
+    const { index } = this.#kernel.journal;
+    const run = index.findByKey(this.#owner, key);
+    return run && index.find(run.id);
+  }
+
+  /** By the end of its process, and not by someone who cancelled it. */
+  #wasCutOff({ status, cancel_asked }: RunRow): boolean {
+    return status === "interrupted" && !cancel_asked;
+  }
+
+  async #resume(run: RunRow, { principal }: Scope): Promise<void> {
+    const { control } = this.#kernel;
+
+    try {
+      await control.reachSite(run);
+      await control.resume(run, { principal });
+    } catch (error) {
+      // It cannot be run again, or someone else has done so. Either way, the journal has its result.
+      if (!(error instanceof ConflictError)) throw error;
+    }
+  }
+
+  async #resultOf(id: string, signal: AbortSignal): Promise<RunResult> {
+    const { control, journal, viewer } = this.#kernel;
+
+    while (true) {
+      signal.throwIfAborted();
+      const run = control.find(id);
+      if (isFinal(run.status)) return viewer.result(run);
+      await journal.changed(run.number, signal);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Store } from "../../journal/store/store.ts";
+import { parseJson, stringifyJson } from "../../lib/json.ts";
+import type { Answer, Inquiry } from "../../policy/asker.ts";
+
+/** How soon an answer is seen, whichever process took it. */
+const POLL_MS = 100;
+
+interface Holding {
+  /** The same for the same call, in any process. */
+  key: string;
+  owner: string;
+  /** When to stop showing it, in case its process dies. By default, never. */
+  expiresAt?: number;
+}
+
+/** Calls that wait for an answer, and are no part of a run that could wait in the journal. They have not begun. */
+export class HeldCalls {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Waits for the answer. If `signal` aborts, the question stays open, and asking the same again takes it up. */
+  async ask({ key, owner, expiresAt }: Holding, inquiry: Inquiry, signal: AbortSignal): Promise<Answer> {
+    const { id, run_id: _run, ...asked } = inquiry;
+    const question = stringifyJson(asked);
+
+    await this.#store.write(() => {
+      this.#store.sql("DELETE FROM held_calls WHERE (key = ? AND question != ?) OR expires_at < ?")
+        .run(key, question, Date.now());
+      this.#store.sql("INSERT OR IGNORE INTO held_calls (key, id, owner, question, expires_at) VALUES (?, ?, ?, ?, ?)")
+        .run(key, id, owner, question, expiresAt ?? null);
+    }, signal);
+
+    while (true) {
+      signal.throwIfAborted();
+      const row = this.#store.sql("SELECT answer FROM held_calls WHERE key = ?").get(key) ?? { answer: '"deny"' };
+
+      if (row.answer !== null) {
+        await this.withdraw(key);
+        return JSON.parse(String(row.answer));
+      }
+      await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  has(key: string): boolean {
+    return this.#store.sql("SELECT 1 FROM held_calls WHERE key = ?").get(key) !== undefined;
+  }
+
+  async withdraw(key: string): Promise<void> {
+    if (this.has(key)) await this.#store.write(() => this.remove(key));
+  }
+
+  /** As `withdraw`, within the caller's transaction. */
+  remove(key: string): void {
+    this.#store.sql("DELETE FROM held_calls WHERE key = ?").run(key);
+  }
+
+  /** Oldest first. */
+  open(): (Omit<Inquiry, "run_id"> & { owner: string })[] {
+    return this.#store.sql("SELECT * FROM held_calls WHERE answer IS NULL AND (expires_at < ?) IS NOT 1 ORDER BY rowid")
+      .all(Date.now()).map(({ id, owner, question }) => ({
+        ...parseJson(String(question), { envelope: 1 }) as Inquiry,
+        id: String(id),
+        owner: String(owner),
+      }));
+  }
+
+  /** Says false if there is no such open question. */
+  answer(id: string, answer: Answer): Promise<boolean> {
+    const update = this.#store.sql("UPDATE held_calls SET answer = ? WHERE id = ? AND answer IS NULL");
+    return this.#store.write(() => update.run(JSON.stringify(answer), id).changes > 0);
+  }
+}

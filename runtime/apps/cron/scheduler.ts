@@ -1,0 +1,60 @@
+import type { Kernel } from "../../kernel.ts";
+import type { Notify } from "../../lib/notice.ts";
+import type { Asker } from "../../policy/asker.ts";
+import type { PrincipalFor } from "../../tool/stored_principal.ts";
+import type { AgentConfig } from "../agent/config.ts";
+import type { OpenModel } from "../agent/model.ts";
+import { askerByMessage } from "../chat/asker_by_message.ts";
+import type { CronConfig } from "./config.ts";
+import { fire } from "./fire.ts";
+import { type Job, questionKey } from "./job.ts";
+import { JobStore } from "./job_store.ts";
+import { Ticker } from "./ticker.ts";
+
+/** How soon a time that has come is noticed, or a job that another process made. */
+const TICK_MS = 200;
+
+export interface SchedulerNeeds {
+  config: CronConfig;
+  agentConfig: AgentConfig;
+  home: string;
+  kernel: Kernel;
+  openModel: OpenModel;
+  principalFor: PrincipalFor;
+  /** Answers when a job's call needs approval. */
+  asker: Asker;
+  /** If it is set, the paired accounts are asked in its place, and have this long to answer. */
+  approvalSeconds?: number;
+  /** Sends text to a target of `send_message`. */
+  deliver(target: string, text: string, signal: AbortSignal): Promise<unknown>;
+  notify: Notify;
+}
+
+/** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
+export async function startScheduler(needs: SchedulerNeeds): Promise<AsyncDisposable> {
+  const { config, home, kernel, principalFor, notify } = needs;
+  await using parts = new AsyncDisposableStack();
+
+  const jobs = parts.use(new JobStore(kernel.store, home));
+  const ticker = parts.use(
+    new Ticker({
+      jobs,
+      maxParallel: config.max_parallel_jobs || Infinity,
+      principalFor,
+      fire: (job, creator, signal) => fire({ ...needs, jobs, asker: askerOf(job, needs) }, job, creator, signal),
+      notify,
+    }),
+  );
+  parts.use(await jobs.announce());
+  parts.adopt(setInterval(() => ticker.tick(), TICK_MS), clearInterval);
+
+  return parts.move();
+}
+
+/** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */
+function askerOf(job: Job, { kernel, asker, approvalSeconds: seconds }: SchedulerNeeds): Asker {
+  if (seconds === undefined) return asker;
+
+  const title = `the scheduled job "${kernel.secrets.mask(job.name)}" of ${job.mandate.owner}`;
+  return askerByMessage(kernel, asker, { key: questionKey(job), title, seconds });
+}

@@ -1,0 +1,104 @@
+import { isLocked } from "../../journal/store/store_error.ts";
+import { messageOf } from "../../lib/errors.ts";
+import type { Notify } from "../../lib/notice.ts";
+import type { Principal } from "../../tool/scope.ts";
+import type { PrincipalFor } from "../../tool/stored_principal.ts";
+import type { Job, Outcome } from "./job.ts";
+import { endFiring, type JobStore } from "./job_store.ts";
+import { takeDue } from "./timetable.ts";
+
+const OWNER_GONE = "Its owner is gone: the token was removed, or the account unpaired.";
+
+interface Needs {
+  jobs: JobStore;
+  maxParallel: number;
+  principalFor: PrincipalFor;
+  /** Never rejects. */
+  fire(job: Job, creator: Principal, signal: AbortSignal): Promise<Outcome>;
+  notify: Notify;
+}
+
+/** At each tick it starts what is due, and stops what has lost its owner. Disposing of it waits for the rest. */
+export class Ticker implements AsyncDisposable {
+  readonly #needs: Needs;
+  readonly #firings = new Map<Promise<void>, { job: Job; stop: AbortController }>();
+  /** Outcomes that the store has yet to take, by job. */
+  readonly #unsaved = new Map<string, Outcome>();
+  #complaint?: string;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  tick(): void {
+    const { jobs, maxParallel, principalFor } = this.#needs;
+
+    this.#guarded(() => {
+      this.#saveOutcomes();
+      jobs.buryTheDead();
+      for (const { job, stop } of this.#firings.values()) if (!principalFor(job.mandate)) stop.abort();
+
+      for (const id of jobs.due()) {
+        if (this.#firings.size < maxParallel) this.#start(id);
+      }
+      this.#complaint = undefined;
+    });
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#firings.keys());
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.idle();
+  }
+
+  #start(id: string): void {
+    const { jobs, principalFor, fire } = this.#needs;
+
+    let creator: Principal | undefined;
+    let isOrphan = false;
+    const job = jobs.claim(id, (job, now) => {
+      creator = principalFor(job.mandate);
+      isOrphan = !creator;
+      return !isOrphan && takeDue(job, now);
+    });
+    if (isOrphan) this.#pauseOrphan(id);
+    if (!job || !creator) return;
+
+    const stop = new AbortController();
+    const firing = fire(job, creator, stop.signal).then(async (outcome) => {
+      this.#unsaved.set(id, outcome);
+      await jobs.whenUnlocked(() => this.#saveOutcomes()).catch((error) => this.#complain(error));
+      this.#firings.delete(firing);
+    });
+    this.#firings.set(firing, { job, stop });
+  }
+
+  #pauseOrphan(id: string): void {
+    this.#needs.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
+    this.#needs.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
+  }
+
+  #saveOutcomes(): void {
+    for (const [id, outcome] of this.#unsaved) {
+      this.#needs.jobs.change(id, (job) => endFiring(job, outcome));
+      this.#unsaved.delete(id);
+    }
+  }
+
+  /** A store that is full or locked must not end the server, nor fill its log. The next tick tries again. */
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      if (!isLocked(error) || this.#needs.jobs.isStuck) this.#complain(error);
+    }
+  }
+
+  #complain(error: unknown): void {
+    const message = `Scheduled jobs are held up: ${messageOf(error)}`;
+    if (message !== this.#complaint) this.#needs.notify({ level: "warning", message });
+    this.#complaint = message;
+  }
+}

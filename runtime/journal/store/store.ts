@@ -1,0 +1,183 @@
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { ConfigError } from "../../config/config_error.ts";
+import { messageOf } from "../../lib/errors.ts";
+import { MIB } from "../../lib/limits.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import { Statement } from "./statement.ts";
+import { explained, isLocked, LOCK_WAIT_MS, StoreError } from "./store_error.ts";
+import { BUSY_TIMEOUT_MS, WriteLock } from "./write_lock.ts";
+
+const STORE_FILE = "store.db";
+
+/** A checkpoint blocks the host for two syncs of the disk. At SQLite's default, that is every 60 runs or so. */
+const CHECKPOINT_PAGES = 8000;
+
+/** After a checkpoint, a log that one large transaction has grown is cut back to this. It is above those 8000 pages. */
+const MAX_IDLE_LOG_BYTES = 40 * MIB;
+
+/**
+ * The SQLite database in the home folder. Only its owner can read it, and any number of processes can share it.
+ * Reads never wait for a writer. A fault of the file or its disk is thrown as a `StoreError`.
+ */
+export class Store implements Disposable {
+  readonly path: string;
+  readonly #database: DatabaseSync;
+  readonly #statements = new Map<string, Statement>();
+  readonly #lock = new WriteLock({
+    begin: () => this.sql("BEGIN IMMEDIATE").run(),
+    rollBack: () => this.sql("ROLLBACK").run(),
+    setBusyTimeout: (milliseconds) => this.exec(`PRAGMA busy_timeout = ${milliseconds}`),
+  });
+
+  /** Throws a `ConfigError`. Only the first start, and the first after an upgrade, wait for another process's write. */
+  constructor(home: string, { synchronous }: { synchronous: "normal" | "full" }) {
+    this.path = join(home, STORE_FILE);
+
+    try {
+      createPrivately(home, this.path);
+      using opening = new DisposableStack();
+      this.#database = opening.use(new DatabaseSync(this.path));
+
+      this.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
+      this.#enterWalMode();
+      this.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
+      this.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}; PRAGMA journal_size_limit = ${MAX_IDLE_LOG_BYTES}`);
+      this.#migrate();
+      this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      opening.move();
+    } catch (error) {
+      throw cannotOpen(explained(error, this.path), this.path);
+    }
+  }
+
+  /** Whether another process has had the write lock for as long as a write waits. A shorter lock is no fault. */
+  get isStuck(): boolean {
+    return this.#lock.isStuck;
+  }
+
+  /** The prepared form of a statement, made once. One that writes belongs in `write` or `transaction`. */
+  sql(text: string): Statement {
+    try {
+      return this.#statements.getOrInsertComputed(text, () => new Statement(this.#database.prepare(text), this.path));
+    } catch (error) {
+      throw explained(error, this.path);
+    }
+  }
+
+  /** Runs statements that take no values and give no rows. */
+  exec(text: string): void {
+    try {
+      this.#database.exec(text);
+    } catch (error) {
+      throw explained(error, this.path);
+    }
+  }
+
+  /** The value of a pragma that is a number. */
+  pragma(name: string): number {
+    return Number(this.sql(`PRAGMA ${name}`).get()?.[name]);
+  }
+
+  /** One transaction, made at once if the store is free. Otherwise it waits as `whenUnlocked` does. */
+  write<Result>(work: () => Result, signal?: AbortSignal): Promise<Awaited<Result>> {
+    return this.whenUnlocked(() => this.transaction(work), signal);
+  }
+
+  /** One transaction, now or not at all: while another process is writing, it throws an error that `isLocked`. */
+  transaction<Result>(work: () => Result): Result {
+    this.#lock.take();
+    return this.#complete(work);
+  }
+
+  /** One transaction that blocks the event loop while it waits. It is for public methods that are synchronous. */
+  writeBlocking<Result>(work: () => Result): Result {
+    this.#lock.takeBlocking();
+    return this.#complete(work);
+  }
+
+  /**
+   * Calls `attempt` at once, and again for as long as it throws because the store is locked, for up to 10 s and without
+   * blocking. An attempt that throws must have changed nothing. A promise that it returns is passed on, not retried.
+   */
+  whenUnlocked<Result>(attempt: () => Result, signal?: AbortSignal): Promise<Awaited<Result>> {
+    try {
+      return Promise.resolve(attempt());
+    } catch (error) {
+      return isLocked(error) ? this.#lock.retry(attempt, error, signal) : Promise.reject(error);
+    }
+  }
+
+  /** Reads JSON that was stored. SQLite has no checksums, so damage within a long value shows only here. */
+  decode<Value>(text: unknown, parse: (text: string) => unknown): Value {
+    try {
+      return parse(String(text)) as Value;
+    } catch {
+      throw StoreError.of("damaged", this.path, "a record is not valid JSON");
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#database.close();
+  }
+
+  #complete<Result>(work: () => Result): Result {
+    try {
+      const result = work();
+      this.sql("COMMIT").run();
+      return result;
+    } catch (error) {
+      if (this.#database.isTransaction) this.sql("ROLLBACK").run();
+      throw explained(error, this.path);
+    }
+  }
+
+  /** SQLite does not wait its turn for this one statement, so two first starts at once must retry by themselves. */
+  #enterWalMode(): void {
+    const giveUpAt = Date.now() + LOCK_WAIT_MS;
+
+    while (true) {
+      try {
+        // It lets the file shrink, and can be chosen only before the first page is written.
+        if (this.pragma("page_count") === 0) this.exec("PRAGMA auto_vacuum = INCREMENTAL");
+        return this.exec("PRAGMA journal_mode = WAL");
+      } catch (error) {
+        if (!isLocked(error) || Date.now() > giveUpAt) throw error;
+      }
+    }
+  }
+
+  #migrate(): void {
+    const version = () => this.pragma("user_version");
+    if (version() === MIGRATIONS.length) return;
+
+    this.writeBlocking(() => {
+      if (version() > MIGRATIONS.length) throw new Error("a newer version of Talaria wrote it");
+
+      for (const step of MIGRATIONS.slice(version())) this.exec(step);
+      this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+}
+
+/** Its cause is always a `StoreError`. */
+function cannotOpen(error: unknown, path: string): ConfigError {
+  const hint = "Mend or move that file, or set TALARIA_HOME to another folder.";
+  const cause = error instanceof StoreError
+    ? error
+    : new StoreError("other", `Cannot open the store at ${path}: ${messageOf(error)}. ${hint}`, { cause: error });
+
+  return new ConfigError(cause.message, { cause });
+}
+
+/** SQLite gives its side files the mode of the main one. */
+function createPrivately(home: string, path: string): void {
+  Deno.mkdirSync(home, { recursive: true, mode: 0o700 });
+
+  try {
+    // An existing file is never opened here: closing it would drop the locks that SQLite holds in this process.
+    Deno.openSync(path, { createNew: true, write: true, mode: 0o600 }).close();
+  } catch (error) {
+    if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+  }
+}

@@ -1,0 +1,124 @@
+/** JSON that keeps integers of any size: those beyond 2^53 are `bigint`s on this side. */
+
+import { messageOf, ToolError } from "./errors.ts";
+import { exceedsBytes, MAX_FRAME_BYTES, MAX_JSON_DEPTH, MIB } from "./limits.ts";
+import { clip } from "./text.ts";
+
+declare global {
+  interface JSON {
+    rawJSON(text: string): unknown;
+  }
+}
+
+/** Every unsafe integer has at least this many digits. Text without them takes the fast path. */
+const LONG_NUMBER = /\d{16}/;
+const INTEGER = /^-?\d+$/;
+
+/**
+ * Throws a `SyntaxError` for malformed text, and a `ToolError` for text that is nested too deeply. `envelope` is the
+ * number of levels that we put around the sender's data, which do not count against the limit.
+ */
+export function parseJson(text: string, { envelope = 0 }: { envelope?: number } = {}): unknown {
+  checkDepth(text, envelope);
+  return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
+}
+
+/** For a library that will write the value with `JSON.stringify`, which takes no `bigint`: long integers stay text. */
+export function parseForRelay(text: string): unknown {
+  return JSON.parse(
+    text,
+    (_key, value, { source = "" }: { source?: string } = {}) =>
+      typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
+  );
+}
+
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    const text = JSON.stringify(value, null, indent) ?? "null";
+    if (!LONG_NUMBER.test(text) && !holdsNegativeZero(value)) return text;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+  return JSON.stringify(value, spellNumber, indent);
+}
+
+/** A value as JSON, held to the limits of a frame wherever it is headed. */
+export function encodeData(value: unknown, what: "call" | "result"): string {
+  let json: string;
+  try {
+    json = stringifyJson(value);
+  } catch (error) {
+    const code = what === "call" ? "invalid_arguments" : "failed";
+    throw new ToolError(code, `The ${what} is not JSON data: ${messageOf(error)}`);
+  }
+
+  if (exceedsBytes(json, MAX_FRAME_BYTES)) {
+    const limit = `${MAX_FRAME_BYTES / MIB} MiB`;
+    throw new ToolError("limit_exceeded", `The ${what} is larger than ${limit}. Handle the data in smaller parts.`);
+  }
+  checkDepth(json);
+  return json;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A copy whose JSON is the same for all values that are equal. */
+export function inKeyOrder(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inKeyOrder);
+  if (!isRecord(value)) return value;
+
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined).sort();
+  return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
+}
+
+/** Refuses deep nesting before anything recurses into it. */
+export function checkDepth(text: string, envelope = 0): void {
+  if (text.length <= MAX_JSON_DEPTH) return;
+
+  let depth = -envelope;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') at = endOfString(text, at);
+    else if (char === "]" || char === "}") depth--;
+    else if ((char === "[" || char === "{") && ++depth > MAX_JSON_DEPTH) {
+      throw new ToolError("limit_exceeded", `The JSON is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`);
+    }
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text[quote - backslashes - 1] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return quote;
+  }
+  return text.length;
+}
+
+function reviveInteger(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
+  return typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source) ? BigInt(source) : value;
+}
+
+/** `JSON.stringify` drops its sign. Looking for it costs far less than a replacer does. */
+function holdsNegativeZero(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return Object.is(value, -0);
+  if ("toJSON" in value && typeof value.toJSON === "function" || ArrayBuffer.isView(value)) return false;
+  return (Array.isArray(value) ? value : Object.values(value)).some(holdsNegativeZero);
+}
+
+function spellNumber(_key: string, value: unknown): unknown {
+  if (typeof value === "bigint") return JSON.rawJSON(String(value));
+  if (Object.is(value, -0)) return JSON.rawJSON("-0.0");
+
+  // Written out in full, a float such as 1e20 would be read back as an integer.
+  const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);
+  return looksLikeBigInteger ? JSON.rawJSON(value.toExponential()) : value;
+}
+
+/** The value; or, if its JSON is longer than `maxChars`, the start of that text. Mask secrets first, or one may be cut. */
+export function abridge(value: unknown, maxChars: number): unknown {
+  const json = stringifyJson(value);
+  return json.length > maxChars ? clip(json, maxChars) : value;
+}

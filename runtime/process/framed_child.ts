@@ -1,0 +1,127 @@
+import { CappedOutput } from "../lib/capped_output.ts";
+import { messageOf } from "../lib/errors.ts";
+import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "./frames.ts";
+import { killGroup, type Reaper, setHoldsHost } from "./reaper.ts";
+
+const READ_BYTES = 64 * 1024;
+const STDERR_BYTES = 2000;
+
+/** How long a dead child's pipes may stay open. A program that it started outside its group can hold them for good. */
+const DRAIN_MS = 1000;
+
+/** A child process that speaks in frames, and is trusted with nothing. */
+export class FramedChild implements AsyncDisposable {
+  /** Receives each frame. If it throws, the child has broken the protocol and is killed. */
+  onFrame: (frame: Frame) => void = rejectFrame;
+
+  /** Resolves to a description of how the child ended, after its last frame. */
+  readonly ended: Promise<string>;
+
+  readonly #process: Deno.ChildProcess;
+  readonly #input: WritableStreamDefaultWriter<Uint8Array>;
+  #stopped = false;
+  #fault?: string;
+  #wasKilledByOthers = false;
+
+  private constructor(process: Deno.ChildProcess, guard?: Disposable) {
+    this.#process = process;
+    this.#input = process.stdin.getWriter();
+    this.ended = this.#attend(guard);
+  }
+
+  /** The command must be `detached`, with all three streams piped. The child is killed when `signal` aborts. */
+  static async spawn(command: Deno.Command, reaper: Reaper | undefined, signal: AbortSignal): Promise<FramedChild> {
+    const process = command.spawn();
+    const child = new FramedChild(process, await reaper?.guard(process.pid));
+
+    const kill = () => child.kill();
+    if (signal.aborted) kill();
+    signal.addEventListener("abort", kill);
+    child.ended.then(() => signal.removeEventListener("abort", kill));
+    return child;
+  }
+
+  get pid(): number {
+    return this.#process.pid;
+  }
+
+  /** Whether the child has ended or been told to. */
+  get stopped(): boolean {
+    return this.#stopped;
+  }
+
+  /** Whether it ended on a SIGKILL that was not ours, such as the system's when memory is short. */
+  get wasKilledByOthers(): boolean {
+    return this.#wasKilledByOthers;
+  }
+
+  /** Resolves once the pipe has taken the frame. A dead child shows in `ended`, not here. */
+  send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
+    return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
+  }
+
+  /** An idle child does not keep the host from exiting. */
+  setIdle(idle: boolean): void {
+    setHoldsHost(this.#process, !idle);
+  }
+
+  kill(): void {
+    if (!this.#stopped) killGroup(this.pid);
+    this.#stopped = true;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.setIdle(false);
+    this.kill();
+    await this.ended;
+  }
+
+  async #attend(guard?: Disposable): Promise<string> {
+    const stderr = new CappedOutput(STDERR_BYTES);
+    const frames = this.#process.stdout.getReader({ mode: "byob" });
+    const errors = this.#process.stderr.getReader();
+    const drained = Promise.all([this.#readFrames(frames), collect(errors, stderr)]);
+
+    const status = await this.#process.status;
+    this.#wasKilledByOthers = status.signal === "SIGKILL" && !this.#stopped;
+
+    // Whatever the child started ends with it.
+    this.kill();
+
+    const overdue = setTimeout(() => Promise.allSettled([frames.cancel(), errors.cancel()]), DRAIN_MS);
+    await drained;
+    clearTimeout(overdue);
+
+    guard?.[Symbol.dispose]();
+    await this.#input.abort().catch(() => {});
+
+    const how = status.signal ? `was killed by ${status.signal}` : `exited with status ${status.code}`;
+    return this.#fault ?? `${how}\n${stderr.text()}`.trim();
+  }
+
+  async #readFrames(reader: ReadableStreamBYOBReader): Promise<void> {
+    const decoder = new FrameDecoder(MAX_PAYLOAD_BYTES);
+
+    try {
+      for (let buffer = new ArrayBuffer(READ_BYTES);;) {
+        const { value, done } = await reader.read(new Uint8Array(buffer));
+        if (done) return;
+
+        for (const frame of decoder.push(value)) this.onFrame(frame);
+        buffer = value.buffer;
+      }
+    } catch (error) {
+      this.#fault = `broke the protocol: ${messageOf(error)}`;
+      this.kill();
+      await reader.cancel().catch(() => {});
+    }
+  }
+}
+
+export function rejectFrame({ kind }: Frame): never {
+  throw new Error(`a frame of kind ${kind} came out of turn`);
+}
+
+async function collect(reader: ReadableStreamDefaultReader<Uint8Array>, output: CappedOutput): Promise<void> {
+  for (let next = await reader.read(); !next.done; next = await reader.read()) output.write(next.value);
+}

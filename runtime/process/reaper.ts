@@ -1,0 +1,105 @@
+/**
+ * Reads "+ pid" and "- pid" lines. Its input ends when the host does, however that happens; it then kills the process
+ * groups that are still listed, and removes the folder that is its argument.
+ */
+const WATCH_LOOP = `
+groups=' '
+while read -r change pid; do
+  case $change$groups in
+    +*) groups="$groups$pid " ;;
+    -*" $pid "*) groups="\${groups%% $pid *} \${groups#* $pid }" ;;
+  esac
+done
+for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done
+[ ! -d "$1" ] || rm -rf -- "$1"`;
+
+/** Commands may have taken away the permissions that removing a folder needs. */
+const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"`;
+
+interface Watcher {
+  process: Deno.ChildProcess;
+  input: WritableStreamDefaultWriter<Uint8Array>;
+}
+
+const encoder = new TextEncoder();
+
+/** Sees to it that no child outlives the host, even when the host is killed and the child is too busy to notice. */
+export class Reaper implements AsyncDisposable {
+  /** A folder for the children's use, which is removed with them. Whoever needs it creates it. */
+  readonly folder: string;
+  #watcher?: Watcher;
+
+  constructor(folder = "") {
+    this.folder = folder;
+  }
+
+  /**
+   * Guards the process group that `pid` leads, which is to say a child spawned with `detached: true`. Give the child
+   * no work before this resolves. Dispose of the result once the group is gone, as its number may be given out again.
+   */
+  async guard(pid: number): Promise<Disposable> {
+    this.#watcher ??= startWatcher(WATCH_LOOP, this.folder);
+    await this.#tell(`+ ${pid}\n`);
+    return { [Symbol.dispose]: () => void this.#tell(`- ${pid}\n`) };
+  }
+
+  async #tell(line: string): Promise<void> {
+    // A watcher that someone killed costs the guarantee, which is no reason to fail the work.
+    await this.#watcher?.input.write(encoder.encode(line)).catch(() => {});
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const watcher = this.#watcher;
+    this.#watcher = undefined;
+    if (watcher) await release(watcher);
+  }
+}
+
+/** A new private folder. It is removed when it is disposed of, or when the host ends, however that happens. */
+export async function temporaryFolder(prefix: string): Promise<{ path: string } & AsyncDisposable> {
+  const path = await Deno.realPath(await Deno.makeTempDir({ prefix }));
+  const watcher = startWatcher(REMOVE_AT_END, path);
+  return { path, [Symbol.asyncDispose]: () => release(watcher) };
+}
+
+/** Kills a process group, and says whether there was one. */
+export function killGroup(pid: number): boolean {
+  try {
+    Deno.kill(-pid, "SIGKILL");
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function release({ process, input }: Watcher): Promise<void> {
+  setHoldsHost(process, true);
+  await input.close().catch(() => {});
+  await process.status;
+}
+
+function startWatcher(script: string, ...args: string[]): Watcher {
+  const process = new Deno.Command("/bin/sh", {
+    args: ["-c", script, "talaria-reaper", ...args],
+    cwd: "/",
+    clearEnv: true,
+    detached: true,
+    stdin: "piped",
+    stdout: "null",
+    stderr: "null",
+  }).spawn();
+
+  process.unref();
+  return { process, input: process.stdin.getWriter() };
+}
+
+/** Says whether a child keeps the host from exiting. It is safe to call however lately the child has died. */
+export function setHoldsHost(child: Deno.ChildProcess, holds: boolean): void {
+  try {
+    if (holds) child.ref();
+    else child.unref();
+  } catch (error) {
+    // Deno frees a child's handle a moment before its status resolves, and in that moment both calls throw.
+    if (!(error instanceof Deno.errors.BadResource)) throw error;
+  }
+}

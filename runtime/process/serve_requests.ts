@@ -1,0 +1,121 @@
+import { settlesWithin } from "../lib/async.ts";
+import { ToolError } from "../lib/errors.ts";
+import { encodeData, parseJson, stringifyJson } from "../lib/json.ts";
+import { type Frame, FrameDecoder, Kind, textOf, writeFrame } from "./frames.ts";
+
+/** Asks the host something, for the request that is being served. It rejects if the host has gone. */
+export type Ask = (question: unknown) => Promise<unknown>;
+
+type Handler<Message> = (message: Message, signal: AbortSignal, ask: Ask) => unknown;
+
+/** How long a process may take to wind up, once the host has gone. */
+const WIND_UP_LIMIT_MS = 60_000;
+
+/** A confined process's two pipes to the host. */
+export interface HostPipes {
+  /** A chunk is valid only until the next is read. */
+  chunks: AsyncIterable<Uint8Array>;
+  send(kind: number, id: number, payload: string): void;
+}
+
+interface ServeOptions {
+  pipes?: HostPipes;
+  /** Awaited when the host has gone, beside the requests that are under way, which are cancelled. */
+  windUp?(): Promise<void>;
+}
+
+/** The main loop of a confined process. It ends the process when the host goes. */
+export async function serveRequests<Message>(
+  handle: Handler<Message>,
+  { pipes: { chunks, send } = standardPipes(), windUp }: ServeOptions = {},
+): Promise<never> {
+  const decoder = new FrameDecoder(Infinity);
+  const running = new Map<number, { controller: AbortController; done: Promise<void> }>();
+  const questions = new Map<number, PromiseWithResolvers<unknown>>();
+  let lastQuestion = 0;
+  let hasHost = true;
+
+  function ask(id: number, question: unknown): Promise<unknown> {
+    if (!hasHost) return Promise.reject(new Error("The host has gone."));
+
+    const answer = Promise.withResolvers();
+    questions.set(++lastQuestion, answer);
+    send(Kind.call, id, stringifyJson([lastQuestion, question]));
+    return answer.promise;
+  }
+
+  async function answer(frame: Frame, signal: AbortSignal): Promise<void> {
+    try {
+      const message = parseJson(textOf(frame), { envelope: 1 }) as Message;
+      const result = await handle(message, signal, (question) => ask(frame.id, question));
+      send(Kind.reply, frame.id, encodeData(result, "result"));
+    } catch (thrown) {
+      const { code, message } = explain(thrown);
+      send(Kind.failure, frame.id, stringifyJson({ code, message }));
+    }
+  }
+
+  function receive(frame: Frame): void {
+    if (frame.kind === Kind.cancel) {
+      return running.get(frame.id)?.controller.abort(new Error("The call was cancelled."));
+    }
+
+    if (frame.kind === Kind.reply) {
+      const [number, value] = parseJson(textOf(frame), { envelope: 1 }) as [number, unknown];
+      questions.get(number)?.resolve(value);
+      return void questions.delete(number);
+    }
+
+    const controller = new AbortController();
+    running.set(frame.id, {
+      controller,
+      done: answer(frame, controller.signal).finally(() => running.delete(frame.id)),
+    });
+  }
+
+  for await (const chunk of chunks) {
+    for (const frame of decoder.push(chunk)) receive(frame);
+  }
+
+  hasHost = false;
+  for (const { reject } of questions.values()) reject(new Error("The host has gone."));
+  for (const { controller } of windUp ? running.values() : []) controller.abort(new Error("The host has gone."));
+
+  const winding = windUp && Promise.allSettled([windUp(), ...running.values().map(({ done }) => done)]);
+  if (winding) await settlesWithin(winding, WIND_UP_LIMIT_MS);
+  return Deno.exit(0);
+}
+
+function standardPipes(): HostPipes {
+  return {
+    chunks: readStdin(),
+    send(...frame) {
+      try {
+        writeFrame(Deno.stdout, ...frame);
+      } catch (error) {
+        // The host has gone, which the end of the input will show.
+        if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
+      }
+    },
+  };
+}
+
+async function* readStdin(): AsyncGenerator<Uint8Array> {
+  const buffer = new Uint8Array(64 * 1024);
+
+  while (true) {
+    const length = await Deno.stdin.read(buffer);
+    if (length === null) return;
+    yield buffer.subarray(0, length);
+  }
+}
+
+function explain(thrown: unknown): ToolError {
+  if (!(thrown instanceof Deno.errors.NotCapable)) return ToolError.from(thrown);
+
+  const needed = thrown.message.replace(/, run again with.*/s, "");
+  return new ToolError(
+    "denied",
+    `Deno stopped the tool (NotCapable). ${needed}, which its effects and the policy do not give it.`,
+  );
+}

@@ -1,0 +1,92 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import { untilAborted } from "../../lib/async.ts";
+import { ToolError } from "../../lib/errors.ts";
+import type { ScriptOutcome } from "../../sandbox/exchange.ts";
+import { QueueFullError } from "../../sandbox/pool.ts";
+import type { Selection } from "../../tool/scope.ts";
+import type { Intent } from "../../tool/tool.ts";
+import type { CodeExecutionConfig } from "../config.ts";
+import type { ScriptRequest } from "../script.ts";
+import { unfence } from "../unfence.ts";
+import type { NativeEngine, NativeJob, NativeRun } from "./native_engine.ts";
+
+/** What starting a native script amounts to. */
+export const NATIVE_INTENT: Intent = { effects: ["execute"], opaque: true };
+
+interface Steps extends Omit<NativeRun, "python"> {
+  /** Throws unless the policy lets the script start. */
+  admit(): Promise<void>;
+  /** Called when the waiting is over. The result is disposed of when the script has ended. */
+  onBegin(): Disposable;
+}
+
+/** Who may use the native engine, and how many at once. */
+export class NativeRuns {
+  readonly #engine: NativeEngine;
+  readonly #config: CodeExecutionConfig;
+  readonly #maxQueue: number;
+  readonly #turns: LimitFunction;
+  #pending = 0;
+
+  constructor(engine: NativeEngine, config: CodeExecutionConfig, maxQueue: number) {
+    this.#engine = engine;
+    this.#config = config;
+    this.#maxQueue = maxQueue;
+    this.#turns = pLimit(config.max_native_runs);
+  }
+
+  /** Refuses what no approval could make possible. */
+  check({ code, language, session }: ScriptRequest, { safe, tools }: Selection): void {
+    const { tool: name } = this.#engine;
+    const tool = tools.get(name);
+
+    if (safe) throw notEnabled("it executes programs, which safe rules out");
+    if (!tool) throw notEnabled(`it has the powers of the ${name} tool, which is not among the toolsets in use`);
+    if (tool.unavailable !== undefined) throw new ToolError("unavailable", tool.unavailable);
+
+    if (unfence(code, language).language !== "python") {
+      throw new ToolError("invalid_arguments", "engine: The native engine runs only Python. Leave engine out.");
+    }
+    if (session !== undefined) {
+      throw new ToolError("invalid_arguments", "session: The native engine keeps no session. Keep state in files.");
+    }
+  }
+
+  checkRoom(): void {
+    if (this.#pending < this.#config.max_native_runs + this.#maxQueue) return;
+    throw new QueueFullError("limit_exceeded", "Too many native runs are waiting. Try again shortly.");
+  }
+
+  async run(job: NativeJob, { admit, onBegin, ...run }: Steps): Promise<ScriptOutcome> {
+    const { scope, signal } = run;
+    const over = Promise.withResolvers<void>();
+    this.#pending++;
+
+    try {
+      await admit();
+      await untilAborted(this.#turnUntil(over.promise), signal);
+      await scope.site.remote?.reach(signal);
+      signal.throwIfAborted();
+
+      using _underWay = onBegin();
+      return await this.#engine.run(job, { ...run, python: this.#config.native_python });
+    } finally {
+      this.#pending--;
+      over.resolve();
+    }
+  }
+
+  /** Resolves when a turn comes, which lasts until `over`. */
+  #turnUntil(over: Promise<void>): Promise<void> {
+    return new Promise((begin) => {
+      this.#turns(() => {
+        begin();
+        return over;
+      });
+    });
+  }
+}
+
+function notEnabled(reason: string): ToolError {
+  return new ToolError("not_enabled", `The native engine is not enabled: ${reason}. Use the wasm engine.`);
+}

@@ -1,0 +1,192 @@
+import { createHash } from "node:crypto";
+import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
+import { messageOf } from "../../lib/errors.ts";
+import type { Notify } from "../../lib/notice.ts";
+import { download, DownloadError, folderUrl } from "./download.ts";
+import { indexOfPip } from "./index_of_pip.ts";
+import { inspectWheel, type Metadata } from "./inspect_wheel.ts";
+import { PackageError } from "./package_error.ts";
+import { type ListedFile, PAGE_TYPES, readProjectPage } from "./project_page.ts";
+import { askerOf, normalizeName, type Requirement } from "./requirement.ts";
+import type { Target } from "./target.ts";
+import { readWheelName, type WheelName } from "./wheel_name.ts";
+import type { WheelStore } from "./wheel_store.ts";
+
+const HASH_ALGORITHMS = ["sha256", "sha512", "sha384", "sha224", "sha1", "md5"];
+const INDEX_WAY_OUT = "Check the network and sandbox.python.index_url, or list the path of a wheel file instead.";
+
+/** A wheel that has been checked, and is in the store. */
+export interface Wheel extends Metadata {
+  name: string;
+  version: string;
+  hash: string;
+}
+
+export interface SourceOptions {
+  /** By default, that of pip. */
+  indexUrl?: string;
+  distributionUrl: string | false;
+  target: Target;
+  store: WheelStore;
+  notify: Notify;
+  signal: AbortSignal;
+}
+
+type Release = ListedFile & WheelName;
+
+/** Where wheels come from: the operator's own files, then Pyodide's distribution, then the index. */
+export class WheelSources {
+  readonly #options: SourceOptions;
+  readonly #local = new Map<string, Wheel>();
+  readonly #releases = new Map<string, Release[]>();
+  #distribution?: URL;
+  #indexUrl?: URL;
+
+  constructor(options: SourceOptions) {
+    this.#options = options;
+    if (options.distributionUrl) this.#distribution = folderUrl(options.distributionUrl);
+  }
+
+  /** Makes a file the only candidate for its package. */
+  async addLocal(filename: string, bytes: Uint8Array<ArrayBuffer>): Promise<Wheel> {
+    const { target, store } = this.#options;
+    const named = readWheelName(filename, target);
+    if (!named) throw new PackageError(`${filename} is not named as a wheel that runs here. ${whatRuns(target)}`);
+
+    const wheel = { ...named, ...inspectWheel(filename, bytes), hash: await store.add(bytes) };
+    if (!suitsPython(wheel, target)) {
+      throw new PackageError(`${filename} needs Python ${wheel.python}. ${whatRuns(target)}`);
+    }
+
+    this.#local.set(wheel.name, wheel);
+    return wheel;
+  }
+
+  /** The wheels of a package that have the right version, best first. Each is fetched only when it is asked for. */
+  async *candidates(requirement: Requirement, specifier: string): AsyncGenerator<Wheel> {
+    const { name } = requirement;
+    const { target } = this.#options;
+
+    const local = this.#local.get(name);
+    if (local && allows(specifier, local.version)) yield local;
+    if (local) return;
+
+    const build = await this.#fromDistribution(name, specifier);
+    if (build) yield build;
+
+    const releases = await this.#releasesOf(name);
+    if (releases.length === 0 && !(this.#distribution && Object.hasOwn(target.builds, name))) {
+      throw new PackageError(
+        `The index has no wheel of ${name} that runs here, and ${askerOf(requirement)} asks for it. ` +
+          `Check the name, or list the path of such a wheel. ${whatRuns(target)}`,
+      );
+    }
+
+    for (const release of bestFirst(releases, specifier)) {
+      const wheel = await this.#fetch(release, await this.#index()).catch(explainIndexFailure(name));
+      if (suitsPython(wheel, target)) yield wheel;
+    }
+  }
+
+  async #index(): Promise<URL> {
+    return this.#indexUrl ??= folderUrl(this.#options.indexUrl ?? await indexOfPip(this.#options.signal));
+  }
+
+  async #fromDistribution(name: string, specifier: string): Promise<Wheel | undefined> {
+    const { target: { builds }, notify } = this.#options;
+    const site = this.#distribution;
+    if (!site || !Object.hasOwn(builds, name)) return undefined;
+
+    const { version, file_name: filename, sha256, depends } = builds[name]!;
+    if (!allows(specifier, version)) return undefined;
+
+    try {
+      const url = new URL(filename, site);
+      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, site);
+      return { ...wheel, requires: requirementsOfBuild(wheel.requires, depends) };
+    } catch (error) {
+      if (!(error instanceof DownloadError)) throw error;
+
+      notify({ level: "warning", message: `Using the index in place of Pyodide's distribution. ${error.message}.` });
+      this.#distribution = undefined;
+      return undefined;
+    }
+  }
+
+  async #releasesOf(name: string): Promise<Release[]> {
+    const { target, signal } = this.#options;
+    if (this.#releases.has(name)) return this.#releases.get(name)!;
+
+    const site = await this.#index();
+    const files = await download(new URL(`${name}/`, site), { site, signal, accept: PAGE_TYPES })
+      .then(readProjectPage)
+      .catch((error) => error.status === 404 ? [] : explainIndexFailure(name)(error));
+
+    const releases = files.flatMap((file) => {
+      const named = readWheelName(file.filename, target);
+      return named?.name === name && suitsPython(file, target) ? [{ ...file, ...named }] : [];
+    });
+    this.#releases.set(name, releases);
+    return releases;
+  }
+
+  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, site: URL): Promise<Wheel> {
+    const { store, notify, signal } = this.#options;
+    const { name, version, filename, url, hashes } = file;
+
+    const cached = await store.read(hashes.sha256 ?? "");
+    if (cached) return { name, version, ...inspectWheel(filename, cached), hash: hashes.sha256! };
+
+    notify({ level: "progress", message: `Fetching ${filename}.` });
+    const { bytes } = await download(url, { site, signal });
+
+    const algorithm = HASH_ALGORITHMS.find((each) => hashes[each]);
+    if (!algorithm) {
+      notify({ level: "warning", message: `The index gives no hash for ${filename}, so none is checked.` });
+    } else if (createHash(algorithm).update(bytes).digest("hex") !== hashes[algorithm]!.toLowerCase()) {
+      throw new PackageError(
+        `${filename} from ${url.origin} does not have the hash that is published for it, so it was not used. ` +
+          "Run again, and if that does not help, use another source or version.",
+      );
+    }
+    return { name, version, ...inspectWheel(filename, bytes), hash: await store.add(bytes) };
+  }
+}
+
+export function allows(specifier: string, version: string): boolean {
+  return !specifier || satisfies(version, specifier, { prereleases: true });
+}
+
+/** One wheel for each version. Pre-releases and yanked files are for those who ask for them, as with pip. */
+function bestFirst(releases: Release[], specifier: string): Release[] {
+  const isPinned = /==[^,*]+(,|$)/.test(specifier);
+  const offered = releases.filter(({ isYanked }) => isPinned || !isYanked).sort((a, b) => a.rank - b.rank);
+
+  const versions = filter(Array.from(new Set(offered.map(({ version }) => version))), specifier).sort(rcompare);
+  return versions.map((version) => offered.find((release) => release.version === version)!);
+}
+
+/** Pyodide's list has shared libraries that the metadata lacks, and leaves out what a package can do without here. */
+function requirementsOfBuild(declared: string[], depends: string[]): string[] {
+  const needed = new Set(depends.map(normalizeName));
+  const isKept = (line: string) => /;.*\bextra\b/.test(line) || needed.has(normalizeName(line.split(/[^\w.-]/)[0]!));
+  return [...declared.filter(isKept), ...depends];
+}
+
+/** Old releases have specifiers that are not valid. Like pip, we do not hold those against them. */
+function suitsPython({ python }: { python: string }, target: Target): boolean {
+  return !validRange(python) || allows(python, target.python);
+}
+
+function whatRuns({ python, platform }: Target): string {
+  return `Wheels must be for Python ${python}, and be pure (py3-none-any) or built for ${platform}.`;
+}
+
+function explainIndexFailure(name: string): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof PackageError) throw error;
+
+    const cause = error instanceof DownloadError ? error.message : `its answer is not usable: ${messageOf(error)}`;
+    throw new PackageError(`The index did not give ${name}: ${cause}. ${INDEX_WAY_OUT}`);
+  };
+}

@@ -1,0 +1,177 @@
+import { ConfigError } from "../config/config_error.ts";
+import { nearest } from "../lib/nearest.ts";
+import type { Service } from "./internal_tool.ts";
+import type { Selection } from "./scope.ts";
+import { changesTheWorld, type Tool } from "./tool.ts";
+import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
+
+/** Not a toolset but a filter on the rest of its list. */
+export const SAFE = "safe";
+
+export interface Registered {
+  tool: Tool;
+  toolset: string;
+  yields: boolean;
+}
+
+/** Every tool that a runtime has, and the names by which a list can ask for them. */
+export class Registry {
+  readonly services: Map<string, Service> = new Map();
+  readonly sources: ToolSources = new ToolSources();
+  readonly #tools = new Map<string, Registered>();
+  readonly #toolsets = new Map<string, Tool[]>();
+  /** Toolsets that `all` and `safe` do not sweep in. */
+  readonly onlyByName: Set<string> = new Set();
+  readonly #groups: Map<string, readonly string[]>;
+  /** Changes whenever the tools do. */
+  #version = 0;
+
+  /** A group, such as a platform preset, is a name for a list of other names. */
+  constructor(groups: Readonly<Record<string, readonly string[]>>) {
+    this.#groups = new Map(Object.entries(groups));
+  }
+
+  get toolsets(): ReadonlyMap<string, readonly Tool[]> {
+    return this.#toolsets;
+  }
+
+  get tools(): ReadonlyMap<string, Registered> {
+    return this.#tools;
+  }
+
+  /** Adds all of the tools, or none. A tool takes the place of another only if that one was added as one that `yields`. */
+  add(toolset: string, tools: readonly Tool[], { yields = false } = {}): void {
+    const seen = new Set<string>();
+    for (const { name } of tools) {
+      const held = this.#tools.get(name);
+      const holder = seen.has(name) ? toolset : !held?.yields && held?.toolset;
+      seen.add(name);
+      if (holder) throw new ConfigError(`The toolset ${holder} already has a tool named ${name}. Rename one of them.`);
+    }
+
+    for (const tool of tools) {
+      const former = this.#tools.get(tool.name)?.toolset;
+      if (former) this.#toolsets.set(former, this.#toolsets.get(former)!.filter(({ name }) => name !== tool.name));
+      this.#tools.set(tool.name, { tool, toolset, yields });
+    }
+    this.#toolsets.set(toolset, [...this.#toolsets.get(toolset) ?? [], ...tools]);
+    this.#version++;
+  }
+
+  /** Gives a toolset other tools. Every selection follows. */
+  replace(toolset: string, tools: readonly Tool[]): void {
+    for (const { name } of this.#toolsets.get(toolset) ?? []) this.#tools.delete(name);
+    this.#toolsets.set(toolset, []);
+    this.#version++;
+    this.add(toolset, tools);
+  }
+
+  addGroup(name: string, members: readonly string[]): void {
+    this.#groups.set(name, members);
+  }
+
+  /** What is wrong with a name in a toolset list, if anything is. */
+  objectionTo(name: string): string | undefined {
+    if (this.#tools.has(name) || this.#toolsets.has(name) || this.sources.of(name)) return undefined;
+
+    const known = [SAFE, ...EVERYTHING, ...this.#groups.keys(), ...this.#toolsets.keys(), ...this.#tools.keys()];
+    if (known.includes(name)) return undefined;
+
+    return `No toolset, preset or tool is named "${name}". The nearest names are: ${nearest(name, known).join(", ")}.`;
+  }
+
+  /** The tools that a list of toolsets, presets and tool names stands for, with `extra` and without `except`. */
+  select(names: readonly string[], { extra = [], except = [] }: SelectOptions = {}): Selection {
+    const wanted = this.#flatten(names);
+    const safe = wanted.delete(SAFE);
+    if (safe && wanted.size === 0) wanted.add("all");
+    for (const name of extra) wanted.add(name);
+
+    const unwanted = this.#flatten(except);
+    for (const name of unwanted) wanted.delete(name);
+
+    const reaches = (source: ToolSource) =>
+      asksFor(wanted, source) && ![source.toolset, ...EVERYTHING].some((name) => unwanted.has(name));
+
+    return this.#selection({ safe, named: wanted, reaches }, () => {
+      const barred = new Set(this.#toolsIn(unwanted));
+      return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !barred.has(tool));
+    });
+  }
+
+  /** Those of a selection's tools that a list also stands for. */
+  narrow(selection: Selection, names: readonly string[]): Selection {
+    const other = this.select(names);
+    const reaches = (source: ToolSource) => selection.reaches(source) && other.reaches(source);
+
+    // These names are stored, and select the tools of whoever takes the work up, who may have more.
+    const named = new Set([...this.#namedInBoth(other, selection), ...this.#namedInBoth(selection, other)]);
+
+    return this.#selection({ safe: other.safe || selection.safe, named, reaches }, () => {
+      const own = selection.tools;
+      return [...other.tools.values()].filter(({ name }) => own.has(name));
+    });
+  }
+
+  /** Those names of one selection that the other has too, or has as a part of a toolset or of `all`. */
+  #namedInBoth(one: Selection, { named }: Selection): string[] {
+    const hasEverything = EVERYTHING.some((name) => named.has(name));
+
+    return Array.from(one.named).filter((name) => {
+      const toolset = this.#tools.get(name)?.toolset ?? this.sources.of(name)?.toolset ?? name;
+      return named.has(name) || named.has(toolset) || (hasEverything && !this.onlyByName.has(toolset));
+    });
+  }
+
+  /** Its tools are chosen again whenever the registry's have changed. */
+  #selection(rest: Omit<Selection, "tools">, choose: () => Tool[]): Selection {
+    let chosen: { version: number; tools: Selection["tools"] } | undefined;
+
+    const current = () => {
+      if (chosen?.version !== this.#version) {
+        const tools = rest.safe ? choose().flatMap(underSafe) : choose();
+        chosen = { version: this.#version, tools: new Map(tools.map((tool) => [tool.name, tool])) };
+      }
+      return chosen.tools;
+    };
+    return Object.defineProperty(rest, "tools", { get: current, enumerable: true }) as Selection;
+  }
+
+  /** The toolsets and tools that a list names, directly or through its groups. */
+  #flatten(names: readonly string[], seen = new Set<string>()): Set<string> {
+    const flat = new Set<string>();
+
+    for (const name of names) {
+      if (seen.has(name)) continue;
+      seen.add(name);
+
+      const members = this.#groups.get(name);
+      for (const member of members ? this.#flatten(members, seen) : [name]) flat.add(member);
+    }
+    return flat;
+  }
+
+  #toolsIn(names: ReadonlySet<string>, unswept?: ReadonlySet<string>): Tool[] {
+    const everything = EVERYTHING.some((name) => names.has(name));
+
+    return Array.from(this.#tools.values())
+      .filter(({ tool, toolset }) =>
+        (everything && !unswept?.has(toolset)) || names.has(toolset) || names.has(tool.name)
+      )
+      .map(({ tool }) => tool);
+  }
+}
+
+/** What is left of a tool where nothing may write or execute. */
+function underSafe(tool: Tool): Tool[] {
+  if (!changesTheWorld(tool.effects)) return [tool];
+  if (!tool.isPartlySafe) return [];
+
+  const effects = tool.effects.filter((effect) => !changesTheWorld([effect]));
+  return [Object.create(tool, { effects: { value: effects } })];
+}
+
+interface SelectOptions {
+  extra?: readonly string[];
+  except?: readonly string[];
+}

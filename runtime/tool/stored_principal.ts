@@ -1,0 +1,28 @@
+/** Whom work belongs to, as the store has it. A paired account goes by its address, such as `telegram:42`. */
+
+import type { Backend } from "./machine_info.ts";
+import { listOf, type Principal } from "./scope.ts";
+
+/** The library and the command line. */
+export const LOCAL_OWNER = "local";
+
+export const MAIN_TOKEN_OWNER = "the main token";
+
+export function tokenOwner(name: string): string {
+  return `token ${name}`;
+}
+
+/** What is stored of a principal, so that work can be done for it later, when it is not there to ask. */
+export interface Mandate {
+  owner: string;
+  workspace: string;
+  backend: Backend;
+  toolsets: string[];
+}
+
+/** A principal with no tool that the mandate lacks, nor any that its owner has since lost; or none, if the owner is gone. */
+export type PrincipalFor = (mandate: Mandate) => Principal | undefined;
+
+export function mandateOf({ owner, workspace, site, selection }: Principal): Mandate {
+  return { owner, workspace, backend: site.backend, toolsets: listOf(selection) };
+}

@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { eventually } from "../../support/processes.ts";
+
+const SCRIPT = `
+import os, subprocess
+os.system("cat; echo out; echo err >&2")
+left = subprocess.Popen(["sleep", "300"])
+tools.write_file(path="native.txt", content=inputs["text"])
+[os.getcwd(), os.environ["PASSED"], open("native.txt", encoding="utf-8").read() == inputs["text"], left.pid]`;
+
+/** The native engine on one backend. A machine with no Python must say so. */
+export async function nativeContract({ python, out, remoteWorkspace }) {
+  const run = await python(SCRIPT, { engine: "native", inputs: { text: "雪\n".repeat(100_000) } });
+
+  if (await out("command -v python3") === "") {
+    assert.equal(run.error_code, "unavailable");
+    return assert.match(run.error, /needs Python 3\.9 or later[^]*python3: not found/);
+  }
+
+  assert.deepEqual([run.error, run.output, run.stderr], [null, "out\n", "err\n"]);
+  assert.deepEqual(run.result.slice(0, 3), [remoteWorkspace, "yes-it-was", true]);
+
+  const cancel = new AbortController();
+  const stopped = await python("import os, time\nprint(os.getpid())\ntime.sleep(300)", {
+    engine: "native",
+    signal: cancel.signal,
+    onOutput: () => cancel.abort(),
+  });
+  assert.equal(stopped.status, "interrupted");
+
+  for (const pid of [run.result[3], parseInt(stopped.output)]) {
+    await eventually(async () => await out(`grep -s ') [^Z]' /proc/${pid}/stat`) === "", `${pid} has ended`);
+  }
+}

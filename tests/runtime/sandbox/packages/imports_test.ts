@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { buildWheel, packageIndex } from "../../../support/package_index.ts";
+import { testRuntime } from "../../../support/runtime.ts";
+
+const REAL_WHEELS = ["python_dateutil-2.9.0.post0-py2.py3-none-any.whl", "six-1.17.0-py2.py3-none-any.whl"]
+  .map((filename) => ({ filename, bytes: Deno.readFileSync(join(import.meta.dirname, "wheels", filename)) }));
+
+/** A wasm shared library whose one function, `answer`, returns 42. */
+const COMPILED_LIBRARY = Uint8Array.fromHex([
+  "0061736d01000000", // Header.
+  "000f0864796c696e6b2e30010400000000", // dylink.0: it needs no memory and no table.
+  "0105016000017f03020100", // One function, which returns an i32.
+  "070a0106616e737765720000", // Its export.
+  "0a06010400412a0b", // Its code.
+].join(""));
+
+Deno.test("configured packages", async (test) => {
+  const wheels = [...REAL_WHEELS];
+  await using index = packageIndex(wheels);
+  // The cache is shared, and an earlier go at this test must not have resolved the same list.
+  const packages = ["python-dateutil>=2.8", `notes!=${Date.now()}`];
+  const python = { packages, index_url: index.url, distribution_url: false };
+  await using talaria = await testRuntime({ config: { sandbox: { python } } });
+
+  async function resultOf(code) {
+    const { result, error } = await talaria.python(code);
+    assert.equal(error, null);
+    return result;
+  }
+
+  await test.step("fail the run while one is missing, and are tried again by the next", async () => {
+    const { error } = await talaria.python("1");
+    assert.match(error, /sandbox.python.packages. The index has no wheel of notes/);
+
+    const files = {
+      "notes/data.txt": "kept",
+      "notes-1.0.data/purelib/moved.py": "X = 1",
+      "notes/native.so": "ELF",
+      "notes/answer.so": COMPILED_LIBRARY,
+    };
+    wheels.push(buildWheel("notes", "1.0", { files }));
+    assert.equal(await resultOf("import notes; notes.VERSION"), "1.0");
+  });
+
+  await test.step("import from bytecode, with their dependencies, data and metadata", async () => {
+    const result = await resultOf(`
+import sys
+compiled = []
+sys.addaudithook(lambda event, args: event == "compile" and "site-packages" in str(args[1]) and compiled.append(args[1]))
+import moved
+from dateutil import parser
+from importlib import metadata, resources
+[parser.parse("3 March 2024").isoformat(), metadata.version("six"), resources.read_text("notes", "data.txt"), compiled]`);
+
+    assert.deepEqual(result, ["2024-03-03T00:00:00", "1.17.0", "kept", []]);
+  });
+
+  await test.step("have compiled libraries that work run after run", async () => {
+    const code = "import ctypes, notes; ctypes.CDLL(notes.__path__[0] + '/answer.so').answer()";
+    assert.deepEqual([await resultOf(code), await resultOf(code)], [42, 42]);
+  });
+
+  await test.step("show nothing of what an earlier run did to them", async () => {
+    const refusals = await resultOf(`
+import notes, os
+notes.VERSION = "changed"
+path, refusals = notes.__file__, 0
+for change in (lambda: open(path, "w"), lambda: open(path + "x", "w"), lambda: os.remove(path), lambda: os.chmod(path, 0o777)):
+    try:
+        change()
+    except OSError:
+        refusals += 1
+refusals`);
+
+    assert.equal(refusals, 4);
+    const after = await resultOf("import notes; [notes.VERSION, open(notes.__file__).read()]");
+    assert.deepEqual(after, ["1.0", 'VERSION = "1.0"\n']);
+  });
+});
+
+Deno.test("a missing import is a plain ModuleNotFoundError, with a note on how to enable it", async () => {
+  await using talaria = await testRuntime();
+
+  const { result } = await talaria.python(`
+import importlib.util
+try:
+    import bs4
+except ImportError as error:
+    caught = [type(error) is ModuleNotFoundError, str(error), error.name, importlib.util.find_spec("bs4")]
+caught`);
+  assert.deepEqual(result, [true, "No module named 'bs4'", "bs4", null]);
+
+  const { error } = await talaria.python("from PIL import Image");
+  assert.match(error, /No module named 'PIL'\nIf it is a package, add 'pillow' to sandbox.python.packages/);
+});

@@ -1,0 +1,85 @@
+import { join, resolve } from "node:path";
+import { resolveLinks } from "../../backends/machine/files/real_path.ts";
+import { resolveHome } from "../../runtime/config/home.ts";
+import { loadConfig } from "../../runtime/config/load_config.ts";
+import { resolveWorkspace } from "../../runtime/config/workspace.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { Landmarks } from "../../runtime/policy/territory.ts";
+import {
+  appendToConfig,
+  type Config,
+  type ConfigInput,
+  configSchema,
+  secretsOf,
+  withServersOf,
+} from "../config_schema.ts";
+
+export interface SettingsOptions {
+  /** The folder that tools work in. By default, the current one. */
+  workspace?: string;
+  /** Holds `config.yaml`, `.env` and the store. By default `TALARIA_HOME`, or else `~/.talaria`. */
+  home?: string;
+  /** A config file to read in place of the home folder's. */
+  configFile?: string;
+  /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
+  serversFile?: string;
+  /** Settings to lay over the config file. */
+  config?: ConfigInput;
+}
+
+/** All that a runtime reads before it starts anything. */
+export interface Settings {
+  config: Config;
+  /** The host's environment, with the secrets of `.env`. */
+  env: Environment;
+  secrets: Secrets;
+  home: string;
+  userHome: string;
+  workspace: string;
+  cacheDir: string;
+  /** The file that the MCP servers come from. */
+  serversFile: string;
+  landmarks: Landmarks;
+  notify: Notify;
+  /** Adds an item to a list in the config file. */
+  append(key: string[], item: string): Promise<void>;
+}
+
+/** Throws a `ConfigError` for a mistake, and gives warnings to `notify`. */
+export async function loadSettings(options: SettingsOptions, notify: Notify): Promise<Settings> {
+  const home = resolveHome(options.home);
+  const location = { home, file: options.configFile };
+  const workspace = await resolveWorkspace(options.workspace ?? ".");
+
+  const ours = await loadConfig(configSchema, { ...location, overrides: options.config });
+  const serversFile = resolve(options.serversFile ?? ours.file);
+  const loaded = serversFile === ours.file ? ours : await withServersOf({ home, file: serversFile }, ours);
+  for (const message of loaded.warnings) notify({ level: "warning", message });
+
+  const { config, env } = loaded;
+  if (env.TERMINAL_ENV && env.TERMINAL_ENV !== config.terminal.backend) {
+    const message = `Hermes' TERMINAL_ENV is not read, so commands run on the ${config.terminal.backend} backend. ` +
+      "Set terminal.backend, or remove the variable.";
+    notify({ level: "warning", message });
+  }
+
+  const cacheDir = resolveLinks(resolve(config.sandbox.cache_dir ?? join(home, "cache")));
+  const userHome = env.HOME ?? "/";
+  const alsoPrivate = [...new Set([loaded.file, serversFile]), cacheDir];
+
+  return {
+    config,
+    env,
+    secrets: secretsOf(loaded),
+    home,
+    userHome,
+    workspace,
+    cacheDir,
+    serversFile,
+    landmarks: { home, alsoPrivate, userHome, temporaryFolder: env.TMPDIR, realPath: resolveLinks },
+    notify,
+    append: (key, item) => appendToConfig(location, key, item),
+  };
+}
