@@ -14,7 +14,7 @@ import { Machines } from "./backends/machine/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
-import { Gateway } from "./backends/tool_gateway/gateway.ts";
+import { ToolGateway } from "./backends/tool_gateway/gateway.ts";
 import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http/http_host.ts";
@@ -23,22 +23,23 @@ import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
 import type { Notice } from "./runtime/lib/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
-import type { Approve, Clarify } from "./runtime/policy/asker.ts";
+import type { Approve, Clarify } from "./runtime/policy/prompt.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
 import type { NativeEngine } from "./runtime/runs/native/native_engine.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
-import type { Sites } from "./runtime/tool/machine_info.ts";
+import type { MachineProvider } from "./runtime/tool/machine_info.ts";
 import { listOf, Scope } from "./runtime/tool/scope.ts";
 import { LOCAL_OWNER } from "./runtime/tool/stored_principal.ts";
 import type { UserTool } from "./runtime/tool/user_tool.ts";
+import type { SettingsOptions } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
 import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
-import { Platforms, type ToolChoice } from "./tools/setup/platforms.ts";
-import { loadSettings, type SettingsOptions } from "./tools/setup/settings.ts";
+import { loadSettings } from "./tools/setup/settings.ts";
+import { type ToolChoice, ToolsetResolver } from "./tools/setup/toolset_resolver.ts";
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
@@ -57,7 +58,7 @@ export type { ChatSummary } from "./runtime/apps/chat/chat_store.ts";
 export type { Pairing } from "./runtime/apps/chat/pairings.ts";
 export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/tool/catalog.ts";
 export type { Notice } from "./runtime/lib/notice.ts";
-export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/asker.ts";
+export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/prompt.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
@@ -105,15 +106,15 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   const settings = await loadSettings(options, notify);
   const { config, env, workspace } = settings;
-  const { policy, gate, asker } = setUpPolicy({ ...settings, approve, clarify });
+  const { policy, gate, onPrompt } = setUpPolicy({ ...settings, approve, clarify });
 
   await using setUp = new AsyncDisposableStack();
-  const platforms = new Platforms(config, notify);
-  const { registry } = platforms;
-  const siteOf: Sites["siteOf"] = (...place) => sites.siteOf(...place);
+  const toolsetResolver = new ToolsetResolver(config, notify);
+  const { registry } = toolsetResolver;
+  const machineFor: MachineProvider["machineFor"] = (...place) => machines.machineFor(...place);
   const fileService = new ProcessFileService({ config: config.journal, policy, confinement: () => kernel.confinement });
   const kernel: Kernel = setUp.use(
-    new Kernel({ ...settings, siteOf, registry, gate, bridge: createBridge(), nativeEngine, files: fileService }),
+    new Kernel({ ...settings, machineFor, registry, gate, bridge: createBridge(), nativeEngine, files: fileService }),
   );
   const { runner, confinement, reaper } = kernel;
 
@@ -121,13 +122,22 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   if (options.warm) await kernel.sandboxes.warm(options.warm);
   const { registerBuiltins } = await import("./tools/builtin.ts");
 
-  const sites = setUp.use(new Machines({ ...settings, config: config.terminal, policy, fileService, kernel }));
+  const machines = setUp.use(new Machines({ ...settings, config: config.terminal, policy, fileService, kernel }));
   await kernel.changes.recover();
 
   const leftovers = setUp.use(new AsyncDisposableStack());
-  const gateway = new Gateway(settings);
+  const gateway = new ToolGateway(settings);
   const openModel = modelOpener({ ...settings, config: config.model, gateway });
-  const parts = { ...settings, kernel, policy, asker, sites, gateway, openModel, messengers: new Messengers(env) };
+  const parts = {
+    ...settings,
+    kernel,
+    policy,
+    onPrompt,
+    machines,
+    gateway,
+    openModel,
+    messengers: new Messengers(env),
+  };
 
   const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
   const lazyBatches = setUp.use(new Lazy(loadBatches));
@@ -139,17 +149,18 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const servers = { servers: enabledServers(config), configFile: settings.serversFile, version: manifest.version };
   setUp.use(registerMcpServers({ ...settings, ...servers, reaper, registry }));
 
-  const select = (choice: ToolChoice) => platforms.select({ ...choice, plugins: plugins.map(({ name }) => name) });
+  const select = (choice: ToolChoice) =>
+    toolsetResolver.select({ ...choice, plugins: plugins.map(({ name }) => name) });
   const extra = tools.length > 0 ? [CUSTOM] : [];
-  const selection = select({ platform, toolsets, extra });
+  const enabled = select({ platform, toolsets, extra });
   const { reuse } = config.sandbox;
-  const site = siteOf(LOCAL_OWNER, workspace);
-  const principal = { owner: LOCAL_OWNER, workspace, site, selection, reuse: reuse ?? true };
+  const machine = machineFor(LOCAL_OWNER, workspace);
+  const principal = { owner: LOCAL_OWNER, workspace, machine, enabled, reuse: reuse ?? true };
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/apps/batch/batches.ts");
     const isCeiling = platform !== undefined || toolsets !== undefined;
-    const list = listOf(isCeiling ? selection : select({ platform: BATCH_PLATFORM, extra }));
+    const list = listOf(isCeiling ? enabled : select({ platform: BATCH_PLATFORM, extra }));
 
     return new Batches({
       ...parts,
@@ -161,33 +172,33 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     });
   }
 
-  async function startDuties(): Promise<AsyncDisposable> {
-    return await (await import("./tools/setup/duties.ts")).startDuties({
+  async function startBackgroundServices(): Promise<AsyncDisposable> {
+    return await (await import("./tools/setup/background_services.ts")).startBackgroundServices({
       ...parts,
-      platforms,
+      toolsetResolver,
       select,
-      selection,
-      startChatGateway: async (needs) => (await import("./rpc/chat/mod.ts")).startChatGateway(needs),
+      enabled,
+      startChatGateway: async (deps) => (await import("./rpc/chat/mod.ts")).startChatGateway(deps),
     });
   }
 
   // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
   const directScope = setUp.use(
-    new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, asker),
+    new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, onPrompt),
   );
   setUp.use(runner);
-  const api = { kernel, workspace, selection, select, siteOf, reuse, notify, mainToken: env.TALARIA_TOKEN };
-  const http = setUp.use(new HttpHost(config.server, api, startDuties));
+  const api = { kernel, workspace, enabled, select, machineFor, reuse, notify, mainToken: env.TALARIA_TOKEN };
+  const http = setUp.use(new HttpHost(config.server, api, startBackgroundServices));
 
   const owned = setUp.move();
   let closing: Promise<void> | undefined;
   const close = () => closing ??= owned.disposeAsync();
 
   return {
-    execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, asker, signal, onOutput }),
+    execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, onPrompt, signal, onOutput }),
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
-    runs: runsOf(kernel, { principal, asker }),
+    runs: runsOf(kernel, { principal, onPrompt }),
     pairings: kernel.pairings,
     async chat(options = {}) {
       const { openChat } = await import("./runtime/apps/chat/chat.ts");
@@ -205,12 +216,12 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, principal, signal),
     async modelTools() {
       const { modelTools } = await import("./runtime/apps/agent/model_tools.ts");
-      return modelTools(kernel, principal, asker);
+      return modelTools(kernel, principal, onPrompt);
     },
-    discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : selection),
-    listTools: ({ all = false } = {}) => listTools(registry, selection).filter((tool) => all || tool.enabled),
-    listToolsets: () => listToolsets(registry, selection),
-    toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(selection) : toolSchemas(selection),
+    discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : enabled),
+    listTools: ({ all = false } = {}) => listTools(registry, enabled).filter((tool) => all || tool.enabled),
+    listToolsets: () => listToolsets(registry, enabled),
+    toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(enabled) : toolSchemas(enabled),
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
     mask: (value) => settings.secrets.mask(value),

@@ -51,7 +51,7 @@ export class Dispatcher {
     this.gate = gate;
   }
 
-  isService(name: string): boolean {
+  isInternalTool(name: string): boolean {
     return this.#registry.services.has(name);
   }
 
@@ -98,18 +98,18 @@ export class Dispatcher {
     const { id, scope, signal, log, onBegin } = call;
 
     const service = call.fromScript ? this.#registry.services.get(call.tool) : undefined;
-    if (!service && !scope.selection.tools.has(call.tool)) {
-      await this.#registry.sources.seek(scope.selection, call.tool, signal);
+    if (!service && !scope.enabled.tools.has(call.tool)) {
+      await this.#registry.sources.seek(scope.enabled, call.tool, signal);
     }
 
     const tool = service ?? this.#find(call);
     const args = parseArguments(tool, call.args);
 
-    const onSite = tool.onSite && (tool.needsSite?.(args) ?? true);
-    if (onSite && scope.site.remote) await scope.site.remote.reach(signal);
+    const usesMachine = tool.usesMachine && (tool.needsMachine?.(args) ?? true);
+    if (usesMachine && scope.machine.remote) await scope.machine.remote.reach(signal);
 
     const seenAs = service
-      ? service.guise?.(args, scope)
+      ? service.authorizeAs?.(args, scope)
       : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
     if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
 
@@ -117,11 +117,13 @@ export class Dispatcher {
     // Under `safe`, a tool may be listed with fewer effects than it has.
     const { effects } = this.#registry.tools.get(tool.name)?.tool ?? tool;
     const intent = { ...refined, effects: refined?.effects ?? effects };
-    const admitted = seenAs ? await this.#admit(call, { ...seenAs, intent, onSite }, trail.event) : { granted: [] };
+    const admitted = seenAs
+      ? await this.#admit(call, { ...seenAs, intent, usesMachine }, trail.event)
+      : { granted: [] };
 
     using _underWay = onBegin && await onBegin();
     const hasEffect = changesTheWorld(intent.effects);
-    const isFileTool = onSite && !intent.effects.includes("execute");
+    const isFileTool = usesMachine && !intent.effects.includes("execute");
     if (hasEffect && !isFileTool && call.beforeCommand) await untilAborted(call.beforeCommand(), signal);
     signal.throwIfAborted();
 
@@ -146,7 +148,7 @@ export class Dispatcher {
       signal,
       onWait,
       // One `open()` takes several operations, and is asked about once.
-      onceIsForScope: this.isService(call.tool),
+      onceIsForScope: this.isInternalTool(call.tool),
       onVerdict(verdict, reason) {
         if (event) Object.assign(event, { verdict, reason });
         if (verdict !== "allow") log.append("verdict", id, stringifyJson({ verdict, reason }));
@@ -156,7 +158,7 @@ export class Dispatcher {
 
   #find({ tool: name, scope, fromScript }: Call): Tool {
     const registered = this.#registry.tools.get(name)?.tool;
-    const tool = registered?.isAmbient ? registered : scope.selection.tools.get(name);
+    const tool = registered?.isAmbient ? registered : scope.enabled.tools.get(name);
 
     if (!tool) throw this.#notInScope(name, scope);
     if (fromScript && tool.scriptable === false) {
@@ -167,16 +169,16 @@ export class Dispatcher {
     return tool;
   }
 
-  #notInScope(name: string, { selection }: Scope): ToolError {
+  #notInScope(name: string, { enabled }: Scope): ToolError {
     const registered = this.#registry.tools.get(name);
 
     if (!registered) {
-      const names = nearest(name, selection.tools.keys()).join(", ");
+      const names = nearest(name, enabled.tools.keys()).join(", ");
       const hint = names ? `The nearest names are: ${names}.` : "No tool is enabled.";
       return new ToolError("unknown_tool", `No tool is named ${JSON.stringify(name.slice(0, 100))}. ${hint}`);
     }
 
-    const reason = selection.safe && changesTheWorld(registered.tool.effects)
+    const reason = enabled.safe && changesTheWorld(registered.tool.effects)
       ? "it can write or execute, which safe rules out"
       : `add its toolset, ${registered.toolset}, to the toolsets in use`;
     return new ToolError("not_enabled", `${name} is not enabled: ${reason}.`);

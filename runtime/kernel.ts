@@ -24,13 +24,13 @@ import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
-import type { Sites } from "./tool/machine_info.ts";
+import type { MachineProvider } from "./tool/machine_info.ts";
 import type { Registry } from "./tool/registry.ts";
 
 interface KernelOptions {
   config: { agent: AgentConfig; code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
-  siteOf: Sites["siteOf"];
+  machineFor: MachineProvider["machineFor"];
   cacheDir: string;
   registry: Registry;
   gate: Gate;
@@ -62,7 +62,7 @@ export class Kernel implements AsyncDisposable {
   readonly #parts = new AsyncDisposableStack();
 
   constructor(
-    { config, home, siteOf, cacheDir, registry, gate, bridge, nativeEngine, files, secrets, notify }: KernelOptions,
+    { config, home, machineFor, cacheDir, registry, gate, bridge, nativeEngine, files, secrets, notify }: KernelOptions,
   ) {
     this.registry = registry;
     this.secrets = secrets;
@@ -85,9 +85,9 @@ export class Kernel implements AsyncDisposable {
       ),
     );
     this.agent = new Agent(this, config.agent);
-    this.control = new RunControl(journal, this.runner, registry, siteOf);
+    this.control = new RunControl(journal, this.runner, registry, machineFor);
     this.viewer = new RunViewer(journal, files, secrets);
-    this.changes = new RunChanges({ files, journal, control: this.control, siteOf, secrets, notify });
+    this.changes = new RunChanges({ files, journal, control: this.control, machineFor, secrets, notify });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -1,12 +1,12 @@
 import { UrlGuard } from "../backends/http/url_guard.ts";
 import type { Messengers } from "../backends/messaging/messengers.ts";
-import type { Gateway } from "../backends/tool_gateway/gateway.ts";
+import type { ToolGateway } from "../backends/tool_gateway/gateway.ts";
 import type { OpenModel } from "../runtime/apps/agent/model.ts";
 import type { Batches } from "../runtime/apps/batch/batches.ts";
 import type { Kernel } from "../runtime/kernel.ts";
 import { Lazy } from "../runtime/lib/async.ts";
-import type { Asker } from "../runtime/policy/asker.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
+import type { PromptHandler } from "../runtime/policy/prompt.ts";
 import type { Scope } from "../runtime/tool/scope.ts";
 import { describeService } from "../runtime/tool/stubs/describe_service.ts";
 import type { Tool } from "../runtime/tool/tool.ts";
@@ -19,7 +19,7 @@ import { debuggingTools } from "./debugging/mod.ts";
 import { delegationTools } from "./delegation/mod.ts";
 import { discordAdminTools, discordTools } from "./discord/mod.ts";
 import { discoveryTools } from "./discovery/mod.ts";
-import { fileAccessService } from "./file/access_service.ts";
+import { fileAccessTool } from "./file/access_tool.ts";
 import { fileTools } from "./file/mod.ts";
 import { homeAssistantTools } from "./homeassistant/mod.ts";
 import { imageGenTools } from "./image_gen/mod.ts";
@@ -48,39 +48,39 @@ import { webTools } from "./web/mod.ts";
  */
 const CORE = ["file", "terminal", "code_execution", "discovery"];
 
-interface Needs extends Settings {
+interface Deps extends Settings {
   /** Disposed of when the runtime closes, while its machines can still be reached. */
   closing: AsyncDisposableStack;
   kernel: Kernel;
   policy: Policy;
-  asker: Asker;
+  onPrompt: PromptHandler;
   openModel: OpenModel;
-  gateway: Gateway;
+  gateway: ToolGateway;
   messengers: Messengers;
   batches(): Promise<Batches>;
   permissions(scope: Scope): Record<string, string[]>;
 }
 
 /** Registers the toolsets and services that come with Talaria. */
-export function registerBuiltins(needs: Needs): void {
-  const { config, env, home, notify, closing, kernel, policy, asker, batches, permissions } = needs;
-  const { openModel, gateway, messengers } = needs;
+export function registerBuiltins(deps: Deps): void {
+  const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
+  const { openModel, gateway, messengers } = deps;
   const { registry, secrets, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
 
-  const terminalNeeds = { config: config.terminal, home, env, secrets, notify, closing };
+  const terminalDeps = { config: config.terminal, home, env, secrets, notify, closing };
   const guard = new UrlGuard(config.security);
   const extractor = closing.use(
     new Lazy(async () => new (await import("../backends/extract/extractor.ts")).Extractor(config.web.timeout)),
   );
-  const providerNeeds = { home, env, secrets, notify, closing, reaper, guard, gateway, extractor };
+  const providerDeps = { home, env, secrets, notify, closing, reaper, guard, gateway, extractor };
   const vision = { config, openModel };
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
-    terminal: [...terminalTools(terminalNeeds, policy.temporary), ...processTools(terminalNeeds)],
+    terminal: [...terminalTools(terminalDeps, policy.temporary), ...processTools(terminalDeps)],
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({
       intent: (script, scope) => runner.intentOf(script, scope.principal),
@@ -88,37 +88,37 @@ export function registerBuiltins(needs: Needs): void {
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
     }),
     web: [
-      ...searchTools({ ...providerNeeds, config: config.web }),
-      ...webTools({ ...providerNeeds, config: config.web }),
+      ...searchTools({ ...providerDeps, config: config.web }),
+      ...webTools({ ...providerDeps, config: config.web }),
     ],
-    browser: browserTools({ ...providerNeeds, config: config.browser, vision }),
-    vision: visionTools({ ...providerNeeds, ...vision }),
-    image_gen: imageGenTools({ ...providerNeeds, config: config.image_gen }),
-    tts: ttsTools({ ...providerNeeds, config: config.tts }),
+    browser: browserTools({ ...providerDeps, config: config.browser, vision }),
+    vision: visionTools({ ...providerDeps, ...vision }),
+    image_gen: imageGenTools({ ...providerDeps, config: config.image_gen }),
+    tts: ttsTools({ ...providerDeps, config: config.tts }),
     skills: skillsTools({ home }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
     session_search: sessionSearchTools(kernel),
     clarify: clarifyTools(),
-    delegation: delegationTools({ config: config.delegation, kernel, openModel, asker }),
+    delegation: delegationTools({ config: config.delegation, kernel, openModel, onPrompt }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
     cronjob: cronjobTools({
-      ...providerNeeds,
+      ...providerDeps,
       config: { ...config.cron, timezone: config.cron.timezone || config.timezone },
       agentConfig: config.agent,
       kernel,
       messengers,
       openModel,
-      asker,
+      onPrompt,
     }),
     messaging: messagingTools({ messengers }),
-    discord: discordTools(providerNeeds),
-    discord_admin: discordAdminTools(providerNeeds),
-    slack: slackTools(providerNeeds),
-    spotify: spotifyTools(providerNeeds),
-    homeassistant: homeAssistantTools(providerNeeds),
-    kanban: kanbanTools({ ...providerNeeds, kernel }),
+    discord: discordTools(providerDeps),
+    discord_admin: discordAdminTools(providerDeps),
+    slack: slackTools(providerDeps),
+    spotify: spotifyTools(providerDeps),
+    homeassistant: homeAssistantTools(providerDeps),
+    kanban: kanbanTools({ ...providerDeps, kernel }),
     discovery: discoveryTools(registry),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
@@ -126,7 +126,7 @@ export function registerBuiltins(needs: Needs): void {
   for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools, { yields: !CORE.includes(name) });
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const service of [fileAccessService(), describeService(registry.sources)]) {
+  for (const service of [fileAccessTool(), describeService(registry.sources)]) {
     registry.services.set(service.name, service);
   }
 }

@@ -20,7 +20,7 @@ import { delegationConfig } from "./delegation/config.ts";
 import { memoryConfig } from "./memory/config.ts";
 import { moaConfig } from "./moa/mod.ts";
 import { rlConfig } from "./rl/config.ts";
-import { platformsConfig } from "./setup/platforms.ts";
+import { platformsConfig } from "./setup/toolset_resolver.ts";
 import { visionConfig } from "./vision/config.ts";
 import { webConfig } from "./web/config.ts";
 
@@ -53,6 +53,19 @@ export const configSchema = z.strictObject({
 
 export type Config = z.output<typeof configSchema>;
 export type ConfigInput = z.input<typeof configSchema>;
+
+export interface SettingsOptions {
+  /** The folder that tools work in. By default, the current one. */
+  workspace?: string;
+  /** Holds `config.yaml`, `.env` and the store. By default `TALARIA_HOME`, or else `~/.talaria`. */
+  home?: string;
+  /** A config file to read in place of the home folder's. */
+  configFile?: string;
+  /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
+  serversFile?: string;
+  /** Settings to lay over the config file. */
+  config?: ConfigInput;
+}
 
 /** The secrets of the environment and `.env`, with those that the config names or holds. */
 export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>): Secrets {

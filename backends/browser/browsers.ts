@@ -2,13 +2,13 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
-import type { Choice, ChoiceNeeds } from "./choose_browser.ts";
+import type { Choice, ChoiceDeps } from "./choose_browser.ts";
 import type { Driver } from "./driver.ts";
-import type { Gatekeeper } from "./gatekeeper.ts";
 import { SharedChromium } from "./local/shared_chromium.ts";
 import { Session } from "./session.ts";
+import type { BrowserUrlGuard } from "./url_guard.ts";
 
-export interface BrowserNeeds extends ChoiceNeeds {
+export interface BrowserDeps extends ChoiceDeps {
   guard: UrlGuard;
   reaper: Reaper;
   notify: Notify;
@@ -16,19 +16,19 @@ export interface BrowserNeeds extends ChoiceNeeds {
 
 /** A runtime's browser sessions, and the Chromium that they share if it is on this machine. */
 export class Browsers implements AsyncDisposable {
-  readonly #needs: BrowserNeeds;
+  readonly #deps: BrowserDeps;
   readonly #choose: () => Choice | { lacks: string };
   readonly #sessions = new Set<Session>();
   #chromium?: SharedChromium;
 
-  constructor(needs: BrowserNeeds, choose: () => Choice | { lacks: string }) {
-    this.#needs = needs;
+  constructor(deps: BrowserDeps, choose: () => Choice | { lacks: string }) {
+    this.#deps = deps;
     this.#choose = choose;
   }
 
   newSession(): Session {
     const session: Session = new Session({
-      ...this.#needs,
+      ...this.#deps,
       openDriver: (gatekeeper, signal) => this.#openDriver(gatekeeper, signal),
       onClosed: () => this.#sessions.delete(session),
     });
@@ -42,22 +42,22 @@ export class Browsers implements AsyncDisposable {
     await this.#chromium?.[Symbol.asyncDispose]();
   }
 
-  async #openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver> {
+  async #openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
     const choice = this.#choose();
     if ("lacks" in choice) throw new ToolError("unavailable", choice.lacks);
 
     switch (choice.backend) {
       case "chromium-local":
-        this.#chromium ??= new SharedChromium({ ...this.#needs, ...choice });
+        this.#chromium ??= new SharedChromium({ ...this.#deps, ...choice });
         return await this.#chromium.openDriver(gatekeeper, signal);
 
       case "playwright-mcp": {
         const { openMcpDriver } = await import("./mcp/mcp_driver.ts");
-        return await openMcpDriver({ ...this.#needs, ...choice }, gatekeeper, signal);
+        return await openMcpDriver({ ...this.#deps, ...choice }, gatekeeper, signal);
       }
       default: {
         const { openAttachedDriver } = await import("./attached/attached_driver.ts");
-        return await openAttachedDriver(choice, this.#needs, gatekeeper, signal);
+        return await openAttachedDriver(choice, this.#deps, gatekeeper, signal);
       }
     }
   }

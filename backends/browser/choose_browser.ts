@@ -1,6 +1,7 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
+import { expandHome } from "../../runtime/lib/paths.ts";
 import { findProgram } from "../../runtime/process/find_program.ts";
-import type { Gateway } from "../tool_gateway/gateway.ts";
+import type { ToolGateway } from "../tool_gateway/gateway.ts";
 import { cloudLacks } from "./cloud/mod.ts";
 import type { BrowserBackend, BrowserConfig } from "./config.ts";
 
@@ -22,10 +23,10 @@ const HERMES_PROVIDERS = new Map<string, BrowserBackend>([
   ["browseruse", "browseruse"],
 ]);
 
-export interface ChoiceNeeds {
+export interface ChoiceDeps {
   config: BrowserConfig;
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
 }
 
 export type Choice =
@@ -34,13 +35,13 @@ export type Choice =
   | { backend: "browserbase" | "browseruse"; useGateway: boolean };
 
 /** Gives the browser that the settings lead to, or what is lacking. It searches PATH once, when first asked. */
-export function browserChooser({ config, env, gateway }: ChoiceNeeds): () => Choice | { lacks: string } {
+export function browserChooser({ config, env, gateway }: ChoiceDeps): () => Choice | { lacks: string } {
   const { executable_path: given, cloud_provider: provider, use_gateway } = config;
   const url = config.cdp_url || env.BROWSER_CDP_URL;
   let searched: { program?: string } | undefined;
 
   function search(): string | undefined {
-    for (const name of given ? [given.replace(/^~(?=\/)/, () => env.HOME ?? "~")] : USUAL_NAMES) {
+    for (const name of given ? [expandHome(given, env.HOME)] : USUAL_NAMES) {
       const program = findProgram(name, env);
       if (program) return program;
     }

@@ -1,4 +1,4 @@
-import type { Command, Report } from "./page/pilot.ts";
+import type { Command, Report } from "./page/page_controller.ts";
 
 /** A browser context, wherever it is. This is all that one backend does differently from another. */
 export interface Driver extends AsyncDisposable {

@@ -51,8 +51,8 @@ export function outline(tree: AriaNode[], full: boolean): Outline {
     lines = fitted([...opening, ...all.slice(opening.length).filter(({ isVital }) => isVital)], MAX_CHARS.brief);
   }
 
-  const wayOut = full ? "Use browser_extract for the text." : "Use browser_snapshot with full, or browser_extract.";
-  const note = truncated ? [`[${all.length - lines.length} of ${all.length} lines are left out. ${wayOut}]`] : [];
+  const hint = full ? "Use browser_extract for the text." : "Use browser_snapshot with full, or browser_extract.";
+  const note = truncated ? [`[${all.length - lines.length} of ${all.length} lines are left out. ${hint}]`] : [];
   return {
     snapshot: [...lines.map(({ text }) => text), ...note].join("\n"),
     element_count: lines.filter(({ hasRef }) => hasRef).length,

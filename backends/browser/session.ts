@@ -4,11 +4,11 @@ import { Locks } from "../../runtime/lib/locks.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
 import type { BrowserConfig } from "./config.ts";
 import type { Driver } from "./driver.ts";
-import { Gatekeeper } from "./gatekeeper.ts";
+import { BrowserLease } from "./lease.ts";
 import { noPage } from "./page/no_page.ts";
-import type { Command, Report } from "./page/pilot.ts";
+import type { Command, Report } from "./page/page_controller.ts";
 import { Refs } from "./refs.ts";
-import { Turn } from "./turn.ts";
+import { BrowserUrlGuard } from "./url_guard.ts";
 import { within } from "./within.ts";
 
 /** What a browser gets to start, and, beyond a command's own time, to say that the command has timed out. */
@@ -17,10 +17,10 @@ const GRACE_MS = 10_000;
 
 const CRASHED = "The browser crashed or was disconnected.";
 
-export interface SessionNeeds {
+export interface SessionDeps {
   config: BrowserConfig;
   guard: UrlGuard;
-  openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver>;
+  openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver>;
   onClosed(): void;
 }
 
@@ -34,8 +34,8 @@ interface Call {
 
 /** A scope's browser. It opens on the first navigation, and again after it has crashed or lain idle. */
 export class Session implements AsyncDisposable {
-  readonly #needs: SessionNeeds;
-  readonly #gatekeeper: Gatekeeper;
+  readonly #deps: SessionDeps;
+  readonly #gatekeeper: BrowserUrlGuard;
   readonly #refs = new Refs();
   readonly #locks = new Locks();
   readonly #closed = new AbortController();
@@ -43,14 +43,14 @@ export class Session implements AsyncDisposable {
   #whyClosed?: string;
   #idleTimer?: ReturnType<typeof setTimeout>;
 
-  constructor(needs: SessionNeeds) {
-    this.#needs = needs;
-    this.#gatekeeper = new Gatekeeper(needs.guard);
+  constructor(deps: SessionDeps) {
+    this.#deps = deps;
+    this.#gatekeeper = new BrowserUrlGuard(deps.guard);
   }
 
   /** Calls take turns, in order of arrival. */
-  take<Result>(call: Call, work: (turn: Turn) => Promise<Result>) {
-    const { command_timeout } = this.#needs.config;
+  take<Result>(call: Call, work: (turn: BrowserLease) => Promise<Result>) {
+    const { command_timeout } = this.#deps.config;
     const signal = AbortSignal.any([call.signal, this.#closed.signal]);
 
     const send = (action: Command["action"], args: unknown, seconds = command_timeout) =>
@@ -60,7 +60,7 @@ export class Session implements AsyncDisposable {
       clearTimeout(this.#idleTimer);
 
       try {
-        return await work(new Turn(send, this.#refs, this.#gatekeeper));
+        return await work(new BrowserLease(send, this.#refs, this.#gatekeeper));
       } finally {
         this.#dropOnceIdle(call);
       }
@@ -70,7 +70,7 @@ export class Session implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closed.abort(new ToolError("failed", "The browser has been closed."));
     await this.#dropInTurn();
-    this.#needs.onClosed();
+    this.#deps.onClosed();
   }
 
   async #send(command: Command, signal: AbortSignal): Promise<Report> {
@@ -100,7 +100,7 @@ export class Session implements AsyncDisposable {
     const timer = setTimeout(() => late.abort(tooSlow), START_MS);
 
     try {
-      return await this.#needs.openDriver(this.#gatekeeper, AbortSignal.any([signal, late.signal]));
+      return await this.#deps.openDriver(this.#gatekeeper, AbortSignal.any([signal, late.signal]));
     } finally {
       clearTimeout(timer);
     }
@@ -108,7 +108,7 @@ export class Session implements AsyncDisposable {
 
   /** After a wait the time starts again, or the page could go just as the person answers. */
   #dropOnceIdle(call: Call, hasWaited = false): void {
-    const seconds = this.#needs.config.inactivity_timeout;
+    const seconds = this.#deps.config.inactivity_timeout;
     const why = `The browser was closed after ${seconds} s without a call (browser.inactivity_timeout).`;
 
     const check = () => {

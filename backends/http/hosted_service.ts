@@ -28,7 +28,7 @@ export interface ServiceDescription {
   headers?: Record<string, string>;
   timeoutSeconds?: number;
   /** The longest wait that a 429 may ask for and still be sat out. By default 5 s. */
-  patienceSeconds?: number;
+  maxRetryWaitSeconds?: number;
   /** For a service that gives that wait in another place than `Retry-After`. */
   waitIn?(body: unknown, headers: Headers): number | undefined;
 }
@@ -80,7 +80,7 @@ export class HostedService {
 
   /** Resolves only to an answer of 2xx. A redirect is not followed, since the key would go with it. */
   async send(request: ServiceRequest): Promise<{ status: number; headers: Headers; bytes: Uint8Array<ArrayBuffer> }> {
-    const { patienceSeconds = 5, waitIn } = this.#about;
+    const { maxRetryWaitSeconds = 5, waitIn } = this.#about;
 
     for (let retries = 0;; retries++) {
       const { status, headers, bytes } = await this.#attempt(request);
@@ -92,7 +92,7 @@ export class HostedService {
       }
 
       const wait = waitIn?.(body, headers) ?? retryAfter(Object.fromEntries(headers));
-      if (status !== 429 || retries === MAX_RETRIES || wait === undefined || wait > patienceSeconds) {
+      if (status !== 429 || retries === MAX_RETRIES || wait === undefined || wait > maxRetryWaitSeconds) {
         throw this.refusal(status, body, wait);
       }
       await sleep(wait * 1000, undefined, { signal: request.signal });

@@ -1,7 +1,7 @@
 import { createFalClient, type QueueClient } from "@fal-ai/client";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { HostedService } from "../http/hosted_service.ts";
-import { Gateway } from "../tool_gateway/gateway.ts";
+import { ToolGateway } from "../tool_gateway/gateway.ts";
 
 const FAL_URL = "https://queue.fal.run";
 
@@ -14,10 +14,10 @@ export interface FalQueue {
  * FAL's queue, through the gateway if one is given. The SDK says what to send, and `HostedService` sends it. So the key
  * goes to one address only, and the SDK sees none of the failures after which it would submit a request again.
  */
-export function falQueue(env: Environment, gateway?: Gateway): FalQueue {
+export function falQueue(env: Environment, gateway?: ToolGateway): FalQueue {
   const service = new HostedService(
     gateway
-      ? { title: "The Tool Gateway", baseUrl: gateway.originOf("fal-queue"), keyAdvice: Gateway.ADVICE }
+      ? { title: "The Tool Gateway", baseUrl: gateway.originOf("fal-queue"), keyAdvice: ToolGateway.ADVICE }
       : { title: "FAL", baseUrl: env.FAL_BASE_URL || FAL_URL, keyAdvice: "Check FAL_KEY, and the account's balance." },
   );
 

@@ -1,4 +1,4 @@
-import type { Site } from "../../runtime/tool/machine_info.ts";
+import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { FileBackend } from "./files/file_backend.ts";
 import type { Posix } from "./files/posix.ts";
@@ -6,7 +6,7 @@ import type { FileSearch } from "./files/search/file_search.ts";
 import type { TerminalBackend } from "./shell/terminal_backend.ts";
 
 /** All that tools act on at one site. They move together, so the file tools and the terminal see the same files. */
-export interface Machine extends Site {
+export interface Machine extends MachineInfo {
   readonly terminal: TerminalBackend;
   /** The backend that serves one call. */
   files(context: ToolContext): FileBackend;
@@ -16,6 +16,6 @@ export interface Machine extends Site {
 }
 
 /** Every site that the kernel holds was made here, as a machine. */
-export function machineOf({ site }: { site: Site }): Machine {
-  return site as Machine;
+export function machineOf({ machine }: { machine: MachineInfo }): Machine {
+  return machine as Machine;
 }

@@ -4,7 +4,7 @@ import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Policy } from "../../runtime/policy/policy.ts";
 import type { Confinement } from "../../runtime/process/confinement.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
-import type { Backend, RemoteBackend, RowSite, Sites } from "../../runtime/tool/machine_info.ts";
+import type { Backend, MachineProvider, RemoteBackend, RowMachine } from "../../runtime/tool/machine_info.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import type { TerminalConfig } from "./config.ts";
 import { confinedFiles } from "./files/confined_files.ts";
@@ -12,12 +12,12 @@ import type { ProcessFileService } from "./files/file_service.ts";
 import { ripgrepSearch } from "./files/search/ripgrep_search.ts";
 import { localTerminal } from "./local/local_terminal.ts";
 import type { Machine } from "./machine.ts";
-import { addressOf, bindsOf } from "./remote/describe_site.ts";
-import type { RemoteNeeds } from "./remote/remote.ts";
+import { addressOf, bindsOf } from "./remote/describe_machine.ts";
 import { RemoteMachine, type RemoteMachineOptions } from "./remote/remote_machine.ts";
+import type { RemoteDeps } from "./remote/transport.ts";
 import type { TerminalBackend } from "./shell/terminal_backend.ts";
 
-interface Needs {
+interface Deps {
   config: TerminalConfig;
   env: Environment;
   home: string;
@@ -29,48 +29,53 @@ interface Needs {
 }
 
 /** The machines of one runtime. Each owner and workspace has its own on a remote backend. */
-export class Machines implements Sites, AsyncDisposable {
-  readonly #needs: Needs;
+export class Machines implements MachineProvider, AsyncDisposable {
+  readonly #deps: Deps;
   readonly #terminal: TerminalBackend & AsyncDisposable;
   readonly #remotes = new Map<string, RemoteMachine>();
 
-  constructor(needs: Needs) {
-    const { kernel: { reaper }, env, config } = this.#needs = needs;
+  constructor(deps: Deps) {
+    const { kernel: { reaper }, env, config } = this.#deps = deps;
     this.#terminal = localTerminal({ reaper, env, passthrough: config.env_passthrough });
   }
 
-  siteOf(owner: string, workspace: string, backend: Backend = this.#needs.config.backend): Machine {
+  machineFor(owner: string, workspace: string, backend: Backend = this.#deps.config.backend): Machine {
     if (backend === "local") return this.#local(workspace);
 
-    const identity = JSON.stringify([this.#needs.home, owner, workspace]);
+    const identity = JSON.stringify([this.#deps.home, owner, workspace]);
     return this.#remotes.getOrInsertComputed(backend + identity, () => this.#remote(backend, workspace, identity));
   }
 
-  async rowSite({ site }: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowSite> {
-    const { backend } = site;
-    if (image !== undefined && !site.remote?.isContained) {
-      const wayOut = "Set terminal.backend to one that has, or take image out of the row.";
+  async rowMachine(
+    { machine }: Principal,
+    folder: string,
+    image: string | undefined,
+    signal: AbortSignal,
+  ): Promise<RowMachine> {
+    const { backend } = machine;
+    if (image !== undefined && !machine.remote?.isContained) {
+      const hint = "Set terminal.backend to one that has, or take image out of the row.";
       throw new ToolError(
         "unavailable",
-        `The row names an image, and the ${backend} backend has no containers. ${wayOut}`,
+        `The row names an image, and the ${backend} backend has no containers. ${hint}`,
       );
     }
-    if (backend === "local") return { site: this.#local(folder), [Symbol.asyncDispose]: () => Promise.resolve() };
+    if (backend === "local") return { machine: this.#local(folder), [Symbol.asyncDispose]: () => Promise.resolve() };
 
-    const machine = backend === "ssh"
+    const row = backend === "ssh"
       ? new RemoteMachine({
         ...this.#description(backend, folder),
-        connect: async (signal) => (await (site as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
+        connect: async (signal) => (await (machine as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
       })
       : this.#remote(backend, folder, folder, { image });
 
     await using reaching = new AsyncDisposableStack();
-    await reaching.use(machine).connection(signal);
+    await reaching.use(row).connection(signal);
     const reached = reaching.move();
 
     return {
-      site: machine,
-      write: async (path, bytes) => void await machine.files().write(path, { bytes }, { signal }),
+      machine: row,
+      write: async (path, bytes) => void await row.files().write(path, { bytes }, { signal }),
       [Symbol.asyncDispose]: () => reached.disposeAsync(),
     };
   }
@@ -80,7 +85,7 @@ export class Machines implements Sites, AsyncDisposable {
   }
 
   #local(workspace: string): Machine {
-    const { kernel: { confinement, reaper }, policy, fileService, userHome } = this.#needs;
+    const { kernel: { confinement, reaper }, policy, fileService, userHome } = this.#deps;
 
     return {
       backend: "local",
@@ -94,7 +99,7 @@ export class Machines implements Sites, AsyncDisposable {
           context,
           () => fileService.connectionOf(context.runId),
         ),
-      search: () => ripgrepSearch({ reaper, exclude: policy.territory(workspace).privatePaths }),
+      search: () => ripgrepSearch({ reaper, exclude: policy.pathPolicy(workspace).privatePaths }),
     };
   }
 
@@ -102,33 +107,33 @@ export class Machines implements Sites, AsyncDisposable {
     backend: RemoteBackend,
     hostWorkspace: string,
     identity: string,
-    throwaway?: RemoteNeeds<unknown>["throwaway"],
+    throwaway?: RemoteDeps<unknown>["throwaway"],
   ): RemoteMachine {
-    const { config, env, home: hostHome, notify } = this.#needs;
+    const { config, env, home: hostHome, notify } = this.#deps;
     const description = this.#description(backend, hostWorkspace);
 
     const passed = Object.fromEntries(Object.entries(env).filter(([name]) => description.passthrough.includes(name)));
     const cwd = config.cwd === "." || config.cwd === "" ? undefined : config.cwd;
-    const needs = { config: config[backend], cwd, env, passed, hostWorkspace, hostHome, identity, throwaway, notify };
+    const deps = { config: config[backend], cwd, env, passed, hostWorkspace, hostHome, identity, throwaway, notify };
 
     return new RemoteMachine({
       ...description,
       async connect(signal) {
         // They may be what confines the container, so they cannot be ignored.
         if (backend === "docker" && config.docker_extra_args?.length) {
-          const wayOut = "Say the same with the keys of terminal.docker, and remove it.";
+          const hint = "Say the same with the keys of terminal.docker, and remove it.";
           throw new ToolError(
             "unavailable",
-            `terminal.docker_extra_args is for the docker command, which is not used. ${wayOut}`,
+            `terminal.docker_extra_args is for the docker command, which is not used. ${hint}`,
           );
         }
-        return (await import("./remote/connect.ts")).connect(backend, { ...needs, signal });
+        return (await import("./remote/connect.ts")).connect(backend, { ...deps, signal });
       },
     });
   }
 
   #description(backend: RemoteBackend, hostWorkspace: string): Omit<RemoteMachineOptions, "connect"> {
-    const { config, env, policy, fileService, kernel: { reaper } } = this.#needs;
+    const { config, env, policy, fileService, kernel: { reaper } } = this.#deps;
 
     return {
       backend,
@@ -137,7 +142,7 @@ export class Machines implements Sites, AsyncDisposable {
       passthrough: [...config.env_passthrough, ...config[backend].env_passthrough],
       address: addressOf(backend, config, env),
       binds: (workspace) => bindsOf(backend, config, hostWorkspace, workspace),
-      privatePaths: (site) => policy.privatePathsAt(site),
+      privatePaths: (machine) => policy.privatePathsAt(machine),
     };
   }
 }

@@ -2,11 +2,11 @@ import { Client, ProtocolError, type Tool as McpTool } from "@modelcontextprotoc
 import { settlesWithin, untilAborted } from "../../runtime/lib/async.ts";
 import { listTools, MAX_PAGES } from "./list_tools.ts";
 import { reasonOf } from "./mcp_failure.ts";
-import { type OpenTransport, openTransport, type TransportNeeds } from "./open_transport.ts";
+import { type OpenTransport, openTransport, type TransportDeps } from "./open_transport.ts";
 
 const GOODBYE_MS = 1000;
 
-export interface ConnectionNeeds extends TransportNeeds {
+export interface ConnectionDeps extends TransportDeps {
   version: string;
   /** Told the server's tools whenever they have changed. */
   onTools(tools: McpTool[], client: Client): void;
@@ -17,17 +17,17 @@ export class McpConnection implements AsyncDisposable {
   readonly client: Client;
   isOpen = true;
 
-  readonly #needs: ConnectionNeeds;
+  readonly #deps: ConnectionDeps;
   readonly #opened: OpenTransport;
   #listings = 0;
 
-  private constructor(needs: ConnectionNeeds, mode: "legacy" | "auto") {
-    this.#needs = needs;
-    this.#opened = openTransport(needs);
+  private constructor(deps: ConnectionDeps, mode: "legacy" | "auto") {
+    this.#deps = deps;
+    this.#opened = openTransport(deps);
 
     // A list that cannot be had just now leaves the old one standing.
     const onChanged = () => void this.#listTools().catch(() => {});
-    this.client = new Client({ name: "talaria", version: needs.version }, {
+    this.client = new Client({ name: "talaria", version: deps.version }, {
       versionNegotiation: { mode },
       listMaxPages: MAX_PAGES,
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged } },
@@ -39,14 +39,14 @@ export class McpConnection implements AsyncDisposable {
    * Resolves once `onTools` has been told. The older handshake comes first: most servers speak it, and asking a server
    * on stdio for the newer one can end it.
    */
-  static async open(needs: ConnectionNeeds, signal: AbortSignal): Promise<McpConnection> {
+  static async open(deps: ConnectionDeps, signal: AbortSignal): Promise<McpConnection> {
     try {
-      return await new McpConnection(needs, "legacy").#start(signal);
+      return await new McpConnection(deps, "legacy").#start(signal);
     } catch (error) {
       const wantsNewer = error instanceof Error &&
         (error.cause instanceof ProtocolError || /protocol.version/i.test(error.message));
       if (!wantsNewer) throw error;
-      return await new McpConnection(needs, "auto").#start(signal);
+      return await new McpConnection(deps, "auto").#start(signal);
     }
   }
 
@@ -66,7 +66,7 @@ export class McpConnection implements AsyncDisposable {
   }
 
   async #start(cancelled: AbortSignal): Promise<this> {
-    const { connect_timeout: seconds } = this.#needs.config;
+    const { connect_timeout: seconds } = this.#deps.config;
     const stop = new AbortController();
     const timer = setTimeout(
       () => stop.abort(new Error(`It did not answer within its connect_timeout of ${seconds} s`)),
@@ -92,8 +92,8 @@ export class McpConnection implements AsyncDisposable {
   async #listTools(): Promise<void> {
     const listing = ++this.#listings;
     const { client } = this;
-    const tools = await listTools(client, { timeout: this.#needs.config.connect_timeout * 1000 });
+    const tools = await listTools(client, { timeout: this.#deps.config.connect_timeout * 1000 });
 
-    if (this.isOpen && (listing === this.#listings || listing === 1)) this.#needs.onTools(tools, client);
+    if (this.isOpen && (listing === this.#listings || listing === 1)) this.#deps.onTools(tools, client);
   }
 }

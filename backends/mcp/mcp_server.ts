@@ -1,7 +1,7 @@
 import type { Client, RequestOptions } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
-import { type ConnectionNeeds, McpConnection } from "./mcp_connection.ts";
+import { type ConnectionDeps, McpConnection } from "./mcp_connection.ts";
 import { mcpFailure, wasNeverTaken } from "./mcp_failure.ts";
 
 const FIRST_PAUSE_MS = 250;
@@ -10,7 +10,7 @@ const LONGEST_PAUSE_MS = 30_000;
 /** Someone else's MCP server, which is started or connected to again whenever a call finds it gone. */
 export class McpServer implements AsyncDisposable {
   readonly #name: string;
-  readonly #needs: ConnectionNeeds;
+  readonly #deps: ConnectionDeps;
   readonly #closing = new AbortController();
   readonly #retired = new Set<McpConnection>();
   #connection?: McpConnection;
@@ -18,9 +18,9 @@ export class McpServer implements AsyncDisposable {
   /** For a while it is the answer to every call, so that a loop in a script does not start a broken server each time. */
   #failure?: { error: ToolError; pauseMs: number; until: number };
 
-  constructor(name: string, needs: ConnectionNeeds) {
+  constructor(name: string, deps: ConnectionDeps) {
     this.#name = name;
-    this.#needs = needs;
+    this.#deps = deps;
   }
 
   /** Rejects with the `ToolError` "unavailable". */
@@ -36,7 +36,7 @@ export class McpServer implements AsyncDisposable {
     send: (client: Client, options: RequestOptions) => Promise<Result>,
     { signal, writes }: { signal: AbortSignal; writes: boolean },
   ): Promise<Result> {
-    const { timeout } = this.#needs.config;
+    const { timeout } = this.#deps.config;
     const options = { signal, timeout: timeout * 1000, resetTimeoutOnProgress: true, onprogress() {} };
 
     for (let isLastTry = false;; isLastTry = true) {
@@ -70,7 +70,7 @@ export class McpServer implements AsyncDisposable {
 
     try {
       this.#closing.signal.throwIfAborted();
-      this.#connection = await McpConnection.open(this.#needs, this.#closing.signal);
+      this.#connection = await McpConnection.open(this.#deps, this.#closing.signal);
       this.#failure = undefined;
       return this.#connection;
     } catch (cause) {

@@ -8,7 +8,7 @@ import type { McpServerConfig } from "./config.ts";
 import { httpTransport } from "./http_transport.ts";
 import { ProgramTransport } from "./program_transport.ts";
 
-export interface TransportNeeds {
+export interface TransportDeps {
   config: McpServerConfig;
   env: Environment;
   /** Set for the server, beside what its config says. */
@@ -25,15 +25,15 @@ export interface OpenTransport {
   kill(): void;
 }
 
-export function openTransport(needs: TransportNeeds): OpenTransport {
-  const { command, url } = needs.config;
-  if (command !== undefined) return overStdio(command, needs);
+export function openTransport(deps: TransportDeps): OpenTransport {
+  const { command, url } = deps.config;
+  if (command !== undefined) return overStdio(command, deps);
 
   if (url === undefined) throw new Error("It has neither a command nor a url.");
-  return { transport: httpTransport(url, needs.config), lastWords: () => "", kill() {} };
+  return { transport: httpTransport(url, deps.config), lastWords: () => "", kill() {} };
 }
 
-function overStdio(command: string, { config, env, marks, workspace, reaper }: TransportNeeds): OpenTransport {
+function overStdio(command: string, { config, env, marks, workspace, reaper }: TransportDeps): OpenTransport {
   const cwd = resolve(workspace, config.cwd ?? ".");
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`Its cwd, ${cwd}, is not a folder.`);
 

@@ -38,7 +38,7 @@ export class CodedService {
     this.#service = new HostedService({
       ...about,
       hasKeyInUrl: true,
-      patienceSeconds: 60,
+      maxRetryWaitSeconds: 60,
       waitIn: (_body, headers) => waitHeader && headers.has(waitHeader) ? Number(headers.get(waitHeader)) : undefined,
     });
   }

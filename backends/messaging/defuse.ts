@@ -4,6 +4,6 @@ const ZERO_WIDTH_SPACE = "\u200b";
 const ACTIVE = /<(?=@|at?\s)|(?<![\w.])@(?=all\b)|@(?=所有人)/gi;
 
 /** WeCom, Feishu and DingTalk have no way to escape a mention or a link, so an invisible character breaks it. */
-export function defuse(text: string): string {
+export function escapeMentions(text: string): string {
   return text.replace(ACTIVE, `$&${ZERO_WIDTH_SPACE}`);
 }

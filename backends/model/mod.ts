@@ -7,7 +7,7 @@ import type { ModelConfig } from "./config.ts";
 import { resolveEndpoint } from "./endpoint.ts";
 import type { SdkModel } from "./sdk_model.ts";
 
-interface Needs {
+interface Deps {
   config: ModelConfig;
   env: Environment;
   secrets: Secrets;
@@ -15,7 +15,7 @@ interface Needs {
 }
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
-export function modelOpener({ config, env, secrets, gateway }: Needs): OpenModel {
+export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel {
   /** What each model said that takes no images, so that it is sent no more of them. */
   const blind = new Map<string, CannotSee>();
   let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;

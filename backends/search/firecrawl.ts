@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HostedService, type ServiceDescription } from "../http/hosted_service.ts";
-import { Gateway } from "../tool_gateway/gateway.ts";
+import { ToolGateway } from "../tool_gateway/gateway.ts";
 import type { Hit, SearchRequest } from "./providers.ts";
 
 const hit = z.object({ url: z.string(), title: z.string().nullish(), description: z.string().nullish() });
@@ -16,7 +16,7 @@ export async function* searchFirecrawl(request: SearchRequest): AsyncIterable<Hi
 
 export async function* searchGateway(request: SearchRequest): AsyncIterable<Hit[]> {
   const { gateway, signal } = request;
-  const about = { title: "Tool Gateway", baseUrl: gateway.originOf("firecrawl"), keyAdvice: Gateway.ADVICE };
+  const about = { title: "Tool Gateway", baseUrl: gateway.originOf("firecrawl"), keyAdvice: ToolGateway.ADVICE };
 
   yield await ask(about, await gateway.token(signal), request);
 }

@@ -1,5 +1,5 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
-import { Gateway } from "../tool_gateway/gateway.ts";
+import { ToolGateway } from "../tool_gateway/gateway.ts";
 import type { SearchConfig } from "./config.ts";
 import { credentialOf, SEARCH_PROVIDERS, type SearchBackend } from "./providers.ts";
 
@@ -9,10 +9,10 @@ const OTHER_SPELLINGS = new Map([["ddgs", "duckduckgo"], ["brave-free", "brave"]
 /** Hermes' public services that we lack. Any other unknown name may be a private one, misspelled. */
 const LACKED = ["exa", "parallel", "xai"];
 
-interface Needs {
+interface Deps {
   config: SearchConfig;
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
 }
 
 export interface SearchPlan {
@@ -25,7 +25,7 @@ export interface SearchPlan {
 }
 
 /** Who may be shown a query. A backend that the config names is the only one, even when it fails. */
-export function planSearch({ config, env, gateway }: Needs): SearchPlan {
+export function planSearch({ config, env, gateway }: Deps): SearchPlan {
   const isReady = (backend: SearchBackend) =>
     backend === "gateway" ? gateway.isLoggedIn : backend === "duckduckgo" || credentialOf(backend, env) !== "";
 
@@ -49,6 +49,6 @@ export function planSearch({ config, env, gateway }: Needs): SearchPlan {
   if (isReady(backend)) return { backends: [backend] };
 
   const { title, variables: [variable] } = SEARCH_PROVIDERS[backend];
-  const advice = variable ? `Set ${variable}.` : Gateway.ADVICE;
+  const advice = variable ? `Set ${variable}.` : ToolGateway.ADVICE;
   return { backends: [], unavailable: `The config chooses ${title} for searches. ${advice}` };
 }

@@ -1,5 +1,5 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
-import type { Gateway } from "../tool_gateway/gateway.ts";
+import type { ToolGateway } from "../tool_gateway/gateway.ts";
 
 export interface SearchRequest {
   query: string;
@@ -7,7 +7,7 @@ export interface SearchRequest {
   /** The value of the first of the provider's `variables` that is set. */
   credential: string;
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
   /** For each page. */
   timeoutSeconds: number;
   signal: AbortSignal;

@@ -1,7 +1,7 @@
 import { findProgram } from "../../runtime/process/find_program.ts";
-import { Gateway } from "../tool_gateway/gateway.ts";
+import { ToolGateway } from "../tool_gateway/gateway.ts";
 import { SPEECH_PROVIDERS, type SpeechProviderName } from "./config.ts";
-import type { OpenSpeaker, Speaker, SpeechNeeds } from "./speaker.ts";
+import type { OpenSpeaker, Speaker, SpeechDeps } from "./speaker.ts";
 
 const LOADERS: Readonly<Record<SpeechProviderName, () => Promise<OpenSpeaker>>> = {
   edge: async () => (await import("./edge/mod.ts")).edge,
@@ -21,12 +21,12 @@ export type Choice =
   | { unavailable: string };
 
 /** The provider that the settings and keys point to just now, or what to set. It loads nothing. */
-export function chooseSpeaker(needs: SpeechNeeds): Choice {
-  const { config, env } = needs;
+export function chooseSpeaker(deps: SpeechDeps): Choice {
+  const { config, env } = deps;
   const name = config.provider?.trim().toLowerCase() || "edge";
 
-  if (config.use_gateway) return throughGateway(needs, `tts.use_gateway is set. ${Gateway.ADVICE}`);
-  if (!isBuiltIn(name)) return commandNamed(name, needs);
+  if (config.use_gateway) return throughGateway(deps, `tts.use_gateway is set. ${ToolGateway.ADVICE}`);
+  if (!isBuiltIn(name)) return commandNamed(name, deps);
 
   const { title, keys } = SPEECH_PROVIDERS[name];
   const key = keys.map((variable) => env[variable]?.trim()).find(Boolean) ?? "";
@@ -35,27 +35,27 @@ export function chooseSpeaker(needs: SpeechNeeds): Choice {
   if (keys.length > 0 && key === "" && !(name === "openai" && config.openai?.base_url)) {
     const advice = `Set ${keys.join(" or ")} to speak with ${title}, or choose another tts.provider.`;
     if (name !== "openai") return { unavailable: advice };
-    return throughGateway(needs, `${advice} The Tool Gateway will do too. ${Gateway.ADVICE}`);
+    return throughGateway(deps, `${advice} The Tool Gateway will do too. ${ToolGateway.ADVICE}`);
   }
   if (name === "piper" && !findProgram(config.piper?.program || "piper", env)) {
     const { install } = SPEECH_PROVIDERS.piper;
     return { unavailable: `Piper was not found. Run \`${install}\`, or set tts.piper.program to its absolute path.` };
   }
 
-  return { name, open: async () => (await LOADERS[name]())(needs, key) };
+  return { name, open: async () => (await LOADERS[name]())(deps, key) };
 }
 
 function isBuiltIn(name: string): name is SpeechProviderName {
   return Object.hasOwn(SPEECH_PROVIDERS, name);
 }
 
-function throughGateway(needs: SpeechNeeds, unavailable: string): Choice {
-  if (!needs.gateway.isLoggedIn) return { unavailable };
-  return { name: "openai", open: async () => (await import("./hosted/openai.ts")).openAiGateway(needs) };
+function throughGateway(deps: SpeechDeps, unavailable: string): Choice {
+  if (!deps.gateway.isLoggedIn) return { unavailable };
+  return { name: "openai", open: async () => (await import("./hosted/openai.ts")).openAiGateway(deps) };
 }
 
-function commandNamed(wanted: string, needs: SpeechNeeds): Choice {
-  const declared = Object.entries(needs.config.providers ?? {});
+function commandNamed(wanted: string, deps: SpeechDeps): Choice {
+  const declared = Object.entries(deps.config.providers ?? {});
   const [name = wanted, settings] = declared.find(([name]) => name.toLowerCase() === wanted) ?? [];
   const { command = "", type } = settings ?? {};
 
@@ -68,6 +68,6 @@ function commandNamed(wanted: string, needs: SpeechNeeds): Choice {
   }
   return {
     name,
-    open: async () => (await import("./local/command.ts")).commandSpeaker(needs, name, { ...settings, command }),
+    open: async () => (await import("./local/command.ts")).commandSpeaker(deps, name, { ...settings, command }),
   };
 }

@@ -2,17 +2,17 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
-import type { Gateway } from "../tool_gateway/gateway.ts";
+import type { ToolGateway } from "../tool_gateway/gateway.ts";
 import type { AudioFormat, TtsConfig } from "./config.ts";
 
-export interface SpeechNeeds {
+export interface SpeechDeps {
   config: TtsConfig;
   env: Environment;
   home: string;
   notify: Notify;
   reaper: Reaper;
   guard: UrlGuard;
-  gateway: Gateway;
+  gateway: ToolGateway;
 }
 
 /** How much text one request may hold. The sizes of two texts must add up to that of the two together. */
@@ -35,7 +35,7 @@ export interface Speaker {
 }
 
 /** `key` is the value of the first of the provider's variables that is set, or "". */
-export type OpenSpeaker = (needs: SpeechNeeds, key: string) => Speaker;
+export type OpenSpeaker = (deps: SpeechDeps, key: string) => Speaker;
 
 export function characters(max: number): TextLimit {
   return { max, sizeOf: (text) => text.length };

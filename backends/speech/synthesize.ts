@@ -4,7 +4,7 @@ import { type Audio, identify } from "./audio/identify.ts";
 import { joinAudio } from "./audio/join_audio.ts";
 import { checkAudioSize } from "./audio/size_limit.ts";
 import type { AudioFormat } from "./config.ts";
-import type { Speaker, SpeechNeeds } from "./speaker.ts";
+import type { Speaker, SpeechDeps } from "./speaker.ts";
 import { splitText } from "./split_text.ts";
 
 const GET_FFMPEG = "install ffmpeg, or set tts.ffmpeg";
@@ -17,8 +17,8 @@ interface Request {
 }
 
 /** Speaks text of any length as one file, which is truly in the format asked for. */
-export async function synthesize(speaker: Speaker, request: Request, needs: SpeechNeeds): Promise<Audio> {
-  const ffmpeg = findFfmpeg(needs);
+export async function synthesize(speaker: Speaker, request: Request, deps: SpeechDeps): Promise<Audio> {
+  const ffmpeg = findFfmpeg(deps);
   const { text, format = ffmpeg ? speaker.preferred : undefined, signal } = request;
   const parts = splitText(withoutControls(text), speaker.limits);
 
@@ -31,7 +31,7 @@ export async function synthesize(speaker: Speaker, request: Request, needs: Spee
 
   const joined = joinAudio(clips);
   if (joined?.format === wanted) return joined;
-  if (ffmpeg) return await transcode(joined ? [joined] : clips, wanted, { ...needs, ffmpeg, signal });
+  if (ffmpeg) return await transcode(joined ? [joined] : clips, wanted, { ...deps, ffmpeg, signal });
 
   const problem = joined
     ? `${speaker.title} gave ${joined.format}, not ${wanted}. End output_path with .${joined.format}`
@@ -45,8 +45,8 @@ function checkCanGive({ title, formats }: Speaker, format: AudioFormat, parts: n
   if (usable.includes(format)) return;
 
   const problem = formats.includes(format) ? `${title} cannot give text this long as` : `${title} cannot give`;
-  const wayOut = usable.length > 0 ? `End it with .${usable.join(" or .")}` : "Give shorter text";
-  throw new ToolError("invalid_arguments", `output_path: ${problem} .${format}. ${wayOut}; or ${GET_FFMPEG}.`);
+  const hint = usable.length > 0 ? `End it with .${usable.join(" or .")}` : "Give shorter text";
+  throw new ToolError("invalid_arguments", `output_path: ${problem} .${format}. ${hint}; or ${GET_FFMPEG}.`);
 }
 
 async function collect({ title }: Speaker, files: AsyncIterable<Uint8Array>): Promise<Audio[]> {

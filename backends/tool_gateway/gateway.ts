@@ -7,24 +7,24 @@ import { nousPortal } from "./nous_portal.ts";
 /** Each is a proxy that speaks that vendor's own API, with the token for a key. */
 export type Vendor = "firecrawl" | "fal-queue" | "openai-audio" | "browser-use";
 
-interface Needs {
+interface Deps {
   home: string;
   env: Environment;
   secrets: Secrets;
 }
 
 /** Nous Portal's Tool Gateway. */
-export class Gateway {
+export class ToolGateway {
   /** What to do when there is no token, or it is refused. */
   static readonly ADVICE = "Log in to Nous Portal with `talaria model`, or set TOOL_GATEWAY_USER_TOKEN.";
 
   /** The login to the portal, which is good for its models too. */
   readonly login: Login;
-  readonly #needs: Needs;
+  readonly #deps: Deps;
 
-  constructor(needs: Needs) {
-    this.#needs = needs;
-    this.login = new Login(new AuthStore(needs.home, needs.secrets), nousPortal(needs.env));
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.login = new Login(new AuthStore(deps.home, deps.secrets), nousPortal(deps.env));
   }
 
   get isLoggedIn(): boolean {
@@ -32,7 +32,7 @@ export class Gateway {
   }
 
   originOf(vendor: Vendor): string {
-    const { env, env: { TOOL_GATEWAY_SCHEME: scheme, TOOL_GATEWAY_DOMAIN: domain } } = this.#needs;
+    const { env, env: { TOOL_GATEWAY_SCHEME: scheme, TOOL_GATEWAY_DOMAIN: domain } } = this.#deps;
     const own = env[`${vendor.toUpperCase().replaceAll("-", "_")}_GATEWAY_URL`];
     return own?.replace(/\/+$/, "") || `${scheme || "https"}://${vendor}-gateway.${domain || "nousresearch.com"}`;
   }
@@ -43,6 +43,6 @@ export class Gateway {
   }
 
   get #givenToken(): string | undefined {
-    return this.#needs.env.TOOL_GATEWAY_USER_TOKEN?.trim();
+    return this.#deps.env.TOOL_GATEWAY_USER_TOKEN?.trim();
   }
 }

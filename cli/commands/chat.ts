@@ -5,17 +5,17 @@ import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
 import { openRuntime } from "../open_runtime.ts";
 import type { SharedFlags } from "../shared_flags.ts";
+import { type ChatFlags, ChatRepl } from "../ui/chat_repl.ts";
 import { formatTable } from "../ui/format_table.ts";
 import { formatTime } from "../ui/format_time.ts";
 import { stderr, stdout } from "../ui/output.ts";
 import { UsageError } from "../usage_error.ts";
-import { type ChatFlags, Sitting } from "./chat_sitting.ts";
 
 export async function chat(flags: ChatFlags): Promise<number> {
   await using runtime = await openRuntime(flags);
   if (flags.list) return listChats(runtime, flags);
 
-  await using sitting = new Sitting(runtime, flags);
+  await using sitting = new ChatRepl(runtime, flags);
   await sitting.open(flags.continue ? latestChat(runtime) : flags.resume);
 
   if (flags.query === undefined) return await sitting.converse();

@@ -4,7 +4,7 @@ import { setConfigValue, updateConfigValue } from "../../runtime/config/set_conf
 import { setSecret } from "../../runtime/config/set_secret.ts";
 import { type Config, configSchema } from "../../tools/config_schema.ts";
 import { DEFAULT_PLATFORM } from "../../tools/presets.ts";
-import { platformLists } from "../../tools/setup/platforms.ts";
+import { platformLists } from "../../tools/setup/toolset_resolver.ts";
 import { EXIT } from "../exit_status.ts";
 import { openRuntime } from "../open_runtime.ts";
 import type { SharedFlags } from "../shared_flags.ts";

@@ -1,6 +1,6 @@
 import type { Clarification, Clarify } from "../../mod.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import { declined } from "../../runtime/policy/asker.ts";
+import { declined } from "../../runtime/policy/prompt.ts";
 import { PLAIN_TEXT } from "./approval_prompt.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { stderr } from "./output.ts";

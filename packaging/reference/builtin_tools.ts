@@ -19,7 +19,7 @@ export async function builtinTools(): Promise<BuiltinTool[]> {
     description: "Notes the tools of its scope.",
     effects: [],
     input: z.object({}),
-    run: (_, { scope }) => (tools = (scope as Scope).selection.tools).size,
+    run: (_, { scope }) => (tools = (scope as Scope).enabled.tools).size,
   });
 
   await using stack = new AsyncDisposableStack();

@@ -1,8 +1,8 @@
-import type { GatewayNeeds } from "../../runtime/apps/chat/gateway_needs.ts";
+import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import type { Pairing } from "../../runtime/apps/chat/pairings.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
-import type { Answer } from "../../runtime/policy/asker.ts";
+import type { Answer } from "../../runtime/policy/prompt.ts";
 import { buttonsOf, readPress, requestText } from "./request_text.ts";
 import { type Request, Requests } from "./requests.ts";
 
@@ -13,13 +13,13 @@ const CLOSED = "That is no longer open.";
 
 /** Shows each request to those who may answer it, once, and takes their answers. */
 export class ApprovalDesk {
-  readonly #needs: GatewayNeeds;
+  readonly #deps: GatewayDeps;
   readonly #requests: Requests;
   readonly #restsUntil = new Map<string, number>();
 
-  constructor(needs: GatewayNeeds) {
-    this.#needs = needs;
-    this.#requests = new Requests(needs.kernel, needs.principalFor);
+  constructor(deps: GatewayDeps) {
+    this.#deps = deps;
+    this.#requests = new Requests(deps.kernel, deps.principalFor);
   }
 
   isWaitedOnBy(account: string): boolean {
@@ -28,7 +28,7 @@ export class ApprovalDesk {
 
   /** Sends what is new, and takes the buttons off what is over. */
   async refresh(closing: AbortSignal): Promise<void> {
-    const { kernel: { store, pairings }, platform } = this.#needs;
+    const { kernel: { store, pairings }, platform } = this.#deps;
     const open = this.#requests.open();
     const paired = pairings.list();
 
@@ -67,14 +67,14 @@ export class ApprovalDesk {
 
     const decision = answer === "deny" ? "❌ Denied" : "✅ Approved";
     const outcome = `${typeof answer === "string" ? decision : "Answered"} by ${name}.`;
-    const { store } = this.#needs.kernel;
+    const { store } = this.#deps.kernel;
     await store.write(() => store.sql("UPDATE notices SET outcome = ? WHERE request = ?").run(outcome, request.id));
     return outcome;
   }
 
   /** An owner who may not approve is told what the wait is for. */
   async #show(request: Request, to: Pairing, paired: Pairing[], closing: AbortSignal): Promise<void> {
-    const { kernel: { store, secrets }, platform, notify } = this.#needs;
+    const { kernel: { store, secrets }, platform, notify } = this.#deps;
     const { account } = to;
 
     const isConcerned = mayAnswer(to, request) || request.owner === account;

@@ -1,6 +1,6 @@
 import { callKey, openChat, type StoredChat } from "../../runtime/apps/chat/chat.ts";
 import { DurableCalls } from "../../runtime/apps/chat/durable_calls.ts";
-import type { GatewayNeeds } from "../../runtime/apps/chat/gateway_needs.ts";
+import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Inbox, Letter } from "./inbox.ts";
@@ -11,16 +11,16 @@ const TYPING_MS = 4500;
 /** One account's chat. Its messages are answered in order, and each stays in the inbox until its answer is sent. */
 export class Conversation implements AsyncDisposable {
   readonly #account: string;
-  readonly #needs: GatewayNeeds;
+  readonly #deps: GatewayDeps;
   readonly #inbox: Inbox;
   readonly #isWaiting: () => boolean;
   readonly #closing: AbortSignal;
   #chat?: StoredChat;
   #work?: { done: Promise<void>; stop: AbortController };
 
-  constructor(account: string, needs: GatewayNeeds, inbox: Inbox, isWaiting: () => boolean, closing: AbortSignal) {
+  constructor(account: string, deps: GatewayDeps, inbox: Inbox, isWaiting: () => boolean, closing: AbortSignal) {
     this.#account = account;
-    this.#needs = needs;
+    this.#deps = deps;
     this.#inbox = inbox;
     this.#isWaiting = isWaiting;
     this.#closing = closing;
@@ -38,7 +38,7 @@ export class Conversation implements AsyncDisposable {
     await this.#inbox.clear(this.#account);
 
     // By the store, as an earlier server may have begun the turn, and this one never have opened the chat.
-    const { kernel } = this.#needs;
+    const { kernel } = this.#deps;
     const chat = this.#inbox.chatOf(this.#account);
     if (chat === undefined) return;
 
@@ -70,7 +70,7 @@ export class Conversation implements AsyncDisposable {
     try {
       for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
         const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
-        if (answer === undefined || signal.aborted || !this.#needs.kernel.pairings.has(this.#account)) return;
+        if (answer === undefined || signal.aborted || !this.#deps.kernel.pairings.has(this.#account)) return;
 
         await letFinish(this.#closing, (cutOff) => this.#reply(answer, AbortSignal.any([stopped, cutOff])));
         await this.#inbox.finish(letter);
@@ -98,12 +98,12 @@ export class Conversation implements AsyncDisposable {
   }
 
   #open(): Promise<StoredChat> {
-    const { kernel, openModel, sites, agentConfig: config, principalOf } = this.#needs;
+    const { kernel, openModel, machines, agentConfig: config, principalOf } = this.#deps;
     const durable = new DurableCalls(kernel, this.#account);
     const principal = principalOf(this.#account);
 
     // A chat here never ends by itself, so it follows the config's model.
-    return openChat({ kernel, openModel, sites, config, principal, asker: durable.ask, durable }, {
+    return openChat({ kernel, openModel, machines, config, principal, onPrompt: durable.ask, durable }, {
       resume: this.#inbox.chatOf(this.#account),
       model: openModel().name,
       source: this.#account.split(":")[0],
@@ -111,7 +111,7 @@ export class Conversation implements AsyncDisposable {
   }
 
   async #reply(text: string, signal: AbortSignal): Promise<void> {
-    const { platform, kernel: { secrets } } = this.#needs;
+    const { platform, kernel: { secrets } } = this.#deps;
 
     await platform.insist(this.#account, secrets.mask(text), signal).catch((error) => {
       signal.throwIfAborted();
@@ -120,7 +120,7 @@ export class Conversation implements AsyncDisposable {
   }
 
   #showTyping(signal: AbortSignal): Disposable {
-    const show = () => this.#isWaiting() || this.#needs.platform.showTyping(this.#account, signal).catch(() => {});
+    const show = () => this.#isWaiting() || this.#deps.platform.showTyping(this.#account, signal).catch(() => {});
     const timer = setInterval(show, TYPING_MS);
 
     show();
@@ -128,7 +128,7 @@ export class Conversation implements AsyncDisposable {
   }
 
   #warn(error: unknown): void {
-    const { notify, kernel: { secrets } } = this.#needs;
+    const { notify, kernel: { secrets } } = this.#deps;
     notify({ level: "warning", message: secrets.mask(`${this.#account} got no answer. ${messageOf(error)}`) });
   }
 }

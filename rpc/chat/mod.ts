@@ -1,19 +1,19 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { GatewayNeeds } from "../../runtime/apps/chat/gateway_needs.ts";
+import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { ApprovalDesk } from "./approval_desk.ts";
 import { Inbox } from "./inbox.ts";
-import { Reception } from "./reception.ts";
+import { MessageRouter } from "./message_router.ts";
 
 /** How soon a new request is sent, and how soon one server takes over from another. */
 const TICK_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 
 /** Lets paired accounts chat with the agent and answer requests for approval, until the result is disposed of. */
-export function startChatGateway(needs: GatewayNeeds): AsyncDisposable {
+export function startChatGateway(deps: GatewayDeps): AsyncDisposable {
   const closing = new AbortController();
-  const serving = repeat(() => serveInTurn(needs, closing.signal), TICK_MS, needs, closing.signal);
+  const serving = repeat(() => serveInTurn(deps, closing.signal), TICK_MS, deps, closing.signal);
 
   return {
     async [Symbol.asyncDispose]() {
@@ -24,15 +24,15 @@ export function startChatGateway(needs: GatewayNeeds): AsyncDisposable {
 }
 
 /** A bot has one reader. Of servers that share a home, it is whichever holds the lock. */
-async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<void> {
-  const { platform, home, kernel } = needs;
+async function serveInTurn(deps: GatewayDeps, signal: AbortSignal): Promise<void> {
+  const { platform, home, kernel } = deps;
 
   using lock = await Deno.open(join(home, `${platform.id}.lock`), { create: true, write: true, mode: 0o600 });
   if (!await lock.tryLock(true)) return;
 
   const inbox = new Inbox(kernel.store, platform.id);
-  const desk = new ApprovalDesk(needs);
-  await using reception = new Reception(needs, inbox, desk, signal);
+  const desk = new ApprovalDesk(deps);
+  await using reception = new MessageRouter(deps, inbox, desk, signal);
 
   async function listen(): Promise<void> {
     const arrived = await platform.receive(inbox.cursor, signal);
@@ -44,9 +44,9 @@ async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<vo
 
   // Each has its own loop, so that a platform that hangs does not keep a revoked account at work.
   await Promise.all([
-    repeat(listen, 0, needs, signal),
-    repeat(() => desk.refresh(signal), TICK_MS, needs, signal),
-    repeat(() => reception.dismissUnpaired(), TICK_MS, needs, signal),
+    repeat(listen, 0, deps, signal),
+    repeat(() => desk.refresh(signal), TICK_MS, deps, signal),
+    repeat(() => reception.dismissUnpaired(), TICK_MS, deps, signal),
   ]);
 }
 
@@ -54,7 +54,7 @@ async function serveInTurn(needs: GatewayNeeds, signal: AbortSignal): Promise<vo
 async function repeat(
   work: () => Promise<void>,
   pauseMs: number,
-  { kernel: { secrets }, notify }: GatewayNeeds,
+  { kernel: { secrets }, notify }: GatewayDeps,
   signal: AbortSignal,
 ): Promise<void> {
   for (let failures = 0; !signal.aborted;) {

@@ -1,7 +1,7 @@
 import type { Button } from "../../runtime/apps/chat/chat_platform.ts";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
-import type { Answer } from "../../runtime/policy/asker.ts";
+import type { Answer } from "../../runtime/policy/prompt.ts";
 import type { Request } from "./requests.ts";
 
 /** One message holds this, and the line that is added once it has been answered. */
@@ -9,12 +9,12 @@ const MAX_CHARS = 3500;
 const MAX_LABEL_CHARS = 60;
 
 /** What a person is shown of a request. If it does not fit in a message, `whole` goes with it as a file. */
-export function requestText(request: Request, asker: string): { text: string; whole?: string } {
+export function requestText(request: Request, onPrompt: string): { text: string; whole?: string } {
   const { tool, arguments: args, reason, catastrophic, question } = request;
 
   const fields = Object.entries(isRecord(args) ? args : {}).map(([name, value]) => field(name, value));
   const danger = catastrophic ? ["This could wipe a disk, the root or a home directory."] : [];
-  const heading = `${tool} needs approval, for ${visible(asker)}.`;
+  const heading = `${tool} needs approval, for ${visible(onPrompt)}.`;
   // Telegram refuses half of a surrogate pair, and a request that it refuses holds up those behind it.
   const text = (question ?? [heading, ...danger, visible(reason), "", ...fields].join("\n").trim()).toWellFormed();
 

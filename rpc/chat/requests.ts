@@ -1,12 +1,12 @@
 import { HeldCalls } from "../../runtime/apps/chat/held_calls.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import type { Answer, Inquiry } from "../../runtime/policy/asker.ts";
+import type { Answer, UserPrompt } from "../../runtime/policy/prompt.ts";
 import { readRequest } from "../../runtime/runs/recording.ts";
 import type { PrincipalFor } from "../../runtime/tool/stored_principal.ts";
 
 /** With a `run_id`, it is a question of that run. Without, it is a held call's. */
-export type Request = Omit<Inquiry, "run_id"> & { owner: string; run_id?: string };
+export type Request = Omit<UserPrompt, "run_id"> & { owner: string; run_id?: string };
 
 /** All that waits for a person's answer, whoever asked and in whichever process. */
 export class Requests {
@@ -24,7 +24,7 @@ export class Requests {
   open(): Request[] {
     const { journal: { index, questions }, secrets } = this.#kernel;
 
-    index.buryTheDead();
+    index.markOrphansInterrupted();
     const open: Request[] = [...questions.ofEveryOwner(), ...this.#held.open()];
     return open.map(({ id, run_id, owner, ...shown }) => ({ id, run_id, owner, ...secrets.mask(shown) }));
   }
@@ -51,7 +51,7 @@ export class Requests {
       throw new ToolError("denied", `The run was cancelled, as ${run.owner} has no access any more.`);
     }
 
-    await control.reachSite(run);
+    await control.prepareToResume(run);
     await control.decide(run, id, answer, { principal });
   }
 }

@@ -4,8 +4,8 @@ import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import { resolveWorkspace } from "../../runtime/config/workspace.ts";
 import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
-import type { Sites } from "../../runtime/tool/machine_info.ts";
-import type { Principal, Selection } from "../../runtime/tool/scope.ts";
+import type { MachineProvider } from "../../runtime/tool/machine_info.ts";
+import type { EnabledTools, Principal } from "../../runtime/tool/scope.ts";
 import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import { HttpError } from "../error_response.ts";
 
@@ -16,7 +16,7 @@ export interface Client extends Principal {
   mayChangeRules: boolean;
 }
 
-export interface AccessNeeds {
+export interface AccessDeps {
   tokens: ServerConfig["tokens"];
   /** `TALARIA_TOKEN`. Without it, the main token is the one that the store has the hash of. */
   mainToken?: string;
@@ -24,11 +24,11 @@ export interface AccessNeeds {
   renew?: boolean;
   /** What the main token may do. */
   workspace: string;
-  selection: Selection;
+  enabled: EnabledTools;
   /** `sandbox.reuse`, if it is set. */
   reuse?: boolean;
-  select(choice: { platform?: string; toolsets?: readonly string[] }): Selection;
-  siteOf: Sites["siteOf"];
+  select(choice: { platform?: string; toolsets?: readonly string[] }): EnabledTools;
+  machineFor: MachineProvider["machineFor"];
   store: Store;
   notify: Notify;
 }
@@ -41,38 +41,38 @@ export class Access {
     this.#clients = clients;
   }
 
-  static async create(needs: AccessNeeds): Promise<Access> {
-    const clientOf = (owner: string, workspace: string, selection: Selection, mayApprove: boolean): Client => {
+  static async create(deps: AccessDeps): Promise<Access> {
+    const clientOf = (owner: string, workspace: string, enabled: EnabledTools, mayApprove: boolean): Client => {
       return {
         owner,
         workspace,
-        site: needs.siteOf(owner, workspace),
-        selection,
+        machine: deps.machineFor(owner, workspace),
+        enabled,
         mayApprove,
         mayChangeRules: owner === MAIN_TOKEN_OWNER,
-        reuse: needs.reuse ?? !selection.safe,
+        reuse: deps.reuse ?? !enabled.safe,
       };
     };
 
     const clients = [];
-    for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(needs.tokens)) {
-      const selection = platform || toolsets ? needs.select({ platform, toolsets }) : needs.selection;
-      const folder = await resolveWorkspace(workspace ?? needs.workspace);
-      clients.push({ hash: hashOf(token), client: clientOf(tokenOwner(name), folder, selection, approve) });
+    for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(deps.tokens)) {
+      const enabled = platform || toolsets ? deps.select({ platform, toolsets }) : deps.enabled;
+      const folder = await resolveWorkspace(workspace ?? deps.workspace);
+      clients.push({ hash: hashOf(token), client: clientOf(tokenOwner(name), folder, enabled, approve) });
     }
 
-    if (needs.renew && needs.mainToken) {
+    if (deps.renew && deps.mainToken) {
       throw new ConfigError(
         "TALARIA_TOKEN is set, and would stay in force. Change that, or unset it to have one made.",
       );
     }
-    const mainHash = needs.mainToken ? hashOf(needs.mainToken) : await storedHash(needs);
-    clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, needs.workspace, needs.selection, true) });
+    const mainHash = deps.mainToken ? hashOf(deps.mainToken) : await storedHash(deps);
+    clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, deps.workspace, deps.enabled, true) });
 
     if (new Set(clients.map(({ hash }) => hash.toHex())).size < clients.length) {
       throw new ConfigError("server.tokens: Two tokens have the same value. Give each its own.");
     }
-    warnOfSharedShell(clients.map(({ client }) => client), needs.notify);
+    warnOfSharedShell(clients.map(({ client }) => client), deps.notify);
     return new Access(clients);
   }
 
@@ -93,7 +93,7 @@ function hashOf(token: string): Uint8Array {
 }
 
 /** Makes the token at first start, and shows it then only. */
-async function storedHash({ store, renew, notify }: AccessNeeds): Promise<Uint8Array> {
+async function storedHash({ store, renew, notify }: AccessDeps): Promise<Uint8Array> {
   const token = `tal_${crypto.getRandomValues(new Uint8Array(24)).toHex()}`;
   const onConflict = renew ? "REPLACE" : "IGNORE";
 
@@ -107,10 +107,10 @@ async function storedHash({ store, renew, notify }: AccessNeeds): Promise<Uint8A
 function warnOfSharedShell(clients: Client[], notify: Notify): void {
   if (clients.length < 2) return;
 
-  for (const { owner, site, selection } of clients) {
-    if (site.remote?.isContained) continue;
+  for (const { owner, machine, enabled } of clients) {
+    if (machine.remote?.isContained) continue;
 
-    const running = selection.tools.values().find((tool) => tool.effects.includes("execute") && !tool.unavailable);
+    const running = enabled.tools.values().find((tool) => tool.effects.includes("execute") && !tool.unavailable);
     if (!running) continue;
 
     const message = `Through ${running.name}, ${owner} can run programs on this machine. A local terminal can read ` +

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { type Answer, DECISIONS } from "../../runtime/policy/asker.ts";
+import { type Answer, DECISIONS } from "../../runtime/policy/prompt.ts";
 import { approvalView } from "../../runtime/runs/run_shapes.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { jsonResponse } from "../error_response.ts";
 import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";
-import { type App, idParameter, json, route, type RouteNeeds } from "./route.ts";
+import { type App, idParameter, json, route, type RouteDeps } from "./route.ts";
 
 const reply = z.strictObject({
   decision: z.enum(DECISIONS).optional()
@@ -16,7 +16,7 @@ const reply = z.strictObject({
 
 type Reply = z.output<typeof reply>;
 
-export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal }, closing }: RouteNeeds): void {
+export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal }, closing }: RouteDeps): void {
   route(app, {
     method: "get",
     path: "/v1/approvals",
@@ -48,7 +48,7 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
     }
 
     const answer = question.question === undefined ? decisionIn(sent, client) : answerIn(sent);
-    await control.reachSite(run, closing);
+    await control.prepareToResume(run, closing);
     await control.decide(run, question.id, answer, { principal: client });
     return jsonResponse({ id: question.id, run_id: run.id, ...sent });
   });

@@ -3,13 +3,13 @@ import { runDiff, runUndo } from "../../runtime/runs/file_changes.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { jsonResponse } from "../error_response.ts";
 import { readJson } from "./read_body.ts";
-import { type App, idParameter, json, route, type RouteNeeds } from "./route.ts";
+import { type App, idParameter, json, route, type RouteDeps } from "./route.ts";
 
 const undoing = z.strictObject({
   force: z.boolean().default(false).describe("Overwrite files that have changed since the run."),
 });
 
-export function addChangeRoutes(app: App, { kernel: { control, changes, secrets } }: RouteNeeds): void {
+export function addChangeRoutes(app: App, { kernel: { control, changes, secrets } }: RouteDeps): void {
   route(
     app,
     {
@@ -35,6 +35,6 @@ export function addChangeRoutes(app: App, { kernel: { control, changes, secrets 
     const { force } = parseArguments({ name: "an undo", input: undoing }, { ...req.query(), ...body });
     const run = control.find(req.param("id")!, client.owner);
 
-    return jsonResponse(secrets.mask(await changes.undo(run, { force, selection: client.selection })));
+    return jsonResponse(secrets.mask(await changes.undo(run, { force, enabled: client.enabled })));
   });
 }

@@ -1,6 +1,6 @@
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import type { RunEvent } from "../../runtime/runs/run_shapes.ts";
-import type { RouteNeeds } from "./route.ts";
+import type { RouteDeps } from "./route.ts";
 
 /** Often enough for proxies, and for us to learn of a client that has gone. */
 const KEEP_ALIVE_MS = 15_000;
@@ -8,7 +8,7 @@ const KEEP_ALIVE_MS = 15_000;
 type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent[]>;
 
 /** Server-sent events. They are made only when the client is ready for them. */
-export function eventStream(follow: Follow, { closing, closed }: Pick<RouteNeeds, "closing" | "closed">): Response {
+export function eventStream(follow: Follow, { closing, closed }: Pick<RouteDeps, "closing" | "closed">): Response {
   const encoder = new TextEncoder();
   const gone = new AbortController();
   const events = follow(AbortSignal.any([gone.signal, closing]));

@@ -4,10 +4,10 @@ import { HttpError } from "../error_response.ts";
 import type { McpEndpoint } from "../mcp/http_endpoint.ts";
 import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";
-import type { App, RouteNeeds } from "./route.ts";
+import type { App, RouteDeps } from "./route.ts";
 
 /** `checkAccepting` throws while the server drains. */
-export function addMcpRoute(app: App, { kernel, closing }: RouteNeeds, checkAccepting: () => void): void {
+export function addMcpRoute(app: App, { kernel, closing }: RouteDeps, checkAccepting: () => void): void {
   const endpoints = new Map<Client, McpEndpoint>();
 
   // The last results need a turn of the event loop to reach their streams.

@@ -1,11 +1,11 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { z } from "zod";
-import { type App, route, type RouteNeeds } from "./route.ts";
+import { type App, route, type RouteDeps } from "./route.ts";
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 
 /** Counters are this process's, over all tokens. The gauges of runs are the whole store's. */
-export function addMetrics(app: App, { kernel, closed }: RouteNeeds): void {
+export function addMetrics(app: App, { kernel, closed }: RouteDeps): void {
   const { runner, dispatcher, registry: tools, journal, sandboxes } = kernel;
   const registry = new Registry();
   const metric = (name: string, help: string) => ({ name: `talaria_${name}`, help, registers: [registry] });
@@ -50,7 +50,7 @@ export function addMetrics(app: App, { kernel, closed }: RouteNeeds): void {
     summary: "Prometheus metrics",
     responses: { 200: { description: "The text format.", content: { "text/plain": { schema: z.string() } } } },
   }, async () => {
-    journal.index.buryTheDead();
+    journal.index.markOrphansInterrupted();
     for (const status of ["queued", "running", "awaiting_approval"] as const) {
       open.set({ status }, journal.index.count(status));
     }

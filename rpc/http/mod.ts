@@ -6,7 +6,7 @@ import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
-import { Access, type AccessNeeds } from "./access.ts";
+import { Access, type AccessDeps } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
 import { addChangeRoutes } from "./change_routes.ts";
 import { addMcpRoute } from "./mcp_route.ts";
@@ -18,7 +18,7 @@ import { addToolRoutes } from "./tool_routes.ts";
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
-export interface ApiNeeds extends Omit<AccessNeeds, "store"> {
+export interface ApiDeps extends Omit<AccessDeps, "store"> {
   kernel: Kernel;
 }
 
@@ -30,9 +30,9 @@ export class Api implements Disposable {
   readonly #closed = new AbortController();
   #isDraining = false;
 
-  private constructor(access: Access, { kernel, notify }: ApiNeeds) {
+  private constructor(access: Access, { kernel, notify }: ApiDeps) {
     const app = this.#app;
-    const needs = { kernel, closing: this.#closing.signal, closed: this.#closed.signal };
+    const deps = { kernel, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {
@@ -44,12 +44,12 @@ export class Api implements Disposable {
       await next();
     });
 
-    addMetrics(app, needs);
-    addRunRoutes(app, needs);
-    addChangeRoutes(app, needs);
-    addApprovalRoutes(app, needs);
-    addToolRoutes(app, needs);
-    addMcpRoute(app, needs, () => this.#checkAccepting());
+    addMetrics(app, deps);
+    addRunRoutes(app, deps);
+    addChangeRoutes(app, deps);
+    addApprovalRoutes(app, deps);
+    addToolRoutes(app, deps);
+    addMcpRoute(app, deps, () => this.#checkAccepting());
     this.#addOpenRoutes();
 
     app.notFound(({ req }) => errorResponse(noRoute(app, req.method, req.path)));
@@ -57,8 +57,8 @@ export class Api implements Disposable {
   }
 
   /** Throws a `ConfigError` if a token's settings are wrong. */
-  static async create(needs: ApiNeeds): Promise<Api> {
-    return new Api(await Access.create({ ...needs, store: needs.kernel.store }), needs);
+  static async create(deps: ApiDeps): Promise<Api> {
+    return new Api(await Access.create({ ...deps, store: deps.kernel.store }), deps);
   }
 
   fetch = async (request: Request): Promise<Response> => await this.#app.fetch(request);

@@ -7,7 +7,7 @@ import type { Client } from "./access.ts";
 export type Env = { Variables: { client: Client } };
 export type App = OpenAPIHono<Env>;
 
-export interface RouteNeeds {
+export interface RouteDeps {
   kernel: Kernel;
   /** Aborts when nothing more should be waited for. What has already happened can still be sent. */
   closing: AbortSignal;

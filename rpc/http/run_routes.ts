@@ -10,7 +10,7 @@ import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { jsonResponse } from "../error_response.ts";
 import { eventStream } from "./event_stream.ts";
 import { readJson } from "./read_body.ts";
-import { type App, type Env, idParameter, json, route, type RouteNeeds } from "./route.ts";
+import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
 import { idempotencyOf, narrowedBy, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
 
 const run = runResult.extend({
@@ -36,7 +36,7 @@ const resumption = z.strictObject({
   wait,
 });
 
-export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds): void {
+export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): void {
   const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
@@ -91,12 +91,12 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
     const submitted = await readSubmission(req.raw);
     const { toolsets, wait, ...script } = submitted;
 
-    const selection = toolsets ? narrowedBy(toolsets, client.selection, registry) : client.selection;
+    const enabled = toolsets ? narrowedBy(toolsets, client.enabled, registry) : client.enabled;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
-    await runner.prepare({ ...client, selection }, closing);
+    await runner.prepare({ ...client, enabled }, closing);
     try {
-      return answer(await runner.start(script, { principal: { ...client, selection }, idempotency }), wait);
+      return answer(await runner.start(script, { principal: { ...client, enabled }, idempotency }), wait);
     } catch (error) {
       // The store refuses a key that it has, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
@@ -195,7 +195,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteNeeds):
       return jsonResponse(withApprovals(viewer.result(stopped)));
     }
 
-    await control.reachSite(stopped, closing);
+    await control.prepareToResume(stopped, closing);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
     return await answer(await control.resume(stopped, { principal: context.var.client, retry }), wait);
   });

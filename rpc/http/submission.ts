@@ -9,7 +9,7 @@ import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
-import type { Selection } from "../../runtime/tool/scope.ts";
+import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { mediaType, readJson, readText } from "./read_body.ts";
 
 const MAX_KEY_CHARS = 255;
@@ -80,7 +80,7 @@ function readQuery(parameters: URLSearchParams): object {
 }
 
 /** Asking for a tool that the token lacks is an error. A preset, or `all`, gives as much of itself as the token has. */
-export function narrowedBy(toolsets: readonly string[], own: Selection, registry: Registry): Selection {
+export function narrowedBy(toolsets: readonly string[], own: EnabledTools, registry: Registry): EnabledTools {
   const narrowed = registry.narrow(own, toolsets);
 
   for (const name of new Set(toolsets)) {

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { type Asker, GO_ON } from "../../runtime/policy/asker.ts";
+import { GO_ON, type PromptHandler } from "../../runtime/policy/prompt.ts";
 import { toolSchemas } from "../../runtime/tool/catalog.ts";
 import { Scope } from "../../runtime/tool/scope.ts";
 import { EFFECTS } from "../../runtime/tool/tool.ts";
 import { jsonResponse } from "../error_response.ts";
 import { readJson } from "./read_body.ts";
-import { type App, json, route, type RouteNeeds } from "./route.ts";
+import { type App, json, route, type RouteDeps } from "./route.ts";
 
 const anyObject = z.record(z.string(), z.unknown());
 const tool = z.object({
@@ -18,18 +18,18 @@ const tool = z.object({
   output_schema: anyObject.optional(),
 });
 
-const cannotWait: Asker = async ({ reason, question }, _signal, _call, askCallback) => {
+const cannotWait: PromptHandler = async ({ reason, question }, _signal, _call, askCallback) => {
   if (askCallback) return await askCallback();
 
   if (question !== undefined) {
     throw new ToolError("unavailable", `Only a script, sent to POST /v1/runs, can wait for an answer. ${GO_ON}`);
   }
 
-  const wayOut = "Make the call from a script, with POST /v1/runs, and it will wait for an answer.";
-  throw new ToolError("denied", `${reason} That needs approval, which a single call cannot wait for. ${wayOut}`);
+  const hint = "Make the call from a script, with POST /v1/runs, and it will wait for an answer.";
+  throw new ToolError("denied", `${reason} That needs approval, which a single call cannot wait for. ${hint}`);
 };
 
-export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteNeeds): void {
+export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteDeps): void {
   route(app, {
     method: "get",
     path: "/v1/tools",
@@ -37,11 +37,11 @@ export function addToolRoutes(app: App, { kernel: { registry, runner } }: RouteN
     summary: "List the tools that this token can call",
     responses: { 200: json(z.object({ tools: z.array(tool) }), "Their schemas.") },
   }, async ({ var: { client } }) => {
-    await registry.sources.discover(client.selection);
-    const tools = toolSchemas(client.selection).map((schema) => ({
+    await registry.sources.discover(client.enabled);
+    const tools = toolSchemas(client.enabled).map((schema) => ({
       ...schema,
       toolset: registry.tools.get(schema.name)!.toolset,
-      effects: client.selection.tools.get(schema.name)!.effects,
+      effects: client.enabled.tools.get(schema.name)!.effects,
     }));
     return jsonResponse({ tools });
   });

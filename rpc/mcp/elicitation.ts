@@ -4,7 +4,7 @@ import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import type { Answer, Inquiry } from "../../runtime/policy/asker.ts";
+import type { Answer, UserPrompt } from "../../runtime/policy/prompt.ts";
 
 /** A client cannot answer "always": that would change the rules for everyone else. */
 const DECISIONS = ["once", "session", "deny"] as const;
@@ -14,7 +14,9 @@ const reply = z.object({
   content: z.object({ decision: z.enum(DECISIONS).default("once"), answer: z.string().optional() }).prefault({}),
 });
 
-export function formFor({ tool, arguments: args, reason, question, choices = [] }: Inquiry): ElicitRequestFormParams {
+export function formFor(
+  { tool, arguments: args, reason, question, choices = [] }: UserPrompt,
+): ElicitRequestFormParams {
   if (question !== undefined) {
     const description = choices.length > 0 ? `Such as: ${choices.join("; ")}` : undefined;
     const answer = { type: "string", title: "Answer", description } as const;
@@ -37,7 +39,7 @@ export function formFor({ tool, arguments: args, reason, question, choices = [] 
 }
 
 /** Whatever is not a clear yes is a no. */
-export function answerIn(result: unknown, { question }: Inquiry): Answer {
+export function answerIn(result: unknown, { question }: UserPrompt): Answer {
   const { data } = reply.safeParse(result);
   if (!data) return "deny";
 

@@ -9,11 +9,11 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import manifest from "../../deno.json" with { type: "json" };
-import { Gateway } from "../../runtime/apps/agent/gateway.ts";
+import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { GATEWAY_TOOLS } from "../../runtime/apps/agent/offer.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
-import type { Inquiry } from "../../runtime/policy/asker.ts";
+import type { UserPrompt } from "../../runtime/policy/prompt.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { answerIn, formFor, hasForms } from "./elicitation.ts";
 import { type Asking, ServedCall } from "./served_call.ts";
@@ -31,14 +31,14 @@ const INSTRUCTIONS =
 export class McpService implements Disposable {
   readonly #kernel: Kernel;
   readonly #principal: Principal & { mayApprove?: boolean };
-  readonly #gateway: Gateway;
+  readonly #gateway: CodeModeTools;
   /** The calls whose question went out as a result, by the random state that its answer must bring back. */
   readonly #parked = new Map<string, { call: ServedCall; asking: Asking; timer: ReturnType<typeof setTimeout> }>();
 
   constructor(kernel: Kernel, principal: Principal & { mayApprove?: boolean }) {
     this.#kernel = kernel;
     this.#principal = principal;
-    this.#gateway = new Gateway(kernel, principal);
+    this.#gateway = new CodeModeTools(kernel, principal);
   }
 
   /** One for each connection, or in the newer era over HTTP, for each request. */
@@ -54,7 +54,7 @@ export class McpService implements Disposable {
           name,
           description,
           inputSchema: { ...input_schema, type: "object" as const },
-          annotations: { readOnlyHint: name !== "execute_code" || this.#principal.selection.safe },
+          annotations: { readOnlyHint: name !== "execute_code" || this.#principal.enabled.safe },
         })),
       };
     });
@@ -83,7 +83,7 @@ export class McpService implements Disposable {
     const { secrets } = this.#kernel;
     const { mayApprove = true } = this.#principal;
 
-    const canAsk = ({ question }: Inquiry) => hasForms(capabilities) && (mayApprove || question !== undefined);
+    const canAsk = ({ question }: UserPrompt) => hasForms(capabilities) && (mayApprove || question !== undefined);
     return new ServedCall(name, args, { gateway: this.#gateway, mask: (value) => secrets.mask(value), canAsk });
   }
 
@@ -102,9 +102,9 @@ export class McpService implements Disposable {
       if (era === "modern") return this.#park(call, asking);
 
       const options = { signal: AbortSignal.any([asking.signal, context.mcpReq.signal]), timeout: ANSWER_WITHIN_MS };
-      const reply = await context.mcpReq.elicitInput(formFor(asking.inquiry), options).catch(() => undefined);
+      const reply = await context.mcpReq.elicitInput(formFor(asking.userPrompt), options).catch(() => undefined);
       if (context.mcpReq.signal.aborted) call.cancel();
-      asking.answer(answerIn(reply, asking.inquiry));
+      asking.answer(answerIn(reply, asking.userPrompt));
     }
   }
 
@@ -113,7 +113,7 @@ export class McpService implements Disposable {
     const timer = setTimeout(() => this.#unpark(requestState)?.call.cancel(), ANSWER_WITHIN_MS);
 
     this.#parked.set(requestState, { call, asking, timer });
-    return inputRequired({ requestState, inputRequests: { reply: inputRequired.elicit(formFor(asking.inquiry)) } });
+    return inputRequired({ requestState, inputRequests: { reply: inputRequired.elicit(formFor(asking.userPrompt)) } });
   }
 
   /** The call that a request brings an answer for, if it brings one. It is never run a second time instead. */
@@ -129,7 +129,7 @@ export class McpService implements Disposable {
       );
     }
 
-    parked.asking.answer(answerIn(mcpReq.inputResponses?.reply, parked.asking.inquiry));
+    parked.asking.answer(answerIn(mcpReq.inputResponses?.reply, parked.asking.userPrompt));
     return parked.call;
   }
 

@@ -12,7 +12,7 @@ export async function serveMcpOnStdio(kernel: Kernel, principal: Principal, sign
   const end = () => over.resolve();
 
   // The servers behind this one can start while the client says hello.
-  kernel.registry.sources.discover(principal.selection);
+  kernel.registry.sources.discover(principal.enabled);
 
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_FRAME_BYTES });
   const serving = serveStdio(service.newServer, { transport });

@@ -1,26 +1,26 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
-import type { Gateway } from "../../runtime/apps/agent/gateway.ts";
+import type { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { untilAborted } from "../../runtime/lib/async.ts";
-import { type Answer, type Asker, type Inquiry, liveAsker } from "../../runtime/policy/asker.ts";
+import { type Answer, livePromptHandler, type PromptHandler, type UserPrompt } from "../../runtime/policy/prompt.ts";
 import { Progress } from "./progress.ts";
 
 export interface Asking {
-  inquiry: Inquiry;
+  userPrompt: UserPrompt;
   /** Aborts when the answer is no longer wanted. */
   signal: AbortSignal;
   answer(answer: Answer): void;
 }
 
-export type Step = { done: Awaited<ReturnType<Gateway["call"]>> } | { asking: Asking };
+export type Step = { done: Awaited<ReturnType<CodeModeTools["call"]>> } | { asking: Asking };
 
-interface Needs {
-  gateway: Gateway;
+interface Deps {
+  gateway: CodeModeTools;
   mask<Value>(value: Value): Value;
   /** Whether the client can be asked this. */
-  canAsk(inquiry: Inquiry): boolean;
+  canAsk(userPrompt: UserPrompt): boolean;
 }
 
-const NOBODY = liveAsker(undefined, 0);
+const NOBODY = livePromptHandler(undefined, 0);
 
 /**
  * A client's call, from question to question. In the newer protocol each question ends a request and its answer comes
@@ -32,15 +32,15 @@ export class ServedCall {
   readonly #done: Promise<Step>;
   #asked = Promise.withResolvers<Step>();
 
-  constructor(name: string, args: unknown, { gateway, mask, canAsk }: Needs) {
+  constructor(name: string, args: unknown, { gateway, mask, canAsk }: Deps) {
     const progress = this.#progress = new Progress(mask);
 
-    const asker: Asker = (inquiry, signal, call, askCallback) => {
+    const onPrompt: PromptHandler = (userPrompt, signal, call, askCallback) => {
       if (askCallback) return askCallback();
-      if (!canAsk(inquiry)) return NOBODY(inquiry, signal, call);
+      if (!canAsk(userPrompt)) return NOBODY(userPrompt, signal, call);
 
       const { promise, resolve } = Promise.withResolvers<Answer>();
-      this.#asked.resolve({ asking: { inquiry: mask(inquiry), signal, answer: resolve } });
+      this.#asked.resolve({ asking: { userPrompt: mask(userPrompt), signal, answer: resolve } });
       return untilAborted(promise, signal);
     };
 
@@ -55,7 +55,7 @@ export class ServedCall {
     };
 
     const onCall = (tool: string) => progress.note(`Called ${tool}`);
-    this.#done = gateway.call(name, args, { asker, signal: this.#cancel.signal, onOutput, onCall }).then((done) => ({
+    this.#done = gateway.call(name, args, { onPrompt, signal: this.#cancel.signal, onOutput, onCall }).then((done) => ({
       done,
     }));
   }

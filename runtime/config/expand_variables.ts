@@ -1,5 +1,6 @@
 import type { Environment } from "../lib/environment.ts";
 import { isRecord } from "../lib/json.ts";
+import { expandHome } from "../lib/paths.ts";
 import type { KeyPath } from "./key_path.ts";
 
 /** These hold patterns and shell commands, where `$` and `~` must stay as written. */
@@ -33,7 +34,7 @@ export function expandVariables(
 
     // This one is a folder of another machine, which has a home of its own.
     if (path.join(".") === "terminal.cwd") return substitute(value, BRACED_OR_BARE, path);
-    return substitute(value.replace(/^~(?=\/|$)/, "${HOME}"), BRACED_OR_BARE, path);
+    return substitute(expandHome(value, "${HOME}"), BRACED_OR_BARE, path);
   }
 
   function substitute(text: string, pattern: RegExp, path: KeyPath): string {

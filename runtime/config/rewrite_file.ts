@@ -1,12 +1,12 @@
 import { dirname } from "node:path";
 import { writeAtomically } from "../lib/fs.ts";
 import { exceedsBytes, MIB } from "../lib/limits.ts";
+import { waitForLock } from "../lib/locks.ts";
 import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
 import { MAX_CONFIG_BYTES, readTextFile, systemReason } from "./read_text.ts";
 
-const LOCK_PATIENCE_MS = 10_000;
-const LOCK_RETRY_MS = 10;
+const LOCK_TIMEOUT_MS = 10_000;
 
 export interface RewriteOptions {
   /** By default the file keeps its mode, and a new one is for its owner alone. */
@@ -29,7 +29,9 @@ export async function rewriteFile(
 
     // The lock is on the folder, since the file itself is about to be replaced.
     using folder = await Deno.open(dirname(target));
-    await lock(folder, path, signal);
+    if (!await waitForLock(folder, { timeoutMs: LOCK_TIMEOUT_MS, signal })) {
+      throw new ConfigError(`Another process is editing ${path}. Try again.`);
+    }
 
     const text = await readTextFile(target);
     const edited = edit(withUnixLineEnds(text ?? ""));
@@ -54,15 +56,4 @@ export function checkSize(text: string, path: string): void {
   throw new ConfigError(
     `${path} would be larger than ${limit}, so nothing was saved. Keep such data in a file of its own.`,
   );
-}
-
-/** Polls, because a blocking wait could not be cancelled. */
-async function lock(folder: Deno.FsFile, path: string, signal?: AbortSignal): Promise<void> {
-  const deadline = performance.now() + LOCK_PATIENCE_MS;
-
-  while (!await folder.tryLock(true)) {
-    signal?.throwIfAborted();
-    if (performance.now() > deadline) throw new ConfigError(`Another process is editing ${path}. Try again.`);
-    await new Promise((resolve) => setTimeout(resolve, LOCK_RETRY_MS));
-  }
 }

@@ -1,6 +1,6 @@
 import { stringifyJson } from "../lib/json.ts";
 import type { Notify } from "../lib/notice.ts";
-import type { Answer } from "../policy/asker.ts";
+import type { Answer } from "../policy/prompt.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts } from "./dead_hosts.ts";
 import { HeldLogs } from "./held_logs.ts";

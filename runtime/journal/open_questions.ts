@@ -1,9 +1,9 @@
 import { parseJson, stringifyJson } from "../lib/json.ts";
-import type { Answer, Inquiry } from "../policy/asker.ts";
+import type { Answer, UserPrompt } from "../policy/prompt.ts";
 import type { Store } from "./store/store.ts";
 
 /** What a run has stopped to ask. */
-export interface Question extends Inquiry {
+export interface Question extends UserPrompt {
   /** The id of the call within its run. */
   call: number;
   created_at: string;
@@ -55,7 +55,7 @@ export class OpenQuestions {
   }
 
   /** The answer that was given to this very question, if one was. */
-  answerTo(run: number, call: number, { reason, question }: Inquiry): Answer | undefined {
+  answerTo(run: number, call: number, { reason, question }: UserPrompt): Answer | undefined {
     const select = this.#store.sql(
       "SELECT decision, question FROM approvals WHERE run = ? AND call = ? AND decision IS NOT NULL",
     );

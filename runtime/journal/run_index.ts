@@ -91,7 +91,7 @@ export class RunIndex {
   /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
   list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
     this.#catchUp();
-    const unmarked = this.buryTheDead();
+    const unmarked = this.markOrphansInterrupted();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
     const index = status === undefined || unmarked.length > 0 ? "" : "INDEXED BY runs_by_status";
@@ -157,7 +157,7 @@ export class RunIndex {
   }
 
   /** Marks the runs of dead hosts as `interrupted`. Gives the hosts for which the store would not take that now. */
-  buryTheDead(): string[] {
+  markOrphansInterrupted(): string[] {
     const hosts = this.#deadHosts.all();
     return this.#deadHosts.tryRelease(hosts) ? [] : hosts;
   }

@@ -11,7 +11,7 @@ const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
 
 /** What the run's row says, apart from its entries. */
-export interface Standing {
+export interface RunProgress {
   status: Status;
   toolCalls: number;
   seconds: number;
@@ -24,7 +24,7 @@ export type Start = { id: string; number: number; written: number } | { id: stri
 /** What the journal adds to a log's commits. */
 export interface LogHooks {
   /** Part of the transaction that closes the run, while its row still names its host. */
-  onClosing(run: number, standing: Standing): void;
+  onClosing(run: number, standing: RunProgress): void;
   onCommit(): void;
 }
 
@@ -38,7 +38,7 @@ export class RunLog {
   number: number;
 
   /** Asked at each commit. */
-  standing: () => Standing;
+  standing: () => RunProgress;
 
   readonly #store: Store;
   readonly #hooks: LogHooks;
@@ -51,7 +51,7 @@ export class RunLog {
   #failure?: unknown;
   /** Whether a wait for the store's lock has run out since the latest commit. */
   #hasTimedOut = false;
-  #closing?: { standing: Standing; alongWith?: () => void };
+  #closing?: { standing: RunProgress; alongWith?: () => void };
   /** Whether the store has the closing. */
   #isReleased = false;
 

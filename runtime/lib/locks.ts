@@ -1,6 +1,24 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { untilAborted } from "./async.ts";
 
-/** Lets work on the same thing take turns, in order of arrival. */
+const LOCK_RETRY_MS = 20;
+
+/** Takes a file's `flock`, or gives false after `timeoutMs`. It polls, because a blocking wait could not be cancelled. */
+export async function waitForLock(
+  file: Deno.FsFile,
+  { isShared = false, timeoutMs = Infinity, signal }: { isShared?: boolean; timeoutMs?: number; signal?: AbortSignal },
+): Promise<boolean> {
+  const deadline = performance.now() + timeoutMs;
+
+  while (!await file.tryLock(!isShared)) {
+    if (performance.now() > deadline) return false;
+    await sleep(LOCK_RETRY_MS);
+    signal?.throwIfAborted();
+  }
+  return true;
+}
+
+/** In-process mutexes, one for each key, granted in order of arrival. */
 export class Locks {
   readonly #lastInLine = new Map<unknown, Promise<unknown>>();
 

@@ -5,12 +5,12 @@ import type { Notify } from "../lib/notice.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Tool } from "../tool/tool.ts";
 import type { PluginsConfig } from "./config.ts";
-import type { Plugin, PluginNeeds } from "./plugin.ts";
+import type { Plugin, PluginDeps } from "./plugin.ts";
 
 /** Every plugin may read these. Without them, the programs that it starts could not be found. */
 const ALWAYS_PASSED = ["PATH", "HOME"];
 
-interface Needs extends PluginNeeds {
+interface Deps extends PluginDeps {
   home: string;
   config: PluginsConfig;
   env: Environment;
@@ -19,7 +19,7 @@ interface Needs extends PluginNeeds {
 }
 
 /** Registers each `plugins/<name>/mod.ts` as the toolset `<name>`. A broken one is reported, and the rest load. */
-export async function loadPlugins({ home, config, env, registry, notify, ...needs }: Needs): Promise<Plugin[]> {
+export async function loadPlugins({ home, config, env, registry, notify, ...deps }: Deps): Promise<Plugin[]> {
   const root = join(home, "plugins");
   const names = await pluginNames(root);
   if (names.length === 0) return [];
@@ -32,7 +32,7 @@ export async function loadPlugins({ home, config, env, registry, notify, ...need
     const passed = [...ALWAYS_PASSED, ...Object.hasOwn(config.env, name) ? config.env[name]! : []];
     const variables = Object.fromEntries(passed.map((variable) => [variable, env[variable] ?? ""]));
 
-    const plugin = new Plugin(name, await Deno.realPath(join(root, name)), variables, needs);
+    const plugin = new Plugin(name, await Deno.realPath(join(root, name)), variables, deps);
     return { plugin, tools: await plugin.load() };
   }
 

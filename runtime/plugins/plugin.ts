@@ -33,7 +33,7 @@ const claimedIntent = z.object({
   paths: z.array(z.object({ path: z.string(), access: z.enum(["read", "write"]) })).optional(),
 });
 
-export interface PluginNeeds {
+export interface PluginDeps {
   confinement: Confinement;
   policy: Policy;
 }
@@ -43,15 +43,15 @@ export class Plugin {
   readonly name: string;
   readonly #folder: string;
   readonly #env: Environment;
-  readonly #needs: PluginNeeds;
+  readonly #deps: PluginDeps;
   #tools: Tool[] = [];
 
   /** `env` is all of the environment that the plugin gets. */
-  constructor(name: string, folder: string, env: Environment, needs: PluginNeeds) {
+  constructor(name: string, folder: string, env: Environment, deps: PluginDeps) {
     this.name = name;
     this.#folder = folder;
     this.#env = env;
-    this.#needs = needs;
+    this.#deps = deps;
   }
 
   /** Learns what the plugin declares, in a process that can read its folder and do nothing else. */
@@ -64,7 +64,7 @@ export class Plugin {
 
     try {
       const program = this.#program(this.#withOwn(NO_PERMISSIONS));
-      const asking = this.#needs.confinement.requestOnce(program, { step: "describe" }, overdue.signal);
+      const asking = this.#deps.confinement.requestOnce(program, { step: "describe" }, overdue.signal);
       const described = z.array(description).parse(await untilAborted(asking, overdue.signal));
 
       this.#tools = described.map((tool) => this.#proxy(tool));
@@ -76,20 +76,20 @@ export class Plugin {
 
   /** What the policy allows, narrowed to the effects of those of its tools that are enabled. */
   permissions(scope: Scope): Permissions {
-    const effects = this.#tools.filter(({ name }) => scope.selection.tools.has(name)).flatMap((tool) => tool.effects);
-    const { policy } = this.#needs;
+    const effects = this.#tools.filter(({ name }) => scope.enabled.tools.has(name)).flatMap((tool) => tool.effects);
+    const { policy } = this.#deps;
     const permissions = narrowed(policy.permissions(scope), effects);
 
     // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
     const denyWrite = [
       ...permissions.denyWrite,
-      ...policy.territory(scope.principal.enclosure ?? scope.workspace).gitFolders,
+      ...policy.pathPolicy(scope.principal.enclosure ?? scope.workspace).gitFolders,
     ];
     return this.#withOwn({ ...permissions, denyWrite });
   }
 
   #proxy({ input_schema, output_schema, ...declared }: z.output<typeof description>): Tool {
-    const { confinement } = this.#needs;
+    const { confinement } = this.#deps;
     const request = (step: "intent" | "run", args: unknown, { workspace }: Scope) => ({
       step,
       tool: declared.name,

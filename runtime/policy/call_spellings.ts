@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { isRecord, stringifyJson } from "../lib/json.ts";
+import type { PathPolicy } from "./path_policy.ts";
 import type { Proposal } from "./policy.ts";
-import type { Territory } from "./territory.ts";
 
 /** A call as rules see it, `name {json arguments}`, with its paths from the workspace, from `~` and from the root. */
 type Form = readonly [string, ...string[]];
@@ -14,18 +14,18 @@ export interface CallSpellings {
 }
 
 /** No tool is known by name: an argument, or a word in one, is a path if it leads to one that the intent names. */
-export function callSpellings({ tool, args, intent }: Proposal, territory: Territory): CallSpellings {
+export function callSpellings({ tool, args, intent }: Proposal, pathPolicy: PathPolicy): CallSpellings {
   const written: Form = [`${tool} ${stringifyJson(args)}`];
-  const paths = new Set(intent.paths?.map(({ path }) => territory.absolute(path)));
+  const paths = new Set(intent.paths?.map(({ path }) => pathPolicy.absolute(path)));
   if (paths.size === 0) return { real: written, others: [] };
 
   const names = new Set(Array.from(paths, (path) => basename(path)));
-  const isPath = (text: string) => text !== "" && paths.has(territory.absolute(text));
+  const isPath = (text: string) => text !== "" && paths.has(pathPolicy.absolute(text));
 
   function form(links: "absolute" | "real", { wordsOnly = false } = {}): Form {
-    const inStyle = (style: keyof ReturnType<Territory["spellings"]>) => {
+    const inStyle = (style: keyof ReturnType<PathPolicy["spellings"]>) => {
       const respell = (path: string) =>
-        join(territory.spellings(territory[links](path))[style], path.endsWith("/") ? "/" : "");
+        join(pathPolicy.spellings(pathPolicy[links](path))[style], path.endsWith("/") ? "/" : "");
 
       const respelled = mapStrings(args, (text) => {
         if (!wordsOnly && isPath(text)) return respell(text);

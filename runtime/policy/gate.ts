@@ -3,8 +3,8 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
-import { type Answer, type Asker, type Decision, DECISIONS, declined, type Inquiry } from "./asker.ts";
 import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
+import { type Answer, type Decision, DECISIONS, declined, type PromptHandler, type UserPrompt } from "./prompt.ts";
 import type { Ownership } from "./temporary_paths.ts";
 
 /** Where a scope keeps what was approved for its session, so that a resumed run has it too. */
@@ -33,7 +33,7 @@ interface GateOptions {
   /** Makes an answer of "always" last. */
   remember(subject: Subject): Promise<void>;
   /** The asker that goes to the runtime's callbacks, if there is a callback for this request. */
-  callbackFor(request: Inquiry): Asker | undefined;
+  callbackFor(request: UserPrompt): PromptHandler | undefined;
 }
 
 /** Leave to go ahead, with the answer to the call's own question if it had one. */
@@ -56,12 +56,12 @@ export class Gate {
     return ask ? { ...approved, answer: await this.#inTurn(call, () => this.#askQuestion(call, ask)) } : approved;
   }
 
-  hasCallbackFor(request: Inquiry): boolean {
+  hasCallbackFor(request: UserPrompt): boolean {
     return this.#options.callbackFor(request) !== undefined;
   }
 
   /** What whoever is here says to a question that another process has put, if there is anybody. */
-  async answerHere(request: Inquiry & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
+  async answerHere(request: UserPrompt & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
     const { unattended, callbackFor } = this.#options;
     if (unattended && !request.catastrophic && request.question === undefined) return "once";
 
@@ -85,7 +85,7 @@ export class Gate {
     call.scope.waitingCalls++;
 
     try {
-      return await this.#turns.hold([call.scope.asker], call.signal, ask);
+      return await this.#turns.hold([call.scope.onPrompt], call.signal, ask);
     } finally {
       call.scope.waitingCalls--;
     }
@@ -137,9 +137,9 @@ export class Gate {
     return { ...judgement, verdict: "allow", reason: `${reason} Approved earlier.` };
   }
 
-  async #ownerOf(subject: Subject, { scope, onSite, signal }: Admission): Promise<Ownership> {
+  async #ownerOf(subject: Subject, { scope, usesMachine, signal }: Admission): Promise<Ownership> {
     if (!("path" in subject)) return "other";
-    return await this.#options.policy.temporary.claim(scope, subject, onSite ? scope.site : undefined, signal);
+    return await this.#options.policy.temporary.claim(scope, subject, usesMachine ? scope.machine : undefined, signal);
   }
 
   async #askApproval(call: Admission, { reason, catastrophic = false }: Judgement): Promise<Decision> {
@@ -156,7 +156,7 @@ export class Gate {
 
   #ask(
     { id, tool, args, runId, scope, signal }: Admission,
-    about: Omit<Inquiry, "id" | "run_id" | "tool" | "arguments">,
+    about: Omit<UserPrompt, "id" | "run_id" | "tool" | "arguments">,
   ): Promise<Answer> {
     // A copy, so that nothing the asker does can change the call.
     const request = {
@@ -171,7 +171,7 @@ export class Gate {
     const callback = this.#options.callbackFor(request);
     const askCallback = callback && (() => this.#turns.hold([callback], signal, () => callback(request, signal, id)));
 
-    return scope.asker(request, signal, id, askCallback);
+    return scope.onPrompt(request, signal, id, askCallback);
   }
 }
 

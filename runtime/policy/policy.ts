@@ -1,15 +1,16 @@
 import { dirname } from "node:path";
 import { sha256 } from "../lib/hash.ts";
 import { isLoopback } from "../lib/net.ts";
+import { quote } from "../lib/shell.ts";
 import type { Permissions } from "../process/permissions.ts";
-import type { Site } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import { changesTheWorld, type Intent, type PathAccess } from "../tool/tool.ts";
 import { callSpellings } from "./call_spellings.ts";
-import { homesAt, privatePathsAt, remoteTerritory } from "./remote_territory.ts";
+import { type AllowedPaths, PathPolicy, type ProtectedPaths } from "./path_policy.ts";
+import { homesAt, privatePathsAt, remotePathPolicy } from "./remote_path_policy.ts";
 import type { Rules } from "./rules.ts";
 import { TemporaryPaths } from "./temporary_paths.ts";
-import { type AllowedPaths, type Landmarks, Territory } from "./territory.ts";
 import { strictest, type Verdict } from "./verdict.ts";
 
 /** A call, as far as the policy is concerned. */
@@ -19,7 +20,7 @@ export interface Proposal {
   args: unknown;
   intent: Intent;
   /** Whether its paths and its command are those of the scope's site, and not of this machine. */
-  onSite?: boolean;
+  usesMachine?: boolean;
   signal?: AbortSignal;
 }
 
@@ -37,7 +38,7 @@ export interface Judgement extends Verdict {
   isProvisional?: boolean;
 }
 
-type Place = Pick<Scope, "workspace" | "site" | "selection">;
+type Place = Pick<Scope, "workspace" | "machine" | "enabled">;
 type Finding = Verdict & { subject?: Subject };
 
 const MAX_JUDGED_INPUT = 100_000;
@@ -50,42 +51,44 @@ const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against
 export class Policy {
   readonly temporary: TemporaryPaths;
   readonly #rules: Rules;
-  readonly #landmarks: Landmarks;
+  readonly #protectedPaths: ProtectedPaths;
   readonly #allowed: { read: string[]; write: string[] };
-  readonly #homes = new WeakMap<Site, ReturnType<typeof homesAt>>();
-  readonly #territories = new Map<string, Territory>();
+  readonly #homes = new WeakMap<MachineInfo, ReturnType<typeof homesAt>>();
+  readonly #pathPolicies = new Map<string, PathPolicy>();
 
-  constructor(rules: Rules, allowed: AllowedPaths, landmarks: Landmarks) {
+  constructor(rules: Rules, allowed: AllowedPaths, protectedPaths: ProtectedPaths) {
     this.#rules = rules;
     this.#allowed = { read: [...allowed.read], write: [...allowed.write] };
-    this.#landmarks = landmarks;
-    this.temporary = new TemporaryPaths(landmarks.temporaryFolder, landmarks.realPath);
+    this.#protectedPaths = protectedPaths;
+    this.temporary = new TemporaryPaths(protectedPaths.temporaryFolder, protectedPaths.realPath);
   }
 
   async judge(proposal: Proposal, place: Place): Promise<Judgement> {
     const { intent: { effects, command, opaque, sendsTo, paths = [] } } = proposal;
-    const { safe } = place.selection;
+    const { safe } = place.enabled;
 
-    const site = proposal.onSite && place.site.remote ? place.site : undefined;
-    const needsTerritory = paths.length > 0 || (command === undefined && this.hasRules);
-    const remote = site && needsTerritory ? await this.#remoteTerritory(site, proposal) : undefined;
-    const territory = () => remote ?? this.territory(place.workspace);
+    const machine = proposal.usesMachine && place.machine.remote ? place.machine : undefined;
+    const needsPathPolicy = paths.length > 0 || (command === undefined && this.hasRules);
+    const remote = machine && needsPathPolicy ? await this.#remotePathPolicy(machine, proposal) : undefined;
+    const pathPolicy = () => remote ?? this.pathPolicy(place.workspace);
 
-    const pathVerdicts = paths.map((path) => territory().judge(path));
+    const pathVerdicts = paths.map((path) => pathPolicy().judge(path));
     const findings = command === undefined
-      ? this.#judgeCall(proposal, territory, pathVerdicts)
-      : [await this.#judgeCommand(command, proposal.intent, place, site), ...pathVerdicts];
+      ? this.#judgeCall(proposal, pathPolicy, pathVerdicts)
+      : [await this.#judgeCommand(command, proposal.intent, place, machine), ...pathVerdicts];
 
     for (const implied of proposal.intent.implies ?? []) {
-      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, territory, []);
+      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, pathPolicy, []);
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
 
-    if (opaque && !place.site.remote?.isContained) findings.push(this.#askAbout(proposal, OPAQUE, territory()));
+    if (opaque && !place.machine.remote?.isContained) findings.push(this.#askAbout(proposal, OPAQUE, pathPolicy()));
 
     const { host, hostname } = sendsTo ? new URL(sendsTo) : {};
     if (hostname && !isLoopback(hostname)) {
-      findings.push(this.#askAbout(proposal, `It sends data to ${host}, and may change something there.`, territory()));
+      findings.push(
+        this.#askAbout(proposal, `It sends data to ${host}, and may change something there.`, pathPolicy()),
+      );
     }
 
     if (safe && changesTheWorld(effects)) {
@@ -117,8 +120,8 @@ export class Policy {
   }
 
   /** The policy as a set of Deno permissions: the most that any tool's process holds without an approval. */
-  permissions({ workspace, selection, principal }: Scope): Permissions {
-    return this.territory(principal.enclosure ?? workspace).permissions(selection);
+  permissions({ workspace, enabled, principal }: Scope): Permissions {
+    return this.pathPolicy(principal.enclosure ?? workspace).permissions(enabled);
   }
 
   get rules(): Rules["lists"] {
@@ -130,25 +133,25 @@ export class Policy {
   }
 
   /** The paths of `approval.allow_paths`. On this machine, both as they are written and with their links followed. */
-  allowedPathsAt({ workspace, remote }: Site): string[] {
+  allowedPathsAt({ workspace, remote }: MachineInfo): string[] {
     const written = [...this.#allowed.read, ...this.#allowed.write].filter((path) => path.startsWith("/"));
-    return remote ? written : [...written, ...this.territory(workspace).allowedPaths];
+    return remote ? written : [...written, ...this.pathPolicy(workspace).allowedPaths];
   }
 
-  territory(workspace: string): Territory {
-    return this.#territories.getOrInsertComputed(
+  pathPolicy(workspace: string): PathPolicy {
+    return this.#pathPolicies.getOrInsertComputed(
       workspace,
-      () => new Territory(workspace, this.#landmarks, this.#allowed, this.#territories.get(dirname(workspace))),
+      () => new PathPolicy(workspace, this.#protectedPaths, this.#allowed, this.#pathPolicies.get(dirname(workspace))),
     );
   }
 
-  privatePathsAt(site: Site): string[] {
-    return privatePathsAt(site, this.#landmarks);
+  privatePathsAt(machine: MachineInfo): string[] {
+    return privatePathsAt(machine, this.#protectedPaths);
   }
 
   /** Lets go of what it knows of a workspace that is gone. */
   forget(workspace: string): void {
-    this.#territories.delete(workspace);
+    this.#pathPolicies.delete(workspace);
   }
 
   /** Stops asking about a subject, and gives the setting under `approval` that would make that last. */
@@ -156,18 +159,26 @@ export class Policy {
     if ("call" in subject) return { key: ["always_allow"], item: this.#rules.allowExactly(subject.call) };
 
     this.#allowed[subject.access].push(subject.path);
-    this.#territories.clear();
+    this.#pathPolicies.clear();
     return { key: ["allow_paths", subject.access], item: subject.path };
   }
 
-  #remoteTerritory(site: Site, { intent, signal = new AbortController().signal }: Proposal): Promise<Territory> {
-    return remoteTerritory(site, intent.paths ?? [], { local: this.#landmarks, allowed: this.#allowed }, signal);
+  #remotePathPolicy(
+    machine: MachineInfo,
+    { intent, signal = new AbortController().signal }: Proposal,
+  ): Promise<PathPolicy> {
+    return remotePathPolicy(
+      machine,
+      intent.paths ?? [],
+      { local: this.#protectedPaths, allowed: this.#allowed },
+      signal,
+    );
   }
 
-  #judgeCall(proposal: Proposal, territory: () => Territory, onPaths: Finding[]): Finding[] {
+  #judgeCall(proposal: Proposal, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {
     if (this.#rules.isEmpty) return [...onPaths];
 
-    const spellings = callSpellings(proposal, territory());
+    const spellings = callSpellings(proposal, pathPolicy());
     const ruled = this.#rules.judgeCall(spellings);
     if (!ruled) return [...onPaths];
 
@@ -177,19 +188,19 @@ export class Policy {
   }
 
   /** Code or a body could quote what an allow rule looks for, so a rule counts only if it matches from the call's start. */
-  #askAbout(proposal: Proposal, reason: string, territory: Territory): Finding {
-    const { real: spellings, real: [call] } = callSpellings(proposal, territory);
+  #askAbout(proposal: Proposal, reason: string, pathPolicy: PathPolicy): Finding {
+    const { real: spellings, real: [call] } = callSpellings(proposal, pathPolicy);
 
     return this.#rules.allowsPart({ written: call, spellings, anchored: true, catastrophic: false }) ??
       { verdict: "ask", reason, subject: { call } };
   }
 
-  async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: Site): Promise<Finding> {
+  async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: MachineInfo): Promise<Finding> {
     const { judgeCommand } = await import("./shell/judge_command.ts");
     const { workspace } = remote ?? place;
     const homes = remote
-      ? this.#homes.getOrInsertComputed(remote, () => homesAt(remote, this.#landmarks))
-      : [this.#landmarks];
+      ? this.#homes.getOrInsertComputed(remote, () => homesAt(remote, this.#protectedPaths))
+      : [this.#protectedPaths];
 
     const call = stdin ? withInput(command, stdin) : command;
     const folder = cwd ?? workspace;
@@ -207,5 +218,5 @@ function withInput(command: string, stdin: string): string {
   // The digest keeps an approval of one input from covering another.
   if (stdin.length > MAX_JUDGED_INPUT || stdin.includes("\0")) return `{ ${command}\n} <<< "$input_${sha256(stdin)}"`;
 
-  return `{ ${command}\n} <<< '${stdin.replaceAll("'", `'\\''`)}'`;
+  return `{ ${command}\n} <<< ${quote(stdin)}`;
 }

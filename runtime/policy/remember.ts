@@ -5,7 +5,7 @@ import type { Policy, Subject } from "./policy.ts";
 
 const MAX_SAVED_CHARS = 2000;
 
-interface Needs {
+interface Deps {
   policy: Policy;
   secrets: Secrets;
   notify: Notify;
@@ -14,7 +14,7 @@ interface Needs {
 }
 
 /** Carries out an answer of "always": for this runtime at once, and for later ones through the config file. */
-export function rememberer({ policy, secrets, notify, append }: Needs): (subject: Subject) => Promise<void> {
+export function rememberer({ policy, secrets, notify, append }: Deps): (subject: Subject) => Promise<void> {
   return async (subject) => {
     const objection = await objectionTo(subject, secrets);
     if (objection) {

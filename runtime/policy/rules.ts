@@ -1,6 +1,6 @@
 import type { CallSpellings } from "./call_spellings.ts";
-import type { Category } from "./shell/concern.ts";
 import { matchesWildcard } from "./shell/matches_wildcard.ts";
+import type { Category } from "./shell/risk.ts";
 import { compilePattern, literalPattern, spelledText } from "./shell/rule_pattern.ts";
 import { shorten } from "./shorten.ts";
 import type { Verdict } from "./verdict.ts";

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../lib/paths.ts";
-import type { Site } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { PathAccess } from "../tool/tool.ts";
 
@@ -37,26 +37,26 @@ export class TemporaryPaths {
   }
 
   /** The first is the one to use. */
-  rootsAt(site: Site | undefined): readonly string[] {
-    return site?.remote ? ["/tmp"] : this.#localRoots;
+  rootsAt(machine: MachineInfo | undefined): readonly string[] {
+    return machine?.remote ? ["/tmp"] : this.#localRoots;
   }
 
-  /** Whose a real path is. Writing to a free one makes it the scope's. `site` is absent for this machine. */
+  /** Whose a real path is. Writing to a free one makes it the scope's. `machine` is absent for this machine. */
   async claim(
     scope: Scope,
     { path, access }: PathAccess,
-    site: Site | undefined,
+    machine: MachineInfo | undefined,
     signal: AbortSignal,
   ): Promise<Ownership> {
-    const root = this.rootsAt(site).find((root) => path !== root && isWithin(path, root));
+    const root = this.rootsAt(machine).find((root) => path !== root && isWithin(path, root));
     if (root === undefined) return "other";
 
     const entry = join(root, path.slice(root.length).split("/")[1]!);
-    const key = site?.remote ? `${site.backend}:${entry}` : entry;
+    const key = machine?.remote ? `${machine.backend}:${entry}` : entry;
     if (ownedBy(scope).includes(key)) return "own";
 
     // A name that is not UTF-8 cannot be looked up from here.
-    if (!entry.isWellFormed() || (site?.remote ? await site.remote.exists(entry, signal) : exists(entry))) {
+    if (!entry.isWellFormed() || (machine?.remote ? await machine.remote.exists(entry, signal) : exists(entry))) {
       return "other";
     }
     if (access === "read") return "free";
@@ -66,9 +66,14 @@ export class TemporaryPaths {
   }
 
   /** What a command names there, and is not there yet, is taken to be its work. */
-  async claimNamed(scope: Scope, command: string, site: Site | undefined, signal: AbortSignal): Promise<void> {
-    for (const path of this.#mentionedIn(command, site)) {
-      await this.claim(scope, { path, access: "write" }, site, signal);
+  async claimNamed(
+    scope: Scope,
+    command: string,
+    machine: MachineInfo | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    for (const path of this.#mentionedIn(command, machine)) {
+      await this.claim(scope, { path, access: "write" }, machine, signal);
     }
   }
 
@@ -78,12 +83,12 @@ export class TemporaryPaths {
       const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};
       return birthtimeMs > startedAt - CLOCK_TICK_MS && uid === Deno.uid();
     };
-    if (!scope.site.remote) own(scope, this.#mentionedIn(output, undefined).filter(isNew));
+    if (!scope.machine.remote) own(scope, this.#mentionedIn(output, undefined).filter(isNew));
   }
 
-  #mentionedIn(text: string, site: Site | undefined): string[] {
-    const entries = this.rootsAt(site).filter((root) => text.includes(`${root}/`)).flatMap((root) => {
-      const real = site?.remote || this.#realRoots.includes(root) ? root : Deno.realPathSync(root);
+  #mentionedIn(text: string, machine: MachineInfo | undefined): string[] {
+    const entries = this.rootsAt(machine).filter((root) => text.includes(`${root}/`)).flatMap((root) => {
+      const real = machine?.remote || this.#realRoots.includes(root) ? root : Deno.realPathSync(root);
       const pattern = new RegExp(`(?<![\\w./-])${RegExp.escape(root)}/([\\p{L}\\p{N}_.,+@%=-]{1,200})`, "gu");
       return [...text.matchAll(pattern).take(MAX_MENTIONS).map(([, name]) => join(real, name!))];
     });

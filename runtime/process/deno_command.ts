@@ -75,8 +75,8 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
 }
 
 export function unusableCache(cacheDir: string, cause: unknown): ToolError {
-  const wayOut = "Mend that, or set sandbox.cache_dir to another folder.";
-  return new ToolError("failed", `Cannot write to the cache in ${cacheDir}: ${messageOf(cause)}. ${wayOut}`, { cause });
+  const hint = "Mend that, or set sandbox.cache_dir to another folder.";
+  return new ToolError("failed", `Cannot write to the cache in ${cacheDir}: ${messageOf(cause)}. ${hint}`, { cause });
 }
 
 /** In a flag, a comma would split one path into two, and nothing escapes it. Only a config file can say such a path. */

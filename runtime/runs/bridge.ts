@@ -1,4 +1,4 @@
-import type { Reply } from "../sandbox/exchange.ts";
+import type { Reply } from "../sandbox/run_channel.ts";
 
 /** The run on whose behalf a request is made. The host supplies it; nothing in a request can name another. */
 export interface Caller {

@@ -2,7 +2,7 @@
 
 import type { ToolError } from "../lib/errors.ts";
 import type { FileAccess, FileGrant } from "../policy/file_access.ts";
-import type { Site } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { FileChange, RunDiff, RunUndo } from "./file_changes.ts";
 
@@ -11,7 +11,7 @@ export interface FileRun {
   id: string;
   /** Its own folder in the journal. */
   folder: string;
-  site: Site;
+  machine: MachineInfo;
   isAtomic: boolean;
 }
 
@@ -65,7 +65,7 @@ export interface UndoOutcome extends Omit<RunUndo, "run_id"> {
 export interface FileService {
   open(attempt: Attempt): AttemptFiles;
   /** The path of a folder for a run's temporary files, which does not exist yet. */
-  newTemporaryFolder(site: Site): string | null;
+  newTemporaryFolder(machine: MachineInfo): string | null;
   /** From the record alone, which is all there is for a run that was killed. */
   changesOf(folder: string): FileChange[];
   diff(run: FileRun): Promise<Omit<RunDiff, "run_id">>;

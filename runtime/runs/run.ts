@@ -1,17 +1,17 @@
 import type { Progress } from "../journal/entry.ts";
 import type { Question } from "../journal/open_questions.ts";
-import type { Standing } from "../journal/run_log.ts";
+import type { RunProgress } from "../journal/run_log.ts";
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { own, ownedBy } from "../policy/temporary_paths.ts";
-import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/exchange.ts";
 import type { Tenant } from "../sandbox/pool.ts";
+import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
-import type { Site } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline } from "./deadline.ts";
@@ -21,7 +21,7 @@ import { DivergenceError, type Replay } from "./replay.ts";
 import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
 import { type FileDeps, RunFiles } from "./run_files.ts";
 import type { OutputListener } from "./run_output.ts";
-import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
+import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult, type ScriptRequest } from "./script.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -43,7 +43,7 @@ export interface RunServices extends FileDeps {
 export interface RunOptions {
   id: string;
   request: RunRequest;
-  site: Site;
+  machine: MachineInfo;
   tenant: Tenant;
   live?: Live;
   replay?: Replay;
@@ -64,7 +64,7 @@ export class Run implements ScriptHost {
   readonly #transcript: Transcript;
   readonly #deadline: Deadline;
   readonly #calls: RunCalls;
-  /** Aborted with the run's `Ending`. */
+  /** Aborted with the run's `RunOutcome`. */
   readonly #stop = new AbortController();
   readonly #inFlight = new Set<Promise<Reply>>();
   readonly #began = performance.now();
@@ -77,7 +77,7 @@ export class Run implements ScriptHost {
     this.#services = services;
     this.#options = options;
     const { config, dispatcher } = services;
-    const { id, request, site, live, replay, onOutput } = options;
+    const { id, request, machine, live, replay, onOutput } = options;
 
     const seconds = request.script.timeout ?? config.timeout;
     const overdue = `The script was stopped at its time limit of ${seconds} s. Do less in one run, or raise timeout.`;
@@ -85,7 +85,7 @@ export class Run implements ScriptHost {
 
     const shared = { deadline: this.#deadline, live, replay };
     const stop = (error: ToolError) => this.#stopFor(error);
-    this.files = new RunFiles(services, { ...shared, id, request, site, signal: this.#stop.signal, stop });
+    this.files = new RunFiles(services, { ...shared, id, request, machine, signal: this.#stop.signal, stop });
     this.#calls = new RunCalls({ ...shared, dispatcher, limit: config.max_tool_calls, files: this.files });
 
     this.#transcript = new Transcript({
@@ -166,7 +166,7 @@ export class Run implements ScriptHost {
     }
   }
 
-  async #reachEnd(): Promise<Ending> {
+  async #reachEnd(): Promise<RunOutcome> {
     const { signal } = this.#stop;
     const { request: { script, workspace }, tenant } = this.#options;
     const { language, engine, session: name, reset = false } = script;
@@ -187,11 +187,11 @@ export class Run implements ScriptHost {
         : await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, this.#runIn);
     } catch (error) {
       this.#stopFor(error instanceof ToolError ? error : ToolError.from(error));
-      return signal.reason as Ending;
+      return signal.reason as RunOutcome;
     }
   }
 
-  #runIn = async (sandbox: Sandbox, session?: SessionState): Promise<Ending> => {
+  #runIn = async (sandbox: Sandbox, session?: SessionState): Promise<RunOutcome> => {
     const { request, live, replay } = this.#options;
     const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
 
@@ -235,10 +235,10 @@ export class Run implements ScriptHost {
     }
 
     if (replay) await this.#checkAgainst(replay);
-    return this.#endingOf(outcome);
+    return this.#outcomeOf(outcome);
   };
 
-  async #runNatively(): Promise<Ending> {
+  async #runNatively(): Promise<RunOutcome> {
     const { request: { script, max_parallel_calls }, asked = script, isAdmitted, live } = this.#options;
     const { dispatcher, native } = this.#services;
     const { signal } = this.#stop;
@@ -252,7 +252,7 @@ export class Run implements ScriptHost {
       await this.files.beforeCommand();
     };
 
-    return this.#endingOf(await native.run(job, { host: this, scope, signal, admit, onBegin: () => this.#begin() }));
+    return this.#outcomeOf(await native.run(job, { host: this, scope, signal, admit, onBegin: () => this.#begin() }));
   }
 
   #begin(): Disposable {
@@ -260,7 +260,7 @@ export class Run implements ScriptHost {
     return this.#deadline.run();
   }
 
-  #endingOf(outcome: ScriptOutcome): Ending {
+  #outcomeOf(outcome: ScriptOutcome): RunOutcome {
     return {
       status: outcome.error === null ? "success" : "error",
       ...outcome,
@@ -283,12 +283,12 @@ export class Run implements ScriptHost {
     return output.text();
   }
 
-  #status(): Standing["status"] {
+  #status(): RunProgress["status"] {
     if (this.#options.live?.standby?.isWaiting) return "awaiting_approval";
     return this.#hasBegun ? "running" : "queued";
   }
 
-  #standing(): Standing {
+  #standing(): RunProgress {
     const { live, replay } = this.#options;
     const earlier = (live && replay?.recording.totals) ?? { seconds: 0, tool_calls: 0 };
 
@@ -310,7 +310,7 @@ export class Run implements ScriptHost {
     if (this.#stop.signal.aborted) return;
 
     this.question = question;
-    this.#stop.abort({ status: "awaiting_approval", result: null, error: null, error_code: null } satisfies Ending);
+    this.#stop.abort({ status: "awaiting_approval", result: null, error: null, error_code: null } satisfies RunOutcome);
   }
 
   /** Ends the run for a reason outside the script. If that is a killed process, it can be resumed. */
@@ -323,7 +323,7 @@ export class Run implements ScriptHost {
   }
 
   #fail(error: ToolError): void {
-    this.#stop.abort(endingOf(error));
+    this.#stop.abort(outcomeOf(error));
   }
 
   #guarded(listener: OutputListener): OutputListener {

@@ -50,7 +50,7 @@ export class RunCalls {
   async answer(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
     const { dispatcher, live, replay } = this.#options;
 
-    if (!dispatcher.isService(tool)) this.#count();
+    if (!dispatcher.isInternalTool(tool)) this.#count();
 
     const recorded = replay?.match(id, tool, args);
     if (replay && recorded?.outcome) return replay.outcomeAt(recorded.outcome);
@@ -109,8 +109,8 @@ export class RunCalls {
     const { limit } = this.#options;
 
     if (limit > 0 && this.made >= limit) {
-      const wayOut = "Split the work over several runs, or raise code_execution.max_tool_calls.";
-      throw new ToolError("limit_exceeded", `This run has made its ${limit} tool calls. ${wayOut}`);
+      const hint = "Split the work over several runs, or raise code_execution.max_tool_calls.";
+      throw new ToolError("limit_exceeded", `This run has made its ${limit} tool calls. ${hint}`);
     }
     this.made++;
   }

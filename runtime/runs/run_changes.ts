@@ -3,8 +3,8 @@ import { isFinal, type RunRow } from "../journal/run_index.ts";
 import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
-import type { Sites } from "../tool/machine_info.ts";
-import type { Selection } from "../tool/scope.ts";
+import type { MachineProvider } from "../tool/machine_info.ts";
+import type { EnabledTools } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { FileRun, FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
@@ -17,7 +17,7 @@ interface RunChangesDeps {
   files: FileService;
   journal: Journal;
   control: RunControl;
-  siteOf: Sites["siteOf"];
+  machineFor: MachineProvider["machineFor"];
   secrets: Secrets;
   notify: Notify;
 }
@@ -39,12 +39,12 @@ export class RunChanges {
     return secrets.mask({ run_id: run.id, ...await files.diff(await this.#reach(run)) });
   }
 
-  /** `selection` is the tools of whoever asks. */
-  async undo(run: RunRow, { force = false, selection }: { force?: boolean; selection: Selection }): Promise<RunUndo> {
+  /** `enabled` is the tools of whoever asks. */
+  async undo(run: RunRow, { force = false, enabled }: { force?: boolean; enabled: EnabledTools }): Promise<RunUndo> {
     const { files, journal } = this.#deps;
 
     if (!isFinal(run.status) || run.host !== null) throw stillGoing(run);
-    if (!selection.tools.has("write_file")) {
+    if (!enabled.tools.has("write_file")) {
       throw new ToolError(
         "not_enabled",
         "Undoing a run writes files, which needs write_file. Enable the file toolset.",
@@ -97,14 +97,14 @@ export class RunChanges {
   }
 
   async #reach(run: RunRow): Promise<FileRun> {
-    const { journal, control, siteOf } = this.#deps;
+    const { journal, control, machineFor } = this.#deps;
     const { workspace, remote } = readRequest(journal.index, run);
 
     await control.reachMachine(run);
     return {
       id: run.id,
       folder: journal.folderOf(run.id),
-      site: siteOf(run.owner, workspace, remote?.backend ?? "local"),
+      machine: machineFor(run.owner, workspace, remote?.backend ?? "local"),
       isAtomic: false,
     };
   }

@@ -2,9 +2,9 @@ import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
-import type { Answer, Asker } from "../policy/asker.ts";
+import type { Answer, PromptHandler } from "../policy/prompt.ts";
 import { LANGUAGES } from "../process/frames.ts";
-import type { Sites } from "../tool/machine_info.ts";
+import type { MachineProvider } from "../tool/machine_info.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Principal } from "../tool/scope.ts";
 import { progressOf, readRequest, Recording } from "./recording.ts";
@@ -17,7 +17,7 @@ export interface ResumeOptions extends Listeners {
   /** Whoever resumes. The run gets no tool that it lacks, nor any that the run did not have. */
   principal: Principal;
   /** Answers for a run that was not started to wait in the journal. One that was does so again. */
-  asker?: Asker;
+  onPrompt?: PromptHandler;
   retry?: boolean;
 }
 
@@ -33,10 +33,10 @@ export class RunControl {
   readonly #journal: Journal;
   readonly #runner: Runner;
   readonly #registry: Registry;
-  readonly #siteOf: Sites["siteOf"];
+  readonly #machineFor: MachineProvider["machineFor"];
 
-  constructor(journal: Journal, runner: Runner, registry: Registry, siteOf: Sites["siteOf"]) {
-    this.#siteOf = siteOf;
+  constructor(journal: Journal, runner: Runner, registry: Registry, machineFor: MachineProvider["machineFor"]) {
+    this.#machineFor = machineFor;
     this.#journal = journal;
     this.#runner = runner;
     this.#registry = registry;
@@ -53,7 +53,7 @@ export class RunControl {
   }
 
   /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
-  async reachSite(run: RunRow, signal = new AbortController().signal): Promise<void> {
+  async prepareToResume(run: RunRow, signal = new AbortController().signal): Promise<void> {
     checkNotBarred(run);
     await this.reachMachine(run, signal);
   }
@@ -63,13 +63,13 @@ export class RunControl {
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
 
-    const site = this.#siteOf(run.owner, workspace, remote.backend).remote!;
-    if (site.address !== remote.address) {
+    const machine = this.#machineFor(run.owner, workspace, remote.backend).remote!;
+    if (machine.address !== remote.address) {
       throw new ConflictError(
         `The run began on ${remote.backend} with ${remote.address}, and the config now leads elsewhere. Put it back, or cancel the run.`,
       );
     }
-    await site.reach(signal);
+    await machine.reach(signal);
   }
 
   /** Runs the script again, answering from the journal as far as that goes. */
@@ -116,11 +116,11 @@ export class RunControl {
     if (progressOf(run).hasFiles) await this.reachMachine(run, signal);
 
     const request = readRequest(this.#journal.index, run);
-    const site = this.#siteOf(run.owner, request.workspace, request.remote?.backend ?? "local");
+    const machine = this.#machineFor(run.owner, request.workspace, request.remote?.backend ?? "local");
     const tenant = { domain: `replay of ${run.id}`, reuse: false };
 
-    return await this.#runner.rehearse(
-      { id: run.id, request, site, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
+    return await this.#runner.replayOffline(
+      { id: run.id, request, machine, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
       signal,
     );
   }
@@ -158,14 +158,14 @@ export class RunControl {
     this.#runner.active.checkOpen();
 
     const request = readRequest(index, run);
-    const selection = this.#registry.narrow(options.principal.selection, request.toolsets);
-    const site = this.#siteOf(run.owner, request.workspace, request.remote?.backend ?? "local");
-    const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, site, selection };
-    const asker = request.suspends ? undefined : options.asker;
+    const enabled = this.#registry.narrow(options.principal.enabled, request.toolsets);
+    const machine = this.#machineFor(run.owner, request.workspace, request.remote?.backend ?? "local");
+    const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, machine, enabled };
+    const onPrompt = request.suspends ? undefined : options.onPrompt;
 
     const open = this.#journal.questions.ofRun(run.number);
     const lacking = open.find(({ tool }) =>
-      !selection.tools.has(tool) && !this.#registry.sources.mayOffer(selection, tool)
+      !enabled.tools.has(tool) && !this.#registry.sources.mayOffer(enabled, tool)
     );
     if (lacking) {
       throw new ConflictError(
@@ -182,7 +182,7 @@ export class RunControl {
     const replay = this.#replayOfClaimed(run, log, how.retakeFrom);
     if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
 
-    return this.#runner.launch(log, request, { principal, asker, signal, onOutput }, { replay, retry, withdrawn });
+    return this.#runner.launch(log, request, { principal, onPrompt, signal, onOutput }, { replay, retry, withdrawn });
   }
 
   /** Read only now, when no other process can add to it. A run that cannot be read is given up again. */

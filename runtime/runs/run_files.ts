@@ -4,7 +4,7 @@ import type { Journal } from "../journal/journal.ts";
 import { messageOf, type ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
 import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
-import type { Site } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Deadline } from "./deadline.ts";
 import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
 import type { RunRequest } from "./recording.ts";
@@ -23,7 +23,7 @@ export interface FileDeps {
 interface RunFilesOptions {
   id: string;
   request: RunRequest;
-  site: Site;
+  machine: MachineInfo;
   live?: Live;
   replay?: Replay;
   deadline: Deadline;
@@ -44,7 +44,7 @@ export class RunFiles {
   readonly #options: RunFilesOptions;
 
   constructor(deps: FileDeps, options: RunFilesOptions) {
-    const { id, request, site, live, replay, signal, stop } = this.#options = options;
+    const { id, request, machine, live, replay, signal, stop } = this.#options = options;
     const { hasFiles, checkpoint } = replay?.recording.progress ?? {};
 
     this.#deps = deps;
@@ -52,7 +52,7 @@ export class RunFiles {
     this.attempt = deps.files.open({
       id,
       folder: deps.journal.folderOf(id),
-      site,
+      machine,
       isAtomic: request.script.atomic === true,
       scope: live?.scope,
       retry: live?.retry === true,

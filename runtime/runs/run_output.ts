@@ -1,5 +1,5 @@
 import { CappedOutput } from "../lib/capped_output.ts";
-import type { OutputStream } from "../sandbox/exchange.ts";
+import type { OutputStream } from "../sandbox/run_channel.ts";
 
 export type OutputListener = (text: string, stream: OutputStream) => void;
 

@@ -7,7 +7,7 @@ import { abridge, parseJson } from "../lib/json.ts";
 import { isWithin } from "../lib/paths.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
-import type { OutputStream } from "../sandbox/exchange.ts";
+import type { OutputStream } from "../sandbox/run_channel.ts";
 import type { FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
 import { resumption } from "./resumption.ts";
@@ -146,7 +146,7 @@ export class RunViewer {
   }
 
   approvals(owner: string): ApprovalView[] {
-    this.#journal.index.buryTheDead();
+    this.#journal.index.markOrphansInterrupted();
     return this.#secrets.mask(this.#journal.questions.ofOwner(owner));
   }
 

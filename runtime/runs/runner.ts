@@ -3,7 +3,7 @@ import type { Question } from "../journal/open_questions.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
-import type { Asker } from "../policy/asker.ts";
+import type { PromptHandler } from "../policy/prompt.ts";
 import { parseArguments } from "../tool/arguments.ts";
 import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
 import type { Intent } from "../tool/tool.ts";
@@ -34,11 +34,11 @@ export interface Listeners {
   onOutput?: OutputListener;
 }
 
-/** Whom a run is for. With neither `scope` nor `asker`, it stops when it needs approval and waits in the journal. */
+/** Whom a run is for. With neither `scope` nor `onPrompt`, it stops when it needs approval and waits in the journal. */
 export interface RunContext extends Listeners {
   principal: Principal;
   /** Who answers at once, in a scope that is the run's own. */
-  asker?: Asker;
+  onPrompt?: PromptHandler;
   /** The scope of a caller that the run is a part of. */
   scope?: Scope;
   /** The run is the work of a call that the gate has admitted, with the intent that `intentOf` gave. */
@@ -83,7 +83,7 @@ export class Runner implements AsyncDisposable {
     this.active.checkOpen();
 
     try {
-      if (context.principal.site.remote) await this.prepare(context.principal, context.signal);
+      if (context.principal.machine.remote) await this.prepare(context.principal, context.signal);
       return await (await this.start(args, context)).done;
     } catch (error) {
       if (context.signal?.aborted && error === context.signal.reason) return resultOf(crypto.randomUUID(), INTERRUPTED);
@@ -92,16 +92,18 @@ export class Runner implements AsyncDisposable {
   }
 
   /** Comes before `start`, as a script must know its folder. If the site cannot be reached, its calls will say so. */
-  async prepare({ site, selection }: Principal, signal = new AbortController().signal): Promise<void> {
-    if (selection.tools.values().some(({ onSite }) => onSite)) await site.remote?.reach(signal).catch(() => {});
+  async prepare({ machine, enabled }: Principal, signal = new AbortController().signal): Promise<void> {
+    if (enabled.tools.values().some(({ usesMachine }) => usesMachine)) {
+      await machine.remote?.reach(signal).catch(() => {});
+    }
   }
 
   /** What starting a script does, apart from its calls. Throws if the principal cannot start it at all. */
-  intentOf(script: ScriptRequest, { selection }: Principal): Intent {
+  intentOf(script: ScriptRequest, { enabled }: Principal): Intent {
     if (script.engine !== "native") return { effects: [] };
 
     checkLimits(script);
-    this.#services.native.check(script, selection);
+    this.#services.native.check(script, enabled);
     return NATIVE_INTENT;
   }
 
@@ -112,16 +114,16 @@ export class Runner implements AsyncDisposable {
 
   #start(args: unknown, context: RunContext): Started {
     const { config, native, files, secrets } = this.#services;
-    const { principal: { owner, workspace, site, selection, enclosure }, asker, scope, idempotency } = context;
+    const { principal: { owner, workspace, machine, enabled, enclosure }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
     const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
     checkLimits(asked);
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
-    if (script.engine === "native") native.check(asked, selection);
+    if (script.engine === "native") native.check(asked, enabled);
 
-    if (script.atomic && site.remote) {
+    if (script.atomic && machine.remote) {
       const why = "as nothing there could roll the run back if the connection were lost";
       throw new ToolError(
         "unavailable",
@@ -136,12 +138,13 @@ export class Runner implements AsyncDisposable {
       script,
       seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
       workspace,
-      ...site.remote && { remote: { backend: site.backend, address: site.remote.address, workspace: site.workspace } },
-      home: site.home,
-      temporary_folder: selection.tools.has("write_file") ? files.newTemporaryFolder(site) : null,
-      toolsets: listOf(selection),
+      ...machine.remote &&
+        { remote: { backend: machine.backend, address: machine.remote.address, workspace: machine.workspace } },
+      home: machine.home,
+      temporary_folder: enabled.tools.has("write_file") ? files.newTemporaryFolder(machine) : null,
+      toolsets: listOf(enabled),
       max_parallel_calls: config.max_parallel_calls,
-      suspends: !asker && !scope,
+      suspends: !onPrompt && !scope,
     };
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
 
@@ -162,7 +165,7 @@ export class Runner implements AsyncDisposable {
     const { principal, onOutput, signal, isAdmitted } = context;
 
     const standby = new Standby(this.#journal, log);
-    const journalAsker = hasOutsideState(request.script) ? standby : new Suspension({
+    const promptInJournal = hasOutsideState(request.script) ? standby : new Suspension({
       answerTo: (call, question) => questions.answerTo(log.number, call, question),
       mustStay: async () =>
         scope.outsideState !== undefined || scope.hasProcesses || request.script.atomic ||
@@ -170,17 +173,17 @@ export class Runner implements AsyncDisposable {
       standBy: standby.ask,
       withdrawn,
     });
-    const scope: Scope = context.scope ?? new Scope(principal, context.asker ?? journalAsker.ask);
+    const scope: Scope = context.scope ?? new Scope(principal, context.onPrompt ?? promptInJournal.ask);
 
-    const isInUse = scope.asker === journalAsker.ask;
-    const suspension = isInUse && journalAsker instanceof Suspension ? journalAsker : undefined;
+    const isInUse = scope.onPrompt === promptInJournal.ask;
+    const suspension = isInUse && promptInJournal instanceof Suspension ? promptInJournal : undefined;
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
     const live = { log, scope, suspension, standby, retry };
     const run: Run = new Run(this.#services, {
       id: log.id,
       request,
-      site: principal.site,
+      machine: principal.machine,
       tenant: tenantOf(principal),
       live,
       replay,
@@ -210,7 +213,7 @@ export class Runner implements AsyncDisposable {
   }
 
   /** Runs a script against a recording alone. */
-  rehearse(options: Omit<RunOptions, "live">, signal?: AbortSignal): Promise<RunResult> {
+  replayOffline(options: Omit<RunOptions, "live">, signal?: AbortSignal): Promise<RunResult> {
     this.active.checkOpen();
 
     const run = new Run(this.#services, options);

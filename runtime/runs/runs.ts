@@ -1,8 +1,8 @@
 import type { RunRow } from "../journal/run_index.ts";
 import type { Kernel } from "../kernel.ts";
 import { lastLineStart } from "../lib/text.ts";
-import type { Asker } from "../policy/asker.ts";
-import type { OutputStream } from "../sandbox/exchange.ts";
+import type { PromptHandler } from "../policy/prompt.ts";
+import type { OutputStream } from "../sandbox/run_channel.ts";
 import type { Principal } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import { checkNotBarred } from "./run_control.ts";
@@ -45,10 +45,10 @@ export interface Runs {
 
 interface Operator {
   principal: Principal;
-  asker: Asker;
+  onPrompt: PromptHandler;
 }
 
-export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
+export function runsOf(kernel: Kernel, { principal, onPrompt }: Operator): Runs {
   const { control, viewer, changes, secrets } = kernel;
 
   return {
@@ -56,7 +56,7 @@ export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
     get: (id) => viewer.detail(control.find(id)),
     cancel: async (id) => viewer.result(await control.cancel(control.find(id))),
     diff: async (id) => await changes.diff(control.find(id)),
-    undo: async (id, { force } = {}) => await changes.undo(control.find(id), { force, selection: principal.selection }),
+    undo: async (id, { force } = {}) => await changes.undo(control.find(id), { force, enabled: principal.enabled }),
     delete: (id) => control.delete(id),
 
     async resume(id, options) {
@@ -64,8 +64,8 @@ export function runsOf(kernel: Kernel, { principal, asker }: Operator): Runs {
       checkNotBarred(run);
       if (run.host !== null && run.status === "awaiting_approval") return answerFor(run, kernel, options);
 
-      await control.reachSite(run, options?.signal);
-      return await (await control.resume(run, { ...options, asker, principal })).done;
+      await control.prepareToResume(run, options?.signal);
+      return await (await control.resume(run, { ...options, onPrompt, principal })).done;
     },
 
     async replay(id, { signal, onOutput } = {}) {

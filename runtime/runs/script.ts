@@ -50,26 +50,26 @@ export const runResult = z.object({
 export type RunResult = z.output<typeof runResult>;
 
 /** How a run ended, apart from what it printed and called on the way. */
-export type Ending = Pick<RunResult, "status" | "result" | "error" | "error_code">;
+export type RunOutcome = Pick<RunResult, "status" | "result" | "error" | "error_code">;
 
-export const INTERRUPTED: Ending = {
+export const INTERRUPTED: RunOutcome = {
   status: "interrupted",
   result: null,
   error: "The run was interrupted.",
   error_code: null,
 };
 
-export function endingOf(error: ToolError): Ending {
+export function outcomeOf(error: ToolError): RunOutcome {
   const status = error.code === "timeout" ? "timeout" : "error";
   return { status, result: null, error: error.message, error_code: error.code };
 }
 
 /** The result of a run that was turned away before it began. */
 export function refusal(error: ToolError): RunResult {
-  return resultOf(crypto.randomUUID(), endingOf(error));
+  return resultOf(crypto.randomUUID(), outcomeOf(error));
 }
 
-export function resultOf(id: string, ending: Ending, observed: Partial<RunResult> = {}): RunResult {
+export function resultOf(id: string, ending: RunOutcome, observed: Partial<RunResult> = {}): RunResult {
   return {
     run_id: id,
     status: ending.status,

@@ -1,7 +1,7 @@
 import type { Progress } from "../journal/entry.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { lastLineStart } from "../lib/text.ts";
-import type { OutputStream } from "../sandbox/exchange.ts";
+import type { OutputStream } from "../sandbox/run_channel.ts";
 import { type OutputListener, RunOutput } from "./run_output.ts";
 import type { RunResult } from "./script.ts";
 

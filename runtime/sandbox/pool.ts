@@ -1,7 +1,7 @@
 import { ToolError } from "../lib/errors.ts";
 import type { SandboxConfig } from "./config.ts";
+import { PoolAutoscaler } from "./pool_autoscaler.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
-import { Thrift } from "./thrift.ts";
 
 /** How long a process beyond the first may sit idle. */
 const IDLE_LIMIT_MS = 60_000;
@@ -44,7 +44,7 @@ export class Pool implements AsyncDisposable {
   #rewinding = 0;
   /** Whether to keep a new process ready, as is worth it once a tenant has wanted one for each run. */
   #keepsSpare = false;
-  readonly #thrift = new Thrift(() => this.#balance());
+  readonly #autoscaler = new PoolAutoscaler(() => this.#balance());
   readonly #retirement = setInterval(() => this.#retireIdle(), IDLE_LIMIT_MS / 2);
 
   constructor(start: (signal: AbortSignal) => Promise<Sandbox>, config: SandboxConfig) {
@@ -108,7 +108,7 @@ export class Pool implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#retirement);
-    this.#thrift.stopLooking();
+    this.#autoscaler.stopLooking();
     this.#closing.abort();
     this.#rejectWaiters(new ToolError("failed", "The runtime was closed."));
 
@@ -148,7 +148,7 @@ export class Pool implements AsyncDisposable {
       if (this.#idle.length === 0 || this.#busy >= this.#config.pool_size) break;
       this.#serve(waiter);
     }
-    if (this.#waiters.size === 0) this.#thrift.stopLooking();
+    if (this.#waiters.size === 0) this.#autoscaler.stopLooking();
 
     while (this.#wantsAnother()) this.addProcess();
   }
@@ -160,7 +160,7 @@ export class Pool implements AsyncDisposable {
     if (at >= 0) {
       this.#waiters.delete(waiter);
       this.#busy++;
-      this.#thrift.noteProgress();
+      this.#autoscaler.noteProgress();
       waiter.resolve(this.#idle.splice(at, 1)[0]!.sandbox);
     } else if (this.#isFull() && this.#booting.size === 0) {
       // Another domain's process makes way, or a busy domain could keep this one waiting for ever.
@@ -179,7 +179,7 @@ export class Pool implements AsyncDisposable {
   #isWorthAnother(): boolean {
     const hasCoresLeft = this.#live.size + this.#booting.size < navigator.hardwareConcurrency;
     const isAllBulk = this.#waiters.values().every(({ isBulk }) => isBulk);
-    return hasCoresLeft || this.#keepsSpare || !isAllBulk || (this.#busy > 0 && this.#thrift.allowsAnother());
+    return hasCoresLeft || this.#keepsSpare || !isAllBulk || (this.#busy > 0 && this.#autoscaler.allowsAnother());
   }
 
   #isFull(): boolean {

@@ -2,8 +2,8 @@ import { ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
 import { type Job, Kind, memoryLimitMessage, textOf } from "../process/frames.ts";
-import { Exchange, LimitError, type ScriptHost, type ScriptOutcome } from "./exchange.ts";
 import { residentSize } from "./resident_size.ts";
+import { LimitError, RunChannel, type ScriptHost, type ScriptOutcome } from "./run_channel.ts";
 
 const BUSY_CHECK_MS = 20;
 const IDLE_CHECK_MS = 1000;
@@ -77,7 +77,7 @@ export class Sandbox implements AsyncDisposable {
   /** Rejects with the signal's reason, or with a `ToolError` for a limit or a crash; the process is then killed. */
   async run(job: Job, host: ScriptHost, signal: AbortSignal): Promise<ScriptOutcome> {
     const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
-    const exchange = new Exchange(this.#child, job, host, (outcome) => {
+    const exchange = new RunChannel(this.#child, job, host, (outcome) => {
       this.#fail = undefined;
       this.#expectClean();
       resolve(outcome);

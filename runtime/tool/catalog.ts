@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import type { Registry } from "./registry.ts";
-import type { Selection } from "./scope.ts";
+import type { EnabledTools } from "./scope.ts";
 import type { Effect, Tool } from "./tool.ts";
 
 export interface ToolInfo {
@@ -30,39 +30,39 @@ export interface ToolSchema {
   output_schema?: Record<string, unknown>;
 }
 
-export function listTools(registry: Registry, selection: Selection): ToolInfo[] {
+export function listTools(registry: Registry, enabled: EnabledTools): ToolInfo[] {
   return Array.from(registry.tools.values(), ({ tool: { name, description, effects, unavailable }, toolset }) => ({
     name,
     toolset,
     description,
-    effects: selection.tools.get(name)?.effects ?? effects,
-    enabled: selection.tools.has(name),
+    effects: enabled.tools.get(name)?.effects ?? effects,
+    enabled: enabled.tools.has(name),
     available: unavailable === undefined,
     ...(unavailable !== undefined && { unavailable }),
   }));
 }
 
-export function listToolsets(registry: Registry, selection: Selection): ToolsetInfo[] {
+export function listToolsets(registry: Registry, enabled: EnabledTools): ToolsetInfo[] {
   return Array.from(registry.toolsets.keys(), (name) => {
     const tools = Array.from(registry.select([name]).tools.keys());
-    return { name, tools, enabled: tools.some((tool) => selection.tools.has(tool)) };
+    return { name, tools, enabled: tools.some((tool) => enabled.tools.has(tool)) };
   });
 }
 
 /** What a model is offered: the tools that are enabled and can work. */
-export function toolSchemas(selection: Selection): ToolSchema[] {
-  return usableTools(selection).map((tool) => ({
+export function toolSchemas(enabled: EnabledTools): ToolSchema[] {
+  return usableTools(enabled).map((tool) => ({
     ...toolSchema(tool),
-    description: tool.describeBeside?.(scriptToolSchemas(selection)) ?? tool.description,
+    description: tool.describeBeside?.(scriptToolSchemas(enabled)) ?? tool.description,
   }));
 }
 
 /** Those of them that a script can call. */
-export function scriptToolSchemas(selection: Selection): ToolSchema[] {
-  return usableTools(selection).filter((tool) => tool.scriptable !== false).map(toolSchema);
+export function scriptToolSchemas(enabled: EnabledTools): ToolSchema[] {
+  return usableTools(enabled).filter((tool) => tool.scriptable !== false).map(toolSchema);
 }
 
-export function usableTools({ tools }: Selection): Tool[] {
+export function usableTools({ tools }: EnabledTools): Tool[] {
   return Array.from(tools.values()).filter((tool) => tool.unavailable === undefined);
 }
 

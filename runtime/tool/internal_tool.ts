@@ -8,12 +8,12 @@ import type { Tool } from "./tool.ts";
  * journal like any other, but is not listed, not offered to models, and not counted as a tool call. Its name has a dot,
  * which no tool's can.
  */
-export interface Service<Input extends z.ZodType = z.ZodType> extends Omit<Tool<Input>, "description"> {
+export interface InternalTool<Input extends z.ZodType = z.ZodType> extends Omit<Tool<Input>, "description"> {
   name: `${string}.${string}`;
 
   /**
    * The call that this one amounts to. That tool must be enabled, and it is what rules and approvers see. A service
    * without one only tells a script about its own run, and is not judged.
    */
-  guise?(args: z.output<Input>, scope: Scope): Omit<Proposal, "intent">;
+  authorizeAs?(args: z.output<Input>, scope: Scope): Omit<Proposal, "intent">;
 }

@@ -12,7 +12,7 @@ export interface Bind {
 }
 
 /** Where a principal's commands run and its files are, as far as the kernel needs to know. */
-export interface Site {
+export interface MachineInfo {
   readonly backend: Backend;
 
   /** Absolute paths there. On a remote backend they are a guess until `reach` has resolved. */
@@ -36,15 +36,15 @@ export interface Site {
 }
 
 /** A new, empty workspace for one row of a batch. Disposing of it destroys what is in it. */
-export interface RowSite extends AsyncDisposable {
-  readonly site: Site;
+export interface RowMachine extends AsyncDisposable {
+  readonly machine: MachineInfo;
   /** Absent if the workspace is on this machine. */
   write?(path: string, bytes: Uint8Array): Promise<void>;
 }
 
-export interface Sites {
+export interface MachineProvider {
   /** By default, on `terminal.backend`. It connects to nothing. */
-  siteOf(owner: string, workspace: string, backend?: Backend): Site;
+  machineFor(owner: string, workspace: string, backend?: Backend): MachineInfo;
   /** On the principal's backend. `folder` is the row's own on this machine. */
-  rowSite(principal: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowSite>;
+  rowMachine(principal: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowMachine>;
 }

@@ -1,7 +1,7 @@
 import { ConfigError } from "../config/config_error.ts";
 import { nearest } from "../lib/nearest.ts";
-import type { Service } from "./internal_tool.ts";
-import type { Selection } from "./scope.ts";
+import type { InternalTool } from "./internal_tool.ts";
+import type { EnabledTools } from "./scope.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
 
@@ -16,7 +16,7 @@ export interface Registered {
 
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
 export class Registry {
-  readonly services: Map<string, Service> = new Map();
+  readonly services: Map<string, InternalTool> = new Map();
   readonly sources: ToolSources = new ToolSources();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
@@ -81,7 +81,7 @@ export class Registry {
   }
 
   /** The tools that a list of toolsets, presets and tool names stands for, with `extra` and without `except`. */
-  select(names: readonly string[], { extra = [], except = [] }: SelectOptions = {}): Selection {
+  select(names: readonly string[], { extra = [], except = [] }: SelectOptions = {}): EnabledTools {
     const wanted = this.#flatten(names);
     const safe = wanted.delete(SAFE);
     if (safe && wanted.size === 0) wanted.add("all");
@@ -93,28 +93,28 @@ export class Registry {
     const reaches = (source: ToolSource) =>
       asksFor(wanted, source) && ![source.toolset, ...EVERYTHING].some((name) => unwanted.has(name));
 
-    return this.#selection({ safe, named: wanted, reaches }, () => {
+    return this.#enabled({ safe, named: wanted, reaches }, () => {
       const barred = new Set(this.#toolsIn(unwanted));
       return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !barred.has(tool));
     });
   }
 
   /** Those of a selection's tools that a list also stands for. */
-  narrow(selection: Selection, names: readonly string[]): Selection {
+  narrow(enabled: EnabledTools, names: readonly string[]): EnabledTools {
     const other = this.select(names);
-    const reaches = (source: ToolSource) => selection.reaches(source) && other.reaches(source);
+    const reaches = (source: ToolSource) => enabled.reaches(source) && other.reaches(source);
 
     // These names are stored, and select the tools of whoever takes the work up, who may have more.
-    const named = new Set([...this.#namedInBoth(other, selection), ...this.#namedInBoth(selection, other)]);
+    const named = new Set([...this.#namedInBoth(other, enabled), ...this.#namedInBoth(enabled, other)]);
 
-    return this.#selection({ safe: other.safe || selection.safe, named, reaches }, () => {
-      const own = selection.tools;
+    return this.#enabled({ safe: other.safe || enabled.safe, named, reaches }, () => {
+      const own = enabled.tools;
       return [...other.tools.values()].filter(({ name }) => own.has(name));
     });
   }
 
   /** Those names of one selection that the other has too, or has as a part of a toolset or of `all`. */
-  #namedInBoth(one: Selection, { named }: Selection): string[] {
+  #namedInBoth(one: EnabledTools, { named }: EnabledTools): string[] {
     const hasEverything = EVERYTHING.some((name) => named.has(name));
 
     return Array.from(one.named).filter((name) => {
@@ -124,8 +124,8 @@ export class Registry {
   }
 
   /** Its tools are chosen again whenever the registry's have changed. */
-  #selection(rest: Omit<Selection, "tools">, choose: () => Tool[]): Selection {
-    let chosen: { version: number; tools: Selection["tools"] } | undefined;
+  #enabled(rest: Omit<EnabledTools, "tools">, choose: () => Tool[]): EnabledTools {
+    let chosen: { version: number; tools: EnabledTools["tools"] } | undefined;
 
     const current = () => {
       if (chosen?.version !== this.#version) {
@@ -134,7 +134,7 @@ export class Registry {
       }
       return chosen.tools;
     };
-    return Object.defineProperty(rest, "tools", { get: current, enumerable: true }) as Selection;
+    return Object.defineProperty(rest, "tools", { get: current, enumerable: true }) as EnabledTools;
   }
 
   /** The toolsets and tools that a list names, directly or through its groups. */

@@ -1,13 +1,13 @@
 import type { Model } from "../apps/agent/model.ts";
-import type { Asker } from "../policy/asker.ts";
+import type { PromptHandler } from "../policy/prompt.ts";
 import type { RunResult, ScriptRequest } from "../runs/script.ts";
 import type { Tenant } from "../sandbox/pool.ts";
-import type { Site } from "./machine_info.ts";
+import type { MachineInfo } from "./machine_info.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 import type { ToolSource } from "./tool_sources.ts";
 
 /** The tools that a scope may call. */
-export interface Selection {
+export interface EnabledTools {
   /** A new map whenever the tools have changed, as those of an MCP server can. */
   readonly tools: ReadonlyMap<string, Tool>;
   /** Whether `safe` was in the list: nothing may then write, execute or ask. */
@@ -24,8 +24,8 @@ export interface Principal {
   readonly owner: string;
   /** A folder of this machine. */
   readonly workspace: string;
-  readonly site: Site;
-  readonly selection: Selection;
+  readonly machine: MachineInfo;
+  readonly enabled: EnabledTools;
   /** Whether a sandbox process may serve more than one of its runs. */
   readonly reuse: boolean;
   /** A trust domain that it shares with others, as the rows of a batch do. By default it has its own. */
@@ -47,14 +47,14 @@ export interface Principal {
 }
 
 /** A list of names that selects the same tools again. */
-export function listOf({ named, safe }: Selection): string[] {
+export function listOf({ named, safe }: EnabledTools): string[] {
   // Alone, `safe` would stand for every tool that is safe.
   return safe && named.size > 0 ? [...named, "safe"] : [...named];
 }
 
 /** A script can control later runs in its process, so those must have the same owner and no more rights. */
-export function tenantOf({ owner, workspace, selection, reuse, domain, pool, enclosure }: Principal): Tenant {
-  const own = () => JSON.stringify([owner, workspace, listOf(selection)]);
+export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, enclosure }: Principal): Tenant {
+  const own = () => JSON.stringify([owner, workspace, listOf(enabled)]);
   return { domain: domain ?? own(), reuse, pool, isBulk: enclosure !== undefined };
 }
 
@@ -66,10 +66,10 @@ export class Scope implements AsyncDisposable {
   /** An absolute path on this machine. On the local backend, it is the site's workspace too. */
   readonly workspace: string;
   /** Where the terminal and the file tools work. */
-  readonly site: Site;
-  readonly selection: Selection;
+  readonly machine: MachineInfo;
+  readonly enabled: EnabledTools;
   /** Who answers when a call needs approval. */
-  readonly asker: Asker;
+  readonly onPrompt: PromptHandler;
   /** How `execute_code` runs a script, if not as a part of this scope. */
   readonly runScript?: ScriptRunner;
 
@@ -90,12 +90,12 @@ export class Scope implements AsyncDisposable {
 
   readonly #resources = new Map<object, AsyncDisposable>();
 
-  constructor(principal: Principal, asker: Asker, runScript?: ScriptRunner) {
+  constructor(principal: Principal, onPrompt: PromptHandler, runScript?: ScriptRunner) {
     this.principal = principal;
     this.workspace = principal.workspace;
-    this.site = principal.site;
-    this.selection = principal.selection;
-    this.asker = asker;
+    this.machine = principal.machine;
+    this.enabled = principal.enabled;
+    this.onPrompt = onPrompt;
     this.runScript = runScript;
   }
 

@@ -13,7 +13,7 @@ export function tokenOwner(name: string): string {
 }
 
 /** What is stored of a principal, so that work can be done for it later, when it is not there to ask. */
-export interface Mandate {
+export interface StoredPrincipal {
   owner: string;
   workspace: string;
   backend: Backend;
@@ -21,8 +21,8 @@ export interface Mandate {
 }
 
 /** A principal with no tool that the mandate lacks, nor any that its owner has since lost; or none, if the owner is gone. */
-export type PrincipalFor = (mandate: Mandate) => Principal | undefined;
+export type PrincipalFor = (mandate: StoredPrincipal) => Principal | undefined;
 
-export function mandateOf({ owner, workspace, site, selection }: Principal): Mandate {
-  return { owner, workspace, backend: site.backend, toolsets: listOf(selection) };
+export function toStoredPrincipal({ owner, workspace, machine, enabled }: Principal): StoredPrincipal {
+  return { owner, workspace, backend: machine.backend, toolsets: listOf(enabled) };
 }

@@ -52,9 +52,9 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */
   aliases?: Readonly<Record<string, string | null>>;
   /** Its paths and commands are those of the terminal backend, which is reached before `intent` is asked. */
-  onSite?: boolean;
-  /** For an `onSite` tool: whether this call has any of those. If not, it works while the backend is away. */
-  needsSite?(args: z.output<Input>): boolean;
+  usesMachine?: boolean;
+  /** For an `usesMachine` tool: whether this call has any of those. If not, it works while the backend is away. */
+  needsMachine?(args: z.output<Input>): boolean;
   /** Any scope may call it, though only one that names it lists it. It must tell of nothing but that scope. */
   isAmbient?: boolean;
   /** `false` keeps the tool from scripts. */

@@ -1,6 +1,6 @@
 import { untilAborted } from "../lib/async.ts";
 import { ToolError } from "../lib/errors.ts";
-import type { Selection } from "./scope.ts";
+import type { EnabledTools } from "./scope.ts";
 
 export const EVERYTHING: readonly string[] = ["all", "*"];
 
@@ -15,7 +15,7 @@ export interface ToolSource {
   settle(): Promise<void>;
 }
 
-type Wants = Pick<Selection, "reaches">;
+type Wants = Pick<EnabledTools, "reaches">;
 
 /** None is started until one of its tools is called or a listing is wanted, and a call waits for no other. */
 export class ToolSources {
@@ -36,17 +36,17 @@ export class ToolSources {
   }
 
   /** Whether a selection may turn out to have a tool that it does not have yet. */
-  mayOffer(selection: Wants, name: string): boolean {
+  mayOffer(enabled: Wants, name: string): boolean {
     const source = this.of(name);
-    return source !== undefined && selection.reaches(source);
+    return source !== undefined && enabled.reaches(source);
   }
 
   /** Comes before a call to a tool that a selection does not have. */
-  async seek(selection: Wants, name: string, signal: AbortSignal): Promise<void> {
+  async seek(enabled: Wants, name: string, signal: AbortSignal): Promise<void> {
     const source = this.of(name);
     if (!source) return;
 
-    if (selection.reaches(source)) return await untilAborted(source.load(), signal);
+    if (enabled.reaches(source)) return await untilAborted(source.load(), signal);
     throw new ToolError(
       "not_enabled",
       `${name} is not enabled: add its toolset, ${source.toolset}, to the toolsets in use.`,
@@ -54,8 +54,8 @@ export class ToolSources {
   }
 
   /** Comes before a listing of a selection's tools. */
-  async discover(selection: Wants, signal?: AbortSignal): Promise<void> {
-    const wanted = this.#sources.filter((source) => selection.reaches(source));
+  async discover(enabled: Wants, signal?: AbortSignal): Promise<void> {
+    const wanted = this.#sources.filter((source) => enabled.reaches(source));
     if (wanted.length === 0) return;
 
     const settling = Promise.all(wanted.map((source) => source.settle()));

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import type { BrowserLease } from "../../backends/browser/lease.ts";
 import type { Target } from "../../backends/browser/page/target.ts";
-import type { Turn } from "../../backends/browser/turn.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Browse, CHANGES, pageResult } from "./browse.ts";
@@ -127,7 +127,7 @@ export function actingTools(browse: Browse): Tool[] {
 }
 
 /** It stops at a dialog, which the next step would dismiss. */
-async function fillForm(turn: Turn, { fields, submit }: z.output<typeof formInput>) {
+async function fillForm(turn: BrowserLease, { fields, submit }: z.output<typeof formInput>) {
   const listed = Array.isArray(fields) ? fields : Object.entries(fields).map(([ref, value]) => ({ ref, value }));
   const steps = listed.map(({ ref, value }) => ({ target: turn.target(ref), value }));
   const button = typeof submit === "string" ? turn.target(submit) : undefined;
@@ -148,7 +148,11 @@ async function fillForm(turn: Turn, { fields, submit }: z.output<typeof formInpu
 }
 
 /** By the button if there is one, or else from the last field. */
-async function send(turn: Turn, button?: Target, field?: Target): Promise<{ submitted: boolean; invalid?: string }> {
+async function send(
+  turn: BrowserLease,
+  button?: Target,
+  field?: Target,
+): Promise<{ submitted: boolean; invalid?: string }> {
   const target = button ?? field;
   const invalid = target && await turn.do("objection", { target });
 

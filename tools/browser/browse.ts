@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { Turn, Whereabouts } from "../../backends/browser/turn.ts";
+import type { BrowserLease, Whereabouts } from "../../backends/browser/lease.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 /** Runs `work` in the scope's browser when its turn comes, and adds what every browser tool's result has. */
 export type Browse = <Fields extends object>(
   context: ToolContext,
-  work: (turn: Turn) => Promise<Fields>,
+  work: (turn: BrowserLease) => Promise<Fields>,
 ) => Promise<Fields & Whereabouts & { success: boolean }>;
 
 export const LOOKS = ["network", "read"] as const;

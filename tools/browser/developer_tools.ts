@@ -3,13 +3,13 @@ import type { UrlGuard } from "../../backends/http/url_guard.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Browse, CHANGES, LOOKS, pageResult } from "./browse.ts";
 
-interface Needs {
+interface Deps {
   guard: UrlGuard;
   isUsersBrowser(): boolean;
 }
 
 /** The tools that do what the browser's developer tools do. */
-export function developerTools(browse: Browse, { guard, isUsersBrowser }: Needs): Tool[] {
+export function developerTools(browse: Browse, { guard, isUsersBrowser }: Deps): Tool[] {
   return [
     defineTool({
       name: "browser_console",

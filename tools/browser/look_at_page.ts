@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import type { BrowserLease } from "../../backends/browser/lease.ts";
 import { isControl } from "../../backends/browser/outline.ts";
 import type { AriaNode } from "../../backends/browser/page/aria_tree.ts";
 import type { Mark } from "../../backends/browser/page/reading.ts";
-import type { Turn } from "../../backends/browser/turn.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { Vision } from "../vision/config.ts";
 import { lookAt } from "../vision/look_at.ts";
@@ -15,7 +15,7 @@ const ABOUT_MARKS = "The red boxes are not part of the page: each numbers a cont
 type Box = Omit<Mark, "label">;
 
 export async function lookAtPage(
-  turn: Turn,
+  turn: BrowserLease,
   { question, annotate }: { question: string; annotate: boolean },
   { home, vision }: { home: string; vision: Vision },
   context: ToolContext,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseWebUrl } from "../../backends/http/url_guard.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { WebNeeds } from "../web/mod.ts";
+import type { WebDeps } from "../web/mod.ts";
 import { type Browse, LOOKS, pageResult } from "./browse.ts";
 
 const snapshotResult = pageResult.extend({
@@ -11,7 +11,7 @@ const snapshotResult = pageResult.extend({
 });
 
 /** The tools that move about and read. */
-export function lookingTools(browse: Browse, { guard, extractor }: Pick<WebNeeds, "guard" | "extractor">): Tool[] {
+export function lookingTools(browse: Browse, { guard, extractor }: Pick<WebDeps, "guard" | "extractor">): Tool[] {
   return [
     defineTool({
       name: "browser_navigate",

@@ -1,36 +1,36 @@
-import type { BrowserNeeds } from "../../backends/browser/browsers.ts";
+import type { BrowserDeps } from "../../backends/browser/browsers.ts";
 import { browserChooser } from "../../backends/browser/choose_browser.ts";
 import { Lazy } from "../../runtime/lib/async.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
 import { type Vision, visionLacks } from "../vision/config.ts";
-import type { WebNeeds } from "../web/mod.ts";
+import type { WebDeps } from "../web/mod.ts";
 import { actingTools } from "./acting_tools.ts";
 import type { Browse } from "./browse.ts";
 import { developerTools } from "./developer_tools.ts";
 import { lookingTools } from "./looking_tools.ts";
 import { pictureTools } from "./picture_tools.ts";
 
-interface Needs extends BrowserNeeds, Pick<WebNeeds, "extractor"> {
+interface Deps extends BrowserDeps, Pick<WebDeps, "extractor"> {
   home: string;
   vision: Vision;
   closing: AsyncDisposableStack;
 }
 
 /** The `browser` toolset. */
-export function browserTools(given: Needs): Tool[] {
+export function browserTools(given: Deps): Tool[] {
   const guard = given.guard.alsoAllowing(given.config.allow_private_urls);
-  const needs = { ...given, guard };
-  const { home, vision, closing } = needs;
-  const choose = browserChooser(needs);
+  const deps = { ...given, guard };
+  const { home, vision, closing } = deps;
+  const choose = browserChooser(deps);
 
   const browsers = closing.use(
-    new Lazy(async () => new (await import("../../backends/browser/browsers.ts")).Browsers(needs, choose)),
+    new Lazy(async () => new (await import("../../backends/browser/browsers.ts")).Browsers(deps, choose)),
   );
 
   const browse: Browse = async ({ scope, signal }, work) => {
     scope.outsideState = "a browser";
     const session = scope.resource(browsers, () => new Lazy(async () => (await browsers.get()).newSession()));
-    const canAnswer = scope.selection.tools.has("browser_dialog");
+    const canAnswer = scope.enabled.tools.has("browser_dialog");
 
     return await (await session.get()).take(
       { signal, canAnswer, isWaiting: () => scope.waitingCalls > 0 },
@@ -52,7 +52,7 @@ export function browserTools(given: Needs): Tool[] {
   }
 
   return [
-    ...lookingTools(browse, needs),
+    ...lookingTools(browse, deps),
     ...actingTools(browse),
     ...pictureTools(browse, { home, vision }),
     ...developerTools(browse, { guard, isUsersBrowser }),

@@ -25,22 +25,26 @@ export function pictureTools(browse: Browse, { home, vision }: { home: string; v
       name: "browser_screenshot",
       description: "Save a picture of the page in the workspace. To have it described, use browser_vision.",
       effects: CHANGES,
-      onSite: true,
+      usesMachine: true,
       input: screenshotInput,
       output: pageResult.extend({ screenshot_path: z.string(), path: z.string(), bytes_written: z.int() }),
       aliases: { filename: "path", output_path: "path", fullPage: "full_page" },
 
-      intent: (args, { site }) => usingFiles("write", [resolvePath(nameOf(args), site)]),
+      intent: (args, { machine }) => usingFiles("write", [resolvePath(nameOf(args), machine)]),
 
       run: (args, context) =>
         browse(context, async (turn) => {
           const { scope, signal } = context;
-          const path = resolvePath(nameOf(args), scope.site);
+          const path = resolvePath(nameOf(args), scope.machine);
           const type = /\.jpe?g$/i.test(path) ? "jpeg" : "png";
 
           const bytes = Uint8Array.fromBase64(await turn.do("screenshot", { fullPage: args.full_page, type }));
           await machineOf(scope).files(context).write(path, { bytes }, { signal });
-          return { screenshot_path: path, path: displayPath(path, scope.site.workspace), bytes_written: bytes.length };
+          return {
+            screenshot_path: path,
+            path: displayPath(path, scope.machine.workspace),
+            bytes_written: bytes.length,
+          };
         }),
     }),
 

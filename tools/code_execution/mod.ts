@@ -3,12 +3,12 @@ import type { Scope, ScriptRunner } from "../../runtime/tool/scope.ts";
 import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
 import { describeExecuteCode, SUMMARY } from "./description.ts";
 
-interface Needs {
+interface Deps {
   intent(script: ScriptRequest, scope: Scope): Intent;
   execute: ScriptRunner;
 }
 
-export function codeExecutionTools({ intent, execute }: Needs): Tool[] {
+export function codeExecutionTools({ intent, execute }: Deps): Tool[] {
   return [defineTool({
     name: "execute_code",
     description: SUMMARY,

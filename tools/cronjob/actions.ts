@@ -2,10 +2,10 @@ import type { Messengers } from "../../backends/messaging/messengers.ts";
 import type { Job } from "../../runtime/apps/cron/job.ts";
 import { JobStore } from "../../runtime/apps/cron/job_store.ts";
 import { repeats } from "../../runtime/apps/cron/schedule.ts";
-import type { SchedulerNeeds } from "../../runtime/apps/cron/scheduler.ts";
+import type { SchedulerDeps } from "../../runtime/apps/cron/scheduler.ts";
 import { plan } from "../../runtime/apps/cron/timetable.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { type Asker, liveAsker } from "../../runtime/policy/asker.ts";
+import { livePromptHandler, type PromptHandler } from "../../runtime/policy/prompt.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { createJob, updateJob } from "./define_job.ts";
 import { noSuchJob } from "./no_such_job.ts";
@@ -15,23 +15,23 @@ import { viewOf } from "./view_of.ts";
 
 const NO_SERVER = "No server is running, and jobs fire only under one. Start `talaria serve`.";
 
-export interface CronjobNeeds
+export interface CronjobDeps
   extends
-    Pick<SchedulerNeeds, "config" | "home" | "kernel" | "notify">,
-    Partial<Pick<SchedulerNeeds, "openModel" | "agentConfig" | "asker">> {
+    Pick<SchedulerDeps, "config" | "home" | "kernel" | "notify">,
+    Partial<Pick<SchedulerDeps, "openModel" | "agentConfig" | "onPrompt">> {
   messengers: Messengers;
 }
 
 /** One call of the tool, as its actions see it. */
-export type Call = CronjobNeeds & ToolContext & { jobs: JobStore; asker: Asker };
+export type Call = CronjobDeps & ToolContext & { jobs: JobStore; onPrompt: PromptHandler };
 
-export async function act(needs: CronjobNeeds, request: Request, context: ToolContext): Promise<Answer> {
-  const { kernel: { store, secrets }, home, asker = liveAsker(undefined, 0) } = needs;
+export async function act(deps: CronjobDeps, request: Request, context: ToolContext): Promise<Answer> {
+  const { kernel: { store, secrets }, home, onPrompt = livePromptHandler(undefined, 0) } = deps;
 
   using jobs = new JobStore(store, home);
-  await jobs.whenUnlocked(() => jobs.buryTheDead(), context.signal);
+  await jobs.whenUnlocked(() => jobs.markOrphansInterrupted(), context.signal);
 
-  const call = { ...needs, ...context, jobs, asker };
+  const call = { ...deps, ...context, jobs, onPrompt };
   const shown = (job: Job) => viewOf(job, secrets);
   const scheduled = (job: Job) => ({ job: shown(job), ...!jobs.hasScheduler && { message: NO_SERVER } });
 

@@ -20,8 +20,8 @@ export async function checkTask(call: Call, job: Job, request: Request): Promise
   const { task, mandate } = job;
 
   // A caller that has more tools than the creator had cannot lend them to the job.
-  const selection = registry.narrow(principal.selection, mandate.toolsets);
-  const author = authorOf(job, { ...principal, selection }, registry);
+  const enabled = registry.narrow(principal.enabled, mandate.toolsets);
+  const author = authorOf(job, { ...principal, enabled }, registry);
 
   checkShape(task, request);
   checkTools(call, job, author);
@@ -31,7 +31,7 @@ export async function checkTask(call: Call, job: Job, request: Request): Promise
   if (task.workdir !== undefined) await checkWorkdir(call, task.workdir);
 
   const tryCall = (field: string, tool: string, args: object) =>
-    rehearse(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
+    replayOffline(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
 
   if (task.path !== undefined) await tryCall("script", "read_file", { path: task.path, limit: 1 });
   for (const name of task.skills) await tryCall("skills", "skill_view", { name });
@@ -79,7 +79,7 @@ function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal)
     if (objection) refuse("enabled_toolsets", objection);
 
     const { size: offered } = registry.select([name]).tools;
-    if (offered > 0 && registry.narrow(author.selection, [name]).tools.size === 0) {
+    if (offered > 0 && registry.narrow(author.enabled, [name]).tools.size === 0) {
       refuse(
         "enabled_toolsets",
         `The job's creator does not have ${name}, so the job cannot. Leave it out.`,
@@ -88,7 +88,7 @@ function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal)
     }
   }
 
-  if (workerOf(job, author, registry).selection.tools.has("terminal")) return;
+  if (workerOf(job, author, registry).enabled.tools.has("terminal")) return;
   if (hasShellScript(task)) refuse("script", "A shell script needs the terminal toolset.", "not_enabled");
   if (task.workdir !== undefined) refuse("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
 }
@@ -98,32 +98,36 @@ async function checkDelivery(call: Call, { task: { deliver }, origin }: Job, aut
   if (["origin", "local", origin].includes(deliver)) return;
 
   if (!maySend(author)) {
-    const wayOut = 'Enable the messaging toolset, or deliver to "origin" or "local".';
-    refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${wayOut}`, "not_enabled");
+    const hint = 'Enable the messaging toolset, or deliver to "origin" or "local".';
+    refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${hint}`, "not_enabled");
   }
   messengers.check(deliver);
-  await rehearse(
+  await replayOffline(
     author,
     "deliver",
     (scope) => admitDelivery(kernel, { target: deliver, message: "" }, { scope, signal }),
   );
 }
 
-async function checkWorkdir({ scope: { site }, signal }: Call, workdir: string): Promise<void> {
-  await site.remote?.reach(signal);
+async function checkWorkdir({ scope: { machine }, signal }: Call, workdir: string): Promise<void> {
+  await machine.remote?.reach(signal);
 
-  const paths = [site.workspace, join(site.workspace, workdir)];
-  if (!site.remote && !(await Deno.stat(paths[1]!).catch(() => undefined))?.isDirectory) {
+  const paths = [machine.workspace, join(machine.workspace, workdir)];
+  if (!machine.remote && !(await Deno.stat(paths[1]!).catch(() => undefined))?.isDirectory) {
     refuse("workdir", `The workspace has no folder ${workdir}. Create it first.`, "not_found");
   }
 
   const [root, folder] =
-    await (site.remote?.realPaths(paths, signal) ?? Promise.all(paths.map((p) => Deno.realPath(p))));
+    await (machine.remote?.realPaths(paths, signal) ?? Promise.all(paths.map((p) => Deno.realPath(p))));
   if (!isWithin(folder!, root!)) refuse("workdir", `${workdir} leads outside the workspace. Give a folder inside it.`);
 }
 
 /** Tries a step of a firing. One that needs approval is taken no further, as each firing will ask for that. */
-async function rehearse(author: Principal, field: string, step: (scope: Scope) => Promise<unknown>): Promise<void> {
+async function replayOffline(
+  author: Principal,
+  field: string,
+  step: (scope: Scope) => Promise<unknown>,
+): Promise<void> {
   let wouldAsk = false;
   await using scope = new Scope(author, () => {
     wouldAsk = true;

@@ -5,7 +5,7 @@ import { plan } from "../../runtime/apps/cron/timetable.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import { listOf } from "../../runtime/tool/scope.ts";
-import { mandateOf } from "../../runtime/tool/stored_principal.ts";
+import { toStoredPrincipal } from "../../runtime/tool/stored_principal.ts";
 import type { Call } from "./actions.ts";
 import { checkTask } from "./check_task.ts";
 import { noSuchJob } from "./no_such_job.ts";
@@ -16,7 +16,7 @@ import type { Request } from "./shapes.ts";
 const NAME_CHARS = 50;
 
 export async function createJob(call: Call, request: Request): Promise<Job> {
-  const { config, jobs, scope: { principal, site } } = call;
+  const { config, jobs, scope: { principal, machine } } = call;
   const { origin, enclosure } = principal;
 
   if (enclosure !== undefined) {
@@ -29,12 +29,12 @@ export async function createJob(call: Call, request: Request): Promise<Job> {
   const now = Date.now();
   const timezone = request.timezone || config.timezone || Temporal.Now.timeZoneId();
   const blank = { skills: [], contextFrom: [], toolsets: [], deliver: "" };
-  const task = revisedTask({ task: blank, origin }, request, site);
+  const task = revisedTask({ task: blank, origin }, request, machine);
 
   const job: Job = {
     id: crypto.getRandomValues(new Uint8Array(6)).toHex(),
     name: nameOf(call, request.name, task),
-    mandate: mandateOf(principal),
+    mandate: toStoredPrincipal(principal),
     editors: [],
     origin,
     task,
@@ -54,14 +54,14 @@ export async function createJob(call: Call, request: Request): Promise<Job> {
 }
 
 export async function updateJob(call: Call, before: Job, request: Request): Promise<Job> {
-  const { config, jobs, scope: { principal, site, selection } } = call;
+  const { config, jobs, scope: { principal, machine, enabled } } = call;
   const { action: _action, job_id: _id, reason: _reason, ...changes } = request;
 
   if (Object.keys(changes).length === 0) {
     throw new ToolError("invalid_arguments", "update was given nothing to change. Add a field, such as schedule.");
   }
 
-  const task = revisedTask(before, request, site);
+  const task = revisedTask(before, request, machine);
   const isNewTask = stringifyJson(task) !== stringifyJson(before.task);
   if (isNewTask && !isAtHome(before, principal)) {
     const { workspace, backend } = before.mandate;
@@ -71,7 +71,7 @@ export async function updateJob(call: Call, before: Job, request: Request): Prom
 
   const edit = (job: Job) => {
     if (isNewTask) {
-      const list = listOf(selection);
+      const list = listOf(enabled);
       const isKnown = [job.mandate.toolsets, ...job.editors].some((known) => known.join() === list.join());
       if (!isKnown) job.editors.push(list);
       job.task = task;

@@ -1,8 +1,8 @@
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { CronjobNeeds } from "./actions.ts";
+import type { CronjobDeps } from "./actions.ts";
 import { cronjobInput, cronjobOutput } from "./shapes.ts";
 
-export function cronjobTools(needs: CronjobNeeds): Tool[] {
+export function cronjobTools(deps: CronjobDeps): Tool[] {
   return [defineTool({
     name: "cronjob",
     description: "Schedule a prompt or a script, and manage your jobs. create needs schedule, and prompt or code. " +
@@ -24,6 +24,6 @@ export function cronjobTools(needs: CronjobNeeds): Tool[] {
     },
 
     intent: ({ action }) => action === "list" ? { effects: ["read"] } : {},
-    run: async (request, context) => (await import("./actions.ts")).act(needs, request, context),
+    run: async (request, context) => (await import("./actions.ts")).act(deps, request, context),
   })];
 }

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import type { Job, Task } from "../../runtime/apps/cron/job.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
-import type { Site } from "../../runtime/tool/machine_info.ts";
+import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import { resolvePath } from "../file/paths.ts";
 import type { Request } from "./shapes.ts";
 
@@ -15,10 +15,10 @@ const OTHER_FILE = /^[a-z_.~/][\w.~-]*[./][\w./~-]*$/i;
 export function revisedTask(
   { task: before, origin }: Pick<Job, "task" | "origin">,
   request: Request,
-  site: Site,
+  machine: MachineInfo,
 ): Task {
   const { prompt, language, inputs, no_agent, skills, model, context_from, enabled_toolsets, workdir } = request;
-  const task = { ...before, ...sourceIn(request, before, site) };
+  const task = { ...before, ...sourceIn(request, before, machine) };
 
   if (prompt !== undefined) task.prompt = unlessBlank(prompt);
   if (language !== undefined) task.language = language;
@@ -28,20 +28,20 @@ export function revisedTask(
   if (model !== undefined) task.model = choiceOf(model);
   if (context_from !== undefined) task.contextFrom = listed(context_from);
   if (enabled_toolsets !== undefined) task.toolsets = listed(enabled_toolsets);
-  if (workdir !== undefined) task.workdir = fromWorkspace("workdir", workdir.trim(), site) || undefined;
+  if (workdir !== undefined) task.workdir = fromWorkspace("workdir", workdir.trim(), machine) || undefined;
 
   task.deliver = (request.deliver ?? task.deliver) || (origin ? "origin" : "local");
   return task;
 }
 
 /** Hermes' `script` is a path, but whoever has not heard so passes source. */
-function sourceIn({ code, script }: Request, before: Task, site: Site): Partial<Task> {
+function sourceIn({ code, script }: Request, before: Task, machine: MachineInfo): Partial<Task> {
   if (code === undefined && script === undefined) return {};
   if (unlessBlank(code) && unlessBlank(script)) throw invalid("script", "A job has one script. Give this or code.");
 
   const name = script?.trim() ?? "";
   if (SCRIPT_FILE.test(name)) {
-    return { code: undefined, path: fromWorkspace("script", name, site), language: undefined };
+    return { code: undefined, path: fromWorkspace("script", name, machine), language: undefined };
   }
   if (OTHER_FILE.test(name)) {
     throw invalid("script", "A script's file must end in .py, .js, .ts or .sh. If this is source, give it as code.");
@@ -51,14 +51,14 @@ function sourceIn({ code, script }: Request, before: Task, site: Site): Partial<
   return { code: source, path: undefined, language: source === undefined ? undefined : before.language };
 }
 
-function fromWorkspace(field: string, path: string, site: Site): string {
-  const absolute = resolvePath(path, site);
+function fromWorkspace(field: string, path: string, machine: MachineInfo): string {
+  const absolute = resolvePath(path, machine);
 
   if (path.includes("\0")) throw invalid(field, "A path cannot hold a NUL character.");
-  if (!isWithin(absolute, site.workspace)) {
-    throw invalid(field, `${path} is outside the workspace, ${site.workspace}. Give a path inside it.`);
+  if (!isWithin(absolute, machine.workspace)) {
+    throw invalid(field, `${path} is outside the workspace, ${machine.workspace}. Give a path inside it.`);
   }
-  return relative(site.workspace, absolute);
+  return relative(machine.workspace, absolute);
 }
 
 function choiceOf(given: NonNullable<Request["model"]>): Task["model"] {

@@ -26,8 +26,8 @@ export async function runNow(call: Call, job: Job): Promise<{ job: Job; message:
 }
 
 /** Whether the caller works on the same files as the job. */
-export function isAtHome({ mandate }: Job, { workspace, site }: Principal): boolean {
-  return mandate.workspace === workspace && mandate.backend === site.backend;
+export function isAtHome({ mandate }: Job, { workspace, machine }: Principal): boolean {
+  return mandate.workspace === workspace && mandate.backend === machine.backend;
 }
 
 async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
@@ -40,10 +40,10 @@ async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
   const job = await jobs.whenUnlocked(() => jobs.claim(id, take), signal);
   if (!job) throw new ToolError("failed", "The job is firing already. Wait until that has ended.");
 
-  const { owner, workspace, site, reuse } = principal;
-  const selection = registry.narrow(principal.selection, mandate.toolsets);
+  const { owner, workspace, machine, reuse } = principal;
+  const enabled = registry.narrow(principal.enabled, mandate.toolsets);
   // A script that waits for this call holds a sandbox, so the job must not queue behind it for one.
-  const creator = { owner, workspace, site, selection, reuse, pool: "jobs" };
+  const creator = { owner, workspace, machine, enabled, reuse, pool: "jobs" };
 
   const deliver = (target: string, text: string, signal: AbortSignal) =>
     messengers.send(target, { text, attachments: [] }, signal);

@@ -16,8 +16,8 @@ export class CallHistory {
   }
 
   observe: CallObserver = (event, scope) => {
-    const logged = scope.selection.named.has("debugging");
-    if (!logged && !scope.selection.tools.has("debug_calls")) return;
+    const logged = scope.enabled.named.has("debugging");
+    if (!logged && !scope.enabled.tools.has("debug_calls")) return;
 
     const masked = this.#secrets.mask(event);
     const shown = { ...masked, arguments: abridge(masked.arguments, MAX_ARGUMENT_CHARS) };

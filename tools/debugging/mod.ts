@@ -4,7 +4,7 @@ import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type CallHistory, HISTORY_LENGTH } from "./call_history.ts";
 
-interface Needs {
+interface Deps {
   history: CallHistory;
   /** The operator's rules as they now stand, masked. */
   rules(): Rules["lists"];
@@ -15,7 +15,7 @@ interface Needs {
 const patterns = z.array(z.string());
 
 /** The `debugging` toolset. */
-export function debuggingTools({ history, rules, permissions }: Needs): Tool[] {
+export function debuggingTools({ history, rules, permissions }: Deps): Tool[] {
   const calls = defineTool({
     name: "debug_calls",
     description: "List the latest tool calls of this run or session, oldest first, each with its verdict and timing.",
@@ -49,9 +49,9 @@ export function debuggingTools({ history, rules, permissions }: Needs): Tool[] {
       permissions: z.record(z.string(), z.array(z.string())).describe("The Deno flags of each process."),
     }),
     run: (_args, { scope }) => ({
-      workspace: scope.site.workspace,
-      safe: scope.selection.safe,
-      tools: [...scope.selection.tools.keys()],
+      workspace: scope.machine.workspace,
+      safe: scope.enabled.safe,
+      tools: [...scope.enabled.tools.keys()],
       rules: rules(),
       permissions: permissions(scope),
     }),

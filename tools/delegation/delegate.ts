@@ -5,19 +5,19 @@ import { modelFor } from "../../runtime/apps/agent/model_for.ts";
 import { basePrompt } from "../../runtime/apps/agent/system_prompt.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import type { Asker } from "../../runtime/policy/asker.ts";
-import { type Principal, Scope, type Selection } from "../../runtime/tool/scope.ts";
+import type { PromptHandler } from "../../runtime/policy/prompt.ts";
+import { type EnabledTools, type Principal, Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { DelegationConfig } from "./config.ts";
 import { Footprint, traceOf } from "./footprint.ts";
 import type { ChildReport, ChildTask } from "./shapes.ts";
 
-export interface DelegationNeeds {
+export interface DelegationDeps {
   config: DelegationConfig;
   kernel: Pick<Kernel, "agent" | "registry" | "dispatcher" | "secrets">;
   openModel: OpenModel;
   /** Who answers at once. A child cannot be stopped and taken up again, so it never waits in the journal. */
-  asker: Asker;
+  onPrompt: PromptHandler;
 }
 
 /** Only the agent that the user talks to may speak to people, keep the memory, or schedule work for later. */
@@ -28,16 +28,16 @@ const REPORTING = "Another agent has handed you one task, and will see only your
 
 /** Runs a child for each task. The calls of one scope share one limit on how many are at work. */
 export async function delegate(
-  needs: DelegationNeeds,
+  deps: DelegationDeps,
   tasks: readonly ChildTask[],
   { scope: parent, signal }: ToolContext,
 ): Promise<ChildReport[]> {
-  const { config: { model: name, provider, base_url: baseUrl, api_key: apiKey, max_concurrent_children } } = needs;
+  const { config: { model: name, provider, base_url: baseUrl, api_key: apiKey, max_concurrent_children } } = deps;
 
-  const model = modelFor(parent, needs.openModel, { model: name, provider, baseUrl, apiKey });
-  const wanted = tasks.map(({ toolsets }) => narrowed(parent.selection, toolsets ?? [], needs));
-  await Promise.all(wanted.map((selection) => needs.kernel.registry.sources.discover(selection, signal)));
-  const children = tasks.map((task) => ({ task, principal: childOf(parent, task, model, needs) }));
+  const model = modelFor(parent, deps.openModel, { model: name, provider, baseUrl, apiKey });
+  const wanted = tasks.map(({ toolsets }) => narrowed(parent.enabled, toolsets ?? [], deps));
+  await Promise.all(wanted.map((enabled) => deps.kernel.registry.sources.discover(enabled, signal)));
+  const children = tasks.map((task) => ({ task, principal: childOf(parent, task, model, deps) }));
 
   const { limit } = parent.resource(delegate, () => ({
     limit: pLimit(max_concurrent_children),
@@ -45,25 +45,25 @@ export async function delegate(
   }));
   return await limit.map(children, async ({ task, principal }, task_index) => {
     signal.throwIfAborted();
-    return { task_index, ...await runChild(needs, task, principal, signal) };
+    return { task_index, ...await runChild(deps, task, principal, signal) };
   });
 }
 
 type Child = Principal & { model: Model };
 
-function childOf(parent: Scope, task: ChildTask, model: Model, needs: DelegationNeeds): Child {
+function childOf(parent: Scope, task: ChildTask, model: Model, deps: DelegationDeps): Child {
   const ancestors = [...parent.principal.ancestors ?? [], parent];
-  const mayDelegate = task.role === "orchestrator" && ancestors.length < needs.config.max_spawn_depth;
+  const mayDelegate = task.role === "orchestrator" && ancestors.length < deps.config.max_spawn_depth;
 
-  const { tools: wanted, safe, reaches } = narrowed(parent.selection, task.toolsets ?? [], needs);
+  const { tools: wanted, safe, reaches } = narrowed(parent.enabled, task.toolsets ?? [], deps);
   const tools = new Map(wanted.entries().filter(([name]) => ![...NOT_FOR_CHILDREN, "delegate_task"].includes(name)));
-  if (mayDelegate && !safe) tools.set("delegate_task", parent.selection.tools.get("delegate_task")!);
+  if (mayDelegate && !safe) tools.set("delegate_task", parent.enabled.tools.get("delegate_task")!);
 
   // A script that waits for its children holds a sandbox, so they must not queue behind it for theirs.
   const pool = `children ${ancestors.length}`;
   return {
     ...parent.principal,
-    selection: { tools, safe, named: new Set(tools.keys()), reaches },
+    enabled: { tools, safe, named: new Set(tools.keys()), reaches },
     model,
     ancestors,
     pool,
@@ -71,7 +71,11 @@ function childOf(parent: Scope, task: ChildTask, model: Model, needs: Delegation
   };
 }
 
-function narrowed(own: Selection, toolsets: readonly string[], { kernel: { registry } }: DelegationNeeds): Selection {
+function narrowed(
+  own: EnabledTools,
+  toolsets: readonly string[],
+  { kernel: { registry } }: DelegationDeps,
+): EnabledTools {
   for (const name of toolsets) {
     const objection = registry.objectionTo(name);
     if (objection) throw new ToolError("invalid_arguments", `toolsets: ${objection}`);
@@ -80,7 +84,7 @@ function narrowed(own: Selection, toolsets: readonly string[], { kernel: { regis
 }
 
 async function runChild(
-  { config, kernel: { agent, dispatcher, secrets }, asker }: DelegationNeeds,
+  { config, kernel: { agent, dispatcher, secrets }, onPrompt }: DelegationDeps,
   { goal, context }: ChildTask,
   child: Child,
   cancelled: AbortSignal,
@@ -88,14 +92,14 @@ async function runChild(
   const { max_iterations: maxTurns, child_timeout_seconds: seconds } = config;
   const began = Date.now();
 
-  await using scope = new Scope(child, asker);
+  await using scope = new Scope(child, onPrompt);
   using footprint = new Footprint(dispatcher, scope);
   const overdue = seconds > 0 ? AbortSignal.timeout(seconds * 1000) : new AbortController().signal;
 
   const outcome = await agent.run({
     model: child.model,
     scope,
-    system: `${basePrompt(scope.selection)}\n\n${REPORTING}`,
+    system: `${basePrompt(scope.enabled)}\n\n${REPORTING}`,
     history: [{ role: "user", content: context ? `${goal}\n\nContext:\n${context}` : goal }],
     maxTurns,
     signal: AbortSignal.any([cancelled, overdue]),

@@ -38,7 +38,7 @@ export class Footprint implements Disposable {
     if (intent?.command && this.#commands.length < MAX_ITEMS) this.#commands.push(intent.command);
 
     for (const { path, access } of error ? [] : intent?.paths ?? []) {
-      if (access === "write" && this.#files.size < MAX_ITEMS) this.#files.add(shown(path, scope.site.workspace));
+      if (access === "write" && this.#files.size < MAX_ITEMS) this.#files.add(shown(path, scope.machine.workspace));
     }
   };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { DelegationNeeds } from "./delegate.ts";
+import type { DelegationDeps } from "./delegate.ts";
 import { childReport, type ChildTask, childTask } from "./shapes.ts";
 
 const MAX_TASKS = 100;
@@ -12,11 +12,11 @@ const request = childTask.partial().extend({
 });
 
 /** The `delegation` toolset. */
-export function delegationTools(needs: DelegationNeeds): Tool[] {
+export function delegationTools(deps: DelegationDeps): Tool[] {
   return [defineTool({
     name: "delegate_task",
     description: "Hand tasks to child agents, which start with a blank history and report back. " +
-      `${needs.config.max_concurrent_children} work at once, in your workspace, and the rest wait their turn.`,
+      `${deps.config.max_concurrent_children} work at once, in your workspace, and the rest wait their turn.`,
     // Each call of a child is judged on its own. These keep a resumed run from setting the children to work twice.
     effects: ["read", "network", "write", "execute"],
     aliases: { max_iterations: null },
@@ -28,7 +28,7 @@ export function delegationTools(needs: DelegationNeeds): Tool[] {
       const { delegate } = await import("./delegate.ts");
 
       const began = Date.now();
-      return { results: await delegate(needs, tasks, context), total_duration_seconds: (Date.now() - began) / 1000 };
+      return { results: await delegate(deps, tasks, context), total_duration_seconds: (Date.now() - began) / 1000 };
     },
   })];
 }

@@ -13,12 +13,12 @@ import {
 
 const ALIASES = { server_id: "guild_id", channel: "channel_id" };
 
-interface Needs {
+interface Deps {
   env: Environment;
 }
 
 /** The `discord` toolset: what any member of a server may do. */
-export function discordTools({ env }: Needs): Tool[] {
+export function discordTools({ env }: Deps): Tool[] {
   const { unavailable, api } = botOf(env);
   const summary = "Read Discord channels, find members, and start a thread (from message_id, if given). " +
     "before and after are message ids; limit is 50 by default. To post, use send_message.";
@@ -38,7 +38,7 @@ export function discordTools({ env }: Needs): Tool[] {
 }
 
 /** The `discord_admin` toolset. */
-export function discordAdminTools({ env }: Needs): Tool[] {
+export function discordAdminTools({ env }: Deps): Tool[] {
   const { unavailable, api } = botOf(env);
   const summary = "Inspect and moderate Discord servers. list_guilds and list_channels give the ids.";
 

@@ -15,9 +15,9 @@ const anyObject = z.record(z.string(), z.unknown());
 export function discoveryTools(registry: Registry): Tool[] {
   const indexes = new WeakMap<object, ToolIndex>();
 
-  async function toolsOf({ scope: { selection }, signal }: ToolContext): Promise<Tool[]> {
-    await registry.sources.discover(selection, signal);
-    return usableTools(selection).filter((tool) => tool.scriptable !== false);
+  async function toolsOf({ scope: { enabled }, signal }: ToolContext): Promise<Tool[]> {
+    await registry.sources.discover(enabled, signal);
+    return usableTools(enabled).filter((tool) => tool.scriptable !== false);
   }
 
   const search = defineTool({
@@ -45,7 +45,7 @@ export function discoveryTools(registry: Registry): Tool[] {
 
       const { ToolIndex } = await import("./tool_index.ts");
       const tools = await toolsOf(context);
-      const index = indexes.getOrInsertComputed(context.scope.selection.tools, () => new ToolIndex(tools));
+      const index = indexes.getOrInsertComputed(context.scope.enabled.tools, () => new ToolIndex(tools));
 
       const within = toolset ? registry.select([toolset]).tools : undefined;
       const found = (query.trim() ? index.search(query) : tools).filter(({ name }) => within?.has(name) ?? true);

@@ -32,14 +32,14 @@ export function listFiles(): Tool {
     }),
     aliases: { pattern: "glob", file_glob: "glob", directory: "path" },
 
-    intent: ({ path }, { site }) => ({
-      paths: [{ path: resolvePath(path, site), access: "read" }],
+    intent: ({ path }, { machine }) => ({
+      paths: [{ path: resolvePath(path, machine), access: "read" }],
     }),
 
     async run({ path, glob, recursive }, context) {
-      const { scope: { site }, signal } = context;
-      const folder = resolvePath(path, site);
-      const show = (entry: string) => displayPath(join(folder, entry), site.workspace);
+      const { scope: { machine }, signal } = context;
+      const folder = resolvePath(path, machine);
+      const show = (entry: string) => displayPath(join(folder, entry), machine.workspace);
 
       const backend = machineOf(context.scope).files(context);
       const limits = { depth: recursive ? undefined : depthOf(glob), maxEntries: MAX_ENTRIES };

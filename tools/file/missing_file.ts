@@ -21,7 +21,7 @@ export async function missingFile(
   files: FileBackend,
   { scope, signal }: ToolContext,
 ): Promise<ToolError> {
-  const shown = displayPath(path, scope.site.workspace);
+  const shown = displayPath(path, scope.machine.workspace);
   const missing = (advice: string) => new ToolError("not_found", `${shown} does not exist. ${advice}`);
 
   if (shown.includes("*")) return missing("A path takes no wildcards. Give them to list_files, as its glob.");
@@ -35,7 +35,7 @@ export async function missingFile(
   const sameStem = names.filter((name) => parse(name).name === parse(wanted).name);
   const candidates = [...new Set([...sameStem, ...nearest(wanted, names).filter((name) => isAlike(name, wanted))])]
     .slice(0, 3);
-  const similar = candidates.map((name) => displayPath(join(folder, name), scope.site.workspace));
+  const similar = candidates.map((name) => displayPath(join(folder, name), scope.machine.workspace));
 
   return missing(similar.length > 0 ? `Similar files: ${similar.join(", ")}.` : "Call list_files to see what does.");
 }

@@ -11,6 +11,6 @@ export function fileTools(): Tool[] {
   const locks = new Locks();
   return [readFile(), writeFile(locks), patch(locks), searchFiles(), listFiles()].map((tool) => ({
     ...tool,
-    onSite: true,
+    usesMachine: true,
   }));
 }

@@ -42,12 +42,12 @@ export function patch(locks: Locks): Tool {
     // The other arguments already say which of Hermes' modes is meant.
     aliases: { mode: null, diff: "patch", file_path: "path" },
 
-    intent: (args, { site }) => ({ paths: pathsOf(operationsOf(args), site) }),
+    intent: (args, { machine }) => ({ paths: pathsOf(operationsOf(args), machine) }),
 
     async run(args, context) {
       const operations = operationsOf(args);
       const named = args.encoding === undefined ? undefined : await parseEncoding(args.encoding);
-      const resolve = (path: string) => resolvePath(path, context.scope.site);
+      const resolve = (path: string) => resolvePath(path, context.scope.machine);
 
       const { applyPatch } = await import("./patch/apply_patch.ts");
       return await applyPatch(operations, {

@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { z } from "zod";
+import { expandHome } from "../../runtime/lib/paths.ts";
 import type { Intent, PathAccess } from "../../runtime/tool/tool.ts";
 
 /** Text that can be handed to the system, as a path or as a program's argument. */
@@ -10,7 +11,7 @@ export const systemText = z.string().min(1).max(16_384).refine(
 
 /** The absolute path that a tool's `path` stands for. It looks at no file, so links are not followed. */
 export function resolvePath(path: string, { workspace, home }: { workspace: string; home: string }): string {
-  return path === "~" || path.startsWith("~/") ? resolve(home, `.${path.slice(1)}`) : resolve(workspace, path);
+  return resolve(workspace, expandHome(path, home));
 }
 
 /** How results spell an absolute path: from the workspace if it is inside, and always so that it resolves back. */

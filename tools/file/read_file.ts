@@ -26,8 +26,8 @@ export function readFile(): Tool {
     output: fileContent,
     aliases: { file_path: "path", start_line: "offset" },
 
-    intent: ({ path }, { site }) => ({
-      paths: [{ path: resolvePath(path, site), access: "read" }],
+    intent: ({ path }, { machine }) => ({
+      paths: [{ path: resolvePath(path, machine), access: "read" }],
     }),
 
     async run({ path: name, offset, limit, line_numbers: numbered, encoding }, context) {
@@ -35,8 +35,8 @@ export function readFile(): Tool {
         throw new ToolError("invalid_arguments", "line_numbers: base64 has no lines. Leave one of the two out.");
       }
 
-      const { scope: { site }, signal } = context;
-      const path = resolvePath(name, site);
+      const { scope: { machine }, signal } = context;
+      const path = resolvePath(name, machine);
       const backend = machineOf(context.scope).files(context);
       const read = (start: number, maxBytes: number) => backend.read(path, { start, maxBytes }, { signal });
 

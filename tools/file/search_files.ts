@@ -60,18 +60,18 @@ export function searchFiles(): Tool {
     output,
     aliases: { glob: "file_glob", include: "file_glob", query: "pattern", directory: "path", max_results: "limit" },
 
-    intent: ({ path }, { site }) => ({
-      paths: [{ path: resolvePath(path, site), access: "read" }],
+    intent: ({ path }, { machine }) => ({
+      paths: [{ path: resolvePath(path, machine), access: "read" }],
     }),
 
     async run(args, context) {
-      const path = resolvePath(args.path, context.scope.site);
+      const path = resolvePath(args.path, context.scope.machine);
       const query = { ...args, path, file_glob: args.file_glob && anchored(args.file_glob) };
       const outcome = await finderFor(query)(machineOf(context.scope).search(context), query, context)
         .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
       const { warning, examples: _, ...found } = outcome;
-      const show = (path: string) => displayPath(path, context.scope.site.workspace);
+      const show = (path: string) => displayPath(path, context.scope.machine.workspace);
       const glob = args.target === "files" ? args.pattern : args.file_glob;
       const advice = found.total_count === 0 && (glob && globAdvice(glob, show(path)) || skippedHint(outcome, show));
 
@@ -109,7 +109,7 @@ async function findFiles(search: FileSearch, query: Query, { scope, signal }: To
   const glob = anchored(query.pattern);
   const outcome = await search.files({ path: query.path, glob }, (path) => page.add({ path }), { signal });
 
-  const files = page.findings.map(({ path }) => displayPath(path, scope.site.workspace));
+  const files = page.findings.map(({ path }) => displayPath(path, scope.machine.workspace));
   return { ...outcome, files, total_count: page.total, truncated: page.truncated };
 }
 
@@ -125,7 +125,7 @@ async function findLines(search: FileSearch, query: Query, { scope, signal }: To
 
   const matches = page.findings.map(({ path, line, content, isContext }) => {
     return {
-      path: displayPath(path, scope.site.workspace),
+      path: displayPath(path, scope.machine.workspace),
       line,
       content,
       ...isContext && { is_context: true as const },
@@ -147,7 +147,7 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
     { signal },
   );
 
-  const counts = page.findings.map(({ path, count }) => [displayPath(path, scope.site.workspace), count] as const);
+  const counts = page.findings.map(({ path, count }) => [displayPath(path, scope.machine.workspace), count] as const);
   const found = query.output_mode === "count"
     ? { counts: Object.fromEntries(counts), total_count: lines }
     : { files: counts.map(([path]) => path), total_count: page.total };

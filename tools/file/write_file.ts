@@ -31,13 +31,13 @@ export function writeFile(locks: Locks): Tool {
     }),
     aliases: { file_path: "path" },
 
-    intent: ({ path }, { site }) => ({
-      paths: [{ path: resolvePath(path, site), access: "write" }],
+    intent: ({ path }, { machine }) => ({
+      paths: [{ path: resolvePath(path, machine), access: "write" }],
     }),
 
     async run({ path: name, content, encoding }, context) {
-      const { scope: { site }, signal } = context;
-      const path = resolvePath(name, site);
+      const { scope: { machine }, signal } = context;
+      const path = resolvePath(name, machine);
       const bytes = isBase64(encoding)
         ? decodeBase64(content)
         : await encodeText(content, await parseEncoding(encoding));

@@ -1,17 +1,17 @@
 import { z } from "zod";
 import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
-import { Gateway } from "../../backends/tool_gateway/gateway.ts";
+import { ToolGateway } from "../../backends/tool_gateway/gateway.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
-interface Needs {
+interface Deps {
   config: ImageGenConfig;
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
 }
 
 /** The `image_gen` toolset. */
-export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
+export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
   const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
   const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();
 
@@ -29,7 +29,7 @@ export function imageGenTools({ config, env, gateway }: Needs): Tool[] {
     get unavailable() {
       if (!model) return `Set image_gen.model to one of: ${IMAGE_MODELS.map(({ id }) => id).join(", ")}.`;
       if (!usesGateway || gateway.isLoggedIn) return undefined;
-      if (config.use_gateway) return `image_gen.use_gateway is set. ${Gateway.ADVICE}`;
+      if (config.use_gateway) return `image_gen.use_gateway is set. ${ToolGateway.ADVICE}`;
       return "Set FAL_KEY, or log in to Nous Portal with `talaria model`.";
     },
 

@@ -42,8 +42,8 @@ export class Caller {
     const id = given ?? this.#ownClaim()?.task_id ?? this.assignedTask;
     if (id) return id;
 
-    const wayOut = "Give it, claim a task with kanban_claim, or set HERMES_KANBAN_TASK.";
-    throw new ToolError("invalid_arguments", `task_id is missing. ${wayOut}`);
+    const hint = "Give it, claim a task with kanban_claim, or set HERMES_KANBAN_TASK.";
+    throw new ToolError("invalid_arguments", `task_id is missing. ${hint}`);
   }
 
   boardOf(taskId?: string): string | undefined {

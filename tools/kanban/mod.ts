@@ -26,13 +26,13 @@ const ALIASES: Partial<Record<Action, Tool["aliases"]>> = {
   link: { parent: "parent_id", child: "child_id" },
 };
 
-interface Needs {
+interface Deps {
   kernel: { store: Store };
   env: Environment;
 }
 
 /** The `kanban` toolset. It sees the boards of the caller's own owner. */
-export function kanbanTools({ kernel: { store }, env }: Needs): Tool[] {
+export function kanbanTools({ kernel: { store }, env }: Deps): Tool[] {
   /** One promise for all calls, so that they go on in the order of their arrival. */
   let loading: Promise<typeof import("./perform.ts")> | undefined;
 

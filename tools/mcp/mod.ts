@@ -6,7 +6,7 @@ import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
 import { prefixOf } from "./names.ts";
-import type { ToolsetNeeds } from "./open_toolset.ts";
+import type { ToolsetDeps } from "./open_toolset.ts";
 
 /** How long after a server was started a listing of tools still waits for it. A call waits for its `connect_timeout`. */
 const LISTING_PATIENCE_MS = 10_000;
@@ -14,15 +14,15 @@ const LISTING_PATIENCE_MS = 10_000;
 /** Tells a Talaria that is started as an MCP server which config files its ancestors have. */
 const ANCESTORS = "TALARIA_MCP_ANCESTORS";
 
-interface Needs extends Omit<ToolsetNeeds, "config" | "marks"> {
+interface Deps extends Omit<ToolsetDeps, "config" | "marks"> {
   servers: readonly [string, McpServerConfig][];
   configFile: string;
   secrets: Secrets;
 }
 
 /** Adds a toolset for each MCP server, and the name `mcp` for them all. Disposing of the result ends the servers. */
-export function registerMcpServers({ servers, configFile, ...needs }: Needs): AsyncDisposable {
-  const { registry, env } = needs;
+export function registerMcpServers({ servers, configFile, ...deps }: Deps): AsyncDisposable {
+  const { registry, env } = deps;
 
   // The servers may come from a desktop client's file. That lists Talaria too, which would start itself without end.
   const ancestors = env[ANCESTORS]?.split("\n") ?? [];
@@ -33,7 +33,7 @@ export function registerMcpServers({ servers, configFile, ...needs }: Needs): As
 
   const names = others.map(([name]) => name);
   const sources = others.map(([name, config]) =>
-    new McpSource(name, prefixOf(name, names), { ...needs, config, marks })
+    new McpSource(name, prefixOf(name, names), { ...deps, config, marks })
   );
 
   for (const source of sources) {
@@ -57,13 +57,12 @@ class McpSource implements ToolSource {
   #firstTry?: Promise<void>;
   #isClosed = false;
 
-  constructor(name: string, prefix: string, needs: ToolsetNeeds & Pick<Needs, "secrets">) {
+  constructor(name: string, prefix: string, deps: ToolsetDeps & Pick<Deps, "secrets">) {
     this.name = name;
     this.toolset = `mcp-${name}`;
     this.prefix = prefix;
-    this.#warn = (message) =>
-      this.#isClosed || needs.notify({ level: "warning", message: needs.secrets.mask(message) });
-    this.#server = new Lazy(async () => (await import("./open_toolset.ts")).openToolset(name, this, needs));
+    this.#warn = (message) => this.#isClosed || deps.notify({ level: "warning", message: deps.secrets.mask(message) });
+    this.#server = new Lazy(async () => (await import("./open_toolset.ts")).openToolset(name, this, deps));
   }
 
   async load(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Client, Tool as McpTool } from "@modelcontextprotocol/client";
-import type { ConnectionNeeds } from "../../backends/mcp/mcp_connection.ts";
+import type { ConnectionDeps } from "../../backends/mcp/mcp_connection.ts";
 import { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
@@ -9,16 +9,16 @@ import { libraryTools } from "./library_tools.ts";
 import { namer } from "./names.ts";
 import { isWanted, proxyOf } from "./server_tools.ts";
 
-export interface ToolsetNeeds extends Omit<ConnectionNeeds, "onTools"> {
+export interface ToolsetDeps extends Omit<ConnectionDeps, "onTools"> {
   registry: Registry;
   notify: Notify;
 }
 
 /** A server whose tools are kept in the registry as they come and go. It is not connected to yet. */
-export function openToolset(name: string, source: ToolSource, needs: ToolsetNeeds): McpServer {
-  const { registry, config, notify } = needs;
+export function openToolset(name: string, source: ToolSource, deps: ToolsetDeps): McpServer {
+  const { registry, config, notify } = deps;
   const { toolset, prefix } = source;
-  const server = new McpServer(name, { ...needs, onTools });
+  const server = new McpServer(name, { ...deps, onTools });
   let hasListed = false;
 
   function onTools(listed: McpTool[], client: Client): void {

@@ -1,4 +1,4 @@
-import type { Site } from "../../runtime/tool/machine_info.ts";
+import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import { resolvePath } from "../file/paths.ts";
 
 /** A line that is only `MEDIA:<path>`. `text_to_speech` may put a line before it that asks for a voice message. */
@@ -16,12 +16,12 @@ export function namedFiles({ message = "", attachments = [] }: Given): string[] 
 }
 
 /** The text to send, and the absolute paths of the files to attach, each once. */
-export function draftOf(given: Given, site: Site): { text: string; paths: string[] } {
+export function draftOf(given: Given, machine: MachineInfo): { text: string; paths: string[] } {
   const { message = "" } = given;
   const rest = message.replace(MEDIA_LINE, "");
 
   return {
     text: rest === message ? message : rest.trimEnd(),
-    paths: [...new Set(namedFiles(given).map((path) => resolvePath(path, site)))],
+    paths: [...new Set(namedFiles(given).map((path) => resolvePath(path, machine)))],
   };
 }

@@ -60,8 +60,8 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       recipient: "target",
       files: "attachments",
     },
-    onSite: true,
-    needsSite: (args) => namedFiles(args).length > 0,
+    usesMachine: true,
+    needsMachine: (args) => namedFiles(args).length > 0,
 
     get unavailable() {
       return messengers.platforms.length === 0 ? NOT_SET_UP : undefined;
@@ -72,9 +72,9 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
 
       // Nobody should be asked to approve a call that cannot work.
       targetOf(args.target, scope);
-      const { paths } = draftOf(args, scope.site);
+      const { paths } = draftOf(args, scope.machine);
 
-      if (paths.length > 0 && !scope.selection.tools.has("read_file")) {
+      if (paths.length > 0 && !scope.enabled.tools.has("read_file")) {
         throw new ToolError("not_enabled", "Attaching a file needs read_file, which is not enabled. Send text alone.");
       }
       if (paths.length > MAX_FILES) {
@@ -89,7 +89,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
         return { success: true, platforms: messengers.platforms, ...await messengers.list(signal) };
       }
 
-      const { text, paths } = draftOf(args, scope.site);
+      const { text, paths } = draftOf(args, scope.machine);
       const { readAttachments } = await import("./read_attachments.ts");
       const letter = { text, subject: args.subject, attachments: await readAttachments(paths, context) };
 

@@ -22,14 +22,14 @@ const MERGE =
   "Several models have each drafted an answer to the user's request. Their drafts follow, as a JSON list. " +
   "Any of them may be wrong. Weigh them, and write the one best answer, without mentioning them.";
 
-interface Needs {
+interface Deps {
   config: z.output<typeof moaConfig>;
   openModel: OpenModel;
   secrets: Secrets;
 }
 
 /** The `moa` toolset. */
-export function moaTools({ config, openModel, secrets }: Needs): Tool[] {
+export function moaTools({ config, openModel, secrets }: Deps): Tool[] {
   return [defineTool({
     name: "mixture_of_agents",
     description: "Put a hard problem to several models at once, and get one answer merged from theirs. " +

@@ -3,26 +3,26 @@ import { writeAtomically } from "../../runtime/lib/fs.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { entriesIn, findEnvironment } from "./environments.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import { type Rollout, rollOut } from "./roll_out.ts";
 import { RunFolder } from "./run_folder.ts";
 import type { Settings } from "./settings.ts";
 
 /** Begins a new run, on its own copy of the rows, so that later edits cannot change it. A refusal leaves nothing. */
 export async function createRun(
-  needs: RlNeeds,
+  deps: RlDeps,
   scope: Scope,
   { environment, settings }: { environment: string; settings: Settings },
   signal?: AbortSignal,
 ): Promise<Rollout> {
-  const { file_path } = await findEnvironment(needs, environment);
-  const folder = await RunFolder.create(needs.home, scope);
+  const { file_path } = await findEnvironment(deps, environment);
+  const folder = await RunFolder.create(deps.home, scope);
 
   try {
-    await writeAtomically(folder.dataset, repeatedRows(entriesIn(needs, file_path), settings));
+    await writeAtomically(folder.dataset, repeatedRows(entriesIn(deps, file_path), settings));
 
     const record = { environment, config: settings, model: null, started_at: new Date().toISOString() };
-    return await rollOut(needs, { scope, folder, record, signal });
+    return await rollOut(deps, { scope, folder, record, signal });
   } catch (error) {
     await Deno.remove(folder.path, { recursive: true });
     throw error;

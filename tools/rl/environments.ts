@@ -4,9 +4,9 @@ import { type Entry, readDataset } from "../../runtime/apps/batch/read_dataset.t
 import { systemReason } from "../../runtime/config/read_text.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 
-type Places = Pick<RlNeeds, "config" | "home" | "kernel">;
+type Places = Pick<RlDeps, "config" | "home" | "kernel">;
 
 export interface Environment {
   name: string;
@@ -37,10 +37,10 @@ export async function findEnvironment(places: Places, name: string): Promise<Env
   const path = datasets.get(name);
   if (path !== undefined) return await survey(places, name, path);
 
-  const wayOut = datasets.size > 0
+  const hint = datasets.size > 0
     ? `The nearest names are: ${nearest(name, datasets.keys()).join(", ")}.`
     : `Put a dataset in ${join(places.home, "environments")}, or name one in rl.environments.`;
-  throw new ToolError("not_found", `No environment is named "${name}". ${wayOut}`);
+  throw new ToolError("not_found", `No environment is named "${name}". ${hint}`);
 }
 
 /** With the bad rows that a batch would find. */

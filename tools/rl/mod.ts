@@ -4,7 +4,7 @@ import type { Kernel } from "../../runtime/kernel.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { RlConfig } from "./config.ts";
 
-export interface RlNeeds {
+export interface RlDeps {
   config: RlConfig;
   home: string;
   kernel: Pick<Kernel, "store" | "registry" | "runner" | "secrets">;
@@ -21,18 +21,18 @@ const runId = z.string().describe("As rl_start_training gave it, or rl_list_runs
 const oneRun = z.strictObject({ run_id: runId });
 
 /** The `rl` toolset. */
-export function rlTools(needs: RlNeeds): Tool[] {
-  return [...setupTools(needs), ...rolloutTools(needs), ...resultTools(needs)];
+export function rlTools(deps: RlDeps): Tool[] {
+  return [...setupTools(deps), ...rolloutTools(deps), ...resultTools(deps)];
 }
 
-function setupTools(needs: RlNeeds): Tool[] {
+function setupTools(deps: RlDeps): Tool[] {
   const list = defineTool({
     name: "rl_list_environments",
     description: "List the RL environments: datasets of tasks whose checks give rewards. Returns environments, " +
       "count, and those that are broken.",
     effects: ["read"],
     input: nothing,
-    run: async () => (await import("./environments.ts")).listEnvironments(needs),
+    run: async () => (await import("./environments.ts")).listEnvironments(deps),
   });
 
   const select = defineTool({
@@ -40,7 +40,7 @@ function setupTools(needs: RlNeeds): Tool[] {
     description: "Choose the environment that the other rl tools work on. Each keeps its own settings.",
     effects: ["read", "write"],
     input: z.strictObject({ name: z.string().describe("As rl_list_environments shows it.") }),
-    run: async ({ name }, { scope }) => (await import("./setup.ts")).selectEnvironment(needs, scope, name),
+    run: async ({ name }, { scope }) => (await import("./setup.ts")).selectEnvironment(deps, scope, name),
   });
 
   const show = defineTool({
@@ -48,7 +48,7 @@ function setupTools(needs: RlNeeds): Tool[] {
     description: "Show the selected environment's settings, as configurable_fields and locked_fields.",
     effects: ["read"],
     input: nothing,
-    run: async (_, { scope }) => (await import("./setup.ts")).describeSetup(needs, scope),
+    run: async (_, { scope }) => (await import("./setup.ts")).describeSetup(deps, scope),
   });
 
   const edit = defineTool({
@@ -59,13 +59,13 @@ function setupTools(needs: RlNeeds): Tool[] {
       field: z.string().describe("As rl_get_current_config shows it."),
       value: z.unknown().describe("The new value; or null, for the default."),
     }),
-    run: async ({ field, value }, { scope }) => (await import("./setup.ts")).editSetting(needs, scope, field, value),
+    run: async ({ field, value }, { scope }) => (await import("./setup.ts")).editSetting(deps, scope, field, value),
   });
 
   return [list, select, show, edit];
 }
 
-function rolloutTools(needs: RlNeeds): Tool[] {
+function rolloutTools(deps: RlDeps): Tool[] {
   const start = defineTool({
     name: "rl_start_training",
     description: "Start a run that tries each row of the selected environment group_size times and scores each " +
@@ -75,7 +75,7 @@ function rolloutTools(needs: RlNeeds): Tool[] {
       wait: z.boolean().default(false).describe("Return when the run has ended."),
       run_id: z.string().optional().describe("Take up this earlier run: only its missing and failed rollouts are run."),
     }),
-    run: async (request, context) => (await import("./start_training.ts")).startTraining(needs, request, context),
+    run: async (request, context) => (await import("./start_training.ts")).startTraining(deps, request, context),
   });
 
   const stop = defineTool({
@@ -83,7 +83,7 @@ function rolloutTools(needs: RlNeeds): Tool[] {
     description: "Stop a run. Its finished rollouts are kept, and rl_start_training can take it up again.",
     effects: ["read", "write"],
     input: oneRun,
-    run: async ({ run_id }, context) => (await import("./stop_training.ts")).stopTraining(needs, run_id, context),
+    run: async ({ run_id }, context) => (await import("./stop_training.ts")).stopTraining(deps, run_id, context),
   });
 
   const test = defineTool({
@@ -96,19 +96,19 @@ function rolloutTools(needs: RlNeeds): Tool[] {
       group_size: z.int().min(1).max(MAX_GROUP_SIZE).default(16).describe("Rollouts of each row."),
       models: z.array(z.string().min(1)).optional().describe("By default, the model that a run would use."),
     }),
-    run: async (request, context) => (await import("./try_models.ts")).tryModels(needs, request, context),
+    run: async (request, context) => (await import("./try_models.ts")).tryModels(deps, request, context),
   });
 
   return [start, stop, test];
 }
 
-function resultTools(needs: RlNeeds): Tool[] {
+function resultTools(deps: RlDeps): Tool[] {
   const status = defineTool({
     name: "rl_check_status",
     description: "Show a run's status (running, completed, stopped, interrupted or failed) and its metrics so far.",
     effects: ["read"],
     input: oneRun,
-    run: async ({ run_id }, { scope }) => (await import("./reports.ts")).checkStatus(needs, scope, run_id),
+    run: async ({ run_id }, { scope }) => (await import("./reports.ts")).checkStatus(deps, scope, run_id),
   });
 
   const results = defineTool({
@@ -116,7 +116,7 @@ function resultTools(needs: RlNeeds): Tool[] {
     description: "Show a run's final_metrics, the scores of each group, and the path of its trajectories.",
     effects: ["read"],
     input: oneRun,
-    run: async ({ run_id }, { scope }) => (await import("./reports.ts")).getResults(needs, scope, run_id),
+    run: async ({ run_id }, { scope }) => (await import("./reports.ts")).getResults(deps, scope, run_id),
   });
 
   const list = defineTool({
@@ -124,7 +124,7 @@ function resultTools(needs: RlNeeds): Tool[] {
     description: "List your runs with their status, oldest first. Returns runs and count.",
     effects: ["read"],
     input: nothing,
-    run: async (_, { scope }) => (await import("./reports.ts")).listRuns(needs, scope),
+    run: async (_, { scope }) => (await import("./reports.ts")).listRuns(deps, scope),
   });
 
   const submit = defineTool({
@@ -136,7 +136,7 @@ function resultTools(needs: RlNeeds): Tool[] {
       run_id: runId,
       skip_uniform: z.boolean().default(false).describe("Leave out the groups whose scores are all the same."),
     }),
-    run: async (request, context) => (await import("./submit.ts")).submitTrajectories(needs, request, context),
+    run: async (request, context) => (await import("./submit.ts")).submitTrajectories(deps, request, context),
   });
 
   return [status, results, list, submit];

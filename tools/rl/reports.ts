@@ -1,12 +1,12 @@
 import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { measure } from "./measure.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import { RunFolder, type RunRecord } from "./run_folder.ts";
 
 const MAX_GROUPS_SHOWN = 200;
 
-export async function checkStatus({ home }: RlNeeds, scope: Scope, id: string): Promise<object> {
+export async function checkStatus({ home }: RlDeps, scope: Scope, id: string): Promise<object> {
   const folder = RunFolder.find(home, scope, id);
   return await statusOf(folder, await folder.read());
 }
@@ -16,7 +16,7 @@ export async function statusOf(folder: RunFolder, record: RunRecord): Promise<ob
   return { ...headingOf(folder, record), metrics };
 }
 
-export async function getResults({ home }: RlNeeds, scope: Scope, id: string): Promise<object> {
+export async function getResults({ home }: RlDeps, scope: Scope, id: string): Promise<object> {
   const folder = RunFolder.find(home, scope, id);
   const record = await folder.read();
   const { metrics, steps } = await measure(folder, record);
@@ -31,7 +31,7 @@ export async function getResults({ home }: RlNeeds, scope: Scope, id: string): P
   };
 }
 
-export async function listRuns({ home }: RlNeeds, scope: Scope): Promise<object> {
+export async function listRuns({ home }: RlDeps, scope: Scope): Promise<object> {
   const runs = [];
 
   for (const folder of await RunFolder.all(home, scope)) {

@@ -8,7 +8,7 @@ import { ConfigError } from "../../runtime/config/config_error.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { readGroups } from "./groups.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import type { RunFolder, RunRecord } from "./run_folder.ts";
 
 export const STOP_POLL_MS = 100;
@@ -28,12 +28,12 @@ export interface Rollout {
 }
 
 /** Runs what a run's folder lacks, in the background. Resolves once rows are under way; rejects if none can be. */
-export async function rollOut(needs: RlNeeds, sitting: Sitting): Promise<Rollout> {
+export async function rollOut(deps: RlDeps, sitting: Sitting): Promise<Rollout> {
   await checkScriptRows(sitting);
 
   const begun = Promise.withResolvers<void>();
   // As the runtime's own work, it is stopped and waited for when that closes.
-  const ended = needs.kernel.runner.active.run((signal) => work(needs, sitting, signal, begun.resolve), sitting.signal)
+  const ended = deps.kernel.runner.active.run((signal) => work(deps, sitting, signal, begun.resolve), sitting.signal)
     .then(begun.resolve, (error) => {
       begun.reject(error instanceof ConfigError ? new ToolError("unavailable", error.message) : error);
     });
@@ -42,7 +42,7 @@ export async function rollOut(needs: RlNeeds, sitting: Sitting): Promise<Rollout
   return { folder: sitting.folder, ended };
 }
 
-async function work(needs: RlNeeds, sitting: Sitting, signal: AbortSignal, onBegun: () => void): Promise<void> {
+async function work(deps: RlDeps, sitting: Sitting, signal: AbortSignal, onBegun: () => void): Promise<void> {
   const { scope, folder } = sitting;
   using held = new DisposableStack();
   held.use(await folder.claim());
@@ -68,17 +68,17 @@ async function work(needs: RlNeeds, sitting: Sitting, signal: AbortSignal, onBeg
       }
     },
   };
-  const tools = new Map(scope.selection.tools.entries().filter(([name]) => !name.startsWith("rl_")));
-  const { owner, workspace, site, reuse } = scope.principal;
-  const patron = { owner, workspace, site, reuse, selection: { ...scope.selection, tools } };
+  const tools = new Map(scope.enabled.tools.entries().filter(([name]) => !name.startsWith("rl_")));
+  const { owner, workspace, machine, reuse } = scope.principal;
+  const patron = { owner, workspace, machine, reuse, enabled: { ...scope.enabled, tools } };
 
   try {
-    const summary = await (await needs.batches()).batch(options, patron);
+    const summary = await (await deps.batches()).batch(options, patron);
     record.status = statusAfter(summary, { wasAsked: stop.signal.aborted || sitting.signal?.aborted === true });
     if (record.status === "failed") record.error = `Every rollout failed. ${await firstErrorIn(folder, record)}`;
   } catch (error) {
     if (!saving) throw error;
-    Object.assign(record, { status: "failed", error: needs.kernel.secrets.mask(messageOf(error)) });
+    Object.assign(record, { status: "failed", error: deps.kernel.secrets.mask(messageOf(error)) });
   }
   await save();
 }
@@ -115,7 +115,7 @@ async function firstErrorIn(folder: RunFolder, { config }: RunRecord): Promise<s
 
 /** A batch gives execute_code to a row that is a script, whatever its ceiling. */
 async function checkScriptRows({ scope, folder }: Sitting): Promise<void> {
-  if (scope.selection.tools.has("execute_code")) return;
+  if (scope.enabled.tools.has("execute_code")) return;
 
   for await (const { row } of readDataset(folder.dataset)) {
     if (typeof row === "string" || row.code === undefined) continue;

@@ -5,28 +5,28 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { findEnvironment } from "./environments.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
 
-export async function selectEnvironment(needs: RlNeeds, scope: Scope, name: string): Promise<object> {
-  const { file_path } = await findEnvironment(needs, name);
+export async function selectEnvironment(deps: RlDeps, scope: Scope, name: string): Promise<object> {
+  const { file_path } = await findEnvironment(deps, name);
 
-  await save(needs, scope, ["selected"], name);
+  await save(deps, scope, ["selected"], name);
   return { message: `Selected environment: ${name}`, environment: name, file_path };
 }
 
-export function currentSetup(needs: RlNeeds, scope: Scope): { environment: string; settings: Settings } {
-  const environment = load(needs, scope, ["selected"]);
+export function currentSetup(deps: RlDeps, scope: Scope): { environment: string; settings: Settings } {
+  const environment = load(deps, scope, ["selected"]);
   if (typeof environment !== "string") {
     throw new ToolError("not_found", "No environment is selected. Call rl_select_environment first.");
   }
 
-  const edits = Object.keys(settingsSchema.shape).map((field) => [field, load(needs, scope, [environment, field])]);
+  const edits = Object.keys(settingsSchema.shape).map((field) => [field, load(deps, scope, [environment, field])]);
   return { environment, settings: settingsSchema.parse(Object.fromEntries(edits)) };
 }
 
-export function describeSetup(needs: RlNeeds, scope: Scope): object {
-  const { environment, settings } = currentSetup(needs, scope);
+export function describeSetup(deps: RlDeps, scope: Scope): object {
+  const { environment, settings } = currentSetup(deps, scope);
 
   const configurable_fields = Object.entries(settingsSchema.shape).map(([name, schema]) => {
     const { type, anyOf } = z.toJSONSchema(schema);
@@ -38,15 +38,15 @@ export function describeSetup(needs: RlNeeds, scope: Scope): object {
       current_value: settings[name as keyof Settings],
     };
   });
-  const locked_fields = Object.entries(lockedValues(needs)).map(([name, locked_value]) => ({ name, locked_value }));
+  const locked_fields = Object.entries(lockedValues(deps)).map(([name, locked_value]) => ({ name, locked_value }));
   return { environment, configurable_fields, locked_fields };
 }
 
-export async function editSetting(needs: RlNeeds, scope: Scope, field: string, value: unknown): Promise<object> {
-  const { environment } = currentSetup(needs, scope);
+export async function editSetting(deps: RlDeps, scope: Scope, field: string, value: unknown): Promise<object> {
+  const { environment } = currentSetup(deps, scope);
   const fields = Object.keys(settingsSchema.shape);
 
-  if (Object.hasOwn(lockedValues(needs), field)) {
+  if (Object.hasOwn(lockedValues(deps), field)) {
     throw new ToolError("denied", `${field} is locked. Only rl.${field} in config.yaml sets it.`);
   }
   if (!fields.includes(field)) {
@@ -57,12 +57,12 @@ export async function editSetting(needs: RlNeeds, scope: Scope, field: string, v
   const settings = parseArguments({ name: "rl_edit_config", input: settingsSchema }, { [field]: value });
   const parsed = settings[field as keyof Settings];
 
-  await save(needs, scope, [environment, field], parsed);
+  await save(deps, scope, [environment, field], parsed);
   const message = `Updated ${field} = ${JSON.stringify(parsed)}`;
-  return { message, field, value: parsed, config: currentSetup(needs, scope).settings };
+  return { message, field, value: parsed, config: currentSetup(deps, scope).settings };
 }
 
-function lockedValues({ config: { trainer, tokenizer }, kernel }: RlNeeds): Record<string, unknown> {
+function lockedValues({ config: { trainer, tokenizer }, kernel }: RlDeps): Record<string, unknown> {
   const shown = (url?: string) => url?.replace(/\/\/[^/]*@/, "//") ?? null;
 
   return kernel.secrets.mask({
@@ -80,12 +80,12 @@ function keyOf({ principal }: Scope, path: string[]): string {
   return `rl ${JSON.stringify([principal.owner, ...path])}`;
 }
 
-function load({ kernel }: RlNeeds, scope: Scope, path: string[]): unknown {
+function load({ kernel }: RlDeps, scope: Scope, path: string[]): unknown {
   const row = kernel.store.sql("SELECT value FROM settings WHERE name = ?").get(keyOf(scope, path));
   return row && JSON.parse(String(row.value));
 }
 
-async function save({ kernel: { store } }: RlNeeds, scope: Scope, path: string[], value: unknown): Promise<void> {
+async function save({ kernel: { store } }: RlDeps, scope: Scope, path: string[], value: unknown): Promise<void> {
   const insert = store.sql("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)");
   await store.write(() => insert.run(keyOf(scope, path), JSON.stringify(value)));
 }

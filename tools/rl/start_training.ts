@@ -1,13 +1,13 @@
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { createRun } from "./create_run.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import { statusOf } from "./reports.ts";
 import { rollOut } from "./roll_out.ts";
 import { RunFolder } from "./run_folder.ts";
 import { currentSetup } from "./setup.ts";
 
 export async function startTraining(
-  needs: RlNeeds,
+  deps: RlDeps,
   { wait, run_id }: { wait: boolean; run_id?: string },
   context: ToolContext,
 ): Promise<object> {
@@ -15,10 +15,10 @@ export async function startTraining(
   // A run in the background outlives the call, and the script that made it.
   const signal = wait ? context.signal : undefined;
 
-  const earlier = run_id === undefined ? undefined : RunFolder.find(needs.home, scope, run_id);
+  const earlier = run_id === undefined ? undefined : RunFolder.find(deps.home, scope, run_id);
   const { folder, ended } = earlier
-    ? await rollOut(needs, { scope, folder: earlier, record: await earlier.read(), signal })
-    : await createRun(needs, scope, currentSetup(needs, scope), signal);
+    ? await rollOut(deps, { scope, folder: earlier, record: await earlier.read(), signal })
+    : await createRun(deps, scope, currentSetup(deps, scope), signal);
 
   if (wait) await ended;
   const record = await folder.read();

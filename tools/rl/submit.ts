@@ -4,13 +4,13 @@ import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { Refusal } from "./endpoint.ts";
 import { type Group, readGroups } from "./groups.ts";
 import { Ledger } from "./ledger.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import { RunFolder } from "./run_folder.ts";
 import { Tokenizer } from "./tokenizer.ts";
 import { type Connection, type ScoredGroup, Trainer } from "./trainer.ts";
 
 export async function submitTrajectories(
-  { config, home, kernel }: RlNeeds,
+  { config, home, kernel }: RlDeps,
   { run_id, skip_uniform }: { run_id: string; skip_uniform: boolean },
   { scope, signal }: ToolContext,
 ): Promise<object> {

@@ -1,22 +1,22 @@
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { createRun } from "./create_run.ts";
 import { meanOf, measure } from "./measure.ts";
-import type { RlNeeds } from "./mod.ts";
+import type { RlDeps } from "./mod.ts";
 import type { RunFolder } from "./run_folder.ts";
 import { currentSetup } from "./setup.ts";
 
 /** Each model gets an ordinary run, so that what was paid for can be read, taken up and submitted. */
 export async function tryModels(
-  needs: RlNeeds,
+  deps: RlDeps,
   { num_steps, group_size, models = [] }: { num_steps: number; group_size: number; models?: string[] },
   { scope, signal }: ToolContext,
 ): Promise<object> {
-  const { environment, settings: own } = currentSetup(needs, scope);
+  const { environment, settings: own } = currentSetup(deps, scope);
   const models_tested = [];
 
   for (const model of models.length > 0 ? new Set(models) : [own.model]) {
     const settings = { ...own, model, group_size, total_steps: num_steps };
-    const { folder, ended } = await createRun(needs, scope, { environment, settings }, signal);
+    const { folder, ended } = await createRun(deps, scope, { environment, settings }, signal);
 
     await ended;
     signal.throwIfAborted();

@@ -1,21 +1,21 @@
 import { z } from "zod";
 import type { SearchConfig } from "../../backends/search/config.ts";
 import { planSearch } from "../../backends/search/plan_search.ts";
-import type { Gateway } from "../../backends/tool_gateway/gateway.ts";
+import type { ToolGateway } from "../../backends/tool_gateway/gateway.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
-interface Needs {
+interface Deps {
   config: SearchConfig & { timeout: number };
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
   secrets: Secrets;
 }
 
 /** `web_search`, of the `web` and `search` toolsets. */
-export function searchTools(needs: Needs): Tool[] {
-  const { config, env, gateway, secrets } = needs;
+export function searchTools(deps: Deps): Tool[] {
+  const { config, env, gateway, secrets } = deps;
 
   return [defineTool({
     name: "web_search",
@@ -36,14 +36,14 @@ export function searchTools(needs: Needs): Tool[] {
     aliases: { q: "query", max_results: "limit", num_results: "limit", count: "limit" },
 
     get unavailable() {
-      return planSearch(needs).unavailable;
+      return planSearch(deps).unavailable;
     },
 
     async run({ query, limit }, { signal }) {
       const { runSearch } = await import("../../backends/search/run_search.ts");
       const request = { query: query.trim(), limit, env, gateway, timeoutSeconds: config.timeout, signal };
 
-      const { web, provider, failures } = await runSearch(planSearch(needs), request, secrets);
+      const { web, provider, failures } = await runSearch(planSearch(deps), request, secrets);
       return { success: true, data: { web }, provider, failures };
     },
   })];

@@ -5,7 +5,7 @@ import type { DeviceLogin } from "../../backends/http/oauth/device_login.ts";
 import type { ModelConfig } from "../../backends/model/config.ts";
 import { resolveEndpoint } from "../../backends/model/endpoint.ts";
 import { modelOpener } from "../../backends/model/mod.ts";
-import { Gateway } from "../../backends/tool_gateway/gateway.ts";
+import { ToolGateway } from "../../backends/tool_gateway/gateway.ts";
 import { logInToPortal } from "../../backends/tool_gateway/nous_portal.ts";
 import type { ModelChoice } from "../../runtime/apps/agent/model.ts";
 import type { ConfigLocation, LoadedConfig } from "../../runtime/config/load_config.ts";
@@ -29,7 +29,7 @@ export interface Portal {
 }
 
 export function portalOf(home: string, loaded: LoadedConfig<Config>): Portal {
-  const { login, isLoggedIn } = new Gateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
+  const { login, isLoggedIn } = new ToolGateway({ home, env: loaded.env, secrets: secretsOf(loaded) });
 
   return {
     isLoggedIn,
@@ -41,8 +41,8 @@ export function portalOf(home: string, loaded: LoadedConfig<Config>): Portal {
 
 /** Throws a `ConfigError` if the config's model lacks its name, its key or its login. It makes no request. */
 export function checkModelOpens(home: string, loaded: LoadedConfig<Config>): void {
-  const needs = { home, config: loaded.config.model, env: loaded.env, secrets: secretsOf(loaded) };
-  modelOpener({ ...needs, gateway: new Gateway(needs) })();
+  const deps = { home, config: loaded.config.model, env: loaded.env, secrets: secretsOf(loaded) };
+  modelOpener({ ...deps, gateway: new ToolGateway(deps) })();
 }
 
 /** The names that an endpoint offers; or none, if it will not say. */

@@ -5,16 +5,16 @@ import { permissionFlags } from "../../runtime/process/permissions.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 
-interface Needs {
+interface Deps {
   policy: Policy;
   registry: Registry;
   plugins: readonly Plugin[];
 }
 
 /** The Deno flags of the process behind each enabled toolset that has one. Sandboxes are listed as `scripts`. */
-export function permissionsInForce(scope: Scope, { policy, registry, plugins }: Needs): Record<string, string[]> {
+export function permissionsInForce(scope: Scope, { policy, registry, plugins }: Deps): Record<string, string[]> {
   const isEnabled = (toolset: string) =>
-    registry.toolsets.get(toolset)?.some(({ name }) => scope.selection.tools.has(name));
+    registry.toolsets.get(toolset)?.some(({ name }) => scope.enabled.tools.has(name));
 
   const confined = [
     { name: "file", permissions: filePermissions(policy.permissions(scope)) },

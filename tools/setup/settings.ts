@@ -6,28 +6,15 @@ import { resolveWorkspace } from "../../runtime/config/workspace.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
-import type { Landmarks } from "../../runtime/policy/territory.ts";
+import type { ProtectedPaths } from "../../runtime/policy/path_policy.ts";
 import {
   appendToConfig,
   type Config,
-  type ConfigInput,
   configSchema,
   secretsOf,
+  type SettingsOptions,
   withServersOf,
 } from "../config_schema.ts";
-
-export interface SettingsOptions {
-  /** The folder that tools work in. By default, the current one. */
-  workspace?: string;
-  /** Holds `config.yaml`, `.env` and the store. By default `TALARIA_HOME`, or else `~/.talaria`. */
-  home?: string;
-  /** A config file to read in place of the home folder's. */
-  configFile?: string;
-  /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
-  serversFile?: string;
-  /** Settings to lay over the config file. */
-  config?: ConfigInput;
-}
 
 /** All that a runtime reads before it starts anything. */
 export interface Settings {
@@ -41,7 +28,7 @@ export interface Settings {
   cacheDir: string;
   /** The file that the MCP servers come from. */
   serversFile: string;
-  landmarks: Landmarks;
+  protectedPaths: ProtectedPaths;
   notify: Notify;
   /** Adds an item to a list in the config file. */
   append(key: string[], item: string): Promise<void>;
@@ -78,7 +65,7 @@ export async function loadSettings(options: SettingsOptions, notify: Notify): Pr
     workspace,
     cacheDir,
     serversFile,
-    landmarks: { home, alsoPrivate, userHome, temporaryFolder: env.TMPDIR, realPath: resolveLinks },
+    protectedPaths: { home, alsoPrivate, userHome, temporaryFolder: env.TMPDIR, realPath: resolveLinks },
     notify,
     append: (key, item) => appendToConfig(location, key, item),
   };

@@ -26,10 +26,10 @@ export async function commandPlayer(api: SpotifyApi, ...command: Parameters<Spot
     const choices = devices.filter(({ id, is_restricted }) => id && !is_restricted)
       .map(({ id, name }) => `${id} (${name})`);
 
-    const wayOut = choices.length > 0
+    const hint = choices.length > 0
       ? `Give one of these as device_id: ${choices.join(", ")}.`
       : "Ask the user to open Spotify on a phone, a computer or a speaker.";
-    throw new ToolError("not_found", `${error.message} ${wayOut}`);
+    throw new ToolError("not_found", `${error.message} ${hint}`);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { aboutActions } from "../../runtime/tool/action_table.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
-import { type AccountNeeds, LOGIN_ADVICE, SpotifyAccount } from "./client/spotify_account.ts";
+import { type AccountDeps, LOGIN_ADVICE, SpotifyAccount } from "./client/spotify_account.ts";
 import type { SpotifyApi } from "./client/spotify_api.ts";
 import { ACTIONS, type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
 import { outputSchemas } from "./result_schemas.ts";
@@ -12,7 +12,7 @@ interface Definition<Name extends keyof Inputs>
 }
 
 /** The `spotify` toolset. */
-export function spotifyTools(needs: AccountNeeds): Tool[] {
+export function spotifyTools(needs: AccountDeps): Tool[] {
   const account = new SpotifyAccount(needs);
 
   // The schemas take milliseconds to build, and most runtimes never look at them.

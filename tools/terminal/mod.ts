@@ -5,14 +5,14 @@ import type { TerminalBackend } from "../../backends/machine/shell/terminal_back
 import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { ProcessNeeds } from "./process/mod.ts";
+import type { ProcessDeps } from "./process/mod.ts";
 import { planStart, type Start } from "./shell_state.ts";
 import { type Call, Terminal } from "./terminal.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 
 /** The `terminal` toolset. */
-export function terminalTools(needs: ProcessNeeds, temporary: TemporaryPaths): Tool[] {
-  const { config } = needs;
+export function terminalTools(deps: ProcessDeps, temporary: TemporaryPaths): Tool[] {
+  const { config } = deps;
   const terminals = new WeakMap<TerminalBackend, Terminal>();
   const terminalOf = (scope: Scope) =>
     terminals.getOrInsertComputed(machineOf(scope).terminal, (backend) => new Terminal(backend, config));
@@ -26,7 +26,7 @@ export function terminalTools(needs: ProcessNeeds, temporary: TemporaryPaths): T
     description: "Run a bash command. The working directory and exported variables carry over to later calls. " +
       "A non-zero exit is a result, not an error: check exit_code.",
     effects: ["read", "network", "write", "execute"],
-    onSite: true,
+    usesMachine: true,
     aliases: { command: "cmd", notify_on_complete: null, watch_patterns: null },
     input: z.strictObject({
       cmd: shellText.describe("The command. It may have many lines."),
@@ -57,16 +57,16 @@ export function terminalTools(needs: ProcessNeeds, temporary: TemporaryPaths): T
       const terminal = terminalOf(context.scope);
       const start = startOf(call, context.scope);
 
-      await temporary.claimNamed(context.scope, call.cmd, context.scope.site, context.signal);
+      await temporary.claimNamed(context.scope, call.cmd, context.scope.machine, context.signal);
 
       if (call.background) {
-        return import("./run_in_background.ts").then((it) => it.runInBackground(call, start, context, needs));
+        return import("./run_in_background.ts").then((it) => it.runInBackground(call, start, context, deps));
       }
 
       const startedAt = Date.now();
       const run = (transcript?: Transcript) => terminal.run(call, start, context, transcript);
       const result = await (config.tmux
-        ? import("./tmux.ts").then((it) => it.showCommand(call.cmd, run, needs))
+        ? import("./tmux.ts").then((it) => it.showCommand(call.cmd, run, deps))
         : run());
 
       temporary.claimPrinted(context.scope, result.stdout, startedAt);

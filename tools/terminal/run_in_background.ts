@@ -1,6 +1,6 @@
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
-import type { ProcessNeeds } from "./process/mod.ts";
+import type { ProcessDeps } from "./process/mod.ts";
 import { startProcess } from "./process/start_process.ts";
 import type { Outcome } from "./run_command.ts";
 import type { Start } from "./shell_state.ts";
@@ -11,12 +11,12 @@ export async function runInBackground(
   { cmd, workdir, pty, stdin, raw }: Call,
   start: Start,
   context: ToolContext,
-  needs: ProcessNeeds,
+  deps: ProcessDeps,
 ): Promise<Outcome["result"] & { session_id: string; pid: number }> {
   if (raw) {
     throw new ToolError("invalid_arguments", "A background process has a log, and no raw output. Leave out raw.");
   }
 
-  const { session_id, pid } = await startProcess({ cmd, workdir, pty, stdin }, context, needs, start);
+  const { session_id, pid } = await startProcess({ cmd, workdir, pty, stdin }, context, deps, start);
   return { stdout: "", stderr: "", exit_code: 0, truncated: false, session_id, pid };
 }

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
+import { expandHome } from "../../runtime/lib/paths.ts";
 import { quote } from "../../runtime/lib/shell.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
@@ -41,7 +42,7 @@ export function planStart(workdir: string | undefined, scope: Scope): Start {
   const turn = CarriedState.of(scope).takeTurn();
 
   if (workdir !== undefined) {
-    return { turn, folder: resolve(workspace, workdir.replace(/^~(?=\/|$)/, () => terminal.home)) };
+    return { turn, folder: resolve(workspace, expandHome(workdir, terminal.home)) };
   }
   return { turn, folder: turn.cwd === undefined || terminal.lacksFolder(turn.cwd) ? workspace : turn.cwd };
 }
@@ -53,7 +54,7 @@ export function fallbackOf(
   context: ToolContext,
 ): string | undefined {
   if (workdir !== undefined) return undefined;
-  if (!context.wasAsked) return context.scope.site.workspace;
+  if (!context.wasAsked) return context.scope.machine.workspace;
   if ((turn.cwd ?? folder) === folder) return undefined;
 
   throw new ToolError("not_found", `Cannot enter the folder ${turn.cwd}. Create it, or give another workdir.`);
@@ -94,7 +95,7 @@ export class CarriedState implements AsyncDisposable {
 
     const saved = this.#saved();
     const env = new Map(Object.entries(saved.env));
-    let cwd = saved.cwd ?? this.#scope.site.workspace;
+    let cwd = saved.cwd ?? this.#scope.machine.workspace;
 
     if (changes.cwd !== undefined && order > this.#cwdOrder) {
       this.#cwdOrder = order;
@@ -116,7 +117,7 @@ export class CarriedState implements AsyncDisposable {
       else env.set(name, value);
     }
 
-    const merged: ShellState = { ...(cwd !== this.#scope.site.workspace && { cwd }), env: Object.fromEntries(env) };
+    const merged: ShellState = { ...(cwd !== this.#scope.machine.workspace && { cwd }), env: Object.fromEntries(env) };
     if (JSON.stringify(merged) !== JSON.stringify(saved)) this.#scope.state.set(STATE_KEY, merged);
   }
 

@@ -74,7 +74,7 @@ export class Terminal {
     if (pinned) env.delete("OLDPWD");
 
     const cwd = final?.cwd ?? folder;
-    const moved = !pinned && cwd !== (turn.cwd ?? scope.site.workspace);
+    const moved = !pinned && cwd !== (turn.cwd ?? scope.machine.workspace);
     const changes: Changes = { cwd: moved ? cwd : undefined, env };
     const secrets = this.#backend.passthrough.flatMap((name) => initial?.get(name) || []);
 
@@ -83,8 +83,8 @@ export class Terminal {
   }
 
   /** A terminal would change the bytes of `stdin` and of `raw`. */
-  #hasPtyByDefault({ stdin, raw }: Call, { site }: Scope): boolean {
-    return site.backend === "ssh" && this.#config.ssh.request_pty && stdin === undefined && !raw;
+  #hasPtyByDefault({ stdin, raw }: Call, { machine }: Scope): boolean {
+    return machine.backend === "ssh" && this.#config.ssh.request_pty && stdin === undefined && !raw;
   }
 }
 

@@ -7,7 +7,7 @@ import type { Scope } from "../../runtime/tool/scope.ts";
 import { TmuxView } from "./tmux/tmux_view.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 
-export interface TmuxNeeds {
+export interface TmuxDeps {
   config: Pick<TerminalConfig, "tmux">;
   /** The host's environment, with the secrets of `.env`. */
   env: Environment;
@@ -29,17 +29,17 @@ export interface ShownProcess {
 const views = new WeakMap<object, TmuxView>();
 const runtimeFollowers = new WeakMap<AsyncDisposableStack, Followers>();
 
-function viewOf(needs: TmuxNeeds): TmuxView {
-  return views.getOrInsertComputed(needs.secrets, () => new TmuxView(needs));
+function viewOf(deps: TmuxDeps): TmuxView {
+  return views.getOrInsertComputed(deps.secrets, () => new TmuxView(deps));
 }
 
 /** Shows a command while `run` runs it and writes its output to the transcript. */
 export async function showCommand<Result extends { exit_code: number }>(
   cmd: string,
   run: (transcript: Transcript) => Promise<Result>,
-  needs: TmuxNeeds,
+  deps: TmuxDeps,
 ): Promise<Result> {
-  const transcript = viewOf(needs).command(cmd);
+  const transcript = viewOf(deps).command(cmd);
   let ending = "failed";
 
   try {
@@ -59,14 +59,14 @@ export async function showCommand<Result extends { exit_code: number }>(
  * Shows a process in a window of its own, and follows its log until that ends, or the scope that holds the process
  * or the runtime closes. It returns at once, never throws, and does nothing unless `terminal.tmux` is set.
  */
-export function showProcess(process: ShownProcess, { scope }: { scope: Scope }, needs: TmuxNeeds): void {
-  if (!needs.config.tmux || needs.closing.disposed) return;
+export function showProcess(process: ShownProcess, { scope }: { scope: Scope }, deps: TmuxDeps): void {
+  if (!deps.config.tmux || deps.closing.disposed) return;
 
-  const transcript = viewOf(needs).process(process.name, process.cmd);
-  followersOf(scope, needs).add((signal) => follow(process, transcript, signal));
+  const transcript = viewOf(deps).process(process.name, process.cmd);
+  followersOf(scope, deps).add((signal) => follow(process, transcript, signal));
 }
 
-function followersOf(scope: Scope, { closing }: TmuxNeeds): Followers {
+function followersOf(scope: Scope, { closing }: TmuxDeps): Followers {
   if (scope.principal.keepsProcesses === undefined) return scope.resource(Followers, () => new Followers());
   return runtimeFollowers.getOrInsertComputed(closing, () => closing.use(new Followers()));
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { chooseSpeaker } from "../../backends/speech/choose_speaker.ts";
 import { AUDIO_FORMATS, type AudioFormat } from "../../backends/speech/config.ts";
-import type { SpeechNeeds } from "../../backends/speech/speaker.ts";
+import type { SpeechDeps } from "../../backends/speech/speaker.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
@@ -12,12 +12,12 @@ export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
 const MAX_TEXT_LENGTH = 100_000;
 
 /** The `tts` toolset. */
-export function ttsTools(needs: SpeechNeeds): Tool[] {
+export function ttsTools(deps: SpeechDeps): Tool[] {
   return [defineTool({
     name: "text_to_speech",
     description: "Speak text into an audio file, in the voice that the user has set up. Long text gives one file too.",
     effects: ["network", "write"],
-    onSite: true,
+    usesMachine: true,
     input: z.strictObject({
       text: z.string().max(MAX_TEXT_LENGTH).regex(/\S/, "The text is blank").describe("Plain words, without markup."),
       output_path: z.preprocess(
@@ -35,23 +35,23 @@ export function ttsTools(needs: SpeechNeeds): Tool[] {
     aliases: { path: "output_path", file_path: "output_path" },
 
     get unavailable() {
-      return chooseSpeaker(needs).unavailable;
+      return chooseSpeaker(deps).unavailable;
     },
 
     // The new file's format is known only later, so a name like its own is judged in its place.
-    intent: ({ output_path = newName("mp3") }, { site }) => usingFiles("write", [resolvePath(output_path, site)]),
+    intent: ({ output_path = newName("mp3") }, { machine }) => usingFiles("write", [resolvePath(output_path, machine)]),
 
     async run({ text, output_path }, context) {
       const { scope, signal } = context;
-      const choice = chooseSpeaker(needs);
+      const choice = chooseSpeaker(deps);
       if (choice.unavailable !== undefined) throw new ToolError("unavailable", choice.unavailable);
 
       const { synthesize } = await import("../../backends/speech/synthesize.ts");
       const request = { text, format: output_path === undefined ? undefined : formatOf(output_path), signal };
 
-      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, needs);
+      const { format, bytes, isOpus } = await synthesize(await choice.open(), request, deps);
 
-      const path = resolvePath(output_path ?? newName(format), scope.site);
+      const path = resolvePath(output_path ?? newName(format), scope.machine);
       await machineOf(scope).files(context).write(path, { bytes }, { signal });
 
       return {

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import type { Site } from "../../runtime/tool/machine_info.ts";
+import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import { resolvePath, systemText } from "../file/paths.ts";
 
 const FILE_URL = /^file:\//i;
@@ -15,12 +15,12 @@ export function kindOf(given: string): ImageSource["kind"] {
 }
 
 /** What `image_url` names. The policy and the reader both go by this, so they cannot disagree on a path. */
-export function imageSource(given: string, site: Site): ImageSource {
+export function imageSource(given: string, machine: MachineInfo): ImageSource {
   const kind = kindOf(given);
   if (kind !== "file") return { kind };
 
   const path = systemText.safeParse(FILE_URL.test(given) ? pathIn(given) : given).data;
-  if (path !== undefined) return { kind: "file", path: resolvePath(path, site) };
+  if (path !== undefined) return { kind: "file", path: resolvePath(path, machine) };
   throw new ToolError("invalid_arguments", "image_url: This is no path. Before base64, put data:image/png;base64,");
 }
 

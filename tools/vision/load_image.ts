@@ -16,15 +16,15 @@ const MAX_BYTES = 20 * MIB;
 const TOO_LARGE = "Scale the image down first.";
 const DOWNLOAD_SECONDS = 30;
 
-interface Needs {
+interface Deps {
   env: Environment;
   guard: UrlGuard;
 }
 
 /** The image that `image_url` names. A model is sent its bytes, so it never fetches anything itself. */
-export async function loadImage(given: string, { env, guard }: Needs, context: ToolContext): Promise<Image> {
+export async function loadImage(given: string, { env, guard }: Deps, context: ToolContext): Promise<Image> {
   const { scope, signal } = context;
-  const source = imageSource(given, scope.site);
+  const source = imageSource(given, scope.machine);
 
   // One byte more than is allowed shows that there was too much.
   const maxBytes = MAX_BYTES + 1;

@@ -7,15 +7,15 @@ import { usingFiles } from "../file/paths.ts";
 import { type Vision, visionChoices, visionLacks } from "./config.ts";
 import { imageSource, kindOf } from "./image_source.ts";
 
-interface Needs extends Vision {
+interface Deps extends Vision {
   env: Environment;
   guard: UrlGuard;
   secrets: Secrets;
 }
 
 /** The `vision` toolset. */
-export function visionTools(needs: Needs): Tool[] {
-  for (const { apiKey = "" } of visionChoices(needs.config)) needs.secrets.add("api_key", apiKey);
+export function visionTools(deps: Deps): Tool[] {
+  for (const { apiKey = "" } of visionChoices(deps.config)) deps.secrets.add("api_key", apiKey);
 
   return [defineTool({
     name: "vision_analyze",
@@ -28,22 +28,22 @@ export function visionTools(needs: Needs): Tool[] {
     }),
     output: z.object({ success: z.boolean(), analysis: z.string() }),
     aliases: { url: "image_url", path: "image_url", image: "image_url", image_path: "image_url", prompt: "question" },
-    onSite: true,
-    needsSite: ({ image_url }) => kindOf(image_url) === "file",
+    usesMachine: true,
+    needsMachine: ({ image_url }) => kindOf(image_url) === "file",
 
     get unavailable() {
-      return visionLacks(needs);
+      return visionLacks(deps);
     },
 
-    intent({ image_url }, { site }) {
-      const source = imageSource(image_url, site);
+    intent({ image_url }, { machine }) {
+      const source = imageSource(image_url, machine);
       return usingFiles("read", source.kind === "file" ? [source.path] : []);
     },
 
     async run({ image_url, question }, context) {
       const [{ loadImage }, { lookAt }] = await Promise.all([import("./load_image.ts"), import("./look_at.ts")]);
-      const image = await loadImage(image_url, needs, context);
-      return { success: true, analysis: await lookAt(needs, image, question, context) };
+      const image = await loadImage(image_url, deps, context);
+      return { success: true, analysis: await lookAt(deps, image, question, context) };
     },
   })];
 }

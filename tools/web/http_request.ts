@@ -6,7 +6,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { WebNeeds } from "./mod.ts";
+import type { WebDeps } from "./mod.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -42,7 +42,7 @@ const output = z.object({
 
 type Arguments = z.output<typeof input>;
 
-export function httpRequest({ config, guard }: WebNeeds): Tool {
+export function httpRequest({ config, guard }: WebDeps): Tool {
   return defineTool({
     name: "http_request",
     description: "Make one HTTP request, such as to an API. Any status is a result. " +

@@ -6,13 +6,13 @@ import type { WebConfig } from "./config.ts";
 import { httpRequest } from "./http_request.ts";
 import { webExtract } from "./web_extract.ts";
 
-export interface WebNeeds {
+export interface WebDeps {
   config: WebConfig;
   guard: UrlGuard;
   extractor: Lazy<Extractor>;
 }
 
 /** The tools of the `web` toolset that fetch what a caller names. */
-export function webTools(needs: WebNeeds): Tool[] {
-  return [webExtract(needs), httpRequest(needs)];
+export function webTools(deps: WebDeps): Tool[] {
+  return [webExtract(deps), httpRequest(deps)];
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Extract } from "../../backends/extract/to_markdown.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { WebNeeds } from "./mod.ts";
+import type { WebDeps } from "./mod.ts";
 
 const MAX_URLS = 20;
 
@@ -23,7 +23,7 @@ const page = z.object({
   error: z.string().nullable(),
 });
 
-export function webExtract({ config, guard, extractor }: WebNeeds): Tool {
+export function webExtract({ config, guard, extractor }: WebDeps): Tool {
   async function load(url: string, signal: AbortSignal, forwards = 0): Promise<Extract & { href: string }> {
     const { guardedFetch } = await import("../../backends/http/guarded_fetch.ts");
     const { url: { href }, status, statusText, headers, bytes } = await guardedFetch(guard, {

@@ -1,13 +1,13 @@
 import type { BrowserContext } from "playwright-core";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { BrowserNeeds } from "../browsers.ts";
+import type { BrowserDeps } from "../browsers.ts";
 import type { Choice } from "../choose_browser.ts";
 import { openCloudBrowser } from "../cloud/mod.ts";
 import { connectPlaywright, CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
-import type { Gatekeeper } from "../gatekeeper.ts";
-import { Pilot } from "../page/pilot.ts";
+import { PageController } from "../page/page_controller.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
 import { within } from "../within.ts";
 import { CdpSocket } from "./cdp_socket.ts";
 import { OwnTabs } from "./own_tabs.ts";
@@ -22,15 +22,15 @@ type AttachedChoice = Exclude<Choice, { program: string }>;
  */
 export async function openAttachedDriver(
   choice: AttachedChoice,
-  needs: BrowserNeeds,
-  gatekeeper: Gatekeeper,
+  deps: BrowserDeps,
+  gatekeeper: BrowserUrlGuard,
   signal: AbortSignal,
 ): Promise<Driver> {
   await using stack = new AsyncDisposableStack();
   const isUsers = choice.backend === "cdp";
   const url = isUsers
     ? choice.url
-    : stack.use(await openCloudBrowser(choice.backend, { ...needs, ...choice }, signal)).cdpUrl;
+    : stack.use(await openCloudBrowser(choice.backend, { ...deps, ...choice }, signal)).cdpUrl;
 
   const socket = stack.use(
     await CdpSocket.open(url, signal).catch((cause) => {
@@ -45,7 +45,7 @@ export async function openAttachedDriver(
   const context = isUsers ? browser.contexts()[0]! : await untilAborted(browser.newContext(CONTEXT_OPTIONS), signal);
   if (!gatekeeper.isOpen) await untilAborted(guardWebSockets(context, gatekeeper), signal);
 
-  const pilot = new Pilot(context);
+  const pilot = new PageController(context);
   const owned = stack.move();
 
   return {
@@ -66,7 +66,7 @@ export async function openAttachedDriver(
 }
 
 /** CDP cannot hold back a WebSocket, so Playwright replaces the class in each page. */
-async function guardWebSockets(context: BrowserContext, gatekeeper: Gatekeeper): Promise<void> {
+async function guardWebSockets(context: BrowserContext, gatekeeper: BrowserUrlGuard): Promise<void> {
   await context.routeWebSocket(() => true, async (socket) => {
     if (await gatekeeper.admits(socket.url().replace(/^ws/, "http"))) socket.connectToServer();
     else await socket.close({ code: 1008, reason: "Refused by the URL guard" });
@@ -78,6 +78,6 @@ function unreachable({ backend }: AttachedChoice, cause: unknown): ToolError {
     return new ToolError("failed", `The ${backend} browser cannot be reached: ${messageOf(cause)}`);
   }
 
-  const wayOut = "Start Chrome with --remote-debugging-port, and check that browser.cdp_url has that port.";
-  return new ToolError("unavailable", `No browser answers at browser.cdp_url: ${messageOf(cause)} ${wayOut}`);
+  const hint = "Start Chrome with --remote-debugging-port, and check that browser.cdp_url has that port.";
+  return new ToolError("unavailable", `No browser answers at browser.cdp_url: ${messageOf(cause)} ${hint}`);
 }

@@ -1,5 +1,5 @@
 import type { ConnectOverCDPTransport } from "playwright-core";
-import type { Gatekeeper } from "../gatekeeper.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
 import type { CdpMessage, CdpSocket } from "./cdp_socket.ts";
 import { RequestFilter } from "./request_filter.ts";
 
@@ -26,7 +26,7 @@ export class OwnTabs implements ConnectOverCDPTransport {
   readonly #creating = new Set<number | undefined>();
   readonly #undecided: CdpMessage[] = [];
 
-  constructor(socket: CdpSocket, gatekeeper: Gatekeeper) {
+  constructor(socket: CdpSocket, gatekeeper: BrowserUrlGuard) {
     this.#socket = socket;
     this.#filter = new RequestFilter(socket, gatekeeper);
     socket.onMessage = (message) => this.#receive(message);

@@ -1,4 +1,4 @@
-import type { Gatekeeper } from "../gatekeeper.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
 import type { CdpMessage, CdpSocket } from "./cdp_socket.ts";
 
 /** The browser's PDF viewer and the user's extensions load their own parts. */
@@ -13,10 +13,10 @@ interface PausedRequest {
 /** Holds each request of a tab, frame or worker until the guard has passed it. Unlike `route`, it sees redirects. */
 export class RequestFilter {
   readonly #socket: CdpSocket;
-  readonly #gatekeeper: Gatekeeper;
+  readonly #gatekeeper: BrowserUrlGuard;
   readonly #visited = new Set<string | undefined>();
 
-  constructor(socket: CdpSocket, gatekeeper: Gatekeeper) {
+  constructor(socket: CdpSocket, gatekeeper: BrowserUrlGuard) {
     this.#socket = socket;
     this.#gatekeeper = gatekeeper;
   }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { HostedService } from "../../http/hosted_service.ts";
-import { Gateway } from "../../tool_gateway/gateway.ts";
-import type { CloudNeeds } from "./mod.ts";
+import { ToolGateway } from "../../tool_gateway/gateway.ts";
+import type { CloudDeps } from "./mod.ts";
 import type { CloudProvider } from "./rent_browser.ts";
 
 /** The gateway reserves credit for a session's whole time, so its sessions are kept short. */
@@ -10,7 +10,7 @@ const GATEWAY_MINUTES = 15;
 const session = z.object({ id: z.string().min(1), cdpUrl: z.unknown().optional() });
 
 /** Browser Use's API v3, with one's own key or through the Tool Gateway. */
-export function browserUse({ env, gateway, useGateway }: CloudNeeds): CloudProvider {
+export function browserUse({ env, gateway, useGateway }: CloudDeps): CloudProvider {
   const ownKey = useGateway ? undefined : env.BROWSER_USE_API_KEY;
   const about = ownKey
     ? {
@@ -18,7 +18,7 @@ export function browserUse({ env, gateway, useGateway }: CloudNeeds): CloudProvi
       baseUrl: env.BROWSER_USE_BASE_URL || "https://api.browser-use.com/api/v3",
       keyAdvice: "Check BROWSER_USE_API_KEY.",
     }
-    : { title: "Tool Gateway", baseUrl: gateway.originOf("browser-use"), keyAdvice: Gateway.ADVICE };
+    : { title: "Tool Gateway", baseUrl: gateway.originOf("browser-use"), keyAdvice: ToolGateway.ADVICE };
 
   const service = new HostedService(about);
   const keyed = async (signal: AbortSignal) => ({ "x-browser-use-api-key": ownKey || await gateway.token(signal) });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HostedService } from "../../http/hosted_service.ts";
-import type { CloudNeeds } from "./mod.ts";
+import type { CloudDeps } from "./mod.ts";
 import type { CloudProvider } from "./rent_browser.ts";
 
 const session = z.object({ id: z.string().min(1), connectUrl: z.unknown().optional() });
@@ -9,7 +9,7 @@ const session = z.object({ id: z.string().min(1), connectUrl: z.unknown().option
  * Browserbase's sessions. Each lasts for the project's default time at most. Its SDK is not used: with DEBUG=true that
  * prints to stdout, which may be carrying a result or a protocol.
  */
-export function browserbase({ env }: CloudNeeds): CloudProvider {
+export function browserbase({ env }: CloudDeps): CloudProvider {
   const title = "Browserbase";
   const projectId = env.BROWSERBASE_PROJECT_ID || undefined;
   const service = new HostedService({

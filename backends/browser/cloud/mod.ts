@@ -1,12 +1,12 @@
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
-import { Gateway } from "../../tool_gateway/gateway.ts";
+import { ToolGateway } from "../../tool_gateway/gateway.ts";
 
 export type CloudBackend = "browserbase" | "browseruse";
 
-export interface CloudNeeds {
+export interface CloudDeps {
   env: Environment;
-  gateway: Gateway;
+  gateway: ToolGateway;
   /** Browser Use goes through the Tool Gateway even if there is a key. The gateway has no Browserbase. */
   useGateway: boolean;
   /** Told of a session that could not be released. */
@@ -20,26 +20,26 @@ export interface CloudBrowser extends AsyncDisposable {
 }
 
 /** What must be set before the backend can work, if anything. */
-export function cloudLacks(backend: CloudBackend, { env, gateway, useGateway }: CloudNeeds): string | undefined {
+export function cloudLacks(backend: CloudBackend, { env, gateway, useGateway }: CloudDeps): string | undefined {
   if (backend === "browserbase") {
     return env.BROWSERBASE_API_KEY ? undefined : "The browserbase backend needs a key. Set BROWSERBASE_API_KEY.";
   }
 
   if (gateway.isLoggedIn) return undefined;
-  if (useGateway) return `browser.use_gateway is set. ${Gateway.ADVICE}`;
+  if (useGateway) return `browser.use_gateway is set. ${ToolGateway.ADVICE}`;
   if (env.BROWSER_USE_API_KEY) return undefined;
   return "The browseruse backend needs a key. Set BROWSER_USE_API_KEY, or log in to Nous Portal with `talaria model`.";
 }
 
 export async function openCloudBrowser(
   backend: CloudBackend,
-  needs: CloudNeeds,
+  deps: CloudDeps,
   signal: AbortSignal,
 ): Promise<CloudBrowser> {
   const { rentBrowser } = await import("./rent_browser.ts");
   const provider = backend === "browserbase"
-    ? (await import("./browserbase.ts")).browserbase(needs)
-    : (await import("./browser_use.ts")).browserUse(needs);
+    ? (await import("./browserbase.ts")).browserbase(deps)
+    : (await import("./browser_use.ts")).browserUse(deps);
 
-  return await rentBrowser(provider, signal, needs.notify);
+  return await rentBrowser(provider, signal, deps.notify);
 }

@@ -3,7 +3,7 @@ import { untilAborted } from "../../../runtime/lib/async.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { connectPlaywright } from "../connect_playwright.ts";
 import { within } from "../within.ts";
-import { launchFailure, type LaunchNeeds, prepareLaunch } from "./prepare_launch.ts";
+import { type LaunchDeps, launchFailure, prepareLaunch } from "./prepare_launch.ts";
 
 const KEPT_STDERR_CHARS = 4000;
 
@@ -16,15 +16,15 @@ export interface ChromiumProcess extends AsyncDisposable {
 
 /** A headless Chromium that listens on no port, does not keep the host alive, and does not outlive it. */
 export async function startChromium(
-  needs: LaunchNeeds & { reaper: Reaper },
+  deps: LaunchDeps & { reaper: Reaper },
   signal: AbortSignal,
 ): Promise<ChromiumProcess> {
   await using stack = new AsyncDisposableStack();
   const folder = stack.use(await temporaryFolder("talaria-browser-")).path;
-  const { args, env } = await prepareLaunch(needs, folder);
+  const { args, env } = await prepareLaunch(deps, folder);
 
   const child = new Deno.Command("/bin/sh", {
-    args: ["-c", MOVE_PIPES, "talaria", needs.program, ...args],
+    args: ["-c", MOVE_PIPES, "talaria", deps.program, ...args],
     cwd: folder,
     clearEnv: true,
     env,
@@ -34,7 +34,7 @@ export async function startChromium(
     stderr: "piped",
   }).spawn();
 
-  const guarding = needs.reaper.guard(child.pid);
+  const guarding = deps.reaper.guard(child.pid);
   const lastWords = tailOf(child.stderr);
   let hasEnded = false;
 
@@ -58,7 +58,7 @@ export async function startChromium(
     return { browser, [Symbol.asyncDispose]: () => owned.disposeAsync() };
   } catch {
     signal.throwIfAborted();
-    throw launchFailure(needs, await within(2000, lastWords) ?? "");
+    throw launchFailure(deps, await within(2000, lastWords) ?? "");
   }
 }
 

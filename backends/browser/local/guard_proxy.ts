@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
-import type { Gatekeeper } from "../gatekeeper.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
 
 /** SOCKS 5, as in RFC 1928. Chromium asks for no authentication, and always names the host as text. */
 const NO_AUTHENTICATION = [5, 0];
@@ -18,11 +18,11 @@ const BUFFER_BYTES = 64 * 1024;
  * through it, so it holds for redirects, frames, workers and WebSockets alike. It does not keep the host alive.
  */
 export class GuardProxy implements Disposable {
-  readonly #gatekeeper: Gatekeeper;
+  readonly #gatekeeper: BrowserUrlGuard;
   readonly #listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   readonly #open = new Set<DisposableStack>();
 
-  constructor(gatekeeper: Gatekeeper) {
+  constructor(gatekeeper: BrowserUrlGuard) {
     this.#gatekeeper = gatekeeper;
     this.#listener.unref();
     this.#accept().catch(() => {});

@@ -4,7 +4,7 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 import type { BrowserConfig } from "../config.ts";
 
-export interface LaunchNeeds {
+export interface LaunchDeps {
   program: string;
   config: BrowserConfig;
   env: Environment;
@@ -47,7 +47,7 @@ const PREFERENCES = {
 };
 
 /** Makes a profile in `folder`, which gets everything that Chromium writes, and says how to start it there. */
-export async function prepareLaunch({ config, env }: LaunchNeeds, folder: string) {
+export async function prepareLaunch({ config, env }: LaunchDeps, folder: string) {
   const profile = join(folder, "profile");
   await Deno.mkdir(join(profile, "Default"), { recursive: true });
   await Deno.writeTextFile(join(profile, "Default", "Preferences"), JSON.stringify(PREFERENCES));
@@ -70,7 +70,7 @@ export async function prepareLaunch({ config, env }: LaunchNeeds, folder: string
   };
 }
 
-export function launchFailure({ program }: LaunchNeeds, lastWords: string): ToolError {
+export function launchFailure({ program }: LaunchDeps, lastWords: string): ToolError {
   if (/sandbox|namespace/i.test(lastWords.replaceAll("--no-sandbox", ""))) {
     return new ToolError(
       "unavailable",

@@ -3,29 +3,29 @@ import { Locks } from "../../../runtime/lib/locks.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
-import type { Gatekeeper } from "../gatekeeper.ts";
-import { Pilot } from "../page/pilot.ts";
+import { PageController } from "../page/page_controller.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
 import { within } from "../within.ts";
 import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
 import { GuardProxy } from "./guard_proxy.ts";
-import type { LaunchNeeds } from "./prepare_launch.ts";
+import type { LaunchDeps } from "./prepare_launch.ts";
 
 /** A browser that takes longer than this over a trifle has frozen. */
 const PATIENCE_MS = 10_000;
 
 /** The `chromium-local` backend: one process, with a context and a proxy for each scope. */
 export class SharedChromium implements AsyncDisposable {
-  readonly #needs: LaunchNeeds & { reaper: Reaper };
+  readonly #deps: LaunchDeps & { reaper: Reaper };
   readonly #locks = new Locks();
   #process?: ChromiumProcess;
   #users = 0;
   #idleTimer?: ReturnType<typeof setTimeout>;
 
-  constructor(needs: LaunchNeeds & { reaper: Reaper }) {
-    this.#needs = needs;
+  constructor(deps: LaunchDeps & { reaper: Reaper }) {
+    this.#deps = deps;
   }
 
-  async openDriver(gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver> {
+  async openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
     await using stack = new AsyncDisposableStack();
     stack.use(this.#use());
 
@@ -37,7 +37,7 @@ export class SharedChromium implements AsyncDisposable {
       const closing = opening.then((context) => context.close()).catch(() => {}).then(() => true);
       if (!await within(PATIENCE_MS, closing)) await process[Symbol.asyncDispose]();
     });
-    const pilot = new Pilot(await untilAborted(opening, signal));
+    const pilot = new PageController(await untilAborted(opening, signal));
 
     const owned = stack.move();
     return {
@@ -56,7 +56,7 @@ export class SharedChromium implements AsyncDisposable {
 
   async #running(signal: AbortSignal): Promise<ChromiumProcess> {
     if (this.#process && !await this.#answers(this.#process)) await this.#stop();
-    return this.#process ??= await startChromium(this.#needs, signal);
+    return this.#process ??= await startChromium(this.#deps, signal);
   }
 
   /** It may have died so lately that the news has not come. */
@@ -79,7 +79,7 @@ export class SharedChromium implements AsyncDisposable {
       [Symbol.dispose]: () => {
         if (--this.#users > 0) return;
 
-        this.#idleTimer = setTimeout(() => this[Symbol.asyncDispose](), this.#needs.config.inactivity_timeout * 1000);
+        this.#idleTimer = setTimeout(() => this[Symbol.asyncDispose](), this.#deps.config.inactivity_timeout * 1000);
         Deno.unrefTimer(this.#idleTimer);
       },
     };

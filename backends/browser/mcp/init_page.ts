@@ -1,15 +1,15 @@
 /** Playwright MCP loads this in its own process, through its `initPage` setting, and calls it for each new tab. */
 
 import type { BrowserContext, Page } from "playwright-core";
-import { type Command, Pilot, type Report } from "../page/pilot.ts";
+import { type Command, PageController, type Report } from "../page/page_controller.ts";
 
 /** What code that the server runs finds as `page.context().talaria`. */
 class Remote {
-  readonly #pilot: Pilot;
+  readonly #pilot: PageController;
   #current?: AbortController;
 
   constructor(context: BrowserContext) {
-    this.#pilot = new Pilot(context);
+    this.#pilot = new PageController(context);
   }
 
   perform(page: Page, command: Command): Promise<Report> {

@@ -3,11 +3,11 @@ import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
 import { killGroup, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import type { McpConnection } from "../../mcp/mcp_connection.ts";
 import type { Driver } from "../driver.ts";
-import type { Gatekeeper } from "../gatekeeper.ts";
 import { GuardProxy } from "../local/guard_proxy.ts";
 import { launchFailure } from "../local/prepare_launch.ts";
-import type { Report } from "../page/pilot.ts";
-import { type ServerNeeds, startServer } from "./start_server.ts";
+import type { Report } from "../page/page_controller.ts";
+import type { BrowserUrlGuard } from "../url_guard.ts";
+import { type ServerDeps, startServer } from "./start_server.ts";
 
 const BROWSER_PID = `async (page) => {
   const session = await page.context().browser().newBrowserCDPSession();
@@ -19,19 +19,23 @@ const BROWSER_PID = `async (page) => {
  * The `playwright-mcp` backend: a server for each scope, which starts a Chromium of its own. Commands go to
  * init_page.ts as calls of the server's tool for running code, since its other tools do not hide passwords or reach CDP.
  */
-export async function openMcpDriver(needs: ServerNeeds, gatekeeper: Gatekeeper, signal: AbortSignal): Promise<Driver> {
+export async function openMcpDriver(
+  deps: ServerDeps,
+  gatekeeper: BrowserUrlGuard,
+  signal: AbortSignal,
+): Promise<Driver> {
   await using stack = new AsyncDisposableStack();
   const folder = stack.use(await temporaryFolder("talaria-browser-")).path;
   const proxy = stack.use(new GuardProxy(gatekeeper));
-  const server = stack.use(await startServer(needs, { folder, proxy }, signal));
+  const server = stack.use(await startServer(deps, { folder, proxy }, signal));
 
   const pid = await runCode<number>(server, BROWSER_PID, signal).catch((error) => {
     signal.throwIfAborted();
-    throw launchFailure(needs, messageOf(error));
+    throw launchFailure(deps, messageOf(error));
   });
 
   // The server gives Chromium a process group of its own.
-  stack.use(await needs.reaper.guard(pid));
+  stack.use(await deps.reaper.guard(pid));
   stack.defer(() => void killGroup(pid));
 
   const owned = stack.move();

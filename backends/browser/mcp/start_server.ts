@@ -7,24 +7,24 @@ import { mcpConfig } from "../../mcp/config.ts";
 import { McpConnection } from "../../mcp/mcp_connection.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { GuardProxy } from "../local/guard_proxy.ts";
-import { type LaunchNeeds, prepareLaunch } from "../local/prepare_launch.ts";
+import { type LaunchDeps, prepareLaunch } from "../local/prepare_launch.ts";
 
 const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
 
-export type ServerNeeds = LaunchNeeds & { reaper: Reaper };
+export type ServerDeps = LaunchDeps & { reaper: Reaper };
 
 /** Starts the pinned version of Playwright MCP, which writes only in `folder`. Its browser starts at the first call. */
 export async function startServer(
-  needs: ServerNeeds,
+  deps: ServerDeps,
   { folder, proxy }: { folder: string; proxy: GuardProxy },
   signal: AbortSignal,
 ): Promise<McpConnection> {
-  const launch = await prepareLaunch(needs, folder);
+  const launch = await prepareLaunch(deps, folder);
   const settings = {
     browser: {
       browserName: "chromium",
       isolated: true,
-      launchOptions: { ...launch, executablePath: needs.program, headless: true, ignoreDefaultArgs: true },
+      launchOptions: { ...launch, executablePath: deps.program, headless: true, ignoreDefaultArgs: true },
       contextOptions: { ...CONTEXT_OPTIONS, proxy: proxy.settings },
       initPage: [INIT_PAGE],
     },
@@ -46,7 +46,7 @@ export async function startServer(
   });
 
   try {
-    return await McpConnection.open({ ...needs, config, version, workspace: folder, marks: {}, onTools() {} }, signal);
+    return await McpConnection.open({ ...deps, config, version, workspace: folder, marks: {}, onTools() {} }, signal);
   } catch (error) {
     signal.throwIfAborted();
     throw new ToolError("unavailable", `Playwright MCP did not start: ${messageOf(error)}`);

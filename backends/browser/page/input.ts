@@ -62,8 +62,8 @@ export function select(stage: Stage, { target, values }: { target: Target; value
     const field = await element.evaluate(describeField, undefined, waiting);
     if (field.kind === "select") return await choose(element, field, values, waiting);
 
-    const wayOut = "For a menu of the page's own making, click it and then the option.";
-    throw new ToolError("invalid_arguments", `${target.name} is not a <select>. ${wayOut}`);
+    const hint = "For a menu of the page's own making, click it and then the option.";
+    throw new ToolError("invalid_arguments", `${target.name} is not a <select>. ${hint}`);
   });
 }
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { ConfigError } from "../../../runtime/config/config_error.ts";
 import { isRecord } from "../../../runtime/lib/json.ts";
+import { waitForLock } from "../../../runtime/lib/locks.ts";
 import type { Secrets } from "../../../runtime/lib/secrets.ts";
 
 /** Longer than the request that the lock's holder may be waiting for. */
-const LOCK_PATIENCE_MS = 45_000;
-const LOCK_RETRY_MS = 20;
+const LOCK_TIMEOUT_MS = 45_000;
 const SECRET_FIELDS = ["access_token", "refresh_token", "agent_key"];
 
 /** One provider's part of the file, with whatever else another program keeps there. */
@@ -39,10 +39,8 @@ export class AuthStore {
     await Deno.mkdir(this.#home, { recursive: true, mode: 0o700 });
     using lock = await Deno.open(join(this.#home, "auth.lock"), { write: true, create: true, mode: 0o600 });
 
-    const deadline = performance.now() + LOCK_PATIENCE_MS;
-    while (!await lock.tryLock(true)) {
-      if (performance.now() > deadline) throw new ConfigError(`Another process is editing ${this.#path}. Try again.`);
-      await new Promise((resolve) => setTimeout(resolve, LOCK_RETRY_MS));
+    if (!await waitForLock(lock, { timeoutMs: LOCK_TIMEOUT_MS })) {
+      throw new ConfigError(`Another process is editing ${this.#path}. Try again.`);
     }
 
     try {

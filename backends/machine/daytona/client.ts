@@ -2,7 +2,7 @@
 
 import { Daytona, DaytonaAuthenticationError, DaytonaConnectionError, DaytonaForbiddenError } from "@daytona/sdk";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import type { DaytonaConfig } from "./config.ts";
 
 const SECRETS = ["DAYTONA_API_KEY", "DAYTONA_API_TOKEN"];
@@ -15,7 +15,7 @@ export interface Client {
   explain(thrown: unknown): ToolError;
 }
 
-export function openClient({ config, env }: RemoteNeeds<DaytonaConfig>): Client {
+export function openClient({ config, env }: RemoteDeps<DaytonaConfig>): Client {
   const secret = SECRETS.find((name) => env[name]) ?? "";
   const apiKey = env[secret];
   if (!apiKey) {

@@ -1,5 +1,5 @@
 import { type CreateSandboxFromImageParams, type Daytona, DaytonaError, type Sandbox } from "@daytona/sdk";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import type { DaytonaConfig } from "./config.ts";
 
@@ -14,15 +14,15 @@ export function idleMinutes(config: DaytonaConfig): number {
   return Math.ceil((config.timeout_idle_seconds ?? DEFAULT_IDLE_SECONDS) / 60);
 }
 
-export async function createSandbox(sdk: Daytona, name: string, needs: RemoteNeeds<DaytonaConfig>): Promise<Sandbox> {
-  const { config, env, throwaway, notify } = needs;
+export async function createSandbox(sdk: Daytona, name: string, deps: RemoteDeps<DaytonaConfig>): Promise<Sandbox> {
+  const { config, env, throwaway, notify } = deps;
   const image = throwaway?.image ?? config.image ?? DEFAULT_IMAGE;
 
   let params: CreateSandboxFromImageParams = {
     name,
     image,
     target: config.region || env.DAYTONA_TARGET,
-    labels: { talaria: needs.identity },
+    labels: { talaria: deps.identity },
     resources: { cpu: whole(config.cpu), memory: whole(config.memory_mb, 1024), disk: whole(config.disk_mb, 1024) },
     autoStopInterval: idleMinutes(config),
     // The service then deletes it when it stops, even if this host has died.

@@ -1,5 +1,5 @@
 import type { Sandbox } from "@daytona/sdk";
-import { IS_HELD } from "../remote/remote.ts";
+import { IS_HELD } from "../remote/transport.ts";
 
 /** A third of the shortest limit that the service can be given. */
 const LONGEST_BEAT_MS = 20_000;

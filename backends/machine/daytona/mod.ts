@@ -1,6 +1,6 @@
 import type { Sandbox } from "@daytona/sdk";
 import { untilAborted } from "../../../runtime/lib/async.ts";
-import type { Channel, ExecOptions, Remote, RemoteNeeds } from "../remote/remote.ts";
+import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import { type Client, openClient } from "./client.ts";
 import type { DaytonaConfig } from "./config.ts";
 import { downloadRange, survivesMultipart, uploadFile } from "./file_transfer.ts";
@@ -9,11 +9,11 @@ import { NamedSandbox } from "./named_sandbox.ts";
 import { Session } from "./session.ts";
 
 /** A Daytona sandbox. Nothing is asked of the service until the first script. */
-export function openDaytona(needs: RemoteNeeds<DaytonaConfig>): Promise<Remote> {
-  return Promise.try(() => new DaytonaRemote(needs));
+export function openDaytona(deps: RemoteDeps<DaytonaConfig>): Promise<RemoteTransport> {
+  return Promise.try(() => new DaytonaRemote(deps));
 }
 
-class DaytonaRemote implements Remote {
+class DaytonaRemote implements RemoteTransport {
   readonly folder: string;
   readonly isMetered = true;
 
@@ -24,15 +24,15 @@ class DaytonaRemote implements Remote {
   readonly #disposal = new AbortController();
   #transfers = 0;
 
-  constructor(needs: RemoteNeeds<DaytonaConfig>) {
-    this.folder = needs.cwd ?? "workspace";
-    this.#client = openClient(needs);
-    this.#sandbox = new NamedSandbox(this.#client.sdk, needs);
+  constructor(deps: RemoteDeps<DaytonaConfig>) {
+    this.folder = deps.cwd ?? "workspace";
+    this.#client = openClient(deps);
+    this.#sandbox = new NamedSandbox(this.#client.sdk, deps);
     this.#keepAwake = new KeepAwake({
-      idleSeconds: needs.config.timeout_idle_seconds,
+      idleSeconds: deps.config.timeout_idle_seconds,
       sandbox: () => this.#sandbox.latest,
       // A throwaway that stopped between two calls would be deleted.
-      isBusy: () => needs.throwaway !== undefined || this.#sessions.size > 0 || this.#transfers > 0,
+      isBusy: () => deps.throwaway !== undefined || this.#sessions.size > 0 || this.#transfers > 0,
     });
   }
 

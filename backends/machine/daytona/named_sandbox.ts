@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Daytona, DaytonaConflictError, DaytonaNotFoundError, type Sandbox } from "@daytona/sdk";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import type { DaytonaConfig } from "./config.ts";
 import { createSandbox, idleMinutes, START_SECONDS } from "./create_sandbox.ts";
 
@@ -12,18 +12,18 @@ const POLL_MS = 250;
 /** The sandbox that has a name, in whatever state the service has it. Other hosts may be using it too. */
 export class NamedSandbox implements AsyncDisposable {
   readonly #sdk: Daytona;
-  readonly #needs: RemoteNeeds<DaytonaConfig>;
+  readonly #deps: RemoteDeps<DaytonaConfig>;
   readonly #name: string;
   readonly #disposal = new AbortController();
   #latest: Sandbox | undefined;
   #waking: Promise<Sandbox> | undefined;
 
-  constructor(sdk: Daytona, needs: RemoteNeeds<DaytonaConfig>) {
+  constructor(sdk: Daytona, deps: RemoteDeps<DaytonaConfig>) {
     this.#sdk = sdk;
-    this.#needs = needs;
-    this.#name = needs.throwaway
+    this.#deps = deps;
+    this.#name = deps.throwaway
       ? `talaria-row-${crypto.randomUUID()}`
-      : needs.config.workspace ?? `talaria-${needs.identity}`;
+      : deps.config.workspace ?? `talaria-${deps.identity}`;
   }
 
   /** As it was last seen awake. It may have stopped since. */
@@ -38,7 +38,7 @@ export class NamedSandbox implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#disposal.abort();
-    if (!this.#needs.throwaway) return;
+    if (!this.#deps.throwaway) return;
 
     // One that is still being created would be missed.
     await this.#waking?.catch(() => {});
@@ -47,7 +47,7 @@ export class NamedSandbox implements AsyncDisposable {
       await (await this.#find())?.delete();
     } catch (thrown) {
       const message = `The Daytona sandbox ${this.#name} is left for the service to delete: ${messageOf(thrown)}`;
-      this.#needs.notify({ level: "warning", message });
+      this.#deps.notify({ level: "warning", message });
     }
   }
 
@@ -98,17 +98,17 @@ export class NamedSandbox implements AsyncDisposable {
 
   #create(): Promise<Sandbox> {
     if (this.#latest) {
-      if (this.#needs.throwaway) throw this.#unavailable("has been deleted, with this row's files. Run the row again.");
+      if (this.#deps.throwaway) throw this.#unavailable("has been deleted, with this row's files. Run the row again.");
 
       const message = `The Daytona sandbox ${this.#name} has been deleted. A new one starts without its files.`;
-      this.#needs.notify({ level: "warning", message });
+      this.#deps.notify({ level: "warning", message });
     }
 
-    return createSandbox(this.#sdk, this.#name, this.#needs);
+    return createSandbox(this.#sdk, this.#name, this.#deps);
   }
 
   async #start(sandbox: Sandbox): Promise<void> {
-    this.#needs.notify({ level: "progress", message: `Waking the Daytona sandbox ${this.#name}` });
+    this.#deps.notify({ level: "progress", message: `Waking the Daytona sandbox ${this.#name}` });
 
     try {
       await sandbox.start(START_SECONDS);
@@ -121,7 +121,7 @@ export class NamedSandbox implements AsyncDisposable {
 
   /** A sandbox keeps its own limit unless one is configured. The service refuses to add one to auto-pause. */
   async #withIdleLimit(sandbox: Sandbox): Promise<Sandbox> {
-    const { config } = this.#needs;
+    const { config } = this.#deps;
     const differs = config.timeout_idle_seconds !== undefined && sandbox.autoStopInterval !== idleMinutes(config);
     if (differs && !sandbox.autoPauseInterval) await sandbox.setAutostopInterval(idleMinutes(config));
 

@@ -3,7 +3,7 @@ import type { Process } from "@daytona/sdk";
 import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
-import type { Channel } from "../remote/remote.ts";
+import type { Channel } from "../remote/transport.ts";
 import relay from "./relay.sh" with { type: "text" };
 import { relayInput } from "./relay_input.ts";
 import { RelayOutput } from "./relay_output.ts";

@@ -2,9 +2,9 @@
 
 import type { Socket } from "node:net";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { lifetimeCommand } from "./container_lease.ts";
 import { type Docker, reasonOf, statusOf } from "./engine.ts";
 import { ExecChannel } from "./exec_channel.ts";
-import { lifetimeCommand } from "./hold.ts";
 import { LABEL, type Plan } from "./plan.ts";
 
 /** A container that was created this long ago and never started has lost its host. */

@@ -1,6 +1,6 @@
 import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import type { Channel, ExecOptions, Remote } from "../remote/remote.ts";
+import type { Channel, ExecOptions, RemoteTransport } from "../remote/transport.ts";
 import { sweep } from "./containers.ts";
 import { type Engine, isInFlux } from "./engine.ts";
 import { enterContainer, type Entered, type Entry } from "./enter_container.ts";
@@ -12,7 +12,7 @@ const MOST_TRIES = 3;
 
 type Settings = Omit<Entry, "docker" | "signal"> & { isPersistent: boolean };
 
-export class DockerRemote implements Remote {
+export class DockerRemote implements RemoteTransport {
   readonly folder: string;
 
   readonly #engine: Engine;

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
+import { ContainerLease, NotHeld } from "./container_lease.ts";
 import { giveFolder, remove, requireBash, startLeased, startShared } from "./containers.ts";
 import { type Docker, isInFlux, reasonOf, statusOf } from "./engine.ts";
-import { Hold, NotHeld } from "./hold.ts";
 import type { Plan } from "./plan.ts";
 import { pullImage } from "./pull_image.ts";
 
@@ -24,7 +24,7 @@ export interface Entry {
 /** A running container that is ready for commands. Disposing of it removes it, unless something else holds it. */
 export interface Entered extends AsyncDisposable {
   readonly container: Docker.Container;
-  readonly hold: Hold;
+  readonly hold: ContainerLease;
 }
 
 /** Makes or joins the planned container. Nothing of the user's runs here, so any step may be tried again. */
@@ -65,7 +65,7 @@ async function enterOnce({ docker, plan, secrets, isShared }: Entry): Promise<En
     container = stack.adopt(leased.container, () => remove(container).finally(() => leased.lease.close()));
   }
 
-  const hold = stack.adopt(await Hold.take(container, plan.folder, secrets), async (hold) => {
+  const hold = stack.adopt(await ContainerLease.take(container, plan.folder, secrets), async (hold) => {
     if (!isShared) await hold.drop();
     else if (await hold.leave()) await remove(container);
   });

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import type { Channel } from "../remote/remote.ts";
+import type { Channel } from "../remote/transport.ts";
 import type { Docker } from "./engine.ts";
 
 const HEADER_BYTES = 8;

@@ -1,8 +1,8 @@
 import { posix, resolve } from "node:path";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { isWithin } from "../../../runtime/lib/paths.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import { expandHome, isWithin } from "../../../runtime/lib/paths.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import type { DockerConfig } from "./config.ts";
 import type { Docker } from "./engine.ts";
@@ -28,17 +28,17 @@ export interface Plan {
   options: Docker.ContainerCreateOptions & { Image: string; HostConfig: Docker.HostConfig };
 }
 
-export function planContainer(needs: RemoteNeeds<DockerConfig>): Plan {
-  const { config, identity, throwaway } = needs;
+export function planContainer(deps: RemoteDeps<DockerConfig>): Plan {
+  const { config, identity, throwaway } = deps;
   const user = userOf(config);
-  const wanted = needs.cwd ?? config.working_dir;
+  const wanted = deps.cwd ?? config.working_dir;
 
   // The image's home cannot be written by another user, nor be named before a container runs.
   const needsHome = config.read_only || user !== undefined || !wanted.startsWith("/");
   const home = config.env.HOME ?? (needsHome ? OWN_HOME : undefined);
-  const folder = posix.resolve("/", home ?? "", wanted.replace(/^~(?=\/|$)/, "."));
+  const folder = posix.resolve("/", home ?? "", expandHome(wanted, "."));
 
-  const binds = bindsOf(needs, folder);
+  const binds = bindsOf(deps, folder);
   const ownsFolder = folder !== "/" && !binds.some((bind) => isWithin(folder, targetOf(bind)));
   const labels = { [LABEL]: identity };
   const volume: Docker.MountSettings = {
@@ -103,7 +103,7 @@ function confinement(config: DockerConfig): Docker.HostConfig {
   };
 }
 
-function bindsOf({ config, hostWorkspace, throwaway }: RemoteNeeds<DockerConfig>, folder: string): string[] {
+function bindsOf({ config, hostWorkspace, throwaway }: RemoteDeps<DockerConfig>, folder: string): string[] {
   const binds = config.binds.map((bind) =>
     bind.replace(/^\.\.?(\/[^:]*)?(?=:)/, (path) => resolve(hostWorkspace, path))
   );

@@ -2,11 +2,11 @@ import { Buffer } from "node:buffer";
 import { basename, resolve } from "node:path";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import type { DockerConfig } from "./config.ts";
 
 /** The files of /run/secrets, as `lifetime.sh` reads them. They travel as input, so the engine keeps no copy. */
-export async function packSecrets({ config, passed, hostWorkspace }: RemoteNeeds<DockerConfig>): Promise<Uint8Array> {
+export async function packSecrets({ config, passed, hostWorkspace }: RemoteDeps<DockerConfig>): Promise<Uint8Array> {
   const files = new Map(Object.entries(passed).map(([name, value]) => [name, Buffer.from(value) as Uint8Array]));
 
   for (const path of new Set(config.credential_files)) {

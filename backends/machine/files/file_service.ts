@@ -6,7 +6,7 @@ import type { Confinement } from "../../../runtime/process/confinement.ts";
 import { NO_PERMISSIONS } from "../../../runtime/process/permissions.ts";
 import type { FileChange } from "../../../runtime/runs/file_changes.ts";
 import type { Attempt, AttemptFiles, FileRun, FileService } from "../../../runtime/runs/file_service.ts";
-import type { Site } from "../../../runtime/tool/machine_info.ts";
+import type { MachineInfo } from "../../../runtime/tool/machine_info.ts";
 import { machineOf } from "../machine.ts";
 import { HostAttemptFiles } from "./attempt_files.ts";
 import { CHANGE_LOG, ChangeSet } from "./changes/change_set.ts";
@@ -45,8 +45,8 @@ export class ProcessFileService implements FileService {
     return files;
   }
 
-  newTemporaryFolder(site: Site): string | null {
-    const [root] = this.#deps.policy.temporary.rootsAt(site);
+  newTemporaryFolder(machine: MachineInfo): string | null {
+    const [root] = this.#deps.policy.temporary.rootsAt(machine);
     return root === undefined ? null : join(root, `talaria-${crypto.randomUUID().slice(-12)}`);
   }
 
@@ -94,19 +94,19 @@ export class ProcessFileService implements FileService {
 
   async #connect(run: FileRun & Partial<Attempt>, startedAt = Date.now()): Promise<RunConnection> {
     const { policy, confinement } = this.#deps;
-    const { site, scope, signal = new AbortController().signal } = run;
+    const { machine, scope, signal = new AbortController().signal } = run;
 
-    const permissions = scope && !site.remote ? policy.permissions(scope) : NO_PERMISSIONS;
+    const permissions = scope && !machine.remote ? policy.permissions(scope) : NO_PERMISSIONS;
     const process = await confinement().standing(fileProgram(permissions));
     const posix = () => machineOf(run).remotePosix!(signal);
 
     return new RunConnection(process, this.#specOf(run, startedAt), { ...run, posix });
   }
 
-  #specOf({ folder, site, scope, isAtomic, retry }: FileRun & Partial<Attempt>, startedAt: number): RunSpec {
+  #specOf({ folder, machine, scope, isAtomic, retry }: FileRun & Partial<Attempt>, startedAt: number): RunSpec {
     const { config, policy } = this.#deps;
-    const { workspace, remote } = site;
-    const temporaryRoots = policy.temporary.rootsAt(site);
+    const { workspace, remote } = machine;
+    const temporaryRoots = policy.temporary.rootsAt(machine);
 
     // A batch row's workspace is destroyed with the row, so there is nothing to undo.
     const undoMb = scope?.principal.enclosure ? 0 : config.max_undo_mb;
@@ -119,8 +119,8 @@ export class ProcessFileService implements FileService {
       isRemote: remote !== undefined,
       limits: { maxBytes: Math.floor(maxMb * MIB), isAtomic },
       isDurable: config.synchronous === "full",
-      openPaths: [workspace, ...temporaryRoots, ...policy.allowedPathsAt(site)],
-      privatePaths: isAtomic ? policy.territory(workspace).privatePaths : [],
+      openPaths: [workspace, ...temporaryRoots, ...policy.allowedPathsAt(machine)],
+      privatePaths: isAtomic ? policy.pathPolicy(workspace).privatePaths : [],
       hasRules: policy.hasRules,
     };
   }

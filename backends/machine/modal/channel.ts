@@ -1,4 +1,4 @@
-import type { Channel } from "../remote/remote.ts";
+import type { Channel } from "../remote/transport.ts";
 import type { OutputName } from "./protocol.ts";
 import type { WorkerProcess } from "./worker_process.ts";
 

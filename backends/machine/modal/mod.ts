@@ -1,6 +1,6 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { Channel, ExecOptions, Remote, RemoteNeeds } from "../remote/remote.ts";
+import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import { channelTo } from "./channel.ts";
 import type { ModalConfig } from "./config.ts";
 import { type Plan, planSandbox } from "./plan.ts";
@@ -8,12 +8,12 @@ import { WorkerProcess } from "./worker_process.ts";
 
 const DISPOSE_WAIT_MS = 15_000;
 
-export async function openModal(needs: RemoteNeeds<ModalConfig>): Promise<Remote> {
-  needs.signal.throwIfAborted();
-  const remote = new ModalRemote(needs);
+export async function openModal(deps: RemoteDeps<ModalConfig>): Promise<RemoteTransport> {
+  deps.signal.throwIfAborted();
+  const remote = new ModalRemote(deps);
 
   try {
-    await untilAborted(remote.connect(), needs.signal);
+    await untilAborted(remote.connect(), deps.signal);
     return remote;
   } catch (error) {
     remote.letGo();
@@ -21,11 +21,11 @@ export async function openModal(needs: RemoteNeeds<ModalConfig>): Promise<Remote
   }
 }
 
-class ModalRemote implements Remote {
+class ModalRemote implements RemoteTransport {
   readonly isMetered = true;
   readonly folder: string;
 
-  readonly #needs: RemoteNeeds<ModalConfig>;
+  readonly #deps: RemoteDeps<ModalConfig>;
   readonly #plan: Plan;
   #worker: WorkerProcess | undefined;
   #opening: Promise<void> | undefined;
@@ -33,9 +33,9 @@ class ModalRemote implements Remote {
   #lastScript = 0;
   #disposal: Promise<void> | undefined;
 
-  constructor(needs: RemoteNeeds<ModalConfig>) {
-    this.#needs = needs;
-    this.#plan = planSandbox(needs);
+  constructor(deps: RemoteDeps<ModalConfig>) {
+    this.#deps = deps;
+    this.#plan = planSandbox(deps);
     this.folder = this.#plan.folder;
   }
 
@@ -57,7 +57,7 @@ class ModalRemote implements Remote {
 
   async connect(): Promise<WorkerProcess> {
     if (!this.#worker || this.#worker.hasEnded) {
-      this.#worker = new WorkerProcess(this.#needs.env, this.#needs.notify);
+      this.#worker = new WorkerProcess(this.#deps.env, this.#deps.notify);
       this.#opening = undefined;
     }
 
@@ -73,7 +73,7 @@ class ModalRemote implements Remote {
   [Symbol.asyncDispose](): Promise<void> {
     return this.#disposal ??= untilAborted(this.#release(), AbortSignal.timeout(DISPOSE_WAIT_MS))
       .catch((error: unknown) => {
-        this.#needs.notify({ level: "warning", message: `The Modal sandbox was not released: ${messageOf(error)}` });
+        this.#deps.notify({ level: "warning", message: `The Modal sandbox was not released: ${messageOf(error)}` });
       })
       .finally(() => this.letGo());
   }

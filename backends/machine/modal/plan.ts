@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import type { SandboxCreateParams } from "modal";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import { expandHome } from "../../../runtime/lib/paths.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import type { ModalConfig } from "./config.ts";
 
@@ -26,14 +27,14 @@ export interface Plan {
   limits: SandboxCreateParams;
 }
 
-export function planSandbox({ config, cwd, identity, throwaway, notify }: RemoteNeeds<ModalConfig>): Plan {
+export function planSandbox({ config, cwd, identity, throwaway, notify }: RemoteDeps<ModalConfig>): Plan {
   const image = throwaway?.image ?? config.image ?? DEFAULT_IMAGE;
   // The SDK pastes it into a Dockerfile.
   if (!/^\w[\w./:@-]*$/.test(image)) {
     throw new ToolError("unavailable", `${JSON.stringify(image)} is not an image. Name one such as ${DEFAULT_IMAGE}.`);
   }
 
-  const folder = posix.resolve(HOME, (cwd ?? DEFAULT_FOLDER).replace(/^~(?=\/|$)/, HOME));
+  const folder = posix.resolve(HOME, expandHome(cwd ?? DEFAULT_FOLDER, HOME));
   const idleSeconds = config.timeout_idle_seconds ?? DEFAULT_IDLE_SECONDS;
   const common = { app: config.app, environment: config.environment, image, folder };
   if (throwaway) return { ...common, limits: limitsOf(config, Math.max(idleSeconds, THROWAWAY_IDLE_SECONDS)) };

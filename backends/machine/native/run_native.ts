@@ -2,7 +2,7 @@ import { untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { Kind } from "../../../runtime/process/frames.ts";
 import type { NativeJob, NativeRun } from "../../../runtime/runs/native/native_engine.ts";
-import { Exchange, type ScriptOutcome } from "../../../runtime/sandbox/exchange.ts";
+import { RunChannel, type ScriptOutcome } from "../../../runtime/sandbox/run_channel.ts";
 import { machineOf } from "../machine.ts";
 import { FramedShell } from "./framed_shell.ts";
 import { launchScript, preludeInput } from "./prelude.ts";
@@ -15,7 +15,7 @@ export async function runNative(job: NativeJob, { python, host, scope, signal }:
   const started = await terminal.start(launchScript(python, workspace), { signal, isCommand: true });
   await using shell = new FramedShell(started);
 
-  const exchange = new Exchange(shell, job, host, resolve);
+  const exchange = new RunChannel(shell, job, host, resolve);
   let hasStarted = false;
   let isOver = false;
 

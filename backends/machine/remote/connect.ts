@@ -5,14 +5,14 @@ import type { ProviderSections } from "../config.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";
 import type { Posix } from "../files/posix.ts";
+import { RemoteConnection } from "./connection.ts";
 import { realPaths, request, shell } from "./file_requests.ts";
-import { Link } from "./link.ts";
 import { remotePosix } from "./posix/mod.ts";
-import type { Remote, RemoteNeeds } from "./remote.ts";
 import { remoteFiles } from "./remote_files.ts";
 import { remoteSearch } from "./remote_search.ts";
+import type { RemoteDeps, RemoteTransport } from "./transport.ts";
 
-type Open<Name extends RemoteBackend> = (needs: RemoteNeeds<ProviderSections[Name]>) => Promise<Remote>;
+type Open<Name extends RemoteBackend> = (deps: RemoteDeps<ProviderSections[Name]>) => Promise<RemoteTransport>;
 
 const PROVIDERS: { [Name in RemoteBackend]: () => Promise<Open<Name>> } = {
   docker: async () => (await import("../docker/mod.ts")).openDocker,
@@ -24,7 +24,7 @@ const PROVIDERS: { [Name in RemoteBackend]: () => Promise<Open<Name>> } = {
 
 /** A machine that has been reached. */
 export interface Connection extends AsyncDisposable {
-  link: Link;
+  link: RemoteConnection;
   workspace: string;
   home: string;
   files: FileBackend;
@@ -40,16 +40,16 @@ export interface Connection extends AsyncDisposable {
 /** `identity` is any text that tells this workspace from others. */
 export async function connect<Name extends RemoteBackend>(
   name: Name,
-  needs: RemoteNeeds<ProviderSections[Name]>,
+  deps: RemoteDeps<ProviderSections[Name]>,
 ): Promise<Connection> {
   try {
     const open = await PROVIDERS[name]();
-    const remote = await open({ ...needs, identity: sha256(needs.identity).slice(0, 12) });
+    const remote = await open({ ...deps, identity: sha256(deps.identity).slice(0, 12) });
 
     await using opening = new AsyncDisposableStack();
-    const link = opening.use(new Link(remote, needs.passed));
+    const link = opening.use(new RemoteConnection(remote, deps.passed));
     const posix = opening.use(remotePosix(link));
-    const place = await link.enter(remote.folder, needs.signal);
+    const place = await link.enter(remote.folder, deps.signal);
 
     const opened = opening.move();
     return connectionOf(link, posix, place, () => opened.disposeAsync());
@@ -60,7 +60,7 @@ export async function connect<Name extends RemoteBackend>(
 }
 
 function connectionOf(
-  link: Link,
+  link: RemoteConnection,
   posix: Posix,
   place: Pick<Connection, "workspace" | "home">,
   close: () => Promise<void>,

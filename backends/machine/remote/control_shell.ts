@@ -8,8 +8,8 @@ import endTreeSource from "./end_tree.sh" with { type: "text" };
 import filesSource from "./files.sh" with { type: "text" };
 import { awaitStart, type Helper, type Pieces } from "./helper.ts";
 import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
-import { type Channel, HOLDER, type Remote } from "./remote.ts";
 import { lost } from "./remote_shell.ts";
+import { type Channel, HOLDER, type RemoteTransport } from "./transport.ts";
 
 /** The functions that a request may call. Messages must be in English to be understood. */
 export const LIBRARY: string = ["export LC_ALL=C", ...[endTreeSource, filesSource].map(withoutComments)].join("\n");
@@ -47,7 +47,7 @@ export class ControlShell {
     this.#passHelperOutput(helperOutput).catch(() => {});
   }
 
-  static async open(remote: Remote, signal: AbortSignal): Promise<ControlShell> {
+  static async open(remote: RemoteTransport, signal: AbortSignal): Promise<ControlShell> {
     const mark = newMark();
     const script = [LIBRARY, withoutComments(controlSource)].join("\n");
     const channel = await remote.exec(`exec -a ${HOLDER} bash --norc -c ${quote(script)}`, { signal });

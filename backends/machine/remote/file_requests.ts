@@ -5,7 +5,7 @@ import { MIB } from "../../../runtime/lib/limits.ts";
 import { quote } from "../../../runtime/lib/shell.ts";
 import { FileType, type Stat } from "../../../runtime/sandbox/file_protocol.ts";
 import type { FileEntry, Listing } from "../files/file_backend.ts";
-import type { Link, RunOptions } from "./link.ts";
+import type { RemoteConnection, RunOptions } from "./connection.ts";
 
 /** From this size, a provider's own way to move a file is worth its extra round trips. */
 const BULK_BYTES = MIB;
@@ -51,13 +51,17 @@ export function shell(parts: TemplateStringsArray, ...words: (string | number)[]
   return String.raw({ raw: parts }, ...words.map((word) => quote(String(word))));
 }
 
-export async function request(link: Link, text: string, options: RunOptions): Promise<Buffer> {
+export async function request(link: RemoteConnection, text: string, options: RunOptions): Promise<Buffer> {
   const { stdout, stderr, status } = await link.run(text, options);
   if (status !== 0) throw new SystemError(stderr);
   return stdout;
 }
 
-export async function realPaths(link: Link, paths: readonly string[], signal?: AbortSignal): Promise<string[]> {
+export async function realPaths(
+  link: RemoteConnection,
+  paths: readonly string[],
+  signal?: AbortSignal,
+): Promise<string[]> {
   const answer = await request(link, `real_paths ${paths.map(quote).join(" ")}`, { signal });
   return answer.toString().split("\0").slice(0, -1);
 }
@@ -74,7 +78,7 @@ export function typeOf(mode: number): FileEntry["type"] {
 
 /** There are no bytes unless it is a regular file. */
 export async function readPart(
-  link: Link,
+  link: RemoteConnection,
   path: string,
   { start, length }: { start: number; length: number },
   signal = new AbortController().signal,
@@ -97,7 +101,7 @@ export async function readPart(
 }
 
 export async function writeWhole(
-  link: Link,
+  link: RemoteConnection,
   path: string,
   { bytes, mode }: { bytes: Uint8Array; mode?: number },
   signal = new AbortController().signal,
@@ -109,7 +113,7 @@ export async function writeWhole(
 }
 
 async function viaUpload(
-  link: Link,
+  link: RemoteConnection,
   text: string,
   bytes: Uint8Array,
   signal: AbortSignal,
@@ -129,7 +133,7 @@ async function viaUpload(
 }
 
 export async function listTree(
-  link: Link,
+  link: RemoteConnection,
   path: string,
   { depth = Number.MAX_SAFE_INTEGER, maxEntries }: { depth?: number; maxEntries: number },
   signal?: AbortSignal,

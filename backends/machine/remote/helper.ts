@@ -1,5 +1,5 @@
 import { MARK, type splitAt } from "./marked.ts";
-import type { Remote } from "./remote.ts";
+import type { RemoteTransport } from "./transport.ts";
 
 export type Pieces = ReturnType<typeof splitAt>;
 
@@ -17,7 +17,7 @@ export interface Helper {
 const RUN_FROM_INPUT = `IFS= read -rd '' script && eval "$script" 2>&1`;
 
 /** Starts a helper on a channel of its own. */
-export async function helperOnChannel(remote: Remote, script: string, signal: AbortSignal): Promise<Helper> {
+export async function helperOnChannel(remote: RemoteTransport, script: string, signal: AbortSignal): Promise<Helper> {
   const channel = await remote.exec(RUN_FROM_INPUT, { signal });
   const input = channel.stdin.getWriter();
   channel.stderr.pipeTo(new WritableStream()).catch(() => {});

@@ -4,7 +4,7 @@ import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { localSearchFolder } from "../files/search/local_search_folder.ts";
 import { readRipgrepLog } from "../files/search/ripgrep_log.ts";
 import { ripgrepRecords } from "../files/search/ripgrep_records.ts";
-import { type SearchFolder, type SearchNeeds, showRaw, toRaw } from "../files/search/search_folder.ts";
+import { type SearchDeps, type SearchFolder, showRaw, toRaw } from "../files/search/search_folder.ts";
 import { type Entry, Mirror } from "./mirror.ts";
 import type { SearchSession } from "./search_session.ts";
 
@@ -24,7 +24,7 @@ type Ripgrep = SearchFolder["ripgrep"];
 /** Copies as little of the machine's files as the search needs, for our own ripgrep to run on. */
 export async function mirrorFolder(
   { session, root, isFolder, copy, reaper, signal }: Source,
-  needs: SearchNeeds,
+  deps: SearchDeps,
 ): Promise<SearchFolder> {
   const mirror = new Mirror(session, copy);
   const { entry, parents } = mirror.trace(root);
@@ -37,11 +37,11 @@ export async function mirrorFolder(
 
   if (isFolder) {
     await mirror.copyRules(parents);
-    await copyFolder(mirror, entry, needs, ripgrep);
+    await copyFolder(mirror, entry, deps, ripgrep);
     await mirror.addLinks();
   } else {
     await Deno.writeFile(entry.here, new Uint8Array(0));
-    if (needs.readsFiles) await mirror.copyWhole([entry]);
+    if (deps.readsFiles) await mirror.copyWhole([entry]);
   }
 
   const problems = new Map(mirror.problems.entries().map(([path, why]) => [toRaw(relative(cwd, path)), why]));
@@ -49,11 +49,11 @@ export async function mirrorFolder(
 }
 
 /** Goes down a level at a time, so that what is ignored, such as node_modules, is never so much as listed. */
-async function copyFolder(mirror: Mirror, root: Entry, needs: SearchNeeds, ripgrep: Ripgrep): Promise<void> {
+async function copyFolder(mirror: Mirror, root: Entry, deps: SearchDeps, ripgrep: Ripgrep): Promise<void> {
   async function listed(...globs: string[]): Promise<Set<string>> {
     const paths = new Set<string>();
     const consume = ripgrepRecords("path", (path) => paths.add(join(root.here, showRaw(path))));
-    readRipgrepLog(await ripgrep([...needs.filters, ...globs, "--files", "--", "./"], consume));
+    readRipgrepLog(await ripgrep([...deps.filters, ...globs, "--files", "--", "./"], consume));
     return paths;
   }
 
@@ -70,7 +70,7 @@ async function copyFolder(mirror: Mirror, root: Entry, needs: SearchNeeds, ripgr
   }
 
   for (let level = [root]; level.length > 0;) level = await entered(await mirror.copyNames(level));
-  if (!needs.readsFiles) return;
+  if (!deps.readsFiles) return;
 
   const files = [...await listed()].flatMap((path) => mirror.files.get(path) ?? []);
   await mirror.copyText(files);

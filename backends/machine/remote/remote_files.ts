@@ -1,11 +1,11 @@
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError, requireRegularFile } from "../files/file_error.ts";
+import type { RemoteConnection } from "./connection.ts";
 import { listTree, readPart, realPaths, request, shell, SystemError, typeOf, writeWhole } from "./file_requests.ts";
-import type { Link } from "./link.ts";
 
 /** The files of another machine, as its shell sees them. */
-export function remoteFiles(link: Link): FileBackend {
+export function remoteFiles(link: RemoteConnection): FileBackend {
   return {
     realPath: (path, { signal } = {}) => attempt("read", path, async () => (await realPaths(link, [path], signal))[0]!),
 

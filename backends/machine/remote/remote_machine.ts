@@ -1,6 +1,6 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
-import type { Backend, Bind, RemoteBackend, Site } from "../../../runtime/tool/machine_info.ts";
+import type { Backend, Bind, MachineInfo, RemoteBackend } from "../../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { ProcessFileService } from "../files/file_service.ts";
@@ -20,7 +20,7 @@ export interface RemoteMachineOptions {
   address: string;
   /** Given the workspace there. */
   binds(workspace: string): readonly Bind[];
-  privatePaths(site: Site): string[];
+  privatePaths(machine: MachineInfo): string[];
   reaper: Reaper;
   fileService: ProcessFileService;
   connect(signal: AbortSignal): Promise<Connection>;
@@ -29,7 +29,7 @@ export interface RemoteMachineOptions {
 /** Another machine. Nothing is loaded, started or connected to until it is needed, and a failure to is tried again. */
 export class RemoteMachine implements Machine, AsyncDisposable {
   readonly backend: Backend;
-  readonly remote: NonNullable<Site["remote"]>;
+  readonly remote: NonNullable<MachineInfo["remote"]>;
   readonly terminal: TerminalBackend;
 
   readonly #options: RemoteMachineOptions;

@@ -27,11 +27,11 @@ export function remoteSearch(terminal: TerminalBackend, { exclude, reaper }: Set
     return {
       root: showRaw(root.toString("latin1")),
       isFolder,
-      async open(needs) {
+      async open(deps) {
         if (hasRipgrep) return folderThere(session);
 
         const { path: copy } = owned.use(await temporaryFolder("talaria-search-"));
-        return await mirrorFolder({ session, root, isFolder, copy, reaper, signal }, needs);
+        return await mirrorFolder({ session, root, isFolder, copy, reaper, signal }, deps);
       },
       [Symbol.asyncDispose]: () => owned.disposeAsync(),
     };

@@ -5,7 +5,7 @@ import { MIB } from "../../../runtime/lib/limits.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import type { Shell } from "../shell/terminal_backend.ts";
 import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
-import type { Channel } from "./remote.ts";
+import type { Channel } from "./transport.ts";
 import wrapperSource from "./wrapper.sh" with { type: "text" };
 
 /** What a provider is asked to run, for every shell. */

@@ -9,7 +9,7 @@ import { lockFile } from "./lock_file.ts";
 const REFERENCE = /^([a-z]+:\/\/|(docker|oci)-(archive|daemon):)/;
 const PATH = /^[./~]|\.(sif|simg|img|sqsh)$/;
 
-interface Needs {
+interface Deps {
   apptainer: Apptainer;
   /** Where pulled images are kept. */
   store: string;
@@ -19,11 +19,11 @@ interface Needs {
 }
 
 /** The path of an image on this machine. A bare name is Docker's, as that is how datasets and other backends put it. */
-export async function localImage(image: string, needs: Needs): Promise<string> {
-  if (REFERENCE.test(image)) return await pulled(image, needs);
-  if (!PATH.test(image)) return await pulled(`docker://${image}`, needs);
+export async function localImage(image: string, deps: Deps): Promise<string> {
+  if (REFERENCE.test(image)) return await pulled(image, deps);
+  if (!PATH.test(image)) return await pulled(`docker://${image}`, deps);
 
-  const path = resolve(needs.hostWorkspace, image);
+  const path = resolve(deps.hostWorkspace, image);
   if (!existsSync(path)) {
     throw new ToolError(
       "unavailable",
@@ -40,7 +40,7 @@ export async function localImage(image: string, needs: Needs): Promise<string> {
 }
 
 /** Apptainer's own cache would still ask the registry at every start, which many clusters' nodes cannot reach. */
-async function pulled(reference: string, { apptainer, store, notify, signal }: Needs): Promise<string> {
+async function pulled(reference: string, { apptainer, store, notify, signal }: Deps): Promise<string> {
   const digest = sha256(reference).slice(0, 12);
   const stem = join(store, `${reference.split("/").at(-1)?.replace(/[^\w.-]/g, "_").slice(0, 80)}-${digest}`);
   const [path, partial] = [`${stem}.sif`, `${stem}.${crypto.randomUUID()}.part`];

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { type Channel, type ExecOptions, IS_HELD, type Remote } from "../remote/remote.ts";
+import { type Channel, type ExecOptions, IS_HELD, type RemoteTransport } from "../remote/transport.ts";
 import { type Apptainer, lastWords } from "./apptainer.ts";
 import SCRIPT from "./instance.sh" with { type: "text" };
 import { InstanceChannel } from "./instance_channel.ts";
@@ -26,7 +26,7 @@ export interface InstancePlan {
 }
 
 /** One host's hold on an instance. `instance.sh` says how hosts share it. */
-export class Instance implements Remote {
+export class Instance implements RemoteTransport {
   readonly folder: string;
   readonly #plan: InstancePlan;
   readonly #hold: Deno.FsFile;

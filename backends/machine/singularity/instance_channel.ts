@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { Channel } from "../remote/remote.ts";
+import type { Channel } from "../remote/transport.ts";
 import { type Apptainer, lastWords } from "./apptainer.ts";
 
 const MARK = "talaria-begins";

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
-import type { Remote, RemoteNeeds } from "../remote/remote.ts";
+import type { RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import { findApptainer } from "./apptainer.ts";
 import type { SingularityConfig } from "./config.ts";
@@ -15,14 +15,14 @@ import { HOME, mountable, planMounts } from "./mounts.ts";
 const CONTAINED = ["--no-privs", "--containall"];
 
 /** Joins the instance that these settings stand for, starting it if nobody has. */
-export async function openSingularity(needs: RemoteNeeds<SingularityConfig>): Promise<Remote> {
-  const { config, cwd, identity, hostWorkspace, throwaway, signal } = needs;
+export async function openSingularity(deps: RemoteDeps<SingularityConfig>): Promise<RemoteTransport> {
+  const { config, cwd, identity, hostWorkspace, throwaway, signal } = deps;
   const isThrowaway = throwaway !== undefined;
 
-  const apptainer = findApptainer(config.program, needs.env);
-  const data = mountable(resolve(hostWorkspace, config.data_dir ?? join(needs.hostHome, "singularity")));
+  const apptainer = findApptainer(config.program, deps.env);
+  const data = mountable(resolve(hostWorkspace, config.data_dir ?? join(deps.hostHome, "singularity")));
   const store = join(data, "images");
-  const image = await localImage(throwaway?.image ?? config.image ?? DEFAULT_IMAGE, { ...needs, apptainer, store });
+  const image = await localImage(throwaway?.image ?? config.image ?? DEFAULT_IMAGE, { ...deps, apptainer, store });
 
   const owner = isThrowaway ? `row-${randomBytes(6).toString("hex")}` : identity;
   const [home, ownWorkspace] = [join(data, owner, "home"), join(data, owner, "workspace")];

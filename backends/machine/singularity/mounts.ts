@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { isWithin } from "../../../runtime/lib/paths.ts";
+import { expandHome, isWithin } from "../../../runtime/lib/paths.ts";
 
 /** Not the user's own path, which would hide what an image keeps in /root. */
 export const HOME = "/home/talaria";
@@ -31,7 +31,7 @@ export function planMounts(settings: Settings): { folder: string; args: string[]
   if (isThrowaway) binds = binds.map((bind) => ({ ...bind, isReadOnly: true }));
 
   const writable = binds.find(({ source, isReadOnly }) => !isReadOnly && statSync(source).isDirectory());
-  const folder = resolve(HOME, cwd?.replace(/^~(?=\/|$)/, HOME) ?? writable?.target ?? DEFAULT_WORKSPACE);
+  const folder = resolve(HOME, expandHome(cwd ?? writable?.target ?? DEFAULT_WORKSPACE, HOME));
   if (isThrowaway) binds = binds.filter(({ target }) => !isWithin(folder, target));
 
   // The image is read-only, so a workspace in it could be neither made nor written to.

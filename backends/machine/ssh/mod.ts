@@ -1,7 +1,7 @@
 import type { SFTPWrapper } from "ssh2";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import type { Channel, ExecOptions, Remote, RemoteNeeds } from "../remote/remote.ts";
+import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import type { SshConfig } from "./config.ts";
 import { Connection, NotSent } from "./connection.ts";
 import { HostKeys } from "./host_keys.ts";
@@ -17,11 +17,11 @@ interface Session {
 }
 
 /** It connects when it is first used. */
-export function openSsh(needs: RemoteNeeds<SshConfig>): Promise<Remote> {
-  return Promise.try(() => new SshRemote(needs));
+export function openSsh(deps: RemoteDeps<SshConfig>): Promise<RemoteTransport> {
+  return Promise.try(() => new SshRemote(deps));
 }
 
-class SshRemote implements Remote {
+class SshRemote implements RemoteTransport {
   readonly folder: string;
   readonly #target: Target;
   readonly #hostKeys: HostKeys;
@@ -29,10 +29,10 @@ class SshRemote implements Remote {
   #session?: Session;
   #connecting?: Promise<Session>;
 
-  constructor(needs: RemoteNeeds<SshConfig>) {
-    this.folder = needs.cwd ?? "~";
-    this.#target = targetOf(needs);
-    this.#hostKeys = new HostKeys(this.#target, needs.notify);
+  constructor(deps: RemoteDeps<SshConfig>) {
+    this.folder = deps.cwd ?? "~";
+    this.#target = targetOf(deps);
+    this.#hostKeys = new HostKeys(this.#target, deps.notify);
   }
 
   async exec(script: string, { signal }: ExecOptions): Promise<Channel> {

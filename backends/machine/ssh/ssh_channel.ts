@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Readable } from "node:stream";
 import type { ClientChannel } from "ssh2";
-import type { Channel } from "../remote/remote.ts";
+import type { Channel } from "../remote/transport.ts";
 import { START_MARK } from "./login_shell.ts";
 
 const QUEUED_CHUNKS = 8;

@@ -1,7 +1,8 @@
 import { homedir, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import type { RemoteNeeds } from "../remote/remote.ts";
+import { expandHome } from "../../../runtime/lib/paths.ts";
+import type { RemoteDeps } from "../remote/transport.ts";
 import type { SshConfig } from "./config.ts";
 
 /** The settings, with their defaults applied and their paths made absolute. */
@@ -17,7 +18,7 @@ export interface Target extends SshConfig {
   label: string;
 }
 
-export function targetOf({ config, env }: Pick<RemoteNeeds<SshConfig>, "config" | "env">): Target {
+export function targetOf({ config, env }: Pick<RemoteDeps<SshConfig>, "config" | "env">): Target {
   const { host, port = 22 } = config;
   if (!host) throw new ToolError("unavailable", "The ssh backend has no host. Set terminal.ssh.host.");
   if (/[\s@,*?!#|]/.test(host)) {
@@ -28,7 +29,7 @@ export function targetOf({ config, env }: Pick<RemoteNeeds<SshConfig>, "config" 
   }
 
   const home = env.HOME || homedir();
-  const absolute = (path: string) => resolve(path.startsWith("~/") ? join(home, path.slice(2)) : path);
+  const absolute = (path: string) => resolve(expandHome(path, home));
   const user = config.user || env.USER || userInfo().username;
 
   return {

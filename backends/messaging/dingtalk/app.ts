@@ -7,10 +7,10 @@ import { MIB } from "../../../runtime/lib/limits.ts";
 import { AccessToken } from "../access_token.ts";
 import { checkAttachments } from "../check_attachments.ts";
 import { CodedService } from "../coded_service.ts";
-import { Courier } from "../courier.ts";
-import { defuse } from "../defuse.ts";
+import { escapeMentions } from "../defuse.ts";
 import { formOf } from "../form_of.ts";
 import type { Attachment, Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 
 const MAX_PARAM_BYTES = 15_000;
@@ -42,7 +42,7 @@ export function dingtalkApp(env: Environment): Messenger {
 
   const api = new CodedService({ ...ABOUT, baseUrl: origin || "https://api.dingtalk.com" });
   const olderApi = new CodedService({ ...ABOUT, baseUrl: origin || "https://oapi.dingtalk.com" });
-  const courier = new Courier([{ count: 20, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 20, seconds: 60 }]);
 
   const token = new AccessToken(async (signal) => {
     const answer = await api.json({ path: "/v1.0/oauth2/accessToken", json: { appKey, appSecret }, signal }, issued);
@@ -86,7 +86,7 @@ export function dingtalkApp(env: Environment): Messenger {
       checkAttachments("DingTalk", attachments, { maxBytes: 20 * MIB });
 
       const paramOf = (content: string) => JSON.stringify({ content });
-      const texts = splitMessage(defuse(text), MAX_PARAM_BYTES, (part) => Buffer.byteLength(paramOf(part)));
+      const texts = splitMessage(escapeMentions(text), MAX_PARAM_BYTES, (part) => Buffer.byteLength(paramOf(part)));
 
       const messages = texts.map((part) => ({ msgKey: "sampleText", msgParam: paramOf(part) }));
       for (const file of attachments) messages.push(await upload(file, signal));

@@ -4,9 +4,9 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { CodedService } from "../coded_service.ts";
-import { Courier } from "../courier.ts";
-import { defuse } from "../defuse.ts";
+import { escapeMentions } from "../defuse.ts";
 import { type Messenger, WEBHOOK } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { webhookUrl } from "../webhook_url.ts";
 
@@ -20,7 +20,7 @@ const sizeOf = (text: string) => Buffer.byteLength(JSON.stringify(text).slice(1,
 /** A group's custom robot. */
 export function dingtalkRobot(env: Environment): Messenger {
   // Past this, DingTalk silences the robot for ten minutes.
-  const courier = new Courier([{ count: 20, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 20, seconds: 60 }]);
   const service = new CodedService({
     title: "DingTalk",
     baseUrl: webhookUrl(env, "DINGTALK_WEBHOOK_URL").href,
@@ -35,7 +35,7 @@ export function dingtalkRobot(env: Environment): Messenger {
         throw new ToolError("invalid_arguments", `A DingTalk webhook takes no files. Nothing was sent. ${advice}`);
       }
 
-      const parts = splitMessage(defuse(text), MAX_TEXT_BYTES, sizeOf).map((content) => async () => {
+      const parts = splitMessage(escapeMentions(text), MAX_TEXT_BYTES, sizeOf).map((content) => async () => {
         const json = { msgtype: "text", text: { content }, at: { isAtAll: false } };
         const query = signature(env.DINGTALK_WEBHOOK_SECRET);
         await service.json({ path: "", query, json, writes: true, signal }, sent);

@@ -39,7 +39,7 @@ export class DiscordApi {
         // Discord blocks a user agent of another form.
         "user-agent": "DiscordBot (talaria, 1)",
       },
-      patienceSeconds: PATIENCE_SECONDS,
+      maxRetryWaitSeconds: PATIENCE_SECONDS,
       waitIn: (body) => rateLimited.safeParse(body).data?.retry_after,
     });
   }

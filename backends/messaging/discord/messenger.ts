@@ -2,8 +2,8 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
-import { Courier } from "../courier.ts";
 import type { Attachment, Letter, Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { DiscordApi } from "./api.ts";
 import { escapeMarkdown } from "./escape_markdown.ts";
@@ -23,7 +23,7 @@ export function discordMessenger(env: Environment): Messenger {
   const api = new DiscordApi(env);
 
   // Discord announces its rates in each answer, and `api` keeps to them.
-  const courier = new Courier([]);
+  const courier = new SendQueue([]);
 
   return {
     chats: (signal) => namedChannels(api, signal),

@@ -6,13 +6,13 @@ import { Locks } from "../../../runtime/lib/locks.ts";
  * turns, and once the route's allowance is spent the next one waits for its renewal.
  */
 export class RateLimits {
-  readonly #patienceSeconds: number;
+  readonly #maxRetryWaitSeconds: number;
   readonly #turns = new Locks();
   readonly #renewals = new Map<string, number>();
 
-  /** A longer wait than `patienceSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
-  constructor(patienceSeconds: number) {
-    this.#patienceSeconds = patienceSeconds;
+  /** A longer wait than `maxRetryWaitSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
+  constructor(maxRetryWaitSeconds: number) {
+    this.#maxRetryWaitSeconds = maxRetryWaitSeconds;
   }
 
   inTurn<Answer extends { headers: Headers }>(
@@ -41,7 +41,7 @@ export class RateLimits {
     }
 
     const seconds = Number(headers.get("x-ratelimit-reset-after"));
-    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= this.#patienceSeconds) {
+    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= this.#maxRetryWaitSeconds) {
       this.#renewals.set(route, now + seconds * 1000);
     }
   }

@@ -3,8 +3,8 @@ import MailComposer from "nodemailer/lib/mail-composer";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { Courier } from "../courier.ts";
 import type { Letter, Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { SmtpServer } from "./smtp_server.ts";
 
@@ -17,7 +17,7 @@ const OUTBOX = "outbox";
 
 export function emailMessenger(env: Environment): Messenger {
   const server = new SmtpServer(env);
-  const courier = new Courier([{ count: 30, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 30, seconds: 60 }]);
 
   return {
     async send({ chat: to = "" }, letter, signal) {

@@ -3,9 +3,9 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
-import { Courier } from "../courier.ts";
 import { formOf } from "../form_of.ts";
 import type { Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { FeishuApi } from "./api.ts";
 import { postsOf } from "./posts.ts";
 
@@ -26,7 +26,7 @@ const page = z.object({
 /** A company's own app. A thread is named by the id of a message in it. */
 export function feishuApp(env: Environment): Messenger {
   const api = new FeishuApi(env);
-  const courier = new Courier([{ count: 5, seconds: 1 }]);
+  const courier = new SendQueue([{ count: 5, seconds: 1 }]);
 
   async function chats(signal: AbortSignal) {
     const found = [];

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { defuse } from "../defuse.ts";
+import { escapeMentions } from "../defuse.ts";
 import { splitMessage } from "../split_message.ts";
 
 /**
@@ -9,7 +9,7 @@ import { splitMessage } from "../split_message.ts";
 export function postsOf(text: string, maxBytes: number, encode: (text: string) => string): object[] {
   const sizeOf = (part: string) => Buffer.byteLength(encode(part)) - encode("").length;
 
-  return splitMessage(defuse(text), maxBytes, sizeOf).map((text) => ({
+  return splitMessage(escapeMentions(text), maxBytes, sizeOf).map((text) => ({
     zh_cn: { content: [[{ tag: "text", text }]] },
   }));
 }

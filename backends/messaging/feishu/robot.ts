@@ -3,8 +3,8 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { CodedService } from "../coded_service.ts";
-import { Courier } from "../courier.ts";
 import { type Messenger, WEBHOOK } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { webhookUrl } from "../webhook_url.ts";
 import { postsOf } from "./posts.ts";
 
@@ -15,7 +15,7 @@ const sent = z.object({ code: z.literal(0) });
 
 /** A group's custom bot. */
 export function feishuRobot(env: Environment): Messenger {
-  const courier = new Courier([{ count: 5, seconds: 1 }, { count: 100, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 5, seconds: 1 }, { count: 100, seconds: 60 }]);
   const service = new CodedService({
     title: "Feishu",
     baseUrl: webhookUrl(env, "FEISHU_WEBHOOK_URL").href,

@@ -38,7 +38,7 @@ export class SlackApi {
       baseUrl: this.baseUrl,
       keyAdvice: KEY_ADVICE,
       headers: { authorization: `Bearer ${token.trim()}` },
-      patienceSeconds: 30,
+      maxRetryWaitSeconds: 30,
     });
   }
 

@@ -3,8 +3,8 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
-import { Courier, type Part } from "../courier.ts";
 import type { Messenger } from "../messenger.ts";
+import { type Part, SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { SlackApi } from "./api.ts";
 import { channelIdOf, listChannels } from "./channels.ts";
@@ -27,7 +27,7 @@ const opened = z.object({ channel: z.object({ id: z.string() }) });
 /** Sends as a Slack bot. A text's id is its `ts`. Slack gives none for a file's message, so the file's id stands in. */
 export function slackMessenger(env: Environment): Messenger {
   const api = new SlackApi(env);
-  const courier = new Courier([RATE]);
+  const courier = new SendQueue([RATE]);
 
   return {
     async chats(signal) {

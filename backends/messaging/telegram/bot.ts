@@ -17,7 +17,7 @@ export class TelegramBot {
       baseUrl: `${(origin || "https://api.telegram.org").replace(/\/+$/, "")}/bot${token.trim()}`,
       keyAdvice: KEY_ADVICE,
       hasKeyInUrl: true,
-      patienceSeconds: 60,
+      maxRetryWaitSeconds: 60,
       waitIn: (body) => floodWait.safeParse(body).data?.parameters.retry_after,
     });
   }

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
-import { Courier } from "../courier.ts";
 import { formOf } from "../form_of.ts";
 import type { Attachment, Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { TelegramBot } from "./bot.ts";
 
@@ -22,7 +22,7 @@ const sent = z.object({ message_id: z.number() });
 
 export function telegramMessenger(env: Environment): Messenger {
   const bot = new TelegramBot(env);
-  const courier = new Courier((chat) => /^\d/.test(chat) ? PRIVATE_RATES : GROUP_RATES);
+  const courier = new SendQueue((chat) => /^\d/.test(chat) ? PRIVATE_RATES : GROUP_RATES);
 
   return {
     async send({ chat: name = "", thread }, { text, attachments }, signal) {

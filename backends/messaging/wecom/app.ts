@@ -4,8 +4,8 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { ServiceRequest } from "../../http/hosted_service.ts";
 import { AccessToken } from "../access_token.ts";
 import { CodedService } from "../coded_service.ts";
-import { Courier } from "../courier.ts";
 import type { Messenger } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { contentsOf, uploaded } from "./contents.ts";
 
 const issued = z.object({ access_token: z.string(), expires_in: z.number() });
@@ -14,7 +14,7 @@ const sent = z.object({ errcode: z.literal(0), msgid: z.string().optional(), inv
 /** A company's own app. It writes to a member, or to `#id`, a group that the app itself created. */
 export function wecomApp(env: Environment): Messenger {
   // Past this, WeCom drops messages without a word.
-  const courier = new Courier([{ count: 30, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 30, seconds: 60 }]);
   const service = new CodedService({
     title: "WeCom",
     baseUrl: `${(env.WECOM_BASE_URL || "https://qyapi.weixin.qq.com").replace(/\/+$/, "")}/cgi-bin`,

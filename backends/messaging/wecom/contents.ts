@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { checkAttachments } from "../check_attachments.ts";
-import { defuse } from "../defuse.ts";
+import { escapeMentions } from "../defuse.ts";
 import { formOf } from "../form_of.ts";
 import type { Letter } from "../messenger.ts";
 import { splitMessage } from "../split_message.ts";
@@ -18,7 +18,7 @@ export async function contentsOf(
 ): Promise<object[]> {
   checkAttachments("WeCom", attachments, { minBytes: 6, maxBytes: 20 * MIB });
 
-  const texts = splitMessage(defuse(text), MAX_TEXT_BYTES, Buffer.byteLength);
+  const texts = splitMessage(escapeMentions(text), MAX_TEXT_BYTES, Buffer.byteLength);
   const contents: object[] = texts.map((content) => ({ msgtype: "text", text: { content } }));
 
   for (const file of attachments) contents.push({ msgtype: "file", file: await upload(formOf("media", file)) });

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { CodedService } from "../coded_service.ts";
-import { Courier } from "../courier.ts";
 import { type Messenger, WEBHOOK } from "../messenger.ts";
+import { SendQueue } from "../send_queue.ts";
 import { webhookUrl } from "../webhook_url.ts";
 import { contentsOf, uploaded } from "./contents.ts";
 
@@ -13,7 +13,7 @@ export function wecomRobot(env: Environment): Messenger {
   const url = webhookUrl(env, "WECOM_WEBHOOK_URL");
   const query = Object.fromEntries(url.searchParams);
 
-  const courier = new Courier([{ count: 20, seconds: 60 }]);
+  const courier = new SendQueue([{ count: 20, seconds: 60 }]);
   const service = new CodedService({
     title: "WeCom",
     baseUrl: url.origin,

@@ -1,7 +1,7 @@
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import type { AudioFormat } from "../config.ts";
-import { Workbench } from "../local/workbench.ts";
-import type { SpeechNeeds } from "../speaker.ts";
+import { TempWorkdir } from "../local/temp_workdir.ts";
+import type { SpeechDeps } from "../speaker.ts";
 import { type Audio, identify } from "./identify.ts";
 
 const TIMEOUT_SECONDS = 300;
@@ -13,7 +13,7 @@ const ENCODING: Readonly<Record<AudioFormat, string[]>> = {
   flac: [],
 };
 
-export function findFfmpeg({ config, env }: SpeechNeeds): string | undefined {
+export function findFfmpeg({ config, env }: SpeechDeps): string | undefined {
   return findProgram(config.ffmpeg || "ffmpeg", env);
 }
 
@@ -21,9 +21,9 @@ export function findFfmpeg({ config, env }: SpeechNeeds): string | undefined {
 export async function transcode(
   clips: readonly Audio[],
   format: AudioFormat,
-  { ffmpeg, signal, ...needs }: SpeechNeeds & { ffmpeg: string; signal: AbortSignal },
+  { ffmpeg, signal, ...deps }: SpeechDeps & { ffmpeg: string; signal: AbortSignal },
 ): Promise<Audio> {
-  await using bench = await Workbench.open("ffmpeg", needs);
+  await using bench = await TempWorkdir.open("ffmpeg", deps);
   const output = `joined.${format}`;
 
   // Each input's format is named, lest ffmpeg take a provider's bytes for a playlist.
@@ -34,7 +34,7 @@ export async function transcode(
 
   const joining = ["-filter_complex", `concat=n=${clips.length}:v=0:a=1`];
   const args = ["-nostdin", "-loglevel", "error", ...inputs, ...joining, ...ENCODING[format], output];
-  await bench.run(ffmpeg, args, { timeoutSeconds: TIMEOUT_SECONDS, wayOut: "Give shorter text.", signal });
+  await bench.run(ffmpeg, args, { timeoutSeconds: TIMEOUT_SECONDS, hint: "Give shorter text.", signal });
 
   return identify(await bench.readAudio(output), "ffmpeg");
 }

@@ -38,8 +38,8 @@ export const gemini: OpenSpeaker = ({ config: { gemini: settings = {} }, env }, 
       // Audio may come with such a reason, but then it stops short of the text's end.
       const reason = promptFeedback?.blockReason ?? candidate?.finishReason ?? "STOP";
       if (reason !== "STOP") {
-        const wayOut = reason === "MAX_TOKENS" ? "Lower tts.gemini.max_text_length." : "Try again, or reword the text.";
-        throw new ToolError("failed", `Gemini stopped with the reason ${reason}. ${wayOut}`);
+        const hint = reason === "MAX_TOKENS" ? "Lower tts.gemini.max_text_length." : "Try again, or reword the text.";
+        throw new ToolError("failed", `Gemini stopped with the reason ${reason}. ${hint}`);
       }
 
       const pieces = candidate?.content?.parts?.flatMap(({ inlineData }) => inlineData ?? []) ?? [];

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { HostedService } from "../../http/hosted_service.ts";
-import { Gateway } from "../../tool_gateway/gateway.ts";
+import { ToolGateway } from "../../tool_gateway/gateway.ts";
 import type { TtsConfig } from "../config.ts";
-import { characters, type OpenSpeaker, partByPart, type Speaker, type SpeechNeeds } from "../speaker.ts";
+import { characters, type OpenSpeaker, partByPart, type Speaker, type SpeechDeps } from "../speaker.ts";
 import { SpeechService, speedWithin, TIMEOUT_SECONDS } from "./speech_service.ts";
 
 /** Also the only model that the Tool Gateway serves. */
@@ -23,10 +23,10 @@ export const openAi: OpenSpeaker = ({ config, env }, key) => {
   );
 };
 
-export function openAiGateway({ config, gateway }: SpeechNeeds): Speaker {
+export function openAiGateway({ config, gateway }: SpeechDeps): Speaker {
   const title = "The Tool Gateway";
   const baseUrl = gateway.originOf("openai-audio");
-  const service = new HostedService({ title, baseUrl, keyAdvice: Gateway.ADVICE, timeoutSeconds: TIMEOUT_SECONDS });
+  const service = new HostedService({ title, baseUrl, keyAdvice: ToolGateway.ADVICE, timeoutSeconds: TIMEOUT_SECONDS });
 
   return speakerOn(title, DEFAULT_MODEL, config, async (json, signal) => {
     const headers = {

@@ -1,14 +1,14 @@
 import { AUDIO_FORMATS, type CommandProviderConfig } from "../config.ts";
-import { characters, partByPart, type Speaker, type SpeechNeeds } from "../speaker.ts";
+import { characters, partByPart, type Speaker, type SpeechDeps } from "../speaker.ts";
 import { fillTemplate } from "./fill_template.ts";
-import { DEFAULT_TIMEOUT_SECONDS, Workbench } from "./workbench.ts";
+import { DEFAULT_TIMEOUT_SECONDS, TempWorkdir } from "./temp_workdir.ts";
 
 type Settings = CommandProviderConfig & { command: string };
 
 /** The operator's own shell command. The text reaches it only as a file, and no path of the caller's does at all. */
-export function commandSpeaker(needs: SpeechNeeds, name: string, settings: Settings): Speaker {
+export function commandSpeaker(deps: SpeechDeps, name: string, settings: Settings): Speaker {
   const title = `The speech command "${name}"`;
-  const { command, voice = "", model = "", speed = needs.config.speed ?? "" } = settings;
+  const { command, voice = "", model = "", speed = deps.config.speed ?? "" } = settings;
 
   return {
     title,
@@ -17,7 +17,7 @@ export function commandSpeaker(needs: SpeechNeeds, name: string, settings: Setti
     limits: [characters(settings.max_text_length || 5000)],
 
     speak: partByPart(async (text, format, signal) => {
-      await using bench = await Workbench.open(title, needs);
+      await using bench = await TempWorkdir.open(title, deps);
       const input = await bench.write("input.txt", text);
       const output = `output.${format}`;
 
@@ -32,7 +32,7 @@ export function commandSpeaker(needs: SpeechNeeds, name: string, settings: Setti
       });
       await bench.run("/bin/sh", ["-c", script], {
         timeoutSeconds: settings.timeout ?? settings.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
-        wayOut: `Raise tts.providers.${name}.timeout.`,
+        hint: `Raise tts.providers.${name}.timeout.`,
         passthrough: settings.env_passthrough,
         variables,
         signal,

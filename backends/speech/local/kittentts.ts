@@ -1,8 +1,8 @@
 import { characters, type OpenSpeaker } from "../speaker.ts";
 import { pythonModel } from "./python_model.ts";
 
-export const kittenTts: OpenSpeaker = (needs) => {
-  const { kittentts: settings = {}, speed = 1 } = needs.config;
+export const kittenTts: OpenSpeaker = (deps) => {
+  const { kittentts: settings = {}, speed = 1 } = deps.config;
   const options = {
     model: settings.model || "KittenML/kitten-tts-nano-0.8-int8",
     voice: settings.voice || "Jasper",
@@ -14,6 +14,6 @@ export const kittenTts: OpenSpeaker = (needs) => {
     title: "KittenTTS",
     formats: ["wav"],
     limits: [characters(settings.max_text_length || 2000)],
-    speak: pythonModel("kittentts", options, needs),
+    speak: pythonModel("kittentts", options, deps),
   };
 };

@@ -1,10 +1,10 @@
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
 import { piperVoice } from "./piper_voice.ts";
-import { DEFAULT_TIMEOUT_SECONDS, Workbench } from "./workbench.ts";
+import { DEFAULT_TIMEOUT_SECONDS, TempWorkdir } from "./temp_workdir.ts";
 
-export const piper: OpenSpeaker = (needs) => {
-  const { config: { piper: settings = {}, speed }, env } = needs;
+export const piper: OpenSpeaker = (deps) => {
+  const { config: { piper: settings = {}, speed }, env } = deps;
   const program = settings.program || "piper";
 
   const numbers = {
@@ -24,8 +24,8 @@ export const piper: OpenSpeaker = (needs) => {
     limits: [characters(settings.max_text_length || 5000)],
 
     speak: partByPart(async (text, _format, signal) => {
-      const model = await piperVoice(needs, signal);
-      await using bench = await Workbench.open("Piper", needs);
+      const model = await piperVoice(deps, signal);
+      await using bench = await TempWorkdir.open("Piper", deps);
 
       // Piper would take what stands in [[ ]] for phonemes.
       const input = await bench.write("input.txt", text.replace(/\[(?=\[)/g, "[ "));
@@ -33,7 +33,7 @@ export const piper: OpenSpeaker = (needs) => {
 
       await bench.run(findProgram(program, env) ?? program, args, {
         timeoutSeconds: settings.timeout ?? DEFAULT_TIMEOUT_SECONDS,
-        wayOut: "Raise tts.piper.timeout.",
+        hint: "Raise tts.piper.timeout.",
         variables: { PYTHONUTF8: "1" },
         signal,
       });

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { guardedFetch } from "../../http/guarded_fetch.ts";
-import type { SpeechNeeds } from "../speaker.ts";
+import type { SpeechDeps } from "../speaker.ts";
 import { hostPath } from "./host_path.ts";
 
 const VOICE_NAME = /^([a-z]+)_([A-Z]+)-([\p{L}\w]+)-(\w+)$/u;
@@ -14,27 +14,27 @@ const DOWNLOAD_SECONDS = 600;
 const ADVICE = "Set tts.piper.voice to an .onnx file, or to the name of one of Piper's voices.";
 
 /** The path of the voice's model. A voice that is given by name is downloaded on first use. */
-export async function piperVoice(needs: SpeechNeeds, signal: AbortSignal): Promise<string> {
-  const { voice: given, voices_dir } = needs.config.piper ?? {};
+export async function piperVoice(deps: SpeechDeps, signal: AbortSignal): Promise<string> {
+  const { voice: given, voices_dir } = deps.config.piper ?? {};
   const voice = given || "en_US-lessac-medium";
 
-  const folder = hostPath(voices_dir || "cache/piper-voices", needs);
-  const model = voice.endsWith(".onnx") ? hostPath(voice, needs) : join(folder, `${voice}.onnx`);
+  const folder = hostPath(voices_dir || "cache/piper-voices", deps);
+  const model = voice.endsWith(".onnx") ? hostPath(voice, deps) : join(folder, `${voice}.onnx`);
   const missing = [`${model}.json`, model].filter((path) => !existsSync(path));
   if (missing.length === 0) return model;
 
   const [, language, region, speaker, quality] = VOICE_NAME.exec(voice) ?? [];
   if (!language) throw new ToolError("unavailable", `Piper's voice needs the file ${missing.at(-1)}. ${ADVICE}`);
 
-  const hub = (needs.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  const hub = (deps.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
   const source = `${hub}/rhasspy/piper-voices/resolve/main/${language}/${language}_${region}/${speaker}/${quality}`;
 
-  needs.notify({ level: "progress", message: `Downloading Piper's voice ${voice} to ${folder}` });
-  for (const path of missing) await download(`${source}/${basename(path)}`, path, needs, signal);
+  deps.notify({ level: "progress", message: `Downloading Piper's voice ${voice} to ${folder}` });
+  for (const path of missing) await download(`${source}/${basename(path)}`, path, deps, signal);
   return model;
 }
 
-async function download(url: string, path: string, { guard }: SpeechNeeds, signal: AbortSignal): Promise<void> {
+async function download(url: string, path: string, { guard }: SpeechDeps, signal: AbortSignal): Promise<void> {
   const limits = { maxBytes: MAX_VOICE_BYTES, timeoutSeconds: DOWNLOAD_SECONDS };
   const { status, bytes } = await guardedFetch(guard, { url, ...limits, signal });
 

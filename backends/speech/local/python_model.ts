@@ -2,10 +2,10 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import { wrapPcm } from "../audio/wav.ts";
 import { SPEECH_PROVIDERS } from "../config.ts";
-import type { Speaker, SpeechNeeds } from "../speaker.ts";
+import type { Speaker, SpeechDeps } from "../speaker.ts";
 import { hostPath } from "./host_path.ts";
 import source from "./speak.py" with { type: "text" };
-import { Workbench } from "./workbench.ts";
+import { TempWorkdir } from "./temp_workdir.ts";
 
 /** Both models speak at this rate. */
 const SAMPLE_RATE = 24_000;
@@ -16,22 +16,22 @@ const DEFAULT_TIMEOUT_SECONDS = 600;
 const HUB_VARIABLES = ["HF_HOME", "HF_HUB_CACHE", "HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET", "HF_TOKEN"];
 
 /** Speaks with a model that is a Python package. `options` are the arguments of its function in speak.py. */
-export function pythonModel(engine: "neutts" | "kittentts", options: object, needs: SpeechNeeds): Speaker["speak"] {
+export function pythonModel(engine: "neutts" | "kittentts", options: object, deps: SpeechDeps): Speaker["speak"] {
   const { title, install } = SPEECH_PROVIDERS[engine];
-  const { python: given, timeout = DEFAULT_TIMEOUT_SECONDS } = needs.config[engine] ?? {};
+  const { python: given, timeout = DEFAULT_TIMEOUT_SECONDS } = deps.config[engine] ?? {};
   const advice = `Run \`${install}\`, or set tts.${engine}.python to a Python that has it.`;
 
   return async function* (parts, _format, signal) {
     const name = given || "python3";
-    const python = findProgram(name.includes("/") ? hostPath(name, needs) : name, needs.env);
+    const python = findProgram(name.includes("/") ? hostPath(name, deps) : name, deps.env);
     if (!python) throw new ToolError("unavailable", `${title} needs Python, and ${name} was not found. ${advice}`);
 
-    await using bench = await Workbench.open(title, needs);
+    await using bench = await TempWorkdir.open(title, deps);
     const request = await bench.write("request.json", JSON.stringify({ engine, options, parts, advice }));
 
     await bench.run(python, [await bench.write("speak.py", source), request], {
       timeoutSeconds: timeout * parts.length,
-      wayOut: `Raise tts.${engine}.timeout.`,
+      hint: `Raise tts.${engine}.timeout.`,
       passthrough: HUB_VARIABLES,
       signal,
     });

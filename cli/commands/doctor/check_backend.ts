@@ -48,8 +48,8 @@ export async function* checkBackend(
     yield warning(check, `${workspace} cannot be written to. Change its permissions, or the workspace.`);
   }
   if (!has("native")) {
-    const wayOut = "To use that, install it there or set code_execution.native_python.";
-    yield warning(check, `There is no ${native_python} for the native engine. ${wayOut}`);
+    const hint = "To use that, install it there or set code_execution.native_python.";
+    yield warning(check, `There is no ${native_python} for the native engine. ${hint}`);
   }
   if (!has("script") && !has("python3")) yield warning(check, "A pty needs script, from util-linux. Install it there.");
   if (isRemote && !has("rg")) {

@@ -32,15 +32,15 @@ export function checkToolsets(
 ): Finding[] {
   return Array.from(Map.groupBy(runtime.listTools(), ({ toolset }) => toolset), ([toolset, tools]) => {
     const check = `toolset ${toolset}`;
-    const needs = new Set(tools.flatMap(({ unavailable }) => unavailable ?? []));
+    const deps = new Set(tools.flatMap(({ unavailable }) => unavailable ?? []));
 
     if (["file", "terminal"].includes(toolset) && backend?.status === "failure") {
       return failure(check, "It needs the backend. Mend that first.");
     }
-    if (NEED_A_MODEL.includes(toolset) && model?.status !== "ok") needs.add("It needs a model. Run `talaria model`.");
+    if (NEED_A_MODEL.includes(toolset) && model?.status !== "ok") deps.add("It needs a model. Run `talaria model`.");
     if (toolset === "rl" && !(rl.trainer.base_url && rl.tokenizer.base_url)) {
-      needs.add("To submit trajectories, set rl.trainer.base_url and rl.tokenizer.base_url.");
+      deps.add("To submit trajectories, set rl.trainer.base_url and rl.tokenizer.base_url.");
     }
-    return needs.size > 0 ? warning(check, [...needs].join(" ")) : ok(check, tools.map(({ name }) => name).join(", "));
+    return deps.size > 0 ? warning(check, [...deps].join(" ")) : ok(check, tools.map(({ name }) => name).join(", "));
   });
 }

@@ -121,7 +121,7 @@ export class Agent {
 
   async #takeTurns(task: Task, tally: Omit<Outcome, keyof Ending>, signal: AbortSignal): Promise<Ending> {
     const { model, scope, system, history, maxTurns } = task;
-    await this.#registry.sources.discover(scope.selection, signal);
+    await this.#registry.sources.discover(scope.enabled, signal);
 
     const onEvent = (event: AgentEvent) => task.onEvent?.(event.type === "retry" ? this.#secrets.mask(event) : event);
     const add = async (message: Message) => {
@@ -136,7 +136,7 @@ export class Agent {
       }
 
       const messages = [...history, ...tally.messages];
-      const tools = this.offers.for(scope.selection, messages);
+      const tools = this.offers.for(scope.enabled, messages);
       const reply = await model.reply({ system, messages, tools, signal, onEvent });
       const { message, message: { tool_calls: calls }, tokens } = reply;
       tally.api_calls++;
@@ -152,7 +152,7 @@ export class Agent {
       for await (const result of this.#resultsOf(calls, task, signal)) await add(result);
       signal.throwIfAborted();
 
-      const isKnown = (name: string) => scope.selection.tools.has(name) || tools.some((tool) => tool.name === name);
+      const isKnown = (name: string) => scope.enabled.tools.has(name) || tools.some((tool) => tool.name === name);
       const isInvalid = (call: ToolCall) => !isKnown(call.name) || argumentsOf(call) instanceof ToolError;
       invalidTurns = calls.every(isInvalid) ? invalidTurns + 1 : 0;
     }

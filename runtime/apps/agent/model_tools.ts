@@ -1,9 +1,9 @@
 import { jsonSchema, type Tool as AiSdkTool } from "ai";
 import type { Kernel } from "../../kernel.ts";
-import type { Asker } from "../../policy/asker.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
 import type { Principal } from "../../tool/scope.ts";
 import { argumentsOf } from "./call_arguments.ts";
-import { Gateway } from "./gateway.ts";
+import { CodeModeTools } from "./code_mode_tools.ts";
 
 type Schema = { type: "object" } & Record<string, unknown>;
 
@@ -23,14 +23,14 @@ export interface ModelTools {
   call(name: string, args: unknown, options?: { signal?: AbortSignal }): Promise<{ content: string; failed: boolean }>;
 }
 
-export async function modelTools(kernel: Kernel, principal: Principal, asker: Asker): Promise<ModelTools> {
-  const gateway = new Gateway(kernel, principal);
+export async function modelTools(kernel: Kernel, principal: Principal, onPrompt: PromptHandler): Promise<ModelTools> {
+  const gateway = new CodeModeTools(kernel, principal);
   const anthropic = (await gateway.tools())
     .map(({ name, description, input_schema }) => ({ name, description, input_schema: input_schema as Schema }));
 
   const call: ModelTools["call"] = (name, args, { signal } = {}) => {
     const given = typeof args === "string" ? argumentsOf({ id: "", name, arguments: args }) : args;
-    return gateway.call(name, given, { asker, signal });
+    return gateway.call(name, given, { onPrompt, signal });
   };
 
   return {

@@ -1,7 +1,7 @@
 import { ToolError } from "../../lib/errors.ts";
 import { scriptToolSchemas, type ToolSchema, toolSchema, toolSchemas, usableTools } from "../../tool/catalog.ts";
 import type { Registry } from "../../tool/registry.ts";
-import type { Selection } from "../../tool/scope.ts";
+import type { EnabledTools } from "../../tool/scope.ts";
 import { argumentsOf } from "./call_arguments.ts";
 import type { Message } from "./message.ts";
 import { portableSchema } from "./portable_schema.ts";
@@ -13,8 +13,8 @@ export const GATEWAY_TOOLS: readonly string[] = ["execute_code", "search_tools",
 export class Offers {
   readonly #registry: Registry;
   readonly #maxTools: number;
-  readonly #whole = new WeakMap<Selection["tools"], ToolSchema[] | undefined>();
-  readonly #gateways = new WeakMap<Selection["tools"], ToolSchema[]>();
+  readonly #whole = new WeakMap<EnabledTools["tools"], ToolSchema[] | undefined>();
+  readonly #gateways = new WeakMap<EnabledTools["tools"], ToolSchema[]>();
 
   constructor(registry: Registry, maxTools: number) {
     this.#registry = registry;
@@ -22,25 +22,25 @@ export class Offers {
   }
 
   /** Every tool; or, if there are too many, the gateway and those that the model has had described. */
-  for(selection: Selection, messages: readonly Message[]): ToolSchema[] {
+  for(enabled: EnabledTools, messages: readonly Message[]): ToolSchema[] {
     const whole = this.#whole.getOrInsertComputed(
-      selection.tools,
-      () => usableTools(selection).length > this.#maxTools ? undefined : toolSchemas(selection).map(portableSchema),
+      enabled.tools,
+      () => usableTools(enabled).length > this.#maxTools ? undefined : toolSchemas(enabled).map(portableSchema),
     );
     if (whole) return whole;
 
-    const gateway = this.gateway(selection).filter(({ name }) => name !== "execute_code" || selection.tools.has(name));
+    const gateway = this.gateway(enabled).filter(({ name }) => name !== "execute_code" || enabled.tools.has(name));
     const described = [...new Set(namesDescribedIn(messages))].filter((name) => !GATEWAY_TOOLS.includes(name))
-      .flatMap((name) => selection.tools.get(name) ?? []).slice(-this.#maxTools);
+      .flatMap((name) => enabled.tools.get(name) ?? []).slice(-this.#maxTools);
     return [...gateway, ...described.map(toolSchema).map(portableSchema)];
   }
 
   /** The three, whether or not the selection names them. */
-  gateway(selection: Selection): ToolSchema[] {
-    return this.#gateways.getOrInsertComputed(selection.tools, () =>
+  gateway(enabled: EnabledTools): ToolSchema[] {
+    return this.#gateways.getOrInsertComputed(enabled.tools, () =>
       GATEWAY_TOOLS.map((name) => {
         const { tool } = this.#registry.tools.get(name)!;
-        const description = tool.describeBeside?.(scriptToolSchemas(selection)) ?? tool.description;
+        const description = tool.describeBeside?.(scriptToolSchemas(enabled)) ?? tool.description;
         return portableSchema({ ...toolSchema(tool), description });
       }));
   }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../lib/errors.ts";
-import type { Scope, Selection } from "../../tool/scope.ts";
+import type { EnabledTools, Scope } from "../../tool/scope.ts";
 
 const ROLE = "You are an agent that gets work done by calling tools. Look before you change anything, check what you " +
   "did, and end with a short, truthful answer. If a call is denied, say so: do not look for a way around it.";
@@ -8,17 +8,17 @@ const SCRIPTS = "For loops, for large results and for steps that feed each other
   "instead of making many calls.";
 
 /** What every agent is told. It names no folder and no date, so that the rows of a batch share it. */
-export function basePrompt(selection: Selection): string {
-  return selection.tools.has("execute_code") ? `${ROLE} ${SCRIPTS}` : ROLE;
+export function basePrompt(enabled: EnabledTools): string {
+  return enabled.tools.has("execute_code") ? `${ROLE} ${SCRIPTS}` : ROLE;
 }
 
 /** That of a chat, which also hears where it is, and what its tools have stored. */
 export async function chatPrompt(scope: Scope, addition?: string): Promise<string> {
-  const briefings = await Promise.all(Array.from(scope.selection.tools.values(), (tool) => {
+  const briefings = await Promise.all(Array.from(scope.enabled.tools.values(), (tool) => {
     return tool.briefing?.(scope).catch((error) => `What ${tool.name} has stored cannot be read: ${messageOf(error)}`);
   }));
 
-  const { workspace, backend } = scope.site;
+  const { workspace, backend } = scope.machine;
   const setting = `The workspace is ${workspace}, on the ${backend} backend. Today is ${Temporal.Now.plainDateISO()}.`;
-  return [basePrompt(scope.selection), setting, addition, ...briefings].filter(Boolean).join("\n\n");
+  return [basePrompt(scope.enabled), setting, addition, ...briefings].filter(Boolean).join("\n\n");
 }

@@ -1,6 +1,6 @@
 import type { Kernel } from "../../kernel.ts";
 import type { ToolSchema } from "../../tool/catalog.ts";
-import { listOf, type Selection } from "../../tool/scope.ts";
+import { type EnabledTools, listOf } from "../../tool/scope.ts";
 import type { Outcome } from "../agent/agent.ts";
 import type { Message, ToolMessage } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";
@@ -17,7 +17,7 @@ export const UNSCORED: Score = { reward: null, check_error: "" };
 
 interface Attempt {
   job: Job;
-  selection: Selection;
+  enabled: EnabledTools;
   model: string;
   outcome: Outcome;
   score: Score;
@@ -29,14 +29,14 @@ export interface Sources extends Pick<Kernel, "agent" | "registry" | "journal" |
 }
 
 /** What happened to a row, as its line of the output. */
-export function trajectoryOf({ job, selection, model, outcome, score }: Attempt, sources: Sources): Trajectory {
+export function trajectoryOf({ job, enabled, model, outcome, score }: Attempt, sources: Sources): Trajectory {
   const { exit_reason, error, api_calls, tokens } = outcome;
   const { secrets } = sources;
 
   const said: Message[] = [{ role: "user", content: job.row.prompt }, ...outcome.messages];
   const messages = said.map((message) => maskMessage(message, secrets));
   const results = messages.filter((message) => message.role === "tool");
-  const tools = sources.agent.offers.for(selection, messages);
+  const tools = sources.agent.offers.for(enabled, messages);
   const counts = countsByTool(results, sources.registry);
 
   return {
@@ -44,7 +44,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
     id: String(job.row.id ?? job.key),
     row_key: job.key,
     ...job.format === "openai"
-      ? openAiFormat(basePrompt(selection), messages, tools)
+      ? openAiFormat(basePrompt(enabled), messages, tools)
       : { conversations: shareGptTurns(sources.systemTurns.getOrInsertComputed(tools, systemTurn), messages) },
     metadata: {
       batch_num: job.batch,
@@ -57,7 +57,7 @@ export function trajectoryOf({ job, selection, model, outcome, score }: Attempt,
     error: secrets.mask(error ?? ""),
     api_calls,
     tokens,
-    toolsets_used: listOf(selection),
+    toolsets_used: listOf(enabled),
     tool_stats: Object.fromEntries(counts),
     tool_error_counts: Object.fromEntries(counts.map(([name, { failure }]) => [name, failure])),
     reasoning_stats: reasoningStats(messages),

@@ -2,10 +2,10 @@ import { ConfigError } from "../../config/config_error.ts";
 import type { Kernel } from "../../kernel.ts";
 import { mapConcurrently } from "../../lib/async.ts";
 import type { Notify } from "../../lib/notice.ts";
-import type { Asker } from "../../policy/asker.ts";
 import type { Policy } from "../../policy/policy.ts";
-import type { Sites } from "../../tool/machine_info.ts";
-import type { Principal, Selection } from "../../tool/scope.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
+import type { MachineProvider } from "../../tool/machine_info.ts";
+import type { EnabledTools, Principal } from "../../tool/scope.ts";
 import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
 import { MisspeltFields } from "./misspelt_fields.ts";
@@ -27,14 +27,14 @@ import { runBatch } from "./run_batch.ts";
 import type { BatchSummary } from "./statistics.ts";
 import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
 
-export interface BatchNeeds {
+export interface BatchDeps {
   kernel: Kernel;
   policy: Policy;
-  sites: Sites;
+  machines: MachineProvider;
   principal: Principal;
-  asker: Asker;
+  onPrompt: PromptHandler;
   toolsets: RowToolsets;
-  select(toolsets: readonly string[]): Selection;
+  select(toolsets: readonly string[]): EnabledTools;
   openModel: OpenModel;
   openQueue: OpenQueue;
   notify: Notify;
@@ -42,12 +42,12 @@ export interface BatchNeeds {
 
 /** The three ways to run rows: for a program, into a folder, and as a worker. */
 export class Batches implements AsyncDisposable {
-  readonly #needs: BatchNeeds;
+  readonly #deps: BatchDeps;
   readonly #workspaces: RowWorkspaces;
 
-  constructor(needs: BatchNeeds) {
-    const { kernel: { sessions }, policy } = needs;
-    this.#needs = needs;
+  constructor(deps: BatchDeps) {
+    const { kernel: { sessions }, policy } = deps;
+    this.#deps = deps;
 
     this.#workspaces = new RowWorkspaces((path) => {
       policy.forget(path);
@@ -56,7 +56,7 @@ export class Batches implements AsyncDisposable {
   }
 
   async *trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory> {
-    const { kernel: { registry }, toolsets, openModel, notify } = this.#needs;
+    const { kernel: { registry }, toolsets, openModel, notify } = this.#deps;
     checkOptions("trajectories", options);
 
     const { rows, concurrency = DEFAULT_CONCURRENCY, requireReasoning, signal } = options;
@@ -76,7 +76,7 @@ export class Batches implements AsyncDisposable {
 
   /** For a `patron`, the rows are that principal's work, and have none but its tools. */
   async batch(options: BatchOptions, patron?: Principal): Promise<BatchSummary> {
-    const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#needs;
+    const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#deps;
     const rows = this.#rowRunner(patron);
     const misspelt = new MisspeltFields((message) => notify({ level: "warning", message }));
     checkOptions("batch", options);
@@ -98,7 +98,7 @@ export class Batches implements AsyncDisposable {
   }
 
   async work(options: WorkerOptions): Promise<void> {
-    const { kernel: { runner }, openQueue, notify } = this.#needs;
+    const { kernel: { runner }, openQueue, notify } = this.#deps;
     checkOptions("work", options);
     const { concurrency = DEFAULT_CONCURRENCY, onRow } = options;
 
@@ -126,10 +126,10 @@ export class Batches implements AsyncDisposable {
   }
 
   #rowRunner(patron?: Principal): RowRunner {
-    const { kernel: { registry }, principal } = this.#needs;
+    const { kernel: { registry }, principal } = this.#deps;
 
-    const tools = new RowTools({ ...this.#needs, registry, limit: patron?.selection });
-    return new RowRunner({ ...this.#needs, principal: patron ?? principal, workspaces: this.#workspaces, tools });
+    const tools = new RowTools({ ...this.#deps, registry, limit: patron?.enabled });
+    return new RowRunner({ ...this.#deps, principal: patron ?? principal, workspaces: this.#workspaces, tools });
   }
 
   /** A worker whose key is refused would fail rows faster than the others could run them, so it `needsGoodKey`. */
@@ -139,7 +139,7 @@ export class Batches implements AsyncDisposable {
     return async (job, signal) => {
       if (job.row.code !== undefined) return rows.run(job, undefined, signal);
 
-      const open = () => this.#needs.openModel(changedChoice(modelChoiceIn(own), job.model));
+      const open = () => this.#deps.openModel(changedChoice(modelChoiceIn(own), job.model));
       const model = models.getOrInsertComputed(JSON.stringify(job.model), open);
 
       const trajectory = await rows.run(job, model, signal);

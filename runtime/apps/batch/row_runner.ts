@@ -2,9 +2,9 @@ import { StoreError } from "../../journal/store/store_error.ts";
 import type { Kernel } from "../../kernel.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { abridge, parseJson, stringifyJson } from "../../lib/json.ts";
-import type { Asker } from "../../policy/asker.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
 import type { RunResult } from "../../runs/script.ts";
-import type { Sites } from "../../tool/machine_info.ts";
+import type { MachineProvider } from "../../tool/machine_info.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { Outcome } from "../agent/agent.ts";
 import type { AssistantMessage, Message } from "../agent/message.ts";
@@ -18,43 +18,43 @@ import type { Trajectory } from "./trajectory.ts";
 
 const NO_MODEL_CALLS = { answer: "", api_calls: 0, tokens: { input: 0, output: 0 } };
 
-interface Needs {
+interface Deps {
   kernel: Kernel;
   tools: RowTools;
   workspaces: RowWorkspaces;
-  sites: Sites;
+  machines: MachineProvider;
   principal: Principal;
-  asker: Asker;
+  onPrompt: PromptHandler;
 }
 
 /** Takes one row from its files to its trajectory. The same code serves a batch in this process, and a worker. */
 export class RowRunner {
-  readonly #needs: Needs;
+  readonly #deps: Deps;
   readonly #sources: Sources;
 
-  constructor(needs: Needs) {
-    this.#needs = needs;
-    this.#sources = { ...needs.kernel, systemTurns: new WeakMap() };
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#sources = { ...deps.kernel, systemTurns: new WeakMap() };
   }
 
   /** A row's failure is a trajectory. This rejects only if the row is cancelled, or the runtime closed. */
   run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
-    return this.#needs.kernel.runner.active.run((signal) => this.#run(job, model, signal), signal);
+    return this.#deps.kernel.runner.active.run((signal) => this.#run(job, model, signal), signal);
   }
 
   /** The trajectory of a row that could not be run at all. */
   failure(job: Job, error: Error): Trajectory {
-    const selection = this.#needs.tools.ofRow(job);
-    return trajectoryOf({ job, selection, model: "", outcome: failed(error), score: UNSCORED }, this.#sources);
+    const enabled = this.#deps.tools.ofRow(job);
+    return trajectoryOf({ job, enabled, model: "", outcome: failed(error), score: UNSCORED }, this.#sources);
   }
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
-    const { kernel, tools, sites, principal: patron } = this.#needs;
+    const { kernel, tools, machines, principal: patron } = this.#deps;
     const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
     if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
 
     await tools.discover(job, signal);
-    const selection = tools.ofRow(job);
+    const enabled = tools.ofRow(job);
     let outcome: Outcome | undefined;
     let score = UNSCORED;
 
@@ -62,23 +62,23 @@ export class RowRunner {
     using _runs = kernel.journal.keepNewRuns();
 
     try {
-      await using workspace = await this.#needs.workspaces.create();
-      const domain = JSON.stringify(["rows", patron.owner, selection.safe]);
+      await using workspace = await this.#deps.workspaces.create();
+      const domain = JSON.stringify(["rows", patron.owner, enabled.safe]);
       const { path, enclosure } = workspace;
-      await using place = await sites.rowSite(patron, path, job.row.image, signal);
+      await using place = await machines.rowMachine(patron, path, job.row.image, signal);
       await layFiles(place, job.row.files);
 
       const principal = {
         ...patron,
         workspace: path,
-        site: place.site,
+        machine: place.machine,
         enclosure,
-        selection,
+        enabled,
         domain,
         model,
         pool: "rows",
       };
-      await using scope = new Scope(principal, this.#needs.asker);
+      await using scope = new Scope(principal, this.#deps.onPrompt);
 
       outcome = model ? await this.#converse(job, model, scope, signal) : await this.#perform(job, scope, signal);
       if (!model || outcome.exit_reason !== "error") score = await this.#check(job, outcome, scope, signal);
@@ -87,7 +87,7 @@ export class RowRunner {
     }
 
     signal.throwIfAborted();
-    const attempt = { job, selection, model: model?.name ?? "", outcome, score };
+    const attempt = { job, enabled, model: model?.name ?? "", outcome, score };
 
     try {
       return await kernel.journal.whenUnlocked(() => {
@@ -107,9 +107,9 @@ export class RowRunner {
   #converse(job: Job, model: Model, scope: Scope, signal: AbortSignal): Promise<Outcome> {
     const { row, maxTurns, systemPrompt, prefill = [] } = job;
 
-    const system = [basePrompt(scope.selection), systemPrompt].filter(Boolean).join("\n\n");
+    const system = [basePrompt(scope.enabled), systemPrompt].filter(Boolean).join("\n\n");
     const history: Message[] = [...prefill, { role: "user", content: row.prompt }];
-    return this.#needs.kernel.agent.run({ model, scope, system, history, maxTurns, signal });
+    return this.#deps.kernel.agent.run({ model, scope, system, history, maxTurns, signal });
   }
 
   /** The row's own script stands in for the model's turn. */
@@ -119,7 +119,7 @@ export class RowRunner {
 
     // The message holds only what a model would be shown, and the check needs all of the answer.
     let answer = "";
-    const result = await this.#needs.kernel.agent.answer(call, scope, signal, (run) => {
+    const result = await this.#deps.kernel.agent.answer(call, scope, signal, (run) => {
       answer = answerOf(run as RunResult);
     });
     const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer };
@@ -134,13 +134,13 @@ export class RowRunner {
     const { check: code, ...row } = job.row;
     if (code === undefined || signal.aborted) return UNSCORED;
 
-    const { kernel, tools, asker } = this.#needs;
+    const { kernel, tools, onPrompt } = this.#deps;
     const domain = JSON.stringify(["checks", scope.principal.owner]);
-    const principal = { ...scope.principal, selection: tools.ofCheck(job), domain, pool: "checks" };
+    const principal = { ...scope.principal, enabled: tools.ofCheck(job), domain, pool: "checks" };
     const inputs = { row, answer, completed: exit_reason === "completed" };
     const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
       principal,
-      asker,
+      onPrompt,
       signal,
     });
 

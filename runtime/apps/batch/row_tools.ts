@@ -1,51 +1,51 @@
 import type { Notify } from "../../lib/notice.ts";
 import type { Registry } from "../../tool/registry.ts";
-import type { Selection } from "../../tool/scope.ts";
+import type { EnabledTools } from "../../tool/scope.ts";
 import type { Job } from "./job.ts";
 import type { RowToolsets } from "./planner.ts";
 
 /** A check sees the workspace whatever tools the model had. */
 const FOR_CHECKS = ["file", "terminal"];
 
-interface Needs {
+interface Deps {
   registry: Registry;
   /** The tools that a list stands for, less those that the config disables. */
-  select(toolsets: readonly string[]): Selection;
+  select(toolsets: readonly string[]): EnabledTools;
   /** This runtime's own, which on a worker are not the batch's. */
   toolsets: RowToolsets;
   /** All that the caller has, if a tool started the batch. */
-  limit?: Selection;
+  limit?: EnabledTools;
   notify: Notify;
 }
 
 /** Chooses the tools of rows. Rows with the same list get the same selection, and so share what is made from it. */
 export class RowTools {
-  readonly #needs: Needs;
-  readonly #selections = new Map<string, Selection>();
+  readonly #deps: Deps;
+  readonly #selections = new Map<string, EnabledTools>();
 
-  constructor(needs: Needs) {
-    this.#needs = needs;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Comes before `ofRow`, and starts the MCP servers that the row may use. */
   discover({ toolsets, ceiling }: Job, signal: AbortSignal): Promise<void> {
-    return this.#needs.registry.sources.discover(this.#allowed(toolsets, ceiling), signal);
+    return this.#deps.registry.sources.discover(this.#allowed(toolsets, ceiling), signal);
   }
 
   /** `named` is what is left of the row's list. A row that is a script can always run it. */
-  ofRow({ toolsets, ceiling, row }: Job): Selection {
+  ofRow({ toolsets, ceiling, row }: Job): EnabledTools {
     const isScript = row.code !== undefined;
 
     return this.#selections.getOrInsertComputed(JSON.stringify([toolsets, ceiling, isScript]), () => {
       const { tools, safe, named, reaches } = this.#within(toolsets, ceiling);
-      const scripts = isScript ? this.#needs.registry.select(["execute_code"]).tools : [];
+      const scripts = isScript ? this.#deps.registry.select(["execute_code"]).tools : [];
       const left = named.values().filter((name) => this.#isLeft(name, tools, safe));
 
       return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left), reaches };
     });
   }
 
-  ofCheck({ ceiling, row }: Job): Selection {
+  ofCheck({ ceiling, row }: Job): EnabledTools {
     // A check is the operator's own script, but it runs what the model wrote.
     const toolsets = [...FOR_CHECKS, ...row.toolsets?.filter((name) => name !== "safe") ?? []];
     return this.#selections.getOrInsertComputed(
@@ -54,23 +54,23 @@ export class RowTools {
     );
   }
 
-  #within(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
-    return { ...this.#allowed(toolsets, ceiling), named: this.#needs.select(toolsets).named };
+  #within(toolsets: readonly string[], ceiling: Job["ceiling"]): EnabledTools {
+    return { ...this.#allowed(toolsets, ceiling), named: this.#deps.select(toolsets).named };
   }
 
-  #allowed(toolsets: readonly string[], ceiling: Job["ceiling"]): Selection {
-    const { registry, select, toolsets: own, limit } = this.#needs;
+  #allowed(toolsets: readonly string[], ceiling: Job["ceiling"]): EnabledTools {
+    const { registry, select, toolsets: own, limit } = this.#deps;
     const lists = [toolsets, ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
 
     return lists.reduce((allowed, list) => registry.narrow(allowed, list), limit ?? select(toolsets));
   }
 
-  #isLeft(name: string, tools: Selection["tools"], safe: boolean): boolean {
-    const wanted = [...this.#needs.registry.select([name]).tools.keys()];
+  #isLeft(name: string, tools: EnabledTools["tools"], safe: boolean): boolean {
+    const wanted = [...this.#deps.registry.select([name]).tools.keys()];
     if (wanted.length === 0 || wanted.some((tool) => tools.has(tool))) return true;
 
     const message = `Rows that ask for ${name} go without: it is not among the toolsets that the batch was given.`;
-    if (!safe) this.#needs.notify({ level: "warning", message });
+    if (!safe) this.#deps.notify({ level: "warning", message });
     return false;
   }
 }

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { systemReason } from "../../config/read_text.ts";
 import { temporaryFolder } from "../../process/reaper.ts";
-import type { RowSite } from "../../tool/machine_info.ts";
+import type { RowMachine } from "../../tool/machine_info.ts";
 import type { Row } from "./row.ts";
 
 export interface RowWorkspace extends AsyncDisposable {
@@ -37,10 +37,10 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 }
 
-export async function layFiles({ site, write = writeHere }: RowSite, files: Row["files"] = {}): Promise<void> {
+export async function layFiles({ machine, write = writeHere }: RowMachine, files: Row["files"] = {}): Promise<void> {
   for (const [name, text] of Object.entries(files)) {
     try {
-      await write(join(site.workspace, name), new TextEncoder().encode(text));
+      await write(join(machine.workspace, name), new TextEncoder().encode(text));
     } catch (cause) {
       throw new Error(`The row's file ${name} cannot be written: ${systemReason(cause).replace(/\.$/, "")}.`, {
         cause,

@@ -15,7 +15,7 @@ const DEFAULT_QUEUE_WINDOW = 256;
 /** A file of the wrong kind has nothing but bad rows. */
 const MAX_BAD_ROWS_SHOWN = 100;
 
-interface Needs {
+interface Deps {
   /** Reads the whole dataset, from its start. */
   jobs(onBadRow: (message: string) => void): AsyncIterable<Job>;
   /** Throws a `ConfigError` if rows cannot have their model. */
@@ -28,20 +28,20 @@ interface Needs {
 }
 
 /** Runs the rows of a dataset that its output folder lacks. If it is cancelled, the summary has rows remaining. */
-export async function runBatch(needs: Needs, options: BatchOptions & { signal: AbortSignal }): Promise<BatchSummary> {
+export async function runBatch(deps: Deps, options: BatchOptions & { signal: AbortSignal }): Promise<BatchSummary> {
   const { out, batchSize = Infinity, requireReasoning = false, signal, onProgress } = options;
   const began = Date.now();
 
-  const dataset = await survey(needs, options);
-  if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) needs.checkModel();
+  const dataset = await survey(deps, options);
+  if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) deps.checkModel();
   if (options.baseUrl) checkBaseUrl(options.baseUrl);
 
-  await using queue = options.queue === undefined ? undefined : await needs.openQueue(options.queue);
+  await using queue = options.queue === undefined ? undefined : await deps.openQueue(options.queue);
   using folder = await OutputFolder.open(out, options);
   const { statistics, finished, format } = folder;
 
   await folder.takeStock((saved) => isStale(saved, dataset));
-  if (!queue && dataset.forModel.some((key) => !finished.has(key))) needs.checkModel();
+  if (!queue && dataset.forModel.some((key) => !finished.has(key))) deps.checkModel();
   await folder.tidy();
 
   const skipped = dataset.keys.intersection(finished).size;
@@ -58,7 +58,7 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
   async function* pending(firstBatch: number): AsyncGenerator<Job> {
     let started = 0;
 
-    for await (const job of needs.jobs(() => {})) {
+    for await (const job of deps.jobs(() => {})) {
       if (job.index >= dataset.keys.size) return;
       if (!dataset.keys.has(job.key)) throw new ConfigError("The dataset changed while the batch ran. Resume it.");
       if (!finished.has(job.key)) yield { ...job, format, batch: firstBatch + Math.floor(started++ / batchSize) };
@@ -68,9 +68,9 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
   const jobId = (key: string) => `${folder.id}-${key}`;
   const run: RunJob = async (job, signal) => {
     try {
-      return await (queue ? queue.submit(jobId(job.key), job, signal) : needs.runHere(job, signal));
+      return await (queue ? queue.submit(jobId(job.key), job, signal) : deps.runHere(job, signal));
     } catch (error) {
-      if (error instanceof RowLostError) return needs.failure(job, error);
+      if (error instanceof RowLostError) return deps.failure(job, error);
       throw error;
     }
   };
@@ -103,7 +103,7 @@ export async function runBatch(needs: Needs, options: BatchOptions & { signal: A
   });
 
   if (remaining === 0) await folder.putExamplesFirst();
-  if (folder.overlong.length > 0) needs.notify({ level: "warning", message: tooLongToLoad(folder.overlong) });
+  if (folder.overlong.length > 0) deps.notify({ level: "warning", message: tooLongToLoad(folder.overlong) });
   return summary();
 }
 
@@ -123,7 +123,7 @@ interface Survey {
 }
 
 /** A first reading of the dataset, so that whatever is wrong with it is told before any row is paid for. */
-async function survey({ jobs, notify }: Needs, { dataset, maxSamples }: BatchOptions): Promise<Survey> {
+async function survey({ jobs, notify }: Deps, { dataset, maxSamples }: BatchOptions): Promise<Survey> {
   const known: Survey["known"] = { keys: new Set(), ids: new Map() };
   const found: Survey = { keys: maxSamples ? new Set() : known.keys, known, forModel: [], badRows: 0 };
   const onBadRow = (message: string) => ++found.badRows <= MAX_BAD_ROWS_SHOWN && notify({ level: "warning", message });

@@ -1,9 +1,9 @@
 import type { Kernel } from "../../kernel.ts";
 import { ToolError } from "../../lib/errors.ts";
 import { Locks } from "../../lib/locks.ts";
-import type { Asker } from "../../policy/asker.ts";
 import { APPROVED } from "../../policy/gate.ts";
-import type { Backend, Site, Sites } from "../../tool/machine_info.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
+import type { Backend, MachineInfo, MachineProvider } from "../../tool/machine_info.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { AgentEvent, Outcome } from "../agent/agent.ts";
 import type { AgentConfig } from "../agent/config.ts";
@@ -43,20 +43,20 @@ export interface Chat extends AsyncDisposable {
   send(text: string, options?: SendOptions): Promise<Outcome>;
 }
 
-export interface ChatNeeds {
+export interface ChatDeps {
   kernel: Pick<Kernel, "agent" | "chats">;
   openModel: OpenModel;
-  sites: Sites;
+  machines: MachineProvider;
   config: AgentConfig;
   principal: Principal;
-  asker: Asker;
+  onPrompt: PromptHandler;
   /** With this, a turn can outlive its process. */
   durable?: DurableCalls;
 }
 
 /** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
-export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<StoredChat> {
-  const { kernel: { chats }, openModel, sites, config, principal, asker } = needs;
+export async function openChat(deps: ChatDeps, options: ChatOptions): Promise<StoredChat> {
+  const { kernel: { chats }, openModel, machines, config, principal, onPrompt } = deps;
   const { resume, backend, maxTurns = config.max_turns, source = "library", ...choice } = options;
 
   const id = resume ?? crypto.randomUUID();
@@ -64,17 +64,19 @@ export async function openChat(needs: ChatNeeds, options: ChatOptions): Promise<
   const endpoint = choice.provider || choice.baseUrl ? undefined : stored?.endpoint;
   const model = openModel({ ...choice, ...endpoint, model: choice.model ?? stored?.model });
 
-  const site = backend === undefined ? principal.site : sites.siteOf(principal.owner, principal.workspace, backend);
-  const scope = new Scope({ ...principal, site, model, chat: id }, asker, needs.durable?.runScript);
-  if (scope.selection.tools.values().some(({ onSite, needsSite }) => onSite && !needsSite)) {
-    await site.remote?.reach(new AbortController().signal);
+  const machine = backend === undefined
+    ? principal.machine
+    : machines.machineFor(principal.owner, principal.workspace, backend);
+  const scope = new Scope({ ...principal, machine, model, chat: id }, onPrompt, deps.durable?.runScript);
+  if (scope.enabled.tools.values().some(({ usesMachine, needsMachine }) => usesMachine && !needsMachine)) {
+    await machine.remote?.reach(new AbortController().signal);
   }
 
   // Elsewhere, the shell's old folder would be the wrong place to start from.
-  for (const [key, value] of stored?.workspace === addressOf(site) ? stored.state : []) scope.state.set(key, value);
+  for (const [key, value] of stored?.workspace === addressOf(machine) ? stored.state : []) scope.state.set(key, value);
 
   const system = await chatPrompt(scope, config.system_prompt);
-  return new StoredChat(needs, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
+  return new StoredChat(deps, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
 }
 
 interface Setting {
@@ -92,17 +94,17 @@ export class StoredChat implements Chat {
   readonly endpoint: Chat["endpoint"];
   readonly backend: Backend;
   readonly messages: Message[];
-  readonly #needs: ChatNeeds;
+  readonly #deps: ChatDeps;
   readonly #setting: Setting;
   readonly #turns = new Locks();
 
-  constructor(needs: ChatNeeds, setting: Setting, messages: Message[]) {
+  constructor(deps: ChatDeps, setting: Setting, messages: Message[]) {
     this.id = setting.id;
     this.model = setting.model.name;
     this.endpoint = { provider: setting.model.choice.provider, baseUrl: setting.model.choice.baseUrl };
-    this.backend = setting.scope.site.backend;
+    this.backend = setting.scope.machine.backend;
     this.messages = messages;
-    this.#needs = needs;
+    this.#deps = deps;
     this.#setting = setting;
   }
 
@@ -124,7 +126,7 @@ export class StoredChat implements Chat {
   /** Goes on with a durable turn that was interrupted, here or in a process that has ended. */
   async goOn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
     const { scope } = this.#setting;
-    const durable = this.#needs.durable!;
+    const durable = this.#deps.durable!;
 
     const last = this.messages.at(-1);
     if (last?.role === "assistant" && last.tool_calls.length === 0) {
@@ -144,7 +146,7 @@ export class StoredChat implements Chat {
   }
 
   #work(signal: AbortSignal, onEvent?: SendOptions["onEvent"]): Promise<Outcome> {
-    const { kernel: { agent }, durable } = this.#needs;
+    const { kernel: { agent }, durable } = this.#deps;
 
     return agent.run({
       ...this.#setting,
@@ -171,10 +173,10 @@ export class StoredChat implements Chat {
       model: this.model,
       endpoint: this.endpoint,
       owner: scope.principal.owner,
-      workspace: addressOf(scope.site),
+      workspace: addressOf(scope.machine),
       state,
     };
-    await this.#needs.kernel.chats.append(record, this.messages.length, message);
+    await this.#deps.kernel.chats.append(record, this.messages.length, message);
     this.messages.push(message);
   }
 }
@@ -184,7 +186,7 @@ export function callKey(chat: string, messages: readonly Message[]): string {
   return `${chat} ${messages.length}`;
 }
 
-function addressOf({ backend, workspace }: Site): string {
+function addressOf({ backend, workspace }: MachineInfo): string {
   return backend === "local" ? workspace : `${backend}:${workspace}`;
 }
 

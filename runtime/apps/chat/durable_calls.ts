@@ -1,6 +1,6 @@
 import { isFinal, type RunRow } from "../../journal/run_index.ts";
 import type { Kernel } from "../../kernel.ts";
-import type { Asker } from "../../policy/asker.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
 import { ConflictError } from "../../runs/run_control.ts";
 import type { RunResult } from "../../runs/script.ts";
 import type { Scope, ScriptRunner } from "../../tool/scope.ts";
@@ -24,8 +24,8 @@ export class DurableCalls {
     this.#held = new HeldCalls(kernel.store);
   }
 
-  ask: Asker = (inquiry, signal, _call, askCallback) =>
-    askCallback?.() ?? this.#held.ask({ key: this.#key, owner: this.#owner }, inquiry, signal);
+  ask: PromptHandler = (userPrompt, signal, _call, askCallback) =>
+    askCallback?.() ?? this.#held.ask({ key: this.#key, owner: this.#owner }, userPrompt, signal);
 
   /** Aborting `signal` only ends the wait for the run. */
   runScript: ScriptRunner = async (script, { scope: { principal }, signal }) => {
@@ -84,7 +84,7 @@ export class DurableCalls {
     const { control } = this.#kernel;
 
     try {
-      await control.reachSite(run);
+      await control.prepareToResume(run);
       await control.resume(run, { principal });
     } catch (error) {
       // It cannot be run again, or someone else has done so. Either way, the journal has its result.

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "../../journal/store/store.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
-import type { Answer, Inquiry } from "../../policy/asker.ts";
+import type { Answer, UserPrompt } from "../../policy/prompt.ts";
 
 /** How soon an answer is seen, whichever process took it. */
 const POLL_MS = 100;
@@ -23,8 +23,8 @@ export class HeldCalls {
   }
 
   /** Waits for the answer. If `signal` aborts, the question stays open, and asking the same again takes it up. */
-  async ask({ key, owner, expiresAt }: Holding, inquiry: Inquiry, signal: AbortSignal): Promise<Answer> {
-    const { id, run_id: _run, ...asked } = inquiry;
+  async ask({ key, owner, expiresAt }: Holding, userPrompt: UserPrompt, signal: AbortSignal): Promise<Answer> {
+    const { id, run_id: _run, ...asked } = userPrompt;
     const question = stringifyJson(asked);
 
     await this.#store.write(() => {
@@ -60,10 +60,10 @@ export class HeldCalls {
   }
 
   /** Oldest first. */
-  open(): (Omit<Inquiry, "run_id"> & { owner: string })[] {
+  open(): (Omit<UserPrompt, "run_id"> & { owner: string })[] {
     return this.#store.sql("SELECT * FROM held_calls WHERE answer IS NULL AND (expires_at < ?) IS NOT 1 ORDER BY rowid")
       .all(Date.now()).map(({ id, owner, question }) => ({
-        ...parseJson(String(question), { envelope: 1 }) as Inquiry,
+        ...parseJson(String(question), { envelope: 1 }) as UserPrompt,
         id: String(id),
         owner: String(owner),
       }));

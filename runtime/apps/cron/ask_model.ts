@@ -6,7 +6,7 @@ import type { AgentEvent } from "../agent/agent.ts";
 import { argumentsOf } from "../agent/call_arguments.ts";
 import type { ToolMessage } from "../agent/message.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
-import type { Occasion, PerformNeeds } from "./perform.ts";
+import type { Occasion, PerformDeps } from "./perform.ts";
 import type { RecordedRun } from "./recorded_run.ts";
 
 const UNATTENDED = "You are running as a scheduled job, and nobody is there to answer you. Your last message is " +
@@ -14,20 +14,20 @@ const UNATTENDED = "You are running as a scheduled job, and nobody is there to a
 
 /** Puts the job's prompt to a model that has heard nothing before. Prints its answer, or throws. */
 export async function askModel(
-  needs: PerformNeeds,
+  deps: PerformDeps,
   occasion: Occasion,
   run: RecordedRun,
   scriptOutput?: string,
 ): Promise<void> {
-  const { kernel: { agent, secrets }, openModel, agentConfig, asker } = needs;
+  const { kernel: { agent, secrets }, openModel, agentConfig, onPrompt } = deps;
   const { job: { task }, worker } = occasion;
   if (!openModel || !agentConfig) throw new ToolError("unavailable", "Only `talaria serve` can fire a prompt.");
 
   const model = openModel({ provider: task.model?.provider, model: task.model?.model });
-  await using scope = new Scope({ ...worker.principal, model }, asker);
+  await using scope = new Scope({ ...worker.principal, model }, onPrompt);
   for (const [key, value] of worker.state) scope.state.set(key, value);
 
-  const content = secrets.mask(await messageFor(needs, occasion, run, scriptOutput));
+  const content = secrets.mask(await messageFor(deps, occasion, run, scriptOutput));
   const { answer, error } = await agent.run({
     model,
     scope,
@@ -43,7 +43,7 @@ export async function askModel(
 }
 
 async function messageFor(
-  { jobs, agentConfig, kernel: { secrets } }: PerformNeeds,
+  { jobs, agentConfig, kernel: { secrets } }: PerformDeps,
   { job: { task, mandate }, author }: Occasion,
   run: RecordedRun,
   scriptOutput?: string,

@@ -5,38 +5,38 @@ import { letFinish } from "../chat/let_finish.ts";
 import { admitDelivery } from "./admit_delivery.ts";
 import type { Job, Outcome } from "./job.ts";
 import { authorOf, maySend } from "./job_principal.ts";
-import { perform, type PerformNeeds } from "./perform.ts";
-import type { SchedulerNeeds } from "./scheduler.ts";
+import { perform, type PerformDeps } from "./perform.ts";
+import type { SchedulerDeps } from "./scheduler.ts";
 
 const MAX_TEXT_CHARS = 16_000;
 const DELIVERY_TIMEOUT_MS = 120_000;
 const STOPPED = "The firing was stopped before its delivery was confirmed, so the message may not have arrived.";
 
-export type FiringNeeds = PerformNeeds & Pick<SchedulerNeeds, "config" | "deliver" | "notify">;
+export type FiringDeps = PerformDeps & Pick<SchedulerDeps, "config" | "deliver" | "notify">;
 
 /** Does the work of a job that this process has claimed, and delivers the result. However it ends, that is an outcome. */
-export async function fire(needs: FiringNeeds, job: Job, creator: Principal, signal?: AbortSignal): Promise<Outcome> {
-  const { kernel: { runner, registry, secrets } } = needs;
+export async function fire(deps: FiringDeps, job: Job, creator: Principal, signal?: AbortSignal): Promise<Outcome> {
+  const { kernel: { runner, registry, secrets } } = deps;
 
   try {
     const author = authorOf(job, creator, registry);
     return await runner.active.run(async (stopped) => {
-      const { status, output, error } = await performInTime(needs, job, author, stopped);
+      const { status, output, error } = await performInTime(deps, job, author, stopped);
       const outcome = { status, output: clipped(output), error: error && clipped(error) };
 
       if (status === "ok" && isSilent(output)) return outcome;
-      return { ...outcome, deliveryError: await report(needs, job, author, outcome, stopped) };
+      return { ...outcome, deliveryError: await report(deps, job, author, outcome, stopped) };
     }, signal);
   } catch (error) {
     return { status: "error", output: "", error: secrets.mask(messageOf(error)) };
   }
 }
 
-async function performInTime(needs: FiringNeeds, job: Job, author: Principal, stopped: AbortSignal): Promise<Outcome> {
-  const { config: { timeout }, kernel: { secrets } } = needs;
+async function performInTime(deps: FiringDeps, job: Job, author: Principal, stopped: AbortSignal): Promise<Outcome> {
+  const { config: { timeout }, kernel: { secrets } } = deps;
 
   const overdue = AbortSignal.timeout(Math.ceil(timeout * 1000));
-  const ended = await perform(needs, job, author, AbortSignal.any([stopped, overdue]));
+  const ended = await perform(deps, job, author, AbortSignal.any([stopped, overdue]));
   const { status, output, error } = secrets.mask(ended);
 
   if (status === "interrupted" && overdue.aborted) {
@@ -48,7 +48,7 @@ async function performInTime(needs: FiringNeeds, job: Job, author: Principal, st
 
 /** Says why the result was not delivered, if it should have been. */
 async function report(
-  { jobs, deliver, notify, asker, kernel, kernel: { secrets } }: FiringNeeds,
+  { jobs, deliver, notify, onPrompt, kernel, kernel: { secrets } }: FiringDeps,
   job: Job,
   author: Principal,
   outcome: Outcome,
@@ -71,7 +71,7 @@ async function report(
     if (target !== job.origin) {
       if (!maySend(author)) throw new Error("The job's owner no longer has send_message.");
 
-      await using scope = new Scope(author, asker);
+      await using scope = new Scope(author, onPrompt);
       await admitDelivery(kernel, { target, message }, { scope, runId: stored.current?.runId, signal: stopped });
     }
 

@@ -1,5 +1,5 @@
 import type { Language } from "../../process/frames.ts";
-import type { Mandate } from "../../tool/stored_principal.ts";
+import type { StoredPrincipal } from "../../tool/stored_principal.ts";
 import type { Schedule } from "./schedule.ts";
 
 /** What a job does when it fires, and who hears of it. */
@@ -40,7 +40,7 @@ export interface Firing {
 export interface Job {
   id: string;
   name: string;
-  mandate: Mandate;
+  mandate: StoredPrincipal;
   /** The toolsets of each caller that has changed its task. It has no tool that one of them lacked. */
   editors: string[][];
   /** Where its creator reads messages. */

@@ -102,7 +102,7 @@ export class JobStore implements Disposable {
   }
 
   /** Ends the firings of processes that have died. */
-  buryTheDead(): void {
+  markOrphansInterrupted(): void {
     for (const host of this.#column("SELECT DISTINCT host FROM jobs WHERE host IS NOT NULL")) {
       if (this.#lease.isAlive(host)) continue;
 

@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { ToolError } from "../../lib/errors.ts";
 import { stringifyJson } from "../../lib/json.ts";
+import { quote } from "../../lib/shell.ts";
 import { languageCalled } from "../../runs/language.ts";
 import type { RunResult } from "../../runs/script.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
@@ -9,11 +10,11 @@ import { hasScript, hasShellScript, type Job, type Outcome, usesModel } from "./
 import { workerOf } from "./job_principal.ts";
 import type { JobStore } from "./job_store.ts";
 import { type RecordedRun, recordRun } from "./recorded_run.ts";
-import type { SchedulerNeeds } from "./scheduler.ts";
+import type { SchedulerDeps } from "./scheduler.ts";
 
-export type PerformNeeds =
-  & Pick<SchedulerNeeds, "kernel" | "asker">
-  & Partial<Pick<SchedulerNeeds, "openModel" | "agentConfig">>
+export type PerformDeps =
+  & Pick<SchedulerDeps, "kernel" | "onPrompt">
+  & Partial<Pick<SchedulerDeps, "openModel" | "agentConfig">>
   & { jobs: JobStore };
 
 /** One firing, as its steps see it. */
@@ -28,14 +29,14 @@ export interface Occasion {
 }
 
 /** Runs the job's script, and then its prompt. Each is a run in the journal, even if it could not begin. */
-export async function perform(needs: PerformNeeds, job: Job, author: Principal, signal: AbortSignal): Promise<Outcome> {
-  const { kernel, asker, jobs } = needs;
+export async function perform(deps: PerformDeps, job: Job, author: Principal, signal: AbortSignal): Promise<Outcome> {
+  const { kernel, onPrompt, jobs } = deps;
 
   await using scopes = new AsyncDisposableStack();
   const occasion: Occasion = {
     job,
-    author: scopes.use(new Scope(author, asker)),
-    worker: scopes.use(new Scope(workerOf(job, author, kernel.registry), asker)),
+    author: scopes.use(new Scope(author, onPrompt)),
+    worker: scopes.use(new Scope(workerOf(job, author, kernel.registry), onPrompt)),
     signal,
     onStart(runId) {
       // The run has begun, and must be seen to its end even if the store will not say which it is.
@@ -47,19 +48,19 @@ export async function perform(needs: PerformNeeds, job: Job, author: Principal, 
   };
 
   const runScript = hasShellScript(job.task) ? runShellScript : runInSandbox;
-  const scripted = hasScript(job.task) ? outcomeOf(await runScript(needs, occasion)) : undefined;
+  const scripted = hasScript(job.task) ? outcomeOf(await runScript(deps, occasion)) : undefined;
   if (scripted && (scripted.status !== "ok" || !usesModel(job.task))) return scripted;
 
   const prompt = { language: "prompt", code: job.task.prompt ?? "" };
   return outcomeOf(
     await recordRun(kernel, occasion, prompt, async (run) => {
       await enterWorkdir(run, occasion);
-      await askModel(needs, occasion, run, scripted?.output);
+      await askModel(deps, occasion, run, scripted?.output);
     }),
   );
 }
 
-async function runInSandbox({ kernel }: PerformNeeds, occasion: Occasion): Promise<RunResult> {
+async function runInSandbox({ kernel }: PerformDeps, occasion: Occasion): Promise<RunResult> {
   const { job: { task }, author, worker, signal } = occasion;
   const { code, path = "", language = languageCalled(extname(path).slice(1)), inputs } = task;
   const { runner } = kernel;
@@ -85,7 +86,7 @@ async function runInSandbox({ kernel }: PerformNeeds, occasion: Occasion): Promi
   return await started.done;
 }
 
-function runShellScript({ kernel }: PerformNeeds, occasion: Occasion): Promise<RunResult> {
+function runShellScript({ kernel }: PerformDeps, occasion: Occasion): Promise<RunResult> {
   const { job: { task }, worker } = occasion;
 
   return recordRun(kernel, occasion, { language: "shell", code: task.path! }, async (run) => {
@@ -99,9 +100,9 @@ async function enterWorkdir(run: RecordedRun, { job: { task: { workdir } }, work
 }
 
 /** A path of the workspace, as one word of a command. */
-async function shellPath(path: string, { site }: Scope, { signal }: RecordedRun): Promise<string> {
-  await site.remote?.reach(signal);
-  return `'${`${site.workspace}/${path}`.replaceAll("'", `'\\''`)}'`;
+async function shellPath(path: string, { machine }: Scope, { signal }: RecordedRun): Promise<string> {
+  await machine.remote?.reach(signal);
+  return quote(`${machine.workspace}/${path}`);
 }
 
 async function command(run: RecordedRun, scope: Scope, cmd: string): Promise<string> {

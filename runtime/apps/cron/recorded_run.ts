@@ -3,11 +3,11 @@ import type { RunLog } from "../../journal/run_log.ts";
 import type { Kernel } from "../../kernel.ts";
 import { ToolError } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
-import { type Ending, endingOf, INTERRUPTED, resultOf, type RunResult } from "../../runs/script.ts";
+import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult } from "../../runs/script.ts";
 import { listOf, type Scope } from "../../tool/scope.ts";
 import type { Occasion } from "./perform.ts";
 
-const SUCCESS: Ending = { status: "success", result: null, error: null, error_code: null };
+const SUCCESS: RunOutcome = { status: "success", result: null, error: null, error_code: null };
 
 /** Gives work that is not a sandbox's script a run in the journal, where it can be listed, shown and cancelled. */
 export async function recordRun(
@@ -16,11 +16,11 @@ export async function recordRun(
   { language, code }: { language: string; code: string },
   work: (run: RecordedRun) => Promise<void>,
 ): Promise<RunResult> {
-  const { owner, workspace, site, selection } = worker.principal;
+  const { owner, workspace, machine, enabled } = worker.principal;
 
   // The journal neither resumes nor replays a run in a session, and this one must never be taken for source code.
   const script = { code, language, session: `job ${job.id}` };
-  const request = { script, workspace, home: site.home, toolsets: listOf(selection), suspends: false };
+  const request = { script, workspace, home: machine.home, toolsets: listOf(enabled), suspends: false };
   const title = kernel.secrets.mask(job.name);
   const { journal } = kernel;
   const log = await journal.whenUnlocked(() => journal.open({ kind: "script", owner, title, language, request }));
@@ -79,7 +79,7 @@ export class RecordedRun {
   async complete(work: (run: RecordedRun) => Promise<void>): Promise<RunResult> {
     const ending = await Promise.try(work, this).then(
       () => SUCCESS,
-      (error) => this.signal.aborted ? INTERRUPTED : endingOf(ToolError.from(error)),
+      (error) => this.signal.aborted ? INTERRUPTED : outcomeOf(ToolError.from(error)),
     );
 
     const { toolCalls: tool_calls_made, seconds: duration_seconds } = this.#log.standing();

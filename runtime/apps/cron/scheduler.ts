@@ -1,10 +1,10 @@
 import type { Kernel } from "../../kernel.ts";
 import type { Notify } from "../../lib/notice.ts";
-import type { Asker } from "../../policy/asker.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
 import type { PrincipalFor } from "../../tool/stored_principal.ts";
 import type { AgentConfig } from "../agent/config.ts";
 import type { OpenModel } from "../agent/model.ts";
-import { askerByMessage } from "../chat/asker_by_message.ts";
+import { promptByMessage } from "../chat/prompt_by_message.ts";
 import type { CronConfig } from "./config.ts";
 import { fire } from "./fire.ts";
 import { type Job, questionKey } from "./job.ts";
@@ -14,7 +14,7 @@ import { Ticker } from "./ticker.ts";
 /** How soon a time that has come is noticed, or a job that another process made. */
 const TICK_MS = 200;
 
-export interface SchedulerNeeds {
+export interface SchedulerDeps {
   config: CronConfig;
   agentConfig: AgentConfig;
   home: string;
@@ -22,7 +22,7 @@ export interface SchedulerNeeds {
   openModel: OpenModel;
   principalFor: PrincipalFor;
   /** Answers when a job's call needs approval. */
-  asker: Asker;
+  onPrompt: PromptHandler;
   /** If it is set, the paired accounts are asked in its place, and have this long to answer. */
   approvalSeconds?: number;
   /** Sends text to a target of `send_message`. */
@@ -31,8 +31,8 @@ export interface SchedulerNeeds {
 }
 
 /** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
-export async function startScheduler(needs: SchedulerNeeds): Promise<AsyncDisposable> {
-  const { config, home, kernel, principalFor, notify } = needs;
+export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposable> {
+  const { config, home, kernel, principalFor, notify } = deps;
   await using parts = new AsyncDisposableStack();
 
   const jobs = parts.use(new JobStore(kernel.store, home));
@@ -41,7 +41,8 @@ export async function startScheduler(needs: SchedulerNeeds): Promise<AsyncDispos
       jobs,
       maxParallel: config.max_parallel_jobs || Infinity,
       principalFor,
-      fire: (job, creator, signal) => fire({ ...needs, jobs, asker: askerOf(job, needs) }, job, creator, signal),
+      fire: (job, creator, signal) =>
+        fire({ ...deps, jobs, onPrompt: promptHandlerOf(job, deps) }, job, creator, signal),
       notify,
     }),
   );
@@ -52,9 +53,9 @@ export async function startScheduler(needs: SchedulerNeeds): Promise<AsyncDispos
 }
 
 /** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */
-function askerOf(job: Job, { kernel, asker, approvalSeconds: seconds }: SchedulerNeeds): Asker {
-  if (seconds === undefined) return asker;
+function promptHandlerOf(job: Job, { kernel, onPrompt, approvalSeconds: seconds }: SchedulerDeps): PromptHandler {
+  if (seconds === undefined) return onPrompt;
 
   const title = `the scheduled job "${kernel.secrets.mask(job.name)}" of ${job.mandate.owner}`;
-  return askerByMessage(kernel, asker, { key: questionKey(job), title, seconds });
+  return promptByMessage(kernel, onPrompt, { key: questionKey(job), title, seconds });
 }

@@ -9,7 +9,7 @@ import { takeDue } from "./timetable.ts";
 
 const OWNER_GONE = "Its owner is gone: the token was removed, or the account unpaired.";
 
-interface Needs {
+interface Deps {
   jobs: JobStore;
   maxParallel: number;
   principalFor: PrincipalFor;
@@ -20,22 +20,22 @@ interface Needs {
 
 /** At each tick it starts what is due, and stops what has lost its owner. Disposing of it waits for the rest. */
 export class Ticker implements AsyncDisposable {
-  readonly #needs: Needs;
+  readonly #deps: Deps;
   readonly #firings = new Map<Promise<void>, { job: Job; stop: AbortController }>();
   /** Outcomes that the store has yet to take, by job. */
   readonly #unsaved = new Map<string, Outcome>();
   #complaint?: string;
 
-  constructor(needs: Needs) {
-    this.#needs = needs;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   tick(): void {
-    const { jobs, maxParallel, principalFor } = this.#needs;
+    const { jobs, maxParallel, principalFor } = this.#deps;
 
     this.#guarded(() => {
       this.#saveOutcomes();
-      jobs.buryTheDead();
+      jobs.markOrphansInterrupted();
       for (const { job, stop } of this.#firings.values()) if (!principalFor(job.mandate)) stop.abort();
 
       for (const id of jobs.due()) {
@@ -54,7 +54,7 @@ export class Ticker implements AsyncDisposable {
   }
 
   #start(id: string): void {
-    const { jobs, principalFor, fire } = this.#needs;
+    const { jobs, principalFor, fire } = this.#deps;
 
     let creator: Principal | undefined;
     let isOrphan = false;
@@ -76,13 +76,13 @@ export class Ticker implements AsyncDisposable {
   }
 
   #pauseOrphan(id: string): void {
-    this.#needs.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
-    this.#needs.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
+    this.#deps.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
+    this.#deps.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
   }
 
   #saveOutcomes(): void {
     for (const [id, outcome] of this.#unsaved) {
-      this.#needs.jobs.change(id, (job) => endFiring(job, outcome));
+      this.#deps.jobs.change(id, (job) => endFiring(job, outcome));
       this.#unsaved.delete(id);
     }
   }
@@ -92,13 +92,13 @@ export class Ticker implements AsyncDisposable {
     try {
       work();
     } catch (error) {
-      if (!isLocked(error) || this.#needs.jobs.isStuck) this.#complain(error);
+      if (!isLocked(error) || this.#deps.jobs.isStuck) this.#complain(error);
     }
   }
 
   #complain(error: unknown): void {
     const message = `Scheduled jobs are held up: ${messageOf(error)}`;
-    if (message !== this.#complaint) this.#needs.notify({ level: "warning", message });
+    if (message !== this.#complaint) this.#deps.notify({ level: "warning", message });
     this.#complaint = message;
   }
 }

@@ -1,10 +1,10 @@
 import type { AllowCandidate, Rules } from "../rules.ts";
 import { shorten } from "../shorten.ts";
 import { strictest, type Verdict } from "../verdict.ts";
-import type { Concern } from "./concern.ts";
-import { concernsOf } from "./concerns/concerns_of.ts";
-import { ELEVATING_PROGRAMS } from "./concerns/permissions.ts";
 import type { Place } from "./place.ts";
+import type { Risk } from "./risk.ts";
+import { risksOf } from "./risks/mod.ts";
+import { ELEVATING_PROGRAMS } from "./risks/permissions.ts";
 import { everySpelling, runsSystemProgram, sureSpellings } from "./spellings.ts";
 import type { Step } from "./step.ts";
 import { walkCommand } from "./walk/walk_command.ts";
@@ -13,7 +13,7 @@ export type { Place };
 
 interface Part {
   step: Step;
-  concerns: Concern[];
+  risks: Risk[];
   spellings: string[];
 }
 
@@ -29,7 +29,7 @@ const MAX_TEXT_SHOWN = 100;
 export function judgeCommand(text: string, rules: Rules, place: Place): Verdict {
   const parts = walkCommand(text, place).map((step) => ({
     step,
-    concerns: concernsOf(step, place),
+    risks: risksOf(step, place),
     spellings: everySpelling(step),
   }));
 
@@ -52,8 +52,8 @@ export function judgeCommand(text: string, rules: Rules, place: Place): Verdict 
 }
 
 /** A script, a pipeline or a mere wrapper. Its commands are parts of their own, so it needs no allow rule. */
-function onlyHoldsOthers({ step, concerns }: Part): boolean {
-  return step.kind === "group" || (step.kind === "command" && step.wraps && concerns.length === 0);
+function onlyHoldsOthers({ step, risks }: Part): boolean {
+  return step.kind === "group" || (step.kind === "command" && step.wraps && risks.length === 0);
 }
 
 function allowance(part: Part, rules: Rules): Verdict | undefined {
@@ -74,23 +74,21 @@ function allowance(part: Part, rules: Rules): Verdict | undefined {
 
 /** The verdict on a part that no allow rule covers. */
 function unlisted(part: Part, rules: Rules, isBesideRule: boolean): Verdict {
-  const concerns = part.concerns.filter(({ onlyBesideRule }) => isBesideRule || !onlyBesideRule);
-  const standing = concerns.filter(({ category, catastrophic }) =>
-    catastrophic || !category || !rules.waives(category)
-  );
-  const concern = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
-  if (concern) return ask(part.step.text, concern);
+  const risks = part.risks.filter(({ onlyBesideRule }) => isBesideRule || !onlyBesideRule);
+  const standing = risks.filter(({ category, catastrophic }) => catastrophic || !category || !rules.waives(category));
+  const risk = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
+  if (risk) return ask(part.step.text, risk);
 
-  return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (concerns.length > 0 ? WAIVED : HARMLESS);
+  return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (risks.length > 0 ? WAIVED : HARMLESS);
 }
 
-function ask(text: string, { does, catastrophic }: Concern): Verdict {
+function ask(text: string, { does, catastrophic }: Risk): Verdict {
   const shown = shorten(text, MAX_TEXT_SHOWN);
   return { verdict: "ask", reason: `\`${shown}\` ${does}.`, ...catastrophic && { catastrophic } };
 }
 
-function isCatastrophic({ concerns }: Part): boolean {
-  return concerns.some(({ catastrophic }) => catastrophic);
+function isCatastrophic({ risks }: Part): boolean {
+  return risks.some(({ catastrophic }) => catastrophic);
 }
 
 function firstMatch(parts: Part[], match: (spelling: string) => Verdict | undefined): Verdict | undefined {

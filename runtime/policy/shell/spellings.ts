@@ -1,6 +1,6 @@
+import { quoteIfNeeded } from "../../lib/shell.ts";
 import { gitCall } from "./git_call.ts";
 import { fileName, isSystemProgram } from "./program_name.ts";
-import { quote } from "./quote.ts";
 import type { SimpleCommand, Step } from "./step.ts";
 
 /** All the ways to write a step that a deny or confirm rule is tried on: without quotes, folders and variables. */
@@ -29,7 +29,9 @@ export function everySpelling(step: Step): string[] {
 export function sureSpellings(step: Step): string[] {
   if (step.kind !== "command" || step.hasComputedName || !runsSystemProgram(step.command)) return [step.text];
 
-  const [program = "", ...args] = step.command.words.map(({ text, value, computed }) => computed ? text : quote(value));
+  const [program = "", ...args] = step.command.words.map(({ text, value, computed }) =>
+    computed ? text : quoteIfNeeded(value)
+  );
   return [step.text, [fileName(program), ...args].join(" ")];
 }
 

@@ -1,7 +1,7 @@
 import type { Journal } from "../../journal/journal.ts";
 import type { RunLog } from "../../journal/run_log.ts";
 import { stringifyJson } from "../../lib/json.ts";
-import type { Asker } from "../../policy/asker.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
 
 /** Asks through the journal for a run that cannot be stopped and taken up again. It keeps its sandbox while it waits. */
 export class Standby {
@@ -21,7 +21,7 @@ export class Standby {
     return this.#asked.promise;
   }
 
-  ask: Asker = async (request, signal, call, askCallback) => {
+  ask: PromptHandler = async (request, signal, call, askCallback) => {
     if (askCallback) return await askCallback();
 
     const { questions } = this.#journal;

@@ -1,12 +1,12 @@
 import type { Question } from "../../journal/open_questions.ts";
 import { untilAborted } from "../../lib/async.ts";
-import type { Answer, Asker, Inquiry } from "../../policy/asker.ts";
+import type { Answer, PromptHandler, UserPrompt } from "../../policy/prompt.ts";
 
-interface SuspensionNeeds {
-  answerTo(call: number, request: Inquiry): Answer | undefined;
+interface SuspensionDeps {
+  answerTo(call: number, request: UserPrompt): Answer | undefined;
   /** Whether stopping would lose something by now. If so, `standBy` asks, and the run stays. */
   mustStay(): Promise<boolean>;
-  standBy: Asker;
+  standBy: PromptHandler;
   withdrawn: readonly Question[];
 }
 
@@ -18,18 +18,18 @@ export class Suspension {
   /** Told when the run should stop for this question. */
   onSettled: (question: Question) => void = () => {};
 
-  readonly #needs: SuspensionNeeds;
+  readonly #deps: SuspensionDeps;
   readonly #answered = new Set<number>();
   #open?: { question: Question; withdrawn: Promise<unknown>; stay(): void };
   #underWay = 0;
 
-  constructor(needs: SuspensionNeeds) {
-    this.#needs = needs;
+  constructor(deps: SuspensionDeps) {
+    this.#deps = deps;
   }
 
   /** Without a stored answer or a callback, this settles only if the run stays or the script gives the call up. */
-  ask: Asker = async (request, signal, call, askCallback) => {
-    const answer = this.#needs.answerTo(call, request) ?? askCallback?.();
+  ask: PromptHandler = async (request, signal, call, askCallback) => {
+    const answer = this.#deps.answerTo(call, request) ?? askCallback?.();
     if (answer) {
       this.#answered.add(call);
       return await answer;
@@ -38,12 +38,12 @@ export class Suspension {
     const stays = Promise.withResolvers<void>();
     const waiting = untilAborted(stays.promise, signal).finally(() => this.#open = undefined);
     const isSame = (put: Question) => put.call === call && put.reason === request.reason;
-    const question = this.#needs.withdrawn.find(isSame) ?? { ...request, call, created_at: new Date().toISOString() };
+    const question = this.#deps.withdrawn.find(isSame) ?? { ...request, call, created_at: new Date().toISOString() };
     this.#open = { question, withdrawn: waiting.catch(() => {}), stay: stays.resolve };
 
     this.#checkSoon();
     await waiting;
-    return await this.#needs.standBy(request, signal, call);
+    return await this.#deps.standBy(request, signal, call);
   };
 
   /** Counts a call as under way. While a question is open no new call starts, or the run might never settle. */
@@ -65,7 +65,7 @@ export class Suspension {
       const open = this.#open;
       if (!open || this.#underWay > 0) return;
 
-      const mustStay = await this.#needs.mustStay();
+      const mustStay = await this.#deps.mustStay();
       if (this.#open !== open || this.#underWay > 0) return;
 
       if (mustStay) open.stay();

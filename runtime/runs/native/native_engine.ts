@@ -1,5 +1,5 @@
 import type { Job } from "../../process/frames.ts";
-import type { ScriptHost, ScriptOutcome } from "../../sandbox/exchange.ts";
+import type { ScriptHost, ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { Scope } from "../../tool/scope.ts";
 
 export type NativeJob = Pick<Job, "code" | "inputs" | "maxParallelCalls">;

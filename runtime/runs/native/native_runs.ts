@@ -1,9 +1,9 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { untilAborted } from "../../lib/async.ts";
 import { ToolError } from "../../lib/errors.ts";
-import type { ScriptOutcome } from "../../sandbox/exchange.ts";
 import { QueueFullError } from "../../sandbox/pool.ts";
-import type { Selection } from "../../tool/scope.ts";
+import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
+import type { EnabledTools } from "../../tool/scope.ts";
 import type { Intent } from "../../tool/tool.ts";
 import type { CodeExecutionConfig } from "../config.ts";
 import type { ScriptRequest } from "../script.ts";
@@ -36,7 +36,7 @@ export class NativeRuns {
   }
 
   /** Refuses what no approval could make possible. */
-  check({ code, language, session }: ScriptRequest, { safe, tools }: Selection): void {
+  check({ code, language, session }: ScriptRequest, { safe, tools }: EnabledTools): void {
     const { tool: name } = this.#engine;
     const tool = tools.get(name);
 
@@ -65,7 +65,7 @@ export class NativeRuns {
     try {
       await admit();
       await untilAborted(this.#turnUntil(over.promise), signal);
-      await scope.site.remote?.reach(signal);
+      await scope.machine.remote?.reach(signal);
       signal.throwIfAborted();
 
       using _underWay = onBegin();

@@ -18,7 +18,7 @@ interface DownloadOptions {
   signal: AbortSignal;
   accept?: string;
   /** The configured address. If it has a user name and password, they go to its origin and to no other. */
-  site: URL;
+  machine: URL;
 }
 
 export interface Download {
@@ -28,7 +28,7 @@ export interface Download {
   type: string;
 }
 
-export async function download(url: URL, { signal, accept = "*/*", site }: DownloadOptions): Promise<Download> {
+export async function download(url: URL, { signal, accept = "*/*", machine }: DownloadOptions): Promise<Download> {
   const silence = new AbortController();
   const giveUp = () => silence.abort(new Error(`nothing came for ${SILENCE_LIMIT_MS / 1000} s`));
   let timer = setTimeout(giveUp, SILENCE_LIMIT_MS);
@@ -37,7 +37,7 @@ export async function download(url: URL, { signal, accept = "*/*", site }: Downl
   try {
     if (!/^https?:$/.test(url.protocol)) throw new Error("it is not an http or https address");
 
-    const headers = { accept, ...url.origin === site.origin && credentialsOf(site) };
+    const headers = { accept, ...url.origin === machine.origin && credentialsOf(machine) };
     const address = url.origin + url.pathname + url.search;
     const response = await fetch(address, { headers, signal: AbortSignal.any([signal, silence.signal]) });
 

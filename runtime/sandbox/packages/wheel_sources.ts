@@ -94,15 +94,15 @@ export class WheelSources {
 
   async #fromDistribution(name: string, specifier: string): Promise<Wheel | undefined> {
     const { target: { builds }, notify } = this.#options;
-    const site = this.#distribution;
-    if (!site || !Object.hasOwn(builds, name)) return undefined;
+    const machine = this.#distribution;
+    if (!machine || !Object.hasOwn(builds, name)) return undefined;
 
     const { version, file_name: filename, sha256, depends } = builds[name]!;
     if (!allows(specifier, version)) return undefined;
 
     try {
-      const url = new URL(filename, site);
-      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, site);
+      const url = new URL(filename, machine);
+      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, machine);
       return { ...wheel, requires: requirementsOfBuild(wheel.requires, depends) };
     } catch (error) {
       if (!(error instanceof DownloadError)) throw error;
@@ -117,8 +117,8 @@ export class WheelSources {
     const { target, signal } = this.#options;
     if (this.#releases.has(name)) return this.#releases.get(name)!;
 
-    const site = await this.#index();
-    const files = await download(new URL(`${name}/`, site), { site, signal, accept: PAGE_TYPES })
+    const machine = await this.#index();
+    const files = await download(new URL(`${name}/`, machine), { machine, signal, accept: PAGE_TYPES })
       .then(readProjectPage)
       .catch((error) => error.status === 404 ? [] : explainIndexFailure(name)(error));
 
@@ -130,7 +130,7 @@ export class WheelSources {
     return releases;
   }
 
-  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, site: URL): Promise<Wheel> {
+  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, machine: URL): Promise<Wheel> {
     const { store, notify, signal } = this.#options;
     const { name, version, filename, url, hashes } = file;
 
@@ -138,7 +138,7 @@ export class WheelSources {
     if (cached) return { name, version, ...inspectWheel(filename, cached), hash: hashes.sha256! };
 
     notify({ level: "progress", message: `Fetching ${filename}.` });
-    const { bytes } = await download(url, { site, signal });
+    const { bytes } = await download(url, { machine, signal });
 
     const algorithm = HASH_ALGORITHMS.find((each) => hashes[each]);
     if (!algorithm) {

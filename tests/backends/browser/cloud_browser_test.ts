@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { cloudLacks, openCloudBrowser } from "../../../backends/browser/cloud/mod.ts";
-import { Gateway } from "../../../backends/tool_gateway/gateway.ts";
+import { ToolGateway } from "../../../backends/tool_gateway/gateway.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
 import { scratchFolder } from "../../support/runtime.ts";
@@ -20,7 +20,7 @@ const PROVIDERS = [
 ];
 
 function needsOf(home, env, more = {}) {
-  const gateway = new Gateway({ home: home.path, env, secrets: new Secrets({ secrets: {}, env: {}, passed: [] }) });
+  const gateway = new ToolGateway({ home: home.path, env, secrets: new Secrets({ secrets: {}, env: {}, passed: [] }) });
   return { env, gateway, useGateway: false, ...more };
 }
 

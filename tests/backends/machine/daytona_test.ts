@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { daytonaConfig } from "../../../backends/machine/daytona/config.ts";
 import { openDaytona } from "../../../backends/machine/daytona/mod.ts";
-import { HOLDER } from "../../../backends/machine/remote/remote.ts";
+import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { startDaytona } from "../../support/daytona.ts";
 import { eventually, isRunning } from "../../support/processes.ts";
 import { freePort } from "../../support/programs.ts";

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { dockerConfig } from "../../../backends/machine/docker/config.ts";
 import { openDocker } from "../../../backends/machine/docker/mod.ts";
-import { HOLDER } from "../../../backends/machine/remote/remote.ts";
+import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { dockerEngine, HAS_DOCKER, IMAGE, imageRegistry } from "../../support/docker.ts";
 import { eventually } from "../../support/processes.ts";
 import { findProgram, freePort } from "../../support/programs.ts";

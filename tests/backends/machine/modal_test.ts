@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { modalConfig } from "../../../backends/machine/modal/config.ts";
 import { openModal } from "../../../backends/machine/modal/mod.ts";
-import { HOLDER } from "../../../backends/machine/remote/remote.ts";
+import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { canRunSandboxes, MISSING_IMAGE, startModal, TOKEN } from "../../support/modal.ts";
 import { machineContract } from "./machine_contract.ts";
 

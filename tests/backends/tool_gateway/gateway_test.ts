@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { Gateway } from "../../../backends/tool_gateway/gateway.ts";
+import { ToolGateway } from "../../../backends/tool_gateway/gateway.ts";
 import { logInToPortal } from "../../../backends/tool_gateway/nous_portal.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { modelServer } from "../../support/model_server.ts";
@@ -20,7 +20,7 @@ async function testGateway(seconds, changes) {
 
   const env = { NOUS_PORTAL_BASE_URL: portal.url };
   const secrets = new Secrets({ secrets: {}, env: {}, passed: [] });
-  const open = (more) => new Gateway({ home, env: { ...env, ...more }, secrets });
+  const open = (more) => new ToolGateway({ home, env: { ...env, ...more }, secrets });
   const gateway = open();
   const path = join(home, "auth.json");
   const [pauses, prompts] = [[], []];

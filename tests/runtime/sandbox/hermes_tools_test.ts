@@ -13,8 +13,8 @@ async function resultOf(t, code) {
 
 Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give its fields", async () => {
   await using duckduckgo = searchStandIn("duckduckgo");
-  await using site = standIn(() => new Response("Hello"));
-  const config = { security: { allow_private_urls: [site.host] } };
+  await using machine = standIn(() => new Response("Hello"));
+  const config = { security: { allow_private_urls: [machine.host] } };
   await using t = await searchRuntime([duckduckgo], { config, files: { "long.txt": "x\n".repeat(600) } });
 
   const cases = [
@@ -35,7 +35,7 @@ Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give
     [`r = terminal("echo a; echo b >&2; exit 3", 10, "."); r["output"], r["exit_code"]`, ["a\nb", 3]],
     [`web_search("q", 1)["data"]["web"]`, [{ ...pageAt(0), position: 1 }]],
     [`len(web_search("q")["data"]["web"]), web_search(" ")["code"]`, [5, "invalid_arguments"]],
-    [`[(r["content"], r["error"]) for r in web_extract(["${site.url}/"])["results"]]`, [["Hello", null]]],
+    [`[(r["content"], r["error"]) for r in web_extract(["${machine.url}/"])["results"]]`, [["Hello", null]]],
   ];
   for (const [code, expected] of cases) assert.deepEqual(await resultOf(t, code), expected, code);
 });

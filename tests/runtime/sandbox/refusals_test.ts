@@ -37,11 +37,11 @@ const REFUSED = {
   "subprocess.run": ["import os; os.fork()", "import os; os.execvp('true', ['true'])"],
 };
 
-for (const [wayOut, scripts] of Object.entries(REFUSED)) {
-  Deno.test(`Python: what cannot work fails at once, and points to ${wayOut}`, async () => {
+for (const [hint, scripts] of Object.entries(REFUSED)) {
+  Deno.test(`Python: what cannot work fails at once, and points to ${hint}`, async () => {
     for (const code of scripts) {
       const { error } = await t.python(`HOST, PORT = "127.0.0.1", ${server.addr.port}\n${code}`);
-      assert.ok(error?.split("\n").at(-1).includes(wayOut), `${code}\n${error}`);
+      assert.ok(error?.split("\n").at(-1).includes(hint), `${code}\n${error}`);
     }
   });
 }

@@ -16,8 +16,8 @@ Deno.test("the list of a narrowed selection selects the same tools again", async
     maxLength: 3,
   });
   const property = fc.property(list, fc.array(list, { maxLength: 3 }), (own, narrowings) => {
-    const selection = narrowings.reduce((left, names) => registry.narrow(left, names), registry.select(own));
-    assert.deepEqual([...registry.select(listOf(selection)).tools.keys()], [...selection.tools.keys()]);
+    const enabled = narrowings.reduce((left, names) => registry.narrow(left, names), registry.select(own));
+    assert.deepEqual([...registry.select(listOf(enabled)).tools.keys()], [...enabled.tools.keys()]);
   });
   await fc.assert(property, { seed: 1, numRuns: 1000 });
 });

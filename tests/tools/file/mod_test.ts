@@ -11,7 +11,7 @@ import { filesIn } from "./workspace_files.ts";
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
   const tools = fileTools();
   const find = (name) => tools.find((tool) => tool.name === name);
-  const scope = { site: { workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) } };
+  const scope = { machine: { workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) } };
 
   return {
     pathsOf: (name, args) => find(name).intent(parseArguments(find(name), args), scope).paths,

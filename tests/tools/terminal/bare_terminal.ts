@@ -31,7 +31,7 @@ export async function bareTerminal({ programs = [], secrets = {}, config = {} } 
   const env = { PATH: home, HOME: home, TMUX_TMPDIR: home, ...secrets };
   const terminal = localTerminal({ reaper: stack.use(new Reaper()), env, passthrough: Object.keys(secrets) });
   stack.use(terminal);
-  const scope = stack.use(new Scope({ workspace, site: { backend: config.backend, workspace, home, terminal } }));
+  const scope = stack.use(new Scope({ workspace, machine: { backend: config.backend, workspace, home, terminal } }));
 
   const notices = [];
   const needs = {

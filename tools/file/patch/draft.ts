@@ -90,7 +90,7 @@ export class Draft {
     const known = this.#changes.get(realPath);
     if (known) return known;
 
-    const name = displayPath(path, this.#settings.context.scope.site.workspace);
+    const name = displayPath(path, this.#settings.context.scope.machine.workspace);
     const before = await this.#read(path, name);
     const change = { path, name, before, after: before };
     this.#changes.set(realPath, change);

@@ -22,7 +22,7 @@ const SETTINGS = {
   },
 };
 
-export interface AccountNeeds {
+export interface AccountDeps {
   home: string;
   env: Environment;
   secrets: Secrets;
@@ -31,9 +31,9 @@ export interface AccountNeeds {
 /** The user's login to Spotify, and the app that it was made through. */
 export class SpotifyAccount {
   readonly login: Login;
-  readonly #env: AccountNeeds["env"];
+  readonly #env: AccountDeps["env"];
 
-  constructor({ home, env, secrets }: AccountNeeds) {
+  constructor({ home, env, secrets }: AccountDeps) {
     this.#env = env;
     this.login = new Login(new AuthStore(home, secrets), {
       name: "spotify",

@@ -23,7 +23,7 @@ export class SpotifyApi {
       baseUrl: account.setting("api_base_url"),
       keyAdvice: LOGIN_ADVICE,
       timeoutSeconds: TIMEOUT_SECONDS,
-      patienceSeconds: PATIENCE_SECONDS,
+      maxRetryWaitSeconds: PATIENCE_SECONDS,
     });
   }
 

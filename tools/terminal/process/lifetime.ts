@@ -2,12 +2,12 @@ import type { TerminalBackend } from "../../../backends/machine/shell/terminal_b
 import type { Scope } from "../../../runtime/tool/scope.ts";
 import type { ProcessFolder } from "./process_folder.ts";
 import { randomId } from "./random_id.ts";
-import { Tether } from "./tether.ts";
+import { ProcessWatchdog } from "./tether.ts";
 
 const SHARED = "shared";
 
 const ownGroups = new WeakMap<Scope, string>();
-const runtimeTethers = new WeakMap<AsyncDisposableStack, WeakMap<TerminalBackend, Map<string, Tether>>>();
+const runtimeTethers = new WeakMap<AsyncDisposableStack, WeakMap<TerminalBackend, Map<string, ProcessWatchdog>>>();
 
 /** The group that a scope's new processes join. Names are unique within a group. */
 export function groupOf(scope: Scope): string {
@@ -21,17 +21,21 @@ export function groupsSeenBy(scope: Scope): string {
 }
 
 /** What ends a scope's new processes, if anything does. */
-export function tetherOf(scope: Scope, folder: ProcessFolder, closing: AsyncDisposableStack): Tether | undefined {
+export function tetherOf(
+  scope: Scope,
+  folder: ProcessFolder,
+  closing: AsyncDisposableStack,
+): ProcessWatchdog | undefined {
   const { keepsProcesses } = scope.principal;
 
   if (keepsProcesses === "always") return undefined;
   if (keepsProcesses === undefined) {
     scope.hasProcesses = true;
-    return Tether.of(scope, folder, groupOf(scope));
+    return ProcessWatchdog.of(scope, folder, groupOf(scope));
   }
 
   return runtimeTethers
     .getOrInsertComputed(closing, () => new WeakMap())
     .getOrInsertComputed(folder.terminal, () => new Map())
-    .getOrInsertComputed(folder.key, () => closing.use(new Tether(folder, SHARED)));
+    .getOrInsertComputed(folder.key, () => closing.use(new ProcessWatchdog(folder, SHARED)));
 }

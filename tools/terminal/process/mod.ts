@@ -6,7 +6,7 @@ import { defineTool, type Tool } from "../../../runtime/tool/tool.ts";
 import type { ProcessActions } from "./process_actions.ts";
 import { processCall, processResult } from "./process_call.ts";
 
-export interface ProcessNeeds {
+export interface ProcessDeps {
   config: TerminalConfig;
   home: string;
   env: Environment;
@@ -17,9 +17,9 @@ export interface ProcessNeeds {
 }
 
 /** Starts background processes, and reads, feeds and stops them. */
-export function processTools(needs: ProcessNeeds): Tool[] {
+export function processTools(deps: ProcessDeps): Tool[] {
   let loaded: Promise<ProcessActions> | undefined;
-  const actions = () => loaded ??= import("./process_actions.ts").then((it) => new it.ProcessActions(needs));
+  const actions = () => loaded ??= import("./process_actions.ts").then((it) => new it.ProcessActions(deps));
 
   return [defineTool({
     name: "process",
@@ -28,7 +28,7 @@ export function processTools(needs: ProcessNeeds): Tool[] {
       "and all that it started. write sends data to its input, submit adds a newline, and close ends the input. " +
       "list shows all. Processes end with the run or chat that started them.",
     effects: ["read", "network", "write", "execute"],
-    onSite: true,
+    usesMachine: true,
     aliases: { command: "cmd" },
     input: processCall,
     output: processResult,

@@ -2,7 +2,7 @@ import type { Scope } from "../../../runtime/tool/scope.ts";
 import type { Intent, ToolContext } from "../../../runtime/tool/tool.ts";
 import { planStart, type Start } from "../shell_state.ts";
 import { LOG_BYTES } from "./limits.ts";
-import type { ProcessNeeds } from "./mod.ts";
+import type { ProcessDeps } from "./mod.ts";
 import type { Call, Result } from "./process_call.ts";
 import type { ProcessRecord } from "./process_record.ts";
 import { Processes } from "./processes.ts";
@@ -17,14 +17,14 @@ const MAX_CHARACTER_BYTES = 4;
 
 /** What each action of `process` intends, and does. */
 export class ProcessActions {
-  readonly #needs: ProcessNeeds;
+  readonly #deps: ProcessDeps;
 
   // A call may wait for approval while others go on. It must still do what the policy was told it would.
   readonly #plans = new WeakMap<Call, Start>();
   readonly #targets = new WeakMap<Call, Promise<ProcessRecord>>();
 
-  constructor(needs: ProcessNeeds) {
-    this.#needs = needs;
+  constructor(deps: ProcessDeps) {
+    this.#deps = deps;
   }
 
   async intent(call: Call, scope: Scope, signal: AbortSignal): Promise<Partial<Intent>> {
@@ -61,14 +61,14 @@ export class ProcessActions {
 
   async #act(call: Call, context: ToolContext): Promise<Result> {
     const { scope, signal } = context;
-    const processes = new Processes(scope, this.#needs.home, signal);
-    const { secrets } = this.#needs;
+    const processes = new Processes(scope, this.#deps.home, signal);
+    const { secrets } = this.#deps;
     const key = keyOf(call);
 
     switch (call.action) {
       case "start": {
         const { cmd = "", name = call.session_id, workdir, pty } = call;
-        return await startProcess({ cmd, name, workdir, pty }, context, this.#needs, this.#planOf(call, scope));
+        return await startProcess({ cmd, name, workdir, pty }, context, this.#deps, this.#planOf(call, scope));
       }
       case "list": {
         const records = await processes.list(PREVIEW.list * MAX_CHARACTER_BYTES);
@@ -80,7 +80,7 @@ export class ProcessActions {
       case "log":
         return pageOf(await processes.read(key, LOG_BYTES + 1), call);
       case "wait": {
-        await processes.wait(key, call.timeout ?? this.#needs.config.timeout);
+        await processes.wait(key, call.timeout ?? this.#deps.config.timeout);
         const record = await processes.read(key, PREVIEW.wait * MAX_CHARACTER_BYTES);
         const status = record.status === "running" ? "timeout" : "exited";
         return { ...identityOf(record), status, output: endOfLog(record, PREVIEW.wait, secrets) };
@@ -108,7 +108,7 @@ export class ProcessActions {
   }
 
   #targetOf(call: Call, scope: Scope, signal: AbortSignal): Promise<ProcessRecord> {
-    const read = () => new Processes(scope, this.#needs.home, signal).read(keyOf(call), 0);
+    const read = () => new Processes(scope, this.#deps.home, signal).read(keyOf(call), 0);
     return this.#targets.getOrInsertComputed(call, read);
   }
 }

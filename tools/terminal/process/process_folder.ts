@@ -37,7 +37,7 @@ export class ProcessFolder {
 
   constructor(scope: Scope, home: string) {
     this.terminal = machineOf(scope).terminal;
-    this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.site.workspace]));
+    this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.machine.workspace]));
   }
 
   /** Has a shell of its own serve one request, and gives the fields of the reply. `input` follows the request. */

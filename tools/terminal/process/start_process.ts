@@ -1,4 +1,4 @@
-import { HOLDER } from "../../../backends/machine/remote/remote.ts";
+import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { quote } from "../../../runtime/lib/shell.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import { inPty } from "../in_pty.ts";
@@ -6,7 +6,7 @@ import { fallbackOf, restoreVariables, type ShellState, type Start } from "../sh
 import { followLog } from "./follow_log.ts";
 import { groupOf, tetherOf } from "./lifetime.ts";
 import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
-import type { ProcessNeeds } from "./mod.ts";
+import type { ProcessDeps } from "./mod.ts";
 import { digestOf, ProcessFolder, type Variables } from "./process_folder.ts";
 import type { ProcessMeta } from "./process_record.ts";
 import { randomId } from "./random_id.ts";
@@ -36,7 +36,7 @@ export interface StartedProcess {
 export async function startProcess(
   call: ProcessCall,
   context: ToolContext,
-  needs: ProcessNeeds,
+  deps: ProcessDeps,
   plan: Start,
 ): Promise<StartedProcess> {
   const { cmd, pty = false } = call;
@@ -65,13 +65,13 @@ export async function startProcess(
     max_processes: MAX_PROCESSES,
   };
 
-  const folder = new ProcessFolder(scope, needs.home);
+  const folder = new ProcessFolder(scope, deps.home);
   const start = (tie: Variables) => folder.ask("start", { ...variables, ...tie }, signal, input);
-  const [pid] = await (tetherOf(scope, folder, needs.closing)?.hold(start) ?? start({ tether: "" }));
+  const [pid] = await (tetherOf(scope, folder, deps.closing)?.hold(start) ?? start({ tether: "" }));
 
-  if (needs.config.tmux) {
+  if (deps.config.tmux) {
     const { showProcess } = await import("../tmux.ts");
-    showProcess({ name, cmd, log: (signal) => followLog(folder, variables.group, id, signal) }, { scope }, needs);
+    showProcess({ name, cmd, log: (signal) => followLog(folder, variables.group, id, signal) }, { scope }, deps);
   }
   return { session_id: id, name, pid: Number(pid), status: "running" };
 }

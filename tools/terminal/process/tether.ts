@@ -14,7 +14,7 @@ interface Line {
 }
 
 /** Ends the processes that were started on it when it is disposed of, or when the host dies. */
-export class Tether implements AsyncDisposable {
+export class ProcessWatchdog implements AsyncDisposable {
   readonly #folder: ProcessFolder;
   readonly #group: string;
   readonly #starts = new Set<Promise<unknown>>();
@@ -27,8 +27,8 @@ export class Tether implements AsyncDisposable {
   }
 
   /** The tether of a scope's own processes. */
-  static of(scope: Scope, folder: ProcessFolder, group: string): Tether {
-    return scope.resource(Tether, () => new Tether(folder, group));
+  static of(scope: Scope, folder: ProcessFolder, group: string): ProcessWatchdog {
+    return scope.resource(ProcessWatchdog, () => new ProcessWatchdog(folder, group));
   }
 
   /** Calls `start` with the variables that tie a process to it. */

@@ -1,6 +1,6 @@
 import { commandEnvironment } from "../../../backends/machine/shell/command_environment.ts";
 import { messageOf } from "../../../runtime/lib/errors.ts";
-import type { TmuxNeeds } from "../tmux.ts";
+import type { TmuxDeps } from "../tmux.ts";
 import { lineMask } from "./safe_lines.ts";
 import { plainName, TmuxSession } from "./tmux_session.ts";
 import { Transcript } from "./transcript.ts";
@@ -12,17 +12,17 @@ const COMMAND_WINDOWS = 8;
 
 /** Decides which window shows what, and tells the operator how to see it or why they cannot. */
 export class TmuxView {
-  readonly #needs: TmuxNeeds;
+  readonly #deps: TmuxDeps;
   readonly #session: TmuxSession;
   readonly #mask: (text: string) => string;
   readonly #commandsIn = new Array<number>(COMMAND_WINDOWS).fill(0);
   readonly #said = new Set<string>();
 
-  constructor(needs: TmuxNeeds) {
-    const { config: { tmux }, env, secrets } = needs;
+  constructor(deps: TmuxDeps) {
+    const { config: { tmux }, env, secrets } = deps;
     const name = typeof tmux === "string" ? plainName(tmux) : DEFAULT_SESSION;
 
-    this.#needs = needs;
+    this.#deps = deps;
     this.#mask = lineMask(secrets, env);
     // A server that we start hands its environment to every window that a person opens later.
     this.#session = new TmuxSession(name, commandEnvironment(env, ["TMUX_TMPDIR"]));
@@ -43,7 +43,7 @@ export class TmuxView {
 
   #open(window: string, cmd: string): Transcript {
     const feed = this.#session.feed(window).then((feed) => {
-      const where = this.#needs.env.TMUX_TMPDIR ? ", with the same TMUX_TMPDIR" : "";
+      const where = this.#deps.env.TMUX_TMPDIR ? ", with the same TMUX_TMPDIR" : "";
       this.#sayOnce("progress", `To watch commands and processes${where}: tmux attach -t ${this.#session.name}`);
       return feed;
     }, (error) => {
@@ -58,6 +58,6 @@ export class TmuxView {
     if (this.#said.has(level)) return;
 
     this.#said.add(level);
-    this.#needs.notify({ level, message: this.#mask(message) });
+    this.#deps.notify({ level, message: this.#mask(message) });
   }
 }

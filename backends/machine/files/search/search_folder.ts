@@ -37,7 +37,7 @@ export interface SearchFolder {
   problems?: ReadonlyMap<RawPath, string>;
 }
 
-export interface SearchNeeds {
+export interface SearchDeps {
   /** The arguments that decide which files ripgrep searches. */
   filters: string[];
   /** Whether it opens the files, as opposed to listing them. */
@@ -49,7 +49,7 @@ export interface SearchTarget extends AsyncDisposable {
   /** Its real path. */
   readonly root: string;
   readonly isFolder: boolean;
-  open(needs: SearchNeeds): SearchFolder | Promise<SearchFolder>;
+  open(deps: SearchDeps): SearchFolder | Promise<SearchFolder>;
 }
 
 const NOT_ASCII = /[\x80-\uffff]/;

@@ -1,7 +1,7 @@
 import type { ModalClient, Sandbox } from "modal";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../../runtime/lib/notice.ts";
-import { IS_HELD } from "../../remote/remote.ts";
+import { IS_HELD } from "../../remote/transport.ts";
 import type { Plan } from "../plan.ts";
 import type { Operations, OutputName } from "../protocol.ts";
 import { createClient, explain } from "./client.ts";

@@ -2,7 +2,7 @@ import type { Buffer } from "node:buffer";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { MAX_TRANSFER_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
 import { type Posix, PosixError } from "../../files/posix.ts";
-import type { Link } from "../link.ts";
+import type { RemoteConnection } from "../connection.ts";
 import {
   encodeFlags,
   encodeName,
@@ -31,7 +31,7 @@ const STALE = "The connection to the backend was lost after this file was opened
  * use. Calls that are made together share the wait. A link can have only one of these at a time.
  */
 export function remotePosix(
-  link: Link,
+  link: RemoteConnection,
   timing: Timing = link.remote.isMetered ? METERED_TIMING : TIMING,
 ): Posix & AsyncDisposable {
   const closing = new AbortController();

@@ -2,8 +2,8 @@ import type { Buffer } from "node:buffer";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { MAX_FRAME_BYTES } from "../../../../runtime/lib/limits.ts";
 import { quote, withoutComments } from "../../../../runtime/lib/shell.ts";
+import type { RemoteConnection } from "../connection.ts";
 import { awaitStart, type Helper, type Pieces } from "../helper.ts";
-import type { Link } from "../link.ts";
 import { newMark, splitAt, upToMark } from "../marked.ts";
 import { lost } from "../remote_shell.ts";
 import pythonSource from "./helper.py" with { type: "text" };
@@ -48,7 +48,7 @@ export class Session {
     this.#readReplies(replies).then(() => this.close(), () => this.close(garbled()));
   }
 
-  static async start(link: Link, timing: Timing, signal: AbortSignal): Promise<Session> {
+  static async start(link: RemoteConnection, timing: Timing, signal: AbortSignal): Promise<Session> {
     const variables = { python: pythonSource, bash: withoutComments(bashSource), timeout: `${timing.timeoutSeconds}` };
     const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
     const script = [...assignments, withoutComments(launchSource)].join("\n");

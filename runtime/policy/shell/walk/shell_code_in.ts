@@ -1,5 +1,5 @@
+import { quoteIfNeeded } from "../../../lib/shell.ts";
 import { programSource } from "../program_source.ts";
-import { quote } from "../quote.ts";
 import type { SimpleCommand } from "../step.ts";
 
 const CALL = /\b(?:system|popen|execSync|shell_exec|subprocess\.\w{1,20})\s?\(\s?(\[[^\]]{0,2000}\]|"[^"]*"|'[^']*')/g;
@@ -9,7 +9,7 @@ const STRING = /"[^"]*"|'[^']*'/g;
 export function shellCodeIn(command: SimpleCommand): string[] {
   return Array.from(programText(command).matchAll(CALL), ([, literal = ""]) => {
     if (!literal.startsWith("[")) return literal.slice(1, -1);
-    return Array.from(literal.matchAll(STRING), ([word]) => quote(word.slice(1, -1))).join(" ");
+    return Array.from(literal.matchAll(STRING), ([word]) => quoteIfNeeded(word.slice(1, -1))).join(" ");
   });
 }
 

@@ -1,8 +1,8 @@
+import { quoteIfNeeded } from "../../../lib/shell.ts";
 import { findSearch } from "../find_search.ts";
 import { gitCall } from "../git_call.ts";
 import { nameTable } from "../name_table.ts";
 import { Options } from "../options.ts";
-import { quote } from "../quote.ts";
 import { FOUND, isKnown, type SimpleCommand, type Word } from "../step.ts";
 import { shellCodeIn } from "./shell_code_in.ts";
 import { type Wrapper, WRAPPERS } from "./wrappers.ts";
@@ -80,7 +80,12 @@ function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, sub
   const home = groups.some((options) => options.has(login)) ? ANOTHER_HOME : undefined;
   const common = { args: own, folder: groups[0]?.values(folder)[0] ?? home, acts, sameShell };
 
-  if (code.length > 0) return { ...common, scripts: [[...code, ...inner.map(({ value }) => quote(value))].join(" ")] };
+  if (code.length > 0) {
+    return {
+      ...common,
+      scripts: [[...code, ...inner.map(({ value }) => quoteIfNeeded(value))].join(" ")],
+    };
+  }
   if (inner.length === 0) return { ...common, scripts: wrapper.readsInput && stdin ? [stdin] : [] };
   if (wrapper.joins) return { ...common, scripts: [inner.map(({ value }) => value).join(" ")] };
   return { ...common, commands: [inner] };
@@ -128,7 +133,7 @@ function parallel({ args, stdin }: SimpleCommand): Unwrapped {
 
   if (template === "") return { args: own, scripts: listed ?? [stdin ?? ""] };
 
-  const items = (listed ?? itemsOf(stdin)).slice(0, MAX_ITEMS).map(quote).join(" ");
+  const items = (listed ?? itemsOf(stdin)).slice(0, MAX_ITEMS).map(quoteIfNeeded).join(" ");
   const script = template.includes("{}") ? template.split("{}").join(items) : `${template} ${items}`;
   return { args: own, scripts: [script], inBulk: true };
 }
@@ -140,7 +145,7 @@ function git({ args: gitArgs }: SimpleCommand): Unwrapped {
 
   if (subcommand === "rebase") scripts.push(...new Options(args, { valued: "-x --exec" }).values("-x --exec"));
   if (subcommand === "submodule" && args.includes("foreach")) scripts.push(afterVerb().operands.join(" "));
-  if (subcommand === "bisect" && args[0] === "run") scripts.push(afterVerb().operands.map(quote).join(" "));
+  if (subcommand === "bisect" && args[0] === "run") scripts.push(afterVerb().operands.map(quoteIfNeeded).join(" "));
 
   return { args: gitArgs, scripts, acts: true };
 }

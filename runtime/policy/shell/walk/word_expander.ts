@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import type { HereDoc, ParameterExpansionPart, SyntaxNode, Word as WordNode, WordPart } from "unbash";
-import { quote } from "../quote.ts";
+import { quoteIfNeeded } from "../../../lib/shell.ts";
 import { UNKNOWN, type Word } from "../step.ts";
 import type { Budget } from "./budget.ts";
 import { expandBraces, markBraces } from "./expand_braces.ts";
@@ -36,7 +36,7 @@ export class WordExpander {
 
     return kept.map((field) => {
       const value = this.#expandTilde(field, word);
-      return { text: kept.length > 1 ? quote(value) : word.text, value, computed };
+      return { text: kept.length > 1 ? quoteIfNeeded(value) : word.text, value, computed };
     });
   }
 

@@ -1,6 +1,6 @@
 /** What is built on a provider, held to the local backends' own contracts, with this machine as the provider. */
 
-import { Link } from "../../../../backends/machine/remote/link.ts";
+import { RemoteConnection } from "../../../../backends/machine/remote/connection.ts";
 import { remoteFiles } from "../../../../backends/machine/remote/remote_files.ts";
 import { buildRootfs, CAN_BUILD_ROOTFS } from "../../../support/rootfs.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
@@ -33,7 +33,7 @@ function linkTo({ PATH = Deno.env.get("PATH"), isMetered = false } = {}) {
     };
   }
 
-  return new Link({ folder: "/", isMetered, exec, [Symbol.asyncDispose]: () => Promise.all(children) }, {
+  return new RemoteConnection({ folder: "/", isMetered, exec, [Symbol.asyncDispose]: () => Promise.all(children) }, {
     PASSED: "yes",
   });
 }

@@ -56,11 +56,11 @@ Deno.test("a native script asks once on the local backend, by whichever way it c
 });
 
 Deno.test("code that cannot be judged needs no approval on a contained site, where rules still hold", async () => {
-  const landmarks = { home: "/home/me/.talaria", alsoPrivate: [], userHome: "/home/me", realPath: (path) => path };
+  const protectedPaths = { home: "/home/me/.talaria", alsoPrivate: [], userHome: "/home/me", realPath: (path) => path };
 
   async function verdictOn(remote, rules, safe = false) {
-    const policy = new Policy(new Rules(rules), { read: [], write: [] }, landmarks);
-    const place = { workspace: "/project", site: { remote }, selection: { safe } };
+    const policy = new Policy(new Rules(rules), { read: [], write: [] }, protectedPaths);
+    const place = { workspace: "/project", machine: { remote }, enabled: { safe } };
     return (await policy.judge({ tool: "any", args: MARK, intent: NATIVE_INTENT }, place)).verdict;
   }
 

@@ -28,7 +28,7 @@ async function setUp(wheels, { builds = {}, ...serving } = {}) {
 
 for (const html of [false, true]) {
   Deno.test(`the newest final wheel that runs here is chosen from ${html ? "an HTML" : "a JSON"} index`, async () => {
-    await using site = await setUp([
+    await using machine = await setUp([
       buildWheel("a_b", "1.9"),
       buildWheel("a_b", "1.10", { tag: "cp314-cp314-pyemscripten_2026_0_wasm32" }),
       buildWheel("a_b", "2.0", { yanked: true }),
@@ -37,10 +37,10 @@ for (const html of [false, true]) {
       buildWheel("a_b", "5.0rc1"),
     ], { html });
 
-    assert.deepEqual(await site.install(["A.B"]), ["a_b 1.10"]);
-    assert.deepEqual(await site.install(["a-b (<1.10)"]), ["a_b 1.9"]);
-    assert.deepEqual(await site.install(["a-b==2.0"]), ["a_b 2.0"]);
-    assert.deepEqual(await site.install(["a-b>=5.0rc1"]), ["a_b 5.0rc1"]);
+    assert.deepEqual(await machine.install(["A.B"]), ["a_b 1.10"]);
+    assert.deepEqual(await machine.install(["a-b (<1.10)"]), ["a_b 1.9"]);
+    assert.deepEqual(await machine.install(["a-b==2.0"]), ["a_b 2.0"]);
+    assert.deepEqual(await machine.install(["a-b>=5.0rc1"]), ["a_b 5.0rc1"]);
   });
 }
 
@@ -50,19 +50,19 @@ Deno.test("markers and extras decide the dependencies, which may form a circle",
     "absent; python_version < '3.9' or 'linux' in sys_platform",
     'c; extra == "Big_Data"',
   );
-  await using site = await setUp([
+  await using machine = await setUp([
     buildWheel("a", "1", { headers: [...headers, "Provides-Extra: big-data"] }),
     buildWheel("b", "1", needs("a")),
     buildWheel("c", "1"),
   ]);
 
-  assert.deepEqual(await site.install(["a"]), ["a 1", "b 1"]);
-  assert.deepEqual(await site.install(["a[big-data]"]), ["a 1", "b 1", "c 1"]);
-  await assert.rejects(site.install(["a[small]"]), /a 1 has no extra named small. Its extras are big-data/);
+  assert.deepEqual(await machine.install(["a"]), ["a 1", "b 1"]);
+  assert.deepEqual(await machine.install(["a[big-data]"]), ["a 1", "b 1", "c 1"]);
+  await assert.rejects(machine.install(["a[small]"]), /a 1 has no extra named small. Its extras are big-data/);
 });
 
 Deno.test("an older version is taken to avoid a conflict, and a true conflict names both sides", async () => {
-  await using site = await setUp([
+  await using machine = await setUp([
     buildWheel("a", "1", needs("c<2")),
     buildWheel("a", "2", needs("c>=2")),
     buildWheel("b", "1", needs("c<2")),
@@ -70,65 +70,68 @@ Deno.test("an older version is taken to avoid a conflict, and a true conflict na
     buildWheel("c", "2"),
   ]);
 
-  assert.deepEqual(await site.install(["c", "a", "b"]), ["a 1", "b 1", "c 1"]);
-  await assert.rejects(site.install(["a>=2", "b"]), /a 2 asks for c>=2, and b 1 asks for c<2\. Loosen/);
+  assert.deepEqual(await machine.install(["c", "a", "b"]), ["a 1", "b 1", "c 1"]);
+  await assert.rejects(machine.install(["a>=2", "b"]), /a 2 asks for c>=2, and b 1 asks for c<2\. Loosen/);
 });
 
 Deno.test("what cannot be used is refused by name", async () => {
-  await using site = await setUp([
+  await using machine = await setUp([
     buildWheel("altered", "1", { sha256: "0".repeat(64) }),
     buildWheel("escaping", "1", { files: { "escaping/../../x.py": "" } }),
     buildWheel("needy", "1", needs("absent")),
     { filename: "junk-1-py3-none-any.whl", bytes: new Uint8Array(100) },
   ]);
 
-  await assert.rejects(site.install(["altered"]), /altered-1-py3-none-any.whl from .* does not have the hash/);
-  await assert.rejects(site.install(["escaping"]), /its entry escaping\/..\/..\/x.py lies outside its folder/);
-  await assert.rejects(site.install(["needy"]), /no wheel of absent that runs here, and needy 1 asks for it/);
-  await assert.rejects(site.install(["junk"]), /junk-1-py3-none-any.whl is not a usable wheel/);
-  await assert.rejects(site.install(["a >> 1"]), /"a >> 1", which the configuration asks for, is not a requirement/);
-  await assert.rejects(site.install(["a; colour == 'red'"]), /not a valid environment marker/);
-  await assert.rejects(site.install([join(site.path, "a-1-py3-none-any.whl")]), /a-1-py3-none-any.whl cannot be read/);
+  await assert.rejects(machine.install(["altered"]), /altered-1-py3-none-any.whl from .* does not have the hash/);
+  await assert.rejects(machine.install(["escaping"]), /its entry escaping\/..\/..\/x.py lies outside its folder/);
+  await assert.rejects(machine.install(["needy"]), /no wheel of absent that runs here, and needy 1 asks for it/);
+  await assert.rejects(machine.install(["junk"]), /junk-1-py3-none-any.whl is not a usable wheel/);
+  await assert.rejects(machine.install(["a >> 1"]), /"a >> 1", which the configuration asks for, is not a requirement/);
+  await assert.rejects(machine.install(["a; colour == 'red'"]), /not a valid environment marker/);
+  await assert.rejects(
+    machine.install([join(machine.path, "a-1-py3-none-any.whl")]),
+    /a-1-py3-none-any.whl cannot be read/,
+  );
 });
 
 Deno.test("a second start asks the index nothing, unless the cache is damaged", async () => {
   const wheel = buildWheel("a", "1");
-  await using site = await setUp([wheel]);
+  await using machine = await setUp([wheel]);
 
-  await site.install(["a"]);
-  assert.deepEqual(await site.install(["a"]), ["a 1"]);
-  assert.deepEqual(site.index.requests, ["a", wheel.filename]);
+  await machine.install(["a"]);
+  assert.deepEqual(await machine.install(["a"]), ["a 1"]);
+  assert.deepEqual(machine.index.requests, ["a", wheel.filename]);
 
-  await Deno.writeTextFile(join(site.path, "wheels", `${hashOf(wheel.bytes)}.whl`), "damaged");
-  assert.deepEqual(await site.install(["a"]), ["a 1"]);
+  await Deno.writeTextFile(join(machine.path, "wheels", `${hashOf(wheel.bytes)}.whl`), "damaged");
+  assert.deepEqual(await machine.install(["a"]), ["a 1"]);
 });
 
 Deno.test("a local wheel takes the place of the index's, and its dependencies are fetched", async () => {
   const local = buildWheel("a", "1", needs("b"));
-  await using site = await setUp([local, buildWheel("a", "2"), buildWheel("b", "1", needs("a"))]);
-  await Deno.writeFile(join(site.path, local.filename), local.bytes);
+  await using machine = await setUp([local, buildWheel("a", "2"), buildWheel("b", "1", needs("a"))]);
+  await Deno.writeFile(join(machine.path, local.filename), local.bytes);
 
-  assert.deepEqual(await site.install([join(site.path, local.filename)]), ["a 1", "b 1"]);
-  assert.deepEqual(site.index.requests, ["b", "b-1-py3-none-any.whl"]);
+  assert.deepEqual(await machine.install([join(machine.path, local.filename)]), ["a 1", "b 1"]);
+  assert.deepEqual(machine.index.requests, ["b", "b-1-py3-none-any.whl"]);
 });
 
 Deno.test("Pyodide's build comes first, and the index serves when it is out of reach or does not fit", async () => {
   const build = buildWheel("a", "1", needs("left-out"));
   const builds = { a: { version: "1", file_name: build.filename, sha256: hashOf(build.bytes), depends: ["b"] } };
-  await using site = await setUp([build, buildWheel("a", "2"), buildWheel("b", "1")], { builds });
-  const distribution_url = `${site.index.origin}/files`;
+  await using machine = await setUp([build, buildWheel("a", "2"), buildWheel("b", "1")], { builds });
+  const distribution_url = `${machine.index.origin}/files`;
 
-  assert.deepEqual(await site.install(["a"], { distribution_url: `${site.index.origin}/gone` }), ["a 2"]);
-  assert.deepEqual(await site.install(["a"], { distribution_url }), ["a 1", "b 1"]);
-  assert.deepEqual(await site.install(["a>1"], { distribution_url }), ["a 2"]);
+  assert.deepEqual(await machine.install(["a"], { distribution_url: `${machine.index.origin}/gone` }), ["a 2"]);
+  assert.deepEqual(await machine.install(["a"], { distribution_url }), ["a 1", "b 1"]);
+  assert.deepEqual(await machine.install(["a>1"], { distribution_url }), ["a 2"]);
 });
 
 Deno.test("a password in the index's address is sent, and never shown", async () => {
-  await using site = await setUp([buildWheel("a", "1")], { authorization: `Basic ${btoa("me:p@ss")}` });
-  const withPassword = (password) => ({ index_url: site.index.url.replace("//", `//me:${password}@`) });
+  await using machine = await setUp([buildWheel("a", "1")], { authorization: `Basic ${btoa("me:p@ss")}` });
+  const withPassword = (password) => ({ index_url: machine.index.url.replace("//", `//me:${password}@`) });
 
-  assert.deepEqual(await site.install(["a"], withPassword("p%40ss")), ["a 1"]);
-  await assert.rejects(site.install(["a"], withPassword("hunter2")), ({ message }) => {
+  assert.deepEqual(await machine.install(["a"], withPassword("p%40ss")), ["a 1"]);
+  await assert.rejects(machine.install(["a"], withPassword("hunter2")), ({ message }) => {
     return message.includes("the answer was 401") && !message.includes("hunter2");
   });
 });

@@ -12,7 +12,7 @@ import { planStart } from "../../../../tools/terminal/shell_state.ts";
 Deno.test("followLog gives each byte once, across a rotation of the log", async () => {
   await using reaper = new Reaper();
   const terminal = localTerminal({ reaper, env: Deno.env.toObject(), passthrough: [] });
-  await using scope = new Scope({ owner: "me", site: { terminal, workspace: "/" } });
+  await using scope = new Scope({ owner: "me", machine: { terminal, workspace: "/" } });
   const { signal } = new AbortController();
   const home = crypto.randomUUID();
 

@@ -10,7 +10,7 @@ Deno.test("a request ends even if its shell's group is never seen to empty", asy
     gone: () => new Promise(() => {}),
   });
   const folder = new ProcessFolder(
-    { principal: { owner: "local" }, site: { workspace: "/", terminal: { start } } },
+    { principal: { owner: "local" }, machine: { workspace: "/", terminal: { start } } },
     "/",
   );
   const { signal } = new AbortController();

@@ -13,8 +13,8 @@ const UNAWAITED = new Proxy(Object.create(Promise.prototype), {
     if (key in target || typeof key === "symbol" && key !== Symbol.iterator) return Reflect.get(target, key, call);
 
     const isField = typeof key === "string" && key !== "toJSON";
-    const wayOut = isField ? `(await tools.name(…)).${key}` : "await tools.name(…)";
-    throw new TypeError(`\`await\` is missing: a tool call gives a promise, not its result. Write ${wayOut}`);
+    const hint = isField ? `(await tools.name(…)).${key}` : "await tools.name(…)";
+    throw new TypeError(`\`await\` is missing: a tool call gives a promise, not its result. Write ${hint}`);
   },
 });
 

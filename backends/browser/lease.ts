@@ -1,0 +1,84 @@
+import { isWrapper, type Outline, outline } from "./outline.ts";
+import type { ActionName, ArgsOf, Interruptible, ResultOf } from "./page/actions.ts";
+import { type AriaNode, everyNode } from "./page/aria_tree.ts";
+import type { DialogNote } from "./page/dialogs.ts";
+import type { Report } from "./page/page_controller.ts";
+import type { Target } from "./page/target.ts";
+import type { Refs } from "./refs.ts";
+import type { BrowserUrlGuard } from "./url_guard.ts";
+
+type Outcome<Name extends ActionName> = ResultOf<Name> | (Name extends Interruptible ? undefined : never);
+
+/** Where a call has left the page, and the dialogs that it met. */
+export interface Whereabouts {
+  url: string;
+  title: string;
+  dialogs?: DialogNote[];
+  pending_dialogs?: DialogNote[];
+}
+
+/** One tool call's hold on its scope's browser. */
+export class BrowserLease {
+  readonly #send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<Report>;
+  readonly #refs: Refs;
+  readonly #answered: DialogNote[] = [];
+  #latest?: Report;
+
+  constructor(
+    send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<Report>,
+    refs: Refs,
+    readonly gatekeeper: BrowserUrlGuard,
+  ) {
+    this.#send = send;
+    this.#refs = refs;
+  }
+
+  /** Whether a dialog holds the page until it is answered. */
+  get isHeld(): boolean {
+    return Boolean(this.#latest?.pending.length);
+  }
+
+  get whereabouts(): Whereabouts {
+    const { url = "", title = "", pending = [] } = this.#latest ?? {};
+    const dialogs = this.#answered;
+    return { url, title, ...dialogs.length > 0 && { dialogs }, ...this.isHeld && { pending_dialogs: pending } };
+  }
+
+  /** Takes `e5` or `@e5`. */
+  target(ref: string): Target {
+    return this.#refs.target(ref);
+  }
+
+  /** Gives `undefined` if a dialog has interrupted the action. */
+  async do<Name extends ActionName>(action: Name, args: ArgsOf<Name>, timeoutSeconds?: number): Promise<Outcome<Name>> {
+    const report = this.#latest = await this.#send(action, args, timeoutSeconds);
+    this.#answered.push(...report.answered);
+    return report.result as Outcome<Name>;
+  }
+
+  /** The page's accessibility tree, with the scope's own refs. */
+  async tree({ boxes = false } = {}): Promise<AriaNode[]> {
+    const seen = await this.do("readTree", { boxes }).catch((error) => {
+      // Playwright may have given its refs to other elements by now.
+      this.#refs.clear();
+      throw error;
+    });
+    if (!seen) return [];
+
+    const nameOf = this.#refs.renew(seen.tab);
+    for (const node of everyNode(seen.tree)) {
+      if (node.ref && !isWrapper(node)) node.ref = nameOf(node.ref, node.document);
+    }
+    return seen.tree;
+  }
+
+  async snapshot(full: boolean): Promise<Outline> {
+    const tree = await this.tree();
+    const [dialog] = this.#latest?.pending ?? [];
+    if (!dialog) return outline(tree, full);
+
+    const snapshot = `- ${dialog.type} dialog ${JSON.stringify(dialog.message)}\n` +
+      "[The page waits. Answer with browser_dialog. Any other browser tool dismisses the dialog.]";
+    return { snapshot, element_count: 0, truncated: false };
+  }
+}

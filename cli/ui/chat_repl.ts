@@ -1,0 +1,141 @@
+import type { Chat, ChatOptions, Outcome, Runtime } from "../../mod.ts";
+import { messageOf } from "../../runtime/lib/errors.ts";
+import { visible } from "../../runtime/lib/text.ts";
+import { BACKENDS } from "../../runtime/tool/machine_info.ts";
+import { EXIT } from "../exit_status.ts";
+import { Interruption } from "../interruption.ts";
+import { modelChoiceOf, type ModelFlags } from "../model_flags.ts";
+import { parseCount } from "../parse_integer.ts";
+import type { SharedFlags } from "../shared_flags.ts";
+import { UsageError } from "../usage_error.ts";
+import { messagesTyped } from "./chat_input.ts";
+import { ChatPrinter } from "./chat_printer.ts";
+import { formatTable } from "./format_table.ts";
+import { stderr } from "./output.ts";
+
+export interface ChatFlags extends SharedFlags, ModelFlags {
+  query?: string;
+  resume?: string;
+  continue?: boolean;
+  list?: boolean;
+  maxTurns?: string;
+}
+
+const HELP = formatTable([
+  ["/new", "start a new chat"],
+  ["/model NAME", "go on with another model"],
+  ["/terminal NAME", "go on with another terminal backend"],
+  ["/tools", "list the tools that the model has"],
+  ["/usage", "count the tokens since this command started"],
+  ["/exit", "leave; Ctrl-D does too, and Ctrl-C stops a turn"],
+  ["\\", "at the end of a line, go on in the next"],
+]);
+
+/** One use of the command, which may go through several chats. */
+export class ChatRepl implements AsyncDisposable {
+  readonly #runtime: Runtime;
+  readonly #flags: ChatFlags;
+  readonly #spent = { calls: 0, input: 0, output: 0 };
+  #chat!: Chat;
+
+  constructor(runtime: Runtime, flags: ChatFlags) {
+    this.#runtime = runtime;
+    this.#flags = flags;
+  }
+
+  /** The model, its endpoint and the backend stay as they are, unless `changes` names others. */
+  async open(resume?: string, changes: Pick<ChatOptions, "model" | "backend"> = {}): Promise<void> {
+    const opened = await this.#runtime.chat({
+      ...modelChoiceOf(this.#flags),
+      ...this.#chat && { model: this.#chat.model, ...this.#chat.endpoint, backend: this.#chat.backend },
+      ...changes,
+      maxTurns: parseCount(this.#flags.maxTurns, "--max-turns"),
+      resume,
+      source: "cli",
+    });
+
+    await using _earlier = this.#chat;
+    this.#chat = opened;
+  }
+
+  /** Without a terminal, the status is that of the last turn. */
+  async converse(): Promise<number> {
+    const { model, messages } = this.#chat;
+    const soFar = messages.length > 0 ? `, after ${messages.length} messages` : "";
+    if (Deno.stdin.isTerminal()) stderr.line(`Talking to ${visible(model)}${soFar}. /help lists the commands.`);
+
+    let status: number = EXIT.success;
+    for await (const text of messagesTyped()) {
+      const [, command, argument] = /^\/([a-z]+)(?: +(\S+))?$/.exec(text.trim()) ?? [];
+      if (command === "exit" || command === "quit") break;
+
+      if (command) await this.#obey(command, argument);
+      else status = await this.say(text);
+      if (status === EXIT.interrupted && !Deno.stdin.isTerminal()) break;
+    }
+    return Deno.stdin.isTerminal() ? EXIT.success : status;
+  }
+
+  async say(text: string): Promise<number> {
+    if (!text.trim()) throw new UsageError("The prompt is blank. Say what you would like done.");
+
+    using interruption = new Interruption();
+    const printer = new ChatPrinter(this.#runtime, this.#flags);
+    const outcome = await this.#chat.send(text, { signal: interruption.signal, onEvent: printer.show });
+    printer.end(outcome, this.#chat.id);
+
+    this.#spent.calls += outcome.api_calls;
+    this.#spent.input += outcome.tokens.input;
+    this.#spent.output += outcome.tokens.output;
+    return statusOf(outcome);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await using chat = this.#chat;
+    if (chat?.messages.length > 0 && !this.#flags.json) stderr.line(`To go on: talaria chat --resume ${chat.id}`);
+  }
+
+  #goOnWith(changes: Pick<ChatOptions, "model" | "backend">): Promise<void> {
+    return this.open(this.#chat.messages.length > 0 ? this.#chat.id : undefined, changes);
+  }
+
+  /** If it cannot start, a person is told and stays where they were. Messages from a pipe must not go on there. */
+  async #switchBackend(name: string): Promise<void> {
+    try {
+      const backend = BACKENDS.find((known) => known === name);
+      if (!backend) throw new UsageError(`No backend is named "${visible(name)}". They are: ${BACKENDS.join(", ")}.`);
+      await this.#goOnWith({ backend });
+    } catch (error) {
+      if (!Deno.stdin.isTerminal()) throw error;
+      stderr.line(`error: ${messageOf(error)}`);
+    }
+  }
+
+  async #obey(command: string, argument?: string): Promise<void> {
+    const { calls, input, output } = this.#spent;
+
+    switch (command) {
+      case "new":
+        await this.open();
+        return stderr.line("This is a new chat.");
+      case "model":
+        if (argument) await this.#goOnWith({ model: argument });
+        return stderr.line(`The model is ${visible(this.#chat.model)}.`);
+      case "terminal":
+        if (argument) await this.#switchBackend(argument);
+        return stderr.line(`The terminal backend is ${this.#chat.backend}.`);
+      case "tools":
+        await this.#runtime.discoverTools();
+        return stderr.line(this.#runtime.toolSchemas().map(({ name }) => name).join(", ") || "No tool is enabled.");
+      case "usage":
+        return stderr.line(`${calls} model calls, ${input} tokens in, ${output} out.`);
+      default:
+        return stderr.line(command === "help" ? HELP : `There is no command /${command}.\n${HELP}`);
+    }
+  }
+}
+
+function statusOf({ exit_reason }: Outcome): number {
+  if (exit_reason === "interrupted") return EXIT.interrupted;
+  return exit_reason === "completed" ? EXIT.success : EXIT.error;
+}

@@ -1,0 +1,54 @@
+import type { Kernel } from "../../kernel.ts";
+import { ToolError } from "../../lib/errors.ts";
+import type { PromptHandler } from "../../policy/prompt.ts";
+import type { Listeners } from "../../runs/runner.ts";
+import type { ToolSchema } from "../../tool/catalog.ts";
+import { type Principal, Scope } from "../../tool/scope.ts";
+import { GATEWAY_TOOLS } from "./offer.ts";
+
+export interface GatewayCall extends Listeners {
+  onPrompt: PromptHandler;
+  /** Told the name of each tool that a script has called. */
+  onCall?(tool: string): void;
+}
+
+/** The three tools through which someone else's model reaches all of a principal's: over MCP, or in an embedder's loop. */
+export class CodeModeTools {
+  readonly #kernel: Kernel;
+  readonly #principal: Principal;
+
+  constructor(kernel: Kernel, principal: Principal) {
+    this.#kernel = kernel;
+    this.#principal = principal;
+  }
+
+  async tools(signal?: AbortSignal): Promise<ToolSchema[]> {
+    const { enabled } = this.#principal;
+
+    await this.#kernel.registry.sources.discover(enabled, signal);
+    return this.#kernel.agent.offers.gateway(enabled);
+  }
+
+  /** One call, in a scope of its own. Gives the JSON that a model may be shown, of a failure too. */
+  async call(name: string, args: unknown, how: GatewayCall): Promise<{ content: string; failed: boolean }> {
+    const { agent, runner, dispatcher } = this.#kernel;
+    const { onPrompt, signal, onOutput, onCall } = how;
+
+    await using scope = new Scope(this.#principal, onPrompt);
+    using observing = new DisposableStack();
+    const observe = ({ tool }: { tool: string }, caller: Scope) => caller === scope && onCall?.(tool);
+    dispatcher.observers.add(observe);
+    observing.defer(() => dispatcher.observers.delete(observe));
+
+    return await agent.shown(name, () => {
+      if (args instanceof ToolError) throw args;
+      if (name === "execute_code") return runner.execute(args, { principal: this.#principal, scope, signal, onOutput });
+      if (GATEWAY_TOOLS.includes(name)) return runner.callTool(name, args, scope, signal);
+
+      throw new ToolError(
+        "unknown_tool",
+        `The tools here are ${GATEWAY_TOOLS.join(", ")}. Call any other from a script.`,
+      );
+    });
+  }
+}

@@ -1,0 +1,157 @@
+import { z } from "zod";
+import { ERROR_CODES, ToolError } from "../lib/errors.ts";
+import { parseJson } from "../lib/json.ts";
+import { MAX_TIMER_MS } from "../lib/limits.ts";
+import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
+import { type Frame, type Job, Kind, textOf } from "../process/frames.ts";
+
+const MAX_TIMERS = 100_000;
+const TOO_MANY_TIMERS = "A script can have at most 100,000 timers at once. Wait for some before you set more.";
+
+/** A well-behaved guest has reached a limit that only the host counts. */
+export class LimitError extends ToolError {}
+
+export type OutputStream = "stdout" | "stderr";
+
+export interface Reply {
+  ok: boolean;
+  /** JSON: the result, or `{ error }`. */
+  body: string;
+}
+
+/** What a running script can ask of the world. */
+export interface ScriptHost {
+  print(stream: OutputStream, bytes: Uint8Array): void;
+  /** Answers the JSON of one call. Never rejects. */
+  call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
+  noteClock(readings: string): void;
+  /** The script is about to use files. */
+  attachFiles(): void;
+  /** Resolves once all that the script has been told is in the journal. If it cannot be, the run is stopped. */
+  commit(): Promise<void>;
+  /** Whether this timer rang in an earlier go at the run, and so need not be waited for. */
+  hasRung(timer: number): boolean;
+  /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
+  deliver(id: number, send: () => void): void;
+}
+
+const scriptOutcome = z.object({
+  result: z.unknown().default(null),
+  error: z.string().nullable().default(null),
+  error_code: z.enum(ERROR_CODES).nullable().catch(null),
+});
+
+export type ScriptOutcome = z.output<typeof scriptOutcome>;
+
+type Guest = Pick<FramedChild, "send">;
+
+/** The traffic of one run. Frames are only data here: whatever a well-behaved guest would not send throws. */
+export class RunChannel {
+  readonly #child: Guest;
+  readonly #host: ScriptHost;
+  readonly #maxCalls: number;
+  readonly #onDone: (outcome: ScriptOutcome) => void;
+  readonly #calls = new Map<number, AbortController>();
+  readonly #timers = new Map<number, ReturnType<typeof setTimeout>>();
+  #isCommitting = false;
+  #closed = false;
+
+  constructor(
+    child: Guest,
+    job: Pick<Job, "maxParallelCalls">,
+    host: ScriptHost,
+    onDone: (outcome: ScriptOutcome) => void,
+  ) {
+    this.#child = child;
+    this.#host = host;
+    this.#onDone = onDone;
+    // The guest holds back calls past its limit, but it can see a reply a moment before we see that it was written.
+    this.#maxCalls = job.maxParallelCalls + 2;
+  }
+
+  receive(frame: Frame): void {
+    switch (frame.kind) {
+      case Kind.stdout:
+        return this.#host.print("stdout", frame.payload);
+      case Kind.stderr:
+        return this.#host.print("stderr", frame.payload);
+      case Kind.call:
+        return this.#startCall(frame.id, textOf(frame));
+      case Kind.timer:
+        return this.#startTimer(frame.id, Number(textOf(frame)));
+      case Kind.cancel:
+        return this.#cancel(frame.id);
+      case Kind.clock:
+        return this.#host.noteClock(textOf(frame));
+      case Kind.attach:
+        return this.#host.attachFiles();
+      case Kind.commit:
+        return this.#commit(frame.id);
+      case Kind.done:
+        return this.#finish(textOf(frame));
+      default:
+        rejectFrame(frame);
+    }
+  }
+
+  /** Cancels whatever is still in flight. Nothing more is sent. */
+  close(): void {
+    this.#closed = true;
+    for (const id of [...this.#calls.keys(), ...this.#timers.keys()]) this.#cancel(id);
+  }
+
+  #startCall(id: number, request: string): void {
+    if (this.#calls.has(id) || this.#calls.size >= this.#maxCalls) throw new Error("too many calls at once");
+
+    const controller = new AbortController();
+    this.#calls.set(id, controller);
+
+    this.#host.call(id, request, controller.signal).then(({ ok, body }) => {
+      this.#deliver(ok ? Kind.reply : Kind.failure, id, body, () => this.#calls.delete(id));
+    });
+  }
+
+  #startTimer(id: number, delay: number): void {
+    if (this.#timers.has(id)) throw new Error("a timer was set twice");
+    if (this.#timers.size >= MAX_TIMERS) throw new LimitError("limit_exceeded", TOO_MANY_TIMERS);
+
+    const ring = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
+    if (this.#host.hasRung(id)) ring();
+    else this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
+  }
+
+  /** A request counts against its limit until the pipe has taken the answer, so a guest that never reads is bounded. */
+  #deliver(kind: number, id: number, body: string, onTaken: () => void): void {
+    if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onTaken));
+  }
+
+  #commit(id: number): void {
+    if (this.#isCommitting) throw new Error("too many commits at once");
+    this.#isCommitting = true;
+
+    this.#host.commit().then(() => {
+      this.#isCommitting = false;
+      if (!this.#closed) this.#child.send(Kind.reply, id, "null");
+    });
+  }
+
+  #cancel(id: number): void {
+    this.#calls.get(id)?.abort(new Error("The call was cancelled."));
+    clearTimeout(this.#timers.get(id));
+    this.#timers.delete(id);
+  }
+
+  #finish(json: string): void {
+    this.#closed = true;
+    this.#onDone(readOutcome(json));
+  }
+}
+
+function readOutcome(json: string): ScriptOutcome {
+  try {
+    return scriptOutcome.parse(parseJson(json, { envelope: 1 }));
+  } catch (error) {
+    if (!(error instanceof ToolError)) throw error;
+    return { result: null, error: `The script's result cannot be returned. ${error.message}`, error_code: error.code };
+  }
+}

@@ -1,0 +1,107 @@
+import { z } from "zod";
+import { agentConfig } from "../../runtime/apps/agent/config.ts";
+import { ConfigError } from "../../runtime/config/config_error.ts";
+import { nearest } from "../../runtime/lib/nearest.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import { Registry } from "../../runtime/tool/registry.ts";
+import type { EnabledTools } from "../../runtime/tool/scope.ts";
+import { BATCH_PLATFORM, DEFAULT_PLATFORM, PRESETS, TOOLSET_ALIASES, TOOLSETS } from "../presets.ts";
+
+const names = z.array(z.string());
+const namesByPlatform = z.record(z.string(), names);
+
+/** The top-level config keys that choose toolsets. */
+export const platformsConfig = z.object({
+  toolsets: z.union([namesByPlatform, names]).default({})
+    .describe("The toolsets of each platform preset. A plain list is that of hermes-cli."),
+  platform_toolsets: namesByPlatform.default({})
+    .describe('Hermes\' spelling of toolsets, with platforms named without "hermes-".'),
+  agent: z.strictObject({
+    ...agentConfig.shape,
+    disabled_toolsets: names.default([]).describe("Toolsets and tools to leave out on every platform."),
+  }).prefault({}),
+});
+
+type PlatformsConfig = z.output<typeof platformsConfig>;
+
+export interface ToolChoice {
+  platform?: string;
+  /** Replaces the platform's list. */
+  toolsets?: readonly string[];
+  /** Enabled beside the list. */
+  extra?: readonly string[];
+  /** The toolsets of plugins. The default preset has them; any other list must name them. */
+  plugins?: readonly string[];
+}
+
+/** Turns the choice of a platform, or of toolsets, into tools. */
+export class ToolsetResolver {
+  /** Knows every toolset's name from the start, so that a list may name one that has no tools. */
+  readonly registry: Registry;
+  readonly #lists: ReadonlyMap<string, readonly string[]>;
+  readonly #disabled: readonly string[];
+  readonly #notify: Notify;
+
+  constructor(config: PlatformsConfig, notify: Notify) {
+    const lists = platformLists(config);
+    this.#lists = new Map(Object.entries(lists));
+    this.#disabled = config.agent.disabled_toolsets;
+    this.#notify = notify;
+
+    this.registry = new Registry({ ...TOOLSET_ALIASES, ...lists });
+    for (const toolset of TOOLSETS) this.registry.add(toolset, []);
+  }
+
+  /** A name that the caller gives must exist. One in the config only warns, as it may be meant for Hermes. */
+  select({ platform = DEFAULT_PLATFORM, toolsets, extra, plugins = [] }: ToolChoice): EnabledTools {
+    const list = this.#lists.get(platform);
+    if (!list) {
+      const known = nearest(platform, this.#lists.keys()).join(", ");
+      throw new ConfigError(`No platform is named "${platform}". The nearest names are: ${known}.`);
+    }
+
+    for (const objection of this.#objectionsTo(toolsets ?? [])) throw new ConfigError(objection);
+    for (const objection of this.#objectionsTo([...toolsets ? [] : list, ...this.#disabled])) {
+      this.#notify({ level: "warning", message: `In the config: ${objection}` });
+    }
+
+    const own = list === PRESETS[DEFAULT_PLATFORM] ? [...list, ...plugins] : list;
+    const isSilentOnMcp = !toolsets && platform !== BATCH_PLATFORM && !own.some((name) => this.#isAboutMcp(name));
+    if (!isSilentOnMcp) return this.registry.select(toolsets ?? own, { extra, except: this.#disabled });
+
+    // As an extra, it leaves `safe` alone meaning all that is safe.
+    return this.registry.select(own, {
+      extra: [...extra ?? [], ...this.registry.select(["mcp"]).named],
+      except: this.#disabled,
+    });
+  }
+
+  /** What is left of a list that was chosen earlier. A name that has gone since is no error. */
+  permitted(toolsets: readonly string[]): EnabledTools {
+    return this.registry.select(toolsets, { except: this.#disabled });
+  }
+
+  /** A platform has every MCP server, unless its list chooses among them, or says `no_mcp`. */
+  #isAboutMcp(name: string): boolean {
+    if (name === "no_mcp") return true;
+    return this.registry.select([name]).named.values().some((member) => /^mcp[-_]/.test(member));
+  }
+
+  #objectionsTo(list: readonly string[]): string[] {
+    return list.flatMap((name) => this.registry.objectionTo(name) ?? []);
+  }
+}
+
+/** The toolset list of every platform: the built-in presets, with the config's lists in their place. */
+export function platformLists(config: PlatformsConfig): Record<string, readonly string[]> {
+  const hermesLists = Object.entries(config.platform_toolsets).map(([name, list]) => [`hermes-${name}`, list] as const);
+  const configured = Array.isArray(config.toolsets)
+    ? [[DEFAULT_PLATFORM, config.toolsets] as const, ...hermesLists]
+    : [...hermesLists, ...Object.entries(config.toolsets)];
+
+  // A list that names its own platform, as in `hermes-cli: [hermes-cli, tts]`, builds on the built-in preset.
+  const expanded = configured.map(([platform, list]) =>
+    [platform, list.flatMap((name) => name === platform ? PRESETS[platform] ?? [] : [name])] as const
+  );
+  return { ...PRESETS, ...Object.fromEntries(expanded) };
+}
