@@ -1,10 +1,16 @@
 import assert from "node:assert/strict";
+import { realWheels } from "../../support/real_wheels.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { standIn } from "../../support/stand_in.ts";
 
 const CLIENTS = Deno.readTextFileSync(new URL("clients.py", import.meta.url));
-const WHEELS = Array.from(Deno.readDirSync(new URL("wheels", import.meta.url)))
-  .filter(({ name }) => name.endsWith(".whl")).map(({ name }) => `${import.meta.dirname}/wheels/${name}`);
+const WHEELS = await realWheels({
+  certifi: "2026.10.19.post1",
+  "charset-normalizer": "3.5.3",
+  idna: "3.22",
+  requests: "2.34.2",
+  urllib3: "2.8.1",
+});
 
 function apiServer() {
   let meeting = [];
@@ -48,7 +54,7 @@ const expectedAt = (api) => ({
 });
 
 for (const [which, packages] of [["its stand-in", []], ["the real package", WHEELS]]) {
-  Deno.test(`urllib and requests go through http_request, with ${which}`, async () => {
+  Deno.test(`urllib and requests go through http_request, with ${which}`, { ignore: !packages }, async () => {
     await using api = apiServer();
     await using barred = standIn(() => "private");
     const sandbox = { python: { packages, index_url: barred.url, distribution_url: false } };

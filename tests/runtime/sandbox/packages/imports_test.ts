@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { basename } from "node:path";
 import { buildWheel, packageIndex } from "../../../support/package_index.ts";
+import { realWheels } from "../../../support/real_wheels.ts";
 import { testRuntime } from "../../../support/runtime.ts";
 
-const REAL_WHEELS = ["python_dateutil-2.9.0.post0-py2.py3-none-any.whl", "six-1.17.0-py2.py3-none-any.whl"]
-  .map((filename) => ({ filename, bytes: Deno.readFileSync(join(import.meta.dirname, "wheels", filename)) }));
+const REAL_WHEELS = await realWheels({ "python-dateutil": "2.9.0.post0", six: "1.17.0" });
 
 /** A wasm shared library whose one function, `answer`, returns 42. */
 const COMPILED_LIBRARY = Uint8Array.fromHex([
@@ -15,10 +15,10 @@ const COMPILED_LIBRARY = Uint8Array.fromHex([
   "0a06010400412a0b", // Its code.
 ].join(""));
 
-Deno.test("configured packages", async (test) => {
-  const wheels = [...REAL_WHEELS];
+Deno.test("configured packages", { ignore: !REAL_WHEELS }, async (test) => {
+  const wheels = REAL_WHEELS.map((path) => ({ filename: basename(path), bytes: Deno.readFileSync(path) }));
   await using index = packageIndex(wheels);
-  // The cache is shared, and an earlier go at this test must not have resolved the same list.
+  // The cache is shared, and an earlier run of this test must not have resolved the same list.
   const packages = ["python-dateutil>=2.8", `notes!=${Date.now()}`];
   const python = { packages, index_url: index.url, distribution_url: false };
   await using talaria = await testRuntime({ config: { sandbox: { python } } });
