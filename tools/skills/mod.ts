@@ -62,7 +62,7 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       readiness_status: z.enum(["available", "unsupported"]).optional(),
       file: z.string().optional(),
       file_type: z.string().optional(),
-      is_binary: z.boolean().optional(),
+      is_binary: z.boolean().optional().describe("Never true: viewing a binary file is an error."),
     }),
     run: async ({ name, file_path }) => (await import("./view_skill.ts")).viewSkill(root, name, file_path),
   });

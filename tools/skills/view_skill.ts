@@ -35,11 +35,11 @@ async function viewInstructions(root: string, folder: SkillFolder) {
 async function viewFile(root: string, folder: SkillFolder, filePath: string) {
   const file = join(...partsOf(filePath));
   const bytes = await readSkillFile(root, join(folder.path, file));
-  const about = { file, file_type: extname(file) };
 
   try {
-    return { ...about, content: decodeText(bytes, file), is_binary: false };
+    return { file, file_type: extname(file), content: decodeText(bytes, file), is_binary: false };
   } catch {
-    return { ...about, content: `[${file} is not UTF-8 or UTF-16 text: ${bytes.length} bytes]`, is_binary: true };
+    const problem = `${file} is not UTF-8 or UTF-16 text (${bytes.length} bytes), and skill_view reads only text.`;
+    throw new ToolError("failed", `${problem} Copy it to the workspace, and use read_file with encoding "base64".`);
   }
 }

@@ -84,8 +84,10 @@ Deno.test("skill_view gives the instructions, then each file", async () => {
     is_binary: false,
   });
 
-  const logo = await t.view("deploy", "assets/logo.png");
-  assert.deepEqual([logo.is_binary, logo.content], [true, "[assets/logo.png is not UTF-8 or UTF-16 text: 3 bytes]"]);
+  await assert.rejects(t.view("deploy", "assets/logo.png"), {
+    code: "failed",
+    message: /^assets\/logo\.png is not UTF-8 or UTF-16 text \(3 bytes\)/,
+  });
   await assert.rejects(t.view("deploy", "big.txt"), { code: "limit_exceeded", message: /has 1048577 bytes/ });
   await assert.rejects(t.view("deploy", "none.md"), { code: "not_found" });
   await assert.rejects(t.view("deploy", "assets"), { code: "invalid_arguments" });
