@@ -6,7 +6,7 @@ import { encodeData, stringifyJson } from "./lib/json.ts";
 import { nearest } from "./lib/nearest.ts";
 import type { Secrets } from "./lib/secrets.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
-import type { Proposal } from "./policy/policy.ts";
+import type { ProposedCall } from "./policy/policy.ts";
 import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
 import type { Registry } from "./tool/registry.ts";
 import type { Scope } from "./tool/scope.ts";
@@ -88,7 +88,7 @@ export class Dispatcher {
   }
 
   /** Lets a run start whose script has effects of its own, or throws. Its question and its effect are call 0's. */
-  async admitRun(proposal: Proposal, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
+  async admitRun(proposal: ProposedCall, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
     await this.#admit({ ...run, id: 0, tool: proposal.tool, args: proposal.args, fromScript: false }, proposal);
 
     await run.log.commitEffect(0, run.signal);
@@ -137,7 +137,7 @@ export class Dispatcher {
     return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
   }
 
-  #admit(call: Call, proposal: Proposal, event?: CallEvent): Promise<Admitted> {
+  #admit(call: Call, proposal: ProposedCall, event?: CallEvent): Promise<Admitted> {
     const { id, scope, signal, log, onWait } = call;
 
     return this.gate.admit({

@@ -1,10 +1,9 @@
-import { resolveHome } from "../../runtime/config/home.ts";
+import { loadEnvironment } from "../../runtime/config/dotenv.ts";
+import { resolveHome } from "../../runtime/config/folders.ts";
 import { valueAt } from "../../runtime/config/key_path.ts";
+import { requireKnownKey, SchemaOutline } from "../../runtime/config/known_keys.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
-import { loadEnvironment } from "../../runtime/config/load_environment.ts";
-import { SchemaOutline } from "../../runtime/config/schema_outline.ts";
 import { isSecretName } from "../../runtime/config/set_secret.ts";
-import { requireKnownKey } from "../../runtime/config/unknown_keys.ts";
 import { configSchema } from "../../tools/config_schema.ts";
 import { EXIT } from "../exit_status.ts";
 import type { SharedFlags } from "../shared_flags.ts";

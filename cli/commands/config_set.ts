@@ -1,4 +1,4 @@
-import { resolveHome } from "../../runtime/config/home.ts";
+import { resolveHome } from "../../runtime/config/folders.ts";
 import { parseSetting } from "../../runtime/config/parse_setting.ts";
 import { setConfigValue } from "../../runtime/config/set_config_value.ts";
 import { isSecretName, setSecret } from "../../runtime/config/set_secret.ts";

@@ -1,5 +1,5 @@
 import { ConfigError, type ModelChoice } from "../../mod.ts";
-import { resolveHome } from "../../runtime/config/home.ts";
+import { resolveHome } from "../../runtime/config/folders.ts";
 import { loadConfig, type LoadedConfig } from "../../runtime/config/load_config.ts";
 import { setSecret } from "../../runtime/config/set_secret.ts";
 import { type Config, configSchema } from "../../tools/config_schema.ts";

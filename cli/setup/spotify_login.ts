@@ -1,4 +1,4 @@
-import { resolveHome } from "../../runtime/config/home.ts";
+import { resolveHome } from "../../runtime/config/folders.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
 import { configSchema } from "../../tools/config_schema.ts";
 import { type SpotifyLogin, spotifyLoginOf } from "../../tools/spotify/spotify_login.ts";

@@ -1,4 +1,4 @@
-import { resolveHome } from "../../runtime/config/home.ts";
+import { resolveHome } from "../../runtime/config/folders.ts";
 import { type ConfigLocation, loadConfig } from "../../runtime/config/load_config.ts";
 import { setConfigValue, updateConfigValue } from "../../runtime/config/set_config_value.ts";
 import { setSecret } from "../../runtime/config/set_secret.ts";

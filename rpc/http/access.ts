@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { ConfigError } from "../../runtime/config/config_error.ts";
+import { resolveWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
-import { resolveWorkspace } from "../../runtime/config/workspace.ts";
 import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { MachineProvider } from "../../runtime/tool/machine_info.ts";

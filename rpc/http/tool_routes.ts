@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { GO_ON, type PromptHandler } from "../../runtime/policy/prompt.ts";
+import { NO_ANSWER_HINT, type PromptHandler } from "../../runtime/policy/prompt.ts";
 import { toolSchemas } from "../../runtime/tool/catalog.ts";
 import { Scope } from "../../runtime/tool/scope.ts";
 import { EFFECTS } from "../../runtime/tool/tool.ts";
@@ -22,7 +22,10 @@ const cannotWait: PromptHandler = async ({ reason, question }, _signal, _call, a
   if (askCallback) return await askCallback();
 
   if (question !== undefined) {
-    throw new ToolError("unavailable", `Only a script, sent to POST /v1/runs, can wait for an answer. ${GO_ON}`);
+    throw new ToolError(
+      "unavailable",
+      `Only a script, sent to POST /v1/runs, can wait for an answer. ${NO_ANSWER_HINT}`,
+    );
   }
 
   const hint = "Make the call from a script, with POST /v1/runs, and it will wait for an answer.";

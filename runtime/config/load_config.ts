@@ -1,15 +1,14 @@
 import { join, resolve } from "node:path";
 import type { z } from "zod";
+import { isRecord } from "../lib/json.ts";
 import { checkSettings, type Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
 import { withUnixLineEnds } from "./decode_text.ts";
+import { type LoadedEnvironment, loadEnvironment } from "./dotenv.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, type KeyPath, startsWith, valueAt } from "./key_path.ts";
-import { type LoadedEnvironment, loadEnvironment } from "./load_environment.ts";
-import { mergeSettings } from "./merge_settings.ts";
+import { judgeUnknownKeys, SchemaOutline } from "./known_keys.ts";
 import { readTextFile } from "./read_text.ts";
-import { SchemaOutline } from "./schema_outline.ts";
-import { judgeUnknownKeys } from "./unknown_keys.ts";
 import type { YamlSource } from "./yaml_source.ts";
 
 const MAX_ERRORS = 10;
@@ -74,4 +73,17 @@ async function readSource(file: string, { required }: { required: boolean }): Pr
 
   const { YamlSource } = await import("./yaml_source.ts");
   return new YamlSource(withUnixLineEnds(text), file);
+}
+
+/** Lays `over` on `base`: maps merge, and anything else replaces. A key that ends up empty is left out. */
+export function mergeSettings(base: unknown, over: unknown): unknown {
+  if (over === undefined) return isRecord(base) ? mergeSettings({}, base) : base;
+  if (!isRecord(over)) return over;
+
+  const under = new Map(isRecord(base) ? Object.entries(base) : []);
+  const above = new Map(Object.entries(over));
+  const keys = new Set([...under.keys(), ...above.keys()]);
+
+  const merged = Array.from(keys, (key) => [key, mergeSettings(under.get(key), above.get(key))]);
+  return Object.fromEntries(merged.filter(([, value]) => value !== null && value !== undefined));
 }

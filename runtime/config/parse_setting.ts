@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { SchemaOutline } from "./schema_outline.ts";
+import { SchemaOutline } from "./known_keys.ts";
 import { YamlSource } from "./yaml_source.ts";
 
 /** The value that typed text means for a key: the text itself where the key takes text, and otherwise its YAML. */

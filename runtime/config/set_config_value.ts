@@ -2,14 +2,12 @@ import type { z } from "zod";
 import { isRecord } from "../lib/json.ts";
 import { checkSettings, type Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
+import { loadEnvironment } from "./dotenv.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, startsWith, valueAt, withValueAt } from "./key_path.ts";
-import { configFileOf, type ConfigLocation } from "./load_config.ts";
-import { loadEnvironment } from "./load_environment.ts";
-import { mergeSettings } from "./merge_settings.ts";
+import { requireKnownKey, SchemaOutline, unknownKey } from "./known_keys.ts";
+import { configFileOf, type ConfigLocation, mergeSettings } from "./load_config.ts";
 import { rewriteFile } from "./rewrite_file.ts";
-import { SchemaOutline } from "./schema_outline.ts";
-import { requireKnownKey, unknownKey } from "./unknown_keys.ts";
 
 type Target = ConfigLocation & { signal?: AbortSignal };
 

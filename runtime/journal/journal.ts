@@ -2,16 +2,13 @@ import { stringifyJson } from "../lib/json.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Answer } from "../policy/prompt.ts";
 import type { JournalConfig } from "./config.ts";
-import { DeadHosts } from "./dead_hosts.ts";
-import { HeldLogs } from "./held_logs.ts";
-import { HostLease } from "./host_lease.ts";
-import { journalFailure } from "./journal_failure.ts";
+import { DeadHosts, HostLease } from "./hosts.ts";
+import { HeldLogs } from "./open_logs.ts";
 import { OpenQuestions, type Question } from "./open_questions.ts";
 import { Pruner } from "./pruner.ts";
 import { RunFolders } from "./run_folders.ts";
 import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
-import { RunLog, type Start } from "./run_log.ts";
-import { RunWatchers } from "./run_watchers.ts";
+import { journalFailure, RunLog, type Start } from "./run_log.ts";
 import type { Store } from "./store/store.ts";
 
 export interface NewRun {
@@ -32,7 +29,7 @@ export class Journal implements AsyncDisposable {
   readonly questions: OpenQuestions;
 
   /** Told when someone, in any process, has asked to cancel a run that this one holds. */
-  onCancelAsked: (id: string) => void = () => {};
+  onCancelRequested: (id: string) => void = () => {};
 
   readonly #store: Store;
   readonly #lease: HostLease;
@@ -49,7 +46,7 @@ export class Journal implements AsyncDisposable {
     this.#folders = new RunFolders(store, home);
     this.#deadHosts = new DeadHosts(store, this.#lease, this.#folders);
     this.#pruner = new Pruner(store, config, this.#folders, this.#deadHosts);
-    this.#held = new HeldLogs(store, notify, () => this.#askedToCancel().forEach((id) => this.onCancelAsked(id)));
+    this.#held = new HeldLogs(store, notify, () => this.#askedToCancel().forEach((id) => this.onCancelRequested(id)));
     this.index = new RunIndex(store, this.#deadHosts, (id) => this.#held.catchUp(id));
     this.questions = new OpenQuestions(store);
   }
@@ -120,7 +117,7 @@ export class Journal implements AsyncDisposable {
   }
 
   /** Ends a run that awaits approval; or asks whichever process holds it to. */
-  askToCancel(run: number): void {
+  requestCancel(run: number): void {
     this.#write(() => {
       this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
       this.#store.sql(
@@ -241,5 +238,34 @@ export class Journal implements AsyncDisposable {
     } catch (cause) {
       throw journalFailure(cause);
     }
+  }
+}
+
+/** How soon a watcher sees what another process wrote. */
+const POLL_MS = 250;
+
+/** Those in this process who wait for a run to change, by the run's number. */
+export class RunWatchers {
+  readonly #watchers = new Map<number, Set<() => void>>();
+
+  /** Resolves when the run may have changed, or when `signal` aborts. */
+  changed(run: number, signal?: AbortSignal): Promise<void> {
+    const watchers = this.#watchers.getOrInsertComputed(run, () => new Set());
+
+    return new Promise((resolve) => {
+      const wake = () => {
+        clearTimeout(poll);
+        signal?.removeEventListener("abort", wake);
+        if (watchers.delete(wake) && watchers.size === 0) this.#watchers.delete(run);
+        resolve();
+      };
+      const poll = setTimeout(wake, POLL_MS);
+      signal?.addEventListener("abort", wake);
+      watchers.add(wake);
+    });
+  }
+
+  wake(run: number): void {
+    for (const wake of this.#watchers.get(run) ?? []) wake();
   }
 }

@@ -1,8 +1,8 @@
 import { ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Language } from "../process/frames.ts";
-import type { DeadHosts } from "./dead_hosts.ts";
 import { type Entry, type EntryKind, HAS_VALID_DATA } from "./entry.ts";
+import type { DeadHosts } from "./hosts.ts";
 import type { Store } from "./store/store.ts";
 import { StoreError } from "./store/store_error.ts";
 

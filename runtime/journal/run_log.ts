@@ -1,11 +1,10 @@
-import { ToolError } from "../lib/errors.ts";
+import { messageOf, ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { MAX_FRAME_BYTES, MIB } from "../lib/limits.ts";
 import type { Entry, EntryKind, Progress } from "./entry.ts";
-import { journalFailure } from "./journal_failure.ts";
 import type { Status } from "./run_index.ts";
 import type { Store } from "./store/store.ts";
-import { isLocked } from "./store/store_error.ts";
+import { isLocked, StoreError } from "./store/store_error.ts";
 
 const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
@@ -24,7 +23,7 @@ export type Start = { id: string; number: number; written: number } | { id: stri
 /** What the journal adds to a log's commits. */
 export interface LogHooks {
   /** Part of the transaction that closes the run, while its row still names its host. */
-  onClosing(run: number, standing: RunProgress): void;
+  onClosing(run: number, final: RunProgress): void;
   onCommit(): void;
 }
 
@@ -38,7 +37,7 @@ export class RunLog {
   number: number;
 
   /** Asked at each commit. */
-  standing: () => RunProgress;
+  getProgress: () => RunProgress;
 
   readonly #store: Store;
   readonly #hooks: LogHooks;
@@ -51,7 +50,7 @@ export class RunLog {
   #failure?: unknown;
   /** Whether a wait for the store's lock has run out since the latest commit. */
   #hasTimedOut = false;
-  #closing?: { standing: RunProgress; alongWith?: () => void };
+  #closing?: { final: RunProgress; alongWith?: () => void };
   /** Whether the store has the closing. */
   #isReleased = false;
 
@@ -60,7 +59,7 @@ export class RunLog {
 
     this.id = id;
     this.number = number;
-    this.standing = () => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
+    this.getProgress = () => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
     this.#store = store;
     this.#written = written;
     this.#insert = insert;
@@ -148,7 +147,7 @@ export class RunLog {
 
   /** Gives the run up, with this status. Later entries are dropped. `alongWith` is part of the same transaction. */
   close(status: Status, alongWith?: () => void): Wait {
-    this.#closing ??= { standing: { ...this.standing(), status }, alongWith };
+    this.#closing ??= { final: { ...this.getProgress(), status }, alongWith };
     return this.isDeferred ? undefined : this.save();
   }
 
@@ -174,7 +173,7 @@ export class RunLog {
     if (this.#closing) return this.#isReleased;
 
     const isWritten = this.number !== 0 && this.#pending.length === 0;
-    return isWritten && this.standing().status === this.#writtenStatus;
+    return isWritten && this.getProgress().status === this.#writtenStatus;
   }
 
   static #write(store: Store, logs: readonly RunLog[]): void {
@@ -190,7 +189,7 @@ export class RunLog {
 
   /** Its part of a transaction. The log changes only by the result, which is called once that is committed. */
   #stage(): () => void {
-    const { status, toolCalls, seconds, progress } = this.#closing?.standing ?? this.standing();
+    const { status, toolCalls, seconds, progress } = this.#closing?.final ?? this.getProgress();
     const number = this.number || this.#insert!();
 
     const insert = this.#store.sql(
@@ -202,7 +201,7 @@ export class RunLog {
 
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
       .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
-    if (this.#closing) this.#hooks.onClosing(number, this.#closing.standing);
+    if (this.#closing) this.#hooks.onClosing(number, this.#closing.final);
     if (status !== this.#writtenStatus || this.isClosed) this.#writeStatus(number, status);
     this.#closing?.alongWith?.();
 
@@ -224,4 +223,13 @@ export class RunLog {
     const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
     update.run(status, Number(this.isClosed), number);
   }
+}
+
+/** For a write that had to come first, so that the work behind it did not start. */
+export function journalFailure(cause: unknown): StoreError {
+  const start = "Nothing was done, because the journal cannot be written";
+
+  return cause instanceof StoreError
+    ? new StoreError(cause.fault, `${start}. ${cause.message}`, { cause })
+    : new StoreError("other", `${start}: ${messageOf(cause)}. Run \`talaria doctor\` to check the store.`, { cause });
 }

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { isRecord, stringifyJson } from "../lib/json.ts";
 import type { PathPolicy } from "./path_policy.ts";
-import type { Proposal } from "./policy.ts";
+import type { ProposedCall } from "./policy.ts";
 
 /** A call as rules see it, `name {json arguments}`, with its paths from the workspace, from `~` and from the root. */
 type Form = readonly [string, ...string[]];
@@ -14,7 +14,7 @@ export interface CallSpellings {
 }
 
 /** No tool is known by name: an argument, or a word in one, is a path if it leads to one that the intent names. */
-export function callSpellings({ tool, args, intent }: Proposal, pathPolicy: PathPolicy): CallSpellings {
+export function callSpellings({ tool, args, intent }: ProposedCall, pathPolicy: PathPolicy): CallSpellings {
   const written: Form = [`${tool} ${stringifyJson(args)}`];
   const paths = new Set(intent.paths?.map(({ path }) => pathPolicy.absolute(path)));
   if (paths.size === 0) return { real: written, others: [] };

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { timeoutSeconds } from "../runs/config.ts";
-import { compilePattern, spelledText } from "./shell/rule_pattern.ts";
+import { compilePattern, spelledText } from "./patterns.ts";
 
 const pattern = z.string().superRefine((source, context) => {
   try {

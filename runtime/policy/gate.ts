@@ -3,7 +3,7 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
-import type { Judgement, Policy, Proposal, Subject } from "./policy.ts";
+import type { Judgement, Policy, ProposedCall, Subject } from "./policy.ts";
 import { type Answer, type Decision, DECISIONS, declined, type PromptHandler, type UserPrompt } from "./prompt.ts";
 import type { Ownership } from "./temporary_paths.ts";
 
@@ -12,7 +12,7 @@ export const APPROVED = "approved";
 
 const TEMPORARY = "It uses a temporary file of its own.";
 
-export interface Admission extends Proposal {
+export interface Admission extends ProposedCall {
   scope: Scope;
   runId: string;
   /** The id of the call within its run. */
@@ -61,7 +61,7 @@ export class Gate {
   }
 
   /** What whoever is here says to a question that another process has put, if there is anybody. */
-  async answerHere(request: UserPrompt & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
+  async answerLocally(request: UserPrompt & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
     const { unattended, callbackFor } = this.#options;
     if (unattended && !request.catastrophic && request.question === undefined) return "once";
 

@@ -1,6 +1,6 @@
 import type { PolicyConfig } from "./config.ts";
 import { Rules } from "./rules.ts";
-import type { Category } from "./shell/risk.ts";
+import type { Category } from "./shell/risks/risk.ts";
 
 export interface PolicySettings {
   rules: Rules;

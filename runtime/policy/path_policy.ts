@@ -2,8 +2,8 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../lib/paths.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { PathAccess } from "../tool/tool.ts";
-import type { Risk } from "./shell/risk.ts";
 import { changing, touching } from "./shell/risks/protected_paths.ts";
+import type { Risk } from "./shell/risks/risk.ts";
 import type { Verdict } from "./verdict.ts";
 
 /** What the home folder holds that is ours, for when the workspace is in there too. */

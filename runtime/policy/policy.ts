@@ -14,7 +14,7 @@ import { TemporaryPaths } from "./temporary_paths.ts";
 import { strictest, type Verdict } from "./verdict.ts";
 
 /** A call, as far as the policy is concerned. */
-export interface Proposal {
+export interface ProposedCall {
   tool: string;
   /** Validated, under the schema's own names, without defaults. */
   args: unknown;
@@ -63,7 +63,7 @@ export class Policy {
     this.temporary = new TemporaryPaths(protectedPaths.temporaryFolder, protectedPaths.realPath);
   }
 
-  async judge(proposal: Proposal, place: Place): Promise<Judgement> {
+  async judge(proposal: ProposedCall, place: Place): Promise<Judgement> {
     const { intent: { effects, command, opaque, sendsTo, paths = [] } } = proposal;
     const { safe } = place.enabled;
 
@@ -165,7 +165,7 @@ export class Policy {
 
   #remotePathPolicy(
     machine: MachineInfo,
-    { intent, signal = new AbortController().signal }: Proposal,
+    { intent, signal = new AbortController().signal }: ProposedCall,
   ): Promise<PathPolicy> {
     return remotePathPolicy(
       machine,
@@ -175,7 +175,7 @@ export class Policy {
     );
   }
 
-  #judgeCall(proposal: Proposal, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {
+  #judgeCall(proposal: ProposedCall, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {
     if (this.#rules.isEmpty) return [...onPaths];
 
     const spellings = callSpellings(proposal, pathPolicy());
@@ -188,7 +188,7 @@ export class Policy {
   }
 
   /** Code or a body could quote what an allow rule looks for, so a rule counts only if it matches from the call's start. */
-  #askAbout(proposal: Proposal, reason: string, pathPolicy: PathPolicy): Finding {
+  #askAbout(proposal: ProposedCall, reason: string, pathPolicy: PathPolicy): Finding {
     const { real: spellings, real: [call] } = callSpellings(proposal, pathPolicy);
 
     return this.#rules.allowsPart({ written: call, spellings, anchored: true, catastrophic: false }) ??

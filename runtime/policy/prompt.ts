@@ -51,10 +51,10 @@ export type PromptHandler = (
 ) => Promise<Answer>;
 
 /** What a model should do about a question that gets no answer. */
-export const GO_ON = "Go on with your best judgement, and say what you assumed.";
+export const NO_ANSWER_HINT = "Go on with your best judgement, and say what you assumed.";
 
 export function declined(): ToolError {
-  return new ToolError("denied", `The user declined to answer. ${GO_ON}`);
+  return new ToolError("denied", `The user declined to answer. ${NO_ANSWER_HINT}`);
 }
 
 /** Asks a person, or a callback, that is there now. The time limit is for approvals: words take longer to find. */
@@ -99,7 +99,7 @@ async function askApproval(
 }
 
 async function askQuestion(clarify: Clarify | undefined, request: Clarification, signal: AbortSignal): Promise<Answer> {
-  if (!clarify) throw new ToolError("unavailable", `There is nobody to ask. ${GO_ON}`);
+  if (!clarify) throw new ToolError("unavailable", `There is nobody to ask. ${NO_ANSWER_HINT}`);
 
   const text = await untilAborted(Promise.try(clarify, request, { signal }), signal).catch((cause) => {
     signal.throwIfAborted();
@@ -107,6 +107,8 @@ async function askQuestion(clarify: Clarify | undefined, request: Clarification,
     throw new ToolError("failed", `Asking the user failed: ${messageOf(cause)}`, { cause });
   });
 
-  if (typeof text !== "string") throw new ToolError("failed", `The clarify callback returned no string. ${GO_ON}`);
+  if (typeof text !== "string") {
+    throw new ToolError("failed", `The clarify callback returned no string. ${NO_ANSWER_HINT}`);
+  }
   return { text };
 }

@@ -1,9 +1,7 @@
 import type { CallSpellings } from "./call_spellings.ts";
-import { matchesWildcard } from "./shell/matches_wildcard.ts";
-import type { Category } from "./shell/risk.ts";
-import { compilePattern, literalPattern, spelledText } from "./shell/rule_pattern.ts";
-import { shorten } from "./shorten.ts";
-import type { Verdict } from "./verdict.ts";
+import { compilePattern, literalPattern, matchesWildcard, spelledText } from "./patterns.ts";
+import type { Category } from "./shell/risks/risk.ts";
+import { shorten, type Verdict } from "./verdict.ts";
 
 export interface RuleLists {
   /** Regular expressions, as in the `approval` section. */

@@ -1,12 +1,14 @@
+import { messageOf } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
 import type { ProtectedPaths } from "./path_policy.ts";
-import { Policy } from "./policy.ts";
+import { Policy, type Subject } from "./policy.ts";
 import { type Approve, type Clarify, livePromptHandler, type PromptHandler, type UserPrompt } from "./prompt.ts";
-import { rememberer } from "./remember.ts";
+
+const MAX_SAVED_CHARS = 2000;
 
 interface Deps {
   config: PolicyConfig;
@@ -30,6 +32,33 @@ export function setUpPolicy(deps: Deps): { policy: Policy; gate: Gate; onPrompt:
   const onPrompt = livePromptHandler(approve, timeoutSeconds, clarify);
   const callbackFor = ({ question }: UserPrompt) => (question === undefined ? approve : clarify) && onPrompt;
 
-  const gate = new Gate({ policy, unattended, callbackFor, remember: rememberer({ ...deps, policy }) });
+  const gate = new Gate({ policy, unattended, callbackFor, remember: (subject) => remember(subject, policy, deps) });
   return { policy, gate, onPrompt };
+}
+
+/** Carries out an answer of "always": for this runtime at once, and for later ones through the config file. */
+async function remember(subject: Subject, policy: Policy, { secrets, notify, append }: Deps): Promise<void> {
+  const warn = (message: string) => notify({ level: "warning", message });
+
+  const reason = await reasonNotToSave(subject, secrets);
+  if (reason) return warn(`The approval was not saved, and counts as "session": ${reason}`);
+
+  const { key, item } = policy.allow(subject);
+  try {
+    await append(["approval", ...key], item);
+  } catch (error) {
+    warn(`The approval was not saved, and ends with this process: ${messageOf(error)}`);
+  }
+}
+
+async function reasonNotToSave(subject: Subject, secrets: Secrets): Promise<string | undefined> {
+  const text = "call" in subject ? subject.call : subject.path;
+  if (secrets.mask(text) !== text) return "the call holds a secret.";
+  if (text.length > MAX_SAVED_CHARS) return "the call is too long to make a rule of.";
+  if ("call" in subject) return subject.catastrophic ? "a catastrophic call needs a person each time." : undefined;
+
+  // What a call would read, and is not there yet, may turn out to be a folder.
+  const mayBeFolder = await Deno.stat(text).then(({ isDirectory }) => isDirectory, () => subject.access === "read");
+  if (!mayBeFolder) return undefined;
+  return `saving ${text} would open all that is below it. To do that, add it to approval.allow_paths.${subject.access}.`;
 }

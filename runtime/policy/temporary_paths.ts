@@ -14,7 +14,7 @@ const MAX_MENTIONS = 100;
 /** Files' times move in steps, and so can be a little behind the clock. */
 const CLOCK_TICK_MS = 10;
 
-/** `own` is within an entry that the scope has made. `free` is within one that nobody has. */
+/** `addOwnedTempPaths` is within an entry that the scope has made. `free` is within one that nobody has. */
 export type Ownership = "own" | "free" | "other";
 
 /** Everyone shares `/tmp`. A scope may use what it makes there unasked, and asks about the rest. */
@@ -53,7 +53,7 @@ export class TemporaryPaths {
 
     const entry = join(root, path.slice(root.length).split("/")[1]!);
     const key = machine?.remote ? `${machine.backend}:${entry}` : entry;
-    if (ownedBy(scope).includes(key)) return "own";
+    if (ownedTempPaths(scope).includes(key)) return "own";
 
     // A name that is not UTF-8 cannot be looked up from here.
     if (!entry.isWellFormed() || (machine?.remote ? await machine.remote.exists(entry, signal) : exists(entry))) {
@@ -61,7 +61,7 @@ export class TemporaryPaths {
     }
     if (access === "read") return "free";
 
-    own(scope, [key]);
+    addOwnedTempPaths(scope, [key]);
     return "own";
   }
 
@@ -83,7 +83,7 @@ export class TemporaryPaths {
       const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};
       return birthtimeMs > startedAt - CLOCK_TICK_MS && uid === Deno.uid();
     };
-    if (!scope.machine.remote) own(scope, this.#mentionedIn(output, undefined).filter(isNew));
+    if (!scope.machine.remote) addOwnedTempPaths(scope, this.#mentionedIn(output, undefined).filter(isNew));
   }
 
   #mentionedIn(text: string, machine: MachineInfo | undefined): string[] {
@@ -96,12 +96,12 @@ export class TemporaryPaths {
   }
 }
 
-export function ownedBy(scope: Scope): readonly string[] {
+export function ownedTempPaths(scope: Scope): readonly string[] {
   return scope.state.get(OWN_TEMPORARY) as string[] | undefined ?? [];
 }
 
-export function own(scope: Scope, entries: readonly string[]): void {
-  if (entries.length > 0) scope.state.set(OWN_TEMPORARY, [...new Set([...ownedBy(scope), ...entries])]);
+export function addOwnedTempPaths(scope: Scope, entries: readonly string[]): void {
+  if (entries.length > 0) scope.state.set(OWN_TEMPORARY, [...new Set([...ownedTempPaths(scope), ...entries])]);
 }
 
 function exists(path: string): boolean {

@@ -6,7 +6,7 @@ import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Secrets } from "../lib/secrets.ts";
-import { own, ownedBy } from "../policy/temporary_paths.ts";
+import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
 import type { Tenant } from "../sandbox/pool.ts";
 import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
@@ -95,7 +95,7 @@ export class Run implements ScriptHost {
       listener: onOutput && this.#guarded(onOutput),
     });
 
-    if (live) live.log.standing = () => this.#standing();
+    if (live) live.log.getProgress = () => this.#standing();
     if (live?.suspension) live.suspension.onSettled = (question) => this.#suspend(question);
   }
 
@@ -199,7 +199,7 @@ export class Run implements ScriptHost {
     const temporaryFolder =
       (session ? session.temporaryFolder ??= request.temporary_folder : request.temporary_folder) ??
         undefined;
-    if (live && session) own(live.scope, session.temporaryPaths);
+    if (live && session) addOwnedTempPaths(live.scope, session.temporaryPaths);
 
     const job = {
       language,
@@ -229,7 +229,7 @@ export class Run implements ScriptHost {
       if (!(error instanceof DiedIdleError) && error instanceof ToolError) this.#stopFor(error);
       throw error;
     } finally {
-      if (live && session) session.temporaryPaths = ownedBy(live.scope);
+      if (live && session) session.temporaryPaths = ownedTempPaths(live.scope);
       // Before the sandbox is given back, or this run's record would get the next run's operations.
       await this.files.attempt.detach(job.keep && outcome !== undefined && !(atomic && outcome.error !== null));
     }

@@ -129,7 +129,7 @@ export class RunControl {
   async cancel(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
     // A run may stop for approval just as it is asked to end.
     while (!isFinal(run.status) && !signal?.aborted) {
-      await this.#journal.whenUnlocked(() => this.#journal.askToCancel(run.number));
+      await this.#journal.whenUnlocked(() => this.#journal.requestCancel(run.number));
       if (this.find(run.id).host !== null) await this.#journal.changed(run.number, signal);
       run = this.find(run.id);
     }
@@ -191,7 +191,7 @@ export class RunControl {
       return new Replay(new Recording(this.#journal.index, this.find(run.id), retakeFrom));
     } catch (error) {
       const progress = progressOf(run);
-      log.standing = () => ({ status: "interrupted", toolCalls: run.tool_calls, seconds: run.seconds, progress });
+      log.getProgress = () => ({ status: "interrupted", toolCalls: run.tool_calls, seconds: run.seconds, progress });
       log.close("interrupted");
       throw error;
     }

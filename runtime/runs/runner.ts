@@ -75,7 +75,7 @@ export class Runner implements AsyncDisposable {
   constructor(services: RunServices) {
     this.#services = services;
     this.#journal = services.journal;
-    this.#journal.onCancelAsked = (id) => this.active.stop(id);
+    this.#journal.onCancelRequested = (id) => this.active.stop(id);
   }
 
   /** Runs `execute_code`'s arguments. A script that fails, or is turned away, is a result. */

@@ -97,7 +97,7 @@ async function answerFor(
 
   while (run.host !== null && !signal.aborted) {
     for (const question of journal.questions.ofRun(run.number)) {
-      const answer = await dispatcher.gate.answerHere(question, signal);
+      const answer = await dispatcher.gate.answerLocally(question, signal);
       if (answer === undefined) return viewer.result(run);
       await journal.whenUnlocked(() => journal.answer(run.number, question.id, answer));
     }

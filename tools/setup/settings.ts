@@ -1,8 +1,7 @@
 import { join, resolve } from "node:path";
 import { resolveLinks } from "../../backends/machine/files/real_path.ts";
-import { resolveHome } from "../../runtime/config/home.ts";
+import { resolveHome, resolveWorkspace } from "../../runtime/config/folders.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
-import { resolveWorkspace } from "../../runtime/config/workspace.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";

@@ -1,5 +1,5 @@
 import { ConfigError, createRuntime, type Notice, type Runtime } from "../../../mod.ts";
-import { resolveHome } from "../../../runtime/config/home.ts";
+import { resolveHome } from "../../../runtime/config/folders.ts";
 import { loadConfig } from "../../../runtime/config/load_config.ts";
 import { StoreError } from "../../../runtime/journal/store/store_error.ts";
 import { visible } from "../../../runtime/lib/text.ts";

@@ -1,4 +1,4 @@
-import { HostLease } from "../../journal/host_lease.ts";
+import { HostLease } from "../../journal/hosts.ts";
 import type { Store } from "../../journal/store/store.ts";
 import { ToolError } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";

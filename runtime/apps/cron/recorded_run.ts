@@ -48,7 +48,7 @@ export class RecordedRun {
     this.#kernel = kernel;
     this.#log = log;
 
-    log.standing = () => {
+    log.getProgress = () => {
       const seconds = Math.round(performance.now() - this.#began) / 1000;
       return { status: "running", toolCalls: this.#calls, seconds, progress: {} };
     };
@@ -82,7 +82,7 @@ export class RecordedRun {
       (error) => this.signal.aborted ? INTERRUPTED : outcomeOf(ToolError.from(error)),
     );
 
-    const { toolCalls: tool_calls_made, seconds: duration_seconds } = this.#log.standing();
+    const { toolCalls: tool_calls_made, seconds: duration_seconds } = this.#log.getProgress();
     const result = resultOf(this.#log.id, ending, { output: this.#output, tool_calls_made, duration_seconds });
     this.#log.append("end", 0, stringifyJson(result));
     await this.#log.close(result.status);

@@ -1,10 +1,15 @@
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import {
+  DatabaseSync,
+  type SQLInputValue,
+  type SQLOutputValue,
+  type StatementResultingChanges,
+  type StatementSync,
+} from "node:sqlite";
 import { ConfigError } from "../../config/config_error.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
 import { MIGRATIONS } from "./migrations.ts";
-import { Statement } from "./statement.ts";
 import { explained, isLocked, LOCK_WAIT_MS, StoreError } from "./store_error.ts";
 import { BUSY_TIMEOUT_MS, WriteLock } from "./write_lock.ts";
 
@@ -179,5 +184,41 @@ function createPrivately(home: string, path: string): void {
     Deno.openSync(path, { createNew: true, write: true, mode: 0o600 }).close();
   } catch (error) {
     if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+  }
+}
+
+export type Row = Record<string, SQLOutputValue>;
+
+/**
+ * A prepared statement that throws a `StoreError` for a fault of the store. It has no `iterate`, since Deno's takes an
+ * error, such as a damaged page, for the end of the rows.
+ */
+export class Statement {
+  readonly #prepared: StatementSync;
+  readonly #path: string;
+
+  constructor(prepared: StatementSync, path: string) {
+    this.#prepared = prepared;
+    this.#path = path;
+  }
+
+  run(...values: SQLInputValue[]): StatementResultingChanges {
+    return this.#attempt(() => this.#prepared.run(...values));
+  }
+
+  get(...values: SQLInputValue[]): Row | undefined {
+    return this.#attempt(() => this.#prepared.get(...values));
+  }
+
+  all(...values: SQLInputValue[]): Row[] {
+    return this.#attempt(() => this.#prepared.all(...values));
+  }
+
+  #attempt<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw explained(error, this.#path);
+    }
   }
 }

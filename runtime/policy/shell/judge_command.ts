@@ -1,12 +1,13 @@
+import { quoteIfNeeded } from "../../lib/shell.ts";
 import type { AllowCandidate, Rules } from "../rules.ts";
-import { shorten } from "../shorten.ts";
-import { strictest, type Verdict } from "../verdict.ts";
-import type { Place } from "./place.ts";
-import type { Risk } from "./risk.ts";
+import { shorten, strictest, type Verdict } from "../verdict.ts";
+import { fileName, isSystemProgram } from "./names.ts";
+import type { Place } from "./paths.ts";
+import { gitCall } from "./program_args.ts";
 import { risksOf } from "./risks/mod.ts";
 import { ELEVATING_PROGRAMS } from "./risks/permissions.ts";
-import { everySpelling, runsSystemProgram, sureSpellings } from "./spellings.ts";
-import type { Step } from "./step.ts";
+import type { Risk } from "./risks/risk.ts";
+import type { SimpleCommand, Step } from "./step.ts";
 import { walkCommand } from "./walk/walk_command.ts";
 
 export type { Place };
@@ -93,4 +94,40 @@ function isCatastrophic({ risks }: Part): boolean {
 
 function firstMatch(parts: Part[], match: (spelling: string) => Verdict | undefined): Verdict | undefined {
   return parts.values().flatMap((part) => part.spellings).map(match).find(Boolean);
+}
+
+/** All the ways to write a step that a deny or confirm rule is tried on: without quotes, folders and variables. */
+export function everySpelling(step: Step): string[] {
+  if (step.kind === "assignment") return [step.text, `${step.name}=${step.value}`];
+  if (step.kind === "redirection") {
+    return [step.text, ...step.paths.map((path) => `${step.text.split(" ", 1)[0]} ${path}`)];
+  }
+  if (step.kind !== "command") return [step.text];
+
+  const { name, words } = step.command;
+  const [path = "", ...values] = words.map((word) => word.value);
+  const written = words.slice(1).map((word) => word.text);
+  const argumentLists = [written, values, written.map((text) => text.replace(/["'\\]/g, ""))];
+
+  if (name === "git") {
+    const { subcommand, args } = gitCall(values);
+    argumentLists.push([subcommand, ...args]);
+  }
+
+  const spellings = [path, fileName(path), name].flatMap((program) => argumentLists.map((args) => [program, ...args]));
+  return [...new Set([step.text, ...spellings.map((words) => words.join(" "))])];
+}
+
+/** The ways to write a step that are sure to mean the same, which an allow rule is tried on. */
+export function sureSpellings(step: Step): string[] {
+  if (step.kind !== "command" || step.hasComputedName || !runsSystemProgram(step.command)) return [step.text];
+
+  const [program = "", ...args] = step.command.words.map(({ text, value, computed }) =>
+    computed ? text : quoteIfNeeded(value)
+  );
+  return [step.text, [fileName(program), ...args].join(" ")];
+}
+
+export function runsSystemProgram({ words }: SimpleCommand): boolean {
+  return isSystemProgram(words[0]?.value ?? "");
 }

@@ -1,4 +1,4 @@
-import { nameSet, nameTable } from "./name_table.ts";
+import { nameSet, nameTable } from "./names.ts";
 import { Options } from "./options.ts";
 import type { SimpleCommand } from "./step.ts";
 

@@ -1,10 +1,8 @@
 import { basename } from "node:path";
-import { findSearch } from "./find_search.ts";
-import { nameTable } from "./name_table.ts";
+import { nameTable } from "./names.ts";
 import { Options } from "./options.ts";
+import { findSearch, tarOptions, transferOf } from "./program_args.ts";
 import type { SimpleCommand } from "./step.ts";
-import { tarOptions } from "./tar_options.ts";
-import { transferOf } from "./transfers.ts";
 
 type Reader = (args: string[]) => string[];
 

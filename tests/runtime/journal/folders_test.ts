@@ -23,7 +23,7 @@ async function runWithFiles(journal, mb, progress = { hasFiles: true }) {
   const half = new Uint8Array(mb * MIB / 2);
 
   await layFiles(journal.folderOf(log.id), { operations: half, undo: half });
-  log.standing = () => ({ status: "running", toolCalls: 0, seconds: 0, progress });
+  log.getProgress = () => ({ status: "running", toolCalls: 0, seconds: 0, progress });
   await log.close("success");
   return log.id;
 }

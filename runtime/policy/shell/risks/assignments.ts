@@ -1,9 +1,7 @@
-import { nameSet } from "../name_table.ts";
-import { mayBeWithin } from "../path_kinds.ts";
-import type { Place } from "../place.ts";
-import { resolvePath } from "../resolve_path.ts";
-import type { Checks, Risk } from "../risk.ts";
+import { nameSet } from "../names.ts";
+import { mayBeWithin, type Place, resolvePath } from "../paths.ts";
 import { type AssignmentStep, isKnown } from "../step.ts";
+import type { Checks, Risk } from "./risk.ts";
 
 const HIJACKS: Risk = { does: "changes what code other commands run" };
 

@@ -1,5 +1,5 @@
-import type { Check, Checks, Risk } from "../risk.ts";
 import type { SimpleCommand } from "../step.ts";
+import type { Check, Checks, Risk } from "./risk.ts";
 
 const DROPS: Risk = { does: "drops a database or a part of one", category: "sql-drop" };
 

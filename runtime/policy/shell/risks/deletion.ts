@@ -1,13 +1,9 @@
-import { findSearch } from "../find_search.ts";
 import { Options } from "../options.ts";
-import { vitalFolder } from "../path_kinds.ts";
-import type { Place } from "../place.ts";
-import { resolvePath } from "../resolve_path.ts";
-import type { Checks, Risk } from "../risk.ts";
+import { type Place, resolvePath, underFolders, vitalFolder } from "../paths.ts";
+import { findSearch, tarOptions } from "../program_args.ts";
 import { FOUND, type SimpleCommand } from "../step.ts";
-import { tarOptions } from "../tar_options.ts";
-import { underFolders } from "../under_folders.ts";
 import { RSYNC_SYNTAX } from "../written_files.ts";
+import type { Checks, Risk } from "./risk.ts";
 
 const RECURSIVE: Risk = { does: "deletes folders with all that is in them", category: "recursive-delete" };
 const IN_BULK: Risk = { does: "deletes every file that a search or a list names", category: "bulk-delete" };

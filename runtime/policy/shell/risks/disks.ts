@@ -1,8 +1,7 @@
 import { Options } from "../options.ts";
-import { isDisk } from "../path_kinds.ts";
-import { resolvePath } from "../resolve_path.ts";
-import type { Check, Checks, Risk } from "../risk.ts";
+import { isDisk, resolvePath } from "../paths.ts";
 import { isKnown, type SimpleCommand } from "../step.ts";
+import type { Check, Checks, Risk } from "./risk.ts";
 
 const ERASES: Risk = { does: "erases a disk or a volume", catastrophic: true };
 const MOUNTS: Risk = { does: "changes what is mounted" };

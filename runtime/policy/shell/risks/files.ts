@@ -1,15 +1,11 @@
-import { findSearch } from "../find_search.ts";
-import { gitCall } from "../git_call.ts";
-import { nameSet } from "../name_table.ts";
+import { nameSet } from "../names.ts";
 import { Options } from "../options.ts";
-import type { Place } from "../place.ts";
-import { resolvePath } from "../resolve_path.ts";
-import type { Checks, Risk } from "../risk.ts";
+import { type Place, resolvePath, underFolders } from "../paths.ts";
+import { findSearch, gitCall, tarOptions } from "../program_args.ts";
 import type { RedirectionStep, SimpleCommand } from "../step.ts";
-import { tarOptions } from "../tar_options.ts";
-import { underFolders } from "../under_folders.ts";
 import { writtenFiles } from "../written_files.ts";
 import { changing, touching } from "./protected_paths.ts";
+import type { Checks, Risk } from "./risk.ts";
 import { namesThisMachine, SENDS } from "./uploads.ts";
 
 const READS_SECRETS: Risk = { does: "reads stored credentials" };

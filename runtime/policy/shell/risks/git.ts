@@ -1,10 +1,10 @@
-import { gitCall } from "../git_call.ts";
-import { nameTable } from "../name_table.ts";
+import { nameTable } from "../names.ts";
 import { Options } from "../options.ts";
-import type { Checks, Risk } from "../risk.ts";
-import { underFolders } from "../under_folders.ts";
+import { underFolders } from "../paths.ts";
+import { gitCall } from "../program_args.ts";
 import { isHarmlessProgram } from "./assignments.ts";
 import { wipes } from "./deletion.ts";
+import type { Checks, Risk } from "./risk.ts";
 import { namesThisMachine, SENDS } from "./uploads.ts";
 
 const DISCARDS: Risk = { does: "discards changes that are not committed" };

@@ -1,6 +1,6 @@
 import { programSource, SHELLS } from "../program_source.ts";
-import type { Checks } from "../risk.ts";
 import { wipes } from "./deletion.ts";
+import type { Checks } from "./risk.ts";
 
 const DELETES_TREE =
   /\b(?:rmtree|rm_rf|rm_r|remove_tree|(?:rm|remove|rmdir)(?:Sync)?(?=\([^)]{0,200}recursive))\b\s?\(?/;

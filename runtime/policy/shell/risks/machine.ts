@@ -1,7 +1,7 @@
-import { nameSet } from "../name_table.ts";
+import { nameSet } from "../names.ts";
 import { Options } from "../options.ts";
-import type { Check, Checks, Risk } from "../risk.ts";
 import { PROCESSES } from "../step.ts";
+import type { Check, Checks, Risk } from "./risk.ts";
 
 const STOPS_MACHINE: Risk = { does: "stops or restarts the machine" };
 const STOPS_SERVICE: Risk = { does: "stops or restarts a service", category: "stop-service" };

@@ -1,6 +1,5 @@
-import { hasWildcard, matchesWildcard } from "../matches_wildcard.ts";
-import type { Place } from "../place.ts";
-import type { Check, Risk } from "../risk.ts";
+import { hasWildcard, matchesWildcard } from "../../patterns.ts";
+import type { Place } from "../paths.ts";
 import { type CommandStep, isKnown, type Obstacle, type SimpleCommand, type Step } from "../step.ts";
 import { assignmentRisks, SHELL_SETTINGS } from "./assignments.ts";
 import { DATABASES } from "./databases.ts";
@@ -11,6 +10,7 @@ import { GIT } from "./git.ts";
 import { INLINE_CODE } from "./inline_code.ts";
 import { MACHINE } from "./machine.ts";
 import { ELEVATING_PROGRAMS, PERMISSIONS } from "./permissions.ts";
+import type { Check, Risk } from "./risk.ts";
 import { UPLOADS } from "./uploads.ts";
 
 const CATALOGUE = [DELETION, DISKS, PERMISSIONS, UPLOADS, GIT, DATABASES, MACHINE, SHELL_SETTINGS, INLINE_CODE, FILES];

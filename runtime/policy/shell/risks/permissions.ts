@@ -1,9 +1,9 @@
-import { nameSet } from "../name_table.ts";
+import { nameSet } from "../names.ts";
 import { Options } from "../options.ts";
-import type { Place } from "../place.ts";
-import type { Checks, Risk } from "../risk.ts";
+import type { Place } from "../paths.ts";
 import { FOUND, type SimpleCommand } from "../step.ts";
 import { vitalAmong } from "./deletion.ts";
+import type { Checks, Risk } from "./risk.ts";
 
 const ELEVATING = "sudo sudoedit doas su runuser pkexec run0 gosu su-exec";
 export const ELEVATING_PROGRAMS = nameSet(ELEVATING);

@@ -1,9 +1,7 @@
-import { nameSet } from "../name_table.ts";
-import { belowHome, isDevice, isDisk, mayBeWithin, vitalFolder } from "../path_kinds.ts";
-import type { Place } from "../place.ts";
-import { fileName } from "../program_name.ts";
-import type { Risk } from "../risk.ts";
+import { fileName, nameSet } from "../names.ts";
+import { belowHome, isDevice, isDisk, mayBeWithin, type Place, vitalFolder } from "../paths.ts";
 import { isKnown } from "../step.ts";
+import type { Risk } from "./risk.ts";
 
 const HOME_CREDENTIALS = paths(
   ".ssh .gnupg .aws .azure .kube .netrc .pgpass .my.cnf .npmrc .pypirc .git-credentials .vault-token .password-store",

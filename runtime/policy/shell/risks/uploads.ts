@@ -1,9 +1,9 @@
 import { Options } from "../options.ts";
-import type { Check, Checks, Risk } from "../risk.ts";
+import { transferOf } from "../program_args.ts";
 import type { SimpleCommand } from "../step.ts";
-import { transferOf } from "../transfers.ts";
 import { WRAPPERS } from "../walk/wrappers.ts";
 import { RSYNC_SYNTAX, SCP_SYNTAX } from "../written_files.ts";
+import type { Check, Checks, Risk } from "./risk.ts";
 
 export const SENDS: Risk = { does: "sends data to another host" };
 const CONNECTS: Risk = { does: "opens a connection to another host" };

@@ -1,8 +1,8 @@
 import type { Redirection } from "unbash";
-import { resolvePath } from "../resolve_path.ts";
+import { resolvePath } from "../paths.ts";
 import { DOWNLOADED, type RedirectionStep } from "../step.ts";
+import type { WalkContext } from "./context.ts";
 import type { ShellState } from "./shell_state.ts";
-import type { WalkContext } from "./walk_context.ts";
 import type { WordExpander } from "./word_expander.ts";
 
 export interface Redirections {

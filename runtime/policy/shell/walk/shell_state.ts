@@ -1,5 +1,4 @@
-import type { Place } from "../place.ts";
-import { resolvePath } from "../resolve_path.ts";
+import { type Place, resolvePath } from "../paths.ts";
 import { UNKNOWN } from "../step.ts";
 
 const MAX_FOLDERS = 6;

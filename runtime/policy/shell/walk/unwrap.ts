@@ -1,10 +1,9 @@
 import { quoteIfNeeded } from "../../../lib/shell.ts";
-import { findSearch } from "../find_search.ts";
-import { gitCall } from "../git_call.ts";
-import { nameTable } from "../name_table.ts";
+import { nameTable } from "../names.ts";
 import { Options } from "../options.ts";
+import { findSearch, gitCall } from "../program_args.ts";
+import { programSource } from "../program_source.ts";
 import { FOUND, isKnown, type SimpleCommand, type Word } from "../step.ts";
-import { shellCodeIn } from "./shell_code_in.ts";
 import { type Wrapper, WRAPPERS } from "./wrappers.ts";
 
 /** The commands that a command runs. */
@@ -173,4 +172,23 @@ function fillIn(words: Word[], placeholder: string, items: string[]): Word[][] {
 
 function lastOf(words: Word[], count: number): Word[] {
   return words.slice(words.length - count);
+}
+
+const CALL = /\b(?:system|popen|execSync|shell_exec|subprocess\.\w{1,20})\s?\(\s?(\[[^\]]{0,2000}\]|"[^"]*"|'[^']*')/g;
+const STRING = /"[^"]*"|'[^']*'/g;
+
+/** The literal commands that a program in another language hands to a shell, as in `os.system("…")`. */
+export function shellCodeIn(command: SimpleCommand): string[] {
+  return Array.from(programText(command).matchAll(CALL), ([, literal = ""]) => {
+    if (!literal.startsWith("[")) return literal.slice(1, -1);
+    return Array.from(literal.matchAll(STRING), ([word]) => quoteIfNeeded(word.slice(1, -1))).join(" ");
+  });
+}
+
+function programText(command: SimpleCommand): string {
+  if (/^[gmn]?awk$/.test(command.name)) return command.args.join(" ");
+
+  const source = programSource(command);
+  if (source?.from === "argument") return source.code;
+  return source?.from === "stdin" ? command.stdin ?? "" : "";
 }

@@ -1,12 +1,11 @@
-import { forEachChild, parse } from "unbash";
 import type * as Syntax from "unbash";
-import type { Place } from "../place.ts";
+import { forEachChild, parse } from "unbash";
+import type { Place } from "../paths.ts";
 import { type Step, UNKNOWN, type Word } from "../step.ts";
-import { Budget } from "./budget.ts";
 import { CallWalker, type Walk } from "./call_walker.ts";
+import { Budget, type WalkContext } from "./context.ts";
 import { readRedirections } from "./read_redirections.ts";
 import { ShellState } from "./shell_state.ts";
-import type { WalkContext } from "./walk_context.ts";
 import { WordExpander } from "./word_expander.ts";
 
 interface Definition {

@@ -2,8 +2,7 @@ import { dirname, join } from "node:path";
 import type { HereDoc, ParameterExpansionPart, SyntaxNode, Word as WordNode, WordPart } from "unbash";
 import { quoteIfNeeded } from "../../../lib/shell.ts";
 import { UNKNOWN, type Word } from "../step.ts";
-import type { Budget } from "./budget.ts";
-import { expandBraces, markBraces } from "./expand_braces.ts";
+import type { Budget } from "./context.ts";
 import type { ShellState } from "./shell_state.ts";
 
 /** Walks a node in a subshell, and gives what it prints. */
@@ -144,4 +143,34 @@ function isExpansion(part: WordPart): boolean {
 /** `!(keep)` matches all but a few names. */
 function extendedGlob(operator: string, pattern: string): string {
   return operator === "!" ? "*" : pattern.replace(/\|.*/s, "");
+}
+
+// Private-use characters tell the braces that expand from those that were quoted or came out of a variable.
+const OPEN = "\uE000";
+const COMMA = "\uE001";
+const CLOSE = "\uE002";
+const INNERMOST = /\uE000([^\uE000\uE002]*)\uE002/;
+const RANGE = /^(-?\w+)\.\.(-?\w+)(\.\.-?\d+)?$/;
+
+/** Marks the braces and commas in unquoted text as ones that expand. */
+export function markBraces(text: string): string {
+  return text.replaceAll("{", OPEN).replaceAll(",", COMMA).replaceAll("}", CLOSE);
+}
+
+/** Expands marked braces. A range gives its two ends, which is enough to tell what kind of thing it names. */
+export function expandBraces(marked: string, budget: Budget): string[] {
+  budget.spend(marked.length);
+
+  const match = INNERMOST.exec(marked);
+  if (!match) return [marked.replaceAll(OPEN, "{").replaceAll(COMMA, ",").replaceAll(CLOSE, "}")];
+
+  const before = marked.slice(0, match.index);
+  const after = marked.slice(match.index + match[0].length);
+  const expanded = choices(match[1] ?? "").flatMap((choice) => expandBraces(before + choice + after, budget));
+  return [...new Set(expanded)];
+}
+
+function choices(body: string): string[] {
+  if (body.includes(COMMA)) return body.split(COMMA);
+  return RANGE.exec(body)?.slice(1, 3) ?? [`{${body}}`];
 }

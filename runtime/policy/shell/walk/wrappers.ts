@@ -1,4 +1,4 @@
-import { nameTable } from "../name_table.ts";
+import { nameTable } from "../names.ts";
 
 /** How a program that runs another command takes it. Options are listed as for `Options`. */
 export interface Wrapper {

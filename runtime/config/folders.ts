@@ -12,3 +12,12 @@ export function resolveHome(given?: string): string {
   }
   return resolve(expandHome(home, userHome));
 }
+
+/** The real, absolute path of a folder that is to be a workspace. */
+export async function resolveWorkspace(folder: string): Promise<string> {
+  const stat = await Deno.stat(folder).catch(() => undefined);
+  if (stat?.isDirectory) return await Deno.realPath(folder);
+
+  const fault = stat ? "is not a folder" : "does not exist";
+  throw new ConfigError(`The workspace ${resolve(folder)} ${fault}. Create it, or choose another.`);
+}

@@ -1,5 +1,5 @@
-import type { Place } from "./place.ts";
-import type { SimpleCommand } from "./step.ts";
+import type { Place } from "../paths.ts";
+import type { SimpleCommand } from "../step.ts";
 
 /** The kinds of concern that a label in Hermes' `command_allowlist` can waive. */
 export type Category =

@@ -1,6 +1,33 @@
-import { hasWildcard, matchesWildcard } from "./matches_wildcard.ts";
-import { nameSet } from "./name_table.ts";
-import type { Place } from "./place.ts";
+import { resolve } from "node:path";
+import { hasWildcard, matchesWildcard } from "../patterns.ts";
+import { nameSet } from "./names.ts";
+import { UNKNOWN } from "./step.ts";
+
+/** Where a command would run. All paths are absolute. */
+export interface Place {
+  cwd: string;
+  workspace: string;
+  userHome: string;
+  /** Our own home folder. */
+  privateFolder: string;
+}
+
+/** Deep enough that `$dir/../..` is not taken for the root. */
+const SOMEWHERE = `/${UNKNOWN}`.repeat(4);
+
+/** The absolute paths that a value may name, seen from any of the folders. */
+export function resolvePath(value: string, folders: readonly string[]): string[] {
+  if (value === "") return [];
+  if (value.startsWith("${")) return [resolve(SOMEWHERE, value)];
+  if (value.startsWith("/")) return [resolve(value)];
+
+  return folders.map((folder) => resolve(folder, value));
+}
+
+/** A path as it is seen after each of these `-C` options in turn. */
+export function underFolders(folders: readonly string[], path: string): string {
+  return [...folders, path].reduce((outer, inner) => inner.startsWith("/") ? inner : `${outer || "."}/${inner}`);
+}
 
 const SYSTEM_FOLDERS = nameSet(
   "bin boot dev etc home lib lib32 lib64 libx32 media mnt nix opt proc root run sbin snap srv sys usr var",

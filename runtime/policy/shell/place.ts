@@ -1,8 +1,0 @@
-/** Where a command would run. All paths are absolute. */
-export interface Place {
-  cwd: string;
-  workspace: string;
-  userHome: string;
-  /** Our own home folder. */
-  privateFolder: string;
-}
