@@ -1,17 +1,17 @@
 import { z } from "zod";
 import { HostedService } from "../http/hosted_service.ts";
-import type { Hit, SearchRequest } from "./providers.ts";
+import type { Hit, SearchRequest } from "./provider.ts";
 
 const MAX_COUNT = 50;
 
 const hit = z.object({ url: z.string(), name: z.string().nullish(), snippet: z.string().nullish() });
-const answer = z.object({
+const responseSchema = z.object({
   _type: z.literal("SearchResponse"),
   webPages: z.object({ totalEstimatedMatches: z.number().default(0), value: z.array(hit) }).optional(),
 });
 
-/** Bing Web Search v7. Microsoft has retired it, so it is of use only where BING_BASE_URL leads to a work-alike. */
-export async function* searchBing(request: SearchRequest): AsyncIterable<Hit[]> {
+/** Bing Web Search v7. Microsoft has retired it, so it works only if BING_BASE_URL points to a compatible service. */
+export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
   const { query: q, limit, credential, env, timeoutSeconds, signal } = request;
   const service = new HostedService({
     title: "Bing",
@@ -24,7 +24,7 @@ export async function* searchBing(request: SearchRequest): AsyncIterable<Hit[]> 
 
   for (let offset = 0;; offset += count) {
     const query = { q, count, offset, responseFilter: "Webpages", textDecorations: false, textFormat: "Raw" };
-    const { webPages } = await service.json({ path: "/v7.0/search", query, signal }, answer);
+    const { webPages } = await service.json({ path: "/v7.0/search", query, signal }, responseSchema);
     if (!webPages) return;
 
     yield webPages.value.map(({ url, name, snippet }) => ({ url, title: name, description: snippet }));

@@ -1,8 +1,7 @@
 import { DomUtils, parseDocument } from "htmlparser2";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { HostedService } from "../http/hosted_service.ts";
-import type { Hit, SearchRequest } from "./providers.ts";
-import { quoteBangs } from "./quote_bangs.ts";
+import { type Hit, quoteBangs, type SearchRequest } from "./provider.ts";
 
 type Element = ReturnType<typeof DomUtils.findAll>[number];
 type Parent = Pick<Element, "children">;
@@ -11,7 +10,7 @@ const ADVICE = "Try again later, or set a key such as TAVILY_API_KEY or BRAVE_AP
 const HOME = "https://duckduckgo.com";
 
 /** DuckDuckGo has no API for results, so this reads its page for browsers without JavaScript. */
-export async function* searchDuckDuckGo({ query, env, timeoutSeconds, signal }: SearchRequest): AsyncIterable<Hit[]> {
+export async function* search({ query, env, timeoutSeconds, signal }: SearchRequest): AsyncIterable<Hit[]> {
   const service = new HostedService({
     title: "DuckDuckGo",
     baseUrl: env.DUCKDUCKGO_BASE_URL || "https://html.duckduckgo.com",
@@ -49,7 +48,7 @@ function hitOf(result: Element): Hit {
   return { url: targetOf(link?.attribs.href ?? ""), title: link && DomUtils.textContent(link), description };
 }
 
-/** Where a link leads, past the redirect that counts clicks. Empty for an ad. */
+/** A link's real URL, without the click-tracking redirect. It is empty for an ad. */
 function targetOf(href: string): string {
   const url = URL.parse(href, HOME);
   if (url?.hostname !== "duckduckgo.com") return href;
@@ -58,7 +57,7 @@ function targetOf(href: string): string {
   return url.pathname === "/y.js" ? "" : href;
 }
 
-/** The form holds a token without which a later page is refused. */
+/** The form for the next page. It holds a token that DuckDuckGo requires. */
 function nextForm(page: Parent): URLSearchParams | undefined {
   const inputs = DomUtils.getElementsByTagName("form", page.children)
     .map((form) => DomUtils.getElementsByTagName("input", form).map(({ attribs }) => attribs))

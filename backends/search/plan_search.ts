@@ -1,54 +1,68 @@
+import { z } from "zod";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolGateway } from "../tool_gateway/gateway.ts";
-import type { SearchConfig } from "./config.ts";
-import { credentialOf, SEARCH_PROVIDERS, type SearchBackend } from "./providers.ts";
+import type { SearchProvider } from "./provider.ts";
+import { SEARCH_PROVIDERS } from "./providers.ts";
 
-const BACKENDS = Object.keys(SEARCH_PROVIDERS) as SearchBackend[];
-const OTHER_SPELLINGS = new Map([["ddgs", "duckduckgo"], ["brave-free", "brave"], ["nous", "gateway"]]);
+/** Part of the `web` section. A name can be any text, so that a Hermes config loads whichever provider it names. */
+export const searchConfig = z.object({
+  search_backend: z.string().optional()
+    .describe("The only service that web_search asks. By default, or with auto, it tries each one that is set up."),
+  use_gateway: z.boolean().default(false).describe(
+    "Search only through the Tool Gateway, unless search_backend is set.",
+  ),
+  backend: z.string().optional().describe("Like search_backend, but both of the keys above overrule it."),
+});
 
-/** Hermes' public services that we lack. Any other unknown name may be a private one, misspelled. */
-const LACKED = ["exa", "parallel", "xai"];
+export type SearchConfig = z.output<typeof searchConfig>;
 
-interface Deps {
-  config: SearchConfig;
-  env: Environment;
-  gateway: ToolGateway;
-}
+/**
+ * Public services that Hermes supports. If the config names one that has no provider here, `auto` is used instead. Any
+ * other unknown name is an error, because it may be a private service's name, misspelled.
+ */
+const HERMES_PROVIDERS = ["exa", "parallel", "xai"];
 
 export interface SearchPlan {
-  /** To be tried in order. */
-  backends: SearchBackend[];
-  /** The service that the config names, if we lack it. */
-  passedOver?: string;
-  /** Why there are no backends, and what to set. */
+  /** The providers to try, in order. */
+  providers: (SearchProvider & { name: string; credential: string })[];
+  /** The service that the config names, if there is no provider for it. */
+  unsupported?: string;
+  /** Why there are no providers, and what to set. */
   unavailable?: string;
 }
 
-/** Who may be shown a query. A backend that the config names is the only one, even when it fails. */
-export function planSearch({ config, env, gateway }: Deps): SearchPlan {
-  const isReady = (backend: SearchBackend) =>
-    backend === "gateway" ? gateway.isLoggedIn : backend === "duckduckgo" || credentialOf(backend, env) !== "";
+/** Decides which providers may see a query. If the config names one, no other is tried, even when it fails. */
+export function planSearch(config: SearchConfig, env: Environment, gateway: ToolGateway): SearchPlan {
+  const all = Object.entries(SEARCH_PROVIDERS).map(([name, provider]) => {
+    const credential = provider.variables.map((variable) => env[variable]?.trim()).find(Boolean) ?? "";
+    return { ...provider, name, credential };
+  });
+  const find = (wanted: string) => all.find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
+  const isReady = ({ name, variables, credential }: typeof all[number]) =>
+    name === "gateway" ? gateway.isLoggedIn : variables.length === 0 || credential !== "";
 
   const given = (config.search_backend || (config.use_gateway ? "gateway" : config.backend) || "auto").toLowerCase();
-  let name = OTHER_SPELLINGS.get(given) ?? given;
+  let chosen = find(given);
 
-  // To Hermes, the gateway is a way to reach Firecrawl.
-  if (name === "firecrawl" && (config.use_gateway || (!isReady(name) && gateway.isLoggedIn))) name = "gateway";
-
-  if (name === "auto" || LACKED.includes(name)) {
-    // Whoever runs a SearXNG does not want its queries to go to a service that they never set up.
-    const backends = BACKENDS.filter(isReady).filter((backend) => backend !== "duckduckgo" || !isReady("searxng"));
-    return { backends, passedOver: name === "auto" ? undefined : name };
+  // Hermes treats the gateway as a way to reach Firecrawl.
+  if (chosen?.name === "firecrawl" && (config.use_gateway || (!isReady(chosen) && gateway.isLoggedIn))) {
+    chosen = find("gateway");
   }
 
-  const backend = BACKENDS.find((backend) => backend === name);
-  if (!backend) {
-    const unavailable = `There is no search backend "${given}". Set web.search_backend to one of: auto, `;
-    return { backends: [], unavailable: `${unavailable}${BACKENDS.join(", ")}.` };
-  }
-  if (isReady(backend)) return { backends: [backend] };
+  if (chosen) {
+    if (isReady(chosen)) return { providers: [chosen] };
 
-  const { title, variables: [variable] } = SEARCH_PROVIDERS[backend];
-  const advice = variable ? `Set ${variable}.` : ToolGateway.ADVICE;
-  return { backends: [], unavailable: `The config chooses ${title} for searches. ${advice}` };
+    const advice = chosen.name === "gateway" ? ToolGateway.ADVICE : `Set ${chosen.variables[0]}.`;
+    return { providers: [], unavailable: `The config chooses ${chosen.title} for searches. ${advice}` };
+  }
+  if (given !== "auto" && !HERMES_PROVIDERS.includes(given)) {
+    const advice = `Set web.search_backend to one of: auto, ${all.map(({ name }) => name).join(", ")}.`;
+    return { providers: [], unavailable: `There is no search backend "${given}". ${advice}` };
+  }
+
+  // Someone who runs SearXNG does not want queries to go to a service that they never set up.
+  const ready = all.filter(isReady);
+  const hasSearxng = ready.some(({ name }) => name === "searxng");
+  const providers = hasSearxng ? ready.filter(({ name, credential }) => credential || name === "gateway") : ready;
+  return { providers, unsupported: given === "auto" ? undefined : given };
 }

@@ -1,32 +1,32 @@
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { SearchPlan } from "./plan_search.ts";
-import { credentialOf, type Hit, SEARCH_PROVIDERS, type SearchRequest } from "./providers.ts";
+import type { Hit, SearchRequest } from "./provider.ts";
 
 const MAX_PAGES = 12;
 const MAX_TEXT_CHARS = 2000;
 
-export interface SearchAnswer {
+export interface SearchResult {
   web: { title: string; url: string; description: string; position: number }[];
   provider: string;
   failures: { provider: string; error: string }[];
 }
 
-/** Asks one backend after another until one answers. To find nothing is an answer. */
+/** Tries each provider until one answers. An empty result counts as an answer. */
 export async function runSearch(
-  { backends, passedOver }: SearchPlan,
+  { providers, unsupported }: SearchPlan,
   request: Omit<SearchRequest, "credential">,
   secrets: Secrets,
-): Promise<SearchAnswer> {
-  const failures = passedOver ? [{ provider: passedOver, error: `Talaria cannot search with ${passedOver}.` }] : [];
+): Promise<SearchResult> {
+  const failures = unsupported ? [{ provider: unsupported, error: `Talaria cannot search with ${unsupported}.` }] : [];
   const codes = new Set<ToolError["code"]>();
 
-  for (const provider of backends) {
+  for (const { name: provider, credential, load } of providers) {
     const hits = new Map<string, Hit>();
 
     try {
-      const search = await SEARCH_PROVIDERS[provider].load();
-      await collect(search({ ...request, credential: credentialOf(provider, request.env) }), request.limit, hits);
+      const { search } = await load();
+      await collect(search({ ...request, credential }), request.limit, hits);
     } catch (thrown) {
       request.signal.throwIfAborted();
 
@@ -39,7 +39,7 @@ export async function runSearch(
     }
 
     const web = [...hits.values()].slice(0, request.limit).map(({ title, url, description }, index) => (
-      { title: tidy(title), url, description: tidy(description), position: index + 1 }
+      { title: cleanText(title), url, description: cleanText(description), position: index + 1 }
     ));
     return { web, provider, failures };
   }
@@ -49,7 +49,7 @@ export async function runSearch(
   throw new ToolError(code, failures.length === 1 ? reasons : `No search service answered. ${reasons}`);
 }
 
-/** Pages overlap, and some services repeat their last one for ever. */
+/** Adds the pages' hits to `hits`. Pages can overlap, and some services repeat their last page forever. */
 async function collect(pages: AsyncIterable<Hit[]>, limit: number, hits: Map<string, Hit>): Promise<void> {
   let count = 0;
 
@@ -62,6 +62,6 @@ async function collect(pages: AsyncIterable<Hit[]>, limit: number, hits: Map<str
   }
 }
 
-function tidy(text: Hit["title"]): string {
+function cleanText(text: Hit["title"]): string {
   return (text ?? "").replace(/[\s\p{Cc}]+/gu, " ").trim().slice(0, MAX_TEXT_CHARS).toWellFormed();
 }

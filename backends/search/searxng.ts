@@ -2,15 +2,14 @@ import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
 import { HostedService } from "../http/hosted_service.ts";
-import type { Hit, SearchRequest } from "./providers.ts";
-import { quoteBangs } from "./quote_bangs.ts";
+import { type Hit, quoteBangs, type SearchRequest } from "./provider.ts";
 
-const answer = z.object({
+const responseSchema = z.object({
   results: z.array(z.object({ url: z.string().nullish(), title: z.string().nullish(), content: z.string().nullish() })),
   unresponsive_engines: z.array(z.array(z.unknown())).default([]),
 });
 
-export async function* searchSearxng(request: SearchRequest): AsyncIterable<Hit[]> {
+export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
   const { credential: address, timeoutSeconds, signal } = request;
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
     throw new ToolError("unavailable", "SEARXNG_URL is not a whole URL. Start it with https:// or http://.");
@@ -25,9 +24,9 @@ export async function* searchSearxng(request: SearchRequest): AsyncIterable<Hit[
 
   for (let pageno = 1;; pageno++) {
     const query = { q: quoteBangs(request.query), format: "json", pageno };
-    const { results, unresponsive_engines: down } = await service.json({ path: "/search", query, signal }, answer);
+    const { results, unresponsive_engines: down } = await service.json({ path: "/search", query, signal }, responseSchema);
 
-    // It answers 200 even when none of its engines did.
+    // SearXNG returns 200 even when all its engines failed.
     if (pageno === 1 && results.length === 0 && down.length > 0) {
       const reasons = sentence(down.map(([engine, reason]) => `${engine} (${reason})`).join(", "));
       throw new ToolError("failed", `SearXNG found nothing, and these of its engines failed: ${reasons}`);

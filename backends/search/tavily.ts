@@ -1,15 +1,15 @@
 import { z } from "zod";
 import { HostedService } from "../http/hosted_service.ts";
-import type { Hit, SearchRequest } from "./providers.ts";
+import type { Hit, SearchRequest } from "./provider.ts";
 
 /** Tavily has no second page. */
 const MAX_RESULTS = 20;
 
-const answer = z.object({
+const responseSchema = z.object({
   results: z.array(z.object({ url: z.string(), title: z.string().nullish(), content: z.string().nullish() })),
 });
 
-export async function* searchTavily(request: SearchRequest): AsyncIterable<Hit[]> {
+export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
   const { query, limit, credential, env, timeoutSeconds, signal } = request;
   const service = new HostedService({
     title: "Tavily",
@@ -20,6 +20,6 @@ export async function* searchTavily(request: SearchRequest): AsyncIterable<Hit[]
   });
 
   const json = { query, max_results: Math.min(limit, MAX_RESULTS) };
-  const { results } = await service.json({ path: "/search", json, signal }, answer);
+  const { results } = await service.json({ path: "/search", json, signal }, responseSchema);
   yield results.map(({ url, title, content }) => ({ url, title, description: content }));
 }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { SearchConfig } from "../../backends/search/config.ts";
-import { planSearch } from "../../backends/search/plan_search.ts";
+import { planSearch, type SearchConfig } from "../../backends/search/plan_search.ts";
 import type { ToolGateway } from "../../backends/tool_gateway/gateway.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
@@ -14,9 +13,7 @@ interface Deps {
 }
 
 /** `web_search`, of the `web` and `search` toolsets. */
-export function searchTools(deps: Deps): Tool[] {
-  const { config, env, gateway, secrets } = deps;
-
+export function searchTools({ config, env, gateway, secrets }: Deps): Tool[] {
   return [defineTool({
     name: "web_search",
     description: "Search the web. Gives each page's title, URL and a short description.",
@@ -36,14 +33,14 @@ export function searchTools(deps: Deps): Tool[] {
     aliases: { q: "query", max_results: "limit", num_results: "limit", count: "limit" },
 
     get unavailable() {
-      return planSearch(deps).unavailable;
+      return planSearch(config, env, gateway).unavailable;
     },
 
     async run({ query, limit }, { signal }) {
       const { runSearch } = await import("../../backends/search/run_search.ts");
       const request = { query: query.trim(), limit, env, gateway, timeoutSeconds: config.timeout, signal };
 
-      const { web, provider, failures } = await runSearch(planSearch(deps), request, secrets);
+      const { web, provider, failures } = await runSearch(planSearch(config, env, gateway), request, secrets);
       return { success: true, data: { web }, provider, failures };
     },
   })];

@@ -50,7 +50,7 @@ export function toolServices({ browser, web, image_gen, tts }: Config): ToolServ
     options: [
       { value: "auto", hint: "each one that is set up, in turn" },
       ...Object.entries(SEARCH_PROVIDERS).filter(([value]) => value !== "gateway")
-        .map(([value, { variables }]) => ({ value, variables, hint: value === "bing" ? "retired" : undefined })),
+        .map(([value, { variables, hint }]) => ({ value, variables, hint })),
     ],
   }, {
     label: "Images",

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { searchConfig } from "../../backends/search/config.ts";
+import { searchConfig } from "../../backends/search/plan_search.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 
