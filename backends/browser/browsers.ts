@@ -2,10 +2,10 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
-import type { Choice, ChoiceDeps } from "./choose_browser.ts";
+import type { BrowserChoice, ChoiceDeps } from "./choose_browser.ts";
 import type { Driver } from "./driver.ts";
 import { SharedChromium } from "./local/shared_chromium.ts";
-import { Session } from "./session.ts";
+import { BrowserSession } from "./session.ts";
 import type { BrowserUrlGuard } from "./url_guard.ts";
 
 export interface BrowserDeps extends ChoiceDeps {
@@ -17,19 +17,19 @@ export interface BrowserDeps extends ChoiceDeps {
 /** A runtime's browser sessions, and the Chromium that they share if it is on this machine. */
 export class Browsers implements AsyncDisposable {
   readonly #deps: BrowserDeps;
-  readonly #choose: () => Choice | { lacks: string };
-  readonly #sessions = new Set<Session>();
+  readonly #choose: () => BrowserChoice | { unavailable: string };
+  readonly #sessions = new Set<BrowserSession>();
   #chromium?: SharedChromium;
 
-  constructor(deps: BrowserDeps, choose: () => Choice | { lacks: string }) {
+  constructor(deps: BrowserDeps, choose: () => BrowserChoice | { unavailable: string }) {
     this.#deps = deps;
     this.#choose = choose;
   }
 
-  newSession(): Session {
-    const session: Session = new Session({
+  newSession(): BrowserSession {
+    const session: BrowserSession = new BrowserSession({
       ...this.#deps,
-      openDriver: (gatekeeper, signal) => this.#openDriver(gatekeeper, signal),
+      openDriver: (urlGuard, signal) => this.#openDriver(urlGuard, signal),
       onClosed: () => this.#sessions.delete(session),
     });
 
@@ -42,22 +42,22 @@ export class Browsers implements AsyncDisposable {
     await this.#chromium?.[Symbol.asyncDispose]();
   }
 
-  async #openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
+  async #openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
     const choice = this.#choose();
-    if ("lacks" in choice) throw new ToolError("unavailable", choice.lacks);
+    if ("unavailable" in choice) throw new ToolError("unavailable", choice.unavailable);
 
     switch (choice.backend) {
       case "chromium-local":
         this.#chromium ??= new SharedChromium({ ...this.#deps, ...choice });
-        return await this.#chromium.openDriver(gatekeeper, signal);
+        return await this.#chromium.openDriver(urlGuard, signal);
 
       case "playwright-mcp": {
         const { openMcpDriver } = await import("./mcp/mcp_driver.ts");
-        return await openMcpDriver({ ...this.#deps, ...choice }, gatekeeper, signal);
+        return await openMcpDriver({ ...this.#deps, ...choice }, urlGuard, signal);
       }
       default: {
         const { openAttachedDriver } = await import("./attached/attached_driver.ts");
-        return await openAttachedDriver(choice, this.#deps, gatekeeper, signal);
+        return await openAttachedDriver(choice, this.#deps, urlGuard, signal);
       }
     }
   }

@@ -2,7 +2,7 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import { expandHome } from "../../runtime/lib/paths.ts";
 import { findProgram } from "../../runtime/process/find_program.ts";
 import type { ToolGateway } from "../tool_gateway/gateway.ts";
-import { cloudLacks } from "./cloud/mod.ts";
+import { whyCloudUnavailable } from "./cloud/mod.ts";
 import type { BrowserBackend, BrowserConfig } from "./config.ts";
 
 const USUAL_NAMES = [
@@ -29,13 +29,13 @@ export interface ChoiceDeps {
   gateway: ToolGateway;
 }
 
-export type Choice =
+export type BrowserChoice =
   | { backend: "chromium-local" | "playwright-mcp"; program: string }
   | { backend: "cdp"; url: string }
   | { backend: "browserbase" | "browseruse"; useGateway: boolean };
 
 /** Gives the browser that the settings lead to, or what is lacking. It searches PATH once, when first asked. */
-export function browserChooser({ config, env, gateway }: ChoiceDeps): () => Choice | { lacks: string } {
+export function browserChooser({ config, env, gateway }: ChoiceDeps): () => BrowserChoice | { unavailable: string } {
   const { executable_path: given, cloud_provider: provider, use_gateway } = config;
   const url = config.cdp_url || env.BROWSER_CDP_URL;
   let searched: { program?: string } | undefined;
@@ -48,8 +48,8 @@ export function browserChooser({ config, env, gateway }: ChoiceDeps): () => Choi
   }
 
   function cloud(backend: "browserbase" | "browseruse", useGateway: boolean) {
-    const lacks = cloudLacks(backend, { env, gateway, useGateway });
-    return lacks ? { lacks } : { backend, useGateway };
+    const unavailable = whyCloudUnavailable(backend, { env, gateway, useGateway });
+    return unavailable ? { unavailable } : { backend, useGateway };
   }
 
   return () => {
@@ -57,21 +57,23 @@ export function browserChooser({ config, env, gateway }: ChoiceDeps): () => Choi
 
     if (backend === "cdp") {
       if (url) return { backend, url };
-      return { lacks: "Start Chrome with --remote-debugging-port, and set browser.cdp_url to its address." };
+      return { unavailable: "Start Chrome with --remote-debugging-port, and set browser.cdp_url to its address." };
     }
     if (backend === "browserbase" || backend === "browseruse") return cloud(backend, use_gateway);
     if (!backend && provider) {
-      return { lacks: `browser.cloud_provider "${provider}" is not supported. Choose a browser.backend.` };
+      return { unavailable: `browser.cloud_provider "${provider}" is not supported. Choose a browser.backend.` };
     }
     if (!backend && use_gateway) return cloud("browseruse", true);
 
     const { program } = searched ??= { program: search() };
     if (program) return { backend: backend ?? "chromium-local", program };
     if (given) {
-      return { lacks: `browser.executable_path is "${given}", which is no program. Set it to Chromium's path.` };
+      return { unavailable: `browser.executable_path is "${given}", which is no program. Set it to Chromium's path.` };
     }
     if (!backend && gateway.isLoggedIn) return cloud("browseruse", true);
 
-    return { lacks: "Install Chromium or Chrome, set browser.executable_path, or choose another browser.backend." };
+    return {
+      unavailable: "Install Chromium or Chrome, set browser.executable_path, or choose another browser.backend.",
+    };
   };
 }

@@ -1,8 +1,8 @@
-import type { Command, Report } from "./page/page_controller.ts";
+import type { Command, CommandResult } from "./page/page_controller.ts";
 
 /** A browser context, wherever it is. This is all that one backend does differently from another. */
 export interface Driver extends AsyncDisposable {
   /** Once this is false it stays so, and the context's pages and cookies are gone. */
   readonly isAlive: boolean;
-  perform(command: Command, signal: AbortSignal): Promise<Report>;
+  perform(command: Command, signal: AbortSignal): Promise<CommandResult>;
 }

@@ -1,47 +1,51 @@
 import { isWrapper, type Outline, outline } from "./outline.ts";
 import type { ActionName, ArgsOf, Interruptible, ResultOf } from "./page/actions.ts";
 import { type AriaNode, everyNode } from "./page/aria_tree.ts";
-import type { DialogNote } from "./page/dialogs.ts";
-import type { Report } from "./page/page_controller.ts";
-import type { Target } from "./page/target.ts";
-import type { Refs } from "./refs.ts";
+import type { DialogInfo } from "./page/dialogs.ts";
+import type { CommandResult } from "./page/page_controller.ts";
+import type { Refs, Target } from "./page/refs.ts";
 import type { BrowserUrlGuard } from "./url_guard.ts";
 
 type Outcome<Name extends ActionName> = ResultOf<Name> | (Name extends Interruptible ? undefined : never);
 
 /** Where a call has left the page, and the dialogs that it met. */
-export interface Whereabouts {
+export interface PageState {
   url: string;
   title: string;
-  dialogs?: DialogNote[];
-  pending_dialogs?: DialogNote[];
+  dialogs?: DialogInfo[];
+  pending_dialogs?: DialogInfo[];
 }
 
 /** One tool call's hold on its scope's browser. */
 export class BrowserLease {
-  readonly #send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<Report>;
+  readonly #send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<CommandResult>;
   readonly #refs: Refs;
-  readonly #answered: DialogNote[] = [];
-  #latest?: Report;
+  readonly #answered: DialogInfo[] = [];
+  #latest?: CommandResult;
 
   constructor(
-    send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<Report>,
+    send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<CommandResult>,
     refs: Refs,
-    readonly gatekeeper: BrowserUrlGuard,
+    readonly urlGuard: BrowserUrlGuard,
   ) {
     this.#send = send;
     this.#refs = refs;
   }
 
   /** Whether a dialog holds the page until it is answered. */
-  get isHeld(): boolean {
+  get hasPendingDialog(): boolean {
     return Boolean(this.#latest?.pending.length);
   }
 
-  get whereabouts(): Whereabouts {
+  get pageState(): PageState {
     const { url = "", title = "", pending = [] } = this.#latest ?? {};
     const dialogs = this.#answered;
-    return { url, title, ...dialogs.length > 0 && { dialogs }, ...this.isHeld && { pending_dialogs: pending } };
+    return {
+      url,
+      title,
+      ...dialogs.length > 0 && { dialogs },
+      ...this.hasPendingDialog && { pending_dialogs: pending },
+    };
   }
 
   /** Takes `e5` or `@e5`. */
@@ -51,9 +55,9 @@ export class BrowserLease {
 
   /** Gives `undefined` if a dialog has interrupted the action. */
   async do<Name extends ActionName>(action: Name, args: ArgsOf<Name>, timeoutSeconds?: number): Promise<Outcome<Name>> {
-    const report = this.#latest = await this.#send(action, args, timeoutSeconds);
-    this.#answered.push(...report.answered);
-    return report.result as Outcome<Name>;
+    const result = this.#latest = await this.#send(action, args, timeoutSeconds);
+    this.#answered.push(...result.answered);
+    return result.value as Outcome<Name>;
   }
 
   /** The page's accessibility tree, with the scope's own refs. */

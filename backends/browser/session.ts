@@ -5,11 +5,11 @@ import type { UrlGuard } from "../http/url_guard.ts";
 import type { BrowserConfig } from "./config.ts";
 import type { Driver } from "./driver.ts";
 import { BrowserLease } from "./lease.ts";
-import { noPage } from "./page/no_page.ts";
-import type { Command, Report } from "./page/page_controller.ts";
-import { Refs } from "./refs.ts";
+import { noPageError } from "./page/errors.ts";
+import type { Command, CommandResult } from "./page/page_controller.ts";
+import { Refs } from "./page/refs.ts";
+import { resultWithin } from "./result_within.ts";
 import { BrowserUrlGuard } from "./url_guard.ts";
-import { within } from "./within.ts";
 
 /** What a browser gets to start, and, beyond a command's own time, to say that the command has timed out. */
 const START_MS = 90_000;
@@ -20,7 +20,7 @@ const CRASHED = "The browser crashed or was disconnected.";
 export interface SessionDeps {
   config: BrowserConfig;
   guard: UrlGuard;
-  openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver>;
+  openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver>;
   onClosed(): void;
 }
 
@@ -33,9 +33,9 @@ interface Call {
 }
 
 /** A scope's browser. It opens on the first navigation, and again after it has crashed or lain idle. */
-export class Session implements AsyncDisposable {
+export class BrowserSession implements AsyncDisposable {
   readonly #deps: SessionDeps;
-  readonly #gatekeeper: BrowserUrlGuard;
+  readonly #urlGuard: BrowserUrlGuard;
   readonly #refs = new Refs();
   readonly #locks = new Locks();
   readonly #closed = new AbortController();
@@ -45,11 +45,11 @@ export class Session implements AsyncDisposable {
 
   constructor(deps: SessionDeps) {
     this.#deps = deps;
-    this.#gatekeeper = new BrowserUrlGuard(deps.guard);
+    this.#urlGuard = new BrowserUrlGuard(deps.guard);
   }
 
   /** Calls take turns, in order of arrival. */
-  take<Result>(call: Call, work: (turn: BrowserLease) => Promise<Result>) {
+  withLease<Result>(call: Call, work: (lease: BrowserLease) => Promise<Result>) {
     const { command_timeout } = this.#deps.config;
     const signal = AbortSignal.any([call.signal, this.#closed.signal]);
 
@@ -60,7 +60,7 @@ export class Session implements AsyncDisposable {
       clearTimeout(this.#idleTimer);
 
       try {
-        return await work(new BrowserLease(send, this.#refs, this.#gatekeeper));
+        return await work(new BrowserLease(send, this.#refs, this.#urlGuard));
       } finally {
         this.#dropOnceIdle(call);
       }
@@ -73,25 +73,28 @@ export class Session implements AsyncDisposable {
     this.#deps.onClosed();
   }
 
-  async #send(command: Command, signal: AbortSignal): Promise<Report> {
+  async #send(command: Command, signal: AbortSignal): Promise<CommandResult> {
     const opens = command.action === "navigate";
     if (this.#driver?.isAlive === false) await this.#drop(CRASHED);
-    if (!this.#driver && !opens) throw noPage(this.#whyClosed);
-    if (opens) this.#gatekeeper.forget();
+    if (!this.#driver && !opens) throw noPageError(this.#whyClosed);
+    if (opens) this.#urlGuard.forget();
 
     const isFresh = !this.#driver;
     const driver = this.#driver ??= await this.#open(signal);
-    const report = await within(command.timeoutMs + GRACE_MS, untilAborted(driver.perform(command, signal), signal));
-    if (report && !report.failure) return report;
+    const result = await resultWithin(
+      command.timeoutMs + GRACE_MS,
+      untilAborted(driver.perform(command, signal), signal),
+    );
+    if (result && !result.failure) return result;
 
-    if (!report?.failure || !driver.isAlive) {
-      await this.#drop(report ? CRASHED : "The browser stopped answering, and was closed.");
-      if (report && opens && !isFresh) return await this.#send(command, signal);
-      throw new ToolError(report ? "failed" : "timeout", noPage(this.#whyClosed).message);
+    if (!result?.failure || !driver.isAlive) {
+      await this.#drop(result ? CRASHED : "The browser stopped answering, and was closed.");
+      if (result && opens && !isFresh) return await this.#send(command, signal);
+      throw new ToolError(result ? "failed" : "timeout", noPageError(this.#whyClosed).message);
     }
 
-    const { code, message, url } = report.failure;
-    throw (url && this.#gatekeeper.failureAt(url)) || new ToolError(code, message);
+    const { code, message, url } = result.failure;
+    throw (url && this.#urlGuard.failureAt(url)) || new ToolError(code, message);
   }
 
   async #open(signal: AbortSignal): Promise<Driver> {
@@ -100,7 +103,7 @@ export class Session implements AsyncDisposable {
     const timer = setTimeout(() => late.abort(tooSlow), START_MS);
 
     try {
-      return await this.#deps.openDriver(this.#gatekeeper, AbortSignal.any([signal, late.signal]));
+      return await this.#deps.openDriver(this.#urlGuard, AbortSignal.any([signal, late.signal]));
     } finally {
       clearTimeout(timer);
     }

@@ -20,7 +20,7 @@ export class BrowserUrlGuard {
   }
 
   /** The guard's reasons for what it has refused. */
-  get refusals(): string[] {
+  get denials(): string[] {
     return [...this.#failures.values()].filter(({ code }) => code === "denied").map(({ message }) => message);
   }
 

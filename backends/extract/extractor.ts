@@ -2,9 +2,25 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { untilAborted } from "../../runtime/lib/async.ts";
-import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
-import type { Extract, Source } from "./to_markdown.ts";
-import type { Answer } from "./worker.ts";
+import { type ErrorCode, messageOf, ToolError } from "../../runtime/lib/errors.ts";
+
+export interface Source {
+  url: string;
+  /** The whole Content-Type header, or "" if there was none. */
+  contentType: string;
+  bytes: Uint8Array;
+  /** Keep menus, banners and the like too. */
+  keepsAll?: boolean;
+}
+
+export interface Extract {
+  title: string;
+  content: string;
+  /** Set if the page is only a redirect to this URL. */
+  movedTo?: string;
+}
+
+export type WorkerReply = Extract | { code: ErrorCode; message: string };
 
 const MAX_WORKERS = 2;
 const MAX_HEAP_MB = 768;
@@ -19,17 +35,17 @@ const GRACE_MS = 1000;
  */
 export class Extractor implements AsyncDisposable {
   readonly #seconds: number;
-  readonly #inTurn = pLimit(MAX_WORKERS);
+  readonly #limit = pLimit(MAX_WORKERS);
   /** Each with the timer that will retire it. */
   readonly #idle = new Map<Worker, ReturnType<typeof setTimeout>>();
   readonly #closing = new AbortController();
 
-  constructor(secondsForEach: number) {
-    this.#seconds = secondsForEach;
+  constructor(timeoutSeconds: number) {
+    this.#seconds = timeoutSeconds;
   }
 
   extract(source: Source, signal: AbortSignal): Promise<Extract> {
-    const converting = this.#inTurn(() => {
+    const converting = this.#limit(() => {
       signal.throwIfAborted();
       return this.#convert(source);
     });
@@ -38,7 +54,7 @@ export class Extractor implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new Error("The runtime was closed."));
-    await Promise.all(Array.from(this.#idle.keys(), (worker) => this.#wake(worker).terminate()));
+    await Promise.all(Array.from(this.#idle.keys(), (worker) => this.#unpark(worker).terminate()));
   }
 
   async #convert(source: Source): Promise<Extract> {
@@ -46,40 +62,40 @@ export class Extractor implements AsyncDisposable {
     closing.throwIfAborted();
 
     const [idle] = this.#idle.keys();
-    const worker = idle ? this.#wake(idle) : startWorker(Math.ceil(this.#seconds * 1000) + GRACE_MS);
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), this.#seconds * 1000);
+    const worker = idle ? this.#unpark(idle) : startWorker(Math.ceil(this.#seconds * 1000) + GRACE_MS);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), this.#seconds * 1000);
 
     worker.postMessage(source);
-    const [answer] = await once(worker, "message", { signal: AbortSignal.any([closing, late.signal]) })
+    const [reply] = await once(worker, "message", { signal: AbortSignal.any([closing, timeout.signal]) })
       .catch((cause) => {
         worker.terminate();
         closing.throwIfAborted();
-        throw this.#failure(cause, late.signal.aborted);
+        throw this.#failure(cause, timeout.signal.aborted);
       })
-      .finally(() => clearTimeout(timer)) as [Answer];
+      .finally(() => clearTimeout(timer)) as [WorkerReply];
 
-    this.#rest(worker);
-    if ("code" in answer) throw new ToolError(answer.code, answer.message);
-    return answer;
+    this.#park(worker);
+    if ("code" in reply) throw new ToolError(reply.code, reply.message);
+    return reply;
   }
 
-  #failure(cause: unknown, isLate: boolean): ToolError {
-    const instead = "Fetch it with http_request, and take what you need.";
-    if (isLate) {
-      return new ToolError("timeout", `Reading it took more than ${this.#seconds} s (web.timeout). ${instead}`);
+  #failure(cause: unknown, timedOut: boolean): ToolError {
+    const hint = "Fetch it with http_request, and take what you need.";
+    if (timedOut) {
+      return new ToolError("timeout", `Reading it took more than ${this.#seconds} s (web.timeout). ${hint}`);
     }
-    return new ToolError("failed", `It could not be read: ${messageOf(cause)}. ${instead}`, { cause });
+    return new ToolError("failed", `It could not be read: ${messageOf(cause)}. ${hint}`, { cause });
   }
 
-  #rest(worker: Worker): void {
-    const retirement = setTimeout(() => this.#wake(worker).terminate(), IDLE_MS);
-    Deno.unrefTimer(retirement);
+  #park(worker: Worker): void {
+    const idleTimer = setTimeout(() => this.#unpark(worker).terminate(), IDLE_MS);
+    Deno.unrefTimer(idleTimer);
     worker.unref();
-    this.#idle.set(worker, retirement);
+    this.#idle.set(worker, idleTimer);
   }
 
-  #wake(worker: Worker): Worker {
+  #unpark(worker: Worker): Worker {
     clearTimeout(this.#idle.get(worker));
     this.#idle.delete(worker);
     worker.ref();

@@ -1,8 +1,8 @@
 // @ts-types="./dom.d.ts"
 import * as domino from "@mixmark-io/domino";
+import { markdownOf } from "./html_to_markdown.ts";
 import { mainContent, seenContent } from "./main_content.ts";
-import { markdownOf } from "./markdown_of.ts";
-import type { Extract } from "./to_markdown.ts";
+import type { Extract } from "./extractor.ts";
 
 /** A page with more to say than this is read, even if it also forwards. */
 const MAX_STUB_CHARS = 1000;

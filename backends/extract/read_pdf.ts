@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { extractText, getDocumentProxy, getMeta } from "unpdf";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
-import type { Extract } from "./to_markdown.ts";
+import type { Extract } from "./extractor.ts";
 
 /** The text of each page, with a blank line between them. */
 export async function readPdf(bytes: Uint8Array): Promise<Extract> {

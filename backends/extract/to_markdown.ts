@@ -1,22 +1,7 @@
 import { runInNewContext } from "node:vm";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { decodeBody, isTextType, mediaTypeOf } from "../http/decode_body.ts";
-
-export interface Source {
-  url: string;
-  /** The whole header, or "" if there was none. */
-  contentType: string;
-  bytes: Uint8Array;
-  /** Whether menus and the like are wanted too. */
-  keepsAll?: boolean;
-}
-
-export interface Extract {
-  title: string;
-  content: string;
-  /** The page only forwards to this URL. */
-  movedTo?: string;
-}
+import type { Extract, Source } from "./extractor.ts";
 
 const LOOKS_LIKE_HTML = /^\s*(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta|title|div|h1|p)[\s>]/i;
 

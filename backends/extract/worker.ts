@@ -1,16 +1,15 @@
 import { parentPort, workerData as limitMs } from "node:worker_threads";
-import { type ErrorCode, ToolError } from "../../runtime/lib/errors.ts";
-import { type Extract, type Source, toMarkdown } from "./to_markdown.ts";
-
-export type Answer = Extract | { code: ErrorCode; message: string };
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Source, WorkerReply } from "./extractor.ts";
+import { toMarkdown } from "./to_markdown.ts";
 
 // The parsers remark on bad input, and stdout may be carrying a result or a protocol.
 for (const level of ["log", "info", "debug", "warn", "error"] as const) console[level] = () => {};
 
 parentPort!.on("message", async (source: Source) => {
-  const answer: Answer = await toMarkdown(source, limitMs).catch((thrown) => {
+  const reply: WorkerReply = await toMarkdown(source, limitMs).catch((thrown) => {
     const { code, message } = ToolError.from(thrown);
     return { code, message };
   });
-  parentPort!.postMessage(answer);
+  parentPort!.postMessage(reply);
 });

@@ -3,7 +3,7 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
-import { STREAM_ENDED } from "./http_transport.ts";
+import { STREAM_ENDED } from "./open_transport.ts";
 
 const INVALID_PARAMS = -32602;
 const RESOURCE_NOT_FOUND = -32002;

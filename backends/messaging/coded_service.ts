@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
+import { Locks } from "../../runtime/lib/locks.ts";
 import { sentence } from "../http/failure_text.ts";
 import { HostedService, type ServiceDescription, ServiceRefusal, type ServiceRequest } from "../http/hosted_service.ts";
 
@@ -83,4 +85,61 @@ export class CodedService {
 function codeIn(body: unknown): Code {
   const { errcode, code } = verdict.safeParse(body).data ?? {};
   return errcode ?? code ?? 0;
+}
+
+const MARGIN_SECONDS = 60;
+
+type Issue = (signal: AbortSignal) => Promise<{ token: string; seconds: number }>;
+
+/** An app's short-lived token. It is kept while it lasts, as platforms limit how often they issue one. */
+export class AccessToken {
+  readonly #issue: Issue;
+  readonly #turns = new Locks();
+  #held?: { token: string; expiry: number };
+
+  constructor(issue: Issue) {
+    this.#issue = issue;
+  }
+
+  /** Runs `request`, and once more with a new token if the platform has withdrawn the old one early. */
+  async use<Result>(signal: AbortSignal, request: (token: string) => Promise<Result>): Promise<Result> {
+    const token = await this.#get(signal);
+
+    try {
+      return await request(token);
+    } catch (cause) {
+      if (!(cause instanceof StaleToken)) throw cause;
+
+      if (this.#held?.token === token) this.#held = undefined;
+      return await request(await this.#get(signal));
+    }
+  }
+
+  #get(signal: AbortSignal): Promise<string> {
+    return this.#turns.hold([this], signal, async () => {
+      if (this.#held && this.#held.expiry > Date.now()) return this.#held.token;
+
+      const { token, seconds } = await this.#issue(signal);
+      this.#held = { token, expiry: Date.now() + (seconds - MARGIN_SECONDS) * 1000 };
+      return token;
+    });
+  }
+}
+
+/** The URL in a variable. It holds the key, so a faulty one is never quoted. */
+export function webhookUrl(env: Environment, variable: string): URL {
+  const url = URL.parse(env[variable] ?? "");
+  if (url && /^https?:$/.test(url.protocol)) return url;
+
+  throw new ToolError("unavailable", `${variable} is not a URL. Set it to the group robot's whole webhook address.`);
+}
+
+const ZERO_WIDTH_SPACE = "\u200b";
+
+/** `<@user>`, `<at …>`, `<a href…>`, and a call to everyone that is not part of an e-mail address. */
+const ACTIVE = /<(?=@|at?\s)|(?<![\w.])@(?=all\b)|@(?=所有人)/gi;
+
+/** WeCom, Feishu and DingTalk have no way to escape a mention or a link, so an invisible character breaks it. */
+export function escapeMentions(text: string): string {
+  return text.replace(ACTIVE, `$&${ZERO_WIDTH_SPACE}`);
 }

@@ -13,7 +13,7 @@ export interface Destination {
   thread?: string;
 }
 
-export interface Letter {
+export interface OutgoingMessage {
   /** Plain text of any length. It may be empty if there are attachments. */
   text: string;
   attachments: readonly Attachment[];
@@ -30,7 +30,7 @@ export interface Receipt {
 /** One platform. It splits what is too long, keeps to the rate limits, and never lets text act as markup or a mention. */
 export interface Messenger {
   /** Rejects with a `ToolError`, which says so if some parts were delivered. */
-  send(to: Destination, letter: Letter, signal: AbortSignal): Promise<Receipt>;
+  send(to: Destination, letter: OutgoingMessage, signal: AbortSignal): Promise<Receipt>;
 
   /** The chats that it can name, if the platform will list them. */
   chats?(signal: AbortSignal): Promise<{ id: string; name: string }[]>;

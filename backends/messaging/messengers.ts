@@ -1,8 +1,8 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
-import { type Letter, type Messenger, type Receipt, WEBHOOK } from "./messenger.ts";
+import { type Messenger, type OutgoingMessage, type Receipt, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
-import { resolveTarget } from "./resolve_target.ts";
+import { resolveTarget } from "./targets.ts";
 
 export interface Target {
   /** As `send` takes it. */
@@ -31,7 +31,7 @@ export class Messengers {
     resolveTarget(target, this.#env);
   }
 
-  async send(target: string, letter: Letter, signal: AbortSignal): Promise<Receipt & { platform: string }> {
+  async send(target: string, letter: OutgoingMessage, signal: AbortSignal): Promise<Receipt & { platform: string }> {
     const { platform, account, to } = resolveTarget(target, this.#env);
     if (!letter.text.trim() && letter.attachments.length === 0) {
       throw new ToolError("invalid_arguments", "There is nothing to send. Give a message or an attachment.");

@@ -52,7 +52,7 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
   email: {
     app: {
       keys: ["EMAIL_ADDRESS", "EMAIL_SMTP_HOST"],
-      open: async (env) => (await import("./email/messenger.ts")).emailMessenger(env),
+      open: async (env) => (await import("./email.ts")).emailMessenger(env),
     },
     home: "EMAIL_HOME_ADDRESS",
     address: /^(?<chat>[\p{L}\p{M}\p{N}#$&'*+/=?^_`{|}~.-]{1,64}@[\p{L}\p{M}\p{N}.-]{1,255})$/u,
@@ -61,9 +61,9 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
   wecom: {
     app: {
       keys: ["WECOM_CALLBACK_CORP_ID", "WECOM_CALLBACK_CORP_SECRET", "WECOM_CALLBACK_AGENT_ID"],
-      open: async (env) => (await import("./wecom/app.ts")).wecomApp(env),
+      open: async (env) => (await import("./wecom.ts")).wecomApp(env),
     },
-    robot: { keys: ["WECOM_WEBHOOK_URL"], open: async (env) => (await import("./wecom/robot.ts")).wecomRobot(env) },
+    robot: { keys: ["WECOM_WEBHOOK_URL"], open: async (env) => (await import("./wecom.ts")).wecomRobot(env) },
     home: "WECOM_HOME_CHANNEL",
     // WeCom would read `@all` as the whole company, and `a|b` as two members.
     address: /^(?<chat>#?\w[\w.@-]*)$/,
@@ -72,9 +72,9 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
   feishu: {
     app: {
       keys: ["FEISHU_APP_ID", "FEISHU_APP_SECRET"],
-      open: async (env) => (await import("./feishu/app.ts")).feishuApp(env),
+      open: async (env) => (await import("./feishu.ts")).feishuApp(env),
     },
-    robot: { keys: ["FEISHU_WEBHOOK_URL"], open: async (env) => (await import("./feishu/robot.ts")).feishuRobot(env) },
+    robot: { keys: ["FEISHU_WEBHOOK_URL"], open: async (env) => (await import("./feishu.ts")).feishuRobot(env) },
     home: "FEISHU_HOME_CHANNEL",
     address: /^(?<chat>#.+?|[\w.+@-]+)(:(?<thread>om_[\w-]+))?$/,
     forms: "#name, a chat's or a user's id, or an e-mail address, then perhaps :om_… to reply in a message's thread",
@@ -82,11 +82,11 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
   dingtalk: {
     app: {
       keys: ["DINGTALK_CLIENT_ID", "DINGTALK_CLIENT_SECRET"],
-      open: async (env) => (await import("./dingtalk/app.ts")).dingtalkApp(env),
+      open: async (env) => (await import("./dingtalk.ts")).dingtalkApp(env),
     },
     robot: {
       keys: ["DINGTALK_WEBHOOK_URL"],
-      open: async (env) => (await import("./dingtalk/robot.ts")).dingtalkRobot(env),
+      open: async (env) => (await import("./dingtalk.ts")).dingtalkRobot(env),
     },
     home: "DINGTALK_HOME_CHANNEL",
     address: /^(?<chat>\w[\w+/=.$-]*)$/,

@@ -1,8 +1,8 @@
-import { isRecord } from "../../runtime/lib/json.ts";
+import { StreamingToolCallTracker } from "@ai-sdk/provider-utils";
+import type { Thought } from "../../runtime/apps/agent/message.ts";
+import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { asWritten, type Fields, notAReply, recordsIn, textIn } from "./fetch_events.ts";
 import { checkLength, type Listeners } from "./protocol.ts";
-import { ReasoningDetails } from "./reasoning_details.ts";
-import { StreamedCalls } from "./streamed_calls.ts";
 
 /** How LM Studio answers, with status 200, at a base URL that lacks /v1. */
 const NO_SUCH_ROUTE = /^Unexpected endpoint/;
@@ -78,4 +78,120 @@ function checkChunk(chunk: Fields): void {
 
   // Anything else without choices may be an error in a shape of its own, which must not pass for silence.
   if (error || !("choices" in chunk || "usage" in chunk)) throw notAReply(chunk);
+}
+
+/** The kinds of block that come in fragments, and the field that grows. */
+const GROWING: Readonly<Record<string, string>> = { "reasoning.text": "text", "reasoning.summary": "summary" };
+
+/**
+ * OpenRouter's signed and encrypted reasoning, without which some models refuse the result of a call. A signature
+ * holds for a whole block, so the fragments of one are joined.
+ */
+export class ReasoningDetails {
+  readonly #blocks: Fields[] = [];
+
+  /** Gives the number of characters that the fragment adds. */
+  add(fragment: Fields): number {
+    const last = this.#blocks.at(-1);
+    const field = GROWING[String(fragment.type)];
+    const isAlike = last !== undefined && last.type === fragment.type && last.index === fragment.index;
+
+    if (field && isAlike && !(last.signature && fragment[field])) {
+      const given = Object.fromEntries(Object.entries(fragment).filter(([, value]) => value));
+      Object.assign(last, given, { [field]: asWritten(last[field]) + asWritten(fragment[field]) });
+    } else {
+      this.#blocks.push(fragment);
+    }
+    return stringifyJson(fragment).length;
+  }
+
+  /** The reply's reasoning, with the blocks if there are any. */
+  thoughts(text: string): Thought[] {
+    if (this.#blocks.length === 0) return text ? [{ text }] : [];
+
+    const legible = text || this.#blocks.map((block) => asWritten(block.text ?? block.summary)).join("");
+    return [{ text: legible, provider_data: { openaiCompatible: { reasoning_details: this.#blocks } } }];
+  }
+}
+
+/** For a call whose name never came. No tool has it, so the model is told of its slip. */
+const NO_NAME = "no_name_given";
+
+/** A call's index, or else its id. */
+type Key = number | string | undefined;
+
+interface Piece {
+  index?: number;
+  id?: string;
+  function: { name?: string; arguments: string };
+  /** Gemini's signature of the thought that led to the call. */
+  extra_content?: Record<string, Record<string, string>>;
+}
+
+/** Puts a completion's calls together from their pieces. The SDK's tracker knows how servers number and name those. */
+export class StreamedCalls {
+  readonly #calls: Fields[] = [];
+  readonly #named = new Set<Key>();
+  /** What has come of calls whose name has not. The tracker needs that first. */
+  readonly #nameless = new Map<Key, Piece>();
+
+  readonly #tracker = new StreamingToolCallTracker<Piece>({
+    enqueue: (part) => {
+      if (part?.type !== "tool-call") return;
+
+      const { toolCallId: id, toolName: name, input, providerMetadata: extra_content } = part;
+      this.#calls.push({ id, function: { name, arguments: input }, extra_content });
+    },
+  }, {
+    extractMetadata: ({ extra_content }) => extra_content,
+    buildToolCallProviderMetadata: (extra_content) => extra_content,
+  });
+
+  /** Gives the number of characters that the piece adds. */
+  add(sent: Fields): number {
+    const piece = pieceOf(sent);
+    const { index, id, function: { name, arguments: args } } = piece;
+
+    // A piece with neither belongs to the call that is under way.
+    const key = index ?? id ?? this.#nameless.keys().next().value;
+    if (this.#named.has(key)) this.#tracker.processDelta(piece);
+    else this.#begin(key, piece);
+    return (name?.length ?? 0) + args.length;
+  }
+
+  whole(): Fields[] {
+    for (const key of this.#nameless.keys()) this.#begin(key, { function: { name: NO_NAME, arguments: "" } });
+
+    this.#tracker.flush();
+    return this.#calls;
+  }
+
+  #begin(key: Key, { index, id, function: { name, arguments: args }, extra_content }: Piece): void {
+    const before = this.#nameless.get(key);
+    const soFar = {
+      index: before?.index ?? index,
+      id: before?.id ?? id,
+      function: { name, arguments: (before?.function.arguments ?? "") + args },
+      extra_content: before?.extra_content ?? extra_content,
+    };
+
+    this.#nameless.set(key, soFar);
+    if (name === undefined) return;
+
+    this.#nameless.delete(key);
+    this.#named.add(soFar.index).add(soFar.id).add(undefined);
+    this.#tracker.processDelta(soFar);
+  }
+}
+
+function pieceOf({ index, id, function: called, extra_content }: Fields): Piece {
+  const { name, arguments: args } = isRecord(called) ? called : {};
+
+  return {
+    index: /^\d+$/.test(String(index)) ? Number(index) : undefined,
+    id: textIn(id) || undefined,
+    function: { name: textIn(name)?.trim() || undefined, arguments: asWritten(args) },
+    // The provider checks it, with the rest of the whole reply.
+    extra_content: extra_content as Piece["extra_content"],
+  };
 }

@@ -6,6 +6,7 @@ import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { retryAfter } from "../http/retry_after.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { recordsIn } from "./fetch_events.ts";
 
 const MAX_BACKOFF_SECONDS = 60;
 
@@ -100,4 +101,35 @@ function wordsOf({ message, responseBody, data }: Refusal): string {
 /** By its name, as importing the class would load all of the SDK, which takes three times as long as a provider. */
 function isCallError(error: unknown): error is APICallError {
   return error instanceof Error && error.name === "AI_APICallError";
+}
+
+type Body = Record<string, unknown>;
+
+const NOT_TAKEN =
+  /unsupported|not (supported|permitted|allowed)|unrecognized|unknown (field|param|name)|extra_forbidden/i;
+
+/** By the word that a refusal has in it: the request as that server wants it. */
+const REMEDIES: Readonly<Record<string, (body: Body) => Body>> = {
+  max_completion_tokens: ({ max_tokens, ...body }) => ({ max_completion_tokens: max_tokens, ...body }),
+  stream_options: (body) => ({ ...body, stream_options: undefined }),
+  temperature: (body) => ({ ...body, temperature: undefined }),
+  reasoning_content: (body) => withoutInMessages(body, "reasoning_content"),
+  reasoning_details: (body) => withoutInMessages(body, "reasoning_details"),
+};
+
+/** Those that an error is about. */
+export function refusedFields(error: unknown): string[] {
+  const { statusCode, message, responseBody = "" } = refusalIn(error) ?? {};
+  const words = `${message} ${responseBody}`;
+  if ((statusCode !== 400 && statusCode !== 422) || !NOT_TAKEN.test(words)) return [];
+
+  return Object.keys(REMEDIES).filter((field) => words.includes(field));
+}
+
+export function remedied(body: Body, refused: ReadonlySet<string>): Body {
+  return refused.values().reduce((body, field) => REMEDIES[field]!(body), body);
+}
+
+function withoutInMessages(body: Body, field: string): Body {
+  return { ...body, messages: recordsIn(body.messages).map((message) => ({ ...message, [field]: undefined })) };
 }

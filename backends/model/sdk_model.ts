@@ -10,9 +10,8 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { explain, refusalIn, refusesAllImages, secondsBeforeRetry } from "./model_failure.ts";
+import { explain, refusalIn, refusedFields, refusesAllImages, remedied, secondsBeforeRetry } from "./model_failure.ts";
 import type { Protocol } from "./protocol.ts";
-import { refusedFields, remedied } from "./refused_fields.ts";
 import { sdkPrompt, sdkTools } from "./sdk_prompt.ts";
 
 interface Options {

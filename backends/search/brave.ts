@@ -40,7 +40,11 @@ export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
     });
 
     const hits = page.web?.results ?? [];
-    yield hits.map(({ url, title, description }) => ({ url, title: plainText(title), description: plainText(description) }));
+    yield hits.map(({ url, title, description }) => ({
+      url,
+      title: plainText(title),
+      description: plainText(description),
+    }));
     if (!page.query?.more_results_available) return;
   }
 }

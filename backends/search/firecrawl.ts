@@ -21,7 +21,11 @@ export async function* searchThroughGateway(request: SearchRequest): AsyncIterab
   yield await searchAt(description, await gateway.token(signal), request);
 }
 
-async function searchAt(description: ServiceDescription, key: string | undefined, request: SearchRequest): Promise<Hit[]> {
+async function searchAt(
+  description: ServiceDescription,
+  key: string | undefined,
+  request: SearchRequest,
+): Promise<Hit[]> {
   const { query, limit, timeoutSeconds, signal } = request;
   const headers = key ? { authorization: `Bearer ${key}` } : undefined;
   const service = new HostedService({ ...description, headers, timeoutSeconds });

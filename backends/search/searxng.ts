@@ -24,7 +24,10 @@ export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
 
   for (let pageno = 1;; pageno++) {
     const query = { q: quoteBangs(request.query), format: "json", pageno };
-    const { results, unresponsive_engines: down } = await service.json({ path: "/search", query, signal }, responseSchema);
+    const { results, unresponsive_engines: down } = await service.json(
+      { path: "/search", query, signal },
+      responseSchema,
+    );
 
     // SearXNG returns 200 even when all its engines failed.
     if (pageno === 1 && results.length === 0 && down.length > 0) {

@@ -4,7 +4,7 @@ import { SPEECH_PROVIDERS, type SpeechProviderName } from "./config.ts";
 import type { OpenSpeaker, Speaker, SpeechDeps } from "./speaker.ts";
 
 const LOADERS: Readonly<Record<SpeechProviderName, () => Promise<OpenSpeaker>>> = {
-  edge: async () => (await import("./edge/mod.ts")).edge,
+  edge: async () => (await import("./hosted/edge.ts")).edge,
   elevenlabs: async () => (await import("./hosted/elevenlabs.ts")).elevenLabs,
   openai: async () => (await import("./hosted/openai.ts")).openAi,
   minimax: async () => (await import("./hosted/minimax.ts")).miniMax,

@@ -1,5 +1,7 @@
+import { resolve } from "node:path";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
+import { expandHome } from "../../runtime/lib/paths.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
 import type { ToolGateway } from "../tool_gateway/gateway.ts";
@@ -48,4 +50,9 @@ export function partByPart(
   return async function* (parts, format, signal) {
     for (const text of parts) yield await speakOne(text, format, signal);
   };
+}
+
+/** The absolute path for one in the config, where `~` is the user's home and a relative one starts at Talaria's. */
+export function hostPath(path: string, { env, home }: Pick<SpeechDeps, "env" | "home">): string {
+  return resolve(home, expandHome(path, env.HOME));
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { BrowserLease } from "../../backends/browser/lease.ts";
-import type { Target } from "../../backends/browser/page/target.ts";
+import type { Target } from "../../backends/browser/page/refs.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { type Browse, CHANGES, pageResult } from "./browse.ts";
@@ -69,7 +69,7 @@ export function actingTools(browse: Browse): Tool[] {
           const target = turn.target(ref);
           const { isSecret = true } = await turn.do("fill", { target, value: text }) ?? {};
 
-          if (submit && !turn.isHeld) await turn.do("press", { key: "Enter" });
+          if (submit && !turn.hasPendingDialog) await turn.do("press", { key: "Enter" });
           return { typed: isSecret ? HIDDEN : text, element: `@${target.name}` };
         }),
     }),
@@ -137,7 +137,7 @@ async function fillForm(turn: BrowserLease, { fields, submit }: z.output<typeof 
     for (const step of steps) {
       await turn.do("fill", step);
       filled.push(`@${step.target.name}`);
-      if (turn.isHeld) return { filled, submitted: false };
+      if (turn.hasPendingDialog) return { filled, submitted: false };
     }
 
     return { filled, ...submit === false ? { submitted: false } : await send(turn, button, steps.at(-1)?.target) };
@@ -154,7 +154,7 @@ async function send(
   field?: Target,
 ): Promise<{ submitted: boolean; invalid?: string }> {
   const target = button ?? field;
-  const invalid = target && await turn.do("objection", { target });
+  const invalid = target && await turn.do("validationError", { target });
 
   if (target) await turn.do(button ? "click" : "submit", { target });
   else await turn.do("press", { key: "Enter" });

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import type { BrowserLease, Whereabouts } from "../../backends/browser/lease.ts";
+import type { BrowserLease, PageState } from "../../backends/browser/lease.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 /** Runs `work` in the scope's browser when its turn comes, and adds what every browser tool's result has. */
 export type Browse = <Fields extends object>(
   context: ToolContext,
   work: (turn: BrowserLease) => Promise<Fields>,
-) => Promise<Fields & Whereabouts & { success: boolean }>;
+) => Promise<Fields & PageState & { success: boolean }>;
 
 export const LOOKS = ["network", "read"] as const;
 export const CHANGES = ["network", "read", "write"] as const;

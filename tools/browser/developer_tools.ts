@@ -40,9 +40,9 @@ export function developerTools(browse: Browse, { guard, isUsersBrowser }: Deps):
           const { messages, errors } = await turn.do("readLog", { clear });
           const console_messages = [
             ...messages,
-            ...turn.gatekeeper.refusals.map((text) => ({ type: "blocked", text })),
+            ...turn.urlGuard.denials.map((text) => ({ type: "blocked", text })),
           ];
-          if (clear) turn.gatekeeper.forget();
+          if (clear) turn.urlGuard.forget();
 
           const totals = { total_messages: console_messages.length, total_errors: errors.length };
           return { console_messages, js_errors: errors, ...totals };

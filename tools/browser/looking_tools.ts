@@ -56,7 +56,7 @@ export function lookingTools(browse: Browse, { guard, extractor }: Pick<WebDeps,
         browse(context, async (turn) => {
           const html = await turn.do("readHtml", { selector });
           const source = {
-            url: turn.whereabouts.url,
+            url: turn.pageState.url,
             contentType: "text/html; charset=utf-8",
             bytes: new TextEncoder().encode(html),
             keepsAll: selector !== undefined,

@@ -32,15 +32,15 @@ export function browserTools(given: Deps): Tool[] {
     const session = scope.resource(browsers, () => new Lazy(async () => (await browsers.get()).newSession()));
     const canAnswer = scope.enabled.tools.has("browser_dialog");
 
-    return await (await session.get()).take(
+    return await (await session.get()).withLease(
       { signal, canAnswer, isWaiting: () => scope.waitingCalls > 0 },
-      async (turn) => Object.assign({ success: true }, await work(turn), turn.whereabouts),
+      async (turn) => Object.assign({ success: true }, await work(turn), turn.pageState),
     );
   };
 
   function lacks({ name }: Tool): string | undefined {
     const choice = choose();
-    if ("lacks" in choice) return choice.lacks;
+    if ("unavailable" in choice) return choice.unavailable;
 
     const cannotSee = name === "browser_vision" ? visionLacks(vision) : undefined;
     return cannotSee && `Of the browser tools, only browser_vision is off. ${cannotSee}`;

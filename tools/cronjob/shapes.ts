@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { normalTarget } from "../../backends/messaging/normal_target.ts";
+import { normalTarget } from "../../backends/messaging/targets.ts";
 import { optionalTimeZone } from "../../runtime/apps/cron/config.ts";
 import { languageName } from "../../runtime/runs/language.ts";
 

@@ -26,12 +26,12 @@ export const adminActions: Handlers = {
   },
 
   channel_info(api, { channel_id }, signal) {
-    return api.json({ path: `/channels/${channel_id}`, needs: VIEWING, signal }, channel);
+    return api.json({ path: `/channels/${channel_id}`, requires: VIEWING, signal }, channel);
   },
 
   async member_info(api, { guild_id, user_id }, signal) {
     const found = await api.json(
-      { path: `/guilds/${guild_id}/members/${user_id}`, needs: MEMBERS_INTENT, signal },
+      { path: `/guilds/${guild_id}/members/${user_id}`, requires: MEMBERS_INTENT, signal },
       member,
     );
     const { user: { avatar }, joined_at, premium_since } = found;
@@ -41,31 +41,31 @@ export const adminActions: Handlers = {
 
   async pin_message(api, { channel_id, message_id }, signal) {
     const path = `/channels/${channel_id}/messages/pins/${message_id}`;
-    await api.send({ method: "PUT", path, needs: PINNING, signal });
+    await api.send({ method: "PUT", path, requires: PINNING, signal });
     return { success: true, message: `Message ${message_id} pinned.` };
   },
 
   async unpin_message(api, { channel_id, message_id }, signal) {
     const path = `/channels/${channel_id}/messages/pins/${message_id}`;
-    await api.send({ method: "DELETE", path, needs: PINNING, signal });
+    await api.send({ method: "DELETE", path, requires: PINNING, signal });
     return { success: true, message: `Message ${message_id} unpinned.` };
   },
 
   async delete_message(api, { channel_id, message_id }, signal) {
     const path = `/channels/${channel_id}/messages/${message_id}`;
-    await api.send({ method: "DELETE", path, needs: DELETING, signal });
+    await api.send({ method: "DELETE", path, requires: DELETING, signal });
     return { success: true, message: `Message ${message_id} deleted.` };
   },
 
   async add_role(api, { guild_id, user_id, role_id }, signal) {
     const path = `/guilds/${guild_id}/members/${user_id}/roles/${role_id}`;
-    await api.send({ method: "PUT", path, needs: ASSIGNING, signal });
+    await api.send({ method: "PUT", path, requires: ASSIGNING, signal });
     return { success: true, message: `Role ${role_id} added to user ${user_id}.` };
   },
 
   async remove_role(api, { guild_id, user_id, role_id }, signal) {
     const path = `/guilds/${guild_id}/members/${user_id}/roles/${role_id}`;
-    await api.send({ method: "DELETE", path, needs: ASSIGNING, signal });
+    await api.send({ method: "DELETE", path, requires: ASSIGNING, signal });
     return { success: true, message: `Role ${role_id} removed from user ${user_id}.` };
   },
 };

@@ -23,7 +23,7 @@ export async function fetchMessages(
   signal: AbortSignal,
 ) {
   const readPage: ReadPage = async (query) => {
-    const request = { path: `/channels/${channel_id}/messages`, query: { ...query }, needs: READING, signal };
+    const request = { path: `/channels/${channel_id}/messages`, query: { ...query }, requires: READING, signal };
     return (await api.json(request, z.array(message))).sort((a, b) => Number(BigInt(b.id) - BigInt(a.id)));
   };
 

@@ -41,7 +41,7 @@ async function allPins(api: DiscordApi, channelId: string, signal: AbortSignal) 
 
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const query = { before: pins.at(-1)?.pinned_at };
-    const { items, has_more } = await api.json({ path, query, needs: READING, signal }, page);
+    const { items, has_more } = await api.json({ path, query, requires: READING, signal }, page);
 
     pins.push(...items);
     if (!has_more || items.length === 0) break;

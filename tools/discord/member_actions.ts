@@ -14,7 +14,7 @@ export const memberActions: Handlers = {
 
   async search_members(api, { guild_id, query, limit = 50 }, signal) {
     const path = `/guilds/${guild_id}/members/search`;
-    const found = await api.json({ path, query: { query, limit }, needs: MEMBERS_INTENT, signal }, z.array(member));
+    const found = await api.json({ path, query: { query, limit }, requires: MEMBERS_INTENT, signal }, z.array(member));
 
     return { members: found.map(describeMember), count: found.length };
   },
@@ -24,7 +24,7 @@ export const memberActions: Handlers = {
       method: "POST",
       path: `/channels/${channel_id}${message_id ? `/messages/${message_id}` : ""}/threads`,
       json: { name, auto_archive_duration, type: message_id ? undefined : PUBLIC_THREAD },
-      needs: "the View Channel and Create Public Threads permissions in that channel",
+      requires: "the View Channel and Create Public Threads permissions in that channel",
       signal,
     }, z.object({ id: z.string(), name: z.string() }));
 

@@ -34,8 +34,7 @@ export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
     },
 
     async run({ prompt, aspect_ratio: aspectRatio }, { signal }) {
-      const { falQueue } = await import("../../backends/image/fal_queue.ts");
-      const { generateImage } = await import("../../backends/image/generate_image.ts");
+      const { falQueue, generateImage } = await import("../../backends/image/generate_image.ts");
 
       // A submission cannot be cancelled, so the wait for a renewed login comes before it.
       if (usesGateway) await gateway.token(signal);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Messengers } from "../../backends/messaging/messengers.ts";
-import { normalTarget } from "../../backends/messaging/normal_target.ts";
+import { normalTarget } from "../../backends/messaging/targets.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";

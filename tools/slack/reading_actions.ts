@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { type Pages, readPages } from "../../backends/messaging/slack/api.ts";
 import { channel, listChannels } from "../../backends/messaging/slack/channels.ts";
-import { type Pages, readPages } from "../../backends/messaging/slack/read_pages.ts";
 import { message, user } from "./records.ts";
 import type { Handlers } from "./run_action.ts";
 

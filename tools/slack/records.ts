@@ -1,7 +1,7 @@
 /** Reads Slack's objects into the forms that the tool gives. */
 
 import { z } from "zod";
-import { unescapeEntities } from "../../backends/messaging/slack/entities.ts";
+import { unescapeEntities } from "../../backends/messaging/slack/api.ts";
 
 const text = z.string().nullish().transform((given) => given || null);
 const flag = z.boolean().default(false);

@@ -1,6 +1,10 @@
 import { z } from "zod";
-import { type SlackApi, type SlackArguments, slackErrorIn } from "../../backends/messaging/slack/api.ts";
-import { escapeEntities } from "../../backends/messaging/slack/entities.ts";
+import {
+  escapeEntities,
+  type SlackApi,
+  type SlackArguments,
+  slackErrorIn,
+} from "../../backends/messaging/slack/api.ts";
 import type { Handlers } from "./run_action.ts";
 
 /** Slack's refusals to do what is done already. */

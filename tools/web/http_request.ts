@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
 import { isHeader } from "../../backends/http/is_header.ts";
-import { isReading, parseWebUrl } from "../../backends/http/url_guard.ts";
+import { isReading, parseWebUrl, type UrlGuard } from "../../backends/http/url_guard.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { WebDeps } from "./mod.ts";
+import type { WebConfig } from "./config.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -42,7 +42,7 @@ const output = z.object({
 
 type Arguments = z.output<typeof input>;
 
-export function httpRequest({ config, guard }: WebDeps): Tool {
+export function httpRequest(config: WebConfig, guard: UrlGuard): Tool {
   return defineTool({
     name: "http_request",
     description: "Make one HTTP request, such as to an API. Any status is a result. " +
@@ -82,7 +82,7 @@ function urlOf({ url: given, params = {} }: Arguments): URL {
     [values ?? []].flat().map((value) => [name, `${value}`])
   );
 
-  // Not through `searchParams`, which would respell the query that is there, and so break a signed one.
+  // `searchParams` would re-encode the existing query, and so break a signed URL.
   if (pairs.length > 0) url.search = [url.search.slice(1), `${new URLSearchParams(pairs)}`].filter(Boolean).join("&");
   return url;
 }

@@ -13,6 +13,6 @@ export interface WebDeps {
 }
 
 /** The tools of the `web` toolset that fetch what a caller names. */
-export function webTools(deps: WebDeps): Tool[] {
-  return [webExtract(deps), httpRequest(deps)];
+export function webTools({ config, guard, extractor }: WebDeps): Tool[] {
+  return [webExtract(config, guard, extractor), httpRequest(config, guard)];
 }

@@ -1,16 +1,18 @@
 import { z } from "zod";
-import type { Extract } from "../../backends/extract/to_markdown.ts";
+import type { Extract, Extractor } from "../../backends/extract/extractor.ts";
+import type { UrlGuard } from "../../backends/http/url_guard.ts";
+import type { Lazy } from "../../runtime/lib/async.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { WebDeps } from "./mod.ts";
+import type { WebConfig } from "./config.ts";
 
 const MAX_URLS = 20;
 
-/** Shared by the pages of a call, so that they fit in one result. */
+/** The limit for all the pages of a call together, so that they fit in one result. */
 const MAX_CONTENT_CHARS = 20_000_000;
 
-/** How many pages in a row may forward to another with a `meta` tag. */
-const MAX_FORWARDS = 3;
+/** The most `meta` redirects to follow in a row. */
+const MAX_META_REDIRECTS = 3;
 
 const ACCEPT = "text/html, application/xhtml+xml, text/markdown, text/plain;q=0.9, */*;q=0.8";
 
@@ -23,8 +25,8 @@ const page = z.object({
   error: z.string().nullable(),
 });
 
-export function webExtract({ config, guard, extractor }: WebDeps): Tool {
-  async function load(url: string, signal: AbortSignal, forwards = 0): Promise<Extract & { href: string }> {
+export function webExtract(config: WebConfig, guard: UrlGuard, extractor: Lazy<Extractor>): Tool {
+  async function load(url: string, signal: AbortSignal, redirects = 0): Promise<Extract & { href: string }> {
     const { guardedFetch } = await import("../../backends/http/guarded_fetch.ts");
     const { url: { href }, status, statusText, headers, bytes } = await guardedFetch(guard, {
       url,
@@ -42,8 +44,8 @@ export function webExtract({ config, guard, extractor }: WebDeps): Tool {
     const source = { url: href, contentType: headers.get("content-type") ?? "", bytes };
     const { movedTo, ...extract } = await (await extractor.get()).extract(source, signal);
 
-    const isMoved = movedTo !== undefined && movedTo !== href && forwards < MAX_FORWARDS;
-    return isMoved ? await load(movedTo, signal, forwards + 1) : { ...extract, href };
+    const isMoved = movedTo !== undefined && movedTo !== href && redirects < MAX_META_REDIRECTS;
+    return isMoved ? await load(movedTo, signal, redirects + 1) : { ...extract, href };
   }
 
   async function read(url: string, maxChars: number, signal: AbortSignal): Promise<z.input<typeof page>> {

@@ -1,20 +1,20 @@
 import type { BrowserContext } from "playwright-core";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import type { BrowserDeps } from "../browsers.ts";
-import type { Choice } from "../choose_browser.ts";
+import type { BrowserChoice } from "../choose_browser.ts";
 import { openCloudBrowser } from "../cloud/mod.ts";
+import type { CloudDeps } from "../cloud/rent_browser.ts";
 import { connectPlaywright, CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import { PageController } from "../page/page_controller.ts";
+import { resultWithin } from "../result_within.ts";
 import type { BrowserUrlGuard } from "../url_guard.ts";
-import { within } from "../within.ts";
 import { CdpSocket } from "./cdp_socket.ts";
 import { OwnTabs } from "./own_tabs.ts";
 
 const CLOSE_MS = 5000;
 
-type AttachedChoice = Exclude<Choice, { program: string }>;
+type AttachedChoice = Exclude<BrowserChoice, { program: string }>;
 
 /**
  * A browser that someone else runs. In the user's own, a scope gets tabs in their profile, and so has their logins. In
@@ -22,8 +22,8 @@ type AttachedChoice = Exclude<Choice, { program: string }>;
  */
 export async function openAttachedDriver(
   choice: AttachedChoice,
-  deps: BrowserDeps,
-  gatekeeper: BrowserUrlGuard,
+  deps: Omit<CloudDeps, "useGateway">,
+  urlGuard: BrowserUrlGuard,
   signal: AbortSignal,
 ): Promise<Driver> {
   await using stack = new AsyncDisposableStack();
@@ -38,14 +38,14 @@ export async function openAttachedDriver(
       throw unreachable(choice, cause);
     }),
   );
-  const tabs = new OwnTabs(socket, gatekeeper);
-  stack.defer(() => within(CLOSE_MS, tabs.closeAll()));
+  const tabs = new OwnTabs(socket, urlGuard);
+  stack.defer(() => resultWithin(CLOSE_MS, tabs.closeAll()));
 
   const browser = await untilAborted(connectPlaywright(tabs), signal);
   const context = isUsers ? browser.contexts()[0]! : await untilAborted(browser.newContext(CONTEXT_OPTIONS), signal);
-  if (!gatekeeper.isOpen) await untilAborted(guardWebSockets(context, gatekeeper), signal);
+  if (!urlGuard.isOpen) await untilAborted(guardWebSockets(context, urlGuard), signal);
 
-  const pilot = new PageController(context);
+  const controller = new PageController(context);
   const owned = stack.move();
 
   return {
@@ -58,7 +58,7 @@ export async function openAttachedDriver(
       const setDownloads = (behavior: string) => isUsers && socket.ask("Browser.setDownloadBehavior", { behavior });
 
       await setDownloads("deny");
-      return await pilot.perform(command, signal).finally(() => setDownloads("default"));
+      return await controller.perform(command, signal).finally(() => setDownloads("default"));
     },
 
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
@@ -66,9 +66,9 @@ export async function openAttachedDriver(
 }
 
 /** CDP cannot hold back a WebSocket, so Playwright replaces the class in each page. */
-async function guardWebSockets(context: BrowserContext, gatekeeper: BrowserUrlGuard): Promise<void> {
+async function guardWebSockets(context: BrowserContext, urlGuard: BrowserUrlGuard): Promise<void> {
   await context.routeWebSocket(() => true, async (socket) => {
-    if (await gatekeeper.admits(socket.url().replace(/^ws/, "http"))) socket.connectToServer();
+    if (await urlGuard.admits(socket.url().replace(/^ws/, "http"))) socket.connectToServer();
     else await socket.close({ code: 1008, reason: "Refused by the URL guard" });
   });
 }

@@ -3,7 +3,7 @@ import { untilAborted } from "../../../runtime/lib/async.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "../../http/failure_text.ts";
 import { readCapped } from "../../http/read_capped.ts";
-import { within } from "../within.ts";
+import { resultWithin } from "../result_within.ts";
 
 /** Playwright counts from 1, and will not get this far. */
 const FIRST_OWN_ID = 2 ** 30;
@@ -73,7 +73,7 @@ export class CdpSocket implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#socket.close();
-    await within(CLOSE_MS, this.closed);
+    await resultWithin(CLOSE_MS, this.closed);
   }
 
   #receive(data: string): void {

@@ -1,7 +1,6 @@
 import type { ConnectOverCDPTransport } from "playwright-core";
 import type { BrowserUrlGuard } from "../url_guard.ts";
 import type { CdpMessage, CdpSocket } from "./cdp_socket.ts";
-import { RequestFilter } from "./request_filter.ts";
 
 interface Attachment {
   sessionId: string;
@@ -26,9 +25,9 @@ export class OwnTabs implements ConnectOverCDPTransport {
   readonly #creating = new Set<number | undefined>();
   readonly #undecided: CdpMessage[] = [];
 
-  constructor(socket: CdpSocket, gatekeeper: BrowserUrlGuard) {
+  constructor(socket: CdpSocket, urlGuard: BrowserUrlGuard) {
     this.#socket = socket;
-    this.#filter = new RequestFilter(socket, gatekeeper);
+    this.#filter = new RequestFilter(socket, urlGuard);
     socket.onMessage = (message) => this.#receive(message);
     socket.closed.then(() => this.onclose?.());
   }
@@ -101,5 +100,46 @@ export class OwnTabs implements ConnectOverCDPTransport {
   #guard({ sessionId }: Attachment): void {
     this.#sessions.add(sessionId);
     this.#filter.watch(sessionId);
+  }
+}
+
+/** The browser's PDF viewer and the user's extensions load their own parts. */
+const BUILT_IN = /^(chrome-extension:|chrome:\/\/resources\/)/;
+
+interface PausedRequest {
+  requestId: string;
+  resourceType: string;
+  request: { url: string };
+}
+
+/** Holds each request of a tab, frame or worker until the guard has passed it. Unlike `route`, it sees redirects. */
+export class RequestFilter {
+  readonly #socket: CdpSocket;
+  readonly #urlGuard: BrowserUrlGuard;
+  readonly #visited = new Set<string | undefined>();
+
+  constructor(socket: CdpSocket, urlGuard: BrowserUrlGuard) {
+    this.#socket = socket;
+    this.#urlGuard = urlGuard;
+  }
+
+  watch(sessionId: string): void {
+    if (!this.#urlGuard.isOpen) this.#socket.ask("Fetch.enable", { patterns: [{ urlPattern: "*" }] }, sessionId);
+  }
+
+  /** Whether a tab or a frame has loaded a page of this URL's origin. */
+  hasVisited(url: string): boolean {
+    return this.#visited.has(URL.parse(url)?.origin);
+  }
+
+  async judge({ params, sessionId }: CdpMessage): Promise<void> {
+    const { requestId, resourceType, request: { url } } = params as unknown as PausedRequest;
+
+    if (BUILT_IN.test(url) || await this.#urlGuard.admits(url)) {
+      if (resourceType === "Document") this.#visited.add(URL.parse(url)?.origin);
+      this.#socket.ask("Fetch.continueRequest", { requestId }, sessionId);
+    } else {
+      this.#socket.ask("Fetch.failRequest", { requestId, errorReason: "AccessDenied" }, sessionId);
+    }
   }
 }

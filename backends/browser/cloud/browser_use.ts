@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { HostedService } from "../../http/hosted_service.ts";
 import { ToolGateway } from "../../tool_gateway/gateway.ts";
-import type { CloudDeps } from "./mod.ts";
-import type { CloudProvider } from "./rent_browser.ts";
+import type { CloudDeps, CloudProvider } from "./rent_browser.ts";
 
 /** The gateway reserves credit for a session's whole time, so its sessions are kept short. */
 const GATEWAY_MINUTES = 15;

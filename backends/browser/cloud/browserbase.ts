@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { HostedService } from "../../http/hosted_service.ts";
-import type { CloudDeps } from "./mod.ts";
-import type { CloudProvider } from "./rent_browser.ts";
+import type { CloudDeps, CloudProvider } from "./rent_browser.ts";
 
 const session = z.object({ id: z.string().min(1), connectUrl: z.unknown().optional() });
 

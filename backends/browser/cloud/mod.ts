@@ -1,26 +1,13 @@
-import type { Environment } from "../../../runtime/lib/environment.ts";
-import type { Notify } from "../../../runtime/lib/notice.ts";
 import { ToolGateway } from "../../tool_gateway/gateway.ts";
+import type { CloudBrowser, CloudDeps } from "./rent_browser.ts";
 
 export type CloudBackend = "browserbase" | "browseruse";
 
-export interface CloudDeps {
-  env: Environment;
-  gateway: ToolGateway;
-  /** Browser Use goes through the Tool Gateway even if there is a key. The gateway has no Browserbase. */
-  useGateway: boolean;
-  /** Told of a session that could not be released. */
-  notify?: Notify;
-}
-
-/** Disposing of it releases the paid session, and never rejects. */
-export interface CloudBrowser extends AsyncDisposable {
-  /** It may hold a key, so never quote it. */
-  cdpUrl: string;
-}
-
 /** What must be set before the backend can work, if anything. */
-export function cloudLacks(backend: CloudBackend, { env, gateway, useGateway }: CloudDeps): string | undefined {
+export function whyCloudUnavailable(
+  backend: CloudBackend,
+  { env, gateway, useGateway }: CloudDeps,
+): string | undefined {
   if (backend === "browserbase") {
     return env.BROWSERBASE_API_KEY ? undefined : "The browserbase backend needs a key. Set BROWSERBASE_API_KEY.";
   }

@@ -1,11 +1,27 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
+import type { Environment } from "../../../runtime/lib/environment.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
-import type { CloudBrowser } from "./mod.ts";
+import type { ToolGateway } from "../../tool_gateway/gateway.ts";
 
 /** How long a cancelled open waits to release its session, in case the process is about to end. */
 const GRACE_MS = 3000;
 const RELEASE_MS = 10_000;
+
+export interface CloudDeps {
+  env: Environment;
+  gateway: ToolGateway;
+  /** Reach Browser Use through the Tool Gateway even if a key is set. The gateway does not offer Browserbase. */
+  useGateway: boolean;
+  /** Receives a warning if a session could not be released. */
+  notify?: Notify;
+}
+
+/** Disposing of it releases the paid session, and never rejects. */
+export interface CloudBrowser extends AsyncDisposable {
+  /** The URL may hold a key, so never put it in a message. */
+  cdpUrl: string;
+}
 
 export interface CloudProvider {
   title: string;

@@ -2,7 +2,7 @@ import type { Browser, ConnectOverCDPTransport } from "playwright-core";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { connectPlaywright } from "../connect_playwright.ts";
-import { within } from "../within.ts";
+import { resultWithin } from "../result_within.ts";
 import { type LaunchDeps, launchFailure, prepareLaunch } from "./prepare_launch.ts";
 
 const KEPT_STDERR_CHARS = 4000;
@@ -35,7 +35,7 @@ export async function startChromium(
   }).spawn();
 
   const guarding = deps.reaper.guard(child.pid);
-  const lastWords = tailOf(child.stderr);
+  const stderr = tailOf(child.stderr);
   let hasEnded = false;
 
   const ended = child.status.then(async () => {
@@ -46,7 +46,7 @@ export async function startChromium(
 
   stack.defer(async () => {
     if (!hasEnded) killGroup(child.pid);
-    await within(5000, Promise.all([ended, lastWords]));
+    await resultWithin(5000, Promise.all([ended, stderr]));
   });
   await guarding;
 
@@ -58,7 +58,7 @@ export async function startChromium(
     return { browser, [Symbol.asyncDispose]: () => owned.disposeAsync() };
   } catch {
     signal.throwIfAborted();
-    throw launchFailure(deps, await within(2000, lastWords) ?? "");
+    throw launchFailure(deps, await resultWithin(2000, stderr) ?? "");
   }
 }
 

@@ -18,12 +18,12 @@ const BUFFER_BYTES = 64 * 1024;
  * through it, so it holds for redirects, frames, workers and WebSockets alike. It does not keep the host alive.
  */
 export class GuardProxy implements Disposable {
-  readonly #gatekeeper: BrowserUrlGuard;
+  readonly #urlGuard: BrowserUrlGuard;
   readonly #listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   readonly #open = new Set<DisposableStack>();
 
-  constructor(gatekeeper: BrowserUrlGuard) {
-    this.#gatekeeper = gatekeeper;
+  constructor(urlGuard: BrowserUrlGuard) {
+    this.#urlGuard = urlGuard;
     this.#listener.unref();
     this.#accept().catch(() => {});
   }
@@ -61,7 +61,7 @@ export class GuardProxy implements Disposable {
 
   /** The connection is closed when `signal` aborts. */
   async #connect(url: string, port: number, signal: AbortSignal): Promise<Deno.TcpConn> {
-    const addresses = await this.#gatekeeper.resolve(url, signal);
+    const addresses = await this.#urlGuard.resolve(url, signal);
     const settled = new AbortController();
     const trying = AbortSignal.any([signal, settled.signal]);
 
@@ -79,7 +79,7 @@ export class GuardProxy implements Disposable {
 
     return await Promise.any(attempts).catch(({ errors: [cause] }: AggregateError) => {
       const message = `${new URL(url).host} could not be reached: ${sentence(messageOf(cause))}`;
-      this.#gatekeeper.remember(url, new ToolError("failed", message));
+      this.#urlGuard.remember(url, new ToolError("failed", message));
       throw cause;
     });
   }

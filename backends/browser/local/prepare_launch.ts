@@ -70,8 +70,8 @@ export async function prepareLaunch({ config, env }: LaunchDeps, folder: string)
   };
 }
 
-export function launchFailure({ program }: LaunchDeps, lastWords: string): ToolError {
-  if (/sandbox|namespace/i.test(lastWords.replaceAll("--no-sandbox", ""))) {
+export function launchFailure({ program }: LaunchDeps, stderr: string): ToolError {
+  if (/sandbox|namespace/i.test(stderr.replaceAll("--no-sandbox", ""))) {
     return new ToolError(
       "unavailable",
       "Chromium cannot start its sandbox here. Install its sandbox helper (chromium-sandbox on Debian) or allow user " +
@@ -79,6 +79,6 @@ export function launchFailure({ program }: LaunchDeps, lastWords: string): ToolE
     );
   }
 
-  const said = lastWords.trim() && ` It said: ${sentence(lastWords.slice(-400))}`;
+  const said = stderr.trim() && ` It said: ${sentence(stderr.slice(-400))}`;
   return new ToolError("unavailable", `${program} did not start.${said} Check browser.executable_path.`);
 }

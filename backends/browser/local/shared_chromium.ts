@@ -4,8 +4,8 @@ import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import { PageController } from "../page/page_controller.ts";
+import { resultWithin } from "../result_within.ts";
 import type { BrowserUrlGuard } from "../url_guard.ts";
-import { within } from "../within.ts";
 import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
 import { GuardProxy } from "./guard_proxy.ts";
 import type { LaunchDeps } from "./prepare_launch.ts";
@@ -25,26 +25,26 @@ export class SharedChromium implements AsyncDisposable {
     this.#deps = deps;
   }
 
-  async openDriver(gatekeeper: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
+  async openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
     await using stack = new AsyncDisposableStack();
     stack.use(this.#use());
 
     const process = await this.#locks.hold([this], signal, () => this.#running(signal));
-    const proxy = stack.use(new GuardProxy(gatekeeper));
+    const proxy = stack.use(new GuardProxy(urlGuard));
     const opening = process.browser.newContext({ ...CONTEXT_OPTIONS, proxy: proxy.settings });
 
     stack.defer(async () => {
       const closing = opening.then((context) => context.close()).catch(() => {}).then(() => true);
-      if (!await within(PATIENCE_MS, closing)) await process[Symbol.asyncDispose]();
+      if (!await resultWithin(PATIENCE_MS, closing)) await process[Symbol.asyncDispose]();
     });
-    const pilot = new PageController(await untilAborted(opening, signal));
+    const controller = new PageController(await untilAborted(opening, signal));
 
     const owned = stack.move();
     return {
       get isAlive() {
         return process.browser.isConnected();
       },
-      perform: (command, signal) => pilot.perform(command, signal),
+      perform: (command, signal) => controller.perform(command, signal),
       [Symbol.asyncDispose]: () => owned.disposeAsync(),
     };
   }
@@ -62,7 +62,7 @@ export class SharedChromium implements AsyncDisposable {
   /** It may have died so lately that the news has not come. */
   async #answers({ browser }: ChromiumProcess): Promise<boolean> {
     const asking = browser.newBrowserCDPSession().then((session) => session.detach());
-    return await within(PATIENCE_MS, asking.then(() => true, () => false)) ?? false;
+    return await resultWithin(PATIENCE_MS, asking.then(() => true, () => false)) ?? false;
   }
 
   async #stop(): Promise<void> {

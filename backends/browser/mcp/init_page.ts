@@ -1,23 +1,23 @@
 /** Playwright MCP loads this in its own process, through its `initPage` setting, and calls it for each new tab. */
 
 import type { BrowserContext, Page } from "playwright-core";
-import { type Command, PageController, type Report } from "../page/page_controller.ts";
+import { type Command, type CommandResult, PageController } from "../page/page_controller.ts";
 
 /** What code that the server runs finds as `page.context().talaria`. */
 class Remote {
-  readonly #pilot: PageController;
+  readonly #controller: PageController;
   #current?: AbortController;
 
   constructor(context: BrowserContext) {
-    this.#pilot = new PageController(context);
+    this.#controller = new PageController(context);
   }
 
-  perform(page: Page, command: Command): Promise<Report> {
+  perform(page: Page, command: Command): Promise<CommandResult> {
     // The server would hold the answer back for the requests that it sees, even on a page that a dialog has stopped.
     page.removeAllListeners("request");
 
     this.#current = new AbortController();
-    return this.#pilot.perform(command, this.#current.signal);
+    return this.#controller.perform(command, this.#current.signal);
   }
 
   cancel(): void {

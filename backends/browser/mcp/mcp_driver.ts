@@ -1,13 +1,17 @@
-import { messageOf } from "../../../runtime/lib/errors.ts";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
-import { killGroup, temporaryFolder } from "../../../runtime/process/reaper.ts";
-import type { McpConnection } from "../../mcp/mcp_connection.ts";
+import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/own_deno_flags.ts";
+import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
+import { mcpConfig } from "../../mcp/config.ts";
+import { McpConnection } from "../../mcp/mcp_connection.ts";
+import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import { GuardProxy } from "../local/guard_proxy.ts";
-import { launchFailure } from "../local/prepare_launch.ts";
-import type { Report } from "../page/page_controller.ts";
+import { type LaunchDeps, launchFailure, prepareLaunch } from "../local/prepare_launch.ts";
+import type { CommandResult } from "../page/page_controller.ts";
 import type { BrowserUrlGuard } from "../url_guard.ts";
-import { type ServerDeps, startServer } from "./start_server.ts";
 
 const BROWSER_PID = `async (page) => {
   const session = await page.context().browser().newBrowserCDPSession();
@@ -21,12 +25,12 @@ const BROWSER_PID = `async (page) => {
  */
 export async function openMcpDriver(
   deps: ServerDeps,
-  gatekeeper: BrowserUrlGuard,
+  urlGuard: BrowserUrlGuard,
   signal: AbortSignal,
 ): Promise<Driver> {
   await using stack = new AsyncDisposableStack();
   const folder = stack.use(await temporaryFolder("talaria-browser-")).path;
-  const proxy = stack.use(new GuardProxy(gatekeeper));
+  const proxy = stack.use(new GuardProxy(urlGuard));
   const server = stack.use(await startServer(deps, { folder, proxy }, signal));
 
   const pid = await runCode<number>(server, BROWSER_PID, signal).catch((error) => {
@@ -52,7 +56,7 @@ export async function openMcpDriver(
       const code = `(page) => page.context().talaria.perform(page, JSON.parse(${literal}))`;
 
       try {
-        return await runCode<Report>(server, code, signal);
+        return await runCode<CommandResult>(server, code, signal);
       } catch (error) {
         if (signal.aborted) runCode(server, "(page) => page.context().talaria.cancel()").catch(() => {});
         signal.throwIfAborted();
@@ -82,5 +86,49 @@ function isRunning(pid: number): boolean {
     return process.kill(pid, 0);
   } catch {
     return false;
+  }
+}
+
+const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
+
+export type ServerDeps = LaunchDeps & { reaper: Reaper };
+
+/** Starts the pinned version of Playwright MCP, which writes only in `folder`. Its browser starts at the first call. */
+export async function startServer(
+  deps: ServerDeps,
+  { folder, proxy }: { folder: string; proxy: GuardProxy },
+  signal: AbortSignal,
+): Promise<McpConnection> {
+  const launch = await prepareLaunch(deps, folder);
+  const settings = {
+    browser: {
+      browserName: "chromium",
+      isolated: true,
+      launchOptions: { ...launch, executablePath: deps.program, headless: true, ignoreDefaultArgs: true },
+      contextOptions: { ...CONTEXT_OPTIONS, proxy: proxy.settings },
+      initPage: [INIT_PAGE],
+    },
+    webmcp: false,
+    ignoreRoots: true,
+    codegen: "none",
+    snapshot: { mode: "none" },
+    timeouts: { settle: 0, idle: 0 },
+  };
+
+  const settingsFile = join(folder, "settings.json");
+  await Deno.writeTextFile(settingsFile, JSON.stringify(settings));
+
+  const { imports, version } = JSON.parse(await Deno.readTextFile(MANIFEST));
+  const config = mcpConfig.shape.mcp_servers.unwrap().valueType.parse({
+    command: Deno.execPath(),
+    args: ["run", ...OWN_DENO_FLAGS, imports["@playwright/mcp"], "--config", settingsFile],
+    env: { TMPDIR: folder, DENO_NO_UPDATE_CHECK: "1" },
+  });
+
+  try {
+    return await McpConnection.open({ ...deps, config, version, workspace: folder, marks: {}, onTools() {} }, signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new ToolError("unavailable", `Playwright MCP did not start: ${messageOf(error)}`);
   }
 }

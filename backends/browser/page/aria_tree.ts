@@ -1,7 +1,7 @@
 import type { Frame, Page } from "playwright-core";
-import { within } from "../within.ts";
+import { resultWithin } from "../result_within.ts";
+import type { ActionContext } from "./action_context.ts";
 import { documentFacts } from "./in_page.js";
-import type { Stage } from "./stage.ts";
 
 const HIDDEN_PASSWORD = "••••••••";
 
@@ -42,10 +42,10 @@ export function* everyNode(nodes: AriaNode["children"] = [], { intoFrames = true
   }
 }
 
-export async function readTree(stage: Stage, { boxes }: { boxes: boolean }) {
-  const { id, page } = stage.tabs.current;
-  const timeout = await patienceFor(page, Math.min(FRAME_MS, stage.timeoutMs / 2));
-  const tree = await snapshot(page, { boxes, signal: stage.signal, timeout });
+export async function readTree(context: ActionContext, { boxes }: { boxes: boolean }) {
+  const { id, page } = context.tabs.current;
+  const timeout = await patienceFor(page, Math.min(FRAME_MS, context.timeoutMs / 2));
+  const tree = await snapshot(page, { boxes, signal: context.signal, timeout });
 
   await finish(page, tree, page.mainFrame());
   return { tree, tab: id };
@@ -59,7 +59,7 @@ async function patienceFor(page: Page, fullMs: number): Promise<number> {
   const loaded = page.frames().filter((frame) => frame.url() !== "");
   if (loaded.length === page.frames().length) return fullMs;
 
-  await within(fullMs / 2, Promise.allSettled(loaded.map((frame) => frame.locator(":root").count())));
+  await resultWithin(fullMs / 2, Promise.allSettled(loaded.map((frame) => frame.locator(":root").count())));
   return Math.min(fullMs, FRAME_MS / 4);
 }
 
@@ -81,7 +81,7 @@ async function snapshot(page: Page, options: { boxes: boolean; signal: AbortSign
 /** Completes the nodes of one frame with what its document says, and then those of the frames inside it. */
 async function finish(page: Page, tree: AriaNode["children"], frame?: Frame | null): Promise<void> {
   const nodes = Array.from(everyNode(tree, { intoFrames: false }));
-  const facts = frame ? await within(FRAME_MS, frame.evaluate(documentFacts).catch(() => undefined)) : undefined;
+  const facts = frame ? await resultWithin(FRAME_MS, frame.evaluate(documentFacts).catch(() => undefined)) : undefined;
   const document = facts?.id ?? crypto.randomUUID();
 
   for (const node of nodes) {

@@ -2,9 +2,9 @@ import type { CDPSession } from "playwright-core";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { sentence } from "../../http/failure_text.ts";
+import type { ActionContext } from "./action_context.ts";
+import { playwrightReason } from "./errors.ts";
 import { toJson } from "./in_page.js";
-import { reasonIn } from "./reason_in.ts";
-import type { Stage } from "./stage.ts";
 import type { Tab } from "./tabs.ts";
 
 const MAX_RESULT_CHARS = 8 * MIB;
@@ -16,7 +16,7 @@ interface Evaluated {
 }
 
 /** As the console of the developer tools does: statements, `await` and declaring a name again are all allowed. */
-export async function evaluate({ tabs }: Stage, { expression }: { expression: string }) {
+export async function evaluate({ tabs }: ActionContext, { expression }: { expression: string }) {
   const cdp = await tabs.current.cdp;
 
   try {
@@ -42,7 +42,7 @@ export async function evaluate({ tabs }: Stage, { expression }: { expression: st
 
 /** Speaks only to the context's own tabs. Which methods may be sent is for the caller to judge. */
 export async function sendCdp(
-  { tabs }: Stage,
+  { tabs }: ActionContext,
   { method, params, targetId, frameId }: { method: string; params: object; targetId?: string; frameId?: string },
 ): Promise<unknown> {
   const targets = () =>
@@ -61,8 +61,8 @@ export async function sendCdp(
   try {
     return capped(await cdp.send(method as never, params as never));
   } catch (error) {
-    if (!/^Protocol error/.test(reasonIn(error))) throw error;
-    throw new ToolError("failed", reasonIn(error));
+    if (!/^Protocol error/.test(playwrightReason(error))) throw error;
+    throw new ToolError("failed", playwrightReason(error));
   } finally {
     if (cdp !== own) cdp.detach().catch(() => {});
   }

@@ -4,7 +4,7 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 const MAX_NOTES = 10;
 const MAX_MESSAGE_CHARS = 2000;
 
-export interface DialogNote {
+export interface DialogInfo {
   id: string;
   type: string;
   message: string;
@@ -19,9 +19,9 @@ export class Dialogs {
   holds = false;
   onHeld?: () => void;
 
-  readonly #held = new Map<Dialog, DialogNote>();
-  #answered: DialogNote[] = [];
-  #lastAccepted?: DialogNote;
+  readonly #held = new Map<Dialog, DialogInfo>();
+  #answered: DialogInfo[] = [];
+  #lastAccepted?: DialogInfo;
   #count = 0;
 
   constructor(context: BrowserContext) {
@@ -29,12 +29,12 @@ export class Dialogs {
     context.on("dialogclosed", (dialog) => this.#held.delete(dialog));
   }
 
-  get pending(): DialogNote[] {
+  get pending(): DialogInfo[] {
     return [...this.#held].filter(([dialog]) => !dialog.page()?.isClosed()).map(([, note]) => note);
   }
 
   /** Those that were answered on the caller's behalf since this was last asked. */
-  takeAnswered(): DialogNote[] {
+  takeAnswered(): DialogInfo[] {
     return this.#answered.splice(0);
   }
 
@@ -43,7 +43,7 @@ export class Dialogs {
     await Promise.all(Array.from(this.#held, ([dialog, note]) => this.#answerUnasked(dialog, note, "dismiss")));
   }
 
-  async answer(action: "accept" | "dismiss", text?: string, id = this.pending[0]?.id): Promise<DialogNote> {
+  async answer(action: "accept" | "dismiss", text?: string, id = this.pending[0]?.id): Promise<DialogInfo> {
     const [dialog, note] = this.#held.entries().find(([, note]) => note.id === id) ?? [];
 
     if (dialog && note) {
@@ -64,7 +64,7 @@ export class Dialogs {
   #opened(dialog: Dialog): void {
     const type = dialog.type();
     const cut = (text: string) => text.slice(0, MAX_MESSAGE_CHARS).toWellFormed();
-    const note: DialogNote = { id: `d${++this.#count}`, type, message: cut(dialog.message()) };
+    const note: DialogInfo = { id: `d${++this.#count}`, type, message: cut(dialog.message()) };
     if (type === "prompt") note.default_prompt = cut(dialog.defaultValue());
 
     if (type === "alert") this.#lastAccepted = { ...note, action: "accept" };
@@ -75,7 +75,7 @@ export class Dialogs {
     this.onHeld?.();
   }
 
-  async #answerUnasked(dialog: Dialog, note: DialogNote, action: "accept" | "dismiss"): Promise<void> {
+  async #answerUnasked(dialog: Dialog, note: DialogInfo, action: "accept" | "dismiss"): Promise<void> {
     this.#held.delete(dialog);
     if (this.#answered.length < MAX_NOTES) this.#answered.push({ ...note, action });
 

@@ -27,7 +27,7 @@ export function describeField(element) {
  * Why the browser will not send the form of a field or of a submit button, if it will not.
  * @returns {string | undefined}
  */
-export function objectionOfForm(element) {
+export function validationErrorOf(element) {
   const { form, type, formNoValidate } = element.closest("input, textarea, select, button") ?? {};
   if (!form || form.noValidate || formNoValidate || type === "button" || type === "reset") return undefined;
 

@@ -1,10 +1,9 @@
 import type { Locator } from "playwright-core";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import { describeField, objectionOfForm, scrollView, submitUnlessEnterWould } from "./in_page.js";
-import { reasonIn } from "./reason_in.ts";
-import { spellKey } from "./spell_key.ts";
-import type { Stage } from "./stage.ts";
-import { locate, type Target } from "./target.ts";
+import type { ActionContext } from "./action_context.ts";
+import { playwrightReason } from "./errors.ts";
+import { describeField, scrollView, submitUnlessEnterWould, validationErrorOf } from "./in_page.js";
+import { locate, type Target } from "./refs.ts";
 
 /** How long an element has to become visible, enabled and still. */
 const READY_MS = 5000;
@@ -22,16 +21,19 @@ const OBSTACLES: [logged: RegExp, why: string][] = [
 type Waiting = { timeout: number; signal: AbortSignal };
 type Field = ReturnType<typeof describeField>;
 
-export function click(stage: Stage, { target }: { target: Target }): Promise<void> {
-  return onElement(stage, target, async (element, waiting) => {
+export function click(context: ActionContext, { target }: { target: Target }): Promise<void> {
+  return onElement(context, target, async (element, waiting) => {
     // A popup that closes itself on the click is gone before the click is confirmed.
     await element.click({ ...waiting, noWaitAfter: true }).catch((error) => unlessClosed(element, error));
   });
 }
 
 /** Sets any kind of field. */
-export function fill(stage: Stage, { target, value }: { target: Target; value: string | boolean | string[] }) {
-  return onElement(stage, target, async (element, waiting) => {
+export function fill(
+  context: ActionContext,
+  { target, value }: { target: Target; value: string | boolean | string[] },
+) {
+  return onElement(context, target, async (element, waiting) => {
     const field = await element.evaluate(describeField, undefined, waiting);
 
     if (field.kind === "select") await choose(element, field, [value].flat().map(String), waiting);
@@ -44,21 +46,24 @@ export function fill(stage: Stage, { target, value }: { target: Target; value: s
 }
 
 /** Submits the form of a field. Outside a form, that is Enter in the field. */
-export function submit(stage: Stage, { target }: { target: Target }): Promise<void> {
-  return onElement(stage, target, async (element, waiting) => {
+export function submit(context: ActionContext, { target }: { target: Target }): Promise<void> {
+  return onElement(context, target, async (element, waiting) => {
     if (await element.evaluate(submitUnlessEnterWould, undefined, waiting)) return;
 
     await element.focus(waiting);
-    await press(stage, { key: "Enter" });
+    await press(context, { key: "Enter" });
   });
 }
 
-export function objection(stage: Stage, { target }: { target: Target }): Promise<string | undefined> {
-  return onElement(stage, target, (element, waiting) => element.evaluate(objectionOfForm, undefined, waiting));
+export function validationError(context: ActionContext, { target }: { target: Target }): Promise<string | undefined> {
+  return onElement(context, target, (element, waiting) => element.evaluate(validationErrorOf, undefined, waiting));
 }
 
-export function select(stage: Stage, { target, values }: { target: Target; values: string[] }): Promise<string[]> {
-  return onElement(stage, target, async (element, waiting) => {
+export function select(
+  context: ActionContext,
+  { target, values }: { target: Target; values: string[] },
+): Promise<string[]> {
+  return onElement(context, target, async (element, waiting) => {
     const field = await element.evaluate(describeField, undefined, waiting);
     if (field.kind === "select") return await choose(element, field, values, waiting);
 
@@ -67,7 +72,7 @@ export function select(stage: Stage, { target, values }: { target: Target; value
   });
 }
 
-export async function press({ tabs }: Stage, { key }: { key: string }): Promise<void> {
+export async function press({ tabs }: ActionContext, { key }: { key: string }): Promise<void> {
   const { page } = tabs.current;
   const keys = spellKey(key);
 
@@ -75,7 +80,7 @@ export async function press({ tabs }: Stage, { key }: { key: string }): Promise<
     await page.keyboard.press(keys.join("+"));
   } catch (error) {
     if (page.isClosed()) return;
-    if (!/Unknown key/.test(reasonIn(error))) throw error;
+    if (!/Unknown key/.test(playwrightReason(error))) throw error;
     if (/^\P{ASCII}$/u.test(key)) return await page.keyboard.insertText(key);
 
     // The keys before the unknown one are still down.
@@ -85,12 +90,12 @@ export async function press({ tabs }: Stage, { key }: { key: string }): Promise<
   }
 }
 
-export function scroll({ tabs }: Stage, { direction }: { direction: "up" | "down" }) {
+export function scroll({ tabs }: ActionContext, { direction }: { direction: "up" | "down" }) {
   return tabs.current.page.evaluate(scrollView, direction === "up" ? -1 : 1);
 }
 
 async function onElement<Result>(
-  { tabs, timeoutMs, signal }: Stage,
+  { tabs, timeoutMs, signal }: ActionContext,
   target: Target,
   act: (element: Locator, waiting: Waiting) => Promise<Result>,
 ): Promise<Result> {
@@ -100,11 +105,11 @@ async function onElement<Result>(
   try {
     return await act(element, { timeout: Math.min(READY_MS, timeoutMs / 2), signal });
   } catch (error) {
-    if (error instanceof ToolError || signal.aborted || /crashed/i.test(reasonIn(error))) throw error;
+    if (error instanceof ToolError || signal.aborted || /crashed/i.test(playwrightReason(error))) throw error;
     await locate(tab, target);
 
     const why = OBSTACLES.find(([logged]) => logged.test(messageOf(error)))?.[1];
-    const reason = why ? `${why}. Call browser_snapshot to see the page as it is.` : reasonIn(error);
+    const reason = why ? `${why}. Call browser_snapshot to see the page as it is.` : playwrightReason(error);
     throw new ToolError("failed", `${target.name} cannot be used so: ${reason}`);
   }
 }
@@ -142,4 +147,29 @@ function asBoolean(value: unknown, { name }: Target): boolean {
 
 function unlessClosed(element: Locator, error: unknown): void {
   if (!element.page().isClosed() || !element.page().context().browser()?.isConnected()) throw error;
+}
+
+const NAMES = `Alt ArrowDown ArrowLeft ArrowRight ArrowUp Backspace Control Delete End Enter Escape Home Insert Meta
+  PageDown PageUp Shift Space Tab`.split(/\s+/);
+
+const SPELLINGS = new Map([
+  ...NAMES.map((name) => [name.toLowerCase(), name] as const),
+  ...Object.entries({
+    cmd: "Meta",
+    command: "Meta",
+    ctrl: "Control",
+    del: "Delete",
+    down: "ArrowDown",
+    esc: "Escape",
+    left: "ArrowLeft",
+    option: "Alt",
+    return: "Enter",
+    right: "ArrowRight",
+    up: "ArrowUp",
+  }),
+]);
+
+/** The keys of a chord such as `ctrl+a`, by Playwright's names. */
+export function spellKey(chord: string): string[] {
+  return chord.split(/(?<=[^+])\+/).map((key) => SPELLINGS.get(key.toLowerCase()) ?? key.replace(/^f(?=\d)/, "F"));
 }

@@ -1,13 +1,12 @@
 import type { BrowserContext } from "playwright-core";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { type ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
-import { type ActionName, ACTIONS, ACTS, PATIENT } from "./actions.ts";
+import type { ActionContext } from "./action_context.ts";
+import { type ActionName, ACTIONS, INTERACTIONS, KEEPS_DIALOG } from "./actions.ts";
 import { ConsoleLog } from "./console_log.ts";
-import { type DialogNote, Dialogs } from "./dialogs.ts";
-import { LoadFailure, NavigationWatcher } from "./navigation_watcher.ts";
-import { noPage } from "./no_page.ts";
-import { reasonIn } from "./reason_in.ts";
-import type { Stage } from "./stage.ts";
+import { type DialogInfo, Dialogs } from "./dialogs.ts";
+import { noPageError, playwrightReason } from "./errors.ts";
+import { LoadFailure, NavigationWatcher } from "./navigation.ts";
 import { Tabs } from "./tabs.ts";
 
 const STUCK_MS = 2000;
@@ -22,14 +21,14 @@ export interface Command {
   canAnswer: boolean;
 }
 
-export interface Report {
-  result?: unknown;
+export interface CommandResult {
+  value?: unknown;
   /** `url` is that of a page that could not be loaded. */
   failure?: { code: ErrorCode; message: string; url?: string };
   url: string;
   title: string;
-  answered: DialogNote[];
-  pending: DialogNote[];
+  answered: DialogInfo[];
+  pending: DialogInfo[];
 }
 
 /** Carries out commands in one browser context, one at a time. No dialog and no page can make it wait for ever. */
@@ -48,18 +47,18 @@ export class PageController {
     context.setDefaultTimeout(0);
   }
 
-  async perform(command: Command, cancelled: AbortSignal): Promise<Report> {
+  async perform(command: Command, cancelled: AbortSignal): Promise<CommandResult> {
     const { timeoutMs, canAnswer } = command;
     const over = new AbortController();
     const timer = setTimeout(() => over.abort(), timeoutMs);
     const signal = AbortSignal.any([cancelled, over.signal]);
 
-    const outcome: Partial<Report> = {};
+    const outcome: Partial<CommandResult> = {};
     const held = new Promise<void>((resolve) => this.#dialogs.onHeld = resolve);
-    const stage = { tabs: this.#tabs, dialogs: this.#dialogs, log: this.#log, timeoutMs, signal };
+    const context = { tabs: this.#tabs, dialogs: this.#dialogs, log: this.#log, timeoutMs, signal };
 
     try {
-      await untilAborted(Promise.race([this.#act(command, stage, outcome), held]), signal);
+      await untilAborted(Promise.race([this.#act(command, context, outcome), held]), signal);
     } catch (thrown) {
       const error = over.signal.aborted ? await this.#timedOut(timeoutMs) : this.#explained(thrown);
       outcome.failure = {
@@ -82,11 +81,15 @@ export class PageController {
   }
 
   /** Fills in `outcome` as it goes, since a dialog may end the command at any point. */
-  async #act({ action, args, canAnswer }: Command, stage: Stage, outcome: Partial<Report>): Promise<void> {
-    const { dialogs, tabs, signal } = stage;
+  async #act(
+    { action, args, canAnswer }: Command,
+    context: ActionContext,
+    outcome: Partial<CommandResult>,
+  ): Promise<void> {
+    const { dialogs, tabs, signal } = context;
     const isHeld = () => dialogs.pending.length > 0;
 
-    if (!(action in PATIENT)) {
+    if (!(action in KEEPS_DIALOG)) {
       dialogs.holds = false;
       await dialogs.dismissAll();
     }
@@ -94,22 +97,22 @@ export class PageController {
 
     // A page that is being left has no say, even one that asks again and again.
     if (action === "navigate") await tabs.closeStuck(STUCK_MS);
-    if (action in ACTS) dialogs.holds = canAnswer;
+    if (action in INTERACTIONS) dialogs.holds = canAnswer;
 
-    using aftermath = action in ACTS ? new NavigationWatcher(this.#context, tabs) : undefined;
+    using watcher = action in INTERACTIONS ? new NavigationWatcher(this.#context, tabs) : undefined;
     try {
       signal.throwIfAborted();
-      outcome.result = await ACTIONS[action](stage, args as never);
+      outcome.value = await ACTIONS[action](context, args as never);
     } catch (error) {
-      if (!/net::ERR_/.test(reasonIn(error))) throw error;
+      if (!/net::ERR_/.test(playwrightReason(error))) throw error;
 
       // The browser's error page is yet to come, and would interrupt the next navigation.
-      await aftermath?.settled(stage);
+      await watcher?.settled(context);
       throw error;
     }
 
     if (isHeld()) return;
-    await aftermath?.settled(stage);
+    await watcher?.settled(context);
 
     const title = await tabs.all.at(-1)?.page.mainFrame().title().catch(() => "");
     outcome.title = title?.slice(0, MAX_TITLE_CHARS).toWellFormed() ?? "";
@@ -119,7 +122,7 @@ export class PageController {
     const late = `The page did not respond in ${timeoutMs / 1000} s`;
 
     if (await this.#tabs.closeStuck(STUCK_MS)) {
-      return new ToolError("timeout", noPage(`${late}, and was closed, as a script of its never ends.`).message);
+      return new ToolError("timeout", noPageError(`${late}, and was closed, as a script of its never ends.`).message);
     }
     return new ToolError(
       "timeout",
@@ -130,8 +133,8 @@ export class PageController {
   #explained(thrown: unknown): ToolError {
     if (thrown instanceof ToolError) return thrown;
 
-    const reason = reasonIn(thrown);
-    if (/crashed/i.test(reason)) return noPage("The page crashed.");
+    const reason = playwrightReason(thrown);
+    if (/crashed/i.test(reason)) return noPageError("The page crashed.");
     return new ToolError("failed", `The browser failed: ${reason}`);
   }
 }

@@ -1,7 +1,7 @@
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
+import type { ActionContext } from "./action_context.ts";
 import { drawMarks, htmlOf, imagesOf, pageSize, removeMarks, viewSize } from "./in_page.js";
-import type { Stage } from "./stage.ts";
 
 const MAX_HTML_CHARS = 10 * MIB;
 const MAX_IMAGES = 500;
@@ -18,7 +18,7 @@ export interface Mark {
   height: number;
 }
 
-export async function readHtml({ tabs }: Stage, { selector }: { selector?: string }): Promise<string> {
+export async function readHtml({ tabs }: ActionContext, { selector }: { selector?: string }): Promise<string> {
   const html = await tabs.current.page.evaluate(htmlOf, { selector, maxChars: MAX_HTML_CHARS });
   const quoted = JSON.stringify(selector);
 
@@ -27,17 +27,17 @@ export async function readHtml({ tabs }: Stage, { selector }: { selector?: strin
   return html.slice(0, MAX_HTML_CHARS);
 }
 
-export function images({ tabs }: Stage) {
+export function images({ tabs }: ActionContext) {
   return tabs.current.page.evaluate(imagesOf, MAX_IMAGES);
 }
 
-export async function viewport({ tabs }: Stage): Promise<Omit<Mark, "label">> {
+export async function viewport({ tabs }: ActionContext): Promise<Omit<Mark, "label">> {
   return { x: 0, y: 0, ...await tabs.current.page.evaluate(viewSize) };
 }
 
 /** Gives base64. */
 export async function screenshot(
-  { tabs, signal }: Stage,
+  { tabs, signal }: ActionContext,
   { fullPage, type, marks = [] }: { fullPage: boolean; type: "png" | "jpeg"; marks?: Mark[] },
 ): Promise<string> {
   const { page } = tabs.current;

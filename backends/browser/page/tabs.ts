@@ -1,7 +1,7 @@
 import type { BrowserContext, CDPSession, Page } from "playwright-core";
 import type { ToolError } from "../../../runtime/lib/errors.ts";
-import { within } from "../within.ts";
-import { noPage } from "./no_page.ts";
+import { resultWithin } from "../result_within.ts";
+import { noPageError } from "./errors.ts";
 
 const MAX_TABS = 10;
 
@@ -35,7 +35,7 @@ export class Tabs {
     const tab = this.#open.at(-1);
 
     // Playwright MCP opens a blank tab whenever there is none.
-    if (!tab || (this.#lostAll && tab.page.url() === "about:blank")) throw this.#lostAll ?? noPage();
+    if (!tab || (this.#lostAll && tab.page.url() === "about:blank")) throw this.#lostAll ?? noPageError();
     return tab;
   }
 
@@ -49,18 +49,18 @@ export class Tabs {
 
   async close(tab: Tab, why?: string): Promise<void> {
     this.#remove(tab, why);
-    await within(3000, tab.page.close().catch(() => {}));
+    await resultWithin(3000, tab.page.close().catch(() => {}));
   }
 
   /** Stops whatever is loading, and closes the tabs whose scripts never yield. Says whether there were any. */
-  async closeStuck(patienceMs: number): Promise<boolean> {
+  async closeStuck(timeoutMs: number): Promise<boolean> {
     const stuck = await Promise.all(this.#open.map(async (tab) => {
       const asking = tab.cdp.then(async (cdp) => {
         // While a navigation waits for its server, the page is asked nothing.
         await cdp.send("Page.stopLoading").catch(() => {});
         await cdp.send("Runtime.evaluate", { expression: "0" });
       });
-      if (await within(patienceMs, asking.catch(() => {}).then(() => true))) return false;
+      if (await resultWithin(timeoutMs, asking.catch(() => {}).then(() => true))) return false;
 
       await this.close(tab, "The page stopped responding, and was closed.");
       return true;
@@ -92,6 +92,6 @@ export class Tabs {
     if (!this.#open.includes(tab)) return;
 
     this.#open = this.#open.filter((other) => other !== tab);
-    if (this.#open.length === 0) this.#lostAll = noPage(why);
+    if (this.#open.length === 0) this.#lostAll = noPageError(why);
   }
 }

@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { isRecord } from "../../../runtime/lib/json.ts";
+import { Locks } from "../../../runtime/lib/locks.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, parseBody, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
-import { RateLimits } from "./rate_limits.ts";
 
 const PATIENCE_SECONDS = 30;
 
@@ -21,7 +22,7 @@ const ADVICE: Readonly<Record<number, string>> = {
 
 export interface DiscordRequest extends Omit<ServiceRequest, "writes"> {
   /** What the bot must have been given, as in "The bot needs the Manage Roles permission". A 403 does not say. */
-  needs?: string;
+  requires?: string;
 }
 
 /** Discord's REST API, as a bot. Nothing is sent again but what Discord has turned away with a 429. */
@@ -49,13 +50,13 @@ export class DiscordApi {
   }
 
   async send(request: DiscordRequest) {
-    const { needs = "to be a member of that server", method = "GET", path, signal } = request;
+    const { requires = "to be a member of that server", method = "GET", path, signal } = request;
     const send = () => this.#service.send({ ...request, method, writes: isWrite(request) });
 
     try {
       return await this.#limits.inTurn(method, path, send, signal);
     } catch (error) {
-      throw error instanceof ServiceRefusal ? withAdvice(error, needs) : error;
+      throw error instanceof ServiceRefusal ? withAdvice(error, requires) : error;
     }
   }
 }
@@ -64,14 +65,14 @@ function isWrite({ method = "GET" }: DiscordRequest): boolean {
   return method !== "GET";
 }
 
-function withAdvice(refusal: ServiceRefusal, needs: string): ServiceRefusal {
+function withAdvice(refusal: ServiceRefusal, requires: string): ServiceRefusal {
   const { code, status, body, message } = refusal;
   if (!isRecord(body)) return refusal;
 
   const advice = ADVICE[Number(body.code)];
   if (status === 403) {
     const said = `Discord answered 403: ${sentence(String(body.message ?? "Forbidden"))}`;
-    return new ServiceRefusal(code, `${said} ${advice ?? `The bot needs ${needs}.`}`, status, body);
+    return new ServiceRefusal(code, `${said} ${advice ?? `The bot requires ${requires}.`}`, status, body);
   }
 
   const more = advice ?? complaintsIn(body.errors)[0];
@@ -84,4 +85,50 @@ function complaintsIn(tree: unknown, path: string[] = []): string[] {
   if (leaf) return leaf._errors.map(({ message }) => sentence([path.join("."), message].filter(Boolean).join(": ")));
 
   return isRecord(tree) ? Object.entries(tree).flatMap(([name, branch]) => complaintsIn(branch, [...path, name])) : [];
+}
+
+/**
+ * Keeps within the limits that Discord announces, as it bans clients that collect 429s. The requests of one route take
+ * turns, and once the route's allowance is spent the next one waits for its renewal.
+ */
+export class RateLimits {
+  readonly #maxRetryWaitSeconds: number;
+  readonly #turns = new Locks();
+  readonly #renewals = new Map<string, number>();
+
+  /** A longer wait than `maxRetryWaitSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
+  constructor(maxRetryWaitSeconds: number) {
+    this.#maxRetryWaitSeconds = maxRetryWaitSeconds;
+  }
+
+  inTurn<Answer extends { headers: Headers }>(
+    method: string,
+    path: string,
+    send: () => Promise<Answer>,
+    signal: AbortSignal,
+  ): Promise<Answer> {
+    // Each channel and server has its own allowance, which the messages and members in it share.
+    const route = `${method} ${path.replace(/(?<!^\/(channels|guilds))\/\d+/g, "")}`;
+
+    return this.#turns.hold([route], signal, async () => {
+      const wait = (this.#renewals.get(route) ?? 0) - performance.now();
+      if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
+
+      const answer = await send();
+      this.#note(route, answer.headers);
+      return answer;
+    });
+  }
+
+  #note(route: string, headers: Headers): void {
+    const now = performance.now();
+    for (const [other, renewal] of this.#renewals) {
+      if (renewal <= now) this.#renewals.delete(other);
+    }
+
+    const seconds = Number(headers.get("x-ratelimit-reset-after"));
+    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= this.#maxRetryWaitSeconds) {
+      this.#renewals.set(route, now + seconds * 1000);
+    }
+  }
 }

@@ -1,14 +1,17 @@
+import pLimit from "p-limit";
+import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { isRecord } from "../../../runtime/lib/json.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { checkAttachments } from "../check_attachments.ts";
-import type { Attachment, Letter, Messenger } from "../messenger.ts";
+import { nearest } from "../../../runtime/lib/nearest.ts";
+import { ServiceRefusal } from "../../http/hosted_service.ts";
+import { checkAttachments } from "../attachments.ts";
+import type { Attachment, Messenger, OutgoingMessage } from "../messenger.ts";
 import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
 import { DiscordApi } from "./api.ts";
-import { escapeMarkdown } from "./escape_markdown.ts";
-import { findChannel, namedChannels } from "./find_channel.ts";
-import { type Message, post } from "./post.ts";
+import { channel, listChannels, listGuilds } from "./guilds.ts";
 import { snowflake } from "./snowflake.ts";
 
 const MAX_CHARS = 2000;
@@ -23,7 +26,7 @@ export function discordMessenger(env: Environment): Messenger {
   const api = new DiscordApi(env);
 
   // Discord announces its rates in each answer, and `api` keeps to them.
-  const courier = new SendQueue([]);
+  const queue = new SendQueue([]);
 
   return {
     chats: (signal) => namedChannels(api, signal),
@@ -43,14 +46,14 @@ export function discordMessenger(env: Environment): Messenger {
         channelId = posted.channelId;
         return posted.id;
       });
-      const message_ids = await courier.deliver(channelId, parts, signal);
+      const message_ids = await queue.deliver(channelId, parts, signal);
       return { chat_id: channelId, message_ids };
     },
   };
 }
 
 /** The first files go with the end of the text. */
-function messagesOf({ text, attachments }: Letter): Message[] {
+function messagesOf({ text, attachments }: OutgoingMessage): Message[] {
   const texts = splitMessage(text, MAX_CHARS, (part) => escapeMarkdown(part).length).map(escapeMarkdown);
   const [first = [], ...others] = batchesOf(attachments);
 
@@ -75,7 +78,124 @@ function batchesOf(files: readonly Attachment[]): Attachment[][] {
 }
 
 /** What a forum would call the letter. */
-function titleOf({ subject, text, attachments }: Letter): string {
+function titleOf({ subject, text, attachments }: OutgoingMessage): string {
   const [line = ""] = (subject?.trim() || text.trim() || attachments[0]?.name || "").split("\n", 1);
   return splitMessage(line.slice(0, 2 * MAX_TITLE_CHARS), MAX_TITLE_CHARS)[0]?.trim() ?? "Message";
+}
+
+const MAX_GUILDS = 200;
+
+/** Discord allows a bot 50 requests a second in all. */
+const AT_ONCE = 4;
+
+const WRITABLE = ["text", "announcement", "forum", "media"];
+
+/** The channels that take messages, named as `Server/#channel`. */
+export async function namedChannels(api: DiscordApi, signal: AbortSignal): Promise<{ id: string; name: string }[]> {
+  const guilds = await listGuilds(api, { limit: MAX_GUILDS }, signal);
+
+  const lists = await pLimit(AT_ONCE).map(guilds, async (guild) => {
+    const channels = (await listChannels(api, guild.id, signal)).filter(({ type }) => WRITABLE.includes(type));
+    return channels.map(({ id, name }) => ({ id, name: `${guild.name}/#${name}` }));
+  });
+  return lists.flat();
+}
+
+/** The id of a channel that is given by its id, as `#channel` or as `Server/#channel`. The `#` may be left out. */
+export async function findChannel(api: DiscordApi, given: string, signal: AbortSignal): Promise<string> {
+  if (/^\d{1,20}$/.test(given)) return given;
+
+  const wanted = given.toLowerCase().replace(/#?([^/]*)$/, "#$1");
+  const channels = await namedChannels(api, signal);
+  const found = channels.filter(({ name }) =>
+    wanted.includes("/") ? name.toLowerCase() === wanted : name.toLowerCase().endsWith(`/${wanted}`)
+  );
+  if (found.length === 1) return found[0]!.id;
+
+  if (found.length > 1) {
+    const choices = found.map(({ id, name }) => `${id} (${name})`).join(", ");
+    throw new ToolError("invalid_arguments", `Several Discord channels are named ${given}. Give one of: ${choices}.`);
+  }
+
+  const near = nearest(wanted, new Set(channels.map(({ name }) => name.slice(name.lastIndexOf("/#") + 1))));
+  const advice = near.length > 0 ? `The nearest are: ${near.join(", ")}.` : "Invite it to a server.";
+  throw new ToolError("not_found", `The bot sees no Discord channel ${given}. ${advice}`);
+}
+
+/** Discord's codes for a message to a channel that takes none. */
+const TAKES_NO_MESSAGES = [40058, 50008];
+
+const SEND_PERMISSIONS = "the View Channel and Send Messages permissions there " +
+  "(Send Messages in Threads for a thread, and Attach Files for files)";
+
+const created = z.object({ id: snowflake });
+
+/** One message, within Discord's limits. */
+export interface Message {
+  /** Markdown. */
+  content: string;
+  files: readonly Attachment[];
+}
+
+/** Posts a message that notifies nobody. In a forum it starts a post named `title`, which is where it then stands. */
+export async function post(
+  api: DiscordApi,
+  { channelId, title }: { channelId: string; title: string },
+  { content, files }: Message,
+  signal: AbortSignal,
+): Promise<{ channelId: string; id: string }> {
+  const path = `/channels/${channelId}`;
+  const attachments = files.map(({ name }, id) => ({ id, filename: name }));
+  const message = { content, allowed_mentions: { parse: [] }, ...files.length > 0 && { attachments } };
+
+  const create = (what: string, payload: object) =>
+    api.json(
+      { method: "POST", path: `${path}/${what}`, ...bodyOf(payload, files), requires: SEND_PERMISSIONS, signal },
+      created,
+    );
+
+  try {
+    return { channelId, ...await create("messages", message) };
+  } catch (error) {
+    if (!takesNoMessages(error)) throw error;
+    if (!["forum", "media"].includes((await api.json({ path, signal }, channel)).type)) throw error;
+
+    // A post and its first message have one id.
+    const { id } = await create("threads", { name: title, message });
+    return { channelId: id, id };
+  }
+}
+
+function takesNoMessages(error: unknown): boolean {
+  return error instanceof ServiceRefusal && isRecord(error.body) && TAKES_NO_MESSAGES.includes(Number(error.body.code));
+}
+
+function bodyOf(payload: object, files: readonly Attachment[]) {
+  if (files.length === 0) return { json: payload };
+
+  const body = new FormData();
+  body.set("payload_json", JSON.stringify(payload));
+  files.forEach(({ name, bytes }, at) => body.set(`files[${at}]`, new File([bytes], name)));
+  return { body };
+}
+
+/** Discord reads no Markdown inside a link, and a backslash there would change the address. */
+const LINK = /(https?:\/\/[^\s<>]+[^<>.,:;"')\]\s])(?=([^\s<>]*[<>])?)/;
+
+/** Styles, masked links, mentions and `:emoji:`. */
+const ANYWHERE = /[\\*_~|`[<]|@(?=everyone|here)|(?<!\d):(?=[\w+-]+:(?!\/\/))/;
+
+/** Quotes, headings, small print and lists. */
+const AT_LINE_START = /[>#-](?<=^[ \t]*.)|\.(?=\s)(?<=^[ \t]*\d+\.)/;
+
+const TOKEN = new RegExp([LINK, ANYWHERE, AT_LINE_START].map(({ source }) => source).join("|"), "gm");
+
+/** Text that Discord shows as it was written. */
+export function escapeMarkdown(text: string): string {
+  return text.replace(TOKEN, (token, link?: string, bracketAfter?: string) => {
+    if (link === undefined) return `\\${token}`;
+
+    // A bare link would take in that bracket, or its backslash. Discord does not show the pair that ends it here.
+    return bracketAfter ? `<${link}>` : link;
+  });
 }

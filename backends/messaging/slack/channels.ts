@@ -1,9 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { nearest } from "../../../runtime/lib/nearest.ts";
-import { type SlackApi, slackErrorIn } from "./api.ts";
-import { unescapeEntities } from "./entities.ts";
-import { type Listing, type Pages, readPages } from "./read_pages.ts";
+import { type Listing, type Pages, readPages, type SlackApi, slackErrorIn, unescapeEntities } from "./api.ts";
 
 const flag = z.boolean().default(false);
 const note = z.object({ value: z.string() }).transform(({ value }) => unescapeEntities(value)).default("");

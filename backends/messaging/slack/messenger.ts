@@ -2,14 +2,14 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { checkAttachments } from "../check_attachments.ts";
-import type { Messenger } from "../messenger.ts";
+import { guardedFetch } from "../../http/guarded_fetch.ts";
+import { UrlGuard } from "../../http/url_guard.ts";
+import { checkAttachments } from "../attachments.ts";
+import type { Attachment, Messenger } from "../messenger.ts";
 import { type Part, SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
-import { SlackApi } from "./api.ts";
+import { escapeEntities, SlackApi } from "./api.ts";
 import { channelIdOf, listChannels } from "./channels.ts";
-import { escapeEntities } from "./entities.ts";
-import { uploadFile } from "./upload_file.ts";
 
 /** Slack itself cuts a longer text into several messages. */
 const MAX_CHARS = 4000;
@@ -27,7 +27,7 @@ const opened = z.object({ channel: z.object({ id: z.string() }) });
 /** Sends as a Slack bot. A text's id is its `ts`. Slack gives none for a file's message, so the file's id stands in. */
 export function slackMessenger(env: Environment): Messenger {
   const api = new SlackApi(env);
-  const courier = new SendQueue([RATE]);
+  const queue = new SendQueue([RATE]);
 
   return {
     async chats(signal) {
@@ -67,8 +67,41 @@ export function slackMessenger(env: Environment): Messenger {
       const parts = splitMessage(text, MAX_CHARS, (part) => escapeEntities(part).length).map(postText);
       for (const file of attachments) parts.push(shareFile(await uploadFile(api, file, signal), file.name));
 
-      const message_ids = await courier.deliver(channel, parts, signal);
+      const message_ids = await queue.deliver(channel, parts, signal);
       return { chat_id: channel, message_ids };
     },
   };
+}
+
+const TIMEOUT_SECONDS = 300;
+
+const ticket = z.object({ upload_url: z.url(), file_id: z.string() });
+
+/** Uploads a file, and gives its id. Nobody sees it until `files.completeUploadExternal` shares it. */
+export async function uploadFile(api: SlackApi, { name, bytes }: Attachment, signal: AbortSignal): Promise<string> {
+  const args = { filename: name, length: bytes.length };
+  const { upload_url, file_id } = await api.call("files.getUploadURLExternal", args, ticket, signal);
+
+  // The answer chose the address, so it gets no token, and may be private only if it is the API's own.
+  const guard = new UrlGuard({ allow_private_urls: [new URL(api.baseUrl).host] });
+  const failure = (reason: string) =>
+    new ToolError("failed", `Slack did not take ${name}. ${reason} Nothing was sent.`);
+
+  const { status } = await guardedFetch(guard, {
+    url: upload_url,
+    method: "POST",
+    headers: { "content-type": "application/octet-stream" },
+    body: bytes,
+    followRedirects: false,
+    maxBytes: MIB,
+    timeoutSeconds: TIMEOUT_SECONDS,
+    signal,
+  }).catch((cause) => {
+    signal.throwIfAborted();
+    const { code, message } = ToolError.from(cause);
+    throw failure(code === "denied" ? "It named an address for the upload that is not public." : message);
+  });
+
+  if (status !== 200) throw failure(`It answered ${status}.`);
+  return file_id;
 }

@@ -5,8 +5,7 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ServiceRefusal } from "../../http/hosted_service.ts";
 import type { Messengers } from "../messengers.ts";
 import { splitMessage } from "../split_message.ts";
-import { TelegramBot } from "./bot.ts";
-import { MAX_CHARS } from "./messenger.ts";
+import { MAX_CHARS, TelegramBot } from "./messenger.ts";
 
 const POLL_SECONDS = 30;
 const FIRST_PAUSE_MS = 250;

@@ -1,12 +1,11 @@
 import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { checkAttachments } from "../check_attachments.ts";
-import { formOf } from "../form_of.ts";
+import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
+import { checkAttachments, formOf } from "../attachments.ts";
 import type { Attachment, Messenger } from "../messenger.ts";
 import { SendQueue } from "../send_queue.ts";
 import { splitMessage } from "../split_message.ts";
-import { TelegramBot } from "./bot.ts";
 
 export const MAX_CHARS = 4096;
 const MAX_FILE_BYTES = 50 * MIB;
@@ -22,7 +21,7 @@ const sent = z.object({ message_id: z.number() });
 
 export function telegramMessenger(env: Environment): Messenger {
   const bot = new TelegramBot(env);
-  const courier = new SendQueue((chat) => /^\d/.test(chat) ? PRIVATE_RATES : GROUP_RATES);
+  const queue = new SendQueue((chat) => /^\d/.test(chat) ? PRIVATE_RATES : GROUP_RATES);
 
   return {
     async send({ chat: name = "", thread }, { text, attachments }, signal) {
@@ -38,7 +37,7 @@ export function telegramMessenger(env: Environment): Messenger {
         ...splitMessage(text, MAX_CHARS).map((text) => () => post("sendMessage", { ...to, text })),
         ...attachments.map((file) => () => post(...upload(to, file))),
       ];
-      return { chat_id: chat, message_ids: await courier.deliver(chat, parts, signal) };
+      return { chat_id: chat, message_ids: await queue.deliver(chat, parts, signal) };
     },
   };
 }
@@ -47,4 +46,46 @@ export function telegramMessenger(env: Environment): Messenger {
 function upload(to: object, file: Attachment): [method: string, form: FormData] {
   const isOpus = new TextDecoder().decode(file.bytes.subarray(28, 36)) === "OpusHead";
   return isOpus ? ["sendVoice", formOf("voice", file, to)] : ["sendDocument", formOf("document", file, to)];
+}
+
+const floodWait = z.object({ parameters: z.object({ retry_after: z.number() }) });
+
+const KEY_ADVICE = "Check TELEGRAM_BOT_TOKEN, and that the chat has started the bot.";
+const ONE_READER = "A bot has one reader. Stop the other program or delete its webhook, or set server.telegram: false.";
+
+/** Telegram's Bot API. */
+export class TelegramBot {
+  readonly #service: HostedService;
+
+  constructor({ TELEGRAM_BOT_TOKEN: token = "", TELEGRAM_BASE_URL: origin }: Environment) {
+    this.#service = new HostedService({
+      title: "Telegram",
+      baseUrl: `${(origin || "https://api.telegram.org").replace(/\/+$/, "")}/bot${token.trim()}`,
+      keyAdvice: KEY_ADVICE,
+      hasKeyInUrl: true,
+      maxRetryWaitSeconds: 60,
+      waitIn: (body) => floodWait.safeParse(body).data?.parameters.retry_after,
+    });
+  }
+
+  async call<Result>(
+    method: string,
+    parameters: Record<string, unknown> | FormData,
+    result: z.ZodType<Result>,
+    signal: AbortSignal,
+  ): Promise<Result> {
+    const content = parameters instanceof FormData ? { body: parameters } : { json: parameters };
+    const request = { path: `/${method}`, ...content, writes: !method.startsWith("get"), signal };
+
+    const answer = await this.#service.json(request, z.object({ ok: z.literal(true), result })).catch(explain);
+    return answer.result as Result;
+  }
+}
+
+/** The token is part of the path, so one of the wrong form gets 404. */
+function explain(error: unknown): never {
+  if (!(error instanceof ServiceRefusal) || ![404, 409].includes(error.status)) throw error;
+
+  const { message, status, body } = error;
+  throw new ServiceRefusal("unavailable", `${message} ${status === 404 ? KEY_ADVICE : ONE_READER}`, status, body);
 }

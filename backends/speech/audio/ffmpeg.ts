@@ -2,7 +2,7 @@ import { findProgram } from "../../../runtime/process/find_program.ts";
 import type { AudioFormat } from "../config.ts";
 import { TempWorkdir } from "../local/temp_workdir.ts";
 import type { SpeechDeps } from "../speaker.ts";
-import { type Audio, identify } from "./identify.ts";
+import { type Audio, identify } from "./audio.ts";
 
 const TIMEOUT_SECONDS = 300;
 

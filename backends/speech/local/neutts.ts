@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { characters, type OpenSpeaker, type SpeechDeps } from "../speaker.ts";
-import { hostPath } from "./host_path.ts";
+import { characters, hostPath, type OpenSpeaker, type SpeechDeps } from "../speaker.ts";
 import { pythonModel } from "./python_model.ts";
 
 /** The model's context holds about 30 s of speech, the reference included, and it drops the rest in silence. */

@@ -1,6 +1,10 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
 import { findProgram } from "../../../runtime/process/find_program.ts";
-import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
-import { piperVoice } from "./piper_voice.ts";
+import { guardedFetch } from "../../http/guarded_fetch.ts";
+import { characters, hostPath, type OpenSpeaker, partByPart, type SpeechDeps } from "../speaker.ts";
 import { DEFAULT_TIMEOUT_SECONDS, TempWorkdir } from "./temp_workdir.ts";
 
 export const piper: OpenSpeaker = (deps) => {
@@ -41,3 +45,51 @@ export const piper: OpenSpeaker = (deps) => {
     }),
   };
 };
+
+const VOICE_NAME = /^([a-z]+)_([A-Z]+)-([\p{L}\w]+)-(\w+)$/u;
+
+const MAX_VOICE_BYTES = 256 * MIB;
+const DOWNLOAD_SECONDS = 600;
+
+const ADVICE = "Set tts.piper.voice to an .onnx file, or to the name of one of Piper's voices.";
+
+/** The path of the voice's model. A voice that is given by name is downloaded on first use. */
+export async function piperVoice(deps: SpeechDeps, signal: AbortSignal): Promise<string> {
+  const { voice: given, voices_dir } = deps.config.piper ?? {};
+  const voice = given || "en_US-lessac-medium";
+
+  const folder = hostPath(voices_dir || "cache/piper-voices", deps);
+  const model = voice.endsWith(".onnx") ? hostPath(voice, deps) : join(folder, `${voice}.onnx`);
+  const missing = [`${model}.json`, model].filter((path) => !existsSync(path));
+  if (missing.length === 0) return model;
+
+  const [, language, region, speaker, quality] = VOICE_NAME.exec(voice) ?? [];
+  if (!language) throw new ToolError("unavailable", `Piper's voice needs the file ${missing.at(-1)}. ${ADVICE}`);
+
+  const hub = (deps.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  const source = `${hub}/rhasspy/piper-voices/resolve/main/${language}/${language}_${region}/${speaker}/${quality}`;
+
+  deps.notify({ level: "progress", message: `Downloading Piper's voice ${voice} to ${folder}` });
+  for (const path of missing) await download(`${source}/${basename(path)}`, path, deps, signal);
+  return model;
+}
+
+async function download(url: string, path: string, { guard }: SpeechDeps, signal: AbortSignal): Promise<void> {
+  const limits = { maxBytes: MAX_VOICE_BYTES, timeoutSeconds: DOWNLOAD_SECONDS };
+  const { status, bytes } = await guardedFetch(guard, { url, ...limits, signal });
+
+  if (status !== 200) {
+    throw new ToolError("unavailable", `The download of ${basename(path)} was answered with ${status}. ${ADVICE}`);
+  }
+
+  // A call that runs beside this one must never find half a file.
+  const draft = `${path}.${crypto.randomUUID()}.part`;
+  await Deno.mkdir(dirname(path), { recursive: true });
+
+  try {
+    await Deno.writeFile(draft, bytes);
+    await Deno.rename(draft, path);
+  } finally {
+    await Deno.remove(draft).catch(() => {});
+  }
+}

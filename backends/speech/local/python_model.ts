@@ -2,8 +2,7 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import { wrapPcm } from "../audio/wav.ts";
 import { SPEECH_PROVIDERS } from "../config.ts";
-import type { Speaker, SpeechDeps } from "../speaker.ts";
-import { hostPath } from "./host_path.ts";
+import { hostPath, type Speaker, type SpeechDeps } from "../speaker.ts";
 import source from "./speak.py" with { type: "text" };
 import { TempWorkdir } from "./temp_workdir.ts";
 

@@ -4,7 +4,7 @@ import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
 import { killGroup, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { commandEnvironment } from "../../machine/shell/command_environment.ts";
-import { checkAudioSize } from "../audio/size_limit.ts";
+import { checkAudioSize } from "../audio/audio.ts";
 import type { SpeechDeps } from "../speaker.ts";
 
 /** For each part of the text. */

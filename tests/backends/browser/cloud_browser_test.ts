@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cloudLacks, openCloudBrowser } from "../../../backends/browser/cloud/mod.ts";
+import { openCloudBrowser, whyCloudUnavailable } from "../../../backends/browser/cloud/mod.ts";
 import { ToolGateway } from "../../../backends/tool_gateway/gateway.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
@@ -19,7 +19,7 @@ const PROVIDERS = [
   },
 ];
 
-function needsOf(home, env, more = {}) {
+function depsOf(home, env, more = {}) {
   const gateway = new ToolGateway({ home: home.path, env, secrets: new Secrets({ secrets: {}, env: {}, passed: [] }) });
   return { env, gateway, useGateway: false, ...more };
 }
@@ -31,7 +31,7 @@ for (const { title, backend, key, start } of PROVIDERS) {
     const notices = [];
 
     const open = ({ env, signal = new AbortController().signal } = {}) => {
-      const needs = needsOf(home, { ...service.env, ...env }, { notify: ({ message }) => notices.push(message) });
+      const needs = depsOf(home, { ...service.env, ...env }, { notify: ({ message }) => notices.push(message) });
       return openCloudBrowser(backend, needs, signal);
     };
     const step = (name, body) =>
@@ -135,7 +135,7 @@ Deno.test("cloud browser: one's own key wins over the gateway, unless use_gatewa
   await using gateway = browserUseStandIn(CDP_URL, { asGateway: true });
 
   for (const [useGateway, expected] of [[false, [1, 0]], [true, [0, 1]]]) {
-    const needs = needsOf(home, { ...direct.env, ...gateway.env }, { useGateway });
+    const needs = depsOf(home, { ...direct.env, ...gateway.env }, { useGateway });
     await using _browser = await openCloudBrowser("browseruse", needs, new AbortController().signal);
     assert.deepEqual([direct.open.length, gateway.open.length], expected);
   }
@@ -146,22 +146,23 @@ Deno.test("cloud browser: Browserbase is told the project, if one is set", async
   await using home = await scratchFolder();
   await using service = browserbaseStandIn(CDP_URL);
 
-  const needs = needsOf(home, { ...service.env, BROWSERBASE_PROJECT_ID: "p1" });
+  const needs = depsOf(home, { ...service.env, BROWSERBASE_PROJECT_ID: "p1" });
   await (await openCloudBrowser("browserbase", needs, new AbortController().signal))[Symbol.asyncDispose]();
 
   const bodies = service.requests.map(({ json }) => json);
   assert.deepEqual(bodies, [{ projectId: "p1" }, { status: "REQUEST_RELEASE", projectId: "p1" }]);
 });
 
-Deno.test("cloudLacks says what to set", async () => {
+Deno.test("whyCloudUnavailable says what to set", async () => {
   await using home = await scratchFolder();
-  const lacks = (backend, env, useGateway = false) => cloudLacks(backend, needsOf(home, env, { useGateway }));
+  const unavailable = (backend, env, useGateway = false) =>
+    whyCloudUnavailable(backend, depsOf(home, env, { useGateway }));
 
-  assert.match(lacks("browserbase", { TOOL_GATEWAY_USER_TOKEN: "t" }), /Set BROWSERBASE_API_KEY/);
-  assert.match(lacks("browseruse", {}), /Set BROWSER_USE_API_KEY, or log in/);
-  assert.match(lacks("browseruse", { BROWSER_USE_API_KEY: "k" }, true), /^browser.use_gateway is set. Log in/);
+  assert.match(unavailable("browserbase", { TOOL_GATEWAY_USER_TOKEN: "t" }), /Set BROWSERBASE_API_KEY/);
+  assert.match(unavailable("browseruse", {}), /Set BROWSER_USE_API_KEY, or log in/);
+  assert.match(unavailable("browseruse", { BROWSER_USE_API_KEY: "k" }, true), /^browser.use_gateway is set. Log in/);
 
-  assert.equal(lacks("browserbase", { BROWSERBASE_API_KEY: "k" }), undefined);
-  assert.equal(lacks("browseruse", { BROWSER_USE_API_KEY: "k" }), undefined);
-  assert.equal(lacks("browseruse", { TOOL_GATEWAY_USER_TOKEN: "t" }), undefined);
+  assert.equal(unavailable("browserbase", { BROWSERBASE_API_KEY: "k" }), undefined);
+  assert.equal(unavailable("browseruse", { BROWSER_USE_API_KEY: "k" }), undefined);
+  assert.equal(unavailable("browseruse", { TOOL_GATEWAY_USER_TOKEN: "t" }), undefined);
 });

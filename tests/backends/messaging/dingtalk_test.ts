@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
-import { dingtalkApp } from "../../../backends/messaging/dingtalk/app.ts";
-import { dingtalkRobot } from "../../../backends/messaging/dingtalk/robot.ts";
+import { dingtalkApp, dingtalkRobot } from "../../../backends/messaging/dingtalk.ts";
 import { standIn } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";

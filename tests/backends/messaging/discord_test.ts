@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { escapeMarkdown } from "../../../backends/messaging/discord/escape_markdown.ts";
-import { discordMessenger } from "../../../backends/messaging/discord/messenger.ts";
+import { discordMessenger, escapeMarkdown } from "../../../backends/messaging/discord/messenger.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import {
   CATEGORY,

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { emailMessenger } from "../../../backends/messaging/email/messenger.ts";
+import { emailMessenger } from "../../../backends/messaging/email.ts";
 import { smtpServer } from "../../support/smtp.ts";
 import { BINARY } from "./messenger_contract.ts";
 

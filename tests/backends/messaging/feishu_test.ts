@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
-import { feishuApp } from "../../../backends/messaging/feishu/app.ts";
-import { feishuRobot } from "../../../backends/messaging/feishu/robot.ts";
+import { feishuApp, feishuRobot } from "../../../backends/messaging/feishu.ts";
 import { standIn } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";

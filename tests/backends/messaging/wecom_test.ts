@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { wecomApp } from "../../../backends/messaging/wecom/app.ts";
-import { wecomRobot } from "../../../backends/messaging/wecom/robot.ts";
+import { wecomApp, wecomRobot } from "../../../backends/messaging/wecom.ts";
 import { standIn } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";

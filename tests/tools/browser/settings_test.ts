@@ -22,12 +22,12 @@ Deno.test("the settings lead to a backend", async () => {
   assert.deepEqual(choose({ cdp_url: "ws://a/b" }, withChrome), { backend: "cdp", url: "ws://a/b" });
   assert.deepEqual(choose({ cloud_provider: "browser-use" }, withChrome), { backend: "browseruse", useGateway: false });
   assert.deepEqual(choose({ use_gateway: true }, withChrome, true), { backend: "browseruse", useGateway: true });
-  assert.match(choose({ cloud_provider: "firecrawl" }).lacks, /"firecrawl" is not supported/);
-  assert.match(choose({ backend: "cdp" }).lacks, /set browser.cdp_url/);
+  assert.match(choose({ cloud_provider: "firecrawl" }).unavailable, /"firecrawl" is not supported/);
+  assert.match(choose({ backend: "cdp" }).unavailable, /set browser.cdp_url/);
 
   if (Deno.build.os !== "linux") return;
   assert.deepEqual(choose({}, {}, true), { backend: "browseruse", useGateway: true });
-  assert.match(choose({ backend: "chromium-local" }, {}, true).lacks, /^Install Chromium/);
+  assert.match(choose({ backend: "chromium-local" }, {}, true).unavailable, /^Install Chromium/);
 });
 
 Deno.test("a browser that cannot be had says what to do", async (t) => {

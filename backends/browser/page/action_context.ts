@@ -3,7 +3,7 @@ import type { Dialogs } from "./dialogs.ts";
 import type { Tabs } from "./tabs.ts";
 
 /** What an action works with. */
-export interface Stage {
+export interface ActionContext {
   tabs: Tabs;
   dialogs: Dialogs;
   log: ConsoleLog;

@@ -1,8 +1,12 @@
-import { messageOf } from "../../../runtime/lib/errors.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
 
+export function noPageError(why = "No page is open."): ToolError {
+  return new ToolError("failed", `${why} Call browser_navigate to open a page.`);
+}
+
 /** The first line of one of Playwright's errors. The rest is a log of the call, which quotes what was typed. */
-export function reasonIn(error: unknown): string {
+export function playwrightReason(error: unknown): string {
   const [line = ""] = messageOf(error).split("\n", 1);
   return sentence(line.replace(/^\w+\.\w+: (Error: )?/, ""));
 }

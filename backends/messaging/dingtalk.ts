@@ -1,17 +1,15 @@
 import { Buffer } from "node:buffer";
+import { createHmac } from "node:crypto";
 import { extname } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../../runtime/lib/environment.ts";
-import { ToolError } from "../../../runtime/lib/errors.ts";
-import { MIB } from "../../../runtime/lib/limits.ts";
-import { AccessToken } from "../access_token.ts";
-import { checkAttachments } from "../check_attachments.ts";
-import { CodedService } from "../coded_service.ts";
-import { escapeMentions } from "../defuse.ts";
-import { formOf } from "../form_of.ts";
-import type { Attachment, Messenger } from "../messenger.ts";
-import { SendQueue } from "../send_queue.ts";
-import { splitMessage } from "../split_message.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
+import { checkAttachments, formOf } from "./attachments.ts";
+import { AccessToken, CodedService, escapeMentions, webhookUrl } from "./coded_service.ts";
+import { type Attachment, type Messenger, WEBHOOK } from "./messenger.ts";
+import { SendQueue } from "./send_queue.ts";
+import { splitMessage } from "./split_message.ts";
 
 const MAX_PARAM_BYTES = 15_000;
 
@@ -42,7 +40,7 @@ export function dingtalkApp(env: Environment): Messenger {
 
   const api = new CodedService({ ...ABOUT, baseUrl: origin || "https://api.dingtalk.com" });
   const olderApi = new CodedService({ ...ABOUT, baseUrl: origin || "https://oapi.dingtalk.com" });
-  const courier = new SendQueue([{ count: 20, seconds: 60 }]);
+  const queue = new SendQueue([{ count: 20, seconds: 60 }]);
 
   const token = new AccessToken(async (signal) => {
     const answer = await api.json({ path: "/v1.0/oauth2/accessToken", json: { appKey, appSecret }, signal }, issued);
@@ -92,7 +90,49 @@ export function dingtalkApp(env: Environment): Messenger {
       for (const file of attachments) messages.push(await upload(file, signal));
 
       const parts = messages.map((message) => () => post(chat, message, signal));
-      return { chat_id: chat, message_ids: await courier.deliver(chat, parts, signal) };
+      return { chat_id: chat, message_ids: await queue.deliver(chat, parts, signal) };
     },
   };
+}
+
+/** A request may have 20,000 bytes. */
+const MAX_ROBOT_TEXT_BYTES = 19_000;
+
+const robotSent = z.object({ errcode: z.literal(0) });
+
+const sizeInJson = (text: string) => Buffer.byteLength(JSON.stringify(text).slice(1, -1));
+
+/** A group's custom robot. */
+export function dingtalkRobot(env: Environment): Messenger {
+  // Past this, DingTalk silences the robot for ten minutes.
+  const queue = new SendQueue([{ count: 20, seconds: 60 }]);
+  const service = new CodedService({
+    title: "DingTalk",
+    baseUrl: webhookUrl(env, "DINGTALK_WEBHOOK_URL").href,
+    keyAdvice: "Check DINGTALK_WEBHOOK_URL, DINGTALK_WEBHOOK_SECRET and the robot's security settings.",
+    codes: { badKey: [300001, 300005, 310000, 400101, 400102, 400106], tooFast: [130101, 410100], noChat: [400013] },
+  });
+
+  return {
+    async send(_to, { text, attachments }, signal) {
+      if (attachments.length > 0) {
+        const advice = "Set DINGTALK_CLIENT_ID and DINGTALK_CLIENT_SECRET, and name a chat.";
+        throw new ToolError("invalid_arguments", `A DingTalk webhook takes no files. Nothing was sent. ${advice}`);
+      }
+
+      const parts = splitMessage(escapeMentions(text), MAX_ROBOT_TEXT_BYTES, sizeInJson).map((content) => async () => {
+        const json = { msgtype: "text", text: { content }, at: { isAtAll: false } };
+        const query = signature(env.DINGTALK_WEBHOOK_SECRET);
+        await service.json({ path: "", query, json, writes: true, signal }, robotSent);
+      });
+      return { chat_id: WEBHOOK, message_ids: await queue.deliver(WEBHOOK, parts, signal) };
+    },
+  };
+}
+
+function signature(secret: string | undefined): { timestamp?: number; sign?: string } {
+  if (!secret) return {};
+
+  const timestamp = Date.now();
+  return { timestamp, sign: createHmac("sha256", secret).update(`${timestamp}\n${secret}`).digest("base64") };
 }

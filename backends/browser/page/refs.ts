@@ -1,5 +1,30 @@
-import { ToolError } from "../../runtime/lib/errors.ts";
-import { staleRef, type Target } from "./page/target.ts";
+import type { Locator } from "playwright-core";
+import { ToolError } from "../../../runtime/lib/errors.ts";
+import type { Tab } from "./tabs.ts";
+
+/** An element of a snapshot. */
+export interface Target {
+  /** The ref as the caller knows it. */
+  name: string;
+  /** Playwright's, which only the document that it came from knows. */
+  ref: string;
+  tab: number;
+}
+
+export function staleRefError(name: string): ToolError {
+  return new ToolError(
+    "not_found",
+    `The ref ${name} is stale: its element is no longer on the page. Call browser_snapshot for fresh refs.`,
+  );
+}
+
+export async function locate({ id, page }: Tab, { name, ref, tab }: Target): Promise<Locator> {
+  const locator = page.locator(`aria-ref=${ref}`);
+
+  // Playwright would wait for the element to appear, which it never will.
+  if (tab !== id || await locator.count().catch(() => 0) === 0) throw staleRefError(name);
+  return locator;
+}
 
 /**
  * The refs of a scope's latest snapshot. Playwright's own start again in each tab and frame; these are never given
@@ -27,7 +52,7 @@ export class Refs {
     const target = this.#byIdentity.values().find((target) => target.name === name);
     if (target) return target;
 
-    if (Number(name.slice(1)) <= this.#count) throw staleRef(name);
+    if (Number(name.slice(1)) <= this.#count) throw staleRefError(name);
     throw new ToolError("not_found", `No snapshot has had the ref ${name}. Call browser_snapshot for the page's refs.`);
   }
 

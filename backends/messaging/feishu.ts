@@ -1,0 +1,177 @@
+import { Buffer } from "node:buffer";
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
+import type { ServiceRequest } from "../http/hosted_service.ts";
+import { checkAttachments, formOf } from "./attachments.ts";
+import { AccessToken, CodedService, escapeMentions, webhookUrl } from "./coded_service.ts";
+import { type Messenger, WEBHOOK } from "./messenger.ts";
+import { SendQueue } from "./send_queue.ts";
+import { splitMessage } from "./split_message.ts";
+
+/** A request may have 30 KB. */
+const MAX_APP_TEXT_BYTES = 29_000;
+const MAX_PAGES = 20;
+
+const ID_TYPES = [[/@/, "email"], [/^oc_/, "chat_id"], [/^ou_/, "open_id"], [/^on_/, "union_id"]] as const;
+
+const sent = z.object({ message_id: z.string() });
+const uploaded = z.object({ file_key: z.string() });
+const page = z.object({
+  items: z.array(z.object({ chat_id: z.string(), name: z.string().default("") })).nullish(),
+  has_more: z.boolean().optional(),
+  page_token: z.string().optional(),
+});
+
+/** A company's own app. A thread is named by the id of a message in it. */
+export function feishuApp(env: Environment): Messenger {
+  const api = new FeishuApi(env);
+  const queue = new SendQueue([{ count: 5, seconds: 1 }]);
+
+  async function chats(signal: AbortSignal) {
+    const found = [];
+    let page_token: string | undefined;
+
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
+      const answer = await api.call({ path: "/im/v1/chats", query: { page_size: 100, page_token }, signal }, page);
+      found.push(...(answer.items ?? []).map(({ chat_id, name }) => ({ id: chat_id, name })));
+
+      if (!answer.has_more) break;
+      page_token = answer.page_token;
+    }
+    return found;
+  }
+
+  async function idOf(name: string, signal: AbortSignal): Promise<string> {
+    const ids = (await chats(signal)).filter((chat) => chat.name.toLowerCase() === name.toLowerCase());
+    if (ids.length === 1) return ids[0]!.id;
+
+    const advice = `Call send_message with action "list", and give an id.`;
+    if (ids.length === 0) throw new ToolError("not_found", `The Feishu bot is in no group named ${name}. ${advice}`);
+    throw new ToolError("invalid_arguments", `${ids.length} Feishu groups are named ${name}. ${advice}`);
+  }
+
+  return {
+    chats,
+
+    async send({ chat: given = "", thread }, { text, attachments }, signal) {
+      checkAttachments("Feishu", attachments, { maxBytes: 30 * MIB });
+      const chat = given.startsWith("#") ? await idOf(given.slice(1), signal) : given;
+
+      // The content is JSON inside JSON.
+      const posts = postsOf(text, MAX_APP_TEXT_BYTES, (text) => JSON.stringify(JSON.stringify(text)));
+      const messages = posts.map((post) => ({ msg_type: "post", content: JSON.stringify(post) }));
+
+      for (const file of attachments) {
+        const body = formOf("file", file, { file_type: "stream", file_name: file.name });
+        const key = await api.call({ path: "/im/v1/files", body, signal }, uploaded);
+        messages.push({ msg_type: "file", content: JSON.stringify(key) });
+      }
+
+      const { to, ...route } = routeTo(chat, thread);
+      const parts = messages.map((message) => async () =>
+        (await api.call({ ...route, json: { ...to, ...message }, writes: true, signal }, sent)).message_id
+      );
+      return { chat_id: chat, message_ids: await queue.deliver(chat, parts, signal) };
+    },
+  };
+}
+
+function routeTo(chat: string, thread: string | undefined) {
+  if (thread) return { path: `/im/v1/messages/${encodeURIComponent(thread)}/reply`, to: { reply_in_thread: true } };
+
+  const receive_id_type = ID_TYPES.find(([pattern]) => pattern.test(chat))?.[1] ?? "user_id";
+  return { path: "/im/v1/messages", query: { receive_id_type }, to: { receive_id: chat } };
+}
+
+const issued = z.object({ tenant_access_token: z.string(), expire: z.number() });
+
+/** Feishu's open API, or Lark's, as a company's own app. */
+export class FeishuApi {
+  readonly #service: CodedService;
+  readonly #token: AccessToken;
+
+  constructor(env: Environment) {
+    const isLark = env.FEISHU_DOMAIN?.toLowerCase() === "lark";
+    const origin = env.FEISHU_BASE_URL || (isLark ? "https://open.larksuite.com" : "https://open.feishu.cn");
+
+    this.#service = new CodedService({
+      title: "Feishu",
+      baseUrl: `${origin.replace(/\/+$/, "")}/open-apis`,
+      keyAdvice: "Check FEISHU_APP_ID and FEISHU_APP_SECRET, and that the app is a bot with the im:message permission.",
+      waitHeader: "x-ogw-ratelimit-reset",
+      codes: {
+        badKey: [10003, 10014, 230006, 230027, 99991672],
+        staleToken: [99991663],
+        tooFast: [11232, 230020, 99991400],
+        noChat: [230002, 230013],
+      },
+    });
+
+    this.#token = new AccessToken(async (signal) => {
+      const json = { app_id: env.FEISHU_APP_ID, app_secret: env.FEISHU_APP_SECRET };
+      const answer = await this.#service.json({ path: "/auth/v3/tenant_access_token/internal", json, signal }, issued);
+      return { token: answer.tenant_access_token, seconds: answer.expire };
+    });
+  }
+
+  call<Data>(request: ServiceRequest, data: z.ZodType<Data>): Promise<Data> {
+    return this.#token.use(request.signal, async (token) => {
+      const headers = { authorization: `Bearer ${token}` };
+      return (await this.#service.json({ ...request, headers }, z.object({ data }))).data as Data;
+    });
+  }
+}
+
+/** A request may have 20 KB. */
+const MAX_ROBOT_TEXT_BYTES = 19_000;
+
+const robotSent = z.object({ code: z.literal(0) });
+
+/** A group's custom bot. */
+export function feishuRobot(env: Environment): Messenger {
+  const queue = new SendQueue([{ count: 5, seconds: 1 }, { count: 100, seconds: 60 }]);
+  const service = new CodedService({
+    title: "Feishu",
+    baseUrl: webhookUrl(env, "FEISHU_WEBHOOK_URL").href,
+    keyAdvice: "Check FEISHU_WEBHOOK_URL, FEISHU_WEBHOOK_SECRET and the bot's security settings.",
+    codes: { badKey: [19001, 19007, 19021, 19022, 19024], tooFast: [11232] },
+  });
+
+  return {
+    async send(_to, { text, attachments }, signal) {
+      if (attachments.length > 0) {
+        const advice = "Set FEISHU_APP_ID and FEISHU_APP_SECRET, and name a chat.";
+        throw new ToolError("invalid_arguments", `A Feishu webhook takes no files. Nothing was sent. ${advice}`);
+      }
+
+      const parts = postsOf(text, MAX_ROBOT_TEXT_BYTES, JSON.stringify).map((post) => async () => {
+        const json = { ...signature(env.FEISHU_WEBHOOK_SECRET), msg_type: "post", content: { post } };
+        await service.json({ path: "", json, writes: true, signal }, robotSent);
+      });
+      return { chat_id: WEBHOOK, message_ids: await queue.deliver(WEBHOOK, parts, signal) };
+    },
+  };
+}
+
+/** The time and the secret make the key, and what is signed is empty. */
+function signature(secret: string | undefined): { timestamp?: string; sign?: string } {
+  if (!secret) return {};
+
+  const timestamp = `${Math.floor(Date.now() / 1000)}`;
+  return { timestamp, sign: createHmac("sha256", `${timestamp}\n${secret}`).digest("base64") };
+}
+
+/**
+ * Text as posts. A message of the type `text` would read `**`, `[a](b)` and `<b>` as markup, which a post's text node
+ * does not. Feishu limits the size of the request, so `encode` must give a text as it will stand there.
+ */
+export function postsOf(text: string, maxBytes: number, encode: (text: string) => string): object[] {
+  const sizeOf = (part: string) => Buffer.byteLength(encode(part)) - encode("").length;
+
+  return splitMessage(escapeMentions(text), maxBytes, sizeOf).map((text) => ({
+    zh_cn: { content: [[{ tag: "text", text }]] },
+  }));
+}
