@@ -9,7 +9,7 @@
  * @module
  */
 
-import { ProcessFileService } from "./backends/machine/files/file_service.ts";
+import { ProcessFileService } from "./backends/machine/files/host/file_service.ts";
 import { Machines } from "./backends/machine/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";

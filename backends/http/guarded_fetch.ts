@@ -1,11 +1,12 @@
+import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
+import { pipeline, type Readable, type Transform } from "node:stream";
+import zlib from "node:zlib";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { decompress } from "./decompress.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
-import { isHeader } from "./is_header.ts";
-import { readCapped } from "./read_capped.ts";
+import { isHeader, readCapped } from "./message.ts";
 import { type Address, isReading, parseWebUrl, type UrlGuard } from "./url_guard.ts";
 
 const MAX_REDIRECTS = 10;
@@ -32,7 +33,7 @@ export interface WebRequest {
   /** For the whole exchange, redirects and body included. */
   timeoutSeconds: number;
   /** The advice that goes with each of those two limits. */
-  waysOut?: { size?: string; time?: string };
+  hints?: { size?: string; time?: string };
   signal: AbortSignal;
 }
 
@@ -49,7 +50,7 @@ type Hop = Pick<WebRequest, "body"> & { url: URL; method: string; headers: Recor
 
 /** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has passed. */
 export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promise<WebResponse> {
-  const { method = "GET", body, followRedirects = true, timeoutSeconds, waysOut = {} } = request;
+  const { method = "GET", body, followRedirects = true, timeoutSeconds, hints = {} } = request;
 
   const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
   const headers = { ...USUAL_HEADERS, ...Object.fromEntries(given.filter(([name]) => !NOT_THE_CALLERS.test(name))) };
@@ -87,7 +88,7 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
 
     const doubt = mayHaveWritten ? ` The ${method} may have had its effect all the same.` : "";
     if (late.signal.aborted) {
-      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${doubt} ${waysOut.time ?? ""}`;
+      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${doubt} ${hints.time ?? ""}`;
       throw new ToolError("timeout", message.trim());
     }
     const message = `The request to ${hop.url.host} failed: ${reasonOf(cause)}${doubt}`;
@@ -161,18 +162,53 @@ function withCookies(sent: string | undefined, set: string[]): string {
   return [...new Map(pairs.map((pair) => [pair.split("=", 1)[0], pair])).values()].join("; ");
 }
 
-async function read(url: URL, answer: IncomingMessage, { maxBytes, waysOut }: WebRequest): Promise<WebResponse> {
+async function read(url: URL, answer: IncomingMessage, { maxBytes, hints }: WebRequest): Promise<WebResponse> {
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(answer.headers)) {
     for (const value of [values].flat().filter((value) => isHeader(name, value))) headers.append(name, value);
   }
 
   const decompressed = await decompress(answer, headers.get("content-encoding") ?? "");
-  const bytes = await readCapped(decompressed ?? answer, maxBytes, waysOut?.size);
+  const bytes = await readCapped(decompressed ?? answer, maxBytes, hints?.size);
 
   // They described the body as it was sent, not as it is given.
   const spent = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];
   for (const name of spent) headers.delete(name);
 
   return { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers, bytes };
+}
+
+const { BROTLI_OPERATION_FLUSH, Z_SYNC_FLUSH, ZSTD_e_flush } = zlib.constants;
+
+/** An empty or unfinished stream is taken as far as it goes, as browsers take it. */
+const DECODERS = new Map<string, (firstByte: number) => Transform>([
+  ["gzip", unzip],
+  ["x-gzip", unzip],
+  ["deflate", (firstByte) => isWrapped(firstByte) ? unzip() : zlib.createInflateRaw({ finishFlush: Z_SYNC_FLUSH })],
+  ["br", () => zlib.createBrotliDecompress({ finishFlush: BROTLI_OPERATION_FLUSH })],
+  ["zstd", () => zlib.createZstdDecompress({ finishFlush: ZSTD_e_flush })],
+]);
+
+/** A body without its `Content-Encoding`, or `undefined` if that is none that is known. */
+export async function decompress(body: Readable, coding: string): Promise<Readable | undefined> {
+  const decoderFor = DECODERS.get(coding.toLowerCase());
+  return decoderFor && pipeline(body, decoderFor(await firstByteOf(body)), () => {});
+}
+
+function unzip(): Transform {
+  return zlib.createUnzip({ finishFlush: Z_SYNC_FLUSH });
+}
+
+/** Some servers' `deflate` has no wrapper. That of gzip starts with 0x1f, and that of zlib with the method 8. */
+function isWrapped(firstByte: number): boolean {
+  return firstByte === 0x1f || (firstByte & 0x0f) === 8;
+}
+
+/** The byte is left in the stream. An empty one gives 0. */
+async function firstByteOf(body: Readable): Promise<number> {
+  await Promise.race([once(body, "readable"), once(body, "close")]);
+
+  const start: Uint8Array | null = body.read();
+  if (start) body.unshift(start);
+  return start?.[0] ?? 0;
 }

@@ -4,8 +4,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { isRecord } from "../../runtime/lib/json.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "./failure_text.ts";
-import { readCapped } from "./read_capped.ts";
-import { retryAfter } from "./retry_after.ts";
+import { readCapped, retryAfter } from "./message.ts";
 
 const MAX_BYTES = 48 * MIB;
 const MAX_RETRIES = 2;
@@ -48,7 +47,7 @@ export interface ServiceRequest {
 }
 
 /** A service's own refusal. `status` and `body` are for providers that tell some refusals apart. */
-export class ServiceRefusal extends ToolError {
+export class ServiceError extends ToolError {
   constructor(code: ToolError["code"], message: string, readonly status: number, readonly body: unknown) {
     super(code, message);
   }
@@ -56,7 +55,7 @@ export class ServiceRefusal extends ToolError {
 
 /**
  * A service that the operator has chosen, so its address passes no guard. Every failure is a `ToolError` in the same
- * words, whichever the service. A provider on an SDK gets those from `refusal`, `malformed` and `unreachable`.
+ * words, whichever the service. A provider on an SDK gets those from `statusError`, `malformed` and `unreachable`.
  */
 export class HostedService {
   readonly #about: ServiceDescription;
@@ -88,23 +87,23 @@ export class HostedService {
 
       const body = parseBody(bytes);
       if (request.writes && LOST_ON_THE_WAY.includes(status)) {
-        throw new ToolError("outcome_unknown", `${this.refusal(status, body).message} ${DOUBT}`);
+        throw new ToolError("outcome_unknown", `${this.statusError(status, body).message} ${DOUBT}`);
       }
 
       const wait = waitIn?.(body, headers) ?? retryAfter(Object.fromEntries(headers));
       if (status !== 429 || retries === MAX_RETRIES || wait === undefined || wait > maxRetryWaitSeconds) {
-        throw this.refusal(status, body, wait);
+        throw this.statusError(status, body, wait);
       }
       await sleep(wait * 1000, undefined, { signal: request.signal });
     }
   }
 
-  refusal(status: number, body: unknown, waitSeconds?: number): ServiceRefusal {
+  statusError(status: number, body: unknown, waitSeconds?: number): ServiceError {
     const { title, keyAdvice, hasKeyInUrl } = this.#about;
     const words = hasKeyInUrl ? wordsIn(body).replace(/\/[\w%/-]\S{5,}/g, "/…") : wordsIn(body);
     const said = `${title} answered ${status}${words ? `: ${sentence(words)}` : "."}`;
     const as = (code: ToolError["code"], advice = "") =>
-      new ServiceRefusal(code, `${said} ${advice}`.trim(), status, body);
+      new ServiceError(code, `${said} ${advice}`.trim(), status, body);
 
     if (status === 401 || status === 403) return as("unavailable", keyAdvice);
     if (status !== 429) return as(status === 404 ? "not_found" : "failed");

@@ -5,7 +5,7 @@ import { untilAborted } from "../../runtime/lib/async.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { sentence } from "../http/failure_text.ts";
-import { HostedService, ServiceRefusal } from "../http/hosted_service.ts";
+import { HostedService, ServiceError } from "../http/hosted_service.ts";
 import { ToolGateway } from "../tool_gateway/gateway.ts";
 import type { AspectRatio, ImageModel } from "./config.ts";
 
@@ -86,7 +86,7 @@ async function reread<Answer>(read: () => Promise<Answer>, { abortSignal: signal
     try {
       return await read();
     } catch (error) {
-      const isFinal = error instanceof ServiceRefusal && error.status < 500 && error.status !== 429;
+      const isFinal = error instanceof ServiceError && error.status < 500 && error.status !== 429;
       if (isFinal || reads === MAX_READS) throw error;
       await sleep(FIRST_POLL_MS * 3 ** reads, undefined, { signal });
     }

@@ -1,7 +1,7 @@
 import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { FileBackend } from "./files/file_backend.ts";
-import type { Posix } from "./files/posix.ts";
+import type { Posix } from "./files/posix/posix.ts";
 import type { FileSearch } from "./files/search/file_search.ts";
 import type { TerminalBackend } from "./shell/terminal_backend.ts";
 

@@ -8,7 +8,7 @@ import type { Backend, MachineProvider, RemoteBackend, RowMachine } from "../../
 import type { Principal } from "../../runtime/tool/scope.ts";
 import type { TerminalConfig } from "./config.ts";
 import { confinedFiles } from "./files/confined_files.ts";
-import type { ProcessFileService } from "./files/file_service.ts";
+import type { ProcessFileService } from "./files/host/file_service.ts";
 import { ripgrepSearch } from "./files/search/ripgrep_search.ts";
 import { localTerminal } from "./local/local_terminal.ts";
 import type { Machine } from "./machine.ts";

@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
-import { isHeader } from "../http/is_header.ts";
+import { isHeader } from "../http/message.ts";
 import { commandEnvironment } from "../machine/shell/command_environment.ts";
 import type { McpServerConfig } from "./config.ts";
 import { ProgramTransport } from "./program_transport.ts";

@@ -4,7 +4,7 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { Locks } from "../../runtime/lib/locks.ts";
 import { sentence } from "../http/failure_text.ts";
-import { HostedService, type ServiceDescription, ServiceRefusal, type ServiceRequest } from "../http/hosted_service.ts";
+import { HostedService, type ServiceDescription, ServiceError, type ServiceRequest } from "../http/hosted_service.ts";
 
 type Code = number | string;
 
@@ -61,7 +61,7 @@ export class CodedService {
     try {
       return await this.#service.json(request, z.unknown());
     } catch (cause) {
-      if (cause instanceof ServiceRefusal && cause.status !== 429 && codeIn(cause.body)) return cause.body;
+      if (cause instanceof ServiceError && cause.status !== 429 && codeIn(cause.body)) return cause.body;
       throw cause;
     }
   }

@@ -3,7 +3,7 @@
 import type { APICallError } from "ai";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
-import { retryAfter } from "../http/retry_after.ts";
+import { retryAfter } from "../http/message.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { recordsIn } from "./fetch_events.ts";

@@ -1,6 +1,6 @@
 import { DomUtils, parseDocument } from "htmlparser2";
 import { z } from "zod";
-import { HostedService, ServiceRefusal } from "../http/hosted_service.ts";
+import { HostedService, ServiceError } from "../http/hosted_service.ts";
 import type { Hit, SearchRequest } from "./provider.ts";
 
 const MAX_COUNT = 20;
@@ -33,10 +33,10 @@ export async function* search(request: SearchRequest): AsyncIterable<Hit[]> {
     const query = { q, count: Math.min(limit, MAX_COUNT), offset, result_filter: "web,query", text_decorations: false };
     const page = await service.json({ path: "/res/v1/web/search", query, signal }, responseSchema).catch((error) => {
       // Brave rejects a bad key with 422.
-      if (!(error instanceof ServiceRefusal && error.status === 422 && badKey.safeParse(error.body).success)) {
+      if (!(error instanceof ServiceError && error.status === 422 && badKey.safeParse(error.body).success)) {
         throw error;
       }
-      throw new ServiceRefusal("unavailable", `${error.message} ${keyAdvice}`, error.status, error.body);
+      throw new ServiceError("unavailable", `${error.message} ${keyAdvice}`, error.status, error.body);
     });
 
     const hits = page.web?.results ?? [];

@@ -1,6 +1,5 @@
 import { extname } from "node:path";
-import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
-import { readText, readTextFile } from "../../runtime/config/read_text.ts";
+import { readText, readTextFile, withUnixLineEnds } from "../../runtime/config/read_text.ts";
 import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import type { Language } from "../../runtime/process/frames.ts";
 import { languageCalled } from "../../runtime/runs/language.ts";

@@ -25,7 +25,7 @@ export async function spotifyLogin(flags: SpotifyFlags): Promise<number> {
   const { signal } = interruption;
 
   try {
-    await spotify.logIn({ clientId: flags.clientId, onUrl, onHitch: warn, pasted: lines(), timeoutSeconds, signal });
+    await spotify.logIn({ clientId: flags.clientId, onUrl, onWarning: warn, pasted: lines(), timeoutSeconds, signal });
   } catch (error) {
     if (!signal.aborted) throw error;
 

@@ -1,4 +1,4 @@
-import { decodeText } from "../../runtime/config/decode_text.ts";
+import { decodeText } from "../../runtime/config/read_text.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { parseJson } from "../../runtime/lib/json.ts";
 import { MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";

@@ -1,8 +1,7 @@
 /** The `.env` format, as python-dotenv reads it, except that `$` is never special. */
 
 import { join } from "node:path";
-import { withUnixLineEnds } from "./decode_text.ts";
-import { readTextFile } from "./read_text.ts";
+import { readTextFile, withUnixLineEnds } from "./read_text.ts";
 
 const ASSIGNMENT = /[ \t]*(?:export[ \t]+)?(?<name>[A-Za-z_][\w.-]*)[ \t]*=/;
 const QUOTED = /[ \t]*(?:"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|'(?<single>[^']*)')[ \t]*(?:#[^\n]*)?/;

@@ -3,12 +3,11 @@ import type { z } from "zod";
 import { isRecord } from "../lib/json.ts";
 import { checkSettings, type Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
-import { withUnixLineEnds } from "./decode_text.ts";
 import { type LoadedEnvironment, loadEnvironment } from "./dotenv.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, type KeyPath, startsWith, valueAt } from "./key_path.ts";
 import { judgeUnknownKeys, SchemaOutline } from "./known_keys.ts";
-import { readTextFile } from "./read_text.ts";
+import { readTextFile, withUnixLineEnds } from "./read_text.ts";
 import type { YamlSource } from "./yaml_source.ts";
 
 const MAX_ERRORS = 10;

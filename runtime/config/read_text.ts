@@ -1,7 +1,6 @@
 import { messageOf } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import { ConfigError } from "./config_error.ts";
-import { decodeText } from "./decode_text.ts";
 
 export const MAX_CONFIG_BYTES = 4 * MIB;
 
@@ -40,4 +39,44 @@ export async function readText(stream: ReadableStream<Uint8Array>, name: string,
 /** Such as "Permission denied", without the error number and the system call. */
 export function systemReason(error: unknown): string {
   return messageOf(error).replace(/ \(os error.*/s, "");
+}
+
+const LINE_END = /\r\n?|\n/;
+
+/**
+ * The text of a file that a person wrote: UTF-8 or UTF-16, with or without a byte order mark. Line ends are left as
+ * they are. Anything else is refused, since a guessed encoding would silently change the text.
+ */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  const encoding = detectEncoding(bytes);
+
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const line = lineOf("\uFFFD", new TextDecoder(encoding).decode(bytes));
+    throw new ConfigError(`${name}:${line}: This is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`);
+  }
+
+  if (text.includes("\0")) {
+    throw new ConfigError(`${name}:${lineOf("\0", text)}: A NUL byte means binary data or UTF-32. Save text as UTF-8.`);
+  }
+  return text;
+}
+
+export function withUnixLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Without a mark, UTF-16 shows in the zero half of its first character, which in code and config is ASCII. */
+export function detectEncoding([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  if (first === 0xfe && second === 0xff) return "utf-16be";
+  if (first && second === 0) return "utf-16le";
+  if (first === 0 && second) return "utf-16be";
+  return "utf-8";
+}
+
+function lineOf(char: string, text: string): number {
+  return text.slice(0, text.indexOf(char)).split(LINE_END).length;
 }

@@ -3,8 +3,7 @@ import { writeAtomically } from "../lib/fs.ts";
 import { exceedsBytes, MIB } from "../lib/limits.ts";
 import { waitForLock } from "../lib/locks.ts";
 import { ConfigError } from "./config_error.ts";
-import { withUnixLineEnds } from "./decode_text.ts";
-import { MAX_CONFIG_BYTES, readTextFile, systemReason } from "./read_text.ts";
+import { MAX_CONFIG_BYTES, readTextFile, systemReason, withUnixLineEnds } from "./read_text.ts";
 
 const LOCK_TIMEOUT_MS = 10_000;
 

@@ -1,4 +1,4 @@
-import { localPosix } from "../../backends/machine/files/local/local_posix.ts";
+import { localPosix } from "../../backends/machine/files/posix/local_posix.ts";
 import { testPosix } from "../backends/machine/files/posix_contract.ts";
 import { scratchFolder } from "../support/runtime.ts";
 import { HAS_PYTHON } from "./support.ts";

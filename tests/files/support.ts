@@ -85,6 +85,6 @@ export function stoppedAt(text) {
 
 /** The id of a host's Python sandbox, or of its file process for a workspace. */
 export async function helperOf(host, kind, workspace = "") {
-  const entry = { sandbox: "guest/python/main.ts", files: "confined_files_main.ts" }[kind];
+  const entry = { sandbox: "guest/python/main.ts", files: "files/process/main.ts" }[kind];
   return (await childrenOf(host)).find(({ command }) => command.includes(entry) && command.includes(workspace))?.pid;
 }

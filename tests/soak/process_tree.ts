@@ -48,7 +48,7 @@ function kindOf({ pid, isZombie }) {
 
   if (isZombie) return "zombie";
   if (command.includes("talaria-reaper")) return "reaper";
-  if (command.includes("confined_files_main")) return "files";
+  if (command.includes("files/process/main.ts")) return "files";
   return /guest\/(python|javascript)\//.exec(command)?.[1] ?? "shell";
 }
 

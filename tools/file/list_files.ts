@@ -3,8 +3,7 @@ import { z } from "zod";
 import { ENTRY_TYPES, type Listing } from "../../backends/machine/files/file_backend.ts";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import { globAdvice } from "./glob_advice.ts";
-import { isNotFound, missingFile } from "./missing_file.ts";
+import { globAdvice, isNotFound, missingFile } from "./hints.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const MAX_ENTRIES = 100_000;

@@ -3,12 +3,12 @@ import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Locks } from "../../runtime/lib/locks.ts";
 import { defineTool, type PathAccess, type Tool } from "../../runtime/tool/tool.ts";
+import { parseEncoding } from "./encoding.ts";
+import { hasTooManyLines, MAX_SPLIT_LINES } from "./lines.ts";
 import { accessesOf, type Operation } from "./patch/operation.ts";
 import { parseUnifiedDiff } from "./patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "./patch/parse_v4a.ts";
 import { resolvePath, systemText } from "./paths.ts";
-import { parseEncoding } from "./text/encoding.ts";
-import { hasTooManyLines, MAX_SPLIT_LINES } from "./text/lines.ts";
 
 const input = z.strictObject({
   patch: z.string().optional().describe(

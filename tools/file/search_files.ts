@@ -2,11 +2,10 @@ import { z } from "zod";
 import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/machine/files/search/file_search.ts";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
+import { MIB } from "../../runtime/lib/limits.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
-import { globAdvice } from "./glob_advice.ts";
+import { globAdvice } from "./hints.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
-import { collectLines, SearchPage } from "./search_page.ts";
-import { skippedHint } from "./skipped_hint.ts";
 
 const TARGET_ALIASES = new Map<unknown, string>([["grep", "content"], ["find", "files"]]);
 const MODE_ALIASES = new Map<unknown, string>([["files_with_matches", "files_only"], ["files", "files_only"]]);
@@ -152,4 +151,84 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
     ? { counts: Object.fromEntries(counts), total_count: lines }
     : { files: counts.map(([path]) => path), total_count: page.total };
   return { ...outcome, ...found, truncated: page.truncated };
+}
+
+const LABELS = { binary: "binary", hidden: "hidden", ignored: "ignored", links: "links or special files" } as const;
+
+/** Says how to search what was skipped, for a search that found nothing. `show` spells a path as results do. */
+export function skippedHint({ skipped, examples }: SearchOutcome, show: (path: string) => string): string | undefined {
+  const kinds = (Object.keys(LABELS) as (keyof typeof LABELS)[]).flatMap((reason) => {
+    const example = examples[reason];
+    return example === undefined ? [] : `${LABELS[reason]}: ${skipped[reason]}, such as ${show(example)}`;
+  });
+  if (kinds.length === 0) return undefined;
+
+  const all = examples.hidden ?? examples.ignored ? ' The glob "*" takes in all that is hidden or ignored.' : "";
+  return `Some paths were skipped (${kinds.join("; ")}). To search one, pass it as path.${all}`;
+}
+
+/** Even if every character needs JSON's longest escape, this many fit a frame. */
+const MAX_PAGE_CHARACTERS = 8 * MIB;
+
+/** Stands for the names and punctuation around one finding. */
+const FINDING_OVERHEAD = 16;
+
+/** Counts all the findings of a search, and keeps one page of them. */
+export class SearchPage<Finding extends { path: string; content?: string }> {
+  readonly #offset: number;
+  readonly #end: number;
+  #characters = 0;
+
+  readonly findings: Finding[] = [];
+  total = 0;
+
+  constructor({ offset, limit }: { offset: number; limit: number }) {
+    this.#offset = offset;
+    this.#end = offset + limit;
+  }
+
+  get truncated(): boolean {
+    return this.total > this.#end;
+  }
+
+  /** Whether the next finding belongs to the page. */
+  get isOpen(): boolean {
+    return this.total >= this.#offset && this.total < this.#end;
+  }
+
+  add(finding: Finding): void {
+    if (this.isOpen) this.keep(finding);
+    this.total++;
+  }
+
+  /** Puts something on the page without counting it. */
+  keep(finding: Finding): void {
+    this.#characters += finding.path.length + (finding.content?.length ?? 0) + FINDING_OVERHEAD;
+    if (this.#characters > MAX_PAGE_CHARACTERS) {
+      throw new ToolError("limit_exceeded", "The results are too large for one call. Lower limit or context.");
+    }
+    this.findings.push(finding);
+  }
+}
+
+/** Gives a function that adds matching lines to `page`, each with the lines around it. Only the matches count. */
+export function collectLines(page: SearchPage<FoundLine>, context: number): (line: FoundLine) => void {
+  const isNear = (a: FoundLine, b: FoundLine) => a.path === b.path && Math.abs(a.line - b.line) <= context;
+  let lastKept: FoundLine | undefined;
+  let waiting: FoundLine[] = [];
+
+  return (line) => {
+    if (line.isContext) {
+      if (lastKept && isNear(lastKept, line)) page.keep(line);
+      else waiting.push(line);
+      return;
+    }
+
+    if (page.isOpen) {
+      for (const before of waiting.filter((earlier) => isNear(earlier, line))) page.keep(before);
+    }
+    lastKept = page.isOpen ? line : undefined;
+    waiting = [];
+    page.add(line);
+  };
 }

@@ -3,9 +3,8 @@ import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Locks } from "../../runtime/lib/locks.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+import { encodeText, isBase64, parseEncoding } from "./encoding.ts";
 import { resolvePath, systemText } from "./paths.ts";
-import { encodeText } from "./text/encode_text.ts";
-import { isBase64, parseEncoding } from "./text/encoding.ts";
 
 const NOT_TEXT = "Must be text. Turn data into text first, as with json.dumps or JSON.stringify";
 

@@ -1,4 +1,4 @@
-import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
+import { withUnixLineEnds } from "../../runtime/config/read_text.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { clip } from "../../runtime/lib/text.ts";
 import type { MemoryRequest } from "./mod.ts";

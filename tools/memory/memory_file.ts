@@ -1,5 +1,4 @@
-import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
-import { readTextFile } from "../../runtime/config/read_text.ts";
+import { readTextFile, withUnixLineEnds } from "../../runtime/config/read_text.ts";
 import { rewriteFile } from "../../runtime/config/rewrite_file.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Change } from "./change_entries.ts";

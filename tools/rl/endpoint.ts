@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { readCapped } from "../../backends/http/read_capped.ts";
+import { readCapped } from "../../backends/http/message.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import type { RlConfig } from "./config.ts";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { rewriteFile } from "../../runtime/config/rewrite_file.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { exceedsBytes } from "../../runtime/lib/limits.ts";
-import { Mismatch } from "../file/patch/mismatch.ts";
+import { Mismatch } from "../file/patch/matching.ts";
 import { fileExists, MAX_FILE_BYTES } from "./skill_file.ts";
 
 /** Writes `edit` of a file's text, which is empty if the file is new. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
+import { withUnixLineEnds } from "../../runtime/config/read_text.ts";
 import { YamlSource } from "../../runtime/config/yaml_source.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 

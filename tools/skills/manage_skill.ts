@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { withUnixLineEnds } from "../../runtime/config/decode_text.ts";
+import { withUnixLineEnds } from "../../runtime/config/read_text.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { applyReplacement } from "../file/patch/apply_replacement.ts";
 import { partsOf } from "./confined_path.ts";

@@ -1,5 +1,4 @@
-import { decodeText } from "../../runtime/config/decode_text.ts";
-import { systemReason } from "../../runtime/config/read_text.ts";
+import { decodeText, systemReason } from "../../runtime/config/read_text.ts";
 import type { FrontMatter } from "./front_matter.ts";
 import { fileExists, readSkillFile } from "./skill_file.ts";
 import { MAIN_FILE, type SkillFolder } from "./skill_folders.ts";

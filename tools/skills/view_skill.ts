@@ -1,5 +1,5 @@
 import { extname, join } from "node:path";
-import { decodeText } from "../../runtime/config/decode_text.ts";
+import { decodeText } from "../../runtime/config/read_text.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { partsOf } from "./confined_path.ts";
 import { findSkill } from "./find_skill.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
+import { ServiceError } from "../../backends/http/hosted_service.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { SpotifyApi } from "./client/spotify_api.ts";
 import type { Arguments } from "./input_schemas.ts";
@@ -20,7 +20,7 @@ export async function commandPlayer(api: SpotifyApi, ...command: Parameters<Spot
   try {
     await api.command(...command);
   } catch (error) {
-    if (!(error instanceof ServiceRefusal && error.status === 404 && /device/i.test(error.message))) throw error;
+    if (!(error instanceof ServiceError && error.status === 404 && /device/i.test(error.message))) throw error;
 
     const { devices } = await listDevices(api).catch(() => Promise.reject(error));
     const choices = devices.filter(({ id, is_restricted }) => id && !is_restricted)

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
+import { ServiceError } from "../../backends/http/hosted_service.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Query, SpotifyApi } from "./client/spotify_api.ts";
 import { parseReference, playableUri } from "./client/spotify_uri.ts";
@@ -31,7 +31,7 @@ export async function playback(api: SpotifyApi, args: Args) {
     try {
       return await command("PUT", name);
     } catch (error) {
-      if (!(error instanceof ServiceRefusal && error.status === 403 && error.code === "failed")) throw error;
+      if (!(error instanceof ServiceError && error.status === 403 && error.code === "failed")) throw error;
 
       const state = await read("/me/player").catch(() => undefined);
       const isSo = state?.is_playing === (name === "play") && (!device_id || device_id === state.device?.id);

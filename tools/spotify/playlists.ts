@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ServiceRefusal } from "../../backends/http/hosted_service.ts";
+import { ServiceError } from "../../backends/http/hosted_service.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { inBatches } from "./client/in_batches.ts";
 import { readListing } from "./client/listing.ts";
@@ -46,7 +46,7 @@ async function read(api: SpotifyApi, path: string, { limit, offset, market }: Ar
     const query = { limit, offset, market, additional_types: "track,episode" };
     return { ...about, items: await readListing(api, `${path}/items`, query, entry) };
   } catch (error) {
-    if (!(error instanceof ServiceRefusal && error.code === "denied")) throw error;
+    if (!(error instanceof ServiceError && error.code === "denied")) throw error;
     return {
       ...about,
       message: "Spotify does not show this playlist's contents to this user. It can still be played.",

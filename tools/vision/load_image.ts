@@ -54,7 +54,7 @@ async function download(url: string, guard: UrlGuard, signal: AbortSignal): Prom
     headers: { accept: "image/png, image/jpeg, image/webp, image/gif, */*;q=0.1" },
     maxBytes: MAX_BYTES,
     timeoutSeconds: DOWNLOAD_SECONDS,
-    waysOut: { size: TOO_LARGE },
+    hints: { size: TOO_LARGE },
     signal,
   });
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
-import { isHeader } from "../../backends/http/is_header.ts";
+import { isHeader } from "../../backends/http/message.ts";
 import { isReading, parseWebUrl, type UrlGuard } from "../../backends/http/url_guard.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
@@ -68,7 +68,7 @@ export function httpRequest(config: WebConfig, guard: UrlGuard): Tool {
         followRedirects: args.follow_redirects,
         maxBytes: config.max_bytes,
         timeoutSeconds: args.timeout ?? config.timeout,
-        waysOut: { size: "Ask for a Range of it, or raise web.max_bytes.", time: "Give a longer timeout." },
+        hints: { size: "Ask for a Range of it, or raise web.max_bytes.", time: "Give a longer timeout." },
         signal,
       });
       return await resultOf(response, args);

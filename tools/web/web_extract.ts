@@ -33,7 +33,7 @@ export function webExtract(config: WebConfig, guard: UrlGuard, extractor: Lazy<E
       headers: { accept: ACCEPT },
       maxBytes: config.max_bytes,
       timeoutSeconds: config.timeout,
-      waysOut: { size: "Raise web.max_bytes.", time: "Try again, or raise web.timeout." },
+      hints: { size: "Raise web.max_bytes.", time: "Try again, or raise web.timeout." },
       signal,
     });
     if (status >= 300) {

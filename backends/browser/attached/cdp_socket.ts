@@ -2,7 +2,7 @@ import { z } from "zod";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "../../http/failure_text.ts";
-import { readCapped } from "../../http/read_capped.ts";
+import { readCapped } from "../../http/message.ts";
 import { resultWithin } from "../result_within.ts";
 
 /** Playwright counts from 1, and will not get this far. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { ServiceRefusal } from "../hosted_service.ts";
+import { ServiceError } from "../hosted_service.ts";
 import type { OAuthClient, OAuthProvider } from "./login.ts";
 import { oauthCodeOf, oauthService, TokenEndpoint, type Tokens } from "./token_endpoint.ts";
 
@@ -69,5 +69,5 @@ export async function deviceLogin(provider: OAuthProvider, options: DeviceLogin)
 
 /** A hiccup should not end a login that the user is in the middle of. */
 function mayPass(error: unknown): boolean {
-  return !(error instanceof ServiceRefusal) || error.status === 429 || error.status >= 500;
+  return !(error instanceof ServiceError) || error.status === 429 || error.status >= 500;
 }

@@ -59,7 +59,7 @@ export class Login {
   }
 
   /** The service has turned this token down, whatever its date says, so `token` is to give another. */
-  markRefused(token: string): void {
+  markRejected(token: string): void {
     if (token === this.entry.access_token) this.#refusedToken = token;
   }
 

@@ -3,22 +3,21 @@ import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../failure_text.ts";
 import type { OAuthClient, OAuthProvider } from "./login.ts";
-import { listenForRedirect } from "./redirect_listener.ts";
 import { TokenEndpoint, type Tokens } from "./token_endpoint.ts";
 
 /** The user's side of a login. */
-export interface LoginDialogue {
+export interface LoginPrompts {
   /** Tells the user where to go, and where the browser will be sent afterwards. */
   onUrl(prompt: { url: string; redirectUri: string }): void;
   /** Something has gone wrong that the login can outlast. */
-  onHitch(message: string): void;
+  onWarning(message: string): void;
   /** The lines that the user enters, for when the browser cannot reach this machine. */
   pasted: AsyncIterable<string>;
   timeoutSeconds: number;
   signal: AbortSignal;
 }
 
-interface PkceLogin extends LoginDialogue {
+interface PkceLogin extends LoginPrompts {
   client: OAuthClient;
   authorizeUrl: string;
   redirectUri: string;
@@ -27,7 +26,7 @@ interface PkceLogin extends LoginDialogue {
 
 /** The authorization code flow with PKCE (RFC 7636). The code comes by the browser's redirect, or is pasted. */
 export async function pkceLogin(provider: OAuthProvider, options: PkceLogin): Promise<Tokens> {
-  const { client, authorizeUrl, scope, onUrl, onHitch, pasted, timeoutSeconds, signal } = options;
+  const { client, authorizeUrl, scope, onUrl, onWarning, pasted, timeoutSeconds, signal } = options;
   const [state, verifier] = [randomBytes(16).toString("hex"), randomBytes(64).toString("base64url")];
   const answer = Promise.withResolvers<URLSearchParams>();
 
@@ -41,7 +40,9 @@ export async function pkceLogin(provider: OAuthProvider, options: PkceLogin): Pr
     try {
       return listenForRedirect(options.redirectUri, take);
     } catch (error) {
-      onHitch(`Cannot listen at ${options.redirectUri}, so the address must be pasted. ${sentence(messageOf(error))}`);
+      onWarning(
+        `Cannot listen at ${options.redirectUri}, so the address must be pasted. ${sentence(messageOf(error))}`,
+      );
     }
   }
 
@@ -52,7 +53,9 @@ export async function pkceLogin(provider: OAuthProvider, options: PkceLogin): Pr
     for await (const line of pasted) {
       const url = URL.parse(line);
       if (url && take(url)) return;
-      if (line.trim()) onHitch(`That is not this login's answer. Paste the whole address that starts ${redirectUri}?`);
+      if (line.trim()) {
+        onWarning(`That is not this login's answer. Paste the whole address that starts ${redirectUri}?`);
+      }
     }
     if (!listener) throw new ToolError("failed", `No address was pasted. ${provider.advice}`);
   }
@@ -67,7 +70,7 @@ export async function pkceLogin(provider: OAuthProvider, options: PkceLogin): Pr
     code_challenge: createHash("sha256").update(verifier).digest("base64url"),
   });
   onUrl({ url: `${authorizeUrl}?${query}`, redirectUri });
-  readPasted().catch((error) => listener ? onHitch(messageOf(error)) : answer.reject(error));
+  readPasted().catch((error) => listener ? onWarning(messageOf(error)) : answer.reject(error));
 
   const late = new ToolError("timeout", `${provider.title} sent no answer in ${timeoutSeconds} s. ${provider.advice}`);
   const timer = setTimeout(() => answer.reject(late), timeoutSeconds * 1000);
@@ -83,4 +86,47 @@ function codeIn(answer: URLSearchParams, { title }: OAuthProvider): string {
 
   if (error === "access_denied") throw new ToolError("denied", `The login was declined at ${title}.`);
   throw new ToolError("failed", `${title} refused the login: ${sentence(error.replace(/\p{C}/gu, " "))}`);
+}
+
+const LOOPBACK = ["127.0.0.1", "[::1]", "localhost"];
+
+/** Time for the last page to reach the browser, which may also hold connections that it never uses. */
+const CLOSING_MS = 500;
+
+export interface RedirectListener extends AsyncDisposable {
+  /** The address as it was given, with the port that was picked if it had none. */
+  redirectUri: string;
+}
+
+/**
+ * Listens where a login sends the browser back to (RFC 8252), and hands each visit to `take`, which tells whether it is
+ * the awaited one. Throws if the address is not plain HTTP on loopback, or its port cannot be had.
+ */
+export function listenForRedirect(redirectUri: string, take: (url: URL) => boolean): RedirectListener {
+  const address = new URL(redirectUri);
+  if (address.protocol !== "http:" || !LOOPBACK.includes(address.hostname)) {
+    throw new Error("It is not an http:// address of this machine");
+  }
+
+  const hostname = address.hostname === "[::1]" ? "::1" : "127.0.0.1";
+  const server = Deno.serve({ hostname, port: Number(address.port), onListen() {} }, (request) => {
+    const url = new URL(request.url);
+
+    if (url.pathname !== address.pathname) return page(404, "Not found.");
+    if (!take(url)) return page(400, "This is not the login that Talaria is waiting for. Open its latest link.");
+    return page(200, "Talaria has the answer. Close this tab, and go back to the terminal.");
+  });
+
+  const picked = new URL(address);
+  picked.port = String(server.addr.port);
+
+  return {
+    // Servers compare it letter for letter with the one that was registered.
+    redirectUri: picked.port === address.port ? redirectUri : picked.href,
+    [Symbol.asyncDispose]: () => untilAborted(server.shutdown(), AbortSignal.abort(), CLOSING_MS).catch(() => {}),
+  };
+}
+
+function page(status: number, text: string): Response {
+  return new Response(text, { status, headers: { "cache-control": "no-store", connection: "close" } });
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isRecord } from "../../../runtime/lib/json.ts";
-import { HostedService, ServiceRefusal } from "../hosted_service.ts";
+import { HostedService, ServiceError } from "../hosted_service.ts";
 import type { OAuthClient, OAuthProvider } from "./login.ts";
 
 const TIMEOUT_SECONDS = 15;
@@ -68,7 +68,7 @@ export function oauthService({ title, advice }: OAuthProvider, url: string): Hos
 
 /** OAuth's name for a refusal, such as `invalid_grant`. */
 export function oauthCodeOf(error: unknown): string | undefined {
-  const code = error instanceof ServiceRefusal && isRecord(error.body) ? error.body.error : undefined;
+  const code = error instanceof ServiceError && isRecord(error.body) ? error.body.error : undefined;
   return typeof code === "string" ? code : undefined;
 }
 

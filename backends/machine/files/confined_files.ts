@@ -1,39 +1,14 @@
-import { dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ProcessDiedError } from "../../../runtime/lib/errors.ts";
 import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
 import { narrowed, type Permissions, widened } from "../../../runtime/process/permissions.ts";
 import type { PathAccess, ToolContext } from "../../../runtime/tool/tool.ts";
 import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
-import type { RunConnection } from "./run_connection.ts";
-import type { RunCall, RunSpec } from "./run_protocol.ts";
-import { trackedFiles } from "./tracked_files.ts";
+import type { RunConnection } from "./host/run_connection.ts";
+import type { ToolRequest } from "./process/protocol.ts";
 
-const ENTRY = fileURLToPath(new URL("./confined_files_main.ts", import.meta.url));
-
-/** What the file tools ask. Bytes travel as base64. */
-export type ToolRequest =
-  & (
-    | { method: "realPath" | "remove" | "discardDrafts" }
-    | { method: "read"; range: Parameters<FileBackend["read"]>[1] }
-    | { method: "write"; bytes: string; mode?: number }
-    | { method: "list"; limits: Parameters<FileBackend["list"]>[1] }
-  )
-  & {
-    path: string;
-    /** Where the policy found that the path leads. */
-    judged?: string;
-    /** The run for which the change is to be recorded. */
-    run?: string;
-  };
-
-export type FileRequest =
-  | ToolRequest
-  /** Lasts until the run's `end`. */
-  | { method: "begin"; run: string; spec: RunSpec }
-  | { method: "run"; run: string; call: RunCall }
-  /** Closes the files of a kept interpreter. */
-  | { method: "drop"; channel: string };
+const ENTRY = fileURLToPath(new URL("./process/main.ts", import.meta.url));
 
 /** What the file process holds, out of all that the policy allows. */
 export function filePermissions(allowed: Permissions): Permissions {
@@ -123,4 +98,29 @@ function exists(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** A backend whose changes are recorded for a run, though a process other than the run's own makes them. */
+export function trackedFiles(files: FileBackend, connect: () => Promise<RunConnection> | undefined): FileBackend {
+  async function change<Result>(realPath: () => Promise<string>, make: () => Promise<Result>): Promise<Result> {
+    const connection = await connect();
+    if (!connection) return await make();
+
+    const paths = await connection.call("prepareToReplace", await realPath());
+    try {
+      return await make();
+    } finally {
+      await connection.call("settle", paths);
+    }
+  }
+
+  return {
+    ...files,
+    write: (path, file, options) => change(() => files.realPath(path, options), () => files.write(path, file, options)),
+    remove: (path, options) =>
+      change(
+        async () => join(await files.realPath(dirname(path), options), basename(path)),
+        () => files.remove(path, options),
+      ),
+  };
 }

@@ -4,7 +4,7 @@ import type { RemoteBackend } from "../../../runtime/tool/machine_info.ts";
 import type { ProviderSections } from "../config.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";
-import type { Posix } from "../files/posix.ts";
+import type { Posix } from "../files/posix/posix.ts";
 import { RemoteConnection } from "./connection.ts";
 import { realPaths, request, shell } from "./file_requests.ts";
 import { remotePosix } from "./posix/mod.ts";

@@ -4,7 +4,7 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import { isRecord } from "../../../runtime/lib/json.ts";
 import { Locks } from "../../../runtime/lib/locks.ts";
 import { sentence } from "../../http/failure_text.ts";
-import { HostedService, parseBody, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
+import { HostedService, parseBody, ServiceError, type ServiceRequest } from "../../http/hosted_service.ts";
 
 const PATIENCE_SECONDS = 30;
 
@@ -56,7 +56,7 @@ export class DiscordApi {
     try {
       return await this.#limits.inTurn(method, path, send, signal);
     } catch (error) {
-      throw error instanceof ServiceRefusal ? withAdvice(error, requires) : error;
+      throw error instanceof ServiceError ? withAdvice(error, requires) : error;
     }
   }
 }
@@ -65,18 +65,18 @@ function isWrite({ method = "GET" }: DiscordRequest): boolean {
   return method !== "GET";
 }
 
-function withAdvice(refusal: ServiceRefusal, requires: string): ServiceRefusal {
+function withAdvice(refusal: ServiceError, requires: string): ServiceError {
   const { code, status, body, message } = refusal;
   if (!isRecord(body)) return refusal;
 
   const advice = ADVICE[Number(body.code)];
   if (status === 403) {
     const said = `Discord answered 403: ${sentence(String(body.message ?? "Forbidden"))}`;
-    return new ServiceRefusal(code, `${said} ${advice ?? `The bot requires ${requires}.`}`, status, body);
+    return new ServiceError(code, `${said} ${advice ?? `The bot requires ${requires}.`}`, status, body);
   }
 
   const more = advice ?? complaintsIn(body.errors)[0];
-  return more ? new ServiceRefusal(code, `${message} ${more}`, status, body) : refusal;
+  return more ? new ServiceError(code, `${message} ${more}`, status, body) : refusal;
 }
 
 /** "Invalid Form Body" comes with a tree of the fields at fault. */

@@ -5,7 +5,7 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { isRecord } from "../../../runtime/lib/json.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { nearest } from "../../../runtime/lib/nearest.ts";
-import { ServiceRefusal } from "../../http/hosted_service.ts";
+import { ServiceError } from "../../http/hosted_service.ts";
 import { checkAttachments } from "../attachments.ts";
 import type { Attachment, Messenger, OutgoingMessage } from "../messenger.ts";
 import { SendQueue } from "../send_queue.ts";
@@ -167,7 +167,7 @@ export async function post(
 }
 
 function takesNoMessages(error: unknown): boolean {
-  return error instanceof ServiceRefusal && isRecord(error.body) && TAKES_NO_MESSAGES.includes(Number(error.body.code));
+  return error instanceof ServiceError && isRecord(error.body) && TAKES_NO_MESSAGES.includes(Number(error.body.code));
 }
 
 function bodyOf(payload: object, files: readonly Attachment[]) {

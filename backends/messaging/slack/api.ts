@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { type ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../../http/failure_text.ts";
-import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
+import { HostedService, ServiceError } from "../../http/hosted_service.ts";
 
 const KEY_ADVICE = "Check SLACK_BOT_TOKEN.";
 
@@ -64,14 +64,14 @@ export class SlackApi {
 
 /** Slack's name for what went wrong, such as `missing_scope`, if the failure has one. */
 export function slackErrorIn(thrown: unknown): string | undefined {
-  return thrown instanceof ServiceRefusal ? envelope.safeParse(thrown.body).data?.error : undefined;
+  return thrown instanceof ServiceError ? envelope.safeParse(thrown.body).data?.error : undefined;
 }
 
 /** Slack refuses with a status of 200. */
 function refusalOf(answer: z.output<typeof envelope>, writes: boolean): ToolError {
   const { error = "unknown_error", needed = "that this needs" } = answer;
   const as = (code: ErrorCode, advice = "") =>
-    new ServiceRefusal(code, `Slack answered: ${sentence(error)} ${advice}`.trim(), 200, answer);
+    new ServiceError(code, `Slack answered: ${sentence(error)} ${advice}`.trim(), 200, answer);
 
   if (BAD_TOKEN.test(error)) return as("unavailable", KEY_ADVICE);
   if (error === "missing_scope") {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { ChatPlatform, Incoming } from "../../../runtime/apps/chat/chat_platform.ts";
 import type { Environment } from "../../../runtime/lib/environment.ts";
-import { ServiceRefusal } from "../../http/hosted_service.ts";
+import { ServiceError } from "../../http/hosted_service.ts";
 import type { Messengers } from "../messengers.ts";
 import { splitMessage } from "../split_message.ts";
 import { MAX_CHARS, TelegramBot } from "./messenger.ts";
@@ -77,7 +77,7 @@ async function untilTaken(send: () => Promise<unknown>, signal: AbortSignal): Pr
       return void await send();
     } catch (error) {
       // These are about the message or its reader, who may have blocked the bot. Any other failure can pass.
-      if (error instanceof ServiceRefusal && [400, 403].includes(error.status)) throw error;
+      if (error instanceof ServiceError && [400, 403].includes(error.status)) throw error;
       await sleep(pause, undefined, { signal });
     }
   }

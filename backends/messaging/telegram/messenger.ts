@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
+import { HostedService, ServiceError } from "../../http/hosted_service.ts";
 import { checkAttachments, formOf } from "../attachments.ts";
 import type { Attachment, Messenger } from "../messenger.ts";
 import { SendQueue } from "../send_queue.ts";
@@ -84,8 +84,8 @@ export class TelegramBot {
 
 /** The token is part of the path, so one of the wrong form gets 404. */
 function explain(error: unknown): never {
-  if (!(error instanceof ServiceRefusal) || ![404, 409].includes(error.status)) throw error;
+  if (!(error instanceof ServiceError) || ![404, 409].includes(error.status)) throw error;
 
   const { message, status, body } = error;
-  throw new ServiceRefusal("unavailable", `${message} ${status === 404 ? KEY_ADVICE : ONE_READER}`, status, body);
+  throw new ServiceError("unavailable", `${message} ${status === 404 ? KEY_ADVICE : ONE_READER}`, status, body);
 }

@@ -4,8 +4,8 @@ import { WebSocket } from "ws";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { sentence } from "../../http/failure_text.ts";
-import { HostedService, ServiceRefusal } from "../../http/hosted_service.ts";
-import { retryAfter } from "../../http/retry_after.ts";
+import { HostedService, ServiceError } from "../../http/hosted_service.ts";
+import { retryAfter } from "../../http/message.ts";
 import { checkAudioSize } from "../audio/audio.ts";
 import { characters, type OpenSpeaker } from "../speaker.ts";
 import { speedWithin } from "./speech_service.ts";
@@ -36,7 +36,7 @@ export const edge: OpenSpeaker = ({ config, env }) => {
     try {
       return await attempt(messages, signal);
     } catch (error) {
-      const isRefused = error instanceof ServiceRefusal && error.status === 403;
+      const isRefused = error instanceof ServiceError && error.status === 403;
       const serverTime = isRefused ? Date.parse(Object(error.body).date) : NaN;
       if (Number.isNaN(serverTime)) throw error;
 
@@ -95,7 +95,7 @@ export async function requestAudio(service: HostedService, request: AudioRequest
   socket.on("error", (cause) => reject(service.unreachable(cause)));
 
   socket.on("unexpected-response", (_request, { statusCode = 0, headers: { date, "retry-after": wait } }) => {
-    reject(service.refusal(statusCode, { date }, retryAfter(wait ? { "retry-after": wait } : {})));
+    reject(service.statusError(statusCode, { date }, retryAfter(wait ? { "retry-after": wait } : {})));
   });
 
   socket.on("close", (code, reason) => {

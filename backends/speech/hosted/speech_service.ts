@@ -1,4 +1,4 @@
-import { HostedService, ServiceRefusal, type ServiceRequest } from "../../http/hosted_service.ts";
+import { HostedService, ServiceError, type ServiceRequest } from "../../http/hosted_service.ts";
 import { SPEECH_PROVIDERS, type SpeechProviderName } from "../config.ts";
 
 /** A long part is minutes of speech, and some services answer only when all of it is made. */
@@ -27,12 +27,12 @@ export class SpeechService extends HostedService {
     }
   }
 
-  override refusal(status: number, body: unknown, waitSeconds?: number): ServiceRefusal {
-    const refusal = super.refusal(status, body, waitSeconds);
+  override statusError(status: number, body: unknown, waitSeconds?: number): ServiceError {
+    const refusal = super.statusError(status, body, waitSeconds);
     if (status !== 400 || !BAD_KEY.test(refusal.message)) return refusal;
 
-    const { code, message } = super.refusal(401, body);
-    return new ServiceRefusal(code, message.replace("401", "400"), status, body);
+    const { code, message } = super.statusError(401, body);
+    return new ServiceError(code, message.replace("401", "400"), status, body);
   }
 }
 

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { detectEncoding } from "../../config/decode_text.ts";
+import { detectEncoding } from "../../config/read_text.ts";
 import { MIB } from "../../lib/limits.ts";
 
 /** One line of a JSON Lines file, or one item of a JSON array. */

@@ -1,9 +1,7 @@
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { endOf, splitLines, withLf, withoutEnd } from "../lines.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
-import { endOf, splitLines, withLf, withoutEnd } from "../text/lines.ts";
-import { findRuns } from "./find_runs.ts";
-import { looseMatches, reindenter } from "./loose_match.ts";
-import { Mismatch } from "./mismatch.ts";
+import { findRuns, looseMatches, Mismatch, reindenter } from "./matching.ts";
 import type { Replacement } from "./operation.ts";
 
 const MAX_OCCURRENCES = 1_000_000;

@@ -1,7 +1,5 @@
-import { splitLines, withoutEnd } from "../text/lines.ts";
-import { findRuns } from "./find_runs.ts";
-import { fitHunk, joinLines } from "./fit_hunk.ts";
-import { Mismatch } from "./mismatch.ts";
+import { splitLines, withoutEnd } from "../lines.ts";
+import { findRuns, fitHunk, joinLines, Mismatch } from "./matching.ts";
 import { linesAfter, linesBefore, type UnifiedHunk } from "./operation.ts";
 
 interface Placement {

@@ -1,8 +1,5 @@
-import { splitLines, withoutEnd } from "../text/lines.ts";
-import { findRuns } from "./find_runs.ts";
-import { fitHunk, joinLines } from "./fit_hunk.ts";
-import { looseMatches, reindenter } from "./loose_match.ts";
-import { Mismatch } from "./mismatch.ts";
+import { splitLines, withoutEnd } from "../lines.ts";
+import { findRuns, fitHunk, joinLines, looseMatches, Mismatch, reindenter } from "./matching.ts";
 import { type HunkLine, linesBefore, type V4aHunk } from "./operation.ts";
 
 interface Placement {

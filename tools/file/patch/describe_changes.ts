@@ -1,9 +1,8 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
-import { detectEncoding } from "../../../backends/machine/files/detect_encoding.ts";
-import type { NamedEncoding } from "../../../backends/machine/files/unicode.ts";
+import { detectEncoding, type NamedEncoding } from "../../../runtime/lib/encoding.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { hasTooManyLines } from "../text/lines.ts";
-import { strictDecoder } from "../text/strict_decoder.ts";
+import { strictDecoder } from "../encoding.ts";
+import { hasTooManyLines } from "../lines.ts";
 import type { Change, Version } from "./draft.ts";
 
 const MAX_DIFF_CHARACTERS = MIB;

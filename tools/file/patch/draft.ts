@@ -1,10 +1,10 @@
 import { basename, dirname, join } from "node:path";
 import type { FileBackend } from "../../../backends/machine/files/file_backend.ts";
-import type { NamedEncoding } from "../../../backends/machine/files/unicode.ts";
+import type { NamedEncoding } from "../../../runtime/lib/encoding.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
-import { isNotFound, missingFile } from "../missing_file.ts";
+import { isNotFound, missingFile } from "../hints.ts";
 import { displayPath } from "../paths.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
 import { editBytes, holdsNoText, sameBytes } from "./edit_bytes.ts";

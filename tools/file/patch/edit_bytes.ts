@@ -1,14 +1,11 @@
-import { detectEncoding } from "../../../backends/machine/files/detect_encoding.ts";
-import { BYTE_ORDER_MARKS, type NamedEncoding, UTF8 } from "../../../backends/machine/files/unicode.ts";
+import { BYTE_ORDER_MARKS, detectEncoding, type NamedEncoding, UTF8 } from "../../../runtime/lib/encoding.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { encodeText, keepsBytes } from "../text/encode_text.ts";
-import { BOM } from "../text/encoding.ts";
-import { fileDecoder } from "../text/file_decoder.ts";
-import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../text/lines.ts";
+import { BOM, encodeText, fileDecoder, keepsBytes } from "../encoding.ts";
+import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../lines.ts";
 import { applyReplacement } from "./apply_replacement.ts";
 import { applyUnifiedHunks } from "./apply_unified_hunks.ts";
 import { applyV4aHunks } from "./apply_v4a_hunks.ts";
-import { Mismatch } from "./mismatch.ts";
+import { Mismatch } from "./matching.ts";
 import { type Edit, linesBefore } from "./operation.ts";
 
 interface Subject {

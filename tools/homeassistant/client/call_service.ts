@@ -1,4 +1,4 @@
-import { ServiceRefusal } from "../../../backends/http/hosted_service.ts";
+import { ServiceError } from "../../../backends/http/hosted_service.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { isRecord, parseJson } from "../../../runtime/lib/json.ts";
 import { nearest } from "../../../runtime/lib/nearest.ts";
@@ -56,8 +56,8 @@ async function send(home: HomeAssistant, call: ServiceCall) {
   }
 }
 
-function isBadRequest(error: unknown): error is ServiceRefusal {
-  return error instanceof ServiceRefusal && error.status === 400;
+function isBadRequest(error: unknown): error is ServiceError {
+  return error instanceof ServiceError && error.status === 400;
 }
 
 /** Home Assistant gives the same bare 400 for a service that it lacks and for data that does not fit. */

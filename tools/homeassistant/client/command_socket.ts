@@ -38,12 +38,12 @@ export class CommandSocket implements AsyncDisposable {
     try {
       await socket.#exchange();
       const answer = await socket.#exchange({ type: "auth", access_token: token });
-      if (answer.type !== "auth_ok") throw service.refusal(401, answer);
+      if (answer.type !== "auth_ok") throw service.statusError(401, answer);
       return socket;
     } catch (error) {
       await socket[Symbol.asyncDispose]();
       if (socket.#status === undefined) throw error;
-      if (PASSING.includes(socket.#status)) throw service.refusal(socket.#status, undefined);
+      if (PASSING.includes(socket.#status)) throw service.statusError(socket.#status, undefined);
       return undefined;
     }
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { HostedService, ServiceRefusal } from "../../../backends/http/hosted_service.ts";
+import { HostedService, ServiceError } from "../../../backends/http/hosted_service.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../../runtime/lib/json.ts";
 import { CommandSocket } from "./command_socket.ts";
@@ -63,7 +63,7 @@ export class HomeAssistant {
     try {
       return await this.#get(`/api/states/${encodeURIComponent(id)}`, state);
     } catch (error) {
-      if (!(error instanceof ServiceRefusal && error.status === 404)) throw error;
+      if (!(error instanceof ServiceError && error.status === 404)) throw error;
       throw new ToolError("not_found", `Home Assistant has no entity ${id}. Call ha_list_entities for the ids.`);
     }
   }

@@ -1,16 +1,16 @@
 import { z } from "zod";
 import { sentence } from "../../../backends/http/failure_text.ts";
-import { ServiceRefusal } from "../../../backends/http/hosted_service.ts";
+import { ServiceError } from "../../../backends/http/hosted_service.ts";
 import { LOGIN_ADVICE } from "./spotify_account.ts";
 
 const errorBody = z.object({ error: z.object({ message: z.string().catch(""), reason: z.string().catch("") }) });
 
 /** Spotify's 403 is seldom about the token, so to advise another login would mostly be wrong. */
-export function explainRefusal(refusal: ServiceRefusal, path: string): ServiceRefusal {
+export function explainRefusal(refusal: ServiceError, path: string): ServiceError {
   const { status, body } = refusal;
   const { message = "", reason = "" } = errorBody.safeParse(body).data?.error ?? {};
   const said = refusal.message.replace(LOGIN_ADVICE, "").trim();
-  const as = (code: ServiceRefusal["code"], text: string) => new ServiceRefusal(code, text, status, body);
+  const as = (code: ServiceError["code"], text: string) => new ServiceError(code, text, status, body);
 
   if (reason === "QUOTA_EXCEEDED") {
     return as("limit_exceeded", `The Spotify app's quota is used up. ${refusal.message}`);

@@ -1,4 +1,4 @@
-import { type LoginDialogue, pkceLogin } from "../../../backends/http/oauth/pkce_login.ts";
+import { type LoginPrompts, pkceLogin } from "../../../backends/http/oauth/pkce_login.ts";
 import { ConfigError } from "../../../runtime/config/config_error.ts";
 import type { SpotifyAccount } from "./spotify_account.ts";
 
@@ -15,7 +15,7 @@ const SCOPE = [
   "user-library-modify",
 ].join(" ");
 
-export interface SpotifyLoginOptions extends LoginDialogue {
+export interface SpotifyLoginOptions extends LoginPrompts {
   clientId?: string;
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { HostedService, ServiceRefusal, type ServiceRequest } from "../../../backends/http/hosted_service.ts";
+import { HostedService, ServiceError, type ServiceRequest } from "../../../backends/http/hosted_service.ts";
 import { explainRefusal } from "./explain_refusal.ts";
 import { LOGIN_ADVICE, type SpotifyAccount } from "./spotify_account.ts";
 
@@ -51,9 +51,9 @@ export class SpotifyApi {
       try {
         return await this.#service.json({ ...request, headers: { authorization: `Bearer ${token}` }, signal }, schema);
       } catch (error) {
-        if (!(error instanceof ServiceRefusal)) throw error;
+        if (!(error instanceof ServiceError)) throw error;
         if (error.status !== 401 || isRetry) throw explainRefusal(error, request.path);
-        login.markRefused(token);
+        login.markRejected(token);
       }
     }
   }

@@ -1,6 +1,6 @@
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import { encodeMessage, MAX_TRANSFER_BYTES, NO_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
-import type { LogFile } from "../local/log_file.ts";
+import type { LogFile } from "../process/log_file.ts";
 import {
   BLOCK_BYTES,
   type ChangeEvent,

@@ -4,8 +4,8 @@ import { relative } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { FileChange } from "../../../../runtime/runs/file_changes.ts";
 import { decodeMessage, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
-import { framesIn, type ReadAt } from "../frame_file.ts";
-import { isFolder } from "../posix_helpers.ts";
+import { isFolder } from "../posix/posix.ts";
+import { framesIn, type ReadAt } from "../process/frame_file.ts";
 
 /** The log's name in the run's folder. */
 export const CHANGE_LOG = "changes";

@@ -2,8 +2,17 @@ import { dirname } from "node:path";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import { MAX_TRANSFER_BYTES, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { identityOf, isFile, isLink, lstatIfPresent, openFile, pathsBelow, unless } from "../posix_helpers.ts";
+import {
+  identityOf,
+  isFile,
+  isLink,
+  lstatIfPresent,
+  openFile,
+  pathsBelow,
+  type Posix,
+  PosixError,
+  unless,
+} from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
   BLOCK_BYTES,

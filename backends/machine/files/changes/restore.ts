@@ -1,6 +1,5 @@
 import { dirname, join } from "node:path";
 import { FileType } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../posix.ts";
 import {
   identityOf,
   isBelowLink,
@@ -9,9 +8,11 @@ import {
   lstatIfPresent,
   lstatRecorded,
   openFile,
+  type Posix,
+  PosixError,
   unless,
   writeAll,
-} from "../posix_helpers.ts";
+} from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import type { TrackedFile } from "./change_set.ts";
 import { keptPieces } from "./contents.ts";

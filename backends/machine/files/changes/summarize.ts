@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../../../runtime/lib/limits.ts";
-import { PosixError } from "../posix.ts";
-import { isFile, lstatRecorded, pathsBelow, unless } from "../posix_helpers.ts";
+import { isFile, lstatRecorded, pathsBelow, PosixError, unless } from "../posix/posix.ts";
 import { isSame, isWhole, stateOf, type TrackedPath } from "./change_set.ts";
 import { type ChangeTracker, SMALL_FILE_BYTES } from "./change_tracker.ts";
 import { hasKeptBlocks, readRange } from "./contents.ts";

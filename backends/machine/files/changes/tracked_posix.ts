@@ -1,6 +1,5 @@
 import type { OpenFlags } from "../../../../runtime/sandbox/file_protocol.ts";
-import type { Posix } from "../posix.ts";
-import { isFile, isFolder, lstatIfPresent, lstatRecorded, pathsBelow, unless } from "../posix_helpers.ts";
+import { isFile, isFolder, lstatIfPresent, lstatRecorded, pathsBelow, type Posix, unless } from "../posix/posix.ts";
 import { isWhole, type TrackedFile } from "./change_set.ts";
 import type { ChangeTracker } from "./change_tracker.ts";
 

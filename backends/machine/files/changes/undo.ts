@@ -3,8 +3,7 @@
 import { dirname } from "node:path";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import type { UndoOutcome } from "../../../../runtime/runs/file_service.ts";
-import type { Posix } from "../posix.ts";
-import { isBelowLink, isFile, isFolder, lstatRecorded, openFile, unless } from "../posix_helpers.ts";
+import { isBelowLink, isFile, isFolder, lstatRecorded, openFile, type Posix, unless } from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
   type ChangeSet,

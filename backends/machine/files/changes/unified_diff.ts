@@ -1,6 +1,6 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
-import { isLink } from "../posix_helpers.ts";
-import type { ChangedFile, Version } from "./versions.ts";
+import { isLink } from "../posix/posix.ts";
+import type { ChangedFile, Version } from "./contents.ts";
 
 /** Comparing very different texts takes quadratic time, on the host's only thread. */
 const MAX_DIFF_MS = 2000;

@@ -2,8 +2,7 @@ import { basename, dirname, isAbsolute, join, normalize, resolve } from "node:pa
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { AccessedPath, FileAccess, FileGrant } from "../../../../runtime/policy/file_access.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { isFolder, lstatIfPresent, unless } from "../posix_helpers.ts";
+import { isFolder, lstatIfPresent, type Posix, PosixError, unless } from "../posix/posix.ts";
 
 /** Past this many, verdicts are forgotten and asked for again. */
 const MAX_REMEMBERED = 100_000;

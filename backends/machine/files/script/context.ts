@@ -1,5 +1,5 @@
 import type { FileOperation, FileOperations } from "../../../../runtime/sandbox/file_protocol.ts";
-import type { Posix } from "../posix.ts";
+import type { Posix } from "../posix/posix.ts";
 import type { Access } from "./access.ts";
 import type { Descriptors } from "./descriptors.ts";
 

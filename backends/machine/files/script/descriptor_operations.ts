@@ -2,8 +2,7 @@
 
 import { differingRuns, gatherRuns } from "../../../../runtime/sandbox/byte_runs.ts";
 import type { FileOperation } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { identityOf, writeAll } from "../posix_helpers.ts";
+import { identityOf, type Posix, PosixError, writeAll } from "../posix/posix.ts";
 import type { Operations } from "./context.ts";
 import { canLock, type Descriptor } from "./descriptors.ts";
 import type { PATH_OPERATIONS } from "./path_operations.ts";

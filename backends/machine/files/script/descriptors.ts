@@ -1,7 +1,6 @@
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { FileOperations, LockType, OpenFlags, RangeLock } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { identityOf, isFile, unless } from "../posix_helpers.ts";
+import { identityOf, isFile, type Posix, PosixError, unless } from "../posix/posix.ts";
 import type { Request } from "./request.ts";
 
 export interface Descriptor {

@@ -15,8 +15,8 @@ import {
   writeHeader,
 } from "../../../../runtime/process/frames.ts";
 import { scratchBytes } from "../../../../runtime/sandbox/file_protocol.ts";
-import { localPosix } from "../local/local_posix.ts";
-import type { LogFile } from "../local/log_file.ts";
+import { localPosix } from "../posix/local_posix.ts";
+import type { LogFile } from "../process/log_file.ts";
 import type { Stamp } from "./descriptors.ts";
 
 /** How much of what a run reads is kept. */

@@ -3,9 +3,8 @@ import { crc32 } from "node:zlib";
 import type { ChangeLog } from "../changes/change_log.ts";
 import { BLOCK_BYTES } from "../changes/change_set.ts";
 import { readRange, restoreBytes } from "../changes/contents.ts";
-import { localPosix } from "../local/local_posix.ts";
-import type { Posix } from "../posix.ts";
-import { writeAll } from "../posix_helpers.ts";
+import { localPosix } from "../posix/local_posix.ts";
+import { type Posix, writeAll } from "../posix/posix.ts";
 import type { Descriptor } from "./descriptors.ts";
 import type { Digest } from "./operation_log.ts";
 

@@ -3,8 +3,7 @@
 import { dirname, isAbsolute } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import { type FileOperation, FileType } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { isFolder, isLink, lstatIfPresent, pathsBelow, unless } from "../posix_helpers.ts";
+import { isFolder, isLink, lstatIfPresent, pathsBelow, type Posix, PosixError, unless } from "../posix/posix.ts";
 import { type Access, ENDS_IN_DOTS, HAS_DOTS, type LastPart, reachOf, realOf } from "./access.ts";
 import type { Context, Operations } from "./context.ts";
 

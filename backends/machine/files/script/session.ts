@@ -9,10 +9,8 @@ import {
   MAX_REQUEST_BYTES,
 } from "../../../../runtime/sandbox/file_protocol.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
-import { CancelledError } from "../host_posix.ts";
-import { type Posix, PosixError } from "../posix.ts";
-import { unless } from "../posix_helpers.ts";
-import type { RunSpec } from "../run_protocol.ts";
+import { type Posix, PosixError, unless } from "../posix/posix.ts";
+import { CancelledError, type RunSpec } from "../process/protocol.ts";
 import { Access } from "./access.ts";
 import type { Channel } from "./channel.ts";
 import type { Context } from "./context.ts";
@@ -21,9 +19,8 @@ import type { Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog } from "./operation_log.ts";
 import { PastContents } from "./past_contents.ts";
 import { PATH_OPERATIONS } from "./path_operations.ts";
-import { reopen } from "./reopen.ts";
-import { cannotGoOn, Replay, StopError } from "./replay.ts";
 import { isRequest, type Request } from "./request.ts";
+import { cannotGoOn, reopen, Replay, StopError } from "./resume.ts";
 
 const OPERATIONS = { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS };
 

@@ -1,5 +1,4 @@
-import { detectEncoding, isSurelyBinary, SAMPLE_BYTES } from "../detect_encoding.ts";
-import type { Encoding } from "../unicode.ts";
+import { detectEncoding, type Encoding, isSurelyBinary, SAMPLE_BYTES } from "../../../../runtime/lib/encoding.ts";
 import type { RawPath, SearchFolder } from "./search_folder.ts";
 
 /** Enough to tell nearly every binary format, and cheap to fetch from another machine. */

@@ -3,9 +3,8 @@
  * file starts. So a first run counts the matches of all the files that have no NUL, and the rest are looked at apart.
  */
 
+import { CONTROL_BYTE_PATTERN, type Encoding } from "../../../../runtime/lib/encoding.ts";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
-import { CONTROL_BYTE_PATTERN } from "../detect_encoding.ts";
-import type { Encoding } from "../unicode.ts";
 import { classifyFiles } from "./classify_files.ts";
 import { type Pass, type RipgrepRunner, together } from "./ripgrep_runner.ts";
 import { type FileFilter, filterArguments, walkFolder } from "./ripgrep_walk.ts";

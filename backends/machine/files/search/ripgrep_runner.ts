@@ -1,8 +1,7 @@
+import { type SearchOutcome, SKIP_REASONS, type SkipReason } from "./file_search.ts";
 import { inBatches } from "./ripgrep_globs.ts";
-import { readRipgrepLog, type RipgrepLog } from "./ripgrep_log.ts";
-import { type RecordShape, ripgrepRecords } from "./ripgrep_records.ts";
-import type { RawPath, SearchFolder } from "./search_folder.ts";
-import { SkippedPaths } from "./skipped_paths.ts";
+import { readRipgrepLog, type RecordShape, type RipgrepLog, ripgrepRecords } from "./ripgrep_output.ts";
+import { type RawPath, type SearchFolder, showRaw, sortPaths } from "./search_folder.ts";
 
 export const ALWAYS = ["--no-config", "--no-follow", "--color=never", "--null", "--with-filename", "--crlf"];
 
@@ -48,4 +47,44 @@ export class RipgrepRunner {
 export async function together(...runs: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(runs);
   await Promise.all(runs);
+}
+
+const MAX_PROBLEMS_SHOWN = 10;
+
+/** Collects what one search leaves out. A path counts once, however many runs of ripgrep tell of it. */
+export class SkippedPaths {
+  readonly #reasons = new Map<RawPath, SkipReason>();
+  readonly #problems = new Map<RawPath, string>();
+  readonly #examples = new Map<SkipReason, RawPath>();
+
+  has(path: RawPath): boolean {
+    return this.#reasons.has(path);
+  }
+
+  /** A path that `isSecret` is counted and never named. */
+  add(path: RawPath, reason: Exclude<SkipReason, "unreadable">, { isSecret = false } = {}): void {
+    this.#reasons.set(path, reason);
+
+    const example = this.#examples.get(reason);
+    if (!isSecret && (example === undefined || path < example)) this.#examples.set(reason, path);
+  }
+
+  addProblems(problems: Iterable<readonly [RawPath, string]>): void {
+    for (const [path, problem] of problems) {
+      this.#reasons.set(path, "unreadable");
+      this.#problems.getOrInsert(path, problem);
+    }
+  }
+
+  /** `locate` turns a path below the folder into an absolute one. */
+  outcome(locate: (path: RawPath) => string): SearchOutcome {
+    const skipped = Object.fromEntries(SKIP_REASONS.map((reason) => [reason, 0])) as SearchOutcome["skipped"];
+    for (const reason of this.#reasons.values()) skipped[reason]++;
+
+    const examples = Object.fromEntries(this.#examples.entries().map(([reason, path]) => [reason, locate(path)]));
+    const problems = sortPaths(this.#problems.keys()).slice(0, MAX_PROBLEMS_SHOWN)
+      .map((path) => `./${showRaw(path)}: ${this.#problems.get(path)}`);
+
+    return { skipped, examples, ...problems.length > 0 && { warning: problems.join("\n") } };
+  }
 }

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { foldersAbove, foldersNamedIn, literal } from "./ripgrep_globs.ts";
-import type { SkipCause } from "./ripgrep_log.ts";
+import type { SkipCause } from "./ripgrep_output.ts";
 import { type Pass, type RipgrepRunner, together } from "./ripgrep_runner.ts";
 import { fromRaw, type RawPath, toRaw } from "./search_folder.ts";
 

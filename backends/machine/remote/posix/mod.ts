@@ -1,7 +1,7 @@
 import type { Buffer } from "node:buffer";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { MAX_TRANSFER_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
-import { type Posix, PosixError } from "../../files/posix.ts";
+import { type Posix, PosixError } from "../../files/posix/posix.ts";
 import type { RemoteConnection } from "../connection.ts";
 import {
   encodeFlags,

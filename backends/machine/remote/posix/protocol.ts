@@ -18,7 +18,7 @@ import {
   type Stat,
   type StatFs,
 } from "../../../../runtime/sandbox/file_protocol.ts";
-import { PosixError } from "../../files/posix.ts";
+import { PosixError } from "../../files/posix/posix.ts";
 import { SystemError } from "../file_requests.ts";
 
 /** The operation, and its arguments. Text must come from this file's functions, or be a fixed word. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { lstatSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { PosixError } from "../../../../backends/machine/files/posix.ts";
+import { PosixError } from "../../../../backends/machine/files/posix/posix.ts";
 import { FileType, MAX_TRANSFER_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
 
 const OTHER_PROCESS = join(import.meta.dirname, "other_process.py");

@@ -1,0 +1,144 @@
+import { join } from "node:path";
+import { settlesWithin } from "../../../../runtime/lib/async.ts";
+import { messageOf, ProcessDiedError, ToolError } from "../../../../runtime/lib/errors.ts";
+import type { Attempt, AttemptFiles, FilesSummary } from "../../../../runtime/runs/file_service.ts";
+import { OPERATION_LOG } from "../process/protocol.ts";
+import type { RunConnection } from "./run_connection.ts";
+
+/** A file process that takes longer than this to let go of a sandbox is stuck, and is killed. */
+const DETACH_LIMIT_MS = 60_000;
+
+/** A file process that is killed is started again for the end of a run, this many times. */
+const FINISH_TRIES = 4;
+
+interface AttemptDeps {
+  connect(): Promise<RunConnection>;
+  /** The process in which each kept interpreter has its open files, by the interpreter's channel. */
+  kept: Map<string, RunConnection>;
+  onFinished(): void;
+}
+
+/** The host's side of the files of one attempt at a run. The file process is first told of it when a file is used. */
+export class HostAttemptFiles implements AttemptFiles {
+  readonly #attempt: Attempt;
+  readonly #deps: AttemptDeps;
+  #hasFolder: boolean;
+  #connection?: Promise<RunConnection>;
+  #attached?: { sandbox: Parameters<AttemptFiles["attach"]>[0]; connection: Promise<RunConnection> };
+  #snapshot?: Promise<void>;
+  #hasCrashed = false;
+
+  constructor(attempt: Attempt, deps: AttemptDeps) {
+    this.#attempt = attempt;
+    this.#deps = deps;
+    this.#hasFolder = attempt.hasFolder;
+  }
+
+  /** If the process dies, the next use starts another, which reads the record. A script with files open cannot go on. */
+  connection(): Promise<RunConnection> {
+    if (this.#connection) return this.#connection;
+
+    const connecting = this.#connection = this.#prepareFolder().then(this.#deps.connect);
+    connecting.then(({ ended }) => ended).catch((error) => {
+      this.#connection = undefined;
+      this.#hasCrashed = true;
+      if (this.#attached?.connection === connecting) this.#attempt.stop(failureOf(error));
+    });
+    return connecting;
+  }
+
+  attach(sandbox: Parameters<AttemptFiles["attach"]>[0], temporaryFolder?: string): void {
+    if (this.#attached) return;
+    this.#attached = { sandbox, connection: this.connection() };
+
+    this.#attached.connection.then(async (connection) => {
+      const earlier = this.#deps.kept.get(sandbox.channel);
+      if (earlier && earlier.process !== connection.process) {
+        await earlier.tell({ method: "drop", channel: sandbox.channel });
+      }
+      await connection.call("attach", sandbox.channel, sandbox.pid, temporaryFolder);
+    }).catch((error) => this.#attempt.stop(failureOf(error)));
+  }
+
+  async detach(keep: boolean): Promise<void> {
+    const attached = this.#attached;
+    this.#attached = undefined;
+
+    const connection = await attached?.connection.catch(() => undefined);
+    if (!attached || !connection) return;
+    if (!await settlesWithin(connection.call("detach", keep), DETACH_LIMIT_MS)) {
+      await connection.process[Symbol.asyncDispose]();
+    }
+    if (keep) this.#keepFor(attached.sandbox, connection);
+  }
+
+  async mustStay(): Promise<boolean> {
+    return await this.#attached?.connection.then((connection) => connection.call("mustStay")).catch(() => false) ??
+      false;
+  }
+
+  async beforeCommand(): Promise<void> {
+    if (!this.#attempt.isAtomic) return void this.#connection?.then((it) => it.call("noteCommand")).catch(() => {});
+
+    await (this.#snapshot ??= this.connection().then((connection) => connection.call("takeSnapshot")).catch((error) => {
+      this.#snapshot = undefined;
+      throw error;
+    }));
+  }
+
+  async checkpoint(): Promise<number> {
+    return await (await this.connection()).call("checkpoint");
+  }
+
+  async rewind(checkpoint: number): Promise<void> {
+    await (await this.connection()).call("rewind", checkpoint);
+  }
+
+  async finish(then: "keep" | "roll back"): Promise<FilesSummary> {
+    this.#deps.onFinished();
+    if (!this.#hasFolder && !this.#connection) return { changes: [], notRestored: [] };
+
+    for (let tries = 1;; tries++) {
+      try {
+        await using connection = await this.connection();
+        if (this.#hasCrashed && then === "roll back") await connection.call("noteCommand");
+        return this.#attempt.scope ? await connection.call("summarize", then) : await connection.call("listChanges");
+      } catch (error) {
+        if (!(error instanceof ProcessDiedError) || tries === FINISH_TRIES) throw error;
+      }
+    }
+  }
+
+  async #prepareFolder(): Promise<void> {
+    const { folder, scope, onFolder } = this.#attempt;
+    if (!scope && !this.#hasFolder) throw new ToolError("failed", "The journal ends here: it has no file operation.");
+
+    if (!this.#hasFolder) {
+      Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      Deno.openSync(join(folder, OPERATION_LOG), { create: true, write: true, mode: 0o600 }).close();
+      this.#hasFolder = true;
+    }
+    await onFolder();
+  }
+
+  #keepFor({ channel, ended }: Parameters<AttemptFiles["attach"]>[0], connection: RunConnection): void {
+    const { kept } = this.#deps;
+    if (!kept.has(channel)) closeWhenEnded(kept, channel, ended);
+    kept.set(channel, connection);
+  }
+}
+
+function closeWhenEnded(kept: Map<string, RunConnection>, channel: string, ended: Promise<unknown>): void {
+  ended.then(() => {
+    kept.get(channel)?.tell({ method: "drop", channel });
+    kept.delete(channel);
+  });
+}
+
+function failureOf(error: unknown): ToolError {
+  if (error instanceof ToolError) return error;
+  return new ToolError(
+    "failed",
+    `No file was touched, as the run's record of files cannot be kept: ${messageOf(error)}`,
+  );
+}

@@ -1,0 +1,96 @@
+/** The file process. It serves the file tools and the operations of scripts, and records what runs change. */
+
+import { basename, dirname, join } from "node:path";
+import { ToolError } from "../../../../runtime/lib/errors.ts";
+import { type Ask, serveRequests } from "../../../../runtime/process/serve_requests.ts";
+import { fileError } from "../file_error.ts";
+import { localFiles } from "../local_files.ts";
+import type { FileRequest, ToolRequest } from "./protocol.ts";
+import "../posix/libc.ts";
+import { resolveLinks } from "../real_path.ts";
+import type { ServedRuns } from "./served_runs.ts";
+import { discardDrafts } from "../write_atomically.ts";
+
+Deno.permissions.revokeSync({ name: "ffi" });
+
+// A missing file is an ordinary answer here, and no stack is ever shown.
+Error.stackTraceLimit = 0;
+
+/** Loaded when first needed, as most file tools only read. */
+let runs: Promise<ServedRuns> | undefined;
+const servedRuns = () => runs ??= import("./served_runs.ts").then(({ ServedRuns }) => new ServedRuns());
+
+await serveRequests(serve, { windUp: async () => await (await runs)?.windUp() });
+
+async function serve(request: FileRequest, signal: AbortSignal, ask: Ask): Promise<unknown> {
+  runs?.then((served) => served.noteOtherWork());
+
+  switch (request.method) {
+    case "begin":
+      return await (await servedRuns()).serve(request.run, request.spec, ask);
+    case "run":
+      return await (await servedRuns()).call(request.run, request.call);
+    case "drop":
+      return await (await servedRuns()).drop(request.channel);
+    default:
+      return await serveTool(request, signal);
+  }
+}
+
+async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unknown> {
+  const { path, run } = request;
+
+  async function tracked(realPath: () => string, change: () => Promise<unknown>): Promise<unknown> {
+    if (run === undefined) return await change();
+
+    const paths = await (await servedRuns()).call(run, ["prepareToReplace", realPath()]) as string[];
+    try {
+      return await change();
+    } finally {
+      await (await servedRuns()).call(run, ["settle", paths]);
+    }
+  }
+
+  switch (request.method) {
+    case "realPath":
+      return await localFiles.realPath(asJudged(request), { signal });
+    case "read": {
+      const part = await localFiles.read(asJudged(request), request.range, { signal });
+      return { ...part, bytes: part.bytes.toBase64() };
+    }
+    case "list":
+      return await localFiles.list(asJudged(request), request.limits, { signal });
+    case "write": {
+      const file = { bytes: Uint8Array.fromBase64(request.bytes), mode: request.mode };
+      return await tracked(() => resolveLinks(path), () => localFiles.write(asJudged(request), file, { signal }));
+    }
+    case "remove":
+      return await tracked(
+        () => join(resolveLinks(dirname(path)), basename(path)),
+        () => localFiles.remove(path, { signal }),
+      );
+    case "discardDrafts":
+      return discardDrafts(dirname(resolveLinks(path)), { mayBeEmpty: true });
+  }
+}
+
+/** A script can make links, and could move one between the verdict on a call and its work. */
+function asJudged({ method, path, judged }: ToolRequest): string {
+  if (judged === undefined) return path;
+
+  // To resolve a missing path takes its folder, which a call that only reads has not been granted.
+  if (method === "read" || method === "list") requireExisting(path, method);
+  if (resolveLinks(path) === judged) return path;
+  throw new ToolError(
+    "denied",
+    `${path} was moved or made a link after the policy had judged it. Make the call again.`,
+  );
+}
+
+function requireExisting(path: string, action: "read" | "list"): void {
+  try {
+    Deno.statSync(path);
+  } catch (error) {
+    throw fileError(error, action, path);
+  }
+}
