@@ -6,7 +6,7 @@ import { ToolError } from "../runtime/lib/errors.ts";
 import { EXIT } from "./exit_status.ts";
 import { stderr } from "./ui/output.ts";
 import { runProgram } from "./program.ts";
-import { UsageError } from "./usage_error.ts";
+import { UsageError } from "./flags.ts";
 
 async function main(args: string[]): Promise<number> {
   try {

@@ -1,9 +1,8 @@
 import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
-import type { SharedFlags } from "./shared_flags.ts";
-import { approverFor } from "./ui/approval_prompt.ts";
+import type { SharedFlags } from "./flags.ts";
 import { Keyboard } from "./ui/keyboard.ts";
 import { stderr, warn } from "./ui/output.ts";
-import { clarifierAt } from "./ui/question_prompt.ts";
+import { approverFor, clarifierAt } from "./ui/prompts.ts";
 
 interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
   /** Whether to ask at the terminal. */

@@ -1,11 +1,9 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../deno.json" with { type: "json" };
-import { addAgentCommands, withHyphens } from "./commands/agent_commands.ts";
+import { REASONING_EFFORTS } from "../runtime/apps/agent/model.ts";
 import { EXIT } from "./exit_status.ts";
-import type { Handler } from "./handler.ts";
-import { addSharedFlags } from "./shared_flags.ts";
+import { addSharedFlags, UsageError } from "./flags.ts";
 import { stderr, stdout } from "./ui/output.ts";
-import { UsageError } from "./usage_error.ts";
 
 const RUN_ID = "an id from `talaria runs list`, or its start";
 const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
@@ -69,20 +67,20 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .description("list the enabled tools")
     .option("--all", "include those that are not enabled")
     .allowExcessArguments(false)
-    .action(lazily(async () => (await import("./commands/tools_list.ts")).toolsList));
+    .action(lazily(async () => (await import("./commands/tools.ts")).toolsList));
 
   tools.command("schema")
     .description("print the JSON Schemas of the enabled tools")
     .argument("[name]", "only this tool")
     .allowExcessArguments(false)
-    .action(lazily(async () => (await import("./commands/tools_schema.ts")).toolsSchema));
+    .action(lazily(async () => (await import("./commands/tools.ts")).toolsSchema));
 
   tools.command("stubs")
     .description("write a .pyi and a .d.ts of the enabled tools, for type checkers and editors")
     .option("--out <dir>", "where to write them (default: the current folder)")
     .option("--language <name>", "only python or typescript; printed, unless --out is given")
     .allowExcessArguments(false)
-    .action(lazily(async () => (await import("./commands/tools_stubs.ts")).toolsStubs));
+    .action(lazily(async () => (await import("./commands/tools.ts")).toolsStubs));
 
   program.command("serve")
     .description("serve the HTTP API and the console")
@@ -93,7 +91,7 @@ export function buildProgram(onStatus: (status: number) => void): Command {
 
   program.command("mcp")
     .description("serve execute_code to an MCP client, on stdin and stdout")
-    .action(lazily(async () => (await import("./commands/mcp.ts")).mcp));
+    .action(lazily(async () => (await import("./commands/serve.ts")).mcp));
 
   addAgentCommands(program, lazily);
 
@@ -103,44 +101,44 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .description("list the latest runs")
     .option("--status <status>", "only those with this status, such as interrupted")
     .option("--limit <number>", "how many (default: 20)")
-    .action(lazily(async () => (await import("./commands/runs_list.ts")).runsList));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsList));
 
   runs.command("show")
     .description("show a run's script, the timeline of its calls, and its output")
     .argument("<id>", RUN_ID)
-    .action(lazily(async () => (await import("./commands/runs_show.ts")).runsShow));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsShow));
 
   runs.command("resume")
     .description("go on with a run that was interrupted or awaits approval")
     .argument("<id>", RUN_ID)
     .option("--retry", "make again the calls that may or may not have had their effect")
-    .action(lazily(async () => (await import("./commands/runs_resume.ts")).runsResume));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsResume));
 
   runs.command("replay")
     .description("run a script again against its journal alone, touching nothing")
     .argument("<id>", RUN_ID)
-    .action(lazily(async () => (await import("./commands/runs_replay.ts")).runsReplay));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsReplay));
 
   runs.command("diff")
     .description("show what a run did to files, as a unified diff")
     .argument("<id>", RUN_ID)
-    .action(lazily(async () => (await import("./commands/runs_diff.ts")).runsDiff));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsDiff));
 
   runs.command("undo")
     .description("put back the files that a run changed")
     .argument("<id>", RUN_ID)
     .option("--force", "overwrite files that have changed since the run")
-    .action(lazily(async () => (await import("./commands/runs_undo.ts")).runsUndo));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsUndo));
 
   runs.command("cancel")
     .description("interrupt a run that is in progress or awaits approval, in whichever process it is")
     .argument("<id>", RUN_ID)
-    .action(lazily(async () => (await import("./commands/runs_cancel.ts")).runsCancel));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsCancel));
 
   runs.command("delete")
     .description("remove a run that has ended, and give its space back to the disk")
     .argument("<id>", RUN_ID)
-    .action(lazily(async () => (await import("./commands/runs_delete.ts")).runsDelete));
+    .action(lazily(async () => (await import("./commands/runs.ts")).runsDelete));
 
   const pairing = program.command("pairing").description("let Telegram accounts chat with a server, and approve");
 
@@ -184,13 +182,107 @@ export function buildProgram(onStatus: (status: number) => void): Command {
   config.command("get")
     .description("print the value in effect")
     .argument("<key>", "such as terminal.timeout, or an upper-case secret")
-    .action(lazily(async () => (await import("./commands/config_get.ts")).configGet));
+    .action(lazily(async () => (await import("./commands/config.ts")).configGet));
 
   config.command("set")
     .description("save a value to the config file, or a secret to .env")
     .argument("<key>", "such as terminal.timeout, or an upper-case secret")
     .argument("<value>", "text, or YAML such as 30, true or [a, b]")
-    .action(lazily(async () => (await import("./commands/config_set.ts")).configSet));
+    .action(lazily(async () => (await import("./commands/config.ts")).configSet));
 
   return program;
+}
+
+/** A command takes its flags, then its arguments, and gives the exit status. */
+type Handler = (flags: never, ...args: string[]) => Promise<number>;
+
+/** Makes a command's action, which loads its handler only when it runs. */
+type Lazily = (load: () => Promise<Handler>) => () => Promise<void>;
+
+/** The commands that put a model to work. */
+function addAgentCommands(program: Command, lazily: Lazily): void {
+  withModelFlags(program.command("chat"))
+    .description("talk to a model that has the tools")
+    .option("-q, --query <prompt>", "say one thing, print the answer and exit; - reads it from stdin")
+    .option("-r, --resume <id>", "go on with a stored chat")
+    .option("-c, --continue", "go on with the latest chat")
+    .option("--list", "list the stored chats")
+    .option("--max-turns <number>", "the most model calls for one message (default: agent.max_turns, 90)")
+    .action(lazily(async () => (await import("./commands/chat.ts")).chat));
+
+  program.command("model")
+    .description("choose the model: in a menu, or by its name")
+    .argument("[name]", "as its provider spells it")
+    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
+    .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
+    .option("--login", "log in to Nous Portal, for its models and the Tool Gateway")
+    .addOption(new Option("--logout", "forget the login to Nous Portal").conflicts("login"))
+    .action(lazily(async () => (await import("./setup/model.ts")).model));
+
+  const batch = program.command("batch")
+    .description("run a dataset of prompts, and save the trajectories")
+    .argument("[dataset]", "JSON Lines, or one JSON array")
+    .option("--out <dir>", "where trajectories.jsonl and statistics.json go")
+    .option("--concurrency <number>", "rows under way at once (default: 4, or 256 with --queue)")
+    .option("--resume", "go on with what is in that folder")
+    .option("--queue <url>", "have workers run the rows, through this Redis or Valkey server")
+    .addOption(new Option("--format <name>", "of each line (default: sharegpt)").choices(["sharegpt", "openai"]))
+    .option("--max-turns <number>", "the most model calls for one row (default: 10)")
+    .option("--max-samples <number>", "only the first rows")
+    .option("--distribution <name>", "draw each row's toolsets: a name, or chances such as file=90,terminal=50")
+    .option("--seed <number>", "of those draws (default: 0)")
+    .option("--list-distributions", "print the distributions, and run nothing")
+    .option("--require-reasoning", "set aside the rows in which the model never reasoned")
+    .option("--ephemeral-system-prompt <text>", "added to the system prompt, and not saved")
+    .option("--prefill-messages-file <file>", "a JSON list of messages to send before each prompt, not saved")
+    .option("--batch-size <number>", "rows that share a batch_num")
+    .option("--verbose", "print a line for each row")
+    .action(lazily(async () => (await import("./commands/batch.ts")).batch));
+  withHermesFlags(withModelFlags(batch));
+
+  withModelFlags(program.command("worker"))
+    .description("run the rows that batches put in a queue")
+    .requiredOption("--queue <url>", "a Redis or Valkey server, such as redis://localhost:6379")
+    .option("--concurrency <number>", "rows under way at once (default: 4)")
+    .action(lazily(async () => (await import("./commands/batch.ts")).worker));
+}
+
+function withModelFlags(command: Command): Command {
+  return command.optionsGroup("Model:")
+    .option("-m, --model <name>", "default: model.default")
+    .option("--provider <name>", "openrouter, openai, anthropic, nous or custom")
+    .option("--base-url <url>", "an OpenAI-compatible or Anthropic endpoint")
+    .option("--api-key <key>", "other users can see a command line: prefer `talaria config set`")
+    .option("--max-tokens <number>", "the most tokens in one reply")
+    .addOption(new Option("--reasoning-effort <level>", "how hard the model thinks").choices(REASONING_EFFORTS))
+    .optionsGroup("Options:");
+}
+
+function withHermesFlags(command: Command): Command {
+  return command.optionsGroup("As in Hermes, where they are spelled with _:")
+    .option("--dataset-file <file>", "the dataset")
+    .option("--run-name <name>", "the same as --out data/NAME")
+    .option("--num-workers <number>", "the same as --concurrency")
+    .option("--reasoning-disabled", "the same as --reasoning-effort none")
+    .option("--log-prefix-chars <number>", "how much of each prompt --verbose shows (default: 100)")
+    .option("--providers-allowed <a,b>", "OpenRouter: use only these providers")
+    .option("--providers-ignored <a,b>", "OpenRouter: never use these")
+    .option("--providers-order <a,b>", "OpenRouter: try these first")
+    .option("--provider-sort <by>", "OpenRouter: price, throughput or latency");
+}
+
+/** Hermes spells the flags of `batch` with underscores, and lets a switch be `--resume=True` or `--resume=False`. */
+export function withHyphens(args: readonly string[], program: Command): string[] {
+  if (!args.includes("batch")) return [...args];
+
+  const { options } = program.commands.find((command) => command.name() === "batch")!;
+
+  return args.flatMap((arg) => {
+    const [, flag = "", value = ""] = /^(--[\w-]+)(=.*)?$/s.exec(arg) ?? [];
+    const option = options.find(({ long }) => long === flag.replaceAll("_", "-"));
+    if (!option) return arg;
+
+    if (option.isBoolean() && /^=false$/i.test(value)) return [];
+    return option.isBoolean() && /^=true$/i.test(value) ? option.long! : option.long + value;
+  });
 }

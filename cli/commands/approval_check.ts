@@ -2,8 +2,8 @@ import { readText } from "../../runtime/config/read_text.ts";
 import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
+import type { SharedFlags } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
 import { stdout } from "../ui/output.ts";
 
 export async function approvalCheck(flags: SharedFlags, given?: string): Promise<number> {

@@ -1,20 +1,17 @@
 import { join } from "node:path";
-import type { BatchOptions, BatchSummary } from "../../mod.ts";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import type { BatchOptions, BatchSummary, Trajectory } from "../../mod.ts";
 import { DISTRIBUTIONS } from "../../runtime/apps/batch/distributions.ts";
 import { DISCARDED, TRAJECTORIES } from "../../runtime/apps/batch/output_folder.ts";
 import { readTextFile } from "../../runtime/config/read_text.ts";
 import { EXIT } from "../exit_status.ts";
-import { garbageCollector } from "../garbage_collector.ts";
+import { modelChoiceOf, type ModelFlags, parseCount, parseInteger, type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
-import { modelChoiceOf, type ModelFlags } from "../model_flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import { parseCount, parseInteger } from "../parse_integer.ts";
-import type { SharedFlags } from "../shared_flags.ts";
-import { BatchProgress } from "../ui/batch_progress.ts";
-import { formatTable } from "../ui/format_table.ts";
-import { formatSeconds } from "../ui/format_time.ts";
+import { BatchProgress, describeRow } from "../ui/batch_progress.ts";
+import { formatSeconds, formatTable } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
-import { UsageError } from "../usage_error.ts";
 
 type TextFlags =
   | ("out" | "concurrency" | "queue" | "maxTurns" | "maxSamples" | "distribution" | "seed" | "batchSize")
@@ -128,4 +125,42 @@ function describe(summary: BatchSummary, out: string): string {
     ["Time", formatSeconds(summary.duration_seconds)],
     ["Saved to", join(out, TRAJECTORIES)],
   ]);
+}
+
+export async function worker(
+  flags: SharedFlags & ModelFlags & { queue: string; concurrency?: string },
+): Promise<number> {
+  const options = { ...modelChoiceOf(flags), concurrency: parseCount(flags.concurrency, "--concurrency") };
+
+  using interruption = new Interruption();
+  const { signal } = interruption;
+  signal.onabort = () => stderr.line("Stopping once the rows in hand are done. Press Ctrl-C again to stop at once.");
+
+  const afterRow = garbageCollector();
+  const onRow = (row: Trajectory) => {
+    stderr.line(describeRow(row));
+    afterRow();
+  };
+
+  await using runtime = await openRuntime(flags, { prompts: false });
+  await runtime.work({ ...options, queue: flags.queue, signal, onRow });
+  return EXIT.success;
+}
+
+const ROWS_BETWEEN_COLLECTIONS = 500;
+
+/**
+ * Gives a function to call after each row. Left to itself, V8 lets a long batch pile up some 100 MB of garbage before it
+ * collects. This is for a command to use, since it owns its process as a library does not.
+ */
+function garbageCollector(): () => void {
+  let rows = 0;
+  let collect: (() => void) | undefined;
+
+  return () => {
+    if (++rows % ROWS_BETWEEN_COLLECTIONS !== 0) return;
+
+    setFlagsFromString("--expose-gc");
+    (collect ??= runInNewContext("globalThis.gc"))?.();
+  };
 }

@@ -1,11 +1,11 @@
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { isRecord } from "../../runtime/lib/json.ts";
 import { EXIT, exitStatusOf } from "../exit_status.ts";
+import type { SharedFlags } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
+import { readJsonObject } from "../read_input.ts";
 import { stderr, stdout } from "../ui/output.ts";
-import { readJsonObject } from "./read_json_object.ts";
 
 export async function call(flags: SharedFlags, tool: string, json = "{}"): Promise<number> {
   const args = await readJsonObject(json, "The arguments");

@@ -3,13 +3,11 @@ import { readText } from "../../runtime/config/read_text.ts";
 import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
+import { type SharedFlags, UsageError } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
 import { type ChatFlags, ChatRepl } from "../ui/chat_repl.ts";
-import { formatTable } from "../ui/format_table.ts";
-import { formatTime } from "../ui/format_time.ts";
+import { formatTable, formatTime } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
-import { UsageError } from "../usage_error.ts";
 
 export async function chat(flags: ChatFlags): Promise<number> {
   await using runtime = await openRuntime(flags);

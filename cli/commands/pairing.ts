@@ -1,9 +1,9 @@
 import { CODE_MINUTES } from "../../runtime/apps/chat/pairings.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
+import type { SharedFlags } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
-import { formatTable } from "../ui/format_table.ts";
+import { formatTable } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
 
 export async function pairingNew(flags: SharedFlags & { chatOnly?: boolean }): Promise<number> {

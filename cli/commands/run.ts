@@ -1,13 +1,11 @@
 import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { ENGINES } from "../../runtime/runs/script.ts";
 import { unfence } from "../../runtime/runs/unfence.ts";
+import { type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
-import { UsageError } from "../usage_error.ts";
-import { followRun } from "./follow_run.ts";
-import { readJsonObject } from "./read_json_object.ts";
-import { readScript } from "./read_script.ts";
+import { readJsonObject, readScript } from "../read_input.ts";
+import { followRun } from "../ui/follow_run.ts";
 
 interface RunFlags extends SharedFlags {
   language?: string;

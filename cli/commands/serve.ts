@@ -1,8 +1,7 @@
 import { EXIT } from "../exit_status.ts";
+import { parseInteger, type SharedFlags } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { openRuntime } from "../open_runtime.ts";
-import { parseInteger } from "../parse_integer.ts";
-import type { SharedFlags } from "../shared_flags.ts";
 import { stderr, stdout } from "../ui/output.ts";
 
 interface ServeFlags extends SharedFlags {
@@ -24,5 +23,16 @@ export async function serve(flags: ServeFlags): Promise<number> {
 
   await stopped;
   stderr.line("Stopping once the runs in progress have ended. Press Ctrl-C again to stop at once.");
+  return EXIT.success;
+}
+
+export async function mcp(flags: SharedFlags): Promise<number> {
+  using interruption = new Interruption();
+
+  // Questions go to the client, whose terminal this may be.
+  await using runtime = await openRuntime(flags, { prompts: false });
+  if (Deno.stdin.isTerminal()) stderr.line("This speaks MCP on stdin and stdout. Have an MCP client start it.");
+
+  await runtime.serveMcp({ signal: interruption.signal });
   return EXIT.success;
 }

@@ -12,9 +12,8 @@ import {
   saveModel,
 } from "../../tools/setup/model_settings.ts";
 import { EXIT } from "../exit_status.ts";
-import type { SharedFlags } from "../shared_flags.ts";
+import { type SharedFlags, UsageError } from "../flags.ts";
 import { stderr, stdout, warn } from "../ui/output.ts";
-import { UsageError } from "../usage_error.ts";
 import { portalLogin } from "./portal_login.ts";
 
 /** Holds the key of an endpoint of the user's own, which would otherwise have to take the place of OpenAI's. */

@@ -6,10 +6,9 @@ import { type Config, configSchema } from "../../tools/config_schema.ts";
 import { DEFAULT_PLATFORM } from "../../tools/presets.ts";
 import { platformLists } from "../../tools/setup/toolset_resolver.ts";
 import { EXIT } from "../exit_status.ts";
+import { type SharedFlags, UsageError } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import type { SharedFlags } from "../shared_flags.ts";
 import { stderr } from "../ui/output.ts";
-import { UsageError } from "../usage_error.ts";
 
 export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<number> {
   if (stray !== undefined) throw new UsageError(`There is no command "tools ${stray}". See \`talaria tools --help\`.`);
@@ -24,8 +23,7 @@ export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<num
   const loaded = await loadConfig(configSchema, location);
   await using runtime = await openRuntime(flags);
 
-  const { askForToolsets } = await import("./ask_for_toolsets.ts");
-  const { askForServices } = await import("./ask_for_services.ts");
+  const { askForServices, askForToolsets } = await import("./ask_for_tools.ts");
 
   const choice = await askForToolsets(platformLists(loaded.config), runtime.listToolsets(), flags.platform);
   const services = choice && await askForServices(loaded, location.home);

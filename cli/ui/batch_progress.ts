@@ -1,7 +1,7 @@
 import type { BatchSummary, Trajectory } from "../../mod.ts";
 import { hasFailed } from "../../runtime/apps/batch/trajectory.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import { formatSeconds } from "./format_time.ts";
+import { formatSeconds } from "./format.ts";
 import { stderr } from "./output.ts";
 
 const BAR_CELLS = 24;

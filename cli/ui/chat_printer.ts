@@ -1,8 +1,8 @@
 import type { AgentEvent, Message, Outcome, Runtime } from "../../mod.ts";
 import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
-import type { SharedFlags } from "../shared_flags.ts";
-import { formatSeconds } from "./format_time.ts";
+import type { SharedFlags } from "../flags.ts";
+import { formatSeconds } from "./format.ts";
 import { stderr, stdout } from "./output.ts";
 
 const MAX_LINE_CHARS = 160;

@@ -1,16 +1,15 @@
+import process from "node:process";
+import { createInterface } from "node:readline";
 import type { Chat, ChatOptions, Outcome, Runtime } from "../../mod.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { BACKENDS } from "../../runtime/tool/machine_info.ts";
 import { EXIT } from "../exit_status.ts";
+import { modelChoiceOf, type ModelFlags, parseCount, type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
-import { modelChoiceOf, type ModelFlags } from "../model_flags.ts";
-import { parseCount } from "../parse_integer.ts";
-import type { SharedFlags } from "../shared_flags.ts";
-import { UsageError } from "../usage_error.ts";
-import { messagesTyped } from "./chat_input.ts";
 import { ChatPrinter } from "./chat_printer.ts";
-import { formatTable } from "./format_table.ts";
+import { formatTable } from "./format.ts";
+import { GOES_ON, Keyboard } from "./keyboard.ts";
 import { stderr } from "./output.ts";
 
 export interface ChatFlags extends SharedFlags, ModelFlags {
@@ -138,4 +137,38 @@ export class ChatRepl implements AsyncDisposable {
 function statusOf({ exit_reason }: Outcome): number {
   if (exit_reason === "interrupted") return EXIT.interrupted;
   return exit_reason === "completed" ? EXIT.success : EXIT.error;
+}
+
+/** What the user says, a line at a time. A line that ends in a backslash goes on in the next. */
+async function* messagesTyped(): AsyncGenerator<string> {
+  const begun: string[] = [];
+  const lines = Deno.stdin.isTerminal()
+    ? linesEdited(() => begun.length > 0 ? GOES_ON : "> ")
+    : createInterface({ input: process.stdin, crlfDelay: Infinity });
+
+  for await (const line of lines) {
+    begun.push(line.replace(/\\$/, ""));
+    if (line.endsWith("\\")) continue;
+
+    const text = begun.splice(0).join("\n");
+    if (text.trim()) yield text;
+  }
+  if (begun.join("").trim() && !Deno.stdin.isTerminal()) yield begun.join("\n");
+}
+
+/** Ends at Ctrl-D or Ctrl-C. Nothing is read between lines, when the terminal is needed for approvals. */
+async function* linesEdited(prompt: () => string): AsyncGenerator<string> {
+  const keyboard = new Keyboard();
+  const history: string[] = [];
+
+  async function readOne(): Promise<string | undefined> {
+    using interruption = new Interruption();
+    return await keyboard.editLine(prompt(), interruption.signal, history).catch((error) => {
+      if (!interruption.signal.aborted) throw error;
+      return undefined;
+    });
+  }
+
+  for (let line = await readOne(); line !== undefined; line = await readOne()) yield line;
+  stderr.line("");
 }

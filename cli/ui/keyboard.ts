@@ -1,6 +1,5 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MARK_PASTES, markedPastes, STOP_MARKING } from "./bracketed_paste.ts";
 
 const DEVICE = "/dev/tty";
 const POLL_MS = 15;
@@ -122,5 +121,37 @@ function nextByte(descriptor: number): number | "none" | "end" {
   } catch (error) {
     if (error instanceof Deno.errors.WouldBlock || (error as { code?: string }).code === "EAGAIN") return "none";
     throw error;
+  }
+}
+
+/** Asked to, a terminal puts a mark on each side of what is pasted, so that its line ends are not taken for Enter. */
+
+const MARK_PASTES = "\x1b[?2004h";
+const STOP_MARKING = "\x1b[?2004l";
+
+const ESCAPE = "\x1b";
+const START = "\x1b[200~";
+const END = "\x1b[201~";
+
+/** Takes the marks out of a terminal's input, in which each control character is a piece of its own. */
+async function* markedPastes(
+  pieces: AsyncIterable<string>,
+): AsyncGenerator<{ text: string; isPasted: boolean }> {
+  let isPasted = false;
+  let held = "";
+
+  for await (const piece of pieces) {
+    if (piece === ESCAPE && held !== "") yield { text: held, isPasted };
+    held = piece === ESCAPE ? piece : held + piece;
+
+    const mark = [START, END].find((mark) => held.startsWith(mark));
+    if (mark) {
+      isPasted = mark === START;
+      held = held.slice(mark.length);
+    }
+    if (START.startsWith(held) || END.startsWith(held)) continue;
+
+    yield { text: held, isPasted };
+    held = "";
   }
 }

@@ -1,6 +1,7 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { denoCommand } from "../process/deno_command.ts";
+import { denoCommand, unusableCache } from "../process/deno_command.ts";
 import { NO_PERMISSIONS } from "../process/permissions.ts";
 import { pipesOf } from "./file_protocol.ts";
 
@@ -84,3 +85,50 @@ export const packagesToFetch = (): Promise<unknown>[] => [
   import("quickjs-emscripten-core"),
   import("tzdata/timezone-data.json", { with: { type: "json" } }),
 ];
+
+/** How the end of a process reads when V8 or Deno has crashed. */
+const CRASH = /^was killed by SIG(SEGV|BUS|ILL|TRAP|ABRT)|Deno has panicked|panicked at |^# Fatal /m;
+
+export function isCrash(howItEnded: string): boolean {
+  return CRASH.test(howItEnded);
+}
+
+/**
+ * Deno checks all that it caches but V8's compiled code, and damage to that would crash every later process. So it is
+ * removed after a crash, and Deno makes it again.
+ */
+export function removeCodeCache(cacheDir: string): void {
+  const folder = join(cacheDir, "deno");
+
+  try {
+    for (const { name } of Deno.readDirSync(folder)) {
+      if (name.startsWith("v8_code_cache")) Deno.removeSync(join(folder, name));
+    }
+  } catch {
+    // Another process is removing it too, or the next start will say what is wrong with the folder.
+  }
+}
+
+/** Makes the pair of named pipes over which one sandbox talks to the file process, and gives the name of that channel. */
+export async function makeChannel(folder: string): Promise<string> {
+  const channel = join(folder, crypto.randomUUID());
+
+  try {
+    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const { success, stderr } = await new Deno.Command("mkfifo", {
+      args: ["-m", "600", ...Object.values(pipesOf(channel))],
+      cwd: "/",
+      clearEnv: true,
+      env: { PATH: `/usr/bin:/bin:${Deno.env.get("PATH") ?? ""}` },
+    }).output();
+
+    if (!success) throw new Error(new TextDecoder().decode(stderr).trim());
+    return channel;
+  } catch (cause) {
+    throw unusableCache(folder, cause);
+  }
+}
+
+export async function removeChannel(channel: string): Promise<void> {
+  for (const pipe of Object.values(pipesOf(channel))) await rm(pipe, { force: true }).catch(() => {});
+}

@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import type { Notify } from "../lib/notice.ts";
 import { BuiltFiles, DamagedFileError } from "./built_files.ts";
+import type { PythonConfig } from "./config.ts";
 import { isIntactArchive } from "./guest/python/archive.ts";
-import { fingerprintOf } from "./guest_sources.ts";
+import { fingerprintOf, type SnapshotCache, type Spawn } from "./guest_cache.ts";
 import { guestFolder } from "./launch.ts";
-import type { PythonConfig } from "./packages/config.ts";
 import { configuredWheels } from "./packages/configured_wheels.ts";
-import type { SnapshotCache, Spawn } from "./snapshot_cache.ts";
 
 interface PackageCacheOptions {
   config: PythonConfig;

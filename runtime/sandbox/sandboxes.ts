@@ -5,15 +5,12 @@ import { packageFile } from "../process/deno_command.ts";
 import { FramedChild } from "../process/framed_child.ts";
 import type { Language } from "../process/frames.ts";
 import type { Reaper } from "../process/reaper.ts";
-import { isCrash, removeCodeCache } from "./code_cache.ts";
 import type { SandboxConfig } from "./config.ts";
-import { strippedPrelude } from "./javascript_prelude.ts";
-import { type Engine, sandboxCommand } from "./launch.ts";
-import { makeChannel, removeChannel } from "./named_pipes.ts";
+import { SnapshotCache, type Spawn, strippedPrelude } from "./guest_cache.ts";
+import { type Engine, isCrash, makeChannel, removeChannel, removeCodeCache, sandboxCommand } from "./launch.ts";
 import type { PackageCache } from "./package_cache.ts";
 import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
-import { SnapshotCache, type Spawn } from "./snapshot_cache.ts";
 
 /** A process that is killed as it starts says nothing against the snapshot, nor against the runs that wait for it. */
 const BOOT_TRIES = 4;

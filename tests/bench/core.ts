@@ -1,7 +1,7 @@
 /** The speed of runs, calls and start-up. Each row is `{ work, value, unit, baseline?, atMost? }`. */
 
 import { join } from "node:path";
-import { residentSize } from "../../runtime/sandbox/resident_size.ts";
+import { residentSize } from "../../runtime/sandbox/sandbox.ts";
 import { testCli } from "../support/cli.ts";
 import { childrenOf } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { residentSize } from "../../runtime/sandbox/resident_size.ts";
+import { residentSize } from "../../runtime/sandbox/sandbox.ts";
 import { testCli } from "../support/cli.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";

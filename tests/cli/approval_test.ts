@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { approverFor } from "../../cli/ui/approval_prompt.ts";
+import { approverFor } from "../../cli/ui/prompts.ts";
 import { exists } from "../support/approver.ts";
 import { testCli } from "../support/cli.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { checkTelegram } from "../../cli/commands/doctor/check_telegram.ts";
+import { checkTelegram } from "../../cli/commands/doctor/check_features.ts";
 import { testCli } from "../support/cli.ts";
 
 async function findings(config, ...flags) {

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { writeAtomically } from "../../runtime/lib/fs.ts";
 import { sha256 } from "../../runtime/lib/hash.ts";
 import { download, folderUrl } from "../../runtime/sandbox/packages/download.ts";
-import { indexOfPip } from "../../runtime/sandbox/packages/index_of_pip.ts";
-import { PAGE_TYPES, readProjectPage } from "../../runtime/sandbox/packages/project_page.ts";
+import { indexOfPip, PAGE_TYPES, readProjectPage } from "../../runtime/sandbox/packages/package_index.ts";
 import { SHARED_CACHE } from "./runtime.ts";
 
 const FOLDER = join(SHARED_CACHE, "test_wheels");

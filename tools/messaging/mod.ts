@@ -39,7 +39,9 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       ),
       message: z.string().max(MAX_CHARS).optional().describe("A line that is only MEDIA:<path> attaches that file."),
       attachments: z.array(systemText).optional().describe("Paths of files to attach."),
-      subject: z.string().max(900).optional().describe("The subject of an e-mail, or the title of a Discord forum post."),
+      subject: z.string().max(900).optional().describe(
+        "The subject of an e-mail, or the title of a Discord forum post.",
+      ),
     }),
     output: z.object({
       success: z.boolean(),

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
-import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/own_deno_flags.ts";
+import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/deno_command.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { mcpConfig } from "../../mcp/config.ts";
 import { McpConnection } from "../../mcp/mcp_connection.ts";

@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
-import { OWN_DENO_FLAGS } from "../../../runtime/process/own_deno_flags.ts";
+import { OWN_DENO_FLAGS } from "../../../runtime/process/deno_command.ts";
 import type { Operations, Reply, Request } from "./protocol.ts";
 
 const ENTRY = fileURLToPath(new URL("./worker/main.ts", import.meta.url));

@@ -5,13 +5,11 @@ import { StoreError } from "../../../runtime/journal/store/store_error.ts";
 import { visible } from "../../../runtime/lib/text.ts";
 import { configSchema } from "../../../tools/config_schema.ts";
 import { EXIT } from "../../exit_status.ts";
-import type { SharedFlags } from "../../shared_flags.ts";
+import type { SharedFlags } from "../../flags.ts";
 import { stderr, stdout } from "../../ui/output.ts";
 import { checkBackend } from "./check_backend.ts";
-import { checkCache } from "./check_cache.ts";
-import { checkStore } from "./check_store.ts";
-import { checkTelegram } from "./check_telegram.ts";
-import { checkModel, checkToolsets } from "./check_toolsets.ts";
+import { checkModel, checkTelegram, checkToolsets } from "./check_features.ts";
+import { checkCache, checkStore } from "./check_storage.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
 
 const SCRIPTS = {

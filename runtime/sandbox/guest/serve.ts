@@ -1,9 +1,8 @@
+import { chacha20 } from "@noble/ciphers/chacha.js";
 import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../../process/frames.ts";
 import { dropPermissions } from "./drop_permissions.ts";
-import { limitBehind, STACK_LIMIT } from "./engine_limits.ts";
-import { Entropy } from "./entropy.ts";
-import type { HostLink } from "./host_link.ts";
-import { MemoryCap } from "./memory_cap.ts";
+import type { HostLink } from "./host_connection.ts";
+import { limitBehind, MemoryCap, STACK_LIMIT } from "./limits.ts";
 
 /** An allocation too large for any wasm memory fails without an attempt to grow. */
 const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
@@ -68,4 +67,28 @@ function breakdown(error: unknown): Verdict {
     return { error: `RecursionError: maximum recursion depth exceeded. ${STACK_LIMIT}`, error_code: "limit_exceeded" };
   }
   return { error: `The interpreter stopped: ${message}`, error_code: "failed" };
+}
+
+/** The process's random bytes, drawn from each run's seed, so that a run that is taken up again gets the same ones. */
+class Entropy {
+  #seed = "";
+  #draws = 0;
+
+  /** Takes the place of the source behind `os.urandom`, and so behind `uuid` and `secrets`. */
+  install(): void {
+    crypto.getRandomValues = (view) => {
+      new Uint8Array(view.buffer, view.byteOffset, view.byteLength).set(this.draw(view.byteLength));
+      return view;
+    };
+  }
+
+  start(seed: string): void {
+    this.#seed = seed;
+    this.#draws = 0;
+  }
+
+  draw(length: number): Uint8Array {
+    const nonce = new Uint8Array(Uint32Array.of(++this.#draws, 0, 0).buffer);
+    return chacha20(Uint8Array.fromHex(this.#seed), nonce, new Uint8Array(length));
+  }
 }

@@ -2,9 +2,9 @@ import { basename, join, resolve } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/hash.ts";
 import type { Notify } from "../../lib/notice.ts";
-import type { PythonConfig } from "./config.ts";
-import type { LocalWheel } from "./fetch_wheels.ts";
+import type { PythonConfig } from "../config.ts";
 import { PackageError } from "./package_error.ts";
+import type { LocalWheel } from "./resolve_wheels.ts";
 import { readTarget } from "./target.ts";
 import { WheelStore } from "./wheel_store.ts";
 
@@ -33,7 +33,7 @@ export async function configuredWheels(config: PythonConfig, options: WheelOptio
   let hashes = await store.recall(key);
 
   if (!hashes) {
-    const { fetchWheels } = await import("./fetch_wheels.ts");
+    const { fetchWheels } = await import("./resolve_wheels.ts");
     const target = await readTarget(pyodideFolder);
 
     hashes = await fetchWheels(lines, files, { indexUrl, distributionUrl, target, store, notify, signal });

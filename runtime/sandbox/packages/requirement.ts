@@ -1,4 +1,4 @@
-import { validRange } from "@renovatebot/pep440";
+import { satisfies, valid, validRange } from "@renovatebot/pep440";
 import { PackageError } from "./package_error.ts";
 
 const SHAPE = /^\s*([a-z\d](?:[\w.-]*[a-z\d])?)\s*(?:\[([\w\s.,-]*)\])?([^;]*)(?:;|$)/i;
@@ -35,4 +35,70 @@ export function askerOf({ parent }: Pick<Requirement, "parent">): string {
 
 export function normalizeName(name: string): string {
   return name.trim().toLowerCase().replace(/[-_.]+/g, "-");
+}
+
+const TOKEN = /"[^"]*"|'[^']*'|[<>=!~]+|not\s+in\b|[\w.]+|\S/g;
+
+const TEXT_COMPARISONS = new Map<string, (left: string, right: string) => boolean>([
+  ["==", (left, right) => left === right],
+  ["===", (left, right) => left === right],
+  ["!=", (left, right) => left !== right],
+  ["<", (left, right) => left < right],
+  ["<=", (left, right) => left <= right],
+  [">", (left, right) => left > right],
+  [">=", (left, right) => left >= right],
+  ["in", (left, right) => right.includes(left)],
+  ["not in", (left, right) => !right.includes(left)],
+]);
+
+/** Evaluates an environment marker of PEP 508. */
+export function markerHolds(marker: string, environment: Readonly<Record<string, string>>): boolean {
+  const tokens = Array.from(marker.matchAll(TOKEN), ([token]) => token);
+
+  const holds = anyOf();
+  return tokens.length === 0 ? holds : fail();
+
+  function anyOf(): boolean {
+    const terms = [allOf()];
+    while (skip("or")) terms.push(allOf());
+    return terms.includes(true);
+  }
+
+  function allOf(): boolean {
+    const terms = [term()];
+    while (skip("and")) terms.push(term());
+    return !terms.includes(false);
+  }
+
+  function term(): boolean {
+    if (!skip("(")) return comparison();
+
+    const inner = anyOf();
+    return skip(")") ? inner : fail();
+  }
+
+  function comparison(): boolean {
+    const [first = "", operator = "", second = ""] = tokens.splice(0, 3);
+    const operands = [valueOf(first), valueOf(second)];
+    const [left = "", right = ""] = [first, second].includes("extra") ? operands.map(normalizeName) : operands;
+
+    if (valid(left) && validRange(operator + right)) return satisfies(left, operator + right, { prereleases: true });
+    return TEXT_COMPARISONS.get(operator.replace(/\s+/, " "))?.(left, right) ?? fail();
+  }
+
+  function valueOf(token: string): string {
+    if (/^["']./.test(token)) return token.slice(1, -1);
+
+    // Old packages write os.name for os_name.
+    const variable = token.replace(".", "_");
+    return Object.hasOwn(environment, variable) ? environment[variable]! : fail();
+  }
+
+  function skip(token: string): boolean {
+    return tokens[0] === token && tokens.shift() !== undefined;
+  }
+
+  function fail(): never {
+    throw new PackageError(`"${marker.trim()}" is not a valid environment marker. Correct it, or leave it out.`);
+  }
 }

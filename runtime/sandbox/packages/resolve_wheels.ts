@@ -1,8 +1,28 @@
-import { markerHolds } from "./marker_holds.ts";
 import { PackageError } from "./package_error.ts";
-import { askerOf, normalizeName, parseRequirement, type Requirement } from "./requirement.ts";
+import { askerOf, markerHolds, normalizeName, parseRequirement, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
-import { allows, type Wheel, type WheelSources } from "./wheel_sources.ts";
+import { allows, type SourceOptions, type Wheel, WheelSources } from "./wheel_sources.ts";
+
+export interface LocalWheel {
+  filename: string;
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+/** Brings the wheels that are wanted, and those that they need, into the store. Returns their hashes. */
+export async function fetchWheels(lines: string[], files: LocalWheel[], options: SourceOptions): Promise<string[]> {
+  const sources = new WheelSources(options);
+
+  const pins = [];
+  for (const { filename, bytes } of files) {
+    const { name, version } = await sources.addLocal(filename, bytes);
+    pins.push(`${name}==${version}`);
+  }
+
+  const wheels = await resolveWheels([...pins, ...lines], sources, options.target);
+  const listing = wheels.map(({ name, version }) => `${name} ${version}`).join(", ");
+  options.notify({ level: "progress", message: `Python packages: ${listing || "none"}.` });
+  return wheels.map(({ hash }) => hash);
+}
 
 /** Each try may be a download. */
 const MAX_RETRIES = 100;
@@ -21,7 +41,7 @@ class Conflict {
 type Chosen = ReadonlyMap<string, Wheel>;
 
 /** Chooses one wheel for each package that `lines` need, preferring the newest and going back on a conflict. */
-export async function resolveWheels(lines: string[], sources: WheelSources, target: Target): Promise<Wheel[]> {
+async function resolveWheels(lines: string[], sources: WheelSources, target: Target): Promise<Wheel[]> {
   const roots = applicable(lines, "");
   let retries = 0;
 

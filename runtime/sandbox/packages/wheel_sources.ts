@@ -3,13 +3,11 @@ import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
 import { messageOf } from "../../lib/errors.ts";
 import type { Notify } from "../../lib/notice.ts";
 import { download, DownloadError, folderUrl } from "./download.ts";
-import { indexOfPip } from "./index_of_pip.ts";
-import { inspectWheel, type Metadata } from "./inspect_wheel.ts";
 import { PackageError } from "./package_error.ts";
-import { type ListedFile, PAGE_TYPES, readProjectPage } from "./project_page.ts";
+import { indexOfPip, type ListedFile, PAGE_TYPES, readProjectPage } from "./package_index.ts";
 import { askerOf, normalizeName, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
-import { readWheelName, type WheelName } from "./wheel_name.ts";
+import { inspectWheel, type Metadata, readWheelName, type WheelName } from "./wheel_file.ts";
 import type { WheelStore } from "./wheel_store.ts";
 
 const HASH_ALGORITHMS = ["sha256", "sha512", "sha384", "sha224", "sha1", "md5"];

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { checkCache } from "../../../cli/commands/doctor/check_cache.ts";
+import { checkCache } from "../../../cli/commands/doctor/check_storage.ts";
 import { encodeArchive, isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
 import { testCli } from "../../support/cli.ts";
 import { buildWheel, packageIndex } from "../../support/package_index.ts";

@@ -1,6 +1,6 @@
 import { untilAborted } from "../../../../runtime/lib/async.ts";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
-import type { ConfinedProcess } from "../../../../runtime/process/confined_process.ts";
+import type { ConfinedProcess } from "../../../../runtime/process/confinement.ts";
 import type { Attempt } from "../../../../runtime/runs/file_service.ts";
 import type { Posix } from "../posix/posix.ts";
 import {

@@ -3,7 +3,7 @@
 import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
 import { bodyOf } from "../checksummed_file.ts";
 import { HeapImage } from "../heap_image.ts";
-import { HostLink } from "../host_link.ts";
+import { HostLink } from "../host_connection.ts";
 import { serve, type Verdict } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 import { compile } from "./compile.ts";

@@ -3,10 +3,9 @@
  * take and give plain data.
  */
 
-// deno-lint-ignore-file no-node-globals -- the global loads on first use, and an import would load at every boot.
-
-import { IntlFormats } from "./intl_formats.ts";
 import type { Answer } from "./prelude/natives.ts";
+
+// deno-lint-ignore-file no-node-globals -- the global loads on first use, and an import would load at every boot.
 
 const URL_PARTS = [
   "href",
@@ -70,4 +69,32 @@ function functionsOf(formats: IntlFormats) {
 
 function partsOf(url: URL): UrlParts {
   return Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])) as UrlParts;
+}
+
+const MAX_KEPT = 64;
+
+/** A kind of `Intl` object, and the arguments of its constructor. */
+export type IntlRecipe = [kind: string, locales: string[], options: object];
+
+/** V8's `Intl` objects. They are slow to make and never change, so they are kept from one use to the next. */
+class IntlFormats {
+  readonly #kept = new Map<string, Record<string, (...args: unknown[]) => unknown>>();
+
+  use = (recipe: IntlRecipe, method: string, args: unknown[]): unknown => {
+    const key = JSON.stringify(recipe);
+
+    if (!this.#kept.has(key)) {
+      const [kind, ...settings] = recipe;
+      if (this.#kept.size >= MAX_KEPT) this.#kept.clear();
+      this.#kept.set(key, Reflect.construct(Reflect.get(Intl, kind), settings));
+    }
+
+    const result = this.#kept.get(key)![method]!(...args);
+    return method === "segment" ? Array.from(result as Intl.Segments, withoutInput) : result;
+  };
+}
+
+/** Each segment holds the whole text, which as JSON would be repeated. */
+function withoutInput({ segment, index, isWordLike }: Intl.SegmentData): object {
+  return { segment, index, isWordLike };
 }

@@ -1,8 +1,16 @@
 import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
 import type { Token } from "acorn";
-import { nodeModule } from "./node_on_demand.ts";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { parseScript } from "./syntax.ts";
+
+// Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen `node:` modules, which costs 60 ms.
+// Only TypeScript scripts need one.
+const { get: loadProcess } = Object.getOwnPropertyDescriptor(globalThis, "process")!;
+Reflect.deleteProperty(globalThis, "process");
+
+function nodeModule(): typeof import("node:module") {
+  return loadProcess!().getBuiltinModule("node:module");
+}
 
 const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 

@@ -1,11 +1,10 @@
 /** The process that starts CPython the slow way, loads our package into it, and sends the host a snapshot and a library. */
 
 import { encodeArchive } from "./archive.ts";
-import { filesBelow } from "./files_below.ts";
+import { filesBelow, sendFiles } from "./build_output.ts";
 import { LIBRARY_FOLDER } from "./libraries.ts";
 import { startFresh, takeSnapshot } from "./pyodide.ts";
 import { encodeSnapshot } from "./snapshot_file.ts";
-import { sendFiles } from "./send_files.ts";
 import { zoneFiles } from "./zones/zone_files.ts";
 
 const [pyodideFolder = "", sourceFolder = "", ...zoneSources] = Deno.args;

@@ -2,10 +2,9 @@
 
 import { dropPermissions } from "../drop_permissions.ts";
 import { encodeArchive } from "./archive.ts";
-import { filesBelow } from "./files_below.ts";
+import { filesBelow, sendFiles } from "./build_output.ts";
 import { linkCompiledModules, PACKAGES_FOLDER } from "./libraries.ts";
 import { startFresh } from "./pyodide.ts";
-import { sendFiles } from "./send_files.ts";
 
 const WHEELS_FOLDER = "/wheels";
 

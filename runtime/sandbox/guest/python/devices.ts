@@ -1,3 +1,15 @@
+import {
+  decodeHeader,
+  encodeFrame,
+  type Frame,
+  HEADER_BYTES,
+  type Job,
+  Kind,
+  textOf,
+} from "../../../process/frames.ts";
+import type { HostLink } from "../host_connection.ts";
+import { control } from "./files/control.ts";
+import type { HostFiles } from "./files/host_files.ts";
 import type { Device, FileSystem } from "./pyodide.ts";
 
 export function mountDevice(fs: FileSystem, path: string, device: Device): void {
@@ -28,4 +40,62 @@ export function mountRandomDevices(fs: FileSystem): void {
       write: (_stream, _heap, _offset, length) => length,
     });
   }
+}
+
+/** A kind of frame that goes no further than here. */
+const CONTROL = 0;
+
+/**
+ * The character device through which Python reads and writes frames. Bytes in a file, unlike objects passed through
+ * Pyodide's foreign function interface, leave no references behind for a rewind to break.
+ */
+export class HostDevice implements Device {
+  readonly #link: HostLink;
+  readonly #files: HostFiles;
+  #unread: Uint8Array = new Uint8Array(0);
+  #done?: Frame;
+
+  constructor(link: HostLink, files: HostFiles) {
+    this.#link = link;
+    this.#files = files;
+  }
+
+  /** Makes the job the next thing that Python reads. */
+  offer({ clock: _clock, ...job }: Job): void {
+    this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
+    this.#done = undefined;
+    this.#link.collectAfter(this.#unread.length);
+  }
+
+  /** The frame with which Python ended the run. It goes to the host only once the caller has looked it over. */
+  get done(): Frame | undefined {
+    return this.#done;
+  }
+
+  read = (_stream: unknown, heap: Int8Array, offset: number, length: number): number => {
+    if (this.#unread.length === 0) {
+      const { kind, id, payload } = this.#link.receive();
+      this.#unread = encodeFrame(kind, id, payload);
+      this.#files.mappings.loadAll();
+    }
+
+    const part = this.#unread.subarray(0, length);
+    this.#unread = this.#unread.subarray(part.length);
+    new Uint8Array(heap.buffer).set(part, offset);
+    return part.length;
+  };
+
+  /** Python writes each frame whole. */
+  write = (_stream: unknown, heap: Int8Array, offset: number, length: number): number => {
+    const bytes = new Uint8Array(heap.buffer, offset, length);
+    const { kind, id } = decodeHeader(bytes);
+    const payload = bytes.subarray(HEADER_BYTES);
+
+    if (kind === CONTROL) return control(this.#files, JSON.parse(textOf({ kind, id, payload })));
+    this.#files.mappings.storeAll();
+
+    if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
+    else this.#link.send(kind, id, payload);
+    return length;
+  };
 }

@@ -2,17 +2,15 @@
 
 import { type Job, Kind, textOf } from "../../../process/frames.ts";
 import { HeapImage } from "../heap_image.ts";
-import { HostLink } from "../host_link.ts";
+import { HostLink } from "../host_connection.ts";
 import { serve, type Verdict } from "../serve.ts";
-import { mountDevice, mountRandomDevices, redirect } from "./devices.ts";
+import { HostDevice, mountDevice, mountRandomDevices, redirect } from "./devices.ts";
 import { FileClient } from "./files/file_client.ts";
 import { HostFiles } from "./files/host_files.ts";
 import { adaptSqlite } from "./files/sqlite.ts";
 import { takeOverSystemCalls } from "./files/system_calls.ts";
-import { HostDevice } from "./host_device.ts";
 import { mountLibraries } from "./libraries.ts";
-import { liveRegions } from "./live_regions.ts";
-import { beforeFatalError, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
+import { beforeFatalError, liveRegions, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";

@@ -1,10 +1,10 @@
 /** The names through which a script calls tools. */
 
+import { ToolError } from "./errors.ts";
 import { host } from "./natives.ts";
 import { hasEnded } from "./outcome.ts";
 import { watchPromise } from "./rejections.ts";
 import { cancel, expectReply } from "./requests.ts";
-import { ToolError } from "./tool_error.ts";
 import { decode, encode } from "./wire.ts";
 
 /** The prototype of a call's promise. A field that no promise has was meant for the call's result. */

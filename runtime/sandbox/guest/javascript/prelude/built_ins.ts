@@ -1,7 +1,11 @@
-/** What V8 has on the standard objects, and this QuickJS lacks. */
+/** Adds members as the engine adds its own: `for…in` does not list them. */
+export function define(target: object, members: object): void {
+  for (const key of Reflect.ownKeys(members)) {
+    Object.defineProperty(target, key, { ...Object.getOwnPropertyDescriptor(members, key), enumerable: false });
+  }
+}
 
-import { define } from "./define.ts";
-
+// V8 has these methods, and this build of QuickJS lacks them.
 define(Array, {
   async fromAsync(items: AsyncIterable<unknown>, map?: (item: unknown, index: number) => unknown, self?: unknown) {
     const source = items[Symbol.asyncIterator] || Symbol.iterator in Object(items) ? items : Array.from(items as never);

@@ -1,7 +1,7 @@
 /** How the run has turned out so far. */
 
+import { ToolError } from "./errors.ts";
 import { type Failure, util } from "./natives.ts";
-import { ToolError } from "./tool_error.ts";
 
 /** Thrown to unwind the script after `process.exit`. */
 export const EXIT = Symbol("process.exit");

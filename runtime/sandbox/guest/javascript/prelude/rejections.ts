@@ -5,7 +5,7 @@
  * that gets a handler. The promises to look after are tool calls, and those that `add_hooks.ts` finds in the script.
  */
 
-import { mendStack } from "./stack.ts";
+import { mendStack } from "./errors.ts";
 
 const NativePromise = Promise;
 const { then } = Promise.prototype;

@@ -11,7 +11,7 @@ import {
   type OpenFlags,
   pipesOf,
 } from "../../../file_protocol.ts";
-import type { HostLink } from "../../host_link.ts";
+import type { HostLink } from "../../host_connection.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
 
 const MAX_REFUSALS_KEPT = 10;

@@ -20,9 +20,9 @@ from talaria import (
     missing_modules,
     pbkdf2,
     programs,
-    refusals,
     temporary,
     threads,
+    unsupported,
     workspace,
 )
 from talaria.builtin import like_builtin
@@ -54,7 +54,7 @@ def install() -> None:
 
     for part in (file_functions, locks, temporary):
         part.install()
-    for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, refusals):
+    for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, unsupported):
         part.install()
 
     for stream in (sys.stdout, sys.stderr):

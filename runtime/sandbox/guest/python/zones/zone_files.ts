@@ -1,4 +1,4 @@
-import { lastingRule } from "./lasting_rule.ts";
+import { lastingRule } from "./posix_rule.ts";
 import { type MomentData, type Period, readZone, type TzData } from "./zone_history.ts";
 
 /** Changes after this all follow a yearly rule, which takes less room than a list of them. */

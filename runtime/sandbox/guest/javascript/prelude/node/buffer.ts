@@ -1,5 +1,5 @@
-import { ask } from "../ask.ts";
-import { define } from "../define.ts";
+import { define } from "../built_ins.ts";
+import { ask } from "../call_platform.ts";
 import { joinBytes } from "../web/text_coding.ts";
 import { INSPECT } from "./inspection.ts";
 

@@ -1,8 +1,8 @@
 /** Shows Node's formatter what it would ask V8 for. */
 
-import { define } from "../define.ts";
+import { define } from "../built_ins.ts";
+import { stackOf } from "../errors.ts";
 import { peek, util } from "../natives.ts";
-import { stackOf } from "../stack.ts";
 
 export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 

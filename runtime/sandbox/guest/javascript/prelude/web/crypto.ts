@@ -1,5 +1,5 @@
-import { ask } from "../ask.ts";
-import { DOMException } from "./dom_exception.ts";
+import { ask } from "../call_platform.ts";
+import { DOMException } from "../errors.ts";
 import { bytesOf } from "./text_coding.ts";
 
 const MAX_RANDOM_BYTES = 65_536;

@@ -1,8 +1,8 @@
 /** `Intl`, and the methods of numbers, dates and strings that depend on a locale. V8 does the work. */
 
-import type { IntlRecipe } from "../../intl_formats.ts";
-import { ask } from "../ask.ts";
-import { define } from "../define.ts";
+import type { IntlRecipe } from "../../platform.ts";
+import { define } from "../built_ins.ts";
+import { ask } from "../call_platform.ts";
 
 type Locales = string | string[] | undefined;
 type Convert = (value: unknown) => unknown;

@@ -1,4 +1,4 @@
-import { DOMException } from "./dom_exception.ts";
+import { DOMException } from "../errors.ts";
 
 const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 const BOXES = [Boolean, Number, String, BigInt];

@@ -1,4 +1,4 @@
-import { ask } from "../ask.ts";
+import { ask } from "../call_platform.ts";
 
 export class TextEncoder {
   get encoding(): string {

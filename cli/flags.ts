@@ -1,0 +1,61 @@
+import type { Command } from "commander";
+import type { ModelChoice } from "../mod.ts";
+import { DEFAULT_PLATFORM } from "../tools/presets.ts";
+
+/** A mistake on the command line. Its message is shown without a stack trace. */
+export class UsageError extends Error {
+  override name = "UsageError";
+}
+
+/** The flags that every command takes, before or after its name. */
+export interface SharedFlags {
+  config?: string;
+  servers?: string;
+  workspace?: string;
+  toolsets?: string[];
+  platform?: string;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export function addSharedFlags(program: Command): void {
+  program
+    .option("--config <file>", "config file (default: config.yaml in TALARIA_HOME or ~/.talaria)")
+    .option("--servers <file>", "a desktop client's config file, whose MCP servers are added")
+    .option("--workspace <dir>", "folder that the tools work in (default: the current one)")
+    .option("--toolsets <a,b>", "toolsets, presets or tools to enable, instead of the platform's", addNames)
+    .option("--platform <preset>", `platform whose toolsets are enabled (default: ${DEFAULT_PLATFORM})`)
+    .option("--yes", "approve what would ask, short of wiping a disk, the root or a home directory")
+    .option("--json", "print JSON alone on stdout");
+}
+
+function addNames(list: string, earlier: string[] = []): string[] {
+  return [...earlier, ...list.split(/[\s,]+/).filter((name) => name !== "")];
+}
+
+/** The value of a flag that takes a whole number, if the flag was given. */
+export function parseInteger(
+  text: string | undefined,
+  flag: string,
+  { min, max }: { min: number; max: number },
+): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+
+  throw new UsageError(`${flag} takes a whole number from ${min} to ${max}, not "${text}".`);
+}
+
+/** The same, for a flag that counts something. */
+export function parseCount(text: string | undefined, flag: string): number | undefined {
+  return parseInteger(text, flag, { min: 1, max: 1_000_000_000 });
+}
+
+export interface ModelFlags extends Omit<ModelChoice, "maxTokens" | "extraBody"> {
+  maxTokens?: string;
+}
+
+export function modelChoiceOf(
+  { model, provider, baseUrl, apiKey, reasoningEffort, maxTokens }: ModelFlags,
+): ModelChoice {
+  return { model, provider, baseUrl, apiKey, reasoningEffort, maxTokens: parseCount(maxTokens, "--max-tokens") };
+}

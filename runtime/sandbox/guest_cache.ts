@@ -1,0 +1,103 @@
+import { dirname, join } from "node:path";
+import { writeAtomically } from "../lib/fs.ts";
+import type { Notify } from "../lib/notice.ts";
+import { packageFile, unusableCache } from "../process/deno_command.ts";
+import type { FramedChild } from "../process/framed_child.ts";
+import { BuiltFiles } from "./built_files.ts";
+import { isIntactFile, withChecksum } from "./guest/checksummed_file.ts";
+import { guestFolder, type Launch } from "./launch.ts";
+
+const ZONE_SOURCES = ["moment-timezone/data/packed/latest.json", "tzdata/timezone-data.json"];
+
+export type Spawn = (launch: Omit<Launch, "cacheDir">, signal: AbortSignal) => Promise<FramedChild>;
+
+/**
+ * The memory image that Python processes start from, and the library of time zones and bytecode that goes with it.
+ * They are built once, in a sandbox, and named for all that went in.
+ */
+export class SnapshotCache {
+  readonly pyodideFolder: string = dirname(packageFile("pyodide"));
+  readonly stem: Promise<string> = pythonCacheStem();
+  readonly #cacheDir: string;
+  readonly #spawn: Spawn;
+  readonly #notify: Notify;
+  #files?: Promise<BuiltFiles>;
+
+  constructor(cacheDir: string, spawn: Spawn, notify: Notify) {
+    this.#cacheDir = cacheDir;
+    this.#spawn = spawn;
+    this.#notify = notify;
+  }
+
+  /** Calls `load` with what a Python process starts from: Pyodide's folder, the snapshot and the library. */
+  async use<Loaded>(signal: AbortSignal, load: (assets: string[]) => Promise<Loaded>): Promise<Loaded> {
+    const files = await (this.#files ??= this.#describe());
+    return files.use(signal, (paths) => load([this.pyodideFolder, ...paths]));
+  }
+
+  async #describe(): Promise<BuiltFiles> {
+    const assets = [this.pyodideFolder, guestFolder("python"), ...ZONE_SOURCES.map(packageFile)];
+    const stem = join(this.#cacheDir, await this.stem);
+
+    return new BuiltFiles({
+      title: "The Python snapshot",
+      progress: "Building the Python snapshot. This takes a few seconds, once.",
+      paths: [`${stem}.snapshot`, `${stem}.library`],
+      startBuilder: (signal) => this.#spawn({ engine: "python", entry: "build.ts", assets }, signal),
+    }, this.#notify);
+  }
+}
+
+/** How the names of this version's Python files start. It changes with anything that the Python guest is made of. */
+export async function pythonCacheStem(): Promise<string> {
+  const version = Deno.readTextFileSync(join(dirname(packageFile("pyodide")), "package.json"));
+
+  // The zones are too large to read at every start, but their paths have their versions in them.
+  const parts = [version, ...sourcesIn(guestFolder("python")).flat(), ...ZONE_SOURCES.map(packageFile)];
+  return `python-${await fingerprintOf(parts)}`;
+}
+
+export async function preludeName(sources = preludeSources()): Promise<string> {
+  return `javascript-${await fingerprintOf(sources.flat())}.prelude`;
+}
+
+/**
+ * The path of a file of JSON with each module of the JavaScript prelude, less its types. It is kept in the cache, since
+ * removing them would take most of the time in which a process starts.
+ */
+export async function strippedPrelude(cacheDir: string): Promise<string> {
+  const sources = preludeSources();
+  const path = join(cacheDir, await preludeName(sources));
+  if (await isIntactFile(path)) return path;
+
+  const { stripTypeScriptTypes } = await import("node:module");
+  const modules = Object.fromEntries(sources.map(([name, source]) => [name, stripTypeScriptTypes(source)]));
+
+  try {
+    await Deno.mkdir(cacheDir, { recursive: true, mode: 0o700 });
+    await writeAtomically(path, [await withChecksum(new TextEncoder().encode(JSON.stringify(modules)))]);
+    return path;
+  } catch (cause) {
+    throw unusableCache(cacheDir, cause);
+  }
+}
+
+function preludeSources(): [name: string, source: string][] {
+  return sourcesIn(join(guestFolder("javascript"), "prelude"));
+}
+
+/** The Python and TypeScript files below a folder, in a fixed order. */
+function sourcesIn(folder: string, prefix = ""): [name: string, source: string][] {
+  return Array.from(Deno.readDirSync(folder)).sort((a, b) => a.name < b.name ? -1 : 1).flatMap(
+    ({ name, isDirectory }) => {
+      if (isDirectory) return sourcesIn(join(folder, name), `${prefix}${name}/`);
+      return /\.(py|ts)$/.test(name) ? [[prefix + name, Deno.readTextFileSync(join(folder, name))]] : [];
+    },
+  );
+}
+
+/** Names what is built from these texts. */
+export async function fingerprintOf(texts: readonly string[]): Promise<string> {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(texts.join("\0")));
+  return new Uint8Array(digest, 0, 8).toHex();
+}

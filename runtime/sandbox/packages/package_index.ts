@@ -1,0 +1,85 @@
+import { Parser } from "htmlparser2";
+import { z } from "zod";
+import type { Download } from "./download.ts";
+import { PackageError } from "./package_error.ts";
+
+export const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.5";
+
+const jsonPage = z.object({
+  files: z.array(z.object({
+    filename: z.string(),
+    url: z.string(),
+    hashes: z.record(z.string(), z.string()).default({}),
+    "requires-python": z.string().nullish(),
+    yanked: z.union([z.boolean(), z.string()]).nullish(),
+  })),
+});
+
+export interface ListedFile {
+  filename: string;
+  url: URL;
+  /** Hexadecimal digests, by the name of their algorithm. */
+  hashes: Record<string, string>;
+  /** A specifier, or empty. */
+  python: string;
+  isYanked: boolean;
+}
+
+/** The files on a project's page of the simple API, in either of its forms (PEP 691 and PEP 503). */
+export function readProjectPage({ bytes, url, type }: Download): ListedFile[] {
+  const text = new TextDecoder().decode(bytes);
+  return type.includes("json") ? readJson(text, url) : readHtml(text, url);
+}
+
+function readJson(text: string, base: string): ListedFile[] {
+  return jsonPage.parse(JSON.parse(text)).files.map((file) => ({
+    filename: file.filename,
+    url: new URL(file.url, base),
+    hashes: file.hashes,
+    python: file["requires-python"] ?? "",
+    isYanked: Boolean(file.yanked),
+  }));
+}
+
+function readHtml(text: string, base: string): ListedFile[] {
+  const files: ListedFile[] = [];
+
+  function onopentag(tag: string, attributes: Record<string, string>): void {
+    const url = attributes.href && URL.parse(attributes.href, base);
+    if (tag === "base" && url) base = url.href;
+    if (tag !== "a" || !url) return;
+
+    files.push({
+      filename: decodeURIComponent(url.pathname.split("/").at(-1)!),
+      url,
+      hashes: Object.fromEntries(new URLSearchParams(url.hash.slice(1))),
+      python: attributes["data-requires-python"] ?? "",
+      isYanked: "data-yanked" in attributes,
+    });
+  }
+
+  new Parser({ onopentag }).end(text);
+  return files;
+}
+
+/** The index that pip uses on this machine, so that a mirror or a private index set up for it serves scripts too. */
+export async function indexOfPip(signal: AbortSignal): Promise<string> {
+  const address = Deno.env.get("PIP_INDEX_URL") || await askPip(signal);
+  if (/^https?:$/.test(URL.parse(address)?.protocol ?? "")) return address;
+
+  const fault = address ? "pip's index is not an http or https address" : "There is no pip here to take an index from";
+  throw new PackageError(`${fault}. Set sandbox.python.index_url, or PIP_INDEX_URL, to a package index's simple API.`);
+}
+
+/** Only pip's help gives the index in force: `pip config` is silent about one that nobody has set. */
+async function askPip(signal: AbortSignal): Promise<string> {
+  // Isolated, and far from the workspace, where a script could have left a module named pip.
+  const options = { args: ["-I", "-m", "pip", "install", "--help"], cwd: "/", env: { COLUMNS: "1000" }, signal };
+
+  try {
+    const { stdout } = await new Deno.Command("python3", options).output();
+    return /^\s*-i, --index-url .*?\(default (\S+)\)/m.exec(new TextDecoder().decode(stdout))?.[1] ?? "";
+  } catch {
+    return "";
+  }
+}
