@@ -1,7 +1,7 @@
 import { resolveHome } from "../../runtime/config/folders.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
 import { configSchema } from "../../tools/config_schema.ts";
-import { type SpotifyLogin, spotifyLoginOf } from "../../tools/spotify/spotify_login.ts";
+import { type SpotifyLogin, spotifyLoginOf } from "../../tools/spotify/login.ts";
 import { EXIT } from "../exit_status.ts";
 import { parseInteger, type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";

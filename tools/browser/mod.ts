@@ -2,17 +2,17 @@ import type { BrowserDeps } from "../../backends/browser/browsers.ts";
 import { browserChooser } from "../../backends/browser/choose_browser.ts";
 import { Lazy } from "../../runtime/lib/async.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
-import { type Vision, visionLacks } from "../vision/config.ts";
+import { type VisionDeps, visionUnavailableReason } from "../vision/config.ts";
 import type { WebDeps } from "../web/mod.ts";
-import { actingTools } from "./acting_tools.ts";
 import type { Browse } from "./browse.ts";
 import { developerTools } from "./developer_tools.ts";
-import { lookingTools } from "./looking_tools.ts";
-import { pictureTools } from "./picture_tools.ts";
+import { inputTools } from "./input_tools.ts";
+import { navigationTools } from "./navigation_tools.ts";
+import { screenshotTools } from "./screenshot_tools.ts";
 
 interface Deps extends BrowserDeps, Pick<WebDeps, "extractor"> {
   home: string;
-  vision: Vision;
+  vision: VisionDeps;
   closing: AsyncDisposableStack;
 }
 
@@ -34,16 +34,16 @@ export function browserTools(given: Deps): Tool[] {
 
     return await (await session.get()).withLease(
       { signal, canAnswer, isWaiting: () => scope.waitingCalls > 0 },
-      async (turn) => Object.assign({ success: true }, await work(turn), turn.pageState),
+      async (lease) => Object.assign({ success: true }, await work(lease), lease.pageState),
     );
   };
 
-  function lacks({ name }: Tool): string | undefined {
+  function unavailableReason({ name }: Tool): string | undefined {
     const choice = choose();
     if ("unavailable" in choice) return choice.unavailable;
 
-    const cannotSee = name === "browser_vision" ? visionLacks(vision) : undefined;
-    return cannotSee && `Of the browser tools, only browser_vision is off. ${cannotSee}`;
+    const visionProblem = name === "browser_vision" ? visionUnavailableReason(vision) : undefined;
+    return visionProblem && `Of the browser tools, only browser_vision is off. ${visionProblem}`;
   }
 
   function isUsersBrowser(): boolean {
@@ -52,14 +52,14 @@ export function browserTools(given: Deps): Tool[] {
   }
 
   return [
-    ...lookingTools(browse, deps),
-    ...actingTools(browse),
-    ...pictureTools(browse, { home, vision }),
+    ...navigationTools(browse, deps),
+    ...inputTools(browse),
+    ...screenshotTools(browse, { home, vision }),
     ...developerTools(browse, { guard, isUsersBrowser }),
   ].map((tool) => ({
     ...tool,
     get unavailable() {
-      return lacks(tool);
+      return unavailableReason(tool);
     },
   }));
 }

@@ -19,7 +19,7 @@ interface Deps {
 
 /** The `discord` toolset: what any member of a server may do. */
 export function discordTools({ env }: Deps): Tool[] {
-  const { unavailable, api } = botOf(env);
+  const { unavailable, api } = lazyBot(env);
   const summary = "Read Discord channels, find members, and start a thread (from message_id, if given). " +
     "before and after are message ids; limit is 50 by default. To post, use send_message.";
 
@@ -31,7 +31,7 @@ export function discordTools({ env }: Deps): Tool[] {
     unavailable,
 
     async run(args, { signal }) {
-      const { memberActions } = await import("./member_actions.ts");
+      const { memberActions } = await import("./actions.ts");
       return memberActions[args.action](await api(), args as Required<typeof args>, signal);
     },
   })];
@@ -39,7 +39,7 @@ export function discordTools({ env }: Deps): Tool[] {
 
 /** The `discord_admin` toolset. */
 export function discordAdminTools({ env }: Deps): Tool[] {
-  const { unavailable, api } = botOf(env);
+  const { unavailable, api } = lazyBot(env);
   const summary = "Inspect and moderate Discord servers. list_guilds and list_channels give the ids.";
 
   return [defineTool({
@@ -50,13 +50,13 @@ export function discordAdminTools({ env }: Deps): Tool[] {
     unavailable,
 
     async run(args, { signal }) {
-      const { adminActions } = await import("./admin_actions.ts");
+      const { adminActions } = await import("./actions.ts");
       return adminActions[args.action](await api(), args as Required<typeof args>, signal);
     },
   })];
 }
 
-function botOf(env: Environment) {
+function lazyBot(env: Environment) {
   let api: Promise<DiscordApi> | undefined;
 
   return {

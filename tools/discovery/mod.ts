@@ -11,11 +11,11 @@ import type { ToolIndex } from "./tool_index.ts";
 const SUMMARY_CHARS = 200;
 const anyObject = z.record(z.string(), z.unknown());
 
-/** The `discovery` toolset. It tells of the caller's own tools and of no other, so any scope may call it. */
+/** The `discovery` toolset. It reveals only the caller's enabled tools, so any scope may call it. */
 export function discoveryTools(registry: Registry): Tool[] {
   const indexes = new WeakMap<object, ToolIndex>();
 
-  async function toolsOf({ scope: { enabled }, signal }: ToolContext): Promise<Tool[]> {
+  async function callableTools({ scope: { enabled }, signal }: ToolContext): Promise<Tool[]> {
     await registry.sources.discover(enabled, signal);
     return usableTools(enabled).filter((tool) => tool.scriptable !== false);
   }
@@ -44,7 +44,7 @@ export function discoveryTools(registry: Registry): Tool[] {
       if (objection) throw new ToolError("invalid_arguments", `toolset: ${objection}`);
 
       const { ToolIndex } = await import("./tool_index.ts");
-      const tools = await toolsOf(context);
+      const tools = await callableTools(context);
       const index = indexes.getOrInsertComputed(context.scope.enabled.tools, () => new ToolIndex(tools));
 
       const within = toolset ? registry.select([toolset]).tools : undefined;
@@ -52,7 +52,7 @@ export function discoveryTools(registry: Registry): Tool[] {
       const page = found.slice(offset, offset + limit).map((tool) => ({
         name: tool.name,
         toolset: registry.tools.get(tool.name)?.toolset ?? "",
-        description: summaryOf(tool.description),
+        description: clip(tool.description.replace(/\s+/g, " ").trim(), SUMMARY_CHARS),
         signature: signatureOf(toolSchema(tool)),
       }));
       return { tools: page, total: found.length };
@@ -80,7 +80,7 @@ export function discoveryTools(registry: Registry): Tool[] {
     }),
 
     async run({ names }, context) {
-      const tools = new Map((await toolsOf(context)).map((tool) => [tool.name, tool]));
+      const tools = new Map((await callableTools(context)).map((tool) => [tool.name, tool]));
 
       const unknown = names.find((name) => !tools.has(name));
       if (unknown === undefined) return { tools: names.map((name) => toolSchema(tools.get(name)!)) };
@@ -94,9 +94,4 @@ export function discoveryTools(registry: Registry): Tool[] {
   });
 
   return [search, describe];
-}
-
-function summaryOf(description: string): string {
-  const text = description.replace(/\s+/g, " ").trim();
-  return clip(text, SUMMARY_CHARS);
 }

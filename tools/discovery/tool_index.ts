@@ -3,7 +3,7 @@ import type { Tool } from "../../runtime/tool/tool.ts";
 
 const MIN_FUZZY_CHARS = 5;
 
-/** Scripts that have no spaces between words are taken two characters at a time. */
+/** Chinese and Japanese have no spaces between words, so they are indexed as pairs of characters. */
 const WORD =
   /(?=([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,2})).|\p{Lu}?[\p{Ll}\p{M}]+|\p{Lu}+(?!\p{Ll})|\p{N}+|\p{L}+/gu;
 
@@ -21,7 +21,7 @@ export class ToolIndex {
     this.#index.addAll(tools.map(({ name, description }, id) => ({ id, name, description })));
   }
 
-  /** Best first, and a tool whose very name was asked for before all others. */
+  /** Returns the best match first. An exact match of a tool's name outranks all others. */
   search(query: string): Tool[] {
     const isNamed = ({ name }: Tool) => Number(name === query.trim());
     return this.#index.search(query).map(({ id }) => this.#tools[id]!).sort((a, b) => isNamed(b) - isNamed(a));

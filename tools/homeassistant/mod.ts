@@ -3,7 +3,7 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
-/** Names go into paths, so they are held to what Home Assistant itself allows. */
+/** Names become part of URL paths, so they are limited to what Home Assistant itself allows. */
 const slug = z.string().trim().toLowerCase().regex(/^\w{1,255}$/, "Use one name of letters, digits and _");
 const entityId = z.string().trim().toLowerCase()
   .regex(/^\w{1,255}\.\w{1,255}$/, "Give an id such as light.kitchen, as ha_list_entities shows it");
@@ -26,7 +26,7 @@ export function homeAssistantTools({ env, notify }: Deps): Tool[] {
     : "Set HASS_URL to Home Assistant's address, with http:// or https://, and HASS_TOKEN to a long-lived access token.";
 
   async function connect(signal: AbortSignal) {
-    const { HomeAssistant } = await import("./client/home_assistant.ts");
+    const { HomeAssistant } = await import("./api.ts");
     return new HomeAssistant({ url, token, signal });
   }
 
@@ -47,7 +47,7 @@ export function homeAssistantTools({ env, notify }: Deps): Tool[] {
       }),
     }),
     async run(filter, { signal }) {
-      const { listEntities } = await import("./client/list_entities.ts");
+      const { listEntities } = await import("./entities.ts");
       return { result: await listEntities(await connect(signal), filter) };
     },
   });
@@ -83,7 +83,7 @@ export function homeAssistantTools({ env, notify }: Deps): Tool[] {
       }),
     }),
     async run({ domain }, { signal }) {
-      const { listServices } = await import("./client/list_services.ts");
+      const { listServices } = await import("./services.ts");
       const domains = await listServices(await connect(signal), domain);
       return { result: { count: domains.length, domains } };
     },
@@ -110,7 +110,7 @@ export function homeAssistantTools({ env, notify }: Deps): Tool[] {
       }),
     }),
     async run(args, { signal }) {
-      const { callService } = await import("./client/call_service.ts");
+      const { callService } = await import("./services.ts");
       return { result: await callService(await connect(signal), args, notify) };
     },
   });

@@ -36,12 +36,12 @@ export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
     async run({ prompt, aspect_ratio: aspectRatio }, { signal }) {
       const { falQueue, generateImage } = await import("../../backends/image/generate_image.ts");
 
-      // A submission cannot be cancelled, so the wait for a renewed login comes before it.
+      // A submission cannot be cancelled, so any wait for a token refresh must come before it.
       if (usesGateway) await gateway.token(signal);
 
-      const order = { model: model!, prompt, aspectRatio, timeoutSeconds: config.timeout, signal };
+      const request = { model: model!, prompt, aspectRatio, timeoutSeconds: config.timeout, signal };
       const fal = falQueue(env, usesGateway ? gateway : undefined);
-      return { success: true, image: await generateImage(fal, order) };
+      return { success: true, image: await generateImage(fal, request) };
     },
   })];
 }

@@ -33,8 +33,8 @@ interface Deps {
 
 /** The `kanban` toolset. It sees the boards of the caller's own owner. */
 export function kanbanTools({ kernel: { store }, env }: Deps): Tool[] {
-  /** One promise for all calls, so that they go on in the order of their arrival. */
-  let loading: Promise<typeof import("./perform.ts")> | undefined;
+  /** All calls await one promise, so that they continue in order of arrival. */
+  let loading: Promise<typeof import("./actions.ts")> | undefined;
 
   return (Object.keys(DESCRIPTIONS) as Action[]).map((action) =>
     defineTool<z.ZodType, z.ZodType>({
@@ -45,7 +45,7 @@ export function kanbanTools({ kernel: { store }, env }: Deps): Tool[] {
       output: OUTPUTS[action],
       aliases: ALIASES[action],
       async run(args, { scope, signal }) {
-        const { perform } = await (loading ??= import("./perform.ts"));
+        const { perform } = await (loading ??= import("./actions.ts"));
 
         signal.throwIfAborted();
         return await store.whenUnlocked(() => perform(action, args as Input<Action>, { store, scope, env }), signal);

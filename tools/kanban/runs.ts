@@ -1,8 +1,6 @@
 import type { Store } from "../../runtime/journal/store/store.ts";
 import { parseJson, stringifyJson } from "../../runtime/lib/json.ts";
-import type { Task } from "./board.ts";
-import { putInLine } from "./dependencies.ts";
-import { record } from "./events.ts";
+import { enqueue, recordEvent, type Task } from "./board.ts";
 
 type Outcome = "completed" | "blocked" | "expired";
 
@@ -30,7 +28,7 @@ export function runsOf(store: Store, task: string): Run[] {
   return store.sql("SELECT * FROM task_runs WHERE task = ? ORDER BY id").all(task).map(runOf);
 }
 
-export function isHeld(store: Store, runId: number): boolean {
+export function isActiveClaim(store: Store, runId: number): boolean {
   return store.sql("SELECT 1 FROM task_runs WHERE id = ? AND outcome IS NULL").get(runId) !== undefined;
 }
 
@@ -41,7 +39,7 @@ export function startRun(store: Store, task: Task, leaseMs: number | null): Run 
   );
 }
 
-/** Starts the lease afresh, within the task's longest run time, and gives its end. */
+/** Restarts the lease, capped by the task's `max_runtime_seconds`, and returns when it ends. */
 export function renewLease(store: Store, { card }: Task, run: Run): number {
   const latest = run.started_at + (card.max_runtime_seconds ?? Infinity) * 1000;
   const end = Math.min(Date.now() + (run.lease_ms ?? 0), latest);
@@ -55,7 +53,7 @@ export function endRun(store: Store, runId: number, outcome: Outcome, report: Re
     .run(outcome, stringifyJson(report), Date.now(), runId);
 }
 
-/** No timer watches the leases: every call does this first. */
+/** No timer watches the leases. Instead, every call runs this first. */
 export function expireClaims(store: Store): void {
   const expired = store.sql(`
     UPDATE task_runs SET outcome = 'expired', ended_at = expires_at WHERE outcome IS NULL AND expires_at <= ?
@@ -63,8 +61,8 @@ export function expireClaims(store: Store): void {
   `).all(Date.now());
 
   for (const { id, task } of expired) {
-    putInLine(store, String(task));
-    record(store, String(task), "expired", {}, Number(id));
+    enqueue(store, String(task));
+    recordEvent(store, String(task), "expired", {}, Number(id));
   }
 }
 

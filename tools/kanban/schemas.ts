@@ -7,15 +7,18 @@ export const DEFAULT_LEASE_SECONDS = 900;
 const name = z.string().trim().min(1).max(200).refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), "Use one line of text");
 const optionalName = omissible(name);
 const text = z.string().max(100_000);
-const filled = text.regex(/\S/, "It is blank");
+const nonBlank = text.regex(/\S/, "It is blank");
 const names = z.union([z.array(name).max(1000), name.transform((one) => [one])]);
 const json = z.record(z.string(), z.unknown());
 const status = z.enum(["triage", "todo", "ready", "running", "blocked", "done"]);
 const time = z.int().describe("Seconds since 1970.");
 
 const board = omissible(name.toLowerCase());
-const about = { task_id: optionalName.describe("By default, your own task."), board };
-const held = { ...about, run_id: z.int().optional().describe("From kanban_claim, if you claimed elsewhere.") };
+const taskFields = { task_id: optionalName.describe("By default, your own task."), board };
+const claimFields = {
+  ...taskFields,
+  run_id: z.int().optional().describe("From kanban_claim, if you claimed elsewhere."),
+};
 
 const card = z.object({
   title: z.string().trim().min(1).max(1000),
@@ -45,7 +48,7 @@ export const INPUTS = {
     offset: z.int().min(0).default(0),
     board,
   }),
-  show: z.strictObject(about),
+  show: z.strictObject(taskFields),
   claim: z.strictObject({
     assignee: optionalName.describe("Only a task that is assigned to this name."),
     tenant: optionalName,
@@ -53,22 +56,22 @@ export const INPUTS = {
     lease_seconds: z.int().min(1).max(86_400).default(DEFAULT_LEASE_SECONDS),
     board,
   }),
-  heartbeat: z.strictObject({ ...held, note: text.optional() }),
+  heartbeat: z.strictObject({ ...claimFields, note: text.optional() }),
   complete: z.strictObject({
-    ...held,
+    ...claimFields,
     summary: text.optional().describe("What the tasks that follow should know."),
     result: text.optional(),
     metadata: json.optional(),
     created_cards: names.optional().describe("Tasks that you created on the way."),
     artifacts: z.array(z.string().max(4096)).max(1000).optional().describe("Paths of files that you made."),
   }),
-  block: z.strictObject({ ...held, reason: filled }),
+  block: z.strictObject({ ...claimFields, reason: nonBlank }),
   unblock: z.strictObject({ task_id: name, board }),
-  comment: z.strictObject({ task_id: name, body: filled, author: optionalName, board }),
+  comment: z.strictObject({ task_id: name, body: nonBlank, author: optionalName, board }),
   link: z.strictObject({ parent_id: name, child_id: name, board }),
 };
 
-const brief = z.object({
+const taskSummary = z.object({
   id: z.string(),
   title: z.string(),
   status,
@@ -84,7 +87,7 @@ const brief = z.object({
   claim_expires: time.nullable(),
 });
 
-const task = brief.extend({
+const task = taskSummary.extend({
   board: z.string(),
   body: z.string().nullable(),
   result: z.string().nullable(),
@@ -105,14 +108,14 @@ const run = z.object({
 });
 
 const ok = z.object({ ok: z.boolean(), task_id: z.string() });
-const family = { parents: z.array(z.string()), children: z.array(z.string()) };
+const links = { parents: z.array(z.string()), children: z.array(z.string()) };
 
 export const OUTPUTS = {
   create: ok.extend({ status }),
-  list: z.object({ tasks: z.array(brief.extend(family)), count: z.int(), limit: z.int(), truncated: z.boolean() }),
+  list: z.object({ tasks: z.array(taskSummary.extend(links)), count: z.int(), limit: z.int(), truncated: z.boolean() }),
   show: z.object({
     task,
-    ...family,
+    ...links,
     comments: z.array(z.object({ id: z.int(), author: z.string(), body: z.string(), created_at: time })),
     events: z.array(z.object({ kind: z.string(), payload: json, run_id: z.int().nullable(), created_at: time })),
     runs: z.array(run),

@@ -8,8 +8,8 @@ import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
 import { prefixOf } from "./names.ts";
 import type { ToolsetDeps } from "./open_toolset.ts";
 
-/** How long after a server was started a listing of tools still waits for it. A call waits for its `connect_timeout`. */
-const LISTING_PATIENCE_MS = 10_000;
+/** How long a listing of tools waits for a server to start. A call waits for `connect_timeout` instead. */
+const LISTING_TIMEOUT_MS = 10_000;
 
 /** Tells a Talaria that is started as an MCP server which config files its ancestors have. */
 const ANCESTORS = "TALARIA_MCP_ANCESTORS";
@@ -24,11 +24,11 @@ interface Deps extends Omit<ToolsetDeps, "config" | "marks"> {
 export function registerMcpServers({ servers, configFile, ...deps }: Deps): AsyncDisposable {
   const { registry, env } = deps;
 
-  // The servers may come from a desktop client's file. That lists Talaria too, which would start itself without end.
+  // The servers may come from a desktop client's file that also lists Talaria, which would start itself endlessly.
   const ancestors = env[ANCESTORS]?.split("\n") ?? [];
-  const isOurself = ({ args }: McpServerConfig) =>
+  const isThisServer = ({ args }: McpServerConfig) =>
     args.includes("mcp") && args.some((arg) => resolve(arg.replace(/^--(config|servers)=/, "")) === configFile);
-  const others = ancestors.includes(configFile) ? [] : servers.filter(([, config]) => !isOurself(config));
+  const others = ancestors.includes(configFile) ? [] : servers.filter(([, config]) => !isThisServer(config));
   const marks = { [ANCESTORS]: [...ancestors, configFile].join("\n") };
 
   const names = others.map(([name]) => name);
@@ -54,7 +54,7 @@ class McpSource implements ToolSource {
   readonly prefix: string;
   readonly #warn: (message: string) => void;
   readonly #server: Lazy<McpServer>;
-  #firstTry?: Promise<void>;
+  #firstAttempt?: Promise<void>;
   #isClosed = false;
 
   constructor(name: string, prefix: string, deps: ToolsetDeps & Pick<Deps, "secrets">) {
@@ -69,15 +69,15 @@ class McpSource implements ToolSource {
     await (await this.#server.get()).connect();
   }
 
-  /** Only the first try is waited for. A server that failed it joins a later listing once it has answered. */
+  /** Waits only for the first attempt. A server that failed it appears in a later listing, once it has answered. */
   settle(): Promise<void> {
-    if (this.#firstTry) this.load().catch(() => {});
+    if (this.#firstAttempt) this.load().catch(() => {});
 
-    return this.#firstTry ??= new Promise((resolve) => {
+    return this.#firstAttempt ??= new Promise((resolve) => {
       const timer = setTimeout(() => {
         this.#warn(`The MCP server ${this.name} has not answered yet. Its tools are left out until it does.`);
         resolve();
-      }, LISTING_PATIENCE_MS);
+      }, LISTING_TIMEOUT_MS);
 
       this.load().catch((error) => this.#warn(messageOf(error))).finally(() => resolve(clearTimeout(timer)));
     });

@@ -1,44 +1,46 @@
 import { sha256 } from "../../runtime/lib/hash.ts";
 
-/** Names depend on the config and on a server's own list alone, never on which server answered first. */
+/** Names depend only on the config and on a server's own list of tools, never on which server answered first. */
 
 const MAX_NAME_CHARS = 64;
 const MAX_SERVER_CHARS = 32;
 
-const legal = (text: string) => text.replace(/\W/g, "_");
+const sanitize = (text: string) => text.replace(/\W/g, "_");
 
 function withDigest(stem: string, source: string, maxChars: number): string {
   const digest = sha256(source).slice(0, 6);
   return `${stem.slice(0, maxChars - digest.length - 1)}_${digest}`;
 }
 
-/** Of those that come out the same, the one that needed no change keeps its name, and the others get a digest. */
-function isPlain(own: string, rivals: readonly string[]): boolean {
-  return legal(own) === own || rivals.every((other) => other === own || legal(other) !== legal(own));
+/** When sanitized names collide, the one that needed no change keeps its name, and the others get a digest. */
+function keepsPlainName(own: string, others: readonly string[]): boolean {
+  return sanitize(own) === own || others.every((other) => other === own || sanitize(other) !== sanitize(own));
 }
 
-/** How the names of a server's tools start. */
+/** The prefix of the names of a server's tools. */
 export function prefixOf(server: string, servers: readonly string[]): string {
-  const isFit = isPlain(server, servers) && server.length <= MAX_SERVER_CHARS;
-  return `mcp_${isFit ? legal(server) : withDigest(legal(server), server, MAX_SERVER_CHARS)}_`;
+  const needsNoDigest = keepsPlainName(server, servers) && server.length <= MAX_SERVER_CHARS;
+  return `mcp_${needsNoDigest ? sanitize(server) : withDigest(sanitize(server), server, MAX_SERVER_CHARS)}_`;
 }
 
-/** Gives a function from each of a server's own names to ours. `isFree` says whether nothing else has a claim to one. */
-export function namer(
+/** Returns a function that maps a server's tool name to Talaria's. `isFree` says whether a name is unused. */
+export function toolNamer(
   prefix: string,
   own: readonly string[],
   isFree: (name: string) => boolean,
 ): (tool: string) => string {
-  const alike = Map.groupBy(own, legal);
+  const collisions = Map.groupBy(own, sanitize);
 
   return (tool) => {
-    const name = prefix + legal(tool);
-    if (name.length <= MAX_NAME_CHARS && isPlain(tool, alike.get(legal(tool)) ?? []) && isFree(name)) return name;
+    const name = prefix + sanitize(tool);
+    if (name.length <= MAX_NAME_CHARS && keepsPlainName(tool, collisions.get(sanitize(tool)) ?? []) && isFree(name)) {
+      return name;
+    }
 
-    // A name that starts as another server's do would be looked for there, so it must part from them early.
+    // A name with another server's prefix would be looked up on that server, so the digest then goes into the prefix.
     const digested = withDigest(name, tool, MAX_NAME_CHARS);
     return isFree(digested)
       ? digested
-      : `${withDigest(prefix.slice(0, -1), tool, MAX_NAME_CHARS)}_${legal(tool)}`.slice(0, MAX_NAME_CHARS);
+      : `${withDigest(prefix.slice(0, -1), tool, MAX_NAME_CHARS)}_${sanitize(tool)}`.slice(0, MAX_NAME_CHARS);
   };
 }

@@ -5,16 +5,16 @@ import { nearest } from "../../runtime/lib/nearest.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
-import { libraryTools } from "./library_tools.ts";
-import { namer } from "./names.ts";
-import { isWanted, proxyOf } from "./server_tools.ts";
+import { toolNamer } from "./names.ts";
+import { isWanted, proxyTool } from "./proxy_tool.ts";
+import { resourceAndPromptTools } from "./resource_tools.ts";
 
 export interface ToolsetDeps extends Omit<ConnectionDeps, "onTools"> {
   registry: Registry;
   notify: Notify;
 }
 
-/** A server whose tools are kept in the registry as they come and go. It is not connected to yet. */
+/** Creates a server, not yet connected, that keeps the registry up to date as its tools change. */
 export function openToolset(name: string, source: ToolSource, deps: ToolsetDeps): McpServer {
   const { registry, config, notify } = deps;
   const { toolset, prefix } = source;
@@ -25,21 +25,24 @@ export function openToolset(name: string, source: ToolSource, deps: ToolsetDeps)
     const own = new Map(listed.map((tool) => [tool.name, tool]));
     const isFree = (name: string) =>
       registry.sources.of(name) === source && (registry.tools.get(name)?.toolset ?? toolset) === toolset;
-    const nameOf = namer(prefix, [...own.keys()], isFree);
+    const nameOf = toolNamer(prefix, [...own.keys()], isFree);
     const proxies = [...own.values()].filter((tool) => isWanted(tool, config))
-      .map((tool) => proxyOf(tool, nameOf(tool.name), server, config));
+      .map((tool) => proxyTool(tool, nameOf(tool.name), server, config));
 
     const taken = new Set(proxies.map(({ name }) => name));
-    const nameOfOurs = namer(prefix, [], (name) => isFree(name) && !taken.has(name));
-    const ours = libraryTools(name, server, client, config).map((tool) => ({ ...tool, name: nameOfOurs(tool.name) }));
+    const nameOfHelper = toolNamer(prefix, [], (name) => isFree(name) && !taken.has(name));
+    const helpers = resourceAndPromptTools(name, server, client, config).map((tool) => ({
+      ...tool,
+      name: nameOfHelper(tool.name),
+    }));
 
-    registry.replace(toolset, [...proxies, ...ours]);
-    if (!hasListed) warnOfTypos([...own.keys()]);
+    registry.replace(toolset, [...proxies, ...helpers]);
+    if (!hasListed) warnAboutUnknownNames([...own.keys()]);
     hasListed = true;
   }
 
-  /** A misspelt name in `exclude` would leave a tool in. */
-  function warnOfTypos(own: readonly string[]): void {
+  /** A misspelled name in `exclude` would leave the tool enabled. */
+  function warnAboutUnknownNames(own: readonly string[]): void {
     const { tools: { include = [], exclude }, read_only } = config;
     const named = [...include, ...exclude, ...Array.isArray(read_only) ? read_only : []];
 

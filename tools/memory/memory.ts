@@ -1,11 +1,10 @@
 import { join } from "node:path";
+import { readTextFile, withUnixLineEnds } from "../../runtime/config/read_text.ts";
+import { rewriteFile } from "../../runtime/config/rewrite_file.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { Locks } from "../../runtime/lib/locks.ts";
-import { changeEntries } from "./change_entries.ts";
 import type { MemoryConfig } from "./config.ts";
-import { formatEntries } from "./entries.ts";
-import { MemoryFile } from "./memory_file.ts";
-import type { MemoryRequest } from "./mod.ts";
+import { type Change, changeEntries, formatEntries, type MemoryRequest, parseEntries, sizeOf } from "./entries.ts";
 
 const TARGETS = {
   memory: { file: "MEMORY.md", title: "MEMORY (your notes)", enabled: "memory_enabled", limit: "memory_char_limit" },
@@ -18,8 +17,8 @@ type Target = typeof TARGETS[keyof typeof TARGETS];
 export class Memory {
   readonly #home: string;
   readonly #config: MemoryConfig;
-  /** The file lock keeps processes apart. This keeps our own calls in order, and spares them polling for it. */
-  readonly #turns = new Locks();
+  /** The file lock excludes other processes. These keep this process's calls in order, without polling for it. */
+  readonly #locks = new Locks();
 
   constructor(home: string, config: MemoryConfig) {
     this.#home = home;
@@ -33,14 +32,14 @@ export class Memory {
       throw new ToolError("unavailable", `The target "${target}" is turned off. Set memory.${enabled} to true.`);
     }
 
-    return this.#turns.hold([target], signal, async () => {
+    return this.#locks.hold([target], signal, async () => {
       const file = this.#fileOf(TARGETS[target]);
-      const { entries, ...said } = action === "read"
+      const { entries, ...rest } = action === "read"
         ? { entries: await file.read() }
         : await file.update((stored) => changeEntries(stored, request), signal);
 
       const usage = file.usage(entries);
-      return { success: true as const, target, entries, usage, entry_count: entries.length, ...said };
+      return { success: true as const, target, entries, usage, entry_count: entries.length, ...rest };
     });
   }
 
@@ -66,4 +65,58 @@ export class Memory {
   #fileOf({ file, limit }: Target): MemoryFile {
     return new MemoryFile(join(this.#home, "memories", file), this.#config[limit]);
   }
+}
+
+/** One file of entries. Nothing is cached, since people and other processes edit it too. */
+class MemoryFile {
+  readonly #path: string;
+  readonly #limit: number;
+
+  constructor(path: string, limit: number) {
+    this.#path = path;
+    this.#limit = limit;
+  }
+
+  async read(): Promise<string[]> {
+    return parseEntries(withUnixLineEnds(await readTextFile(this.#path) ?? ""));
+  }
+
+  async update(change: (entries: string[]) => Change, signal: AbortSignal): Promise<Change> {
+    let outcome!: Change;
+
+    const edit = (text: string) => {
+      const before = parseEntries(text);
+      outcome = change(before);
+      if (outcome.entries === before) return text;
+
+      this.#checkLimit(sizeOf(before), sizeOf(outcome.entries));
+      return formatEntries(outcome.entries);
+    };
+
+    await rewriteFile(this.#path, edit, { signal }).catch((error) => {
+      throw error?.cause instanceof ToolError ? error.cause : error;
+    });
+    return outcome;
+  }
+
+  usage(entries: readonly string[]): string {
+    const size = sizeOf(entries);
+    return `${Math.floor(100 * size / this.#limit)}% — ${withCommas(size)}/${withCommas(this.#limit)} chars`;
+  }
+
+  /** A file that is already over the limit may shrink by any amount. */
+  #checkLimit(before: number, after: number): void {
+    if (after <= this.#limit || after <= before) return;
+
+    throw new ToolError(
+      "limit_exceeded",
+      `This would take the entries from ${withCommas(before)} to ${withCommas(after)} characters, and the limit is ` +
+        `${withCommas(this.#limit)}. Shorten it, or first remove or shorten other entries; the read action shows them.`,
+    );
+  }
+}
+
+/** This avoids `toLocaleString`, whose first call loads the locale data. */
+function withCommas(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

@@ -12,9 +12,7 @@ const input = z.strictObject({
   old_text: z.string().optional().describe("Text that only one entry contains, for replace and remove."),
 });
 
-export type MemoryRequest = z.output<typeof input>;
-
-const ALL_OFF = "Memory is turned off. Set memory.memory_enabled or memory.user_profile_enabled to true.";
+const DISABLED_MESSAGE = "Memory is turned off. Set memory.memory_enabled or memory.user_profile_enabled to true.";
 
 /** The `memory` toolset. */
 export function memoryTools({ home, config }: { home: string; config: MemoryConfig }): Tool[] {
@@ -26,7 +24,7 @@ export function memoryTools({ home, config }: { home: string; config: MemoryConf
     description: "Keep short facts for later sessions: the user's preferences and corrections, and lasting facts " +
       "about the environment. Room is tight, so leave out task progress and whatever is easy to find again.",
     effects: ["read", "write"],
-    unavailable: config.memory_enabled || config.user_profile_enabled ? undefined : ALL_OFF,
+    unavailable: config.memory_enabled || config.user_profile_enabled ? undefined : DISABLED_MESSAGE,
     input,
     output: z.object({
       success: z.literal(true),

@@ -5,7 +5,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { systemText, usingFiles } from "../file/paths.ts";
-import { draftOf, namedFiles } from "./draft.ts";
+import { namedFiles, parseMessage, readAttachments } from "./attachments.ts";
 
 const MAX_CHARS = 200_000;
 const MAX_FILES = 20;
@@ -18,8 +18,8 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
   function targetOf(given: string | undefined, { principal }: Scope): string {
     const target = given || principal.origin;
     if (!target) {
-      const advice = `Give platform or platform:chat. These are set up: ${messengers.platforms.join(", ")}.`;
-      throw new ToolError("invalid_arguments", `target: There is no chat to answer in. ${advice}`);
+      const hint = `Give platform or platform:chat. These are set up: ${messengers.platforms.join(", ")}.`;
+      throw new ToolError("invalid_arguments", `target: There is no chat to answer in. ${hint}`);
     }
 
     messengers.check(target);
@@ -74,7 +74,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
 
       // Nobody should be asked to approve a call that cannot work.
       targetOf(args.target, scope);
-      const { paths } = draftOf(args, scope.machine);
+      const { paths } = parseMessage(args, scope.machine);
 
       if (paths.length > 0 && !scope.enabled.tools.has("read_file")) {
         throw new ToolError("not_enabled", "Attaching a file needs read_file, which is not enabled. Send text alone.");
@@ -91,11 +91,10 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
         return { success: true, platforms: messengers.platforms, ...await messengers.list(signal) };
       }
 
-      const { text, paths } = draftOf(args, scope.machine);
-      const { readAttachments } = await import("./read_attachments.ts");
-      const letter = { text, subject: args.subject, attachments: await readAttachments(paths, context) };
+      const { text, paths } = parseMessage(args, scope.machine);
+      const outgoing = { text, subject: args.subject, attachments: await readAttachments(paths, context) };
 
-      const receipt = await messengers.send(targetOf(args.target, scope), letter, signal);
+      const receipt = await messengers.send(targetOf(args.target, scope), outgoing, signal);
       const message_id = receipt.message_ids.at(-1);
       return { success: true, ...receipt, ...(message_id && { message_id }) };
     },

@@ -44,11 +44,11 @@ export function moaTools({ config, openModel, secrets }: Deps): Tool[] {
     }),
 
     async run({ user_prompt }, { scope, signal }) {
-      const named = (model?: string) => modelFor(scope, openModel, { model });
+      const openByName = (model?: string) => modelFor(scope, openModel, { model });
       const names = config.reference_models.length > 0
         ? config.reference_models
         : Array.from<string>({ length: DEFAULT_DRAFTS });
-      const [drafters, aggregator] = [names.map(named), named(config.aggregator_model)];
+      const [drafters, aggregator] = [names.map(openByName), openByName(config.aggregator_model)];
 
       async function ask(model: Model, temperature: number, system?: string): Promise<string> {
         const messages = [{ role: "user" as const, content: user_prompt }];

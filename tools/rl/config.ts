@@ -1,4 +1,8 @@
 import { z } from "zod";
+import type { Batches } from "../../runtime/apps/batch/batches.ts";
+import type { Kernel } from "../../runtime/kernel.ts";
+
+export const MAX_GROUP_SIZE = 1024;
 
 const api_key = z.string().optional().describe("Sent as a bearer token.");
 
@@ -19,3 +23,10 @@ export const rlConfig = z.strictObject({
 }).prefault({});
 
 export type RlConfig = z.output<typeof rlConfig>;
+
+export interface RlDeps {
+  config: RlConfig;
+  home: string;
+  kernel: Pick<Kernel, "store" | "registry" | "runner" | "secrets">;
+  batches(): Promise<Batches>;
+}

@@ -7,17 +7,17 @@ import type { RlConfig } from "./config.ts";
 const MAX_DETAIL = 500;
 const NEVER_CONNECTED = /\(Connect\)|tcp connect error|dns error|connection refused/i;
 
-/** A request that the server certainly did not act on. Any other failure leaves that open. */
-export class Refusal extends ToolError {}
+/** The server certainly did not act on the request. After any other error, it may have. */
+export class RequestRejectedError extends ToolError {}
 
-/** One of the two servers in the config, spoken to in JSON. */
+/** A JSON client for the trainer or the tokenizer. */
 export class Endpoint {
   readonly #name: string;
   readonly #base: string;
   readonly #headers: Record<string, string>;
   readonly #timeoutMs: number;
 
-  /** `purpose` tells whoever has not set it up what to put there. */
+  /** `purpose` describes the server in the error for a missing `base_url`. */
   constructor(config: RlConfig, name: "trainer" | "tokenizer", purpose: string) {
     const { base_url = "", api_key } = config[name];
     if (!/^https?:$/.test(URL.parse(base_url)?.protocol ?? "")) {
@@ -30,16 +30,16 @@ export class Endpoint {
     this.#timeoutMs = Math.ceil(config.timeout * 1000);
   }
 
-  /** A GET, if there is no `body`. */
+  /** Sends a POST if there is a `body`, and otherwise a GET. */
   async request<Reply extends z.ZodType>(
     path: string,
     { body, reply, signal }: { body?: object; reply: Reply; signal?: AbortSignal },
   ): Promise<z.output<Reply>> {
-    const { status, text } = await this.#exchange(path, body, signal);
+    const { status, text } = await this.#send(path, body, signal);
     const detail = text.slice(0, MAX_DETAIL);
 
     if (status >= 300) {
-      const Failure = status < 500 || status === 503 ? Refusal : ToolError;
+      const Failure = status < 500 || status === 503 ? RequestRejectedError : ToolError;
       throw new Failure("failed", `The ${this.#name} answered ${path} with HTTP ${status}: ${detail}`);
     }
 
@@ -50,7 +50,7 @@ export class Endpoint {
     }
   }
 
-  async #exchange(path: string, body?: object, signal?: AbortSignal): Promise<{ status: number; text: string }> {
+  async #send(path: string, body?: object, signal?: AbortSignal): Promise<{ status: number; text: string }> {
     const timeout = AbortSignal.timeout(this.#timeoutMs);
 
     try {
@@ -74,7 +74,7 @@ export class Endpoint {
 
       if (NEVER_CONNECTED.test(`${messageOf(cause)} ${cause instanceof Error ? cause.cause : ""}`)) {
         const message = `Cannot connect to the ${this.#name}. Start it, or correct rl.${this.#name}.base_url.`;
-        throw new Refusal("unavailable", message, { cause });
+        throw new RequestRejectedError("unavailable", message, { cause });
       }
       throw new ToolError("failed", `The connection to the ${this.#name} broke during ${path}.`, { cause });
     }

@@ -4,11 +4,11 @@ import { type Entry, readDataset } from "../../runtime/apps/batch/read_dataset.t
 import { systemReason } from "../../runtime/config/read_text.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
-import type { RlDeps } from "./mod.ts";
+import type { RlDeps } from "./config.ts";
 
-type Places = Pick<RlDeps, "config" | "home" | "kernel">;
+type EnvironmentDeps = Pick<RlDeps, "config" | "home" | "kernel">;
 
-export interface Environment {
+interface Environment {
   name: string;
   file_path: string;
   description: string;
@@ -17,13 +17,13 @@ export interface Environment {
   bad_rows: number;
 }
 
-export async function listEnvironments(places: Places): Promise<object> {
+export async function listEnvironments(deps: EnvironmentDeps): Promise<object> {
   const environments: Environment[] = [];
   const broken: { name: string; file_path: string; error: string }[] = [];
 
-  for (const [name, file_path] of await datasetsOf(places)) {
+  for (const [name, file_path] of await datasetsOf(deps)) {
     try {
-      environments.push(await survey(places, name, file_path));
+      environments.push(await inspectEnvironment(deps, name, file_path));
     } catch (error) {
       broken.push({ name, file_path, error: messageOf(error) });
     }
@@ -31,27 +31,27 @@ export async function listEnvironments(places: Places): Promise<object> {
   return { environments, count: environments.length, broken };
 }
 
-/** Throws if there is none of that name, or it is broken. */
-export async function findEnvironment(places: Places, name: string): Promise<Environment> {
-  const datasets = await datasetsOf(places);
+/** Throws if no environment has that name, or if it is broken. */
+export async function findEnvironment(deps: EnvironmentDeps, name: string): Promise<Environment> {
+  const datasets = await datasetsOf(deps);
   const path = datasets.get(name);
-  if (path !== undefined) return await survey(places, name, path);
+  if (path !== undefined) return await inspectEnvironment(deps, name, path);
 
   const hint = datasets.size > 0
     ? `The nearest names are: ${nearest(name, datasets.keys()).join(", ")}.`
-    : `Put a dataset in ${join(places.home, "environments")}, or name one in rl.environments.`;
+    : `Put a dataset in ${join(deps.home, "environments")}, or name one in rl.environments.`;
   throw new ToolError("not_found", `No environment is named "${name}". ${hint}`);
 }
 
-/** With the bad rows that a batch would find. */
-export function entriesIn({ kernel }: Places, path: string): AsyncIterable<Entry> {
+/** Reads a dataset, marking as bad the same rows that a batch would. */
+export function readEntries({ kernel }: EnvironmentDeps, path: string): AsyncIterable<Entry> {
   return withKnownToolsets(readDataset(path), kernel.registry);
 }
 
-/** Of those that share a name, the config's comes first, then NAME.jsonl. */
-async function datasetsOf({ config, home }: Places): Promise<Map<string, string>> {
+/** When datasets share a name, the one in the config wins, then NAME.jsonl. */
+async function datasetsOf({ config, home }: EnvironmentDeps): Promise<Map<string, string>> {
   const folder = join(home, "environments");
-  const files = (await namesIn(folder)).filter((file) => /^[^.].*\.jsonl?$/.test(file)).sort();
+  const files = (await listFolder(folder)).filter((file) => /^[^.].*\.jsonl?$/.test(file)).sort();
 
   const found = new Map([
     ...files.map((file) => [file.slice(0, -extname(file).length), join(folder, file)] as const),
@@ -60,7 +60,7 @@ async function datasetsOf({ config, home }: Places): Promise<Map<string, string>
   return new Map([...found].sort(([a], [b]) => a < b ? -1 : 1));
 }
 
-async function namesIn(folder: string): Promise<string[]> {
+async function listFolder(folder: string): Promise<string[]> {
   try {
     return await Array.fromAsync(Deno.readDir(folder), ({ name }) => name);
   } catch (cause) {
@@ -69,11 +69,11 @@ async function namesIn(folder: string): Promise<string[]> {
   }
 }
 
-async function survey(places: Places, name: string, file_path: string): Promise<Environment> {
+async function inspectEnvironment(deps: EnvironmentDeps, name: string, file_path: string): Promise<Environment> {
   const counts = { rows: 0, rows_with_check: 0, bad_rows: 0 };
   let firstProblem: string | undefined;
 
-  for await (const { place, row } of entriesIn(places, file_path)) {
+  for await (const { place, row } of readEntries(deps, file_path)) {
     if (typeof row === "string") {
       counts.bad_rows++;
       firstProblem ??= `${place}: ${row}`;

@@ -1,22 +1,11 @@
 import { z } from "zod";
-import type { Batches } from "../../runtime/apps/batch/batches.ts";
-import type { Kernel } from "../../runtime/kernel.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { RlConfig } from "./config.ts";
-
-export interface RlDeps {
-  config: RlConfig;
-  home: string;
-  kernel: Pick<Kernel, "store" | "registry" | "runner" | "secrets">;
-  batches(): Promise<Batches>;
-}
-
-export const MAX_GROUP_SIZE = 1024;
+import { MAX_GROUP_SIZE, type RlDeps } from "./config.ts";
 
 /** Rows call a model, and may do whatever their tools can. */
 const ROLLOUT_EFFECTS = ["read", "network", "write", "execute"] as const;
 
-const nothing = z.strictObject({});
+const noArguments = z.strictObject({});
 const runId = z.string().describe("As rl_start_training gave it, or rl_list_runs shows it.");
 const oneRun = z.strictObject({ run_id: runId });
 
@@ -31,7 +20,7 @@ function setupTools(deps: RlDeps): Tool[] {
     description: "List the RL environments: datasets of tasks whose checks give rewards. Returns environments, " +
       "count, and those that are broken.",
     effects: ["read"],
-    input: nothing,
+    input: noArguments,
     run: async () => (await import("./environments.ts")).listEnvironments(deps),
   });
 
@@ -40,15 +29,15 @@ function setupTools(deps: RlDeps): Tool[] {
     description: "Choose the environment that the other rl tools work on. Each keeps its own settings.",
     effects: ["read", "write"],
     input: z.strictObject({ name: z.string().describe("As rl_list_environments shows it.") }),
-    run: async ({ name }, { scope }) => (await import("./setup.ts")).selectEnvironment(deps, scope, name),
+    run: async ({ name }, { scope }) => (await import("./settings.ts")).selectEnvironment(deps, scope, name),
   });
 
   const show = defineTool({
     name: "rl_get_current_config",
     description: "Show the selected environment's settings, as configurable_fields and locked_fields.",
     effects: ["read"],
-    input: nothing,
-    run: async (_, { scope }) => (await import("./setup.ts")).describeSetup(deps, scope),
+    input: noArguments,
+    run: async (_, { scope }) => (await import("./settings.ts")).describeSettings(deps, scope),
   });
 
   const edit = defineTool({
@@ -59,7 +48,7 @@ function setupTools(deps: RlDeps): Tool[] {
       field: z.string().describe("As rl_get_current_config shows it."),
       value: z.unknown().describe("The new value; or null, for the default."),
     }),
-    run: async ({ field, value }, { scope }) => (await import("./setup.ts")).editSetting(deps, scope, field, value),
+    run: async ({ field, value }, { scope }) => (await import("./settings.ts")).editSetting(deps, scope, field, value),
   });
 
   return [list, select, show, edit];
@@ -75,7 +64,7 @@ function rolloutTools(deps: RlDeps): Tool[] {
       wait: z.boolean().default(false).describe("Return when the run has ended."),
       run_id: z.string().optional().describe("Take up this earlier run: only its missing and failed rollouts are run."),
     }),
-    run: async (request, context) => (await import("./start_training.ts")).startTraining(deps, request, context),
+    run: async (request, context) => (await import("./training.ts")).startTraining(deps, request, context),
   });
 
   const stop = defineTool({
@@ -83,7 +72,7 @@ function rolloutTools(deps: RlDeps): Tool[] {
     description: "Stop a run. Its finished rollouts are kept, and rl_start_training can take it up again.",
     effects: ["read", "write"],
     input: oneRun,
-    run: async ({ run_id }, context) => (await import("./stop_training.ts")).stopTraining(deps, run_id, context),
+    run: async ({ run_id }, context) => (await import("./training.ts")).stopTraining(deps, run_id, context),
   });
 
   const test = defineTool({
@@ -96,7 +85,7 @@ function rolloutTools(deps: RlDeps): Tool[] {
       group_size: z.int().min(1).max(MAX_GROUP_SIZE).default(16).describe("Rollouts of each row."),
       models: z.array(z.string().min(1)).optional().describe("By default, the model that a run would use."),
     }),
-    run: async (request, context) => (await import("./try_models.ts")).tryModels(deps, request, context),
+    run: async (request, context) => (await import("./training.ts")).testInference(deps, request, context),
   });
 
   return [start, stop, test];
@@ -123,7 +112,7 @@ function resultTools(deps: RlDeps): Tool[] {
     name: "rl_list_runs",
     description: "List your runs with their status, oldest first. Returns runs and count.",
     effects: ["read"],
-    input: nothing,
+    input: noArguments,
     run: async (_, { scope }) => (await import("./reports.ts")).listRuns(deps, scope),
   });
 

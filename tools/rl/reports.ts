@@ -1,8 +1,8 @@
+import { hasFailed, scoreOf } from "../../runtime/apps/batch/trajectory.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import { measure } from "./measure.ts";
-import type { RlDeps } from "./mod.ts";
-import { RunFolder, type RunRecord } from "./run_folder.ts";
+import type { RlDeps } from "./config.ts";
+import { readGroups, RunFolder, type RunRecord } from "./run_folder.ts";
 
 const MAX_GROUPS_SHOWN = 200;
 
@@ -13,7 +13,7 @@ export async function checkStatus({ home }: RlDeps, scope: Scope, id: string): P
 
 export async function statusOf(folder: RunFolder, record: RunRecord): Promise<object> {
   const { metrics } = await measure(folder, record);
-  return { ...headingOf(folder, record), metrics };
+  return { ...runSummary(folder, record), metrics };
 }
 
 export async function getResults({ home }: RlDeps, scope: Scope, id: string): Promise<object> {
@@ -22,7 +22,7 @@ export async function getResults({ home }: RlDeps, scope: Scope, id: string): Pr
   const { metrics, steps } = await measure(folder, record);
 
   return {
-    ...headingOf(folder, record),
+    ...runSummary(folder, record),
     config: record.config,
     final_metrics: metrics,
     history: steps.slice(0, MAX_GROUPS_SHOWN),
@@ -41,11 +41,81 @@ export async function listRuns({ home }: RlDeps, scope: Scope): Promise<object> 
       started_at: "",
       error: messageOf(error),
     });
-    runs.push(await folder.read().then((record) => headingOf(folder, record), damaged));
+    runs.push(await folder.read().then((record) => runSummary(folder, record), damaged));
   }
   return { runs: runs.sort((a, b) => a.started_at.localeCompare(b.started_at)), count: runs.length };
 }
 
-function headingOf({ id }: RunFolder, { status, environment, model, started_at, error }: RunRecord) {
+function runSummary({ id }: RunFolder, { status, environment, model, started_at, error }: RunRecord) {
   return { run_id: id, status, environment, model, started_at, ...error !== null && { error } };
+}
+
+interface Step {
+  step: number;
+  id: string;
+  completions: number;
+  /** The number of rollouts whose score is above 0, as in Hermes. */
+  correct: number;
+  scores: number[];
+  /** Why the first unscored rollout has no score. */
+  error?: string;
+}
+
+interface Metrics {
+  rollouts: number;
+  finished: number;
+  scored: number;
+  failed: number;
+  unscored: number;
+  reward_mean: number | null;
+  percent_correct: number | null;
+  api_calls: number;
+  tokens: { input: number; output: number };
+}
+
+/** Computes the metrics from the saved trajectories, so they are right even after a crash. */
+export async function measure(folder: RunFolder, record: RunRecord): Promise<{ metrics: Metrics; steps: Step[] }> {
+  const steps: Step[] = [];
+  const sums = { finished: 0, failed: 0, api_calls: 0, input: 0, output: 0 };
+
+  for await (const { step, trajectories } of readGroups(folder, record.config.group_size)) {
+    for (const trajectory of trajectories) {
+      sums.finished++;
+      sums.failed += Number(hasFailed(trajectory));
+      sums.api_calls += trajectory.api_calls;
+      sums.input += trajectory.tokens.input;
+      sums.output += trajectory.tokens.output;
+    }
+
+    const inOrder = trajectories.toSorted((a, b) => a.prompt_index - b.prompt_index);
+    const scores = inOrder.flatMap((trajectory) => scoreOf(trajectory) ?? []);
+    const unscored = inOrder.find((trajectory) => scoreOf(trajectory) === null);
+    steps.push({
+      step,
+      id: inOrder[0]!.id,
+      completions: scores.length,
+      correct: scores.filter((score) => score > 0).length,
+      scores,
+      ...unscored && { error: unscored.check_error || unscored.error || "The row has no check." },
+    });
+  }
+
+  const { finished, failed, api_calls, input, output } = sums;
+  const scores = steps.flatMap(({ scores }) => scores);
+  const metrics = {
+    rollouts: record.rollouts,
+    finished,
+    scored: scores.length,
+    failed,
+    unscored: finished - failed - scores.length,
+    reward_mean: meanOf(scores),
+    percent_correct: meanOf(scores.map((score) => score > 0 ? 100 : 0)),
+    api_calls,
+    tokens: { input, output },
+  };
+  return { metrics, steps: steps.sort((a, b) => a.step - b.step) };
+}
+
+export function meanOf(values: readonly number[]): number | null {
+  return values.length === 0 ? null : values.reduce((sum, value) => sum + value) / values.length;
 }

@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { z } from "zod";
 import { TRAJECTORIES } from "../../runtime/apps/batch/output_folder.ts";
+import { readRecords } from "../../runtime/apps/batch/read_records.ts";
+import type { Trajectory } from "../../runtime/apps/batch/trajectory.ts";
+import { trajectoryIn } from "../../runtime/apps/batch/trajectory_line.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { writeAtomically } from "../../runtime/lib/fs.ts";
 import { sha256 } from "../../runtime/lib/hash.ts";
@@ -16,7 +19,7 @@ const recordSchema = z.object({
   environment: z.string(),
   status: z.enum(["running", "completed", "stopped", "interrupted", "failed"]),
   config: settingsSchema,
-  /** Known once a rollout has used it. */
+  /** Null until a rollout has used the model. */
   model: z.string().nullable(),
   rollouts: z.int(),
   started_at: z.string(),
@@ -25,7 +28,7 @@ const recordSchema = z.object({
 
 export type RunRecord = z.output<typeof recordSchema>;
 
-/** Where one run is kept. The process at work on it holds a lock, which the system frees however that process ends. */
+/** The folder of one run. The process that runs it holds a lock, which the OS releases even after a crash. */
 export class RunFolder {
   readonly id: string;
   readonly path: string;
@@ -35,7 +38,7 @@ export class RunFolder {
     this.path = join(root, id);
   }
 
-  /** Nobody finds it until it has a record. */
+  /** `find` and `all` ignore the new folder until it has a record. */
   static async create(home: string, scope: Scope): Promise<RunFolder> {
     const folder = new RunFolder(rootOf(home, scope), crypto.getRandomValues(new Uint8Array(6)).toHex());
     await Deno.mkdir(folder.path, { recursive: true, mode: 0o700 });
@@ -66,7 +69,7 @@ export class RunFolder {
     return join(this.path, TRAJECTORIES);
   }
 
-  /** While this file exists, the process at work is asked to stop. */
+  /** Creating this file asks the process that holds the run to stop. */
   get stopFile(): string {
     return join(this.path, "stop");
   }
@@ -93,7 +96,7 @@ export class RunFolder {
     return writeAtomically(join(this.path, RECORD), [new TextEncoder().encode(`${JSON.stringify(record, null, 2)}\n`)]);
   }
 
-  /** The right to work on the run, until it is disposed of. */
+  /** Takes the run's exclusive lock, until the result is disposed of. */
   async claim(): Promise<Disposable> {
     while (true) {
       using opened = new DisposableStack();
@@ -104,7 +107,7 @@ export class RunFolder {
         return opened.move();
       }
 
-      // Readers share the lock for a moment. Only a worker keeps them out too.
+      // Readers hold a shared lock briefly, so retry. If a shared lock fails too, another process has the run.
       if (!await lock.tryLock(false)) {
         throw new ToolError("failed", `Run ${this.id} is running already. Watch it with rl_check_status.`);
       }
@@ -127,4 +130,37 @@ export class RunFolder {
 /** An owner's name can be any text, so it cannot name a folder. */
 function rootOf(home: string, { principal }: Scope): string {
   return join(home, "rl", sha256(principal.owner).slice(0, 16));
+}
+
+/** The rollouts of one row. */
+export interface Group {
+  key: string;
+  /** The row's position in the run, from 1. */
+  step: number;
+  trajectories: Trajectory[];
+}
+
+/** Yields each group as soon as it is complete, to keep few in memory. Incomplete groups come last. */
+export async function* readGroups({ trajectories: path }: RunFolder, size: number): AsyncGenerator<Group> {
+  if (!existsSync(path)) return;
+  const open = new Map<string, Group>();
+
+  for await (const record of readRecords(path)) {
+    const trajectory = "text" in record ? trajectoryIn(record.text, `${path}, line ${record.line}`) : undefined;
+    if (!trajectory) continue;
+
+    // A row's key is its digest and the number of identical rows before it.
+    const [digest, copy] = trajectory.row_key.split("-");
+    const key = `${digest}-${Math.floor(Number(copy) / size)}`;
+    const group = open.getOrInsert(key, {
+      key,
+      step: Math.floor(trajectory.prompt_index / size) + 1,
+      trajectories: [],
+    });
+    if (group.trajectories.push(trajectory) < size) continue;
+
+    open.delete(key);
+    yield group;
+  }
+  yield* open.values();
 }

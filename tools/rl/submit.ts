@@ -1,11 +1,10 @@
+import { join } from "node:path";
 import { hasFailed, scoreOf } from "../../runtime/apps/batch/trajectory.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
-import { Refusal } from "./endpoint.ts";
-import { type Group, readGroups } from "./groups.ts";
-import { Ledger } from "./ledger.ts";
-import type { RlDeps } from "./mod.ts";
-import { RunFolder } from "./run_folder.ts";
+import { RequestRejectedError } from "./endpoint.ts";
+import type { RlDeps } from "./config.ts";
+import { type Group, readGroups, RunFolder } from "./run_folder.ts";
 import { Tokenizer } from "./tokenizer.ts";
 import { type Connection, type ScoredGroup, Trainer } from "./trainer.ts";
 
@@ -16,7 +15,7 @@ export async function submitTrajectories(
 ): Promise<object> {
   const folder = RunFolder.find(home, scope, run_id);
   const { environment, rollouts, config: { group_size } } = await folder.read();
-  const [trainer, tokenizer, ledger] = [new Trainer(config), new Tokenizer(config), new Ledger(folder)];
+  const [trainer, tokenizer, ledger] = [new Trainer(config), new Tokenizer(config), new SubmissionLedger(folder)];
 
   const sent = { groups_submitted: 0, groups_buffered: 0, trajectories_submitted: 0 };
   const groups = { already_submitted: 0, outcome_unknown: 0, unfinished: rollouts / group_size, uniform: 0, empty: 0 };
@@ -50,7 +49,7 @@ export async function submitTrajectories(
     return data;
   }
 
-  /** Gives the reason, if the group is left out. */
+  /** Returns the reason if the group is skipped. */
   async function submit(group: Group): Promise<keyof typeof groups | undefined> {
     const state = await ledger.stateOf(group.key);
     if (state !== "unsent") return state === "sent" ? "already_submitted" : "outcome_unknown";
@@ -61,7 +60,7 @@ export async function submitTrajectories(
 
     const { send } = await connect();
     signal.throwIfAborted();
-    const receipt = await ledger.once(group.key, () => send(data, signal).catch(doubting(group)));
+    const receipt = await ledger.once(group.key, () => send(data, signal).catch(outcomeUnknown(group)));
     if (receipt === undefined) return "already_submitted";
 
     sent.groups_submitted++;
@@ -85,11 +84,54 @@ export async function submitTrajectories(
   return { run_id, ...sent, groups_left_out: groups, trajectories_left_out: rows };
 }
 
-function doubting({ key }: Group): (cause: unknown) => never {
+function outcomeUnknown({ key }: Group): (cause: unknown) => never {
   return (cause) => {
-    if (cause instanceof Refusal) throw cause;
+    if (cause instanceof RequestRejectedError) throw cause;
 
-    const doubt = `The trainer may have the group ${key}, so it will not be sent again. Submit again for the rest.`;
-    throw new ToolError("outcome_unknown", `${messageOf(cause)}\n${doubt}`, { cause });
+    const hint = `The trainer may have the group ${key}, so it will not be sent again. Submit again for the rest.`;
+    throw new ToolError("outcome_unknown", `${messageOf(cause)}\n${hint}`, { cause });
   };
+}
+
+/**
+ * Records which groups were sent to the trainer, because Atropos cannot detect a duplicate. A group's file is created
+ * empty before sending, which only one process can do, and is filled in once the trainer has answered.
+ */
+class SubmissionLedger {
+  readonly #path: string;
+
+  constructor({ path }: RunFolder) {
+    this.#path = join(path, "submitted");
+  }
+
+  async stateOf(key: string): Promise<"unsent" | "sent" | "unknown"> {
+    try {
+      return await Deno.readTextFile(join(this.#path, key)) === "" ? "unknown" : "sent";
+    } catch (error) {
+      if (error instanceof Deno.errors.NotFound) return "unsent";
+      throw error;
+    }
+  }
+
+  /** Returns `undefined` without sending if another call has already taken the key. */
+  async once<Receipt extends string>(key: string, send: () => Promise<Receipt>): Promise<Receipt | undefined> {
+    const file = join(this.#path, key);
+    await Deno.mkdir(this.#path, { recursive: true });
+
+    try {
+      await Deno.writeTextFile(file, "", { createNew: true });
+    } catch (error) {
+      if (error instanceof Deno.errors.AlreadyExists) return undefined;
+      throw error;
+    }
+
+    try {
+      const receipt = await send();
+      await Deno.writeTextFile(file, `${receipt}\n`);
+      return receipt;
+    } catch (error) {
+      if (error instanceof RequestRejectedError) await Deno.remove(file);
+      throw error;
+    }
+  }
 }

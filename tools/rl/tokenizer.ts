@@ -3,12 +3,12 @@ import type { Trajectory } from "../../runtime/apps/batch/trajectory.ts";
 import type { RlConfig } from "./config.ts";
 import { Endpoint } from "./endpoint.ts";
 
-/** Atropos' mark for a token that is not trained on. The others carry their own id. */
+/** Atropos' mask value for a token that is not trained on. Any other token's mask is its own id. */
 const MASKED = -100;
 
 const reply = z.object({ tokens: z.array(z.int()).min(1) });
 
-export interface Sequence {
+interface Sequence {
   tokens: number[];
   masks: number[];
 }
@@ -25,8 +25,8 @@ export class Tokenizer {
   }
 
   /**
-   * Masks all but the model's turns, which are found by tokenizing the conversation up to each end of each. A template
-   * that rewrites earlier turns as more follow makes that unsound, and so `unmaskable`.
+   * Masks everything but the model's turns, which are found by tokenizing the conversation up to the start and the end
+   * of each. The result is `unmaskable` if the chat template rewrites earlier turns as more follow.
    */
   async sequenceOf(
     { messages = [], tools = [] }: Trajectory,

@@ -21,7 +21,7 @@ export interface ScoredGroup {
 export interface Connection extends AsyncDisposable {
   /** The longest sequence that the trainer takes. */
   maxTokens: number;
-  /** Atropos holds back a short group, as `buffered`, until others add up with it to the registered size. */
+  /** Atropos buffers an incomplete group until it has enough others to reach the registered size. */
   send(group: ScoredGroup, signal: AbortSignal): Promise<"received" | "buffered">;
 }
 
@@ -53,7 +53,7 @@ export class Trainer {
         return (await endpoint.request("/scored_data", { body: { ...group, env_id }, reply: receipt, signal })).status;
       },
       async [Symbol.asyncDispose]() {
-        // This only gives our share of the batches back to other environments, so its failure must not hide a result.
+        // Disconnecting only frees this environment's share of the batches, so its failure must not hide a result.
         await endpoint.request("/disconnect-env", { body: { env_id }, reply: z.unknown() }).catch(() => {});
       },
     };

@@ -40,7 +40,7 @@ export function sessionSearchTools({ store, chats }: { store: Store; chats: Chat
 
     async run({ query, role_filter, limit: wanted }, { scope: { principal: { owner, chat: except } } }) {
       const limit = Math.min(wanted, MAX_RESULTS);
-      const roles = rolesIn(role_filter);
+      const roles = parseRoles(role_filter);
 
       if (!query || !/[^\s\0]/.test(query)) {
         const results = chats.list(owner, limit + 1).filter(({ id }) => id !== except).slice(0, limit)
@@ -68,7 +68,7 @@ export function sessionSearchTools({ store, chats }: { store: Store; chats: Chat
   })];
 }
 
-function rolesIn(filter = ""): string[] {
+function parseRoles(filter = ""): string[] {
   const roles = filter.toLowerCase().split(/[\s,]+/).filter(Boolean);
 
   const unknown = roles.find((role) => !ROLES.includes(role));

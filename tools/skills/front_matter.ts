@@ -13,7 +13,7 @@ const words = z.union([z.array(word), z.string().transform((text) => text.split(
   .transform((list) => list.filter((item) => item !== ""))
   .optional().catch(undefined);
 
-/** Skills come from many tools, so only the description can be wrong. */
+/** Skills come from many tools, so only the description is required. Other invalid fields are ignored. */
 const fields = z.object({
   name: word.optional().catch(undefined),
   description: word.refine((text) => text !== ""),
@@ -29,7 +29,7 @@ export interface FrontMatter {
   platforms: string[];
 }
 
-/** Reads the head of a SKILL.md. A description that is too long is cut. */
+/** Parses the front matter of a SKILL.md. A description that is too long is truncated. */
 export function parseFrontMatter(text: string, file: string): FrontMatter {
   const { name, description, tags, platforms = [], metadata } = split(text, file).head;
   const shown = [...description].slice(0, MAX_DESCRIPTION).join("");
@@ -37,7 +37,7 @@ export function parseFrontMatter(text: string, file: string): FrontMatter {
   return { name, description: shown, tags: metadata?.hermes.tags ?? tags ?? [], platforms };
 }
 
-/** Holds a SKILL.md that is about to be written to the rules that other programs read it by. */
+/** Checks a SKILL.md that is about to be written against the stricter rules of other programs that read skills. */
 export function checkNewSkill(text: string, file: string): void {
   const { head: { name, description }, body } = split(text, file);
 
@@ -57,7 +57,7 @@ function split(given: string, file: string) {
     throw invalid(`${file} must start with front matter: a --- line, name: and description: lines, and a --- line.`);
   }
 
-  // With the blank lines before it, an error names the line of the file.
+  // The leading blank lines are kept, so that an error gives the right line number.
   const [whole, blank = "", yaml = ""] = match;
   const head = fields.safeParse(parseYaml(blank.replace(/[^\n]/g, "") + yaml, file));
   if (!head.success) throw invalid(`The front matter of ${file} needs a description, as text.`);

@@ -23,12 +23,10 @@ const manageInput = z.strictObject({
   absorbed_into: z.string().optional().describe("For delete, the skill that now covers this one. It must exist."),
 });
 
-export type ManageRequest = z.output<typeof manageInput>;
-
 /** The `skills` toolset. */
 export function skillsTools({ home }: { home: string }): Tool[] {
   const root = `${home}/skills`;
-  const turns = new Locks();
+  const locks = new Locks();
 
   const list = defineTool({
     name: "skills_list",
@@ -42,8 +40,8 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       count: z.int(),
       broken: z.array(z.object({ ...listed, error: z.string() })).describe("The skills that could not be read."),
     }),
-    briefing: async () => (await import("./skill_index.ts")).skillIndex(root),
-    run: async ({ category }) => (await import("./list_skills.ts")).listSkills(root, category),
+    briefing: async () => (await import("./view.ts")).skillIndex(root),
+    run: async ({ category }) => (await import("./view.ts")).listSkills(root, category),
   });
 
   const view = defineTool({
@@ -64,7 +62,7 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       file_type: z.string().optional(),
       is_binary: z.boolean().optional().describe("Never true: viewing a binary file is an error."),
     }),
-    run: async ({ name, file_path }) => (await import("./view_skill.ts")).viewSkill(root, name, file_path),
+    run: async ({ name, file_path }) => (await import("./view.ts")).viewSkill(root, name, file_path),
   });
 
   const manage = defineTool({
@@ -74,9 +72,9 @@ export function skillsTools({ home }: { home: string }): Tool[] {
     effects: ["read", "write"],
     input: manageInput,
     output: z.object({ success, message: z.string(), path: z.string().optional() }),
-    // An action looks before it writes, so they take turns.
+    // Each action reads before it writes, so they run one at a time.
     run: (request, { signal }) =>
-      turns.hold([root], signal, async () => (await import("./manage_skill.ts")).manageSkill(root, request, signal)),
+      locks.hold([root], signal, async () => (await import("./manage.ts")).manageSkill(root, request, signal)),
   });
 
   return [list, view, manage];

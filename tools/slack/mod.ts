@@ -25,7 +25,7 @@ export function slackTools({ env }: { env: Environment }): Tool[] {
     unavailable: env.SLACK_BOT_TOKEN?.trim() ? undefined : "Set SLACK_BOT_TOKEN to the bot token of a Slack app.",
 
     async run(args, { signal }) {
-      const { runAction } = await import("./run_action.ts");
+      const { runAction } = await import("./actions.ts");
       return runAction(env, args, signal);
     },
   })];

@@ -1,4 +1,4 @@
-/** Reads Slack's objects into the forms that the tool gives. */
+/** Schemas that parse Slack's objects into the shapes that the tool returns. */
 
 import { z } from "zod";
 import { unescapeEntities } from "../../backends/messaging/slack/api.ts";

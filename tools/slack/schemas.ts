@@ -3,12 +3,12 @@ import { type ActionTable, omissible } from "../../runtime/tool/action_table.ts"
 
 const TS = /^\d{1,11}(\.\d{1,6})?$/;
 
-/** A double holds all six decimals of a `ts`, though it drops the zeros at their end. */
+/** A number holds all six decimals of a `ts`, but its trailing zeros must be restored. */
 const fromNumber = (given: unknown) => typeof given === "number" ? given.toFixed(6) : given;
 
 const ts = z.preprocess(fromNumber, z.string().regex(TS, `Give a message's ts, such as "1712345678.000100"`));
 
-const moment = z.preprocess(
+const timeBound = z.preprocess(
   fromNumber,
   z.string().transform(toSeconds).pipe(z.string().regex(TS, "Give a message's ts, Unix seconds or an ISO date")),
 );
@@ -22,8 +22,8 @@ export const slackArguments = {
   emoji: omissible(z.string().regex(/^:?[^\s:]+(::skin-tone-\d)?:?$/, "Give an emoji's name, such as thumbsup"))
     .describe("A name, such as thumbsup."),
   topic: z.string().max(250).optional(),
-  before: omissible(moment).describe("A ts or an ISO date."),
-  after: omissible(moment),
+  before: omissible(timeBound).describe("A ts or an ISO date."),
+  after: omissible(timeBound),
   limit: z.int().min(1).max(1000).default(100),
   cursor: omissible(z.string()),
 };
@@ -63,7 +63,7 @@ export const slackResult = z.looseObject({
   success: z.boolean(),
 }).partial();
 
-/** A time without a zone is UTC, as a date alone is. */
+/** Converts an ISO date to Unix seconds. A time without a zone is taken as UTC, like a bare date. */
 function toSeconds(text: string): string {
   if (!/^\d{4}-\d\d-\d\d/.test(text)) return text;
   return (Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text) / 1000).toFixed(6);

@@ -8,7 +8,7 @@ function oneOrMany<Item extends z.ZodType>(item: Item) {
   return z.preprocess(split, z.array(item).min(1).max(MAX_ITEMS));
 }
 
-/** Of the tools that both read and write. */
+/** The actions of the tools that both read and write. */
 export const ACTIONS = {
   playback: {
     get_state: { needs: [] },
@@ -41,7 +41,7 @@ export type Arguments<Name extends keyof Inputs> = Name extends keyof typeof ACT
   ? ActionArguments<z.output<Inputs[Name]>, typeof ACTIONS[Name]>
   : z.output<Inputs[Name]>;
 
-/** Each tool's arguments, which are Hermes'. */
+/** Each tool's arguments, which are the same as in Hermes. */
 export function inputSchemas() {
   const count = z.int().min(0);
   const word = z.string().regex(/\S/, "It is blank");
@@ -50,7 +50,7 @@ export function inputSchemas() {
   const reference = omissible(z.string());
   const uris = omissible(oneOrMany(z.string()));
   const market = omissible(z.string().regex(/^([A-Za-z]{2}|from_token)$/, "Expected a country code, such as US"));
-  const span = { limit: z.int().min(1).max(MAX_ITEMS).default(20), offset: count.default(0), market };
+  const paging = { limit: z.int().min(1).max(MAX_ITEMS).default(20), offset: count.default(0), market };
 
   return {
     playback: actionInput(
@@ -64,7 +64,7 @@ export function inputSchemas() {
         state: omissible(z.union([z.string(), z.boolean()]))
           .describe("set_repeat: track, context or off. set_shuffle: true or false."),
         volume_percent: count.max(100).optional(),
-        limit: span.limit,
+        limit: paging.limit,
         after: count.optional().describe("recently_played: Unix time in ms, as is before."),
         before: count.optional(),
         market,
@@ -93,12 +93,12 @@ export function inputSchemas() {
         uris,
         position: count.optional().describe("add_items: where, from 0. By default at the end."),
         snapshot_id: omissible(word),
-        ...span,
+        ...paging,
       },
       ACTIONS.playlists,
       "list",
     ),
-    albums: z.strictObject({ action: z.enum(["get", "tracks"]).default("get"), album_id: z.string(), ...span }),
-    library: actionInput({ kind: z.enum(["tracks", "albums"]), uris, ...span }, ACTIONS.library, "list"),
+    albums: z.strictObject({ action: z.enum(["get", "tracks"]).default("get"), album_id: z.string(), ...paging }),
+    library: actionInput({ kind: z.enum(["tracks", "albums"]), uris, ...paging }, ACTIONS.library, "list"),
   };
 }

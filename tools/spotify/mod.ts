@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { aboutActions } from "../../runtime/tool/action_table.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
-import { type AccountDeps, LOGIN_ADVICE, SpotifyAccount } from "./client/spotify_account.ts";
-import type { SpotifyApi } from "./client/spotify_api.ts";
+import { type AccountDeps, LOGIN_HINT, SpotifyAccount } from "./account.ts";
+import type { SpotifyApi } from "./api.ts";
 import { ACTIONS, type Arguments, type Inputs, inputSchemas } from "./input_schemas.ts";
 import { outputSchemas } from "./result_schemas.ts";
 
@@ -12,8 +12,8 @@ interface Definition<Name extends keyof Inputs>
 }
 
 /** The `spotify` toolset. */
-export function spotifyTools(needs: AccountDeps): Tool[] {
-  const account = new SpotifyAccount(needs);
+export function spotifyTools(deps: AccountDeps): Tool[] {
+  const account = new SpotifyAccount(deps);
 
   // The schemas take milliseconds to build, and most runtimes never look at them.
   let inputs: Inputs | undefined;
@@ -33,12 +33,12 @@ export function spotifyTools(needs: AccountDeps): Tool[] {
       },
 
       get unavailable() {
-        return account.login.isLoggedIn ? undefined : `You are not logged in to Spotify. ${LOGIN_ADVICE}`;
+        return account.login.isLoggedIn ? undefined : `You are not logged in to Spotify. ${LOGIN_HINT}`;
       },
 
       async run(args: Arguments<Name>, { signal }) {
-        const [{ SpotifyApi }, act] = await Promise.all([import("./client/spotify_api.ts"), load()]);
-        return await act(new SpotifyApi(account, signal), args);
+        const [{ SpotifyApi }, handler] = await Promise.all([import("./api.ts"), load()]);
+        return await handler(new SpotifyApi(account, signal), args);
       },
     };
   }
@@ -46,22 +46,22 @@ export function spotifyTools(needs: AccountDeps): Tool[] {
   return [
     tool("playback", {
       ...aboutActions("See or control what Spotify is playing, or list what it played lately.", ACTIONS.playback),
-      load: async () => (await import("./playback.ts")).playback,
+      load: async () => (await import("./player.ts")).playback,
     }),
     tool("devices", {
       ...aboutActions("List the user's Spotify devices, or move playback to one.", ACTIONS.devices),
-      load: async () => (await import("./devices.ts")).devices,
+      load: async () => (await import("./player.ts")).devices,
     }),
     tool("queue", {
       ...aboutActions("See Spotify's queue, or add a track or an episode to it.", ACTIONS.queue),
-      load: async () => (await import("./play_queue.ts")).playQueue,
+      load: async () => (await import("./player.ts")).playQueue,
     }),
     tool("search", {
       description: "Search Spotify's catalog. The query may have filters, such as artist: and year:. " +
         "The other Spotify tools take the URIs that it gives, and also ids and open.spotify.com links.",
       effects: ["network"],
       aliases: { type: "types", q: "query" },
-      load: async () => (await import("./search.ts")).search,
+      load: async () => (await import("./catalog.ts")).search,
     }),
     tool("playlists", {
       ...aboutActions(
@@ -75,12 +75,12 @@ export function spotifyTools(needs: AccountDeps): Tool[] {
       description: "Get a Spotify album, or only its tracks.",
       effects: ["network"],
       aliases: { id: "album_id" },
-      load: async () => (await import("./albums.ts")).albums,
+      load: async () => (await import("./catalog.ts")).albums,
     }),
     tool("library", {
       ...aboutActions("List, save or remove the user's liked Spotify tracks or saved albums.", ACTIONS.library),
       aliases: { ids: "uris", items: "uris" },
-      load: async () => (await import("./library.ts")).library,
+      load: async () => (await import("./catalog.ts")).library,
     }),
   ];
 }

@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { ServiceError } from "../../backends/http/hosted_service.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { inBatches } from "./client/in_batches.ts";
-import { readListing } from "./client/listing.ts";
-import type { SpotifyApi } from "./client/spotify_api.ts";
-import { playableUri, referenceTo } from "./client/spotify_uri.ts";
+import type { SpotifyApi } from "./api.ts";
 import type { Arguments } from "./input_schemas.ts";
+import { inBatches, readListing } from "./paging.ts";
 import { spotifyObjects } from "./result_schemas.ts";
+import { playableUri, referenceTo } from "./uri.ts";
 
 const { playable, playlist, playlistEntry } = spotifyObjects();
 
@@ -30,7 +29,7 @@ export async function playlists(api: SpotifyApi, args: Args) {
   if (action === "get") return await read(api, path, args);
 
   if (action === "update_details") {
-    await api.command("PUT", path, { json: detailsIn(args) });
+    await api.command("PUT", path, { json: checkedDetails(args) });
     return { success: true, action };
   }
 
@@ -57,15 +56,20 @@ async function read(api: SpotifyApi, path: string, { limit, offset, market }: Ar
 async function create(api: SpotifyApi, args: Args) {
   const uris = args.uris?.map((given) => playableUri(given, "uris"));
 
-  // Spotify's own default is a public one.
-  const made = await api.write("POST", "/me/playlists", { ...detailsIn(args), public: args.public ?? false }, details);
-  if (!uris) return made;
+  // Spotify would make the playlist public by default.
+  const created = await api.write(
+    "POST",
+    "/me/playlists",
+    { ...checkedDetails(args), public: args.public ?? false },
+    details,
+  );
+  if (!uris) return created;
 
   try {
-    return { ...made, ...await add(api, `/playlists/${made.id}`, uris) };
+    return { ...created, ...await add(api, `/playlists/${created.id}`, uris) };
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    throw new ToolError(error.code, `The playlist ${made.id} was created, but not filled. ${error.message}`);
+    throw new ToolError(error.code, `The playlist ${created.id} was created, but not filled. ${error.message}`);
   }
 }
 
@@ -87,7 +91,7 @@ async function remove(api: SpotifyApi, path: string, uris: string[], { snapshot_
   return { count: uris.length, snapshot_id };
 }
 
-function detailsIn({ name, description, public: isPublic, collaborative }: Args) {
+function checkedDetails({ name, description, public: isPublic, collaborative }: Args) {
   const given = { name, description, public: isPublic, collaborative };
 
   if (Object.values(given).every((value) => value === undefined)) {

@@ -1,11 +1,11 @@
 import { z } from "zod";
 
-/** Spotify's objects, under its own names. Parsing an answer with one drops all that a model has no use for. */
+/** Spotify's objects, with its own field names. Parsing drops the fields that a model has no use for. */
 export function spotifyObjects() {
   // Local files, and items that were withdrawn, lack almost any field.
   const text = z.string().nullish();
   const number = z.number().nullish();
-  const truth = z.boolean().nullish();
+  const flag = z.boolean().nullish();
 
   const mention = z.object({ name: text, uri: text });
   const entity = z.object({ id: text, uri: text, name: text });
@@ -16,14 +16,14 @@ export function spotifyObjects() {
     album: mention.nullish(),
     show: mention.nullish(),
     duration_ms: number,
-    explicit: truth,
+    explicit: flag,
   });
   const album = entity.extend({ artists, album_type: text, release_date: text, total_tracks: number });
   const playlist = entity.extend({
     description: text,
     owner: z.object({ id: text, display_name: text }).nullish(),
-    public: truth,
-    collaborative: truth,
+    public: flag,
+    collaborative: flag,
     snapshot_id: text,
     external_urls: z.object({ spotify: text }).nullish(),
     items: z.object({ total: number }).nullish(),
@@ -32,8 +32,8 @@ export function spotifyObjects() {
     id: text,
     name: z.string(),
     type: text,
-    is_active: truth,
-    is_restricted: truth,
+    is_active: flag,
+    is_restricted: flag,
     volume_percent: number,
   });
   const playerState = z.object({
@@ -43,7 +43,7 @@ export function spotifyObjects() {
     progress_ms: number,
     context: z.object({ uri: text }).nullish(),
     device: device.nullish(),
-    shuffle_state: truth,
+    shuffle_state: flag,
     repeat_state: text,
   });
   const history = z.object({
@@ -54,7 +54,7 @@ export function spotifyObjects() {
   const playlistEntry = z.object({ added_at: text, item: playable.nullish() });
   const saved = z.object({ added_at: text, track: playable.nullish(), album: album.nullish() });
 
-  const found = {
+  const searchItems = {
     track: playable,
     album,
     artist: entity,
@@ -64,18 +64,18 @@ export function spotifyObjects() {
     audiobook: entity.extend({ authors: artists }),
   };
 
-  return { playable, album, playlist, device, playerState, history, queue, playlistEntry, saved, found };
+  return { playable, album, playlist, device, playerState, history, queue, playlistEntry, saved, searchItems };
 }
 
 export function outputSchemas() {
-  const { playable, album, playlist, device, playerState, history, queue, playlistEntry, saved, found } =
+  const { playable, album, playlist, device, playerState, history, queue, playlistEntry, saved, searchItems } =
     spotifyObjects();
 
   return {
     playback: result({ ...playerState.shape, ...history.shape, has_active_device: z.boolean(), message: z.string() }),
     devices: result({ devices: z.array(device) }),
     queue: result({ ...queue.shape, uri: z.string() }),
-    search: z.object(Object.fromEntries(Object.entries(found).map(([type, item]) => [`${type}s`, listing(item)])))
+    search: z.object(Object.fromEntries(Object.entries(searchItems).map(([type, item]) => [`${type}s`, listing(item)])))
       .partial(),
     playlists: result({
       ...playlist.shape,
@@ -93,7 +93,7 @@ function listing(item: z.ZodType) {
   return z.object({ items: z.array(item), total: z.number(), next_offset: z.number().nullable() });
 }
 
-/** Which fields are there depends on the action. */
+/** Every field is optional, because the action decides which are present. */
 function result(fields: z.ZodRawShape) {
   return z.object({ success: z.boolean(), action: z.string(), ...fields }).partial();
 }

@@ -1,6 +1,12 @@
 import { z } from "zod";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import { readTodos, writeTodos } from "./todo_list.ts";
+
+const STATE_KEY = "todo";
+
+/** The list is capped because every call returns all of it, and the journal keeps each result. */
+const MAX_ITEMS = 256;
 
 const status = z.enum(["pending", "in_progress", "completed", "cancelled"]);
 
@@ -12,8 +18,8 @@ const change = z.object({
   status: status.nullish().describe("A new item is pending unless this is given."),
 });
 
-export type Todo = z.output<typeof item>;
-export type TodoChange = z.output<typeof change>;
+type Todo = z.output<typeof item>;
+type TodoChange = z.output<typeof change>;
 
 /** The `todo` toolset. */
 export function todoTools(): Tool[] {
@@ -43,4 +49,40 @@ export function todoTools(): Tool[] {
   });
 
   return [todo];
+}
+
+function readTodos(scope: Scope) {
+  const todos = storedTodos(scope);
+
+  const summary = { total: todos.length, pending: 0, in_progress: 0, completed: 0, cancelled: 0 };
+  for (const { status } of todos) summary[status]++;
+
+  return { todos, summary };
+}
+
+/** Applies all of the changes or none. If an id appears twice, its later fields win. */
+function writeTodos(scope: Scope, changes: TodoChange[], { merge }: { merge: boolean }): void {
+  const items = new Map(merge ? storedTodos(scope).map((item) => [item.id, item]) : []);
+
+  for (const change of changes) {
+    const id = String(change.id);
+    const before = items.get(id);
+
+    const content = change.content ?? before?.content;
+    if (content === undefined) {
+      const hint = merge ? "Call todo with no arguments for the ids." : "To update an item by id, set merge.";
+      throw new ToolError("invalid_arguments", `The new item ${JSON.stringify(id)} needs content. ${hint}`);
+    }
+    items.set(id, { id, content, status: change.status ?? before?.status ?? "pending" });
+  }
+
+  if (items.size > MAX_ITEMS) {
+    const problem = `The list would have ${items.size} items, and the limit is ${MAX_ITEMS}.`;
+    throw new ToolError("limit_exceeded", `${problem} Write it again without merge, leaving out what is finished.`);
+  }
+  scope.state.set(STATE_KEY, [...items.values()]);
+}
+
+function storedTodos(scope: Scope): Todo[] {
+  return scope.state.get(STATE_KEY) as Todo[] | undefined ?? [];
 }

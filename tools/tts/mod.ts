@@ -7,8 +7,6 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
 
-export { SPEECH_PROVIDERS } from "../../backends/speech/config.ts";
-
 const MAX_TEXT_LENGTH = 100_000;
 
 /** The `tts` toolset. */
@@ -38,7 +36,7 @@ export function ttsTools(deps: SpeechDeps): Tool[] {
       return chooseSpeaker(deps).unavailable;
     },
 
-    // The new file's format is known only later, so a name like its own is judged in its place.
+    // The default file's format is not known yet, so the policy checks a similar name instead.
     intent: ({ output_path = newName("mp3") }, { machine }) => usingFiles("write", [resolvePath(output_path, machine)]),
 
     async run({ text, output_path }, context) {
@@ -69,7 +67,7 @@ function formatOf(path: string): AudioFormat | undefined {
   return AUDIO_FORMATS.find((format) => path.toLowerCase().endsWith(`.${format}`));
 }
 
-/** Such as tts_20260102_150405_9f3a61c2.mp3. */
+/** Returns a name such as tts_20260102_150405_9f3a61c2.mp3. */
 function newName(format: AudioFormat): string {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "_");
   return `tts_${time}_${crypto.randomUUID().slice(0, 8)}.${format}`;

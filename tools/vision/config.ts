@@ -21,22 +21,22 @@ export const visionConfig = z.object({
   }).optional(),
 });
 
-export interface Vision {
+export interface VisionDeps {
   config: z.output<typeof visionConfig>;
   openModel: OpenModel;
 }
 
-/** Hermes' words for "no provider of its own". */
-const AS_THE_MAIN_ONE = ["auto", "main"];
+/** In Hermes, these provider names mean the main model's provider. */
+const MAIN_PROVIDER_ALIASES = ["auto", "main"];
 
-/** The models to show an image to, in turn, each as changes to the main one. */
-export function visionChoices({ auxiliary, vision_model, auxiliary_model }: Vision["config"]): ModelChoice[] {
+/** The models to try, in order. Each is given as overrides of the main model. */
+export function visionChoices({ auxiliary, vision_model, auxiliary_model }: VisionDeps["config"]): ModelChoice[] {
   return [choiceOf(auxiliary?.vision), {}, choiceOf(vision_model), choiceOf(auxiliary_model)]
     .filter((choice) => choice !== undefined);
 }
 
-/** Why no model could be shown an image, if none could. A chat's or a batch's model counts once it has been opened. */
-export function visionLacks({ config, openModel }: Vision): string | undefined {
+/** Why no model is available for images, or `undefined`. A chat's or a batch's model counts once it is open. */
+export function visionUnavailableReason({ config, openModel }: VisionDeps): string | undefined {
   if (openModel.hasOpened) return undefined;
 
   const reasons = visionChoices(config).map((choice) => {
@@ -56,7 +56,7 @@ export function visionLacks({ config, openModel }: Vision): string | undefined {
 function choiceOf(given: z.output<typeof nameOrSection>): ModelChoice | undefined {
   const section = typeof given === "string" ? { model: given } : given ?? {};
   const { model, base_url: baseUrl, api_key: apiKey, extra_body: extraBody } = section;
-  const provider = AS_THE_MAIN_ONE.includes(section.provider ?? "") ? undefined : section.provider;
+  const provider = MAIN_PROVIDER_ALIASES.includes(section.provider ?? "") ? undefined : section.provider;
 
   return model || provider || baseUrl ? { model, provider, baseUrl, apiKey, extraBody } : undefined;
 }

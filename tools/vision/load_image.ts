@@ -10,10 +10,9 @@ import type { Principal } from "../../runtime/tool/scope.ts";
 import { LOCAL_OWNER } from "../../runtime/tool/stored_principal.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { imageSource } from "./image_source.ts";
-import { mediaTypeOf } from "./media_type.ts";
 
 const MAX_BYTES = 20 * MIB;
-const TOO_LARGE = "Scale the image down first.";
+const TOO_LARGE_HINT = "Scale the image down first.";
 const DOWNLOAD_SECONDS = 30;
 
 interface Deps {
@@ -21,31 +20,31 @@ interface Deps {
   guard: UrlGuard;
 }
 
-/** The image that `image_url` names. A model is sent its bytes, so it never fetches anything itself. */
+/** Loads the image that `image_url` names. The model is sent the bytes, so it never fetches anything itself. */
 export async function loadImage(given: string, { env, guard }: Deps, context: ToolContext): Promise<Image> {
   const { scope, signal } = context;
   const source = imageSource(given, scope.machine);
 
-  // One byte more than is allowed shows that there was too much.
+  // Reading one byte past the limit reveals an image that is too large.
   const maxBytes = MAX_BYTES + 1;
 
   switch (source.kind) {
     case "file":
-      return imageOf((await machineOf(scope).files(context).read(source.path, { maxBytes }, { signal })).bytes, given);
+      return toImage((await machineOf(scope).files(context).read(source.path, { maxBytes }, { signal })).bytes, given);
     case "web":
-      return imageOf(await download(given, guard, signal), "What that URL gives");
+      return toImage(await download(given, guard, signal), "What that URL gives");
     case "data":
-      return imageOf(decodeDataUrl(given), "What that data: URL holds");
+      return toImage(decodeDataUrl(given), "What that data: URL holds");
     case "clipboard":
       checkOwnsClipboard(scope.principal);
-      return imageOf(await readClipboardImage(env, maxBytes, signal), "What the clipboard holds");
+      return toImage(await readClipboardImage(env, maxBytes, signal), "What the clipboard holds");
   }
 }
 
-function imageOf(bytes: Uint8Array, name: string): Image {
+function toImage(bytes: Uint8Array, name: string): Image {
   const mediaType = mediaTypeOf(bytes, name);
   if (bytes.length <= MAX_BYTES) return { bytes, mediaType };
-  throw new ToolError("limit_exceeded", `${name} is larger than ${MAX_BYTES / MIB} MiB. ${TOO_LARGE}`);
+  throw new ToolError("limit_exceeded", `${name} is larger than ${MAX_BYTES / MIB} MiB. ${TOO_LARGE_HINT}`);
 }
 
 async function download(url: string, guard: UrlGuard, signal: AbortSignal): Promise<Uint8Array> {
@@ -54,7 +53,7 @@ async function download(url: string, guard: UrlGuard, signal: AbortSignal): Prom
     headers: { accept: "image/png, image/jpeg, image/webp, image/gif, */*;q=0.1" },
     maxBytes: MAX_BYTES,
     timeoutSeconds: DOWNLOAD_SECONDS,
-    hints: { size: TOO_LARGE },
+    hints: { size: TOO_LARGE_HINT },
     signal,
   });
 
@@ -74,8 +73,37 @@ function decodeDataUrl(url: string): Uint8Array {
   }
 }
 
-/** A batch's rows are the local user's too, but their prompts are a dataset's, and their results are published. */
+/** A batch also runs as the local user, but its prompts come from a dataset and its results get published. */
 function checkOwnsClipboard({ owner, enclosure }: Principal): void {
   if (owner === LOCAL_OWNER && enclosure === undefined) return;
   throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
+}
+
+const HEAD_BYTES = 1024;
+
+/** The types that both the OpenAI and the Anthropic API accept. */
+// deno-lint-ignore no-control-regex
+const SUPPORTED_TYPES = { png: /^\x89PNG\r\n\x1a\n/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8[79]a/, webp: /^RIFF.{4}WEBP/s };
+
+const UNSUPPORTED_TYPES = {
+  "a BMP image": /^BM.{4}\0{4}/s,
+  "a TIFF image": /^(II\*\0|MM\0\*)/,
+  "a HEIC or AVIF image": /^.{4}ftyp(hei|hev|mif|avi)/s,
+  "a PDF document": /^%PDF-/,
+};
+
+/** Detects the type from the first bytes, since file names and headers are often wrong. `name` is for errors. */
+function mediaTypeOf(bytes: Uint8Array, name: string): string {
+  const head = String.fromCharCode(...bytes.subarray(0, HEAD_BYTES));
+  const firstMatch = (kinds: Record<string, RegExp>) => Object.keys(kinds).find((kind) => kinds[kind]!.test(head));
+  const invalid = (what: string) => new ToolError("invalid_arguments", `${name} is ${what}`);
+
+  const supported = firstMatch(SUPPORTED_TYPES);
+  if (supported) return `image/${supported}`;
+
+  if (bytes.length === 0) throw invalid("empty.");
+  if (/<(!doctype )?html/i.test(head)) throw invalid("a web page. Give the address of the image itself.");
+
+  const other = firstMatch({ ...UNSUPPORTED_TYPES, "an SVG drawing": /<svg[\s>]/ });
+  throw invalid(other ? `${other}. Convert it to PNG or JPEG first.` : "not a PNG, JPEG, GIF or WebP image.");
 }

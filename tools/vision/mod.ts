@@ -4,10 +4,10 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { usingFiles } from "../file/paths.ts";
-import { type Vision, visionChoices, visionLacks } from "./config.ts";
-import { imageSource, kindOf } from "./image_source.ts";
+import { visionChoices, type VisionDeps, visionUnavailableReason } from "./config.ts";
+import { imageSource, sourceKind } from "./image_source.ts";
 
-interface Deps extends Vision {
+interface Deps extends VisionDeps {
   env: Environment;
   guard: UrlGuard;
   secrets: Secrets;
@@ -29,10 +29,10 @@ export function visionTools(deps: Deps): Tool[] {
     output: z.object({ success: z.boolean(), analysis: z.string() }),
     aliases: { url: "image_url", path: "image_url", image: "image_url", image_path: "image_url", prompt: "question" },
     usesMachine: true,
-    needsMachine: ({ image_url }) => kindOf(image_url) === "file",
+    needsMachine: ({ image_url }) => sourceKind(image_url) === "file",
 
     get unavailable() {
-      return visionLacks(deps);
+      return visionUnavailableReason(deps);
     },
 
     intent({ image_url }, { machine }) {
@@ -41,9 +41,12 @@ export function visionTools(deps: Deps): Tool[] {
     },
 
     async run({ image_url, question }, context) {
-      const [{ loadImage }, { lookAt }] = await Promise.all([import("./load_image.ts"), import("./look_at.ts")]);
+      const [{ loadImage }, { analyzeImage }] = await Promise.all([
+        import("./load_image.ts"),
+        import("./analyze_image.ts"),
+      ]);
       const image = await loadImage(image_url, deps, context);
-      return { success: true, analysis: await lookAt(deps, image, question, context) };
+      return { success: true, analysis: await analyzeImage(deps, image, question, context) };
     },
   })];
 }

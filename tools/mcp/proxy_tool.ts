@@ -1,0 +1,139 @@
+import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import type { McpServerConfig } from "../../backends/mcp/config.ts";
+import type { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import { isRecord, parseForRelay, stringifyJson } from "../../runtime/lib/json.ts";
+import { unquote } from "../../runtime/tool/arguments.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+
+/** The official SDKs report invalid arguments as an error result that starts like this. */
+const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
+
+const output = z.object({
+  result: z.string().describe("Its text."),
+  structuredContent: z.unknown().optional(),
+  attachments: z.array(z.looseObject({ type: z.string() })).optional()
+    .describe("Images, audio and resources, as MCP gives them: `data` is base64."),
+});
+
+export function isWanted({ name }: McpTool, { tools: { include, exclude } }: McpServerConfig): boolean {
+  return (include?.includes(name) ?? true) && !exclude.includes(name);
+}
+
+/** A tool that forwards its calls to the server, which validates the arguments. */
+export function proxyTool(tool: McpTool, name: string, server: McpServer, config: McpServerConfig): Tool {
+  const writes = !isReadOnly(tool, config);
+
+  // The SDK would fail a call whose result breaks the tool's own schema, and a model would then make it again.
+  const toolDefinition = { ...tool, outputSchema: undefined };
+
+  return defineTool({
+    name,
+    description: tool.description || tool.title || tool.name,
+    effects: writes ? ["read", "network", "write"] : ["read", "network"],
+    input: inputSchema(tool.inputSchema),
+    output: tool.outputSchema
+      ? output.extend({ structuredContent: embeddedSchema(tool.outputSchema).optional() })
+      : output,
+
+    async run(args, { signal }) {
+      const call = { name: tool.name, arguments: parseForRelay(stringifyJson(args)) as Record<string, unknown> };
+      const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
+      return resultOf(await server.request(send, { signal, writes }));
+    },
+  });
+}
+
+function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotations }: McpServerConfig): boolean {
+  if (Array.isArray(read_only) ? read_only.includes(name) : read_only) return true;
+  return trust_annotations && annotations?.readOnlyHint === true;
+}
+
+function resultOf({ content = [], structuredContent, isError }: CallToolResult): z.input<typeof output> {
+  const result = content.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+  const attachments = content.filter((block) => block.type !== "text");
+
+  if (isError) {
+    throw new ToolError(
+      BAD_ARGUMENTS.test(result) ? "invalid_arguments" : "failed",
+      result || "The tool failed, and said nothing.",
+    );
+  }
+  return {
+    result,
+    ...structuredContent !== undefined && { structuredContent },
+    ...attachments.length > 0 && { attachments },
+  };
+}
+
+type Schema = Record<string, unknown>;
+
+/**
+ * Accepts any arguments, since the server validates them, and normalizes them as for built-in tools. Invalid parts of
+ * the schema are dropped, because a model provider rejects a whole request over one bad schema.
+ */
+function inputSchema(schema: Schema): z.ZodType {
+  const isValid = (key: string, value: unknown) =>
+    key !== "$ref" || typeof value !== "string" || isResolvable(schema, value);
+  const { properties, required, ...rest }: Schema = JSON.parse(
+    JSON.stringify(schema, (key, value) => isValid(key, value) ? value : undefined),
+  );
+
+  const normalize = (args: unknown) =>
+    isRecord(args) && isRecord(properties) ? normalizeArguments(args, properties) : args;
+
+  return withJsonSchema({
+    ...rest,
+    ...isRecord(properties) && { properties },
+    ...Array.isArray(required) && { required: required.filter((name) => typeof name === "string") },
+  }, z.unknown().overwrite(normalize));
+}
+
+/**
+ * Puts the arguments in the schema's order, which rules rely on. It also drops a `null`, and unquotes a number, that
+ * the schema would reject.
+ */
+function normalizeArguments(args: Record<string, unknown>, properties: Schema): Record<string, unknown> {
+  const names = new Set([...Object.keys(properties), ...Object.keys(args)]);
+
+  return Object.fromEntries(
+    names.values().filter((name) => Object.hasOwn(args, name)).flatMap((name) => {
+      const [value, property] = [args[name], properties[name]];
+      const types = isRecord(property) && !property.nullable ? [property.type ?? []].flat().map(String) : [];
+
+      if (value === null && types.length > 0 && !types.includes("null")) return [];
+      if (typeof value !== "string" || types.includes("string")) return [[name, value]];
+      return [[name, unquote(value, types[0]?.replace("integer", "number") ?? "")]];
+    }),
+  );
+}
+
+/** A `$ref` is relative to the schema's root, so it would break once the schema is nested in another. */
+function embeddedSchema(schema: Schema): z.ZodType {
+  return withJsonSchema(JSON.stringify(schema).includes('"$ref"') ? {} : schema);
+}
+
+/** Given an `id`, zod would move the schema under `$defs`, and keep it for the life of the process. */
+function withJsonSchema({ $schema: _dialect, id: _id, ...schema }: Schema, base = z.unknown()): z.ZodType {
+  return base.meta(schema);
+}
+
+function isResolvable(root: Schema, reference: string): boolean {
+  const [start, ...steps] = reference.split("/");
+  let node: unknown = root;
+
+  for (const step of steps) {
+    const key = decodeSegment(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    node = typeof node === "object" && node !== null && Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined;
+  }
+  return start === "#" && node !== undefined;
+}
+
+function decodeSegment(step: string): string {
+  try {
+    return decodeURIComponent(step);
+  } catch {
+    return step;
+  }
+}

@@ -1,0 +1,92 @@
+import { type Client, ProtocolError } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import type { McpServerConfig } from "../../backends/mcp/config.ts";
+import type { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+
+const METHOD_NOT_FOUND = -32601;
+
+/** The tools for a server's resources and prompts, if it offers any. Their names have no prefix yet. */
+export function resourceAndPromptTools(
+  name: string,
+  server: McpServer,
+  client: Client,
+  { tools: wanted }: McpServerConfig,
+): Tool[] {
+  const capabilities = client.getServerCapabilities();
+  const effects = ["read", "network"] as const;
+  const readOnly = (signal: AbortSignal) => ({ signal, writes: false });
+
+  const resources = [
+    defineTool({
+      name: "list_resources",
+      description: `List the resources of the MCP server ${name}, and the templates of those that have parameters.`,
+      effects,
+      input: z.strictObject({}),
+      run: (_args, { signal }) =>
+        server.request(async (client, options) => {
+          const { resources } = await client.listResources(undefined, options);
+          const { resourceTemplates: templates } = await client.listResourceTemplates(undefined, options).catch(
+            ignoreUnsupported,
+          );
+          return { resources, templates };
+        }, readOnly(signal)),
+    }),
+    defineTool({
+      name: "read_resource",
+      description: `Read a resource of the MCP server ${name}. result is its text; in contents, blob is base64.`,
+      effects,
+      input: z.strictObject({ uri: z.string().min(1) }),
+      async run(args, { signal }) {
+        const { contents } = await server.request(
+          (client, options) => client.readResource(args, options),
+          readOnly(signal),
+        );
+        return { result: contents.flatMap((part) => "text" in part ? [part.text] : []).join("\n"), contents };
+      },
+    }),
+  ];
+
+  const prompts = [
+    defineTool({
+      name: "list_prompts",
+      description: `List the prompts of the MCP server ${name}.`,
+      effects,
+      input: z.strictObject({}),
+      async run(_args, { signal }) {
+        const { prompts } = await server.request(
+          (client, options) => client.listPrompts(undefined, options),
+          readOnly(signal),
+        );
+        return { prompts };
+      },
+    }),
+    defineTool({
+      name: "get_prompt",
+      description: `Get the messages of a prompt of the MCP server ${name}.`,
+      effects,
+      input: z.strictObject({
+        name: z.string().min(1),
+        arguments: z.record(z.string(), z.coerce.string().nullable()).optional(),
+      }),
+      async run({ name, arguments: args = {} }, { signal }) {
+        const given = Object.entries(args).filter((entry): entry is [string, string] => entry[1] !== null);
+        const { description, messages } = await server.request(
+          (client, options) => client.getPrompt({ name, arguments: Object.fromEntries(given) }, options),
+          readOnly(signal),
+        );
+        return { description, messages };
+      },
+    }),
+  ];
+
+  return [
+    ...capabilities?.resources && wanted.resources ? resources : [],
+    ...capabilities?.prompts && wanted.prompts ? prompts : [],
+  ];
+}
+
+function ignoreUnsupported(error: unknown): { resourceTemplates: never[] } {
+  if (error instanceof ProtocolError && error.code === METHOD_NOT_FOUND) return { resourceTemplates: [] };
+  throw error;
+}
