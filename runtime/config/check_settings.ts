@@ -26,13 +26,13 @@ const YAML_TERMS: Readonly<Record<string, string>> = {
   string: "text (put it in quotes)",
 };
 
-/** Validates `settings`, which it changes: unknown keys are dropped, and text becomes the type that the schema wants. */
+/** Validates `settings`, and mutates it: unknown keys are dropped, and strings are converted to the expected type. */
 export function checkSettings<Schema extends z.ZodType>(schema: Schema, settings: unknown): Checked<z.output<Schema>> {
   const unknownKeys: KeyPath[] = [];
 
-  function mend(issue: Issue): boolean {
+  function repair(issue: Issue): boolean {
     if (issue.code === "invalid_type") return convert(settings, issue.path, issue.expected);
-    if (issue.code === "invalid_union") return firstIssues(issue).some(mend);
+    if (issue.code === "invalid_union") return wrongTypeIssues(issue).some(repair);
     if (issue.code !== "unrecognized_keys") return false;
 
     const section = Object(valueAt(settings, issue.path));
@@ -50,26 +50,26 @@ export function checkSettings<Schema extends z.ZodType>(schema: Schema, settings
     if (parsed.success) return { config: parsed.data, problems: [], unknownKeys };
 
     const issues = parsed.error.issues.flatMap(narrowUnion);
-    const mended = issues.filter(mend);
-    if (mended.length === 0) return { problems: issues.map((issue) => describe(issue, settings)), unknownKeys };
+    const repaired = issues.filter(repair);
+    if (repaired.length === 0) return { problems: issues.map((issue) => describe(issue, settings)), unknownKeys };
   }
 }
 
-/** When only one side of a union is the right kind of value, its complaints are the ones that help. */
+/** If only one member of a union has the value's type, only that member's issues are useful. */
 function narrowUnion(issue: Issue): Issue[] {
   if (issue.code !== "invalid_union") return [issue];
 
-  const [meant, ...others] = issue.errors.filter((side) => !side.some(isWrongKind));
-  if (!meant || others.length > 0) return [issue];
-  return meant.flatMap((inner) => narrowUnion({ ...inner, path: [...issue.path, ...inner.path] }));
+  const [matching, ...others] = issue.errors.filter((side) => !side.some(isWrongType));
+  if (!matching || others.length > 0) return [issue];
+  return matching.flatMap((inner) => narrowUnion({ ...inner, path: [...issue.path, ...inner.path] }));
 }
 
-function isWrongKind(issue: Issue): boolean {
+function isWrongType(issue: Issue): boolean {
   return issue.path.length === 0 && (issue.code === "invalid_type" || issue.code === "invalid_value");
 }
 
-function firstIssues(union: z.core.$ZodIssueInvalidUnion): Issue[] {
-  return union.errors.flat().filter(isWrongKind).map((issue) => ({ ...issue, path: union.path }));
+function wrongTypeIssues(union: z.core.$ZodIssueInvalidUnion): Issue[] {
+  return union.errors.flat().filter(isWrongType).map((issue) => ({ ...issue, path: union.path }));
 }
 
 /** Variables expand to text, and Hermes' YAML 1.1 spells booleans as `yes` or `off`, which YAML 1.2 reads as text. */
@@ -89,25 +89,25 @@ function fromText(text: string, expected: string): number | boolean | undefined 
   return undefined;
 }
 
-/** Never quotes the value, which may be a secret. */
+/** The message never quotes the value, which may be a secret. */
 function describe(issue: Issue, settings: unknown): Problem {
   const { path } = issue;
   const hasOwnMessage = !issue.message.startsWith("Invalid input");
   const wanted = expectedTerms(issue);
 
-  if (issue.code === "invalid_key" && issue.issues[0]) return { path, message: sentence(issue.issues[0].message) };
-  if (hasOwnMessage || wanted.length === 0) return { path, message: sentence(issue.message) };
+  if (issue.code === "invalid_key" && issue.issues[0]) return { path, message: withFullStop(issue.issues[0].message) };
+  if (hasOwnMessage || wanted.length === 0) return { path, message: withFullStop(issue.message) };
 
   const missing = valueAt(settings, path) === undefined ? "This key is required. " : "";
   return { path, message: `${missing}Expected ${wanted.join(", or ")}.` };
 }
 
 function expectedTerms(issue: Issue): string[] {
-  if (issue.code === "invalid_union") return firstIssues(issue).flatMap(expectedTerms);
+  if (issue.code === "invalid_union") return wrongTypeIssues(issue).flatMap(expectedTerms);
   if (issue.code === "invalid_value") return issue.values.map(String);
   return issue.code === "invalid_type" ? [YAML_TERMS[issue.expected] ?? issue.expected] : [];
 }
 
-function sentence(message: string): string {
+function withFullStop(message: string): string {
   return message.replace(/(?<![.?])$/, ".");
 }

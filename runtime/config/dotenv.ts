@@ -1,4 +1,4 @@
-/** The `.env` format, as python-dotenv reads it, except that `$` is never special. */
+/** Reads and edits `.env`. The format is as python-dotenv reads it, except that `$` is never special. */
 
 import { join } from "node:path";
 import { readTextFile, withUnixLineEnds } from "./read_text.ts";
@@ -12,7 +12,7 @@ const BLANK_OR_COMMENT = /^\s*(#|$)/;
 const NEEDS_NO_QUOTES = /^[\w.,:/@%+=-]*$/;
 const UNESCAPED: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", '"': '"', "\\": "\\" };
 
-/** Takes text with Unix line ends. */
+/** `text` must have Unix line ends. */
 export function parseDotenv(text: string): { values: Record<string, string>; badLines: number[] } {
   const values = new Map<string, string>();
   const badLines: number[] = [];
@@ -27,20 +27,18 @@ export function parseDotenv(text: string): { values: Record<string, string>; bad
   return { values: Object.fromEntries(values), badLines };
 }
 
-/** The text with `name` set, and every other line as it was. */
+/** Sets `name`, and leaves every other line as it was. */
 export function editDotenv(text: string, name: string, value: string): string {
   const assignment = `${name}=${quote(value)}\n`;
-  const statements = Array.from(text.matchAll(STATEMENT), ({ 0: source, groups }) => ({ source, name: groups?.name }));
+  const statements = Array.from(text.matchAll(STATEMENT));
 
-  if (statements.some((statement) => statement.name === name)) {
-    return statements.map((statement) => statement.name === name ? reassign(statement.source) : statement.source)
-      .join("");
+  if (!statements.some(({ groups }) => groups?.name === name)) {
+    return text === "" || text.endsWith("\n") ? text + assignment : `${text}\n${assignment}`;
   }
-  return text === "" || text.endsWith("\n") ? text + assignment : `${text}\n${assignment}`;
-
-  function reassign(source: string): string {
+  return statements.map(({ 0: source, groups }) => {
+    if (groups?.name !== name) return source;
     return /^\s*export\s/.test(source) ? `export ${assignment}` : assignment;
-  }
+  }).join("");
 }
 
 function valueOf({ double, single, bare = "" }: Record<string, string | undefined>): string {

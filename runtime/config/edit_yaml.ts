@@ -4,8 +4,8 @@ import { valueAt, withValueAt } from "./key_path.ts";
 import { type Entry, renderBlock, renderInline, YamlSource } from "./yaml_source.ts";
 
 /**
- * The text with one value set. Only that value's own lines change, since writing the document anew would re-indent a
- * file that a person laid out. Takes text with Unix line ends.
+ * Sets one value, and changes only that value's lines. Serialising the whole document would lose the user's layout.
+ * `text` must have Unix line ends.
  */
 export function editYaml(text: string, path: readonly string[], value: unknown): string {
   const lines = text === "" || text.endsWith("\n") ? text : `${text}\n`;
@@ -20,7 +20,7 @@ export function editYaml(text: string, path: readonly string[], value: unknown):
   const after = withValueAt(before, path.slice(depth + 1), value);
 
   const edited = splice(lines, source.entriesAt(path.slice(0, depth)) ?? [], { name: `${path[depth]}`, before, after });
-  return holds(edited, path, value) ? edited : source.rewrite(entryPath, after);
+  return hasValue(edited, path, value) ? edited : source.rewrite(entryPath, after);
 }
 
 interface Change {
@@ -48,7 +48,7 @@ function splice(text: string, siblings: Entry[], change: Change): string {
   return replaceEntry(text, entry, change);
 }
 
-/** An item that stays keeps its lines, with the comments above and beside it. */
+/** Items that remain keep their original lines, including the comments above and beside them. */
 function replaceItems(text: string, entry: Entry, before: unknown[], after: unknown[]): string {
   const start = startOfLine(text, entry.value.start);
   const ends = entry.items.map((item) => endOfLine(text, item.end));
@@ -68,7 +68,7 @@ function replaceEntry(text: string, entry: Entry, { name, after }: Change): stri
   return text.slice(0, startOfLine(text, entry.key.start)) + lines + text.slice(endOfEntry(text, entry));
 }
 
-function holds(text: string, path: readonly string[], value: unknown): boolean {
+function hasValue(text: string, path: readonly string[], value: unknown): boolean {
   try {
     return stringifyJson(valueAt(new YamlSource(text, "").value, path)) === stringifyJson(value);
   } catch (error) {
@@ -81,7 +81,7 @@ function endOfEntry(text: string, entry: Entry): number {
   return endOfLine(text, entry.style === "empty" ? entry.key.end : entry.value.end);
 }
 
-/** Just past the line feed of the line on which something ends. */
+/** The offset just past the line feed of the line that contains `end`. */
 function endOfLine(text: string, end: number): number {
   return text.indexOf("\n", end - 1) + 1;
 }

@@ -32,7 +32,7 @@ export function expandVariables(
 
     if (!isPathLike(value, path)) return substitute(value, BRACED, path);
 
-    // This one is a folder of another machine, which has a home of its own.
+    // This folder may be on another machine, where `~` means a different home.
     if (path.join(".") === "terminal.cwd") return substitute(value, BRACED_OR_BARE, path);
     return substitute(expandHome(value, "${HOME}"), BRACED_OR_BARE, path);
   }

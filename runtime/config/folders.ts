@@ -13,7 +13,7 @@ export function resolveHome(given?: string): string {
   return resolve(expandHome(home, userHome));
 }
 
-/** The real, absolute path of a folder that is to be a workspace. */
+/** Returns the real, absolute path of a workspace folder, which must exist. */
 export async function resolveWorkspace(folder: string): Promise<string> {
   const stat = await Deno.stat(folder).catch(() => undefined);
   if (stat?.isDirectory) return await Deno.realPath(folder);

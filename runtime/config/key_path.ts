@@ -22,7 +22,7 @@ export function valueAt(root: unknown, path: KeyPath): unknown {
   return value;
 }
 
-/** A copy of `root` with `value` at `path`. Missing sections are made. */
+/** A copy of `root` with `value` at `path`. Missing sections are created. */
 export function withValueAt(root: unknown, [key, ...deeper]: KeyPath, value: unknown): unknown {
   if (key === undefined) return value;
   return { ...isRecord(root) ? root : {}, [key]: withValueAt(valueAt(root, [key]), deeper, value) };

@@ -7,7 +7,7 @@ import { formatKeyPath, type KeyPath, startsWith } from "./key_path.ts";
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
-/** Answers what a schema takes at a key. Building one takes milliseconds, so a clean load never does. */
+/** Looks up what a schema accepts at a key. Building one takes milliseconds, so loading a valid config never does. */
 export class SchemaOutline {
   readonly #root: Shape;
 
@@ -57,17 +57,20 @@ function isShape(value: unknown): value is Shape {
   return typeof value === "object" && value !== null;
 }
 
-/** A typo in or of these sections would drop a protection. */
-const PROTECTIONS = ["approval", "sandbox"];
-const SPELLED_RIGHT = [...PROTECTIONS, "approvals"];
+/** A typo in the name of one of these sections, or in a key inside it, would silently disable a protection. */
+const SECURITY_SECTIONS = ["approval", "sandbox"];
+const VALID_SECTIONS = [...SECURITY_SECTIONS, "approvals"];
 
 const MAX_WARNINGS = 5;
 const MAX_KEYS_LISTED = 8;
 
 /** Sorts unknown keys into errors and warnings. Hermes' own file has dozens, so past a few they share one warning. */
-export function judgeUnknownKeys(paths: KeyPath[], outline: SchemaOutline): { errors: Problem[]; warnings: Problem[] } {
-  const errors = paths.filter(dropsProtection).map((path) => unknownKey(path, outline));
-  const harmless = paths.filter((path) => !dropsProtection(path));
+export function classifyUnknownKeys(
+  paths: KeyPath[],
+  outline: SchemaOutline,
+): { errors: Problem[]; warnings: Problem[] } {
+  const errors = paths.filter(weakensSecurity).map((path) => unknownKey(path, outline));
+  const harmless = paths.filter((path) => !weakensSecurity(path));
 
   const isFew = harmless.length <= MAX_WARNINGS;
   const named = harmless.filter((path) => isFew || isTypo(path, outline.keysAt(path.slice(0, -1))))
@@ -79,29 +82,29 @@ export function judgeUnknownKeys(paths: KeyPath[], outline: SchemaOutline): { er
   return { errors, warnings };
 }
 
-/** For a key that someone asks for by name. */
+/** Throws a `ConfigError` unless the schema has the key. */
 export function requireKnownKey(path: KeyPath, outline: SchemaOutline): void {
   const wrong = path.map((_, depth) => path.slice(0, depth + 1)).find((prefix) => !outline.has(prefix));
   if (wrong) throw new ConfigError(`${formatKeyPath(wrong)}: ${unknownKey(wrong, outline).message}`);
 }
 
-export function unknownKey(path: KeyPath, outline: SchemaOutline, verdict = "Unknown key."): Problem {
+export function unknownKey(path: KeyPath, outline: SchemaOutline, prefix = "Unknown key."): Problem {
   const section = path.slice(0, -1);
   const [closest] = nearest(String(path.at(-1)), outline.keysAt(section), 1);
-  if (closest === undefined) return { path, message: verdict };
+  if (closest === undefined) return { path, message: prefix };
 
-  return { path, message: `${verdict} The nearest known key is ${formatKeyPath([...section, closest])}.` };
+  return { path, message: `${prefix} The nearest known key is ${formatKeyPath([...section, closest])}.` };
 }
 
-function dropsProtection(path: KeyPath): boolean {
+function weakensSecurity(path: KeyPath): boolean {
   const top = String(path[0]);
-  // A token whose `toolsets` was misspelt would have all that the server has.
+  // A token with a misspelt `toolsets` key would get all of the server's toolsets.
   if (path.length > 3 && startsWith(path, ["server", "tokens"])) return true;
-  if (path.length > 1) return PROTECTIONS.includes(top);
+  if (path.length > 1) return SECURITY_SECTIONS.includes(top);
 
   // "sandbox.memory_mb: 64" on one line is a single unknown key to YAML.
-  const isDotted = PROTECTIONS.some((section) => top.startsWith(`${section}.`));
-  return isDotted || (!SPELLED_RIGHT.includes(top) && isTypo(path, PROTECTIONS));
+  const isDotted = SECURITY_SECTIONS.some((section) => top.startsWith(`${section}.`));
+  return isDotted || (!VALID_SECTIONS.includes(top) && isTypo(path, SECURITY_SECTIONS));
 }
 
 function isTypo(path: KeyPath, known: string[]): boolean {

@@ -6,7 +6,7 @@ import { ConfigError } from "./config_error.ts";
 import { type LoadedEnvironment, loadEnvironment } from "./dotenv.ts";
 import { expandVariables } from "./expand_variables.ts";
 import { formatKeyPath, type KeyPath, startsWith, valueAt } from "./key_path.ts";
-import { judgeUnknownKeys, SchemaOutline } from "./known_keys.ts";
+import { classifyUnknownKeys, SchemaOutline } from "./known_keys.ts";
 import { readTextFile, withUnixLineEnds } from "./read_text.ts";
 import type { YamlSource } from "./yaml_source.ts";
 
@@ -28,7 +28,7 @@ export function configFileOf({ home, file }: ConfigLocation): string {
   return resolve(file ?? join(home, "config.yaml"));
 }
 
-/** Reads the config file and `.env`, and lays `overrides` over the file. A mistake in either is a `ConfigError`. */
+/** Reads the config file and `.env`, and merges `overrides` over the file. Throws a `ConfigError` for bad settings. */
 export async function loadConfig<Schema extends z.ZodType>(
   schema: Schema,
   { overrides, ...location }: ConfigLocation & { overrides?: unknown },
@@ -41,16 +41,16 @@ export async function loadConfig<Schema extends z.ZodType>(
   const { expanded, unset } = expandVariables(settings, environment.env);
   const { config, problems, unknownKeys } = checkSettings(schema, expanded);
 
-  const unknown = unknownKeys.length > 0 ? judgeUnknownKeys(unknownKeys, new SchemaOutline(schema)) : undefined;
+  const unknown = unknownKeys.length > 0 ? classifyUnknownKeys(unknownKeys, new SchemaOutline(schema)) : undefined;
   const unsetInUse = unset.filter(({ path }) => !unknownKeys.some((dropped) => startsWith(path, dropped)))
     .map(({ path, name }) => ({ path, message: `The variable ${name} is not set, in the environment or in .env.` }));
 
   function locate({ path, message }: Problem): string {
-    const where = placeOf(path);
+    const where = locationOf(path);
     return path.length === 0 ? `${where}: ${message}` : `${where}: ${formatKeyPath(path)}: ${message}`;
   }
 
-  function placeOf(path: KeyPath): string {
+  function locationOf(path: KeyPath): string {
     if (!source || (path.length > 0 && valueAt(overrides, path) !== undefined)) return "The config option";
     return `${file}:${source.lineOf(path)}`;
   }
@@ -74,7 +74,7 @@ async function readSource(file: string, { required }: { required: boolean }): Pr
   return new YamlSource(withUnixLineEnds(text), file);
 }
 
-/** Lays `over` on `base`: maps merge, and anything else replaces. A key that ends up empty is left out. */
+/** Merges `over` into `base`: maps merge, and anything else replaces. Keys that end up null are dropped. */
 export function mergeSettings(base: unknown, over: unknown): unknown {
   if (over === undefined) return isRecord(base) ? mergeSettings({}, base) : base;
   if (!isRecord(over)) return over;

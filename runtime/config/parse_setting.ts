@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { SchemaOutline } from "./known_keys.ts";
 import { YamlSource } from "./yaml_source.ts";
 
-/** The value that typed text means for a key: the text itself where the key takes text, and otherwise its YAML. */
+/** Parses a value typed on the command line: as plain text if the key takes only strings, and otherwise as YAML. */
 export function parseSetting(schema: z.ZodType, key: string, text: string): unknown {
   if (new SchemaOutline(schema).takesOnlyText(key.split("."))) return text;
 

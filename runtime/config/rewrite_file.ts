@@ -8,7 +8,7 @@ import { MAX_CONFIG_BYTES, readTextFile, systemReason, withUnixLineEnds } from "
 const LOCK_TIMEOUT_MS = 10_000;
 
 export interface RewriteOptions {
-  /** By default the file keeps its mode, and a new one is for its owner alone. */
+  /** By default an existing file keeps its mode, and a new one gets 0600. */
   mode?: number;
   signal?: AbortSignal;
 }
@@ -47,7 +47,7 @@ export async function rewriteFile(
   }
 }
 
-/** A file past the limit could be neither loaded nor edited again. */
+/** A file over the limit could not be loaded or edited again. */
 export function checkSize(text: string, path: string): void {
   if (!exceedsBytes(text, MAX_CONFIG_BYTES)) return;
 

@@ -42,7 +42,10 @@ export async function updateConfigValue(
     const settings = new YamlSource(text, file).value;
     const value = update(valueAt(settings, path));
 
-    const problems = [...blockers(settings, path), ...validate(schema, withValueAt(settings, path, value), path, env)];
+    const problems = [
+      ...nonSections(settings, path),
+      ...validate(schema, withValueAt(settings, path, value), path, env),
+    ];
     if (problems.length === 0) return editYaml(text, path, value);
 
     const lines = problems.map((problem) => `${formatKeyPath(problem.path) || file}: ${problem.message}`);
@@ -53,14 +56,14 @@ export async function updateConfigValue(
   return file;
 }
 
-/** Values that stand where the path needs a section, and would be lost. */
-function blockers(settings: unknown, path: readonly string[]): Problem[] {
+/** Finds values that sit where the path needs a section. Setting the path would overwrite them. */
+function nonSections(settings: unknown, path: readonly string[]): Problem[] {
   return path.map((_, depth) => path.slice(0, depth))
     .filter((section) => !isRecord(valueAt(settings, section) ?? {}))
     .map((section) => ({ path: section, message: "This is not a section of keys and values. Replace it whole." }));
 }
 
-/** Judges only the value at `path`, so that a file with two mistakes can be mended one at a time. */
+/** Checks only the value at `path`, so that a file with two mistakes can be fixed one at a time. */
 function validate(schema: z.ZodType, settings: unknown, path: readonly string[], env: Record<string, string>) {
   const { expanded } = expandVariables(mergeSettings({}, settings), env);
   const { problems, unknownKeys } = checkSettings(schema, expanded);

@@ -8,7 +8,7 @@ export function isSecretName(key: string): boolean {
   return /^[A-Z_][A-Z\d_]*$/.test(key);
 }
 
-/** Saves a variable to `.env` in the home folder, for the owner's eyes only. Returns the file's path. */
+/** Saves a variable to `.env` in the home folder, readable only by its owner. Returns the file's path. */
 export async function setSecret(
   home: string,
   name: string,

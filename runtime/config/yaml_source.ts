@@ -17,13 +17,13 @@ import { messageOf } from "../lib/errors.ts";
 import { ConfigError } from "./config_error.ts";
 import type { KeyPath } from "./key_path.ts";
 
-const PARSING = { merge: true, prettyErrors: false, logLevel: "error" } as const;
+const PARSE_OPTIONS = { merge: true, prettyErrors: false, logLevel: "error" } as const;
 
-const ODD_SPACE_AS_SYNTAX = /^(-|[\w.-]+:)?[\u00a0\u202f\u3000]/;
+const UNICODE_SPACE_AS_SYNTAX = /^(-|[\w.-]+:)?[\u00a0\u202f\u3000]/;
 
 /** Hermes reads YAML 1.1, so text such as "off" is quoted. */
-const WRITING = { compat: "yaml-1.1", aliasDuplicateObjects: false } as const;
-const ONE_LINE_EACH = {
+const WRITE_OPTIONS = { compat: "yaml-1.1", aliasDuplicateObjects: false } as const;
+const NO_WRAPPING = {
   lineWidth: 0,
   blockQuote: false,
   doubleQuotedAsJSON: true,
@@ -47,14 +47,14 @@ export interface Entry {
 }
 
 export function renderBlock(value: unknown): string {
-  return documentOf(value).toString(ONE_LINE_EACH);
+  return documentOf(value).toString(NO_WRAPPING);
 }
 
 export function renderInline(value: unknown): string {
-  return documentOf([value]).toString({ ...ONE_LINE_EACH, collectionStyle: "flow" }).trim().slice(1, -1);
+  return documentOf([value]).toString({ ...NO_WRAPPING, collectionStyle: "flow" }).trim().slice(1, -1);
 }
 
-/** YAML text with Unix line ends: its value, and where each key is. */
+/** Parses YAML text with Unix line ends, and keeps the position of each key. */
 export class YamlSource {
   readonly value: unknown;
   readonly #name: string;
@@ -63,19 +63,19 @@ export class YamlSource {
 
   constructor(text: string, name: string) {
     this.#name = name;
-    this.#document = parseDocument(text, { ...PARSING, lineCounter: this.#lines });
+    this.#document = parseDocument(text, { ...PARSE_OPTIONS, lineCounter: this.#lines });
 
     this.#checkPastedText();
 
     const [error] = this.#document.errors;
-    if (error?.code === "MULTIPLE_DOCS") this.#refuse(error.pos[0], "A second document starts here; remove the ---");
-    if (error) this.#refuse(error.pos[0], error.message);
+    if (error?.code === "MULTIPLE_DOCS") this.#fail(error.pos[0], "A second document starts here; remove the ---");
+    if (error) this.#fail(error.pos[0], error.message);
     this.#checkAliases();
 
     try {
       this.value = this.#document.toJS();
     } catch (error) {
-      this.#refuse(0, messageOf(error));
+      this.#fail(0, messageOf(error));
     }
   }
 
@@ -102,7 +102,7 @@ export class YamlSource {
     return isMap(node) && !node.flow ? node.items.map(entryOf) : undefined;
   }
 
-  /** The whole text written anew with one value changed. Comments survive; spacing may not. */
+  /** Serialises the whole document with one value changed. Comments survive, but spacing may not. */
   rewrite(path: KeyPath, value: unknown): string {
     const document = this.#document.clone();
     if (!isMap(document.contents)) document.contents = document.createNode({});
@@ -111,16 +111,16 @@ export class YamlSource {
     return document.toString({ lineWidth: 0 });
   }
 
-  /** What comes along from a web page. Such a space is invisible, and would silently move a key out of its section. */
+  /** Rejects leftovers of pasting from a web page. A no-break space would silently move a key out of its section. */
   #checkPastedText(): void {
     visit(this.#document, {
       Scalar: (_key, scalar) => {
         const plain = scalar.type === "PLAIN" ? scalar.source ?? "" : "";
         const offset = startOf(scalar) ?? 0;
 
-        if (plain.startsWith("```")) this.#refuse(offset, "Remove the Markdown fence");
-        if (ODD_SPACE_AS_SYNTAX.test(plain)) {
-          this.#refuse(offset, "Replace the no-break or wide space with a plain one");
+        if (plain.startsWith("```")) this.#fail(offset, "Remove the Markdown fence");
+        if (UNICODE_SPACE_AS_SYNTAX.test(plain)) {
+          this.#fail(offset, "Replace the no-break or wide space with a plain one");
         }
       },
     });
@@ -132,13 +132,13 @@ export class YamlSource {
         const target = alias.resolve(this.#document);
         const offset = startOf(alias) ?? 0;
 
-        if (!target) this.#refuse(offset, `*${alias.source} names no anchor; if it is text, put it in quotes`);
-        if (ancestors.includes(target)) this.#refuse(offset, `*${alias.source} is inside its own anchor`);
+        if (!target) this.#fail(offset, `*${alias.source} names no anchor; if it is text, put it in quotes`);
+        if (ancestors.includes(target)) this.#fail(offset, `*${alias.source} is inside its own anchor`);
       },
     });
   }
 
-  #refuse(offset: number, reason: string): never {
+  #fail(offset: number, reason: string): never {
     throw new ConfigError(`${this.#name}:${this.#lines.linePos(offset).line}: Invalid YAML. ${reason}.`);
   }
 }
@@ -170,7 +170,7 @@ function styleOf(node: unknown): Entry["style"] {
   return isScalar(node) && node.type?.startsWith("BLOCK") ? "block" : "inline";
 }
 
-/** Ends with the last value inside the node, before any comments that follow. */
+/** The span ends with the node's last value, and excludes any comments after it. */
 function spanOf(node: unknown): Span {
   const [start = 0, end = 0] = isNode(node) ? node.range ?? [] : [];
   if (isSeq(node) && !node.flow) return { start, end: spanOf(node.items.at(-1)).end };
@@ -181,7 +181,7 @@ function spanOf(node: unknown): Span {
 }
 
 function documentOf(value: unknown): Document {
-  const document = new Document(value, WRITING);
+  const document = new Document(value, WRITE_OPTIONS);
 
   visit(document, {
     Scalar(_key, scalar) {

@@ -3,11 +3,11 @@
 import type { ErrorCode } from "../lib/errors.ts";
 
 export type EntryKind =
-  /** What was asked for. Always the first entry. */
+  /** The request that started the run. Always the first entry. */
   | "request"
   /** `{ tool, args }`, exactly as sent. It appears again for a call that is made again after a resume. */
   | "call"
-  /** `{ verdict, reason }`, unless the call was plainly allowed. */
+  /** `{ verdict, reason }`. Omitted for a call that was simply allowed. */
   | "verdict"
   /** The call is about to change something. Committed before it does. */
   | "effect"
@@ -25,12 +25,14 @@ export type EntryKind =
   | "approval"
   /** The run's result. A run that is resumed goes on after it. */
   | "end"
-  /** What the script was told from this position up to here no longer counts: it is taking that part again. */
+  /**
+   * The deliveries from the given position up to this entry are void, because the script is running that part again.
+   */
   | "retake"
-  /** The call stands for the one at this position, which was made in a part that has been taken again. */
+  /** The call reuses the one at the given position, which was made in a part that has since been run again. */
   | "reuse";
 
-/** True, in SQL, of a sound row of `entries`. SQLite has no checksums, so damage within a long value shows only so. */
+/** An SQL condition for an intact row of `entries`. SQLite has no checksums, so only this finds damage in a value. */
 export const HAS_VALID_DATA = `(
   kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'approval', 'end') OR json_valid(data))`;
 
@@ -48,11 +50,11 @@ export interface Entry {
 export interface Failure {
   code: ErrorCode;
   message: string;
-  /** The call was given up on, so this says nothing of what it would have done. */
+  /** The call was cancelled, so the failure says nothing about what the call would have done. */
   cancelled?: true;
 }
 
-/** Where a run has got to. Only the latest is kept. */
+/** A run's current state. Only the latest is kept. */
 export interface Progress {
   /** How many characters of each stream have been passed on. */
   printed?: { stdout: number; stderr: number };
@@ -60,12 +62,12 @@ export interface Progress {
   unlogged?: { stdout: string; stderr: string };
   /** The state of the run's scope. */
   state?: [string, unknown][];
-  /** What else that scope held, which is lost with it. */
+  /** Describes the scope's other state, which cannot be saved and is lost with the scope. */
   outsideState?: string;
   /** The run has a folder of its own, at `Journal.folderOf`. */
   hasFiles?: true;
-  /** The count of its file operations when it was last told of an unknown outcome. */
+  /** How many file operations the run had made when it was last told of an unknown outcome. */
   checkpoint?: number;
-  /** It ended because a process was killed, and not by any fault of the script. */
+  /** The run ended because a process was killed, and not through a fault of the script. */
   crash?: "resumable" | "needs retry";
 }

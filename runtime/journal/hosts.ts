@@ -4,8 +4,8 @@ import type { Store } from "./store/store.ts";
 import { StoreError } from "./store/store_error.ts";
 
 /**
- * Tells the processes that share a store which of them are alive. Each holds a lock on a file of its own, which the
- * system releases however the process ends: there is no heartbeat to miss, and no process id to be given out again.
+ * Lets the processes that share a store see which of them are alive. Each locks a file of its own, and the system
+ * releases the lock however the process ends. Unlike a heartbeat or a process id, a lock cannot be late or reused.
  */
 export class HostLease implements Disposable {
   readonly id: string = crypto.randomUUID();
@@ -16,11 +16,11 @@ export class HostLease implements Disposable {
     this.#folder = join(home, "hosts");
   }
 
-  /** Must come before this host's id is written anywhere. */
+  /** Call this before writing the host's id anywhere. */
   take(): string {
     if (this.#file) return this.id;
 
-    // Under its final name, the file is never seen unlocked.
+    // Lock first and rename afterwards, so that no other host ever sees the file unlocked.
     const draft = join(this.#folder, `.${this.id}`);
     Deno.mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const file = Deno.openSync(draft, { create: true, write: true, mode: 0o600 });
@@ -31,7 +31,7 @@ export class HostLease implements Disposable {
     return this.id;
   }
 
-  /** Also clears away the file of a host that is not. */
+  /** Also removes the file of a dead host. */
   isAlive(host: string): boolean {
     if (host === this.id) return true;
 
@@ -46,10 +46,14 @@ export class HostLease implements Disposable {
     }
   }
 
-  /** Clears away the files of hosts that died with no run in hand. */
-  tidy(): void {
-    for (const { name } of this.#files()) {
-      if (!name.startsWith(".")) this.isAlive(name);
+  /** Removes the files of hosts that died while holding no run. */
+  removeStaleFiles(): void {
+    try {
+      for (const { name } of [...Deno.readDirSync(this.#folder)]) {
+        if (!name.startsWith(".")) this.isAlive(name);
+      }
+    } catch {
+      // The folder does not exist until a host takes a lease.
     }
   }
 
@@ -61,15 +65,7 @@ export class HostLease implements Disposable {
     try {
       Deno.removeSync(join(this.#folder, this.id));
     } catch {
-      // Another host saw it unlocked, and was quicker.
-    }
-  }
-
-  #files(): Deno.DirEntry[] {
-    try {
-      return [...Deno.readDirSync(this.#folder)];
-    } catch {
-      return [];
+      // Another host saw it unlocked and removed it first.
     }
   }
 }
@@ -86,7 +82,7 @@ export class DeadHosts {
     this.#folders = folders;
   }
 
-  /** Those that still have a run in their name. */
+  /** The dead hosts that still hold a run. */
   all(): string[] {
     return this.#store.sql("SELECT DISTINCT host FROM runs WHERE host IS NOT NULL").all()
       .map(({ host }) => String(host)).filter((host) => this.has(host));
@@ -96,10 +92,10 @@ export class DeadHosts {
     return !this.#lease.isAlive(host);
   }
 
-  /** Part of the caller's transaction. */
+  /** Must be called inside a transaction. */
   release(hosts: readonly string[] = this.all()): void {
     for (const host of hosts) {
-      // Whatever its progress says, as the host may have died before it wrote `hasFiles`.
+      // Measure every run, because the host may have died before it wrote `hasFiles`.
       for (const { id } of this.#store.sql("SELECT id FROM runs WHERE host = ?").all(host)) {
         this.#folders.measure(String(id));
       }
@@ -110,7 +106,9 @@ export class DeadHosts {
     }
   }
 
-  /** For readers, who must neither wait nor fail because the store takes no write. Says whether it did. */
+  /**
+   * Returns false if the store cannot be written now. Readers use this, because they must not wait or fail for that.
+   */
   tryRelease(hosts: readonly string[]): boolean {
     try {
       if (hosts.length > 0) this.#store.transaction(() => this.release(hosts));

@@ -3,12 +3,12 @@ import type { Notify } from "../lib/notice.ts";
 import type { Answer } from "../policy/prompt.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts, HostLease } from "./hosts.ts";
-import { HeldLogs } from "./open_logs.ts";
+import { OpenLogs } from "./open_logs.ts";
 import { OpenQuestions, type Question } from "./open_questions.ts";
 import { Pruner } from "./pruner.ts";
 import { RunFolders } from "./run_folders.ts";
 import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
-import { journalFailure, RunLog, type Start } from "./run_log.ts";
+import { journalFailure, type LogStart, RunLog } from "./run_log.ts";
 import type { Store } from "./store/store.ts";
 
 export interface NewRun {
@@ -28,7 +28,7 @@ export class Journal implements AsyncDisposable {
   readonly index: RunIndex;
   readonly questions: OpenQuestions;
 
-  /** Told when someone, in any process, has asked to cancel a run that this one holds. */
+  /** Called when any process has asked to cancel a run that this process holds. */
   onCancelRequested: (id: string) => void = () => {};
 
   readonly #store: Store;
@@ -36,18 +36,22 @@ export class Journal implements AsyncDisposable {
   readonly #folders: RunFolders;
   readonly #deadHosts: DeadHosts;
   readonly #pruner: Pruner;
-  readonly #held: HeldLogs;
+  readonly #openLogs: OpenLogs;
   readonly #watchers = new RunWatchers();
 
   constructor(store: Store, home: string, config: JournalConfig, notify: Notify) {
     this.#store = store;
     this.#lease = new HostLease(home);
-    this.#lease.tidy();
+    this.#lease.removeStaleFiles();
     this.#folders = new RunFolders(store, home);
     this.#deadHosts = new DeadHosts(store, this.#lease, this.#folders);
     this.#pruner = new Pruner(store, config, this.#folders, this.#deadHosts);
-    this.#held = new HeldLogs(store, notify, () => this.#askedToCancel().forEach((id) => this.onCancelRequested(id)));
-    this.index = new RunIndex(store, this.#deadHosts, (id) => this.#held.catchUp(id));
+    this.#openLogs = new OpenLogs(
+      store,
+      notify,
+      () => this.#cancelRequests().forEach((id) => this.onCancelRequested(id)),
+    );
+    this.index = new RunIndex(store, this.#deadHosts, (id) => this.#openLogs.flushDeferred(id));
     this.questions = new OpenQuestions(store);
   }
 
@@ -60,63 +64,63 @@ export class Journal implements AsyncDisposable {
   open(run: NewRun): RunLog {
     const id = crypto.randomUUID();
     const number = this.#write(() => this.#insert(id, run, Date.now()));
-    return this.#hold(run.kind, { id, number, written: 1 });
+    return this.#createLog(run.kind, { id, number, written: 1 });
   }
 
   /**
-   * For a run that nobody would take up after a crash. Its start and its end are written with the next tick, as its
-   * other entries are, or before an effect.
+   * Opens a run that will never be resumed after a crash. Its start and end are batched like its other entries: they
+   * are written at the next tick, or before an effect.
    */
   openDeferred(run: NewRun): RunLog {
-    this.#held.flushIfOverdue();
+    this.#openLogs.flushIfOverdue();
 
-    // Logs that the store refuses stay in memory, and must not pile up.
-    if (this.#held.failure) return this.open(run);
+    // Logs that cannot be written stay in memory, so stop deferring before they pile up.
+    if (this.#openLogs.failure) return this.open(run);
 
     const [id, now] = [crypto.randomUUID(), Date.now()];
-    return this.#hold(run.kind, { id, insert: () => this.#insert(id, run, now) });
+    return this.#createLog(run.kind, { id, insert: () => this.#insert(id, run, now) });
   }
 
-  /** Throws while the store is refusing entries, which a deferred run does not learn by itself. */
+  /** Throws while writes to the store are failing. A deferred run would not notice that by itself. */
   checkWritable(): void {
-    if (this.#held.failure) throw this.#held.failure;
+    if (this.#openLogs.failure) throw this.#openLogs.failure;
   }
 
-  /** Takes up a run that has stopped, unless it has changed since it was read, or `provided` says no. */
-  claim(run: RunRow, provided: () => boolean = () => true): RunLog | undefined {
+  /** Takes over a stopped run, unless it has changed since it was read or `precondition` returns false. */
+  claim(run: RunRow, precondition: () => boolean = () => true): RunLog | undefined {
     const written = this.#write(() => {
       this.#deadHosts.release();
-      const isAsRead = this.#store.sql(
+      const isUnchanged = this.#store.sql(
         "SELECT 1 FROM runs WHERE number = ? AND status = ? AND host IS NULL AND unrepeatable IS NULL",
       ).get(run.number, run.status);
-      if (!isAsRead || !provided()) return undefined;
+      if (!isUnchanged || !precondition()) return undefined;
 
       this.#store.sql("UPDATE runs SET status = 'queued', host = ?, cancel_asked = 0 WHERE number = ?")
         .run(this.#lease.take(), run.number);
       this.questions.withdraw(run.number);
       return this.index.lastEntry(run.number).position;
     });
-    return written === undefined ? undefined : this.#hold("script", { id: run.id, number: run.number, written });
+    return written === undefined ? undefined : this.#createLog("script", { id: run.id, number: run.number, written });
   }
 
-  /** Puts the question of a run that stands by for its answer. */
+  /** Records the question of a run that is waiting for the answer. */
   ask(run: number, question: Question): void {
     this.#write(() => this.questions.add(run, question));
   }
 
-  /** Takes back the open questions of such a run. */
+  /** Removes a run's unanswered questions. */
   withdraw(run: number): void {
     this.#write(() => this.questions.withdraw(run));
   }
 
-  /** Records an answer for a run that is standing by for it. Says false if the question is no longer open. */
+  /** Records the answer for a waiting run. Returns false if the question is no longer open. */
   answer(run: number, question: string, answer: Answer): boolean {
     const wasOpen = this.#write(() => this.questions.answer(question, answer));
     this.#watchers.wake(run);
     return wasOpen;
   }
 
-  /** Ends a run that awaits approval; or asks whichever process holds it to. */
+  /** Ends a run that awaits approval. If a process holds the run, asks that process to end it. */
   requestCancel(run: number): void {
     this.#write(() => {
       this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
@@ -128,11 +132,11 @@ export class Journal implements AsyncDisposable {
       this.questions.withdraw(run);
     });
 
-    this.#held.tick();
+    this.#openLogs.tick();
     this.#watchers.wake(run);
   }
 
-  /** The path of a run's private folder, which this does not create. Whoever does sets `hasFiles` in its progress. */
+  /** The path of a run's private folder. Whoever creates the folder must set `hasFiles` in the run's progress. */
   folderOf(id: string): string {
     return this.#folders.pathOf(id);
   }
@@ -142,12 +146,12 @@ export class Journal implements AsyncDisposable {
     await this.whenUnlocked(() => this.#write(() => this.setNeedsRollbackNow(id, needsRollback)));
   }
 
-  /** The same, as part of the caller's transaction. */
+  /** Like `setNeedsRollback`, inside the caller's transaction. */
   setNeedsRollbackNow(id: string, needsRollback: boolean): void {
     this.#store.sql("UPDATE runs SET needs_rollback = ? WHERE id = ?").run(Number(needsRollback), id);
   }
 
-  /** Bars a run from resume and replay, and measures its folder again. Says false if it is gone, or a host holds it. */
+  /** Bars a run from resume and replay, and measures its folder again. Returns false if the run is gone or held. */
   markUnrepeatable(id: string, reason: string): Promise<boolean> {
     const mark = () => {
       this.#deadHosts.release();
@@ -160,10 +164,10 @@ export class Journal implements AsyncDisposable {
     return this.whenUnlocked(() => this.#write(mark));
   }
 
-  /** Removes a run with its folder, and gives the space back. `check` sees it under the lock, and throws to keep it. */
+  /** Removes a run and its folder, and frees the space. `check` runs under the lock, and can throw to keep the run. */
   async delete(id: string, check: (run?: RunRow) => void): Promise<void> {
     await this.whenUnlocked(() => {
-      this.#held.catchUp(id);
+      this.#openLogs.flushDeferred(id);
       this.#store.transaction(() => {
         this.#deadHosts.release();
         check(this.#store.sql("SELECT * FROM runs WHERE id = ? AND kind = 'script'").get(id) as RunRow | undefined);
@@ -184,7 +188,7 @@ export class Journal implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#held[Symbol.asyncDispose]();
+    await this.#openLogs[Symbol.asyncDispose]();
     await this.#pruner[Symbol.asyncDispose]();
     this.#lease[Symbol.dispose]();
   }
@@ -201,7 +205,7 @@ export class Journal implements AsyncDisposable {
     return Number(number);
   }
 
-  #hold(kind: NewRun["kind"], start: Start): RunLog {
+  #createLog(kind: NewRun["kind"], start: LogStart): RunLog {
     const log: RunLog = new RunLog(this.#store, start, {
       onClosing: (number, { status, progress }) => {
         if (progress.hasFiles) this.#folders.measure(start.id);
@@ -213,17 +217,19 @@ export class Journal implements AsyncDisposable {
         this.#watchers.wake(log.number);
         if (!log.isClosed) return;
 
-        this.#held.delete(log);
+        this.#openLogs.delete(log);
         this.#pruner.onRunEnded();
       },
     });
-    this.#held.add(log);
+    this.#openLogs.add(log);
     this.#pruner.onRunStarted();
     return log;
   }
 
-  /** A store that cannot be read must not end the process from a timer. Whatever uses it next reports the fault. */
-  #askedToCancel(): string[] {
+  /**
+   * This runs on a timer, where an error would end the process. The next use of the store reports the error instead.
+   */
+  #cancelRequests(): string[] {
     try {
       const select = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked");
       return select.all(this.#lease.id).map(({ id }) => String(id));
@@ -244,7 +250,7 @@ export class Journal implements AsyncDisposable {
 /** How soon a watcher sees what another process wrote. */
 const POLL_MS = 250;
 
-/** Those in this process who wait for a run to change, by the run's number. */
+/** This process's waiters for changes to runs, by run number. */
 export class RunWatchers {
   readonly #watchers = new Map<number, Set<() => void>>();
 

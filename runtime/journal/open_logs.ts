@@ -8,8 +8,8 @@ import { isLocked } from "./store/store_error.ts";
 const TICK_MS = 50;
 
 /** The logs of the runs that this process holds. Their pending entries are written together, at each tick. */
-export class HeldLogs implements AsyncDisposable {
-  /** Why the latest flush left entries unwritten, if it did. A lock counts only once a write would have given up. */
+export class OpenLogs implements AsyncDisposable {
+  /** The error of the latest flush, if any. A locked store counts only once a write would have timed out. */
   failure?: unknown;
 
   readonly #store: Store;
@@ -38,7 +38,7 @@ export class HeldLogs implements AsyncDisposable {
     this.#logs.delete(log);
   }
 
-  /** A log that could not be closed stays held, and so is tried again here. */
+  /** A log whose close could not be written stays in the set, so each tick retries it. */
   tick(): void {
     this.#flush();
     if (this.#logs.size > 0) return this.#onTick();
@@ -47,15 +47,18 @@ export class HeldLogs implements AsyncDisposable {
     this.#ticker = undefined;
   }
 
-  /** A loop of calls that never wait lets no timer fire. */
+  /** A tight loop of calls that never wait starves the timer, so callers also flush through this. */
   flushIfOverdue(): void {
     if (performance.now() - this.#flushedAt > TICK_MS) this.#flush();
   }
 
-  /** Writes what is deferred, of one run or of all. Throws if a lock holds up the one, which would seem not to exist. */
-  catchUp(id?: string): void {
-    const behind = this.#logs.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
-    const failure = RunLog.flushTogether(this.#store, behind);
+  /**
+   * Writes the deferred entries of one run, or of all. If a lock blocks the one run, this throws, because the run would
+   * otherwise seem not to exist.
+   */
+  flushDeferred(id?: string): void {
+    const deferred = this.#logs.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
+    const failure = RunLog.flushTogether(this.#store, deferred);
 
     this.failure = this.#unlessBriefLock(failure) ?? this.failure;
     if (id !== undefined && isLocked(failure)) throw failure;

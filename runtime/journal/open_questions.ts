@@ -2,7 +2,7 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Answer, UserPrompt } from "../policy/prompt.ts";
 import type { Store } from "./store/store.ts";
 
-/** What a run has stopped to ask. */
+/** A prompt that a run is waiting on. */
 export interface Question extends UserPrompt {
   /** The id of the call within its run. */
   call: number;
@@ -39,12 +39,12 @@ export class OpenQuestions {
     return this.#questions("SELECT question FROM approvals WHERE run = ? AND decision IS NULL", run);
   }
 
-  /** Open or answered. */
+  /** Finds answered questions too. */
   find(id: string): Question | undefined {
     return this.#questions("SELECT question FROM approvals WHERE id = ?", id)[0];
   }
 
-  /** Says false if the question is no longer open. */
+  /** Returns false if the question is no longer open. */
   answer(id: string, answer: Answer): boolean {
     const update = this.#store.sql("UPDATE approvals SET decision = ? WHERE id = ? AND decision IS NULL");
     return update.run(JSON.stringify(answer), id).changes > 0;
@@ -54,7 +54,7 @@ export class OpenQuestions {
     this.#store.sql("DELETE FROM approvals WHERE run = ? AND decision IS NULL").run(run);
   }
 
-  /** The answer that was given to this very question, if one was. */
+  /** The earlier answer to an identical prompt for the same call, if there is one. */
   answerTo(run: number, call: number, { reason, question }: UserPrompt): Answer | undefined {
     const select = this.#store.sql(
       "SELECT decision, question FROM approvals WHERE run = ? AND call = ? AND decision IS NOT NULL",

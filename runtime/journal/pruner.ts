@@ -9,16 +9,16 @@ import type { Store } from "./store/store.ts";
 /** How soon after a run's end the size is checked. One check serves all the runs that end meanwhile. */
 const SIZE_CHECK_MS = 100;
 
-/** How often everything is checked: while runs are starting, and in a process that starts none. */
+/** How often a full pass runs: while runs are starting, and while the process is idle. */
 const BUSY_PASS_MS = 10_000;
 const IDLE_PASS_MS = 60_000;
 
-/** More free space than this was left by a process that could not give it back. */
+/** More free space than this means that an earlier process failed to release it. */
 const MAX_FREE_BYTES = MIB;
 
 /**
- * Removes old runs in the background, in short steps, and gives their space back to the disk. It reports no fault of
- * the store: the next pass tries again, and whatever else uses the store meets the same fault.
+ * Removes old runs in the background, in short steps, and returns their space to the disk. It ignores store errors: the
+ * next pass tries again, and other users of the store report the same error.
  */
 export class Pruner implements AsyncDisposable {
   readonly #store: Store;
@@ -26,7 +26,7 @@ export class Pruner implements AsyncDisposable {
   readonly #deadHosts: DeadHosts;
   readonly #removable: RemovableRuns;
   readonly #freeSpace: FreeSpace;
-  readonly #keeps = new Set<{ since: number }>();
+  readonly #exemptions = new Set<{ since: number }>();
   readonly #idleTimer = setInterval(() => this.#checkAll(), IDLE_PASS_MS);
   #sizeTimer?: ReturnType<typeof setTimeout>;
   #checkedAt = -Infinity;
@@ -58,26 +58,26 @@ export class Pruner implements AsyncDisposable {
     Deno.unrefTimer(this.#sizeTimer);
   }
 
-  /** Until the result is disposed of, this process removes no script that begins from now on for the sake of size. */
+  /** Until the result is disposed of, this process exempts scripts that start from now on from the size limit. */
   keepNewRuns(): Disposable {
-    const keep = { since: Date.now() };
-    this.#keeps.add(keep);
+    const exemption = { since: Date.now() };
+    this.#exemptions.add(exemption);
 
     return {
       [Symbol.dispose]: () => {
-        this.#keeps.delete(keep);
+        this.#exemptions.delete(exemption);
         this.onRunEnded();
       },
     };
   }
 
-  /** For a run whose row someone else has removed. */
+  /** Removes the folder and frees the space of a run whose row the caller has deleted. */
   async cleanUpAfter(id: string): Promise<void> {
     await this.#folders.remove(id);
     await this.#enqueue(() => this.#releaseSpace());
   }
 
-  /** Finishes what is due, so that the limit also holds after a process that makes a single run. */
+  /** Finishes pending passes, so that the size limit also holds for a process that makes a single run. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#idleTimer);
@@ -108,15 +108,15 @@ export class Pruner implements AsyncDisposable {
   }
 
   async #removeExcess(): Promise<boolean> {
-    // A run counts only once no host has it.
+    // A run's size is counted only once no host holds it.
     this.#deadHosts.tryRelease(this.#deadHosts.all());
 
     // A set keeps its order, so the first is the earliest.
-    const keepSince = () => this.#keeps.values().next().value?.since ?? Number.MAX_SAFE_INTEGER;
+    const keepSince = () => this.#exemptions.values().next().value?.since ?? Number.MAX_SAFE_INTEGER;
     return this.#removable.isTooLarge && await this.#removeAll(() => this.#removable.excess(keepSince()));
   }
 
-  /** Says whether it removed any. `next` is asked again under the lock, as a run may have been resumed by then. */
+  /** Returns whether it removed any. `next` is called again under the lock, in case a run has been resumed. */
   async #removeAll(next: () => RemovableRun[]): Promise<boolean> {
     let hasRemoved = false;
 
@@ -152,7 +152,7 @@ const DAY_MS = 24 * 3600 * 1000;
 const BATCH_RUNS = 500;
 const BATCH_BYTES = 8 * MIB;
 
-/** Removing a little more than it must spares a full journal a checkpoint after every run. */
+/** Removing a little extra saves a full journal from needing a checkpoint after every run. */
 const MARGIN = 0.05;
 const MAX_MARGIN_BYTES = 4 * MIB;
 
@@ -187,12 +187,12 @@ export class RemovableRuns {
 
     const oldest = `SELECT * FROM runs WHERE ${IS_REMOVABLE} ORDER BY number LIMIT ${BATCH_RUNS}`;
     const expired = this.#runs(`(${oldest}) WHERE updated_at < ?`, Date.now() - this.#retentionMs);
-    return firstOf(expired, BATCH_BYTES);
+    return takeBytes(expired, BATCH_BYTES);
   }
 
   /**
-   * The oldest first, and those that can be resumed only once no other is left. It leaves the script that ended last,
-   * and those that began at `keepSince` or later.
+   * Picks the oldest runs, and resumable ones only when no others are left. It never picks the script that ended last,
+   * or scripts that started at `keepSince` or later.
    */
   excess(keepSince: number): RemovableRun[] {
     const target = this.#maxBytes - Math.min(this.#maxBytes * MARGIN, MAX_MARGIN_BYTES);
@@ -207,7 +207,7 @@ export class RemovableRuns {
       );
 
     const ended = oldest("status != 'interrupted'");
-    return firstOf(ended.length > 0 ? ended : oldest("status = 'interrupted'"), Math.min(excess, BATCH_BYTES));
+    return takeBytes(ended.length > 0 ? ended : oldest("status = 'interrupted'"), Math.min(excess, BATCH_BYTES));
   }
 
   #totalBytes(): number {
@@ -220,8 +220,8 @@ export class RemovableRuns {
   }
 }
 
-/** As few as have this many bytes between them. */
-function firstOf(runs: RemovableRun[], bytes: number): RemovableRun[] {
+/** The shortest prefix of `runs` whose sizes add up to `bytes`. */
+function takeBytes(runs: RemovableRun[], bytes: number): RemovableRun[] {
   const last = runs.findIndex(({ size }) => (bytes -= size) <= 0);
   return last === -1 ? runs : runs.slice(0, last + 1);
 }

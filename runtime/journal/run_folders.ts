@@ -5,7 +5,7 @@ import type { Store } from "./store/store.ts";
 
 const RUN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
-/** What a folder takes by itself. */
+/** The disk space of an empty folder. */
 const FOLDER_BYTES = 4096;
 
 const SWEEP_EVERY_MS = 3600 * 1000;
@@ -27,12 +27,12 @@ export class RunFolders {
     return join(this.#root, id);
   }
 
-  /** Counts the files in a run's folder in its size, as part of the caller's transaction. */
+  /** Adds the size of a run's folder to the run's size. Must be called inside a transaction. */
   measure(id: string): void {
     this.#store.sql("UPDATE runs SET folder_size = ? WHERE id = ?").run(bytesIn(this.pathOf(id)), id);
   }
 
-  /** Comes after the run's row is gone. What a failure or a crash leaves of the folder is found by `sweep`. */
+  /** Call this after deleting the run's row. `sweep` removes whatever a failure or a crash leaves behind. */
   async remove(id: string): Promise<void> {
     if (RUN_ID.test(id)) await rm(this.pathOf(id), { recursive: true, force: true }).catch(() => {});
   }

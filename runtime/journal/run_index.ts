@@ -21,9 +21,9 @@ export interface RunRow {
   title: string;
   language: Language;
   status: Status;
-  /** The process at work on it, if one is. */
+  /** The process that holds the run, if any. */
   host: string | null;
-  /** 1 if someone has cancelled it since it was last taken up. */
+  /** 1 if the run has been cancelled since it was last claimed. */
   cancel_asked: number;
   created_at: number;
   tool_calls: number;
@@ -61,11 +61,11 @@ export function isFinal(status: Status): boolean {
 export class RunIndex {
   readonly #store: Store;
   readonly #deadHosts: DeadHosts;
-  readonly #catchUp: (id?: string) => void;
+  readonly #flushDeferred: (id?: string) => void;
 
-  /** `catchUp` writes what this process has deferred, of one run or of all, so that it never reads behind itself. */
-  constructor(store: Store, deadHosts: DeadHosts, catchUp: (id?: string) => void) {
-    this.#catchUp = catchUp;
+  /** `flushDeferred` writes this process's deferred entries, of one run or of all, so that reads see them. */
+  constructor(store: Store, deadHosts: DeadHosts, flushDeferred: (id?: string) => void) {
+    this.#flushDeferred = flushDeferred;
     this.#store = store;
     this.#deadHosts = deadHosts;
   }
@@ -73,7 +73,7 @@ export class RunIndex {
   find(id: string): RunRow | undefined {
     const read = () => this.#rows("SELECT * FROM runs WHERE id = ? AND kind = 'script'", id)[0];
 
-    this.#catchUp(id);
+    this.#flushDeferred(id);
     const run = read();
     if (run) this.#store.decode(run.progress, JSON.parse);
     if (!run?.host || !this.#deadHosts.has(run.host)) return run;
@@ -90,13 +90,13 @@ export class RunIndex {
 
   /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
   list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
-    this.#catchUp();
+    this.#flushDeferred();
     const unmarked = this.markOrphansInterrupted();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
     const index = status === undefined || unmarked.length > 0 ? "" : "INDEXED BY runs_by_status";
     const conditions = filters.map(([column]) =>
-      `AND ${column === "status" && unmarked.length > 0 ? statusWithout(unmarked) : column} = ?`
+      `AND ${column === "status" && unmarked.length > 0 ? statusSql(unmarked) : column} = ?`
     ).join(" ");
 
     return this.#rows(
@@ -128,7 +128,7 @@ export class RunIndex {
     }
   }
 
-  /** The first of those, as many as may be held at once. */
+  /** The first page of `entries`, limited by count and by size. */
   page(run: number, { after = 0, kinds, clip = MAX_INTEGER }: EntryQuery): Entry[] {
     const ofKind = kinds ? `AND kind IN (${kinds.map((kind) => `'${kind}'`)})` : "";
     const wanted = `FROM entries WHERE run = ?2 AND position > ?3 ${ofKind}`;
@@ -149,14 +149,14 @@ export class RunIndex {
   }
 
   entry(run: number, position: number): Entry {
-    return this.#entries("*", "FROM entries WHERE run = ? AND position = ?", [run, position])[0] ?? removed();
+    return this.#entries("*", "FROM entries WHERE run = ? AND position = ?", [run, position])[0] ?? throwRemoved();
   }
 
   lastEntry(run: number): Entry {
-    return this.#entries("*", "FROM entries WHERE run = ? ORDER BY position DESC LIMIT 1", [run])[0] ?? removed();
+    return this.#entries("*", "FROM entries WHERE run = ? ORDER BY position DESC LIMIT 1", [run])[0] ?? throwRemoved();
   }
 
-  /** Marks the runs of dead hosts as `interrupted`. Gives the hosts for which the store would not take that now. */
+  /** Marks the runs of dead hosts as `interrupted`. Returns those hosts if the store could not be written. */
   markOrphansInterrupted(): string[] {
     const hosts = this.#deadHosts.all();
     return this.#deadHosts.tryRelease(hosts) ? [] : hosts;
@@ -174,16 +174,16 @@ export class RunIndex {
   }
 }
 
-/** How a run reads once it has been marked, if its host is one of these. */
+/** Shows a run of a dead host as `interrupted`, even if that could not be written yet. */
 function asInterrupted(run: RunRow, deadHosts: readonly string[]): RunRow {
   return run.host !== null && deadHosts.includes(run.host) ? { ...run, status: "interrupted", host: null } : run;
 }
 
-/** The same for the status, in SQL. */
-function statusWithout(deadHosts: readonly string[]): string {
+/** An SQL expression for the status that `asInterrupted` gives. */
+function statusSql(deadHosts: readonly string[]): string {
   return `iif(host IN (${deadHosts.map((host) => `'${host.replaceAll("'", "''")}'`)}), 'interrupted', status)`;
 }
 
-function removed(): never {
+function throwRemoved(): never {
   throw new ToolError("not_found", "The run has just been removed from the journal.");
 }

@@ -9,7 +9,7 @@ import { isLocked, StoreError } from "./store/store_error.ts";
 const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
 
-/** What the run's row says, apart from its entries. */
+/** The columns of the run's row that change while it runs. */
 export interface RunProgress {
   status: Status;
   toolCalls: number;
@@ -17,27 +17,27 @@ export interface RunProgress {
   progress: Progress;
 }
 
-/** Where a log takes up: after what a run has `written`, or, deferred, with the step that gives it its first entry. */
-export type Start = { id: string; number: number; written: number } | { id: string; insert(): number };
+/** Where a log starts: after the entries already `written`, or, if deferred, with an `insert` that creates the run. */
+export type LogStart = { id: string; number: number; written: number } | { id: string; insert(): number };
 
 /** What the journal adds to a log's commits. */
 export interface LogHooks {
-  /** Part of the transaction that closes the run, while its row still names its host. */
-  onClosing(run: number, final: RunProgress): void;
+  /** Called inside the transaction that closes the run, while its row still names its host. */
+  onClosing(run: number, progress: RunProgress): void;
   onCommit(): void;
 }
 
-/** Nothing if the write has been made, so that the caller can go on in the same turn. Otherwise it must be awaited. */
-export type Wait = Promise<void> | undefined;
+/** `undefined` if the write is done, so that the caller can continue synchronously. Otherwise a promise to await. */
+export type PendingWrite = Promise<void> | undefined;
 
-/** Writes the journal of one run, for the process that holds it. Entries go in batches, and always before an effect. */
+/** Writes the entries of one run, for the process that holds it. They are batched, and flushed before any effect. */
 export class RunLog {
   readonly id: string;
   /** 0 while the run has no row. */
   number: number;
 
-  /** Asked at each commit. */
-  getProgress: () => RunProgress;
+  /** Called at each commit. */
+  getProgress = (): RunProgress => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
 
   readonly #store: Store;
   readonly #hooks: LogHooks;
@@ -46,34 +46,33 @@ export class RunLog {
   #pending: Omit<Entry, "position">[] = [];
   #pendingChars = 0;
   #writtenStatus: Status = "queued";
-  /** Why the store refused its latest entries, if it did. */
+  /** The error of the latest write, if it failed. */
   #failure?: unknown;
   /** Whether a wait for the store's lock has run out since the latest commit. */
   #hasTimedOut = false;
   #closing?: { final: RunProgress; alongWith?: () => void };
-  /** Whether the store has the closing. */
+  /** Whether the close has been committed. */
   #isReleased = false;
 
-  constructor(store: Store, start: Start, hooks: LogHooks) {
+  constructor(store: Store, start: LogStart, hooks: LogHooks) {
     const { id, number, written, insert } = { number: 0, written: 1, insert: undefined, ...start };
 
     this.id = id;
     this.number = number;
-    this.getProgress = () => ({ status: "running", toolCalls: 0, seconds: 0, progress: {} });
     this.#store = store;
     this.#written = written;
     this.#insert = insert;
     this.#hooks = hooks;
   }
 
-  /** Flushes them in one transaction, which costs little more than that of any one. Gives the failure, if any. */
+  /** Flushes the logs in one transaction, which costs little more than flushing one. Returns the error, if any. */
   static flushTogether(store: Store, logs: Iterable<RunLog>): unknown {
     const due = Array.from(logs).filter((log) => !log.#isIdle());
 
     try {
       if (due.length > 0) RunLog.#write(store, due);
     } catch (error) {
-      // A lock stops them all. Any other fault may be that of only one.
+      // A lock blocks every log. Any other error may be caused by just one, so try them separately.
       if (isLocked(error)) return error;
       for (const log of due) log.flush();
     }
@@ -100,12 +99,12 @@ export class RunLog {
   }
 
   /** Makes every entry so far survive the death of this process, or throws. It waits up to 10 s for a locked store. */
-  commit(signal?: AbortSignal): Wait {
+  commit(signal?: AbortSignal): PendingWrite {
     return this.#whenUnlocked(() => this.#commitNow(), signal);
   }
 
-  /** Commits that a call is about to change something. If that fails, the journal never says so. */
-  commitEffect(call: number, signal: AbortSignal): Wait {
+  /** Commits an `effect` entry. If that fails the entry is dropped, because the effect will not happen. */
+  commitEffect(call: number, signal: AbortSignal): PendingWrite {
     return this.#whenUnlocked(() => {
       this.#pending.push({ at: Date.now(), kind: "effect", call, data: "" });
       try {
@@ -117,12 +116,12 @@ export class RunLog {
     }, signal);
   }
 
-  /** Fails if the store has been refusing entries for so long that no more should be taken on. */
-  checkRoom(signal: AbortSignal): Wait {
+  /** Applies backpressure: once too much is pending, it must be committed before the run can continue. */
+  checkRoom(signal: AbortSignal): PendingWrite {
     return this.#pendingChars > MAX_FRAME_BYTES ? this.commit(signal) : undefined;
   }
 
-  /** Commits what there is to commit, if the store will take it now. */
+  /** Commits pending entries if the store is writable now. Never throws. */
   flush({ evenIfIdle = false } = {}): void {
     if (this.#isReleased || (this.#isIdle() && !evenIfIdle)) return;
 
@@ -133,8 +132,8 @@ export class RunLog {
     }
   }
 
-  /** As `flush`, but waits for a locked store, unless this log has already waited for that lock in vain. Never fails. */
-  save(signal?: AbortSignal): Wait {
+  /** Like `flush`, but waits for a locked store, unless this log's previous wait timed out. Never throws. */
+  save(signal?: AbortSignal): PendingWrite {
     if (this.#hasTimedOut) return void this.flush();
 
     return this.#whenUnlocked(() => {
@@ -145,8 +144,8 @@ export class RunLog {
     }, signal)?.catch(() => {});
   }
 
-  /** Gives the run up, with this status. Later entries are dropped. `alongWith` is part of the same transaction. */
-  close(status: Status, alongWith?: () => void): Wait {
+  /** Releases the run with this status. Later entries are dropped. `alongWith` runs in the same transaction. */
+  close(status: Status, alongWith?: () => void): PendingWrite {
     this.#closing ??= { final: { ...this.getProgress(), status }, alongWith };
     return this.isDeferred ? undefined : this.save();
   }
@@ -156,7 +155,7 @@ export class RunLog {
     RunLog.#write(this.#store, [this]);
   }
 
-  #whenUnlocked(attempt: () => void, signal?: AbortSignal): Wait {
+  #whenUnlocked(attempt: () => void, signal?: AbortSignal): PendingWrite {
     try {
       return void attempt();
     } catch (error) {
@@ -177,17 +176,17 @@ export class RunLog {
   }
 
   static #write(store: Store, logs: readonly RunLog[]): void {
-    let settlements: (() => void)[];
+    let updates: (() => void)[];
     try {
-      settlements = store.transaction(() => logs.map((log) => log.#stage()));
+      updates = store.transaction(() => logs.map((log) => log.#stage()));
     } catch (cause) {
       throw journalFailure(cause);
     }
 
-    for (const settle of settlements) settle();
+    for (const applyUpdate of updates) applyUpdate();
   }
 
-  /** Its part of a transaction. The log changes only by the result, which is called once that is committed. */
+  /** Writes this log's part of a transaction. Returns a function that updates the log, to call after the commit. */
   #stage(): () => void {
     const { status, toolCalls, seconds, progress } = this.#closing?.final ?? this.getProgress();
     const number = this.number || this.#insert!();
@@ -218,14 +217,14 @@ export class RunLog {
     };
   }
 
-  /** Apart from the rest, as it moves the row in two indexes. */
+  /** This is a separate statement, run only when needed, because it updates two indexes. */
   #writeStatus(number: number, status: Status): void {
     const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
     update.run(status, Number(this.isClosed), number);
   }
 }
 
-/** For a write that had to come first, so that the work behind it did not start. */
+/** The error for a failed write that had to precede some work, which therefore did not start. */
 export function journalFailure(cause: unknown): StoreError {
   const start = "Nothing was done, because the journal cannot be written";
 

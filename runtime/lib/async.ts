@@ -1,22 +1,22 @@
-/** Something that is made when it is first wanted, and disposed of only if it was. */
+/** Creates a value on first use, and disposes of it only if it was created. */
 export class Lazy<Value extends AsyncDisposable> implements AsyncDisposable {
-  readonly #make: () => Promise<Value>;
-  #made?: Promise<Value>;
+  readonly #create: () => Promise<Value>;
+  #created?: Promise<Value>;
 
-  constructor(make: () => Promise<Value>) {
-    this.#make = make;
+  constructor(create: () => Promise<Value>) {
+    this.#create = create;
   }
 
   get(): Promise<Value> {
-    return this.#made ??= this.#make();
+    return this.#created ??= this.#create();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await using _value = await this.#made?.catch(() => undefined);
+    await using _value = await this.#created?.catch(() => undefined);
   }
 }
 
-/** Waits for `work` to succeed or fail, but no longer than `ms`, and says whether it did. */
+/** Returns whether `work` succeeded or failed within `ms`. */
 export async function settlesWithin(work: PromiseLike<unknown>, ms: number): Promise<boolean> {
   const { promise, resolve } = Promise.withResolvers<boolean>();
   const timer = setTimeout(() => resolve(false), ms);
@@ -25,26 +25,26 @@ export async function settlesWithin(work: PromiseLike<unknown>, ms: number): Pro
   return await promise.finally(() => clearTimeout(timer));
 }
 
-/** Waits for `work`; but once `signal` has aborted, for `graceMs` at most, and then rejects with its reason. */
+/** Waits for `work`. Once `signal` aborts, it waits up to `graceMs` more, then rejects with the signal's reason. */
 export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal, graceMs = 0): Promise<Result> {
   return new Promise((resolve, reject) => {
     let grace: ReturnType<typeof setTimeout> | undefined;
-    const giveUp = () => grace = setTimeout(() => reject(signal.reason), graceMs);
+    const startGrace = () => grace = setTimeout(() => reject(signal.reason), graceMs);
 
-    if (signal.aborted) giveUp();
-    else signal.addEventListener("abort", giveUp);
+    if (signal.aborted) startGrace();
+    else signal.addEventListener("abort", startGrace);
 
     work.then(resolve, reject).then(() => {
       clearTimeout(grace);
-      signal.removeEventListener("abort", giveUp);
+      signal.removeEventListener("abort", startGrace);
     });
   });
 }
 
 /**
- * Gives results as they are ready. At most `limit` items are being worked on or waiting to be taken, so a slow reader
- * slows the source. If the reader leaves, `signal` aborts or some work throws, the rest is cancelled and waited for.
- * If the source throws, the work in hand is finished and given out first.
+ * Yields results as they finish. At most `limit` items are running or waiting to be read, so a slow reader slows the
+ * source. If the reader stops, `signal` aborts or `work` throws, the other items are cancelled and awaited. If the
+ * source throws, the items already started are finished and yielded first.
  */
 export async function* mapConcurrently<Item, Result>(
   source: Iterable<Item> | AsyncIterable<Item>,
@@ -56,8 +56,8 @@ export async function* mapConcurrently<Item, Result>(
   const settled: (() => Result)[] = [];
   const state = { held: 0, isOver: false, sourceEnd: undefined as (() => void) | undefined };
 
-  const reader = new Bell();
-  const feeder = new Bell();
+  const reader = new Condition();
+  const feeder = new Condition();
   const fail = (error: unknown) => (): never => {
     throw error;
   };
@@ -67,7 +67,7 @@ export async function* mapConcurrently<Item, Result>(
     const done = Promise.try(work, item, cancel.signal).then((result) => () => result, fail).then((outcome) => {
       running.delete(done);
       settled.push(outcome);
-      reader.ring();
+      reader.notify();
     });
 
     running.set(done, cancel);
@@ -77,7 +77,7 @@ export async function* mapConcurrently<Item, Result>(
   async function feed(): Promise<void> {
     for await (const item of source) {
       if (!state.isOver) start(item);
-      while (state.held >= limit && !state.isOver) await feeder.rung();
+      while (state.held >= limit && !state.isOver) await feeder.wait();
       if (state.isOver) return;
     }
   }
@@ -85,28 +85,28 @@ export async function* mapConcurrently<Item, Result>(
   function cancelAll(): void {
     state.isOver = true;
     for (const cancel of running.values()) cancel.abort();
-    feeder.ring();
-    reader.ring();
+    feeder.notify();
+    reader.notify();
   }
 
   signal?.throwIfAborted();
   signal?.addEventListener("abort", cancelAll);
   feed().then(() => () => {}, fail).then((end) => {
     state.sourceEnd = end;
-    reader.ring();
+    reader.notify();
   });
 
   try {
     while (state.held > 0 || !(state.sourceEnd || state.isOver)) {
       const outcome = settled.shift();
       if (!outcome) {
-        await reader.rung();
+        await reader.wait();
         continue;
       }
 
       yield outcome();
       state.held--;
-      feeder.ring();
+      feeder.notify();
     }
 
     signal?.throwIfAborted();
@@ -118,11 +118,11 @@ export async function* mapConcurrently<Item, Result>(
   }
 }
 
-/** Wakes its one waiter, if it has one. */
-class Bell {
-  ring: () => void = () => {};
+/** A condition variable for a single waiter. A `notify` that nobody is waiting for is lost. */
+class Condition {
+  notify: () => void = () => {};
 
-  rung(): Promise<void> {
-    return new Promise((resolve) => this.ring = resolve);
+  wait(): Promise<void> {
+    return new Promise((resolve) => this.notify = resolve);
   }
 }

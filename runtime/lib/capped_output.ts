@@ -31,7 +31,7 @@ export class CappedOutput {
     if (this.#tail.length > 2 * this.#tailLimit) this.#tail.keepLast(this.#tailLimit);
   }
 
-  /** All that was written, unless it passed the cap. */
+  /** Everything written, or `undefined` if the cap was exceeded. */
   bytes(): Uint8Array | undefined {
     if (this.truncated) return undefined;
 
@@ -41,7 +41,7 @@ export class CappedOutput {
     return bytes;
   }
 
-  /** All that was written; or, past the cap, its two ends around a notice, together within the cap. */
+  /** Everything written. If the cap was exceeded, the head, a notice and the tail, which together fit in the cap. */
   text(): string {
     if (this.#total === 0) return "";
 
@@ -61,7 +61,7 @@ function notice(dropped: number): string {
   return `\n[output truncated: ${dropped} bytes dropped]\n`;
 }
 
-/** At most `limit` bytes from the end, starting on a character. */
+/** The last `limit` bytes or fewer, starting at a character boundary. */
 function lastCharacters(bytes: Uint8Array, limit: number): Uint8Array {
   let start = Math.max(0, bytes.length - limit);
   while (((bytes[start] ?? 0) & 0b1100_0000) === 0b1000_0000) start++;

@@ -13,7 +13,7 @@ export const ERROR_CODES = [
 
 export type ErrorCode = typeof ERROR_CODES[number];
 
-/** A failed tool call. The message names the cause and the way out, so that a model can recover. */
+/** A failed tool call. The message gives the cause and a hint, so that a model can recover. */
 export class ToolError extends Error {
   override name = "ToolError";
   readonly code: ErrorCode;
@@ -26,7 +26,7 @@ export class ToolError extends Error {
     this.tool = options.tool;
   }
 
-  /** Whatever was thrown, as the failure of a call to `tool`. */
+  /** Wraps any thrown value as the failure of a call to `tool`. */
   static from(thrown: unknown, tool?: string): ToolError {
     if (thrown instanceof ToolError && thrown.tool === tool) return thrown;
 
@@ -35,7 +35,7 @@ export class ToolError extends Error {
   }
 }
 
-/** A child process ended with work under way, and so could not tidy up after it. */
+/** A child process exited during a request, so it could not clean up. */
 export class ProcessDiedError extends ToolError {}
 
 export function messageOf(thrown: unknown): string {

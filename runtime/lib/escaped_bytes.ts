@@ -1,12 +1,12 @@
 /**
- * Any bytes as a string, in the way of Python's "surrogateescape": U+DC80 to U+DCFF stand for the bytes 0x80 to 0xFF.
- * Unlike base64, this leaves text readable to the policy, to approvers and to the masking of secrets.
+ * Encodes any bytes as a string, like Python's "surrogateescape": U+DC80 to U+DCFF stand for the bytes 0x80 to 0xFF.
+ * Unlike base64, this keeps text readable to the policy, to approvers and to secret masking.
  */
 
 const ESCAPE_BASE = 0xdc00;
 const ESCAPED_BYTE = /[\udc80-\udcff]/gu;
 
-/** `String.fromCharCode` takes only so many arguments. */
+/** `String.fromCharCode` accepts a limited number of arguments. */
 const CHUNK_BYTES = 8192;
 
 export function escapeBytes(bytes: Uint8Array): string {

@@ -1,4 +1,4 @@
-/** JSON that keeps integers of any size: those beyond 2^53 are `bigint`s on this side. */
+/** JSON that preserves integers of any size. Those beyond 2^53 are parsed as `bigint`. */
 
 import { messageOf, ToolError } from "./errors.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_JSON_DEPTH, MIB } from "./limits.ts";
@@ -23,7 +23,7 @@ export function parseJson(text: string, { envelope = 0 }: { envelope?: number } 
   return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
 }
 
-/** For a library that will write the value with `JSON.stringify`, which takes no `bigint`: long integers stay text. */
+/** Parses JSON that a library will pass to `JSON.stringify`, which rejects `bigint`. Large numbers become raw JSON. */
 export function parseForRelay(text: string): unknown {
   return JSON.parse(
     text,
@@ -35,14 +35,14 @@ export function parseForRelay(text: string): unknown {
 export function stringifyJson(value: unknown, indent?: number): string {
   try {
     const text = JSON.stringify(value, null, indent) ?? "null";
-    if (!LONG_NUMBER.test(text) && !holdsNegativeZero(value)) return text;
+    if (!LONG_NUMBER.test(text) && !hasNegativeZero(value)) return text;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
   }
-  return JSON.stringify(value, spellNumber, indent);
+  return JSON.stringify(value, replaceNumber, indent);
 }
 
-/** A value as JSON, held to the limits of a frame wherever it is headed. */
+/** Serialises a call or a result. The size and depth limits of a frame apply, whichever transport carries it. */
 export function encodeData(value: unknown, what: "call" | "result"): string {
   let json: string;
   try {
@@ -64,7 +64,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A copy whose JSON is the same for all values that are equal. */
+/** A deep copy with sorted keys, so that equal values serialise to the same JSON. */
 export function inKeyOrder(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(inKeyOrder);
   if (!isRecord(value)) return value;
@@ -73,7 +73,7 @@ export function inKeyOrder(value: unknown): unknown {
   return Object.fromEntries(keys.map((key) => [key, inKeyOrder(value[key])]));
 }
 
-/** Refuses deep nesting before anything recurses into it. */
+/** Rejects deeply nested JSON before anything recurses into it. */
 export function checkDepth(text: string, envelope = 0): void {
   if (text.length <= MAX_JSON_DEPTH) return;
 
@@ -101,14 +101,14 @@ function reviveInteger(_key: string, value: unknown, { source = "" }: { source?:
   return typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source) ? BigInt(source) : value;
 }
 
-/** `JSON.stringify` drops its sign. Looking for it costs far less than a replacer does. */
-function holdsNegativeZero(value: unknown): boolean {
+/** `JSON.stringify` writes -0 as 0. Searching for it is much cheaper than always using a replacer. */
+function hasNegativeZero(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return Object.is(value, -0);
   if ("toJSON" in value && typeof value.toJSON === "function" || ArrayBuffer.isView(value)) return false;
-  return (Array.isArray(value) ? value : Object.values(value)).some(holdsNegativeZero);
+  return (Array.isArray(value) ? value : Object.values(value)).some(hasNegativeZero);
 }
 
-function spellNumber(_key: string, value: unknown): unknown {
+function replaceNumber(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return JSON.rawJSON(String(value));
   if (Object.is(value, -0)) return JSON.rawJSON("-0.0");
 
@@ -117,7 +117,10 @@ function spellNumber(_key: string, value: unknown): unknown {
   return looksLikeBigInteger ? JSON.rawJSON(value.toExponential()) : value;
 }
 
-/** The value; or, if its JSON is longer than `maxChars`, the start of that text. Mask secrets first, or one may be cut. */
+/**
+ * Returns the value, or the start of its JSON if that is longer than `maxChars`. Mask secrets first, because a secret
+ * that is cut in two no longer matches.
+ */
 export function abridge(value: unknown, maxChars: number): unknown {
   const json = stringifyJson(value);
   return json.length > maxChars ? clip(json, maxChars) : value;

@@ -3,7 +3,7 @@ import { untilAborted } from "./async.ts";
 
 const LOCK_RETRY_MS = 20;
 
-/** Takes a file's `flock`, or gives false after `timeoutMs`. It polls, because a blocking wait could not be cancelled. */
+/** Takes a file's `flock`, or returns false after `timeoutMs`. It polls, because a blocking wait cannot be aborted. */
 export async function waitForLock(
   file: Deno.FsFile,
   { isShared = false, timeoutMs = Infinity, signal }: { isShared?: boolean; timeoutMs?: number; signal?: AbortSignal },
@@ -20,14 +20,14 @@ export async function waitForLock(
 
 /** In-process mutexes, one for each key, granted in order of arrival. */
 export class Locks {
-  readonly #lastInLine = new Map<unknown, Promise<unknown>>();
+  readonly #lastQueued = new Map<unknown, Promise<unknown>>();
 
-  /** Runs `work` once earlier holders are done. It joins the line for every key at once, so it cannot deadlock. */
+  /** Runs `work` once earlier holders are done. It queues for all keys at once, so it cannot deadlock. */
   async hold<Result>(keys: readonly unknown[], signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-    const earlier = Promise.all(keys.map((key) => this.#lastInLine.get(key)));
+    const earlier = Promise.all(keys.map((key) => this.#lastQueued.get(key)));
     const done = Promise.withResolvers<void>();
     const turn: Promise<void> = earlier.then(() => done.promise).then(() => this.#leave(keys, turn));
-    for (const key of keys) this.#lastInLine.set(key, turn);
+    for (const key of keys) this.#lastQueued.set(key, turn);
 
     try {
       await untilAborted(earlier, signal);
@@ -40,7 +40,7 @@ export class Locks {
 
   #leave(keys: readonly unknown[], turn: Promise<unknown>): void {
     for (const key of keys) {
-      if (this.#lastInLine.get(key) === turn) this.#lastInLine.delete(key);
+      if (this.#lastQueued.get(key) === turn) this.#lastQueued.delete(key);
     }
   }
 }

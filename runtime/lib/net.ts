@@ -1,4 +1,4 @@
-/** Whether a host's name or address, with or without brackets, can only mean this machine. It looks nothing up. */
+/** Whether a host name or address, with or without brackets, always means this machine. It makes no DNS lookup. */
 export function isLoopback(host: string): boolean {
   return /^((.+\.)?localhost|127(\.\d+){3}|::1|\[::1\])$/i.test(host);
 }

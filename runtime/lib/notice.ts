@@ -1,4 +1,4 @@
-/** Something for the operator to read that is no part of any result. */
+/** A message for the operator that is not part of any result. */
 export interface Notice {
   level: "warning" | "progress";
   message: string;

@@ -4,18 +4,18 @@ import { isRecord } from "./json.ts";
 /** Masking a shorter value would garble ordinary text, and give the value away by where it did so. */
 const MIN_LENGTH = 6;
 
-/** A regular expression cannot hold text of any length, so a longer spelling is searched for by itself. */
+/** Regular expressions have a size limit, so a longer secret is searched for as a plain string. */
 const MAX_PATTERN_CHARS = 2000;
 
-/** What local model servers tell people to give for a key that they ignore. */
+/** Dummy API keys that local model servers recommend and ignore. */
 const PLACEHOLDER =
   /^(ollama|lm-?studio|not[-_ ]?(needed|required)|(sk-)?no-key-required|placeholder|unused|anything)$/i;
 
-/** In the process's environment, only such names are taken for secrets. */
+/** A variable of the process's environment counts as a secret only if its name matches this. */
 export const SECRET_NAME =
   /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|DSN|WEBHOOK|COOKIE)(_|$)/i;
 
-/** Kept in `.env` beside a platform's keys, but a model and a person must be able to read them. */
+/** These addresses are kept in `.env` with a platform's keys, but are not masked: models and people need them. */
 const ADDRESS_NAME = /_HOME_(CHANNEL|ADDRESS)$|^EMAIL_ADDRESS$/;
 
 interface Sources {
@@ -26,9 +26,9 @@ interface Sources {
   passed: readonly string[];
 }
 
-/** The secrets that a runtime holds, and the means to keep them out of what people and models are shown. */
+/** Holds a runtime's secrets, and masks them in whatever people and models are shown. */
 export class Secrets {
-  /** Each spelling of each secret, and the name that takes its place. */
+  /** Maps each encoding of each secret to the name that replaces it. */
   readonly #names = new Map<string, string>();
   #search?: { long: string[]; short: RegExp };
 
@@ -42,8 +42,8 @@ export class Secrets {
     if (value.length < MIN_LENGTH || PLACEHOLDER.test(value)) return;
 
     const inUrl = encodeURIComponent(value.toWellFormed());
-    const spellings = [value, JSON.stringify(value).slice(1, -1), inUrl, ...inBase64(value)];
-    for (const spelling of spellings) this.#names.set(spelling, name);
+    const encodings = [value, JSON.stringify(value).slice(1, -1), inUrl, ...base64Forms(value)];
+    for (const encoding of encodings) this.#names.set(encoding, name);
     this.#search = undefined;
   }
 
@@ -61,15 +61,18 @@ export class Secrets {
   }
 
   #maskText(text: string): string {
-    const { long, short } = this.#search ??= searchFor([...this.#names.keys()]);
+    const { long, short } = this.#search ??= compileSearch([...this.#names.keys()]);
     const label = (found: string) => `[secret ${this.#names.get(found)}]`;
 
-    return long.reduce((masked, spelling) => masked.replaceAll(spelling, label), text).replace(short, label);
+    return long.reduce((masked, encoding) => masked.replaceAll(encoding, label), text).replace(short, label);
   }
 }
 
-/** By itself; and inside other data, at each of the three offsets, less the characters that it shares with that. */
-function inBase64(value: string): string[] {
+/**
+ * The base64 forms of a value: alone, and inside other data at each of the three byte offsets. The latter omit the edge
+ * characters, which depend on the surrounding data.
+ */
+function base64Forms(value: string): string[] {
   const encoded = (text: string) => new TextEncoder().encode(text).toBase64();
   const inside = [0, 1, 2].map((offset) =>
     encoded(" ".repeat(offset) + value).replace(/.=+$/, "").slice(offset && offset + 1)
@@ -78,9 +81,9 @@ function inBase64(value: string): string[] {
   return [encoded(value).replaceAll("=", ""), ...inside];
 }
 
-/** Longest first, as one secret may be the start of another. */
-function searchFor(spellings: string[]): { long: string[]; short: RegExp } {
-  const sorted = spellings.sort((a, b) => b.length - a.length);
+/** Puts the longest first, because one secret may be a prefix of another. */
+function compileSearch(encodings: string[]): { long: string[]; short: RegExp } {
+  const sorted = encodings.sort((a, b) => b.length - a.length);
   const { long = [], short } = Object.groupBy(sorted, ({ length }) => length > MAX_PATTERN_CHARS ? "long" : "short");
 
   return { long, short: new RegExp(short?.map(RegExp.escape).join("|") ?? "(?!)", "g") };

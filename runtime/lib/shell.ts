@@ -1,14 +1,16 @@
-/** One word of shell text that stands for exactly this text. */
+/** Quotes text as a single shell word. */
 export function quote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** The same, without quotes where the shell needs none. For commands that people read, and that rules are matched with. */
+/**
+ * Like `quote`, but leaves plain words bare. Use it for commands that people read or that rules are matched against.
+ */
 export function quoteIfNeeded(text: string): string {
   return /^[\w@%+=:,./*-]+$/.test(text) ? text : quote(text);
 }
 
-/** A `.sh` file of ours, as it is sent. */
+/** Strips comment lines and indentation from one of our `.sh` files before it is sent to a shell. */
 export function withoutComments(source: string): string {
   return source.replace(/^\s*(#.*\n)?/gm, "");
 }

@@ -1,20 +1,23 @@
 import { basename, join } from "node:path";
 import { isRecord, stringifyJson } from "../lib/json.ts";
+import type { Intent } from "../tool/tool.ts";
 import type { PathPolicy } from "./path_policy.ts";
-import type { ProposedCall } from "./policy.ts";
 
 /** A call as rules see it, `name {json arguments}`, with its paths from the workspace, from `~` and from the root. */
 type Form = readonly [string, ...string[]];
 
 export interface CallSpellings {
-  /** With every link followed. This is what an approval remembers. */
+  /** The call with every link in its paths followed. This is what an approval remembers. */
   real: Form;
-  /** As it was written, and as it reads with its paths in normal form. */
+  /** The call as written, and with its paths normalised. */
   others: readonly Form[];
 }
 
-/** No tool is known by name: an argument, or a word in one, is a path if it leads to one that the intent names. */
-export function callSpellings({ tool, args, intent }: ProposedCall, pathPolicy: PathPolicy): CallSpellings {
+/** This works for any tool: an argument, or a word in one, is a path if it resolves to one of the intent's paths. */
+export function callSpellings(
+  { tool, args, intent }: { tool: string; args: unknown; intent: Intent },
+  pathPolicy: PathPolicy,
+): CallSpellings {
   const written: Form = [`${tool} ${stringifyJson(args)}`];
   const paths = new Set(intent.paths?.map(({ path }) => pathPolicy.absolute(path)));
   if (paths.size === 0) return { real: written, others: [] };
@@ -36,7 +39,7 @@ export function callSpellings({ tool, args, intent }: ProposedCall, pathPolicy: 
     return [inStyle("fromWorkspace"), inStyle("fromHome"), inStyle("fromRoot")];
   }
 
-  // `Delete File: a/../b` leads to `b` as a whole too, so both readings count.
+  // Read as a single path, `Delete File: a/../b` also resolves to `b`, so rules must see the word-by-word form too.
   const byWords = [form("absolute", { wordsOnly: true }), form("real", { wordsOnly: true })];
   return { real: form("real"), others: [written, form("absolute"), ...byWords] };
 }

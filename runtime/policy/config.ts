@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { timeoutSeconds } from "../runs/config.ts";
-import { compilePattern, spelledText } from "./patterns.ts";
+import { compilePattern, literalText } from "./patterns.ts";
 
 const pattern = z.string().superRefine((source, context) => {
   try {
-    if (spelledText(source) === undefined) compilePattern(source);
+    if (literalText(source) === undefined) compilePattern(source);
   } catch (error) {
     // V8's message quotes the pattern before the last colon.
     const cause = String(error).split(": ").at(-1);

@@ -1,10 +1,12 @@
-/** The service through which the file process has the policy judge a script's first use of each path. */
+/** The internal tool that the file process calls to have the policy judge a script's first use of each path. */
 export const FILE_ACCESS = "file.access";
 
-/** The ids of those calls start here, above any that a script gives out. */
+/** The ids of those calls start here, above any id that a script uses. */
 export const FIRST_FILE_ACCESS_ID = 2 ** 31;
 
-/** `edit` is to read and to write. `remove_own` is `remove_tree` for a folder that the run made, with all that is in it. */
+/**
+ * `edit` reads and writes. `remove_own` is `remove_tree` for a folder that the run created, along with its contents.
+ */
 export const FILE_ACTIONS = [
   "read",
   "list",
@@ -20,7 +22,7 @@ export const FILE_ACTIONS = [
 export interface AccessedPath {
   /** Absolute. */
   path: string;
-  /** Where the file process found that it leads, if that is elsewhere. */
+  /** The path with its links followed, if that differs. */
   real?: string;
   /** `false` if the operation acts on a link itself. */
   follow?: false;
@@ -32,7 +34,7 @@ export interface FileAccess extends AccessedPath {
   source?: AccessedPath;
   /** Paths that links will lead to afterwards. */
   targets?: string[];
-  /** All that a folder that is to be removed holds, if there are rules that could be about it. */
+  /** The contents of a folder that is to be removed. Listed only if rules could apply to them. */
   contents?: string[];
 }
 

@@ -3,16 +3,16 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
-import type { Judgement, Policy, ProposedCall, Subject } from "./policy.ts";
+import type { ApprovalSubject, Judgement, Policy, ProposedCall } from "./policy.ts";
 import { type Answer, type Decision, DECISIONS, declined, type PromptHandler, type UserPrompt } from "./prompt.ts";
 import type { Ownership } from "./temporary_paths.ts";
 
-/** Where a scope keeps what was approved for its session, so that a resumed run has it too. */
+/** The key in a scope's state for its "session" approvals. State is saved, so a resumed run keeps them. */
 export const APPROVED = "approved";
 
 const TEMPORARY = "It uses a temporary file of its own.";
 
-export interface Admission extends ProposedCall {
+export interface GateRequest extends ProposedCall {
   scope: Scope;
   runId: string;
   /** The id of the call within its run. */
@@ -20,84 +20,86 @@ export interface Admission extends ProposedCall {
   signal: AbortSignal;
   /** Called when the call starts to wait for an answer. The result is disposed of when the wait is over. */
   onWait?(): Disposable;
-  /** Take an answer of "once" as one of "session". */
+  /** Treat an answer of "once" as "session". */
   onceIsForScope?: boolean;
-  /** Told the verdict, and then each decision. */
+  /** Called with the verdict, and then with each decision. */
   onVerdict(verdict: Judgement["verdict"] | Decision, reason: string): void;
 }
 
 interface GateOptions {
   policy: Policy;
-  /** Approve whatever would ask, short of a catastrophe. */
+  /** Approve every call that would ask, except catastrophic ones. */
   unattended: boolean;
-  /** Makes an answer of "always" last. */
-  remember(subject: Subject): Promise<void>;
-  /** The asker that goes to the runtime's callbacks, if there is a callback for this request. */
+  /** Saves an answer of "always". */
+  remember(subject: ApprovalSubject): Promise<void>;
+  /** The prompt handler that calls the runtime's callbacks, if there is a callback for this kind of prompt. */
   callbackFor(request: UserPrompt): PromptHandler | undefined;
 }
 
-/** Leave to go ahead, with the answer to the call's own question if it had one. */
+/** What an admitted call was granted, and the answer to its own question if it had one. */
 export type Admitted = Pick<ToolContext, "granted" | "realPaths" | "isProvisional" | "wasAsked" | "answer">;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
 export class Gate {
   readonly #options: GateOptions;
-  readonly #turns = new Locks();
+  readonly #promptQueues = new Locks();
 
   constructor(options: GateOptions) {
     this.#options = options;
   }
 
-  /** Throws unless the call may go ahead. No rule and no earlier answer stands in for an answer to its question. */
-  async admit(call: Admission): Promise<Admitted> {
+  /** Throws unless the call may run. A call's own question is always asked, whatever the rules or earlier answers. */
+  async admit(call: GateRequest): Promise<Admitted> {
     const approved = await this.#approve(call);
 
     const { ask } = call.intent;
-    return ask ? { ...approved, answer: await this.#inTurn(call, () => this.#askQuestion(call, ask)) } : approved;
+    return ask
+      ? { ...approved, answer: await this.#enqueuePrompt(call, () => this.#askQuestion(call, ask)) }
+      : approved;
   }
 
   hasCallbackFor(request: UserPrompt): boolean {
     return this.#options.callbackFor(request) !== undefined;
   }
 
-  /** What whoever is here says to a question that another process has put, if there is anybody. */
+  /** Answers another process's prompt with this runtime's callbacks. Returns `undefined` if there is none. */
   async answerLocally(request: UserPrompt & { call: number }, signal: AbortSignal): Promise<Answer | undefined> {
     const { unattended, callbackFor } = this.#options;
     if (unattended && !request.catastrophic && request.question === undefined) return "once";
 
     const callback = callbackFor(request);
-    return callback && await this.#turns.hold([callback], signal, () => callback(request, signal, request.call));
+    return callback && await this.#promptQueues.hold([callback], signal, () => callback(request, signal, request.call));
   }
 
-  async #approve(call: Admission): Promise<Admitted> {
+  async #approve(call: GateRequest): Promise<Admitted> {
     const judgement = await this.#judge(call);
     call.onVerdict(judgement.verdict, judgement.reason);
 
     const wasAsked = judgement.verdict === "ask";
     const { granted, realPaths, isProvisional } = wasAsked
-      ? await this.#inTurn(call, () => this.#askUntilApproved(call))
-      : unlessDenied(judgement);
+      ? await this.#enqueuePrompt(call, () => this.#askUntilApproved(call))
+      : throwIfDenied(judgement);
     return { granted, realPaths, isProvisional, ...wasAsked && { wasAsked } };
   }
 
-  async #inTurn<Result>(call: Admission, ask: () => Promise<Result>): Promise<Result> {
+  async #enqueuePrompt<Result>(call: GateRequest, ask: () => Promise<Result>): Promise<Result> {
     using _wait = call.onWait?.();
     call.scope.waitingCalls++;
 
     try {
-      return await this.#turns.hold([call.scope.onPrompt], call.signal, ask);
+      return await this.#promptQueues.hold([call.scope.onPrompt], call.signal, ask);
     } finally {
       call.scope.waitingCalls--;
     }
   }
 
-  /** Judges anew before and after asking: an earlier answer may cover the call, and a link may have moved meanwhile. */
-  async #askUntilApproved(call: Admission): Promise<Judgement> {
+  /** Judges again before and after asking, because an earlier answer may cover the call, or a link may have moved. */
+  async #askUntilApproved(call: GateRequest): Promise<Judgement> {
     const approvedOnce: string[] = [];
 
     while (true) {
       const judgement = await this.#judge(call, approvedOnce);
-      if (judgement.verdict !== "ask") return unlessDenied(judgement);
+      if (judgement.verdict !== "ask") return throwIfDenied(judgement);
 
       const decision = await this.#askApproval(call, judgement);
       call.onVerdict(decision, judgement.reason);
@@ -113,7 +115,7 @@ export class Gate {
     }
   }
 
-  async #judge(call: Admission, approvedOnce: readonly string[] = []): Promise<Judgement> {
+  async #judge(call: GateRequest, approvedOnce: readonly string[] = []): Promise<Judgement> {
     const judgement = await this.#options.policy.judge(call, call.scope);
     if (judgement.verdict !== "ask") return judgement;
 
@@ -128,7 +130,7 @@ export class Gate {
     }
 
     const approved = [...approvedOnce, ...approvedIn(call.scope)];
-    const isApproved = (subject: Subject) =>
+    const isApproved = (subject: ApprovalSubject) =>
       [subject, ..."path" in subject ? [{ ...subject, access: "write" as const }] : []]
         .some((covering) => approved.includes(keyOf(covering)));
 
@@ -137,17 +139,17 @@ export class Gate {
     return { ...judgement, verdict: "allow", reason: `${reason} Approved earlier.` };
   }
 
-  async #ownerOf(subject: Subject, { scope, usesMachine, signal }: Admission): Promise<Ownership> {
+  async #ownerOf(subject: ApprovalSubject, { scope, usesMachine, signal }: GateRequest): Promise<Ownership> {
     if (!("path" in subject)) return "other";
     return await this.#options.policy.temporary.claim(scope, subject, usesMachine ? scope.machine : undefined, signal);
   }
 
-  async #askApproval(call: Admission, { reason, catastrophic = false }: Judgement): Promise<Decision> {
+  async #askApproval(call: GateRequest, { reason, catastrophic = false }: Judgement): Promise<Decision> {
     const answer = await this.#ask(call, { reason, catastrophic });
     return DECISIONS.find((decision) => decision === answer) ?? "deny";
   }
 
-  async #askQuestion(call: Admission, { question, choices }: NonNullable<Intent["ask"]>): Promise<string> {
+  async #askQuestion(call: GateRequest, { question, choices }: NonNullable<Intent["ask"]>): Promise<string> {
     const answer = await this.#ask(call, { reason: question, catastrophic: false, question, choices: [...choices] });
 
     if (typeof answer === "string") throw declined();
@@ -155,10 +157,10 @@ export class Gate {
   }
 
   #ask(
-    { id, tool, args, runId, scope, signal }: Admission,
+    { id, tool, args, runId, scope, signal }: GateRequest,
     about: Omit<UserPrompt, "id" | "run_id" | "tool" | "arguments">,
   ): Promise<Answer> {
-    // A copy, so that nothing the asker does can change the call.
+    // The arguments are copied, so that the prompt handler cannot change the call.
     const request = {
       id: crypto.randomUUID(),
       run_id: runId,
@@ -167,20 +169,21 @@ export class Gate {
       ...about,
     };
 
-    // All runs share the callbacks, and so take turns at them.
+    // All runs share the callbacks, so prompts are queued.
     const callback = this.#options.callbackFor(request);
-    const askCallback = callback && (() => this.#turns.hold([callback], signal, () => callback(request, signal, id)));
+    const askCallback = callback &&
+      (() => this.#promptQueues.hold([callback], signal, () => callback(request, signal, id)));
 
     return scope.onPrompt(request, signal, id, askCallback);
   }
 }
 
-function unlessDenied(judgement: Judgement): Judgement {
+function throwIfDenied(judgement: Judgement): Judgement {
   if (judgement.verdict === "deny") throw new ToolError("denied", judgement.reason);
   return judgement;
 }
 
-function keyOf(subject: Subject): string {
+function keyOf(subject: ApprovalSubject): string {
   return stringifyJson(subject);
 }
 

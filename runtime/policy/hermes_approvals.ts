@@ -55,13 +55,13 @@ const CATEGORIES = new Map<string, Category>([
 
 const REMARK = / \([\w ,/-]+\)$/;
 
-/** Labels and commands share one list, so any other label is known only by reading as prose. */
+/** Labels and commands share one list, so an unknown label can be recognised only because it reads as prose. */
 const PROSE = /^(delete|overwrite|recursive|force|fork|sql|in-place|kill all|stop\/restart) | (via|followed by) /i;
 
 /** Joins our `approval` section with Hermes' `approvals` and `command_allowlist`. */
 export function readPolicyConfig({ approval, approvals, command_allowlist }: PolicyConfig): PolicySettings {
   const labels = command_allowlist.filter(isLabel);
-  const strayLabels = new Set(labels.filter((label) => categoryOf(label) === undefined));
+  const unknownLabels = new Set(labels.filter((label) => categoryOf(label) === undefined));
 
   const rules = new Rules({
     deny: approval.always_deny,
@@ -76,7 +76,7 @@ export function readPolicyConfig({ approval, approvals, command_allowlist }: Pol
     rules,
     timeoutSeconds: approval.timeout ?? approvals.timeout ?? DEFAULT_TIMEOUT_SECONDS,
     unattended: approvals.mode === "off" || approvals.mode === false,
-    warnings: [...ignoredSettings(approvals), ...Array.from(strayLabels, ignoredLabel)],
+    warnings: [...ignoredSettings(approvals), ...Array.from(unknownLabels, ignoredLabel)],
   };
 }
 

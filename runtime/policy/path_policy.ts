@@ -1,13 +1,13 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin } from "../lib/paths.ts";
+import { expandHome, isWithin } from "../lib/paths.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { PathAccess } from "../tool/tool.ts";
-import { changing, touching } from "./shell/risks/protected_paths.ts";
+import { accessRisk, writeRisk } from "./shell/risks/protected_paths.ts";
 import type { Risk } from "./shell/risks/risk.ts";
 import type { Verdict } from "./verdict.ts";
 
-/** What the home folder holds that is ours, for when the workspace is in there too. */
-const OUR_FILES = [
+/** Talaria's own files in its home folder. They stay private even when the workspace is inside that folder. */
+const PRIVATE_FILES = [
   ...["config.yaml", ".env", "auth.json", "store.db", "store.db-wal", "store.db-shm"],
   ...["hosts", "runs", "plugins", "memories", "skills"],
 ];
@@ -21,9 +21,9 @@ const GIT_CONTROL = [
 export const WORKSPACE_GIT_CONTROL = [".git/hooks", ".git/config"];
 
 export interface ProtectedPaths {
-  /** Our own home folder. */
+  /** Talaria's home folder. */
   home: string;
-  /** What else is ours: the config file and the cache, wherever they are. */
+  /** Talaria's other private paths: the config file and the cache, wherever they are. */
   alsoPrivate: readonly string[];
   /** The user's `TMPDIR`, if that is set. */
   temporaryFolder?: string;
@@ -33,8 +33,8 @@ export interface ProtectedPaths {
   realPath(path: string): string;
 }
 
-/** The landmarks, with their links followed. */
-interface Bearings {
+/** The protected paths, with their links followed. */
+interface ResolvedPaths {
   home: string;
   userHome: string;
   files: readonly string[];
@@ -47,30 +47,30 @@ export interface PathVerdict extends Verdict {
   subject?: PathAccess;
   /** The path as it was given, made absolute, and where it leads. */
   resolved: [path: string, real: string];
-  /** What Deno would refuse to a process that has only the standing permissions. */
+  /** The access that the call needs beyond a tool process's default Deno permissions. */
   grants: PathAccess[];
 }
 
-/** Where tools may read and write, seen from one workspace. It judges paths, and says the same to Deno. */
+/** Decides where tools in one workspace may read and write, both as verdicts and as Deno permissions. */
 export class PathPolicy {
   readonly #workspace: string;
   readonly #protectedPaths: ProtectedPaths;
-  readonly #bearings: Bearings;
+  readonly #resolved: ResolvedPaths;
   readonly #allowed: AllowedPaths;
   readonly privatePaths: readonly string[];
-  /** As first seen, so that the permissions that follow from it stay the same. */
+  /** Cached on first use, so that the permissions derived from it never change. */
   #git?: { control: readonly string[]; folders: readonly string[] };
 
-  /** Following the landmarks' links costs more than a run does, so a `neighbour` that has done so spares it. */
-  constructor(workspace: string, protectedPaths: ProtectedPaths, allowed: AllowedPaths, neighbour?: PathPolicy) {
+  /** Resolving the protected paths costs more than a run does, so they are reused from `parent` if one is given. */
+  constructor(workspace: string, protectedPaths: ProtectedPaths, allowed: AllowedPaths, parent?: PathPolicy) {
     this.#workspace = workspace;
     this.#protectedPaths = protectedPaths;
-    this.#bearings = neighbour ? neighbour.#bearings : this.#takeBearings();
+    this.#resolved = parent ? parent.#resolved : this.#resolveProtectedPaths();
 
     const real = (paths: readonly string[]) => paths.map((path) => this.real(path));
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
 
-    const { home, files } = this.#bearings;
+    const { home, files } = this.#resolved;
     this.privatePaths = isWithin(workspace, home) ? files : [home, ...files.filter((path) => !isWithin(path, home))];
   }
 
@@ -81,7 +81,7 @@ export class PathPolicy {
 
   /** The workspace's `.git`, and where that leads. */
   get gitFolders(): readonly string[] {
-    return this.#gitAsFirstSeen().folders;
+    return this.#cachedGitPaths().folders;
   }
 
   /** The most that a tool's process may hold without an approval. */
@@ -90,7 +90,7 @@ export class PathPolicy {
       read: [this.#workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
       write: safe ? [] : [this.#workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
       denyRead: this.privatePaths,
-      denyWrite: [...this.privatePaths, ...this.#gitAsFirstSeen().control],
+      denyWrite: [...this.privatePaths, ...this.#cachedGitPaths().control],
       net: true,
       run: !safe,
       env: [],
@@ -106,12 +106,12 @@ export class PathPolicy {
     const resolved: PathVerdict["resolved"] = [path, real];
 
     // Removing or replacing a link changes the folder that it is in, wherever it leads.
-    const places = access === "write" && follow ? [real, entry()] : [real];
+    const locations = access === "write" && follow ? [real, entry()] : [real];
     const doing = `It ${access}s ${path}${real === path ? "" : ` (really ${real})`}`;
 
-    // Moving a folder would carry what is private in it out from under its protection.
+    // Moving a folder would move the private files in it out of their protected paths.
     const holdsPrivate = access === "write" && this.privatePaths.some((ours) => isWithin(ours, real));
-    if (holdsPrivate || places.some((place) => this.#isPrivate(place))) {
+    if (holdsPrivate || locations.some((location) => this.#isPrivate(location))) {
       return {
         verdict: "deny",
         reason: `${doing}, which ${holdsPrivate ? "holds" : "is"} Talaria's own config, secrets or store.`,
@@ -120,29 +120,29 @@ export class PathPolicy {
       };
     }
 
-    // Deno looks at a path as it is spelled, so that is granted too.
-    const grants = Array.from(new Set([path, ...places]), (place) => ({ path: place, access }));
-    const ask = (why: string, place: string): PathVerdict => {
-      return { verdict: "ask", reason: `${doing}, ${why}.`, subject: { path: place, access }, resolved, grants };
+    // Deno checks a path as written, so that form is granted too.
+    const grants = Array.from(new Set([path, ...locations]), (location) => ({ path: location, access }));
+    const ask = (why: string, location: string): PathVerdict => {
+      return { verdict: "ask", reason: `${doing}, ${why}.`, subject: { path: location, access }, resolved, grants };
     };
 
-    const outside = places.find((place) => !this.#isOpen(place, access));
+    const outside = locations.find((location) => !this.#isOpen(location, access));
     if (outside) return ask("outside the workspace", outside);
     if (access === "write" && this.#controlsGit(path, real)) return ask("a git hook or git config", real);
 
-    const risk = this.#isListed(real, access) ? undefined : this.#homeRisk([path, ...places], access);
+    const risk = this.#isListed(real, access) ? undefined : this.#homeRisk([path, ...locations], access);
     if (risk) return ask(`which ${risk.does}`, real);
 
-    // A file that is allowed by its own name still needs a grant, to be replaced by way of its folder.
-    const standing = access === "read" ? this.#isOpen(path, access) : this.#isPlainWrite(path, real);
-    return { verdict: "allow", reason: "It stays where tools may work.", resolved, grants: standing ? [] : grants };
+    // A file that is allowed by name still needs a grant, because replacing it writes to its folder.
+    const isCovered = access === "read" ? this.#isOpen(path, access) : this.#isPlainWrite(path, real);
+    return { verdict: "allow", reason: "It stays where tools may work.", resolved, grants: isCovered ? [] : grants };
   }
 
   absolute(path: string): string {
-    return resolve(this.#workspace, path.replace(/^~(?=\/|$)/, () => this.#protectedPaths.userHome));
+    return resolve(this.#workspace, expandHome(path, this.#protectedPaths.userHome));
   }
 
-  /** With every link followed, or as it is if that fails. */
+  /** Follows every link in the path. If that fails, it only makes the path absolute. */
   real(path: string): string {
     try {
       return this.#protectedPaths.realPath(this.absolute(path));
@@ -162,18 +162,18 @@ export class PathPolicy {
     };
   }
 
-  /** A workspace that holds the user's home does not make its credentials and start-up files ordinary. */
-  #homeRisk(places: readonly string[], access: PathAccess["access"]): Risk | undefined {
-    if (!isWithin(this.#bearings.userHome, this.#workspace)) return undefined;
+  /** Credentials and start-up files stay protected even when the workspace contains the user's home. */
+  #homeRisk(locations: readonly string[], access: PathAccess["access"]): Risk | undefined {
+    if (!isWithin(this.#resolved.userHome, this.#workspace)) return undefined;
 
     const workspace = this.#workspace;
-    const place = {
+    const location = {
       cwd: workspace,
       workspace,
-      userHome: this.#bearings.userHome,
+      userHome: this.#resolved.userHome,
       privateFolder: this.#protectedPaths.home,
     };
-    return places.map((path) => (access === "write" ? changing : touching)(path, place)).find(Boolean);
+    return locations.map((path) => (access === "write" ? writeRisk : accessRisk)(path, location)).find(Boolean);
   }
 
   #isListed(path: string, access: PathAccess["access"]): boolean {
@@ -195,20 +195,20 @@ export class PathPolicy {
   #controlsGit(path: string, real: string): boolean {
     if (this.#allowed.write.includes(real)) return false;
 
-    const inWorkspace = (place: string) =>
-      isWithin(place, this.#workspace) ? place.slice(dirname(this.#workspace).length) : place;
+    const inWorkspace = (location: string) =>
+      isWithin(location, this.#workspace) ? location.slice(dirname(this.#workspace).length) : location;
     return GIT_CONTROL.some((pattern) => pattern.test(inWorkspace(path)) || pattern.test(inWorkspace(real))) ||
       this.#gitControl().some((control) => isWithin(real, control));
   }
 
-  /** Our files are listed one by one as well, since each may be a link to somewhere else. */
-  #takeBearings(): Bearings {
+  /** Talaria's files are resolved one by one, because each may be a link to somewhere else. */
+  #resolveProtectedPaths(): ResolvedPaths {
     const home = this.real(this.#protectedPaths.home);
-    const files = [...OUR_FILES.map((name) => join(home, name)), ...this.#protectedPaths.alsoPrivate];
+    const files = [...PRIVATE_FILES.map((name) => join(home, name)), ...this.#protectedPaths.alsoPrivate];
     return { home, userHome: this.real(this.#protectedPaths.userHome), files: files.map((path) => this.real(path)) };
   }
 
-  #gitAsFirstSeen(): { control: readonly string[]; folders: readonly string[] } {
+  #cachedGitPaths(): { control: readonly string[]; folders: readonly string[] } {
     return this.#git ??= { control: this.#gitControl(), folders: [this.absolute(".git"), this.real(".git")] };
   }
 

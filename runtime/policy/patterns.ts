@@ -38,8 +38,8 @@ export function literalPattern(text: string): string {
   return `^${escaped.replace(INVISIBLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)}$`;
 }
 
-/** The one text that a rule spells out, if it has the form that `literalPattern` gives. */
-export function spelledText(source: string): string | undefined {
+/** The inverse of `literalPattern`. Returns `undefined` for a rule that is not of that form. */
+export function literalText(source: string): string | undefined {
   if (!source.startsWith("^") || !source.endsWith("$")) return undefined;
 
   const body = source.slice(1, -1);

@@ -13,24 +13,24 @@ import type { Rules } from "./rules.ts";
 import { TemporaryPaths } from "./temporary_paths.ts";
 import { strictest, type Verdict } from "./verdict.ts";
 
-/** A call, as far as the policy is concerned. */
+/** The parts of a call that the policy looks at. */
 export interface ProposedCall {
   tool: string;
-  /** Validated, under the schema's own names, without defaults. */
+  /** The validated arguments, under the schema's own names and without defaults. */
   args: unknown;
   intent: Intent;
-  /** Whether its paths and its command are those of the scope's site, and not of this machine. */
+  /** Whether its paths and command refer to the scope's machine rather than to the host. */
   usesMachine?: boolean;
   signal?: AbortSignal;
 }
 
 /** What an approval applies to, and so what an answer of "session" or "always" remembers. */
-export type Subject = { call: string; folder?: string; catastrophic?: boolean } | PathAccess;
+export type ApprovalSubject = { call: string; folder?: string; catastrophic?: boolean } | PathAccess;
 
 export interface Judgement extends Verdict {
   /** What needs approval, if the verdict is to ask. */
-  subjects: Subject[];
-  /** The paths that the call's process needs beyond the standing permissions. */
+  subjects: ApprovalSubject[];
+  /** The paths that the call's process needs beyond its default permissions. */
   granted: PathAccess[];
   /** Where each of its absolute paths leads. */
   realPaths?: Map<string, string>;
@@ -38,16 +38,16 @@ export interface Judgement extends Verdict {
   isProvisional?: boolean;
 }
 
-type Place = Pick<Scope, "workspace" | "machine" | "enabled">;
-type Finding = Verdict & { subject?: Subject };
+type JudgeScope = Pick<Scope, "workspace" | "machine" | "enabled">;
+type Finding = Verdict & { subject?: ApprovalSubject };
 
 const MAX_JUDGED_INPUT = 100_000;
 
 const OPAQUE = "It runs code outside the sandbox, with the user's own rights, and no rule can see what that does.";
 
-const NOTHING_AGAINST: Finding = { verdict: "allow", reason: "No rule is against it." };
+const DEFAULT_ALLOW: Finding = { verdict: "allow", reason: "No rule is against it." };
 
-/** Judges a call by what it intends, the operator's rules and the defaults. It asks nobody. */
+/** Judges a call from its intent, the operator's rules and the defaults. It never prompts; `Gate` does that. */
 export class Policy {
   readonly temporary: TemporaryPaths;
   readonly #rules: Rules;
@@ -63,31 +63,36 @@ export class Policy {
     this.temporary = new TemporaryPaths(protectedPaths.temporaryFolder, protectedPaths.realPath);
   }
 
-  async judge(proposal: ProposedCall, place: Place): Promise<Judgement> {
-    const { intent: { effects, command, opaque, sendsTo, paths = [] } } = proposal;
-    const { safe } = place.enabled;
+  async judge(proposed: ProposedCall, scope: JudgeScope): Promise<Judgement> {
+    const { intent: { effects, command, opaque, sendsTo, paths = [] }, signal = new AbortController().signal } =
+      proposed;
+    const { safe } = scope.enabled;
 
-    const machine = proposal.usesMachine && place.machine.remote ? place.machine : undefined;
+    const machine = proposed.usesMachine && scope.machine.remote ? scope.machine : undefined;
     const needsPathPolicy = paths.length > 0 || (command === undefined && this.hasRules);
-    const remote = machine && needsPathPolicy ? await this.#remotePathPolicy(machine, proposal) : undefined;
-    const pathPolicy = () => remote ?? this.pathPolicy(place.workspace);
+    const remote = machine && needsPathPolicy
+      ? await remotePathPolicy(machine, paths, this.#protectedPaths, this.#allowed, signal)
+      : undefined;
+    const pathPolicy = () => remote ?? this.pathPolicy(scope.workspace);
 
     const pathVerdicts = paths.map((path) => pathPolicy().judge(path));
     const findings = command === undefined
-      ? this.#judgeCall(proposal, pathPolicy, pathVerdicts)
-      : [await this.#judgeCommand(command, proposal.intent, place, machine), ...pathVerdicts];
+      ? this.#judgeCall(proposed, pathPolicy, pathVerdicts)
+      : [await this.#judgeCommand(command, proposed.intent, scope, machine), ...pathVerdicts];
 
-    for (const implied of proposal.intent.implies ?? []) {
-      const ruled = this.#judgeCall({ ...implied, intent: proposal.intent }, pathPolicy, []);
+    for (const implied of proposed.intent.implies ?? []) {
+      const ruled = this.#judgeCall({ ...implied, intent: proposed.intent }, pathPolicy, []);
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
 
-    if (opaque && !place.machine.remote?.isContained) findings.push(this.#askAbout(proposal, OPAQUE, pathPolicy()));
+    if (opaque && !scope.machine.remote?.isContained) {
+      findings.push(this.#askUnlessAllowed(proposed, OPAQUE, pathPolicy()));
+    }
 
     const { host, hostname } = sendsTo ? new URL(sendsTo) : {};
     if (hostname && !isLoopback(hostname)) {
       findings.push(
-        this.#askAbout(proposal, `It sends data to ${host}, and may change something there.`, pathPolicy()),
+        this.#askUnlessAllowed(proposed, `It sends data to ${host}, and may change something there.`, pathPolicy()),
       );
     }
 
@@ -95,7 +100,7 @@ export class Policy {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
     }
 
-    const { verdict, reason, catastrophic } = strictest(findings[0] ?? NOTHING_AGAINST, ...findings);
+    const { verdict, reason, catastrophic } = strictest(findings[0] ?? DEFAULT_ALLOW, ...findings);
     if (verdict === "ask" && safe) {
       return { verdict: "deny", reason: `${reason} Under safe, what would ask is denied.`, subjects: [], granted: [] };
     }
@@ -103,7 +108,7 @@ export class Policy {
     const asking = findings.filter((finding) => finding.verdict === "ask");
     return {
       verdict,
-      // Whoever approves must hear of everything that they approve.
+      // The approver must see every reason, because one answer covers them all.
       reason: verdict === "ask" ? [...new Set(asking.map((finding) => finding.reason))].join(" ") : reason,
       catastrophic,
       subjects: asking.flatMap((finding) => finding.subject ?? []),
@@ -113,9 +118,9 @@ export class Policy {
   }
 
   /** The verdict on a shell command, as if a tool were about to run it in the workspace. */
-  async checkCommand(command: string, place: Place): Promise<Verdict> {
-    const proposal = { tool: "", args: {}, intent: { effects: ["execute"] as const, command } };
-    const { verdict, reason, catastrophic = false } = await this.judge(proposal, place);
+  async checkCommand(command: string, scope: JudgeScope): Promise<Verdict> {
+    const proposed = { tool: "", args: {}, intent: { effects: ["execute"] as const, command } };
+    const { verdict, reason, catastrophic = false } = await this.judge(proposed, scope);
     return { verdict, reason, catastrophic };
   }
 
@@ -149,13 +154,13 @@ export class Policy {
     return privatePathsAt(machine, this.#protectedPaths);
   }
 
-  /** Lets go of what it knows of a workspace that is gone. */
+  /** Drops the cached path policy of a workspace that has been removed. */
   forget(workspace: string): void {
     this.#pathPolicies.delete(workspace);
   }
 
-  /** Stops asking about a subject, and gives the setting under `approval` that would make that last. */
-  allow(subject: Subject): { key: string[]; item: string } {
+  /** Stops asking about a subject. Returns the setting under `approval` that would make this permanent. */
+  allow(subject: ApprovalSubject): { key: string[]; item: string } {
     if ("call" in subject) return { key: ["always_allow"], item: this.#rules.allowExactly(subject.call) };
 
     this.#allowed[subject.access].push(subject.path);
@@ -163,41 +168,34 @@ export class Policy {
     return { key: ["allow_paths", subject.access], item: subject.path };
   }
 
-  #remotePathPolicy(
-    machine: MachineInfo,
-    { intent, signal = new AbortController().signal }: ProposedCall,
-  ): Promise<PathPolicy> {
-    return remotePathPolicy(
-      machine,
-      intent.paths ?? [],
-      { local: this.#protectedPaths, allowed: this.#allowed },
-      signal,
-    );
-  }
-
-  #judgeCall(proposal: ProposedCall, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {
+  #judgeCall(proposed: ProposedCall, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {
     if (this.#rules.isEmpty) return [...onPaths];
 
-    const spellings = callSpellings(proposal, pathPolicy());
+    const spellings = callSpellings(proposed, pathPolicy());
     const ruled = this.#rules.judgeCall(spellings);
     if (!ruled) return [...onPaths];
 
-    // An allow rule lifts the defaults' questions, but not their refusals.
-    const standing = ruled.verdict === "allow" ? onPaths.filter(({ verdict }) => verdict === "deny") : onPaths;
-    return [{ ...ruled, subject: { call: spellings.real[0] } }, ...standing];
+    // An allow rule overrides a default "ask", but not a default "deny".
+    const remaining = ruled.verdict === "allow" ? onPaths.filter(({ verdict }) => verdict === "deny") : onPaths;
+    return [{ ...ruled, subject: { call: spellings.real[0] } }, ...remaining];
   }
 
-  /** Code or a body could quote what an allow rule looks for, so a rule counts only if it matches from the call's start. */
-  #askAbout(proposal: ProposedCall, reason: string, pathPolicy: PathPolicy): Finding {
-    const { real: spellings, real: [call] } = callSpellings(proposal, pathPolicy);
+  /** An allow rule must match from the call's start, because code or a request body could contain the rule's text. */
+  #askUnlessAllowed(proposed: ProposedCall, reason: string, pathPolicy: PathPolicy): Finding {
+    const { real: spellings, real: [call] } = callSpellings(proposed, pathPolicy);
 
     return this.#rules.allowsPart({ written: call, spellings, anchored: true, catastrophic: false }) ??
       { verdict: "ask", reason, subject: { call } };
   }
 
-  async #judgeCommand(command: string, { cwd, stdin }: Intent, place: Place, remote?: MachineInfo): Promise<Finding> {
+  async #judgeCommand(
+    command: string,
+    { cwd, stdin }: Intent,
+    scope: JudgeScope,
+    remote?: MachineInfo,
+  ): Promise<Finding> {
     const { judgeCommand } = await import("./shell/judge_command.ts");
-    const { workspace } = remote ?? place;
+    const { workspace } = remote ?? scope;
     const homes = remote
       ? this.#homes.getOrInsertComputed(remote, () => homesAt(remote, this.#protectedPaths))
       : [this.#protectedPaths];
@@ -212,10 +210,10 @@ export class Policy {
   }
 }
 
-/** A command and its input as one piece of shell text, since input to a shell or to a database is more commands. */
+/** Joins a command and its input as one piece of shell text, because input to a shell or a database is also code. */
 function withInput(command: string, stdin: string): string {
-  // Bulk data is not worth parsing. As text that cannot be known, it makes a shell ask, and leaves `gzip` alone.
-  // The digest keeps an approval of one input from covering another.
+  // Bulk data is not worth parsing, so it becomes an unknown variable: feeding that to a shell asks, and feeding it to
+  // `gzip` does not. The digest keeps an approval of one input from covering another.
   if (stdin.length > MAX_JUDGED_INPUT || stdin.includes("\0")) return `{ ${command}\n} <<< "$input_${sha256(stdin)}"`;
 
   return `{ ${command}\n} <<< ${quote(stdin)}`;

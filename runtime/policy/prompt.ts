@@ -33,15 +33,15 @@ export interface Clarification {
  */
 export type Clarify = (request: Clarification, context: { signal: AbortSignal }) => string | Promise<string>;
 
-/** A request for approval; or, if it has a `question`, for an answer in words. */
+/** A request for approval or, if it has a `question`, for a text answer. */
 export type UserPrompt = ApprovalRequest & Partial<Pick<Clarification, "question" | "choices">>;
 
-/** Words are wrapped, so that none can pass for a decision. `deny` declines a question. */
+/** A text answer is wrapped, so that it cannot be mistaken for a decision. `deny` declines a question. */
 export type Answer = Decision | { text: string };
 
 /**
- * Puts a request to whoever answers for a scope, which asks one at a time. It throws if there is no answer.
- * `askCallback` is given if the runtime has a callback for such requests, and spares a run the wait for a client.
+ * Shows a scope's prompt and returns the answer, or throws if there is none. A scope sends one prompt at a time.
+ * `askCallback` is given if the runtime has a callback for the prompt, so that the run need not wait for a client.
  */
 export type PromptHandler = (
   request: UserPrompt,
@@ -57,7 +57,7 @@ export function declined(): ToolError {
   return new ToolError("denied", `The user declined to answer. ${NO_ANSWER_HINT}`);
 }
 
-/** Asks a person, or a callback, that is there now. The time limit is for approvals: words take longer to find. */
+/** Prompts through the callbacks. The timeout applies only to approvals, because a text answer takes longer. */
 export function livePromptHandler(
   approve: Approve | undefined,
   timeoutSeconds: number,
@@ -80,10 +80,10 @@ async function askApproval(
     throw new ToolError("denied", `${request.reason} That needs approval, and there is nobody to ask. ${hint}`);
   }
 
-  const overdue = new AbortController();
-  const lapse = new ToolError("denied", `${request.reason} No approval came within ${timeoutSeconds} s.`);
-  const timer = setTimeout(() => overdue.abort(lapse), timeoutSeconds * 1000);
-  const signal = AbortSignal.any([cancelled, overdue.signal]);
+  const timeout = new AbortController();
+  const timeoutError = new ToolError("denied", `${request.reason} No approval came within ${timeoutSeconds} s.`);
+  const timer = setTimeout(() => timeout.abort(timeoutError), timeoutSeconds * 1000);
+  const signal = AbortSignal.any([cancelled, timeout.signal]);
 
   try {
     return await untilAborted(

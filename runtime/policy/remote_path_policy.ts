@@ -1,40 +1,44 @@
 import { dirname, join, relative, resolve } from "node:path";
-import { isWithin } from "../lib/paths.ts";
+import { expandHome, isWithin } from "../lib/paths.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { PathAccess } from "../tool/tool.ts";
 import { type AllowedPaths, PathPolicy, type ProtectedPaths, WORKSPACE_GIT_CONTROL } from "./path_policy.ts";
 
 type Homes = Pick<ProtectedPaths, "home" | "userHome">;
 
-/** The homes that a remote machine can see: its own, and ours wherever a bind shows them. */
+/** The home folders that a remote machine can see: its own, and the host's wherever a bind mount exposes them. */
 export function homesAt(machine: MachineInfo, local: ProtectedPaths): Homes[] {
   const own = { home: join(machine.home, ".talaria"), userHome: machine.home };
-  const [boundUserHome = machine.home] = machine.remote?.isContained ? seenAt(machine, local, local.userHome) : [];
+  const [boundUserHome = machine.home] = machine.remote?.isContained ? boundPaths(machine, local, local.userHome) : [];
 
-  const bound = [own.home, ...seenAt(machine, local, local.home)].map((home) => ({ home, userHome: boundUserHome }));
+  const bound = [own.home, ...boundPaths(machine, local, local.home)].map((home) => ({
+    home,
+    userHome: boundUserHome,
+  }));
   return [own, ...bound.filter(({ home, userHome }) => home !== own.home || userHome !== own.userHome)];
 }
 
-/** What the file tools may never touch there. */
+/** The paths on a remote machine that file tools may never touch. */
 export function privatePathsAt(machine: MachineInfo, local: ProtectedPaths): string[] {
-  const ours = [local.home, ...local.alsoPrivate].flatMap((path) => seenAt(machine, local, path));
+  const ours = [local.home, ...local.alsoPrivate].flatMap((path) => boundPaths(machine, local, path));
   return [join(machine.home, ".talaria"), ...ours].filter((path) => !isWithin(machine.workspace, path));
 }
 
 /**
- * The territory of a remote machine, good for one call: all the links that judging its paths will follow are followed
- * there first, in one round trip.
+ * The path policy of a remote machine, valid for one call. Every link that judging the call needs is resolved on the
+ * machine first, in one round trip.
  */
 export async function remotePathPolicy(
   machine: MachineInfo,
   paths: readonly PathAccess[],
-  { local, allowed }: { local: ProtectedPaths; allowed: AllowedPaths },
+  local: ProtectedPaths,
+  allowed: AllowedPaths,
   signal: AbortSignal,
 ): Promise<PathPolicy> {
   const { workspace } = machine;
-  const absolute = (path: string) => resolve(workspace, path.replace(/^~(?=\/|$)/, () => machine.home));
+  const absolute = (path: string) => resolve(workspace, expandHome(path, machine.home));
 
-  // Of several homes, those that the workspace meets need the closest look.
+  // Prefer homes that overlap the workspace, because paths there would otherwise be allowed without asking.
   const homes = homesAt(machine, local);
   const { home } = homes.find(({ home }) => isWithin(workspace, home)) ?? homes[0]!;
   const { userHome } = homes.find(({ userHome }) => isWithin(userHome, workspace)) ?? homes[0]!;
@@ -48,8 +52,8 @@ export async function remotePathPolicy(
   return new PathPolicy(workspace, { home, alsoPrivate: privatePathsAt(machine, local), userHome, realPath }, allowed);
 }
 
-/** The paths there at which a path of this machine can be seen. */
-function seenAt({ remote }: MachineInfo, { realPath }: ProtectedPaths, path: string): string[] {
+/** The paths on the remote machine at which bind mounts expose a path of the host. */
+function boundPaths({ remote }: MachineInfo, { realPath }: ProtectedPaths, path: string): string[] {
   const real = (given: string) => {
     try {
       return realPath(given);

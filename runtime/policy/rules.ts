@@ -1,5 +1,5 @@
 import type { CallSpellings } from "./call_spellings.ts";
-import { compilePattern, literalPattern, matchesWildcard, spelledText } from "./patterns.ts";
+import { compilePattern, literalPattern, literalText, matchesWildcard } from "./patterns.ts";
 import type { Category } from "./shell/risks/risk.ts";
 import { shorten, type Verdict } from "./verdict.ts";
 
@@ -18,7 +18,7 @@ export interface RuleLists {
 /** One part of a shell command, as an allow rule sees it. */
 export interface AllowCandidate {
   written: string;
-  /** Spellings that are sure to mean the same, the written one included. */
+  /** Spellings that are certainly equivalent, including the written one. */
   spellings: readonly string[];
   /** A rule must match from the first character. */
   anchored: boolean;
@@ -45,8 +45,8 @@ export class Rules {
 
   constructor({ deny = [], allow = [], confirm = [], ...hermes }: RuleLists = {}) {
     this.#deny = deny.map(compileRule);
-    this.#allow = allow.filter((source) => spelledText(source) === undefined).map(compileRule);
-    this.#exact = new Set(allow.flatMap((source) => spelledText(source) ?? []));
+    this.#allow = allow.filter((source) => literalText(source) === undefined).map(compileRule);
+    this.#exact = new Set(allow.flatMap((source) => literalText(source) ?? []));
     this.#confirm = confirm.map(compileRule);
 
     this.#denyGlobs = hermes.denyGlobs ?? [];
@@ -59,7 +59,7 @@ export class Rules {
       [this.#deny, this.#denyGlobs, this.#allow, this.#confirm].every((list) => list.length === 0);
   }
 
-  /** The lists as they now stand, answers of "always" included. */
+  /** The current lists, including rules added by answers of "always". */
   get lists(): Record<"always_deny" | "always_allow" | "require_confirmation", string[]> {
     const sources = (rules: Rule[]) => rules.map(({ source }) => source);
 
@@ -70,7 +70,7 @@ export class Rules {
     };
   }
 
-  /** Deny, then allow, then confirm, on a call that is no shell command. Undefined when no rule matches. */
+  /** Tries deny, allow and confirm rules, in that order, on a call that is not a shell command. */
   judgeCall({ real, others }: CallSpellings): Verdict | undefined {
     const all = [...new Set([...others, real].flat())];
     const matches = [...others, real].map((texts) => this.#allowsMatch(texts, false));
@@ -99,7 +99,7 @@ export class Rules {
     return literalPattern(text);
   }
 
-  /** Whether a rule spells out this whole shell command, and so covers every part of it, short of a catastrophe. */
+  /** Looks for a rule that is exactly this command. Such a rule covers all its parts, unless one is catastrophic. */
   allowsWhole(text: string, catastrophic: boolean): Verdict | undefined {
     // The same text may be harmless in one folder and wipe the machine in another.
     if (catastrophic) return undefined;
@@ -133,8 +133,8 @@ export class Rules {
 }
 
 function compileRule(source: string): Rule {
-  const spelled = spelledText(source);
-  if (spelled !== undefined) return { source, search: (text) => text === spelled ? 0 : -1 };
+  const literal = literalText(source);
+  if (literal !== undefined) return { source, search: (text) => text === literal ? 0 : -1 };
 
   const pattern = compilePattern(source);
   return { source, search: (text) => text.search(pattern) };

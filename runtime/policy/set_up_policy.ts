@@ -5,7 +5,7 @@ import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
 import type { ProtectedPaths } from "./path_policy.ts";
-import { Policy, type Subject } from "./policy.ts";
+import { type ApprovalSubject, Policy } from "./policy.ts";
 import { type Approve, type Clarify, livePromptHandler, type PromptHandler, type UserPrompt } from "./prompt.ts";
 
 const MAX_SAVED_CHARS = 2000;
@@ -21,7 +21,7 @@ interface Deps {
   append(key: string[], item: string): Promise<unknown>;
 }
 
-/** The policy that the config describes, the gate that applies it, and the asker that goes to the callbacks. */
+/** Builds the policy from the config, the gate that enforces it, and the prompt handler for the callbacks. */
 export function setUpPolicy(deps: Deps): { policy: Policy; gate: Gate; onPrompt: PromptHandler } {
   const { config, protectedPaths, approve, clarify, notify } = deps;
 
@@ -37,7 +37,7 @@ export function setUpPolicy(deps: Deps): { policy: Policy; gate: Gate; onPrompt:
 }
 
 /** Carries out an answer of "always": for this runtime at once, and for later ones through the config file. */
-async function remember(subject: Subject, policy: Policy, { secrets, notify, append }: Deps): Promise<void> {
+async function remember(subject: ApprovalSubject, policy: Policy, { secrets, notify, append }: Deps): Promise<void> {
   const warn = (message: string) => notify({ level: "warning", message });
 
   const reason = await reasonNotToSave(subject, secrets);
@@ -51,13 +51,13 @@ async function remember(subject: Subject, policy: Policy, { secrets, notify, app
   }
 }
 
-async function reasonNotToSave(subject: Subject, secrets: Secrets): Promise<string | undefined> {
+async function reasonNotToSave(subject: ApprovalSubject, secrets: Secrets): Promise<string | undefined> {
   const text = "call" in subject ? subject.call : subject.path;
   if (secrets.mask(text) !== text) return "the call holds a secret.";
   if (text.length > MAX_SAVED_CHARS) return "the call is too long to make a rule of.";
   if ("call" in subject) return subject.catastrophic ? "a catastrophic call needs a person each time." : undefined;
 
-  // What a call would read, and is not there yet, may turn out to be a folder.
+  // A path that is to be read and does not exist yet may turn out to be a folder.
   const mayBeFolder = await Deno.stat(text).then(({ isDirectory }) => isDirectory, () => subject.access === "read");
   if (!mayBeFolder) return undefined;
   return `saving ${text} would open all that is below it. To do that, add it to approval.allow_paths.${subject.access}.`;

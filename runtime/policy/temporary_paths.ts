@@ -5,43 +5,45 @@ import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { PathAccess } from "../tool/tool.ts";
 
-/** Where a scope keeps the entries that it has made in a folder for temporary files, so that a resumed run has them too. */
+/**
+ * The key in a scope's state for the temporary entries that it created. State is saved, so a resumed run keeps them.
+ */
 export const OWN_TEMPORARY = "temporary";
 
 /** A command or its output is searched for no more paths than this. */
 const MAX_MENTIONS = 100;
 
-/** Files' times move in steps, and so can be a little behind the clock. */
+/** File timestamps are coarse, so they can be slightly behind the clock. */
 const CLOCK_TICK_MS = 10;
 
-/** `addOwnedTempPaths` is within an entry that the scope has made. `free` is within one that nobody has. */
+/** `own` is inside an entry that the scope created. `free` is inside one that does not exist yet. */
 export type Ownership = "own" | "free" | "other";
 
-/** Everyone shares `/tmp`. A scope may use what it makes there unasked, and asks about the rest. */
+/** `/tmp` is shared, so a scope may use only what it created there without asking. */
 export class TemporaryPaths {
   readonly #localRoots: readonly string[];
   readonly #realRoots: readonly string[];
 
   /** `folder` is the user's `TMPDIR`. */
   constructor(folder: string | undefined, realPath: (path: string) => string) {
-    const spelled = [...folder?.startsWith("/") ? [join(folder, ".")] : [], "/tmp"].filter((path) => path !== "/");
+    const written = [...folder?.startsWith("/") ? [join(folder, ".")] : [], "/tmp"].filter((path) => path !== "/");
 
-    this.#realRoots = spelled.flatMap((path) => {
+    this.#realRoots = written.flatMap((path) => {
       try {
         return realPath(path);
       } catch {
         return [];
       }
     }).filter((path) => exists(path));
-    this.#localRoots = [...new Set([...this.#realRoots, ...spelled])];
+    this.#localRoots = [...new Set([...this.#realRoots, ...written])];
   }
 
-  /** The first is the one to use. */
+  /** The folders for temporary files. New files belong in the first. */
   rootsAt(machine: MachineInfo | undefined): readonly string[] {
     return machine?.remote ? ["/tmp"] : this.#localRoots;
   }
 
-  /** Whose a real path is. Writing to a free one makes it the scope's. `machine` is absent for this machine. */
+  /** Returns who owns a real path. Writing to a free path claims it for the scope. Omit `machine` for the host. */
   async claim(
     scope: Scope,
     { path, access }: PathAccess,
@@ -65,7 +67,7 @@ export class TemporaryPaths {
     return "own";
   }
 
-  /** What a command names there, and is not there yet, is taken to be its work. */
+  /** Claims the temporary paths that a command names and that do not exist yet, assuming that it will create them. */
   async claimNamed(
     scope: Scope,
     command: string,
@@ -77,7 +79,7 @@ export class TemporaryPaths {
     }
   }
 
-  /** So is what it names in its output, as `mktemp` does, if that was made while it ran. */
+  /** Claims the temporary paths that a command printed, as `mktemp` does, if they were created while it ran. */
   claimPrinted(scope: Scope, output: string, startedAt: number): void {
     const isNew = (path: string) => {
       const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};

@@ -1,6 +1,6 @@
 export interface Verdict {
   verdict: "allow" | "ask" | "deny";
-  /** One sentence for the person who is asked, or for the model that is refused. */
+  /** One sentence for the person who is asked, or for the model whose call is denied. */
   reason: string;
   /** The call could wipe a disk, the root or a home directory. Only a person can approve it, never `--yes`. */
   catastrophic?: boolean;
@@ -8,13 +8,13 @@ export interface Verdict {
 
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 
-/** The strictest part decides. Of parts that are equally strict, the first does. */
+/** Returns the strictest verdict, or the first of several that are equally strict. */
 export function strictest(first: Verdict, ...rest: Verdict[]): Verdict {
   const rank = ({ verdict, catastrophic }: Verdict) => 2 * STRICTNESS[verdict] + Number(catastrophic === true);
   return rest.reduce((worst, part) => rank(part) > rank(worst) ? part : worst, first);
 }
 
-/** Cuts only between words. Secrets are masked later, and half of one would not be recognised. */
+/** Cuts only between words, because secrets are masked later and half of one would not be recognised. */
 export function shorten(text: string, maxLength: number): string {
   if (text.length <= maxLength) return text;
 

@@ -7,7 +7,7 @@ import { freeBytesIn } from "./store_error.ts";
 /** One step holds the write lock, and the event loop, for some milliseconds. */
 const STEP_PAGES = 512;
 
-/** Between steps, so that other processes get the write lock. */
+/** The pause between steps, which lets other processes take the write lock. */
 export const STEP_PAUSE_MS = 5;
 
 /** Up to this size, a rebuild is over before a run's write would give up waiting, even on a slow disk. */
@@ -25,7 +25,7 @@ export class FreeSpace {
   readonly #isInUse: () => boolean;
   #nextRebuildAt = 0;
 
-  /** `isInUse` says whether any process is at work that a long rebuild would hold up. */
+  /** `isInUse` returns whether any process is doing work that a long rebuild would block. */
   constructor(store: Store, isInUse: () => boolean) {
     this.#store = store;
     this.#isInUse = isInUse;
@@ -35,7 +35,7 @@ export class FreeSpace {
     return this.#store.pragma("freelist_count") * this.#store.pragma("page_size");
   }
 
-  /** Says false if some of it has to wait for a later call. */
+  /** Returns false if some space could not be released yet. */
   async release(): Promise<boolean> {
     const store = this.#store;
 
@@ -43,27 +43,27 @@ export class FreeSpace {
     if (this.bytes > 0 && store.pragma("auto_vacuum") === 0 && !await this.#rebuild()) return false;
 
     while (this.bytes > 0 && store.pragma("auto_vacuum") !== 0) {
-      const pages = await this.#roomForStep();
+      const pages = await this.#nextStepPages();
 
       // It frees one page for each row that is read.
       await store.write(() => store.sql(`PRAGMA incremental_vacuum(${pages})`).all());
       await sleep(STEP_PAUSE_MS);
     }
-    return await this.#emptyLog();
+    return await this.#checkpoint();
   }
 
-  /** Pages move by way of the log, so on a disk that is nearly full a step is small and follows a checkpoint. */
-  async #roomForStep(): Promise<number> {
+  /** Pages move through the write-ahead log, so on a nearly full disk each step is small and follows a checkpoint. */
+  async #nextStepPages(): Promise<number> {
     const freeBytes = () => freeBytesIn(dirname(this.#store.path));
     if (freeBytes() > AMPLE_ROOM_BYTES) return STEP_PAGES;
 
-    await this.#emptyLog();
+    await this.#checkpoint();
     const pages = freeBytes() / (4 * this.#store.pragma("page_size"));
     return [STEP_PAGES, 64, 8].find((step) => step <= pages) ?? 1;
   }
 
   /** Both files shrink only at a checkpoint, which another process's transaction can hold back. */
-  async #emptyLog(): Promise<boolean> {
+  async #checkpoint(): Promise<boolean> {
     for (let attempt = 1; attempt <= CHECKPOINT_ATTEMPTS; attempt++) {
       if (this.#store.sql("PRAGMA wal_checkpoint(TRUNCATE)").get()?.busy === 0) return true;
       await sleep(attempt * STEP_PAUSE_MS);

@@ -10,7 +10,7 @@ import { ConfigError } from "../../config/config_error.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
 import { MIGRATIONS } from "./migrations.ts";
-import { explained, isLocked, LOCK_WAIT_MS, StoreError } from "./store_error.ts";
+import { isLocked, LOCK_WAIT_MS, StoreError, toStoreError } from "./store_error.ts";
 import { BUSY_TIMEOUT_MS, WriteLock } from "./write_lock.ts";
 
 const STORE_FILE = "store.db";
@@ -52,7 +52,7 @@ export class Store implements Disposable {
       this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       opening.move();
     } catch (error) {
-      throw cannotOpen(explained(error, this.path), this.path);
+      throw cannotOpen(toStoreError(error, this.path), this.path);
     }
   }
 
@@ -61,22 +61,15 @@ export class Store implements Disposable {
     return this.#lock.isStuck;
   }
 
-  /** The prepared form of a statement, made once. One that writes belongs in `write` or `transaction`. */
+  /** Prepares a statement, and caches it. Run statements that write inside `write` or `transaction`. */
   sql(text: string): Statement {
-    try {
-      return this.#statements.getOrInsertComputed(text, () => new Statement(this.#database.prepare(text), this.path));
-    } catch (error) {
-      throw explained(error, this.path);
-    }
+    const prepare = () => new Statement(withStoreErrors(this.path, () => this.#database.prepare(text)), this.path);
+    return this.#statements.getOrInsertComputed(text, prepare);
   }
 
   /** Runs statements that take no values and give no rows. */
   exec(text: string): void {
-    try {
-      this.#database.exec(text);
-    } catch (error) {
-      throw explained(error, this.path);
-    }
+    withStoreErrors(this.path, () => this.#database.exec(text));
   }
 
   /** The value of a pragma that is a number. */
@@ -84,18 +77,20 @@ export class Store implements Disposable {
     return Number(this.sql(`PRAGMA ${name}`).get()?.[name]);
   }
 
-  /** One transaction, made at once if the store is free. Otherwise it waits as `whenUnlocked` does. */
+  /** Runs a transaction, synchronously if the store is unlocked. Otherwise it waits as `whenUnlocked` does. */
   write<Result>(work: () => Result, signal?: AbortSignal): Promise<Awaited<Result>> {
     return this.whenUnlocked(() => this.transaction(work), signal);
   }
 
-  /** One transaction, now or not at all: while another process is writing, it throws an error that `isLocked`. */
+  /**
+   * Runs a transaction without waiting. If another process is writing, it throws an error that satisfies `isLocked`.
+   */
   transaction<Result>(work: () => Result): Result {
     this.#lock.take();
     return this.#complete(work);
   }
 
-  /** One transaction that blocks the event loop while it waits. It is for public methods that are synchronous. */
+  /** Runs a transaction, and blocks the event loop while it waits. Use it only for synchronous public methods. */
   writeBlocking<Result>(work: () => Result): Result {
     this.#lock.takeBlocking();
     return this.#complete(work);
@@ -133,21 +128,21 @@ export class Store implements Disposable {
       return result;
     } catch (error) {
       if (this.#database.isTransaction) this.sql("ROLLBACK").run();
-      throw explained(error, this.path);
+      throw toStoreError(error, this.path);
     }
   }
 
-  /** SQLite does not wait its turn for this one statement, so two first starts at once must retry by themselves. */
+  /** SQLite ignores `busy_timeout` for this statement, so two processes that create the store at once must retry. */
   #enterWalMode(): void {
-    const giveUpAt = Date.now() + LOCK_WAIT_MS;
+    const deadline = Date.now() + LOCK_WAIT_MS;
 
     while (true) {
       try {
-        // It lets the file shrink, and can be chosen only before the first page is written.
+        // This lets the file shrink, and can be set only before the first page is written.
         if (this.pragma("page_count") === 0) this.exec("PRAGMA auto_vacuum = INCREMENTAL");
         return this.exec("PRAGMA journal_mode = WAL");
       } catch (error) {
-        if (!isLocked(error) || Date.now() > giveUpAt) throw error;
+        if (!isLocked(error) || Date.now() > deadline) throw error;
       }
     }
   }
@@ -165,7 +160,7 @@ export class Store implements Disposable {
   }
 }
 
-/** Its cause is always a `StoreError`. */
+/** The error's `cause` is always a `StoreError`. */
 function cannotOpen(error: unknown, path: string): ConfigError {
   const hint = "Mend or move that file, or set TALARIA_HOME to another folder.";
   const cause = error instanceof StoreError
@@ -187,7 +182,7 @@ function createPrivately(home: string, path: string): void {
   }
 }
 
-export type Row = Record<string, SQLOutputValue>;
+type Row = Record<string, SQLOutputValue>;
 
 /**
  * A prepared statement that throws a `StoreError` for a fault of the store. It has no `iterate`, since Deno's takes an
@@ -203,22 +198,22 @@ export class Statement {
   }
 
   run(...values: SQLInputValue[]): StatementResultingChanges {
-    return this.#attempt(() => this.#prepared.run(...values));
+    return withStoreErrors(this.#path, () => this.#prepared.run(...values));
   }
 
   get(...values: SQLInputValue[]): Row | undefined {
-    return this.#attempt(() => this.#prepared.get(...values));
+    return withStoreErrors(this.#path, () => this.#prepared.get(...values));
   }
 
   all(...values: SQLInputValue[]): Row[] {
-    return this.#attempt(() => this.#prepared.all(...values));
+    return withStoreErrors(this.#path, () => this.#prepared.all(...values));
   }
+}
 
-  #attempt<Result>(work: () => Result): Result {
-    try {
-      return work();
-    } catch (error) {
-      throw explained(error, this.#path);
-    }
+function withStoreErrors<Result>(path: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw toStoreError(error, path);
   }
 }

@@ -7,10 +7,10 @@ export type StoreFault = "full" | "locked" | "read_only" | "damaged" | "other";
 /** How long a write waits for another process's. */
 export const LOCK_WAIT_MS = 10_000;
 
-/** With less than this free, a failed write is put down to the disk being full. */
+/** With less free space than this, a failed write is blamed on a full disk. */
 const NEARLY_FULL_BYTES = 64 * 1024;
 
-/** By message, since `node:sqlite` gives only some of its errors SQLite's code. */
+/** Matched by message, because `node:sqlite` gives only some of its errors an SQLite code. */
 const SQLITE_FAULTS: [RegExp, StoreFault][] = [
   [/^(database is locked|locking protocol)/, "locked"],
   [/^database or disk is full/, "full"],
@@ -65,15 +65,15 @@ export function isLocked(error: unknown): error is StoreError {
   return error instanceof StoreError && error.fault === "locked";
 }
 
-/** A `StoreError` if the store's file or its disk is at fault. Any other error, such as a constraint's, as it is. */
-export function explained(error: unknown, path: string): unknown {
+/** Converts an error of the store's file or disk to a `StoreError`. Others, such as constraint errors, pass through. */
+export function toStoreError(error: unknown, path: string): unknown {
   const fault = faultOf(error);
   if (fault === undefined) return error;
 
   return StoreError.of(fault === "other" ? faultOfFolder(dirname(path)) : fault, path, error);
 }
 
-/** What this user can still write to the folder's disk, or `Infinity` if the system will not say. */
+/** The bytes available to this user on the folder's disk, or `Infinity` if that is unknown. */
 export function freeBytesIn(folder: string): number {
   try {
     const { bavail, bsize } = statfsSync(folder);

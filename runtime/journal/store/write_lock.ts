@@ -7,7 +7,7 @@ export const BUSY_TIMEOUT_MS = 25;
 
 const POLL_MS = 5;
 
-/** After this long with no attempt, nothing is known of the lock. */
+/** After this long with no attempt, earlier failures are forgotten. */
 const STALE_MS = 1000;
 
 interface Connection {
@@ -21,8 +21,8 @@ interface Connection {
 export class WriteLock {
   readonly #connection: Connection;
   /** The first and the latest of the failed attempts since the lock was last taken. */
-  #refused?: { first: number; latest: number };
-  /** One poll serves all who wait. */
+  #failedAttempts?: { first: number; latest: number };
+  /** All waiters share one poll. */
   #poll?: Promise<void>;
 
   constructor(connection: Connection) {
@@ -31,20 +31,23 @@ export class WriteLock {
 
   /** Whether another process has had the lock for as long as a write waits. */
   get isStuck(): boolean {
-    return this.#refused !== undefined && this.#refused.latest - this.#refused.first >= LOCK_WAIT_MS;
+    return this.#failedAttempts !== undefined &&
+      this.#failedAttempts.latest - this.#failedAttempts.first >= LOCK_WAIT_MS;
   }
 
   /** Begins a transaction, or throws. Of a series of attempts that fail, only the first blocks at all. */
   take(): void {
-    if (this.#refused && performance.now() - this.#refused.latest > STALE_MS) this.#refused = undefined;
+    if (this.#failedAttempts && performance.now() - this.#failedAttempts.latest > STALE_MS) {
+      this.#failedAttempts = undefined;
+    }
 
     try {
-      if (this.#refused) this.#beginWithin(0);
+      if (this.#failedAttempts) this.#beginWithin(0);
       else this.#connection.begin();
-      this.#refused = undefined;
+      this.#failedAttempts = undefined;
     } catch (error) {
       const now = performance.now();
-      this.#refused = isLocked(error) ? { first: this.#refused?.first ?? now, latest: now } : undefined;
+      this.#failedAttempts = isLocked(error) ? { first: this.#failedAttempts?.first ?? now, latest: now } : undefined;
       throw error;
     }
   }
@@ -54,25 +57,25 @@ export class WriteLock {
     this.#beginWithin(LOCK_WAIT_MS);
   }
 
-  /** Repeats `attempt`, which has just thrown `refusal`, whenever the lock is free. */
-  async retry<Result>(attempt: () => Result, refusal: unknown, signal?: AbortSignal): Promise<Awaited<Result>> {
-    for (const giveUpAt = performance.now() + LOCK_WAIT_MS; performance.now() < giveUpAt;) {
+  /** Retries `attempt`, which has just thrown `lockError`, whenever the lock is free. */
+  async retry<Result>(attempt: () => Result, lockError: unknown, signal?: AbortSignal): Promise<Awaited<Result>> {
+    for (const deadline = performance.now() + LOCK_WAIT_MS; performance.now() < deadline;) {
       const polled = this.#poll ??= this.#untilFree().finally(() => this.#poll = undefined);
       await (signal ? untilAborted(polled, signal) : polled);
       signal?.throwIfAborted();
-      if (this.#refused) continue;
+      if (this.#failedAttempts) continue;
 
       try {
         return attempt() as Awaited<Result>;
       } catch (error) {
         if (!isLocked(error)) throw error;
-        refusal = error;
+        lockError = error;
       }
     }
-    throw refusal;
+    throw lockError;
   }
 
-  /** Resolves when the lock was seen free, or after a while, so that those who wait can look at the time. */
+  /** Resolves when the lock is free, or after ten polls, so that waiters can check their deadlines. */
   async #untilFree(): Promise<void> {
     for (let polls = 0; polls < 10; polls++) {
       await sleep(POLL_MS);

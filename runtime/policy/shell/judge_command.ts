@@ -2,15 +2,13 @@ import { quoteIfNeeded } from "../../lib/shell.ts";
 import type { AllowCandidate, Rules } from "../rules.ts";
 import { shorten, strictest, type Verdict } from "../verdict.ts";
 import { fileName, isSystemProgram } from "./names.ts";
-import type { Place } from "./paths.ts";
+import type { ShellLocation } from "./paths.ts";
 import { gitCall } from "./program_args.ts";
 import { risksOf } from "./risks/mod.ts";
 import { ELEVATING_PROGRAMS } from "./risks/permissions.ts";
 import type { Risk } from "./risks/risk.ts";
 import type { SimpleCommand, Step } from "./step.ts";
 import { walkCommand } from "./walk/walk_command.ts";
-
-export type { Place };
 
 interface Part {
   step: Step;
@@ -21,17 +19,17 @@ interface Part {
 const HARMLESS: Verdict = { verdict: "allow", reason: "Nothing in it needs approval." };
 const WAIVED: Verdict = { verdict: "allow", reason: "Its category is in command_allowlist." };
 
-/** No rule is written with this text in mind, so only one that covers anything, such as `.*`, covers it. */
+/** No real rule targets this text, so only a catch-all such as `.*` matches it. */
 const UNSEEN_CODE: AllowCandidate = { written: "\0", spellings: ["\0"], anchored: true, catastrophic: false };
 
 const MAX_TEXT_SHOWN = 100;
 
 /** Judges each part of a shell command by the rules, then by the defaults. The strictest part decides. */
-export function judgeCommand(text: string, rules: Rules, place: Place): Verdict {
-  const parts = walkCommand(text, place).map((step) => ({
+export function judgeCommand(text: string, rules: Rules, location: ShellLocation): Verdict {
+  const parts = walkCommand(text, location).map((step) => ({
     step,
-    risks: risksOf(step, place),
-    spellings: everySpelling(step),
+    risks: risksOf(step, location),
+    spellings: allSpellings(step),
   }));
 
   const denial = rules.denies(text) ?? firstMatch(parts, (spelling) => rules.denies(spelling));
@@ -40,24 +38,30 @@ export function judgeCommand(text: string, rules: Rules, place: Place): Verdict 
   const exact = rules.allowsWhole(text, parts.some(isCatastrophic));
   if (exact) return exact;
 
-  const judged = parts.filter((part) => !onlyHoldsOthers(part)).map((part) => ({ part, rule: allowance(part, rules) }));
+  const judged = parts.filter((part) => !isContainer(part)).map((part) => ({
+    part,
+    rule: matchAllowRule(part, rules),
+  }));
   const commands = judged.filter(({ part }) => part.step.kind === "command");
   const isAnyListed = commands.some(({ rule }) => rule);
-  const worst = judged.map(({ part, rule }) => rule ?? unlisted(part, rules, isAnyListed))
+  const worst = judged.map(({ part, rule }) => rule ?? defaultVerdict(part, rules, isAnyListed))
     .reduce((worst, verdict) => worst === HARMLESS ? verdict : strictest(worst, verdict), HARMLESS);
 
   const isAllListed = commands.every(({ rule }) => rule) && judged.some(({ rule }) => rule);
   if (worst.verdict !== "allow" || isAllListed) return worst;
 
-  return firstMatch(parts.filter(onlyHoldsOthers), (spelling) => rules.confirms(spelling)) ?? worst;
+  return firstMatch(parts.filter(isContainer), (spelling) => rules.confirms(spelling)) ?? worst;
 }
 
-/** A script, a pipeline or a mere wrapper. Its commands are parts of their own, so it needs no allow rule. */
-function onlyHoldsOthers({ step, risks }: Part): boolean {
+/**
+ * Whether the part is a script, a pipeline or a plain wrapper. Its commands are separate parts, so it needs no allow
+ * rule.
+ */
+function isContainer({ step, risks }: Part): boolean {
   return step.kind === "group" || (step.kind === "command" && step.wraps && risks.length === 0);
 }
 
-function allowance(part: Part, rules: Rules): Verdict | undefined {
+function matchAllowRule(part: Part, rules: Rules): Verdict | undefined {
   const { step } = part;
   const catastrophic = isCatastrophic(part);
 
@@ -67,17 +71,17 @@ function allowance(part: Part, rules: Rules): Verdict | undefined {
     !ELEVATING_PROGRAMS.has(step.command.name);
   return rules.allowsPart({
     written: step.text,
-    spellings: sureSpellings(step),
+    spellings: equivalentSpellings(step),
     anchored: !isPlainCommand,
     catastrophic,
   });
 }
 
 /** The verdict on a part that no allow rule covers. */
-function unlisted(part: Part, rules: Rules, isBesideRule: boolean): Verdict {
-  const risks = part.risks.filter(({ onlyBesideRule }) => isBesideRule || !onlyBesideRule);
-  const standing = risks.filter(({ category, catastrophic }) => catastrophic || !category || !rules.waives(category));
-  const risk = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
+function defaultVerdict(part: Part, rules: Rules, hasAllowRule: boolean): Verdict {
+  const risks = part.risks.filter(({ onlyWithAllowRule }) => hasAllowRule || !onlyWithAllowRule);
+  const unwaived = risks.filter(({ category, catastrophic }) => catastrophic || !category || !rules.waives(category));
+  const risk = unwaived.find(({ catastrophic }) => catastrophic) ?? unwaived[0];
   if (risk) return ask(part.step.text, risk);
 
   return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (risks.length > 0 ? WAIVED : HARMLESS);
@@ -96,8 +100,8 @@ function firstMatch(parts: Part[], match: (spelling: string) => Verdict | undefi
   return parts.values().flatMap((part) => part.spellings).map(match).find(Boolean);
 }
 
-/** All the ways to write a step that a deny or confirm rule is tried on: without quotes, folders and variables. */
-export function everySpelling(step: Step): string[] {
+/** The spellings that deny and confirm rules are tried on: as written, and without quotes, folders or variables. */
+export function allSpellings(step: Step): string[] {
   if (step.kind === "assignment") return [step.text, `${step.name}=${step.value}`];
   if (step.kind === "redirection") {
     return [step.text, ...step.paths.map((path) => `${step.text.split(" ", 1)[0]} ${path}`)];
@@ -118,8 +122,8 @@ export function everySpelling(step: Step): string[] {
   return [...new Set([step.text, ...spellings.map((words) => words.join(" "))])];
 }
 
-/** The ways to write a step that are sure to mean the same, which an allow rule is tried on. */
-export function sureSpellings(step: Step): string[] {
+/** The spellings that allow rules are tried on. Each is certain to mean the same as the step. */
+export function equivalentSpellings(step: Step): string[] {
   if (step.kind !== "command" || step.hasComputedName || !runsSystemProgram(step.command)) return [step.text];
 
   const [program = "", ...args] = step.command.words.map(({ text, value, computed }) =>

@@ -4,11 +4,11 @@ import { nameSet } from "./names.ts";
 import { UNKNOWN } from "./step.ts";
 
 /** Where a command would run. All paths are absolute. */
-export interface Place {
+export interface ShellLocation {
   cwd: string;
   workspace: string;
   userHome: string;
-  /** Our own home folder. */
+  /** Talaria's home folder. */
   privateFolder: string;
 }
 
@@ -24,7 +24,7 @@ export function resolvePath(value: string, folders: readonly string[]): string[]
   return folders.map((folder) => resolve(folder, value));
 }
 
-/** A path as it is seen after each of these `-C` options in turn. */
+/** Applies a series of `-C` options to a path. */
 export function underFolders(folders: readonly string[], path: string): string {
   return [...folders, path].reduce((outer, inner) => inner.startsWith("/") ? inner : `${outer || "."}/${inner}`);
 }
@@ -49,27 +49,29 @@ export function mayBeWithin(path: string, folder: string): boolean {
 }
 
 /** The rest of a path that lies in someone's home directory, starting with a slash. */
-export function belowHome(path: string, { userHome }: Place): string | undefined {
+export function belowHome(path: string, { userHome }: ShellLocation): string | undefined {
   if (mayBeWithin(path, userHome)) return `/${path.split("/").slice(userHome.split("/").length).join("/")}`;
 
   const home = HOME.exec(path)?.[0];
   return home === undefined ? undefined : path.slice(home.length) || "/";
 }
 
-/** What would be lost with this path and all below it, if that is the root, a system folder or a home directory. */
-export function vitalFolder(path: string, place: Place): string | undefined {
+/**
+ * Describes the path if it is the root, a system folder or a home directory, or is a wildcard for all that one holds.
+ */
+export function criticalFolder(path: string, location: ShellLocation): string | undefined {
   const segments = path.split("/").filter((segment) => segment !== "");
   while (EVERYTHING.test(segments.at(-1) ?? "")) segments.pop();
 
   const folder = `/${segments.join("/")}`;
   if (folder === "/") return "the root folder";
-  if (belowHome(folder, place) === "/") return "a home directory";
+  if (belowHome(folder, location) === "/") return "a home directory";
 
   const isSystem = SYSTEM_FOLDERS.values().some((name) =>
     name.split("/").length === segments.length && mayBeWithin(folder, `/${name}`)
   );
   if (isSystem) return "a system folder";
-  return place.userHome.startsWith(`${folder}/`) ? "a home directory" : undefined;
+  return location.userHome.startsWith(`${folder}/`) ? "a home directory" : undefined;
 }
 
 export function isDevice(path: string): boolean {

@@ -7,7 +7,7 @@ export interface FindSearch {
   /** One path for each root that stands for what is found there. It ends in `/*` if no test narrows the search. */
   matches: string[];
   deletes: boolean;
-  /** The commands of `-exec` and its kin, as ranges of the arguments. */
+  /** The commands of `-exec` and similar actions, as ranges of the arguments. */
   commands: { start: number; end: number }[];
 }
 
@@ -16,7 +16,6 @@ const LEADING_OPTION = /^(-[HLPEXdsxf]+|-O\d|--)$/;
 const NARROWS = /^-(i?(name|path|wholename|regex|lname)|[acm](time|min)|[ac]?newer\w*|size|empty|perm|inum|samefile)$/;
 const ALSO_NARROWS = /^-((no)?(user|group)|[ug]id|links|xtype|used)$/;
 
-/** Reads the arguments of `find`. */
 export function findSearch(args: readonly string[]): FindSearch {
   const first = indexFrom(args, 0, (arg) => !LEADING_OPTION.test(arg));
   const expression = indexFrom(args, first, (arg) => /^(-|[(!]$)/.test(arg));
@@ -78,7 +77,7 @@ export function tarOptions([mode = "", ...rest]: readonly string[]): Options {
   return new Options([mode.replace(/^(?!-)/, "-"), ...rest], { valued: "-f --file -C --directory" });
 }
 
-/** What a call of curl, wget or their kin does. */
+/** What a call of curl, wget or a similar program does. */
 export interface Transfer {
   /** The URLs, and any proxy or other host that they are reached through. */
   addresses: string[];
@@ -90,11 +89,11 @@ export interface Transfer {
 
 const CURL_BODY = "-d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form --form-string " +
   "-T --upload-file";
-const CURL_DETOUR = "-x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to -K --config";
+const CURL_ROUTING = "-x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to -K --config";
 const CURL_HEADER = "-H --header -A --user-agent -e --referer -b --cookie --url-query";
 const CURL_OUTPUT = "-o --output -c --cookie-jar -D --dump-header --trace --trace-ascii --stderr";
 const CURL = {
-  valued: `${CURL_BODY} ${CURL_DETOUR} ${CURL_HEADER} ${CURL_OUTPUT} -X --request --url --output-dir -u --user ` +
+  valued: `${CURL_BODY} ${CURL_ROUTING} ${CURL_HEADER} ${CURL_OUTPUT} -X --request --url --output-dir -u --user ` +
     "-m --max-time --connect-timeout --retry --retry-delay --retry-max-time -w --write-out -r --range -C " +
     "--continue-at -E --cert --key --cacert --capath --limit-rate --max-redirs --max-filesize --proto --noproxy " +
     "--unix-socket --interface --oauth2-bearer --netrc-file -U --proxy-user -y -Y -z -Q --quote",
@@ -122,7 +121,7 @@ function curl(args: string[]): Transfer {
   const remoteNames = options.has("-O --remote-name --remote-name-all") ? urls.map(remoteName) : [];
 
   return {
-    addresses: [...urls, ...options.values(CURL_DETOUR)],
+    addresses: [...urls, ...options.values(CURL_ROUTING)],
     sends: options.has(`${CURL_BODY} -K --config`) || changes(options.values("-X --request")),
     headers: options.values(CURL_HEADER),
     savesTo: inFolder(options.values("--output-dir"), [...options.values(CURL_OUTPUT), ...remoteNames]),

@@ -32,7 +32,7 @@ const INTERPRETERS = nameTable<Interpreter>({
   "pwsh powershell": { inline: "-c" },
 });
 
-/** These take a file of code by `-f`. */
+/** These programs take a file of code with `-f`. */
 const TAKES_SCRIPT = nameSet("make gmake awk gawk mawk nawk sed");
 
 /** Database clients run their input, unless one of these options gives them something else to run. */

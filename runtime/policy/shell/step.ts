@@ -23,7 +23,7 @@ export interface Word {
 export interface SimpleCommand {
   /** Without its folder or a version number, and in lower case, since macOS finds `RM` too. */
   name: string;
-  /** For a command that runs another, only its own. */
+  /** For a wrapper such as `sudo`, these exclude the wrapped command. */
   args: string[];
   /** The name and all arguments. */
   words: Word[];
@@ -43,7 +43,7 @@ export interface CommandStep {
   kind: "command";
   text: string;
   command: SimpleCommand;
-  /** All that it does is run the commands of the steps that follow. */
+  /** The command does nothing except run the commands of the following steps. */
   wraps: boolean;
   hasComputedName: boolean;
 }
@@ -61,7 +61,7 @@ export interface AssignmentStep {
   text: string;
   name: string;
   value: string;
-  /** If it holds for one command only, every folder that this may run in. */
+  /** Set if the assignment applies to one command only: every folder that the command may run in. */
   commandFolders?: readonly string[];
 }
 

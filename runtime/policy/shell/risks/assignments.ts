@@ -1,11 +1,11 @@
 import { nameSet } from "../names.ts";
-import { mayBeWithin, type Place, resolvePath } from "../paths.ts";
+import { mayBeWithin, resolvePath, type ShellLocation } from "../paths.ts";
 import { type AssignmentStep, isKnown } from "../step.ts";
 import type { Checks, Risk } from "./risk.ts";
 
 const HIJACKS: Risk = { does: "changes what code other commands run" };
 
-/** Their value is code, or a file of code, that other programs load. */
+/** Variables whose value is code, or a file of code, that other programs load. */
 const LOADS_CODE = nameSet(
   "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES GCONV_PATH BASH_ENV ZDOTDIR PROMPT_COMMAND BASH_CMDS BASH_ALIASES",
   "GIT_EXEC_PATH GIT_TEMPLATE_DIR GIT_CONFIG_PARAMETERS GIT_CONFIG_COUNT GIT_CONFIG_GLOBAL",
@@ -13,7 +13,7 @@ const LOADS_CODE = nameSet(
   "PYTHONSTARTUP PERL5OPT PERL5DB LESSOPEN LESSCLOSE RIPGREP_CONFIG_PATH TAR_OPTIONS",
 );
 
-/** Their value is a command that other programs start. */
+/** Variables whose value is a command that other programs start. */
 const NAMES_PROGRAM = nameSet(
   "GIT_SSH GIT_SSH_COMMAND GIT_PROXY_COMMAND GIT_ASKPASS GIT_EXTERNAL_DIFF GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR",
   "SSH_ASKPASS SUDO_ASKPASS RSYNC_RSH PAGER MANPAGER EDITOR VISUAL BROWSER",
@@ -21,7 +21,7 @@ const NAMES_PROGRAM = nameSet(
 
 const SEARCH_PATHS = nameSet("PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FRAMEWORK_PATH");
 
-/** These are harmless but for some values. `ENV=production` is one thing, and `ENV=./script` another. */
+/** Variables that load code only for some values: `ENV=production` is harmless, but `ENV=./script` is not. */
 const LOADING_VALUES = new Map([
   ["ENV", /\/|\.sh$/],
   ["NODE_OPTIONS", /(^|\s)(-r\b|--(require|import|(experimental-)?loader))/],
@@ -42,17 +42,17 @@ export const SHELL_SETTINGS: Checks = {
   "enable": ({ args }) => [args.includes("-f") && HIJACKS],
 };
 
-export function assignmentRisks({ name, value, commandFolders = [] }: AssignmentStep, place: Place): Risk[] {
+export function assignmentRisks({ name, value, commandFolders = [] }: AssignmentStep, location: ShellLocation): Risk[] {
   const hijacks = (LOADS_CODE.has(name) && value !== "" && value !== "/dev/null") ||
     (NAMES_PROGRAM.has(name) && !isHarmlessProgram(value)) ||
     LOADING_VALUES.get(name)?.test(value) === true ||
     name.startsWith("BASH_FUNC_");
   if (hijacks) return [HIJACKS];
 
-  const odd = SEARCH_PATHS.has(name) ? oddFolders(name, value, place) : [];
-  const onlyBesideRule = commandFolders.length > 0 &&
-    odd.every((folder) => isInWorkspace(resolvePath(folder, commandFolders), place));
-  return odd.length > 0 ? [{ ...HIJACKS, onlyBesideRule }] : [];
+  const untrusted = SEARCH_PATHS.has(name) ? untrustedFolders(name, value, location) : [];
+  const onlyWithAllowRule = commandFolders.length > 0 &&
+    untrusted.every((folder) => isInWorkspace(resolvePath(folder, commandFolders), location));
+  return untrusted.length > 0 ? [{ ...HIJACKS, onlyWithAllowRule }] : [];
 }
 
 /** A pager, an editor or a program that does nothing. */
@@ -60,8 +60,8 @@ export function isHarmlessProgram(command: string): boolean {
   return HARMLESS_PROGRAM.test(command);
 }
 
-/** Folders after the old value are searched last, and so cannot take a program's place. */
-function oddFolders(name: string, value: string, { userHome }: Place): string[] {
+/** Folders after the old value are searched last, so they cannot shadow a program. */
+function untrustedFolders(name: string, value: string, { userHome }: ShellLocation): string[] {
   const folders = value.split(":");
   const old = folders.indexOf(`\${${name}}`);
 
@@ -71,6 +71,6 @@ function oddFolders(name: string, value: string, { userHome }: Place): string[] 
   });
 }
 
-function isInWorkspace(paths: string[], { workspace }: Place): boolean {
+function isInWorkspace(paths: string[], { workspace }: ShellLocation): boolean {
   return paths.length > 0 && paths.every((path) => isKnown(path) && mayBeWithin(path, workspace));
 }

@@ -1,12 +1,12 @@
 import { nameSet } from "../names.ts";
 import { Options } from "../options.ts";
-import { type Place, resolvePath, underFolders } from "../paths.ts";
+import { resolvePath, type ShellLocation, underFolders } from "../paths.ts";
 import { findSearch, gitCall, tarOptions } from "../program_args.ts";
 import type { RedirectionStep, SimpleCommand } from "../step.ts";
 import { writtenFiles } from "../written_files.ts";
-import { changing, touching } from "./protected_paths.ts";
+import { accessRisk, writeRisk } from "./protected_paths.ts";
 import type { Checks, Risk } from "./risk.ts";
-import { namesThisMachine, SENDS } from "./uploads.ts";
+import { isLocalAddress, SENDS } from "./uploads.ts";
 
 const READS_SECRETS: Risk = { does: "reads stored credentials" };
 
@@ -20,14 +20,14 @@ const MAX_PATH_LENGTH = 4096;
 const MAX_FOLDERS = 8;
 
 export const FILES: Checks = {
-  "*": (command, place) => {
+  "*": (command, location) => {
     const resolve = (files: string[]) => files.flatMap((file) => resolvePath(file, command.folders));
-    const changes = resolve(writtenFiles(command)).map((path) => changing(path, place));
+    const changes = resolve(writtenFiles(command)).map((path) => writeRisk(path, location));
     const sparesDisk = KEEPS_CONTENT.has(command.name);
 
     return [
       ...changes.map((risk) => sparesDisk && risk?.catastrophic ? { does: "changes a device" } : risk),
-      ...resolve(namedFiles(command)).map((path) => touching(path, place)),
+      ...resolve(namedFiles(command)).map((path) => accessRisk(path, location)),
     ];
   },
 
@@ -43,12 +43,12 @@ export const FILES: Checks = {
   ],
 };
 
-export function redirectionRisks({ paths, writes }: RedirectionStep, place: Place): Risk[] {
+export function redirectionRisks({ paths, writes }: RedirectionStep, location: ShellLocation): Risk[] {
   return paths.flatMap((path) => {
     const host = /^\/dev\/(?:tcp|udp)\/([^/]*)/.exec(path)?.[1];
-    if (host !== undefined) return namesThisMachine(host) ? [] : [SENDS];
+    if (host !== undefined) return isLocalAddress(host) ? [] : [SENDS];
 
-    return (writes ? changing(path, place) : touching(path, place)) ?? [];
+    return (writes ? writeRisk(path, location) : accessRisk(path, location)) ?? [];
   });
 }
 
@@ -73,7 +73,7 @@ function namedFiles({ name, args, words }: SimpleCommand): string[] {
   ];
 }
 
-/** The ways that a program's own `-C` options may take it. For tar, each holds for the names that follow it. */
+/** Each prefix of a program's `-C` options. For tar, each option applies to the names that follow it. */
 function foldersEntered(name: string, args: string[]): string[][] {
   const tarFolders = name === "tar" ? tarOptions(args).values("-C --directory") : [];
   const folders = (name === "git" ? gitCall(args).folders : tarFolders).slice(0, MAX_FOLDERS);

@@ -3,9 +3,9 @@ import { Options } from "../options.ts";
 import { underFolders } from "../paths.ts";
 import { gitCall } from "../program_args.ts";
 import { isHarmlessProgram } from "./assignments.ts";
-import { wipes } from "./deletion.ts";
+import { wipeRisk } from "./deletion.ts";
 import type { Checks, Risk } from "./risk.ts";
-import { namesThisMachine, SENDS } from "./uploads.ts";
+import { isLocalAddress, SENDS } from "./uploads.ts";
 
 const DISCARDS: Risk = { does: "discards changes that are not committed" };
 const REWRITES: Risk = { does: "rewrites or drops history" };
@@ -34,7 +34,7 @@ const SUBCOMMANDS = nameTable<(options: Options, args: string[]) => (Risk | fals
       (options.has("-f --force --force-with-lease --mirror") || hasRefspec("+")) &&
       { does: "overwrites history on a remote", category: "git-force-push" },
       (options.has("-d --delete --prune") || hasRefspec(":")) && { does: "deletes a branch or a tag on a remote" },
-      /^(?!file:)(\w+:\/\/|[^/]+@[^/]+:)/.test(remote) && !namesThisMachine(remote) && SENDS,
+      /^(?!file:)(\w+:\/\/|[^/]+@[^/]+:)/.test(remote) && !isLocalAddress(remote) && SENDS,
     ];
   },
 
@@ -76,7 +76,7 @@ const SUBCOMMANDS = nameTable<(options: Options, args: string[]) => (Risk | fals
 });
 
 export const GIT: Checks = {
-  "git": (command, place) => {
+  "git": (command, location) => {
     const { subcommand, args, settings, folders } = gitCall(command.args);
     const valued = subcommand === "config" ? "-f --file" : "-e --exclude -o --push-option -b -B --orphan -s --source";
     const options = new Options(args, { valued });
@@ -90,7 +90,7 @@ export const GIT: Checks = {
     const targets = (options.operands.length > 0 ? options.operands : ["."]).map((path) => underFolders(folders, path));
 
     return [
-      subcommand === "clean" && risks.some(Boolean) && wipes(targets, command, place),
+      subcommand === "clean" && risks.some(Boolean) && wipeRisk(targets, command, location),
       ...risks,
       (setsProgram || args.some((arg) => /^(--(upload|receive)-pack|ext::)/.test(arg))) && RUNS_PROGRAM,
     ];

@@ -1,5 +1,5 @@
 import { programSource, SHELLS } from "../program_source.ts";
-import { wipes } from "./deletion.ts";
+import { RECURSIVE_DELETE, wipeRisk } from "./deletion.ts";
 import type { Checks } from "./risk.ts";
 
 const DELETES_TREE =
@@ -8,9 +8,9 @@ const FIRST_STRING = /^(?:[\w.]{0,40}\()?["']([^"']*)["']/;
 const FETCHES = /\b(urlopen|requests\.get|fetch|file_get_contents|open-uri|LWP)\b/;
 const EVALUATES = /(?<![.\w])(exec|eval)\s?\(/;
 
-/** Other languages are not parsed. These are the few things in a one-liner that are plain to see. */
+/** Other languages are not parsed. These checks find only the obvious dangers in a one-liner. */
 export const INLINE_CODE: Checks = {
-  "*": (command, place) => {
+  "*": (command, location) => {
     const source = SHELLS.has(command.name) ? undefined : programSource(command);
     if (!source || source.from === "file") return [];
 
@@ -19,8 +19,8 @@ export const INLINE_CODE: Checks = {
     const target = deletion && FIRST_STRING.exec(code.slice(deletion.index + deletion[0].length))?.[1];
 
     return [
-      target ? wipes([target.replace(/^~/, () => place.userHome)], command, place) : undefined,
-      deletion !== null && { does: "deletes folders with all that is in them", category: "recursive-delete" },
+      target ? wipeRisk([target.replace(/^~/, () => location.userHome)], command, location) : undefined,
+      deletion !== null && RECURSIVE_DELETE,
       FETCHES.test(code) && EVALUATES.test(code) && { does: "runs downloaded code", category: "run-download" },
     ];
   },

@@ -18,9 +18,9 @@ const CONTAINER_OPTIONS = "-f --file -p --project-name --profile --env-file -H -
 export const MACHINE: Checks = {
   "shutdown reboot halt poweroff kexec telinit": () => [STOPS_MACHINE],
   "init": withWord("0 1 6 s S", STOPS_MACHINE),
-  "systemctl loginctl": (command, place) => [
-    ...withWord(POWER, STOPS_MACHINE)(command, place),
-    ...withWord(`${STOP} terminate-user terminate-session`, STOPS_SERVICE)(command, place),
+  "systemctl loginctl": (command, location) => [
+    ...withWord(POWER, STOPS_MACHINE)(command, location),
+    ...withWord(`${STOP} terminate-user terminate-session`, STOPS_SERVICE)(command, location),
   ],
   "service rc-service invoke-rc.d initctl sv supervisorctl pm2 pg_ctl pg_ctlcluster apachectl apache2ctl nginx":
     withWord(`${STOP} down quit shutdown delete`, STOPS_SERVICE),

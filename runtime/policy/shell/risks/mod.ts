@@ -1,5 +1,5 @@
 import { hasWildcard, matchesWildcard } from "../../patterns.ts";
-import type { Place } from "../paths.ts";
+import type { ShellLocation } from "../paths.ts";
 import { type CommandStep, isKnown, type Obstacle, type SimpleCommand, type Step } from "../step.ts";
 import { assignmentRisks, SHELL_SETTINGS } from "./assignments.ts";
 import { DATABASES } from "./databases.ts";
@@ -26,21 +26,21 @@ const OBSTACLES: Record<Obstacle, Risk> = {
   "computed-code": { does: "runs code that is only known when it runs" },
   "downloaded-code": { does: "runs downloaded code", category: "run-download" },
   "fork-bomb": { does: "starts copies of itself without end" },
-  // What was not looked at may be anything, so padding a command must not get it past --yes.
+  // The unchecked part could be anything, so padding a command must not get it past --yes.
   "too-complex": { does: "is too large or too deeply nested to check", catastrophic: true },
 };
 
 const WIPING_PROGRAMS = ["rm", "dd", "find", "shred"];
 
 /** The built-in reasons to ask about a step. */
-export function risksOf(step: Step, place: Place): Risk[] {
+export function risksOf(step: Step, location: ShellLocation): Risk[] {
   switch (step.kind) {
     case "command":
-      return [...commandRisks(step.command, place), ...computedNameRisks(step, place)];
+      return [...commandRisks(step.command, location), ...computedNameRisks(step, location)];
     case "redirection":
-      return redirectionRisks(step, place);
+      return redirectionRisks(step, location);
     case "assignment":
-      return assignmentRisks(step, place);
+      return assignmentRisks(step, location);
     case "obstacle":
       return [OBSTACLES[step.obstacle]];
     case "group":
@@ -48,20 +48,20 @@ export function risksOf(step: Step, place: Place): Risk[] {
   }
 }
 
-function commandRisks(command: SimpleCommand, place: Place): Risk[] {
-  const onlyExplains = command.words.length === 2 && /^--(help|version)$/.test(command.args[0] ?? "");
-  if (onlyExplains && !ELEVATING_PROGRAMS.has(command.name)) return [];
+function commandRisks(command: SimpleCommand, location: ShellLocation): Risk[] {
+  const onlyPrintsHelp = command.words.length === 2 && /^--(help|version)$/.test(command.args[0] ?? "");
+  if (onlyPrintsHelp && !ELEVATING_PROGRAMS.has(command.name)) return [];
 
   const checks = [command.name, "*"].flatMap((name) => CHECKS.get(name) ?? []);
-  return checks.flatMap(({ check }) => check(command, place).flatMap((risk) => risk || []));
+  return checks.flatMap(({ check }) => check(command, location).flatMap((risk) => risk || []));
 }
 
 /** `$RM -rf /` and `/bin/r? -rf /` are as bad as what they may turn out to be. */
-function computedNameRisks({ command, hasComputedName }: CommandStep, place: Place): Risk[] {
+function computedNameRisks({ command, hasComputedName }: CommandStep, location: ShellLocation): Risk[] {
   if (!hasComputedName) return [];
 
   const mayBe = (name: string) =>
     !isKnown(command.name) || (hasWildcard(command.name) && matchesWildcard(command.name, name));
-  const worst = WIPING_PROGRAMS.filter(mayBe).flatMap((name) => commandRisks({ ...command, name }, place));
+  const worst = WIPING_PROGRAMS.filter(mayBe).flatMap((name) => commandRisks({ ...command, name }, location));
   return [{ does: "has a command name that is only known when it runs" }, ...worst.filter((one) => one.catastrophic)];
 }

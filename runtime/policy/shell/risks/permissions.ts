@@ -1,8 +1,8 @@
 import { nameSet } from "../names.ts";
 import { Options } from "../options.ts";
-import type { Place } from "../paths.ts";
+import type { ShellLocation } from "../paths.ts";
 import { FOUND, type SimpleCommand } from "../step.ts";
-import { vitalAmong } from "./deletion.ts";
+import { findCriticalFolder } from "./deletion.ts";
 import type { Checks, Risk } from "./risk.ts";
 
 const ELEVATING = "sudo sudoedit doas su runuser pkexec run0 gosu su-exec";
@@ -13,7 +13,7 @@ const SETS_ID = /^0*[2-7][0-7]{3}$|[+=][rwxXt]*s/;
 const MAX_MODE_LENGTH = 40;
 
 export const PERMISSIONS: Checks = {
-  "chmod": (command, place) => {
+  "chmod": (command, location) => {
     const options = new Options(command.args);
     const mode = options.operands[0]?.slice(0, MAX_MODE_LENGTH) ?? "";
 
@@ -23,16 +23,16 @@ export const PERMISSIONS: Checks = {
         does: "changes the permissions of whole folders",
         category: OPEN_TO_ALL.test(mode) ? "open-permissions" : undefined,
       },
-      onVitalFolder(options.operands, command, place),
+      criticalFolderRisk(options.operands, command, location),
     ];
   },
 
-  "chown chgrp setfacl chattr chflags chcon": (command, place) => {
+  "chown chgrp setfacl chattr chflags chcon": (command, location) => {
     const options = new Options(command.args);
 
     return [
       isRecursive(options, command) && { does: "changes who may use whole folders", category: "recursive-owner" },
-      onVitalFolder(options.operands, command, place),
+      criticalFolderRisk(options.operands, command, location),
     ];
   },
 
@@ -58,8 +58,8 @@ function isRecursive(options: Options, { inBulk }: SimpleCommand): boolean {
   return options.has("-R --recursive") || (inBulk && options.operands.some((path) => path.endsWith("/*")));
 }
 
-function onVitalFolder(targets: string[], command: SimpleCommand, place: Place): Risk | undefined {
+function criticalFolderRisk(targets: string[], command: SimpleCommand, location: ShellLocation): Risk | undefined {
   const searched = targets.map((target) => target.split(FOUND, 1).join(""));
-  const vital = vitalAmong(searched, command, place);
-  return vital === undefined ? undefined : { does: `changes permissions across ${vital}` };
+  const critical = findCriticalFolder(searched, command, location);
+  return critical === undefined ? undefined : { does: `changes permissions across ${critical}` };
 }

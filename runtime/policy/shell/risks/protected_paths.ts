@@ -1,5 +1,5 @@
 import { fileName, nameSet } from "../names.ts";
-import { belowHome, isDevice, isDisk, mayBeWithin, type Place, vitalFolder } from "../paths.ts";
+import { belowHome, criticalFolder, isDevice, isDisk, mayBeWithin, type ShellLocation } from "../paths.ts";
 import { isKnown } from "../step.ts";
 import type { Risk } from "./risk.ts";
 
@@ -30,49 +30,51 @@ const SYSTEM_FILES = paths(
 const OWN_FILE = /^\/(config\.yaml|\.env|[^/]*\.(db|sqlite)[^/]*|plugins(\/.*)?)$/s;
 const GIT_CONTROL = /\/\.git\/(hooks(\/|$)|config$)/;
 
-/** Why naming a path at all needs approval. */
-export function touching(path: string, place: Place): Risk | undefined {
-  if (isOwnFile(path, place)) return { does: "touches Talaria's own home folder" };
-  if (isOrdinaryWork(path, place) || PUBLIC_NAME.test(fileName(path))) return undefined;
+/** The risk of using a path in any way, even only reading it. */
+export function accessRisk(path: string, location: ShellLocation): Risk | undefined {
+  if (isOwnFile(path, location)) return { does: "touches Talaria's own home folder" };
+  if (isOrdinaryWork(path, location) || PUBLIC_NAME.test(fileName(path))) return undefined;
 
   const isSecret = SECRET_NAME.test(fileName(path)) || /^\/proc\/[^/]+\/environ$/.test(path) ||
-    (fileName(path) === ".env" && isKnown(path) && !mayBeWithin(path, place.workspace));
-  const isListed = isAmong(SYSTEM_CREDENTIALS, path) || isAmong(HOME_CREDENTIALS, inAnyHome(path, place));
+    (fileName(path) === ".env" && isKnown(path) && !mayBeWithin(path, location.workspace));
+  const isListed = isAmong(SYSTEM_CREDENTIALS, path) || isAmong(HOME_CREDENTIALS, inAnyHome(path, location));
   return isSecret || isListed ? { does: "touches credentials" } : undefined;
 }
 
-/** Why creating, changing or removing a path needs approval. */
-export function changing(path: string, place: Place): Risk | undefined {
+/** The risk of creating, changing or removing a path. */
+export function writeRisk(path: string, location: ShellLocation): Risk | undefined {
   if (isDisk(path)) return { does: "overwrites a disk", category: "device-write", catastrophic: true };
   if (isDevice(path)) return { does: "writes to a device", category: "device-write" };
   if (GIT_CONTROL.test(path)) return { does: "changes what git runs by itself" };
 
-  const touched = touching(path, place);
-  if (touched || isOrdinaryWork(path, place)) return touched;
+  const touched = accessRisk(path, location);
+  if (touched || isOrdinaryWork(path, location)) return touched;
 
-  const inHome = inAnyHome(path, place);
+  const inHome = inAnyHome(path, location);
   if (isAmong(HOME_CREDENTIALS, inHome)) return { does: "changes credentials" };
   if (isAmong(STARTUP_FILES, inHome)) return { does: "changes a start-up file", category: "startup-file" };
 
-  const isSystem = belowHome(path, place) === undefined && isAmong(SYSTEM_FILES, path);
+  const isSystem = belowHome(path, location) === undefined && isAmong(SYSTEM_FILES, path);
   return isSystem ? { does: "changes system files", category: "system-file" } : undefined;
 }
 
-function isOwnFile(path: string, { privateFolder, workspace }: Place): boolean {
+function isOwnFile(path: string, { privateFolder, workspace }: ShellLocation): boolean {
   if (!mayBeWithin(path, privateFolder)) return false;
   if (workspace === privateFolder) return OWN_FILE.test(path.slice(privateFolder.length));
 
   return !mayBeWithin(workspace, privateFolder) || !mayBeWithin(path, workspace);
 }
 
-/** A workspace may lie anywhere. But one that is a home directory or the root does not make all in it ordinary. */
-function isOrdinaryWork(path: string, place: Place): boolean {
-  return mayBeWithin(path, place.workspace) && vitalFolder(place.workspace, place) === undefined;
+/**
+ * Paths in the workspace are ordinary, unless the workspace is itself a home directory, a system folder or the root.
+ */
+function isOrdinaryWork(path: string, location: ShellLocation): boolean {
+  return mayBeWithin(path, location.workspace) && criticalFolder(location.workspace, location) === undefined;
 }
 
 /** A folder that is only known when the command runs may be a home directory. */
-function inAnyHome(path: string, place: Place): string | undefined {
-  return isKnown(path) ? belowHome(path, place) : /\}(\/\.[^}]*)$/.exec(path)?.[1] ?? belowHome(path, place);
+function inAnyHome(path: string, location: ShellLocation): string | undefined {
+  return isKnown(path) ? belowHome(path, location) : /\}(\/\.[^}]*)$/.exec(path)?.[1] ?? belowHome(path, location);
 }
 
 function isAmong(folders: string[], path: string | undefined): boolean {

@@ -1,7 +1,7 @@
-import type { Place } from "../paths.ts";
+import type { ShellLocation } from "../paths.ts";
 import type { SimpleCommand } from "../step.ts";
 
-/** The kinds of concern that a label in Hermes' `command_allowlist` can waive. */
+/** The kinds of risk that a label in Hermes' `command_allowlist` can waive. */
 export type Category =
   | "recursive-delete"
   | "find-delete"
@@ -30,12 +30,12 @@ export interface Risk {
   does: string;
   category?: Category;
   catastrophic?: boolean;
-  /** It matters only where an allow rule covers a command, whose name could then mean another program. */
-  onlyBesideRule?: boolean;
+  /** The risk counts only if an allow rule covers a command, whose name could then resolve to another program. */
+  onlyWithAllowRule?: boolean;
 }
 
-/** Looks at one command. What is falsy in the list does not apply, so that a check reads as a list of conditions. */
-export type Check = (command: SimpleCommand, place: Place) => (Risk | false | undefined)[];
+/** Lists the risks of one command. Falsy items are ignored, so that a check can be a list of `condition && risk`. */
+export type Check = (command: SimpleCommand, location: ShellLocation) => (Risk | false | undefined)[];
 
 /** Checks by program name, with spaces between names that share one. `*` stands for every program. */
 export type Checks = Record<string, Check>;

@@ -18,7 +18,7 @@ const EMBEDS_DATA = /(\$\(|`)\s?(<|(cat|base64|xxd|od|head|tail|env|printenv|tar
 export const UPLOADS: Checks = {
   "curl wget wget2 http https xh": (command) => {
     const { addresses = [], sends = false, headers = [] } = transferOf(command) ?? {};
-    const isLocal = addresses.length > 0 && addresses.every(namesThisMachine);
+    const isLocal = addresses.length > 0 && addresses.every(isLocalAddress);
     const embedsData = headers.some((header) => header.startsWith("@")) || embedsLocalData(command);
     return [(sends || embedsData) && !isLocal && SENDS];
   },
@@ -30,7 +30,7 @@ export const UPLOADS: Checks = {
     const options = new Options(args, { valued: `${WRAPPERS.get("ssh")?.valued} -P` });
     const hosts = [...options.operands.slice(0, 1), ...options.values("-J -L -R -W")];
     const isRerouted = options.values("-o").some((option) => /^(hostname|proxy)/i.test(option));
-    return [!options.has("-G") && (isRerouted || !hosts.every(namesThisMachine)) && CONNECTS];
+    return [!options.has("-G") && (isRerouted || !hosts.every(isLocalAddress)) && CONNECTS];
   },
 
   "nc ncat netcat": ({ args }) => {
@@ -38,17 +38,17 @@ export const UPLOADS: Checks = {
     if (options.has("-e -c --exec --sh-exec")) return [{ does: "hands a program to whoever is connected" }];
 
     const [host = ""] = options.operands;
-    if (namesThisMachine(host) || options.has("-z -h -U")) return [];
+    if (isLocalAddress(host) || options.has("-z -h -U")) return [];
     return [options.has("-l --listen") ? { does: "lets other hosts connect" } : CONNECTS];
   },
 
   "socat": ({ args }) => {
     const hosts = args.flatMap((arg) => /^(?:tcp|udp|ssl|openssl|socks|proxy)[\w-]*:([^,]*)/i.exec(arg)?.[1] ?? []);
-    return [!hosts.every(namesThisMachine) && CONNECTS];
+    return [!hosts.every(isLocalAddress) && CONNECTS];
   },
 
   "openssl": ({ args, stdin, readsFile }) => [
-    args[0] === "s_client" && (readsFile || Boolean(stdin?.trim())) && !args.some(namesThisMachine) && SENDS,
+    args[0] === "s_client" && (readsFile || Boolean(stdin?.trim())) && !args.some(isLocalAddress) && SENDS,
   ],
   "dig nslookup host ping": (command) => [embedsLocalData(command) && SENDS],
   "mail mailx sendmail mutt msmtp swaks": () => [{ does: "sends mail" }],
@@ -71,7 +71,7 @@ export const UPLOADS: Checks = {
 };
 
 /** Whether a URL, a host or `user@host:path` names this machine. */
-export function namesThisMachine(address: string): boolean {
+export function isLocalAddress(address: string): boolean {
   const [authority = ""] = address.replace(/^[a-z][a-z\d+]*:\/\//i, "").split(/[/?#\\]/, 1);
   return address === "::1" || LOOPBACK.test(authority.slice(authority.lastIndexOf("@") + 1));
 }
@@ -79,7 +79,7 @@ export function namesThisMachine(address: string): boolean {
 function copiesOut({ operands }: Options): boolean {
   const destination = operands.length > 1 ? operands.at(-1) ?? "" : "";
   const host = destination.includes("://") ? destination : destination.replace(/:(?![^[]*\]).*/s, "");
-  return REMOTE_PATH.test(destination) && !namesThisMachine(host);
+  return REMOTE_PATH.test(destination) && !isLocalAddress(host);
 }
 
 /** The value of an option, as in `--acl private`, is no source or destination. */

@@ -15,7 +15,7 @@ export interface Walk {
   state: ShellState;
   budget: Budget;
   steps: Step[];
-  /** Parses and walks shell code, and gives what it prints. */
+  /** Parses and walks shell code, and returns what it prints. */
   script(code: string, context: WalkContext): string;
 }
 
@@ -25,7 +25,7 @@ const SOURCES = nameSet("source .");
 const OTHER_LANGUAGE = /^#!(?!.*sh\b)/;
 const EXPANSION_AS_CODE = /^"?[$`](?!')/;
 
-/** Follows a simple command into all that it runs, and notes what it does to the shell. */
+/** Walks a simple command and everything that it runs, and records its effects on the shell's state. */
 export class CallWalker {
   readonly #walk: Walk;
   readonly #state: ShellState;
@@ -35,7 +35,7 @@ export class CallWalker {
     this.#state = walk.state;
   }
 
-  /** Gives what the command prints. */
+  /** Returns what the command prints. */
   call(words: Word[], context: WalkContext): string {
     return this.#walk.budget.descend(() => this.#call(words, context));
   }
@@ -74,20 +74,20 @@ export class CallWalker {
       kind: "command",
       text,
       command: { ...command, args: unwrapped.args },
-      wraps: runsOthers && !unwrapped.acts && isSystemProgram(program.value),
+      wraps: runsOthers && !unwrapped.hasOwnEffects && isSystemProgram(program.value),
       hasComputedName: isComputed(program),
     });
 
     // A variable such as $SUDO may be empty or name a wrapper.
     if (/^(\$\{\w+\})?$/.test(program.value) && rest[0]?.computed === false) this.call(rest, context);
-    if (this.#runsDownload(command, source)) this.#meetCode(DOWNLOADED, text);
-    if (runsOthers && buildsCode(command, source)) this.#meetCode(command.args.join(" "), text);
+    if (this.#runsDownload(command, source)) this.#addCodeObstacle(DOWNLOADED, text);
+    if (runsOthers && buildsCode(command, source)) this.#addCodeObstacle(command.args.join(" "), text);
 
     if (runsOthers) {
       const output = this.#runInner(unwrapped, source, context, text);
       if (command.name !== "find") return command.name === "ssh" ? DOWNLOADED : output;
     }
-    return this.#takeEffect(command);
+    return this.#applyEffects(command);
   }
 
   /** A shell counts as a wrapper when the code that it is given can be seen. */
@@ -100,11 +100,11 @@ export class CallWalker {
     if (source?.from === "argument") return { args: args.filter((arg) => arg !== source.code), scripts: [source.code] };
     if (source?.from === "stdin") return stdin === undefined ? undefined : { args, scripts: [stdin], sameShell };
 
-    // A file that a program generates is as opaque as one that was there before. A pipe is code made on the spot.
+    // A generated file is opaque, like one that already existed. A pipe is different: it is computed code, which asks.
     const code = source || path.includes("/") ? this.#state.read(path) : undefined;
     if (code === undefined || OTHER_LANGUAGE.test(code)) return undefined;
     if (code.startsWith(UNKNOWN) && !this.#state.isPipe(path)) return undefined;
-    return { args, scripts: [code], sameShell, acts: true };
+    return { args, scripts: [code], sameShell, hasOwnEffects: true };
   }
 
   #runsDownload({ name, words, stdin }: SimpleCommand, source: ProgramSource | undefined): boolean {
@@ -130,7 +130,7 @@ export class CallWalker {
       const outputs = commands.map((words) => this.call(this.#takeAssignments(words), context));
       for (const code of scripts) {
         const isOpaque = code.trim() === DOWNLOADED || code.trim() === UNKNOWN;
-        if (isOpaque || code.includes(DOWNLOADED)) this.#meetCode(code, text);
+        if (isOpaque || code.includes(DOWNLOADED)) this.#addCodeObstacle(code, text);
         if (isOpaque) continue;
 
         outputs.push(this.#walk.script(code, code === outer.stdin ? { ...context, stdin: undefined } : context));
@@ -141,7 +141,7 @@ export class CallWalker {
     return sameShell ? run() : this.#state.inSubshell(run);
   }
 
-  /** Notes the assignments that lead the words, as after `env` or `sudo`, and gives the rest. */
+  /** Records leading assignments, as after `env` or `sudo`, and returns the remaining words. */
   #takeAssignments(words: Word[]): Word[] {
     const start = words.findIndex((word) => !this.#assignWord(word, { forOneCommand: true }));
     return start < 0 ? [] : words.slice(start);
@@ -153,7 +153,7 @@ export class CallWalker {
     return name !== undefined;
   }
 
-  #takeEffect(command: SimpleCommand): string {
+  #applyEffects(command: SimpleCommand): string {
     const { name, args, words, stdin } = command;
     const output = outputOf(command, this.#state);
     this.#walk.budget.spend(output.length);
@@ -178,7 +178,7 @@ export class CallWalker {
     return output;
   }
 
-  #meetCode(code: string, text: string): void {
+  #addCodeObstacle(code: string, text: string): void {
     const obstacle = code.includes(DOWNLOADED) ? "downloaded-code" : "computed-code";
     this.#walk.steps.push({ kind: "obstacle", text, obstacle });
   }
@@ -224,7 +224,7 @@ const PRINTERS = nameTable<(command: SimpleCommand, state: ShellState) => string
   "dirname": ({ args: [path = UNKNOWN] }) => isKnown(path) ? dirname(path) : undefined,
 });
 
-/** What a command prints, as far as its words tell. Whatever is made from a download or a process list counts as one. */
+/** Guesses what a command prints. Output derived from a download or a process list keeps that marker. */
 export function outputOf(command: SimpleCommand, state: ShellState): string {
   if (transferOf(command) || RECEIVERS.has(command.name)) return DOWNLOADED;
 

@@ -10,7 +10,7 @@ export interface WalkContext {
   forks?: boolean;
   /** The functions whose bodies are being walked. */
   functions?: readonly string[];
-  /** It is a piece of a script that did not parse, so that its own errors say nothing new. */
+  /** The node comes from a script that did not parse, so its own syntax errors are not reported again. */
   salvaged?: boolean;
 }
 
@@ -25,13 +25,13 @@ const MAX_OPEN_BRACKETS = 1000;
 /** Work is counted in characters. Each node and word costs as much as this many, on top of its own. */
 const ITEM_COST = 40;
 
-/** Bounds a walk, whatever its input. Running out throws a `RangeError`, as running out of stack does. */
+/** Limits the work of a walk. Exceeding a limit throws a `RangeError`, as a stack overflow does. */
 export class Budget {
   #work = 0;
   #depth = 0;
 
-  /** To be called before code is parsed. */
-  admit(code: string): void {
+  /** Call this before parsing code. */
+  checkSize(code: string): void {
     if (code.length > MAX_LENGTH) throw new RangeError("The command is too long to parse.");
     if (code.split("<<").length > MAX_HERE_DOCUMENTS) throw new RangeError("The command has too many here-documents.");
 

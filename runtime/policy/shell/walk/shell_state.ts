@@ -1,4 +1,4 @@
-import { type Place, resolvePath } from "../paths.ts";
+import { resolvePath, type ShellLocation } from "../paths.ts";
 import { UNKNOWN } from "../step.ts";
 
 const MAX_FOLDERS = 6;
@@ -12,22 +12,24 @@ export class ShellState {
   folders: readonly string[];
   #variables: ReadonlyMap<string, string> = new Map();
   readonly #files = new Map<string, string>();
-  readonly #place: Place;
+  readonly #location: ShellLocation;
 
-  constructor(place: Place) {
-    this.#place = place;
-    this.folders = [place.cwd];
+  constructor(location: ShellLocation) {
+    this.#location = location;
+    this.folders = [location.cwd];
   }
 
-  /** The variables that name a place. They keep their meaning, since an assignment to one may never run. */
-  placeNamed(variable: string): string | undefined {
-    if (variable === "HOME") return this.#place.userHome;
-    if (variable === "TALARIA_HOME") return this.#place.privateFolder;
+  /**
+   * Resolves the variables that name a folder. Assignments to them are ignored, because an assignment may never run.
+   */
+  folderVariable(variable: string): string | undefined {
+    if (variable === "HOME") return this.#location.userHome;
+    if (variable === "TALARIA_HOME") return this.#location.privateFolder;
     return variable === "PWD" ? this.folders.at(-1) : undefined;
   }
 
   variable(name: string): string | undefined {
-    return this.placeNamed(name) ?? this.#variables.get(name);
+    return this.folderVariable(name) ?? this.#variables.get(name);
   }
 
   assign(name: string, value: string): void {

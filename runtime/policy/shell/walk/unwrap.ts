@@ -8,15 +8,15 @@ import { type Wrapper, WRAPPERS } from "./wrappers.ts";
 
 /** The commands that a command runs. */
 export interface Unwrapped {
-  /** The arguments that are its own. */
+  /** Its own arguments, without those of the commands that it runs. */
   args: string[];
   commands?: Word[][];
   scripts?: string[];
   folder?: string;
   inBulk?: boolean;
   sameShell?: boolean;
-  /** It does more than run them. */
-  acts?: boolean;
+  /** The command has effects of its own, besides running the others. */
+  hasOwnEffects?: boolean;
 }
 
 const MAX_ITEMS = 32;
@@ -38,15 +38,15 @@ const SPECIAL = nameTable<(command: SimpleCommand) => Unwrapped>({
   "fd fdfind": fd,
   tar: ({ args }) => {
     const valued = "--to-command -I --use-compress-program";
-    return { args, scripts: new Options(args, { valued: `${valued} -f -C` }).values(valued), acts: true };
+    return { args, scripts: new Options(args, { valued: `${valued} -f -C` }).values(valued), hasOwnEffects: true };
   },
   trap: ({ args }) => {
     const { operands } = new Options(args, { ordered: true });
-    return { args: [], scripts: operands.slice(0, -1).slice(0, 1), acts: true };
+    return { args: [], scripts: operands.slice(0, -1).slice(0, 1), hasOwnEffects: true };
   },
   alias: ({ args }) => {
     const scripts = args.filter((arg) => arg.includes("=")).map((arg) => arg.slice(arg.indexOf("=") + 1));
-    return { args: [], scripts, acts: true };
+    return { args: [], scripts, hasOwnEffects: true };
   },
 });
 
@@ -57,11 +57,13 @@ export function unwrap(command: SimpleCommand): Unwrapped {
     if (wrapper) return unwrapWith(wrapper, command, subcommands);
   }
 
-  return SPECIAL.get(command.name)?.(command) ?? { args: command.args, scripts: shellCodeIn(command), acts: true };
+  return SPECIAL.get(command.name)?.(command) ??
+    { args: command.args, scripts: shellCodeIn(command), hasOwnEffects: true };
 }
 
 function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, subcommands: number): Unwrapped {
-  const { valued = "", script = "", folder = "", login = "", inert = "", operands = 0, acts, sameShell } = wrapper;
+  const { valued = "", script = "", folder = "", login = "", inert = "", operands = 0, hasOwnEffects, sameShell } =
+    wrapper;
   const syntax = { valued: `${valued} ${script} ${folder}`, ordered: true };
 
   // Options may come before and after each of its own operands. A lone dash is one too, for env and su.
@@ -77,7 +79,7 @@ function unwrapWith(wrapper: Wrapper, { args, words, stdin }: SimpleCommand, sub
   const code = groups.flatMap((options) => options.values(script));
   const own = args.slice(0, args.length - rest.length).filter((arg) => !code.includes(arg));
   const home = groups.some((options) => options.has(login)) ? ANOTHER_HOME : undefined;
-  const common = { args: own, folder: groups[0]?.values(folder)[0] ?? home, acts, sameShell };
+  const common = { args: own, folder: groups[0]?.values(folder)[0] ?? home, hasOwnEffects, sameShell };
 
   if (code.length > 0) {
     return {
@@ -95,7 +97,7 @@ function find({ args, words }: SimpleCommand): Unwrapped {
   const commands = ranges.flatMap(({ start, end }) => fillIn(words.slice(start + 1, end + 1), "{}", matches));
   const own = args.filter((_, index) => !ranges.some(({ start, end }) => start <= index && index < end));
 
-  return { args: own, commands, inBulk: true, acts: true };
+  return { args: own, commands, inBulk: true, hasOwnEffects: true };
 }
 
 function fd({ args, words }: SimpleCommand): Unwrapped {
@@ -103,7 +105,7 @@ function fd({ args, words }: SimpleCommand): Unwrapped {
   if (start < 0) return { args };
 
   const commands = [[...words.slice(start + 2), item(FOUND)]];
-  return { args: args.slice(0, start), commands, inBulk: true, acts: true };
+  return { args: args.slice(0, start), commands, inBulk: true, hasOwnEffects: true };
 }
 
 function xargs({ args, words, stdin }: SimpleCommand): Unwrapped {
@@ -146,7 +148,7 @@ function git({ args: gitArgs }: SimpleCommand): Unwrapped {
   if (subcommand === "submodule" && args.includes("foreach")) scripts.push(afterVerb().operands.join(" "));
   if (subcommand === "bisect" && args[0] === "run") scripts.push(afterVerb().operands.map(quoteIfNeeded).join(" "));
 
-  return { args: gitArgs, scripts, acts: true };
+  return { args: gitArgs, scripts, hasOwnEffects: true };
 }
 
 function itemsOf(input: string | undefined): string[] {

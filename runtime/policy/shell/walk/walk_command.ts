@@ -1,6 +1,6 @@
 import type * as Syntax from "unbash";
 import { forEachChild, parse } from "unbash";
-import type { Place } from "../paths.ts";
+import type { ShellLocation } from "../paths.ts";
 import { type Step, UNKNOWN, type Word } from "../step.ts";
 import { CallWalker, type Walk } from "./call_walker.ts";
 import { Budget, type WalkContext } from "./context.ts";
@@ -15,11 +15,11 @@ interface Definition {
 }
 
 const MAX_LOOP_VALUES = 24;
-const LEAVES = /^(exit|return|continue|die)$/;
+const EXITS = /^(exit|return|continue|die)$/;
 
 /** Everything that a shell command would do, in order. Nothing is run, and no file is read. */
-export function walkCommand(text: string, place: Place): Step[] {
-  const walker = new TreeWalker(place);
+export function walkCommand(text: string, location: ShellLocation): Step[] {
+  const walker = new TreeWalker(location);
 
   try {
     walker.script(text, { source: text });
@@ -31,7 +31,7 @@ export function walkCommand(text: string, place: Place): Step[] {
   return walker.steps;
 }
 
-/** Walks the parse tree. Each method gives what its node prints, so that code can be followed through pipes. */
+/** Walks the parse tree. Each method returns what its node prints, so that code can be followed through pipes. */
 class TreeWalker implements Walk {
   readonly steps: Step[] = [];
   readonly budget = new Budget();
@@ -39,13 +39,13 @@ class TreeWalker implements Walk {
   readonly #calls: CallWalker;
   readonly #functions = new Map<string, Definition>();
 
-  constructor(place: Place) {
-    this.state = new ShellState(place);
+  constructor(location: ShellLocation) {
+    this.state = new ShellState(location);
     this.#calls = new CallWalker(this);
   }
 
   script(code: string, context: WalkContext): string {
-    this.budget.admit(code);
+    this.budget.checkSize(code);
     this.steps.push({ kind: "group", text: code });
     if (code.includes("\0")) this.steps.push({ kind: "obstacle", text: code, obstacle: "syntax" });
 
@@ -114,8 +114,8 @@ class TreeWalker implements Walk {
     const output = this.#node(command, context);
 
     const last = command.type === "AndOr" && command.operators.at(-1) === "||" ? command.commands.at(-1) : undefined;
-    const leavesOnFailure = last?.type === "Command" && LEAVES.test(last.name?.value ?? "");
-    if (leavesOnFailure) this.state.folders = this.state.folders.slice(-before.length);
+    const exitsOnFailure = last?.type === "Command" && EXITS.test(last.name?.value ?? "");
+    if (exitsOnFailure) this.state.folders = this.state.folders.slice(-before.length);
     else this.state.mayRemainIn(before);
 
     return output;

@@ -5,14 +5,14 @@ import { UNKNOWN, type Word } from "../step.ts";
 import type { Budget } from "./context.ts";
 import type { ShellState } from "./shell_state.ts";
 
-/** Walks a node in a subshell, and gives what it prints. */
+/** Walks a node in a subshell, and returns what it prints. */
 type Substitute = (node: SyntaxNode, stdin?: string) => string;
 
 const FIELD_BREAK = "\0";
 const TILDE = /^((?:[\w-]+=)?@?)~([\w.+-]*)(?=[/:]|$)/;
-const NAMES_A_PLACE = /\$(HOME|PWD)\b|\$\{(HOME|PWD)\}|\$\(pwd\)/g;
+const FOLDER_VARIABLE = /\$(HOME|PWD)\b|\$\{(HOME|PWD)\}|\$\(pwd\)/g;
 
-/** Works out what words stand for. Every substitution that it meets on the way is walked. */
+/** Expands words as the shell would, and walks every substitution in them. */
 export class WordExpander {
   readonly #state: ShellState;
   readonly #budget: Budget;
@@ -31,7 +31,7 @@ export class WordExpander {
     const kept = fields.length > 1 ? fields.filter((field) => field !== "") : fields;
 
     const hasExpansion = word.parts?.some(isExpansion) === true;
-    const computed = hasExpansion && /[$`{(]/.test(word.text.replace(NAMES_A_PLACE, ""));
+    const computed = hasExpansion && /[$`{(]/.test(word.text.replace(FOLDER_VARIABLE, ""));
 
     return kept.map((field) => {
       const value = this.#expandTilde(field, word);
@@ -107,7 +107,7 @@ export class WordExpander {
       const operand = this.value(operation.operand);
       if (operation.operator.endsWith("+")) return operand;
 
-      // The default is only one of the things that it can be, so it is taken only where it is a dangerous one.
+      // The variable may well be set, so assume the default only if it could be dangerous: a path or an option.
       const isPlaceOrOption = /^[/-]/.test(operand) && !operation.operator.endsWith("?");
       return known ?? (isPlaceOrOption ? operand : `\${${parameter}}`);
     }

@@ -19,8 +19,8 @@ export interface Wrapper {
   readsInput?: boolean;
   /** The command runs in the calling shell, so that a `cd` lasts. */
   sameShell?: boolean;
-  /** It does more than run the command, so that allowing the command does not allow it. */
-  acts?: boolean;
+  /** It has effects of its own, so allowing the wrapped command does not allow the wrapper. */
+  hasOwnEffects?: boolean;
 }
 
 const CONTAINER: Wrapper = {
@@ -29,12 +29,12 @@ const CONTAINER: Wrapper = {
     "--cap-drop --device --shm-size --security-opt --tmpfs --ulimit --pull --link --volumes-from " +
     "--ipc --pid --dns --expose --group-add --runtime --log-driver --log-opt",
   operands: 1,
-  acts: true,
+  hasOwnEffects: true,
 };
 
 const PROJECT_RUNNER: Wrapper = {
   valued: "-p --python --package --with --from --project --directory --extra --group --env-file -n --name --filter",
-  acts: true,
+  hasOwnEffects: true,
 };
 
 /** A subcommand is joined to its program with a colon. */
@@ -53,21 +53,23 @@ export const WRAPPERS = nameTable<Wrapper>({
   "caffeinate": { valued: "-t -w" },
   "watch": { valued: "-n --interval", joins: true },
   "eval": { joins: true, sameShell: true },
-  "flock": { valued: "-w --timeout -E", operands: 1, script: "-c --command", acts: true },
-  "script": { operands: 1, script: "-c --command", acts: true },
-  "strace ltrace": { valued: "-e -o -p -s -u -E -P", acts: true },
-  "fakeroot valgrind proxychains proxychains4 torsocks dbus-run-session prlimit setpriv unshare": { acts: true },
-  "xvfb-run": { valued: "-s --server-args -n -e -f", acts: true },
-  "nsenter": { valued: "-t --target", acts: true },
-  "systemd-run": { valued: "-u --unit -p --property -E", acts: true },
-  "sshpass": { valued: "-p -f -d", acts: true },
-  "entr": { joins: true, acts: true },
-  "at batch": { valued: "-f -q -t", operands: 9, readsInput: true, acts: true },
-  "screen": { valued: "-S -c -t -p", inert: "-X -r -x -l", acts: true },
+  "flock": { valued: "-w --timeout -E", operands: 1, script: "-c --command", hasOwnEffects: true },
+  "script": { operands: 1, script: "-c --command", hasOwnEffects: true },
+  "strace ltrace": { valued: "-e -o -p -s -u -E -P", hasOwnEffects: true },
+  "fakeroot valgrind proxychains proxychains4 torsocks dbus-run-session prlimit setpriv unshare": {
+    hasOwnEffects: true,
+  },
+  "xvfb-run": { valued: "-s --server-args -n -e -f", hasOwnEffects: true },
+  "nsenter": { valued: "-t --target", hasOwnEffects: true },
+  "systemd-run": { valued: "-u --unit -p --property -E", hasOwnEffects: true },
+  "sshpass": { valued: "-p -f -d", hasOwnEffects: true },
+  "entr": { joins: true, hasOwnEffects: true },
+  "at batch": { valued: "-f -q -t", operands: 9, readsInput: true, hasOwnEffects: true },
+  "screen": { valued: "-S -c -t -p", inert: "-X -r -x -l", hasOwnEffects: true },
   "tmux:new tmux:new-session tmux:new-window tmux:split-window tmux:send-keys": {
     valued: "-s -n -c -t -x -y -e",
     joins: true,
-    acts: true,
+    hasOwnEffects: true,
   },
 
   "sudo doas pkexec run0": {
@@ -76,7 +78,7 @@ export const WRAPPERS = nameTable<Wrapper>({
     login: "-i --login",
     inert: "-l --list -e --edit",
     readsInput: true,
-    acts: true,
+    hasOwnEffects: true,
   },
   "su runuser sg": {
     valued: "-s --shell -g -G",
@@ -84,20 +86,20 @@ export const WRAPPERS = nameTable<Wrapper>({
     operands: 1,
     script: "-c --command",
     readsInput: true,
-    acts: true,
+    hasOwnEffects: true,
   },
-  "chroot gosu su-exec": { operands: 1, readsInput: true, acts: true },
+  "chroot gosu su-exec": { operands: 1, readsInput: true, hasOwnEffects: true },
   "ssh autossh": {
     valued: "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w",
     operands: 1,
     joins: true,
     readsInput: true,
-    acts: true,
+    hasOwnEffects: true,
   },
 
   "docker:exec docker:run docker:compose:exec docker:compose:run docker:container:exec docker:container:run": CONTAINER,
   "docker-compose:exec docker-compose:run podman:exec podman:run": CONTAINER,
-  "kubectl:exec": { valued: "-n --namespace -c --container --context", operands: 1, acts: true },
+  "kubectl:exec": { valued: "-n --namespace -c --container --context", operands: 1, hasOwnEffects: true },
   "uv:run uvx poetry:run pipenv:run pdm:run conda:run bundle:exec bunx pnpm:exec pnpm:dlx yarn:exec": PROJECT_RUNNER,
   "npx npm:exec": { ...PROJECT_RUNNER, script: "-c --call" },
 });

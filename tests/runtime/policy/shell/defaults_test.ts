@@ -30,11 +30,11 @@ Deno.test("a reason names the part that decides, and what it does", () => {
 
 Deno.test("work in a workspace is ordinary wherever the workspace lies", () => {
   for (const workspace of ["/home/me/.talaria/workspaces/a", "/usr/src/app", "/home/me", "/home/me/.talaria"]) {
-    const place = { workspace, cwd: workspace };
+    const location = { workspace, cwd: workspace };
 
-    assert.equal(outcome(`ls . ${workspace}/src/* && echo a > out.txt && rm src/a.txt`, {}, place), "allow");
-    assert.equal(outcome("cat /home/me/.talaria/config.yaml", {}, place), "ask");
-    assert.equal(outcome("echo a >> ~/.bashrc", {}, place), "ask");
+    assert.equal(outcome(`ls . ${workspace}/src/* && echo a > out.txt && rm src/a.txt`, {}, location), "allow");
+    assert.equal(outcome("cat /home/me/.talaria/config.yaml", {}, location), "ask");
+    assert.equal(outcome("echo a >> ~/.bashrc", {}, location), "ask");
   }
 });
 

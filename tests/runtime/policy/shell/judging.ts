@@ -9,9 +9,9 @@ export const PLACE = {
 };
 
 /** "allow", "ask", "deny", or "catastrophic" for what only a person can approve. The command is never run. */
-export function outcome(command, lists = {}, place = {}) {
+export function outcome(command, lists = {}, location = {}) {
   const rules = lists instanceof Rules ? lists : new Rules(lists);
-  const { verdict, catastrophic } = judgeCommand(command, rules, { ...PLACE, ...place });
+  const { verdict, catastrophic } = judgeCommand(command, rules, { ...PLACE, ...location });
   return catastrophic ? "catastrophic" : verdict;
 }
 
