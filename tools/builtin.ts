@@ -35,7 +35,6 @@ import { skillsTools } from "./skills/mod.ts";
 import { slackTools } from "./slack/mod.ts";
 import { spotifyTools } from "./spotify/mod.ts";
 import { terminalTools } from "./terminal/mod.ts";
-import { processTools } from "./terminal/process/mod.ts";
 import { todoTools } from "./todo/mod.ts";
 import { ttsTools } from "./tts/mod.ts";
 import { visionTools } from "./vision/mod.ts";
@@ -79,7 +78,7 @@ export function registerBuiltins(deps: Deps): void {
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
-    terminal: [...terminalTools(terminalDeps, policy.temporary), ...processTools(terminalDeps)],
+    terminal: terminalTools(terminalDeps, policy.temporary),
     // Only models call this tool, and they are shown no secret.
     code_execution: codeExecutionTools({
       intent: (script, scope) => runner.intentOf(script, scope.principal),

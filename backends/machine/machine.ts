@@ -5,17 +5,23 @@ import type { Posix } from "./files/posix/posix.ts";
 import type { FileSearch } from "./files/search/file_search.ts";
 import type { TerminalBackend } from "./shell/terminal_backend.ts";
 
-/** All that tools act on at one site. They move together, so the file tools and the terminal see the same files. */
-export interface Machine extends MachineInfo {
-  readonly terminal: TerminalBackend;
-  /** The backend that serves one call. */
-  files(context: ToolContext): FileBackend;
-  search(context: ToolContext): FileSearch;
-  /** Absent on this machine, whose calls the file process makes itself. */
+/** Where tools run commands and use files. One object provides both, so the two always see the same files. */
+export abstract class Machine implements MachineInfo {
+  abstract readonly backend: MachineInfo["backend"];
+  abstract readonly workspace: string;
+  abstract readonly home: string;
+  abstract readonly terminal: TerminalBackend;
+
+  /** The file backend for one call. */
+  abstract files(context: ToolContext): FileBackend;
+  abstract search(context: ToolContext): FileSearch;
+
+  /** Absent on the local machine, where the file process makes the system calls itself. */
   remotePosix?(signal: AbortSignal): Promise<Posix>;
 }
 
-/** Every site that the kernel holds was made here, as a machine. */
+/** The machine of a scope or a run. The kernel knows it only as a `MachineInfo`. */
 export function machineOf({ machine }: { machine: MachineInfo }): Machine {
-  return machine as Machine;
+  if (machine instanceof Machine) return machine;
+  throw new TypeError("The scope's machine is not a Machine. Get one from Machines.machineFor.");
 }

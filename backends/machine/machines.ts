@@ -6,12 +6,15 @@ import type { Confinement } from "../../runtime/process/confinement.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { Backend, MachineProvider, RemoteBackend, RowMachine } from "../../runtime/tool/machine_info.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
+import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { TerminalConfig } from "./config.ts";
+import type { FileBackend } from "./files/file_backend.ts";
+import type { FileSearch } from "./files/search/file_search.ts";
 import { confinedFiles } from "./files/confined_files.ts";
 import type { ProcessFileService } from "./files/host/file_service.ts";
 import { ripgrepSearch } from "./files/search/ripgrep_search.ts";
 import { localTerminal } from "./local/local_terminal.ts";
-import type { Machine } from "./machine.ts";
+import { Machine } from "./machine.ts";
 import { addressOf, bindsOf } from "./remote/describe_machine.ts";
 import { RemoteMachine, type RemoteMachineOptions } from "./remote/remote_machine.ts";
 import type { RemoteDeps } from "./remote/transport.ts";
@@ -40,7 +43,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
   }
 
   machineFor(owner: string, workspace: string, backend: Backend = this.#deps.config.backend): Machine {
-    if (backend === "local") return this.#local(workspace);
+    if (backend === "local") return new LocalMachine(workspace, this.#terminal, this.#deps);
 
     const identity = JSON.stringify([this.#deps.home, owner, workspace]);
     return this.#remotes.getOrInsertComputed(backend + identity, () => this.#remote(backend, workspace, identity));
@@ -52,55 +55,38 @@ export class Machines implements MachineProvider, AsyncDisposable {
     image: string | undefined,
     signal: AbortSignal,
   ): Promise<RowMachine> {
-    const { backend } = machine;
     if (image !== undefined && !machine.remote?.isContained) {
       const hint = "Set terminal.backend to one that has, or take image out of the row.";
       throw new ToolError(
         "unavailable",
-        `The row names an image, and the ${backend} backend has no containers. ${hint}`,
+        `The row names an image, and the ${machine.backend} backend has no containers. ${hint}`,
       );
     }
-    if (backend === "local") return { machine: this.#local(folder), [Symbol.asyncDispose]: () => Promise.resolve() };
+    if (!(machine instanceof RemoteMachine)) {
+      return { machine: new LocalMachine(folder, this.#terminal, this.#deps), async [Symbol.asyncDispose]() {} };
+    }
 
+    const { backend } = machine;
     const row = backend === "ssh"
       ? new RemoteMachine({
-        ...this.#description(backend, folder),
-        connect: async (signal) => (await (machine as RemoteMachine).connection(signal)).inTemporaryFolder(signal),
+        ...this.#remoteOptions(backend, folder),
+        connect: async (signal) => (await machine.connection(signal)).inTemporaryFolder(signal),
       })
       : this.#remote(backend, folder, folder, { image });
 
-    await using reaching = new AsyncDisposableStack();
-    await reaching.use(row).connection(signal);
-    const reached = reaching.move();
+    await using stack = new AsyncDisposableStack();
+    await stack.use(row).connection(signal);
+    const owned = stack.move();
 
     return {
       machine: row,
       write: async (path, bytes) => void await row.files().write(path, { bytes }, { signal }),
-      [Symbol.asyncDispose]: () => reached.disposeAsync(),
+      [Symbol.asyncDispose]: () => owned.disposeAsync(),
     };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.allSettled([this.#terminal, ...this.#remotes.values()].map((part) => part[Symbol.asyncDispose]()));
-  }
-
-  #local(workspace: string): Machine {
-    const { kernel: { confinement, reaper }, policy, fileService, userHome } = this.#deps;
-
-    return {
-      backend: "local",
-      workspace,
-      home: userHome,
-      terminal: this.#terminal,
-      files: (context) =>
-        confinedFiles(
-          confinement,
-          policy.permissions(context.scope),
-          context,
-          () => fileService.connectionOf(context.runId),
-        ),
-      search: () => ripgrepSearch({ reaper, exclude: policy.pathPolicy(workspace).privatePaths }),
-    };
   }
 
   #remote(
@@ -110,16 +96,16 @@ export class Machines implements MachineProvider, AsyncDisposable {
     throwaway?: RemoteDeps<unknown>["throwaway"],
   ): RemoteMachine {
     const { config, env, home: hostHome, notify } = this.#deps;
-    const description = this.#description(backend, hostWorkspace);
+    const options = this.#remoteOptions(backend, hostWorkspace);
 
-    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => description.passthrough.includes(name)));
+    const passed = Object.fromEntries(Object.entries(env).filter(([name]) => options.passthrough.includes(name)));
     const cwd = config.cwd === "." || config.cwd === "" ? undefined : config.cwd;
     const deps = { config: config[backend], cwd, env, passed, hostWorkspace, hostHome, identity, throwaway, notify };
 
     return new RemoteMachine({
-      ...description,
+      ...options,
       async connect(signal) {
-        // They may be what confines the container, so they cannot be ignored.
+        // These arguments may be what confines the container, so ignoring them would be unsafe.
         if (backend === "docker" && config.docker_extra_args?.length) {
           const hint = "Say the same with the keys of terminal.docker, and remove it.";
           throw new ToolError(
@@ -132,7 +118,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
     });
   }
 
-  #description(backend: RemoteBackend, hostWorkspace: string): Omit<RemoteMachineOptions, "connect"> {
+  #remoteOptions(backend: RemoteBackend, hostWorkspace: string): Omit<RemoteMachineOptions, "connect"> {
     const { config, env, policy, fileService, kernel: { reaper } } = this.#deps;
 
     return {
@@ -144,5 +130,32 @@ export class Machines implements MachineProvider, AsyncDisposable {
       binds: (workspace) => bindsOf(backend, config, hostWorkspace, workspace),
       privatePaths: (machine) => policy.privatePathsAt(machine),
     };
+  }
+}
+
+class LocalMachine extends Machine {
+  readonly backend = "local";
+  readonly workspace: string;
+  readonly home: string;
+  readonly terminal: TerminalBackend;
+  readonly #deps: Deps;
+
+  constructor(workspace: string, terminal: TerminalBackend, deps: Deps) {
+    super();
+    this.workspace = workspace;
+    this.home = deps.userHome;
+    this.terminal = terminal;
+    this.#deps = deps;
+  }
+
+  files(context: ToolContext): FileBackend {
+    const { kernel: { confinement }, policy, fileService } = this.#deps;
+    const permissions = policy.permissions(context.scope);
+    return confinedFiles(confinement, permissions, context, () => fileService.connectionOf(context.runId));
+  }
+
+  search(): FileSearch {
+    const { kernel: { reaper }, policy } = this.#deps;
+    return ripgrepSearch({ reaper, exclude: policy.pathPolicy(this.workspace).privatePaths });
   }
 }

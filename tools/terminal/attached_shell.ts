@@ -1,9 +1,10 @@
 import type { Shell } from "../../backends/machine/shell/terminal_backend.ts";
 import { settlesWithin } from "../../runtime/lib/async.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 
 /**
- * How long to go on reading after bash has exited, if a background job keeps the pipes open. Several short waits let
- * reads take their turn even on a host that is too busy to keep time.
+ * How long to keep reading after bash has exited, if a background job keeps the pipes open. Several short waits are
+ * used so that reads still get a turn when the host is too busy for timers to be accurate.
  */
 const DRAIN_WAITS = 5;
 const DRAIN_WAIT_MS = 10;
@@ -13,7 +14,7 @@ export interface Sinks {
   stderr(bytes: Uint8Array): void;
 }
 
-/** A shell whose streams are being served. */
+/** Sends a shell its input, and passes its output to sinks. */
 export class AttachedShell {
   /** Resolves when no process and no pipe is left. */
   readonly over: Promise<unknown>;
@@ -40,7 +41,7 @@ export class AttachedShell {
     this.over = Promise.allSettled([this.closed.finally(() => shell.gone())]);
   }
 
-  /** The exit status, once the sinks have all the output. Later output is read and dropped, to spare jobs a SIGPIPE. */
+  /** The exit status, once the sinks have all the output. Later output is discarded, so that jobs get no SIGPIPE. */
   async finish(): Promise<number> {
     try {
       const status = await this.#shell.exited;
@@ -54,7 +55,7 @@ export class AttachedShell {
     }
   }
 
-  /** Kills all the processes, and lets go of the pipes, which one that escaped might hold for ever. */
+  /** Kills all the processes and closes the pipes, which an escaped process might otherwise hold open for ever. */
   async destroy(): Promise<void> {
     await this.#shell.kill();
     await Promise.allSettled([this.#stdout.cancel(), this.#stderr.cancel()]);
@@ -64,5 +65,23 @@ export class AttachedShell {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       this.#sinks?.[sink](chunk.value);
     }
+  }
+}
+
+/** The shells of one scope that still have a process or a pipe. They end with the scope. */
+export class LiveShells implements AsyncDisposable {
+  readonly #shells = new Set<AttachedShell>();
+
+  static of(scope: Scope): LiveShells {
+    return scope.resource(LiveShells, () => new LiveShells());
+  }
+
+  add(shell: AttachedShell): void {
+    this.#shells.add(shell);
+    shell.over.then(() => this.#shells.delete(shell));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(Array.from(this.#shells, (shell) => shell.destroy()));
   }
 }

@@ -1,27 +1,45 @@
 import { z } from "zod";
-import { commandTimeout, shellText } from "../../backends/machine/config.ts";
-import { machineOf } from "../../backends/machine/machine.ts";
-import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
+import { commandTimeout, shellText, type TerminalConfig } from "../../backends/machine/config.ts";
+import type { Environment } from "../../runtime/lib/environment.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
-import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { ProcessDeps } from "./process/mod.ts";
-import { planStart, type Start } from "./shell_state.ts";
-import { type Call, Terminal } from "./terminal.ts";
+import type { ProcessActions } from "./process/process_actions.ts";
+import { processCall, processResult } from "./process/schema.ts";
+import { StartPlans } from "./shell_state.ts";
+import { Terminal } from "./terminal.ts";
+import type { TmuxView } from "./tmux/tmux_view.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 
-/** The `terminal` toolset. */
-export function terminalTools(deps: ProcessDeps, temporary: TemporaryPaths): Tool[] {
+export interface TerminalDeps {
+  config: TerminalConfig;
+  home: string;
+  env: Environment;
+  secrets: Secrets;
+  notify: Notify;
+  /** Disposed of when the runtime closes, while its machines can still be reached. */
+  closing: AsyncDisposableStack;
+}
+
+/** The `terminal` toolset: `terminal` runs a command, and `process` manages background processes. */
+export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): Tool[] {
   const { config } = deps;
-  const terminals = new WeakMap<TerminalBackend, Terminal>();
-  const terminalOf = (scope: Scope) =>
-    terminals.getOrInsertComputed(machineOf(scope).terminal, (backend) => new Terminal(backend, config));
+  const terminal = new Terminal(config);
+  const plans = new StartPlans();
 
-  // A call may wait for approval while others move the shell. It must still start where the policy was told it would.
-  const starts = new WeakMap<Call, Start>();
-  const startOf = (call: Call, scope: Scope) => starts.getOrInsertComputed(call, () => planStart(call.workdir, scope));
+  let view: Promise<TmuxView> | undefined;
+  const tmux = () =>
+    config.tmux ? view ??= import("./tmux/tmux_view.ts").then((it) => new it.TmuxView(deps)) : undefined;
 
-  return [defineTool({
+  let actions: Promise<ProcessActions> | undefined;
+  const processes = () =>
+    actions ??= import("./process/process_actions.ts").then(async (it) =>
+      new it.ProcessActions(deps, plans, await tmux())
+    );
+
+  const terminalTool = defineTool({
     name: "terminal",
     description: "Run a bash command. The working directory and exported variables carry over to later calls. " +
       "A non-zero exit is a result, not an error: check exit_code.",
@@ -51,26 +69,44 @@ export function terminalTools(deps: ProcessDeps, temporary: TemporaryPaths): Too
       pid: z.int().optional().describe("Only with background."),
     }),
 
-    intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: startOf(call, scope).folder }),
+    intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: plans.planFor(call, scope).folder }),
 
     async run(call, context) {
-      const terminal = terminalOf(context.scope);
-      const start = startOf(call, context.scope);
+      const plan = plans.planFor(call, context.scope);
 
       await temporary.claimNamed(context.scope, call.cmd, context.scope.machine, context.signal);
 
       if (call.background) {
-        return import("./run_in_background.ts").then((it) => it.runInBackground(call, start, context, deps));
+        if (call.raw) {
+          throw new ToolError("invalid_arguments", "A background process has a log, and no raw output. Leave out raw.");
+        }
+        const { session_id, pid } = await (await processes()).start(call, plan, context);
+        return { stdout: "", stderr: "", exit_code: 0, truncated: false, session_id, pid };
       }
 
       const startedAt = Date.now();
-      const run = (transcript?: Transcript) => terminal.run(call, start, context, transcript);
-      const result = await (config.tmux
-        ? import("./tmux.ts").then((it) => it.showCommand(call.cmd, run, deps))
-        : run());
+      const run = (transcript?: Transcript) => terminal.run(call, plan, context, transcript);
+      const result = await (tmux()?.then((view) => view.showCommand(call.cmd, run)) ?? run());
 
       temporary.claimPrinted(context.scope, result.stdout, startedAt);
       return result;
     },
-  })];
+  });
+
+  const processTool = defineTool({
+    name: "process",
+    description: "Manage background processes, such as servers and watchers. start runs cmd under a name and returns " +
+      "at once. logs (or log) reads its output, poll its state, and wait waits for it to exit. stop (or kill) ends it " +
+      "and all that it started. write sends data to its input, submit adds a newline, and close ends the input. " +
+      "list shows all. Processes end with the run or chat that started them.",
+    effects: ["read", "network", "write", "execute"],
+    usesMachine: true,
+    aliases: { command: "cmd" },
+    input: processCall,
+    output: processResult,
+    intent: async (call, scope, signal) => await (await processes()).intent(call, scope, signal),
+    run: async (call, context) => await (await processes()).run(call, context),
+  });
+
+  return [terminalTool, processTool];
 }

@@ -3,10 +3,8 @@ import { CappedOutput } from "../../runtime/lib/capped_output.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { escapeBytes } from "../../runtime/lib/escaped_bytes.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
-import { AttachedShell } from "./attached_shell.ts";
-import { LiveShells } from "./live_shells.ts";
-import { parseReport, type Report } from "./parse_report.ts";
-import { REPORT_KINDS, ReportFilter } from "./report_filter.ts";
+import { AttachedShell, LiveShells } from "./attached_shell.ts";
+import { parseReport, type Report, REPORT_KINDS, ReportFilter } from "./report.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 import { type Command, wrapCommand } from "./wrap_command.ts";
 
@@ -16,9 +14,9 @@ const TAIL_CHARACTERS = 2000;
 export interface RunOptions extends Pick<ToolContext, "signal" | "scope"> {
   timeoutSeconds: number;
   maxOutputBytes: number;
-  /** Keep bytes that are not UTF-8, and tell in the result how the command ended, even if by its timeout. */
+  /** Keep bytes that are not UTF-8, and report a signal or a timeout in the result instead of throwing. */
   raw?: boolean;
-  /** Is given the output too, as it comes. */
+  /** Also receives the output, as it arrives. */
   transcript?: Transcript;
 }
 

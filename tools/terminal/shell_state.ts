@@ -16,17 +16,17 @@ const shellState = z.object({
   env: z.record(z.string(), z.string().nullable()),
 });
 
-/** What one command leaves to the next. */
+/** The state that is carried from one command to the next. */
 export type ShellState = z.output<typeof shellState>;
 
-/** What a call starts from, and its place in the order of dispatch. */
-export interface Turn extends ShellState {
+/** The state that a call starts from. `order` is the call's position in dispatch order. */
+export interface StateSnapshot extends ShellState {
   order: number;
 }
 
 /** Where and from what state a command or a process will start. */
-export interface Start {
-  turn: Turn;
+export interface StartPlan {
+  snapshot: StateSnapshot;
   folder: string;
 }
 
@@ -37,27 +37,43 @@ export interface Changes {
   env: Map<string, string | null | undefined>;
 }
 
-export function planStart(workdir: string | undefined, scope: Scope): Start {
-  const { terminal, workspace } = machineOf(scope);
-  const turn = CarriedState.of(scope).takeTurn();
+/**
+ * The start of each call, planned once. A call may wait for approval while other calls change the shell's folder, and
+ * `run` must still use the folder that `intent` showed to the policy. The dispatcher gives both the same arguments
+ * object, and nothing else that is private to the call, so that object is the key.
+ */
+export class StartPlans {
+  readonly #plans = new WeakMap<object, StartPlan>();
 
-  if (workdir !== undefined) {
-    return { turn, folder: resolve(workspace, expandHome(workdir, terminal.home)) };
+  planFor(args: { workdir?: string }, scope: Scope): StartPlan {
+    return this.#plans.getOrInsertComputed(args, () => planStart(args.workdir, scope));
   }
-  return { turn, folder: turn.cwd === undefined || terminal.lacksFolder(turn.cwd) ? workspace : turn.cwd };
 }
 
-/** Where a command starts if its folder has vanished. What somebody has approved runs where it was meant to, or not. */
-export function fallbackOf(
-  { turn, folder }: Start,
+function planStart(workdir: string | undefined, scope: Scope): StartPlan {
+  const { terminal, workspace } = machineOf(scope);
+  const snapshot = CarriedState.of(scope).takeSnapshot();
+
+  if (workdir !== undefined) {
+    return { snapshot, folder: resolve(workspace, expandHome(workdir, terminal.home)) };
+  }
+  return {
+    snapshot,
+    folder: snapshot.cwd === undefined || terminal.lacksFolder(snapshot.cwd) ? workspace : snapshot.cwd,
+  };
+}
+
+/** The folder to use if the planned one has vanished. An approved command has none: it runs only where approved. */
+export function fallbackFolder(
+  { snapshot, folder }: StartPlan,
   workdir: string | undefined,
   context: ToolContext,
 ): string | undefined {
   if (workdir !== undefined) return undefined;
   if (!context.wasAsked) return context.scope.machine.workspace;
-  if ((turn.cwd ?? folder) === folder) return undefined;
+  if ((snapshot.cwd ?? folder) === folder) return undefined;
 
-  throw new ToolError("not_found", `Cannot enter the folder ${turn.cwd}. Create it, or give another workdir.`);
+  throw new ToolError("not_found", `Cannot enter the folder ${snapshot.cwd}. Create it, or give another workdir.`);
 }
 
 /** Lines of bash that give a new shell these variables. */
@@ -67,15 +83,17 @@ export function restoreVariables(env: ShellState["env"]): string[] {
   );
 }
 
-/** The shell state of one scope. It lives in `scope.state`, but for the values that must not reach the journal. */
+/** The shell state of one scope. It is kept in `scope.state`, except for secrets, which must not reach the journal. */
 export class CarriedState implements AsyncDisposable {
   readonly #scope: Scope;
   readonly #secretEnv = new Map<string, string>();
 
-  /** The turn that last changed each thing. Parallel calls end in any order, and the later turn must win. */
+  /**
+   * The `order` of the call that last changed each value. Parallel calls end in any order, and the later call must win.
+   */
   readonly #envOrder = new Map<string, number>();
   #cwdOrder = 0;
-  #turns = 0;
+  #snapshotCount = 0;
 
   static of(scope: Scope): CarriedState {
     return scope.resource(CarriedState, () => new CarriedState(scope));
@@ -85,12 +103,12 @@ export class CarriedState implements AsyncDisposable {
     this.#scope = scope;
   }
 
-  takeTurn(): Turn {
+  takeSnapshot(): StateSnapshot {
     const { cwd, env } = this.#saved();
-    return { order: ++this.#turns, cwd, env: { ...env, ...Object.fromEntries(this.#secretEnv) } };
+    return { order: ++this.#snapshotCount, cwd, env: { ...env, ...Object.fromEntries(this.#secretEnv) } };
   }
 
-  merge({ order }: Turn, changes: Changes, secrets: readonly string[]): void {
+  merge({ order }: StateSnapshot, changes: Changes, secrets: readonly string[]): void {
     if (changes.cwd === undefined && changes.env.size === 0) return;
 
     const saved = this.#saved();

@@ -1,16 +1,16 @@
 import type { TerminalConfig } from "../../backends/machine/config.ts";
+import { machineOf } from "../../backends/machine/machine.ts";
 import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
 import { unescapeBytes } from "../../runtime/lib/escaped_bytes.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
-import type { Report } from "./parse_report.ts";
+import type { Report } from "./report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
-import { CarriedState, type Changes, fallbackOf, type Start, type Turn } from "./shell_state.ts";
+import { CarriedState, type Changes, fallbackFolder, type StartPlan, type StateSnapshot } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
-import { variablesAtStake } from "./variables_at_stake.ts";
 
-/** Raw output is data for a program, which has no use for a part of it. */
+/** Larger than the usual cap, because a program cannot use truncated data. */
 const MAX_RAW_BYTES = 16 * MIB;
 
 export interface Call {
@@ -26,37 +26,37 @@ type Variables = Report["exported"];
 
 /** Makes separate shells feel like one: each starts with the folder and the variables that the last one left. */
 export class Terminal {
-  readonly #backend: TerminalBackend;
   readonly #config: TerminalConfig;
 
-  /** The variables that a new shell has on this backend. The first one tells us. */
-  #base: Variables | undefined;
+  /** The variables that a new shell has on each backend, as reported by the first shell there. */
+  readonly #baseVariables = new WeakMap<TerminalBackend, Variables>();
 
-  constructor(backend: TerminalBackend, config: TerminalConfig) {
-    this.#backend = backend;
+  constructor(config: TerminalConfig) {
     this.#config = config;
   }
 
   async run(
     call: Call,
-    start: Start,
+    plan: StartPlan,
     context: ToolContext,
     transcript?: Transcript,
   ): Promise<Outcome["result"]> {
-    const [{ turn, folder }, { signal, scope }] = [start, context];
-    const pinned = call.workdir !== undefined;
-    const atStake = variablesAtStake(call.cmd);
+    const { snapshot, folder } = plan;
+    const { signal, scope } = context;
+    const { terminal } = machineOf(scope);
+    const hasWorkdir = call.workdir !== undefined;
+    const mayChange = changeableVariables(call.cmd);
     const pty = call.pty ?? this.#hasPtyByDefault(call, scope);
-    const backend = pty ? (await import("./pty/pty_shell.ts")).onPty(this.#backend) : this.#backend;
+    const backend = pty ? (await import("./pty/mod.ts")).onPty(terminal) : terminal;
 
     const { result, base, final } = await runCommand(backend, {
       text: call.cmd,
       stdin: inputOf(call),
       folder,
-      fallback: fallbackOf(start, call.workdir, context),
-      variables: turn.env,
-      reportBase: pty || this.#base === undefined,
-      atStake,
+      fallback: fallbackFolder(plan, call.workdir, context),
+      variables: snapshot.env,
+      reportBase: pty || !this.#baseVariables.has(terminal),
+      mayChange,
       pty,
     }, {
       signal,
@@ -67,22 +67,23 @@ export class Terminal {
       transcript,
     });
 
-    // A terminal brings variables of its own, which are not for other shells.
-    const initial = pty ? base?.exported : this.#base ??= base?.exported;
+    // A pty sets variables of its own, which must not become the base for other shells.
+    if (base && !pty) this.#baseVariables.getOrInsert(terminal, base.exported);
+    const initial = pty ? base?.exported : this.#baseVariables.get(terminal);
 
-    const env = initial && final ? changedVariables(initial, turn, final.exported, atStake) : new Map();
-    if (pinned) env.delete("OLDPWD");
+    const env = initial && final ? changedVariables(initial, snapshot, final.exported, mayChange) : new Map();
+    if (hasWorkdir) env.delete("OLDPWD");
 
     const cwd = final?.cwd ?? folder;
-    const moved = !pinned && cwd !== (turn.cwd ?? scope.machine.workspace);
+    const moved = !hasWorkdir && cwd !== (snapshot.cwd ?? scope.machine.workspace);
     const changes: Changes = { cwd: moved ? cwd : undefined, env };
-    const secrets = this.#backend.passthrough.flatMap((name) => initial?.get(name) || []);
+    const secrets = terminal.passthrough.flatMap((name) => initial?.get(name) || []);
 
-    CarriedState.of(scope).merge(turn, changes, secrets);
+    CarriedState.of(scope).merge(snapshot, changes, secrets);
     return result;
   }
 
-  /** A terminal would change the bytes of `stdin` and of `raw`. */
+  /** Calls with `stdin` or `raw` get no pty by default, because it would change their bytes. */
   #hasPtyByDefault({ stdin, raw }: Call, { machine }: Scope): boolean {
     return machine.backend === "ssh" && this.#config.ssh.request_pty && stdin === undefined && !raw;
   }
@@ -93,15 +94,52 @@ function inputOf({ stdin, raw }: Call): Uint8Array | undefined {
   return raw ? unescapeBytes(stdin) : new TextEncoder().encode(stdin);
 }
 
-function changedVariables(base: Variables, turn: Turn, after: Variables, atStake?: readonly string[]): Changes["env"] {
-  const before = new Map<string, string | null>([...base, ...Object.entries(turn.env)]);
+function changedVariables(
+  base: Variables,
+  snapshot: StateSnapshot,
+  after: Variables,
+  mayChange?: readonly string[],
+): Changes["env"] {
+  const before = new Map<string, string | null>([...base, ...Object.entries(snapshot.env)]);
   const changed = new Map<string, string | null | undefined>();
 
-  for (const name of atStake ?? new Set([...before.keys(), ...after.keys()])) {
+  for (const name of mayChange ?? new Set([...before.keys(), ...after.keys()])) {
     const value = after.get(name) ?? null;
     if (value === (before.get(name) ?? null)) continue;
 
     changed.set(name, value === (base.get(name) ?? null) ? undefined : value);
   }
   return changed;
+}
+
+/** Anything else may expand, escape or compute: `$`, a backquote, a backslash, brackets of any kind, a glob. */
+const PLAIN_TEXT = /^[\w\s./:,@%+=^!#'"|&;<>-]*$/;
+
+const ASSIGNED = /^[A-Za-z_]\w*(?=\+?=)/;
+const ASSIGNED_OR_NAMED = /^[A-Za-z_]\w*(?=\+?=|$)/;
+
+/** The builtins and keywords, but for `cd`, `export` and `unset`, that can change the shell or run text that could. */
+const MAY_CHANGE_ANYTHING = new Set(
+  `. source eval builtin command exec trap alias enable fc compgen jobs pushd popd declare typeset local
+  readonly set shopt read readarray mapfile getopts let printf wait for select coproc`.split(/\s+/),
+);
+
+const MAX_NAMES = 32;
+
+/**
+ * The variables that a command can change, if its text shows that: none for `git status`, `OLDPWD` for `cd src &&
+ * make`. The shell then need not list all of its variables, which costs a fork. Returns `undefined` if in doubt.
+ */
+function changeableVariables(command: string): string[] | undefined {
+  if (!PLAIN_TEXT.test(command)) return undefined;
+
+  const words = command.replace(/['"]/g, "").split(/[\s|&;<>]+/);
+  if (words.some((word) => MAY_CHANGE_ANYTHING.has(word))) return undefined;
+
+  const pattern = words.includes("export") || words.includes("unset") ? ASSIGNED_OR_NAMED : ASSIGNED;
+  const names = new Set(words.flatMap((word) => pattern.exec(word) ?? []));
+  if (words.includes("cd")) names.add("OLDPWD");
+
+  // The short report takes the folder from PWD.
+  return names.has("PWD") || names.size > MAX_NAMES ? undefined : [...names];
 }

@@ -1,4 +1,4 @@
-# A shell has one EXIT trap, and report.sh needs it. This stands in for the builtin, and chains the command's to ours.
+# A shell has one EXIT trap, and report.sh needs it. This wraps the builtin, and chains the command's trap to ours.
 
 __talaria_their_exit=-
 

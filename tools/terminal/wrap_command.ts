@@ -13,16 +13,20 @@ export interface Command {
   /** Whether the shell should also report its variables as they were before `variables` were applied. */
   reportBase: boolean;
   /** The only variables that it can change, if that is known. The final report may then leave out the others. */
-  atStake?: readonly string[];
-  /** Whether it will start through `onPty`, with a terminal for stdout that the other two streams are to join. */
+  mayChange?: readonly string[];
+  /**
+   * Whether it is started through `onPty`. Its stdout is then a terminal, and stdin and stderr are redirected there.
+   */
   pty?: boolean;
 }
 
 const REPORT = withoutComments(reportSource);
 const TRAP = withoutComments(trapSource);
 
-/** Tells `onPty` that it may type. Any sooner, a Ctrl-C would have half of the set-up reported as the new state. */
-const SAY_READY = "printf '\\6'; ";
+/**
+ * Tells `onPty` that it may send input. An earlier Ctrl-C would get a half-applied set-up reported as the new state.
+ */
+const SEND_READY_BYTE = "printf '\\6'; ";
 
 const encoder = new TextEncoder();
 
@@ -55,28 +59,28 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
 }
 
 function setupFor(command: Command, mark: string): string {
-  const { text, stdin, folder, fallback, variables, reportBase, atStake, pty } = command;
+  const { text, stdin, folder, fallback, variables, reportBase, mayChange, pty } = command;
   const lines = ["unset __talaria_size __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
-  if (atStake?.length) lines.push(describeOnly(atStake));
+  if (mayChange?.length) lines.push(describeOnly(mayChange));
   if (setsPlainTraps(text)) lines.push(TRAP);
 
   // An empty pipe would not do: ripgrep, for one, would search it and not the folder.
   if (stdin === undefined && !pty) lines.push("exec </dev/null");
   if (pty) lines.push("exec <&1 2>&1");
 
-  const onceThere = atStake?.length === 0 ? "__talaria_reported=1" : ":";
+  const onceThere = mayChange?.length === 0 ? "__talaria_reported=1" : ":";
   const otherwise = fallback === undefined ? "false" : `cd ${quote(fallback)}`;
 
   lines.push(
-    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; ${pty ? SAY_READY : ""}exit; }`,
+    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; ${pty ? SEND_READY_BYTE : ""}exit; }`,
     "unset OLDPWD; export OLDPWD",
     ...restoreVariables(variables),
     "} 2>/dev/null",
     `__talaria_command=${quote(text)}`,
   );
-  if (pty) lines.push(SAY_READY);
+  if (pty) lines.push(SEND_READY_BYTE);
   return lines.join("\n");
 }
 
@@ -85,7 +89,7 @@ function setsPlainTraps(text: string): boolean {
   return /\btrap\b/.test(text) && !/\btrap\b.*\s(RETURN|DEBUG)\b|\s(RETURN|DEBUG)\s*(;|$)/m.test(text);
 }
 
-/** Takes the place of the function in report.sh, in a bash that can spell a declaration without a fork. */
+/** Overrides the function in report.sh, on bash 5 and later, which can print a declaration without a fork. */
 function describeOnly(names: readonly string[]): string {
   const text = [...names.map((name) => `\${${name}@A}`), "$__talaria_mark$PWD", "."].join("\n");
   return `((BASH_VERSINFO < 5)) || __talaria_describe() { __talaria_send "$1" "${text}"; }`;

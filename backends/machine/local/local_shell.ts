@@ -1,7 +1,7 @@
 import { killGroup } from "../../../runtime/process/reaper.ts";
 import type { Shell } from "../shell/terminal_backend.ts";
 
-/** How often to look in on a group that outlived its bash. Once it is empty, its number may go to a stranger. */
+/** How often to poll a process group that outlived its bash. Once the group is empty, its id may be reused. */
 const WATCH_INTERVAL_MS = 500;
 
 /** A bash that leads a session and a process group of its own. */
@@ -37,8 +37,8 @@ export class LocalShell implements Shell {
     return this.#state !== "running";
   }
 
-  /** Ends one that waits for its input, and closes its pipes. */
-  async dismiss(): Promise<void> {
+  /** Kills a shell that is still waiting for its input, and closes its pipes. */
+  async discard(): Promise<void> {
     await this.kill();
     await Promise.allSettled([this.stdin.close(), this.stdout.cancel(), this.stderr.cancel()]);
   }
@@ -46,8 +46,8 @@ export class LocalShell implements Shell {
   async gone(): Promise<void> {
     await this.exited;
 
-    // A job in another group would still hold an output, so the search of the session can be spared.
-    if (!send(0, -this.#pid)) this.#release();
+    // A job in another group would still hold an output open, so there is no need to search the session.
+    if (!sendSignal(0, -this.#pid)) this.#release();
     await this.#gone.promise;
   }
 
@@ -55,7 +55,7 @@ export class LocalShell implements Shell {
     if (this.#state === "gone") return;
 
     // A shell that has only just started may not lead its group yet.
-    if (this.#state === "running") send("SIGKILL", this.#pid);
+    if (this.#state === "running") sendSignal("SIGKILL", this.#pid);
     killGroup(this.#pid);
     for (const group of groupsInSession(this.#pid)) killGroup(group);
 
@@ -66,7 +66,7 @@ export class LocalShell implements Shell {
   #watchSurvivors(): void {
     this.#state = "exited";
     this.#watch = setInterval(() => {
-      if (!send(0, -this.#pid) && groupsInSession(this.#pid).size === 0) this.#release();
+      if (!sendSignal(0, -this.#pid) && groupsInSession(this.#pid).size === 0) this.#release();
     }, WATCH_INTERVAL_MS);
   }
 
@@ -80,8 +80,8 @@ export class LocalShell implements Shell {
   }
 }
 
-/** Says whether the process, or with a negative number the group, was there. Signal 0 does nothing else. */
-function send(signal: Deno.Signal | 0, pid: number): boolean {
+/** Returns whether the process (or the group, if `pid` is negative) exists. Signal 0 only checks that. */
+function sendSignal(signal: Deno.Signal | 0, pid: number): boolean {
   try {
     Deno.kill(pid, signal);
     return true;
@@ -90,7 +90,7 @@ function send(signal: Deno.Signal | 0, pid: number): boolean {
   }
 }
 
-/** `timeout` and `set -m` move processes to groups of their own. Only Linux has a table in which to find them. */
+/** `timeout` and `set -m` move processes to their own groups. They can be found only on Linux, through /proc. */
 function groupsInSession(session: number): Set<number> {
   const groups = new Set<number>();
 

@@ -1,10 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../../../runtime/lib/environment.ts";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import { findProgram } from "../../../runtime/process/find_program.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { commandEnvironment } from "../shell/command_environment.ts";
 import { SpareShell } from "../shell/spare_shell.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
-import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { LocalShell } from "./local_shell.ts";
 
 export interface LocalTerminalOptions {
@@ -26,9 +27,9 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
   }
 
   const spare = new SpareShell({
-    // Starting one holds the host up, so the command before it is first given its input.
+    // Spawning blocks the event loop, so let the current command be sent its input first.
     start: (script) => setImmediate(script).then(startShell),
-    discard: (shell) => shell.dismiss(),
+    discard: (shell) => shell.discard(),
   });
 
   return {
@@ -53,5 +54,40 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
     },
 
     [Symbol.asyncDispose]: () => spare.drop(),
+  };
+}
+
+/** Starts `bash -c script`, which leads a new session by the time it reads its input. */
+type Launch = (script: string) => Deno.ChildProcess;
+
+/**
+ * Finds bash, and the cheapest way to give it a session. Deno's `detached` forks the host, which takes about 4 ms for
+ * every 100 MB that the host has; `setsid`, where there is one, takes under 1 ms and then becomes bash.
+ */
+function bashLauncher(env: Record<string, string>): Launch {
+  const bash = findProgram("bash", env);
+  if (bash === undefined) {
+    throw new ToolError("unavailable", "The terminal needs bash, and PATH has none. Install it, or add it to PATH.");
+  }
+
+  const setsid = findProgram("setsid", env);
+
+  return (script) => {
+    const args = ["--norc", "-c", script, "bash"];
+
+    try {
+      return new Deno.Command(setsid ?? bash, {
+        args: setsid ? [bash, ...args] : args,
+        detached: !setsid,
+        cwd: "/",
+        env,
+        clearEnv: true,
+        stdin: "piped",
+        stdout: "piped",
+        stderr: "piped",
+      }).spawn();
+    } catch (cause) {
+      throw new ToolError("unavailable", `Could not start ${bash}: ${messageOf(cause)}`, { cause });
+    }
   };
 }

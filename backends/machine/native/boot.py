@@ -9,7 +9,7 @@ LENGTH_DIGITS = 10
 if sys.version_info < (3, 9):  # noqa: UP036
     sys.exit("It is Python " + sys.version.split()[0] + ".")
 
-# A file of the workspace must not stand in for a module that we need.
+# A file in the workspace must not shadow a module that we import.
 sys.path[:] = filter(None, sys.path)
 
 

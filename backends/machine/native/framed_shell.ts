@@ -6,10 +6,10 @@ import type { Shell } from "../shell/terminal_backend.ts";
 
 const DIAGNOSTIC_BYTES = 2000;
 
-/** How long the relay has to end the script's processes, and a dead shell's outputs have to end. */
+/** How long to wait for the relay to kill the script's processes, or for a dead shell's outputs to end. */
 const GRACE_MS = 1000;
 
-/** A shell that speaks in frames. Disposing of it ends all that it started. */
+/** A shell whose stdin and stdout carry frames. Disposing of it kills everything that it started. */
 export class FramedShell implements AsyncDisposable {
   /** Receives each frame. If it throws, the shell has broken the protocol. */
   onFrame: (frame: Frame) => void = () => {};
@@ -27,7 +27,7 @@ export class FramedShell implements AsyncDisposable {
     this.#input = shell.stdin.getWriter();
     this.#stdout = shell.stdout.getReader();
     this.#stderr = shell.stderr.getReader();
-    this.ended = this.#attend();
+    this.ended = this.#readUntilExit();
   }
 
   /** Resolves once the stream has taken the bytes. A dead shell shows in `ended`, not here. */
@@ -40,7 +40,7 @@ export class FramedShell implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    // Only the relay can find the processes that left the session, so it is asked first.
+    // Only the relay can find processes that left the session. Closing its input tells it to kill them.
     this.#input.close().catch(() => {});
     await settlesWithin(this.ended, GRACE_MS);
 
@@ -48,7 +48,7 @@ export class FramedShell implements AsyncDisposable {
     await Promise.allSettled([this.#stdout.cancel(), this.#stderr.cancel()]);
   }
 
-  async #attend(): Promise<{ status: number; diagnostics: string }> {
+  async #readUntilExit(): Promise<{ status: number; diagnostics: string }> {
     const decoder = new FrameDecoder(MAX_PAYLOAD_BYTES);
     const diagnostics = new CappedOutput(DIAGNOSTIC_BYTES);
 
@@ -60,7 +60,7 @@ export class FramedShell implements AsyncDisposable {
     const drained = Promise.all([frames, drain(this.#stderr, (chunk) => diagnostics.write(chunk))]);
     const status = await Promise.race([this.#shell.exited, drained.then(() => this.#shell.exited)]);
 
-    // After a clean exit the last frame is on its way, however slow the link.
+    // After a clean exit the last frame has been sent, so wait for it however slow the connection is.
     await (status === 0 ? frames : settlesWithin(drained, GRACE_MS));
     return { status, diagnostics: diagnostics.text().trim() };
   }

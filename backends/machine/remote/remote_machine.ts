@@ -1,13 +1,13 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
-import type { Backend, Bind, MachineInfo, RemoteBackend } from "../../../runtime/tool/machine_info.ts";
+import type { Bind, MachineInfo, RemoteBackend } from "../../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import { trackedFiles } from "../files/confined_files.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { ProcessFileService } from "../files/host/file_service.ts";
 import type { Posix } from "../files/posix/posix.ts";
 import type { FileSearch } from "../files/search/file_search.ts";
-import type { Machine } from "../machine.ts";
+import { Machine } from "../machine.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
 import type { Connection } from "./connect.ts";
 
@@ -27,8 +27,8 @@ export interface RemoteMachineOptions {
 }
 
 /** Another machine. Nothing is loaded, started or connected to until it is needed, and a failure to is tried again. */
-export class RemoteMachine implements Machine, AsyncDisposable {
-  readonly backend: Backend;
+export class RemoteMachine extends Machine implements AsyncDisposable {
+  readonly backend: RemoteBackend;
   readonly remote: NonNullable<MachineInfo["remote"]>;
   readonly terminal: TerminalBackend;
 
@@ -38,6 +38,7 @@ export class RemoteMachine implements Machine, AsyncDisposable {
   #connection?: Connection;
 
   constructor(options: RemoteMachineOptions) {
+    super();
     const home = () => this.home;
     this.#options = options;
     this.backend = options.backend;
@@ -84,7 +85,7 @@ export class RemoteMachine implements Machine, AsyncDisposable {
     });
   }
 
-  async remotePosix(signal: AbortSignal): Promise<Posix> {
+  override async remotePosix(signal: AbortSignal): Promise<Posix> {
     return (await this.connection(signal)).posix;
   }
 

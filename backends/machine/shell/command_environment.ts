@@ -21,7 +21,7 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN|WEBHOOK|COOKIE/i;
 /** A URL with a user or a query, a proxy written as `user:password@host`, or a conda channel with a token. */
 const CREDENTIALS = [/:\/\/[^\s/]*@/, /:\/\/\S*\?\S*=/, /^[^\s/:]+:[^\s/]*@/, /:\/\/[^\s/]+\/t\//];
 
-/** What commands see of `env`: the variables known to be harmless, and those that `passthrough` names. */
+/** The environment of a command: the variables known to be harmless, and those that `passthrough` names. */
 export function commandEnvironment(
   env: Environment,
   passthrough: readonly string[],

@@ -1,16 +1,19 @@
-/** Short, because opening a channel is also what shows, before anything is sent, that an idle connection is still there. */
+/**
+ * How long a spare shell is kept. It is short, because opening a new channel is how a dead idle connection is detected
+ * before a command is sent on it.
+ */
 const LIFETIME_MS = 1000;
 
 interface Supplier<Shell> {
-  /** Gives nothing if a shell cannot be had at once. */
+  /** Resolves to `undefined` if no shell can be started right away. */
   start(script: string): Promise<Shell | undefined>;
-  /** Ends one that was never given input. */
+  /** Ends a shell that was never given input. */
   discard(shell: Shell): Promise<unknown>;
 }
 
 /**
- * While commands follow each other closely, the next one's shell is started ahead of it, which takes the start of bash,
- * and any round trips, out of each call. Their script is the same, and does nothing until it has its input.
+ * Starts the next command's shell in advance while commands come in quick succession, so that a call does not wait for
+ * bash to start or for round trips. This works because all commands share one script, which first waits for its input.
  */
 export class SpareShell<Shell extends { readonly isOver: boolean }> {
   readonly #supplier: Supplier<Shell>;
@@ -22,7 +25,7 @@ export class SpareShell<Shell extends { readonly isOver: boolean }> {
     this.#supplier = supplier;
   }
 
-  /** A shell that runs this script, if one is waiting. */
+  /** Takes the spare shell, if there is one and it runs this script. */
   async take(script: string): Promise<Shell | undefined> {
     if (this.#spare?.script !== script) return void this.drop();
 
@@ -30,7 +33,7 @@ export class SpareShell<Shell extends { readonly isOver: boolean }> {
     return shell?.isOver ? void this.#discard(Promise.resolve(shell)) : shell;
   }
 
-  /** To be told of each command, once it has its own shell. */
+  /** Call this for each command, after it has got its own shell. */
   noteCommand(script: string): void {
     const isBusy = script === this.#last.script && performance.now() - this.#last.at < LIFETIME_MS;
     this.#last = { script, at: performance.now() };

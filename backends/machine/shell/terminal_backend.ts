@@ -1,12 +1,12 @@
-/** A place where bash runs. It knows nothing of commands, timeouts or carried state: the tools build those on it. */
+/** Starts bash on a machine. The tools build commands, timeouts and carried state on top of it. */
 export interface TerminalBackend {
-  /** What `~` means there. */
+  /** The home folder on the machine. */
   readonly home: string;
 
-  /** The names of the variables that its commands are given from the host, and that may be secrets. */
+  /** The names of the host's variables that commands receive. Their values may be secrets. */
   readonly passthrough: readonly string[];
 
-  /** Whether a folder is known not to be there. A backend that cannot tell at once says no. */
+  /** Whether a folder is known to be missing. A backend that cannot tell synchronously returns false. */
   lacksFolder(path: string): boolean;
 
   /**
@@ -16,17 +16,19 @@ export interface TerminalBackend {
   start(script: string, options: StartOptions): Promise<Shell>;
 
   /**
-   * Has the process group that `pid` leads killed if the host dies or loses the machine. Dispose of the result once
-   * the group is gone, as its number may be given out again.
+   * Arranges for the process group that `pid` leads to be killed if the host dies or loses the machine. Dispose of the
+   * result once the group is gone, because its id may be reused.
    */
   guard(pid: number): Promise<Disposable>;
 }
 
 export interface StartOptions {
   signal: AbortSignal;
-  /** It runs a user's command, which a backend may give a container of its own. Other shells all share one machine. */
+  /** Whether the shell runs a user's command. A backend may give that its own container; other shells share one. */
   isCommand?: boolean;
-  /** The script does nothing until it has input, and ends if that is empty. So another like it can be started early. */
+  /**
+   * Whether the script does nothing until it has input, and exits on empty input. A spare can then be started early.
+   */
   waitsForInput?: boolean;
 }
 
@@ -46,7 +48,7 @@ export interface Shell {
   /** Once it has exited, whether a signal ended it. A backend that cannot tell leaves this out. */
   readonly signalled?: boolean;
 
-  /** Resolves once nothing is left to kill. To be called when both outputs have ended. */
+  /** Resolves once all of its processes have ended. Call it after both outputs have ended. */
   gone(): Promise<void>;
 
   /** Kills bash and all that it started. Safe to call at any time, and more than once. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mockMachine } from "../../support/machine.ts";
 import { localFiles } from "../../../backends/machine/files/local_files.ts";
 import { ripgrepSearch } from "../../../backends/machine/files/search/ripgrep_search.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
@@ -11,7 +12,9 @@ import { filesIn } from "./workspace_files.ts";
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
   const tools = fileTools();
   const find = (name) => tools.find((tool) => tool.name === name);
-  const scope = { machine: { workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) } };
+  const scope = {
+    machine: mockMachine({ workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) }),
+  };
 
   return {
     pathsOf: (name, args) => find(name).intent(parseArguments(find(name), args), scope).paths,

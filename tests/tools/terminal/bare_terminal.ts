@@ -1,4 +1,5 @@
 import { terminalConfig } from "../../../backends/machine/config.ts";
+import { mockMachine } from "../../support/machine.ts";
 import { localTerminal } from "../../../backends/machine/local/local_terminal.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { Reaper } from "../../../runtime/process/reaper.ts";
@@ -7,7 +8,7 @@ import { terminalTools } from "../../../tools/terminal/mod.ts";
 import { findProgram } from "../../support/programs.ts";
 import { scratchFolder } from "../../support/runtime.ts";
 
-/** python3 may be a version manager's shim, which needs the PATH that it came from. */
+/** python3 may be a version manager's shim, which deps the PATH that it came from. */
 async function realProgram(name) {
   if (name !== "python3") return findProgram(name);
 
@@ -31,10 +32,12 @@ export async function bareTerminal({ programs = [], secrets = {}, config = {} } 
   const env = { PATH: home, HOME: home, TMUX_TMPDIR: home, ...secrets };
   const terminal = localTerminal({ reaper: stack.use(new Reaper()), env, passthrough: Object.keys(secrets) });
   stack.use(terminal);
-  const scope = stack.use(new Scope({ workspace, machine: { backend: config.backend, workspace, home, terminal } }));
+  const scope = stack.use(
+    new Scope({ workspace, machine: mockMachine({ backend: config.backend, workspace, home, terminal }) }),
+  );
 
   const notices = [];
-  const needs = {
+  const deps = {
     config: terminalConfig.parse(config),
     env,
     secrets: new Secrets({ secrets, env: {}, passed: [] }),
@@ -42,11 +45,11 @@ export async function bareTerminal({ programs = [], secrets = {}, config = {} } 
     notify: (notice) => notices.push(notice),
   };
 
-  const [tool] = terminalTools(needs);
+  const [tool] = terminalTools(deps);
   const sh = (cmd, args, { signal = new AbortController().signal } = {}) =>
     tool.run({ cmd, timeout: 30, ...args }, { signal, scope, granted: [] });
 
   const owned = stack.move();
   const out = async (cmd, args) => (await sh(cmd, args)).stdout;
-  return { workspace, home, scope, needs, notices, sh, out, [Symbol.asyncDispose]: () => owned.disposeAsync() };
+  return { workspace, home, scope, deps, notices, sh, out, [Symbol.asyncDispose]: () => owned.disposeAsync() };
 }

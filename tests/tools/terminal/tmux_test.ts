@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { showProcess } from "../../../tools/terminal/tmux.ts";
+import { TmuxView } from "../../../tools/terminal/tmux/tmux_view.ts";
 import { findProgram } from "../../support/programs.ts";
 import { bareTerminal } from "./bare_terminal.ts";
 import { result } from "./terminal_session.ts";
@@ -119,7 +119,7 @@ Deno.test("a process has a window with its log, which is followed until the scop
     await new Promise((resolve) => signal.addEventListener("abort", resolve));
   }
 
-  showProcess({ name: "my job;", cmd: "serve", log }, t, t.needs);
+  new TmuxView(t.deps).showProcess({ name: "my job;", cmd: "serve", log }, t.scope);
   await t.shows("process-my_job_", /^\$ serve\nup \[secret MY_TOKEN\]$/);
 
   await t.scope[Symbol.asyncDispose]();
@@ -136,12 +136,12 @@ Deno.test("a process that outlives its scope is followed until the runtime close
     yield new Uint8Array(0);
     await new Promise((resolve) => signal.addEventListener("abort", resolve));
   }
-  showProcess({ name: "kept", cmd: "serve", log }, t, t.needs);
+  new TmuxView(t.deps).showProcess({ name: "kept", cmd: "serve", log }, t.scope);
 
   await t.scope[Symbol.asyncDispose]();
   assert.equal(following.aborted, false);
 
-  await t.needs.closing.disposeAsync();
+  await t.deps.closing.disposeAsync();
   assert.match(await t.screen("process-kept"), /\n\[no longer followed/);
 });
 
@@ -153,7 +153,7 @@ Deno.test("a session keeps only so many of our windows, and all of a person's", 
   const leftByAnotherHost = (n) => `new-window -n old${n} sleep 300 ; set-option -p @talaria old${n} ;`.split(" ");
   await t.tmux(...Array.from({ length: 45 }, (_, n) => leftByAnotherHost(n)).flat());
 
-  showProcess({ name: "new", cmd: "true", log: async function* () {} }, t, t.needs);
+  new TmuxView(t.deps).showProcess({ name: "new", cmd: "true", log: async function* () {} }, t.scope);
   await t.shows("process-new", /ended/);
 
   const windows = (await t.windows()).split("\n");

@@ -1,7 +1,7 @@
-/** The newest output that can be read back. */
+/** How much of a process's newest output can be read back. */
 export const LOG_BYTES = 200_000;
 
-/** For one run, chat or row; and for all the shared ones together. */
+/** The limit for one run, chat or batch row. All shared processes together have the same limit. */
 export const MAX_PROCESSES = 64;
 
 /** How long a process that has ended can still be read. */

@@ -1,32 +1,41 @@
 import { machineOf } from "../../../backends/machine/machine.ts";
 import type { Shell, TerminalBackend } from "../../../backends/machine/shell/terminal_backend.ts";
 import { settlesWithin } from "../../../runtime/lib/async.ts";
-import { ToolError } from "../../../runtime/lib/errors.ts";
+import { type ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import type { Scope } from "../../../runtime/tool/scope.ts";
 import { AttachedShell } from "../attached_shell.ts";
-import { GRACE_SECONDS, KEEP_SECONDS } from "./limits.ts";
-import { Refusal } from "./refusal.ts";
+import { GRACE_SECONDS, KEEP_SECONDS, MAX_PROCESSES } from "./limits.ts";
 import folderSource from "./shell/folder.sh" with { type: "text" };
 import keeperSource from "./shell/keeper.sh" with { type: "text" };
 import recordsSource from "./shell/records.sh" with { type: "text" };
 import requestsSource from "./shell/requests.sh" with { type: "text" };
-import tetherSource from "./shell/tether.sh" with { type: "text" };
 import treeSource from "./shell/tree.sh" with { type: "text" };
+import watchdogSource from "./shell/watchdog.sh" with { type: "text" };
 
 /** A `request_` function of the scripts. */
-export type Request = "start" | "list" | "read" | "follow" | "wait" | "stop" | "write" | "close" | "tether" | "release";
+export type Request =
+  | "start"
+  | "list"
+  | "read"
+  | "follow"
+  | "wait"
+  | "stop"
+  | "write"
+  | "close"
+  | "watchdog"
+  | "release";
 
 export type Variables = Readonly<Record<string, string | number>>;
 
-/** A request travels in the input, so no process list shows it. One that was cut short is never run. */
-const SCRIPT = [folderSource, treeSource, recordsSource, keeperSource, tetherSource, requestsSource]
+/** The request is sent on stdin, so that no process list shows it. A truncated request is never run. */
+const SCRIPT = [folderSource, treeSource, recordsSource, keeperSource, watchdogSource, requestsSource]
   .map(withoutComments)
   .concat(`exec 2>/dev/null; IFS= read -rd '' request || exit; eval "$request"`)
   .join("\n");
 
-const GONE_PATIENCE_MS = 1000;
+const GONE_TIMEOUT_MS = 1000;
 
 const encoder = new TextEncoder();
 
@@ -40,8 +49,8 @@ export class ProcessFolder {
     this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.machine.workspace]));
   }
 
-  /** Has a shell of its own serve one request, and gives the fields of the reply. `input` follows the request. */
-  async ask(request: Request, variables: Variables, signal: AbortSignal, input?: Uint8Array): Promise<string[]> {
+  /** Runs one request in a new shell, and returns the fields of the reply. `input` is sent after the request. */
+  async request(request: Request, variables: Variables, signal: AbortSignal, input?: Uint8Array): Promise<string[]> {
     const started = await this.terminal.start(SCRIPT, { signal });
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     const head = this.#encode(request, variables);
@@ -59,13 +68,13 @@ export class ProcessFolder {
     using _ = onAbort(signal, () => shell.destroy().catch(() => {}));
     await started.exited;
     await shell.closed.catch(() => {});
-    await letGo(started);
+    await waitUntilGone(started);
     signal.throwIfAborted();
     return fieldsOf(reply);
   }
 
-  /** For a request that replies with a line, and then waits for the word that `answer` gives. */
-  async converse(
+  /** Runs a request that replies with one line, and then waits for the word that `answer` returns. */
+  async handshake(
     request: Request,
     variables: Variables,
     signal: AbortSignal,
@@ -81,7 +90,7 @@ export class ProcessFolder {
       await stdin.write(encoder.encode(`${word}\n`));
     } finally {
       await Promise.allSettled([stdin.close(), shell.stdout.pipeTo(new WritableStream()), drained, shell.exited]);
-      await letGo(shell);
+      await waitUntilGone(shell);
     }
   }
 
@@ -94,21 +103,26 @@ export class ProcessFolder {
   }
 }
 
-/** Stands for any text in the name of a file. */
+/** The prefix and twelve hex digits, as Hermes names its processes. */
+export function randomId(prefix: string): string {
+  return `${prefix}_${crypto.randomUUID().slice(-12)}`;
+}
+
+/** A short hash that is safe in a file name. */
 export function digestOf(text: string): string {
   return sha256(text).slice(0, 20);
 }
 
-/** A shell can end while a child is still leaving its group. On a metered machine, nobody then sees the group empty. */
-async function letGo(shell: Shell): Promise<void> {
-  await settlesWithin(shell.gone(), GONE_PATIENCE_MS);
+/** The wait is bounded: if a child leaves the group after the shell exits, a metered machine never reports it empty. */
+async function waitUntilGone(shell: Shell): Promise<void> {
+  await settlesWithin(shell.gone(), GONE_TIMEOUT_MS);
 }
 
 function fieldsOf(reply: string): string[] {
   const [outcome, ...fields] = reply.split("\0").slice(0, -1);
 
   if (outcome === "ok") return fields;
-  if (outcome === "refused") throw new Refusal(fields[0] ?? "", fields[1] ?? "");
+  if (outcome === "error") throw new RequestError(fields[0] ?? "", fields[1] ?? "");
   throw new ToolError("outcome_unknown", 'The shell that manages processes ended early. Check with the action "list".');
 }
 
@@ -125,4 +139,33 @@ async function firstLine({ stdout }: Shell): Promise<string> {
 function onAbort(signal: AbortSignal, listener: () => void): Disposable {
   signal.addEventListener("abort", listener);
   return { [Symbol.dispose]: () => signal.removeEventListener("abort", listener) };
+}
+
+/** The error for each reason that the scripts pass to `fail`. `detail` is a path. */
+const REQUEST_ERRORS: Record<string, (detail: string) => [ErrorCode, string]> = {
+  not_found: () => [
+    "not_found",
+    `There is no such process. One that has ended is kept for ${KEEP_SECONDS / 60} minutes. Use the action "list".`,
+  ],
+  name_taken: () => ["failed", "A process of that name is already running. Stop it, or choose another name."],
+  too_many: () => ["limit_exceeded", `${MAX_PROCESSES} processes are running, which is the most. Stop one first.`],
+  no_folder: (folder) => ["not_found", `Cannot enter the folder ${folder}. Create it, or give another workdir.`],
+  not_private: (root) => ["unavailable", `${root} is not a folder that only this user can open. Remove it.`],
+  cannot_write: (root) => ["unavailable", `Cannot write to ${root}. Check that its disk is writable and not full.`],
+  cannot_start: () => ["unavailable", "The machine could not start another process. Check its process limit."],
+  watchdog_lost: () => ["unavailable", "The machine was lost while the process was starting. Start it again."],
+  survived: () => ["failed", "A part of the process could not be killed. It may belong to another user."],
+  exited: () => ["failed", "The process has exited, and takes no input. Start it again."],
+  input_closed: () => ["failed", "The input of the process is closed. Start it again to give it more."],
+  write_conflict: () => ["failed", "Another write changed the unfinished line, so nothing was written. Write again."],
+};
+
+/** An error that the scripts reported for a request. */
+export class RequestError extends ToolError {
+  readonly reason: string;
+
+  constructor(reason: string, detail: string) {
+    super(...REQUEST_ERRORS[reason]?.(detail) ?? ["failed", `The machine refused the request: ${reason}.`]);
+    this.reason = reason;
+  }
 }

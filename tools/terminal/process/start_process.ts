@@ -1,21 +1,18 @@
 import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { quote } from "../../../runtime/lib/shell.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
-import { inPty } from "../in_pty.ts";
-import { fallbackOf, restoreVariables, type ShellState, type Start } from "../shell_state.ts";
-import { followLog } from "./follow_log.ts";
-import { groupOf, tetherOf } from "./lifetime.ts";
+import { inPty } from "../pty/mod.ts";
+import { fallbackFolder, restoreVariables, type ShellState, type StartPlan } from "../shell_state.ts";
 import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
-import type { ProcessDeps } from "./mod.ts";
-import { digestOf, ProcessFolder, type Variables } from "./process_folder.ts";
+import { digestOf, type ProcessFolder, randomId, type Variables } from "./process_folder.ts";
 import type { ProcessMeta } from "./process_record.ts";
-import { randomId } from "./random_id.ts";
+import { groupsOf, type Watchdogs } from "./watchdog.ts";
 
 /** The keeper hands over the folder, the variables and the command on descriptor 3, so no process list shows them. */
 const LAUNCHER = `IFS= read -rd '' __talaria_setup <&3 || exit; exec 3<&-; eval "$__talaria_setup"; ` +
   `eval -- "$__talaria_command"`;
 
-export interface ProcessCall {
+export interface StartCall {
   cmd: string;
   /** By default, its id. */
   name?: string;
@@ -32,12 +29,13 @@ export interface StartedProcess {
   status: "running";
 }
 
-/** Starts a command in the background, by the `plan` that the policy was told of. */
+/** Starts a command in the background, in the folder of the `plan` that the policy was shown. */
 export async function startProcess(
-  call: ProcessCall,
+  call: StartCall,
+  plan: StartPlan,
   context: ToolContext,
-  deps: ProcessDeps,
-  plan: Start,
+  folder: ProcessFolder,
+  watchdogs: Watchdogs,
 ): Promise<StartedProcess> {
   const { cmd, pty = false } = call;
   const { scope, signal } = context;
@@ -45,18 +43,18 @@ export async function startProcess(
   const name = call.name ?? id;
   const input = call.stdin === undefined
     ? undefined
-    : new TextEncoder().encode(pty ? handedOver(call.stdin) : call.stdin);
+    : new TextEncoder().encode(pty ? withLineFlushed(call.stdin) : call.stdin);
   const started_at = new Date().toISOString();
   const meta: ProcessMeta = { session_id: id, name, command: cmd, cwd: plan.folder, started_at, pty };
 
   const variables = {
     id,
     name: digestOf(name),
-    group: groupOf(scope),
+    group: groupsOf(scope, folder)[0],
     meta: JSON.stringify(meta),
     folder: plan.folder,
-    fallback: fallbackOf(plan, call.workdir, context) ?? "",
-    setup: setupFor(cmd, plan.turn.env),
+    fallback: fallbackFolder(plan, call.workdir, context) ?? "",
+    setup: setupFor(cmd, plan.snapshot.env),
     pty: pty ? "yes" : "",
     launcher: pty ? inPty(LAUNCHER) : LAUNCHER,
     input_bytes: input?.length ?? "",
@@ -65,19 +63,14 @@ export async function startProcess(
     max_processes: MAX_PROCESSES,
   };
 
-  const folder = new ProcessFolder(scope, deps.home);
-  const start = (tie: Variables) => folder.ask("start", { ...variables, ...tie }, signal, input);
-  const [pid] = await (tetherOf(scope, folder, deps.closing)?.hold(start) ?? start({ tether: "" }));
+  const start = (attachment: Variables) => folder.request("start", { ...variables, ...attachment }, signal, input);
+  const [pid] = await (watchdogs.watchdogFor(scope, folder)?.attach(start) ?? start({ watchdog: "" }));
 
-  if (deps.config.tmux) {
-    const { showProcess } = await import("../tmux.ts");
-    showProcess({ name, cmd, log: (signal) => followLog(folder, variables.group, id, signal) }, { scope }, deps);
-  }
   return { session_id: id, name, pid: Number(pid), status: "running" };
 }
 
-/** On a terminal, the first Ctrl-D after a part of a line only hands that part over, and does not end the input. */
-function handedOver(typed: string): string {
+/** On a terminal, a Ctrl-D after an incomplete line only flushes that line. A second one is needed to end the input. */
+function withLineFlushed(typed: string): string {
   return /[^\r\n]$/.test(typed) ? `${typed}\x04` : typed;
 }
 

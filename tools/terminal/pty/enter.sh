@@ -2,7 +2,7 @@
 
 stty -echo 2>/dev/null
 
-# Nobody is there to leave a pager.
+# There is no user to quit a pager.
 export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat
 
 exec <&188 2>&189 188<&- 189>&-

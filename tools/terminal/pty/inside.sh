@@ -1,4 +1,4 @@
-# Leads the terminal's session: runs $__talaria_script, and sees to it that nothing outlives it. See outside.sh.
+# The pty's session leader. Runs $__talaria_script, and makes sure that nothing outlives it. See outside.sh.
 
 __talaria_text=$__talaria_script
 unset SHELL SCRIPT LC_CTYPE
@@ -45,7 +45,8 @@ __talaria_wait_for_others() {
   kill -s KILL 0
 ) </dev/null &>/dev/null 183>&- &
 
-# These are for the command. This shell has yet to tell its status, and its death would hang up the terminal.
+# These signals are meant for the command. This shell must survive to report the status, and its death would hang up the
+# terminal.
 trap : INT QUIT
 trap __talaria_is_stopping=yes TERM
 

@@ -50,7 +50,7 @@ def main() -> None:
     if child == 0:
         os.execv(sys.argv[1], sys.argv[1:])
 
-    # The command may have last words.
+    # The command may still print after SIGTERM.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     threading.Thread(target=type_input, args=(terminal,), daemon=True).start()

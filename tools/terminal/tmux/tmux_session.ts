@@ -1,5 +1,4 @@
-/** How long tmux has to answer. */
-const PATIENCE_MS = 10_000;
+const REPLY_TIMEOUT_MS = 10_000;
 const NO_ANSWER = "The tmux server does not answer. Restart it, and then Talaria.";
 
 /** How many of our windows a session keeps. Past this, those that were quiet longest are closed. */
@@ -8,17 +7,17 @@ const MAX_WINDOWS = 40;
 /** A pane option that tells our panes from a person's, whatever either has been renamed to. */
 const TAG = "@talaria";
 
-/** A new window must run something, until our pane takes its place. */
+/** A new window must run a program. This one runs until our pane replaces it. */
 const PLACEHOLDER = ["sleep", "60"];
 
-/** A name in which tmux finds no target, format or separator. */
+/** Replaces every character that tmux could read as a target, a format or a separator. */
 export function plainName(text: string): string {
   return text.replace(/[^\w-]/g, "_").slice(0, 48);
 }
 
 /**
- * A session on this machine's tmux server. Our panes run no program: they show what a client is given as its input. So
- * no text of a command is ever an argument or a keystroke, and what a person types there goes nowhere.
+ * A session on the local tmux server. Our panes run no program: they only display a client's input. So a command's text
+ * never becomes an argument or a keystroke, and anything that a person types in the pane is ignored.
  */
 export class TmuxSession {
   readonly name: string;
@@ -28,7 +27,7 @@ export class TmuxSession {
   /** A server that once gave no answer is not asked again, or every command would wait for it. */
   #isStuck = false;
 
-  /** This name, and those of windows, must be plain. */
+  /** The names of the session and of its windows must come from `plainName`. */
   constructor(name: string, env: Record<string, string>) {
     this.name = name;
     this.#env = env;
@@ -44,7 +43,7 @@ export class TmuxSession {
 
   async #pane(window: string): Promise<string> {
     const target = `=${this.name}:`;
-    const listing = await this.#ask("list-panes", "-s", "-t", target, "-F", `#{pane_id} #{window_activity} #{${TAG}}`)
+    const listing = await this.#run("list-panes", "-s", "-t", target, "-F", `#{pane_id} #{window_activity} #{${TAG}}`)
       .catch(() => undefined);
 
     const ours = (listing ?? "").split("\n").map((line) => line.split(" "))
@@ -54,32 +53,32 @@ export class TmuxSession {
     if (found) return found.id;
 
     const made = ["-d", "-P", "-F", "#{pane_id}", "-n", window, ...PLACEHOLDER];
-    const addWindow = () => this.#ask("new-window", "-t", target, ...made);
+    const addWindow = () => this.#run("new-window", "-t", target, ...made);
     // Another host may make the session first.
     const addSession = () =>
-      this.#ask("new-session", "-s", this.name, "-x", "120", "-y", "40", ...made)
+      this.#run("new-session", "-s", this.name, "-x", "120", "-y", "40", ...made)
         .catch((error) => addWindow().catch(() => Promise.reject(error)));
 
     const placeholder = await (listing === undefined ? addSession() : addWindow());
-    const pane = await this.#ask("split-window", "-d", "-P", "-F", "#{pane_id}", "-t", placeholder, "");
+    const pane = await this.#run("split-window", "-d", "-P", "-F", "#{pane_id}", "-t", placeholder, "");
 
     const stale = ours.sort((a, b) => b.activity - a.activity).slice(MAX_WINDOWS - 1).map(({ id }) => id);
     const closing = [placeholder, ...stale].flatMap((id) => [";", "kill-pane", "-t", id]);
 
-    await this.#ask("set-option", "-p", "-t", pane, TAG, window, ...closing);
+    await this.#run("set-option", "-p", "-t", pane, TAG, window, ...closing);
     return pane;
   }
 
-  async #ask(...args: string[]): Promise<string> {
+  async #run(...args: string[]): Promise<string> {
     if (this.#isStuck) throw new Error(NO_ANSWER);
 
     const client = this.#spawn(args, { stdin: "null", stdout: "piped", stderr: "piped" });
     const late = Promise.withResolvers<never>();
     const timer = setTimeout(() => {
       this.#isStuck = true;
-      endClient(client);
+      killClient(client);
       late.reject(new Error(NO_ANSWER));
-    }, PATIENCE_MS);
+    }, REPLY_TIMEOUT_MS);
 
     const answer = Promise.race([client.output(), late.promise]).finally(() => clearTimeout(timer));
     const { success, stdout, stderr } = await answer;
@@ -101,7 +100,7 @@ export class TmuxSession {
   }
 }
 
-export function endClient(client: Deno.ChildProcess): void {
+export function killClient(client: Deno.ChildProcess): void {
   try {
     client.kill("SIGKILL");
   } catch {

@@ -1,4 +1,4 @@
-"""Ends the processes that left the script's session, which the backend cannot find. Only Linux has the means."""
+"""Kills the processes that left the script's session, which the backend cannot find. Works only on Linux."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ def adopt_orphans() -> None:
 
 
 def end_all() -> None:
-    """Each child that ends hands us its own children."""
+    """Kills all descendants. It loops because the children of a killed child are reparented to this process."""
     with contextlib.suppress(ChildProcessError, FileNotFoundError):
         while True:
             # Raises if there is no child at all, which is usual and spares the search.

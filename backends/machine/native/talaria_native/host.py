@@ -1,4 +1,4 @@
-"""Stands in for the sandbox's `talaria.host`, with real threads: one reads the replies and hands each to its caller."""
+"""Replaces the sandbox's `talaria.host`. A thread reads the replies and passes each to its caller."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class Host:
             self._changed.wait_for(condition)
 
     def on_this_loop(self, callback: Callable[[], None]) -> Callable[[], None]:
-        """Makes a callback of the running event loop fit to be called when a reply comes."""
+        """Wraps a callback so that the reply thread can schedule it on the running event loop."""
         import asyncio
 
         loop = asyncio.get_running_loop()

@@ -77,7 +77,7 @@ class Relay:
         return data
 
     def _pass_replies(self, from_host: int, replies: int) -> None:
-        """The end of the input is the host's word to stop."""
+        """Forwards replies to the script. The host closes the input to stop the script."""
         while data := os.read(from_host, PIPE_BYTES):
             with contextlib.suppress(BrokenPipeError):
                 write_all(replies, data)

@@ -125,18 +125,18 @@ Deno.test("a host that is killed takes the whole tree with it", { ignore }, asyn
   await eventually(async () => !await isRunning(orphan), "the orphan ends");
 });
 
-Deno.test("a start gets past a dead host's lock, and a tether that was lost", async () => {
+Deno.test("a start gets past a dead host's lock, and a watchdog that was lost", async () => {
   await using t = await processRuntime();
   const first = await t.start("first", "sleep 600");
   const record = recordOf(first);
-  const tether = read(`${record}/tether`);
+  const watchdog = read(`${record}/tether`);
 
   const { stdout } = await t.call("terminal", { cmd: "echo $$; ps -Aww -o pid=,ppid=,args=" });
-  const lines = stdout.split("\n").filter((line) => line.endsWith(tether)).map((line) => line.trim().split(/\s+/));
-  const [bait] = lines.find(([, parent]) => lines.some(([pid]) => pid === parent));
+  const lines = stdout.split("\n").filter((line) => line.endsWith(watchdog)).map((line) => line.trim().split(/\s+/));
+  const [sentinel] = lines.find(([, parent]) => lines.some(([pid]) => pid === parent));
   Deno.symlinkSync(`${parseInt(stdout)}.1`, `${dirname(dirname(record))}/lock`);
 
-  Deno.kill(-Number(bait), "SIGKILL");
+  Deno.kill(-Number(sentinel), "SIGKILL");
   await eventually(async () => !await exists(record), "the first is ended and dropped");
   assert.equal(await isRunning(first.pid), false);
   assert.equal((await t.start("first", "sleep 600")).status, "running");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mockMachine } from "../../../support/machine.ts";
 import { ProcessFolder } from "../../../../tools/terminal/process/process_folder.ts";
 
 Deno.test("a request ends even if its shell's group is never seen to empty", async () => {
@@ -10,15 +11,15 @@ Deno.test("a request ends even if its shell's group is never seen to empty", asy
     gone: () => new Promise(() => {}),
   });
   const folder = new ProcessFolder(
-    { principal: { owner: "local" }, machine: { workspace: "/", terminal: { start } } },
+    { principal: { owner: "local" }, machine: mockMachine({ workspace: "/", terminal: { start } }) },
     "/",
   );
   const { signal } = new AbortController();
   const heard = [];
 
   const [answer] = await Promise.all([
-    folder.ask("list", {}, signal),
-    folder.converse("tether", {}, signal, (fields) => heard.push(...fields)),
+    folder.request("list", {}, signal),
+    folder.handshake("watchdog", {}, signal, (fields) => heard.push(...fields)),
   ]);
   assert.deepEqual([answer, heard], [["watcher"], ["watcher"]]);
 });

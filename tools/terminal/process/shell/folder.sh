@@ -8,9 +8,9 @@
 # Under another name, a bash no longer knows its own path.
 bash=$BASH
 
-# Ends the request with a word that the host has a message for.
-refuse() {
-  printf 'refused\0%s\0%s\0' "$1" "${2-}"
+# Ends the request with a reason, which the host turns into an error message.
+fail() {
+  printf 'error\0%s\0%s\0' "$1" "${2-}"
   exit 0
 }
 
@@ -23,13 +23,13 @@ find_root() {
   root=$base/talaria-processes-$EUID-$1
 }
 
-# Whether the folder is there. One that is not the user's alone is refused.
+# Whether the folder exists. The request fails if the folder is not private to the user.
 has_root() {
   [[ -e $root || -L $root ]] || return
   local listing
   listing=$(ls -ld "$root") || return
   [[ $listing == drwx--[-S]---* && -O $root ]] && return
-  [[ -e $root || -L $root ]] && refuse not_private "$root"
+  [[ -e $root || -L $root ]] && fail not_private "$root"
 }
 
 # Holds the lock until `unlock`, or the end of the shell.
@@ -40,14 +40,14 @@ lock() {
     holder=$(readlink "$root/lock")
     [[ $holder == "$last" ]] || tries=0
     last=$holder
-    ((++tries < 600)) || refuse cannot_write "$root"
+    ((++tries < 600)) || fail cannot_write "$root"
 
     # Of all who find that the holder has died, only one may remove its lock.
     if [[ $holder ]] && { ((tries > 500)) || ! kill -0 "${holder%.*}"; } && mkdir "$root/broken-$holder"; then
       [[ $(readlink "$root/lock") == "$holder" ]] && rm -f "$root/lock"
       rmdir "$root/broken-$holder"
     fi
-    [[ $holder ]] || ((tries < 20)) || refuse cannot_write "$root"
+    [[ $holder ]] || ((tries < 20)) || fail cannot_write "$root"
     sleep 0.03
   done
   trap unlock EXIT
@@ -65,7 +65,7 @@ load() {
   [[ $value ]]
 }
 
-# Whether process $1 is still the one that was detached with the id $2. A number alone may have gone to a stranger.
+# Whether process $1 is still the one that was detached with the id $2. The pid alone may have been reused.
 is_alive() {
   [[ $1 && $1 != *[!0-9]* ]] || return
   local word

@@ -1,7 +1,7 @@
 # The keeper runs one command, and stays until all that the command started is gone. Its record holds:
 #
-#   meta          what the host said of it, as JSON       in            the FIFO that feeds its input
-#   tether        the id of the tether that ends it       close, wake   FIFOs that end its input, and rouse the keeper
+#   meta          the host's description, as JSON         in            the FIFO that feeds its input
+#   tether        the id of its watchdog                  close, wake   FIFOs that end its input, and wake the keeper
 #   keeper, pid   process ids; `pid` makes it visible     closed        its input has been ended
 #   started       seconds, by this machine's clock        unfinished    the line of input that it has only a part of
 #   ended         seconds, and the exit status if known   log, log.old  its newest output
@@ -42,7 +42,7 @@ keep() {
   wait "$leader"
   status=$?
 
-  # Its last words should be in the log before it shows as ended, but a job that it left may hold the pipe for ever.
+  # Its last output should be in the log before it shows as ended, but a leftover job may hold the pipe for ever.
   for ((tries = 0; tries < 500; tries++)); do
     kill -0 "$logger" || break
     ((tries == 25)) && find_tree "$dir" && break
@@ -79,7 +79,7 @@ keep_log() {
     ((size > before)) || return
 
     if ((size > log_bytes)); then
-      # While it is empty, a reader knows that the two files are on the move.
+      # An empty file tells a reader that a rotation is in progress.
       : >"$dir/rotated"
       mv -f "$dir/log" "$dir/log.old"
       echo $((rotated += size)) >"$dir/rotated"
@@ -87,6 +87,6 @@ keep_log() {
     fi
   done
 
-  # A full disk costs the log, and not the process.
+  # If the disk is full, drop the output and let the process keep running.
   exec cat
 }

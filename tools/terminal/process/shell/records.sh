@@ -35,7 +35,7 @@ list_records() {
 # Sets `dir` to the record $entry in the first of $groups that has one.
 find_record() {
   local group
-  has_root || refuse not_found
+  has_root || fail not_found
 
   for group in $groups; do
     dir=$root/$group/$entry
@@ -45,7 +45,7 @@ find_record() {
     has_ended "$dir" && ((now - ended > keep_seconds)) && ! is_kept "$dir" || return 0
     stop_tree "$dir" && forget "$dir"
   done
-  refuse not_found
+  fail not_found
 }
 
 # The fields of the record $1, with the last $tail_bytes of its log.

@@ -2,23 +2,23 @@
 
 request_start() {
   local dir=$root/$group/$id pid
-  cd "$folder" || { [[ $fallback ]] && cd "$fallback"; } || refuse no_folder "${fallback:-$folder}"
+  cd "$folder" || { [[ $fallback ]] && cd "$fallback"; } || fail no_folder "${fallback:-$folder}"
   setup="cd $(printf %q "$PWD") || exit; $setup"
 
   lock
-  [[ ! $tether ]] || is_alive "$bait" "$tether" || refuse untethered
+  [[ ! $watchdog ]] || is_alive "$sentinel" "$watchdog" || fail watchdog_lost
   make_room
 
   local link=$root/$group/name-$name
-  [[ -s $link/pid ]] && ! has_ended "$root/$group/$(readlink "$link")" && refuse name_taken
+  [[ -s $link/pid ]] && ! has_ended "$root/$group/$(readlink "$link")" && fail name_taken
 
   create_record || {
     rm -rf "$dir"
-    refuse cannot_write "$root"
+    fail cannot_write "$root"
   }
 
   pid=$(detach "$holder" "$id" keep dir setup launcher log_bytes)
-  [[ $pid ]] || refuse cannot_start
+  [[ $pid ]] || fail cannot_start
   printf 'ok\0%s\0' "$pid"
 }
 
@@ -26,7 +26,7 @@ create_record() {
   # Another host, as it closes, may remove the group's folder while that is still empty.
   mkdir -p "$dir" || mkdir -p "$dir" || return
   mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
-  printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$tether" >"$dir/tether" || return
+  printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$watchdog" >"$dir/tether" || return
   date +%s >"$dir/started" || return
   [[ ! $pty ]] || : >"$dir/pty" || return
 
@@ -52,7 +52,7 @@ make_room() {
     has_ended "$dir" && ! is_kept "$dir" || continue
     [[ $oldest ]] && ((ended >= earliest)) || oldest=$dir earliest=$ended
   done
-  [[ $oldest ]] && stop_tree "$oldest" || refuse too_many
+  [[ $oldest ]] && stop_tree "$oldest" || fail too_many
   forget "$oldest"
 }
 
@@ -102,31 +102,31 @@ request_stop() {
   find_record
   has_ended "$dir" && outcome=already_exited
 
-  stop_tree "$dir" || [[ ! -d $dir ]] || refuse survived
+  stop_tree "$dir" || [[ ! -d $dir ]] || fail survived
   printf 'ok\0%s\0' "$outcome"
   describe "$dir"
 }
 
 request_write() {
   find_record
-  has_ended "$dir" && refuse exited
-  [[ -e $dir/closed ]] && refuse input_closed
+  has_ended "$dir" && fail exited
+  [[ -e $dir/closed ]] && fail input_closed
 
   lock
   load "$dir/unfinished"
-  [[ $value == "$unfinished_before" ]] || refuse overtaken
+  [[ $value == "$unfinished_before" ]] || fail write_conflict
   printf '%s\n' "$unfinished" >"$dir/unfinished"
   unlock
 
   # Opened first for both, so that a FIFO with no reader fails the write and does not hang the open.
   exec 7<>"$dir/in" 8>"$dir/in" 7<&-
-  cat >&8 || refuse input_closed
+  cat >&8 || fail input_closed
   printf 'ok\0'
 }
 
 request_close() {
   find_record
-  # On a terminal, the first Ctrl-D after a part of a line only hands that part over.
+  # On a terminal, a Ctrl-D after an incomplete line only flushes that line, so send an extra one.
   [[ -e $dir/pty && ! -e $dir/closed ]] && load "$dir/unfinished" && [[ $value ]] && printf '\4' 1<>"$dir/in"
 
   : >"$dir/closed"

@@ -1,9 +1,28 @@
 import type { Shell, TerminalBackend } from "../../../backends/machine/shell/terminal_backend.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
-import { withoutComments } from "../../../runtime/lib/shell.ts";
-import { inPty } from "../in_pty.ts";
+import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import enterSource from "./enter.sh" with { type: "text" };
+import insideSource from "./inside.sh" with { type: "text" };
+import outsideSource from "./outside.sh" with { type: "text" };
 import passSetupSource from "./pass_setup.sh" with { type: "text" };
+import relaySource from "./relay.py" with { type: "text" };
+
+/**
+ * Bash text that runs `script` in a new bash with a controlling terminal, and exits with its status. Its input is typed
+ * there, and all that the terminal shows is its stdout, with "\r\n" for each newline. The folder, exported variables
+ * and descriptors are passed on, but for 180 to 184. Whatever is on the terminal ends when `script` does, or when the
+ * outer process group is killed. Where no terminal can be made, it says why on stderr and exits with 127.
+ *
+ * Other users can see `script`, so it must hold no secret.
+ */
+export function inPty(script: string): string {
+  return [
+    `export __talaria_script=${quote(script)}`,
+    `export __talaria_inside=${quote(withoutComments(insideSource))}`,
+    `__talaria_relay=${quote(relaySource)}`,
+    withoutComments(outsideSource),
+  ].join("\n");
+}
 
 const CARRIAGE_RETURN = 0x0d;
 const NEWLINE = 0x0a;
@@ -12,7 +31,7 @@ const NEWLINE = 0x0a;
 const END_OF_INPUT = Uint8Array.of(0x04);
 const END_OF_INPUT_EVERY_MS = 200;
 
-/** Few enough for a terminal to hold, if nobody reads them. */
+/** Few enough to fit in the terminal's buffer if the command does not read them. */
 const MAX_ENDS_OF_INPUT = 3000;
 
 const NO_TERMINAL = 'No pty could be made. The machine needs /dev/ptmx, and the program "script" (of util-linux) or ' +
@@ -38,7 +57,7 @@ class PtyShell implements Shell {
   readonly exited: Promise<number>;
 
   readonly #shell: Shell;
-  /** Whether the set-up got as far as to say that the terminal is ready. */
+  /** Whether the set-up sent its ready byte. */
   readonly #ready = Promise.withResolvers<boolean>();
   #isOver = false;
   #timer?: ReturnType<typeof setTimeout>;
@@ -87,7 +106,7 @@ class PtyShell implements Shell {
     clearTimeout(this.#timer);
   }
 
-  /** The terminal's output without the sign of readiness, and without the carriage return that it puts before "\n". */
+  /** The terminal's output, without the ready byte and without the carriage return that it puts before "\n". */
   #shown(): ReadableStream<Uint8Array> {
     let isFirst = true;
     let heldReturn = false;

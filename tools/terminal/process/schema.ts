@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { commandTimeout, shellText } from "../../../backends/machine/config.ts";
-import { SESSION_ID } from "./random_id.ts";
+
+export const SESSION_ID = /^proc_[0-9a-f]{12}$/;
 
 /** The arguments of `process`. */
 export const processCall = z.strictObject({
@@ -16,15 +17,15 @@ export const processCall = z.strictObject({
   timeout: commandTimeout.optional().describe("wait: seconds to wait. The process runs on after that."),
   data: z.string().optional().describe("write, submit: text for its input."),
 }).superRefine(({ action, name, session_id, cmd, data }, context) => {
-  const complain = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
+  const reject = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
 
   if (action === "start") {
-    if (!cmd?.trim()) complain("cmd", "start needs a command");
-    if (SESSION_ID.test(name ?? session_id ?? "")) complain("name", "A name cannot have the form of a session_id");
+    if (!cmd?.trim()) reject("cmd", "start needs a command");
+    if (SESSION_ID.test(name ?? session_id ?? "")) reject("name", "A name cannot have the form of a session_id");
   } else if (action !== "list" && name === undefined && session_id === undefined) {
-    complain("name", `${action} needs a name or a session_id`);
+    reject("name", `${action} needs a name or a session_id`);
   }
-  if (action === "write" && data === undefined) complain("data", "write needs data");
+  if (action === "write" && data === undefined) reject("data", "write needs data");
 });
 
 export type Call = z.output<typeof processCall>;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { ReportFilter } from "../../../tools/terminal/report_filter.ts";
+import { ReportFilter } from "../../../tools/terminal/report.ts";
 
 Deno.test("frames are taken out of a stream wherever it is cut", () => {
   const noise = fc.string({ unit: fc.constantFrom("\x1e", "\x1eMA", "\n", "x", "é") });
