@@ -2,6 +2,7 @@ import { terminalConfig } from "../../../backends/machine/config.ts";
 import { mockMachine } from "../../support/machine.ts";
 import { localTerminal } from "../../../backends/machine/local/local_terminal.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
+import { TemporaryPaths } from "../../../runtime/policy/temporary_paths.ts";
 import { Reaper } from "../../../runtime/process/reaper.ts";
 import { Scope } from "../../../runtime/tool/scope.ts";
 import { terminalTools } from "../../../tools/terminal/mod.ts";
@@ -45,7 +46,7 @@ export async function bareTerminal({ programs = [], secrets = {}, config = {} } 
     notify: (notice) => notices.push(notice),
   };
 
-  const [tool] = terminalTools(deps);
+  const [tool] = terminalTools(deps, new TemporaryPaths(undefined, Deno.realPathSync));
   const sh = (cmd, args, { signal = new AbortController().signal } = {}) =>
     tool.run({ cmd, timeout: 30, ...args }, { signal, scope, granted: [] });
 
