@@ -14,7 +14,7 @@ export interface BrowserDeps extends ChoiceDeps {
   notify: Notify;
 }
 
-/** A runtime's browser sessions, and the Chromium that they share if it is on this machine. */
+/** A runtime's browser sessions, and the local Chromium that they share, if there is one. */
 export class Browsers implements AsyncDisposable {
   readonly #deps: BrowserDeps;
   readonly #choose: () => BrowserChoice | { unavailable: string };

@@ -34,7 +34,9 @@ export type BrowserChoice =
   | { backend: "cdp"; url: string }
   | { backend: "browserbase" | "browseruse"; useGateway: boolean };
 
-/** Gives the browser that the settings lead to, or what is lacking. It searches PATH once, when first asked. */
+/**
+ * Returns a function that chooses the browser from the settings, or says what is missing. It searches PATH only once.
+ */
 export function browserChooser({ config, env, gateway }: ChoiceDeps): () => BrowserChoice | { unavailable: string } {
   const { executable_path: given, cloud_provider: provider, use_gateway } = config;
   const url = config.cdp_url || env.BROWSER_CDP_URL;

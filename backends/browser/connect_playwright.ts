@@ -6,12 +6,12 @@ export const CONTEXT_OPTIONS = {
 } satisfies BrowserContextOptions;
 
 /**
- * Playwright is handed a connection and never starts a browser itself, which would have it install signal handlers and
- * hold the process open.
+ * Playwright is given a connection and never launches a browser itself, because it would then install signal handlers
+ * and keep the process alive.
  */
 export async function connectPlaywright(transport: ConnectOverCDPTransport): Promise<Browser> {
   const { chromium } = await import("playwright-core");
 
-  // Nothing is ever saved, and without a folder for that it would make a temporary one.
+  // Nothing is ever saved, but without `artifactsDir` Playwright would create a temporary folder.
   return await chromium.connectOverCDP(transport, { artifactsDir: "/nonexistent", timeout: 0 });
 }

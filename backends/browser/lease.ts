@@ -8,7 +8,7 @@ import type { BrowserUrlGuard } from "./url_guard.ts";
 
 type Outcome<Name extends ActionName> = ResultOf<Name> | (Name extends Interruptible ? undefined : never);
 
-/** Where a call has left the page, and the dialogs that it met. */
+/** The page after a call, and the dialogs that opened during it. */
 export interface PageState {
   url: string;
   title: string;
@@ -16,7 +16,7 @@ export interface PageState {
   pending_dialogs?: DialogInfo[];
 }
 
-/** One tool call's hold on its scope's browser. */
+/** One tool call's exclusive access to its scope's browser. */
 export class BrowserLease {
   readonly #send: (action: ActionName, args: unknown, timeoutSeconds?: number) => Promise<CommandResult>;
   readonly #refs: Refs;
@@ -32,7 +32,7 @@ export class BrowserLease {
     this.#refs = refs;
   }
 
-  /** Whether a dialog holds the page until it is answered. */
+  /** Whether a dialog is blocking the page until it is answered. */
   get hasPendingDialog(): boolean {
     return Boolean(this.#latest?.pending.length);
   }
@@ -53,7 +53,7 @@ export class BrowserLease {
     return this.#refs.target(ref);
   }
 
-  /** Gives `undefined` if a dialog has interrupted the action. */
+  /** Resolves to `undefined` if a dialog interrupted the action. */
   async do<Name extends ActionName>(action: Name, args: ArgsOf<Name>, timeoutSeconds?: number): Promise<Outcome<Name>> {
     const result = this.#latest = await this.#send(action, args, timeoutSeconds);
     this.#answered.push(...result.answered);

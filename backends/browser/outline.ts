@@ -11,15 +11,15 @@ const CONTROLS = new Set(
   `button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider
   spinbutton switch tab textbox treeitem`.split(/\s+/),
 );
-const SIGNPOSTS = new Set(["heading", "alert", "alertdialog", "dialog", "status"]);
+const KEY_ROLES = new Set(["heading", "alert", "alertdialog", "dialog", "status"]);
 
 const BLANK = "[The page shows no text and no controls. If it is a PDF, read it with web_extract.]";
 
 interface Line {
   text: string;
   hasRef: boolean;
-  /** It stays when a page is too long to show whole. */
-  isVital: boolean;
+  /** Whether the line is kept when a page is too long to show in full. */
+  isEssential: boolean;
 }
 
 export interface Outline {
@@ -32,23 +32,24 @@ export function isControl({ role, cursor }: AriaNode): boolean {
   return CONTROLS.has(role) || cursor === "pointer";
 }
 
-/** A box that only holds other things says nothing. */
+/** Whether the node is only a container, with nothing of its own to show. */
 export function isWrapper(node: AriaNode): boolean {
   return node.role === "generic" && !node.name && !isControl(node) && node.children !== undefined;
 }
 
-/** An accessibility tree as indented text. A brief one that is too long loses its prose before its controls. */
+/** Renders an accessibility tree as indented text. If a brief outline is too long, prose is dropped before controls. */
 export function outline(tree: AriaNode[], full: boolean): Outline {
   const size = full ? "full" : "brief";
   const all = Array.from(linesOf(tree, 0, size));
   if (all.length === 0) return { snapshot: BLANK, element_count: 0, truncated: false };
 
-  let lines = fitted(all, MAX_CHARS[size]);
+  let lines = linesThatFit(all, MAX_CHARS[size]);
   const truncated = lines.length < all.length;
 
   if (truncated && !full) {
-    const opening = fitted(all, MAX_CHARS.brief / 5);
-    lines = fitted([...opening, ...all.slice(opening.length).filter(({ isVital }) => isVital)], MAX_CHARS.brief);
+    const opening = linesThatFit(all, MAX_CHARS.brief / 5);
+    const essential = all.slice(opening.length).filter(({ isEssential }) => isEssential);
+    lines = linesThatFit([...opening, ...essential], MAX_CHARS.brief);
   }
 
   const hint = full ? "Use browser_extract for the text." : "Use browser_snapshot with full, or browser_extract.";
@@ -71,7 +72,7 @@ function* linesOf(nodes: (AriaNode | string)[], depth: number, size: "brief" | "
     yield {
       text: `${"  ".repeat(Math.min(depth, MAX_INDENT))}- ${describe(node, size)}`,
       hasRef: node.ref !== undefined,
-      isVital: isControl(node) || SIGNPOSTS.has(node.role),
+      isEssential: isControl(node) || KEY_ROLES.has(node.role),
     };
     yield* linesOf(node.children ?? [], depth + 1, size);
   }
@@ -79,7 +80,7 @@ function* linesOf(nodes: (AriaNode | string)[], depth: number, size: "brief" | "
 
 function describe(node: AriaNode, size: "brief" | "full"): string {
   const { role, name, ref, text, placeholder, url } = node;
-  const quoted = (text: string) => JSON.stringify(cut(text, MAX_TEXT_CHARS[size]));
+  const quoted = (text: string) => JSON.stringify(clipLine(text, MAX_TEXT_CHARS[size]));
   const states = STATES.filter((state) => node[state]);
 
   const head = [
@@ -87,19 +88,19 @@ function describe(node: AriaNode, size: "brief" | "full"): string {
     name && quoted(name),
     ...states.map((state) => node[state] === true ? `[${state}]` : `[${state}=${node[state]}]`),
     placeholder && `[placeholder=${quoted(placeholder)}]`,
-    size === "full" && url && `[url=${cut(url, MAX_URL_CHARS)}]`,
+    size === "full" && url && `[url=${clipLine(url, MAX_URL_CHARS)}]`,
     ref && `[ref=${ref}]`,
   ].filter(Boolean).join(" ");
 
-  return text ? `${head}: ${cut(text, MAX_TEXT_CHARS[size])}` : head;
+  return text ? `${head}: ${clipLine(text, MAX_TEXT_CHARS[size])}` : head;
 }
 
-function cut(text: string, maxChars: number): string {
+function clipLine(text: string, maxChars: number): string {
   const line = text.length > maxChars ? `${text.slice(0, maxChars)}…` : text;
   return line.replace(/\s+/g, " ").toWellFormed();
 }
 
-function fitted(lines: Line[], maxChars: number): Line[] {
+function linesThatFit(lines: Line[], maxChars: number): Line[] {
   let chars = 0;
   const end = lines.findIndex(({ text }) => (chars += text.length + 1) > maxChars);
   return end === -1 ? lines : lines.slice(0, end);

@@ -1,10 +1,10 @@
-/** What `work` gives, or `undefined` if it takes longer than this. The wait keeps the process alive. */
+/** Resolves to the result of `work`, or to `undefined` after the timeout. The timer keeps the process alive. */
 export async function resultWithin<Result>(milliseconds: number, work: Promise<Result>): Promise<Result | undefined> {
-  const late = Promise.withResolvers<undefined>();
-  const timer = setTimeout(() => late.resolve(undefined), milliseconds);
+  const timeout = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => timeout.resolve(undefined), milliseconds);
 
   try {
-    return await Promise.race([work, late.promise]);
+    return await Promise.race([work, timeout.promise]);
   } finally {
     clearTimeout(timer);
   }

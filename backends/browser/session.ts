@@ -11,8 +11,9 @@ import { Refs } from "./page/refs.ts";
 import { resultWithin } from "./result_within.ts";
 import { BrowserUrlGuard } from "./url_guard.ts";
 
-/** What a browser gets to start, and, beyond a command's own time, to say that the command has timed out. */
-const START_MS = 90_000;
+const START_TIMEOUT_MS = 90_000;
+
+/** How long the driver has, after a command's own timeout, to report that timeout. */
 const GRACE_MS = 10_000;
 
 const CRASHED = "The browser crashed or was disconnected.";
@@ -26,13 +27,13 @@ export interface SessionDeps {
 
 interface Call {
   signal: AbortSignal;
-  /** Without this, no dialog is left waiting for an answer. */
+  /** Whether the caller can answer a dialog. If not, no dialog is left open. */
   canAnswer: boolean;
-  /** Whether the scope waits for a person, such as to approve a click. The page is kept for that. */
+  /** Whether the scope is waiting for a person, such as for approval of a click. The page stays open meanwhile. */
   isWaiting(): boolean;
 }
 
-/** A scope's browser. It opens on the first navigation, and again after it has crashed or lain idle. */
+/** A scope's browser. It opens on the first navigation, and reopens after a crash or an idle timeout. */
 export class BrowserSession implements AsyncDisposable {
   readonly #deps: SessionDeps;
   readonly #urlGuard: BrowserUrlGuard;
@@ -48,7 +49,7 @@ export class BrowserSession implements AsyncDisposable {
     this.#urlGuard = new BrowserUrlGuard(deps.guard);
   }
 
-  /** Calls take turns, in order of arrival. */
+  /** Runs calls one at a time, in order of arrival. */
   withLease<Result>(call: Call, work: (lease: BrowserLease) => Promise<Result>) {
     const { command_timeout } = this.#deps.config;
     const signal = AbortSignal.any([call.signal, this.#closed.signal]);
@@ -62,22 +63,22 @@ export class BrowserSession implements AsyncDisposable {
       try {
         return await work(new BrowserLease(send, this.#refs, this.#urlGuard));
       } finally {
-        this.#dropOnceIdle(call);
+        this.#closeWhenIdle(call);
       }
     });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closed.abort(new ToolError("failed", "The browser has been closed."));
-    await this.#dropInTurn();
+    await this.#closeWithLock();
     this.#deps.onClosed();
   }
 
   async #send(command: Command, signal: AbortSignal): Promise<CommandResult> {
-    const opens = command.action === "navigate";
-    if (this.#driver?.isAlive === false) await this.#drop(CRASHED);
-    if (!this.#driver && !opens) throw noPageError(this.#whyClosed);
-    if (opens) this.#urlGuard.forget();
+    const isNavigation = command.action === "navigate";
+    if (this.#driver?.isAlive === false) await this.#closeDriver(CRASHED);
+    if (!this.#driver && !isNavigation) throw noPageError(this.#whyClosed);
+    if (isNavigation) this.#urlGuard.forget();
 
     const isFresh = !this.#driver;
     const driver = this.#driver ??= await this.#open(signal);
@@ -88,8 +89,8 @@ export class BrowserSession implements AsyncDisposable {
     if (result && !result.failure) return result;
 
     if (!result?.failure || !driver.isAlive) {
-      await this.#drop(result ? CRASHED : "The browser stopped answering, and was closed.");
-      if (result && opens && !isFresh) return await this.#send(command, signal);
+      await this.#closeDriver(result ? CRASHED : "The browser stopped answering, and was closed.");
+      if (result && isNavigation && !isFresh) return await this.#send(command, signal);
       throw new ToolError(result ? "failed" : "timeout", noPageError(this.#whyClosed).message);
     }
 
@@ -98,36 +99,36 @@ export class BrowserSession implements AsyncDisposable {
   }
 
   async #open(signal: AbortSignal): Promise<Driver> {
-    const late = new AbortController();
-    const tooSlow = new ToolError("timeout", `The browser did not start in ${START_MS / 1000} s.`);
-    const timer = setTimeout(() => late.abort(tooSlow), START_MS);
+    const timeout = new AbortController();
+    const tooSlow = new ToolError("timeout", `The browser did not start in ${START_TIMEOUT_MS / 1000} s.`);
+    const timer = setTimeout(() => timeout.abort(tooSlow), START_TIMEOUT_MS);
 
     try {
-      return await this.#deps.openDriver(this.#urlGuard, AbortSignal.any([signal, late.signal]));
+      return await this.#deps.openDriver(this.#urlGuard, AbortSignal.any([signal, timeout.signal]));
     } finally {
       clearTimeout(timer);
     }
   }
 
-  /** After a wait the time starts again, or the page could go just as the person answers. */
-  #dropOnceIdle(call: Call, hasWaited = false): void {
+  /** The idle timeout restarts after a wait for a person, or the page could close just as they answer. */
+  #closeWhenIdle(call: Call, hasWaited = false): void {
     const seconds = this.#deps.config.inactivity_timeout;
     const why = `The browser was closed after ${seconds} s without a call (browser.inactivity_timeout).`;
 
     const check = () => {
       const isWaiting = call.isWaiting();
-      if (isWaiting || hasWaited) this.#dropOnceIdle(call, isWaiting);
-      else this.#dropInTurn(why);
+      if (isWaiting || hasWaited) this.#closeWhenIdle(call, isWaiting);
+      else this.#closeWithLock(why);
     };
     this.#idleTimer = setTimeout(check, seconds * 1000);
     Deno.unrefTimer(this.#idleTimer);
   }
 
-  #dropInTurn(why?: string): Promise<void> {
-    return this.#locks.hold([this], new AbortController().signal, () => this.#drop(why));
+  #closeWithLock(why?: string): Promise<void> {
+    return this.#locks.hold([this], new AbortController().signal, () => this.#closeDriver(why));
   }
 
-  async #drop(why?: string): Promise<void> {
+  async #closeDriver(why?: string): Promise<void> {
     const driver = this.#driver;
     clearTimeout(this.#idleTimer);
     if (!driver) return;
@@ -136,7 +137,7 @@ export class BrowserSession implements AsyncDisposable {
     this.#whyClosed = why;
     this.#refs.clear();
 
-    // A browser that cannot be closed in good order is gone already, or its service will time it out.
+    // If closing fails, the browser has already gone, or its service will time it out.
     await Promise.resolve(driver[Symbol.asyncDispose]()).catch(() => {});
   }
 }

@@ -4,8 +4,7 @@ import type { Address, UrlGuard } from "../http/url_guard.ts";
 const MAX_REMEMBERED = 100;
 
 /**
- * The URL guard, as one scope's pages meet it. A browser reports a refused request only as failed, so this remembers
- * the reasons.
+ * The URL guard for one scope's pages. A browser reports a blocked request only as failed, so this records the reasons.
  */
 export class BrowserUrlGuard {
   readonly #guard: UrlGuard;
@@ -19,7 +18,7 @@ export class BrowserUrlGuard {
     return this.#guard.isOpen;
   }
 
-  /** The guard's reasons for what it has refused. */
+  /** The messages for the requests that the guard has denied. */
   get denials(): string[] {
     return [...this.#failures.values()].filter(({ code }) => code === "denied").map(({ message }) => message);
   }
@@ -27,7 +26,7 @@ export class BrowserUrlGuard {
   async resolve(url: string, signal: AbortSignal): Promise<Address[]> {
     try {
       const addresses = await this.#guard.resolve(url, signal);
-      this.#failures.delete(placeOf(url));
+      this.#failures.delete(hostAndPort(url));
       return addresses;
     } catch (error) {
       if (error instanceof ToolError) this.remember(url, error);
@@ -35,17 +34,17 @@ export class BrowserUrlGuard {
     }
   }
 
-  admits(url: string): Promise<boolean> {
+  allows(url: string): Promise<boolean> {
     return this.resolve(url, new AbortController().signal).then(() => true, () => false);
   }
 
   remember(url: string, failure: ToolError): void {
-    this.#failures.set(placeOf(url), failure);
+    this.#failures.set(hostAndPort(url), failure);
     if (this.#failures.size > MAX_REMEMBERED) this.#failures.delete(this.#failures.keys().next().value!);
   }
 
   failureAt(url: string): ToolError | undefined {
-    return this.#failures.get(placeOf(url));
+    return this.#failures.get(hostAndPort(url));
   }
 
   forget(): void {
@@ -53,8 +52,8 @@ export class BrowserUrlGuard {
   }
 }
 
-/** A proxy learns only the host and the port. */
-function placeOf(given: string): string {
+/** Failures are keyed by host and port, because the proxy sees nothing more of a URL. */
+function hostAndPort(given: string): string {
   const url = URL.parse(given);
   return url ? `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}` : given;
 }

@@ -26,17 +26,17 @@ const MAX_WORKERS = 2;
 const MAX_HEAP_MB = 768;
 const IDLE_MS = 60_000;
 
-/** How much later than its caller a thread gives up, so that it is the caller who reports the timeout. */
+/** A worker's own timeout is this much longer than its caller's, so that the caller reports the timeout. */
 const GRACE_MS = 1000;
 
 /**
- * Turns documents into Markdown in threads of their own. Deno ends a thread only when that is next idle, so each has its
- * own time limit, and a document whose caller has left keeps its turn until it is done.
+ * Converts documents to Markdown in worker threads. Deno terminates a thread only when it is next idle, so each worker
+ * has its own timeout, and a cancelled conversion occupies its worker until it is done.
  */
 export class Extractor implements AsyncDisposable {
   readonly #seconds: number;
   readonly #limit = pLimit(MAX_WORKERS);
-  /** Each with the timer that will retire it. */
+  /** The idle workers, each with the timer that will terminate it. */
   readonly #idle = new Map<Worker, ReturnType<typeof setTimeout>>();
   readonly #closing = new AbortController();
 
@@ -109,6 +109,6 @@ function startWorker(limitMs: number): Worker {
     resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
   });
 
-  // An error that comes while it rests must not end the host.
+  // An error in an idle worker must not crash the host.
   return worker.on("error", () => {});
 }

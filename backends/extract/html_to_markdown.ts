@@ -9,12 +9,12 @@ const HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"];
 
 type Replacement = (content: string, element: Element) => string;
 
-/** An element as GitHub's Markdown, with its links resolved against `base`. */
-export function markdownOf(root: Element, base: string): string {
+/** Converts an element to GitHub-flavoured Markdown, and resolves its links against `base`. */
+export function htmlToMarkdown(root: Element, base: string): string {
   const turndown = new Turndown({ headingStyle: "atx", bulletListMarker: "-", hr: "---", emDelimiter: "*" });
   turndown.escape = escapeMarkup;
 
-  // Turndown tries its rules one by one on each element, so ours are one rule.
+  // Turndown tries every rule on every element, so all of ours are dispatched from one rule.
   const replacements = new Map<string, Replacement>();
   const replacementOf = ({ nodeName }: Element) => replacements.get(nodeName.toLowerCase());
   const rule = (tags: string[], replacement: Replacement) => tags.forEach((tag) => replacements.set(tag, replacement));
@@ -28,11 +28,11 @@ export function markdownOf(root: Element, base: string): string {
     const href = link.getAttribute("href");
     if (href?.startsWith("#") && HEADINGS.includes(link.parentNode.nodeName.toLowerCase())) return content;
 
-    const target = absolute(href, base);
+    const target = absoluteUrl(href, base);
     const text = content.trim().replace(/\s*\n\s*/g, " ");
     if (!target || !text) return content;
 
-    // A card's link goes around its heading, which Markdown cannot say.
+    // A card's link wraps its heading. Markdown cannot express that, so the heading wraps the link.
     const [, marks = "", words] = /^(#+ )?(.*)/s.exec(text)!;
     return text === content.trim() && !marks ? `[${text}](${target})` : `\n\n${marks}[${words}](${target})\n\n`;
   });
@@ -41,7 +41,7 @@ export function markdownOf(root: Element, base: string): string {
     return `\n\n${"#".repeat(Number(nodeName[1]))} ${content.trim().replace(/\s*\n\s*/g, " ")}\n\n`;
   });
 
-  // Without the tag, 10³ would read as 103. A link there is a footnote's.
+  // Without the tag, 10³ would read as 103. A superscript that holds a link is a footnote mark.
   rule(["sup", "sub"], (content, element) => {
     const tag = element.nodeName.toLowerCase();
     return element.querySelector("a") ? content : `<${tag}>${content}</${tag}>`;
@@ -49,11 +49,11 @@ export function markdownOf(root: Element, base: string): string {
 
   rule(["math"], (_content, math) => {
     const tex = math.querySelector("annotation[encoding$=tex]")?.textContent ?? math.getAttribute("alttext");
-    return `$${(tex || texOf(math)).trim()}$`;
+    return `$${(tex || mathToTex(math)).trim()}$`;
   });
 
   rule(["img"], (_content, image) => {
-    const source = absolute(image.getAttribute("data-src") ?? image.getAttribute("src"), base);
+    const source = absoluteUrl(image.getAttribute("data-src") ?? image.getAttribute("src"), base);
     const alt = escapeMarkup(image.getAttribute("alt") ?? "").replace(/\s+/g, " ");
     return source ? `![${alt}](${source})` : alt;
   });
@@ -61,14 +61,14 @@ export function markdownOf(root: Element, base: string): string {
   const lastNumbers = new Map<Element, number>();
   rule(["li"], (content, item) => {
     const { parentNode: list } = item;
-    const number = numberOf(item, lastNumbers.get(list));
+    const number = listItemNumber(item, lastNumbers.get(list));
     lastNumbers.set(list, number);
 
     const marker = list.nodeName === "OL" ? `${number}. ` : "- ";
     return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
   });
 
-  rule(["pre"], (_content, pre) => fenced(pre));
+  rule(["pre"], (_content, pre) => fencedCode(pre));
   rule(["summary", "legend"], (content) => `\n\n${content}\n\n`);
   rule(["input"], (_content, box) => {
     if (box.getAttribute("type") !== "checkbox" || box.parentNode.nodeName !== "LI") return "";
@@ -84,18 +84,18 @@ export function markdownOf(root: Element, base: string): string {
   return turndown.turndown(root);
 }
 
-/** Only what would be taken for markup. The reader is a model or a script, and `snake_case` should stay findable. */
+/** Escapes only what would be read as markup, so that a model or a script can still search for `snake_case`. */
 function escapeMarkup(text: string): string {
   return text.replace(/`|\](?=\()|\*(?=\S)|(?<![\p{L}\p{N}_])_(?=[\p{L}\p{N}])|^(?:#{1,6} |>)/gu, "\\$&");
 }
 
-function absolute(reference: string | null, base: string): string | undefined {
+function absoluteUrl(reference: string | null, base: string): string | undefined {
   const url = reference === null ? null : URL.parse(reference, base);
   if (!url || /^(javascript|data|blob|vbscript):$/.test(url.protocol)) return undefined;
   return url.href.replaceAll("(", "%28").replaceAll(")", "%29").replaceAll(" ", "%20");
 }
 
-function numberOf(item: Element, last?: number): number {
+function listItemNumber(item: Element, last?: number): number {
   const { parentNode: list } = item;
   const isReversed = list.getAttribute("reversed") !== null;
 
@@ -108,7 +108,7 @@ function integerIn(element: Element, attribute: string): number | undefined {
   return Number.isNaN(integer) ? undefined : integer;
 }
 
-function fenced(pre: Element): string {
+function fencedCode(pre: Element): string {
   const code = codeIn(pre).replace(/\n$/, "");
   const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length + 1), 3));
 
@@ -150,8 +150,8 @@ function isLineNumber(node: Element): boolean {
 
 const MAX_SPAN = 100;
 
-/** A table of data, given the Markdown of its cells. One that only lays out a page gives `undefined`. */
-export function markdownTable(table: Element, cells: ReadonlyMap<Element, string>): string | undefined {
+/** Lays out a data table, given the Markdown of its cells. Returns `undefined` for a layout table. */
+function markdownTable(table: Element, cells: ReadonlyMap<Element, string>): string | undefined {
   const hasBlocks = table.querySelector("table, pre") ||
     (!table.querySelector("th") && table.querySelector("h1, h2, h3"));
   if (hasBlocks || table.getAttribute("role") === "presentation") return undefined;
@@ -214,10 +214,10 @@ const LAYOUTS = new Map<string, Layout>(Object.entries({
   semantics: ([shown = ""]) => shown,
 }));
 
-/** MathML as TeX. By its text alone, a half would read as 12. */
-export function texOf(element: Element): string {
+/** Converts MathML to TeX. As plain text, the fraction ½ would read as 12. */
+function mathToTex(element: Element): string {
   if (!element.firstElementChild) return element.textContent.trim();
 
-  const parts = Array.from(element.children, texOf);
+  const parts = Array.from(element.children, mathToTex);
   return LAYOUTS.get(element.nodeName.toLowerCase())?.(parts) ?? parts.join("");
 }

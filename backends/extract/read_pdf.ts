@@ -15,7 +15,7 @@ export async function readPdf(bytes: Uint8Array): Promise<Extract> {
     for (let page = 1; page <= pdf.numPages; page++) {
       pages.push(...(await extractText(pdf, { pages: [page] })).text);
 
-      // Only here can the thread be ended.
+      // The thread can be terminated only while it yields.
       await setImmediate();
     }
 

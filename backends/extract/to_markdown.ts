@@ -5,10 +5,10 @@ import type { Extract, Source } from "./extractor.ts";
 
 const LOOKS_LIKE_HTML = /^\s*(<!--((?!-->)[^])*-->\s*)*<(!doctype html|html|head|body|meta|title|div|h1|p)[\s>]/i;
 
-/** In XHTML, `<script/>` is whole. Read as HTML, it would swallow the rest of the page. */
+/** In XHTML, `<script/>` is a complete element. Parsed as HTML, it would swallow the rest of the page. */
 const SELF_CLOSED = /<(script|style|title|textarea|iframe|a)(\s[^<>]*)?\/>/g;
 
-/** A page's main content as Markdown, or a PDF's text. Other text is given as it is. HTML may take `limitMs`. */
+/** Returns a page's main content as Markdown, a PDF's text, or other text unchanged. `limitMs` limits HTML parsing. */
 export async function toMarkdown({ url, contentType, bytes, keepsAll }: Source, limitMs?: number): Promise<Extract> {
   const type = mediaTypeOf(contentType);
   const isUntyped = type === "" || /\/(octet-stream|(x-|force-)?download)$/.test(type);
@@ -19,8 +19,8 @@ export async function toMarkdown({ url, contentType, bytes, keepsAll }: Source, 
 
   const isUtf16 = /^(\xff\xfe|\xfe\xff)/.test(head);
   if (isUntyped ? head.includes("\0") && !isUtf16 : !isTextType(type)) {
-    const instead = type.startsWith("image/") ? "Look at it with vision_analyze" : "Fetch its bytes with http_request";
-    throw new ToolError("failed", `It is ${type || "binary data"}, which has no text to extract. ${instead}.`);
+    const hint = type.startsWith("image/") ? "Look at it with vision_analyze" : "Fetch its bytes with http_request";
+    throw new ToolError("failed", `It is ${type || "binary data"}, which has no text to extract. ${hint}.`);
   }
 
   const text = await decodeBody(bytes, isUntyped ? "" : contentType);

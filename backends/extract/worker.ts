@@ -3,7 +3,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Source, WorkerReply } from "./extractor.ts";
 import { toMarkdown } from "./to_markdown.ts";
 
-// The parsers remark on bad input, and stdout may be carrying a result or a protocol.
+// The parsers log warnings about bad input, and stdout may be carrying a result or a protocol.
 for (const level of ["log", "info", "debug", "warn", "error"] as const) console[level] = () => {};
 
 parentPort!.on("message", async (source: Source) => {

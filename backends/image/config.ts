@@ -4,7 +4,7 @@ export const ASPECT_RATIOS = ["landscape", "square", "portrait"] as const;
 export type AspectRatio = typeof ASPECT_RATIOS[number];
 
 export interface ImageModel {
-  /** As FAL and `image_gen.model` spell it. */
+  /** The model's id at FAL and in `image_gen.model`. */
   id: string;
   title: string;
   sizeField: "image_size" | "aspect_ratio";
@@ -46,7 +46,7 @@ export const IMAGE_MODELS: readonly ImageModel[] = [
 ];
 
 export const imageGenConfig = z.strictObject({
-  // Not an enum: Hermes' file may name a model that is not here, which should cost only this tool.
+  // This is not an enum, because an unknown model in a Hermes config should disable only this tool.
   model: z.string().default(IMAGE_MODELS[0]!.id).describe(`One of: ${IMAGE_MODELS.map(({ id }) => id).join(", ")}.`),
   use_gateway: z.boolean().default(false).describe("Go through the Tool Gateway even if FAL_KEY is set."),
   timeout: z.number().positive().max(86_400).default(300).describe("Seconds to wait for an image."),

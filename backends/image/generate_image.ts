@@ -9,12 +9,13 @@ import { HostedService, ServiceError } from "../http/hosted_service.ts";
 import { ToolGateway } from "../tool_gateway/gateway.ts";
 import type { AspectRatio, ImageModel } from "./config.ts";
 
+const FAL_URL = "https://queue.fal.run";
 const FIRST_POLL_MS = 100;
-const SLOWEST_POLL_MS = 1000;
-const MAX_READS = 4;
+const MAX_POLL_MS = 1000;
+const MAX_READ_ATTEMPTS = 4;
 
-/** How long a call that was given up goes on, to learn its request's id and then to cancel it. */
-const WIND_UP_MS = 5000;
+/** How long a cancelled call keeps going, to learn its request's id and then to cancel the request. */
+const CANCEL_GRACE_MS = 5000;
 
 /** The id becomes part of a path. */
 const submitted = z.object({ request_id: z.string().regex(/^[\w-]+$/) });
@@ -24,7 +25,7 @@ const outcome = z.object({
   has_nsfw_concepts: z.array(z.boolean()).nullish(),
 });
 
-export interface ImageOrder {
+export interface ImageOptions {
   model: ImageModel;
   prompt: string;
   aspectRatio: AspectRatio;
@@ -32,36 +33,39 @@ export interface ImageOrder {
   signal: AbortSignal;
 }
 
-/** The URL of a new image. The request costs money, so it is submitted once, and cancelled if it is given up. */
-export async function generateImage(fal: FalQueue, order: ImageOrder): Promise<string> {
-  const { model, prompt, aspectRatio, timeoutSeconds } = order;
-  order.signal.throwIfAborted();
+/** Returns the new image's URL. The request costs money, so it is never resubmitted, and is cancelled if abandoned. */
+export async function generateImage(fal: FalQueue, options: ImageOptions): Promise<string> {
+  const { model, prompt, aspectRatio, timeoutSeconds } = options;
+  options.signal.throwIfAborted();
 
   const submission = fal.queue.submit(model.id, {
     input: { prompt, [model.sizeField]: model.sizes[aspectRatio], ...model.fields },
     headers: { "x-idempotency-key": crypto.randomUUID() },
   });
-  const requestId = fal.service.parse(submitted, await untilAborted(submission, order.signal, WIND_UP_MS)).request_id;
+  const requestId =
+    fal.service.parse(submitted, await untilAborted(submission, options.signal, CANCEL_GRACE_MS)).request_id;
 
-  const late = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
-  const request = { requestId, abortSignal: AbortSignal.any([order.signal, late]) };
-  let isOver = false;
+  const timeout = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
+  const request = { requestId, abortSignal: AbortSignal.any([options.signal, timeout]) };
+  let isDone = false;
 
   try {
-    const { status, error } = await untilOver(fal, model, request);
-    isOver = true;
+    const { status, error } = await pollUntilDone(fal, model, request);
+    isDone = true;
     if (error || status !== "COMPLETED") {
       throw new ToolError("failed", `No image was made: ${sentence(error || status)}`);
     }
 
-    return urlIn(fal.service.parse(outcome, (await reread(() => fal.queue.result(model.id, request), request)).data));
+    const { data } = await retryRead(() => fal.queue.result(model.id, request), request);
+    return imageUrl(fal.service.parse(outcome, data));
   } catch (error) {
-    if (!isOver) {
-      await fal.queue.cancel(model.id, { requestId, abortSignal: AbortSignal.timeout(WIND_UP_MS) }).catch(() => {});
+    if (!isDone) {
+      const abortSignal = AbortSignal.timeout(CANCEL_GRACE_MS);
+      await fal.queue.cancel(model.id, { requestId, abortSignal }).catch(() => {});
     }
 
-    order.signal.throwIfAborted();
-    if (!late.aborted) throw error;
+    options.signal.throwIfAborted();
+    if (!timeout.aborted) throw error;
     throw new ToolError("timeout", `No image came in ${timeoutSeconds} s (image_gen.timeout), so it was cancelled.`);
   }
 }
@@ -71,36 +75,34 @@ interface QueuedRequest {
   abortSignal: AbortSignal;
 }
 
-async function untilOver(fal: FalQueue, model: ImageModel, request: QueuedRequest) {
-  for (let wait = FIRST_POLL_MS;; wait = Math.min(wait * 1.5, SLOWEST_POLL_MS)) {
-    const state = fal.service.parse(progress, await reread(() => fal.queue.status(model.id, request), request));
+async function pollUntilDone(fal: FalQueue, model: ImageModel, request: QueuedRequest) {
+  for (let wait = FIRST_POLL_MS;; wait = Math.min(wait * 1.5, MAX_POLL_MS)) {
+    const state = fal.service.parse(progress, await retryRead(() => fal.queue.status(model.id, request), request));
     if (state.status !== "IN_QUEUE" && state.status !== "IN_PROGRESS") return state;
 
     await sleep(wait, undefined, { signal: request.abortSignal });
   }
 }
 
-/** Asking again is free, and an image that is paid for should not be lost to a hiccup. */
-async function reread<Answer>(read: () => Promise<Answer>, { abortSignal: signal }: QueuedRequest): Promise<Answer> {
-  for (let reads = 1;; reads++) {
+/** Retries a read. Reads are free, and an image that is paid for should not be lost to a transient error. */
+async function retryRead<Answer>(read: () => Promise<Answer>, { abortSignal: signal }: QueuedRequest): Promise<Answer> {
+  for (let attempt = 1;; attempt++) {
     try {
       return await read();
     } catch (error) {
       const isFinal = error instanceof ServiceError && error.status < 500 && error.status !== 429;
-      if (isFinal || reads === MAX_READS) throw error;
-      await sleep(FIRST_POLL_MS * 3 ** reads, undefined, { signal });
+      if (isFinal || attempt === MAX_READ_ATTEMPTS) throw error;
+      await sleep(FIRST_POLL_MS * 3 ** attempt, undefined, { signal });
     }
   }
 }
 
-function urlIn({ images: [image], has_nsfw_concepts: flagged }: z.output<typeof outcome>): string {
-  // What comes in place of a flagged image is a black one.
+function imageUrl({ images: [image], has_nsfw_concepts: flagged }: z.output<typeof outcome>): string {
+  // FAL replaces a flagged image with a black one.
   if (flagged?.[0]) throw new ToolError("failed", "The model's safety checker withheld the image.");
   if (!image) throw new ToolError("failed", "The model gave no image. Try another prompt.");
   return image.url;
 }
-
-const FAL_URL = "https://queue.fal.run";
 
 export interface FalQueue {
   queue: QueueClient;
@@ -108,8 +110,8 @@ export interface FalQueue {
 }
 
 /**
- * FAL's queue, through the gateway if one is given. The SDK says what to send, and `HostedService` sends it. So the key
- * goes to one address only, and the SDK sees none of the failures after which it would submit a request again.
+ * A client for FAL's queue, through the gateway if one is given. The SDK builds requests and `HostedService` sends
+ * them, so the key goes to only one address, and the SDK never sees a failure that would make it resubmit.
  */
 export function falQueue(env: Environment, gateway?: ToolGateway): FalQueue {
   const service = new HostedService(

@@ -4,11 +4,11 @@ import { findProgram } from "../../runtime/process/find_program.ts";
 import { sentence } from "../http/failure_text.ts";
 
 /** The program that owns the clipboard has to answer, and may hang. */
-const PATIENCE_MS = 10_000;
-const MAX_COMPLAINT_BYTES = 4096;
+const TIMEOUT_MS = 10_000;
+const MAX_STDERR_BYTES = 4096;
 const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 
-/** What the programs need to find the desktop. They are handed no keys. */
+/** The variables that the programs need to find the desktop. They get no secrets. */
 const DESKTOP_VARIABLES = /^(PATH|HOME|LANG|LC_\w+|DISPLAY|XAUTHORITY|WAYLAND_\w+|XDG_\w+)$/;
 type Run = (...args: string[]) => Promise<Uint8Array>;
 
@@ -48,9 +48,9 @@ const READERS: readonly Reader[] = [
   },
 ];
 
-/** The image on this machine's clipboard. Of a larger one, at least `maxBytes` come back, but not all. */
+/** Reads the image on this machine's clipboard. A larger image is truncated, to `maxBytes` or more. */
 export async function readClipboardImage(env: Environment, maxBytes: number, signal: AbortSignal): Promise<Uint8Array> {
-  const complaints: string[] = [];
+  const errors: string[] = [];
 
   for (const { program, display, read } of READERS) {
     const path = findProgram(program, env);
@@ -58,17 +58,17 @@ export async function readClipboardImage(env: Environment, maxBytes: number, sig
 
     try {
       // osascript prints two digits for each byte, after a few words.
-      const bytes = await read((...args) => output(path, args, env, 2 * maxBytes + 100, signal));
+      const bytes = await read((...args) => runProgram(path, args, env, 2 * maxBytes + 100, signal));
       if (bytes?.length) return bytes;
-      complaints.push("");
+      errors.push("");
     } catch (error) {
       signal.throwIfAborted();
-      complaints.push(` ${program}: ${sentence((error as Error).message)}`);
+      errors.push(` ${program}: ${sentence((error as Error).message)}`);
     }
   }
 
-  if (complaints.length > 0) {
-    throw new ToolError("not_found", `No image is on the clipboard. Copy one, or give a path.${complaints.join("")}`);
+  if (errors.length > 0) {
+    throw new ToolError("not_found", `No image is on the clipboard. Copy one, or give a path.${errors.join("")}`);
   }
   throw new ToolError(
     "unavailable",
@@ -81,8 +81,8 @@ function imageTypeIn(listing: Uint8Array): string | undefined {
   return TYPES.find((type) => offered.includes(type)) ?? offered.find((type) => type.startsWith("image/"));
 }
 
-async function output(path: string, args: string[], env: Environment, maxBytes: number, signal: AbortSignal) {
-  const late = AbortSignal.timeout(PATIENCE_MS);
+async function runProgram(path: string, args: string[], env: Environment, maxBytes: number, signal: AbortSignal) {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
   await using child = new Deno.Command(path, {
     args,
     clearEnv: true,
@@ -90,18 +90,18 @@ async function output(path: string, args: string[], env: Environment, maxBytes: 
     stdin: "null",
     stdout: "piped",
     stderr: "piped",
-    signal: AbortSignal.any([signal, late]),
+    signal: AbortSignal.any([signal, timeout]),
   }).spawn();
 
-  const complaint = upTo(MAX_COMPLAINT_BYTES, child.stderr);
-  const bytes = await upTo(maxBytes, child.stdout);
+  const stderrBytes = readUpTo(MAX_STDERR_BYTES, child.stderr);
+  const bytes = await readUpTo(maxBytes, child.stdout);
   if (bytes.length >= maxBytes || (await child.status).success) return bytes;
 
-  if (late.aborted) throw new Error(`No answer came in ${PATIENCE_MS / 1000} s`);
-  throw new Error(new TextDecoder().decode(await complaint) || "It failed");
+  if (timeout.aborted) throw new Error(`No answer came in ${TIMEOUT_MS / 1000} s`);
+  throw new Error(new TextDecoder().decode(await stderrBytes) || "It failed");
 }
 
-async function upTo(maxBytes: number, stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<Uint8Array> {
+async function readUpTo(maxBytes: number, stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<Uint8Array> {
   const chunks: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** Some desktop clients write milliseconds, so more than a day is a day and no error. */
+/** Some desktop clients write milliseconds here, so a value above a day is clamped instead of rejected. */
 const seconds = z.number().positive().overwrite((value) => Math.min(value, 86_400));
 const names = z.union([z.array(z.string()), z.string().transform((name) => [name])]);
 const texts = z.record(z.string(), z.coerce.string()).default({});

@@ -1,18 +1,18 @@
 import { Client, ProtocolError, type RequestOptions, type Tool as McpTool } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { settlesWithin, untilAborted } from "../../runtime/lib/async.ts";
-import { reasonOf } from "./mcp_failure.ts";
+import { describeError } from "./mcp_failure.ts";
 import { type OpenTransport, openTransport, type TransportDeps } from "./open_transport.ts";
 
-const GOODBYE_MS = 1000;
+const TERMINATE_SESSION_MS = 1000;
 
 export interface ConnectionDeps extends TransportDeps {
   version: string;
-  /** Told the server's tools whenever they have changed. */
+  /** Called with the server's tools whenever they change. */
   onTools(tools: McpTool[], client: Client): void;
 }
 
-/** One life of a server: from its start, or our first request, until either side goes. */
+/** One connection to a server, from its start or our first request until either side closes it. */
 export class McpConnection implements AsyncDisposable {
   readonly client: Client;
   isOpen = true;
@@ -25,7 +25,7 @@ export class McpConnection implements AsyncDisposable {
     this.#deps = deps;
     this.#opened = openTransport(deps);
 
-    // A list that cannot be had just now leaves the old one standing.
+    // If the new list cannot be fetched, the old one stays in use.
     const onChanged = () => void this.#listTools().catch(() => {});
     this.client = new Client({ name: "talaria", version: deps.version }, {
       versionNegotiation: { mode },
@@ -36,8 +36,8 @@ export class McpConnection implements AsyncDisposable {
   }
 
   /**
-   * Resolves once `onTools` has been told. The older handshake comes first: most servers speak it, and asking a server
-   * on stdio for the newer one can end it.
+   * Resolves after the first call of `onTools`. It tries the legacy handshake first, because most servers speak it, and
+   * the newer one can crash a stdio server.
    */
   static async open(deps: ConnectionDeps, signal: AbortSignal): Promise<McpConnection> {
     try {
@@ -50,9 +50,10 @@ export class McpConnection implements AsyncDisposable {
     }
   }
 
-  lastWords(): string {
-    const said = this.#opened.lastWords();
-    return said && ` Its last words were:\n${said}`;
+  /** The end of the server's stderr, worded to follow an error message. */
+  stderrNote(): string {
+    const tail = this.#opened.stderrTail();
+    return tail && ` Its stderr ended with:\n${tail}`;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -60,7 +61,7 @@ export class McpConnection implements AsyncDisposable {
     this.isOpen = false;
 
     if ("terminateSession" in transport && typeof transport.terminateSession === "function") {
-      await settlesWithin(transport.terminateSession(), GOODBYE_MS);
+      await settlesWithin(transport.terminateSession(), TERMINATE_SESSION_MS);
     }
     await this.client.close().catch(() => {});
   }
@@ -75,20 +76,20 @@ export class McpConnection implements AsyncDisposable {
     const signal = AbortSignal.any([cancelled, stop.signal]);
 
     try {
-      // Our own timer comes first, with a message that names the setting.
+      // Our own timeout fires before the SDK's, because its message names the setting.
       const connecting = this.client.connect(this.#opened.transport, { timeout: 2 * seconds * 1000 });
       await untilAborted(connecting.then(() => this.#listTools()), signal);
       return this;
     } catch (cause) {
       this.#opened.kill();
       await this.#opened.transport.close().catch(() => {});
-      throw new Error(reasonOf(cause) + this.lastWords(), { cause });
+      throw new Error(describeError(cause) + this.stderrNote(), { cause });
     } finally {
       clearTimeout(timer);
     }
   }
 
-  /** Of listings that overlap, the one that began last counts. */
+  /** If listings overlap, the one that started last wins. */
   async #listTools(): Promise<void> {
     const listing = ++this.#listings;
     const { client } = this;
@@ -98,12 +99,12 @@ export class McpConnection implements AsyncDisposable {
   }
 }
 
-/** A server that pages for ever would otherwise fill the host. */
-export const MAX_PAGES = 1000;
+/** A server that paginates forever would otherwise exhaust the host's memory. */
+const MAX_PAGES = 1000;
 
 const text = z.string().optional().catch(undefined);
 
-/** What a tool gets wrong is left out. The SDK would refuse the whole list for it. */
+/** Invalid fields of a tool are dropped. The SDK would reject the whole list because of one. */
 const listedTool = z.object({
   name: z.string(),
   title: text,
@@ -115,8 +116,8 @@ const listedTool = z.object({
 
 const page = z.looseObject({ tools: z.array(listedTool.optional().catch(undefined)), nextCursor: text });
 
-/** Every tool of a server that has a name to be called by. */
-export async function listTools(client: Client, options: RequestOptions): Promise<McpTool[]> {
+/** Lists all of a server's tools, except any that has no name. */
+async function listTools(client: Client, options: RequestOptions): Promise<McpTool[]> {
   if (!client.getServerCapabilities()?.tools) return [];
 
   const pages: (McpTool | undefined)[][] = [];

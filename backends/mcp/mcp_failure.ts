@@ -1,4 +1,4 @@
-/** What to make of a request to an MCP server that failed. */
+/** Classifies failed requests to an MCP server. */
 
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
 import { ToolError } from "../../runtime/lib/errors.ts";
@@ -8,8 +8,8 @@ import { STREAM_ENDED } from "./open_transport.ts";
 const INVALID_PARAMS = -32602;
 const RESOURCE_NOT_FOUND = -32002;
 
-/** Whether the server surely did nothing with the request, so that it can be made again on a new connection. */
-export function wasNeverTaken(error: unknown): boolean {
+/** Whether the server certainly did not act on the request, so that it can be retried on a new connection. */
+export function isSafeToRetry(error: unknown): boolean {
   if (error instanceof SdkHttpError) {
     return error.status === 404 || (error.status === 400 && /session/i.test(error.message));
   }
@@ -20,14 +20,14 @@ export function wasNeverTaken(error: unknown): boolean {
 export function mcpFailure(
   error: unknown,
   { name, timeout, writes }: { name: string; timeout: number; writes: boolean },
-  lastWords: string,
+  stderrNote: string,
 ): ToolError {
   const options = { cause: error };
 
-  if (isLost(error)) {
+  if (isConnectionLost(error)) {
     const outcome = writes ? "It may or may not have had its effect. " : "";
     const message = `The MCP server ${name} went away during this call. ${outcome}The next call connects anew.`;
-    return new ToolError(writes ? "outcome_unknown" : "failed", message + lastWords, options);
+    return new ToolError(writes ? "outcome_unknown" : "failed", message + stderrNote, options);
   }
   if (error instanceof ProtocolError) {
     if (error.code === RESOURCE_NOT_FOUND) return new ToolError("not_found", error.message, options);
@@ -38,11 +38,11 @@ export function mcpFailure(
       `The MCP server ${name} was silent for ${timeout} s, and the call was cancelled. Raise its timeout.`;
     return new ToolError("timeout", message, options);
   }
-  return new ToolError("failed", `The MCP server ${name} failed: ${reasonOf(error)}`, options);
+  return new ToolError("failed", `The MCP server ${name} failed: ${describeError(error)}`, options);
 }
 
-/** One sentence. The SDK's own message quotes a whole page, and leaves out its status. */
-export function reasonOf(error: unknown): string {
+/** The error in one sentence. The SDK's own message quotes a whole response body and omits its status. */
+export function describeError(error: unknown): string {
   const reason = sentence(innermostMessage(error));
   if (!(error instanceof SdkHttpError)) return reason;
 
@@ -50,7 +50,7 @@ export function reasonOf(error: unknown): string {
   return `It answered with HTTP ${error.status}. ${reason}${advice}`;
 }
 
-function isLost(error: unknown): boolean {
+function isConnectionLost(error: unknown): boolean {
   if (error instanceof ProtocolError) return error.message.endsWith(STREAM_ENDED);
   return error instanceof TypeError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
 }

@@ -2,12 +2,12 @@ import type { Client, RequestOptions } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { type ConnectionDeps, McpConnection } from "./mcp_connection.ts";
-import { mcpFailure, wasNeverTaken } from "./mcp_failure.ts";
+import { isSafeToRetry, mcpFailure } from "./mcp_failure.ts";
 
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 30_000;
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 30_000;
 
-/** Someone else's MCP server, which is started or connected to again whenever a call finds it gone. */
+/** An external MCP server. It is restarted, or reconnected to, whenever a call finds the connection closed. */
 export class McpServer implements AsyncDisposable {
   readonly #name: string;
   readonly #deps: ConnectionDeps;
@@ -15,8 +15,11 @@ export class McpServer implements AsyncDisposable {
   readonly #retired = new Set<McpConnection>();
   #connection?: McpConnection;
   #connecting?: Promise<McpConnection>;
-  /** For a while it is the answer to every call, so that a loop in a script does not start a broken server each time. */
-  #failure?: { error: ToolError; pauseMs: number; until: number };
+  /**
+   * The last connection error. Calls get it during the backoff, so a script's loop does not keep starting a broken
+   * server.
+   */
+  #failure?: { error: ToolError; backoffMs: number; until: number };
 
   constructor(name: string, deps: ConnectionDeps) {
     this.#name = name;
@@ -31,7 +34,7 @@ export class McpServer implements AsyncDisposable {
     return await (this.#connecting ??= this.#open().finally(() => this.#connecting = undefined));
   }
 
-  /** Makes a request, and rejects with a `ToolError`. One that the server may have taken is never made again. */
+  /** Sends a request, and rejects with a `ToolError`. A request that the server may have acted on is never retried. */
   async request<Result>(
     send: (client: Client, options: RequestOptions) => Promise<Result>,
     { signal, writes }: { signal: AbortSignal; writes: boolean },
@@ -39,18 +42,19 @@ export class McpServer implements AsyncDisposable {
     const { timeout } = this.#deps.config;
     const options = { signal, timeout: timeout * 1000, resetTimeoutOnProgress: true, onprogress() {} };
 
-    for (let isLastTry = false;; isLastTry = true) {
+    for (let isLastAttempt = false;; isLastAttempt = true) {
       const connection = await untilAborted(this.connect(), signal);
 
       try {
         return await send(connection.client, options);
       } catch (error) {
         signal.throwIfAborted();
-        if (isLastTry || !wasNeverTaken(error)) {
-          throw mcpFailure(error, { name: this.#name, timeout, writes }, connection.lastWords());
+        if (isLastAttempt || !isSafeToRetry(error)) {
+          throw mcpFailure(error, { name: this.#name, timeout, writes }, connection.stderrNote());
         }
 
-        // Other calls may be on their way to the same refusal, and closing now would turn that into a doubt.
+        // Other calls in flight may be about to get the same retryable error. Closing now would make their outcome
+        // unknown.
         connection.isOpen = false;
         this.#retired.add(connection);
       }
@@ -77,8 +81,8 @@ export class McpServer implements AsyncDisposable {
       const problem = `The MCP server ${this.#name} cannot be used. Check mcp_servers.${this.#name}.`;
       const error = new ToolError("unavailable", `${problem} ${messageOf(cause)}`, { cause });
 
-      const pauseMs = Math.min(this.#failure ? 2 * this.#failure.pauseMs : FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-      this.#failure = { error, pauseMs, until: Date.now() + pauseMs };
+      const backoffMs = Math.min(this.#failure ? 2 * this.#failure.backoffMs : FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
+      this.#failure = { error, backoffMs, until: Date.now() + backoffMs };
       throw error;
     }
   }

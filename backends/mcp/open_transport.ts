@@ -17,7 +17,7 @@ import { ProgramTransport } from "./program_transport.ts";
 export interface TransportDeps {
   config: McpServerConfig;
   env: Environment;
-  /** Set for the server, beside what its config says. */
+  /** Environment variables for the server, in addition to those in its config. */
   marks: Readonly<Record<string, string>>;
   workspace: string;
   reaper: Reaper;
@@ -25,9 +25,9 @@ export interface TransportDeps {
 
 export interface OpenTransport {
   transport: Transport;
-  /** The end of what a program has written to stderr. */
-  lastWords(): string;
-  /** Ends it at once. `transport.close` gives a program seconds to end by itself. */
+  /** The end of the server's stderr, if it is a child process. */
+  stderrTail(): string;
+  /** Kills the server at once. `transport.close` gives it a few seconds to exit by itself. */
   kill(): void;
 }
 
@@ -36,7 +36,7 @@ export function openTransport(deps: TransportDeps): OpenTransport {
   if (command !== undefined) return overStdio(command, deps);
 
   if (url === undefined) throw new Error("It has neither a command nor a url.");
-  return { transport: httpTransport(url, deps.config), lastWords: () => "", kill() {} };
+  return { transport: httpTransport(url, deps.config), stderrTail: () => "", kill() {} };
 }
 
 function overStdio(command: string, { config, env, marks, workspace, reaper }: TransportDeps): OpenTransport {
@@ -50,21 +50,24 @@ function overStdio(command: string, { config, env, marks, workspace, reaper }: T
     env: { ...commandEnvironment(env, []), ...marks, ...config.env },
   }, reaper);
 
-  return { transport, lastWords: () => transport.stderr.trim(), kill: () => transport.kill() };
+  return { transport, stderrTail: () => transport.stderr.trim(), kill: () => transport.kill() };
 }
 
-/** The message of the error that stands in for an answer that can no longer come. */
+/** The message of the error that is substituted for a response that can no longer arrive. */
 export const STREAM_ENDED = "The server's stream ended without an answer";
 
 const INTERNAL_ERROR = -32603;
 
-/** Left to the SDK, a call to a server that goes away would wait out its whole timeout, on either transport. */
-export function httpTransport(url: string, { type, headers }: McpServerConfig): Transport {
+/**
+ * Fails calls as soon as the server disconnects. With either of the SDK's transports, they would wait for their
+ * timeout.
+ */
+function httpTransport(url: string, { type, headers }: McpServerConfig): Transport {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new Error("Its url must start with http:// or https://");
 
-  const [unfit] = Object.entries(headers).find(([name, value]) => !isHeader(name, value)) ?? [];
-  if (unfit !== undefined) {
-    throw new Error(`Its header ${JSON.stringify(unfit)} has a character that HTTP cannot carry.`);
+  const [invalid] = Object.entries(headers).find(([name, value]) => !isHeader(name, value)) ?? [];
+  if (invalid !== undefined) {
+    throw new Error(`Its header ${JSON.stringify(invalid)} has a character that HTTP cannot carry.`);
   }
 
   const options = { requestInit: { headers } };
@@ -80,7 +83,7 @@ class StreamableTransport extends StreamableHTTPClientTransport {
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>): Promise<void> {
     if (!isJSONRPCRequest(message)) return super.send(message, options);
 
-    // The client ignores it if the request has had its answer.
+    // The client ignores this error if the request already has its response.
     const error = { code: INTERNAL_ERROR, message: STREAM_ENDED };
     const fail = () => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
     return super.send(message, { ...options, onRequestStreamEnd: options?.onRequestStreamEnd ?? fail });

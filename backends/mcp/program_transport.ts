@@ -14,7 +14,7 @@ import { killGroup, type Reaper } from "../../runtime/process/reaper.ts";
 
 const KEPT_STDERR_CHARS = 1000;
 
-/** How long a program has to end by itself, once its input has. */
+/** How long a program has to exit by itself after its stdin is closed. */
 const GRACE_MS = 2000;
 
 interface Program {
@@ -25,14 +25,14 @@ interface Program {
 }
 
 /**
- * MCP on a program's stdio. The SDK's own transport signals one process, which leaves a server running behind a wrapper
- * such as `npx`. This one ends the whole process group, also when the host is killed.
+ * MCP over a child process's stdio. The SDK's own transport signals only one process, which leaves a server running
+ * behind a wrapper such as `npx`. This one kills the whole process group, even when the host is killed.
  */
 export class ProgramTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** The end of what the program has written there. The SDK knows a transport on stdio by this and `pid`. */
+  /** The end of the program's stderr. The SDK recognises a stdio transport by this property and `pid`. */
   stderr = "";
 
   readonly #program: Program;
@@ -68,7 +68,7 @@ export class ProgramTransport implements Transport {
     );
 
     const guarding = this.#reaper.guard(child.pid!);
-    this.#ended = this.#seeOut(child, guarding);
+    this.#ended = this.#cleanUpAfterExit(child, guarding);
     await guarding;
   }
 
@@ -89,7 +89,7 @@ export class ProgramTransport implements Transport {
     if (this.pid !== undefined) killGroup(this.pid);
   }
 
-  async #seeOut(child: ChildProcessWithoutNullStreams, guarding: Promise<Disposable>): Promise<void> {
+  async #cleanUpAfterExit(child: ChildProcessWithoutNullStreams, guarding: Promise<Disposable>): Promise<void> {
     const drained = new Promise((resolve) => child.once("close", resolve));
     await new Promise((resolve) => child.once("exit", resolve));
     this.kill();

@@ -2,7 +2,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
 import type { Attachment } from "./messenger.ts";
 
-/** Refuses files that a platform would, so that no letter is sent by half. Most platforms take no empty file. */
+/** Rejects files that the platform would reject, so that no message is half sent. Most platforms reject empty files. */
 export function checkAttachments(
   title: string,
   attachments: readonly Attachment[],

@@ -8,19 +8,19 @@ import { HostedService, type ServiceDescription, ServiceError, type ServiceReque
 
 type Code = number | string;
 
-export interface CodedDescription extends Pick<ServiceDescription, "title" | "baseUrl" | "keyAdvice"> {
-  /** What its codes mean. Any other but 0 is a plain failure. */
+export interface CodedServiceOptions extends Pick<ServiceDescription, "title" | "baseUrl" | "keyAdvice"> {
+  /** The service's error codes, by meaning. Any other code except 0 is a generic failure. */
   codes: Partial<Record<"badKey" | "staleToken" | "tooFast" | "noChat", readonly Code[]>>;
   /** The header that says for how many seconds a rate limit holds. */
   waitHeader?: string;
 }
 
-/** The service did nothing, as it no longer accepts the access token. */
+/** The service rejected the access token, and did not act on the request. */
 export class StaleToken extends ToolError {}
 
 const RETRY_SECONDS = 1;
 
-const verdict = z.object({
+const statusFields = z.object({
   errcode: z.number().optional(),
   code: z.union([z.number(), z.string()]).optional(),
   errmsg: z.string().optional(),
@@ -28,17 +28,17 @@ const verdict = z.object({
   message: z.string().optional(),
 });
 
-/** A service that puts its verdict in the body, often under status 200, as WeCom, Feishu and DingTalk do. */
+/** A service that reports errors as a code in the body, often with status 200, as WeCom, Feishu and DingTalk do. */
 export class CodedService {
-  readonly #about: CodedDescription;
+  readonly #options: CodedServiceOptions;
   readonly #service: HostedService;
 
-  constructor(about: CodedDescription) {
-    const { waitHeader } = about;
+  constructor(options: CodedServiceOptions) {
+    const { waitHeader } = options;
 
-    this.#about = about;
+    this.#options = options;
     this.#service = new HostedService({
-      ...about,
+      ...options,
       hasKeyInUrl: true,
       maxRetryWaitSeconds: 60,
       waitIn: (_body, headers) => waitHeader && headers.has(waitHeader) ? Number(headers.get(waitHeader)) : undefined,
@@ -48,12 +48,12 @@ export class CodedService {
   async json<Result>(request: ServiceRequest, schema: z.ZodType<Result>): Promise<Result> {
     let body = await this.#bodyOf(request);
 
-    // These codes come with no wait to go by. One more try gets past a passing peak.
+    // These codes do not say how long to wait. One retry gets past a short burst.
     if (this.#means(body, "tooFast")) {
       await sleep(RETRY_SECONDS * 1000, undefined, { signal: request.signal });
       body = await this.#bodyOf(request);
     }
-    if (codeIn(body)) throw this.#refusal(body);
+    if (codeIn(body)) throw this.#toError(body);
     return this.#service.parse(schema, body, request);
   }
 
@@ -66,42 +66,42 @@ export class CodedService {
     }
   }
 
-  #means(body: unknown, meaning: keyof CodedDescription["codes"]): boolean {
-    return this.#about.codes[meaning]?.includes(codeIn(body)) ?? false;
+  #means(body: unknown, meaning: keyof CodedServiceOptions["codes"]): boolean {
+    return this.#options.codes[meaning]?.includes(codeIn(body)) ?? false;
   }
 
-  #refusal(body: unknown): ToolError {
-    const { title, keyAdvice } = this.#about;
-    const { errmsg, msg, message } = verdict.parse(body);
-    const said = `${title} answered with code ${codeIn(body)}: ${sentence(errmsg || msg || message || "No reason")}`;
+  #toError(body: unknown): ToolError {
+    const { title, keyAdvice } = this.#options;
+    const { errmsg, msg, message } = statusFields.parse(body);
+    const summary = `${title} answered with code ${codeIn(body)}: ${sentence(errmsg || msg || message || "No reason")}`;
 
-    if (this.#means(body, "staleToken")) return new StaleToken("unavailable", `${said} ${keyAdvice}`);
-    if (this.#means(body, "badKey")) return new ToolError("unavailable", `${said} ${keyAdvice}`);
-    if (this.#means(body, "tooFast")) return new ToolError("limit_exceeded", `${said} Try again later.`);
-    return new ToolError(this.#means(body, "noChat") ? "not_found" : "failed", said);
+    if (this.#means(body, "staleToken")) return new StaleToken("unavailable", `${summary} ${keyAdvice}`);
+    if (this.#means(body, "badKey")) return new ToolError("unavailable", `${summary} ${keyAdvice}`);
+    if (this.#means(body, "tooFast")) return new ToolError("limit_exceeded", `${summary} Try again later.`);
+    return new ToolError(this.#means(body, "noChat") ? "not_found" : "failed", summary);
   }
 }
 
 function codeIn(body: unknown): Code {
-  const { errcode, code } = verdict.safeParse(body).data ?? {};
+  const { errcode, code } = statusFields.safeParse(body).data ?? {};
   return errcode ?? code ?? 0;
 }
 
-const MARGIN_SECONDS = 60;
+const EXPIRY_MARGIN_SECONDS = 60;
 
 type Issue = (signal: AbortSignal) => Promise<{ token: string; seconds: number }>;
 
-/** An app's short-lived token. It is kept while it lasts, as platforms limit how often they issue one. */
+/** Caches an app's short-lived token, because platforms limit how often they issue one. */
 export class AccessToken {
   readonly #issue: Issue;
-  readonly #turns = new Locks();
-  #held?: { token: string; expiry: number };
+  readonly #locks = new Locks();
+  #cached?: { token: string; expiry: number };
 
   constructor(issue: Issue) {
     this.#issue = issue;
   }
 
-  /** Runs `request`, and once more with a new token if the platform has withdrawn the old one early. */
+  /** Runs `request`, and retries it once with a new token if the platform has revoked the old one early. */
   async use<Result>(signal: AbortSignal, request: (token: string) => Promise<Result>): Promise<Result> {
     const token = await this.#get(signal);
 
@@ -110,23 +110,23 @@ export class AccessToken {
     } catch (cause) {
       if (!(cause instanceof StaleToken)) throw cause;
 
-      if (this.#held?.token === token) this.#held = undefined;
+      if (this.#cached?.token === token) this.#cached = undefined;
       return await request(await this.#get(signal));
     }
   }
 
   #get(signal: AbortSignal): Promise<string> {
-    return this.#turns.hold([this], signal, async () => {
-      if (this.#held && this.#held.expiry > Date.now()) return this.#held.token;
+    return this.#locks.hold([this], signal, async () => {
+      if (this.#cached && this.#cached.expiry > Date.now()) return this.#cached.token;
 
       const { token, seconds } = await this.#issue(signal);
-      this.#held = { token, expiry: Date.now() + (seconds - MARGIN_SECONDS) * 1000 };
+      this.#cached = { token, expiry: Date.now() + (seconds - EXPIRY_MARGIN_SECONDS) * 1000 };
       return token;
     });
   }
 }
 
-/** The URL in a variable. It holds the key, so a faulty one is never quoted. */
+/** Reads a webhook URL from the environment. The URL holds the key, so errors never quote it. */
 export function webhookUrl(env: Environment, variable: string): URL {
   const url = URL.parse(env[variable] ?? "");
   if (url && /^https?:$/.test(url.protocol)) return url;
@@ -136,10 +136,10 @@ export function webhookUrl(env: Environment, variable: string): URL {
 
 const ZERO_WIDTH_SPACE = "\u200b";
 
-/** `<@user>`, `<at …>`, `<a href…>`, and a call to everyone that is not part of an e-mail address. */
-const ACTIVE = /<(?=@|at?\s)|(?<![\w.])@(?=all\b)|@(?=所有人)/gi;
+/** Matches `<@user>`, `<at …>`, `<a href…>`, and an `@all` that is not part of an e-mail address. */
+const MENTION_OR_LINK = /<(?=@|at?\s)|(?<![\w.])@(?=all\b)|@(?=所有人)/gi;
 
 /** WeCom, Feishu and DingTalk have no way to escape a mention or a link, so an invisible character breaks it. */
 export function escapeMentions(text: string): string {
-  return text.replace(ACTIVE, `$&${ZERO_WIDTH_SPACE}`);
+  return text.replace(MENTION_OR_LINK, `$&${ZERO_WIDTH_SPACE}`);
 }

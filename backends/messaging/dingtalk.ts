@@ -13,7 +13,7 @@ import { splitMessage } from "./split_message.ts";
 
 const MAX_PARAM_BYTES = 15_000;
 
-const ABOUT = {
+const APP_SERVICE = {
   title: "DingTalk",
   keyAdvice: "Check DINGTALK_CLIENT_ID and DINGTALK_CLIENT_SECRET, and that the app's robot may send messages.",
   codes: {
@@ -38,8 +38,8 @@ const sent = z.object({
 export function dingtalkApp(env: Environment): Messenger {
   const { DINGTALK_CLIENT_ID: appKey, DINGTALK_CLIENT_SECRET: appSecret, DINGTALK_BASE_URL: origin } = env;
 
-  const api = new CodedService({ ...ABOUT, baseUrl: origin || "https://api.dingtalk.com" });
-  const olderApi = new CodedService({ ...ABOUT, baseUrl: origin || "https://oapi.dingtalk.com" });
+  const api = new CodedService({ ...APP_SERVICE, baseUrl: origin || "https://api.dingtalk.com" });
+  const legacyApi = new CodedService({ ...APP_SERVICE, baseUrl: origin || "https://oapi.dingtalk.com" });
   const queue = new SendQueue([{ count: 20, seconds: 60 }]);
 
   const token = new AccessToken(async (signal) => {
@@ -51,7 +51,7 @@ export function dingtalkApp(env: Environment): Messenger {
     const request = { path: "/media/upload", body: formOf("media", file, { type: "file" }), signal };
     const { media_id } = await token.use(
       signal,
-      (access_token) => olderApi.json({ ...request, query: { access_token, type: "file" } }, uploaded),
+      (access_token) => legacyApi.json({ ...request, query: { access_token, type: "file" } }, uploaded),
     );
 
     const fileType = extname(file.name).slice(1).toLowerCase() || "file";
@@ -104,7 +104,7 @@ const sizeInJson = (text: string) => Buffer.byteLength(JSON.stringify(text).slic
 
 /** A group's custom robot. */
 export function dingtalkRobot(env: Environment): Messenger {
-  // Past this, DingTalk silences the robot for ten minutes.
+  // Above this rate, DingTalk mutes the robot for ten minutes.
   const queue = new SendQueue([{ count: 20, seconds: 60 }]);
   const service = new CodedService({
     title: "DingTalk",

@@ -11,11 +11,11 @@ import type { Messenger, OutgoingMessage } from "./messenger.ts";
 import { SendQueue } from "./send_queue.ts";
 import { splitMessage } from "./split_message.ts";
 
-/** What the large providers take. A server that announces less is believed. */
+/** The limit of the large mail providers. A lower limit that the server announces applies too. */
 const MAX_FILE_BYTES = 25 * MIB;
 const MAX_SUBJECT_CHARS = 78;
 
-/** Servers limit the sender, whoever the mail is for, so all mail waits in one line. */
+/** Servers limit the rate for each sender, not each recipient, so all mail shares one queue. */
 const OUTBOX = "outbox";
 
 export function emailMessenger(env: Environment): Messenger {
@@ -23,8 +23,8 @@ export function emailMessenger(env: Environment): Messenger {
   const queue = new SendQueue([{ count: 30, seconds: 60 }]);
 
   return {
-    async send({ chat: to = "" }, letter, signal) {
-      const size = letter.attachments.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    async send({ chat: to = "" }, message, signal) {
+      const size = message.attachments.reduce((sum, { bytes }) => sum + bytes.length, 0);
       if (size > MAX_FILE_BYTES) {
         const limit = `A mail takes ${MAX_FILE_BYTES / MIB} MiB of files`;
         throw new ToolError("limit_exceeded", `${limit}, and these have ${size} bytes. Nothing was sent.`);
@@ -33,10 +33,10 @@ export function emailMessenger(env: Environment): Messenger {
       const mail = new MailComposer({
         from: env.EMAIL_ADDRESS,
         to: { name: "", address: to },
-        subject: subjectOf(letter),
-        text: letter.text,
+        subject: subjectOf(message),
+        text: message.text,
         // Any other encoding would change the line ends of a text file.
-        attachments: letter.attachments.map(({ name, bytes }) => (
+        attachments: message.attachments.map(({ name, bytes }) => (
           { filename: name, content: Buffer.from(bytes), contentTransferEncoding: "base64" }
         )),
       }).compile();
@@ -53,7 +53,7 @@ export function emailMessenger(env: Environment): Messenger {
   };
 }
 
-/** One line. With none given, it is how the text starts, or else the first file's name. */
+/** The subject, as one line. It defaults to the start of the text, and then to the first file's name. */
 function subjectOf({ subject, text, attachments }: OutgoingMessage): string {
   const [firstLine = ""] = text.trim().split("\n", 1);
   const chosen = subject?.trim() || splitMessage(firstLine, MAX_SUBJECT_CHARS)[0] || attachments[0]?.name || "";
@@ -65,7 +65,7 @@ const IMPLICIT_TLS_PORT = 465;
 const TIMEOUTS = { connectionTimeout: 30_000, greetingTimeout: 30_000, socketTimeout: 120_000 };
 
 /** The operator's mail server. Each mail has a connection of its own, so that it can be cancelled. */
-export class SmtpServer {
+class SmtpServer {
   readonly #options: SMTPConnection.Options;
   readonly #login?: { user?: string; pass: string };
 
@@ -75,7 +75,7 @@ export class SmtpServer {
       throw new ToolError("unavailable", "EMAIL_SMTP_PORT is not a port. Set it to 587 or 465, as the server asks.");
     }
 
-    // No name server gets a say in what counts as this machine.
+    // `localhost` is not looked up, so DNS cannot decide what counts as this machine.
     const host = (env.EMAIL_SMTP_HOST ?? "").trim().replace(/^localhost$/i, "127.0.0.1");
     const isLoopback = host === "::1" || (isIPv4(host) && host.startsWith("127."));
 
@@ -86,7 +86,7 @@ export class SmtpServer {
       port,
       secure: port === IMPLICIT_TLS_PORT,
       requireTLS: this.#login !== undefined && !isLoopback,
-      // A relay on this machine has a certificate of its own making.
+      // A relay on this machine has a self-signed certificate.
       tls: { rejectUnauthorized: !isLoopback },
     };
   }
@@ -100,24 +100,24 @@ export class SmtpServer {
       return untilAborted(Promise.race([done, broken]), signal);
     };
 
-    let isUnderWay = false;
+    let isSending = false;
     try {
       await step((done) => connection.connect(done));
       if (this.#login && connection.allowsAuth) await step((done) => connection.login(this.#login, done));
 
-      isUnderWay = true;
+      isSending = true;
       await step((done) => connection.send({ ...envelope, size: mail.length }, mail, done));
       connection.quit();
     } catch (cause) {
       signal.throwIfAborted();
-      throw failureOf(cause as SMTPConnection.SMTPError, isUnderWay);
+      throw toToolError(cause as SMTPConnection.SMTPError, isSending);
     } finally {
       connection.close();
     }
   }
 }
 
-function failureOf({ code, responseCode: status, command, message }: SMTPConnection.SMTPError, isUnderWay: boolean) {
+function toToolError({ code, responseCode: status, command, message }: SMTPConnection.SMTPError, isSending: boolean) {
   const reason = sentence(message);
   const refused = `The mail server refused: ${reason}`;
 
@@ -133,7 +133,7 @@ function failureOf({ code, responseCode: status, command, message }: SMTPConnect
   if (status === 550 && command === "RCPT TO") return new ToolError("not_found", refused);
   if (status || code === "EENVELOPE") return new ToolError("failed", refused);
 
-  if (!isUnderWay) return new ToolError("failed", `The mail server could not be reached: ${reason}`);
+  if (!isSending) return new ToolError("failed", `The mail server could not be reached: ${reason}`);
   return new ToolError(
     "outcome_unknown",
     `The mail server gave no answer, and may have sent it all the same: ${reason}`,

@@ -89,7 +89,7 @@ function routeTo(chat: string, thread: string | undefined) {
 const issued = z.object({ tenant_access_token: z.string(), expire: z.number() });
 
 /** Feishu's open API, or Lark's, as a company's own app. */
-export class FeishuApi {
+class FeishuApi {
   readonly #service: CodedService;
   readonly #token: AccessToken;
 
@@ -156,7 +156,7 @@ export function feishuRobot(env: Environment): Messenger {
   };
 }
 
-/** The time and the secret make the key, and what is signed is empty. */
+/** Feishu signs an empty message, with the timestamp and the secret as the HMAC key. */
 function signature(secret: string | undefined): { timestamp?: string; sign?: string } {
   if (!secret) return {};
 
@@ -165,10 +165,10 @@ function signature(secret: string | undefined): { timestamp?: string; sign?: str
 }
 
 /**
- * Text as posts. A message of the type `text` would read `**`, `[a](b)` and `<b>` as markup, which a post's text node
- * does not. Feishu limits the size of the request, so `encode` must give a text as it will stand there.
+ * Splits text into posts. A message of type `text` would treat `**`, `[a](b)` and `<b>` as markup, and a post's text
+ * node does not. Feishu limits the size of the request, so `encode` must encode a text as it will appear there.
  */
-export function postsOf(text: string, maxBytes: number, encode: (text: string) => string): object[] {
+function postsOf(text: string, maxBytes: number, encode: (text: string) => string): object[] {
   const sizeOf = (part: string) => Buffer.byteLength(encode(part)) - encode("").length;
 
   return splitMessage(escapeMentions(text), maxBytes, sizeOf).map((text) => ({

@@ -17,21 +17,21 @@ export interface OutgoingMessage {
   /** Plain text of any length. It may be empty if there are attachments. */
   text: string;
   attachments: readonly Attachment[];
-  /** For platforms that have one. */
+  /** Only some platforms use it. */
   subject?: string;
 }
 
 export interface Receipt {
   chat_id: string;
-  /** One for each part, where the platform gives ids. */
+  /** One id for each part, if the platform returns ids. */
   message_ids: string[];
 }
 
-/** One platform. It splits what is too long, keeps to the rate limits, and never lets text act as markup or a mention. */
+/** Sends to one platform. It splits long text, obeys rate limits, and never lets text act as markup or a mention. */
 export interface Messenger {
   /** Rejects with a `ToolError`, which says so if some parts were delivered. */
-  send(to: Destination, letter: OutgoingMessage, signal: AbortSignal): Promise<Receipt>;
+  send(to: Destination, message: OutgoingMessage, signal: AbortSignal): Promise<Receipt>;
 
-  /** The chats that it can name, if the platform will list them. */
+  /** Lists the chats that it can send to, if the platform can list them. */
   chats?(signal: AbortSignal): Promise<{ id: string; name: string }[]>;
 }

@@ -5,7 +5,7 @@ import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 import { resolveTarget } from "./targets.ts";
 
 export interface Target {
-  /** As `send` takes it. */
+  /** The value to pass to `send`. */
   target: string;
   platform: string;
   name: string;
@@ -31,19 +31,19 @@ export class Messengers {
     resolveTarget(target, this.#env);
   }
 
-  async send(target: string, letter: OutgoingMessage, signal: AbortSignal): Promise<Receipt & { platform: string }> {
+  async send(target: string, message: OutgoingMessage, signal: AbortSignal): Promise<Receipt & { platform: string }> {
     const { platform, account, to } = resolveTarget(target, this.#env);
-    if (!letter.text.trim() && letter.attachments.length === 0) {
+    if (!message.text.trim() && message.attachments.length === 0) {
       throw new ToolError("invalid_arguments", "There is nothing to send. Give a message or an attachment.");
     }
 
-    // Half of a surrogate pair has no UTF-8, and platforms refuse it.
-    const text = letter.text.toWellFormed();
+    // A lone surrogate cannot be encoded as UTF-8, and platforms reject it.
+    const text = message.text.toWellFormed();
     const messenger = await this.#open(account);
-    return { platform, ...await messenger.send(to, { ...letter, text }, signal) };
+    return { platform, ...await messenger.send(to, { ...message, text }, signal) };
   }
 
-  /** Home channels, robots, and the chats that platforms will list. One that fails does not hide the others. */
+  /** Lists home channels, robots and chats. If one platform fails, the others are still listed. */
   async list(signal: AbortSignal): Promise<{ targets: Target[]; errors: string[] }> {
     const errors: string[] = [];
 

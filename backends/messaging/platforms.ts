@@ -1,7 +1,7 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Messenger } from "./messenger.ts";
 
-/** One way into a platform. */
+/** One set of credentials for a platform. */
 export interface Account {
   /** The variables that must all be set. */
   keys: readonly string[];
@@ -11,13 +11,13 @@ export interface Account {
 interface Platform {
   /** Writes to any chat that is named. */
   app: Account;
-  /** Writes to its own group, which stands in for the home channel if there is none. */
+  /** Writes only to its own group, which is the default target if there is no home channel. */
   robot?: Account;
   /** The variable that names the home channel. */
   home: string;
   /** What may follow `platform:`. Its groups are `chat` and, where there are threads, `thread`. */
   address: RegExp;
-  /** That, in words. */
+  /** Describes `address`, for error messages. */
   forms: string;
 }
 

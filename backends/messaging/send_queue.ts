@@ -8,14 +8,14 @@ export interface Rate {
   seconds: number;
 }
 
-/** Sends one message, and gives its id if the platform has ids. */
+/** Sends one chunk of a message, and returns its id if the platform has ids. */
 export type Part = () => Promise<string | void>;
 
-/** Sends the parts of letters in order, within a platform's rates. Letters to one chat never interleave. */
+/** A rate-limited FIFO queue for each chat. The parts of one message are never interleaved with another's. */
 export class SendQueue {
   readonly #ratesOf: (chat: string) => readonly Rate[];
-  readonly #turns = new Locks();
-  /** For each chat, when its recent messages were answered, and when those times no longer matter. */
+  readonly #locks = new Locks();
+  /** For each chat, the times at which its recent sends finished, and when that record expires. */
   readonly #recent = new Map<string, { times: number[]; expiry: number }>();
 
   constructor(rates: readonly Rate[] | ((chat: string) => readonly Rate[])) {
@@ -24,12 +24,12 @@ export class SendQueue {
 
   /** Resolves to the ids. It stops at the first failure, and never sends a part again. */
   deliver(chat: string, parts: readonly Part[], signal: AbortSignal): Promise<string[]> {
-    return this.#turns.hold([chat], signal, async () => {
+    return this.#locks.hold([chat], signal, async () => {
       const ids: string[] = [];
 
       for (const [delivered, part] of parts.entries()) {
         try {
-          const id = await this.#paced(chat, part, signal);
+          const id = await this.#sendWithinRates(chat, part, signal);
           if (id !== undefined) ids.push(id);
         } catch (cause) {
           signal.throwIfAborted();
@@ -44,7 +44,7 @@ export class SendQueue {
     });
   }
 
-  async #paced(chat: string, part: Part, signal: AbortSignal): Promise<string | void> {
+  async #sendWithinRates(chat: string, part: Part, signal: AbortSignal): Promise<string | void> {
     for (const [other, { expiry }] of this.#recent) {
       if (expiry < performance.now()) this.#recent.delete(other);
     }

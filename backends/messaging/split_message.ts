@@ -1,11 +1,11 @@
-/** The ends of paragraphs, lines, sentences without spaces, and words. Best first. */
+/** Where to split, best first: at the end of a paragraph, a line, or a CJK sentence or a word. */
 const BREAKS = [/\n\r?\n/g, /\n/g, /[。！？]|[ \t]/g];
 
 const isBlank = (text: string) => text.trim() === "";
 
 /**
- * Cuts text into parts of at most `limit`, as `sizeOf` counts, which must never be less than the length in code points.
- * Joined, the parts are the text, but for white space that would make a part by itself: platforms refuse those.
+ * Splits text into parts no larger than `limit`. `sizeOf` must never return less than the number of code points. The
+ * parts add up to the text, except that blank parts are dropped, because platforms reject them.
  */
 export function splitMessage(text: string, limit: number, sizeOf = (text: string) => text.length): string[] {
   const parts: string[] = [];
@@ -18,7 +18,7 @@ export function splitMessage(text: string, limit: number, sizeOf = (text: string
   return parts.filter((part) => !isBlank(part));
 }
 
-/** In UTF-16 units: whole code points, and at least one. */
+/** The length, in UTF-16 units, of the longest prefix that fits. It has whole code points, and at least one. */
 function longestFit(text: string, limit: number, sizeOf: (text: string) => number): number {
   const points = Array.from(text.slice(0, 2 * limit + 2));
   const start = (count: number) => points.slice(0, count).join("");
@@ -36,7 +36,7 @@ function longestFit(text: string, limit: number, sizeOf: (text: string) => numbe
 function cutIn(text: string, fit: number): number {
   if (fit === text.length) return fit;
 
-  // Each side of the cut should keep something that shows.
+  // Each side of the cut should keep a visible character.
   const first = text.search(/\S/);
   const last = text.trimEnd().length - 1;
   const latest = first < last ? Math.min(fit, last) : fit;
@@ -44,7 +44,7 @@ function cutIn(text: string, fit: number): number {
   const graphemes = new Intl.Segmenter().segment(text.slice(0, latest + 2));
   const graphemeStart = (at: number) => graphemes.containing(at)!.index;
 
-  // A break early in the part would make many short messages, so a lesser one further on comes first.
+  // An early break would make many short messages, so a worse break further on is preferred.
   for (const earliest of [Math.max(first, latest / 3), first]) {
     for (const pattern of BREAKS) {
       const end = Array.from(text.slice(0, latest).matchAll(pattern), (found) => found.index + found[0].length).at(-1);

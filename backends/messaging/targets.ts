@@ -3,7 +3,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { type Destination, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 
-/** What `platform`, `platform:#name`, `platform:chat` or `platform:chat:thread` stands for. It asks no platform. */
+/** Resolves `platform`, `platform:#name`, `platform:chat` or `platform:chat:thread`. It makes no request. */
 export function resolveTarget(
   target: string,
   env: Environment,
@@ -18,7 +18,7 @@ export function resolveTarget(
 
   const { app, robot, home, address, forms } = PLATFORMS[platform]!;
 
-  // `telegram:` is more likely an id that went missing than a wish to write to the home channel.
+  // `telegram:` probably means that an id went missing, so it does not default to the home channel.
   const named = tail.length > 0 ? tail.join(":").trim() : undefined;
   const homeChat = (isSetUp(app, env) && env[home]?.trim()) || undefined;
   const given = named ?? homeChat;
@@ -44,7 +44,7 @@ export function resolveTarget(
   return { platform, account, to: { chat, thread } };
 }
 
-/** One spelling for each target, so that a rule about it holds however it was typed. A bare address is e-mail's. */
+/** Normalizes a target, so that a rule matches however it was typed. A bare address becomes an `email:` target. */
 export function normalTarget(given: string): string {
   const [head = "", ...tail] = given.split(":");
   if (tail.length > 0) return `${head.trim().toLowerCase()}:${tail.join(":").trim()}`;

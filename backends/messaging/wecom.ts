@@ -15,7 +15,7 @@ const sent = z.object({ errcode: z.literal(0), msgid: z.string().optional(), inv
 
 /** A company's own app. It writes to a member, or to `#id`, a group that the app itself created. */
 export function wecomApp(env: Environment): Messenger {
-  // Past this, WeCom drops messages without a word.
+  // Above this rate, WeCom silently drops messages.
   const queue = new SendQueue([{ count: 30, seconds: 60 }]);
   const service = new CodedService({
     title: "WeCom",
@@ -42,9 +42,9 @@ export function wecomApp(env: Environment): Messenger {
     );
 
   return {
-    async send({ chat = "" }, letter, signal) {
+    async send({ chat = "" }, message, signal) {
       const upload = { path: "/media/upload", query: { type: "file" }, signal };
-      const contents = await contentsOf(letter, (body) => call({ ...upload, body }, uploaded));
+      const contents = await toPayloads(message, (body) => call({ ...upload, body }, uploaded));
 
       const [path, to] = chat.startsWith("#")
         ? ["/appchat/send", { chatid: chat.slice(1) }]
@@ -62,7 +62,7 @@ export function wecomApp(env: Environment): Messenger {
 
 const robotSent = z.object({ errcode: z.literal(0) });
 
-/** A group's robot. The key in its URL is all that it asks for. */
+/** A group's robot. The key in its URL is its only credential. */
 export function wecomRobot(env: Environment): Messenger {
   const url = webhookUrl(env, "WECOM_WEBHOOK_URL");
   const query = Object.fromEntries(url.searchParams);
@@ -76,9 +76,9 @@ export function wecomRobot(env: Environment): Messenger {
   });
 
   return {
-    async send(_to, letter, signal) {
+    async send(_to, message, signal) {
       const upload = { path: new URL("upload_media", url).pathname, query: { ...query, type: "file" }, signal };
-      const contents = await contentsOf(letter, (body) => service.json({ ...upload, body }, uploaded));
+      const contents = await toPayloads(message, (body) => service.json({ ...upload, body }, uploaded));
 
       const parts = contents.map((json) => async () => {
         await service.json({ path: url.pathname, query, json, writes: true, signal }, robotSent);
@@ -90,10 +90,12 @@ export function wecomRobot(env: Environment): Messenger {
 
 const MAX_TEXT_BYTES = 2048;
 
-export const uploaded = z.object({ media_id: z.string() });
+const uploaded = z.object({ media_id: z.string() });
 
-/** A letter as WeCom's messages, which are alike for robots and apps. The files are uploaded before any is sent. */
-export async function contentsOf(
+/**
+ * Converts a message to WeCom's payloads, which are the same for robots and apps. Uploads all files before any is sent.
+ */
+async function toPayloads(
   { text, attachments }: OutgoingMessage,
   upload: (form: FormData) => Promise<z.output<typeof uploaded>>,
 ): Promise<object[]> {

@@ -31,10 +31,12 @@ async function readReply(stream: Stream, { onEvent, onProgress }: Listeners): Pr
         onEvent?.({ type: "text", text: part.delta });
         break;
       case "reasoning-start":
-        message.reasoning.push(extended({ text: "" }, "", part.providerMetadata));
+        message.reasoning.push(appendToThought({ text: "" }, "", part.providerMetadata));
         break;
       case "reasoning-delta":
-        message.reasoning.push(extended(message.reasoning.pop() ?? { text: "" }, part.delta, part.providerMetadata));
+        message.reasoning.push(
+          appendToThought(message.reasoning.pop() ?? { text: "" }, part.delta, part.providerMetadata),
+        );
         onEvent?.({ type: "reasoning", text: part.delta });
         break;
       case "tool-call":
@@ -50,7 +52,7 @@ async function readReply(stream: Stream, { onEvent, onProgress }: Listeners): Pr
   return replyOf(message, ending);
 }
 
-function extended(thought: Thought, text: string, provider_data?: ProviderData): Thought {
+function appendToThought(thought: Thought, text: string, provider_data?: ProviderData): Thought {
   return { ...thought, text: thought.text + text, ...provider_data && { provider_data } };
 }
 

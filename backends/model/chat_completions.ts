@@ -9,18 +9,18 @@ import { toolCallOf } from "./sdk_prompt.ts";
 const STREAMED = { stream: true, stream_options: { include_usage: true } };
 
 /**
- * The server streams and listeners hear each piece, but the provider is handed the reply whole. Its own reading takes
- * every chunk through five web streams, which would be the largest part of a batch's work.
+ * The server streams, and listeners get each delta, but the SDK's provider is given the assembled reply. Its own stream
+ * parser passes every chunk through five web streams, which would be most of a batch's CPU time.
  */
 export function chatCompletions(name: string, endpoint: Endpoint, adapt: (body: Fields) => Fields): Protocol {
-  /** A request's signal is all of ours that the provider passes on to `fetch`. */
+  /** Keyed by the request's signal, which is the only object of ours that the provider passes on to `fetch`. */
   const completions = new WeakMap<AbortSignal, Completion>();
 
   async function respond(chunks: AsyncIterable<Fields>, init?: RequestInit): Promise<Response> {
     const completion = completions.get(init!.signal!)!;
 
     for await (const chunk of chunks) completion.add(chunk);
-    return new Response(stringifyJson(completion.whole()));
+    return new Response(stringifyJson(completion.assemble()));
   }
 
   const model = createOpenAICompatible({

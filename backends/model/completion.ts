@@ -4,10 +4,10 @@ import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { asWritten, type Fields, notAReply, recordsIn, textIn } from "./fetch_events.ts";
 import { checkLength, type Listeners } from "./protocol.ts";
 
-/** How LM Studio answers, with status 200, at a base URL that lacks /v1. */
+/** LM Studio's error, sent with status 200, for a base URL that lacks /v1. */
 const NO_SUCH_ROUTE = /^Unexpected endpoint/;
 
-/** Gathers the chunks of a streamed chat completion into the reply that the server would have sent whole. */
+/** Assembles the chunks of a streamed chat completion into the reply that the server would have sent unstreamed. */
 export class Completion {
   readonly details = new ReasoningDetails();
   readonly #listeners: Listeners;
@@ -21,7 +21,7 @@ export class Completion {
     this.#listeners = listeners;
   }
 
-  /** Throws what the chunk holds, if that is an error. */
+  /** Throws if the chunk holds an error. */
   add(chunk: Fields): void {
     if (chunk.type === "ping") return;
     checkChunk(chunk);
@@ -32,8 +32,8 @@ export class Completion {
     if (isRecord(delta)) this.#addDelta(delta);
   }
 
-  whole(): Fields {
-    const message = { ...this.#texts, tool_calls: this.#finishReason ? this.#calls.whole() : [] };
+  assemble(): Fields {
+    const message = { ...this.#texts, tool_calls: this.#finishReason ? this.#calls.assemble() : [] };
     return { choices: [{ message, finish_reason: this.#finishReason }], usage: this.#usage };
   }
 
@@ -76,27 +76,30 @@ function checkChunk(chunk: Fields): void {
   if (isRecord(error) && textIn(error.message)) throw error;
   if (chunk.object === "error" && textIn(chunk.message)) throw chunk;
 
-  // Anything else without choices may be an error in a shape of its own, which must not pass for silence.
+  // Any other chunk without choices may be an error in a nonstandard shape, which must not be ignored.
   if (error || !("choices" in chunk || "usage" in chunk)) throw notAReply(chunk);
 }
 
-/** The kinds of block that come in fragments, and the field that grows. */
-const GROWING: Readonly<Record<string, string>> = { "reasoning.text": "text", "reasoning.summary": "summary" };
+/** The types of block that arrive in fragments, each with the field to concatenate. */
+const FRAGMENTED_FIELDS: Readonly<Record<string, string>> = {
+  "reasoning.text": "text",
+  "reasoning.summary": "summary",
+};
 
 /**
- * OpenRouter's signed and encrypted reasoning, without which some models refuse the result of a call. A signature
- * holds for a whole block, so the fragments of one are joined.
+ * OpenRouter's signed and encrypted reasoning, without which some models reject a tool result. A signature covers a
+ * whole block, so the block's fragments are joined.
  */
-export class ReasoningDetails {
+class ReasoningDetails {
   readonly #blocks: Fields[] = [];
 
-  /** Gives the number of characters that the fragment adds. */
+  /** Returns the number of characters that the fragment adds. */
   add(fragment: Fields): number {
     const last = this.#blocks.at(-1);
-    const field = GROWING[String(fragment.type)];
-    const isAlike = last !== undefined && last.type === fragment.type && last.index === fragment.index;
+    const field = FRAGMENTED_FIELDS[String(fragment.type)];
+    const isSameBlock = last !== undefined && last.type === fragment.type && last.index === fragment.index;
 
-    if (field && isAlike && !(last.signature && fragment[field])) {
+    if (field && isSameBlock && !(last.signature && fragment[field])) {
       const given = Object.fromEntries(Object.entries(fragment).filter(([, value]) => value));
       Object.assign(last, given, { [field]: asWritten(last[field]) + asWritten(fragment[field]) });
     } else {
@@ -109,18 +112,18 @@ export class ReasoningDetails {
   thoughts(text: string): Thought[] {
     if (this.#blocks.length === 0) return text ? [{ text }] : [];
 
-    const legible = text || this.#blocks.map((block) => asWritten(block.text ?? block.summary)).join("");
-    return [{ text: legible, provider_data: { openaiCompatible: { reasoning_details: this.#blocks } } }];
+    const readable = text || this.#blocks.map((block) => asWritten(block.text ?? block.summary)).join("");
+    return [{ text: readable, provider_data: { openaiCompatible: { reasoning_details: this.#blocks } } }];
   }
 }
 
-/** For a call whose name never came. No tool has it, so the model is told of its slip. */
+/** The name for a call that arrived without one. No tool has it, so the model gets an error for the call. */
 const NO_NAME = "no_name_given";
 
 /** A call's index, or else its id. */
 type Key = number | string | undefined;
 
-interface Piece {
+interface CallDelta {
   index?: number;
   id?: string;
   function: { name?: string; arguments: string };
@@ -128,14 +131,14 @@ interface Piece {
   extra_content?: Record<string, Record<string, string>>;
 }
 
-/** Puts a completion's calls together from their pieces. The SDK's tracker knows how servers number and name those. */
-export class StreamedCalls {
+/** Assembles tool calls from their deltas. The SDK's tracker knows how different servers number and name them. */
+class StreamedCalls {
   readonly #calls: Fields[] = [];
   readonly #named = new Set<Key>();
-  /** What has come of calls whose name has not. The tracker needs that first. */
-  readonly #nameless = new Map<Key, Piece>();
+  /** Buffers the deltas of calls whose name has not arrived yet, because the tracker needs the name first. */
+  readonly #nameless = new Map<Key, CallDelta>();
 
-  readonly #tracker = new StreamingToolCallTracker<Piece>({
+  readonly #tracker = new StreamingToolCallTracker<CallDelta>({
     enqueue: (part) => {
       if (part?.type !== "tool-call") return;
 
@@ -147,26 +150,26 @@ export class StreamedCalls {
     buildToolCallProviderMetadata: (extra_content) => extra_content,
   });
 
-  /** Gives the number of characters that the piece adds. */
+  /** Returns the number of characters that the delta adds. */
   add(sent: Fields): number {
-    const piece = pieceOf(sent);
-    const { index, id, function: { name, arguments: args } } = piece;
+    const delta = parseCallDelta(sent);
+    const { index, id, function: { name, arguments: args } } = delta;
 
-    // A piece with neither belongs to the call that is under way.
+    // A delta with neither an index nor an id belongs to the current call.
     const key = index ?? id ?? this.#nameless.keys().next().value;
-    if (this.#named.has(key)) this.#tracker.processDelta(piece);
-    else this.#begin(key, piece);
+    if (this.#named.has(key)) this.#tracker.processDelta(delta);
+    else this.#begin(key, delta);
     return (name?.length ?? 0) + args.length;
   }
 
-  whole(): Fields[] {
+  assemble(): Fields[] {
     for (const key of this.#nameless.keys()) this.#begin(key, { function: { name: NO_NAME, arguments: "" } });
 
     this.#tracker.flush();
     return this.#calls;
   }
 
-  #begin(key: Key, { index, id, function: { name, arguments: args }, extra_content }: Piece): void {
+  #begin(key: Key, { index, id, function: { name, arguments: args }, extra_content }: CallDelta): void {
     const before = this.#nameless.get(key);
     const soFar = {
       index: before?.index ?? index,
@@ -184,14 +187,14 @@ export class StreamedCalls {
   }
 }
 
-function pieceOf({ index, id, function: called, extra_content }: Fields): Piece {
+function parseCallDelta({ index, id, function: called, extra_content }: Fields): CallDelta {
   const { name, arguments: args } = isRecord(called) ? called : {};
 
   return {
     index: /^\d+$/.test(String(index)) ? Number(index) : undefined,
     id: textIn(id) || undefined,
     function: { name: textIn(name)?.trim() || undefined, arguments: asWritten(args) },
-    // The provider checks it, with the rest of the whole reply.
-    extra_content: extra_content as Piece["extra_content"],
+    // The provider validates it, with the rest of the assembled reply.
+    extra_content: extra_content as CallDelta["extra_content"],
   };
 }

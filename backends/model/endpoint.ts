@@ -11,7 +11,7 @@ export interface Endpoint {
   apiKey?: string;
   /** The variable that holds the key, or should. */
   keyName: string;
-  /** It has no key, and takes the token of the login to Nous Portal. */
+  /** Set if the endpoint has no key, and uses the Nous Portal login's token instead. */
   usesLogin?: boolean;
 }
 
@@ -30,26 +30,28 @@ export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: E
   const provider = choice.provider || config.provider;
   const isConfigured = provider === config.provider;
 
-  const ownUrl = choice.baseUrl || (isConfigured && config.base_url) || urlInEnvironment(provider, env);
-  const portal = provider === NOUS ? atPortal(ownUrl, env) : undefined;
-  const usual = portal ?? (ownUrl ? at(ownUrl, provider) : byName(provider, choice.model || config.default || "", env));
+  const customUrl = choice.baseUrl || (isConfigured && config.base_url) || urlInEnvironment(provider, env);
+  const portal = provider === NOUS ? portalEndpoint(customUrl, env) : undefined;
+  const defaults = portal ??
+    (customUrl ? endpointAt(customUrl, provider) : endpointByName(provider, choice.model || config.default || "", env));
 
   // The config's key and mode belong to the config's endpoint, if it names one.
-  const inherits = isConfigured && (!config.base_url || originOf(config.base_url) === originOf(usual.baseUrl));
-  const mode = (inherits && config.api_mode) || usual.mode;
+  const inherits = isConfigured && (!config.base_url || originOf(config.base_url) === originOf(defaults.baseUrl));
+  const mode = (inherits && config.api_mode) || defaults.mode;
   if (!isApiMode(mode)) throw new ConfigError(`model.api_mode is "${mode}". Use ${API_MODES.join(" or ")}.`);
 
-  const apiKey = (choice.apiKey || (inherits && config.api_key) || env[usual.keyName])?.trim() || undefined;
-  if (!apiKey && hostedAt(usual.baseUrl)) {
+  const apiKey = (choice.apiKey || (inherits && config.api_key) || env[defaults.keyName])?.trim() || undefined;
+  const origin = originOf(defaults.baseUrl);
+  if (!apiKey && providerAt(defaults.baseUrl)) {
     throw new ConfigError(
-      `There is no key for ${originOf(usual.baseUrl)}. Save one with \`talaria config set ${usual.keyName} KEY\`, ` +
+      `There is no key for ${origin}. Save one with \`talaria config set ${defaults.keyName} KEY\`, ` +
         "or choose another provider with `talaria model`.",
     );
   }
   if (apiKey && !/^[ -~]+$/.test(apiKey)) {
-    throw new ConfigError(`The key for ${originOf(usual.baseUrl)} has characters that no key has. Paste it again.`);
+    throw new ConfigError(`The key for ${origin} has characters that no key has. Paste it again.`);
   }
-  return { ...usual, mode, apiKey, usesLogin: portal !== undefined && !apiKey };
+  return { ...defaults, mode, apiKey, usesLogin: portal !== undefined && !apiKey };
 }
 
 function urlInEnvironment(provider: string, env: Environment): string | undefined {
@@ -57,24 +59,24 @@ function urlInEnvironment(provider: string, env: Environment): string | undefine
   return ["auto", "openai", "custom"].includes(provider) ? env.OPENAI_BASE_URL : undefined;
 }
 
-/** An endpoint of the user's own is taken for OpenAI's, as OpenAI's libraries take it, unless the provider is named. */
-function at(url: string, provider: string): Omit<Endpoint, "apiKey"> {
+/** A custom endpoint is treated as OpenAI's, as OpenAI's libraries treat it, unless another provider is named. */
+function endpointAt(url: string, provider: string): Omit<Endpoint, "apiKey"> {
   checkBaseUrl(url);
 
-  const like = hostedAt(url) ?? (provider === "anthropic" ? PROVIDERS.anthropic! : PROVIDERS.openai!);
+  const like = providerAt(url) ?? (provider === "anthropic" ? PROVIDERS.anthropic! : PROVIDERS.openai!);
   const baseUrl = url.replace(/(\/chat\/completions|\/messages)?\/*$/, "");
   const lacksVersion = like.mode === "anthropic_messages" && !baseUrl.endsWith("/v1");
   return { ...like, baseUrl: lacksVersion ? `${baseUrl}/v1` : baseUrl };
 }
 
-/** The login's token goes to the portal's own endpoint, and to no other that is given beside the provider's name. */
-function atPortal(url: string | undefined, env: Environment): Omit<Endpoint, "apiKey"> | undefined {
+/** The login's token is sent only to the portal's own origin, never to another URL given with the provider's name. */
+function portalEndpoint(url: string | undefined, env: Environment): Omit<Endpoint, "apiKey"> | undefined {
   const portalUrl = env.NOUS_INFERENCE_BASE_URL || NOUS_URL;
   if (url && originOf(url) !== originOf(portalUrl)) return undefined;
-  return { ...at(url || portalUrl, NOUS), keyName: "NOUS_API_KEY" };
+  return { ...endpointAt(url || portalUrl, NOUS), keyName: "NOUS_API_KEY" };
 }
 
-function byName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {
+function endpointByName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {
   if (Object.hasOwn(PROVIDERS, provider)) return PROVIDERS[provider]!;
   if (provider !== "auto") {
     throw new UnknownProvider(
@@ -82,12 +84,12 @@ function byName(provider: string, model: string, env: Environment): Omit<Endpoin
     );
   }
 
-  const likeliest = model.startsWith("claude") ? [PROVIDERS.anthropic!] : [];
-  const candidates = [...likeliest, ...Object.values(PROVIDERS)];
+  const preferred = model.startsWith("claude") ? [PROVIDERS.anthropic!] : [];
+  const candidates = [...preferred, ...Object.values(PROVIDERS)];
   return candidates.find(({ keyName }) => env[keyName]) ?? candidates[0]!;
 }
 
-function hostedAt(url: string): Omit<Endpoint, "apiKey"> | undefined {
+function providerAt(url: string): Omit<Endpoint, "apiKey"> | undefined {
   return Object.values(PROVIDERS).find(({ baseUrl }) => originOf(baseUrl) === originOf(url));
 }
 

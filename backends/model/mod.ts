@@ -16,8 +16,8 @@ interface Deps {
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
 export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel {
-  /** What each model said that takes no images, so that it is sent no more of them. */
-  const blind = new Map<string, CannotSee>();
+  /** The error from each model that accepts no images, so that it is sent no more of them. */
+  const imageErrors = new Map<string, CannotSee>();
   let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;
 
   function open(choice: ModelChoice = {}): Model {
@@ -42,13 +42,13 @@ export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel 
         return loaded?.isKeyRefused ?? false;
       },
       async reply(request) {
-        if (request.images?.length && blind.has(address)) throw blind.get(address);
+        if (request.images?.length && imageErrors.has(address)) throw imageErrors.get(address);
 
         const { SdkModel } = await (sdk ??= import("./sdk_model.ts"));
         try {
           return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
         } catch (error) {
-          if (error instanceof CannotSee) blind.set(address, error);
+          if (error instanceof CannotSee) imageErrors.set(address, error);
           throw error;
         }
       },

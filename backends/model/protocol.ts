@@ -9,21 +9,21 @@ export interface Listeners {
   onProgress(): void;
 }
 
-/** Makes one request in a protocol. It rejects unless the server said that the reply is over, and not through an error. */
+/** Sends one request in a wire protocol. It rejects unless the server marked the reply as finished without an error. */
 export type Protocol = (call: CallOptions & { abortSignal: AbortSignal }, listeners: Listeners) => Promise<Reply>;
 
 type Ending = Pick<Awaited<ReturnType<SdkLanguageModel["doGenerate"]>>, "finishReason" | "usage">;
 
 const FINISHES: Readonly<Record<string, Reply["finish"]>> = { "length": "length", "content-filter": "filtered" };
 
-/** Finish reasons by which servers say that they, not the model, ended a reply. */
-const BROKEN_OFF = /error|abort|cancel|insufficient|timeout/i;
+/** Finish reasons which mean that the server, not the model, ended the reply. */
+const ABORTED = /error|abort|cancel|insufficient|timeout/i;
 
-/** Throws if the way that the message ended shows it not to be whole. */
+/** Throws if the finish reason shows that the message is incomplete. */
 export function replyOf(message: AssistantMessage, ending?: Ending): Reply {
   const { unified, raw } = ending?.finishReason ?? {};
 
-  if (unified === "error" || BROKEN_OFF.test(raw ?? "")) throw new Error(`The reply finished with an error (${raw})`);
+  if (unified === "error" || ABORTED.test(raw ?? "")) throw new Error(`The reply finished with an error (${raw})`);
   if (!ending || !raw) throw new Error("The stream was cut before the reply had finished");
   if (unified === "tool-calls" && message.tool_calls.length === 0) throw new Error("The reply's calls are missing");
 

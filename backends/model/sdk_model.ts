@@ -10,7 +10,14 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { explain, refusalIn, refusedFields, refusesAllImages, remedied, secondsBeforeRetry } from "./model_failure.ts";
+import {
+  apiErrorIn,
+  applyWorkarounds,
+  describeFailure,
+  rejectedFields,
+  rejectsAllImages,
+  secondsBeforeRetry,
+} from "./model_failure.ts";
 import type { Protocol } from "./protocol.ts";
 import { sdkPrompt, sdkTools } from "./sdk_prompt.ts";
 
@@ -23,23 +30,23 @@ interface Options {
   login?: Login;
 }
 
-/** The caller's own listener threw, which is no reason to ask the model again. */
+/** The caller's own listener threw, so the request is not retried. */
 class ListenerError extends Error {}
 
 /**
- * A model behind one of the AI SDK's providers. It asks the provider itself, not `streamText`, because that gives
- * a call's arguments as the model wrote them: malformed ones, and integers of any size.
+ * A model behind one of the AI SDK's providers. It calls the provider directly, not through `streamText`, to get a
+ * call's arguments as the model wrote them, including malformed ones and integers of any size.
  */
 export class SdkModel {
   isKeyRefused = false;
 
   readonly #options: Options;
   readonly #protocol: Promise<Protocol>;
-  readonly #refused = new Set<string>();
+  readonly #rejected = new Set<string>();
 
   constructor(options: Options) {
     this.#options = options;
-    this.#protocol = protocolFor(options, this.#refused);
+    this.#protocol = protocolFor(options, this.#rejected);
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
@@ -47,8 +54,8 @@ export class SdkModel {
     const { signal, onEvent } = request;
 
     for (let retries = 0;;) {
-      // Another request may learn of a refusal while this one is under way.
-      const avoided = new Set(this.#refused);
+      // A concurrent request may add to the rejected fields while this one is in flight.
+      const avoided = new Set(this.#rejected);
 
       try {
         const reply = await this.#attempt(request);
@@ -59,15 +66,15 @@ export class SdkModel {
         if (cause instanceof ListenerError) throw cause.cause;
 
         const isLoggedOut = cause instanceof ToolError && cause.code === "unavailable";
-        this.isKeyRefused = isLoggedOut || refusalIn(cause)?.statusCode === 401;
+        this.isKeyRefused = isLoggedOut || apiErrorIn(cause)?.statusCode === 401;
         if (isLoggedOut) throw cause;
 
-        const refused = refusedFields(cause).filter((field) => !avoided.has(field));
-        for (const field of refused) this.#refused.add(field);
-        if (refused.length > 0) continue;
+        const rejected = rejectedFields(cause).filter((field) => !avoided.has(field));
+        for (const field of rejected) this.#rejected.add(field);
+        if (rejected.length > 0) continue;
 
-        const reason = explain(cause, endpoint, login?.provider.advice);
-        if (request.images?.length && refusesAllImages(cause)) throw new CannotSee(reason, { cause });
+        const reason = describeFailure(cause, endpoint, login?.provider.advice);
+        if (request.images?.length && rejectsAllImages(cause)) throw new CannotSee(reason, { cause });
 
         const seconds = secondsBeforeRetry(cause, retries, config);
         if (seconds === undefined) {
@@ -84,17 +91,17 @@ export class SdkModel {
   async #attempt(request: ModelRequest): Promise<Reply> {
     const { config: { timeout, max_tokens }, choice, endpoint, login } = this.#options;
     const { signal, temperature, onEvent } = request;
-    const ask = await this.#protocol;
+    const send = await this.#protocol;
     const headers = login && { authorization: `Bearer ${await login.token(signal)}` };
     signal.throwIfAborted();
 
     const stop = new AbortController();
     const cancel = () => stop.abort(signal.reason);
     const giveUp = () => stop.abort(new Error(`Nothing came for ${timeout} s (model.timeout)`));
-    const silence = setTimeout(giveUp, timeout * 1000);
+    const idleTimer = setTimeout(giveUp, timeout * 1000);
     signal.addEventListener("abort", cancel);
 
-    function tell(event: ModelEvent): void {
+    function emit(event: ModelEvent): void {
       try {
         onEvent?.(event);
       } catch (cause) {
@@ -104,7 +111,7 @@ export class SdkModel {
     }
 
     try {
-      return await ask({
+      return await send({
         prompt: sdkPrompt(request, endpoint.mode),
         tools: sdkTools(request),
         temperature,
@@ -112,11 +119,11 @@ export class SdkModel {
         reasoning: choice.reasoningEffort,
         headers,
         abortSignal: stop.signal,
-      }, { onEvent: tell, onProgress: () => silence.refresh() });
+      }, { onEvent: emit, onProgress: () => idleTimer.refresh() });
     } catch (error) {
       throw stop.signal.aborted ? stop.signal.reason : error;
     } finally {
-      clearTimeout(silence);
+      clearTimeout(idleTimer);
       signal.removeEventListener("abort", cancel);
     }
   }
@@ -124,7 +131,7 @@ export class SdkModel {
 
 async function protocolFor(
   { name, endpoint, choice, config }: Options,
-  refused: ReadonlySet<string>,
+  rejected: ReadonlySet<string>,
 ): Promise<Protocol> {
   if (endpoint.mode === "anthropic_messages") {
     const { anthropicMessages } = await import("./anthropic_messages.ts");
@@ -135,6 +142,6 @@ async function protocolFor(
   return chatCompletions(
     name,
     endpoint,
-    (body) => ({ ...remedied(body, refused), ...config.extra_body, ...choice.extraBody }),
+    (body) => ({ ...applyWorkarounds(body, rejected), ...config.extra_body, ...choice.extraBody }),
   );
 }

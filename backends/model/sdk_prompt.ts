@@ -1,4 +1,4 @@
-/** A request in the AI SDK's terms, and a call in ours. */
+/** Converts our requests to the AI SDK's types, and its tool calls to ours. */
 
 import type { wrapLanguageModel } from "ai";
 import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/apps/agent/message.ts";
@@ -43,7 +43,7 @@ export function toolCallOf(
 }
 
 function sdkMessage(message: Message, mode: Mode): SdkMessage {
-  // Half of a surrogate pair, as in a prompt that was cut to a length, makes servers refuse the request.
+  // Servers reject a lone surrogate, such as one left by truncating a prompt.
   if (message.role === "user") {
     return { role: "user", content: [{ type: "text", text: message.content.toWellFormed() }] };
   }
@@ -55,27 +55,31 @@ function sdkMessage(message: Message, mode: Mode): SdkMessage {
 }
 
 function sdkAssistantMessage({ reasoning, content, tool_calls }: AssistantMessage, mode: Mode): SdkMessage {
-  const sentBack = (data?: ProviderData) => ({ providerOptions: data as SdkMessage["providerOptions"] });
+  const optionsOf = (data?: ProviderData) => ({ providerOptions: data as SdkMessage["providerOptions"] });
 
   return {
     role: "assistant",
-    // A chat completion has no part for a thought, so what goes with one goes with its message.
-    ...mode === "chat_completions" && sentBack(reasoning[0]?.provider_data),
+    // Chat completions have no reasoning part, so the reasoning's provider data goes on the message.
+    ...mode === "chat_completions" && optionsOf(reasoning[0]?.provider_data),
     content: [
-      ...reasoning.map(({ text, provider_data }) => ({ type: "reasoning" as const, text, ...sentBack(provider_data) })),
+      ...reasoning.map(({ text, provider_data }) => ({
+        type: "reasoning" as const,
+        text,
+        ...optionsOf(provider_data),
+      })),
       ...content.trim() ? [{ type: "text" as const, text: content }] : [],
       ...tool_calls.map((call) => ({
         type: "tool-call" as const,
         toolCallId: call.id,
         toolName: call.name,
         input: inputOf(call, mode),
-        ...sentBack(call.provider_data),
+        ...optionsOf(call.provider_data),
       })),
     ],
   };
 }
 
-/** Providers refuse a history with malformed arguments. The error that answered such a call quotes them instead. */
+/** Providers reject a history with malformed arguments, so those become `{}`. The call's error message quotes them. */
 function inputOf(call: ToolCall, mode: Mode): unknown {
   try {
     const parsed = JSON.parse(call.arguments);

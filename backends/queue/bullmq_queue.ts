@@ -9,18 +9,18 @@ import { parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { QueueConfig } from "./config.ts";
 
-/** How long a trajectory waits for a batch that has died to be resumed. */
+/** How long a finished trajectory is kept, so that a batch that died can be resumed. */
 const KEPT_SECONDS = 14 * 24 * 3600;
 
-/** Events can be missed, as when the connection drops, so each job is also looked at this often. */
-const LOOK_EVERY_MS = 5000;
+/** Events can be missed, such as when the connection drops, so each job is also polled. */
+const POLL_MS = 5000;
 
-/** A row that takes down this many workers is given up on. */
+/** A row fails for good after this many workers have died on it. */
 const MAX_WORKERS_LOST = 5;
 
 const WARN_EVERY_MS = 30_000;
 
-/** Jobs travel as JSON text of our own making, which keeps integers of any size. */
+/** Jobs are sent as JSON text from `stringifyJson`, which preserves integers of any size. */
 type Queued = QueuedJob<string, Trajectory>;
 
 /** A queue on Redis or Valkey. BullMQ holds the leases, and gives the rows of a dead worker to another. */
@@ -33,7 +33,7 @@ export async function openBullMqQueue(url: string, config: QueueConfig, notify: 
   const connection = new Redis(url.replace(/^valkey/, "redis"), { maxRetriesPerRequest: null, lazyConnect: true });
   try {
     await new Promise((resolve, reject) => connection.on("error", reject).connect().then(resolve, reject));
-    return new BullMqQueue(connection, config, notify, warner(host, notify));
+    return new BullMqQueue(connection, config, notify, throttledWarning(host, notify));
   } catch (cause) {
     connection.disconnect();
     throw new ConfigError(`Cannot use the queue at ${host}: ${messageOf(cause)}. Check its URL, and that it runs.`);
@@ -48,8 +48,8 @@ class BullMqQueue implements RowQueue {
   readonly #queue: Queue<Queued>;
   /** Wakes whoever waits for each job. */
   readonly #waiting = new Map<string, () => void>();
-  /** Why workers have given this batch's rows back. */
-  readonly #refusals = new Set<unknown>();
+  /** The reasons, already reported, for which workers have returned this batch's rows. */
+  readonly #rejections = new Set<unknown>();
   #events?: QueueEvents;
 
   constructor(connection: Redis, config: QueueConfig, notify: Notify, warn: (error: Error) => void) {
@@ -59,7 +59,7 @@ class BullMqQueue implements RowQueue {
     this.#warn = warn;
     this.#queue = new Queue<Queued>(config.name, { connection }).on("error", warn);
 
-    // A server that is back may have lost its jobs.
+    // After a reconnect, the server may have lost its jobs.
     connection.on("ready", () => this.#waiting.forEach((wake) => wake()));
   }
 
@@ -68,14 +68,14 @@ class BullMqQueue implements RowQueue {
 
     try {
       while (true) {
-        const news = Promise.withResolvers<void>();
-        this.#waiting.set(id, news.resolve);
+        const changed = Promise.withResolvers<void>();
+        this.#waiting.set(id, changed.resolve);
 
-        const trajectory = await untilAborted(this.#look(id, job), signal);
+        const trajectory = await untilAborted(this.#poll(id, job), signal);
         if (trajectory) return trajectory;
 
-        const timer = setTimeout(news.resolve, LOOK_EVERY_MS);
-        await untilAborted(news.promise, signal).finally(() => clearTimeout(timer));
+        const timer = setTimeout(changed.resolve, POLL_MS);
+        await untilAborted(changed.promise, signal).finally(() => clearTimeout(timer));
       }
     } finally {
       this.#waiting.delete(id);
@@ -108,7 +108,7 @@ class BullMqQueue implements RowQueue {
       maxStalledCount: MAX_WORKERS_LOST,
     });
 
-    // Another worker has such a row by now, and only its trajectory will count.
+    // Another worker has taken over these rows, and only its trajectories will count.
     worker.on("lockRenewalFailed", (ids) => ids.forEach((id) => worker.cancelJob(id)));
     worker.on("error", this.#warn);
 
@@ -127,10 +127,10 @@ class BullMqQueue implements RowQueue {
   }
 
   /**
-   * The job's trajectory, if it has one. A job that the server does not have, or has lost, is added; one
-   * that waits from an earlier sitting takes this one's settings.
+   * Returns the job's trajectory if it has finished. Adds the job if the server lacks it. A job that is still waiting
+   * from an earlier run of the batch is updated to the current settings.
    */
-  async #look(id: string, job: Job): Promise<Trajectory | undefined> {
+  async #poll(id: string, job: Job): Promise<Trajectory | undefined> {
     const queued = await this.#queue.getJob(id);
     const data = stringifyJson(job);
 
@@ -145,7 +145,7 @@ class BullMqQueue implements RowQueue {
     return queued?.returnvalue ?? undefined;
   }
 
-  /** A job that a worker has, or has finished, stays to be collected. */
+  /** Removes a waiting job. One that is running or finished stays, so that a resumed batch can collect it. */
   async #withdraw(id: string): Promise<void> {
     if (await this.#queue.getJobState(id) === "waiting") await this.#queue.remove(id);
   }
@@ -155,21 +155,21 @@ class BullMqQueue implements RowQueue {
 
     this.#events ??= new QueueEvents(this.#config.name, { connection: this.#connection })
       .on("completed", wake).on("failed", wake).on("error", this.#warn)
-      .on("progress", ({ jobId, data }) => this.#waiting.has(jobId) && this.#tellRefusal(data));
+      .on("progress", ({ jobId, data }) => this.#waiting.has(jobId) && this.#reportRejection(data));
     return this.#events.waitUntilReady();
   }
 
-  /** A job has no progress but this. */
-  #tellRefusal(reason: unknown): void {
-    if (this.#refusals.has(reason)) return;
+  /** A job's progress event is used only to say why a worker returned it. */
+  #reportRejection(reason: unknown): void {
+    if (this.#rejections.has(reason)) return;
 
-    this.#refusals.add(reason);
+    this.#rejections.add(reason);
     this.#notify({ level: "warning", message: `A worker gave its rows back and stopped: ${reason}` });
   }
 }
 
-/** The client keeps trying to reach a server that has gone, and reports each try. */
-function warner(host: string, notify: Notify): (error: Error) => void {
+/** Throttles warnings, because the client reports every failed attempt to reconnect. */
+function throttledWarning(host: string, notify: Notify): (error: Error) => void {
   let warnedAt = -Infinity;
 
   return (error) => {

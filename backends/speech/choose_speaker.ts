@@ -16,12 +16,12 @@ const LOADERS: Readonly<Record<SpeechProviderName, () => Promise<OpenSpeaker>>> 
   piper: async () => (await import("./local/piper.ts")).piper,
 };
 
-export type Choice =
+export type SpeakerChoice =
   | { name: string; open(): Promise<Speaker>; unavailable?: undefined }
   | { unavailable: string };
 
-/** The provider that the settings and keys point to just now, or what to set. It loads nothing. */
-export function chooseSpeaker(deps: SpeechDeps): Choice {
+/** Chooses the provider from the current settings and keys, or says what to set. It loads no provider. */
+export function chooseSpeaker(deps: SpeechDeps): SpeakerChoice {
   const { config, env } = deps;
   const name = config.provider?.trim().toLowerCase() || "edge";
 
@@ -31,7 +31,7 @@ export function chooseSpeaker(deps: SpeechDeps): Choice {
   const { title, keys } = SPEECH_PROVIDERS[name];
   const key = keys.map((variable) => env[variable]?.trim()).find(Boolean) ?? "";
 
-  // A server of one's own that speaks OpenAI's API may want no key.
+  // A self-hosted server that speaks OpenAI's API may need no key.
   if (keys.length > 0 && key === "" && !(name === "openai" && config.openai?.base_url)) {
     const advice = `Set ${keys.join(" or ")} to speak with ${title}, or choose another tts.provider.`;
     if (name !== "openai") return { unavailable: advice };
@@ -49,12 +49,12 @@ function isBuiltIn(name: string): name is SpeechProviderName {
   return Object.hasOwn(SPEECH_PROVIDERS, name);
 }
 
-function throughGateway(deps: SpeechDeps, unavailable: string): Choice {
+function throughGateway(deps: SpeechDeps, unavailable: string): SpeakerChoice {
   if (!deps.gateway.isLoggedIn) return { unavailable };
   return { name: "openai", open: async () => (await import("./hosted/openai.ts")).openAiGateway(deps) };
 }
 
-function commandNamed(wanted: string, deps: SpeechDeps): Choice {
+function commandNamed(wanted: string, deps: SpeechDeps): SpeakerChoice {
   const declared = Object.entries(deps.config.providers ?? {});
   const [name = wanted, settings] = declared.find(([name]) => name.toLowerCase() === wanted) ?? [];
   const { command = "", type } = settings ?? {};

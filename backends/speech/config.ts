@@ -5,9 +5,9 @@ import { variableName } from "../machine/shared_settings.ts";
 export const AUDIO_FORMATS = ["mp3", "wav", "ogg", "flac"] as const;
 export type AudioFormat = typeof AUDIO_FORMATS[number];
 
-interface Listed {
+interface SpeechProviderInfo {
   title: string;
-  /** Any one of these variables will do, and the first is the one to ask for. None means that it needs no key. */
+  /** Any one of these variables can hold the key, and setup asks for the first. Empty if no key is needed. */
   keys: readonly string[];
   /** How to get a provider that runs on this machine. */
   install?: string;
@@ -25,11 +25,11 @@ export const SPEECH_PROVIDERS = {
   neutts: { title: "NeuTTS", keys: [], install: "pip install 'neutts[all]'" },
   kittentts: { title: "KittenTTS", keys: [], install: "pip install git+https://github.com/KittenML/KittenTTS" },
   piper: { title: "Piper", keys: [], install: "pip install piper-tts" },
-} as const satisfies Record<string, Listed>;
+} as const satisfies Record<string, SpeechProviderInfo>;
 
 export type SpeechProviderName = keyof typeof SPEECH_PROVIDERS;
 
-/** Hermes' own file leaves a key blank to mean that it is not set, so providers take "" for absent. */
+/** A Hermes config leaves unset keys blank, so providers treat "" as absent. */
 const text = z.string().optional();
 const number = z.number().optional();
 const positive = z.number().positive().optional();
@@ -38,7 +38,7 @@ const flag = z.boolean().optional();
 const seconds = z.number().positive().max(86_400).optional();
 const label = z.union([z.string(), z.number()]).optional();
 
-/** A provider's keys are named as its maker names them, so one description serves for them all. */
+/** A provider's keys have its vendor's own names, so the section has one description for all of them. */
 const section = <Shape extends z.ZodRawShape>(name: SpeechProviderName, shape: Shape) =>
   z.strictObject({ ...shape, max_text_length: whole }).optional()
     .describe(`The settings of ${SPEECH_PROVIDERS[name].title}.`);
@@ -127,11 +127,13 @@ function gatherCommands(given: unknown): unknown {
   if (!isRecord(given)) return given;
 
   const entries = Object.entries(given);
-  const strays = entries.filter(([name, value]) => !(name in settings.shape) && isRecord(value) && "command" in value);
-  if (strays.length === 0) return given;
+  const commands = entries.filter(([name, value]) =>
+    !(name in settings.shape) && isRecord(value) && "command" in value
+  );
+  if (commands.length === 0) return given;
 
-  const providers = { ...Object.fromEntries(strays), ...Object(given.providers) };
-  return { ...Object.fromEntries(entries.filter((entry) => !strays.includes(entry))), providers };
+  const providers = { ...Object.fromEntries(commands), ...Object(given.providers) };
+  return { ...Object.fromEntries(entries.filter((entry) => !commands.includes(entry))), providers };
 }
 
 export const ttsConfig = z.preprocess((given: z.input<typeof settings>) => gatherCommands(given), settings).prefault(

@@ -25,11 +25,11 @@ export interface TextLimit {
 
 /** A speech provider. */
 export interface Speaker {
-  /** As it stands in a sentence. */
+  /** The provider's name in error messages. */
   title: string;
-  /** What it can be asked for, its usual format first. */
+  /** The formats that it can produce, with its default first. */
   formats: readonly [AudioFormat, ...AudioFormat[]];
-  /** What to convert to when the caller names no format, if there is the means. */
+  /** The format to convert to when the caller names none and ffmpeg is available. */
   preferred?: AudioFormat;
   limits: readonly TextLimit[];
   /** One whole audio file for each part, in order. It gets all the parts at once, so that a model loads only once. */
@@ -43,7 +43,7 @@ export function characters(max: number): TextLimit {
   return { max, sizeOf: (text) => text.length };
 }
 
-/** Parts go one after another, as some plans allow only one or two requests at a time. */
+/** Speaks the parts one at a time, because some plans allow only one or two concurrent requests. */
 export function partByPart(
   speakOne: (text: string, format: AudioFormat, signal: AbortSignal) => Promise<Uint8Array>,
 ): Speaker["speak"] {
@@ -52,7 +52,7 @@ export function partByPart(
   };
 }
 
-/** The absolute path for one in the config, where `~` is the user's home and a relative one starts at Talaria's. */
+/** Resolves a path from the config. `~` is the user's home, and a relative path starts at Talaria's home. */
 export function hostPath(path: string, { env, home }: Pick<SpeechDeps, "env" | "home">): string {
   return resolve(home, expandHome(path, env.HOME));
 }

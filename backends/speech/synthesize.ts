@@ -4,7 +4,7 @@ import { findFfmpeg, transcode } from "./audio/ffmpeg.ts";
 import type { AudioFormat } from "./config.ts";
 import type { Speaker, SpeechDeps, TextLimit } from "./speaker.ts";
 
-const GET_FFMPEG = "install ffmpeg, or set tts.ffmpeg";
+const FFMPEG_HINT = "install ffmpeg, or set tts.ffmpeg";
 
 interface Request {
   text: string;
@@ -13,14 +13,14 @@ interface Request {
   signal: AbortSignal;
 }
 
-/** Speaks text of any length as one file, which is truly in the format asked for. */
+/** Speaks text of any length into one file, converting it to the requested format if necessary. */
 export async function synthesize(speaker: Speaker, request: Request, deps: SpeechDeps): Promise<Audio> {
   const ffmpeg = findFfmpeg(deps);
   const { text, format = ffmpeg ? speaker.preferred : undefined, signal } = request;
   const parts = splitText(withoutControls(text), speaker.limits);
 
   if (parts.length === 0) throw new ToolError("invalid_arguments", "text: There is nothing in it to say.");
-  if (format && !ffmpeg) checkCanGive(speaker, format, parts.length);
+  if (format && !ffmpeg) checkFormat(speaker, format, parts.length);
 
   const asked = format && speaker.formats.includes(format) ? format : speaker.formats[0];
   const clips = await collect(speaker, speaker.speak(parts, asked, signal));
@@ -33,17 +33,17 @@ export async function synthesize(speaker: Speaker, request: Request, deps: Speec
   const problem = joined
     ? `${speaker.title} gave ${joined.format}, not ${wanted}. End output_path with .${joined.format}`
     : `${speaker.title} gave ${clips.length} parts that cannot be joined as they are. Give shorter text`;
-  throw new ToolError("failed", `${problem}; or ${GET_FFMPEG}.`);
+  throw new ToolError("failed", `${problem}; or ${FFMPEG_HINT}.`);
 }
 
-/** Refuses before anything is paid for. */
-function checkCanGive({ title, formats }: Speaker, format: AudioFormat, parts: number): void {
+/** Rejects an impossible format before any request is paid for. */
+function checkFormat({ title, formats }: Speaker, format: AudioFormat, parts: number): void {
   const usable = formats.filter((format) => parts === 1 || format !== "flac");
   if (usable.includes(format)) return;
 
   const problem = formats.includes(format) ? `${title} cannot give text this long as` : `${title} cannot give`;
   const hint = usable.length > 0 ? `End it with .${usable.join(" or .")}` : "Give shorter text";
-  throw new ToolError("invalid_arguments", `output_path: ${problem} .${format}. ${hint}; or ${GET_FFMPEG}.`);
+  throw new ToolError("invalid_arguments", `output_path: ${problem} .${format}. ${hint}; or ${FFMPEG_HINT}.`);
 }
 
 async function collect({ title }: Speaker, files: AsyncIterable<Uint8Array>): Promise<Audio[]> {
@@ -57,7 +57,7 @@ async function collect({ title }: Speaker, files: AsyncIterable<Uint8Array>): Pr
   return clips;
 }
 
-/** Nobody can say them, and XML cannot hold them. */
+/** Control characters cannot be spoken, and are not valid in XML. */
 function withoutControls(text: string): string {
   return text.replace(/(?![\t\r\n])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu, " ");
 }
@@ -65,7 +65,9 @@ function withoutControls(text: string): string {
 /** A line end inside a paragraph, which may only be where the text was wrapped. */
 const WRAP = /(?<!\n\r?)\r?\n(?!\r?\n)/g;
 
-/** Ways to cut text, best first. Each keeps every character, and the next is for a piece that is still too long. */
+/**
+ * Ways to split text, best first. Each keeps every character. The next one is used on a piece that is still too long.
+ */
 const CUTS: readonly ((text: string) => string[])[] = [
   (text) => segments(text, "sentence", text.replace(WRAP, (end) => " ".repeat(end.length))),
   (text) => text.split(/(?<=\n|[,;:.] |[，；：、])/),
@@ -76,7 +78,7 @@ const CUTS: readonly ((text: string) => string[])[] = [
 ];
 
 /** Cuts text into few parts that each keep within all the limits, at sentence ends wherever it can. */
-export function splitText(text: string, limits: readonly TextLimit[]): string[] {
+function splitText(text: string, limits: readonly TextLimit[]): string[] {
   const parts: string[] = [];
   let part = "";
   let room = limits.map(({ max }) => max);
@@ -104,7 +106,7 @@ function pieces(text: string, limits: readonly TextLimit[], level: number): stri
   return cut(text).flatMap((piece) => pieces(piece, limits, level + 1));
 }
 
-/** Cuts `text` where the boundaries are in `model`, which is as long. */
+/** Splits `text` at the boundaries found in `model`, which must have the same length. */
 function segments(text: string, granularity: Intl.SegmenterOptions["granularity"], model = text): string[] {
   const found = new Intl.Segmenter("en", { granularity }).segment(model);
   return Array.from(found, ({ index, segment }) => text.slice(index, index + segment.length));

@@ -4,7 +4,7 @@ import { AuthStore } from "../http/oauth/auth_store.ts";
 import { Login } from "../http/oauth/login.ts";
 import { nousPortal } from "./nous_portal.ts";
 
-/** Each is a proxy that speaks that vendor's own API, with the token for a key. */
+/** The gateway has a proxy for each vendor. It speaks that vendor's own API, and takes the token as the API key. */
 export type Vendor = "firecrawl" | "fal-queue" | "openai-audio" | "browser-use";
 
 interface Deps {
@@ -15,10 +15,10 @@ interface Deps {
 
 /** Nous Portal's Tool Gateway. */
 export class ToolGateway {
-  /** What to do when there is no token, or it is refused. */
+  /** The hint for a missing or rejected token. */
   static readonly ADVICE = "Log in to Nous Portal with `talaria model`, or set TOOL_GATEWAY_USER_TOKEN.";
 
-  /** The login to the portal, which is good for its models too. */
+  /** The Nous Portal login, which also gives access to the portal's models. */
   readonly login: Login;
   readonly #deps: Deps;
 
@@ -37,7 +37,7 @@ export class ToolGateway {
     return own?.replace(/\/+$/, "") || `${scheme || "https"}://${vendor}-gateway.${domain || "nousresearch.com"}`;
   }
 
-  /** A token that is good for now, so ask again for each request. Rejects with the `ToolError` "unavailable". */
+  /** Returns a short-lived token, so call it for each request. Rejects with the `ToolError` "unavailable". */
   async token(signal: AbortSignal): Promise<string> {
     return this.#givenToken || await this.login.token(signal);
   }

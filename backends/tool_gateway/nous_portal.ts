@@ -5,7 +5,7 @@ import { type Login, type OAuthProvider, textOf } from "../http/oauth/login.ts";
 
 const PORTAL_URL = "https://portal.nousresearch.com";
 
-/** The portal's public client, which is Hermes Agent's. */
+/** The portal's public OAuth client, which is the one that Hermes Agent uses. */
 const CLIENT_ID = "hermes-cli";
 const SCOPE = "inference:invoke";
 

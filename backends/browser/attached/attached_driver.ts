@@ -17,8 +17,8 @@ const CLOSE_MS = 5000;
 type AttachedChoice = Exclude<BrowserChoice, { program: string }>;
 
 /**
- * A browser that someone else runs. In the user's own, a scope gets tabs in their profile, and so has their logins. In
- * a rented one it gets a context.
+ * Attaches to a browser that Talaria did not start. In the user's own browser, a scope gets tabs in their profile, with
+ * their logins. In a cloud browser, it gets a new context.
  */
 export async function openAttachedDriver(
   choice: AttachedChoice,
@@ -27,8 +27,8 @@ export async function openAttachedDriver(
   signal: AbortSignal,
 ): Promise<Driver> {
   await using stack = new AsyncDisposableStack();
-  const isUsers = choice.backend === "cdp";
-  const url = isUsers
+  const isUserBrowser = choice.backend === "cdp";
+  const url = isUserBrowser
     ? choice.url
     : stack.use(await openCloudBrowser(choice.backend, { ...deps, ...choice }, signal)).cdpUrl;
 
@@ -42,7 +42,9 @@ export async function openAttachedDriver(
   stack.defer(() => resultWithin(CLOSE_MS, tabs.closeAll()));
 
   const browser = await untilAborted(connectPlaywright(tabs), signal);
-  const context = isUsers ? browser.contexts()[0]! : await untilAborted(browser.newContext(CONTEXT_OPTIONS), signal);
+  const context = isUserBrowser
+    ? browser.contexts()[0]!
+    : await untilAborted(browser.newContext(CONTEXT_OPTIONS), signal);
   if (!urlGuard.isOpen) await untilAborted(guardWebSockets(context, urlGuard), signal);
 
   const controller = new PageController(context);
@@ -54,8 +56,9 @@ export async function openAttachedDriver(
     },
 
     async perform(command, signal) {
-      // The setting is for the whole profile, so the user is kept from downloading no longer than need be.
-      const setDownloads = (behavior: string) => isUsers && socket.ask("Browser.setDownloadBehavior", { behavior });
+      // The setting applies to the whole profile, so downloads are blocked only while a command runs.
+      const setDownloads = (behavior: string) =>
+        isUserBrowser && socket.request("Browser.setDownloadBehavior", { behavior });
 
       await setDownloads("deny");
       return await controller.perform(command, signal).finally(() => setDownloads("default"));
@@ -65,10 +68,10 @@ export async function openAttachedDriver(
   };
 }
 
-/** CDP cannot hold back a WebSocket, so Playwright replaces the class in each page. */
+/** CDP cannot intercept a WebSocket, so Playwright replaces the class in each page. */
 async function guardWebSockets(context: BrowserContext, urlGuard: BrowserUrlGuard): Promise<void> {
   await context.routeWebSocket(() => true, async (socket) => {
-    if (await urlGuard.admits(socket.url().replace(/^ws/, "http"))) socket.connectToServer();
+    if (await urlGuard.allows(socket.url().replace(/^ws/, "http"))) socket.connectToServer();
     else await socket.close({ code: 1008, reason: "Refused by the URL guard" });
   });
 }

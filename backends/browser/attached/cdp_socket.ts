@@ -5,7 +5,7 @@ import { innermostMessage, sentence } from "../../http/failure_text.ts";
 import { readCapped } from "../../http/message.ts";
 import { resultWithin } from "../result_within.ts";
 
-/** Playwright counts from 1, and will not get this far. */
+/** Our message ids start here. Playwright's start at 1, and will not get this far. */
 const FIRST_OWN_ID = 2 ** 30;
 const CLOSE_MS = 1000;
 
@@ -21,25 +21,27 @@ export interface CdpMessage {
 
 /** A connection to a browser's debugging address, which carries Playwright's messages and some of our own. */
 export class CdpSocket implements AsyncDisposable {
-  /** Gets all but the answers to `ask`. */
+  /** Receives every message except the responses to `request`. */
   onMessage?: (message: CdpMessage) => void;
   readonly closed: Promise<unknown>;
 
   readonly #socket: WebSocket;
-  readonly #asked = new Map<number, (result: CdpMessage["result"]) => void>();
+  readonly #pending = new Map<number, (result: CdpMessage["result"]) => void>();
   #nextId = FIRST_OWN_ID;
 
   private constructor(socket: WebSocket) {
     this.#socket = socket;
 
-    // Playwright counts on what one message sets off being done before the next comes.
+    // Playwright requires one message's microtasks to finish before the next message arrives.
     socket.onmessage = ({ data }) => setImmediate(() => this.#receive(data));
     this.closed = new Promise((resolve) => socket.onclose = () => setImmediate(resolve)).then(() => {
-      for (const answer of this.#asked.values()) answer(undefined);
+      for (const resolve of this.#pending.values()) resolve(undefined);
     });
   }
 
-  /** Takes the socket's address, or the HTTP one that tells it. Its errors quote neither, as they may hold a key. */
+  /**
+   * Takes a WebSocket URL, or an HTTP URL at which to discover it. Errors quote neither, because they may hold a key.
+   */
   static async open(address: string, signal: AbortSignal): Promise<CdpSocket> {
     let socket: WebSocket | undefined;
 
@@ -62,13 +64,13 @@ export class CdpSocket implements AsyncDisposable {
     if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }
 
-  /** Gives `undefined` for a failure. */
-  ask(method: string, params: CdpMessage["params"] = {}, sessionId?: string): Promise<CdpMessage["result"]> {
+  /** Resolves to `undefined` if the request fails. */
+  request(method: string, params: CdpMessage["params"] = {}, sessionId?: string): Promise<CdpMessage["result"]> {
     if (this.#socket.readyState !== WebSocket.OPEN) return Promise.resolve(undefined);
 
     const id = this.#nextId++;
     this.send({ id, method, params, sessionId });
-    return new Promise((resolve) => this.#asked.set(id, resolve));
+    return new Promise((resolve) => this.#pending.set(id, resolve));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -82,10 +84,10 @@ export class CdpSocket implements AsyncDisposable {
       const { id = 0 } = message;
       if (id < FIRST_OWN_ID) return this.onMessage?.(message);
 
-      this.#asked.get(id)?.(message.result);
-      this.#asked.delete(id);
+      this.#pending.get(id)?.(message.result);
+      this.#pending.delete(id);
     } catch {
-      // What does not speak the protocol is no browser, and must not take the host down.
+      // A peer that does not speak the protocol must not crash the host.
       this.#socket.close();
     }
   }
@@ -95,10 +97,10 @@ async function socketUrl(address: string, signal: AbortSignal): Promise<string> 
   const url = new URL(address.includes("://") ? address : `http://${address}`);
   if (url.protocol.startsWith("ws") && (url.pathname !== "/" || url.search || url.protocol === "wss:")) return url.href;
 
-  const asking = new URL(url.href.replace(/^ws/, "http"));
-  asking.pathname = asking.pathname.replace(/(\/json\/version)?\/?$/, "/json/version");
+  const discovery = new URL(url.href.replace(/^ws/, "http"));
+  discovery.pathname = discovery.pathname.replace(/(\/json\/version)?\/?$/, "/json/version");
 
-  const { status, body } = await fetch(asking, { signal });
+  const { status, body } = await fetch(discovery, { signal });
   const text = new TextDecoder().decode(await readCapped(body, MIB));
 
   try {

@@ -8,8 +8,8 @@ interface Attachment {
 }
 
 /**
- * Shows Playwright a browser that has only the tabs opened through this connection, and their popups. It would
- * otherwise take over the user's tabs too, and answer their dialogs. Each of ours is guarded before it starts to run.
+ * A transport that shows Playwright only the tabs opened through this connection, and their popups. Playwright would
+ * otherwise take over the user's tabs too, and answer their dialogs. Each of our tabs is guarded before it runs.
  */
 export class OwnTabs implements ConnectOverCDPTransport {
   onmessage?: (message: object) => void;
@@ -21,7 +21,9 @@ export class OwnTabs implements ConnectOverCDPTransport {
   readonly #contexts = new Set<string>();
   readonly #sessions = new Set<string>();
 
-  /** A new tab is announced before the answer that says that it is ours, so announcements wait for those answers. */
+  /**
+   * A new tab's event arrives before the response that shows it to be ours, so such events wait for those responses.
+   */
   readonly #creating = new Set<number | undefined>();
   readonly #undecided: CdpMessage[] = [];
 
@@ -35,7 +37,7 @@ export class OwnTabs implements ConnectOverCDPTransport {
   send(message: CdpMessage): void {
     const { id, method, params } = message;
 
-    // Without a context, it would redirect the user's own downloads.
+    // Without a context id, this command would redirect the user's own downloads.
     if (method === "Browser.setDownloadBehavior" && !params?.browserContextId) {
       return void setImmediate(() => this.onmessage?.({ id, result: {} }));
     }
@@ -49,8 +51,11 @@ export class OwnTabs implements ConnectOverCDPTransport {
 
   async closeAll(): Promise<void> {
     await Promise.all([
-      ...Array.from(this.#tabs, (targetId) => this.#socket.ask("Target.closeTarget", { targetId })),
-      ...Array.from(this.#contexts, (id) => this.#socket.ask("Target.disposeBrowserContext", { browserContextId: id })),
+      ...Array.from(this.#tabs, (targetId) => this.#socket.request("Target.closeTarget", { targetId })),
+      ...Array.from(
+        this.#contexts,
+        (id) => this.#socket.request("Target.disposeBrowserContext", { browserContextId: id }),
+      ),
     ]);
   }
 
@@ -63,20 +68,20 @@ export class OwnTabs implements ConnectOverCDPTransport {
       for (const waiting of this.#undecided.splice(0)) this.#receive(waiting);
     }
 
-    if (method === "Fetch.requestPaused") return void this.#filter.judge(message);
-    if (method === "Page.downloadWillBegin") this.#socket.ask("Browser.cancelDownload", { guid: params.guid });
+    if (method === "Fetch.requestPaused") return void this.#filter.check(message);
+    if (method === "Page.downloadWillBegin") this.#socket.request("Browser.cancelDownload", { guid: params.guid });
     if (method === "Target.detachedFromTarget") this.#sessions.delete(String(params.sessionId));
     if (method !== "Target.attachedToTarget") return this.onmessage?.(message);
 
     const attachment = params as unknown as Attachment;
-    if (sessionId === undefined) return this.#sort(attachment, message);
+    if (sessionId === undefined) return this.#onTargetAttached(attachment, message);
 
     // A frame or a worker of one of our tabs.
     if (this.#sessions.has(sessionId)) this.#guard(attachment);
     this.onmessage?.(message);
   }
 
-  #sort(attachment: Attachment, message: CdpMessage): void {
+  #onTargetAttached(attachment: Attachment, message: CdpMessage): void {
     const { sessionId, targetInfo: { targetId, type, url, openerId = "", browserContextId = "" } } = attachment;
     const isInOurContext = this.#contexts.has(browserContextId);
 
@@ -88,12 +93,13 @@ export class OwnTabs implements ConnectOverCDPTransport {
     }
     if (type === "page" && this.#creating.size > 0) return void this.#undecided.push(message);
 
-    // These belong to a site and not to a tab. In the user's profile, only those that our tabs may have started count.
+    // These workers belong to a site, not a tab. In the user's profile, only those that our tabs may have started
+    // count.
     const isOurWorker = /^(service|shared)_worker$/.test(type) && (isInOurContext || this.#filter.hasVisited(url));
     if (isOurWorker) this.#filter.watch(sessionId);
 
-    this.#socket.ask("Runtime.runIfWaitingForDebugger", {}, sessionId).then(() => {
-      if (!isOurWorker) this.#socket.ask("Target.detachFromTarget", { sessionId });
+    this.#socket.request("Runtime.runIfWaitingForDebugger", {}, sessionId).then(() => {
+      if (!isOurWorker) this.#socket.request("Target.detachFromTarget", { sessionId });
     });
   }
 
@@ -112,8 +118,8 @@ interface PausedRequest {
   request: { url: string };
 }
 
-/** Holds each request of a tab, frame or worker until the guard has passed it. Unlike `route`, it sees redirects. */
-export class RequestFilter {
+/** Pauses each request of a tab, frame or worker until the guard allows it. Unlike `route`, it sees redirects. */
+class RequestFilter {
   readonly #socket: CdpSocket;
   readonly #urlGuard: BrowserUrlGuard;
   readonly #visited = new Set<string | undefined>();
@@ -124,7 +130,7 @@ export class RequestFilter {
   }
 
   watch(sessionId: string): void {
-    if (!this.#urlGuard.isOpen) this.#socket.ask("Fetch.enable", { patterns: [{ urlPattern: "*" }] }, sessionId);
+    if (!this.#urlGuard.isOpen) this.#socket.request("Fetch.enable", { patterns: [{ urlPattern: "*" }] }, sessionId);
   }
 
   /** Whether a tab or a frame has loaded a page of this URL's origin. */
@@ -132,14 +138,14 @@ export class RequestFilter {
     return this.#visited.has(URL.parse(url)?.origin);
   }
 
-  async judge({ params, sessionId }: CdpMessage): Promise<void> {
+  async check({ params, sessionId }: CdpMessage): Promise<void> {
     const { requestId, resourceType, request: { url } } = params as unknown as PausedRequest;
 
-    if (BUILT_IN.test(url) || await this.#urlGuard.admits(url)) {
+    if (BUILT_IN.test(url) || await this.#urlGuard.allows(url)) {
       if (resourceType === "Document") this.#visited.add(URL.parse(url)?.origin);
-      this.#socket.ask("Fetch.continueRequest", { requestId }, sessionId);
+      this.#socket.request("Fetch.continueRequest", { requestId }, sessionId);
     } else {
-      this.#socket.ask("Fetch.failRequest", { requestId, errorReason: "AccessDenied" }, sessionId);
+      this.#socket.request("Fetch.failRequest", { requestId, errorReason: "AccessDenied" }, sessionId);
     }
   }
 }

@@ -8,10 +8,10 @@ const GATEWAY_MINUTES = 15;
 
 const session = z.object({ id: z.string().min(1), cdpUrl: z.unknown().optional() });
 
-/** Browser Use's API v3, with one's own key or through the Tool Gateway. */
+/** Browser Use's API v3, with the user's key or through the Tool Gateway. */
 export function browserUse({ env, gateway, useGateway }: CloudDeps): CloudProvider {
   const ownKey = useGateway ? undefined : env.BROWSER_USE_API_KEY;
-  const about = ownKey
+  const description = ownKey
     ? {
       title: "Browser Use",
       baseUrl: env.BROWSER_USE_BASE_URL || "https://api.browser-use.com/api/v3",
@@ -19,15 +19,17 @@ export function browserUse({ env, gateway, useGateway }: CloudDeps): CloudProvid
     }
     : { title: "Tool Gateway", baseUrl: gateway.originOf("browser-use"), keyAdvice: ToolGateway.ADVICE };
 
-  const service = new HostedService(about);
-  const keyed = async (signal: AbortSignal) => ({ "x-browser-use-api-key": ownKey || await gateway.token(signal) });
+  const service = new HostedService(description);
+  const authHeaders = async (signal: AbortSignal) => ({
+    "x-browser-use-api-key": ownKey || await gateway.token(signal),
+  });
 
   return {
-    title: about.title,
+    title: description.title,
 
     async create() {
       const { signal } = new AbortController();
-      const headers = { ...await keyed(signal), ...!ownKey && { "x-idempotency-key": crypto.randomUUID() } };
+      const headers = { ...await authHeaders(signal), ...!ownKey && { "x-idempotency-key": crypto.randomUUID() } };
       const json = ownKey ? {} : { timeout: GATEWAY_MINUTES };
 
       const { id, cdpUrl } = await service.json({ path: "/browsers", headers, json, signal }, session);
@@ -36,7 +38,8 @@ export function browserUse({ env, gateway, useGateway }: CloudDeps): CloudProvid
 
     async release(id, signal) {
       const path = `/browsers/${encodeURIComponent(id)}`;
-      await service.send({ method: "PATCH", path, headers: await keyed(signal), json: { action: "stop" }, signal });
+      const headers = await authHeaders(signal);
+      await service.send({ method: "PATCH", path, headers, json: { action: "stop" }, signal });
     },
   };
 }

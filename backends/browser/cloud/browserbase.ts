@@ -5,8 +5,8 @@ import type { CloudDeps, CloudProvider } from "./rent_browser.ts";
 const session = z.object({ id: z.string().min(1), connectUrl: z.unknown().optional() });
 
 /**
- * Browserbase's sessions. Each lasts for the project's default time at most. Its SDK is not used: with DEBUG=true that
- * prints to stdout, which may be carrying a result or a protocol.
+ * Browserbase's sessions, each limited to the project's default duration. Its SDK is not used, because with DEBUG=true
+ * it prints to stdout, which may be carrying a result or a protocol.
  */
 export function browserbase({ env }: CloudDeps): CloudProvider {
   const title = "Browserbase";

@@ -3,7 +3,7 @@ import type { CloudBrowser, CloudDeps } from "./rent_browser.ts";
 
 export type CloudBackend = "browserbase" | "browseruse";
 
-/** What must be set before the backend can work, if anything. */
+/** Says what must be set before the backend can work, or returns `undefined` if it is ready. */
 export function whyCloudUnavailable(
   backend: CloudBackend,
   { env, gateway, useGateway }: CloudDeps,

@@ -25,21 +25,21 @@ export interface CloudBrowser extends AsyncDisposable {
 
 export interface CloudProvider {
   title: string;
-  /** It takes no signal: a request that is cut off may still start a session, whose id nobody then knows. */
+  /** It takes no signal, because an aborted request may still start a session, whose id would then be lost. */
   create(): Promise<{ id: string; cdpUrl: unknown }>;
   release(id: string, signal: AbortSignal): Promise<void>;
 }
 
-/** Starts a paid session, and sees to it that every way out releases it. */
+/** Starts a paid session, and releases it on failure, cancellation or disposal. */
 export function rentBrowser(provider: CloudProvider, signal: AbortSignal, notify?: Notify): Promise<CloudBrowser> {
   const { title } = provider;
 
   async function release(id: string): Promise<void> {
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(new Error(`Nothing came for ${RELEASE_MS / 1000} s.`)), RELEASE_MS);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(new Error(`Nothing came for ${RELEASE_MS / 1000} s.`)), RELEASE_MS);
 
     const attempt = () =>
-      provider.release(id, late.signal).catch((error) => {
+      provider.release(id, timeout.signal).catch((error) => {
         if (!(error instanceof ToolError && error.code === "not_found")) throw error;
       });
 

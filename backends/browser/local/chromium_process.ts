@@ -35,7 +35,7 @@ export async function startChromium(
   }).spawn();
 
   const guarding = deps.reaper.guard(child.pid);
-  const stderr = tailOf(child.stderr);
+  const stderrTail = tailOf(child.stderr);
   let hasEnded = false;
 
   const ended = child.status.then(async () => {
@@ -46,7 +46,7 @@ export async function startChromium(
 
   stack.defer(async () => {
     if (!hasEnded) killGroup(child.pid);
-    await resultWithin(5000, Promise.all([ended, stderr]));
+    await resultWithin(5000, Promise.all([ended, stderrTail]));
   });
   await guarding;
 
@@ -58,7 +58,7 @@ export async function startChromium(
     return { browser, [Symbol.asyncDispose]: () => owned.disposeAsync() };
   } catch {
     signal.throwIfAborted();
-    throw launchFailure(deps, await resultWithin(2000, stderr) ?? "");
+    throw launchFailure(deps, await resultWithin(2000, stderrTail) ?? "");
   }
 }
 
@@ -93,7 +93,7 @@ function pipeTransport(child: Deno.ChildProcess): ConnectOverCDPTransport {
   return transport;
 }
 
-/** Playwright counts on what one message sets off being done before the next comes. */
+/** Playwright requires one message's microtasks to finish before the next message arrives. */
 async function inNextTask(work: () => void): Promise<void> {
   await new Promise((resolve) => setImmediate(resolve));
   work();

@@ -9,13 +9,13 @@ const CONNECT_BY_NAME = [5, 1, 0, 3];
 const GRANTED = [5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
 const REFUSED = [5, 2, 0, 1, 0, 0, 0, 0, 0, 0];
 
-/** How long one of a host's addresses has before the next is tried beside it. */
+/** How long to try one of a host's addresses before also trying the next. */
 const HEAD_START_MS = 250;
 const BUFFER_BYTES = 64 * 1024;
 
 /**
- * A proxy on loopback that connects only to addresses that the guard has passed. Every connection of a context goes
- * through it, so it holds for redirects, frames, workers and WebSockets alike. It does not keep the host alive.
+ * A SOCKS proxy on loopback that connects only to addresses that the guard allows. Every connection of a context goes
+ * through it, including redirects, frames, workers and WebSockets. It does not keep the host alive.
  */
 export class GuardProxy implements Disposable {
   readonly #urlGuard: BrowserUrlGuard;
@@ -28,7 +28,7 @@ export class GuardProxy implements Disposable {
     this.#accept().catch(() => {});
   }
 
-  /** For Playwright. Chromium would otherwise go straight to loopback and link-local addresses. */
+  /** Playwright's proxy settings. Without `bypass`, Chromium connects directly to loopback and link-local addresses. */
   get settings(): { server: string; bypass: string } {
     return { server: `socks5://127.0.0.1:${this.#listener.addr.port}`, bypass: "<-loopback>" };
   }

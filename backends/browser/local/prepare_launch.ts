@@ -10,26 +10,29 @@ export interface LaunchDeps {
   env: Environment;
 }
 
-const PASSED_ON = /^(PATH|USER|LOGNAME|TZ|LANG|LANGUAGE|LC_\w+|LD_LIBRARY_PATH|FONTCONFIG_\w+|CHROME_DEVEL_SANDBOX)$/;
+const PASSED_VARIABLES =
+  /^(PATH|USER|LOGNAME|TZ|LANG|LANGUAGE|LC_\w+|LD_LIBRARY_PATH|FONTCONFIG_\w+|CHROME_DEVEL_SANDBOX)$/;
 
-/** Those that call home, and those that Playwright turns off because they upset automation. */
+/** Features that contact Google, and those that Playwright turns off because they disturb automation. */
 const FEATURES_OFF = `AimEnabled AutofillServerCommunication AvoidUnnecessaryBeforeUnloadCheckSync
   DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter
   NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch Translate
   PreloadTopChromeWebUI WebUIOmniboxPopup WebUIOmniboxAimPopup SpareRendererForSitePerProcess`.split(/\s+/);
 
-const QUIET = `--headless --mute-audio --hide-scrollbars --no-first-run --no-default-browser-check --no-startup-window
+const QUIET_FLAGS =
+  `--headless --mute-audio --hide-scrollbars --no-first-run --no-default-browser-check --no-startup-window
   --no-service-autorun --no-pings --disable-background-networking --disable-breakpad --disable-component-update
   --disable-client-side-phishing-detection --disable-component-extensions-with-background-pages --disable-default-apps
   --disable-domain-reliability --disable-extensions --disable-field-trial-config --disable-search-engine-choice-screen
   --disable-sync --metrics-recording-only --password-store=basic --use-mock-keychain`.split(/\s+/);
 
-const STEADY = `--allow-pre-commit-input --disable-auto-reload --disable-back-forward-cache --disable-dev-shm-usage
+const AUTOMATION_FLAGS =
+  `--allow-pre-commit-input --disable-auto-reload --disable-back-forward-cache --disable-dev-shm-usage
   --disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-gpu --disable-hang-monitor
   --disable-prompt-on-repost --disable-renderer-backgrounding --force-color-profile=srgb`.split(/\s+/);
 
-/** With these, the only way out is a context's proxy: Chromium resolves no name itself, and sends no UDP. */
-const FENCED = [
+/** These make a context's proxy the only route to the network: Chromium resolves no names itself, and sends no UDP. */
+const NETWORK_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   "--disable-quic",
   "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -46,26 +49,26 @@ const PREFERENCES = {
   translate: { enabled: false },
 };
 
-/** Makes a profile in `folder`, which gets everything that Chromium writes, and says how to start it there. */
+/** Creates a profile in `folder`, to which Chromium then writes everything. Returns its arguments and environment. */
 export async function prepareLaunch({ config, env }: LaunchDeps, folder: string) {
   const profile = join(folder, "profile");
   await Deno.mkdir(join(profile, "Default"), { recursive: true });
   await Deno.writeTextFile(join(profile, "Default", "Preferences"), JSON.stringify(PREFERENCES));
 
   const isSandboxed = config.sandbox && Deno.uid() !== 0;
-  const passed = Object.entries(env).filter(([name]) => PASSED_ON.test(name));
+  const passed = Object.entries(env).filter(([name]) => PASSED_VARIABLES.test(name));
 
   return {
     args: [
-      ...QUIET,
-      ...STEADY,
-      ...FENCED,
+      ...QUIET_FLAGS,
+      ...AUTOMATION_FLAGS,
+      ...NETWORK_FLAGS,
       `--disable-features=${FEATURES_OFF.join(",")}`,
       `--user-data-dir=${profile}`,
       "--remote-debugging-pipe",
       ...isSandboxed ? [] : ["--no-sandbox"],
     ],
-    // It makes a socket in TMPDIR, and a socket's path must be short.
+    // Chromium creates a socket in TMPDIR, and a socket's path must be short.
     env: { ...Object.fromEntries(passed), HOME: folder, TMPDIR: "." },
   };
 }

@@ -1,4 +1,4 @@
-import { untilAborted } from "../../../runtime/lib/async.ts";
+import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { Locks } from "../../../runtime/lib/locks.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
@@ -10,8 +10,8 @@ import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
 import { GuardProxy } from "./guard_proxy.ts";
 import type { LaunchDeps } from "./prepare_launch.ts";
 
-/** A browser that takes longer than this over a trifle has frozen. */
-const PATIENCE_MS = 10_000;
+/** A browser that takes longer than this for a trivial request has frozen. */
+const FROZEN_MS = 10_000;
 
 /** The `chromium-local` backend: one process, with a context and a proxy for each scope. */
 export class SharedChromium implements AsyncDisposable {
@@ -27,15 +27,15 @@ export class SharedChromium implements AsyncDisposable {
 
   async openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
     await using stack = new AsyncDisposableStack();
-    stack.use(this.#use());
+    stack.use(this.#retain());
 
-    const process = await this.#locks.hold([this], signal, () => this.#running(signal));
+    const process = await this.#locks.hold([this], signal, () => this.#ensureRunning(signal));
     const proxy = stack.use(new GuardProxy(urlGuard));
     const opening = process.browser.newContext({ ...CONTEXT_OPTIONS, proxy: proxy.settings });
 
     stack.defer(async () => {
-      const closing = opening.then((context) => context.close()).catch(() => {}).then(() => true);
-      if (!await resultWithin(PATIENCE_MS, closing)) await process[Symbol.asyncDispose]();
+      const closing = opening.then((context) => context.close());
+      if (!await settlesWithin(closing, FROZEN_MS)) await process[Symbol.asyncDispose]();
     });
     const controller = new PageController(await untilAborted(opening, signal));
 
@@ -54,15 +54,15 @@ export class SharedChromium implements AsyncDisposable {
     return this.#locks.hold([this], new AbortController().signal, () => this.#stop());
   }
 
-  async #running(signal: AbortSignal): Promise<ChromiumProcess> {
-    if (this.#process && !await this.#answers(this.#process)) await this.#stop();
+  async #ensureRunning(signal: AbortSignal): Promise<ChromiumProcess> {
+    if (this.#process && !await this.#responds(this.#process)) await this.#stop();
     return this.#process ??= await startChromium(this.#deps, signal);
   }
 
-  /** It may have died so lately that the news has not come. */
-  async #answers({ browser }: ChromiumProcess): Promise<boolean> {
-    const asking = browser.newBrowserCDPSession().then((session) => session.detach());
-    return await resultWithin(PATIENCE_MS, asking.then(() => true, () => false)) ?? false;
+  /** Pings the browser, which may have died too recently for its disconnect event to have arrived. */
+  async #responds({ browser }: ChromiumProcess): Promise<boolean> {
+    const ping = browser.newBrowserCDPSession().then((session) => session.detach());
+    return await resultWithin(FROZEN_MS, ping.then(() => true, () => false)) ?? false;
   }
 
   async #stop(): Promise<void> {
@@ -70,8 +70,8 @@ export class SharedChromium implements AsyncDisposable {
     this.#process = undefined;
   }
 
-  /** The process waits a while after its last user, as the next run is likely to want it. */
-  #use(): Disposable {
+  /** Counts a user. The process stays for a while after its last one, because the next run is likely to need it. */
+  #retain(): Disposable {
     this.#users++;
     clearTimeout(this.#idleTimer);
 

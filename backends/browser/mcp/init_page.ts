@@ -3,8 +3,8 @@
 import type { BrowserContext, Page } from "playwright-core";
 import { type Command, type CommandResult, PageController } from "../page/page_controller.ts";
 
-/** What code that the server runs finds as `page.context().talaria`. */
-class Remote {
+/** The object that code run by the server finds at `page.context().talaria`. */
+class RemoteController {
   readonly #controller: PageController;
   #current?: AbortController;
 
@@ -13,7 +13,7 @@ class Remote {
   }
 
   perform(page: Page, command: Command): Promise<CommandResult> {
-    // The server would hold the answer back for the requests that it sees, even on a page that a dialog has stopped.
+    // The server would delay its response until the page's requests end, even on a page that a dialog has blocked.
     page.removeAllListeners("request");
 
     this.#current = new AbortController();
@@ -26,12 +26,12 @@ class Remote {
 }
 
 export default function initPage({ page }: { page: Page }): void {
-  const context: BrowserContext & { talaria?: Remote } = page.context();
-  context.talaria ??= new Remote(context);
+  const context: BrowserContext & { talaria?: RemoteController } = page.context();
+  context.talaria ??= new RemoteController(context);
 
   // The server would refuse every call while it believes a dialog to be open, and would log pages without limit.
   for (const event of ["dialog", "filechooser", "console", "pageerror", "download"]) page.removeAllListeners(event);
 
-  // It asks every tab for its title before it answers a call, and a tab that is stuck would never say.
+  // The server asks every tab for its title before it responds, and a stuck tab would never answer.
   page.title = () => Promise.resolve("");
 }

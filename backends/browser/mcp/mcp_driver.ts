@@ -46,7 +46,7 @@ export async function openMcpDriver(
   let hasFailed = false;
 
   return {
-    // The server would start another browser unasked, which the reaper would not know.
+    // The server would start another browser by itself, which the reaper would not know about.
     get isAlive() {
       return server.isOpen && !hasFailed && isRunning(pid);
     },
@@ -91,10 +91,10 @@ function isRunning(pid: number): boolean {
 
 const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));
 
-export type ServerDeps = LaunchDeps & { reaper: Reaper };
+type ServerDeps = LaunchDeps & { reaper: Reaper };
 
 /** Starts the pinned version of Playwright MCP, which writes only in `folder`. Its browser starts at the first call. */
-export async function startServer(
+async function startServer(
   deps: ServerDeps,
   { folder, proxy }: { folder: string; proxy: GuardProxy },
   signal: AbortSignal,

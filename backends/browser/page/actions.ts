@@ -13,10 +13,12 @@ function readLog({ log }: ActionContext, { clear }: { clear: boolean }) {
   return log.read(clear);
 }
 
-/** These may set something off, which is then waited for. A question that they raise waits for an answer. */
+/**
+ * These can start navigations or requests, which are awaited. A dialog that they open is left for the caller to answer.
+ */
 export const INTERACTIONS = { navigate, back, click, fill, submit, select, press, scroll, evaluate, sendCdp, answer };
 
-/** These leave a dialog that waits alone. Every other action dismisses it first. */
+/** These leave a pending dialog open. Every other action dismisses it first. */
 export const KEEPS_DIALOG = { readTree, readLog, answer };
 
 /** Arguments and results are JSON data, as they may cross to another process. */

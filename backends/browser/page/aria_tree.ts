@@ -1,12 +1,12 @@
 import type { Frame, Page } from "playwright-core";
 import { resultWithin } from "../result_within.ts";
 import type { ActionContext } from "./action_context.ts";
-import { documentFacts } from "./in_page.js";
+import { documentInfo } from "./in_page.js";
 
 const HIDDEN_PASSWORD = "••••••••";
 
-/** Hiding a shorter one wherever it occurs would garble the page. */
-const MIN_SOUGHT_CHARS = 4;
+/** Masking every occurrence of a shorter password would garble the page. */
+const MIN_MASKED_CHARS = 4;
 const FRAME_MS = 4000;
 
 /** A node of Playwright's `ariaSnapshotJSON`. */
@@ -16,12 +16,12 @@ export interface AriaNode {
   text?: string;
   children?: (AriaNode | string)[];
   ref?: string;
-  /** Added here. It tells a frame's document from the last one, whose refs Playwright may give out again. */
+  /** Our addition. It distinguishes a frame's document from the previous one, whose refs Playwright may reuse. */
   document?: string;
   cursor?: "pointer";
   url?: string;
   placeholder?: string;
-  /** In the viewport of its own frame. */
+  /** Relative to the viewport of the node's own frame. */
   box?: { x: number; y: number; width: number; height: number };
   checked?: boolean | "mixed";
   pressed?: boolean | "mixed";
@@ -44,18 +44,18 @@ export function* everyNode(nodes: AriaNode["children"] = [], { intoFrames = true
 
 export async function readTree(context: ActionContext, { boxes }: { boxes: boolean }) {
   const { id, page } = context.tabs.current;
-  const timeout = await patienceFor(page, Math.min(FRAME_MS, context.timeoutMs / 2));
+  const timeout = await snapshotTimeout(page, Math.min(FRAME_MS, context.timeoutMs / 2));
   const tree = await snapshot(page, { boxes, signal: context.signal, timeout });
 
-  await finish(page, tree, page.mainFrame());
+  await completeNodes(page, tree, page.mainFrame());
   return { tree, tab: id };
 }
 
 /**
- * A frame that loads lazily has no URL and will not answer, so the snapshot then takes all the time that it is given.
- * That can be short once the other frames have answered something, as only their first answer is slow.
+ * A lazily loaded frame has no URL and never responds, so the snapshot then uses its whole timeout. That timeout can be
+ * short once the other frames have responded, because only their first response is slow.
  */
-async function patienceFor(page: Page, fullMs: number): Promise<number> {
+async function snapshotTimeout(page: Page, fullMs: number): Promise<number> {
   const loaded = page.frames().filter((frame) => frame.url() !== "");
   if (loaded.length === page.frames().length) return fullMs;
 
@@ -63,10 +63,10 @@ async function patienceFor(page: Page, fullMs: number): Promise<number> {
   return Math.min(fullMs, FRAME_MS / 4);
 }
 
-/** When its time is up, Playwright leaves out the frames that have not answered. It fails only if the page has not. */
+/** On timeout, Playwright omits the frames that have not responded. It fails only if the page itself has not. */
 async function snapshot(page: Page, options: { boxes: boolean; signal: AbortSignal; timeout: number }) {
   for (let { timeout } = options;; timeout *= 3) {
-    // For a page, Playwright waits for its body. An SVG drawing has none, nor has a page that was cut short.
+    // For a page, Playwright waits for a body. An SVG document has none, and neither does a truncated page.
     const hasBody = await page.evaluate("document.body !== null").catch(() => true);
     const root = hasBody ? page : page.locator(":root");
 
@@ -78,17 +78,17 @@ async function snapshot(page: Page, options: { boxes: boolean; signal: AbortSign
   }
 }
 
-/** Completes the nodes of one frame with what its document says, and then those of the frames inside it. */
-async function finish(page: Page, tree: AriaNode["children"], frame?: Frame | null): Promise<void> {
+/** Adds document ids, resolves URLs and masks passwords in one frame's nodes, and then in its child frames. */
+async function completeNodes(page: Page, tree: AriaNode["children"], frame?: Frame | null): Promise<void> {
   const nodes = Array.from(everyNode(tree, { intoFrames: false }));
-  const facts = frame ? await resultWithin(FRAME_MS, frame.evaluate(documentFacts).catch(() => undefined)) : undefined;
-  const document = facts?.id ?? crypto.randomUUID();
+  const info = frame ? await resultWithin(FRAME_MS, frame.evaluate(documentInfo).catch(() => undefined)) : undefined;
+  const document = info?.id ?? crypto.randomUUID();
 
   for (const node of nodes) {
     if (node.ref) node.document = document;
-    if (node.url !== undefined) node.url = URL.parse(node.url, facts?.base)?.href ?? node.url;
+    if (node.url !== undefined) node.url = URL.parse(node.url, info?.base)?.href ?? node.url;
   }
-  hidePasswords(nodes, facts?.passwords.map(squeezed));
+  hidePasswords(nodes, info?.passwords.map(normalizeText));
 
   await Promise.all(
     nodes.filter(({ role, children }) => role === "iframe" && children).map(async ({ ref, children }) => {
@@ -97,25 +97,25 @@ async function finish(page: Page, tree: AriaNode["children"], frame?: Frame | nu
         (element) => element?.contentFrame().finally(() => element.dispose()),
         () => null,
       );
-      await finish(page, children, inner);
+      await completeNodes(page, children, inner);
     }),
   );
 }
 
 /**
- * Playwright gives a password field's value as it gives any other, and also in the names that are made from it. If the
- * passwords are not known, any value may be one.
+ * Playwright shows a password field's value like any other, including in names derived from it. If the passwords are
+ * unknown, every field's value is masked.
  */
 function hidePasswords(nodes: AriaNode[], passwords: string[] | undefined): void {
   for (const field of nodes.filter(({ role }) => /^(textbox|searchbox|combobox)$/.test(role))) {
-    if (field.text && (passwords?.includes(squeezed(field.text)) ?? true)) field.text = HIDDEN_PASSWORD;
+    if (field.text && (passwords?.includes(normalizeText(field.text)) ?? true)) field.text = HIDDEN_PASSWORD;
   }
-  for (const password of passwords?.filter(({ length }) => length >= MIN_SOUGHT_CHARS) ?? []) {
+  for (const password of passwords?.filter(({ length }) => length >= MIN_MASKED_CHARS) ?? []) {
     for (const node of nodes) node.name &&= node.name.replaceAll(password, HIDDEN_PASSWORD);
   }
 }
 
-/** As Playwright normalizes text. */
-function squeezed(text: string): string {
+/** Normalizes text as Playwright does. */
+function normalizeText(text: string): string {
   return text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
 }

@@ -1,9 +1,10 @@
 import type { BrowserContext } from "playwright-core";
+import { clip } from "../../../runtime/lib/text.ts";
 
 const MAX_ENTRIES = 200;
 const MAX_TEXT_CHARS = 2000;
 
-/** The latest of what a context's pages have logged and thrown. */
+/** The latest console messages and uncaught errors of a context's pages. */
 export class ConsoleLog {
   readonly #messages: { type: string; text: string }[] = [];
   readonly #errors: { message: string }[] = [];
@@ -11,11 +12,11 @@ export class ConsoleLog {
   constructor(context: BrowserContext) {
     context.on("console", (message) => {
       const type: string = message.type();
-      if (type !== "verbose") keep(this.#messages, { type, text: cut(message.text()) });
+      if (type !== "verbose") keep(this.#messages, { type, text: clip(message.text(), MAX_TEXT_CHARS, "") });
     });
     context.on("weberror", (thrown) => {
       const { name, message } = thrown.error();
-      keep(this.#errors, { message: cut(name ? `${name}: ${message}` : message) });
+      keep(this.#errors, { message: clip(name ? `${name}: ${message}` : message, MAX_TEXT_CHARS, "") });
     });
   }
 
@@ -27,8 +28,4 @@ export class ConsoleLog {
 
 function keep<Entry>(entries: Entry[], entry: Entry): void {
   if (entries.push(entry) > MAX_ENTRIES) entries.shift();
-}
-
-function cut(text: string): string {
-  return text.slice(0, MAX_TEXT_CHARS).toWellFormed();
 }

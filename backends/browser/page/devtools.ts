@@ -15,7 +15,7 @@ interface Evaluated {
   exceptionDetails?: { text: string; exception?: Evaluated["result"] };
 }
 
-/** As the console of the developer tools does: statements, `await` and declaring a name again are all allowed. */
+/** Evaluates as the DevTools console does: statements, `await` and redeclaring a name are all allowed. */
 export async function evaluate({ tabs }: ActionContext, { expression }: { expression: string }) {
   const cdp = await tabs.current.cdp;
 
@@ -27,7 +27,7 @@ export async function evaluate({ tabs }: ActionContext, { expression }: { expres
     }
 
     const type = result.subtype === "array" || result.subtype === "null" ? result.subtype : result.type;
-    if (!result.objectId) return { value: capped(result.value ?? result.description ?? null), type };
+    if (!result.objectId) return { value: checkSize(result.value ?? result.description ?? null), type };
 
     const call = { functionDeclaration: String(toJson), arguments: [{ value: MAX_RESULT_CHARS }] };
     const { value = "null" } = resultOf(
@@ -40,7 +40,7 @@ export async function evaluate({ tabs }: ActionContext, { expression }: { expres
   }
 }
 
-/** Speaks only to the context's own tabs. Which methods may be sent is for the caller to judge. */
+/** Sends a CDP command to one of the context's own tabs. The caller decides which methods are allowed. */
 export async function sendCdp(
   { tabs }: ActionContext,
   { method, params, targetId, frameId }: { method: string; params: object; targetId?: string; frameId?: string },
@@ -59,7 +59,7 @@ export async function sendCdp(
   const cdp = frameId ? await sessionOf(tab, frameId) : own;
 
   try {
-    return capped(await cdp.send(method as never, params as never));
+    return checkSize(await cdp.send(method as never, params as never));
   } catch (error) {
     if (!/^Protocol error/.test(playwrightReason(error))) throw error;
     throw new ToolError("failed", playwrightReason(error));
@@ -87,11 +87,11 @@ function resultOf({ result, exceptionDetails }: Evaluated): Evaluated["result"] 
   if (!exceptionDetails) return result;
 
   const { exception, text } = exceptionDetails;
-  const [said = ""] = String(exception?.description ?? exception?.value ?? text).split("\n    at ", 1);
-  throw new ToolError("failed", `The expression threw ${sentence(said)}`);
+  const [summary = ""] = String(exception?.description ?? exception?.value ?? text).split("\n    at ", 1);
+  throw new ToolError("failed", `The expression threw ${sentence(summary)}`);
 }
 
-function capped(value: unknown): unknown {
+function checkSize(value: unknown): unknown {
   if (JSON.stringify(value).length > MAX_RESULT_CHARS) throw tooLarge();
   return value;
 }

@@ -1,7 +1,7 @@
 /** Functions that run in the page. Each is sent there as its source, so none may use anything else of this file. */
 
 /** @returns {{ id: string, base: string, passwords: string[] }} */
-export function documentFacts() {
+export function documentInfo() {
   const inside = (root) =>
     [...root.querySelectorAll("*")].flatMap((element) => {
       if (element.shadowRoot) return inside(element.shadowRoot);
@@ -24,7 +24,7 @@ export function describeField(element) {
 }
 
 /**
- * Why the browser will not send the form of a field or of a submit button, if it will not.
+ * The validation error that stops the form of a field or submit button from being submitted, if there is one.
  * @returns {string | undefined}
  */
 export function validationErrorOf(element) {
@@ -72,7 +72,7 @@ export function scrollView(sign) {
 }
 
 /**
- * `null` for a selector that is not one.
+ * The HTML of the page, or of the selector's matches, without hidden elements. Returns `null` for an invalid selector.
  * @returns {string | null}
  */
 export function htmlOf({ selector, maxChars }) {
@@ -90,7 +90,7 @@ export function htmlOf({ selector, maxChars }) {
   };
   if (!selector) return withoutHidden(document.documentElement).outerHTML.slice(0, maxChars);
 
-  // What was asked for by name is content, even if it is hidden or a dialog.
+  // An element that the selector matches is content, even if it is hidden or a dialog.
   const asContent = (element) => {
     const copy = withoutHidden(element);
     for (const attribute of ["hidden", "style"]) copy.removeAttribute(attribute);
@@ -154,7 +154,7 @@ export function removeMarks() {
   document.querySelector("talaria-marks")?.remove();
 }
 
-/** Called on a value. What JSON cannot hold is given as a person would write it. */
+/** Serializes `this`. Values that JSON cannot hold become readable text. */
 export function toJson(maxChars) {
   const path = [];
 

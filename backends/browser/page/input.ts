@@ -18,13 +18,13 @@ const OBSTACLES: [logged: RegExp, why: string][] = [
   [/not stable/, "it keeps moving"],
 ];
 
-type Waiting = { timeout: number; signal: AbortSignal };
+type WaitOptions = { timeout: number; signal: AbortSignal };
 type Field = ReturnType<typeof describeField>;
 
 export function click(context: ActionContext, { target }: { target: Target }): Promise<void> {
-  return onElement(context, target, async (element, waiting) => {
+  return onElement(context, target, async (element, wait) => {
     // A popup that closes itself on the click is gone before the click is confirmed.
-    await element.click({ ...waiting, noWaitAfter: true }).catch((error) => unlessClosed(element, error));
+    await element.click({ ...wait, noWaitAfter: true }).catch((error) => rethrowUnlessClosed(element, error));
   });
 }
 
@@ -33,13 +33,13 @@ export function fill(
   context: ActionContext,
   { target, value }: { target: Target; value: string | boolean | string[] },
 ) {
-  return onElement(context, target, async (element, waiting) => {
-    const field = await element.evaluate(describeField, undefined, waiting);
+  return onElement(context, target, async (element, wait) => {
+    const field = await element.evaluate(describeField, undefined, wait);
 
-    if (field.kind === "select") await choose(element, field, [value].flat().map(String), waiting);
-    else if (field.kind === "toggle") await element.setChecked(asBoolean(value, target), waiting);
+    if (field.kind === "select") await selectOptions(element, field, [value].flat().map(String), wait);
+    else if (field.kind === "toggle") await element.setChecked(asBoolean(value, target), wait);
     else if (Array.isArray(value)) throw new ToolError("invalid_arguments", `${target.name} takes text, not a list.`);
-    else await element.fill(fitting(String(value), field, target), waiting);
+    else await element.fill(checkLength(String(value), field, target), wait);
 
     return { isSecret: field.kind === "password" };
   });
@@ -47,25 +47,25 @@ export function fill(
 
 /** Submits the form of a field. Outside a form, that is Enter in the field. */
 export function submit(context: ActionContext, { target }: { target: Target }): Promise<void> {
-  return onElement(context, target, async (element, waiting) => {
-    if (await element.evaluate(submitUnlessEnterWould, undefined, waiting)) return;
+  return onElement(context, target, async (element, wait) => {
+    if (await element.evaluate(submitUnlessEnterWould, undefined, wait)) return;
 
-    await element.focus(waiting);
+    await element.focus(wait);
     await press(context, { key: "Enter" });
   });
 }
 
 export function validationError(context: ActionContext, { target }: { target: Target }): Promise<string | undefined> {
-  return onElement(context, target, (element, waiting) => element.evaluate(validationErrorOf, undefined, waiting));
+  return onElement(context, target, (element, wait) => element.evaluate(validationErrorOf, undefined, wait));
 }
 
 export function select(
   context: ActionContext,
   { target, values }: { target: Target; values: string[] },
 ): Promise<string[]> {
-  return onElement(context, target, async (element, waiting) => {
-    const field = await element.evaluate(describeField, undefined, waiting);
-    if (field.kind === "select") return await choose(element, field, values, waiting);
+  return onElement(context, target, async (element, wait) => {
+    const field = await element.evaluate(describeField, undefined, wait);
+    if (field.kind === "select") return await selectOptions(element, field, values, wait);
 
     const hint = "For a menu of the page's own making, click it and then the option.";
     throw new ToolError("invalid_arguments", `${target.name} is not a <select>. ${hint}`);
@@ -74,7 +74,7 @@ export function select(
 
 export async function press({ tabs }: ActionContext, { key }: { key: string }): Promise<void> {
   const { page } = tabs.current;
-  const keys = spellKey(key);
+  const keys = parseChord(key);
 
   try {
     await page.keyboard.press(keys.join("+"));
@@ -97,7 +97,7 @@ export function scroll({ tabs }: ActionContext, { direction }: { direction: "up"
 async function onElement<Result>(
   { tabs, timeoutMs, signal }: ActionContext,
   target: Target,
-  act: (element: Locator, waiting: Waiting) => Promise<Result>,
+  act: (element: Locator, wait: WaitOptions) => Promise<Result>,
 ): Promise<Result> {
   const tab = tabs.current;
   const element = await locate(tab, target);
@@ -114,8 +114,13 @@ async function onElement<Result>(
   }
 }
 
-/** An option goes by its value or, failing that, by its label. */
-function choose(element: Locator, { options, multiple }: Field, wanted: string[], waiting: Waiting): Promise<string[]> {
+/** Selects options by value, or else by label. */
+function selectOptions(
+  element: Locator,
+  { options, multiple }: Field,
+  wanted: string[],
+  wait: WaitOptions,
+): Promise<string[]> {
   if (wanted.length > 1 && !multiple) throw new ToolError("invalid_arguments", "This list takes only one option.");
 
   const chosen = wanted.map((text) => {
@@ -127,11 +132,11 @@ function choose(element: Locator, { options, multiple }: Field, wanted: string[]
     const more = options.length > labels.length ? ` and ${options.length - labels.length} more` : "";
     throw new ToolError("not_found", `No option is ${JSON.stringify(text)}. There are: ${labels.join(", ")}${more}.`);
   });
-  return element.selectOption(chosen, waiting);
+  return element.selectOption(chosen, wait);
 }
 
-/** The browser would drop the rest without a word. */
-function fitting(text: string, { maxLength }: Field, { name }: Target): string {
+/** Rejects text that is too long for the field, which the browser would silently truncate. */
+function checkLength(text: string, { maxLength }: Field, { name }: Target): string {
   if (maxLength < 0 || text.length <= maxLength) return text;
   throw new ToolError(
     "invalid_arguments",
@@ -145,15 +150,15 @@ function asBoolean(value: unknown, { name }: Target): boolean {
   throw new ToolError("invalid_arguments", `${name} is a checkbox or a radio button, which takes true or false.`);
 }
 
-function unlessClosed(element: Locator, error: unknown): void {
+function rethrowUnlessClosed(element: Locator, error: unknown): void {
   if (!element.page().isClosed() || !element.page().context().browser()?.isConnected()) throw error;
 }
 
-const NAMES = `Alt ArrowDown ArrowLeft ArrowRight ArrowUp Backspace Control Delete End Enter Escape Home Insert Meta
+const KEY_NAMES = `Alt ArrowDown ArrowLeft ArrowRight ArrowUp Backspace Control Delete End Enter Escape Home Insert Meta
   PageDown PageUp Shift Space Tab`.split(/\s+/);
 
-const SPELLINGS = new Map([
-  ...NAMES.map((name) => [name.toLowerCase(), name] as const),
+const KEY_ALIASES = new Map([
+  ...KEY_NAMES.map((name) => [name.toLowerCase(), name] as const),
   ...Object.entries({
     cmd: "Meta",
     command: "Meta",
@@ -169,7 +174,7 @@ const SPELLINGS = new Map([
   }),
 ]);
 
-/** The keys of a chord such as `ctrl+a`, by Playwright's names. */
-export function spellKey(chord: string): string[] {
-  return chord.split(/(?<=[^+])\+/).map((key) => SPELLINGS.get(key.toLowerCase()) ?? key.replace(/^f(?=\d)/, "F"));
+/** Splits a chord such as `ctrl+a` into Playwright's key names. */
+function parseChord(chord: string): string[] {
+  return chord.split(/(?<=[^+])\+/).map((key) => KEY_ALIASES.get(key.toLowerCase()) ?? key.replace(/^f(?=\d)/, "F"));
 }

@@ -24,13 +24,13 @@ export async function navigate(
   }
 }
 
-/** From a popup's first page, the way back is to its opener. */
+/** Going back from a popup's first page closes it, and returns to its opener. */
 export async function back({ tabs, signal }: ActionContext): Promise<void> {
   const tab = tabs.current;
   const { entries, currentIndex } = await (await tab.cdp).send("Page.getNavigationHistory");
   const earlier = entries[currentIndex - 1];
 
-  // A user's browser may begin a tab at one of its own pages.
+  // In a user's browser, a tab's history may start with one of the browser's internal pages.
   if (earlier && /^https?:/.test(earlier.url)) await tab.page.goBack({ waitUntil: "commit", signal });
   else if (tabs.all.length > 1) await tabs.close(tab);
   else throw new ToolError("not_found", "There is no earlier page to go back to.");
@@ -38,21 +38,21 @@ export async function back({ tabs, signal }: ActionContext): Promise<void> {
 
 const POLL_MS = 25;
 const QUIET_MS = 50;
-const CUT_SHORT_POLL_MS = 500;
+const TRUNCATED_POLL_MS = 500;
 
-/** The longest waits for what a page can do without. */
+/** The longest waits for activity that is not essential to the page. */
 const FETCH_MS = 2000;
 const POPUP_MS = 5000;
 const LOAD_MS = 5000;
 
-/** A page that could not be loaded. If that was the guard's doing, the host knows the reason by the URL. */
+/** A page failed to load. If the guard blocked it, the host looks up the reason by the URL. */
 export class LoadFailure extends ToolError {
   constructor(readonly url: string, reason: string) {
     super("failed", `${url.slice(0, 200)} could not be loaded: ${reason}.`);
   }
 }
 
-/** Watches what an action sets off, so that the next call finds the page that the action led to. */
+/** Tracks the navigations, requests and popups that an action starts, so that the next call sees the resulting page. */
 export class NavigationWatcher implements Disposable {
   readonly #tabs: Tabs;
   readonly #before: Tab[];
@@ -67,8 +67,8 @@ export class NavigationWatcher implements Disposable {
     this.#tabs = tabs;
     this.#before = [...tabs.all];
 
-    const began = (request: Request) => this.#began(request);
-    const ended = (request: Request) => this.#ended(request);
+    const began = (request: Request) => this.#onRequest(request);
+    const ended = (request: Request) => this.#onRequestEnd(request);
     const opened = () => this.#awaitedPopups--;
 
     context.on("request", began).on("requestfinished", ended).on("requestfailed", ended).on("page", opened);
@@ -81,9 +81,10 @@ export class NavigationWatcher implements Disposable {
 
   /** Throws a `LoadFailure` if the action led to a page that could not be loaded. */
   async settled({ signal: cancelled, timeoutMs }: Pick<ActionContext, "signal" | "timeoutMs">): Promise<void> {
-    const over = new AbortController();
-    const signal = AbortSignal.any([cancelled, over.signal]);
-    await Promise.race([this.#quiet(timeoutMs, signal), this.#cutShort(timeoutMs, signal)]).finally(() => over.abort());
+    const done = new AbortController();
+    const signal = AbortSignal.any([cancelled, done.signal]);
+    const waits = [this.#untilQuiet(timeoutMs, signal), this.#untilTruncated(timeoutMs, signal)];
+    await Promise.race(waits).finally(() => done.abort());
 
     if (!this.#failure) return;
 
@@ -98,7 +99,7 @@ export class NavigationWatcher implements Disposable {
     this.#listening.dispose();
   }
 
-  async #quiet(timeoutMs: number, signal: AbortSignal): Promise<void> {
+  async #untilQuiet(timeoutMs: number, signal: AbortSignal): Promise<void> {
     const start = performance.now();
     const left = (limitMs: number) => start + Math.min(limitMs, timeoutMs / 3) - performance.now();
 
@@ -113,37 +114,40 @@ export class NavigationWatcher implements Disposable {
       await this.#readyState();
 
       while (isBusy()) await sleep(POLL_MS, undefined, { signal });
-      if (this.#changes > 0) await this.#loaded(left(LOAD_MS), signal);
+      if (this.#changes > 0) await this.#untilLoaded(left(LOAD_MS), signal);
     } while (isBusy() || (seen !== this.#changes && left(FETCH_MS) > 0));
   }
 
-  /** A page whose server breaks off is loading for ever, and one that calls `window.stop()` never ends its request. */
-  async #cutShort(timeoutMs: number, signal: AbortSignal): Promise<void> {
+  /**
+   * Detects a truncated load. If a server drops the connection, the page loads forever. If a page calls
+   * `window.stop()`, its request never ends.
+   */
+  async #untilTruncated(timeoutMs: number, signal: AbortSignal): Promise<void> {
     await sleep(Math.min(LOAD_MS, timeoutMs / 3), undefined, { signal });
 
     while (this.#navigations.size > 0 || !this.#failure) {
       const isAnswered = this.#navigations.values().every((request) => request.existingResponse());
       if (isAnswered && await this.#readyState() === "complete") return;
 
-      await sleep(CUT_SHORT_POLL_MS, undefined, { signal });
+      await sleep(TRUNCATED_POLL_MS, undefined, { signal });
     }
   }
 
-  /** The answer comes after every event that the page has raised so far. */
+  /** The response arrives after every event that the page has raised so far. */
   async #readyState(): Promise<unknown> {
     const expression = "document.readyState";
-    const asking = this.#tabs.all.at(-1)?.cdp.then((cdp) => cdp.send("Runtime.evaluate", { expression }));
-    return await asking?.then(({ result }) => result.value, () => undefined);
+    const evaluating = this.#tabs.all.at(-1)?.cdp.then((cdp) => cdp.send("Runtime.evaluate", { expression }));
+    return await evaluating?.then(({ result }) => result.value, () => undefined);
   }
 
-  async #loaded(timeoutMs: number, signal: AbortSignal): Promise<void> {
+  async #untilLoaded(timeoutMs: number, signal: AbortSignal): Promise<void> {
     const { page } = this.#tabs.all.at(-1) ?? {};
 
     await page?.waitForLoadState("domcontentloaded", { signal }).catch(() => {});
     await page?.waitForLoadState("load", { signal, timeout: Math.max(1, timeoutMs) }).catch(() => {});
   }
 
-  #began(request: Request): void {
+  #onRequest(request: Request): void {
     if (isTopNavigation(request)) this.#navigations.add(request);
     else if (["fetch", "xhr", "document"].includes(request.resourceType())) this.#fetches.add(request);
     else return;
@@ -151,7 +155,7 @@ export class NavigationWatcher implements Disposable {
     this.#changes++;
   }
 
-  #ended(request: Request): void {
+  #onRequestEnd(request: Request): void {
     this.#fetches.delete(request);
     if (!this.#navigations.delete(request)) return;
 
@@ -160,8 +164,8 @@ export class NavigationWatcher implements Disposable {
     if (reason === "net::ERR_ABORTED") return;
 
     const status = reason === "net::ERR_HTTP_RESPONSE_CODE_FAILURE" && request.existingResponse()?.status();
-    const said = status ? `the server answered ${status}, with no page` : reason;
-    this.#failure = said ? new LoadFailure(request.url(), said) : undefined;
+    const detail = status ? `the server answered ${status}, with no page` : reason;
+    this.#failure = detail ? new LoadFailure(request.url(), detail) : undefined;
   }
 }
 

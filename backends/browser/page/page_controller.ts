@@ -17,7 +17,7 @@ export interface Command {
   action: ActionName;
   args: unknown;
   timeoutMs: number;
-  /** Whether the caller has the means to answer a dialog. */
+  /** Whether the caller can answer a dialog. */
   canAnswer: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface CommandResult {
   pending: DialogInfo[];
 }
 
-/** Carries out commands in one browser context, one at a time. No dialog and no page can make it wait for ever. */
+/** Runs commands in one browser context, one at a time. No dialog or page can make it wait forever. */
 export class PageController {
   readonly #context: BrowserContext;
   readonly #tabs: Tabs;
@@ -49,18 +49,18 @@ export class PageController {
 
   async perform(command: Command, cancelled: AbortSignal): Promise<CommandResult> {
     const { timeoutMs, canAnswer } = command;
-    const over = new AbortController();
-    const timer = setTimeout(() => over.abort(), timeoutMs);
-    const signal = AbortSignal.any([cancelled, over.signal]);
+    const done = new AbortController();
+    const timer = setTimeout(() => done.abort(), timeoutMs);
+    const signal = AbortSignal.any([cancelled, done.signal]);
 
     const outcome: Partial<CommandResult> = {};
-    const held = new Promise<void>((resolve) => this.#dialogs.onHeld = resolve);
+    const dialogOpened = new Promise<void>((resolve) => this.#dialogs.onPending = resolve);
     const context = { tabs: this.#tabs, dialogs: this.#dialogs, log: this.#log, timeoutMs, signal };
 
     try {
-      await untilAborted(Promise.race([this.#act(command, context, outcome), held]), signal);
+      await untilAborted(Promise.race([this.#act(command, context, outcome), dialogOpened]), signal);
     } catch (thrown) {
-      const error = over.signal.aborted ? await this.#timedOut(timeoutMs) : this.#explained(thrown);
+      const error = done.signal.aborted ? await this.#timedOut(timeoutMs) : this.#toToolError(thrown);
       outcome.failure = {
         code: error.code,
         message: error.message,
@@ -68,13 +68,13 @@ export class PageController {
       };
     } finally {
       clearTimeout(timer);
-      over.abort();
-      if (!cancelled.aborted) this.#dialogs.holds = canAnswer;
+      done.abort();
+      if (!cancelled.aborted) this.#dialogs.keepsPending = canAnswer;
     }
 
     const url = this.#tabs.all.at(-1)?.page.url().slice(0, MAX_URL_CHARS) ?? "";
 
-    // A page that a dialog holds cannot be asked for its title.
+    // A page that a dialog is blocking cannot report its title.
     const title = outcome.title ?? (url === this.#lastSeen.url ? this.#lastSeen.title : "");
     this.#lastSeen = { url, title };
     return { ...outcome, url, title, answered: this.#dialogs.takeAnswered(), pending: this.#dialogs.pending };
@@ -87,17 +87,17 @@ export class PageController {
     outcome: Partial<CommandResult>,
   ): Promise<void> {
     const { dialogs, tabs, signal } = context;
-    const isHeld = () => dialogs.pending.length > 0;
+    const hasPendingDialog = () => dialogs.pending.length > 0;
 
     if (!(action in KEEPS_DIALOG)) {
-      dialogs.holds = false;
+      dialogs.keepsPending = false;
       await dialogs.dismissAll();
     }
-    if (action === "readTree" && isHeld()) return;
+    if (action === "readTree" && hasPendingDialog()) return;
 
-    // A page that is being left has no say, even one that asks again and again.
+    // A page cannot block navigation away from it, even by opening one dialog after another.
     if (action === "navigate") await tabs.closeStuck(STUCK_MS);
-    if (action in INTERACTIONS) dialogs.holds = canAnswer;
+    if (action in INTERACTIONS) dialogs.keepsPending = canAnswer;
 
     using watcher = action in INTERACTIONS ? new NavigationWatcher(this.#context, tabs) : undefined;
     try {
@@ -106,12 +106,12 @@ export class PageController {
     } catch (error) {
       if (!/net::ERR_/.test(playwrightReason(error))) throw error;
 
-      // The browser's error page is yet to come, and would interrupt the next navigation.
+      // Wait for the browser's error page, which would otherwise interrupt the next navigation.
       await watcher?.settled(context);
       throw error;
     }
 
-    if (isHeld()) return;
+    if (hasPendingDialog()) return;
     await watcher?.settled(context);
 
     const title = await tabs.all.at(-1)?.page.mainFrame().title().catch(() => "");
@@ -119,18 +119,19 @@ export class PageController {
   }
 
   async #timedOut(timeoutMs: number): Promise<ToolError> {
-    const late = `The page did not respond in ${timeoutMs / 1000} s`;
+    const summary = `The page did not respond in ${timeoutMs / 1000} s`;
 
     if (await this.#tabs.closeStuck(STUCK_MS)) {
-      return new ToolError("timeout", noPageError(`${late}, and was closed, as a script of its never ends.`).message);
+      const { message } = noPageError(`${summary}, and was closed, as a script of its never ends.`);
+      return new ToolError("timeout", message);
     }
     return new ToolError(
       "timeout",
-      `${late}. Call browser_snapshot to see it as it is, or raise browser.command_timeout.`,
+      `${summary}. Call browser_snapshot to see it as it is, or raise browser.command_timeout.`,
     );
   }
 
-  #explained(thrown: unknown): ToolError {
+  #toToolError(thrown: unknown): ToolError {
     if (thrown instanceof ToolError) return thrown;
 
     const reason = playwrightReason(thrown);

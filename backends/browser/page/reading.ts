@@ -6,7 +6,7 @@ import { drawMarks, htmlOf, imagesOf, pageSize, removeMarks, viewSize } from "./
 const MAX_HTML_CHARS = 10 * MIB;
 const MAX_IMAGES = 500;
 
-/** Chromium draws nothing sound beyond this. */
+/** Chromium does not render correctly beyond this size. */
 const MAX_PIXELS = { width: 4096, height: 16_384 };
 
 /** A box in the viewport, to be drawn with a number. */
@@ -35,7 +35,7 @@ export async function viewport({ tabs }: ActionContext): Promise<Omit<Mark, "lab
   return { x: 0, y: 0, ...await tabs.current.page.evaluate(viewSize) };
 }
 
-/** Gives base64. */
+/** Returns the image in base64. */
 export async function screenshot(
   { tabs, signal }: ActionContext,
   { fullPage, type, marks = [] }: { fullPage: boolean; type: "png" | "jpeg"; marks?: Mark[] },

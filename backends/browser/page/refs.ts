@@ -4,14 +4,14 @@ import type { Tab } from "./tabs.ts";
 
 /** An element of a snapshot. */
 export interface Target {
-  /** The ref as the caller knows it. */
+  /** The ref that the caller sees. */
   name: string;
-  /** Playwright's, which only the document that it came from knows. */
+  /** Playwright's ref, which is valid only in the document that it came from. */
   ref: string;
   tab: number;
 }
 
-export function staleRefError(name: string): ToolError {
+function staleRefError(name: string): ToolError {
   return new ToolError(
     "not_found",
     `The ref ${name} is stale: its element is no longer on the page. Call browser_snapshot for fresh refs.`,
@@ -27,14 +27,16 @@ export async function locate({ id, page }: Tab, { name, ref, tab }: Target): Pro
 }
 
 /**
- * The refs of a scope's latest snapshot. Playwright's own start again in each tab and frame; these are never given
- * out twice, so an old one cannot come to mean another element.
+ * The refs of a scope's latest snapshot. Playwright's own refs restart in each tab and frame. These are never reused,
+ * so an old ref cannot point to a different element.
  */
 export class Refs {
   #count = 0;
   #byIdentity = new Map<string, Target>();
 
-  /** Begins a snapshot, and gives the function that names its elements. One that is still there keeps its name. */
+  /**
+   * Starts a snapshot, and returns the function that names its elements. An element that is still there keeps its name.
+   */
   renew(tab: number): (ref: string, document?: string) => string {
     const earlier = this.#byIdentity;
     const current = this.#byIdentity = new Map<string, Target>();

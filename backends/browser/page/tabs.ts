@@ -1,6 +1,6 @@
 import type { BrowserContext, CDPSession, Page } from "playwright-core";
+import { settlesWithin } from "../../../runtime/lib/async.ts";
 import type { ToolError } from "../../../runtime/lib/errors.ts";
-import { resultWithin } from "../result_within.ts";
 import { noPageError } from "./errors.ts";
 
 const MAX_TABS = 10;
@@ -11,15 +11,15 @@ export interface Tab {
   cdp: Promise<CDPSession>;
 }
 
-/** A context's open tabs. The tools work in the newest, so a popup is followed, and its opener is back when it closes. */
+/** A context's open tabs. Tools act on the newest, so they follow a popup, and return to its opener when it closes. */
 export class Tabs {
-  /** Told when a page asks for a new window, which is well before that is a tab. */
+  /** Called when a page requests a new window, which is well before the tab exists. */
   onWindowOpen?: () => void;
 
   readonly #context: BrowserContext;
   #open: Tab[] = [];
   #count = 0;
-  #lostAll?: ToolError;
+  #noTabsError?: ToolError;
 
   constructor(context: BrowserContext) {
     this.#context = context;
@@ -35,13 +35,13 @@ export class Tabs {
     const tab = this.#open.at(-1);
 
     // Playwright MCP opens a blank tab whenever there is none.
-    if (!tab || (this.#lostAll && tab.page.url() === "about:blank")) throw this.#lostAll ?? noPageError();
+    if (!tab || (this.#noTabsError && tab.page.url() === "about:blank")) throw this.#noTabsError ?? noPageError();
     return tab;
   }
 
   async currentOrNew(): Promise<Tab> {
     if (this.#open.length === 0) await this.#context.newPage();
-    this.#lostAll = undefined;
+    this.#noTabsError = undefined;
 
     await this.current.cdp;
     return this.current;
@@ -49,18 +49,18 @@ export class Tabs {
 
   async close(tab: Tab, why?: string): Promise<void> {
     this.#remove(tab, why);
-    await resultWithin(3000, tab.page.close().catch(() => {}));
+    await settlesWithin(tab.page.close(), 3000);
   }
 
-  /** Stops whatever is loading, and closes the tabs whose scripts never yield. Says whether there were any. */
+  /** Stops all loading, and closes the tabs whose scripts never yield. Returns whether it closed any. */
   async closeStuck(timeoutMs: number): Promise<boolean> {
     const stuck = await Promise.all(this.#open.map(async (tab) => {
-      const asking = tab.cdp.then(async (cdp) => {
-        // While a navigation waits for its server, the page is asked nothing.
+      const ping = tab.cdp.then(async (cdp) => {
+        // A page does not respond while a navigation is waiting for its server.
         await cdp.send("Page.stopLoading").catch(() => {});
         await cdp.send("Runtime.evaluate", { expression: "0" });
       });
-      if (await resultWithin(timeoutMs, asking.catch(() => {}).then(() => true))) return false;
+      if (await settlesWithin(ping, timeoutMs)) return false;
 
       await this.close(tab, "The page stopped responding, and was closed.");
       return true;
@@ -92,6 +92,6 @@ export class Tabs {
     if (!this.#open.includes(tab)) return;
 
     this.#open = this.#open.filter((other) => other !== tab);
-    if (this.#open.length === 0) this.#lostAll = noPageError(why);
+    if (this.#open.length === 0) this.#noTabsError = noPageError(why);
   }
 }

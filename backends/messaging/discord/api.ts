@@ -6,12 +6,13 @@ import { Locks } from "../../../runtime/lib/locks.ts";
 import { sentence } from "../../http/failure_text.ts";
 import { HostedService, parseBody, ServiceError, type ServiceRequest } from "../../http/hosted_service.ts";
 
-const PATIENCE_SECONDS = 30;
+/** A request that would have to wait longer for its quota is sent anyway, and its 429 goes to the caller. */
+const MAX_WAIT_SECONDS = 30;
 
 const rateLimited = z.object({ retry_after: z.number().nonnegative() });
 const fieldErrors = z.object({ _errors: z.array(z.object({ message: z.string() })) });
 
-/** By Discord's own error code. */
+/** Hints, by Discord's error code. */
 const ADVICE: Readonly<Record<number, string>> = {
   10003: "Check the channel's id.",
   10004: "Check the server's id, and that the bot has been invited there.",
@@ -21,14 +22,14 @@ const ADVICE: Readonly<Record<number, string>> = {
 };
 
 export interface DiscordRequest extends Omit<ServiceRequest, "writes"> {
-  /** What the bot must have been given, as in "The bot needs the Manage Roles permission". A 403 does not say. */
+  /** Completes "The bot needs …", as in "the Manage Roles permission". Discord's 403 does not say what is missing. */
   requires?: string;
 }
 
-/** Discord's REST API, as a bot. Nothing is sent again but what Discord has turned away with a 429. */
+/** Discord's REST API, as a bot. A request is retried only after a 429. */
 export class DiscordApi {
   readonly #service: HostedService;
-  readonly #limits = new RateLimits(PATIENCE_SECONDS);
+  readonly #limits = new RateLimits();
 
   constructor({ DISCORD_BOT_TOKEN: token = "", DISCORD_BASE_URL: baseUrl }: Environment) {
     this.#service = new HostedService({
@@ -40,7 +41,7 @@ export class DiscordApi {
         // Discord blocks a user agent of another form.
         "user-agent": "DiscordBot (talaria, 1)",
       },
-      maxRetryWaitSeconds: PATIENCE_SECONDS,
+      maxRetryWaitSeconds: MAX_WAIT_SECONDS,
       waitIn: (body) => rateLimited.safeParse(body).data?.retry_after,
     });
   }
@@ -54,7 +55,7 @@ export class DiscordApi {
     const send = () => this.#service.send({ ...request, method, writes: isWrite(request) });
 
     try {
-      return await this.#limits.inTurn(method, path, send, signal);
+      return await this.#limits.schedule(method, path, send, signal);
     } catch (error) {
       throw error instanceof ServiceError ? withAdvice(error, requires) : error;
     }
@@ -65,70 +66,64 @@ function isWrite({ method = "GET" }: DiscordRequest): boolean {
   return method !== "GET";
 }
 
-function withAdvice(refusal: ServiceError, requires: string): ServiceError {
-  const { code, status, body, message } = refusal;
-  if (!isRecord(body)) return refusal;
+function withAdvice(error: ServiceError, requires: string): ServiceError {
+  const { code, status, body, message } = error;
+  if (!isRecord(body)) return error;
 
   const advice = ADVICE[Number(body.code)];
   if (status === 403) {
-    const said = `Discord answered 403: ${sentence(String(body.message ?? "Forbidden"))}`;
-    return new ServiceError(code, `${said} ${advice ?? `The bot requires ${requires}.`}`, status, body);
+    const summary = `Discord answered 403: ${sentence(String(body.message ?? "Forbidden"))}`;
+    return new ServiceError(code, `${summary} ${advice ?? `The bot needs ${requires}.`}`, status, body);
   }
 
-  const more = advice ?? complaintsIn(body.errors)[0];
-  return more ? new ServiceError(code, `${message} ${more}`, status, body) : refusal;
+  const more = advice ?? fieldErrorsIn(body.errors)[0];
+  return more ? new ServiceError(code, `${message} ${more}`, status, body) : error;
 }
 
 /** "Invalid Form Body" comes with a tree of the fields at fault. */
-function complaintsIn(tree: unknown, path: string[] = []): string[] {
+function fieldErrorsIn(tree: unknown, path: string[] = []): string[] {
   const leaf = fieldErrors.safeParse(tree).data;
   if (leaf) return leaf._errors.map(({ message }) => sentence([path.join("."), message].filter(Boolean).join(": ")));
 
-  return isRecord(tree) ? Object.entries(tree).flatMap(([name, branch]) => complaintsIn(branch, [...path, name])) : [];
+  return isRecord(tree) ? Object.entries(tree).flatMap(([name, branch]) => fieldErrorsIn(branch, [...path, name])) : [];
 }
 
 /**
- * Keeps within the limits that Discord announces, as it bans clients that collect 429s. The requests of one route take
- * turns, and once the route's allowance is spent the next one waits for its renewal.
+ * Obeys the rate limits that Discord announces, because it bans clients that get many 429s. The requests of one route
+ * run one at a time, and once the route's quota is used up, the next one waits for the reset.
  */
-export class RateLimits {
-  readonly #maxRetryWaitSeconds: number;
-  readonly #turns = new Locks();
-  readonly #renewals = new Map<string, number>();
+class RateLimits {
+  readonly #locks = new Locks();
+  readonly #resets = new Map<string, number>();
 
-  /** A longer wait than `maxRetryWaitSeconds` is not sat out: the request goes ahead, and its 429 tells the caller. */
-  constructor(maxRetryWaitSeconds: number) {
-    this.#maxRetryWaitSeconds = maxRetryWaitSeconds;
-  }
-
-  inTurn<Answer extends { headers: Headers }>(
+  schedule<Answer extends { headers: Headers }>(
     method: string,
     path: string,
     send: () => Promise<Answer>,
     signal: AbortSignal,
   ): Promise<Answer> {
-    // Each channel and server has its own allowance, which the messages and members in it share.
+    // Each channel and server has its own quota, which the messages and members in it share.
     const route = `${method} ${path.replace(/(?<!^\/(channels|guilds))\/\d+/g, "")}`;
 
-    return this.#turns.hold([route], signal, async () => {
-      const wait = (this.#renewals.get(route) ?? 0) - performance.now();
+    return this.#locks.hold([route], signal, async () => {
+      const wait = (this.#resets.get(route) ?? 0) - performance.now();
       if (wait > 0) await sleep(Math.ceil(wait), undefined, { signal });
 
       const answer = await send();
-      this.#note(route, answer.headers);
+      this.#recordReset(route, answer.headers);
       return answer;
     });
   }
 
-  #note(route: string, headers: Headers): void {
+  #recordReset(route: string, headers: Headers): void {
     const now = performance.now();
-    for (const [other, renewal] of this.#renewals) {
-      if (renewal <= now) this.#renewals.delete(other);
+    for (const [other, reset] of this.#resets) {
+      if (reset <= now) this.#resets.delete(other);
     }
 
     const seconds = Number(headers.get("x-ratelimit-reset-after"));
-    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= this.#maxRetryWaitSeconds) {
-      this.#renewals.set(route, now + seconds * 1000);
+    if (headers.get("x-ratelimit-remaining") === "0" && seconds <= MAX_WAIT_SECONDS) {
+      this.#resets.set(route, now + seconds * 1000);
     }
   }
 }

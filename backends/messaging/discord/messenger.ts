@@ -21,27 +21,27 @@ const MAX_FILES = 10;
 /** A request may have 25 MiB, text and headers included. A server may allow less for one file. */
 const MAX_BYTES = 24 * MIB;
 
-/** Sends as a Discord bot. A thread is a channel there, so the receipt of a letter to one has the thread's id. */
+/** Sends as a Discord bot. A thread is a channel in Discord, so the receipt for a thread has the thread's id. */
 export function discordMessenger(env: Environment): Messenger {
   const api = new DiscordApi(env);
 
-  // Discord announces its rates in each answer, and `api` keeps to them.
+  // Discord announces its rate limits in each response, and `api` obeys them.
   const queue = new SendQueue([]);
 
   return {
     chats: (signal) => namedChannels(api, signal),
 
-    async send({ chat, thread }, letter, signal) {
+    async send({ chat, thread }, outgoing, signal) {
       if (!chat) throw new ToolError("invalid_arguments", "Name a Discord channel, by its id or #name.");
       if (thread !== undefined && !snowflake.safeParse(thread).success) {
         throw new ToolError("invalid_arguments", "The id of a Discord thread is all digits.");
       }
-      checkAttachments("Discord", letter.attachments, { maxBytes: MAX_BYTES, minBytes: 0 });
+      checkAttachments("Discord", outgoing.attachments, { maxBytes: MAX_BYTES, minBytes: 0 });
 
-      const title = titleOf(letter);
+      const title = titleOf(outgoing);
       let channelId = thread ?? await findChannel(api, chat, signal);
 
-      const parts = messagesOf(letter).map((message) => async () => {
+      const parts = messagesOf(outgoing).map((message) => async () => {
         const posted = await post(api, { channelId, title }, message, signal);
         channelId = posted.channelId;
         return posted.id;
@@ -53,7 +53,7 @@ export function discordMessenger(env: Environment): Messenger {
 }
 
 /** The first files go with the end of the text. */
-function messagesOf({ text, attachments }: OutgoingMessage): Message[] {
+function messagesOf({ text, attachments }: OutgoingMessage): DiscordMessage[] {
   const texts = splitMessage(text, MAX_CHARS, (part) => escapeMarkdown(part).length).map(escapeMarkdown);
   const [first = [], ...others] = batchesOf(attachments);
 
@@ -77,7 +77,7 @@ function batchesOf(files: readonly Attachment[]): Attachment[][] {
   return batches;
 }
 
-/** What a forum would call the letter. */
+/** The title to use if the message becomes a forum post. */
 function titleOf({ subject, text, attachments }: OutgoingMessage): string {
   const [line = ""] = (subject?.trim() || text.trim() || attachments[0]?.name || "").split("\n", 1);
   return splitMessage(line.slice(0, 2 * MAX_TITLE_CHARS), MAX_TITLE_CHARS)[0]?.trim() ?? "Message";
@@ -86,15 +86,15 @@ function titleOf({ subject, text, attachments }: OutgoingMessage): string {
 const MAX_GUILDS = 200;
 
 /** Discord allows a bot 50 requests a second in all. */
-const AT_ONCE = 4;
+const CONCURRENCY = 4;
 
 const WRITABLE = ["text", "announcement", "forum", "media"];
 
 /** The channels that take messages, named as `Server/#channel`. */
-export async function namedChannels(api: DiscordApi, signal: AbortSignal): Promise<{ id: string; name: string }[]> {
+async function namedChannels(api: DiscordApi, signal: AbortSignal): Promise<{ id: string; name: string }[]> {
   const guilds = await listGuilds(api, { limit: MAX_GUILDS }, signal);
 
-  const lists = await pLimit(AT_ONCE).map(guilds, async (guild) => {
+  const lists = await pLimit(CONCURRENCY).map(guilds, async (guild) => {
     const channels = (await listChannels(api, guild.id, signal)).filter(({ type }) => WRITABLE.includes(type));
     return channels.map(({ id, name }) => ({ id, name: `${guild.name}/#${name}` }));
   });
@@ -102,7 +102,7 @@ export async function namedChannels(api: DiscordApi, signal: AbortSignal): Promi
 }
 
 /** The id of a channel that is given by its id, as `#channel` or as `Server/#channel`. The `#` may be left out. */
-export async function findChannel(api: DiscordApi, given: string, signal: AbortSignal): Promise<string> {
+async function findChannel(api: DiscordApi, given: string, signal: AbortSignal): Promise<string> {
   if (/^\d{1,20}$/.test(given)) return given;
 
   const wanted = given.toLowerCase().replace(/#?([^/]*)$/, "#$1");
@@ -122,7 +122,7 @@ export async function findChannel(api: DiscordApi, given: string, signal: AbortS
   throw new ToolError("not_found", `The bot sees no Discord channel ${given}. ${advice}`);
 }
 
-/** Discord's codes for a message to a channel that takes none. */
+/** Discord's error codes for a channel that accepts no messages. */
 const TAKES_NO_MESSAGES = [40058, 50008];
 
 const SEND_PERMISSIONS = "the View Channel and Send Messages permissions there " +
@@ -131,17 +131,17 @@ const SEND_PERMISSIONS = "the View Channel and Send Messages permissions there "
 const created = z.object({ id: snowflake });
 
 /** One message, within Discord's limits. */
-export interface Message {
+interface DiscordMessage {
   /** Markdown. */
   content: string;
   files: readonly Attachment[];
 }
 
-/** Posts a message that notifies nobody. In a forum it starts a post named `title`, which is where it then stands. */
-export async function post(
+/** Posts a message that notifies nobody. In a forum it starts a post named `title`, and returns that post's channel. */
+async function post(
   api: DiscordApi,
   { channelId, title }: { channelId: string; title: string },
-  { content, files }: Message,
+  { content, files }: DiscordMessage,
   signal: AbortSignal,
 ): Promise<{ channelId: string; id: string }> {
   const path = `/channels/${channelId}`;
@@ -160,7 +160,7 @@ export async function post(
     if (!takesNoMessages(error)) throw error;
     if (!["forum", "media"].includes((await api.json({ path, signal }, channel)).type)) throw error;
 
-    // A post and its first message have one id.
+    // A forum post and its first message have the same id.
     const { id } = await create("threads", { name: title, message });
     return { channelId: id, id };
   }
@@ -190,12 +190,12 @@ const AT_LINE_START = /[>#-](?<=^[ \t]*.)|\.(?=\s)(?<=^[ \t]*\d+\.)/;
 
 const TOKEN = new RegExp([LINK, ANYWHERE, AT_LINE_START].map(({ source }) => source).join("|"), "gm");
 
-/** Text that Discord shows as it was written. */
+/** Escapes text so that Discord shows it as written. */
 export function escapeMarkdown(text: string): string {
   return text.replace(TOKEN, (token, link?: string, bracketAfter?: string) => {
     if (link === undefined) return `\\${token}`;
 
-    // A bare link would take in that bracket, or its backslash. Discord does not show the pair that ends it here.
+    // A bare link would absorb the following bracket or its backslash. Discord hides the `<>` around a link.
     return bracketAfter ? `<${link}>` : link;
   });
 }

@@ -9,8 +9,8 @@ const KEY_ADVICE = "Check SLACK_BOT_TOKEN.";
 const READING_METHOD = /\.(list|info|history|replies|members|getUploadURLExternal)$/;
 const BAD_TOKEN = /^(invalid_auth|not_authed|account_inactive|token_(revoked|expired)|not_allowed_token_type)$/;
 
-/** Slack documents that part of the work may have been done before these. */
-const MIDWAY = /^(internal|fatal)_error$/;
+/** Slack documents that a request may have been partly carried out before these errors. */
+const PARTIAL_FAILURE = /^(internal|fatal)_error$/;
 
 const ADVICE: Readonly<Record<string, [ErrorCode, string]>> = {
   not_in_channel: ["unavailable", "Add the bot to the channel, with /invite there."],
@@ -26,7 +26,7 @@ const envelope = z.looseObject({ ok: z.boolean(), error: z.string().optional(), 
 
 export type SlackArguments = Record<string, string | number | boolean | undefined>;
 
-/** Slack's Web API, as a bot. Nothing is sent again but what Slack has turned away with a 429. */
+/** Slack's Web API, as a bot. A request is retried only after a 429. */
 export class SlackApi {
   readonly baseUrl: string;
   readonly #service: HostedService;
@@ -57,7 +57,7 @@ export class SlackApi {
     const writes = !READING_METHOD.test(method);
     const answer = await this.#service.json({ path: `/${method}`, body, writes, signal }, envelope);
 
-    if (!answer.ok) throw refusalOf(answer, writes);
+    if (!answer.ok) throw toToolError(answer, writes);
     return this.#service.parse(schema, answer, { writes });
   }
 }
@@ -67,8 +67,8 @@ export function slackErrorIn(thrown: unknown): string | undefined {
   return thrown instanceof ServiceError ? envelope.safeParse(thrown.body).data?.error : undefined;
 }
 
-/** Slack refuses with a status of 200. */
-function refusalOf(answer: z.output<typeof envelope>, writes: boolean): ToolError {
+/** Slack reports errors with status 200. */
+function toToolError(answer: z.output<typeof envelope>, writes: boolean): ToolError {
   const { error = "unknown_error", needed = "that this needs" } = answer;
   const as = (code: ErrorCode, advice = "") =>
     new ServiceError(code, `Slack answered: ${sentence(error)} ${advice}`.trim(), 200, answer);
@@ -77,7 +77,7 @@ function refusalOf(answer: z.output<typeof envelope>, writes: boolean): ToolErro
   if (error === "missing_scope") {
     return as("unavailable", `Give the app the scope ${needed.replaceAll(",", " or ")}, and install it again.`);
   }
-  if (writes && MIDWAY.test(error)) return as("outcome_unknown", "It may have done it all the same.");
+  if (writes && PARTIAL_FAILURE.test(error)) return as("outcome_unknown", "It may have done it all the same.");
   if (Object.hasOwn(ADVICE, error)) return as(...ADVICE[error]!);
   return as(error.endsWith("_not_found") ? "not_found" : "failed");
 }
@@ -96,7 +96,9 @@ export interface Listing<Item> {
   page: z.ZodType<Item[]>;
   limit: number;
   cursor?: string;
-  /** `page` keeps few of its items, so whole pages are read. One that yields too many is read again by halves. */
+  /**
+   * Set if `page` filters its items. Full pages are then requested, and halved if one yields more than `limit` allows.
+   */
   isFiltered?: boolean;
   /** Ends the reading early, after a page that has such an item. */
   until?(item: Item): boolean;
@@ -106,11 +108,11 @@ export interface Pages<Item> {
   items: Item[];
   /** Where the rest starts, if there is more. */
   cursor?: string;
-  /** The rate limit that cut the reading short. */
+  /** The rate-limit error that ended the listing early. */
   interruption?: ToolError;
 }
 
-/** Follows a method's cursors. It never takes part of a page, so the last cursor skips nothing. */
+/** Follows a method's cursors. It never keeps only part of a page, so resuming from the last cursor skips nothing. */
 export async function readPages<Item>(
   api: SlackApi,
   listing: Listing<Item>,

@@ -19,7 +19,7 @@ export const channel = z.object({
 
 type Channel = z.output<typeof channel>;
 
-/** The channels in use that the bot can see. An app without the scope `groups:read` gets the public ones. */
+/** The unarchived channels that the bot can see. An app without the scope `groups:read` gets only the public ones. */
 export async function listChannels(
   api: SlackApi,
   range: Pick<Listing<Channel>, "limit" | "cursor" | "until">,

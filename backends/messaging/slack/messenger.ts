@@ -19,12 +19,12 @@ const MAX_CHATS = 1000;
 /** One message a second in a channel, with short bursts. */
 const RATE = { count: 5, seconds: 5 };
 
-const AS_WRITTEN = { mrkdwn: false, parse: "none", link_names: false };
+const NO_FORMATTING = { mrkdwn: false, parse: "none", link_names: false };
 
 const posted = z.object({ channel: z.string(), ts: z.string() });
 const opened = z.object({ channel: z.object({ id: z.string() }) });
 
-/** Sends as a Slack bot. A text's id is its `ts`. Slack gives none for a file's message, so the file's id stands in. */
+/** Sends as a Slack bot. A text's id is its `ts`. Slack gives none for a file's message, so the file's id is used. */
 export function slackMessenger(env: Environment): Messenger {
   const api = new SlackApi(env);
   const queue = new SendQueue([RATE]);
@@ -50,7 +50,7 @@ export function slackMessenger(env: Environment): Messenger {
       }
 
       const postText = (text: string): Part => async () => {
-        const args = { channel, thread_ts, text: escapeEntities(text), ...AS_WRITTEN };
+        const args = { channel, thread_ts, text: escapeEntities(text), ...NO_FORMATTING };
         const answer = await api.call("chat.postMessage", args, posted, signal);
 
         channel = answer.channel;
@@ -63,7 +63,7 @@ export function slackMessenger(env: Environment): Messenger {
         return id;
       };
 
-      // Files are uploaded before anything shows, so that a missing scope leaves no half of a letter.
+      // Files are uploaded before anything is posted, so that a missing scope does not leave half a message.
       const parts = splitMessage(text, MAX_CHARS, (part) => escapeEntities(part).length).map(postText);
       for (const file of attachments) parts.push(shareFile(await uploadFile(api, file, signal), file.name));
 
@@ -73,16 +73,16 @@ export function slackMessenger(env: Environment): Messenger {
   };
 }
 
-const TIMEOUT_SECONDS = 300;
+const UPLOAD_TIMEOUT_SECONDS = 300;
 
 const ticket = z.object({ upload_url: z.url(), file_id: z.string() });
 
 /** Uploads a file, and gives its id. Nobody sees it until `files.completeUploadExternal` shares it. */
-export async function uploadFile(api: SlackApi, { name, bytes }: Attachment, signal: AbortSignal): Promise<string> {
+async function uploadFile(api: SlackApi, { name, bytes }: Attachment, signal: AbortSignal): Promise<string> {
   const args = { filename: name, length: bytes.length };
   const { upload_url, file_id } = await api.call("files.getUploadURLExternal", args, ticket, signal);
 
-  // The answer chose the address, so it gets no token, and may be private only if it is the API's own.
+  // The URL comes from a response, so it gets no token, and may be a private address only on the API's own host.
   const guard = new UrlGuard({ allow_private_urls: [new URL(api.baseUrl).host] });
   const failure = (reason: string) =>
     new ToolError("failed", `Slack did not take ${name}. ${reason} Nothing was sent.`);
@@ -94,7 +94,7 @@ export async function uploadFile(api: SlackApi, { name, bytes }: Attachment, sig
     body: bytes,
     followRedirects: false,
     maxBytes: MIB,
-    timeoutSeconds: TIMEOUT_SECONDS,
+    timeoutSeconds: UPLOAD_TIMEOUT_SECONDS,
     signal,
   }).catch((cause) => {
     signal.throwIfAborted();

@@ -8,14 +8,14 @@ import { splitMessage } from "../split_message.ts";
 import { MAX_CHARS, TelegramBot } from "./messenger.ts";
 
 const POLL_SECONDS = 30;
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 30_000;
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 30_000;
 
 const user = z.object({ id: z.number(), first_name: z.string().optional(), username: z.string().optional() });
 const message = z.object({ from: user, chat: z.object({ type: z.literal("private") }), text: z.string().optional() });
 const press = z.object({ id: z.string(), from: user, data: z.string() });
 
-/** An update of a shape that is not known must not hold up those behind it. */
+/** An update of an unknown shape must not block the updates after it. */
 const update = z.object({
   update_id: z.number(),
   message: message.optional().catch(undefined),
@@ -49,7 +49,7 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
 
     say,
     async insist(account, text, signal) {
-      for (const part of splitMessage(text, MAX_CHARS)) await untilTaken(() => say(account, part, signal), signal);
+      for (const part of splitMessage(text, MAX_CHARS)) await retryUntilSent(() => say(account, part, signal), signal);
     },
 
     sendFile: (account, name, text, signal) =>
@@ -71,14 +71,15 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
   };
 }
 
-async function untilTaken(send: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
-  for (let pause = FIRST_PAUSE_MS;; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+async function retryUntilSent(send: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
+  for (let backoff = FIRST_BACKOFF_MS;; backoff = Math.min(2 * backoff, MAX_BACKOFF_MS)) {
     try {
       return void await send();
     } catch (error) {
-      // These are about the message or its reader, who may have blocked the bot. Any other failure can pass.
+      // These statuses are about the message or its recipient, who may have blocked the bot. Other errors are
+      // transient.
       if (error instanceof ServiceError && [400, 403].includes(error.status)) throw error;
-      await sleep(pause, undefined, { signal });
+      await sleep(backoff, undefined, { signal });
     }
   }
 }

@@ -51,7 +51,8 @@ function upload(to: object, file: Attachment): [method: string, form: FormData] 
 const floodWait = z.object({ parameters: z.object({ retry_after: z.number() }) });
 
 const KEY_ADVICE = "Check TELEGRAM_BOT_TOKEN, and that the chat has started the bot.";
-const ONE_READER = "A bot has one reader. Stop the other program or delete its webhook, or set server.telegram: false.";
+const CONFLICT_ADVICE =
+  "A bot has one reader. Stop the other program or delete its webhook, or set server.telegram: false.";
 
 /** Telegram's Bot API. */
 export class TelegramBot {
@@ -77,15 +78,15 @@ export class TelegramBot {
     const content = parameters instanceof FormData ? { body: parameters } : { json: parameters };
     const request = { path: `/${method}`, ...content, writes: !method.startsWith("get"), signal };
 
-    const answer = await this.#service.json(request, z.object({ ok: z.literal(true), result })).catch(explain);
+    const answer = await this.#service.json(request, z.object({ ok: z.literal(true), result })).catch(rethrowWithHint);
     return answer.result as Result;
   }
 }
 
-/** The token is part of the path, so one of the wrong form gets 404. */
-function explain(error: unknown): never {
+/** Adds a hint to the error. The token is part of the path, so a malformed token gets a 404. */
+function rethrowWithHint(error: unknown): never {
   if (!(error instanceof ServiceError) || ![404, 409].includes(error.status)) throw error;
 
   const { message, status, body } = error;
-  throw new ServiceError("unavailable", `${message} ${status === 404 ? KEY_ADVICE : ONE_READER}`, status, body);
+  throw new ServiceError("unavailable", `${message} ${status === 404 ? KEY_ADVICE : CONFLICT_ADVICE}`, status, body);
 }

@@ -13,18 +13,20 @@ export interface Audio {
   isOpus: boolean;
 }
 
-/** Tells a file's format by its bytes, as neither a name nor a Content-Type is to be trusted. `maker` is for errors. */
-export function identify(file: Uint8Array, maker: string): Audio {
+/**
+ * Detects the format from the bytes, because names and Content-Types are unreliable. `source` is for error messages.
+ */
+export function identify(file: Uint8Array, source: string): Audio {
   const bytes = Buffer.from(file.buffer, file.byteOffset, file.length);
   const format = formatOf(bytes);
 
   if (bytes.length === 0 || (format === "wav" && readWav(bytes)?.samples.length === 0)) {
     throw new ToolError(
       "failed",
-      `${maker} gave no audio. Check that its voice exists and speaks the text's language.`,
+      `${source} gave no audio. Check that its voice exists and speaks the text's language.`,
     );
   }
-  if (!format) throw new ToolError("failed", `What ${maker} gave is not MP3, WAV, Ogg or FLAC audio.`);
+  if (!format) throw new ToolError("failed", `What ${source} gave is not MP3, WAV, Ogg or FLAC audio.`);
 
   return { format, bytes, isOpus: format === "ogg" && isOpus(bytes) };
 }
@@ -38,7 +40,7 @@ function formatOf(bytes: Buffer): AudioFormat | undefined {
   return startsWithFrame(withoutTags(bytes)) ? "mp3" : undefined;
 }
 
-/** The clips as one file, or `undefined` if that would take decoding them. */
+/** Joins the clips into one file. Returns `undefined` if that would require decoding them. */
 export function joinAudio(clips: readonly Audio[]): Audio | undefined {
   const [first] = clips;
   if (!first || clips.some(({ format, isOpus }) => format !== first.format || isOpus !== first.isOpus)) {
@@ -50,7 +52,7 @@ export function joinAudio(clips: readonly Audio[]): Audio | undefined {
 }
 
 function join({ format, isOpus }: Audio, files: Buffer[]): Buffer | undefined {
-  // Even a lone WAV file is rewritten, as one that was streamed has no true length in its header.
+  // Even a single WAV file is rewritten, because a streamed one has the wrong length in its header.
   if (format === "wav") return joinWav(files);
   if (files.length === 1) return files[0];
 

@@ -23,18 +23,18 @@ export async function transcode(
   format: AudioFormat,
   { ffmpeg, signal, ...deps }: SpeechDeps & { ffmpeg: string; signal: AbortSignal },
 ): Promise<Audio> {
-  await using bench = await TempWorkdir.open("ffmpeg", deps);
+  await using workdir = await TempWorkdir.open("ffmpeg", deps);
   const output = `joined.${format}`;
 
-  // Each input's format is named, lest ffmpeg take a provider's bytes for a playlist.
+  // Each input's format is given, so that ffmpeg cannot interpret a provider's bytes as a playlist.
   const inputs: string[] = [];
   for (const [index, clip] of clips.entries()) {
-    inputs.push("-f", clip.format, "-i", await bench.write(`${index}.${clip.format}`, clip.bytes));
+    inputs.push("-f", clip.format, "-i", await workdir.write(`${index}.${clip.format}`, clip.bytes));
   }
 
   const joining = ["-filter_complex", `concat=n=${clips.length}:v=0:a=1`];
   const args = ["-nostdin", "-loglevel", "error", ...inputs, ...joining, ...ENCODING[format], output];
-  await bench.run(ffmpeg, args, { timeoutSeconds: TIMEOUT_SECONDS, hint: "Give shorter text.", signal });
+  await workdir.run(ffmpeg, args, { timeoutSeconds: TIMEOUT_SECONDS, hint: "Give shorter text.", signal });
 
-  return identify(await bench.readAudio(output), "ffmpeg");
+  return identify(await workdir.readAudio(output), "ffmpeg");
 }

@@ -12,7 +12,9 @@ const ID3V1_BYTES = 128;
 /** The mark of an index frame follows the frame's header and side information, so it lies within this many bytes. */
 const INDEX_MARK_WITHIN = 42;
 
-/** Only the frames of each file are kept. A tag would be noise, and an index would give the first part's length. */
+/**
+ * Keeps only each file's audio frames. A tag would play as noise, and an index would give only the first file's length.
+ */
 export function joinMp3(files: readonly Buffer[]): Buffer {
   return Buffer.concat(files.map((file) => withoutIndex(withoutTags(file))));
 }

@@ -24,7 +24,7 @@ const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
 interface Page {
   bytes: Buffer;
   isHeader: boolean;
-  /** Of the packets that end on it; `undefined` if none does. */
+  /** The samples in the packets that end on this page, or `undefined` if none ends here. */
   samples?: number;
 }
 
@@ -33,8 +33,8 @@ export function isOpus(file: Buffer): boolean {
 }
 
 /**
- * One stream with the sound of all the files, since many players stop after the first of a chain. `undefined` if a file
- * is damaged, or they differ in channels.
+ * Joins the files into one stream, because many players stop after the first stream of a chain. Returns `undefined` if
+ * a file is damaged, or the channel counts differ.
  */
 export function joinOpus(files: readonly Buffer[]): Buffer | undefined {
   const streams = files.map(readPages).filter((pages) => pages !== undefined);

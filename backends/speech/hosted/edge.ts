@@ -15,24 +15,24 @@ const BASE_URL = "wss://speech.platform.bing.com/consumer/speech/synthesize/read
 /** The service counts the bytes that it is sent. */
 const MESSAGE_LIMIT = { max: 4096, sizeOf: (text: string) => Buffer.byteLength(escapeXml(text)) };
 
-const IF_REFUSED = "Microsoft may have changed what it asks of clients. Choose another tts.provider, such as a " +
+const REJECTED_HINT = "Microsoft may have changed what it asks of clients. Choose another tts.provider, such as a " +
   "command provider that runs `edge-tts --file {input_path} --write-media {output_path}` (pip install edge-tts).";
 
-/** The service behind the Read Aloud of Microsoft's browser. It needs no key, and promises nothing. */
+/** The service behind Read Aloud in Microsoft Edge. It needs no key, and may change without notice. */
 export const edge: OpenSpeaker = ({ config, env }) => {
   const { edge: settings = {} } = config;
   const baseUrl = env.EDGE_TTS_BASE_URL || BASE_URL;
-  const service = new HostedService({ title: "Edge TTS", baseUrl, keyAdvice: IF_REFUSED });
+  const service = new HostedService({ title: "Edge TTS", baseUrl, keyAdvice: REJECTED_HINT });
 
   const speed = speedWithin(0.5, 2, settings.speed ?? config.speed) ?? 1;
-  let clockError = 0;
+  let clockSkew = 0;
 
   function attempt(messages: string[], signal: AbortSignal): Promise<Uint8Array> {
-    return requestAudio(service, { ...handshake(baseUrl, Date.now() + clockError), messages, signal });
+    return requestAudio(service, { ...handshake(baseUrl, Date.now() + clockSkew), messages, signal });
   }
 
-  /** The handshake holds the time, so a wrong clock is refused. The refusal says what time it is. */
-  async function ask(messages: string[], signal: AbortSignal): Promise<Uint8Array> {
+  /** The handshake includes the time, so a wrong clock gets a 403. This then retries with the server's time. */
+  async function requestWithClockRetry(messages: string[], signal: AbortSignal): Promise<Uint8Array> {
     try {
       return await attempt(messages, signal);
     } catch (error) {
@@ -40,7 +40,7 @@ export const edge: OpenSpeaker = ({ config, env }) => {
       const serverTime = isRefused ? Date.parse(Object(error.body).date) : NaN;
       if (Number.isNaN(serverTime)) throw error;
 
-      clockError = serverTime - Date.now();
+      clockSkew = serverTime - Date.now();
       return await attempt(messages, signal);
     }
   }
@@ -52,12 +52,12 @@ export const edge: OpenSpeaker = ({ config, env }) => {
 
     async *speak(parts, _format, signal) {
       const voice = settings.voice || defaultVoice(parts.join(" "));
-      for (const text of parts) yield await ask(requestMessages(text, voice, speed), signal);
+      for (const text of parts) yield await requestWithClockRetry(requestMessages(text, voice, speed), signal);
     },
   };
 };
 
-/** Hermes' default voice passes over other scripts than Latin in silence. */
+/** Hermes' default voice silently skips text that is not in Latin script. */
 function defaultVoice(text: string): string {
   return /(?![\p{Script=Latin}\p{Script=Common}])\p{L}/u.test(text)
     ? "en-US-EmmaMultilingualNeural"
@@ -77,12 +77,11 @@ interface AudioRequest {
 }
 
 /**
- * Sends the messages on a new connection, and resolves to the audio that comes back. `service` only words the failures.
- * The `body` of a refusal is `{ date }`, the server's time.
- *
- * Deno's own WebSocket would not do: it adds its name to User-Agent, and hides the headers of a refusal.
+ * Sends the messages on a new connection, and resolves to the audio. `service` is used only to build errors. The `body`
+ * of an HTTP error is `{ date }`, the server's time. This uses `ws`, because Deno's WebSocket adds its name to
+ * User-Agent and hides the headers of an error response.
  */
-export async function requestAudio(service: HostedService, request: AudioRequest): Promise<Uint8Array> {
+async function requestAudio(service: HostedService, request: AudioRequest): Promise<Uint8Array> {
   const { url, headers, messages, signal } = request;
   signal.throwIfAborted();
 
@@ -116,31 +115,31 @@ export async function requestAudio(service: HostedService, request: AudioRequest
     }
   });
 
-  const giveUp = () => reject(signal.reason);
-  const late = () => reject(service.unreachable(`The audio did not end in ${TIMEOUT_SECONDS} s`));
-  const timer = setTimeout(late, TIMEOUT_SECONDS * 1000);
-  signal.addEventListener("abort", giveUp);
+  const onAbort = () => reject(signal.reason);
+  const onTimeout = () => reject(service.unreachable(`The audio did not end in ${TIMEOUT_SECONDS} s`));
+  const timer = setTimeout(onTimeout, TIMEOUT_SECONDS * 1000);
+  signal.addEventListener("abort", onAbort);
 
   try {
     return await promise;
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener("abort", giveUp);
+    signal.removeEventListener("abort", onAbort);
     socket.terminate();
   }
 }
 
-/** The same in every copy of the browser, so it is nobody's secret. */
+/** Every copy of Edge uses this token, so it is not a secret. */
 const CLIENT_TOKEN = "6A5AA1D4EAFF4E9FB37E23D68491D6F4";
 const BROWSER_VERSION = "143.0.3650.75";
 
 const SECONDS_FROM_1601_TO_1970 = 11_644_473_600;
-const PROOF_LASTS_SECONDS = 300;
+const TOKEN_WINDOW_SECONDS = 300;
 
 /** The address and headers with which Edge itself would connect at the time `now`, in milliseconds. */
-export function handshake(baseUrl: string, now: number): { url: URL; headers: Record<string, string> } {
+function handshake(baseUrl: string, now: number): { url: URL; headers: Record<string, string> } {
   const seconds = Math.floor(now / 1000) + SECONDS_FROM_1601_TO_1970;
-  const windowsTicks = BigInt(seconds - seconds % PROOF_LASTS_SECONDS) * 10_000_000n;
+  const windowsTicks = BigInt(seconds - seconds % TOKEN_WINDOW_SECONDS) * 10_000_000n;
 
   const url = new URL(`${baseUrl.replace(/^http/, "ws").replace(/\/+$/, "")}/edge/v1`);
   url.search = new URLSearchParams({
@@ -179,12 +178,12 @@ const SPEECH_CONFIG = {
   },
 };
 
-export function escapeXml(text: string): string {
+function escapeXml(text: string): string {
   return text.replace(/[&<>']/g, (character) => ENTITIES[character]!);
 }
 
-/** What to send to have the text spoken. */
-export function requestMessages(text: string, voice: string, speed: number): string[] {
+/** The messages that request speech. Each message has HTTP-style headers and then a body. */
+function requestMessages(text: string, voice: string, speed: number): string[] {
   const name = voice.replace(SHORT_VOICE_NAME, "Microsoft Server Speech Text to Speech Voice ($1, $2)");
   const percent = Math.round((speed - 1) * 100);
   const rate = `${percent < 0 ? "" : "+"}${percent}%`;
@@ -200,7 +199,7 @@ export function requestMessages(text: string, voice: string, speed: number): str
 }
 
 /** A binary message starts with the length of its headers, and a text one has a blank line after them. */
-export function readMessage(data: Buffer, isBinary: boolean): { path: string; body: Buffer } | undefined {
+function readMessage(data: Buffer, isBinary: boolean): { path: string; body: Buffer } | undefined {
   if (data.length < 2) return undefined;
 
   const [start, end] = isBinary ? [2, 2 + data.readUInt16BE(0)] : [0, data.indexOf("\r\n\r\n")];
@@ -210,7 +209,7 @@ export function readMessage(data: Buffer, isBinary: boolean): { path: string; bo
   return path === undefined ? undefined : { path, body: data.subarray(end) };
 }
 
-export function randomId(): string {
+function randomId(): string {
   return crypto.randomUUID().replaceAll("-", "");
 }
 

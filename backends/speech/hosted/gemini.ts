@@ -7,7 +7,7 @@ import { SpeechService } from "./speech_service.ts";
 const RAW_PCM = /^audio\/(l16|pcm)\b/i;
 
 const inlineData = z.object({ mimeType: z.string().nullish(), data: z.string() });
-const answer = z.object({
+const responseSchema = z.object({
   promptFeedback: z.object({ blockReason: z.string().optional() }).optional(),
   candidates: z.array(z.object({
     finishReason: z.string().optional(),
@@ -33,9 +33,9 @@ export const gemini: OpenSpeaker = ({ config: { gemini: settings = {} }, env }, 
 
     speak: partByPart(async (text, _format, signal) => {
       const json = { contents: [{ parts: [{ text }] }], generationConfig };
-      const { promptFeedback, candidates: [candidate] } = await service.json({ path, json, signal }, answer);
+      const { promptFeedback, candidates: [candidate] } = await service.json({ path, json, signal }, responseSchema);
 
-      // Audio may come with such a reason, but then it stops short of the text's end.
+      // With any other reason, there may be audio, but it ends before the text does.
       const reason = promptFeedback?.blockReason ?? candidate?.finishReason ?? "STOP";
       if (reason !== "STOP") {
         const hint = reason === "MAX_TOKENS" ? "Lower tts.gemini.max_text_length." : "Try again, or reword the text.";

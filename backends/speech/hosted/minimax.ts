@@ -4,14 +4,14 @@ import { sentence } from "../../http/failure_text.ts";
 import { characters, type OpenSpeaker, partByPart } from "../speaker.ts";
 import { SpeechService, speedWithin } from "./speech_service.ts";
 
-/** MiniMax refuses with HTTP 200, and one of its own codes. */
+/** MiniMax reports errors with status 200 and one of its own codes. */
 const BAD_KEY = [1004, 2049];
 const TOO_MANY = [1002, 1039];
 
-/** Hermes' setting is the endpoint's whole address, and its variable that of the chat API. */
+/** Matches paths to replace: Hermes' setting holds the full endpoint URL, and its variable the chat API's URL. */
 const KNOWN_PATH = /(\/anthropic|\/v1(\/t2a_v2|\/text_to_speech)?)?\/?(?=$|\?)/;
 
-const answer = z.object({
+const responseSchema = z.object({
   base_resp: z.object({ status_code: z.number(), status_msg: z.string().default("") }),
   data: z.object({ audio: z.string().nullish() }).nullish(),
 });
@@ -48,17 +48,17 @@ export const miniMax: OpenSpeaker = ({ config, env }, key) => {
         },
       };
 
-      const { base_resp, data } = await service.json({ path: "", query, json, signal }, answer);
-      if (base_resp.status_code !== 0) throw refusal(base_resp);
+      const { base_resp, data } = await service.json({ path: "", query, json, signal }, responseSchema);
+      if (base_resp.status_code !== 0) throw toToolError(base_resp);
       return service.decode(data?.audio ?? "", "hex");
     }),
   };
 };
 
-function refusal({ status_code, status_msg }: z.output<typeof answer>["base_resp"]): ToolError {
-  const said = `MiniMax answered ${status_code}: ${sentence(status_msg)}`;
+function toToolError({ status_code, status_msg }: z.output<typeof responseSchema>["base_resp"]): ToolError {
+  const summary = `MiniMax answered ${status_code}: ${sentence(status_msg)}`;
 
-  if (BAD_KEY.includes(status_code)) return new ToolError("unavailable", `${said} Check MINIMAX_API_KEY.`);
-  if (TOO_MANY.includes(status_code)) return new ToolError("limit_exceeded", `${said} Try again later.`);
-  return new ToolError("failed", said);
+  if (BAD_KEY.includes(status_code)) return new ToolError("unavailable", `${summary} Check MINIMAX_API_KEY.`);
+  if (TOO_MANY.includes(status_code)) return new ToolError("limit_exceeded", `${summary} Try again later.`);
+  return new ToolError("failed", summary);
 }

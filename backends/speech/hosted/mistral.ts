@@ -5,7 +5,7 @@ import { SpeechService } from "./speech_service.ts";
 /** "Paul - Neutral". */
 const DEFAULT_VOICE = "c69964a6-ab8b-4f8a-9465-ec0925096ec8";
 
-const answer = z.object({ audio_data: z.string() });
+const responseSchema = z.object({ audio_data: z.string() });
 
 export const mistral: OpenSpeaker = ({ config: { mistral: settings = {} }, env }, key) => {
   const baseUrl = settings.base_url || env.MISTRAL_BASE_URL || "https://api.mistral.ai";
@@ -23,7 +23,7 @@ export const mistral: OpenSpeaker = ({ config: { mistral: settings = {} }, env }
         voice_id: settings.voice_id || DEFAULT_VOICE,
         response_format: format === "ogg" ? "opus" : format,
       };
-      const { audio_data } = await service.json({ path: "/v1/audio/speech", json, signal }, answer);
+      const { audio_data } = await service.json({ path: "/v1/audio/speech", json, signal }, responseSchema);
       return service.decode(audio_data, "base64");
     }),
   };

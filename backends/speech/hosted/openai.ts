@@ -8,14 +8,14 @@ import { SpeechService, speedWithin, TIMEOUT_SECONDS } from "./speech_service.ts
 /** Also the only model that the Tool Gateway serves. */
 const DEFAULT_MODEL = "gpt-4o-mini-tts";
 
-/** The GPT models take 2000 tokens too, which 4096 Chinese characters would pass. */
+/** The GPT models also have a limit of 2000 tokens, which 4096 Chinese characters would exceed. */
 const TOKEN_LIMIT = { max: 4500, sizeOf: (text: string) => Buffer.byteLength(text) };
 
 export const openAi: OpenSpeaker = ({ config, env }, key) => {
   const baseUrl = config.openai?.base_url || env.OPENAI_BASE_URL || "https://api.openai.com/v1";
   const service = new SpeechService("openai", baseUrl, key ? { authorization: `Bearer ${key}` } : {});
 
-  return speakerOn(
+  return openAiSpeaker(
     "OpenAI",
     config.openai?.model || DEFAULT_MODEL,
     config,
@@ -28,7 +28,7 @@ export function openAiGateway({ config, gateway }: SpeechDeps): Speaker {
   const baseUrl = gateway.originOf("openai-audio");
   const service = new HostedService({ title, baseUrl, keyAdvice: ToolGateway.ADVICE, timeoutSeconds: TIMEOUT_SECONDS });
 
-  return speakerOn(title, DEFAULT_MODEL, config, async (json, signal) => {
+  return openAiSpeaker(title, DEFAULT_MODEL, config, async (json, signal) => {
     const headers = {
       authorization: `Bearer ${await gateway.token(signal)}`,
       "x-idempotency-key": crypto.randomUUID(),
@@ -37,7 +37,7 @@ export function openAiGateway({ config, gateway }: SpeechDeps): Speaker {
   });
 }
 
-function speakerOn(
+function openAiSpeaker(
   title: string,
   model: string,
   { openai: settings = {}, speed }: TtsConfig,

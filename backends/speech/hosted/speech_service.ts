@@ -1,7 +1,7 @@
 import { HostedService, ServiceError, type ServiceRequest } from "../../http/hosted_service.ts";
 import { SPEECH_PROVIDERS, type SpeechProviderName } from "../config.ts";
 
-/** A long part is minutes of speech, and some services answer only when all of it is made. */
+/** A long part is minutes of speech, and some services respond only when all of it is ready. */
 export const TIMEOUT_SECONDS = 300;
 
 /** Google and xAI refuse a bad key with 400. */
@@ -18,7 +18,7 @@ export class SpeechService extends HostedService {
     return (await this.send(request)).bytes;
   }
 
-  /** For one whose answer holds it as text. */
+  /** Decodes audio that a response holds as text. */
   decode(audio: string, encoding: "base64" | "hex"): Uint8Array<ArrayBuffer> {
     try {
       return encoding === "hex" ? Uint8Array.fromHex(audio) : Uint8Array.fromBase64(audio);
@@ -36,7 +36,7 @@ export class SpeechService extends HostedService {
   }
 }
 
-/** `tts.speed` serves all providers, so it is brought within the range of each. */
+/** `tts.speed` applies to all providers, so it is clamped to each one's range. */
 export function speedWithin(min: number, max: number, speed: number | undefined): number | undefined {
   return speed === undefined ? undefined : Math.min(max, Math.max(min, speed));
 }

@@ -4,7 +4,7 @@ import { DEFAULT_TIMEOUT_SECONDS, TempWorkdir } from "./temp_workdir.ts";
 
 type Settings = CommandProviderConfig & { command: string };
 
-/** The operator's own shell command. The text reaches it only as a file, and no path of the caller's does at all. */
+/** Speaks with the operator's shell command. The command gets the text only as a file, and never a caller's path. */
 export function commandSpeaker(deps: SpeechDeps, name: string, settings: Settings): Speaker {
   const title = `The speech command "${name}"`;
   const { command, voice = "", model = "", speed = deps.config.speed ?? "" } = settings;
@@ -16,32 +16,32 @@ export function commandSpeaker(deps: SpeechDeps, name: string, settings: Setting
     limits: [characters(settings.max_text_length || 5000)],
 
     speak: partByPart(async (text, format, signal) => {
-      await using bench = await TempWorkdir.open(title, deps);
-      const input = await bench.write("input.txt", text);
+      await using workdir = await TempWorkdir.open(title, deps);
+      const input = await workdir.write("input.txt", text);
       const output = `output.${format}`;
 
       const { script, variables } = fillTemplate(command, {
         input_path: input,
         text_path: input,
-        output_path: bench.pathOf(output),
+        output_path: workdir.pathOf(output),
         format,
         voice: `${voice}`,
         model: `${model}`,
         speed: `${speed}`,
       });
-      await bench.run("/bin/sh", ["-c", script], {
+      await workdir.run("/bin/sh", ["-c", script], {
         timeoutSeconds: settings.timeout ?? settings.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
         hint: `Raise tts.providers.${name}.timeout.`,
         passthrough: settings.env_passthrough,
         variables,
         signal,
       });
-      return await bench.readAudio(output);
+      return await workdir.readAudio(output);
     }),
   };
 }
 
-/** A command that is told the format, or has not declared one, is tried for any. What it writes is checked anyway. */
+/** A command that takes `{format}`, or declares no format, is asked for any. Its output is checked anyway. */
 function formatsOf({ command, output_format, format: declared = output_format }: Settings): Speaker["formats"] {
   if (declared && !command.includes("{format}")) return [declared];
 
@@ -49,16 +49,16 @@ function formatsOf({ command, output_format, format: declared = output_format }:
   return [usual, ...AUDIO_FORMATS.filter((format) => format !== usual)];
 }
 
-/** Text that means itself to a shell, quoted or not, and so even to a second shell that the command starts. */
+/** Text that a shell reads literally whether or not it is quoted, even in a nested shell. */
 const PLAIN = /^[\w./:@%+,-]+$/;
 
 const CLOSERS: Readonly<Record<string, string>> = { "'": "'", '"': '"', "`": "`", "$(": ")", "(": ")" };
 
 /**
- * Fills the `{name}` placeholders of shell text; `{{` and `}}` stand for braces. A value that is not plain never enters
- * the text: it goes in a variable, so that however odd the quoting around it, the shell does not take it for syntax.
+ * Fills the `{name}` placeholders in shell text. `{{` and `}}` are literal braces. A value that is not `PLAIN` is
+ * passed in a variable, so the shell cannot parse it as syntax, whatever the quoting around it.
  */
-export function fillTemplate(
+function fillTemplate(
   template: string,
   values: Readonly<Record<string, string>>,
 ): { script: string; variables: Record<string, string> } {
@@ -77,7 +77,7 @@ export function fillTemplate(
 
       const variable = `TALARIA_TTS_${name.toUpperCase()}`;
       variables[variable] = value;
-      return expansion(variable, closerAwaited(template.slice(0, at)));
+      return expansion(variable, expectedCloser(template.slice(0, at)));
     },
   );
   return { script, variables };
@@ -89,22 +89,22 @@ function expansion(variable: string, closer: string | undefined): string {
 }
 
 /** What would close the innermost quotation or substitution that is open at the end of this text. */
-function closerAwaited(text: string): string | undefined {
-  const awaited: string[] = [];
+function expectedCloser(text: string): string | undefined {
+  const expected: string[] = [];
 
   for (let at = 0; at < text.length; at++) {
-    const inner = awaited.at(-1);
+    const inner = expected.at(-1);
     const token = text.startsWith("$(", at) ? "$(" : text[at]!;
 
-    if (token === inner) awaited.pop();
+    if (token === inner) expected.pop();
     else if (inner === "'") continue;
     else if (token === "\\") at++;
     else if (inner === '"' && token !== "$(" && token !== "`") continue;
     else if (token === "#" && /^\s?$/.test(text[at - 1] ?? "")) at = `${text}\n`.indexOf("\n", at);
     else if (CLOSERS[token]) {
-      awaited.push(CLOSERS[token]);
+      expected.push(CLOSERS[token]);
       at += token.length - 1;
     }
   }
-  return awaited.at(-1);
+  return expected.at(-1);
 }

@@ -3,7 +3,7 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { characters, hostPath, type OpenSpeaker, type SpeechDeps } from "../speaker.ts";
 import { pythonModel } from "./python_model.ts";
 
-/** The model's context holds about 30 s of speech, the reference included, and it drops the rest in silence. */
+/** The model's context holds about 30 s of speech, including the reference, and it silently drops the rest. */
 const MAX_CHARACTERS = 250;
 
 export const neuTts: OpenSpeaker = (deps) => {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { writeAtomically } from "../../../runtime/lib/fs.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import { guardedFetch } from "../../http/guarded_fetch.ts";
@@ -29,19 +30,19 @@ export const piper: OpenSpeaker = (deps) => {
 
     speak: partByPart(async (text, _format, signal) => {
       const model = await piperVoice(deps, signal);
-      await using bench = await TempWorkdir.open("Piper", deps);
+      await using workdir = await TempWorkdir.open("Piper", deps);
 
-      // Piper would take what stands in [[ ]] for phonemes.
-      const input = await bench.write("input.txt", text.replace(/\[(?=\[)/g, "[ "));
+      // Piper would read text in [[ ]] as phonemes.
+      const input = await workdir.write("input.txt", text.replace(/\[(?=\[)/g, "[ "));
       const args = ["--model", model, "--input-file", input, "--output-file", "output.wav", ...options];
 
-      await bench.run(findProgram(program, env) ?? program, args, {
+      await workdir.run(findProgram(program, env) ?? program, args, {
         timeoutSeconds: settings.timeout ?? DEFAULT_TIMEOUT_SECONDS,
         hint: "Raise tts.piper.timeout.",
         variables: { PYTHONUTF8: "1" },
         signal,
       });
-      return await bench.readAudio("output.wav");
+      return await workdir.readAudio("output.wav");
     }),
   };
 };
@@ -54,7 +55,7 @@ const DOWNLOAD_SECONDS = 600;
 const ADVICE = "Set tts.piper.voice to an .onnx file, or to the name of one of Piper's voices.";
 
 /** The path of the voice's model. A voice that is given by name is downloaded on first use. */
-export async function piperVoice(deps: SpeechDeps, signal: AbortSignal): Promise<string> {
+async function piperVoice(deps: SpeechDeps, signal: AbortSignal): Promise<string> {
   const { voice: given, voices_dir } = deps.config.piper ?? {};
   const voice = given || "en_US-lessac-medium";
 
@@ -82,14 +83,6 @@ async function download(url: string, path: string, { guard }: SpeechDeps, signal
     throw new ToolError("unavailable", `The download of ${basename(path)} was answered with ${status}. ${ADVICE}`);
   }
 
-  // A call that runs beside this one must never find half a file.
-  const draft = `${path}.${crypto.randomUUID()}.part`;
   await Deno.mkdir(dirname(path), { recursive: true });
-
-  try {
-    await Deno.writeFile(draft, bytes);
-    await Deno.rename(draft, path);
-  } finally {
-    await Deno.remove(draft).catch(() => {});
-  }
+  await writeAtomically(path, [bytes], { mode: 0o666 });
 }

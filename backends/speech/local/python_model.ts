@@ -9,7 +9,7 @@ import { TempWorkdir } from "./temp_workdir.ts";
 /** Both models speak at this rate. */
 const SAMPLE_RATE = 24_000;
 
-/** For each part. It is long because the first call downloads the model. */
+/** The timeout for each part. It is long because the first call downloads the model. */
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
 const HUB_VARIABLES = ["HF_HOME", "HF_HUB_CACHE", "HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET", "HF_TOKEN"];
@@ -25,15 +25,15 @@ export function pythonModel(engine: "neutts" | "kittentts", options: object, dep
     const python = findProgram(name.includes("/") ? hostPath(name, deps) : name, deps.env);
     if (!python) throw new ToolError("unavailable", `${title} needs Python, and ${name} was not found. ${advice}`);
 
-    await using bench = await TempWorkdir.open(title, deps);
-    const request = await bench.write("request.json", JSON.stringify({ engine, options, parts, advice }));
+    await using workdir = await TempWorkdir.open(title, deps);
+    const request = await workdir.write("request.json", JSON.stringify({ engine, options, parts, advice }));
 
-    await bench.run(python, [await bench.write("speak.py", source), request], {
+    await workdir.run(python, [await workdir.write("speak.py", source), request], {
       timeoutSeconds: timeout * parts.length,
       hint: `Raise tts.${engine}.timeout.`,
       passthrough: HUB_VARIABLES,
       signal,
     });
-    for (const index of parts.keys()) yield wrapPcm(await bench.readAudio(`${index}.pcm`), SAMPLE_RATE);
+    for (const index of parts.keys()) yield wrapPcm(await workdir.readAudio(`${index}.pcm`), SAMPLE_RATE);
   };
 }

@@ -7,18 +7,18 @@ import { commandEnvironment } from "../../machine/shell/command_environment.ts";
 import { checkAudioSize } from "../audio/audio.ts";
 import type { SpeechDeps } from "../speaker.ts";
 
-/** For each part of the text. */
+/** The timeout for each part of the text. */
 export const DEFAULT_TIMEOUT_SECONDS = 120;
 
-const MAX_QUOTED_BYTES = 2000;
+const MAX_OUTPUT_BYTES = 2000;
 
-/** A process that left the group may hold the pipes open for good. */
-const LAST_WORDS_MS = 500;
+/** How long to wait for output after exit. A process that left the group may hold the pipes open forever. */
+const DRAIN_MS = 500;
 
 /** What a shell exits with when a program is missing, and our Python scripts when a package is. */
 const NOT_INSTALLED = 127;
 
-/** The program starts only once its input has a line, which is sent when the reaper knows of it. */
+/** Delays the program until stdin has a line, which is sent once the reaper knows of the process. */
 const WHEN_GUARDED = 'read -r _ && exec "$@" </dev/null 2>&1';
 
 interface RunOptions {
@@ -33,7 +33,7 @@ interface RunOptions {
 
 type Deps = Pick<SpeechDeps, "env" | "reaper">;
 
-/** A private folder in which programs of this machine make audio. Neither it nor they outlive it, or the host. */
+/** A private folder in which local programs make audio. Disposal, or the host's death, removes it and kills them. */
 export class TempWorkdir implements AsyncDisposable {
   readonly #title: string;
   readonly #deps: Deps;
@@ -74,15 +74,14 @@ export class TempWorkdir implements AsyncDisposable {
     signal.throwIfAborted();
 
     const child = this.#spawn([program, ...args], options);
-    const said = new CappedOutput(MAX_QUOTED_BYTES);
-    const deaf = new AbortController();
-    const heard = child.stdout.pipeTo(new WritableStream({ write: (bytes) => said.write(bytes) }), deaf).catch(
-      () => {},
-    );
+    const output = new CappedOutput(MAX_OUTPUT_BYTES);
+    const stopReading = new AbortController();
+    const sink = new WritableStream<Uint8Array>({ write: (bytes) => output.write(bytes) });
+    const drained = child.stdout.pipeTo(sink, stopReading).catch(() => {});
 
-    let isLate = false;
+    let timedOut = false;
     const kill = () => killGroup(child.pid);
-    const deadline = setTimeout(() => isLate = kill(), Math.min(timeoutSeconds * 1000, MAX_TIMER_MS));
+    const deadline = setTimeout(() => timedOut = kill(), Math.min(timeoutSeconds * 1000, MAX_TIMER_MS));
     signal.addEventListener("abort", kill);
 
     using _guard = await this.#deps.reaper.guard(child.pid);
@@ -93,15 +92,15 @@ export class TempWorkdir implements AsyncDisposable {
     signal.removeEventListener("abort", kill);
     kill();
 
-    const patience = setTimeout(() => deaf.abort(), LAST_WORDS_MS);
-    await heard;
-    clearTimeout(patience);
+    const drainTimer = setTimeout(() => stopReading.abort(), DRAIN_MS);
+    await drained;
+    clearTimeout(drainTimer);
 
     signal.throwIfAborted();
-    if (isLate) throw new ToolError("timeout", `${this.#title} did not finish in ${timeoutSeconds} s. ${hint}`);
+    if (timedOut) throw new ToolError("timeout", `${this.#title} did not finish in ${timeoutSeconds} s. ${hint}`);
     if (success) return;
 
-    const message = `${this.#title} exited with ${code}. ${said.text().trim()}`.trim();
+    const message = `${this.#title} exited with ${code}. ${output.text().trim()}`.trim();
     throw new ToolError(code === NOT_INSTALLED ? "unavailable" : "failed", message);
   }
 

@@ -70,7 +70,7 @@ Deno.test("a relay needs no password", async () => {
   assert.deepEqual([server.logins, server.mails.length], [[], 1]);
 });
 
-Deno.test("a mail server's refusals have their own codes", async () => {
+Deno.test("a mail server's errors have their own codes", async () => {
   const large = (size) => ({ attachments: [{ name: "a.bin", bytes: new Uint8Array(size) }] });
   const cases = [
     [{}, { EMAIL_PASSWORD: "mistaken" }, {}, "unavailable"],

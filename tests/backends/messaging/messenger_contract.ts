@@ -28,7 +28,7 @@ export async function messengerContract(t, platform) {
   const send = (text, attachments = [], messenger = open()) => messenger.send(to, { text, attachments }, signal);
   const texts = async () => (await take()).map(({ text }) => text);
 
-  /** Answers the messages with these numbers, from 1, in the stand-in's place. */
+  /** Answers the messages with these numbers, from 1, instead of the mock. */
   const answerInstead = (numbers, answer) => {
     const seen = { count: 0 };
     server.override = (request) => isMessage(request) && numbers.includes(++seen.count) ? answer() : undefined;
@@ -61,7 +61,7 @@ export async function messengerContract(t, platform) {
     assert.equal((await texts()).join(""), wide);
   });
 
-  await step("letters sent at once do not interleave", async () => {
+  await step("messages sent at once do not interleave", async () => {
     const messenger = open();
     await Promise.all([send("a".repeat(limit + 1), [], messenger), send("b", [], messenger)]);
 

@@ -3,7 +3,7 @@ import { SendQueue } from "../../../backends/messaging/send_queue.ts";
 
 const { signal } = new AbortController();
 
-Deno.test("a courier keeps each chat to its rate, across parallel letters", async () => {
+Deno.test("a send queue keeps each chat to its rate, across parallel messages", async () => {
   const queue = new SendQueue([{ count: 2, seconds: 0.1 }]);
   const times = [];
   const part = () => Promise.resolve(`${times.push(performance.now())}`);

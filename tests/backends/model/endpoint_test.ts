@@ -36,7 +36,7 @@ Deno.test("an endpoint follows from the flags, the config and the keys, and gets
   for (const [choice, config, env, expected] of cases) assert.equal(resolved(choice, config, env), expected);
 });
 
-Deno.test("what is missing or wrong is named, with the way out", () => {
+Deno.test("what is missing or wrong is named, with a hint", () => {
   assert.throws(() => resolved({}, "m", {}), /no key for https:\/\/openrouter.ai.*config set OPENROUTER_API_KEY KEY/);
   assert.throws(() => resolved({}, { provider: "anthropic" }, { OPENAI_API_KEY: "x" }), /ANTHROPIC_API_KEY/);
   assert.throws(() => resolved({}, { provider: "zai" }, KEYS), /zai needs an endpoint\. Set model\.base_url/);

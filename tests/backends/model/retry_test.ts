@@ -42,7 +42,7 @@ Deno.test("no request is made before Retry-After has passed", async () => {
   assert.ok(t.requests[1].at - t.requests[0].at >= 995);
 });
 
-Deno.test("a failure that will not pass is told at once, with the way out and without the key", async () => {
+Deno.test("a permanent failure is reported at once, with a hint and without the key", async () => {
   await using t = await testAgent([
     failure(401, "Bad key key-of-the-tests"),
     new Response("Not Found", { status: 404 }),
@@ -54,7 +54,7 @@ Deno.test("a failure that will not pass is told at once, with the way out and wi
   assert.match((await t.ask("Go")).error, /answered 429: Quota\. It asks for a wait of 86400 s\.$/);
 });
 
-Deno.test("a full context is told with the way out, in whichever words the server has for it", async () => {
+Deno.test("a full context is reported with a hint, however the server words it", async () => {
   const refusals = [
     failure(400, "This model's maximum context length is 8192 tokens."),
     failure(400, "prompt is too long: 210000 tokens > 200000 maximum"),

@@ -196,7 +196,7 @@ Deno.test("web_extract", async (t) => {
     assert.equal((await extract("/long")).content.length, 1_100_000);
   });
 
-  await t.step("fails for one url, with the way out", async () => {
+  await t.step("fails for one url, with a hint", async () => {
     await assert.rejects(extract("/absent"), { code: "not_found", message: /answered 404/ });
     await assert.rejects(extract("/image"), { message: /image\/png.*vision_analyze/ });
     await assert.rejects(extract("/app"), { message: /no text.*browser_navigate/ });
