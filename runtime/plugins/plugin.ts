@@ -83,7 +83,7 @@ export class Plugin {
     // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
     const denyWrite = [
       ...permissions.denyWrite,
-      ...policy.pathPolicy(scope.principal.enclosure ?? scope.workspace).gitFolders,
+      ...policy.pathPolicy(scope.principal.batch?.root ?? scope.workspace).gitFolders,
     ];
     return this.#withOwn({ ...permissions, denyWrite });
   }

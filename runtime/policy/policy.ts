@@ -126,7 +126,7 @@ export class Policy {
 
   /** The policy as a set of Deno permissions: the most that any tool's process holds without an approval. */
   permissions({ workspace, enabled, principal }: Scope): Permissions {
-    return this.pathPolicy(principal.enclosure ?? workspace).permissions(enabled);
+    return this.pathPolicy(principal.batch?.root ?? workspace).permissions(enabled);
   }
 
   get rules(): Rules["lists"] {

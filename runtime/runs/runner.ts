@@ -114,7 +114,7 @@ export class Runner implements AsyncDisposable {
 
   #start(args: unknown, context: RunContext): Started {
     const { config, native, files, secrets } = this.#services;
-    const { principal: { owner, workspace, machine, enabled, enclosure }, onPrompt, scope, idempotency } = context;
+    const { principal: { owner, workspace, machine, enabled, batch }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
     const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
@@ -132,7 +132,7 @@ export class Runner implements AsyncDisposable {
     }
 
     // A batch's own concurrency bounds how many of its scripts wait, and a refusal would end up in its data.
-    if (!enclosure) this.#checkRoom(script, context.principal);
+    if (!batch) this.#checkRoom(script, context.principal);
 
     const request: RunRequest = {
       script,
@@ -150,7 +150,7 @@ export class Runner implements AsyncDisposable {
 
     // After a crash, a batch's row is run anew.
     const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
-    const log = enclosure && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
+    const log = batch && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
     return this.launch(log, request, context, { asked });
   }
 

@@ -32,8 +32,8 @@ export interface Principal {
   readonly domain?: string;
   /** A pool of sandboxes to use in place of the common one. */
   readonly pool?: string;
-  /** A folder around its workspace and those of its like, so that one process can serve the files of them all. */
-  readonly enclosure?: string;
+  /** Set for a row of a batch. `root` contains every row's workspace, so that one process can serve all their files. */
+  readonly batch?: { readonly root: string };
   /** How long its background processes last, if longer than their scope: until the runtime closes, or past that. */
   readonly keepsProcesses?: "runtime" | "always";
   /** The model at work, if one is. */
@@ -53,9 +53,9 @@ export function listOf({ named, safe }: EnabledTools): string[] {
 }
 
 /** A script can control later runs in its process, so those must have the same owner and no more rights. */
-export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, enclosure }: Principal): Tenant {
+export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, batch }: Principal): Tenant {
   const own = () => JSON.stringify([owner, workspace, listOf(enabled)]);
-  return { domain: domain ?? own(), reuse, pool, isBulk: enclosure !== undefined };
+  return { domain: domain ?? own(), reuse, pool, isBulk: batch !== undefined };
 }
 
 export type ScriptRunner = (script: ScriptRequest, context: ToolContext) => Promise<RunResult>;

@@ -17,9 +17,9 @@ const NAME_CHARS = 50;
 
 export async function createJob(call: Call, request: Request): Promise<Job> {
   const { config, jobs, scope: { principal, machine } } = call;
-  const { origin, enclosure } = principal;
+  const { origin, batch } = principal;
 
-  if (enclosure !== undefined) {
+  if (batch) {
     throw new ToolError("unavailable", "A row of a batch cannot schedule a job: its workspace ends with the row.");
   }
   if (!request.schedule) {

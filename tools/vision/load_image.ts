@@ -74,8 +74,8 @@ function decodeDataUrl(url: string): Uint8Array {
 }
 
 /** A batch also runs as the local user, but its prompts come from a dataset and its results get published. */
-function checkOwnsClipboard({ owner, enclosure }: Principal): void {
-  if (owner === LOCAL_OWNER && enclosure === undefined) return;
+function checkOwnsClipboard({ owner, batch }: Principal): void {
+  if (owner === LOCAL_OWNER && batch === undefined) return;
   throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
 }
 

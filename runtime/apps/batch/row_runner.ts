@@ -64,7 +64,7 @@ export class RowRunner {
     try {
       await using workspace = await this.#deps.workspaces.create();
       const domain = JSON.stringify(["rows", patron.owner, enabled.safe]);
-      const { path, enclosure } = workspace;
+      const { path, root } = workspace;
       await using place = await machines.rowMachine(patron, path, job.row.image, signal);
       await layFiles(place, job.row.files);
 
@@ -72,7 +72,7 @@ export class RowRunner {
         ...patron,
         workspace: path,
         machine: place.machine,
-        enclosure,
+        batch: { root },
         enabled,
         domain,
         model,

@@ -7,33 +7,33 @@ import type { Row } from "./row.ts";
 export interface RowWorkspace extends AsyncDisposable {
   path: string;
   /** The folder that holds those of all rows. */
-  enclosure: string;
+  root: string;
 }
 
 /** A new folder for each row. None outlives the runtime. */
 export class RowWorkspaces implements AsyncDisposable {
   readonly #onGone: (path: string) => Promise<void>;
-  #enclosure?: ReturnType<typeof temporaryFolder>;
+  #root?: ReturnType<typeof temporaryFolder>;
 
   constructor(onGone: (path: string) => Promise<void>) {
     this.#onGone = onGone;
   }
 
   async create(): Promise<RowWorkspace> {
-    const { path: enclosure } = await (this.#enclosure ??= temporaryFolder("talaria-rows-"));
-    const path = join(enclosure, crypto.randomUUID().slice(0, 13));
+    const { path: root } = await (this.#root ??= temporaryFolder("talaria-rows-"));
+    const path = join(root, crypto.randomUUID().slice(0, 13));
     Deno.mkdirSync(path);
 
     const remove = async () => {
       await this.#onGone(path);
-      // What a command has made unremovable goes with the enclosure.
+      // What a command has made unremovable goes with the root.
       await Deno.remove(path, { recursive: true }).catch(() => {});
     };
-    return { path, enclosure, [Symbol.asyncDispose]: remove };
+    return { path, root, [Symbol.asyncDispose]: remove };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await using _enclosure = await this.#enclosure?.catch(() => undefined);
+    await using _root = await this.#root?.catch(() => undefined);
   }
 }
 

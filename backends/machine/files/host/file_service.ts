@@ -109,7 +109,7 @@ export class ProcessFileService implements FileService {
     const temporaryRoots = policy.temporary.rootsAt(machine);
 
     // A batch row's workspace is destroyed with the row, so there is nothing to undo.
-    const undoMb = scope?.principal.enclosure ? 0 : config.max_undo_mb;
+    const undoMb = scope?.principal.batch ? 0 : config.max_undo_mb;
     const maxMb = isAtomic ? config.max_size_mb || Number.MAX_SAFE_INTEGER / MIB : undoMb;
 
     return {
