@@ -15,31 +15,35 @@ import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
 import { ToolGateway } from "./backends/tool_gateway/gateway.ts";
-import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http/http_host.ts";
+import { Agent } from "./runtime/apps/agent/agent.ts";
 import type { Batches } from "./runtime/apps/batch/batches.ts";
+import { ChatStore } from "./runtime/apps/chat/chat_store.ts";
+import { Pairings } from "./runtime/apps/chat/pairings.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
 import type { Notice } from "./runtime/lib/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
-import type { Approve, Clarify } from "./runtime/policy/prompt.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
 import type { NativeEngine } from "./runtime/runs/native/native_engine.ts";
 import { runsOf } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
-import type { MachineProvider } from "./runtime/tool/machine_info.ts";
+import type { MachineFor } from "./runtime/tool/machine_info.ts";
+import type { Approve, Clarify } from "./runtime/tool/prompt.ts";
 import { listOf, Scope } from "./runtime/tool/scope.ts";
 import { LOCAL_OWNER } from "./runtime/tool/stored_principal.ts";
 import type { UserTool } from "./runtime/tool/user_tool.ts";
 import type { SettingsOptions } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
+import { MIGRATIONS } from "./tools/setup/migrations.ts";
 import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
 import { loadSettings } from "./tools/setup/settings.ts";
 import { type ToolChoice, ToolsetResolver } from "./tools/setup/toolset_resolver.ts";
+import manifest from "./deno.json" with { type: "json" };
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
@@ -56,9 +60,10 @@ export type { Trajectory } from "./runtime/apps/batch/trajectory.ts";
 export type { Chat, ChatOptions } from "./runtime/apps/chat/chat.ts";
 export type { ChatSummary } from "./runtime/apps/chat/chat_store.ts";
 export type { Pairing } from "./runtime/apps/chat/pairings.ts";
-export type { ToolInfo, ToolSchema, ToolsetInfo } from "./runtime/tool/catalog.ts";
+export type { ToolInfo, ToolsetInfo } from "./runtime/tool/catalog.ts";
+export type { Effect } from "./runtime/process/effects.ts";
 export type { Notice } from "./runtime/lib/notice.ts";
-export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/policy/prompt.ts";
+export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/tool/prompt.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
@@ -67,7 +72,7 @@ export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
 export type { ErrorCode } from "./runtime/lib/errors.ts";
 export type {
-  Effect,
+  ToolSchema,
   UserIntent as Intent,
   UserTool as Tool,
   UserToolContext as ToolContext,
@@ -75,6 +80,8 @@ export type {
 
 /** The toolset of an embedder's own tools. */
 const CUSTOM = "custom";
+
+const TOOL_NAMES = { runScript: "execute_code", writeFile: "write_file" };
 
 const nativeEngine: NativeEngine = {
   tool: "terminal",
@@ -105,50 +112,91 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
   const settings = await loadSettings(options, notify);
-  const { config, env, workspace } = settings;
-  const { policy, gate, onPrompt } = setUpPolicy({ ...settings, approve, clarify });
-
-  await using setUp = new AsyncDisposableStack();
+  const { config, env, secrets, home, userHome, workspace, cacheDir, protectedPaths, append } = settings;
+  const { policy, gate, onPrompt } = setUpPolicy({ config, protectedPaths, secrets, approve, clarify, notify, append });
   const toolsetResolver = new ToolsetResolver(config, notify);
   const { registry } = toolsetResolver;
-  const machineFor: MachineProvider["machineFor"] = (...place) => machines.machineFor(...place);
+
+  // Parts are disposed of in reverse order: on close, or at once if a later step throws.
+  await using parts = new AsyncDisposableStack();
+
+  // The kernel. The file service and the machines start their processes through it, hence the two forward references.
+  const machineFor: MachineFor = (owner, workspace, backend) => machines.machineFor(owner, workspace, backend);
   const fileService = new ProcessFileService({ config: config.journal, policy, confinement: () => kernel.confinement });
-  const kernel: Kernel = setUp.use(
-    new Kernel({ ...settings, machineFor, registry, gate, bridge: createBridge(), nativeEngine, files: fileService }),
+  const kernel: Kernel = parts.use(
+    new Kernel({
+      config,
+      home,
+      cacheDir,
+      migrations: MIGRATIONS,
+      registry,
+      toolNames: TOOL_NAMES,
+      gate,
+      bridge: createBridge(),
+      nativeEngine,
+      files: fileService,
+      machineOfRun: (owner, workspace, backend = "local") => machineFor(owner, workspace, backend),
+      secrets,
+      notify,
+    }),
   );
-  const { runner, confinement, reaper } = kernel;
+  const { store, runner, confinement, reaper } = kernel;
 
   // The tools load and build their schemas while the sandbox boots.
   if (options.warm) await kernel.sandboxes.warm(options.warm);
   const { registerBuiltins } = await import("./tools/builtin.ts");
 
-  const machines = setUp.use(new Machines({ ...settings, config: config.terminal, policy, fileService, kernel }));
+  // The backends.
+  const machines = parts.use(
+    new Machines({ config: config.terminal, env, home, userHome, policy, fileService, kernel, notify }),
+  );
   await kernel.changes.recover();
+  const gateway = new ToolGateway({ home, env, secrets });
+  const openModel = modelOpener({ config: config.model, env, secrets, gateway });
+  const messengers = new Messengers(env);
+  const toolResources = parts.use(new AsyncDisposableStack());
 
-  const leftovers = setUp.use(new AsyncDisposableStack());
-  const gateway = new ToolGateway(settings);
-  const openModel = modelOpener({ ...settings, config: config.model, gateway });
-  const parts = {
-    ...settings,
-    kernel,
-    policy,
-    onPrompt,
-    machines,
-    gateway,
-    openModel,
-    messengers: new Messengers(env),
-  };
-
-  const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
-  const lazyBatches = setUp.use(new Lazy(loadBatches));
+  // The apps.
+  const agent = new Agent({ runner, registry, secrets }, config.agent);
+  const chats = new ChatStore(store, secrets);
+  const pairings = new Pairings(store);
+  const lazyBatches = parts.use(new Lazy(loadBatches));
   const batches = () => lazyBatches.get();
 
-  registerBuiltins({ ...parts, closing: leftovers, batches, permissions });
+  // The tools: built-in ones, the embedder's, plugins and MCP servers.
+  const permissions = (scope: Scope) => permissionsInForce(scope, { policy, registry, plugins });
+  registerBuiltins({
+    config,
+    env,
+    home,
+    notify,
+    closing: toolResources,
+    kernel,
+    agent,
+    chats,
+    policy,
+    onPrompt,
+    openModel,
+    gateway,
+    messengers,
+    batches,
+    permissions,
+  });
   if (tools.length > 0) registry.add(CUSTOM, tools);
-  const plugins = await loadPlugins({ ...parts, config: config.plugins, registry, confinement });
-  const servers = { servers: enabledServers(config), configFile: settings.serversFile, version: manifest.version };
-  setUp.use(registerMcpServers({ ...settings, ...servers, reaper, registry }));
+  const plugins = await loadPlugins({ config: config.plugins, home, env, registry, policy, confinement, notify });
+  parts.use(registerMcpServers({
+    servers: enabledServers(config),
+    configFile: settings.serversFile,
+    version: manifest.version,
+    workspace,
+    env,
+    secrets,
+    reaper,
+    registry,
+    notify,
+  }));
 
+  // The embedder, as a principal.
   const select = (choice: ToolChoice) =>
     toolsetResolver.select({ ...choice, plugins: plugins.map(({ name }) => name) });
   const extra = tools.length > 0 ? [CUSTOM] : [];
@@ -156,6 +204,14 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { reuse } = config.sandbox;
   const machine = machineFor(LOCAL_OWNER, workspace);
   const principal = { owner: LOCAL_OWNER, workspace, machine, enabled, reuse: reuse ?? true };
+  const directScope = parts.use(
+    new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, onPrompt),
+  );
+
+  // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
+  parts.use(runner);
+  const api = { kernel, agent, workspace, enabled, select, machineFor, reuse, notify, mainToken: env.TALARIA_TOKEN };
+  const http = parts.use(new HttpHost(config.server, api, startBackgroundServices));
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/apps/batch/batches.ts");
@@ -163,8 +219,14 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     const list = listOf(isCeiling ? enabled : select({ platform: BATCH_PLATFORM, extra }));
 
     return new Batches({
-      ...parts,
+      kernel,
+      agent,
+      policy,
+      machines,
       principal,
+      onPrompt,
+      openModel,
+      notify,
       toolsets: { list, isCeiling },
       select: (toolsets) => select({ toolsets }),
       openQueue: async (url) =>
@@ -174,7 +236,19 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   async function startBackgroundServices(): Promise<AsyncDisposable> {
     return await (await import("./tools/setup/background_services.ts")).startBackgroundServices({
-      ...parts,
+      config,
+      env,
+      home,
+      workspace,
+      notify,
+      kernel,
+      agent,
+      chats,
+      pairings,
+      onPrompt,
+      machineFor,
+      openModel,
+      messengers,
       toolsetResolver,
       select,
       enabled,
@@ -182,15 +256,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     });
   }
 
-  // Disposal goes from the last of these to the first: stop listening, stop working, then let go of the rest.
-  const directScope = setUp.use(
-    new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, onPrompt),
-  );
-  setUp.use(runner);
-  const api = { kernel, workspace, enabled, select, machineFor, reuse, notify, mainToken: env.TALARIA_TOKEN };
-  const http = setUp.use(new HttpHost(config.server, api, startBackgroundServices));
-
-  const owned = setUp.move();
+  const owned = parts.move();
   let closing: Promise<void> | undefined;
   const close = () => closing ??= owned.disposeAsync();
 
@@ -199,12 +265,12 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
     runs: runsOf(kernel, { principal, onPrompt }),
-    pairings: kernel.pairings,
+    pairings,
     async chat(options = {}) {
       const { openChat } = await import("./runtime/apps/chat/chat.ts");
-      return openChat({ ...parts, config: config.agent, principal }, options);
+      return openChat({ config: config.agent, agent, chats, openModel, machineFor, principal, onPrompt }, options);
     },
-    listChats: ({ limit = 20 } = {}) => kernel.chats.list(principal.owner, limit),
+    listChats: ({ limit = 20 } = {}) => chats.list(principal.owner, limit),
     async *trajectories(options) {
       yield* (await batches()).trajectories(options);
     },
@@ -213,10 +279,10 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     fetch: (request) => http.fetch(request),
     serve: (options) => http.serve(options),
     serveMcp: async ({ signal } = {}) =>
-      (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, principal, signal),
+      (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, agent, principal, signal),
     async modelTools() {
       const { modelTools } = await import("./runtime/apps/agent/model_tools.ts");
-      return modelTools(kernel, principal, onPrompt);
+      return modelTools(kernel, agent, principal, onPrompt);
     },
     discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : enabled),
     listTools: ({ all = false } = {}) => listTools(registry, enabled).filter((tool) => all || tool.enabled),
@@ -224,7 +290,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(enabled) : toolSchemas(enabled),
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
-    mask: (value) => settings.secrets.mask(value),
+    mask: (value) => secrets.mask(value),
     close,
     [Symbol.asyncDispose]: close,
   };

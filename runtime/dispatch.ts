@@ -114,9 +114,7 @@ export class Dispatcher {
     if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
 
     const refined = tool.intent && await tool.intent(args, scope, signal);
-    // Under `safe`, a tool may be listed with fewer effects than it has.
-    const { effects } = this.#registry.tools.get(tool.name)?.tool ?? tool;
-    const intent = { ...refined, effects: refined?.effects ?? effects };
+    const intent = { ...refined, effects: refined?.effects ?? tool.effects };
     const admitted = seenAs
       ? await this.#admit(call, { ...seenAs, intent, usesMachine }, trail.event)
       : { granted: [] };
@@ -157,10 +155,9 @@ export class Dispatcher {
   }
 
   #find({ tool: name, scope, fromScript }: Call): Tool {
-    const registered = this.#registry.tools.get(name)?.tool;
-    const tool = registered?.isAmbient ? registered : scope.enabled.tools.get(name);
+    const tool = this.#registry.tools.get(name)?.tool;
 
-    if (!tool) throw this.#notInScope(name, scope);
+    if (!tool || !(tool.isAmbient || scope.enabled.tools.has(name))) throw this.#notInScope(name, scope);
     if (fromScript && tool.scriptable === false) {
       throw new ToolError("not_enabled", `A script cannot call ${name}. Do that work in this script instead.`);
     }

@@ -1,8 +1,4 @@
 import { join } from "node:path";
-import { Agent } from "./apps/agent/agent.ts";
-import type { AgentConfig } from "./apps/agent/config.ts";
-import { ChatStore } from "./apps/chat/chat_store.ts";
-import { Pairings } from "./apps/chat/pairings.ts";
 import { Dispatcher } from "./dispatch.ts";
 import type { JournalConfig } from "./journal/config.ts";
 import { Journal } from "./journal/journal.ts";
@@ -17,60 +13,61 @@ import type { CodeExecutionConfig } from "./runs/config.ts";
 import type { FileService } from "./runs/file_service.ts";
 import type { NativeEngine } from "./runs/native/native_engine.ts";
 import { NativeRuns } from "./runs/native/native_runs.ts";
+import type { ToolNames } from "./runs/run.ts";
 import { RunChanges } from "./runs/run_changes.ts";
-import { RunControl } from "./runs/run_control.ts";
+import { type MachineOfRun, RunControl } from "./runs/run_control.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
-import type { MachineProvider } from "./tool/machine_info.ts";
 import type { Registry } from "./tool/registry.ts";
 
 interface KernelOptions {
-  config: { agent: AgentConfig; code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
+  config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
-  machineFor: MachineProvider["machineFor"];
   cacheDir: string;
+  /** Every step of the store's schema, including the tables of apps and toolsets. */
+  migrations: readonly string[];
   registry: Registry;
+  toolNames: ToolNames;
   gate: Gate;
   bridge: Bridge;
   nativeEngine: NativeEngine;
   files: FileService;
+  machineOfRun: MachineOfRun;
   secrets: Secrets;
   notify: Notify;
 }
 
-/** The running parts of one runtime. Disposing of it stops its runs, then its processes, then its store. */
+/**
+ * The parts that run scripts and tool calls, and record them. Everything else is built on top of these.
+ * Disposing of the kernel stops its runs, then its processes, then its store.
+ */
 export class Kernel implements AsyncDisposable {
   readonly registry: Registry;
   readonly secrets: Secrets;
   readonly store: Store;
   readonly journal: Journal;
-  readonly chats: ChatStore;
-  readonly pairings: Pairings;
   readonly reaper: Reaper;
   readonly confinement: Confinement;
   readonly sandboxes: Sandboxes;
   readonly dispatcher: Dispatcher;
   readonly sessions: Sessions;
   readonly runner: Runner;
-  readonly agent: Agent;
   readonly control: RunControl;
   readonly viewer: RunViewer;
   readonly changes: RunChanges;
   readonly #parts = new AsyncDisposableStack();
 
-  constructor(
-    { config, home, machineFor, cacheDir, registry, gate, bridge, nativeEngine, files, secrets, notify }: KernelOptions,
-  ) {
+  constructor(options: KernelOptions) {
+    const { config, home, cacheDir, migrations, registry, toolNames, gate, bridge, nativeEngine, files } = options;
+    const { machineOfRun, secrets, notify } = options;
     this.registry = registry;
     this.secrets = secrets;
 
-    this.store = this.#parts.use(new Store(home, config.journal));
+    this.store = this.#parts.use(new Store(home, config.journal, migrations));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
-    this.chats = new ChatStore(this.store, secrets);
-    this.pairings = new Pairings(this.store);
     this.reaper = this.#parts.use(new Reaper(join(cacheDir, "pipes", crypto.randomUUID())));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
@@ -80,14 +77,22 @@ export class Kernel implements AsyncDisposable {
     const { sandboxes, sessions, dispatcher, journal } = this;
     const native = new NativeRuns(nativeEngine, config.code_execution, sandboxes.maxQueue);
     this.runner = this.#parts.use(
-      new Runner(
-        { config: config.code_execution, sandboxes, sessions, native, bridge, dispatcher, journal, files, secrets },
-      ),
+      new Runner({
+        config: config.code_execution,
+        toolNames,
+        sandboxes,
+        sessions,
+        native,
+        bridge,
+        dispatcher,
+        journal,
+        files,
+        secrets,
+      }),
     );
-    this.agent = new Agent(this, config.agent);
-    this.control = new RunControl(journal, this.runner, registry, machineFor);
+    this.control = new RunControl(journal, this.runner, registry, machineOfRun);
     this.viewer = new RunViewer(journal, files, secrets);
-    this.changes = new RunChanges({ files, journal, control: this.control, machineFor, secrets, notify });
+    this.changes = new RunChanges({ files, journal, control: this.control, machineOfRun, secrets, notify });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -10,7 +10,8 @@ import type { Language } from "./process/frames.ts";
 import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { RunResult, ScriptRequest } from "./runs/script.ts";
-import type { ToolInfo, ToolSchema, ToolsetInfo } from "./tool/catalog.ts";
+import type { ToolInfo, ToolsetInfo } from "./tool/catalog.ts";
+import type { ToolSchema } from "./tool/user_tool.ts";
 
 export interface ExecuteOptions {
   code: string;

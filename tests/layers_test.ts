@@ -3,6 +3,23 @@ import { dirname, join, relative } from "node:path";
 
 const ROOT = dirname(import.meta.dirname);
 
+/** The parts of `runtime/`. Each may import only from those before it. */
+const RUNTIME_LAYERS = [
+  "lib/",
+  "config/",
+  "process/",
+  "sandbox/",
+  "tool/",
+  "policy/",
+  "journal/",
+  "dispatch.ts",
+  "plugins/",
+  "runs/",
+  "kernel.ts",
+  "apps/",
+  "runtime.ts",
+].map((name) => `runtime/${name}`);
+
 /** What each part may import besides itself. The first entry that a file lies in is the one that counts. */
 const MAY_IMPORT = {
   "runtime/sandbox/guest/": [
@@ -11,7 +28,7 @@ const MAY_IMPORT = {
     "runtime/lib/escaped_bytes.ts",
     "runtime/sandbox/byte_runs.ts",
   ],
-  "runtime/": [],
+  ...Object.fromEntries(RUNTIME_LAYERS.map((layer, index) => [layer, RUNTIME_LAYERS.slice(0, index)])),
   "backends/": ["runtime/"],
   "tools/": ["backends/", "runtime/"],
   "rpc/": ["deno.json", "runtime/"],
@@ -20,23 +37,47 @@ const MAY_IMPORT = {
 };
 
 function sourcesIn(path) {
-  if (!Deno.statSync(join(ROOT, path)).isDirectory) return path.endsWith(".ts") ? [path] : [];
+  if (!Deno.statSync(join(ROOT, path)).isDirectory) return /\.[jt]s$/.test(path) ? [path] : [];
   return Array.from(Deno.readDirSync(join(ROOT, path))).flatMap(({ name }) => sourcesIn(join(path, name)));
 }
 
-Deno.test("imports point one way", () => {
-  const imports = Object.keys(MAY_IMPORT).flatMap(sourcesIn).flatMap((file) =>
-    Array.from(
-      Deno.readTextFileSync(join(ROOT, file)).matchAll(/(?:from |import\(|import )"(\.[^"]+)"/g),
-      ([, specifier]) => [file, relative(ROOT, join(ROOT, dirname(file), specifier))],
-    )
+/** Static, dynamic and type-only imports alike. */
+function importsOf(file) {
+  return Array.from(
+    Deno.readTextFileSync(join(ROOT, file)).matchAll(/(?:from |import\(\s*|import )"(\.[^"]+)"/g),
+    ([, specifier]) => relative(ROOT, join(ROOT, dirname(file), specifier)),
   );
+}
 
-  const strays = imports.filter(([file, target]) => {
+const IMPORTS = new Map(
+  ["runtime", "backends", "tools", "rpc", "mod.ts", "cli"].flatMap(sourcesIn).map((file) => [file, importsOf(file)]),
+);
+
+Deno.test("imports point one way", () => {
+  const imports = [...IMPORTS].flatMap(([file, targets]) => targets.map((target) => [file, target]));
+
+  const forbidden = imports.filter(([file, target]) => {
     const part = Object.keys(MAY_IMPORT).find((prefix) => file.startsWith(prefix));
+    assert.ok(part, `${file} belongs to no layer.`);
     return ![part, ...MAY_IMPORT[part]].some((allowed) => target.startsWith(allowed));
   });
 
   assert.ok(imports.length > 100);
-  assert.deepEqual(strays, []);
+  assert.deepEqual(forbidden.map((pair) => pair.join(" -> ")), []);
+});
+
+Deno.test("no files import each other in a cycle, even for types", () => {
+  const cycles = [];
+  const visited = new Set();
+
+  function visit(file, path) {
+    if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(" -> "));
+    if (visited.has(file)) return;
+
+    visited.add(file);
+    for (const target of IMPORTS.get(file) ?? []) visit(target, [...path, file]);
+  }
+  for (const file of IMPORTS.keys()) visit(file, []);
+
+  assert.deepEqual(cycles, []);
 });

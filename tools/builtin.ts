@@ -1,12 +1,14 @@
 import { UrlGuard } from "../backends/http/url_guard.ts";
 import type { Messengers } from "../backends/messaging/messengers.ts";
 import type { ToolGateway } from "../backends/tool_gateway/gateway.ts";
+import type { Agent } from "../runtime/apps/agent/agent.ts";
 import type { OpenModel } from "../runtime/apps/agent/model.ts";
 import type { Batches } from "../runtime/apps/batch/batches.ts";
+import type { ChatStore } from "../runtime/apps/chat/chat_store.ts";
 import type { Kernel } from "../runtime/kernel.ts";
 import { Lazy } from "../runtime/lib/async.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
-import type { PromptHandler } from "../runtime/policy/prompt.ts";
+import type { PromptHandler } from "../runtime/tool/prompt.ts";
 import type { Scope } from "../runtime/tool/scope.ts";
 import { describeService } from "../runtime/tool/stubs/describe_service.ts";
 import type { Tool } from "../runtime/tool/tool.ts";
@@ -46,10 +48,12 @@ import { webTools } from "./web/mod.ts";
  */
 const CORE = ["file", "terminal", "code_execution", "discovery"];
 
-interface Deps extends Settings {
+interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
   /** Disposed of when the runtime closes, while its machines can still be reached. */
   closing: AsyncDisposableStack;
   kernel: Kernel;
+  agent: Agent;
+  chats: ChatStore;
   policy: Policy;
   onPrompt: PromptHandler;
   openModel: OpenModel;
@@ -62,7 +66,7 @@ interface Deps extends Settings {
 /** Registers the toolsets and services that come with Talaria. */
 export function registerBuiltins(deps: Deps): void {
   const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
-  const { openModel, gateway, messengers } = deps;
+  const { agent, chats, openModel, gateway, messengers } = deps;
   const { registry, secrets, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
@@ -96,9 +100,9 @@ export function registerBuiltins(deps: Deps): void {
     skills: skillsTools({ home }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
-    session_search: sessionSearchTools(kernel),
+    session_search: sessionSearchTools({ store: kernel.store, chats }),
     clarify: clarifyTools(),
-    delegation: delegationTools({ config: config.delegation, kernel, openModel, onPrompt }),
+    delegation: delegationTools({ config: config.delegation, kernel, agent, openModel, onPrompt }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
     cronjob: cronjobTools({
@@ -106,6 +110,7 @@ export function registerBuiltins(deps: Deps): void {
       config: { ...config.cron, timezone: config.cron.timezone || config.timezone },
       agentConfig: config.agent,
       kernel,
+      agent,
       messengers,
       openModel,
       onPrompt,

@@ -24,6 +24,8 @@ import { platformsConfig } from "./setup/toolset_resolver.ts";
 import { visionConfig } from "./vision/config.ts";
 import { webConfig } from "./web/config.ts";
 
+export { BACKENDS } from "../backends/machine/backend_names.ts";
+
 /** All of `config.yaml`. Each section is declared beside the code that reads it. */
 export const configSchema = z.strictObject({
   ...platformsConfig.shape,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { MAX_TIMER_MS, MIB } from "../../runtime/lib/limits.ts";
-import { BACKENDS } from "../../runtime/tool/machine_info.ts";
+import { BACKENDS } from "./backend_names.ts";
 import { daytonaConfig } from "./daytona/config.ts";
 import { dockerConfig } from "./docker/config.ts";
 import { modalConfig } from "./modal/config.ts";

@@ -1,12 +1,13 @@
+import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/row_machine.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Policy } from "../../runtime/policy/policy.ts";
 import type { Confinement } from "../../runtime/process/confinement.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
-import type { Backend, MachineProvider, RemoteBackend, RowMachine } from "../../runtime/tool/machine_info.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
+import { backendNamed, type RemoteBackend } from "./backend_names.ts";
 import type { TerminalConfig } from "./config.ts";
 import type { FileBackend } from "./files/file_backend.ts";
 import type { FileSearch } from "./files/search/file_search.ts";
@@ -42,7 +43,8 @@ export class Machines implements MachineProvider, AsyncDisposable {
     this.#terminal = localTerminal({ reaper, env, passthrough: config.env_passthrough });
   }
 
-  machineFor(owner: string, workspace: string, backend: Backend = this.#deps.config.backend): Machine {
+  machineFor(owner: string, workspace: string, name: string = this.#deps.config.backend): Machine {
+    const backend = backendNamed(name);
     if (backend === "local") return new LocalMachine(workspace, this.#terminal, this.#deps);
 
     const identity = JSON.stringify([this.#deps.home, owner, workspace]);

@@ -1,7 +1,8 @@
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Entry } from "../http/oauth/auth_store.ts";
 import type { DeviceLogin } from "../http/oauth/device_login.ts";
-import { type Login, type OAuthProvider, textOf } from "../http/oauth/login.ts";
+import { type Login, textOf } from "../http/oauth/login.ts";
+import type { OAuthProvider } from "../http/oauth/token_endpoint.ts";
 
 const PORTAL_URL = "https://portal.nousresearch.com";
 

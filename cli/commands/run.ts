@@ -1,4 +1,4 @@
-import { timeoutSeconds } from "../../runtime/runs/config.ts";
+import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
 import { ENGINES } from "../../runtime/runs/script.ts";
 import { unfence } from "../../runtime/runs/unfence.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";

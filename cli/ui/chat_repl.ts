@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import type { Chat, ChatOptions, Outcome, Runtime } from "../../mod.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import { BACKENDS } from "../../runtime/tool/machine_info.ts";
+import { BACKENDS } from "../../tools/config_schema.ts";
 import { EXIT } from "../exit_status.ts";
 import { modelChoiceOf, type ModelFlags, parseCount, type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";

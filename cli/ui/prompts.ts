@@ -1,7 +1,7 @@
 import type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "../../mod.ts";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import { declined } from "../../runtime/policy/prompt.ts";
+import { declined } from "../../runtime/tool/prompt.ts";
 import { Keyboard } from "./keyboard.ts";
 import { stderr, warn } from "./output.ts";
 

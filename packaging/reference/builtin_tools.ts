@@ -1,6 +1,6 @@
 import { createRuntime, defineTool, z } from "../../mod.ts";
 import { toolSchema } from "../../runtime/tool/catalog.ts";
-import type { Scope } from "../../runtime/tool/scope.ts";
+import type { ListedTool, Scope } from "../../runtime/tool/scope.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
 import type { Schema } from "./fields.ts";
 
@@ -13,7 +13,7 @@ export interface BuiltinTool extends Pick<Tool, "name" | "description" | "effect
 /** Every tool that comes with Talaria, as an empty home folder has it, whether or not it could work here. */
 export async function builtinTools(): Promise<BuiltinTool[]> {
   // No listing of a runtime has aliases, or the schemas of a tool that lacks its key. A call's scope has the tools.
-  let tools: ReadonlyMap<string, Tool> = new Map();
+  let tools: ReadonlyMap<string, ListedTool> = new Map();
   const look = defineTool({
     name: "look",
     description: "Notes the tools of its scope.",

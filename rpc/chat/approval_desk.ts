@@ -2,7 +2,7 @@ import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import type { Pairing } from "../../runtime/apps/chat/pairings.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
-import type { Answer } from "../../runtime/policy/prompt.ts";
+import type { Answer } from "../../runtime/tool/prompt.ts";
 import { buttonsOf, readPress, requestText } from "./request_text.ts";
 import { type Request, Requests } from "./requests.ts";
 
@@ -28,7 +28,7 @@ export class ApprovalDesk {
 
   /** Sends what is new, and takes the buttons off what is over. */
   async refresh(closing: AbortSignal): Promise<void> {
-    const { kernel: { store, pairings }, platform } = this.#deps;
+    const { kernel: { store }, pairings, platform } = this.#deps;
     const open = this.#requests.open();
     const paired = pairings.list();
 

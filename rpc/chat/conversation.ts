@@ -38,12 +38,12 @@ export class Conversation implements AsyncDisposable {
     await this.#inbox.clear(this.#account);
 
     // By the store, as an earlier server may have begun the turn, and this one never have opened the chat.
-    const { kernel } = this.#deps;
+    const { kernel, agent, chats } = this.#deps;
     const chat = this.#inbox.chatOf(this.#account);
     if (chat === undefined) return;
 
-    const { messages } = kernel.chats.load(chat, this.#account);
-    await new DurableCalls(kernel, this.#account).abandon(callKey(chat, messages));
+    const { messages } = chats.load(chat, this.#account);
+    await new DurableCalls(kernel, agent, this.#account).abandon(callKey(chat, messages));
   }
 
   async startAfresh(): Promise<void> {
@@ -70,7 +70,7 @@ export class Conversation implements AsyncDisposable {
     try {
       for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
         const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
-        if (answer === undefined || signal.aborted || !this.#deps.kernel.pairings.has(this.#account)) return;
+        if (answer === undefined || signal.aborted || !this.#deps.pairings.has(this.#account)) return;
 
         await letFinish(this.#closing, (cutOff) => this.#reply(answer, AbortSignal.any([stopped, cutOff])));
         await this.#inbox.finish(letter);
@@ -98,12 +98,12 @@ export class Conversation implements AsyncDisposable {
   }
 
   #open(): Promise<StoredChat> {
-    const { kernel, openModel, machines, agentConfig: config, principalOf } = this.#deps;
-    const durable = new DurableCalls(kernel, this.#account);
+    const { kernel, agent, chats, openModel, machineFor, agentConfig: config, principalOf } = this.#deps;
+    const durable = new DurableCalls(kernel, agent, this.#account);
     const principal = principalOf(this.#account);
 
     // A chat here never ends by itself, so it follows the config's model.
-    return openChat({ kernel, openModel, machines, config, principal, onPrompt: durable.ask, durable }, {
+    return openChat({ agent, chats, openModel, machineFor, config, principal, onPrompt: durable.ask, durable }, {
       resume: this.#inbox.chatOf(this.#account),
       model: openModel().name,
       source: this.#account.split(":")[0],

@@ -36,14 +36,14 @@ export class MessageRouter implements AsyncDisposable {
   takeUp(): void {
     for (const account of this.#inbox.accounts()) {
       const conversation = this.#conversationOf(account);
-      if (this.#deps.kernel.pairings.has(account)) conversation.wake();
+      if (this.#deps.pairings.has(account)) conversation.wake();
     }
   }
 
   /** Stops the work of accounts that have been revoked. */
   async dismissUnpaired(): Promise<void> {
     for (const [account, conversation] of this.#conversations) {
-      if (this.#deps.kernel.pairings.has(account)) continue;
+      if (this.#deps.pairings.has(account)) continue;
 
       this.#conversations.delete(account);
       await conversation.startAfresh();
@@ -51,7 +51,7 @@ export class MessageRouter implements AsyncDisposable {
   }
 
   async receive(incoming: Incoming): Promise<void> {
-    const { kernel: { pairings, secrets }, platform } = this.#deps;
+    const { kernel: { secrets }, pairings, platform } = this.#deps;
     if (incoming.kind === "other") return await this.#inbox.advance(incoming.cursor);
 
     const { account, cursor } = incoming;
@@ -102,7 +102,7 @@ export class MessageRouter implements AsyncDisposable {
   async #fromStranger(message: Message): Promise<string | undefined> {
     const { account, name, text = "" } = message;
     const { command, rest } = commandIn(text);
-    if (await this.#deps.kernel.pairings.redeem(command ? rest : text, account, name)) {
+    if (await this.#deps.pairings.redeem(command ? rest : text, account, name)) {
       return `You are paired. ${HELP}`;
     }
 
@@ -122,7 +122,7 @@ export class MessageRouter implements AsyncDisposable {
 
   /** A new code can change whether an account approves. */
   async #pair(code: string, { account, name }: Message): Promise<string> {
-    const isPaired = await this.#deps.kernel.pairings.redeem(code, account, name);
+    const isPaired = await this.#deps.pairings.redeem(code, account, name);
     return isPaired ? "You are paired anew." : "You are paired already.";
   }
 

@@ -1,7 +1,7 @@
 import type { Button } from "../../runtime/apps/chat/chat_platform.ts";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
-import type { Answer } from "../../runtime/policy/prompt.ts";
+import type { Answer } from "../../runtime/tool/prompt.ts";
 import type { Request } from "./requests.ts";
 
 /** One message holds this, and the line that is added once it has been answered. */

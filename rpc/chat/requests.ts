@@ -1,8 +1,8 @@
 import { HeldCalls } from "../../runtime/apps/chat/held_calls.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import type { Answer, UserPrompt } from "../../runtime/policy/prompt.ts";
 import { readRequest } from "../../runtime/runs/recording.ts";
+import type { Answer, UserPrompt } from "../../runtime/tool/prompt.ts";
 import type { PrincipalFor } from "../../runtime/tool/stored_principal.ts";
 
 /** With a `run_id`, it is a question of that run. Without, it is a held call's. */

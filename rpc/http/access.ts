@@ -1,10 +1,10 @@
 import { createHash, timingSafeEqual } from "node:crypto";
+import type { MachineProvider } from "../../runtime/apps/batch/row_machine.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import { resolveWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
-import type { MachineProvider } from "../../runtime/tool/machine_info.ts";
 import type { EnabledTools, Principal } from "../../runtime/tool/scope.ts";
 import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import { HttpError } from "../error_response.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { type Answer, DECISIONS } from "../../runtime/policy/prompt.ts";
 import { approvalView } from "../../runtime/runs/run_shapes.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
+import { type Answer, DECISIONS } from "../../runtime/tool/prompt.ts";
 import { jsonResponse } from "../error_response.ts";
 import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";

@@ -7,7 +7,7 @@ import { readJson } from "./read_body.ts";
 import type { App, RouteDeps } from "./route.ts";
 
 /** `checkAccepting` throws while the server drains. */
-export function addMcpRoute(app: App, { kernel, closing }: RouteDeps, checkAccepting: () => void): void {
+export function addMcpRoute(app: App, { kernel, agent, closing }: RouteDeps, checkAccepting: () => void): void {
   const endpoints = new Map<Client, McpEndpoint>();
 
   // The last results need a turn of the event loop to reach their streams.
@@ -27,7 +27,10 @@ export function addMcpRoute(app: App, { kernel, closing }: RouteDeps, checkAccep
     const body = req.method === "POST" ? await readJson(req.raw, { envelope: 4 }) : undefined;
     if (closing.aborted || [body].flat().some(isNewWork)) checkAccepting();
 
-    return await endpoints.getOrInsertComputed(client, () => new McpEndpoint(kernel, client)).fetch(req.raw, body);
+    return await endpoints.getOrInsertComputed(client, () => new McpEndpoint(kernel, agent, client)).fetch(
+      req.raw,
+      body,
+    );
   });
 }
 

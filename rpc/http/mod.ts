@@ -1,6 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
-import manifest from "../../deno.json" with { type: "json" };
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
@@ -15,11 +15,13 @@ import { noRoute } from "./no_route.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
 import { addToolRoutes } from "./tool_routes.ts";
+import manifest from "../../deno.json" with { type: "json" };
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
 export interface ApiDeps extends Omit<AccessDeps, "store"> {
   kernel: Kernel;
+  agent: Agent;
 }
 
 /** The public HTTP API. */
@@ -30,9 +32,9 @@ export class Api implements Disposable {
   readonly #closed = new AbortController();
   #isDraining = false;
 
-  private constructor(access: Access, { kernel, notify }: ApiDeps) {
+  private constructor(access: Access, { kernel, agent, notify }: ApiDeps) {
     const app = this.#app;
-    const deps = { kernel, closing: this.#closing.signal, closed: this.#closed.signal };
+    const deps = { kernel, agent, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {

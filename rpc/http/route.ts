@@ -1,6 +1,7 @@
 import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { Client } from "./access.ts";
 
@@ -9,6 +10,7 @@ export type App = OpenAPIHono<Env>;
 
 export interface RouteDeps {
   kernel: Kernel;
+  agent: Agent;
   /** Aborts when nothing more should be waited for. What has already happened can still be sent. */
   closing: AbortSignal;
   /** Aborts when the store may no longer be read. */

@@ -1,11 +1,11 @@
 /** What `POST /v1/runs` takes: `execute_code`'s arguments and a few more, or a bare script. */
 
 import { z } from "zod";
+import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { sha256 } from "../../runtime/lib/hash.ts";
 import { inKeyOrder, isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import type { Language } from "../../runtime/process/frames.ts";
-import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { NO_ANSWER_HINT, type PromptHandler } from "../../runtime/policy/prompt.ts";
 import { toolSchemas } from "../../runtime/tool/catalog.ts";
+import { NO_ANSWER_HINT, type PromptHandler } from "../../runtime/tool/prompt.ts";
 import { Scope } from "../../runtime/tool/scope.ts";
 import { EFFECTS } from "../../runtime/tool/tool.ts";
 import { jsonResponse } from "../error_response.ts";

@@ -4,7 +4,7 @@ import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { visible } from "../../runtime/lib/text.ts";
-import type { Answer, UserPrompt } from "../../runtime/policy/prompt.ts";
+import type { Answer, UserPrompt } from "../../runtime/tool/prompt.ts";
 
 /** A client cannot answer "always": that would change the rules for everyone else. */
 const DECISIONS = ["once", "session", "deny"] as const;

@@ -5,6 +5,7 @@ import {
   type McpHttpHandler,
   WebStandardStreamableHTTPServerTransport as SessionTransport,
 } from "@modelcontextprotocol/server";
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
@@ -22,8 +23,8 @@ export class McpEndpoint implements AsyncDisposable {
   /** The most recently used come last. */
   readonly #sessions = new Map<string, SessionTransport>();
 
-  constructor(kernel: Kernel, principal: Principal) {
-    this.#service = new McpService(kernel, principal);
+  constructor(kernel: Kernel, agent: Agent, principal: Principal) {
+    this.#service = new McpService(kernel, agent, principal);
     this.#modern = createMcpHandler(this.#service.newServer);
   }
 

@@ -8,15 +8,16 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import manifest from "../../deno.json" with { type: "json" };
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { GATEWAY_TOOLS } from "../../runtime/apps/agent/offer.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
-import type { UserPrompt } from "../../runtime/policy/prompt.ts";
+import type { UserPrompt } from "../../runtime/tool/prompt.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { answerIn, formFor, hasForms } from "./elicitation.ts";
 import { type Asking, ServedCall } from "./served_call.ts";
+import manifest from "../../deno.json" with { type: "json" };
 
 /** A call holds its sandbox while its question is open. */
 const ANSWER_WITHIN_MS = 600_000;
@@ -35,10 +36,10 @@ export class McpService implements Disposable {
   /** The calls whose question went out as a result, by the random state that its answer must bring back. */
   readonly #parked = new Map<string, { call: ServedCall; asking: Asking; timer: ReturnType<typeof setTimeout> }>();
 
-  constructor(kernel: Kernel, principal: Principal & { mayApprove?: boolean }) {
+  constructor(kernel: Kernel, agent: Agent, principal: Principal & { mayApprove?: boolean }) {
     this.#kernel = kernel;
     this.#principal = principal;
-    this.#gateway = new CodeModeTools(kernel, principal);
+    this.#gateway = new CodeModeTools(kernel, agent, principal);
   }
 
   /** One for each connection, or in the newer era over HTTP, for each request. */

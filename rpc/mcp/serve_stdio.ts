@@ -1,13 +1,19 @@
 import process from "node:process";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
 
 /** Serves one client on this process's stdin and stdout, until the input ends or `signal` aborts. */
-export async function serveMcpOnStdio(kernel: Kernel, principal: Principal, signal?: AbortSignal): Promise<void> {
-  using service = new McpService(kernel, principal);
+export async function serveMcpOnStdio(
+  kernel: Kernel,
+  agent: Agent,
+  principal: Principal,
+  signal?: AbortSignal,
+): Promise<void> {
+  using service = new McpService(kernel, agent, principal);
   const over = Promise.withResolvers<void>();
   const end = () => over.resolve();
 

@@ -1,7 +1,7 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 import type { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { untilAborted } from "../../runtime/lib/async.ts";
-import { type Answer, livePromptHandler, type PromptHandler, type UserPrompt } from "../../runtime/policy/prompt.ts";
+import { type Answer, livePromptHandler, type PromptHandler, type UserPrompt } from "../../runtime/tool/prompt.ts";
 import { Progress } from "./progress.ts";
 
 export interface Asking {

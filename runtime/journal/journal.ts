@@ -1,6 +1,6 @@
 import { stringifyJson } from "../lib/json.ts";
 import type { Notify } from "../lib/notice.ts";
-import type { Answer } from "../policy/prompt.ts";
+import type { Answer } from "../tool/prompt.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts, HostLease } from "./hosts.ts";
 import { OpenLogs } from "./open_logs.ts";

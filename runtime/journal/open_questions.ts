@@ -1,5 +1,5 @@
 import { parseJson, stringifyJson } from "../lib/json.ts";
-import type { Answer, UserPrompt } from "../policy/prompt.ts";
+import type { Answer, UserPrompt } from "../tool/prompt.ts";
 import type { Store } from "./store/store.ts";
 
 /** A prompt that a run is waiting on. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeoutSeconds } from "../runs/config.ts";
+import { timeoutSeconds } from "../config/timeout_seconds.ts";
 import { compilePattern, literalText } from "./patterns.ts";
 
 const pattern = z.string().superRefine((source, context) => {

@@ -1,10 +1,17 @@
 import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
 import { Locks } from "../lib/locks.ts";
+import {
+  type Answer,
+  type Decision,
+  DECISIONS,
+  declined,
+  type PromptHandler,
+  type UserPrompt,
+} from "../tool/prompt.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
 import type { ApprovalSubject, Judgement, Policy, ProposedCall } from "./policy.ts";
-import { type Answer, type Decision, DECISIONS, declined, type PromptHandler, type UserPrompt } from "./prompt.ts";
 import type { Ownership } from "./temporary_paths.ts";
 
 /** The key in a scope's state for its "session" approvals. State is saved, so a resumed run keeps them. */

@@ -1,12 +1,12 @@
 import { messageOf } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
+import { type Approve, type Clarify, livePromptHandler, type PromptHandler, type UserPrompt } from "../tool/prompt.ts";
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
 import type { ProtectedPaths } from "./path_policy.ts";
 import { type ApprovalSubject, Policy } from "./policy.ts";
-import { type Approve, type Clarify, livePromptHandler, type PromptHandler, type UserPrompt } from "./prompt.ts";
 
 const MAX_SAVED_CHARS = 2000;
 

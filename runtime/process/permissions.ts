@@ -1,5 +1,5 @@
 import { isWithin } from "../lib/paths.ts";
-import type { Effect, PathAccess } from "../tool/tool.ts";
+import type { Effect, PathAccess } from "./effects.ts";
 
 /** A set of Deno permissions. Paths are real and absolute, and the longer of two that overlap decides. */
 export interface Permissions {

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { MAX_TIMER_MS, MIB } from "../lib/limits.ts";
-
-export const timeoutSeconds = z.number().positive().max(Math.floor(MAX_TIMER_MS / 1000));
+import { timeoutSeconds } from "../config/timeout_seconds.ts";
+import { MIB } from "../lib/limits.ts";
 
 export const codeExecutionConfig = z.strictObject({
   timeout: timeoutSeconds.default(300)

@@ -2,7 +2,6 @@ import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../lib/json.ts";
 import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
-import type { Backend } from "../tool/machine_info.ts";
 import type { RunResult, Script } from "./script.ts";
 
 /** The first entry of a script's journal: all that it takes to run it again. */
@@ -11,7 +10,7 @@ export interface RunRequest {
   seed: string;
   workspace: string;
   /** Where the script's files are, if that is not in the workspace on this machine. */
-  remote?: { backend: Backend; address: string; workspace: string };
+  remote?: { backend: string; address: string; workspace: string };
   /** What `~` stands for. */
   home: string;
   /** Where `tempfile` makes its folder; null if the run cannot write files. Absent if its files are not tracked. */

@@ -18,8 +18,8 @@ import { Deadline } from "./deadline.ts";
 import { NATIVE_INTENT, type NativeRuns } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import { DivergenceError, type Replay } from "./replay.ts";
-import { EndOfRecordingError, type Live, RunCalls } from "./run_calls.ts";
-import { type FileDeps, RunFiles } from "./run_files.ts";
+import { EndOfRecordingError, RunCalls } from "./run_calls.ts";
+import { type FileDeps, type Live, RunFiles } from "./run_files.ts";
 import type { OutputListener } from "./run_output.ts";
 import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult, type ScriptRequest } from "./script.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
@@ -31,7 +31,16 @@ const MAX_CLOCK_CHARS = 16 * MIB;
 /** A traceback is held to the cap on output, but is given at least this. */
 const MIN_ERROR_BYTES = 50_000;
 
+/** The tools whose names a run needs. The kernel knows no tool, so it is told these. */
+export interface ToolNames {
+  /** The tool that runs a script. Rules and error messages call a run by this name. */
+  runScript: string;
+  /** A script gets a temporary folder only if this tool is enabled. */
+  writeFile: string;
+}
+
 export interface RunServices extends FileDeps {
+  toolNames: ToolNames;
   config: CodeExecutionConfig;
   sandboxes: Sandboxes;
   sessions: Sessions;
@@ -240,14 +249,14 @@ export class Run implements ScriptHost {
 
   async #runNatively(): Promise<RunOutcome> {
     const { request: { script, max_parallel_calls }, asked = script, isAdmitted, live } = this.#options;
-    const { dispatcher, native } = this.#services;
+    const { dispatcher, native, toolNames } = this.#services;
     const { signal } = this.#stop;
     if (!live) throw new ToolError("failed", "A native script cannot be replayed.");
 
     const { scope, log } = live;
     const job = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls: max_parallel_calls };
     const admit = async () => {
-      const proposal = { tool: "execute_code", args: asked, intent: NATIVE_INTENT };
+      const proposal = { tool: toolNames.runScript, args: asked, intent: NATIVE_INTENT };
       if (!isAdmitted) await dispatcher.admitRun(proposal, { scope, log, signal });
       await this.files.beforeCommand();
     };

@@ -3,24 +3,10 @@ import type { RunLog } from "../journal/run_log.ts";
 import { untilAborted } from "../lib/async.ts";
 import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
-import type { Scope } from "../tool/scope.ts";
-import type { Standby } from "./approvals/standby.ts";
-import type { Suspension } from "./approvals/suspension.ts";
 import type { Deadline } from "./deadline.ts";
 import { type RecordedCall, RETRY_HINT } from "./recording.ts";
 import type { Replay } from "./replay.ts";
-import type { RunFiles } from "./run_files.ts";
-
-/** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
-export interface Live {
-  log: RunLog;
-  scope: Scope;
-  /** How it asks through the journal, if it does: by stopping, or by standing by. */
-  suspension?: Suspension;
-  standby?: Standby;
-  /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */
-  retry?: boolean;
-}
+import type { Live, RunFiles } from "./run_files.ts";
 
 /** The recording has no answer, and the run may not act. */
 export class EndOfRecordingError extends ToolError {}

@@ -3,12 +3,11 @@ import { isFinal, type RunRow } from "../journal/run_index.ts";
 import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
-import type { MachineProvider } from "../tool/machine_info.ts";
 import type { EnabledTools } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { FileRun, FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
-import { ConflictError, type RunControl } from "./run_control.ts";
+import { ConflictError, type MachineOfRun, type RunControl } from "./run_control.ts";
 import { describeRollback } from "./run_files.ts";
 
 const MAX_CONFLICTS_NAMED = 20;
@@ -17,7 +16,7 @@ interface RunChangesDeps {
   files: FileService;
   journal: Journal;
   control: RunControl;
-  machineFor: MachineProvider["machineFor"];
+  machineOfRun: MachineOfRun;
   secrets: Secrets;
   notify: Notify;
 }
@@ -97,14 +96,14 @@ export class RunChanges {
   }
 
   async #reach(run: RunRow): Promise<FileRun> {
-    const { journal, control, machineFor } = this.#deps;
+    const { journal, control, machineOfRun } = this.#deps;
     const { workspace, remote } = readRequest(journal.index, run);
 
     await control.reachMachine(run);
     return {
       id: run.id,
       folder: journal.folderOf(run.id),
-      machine: machineFor(run.owner, workspace, remote?.backend ?? "local"),
+      machine: machineOfRun(run.owner, workspace, remote?.backend),
       isAtomic: false,
     };
   }

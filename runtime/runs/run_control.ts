@@ -2,9 +2,9 @@ import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
-import type { Answer, PromptHandler } from "../policy/prompt.ts";
 import { LANGUAGES } from "../process/frames.ts";
-import type { MachineProvider } from "../tool/machine_info.ts";
+import type { MachineInfo } from "../tool/machine_info.ts";
+import type { Answer, PromptHandler } from "../tool/prompt.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Principal } from "../tool/scope.ts";
 import { progressOf, readRequest, Recording } from "./recording.ts";
@@ -21,6 +21,9 @@ export interface ResumeOptions extends Listeners {
   retry?: boolean;
 }
 
+/** The machine on which a stored run worked: the remote backend that its request names, or else this machine. */
+export type MachineOfRun = (owner: string, workspace: string, remoteBackend?: string) => MachineInfo;
+
 /** The run is not in a state that allows what was asked. */
 export class ConflictError extends ToolError {
   constructor(message: string) {
@@ -33,10 +36,10 @@ export class RunControl {
   readonly #journal: Journal;
   readonly #runner: Runner;
   readonly #registry: Registry;
-  readonly #machineFor: MachineProvider["machineFor"];
+  readonly #machineOfRun: MachineOfRun;
 
-  constructor(journal: Journal, runner: Runner, registry: Registry, machineFor: MachineProvider["machineFor"]) {
-    this.#machineFor = machineFor;
+  constructor(journal: Journal, runner: Runner, registry: Registry, machineOfRun: MachineOfRun) {
+    this.#machineOfRun = machineOfRun;
     this.#journal = journal;
     this.#runner = runner;
     this.#registry = registry;
@@ -63,7 +66,7 @@ export class RunControl {
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
 
-    const machine = this.#machineFor(run.owner, workspace, remote.backend).remote!;
+    const machine = this.#machineOfRun(run.owner, workspace, remote.backend).remote!;
     if (machine.address !== remote.address) {
       throw new ConflictError(
         `The run began on ${remote.backend} with ${remote.address}, and the config now leads elsewhere. Put it back, or cancel the run.`,
@@ -116,7 +119,7 @@ export class RunControl {
     if (progressOf(run).hasFiles) await this.reachMachine(run, signal);
 
     const request = readRequest(this.#journal.index, run);
-    const machine = this.#machineFor(run.owner, request.workspace, request.remote?.backend ?? "local");
+    const machine = this.#machineOfRun(run.owner, request.workspace, request.remote?.backend);
     const tenant = { domain: `replay of ${run.id}`, reuse: false };
 
     return await this.#runner.replayOffline(
@@ -159,7 +162,7 @@ export class RunControl {
 
     const request = readRequest(index, run);
     const enabled = this.#registry.narrow(options.principal.enabled, request.toolsets);
-    const machine = this.#machineFor(run.owner, request.workspace, request.remote?.backend ?? "local");
+    const machine = this.#machineOfRun(run.owner, request.workspace, request.remote?.backend);
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, machine, enabled };
     const onPrompt = request.suspends ? undefined : options.onPrompt;
 

@@ -1,15 +1,18 @@
 import type { Dispatcher } from "../dispatch.ts";
 import type { Progress } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
+import type { RunLog } from "../journal/run_log.ts";
 import { messageOf, type ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
 import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
+import type { Scope } from "../tool/scope.ts";
+import type { Standby } from "./approvals/standby.ts";
+import type { Suspension } from "./approvals/suspension.ts";
 import type { Deadline } from "./deadline.ts";
 import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
-import type { Live } from "./run_calls.ts";
 import type { RunResult } from "./script.ts";
 
 const MAX_PATHS_NAMED = 10;
@@ -129,4 +132,15 @@ export function describeRollback({ notRestored }: FilesSummary): string {
   const named = notRestored.slice(0, MAX_PATHS_NAMED).map(({ path, reason }) => `${path} (${reason})`);
   const more = notRestored.length > named.length ? `, and ${notRestored.length - named.length} more` : "";
   return `The run was atomic, so its changes to files were undone, except for: ${named.join(", ")}${more}.`;
+}
+
+/** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
+export interface Live {
+  log: RunLog;
+  scope: Scope;
+  /** How it asks through the journal, if it does: by stopping, or by standing by. */
+  suspension?: Suspension;
+  standby?: Standby;
+  /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */
+  retry?: boolean;
 }

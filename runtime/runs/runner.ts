@@ -3,8 +3,8 @@ import type { Question } from "../journal/open_questions.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
-import type { PromptHandler } from "../policy/prompt.ts";
 import { parseArguments } from "../tool/arguments.ts";
+import type { PromptHandler } from "../tool/prompt.ts";
 import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
 import type { Intent } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
@@ -113,11 +113,11 @@ export class Runner implements AsyncDisposable {
   }
 
   #start(args: unknown, context: RunContext): Started {
-    const { config, native, files, secrets } = this.#services;
+    const { config, toolNames, native, files, secrets } = this.#services;
     const { principal: { owner, workspace, machine, enabled, batch }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
-    const asked = parseArguments({ name: "execute_code", input: scriptRequest }, args);
+    const asked = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
     checkLimits(asked);
 
     const script = { ...asked, ...unfence(asked.code, asked.language) };
@@ -141,7 +141,7 @@ export class Runner implements AsyncDisposable {
       ...machine.remote &&
         { remote: { backend: machine.backend, address: machine.remote.address, workspace: machine.workspace } },
       home: machine.home,
-      temporary_folder: enabled.tools.has("write_file") ? files.newTemporaryFolder(machine) : null,
+      temporary_folder: enabled.tools.has(toolNames.writeFile) ? files.newTemporaryFolder(machine) : null,
       toolsets: listOf(enabled),
       max_parallel_calls: config.max_parallel_calls,
       suspends: !onPrompt && !scope,

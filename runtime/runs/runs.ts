@@ -1,13 +1,16 @@
+import type { Dispatcher } from "../dispatch.ts";
+import type { Journal } from "../journal/journal.ts";
 import type { RunRow } from "../journal/run_index.ts";
-import type { Kernel } from "../kernel.ts";
+import type { Secrets } from "../lib/secrets.ts";
 import { lastLineStart } from "../lib/text.ts";
-import type { PromptHandler } from "../policy/prompt.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
+import type { PromptHandler } from "../tool/prompt.ts";
 import type { Principal } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
-import { checkNotBarred } from "./run_control.ts";
+import type { RunChanges } from "./run_changes.ts";
+import { checkNotBarred, type RunControl } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_shapes.ts";
-import type { PageQuery } from "./run_viewer.ts";
+import type { PageQuery, RunViewer } from "./run_viewer.ts";
 import type { Listeners } from "./runner.ts";
 import type { RunResult } from "./script.ts";
 
@@ -43,12 +46,21 @@ export interface Runs {
   delete(id: string): Promise<void>;
 }
 
+interface RunsDeps {
+  control: RunControl;
+  viewer: RunViewer;
+  changes: RunChanges;
+  journal: Journal;
+  dispatcher: Dispatcher;
+  secrets: Secrets;
+}
+
 interface Operator {
   principal: Principal;
   onPrompt: PromptHandler;
 }
 
-export function runsOf(kernel: Kernel, { principal, onPrompt }: Operator): Runs {
+export function runsOf(kernel: RunsDeps, { principal, onPrompt }: Operator): Runs {
   const { control, viewer, changes, secrets } = kernel;
 
   return {
@@ -90,7 +102,7 @@ export function runsOf(kernel: Kernel, { principal, onPrompt }: Operator): Runs 
 /** A run that stands by in its process goes on there. This answers its questions, for as long as there is who to ask. */
 async function answerFor(
   run: RunRow,
-  { control, journal, viewer, dispatcher }: Kernel,
+  { control, journal, viewer, dispatcher }: RunsDeps,
   { signal = new AbortController().signal, onOutput }: Listeners = {},
 ): Promise<RunResult> {
   const before = viewer.result(run);

@@ -1,12 +1,15 @@
 /** What a caller sends to run a script, and what comes back. */
 
 import { z } from "zod";
+import { timeoutSeconds } from "../config/timeout_seconds.ts";
 import { STATUSES } from "../journal/run_index.ts";
 import { ERROR_CODES, ToolError } from "../lib/errors.ts";
 import { checkDepth, stringifyJson } from "../lib/json.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../lib/limits.ts";
 import type { Language } from "../process/frames.ts";
-import { timeoutSeconds } from "./config.ts";
+import type { PromptHandler } from "../tool/prompt.ts";
+import { type Principal, Scope } from "../tool/scope.ts";
+import type { ToolContext } from "../tool/tool.ts";
 import { fileChange } from "./file_changes.ts";
 import { languageName } from "./language.ts";
 
@@ -99,4 +102,16 @@ export function checkLimits({ code, inputs }: ScriptRequest): void {
     throw new ToolError("limit_exceeded", `The inputs are larger than ${limit}. Put the data in files instead.`);
   }
   checkDepth(json);
+}
+
+export type ScriptRunner = (script: ScriptRequest, context: ToolContext) => Promise<RunResult>;
+
+/** A scope whose scripts are not run as a part of it, but by `runScript`. */
+export class ScopeWithScriptRunner extends Scope {
+  readonly runScript: ScriptRunner;
+
+  constructor(principal: Principal, onPrompt: PromptHandler, runScript: ScriptRunner) {
+    super(principal, onPrompt);
+    this.runScript = runScript;
+  }
 }

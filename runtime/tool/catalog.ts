@@ -2,8 +2,9 @@
 
 import { z } from "zod";
 import type { Registry } from "./registry.ts";
-import type { EnabledTools } from "./scope.ts";
-import type { Effect, Tool } from "./tool.ts";
+import type { EnabledTools, ListedTool } from "./scope.ts";
+import type { Effect } from "./tool.ts";
+import type { ToolSchema } from "./user_tool.ts";
 
 export interface ToolInfo {
   name: string;
@@ -21,13 +22,6 @@ export interface ToolsetInfo {
   tools: string[];
   /** Whether any of its tools is enabled. */
   enabled: boolean;
-}
-
-export interface ToolSchema {
-  name: string;
-  description: string;
-  input_schema: Record<string, unknown>;
-  output_schema?: Record<string, unknown>;
 }
 
 export function listTools(registry: Registry, enabled: EnabledTools): ToolInfo[] {
@@ -62,11 +56,11 @@ export function scriptToolSchemas(enabled: EnabledTools): ToolSchema[] {
   return usableTools(enabled).filter((tool) => tool.scriptable !== false).map(toolSchema);
 }
 
-export function usableTools({ tools }: EnabledTools): Tool[] {
+export function usableTools({ tools }: EnabledTools): ListedTool[] {
   return Array.from(tools.values()).filter((tool) => tool.unavailable === undefined);
 }
 
-export function toolSchema({ name, description, input, output }: Tool): ToolSchema {
+export function toolSchema({ name, description, input, output }: ListedTool): ToolSchema {
   return {
     name,
     description,

@@ -1,5 +1,4 @@
 import type { z } from "zod";
-import type { ProposedCall } from "../policy/policy.ts";
 import type { Scope } from "./scope.ts";
 import type { Tool } from "./tool.ts";
 
@@ -15,5 +14,5 @@ export interface InternalTool<Input extends z.ZodType = z.ZodType> extends Omit<
    * The call that this one amounts to. That tool must be enabled, and it is what rules and approvers see. A service
    * without one only tells a script about its own run, and is not judged.
    */
-  authorizeAs?(args: z.output<Input>, scope: Scope): Omit<ProposedCall, "intent">;
+  authorizeAs?(args: z.output<Input>, scope: Scope): { tool: string; args: unknown };
 }

@@ -1,10 +1,3 @@
-import type { Principal } from "./scope.ts";
-
-export const BACKENDS = ["local", "docker", "ssh", "singularity", "daytona", "modal"] as const;
-
-export type Backend = typeof BACKENDS[number];
-export type RemoteBackend = Exclude<Backend, "local">;
-
 /** A folder of this machine, and where another sees it. */
 export interface Bind {
   here: string;
@@ -13,7 +6,7 @@ export interface Bind {
 
 /** Where a principal's commands run and its files are, as far as the kernel needs to know. */
 export interface MachineInfo {
-  readonly backend: Backend;
+  readonly backend: string;
 
   /** Absolute paths there. On a remote backend they are a guess until `reach` has resolved. */
   readonly workspace: string;
@@ -35,16 +28,5 @@ export interface MachineInfo {
   };
 }
 
-/** A new, empty workspace for one row of a batch. Disposing of it destroys what is in it. */
-export interface RowMachine extends AsyncDisposable {
-  readonly machine: MachineInfo;
-  /** Absent if the workspace is on this machine. */
-  write?(path: string, bytes: Uint8Array): Promise<void>;
-}
-
-export interface MachineProvider {
-  /** By default, on `terminal.backend`. It connects to nothing. */
-  machineFor(owner: string, workspace: string, backend?: Backend): MachineInfo;
-  /** On the principal's backend. `folder` is the row's own on this machine. */
-  rowMachine(principal: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowMachine>;
-}
+/** Describes a machine without connecting to it. By default, the backend is the one that the config chooses. */
+export type MachineFor = (owner: string, workspace: string, backend?: string) => MachineInfo;

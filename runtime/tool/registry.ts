@@ -1,7 +1,7 @@
 import { ConfigError } from "../config/config_error.ts";
 import { nearest } from "../lib/nearest.ts";
 import type { InternalTool } from "./internal_tool.ts";
-import type { EnabledTools } from "./scope.ts";
+import type { EnabledTools, ListedTool } from "./scope.ts";
 import { changesTheWorld, type Tool } from "./tool.ts";
 import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
 
@@ -124,7 +124,7 @@ export class Registry {
   }
 
   /** Its tools are chosen again whenever the registry's have changed. */
-  #enabled(rest: Omit<EnabledTools, "tools">, choose: () => Tool[]): EnabledTools {
+  #enabled(rest: Omit<EnabledTools, "tools">, choose: () => ListedTool[]): EnabledTools {
     let chosen: { version: number; tools: EnabledTools["tools"] } | undefined;
 
     const current = () => {
@@ -163,7 +163,7 @@ export class Registry {
 }
 
 /** What is left of a tool where nothing may write or execute. */
-function underSafe(tool: Tool): Tool[] {
+function underSafe(tool: ListedTool): ListedTool[] {
   if (!changesTheWorld(tool.effects)) return [tool];
   if (!tool.isPartlySafe) return [];
 

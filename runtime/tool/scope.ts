@@ -1,15 +1,31 @@
-import type { Model } from "../apps/agent/model.ts";
-import type { PromptHandler } from "../policy/prompt.ts";
-import type { RunResult, ScriptRequest } from "../runs/script.ts";
 import type { Tenant } from "../sandbox/pool.ts";
 import type { MachineInfo } from "./machine_info.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import type { PromptHandler } from "./prompt.ts";
 import type { ToolSource } from "./tool_sources.ts";
+import type { ToolSchema, UserTool } from "./user_tool.ts";
+
+/** A tool without its implementation. The dispatcher finds that in the registry. */
+export interface ListedTool extends Omit<UserTool, "intent" | "run"> {
+  /** Replaces `description` for a model, given the tools that its scripts can call. */
+  describeBeside?(tools: readonly ToolSchema[]): string;
+  /** Text for the system prompt of a model that has this tool, such as what the tool has stored. */
+  briefing?(scope: Scope): Promise<string | undefined>;
+  /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */
+  aliases?: Readonly<Record<string, string | null>>;
+  /** Its `intent` tells which calls only read. It stays enabled under `safe`, where the policy denies the other calls. */
+  isPartlySafe?: boolean;
+  /** Its paths and commands are those of the scope's machine, which is connected to before `intent` is called. */
+  usesMachine?: boolean;
+  /** With `usesMachine`: whether this call has such paths or commands. If not, it works while the machine is down. */
+  needsMachine?(args: unknown): boolean;
+  /** `false` keeps scripts from calling it. */
+  scriptable?: boolean;
+}
 
 /** The tools that a scope may call. */
 export interface EnabledTools {
   /** A new map whenever the tools have changed, as those of an MCP server can. */
-  readonly tools: ReadonlyMap<string, Tool>;
+  readonly tools: ReadonlyMap<string, ListedTool>;
   /** Whether `safe` was in the list: nothing may then write, execute or ask. */
   readonly safe: boolean;
   /** The toolsets and tools that the list named, as against those that `all` or `safe` swept in. */
@@ -36,10 +52,6 @@ export interface Principal {
   readonly batch?: { readonly root: string };
   /** How long its background processes last, if longer than their scope: until the runtime closes, or past that. */
   readonly keepsProcesses?: "runtime" | "always";
-  /** The model at work, if one is. */
-  readonly model?: Model;
-  /** The id of the chat that the work is part of, if it is. */
-  readonly chat?: string;
   /** Where its owner reads messages, as a target of `send_message`, if it came by way of a chat platform. */
   readonly origin?: string;
   /** The scopes that delegated this work, outermost first. */
@@ -58,8 +70,6 @@ export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, batch
   return { domain: domain ?? own(), reuse, pool, isBulk: batch !== undefined };
 }
 
-export type ScriptRunner = (script: ScriptRequest, context: ToolContext) => Promise<RunResult>;
-
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
   readonly principal: Principal;
@@ -70,8 +80,6 @@ export class Scope implements AsyncDisposable {
   readonly enabled: EnabledTools;
   /** Who answers when a call needs approval. */
   readonly onPrompt: PromptHandler;
-  /** How `execute_code` runs a script, if not as a part of this scope. */
-  readonly runScript?: ScriptRunner;
 
   /**
    * JSON data that tools carry from call to call, such as the shell's directory. It is written to the journal, so it
@@ -90,13 +98,12 @@ export class Scope implements AsyncDisposable {
 
   readonly #resources = new Map<object, AsyncDisposable>();
 
-  constructor(principal: Principal, onPrompt: PromptHandler, runScript?: ScriptRunner) {
+  constructor(principal: Principal, onPrompt: PromptHandler) {
     this.principal = principal;
     this.workspace = principal.workspace;
     this.machine = principal.machine;
     this.enabled = principal.enabled;
     this.onPrompt = onPrompt;
-    this.runScript = runScript;
   }
 
   /** The live thing that this scope holds for `owner`, made on first use and disposed of with the scope. */

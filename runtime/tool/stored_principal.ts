@@ -1,6 +1,5 @@
 /** Whom work belongs to, as the store has it. A paired account goes by its address, such as `telegram:42`. */
 
-import type { Backend } from "./machine_info.ts";
 import { listOf, type Principal } from "./scope.ts";
 
 /** The library and the command line. */
@@ -16,7 +15,7 @@ export function tokenOwner(name: string): string {
 export interface StoredPrincipal {
   owner: string;
   workspace: string;
-  backend: Backend;
+  backend: string;
   toolsets: string[];
 }
 

@@ -1,16 +1,9 @@
 import type { z } from "zod";
-import type { ToolSchema } from "./catalog.ts";
-import type { Scope } from "./scope.ts";
-import {
-  checkTool,
-  type Effect,
-  type PathAccess,
-  type UserIntent,
-  type UserTool,
-  type UserToolContext,
-} from "./user_tool.ts";
+import type { Effect, PathAccess } from "../process/effects.ts";
+import type { ListedTool, Scope } from "./scope.ts";
+import { checkTool, type UserIntent, type UserToolContext } from "./user_tool.ts";
 
-export { type Effect, EFFECTS, type PathAccess } from "./user_tool.ts";
+export { type Effect, EFFECTS, type PathAccess } from "../process/effects.ts";
 
 export interface Intent extends UserIntent {
   /** Text that `command` will read. */
@@ -41,24 +34,12 @@ export interface ToolContext extends UserToolContext {
   answer?: string;
 }
 
-export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType>
-  extends Omit<UserTool<Input, Output>, "intent" | "run"> {
-  /** Takes the place of `description` for a model, given the tools that its scripts can call. */
-  describeBeside?(tools: readonly ToolSchema[]): string;
-  /** Text for the system prompt of a chat that has this tool, such as what the tool has stored. */
-  briefing?(scope: Scope): Promise<string | undefined>;
-  /** Its `intent` tells which calls only read. It stays under `safe`, where the policy refuses the others. */
-  isPartlySafe?: boolean;
-  /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */
-  aliases?: Readonly<Record<string, string | null>>;
-  /** Its paths and commands are those of the terminal backend, which is reached before `intent` is asked. */
-  usesMachine?: boolean;
-  /** For an `usesMachine` tool: whether this call has any of those. If not, it works while the backend is away. */
+export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> extends ListedTool {
+  input: Input;
+  output?: Output;
   needsMachine?(args: z.output<Input>): boolean;
   /** Any scope may call it, though only one that names it lists it. It must tell of nothing but that scope. */
   isAmbient?: boolean;
-  /** `false` keeps the tool from scripts. */
-  scriptable?: boolean;
   intent?(args: z.output<Input>, scope: Scope, signal: AbortSignal): Partial<Intent> | Promise<Partial<Intent>>;
   run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;
 }

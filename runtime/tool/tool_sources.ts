@@ -1,6 +1,5 @@
 import { untilAborted } from "../lib/async.ts";
 import { ToolError } from "../lib/errors.ts";
-import type { EnabledTools } from "./scope.ts";
 
 export const EVERYTHING: readonly string[] = ["all", "*"];
 
@@ -15,7 +14,10 @@ export interface ToolSource {
   settle(): Promise<void>;
 }
 
-type Wants = Pick<EnabledTools, "reaches">;
+/** The part of `EnabledTools` that says which sources may be started. */
+interface Wants {
+  reaches(source: ToolSource): boolean;
+}
 
 /** None is started until one of its tools is called or a listing is wanted, and a call waits for no other. */
 export class ToolSources {

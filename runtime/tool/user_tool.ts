@@ -1,19 +1,7 @@
 /** A tool as users write it. `tool.ts` adds what only the built-in ones need, which is no part of the public API. */
 
 import type { z } from "zod";
-
-export const EFFECTS = ["read", "network", "write", "execute"] as const;
-
-/** What a call may do outside its run. `write` is any change, messages included. */
-export type Effect = typeof EFFECTS[number];
-
-/** A file or folder that a call touches, spelled as the caller spelled it. */
-export interface PathAccess {
-  path: string;
-  access: "read" | "write";
-  /** `false` if the call acts on a link itself, and not on what the link leads to. */
-  follow?: boolean;
-}
+import { type Effect, EFFECTS, type PathAccess } from "../process/effects.ts";
 
 /** What one call is about to do. The policy judges this, and so knows no tool by name. */
 export interface UserIntent {
@@ -82,4 +70,11 @@ export function checkTool({ name, effects, input, run }: Pick<UserTool, "name" |
     throw new TypeError(`The input of ${name} must be a zod schema, such as z.object({}).`);
   }
   if (typeof run !== "function") throw new TypeError(`${name} needs a run function.`);
+}
+
+export interface ToolSchema {
+  name: string;
+  description: string;
+  input_schema: Record<string, unknown>;
+  output_schema?: Record<string, unknown>;
 }

@@ -1,8 +1,14 @@
-import { runResult, type ScriptRequest, scriptRequest } from "../../runtime/runs/script.ts";
-import type { ToolSchema } from "../../runtime/tool/catalog.ts";
-import type { Scope, ScriptRunner } from "../../runtime/tool/scope.ts";
+import {
+  runResult,
+  ScopeWithScriptRunner,
+  type ScriptRequest,
+  scriptRequest,
+  type ScriptRunner,
+} from "../../runtime/runs/script.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
 import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
+import type { ToolSchema } from "../../runtime/tool/user_tool.ts";
 
 const SUMMARY = `Run one Python, JavaScript or TypeScript script that calls the other tools, and get back what \
 it prints and its last expression. Prefer it to separate calls for loops, for filtering large results, and for steps \
@@ -78,6 +84,9 @@ export function codeExecutionTools({ intent, execute }: Deps): Tool[] {
     scriptable: false,
     input: scriptRequest,
     output: runResult,
-    run: (script, context) => (context.scope.runScript ?? execute)(script, context),
+    run: (script, context) =>
+      context.scope instanceof ScopeWithScriptRunner
+        ? context.scope.runScript(script, context)
+        : execute(script, context),
   })];
 }

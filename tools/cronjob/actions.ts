@@ -1,29 +1,17 @@
-import type { Messengers } from "../../backends/messaging/messengers.ts";
 import type { Job } from "../../runtime/apps/cron/job.ts";
 import { JobStore } from "../../runtime/apps/cron/job_store.ts";
 import { repeats } from "../../runtime/apps/cron/schedule.ts";
-import type { SchedulerDeps } from "../../runtime/apps/cron/scheduler.ts";
 import { plan } from "../../runtime/apps/cron/timetable.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { livePromptHandler, type PromptHandler } from "../../runtime/policy/prompt.ts";
+import { livePromptHandler } from "../../runtime/tool/prompt.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { createJob, updateJob } from "./define_job.ts";
-import { noSuchJob } from "./no_such_job.ts";
+import { type Call, type CronjobDeps, noSuchJob } from "./no_such_job.ts";
 import { runNow } from "./run_now.ts";
 import type { Answer, Request } from "./shapes.ts";
 import { viewOf } from "./view_of.ts";
 
 const NO_SERVER = "No server is running, and jobs fire only under one. Start `talaria serve`.";
-
-export interface CronjobDeps
-  extends
-    Pick<SchedulerDeps, "config" | "home" | "kernel" | "notify">,
-    Partial<Pick<SchedulerDeps, "openModel" | "agentConfig" | "onPrompt">> {
-  messengers: Messengers;
-}
-
-/** One call of the tool, as its actions see it. */
-export type Call = CronjobDeps & ToolContext & { jobs: JobStore; onPrompt: PromptHandler };
 
 export async function act(deps: CronjobDeps, request: Request, context: ToolContext): Promise<Answer> {
   const { kernel: { store, secrets }, home, onPrompt = livePromptHandler(undefined, 0) } = deps;

@@ -8,8 +8,7 @@ import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
 import { unfence } from "../../runtime/runs/unfence.ts";
 import { type Principal, Scope } from "../../runtime/tool/scope.ts";
-import type { Call } from "./actions.ts";
-import { noSuchJob } from "./no_such_job.ts";
+import { type Call, noSuchJob } from "./no_such_job.ts";
 import type { Request } from "./shapes.ts";
 
 const MAX_TASK_KIB = 256;

@@ -3,8 +3,7 @@ import { type Job, usesModel } from "../../runtime/apps/cron/job.ts";
 import { endFiring } from "../../runtime/apps/cron/job_store.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
-import type { Call } from "./actions.ts";
-import { noSuchJob } from "./no_such_job.ts";
+import { type Call, noSuchJob } from "./no_such_job.ts";
 
 /** Hands the job to a server, if one is running. Otherwise it fires within this call, where it can. */
 export async function runNow(call: Call, job: Job): Promise<{ job: Job; message: string }> {

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
-import type { Outcome } from "../../runtime/apps/agent/agent.ts";
+import type { Agent, Outcome } from "../../runtime/apps/agent/agent.ts";
 import type { Model, OpenModel } from "../../runtime/apps/agent/model.ts";
 import { modelFor } from "../../runtime/apps/agent/model_for.ts";
 import { basePrompt } from "../../runtime/apps/agent/system_prompt.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import type { PromptHandler } from "../../runtime/policy/prompt.ts";
+import type { PromptHandler } from "../../runtime/tool/prompt.ts";
 import { type EnabledTools, type Principal, Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { DelegationConfig } from "./config.ts";
@@ -14,7 +14,8 @@ import type { ChildReport, ChildTask } from "./shapes.ts";
 
 export interface DelegationDeps {
   config: DelegationConfig;
-  kernel: Pick<Kernel, "agent" | "registry" | "dispatcher" | "secrets">;
+  agent: Agent;
+  kernel: Pick<Kernel, "registry" | "dispatcher" | "secrets">;
   openModel: OpenModel;
   /** Who answers at once. A child cannot be stopped and taken up again, so it never waits in the journal. */
   onPrompt: PromptHandler;
@@ -84,7 +85,7 @@ function narrowed(
 }
 
 async function runChild(
-  { config, kernel: { agent, dispatcher, secrets }, onPrompt }: DelegationDeps,
+  { config, agent, kernel: { dispatcher, secrets }, onPrompt }: DelegationDeps,
   { goal, context }: ChildTask,
   child: Child,
   cancelled: AbortSignal,

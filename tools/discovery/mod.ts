@@ -4,6 +4,7 @@ import { nearest } from "../../runtime/lib/nearest.ts";
 import { clip } from "../../runtime/lib/text.ts";
 import { toolSchema, usableTools } from "../../runtime/tool/catalog.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
+import type { ListedTool } from "../../runtime/tool/scope.ts";
 import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
 import type { ToolIndex } from "./tool_index.ts";
@@ -15,7 +16,7 @@ const anyObject = z.record(z.string(), z.unknown());
 export function discoveryTools(registry: Registry): Tool[] {
   const indexes = new WeakMap<object, ToolIndex>();
 
-  async function callableTools({ scope: { enabled }, signal }: ToolContext): Promise<Tool[]> {
+  async function callableTools({ scope: { enabled }, signal }: ToolContext): Promise<ListedTool[]> {
     await registry.sources.discover(enabled, signal);
     return usableTools(enabled).filter((tool) => tool.scriptable !== false);
   }

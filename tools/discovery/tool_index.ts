@@ -1,5 +1,5 @@
 import MiniSearch from "minisearch";
-import type { Tool } from "../../runtime/tool/tool.ts";
+import type { ListedTool } from "../../runtime/tool/scope.ts";
 
 const MIN_FUZZY_CHARS = 5;
 
@@ -9,21 +9,21 @@ const WORD =
 
 /** Ranks tools by BM25 over their names and descriptions. No character of a query is special. */
 export class ToolIndex {
-  readonly #tools: readonly Tool[];
+  readonly #tools: readonly ListedTool[];
   readonly #index = new MiniSearch({
     fields: ["name", "description"],
     tokenize: (text) => Array.from(text.matchAll(WORD), ([word, pair]) => pair ?? word),
     searchOptions: { boost: { name: 3 }, prefix: true, fuzzy: (word) => word.length >= MIN_FUZZY_CHARS && 1 },
   });
 
-  constructor(tools: readonly Tool[]) {
+  constructor(tools: readonly ListedTool[]) {
     this.#tools = tools;
     this.#index.addAll(tools.map(({ name, description }, id) => ({ id, name, description })));
   }
 
   /** Returns the best match first. An exact match of a tool's name outranks all others. */
-  search(query: string): Tool[] {
-    const isNamed = ({ name }: Tool) => Number(name === query.trim());
+  search(query: string): ListedTool[] {
+    const isNamed = ({ name }: ListedTool) => Number(name === query.trim());
     return this.#index.search(query).map(({ id }) => this.#tools[id]!).sort((a, b) => isNamed(b) - isNamed(a));
   }
 }

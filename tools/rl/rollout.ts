@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import type { ModelChoice } from "../../runtime/apps/agent/model.ts";
+import { agentOf, type ModelChoice } from "../../runtime/apps/agent/model.ts";
 import type { BatchOptions } from "../../runtime/apps/batch/options.ts";
 import { type Entry, readDataset } from "../../runtime/apps/batch/read_dataset.ts";
 import type { BatchSummary } from "../../runtime/apps/batch/statistics.ts";
@@ -9,8 +9,8 @@ import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import { writeAtomically } from "../../runtime/lib/fs.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import { findEnvironment, readEntries } from "./environments.ts";
 import type { RlDeps } from "./config.ts";
+import { findEnvironment, readEntries } from "./environments.ts";
 import { readGroups, RunFolder, type RunRecord } from "./run_folder.ts";
 import type { Settings } from "./settings.ts";
 
@@ -96,7 +96,7 @@ async function runRollout(
 
 function batchOptions({ scope, folder, record }: RolloutOptions): BatchOptions {
   const { max_num_workers, max_turns, max_token_length, temperature, toolsets } = record.config;
-  const callerModel: ModelChoice = scope.principal.model?.choice ?? {};
+  const callerModel: ModelChoice = agentOf(scope).model?.choice ?? {};
 
   return {
     ...callerModel,

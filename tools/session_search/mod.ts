@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { agentOf } from "../../runtime/apps/agent/model.ts";
 import type { ChatStore } from "../../runtime/apps/chat/chat_store.ts";
 import type { Store } from "../../runtime/journal/store/store.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
@@ -38,7 +39,8 @@ export function sessionSearchTools({ store, chats }: { store: Store; chats: Chat
       sessions_searched: z.int().optional(),
     }),
 
-    async run({ query, role_filter, limit: wanted }, { scope: { principal: { owner, chat: except } } }) {
+    async run({ query, role_filter, limit: wanted }, { scope }) {
+      const { owner, chat: except } = agentOf(scope);
       const limit = Math.min(wanted, MAX_RESULTS);
       const roles = parseRoles(role_filter);
 

@@ -1,19 +1,25 @@
 import type { Messengers } from "../../backends/messaging/messengers.ts";
+import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { OpenModel } from "../../runtime/apps/agent/model.ts";
+import type { ChatStore } from "../../runtime/apps/chat/chat_store.ts";
 import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
+import type { Pairings } from "../../runtime/apps/chat/pairings.ts";
 import { startScheduler } from "../../runtime/apps/cron/scheduler.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
-import type { PromptHandler } from "../../runtime/policy/prompt.ts";
-import type { MachineProvider } from "../../runtime/tool/machine_info.ts";
+import type { MachineFor } from "../../runtime/tool/machine_info.ts";
+import type { PromptHandler } from "../../runtime/tool/prompt.ts";
 import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { Owners } from "./owners.ts";
 import type { Settings } from "./settings.ts";
 import type { ToolChoice, ToolsetResolver } from "./toolset_resolver.ts";
 
-interface Deps extends Settings {
+interface Deps extends Pick<Settings, "config" | "env" | "home" | "workspace" | "notify"> {
   kernel: Kernel;
+  agent: Agent;
+  chats: ChatStore;
+  pairings: Pairings;
   onPrompt: PromptHandler;
-  machines: MachineProvider;
+  machineFor: MachineFor;
   openModel: OpenModel;
   messengers: Messengers;
   toolsetResolver: ToolsetResolver;
@@ -22,41 +28,57 @@ interface Deps extends Settings {
   startChatGateway(deps: GatewayDeps): Promise<AsyncDisposable>;
 }
 
-/** Starts what a server does of its own accord: it fires jobs, and answers on Telegram. */
+/** Starts what a server does without being asked: it fires scheduled jobs, and answers on Telegram. */
 export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposable> {
-  const { config, env, kernel, machines, messengers } = deps;
+  const { config, env, home, workspace, notify, kernel, agent, chats, pairings, onPrompt, machineFor } = deps;
+  const { openModel, messengers, toolsetResolver, select, enabled, startChatGateway } = deps;
+  const { server: { tokens, telegram }, sandbox: { reuse }, agent: agentConfig } = config;
 
-  const owners = new Owners({
-    ...deps,
-    tokens: config.server.tokens,
-    reuse: config.sandbox.reuse,
-    pairings: kernel.pairings,
-    machineFor: (...place) => machines.machineFor(...place),
-  });
-  const shared = { ...deps, agentConfig: config.agent, principalFor: owners.principalFor };
-  const backgroundServices: AsyncDisposable[] = [];
+  const owners = new Owners({ tokens, reuse, pairings, toolsetResolver, select, machineFor, workspace, enabled });
+  const { principalFor } = owners;
+  const services: AsyncDisposable[] = [];
   let approvalSeconds: number | undefined;
 
-  if (env.TELEGRAM_BOT_TOKEN && config.server.telegram) {
+  if (env.TELEGRAM_BOT_TOKEN && telegram) {
     const { telegramPlatform } = await import("../../backends/messaging/telegram/chat_platform.ts");
 
-    const platform = telegramPlatform(env, messengers);
-    backgroundServices.push(
-      await deps.startChatGateway({ ...shared, platform, principalOf: (account) => owners.ofAccount(account) }),
-    );
+    const gateway = await startChatGateway({
+      platform: telegramPlatform(env, messengers),
+      home,
+      kernel,
+      agent,
+      agentConfig,
+      chats,
+      pairings,
+      openModel,
+      machineFor,
+      principalFor,
+      principalOf: (account) => owners.ofAccount(account),
+      notify,
+    });
+    services.push(gateway);
     approvalSeconds = config.approvals.gateway_timeout;
   }
 
-  backgroundServices.push(
-    await startScheduler({
-      ...shared,
-      config: config.cron,
-      approvalSeconds,
-      deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
-    }),
-  );
+  const scheduler = await startScheduler({
+    config: config.cron,
+    home,
+    kernel,
+    agent,
+    agentConfig,
+    pairings,
+    openModel,
+    principalFor,
+    onPrompt,
+    approvalSeconds,
+    deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
+    notify,
+  });
+  services.push(scheduler);
+
   return {
-    [Symbol.asyncDispose]: async () =>
-      void await Promise.all(backgroundServices.map((duty) => duty[Symbol.asyncDispose]())),
+    async [Symbol.asyncDispose]() {
+      await Promise.all(services.map((service) => service[Symbol.asyncDispose]()));
+    },
   };
 }

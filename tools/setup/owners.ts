@@ -1,6 +1,6 @@
 import type { Pairings } from "../../runtime/apps/chat/pairings.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
-import type { MachineProvider } from "../../runtime/tool/machine_info.ts";
+import type { MachineFor } from "../../runtime/tool/machine_info.ts";
 import { SAFE } from "../../runtime/tool/registry.ts";
 import { type EnabledTools, listOf, type Principal } from "../../runtime/tool/scope.ts";
 import { LOCAL_OWNER, MAIN_TOKEN_OWNER, type PrincipalFor, tokenOwner } from "../../runtime/tool/stored_principal.ts";
@@ -13,7 +13,7 @@ interface Deps {
   pairings: Pairings;
   toolsetResolver: ToolsetResolver;
   select(choice: ToolChoice): EnabledTools;
-  machineFor: MachineProvider["machineFor"];
+  machineFor: MachineFor;
   /** The runtime's own, which are a server's main token's too. */
   workspace: string;
   enabled: EnabledTools;

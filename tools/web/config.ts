@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { searchConfig } from "../../backends/search/plan_search.ts";
+import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
-import { timeoutSeconds } from "../../runtime/runs/config.ts";
 
 export const webConfig = z.strictObject({
   ...searchConfig.shape,

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
 import { isHeader } from "../../backends/http/message.ts";
 import { isReading, parseWebUrl, type UrlGuard } from "../../backends/http/url_guard.ts";
+import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
-import { timeoutSeconds } from "../../runtime/runs/config.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { WebConfig } from "./config.ts";
 

@@ -2,8 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { ServiceError } from "../hosted_service.ts";
-import type { OAuthClient, OAuthProvider } from "./login.ts";
-import { oauthCodeOf, oauthService, TokenEndpoint, type Tokens } from "./token_endpoint.ts";
+import {
+  type OAuthClient,
+  oauthCodeOf,
+  type OAuthProvider,
+  oauthService,
+  TokenEndpoint,
+  type Tokens,
+} from "./token_endpoint.ts";
 
 const GRANT_TYPE = "urn:ietf:params:oauth:grant-type:device_code";
 const SLOW_DOWN_SECONDS = 5;

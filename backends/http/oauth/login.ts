@@ -1,27 +1,9 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { AuthStore, Entry, Save } from "./auth_store.ts";
+import type { OAuthProvider } from "./token_endpoint.ts";
 
 const REFRESH_MARGIN_MS = 120_000;
-
-/** An OAuth 2 server, and who we are to it. */
-export interface OAuthClient {
-  tokenUrl: string;
-  clientId: string;
-  /** For a server that looks for the refresh token in a header. */
-  refreshHeader?: string;
-}
-
-export interface OAuthProvider {
-  /** Its key in `auth.json`. */
-  name: string;
-  /** As it stands in a sentence. */
-  title: string;
-  /** How to log in, as a sentence. */
-  advice: string;
-  /** Where a stored login is renewed. */
-  clientOf(entry: Entry): OAuthClient;
-}
 
 /** A login to one provider, which is kept in `auth.json` and renewed when it is about to expire. */
 export class Login {

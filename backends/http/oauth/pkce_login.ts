@@ -2,8 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../failure_text.ts";
-import type { OAuthClient, OAuthProvider } from "./login.ts";
-import { TokenEndpoint, type Tokens } from "./token_endpoint.ts";
+import { type OAuthClient, type OAuthProvider, TokenEndpoint, type Tokens } from "./token_endpoint.ts";
 
 /** The user's side of a login. */
 export interface LoginPrompts {

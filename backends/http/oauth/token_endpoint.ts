@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isRecord } from "../../../runtime/lib/json.ts";
 import { HostedService, ServiceError } from "../hosted_service.ts";
-import type { OAuthClient, OAuthProvider } from "./login.ts";
+import type { Entry } from "./auth_store.ts";
 
 const TIMEOUT_SECONDS = 15;
 const REVOCATIONS = ["invalid_grant", "invalid_token", "refresh_token_reused"];
@@ -75,4 +75,23 @@ export function oauthCodeOf(error: unknown): string | undefined {
 /** Whether the server has said that a refresh token will never work again. */
 export function isRevocation(error: unknown): boolean {
   return REVOCATIONS.includes(oauthCodeOf(error) ?? "");
+}
+
+/** An OAuth 2 server, and who we are to it. */
+export interface OAuthClient {
+  tokenUrl: string;
+  clientId: string;
+  /** For a server that looks for the refresh token in a header. */
+  refreshHeader?: string;
+}
+
+export interface OAuthProvider {
+  /** Its key in `auth.json`. */
+  name: string;
+  /** As it stands in a sentence. */
+  title: string;
+  /** How to log in, as a sentence. */
+  advice: string;
+  /** Where a stored login is renewed. */
+  clientOf(entry: Entry): OAuthClient;
 }

@@ -1,6 +1,6 @@
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
-import type { RemoteBackend } from "../../../runtime/tool/machine_info.ts";
+import type { RemoteBackend } from "../backend_names.ts";
 import type { ProviderSections } from "../config.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import { fileError } from "../files/file_error.ts";

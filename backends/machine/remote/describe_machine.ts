@@ -3,7 +3,8 @@
 import { posix, resolve } from "node:path";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { inKeyOrder } from "../../../runtime/lib/json.ts";
-import type { Bind, RemoteBackend } from "../../../runtime/tool/machine_info.ts";
+import type { Bind } from "../../../runtime/tool/machine_info.ts";
+import type { RemoteBackend } from "../backend_names.ts";
 import type { TerminalConfig } from "../config.ts";
 
 /** The settings that choose a machine or its files, as against how it behaves. */

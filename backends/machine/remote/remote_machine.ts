@@ -1,7 +1,8 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
-import type { Bind, MachineInfo, RemoteBackend } from "../../../runtime/tool/machine_info.ts";
+import type { Bind, MachineInfo } from "../../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
+import type { RemoteBackend } from "../backend_names.ts";
 import { trackedFiles } from "../files/confined_files.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { ProcessFileService } from "../files/host/file_service.ts";

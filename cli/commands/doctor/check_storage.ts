@@ -10,6 +10,7 @@ import { isIntactFile } from "../../../runtime/sandbox/guest/checksummed_file.ts
 import { isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
 import { preludeName, pythonCacheStem } from "../../../runtime/sandbox/guest_cache.ts";
 import { WheelStore } from "../../../runtime/sandbox/packages/wheel_store.ts";
+import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
 
 const CHECK = "store";
@@ -17,7 +18,7 @@ const SHOWN_RUNS = 5;
 
 /** Reads every page of the store, and makes one write. */
 export async function checkStore(home: string, config: JournalConfig): Promise<Finding> {
-  using store = new Store(home, config);
+  using store = new Store(home, config, MIGRATIONS);
 
   try {
     checkPages(store);

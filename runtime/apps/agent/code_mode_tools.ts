@@ -1,9 +1,10 @@
 import type { Kernel } from "../../kernel.ts";
 import { ToolError } from "../../lib/errors.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
 import type { Listeners } from "../../runs/runner.ts";
-import type { ToolSchema } from "../../tool/catalog.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
+import type { Agent } from "./agent.ts";
 import { GATEWAY_TOOLS } from "./offer.ts";
 
 export interface GatewayCall extends Listeners {
@@ -14,10 +15,12 @@ export interface GatewayCall extends Listeners {
 
 /** The three tools through which someone else's model reaches all of a principal's: over MCP, or in an embedder's loop. */
 export class CodeModeTools {
+  readonly #agent: Agent;
   readonly #kernel: Kernel;
   readonly #principal: Principal;
 
-  constructor(kernel: Kernel, principal: Principal) {
+  constructor(kernel: Kernel, agent: Agent, principal: Principal) {
+    this.#agent = agent;
     this.#kernel = kernel;
     this.#principal = principal;
   }
@@ -26,12 +29,12 @@ export class CodeModeTools {
     const { enabled } = this.#principal;
 
     await this.#kernel.registry.sources.discover(enabled, signal);
-    return this.#kernel.agent.offers.gateway(enabled);
+    return this.#agent.offers.gateway(enabled);
   }
 
   /** One call, in a scope of its own. Gives the JSON that a model may be shown, of a failure too. */
   async call(name: string, args: unknown, how: GatewayCall): Promise<{ content: string; failed: boolean }> {
-    const { agent, runner, dispatcher } = this.#kernel;
+    const { runner, dispatcher } = this.#kernel;
     const { onPrompt, signal, onOutput, onCall } = how;
 
     await using scope = new Scope(this.#principal, onPrompt);
@@ -40,7 +43,7 @@ export class CodeModeTools {
     dispatcher.observers.add(observe);
     observing.defer(() => dispatcher.observers.delete(observe));
 
-    return await agent.shown(name, () => {
+    return await this.#agent.shown(name, () => {
       if (args instanceof ToolError) throw args;
       if (name === "execute_code") return runner.execute(args, { principal: this.#principal, scope, signal, onOutput });
       if (GATEWAY_TOOLS.includes(name)) return runner.callTool(name, args, scope, signal);

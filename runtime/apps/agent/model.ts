@@ -1,5 +1,6 @@
 import { ConfigError } from "../../config/config_error.ts";
-import type { ToolSchema } from "../../tool/catalog.ts";
+import type { Principal, Scope } from "../../tool/scope.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
 import type { AssistantMessage, Message } from "./message.ts";
 
 export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
@@ -59,6 +60,18 @@ export interface Model {
   readonly isKeyRefused: boolean;
   /** Tries again where that may help, and then rejects with an error that a person can act on. */
   reply(request: ModelRequest): Promise<Reply>;
+}
+
+/** A principal whose calls a model makes. Any `Principal` can be read as one. */
+export interface AgentPrincipal extends Principal {
+  readonly model?: Model;
+  /** The id of the chat that the work is part of, if any. */
+  readonly chat?: string;
+}
+
+/** The model and the chat behind a scope's calls, if there are any. */
+export function agentOf(scope: Scope): AgentPrincipal {
+  return scope.principal;
 }
 
 export interface OpenModel {

@@ -1,7 +1,8 @@
 import { jsonSchema, type Tool as AiSdkTool } from "ai";
 import type { Kernel } from "../../kernel.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import type { Principal } from "../../tool/scope.ts";
+import type { Agent } from "./agent.ts";
 import { argumentsOf } from "./call_arguments.ts";
 import { CodeModeTools } from "./code_mode_tools.ts";
 
@@ -23,8 +24,13 @@ export interface ModelTools {
   call(name: string, args: unknown, options?: { signal?: AbortSignal }): Promise<{ content: string; failed: boolean }>;
 }
 
-export async function modelTools(kernel: Kernel, principal: Principal, onPrompt: PromptHandler): Promise<ModelTools> {
-  const gateway = new CodeModeTools(kernel, principal);
+export async function modelTools(
+  kernel: Kernel,
+  agent: Agent,
+  principal: Principal,
+  onPrompt: PromptHandler,
+): Promise<ModelTools> {
+  const gateway = new CodeModeTools(kernel, agent, principal);
   const anthropic = (await gateway.tools())
     .map(({ name, description, input_schema }) => ({ name, description, input_schema: input_schema as Schema }));
 

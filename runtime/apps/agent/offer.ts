@@ -1,7 +1,8 @@
 import { ToolError } from "../../lib/errors.ts";
-import { scriptToolSchemas, type ToolSchema, toolSchema, toolSchemas, usableTools } from "../../tool/catalog.ts";
+import { scriptToolSchemas, toolSchema, toolSchemas, usableTools } from "../../tool/catalog.ts";
 import type { Registry } from "../../tool/registry.ts";
 import type { EnabledTools } from "../../tool/scope.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
 import { argumentsOf } from "./call_arguments.ts";
 import type { Message } from "./message.ts";
 import { portableSchema } from "./portable_schema.ts";

@@ -1,4 +1,4 @@
-import type { ToolSchema } from "../../tool/catalog.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
 
 const BOUNDS = ["minimum", "maximum", "maxLength", "maxItems"];
 const MAX_BOUND = 1000;

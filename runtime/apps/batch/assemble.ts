@@ -1,7 +1,7 @@
 import type { Kernel } from "../../kernel.ts";
-import type { ToolSchema } from "../../tool/catalog.ts";
 import { type EnabledTools, listOf } from "../../tool/scope.ts";
-import type { Outcome } from "../agent/agent.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
+import type { Agent, Outcome } from "../agent/agent.ts";
 import type { Message, ToolMessage } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
@@ -23,7 +23,8 @@ interface Attempt {
   score: Score;
 }
 
-export interface Sources extends Pick<Kernel, "agent" | "registry" | "journal" | "viewer" | "secrets"> {
+export interface Sources extends Pick<Kernel, "registry" | "journal" | "viewer" | "secrets"> {
+  agent: Agent;
   /** Those that have been written, by their tools. */
   systemTurns: WeakMap<ToolSchema[], string>;
 }

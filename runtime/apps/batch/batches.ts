@@ -3,9 +3,9 @@ import type { Kernel } from "../../kernel.ts";
 import { mapConcurrently } from "../../lib/async.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { Policy } from "../../policy/policy.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
-import type { MachineProvider } from "../../tool/machine_info.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import type { EnabledTools, Principal } from "../../tool/scope.ts";
+import type { Agent } from "../agent/agent.ts";
 import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
 import { MisspeltFields } from "./misspelt_fields.ts";
@@ -20,6 +20,7 @@ import {
 import { planJobs, type RowToolsets } from "./planner.ts";
 import { entriesOf, readDataset } from "./read_dataset.ts";
 import { parseRow } from "./row.ts";
+import type { MachineProvider } from "./row_machine.ts";
 import { RowRunner } from "./row_runner.ts";
 import { RowTools } from "./row_tools.ts";
 import { RowWorkspaces } from "./row_workspaces.ts";
@@ -29,6 +30,7 @@ import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
 
 export interface BatchDeps {
   kernel: Kernel;
+  agent: Agent;
   policy: Policy;
   machines: MachineProvider;
   principal: Principal;
@@ -126,10 +128,11 @@ export class Batches implements AsyncDisposable {
   }
 
   #rowRunner(patron?: Principal): RowRunner {
-    const { kernel: { registry }, principal } = this.#deps;
+    const { kernel, agent, machines, principal, onPrompt, select, toolsets, notify } = this.#deps;
+    const workspaces = this.#workspaces;
 
-    const tools = new RowTools({ ...this.#deps, registry, limit: patron?.enabled });
-    return new RowRunner({ ...this.#deps, principal: patron ?? principal, workspaces: this.#workspaces, tools });
+    const tools = new RowTools({ registry: kernel.registry, select, toolsets, limit: patron?.enabled, notify });
+    return new RowRunner({ kernel, agent, tools, workspaces, machines, principal: patron ?? principal, onPrompt });
   }
 
   /** A worker whose key is refused would fail rows faster than the others could run them, so it `needsGoodKey`. */

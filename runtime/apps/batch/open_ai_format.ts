@@ -1,5 +1,5 @@
 import { ToolError } from "../../lib/errors.ts";
-import type { ToolSchema } from "../../tool/catalog.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
 import { argumentsOf } from "../agent/call_arguments.ts";
 import type { Message } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";

@@ -2,16 +2,16 @@ import { StoreError } from "../../journal/store/store_error.ts";
 import type { Kernel } from "../../kernel.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { abridge, parseJson, stringifyJson } from "../../lib/json.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
 import type { RunResult } from "../../runs/script.ts";
-import type { MachineProvider } from "../../tool/machine_info.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
-import type { Outcome } from "../agent/agent.ts";
+import type { Agent, Outcome } from "../agent/agent.ts";
 import type { AssistantMessage, Message } from "../agent/message.ts";
 import type { Model } from "../agent/model.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
 import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
 import type { Job } from "./job.ts";
+import type { MachineProvider } from "./row_machine.ts";
 import type { RowTools } from "./row_tools.ts";
 import { layFiles, type RowWorkspaces } from "./row_workspaces.ts";
 import type { Trajectory } from "./trajectory.ts";
@@ -20,6 +20,7 @@ const NO_MODEL_CALLS = { answer: "", api_calls: 0, tokens: { input: 0, output: 0
 
 interface Deps {
   kernel: Kernel;
+  agent: Agent;
   tools: RowTools;
   workspaces: RowWorkspaces;
   machines: MachineProvider;
@@ -34,7 +35,8 @@ export class RowRunner {
 
   constructor(deps: Deps) {
     this.#deps = deps;
-    this.#sources = { ...deps.kernel, systemTurns: new WeakMap() };
+    const { agent, kernel: { registry, journal, viewer, secrets } } = deps;
+    this.#sources = { agent, registry, journal, viewer, secrets, systemTurns: new WeakMap() };
   }
 
   /** A row's failure is a trajectory. This rejects only if the row is cancelled, or the runtime closed. */
@@ -109,7 +111,7 @@ export class RowRunner {
 
     const system = [basePrompt(scope.enabled), systemPrompt].filter(Boolean).join("\n\n");
     const history: Message[] = [...prefill, { role: "user", content: row.prompt }];
-    return this.#deps.kernel.agent.run({ model, scope, system, history, maxTurns, signal });
+    return this.#deps.agent.run({ model, scope, system, history, maxTurns, signal });
   }
 
   /** The row's own script stands in for the model's turn. */
@@ -119,7 +121,7 @@ export class RowRunner {
 
     // The message holds only what a model would be shown, and the check needs all of the answer.
     let answer = "";
-    const result = await this.#deps.kernel.agent.answer(call, scope, signal, (run) => {
+    const result = await this.#deps.agent.answer(call, scope, signal, (run) => {
       answer = answerOf(run as RunResult);
     });
     const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer };

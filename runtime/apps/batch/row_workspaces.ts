@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
 import { systemReason } from "../../config/read_text.ts";
 import { temporaryFolder } from "../../process/reaper.ts";
-import type { RowMachine } from "../../tool/machine_info.ts";
 import type { Row } from "./row.ts";
+import type { RowMachine } from "./row_machine.ts";
 
 export interface RowWorkspace extends AsyncDisposable {
   path: string;

@@ -1,6 +1,6 @@
 import { ToolError } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
-import type { ToolSchema } from "../../tool/catalog.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
 import { argumentsOf } from "../agent/call_arguments.ts";
 import type { AssistantMessage, Message, ToolMessage } from "../agent/message.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";

@@ -1,16 +1,17 @@
-import type { Kernel } from "../../kernel.ts";
 import { ToolError } from "../../lib/errors.ts";
 import { Locks } from "../../lib/locks.ts";
 import { APPROVED } from "../../policy/gate.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
-import type { Backend, MachineInfo, MachineProvider } from "../../tool/machine_info.ts";
+import { ScopeWithScriptRunner } from "../../runs/script.ts";
+import type { MachineFor, MachineInfo } from "../../tool/machine_info.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
-import type { AgentEvent, Outcome } from "../agent/agent.ts";
+import type { Agent, AgentEvent, Outcome } from "../agent/agent.ts";
 import type { AgentConfig } from "../agent/config.ts";
 import type { Message, ToolCall, ToolMessage } from "../agent/message.ts";
-import type { Model, ModelChoice, OpenModel } from "../agent/model.ts";
+import type { AgentPrincipal, Model, ModelChoice, OpenModel } from "../agent/model.ts";
 import { splitReasoning } from "../agent/split_reasoning.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
+import type { ChatStore } from "./chat_store.ts";
 import type { DurableCalls } from "./durable_calls.ts";
 
 export interface ChatOptions extends ModelChoice {
@@ -19,7 +20,7 @@ export interface ChatOptions extends ModelChoice {
   /** The most model calls for one message. By default, `agent.max_turns`. */
   maxTurns?: number;
   /** Where its commands run and its files are. By default, `terminal.backend`. */
-  backend?: Backend;
+  backend?: string;
   /** Where the chat takes place, as `session_search` shows it. By default, `library`. */
   source?: string;
 }
@@ -37,16 +38,17 @@ export interface Chat extends AsyncDisposable {
   readonly model: string;
   /** What it was given of these. They are stored with it, so that a resumed chat's history goes nowhere else. */
   readonly endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
-  readonly backend: Backend;
+  readonly backend: string;
   readonly messages: readonly Message[];
   /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
   send(text: string, options?: SendOptions): Promise<Outcome>;
 }
 
 export interface ChatDeps {
-  kernel: Pick<Kernel, "agent" | "chats">;
+  agent: Agent;
+  chats: ChatStore;
   openModel: OpenModel;
-  machines: MachineProvider;
+  machineFor: MachineFor;
   config: AgentConfig;
   principal: Principal;
   onPrompt: PromptHandler;
@@ -56,7 +58,7 @@ export interface ChatDeps {
 
 /** Throws a `ConfigError` if there is no model to talk to, and `not_found` if there is no such chat to resume. */
 export async function openChat(deps: ChatDeps, options: ChatOptions): Promise<StoredChat> {
-  const { kernel: { chats }, openModel, machines, config, principal, onPrompt } = deps;
+  const { chats, openModel, machineFor, config, principal, onPrompt } = deps;
   const { resume, backend, maxTurns = config.max_turns, source = "library", ...choice } = options;
 
   const id = resume ?? crypto.randomUUID();
@@ -64,10 +66,11 @@ export async function openChat(deps: ChatDeps, options: ChatOptions): Promise<St
   const endpoint = choice.provider || choice.baseUrl ? undefined : stored?.endpoint;
   const model = openModel({ ...choice, ...endpoint, model: choice.model ?? stored?.model });
 
-  const machine = backend === undefined
-    ? principal.machine
-    : machines.machineFor(principal.owner, principal.workspace, backend);
-  const scope = new Scope({ ...principal, machine, model, chat: id }, onPrompt, deps.durable?.runScript);
+  const machine = backend === undefined ? principal.machine : machineFor(principal.owner, principal.workspace, backend);
+  const inChat: AgentPrincipal = { ...principal, machine, model, chat: id };
+  const scope = deps.durable
+    ? new ScopeWithScriptRunner(inChat, onPrompt, deps.durable.runScript)
+    : new Scope(inChat, onPrompt);
   if (scope.enabled.tools.values().some(({ usesMachine, needsMachine }) => usesMachine && !needsMachine)) {
     await machine.remote?.reach(new AbortController().signal);
   }
@@ -92,7 +95,7 @@ export class StoredChat implements Chat {
   readonly id: string;
   readonly model: string;
   readonly endpoint: Chat["endpoint"];
-  readonly backend: Backend;
+  readonly backend: string;
   readonly messages: Message[];
   readonly #deps: ChatDeps;
   readonly #setting: Setting;
@@ -146,7 +149,7 @@ export class StoredChat implements Chat {
   }
 
   #work(signal: AbortSignal, onEvent?: SendOptions["onEvent"]): Promise<Outcome> {
-    const { kernel: { agent }, durable } = this.#deps;
+    const { agent, durable } = this.#deps;
 
     return agent.run({
       ...this.#setting,
@@ -176,7 +179,7 @@ export class StoredChat implements Chat {
       workspace: addressOf(scope.machine),
       state,
     };
-    await this.#deps.kernel.chats.append(record, this.messages.length, message);
+    await this.#deps.chats.append(record, this.messages.length, message);
     this.messages.push(message);
   }
 }

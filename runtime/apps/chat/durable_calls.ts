@@ -1,9 +1,10 @@
 import { isFinal, type RunRow } from "../../journal/run_index.ts";
 import type { Kernel } from "../../kernel.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
 import { ConflictError } from "../../runs/run_control.ts";
-import type { RunResult } from "../../runs/script.ts";
-import type { Scope, ScriptRunner } from "../../tool/scope.ts";
+import type { RunResult, ScriptRunner } from "../../runs/script.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
+import type { Scope } from "../../tool/scope.ts";
+import type { Agent } from "../agent/agent.ts";
 import type { ToolCall, ToolMessage } from "../agent/message.ts";
 import { HeldCalls } from "./held_calls.ts";
 
@@ -13,12 +14,14 @@ import { HeldCalls } from "./held_calls.ts";
  */
 export class DurableCalls {
   readonly #kernel: Kernel;
+  readonly #agent: Agent;
   readonly #owner: string;
   readonly #held: HeldCalls;
   /** That of the call under way. */
   #key = "";
 
-  constructor(kernel: Kernel, owner: string) {
+  constructor(kernel: Kernel, agent: Agent, owner: string) {
+    this.#agent = agent;
     this.#kernel = kernel;
     this.#owner = owner;
     this.#held = new HeldCalls(kernel.store);
@@ -39,7 +42,7 @@ export class DurableCalls {
 
   async make(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage> {
     this.#key = key;
-    const result = await this.#kernel.agent.answer(call, scope, signal);
+    const result = await this.#agent.answer(call, scope, signal);
 
     // An earlier process may have asked what this one, under other rules, did not.
     if (!signal.aborted) await this.#held.withdraw(key);
@@ -54,7 +57,7 @@ export class DurableCalls {
       return hasNotBegun ? await this.make(call, key, scope, signal) : undefined;
     }
 
-    const shown = await this.#kernel.agent.shown(call.name, async () => {
+    const shown = await this.#agent.shown(call.name, async () => {
       if (this.#wasCutOff(run)) await this.#resume(run, scope);
       return await this.#resultOf(run.id, signal);
     });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "../../journal/store/store.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
-import type { Answer, UserPrompt } from "../../policy/prompt.ts";
+import type { Answer, UserPrompt } from "../../tool/prompt.ts";
 
 /** How soon an answer is seen, whichever process took it. */
 const POLL_MS = 100;

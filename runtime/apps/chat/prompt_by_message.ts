@@ -1,6 +1,7 @@
-import type { Kernel } from "../../kernel.ts";
-import { livePromptHandler, type PromptHandler } from "../../policy/prompt.ts";
+import type { Store } from "../../journal/store/store.ts";
+import { livePromptHandler, type PromptHandler } from "../../tool/prompt.ts";
 import { HeldCalls } from "./held_calls.ts";
+import type { Pairings } from "./pairings.ts";
 
 interface Work {
   /** Its question is held under this, so that whoever finds the work dead can withdraw it. */
@@ -16,7 +17,7 @@ interface Work {
  * paired accounts. Anything that they cannot answer goes to `otherwise`.
  */
 export function promptByMessage(
-  { store, pairings }: Kernel,
+  { store, pairings }: { store: Store; pairings: Pairings },
   otherwise: PromptHandler,
   { key, title, seconds }: Work,
 ): PromptHandler {

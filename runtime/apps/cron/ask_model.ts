@@ -5,8 +5,9 @@ import { Scope } from "../../tool/scope.ts";
 import type { AgentEvent } from "../agent/agent.ts";
 import { argumentsOf } from "../agent/call_arguments.ts";
 import type { ToolMessage } from "../agent/message.ts";
+import type { AgentPrincipal } from "../agent/model.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
-import type { Occasion, PerformDeps } from "./perform.ts";
+import type { Occasion, PerformDeps } from "./context.ts";
 import type { RecordedRun } from "./recorded_run.ts";
 
 const UNATTENDED = "You are running as a scheduled job, and nobody is there to answer you. Your last message is " +
@@ -19,12 +20,13 @@ export async function askModel(
   run: RecordedRun,
   scriptOutput?: string,
 ): Promise<void> {
-  const { kernel: { agent, secrets }, openModel, agentConfig, onPrompt } = deps;
+  const { kernel: { secrets }, agent, openModel, agentConfig, onPrompt } = deps;
   const { job: { task }, worker } = occasion;
   if (!openModel || !agentConfig) throw new ToolError("unavailable", "Only `talaria serve` can fire a prompt.");
 
   const model = openModel({ provider: task.model?.provider, model: task.model?.model });
-  await using scope = new Scope({ ...worker.principal, model }, onPrompt);
+  const principal: AgentPrincipal = { ...worker.principal, model };
+  await using scope = new Scope(principal, onPrompt);
   for (const [key, value] of worker.state) scope.state.set(key, value);
 
   const content = secrets.mask(await messageFor(deps, occasion, run, scriptOutput));

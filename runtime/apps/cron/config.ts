@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeoutSeconds } from "../../runs/config.ts";
+import { timeoutSeconds } from "../../config/timeout_seconds.ts";
 
 /** Hermes writes "" for none. */
 export const optionalTimeZone = z.string().max(100)

@@ -3,10 +3,10 @@ import { clip } from "../../lib/text.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import { letFinish } from "../chat/let_finish.ts";
 import { admitDelivery } from "./admit_delivery.ts";
+import type { PerformDeps, SchedulerDeps } from "./context.ts";
 import type { Job, Outcome } from "./job.ts";
 import { authorOf, maySend } from "./job_principal.ts";
-import { perform, type PerformDeps } from "./perform.ts";
-import type { SchedulerDeps } from "./scheduler.ts";
+import { perform } from "./perform.ts";
 
 const MAX_TEXT_CHARS = 16_000;
 const DELIVERY_TIMEOUT_MS = 120_000;

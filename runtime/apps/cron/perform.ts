@@ -6,27 +6,10 @@ import { languageCalled } from "../../runs/language.ts";
 import type { RunResult } from "../../runs/script.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import { askModel } from "./ask_model.ts";
+import type { Occasion, PerformDeps } from "./context.ts";
 import { hasScript, hasShellScript, type Job, type Outcome, usesModel } from "./job.ts";
 import { workerOf } from "./job_principal.ts";
-import type { JobStore } from "./job_store.ts";
 import { type RecordedRun, recordRun } from "./recorded_run.ts";
-import type { SchedulerDeps } from "./scheduler.ts";
-
-export type PerformDeps =
-  & Pick<SchedulerDeps, "kernel" | "onPrompt">
-  & Partial<Pick<SchedulerDeps, "openModel" | "agentConfig">>
-  & { jobs: JobStore };
-
-/** One firing, as its steps see it. */
-export interface Occasion {
-  job: Job;
-  /** For what the job is made of: its file and its skills. */
-  author: Scope;
-  /** For the work itself. */
-  worker: Scope;
-  signal: AbortSignal;
-  onStart(runId: string): void;
-}
 
 /** Runs the job's script, and then its prompt. Each is a run in the journal, even if it could not begin. */
 export async function perform(deps: PerformDeps, job: Job, author: Principal, signal: AbortSignal): Promise<Outcome> {

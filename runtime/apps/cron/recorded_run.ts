@@ -5,7 +5,7 @@ import { ToolError } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
 import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult } from "../../runs/script.ts";
 import { listOf, type Scope } from "../../tool/scope.ts";
-import type { Occasion } from "./perform.ts";
+import type { Occasion } from "./context.ts";
 
 const SUCCESS: RunOutcome = { status: "success", result: null, error: null, error_code: null };
 

@@ -1,11 +1,6 @@
-import type { Kernel } from "../../kernel.ts";
-import type { Notify } from "../../lib/notice.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
-import type { PrincipalFor } from "../../tool/stored_principal.ts";
-import type { AgentConfig } from "../agent/config.ts";
-import type { OpenModel } from "../agent/model.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 import { promptByMessage } from "../chat/prompt_by_message.ts";
-import type { CronConfig } from "./config.ts";
+import type { SchedulerDeps } from "./context.ts";
 import { fire } from "./fire.ts";
 import { type Job, questionKey } from "./job.ts";
 import { JobStore } from "./job_store.ts";
@@ -13,22 +8,6 @@ import { Ticker } from "./ticker.ts";
 
 /** How soon a time that has come is noticed, or a job that another process made. */
 const TICK_MS = 200;
-
-export interface SchedulerDeps {
-  config: CronConfig;
-  agentConfig: AgentConfig;
-  home: string;
-  kernel: Kernel;
-  openModel: OpenModel;
-  principalFor: PrincipalFor;
-  /** Answers when a job's call needs approval. */
-  onPrompt: PromptHandler;
-  /** If it is set, the paired accounts are asked in its place, and have this long to answer. */
-  approvalSeconds?: number;
-  /** Sends text to a target of `send_message`. */
-  deliver(target: string, text: string, signal: AbortSignal): Promise<unknown>;
-  notify: Notify;
-}
 
 /** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
 export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposable> {
@@ -53,9 +32,12 @@ export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposab
 }
 
 /** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */
-function promptHandlerOf(job: Job, { kernel, onPrompt, approvalSeconds: seconds }: SchedulerDeps): PromptHandler {
+function promptHandlerOf(
+  job: Job,
+  { kernel, pairings, onPrompt, approvalSeconds: seconds }: SchedulerDeps,
+): PromptHandler {
   if (seconds === undefined) return onPrompt;
 
   const title = `the scheduled job "${kernel.secrets.mask(job.name)}" of ${job.mandate.owner}`;
-  return promptByMessage(kernel, onPrompt, { key: questionKey(job), title, seconds });
+  return promptByMessage({ store: kernel.store, pairings }, onPrompt, { key: questionKey(job), title, seconds });
 }

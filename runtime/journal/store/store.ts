@@ -9,7 +9,6 @@ import {
 import { ConfigError } from "../../config/config_error.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
-import { MIGRATIONS } from "./migrations.ts";
 import { isLocked, LOCK_WAIT_MS, StoreError, toStoreError } from "./store_error.ts";
 import { BUSY_TIMEOUT_MS, WriteLock } from "./write_lock.ts";
 
@@ -36,7 +35,7 @@ export class Store implements Disposable {
   });
 
   /** Throws a `ConfigError`. Only the first start, and the first after an upgrade, wait for another process's write. */
-  constructor(home: string, { synchronous }: { synchronous: "normal" | "full" }) {
+  constructor(home: string, { synchronous }: { synchronous: "normal" | "full" }, migrations: readonly string[]) {
     this.path = join(home, STORE_FILE);
 
     try {
@@ -48,7 +47,7 @@ export class Store implements Disposable {
       this.#enterWalMode();
       this.exec(`PRAGMA synchronous = ${synchronous}; PRAGMA foreign_keys = ON`);
       this.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}; PRAGMA journal_size_limit = ${MAX_IDLE_LOG_BYTES}`);
-      this.#migrate();
+      this.#migrate(migrations);
       this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       opening.move();
     } catch (error) {
@@ -147,15 +146,16 @@ export class Store implements Disposable {
     }
   }
 
-  #migrate(): void {
+  /** Step n takes a store from schema version n to n + 1. */
+  #migrate(migrations: readonly string[]): void {
     const version = () => this.pragma("user_version");
-    if (version() === MIGRATIONS.length) return;
+    if (version() === migrations.length) return;
 
     this.writeBlocking(() => {
-      if (version() > MIGRATIONS.length) throw new Error("a newer version of Talaria wrote it");
+      if (version() > migrations.length) throw new Error("a newer version of Talaria wrote it");
 
-      for (const step of MIGRATIONS.slice(version())) this.exec(step);
-      this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+      for (const step of migrations.slice(version())) this.exec(step);
+      this.exec(`PRAGMA user_version = ${migrations.length}`);
     });
   }
 }

@@ -1,7 +1,7 @@
 import type { Journal } from "../../journal/journal.ts";
 import type { RunLog } from "../../journal/run_log.ts";
 import { stringifyJson } from "../../lib/json.ts";
-import type { PromptHandler } from "../../policy/prompt.ts";
+import type { PromptHandler } from "../../tool/prompt.ts";
 
 /** Asks through the journal for a run that cannot be stopped and taken up again. It keeps its sandbox while it waits. */
 export class Standby {

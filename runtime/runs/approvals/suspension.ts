@@ -1,6 +1,6 @@
 import type { Question } from "../../journal/open_questions.ts";
 import { untilAborted } from "../../lib/async.ts";
-import type { Answer, PromptHandler, UserPrompt } from "../../policy/prompt.ts";
+import type { Answer, PromptHandler, UserPrompt } from "../../tool/prompt.ts";
 
 interface SuspensionDeps {
   answerTo(call: number, request: UserPrompt): Answer | undefined;

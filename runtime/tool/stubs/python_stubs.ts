@@ -1,10 +1,10 @@
 import { ERROR_CODES } from "../../lib/errors.ts";
-import type { ToolSchema } from "../catalog.ts";
-import globals from "./globals.pyi.txt" with { type: "text" };
+import type { ToolSchema } from "../user_tool.ts";
 import { PythonTypes } from "./python_types.ts";
 import { argumentsOf, type Field, shapeOf } from "./shape.ts";
 import { toolHelp } from "./tool_help.ts";
 import { TypeNames } from "./type_names.ts";
+import globals from "./globals.pyi.txt" with { type: "text" };
 
 const KEYWORDS = new Set(
   `False None True and as assert async await break class continue def del elif else except finally for from global if

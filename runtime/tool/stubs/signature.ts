@@ -1,4 +1,4 @@
-import type { ToolSchema } from "../catalog.ts";
+import type { ToolSchema } from "../user_tool.ts";
 import { argumentsOf, type ObjectShape, type Reference, type Shape, shapeOf } from "./shape.ts";
 
 const NAMES = { any: "any", string: "str", integer: "int", number: "float", boolean: "bool", null: "null" };

@@ -1,5 +1,5 @@
 import { stringifyJson } from "../../lib/json.ts";
-import type { ToolSchema } from "../catalog.ts";
+import type { ToolSchema } from "../user_tool.ts";
 import { argumentsOf, type Field } from "./shape.ts";
 
 /** A tool's description, and a line for each argument of which there is something to say. */

@@ -1,9 +1,9 @@
 import { ERROR_CODES } from "../../lib/errors.ts";
-import type { ToolSchema } from "../catalog.ts";
-import globals from "./globals.d.ts.txt" with { type: "text" };
+import type { ToolSchema } from "../user_tool.ts";
 import { argumentsOf, type ObjectShape, type Reference, type Shape, shapeOf } from "./shape.ts";
 import { fieldHelp } from "./tool_help.ts";
 import { TypeNames } from "./type_names.ts";
+import globals from "./globals.d.ts.txt" with { type: "text" };
 
 const INDENT = "  ";
 

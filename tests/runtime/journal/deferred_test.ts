@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { RunLog } from "../../../runtime/journal/run_log.ts";
 import { Store } from "../../../runtime/journal/store/store.ts";
+import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 import { lockStore } from "../../support/store.ts";
@@ -106,7 +107,7 @@ Deno.test("direct calls are stored during a loop that lets no timer fire", async
 
 Deno.test("logs that find the store locked wait for it once, and not once each", async () => {
   await using home = await scratchFolder();
-  using store = new Store(home.path, { synchronous: "normal" });
+  using store = new Store(home.path, { synchronous: "normal" }, MIGRATIONS);
   await using _lock = await lockStore(home.path);
 
   let waits = 0;

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Journal } from "../../../runtime/journal/journal.ts";
 import { Store } from "../../../runtime/journal/store/store.ts";
+import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { testCli } from "../../support/cli.ts";
 import { layFiles, scratchFolder } from "../../support/runtime.ts";
@@ -12,7 +13,7 @@ const NEW_RUN = { kind: "script", owner: "local", title: "", request: {} };
 
 /** Gives `work` a journal, and closes it, which finishes any pruning. */
 async function withJournal(home, config, work) {
-  using store = new Store(home, { synchronous: "normal" });
+  using store = new Store(home, { synchronous: "normal" }, MIGRATIONS);
   await using journal = new Journal(store, home, { retention_days: 30, max_size_mb: 0, ...config }, () => {});
   return await work(journal);
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { createRuntime } from "../../../mod.ts";
-import { MIGRATIONS } from "../../../runtime/journal/store/migrations.ts";
+import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { eventually } from "../../support/processes.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 import { testServer } from "../../support/server.ts";

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { createRuntime } from "../../../mod.ts";
 import { Journal } from "../../../runtime/journal/journal.ts";
 import { Store } from "../../../runtime/journal/store/store.ts";
+import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { testCli } from "../../support/cli.ts";
 import { eventually } from "../../support/processes.ts";
@@ -127,7 +128,7 @@ Deno.test("retention gives its space back, once a reader in another process lets
 
   await using _other = await holdStore(t.home);
   await using reader = await holdStore(t.home, "BEGIN; SELECT count(*) FROM runs");
-  using store = new Store(t.home, { synchronous: "normal" });
+  using store = new Store(t.home, { synchronous: "normal" }, MIGRATIONS);
   {
     await using journal = new Journal(store, t.home, { retention_days: 1, max_size_mb: 0 }, () => {});
     await journal.open({ kind: "script", owner: "local", title: "", request: {} }).close("success");

@@ -6,6 +6,7 @@ import { parseSchedule } from "../../../../runtime/apps/cron/parse_schedule.ts";
 import { Ticker } from "../../../../runtime/apps/cron/ticker.ts";
 import { plan } from "../../../../runtime/apps/cron/timetable.ts";
 import { Store } from "../../../../runtime/journal/store/store.ts";
+import { MIGRATIONS } from "../../../../tools/setup/migrations.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
 
 const OK = { status: "ok", output: "", error: null };
@@ -19,7 +20,7 @@ async function timetable(text, start, more = {}) {
 
   const self = { fired: [], notices: [], work: () => OK, owner: {} };
   const servers = [0, 1].map(() => {
-    const store = stack.use(new Store(home, { synchronous: "normal" }));
+    const store = stack.use(new Store(home, { synchronous: "normal" }, MIGRATIONS));
     const jobs = stack.use(new JobStore(store, home, () => now));
     const ticker = new Ticker({
       jobs,

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createRuntime } from "../../../../mod.ts";
 import { Store } from "../../../../runtime/journal/store/store.ts";
+import { MIGRATIONS } from "../../../../tools/setup/migrations.ts";
 import { isLocked, StoreError } from "../../../../runtime/journal/store/store_error.ts";
 import { testCli } from "../../../support/cli.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../../support/runtime.ts";
@@ -126,7 +127,7 @@ Deno.test("a read-only store can be read, and says what it is when a write is ne
 
 Deno.test("a full store, a locked one and a refused row are told apart", async () => {
   await using home = await scratchFolder();
-  using store = new Store(home.path, { synchronous: "normal" });
+  using store = new Store(home.path, { synchronous: "normal" }, MIGRATIONS);
   const set = (name, value) =>
     store.transaction(() => store.sql("INSERT INTO settings VALUES (?, ?)").run(name, value));
 

@@ -1,14 +1,25 @@
 import { differingRuns, gatherRuns } from "../../../byte_runs.ts";
-import { type ByteRun, MAX_TRANSFER_BYTES } from "../../../file_protocol.ts";
+import { type ByteRun, MAX_TRANSFER_BYTES, type Stat } from "../../../file_protocol.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
 import type { FileClient } from "./file_client.ts";
-import type { HostFile } from "./host_file.ts";
 
 /** Comparing a mapping up to this size with its file is cheap enough to do at every chance. */
 const SMALL_BYTES = 1024 * 1024;
 
+/** What a mapping uses of the open file behind it. */
+export interface MappedFile {
+  readonly handle: number;
+  readonly inode: string;
+  readonly path: string;
+  read(target: Uint8Array, position: number): number;
+  fstat(): Stat;
+  sync(isDataOnly: boolean): void;
+  retain(): void;
+  release(): void;
+}
+
 export interface MappingOptions {
-  file: HostFile;
+  file: MappedFile;
   length: number;
   position: number;
   isShared: boolean;
@@ -17,7 +28,7 @@ export interface MappingOptions {
 
 /** A copy of part of a file in the guest's memory, which stands in for a memory mapping. */
 export class Mapping {
-  readonly file: HostFile;
+  readonly file: MappedFile;
   readonly address: number;
   readonly length: number;
   readonly position: number;
@@ -110,7 +121,7 @@ function forEachRun(runs: ByteRun[], bytes: Uint8Array, use: (position: number, 
   for (const [position, length] of runs) use(position, bytes.subarray(offset, offset += length));
 }
 
-function versionOf(file: HostFile): string {
+function versionOf(file: MappedFile): string {
   const { size, mtime } = file.fstat();
   return `${size} ${mtime}`;
 }

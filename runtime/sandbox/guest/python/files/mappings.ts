@@ -1,8 +1,7 @@
 import type { LockType } from "../../../file_protocol.ts";
 import { onInterpreterTick, type Pyodide } from "../pyodide.ts";
 import type { FileClient } from "./file_client.ts";
-import type { HostFile } from "./host_file.ts";
-import { Mapping, type MappingOptions } from "./mapping.ts";
+import { type MappedFile, Mapping, type MappingOptions } from "./mapping.ts";
 
 /** A computing script has its stores written every so many ticks, and more for each byte that must be looked through. */
 const MIN_TICKS = 1000;
@@ -42,7 +41,7 @@ export class Mappings {
   }
 
   /** Gives the file that is mapped there, if it is one of the host's. */
-  fileAt(address: number): HostFile | undefined {
+  fileAt(address: number): MappedFile | undefined {
     return this.#mappings.find((mapping) => mapping.address === address)?.file;
   }
 
