@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { testRuntime } from "../support/runtime.ts";
-import { standIn } from "../support/stand_in.ts";
+import { mockServer } from "../support/stand_in.ts";
 import { inTurns, milliseconds, succeeded } from "./timing.ts";
 
 const SECTION = `<h2>Brewing</h2><p>${"Warm the pot, <a href=/pot>then</a> count the minutes. ".repeat(16)}</p>
@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 assert all(ThreadPoolExecutor().map(lambda n: "Green" in requests.get(f"{inputs['site']}/{n}").text, range(20)))`;
 
 export async function* web() {
-  await using site = standIn(() => sleep(200, new Response(PAGE, { headers: { "content-type": "text/html" } })));
+  await using site = mockServer(() => sleep(200, new Response(PAGE, { headers: { "content-type": "text/html" } })));
   await using t = await testRuntime({ config: { security: { allow_private_urls: [site.host] } } });
 
   const timed = (code) => () => milliseconds(() => succeeded(t.python(code, { inputs: { site: site.url } })));

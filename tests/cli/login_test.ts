@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { testCli } from "../support/cli.ts";
-import { portalStandIn } from "../support/portal.ts";
-import { CLIENT_ID, spotifyStandIn } from "../support/spotify.ts";
+import { mockPortal } from "../support/portal.ts";
+import { CLIENT_ID, mockSpotify } from "../support/spotify.ts";
 import { dotenv } from "../support/stand_in.ts";
 
 Deno.test("talaria login and talaria logout", async (test) => {
-  await using spotify = spotifyStandIn();
-  await using portal = portalStandIn();
+  await using spotify = mockSpotify();
+  await using portal = mockPortal();
   await using t = await testCli();
 
   const path = join(t.home, "auth.json");

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { testCli } from "../support/cli.ts";
 import { modelServer } from "../support/model_server.ts";
-import { authJson, portalStandIn } from "../support/portal.ts";
+import { authJson, mockPortal } from "../support/portal.ts";
 import { dotenv } from "../support/stand_in.ts";
 
 Deno.test("talaria model and Nous Portal", async (test) => {
-  await using portal = portalStandIn();
+  await using portal = mockPortal();
   await using inference = modelServer(() => "Hello.");
   await using t = await testCli();
 

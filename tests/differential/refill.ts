@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { layFiles } from "../support/runtime.ts";
+import { writeFiles } from "../support/runtime.ts";
 
 /** Makes a workspace hold these files, and nothing that an earlier pipeline left. */
 export async function refill(workspace, files) {
   for (const { name } of Deno.readDirSync(workspace)) await Deno.remove(join(workspace, name), { recursive: true });
-  await layFiles(workspace, files);
+  await writeFiles(workspace, files);
 }

@@ -5,13 +5,13 @@ import { CHROMIUM } from "../support/chromium.ts";
 import { referenceServer } from "../support/mcp.ts";
 import { modelServer } from "../support/model_server.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
-import { slackStandIn, TOKEN as SLACK_TOKEN } from "../support/slack_stand_in.ts";
+import { mockSlack, TOKEN as SLACK_TOKEN } from "../support/slack.ts";
 import { smtpServer } from "../support/smtp.ts";
-import { spotifyAuthJson, spotifyStandIn } from "../support/spotify.ts";
-import { dotenv, standIn } from "../support/stand_in.ts";
-import { telegramStandIn } from "../support/telegram.ts";
+import { mockSpotify, spotifyAuthJson } from "../support/spotify.ts";
+import { dotenv, mockServer } from "../support/stand_in.ts";
+import { mockTelegram } from "../support/telegram.ts";
 import { runningChromium } from "../tools/browser/harness.ts";
-import { standInHome, TOKEN as HASS_TOKEN } from "../tools/homeassistant/stand_in_home.ts";
+import { mockHome, TOKEN as HASS_TOKEN } from "../tools/homeassistant/mock_home.ts";
 import { blocks } from "./manual.ts";
 
 const PAGE = `<title>Tides</title><form><input type="search" name="q" aria-label="Query"><button>Search</button></form>
@@ -36,8 +36,8 @@ const SET_UP = `chmod +x install.sh bin/* && git init -q origin &&
 git -C origin -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m First`;
 
 /** A site, and behind it a search service, FAL's queue and OpenAI's speech. */
-function webStandIn() {
-  const web = standIn(({ method, path }) => {
+function mockWeb() {
+  const web = mockServer(({ method, path }) => {
     if (path === "/tavily/search") return { results: [{ title: "Tides", url: `${web.url}/tides`, content: "Twice." }] };
     if (path === "/openai/audio/speech") return new Response(silentMp3());
     if (path === "/image.png") return new Response(Uint8Array.fromBase64(PNG));
@@ -59,12 +59,12 @@ function silentMp3() {
 export async function stage() {
   await using stack = new AsyncDisposableStack();
   const [web, model, slack, spotify, telegram, home, smtp, served] = [
-    webStandIn(),
+    mockWeb(),
     modelServer(() => "Done."),
-    slackStandIn(),
-    spotifyStandIn(),
-    telegramStandIn(),
-    standInHome(),
+    mockSlack(),
+    mockSpotify(),
+    mockTelegram(),
+    mockHome(),
     await smtpServer(),
     await scratchFolder({ "plan.md": "Ship it.\n" }),
   ].map((part) => stack.use(part));

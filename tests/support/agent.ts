@@ -3,7 +3,7 @@ import { testCli } from "./cli.ts";
 import { modelServer } from "./model_server.ts";
 import { testRuntime } from "./runtime.ts";
 
-/** A runtime as `testRuntime` makes it, whose model is a scripted server. `model` is laid over that section. */
+/** A `testRuntime` whose model is a scripted server. `model` overrides keys of the config's `model` section. */
 export async function testAgent(script, { config, model, ...options } = {}) {
   await using stack = new AsyncDisposableStack();
   const server = stack.use(modelServer(script));
@@ -14,7 +14,7 @@ export async function testAgent(script, { config, model, ...options } = {}) {
     ...t,
     server,
     requests: server.requests,
-    /** One message, in a chat of its own. */
+    /** Sends one message in a new chat. */
     async ask(text, sendOptions, chatOptions) {
       await using chat = await t.runtime.chat(chatOptions);
       return await chat.send(text, sendOptions);
@@ -28,7 +28,7 @@ export async function testAgent(script, { config, model, ...options } = {}) {
   };
 }
 
-/** The command line as `testCli` makes it, whose model is a scripted server. */
+/** A `testCli` whose model is a scripted server. */
 export async function testAgentCli(script, { config = "", ...options } = {}) {
   await using stack = new AsyncDisposableStack();
   const server = stack.use(modelServer(script));
@@ -58,7 +58,7 @@ export function promptOf({ conversations }) {
   return conversations[1].value;
 }
 
-/** A promise that stays open until `open` is called. */
+/** A promise that stays pending until `open` is called. */
 export function gate() {
   const { promise, resolve } = Promise.withResolvers();
   return Object.assign(promise, { open: resolve });

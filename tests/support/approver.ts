@@ -1,4 +1,4 @@
-/** An `approve` callback that gives these answers in turn, and the last one from then on. It keeps what it was asked. */
+/** An `approve` callback that gives these answers in order, and then repeats the last. It records each request. */
 export function approver(...answers) {
   const asked = [];
 

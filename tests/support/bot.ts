@@ -6,8 +6,8 @@ import { TOKEN } from "./server.ts";
 import { dotenv } from "./stand_in.ts";
 import { telegramWithUsers } from "./telegram_users.ts";
 
-/** A message is a JSON list of calls for the model to make, and its answer is their results. */
-export function obedient(request) {
+/** A model script that reads a message as a JSON list of calls, makes them, and answers with their results. */
+export function toolCallingModel(request) {
   const { role, content } = request.messages.at(-1);
   if (role === "tool") return `Results: ${JSON.stringify(lastResults(request))}`;
   return content.startsWith("[") ? { calls: JSON.parse(content) } : `Heard ${content} in ${request.turn} turns`;
@@ -18,7 +18,7 @@ export const script = (code) => ["execute_code", { language: "javascript", code 
 export const resultsIn = ({ text }) => JSON.parse(text.replace("Results: ", ""));
 
 /** A bot, a model and a home, with a server that can be stopped and started. */
-export async function testBot(config = {}, { model = obedient, toolsets, files } = {}) {
+export async function testBot(config = {}, { model = toolCallingModel, toolsets, files } = {}) {
   const stack = new AsyncDisposableStack();
   const telegram = stack.use(telegramWithUsers());
   const models = stack.use(modelServer(model));

@@ -1,6 +1,6 @@
 import { findProgram } from "./programs.ts";
 
-/** These keep Chromium from contacting anything on its own account. */
+/** These stop Chromium's own background requests. */
 const FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -28,7 +28,7 @@ export async function openPage(browser, url, options = {}) {
   const requests = [];
   const complaints = [];
 
-  // Only a test that fails waits this long.
+  // Only a failing test waits this long.
   page.setDefaultTimeout(120_000);
   page.on("request", (request) => requests.push(request.url()));
   page.on("pageerror", (error) => complaints.push(error.message));

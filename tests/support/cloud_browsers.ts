@@ -1,15 +1,15 @@
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
-const refuse = (status, body) => Response.json(body, { status });
+const apiError = (status, body) => Response.json(body, { status });
 
-/** Browserbase's sessions, after the types of its SDK. Each one leads to `cdpUrl`. */
-export function browserbaseStandIn(cdpUrl) {
+/** Browserbase's sessions, based on the types of its SDK. Each one leads to `cdpUrl`. */
+export function mockBrowserbase(cdpUrl) {
   const key = "bb_test_4f1c9a7e52";
   const open = [];
 
-  const server = standIn(({ method, path, headers, json }) => {
+  const server = mockServer(({ method, path, headers, json }) => {
     if (headers["x-bb-api-key"] !== key) {
-      return refuse(401, { statusCode: 401, error: "Unauthorized", message: "Unauthorized" });
+      return apiError(401, { statusCode: 401, error: "Unauthorized", message: "Unauthorized" });
     }
     if (method !== "POST") return undefined;
 
@@ -19,22 +19,22 @@ export function browserbaseStandIn(cdpUrl) {
     }
 
     const index = open.findIndex((id) => path === `/v1/sessions/${id}`);
-    if (index < 0) return refuse(404, { statusCode: 404, error: "Not Found", message: "Session not found" });
-    if (json.status !== "REQUEST_RELEASE") return refuse(400, { statusCode: 400, error: "Bad Request" });
+    if (index < 0) return apiError(404, { statusCode: 404, error: "Not Found", message: "Session not found" });
+    if (json.status !== "REQUEST_RELEASE") return apiError(400, { statusCode: 400, error: "Bad Request" });
     return { id: open.splice(index, 1)[0], status: "COMPLETED" };
   });
 
   return Object.assign(server, { open, env: { BROWSERBASE_API_KEY: key, BROWSERBASE_BASE_URL: server.url } });
 }
 
-/** Browser Use's browsers, after its API reference for v3. With `asGateway`, as the Tool Gateway serves them. */
-export function browserUseStandIn(cdpUrl, { asGateway = false } = {}) {
+/** Browser Use's browsers, based on its API reference for v3. With `asGateway`, as the Tool Gateway serves them. */
+export function mockBrowserUse(cdpUrl, { asGateway = false } = {}) {
   const key = asGateway ? "nous_test_83d0b6c1f7" : "bu_test_6e2b8d41c9";
   const root = asGateway ? "" : "/api/v3";
   const open = [];
 
-  const server = standIn(({ method, path, headers, json }) => {
-    if (headers["x-browser-use-api-key"] !== key) return refuse(401, { detail: "Unauthorized" });
+  const server = mockServer(({ method, path, headers, json }) => {
+    if (headers["x-browser-use-api-key"] !== key) return apiError(401, { detail: "Unauthorized" });
 
     if (method === "POST" && path === `${root}/browsers`) {
       open.push(crypto.randomUUID());
@@ -42,8 +42,8 @@ export function browserUseStandIn(cdpUrl, { asGateway = false } = {}) {
     }
 
     const index = open.findIndex((id) => path === `${root}/browsers/${id}`);
-    if (method !== "PATCH" || index < 0) return refuse(404, { detail: "Session not found" });
-    if (json.action !== "stop") return refuse(422, { detail: [{ loc: ["body", "action"], msg: "Field required" }] });
+    if (method !== "PATCH" || index < 0) return apiError(404, { detail: "Session not found" });
+    if (json.action !== "stop") return apiError(422, { detail: [{ loc: ["body", "action"], msg: "Field required" }] });
     return { id: open.splice(index, 1)[0], status: "stopped", cdpUrl: null };
   });
 

@@ -1,4 +1,4 @@
-/** The inside of a stand-in sandbox: real bash in a scratch folder, behind sessions as narrow as Daytona's. */
+/** The inside of a mock sandbox: real bash in a scratch folder, behind sessions with the same limits as Daytona's. */
 
 import { Buffer } from "node:buffer";
 
@@ -135,7 +135,7 @@ class SessionCommand {
   }
 }
 
-/** Nothing promises that a message ends where a line does. */
+/** Daytona does not promise that a WebSocket message ends where a line does. */
 function sendInPieces(socket, bytes) {
   if (socket.readyState !== WebSocket.OPEN) return;
 

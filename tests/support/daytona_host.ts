@@ -1,4 +1,4 @@
-/** A host in a process of its own, for tests of what the SDK takes from its surroundings. */
+/** A host in a separate process, to test what the SDK reads from its environment. */
 
 import { daytonaConfig } from "../../backends/machine/daytona/config.ts";
 import { openDaytona } from "../../backends/machine/daytona/mod.ts";

@@ -1,7 +1,7 @@
 import { eventually } from "./processes.ts";
 
-/** The `cronjob` tool, through a function that calls a tool. Unless told otherwise, jobs are JavaScript and far off. */
-export function jobsThrough(call) {
+/** Calls the `cronjob` tool through `call`. By default, jobs are JavaScript and are due far in the future. */
+export function cronClient(call) {
   const act = (action, args) => call("cronjob", { action, ...args });
   const list = async () => (await act("list")).jobs;
   const find = async (id) => (await list()).find(({ job_id }) => job_id === id);
@@ -9,7 +9,7 @@ export function jobsThrough(call) {
   const create = async (args) =>
     (await act("create", { schedule: "every 1d", ...args.code && { language: "javascript" }, ...args })).job_id;
 
-  /** Waits until the job is as `holds` wants it: by default, until it has fired. */
+  /** Waits until `holds` is true of the job: by default, until it has fired. */
   const until = (id, holds = (job) => job.last_status) =>
     eventually(async () => {
       const job = await find(id);

@@ -20,12 +20,12 @@ export function fixtureServer(more = {}, ...names) {
   };
 }
 
-/** It never says a word. */
+/** A server that never answers. */
 export const SILENT_SERVER = { command: "sleep", args: ["600"] };
 
 /**
- * The official client, in one era of the protocol. With `answer`, it has elicitation: `asked` keeps each form, and
- * `answer(form)` gives the reply.
+ * The official client, for the protocol version that `era` names. With `answer` it supports elicitation: `asked`
+ * records each form, and `answer(form)` returns the reply.
  */
 export async function mcpClient(transport, { era, answer } = {}) {
   const asked = [];

@@ -1,4 +1,7 @@
-/** An MCP server that does what the reference servers cannot be made to. Run, it serves stdio. It lists two tools a page. */
+/**
+ * An MCP server for cases that the reference servers cannot produce. It lists two tools a page, and serves stdio when
+ * run as a program.
+ */
 
 import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";

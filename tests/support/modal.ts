@@ -1,9 +1,15 @@
-/** A stand-in for Modal on loopback, speaking real gRPC with the message definitions that the SDK carries. */
+/** A mock for Modal on loopback, speaking real gRPC with the message definitions that the SDK carries. */
 
 import { join, posix } from "node:path";
 import { commandRouter } from "./modal_router.ts";
-import { GENERIC_STATUS, signedToken, StandInSandbox } from "./modal_sandbox.ts";
-import { createServer, demand, ModalClientDefinition, partOf, TaskCommandRouterDefinition } from "./modal_sdk.ts";
+import { GENERIC_STATUS, MockSandbox, signedToken } from "./modal_sandbox.ts";
+import {
+  createServer,
+  implementedPart,
+  ModalClientDefinition,
+  requireThat,
+  TaskCommandRouterDefinition,
+} from "./modal_sdk.ts";
 
 export { canRunSandboxes } from "./modal_sandbox.ts";
 
@@ -20,8 +26,8 @@ export async function startModal() {
   const server = createServer({ "grpc.max_receive_message_length": -1 });
   const control = withAuthentication(controlPlane(state), state);
   const router = commandRouter(state.sandboxes, state.faults);
-  server.add(partOf(ModalClientDefinition, control), control);
-  server.add(partOf(TaskCommandRouterDefinition, router), router);
+  server.add(implementedPart(ModalClientDefinition, control), control);
+  server.add(implementedPart(TaskCommandRouterDefinition, router), router);
   state.port = await server.listen("127.0.0.1:0");
 
   // The SDK ignores its `endpoint` option. These variables keep it from the real address and the user's profile.
@@ -44,9 +50,17 @@ function withAuthentication(handlers, { calls }) {
   const token = signedToken();
   const guard = ([name, handler]) => [name, (request, { metadata }) => {
     calls.push(name);
-    demand(metadata.get("x-modal-token-id") === TOKEN.MODAL_TOKEN_ID, "UNAUTHENTICATED", "Token not found");
-    demand(metadata.get("x-modal-token-secret") === TOKEN.MODAL_TOKEN_SECRET, "UNAUTHENTICATED", "Wrong token secret");
-    demand(name === "authTokenGet" || metadata.get("x-modal-auth-token") === token, "UNAUTHENTICATED", "No auth token");
+    requireThat(metadata.get("x-modal-token-id") === TOKEN.MODAL_TOKEN_ID, "UNAUTHENTICATED", "Token not found");
+    requireThat(
+      metadata.get("x-modal-token-secret") === TOKEN.MODAL_TOKEN_SECRET,
+      "UNAUTHENTICATED",
+      "Wrong token secret",
+    );
+    requireThat(
+      name === "authTokenGet" || metadata.get("x-modal-auth-token") === token,
+      "UNAUTHENTICATED",
+      "No auth token",
+    );
     return handler(request);
   }];
 
@@ -59,18 +73,18 @@ function controlPlane(state) {
   const named = (app, name) => sandboxes.find((each) => each.app === app && each.name === name && !each.result);
 
   function getOrCreate(list, prefix, name, { environmentName, objectCreationType }) {
-    demand(/^[\w.-]{1,64}$/.test(name), "INVALID_ARGUMENT", "Invalid name");
+    requireThat(/^[\w.-]{1,64}$/.test(name), "INVALID_ARGUMENT", "Invalid name");
     const found = list.find((each) => each.name === name && each.environmentName === environmentName);
     if (found) return found;
 
-    demand(objectCreationType === CREATE_IF_MISSING, "NOT_FOUND", `${name} not found`);
+    requireThat(objectCreationType === CREATE_IF_MISSING, "NOT_FOUND", `${name} not found`);
     list.push({ id: `${prefix}-${list.length}`, name, environmentName });
     return list.at(-1);
   }
 
   function byId(list, id) {
     const found = list.find((each) => each.id === id);
-    demand(found, "NOT_FOUND", `${id} not found`);
+    requireThat(found, "NOT_FOUND", `${id} not found`);
     return found;
   }
 
@@ -90,7 +104,7 @@ function controlPlane(state) {
 
     imageGetOrCreate({ appId, image, builderVersion }) {
       byId(apps, appId);
-      demand(builderVersion === BUILDER_VERSION, "INVALID_ARGUMENT", "Unknown builder version");
+      requireThat(builderVersion === BUILDER_VERSION, "INVALID_ARGUMENT", "Unknown builder version");
 
       const [imageId, tag] = [`im-${images.length}`, image.dockerfileCommands[0].replace("FROM ", "")];
       if (tag === MISSING_IMAGE) {
@@ -104,11 +118,11 @@ function controlPlane(state) {
     async sandboxCreateV2({ appId, definition, tags }) {
       const { name, imageId, timeoutSecs, volumeMounts: [mount] } = definition;
       const [app, image, volume] = [byId(apps, appId), byId(images, imageId), mount && byId(volumes, mount.volumeId)];
-      demand(timeoutSecs > 0 && timeoutSecs <= 86_400, "INVALID_ARGUMENT", "The timeout is out of range");
-      demand(!mount || isMountable(mount.mountPath), "INVALID_ARGUMENT", "A Volume cannot be mounted there");
-      demand(!name || !named(app, name), "ALREADY_EXISTS", `A Sandbox named ${name} is running`);
+      requireThat(timeoutSecs > 0 && timeoutSecs <= 86_400, "INVALID_ARGUMENT", "The timeout is out of range");
+      requireThat(!mount || isMountable(mount.mountPath), "INVALID_ARGUMENT", "A Volume cannot be mounted there");
+      requireThat(!name || !named(app, name), "ALREADY_EXISTS", `A Sandbox named ${name} is running`);
 
-      const sandbox = new StandInSandbox({ app, name, image: image.tag, volume: volume?.name, definition, tags });
+      const sandbox = new MockSandbox({ app, name, image: image.tag, volume: volume?.name, definition, tags });
       sandboxes.push(sandbox);
       await (sandbox.booted = sandbox.boot(join(scratch, sandbox.id), volume && join(scratch, volume.id)));
       return { sandboxId: sandbox.id, taskId: sandbox.taskId, commandRouterAccess: accessTo(sandbox) };
@@ -116,11 +130,11 @@ function controlPlane(state) {
 
     sandboxGetFromNameV2({ appName, sandboxName, environmentName }) {
       const sandbox = named(getOrCreate(apps, "ap", appName, { environmentName }), sandboxName);
-      demand(sandbox, "NOT_FOUND", "No such Sandbox");
+      requireThat(sandbox, "NOT_FOUND", "No such Sandbox");
       return { sandboxId: sandbox.id };
     },
 
-    sandboxGetFromName: () => demand(false, "NOT_FOUND", "There are no Sandboxes of the first generation"),
+    sandboxGetFromName: () => requireThat(false, "NOT_FOUND", "There are no Sandboxes of the first generation"),
 
     async sandboxGetTaskIdV2({ sandboxId }) {
       const sandbox = byId(sandboxes, sandboxId);
@@ -130,7 +144,7 @@ function controlPlane(state) {
 
     sandboxGetCommandRouterAccess({ sandboxId }) {
       const sandbox = byId(sandboxes, sandboxId);
-      demand(!sandbox.result, "FAILED_PRECONDITION", "The Sandbox has finished");
+      requireThat(!sandbox.result, "FAILED_PRECONDITION", "The Sandbox has finished");
       return accessTo(sandbox);
     },
 

@@ -1,10 +1,10 @@
-# The first process of a stand-in sandbox, in namespaces of its own: this machine's programs, and scratch for the rest.
+# The first process of a mock sandbox, in namespaces of its own: this machine's programs, and scratch for the rest.
 # Arguments: the scratch root, then a volume's folder and where it is mounted, or two empty words; then the command.
 set -e
 root=$1 volume=$2 mount_path=$3
 shift 3
 
-# /proc is still the machine's, so this is the id by which the stand-in knows this process.
+# /proc is still the machine's, so this is the id by which the mock knows this process.
 read -r outer_pid _ </proc/self/stat
 
 mkdir -p "$root"/{proc,root,tmp,var/tmp,run}

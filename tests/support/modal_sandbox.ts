@@ -10,8 +10,8 @@ export const GENERIC_STATUS = { success: 1, failure: 2, terminated: 3, timeout: 
 
 export const canRunSandboxes = spawnSync("unshare", [...UNSHARE, "--mount-proc", "nsenter", "--version"]).status === 0;
 
-/** A sandbox of the Modal stand-in. Like Modal's, it is idle whenever none of its execs is running. */
-export class StandInSandbox {
+/** A sandbox of the Modal mock. Like Modal's, it is idle whenever none of its execs is running. */
+export class MockSandbox {
   id = `sb-${crypto.randomUUID().replaceAll("-", "").slice(0, 26)}`;
   taskId = `ta-${this.id.slice(3)}`;
   jwt = signedToken();

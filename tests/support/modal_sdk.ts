@@ -17,11 +17,11 @@ export const { ModalClientDefinition, TaskCommandRouterDefinition } = new Functi
   requireWithoutFiles,
 );
 
-export function demand(condition, status, details) {
+export function requireThat(condition, status, details) {
   if (!condition) throw new ServerError(Status[status], details);
 }
 
 /** The part of a service that `handlers` implement. Any other method is answered with UNIMPLEMENTED. */
-export function partOf(definition, handlers) {
+export function implementedPart(definition, handlers) {
   return { ...definition, methods: Object.fromEntries(Object.keys(handlers).map((k) => [k, definition.methods[k]])) };
 }

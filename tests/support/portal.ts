@@ -1,12 +1,12 @@
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
 export const oauthError = (error, status = 400) => Response.json({ error }, { status });
 
 /**
- * Nous Portal's OAuth endpoints, after RFC 8628 and Hermes Agent's client. A refresh token works once, and using it
+ * Nous Portal's OAuth endpoints, based on RFC 8628 and Hermes Agent's client. A refresh token works once, and using it
  * again revokes the login. `polls` holds what the next polls get before one is granted: an error's name, or a `Response`.
  */
-export function portalStandIn() {
+export function mockPortal() {
   let generation = 1;
   let isRevoked = false;
 
@@ -17,7 +17,7 @@ export function portalStandIn() {
     expires_in: 3600,
   });
 
-  const portal = standIn(({ method, path, text, headers }) => {
+  const portal = mockServer(({ method, path, text, headers }) => {
     const form = Object.fromEntries(new URLSearchParams(text));
     if (method !== "POST" || form.client_id !== "hermes-cli") return oauthError("invalid_client", 401);
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 
-/** Where a program is, on PATH or among the system's own; or `undefined`, for a test to be skipped by. */
+/** Finds a program on PATH or in the system's folders. Returns `undefined` if it is missing, so a test can skip. */
 export function findProgram(...names) {
   const folders = [...Deno.env.get("PATH").split(":"), "/usr/sbin", "/sbin"];
 

@@ -5,7 +5,7 @@ const [BUSYBOX, BASH] = [findProgram("busybox"), findProgram("bash-static")];
 
 export const CAN_BUILD_ROOTFS = BUSYBOX !== undefined && BASH !== undefined;
 
-/** Makes `folder` the root of a system that has only busybox and bash: the least that a backend must get by on. */
+/** Makes `folder` the root of a system with only busybox and bash, the minimum that a backend must work with. */
 export async function buildRootfs(folder) {
   for (const name of ["bin", "etc", "tmp", "workspace", "proc", "sys", "dev", "root", "var/tmp"]) {
     await Deno.mkdir(join(folder, name), { recursive: true });

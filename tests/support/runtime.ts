@@ -5,7 +5,7 @@ import { createRuntime } from "../../mod.ts";
 export const SHARED_CACHE = join(import.meta.dirname, "..", "..", ".cache");
 
 /** `files` maps relative paths to text or bytes. */
-export async function layFiles(folder, files) {
+export async function writeFiles(folder, files) {
   for (const [name, content] of Object.entries(files)) {
     await Deno.mkdir(dirname(join(folder, name)), { recursive: true });
     await Deno.writeFile(join(folder, name), typeof content === "string" ? new TextEncoder().encode(content) : content);
@@ -16,7 +16,7 @@ export async function layFiles(folder, files) {
 export async function scratchFolder(files = {}) {
   const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "talaria-test-" }));
 
-  await layFiles(path, files);
+  await writeFiles(path, files);
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
 }
 

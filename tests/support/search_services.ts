@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "./runtime.ts";
-import { dotenv, standIn } from "./stand_in.ts";
+import { dotenv, mockServer } from "./stand_in.ts";
 
 export const KEY = "key-5b1e77c0d9";
 
@@ -15,13 +15,13 @@ export function pageAt(index) {
 
 const pages = (from, count, total) =>
   Array.from({ length: Math.max(0, Math.min(count, total - from)) }, (_, index) => pageAt(from + index));
-const refuse = (status, body) => Response.json(body, { status });
+const apiError = (status, body) => Response.json(body, { status });
 const escape = (text) => text.replace(/[&<>"']/g, (char) => `&#x${char.charCodeAt(0).toString(16)};`);
 export const html = (body, status = 200) => new Response(body, { status, headers: { "content-type": "text/html" } });
 
 function firecrawl({ method, path, headers, json }, total) {
   if (method !== "POST" || path !== "/v2/search") return undefined;
-  if (headers.authorization !== `Bearer ${KEY}`) return refuse(401, { success: false, error: "Unauthorized" });
+  if (headers.authorization !== `Bearer ${KEY}`) return apiError(401, { success: false, error: "Unauthorized" });
 
   return { success: true, data: total ? { web: pages(0, json.limit, total) } : {} };
 }
@@ -29,9 +29,9 @@ function firecrawl({ method, path, headers, json }, total) {
 function tavily({ method, path, headers, json }, total) {
   if (method !== "POST" || path !== "/search") return undefined;
   if (headers.authorization !== `Bearer ${KEY}`) {
-    return refuse(401, { detail: { error: "Unauthorized: missing or invalid API key." } });
+    return apiError(401, { detail: { error: "Unauthorized: missing or invalid API key." } });
   }
-  if (json.max_results > 20) return refuse(400, { detail: { error: "Invalid max results." } });
+  if (json.max_results > 20) return apiError(400, { detail: { error: "Invalid max results." } });
 
   const results = pages(0, json.max_results, total).map(({ description, ...page }) => ({
     ...page,
@@ -43,7 +43,7 @@ function tavily({ method, path, headers, json }, total) {
 function brave({ method, path, headers, query }, total) {
   if (method !== "GET" || path !== "/res/v1/web/search") return undefined;
 
-  const invalid = (code, detail) => refuse(422, { type: "ErrorResponse", error: { status: 422, code, detail } });
+  const invalid = (code, detail) => apiError(422, { type: "ErrorResponse", error: { status: 422, code, detail } });
   if (headers["x-subscription-token"] !== KEY) return invalid("SUBSCRIPTION_TOKEN_INVALID", "The token is invalid.");
   if (query.count > 20 || query.offset > 9) return invalid("VALIDATION", "Unable to validate request parameter(s)");
 
@@ -56,7 +56,7 @@ function brave({ method, path, headers, query }, total) {
 
 function bing({ method, path, headers, query }, total) {
   if (method !== "GET" || path !== "/v7.0/search") return undefined;
-  if (headers["ocp-apim-subscription-key"] !== KEY) return refuse(401, { error: { code: "401", message: "Denied" } });
+  if (headers["ocp-apim-subscription-key"] !== KEY) return apiError(401, { error: { code: "401", message: "Denied" } });
 
   const value = pages(Number(query.offset), Math.min(query.count, 50), total)
     .map(({ title, url, description }) => ({ name: title, url, snippet: description }));
@@ -113,14 +113,14 @@ export const SEARCH_SERVICES = {
 };
 
 /** A search service that knows `total` pages. `env` has the variables that set it up. */
-export function searchStandIn(name) {
+export function mockSearch(name) {
   const { answer, address, key } = SEARCH_SERVICES[name];
-  const server = standIn((request) => answer(request, server.total));
+  const server = mockServer((request) => answer(request, server.total));
 
   return Object.assign(server, { total: 200, env: { [address]: server.url, ...key && { [key]: KEY } } });
 }
 
-/** A runtime whose `.env` sets up these stand-ins. DuckDuckGo needs no key, so one for it must be among them. */
+/** A runtime whose `.env` sets up these mocks. DuckDuckGo needs no key, so one for it must be among them. */
 export function searchRuntime(services, { env, ...options } = {}) {
   const variables = Object.assign({}, ...services.map((service) => service.env), env);
   assert.ok(variables.DUCKDUCKGO_BASE_URL);

@@ -67,7 +67,7 @@ export function apiClient(url, token = TOKEN) {
   };
 }
 
-/** A runtime as `testRuntime` makes it, listening on loopback, and a client that has its main token. */
+/** A `testRuntime` that listens on loopback, and a client that has its main token. */
 export async function testServer({ homeFiles, ...options } = {}) {
   const t = await testRuntime({
     ...options,

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
 export const CLIENT_ID = "my-spotify-app";
 
@@ -7,7 +7,7 @@ export const idOf = (number) => String(number).padStart(22, "A");
 export const trackUri = (number) => `spotify:track:${idOf(number)}`;
 export const range = (length, start = 0) => Array.from({ length }, (_, index) => start + index);
 
-export function refusal(status, message, reason, headers) {
+export function apiError(status, message, reason, headers) {
   return Response.json({ error: { status, message, reason } }, { status, headers });
 }
 
@@ -22,7 +22,7 @@ const album = (number) => entity("album", number, { artists, release_date: "1959
 const track = (number) => entity("track", number, { artists, album: album(1), duration_ms: 1000, preview_url: null });
 const playlist = (number) => entity("playlist", number, { public: false, items: { href: "...", total: 120 } });
 
-/** `auth.json`, with a login that the stand-in knows. */
+/** `auth.json`, with a login that the mock knows. */
 export function spotifyAuthJson(fields) {
   const tokens = { access_token: "access-token-0", refresh_token: "refresh-token-0" };
   const spotify = { client_id: CLIENT_ID, ...tokens, expires_at: "2999-01-01T00:00:00+00:00", ...fields };
@@ -30,8 +30,8 @@ export function spotifyAuthJson(fields) {
 }
 
 /** Spotify's accounts service and its Web API, with the endpoints and the caps that it has had since February 2026. */
-export function spotifyStandIn() {
-  const server = standIn((request) => request.path.startsWith("/v1/") ? api(request) : accounts(request));
+export function mockSpotify() {
+  const server = mockServer((request) => request.path.startsWith("/v1/") ? api(request) : accounts(request));
   let authorization;
 
   function accounts({ path, query, text }) {
@@ -57,13 +57,13 @@ export function spotifyStandIn() {
   }
 
   function api({ method, path, query, headers, json }) {
-    if (headers.authorization !== `Bearer access-token-${server.issued}`) return refusal(401, "Invalid access token");
+    if (headers.authorization !== `Bearer access-token-${server.issued}`) return apiError(401, "Invalid access token");
     if (/^P/.test(method) && !headers["content-length"]) return new Response("", { status: 411 });
 
     const [limit, offset] = [Number(query.limit ?? 20), Number(query.offset ?? 0)];
-    if (limit > (path === "/v1/search" ? 10 : 50)) return refusal(400, "Invalid limit");
+    if (limit > (path === "/v1/search" ? 10 : 50)) return apiError(400, "Invalid limit");
     if (query.uris?.split(",").length > 40 || (json?.uris ?? json?.items)?.length > 100) {
-      return refusal(400, "Too many");
+      return apiError(400, "Too many");
     }
 
     const page = (total, make) => ({
@@ -103,7 +103,7 @@ export function spotifyStandIn() {
           cursors: { after: "2", before: "1" },
         };
       case "GET /search":
-        if (offset + limit > 1000) return refusal(400, "Limit + Offset exceeds maximum of 1000");
+        if (offset + limit > 1000) return apiError(400, "Limit + Offset exceeds maximum of 1000");
         return Object.fromEntries(query.type.split(",").map((type) => [`${type}s`, found[type]]));
       case "GET /me/playlists":
         return page(3, playlist);
@@ -132,7 +132,7 @@ export function spotifyStandIn() {
   }
 
   return Object.assign(server, {
-    /** Only the latest tokens are good. */
+    /** Only the latest tokens are valid. */
     issued: 0,
     variables: { SPOTIFY_BASE_URL: `${server.url}/v1`, SPOTIFY_ACCOUNTS_BASE_URL: server.url },
   });

@@ -118,10 +118,10 @@ async function startRelay(serverPort) {
     port: listener.address().port,
     connections: () => connections,
     cut,
-    /** Present connections stay open and carry nothing. */
+    /** Existing connections stay open and carry nothing. */
     silence,
 
-    /** As a router that has forgotten them does: present connections break when they are next used. */
+    /** Existing connections break when they are next used, as if a router had forgotten them. */
     forget() {
       silence();
       for (const link of links) link[0].once("data", () => end(link));
@@ -134,7 +134,7 @@ async function startRelay(serverPort) {
   };
 }
 
-/** The provider alone. Unless `env` gives them, it has no agent and no home folder. */
+/** The SSH provider without a runtime. It has no agent and no home folder unless `env` sets them. */
 export async function sshRemote(config, env = {}) {
   const notices = [];
   const { signal } = new AbortController();

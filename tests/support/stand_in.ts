@@ -1,8 +1,8 @@
 /**
- * A server on loopback that stands in for a service or a site. `answer` gets `{ method, path, query, headers, bytes,
- * text, json, request }` and gives a `Response`, or data to send as JSON. Set `override` to answer otherwise for a while.
+ * A mock server on loopback. `answer` receives `{ method, path, query, headers, bytes, text, json, request }`, and
+ * returns a `Response` or data to send as JSON. While `override` is set, it is asked first.
  */
-export function standIn(answer, listening = {}) {
+export function mockServer(answer, listening = {}) {
   const stop = new AbortController();
   const self = { requests: [], override: undefined };
 

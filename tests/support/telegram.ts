@@ -1,18 +1,18 @@
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
 export const TELEGRAM_TOKEN = "123456:stand-in-token";
 
-/** A refusal of the Bot API. */
+/** An error response of the Bot API. */
 export function telegramError(status, description, parameters) {
   return Response.json({ ok: false, error_code: status, description, parameters }, { status });
 }
 
 /**
- * A stand-in for the Bot API. `messages` has the parameters of each message that it took, with a file as `{ name,
+ * A mock for the Bot API. `messages` has the parameters of each message that it took, with a file as `{ name,
  * bytes }`. `methods` adds others, each a function from parameters and the request to a result or a `Response`.
  * While `answersAfter` is a promise, a message is taken at once, and answered only once that has resolved.
  */
-export function telegramStandIn(methods = {}) {
+export function mockTelegram(methods = {}) {
   const messages = [];
   let lastId = 0;
 
@@ -35,7 +35,7 @@ export function telegramStandIn(methods = {}) {
     ...methods,
   };
 
-  const server = standIn(async ({ path, json, request }) => {
+  const server = mockServer(async ({ path, json, request }) => {
     const [, bot, method] = path.split("/");
     if (bot !== `bot${TELEGRAM_TOKEN}`) return telegramError(401, "Unauthorized");
     if (!all[method]) return telegramError(404, "Not Found");

@@ -1,14 +1,14 @@
 import { eventually } from "./processes.ts";
-import { telegramStandIn } from "./telegram.ts";
+import { mockTelegram } from "./telegram.ts";
 
-/** The Bot API with people on the other side. `user(id)` can `write`, `press` a button, and wait until it `sees` text. */
+/** The Bot API with simulated users. `user(id)` can `write`, `press` a button, and wait until it `sees` text. */
 export function telegramWithUsers() {
   let updates = [];
   let lastUpdate = 100;
   let news = Promise.withResolvers();
   const acknowledged = new Map();
 
-  const telegram = telegramStandIn({
+  const telegram = mockTelegram({
     async getUpdates({ offset = 0 }) {
       updates = updates.filter(({ update_id }) => update_id >= offset);
       if (updates.length === 0) await news.promise;
@@ -36,7 +36,7 @@ export function telegramWithUsers() {
       write: (text, chat = { id, type: "private" }) => push({ message: { message_id: 1, date: 0, from, chat, text } }),
       sees: (pattern) => eventually(() => received().find(({ text }) => pattern.test(text)), `${id} sees ${pattern}`),
 
-      /** Gives what the bot said of the press. */
+      /** Returns the bot's answer to the button press. */
       press({ callback_data: data }) {
         const query = crypto.randomUUID();
         push({ callback_query: { id: query, from, chat_instance: "1", data } });

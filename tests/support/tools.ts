@@ -33,7 +33,7 @@ export function hangingTool() {
 }
 
 /** A tool that answers only in groups of `size` calls at once, so calls that do not overlap never finish. */
-export function meetingTool(size) {
+export function barrierTool(size) {
   const seen = { present: 0, most: 0 };
   let group = [];
 

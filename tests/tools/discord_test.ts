@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import {
   ADA,
+  apiError,
   CATEGORY,
-  discordStandIn,
   FORUM,
   GENERAL,
   GUILD,
   idOf,
+  mockDiscord,
   NEWS,
-  refusal,
+  rateLimited,
   ROLE,
-  tooFast,
-} from "../support/discord_stand_in.ts";
+} from "../support/discord.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { dotenv } from "../support/stand_in.ts";
 
@@ -22,7 +22,7 @@ const ids = (newest, oldest) => Array.from({ length: newest - oldest + 1 }, (_, 
 const idsIn = (items) => items.map(({ id }) => id);
 
 Deno.test("the Discord tools", async (t) => {
-  await using server = discordStandIn();
+  await using server = mockDiscord();
   await using talaria = await testRuntime({ toolsets, homeFiles: dotenv(server.env) });
 
   const discord = (action, args) => talaria.call("discord", { action, ...args });
@@ -159,21 +159,21 @@ Deno.test("the Discord tools", async (t) => {
     server.override = () => [];
     assert.match((await fetchMessages()).warning, /Read Message History/);
 
-    server.override = () => refusal(403, 50013, "Missing Permissions");
+    server.override = () => apiError(403, 50013, "Missing Permissions");
     await assert.rejects(admin("add_role", { guild_id: GUILD, user_id: ADA, role_id: ROLE }), /Manage Roles/);
     await assert.rejects(discord("search_members", { guild_id: GUILD, query: "a" }), /Server Members intent/);
   });
 
-  await step("a short rate limit is sat out, and other failures are told", async () => {
-    server.override = () => server.requests.length === 1 ? tooFast() : undefined;
+  await step("a short rate limit is waited out, and other failures are reported", async () => {
+    server.override = () => server.requests.length === 1 ? rateLimited() : undefined;
     assert.equal((await fetchMessages()).count, 50);
 
     const errors = { limit: { _errors: [{ code: "X", message: "Too large." }] } };
     for (
       const [answer, code, message] of [
-        [tooFast(600), "limit_exceeded", /in 600 s/],
-        [refusal(401, 0, "401: Unauthorized"), "unavailable", /Check DISCORD_BOT_TOKEN/],
-        [refusal(400, 50035, "Invalid Form Body", { errors }), "failed", /Invalid Form Body\. limit: Too large\./],
+        [rateLimited(600), "limit_exceeded", /in 600 s/],
+        [apiError(401, 0, "401: Unauthorized"), "unavailable", /Check DISCORD_BOT_TOKEN/],
+        [apiError(400, 50035, "Invalid Form Body", { errors }), "failed", /Invalid Form Body\. limit: Too large\./],
         [new Response(""), "failed", /not as documented/],
         [[{}], "failed", /not as documented/],
       ]

@@ -8,7 +8,7 @@ import { simpleTool } from "../support/tools.ts";
 const bytes = (value) => new TextEncoder().encode(JSON.stringify(value)).length;
 const namesIn = ({ tools }) => tools.map((tool) => tool.name ?? tool.function.name);
 
-Deno.test("search_tools ranks by name and description, in any script, and takes no query for syntax", async () => {
+Deno.test("search_tools ranks by name and description, in any script, and treats no query as syntax", async () => {
   const tools = [...manyTools(100), simpleTool("getWeatherReport", () => {}), {
     ...simpleTool("cn", () => {}),
     description: "查询天气预报",

@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import { IMAGE_MODELS } from "../../backends/image/config.ts";
-import { authJson, portalStandIn } from "../support/portal.ts";
+import { authJson, mockPortal } from "../support/portal.ts";
 import { testRuntime } from "../support/runtime.ts";
-import { dotenv, standIn } from "../support/stand_in.ts";
+import { dotenv, mockServer } from "../support/stand_in.ts";
 
 const IMAGE = "https://files.example/cat.png";
 const CAT = { prompt: 'A "cat" 猫' };
 const REQUEST = "/fal-ai/flux-2/requests/id-1";
 const toolsets = ["image_gen"];
 
-/** FAL's queue, after its API reference. Its answers point to `elsewhere`, which no client should follow. */
-function falStandIn(key, elsewhere) {
-  const fal = standIn(({ method, path, headers }) => {
+/** FAL's queue, based on its API reference. Its answers point to `elsewhere`, which no client should follow. */
+function mockFal(key, elsewhere) {
+  const fal = mockServer(({ method, path, headers }) => {
     if (headers.authorization !== `Key ${key}`) return Response.json({ detail: "Invalid key" }, { status: 401 });
 
     const urls = { status_url: `${elsewhere}/status`, response_url: elsewhere, cancel_url: `${elsewhere}/cancel` };
@@ -33,8 +33,8 @@ const withFal = (fal, image_gen) =>
 
 for (const [route, title] of [["FAL", "FAL"], ["the gateway", "The Tool Gateway"]]) {
   Deno.test(`image_generate through ${route}`, async (test) => {
-    await using elsewhere = standIn(() => ({}));
-    await using fal = falStandIn("own-key", elsewhere.url);
+    await using elsewhere = mockServer(() => ({}));
+    await using fal = mockFal("own-key", elsewhere.url);
     await using t = route === "FAL" ? await withFal(fal) : await testRuntime({
       toolsets,
       homeFiles: dotenv({ TOOL_GATEWAY_USER_TOKEN: "own-key", FAL_QUEUE_GATEWAY_URL: fal.url }),
@@ -52,12 +52,12 @@ for (const [route, title] of [["FAL", "FAL"], ["the gateway", "The Tool Gateway"
     });
 
     await test.step("submits once, whatever the answer", async () => {
-      const refusal = (status, detail) => () => Response.json({ detail }, { status });
+      const apiError = (status, detail) => () => Response.json({ detail }, { status });
       const cases = [
-        [refusal(401, "Invalid key"), "unavailable", /answered 401: Invalid key. (Check FAL_KEY|Log in)/],
-        [refusal(429, "Busy"), "limit_exceeded", `${title} answered 429: Busy. Try again later.`],
-        [refusal(503, "Down"), "failed", `${title} answered 503: Down.`],
-        [refusal(422, [{ msg: "Too long" }]), "failed", `${title} answered 422: Too long.`],
+        [apiError(401, "Invalid key"), "unavailable", /answered 401: Invalid key. (Check FAL_KEY|Log in)/],
+        [apiError(429, "Busy"), "limit_exceeded", `${title} answered 429: Busy. Try again later.`],
+        [apiError(503, "Down"), "failed", `${title} answered 503: Down.`],
+        [apiError(422, [{ msg: "Too long" }]), "failed", `${title} answered 422: Too long.`],
         [() => Response.redirect(elsewhere.url, 307), "failed", `${title} answered 307.`],
         [() => new Response(""), "failed", /not as documented. It is not JSON/],
         [() => ({ request_id: "../x" }), "failed", /not as documented. request_id/],
@@ -86,7 +86,7 @@ for (const [route, title] of [["FAL", "FAL"], ["the gateway", "The Tool Gateway"
       fal.sent();
     });
 
-    await test.step("asks for the status again after a hiccup", async () => {
+    await test.step("asks for the status again after a temporary error", async () => {
       fal.override = () => fal.requests.length === 2 ? new Response("", { status: 502 }) : undefined;
 
       assert.equal((await generate()).image, IMAGE);
@@ -109,7 +109,7 @@ for (const [route, title] of [["FAL", "FAL"], ["the gateway", "The Tool Gateway"
 }
 
 Deno.test("each of the nine models is sent its own size field", async () => {
-  await using fal = falStandIn("own-key");
+  await using fal = mockFal("own-key");
   const wide = ["image_size", "landscape_16_9", "square_hd", "portrait_16_9"];
   const expected = {
     "fal-ai/flux-2/klein/9b": wide,
@@ -136,7 +136,7 @@ Deno.test("each of the nine models is sent its own size field", async () => {
 });
 
 Deno.test("a request that takes too long is cancelled", async () => {
-  await using fal = falStandIn("own-key");
+  await using fal = mockFal("own-key");
   await using t = await withFal(fal, { timeout: 0.05 });
   fal.statuses = Array(100).fill("IN_QUEUE");
 
@@ -145,9 +145,9 @@ Deno.test("a request that takes too long is cancelled", async () => {
 });
 
 Deno.test("one's own key wins over a login, unless use_gateway is set", async () => {
-  await using portal = portalStandIn();
-  await using fal = falStandIn("own-key");
-  await using gateway = falStandIn("access-token-2");
+  await using portal = mockPortal();
+  await using fal = mockFal("own-key");
+  await using gateway = mockFal("access-token-2");
   const variables = { FAL_KEY: "own-key", FAL_BASE_URL: fal.url, FAL_QUEUE_GATEWAY_URL: gateway.url };
 
   for (const [use_gateway, counts] of [[false, [3, 0]], [true, [0, 3]]]) {
@@ -160,7 +160,7 @@ Deno.test("one's own key wins over a login, unless use_gateway is set", async ()
 });
 
 Deno.test("image_generate is hidden until it can work, and says what to set", async () => {
-  await using fal = falStandIn("own-key");
+  await using fal = mockFal("own-key");
   const cases = [
     [{}, "Set FAL_KEY, or log in to Nous Portal with `talaria model`."],
     [{ use_gateway: true }, /^image_gen.use_gateway is set. Log in/],

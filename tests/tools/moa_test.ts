@@ -43,8 +43,8 @@ Deno.test("a draft or a merge that was cut short or withheld is a failure", asyn
 });
 
 Deno.test("a model that refuses a temperature is asked without one", async () => {
-  const refusal = () => failure(400, "Unsupported value: 'temperature' does not support 0.6 with this model.");
-  await using t = await testAgent(({ body }) => "temperature" in body ? refusal() : "Because.", { toolsets: ["moa"] });
+  const apiError = () => failure(400, "Unsupported value: 'temperature' does not support 0.6 with this model.");
+  await using t = await testAgent(({ body }) => "temperature" in body ? apiError() : "Because.", { toolsets: ["moa"] });
 
   const { response, failures } = await t.call("mixture_of_agents", { user_prompt: "Why?" });
   assert.deepEqual([response, failures], ["Because.", []]);

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../support/runtime.ts";
-import { dotenv, standIn } from "../support/stand_in.ts";
+import { dotenv, mockServer } from "../support/stand_in.ts";
 
 Deno.test("a key that a service quotes back is not in the error", async () => {
-  await using service = standIn(({ headers }) =>
+  await using service = mockServer(({ headers }) =>
     Response.json({ error: { message: `Bad key: ${headers.authorization ?? headers["x-bb-api-key"]}` } }, {
       status: 401,
     })

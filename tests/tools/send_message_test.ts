@@ -2,19 +2,19 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Messengers } from "../../backends/messaging/messengers.ts";
 import { messagingTools } from "../../tools/messaging/mod.ts";
-import { discordStandIn, GENERAL } from "../support/discord_stand_in.ts";
+import { GENERAL, mockDiscord } from "../support/discord.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
-import { slackStandIn, tsOf } from "../support/slack_stand_in.ts";
+import { mockSlack, tsOf } from "../support/slack.ts";
 import { smtpServer } from "../support/smtp.ts";
-import { dotenv, standIn } from "../support/stand_in.ts";
-import { TELEGRAM_TOKEN, telegramStandIn } from "../support/telegram.ts";
+import { dotenv, mockServer } from "../support/stand_in.ts";
+import { mockTelegram, TELEGRAM_TOKEN } from "../support/telegram.ts";
 
 const bytesOf = (text) => new TextEncoder().encode(text);
 
 Deno.test("send_message", async (t) => {
-  await using telegram = telegramStandIn();
+  await using telegram = mockTelegram();
   await using smtp = await smtpServer();
-  await using robot = standIn(({ path }) => path === "/hook" ? { errcode: 0 } : { code: 10014, msg: "bad secret" });
+  await using robot = mockServer(({ path }) => path === "/hook" ? { errcode: 0 } : { code: 10014, msg: "bad secret" });
   await using outside = await scratchFolder({ "private.txt": "Private" });
   await using r = await testRuntime({
     toolsets: ["messaging", "file"],
@@ -120,7 +120,7 @@ Deno.test("send_message", async (t) => {
 });
 
 Deno.test("send_message attaches nothing for a scope that cannot read files", async () => {
-  await using telegram = telegramStandIn();
+  await using telegram = mockTelegram();
   await using r = await testRuntime({ toolsets: ["messaging"], files: { a: "A" }, homeFiles: dotenv(telegram.env) });
 
   await assert.rejects(r.call("send_message", { target: "telegram:1", message: "MEDIA:a" }), { code: "not_enabled" });
@@ -130,8 +130,8 @@ Deno.test("send_message attaches nothing for a scope that cannot read files", as
 });
 
 Deno.test("text is sent while the terminal backend is away, and a file is not", async () => {
-  await using telegram = telegramStandIn();
-  await using notSsh = standIn(() => undefined);
+  await using telegram = mockTelegram();
+  await using notSsh = mockServer(() => undefined);
   const ssh = { host: "127.0.0.1", port: Number(new URL(notSsh.url).port), user: "nobody", password: "unused" };
   const config = { terminal: { backend: "ssh", ssh } };
   await using r = await testRuntime({ toolsets: ["messaging", "file"], config, homeFiles: dotenv(telegram.env) });
@@ -143,7 +143,7 @@ Deno.test("text is sent while the terminal backend is away, and a file is not", 
 
 Deno.test("a key that is part of an address is in no error", async () => {
   const quote = ({ request }) => Response.json({ message: `No route for ${request.url}` }, { status: 404 });
-  await using proxy = standIn(quote);
+  await using proxy = mockServer(quote);
   const letter = { text: "Hello", attachments: [] };
 
   const cases = [
@@ -171,8 +171,8 @@ Deno.test("send_message is unavailable until a platform is set up", async () => 
 });
 
 Deno.test("send_message reaches Discord and Slack by what it lists, by name and as home channels", async () => {
-  await using discord = discordStandIn();
-  await using slack = slackStandIn();
+  await using discord = mockDiscord();
+  await using slack = mockSlack();
   const homeFiles = dotenv({ ...discord.env, ...slack.env, DISCORD_HOME_CHANNEL: GENERAL });
   await using r = await testRuntime({ toolsets: ["messaging"], homeFiles });
   const chatOf = async (target) => (await r.call("send_message", { target, message: "Hello" })).chat_id;
@@ -185,7 +185,7 @@ Deno.test("send_message reaches Discord and Slack by what it lists, by name and 
 });
 
 Deno.test("with no target, send_message answers in the chat that the work came from", async () => {
-  await using telegram = telegramStandIn();
+  await using telegram = mockTelegram();
   const [tool] = messagingTools({ messengers: new Messengers(telegram.env) });
   const scope = { principal: { origin: "telegram:42" } };
 

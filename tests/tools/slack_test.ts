@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../support/runtime.ts";
-import { argumentsOf, refusal, slackStandIn, tooFast, tsOf } from "../support/slack_stand_in.ts";
+import { apiError, argumentsOf, mockSlack, rateLimited, tsOf } from "../support/slack.ts";
 import { dotenv } from "../support/stand_in.ts";
 
 const range = (from, to) => Array.from({ length: to - from + 1 }, (_, at) => tsOf(from + at));
 const tsIn = ({ messages }) => messages.map(({ ts }) => ts);
 
 Deno.test("the slack tool", async (t) => {
-  await using server = slackStandIn();
+  await using server = mockSlack();
   await using talaria = await testRuntime({ toolsets: ["slack"], homeFiles: dotenv(server.env) });
 
   const slack = (action, args) => talaria.call("slack", { action, channel_id: "C000", ...args });
@@ -135,19 +135,19 @@ Deno.test("the slack tool", async (t) => {
     assert.equal((await slack("list_channels", { limit: 1000 })).count, 129);
   });
 
-  await step("a short rate limit is sat out, and a long one keeps what was read", async () => {
-    server.override = () => ({ 1: tooFast(), 3: tooFast(60) })[server.requests.length];
+  await step("a short rate limit is waited out, and a long one keeps what was read", async () => {
+    server.override = () => ({ 1: rateLimited(), 3: rateLimited(60) })[server.requests.length];
     const { count, next, warning } = await slack("fetch_messages");
 
     assert.deepEqual([count, warning], [60, "There is more. Slack answered 429: ratelimited. Try again in 60 s."]);
     assert.deepEqual(tsIn(await slack("fetch_messages", next)), range(0, 89).reverse());
   });
 
-  await step("other failures are told", async () => {
+  await step("other failures are reported", async () => {
     for (
       const [answer, code, message] of [
-        [tooFast(60), "limit_exceeded", /in 60 s/],
-        [refusal("invalid_auth"), "unavailable", /Check SLACK_BOT_TOKEN/],
+        [rateLimited(60), "limit_exceeded", /in 60 s/],
+        [apiError("invalid_auth"), "unavailable", /Check SLACK_BOT_TOKEN/],
         [new Response(""), "failed", /not as documented/],
         [{ ok: true }, "failed", /not as documented/],
       ]

@@ -6,7 +6,7 @@ import { TALARIA } from "../support/cli.ts";
 import { failure, lastResults, modelServer } from "../support/model_server.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
-import { standIn } from "../support/stand_in.ts";
+import { mockServer } from "../support/stand_in.ts";
 
 const BASE64 = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 const PNG = Uint8Array.fromBase64(BASE64);
@@ -22,8 +22,8 @@ Deno.test("vision_analyze", async (test) => {
   const huge = new Uint8Array(20 * 1024 * 1024 + 1);
   huge.set(PNG);
 
-  await using unlisted = standIn(() => new Response(PNG));
-  await using site = standIn(({ path }) =>
+  await using unlisted = mockServer(() => new Response(PNG));
+  await using site = mockServer(({ path }) =>
     ({
       "/dot": new Response(PNG, { headers: { "content-type": "text/plain" } }),
       "/page": new Response("<!DOCTYPE html><svg></svg>"),
@@ -90,7 +90,7 @@ Deno.test("vision_analyze", async (test) => {
 });
 
 Deno.test("an image that is no file is looked at while the terminal backend is away", async () => {
-  await using notSsh = standIn(() => undefined);
+  await using notSsh = mockServer(() => undefined);
   const ssh = { host: "127.0.0.1", port: Number(new URL(notSsh.url).port), user: "nobody", password: "unused" };
   await using t = await testAgent(["A dot."], { config: { terminal: { backend: "ssh", ssh } } });
 

@@ -2,20 +2,20 @@ import assert from "node:assert/strict";
 import { openCloudBrowser, whyCloudUnavailable } from "../../../backends/browser/cloud/mod.ts";
 import { ToolGateway } from "../../../backends/tool_gateway/gateway.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
-import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
+import { mockBrowserbase, mockBrowserUse } from "../../support/cloud_browsers.ts";
 import { scratchFolder } from "../../support/runtime.ts";
 
 /** Nothing connects to it. */
 const CDP_URL = "wss://browser.invalid/?signingKey=s3cret";
 
 const PROVIDERS = [
-  { title: "Browserbase", backend: "browserbase", key: "BROWSERBASE_API_KEY", start: browserbaseStandIn },
-  { title: "Browser Use", backend: "browseruse", key: "BROWSER_USE_API_KEY", start: browserUseStandIn },
+  { title: "Browserbase", backend: "browserbase", key: "BROWSERBASE_API_KEY", start: mockBrowserbase },
+  { title: "Browser Use", backend: "browseruse", key: "BROWSER_USE_API_KEY", start: mockBrowserUse },
   {
     title: "Tool Gateway",
     backend: "browseruse",
     key: "TOOL_GATEWAY_USER_TOKEN",
-    start: (url) => browserUseStandIn(url, { asGateway: true }),
+    start: (url) => mockBrowserUse(url, { asGateway: true }),
   },
 ];
 
@@ -131,8 +131,8 @@ for (const { title, backend, key, start } of PROVIDERS) {
 
 Deno.test("cloud browser: one's own key wins over the gateway, unless use_gateway is set", async () => {
   await using home = await scratchFolder();
-  await using direct = browserUseStandIn(CDP_URL);
-  await using gateway = browserUseStandIn(CDP_URL, { asGateway: true });
+  await using direct = mockBrowserUse(CDP_URL);
+  await using gateway = mockBrowserUse(CDP_URL, { asGateway: true });
 
   for (const [useGateway, expected] of [[false, [1, 0]], [true, [0, 1]]]) {
     const needs = depsOf(home, { ...direct.env, ...gateway.env }, { useGateway });
@@ -144,7 +144,7 @@ Deno.test("cloud browser: one's own key wins over the gateway, unless use_gatewa
 
 Deno.test("cloud browser: Browserbase is told the project, if one is set", async () => {
   await using home = await scratchFolder();
-  await using service = browserbaseStandIn(CDP_URL);
+  await using service = mockBrowserbase(CDP_URL);
 
   const needs = depsOf(home, { ...service.env, BROWSERBASE_PROJECT_ID: "p1" });
   await (await openCloudBrowser("browserbase", needs, new AbortController().signal))[Symbol.asyncDispose]();

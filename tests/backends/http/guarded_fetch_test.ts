@@ -6,7 +6,7 @@ import { guardedFetch } from "../../../backends/http/guarded_fetch.ts";
 import { UrlGuard } from "../../../backends/http/url_guard.ts";
 import { findProgram } from "../../support/programs.ts";
 import { scratchFolder } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 const LIMITS = { maxBytes: 1000, timeoutSeconds: 20, signal: new AbortController().signal };
 const loopback = () => Promise.resolve([{ address: "127.0.0.1", family: 4 }]);
@@ -16,7 +16,7 @@ const redirect = (location, status = 302) => new Response(null, { status, header
 const textOf = ({ bytes }) => new TextDecoder().decode(bytes);
 
 Deno.test("a name is looked up once, and the connection goes to what the guard saw", async () => {
-  await using site = standIn(({ headers }) => new Response(headers.host));
+  await using site = mockServer(({ headers }) => new Response(headers.host));
   const named = site.host.replace("127.0.0.1", "site.test");
   const lookups = [];
   const guard = new UrlGuard({ allow_private_urls: [named] }, (host) => (lookups.push(host), loopback()));
@@ -26,8 +26,8 @@ Deno.test("a name is looked up once, and the connection goes to what the guard s
 });
 
 Deno.test("each redirect is judged, and a refused one is never requested", async () => {
-  await using inner = standIn(() => "private");
-  await using site = standIn(({ query }) => redirect(query.to));
+  await using inner = mockServer(() => "private");
+  await using site = mockServer(({ query }) => redirect(query.to));
   const guard = new UrlGuard({ allow_private_urls: [site.host] }, loopback);
   const via = (to) => guardedFetch(guard, { url: `${site.url}/?${new URLSearchParams({ to })}`, ...LIMITS });
 
@@ -38,8 +38,10 @@ Deno.test("each redirect is judged, and a refused one is never requested", async
 });
 
 Deno.test("keys and writes do not follow a redirect to another origin", async () => {
-  await using other = standIn(() => "other");
-  await using site = standIn(({ path, query }) => path === "/end" ? "own" : redirect(query.to, Number(query.status)));
+  await using other = mockServer(() => "other");
+  await using site = mockServer(({ path, query }) =>
+    path === "/end" ? "own" : redirect(query.to, Number(query.status))
+  );
   const headers = { Authorization: "Bearer k", "X-Api-Key": "k", Accept: "text/csv" };
   const post = (to, status) =>
     fetchOpenly(`${site.url}/?to=${to}&status=${status}`, { method: "POST", headers, body: Uint8Array.of(65) });
@@ -69,7 +71,7 @@ Deno.test("size, time and redirects are capped, and size counts after decompress
     "/hops": (left) => left > 0 ? redirect(`/hops?n=${left - 1}`) : "there",
     "/stall": () => new Response(new ReadableStream({ start: (body) => body.enqueue(Uint8Array.of(1)) })),
   };
-  await using site = standIn(({ path, query }) => answers[path](Number(query.n)));
+  await using site = mockServer(({ path, query }) => answers[path](Number(query.n)));
 
   for (const path of ["/plain", "/gzip", "/br", "/zstd", "/deflate", "/raw-deflate"]) {
     assert.equal(textOf(await fetchOpenly(`${site.url}${path}?n=1000`)), "a".repeat(1000));
@@ -99,7 +101,7 @@ Deno.test("https checks the certificate against the URL's name", { ignore: !find
   await new Deno.Command("openssl", { args: making.split(" "), cwd: folder.path }).output();
 
   const [key, cert] = ["key", "cert"].map((name) => Deno.readTextFileSync(`${folder.path}/${name}`));
-  await using site = standIn(() => new Response("secure"), { key, cert });
+  await using site = mockServer(() => new Response("secure"), { key, cert });
   const at = (name) => site.url.replace("127.0.0.1", name);
   await assert.rejects(fetchOpenly(at("site.test")), { code: "failed", message: /certificate/i });
 
@@ -156,8 +158,8 @@ Deno.test("headers that browsers put up with are read", async () => {
 });
 
 Deno.test("a redirect's cookies go back to its own origin alone", async () => {
-  await using other = standIn(() => "other");
-  await using site = standIn(({ path }) =>
+  await using other = mockServer(() => "other");
+  await using site = mockServer(({ path }) =>
     new Response(null, {
       status: 302,
       headers: { location: path === "/" ? "/in" : other.url, "set-cookie": "b=2; Path=/" },

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { dingtalkApp, dingtalkRobot } from "../../../backends/messaging/dingtalk.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";
 import { messengerContract } from "./messenger_contract.ts";
@@ -11,11 +11,11 @@ const { signal } = new AbortController();
 
 const refusal = (code) => Response.json({ code, message: "Refused", requestid: "1" }, { status: 400 });
 
-function appStandIn() {
+function mockApp() {
   const [arrived, media] = [[], []];
   let ids = 0;
 
-  const server = standIn(async ({ path, query, headers, json, request }) => {
+  const server = mockServer(async ({ path, query, headers, json, request }) => {
     if (path === "/v1.0/oauth2/accessToken") {
       const isKnown = json.appKey === "ding1" && json.appSecret === "right";
       return isKnown ? { accessToken: "t-1", expireIn: 7200 } : refusal("invalidClientIdOrSecret");
@@ -48,7 +48,7 @@ function appStandIn() {
 
 Deno.test("a DingTalk robot keeps the messenger contract", async (t) => {
   const arrived = [];
-  await using server = standIn(({ path, query: { access_token, timestamp, sign }, bytes, json }) => {
+  await using server = mockServer(({ path, query: { access_token, timestamp, sign }, bytes, json }) => {
     if (path !== "/robot/send" || access_token !== "id") return { errcode: 300005, errmsg: "token is not exist" };
     if (bytes.length > 20_000) return { errcode: 460101, errmsg: "message too long, exceed 20000 bytes" };
 
@@ -74,12 +74,12 @@ Deno.test("a DingTalk robot keeps the messenger contract", async (t) => {
     limit: 19_000,
     take: () => arrived.splice(0),
     isMessage: () => true,
-    tooFast: () => ({ errcode: 410100, errmsg: "发送速度太快而限流" }),
+    rateLimited: () => ({ errcode: 410100, errmsg: "发送速度太快而限流" }),
   });
 });
 
 Deno.test("a DingTalk app keeps the messenger contract", async (t) => {
-  await using server = appStandIn();
+  await using server = mockApp();
 
   await messengerContract(t, {
     server,
@@ -89,12 +89,12 @@ Deno.test("a DingTalk app keeps the messenger contract", async (t) => {
     maxFileBytes: 20 * 2 ** 20,
     take: () => server.arrived.splice(0),
     isMessage: ({ path }) => path.startsWith("/v1.0/robot/"),
-    tooFast: () => refusal("send.too.fast"),
+    rateLimited: () => refusal("send.too.fast"),
   });
 });
 
 Deno.test("a DingTalk app notices a member who was passed over", async () => {
-  await using server = appStandIn();
+  await using server = mockApp();
   const send = (chat) => server.open().send({ chat }, { text: "Hello", attachments: [] }, signal);
 
   assert.deepEqual(await send("member"), { chat_id: "member", message_ids: ["k1"] });

@@ -2,22 +2,22 @@ import assert from "node:assert/strict";
 import { discordMessenger, escapeMarkdown } from "../../../backends/messaging/discord/messenger.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import {
+  apiError,
   CATEGORY,
-  discordStandIn,
   ELSEWHERE,
   FORUM,
   GENERAL,
   idOf,
+  mockDiscord,
   NEWS,
-  refusal,
-  tooFast,
-} from "../../support/discord_stand_in.ts";
+  rateLimited,
+} from "../../support/discord.ts";
 import { BINARY, messengerContract } from "./messenger_contract.ts";
 
 const { signal } = new AbortController();
 
 Deno.test("Discord keeps the contract of messengers", async (t) => {
-  await using server = discordStandIn();
+  await using server = mockDiscord();
 
   await messengerContract(t, {
     server,
@@ -32,7 +32,7 @@ Deno.test("Discord keeps the contract of messengers", async (t) => {
         return content ? [{ text: content.replace(/\\(.)/g, "$1") }, ...files] : files;
       }),
     isMessage: ({ method }) => method === "POST",
-    tooFast,
+    rateLimited,
   });
 });
 
@@ -53,7 +53,7 @@ Deno.test("escapeMarkdown escapes what Discord would read, and leaves links whol
 });
 
 Deno.test("the Discord messenger", async (t) => {
-  await using server = discordStandIn();
+  await using server = mockDiscord();
   const messenger = discordMessenger(server.env);
   const send = (to, letter) => messenger.send(to, { text: "Hello", attachments: [], ...letter }, signal);
   const take = () => server.state.posts.splice(0);
@@ -102,7 +102,7 @@ Deno.test("the Discord messenger", async (t) => {
   });
 
   await t.step("names the permission that it lacks", async () => {
-    server.override = () => refusal(403, 50013, "Missing Permissions");
+    server.override = () => apiError(403, 50013, "Missing Permissions");
 
     await assert.rejects(send({ chat: NEWS }), {
       code: "unavailable",

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { feishuApp, feishuRobot } from "../../../backends/messaging/feishu.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";
 import { messengerContract } from "./messenger_contract.ts";
@@ -16,11 +16,11 @@ function shownPost({ zh_cn: { content: [[{ tag, text }]] } }) {
   return asShown(text);
 }
 
-function appStandIn() {
+function mockApp() {
   const [arrived, files] = [[], []];
   let ids = 0;
 
-  const server = standIn(async ({ path, query, headers, bytes, json, request }) => {
+  const server = mockServer(async ({ path, query, headers, bytes, json, request }) => {
     if (path === "/open-apis/auth/v3/tenant_access_token/internal") {
       if (json.app_id !== "cli_1" || json.app_secret !== "right") return { code: 10014, msg: "app secret invalid" };
       return { code: 0, msg: "ok", tenant_access_token: "t-1", expire: 7200 };
@@ -50,7 +50,7 @@ function appStandIn() {
 
 Deno.test("a Feishu robot keeps the messenger contract", async (t) => {
   const arrived = [];
-  await using server = standIn(({ path, bytes, json: { timestamp, sign, msg_type, content } }) => {
+  await using server = mockServer(({ path, bytes, json: { timestamp, sign, msg_type, content } }) => {
     if (path !== "/open-apis/bot/v2/hook/id" || msg_type !== "post") return undefined;
     if (bytes.length > 20_000) return { code: 19036, msg: "The message exceeds the size limit" };
 
@@ -72,12 +72,12 @@ Deno.test("a Feishu robot keeps the messenger contract", async (t) => {
     limit: 19_000,
     take: () => arrived.splice(0),
     isMessage: () => true,
-    tooFast: () => ({ code: 11232, msg: "frequency limited" }),
+    rateLimited: () => ({ code: 11232, msg: "frequency limited" }),
   });
 });
 
 Deno.test("a Feishu app keeps the messenger contract", async (t) => {
-  await using server = appStandIn();
+  await using server = mockApp();
 
   await messengerContract(t, {
     server,
@@ -87,13 +87,13 @@ Deno.test("a Feishu app keeps the messenger contract", async (t) => {
     maxFileBytes: 30 * 2 ** 20,
     take: () => server.arrived.splice(0),
     isMessage: ({ path }) => path.endsWith("/messages"),
-    tooFast: () =>
+    rateLimited: () =>
       refusal(99991400, "request trigger frequency limit", { status: 429, headers: { "x-ogw-ratelimit-reset": "0" } }),
   });
 });
 
 Deno.test("a Feishu app finds groups on any page, tells kinds of id apart, and replies in threads", async () => {
-  await using server = appStandIn();
+  await using server = mockApp();
   const app = server.open();
 
   async function routeOf(to, text = "Hello") {

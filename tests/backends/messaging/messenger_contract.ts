@@ -12,7 +12,7 @@ const MARKUP = `*a* _b_ \`c\` [d](e) <b>&amp;</b> \\ @all @everyone <!channel> <
 /**
  * What every messenger does. `platform` describes one, and its stand-in:
  *
- * - `server`: the `standIn`, whose `override` this sets
+ * - `server`: the `mockServer`, whose `override` this sets
  * - `open(key)`: a new messenger, by default with the right key
  * - `to`: a destination; `chatId`, what the receipt calls it, if not `to.chat`
  * - `limit`: the most ASCII letters in one message. The stand-in must refuse what is too long in the platform's unit.
@@ -23,7 +23,7 @@ const MARKUP = `*a* _b_ \`c\` [d](e) <b>&amp;</b> \\ @all @everyone <!channel> <
  * - `hasIds`: `false` if it gives messages no ids
  */
 export async function messengerContract(t, platform) {
-  const { server, open, to, limit, take, isMessage, tooFast, maxFileBytes, hasIds = true } = platform;
+  const { server, open, to, limit, take, isMessage, rateLimited, maxFileBytes, hasIds = true } = platform;
 
   const send = (text, attachments = [], messenger = open()) => messenger.send(to, { text, attachments }, signal);
   const texts = async () => (await take()).map(({ text }) => text);
@@ -88,7 +88,7 @@ export async function messengerContract(t, platform) {
 
   await step("a short rate limit is sat out", async () => {
     using _clock = fastClock(20);
-    answerInstead([1], tooFast);
+    answerInstead([1], rateLimited);
     await send("Hello");
 
     assert.deepEqual(await texts(), ["Hello"]);
@@ -96,7 +96,7 @@ export async function messengerContract(t, platform) {
 
   await step("a lasting rate limit fails, and says what was delivered", async () => {
     using _clock = fastClock(20);
-    answerInstead([2, 3, 4, 5, 6], tooFast);
+    answerInstead([2, 3, 4, 5, 6], rateLimited);
 
     await assert.rejects(send("a".repeat(limit + 1)), {
       code: "limit_exceeded",

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { slackMessenger } from "../../../backends/messaging/slack/messenger.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
-import { refusal, slackStandIn, tooFast, tsOf } from "../../support/slack_stand_in.ts";
+import { apiError, mockSlack, rateLimited, tsOf } from "../../support/slack.ts";
 import { BINARY, messengerContract } from "./messenger_contract.ts";
 
 const { signal } = new AbortController();
@@ -9,7 +9,7 @@ const { signal } = new AbortController();
 const FILE = { name: "a.bin", bytes: BINARY };
 
 Deno.test("Slack keeps the contract of messengers", async (t) => {
-  await using server = slackStandIn();
+  await using server = mockSlack();
 
   await messengerContract(t, {
     server,
@@ -26,12 +26,12 @@ Deno.test("Slack keeps the contract of messengers", async (t) => {
         return { text: text.replace(/&(lt|gt|amp);/g, (_, name) => ({ lt: "<", gt: ">", amp: "&" })[name]) };
       }),
     isMessage: ({ path }) => path.endsWith("/chat.postMessage"),
-    tooFast,
+    rateLimited,
   });
 });
 
 Deno.test("the Slack messenger", async (t) => {
-  await using server = slackStandIn();
+  await using server = mockSlack();
   const send = (to, attachments = []) => slackMessenger(server.env).send(to, { text: "Hello", attachments }, signal);
   const take = () => server.state.posts.splice(0).map(({ channel, thread_ts }) => [channel, thread_ts]);
 
@@ -62,7 +62,7 @@ Deno.test("the Slack messenger", async (t) => {
     server.override = ({ path }) => path.startsWith("/upload/") ? new Response("", { status: 500 }) : undefined;
     await assert.rejects(send({ chat: "C000" }, [FILE]), /did not take a\.bin\. It answered 500/);
 
-    await using other = slackStandIn();
+    await using other = mockSlack();
     server.override = () => ({ ok: true, upload_url: `${other.url}/upload/v1/F1`, file_id: "F1" });
     await assert.rejects(send({ chat: "C000" }, [FILE]), /an address for the upload that is not public/);
 
@@ -73,7 +73,7 @@ Deno.test("the Slack messenger", async (t) => {
   });
 
   await t.step("does not call a message lost when Slack failed midway", async () => {
-    server.override = () => refusal("internal_error");
+    server.override = () => apiError("internal_error");
 
     await assert.rejects(send({ chat: "C000" }), { code: "outcome_unknown" });
   });

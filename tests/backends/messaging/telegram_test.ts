@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { telegramMessenger } from "../../../backends/messaging/telegram/messenger.ts";
-import { telegramError, telegramStandIn } from "../../support/telegram.ts";
+import { mockTelegram, telegramError } from "../../support/telegram.ts";
 import { messengerContract } from "./messenger_contract.ts";
 
 const { signal } = new AbortController();
 
 Deno.test("Telegram keeps the messenger contract", async (t) => {
-  await using server = telegramStandIn();
+  await using server = mockTelegram();
 
   await messengerContract(t, {
     server,
@@ -17,12 +17,12 @@ Deno.test("Telegram keeps the messenger contract", async (t) => {
     maxFileBytes: 50 * 2 ** 20,
     take: () => server.messages.splice(0).map(({ text, document }) => document ?? { text }),
     isMessage: ({ path }) => path.endsWith("/sendMessage"),
-    tooFast: () => telegramError(429, "Too Many Requests: retry after 0", { retry_after: 0 }),
+    rateLimited: () => telegramError(429, "Too Many Requests: retry after 0", { retry_after: 0 }),
   });
 });
 
 Deno.test("Telegram gets plain text in the right topic, and Opus as a voice message", async () => {
-  await using server = telegramStandIn();
+  await using server = mockTelegram();
   const messenger = telegramMessenger(server.env);
   const voice = { name: "a.ogg", bytes: new TextEncoder().encode(`${"OggS".padEnd(28)}OpusHead`) };
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { wecomApp, wecomRobot } from "../../../backends/messaging/wecom.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { fieldsOf } from "../../support/telegram.ts";
 import { asShown } from "./as_shown.ts";
 import { messengerContract } from "./messenger_contract.ts";
@@ -9,10 +9,10 @@ import { messengerContract } from "./messenger_contract.ts";
 const { signal } = new AbortController();
 const OK = { errcode: 0, errmsg: "ok" };
 
-function wecomStandIn() {
+function mockWecom() {
   const state = { arrived: [], media: [], tokens: 0, token: undefined, ids: 0 };
 
-  const server = standIn(async ({ path, query, json, request }) => {
+  const server = mockServer(async ({ path, query, json, request }) => {
     if (path === "/cgi-bin/gettoken") {
       if (query.corpid !== "ww1" || query.corpsecret !== "right") {
         return { errcode: 40001, errmsg: "invalid credential" };
@@ -51,13 +51,13 @@ function wecomStandIn() {
     maxFileBytes: 20 * 2 ** 20,
     take: () => state.arrived.splice(0),
     isMessage: ({ path }) => path.endsWith("/send"),
-    tooFast: () => ({ errcode: 45009, errmsg: "api freq out of limit" }),
+    rateLimited: () => ({ errcode: 45009, errmsg: "api freq out of limit" }),
   };
   return Object.assign(server, { state, app, contract });
 }
 
 Deno.test("a WeCom robot keeps the messenger contract", async (t) => {
-  await using server = wecomStandIn();
+  await using server = mockWecom();
   const open = (key = "right") => wecomRobot({ WECOM_WEBHOOK_URL: `${server.url}/cgi-bin/webhook/send?key=${key}` });
 
   const own = { open, to: {}, chatId: "webhook", hasIds: false };
@@ -65,14 +65,14 @@ Deno.test("a WeCom robot keeps the messenger contract", async (t) => {
 });
 
 Deno.test("a WeCom app keeps the messenger contract", async (t) => {
-  await using server = wecomStandIn();
+  await using server = mockWecom();
 
   const own = { open: server.app, to: { chat: "member" } };
   await messengerContract(t, { ...server.contract, ...own });
 });
 
 Deno.test("a WeCom app keeps its token until it is withdrawn, and tells members from groups", async () => {
-  await using server = wecomStandIn();
+  await using server = mockWecom();
   const app = server.app();
   const send = (chat, text) => app.send({ chat }, { text, attachments: [] }, signal);
 

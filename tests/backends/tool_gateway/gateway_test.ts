@@ -4,7 +4,7 @@ import { ToolGateway } from "../../../backends/tool_gateway/gateway.ts";
 import { logInToPortal } from "../../../backends/tool_gateway/nous_portal.ts";
 import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { modelServer } from "../../support/model_server.ts";
-import { authJson, oauthError, portalStandIn } from "../../support/portal.ts";
+import { authJson, mockPortal, oauthError } from "../../support/portal.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 import { dotenv } from "../../support/stand_in.ts";
 
@@ -14,7 +14,7 @@ const ADVICE = "Log in with `talaria model --login`.";
 /** A gateway whose login expires in `seconds`; without that, one with no login. */
 async function testGateway(seconds, changes) {
   const stack = new AsyncDisposableStack();
-  const portal = stack.use(portalStandIn());
+  const portal = stack.use(mockPortal());
   const files = seconds === undefined ? {} : { "auth.json": authJson(portal, seconds, changes) };
   const home = stack.use(await scratchFolder(files)).path;
 
@@ -162,7 +162,7 @@ Deno.test("a device login that fails says why, and a damaged file is left alone"
 });
 
 Deno.test("the provider nous sends the login's token to the portal's endpoint, and to no other", async () => {
-  await using portal = portalStandIn();
+  await using portal = mockPortal();
   await using inference = modelServer(() => "Hello.");
   await using elsewhere = modelServer(() => "Hello.");
   await using t = await testRuntime({

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gate } from "../../support/agent.ts";
-import { asking, obedient, resultsIn, script, testBot } from "../../support/bot.ts";
+import { asking, resultsIn, script, testBot, toolCallingModel } from "../../support/bot.ts";
 import { failure } from "../../support/model_server.ts";
 import { eventually } from "../../support/processes.ts";
 import { apiClient } from "../../support/server.ts";
@@ -19,7 +19,8 @@ const writeInScript = (...paths) =>
   script(paths.map((path) => `await tools.write_file({ path: "${path}", content: "x" })`).join("\n"));
 
 Deno.test("a chat, when things go wrong", async (t) => {
-  const model = (request) => request.messages.at(-1).content === "Fail." ? failure(400, "No model") : obedient(request);
+  const model = (request) =>
+    request.messages.at(-1).content === "Fail." ? failure(400, "No model") : toolCallingModel(request);
   await using bot = await testBot(CONFIG, { model });
   const { telegram } = bot;
 

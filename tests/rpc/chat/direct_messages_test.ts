@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { gate, testAgentCli } from "../../support/agent.ts";
-import { asking, obedient, resultsIn, script, testBot } from "../../support/bot.ts";
-import { jobsThrough } from "../../support/jobs.ts";
+import { asking, resultsIn, script, testBot, toolCallingModel } from "../../support/bot.ts";
+import { cronClient } from "../../support/jobs.ts";
 import { eventually } from "../../support/processes.ts";
 import { apiClient } from "../../support/server.ts";
 import { dotenv } from "../../support/stand_in.ts";
@@ -15,7 +15,7 @@ const PRESET = ["web", "search", "file", "skills", "memory", "todo", "send_messa
 Deno.test("a message leads to a script, whose call is approved by a button after the server was killed", async () => {
   const code = 'open("log", "a").write("once")\ntools.terminal(cmd="rm -r old")\nprint("tidied")';
   await using telegram = telegramWithUsers();
-  await using cli = await testAgentCli(obedient, {
+  await using cli = await testAgentCli(toolCallingModel, {
     files: { "old/file": "" },
     config: "toolsets:\n  hermes-telegram: [hermes-telegram, code_execution]\n",
   });
@@ -121,7 +121,7 @@ Deno.test("a server that closes lets each send under way finish, so the next one
   bot.telegram.answersAfter = closing;
   operator.write(asking(["write_file", { path: "a", content: "x" }]));
   member.write("hello");
-  const jobs = jobsThrough(bot.runtime.callTool);
+  const jobs = cronClient(bot.runtime.callTool);
   const job = await jobs.create({ schedule: "0.01s", code: "'News'", deliver: "telegram:3" });
   const [request] = await Promise.all([operator.sees(/path: a/), member.sees(/^Heard/), reader.sees(/^News/)]);
 
@@ -138,7 +138,7 @@ Deno.test("a server that closes lets each send under way finish, so the next one
 
   assert.deepEqual(textsOf(operator).slice(1, -1), ["write_file needs approval"]);
   assert.deepEqual(textsOf(member).slice(1), ["Heard hello in 0 turns", "Heard again in 1 turns"]);
-  assert.equal((await jobsThrough(bot.runtime.callTool).find(job)).last_delivery_error, null);
+  assert.equal((await cronClient(bot.runtime.callTool).find(job)).last_delivery_error, null);
 });
 
 Deno.test("a run from the HTTP API is approved or denied by message, and a long call comes whole", async () => {
@@ -197,7 +197,7 @@ Deno.test("/stop gives up a waiting script, /new starts afresh, and a question t
 
 Deno.test("of two servers on one home one answers, and the other takes over what it leaves", async () => {
   const [reached, release] = [gate(), gate()];
-  const model = async (request) => (reached.open(), await release, obedient(request));
+  const model = async (request) => (reached.open(), await release, toolCallingModel(request));
   await using bot = await testBot({}, { model });
   const user = await bot.pair(1);
   const { runtime: first } = bot;

@@ -6,7 +6,7 @@ import { Store } from "../../../runtime/journal/store/store.ts";
 import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { testCli } from "../../support/cli.ts";
-import { layFiles, scratchFolder } from "../../support/runtime.ts";
+import { scratchFolder, writeFiles } from "../../support/runtime.ts";
 import { journalBytes, query } from "../../support/store.ts";
 
 const NEW_RUN = { kind: "script", owner: "local", title: "", request: {} };
@@ -23,7 +23,7 @@ async function runWithFiles(journal, mb, progress = { hasFiles: true }) {
   const log = journal.open(NEW_RUN);
   const half = new Uint8Array(mb * MIB / 2);
 
-  await layFiles(journal.folderOf(log.id), { operations: half, undo: half });
+  await writeFiles(journal.folderOf(log.id), { operations: half, undo: half });
   log.getProgress = () => ({ status: "running", toolCalls: 0, seconds: 0, progress });
   await log.close("success");
   return log.id;
@@ -91,7 +91,7 @@ Deno.test("the folder of a run whose host was killed counts once that is noticed
   await running.sees("begun");
 
   const [{ id }] = query(cli.home, "SELECT id FROM runs");
-  await layFiles(join(cli.home, "runs", id), { undo: new Uint8Array(2 * MIB) });
+  await writeFiles(join(cli.home, "runs", id), { undo: new Uint8Array(2 * MIB) });
   await withJournal(cli.home, {}, async (journal) => assert.equal(await journal.markUnrepeatable(id, "No."), false));
   running.kill("SIGKILL");
   await running.finish();

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { approver, exists } from "../../support/approver.ts";
 import { testRuntime } from "../../support/runtime.ts";
-import { pageAt, searchRuntime, searchStandIn } from "../../support/search_services.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockSearch, pageAt, searchRuntime } from "../../support/search_services.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 async function resultOf(t, code) {
   const run = await t.python(`from hermes_tools import *\n${code}`);
@@ -12,8 +12,8 @@ async function resultOf(t, code) {
 }
 
 Deno.test("hermes_tools: the stubs take Hermes' positions and defaults, and give its fields", async () => {
-  await using duckduckgo = searchStandIn("duckduckgo");
-  await using machine = standIn(() => new Response("Hello"));
+  await using duckduckgo = mockSearch("duckduckgo");
+  await using machine = mockServer(() => new Response("Hello"));
   const config = { security: { allow_private_urls: [machine.host] } };
   await using t = await searchRuntime([duckduckgo], { config, files: { "long.txt": "x\n".repeat(600) } });
 

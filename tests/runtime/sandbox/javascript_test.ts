@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
-import { echo, fail, meetingTool, simpleTool, slow } from "../../support/tools.ts";
+import { barrierTool, echo, fail, simpleTool, slow } from "../../support/tools.ts";
 
 const named = ["list-items", "list_items", "delete"].map((name) => simpleTool(name, () => name));
 
@@ -129,7 +129,7 @@ queueMicrotask(() => console.log("first"));`),
 });
 
 Deno.test("JavaScript: parallel calls overlap, up to the limit", async () => {
-  const { tool, seen } = meetingTool(4);
+  const { tool, seen } = barrierTool(4);
   await using own = await testRuntime({ tools: [tool], config: { code_execution: { max_parallel_calls: 4 } } });
 
   const run = await own.js("Promise.all(Array.from({ length: 40 }, (_, n) => tools.meet({ n })))");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { childrenOf, eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
-import { echo, hangingTool, meetingTool } from "../../support/tools.ts";
+import { barrierTool, echo, hangingTool } from "../../support/tools.ts";
 
 /** A runtime whose sandbox processes can be told from those of other tests: their snapshot is in a folder of its own. */
 async function poolOf(cache, sandbox, tools) {
@@ -19,7 +19,7 @@ Deno.test("Python processes", async (test) => {
     join(cache.path, [...Deno.readDirSync(cache.path)].find(({ name }) => name.endsWith(".snapshot")).name);
 
   await test.step("build their snapshot once, with a notice, however many start at once", async () => {
-    await using t = await poolOf(cache, {}, [meetingTool(2).tool]);
+    await using t = await poolOf(cache, {}, [barrierTool(2).tool]);
     const runs = await Promise.all([1, 2].map((n) => t.python(`tools.meet(n=${n})["n"]`)));
 
     assert.deepEqual(runs.map(({ result }) => result), [1, 2]);

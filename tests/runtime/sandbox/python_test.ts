@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
-import { echo, fail, hangingTool, meetingTool, slow } from "../../support/tools.ts";
+import { barrierTool, echo, fail, hangingTool, slow } from "../../support/tools.ts";
 
 let t;
 Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, fail, slow] }));
@@ -206,7 +206,7 @@ except ToolError as error:
 });
 
 Deno.test("Python: parallel calls overlap, up to the limit", async () => {
-  const { tool, seen } = meetingTool(4);
+  const { tool, seen } = barrierTool(4);
   await using own = await testRuntime({ tools: [tool], config: { code_execution: { max_parallel_calls: 4 } } });
   const numbers = Array.from({ length: 40 }, (_, n) => ({ n }));
 

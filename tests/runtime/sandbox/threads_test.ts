@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
-import { meetingTool, slow } from "../../support/tools.ts";
+import { barrierTool, slow } from "../../support/tools.ts";
 
 let t;
 Deno.test.beforeAll(async () =>
-  t = await testRuntime({ tools: [meetingTool(8).tool, slow], config: { sandbox: { pool_size: 1 } } })
+  t = await testRuntime({ tools: [barrierTool(8).tool, slow], config: { sandbox: { pool_size: 1 } } })
 );
 Deno.test.afterAll(() => t[Symbol.asyncDispose]());
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { BROWSER_BACKENDS } from "../../../backends/browser/config.ts";
 import { CHROMIUM } from "../../support/chromium.ts";
-import { browserbaseStandIn, browserUseStandIn } from "../../support/cloud_browsers.ts";
+import { mockBrowserbase, mockBrowserUse } from "../../support/cloud_browsers.ts";
 import { modelServer } from "../../support/model_server.ts";
 import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
@@ -10,7 +10,7 @@ import { fakeDns, OTHER_SITE, runningChromium } from "./harness.ts";
 import { forbiddenServer, site as serveSite } from "./site.ts";
 import { SUITE } from "./suite.ts";
 
-const CLOUDS = { browserbase: browserbaseStandIn, browseruse: browserUseStandIn };
+const CLOUDS = { browserbase: mockBrowserbase, browseruse: mockBrowserUse };
 
 /**
  * The whole suite costs half a minute of CPU on each backend, and most of it tests code that they share. Unless

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { browserChooser } from "../../../backends/browser/choose_browser.ts";
 import { browserConfig } from "../../../backends/browser/config.ts";
-import { browserbaseStandIn } from "../../support/cloud_browsers.ts";
+import { mockBrowserbase } from "../../support/cloud_browsers.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
-import { dotenv, standIn } from "../../support/stand_in.ts";
+import { dotenv, mockServer } from "../../support/stand_in.ts";
 
 Deno.test("the settings lead to a backend", async () => {
   await using folder = await scratchFolder();
@@ -30,8 +30,8 @@ Deno.test("the settings lead to a backend", async () => {
   assert.match(choose({ backend: "chromium-local" }, {}, true).unavailable, /^Install Chromium/);
 });
 
-Deno.test("a browser that cannot be had says what to do", async (t) => {
-  await using other = standIn(() => undefined);
+Deno.test("an unavailable browser says what to do", async (t) => {
+  await using other = mockServer(() => undefined);
   await using folder = await scratchFolder();
   const security = { allow_private_urls: [other.host] };
 
@@ -58,8 +58,8 @@ Deno.test("a browser that cannot be had says what to do", async (t) => {
     }
   });
 
-  await t.step("a rented one that does not answer, and is released", async () => {
-    await using cloud = browserbaseStandIn(`ws://${other.host}/?signingKey=hush`);
+  await t.step("a cloud browser that does not answer, and is released", async () => {
+    await using cloud = mockBrowserbase(`ws://${other.host}/?signingKey=hush`);
     const said = await failure({ backend: "browserbase" }, dotenv(cloud.env));
 
     assert.match(said, /^failed: The browserbase browser cannot be reached: (?!.*hush)/);

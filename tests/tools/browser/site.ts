@@ -1,4 +1,4 @@
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 const PIXEL = Uint8Array.fromBase64("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7");
 
@@ -31,7 +31,7 @@ const ARTICLE = `<nav><a href="/">Site menu</a></nav><article><h1>Tides</h1>
 
 /** The pages of the suite. `/page?body=…` is any other. */
 export function site() {
-  return standIn(({ path, query, text, headers, request }) => {
+  return mockServer(({ path, query, text, headers, request }) => {
     switch (path) {
       case "/":
         return html("Home", `<h1>Welcome</h1><p>Some text.</p><a href="/form">Form</a>`);

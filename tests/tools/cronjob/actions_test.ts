@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createRuntime } from "../../../mod.ts";
-import { jobsThrough } from "../../support/jobs.ts";
+import { cronClient } from "../../support/jobs.ts";
 import { SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 
 Deno.test("cronjob, with no server", async (test) => {
@@ -10,12 +10,12 @@ Deno.test("cronjob, with no server", async (test) => {
     homeFiles: { ".env": "SOME_API_KEY=sk-very-secret-value\n" },
     config: { cron: { timezone: "Asia/Tokyo" } },
   });
-  const { act, create, find, list, fireOnce } = jobsThrough(t.call);
+  const { act, create, find, list, fireOnce } = cronClient(t.call);
 
   async function withToolsets(toolsets, work, workspace = t.workspace) {
     const config = { sandbox: { cache_dir: SHARED_CACHE } };
     await using other = await createRuntime({ home: t.home, workspace, toolsets, config });
-    await work(jobsThrough(other.callTool));
+    await work(cronClient(other.callTool));
   }
 
   await test.step("a job is created, changed, paused, resumed and removed", async () => {
@@ -161,7 +161,7 @@ Deno.test("Hermes' settings for jobs are read", async () => {
 
 Deno.test("an owner has only so many jobs", async () => {
   await using t = await testRuntime({ toolsets: ["cronjob"], config: { cron: { max_jobs: 1 } } });
-  const { create } = jobsThrough(t.call);
+  const { create } = cronClient(t.call);
 
   await create({ prompt: "a" });
   await assert.rejects(create({ prompt: "b" }), { code: "limit_exceeded" });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { asking, resultsIn, testBot } from "../../support/bot.ts";
-import { jobsThrough } from "../../support/jobs.ts";
+import { cronClient } from "../../support/jobs.ts";
 import { buttonsIn } from "../../support/telegram_users.ts";
 
 const writing = (path) => `await tools.write_file({ path: "${path}", content: "x" }); "Written"`;
@@ -15,7 +15,7 @@ Deno.test("jobs under the operator's rules", async (t) => {
   }, { toolsets: ["cronjob", "file", "messaging"], files: { "job.js": writing("revoked") } });
 
   const operator = await bot.pair(1);
-  const { act, create, until, fireOnce } = jobsThrough(bot.runtime.callTool);
+  const { act, create, until, fireOnce } = cronClient(bot.runtime.callTool);
   const request = async (pattern) => buttonsIn(await operator.sees(pattern));
   const begin = async (args) => (await act("run", { job_id: await create(args) })).job.job_id;
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { defineTool, z } from "../../../mod.ts";
 import { gate, testAgent } from "../../support/agent.ts";
 import { testCli } from "../../support/cli.ts";
-import { jobsThrough } from "../../support/jobs.ts";
+import { cronClient } from "../../support/jobs.ts";
 import { failure } from "../../support/model_server.ts";
 import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
@@ -14,7 +14,7 @@ import { telegramWithUsers } from "../../support/telegram_users.ts";
 const tool = (name, run) => defineTool({ name, description: name, effects: [], input: z.object({}), run });
 
 function overHttp({ js }) {
-  return jobsThrough(async (name, args) => {
+  return cronClient(async (name, args) => {
     const { result, error } = await js("await _call_tool(inputs.name, inputs.args)", { inputs: { name, args } });
     return result ?? Promise.reject(new Error(error));
   });
@@ -48,7 +48,7 @@ Deno.test("jobs under a server", async (test) => {
     approve: ({ tool }) => (asked.push(tool), "deny"),
   });
   const server = await t.runtime.serve({ port: 0 });
-  const { act, create, until, fireOnce, list } = jobsThrough(t.call);
+  const { act, create, until, fireOnce, list } = cronClient(t.call);
 
   await test.step("a job fires as often as repeat says, and can be given more", async () => {
     const job_id = await create({ schedule: "every 0.1s", repeat: 2, code: "'tick'" });
@@ -145,7 +145,7 @@ Deno.test("jobs under a server", async (test) => {
 Deno.test("a firing is stopped at its time limit", async () => {
   await using t = await testRuntime({ files: { "slow.sh": "sleep 60" }, config: { cron: { timeout: 0.5 } } });
 
-  const job = await jobsThrough(t.call).fireOnce({ script: "slow.sh" });
+  const job = await cronClient(t.call).fireOnce({ script: "slow.sh" });
   assert.match(job.last_error, /time limit of 0.5 s/);
 });
 
@@ -156,7 +156,7 @@ Deno.test("a firing can be cancelled, and a server that stops waits for one", as
     tools: [tool("hold", () => (entered.open(), release))],
     files: { "slow.sh": "sleep 60" },
   });
-  const { act, create, until, find } = jobsThrough(t.call);
+  const { act, create, until, find } = cronClient(t.call);
 
   const cancelled = await create({ script: "slow.sh", name: "Cancelled" });
   await act("run", { job_id: cancelled });

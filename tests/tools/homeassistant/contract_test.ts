@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
 import { dotenv } from "../../support/stand_in.ts";
-import { standInHome, TOKEN, WHEN } from "./stand_in_home.ts";
+import { mockHome, TOKEN, WHEN } from "./mock_home.ts";
 
 const open = (variables, toolsets = ["homeassistant"]) => testRuntime({ toolsets, homeFiles: dotenv(variables) });
 const TURN_ON = { domain: "light", service: "turn_on", entity_id: "light.ceiling" };
@@ -14,7 +14,7 @@ const CALLS = [
 ];
 
 Deno.test("the Home Assistant tools", async (test) => {
-  await using home = standInHome();
+  await using home = mockHome();
   await using t = await open({ HASS_URL: `${home.url}/`, HASS_TOKEN: TOKEN });
 
   const result = async (name, args) => (await t.call(name, args)).result;
@@ -146,7 +146,7 @@ Deno.test("the Home Assistant tools", async (test) => {
     assert.deepEqual(posts(), []);
   });
 
-  await step("allow what only stands beside such an entity", async () => {
+  await step("allow a call that does not reach such an entity", async () => {
     await call("light.turn_on", { data: { area_id: "cellar" } });
     await call("light.turn_off", { entity_id: "all" });
     await call("light.turn_off", { entity_id: "group.outer" });
@@ -190,7 +190,7 @@ Deno.test("the Home Assistant tools", async (test) => {
     assert.deepEqual(posts(), []);
   });
 
-  await step("sit out a short 429, and report a long one", async () => {
+  await step("wait out a short 429, and report a long one", async () => {
     const busy = (seconds) => new Response(null, { status: 429, headers: { "retry-after": seconds } });
 
     home.override = () => home.requests.length === 1 ? busy("0") : undefined;

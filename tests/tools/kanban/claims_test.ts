@@ -10,7 +10,7 @@ Deno.test("kanban claims", async (test) => {
   await using t = await withBoard();
   const { kanban, elsewhere, add, statusOf } = t;
 
-  await test.step("a scope's own claim stands in for task_id and board", async () => {
+  await test.step("a scope's own claim supplies task_id and board", async () => {
     await assert.rejects(kanban.complete(), { code: "invalid_arguments", message: /kanban_claim/ });
 
     const task_id = await add("Mine", { board: "side" });

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { SEARCH_SERVICES, searchRuntime, searchStandIn } from "../../support/search_services.ts";
+import { mockSearch, SEARCH_SERVICES, searchRuntime } from "../../support/search_services.ts";
 
 const ALL = Object.keys(SEARCH_SERVICES);
 const down = () => new Response(null, { status: 500 });
 
 Deno.test("web_search: who is asked", async (t) => {
   await using stack = new AsyncDisposableStack();
-  const services = Object.fromEntries(ALL.map((name) => [name, stack.use(searchStandIn(name))]));
+  const services = Object.fromEntries(ALL.map((name) => [name, stack.use(mockSearch(name))]));
   const asked = () => ALL.filter((name) => services[name].requests.length > 0);
 
   function open(names, web = {}, env = {}) {

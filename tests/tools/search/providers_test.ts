@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { html, KEY, pageAt, SEARCH_SERVICES, searchRuntime, searchStandIn } from "../../support/search_services.ts";
+import { html, KEY, mockSearch, pageAt, SEARCH_SERVICES, searchRuntime } from "../../support/search_services.ts";
 
 const QUERY = `c++ & "naïve" 100% a=b#c 日本語`;
 
@@ -19,7 +19,7 @@ const queryOf = ({ json, query, text }) => json?.query ?? query.q ?? new URLSear
 
 async function setUp(name, env) {
   const stack = new AsyncDisposableStack();
-  const service = stack.use(searchStandIn(name));
+  const service = stack.use(mockSearch(name));
   const options = {
     env: { DUCKDUCKGO_BASE_URL: service.url, ...env?.(service) },
     config: { web: { search_backend: name } },

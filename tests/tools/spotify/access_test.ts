@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { testRuntime } from "../../support/runtime.ts";
-import { idOf, refusal, spotifyAuthJson, spotifyStandIn } from "../../support/spotify.ts";
+import { apiError, idOf, mockSpotify, spotifyAuthJson } from "../../support/spotify.ts";
 import { dotenv } from "../../support/stand_in.ts";
 
 Deno.test("the login to Spotify", async (test) => {
-  await using spotify = spotifyStandIn();
+  await using spotify = mockSpotify();
   await using t = await testRuntime({ homeFiles: dotenv(spotify.variables), toolsets: ["spotify"] });
 
   const path = join(t.home, "auth.json");
@@ -42,9 +42,9 @@ Deno.test("the login to Spotify", async (test) => {
     assert.equal(paths().filter((path) => path === "/api/token").length, 1);
   });
 
-  await test.step("a second refusal is final", async () => {
+  await test.step("a second 401 is final", async () => {
     start();
-    spotify.override = ({ path }) => path.startsWith("/v1/") ? refusal(401, "Invalid access token") : undefined;
+    spotify.override = ({ path }) => path.startsWith("/v1/") ? apiError(401, "Invalid access token") : undefined;
 
     await assert.rejects(devices(), mustLogIn);
     assert.deepEqual(paths(), ["/v1/me/player/devices", "/api/token", "/v1/me/player/devices"]);
@@ -68,7 +68,7 @@ Deno.test("the login to Spotify", async (test) => {
 });
 
 Deno.test("under safe the Spotify tools read, and change nothing", async () => {
-  await using spotify = spotifyStandIn();
+  await using spotify = mockSpotify();
   const homeFiles = { ...dotenv(spotify.variables), "auth.json": spotifyAuthJson() };
   await using t = await testRuntime({ homeFiles, toolsets: ["spotify", "safe"] });
   const id = idOf(1);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
-import { idOf, range, refusal, spotifyAuthJson, spotifyStandIn, trackUri } from "../../support/spotify.ts";
+import { apiError, idOf, mockSpotify, range, spotifyAuthJson, trackUri } from "../../support/spotify.ts";
 import { dotenv } from "../../support/stand_in.ts";
 
 const ID = idOf(1);
@@ -14,7 +14,7 @@ const TRACK = {
 };
 
 Deno.test("the Spotify tools", async (test) => {
-  await using spotify = spotifyStandIn();
+  await using spotify = mockSpotify();
   const homeFiles = { ...dotenv(spotify.variables), "auth.json": spotifyAuthJson() };
   await using t = await testRuntime({ homeFiles, toolsets: ["spotify"] });
 
@@ -57,7 +57,7 @@ Deno.test("the Spotify tools", async (test) => {
     }
   });
 
-  await step("what the player tells is trimmed", async () => {
+  await step("the player's state is trimmed", async () => {
     const playing = { is_playing: true, progress_ms: 5, item: TRACK };
 
     assert.deepEqual(await call("playback", {}), { has_active_device: true, ...playing });
@@ -152,7 +152,7 @@ Deno.test("the Spotify tools", async (test) => {
     assert.deepEqual([name, items.total, items.items[1].item], ["playlist 1", 120, null]);
     assert.equal(items.items[119].item.uri, trackUri(119));
 
-    spotify.override = ({ path }) => path.endsWith("/items") ? refusal(403, "Forbidden") : undefined;
+    spotify.override = ({ path }) => path.endsWith("/items") ? apiError(403, "Forbidden") : undefined;
     assert.match((await call("playlists", { action: "get", playlist_id: ID })).message, /does not show/);
   });
 
@@ -177,7 +177,7 @@ Deno.test("the Spotify tools", async (test) => {
     await call("library", { kind: "albums", action: "remove", ids: [ID] });
     assert.deepEqual(sent(), [["DELETE /me/library", { uris: `spotify:album:${ID}` }, undefined]]);
 
-    spotify.override = () => spotify.requests.length === 2 ? refusal(500, "Server error") : undefined;
+    spotify.override = () => spotify.requests.length === 2 ? apiError(500, "Server error") : undefined;
     await assert.rejects(call("library", { kind: "tracks", action: "save", uris }), {
       message: "The first 40 of 150 items were done. Then: Spotify answered 500: Server error.",
     });
@@ -193,8 +193,8 @@ Deno.test("the Spotify tools", async (test) => {
     ]);
   });
 
-  await step("the player's refusals say what to do", async () => {
-    const refuse = (...how) => spotify.override = ({ method }) => method === "GET" ? undefined : refusal(...how);
+  await step("the player's errors say what to do", async () => {
+    const refuse = (...how) => spotify.override = ({ method }) => method === "GET" ? undefined : apiError(...how);
 
     refuse(404, "Player command failed: No active device found", "NO_ACTIVE_DEVICE");
     await assert.rejects(call("playback", { action: "play" }), {
@@ -213,8 +213,8 @@ Deno.test("the Spotify tools", async (test) => {
     await assert.rejects(call("playback", { action: "pause" }), { code: "failed", message: /cannot do that now/ });
   });
 
-  await step("a short 429 is sat out, and a long one is reported", async () => {
-    const tooMany = (wait, reason) => refusal(429, "Too many requests", reason, { "retry-after": wait });
+  await step("a short 429 is waited out, and a long one is reported", async () => {
+    const tooMany = (wait, reason) => apiError(429, "Too many requests", reason, { "retry-after": wait });
 
     spotify.override = () => spotify.requests.length === 1 ? tooMany("0") : undefined;
     assert.equal((await call("playback", { action: "next" })).success, true);

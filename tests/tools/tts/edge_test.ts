@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { mp3Frame } from "./audio.ts";
 import { speaking } from "./speaking.ts";
 
@@ -29,8 +29,8 @@ function speak(socket, label) {
   }
 }
 
-function edgeStandIn() {
-  const server = standIn(({ request, query }) => {
+function mockEdge() {
+  const server = mockServer(({ request, query }) => {
     const now = Date.now() + server.clockAhead;
     if (![now - 20_000, now, now + 20_000].map(proofAt).includes(query["Sec-MS-GEC"])) {
       return new Response(null, { status: 403, headers: { date: new Date(now).toUTCString() } });
@@ -48,7 +48,7 @@ function edgeStandIn() {
 }
 
 Deno.test("Edge TTS", async (t) => {
-  await using server = edgeStandIn();
+  await using server = mockEdge();
   await using world = await speaking({ speed: 0.8 }, { EDGE_TTS_BASE_URL: server.url });
   const { say, fails } = world;
 
@@ -90,7 +90,7 @@ Deno.test("Edge TTS", async (t) => {
     assert.equal(server.requests.length, 2);
   });
 
-  await step("refusals", async () => {
+  await step("error responses", async () => {
     server.override = () => new Response(null, { status: 403 });
     await fails("unavailable", /^Edge TTS answered 403\. .*Choose another tts.provider/);
 

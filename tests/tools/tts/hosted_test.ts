@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { mp3, readWav } from "./audio.ts";
 import { KEY, SERVICES } from "./services.ts";
 import { speaking } from "./speaking.ts";
@@ -10,7 +10,7 @@ const TEXT = `She said: "a < b & $HOME", 你好 🙂.`;
 
 /** Its audio is labelled #1, #2 and so on. */
 function serve(service) {
-  const server = standIn((request) => {
+  const server = mockServer((request) => {
     if (service.keyIn(request) !== KEY) return service.badKey();
     return service.answer(service.audio(request, `#${server.requests.length}`));
   });
@@ -83,7 +83,7 @@ for (const [provider, service] of Object.entries(SERVICES)) {
 
 Deno.test("a provider without its key is unavailable, and says what to set", async () => {
   for (const [provider, { variable }] of Object.entries(SERVICES)) {
-    await using server = standIn(() => undefined);
+    await using server = mockServer(() => undefined);
     await using world = await speaking({ provider }, { [`${provider.toUpperCase()}_BASE_URL`]: server.url });
     await world.fails("unavailable", new RegExp(`^Set ${variable}`));
   }
@@ -99,8 +99,8 @@ Deno.test("ElevenLabs gets no SSML, and a voice stays in its place in the path",
   assert.deepEqual([path, json.text], ["/v1/text-to-speech/..%2Fa%3Fb", 'Wait ‹break time="3s" /> for 1 < 2.']);
 });
 
-Deno.test("MiniMax takes Hermes' whole endpoint for its base_url, and tells its other refusals", async () => {
-  await using server = standIn(() => ({ base_resp: { status_code: 1008, status_msg: "insufficient balance" } }));
+Deno.test("MiniMax takes Hermes' whole endpoint for its base_url, and reports its other errors", async () => {
+  await using server = mockServer(() => ({ base_resp: { status_code: 1008, status_msg: "insufficient balance" } }));
   const minimax = { base_url: `${server.url}/v1/t2a_v2`, group_id: "19" };
   await using world = await speaking({ provider: "minimax", minimax }, { MINIMAX_API_KEY: KEY });
 
@@ -110,14 +110,14 @@ Deno.test("MiniMax takes Hermes' whole endpoint for its base_url, and tells its 
 
 Deno.test("audio that Gemini cut short is a failure", async () => {
   const [candidate] = SERVICES.gemini.answer(Buffer.from("#1")).candidates;
-  await using server = standIn(() => ({ candidates: [{ ...candidate, finishReason: "MAX_TOKENS" }] }));
+  await using server = mockServer(() => ({ candidates: [{ ...candidate, finishReason: "MAX_TOKENS" }] }));
   await using world = await speaking({ provider: "gemini", gemini: { base_url: server.url } }, { GOOGLE_API_KEY: KEY });
 
   await world.fails("failed", "Gemini stopped with the reason MAX_TOKENS. Lower tts.gemini.max_text_length.");
 });
 
 Deno.test("Gemini's audio is PCM if it names no type", async () => {
-  await using server = standIn(() => ({
+  await using server = mockServer(() => ({
     candidates: [{ content: { parts: [{ inlineData: { data: btoa("#1") } }] } }],
   }));
   await using world = await speaking({ provider: "gemini", gemini: { base_url: server.url } }, { GOOGLE_API_KEY: KEY });
@@ -127,7 +127,7 @@ Deno.test("Gemini's audio is PCM if it names no type", async () => {
 
 Deno.test("the Tool Gateway", async (t) => {
   await using own = serve(SERVICES.openai);
-  await using gateway = standIn(() => new Response(mp3("gateway")));
+  await using gateway = mockServer(() => new Response(mp3("gateway")));
 
   const addresses = { OPENAI_BASE_URL: own.url, OPENAI_AUDIO_GATEWAY_URL: gateway.url };
   const loggedIn = { ...addresses, TOOL_GATEWAY_USER_TOKEN: "portal-token" };

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { findProgram } from "../../support/programs.ts";
 import { scratchFolder } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { readWav, streamedWav } from "./audio.ts";
 import kittentts from "./python/kittentts.py" with { type: "text" };
 import neutts from "./python/neutts.py" with { type: "text" };
@@ -42,7 +42,7 @@ Deno.test("Piper speaks", { ignore: !findProgram("piper") || !PIPER_VOICE }, asy
 });
 
 Deno.test("Piper's voice is downloaded once, and its settings are passed on", async () => {
-  await using hub = standIn(({ path }) => path.includes("amy") ? new Response(path) : undefined);
+  await using hub = mockServer(({ path }) => path.includes("amy") ? new Response(path) : undefined);
   await using folder = await scratchFolder({ sound: streamedWav("#1") });
 
   const program = join(folder.path, "piper");

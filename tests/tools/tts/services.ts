@@ -5,7 +5,7 @@ import { audioIn } from "./audio.ts";
 
 export const KEY = "key-of-the-test";
 
-const refusal = (status, body) => () => Response.json(body, { status });
+const apiError = (status, body) => () => Response.json(body, { status });
 const raw = (audio) => new Response(audio);
 const bearer = ({ headers }) => headers.authorization?.replace("Bearer ", "");
 const miniMax = (status_code, status_msg, data) => ({ data, base_resp: { status_code, status_msg } });
@@ -22,7 +22,7 @@ export const SERVICES = {
     textIn: ({ json }) => json.input,
     audio: ({ json }, label) => audioIn(json.response_format, label),
     answer: raw,
-    badKey: refusal(401, { error: { message: `Incorrect API key provided: ${KEY}.`, code: "invalid_api_key" } }),
+    badKey: apiError(401, { error: { message: `Incorrect API key provided: ${KEY}.`, code: "invalid_api_key" } }),
   },
   elevenlabs: {
     title: "ElevenLabs",
@@ -35,7 +35,7 @@ export const SERVICES = {
     textIn: ({ json }) => json.text,
     audio: ({ query }, label) => audioIn(query.output_format.split("_")[0], label),
     answer: raw,
-    badKey: refusal(401, { detail: { status: "invalid_api_key", message: "Invalid API key" } }),
+    badKey: apiError(401, { detail: { status: "invalid_api_key", message: "Invalid API key" } }),
   },
   minimax: {
     title: "MiniMax",
@@ -72,7 +72,7 @@ export const SERVICES = {
     textIn: ({ json }) => json.text,
     audio: ({ json }, label) => audioIn(json.output_format.codec, label),
     answer: raw,
-    badKey: refusal(400, {
+    badKey: apiError(400, {
       code: "Client specified an invalid argument",
       error: "Incorrect API key provided: ke***st.",
     }),
@@ -92,7 +92,7 @@ export const SERVICES = {
     textIn: ({ json }) => json.input,
     audio: ({ json }, label) => audioIn(json.response_format, label),
     answer: (audio) => ({ audio_data: audio.toString("base64") }),
-    badKey: refusal(401, { detail: "Unauthorized" }),
+    badKey: apiError(401, { detail: "Unauthorized" }),
   },
   gemini: {
     title: "Gemini",
@@ -115,6 +115,6 @@ export const SERVICES = {
       const inlineData = { mimeType: "audio/L16;codec=pcm;rate=24000", data: audio.toString("base64") };
       return { candidates: [{ content: { role: "model", parts: [{ inlineData }] }, finishReason: "STOP" }] };
     },
-    badKey: refusal(400, { error: { code: 400, message: "API key not valid. Please pass a valid API key." } }),
+    badKey: apiError(400, { error: { code: 400, message: "API key not valid. Please pass a valid API key." } }),
   },
 };

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { testRuntime } from "../../support/runtime.ts";
-import { dotenv, standIn } from "../../support/stand_in.ts";
+import { dotenv, mockServer } from "../../support/stand_in.ts";
 
-/** A runtime with this `tts` section and `.env`. It has no ffmpeg, and Edge is a stand-in even where it is not meant. */
+/** A runtime with this `tts` section and `.env`. It has no ffmpeg, and Edge is a mock even where it is not meant. */
 export async function speaking(tts, variables = {}, { homeFiles, config, ...options } = {}) {
   await using stack = new AsyncDisposableStack();
-  const EDGE_TTS_BASE_URL = stack.use(standIn(() => undefined)).url;
+  const EDGE_TTS_BASE_URL = stack.use(mockServer(() => undefined)).url;
 
   const world = stack.use(
     await testRuntime({

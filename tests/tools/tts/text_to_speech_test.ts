@@ -3,14 +3,16 @@ import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import { approver } from "../../support/approver.ts";
 import { scratchFolder } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 import { audioIn, mp3, mp3Frame, opus, readOgg } from "./audio.ts";
 import { speaking } from "./speaking.ts";
 
 const THREE_PARTS = "This is the first. This is the second. And the third.";
 
 Deno.test("text_to_speech", async (t) => {
-  await using server = standIn(({ json }) => new Response(audioIn(json.response_format, `#${server.requests.length}`)));
+  await using server = mockServer(({ json }) =>
+    new Response(audioIn(json.response_format, `#${server.requests.length}`))
+  );
   await using outside = await scratchFolder();
 
   const { approve, asked } = approver("deny", "once");

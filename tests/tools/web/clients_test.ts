@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { realWheels } from "../../support/real_wheels.ts";
 import { testRuntime } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 const CLIENTS = Deno.readTextFileSync(new URL("clients.py", import.meta.url));
 const WHEELS = await realWheels({
@@ -15,7 +15,7 @@ const WHEELS = await realWheels({
 function apiServer() {
   let meeting = [];
 
-  return standIn(({ method, path, query, headers, text, request }) => {
+  return mockServer(({ method, path, query, headers, text, request }) => {
     const echo = { method, path, text, tried: headers["x-try"], cookie: headers.cookie };
     const moved = { status: 302, headers: { location: "/echo", "set-cookie": "id=7" } };
 
@@ -56,7 +56,7 @@ const expectedAt = (api) => ({
 for (const [which, packages] of [["its stand-in", []], ["the real package", WHEELS]]) {
   Deno.test(`urllib and requests go through http_request, with ${which}`, { ignore: !packages }, async () => {
     await using api = apiServer();
-    await using barred = standIn(() => "private");
+    await using barred = mockServer(() => "private");
     const sandbox = { python: { packages, index_url: barred.url, distribution_url: false } };
     await using t = await testRuntime({ config: { security: { allow_private_urls: [api.host] }, sandbox } });
 

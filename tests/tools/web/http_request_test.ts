@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 const OPEN = { security: { allow_private_urls: true } };
 
@@ -8,7 +8,7 @@ const OPEN = { security: { allow_private_urls: true } };
 const elsewhere = ({ url }) => url.replace("127.0.0.1", "0.0.0.0");
 
 Deno.test("http_request sends what it is given, and any status is a result", async () => {
-  await using api = standIn(({ path }) => {
+  await using api = mockServer(({ path }) => {
     if (path === "/bytes") return new Response(Uint8Array.of(0xff, 0));
     const headers = [["content-type", "text/plain; charset=latin1"], ["set-cookie", "a=1"], ["set-cookie", "b=2"]];
     return new Response(Uint8Array.of(0xe9), { status: 418, headers });
@@ -51,7 +51,7 @@ Deno.test("http_request sends what it is given, and any status is a result", asy
 });
 
 Deno.test("by default this machine is out of reach", async () => {
-  await using api = standIn(() => "private");
+  await using api = mockServer(() => "private");
   await using t = await testRuntime();
 
   for (const tool of ["http_request", "web_extract"]) {
@@ -61,7 +61,7 @@ Deno.test("by default this machine is out of reach", async () => {
 });
 
 Deno.test("only a write to another host asks, and an allow rule cannot be met by the body", async () => {
-  await using api = standIn(() => "done");
+  await using api = mockServer(() => "done");
   const asked = [];
   const approve = ({ reason }) => (asked.push(reason), "deny");
   const approval = { always_allow: [`http_request \\{"url":"${elsewhere(api)}/open"`] };
@@ -82,7 +82,7 @@ Deno.test("only a write to another host asks, and an allow rule cannot be met by
 });
 
 Deno.test("under safe it reads, and writes nowhere", async () => {
-  await using api = standIn(() => "read");
+  await using api = mockServer(() => "read");
   await using t = await testRuntime({ config: OPEN, toolsets: ["web", "safe"] });
 
   assert.deepEqual(t.runtime.listTools().find(({ name }) => name === "http_request").effects, ["network"]);

@@ -3,7 +3,7 @@ import iconv from "iconv-lite";
 import { readHtml } from "../../../backends/extract/read_html.ts";
 import { toMarkdown } from "../../../backends/extract/to_markdown.ts";
 import { testRuntime } from "../../support/runtime.ts";
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 const ARTICLE = `<!doctype html><title>Tea &amp; time</title><base href="/docs/"><style>p { color: red }</style>
 <header><a href="/">Shop</a></header><nav><a href="/prices">Prices</a></nav><div class="cookie-banner">Accept</div>
@@ -143,7 +143,7 @@ Deno.test("web_extract", async (t) => {
     "/app": ["<div id=root></div><script>draw()</script>", "text/html"],
     "/deep": [DEEP, "text/html"],
   };
-  await using site = standIn(({ path }) => {
+  await using site = mockServer(({ path }) => {
     if (path === "/moved/here") return Response.redirect(`${site.url}/article`);
     const [body, type] = answers[path] ?? [];
     return body && new Response(body, { headers: { "content-type": type } });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { gate, testAgent } from "../../../support/agent.ts";
 import { lastResults } from "../../../support/model_server.ts";
-import { echo, hangingTool, meetingTool, simpleTool } from "../../../support/tools.ts";
+import { barrierTool, echo, hangingTool, simpleTool } from "../../../support/tools.ts";
 
 Deno.test("the loop streams, calls tools, keeps reasoning and counts tokens", async () => {
   await using t = await testAgent([
@@ -54,7 +54,7 @@ Deno.test("an Anthropic endpoint gets its own key header, and its signed thought
 });
 
 Deno.test("the calls of one turn run at once, and are answered in their order", async () => {
-  const { tool: meet } = meetingTool(2);
+  const { tool: meet } = barrierTool(2);
   await using t = await testAgent([{ calls: [["meet", { n: 1 }], ["meet", { n: 2 }]] }, "Met."], { tools: [meet] });
 
   await t.ask("Go");

@@ -1,4 +1,4 @@
-"""Stands in for KittenML's package, with the signatures of its get_model.py."""
+"""A mock of KittenML's package, with the signatures of its get_model.py."""
 
 from samples import Samples, record
 

@@ -1,4 +1,4 @@
-"""Stands in for Neuphonic's package, with the signatures of version 1.4."""
+"""A mock of Neuphonic's package, with the signatures of version 1.4."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""As much of a NumPy array as the stand-in models need."""
+"""As much of a NumPy array as the mock models need."""
 
 import json
 from pathlib import Path

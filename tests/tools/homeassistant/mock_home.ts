@@ -1,4 +1,4 @@
-import { standIn } from "../../support/stand_in.ts";
+import { mockServer } from "../../support/stand_in.ts";
 
 export const TOKEN = "long-lived-token";
 export const WHEN = "2026-01-02T03:04:05+00:00";
@@ -61,9 +61,9 @@ const COMMANDS = {
   },
 };
 
-/** Home Assistant's REST and WebSocket APIs, after its REST documentation and its source. */
-export function standInHome() {
-  return standIn(({ method, path, headers, json, request }) => {
+/** Home Assistant's REST and WebSocket APIs, based on its REST documentation and its source. */
+export function mockHome() {
+  return mockServer(({ method, path, headers, json, request }) => {
     if (path === "/api/websocket") return serveCommands(request);
     if (headers.authorization !== `Bearer ${TOKEN}`) return new Response("401: Unauthorized", { status: 401 });
 

@@ -1,10 +1,10 @@
-/** Discord's REST API v10, after its documentation (discord/discord-api-docs) and discord-api-types. */
+/** Discord's REST API v10, based on its documentation (discord/discord-api-docs) and discord-api-types. */
 
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
 export const TOKEN = "discord-bot-token-0123456789";
 
-/** Ids whose neighbours a double cannot tell apart. */
+/** Ids so large that adjacent ones are equal as doubles. */
 export const idOf = (number) => String(1234567890123450001n + BigInt(number));
 
 export const [GUILD, OTHER_GUILD, GENERAL, CATEGORY, NEWS, FORUM, ELSEWHERE, ADA, ROLE] = Array.from(
@@ -12,16 +12,16 @@ export const [GUILD, OTHER_GUILD, GENERAL, CATEGORY, NEWS, FORUM, ELSEWHERE, ADA
   (_, at) => idOf(-at - 1),
 );
 
-export const refusal = (status, code, message, more) => Response.json({ message, code, ...more }, { status });
+export const apiError = (status, code, message, more) => Response.json({ message, code, ...more }, { status });
 
-export const tooFast = (seconds = 0.01) =>
+export const rateLimited = (seconds = 0.01) =>
   Response.json({ message: "You are being rate limited.", retry_after: seconds, global: false }, {
     status: 429,
     headers: { "retry-after": String(Math.ceil(seconds)) },
   });
 
 const invalid = (field, message) =>
-  refusal(400, 50035, "Invalid Form Body", { errors: { [field]: { _errors: [{ code: "INVALID", message }] } } });
+  apiError(400, 50035, "Invalid Form Body", { errors: { [field]: { _errors: [{ code: "INVALID", message }] } } });
 
 const USER = { id: ADA, username: "ada", global_name: "Ada", avatar: "a1", discriminator: "0" };
 const MEMBER = { user: USER, nick: "Countess", roles: [ROLE], joined_at: "2024-01-01T00:00:00+00:00" };
@@ -35,7 +35,7 @@ const CHANNELS = [
 ];
 
 /** `messages` are those of every channel, oldest first. `posts` has what was posted, and where. */
-export function discordStandIn() {
+export function mockDiscord() {
   const state = {
     guilds: [{ id: OTHER_GUILD, name: "Club" }, { id: GUILD, name: "Lab", icon: null, owner: false, permissions: "8" }],
     messages: Array.from({ length: 250 }, (_, at) => ({
@@ -59,7 +59,7 @@ export function discordStandIn() {
   function record(channel, { content = "", ...payload }, files) {
     if (content.length > 2000) return invalid("content", "Must be 2000 or fewer in length.");
     if (files.length > 10) return invalid("attachments", "Must be 10 or fewer in length.");
-    if (!content.trim() && files.length === 0) return refusal(400, 50006, "Cannot send an empty message");
+    if (!content.trim() && files.length === 0) return apiError(400, 50006, "Cannot send an empty message");
 
     state.posts.push({ channel, content, files, ...payload });
     return { id: idOf(made++), channel_id: channel };
@@ -96,7 +96,7 @@ export function discordStandIn() {
       { id: ROLE, name: "Staff", color: 255, position: 1, hoist: true },
     ],
     "GET /guilds/:/members/search": ({ query }) => "ada".startsWith(query.query) ? [MEMBER] : [],
-    "GET /guilds/:/members/:": (_, _guild, id) => id === ADA ? MEMBER : refusal(404, 10007, "Unknown Member"),
+    "GET /guilds/:/members/:": (_, _guild, id) => id === ADA ? MEMBER : apiError(404, 10007, "Unknown Member"),
     "PUT /guilds/:/members/:/roles/:": done,
     "DELETE /guilds/:/members/:/roles/:": done,
     "GET /channels/:": (_, id) => channelOf(id),
@@ -113,26 +113,26 @@ export function discordStandIn() {
     "POST /channels/:/threads": startThread,
     "POST /channels/:/messages/:/threads": startThread,
     "POST /channels/:/messages": async (seen, id) => {
-      if ([FORUM, CATEGORY].includes(id)) return refusal(400, 50008, "Cannot send messages in a non-text channel");
+      if ([FORUM, CATEGORY].includes(id)) return apiError(400, 50008, "Cannot send messages in a non-text channel");
       const { payload, files } = await contentOf(seen);
       return record(id, payload, files);
     },
   };
 
-  const server = standIn((seen) => {
+  const server = mockServer((seen) => {
     if (!/^DiscordBot \(.+, .+\)/.test(seen.headers["user-agent"])) return new Response("Blocked", { status: 403 });
-    if (seen.headers.authorization !== `Bot ${TOKEN}`) return refusal(401, 0, "401: Unauthorized");
+    if (seen.headers.authorization !== `Bot ${TOKEN}`) return apiError(401, 0, "401: Unauthorized");
 
     const path = seen.path.replace(/^\/api\/v10/, "");
     const ids = path.match(/\d+/g) ?? [];
-    if (path.startsWith("/channels/") && !channelOf(ids[0])) return refusal(404, 10003, "Unknown Channel");
+    if (path.startsWith("/channels/") && !channelOf(ids[0])) return apiError(404, 10003, "Unknown Channel");
 
     return routes[`${seen.method} ${path.replace(/\d+/g, ":")}`]?.(seen, ...ids);
   });
   return Object.assign(server, { state, env: { DISCORD_BOT_TOKEN: TOKEN, DISCORD_BASE_URL: `${server.url}/api/v10` } });
 }
 
-/** Newest first, whichever the anchor. */
+/** Returns the newest first, whether the query has `before`, `after` or `around`. */
 function pageOf(messages, { limit = 50, ...anchors }) {
   if (limit > 100) return invalid("limit", "int value should be less than or equal to 100.");
   if (Object.keys(anchors).length > 1) return invalid("before", "The anchors are mutually exclusive.");

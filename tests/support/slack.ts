@@ -1,18 +1,18 @@
-/** Slack's Web API, after docs.slack.dev and the request and response types of @slack/web-api. */
+/** Slack's Web API, based on docs.slack.dev and the request and response types of @slack/web-api. */
 
-import { standIn } from "./stand_in.ts";
+import { mockServer } from "./stand_in.ts";
 
 export const TOKEN = "slack-bot-token-0123456789";
 
 export const tsOf = (number) => `${1700000000 + number}.000100`;
 
-export const refusal = (error, more) => ({ ok: false, error, ...more });
+export const apiError = (error, more) => ({ ok: false, error, ...more });
 
-export const tooFast = (seconds = 0) =>
-  Response.json(refusal("ratelimited"), { status: 429, headers: { "retry-after": String(seconds) } });
+export const rateLimited = (seconds = 0) =>
+  Response.json(apiError("ratelimited"), { status: 429, headers: { "retry-after": String(seconds) } });
 
 /** Slack may give fewer items than were asked for. */
-const MOST_IN_A_PAGE = 60;
+const MAX_PAGE_SIZE = 60;
 
 const SCOPES = { "files.getUploadURLExternal": "files:write", "pins.add": "pins:write" };
 
@@ -50,21 +50,21 @@ const PARENT = {
 };
 
 /** `posts` has what was posted or shared, and `lacks` the scopes that the token is without. */
-export function slackStandIn() {
+export function mockSlack() {
   const state = { posts: [], lacks: [] };
   const uploads = new Map();
   const marks = new Set();
   let made = 1000;
 
-  const mark = (key, error) => marks.has(key) ? refusal(error) : marks.add(key) && {};
-  const unmark = (key, error) => marks.delete(key) ? {} : refusal(error);
+  const mark = (key, error) => marks.has(key) ? apiError(error) : marks.add(key) && {};
+  const unmark = (key, error) => marks.delete(key) ? {} : apiError(error);
   const between = ({ oldest = 0, latest = Infinity }) => MESSAGES.filter(({ ts }) => +ts > +oldest && +ts < +latest);
 
   const methods = {
     "conversations.list": (args) => {
       const wantsPrivate = args.types.includes("private_channel");
       if (wantsPrivate && state.lacks.includes("groups:read")) {
-        return refusal("missing_scope", { needed: "groups:read" });
+        return apiError("missing_scope", { needed: "groups:read" });
       }
       return pageOf(
         "channels",
@@ -75,9 +75,9 @@ export function slackStandIn() {
     "conversations.info": (_, channel) => ({ channel }),
     "conversations.members": (args) => pageOf("members", USERS.map(({ id }) => id), args),
     "conversations.history": (args, { is_member }) =>
-      is_member ? pageOf("messages", between(args).reverse(), args) : refusal("not_in_channel"),
+      is_member ? pageOf("messages", between(args).reverse(), args) : apiError("not_in_channel"),
     "conversations.replies": (args) => {
-      if (args.ts !== PARENT.ts) return refusal("thread_not_found");
+      if (args.ts !== PARENT.ts) return apiError("thread_not_found");
       const page = pageOf("messages", between(args).filter(({ ts }) => ts !== PARENT.ts), args);
       return { ...page, messages: [PARENT, ...page.messages] };
     },
@@ -87,7 +87,7 @@ export function slackStandIn() {
     "users.list": (args) => pageOf("members", USERS, args),
     "users.info": (args) => {
       const user = USERS.find(({ id }) => id === args.user);
-      return user ? { user } : refusal("user_not_found");
+      return user ? { user } : apiError("user_not_found");
     },
     "pins.list": () => ({
       items: MESSAGES.filter(({ ts }) => marks.has(ts)).map((message) => ({ type: "message", message })),
@@ -97,8 +97,8 @@ export function slackStandIn() {
     "reactions.add": ({ timestamp, name }) => mark(timestamp + name, "already_reacted"),
     "reactions.remove": ({ timestamp, name }) => unmark(timestamp + name, "no_reaction"),
     "chat.postMessage": (args, channel) => {
-      if (!args.text) return refusal("no_text");
-      if (args.text.length > 4000) return refusal("msg_too_long");
+      if (!args.text) return apiError("no_text");
+      if (args.text.length > 4000) return apiError("msg_too_long");
       state.posts.push({ ...args, channel: channel.id });
       return { channel: channel.id, ts: tsOf(made++) };
     },
@@ -110,30 +110,30 @@ export function slackStandIn() {
     "files.completeUploadExternal": ({ files, thread_ts }, channel) => {
       const [{ id }] = JSON.parse(files);
       const { name, length, bytes } = uploads.get(id);
-      if (bytes?.length !== length) return refusal("file_not_found");
+      if (bytes?.length !== length) return apiError("file_not_found");
 
       state.posts.push({ channel: channel.id, thread_ts, file: { name, bytes } });
       return { files: JSON.parse(files) };
     },
   };
 
-  const server = standIn(({ path, headers, text, bytes }) => {
+  const server = mockServer(({ path, headers, text, bytes }) => {
     const name = path.split("/").at(-1);
     if (path.startsWith("/upload/")) {
       uploads.get(name).bytes = bytes;
       return new Response(`OK - ${bytes.length}`);
     }
 
-    if (headers.authorization !== `Bearer ${TOKEN}`) return refusal("invalid_auth");
-    if (!headers["content-type"]?.startsWith("application/x-www-form-urlencoded")) return refusal("invalid_form_data");
-    if (state.lacks.includes(SCOPES[name])) return refusal("missing_scope", { needed: SCOPES[name] });
+    if (headers.authorization !== `Bearer ${TOKEN}`) return apiError("invalid_auth");
+    if (!headers["content-type"]?.startsWith("application/x-www-form-urlencoded")) return apiError("invalid_form_data");
+    if (state.lacks.includes(SCOPES[name])) return apiError("missing_scope", { needed: SCOPES[name] });
 
     const args = argumentsOf({ text });
     const id = name === "chat.postMessage" && args.channel.startsWith("U") ? "D001" : args.channel ?? args.channel_id;
     const channel = CHANNELS.find((channel) => channel.id === id);
-    if (id !== undefined && !channel) return refusal("channel_not_found");
+    if (id !== undefined && !channel) return apiError("channel_not_found");
 
-    return { ok: true, ...methods[name]?.(args, channel) ?? refusal("unknown_method") };
+    return { ok: true, ...methods[name]?.(args, channel) ?? apiError("unknown_method") };
   });
   return Object.assign(server, { state, env: { SLACK_BOT_TOKEN: TOKEN, SLACK_BASE_URL: `${server.url}/api` } });
 }
@@ -144,7 +144,7 @@ export function argumentsOf({ text }) {
 
 function pageOf(name, items, { limit = 100, cursor = btoa("next:0") }) {
   const start = Number(atob(cursor).slice("next:".length));
-  const end = start + Math.min(limit, MOST_IN_A_PAGE);
+  const end = start + Math.min(limit, MAX_PAGE_SIZE);
 
   return {
     [name]: items.slice(start, end),
