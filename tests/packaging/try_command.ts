@@ -80,7 +80,7 @@ export async function tryCommand(t, user, talaria) {
     const lines = server.stdout.pipeThrough(new TextDecoderStream()).getReader();
     const [, url] = /^listening on (\S+)\n/.exec((await lines.read()).value);
 
-    for (const path of ["/", "/console/rpc/console/page/main.js", "/console/runtime/json.ts"]) {
+    for (const path of ["/", "/console/rpc/console/page/main.js", "/console/runtime/lib/json.ts"]) {
       const response = await fetch(new URL(path, url));
       assert.equal(response.status, 200, await response.text());
     }

@@ -81,7 +81,7 @@ const texts = (page, selector) => page.locator(selector).allTextContents();
 Deno.test("the console serves a fixed list of files, under a strict policy", async () => {
   const app = consoleApp();
 
-  for (const path of ["/", "/console/rpc/console/page/main.js", "/console/runtime/visible.ts"]) {
+  for (const path of ["/", "/console/rpc/console/page/main.js", "/console/runtime/lib/text.ts"]) {
     const { status, headers } = await app.request(path);
 
     assert.equal(status, 200);
@@ -90,7 +90,7 @@ Deno.test("the console serves a fixed list of files, under a strict policy", asy
     assert.match(headers.get("Content-Security-Policy"), /frame-ancestors 'none'/);
   }
 
-  for (const path of ["/console/", "/console/runtime/secrets.ts", "/console/deno.json", "/console/..%2fdeno.json"]) {
+  for (const path of ["/console/", "/console/runtime/lib/secrets.ts", "/console/deno.json", "/console/..%2fdeno.json"]) {
     assert.equal((await app.request(path)).status, 404);
   }
 });
