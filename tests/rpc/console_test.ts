@@ -90,7 +90,9 @@ Deno.test("the console serves a fixed list of files, under a strict policy", asy
     assert.match(headers.get("Content-Security-Policy"), /frame-ancestors 'none'/);
   }
 
-  for (const path of ["/console/", "/console/runtime/lib/secrets.ts", "/console/deno.json", "/console/..%2fdeno.json"]) {
+  for (
+    const path of ["/console/", "/console/runtime/lib/secrets.ts", "/console/deno.json", "/console/..%2fdeno.json"]
+  ) {
     assert.equal((await app.request(path)).status, 404);
   }
 });

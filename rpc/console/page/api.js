@@ -1,11 +1,10 @@
-/** @import { RunEvent } from "./answers.d.ts" */
+/** @import { RunEvent } from "./api_types.d.ts" */
 
 import { parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
-import { serverEvents } from "./server_events.js";
 
 const RECONNECT_MS = 1000;
 
-/** More levels than any answer puts around a script's data. */
+/** More levels than any response puts around a script's data. */
 const ENVELOPE = 8;
 
 export class ApiError extends Error {
@@ -24,30 +23,30 @@ export class Api extends EventTarget {
   token = "";
 
   /**
-   * @template Answer
+   * @template Result
    * @param {string} path
    * @param {AbortSignal} [signal]
-   * @returns {Promise<Answer>}
+   * @returns {Promise<Result>}
    */
   async get(path, signal) {
     const response = await this.#fetch(path, { signal });
-    return /** @type {Answer} */ (parse(await response.text()));
+    return /** @type {Result} */ (parse(await response.text()));
   }
 
   /**
-   * @template Answer
+   * @template Result
    * @param {string} path
    * @param {object} body
-   * @returns {Promise<Answer>}
+   * @returns {Promise<Result>}
    */
   async post(path, body = {}) {
     const headers = { "Content-Type": "application/json" };
     const response = await this.#fetch(path, { method: "POST", headers, body: stringifyJson(body) });
-    return /** @type {Answer} */ (parse(await response.text() || "null"));
+    return /** @type {Result} */ (parse(await response.text() || "null"));
   }
 
   /**
-   * A run's events from its first to `end`, each once, however often the connection drops.
+   * Yields each of a run's events once, from the first to `end`, and reconnects if the connection drops.
    * @param {string} path
    * @param {AbortSignal} signal
    */
@@ -65,7 +64,7 @@ export class Api extends EventTarget {
           if (type === "end") return;
         }
       } catch (error) {
-        if (!mayPass(error)) throw error;
+        if (!isRetryable(error)) throw error;
       }
       await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
     }
@@ -99,6 +98,37 @@ function parse(json) {
  * Whether trying again may help. A connection that breaks halfway is a `TypeError`.
  * @param {unknown} error
  */
-function mayPass(error) {
+function isRetryable(error) {
   return error instanceof TypeError || (error instanceof ApiError && error.status >= 500);
+}
+
+/**
+ * Parses the API's server-sent events. `EventSource` is not used, because it cannot send the token.
+ * @param {Response} response
+ */
+async function* serverEvents(response) {
+  if (!response.body) return;
+
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const blocks = (unfinished + chunk.value).split("\n\n");
+    unfinished = blocks.pop() ?? "";
+
+    for (const block of blocks) {
+      const lines = block.split("\n");
+      const data = field(lines, "data");
+      if (data) yield { type: field(lines, "event"), id: field(lines, "id"), data };
+    }
+  }
+}
+
+/**
+ * @param {string[]} lines
+ * @param {string} name
+ */
+function field(lines, name) {
+  const values = lines.filter((line) => line.startsWith(`${name}:`)).map((line) => line.slice(name.length + 1));
+  return values.join("\n").trim();
 }

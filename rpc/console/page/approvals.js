@@ -1,15 +1,14 @@
-/** @import { Approval, Reply } from "./answers.d.ts" */
+/** @import { Approval, Reply } from "./api_types.d.ts" */
 /** @import { Api } from "./api.js" */
 
-import { approvalCard } from "./approval_card.js";
+import { approvalCard, questionCard } from "./cards.js";
 import { arrange, find } from "./elements.js";
 import { count } from "./format.js";
-import { questionCard } from "./question_card.js";
 
 const POLL_MS = 2000;
 const MAX_CARDS = 20;
 
-/** The approvals that are pending for this token. Dispatches `update` each time that it has asked the server. */
+/** The approvals that are pending for this token. Dispatches `update` after each poll. */
 export class Approvals extends EventTarget {
   /** @type {Approval[]} */
   pending = [];
@@ -30,7 +29,7 @@ export class Approvals extends EventTarget {
   async watch(signal) {
     while (!signal.aborted) {
       this.#stale = false;
-      // A server that is restarting fails a few polls. The next one that it answers puts the page right.
+      // A server that is restarting fails a few polls. The next successful poll updates the page.
       await this.#load(signal).catch(() => {});
       if (this.#stale) continue;
 

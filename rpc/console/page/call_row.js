@@ -1,4 +1,4 @@
-/** @import { Call } from "./answers.d.ts" */
+/** @import { Call } from "./api_types.d.ts" */
 
 import { isRecord, stringifyJson } from "../../../runtime/lib/json.ts";
 import { visible } from "../../../runtime/lib/text.ts";
@@ -6,7 +6,7 @@ import { element, labelled } from "./elements.js";
 import { clip, duration, visibleLines } from "./format.js";
 
 const MAX_TEXT_CHARS = 4000;
-const MAX_GIST_CHARS = 80;
+const MAX_SUMMARY_CHARS = 80;
 
 /** @type {Record<string, string>} */
 const UNFINISHED = { running: "running", awaiting_approval: "waiting", interrupted: "stopped" };
@@ -19,7 +19,7 @@ export class CallRow {
   durationMs = null;
 
   #tool = "";
-  #gist = "";
+  #summary = "";
   /** @type {Map<string, string>} */
   #facts = new Map();
   /** @type {ReturnType<typeof createView> | undefined} */
@@ -30,22 +30,22 @@ export class CallRow {
     this.id = id;
   }
 
-  /** @param {Partial<Call>} news */
-  update(news) {
-    if (news.status) this.status = news.status;
-    if (news.started_at) this.startedAt = Date.parse(news.started_at);
-    if (news.duration_ms !== undefined) this.durationMs = news.duration_ms;
+  /** @param {Partial<Call>} update */
+  update(update) {
+    if (update.status) this.status = update.status;
+    if (update.started_at) this.startedAt = Date.parse(update.started_at);
+    if (update.duration_ms !== undefined) this.durationMs = update.duration_ms;
 
-    if (news.tool !== undefined) {
-      this.#tool = visible(clip(news.tool, MAX_GIST_CHARS));
-      this.#gist = gistOf(news.arguments);
+    if (update.tool !== undefined) {
+      this.#tool = visible(clip(update.tool, MAX_SUMMARY_CHARS));
+      this.#summary = summaryOf(update.arguments);
       this.#facts.clear();
-      this.#note("Arguments", textOf(news.arguments));
+      this.#note("Arguments", textOf(update.arguments));
     }
 
-    if (news.error) this.#note("Error", `${news.error.code}: ${news.error.message}`);
-    else if (news.result !== undefined) this.#note("Result", textOf(news.result));
-    if (news.verdict && news.reason) this.#note("Policy", `${news.verdict}: ${news.reason}`);
+    if (update.error) this.#note("Error", `${update.error.code}: ${update.error.message}`);
+    else if (update.result !== undefined) this.#note("Result", textOf(update.result));
+    if (update.verdict && update.reason) this.#note("Policy", `${update.verdict}: ${update.reason}`);
 
     if (this.#view) this.#fill(this.#view);
   }
@@ -83,7 +83,7 @@ export class CallRow {
 
   /** @param {ReturnType<typeof createView>} view */
   #fill(view) {
-    view.name.replaceChildren(element("b", "", this.#tool), " ", this.#gist);
+    view.name.replaceChildren(element("b", "", this.#tool), " ", this.#summary);
     view.facts.replaceChildren(...Array.from(this.#facts, ([label, text]) => labelled(label, text)));
     return view;
   }
@@ -100,7 +100,7 @@ function createView() {
 }
 
 /**
- * A long value arrives as JSON text that was cut short, and reads best as it is.
+ * A long value arrives as truncated JSON text, which is shown unquoted.
  * @param {unknown} value
  */
 function textOf(value) {
@@ -108,10 +108,10 @@ function textOf(value) {
 }
 
 /**
- * The first argument, which mostly tells one call of a tool from the next.
+ * The first argument, which is usually enough to tell calls of one tool apart.
  * @param {unknown} args
  */
-function gistOf(args) {
+function summaryOf(args) {
   const first = (isRecord(args) ? Object.values(args)[0] : args) ?? "";
-  return visible(clip(typeof first === "string" ? first : stringifyJson(first), MAX_GIST_CHARS));
+  return visible(clip(typeof first === "string" ? first : stringifyJson(first), MAX_SUMMARY_CHARS));
 }

@@ -1,11 +1,34 @@
-/** @import { Script } from "./answers.d.ts" */
+/** @import { Script } from "./api_types.d.ts" */
 
 import { isRecord, parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
 import { messageOf } from "../../../runtime/lib/errors.ts";
 import { CodeArea } from "./code_area.js";
-import { find } from "./elements.js";
-import { exampleIn } from "./examples.js";
-import { attempt } from "./problem.js";
+import { attempt, find } from "./elements.js";
+
+const PYTHON_EXAMPLE = `# Every tool is a function on \`tools\`.
+entries = tools.list_files(path=".")["entries"]
+
+for entry in entries[:20]:
+    print(entry["type"], entry["path"])
+
+# The last expression is the result.
+{"entries": len(entries)}
+`;
+
+const JAVASCRIPT_EXAMPLE = `// Every tool is a function on \`tools\`.
+const { entries } = await tools.list_files({ path: "." });
+
+for (const entry of entries.slice(0, 20)) {
+  console.log(entry.type, entry.path);
+}
+
+return { entries: entries.length };
+`;
+
+/** @param {string} language */
+function exampleIn(language) {
+  return language === "python" ? PYTHON_EXAMPLE : JAVASCRIPT_EXAMPLE;
+}
 
 /** The form in which a script is written. */
 export class Editor {
@@ -15,7 +38,7 @@ export class Editor {
   #inputsBox = find("details", "inputs-box");
   #start = find("button", "start");
   #draftKept = find("p", "draft-kept");
-  /** Whether the form holds work that no run has a copy of. */
+  /** Whether the form has edits that have not been run. */
   #edited = false;
 
   /** @param {(script: Script) => Promise<void>} run */
@@ -38,7 +61,7 @@ export class Editor {
   }
 
   /**
-   * Shows a past run's script, but asks first if that would lose edits. A job's prompt is no script to edit.
+   * Shows a past run's script, but asks first if that would lose edits. It ignores a job's prompt, which is not a script.
    * @param {Script} script
    */
   offer(script) {

@@ -1,3 +1,5 @@
+import { messageOf } from "../../../runtime/lib/errors.ts";
+
 /**
  * A new element. Strings among its children become text, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -6,11 +8,11 @@
  * @param {...(Node | string)} children
  */
 export function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
+  const created = document.createElement(tag);
+  if (className) created.className = className;
 
-  made.append(...children);
-  return made;
+  created.append(...children);
+  return created;
 }
 
 /**
@@ -55,4 +57,28 @@ export function statusBadge(status) {
  */
 export function labelled(label, text, className = "") {
   return element("div", `labelled ${className}`, element("h3", "", label), element("pre", "", text));
+}
+
+/**
+ * Shows an error in the banner. It ignores requests that the page itself aborted.
+ * @param {unknown} error
+ */
+export function showProblem(error) {
+  if (error instanceof DOMException && error.name === "AbortError") return;
+
+  find("span", "problem-text").textContent = messageOf(error);
+  find("div", "problem").hidden = false;
+}
+
+export function hideProblem() {
+  find("div", "problem").hidden = true;
+}
+
+/**
+ * Runs a user's action, and shows the error if it fails.
+ * @param {() => Promise<unknown>} action
+ */
+export async function attempt(action) {
+  hideProblem();
+  await action().catch(showProblem);
 }

@@ -2,7 +2,7 @@ import { stringifyJson } from "../../../runtime/lib/json.ts";
 import { visible } from "../../../runtime/lib/text.ts";
 
 /**
- * Text that keeps its lines, and in which nothing else can hide.
+ * Escapes invisible characters, but keeps line breaks.
  * @param {string} text
  */
 export function visibleLines(text) {
@@ -10,7 +10,7 @@ export function visibleLines(text) {
 }
 
 /**
- * A value in full. JSON doubles a backslash, so text cannot pass itself off as an escape.
+ * A value in full. JSON doubles a backslash, so text cannot imitate an escape.
  * @param {unknown} value
  */
 export function exactJson(value) {

@@ -1,10 +1,9 @@
-/** @import { Run, Script } from "./answers.d.ts" */
+/** @import { Run, Script } from "./api_types.d.ts" */
 
 import { Api } from "./api.js";
 import { Approvals } from "./approvals.js";
 import { Editor } from "./editor.js";
-import { find } from "./elements.js";
-import { attempt, hideProblem, showProblem } from "./problem.js";
+import { attempt, find, hideProblem, showProblem } from "./elements.js";
 import { RunList } from "./run_list.js";
 import { RunView } from "./run_view.js";
 import { signIn, signOut } from "./sign_in.js";
@@ -48,7 +47,7 @@ function showView(shown) {
   }
 }
 
-/** Lasts until the server refuses the token. What is in the editor outlives it. */
+/** Runs until the server rejects the token. The editor keeps its content afterwards. */
 async function session() {
   const ended = new AbortController();
   api.addEventListener("unauthorized", () => ended.abort(), { once: true });

@@ -8,7 +8,7 @@ const PIECE_CHARS = 8192;
 /** Cuts text between characters, never inside one. */
 const PARTS = new RegExp(`.{1,${PIECE_CHARS}}`, "gsu");
 
-/** What a run prints, both streams in order. Past its bounds, the earliest goes. */
+/** What a run prints, both streams in order. Past the limits, the oldest output is dropped. */
 export class Output {
   #view = find("pre", "output");
   #dropped = find("span", "output-dropped");

@@ -1,10 +1,9 @@
-/** @import { RunSummary } from "./answers.d.ts" */
+/** @import { RunSummary } from "./api_types.d.ts" */
 /** @import { Api } from "./api.js" */
 
 import { visible } from "../../../runtime/lib/text.ts";
-import { element, find, statusBadge } from "./elements.js";
+import { attempt, element, find, statusBadge } from "./elements.js";
 import { count, duration } from "./format.js";
-import { attempt } from "./problem.js";
 
 const PAGE_SIZE = 20;
 const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
@@ -23,7 +22,7 @@ export class RunList {
     this.#filter.addEventListener("change", () => attempt(() => this.show()));
   }
 
-  /** @param {string[]} cursors Those that lead from the first page to the one to show. */
+  /** @param {string[]} cursors The cursors that lead from the first page to the one to show. */
   async show(cursors = []) {
     this.#loading.abort();
     this.#loading = new AbortController();

@@ -1,15 +1,14 @@
-/** @import { Run, RunEvent } from "./answers.d.ts" */
+/** @import { Run, RunEvent } from "./api_types.d.ts" */
 /** @import { Api } from "./api.js" */
 /** @import { Approvals } from "./approvals.js" */
 
-import { find, labelled, statusBadge } from "./elements.js";
+import { attempt, find, labelled, showProblem, statusBadge } from "./elements.js";
 import { clip, duration, exactJson } from "./format.js";
 import { Output } from "./output.js";
-import { attempt, showProblem } from "./problem.js";
 import { Timeline } from "./timeline.js";
 
 const ACTIVE = ["queued", "running", "awaiting_approval"];
-const MAX_ENDING_CHARS = 100_000;
+const MAX_OUTCOME_CHARS = 100_000;
 
 /** One run, live or past: its state, its questions, its output and its calls. */
 export class RunView {
@@ -57,7 +56,7 @@ export class RunView {
     this.#output.clear();
     this.#timeline.clear();
     this.#retry.checked = false;
-    // A run's ending is shown after its events, so that "success" never stands above half of the output.
+    // The outcome is shown only after all events, so that "success" never appears above partial output.
     this.#show(run, { ended: false });
 
     this.#follow(signal).catch(showProblem);
@@ -88,7 +87,7 @@ export class RunView {
 
   /** @param {AbortSignal} signal */
   async #follow(signal) {
-    for await (const event of this.#api.events(`${this.#path}/events`, signal)) this.#take(event);
+    for await (const event of this.#api.events(`${this.#path}/events`, signal)) this.#onEvent(event);
 
     const run = await this.#read(signal);
     this.#timeline.settle(run.calls);
@@ -97,7 +96,7 @@ export class RunView {
   }
 
   /** @param {RunEvent} event */
-  #take({ type, data }) {
+  #onEvent({ type, data }) {
     if (type === "output") this.#output.write(data.stream, data.text);
     if (type === "call") this.#timeline.begin(data);
     if (type === "result") this.#timeline.end(data);
@@ -137,7 +136,7 @@ export class RunView {
 
     find("span", "run-facts").textContent = run.run_id.slice(0, 8) + took;
     find("span", "run-facts").title = run.run_id;
-    find("div", "ending").replaceChildren(...(ended ? endingOf(run) : []));
+    find("div", "ending").replaceChildren(...(ended ? outcomeOf(run) : []));
     find("div", "resuming").hidden = !(ended && run.resumable);
     find("section", "run").hidden = false;
     find("p", "no-run").hidden = true;
@@ -159,7 +158,7 @@ export class RunView {
 }
 
 /** @param {Run} run */
-function endingOf({ error, result }) {
-  if (error) return [labelled("Error", clip(error, MAX_ENDING_CHARS), "failure")];
-  return result === null ? [] : [labelled("Result", clip(exactJson(result), MAX_ENDING_CHARS))];
+function outcomeOf({ error, result }) {
+  if (error) return [labelled("Error", clip(error, MAX_OUTCOME_CHARS), "failure")];
+  return result === null ? [] : [labelled("Result", clip(exactJson(result), MAX_OUTCOME_CHARS))];
 }

@@ -7,7 +7,7 @@ import { find } from "./elements.js";
 /** Servers under different prefixes share one origin, and must not be sent each other's tokens. */
 const KEY = `talaria-token:${location.pathname}`;
 
-const REFUSED = "The server does not accept that token.";
+const REJECTED = "The server does not accept that token.";
 const SENDABLE = /^[ -~]+$/;
 
 /**
@@ -20,16 +20,16 @@ export async function signIn(api) {
   const problem = find("p", "sign-in-problem");
 
   const remembered = sessionStorage.getItem(KEY);
-  let refusal = remembered ? await tryToken(api, remembered) : "";
+  let rejection = remembered ? await tryToken(api, remembered) : "";
 
-  while (refusal !== null) {
-    problem.textContent = refusal;
+  while (rejection !== null) {
+    problem.textContent = rejection;
     form.hidden = false;
     field.focus();
     field.select();
 
     await submission(form);
-    refusal = await tryToken(api, field.value.trim());
+    rejection = await tryToken(api, field.value.trim());
   }
 
   sessionStorage.setItem(KEY, api.token);
@@ -53,18 +53,18 @@ function submission(form) {
 }
 
 /**
- * Why the token will not do, or null if it will.
+ * Returns the reason that the token is rejected, or null if it is accepted.
  * @param {Api} api
  * @param {string} token
  */
 async function tryToken(api, token) {
-  if (!SENDABLE.test(token)) return REFUSED;
+  if (!SENDABLE.test(token)) return REJECTED;
   api.token = token;
 
   try {
     await api.get("runs?limit=1");
     return null;
   } catch (error) {
-    return error instanceof ApiError && error.status === 401 ? REFUSED : messageOf(error);
+    return error instanceof ApiError && error.status === 401 ? REJECTED : messageOf(error);
   }
 }

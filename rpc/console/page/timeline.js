@@ -1,4 +1,4 @@
-/** @import { Call, CallEnd, CallStart } from "./answers.d.ts" */
+/** @import { Call, CallEnd, CallStart } from "./api_types.d.ts" */
 
 import { CallRow } from "./call_row.js";
 import { arrange, find } from "./elements.js";
@@ -10,7 +10,7 @@ const PAGE_SIZE = 100;
 /** The axis grows by this factor to leave room for calls that have not ended. */
 const OPEN_END = 1.25;
 
-/** A run's calls, a page at a time. It follows the last page until the user turns back. */
+/** A run's calls, a page at a time. It follows the last page until the user pages back. */
 export class Timeline {
   #earlier = find("button", "earlier-calls");
   #later = find("button", "later-calls");
@@ -58,7 +58,7 @@ export class Timeline {
   }
 
   /**
-   * Takes the journal's word on each call, which says more than the events do.
+   * Updates each row from the journal's record, which has more detail than the events.
    * @param {Call[]} calls
    */
   settle(calls) {

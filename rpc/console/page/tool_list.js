@@ -1,4 +1,4 @@
-/** @import { Schema, Tool } from "./answers.d.ts" */
+/** @import { Schema, Tool } from "./api_types.d.ts" */
 /** @import { Api } from "./api.js" */
 
 import { stringifyJson } from "../../../runtime/lib/json.ts";

@@ -134,7 +134,7 @@ time.time() - began > 3`);
   assert.deepEqual([run.error, run.result, done], [null, true, ["send 1"]]);
 });
 
-Deno.test("a waiting run is not taken up by someone who lacks its tool", async () => {
+Deno.test("a waiting run is not resumed by someone who lacks its tool", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 })");
 
   await using other = await createRuntime({ home: s.home, approve: () => "once" });

@@ -84,7 +84,7 @@ Deno.test("a refused value leaves the file as it was", async () => {
   assert.deepEqual(Array.from(Deno.readDirSync(sample.home), ({ name }) => name), ["config.yaml"]);
 });
 
-Deno.test("a file with two bad values can be mended one at a time", async () => {
+Deno.test("a file with two bad values can be fixed one at a time", async () => {
   using sample = sampleHome("terminal:\n  timeout: soon\n  backend: cloud\n");
   await setConfigValue(schema, sample, "terminal.timeout", 5);
   await setConfigValue(schema, sample, "terminal.backend", "local");

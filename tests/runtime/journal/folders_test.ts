@@ -48,7 +48,7 @@ Deno.test("a folder is not made, and is measured only for a run that says it has
   });
 });
 
-Deno.test("a folder goes with its run: by size, by retention and by delete", async () => {
+Deno.test("a folder is removed with its run: by size, by retention and by delete", async () => {
   await using home = await scratchFolder();
 
   const [, expiring, deleted, kept] = await withJournal(home.path, { max_size_mb: 3.5 }, async (journal) => {

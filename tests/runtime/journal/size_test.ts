@@ -28,7 +28,7 @@ async function interrupted(t, title, mb) {
   assert.equal((await t.js(code, { signal: stop.signal, onOutput: () => stop.abort() })).status, "interrupted");
 }
 
-Deno.test("past the limit the oldest runs go, and the files shrink while another process has them open", async () => {
+Deno.test("past the limit the oldest runs are removed, and the files shrink while another process has them open", async () => {
   await using t = await testRuntime(limited(3.5));
   await using _other = await holdStore(t.home);
 
@@ -39,7 +39,7 @@ Deno.test("past the limit the oldest runs go, and the files shrink while another
   assert.equal(Math.floor(journalBytes(t.home) / MIB), 3);
 });
 
-Deno.test("a run that can be resumed goes only after those that cannot, and the latest run stays", async () => {
+Deno.test("a run that can be resumed is removed only after those that cannot, and the latest run stays", async () => {
   await using t = await testRuntime(limited(3.5));
 
   await interrupted(t, "a", 1);

@@ -9,7 +9,7 @@ const SCRATCH = { "scratch/keep.txt": "keep" };
 const CONFIRM_ECHO = { approval: { require_confirmation: ["^echo "] } };
 const ECHO_THRICE = "for (const n of [1, 1, 2]) await tools.echo({ n })";
 
-Deno.test("a script's dangerous command is put to the approver, and a refusal stops it", async () => {
+Deno.test("a script's dangerous command is sent to the approver, and a denial stops it", async () => {
   const { approve, asked } = approver("deny");
   await using t = await testRuntime({ files: SCRATCH, approve });
 
@@ -134,7 +134,7 @@ Deno.test('".*" asks about every call of a script, but not about the run itself'
   assert.deepEqual(asked.map(({ tool }) => tool), ["list_files", "terminal"]);
 });
 
-Deno.test("with approvals off, what would ask goes ahead, short of a catastrophe", async () => {
+Deno.test("with approvals off, what would ask runs, unless it is catastrophic", async () => {
   const pretend = { ...simpleTool("pretend", () => "not run", ["execute"]), intent: ({ line }) => ({ command: line }) };
   await using t = await testRuntime({ tools: [pretend], config: { approvals: { mode: "off" } } });
 

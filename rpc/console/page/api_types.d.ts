@@ -1,4 +1,4 @@
-/** What the page reads of the HTTP API's answers. */
+/** The parts of the HTTP API's responses that the page reads. */
 
 export interface Script {
   code: string;

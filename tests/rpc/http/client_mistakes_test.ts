@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { testServer } from "../../support/server.ts";
 
-Deno.test("the API meets the slips of a first client", async (t) => {
+Deno.test("the API explains the mistakes of a new client", async (t) => {
   await using api = await testServer();
   const messageOf = async (answer) => (await answer).body.error.message;
   const raw = (type, body) => api.request("/v1/runs", { method: "POST", headers: { "content-type": type }, body });
