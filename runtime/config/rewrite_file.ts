@@ -34,13 +34,10 @@ export async function rewriteFile(
 
     const text = await readTextFile(target);
     const edited = edit(withUnixLineEnds(text ?? ""));
-    const oldMode = text === undefined ? undefined : (await Deno.stat(target)).mode;
-
     const written = text?.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited;
     checkSize(written, path);
 
-    await writeAtomically(target, [new TextEncoder().encode(written)], { isDurable: true });
-    await Deno.chmod(target, (mode ?? oldMode ?? 0o600) & 0o777);
+    await writeAtomically(target, [new TextEncoder().encode(written)], { mode, isDurable: true });
   } catch (error) {
     if (error instanceof ConfigError || signal?.aborted) throw error;
     throw new ConfigError(`Cannot write ${path}: ${systemReason(error)}.`, { cause: error });

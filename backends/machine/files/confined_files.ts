@@ -60,7 +60,7 @@ export function confinedFiles(
         try {
           return await ask({ method: "write", path, bytes: bytes.toBase64(), mode }, options);
         } catch (error) {
-          if (error instanceof ProcessDiedError) await ask({ method: "discardDrafts", path }).catch(() => {});
+          if (error instanceof ProcessDiedError) await ask({ method: "removeStaleTempFiles", path }).catch(() => {});
           throw error;
         }
       },

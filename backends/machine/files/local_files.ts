@@ -1,20 +1,24 @@
 /** This module and its imports run where only the workspace is open: no environment, no system calls, no npm. */
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { statIfPresent, writeAtomically } from "../../../runtime/lib/fs.ts";
 import type { Abortable, FileBackend, FileEntry, FilePart, Listing } from "./file_backend.ts";
 import { fileError, requireRegularFile } from "./file_error.ts";
 import { realPath } from "./real_path.ts";
-import { writeAtomically } from "./write_atomically.ts";
 
 /** Up to this size, a blocking read is over sooner than a hand-over to the thread pool. */
 const SMALL_READ_BYTES = 256 * 1024;
+
+/** Listing a folder costs more than writing to it, so the file process looks for stale temporary files there once. */
+const cleanedFolders = new Set<string>();
+const MAX_CLEANED_FOLDERS = 10_000;
 
 /** The files of this machine. */
 export const localFiles: FileBackend = {
   realPath: (path, options) => attempt("read", path, options, () => realPath(path)),
   read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
-  write: (path, file, options) => attempt("write", path, options, () => writeAtomically(path, file, options?.signal)),
+  write: (path, file, options) => attempt("write", path, options, () => writeFile(path, file, options?.signal)),
   remove: (path, options) => attempt("remove", path, options, () => Deno.remove(path)),
   list: (path, limits, options) => attempt("list", path, options, () => listFolder(path, limits, options?.signal)),
 };
@@ -67,8 +71,53 @@ function enlarged(buffer: Uint8Array, length: number): Uint8Array<ArrayBuffer> {
   return larger;
 }
 
+async function writeFile(
+  path: string,
+  { bytes, mode }: { bytes: Uint8Array; mode?: number },
+  signal?: AbortSignal,
+): Promise<{ createdFolders: string[] }> {
+  const target = realPath(path);
+  const old = statIfPresent(target);
+  if (old) {
+    requireRegularFile(old, path);
+    requireWritable(target);
+  }
+
+  const folder = dirname(target);
+  const createdFolders = old ? [] : missingFolders(folder);
+  const skipCleanup = createdFolders.length > 0 || cleanedFolders.has(folder);
+  if (cleanedFolders.size > MAX_CLEANED_FOLDERS) cleanedFolders.clear();
+  if (!skipCleanup) cleanedFolders.add(folder);
+
+  function beforeRename(): void {
+    if (realPath(target) !== target) throw new Error("a folder above it was moved meanwhile");
+  }
+
+  try {
+    if (createdFolders.length > 0) await Deno.mkdir(folder, { recursive: true });
+    await writeAtomically(target, [bytes], { mode, newFileMode: 0o666, skipCleanup, beforeRename, signal });
+    return { createdFolders };
+  } catch (error) {
+    for (const created of createdFolders.toReversed()) await Deno.remove(created).catch(() => {});
+    throw error;
+  }
+}
+
+/** A rename would replace even a file that its owner has made read-only. */
+function requireWritable(path: string): void {
+  try {
+    Deno.openSync(path, { write: true }).close();
+  } catch (error) {
+    if (error instanceof Deno.errors.PermissionDenied) throw error;
+  }
+}
+
+function missingFolders(folder: string): string[] {
+  return statIfPresent(folder) ? [] : [...missingFolders(dirname(folder)), folder];
+}
+
 /** Walks a local folder level by level, so that a cap costs the deepest entries. */
-export async function listFolder(
+async function listFolder(
   root: string,
   { depth = Infinity, maxEntries }: { depth?: number; maxEntries: number },
   signal?: AbortSignal,

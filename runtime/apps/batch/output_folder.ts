@@ -154,7 +154,7 @@ export class OutputFolder implements Disposable {
   }
 
   #write(name: string, text: string): Promise<void> {
-    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { mode: 0o666 }));
+    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { newFileMode: 0o666 }));
   }
 
   #append(name: string, text: string): void {
@@ -179,7 +179,7 @@ function rewrite(path: string, lines: AsyncIterable<string>): Promise<void> {
 
   return writing(
     path,
-    () => writeAtomically(path, bytes(), { mode: Deno.statSync(path).mode ?? undefined, isDurable: true }),
+    () => writeAtomically(path, bytes(), { isDurable: true }),
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { basename, dirname, join } from "node:path";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
+import { removeStaleTempFiles } from "../../../../runtime/lib/fs.ts";
 import { type Ask, serveRequests } from "../../../../runtime/process/serve_requests.ts";
 import { fileError } from "../file_error.ts";
 import { localFiles } from "../local_files.ts";
@@ -9,7 +10,6 @@ import type { FileRequest, ToolRequest } from "./protocol.ts";
 import "../posix/libc.ts";
 import { resolveLinks } from "../real_path.ts";
 import type { ServedRuns } from "./served_runs.ts";
-import { discardDrafts } from "../write_atomically.ts";
 
 Deno.permissions.revokeSync({ name: "ffi" });
 
@@ -69,8 +69,8 @@ async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unk
         () => join(resolveLinks(dirname(path)), basename(path)),
         () => localFiles.remove(path, { signal }),
       );
-    case "discardDrafts":
-      return discardDrafts(dirname(resolveLinks(path)), { mayBeEmpty: true });
+    case "removeStaleTempFiles":
+      return removeStaleTempFiles(dirname(resolveLinks(path)), { includeEmpty: true });
   }
 }
 

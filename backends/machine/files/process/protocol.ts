@@ -15,7 +15,7 @@ export const OPERATION_LOG = "operations";
 /** What the file tools ask. Bytes travel as base64. */
 export type ToolRequest =
   & (
-    | { method: "realPath" | "remove" | "discardDrafts" }
+    | { method: "realPath" | "remove" | "removeStaleTempFiles" }
     | { method: "read"; range: Parameters<FileBackend["read"]>[1] }
     | { method: "write"; bytes: string; mode?: number }
     | { method: "list"; limits: Parameters<FileBackend["list"]>[1] }
