@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import { detectSourceCharset } from "../lib/encoding.ts";
 import { messageOf } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import { ConfigError } from "./config_error.ts";
@@ -16,7 +18,7 @@ export async function readTextFile(path: string, maxBytes = MAX_CONFIG_BYTES): P
   }
 }
 
-/** Stops at the limit, so an endless stream is refused too. */
+/** Stops at the limit, so an endless stream is an error too. */
 export async function readText(stream: ReadableStream<Uint8Array>, name: string, maxBytes: number): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -27,13 +29,7 @@ export async function readText(stream: ReadableStream<Uint8Array>, name: string,
     chunks.push(chunk);
   }
 
-  const bytes = new Uint8Array(size);
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return decodeText(bytes, name);
+  return decodeText(Buffer.concat(chunks), name);
 }
 
 /** Such as "Permission denied", without the error number and the system call. */
@@ -41,14 +37,14 @@ export function systemReason(error: unknown): string {
   return messageOf(error).replace(/ \(os error.*/s, "");
 }
 
-const LINE_END = /\r\n?|\n/;
-
 /**
  * The text of a file that a person wrote: UTF-8 or UTF-16, with or without a byte order mark. Line ends are left as
- * they are. Anything else is refused, since a guessed encoding would silently change the text.
+ * they are. Anything else is an error, since a wrong guess would silently change the text.
  */
 export function decodeText(bytes: Uint8Array, name: string): string {
-  const encoding = detectEncoding(bytes);
+  const detected = detectSourceCharset(bytes);
+  const encoding = detected ?? "utf-8";
+  if (encoding.startsWith("utf-32")) throw new ConfigError(`${name}: This is UTF-32. Save the file as UTF-8.`);
 
   let text: string;
   try {
@@ -61,6 +57,9 @@ export function decodeText(bytes: Uint8Array, name: string): string {
   if (text.includes("\0")) {
     throw new ConfigError(`${name}:${lineOf("\0", text)}: A NUL byte means binary data or UTF-32. Save text as UTF-8.`);
   }
+  if (!detected) {
+    throw new ConfigError(`${name}: This is binary data, or UTF-16 without a byte order mark. Save the file as UTF-8.`);
+  }
   return text;
 }
 
@@ -68,15 +67,6 @@ export function withUnixLineEnds(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }
 
-/** Without a mark, UTF-16 shows in the zero half of its first character, which in code and config is ASCII. */
-export function detectEncoding([first, second]: Uint8Array): string {
-  if (first === 0xff && second === 0xfe) return "utf-16le";
-  if (first === 0xfe && second === 0xff) return "utf-16be";
-  if (first && second === 0) return "utf-16le";
-  if (first === 0 && second) return "utf-16be";
-  return "utf-8";
-}
-
 function lineOf(char: string, text: string): number {
-  return text.slice(0, text.indexOf(char)).split(LINE_END).length;
+  return text.slice(0, text.indexOf(char)).split(/\r\n?|\n/).length;
 }

@@ -1,4 +1,7 @@
-/** The Unicode encodings of a file: their marks, and strict decoders. */
+/**
+ * Turning a file's bytes into text. `TextDecoder` does the decoding. The rest is what the manual promises and it lacks:
+ * UTF-32, Unicode without a byte order mark, and telling text from binary data.
+ */
 
 export interface Encoding {
   /** One of the Unicode forms below, or a legacy name that iconv-lite knows. */
@@ -23,7 +26,7 @@ export const BYTE_ORDER_MARKS: ReadonlyMap<string, readonly number[]> = new Map(
   ["utf-16be", [0xfe, 0xff]],
 ]);
 
-/** Decodes a file chunk by chunk. Throws a `TypeError` rather than put U+FFFD in the place of bad bytes. */
+/** Decodes a file chunk by chunk. It throws a `TypeError` on invalid bytes, and keeps a byte order mark as U+FEFF. */
 export type StrictDecoder = (chunk: Uint8Array, isLast: boolean) => string;
 
 export function unicodeDecoder(charset: string): StrictDecoder {
@@ -50,7 +53,12 @@ function utf32Decoder(littleEndian: boolean): StrictDecoder {
   };
 }
 
-/** As much as git looks at. A multiple of four, to end between UTF-32 characters. */
+/** The text that these bytes are in UTF-8, with any byte order mark; or `undefined` if they are not valid. */
+export function exactUtf8(bytes: Uint8Array): string | undefined {
+  return decodeOrUndefined(bytes, "utf-8", true);
+}
+
+/** How much of a file decides whether it is binary, as in git. It is a multiple of four, to suit UTF-32. */
 export const SAMPLE_BYTES = 8000;
 
 /** UTF-16 in Greek, Cyrillic or Arabic has a control byte in every character; text has far fewer. */
@@ -62,18 +70,17 @@ const WIDE_CHARSETS = ["utf-32le", "utf-32be", "utf-16le", "utf-16be"];
 export const CONTROL_BYTE_PATTERN = String.raw`[\x01-\x06\x0E-\x19]`;
 
 export interface DetectedEncoding extends Encoding {
-  /** Whether nothing but the pattern of zero bytes says so. The caller must then be told. */
+  /** Whether it was inferred from the pattern of zero bytes alone. Tools say so in a hint. */
   inferred?: boolean;
 }
 
 /**
- * The encoding of a file that starts with `head`, or nothing if it is binary. A byte order mark decides, then the
- * caller's word. Legacy encodings are never guessed: such a file is taken for UTF-8, and fails to decode.
+ * The encoding of a file that starts with `head`, or `undefined` if it is binary. A byte order mark decides first, then
+ * `named`. Legacy encodings are never guessed: such a file is treated as UTF-8, and fails to decode.
  */
 export function detectEncoding(head: Uint8Array, named?: NamedEncoding): DetectedEncoding | undefined {
-  for (const [charset, mark] of BYTE_ORDER_MARKS) {
-    if (mark.every((byte, at) => head[at] === byte)) return { charset, bom: true };
-  }
+  const marked = markedCharset(head);
+  if (marked) return { charset: marked, bom: true };
   if (named && !named.anyByteOrder) return { charset: named.charset, bom: false };
 
   const sample = head.subarray(0, SAMPLE_BYTES);
@@ -86,11 +93,15 @@ export function detectEncoding(head: Uint8Array, named?: NamedEncoding): Detecte
   return named && { charset: named.charset, bom: false, inferred: true };
 }
 
+/** For a script, config file or dataset. It starts with an ASCII character, so it need not be mostly ASCII. */
+export function detectSourceCharset(head: Uint8Array): string | undefined {
+  const unmarked = head[1] === 0 ? "utf-16le" : head[0] === 0 ? "utf-16be" : undefined;
+  return detectEncoding(head)?.charset ?? unmarked;
+}
+
 /** Whether `detectEncoding` finds a file binary whatever follows these first bytes. */
 export function isSurelyBinary(start: Uint8Array): boolean {
-  if (!start.includes(0) || BYTE_ORDER_MARKS.values().some((mark) => mark.every((byte, at) => start[at] === byte))) {
-    return false;
-  }
+  if (!start.includes(0) || markedCharset(start)) return false;
 
   const view = new DataView(start.buffer, start.byteOffset, start.length);
   const rulesOut = (width: 2 | 4, littleEndian: boolean) => {
@@ -103,6 +114,10 @@ export function isSurelyBinary(start: Uint8Array): boolean {
   return rulesOut(2, true) && rulesOut(2, false) && rulesOut(4, true) && rulesOut(4, false);
 }
 
+function markedCharset(head: Uint8Array): string | undefined {
+  return BYTE_ORDER_MARKS.entries().find(([, mark]) => mark.every((byte, at) => head[at] === byte))?.[0];
+}
+
 function looksBinary(sample: Uint8Array): boolean {
   let controls = 0;
   for (let at = 0; at < sample.length; at++) {
@@ -111,23 +126,28 @@ function looksBinary(sample: Uint8Array): boolean {
 
   if (controls === 0) return false;
   if (sample.includes(0) || controls > sample.length * MAX_CONTROL_SHARE) return true;
-  return decodeSample(sample, "utf-8") === undefined;
+  return decodeOrUndefined(sample, "utf-8") === undefined;
 }
 
-/** Leaves out the codes that text does hold: bell to carriage return, DOS's end of file, escape and the separators. */
+/** Leaves out the codes that occur in text: bell to carriage return, DOS's end of file, escape and the separators. */
 function isControl(code: number): boolean {
   return code < 0x07 || (code > 0x0d && code < 0x1a);
 }
 
 function isMostlyAscii(sample: Uint8Array, charset: string): boolean {
-  const codes = Array.from(decodeSample(sample, charset) ?? "", (char) => char.charCodeAt(0));
+  const codes = Array.from(decodeOrUndefined(sample, charset) ?? "", (char) => char.charCodeAt(0));
   const ascii = codes.filter((code) => code < 0x7f).length;
   return ascii >= 2 && ascii > codes.length / 2 && !codes.some(isControl);
 }
 
-function decodeSample(sample: Uint8Array, charset: string): string | undefined {
+/** A full sample may end inside a character. */
+function decodeOrUndefined(
+  bytes: Uint8Array,
+  charset: string,
+  isLast = bytes.length < SAMPLE_BYTES,
+): string | undefined {
   try {
-    return unicodeDecoder(charset)(sample, sample.length < SAMPLE_BYTES);
+    return unicodeDecoder(charset)(bytes, isLast);
   } catch {
     return undefined;
   }

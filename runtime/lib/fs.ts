@@ -41,7 +41,9 @@ export async function writeAtomically(
     file.tryLockSync(true);
 
     for await (const bytes of pieces) {
-      for (let at = 0; at < bytes.length; signal?.throwIfAborted()) at += await file.write(bytes.subarray(at, at + MIB));
+      for (let at = 0; at < bytes.length; signal?.throwIfAborted()) {
+        at += await file.write(bytes.subarray(at, at + MIB));
+      }
     }
 
     // A change of owner clears the set-user-ID bit, so the mode comes second.

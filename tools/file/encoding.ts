@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import {
   BYTE_ORDER_MARKS,
   type Encoding,
@@ -46,19 +47,15 @@ export function isBase64(name: string | undefined): boolean {
   return name?.toLowerCase() === "base64";
 }
 
-export async function loadIconv() {
+async function loadIconv() {
   return (await import("iconv-lite")).default;
 }
 
 /** A byte order mark comes out as U+FEFF. */
 export async function strictDecoder(charset: string): Promise<StrictDecoder> {
-  return /^utf-(8|16|32)/.test(charset) ? unicodeDecoder(charset) : await legacyDecoder(charset);
-}
+  if (BYTE_ORDER_MARKS.has(charset)) return unicodeDecoder(charset);
 
-async function legacyDecoder(charset: string): Promise<StrictDecoder> {
-  const [iconv, { Buffer }] = await Promise.all([loadIconv(), import("node:buffer")]);
-  const decoder = iconv.getDecoder(charset, { stripBOM: false });
-
+  const decoder = (await loadIconv()).getDecoder(charset, { stripBOM: false });
   return (chunk, isLast) => {
     let text = decoder.write(Buffer.from(chunk));
     if (isLast) text += decoder.end() ?? "";

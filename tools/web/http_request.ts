@@ -3,6 +3,7 @@ import type { WebResponse } from "../../backends/http/guarded_fetch.ts";
 import { isHeader } from "../../backends/http/message.ts";
 import { isReading, parseWebUrl, type UrlGuard } from "../../backends/http/url_guard.ts";
 import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
+import { exactUtf8 } from "../../runtime/lib/encoding.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
@@ -118,7 +119,7 @@ function bodyOf({ json = null, body, body_base64 }: Arguments): Uint8Array | und
 }
 
 async function resultOf(response: WebResponse, { raw }: Arguments): Promise<z.input<typeof output>> {
-  const { decodeBody, exactUtf8, isTextType, mediaTypeOf } = await import("../../backends/http/decode_body.ts");
+  const { decodeBody, isTextType, mediaTypeOf } = await import("../../backends/http/decode_body.ts");
   const { url, status, statusText, headers, bytes } = response;
 
   const type = headers.get("content-type") ?? "";

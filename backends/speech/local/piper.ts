@@ -84,5 +84,5 @@ async function download(url: string, path: string, { guard }: SpeechDeps, signal
   }
 
   await Deno.mkdir(dirname(path), { recursive: true });
-  await writeAtomically(path, [bytes], { mode: 0o666 });
+  await writeAtomically(path, [bytes], { newFileMode: 0o666 });
 }

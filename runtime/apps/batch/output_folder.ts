@@ -154,7 +154,10 @@ export class OutputFolder implements Disposable {
   }
 
   #write(name: string, text: string): Promise<void> {
-    return writing(this.#path, () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { newFileMode: 0o666 }));
+    return writing(
+      this.#path,
+      () => writeAtomically(join(this.#path, name), [encoder.encode(text)], { newFileMode: 0o666 }),
+    );
   }
 
   #append(name: string, text: string): void {

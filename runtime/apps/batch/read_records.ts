@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { detectEncoding } from "../../config/read_text.ts";
+import { detectSourceCharset } from "../../lib/encoding.ts";
 import { MIB } from "../../lib/limits.ts";
 
 /** One line of a JSON Lines file, or one item of a JSON array. */
@@ -22,7 +22,7 @@ export async function* readRecords(path: string, maxBytes = Infinity): AsyncGene
 async function openAsUtf8(path: string): Promise<ReadableStream<Uint8Array>> {
   const file = await Deno.open(path);
   const start = new Uint8Array(2);
-  const encoding = await file.read(start) === start.length ? detectEncoding(start) : "utf-8";
+  const encoding = await file.read(start) === start.length && detectSourceCharset(start) || "utf-8";
   await file.seek(0, Deno.SeekMode.Start);
 
   if (encoding === "utf-8") return file.readable;

@@ -1,4 +1,5 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
+import { exactUtf8 } from "../../../../runtime/lib/encoding.ts";
 import { isLink } from "../posix/posix.ts";
 import type { ChangedFile, Version } from "./contents.ts";
 
@@ -66,10 +67,5 @@ function gitMode(version: Version | undefined): string | undefined {
 /** Nothing if it is not UTF-8 text. */
 function textOf(version: Version | undefined): string | undefined {
   const bytes = Uint8Array.fromBase64(version?.bytes ?? "");
-
-  try {
-    return bytes.includes(0) ? undefined : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
+  return bytes.includes(0) ? undefined : exactUtf8(bytes);
 }

@@ -1,6 +1,7 @@
 /** What a search needs of the machine that holds the files. */
 
 import { Buffer } from "node:buffer";
+import { exactUtf8 } from "../../../../runtime/lib/encoding.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 
 /** A path below the searched folder, with one character for each byte, since a name need not be UTF-8. */
@@ -53,7 +54,6 @@ export interface SearchTarget extends AsyncDisposable {
 }
 
 const NOT_ASCII = /[\x80-\uffff]/;
-const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 export function toRaw(text: string): RawPath {
   return Buffer.from(text).toString("latin1");
@@ -61,11 +61,7 @@ export function toRaw(text: string): RawPath {
 
 /** Nothing, if the bytes are not UTF-8. */
 export function fromRaw(raw: string): string | undefined {
-  try {
-    return NOT_ASCII.test(raw) ? decoder.decode(Buffer.from(raw, "latin1")) : raw;
-  } catch {
-    return undefined;
-  }
+  return NOT_ASCII.test(raw) ? exactUtf8(Buffer.from(raw, "latin1")) : raw;
 }
 
 /** Bytes that are not UTF-8 are shown as `\xE9`, since their encoding is not known. */
