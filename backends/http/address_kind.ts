@@ -24,7 +24,7 @@ const WRAPPED: readonly [range: string, start: number][] = [
 /** The only part of IPv6 that is handed out for the internet. */
 const GLOBAL_UNICAST = ipaddr.parseCIDR("2000::/3");
 
-/** Where an IPv4 or IPv6 address leads. Text that is no address is reserved. */
+/** Text that is not an IPv4 or IPv6 address counts as reserved. */
 export function addressKind(address: string): AddressKind {
   if (!ipaddr.isValid(address)) return "reserved";
 

@@ -7,7 +7,7 @@ const host = z.string().refine(
 
 export const privateUrls = z.union([z.boolean(), z.array(host)]).default(false);
 
-/** A list that could not be applied in full is an error, as a warning would leave sites open. */
+/** A list that cannot be applied in full is an error, because a warning would leave sites unblocked. */
 const websiteBlocklist = z.strictObject({
   enabled: z.boolean().default(false).describe("Whether the list is in force."),
   domains: z.array(z.string().refine(blockedHost, "Expected a domain, such as example.com or *.example.com"))

@@ -10,7 +10,7 @@ export function innermostMessage(error: unknown): string {
   return typeof error.message === "string" ? error.message : JSON.stringify(error);
 }
 
-/** Someone else's words, cut to one short sentence that can stand among ours. */
+/** Shortens another program's message to one sentence that fits into our error message. */
 export function sentence(text: string): string {
   return text.replace(/\s+/g, " ").trim().slice(0, MAX_QUOTED_CHARS).toWellFormed().replace(/(?<![.?!])$/, ".");
 }

@@ -13,26 +13,26 @@ const MAX_REDIRECTS = 10;
 const MAX_HEADER_BYTES = 256 * 1024;
 
 const REDIRECTS = [301, 302, 303, 307, 308];
-const USUAL_HEADERS = { "user-agent": "Mozilla/5.0 (compatible; Talaria)", accept: "*/*" };
+const DEFAULT_HEADERS = { "user-agent": "Mozilla/5.0 (compatible; Talaria)", accept: "*/*" };
 
-/** Those that describe the connection, which is ours. */
-const NOT_THE_CALLERS = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|accept-encoding)$/;
+/** A caller cannot set these headers, because Talaria manages the connection. */
+const CONNECTION_HEADERS = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect|accept-encoding)$/;
 
 /** Any other header may be a key, and does not follow a redirect to another origin. */
-const HARMLESS = /^(user-agent|accept(-\w+)?|range|cache-control)$/;
+const CROSS_ORIGIN_HEADERS = /^(user-agent|accept(-\w+)?|range|cache-control)$/;
 
 export interface WebRequest {
   url: string | URL;
   method?: string;
   headers?: Record<string, string>;
   body?: Uint8Array;
-  /** `false` gives a redirect as the answer. */
+  /** With `false`, a redirect is returned as the response. */
   followRedirects?: boolean;
   /** Counted after decompression. */
   maxBytes: number;
   /** For the whole exchange, redirects and body included. */
   timeoutSeconds: number;
-  /** The advice that goes with each of those two limits. */
+  /** The hints for the errors of those two limits. */
   hints?: { size?: string; time?: string };
   signal: AbortSignal;
 }
@@ -48,18 +48,21 @@ export interface WebResponse {
 
 type Hop = Pick<WebRequest, "body"> & { url: URL; method: string; headers: Record<string, string> };
 
-/** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has passed. */
+/** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has allowed. */
 export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promise<WebResponse> {
   const { method = "GET", body, followRedirects = true, timeoutSeconds, hints = {} } = request;
 
   const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
-  const headers = { ...USUAL_HEADERS, ...Object.fromEntries(given.filter(([name]) => !NOT_THE_CALLERS.test(name))) };
+  const headers = {
+    ...DEFAULT_HEADERS,
+    ...Object.fromEntries(given.filter(([name]) => !CONNECTION_HEADERS.test(name))),
+  };
   let hop: Hop = { url: parseWebUrl(request.url), method, headers, body };
   let mayHaveWritten = false;
 
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(), timeoutSeconds * 1000);
-  const signal = AbortSignal.any([request.signal, late.signal]);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), timeoutSeconds * 1000);
+  const signal = AbortSignal.any([request.signal, timeout.signal]);
 
   try {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -86,12 +89,12 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
     request.signal.throwIfAborted();
     if (cause instanceof ToolError) throw cause;
 
-    const doubt = mayHaveWritten ? ` The ${method} may have had its effect all the same.` : "";
-    if (late.signal.aborted) {
-      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${doubt} ${hints.time ?? ""}`;
+    const warning = mayHaveWritten ? ` The ${method} may have had its effect all the same.` : "";
+    if (timeout.signal.aborted) {
+      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${warning} ${hints.time ?? ""}`;
       throw new ToolError("timeout", message.trim());
     }
-    const message = `The request to ${hop.url.host} failed: ${reasonOf(cause)}${doubt}`;
+    const message = `The request to ${hop.url.host} failed: ${reasonOf(cause)}${warning}`;
     throw new ToolError(mayHaveWritten ? "outcome_unknown" : "failed", message, { cause });
   } finally {
     clearTimeout(timer);
@@ -142,17 +145,18 @@ function redirected(hop: Hop, answer: IncomingMessage): Hop | undefined {
   const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
   const url = parseWebUrl(URL.parse(escaped, hop.url) ?? location);
   const isUpgrade = url.href.replace("https:", "http:").startsWith(`${hop.url.origin}/`);
-  const isElsewhere = url.origin !== hop.url.origin && !isUpgrade;
+  const isCrossOrigin = url.origin !== hop.url.origin && !isUpgrade;
 
   const becomesGet = statusCode === 303 ? hop.method !== "HEAD" : statusCode < 303 && hop.method === "POST";
   const method = becomesGet ? "GET" : hop.method;
 
   // Only the first host was approved for a write.
-  if (isElsewhere && !isReading(method)) return undefined;
+  if (isCrossOrigin && !isReading(method)) return undefined;
 
-  const isKept = (name: string) => isElsewhere ? HARMLESS.test(name) : !(becomesGet && name.startsWith("content-"));
+  const isKept = (name: string) =>
+    isCrossOrigin ? CROSS_ORIGIN_HEADERS.test(name) : !(becomesGet && name.startsWith("content-"));
   const headers = Object.fromEntries(Object.entries(hop.headers).filter(([name]) => isKept(name)));
-  if (cookies && !isElsewhere) headers.cookie = withCookies(headers.cookie, cookies);
+  if (cookies && !isCrossOrigin) headers.cookie = withCookies(headers.cookie, cookies);
   return { url, method, headers, body: becomesGet ? undefined : hop.body };
 }
 
@@ -171,16 +175,16 @@ async function read(url: URL, answer: IncomingMessage, { maxBytes, hints }: WebR
   const decompressed = await decompress(answer, headers.get("content-encoding") ?? "");
   const bytes = await readCapped(decompressed ?? answer, maxBytes, hints?.size);
 
-  // They described the body as it was sent, not as it is given.
-  const spent = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];
-  for (const name of spent) headers.delete(name);
+  // These headers describe the body before it was decoded.
+  const outdated = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];
+  for (const name of outdated) headers.delete(name);
 
   return { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers, bytes };
 }
 
 const { BROTLI_OPERATION_FLUSH, Z_SYNC_FLUSH, ZSTD_e_flush } = zlib.constants;
 
-/** An empty or unfinished stream is taken as far as it goes, as browsers take it. */
+/** An empty or truncated stream is decoded as far as it goes, as in browsers. */
 const DECODERS = new Map<string, (firstByte: number) => Transform>([
   ["gzip", unzip],
   ["x-gzip", unzip],
@@ -189,8 +193,8 @@ const DECODERS = new Map<string, (firstByte: number) => Transform>([
   ["zstd", () => zlib.createZstdDecompress({ finishFlush: ZSTD_e_flush })],
 ]);
 
-/** A body without its `Content-Encoding`, or `undefined` if that is none that is known. */
-export async function decompress(body: Readable, coding: string): Promise<Readable | undefined> {
+/** Decodes a body's `Content-Encoding`. Returns `undefined` for an unknown one. */
+async function decompress(body: Readable, coding: string): Promise<Readable | undefined> {
   const decoderFor = DECODERS.get(coding.toLowerCase());
   return decoderFor && pipeline(body, decoderFor(await firstByteOf(body)), () => {});
 }

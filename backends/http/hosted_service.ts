@@ -12,23 +12,23 @@ const MAX_RETRIES = 2;
 /** The failures that show that a request was never sent. */
 const NEVER_SENT = /client error \(Connect\)|dns error|connection refused|invalid (url|header)|not a valid/i;
 
-/** A proxy gives these when it has had no answer from the service, which may have had the request. */
-const LOST_ON_THE_WAY = [502, 504];
-const DOUBT = "It may have done it all the same.";
+/** A proxy returns these when the service did not answer. The service may still have received the request. */
+const GATEWAY_ERRORS = [502, 504];
+const MAY_HAVE_SUCCEEDED = "It may have done it all the same.";
 
 export interface ServiceDescription {
-  /** As it stands in a sentence, such as "Tavily". */
+  /** The name that error messages use, such as "Tavily". */
   title: string;
   baseUrl: string;
   /** What to do when the service refuses the key, such as "Check TAVILY_API_KEY." */
   keyAdvice: string;
-  /** A refusal that quotes the request's path, as a proxy's may, then has that left out. */
+  /** If set, paths are removed from the error responses that are quoted, since a proxy may echo the URL. */
   hasKeyInUrl?: boolean;
   headers?: Record<string, string>;
   timeoutSeconds?: number;
-  /** The longest wait that a 429 may ask for and still be sat out. By default 5 s. */
+  /** A 429 is retried only if it asks for a wait of at most this long. The default is 5 s. */
   maxRetryWaitSeconds?: number;
-  /** For a service that gives that wait in another place than `Retry-After`. */
+  /** For a service that states that wait somewhere other than `Retry-After`. */
   waitIn?(body: unknown, headers: Headers): number | undefined;
 }
 
@@ -41,12 +41,12 @@ export interface ServiceRequest {
   headers?: Record<string, string>;
   json?: unknown;
   body?: URLSearchParams | FormData | Uint8Array<ArrayBuffer> | string;
-  /** It changes something, so a lost or garbled answer is `outcome_unknown`. */
+  /** Whether the request changes something. If so, a lost or malformed response is `outcome_unknown`. */
   writes?: boolean;
   signal: AbortSignal;
 }
 
-/** A service's own refusal. `status` and `body` are for providers that tell some refusals apart. */
+/** An error response from a service. Providers use `status` and `body` to handle particular errors. */
 export class ServiceError extends ToolError {
   constructor(code: ToolError["code"], message: string, readonly status: number, readonly body: unknown) {
     super(code, message);
@@ -54,21 +54,22 @@ export class ServiceError extends ToolError {
 }
 
 /**
- * A service that the operator has chosen, so its address passes no guard. Every failure is a `ToolError` in the same
- * words, whichever the service. A provider on an SDK gets those from `statusError`, `malformed` and `unreachable`.
+ * An HTTP API that the operator has configured, so its address is not checked by the URL guard. Every failure is a
+ * `ToolError`, worded the same for all services. A provider that uses an SDK gets those errors from `statusError`,
+ * `malformed` and `unreachable`.
  */
 export class HostedService {
-  readonly #about: ServiceDescription;
+  readonly #description: ServiceDescription;
 
-  constructor(about: ServiceDescription) {
-    this.#about = about;
+  constructor(description: ServiceDescription) {
+    this.#description = description;
   }
 
   async json<Schema extends z.ZodType>(request: ServiceRequest, schema: Schema): Promise<z.output<Schema>> {
     return this.parse(schema, parseBody((await this.send(request)).bytes), request);
   }
 
-  /** For an answer that an SDK has read. */
+  /** Validates a response that an SDK has read. */
   parse<Schema extends z.ZodType>(schema: Schema, answer: unknown, { writes = false } = {}): z.output<Schema> {
     const parsed = schema.safeParse(answer);
     if (parsed.success) return parsed.data;
@@ -77,17 +78,17 @@ export class HostedService {
     throw this.malformed([path.join("."), message].filter(Boolean).join(": "), { writes });
   }
 
-  /** Resolves only to an answer of 2xx. A redirect is not followed, since the key would go with it. */
+  /** Rejects unless the status is 2xx. Redirects are not followed, because they would receive the API key. */
   async send(request: ServiceRequest): Promise<{ status: number; headers: Headers; bytes: Uint8Array<ArrayBuffer> }> {
-    const { maxRetryWaitSeconds = 5, waitIn } = this.#about;
+    const { maxRetryWaitSeconds = 5, waitIn } = this.#description;
 
     for (let retries = 0;; retries++) {
       const { status, headers, bytes } = await this.#attempt(request);
       if (status >= 200 && status < 300) return { status, headers, bytes };
 
       const body = parseBody(bytes);
-      if (request.writes && LOST_ON_THE_WAY.includes(status)) {
-        throw new ToolError("outcome_unknown", `${this.statusError(status, body).message} ${DOUBT}`);
+      if (request.writes && GATEWAY_ERRORS.includes(status)) {
+        throw new ToolError("outcome_unknown", `${this.statusError(status, body).message} ${MAY_HAVE_SUCCEEDED}`);
       }
 
       const wait = waitIn?.(body, headers) ?? retryAfter(Object.fromEntries(headers));
@@ -99,9 +100,9 @@ export class HostedService {
   }
 
   statusError(status: number, body: unknown, waitSeconds?: number): ServiceError {
-    const { title, keyAdvice, hasKeyInUrl } = this.#about;
-    const words = hasKeyInUrl ? wordsIn(body).replace(/\/[\w%/-]\S{5,}/g, "/…") : wordsIn(body);
-    const said = `${title} answered ${status}${words ? `: ${sentence(words)}` : "."}`;
+    const { title, keyAdvice, hasKeyInUrl } = this.#description;
+    const detail = hasKeyInUrl ? errorMessageIn(body).replace(/\/[\w%/-]\S{5,}/g, "/…") : errorMessageIn(body);
+    const said = `${title} answered ${status}${detail ? `: ${sentence(detail)}` : "."}`;
     const as = (code: ToolError["code"], advice = "") =>
       new ServiceError(code, `${said} ${advice}`.trim(), status, body);
 
@@ -111,13 +112,15 @@ export class HostedService {
   }
 
   malformed(detail: string, { writes = false } = {}): ToolError {
-    const message = `The answer of ${this.#about.title} is not as documented. ${sentence(detail)}`;
-    return writes ? new ToolError("outcome_unknown", `${message} ${DOUBT}`) : new ToolError("failed", message);
+    const message = `The answer of ${this.#description.title} is not as documented. ${sentence(detail)}`;
+    return writes
+      ? new ToolError("outcome_unknown", `${message} ${MAY_HAVE_SUCCEEDED}`)
+      : new ToolError("failed", message);
   }
 
   /** The URL is left out, as some services have the key in it. */
   unreachable(cause: unknown, { writes = false } = {}): ToolError {
-    const { title, baseUrl } = this.#about;
+    const { title, baseUrl } = this.#description;
     const reason = sentence(
       innermostMessage(cause)
         .replace(/(?<=^Invalid URL: ).*/s, "give its address whole, with http:// or https://")
@@ -129,12 +132,12 @@ export class HostedService {
   }
 
   async #attempt(request: ServiceRequest) {
-    const { baseUrl, timeoutSeconds = 60 } = this.#about;
+    const { baseUrl, timeoutSeconds = 60 } = this.#description;
     const { path, query = {}, json, signal } = request;
     const body = json === undefined ? request.body : JSON.stringify(json);
 
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), timeoutSeconds * 1000);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), timeoutSeconds * 1000);
 
     try {
       const url = new URL(path ? baseUrl.replace(/\/+$/, "") + path : baseUrl);
@@ -145,16 +148,16 @@ export class HostedService {
       const type = json === undefined ? undefined : { "content-type": "application/json" };
       const { status, headers, body: stream } = await fetch(url, {
         method: request.method ?? (body === undefined ? "GET" : "POST"),
-        headers: { ...type, ...this.#about.headers, ...request.headers },
+        headers: { ...type, ...this.#description.headers, ...request.headers },
         body,
         redirect: "manual",
-        signal: AbortSignal.any([signal, late.signal]),
+        signal: AbortSignal.any([signal, timeout.signal]),
       });
       return { status, headers, bytes: await readCapped(stream, MAX_BYTES) };
     } catch (cause) {
       signal.throwIfAborted();
       if (cause instanceof ToolError) throw cause;
-      throw this.unreachable(late.signal.aborted ? `Nothing came for ${timeoutSeconds} s` : cause, request);
+      throw this.unreachable(timeout.signal.aborted ? `Nothing came for ${timeoutSeconds} s` : cause, request);
     } finally {
       clearTimeout(timer);
     }
@@ -172,12 +175,12 @@ export function parseBody(bytes: Uint8Array): unknown {
   }
 }
 
-/** Services put their explanation under one of a few names. A proxy's page of HTML explains nothing. */
-function wordsIn(body: unknown): string {
+/** Services put their error message under one of a few keys. A proxy's HTML page is ignored. */
+function errorMessageIn(body: unknown): string {
   if (typeof body === "string") return /^\s*</.test(body) ? "" : body;
-  if (Array.isArray(body)) return wordsIn(body[0]);
+  if (Array.isArray(body)) return errorMessageIn(body[0]);
   if (!isRecord(body)) return "";
 
   const names = ["error_description", "message", "detail", "description", "msg", "errmsg", "error", "errors"];
-  return names.map((name) => wordsIn(body[name])).find(Boolean) ?? "";
+  return names.map((name) => errorMessageIn(body[name])).find(Boolean) ?? "";
 }

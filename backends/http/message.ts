@@ -29,7 +29,7 @@ export async function readCapped(
   return bytes;
 }
 
-/** The wait that an answer asks for, in seconds. The header holds either those or a date. */
+/** The wait that a response asks for, in seconds. The header holds either seconds or a date. */
 export function retryAfter(headers: Record<string, string> = {}): number | undefined {
   const { "retry-after-ms": milliseconds, "retry-after": given = "" } = headers;
 

@@ -11,7 +11,7 @@ export interface Address {
 
 type Lookup = (host: string) => Promise<Address[]>;
 
-/** The one judge of where a tool may go at a caller's word. */
+/** Decides which URLs a tool may open when its caller supplies the URL. */
 export class UrlGuard {
   readonly #config: SecurityConfig;
   readonly #blocked: string[];
@@ -47,13 +47,13 @@ export class UrlGuard {
     if (this.#isListed(url)) return addresses;
 
     const { addressKind } = await import("./address_kind.ts");
-    const barred = addresses.find(({ address }) => addressKind(address) !== "public")?.address;
-    if (barred === undefined) return addresses;
+    const denied = addresses.find(({ address }) => addressKind(address) !== "public")?.address;
+    if (denied === undefined) return addresses;
 
-    const what = barred === bareHost(url) ? `${barred} is` : `${url.hostname} leads to ${barred},`;
+    const what = denied === bareHost(url) ? `${denied} is` : `${url.hostname} leads to ${denied},`;
     throw new ToolError(
       "denied",
-      `${what} a ${addressKind(barred)} address. To reach it, set security.allow_private_urls to true, ` +
+      `${what} a ${addressKind(denied)} address. To reach it, set security.allow_private_urls to true, ` +
         `or to a list that has "${url.host}".`,
     );
   }

@@ -26,8 +26,8 @@ const fileAccess = accessed.extend({
 const READING_TOOLS: Partial<Record<FileAccess["action"], string>> = { read: "read_file", list: "list_files" };
 
 /**
- * Judges a script's first use of a path by way of `open()`, `os` or `sqlite3`. It counts as the file tool that could do the
- * same. It only gives the verdict: the file process, which asks, then does the work.
+ * Authorizes a script's first use of a path through `open()`, `os` or `sqlite3`. The policy treats it as the file tool
+ * that could do the same. It returns only the decision, and the file process then does the work.
  */
 export function fileAccessTool(): InternalTool<typeof fileAccess> {
   return {
@@ -76,12 +76,12 @@ function accessesOf(access: FileAccess): PathAccess[] {
     follow: follow ?? true,
   });
 
-  // A link lays its target open to whatever follows links without asking, such as an MCP server.
+  // A link exposes its target to any program that follows links without a policy check, such as an MCP server.
   const reached = targets.map((path): PathAccess => ({ path, access: "read" }));
   return [...reached, ...source ? [accessTo(source)] : [], accessTo(access)];
 }
 
-/** Moving or linking a file lays it open under another name. For a folder, that holds for all that is in it. */
+/** Moving or linking a file exposes it under another name. For a folder, that applies to everything in it. */
 function impliedBy(access: FileAccess, shown: (path: string) => string): Intent["implies"] {
   const { action, path, source, targets = [], contents = [] } = access;
   const calls = (tool: string, ...paths: string[]) => paths.map((path) => ({ tool, args: { path: shown(path) } }));

@@ -92,7 +92,7 @@ function undecodable(name: string, { charset, bom }: Encoding, line: number | un
   return new ToolError("failed", `${problem}. Name its character set in the encoding argument: ${examples}. ${bytes}`);
 }
 
-/** The first byte that does not survive a lenient decoding is the bad one. */
+/** The first invalid byte is the first that changes when the text is decoded leniently and encoded again. */
 function firstBadLine(bytes: Uint8Array): number {
   const mended = new TextEncoder().encode(new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes));
 
@@ -103,7 +103,7 @@ function firstBadLine(bytes: Uint8Array): number {
   return line;
 }
 
-/** The bytes of `text`. Refuses a character that the encoding cannot hold, where an encoder would write "?". */
+/** Encodes `text`. It throws for a character that the encoding cannot represent, where iconv-lite would write "?". */
 export async function encodeText(text: string, { charset, bom }: Encoding): Promise<Uint8Array> {
   if (!text.isWellFormed()) {
     const found = describeAt(text, text.search(/\p{Surrogate}/u));

@@ -47,10 +47,10 @@ function isAlike(name: string, wanted: string): boolean {
 }
 
 /**
- * Why a glob that matched nothing may not mean what its writer thought. `folder` is where it was matched, as results
- * spell it. A glob that looks right gets no advice: there is no such file.
+ * A hint for a glob that matched nothing, or `undefined` if the glob looks right. `folder` is where it was matched, as
+ * results show it.
  */
-export function globAdvice(glob: string, folder: string): string | undefined {
+export function globHint(glob: string, folder: string): string | undefined {
   const outsideGroups = glob.replace(/\{[^{}]*\}|\[[^[\]]*\]/g, "");
 
   if (/^\^|\$$|\\[.dw]|.\.\+|^\.\*.|\(.*\|.*\)/.test(outsideGroups)) {

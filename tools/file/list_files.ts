@@ -3,7 +3,7 @@ import { z } from "zod";
 import { ENTRY_TYPES, type Listing } from "../../backends/machine/files/file_backend.ts";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import { globAdvice, isNotFound, missingFile } from "./hints.ts";
+import { globHint, isNotFound, missingFile } from "./hints.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const MAX_ENTRIES = 100_000;
@@ -50,19 +50,19 @@ export function listFiles(): Tool {
       const entries = kept.map((entry) => ({ ...entry, path: show(entry.path) }));
       entries.sort((a, b) => a.path < b.path ? -1 : 1);
 
-      const advice = glob && kept.length === 0 && (globAdvice(glob, show(".")) ?? depthAdvice(listing, limits.depth));
+      const advice = glob && kept.length === 0 && (globHint(glob, show(".")) ?? depthHint(listing, limits.depth));
       const hint = [advice, describeGaps(listing, show)].filter(Boolean).join(" ");
       return { entries, truncated: listing.truncated, ...hint && { hint } };
     },
   });
 }
 
-/** How many levels a glob spans; nothing if there is no end to them. */
+/** How many levels a glob spans, or `undefined` if there is no limit. */
 function depthOf(glob = "*"): number | undefined {
   return glob.includes("**") ? undefined : glob.split("/").length;
 }
 
-function depthAdvice({ entries }: Listing, depth: number | undefined): string | undefined {
+function depthHint({ entries }: Listing, depth: number | undefined): string | undefined {
   const hasUnopened = depth === 1 && entries.some(({ type }) => type === "directory");
   return hasUnopened ? "Nothing in this folder matches. Set recursive to look in the folders below it." : undefined;
 }

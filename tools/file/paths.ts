@@ -23,7 +23,7 @@ export function displayPath(path: string, workspace: string): string {
   return first === "~" ? `./${inside}` : inside || ".";
 }
 
-/** The intent of another tool's use of files, for which the rules about `read_file` and `write_file` hold too. */
+/** The intent of another tool that uses files. The rules for `read_file` and `write_file` apply to it too. */
 export function usingFiles(access: PathAccess["access"], paths: readonly string[]): Partial<Intent> {
   return {
     paths: paths.map((path) => ({ path, access })),

@@ -60,7 +60,7 @@ export function readFile(): Tool {
 /** A multiple of four, as the UTF-32 decoder needs. */
 const CHUNK_BYTES = 4 * MIB;
 
-export const fileContent = z.object({
+const fileContent = z.object({
   content: z.string(),
   total_lines: z.int().describe("Lines in the whole file; 0 when it is not read as text."),
   file_size: z.int().describe("Bytes in the whole file."),
@@ -83,8 +83,8 @@ interface Page {
   limit?: number;
 }
 
-/** Reads a page of lines. The file goes by in chunks, so only the page has to fit in memory. */
-export async function readLines(
+/** Reads a page of lines. The file is read in chunks, so only the page has to fit in memory. */
+async function readLines(
   source: Source,
   { offset, limit = Infinity, numbered, named }: Page & { numbered: boolean; named?: NamedEncoding },
 ): Promise<FileContent> {
@@ -134,7 +134,7 @@ export async function readLines(
 }
 
 /** Reads a page of bytes, as base64. */
-export async function readBytes(source: Source, { offset, limit = Infinity }: Page): Promise<FileContent> {
+async function readBytes(source: Source, { offset, limit = Infinity }: Page): Promise<FileContent> {
   const part = await source.read(offset - 1, Math.min(limit, MAX_CONTENT_BYTES + 1));
   if (part.bytes.length > MAX_CONTENT_BYTES) {
     throw tooLarge(source, part, "Read it in parts with offset and limit, which count bytes in base64.");

@@ -4,7 +4,7 @@ import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
-import { globAdvice } from "./hints.ts";
+import { globHint } from "./hints.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
 
 const TARGET_ALIASES = new Map<unknown, string>([["grep", "content"], ["find", "files"]]);
@@ -72,7 +72,7 @@ export function searchFiles(): Tool {
       const { warning, examples: _, ...found } = outcome;
       const show = (path: string) => displayPath(path, context.scope.machine.workspace);
       const glob = args.target === "files" ? args.pattern : args.file_glob;
-      const advice = found.total_count === 0 && (glob && globAdvice(glob, show(path)) || skippedHint(outcome, show));
+      const advice = found.total_count === 0 && (glob && globHint(glob, show(path)) || skippedHint(outcome, show));
 
       const hints = advice ? [advice] : [];
       if (found.truncated) hints.push(`Pass offset ${query.offset + query.limit} for more.`);
@@ -84,8 +84,8 @@ export function searchFiles(): Tool {
 }
 
 function explainGlobAsPattern(error: unknown, { target, pattern }: Query): unknown {
-  const isRefused = error instanceof ToolError && error.code === "invalid_arguments";
-  if (!isRefused || target === "files" || !/^\*+[./]/.test(pattern)) return error;
+  const isInvalid = error instanceof ToolError && error.code === "invalid_arguments";
+  if (!isInvalid || target === "files" || !/^\*+[./]/.test(pattern)) return error;
 
   return new ToolError(
     "invalid_arguments",
@@ -156,7 +156,7 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
 const LABELS = { binary: "binary", hidden: "hidden", ignored: "ignored", links: "links or special files" } as const;
 
 /** Says how to search what was skipped, for a search that found nothing. `show` spells a path as results do. */
-export function skippedHint({ skipped, examples }: SearchOutcome, show: (path: string) => string): string | undefined {
+function skippedHint({ skipped, examples }: SearchOutcome, show: (path: string) => string): string | undefined {
   const kinds = (Object.keys(LABELS) as (keyof typeof LABELS)[]).flatMap((reason) => {
     const example = examples[reason];
     return example === undefined ? [] : `${LABELS[reason]}: ${skipped[reason]}, such as ${show(example)}`;
@@ -170,11 +170,11 @@ export function skippedHint({ skipped, examples }: SearchOutcome, show: (path: s
 /** Even if every character needs JSON's longest escape, this many fit a frame. */
 const MAX_PAGE_CHARACTERS = 8 * MIB;
 
-/** Stands for the names and punctuation around one finding. */
+/** An estimate of the JSON keys and punctuation around one finding. */
 const FINDING_OVERHEAD = 16;
 
 /** Counts all the findings of a search, and keeps one page of them. */
-export class SearchPage<Finding extends { path: string; content?: string }> {
+class SearchPage<Finding extends { path: string; content?: string }> {
   readonly #offset: number;
   readonly #end: number;
   #characters = 0;
@@ -212,7 +212,7 @@ export class SearchPage<Finding extends { path: string; content?: string }> {
 }
 
 /** Gives a function that adds matching lines to `page`, each with the lines around it. Only the matches count. */
-export function collectLines(page: SearchPage<FoundLine>, context: number): (line: FoundLine) => void {
+function collectLines(page: SearchPage<FoundLine>, context: number): (line: FoundLine) => void {
   const isNear = (a: FoundLine, b: FoundLine) => a.path === b.path && Math.abs(a.line - b.line) <= context;
   let lastKept: FoundLine | undefined;
   let waiting: FoundLine[] = [];

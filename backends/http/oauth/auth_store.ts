@@ -28,13 +28,13 @@ export class AuthStore {
     this.#read();
   }
 
-  /** As the file has it now, whoever wrote it. A file that cannot be read has no entries. */
+  /** Reads the file on each call, since another process may have written it. An unreadable file has no entries. */
   get(provider: string): Entry | undefined {
     const entry = this.#read()[provider];
     return isRecord(entry) ? entry : undefined;
   }
 
-  /** Runs `work` while no other process changes a login, so that it can spend a token that is good only once. */
+  /** Runs `work` under a lock between processes, so that it can safely spend a single-use refresh token. */
   async change<Result>(provider: string, work: (save: Save) => Promise<Result>): Promise<Result> {
     await Deno.mkdir(this.#home, { recursive: true, mode: 0o700 });
     using lock = await Deno.open(join(this.#home, "auth.lock"), { write: true, create: true, mode: 0o600 });
@@ -51,7 +51,7 @@ export class AuthStore {
     }
   }
 
-  /** Throws a `ConfigError` if saving would have to overwrite something that is not understood. */
+  /** Throws a `ConfigError` if the file cannot be parsed, since saving would overwrite it. */
   checkIntact(): void {
     this.#parse(this.#text());
   }

@@ -67,13 +67,13 @@ export async function deviceLogin(provider: OAuthProvider, options: DeviceLogin)
       if (code === "slow_down") interval += SLOW_DOWN_SECONDS;
 
       if (code === "slow_down" || code === "authorization_pending") failures = 0;
-      else if (!mayPass(error) || ++failures === MAX_FAILURES_IN_A_ROW) throw error;
+      else if (!isTransient(error) || ++failures === MAX_FAILURES_IN_A_ROW) throw error;
     }
   }
   throw new ToolError("timeout", `The code expired before it was confirmed. ${provider.advice}`);
 }
 
-/** A hiccup should not end a login that the user is in the middle of. */
-function mayPass(error: unknown): boolean {
+/** A temporary failure should not end a login that the user has started. */
+function isTransient(error: unknown): boolean {
   return !(error instanceof ServiceError) || error.status === 429 || error.status >= 500;
 }

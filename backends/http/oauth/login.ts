@@ -10,7 +10,7 @@ export class Login {
   readonly provider: OAuthProvider;
   readonly #store: AuthStore;
   #renewal?: Promise<string>;
-  #refusedToken?: string;
+  #rejectedToken?: string;
 
   constructor(store: AuthStore, provider: OAuthProvider) {
     this.provider = provider;
@@ -27,9 +27,9 @@ export class Login {
     return textOf(this.entry.access_token) !== undefined;
   }
 
-  /** A token that is good for now. Rejects with the `ToolError` "unavailable" if the user has to log in. */
+  /** Returns a valid access token. Rejects with the `ToolError` "unavailable" if the user has to log in. */
   async token(signal: AbortSignal): Promise<string> {
-    const token = this.#tokenGoodFor(REFRESH_MARGIN_MS);
+    const token = this.#tokenValidFor(REFRESH_MARGIN_MS);
     if (token) return token;
     signal.throwIfAborted();
 
@@ -40,12 +40,12 @@ export class Login {
     return await untilAborted(this.#renewal, signal);
   }
 
-  /** The service has turned this token down, whatever its date says, so `token` is to give another. */
+  /** Records that the service rejected this token before its expiry, so that `token` renews it. */
   markRejected(token: string): void {
-    if (token === this.entry.access_token) this.#refusedToken = token;
+    if (token === this.entry.access_token) this.#rejectedToken = token;
   }
 
-  /** Throws a `ConfigError` if a login could not be stored, so that nobody goes through one in vain. */
+  /** Throws a `ConfigError` if a login could not be saved. Call it before asking the user to log in. */
   checkCanSave(): void {
     this.#store.checkIntact();
   }
@@ -63,12 +63,12 @@ export class Login {
     return true;
   }
 
-  /** A token without a date is taken to last. */
-  #tokenGoodFor(milliseconds: number): string | undefined {
+  /** A token without an expiry date is assumed to be valid. */
+  #tokenValidFor(milliseconds: number): string | undefined {
     const { access_token, expires_at } = this.entry;
     const token = textOf(access_token);
     if (!token) throw this.#mustLogIn(`You are not logged in to ${this.provider.title}.`);
-    if (token === this.#refusedToken) return undefined;
+    if (token === this.#rejectedToken) return undefined;
 
     const expiry = typeof expires_at === "number" ? expires_at * 1000 : Date.parse(textOf(expires_at) ?? "");
     return expiry - Date.now() <= milliseconds ? undefined : token;
@@ -76,7 +76,7 @@ export class Login {
 
   async #renew(save: Save): Promise<string> {
     // Another process may have done it while this one waited for the lock.
-    const renewed = this.#tokenGoodFor(REFRESH_MARGIN_MS);
+    const renewed = this.#tokenValidFor(REFRESH_MARGIN_MS);
     if (renewed) return renewed;
 
     const { provider, provider: { title } } = this;
@@ -89,7 +89,7 @@ export class Login {
 
       const tokens = await new TokenEndpoint(provider, provider.clientOf(entry)).refresh(refreshToken);
       await save({ ...entry, ...tokens });
-      this.#refusedToken = undefined;
+      this.#rejectedToken = undefined;
       return tokens.access_token;
     } catch (error) {
       if (isRevocation(error)) {
@@ -97,8 +97,8 @@ export class Login {
         throw this.#mustLogIn(`The login to ${title} has expired or was revoked.`);
       }
 
-      const lasting = this.#tokenGoodFor(0);
-      if (lasting) return lasting;
+      const unexpired = this.#tokenValidFor(0);
+      if (unexpired) return unexpired;
       throw error;
     }
   }

@@ -4,11 +4,11 @@ import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../failure_text.ts";
 import { type OAuthClient, type OAuthProvider, TokenEndpoint, type Tokens } from "./token_endpoint.ts";
 
-/** The user's side of a login. */
+/** How a login talks to the user. */
 export interface LoginPrompts {
   /** Tells the user where to go, and where the browser will be sent afterwards. */
   onUrl(prompt: { url: string; redirectUri: string }): void;
-  /** Something has gone wrong that the login can outlast. */
+  /** Reports a problem that does not end the login. */
   onWarning(message: string): void;
   /** The lines that the user enters, for when the browser cannot reach this machine. */
   pasted: AsyncIterable<string>;
@@ -71,8 +71,11 @@ export async function pkceLogin(provider: OAuthProvider, options: PkceLogin): Pr
   onUrl({ url: `${authorizeUrl}?${query}`, redirectUri });
   readPasted().catch((error) => listener ? onWarning(messageOf(error)) : answer.reject(error));
 
-  const late = new ToolError("timeout", `${provider.title} sent no answer in ${timeoutSeconds} s. ${provider.advice}`);
-  const timer = setTimeout(() => answer.reject(late), timeoutSeconds * 1000);
+  const timeout = new ToolError(
+    "timeout",
+    `${provider.title} sent no answer in ${timeoutSeconds} s. ${provider.advice}`,
+  );
+  const timer = setTimeout(() => answer.reject(timeout), timeoutSeconds * 1000);
   const code = codeIn(await untilAborted(answer.promise, signal).finally(() => clearTimeout(timer)), provider);
 
   const grant = { grant_type: "authorization_code", code, redirect_uri: redirectUri, code_verifier: verifier };
@@ -89,19 +92,19 @@ function codeIn(answer: URLSearchParams, { title }: OAuthProvider): string {
 
 const LOOPBACK = ["127.0.0.1", "[::1]", "localhost"];
 
-/** Time for the last page to reach the browser, which may also hold connections that it never uses. */
+/** How long closing waits for the last page to be sent. A browser may hold idle connections for much longer. */
 const CLOSING_MS = 500;
 
-export interface RedirectListener extends AsyncDisposable {
+interface RedirectListener extends AsyncDisposable {
   /** The address as it was given, with the port that was picked if it had none. */
   redirectUri: string;
 }
 
 /**
- * Listens where a login sends the browser back to (RFC 8252), and hands each visit to `take`, which tells whether it is
- * the awaited one. Throws if the address is not plain HTTP on loopback, or its port cannot be had.
+ * Listens at a login's redirect URI (RFC 8252). It passes each request's URL to `take`, which returns whether that is
+ * the expected redirect. Throws if the URI is not plain HTTP on loopback, or if its port is not free.
  */
-export function listenForRedirect(redirectUri: string, take: (url: URL) => boolean): RedirectListener {
+function listenForRedirect(redirectUri: string, take: (url: URL) => boolean): RedirectListener {
   const address = new URL(redirectUri);
   if (address.protocol !== "http:" || !LOOPBACK.includes(address.hostname)) {
     throw new Error("It is not an http:// address of this machine");

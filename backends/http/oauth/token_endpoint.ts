@@ -66,7 +66,7 @@ export function oauthService({ title, advice }: OAuthProvider, url: string): Hos
   return new HostedService({ title, baseUrl: url, keyAdvice: advice, headers, timeoutSeconds: TIMEOUT_SECONDS });
 }
 
-/** OAuth's name for a refusal, such as `invalid_grant`. */
+/** The OAuth error code, such as `invalid_grant`. */
 export function oauthCodeOf(error: unknown): string | undefined {
   const code = error instanceof ServiceError && isRecord(error.body) ? error.body.error : undefined;
   return typeof code === "string" ? code : undefined;
@@ -77,7 +77,7 @@ export function isRevocation(error: unknown): boolean {
   return REVOCATIONS.includes(oauthCodeOf(error) ?? "");
 }
 
-/** An OAuth 2 server, and who we are to it. */
+/** An OAuth 2 token endpoint, and Talaria's client id there. */
 export interface OAuthClient {
   tokenUrl: string;
   clientId: string;
@@ -88,7 +88,7 @@ export interface OAuthClient {
 export interface OAuthProvider {
   /** Its key in `auth.json`. */
   name: string;
-  /** As it stands in a sentence. */
+  /** The name that error messages use. */
   title: string;
   /** How to log in, as a sentence. */
   advice: string;

@@ -10,7 +10,7 @@ import type { ToolRequest } from "./process/protocol.ts";
 
 const ENTRY = fileURLToPath(new URL("./process/main.ts", import.meta.url));
 
-/** What the file process holds, out of all that the policy allows. */
+/** The file process's permissions: only the file access, out of all that the policy allows. */
 export function filePermissions(allowed: Permissions): Permissions {
   return narrowed(allowed, ["read", "write"]);
 }
@@ -26,8 +26,8 @@ export function fileProgram(allowed: Permissions): ConfinedProgram {
 }
 
 /**
- * The files of this machine, through a process that Deno holds to `allowed`, and to `granted` for an approved call.
- * `connect` gives the run that the call is part of, if it is part of one.
+ * The files of this machine, accessed through a process whose Deno permissions are `allowed`, plus `granted` for an
+ * approved call. `connect` returns the run that the call belongs to, if any.
  */
 export function confinedFiles(
   confinement: Confinement,
@@ -39,7 +39,7 @@ export function confinedFiles(
 
   function backend(run?: string): FileBackend {
     async function ask<Answer>(request: ToolRequest, { signal }: Abortable = {}): Promise<Answer> {
-      const message = { ...request, run, judged: realPaths?.get(request.path) };
+      const message = { ...request, run, checkedRealPath: realPaths?.get(request.path) };
       if (granted.length === 0) return await confinement.request(standing, message, signal) as Answer;
 
       const permissions = widened(standing.permissions, granted.flatMap(withFolder));
@@ -67,7 +67,7 @@ export function confinedFiles(
     };
   }
 
-  /** The process that has the run records a change as it makes it, which saves two round trips. */
+  /** If the process that serves the run also makes the change, it records it too, which saves two round trips. */
   async function forChange(): Promise<FileBackend> {
     const connection = await connect();
     const isSameProcess = granted.length === 0 && connection?.process === await confinement.standing(standing);
@@ -81,7 +81,7 @@ export function confinedFiles(
   };
 }
 
-/** An atomic write puts a draft beside its target, in a folder that it may first have to make. */
+/** An atomic write creates a temporary file beside its target, and may first have to create the folder. */
 function withFolder(grant: PathAccess): PathAccess[] {
   if (grant.access === "read") return [grant];
 
@@ -100,7 +100,7 @@ function exists(path: string): boolean {
   }
 }
 
-/** A backend whose changes are recorded for a run, though a process other than the run's own makes them. */
+/** Records a backend's changes for a run, when they are made outside the file process that serves the run. */
 export function trackedFiles(files: FileBackend, connect: () => Promise<RunConnection> | undefined): FileBackend {
   async function change<Result>(realPath: () => Promise<string>, make: () => Promise<Result>): Promise<Result> {
     const connection = await connect();
@@ -110,7 +110,7 @@ export function trackedFiles(files: FileBackend, connect: () => Promise<RunConne
     try {
       return await make();
     } finally {
-      await connection.call("settle", paths);
+      await connection.call("recordResult", paths);
     }
   }
 

@@ -20,7 +20,7 @@ export function isMissing(thrown: unknown): boolean {
   return thrown instanceof Deno.errors.NotFound || ["ENOENT", "ENOTDIR"].includes(errnoOf(thrown));
 }
 
-/** A failure of the file system, worded for the caller. */
+/** Turns a file system error into a `ToolError` that names the cause. */
 export function fileError(thrown: unknown, action: "read" | "write" | "remove" | "list" | "search", path: string) {
   if (thrown instanceof ToolError) return thrown;
 

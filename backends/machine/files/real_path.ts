@@ -24,14 +24,14 @@ export function realPath(path: string): string {
 
     if (++links > MAX_LINKS) throw new ToolError("failed", `Cannot follow ${path}: its symbolic links form a loop.`);
 
-    // So would `join`.
+    // `join` would also drop a ".." without regard to the link before it.
     return follow(isAbsolute(target) ? target : `${folder}/${target}`);
   }
 
   return follow(path);
 }
 
-/** `realPath`, with its failures worded for whoever gave the path. */
+/** `realPath`, but its failures are `ToolError`s. */
 export function resolveLinks(path: string): string {
   try {
     return realPath(path);

@@ -2,11 +2,11 @@ import type { FileBackend } from "../../../backends/machine/files/file_backend.t
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Locks } from "../../../runtime/lib/locks.ts";
 import { describeChanges } from "./describe_changes.ts";
-import { type Change, Draft, type DraftSettings } from "./draft.ts";
 import { accessesOf, type Operation } from "./operation.ts";
+import { type Change, PatchPlan, type PlanOptions } from "./plan.ts";
 
 /** Checks every operation in memory, and only then writes, while no other call can change the same files. */
-export async function applyPatch(operations: readonly Operation[], settings: DraftSettings & { locks: Locks }) {
+export async function applyPatch(operations: readonly Operation[], settings: PlanOptions & { locks: Locks }) {
   const { files, locks, context: { signal }, resolve, named } = settings;
 
   const realPaths = new Map<string, string>();
@@ -15,10 +15,10 @@ export async function applyPatch(operations: readonly Operation[], settings: Dra
   }
 
   return await locks.hold([...realPaths.values()], signal, async () => {
-    const draft = new Draft(settings, realPaths);
-    for (const operation of operations) await draft.apply(operation);
+    const plan = new PatchPlan(settings, realPaths);
+    for (const operation of operations) await plan.apply(operation);
 
-    const { changes } = draft;
+    const { changes } = plan;
     const diff = await describeChanges(changes, named);
     await commitChanges(changes, files, signal);
 
@@ -39,7 +39,7 @@ interface Done {
 }
 
 /** Makes every change, or puts back those that it made. */
-export async function commitChanges(
+async function commitChanges(
   changes: readonly Change[],
   files: FileBackend,
   signal: AbortSignal,
@@ -48,7 +48,7 @@ export async function commitChanges(
 
   try {
     for (const change of inSafeOrder(changes)) {
-      // A step that is under way is left to finish, as otherwise we could not know whether to undo it.
+      // A step in progress is allowed to finish. Otherwise there would be no way to know whether to undo it.
       signal.throwIfAborted();
       done.push({ change, createdFolders: await make(change, files) });
     }

@@ -1,7 +1,7 @@
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { endOf, splitLines, withLf, withoutEnd } from "../lines.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
-import { findRuns, looseMatches, Mismatch, reindenter } from "./matching.ts";
+import { findRuns, looseMatches, MismatchError, reindenter } from "./matching.ts";
 import type { Replacement } from "./operation.ts";
 
 const MAX_OCCURRENCES = 1_000_000;
@@ -18,7 +18,7 @@ export function applyReplacement(text: string, { old, replacement, all }: Replac
 
   if (spans.length > 1 && !all) {
     const lines = spans.slice(0, 5).map(({ start }) => text.slice(0, start).split("\n").length - 1);
-    throw Mismatch.ambiguous("old_string", spans.length, lines, "Add the text around it, or set replace_all.");
+    throw MismatchError.ambiguous("old_string", spans.length, lines, "Add the text around it, or set replace_all.");
   }
   if (spans.length * (replacement.length - old.length) > MAX_CONTENT_BYTES) {
     throw new ToolError("limit_exceeded", "The replacements would make the file too large. Use the terminal for it.");
@@ -107,7 +107,7 @@ function replaceLoosely(text: string, old: string, replacement: string): string 
   const expected = splitLines(old);
   const starts = old.trim() === "" ? [] : looseMatches(lines, expected);
   if (starts.length > 1) {
-    throw Mismatch.ambiguous(
+    throw MismatchError.ambiguous(
       "Only with other white space, old_string",
       starts.length,
       starts,
@@ -118,7 +118,7 @@ function replaceLoosely(text: string, old: string, replacement: string): string 
   const [first] = starts;
   const found = first === undefined ? [] : lines.slice(first, first + expected.length);
   const reindent = reindenter(expected, found);
-  if (first === undefined || !reindent) throw Mismatch.notFound("old_string", lines, expected);
+  if (first === undefined || !reindent) throw MismatchError.notFound("old_string", lines, expected);
 
   const start = lines.slice(0, first).join("").length;
   const replaced = old.endsWith("\n") ? found.join("") : withoutEnd(found.join(""));

@@ -1,5 +1,5 @@
 import { splitLines, withoutEnd } from "../lines.ts";
-import { findRuns, fitHunk, joinLines, Mismatch } from "./matching.ts";
+import { findRuns, fitHunk, joinLines, MismatchError } from "./matching.ts";
 import { linesAfter, linesBefore, type UnifiedHunk } from "./operation.ts";
 
 interface Placement {
@@ -31,7 +31,7 @@ export function applyUnifiedHunks(text: string, hunks: readonly UnifiedHunk[]): 
     const exact = before.length > 0 ? locate(hunk, { file: lines, before, after }, isFree) : undefined;
     const bare = { file: bareLines, before: before.map(withoutEnd), after: after.map(withoutEnd) };
     const start = exact ?? locate(hunk, bare, isFree);
-    if (start === undefined) throw Mismatch.notFound(`Hunk ${index + 1}`, lines, before);
+    if (start === undefined) throw MismatchError.notFound(`Hunk ${index + 1}`, lines, before);
 
     const end = start + before.length;
     placed.push({ start, end, lines: exact === undefined ? fitHunk(hunk.lines, lines, start) : after });

@@ -1,5 +1,5 @@
 import { splitLines, withoutEnd } from "../lines.ts";
-import { findRuns, fitHunk, joinLines, looseMatches, Mismatch, reindenter } from "./matching.ts";
+import { findRuns, fitHunk, joinLines, looseMatches, MismatchError, reindenter } from "./matching.ts";
 import { type HunkLine, linesBefore, type V4aHunk } from "./operation.ts";
 
 interface Placement {
@@ -24,7 +24,7 @@ export function applyV4aHunks(text: string, hunks: readonly V4aHunk[]): string {
     cursor = start + fitted.length - closingContext;
   }
 
-  // V4A has no way to speak of the final line end, so a file that had none gets none.
+  // V4A cannot express the final line end, so a file that had none gets none.
   const patched = joinLines(lines);
   return text === "" || text.endsWith("\n") ? patched : withoutEnd(patched);
 }
@@ -33,11 +33,11 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
   const firstHinted = followHints(given.hints, lines, 0);
   const hinted = followHints(given.hints, lines, cursor) ?? firstHinted;
 
-  // An empty line is context that lost its space to OpenAI, and nothing at all to Hermes.
+  // In OpenAI's dialect, an empty line is context that lacks its leading space. In Hermes' dialect, it is ignored.
   const withoutEmpty = given.lines.filter((line) => !line.wasEmpty);
   if (linesBefore(withoutEmpty).length === 0) {
     if (given.atEnd || given.hints.length === 0) return { start: lines.length, hunk: withoutEmpty };
-    if (hinted === undefined) throw Mismatch.notFound(`The place of ${subject.toLowerCase()}`, [], given.hints);
+    if (hinted === undefined) throw MismatchError.notFound(`The place of ${subject.toLowerCase()}`, [], given.hints);
     return { start: hinted + 1, hunk: withoutEmpty };
   }
 
@@ -55,7 +55,12 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
 
       const hintDecides = hinted !== undefined && ahead.length > 0 && find === exactMatches;
       if (starts.length > 1 && !hintDecides) {
-        throw Mismatch.ambiguous(subject, starts.length, starts, `Add context, or name a line above it after "@@".`);
+        throw MismatchError.ambiguous(
+          subject,
+          starts.length,
+          starts,
+          `Add context, or name a line above it after "@@".`,
+        );
       }
 
       const reindent = reindenter(before, lines.slice(start, start + before.length));
@@ -65,8 +70,10 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
 
   const before = linesBefore(given.lines);
   const [above] = firstHinted === undefined || given.atEnd ? [] : looseMatches(lines, before);
-  if (above === undefined || above + before.length > firstHinted!) throw Mismatch.notFound(subject, lines, before);
-  throw new Mismatch(`${subject} fits only at line ${above + 1}, above the line that it names after "@@". Check both.`);
+  if (above === undefined || above + before.length > firstHinted!) throw MismatchError.notFound(subject, lines, before);
+  throw new MismatchError(
+    `${subject} fits only at line ${above + 1}, above the line that it names after "@@". Check both.`,
+  );
 }
 
 function exactMatches(lines: readonly string[], expected: readonly string[]): number[] {

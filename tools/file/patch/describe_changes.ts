@@ -3,7 +3,7 @@ import { detectEncoding, type NamedEncoding } from "../../../runtime/lib/encodin
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { strictDecoder } from "../encoding.ts";
 import { hasTooManyLines } from "../lines.ts";
-import type { Change, Version } from "./draft.ts";
+import type { Change, Version } from "./plan.ts";
 
 const MAX_DIFF_CHARACTERS = MIB;
 
@@ -70,7 +70,7 @@ function gitMode(version: Version | undefined): string | undefined {
   return (version.mode ?? 0) & 0o100 ? "100755" : "100644";
 }
 
-/** Nothing if the file is not text that we can read, which is no bar to moving or deleting it. */
+/** Returns `undefined` if the file is not readable text. It can still be moved or deleted. */
 async function textOf(version: Version | undefined, named: NamedEncoding | undefined): Promise<string | undefined> {
   if (!version) return "";
 

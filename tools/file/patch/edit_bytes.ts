@@ -5,19 +5,19 @@ import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../lines.ts";
 import { applyReplacement } from "./apply_replacement.ts";
 import { applyUnifiedHunks } from "./apply_unified_hunks.ts";
 import { applyV4aHunks } from "./apply_v4a_hunks.ts";
-import { Mismatch } from "./matching.ts";
+import { MismatchError } from "./matching.ts";
 import { type Edit, linesBefore } from "./operation.ts";
 
-interface Subject {
+interface EditedFile {
   /** What errors call the file. */
   name: string;
-  /** Nothing for a new file. */
+  /** Absent for a new file. */
   bytes?: Uint8Array;
   named?: NamedEncoding;
 }
 
 /** Edits a file's text, and gives it back in the encoding that it came in. */
-export async function editBytes({ name, bytes, named }: Subject, edit: Edit): Promise<Uint8Array> {
+export async function editBytes({ name, bytes, named }: EditedFile, edit: Edit): Promise<Uint8Array> {
   if (!bytes) return await encodeText(editText(name, "", edit), named ?? UTF8);
 
   const encoding = detectEncoding(bytes, named);
@@ -42,7 +42,7 @@ export async function editBytes({ name, bytes, named }: Subject, edit: Edit): Pr
   return await encodeText(editText(name, text, edit), encoding);
 }
 
-/** Whether a deletion's edit left no text, whatever mark the encoding puts before it. */
+/** Whether a deletion's edit left nothing but, at most, a byte order mark. */
 export function holdsNoText(bytes: Uint8Array): boolean {
   return bytes.length === 0 || BYTE_ORDER_MARKS.values().some((mark) => sameBytes(bytes, Uint8Array.from(mark)));
 }
@@ -61,7 +61,7 @@ function editText(name: string, text: string, edit: Edit): string {
   try {
     return endsLinesWithCr(text) ? editCrText(text, edit) : apply(text, edit);
   } catch (error) {
-    if (!(error instanceof Mismatch)) throw error;
+    if (!(error instanceof MismatchError)) throw error;
     throw new ToolError("failed", `${name}: ${error.message} No file was changed.`);
   }
 }

@@ -2,31 +2,33 @@ import { endOf, withoutEnd } from "../lines.ts";
 import type { HunkLine } from "./operation.ts";
 
 /** An edit does not fit the text that it was given. Whoever knows the file's name turns this into a `ToolError`. */
-export class Mismatch extends Error {
-  override name = "Mismatch";
+export class MismatchError extends Error {
+  override name = "MismatchError";
 
-  /** Says how far `expected` gets where its first telling line is found. */
-  static notFound(subject: string, lines: readonly string[], expected: readonly string[]): Mismatch {
+  /** Finds the first non-blank line of `expected` in the file, and reports where the text then differs. */
+  static notFound(subject: string, lines: readonly string[], expected: readonly string[]): MismatchError {
     const anchor = Math.max(0, expected.findIndex((line) => line.trim() !== ""));
     const wanted = expected[anchor]?.trim();
     const start = lines.findIndex((line) => line.trim() === wanted) - anchor;
     const advice = "Read the file again, and copy its text exactly.";
-    if (start < 0) return new Mismatch(`${subject} was not found: no line is ${quote(expected[anchor])}. ${advice}`);
+    if (start < 0) {
+      return new MismatchError(`${subject} was not found: no line is ${quote(expected[anchor])}. ${advice}`);
+    }
 
     const differs = expected.findIndex((line, at) => withoutEnd(line) !== withoutEnd(lines[start + at] ?? "\0"));
     if (differs === -1) {
-      return new Mismatch(`${subject} is already applied, overlaps another, or needs more context. ${advice}`);
+      return new MismatchError(`${subject} is already applied, overlaps another, or needs more context. ${advice}`);
     }
 
     const [inFile, inPatch] = [quote(lines[start + differs]), quote(expected[differs])];
     const difference = `line ${start + differs + 1} is ${inFile}, not ${inPatch}`;
-    return new Mismatch(`${subject} was not found: ${difference}. ${advice}`);
+    return new MismatchError(`${subject} was not found: ${difference}. ${advice}`);
   }
 
-  static ambiguous(subject: string, count: number, lineIndexes: readonly number[], advice: string): Mismatch {
+  static ambiguous(subject: string, count: number, lineIndexes: readonly number[], advice: string): MismatchError {
     const shown = lineIndexes.slice(0, 5).map((index) => index + 1);
     const lines = shown.join(", ") + (count > shown.length ? " and more" : "");
-    return new Mismatch(`${subject} matches ${count} places (lines ${lines}). ${advice}`);
+    return new MismatchError(`${subject} matches ${count} places (lines ${lines}). ${advice}`);
   }
 }
 
@@ -62,8 +64,8 @@ export function looseMatches(lines: readonly string[], expected: readonly string
 }
 
 /**
- * Gives a function that moves a new line from the indentation that the caller used to the file's; or nothing, if lines
- * that the caller indents alike are not alike in the file, since the new lines' place in the nesting is then unknown.
+ * Returns a function that converts a new line from the caller's indentation to the file's. Returns `undefined` if lines
+ * that the caller indents alike differ in the file, since the new lines' nesting is then unknown.
  */
 export function reindenter(
   expected: readonly string[],

@@ -50,7 +50,7 @@ function parseFiles(text: string): StructuredPatch[] {
   }
 }
 
-/** The parser passes over changes that no hunk's counts take in, and the rest would then be applied without them. */
+/** The parser skips lines beyond a hunk's counts, and the patch would then be applied without them. */
 function checkNothingIsLeftOver(section: string, files: readonly StructuredPatch[]): void {
   const bare = files.find(({ hunks, isGit, newFileName }) => hunks.length === 0 && !isGit && newFileName);
   if (bare) throw invalid(`No hunk follows the header of ${bare.newFileName}. One starts like "@@ -12,3 +12,4 @@".`);
@@ -76,7 +76,7 @@ interface Names {
   to?: string;
 }
 
-/** The "rename" and "copy" lines never have prefixes, so they are surer than the "---" and "+++" lines below them. */
+/** The "rename" and "copy" lines never have prefixes, so they are more reliable than the "---" and "+++" lines. */
 function renamedNames(section: string): Names {
   const [header = ""] = section.split("\n--- ", 1);
   const [file] = parseFiles(header.replaceAll("\r", ""));
@@ -99,7 +99,7 @@ function namesOf(file: StructuredPatch, options: { stripPrefixes: boolean; defau
   };
 }
 
-/** Besides "a/" and "b/", any two folders that are all that sets the names apart, as in `diff -ru old new`. */
+/** Besides "a/" and "b/", two folders are prefixes if the names differ only in them, as in `diff -ru old new`. */
 function hasPrefixes(file: StructuredPatch, from: string, to: string): boolean {
   if (from === NO_FILE) return file.isGit || /^[ab]\//.test(to);
   if (to === NO_FILE) return file.isGit || /^[ab]\//.test(from);

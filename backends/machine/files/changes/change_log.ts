@@ -7,7 +7,7 @@ import {
   ChangeSet,
   type Extent,
   isUntouched,
-  type Place,
+  type RunInfo,
   stateOf,
   type TrackedFile,
 } from "./change_set.ts";
@@ -20,15 +20,15 @@ const BYTES_PER_PATH = 600;
 const MIN_WASTE_WHILE_RUNNING = 16 * MIB;
 const MIN_WASTE_AT_END = 64 * 1024;
 
-/** A `ChangeSet`, and the file that it is kept in. Each event is written before the change that it prepares for. */
+/** A `ChangeSet` and the log file that stores it. Each event is written before the change that it prepares for. */
 export class ChangeLog implements Disposable {
   readonly changes: ChangeSet;
   readonly file: LogFile;
 
-  constructor(file: LogFile, place?: Place) {
+  constructor(file: LogFile, runInfo?: RunInfo) {
     this.file = file;
     this.changes = ChangeSet.read(file.read, file.size);
-    if (place && file.size === 0) this.record(["start", place]);
+    if (runInfo && file.size === 0) this.record(["start", runInfo]);
   }
 
   record(event: ChangeEvent, bytes: Uint8Array = NO_BYTES): void {
@@ -56,34 +56,34 @@ export class ChangeLog implements Disposable {
       (bytes, { blocks, result }) => bytes + blocks.size * BLOCK_BYTES + (result?.length ?? 0),
       paths.size * BYTES_PER_PATH,
     );
-    // What is left no longer tells a new file from one that was there.
+    // Without the untouched paths, the snapshot can no longer tell a new file from an existing one.
     const hadSnapshot = this.changes.hasSnapshot;
     this.changes.hasSnapshot = false;
     if (hadSnapshot || this.file.size > needed + MIN_WASTE_AT_END) this.compact([]);
   }
 
-  /** Writes the log anew from its present state. `open` are files that must stay known, though no path may lead to them. */
+  /** Rewrites the log from the current state. The files in `open` are kept even if no path leads to them. */
   compact(open: Iterable<TrackedFile>): void {
     const { changes } = this;
     const files = this.#filesAtPaths().union(new Set(open));
     const moves: [Extent, number][] = [];
 
-    this.file.rewrite((draft) => {
+    this.file.rewrite((temp) => {
       const copy = (event: ChangeEvent, extents: Extent[]) => {
         const bytes = new Uint8Array(extents.reduce((sum, { length }) => sum + length, 0));
         extents.forEach((extent, index) => bytes.set(this.read(extent), index * BLOCK_BYTES));
 
-        const { position } = append(draft, event, bytes);
+        const { position } = append(temp, event, bytes);
         extents.forEach((extent, index) => moves.push([extent, position + index * BLOCK_BYTES]));
       };
 
-      append(draft, ["start", changes.place]);
+      append(temp, ["start", changes.runInfo]);
       for (const file of [...files].sort((a, b) => a.id - b.id)) {
-        for (const event of this.#eventsOf(file)) append(draft, event);
+        for (const event of this.#eventsOf(file)) append(temp, event);
         for (const [first, extents] of runsOf(file.blocks)) copy(["content", file.id, first * BLOCK_BYTES], extents);
         if (file.result) copy(["result", file.id], [file.result]);
       }
-      for (const event of this.#pathEvents()) append(draft, event);
+      for (const event of this.#pathEvents()) append(temp, event);
     });
 
     for (const [extent, position] of moves) extent.position = position;
@@ -129,7 +129,7 @@ function append(file: LogFile, event: ChangeEvent, bytes: Uint8Array = NO_BYTES)
   return { position: file.size - bytes.length, length: bytes.length };
 }
 
-/** Blocks that follow each other, by the number of the first, in runs that one write can take. */
+/** Groups consecutive blocks into runs that fit one write. Each run comes with the number of its first block. */
 export function* runsOf<Block>(blocks: ReadonlyMap<number, Block>): Generator<[first: number, Block[]]> {
   let run: [number, Block[]] | undefined;
 

@@ -1,4 +1,4 @@
-/** What a run did to files, as its change log tells it. Logs outlive releases, so events and fields are only added. */
+/** What a run did to files, as read from its change log. The log is a stored format: only add events and fields. */
 
 import { relative } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
@@ -17,11 +17,13 @@ export type FileState = Pick<Stat, "mode" | "size" | "mtime" | "ctime" | "uid" |
 
 export type ChangeEvent =
   /** Always the first. */
-  | ["start", Place]
+  | ["start", RunInfo]
   /** A file, folder or link is first seen. */
   | ["file", id: number, Pick<TrackedFile, "identity" | "first" | "isOriginal" | "target">]
   | ["changed", id: number, FileState]
-  /** Something else changed a file, or a path, that the run had only looked at. That is no change of the run's. */
+  /**
+   * Another program changed a file or a path that the run had only looked at. That does not count as the run's change.
+   */
   | ["rebased", id: number, FileState]
   | ["forgotten", path: string]
   /** What a path now leads to. The first such event for a path says what it led to before the run. */
@@ -39,7 +41,7 @@ export type ChangeEvent =
   /** The changes have been undone: on request, or because the run was atomic. */
   | ["undone" | "rolled back"];
 
-export interface Place {
+export interface RunInfo {
   workspace: string;
   /** The system's folders for temporary files. */
   temporaryRoots: readonly string[];
@@ -63,10 +65,10 @@ export interface TrackedFile {
   last?: FileState;
   /** Where a link leads. */
   target?: string;
-  /** The blocks of its first content that have been kept, by their number. The rest are still in the file. */
+  /** The backed-up blocks of its original content, by block number. The other blocks are still in the file. */
   blocks: Map<number, Extent>;
   result?: Extent;
-  /** Why its first content cannot be brought back. */
+  /** Why its original content cannot be restored. */
   lost?: string;
   /** Whether something other than the run changed it while the run was under way. */
   isForeign?: boolean;
@@ -80,9 +82,9 @@ export interface TrackedPath {
 }
 
 export class ChangeSet {
-  place: Place = { workspace: "/", temporaryRoots: [], startedAt: 0 };
+  runInfo: RunInfo = { workspace: "/", temporaryRoots: [], startedAt: 0 };
   readonly paths: Map<string, TrackedPath> = new Map();
-  /** Those that still exist. */
+  /** The files that still exist. */
   readonly byIdentity: Map<string, TrackedFile> = new Map();
   lastId = 0;
   keptBytes = 0;
@@ -109,7 +111,7 @@ export class ChangeSet {
   apply(event: ChangeEvent, bytes: Extent): void {
     switch (event[0]) {
       case "start":
-        return void (this.place = event[1]);
+        return void (this.runInfo = event[1]);
       case "file":
         return this.#add({ id: event[1], ...event[2], blocks: new Map() });
       case "changed":
@@ -119,7 +121,7 @@ export class ChangeSet {
       case "forgotten":
         return void this.paths.delete(event[1]);
       case "path":
-        return this.#point(event[1], event[2] === null ? null : this.file(event[2]));
+        return this.#setPath(event[1], event[2] === null ? null : this.file(event[2]));
       case "content":
         return this.#addBlocks(this.file(event[1]), event[2], bytes);
       case "result":
@@ -143,7 +145,7 @@ export class ChangeSet {
     }
   }
 
-  /** Lets go of the files that no path leads to, as a busy database leaves one behind with each commit. */
+  /** Drops the files that no path leads to. A busy database leaves one behind with each commit. */
   forgetAllBut(files: ReadonlySet<TrackedFile>): void {
     for (const file of this.#files.values()) {
       if (files.has(file)) continue;
@@ -162,7 +164,7 @@ export class ChangeSet {
     return [...changed].sort((a, b) => a.path < b.path ? -1 : 1);
   }
 
-  /** As results show them: those of an atomic run are gone once it has been rolled back. */
+  /** The changes that a run's result lists. There are none after an atomic run is rolled back. */
   remaining(): FileChange[] {
     return this.isRolledBack ? [] : this.list().map(({ path, change }) => ({ path, change }));
   }
@@ -177,7 +179,7 @@ export class ChangeSet {
 
   /** Whether the run made it in a folder for temporary files. Those are neither listed nor undone. */
   isTemporary(path: string): boolean {
-    const { workspace, temporaryRoots } = this.place;
+    const { workspace, temporaryRoots } = this.runInfo;
     return !this.paths.get(path)?.before && !isWithin(path, workspace) &&
       temporaryRoots.some((root) => isWithin(path, root));
   }
@@ -188,7 +190,7 @@ export class ChangeSet {
   }
 
   shown(path: string): string {
-    const { workspace } = this.place;
+    const { workspace } = this.runInfo;
     return (isWithin(path, workspace) ? relative(workspace, path) || "." : path).toWellFormed();
   }
 
@@ -203,7 +205,7 @@ export class ChangeSet {
     this.byIdentity.set(file.identity, file);
   }
 
-  #point(path: string, after: TrackedFile | null): void {
+  #setPath(path: string, after: TrackedFile | null): void {
     const { before = after } = this.paths.get(path) ?? {};
     this.paths.set(path, { before, after });
   }
@@ -221,7 +223,6 @@ export function stateOf(file: TrackedFile): FileState {
   return file.last ?? file.first;
 }
 
-/** Whether nothing at all has happened to it. */
 export function isUntouched({ before, after }: TrackedPath): boolean {
   return before === after && !after?.last;
 }
@@ -230,7 +231,7 @@ export function isSame(tracked: TrackedPath): boolean {
   return isUntouched(tracked) || (tracked.after !== null && tracked.sameAt === stateOf(tracked.after));
 }
 
-/** Whether the log has all of its first content. */
+/** Whether the log has all of the file's original content. */
 export function isWhole({ first, blocks, target }: TrackedFile): boolean {
   return target !== undefined || isFolder(first) || blocks.size >= Math.ceil(first.size / BLOCK_BYTES);
 }

@@ -4,6 +4,7 @@ import { isWithin } from "../../../../runtime/lib/paths.ts";
 import { MAX_TRANSFER_BYTES, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
 import {
   identityOf,
+  ignoreErrno,
   isFile,
   isLink,
   lstatIfPresent,
@@ -11,7 +12,6 @@ import {
   pathsBelow,
   type Posix,
   PosixError,
-  unless,
 } from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
@@ -25,15 +25,17 @@ import {
   type TrackedFile,
 } from "./change_set.ts";
 
-/** Up to this size, the first change to a file keeps all of it. It can then be restored whatever else changes it. */
+/**
+ * A file up to this size is backed up whole on its first change, so it can be restored even if other programs edit it.
+ */
 export const SMALL_FILE_BYTES = 256 * 1024;
 
-/** No one file may take more than this part of a run's room. */
-const SHARE_OF_ONE_FILE = 1 / 4;
+/** The largest share of a run's undo budget that one file may use. */
+const MAX_SHARE_PER_FILE = 1 / 4;
 
 export interface UndoLimits {
   maxBytes: number;
-  /** Keep whole files, and refuse a change that could not be undone. */
+  /** Back up whole files, and reject a change that could not be undone. */
   isAtomic: boolean;
 }
 
@@ -61,23 +63,23 @@ export class ChangeTracker {
     this.limits = limits;
   }
 
-  /** What changes from now on, other than through this tracker, may be the work of the run's own command. */
+  /** Records that the run started a command, which may be the cause of any untracked change from now on. */
   noteCommand(): void {
     this.#commands++;
   }
 
-  /** Looks at a path before it is changed. It gives what is there, and records whatever is new. */
+  /** Call this before changing a path. It records the path's current state, and returns the file that is there. */
   async observe(path: string, lstat = lstatIfPresent): Promise<TrackedFile | null> {
     const stat = await lstat(this.posix, path);
-    const { paths, hasSnapshot, place } = this.changes;
+    const { paths, hasSnapshot, runInfo } = this.changes;
 
     const known = paths.get(path);
     const isReplaced = known?.after?.identity !== (stat && identityOf(stat));
     if (known && isReplaced && isUntouched(known) && !hasSnapshot) this.log.record(["forgotten", path]);
 
-    const isNew = hasSnapshot && isWithin(path, place.workspace);
+    const isNew = hasSnapshot && isWithin(path, runInfo.workspace);
     const isByCommand = !paths.has(path) && stat !== undefined && (isNew || this.#isByCommand(path, stat));
-    if (isByCommand) this.point(path, null);
+    if (isByCommand) this.setPath(path, null);
     const isFirstSight = !paths.has(path);
 
     let file = stat && this.changes.byIdentity.get(identityOf(stat));
@@ -90,13 +92,13 @@ export class ChangeTracker {
       }
     }
 
-    if (file && !isFirstSight && !isByCommand && paths.get(path)!.after !== file) this.#blame(file, path);
-    this.point(path, file ?? null);
+    if (file && !isFirstSight && !isByCommand && paths.get(path)!.after !== file) this.#attributeChange(file, path);
+    this.setPath(path, file ?? null);
     return file ?? null;
   }
 
   /** Records what the run itself has just put at a path, or that it has left nothing there. */
-  async settle(path: string, opened?: Stat): Promise<TrackedFile | null> {
+  async recordResult(path: string, opened?: Stat): Promise<TrackedFile | null> {
     const stat = opened ?? await lstatIfPresent(this.posix, path);
     const before = this.changes.paths.get(path)?.after;
 
@@ -106,11 +108,11 @@ export class ChangeTracker {
     }
 
     const file = stat ? await this.#add(path, stat, false) : null;
-    this.point(path, file);
+    this.setPath(path, file);
     return file;
   }
 
-  point(path: string, file: TrackedFile | null): void {
+  setPath(path: string, file: TrackedFile | null): void {
     this.#commandsWhenSeen.set(path, this.#commands);
     if (this.changes.paths.get(path)?.after !== file) this.log.record(["path", path, file?.id ?? null]);
   }
@@ -119,7 +121,7 @@ export class ChangeTracker {
     this.log.record(["changed", file.id, stateIn(stat)]);
   }
 
-  /** The file has lost a name. If that was its last, another file may be given its identity. */
+  /** Call this after removing one of a file's names. After the last, the system may reuse its identity. */
   unlinked(file: TrackedFile, links: number): void {
     this.#commandsWhenSeen.delete(file);
     if (links <= 1) this.log.record(["removed", file.id]);
@@ -134,16 +136,18 @@ export class ChangeTracker {
 
     // A command may put a file's time back, as `cp -p` does. With a snapshot, the contents can be compared at the end.
     if (differs(last, stat) || (this.changes.hasSnapshot && isFile(stat) && last.ctime !== stat.ctime)) {
-      this.#blame(file, file);
+      this.#attributeChange(file, file);
       const isWritten = last.size !== stat.size || last.mtime !== stat.mtime;
-      if (isWritten && file.isOriginal && !isWhole(file)) this.#lose(file, "another program changed it during the run");
+      if (isWritten && file.isOriginal && !isWhole(file)) {
+        this.#markLost(file, "another program changed it during the run");
+      }
       this.changed(file, stat);
     }
     this.#commandsWhenSeen.set(file, this.#commands);
   }
 
-  /** Keeps the first content of a range that is about to be overwritten or removed. */
-  async keep(file: TrackedFile | null, source: Source, start = 0, end = Infinity): Promise<void> {
+  /** Backs up the original content of a range that is about to be overwritten or removed. */
+  async backUp(file: TrackedFile | null, source: Source, start = 0, end = Infinity): Promise<void> {
     if (!file?.isOriginal || !isFile(file.first) || file.lost || isWhole(file)) return;
 
     const { size } = file.first;
@@ -151,42 +155,44 @@ export class ChangeTracker {
     const ranges = keepsAll ? missingRanges(file, 0, size) : missingRanges(file, start, Math.min(end, size));
     if (ranges.length === 0) return;
 
-    const obstacle = this.#lackOfRoom(file, ranges) ?? await this.#copy(file, source, ranges);
-    if (obstacle) this.#lose(file, obstacle);
-    if (obstacle && this.limits.isAtomic) {
-      throw new PosixError("EFBIG", `The run is atomic, and this change could not be undone: ${obstacle}.`);
+    const failure = this.#checkBudget(file, ranges) ?? await this.#copy(file, source, ranges);
+    if (failure) this.#markLost(file, failure);
+    if (failure && this.limits.isAtomic) {
+      throw new PosixError("EFBIG", `The run is atomic, and this change could not be undone: ${failure}.`);
     }
     this.log.file.commit();
   }
 
-  /** For a file that is only being moved. Its content stays on the disk, so it is no loss if that cannot be kept. */
-  async keepIfSmall(file: TrackedFile | null, path: string): Promise<void> {
+  /** For a file that is only being moved. Its content stays on the disk, so the backup is optional. */
+  async backUpIfSmall(file: TrackedFile | null, path: string): Promise<void> {
     const size = file?.first.size ?? Infinity;
-    const hasRoom = this.changes.keptBytes + size <= this.limits.maxBytes * SHARE_OF_ONE_FILE;
+    const hasRoom = this.changes.keptBytes + size <= this.limits.maxBytes * MAX_SHARE_PER_FILE;
 
     if (size > SMALL_FILE_BYTES || !hasRoom || !file?.isOriginal || !isFile(file.first) || file.lost) return;
     await this.#copy(file, path, missingRanges(file, 0, size));
   }
 
   /** Records that the run's commands made whatever is in a folder and is not tracked yet. */
-  async claimTree(folder: string): Promise<void> {
+  async trackAsCreated(folder: string): Promise<void> {
     const below = await Array.fromAsync(pathsBelow(this.posix, folder), ([path]) => path);
 
     for (const path of [folder, ...below].filter((path) => !this.changes.paths.has(path))) {
-      this.point(path, null);
-      await this.settle(path);
+      this.setPath(path, null);
+      await this.recordResult(path);
     }
   }
 
-  /** Comes before a file tool replaces or removes a path. It gives the paths to `settle` afterwards. */
+  /**
+   * Call this before a file tool replaces or removes a path. It returns the paths to pass to `recordResult` afterwards.
+   */
   async prepareToReplace(path: string): Promise<string[]> {
     const file = await this.observe(path);
-    await this.keep(file, path);
+    await this.backUp(file, path);
 
     const paths = [path];
     while (!file && !await lstatIfPresent(this.posix, dirname(paths[0]!))) {
       paths.unshift(dirname(paths[0]!));
-      this.point(paths[0]!, null);
+      this.setPath(paths[0]!, null);
     }
     return paths;
   }
@@ -202,27 +208,27 @@ export class ChangeTracker {
   }
 
   #isOlderThanRun({ birthtime }: Stat): boolean {
-    return birthtime !== "0" && Number(birthtime) / 1e6 < this.changes.place.startedAt;
+    return birthtime !== "0" && Number(birthtime) / 1e6 < this.changes.runInfo.startedAt;
   }
 
-  /** A change is taken for the run's own if one of its commands has started since the last look. */
-  #blame(file: TrackedFile, lookedAt: TrackedFile | string): void {
+  /** A change counts as the run's own if the run has started a command since the file or path was last checked. */
+  #attributeChange(file: TrackedFile, lookedAt: TrackedFile | string): void {
     const isByCommand = this.changes.hasSnapshot || this.#commands > (this.#commandsWhenSeen.get(lookedAt) ?? 0);
     if (!isByCommand && !file.isForeign) this.log.record(["foreign", file.id]);
   }
 
-  #lose(file: TrackedFile, reason: string): void {
+  #markLost(file: TrackedFile, reason: string): void {
     if (!file.lost) this.log.record(["lost", file.id, reason]);
   }
 
-  #lackOfRoom(file: TrackedFile, ranges: Range[]): string | undefined {
+  #checkBudget(file: TrackedFile, ranges: Range[]): string | undefined {
     const { maxBytes, isAtomic } = this.limits;
     const bytes = ranges.reduce((sum, [start, end]) => sum + end - start, 0);
     const setting = isAtomic ? "journal.max_size_mb" : "journal.max_undo_mb";
 
-    if (!isAtomic && maxBytes > 0 && file.blocks.size * BLOCK_BYTES + bytes > maxBytes * SHARE_OF_ONE_FILE) {
+    if (!isAtomic && maxBytes > 0 && file.blocks.size * BLOCK_BYTES + bytes > maxBytes * MAX_SHARE_PER_FILE) {
       return `it was too large to keep (one file may take ${
-        maxBytes * SHARE_OF_ONE_FILE / MIB
+        maxBytes * MAX_SHARE_PER_FILE / MIB
       } MB, a quarter of ${setting})`;
     }
     if (this.changes.keptBytes + bytes > maxBytes) {
@@ -230,15 +236,17 @@ export class ChangeTracker {
     }
   }
 
-  /** Says why, if it could not. */
+  /** Returns the reason if the copy fails. */
   async #copy(file: TrackedFile, source: Source, ranges: Range[]): Promise<string | undefined> {
     await using opened = typeof source === "string"
-      ? await unless([], () => openFile(this.posix, source, { read: true }, 0))
+      ? await ignoreErrno("any", () => openFile(this.posix, source, { read: true }, 0))
       : undefined;
     const fd = typeof source === "string" ? opened?.fd : source;
 
     for (const [start, end] of ranges) {
-      const bytes = fd === undefined ? undefined : await unless([], () => this.posix.read(fd, start, end - start));
+      const bytes = fd === undefined
+        ? undefined
+        : await ignoreErrno("any", () => this.posix.read(fd, start, end - start));
       if (bytes?.length !== end - start) return "it could not be read";
 
       try {
@@ -252,7 +260,7 @@ export class ChangeTracker {
 
 type Range = [start: number, end: number];
 
-/** The blocks of a range that have not been kept, as ranges that one read can take. */
+/** The blocks of a range that are not backed up yet, as ranges that fit one read. */
 function missingRanges({ blocks, first: { size } }: TrackedFile, start: number, end: number): Range[] {
   const ranges: Range[] = [];
 

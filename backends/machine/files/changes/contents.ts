@@ -1,21 +1,21 @@
-/** Reading what a file held before a run, from the log and from what is left of it on the disk. */
+/** Reads what files held before and after a run, from the change log and from what is still on the disk. */
 
 import { Buffer } from "node:buffer";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import type { FileChange } from "../../../../runtime/runs/file_changes.ts";
 import { MAX_TRANSFER_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
-import { isFile, isFolder, lstatRecorded, openFile, type Posix, unless } from "../posix/posix.ts";
+import { ignoreErrno, isFile, isFolder, lstatRecorded, openFile, type Posix } from "../posix/posix.ts";
 import { type ChangeLog, runsOf } from "./change_log.ts";
 import { BLOCK_BYTES, differs, isWhole, stateOf, type TrackedFile } from "./change_set.ts";
 
-/** The blocks of a file that were kept, as pieces that one write can take. */
+/** A file's backed-up blocks, as pieces that fit one write. */
 export function* keptPieces(log: ChangeLog, { blocks }: TrackedFile): Generator<[offset: number, bytes: Uint8Array]> {
   for (const [first, extents] of runsOf(blocks)) {
     yield [first * BLOCK_BYTES, Buffer.concat(extents.map((extent) => log.read(extent)))];
   }
 }
 
-/** Turns the present bytes at `offset` into those that the file had there at first. */
+/** Overwrites `bytes`, the current content at `offset`, with the file's original content there. */
 export function restoreBytes(log: ChangeLog, { blocks }: TrackedFile, offset: number, bytes: Uint8Array): void {
   for (let start = offset - offset % BLOCK_BYTES; start < offset + bytes.length; start += BLOCK_BYTES) {
     const extent = blocks.get(start / BLOCK_BYTES);
@@ -28,7 +28,7 @@ export function restoreBytes(log: ChangeLog, { blocks }: TrackedFile, offset: nu
 
 /** Up to `length` bytes of a file; or nothing, if it cannot be read. */
 export function readRange(posix: Posix, path: string, start: number, length: number): Promise<Uint8Array | undefined> {
-  return unless([], async () => {
+  return ignoreErrno("any", async () => {
     await using file = await openFile(posix, path, { read: true }, 0);
     const pieces = [];
 
@@ -46,7 +46,7 @@ export async function hasKeptBlocks(
   original: TrackedFile,
   path: string,
 ): Promise<boolean> {
-  await using file = await unless([], () => openFile(posix, path, { read: true }, 0));
+  await using file = await ignoreErrno("any", () => openFile(posix, path, { read: true }, 0));
 
   for (const [offset, kept] of keptPieces(log, original)) {
     if (!file || Buffer.compare(await posix.read(file.fd, offset, kept.length), kept) !== 0) return false;
@@ -54,7 +54,7 @@ export async function hasKeptBlocks(
   return true;
 }
 
-/** Whether a path holds what the run left there. Text that was kept is compared, and other files' sizes and times. */
+/** Whether a path holds what the run left there. It compares the text if that was kept, or else the size and time. */
 export async function isAsLeft(posix: Posix, log: ChangeLog, path: string, left: TrackedFile | null): Promise<boolean> {
   const stat = await lstatRecorded(posix, path);
   if (!stat || !left) return !stat && !left;
@@ -88,7 +88,7 @@ export async function changedFiles(posix: Posix, log: ChangeLog): Promise<Change
 
   async function live(file: TrackedFile, size: number): Promise<Uint8Array | undefined> {
     const path = locations.get(file);
-    if (path === undefined || !await unless([], () => isAsLeft(posix, log, path, file))) return undefined;
+    if (path === undefined || !await ignoreErrno("any", () => isAsLeft(posix, log, path, file))) return undefined;
     return await readRange(posix, path, 0, size);
   }
 

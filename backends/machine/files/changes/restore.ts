@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { FileType } from "../../../../runtime/sandbox/file_protocol.ts";
 import {
   identityOf,
+  ignoreErrno,
   isBelowLink,
   isFile,
   isFolder,
@@ -10,7 +11,6 @@ import {
   openFile,
   type Posix,
   PosixError,
-  unless,
   writeAll,
 } from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
@@ -22,11 +22,11 @@ const OWNER_MAY_DO_ALL = 0o700;
 export interface Restoration {
   /** What the path is to hold again. */
   original: TrackedFile | null;
-  /** Where that very file is now, as the run left it. Without this, it is made anew from the log. */
-  livesAt?: string;
+  /** Where the same file is now, as the run left it. Without this, the file is recreated from the log. */
+  currentPath?: string;
 }
 
-/** Makes each path hold its original. It goes on after a failure, and gives the paths that failed, with the reason. */
+/** Restores each path's original. It continues after a failure, and returns the paths that failed, with the reasons. */
 export async function restore(
   posix: Posix,
   log: ChangeLog,
@@ -36,9 +36,9 @@ export async function restore(
   const outsideIn = [...steps].sort(([a], [b]) => a < b ? -1 : 1);
   const insideOut = outsideIn.toReversed();
 
-  /** Where each original file can be had, once the run's own names for it are gone. */
+  /** Where each original file is, once the names that the run gave it are gone. */
   const sources = new Map<TrackedFile, string>();
-  const setAside: [TrackedFile, string][] = [];
+  const parkedFiles: [TrackedFile, string][] = [];
   /** A file with several names is written back once. */
   const rewritten = new Set<TrackedFile>();
 
@@ -53,25 +53,25 @@ export async function restore(
     }
   }
 
-  /** A folder that neither goes nor comes back, and so can hold a file meanwhile. */
-  const steadyFolder = (path: string): string => steps.has(dirname(path)) ? steadyFolder(dirname(path)) : dirname(path);
+  /** The nearest folder that the restore neither removes nor recreates, where a file can be kept meanwhile. */
+  const stableFolder = (path: string): string => steps.has(dirname(path)) ? stableFolder(dirname(path)) : dirname(path);
 
-  await forEach(outsideIn, async (path, { original, livesAt }) => {
+  await forEach(outsideIn, async (path, { original, currentPath }) => {
     const stat = await lstatRecorded(posix, path);
     if (isFolder(stat) && ~stat!.mode & OWNER_MAY_DO_ALL) {
       await posix.chmod(path, stat!.mode & 0o7777 | OWNER_MAY_DO_ALL);
     }
-    if (livesAt === path) sources.set(original!, path);
+    if (currentPath === path) sources.set(original!, path);
   });
 
-  await forEach(outsideIn, async (path, { original, livesAt }) => {
-    if (!original || !isFile(original.first) || livesAt === undefined || sources.has(original)) return;
+  await forEach(outsideIn, async (path, { original, currentPath }) => {
+    if (!original || !isFile(original.first) || currentPath === undefined || sources.has(original)) return;
 
-    const aside = draftIn(steadyFolder(path));
-    const staysThere = !steps.has(livesAt) && !log.changes.isTemporary(livesAt);
-    await (staysThere ? posix.link(livesAt, aside) : posix.rename(livesAt, aside));
-    sources.set(original, aside);
-    setAside.push([original, aside]);
+    const parked = tempPathIn(stableFolder(path));
+    const staysThere = !steps.has(currentPath) && !log.changes.isTemporary(currentPath);
+    await (staysThere ? posix.link(currentPath, parked) : posix.rename(currentPath, parked));
+    sources.set(original, parked);
+    parkedFiles.push([original, parked]);
   });
 
   await forEach(insideOut, async (path, { original }) => {
@@ -80,7 +80,7 @@ export async function restore(
     if (!stat || isSameKind) return;
 
     // A new folder stays if it holds something that the run did not make.
-    if (isFolder(stat)) await unless(original ? ["ENOENT"] : ["ENOTEMPTY", "EEXIST"], () => posix.rmdir(path));
+    if (isFolder(stat)) await ignoreErrno(original ? ["ENOENT"] : ["ENOTEMPTY", "EEXIST"], () => posix.rmdir(path));
     else await posix.unlink(path);
   });
 
@@ -89,17 +89,17 @@ export async function restore(
     if (await isBelowLink(posix, path)) throw new PosixError("ELOOP", "a folder above it is now a link");
     await makeFolders(posix, dirname(path));
 
-    if (isFolder(original.first)) return await unless(["EEXIST"], () => posix.mkdir(path, OWNER_MAY_DO_ALL));
+    if (isFolder(original.first)) return await ignoreErrno(["EEXIST"], () => posix.mkdir(path, OWNER_MAY_DO_ALL));
     if (original.target !== undefined) return await posix.symlink(original.target, path);
     if (!isFile(original.first)) throw new PosixError("ENOTSUP", "it was a pipe, a socket or a device");
 
     const known = sources.get(original);
-    const source = known ?? draftIn(dirname(path));
+    const source = known ?? tempPathIn(dirname(path));
     if (!rewritten.has(original) && (!known || original.last)) await writeBack(posix, log, source, original);
     rewritten.add(original);
 
-    const isDraft = !known || setAside.some(([, aside]) => aside === source);
-    await giveName(posix, source, path, isDraft);
+    const isTemporary = !known || parkedFiles.some(([, parked]) => parked === source);
+    await giveName(posix, source, path, isTemporary);
     sources.set(original, path);
   });
 
@@ -107,25 +107,25 @@ export async function restore(
     if (original) await restoreAttributes(posix, path, original);
   });
 
-  for (const [original, aside] of setAside) {
+  for (const [original, parked] of parkedFiles) {
     const [path] = outsideIn.find(([, step]) => step.original === original)!;
-    if (sources.get(original) === aside) failures.set(path, `${failures.get(path)}, and it is now at ${aside}`);
+    if (sources.get(original) === parked) failures.set(path, `${failures.get(path)}, and it is now at ${parked}`);
   }
   return failures;
 }
 
-/** Makes `path` a name of the file at `source`, in one step. A draft loses its own name. */
-async function giveName(posix: Posix, source: string, path: string, isDraft: boolean): Promise<void> {
+/** Atomically makes `path` a name of the file at `source`. If `source` is a temporary name, it is removed. */
+async function giveName(posix: Posix, source: string, path: string, isTemporary: boolean): Promise<void> {
   const present = await lstatIfPresent(posix, path);
 
   // Between two names of one file, `rename` does nothing.
   if (present && identityOf(present) === identityOf(await posix.lstat(source))) {
-    return isDraft ? await posix.unlink(source) : undefined;
+    return isTemporary ? await posix.unlink(source) : undefined;
   }
 
-  const draft = isDraft ? source : draftIn(dirname(path));
-  if (!isDraft) await posix.link(source, draft);
-  await posix.rename(draft, path);
+  const temp = isTemporary ? source : tempPathIn(dirname(path));
+  if (!isTemporary) await posix.link(source, temp);
+  await posix.rename(temp, path);
 }
 
 /** In place, so that other links to the file, and programs that have it open, see the old content too. */
@@ -138,7 +138,7 @@ async function writeBack(posix: Posix, log: ChangeLog, path: string, original: T
     await posix.truncate(file.fd, original.first.size);
     for (const [offset, bytes] of keptPieces(log, original)) await writeAll(posix, file.fd, offset, bytes);
   } catch (error) {
-    if (!stat) await unless([], () => posix.unlink(path));
+    if (!stat) await ignoreErrno("any", () => posix.unlink(path));
     throw error;
   }
 }
@@ -147,9 +147,11 @@ async function restoreAttributes(posix: Posix, path: string, { first, target }: 
   const now = await posix.lstat(path);
 
   // Only root may give a file away. A change of owner clears the set-user-ID bit, so the mode comes second.
-  if (now.uid !== first.uid || now.gid !== first.gid) await unless([], () => posix.chown(path, first.uid, first.gid));
+  if (now.uid !== first.uid || now.gid !== first.gid) {
+    await ignoreErrno("any", () => posix.chown(path, first.uid, first.gid));
+  }
   if (target === undefined && now.mode !== first.mode) await posix.chmod(path, first.mode & ~FileType.mask);
-  await unless([], () => posix.utime(path, now.atime, first.mtime));
+  await ignoreErrno("any", () => posix.utime(path, now.atime, first.mtime));
 }
 
 async function makeFolders(posix: Posix, folder: string): Promise<void> {
@@ -159,6 +161,6 @@ async function makeFolders(posix: Posix, folder: string): Promise<void> {
   await posix.mkdir(folder, 0o777);
 }
 
-function draftIn(folder: string): string {
+function tempPathIn(folder: string): string {
   return join(folder, `.talaria-undo-${crypto.randomUUID()}`);
 }

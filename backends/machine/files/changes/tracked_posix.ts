@@ -1,12 +1,20 @@
 import type { OpenFlags } from "../../../../runtime/sandbox/file_protocol.ts";
-import { isFile, isFolder, lstatIfPresent, lstatRecorded, pathsBelow, type Posix, unless } from "../posix/posix.ts";
+import {
+  ignoreErrno,
+  isFile,
+  isFolder,
+  lstatIfPresent,
+  lstatRecorded,
+  pathsBelow,
+  type Posix,
+} from "../posix/posix.ts";
 import { isWhole, type TrackedFile } from "./change_set.ts";
 import type { ChangeTracker } from "./change_tracker.ts";
 
 export interface TrackedPosix extends Posix {
-  /** Takes on a descriptor that was opened before the tracking began. */
+  /** Starts tracking a descriptor that was opened earlier. */
   adopt(fd: number, path: string, flags: OpenFlags): Promise<void>;
-  /** Closes what it opened for itself. */
+  /** Closes the extra descriptors that it opened for backups. */
   release(): Promise<void>;
 }
 
@@ -15,7 +23,7 @@ interface Opened {
   flags: OpenFlags;
   /** Present if it is open for writing. */
   file?: TrackedFile | null;
-  /** A descriptor by which to read it, if this one cannot. */
+  /** A second descriptor for reading the file, if this one is write-only. */
   reader?: number;
 }
 
@@ -26,7 +34,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
 
   async function register(fd: number, path: string, flags: OpenFlags, file?: TrackedFile | null): Promise<void> {
     const needsReader = file?.isOriginal && !file.lost && !isWhole(file) && !flags.read;
-    const reader = needsReader ? await unless([], () => posix.open(path, { read: true }, 0)) : undefined;
+    const reader = needsReader ? await ignoreErrno("any", () => posix.open(path, { read: true }, 0)) : undefined;
     opened.set(fd, { path, flags, file, reader });
   }
 
@@ -47,7 +55,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
 
     if (log.isWasteful) log.compact(opened.values().flatMap(({ file }) => file ? [file] : []));
     tracker.check(file, await posix.fstat(fd));
-    await tracker.keep(file, reader, start, end);
+    await tracker.backUp(file, reader, start, end);
 
     try {
       return await change();
@@ -59,7 +67,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
   async function create(path: string, make: () => unknown): Promise<void> {
     await tracker.observe(path);
     await make();
-    await tracker.settle(path);
+    await tracker.recordResult(path);
   }
 
   async function alter(path: string, change: () => unknown): Promise<void> {
@@ -68,25 +76,25 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
     if (file) tracker.changed(file, await posix.lstat(path));
   }
 
-  /** Makes a change that takes a path from the file that has it. */
+  /** Makes a change that removes or replaces the file at a path. */
   async function displace(path: string, file: TrackedFile | null, change: () => unknown): Promise<void> {
     const links = isFile(file?.first) ? (await lstatIfPresent(posix, path))?.nlink ?? 1 : 1;
 
-    await tracker.keep(file, path);
+    await tracker.backUp(file, path);
     await change();
     if (file) tracker.unlinked(file, links);
   }
 
   async function remove(path: string, change: () => unknown): Promise<void> {
     await displace(path, await tracker.observe(path), change);
-    tracker.point(path, null);
+    tracker.setPath(path, null);
   }
 
   return {
     ...posix,
 
     async adopt(fd, path, flags) {
-      await register(fd, path, flags, flags.write ? await unless([], () => tracker.observe(path)) : undefined);
+      await register(fd, path, flags, flags.write ? await ignoreErrno("any", () => tracker.observe(path)) : undefined);
     },
 
     async release() {
@@ -96,11 +104,11 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
     async open(path, flags, mode) {
       const mayChange = flags.write || flags.create || flags.truncate;
       let file = mayChange ? await tracker.observe(path) : undefined;
-      if (file && flags.truncate && !flags.exclusive) await tracker.keep(file, path);
+      if (file && flags.truncate && !flags.exclusive) await tracker.backUp(file, path);
 
       const fd = await posix.open(path, flags, mode);
       try {
-        if (file === null || (file && flags.truncate)) file = await tracker.settle(path, await posix.fstat(fd));
+        if (file === null || (file && flags.truncate)) file = await tracker.recordResult(path, await posix.fstat(fd));
         await register(fd, path, flags, file);
         return fd;
       } catch (error) {
@@ -140,7 +148,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
       const file = await tracker.observe(existing);
       await tracker.observe(path);
       await posix.link(existing, path);
-      tracker.point(path, file);
+      tracker.setPath(path, file);
     },
 
     async rename(path, to) {
@@ -150,7 +158,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
       const moved = new Map([[path, file as TrackedFile | null]]);
       const movedTo = (old: string) => to + old.slice(path.length);
 
-      await tracker.keepIfSmall(file, path);
+      await tracker.backUpIfSmall(file, path);
       for await (const [below] of isFolder(file.first) ? pathsBelow(posix, path) : []) {
         moved.set(below, await tracker.observe(below));
         await tracker.observe(movedTo(below), lstatRecorded);
@@ -158,8 +166,8 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
 
       await displace(to, displaced, () => posix.rename(path, to));
       for (const [old, movedFile] of moved) {
-        tracker.point(old, null);
-        tracker.point(movedTo(old), movedFile);
+        tracker.setPath(old, null);
+        tracker.setPath(movedTo(old), movedFile);
       }
       for (const descriptor of opened.values()) {
         if (moved.has(descriptor.path)) descriptor.path = movedTo(descriptor.path);

@@ -1,9 +1,9 @@
-/** Deciding what an undo may touch. `restore.ts` then does it. */
+/** Decides which paths an undo may touch. `restore.ts` makes the changes. */
 
 import { dirname } from "node:path";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import type { UndoOutcome } from "../../../../runtime/runs/file_service.ts";
-import { isBelowLink, isFile, isFolder, lstatRecorded, openFile, type Posix, unless } from "../posix/posix.ts";
+import { ignoreErrno, isBelowLink, isFile, isFolder, lstatRecorded, openFile, type Posix } from "../posix/posix.ts";
 import type { ChangeLog } from "./change_log.ts";
 import {
   type ChangeSet,
@@ -42,7 +42,7 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
   const listed = changes.list();
 
   const steps = new Map<string, Restoration>();
-  const obstacles = new Map<string, string>();
+  const failures = new Map<string, string>();
   const conflicts = new Map<string, string>();
   const locations = changes.locations();
 
@@ -50,14 +50,14 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
     const isLeftAlone = changes.isTemporary(path) || (changes.isWalIndex(path) && tracked.before);
     if (isUntouched(tracked) || (isLeftAlone && !isExact)) continue;
 
-    const danger = await dangerAt(posix, changes, path);
+    const danger = await whyUnsafe(posix, changes, path);
     const conflict = danger ?? await conflictAt(posix, log, path, tracked, options);
     // Only its time differs from before, or SQLite will rebuild it.
     if (conflict && (isSame(tracked) || changes.isWalIndex(path)) && !isExact) continue;
 
     const source = await sourceOf(posix, log, path, tracked.before, locations);
     if (conflict && (danger || onConflict !== "overwrite")) conflicts.set(path, conflict);
-    else if (typeof source === "string") obstacles.set(path, source);
+    else if (typeof source === "string") failures.set(path, source);
     else steps.set(path, { original: tracked.before, ...source });
   }
 
@@ -67,41 +67,41 @@ export async function undo(posix: Posix, log: ChangeLog, options: UndoOptions): 
     return { restored: [], not_restored: [], conflicts: explained(conflicts) };
   }
 
-  const hasLoss = obstacles.keys().some((path) => isFile(changes.paths.get(path)!.before?.first));
-  for (const [path, reason] of conflicts) obstacles.set(path, reason);
+  const hasLoss = failures.keys().some((path) => isFile(changes.paths.get(path)!.before?.first));
+  for (const [path, reason] of conflicts) failures.set(path, reason);
   for (const [path, { original }] of steps) {
     const left = changes.paths.get(path)!.after;
     const mayBeCopy = !original && isFile(left?.first) && !left!.isOriginal &&
       stateOf(left!).size >= POSSIBLE_COPY_BYTES;
-    const sibling = filesOfDatabase(path).find((other) => obstacles.has(other));
+    const sibling = filesOfDatabase(path).find((other) => failures.has(other));
 
-    if (sibling) obstacles.set(path, `it belongs with ${changes.shown(sibling)}`);
+    if (sibling) failures.set(path, `it belongs with ${changes.shown(sibling)}`);
     else if (hasLoss && mayBeCopy && onConflict !== "overwrite") {
-      obstacles.set(path, "it may be the only copy of a file that could not be restored");
+      failures.set(path, "it may be the only copy of a file that could not be restored");
     }
   }
   // An original that cannot go back must stay where it was moved to.
-  for (const path of [...obstacles.keys()]) {
+  for (const path of [...failures.keys()]) {
     const { before } = changes.paths.get(path)!;
     const movedTo = before && !isWhole(before) ? locations.get(before) : undefined;
-    if (movedTo && steps.has(movedTo)) obstacles.set(movedTo, obstacles.get(movedTo) ?? `it is ${changes.shown(path)}`);
+    if (movedTo && steps.has(movedTo)) failures.set(movedTo, failures.get(movedTo) ?? `it is ${changes.shown(path)}`);
   }
-  for (const path of obstacles.keys()) steps.delete(path);
+  for (const path of failures.keys()) steps.delete(path);
 
-  for (const [path, reason] of await restore(posix, log, steps)) obstacles.set(path, reason);
-  if (obstacles.size === 0 && !changes.isUndone) log.record(["undone"]);
+  for (const [path, reason] of await restore(posix, log, steps)) failures.set(path, reason);
+  if (failures.size === 0 && !changes.isUndone) log.record(["undone"]);
 
-  const restored = listed.filter(({ realPath }) => steps.has(realPath) && !obstacles.has(realPath));
+  const restored = listed.filter(({ realPath }) => steps.has(realPath) && !failures.has(realPath));
   return {
     restored: restored.map(({ path, change }) => ({ path, change })),
-    not_restored: explained(obstacles),
+    not_restored: explained(failures),
     conflicts: [],
   };
 }
 
 /** Why the path must not be touched, even by force. */
-async function dangerAt(posix: Posix, changes: ChangeSet, path: string): Promise<string | undefined> {
-  if (await unless([], () => isBelowLink(posix, path))) {
+async function whyUnsafe(posix: Posix, changes: ChangeSet, path: string): Promise<string | undefined> {
+  if (await ignoreErrno("any", () => isBelowLink(posix, path))) {
     // A link that the run itself put there is removed before anything below it is restored.
     for (let folder = dirname(path); folder !== "/"; folder = dirname(folder)) {
       if (changes.paths.get(folder)?.after?.target !== undefined) return undefined;
@@ -110,10 +110,10 @@ async function dangerAt(posix: Posix, changes: ChangeSet, path: string): Promise
   }
 
   for (const file of filesOfDatabase(path)) {
-    if (!isFile(await unless([], () => posix.lstat(file)))) continue;
+    if (!isFile(await ignoreErrno("any", () => posix.lstat(file)))) continue;
 
-    await using opened = await unless([], () => openFile(posix, file, { read: true }, 0));
-    if (opened && await unless([], () => posix.findLock(opened.fd, ["exclusive", 0, 0]))) {
+    await using opened = await ignoreErrno("any", () => openFile(posix, file, { read: true }, 0));
+    if (opened && await ignoreErrno("any", () => posix.findLock(opened.fd, ["exclusive", 0, 0]))) {
       return "another program has it open and locked";
     }
   }
@@ -126,16 +126,16 @@ async function conflictAt(
   { before, after }: TrackedPath,
   { endedAt }: UndoOptions,
 ): Promise<string | undefined> {
-  const stat = await unless([], () => lstatRecorded(posix, path));
+  const stat = await ignoreErrno("any", () => lstatRecorded(posix, path));
   if (isFolder(stat) && isFolder((after ?? before)?.first)) return undefined;
 
   if (endedAt !== undefined && Number(stat?.ctime ?? 0) / 1e6 > endedAt) return CHANGED_SINCE;
-  if (!await unless([], () => isAsLeft(posix, log, path, after))) return CHANGED_SINCE;
+  if (!await ignoreErrno("any", () => isAsLeft(posix, log, path, after))) return CHANGED_SINCE;
   if (after?.isForeign) return "another program changed it during the run, or moved it there";
 
   for (const other of filesOfDatabase(path).slice(1, 3)) {
     const isUntracked = isUntouched(log.changes.paths.get(other) ?? { before: null, after: null });
-    if (other === path || !isUntracked || !(await unless([], () => posix.lstat(other)))?.size) continue;
+    if (other === path || !isUntracked || !(await ignoreErrno("any", () => posix.lstat(other)))?.size) continue;
 
     const header = await readRange(posix, filesOfDatabase(path)[0]!, 0, DATABASE_HEADER.length);
     if (DATABASE_HEADER.startsWith(new TextDecoder().decode(header))) {
@@ -151,15 +151,16 @@ async function sourceOf(
   path: string,
   original: TrackedFile | null,
   locations: Map<TrackedFile, string>,
-): Promise<Pick<Restoration, "livesAt"> | string> {
+): Promise<Pick<Restoration, "currentPath"> | string> {
   if (!original) return {};
 
-  const livesAt = log.changes.paths.get(path)!.after === original ? path : locations.get(original);
-  const isIntact = livesAt !== undefined && await unless([], () => isAsLeft(posix, log, livesAt, original));
+  const currentPath = log.changes.paths.get(path)!.after === original ? path : locations.get(original);
+  const isIntact = currentPath !== undefined &&
+    await ignoreErrno("any", () => isAsLeft(posix, log, currentPath, original));
 
-  if (isWhole(original)) return isIntact ? { livesAt } : {};
+  if (isWhole(original)) return isIntact ? { currentPath } : {};
   if (original.lost) return original.lost;
-  if (isIntact) return { livesAt };
+  if (isIntact) return { currentPath };
   return original.blocks.size > 0
     ? "only a part of it was kept, and the rest has changed since"
     : "no copy of it was kept, and it has changed since";

@@ -64,7 +64,7 @@ function gitMode(version: Version | undefined): string | undefined {
   return version && (isLink(version) ? "120000" : version.mode.toString(8));
 }
 
-/** Nothing if it is not UTF-8 text. */
+/** Returns `undefined` if it is not UTF-8 text. */
 function textOf(version: Version | undefined): string | undefined {
   const bytes = Uint8Array.fromBase64(version?.bytes ?? "");
   return bytes.includes(0) ? undefined : exactUtf8(bytes);

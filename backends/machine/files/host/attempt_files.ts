@@ -5,11 +5,11 @@ import type { Attempt, AttemptFiles, FilesSummary } from "../../../../runtime/ru
 import { OPERATION_LOG } from "../process/protocol.ts";
 import type { RunConnection } from "./run_connection.ts";
 
-/** A file process that takes longer than this to let go of a sandbox is stuck, and is killed. */
+/** If detaching from a sandbox takes longer than this, the file process is stuck and is killed. */
 const DETACH_LIMIT_MS = 60_000;
 
-/** A file process that is killed is started again for the end of a run, this many times. */
-const FINISH_TRIES = 4;
+/** How many times `finish` is attempted if the file process keeps dying. */
+const FINISH_ATTEMPTS = 4;
 
 interface AttemptDeps {
   connect(): Promise<RunConnection>;
@@ -18,7 +18,7 @@ interface AttemptDeps {
   onFinished(): void;
 }
 
-/** The host's side of the files of one attempt at a run. The file process is first told of it when a file is used. */
+/** The host's side of the files of one attempt at a run. It connects to the file process on the first use of a file. */
 export class HostAttemptFiles implements AttemptFiles {
   readonly #attempt: Attempt;
   readonly #deps: AttemptDeps;
@@ -34,7 +34,10 @@ export class HostAttemptFiles implements AttemptFiles {
     this.#hasFolder = attempt.hasFolder;
   }
 
-  /** If the process dies, the next use starts another, which reads the record. A script with files open cannot go on. */
+  /**
+   * If the file process dies, the next call starts another, which reads the run's logs. An attached script is stopped,
+   * because its open files are gone.
+   */
   connection(): Promise<RunConnection> {
     if (this.#connection) return this.#connection;
 
@@ -98,13 +101,13 @@ export class HostAttemptFiles implements AttemptFiles {
     this.#deps.onFinished();
     if (!this.#hasFolder && !this.#connection) return { changes: [], notRestored: [] };
 
-    for (let tries = 1;; tries++) {
+    for (let attempts = 1;; attempts++) {
       try {
         await using connection = await this.connection();
         if (this.#hasCrashed && then === "roll back") await connection.call("noteCommand");
         return this.#attempt.scope ? await connection.call("summarize", then) : await connection.call("listChanges");
       } catch (error) {
-        if (!(error instanceof ProcessDiedError) || tries === FINISH_TRIES) throw error;
+        if (!(error instanceof ProcessDiedError) || attempts === FINISH_ATTEMPTS) throw error;
       }
     }
   }

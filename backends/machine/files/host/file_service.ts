@@ -21,8 +21,8 @@ interface FileServiceDeps {
 }
 
 /**
- * Serves runs' files through the file process, on whichever machine those are. The host itself opens none of them: closing
- * a database would drop the locks that an embedding program holds on it.
+ * Serves the files of runs through the file process, whichever machine they are on. The host never opens them itself,
+ * because closing a database file would drop the locks that an embedding program holds on it.
  */
 export class ProcessFileService implements FileService {
   readonly #deps: FileServiceDeps;
@@ -50,7 +50,7 @@ export class ProcessFileService implements FileService {
     return root === undefined ? null : join(root, `talaria-${crypto.randomUUID().slice(-12)}`);
   }
 
-  /** Nothing, unless a script is running under this id. What other calls change is not tracked. */
+  /** Returns `undefined` unless a script is running under this id. Changes by other calls are not tracked. */
   connectionOf(runId: string): Promise<RunConnection> | undefined {
     return this.#attempts.get(runId)?.connection();
   }
@@ -115,7 +115,7 @@ export class ProcessFileService implements FileService {
     return {
       folder,
       mode: !scope ? "offline" : retry ? "retry" : "live",
-      place: { workspace, temporaryRoots, startedAt },
+      runInfo: { workspace, temporaryRoots, startedAt },
       isRemote: remote !== undefined,
       limits: { maxBytes: Math.floor(maxMb * MIB), isAtomic },
       isDurable: config.synchronous === "full",

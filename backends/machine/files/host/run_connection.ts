@@ -4,41 +4,41 @@ import type { ConfinedProcess } from "../../../../runtime/process/confinement.ts
 import type { Attempt } from "../../../../runtime/runs/file_service.ts";
 import type { Posix } from "../posix/posix.ts";
 import {
-  answerOf,
   callPosix,
   CancelledError,
+  errorReply,
   type FileRequest,
-  type HostAnswer,
-  type HostQuestion,
+  type HostReply,
+  type HostRequest,
   type RunCall,
   type RunCalls,
   type RunSpec,
 } from "../process/protocol.ts";
 
 /** How long a call to another machine may take, once its run is being stopped. */
-const STOPPING_PATIENCE_MS = 30_000;
+const STOP_GRACE_MS = 30_000;
 
-interface Answerer extends Partial<Pick<Attempt, "judge" | "stop" | "signal">> {
+interface HostHandlers extends Partial<Pick<Attempt, "judge" | "stop" | "signal">> {
   /** The remote machine's files. */
   posix(): Promise<Posix>;
 }
 
-/** The host's end of one run in the file process. It answers that process's questions until `end`. */
+/** The host's end of one run in the file process. It answers that process's requests until `end`. */
 export class RunConnection implements AsyncDisposable {
   readonly process: ConfinedProcess;
-  /** What the file process knows the run by. */
+  /** The run's id in the file process. */
   readonly key: string = crypto.randomUUID();
   /** Rejects if the run cannot be served, or the process dies first. */
   readonly ended: Promise<unknown>;
 
-  readonly #answerer: Answerer;
+  readonly #handlers: HostHandlers;
 
-  constructor(process: ConfinedProcess, spec: RunSpec, answerer: Answerer) {
+  constructor(process: ConfinedProcess, spec: RunSpec, handlers: HostHandlers) {
     const request: FileRequest = { method: "begin", run: this.key, spec };
 
     this.process = process;
-    this.#answerer = answerer;
-    this.ended = process.request(request, undefined, (question) => this.#answer(question as HostQuestion));
+    this.#handlers = handlers;
+    this.ended = process.request(request, undefined, (asked) => this.#answer(asked as HostRequest));
     this.ended.catch(() => {});
   }
 
@@ -50,7 +50,7 @@ export class RunConnection implements AsyncDisposable {
     return await this.process.request(request) as ReturnType<RunCalls[Name]>;
   }
 
-  /** Tells the process something, if it is still there to be told. */
+  /** Sends a request, and ignores a failure, since the process may have ended. */
   async tell(request: FileRequest): Promise<void> {
     await this.process.request(request).catch(() => {});
   }
@@ -59,25 +59,25 @@ export class RunConnection implements AsyncDisposable {
     await this.call("end").catch(() => {});
   }
 
-  async #answer(question: HostQuestion): Promise<HostAnswer> {
-    const { judge, stop, signal } = this.#answerer;
+  async #answer(request: HostRequest): Promise<HostReply> {
+    const { judge, stop, signal } = this.#handlers;
 
     try {
-      if ("posix" in question) return { value: await this.#callMachine(question.posix, question.args) };
-      if ("stop" in question) return { value: stop?.(new ToolError(question.stop.code, question.stop.message)) };
-      return { value: await judge!(question.id, question.judge) };
+      if ("posix" in request) return { value: await this.#callMachine(request.posix, request.args) };
+      if ("stop" in request) return { value: stop?.(new ToolError(request.stop.code, request.stop.message)) };
+      return { value: await judge!(request.id, request.judge) };
     } catch (error) {
-      return answerOf("judge" in question && signal?.aborted ? new CancelledError() : error);
+      return errorReply("judge" in request && signal?.aborted ? new CancelledError() : error);
     }
   }
 
-  /** A call that is under way is left to finish, so that the record says what it did; but not for ever. */
+  /** When the run stops, a call in progress gets a grace period to finish, so that the log can record what it did. */
   async #callMachine(name: keyof Posix, args: unknown[]): Promise<unknown> {
-    const { posix, signal } = this.#answerer;
+    const { posix, signal } = this.#handlers;
     const calling = posix().then((machine) => callPosix(machine, name, args));
     if (!signal) return await calling;
 
-    return await untilAborted(calling, signal, STOPPING_PATIENCE_MS).catch((error) => {
+    return await untilAborted(calling, signal, STOP_GRACE_MS).catch((error) => {
       throw error === signal.reason ? new CancelledError() : error;
     });
   }

@@ -19,7 +19,7 @@ function returnsInt<const Parameters extends readonly Deno.NativeType[]>(...para
   return { parameters, result: int };
 }
 
-// Apple passes variadic arguments on the stack, so there the plain system calls take the place of such functions.
+// Apple passes variadic arguments on the stack, so on macOS the raw system calls replace variadic functions.
 const fcntl = IS_MACOS ? "__fcntl" : "fcntl";
 
 export const { symbols: libc } = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "libc.so.6", {
@@ -55,8 +55,8 @@ export const { symbols: libc } = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "l
   write: returnsInt(int, pointer, long),
 
   // These run on another thread, whose `errno` cannot be read.
-  fsyncAside: { ...returnsInt(int), name: "fsync", nonblocking: true },
-  pollAside: { ...returnsInt(pointer, long, int), name: "poll", nonblocking: true },
+  fsyncAsync: { ...returnsInt(int), name: "fsync", nonblocking: true },
+  pollAsync: { ...returnsInt(pointer, long, int), name: "poll", nonblocking: true },
   pipe: returnsInt(pointer),
 
   // Linux has the first five, and macOS the rest.

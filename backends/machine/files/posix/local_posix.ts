@@ -13,8 +13,10 @@ const FLOCK_OPERATIONS = { shared: 1, exclusive: 2, none: 8 };
 const LOCK_NB = 4;
 const F_GETFL = 3;
 
-/** Should a pipe or a terminal take a file's place just before it is opened, that must not block or capture us. */
-const ALWAYS = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY | C.O_CLOEXEC;
+/**
+ * If a file is swapped for a pipe or a terminal just before `open`, the call must not block or take on that terminal.
+ */
+const COMMON_OPEN_FLAGS = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY | C.O_CLOEXEC;
 
 const pathBuffer = new Uint8Array(4096);
 
@@ -106,7 +108,7 @@ function open(path: string, flags: OpenFlags, mode: number): number {
     flags.exclusive && O_EXCL,
     flags.truncate && O_TRUNC,
     flags.folder && O_DIRECTORY,
-  ].reduce<number>((all, option) => all | Number(option), ALWAYS);
+  ].reduce<number>((all, option) => all | Number(option), COMMON_OPEN_FLAGS);
 
   // Even opening a device or a pipe has effects.
   if (!flags.folder && !(flags.create && flags.exclusive) && isSpecial(path)) throw new PosixError("ENXIO");

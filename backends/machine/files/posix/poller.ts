@@ -44,7 +44,7 @@ export class Poller {
       const waits = Array.from(this.#waiting, ([fd, { events }]) => [fd, events]);
       const list = Int32Array.from([[this.#wakePipe[0]!, Readiness.readable], ...waits].flat());
 
-      await libc.pollAside(list, BigInt(list.length / 2), -1);
+      await libc.pollAsync(list, BigInt(list.length / 2), -1);
       libc.read(this.#wakePipe[0]!, new Uint8Array(256), 256n);
 
       // Each `pollfd` is a descriptor, then the events asked for and those that happened, in 16 bits each.

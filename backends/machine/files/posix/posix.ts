@@ -71,7 +71,7 @@ export interface Posix {
 export class PosixError extends Error {
   /** The error's name, such as "ENOENT". */
   readonly code: string;
-  /** Why the call was refused, and what to do instead, if the name alone does not say. The script is told. */
+  /** The cause and a hint, if the code alone does not explain the error. The script sees it. */
   readonly reason?: string;
 
   constructor(code: string, reason?: string) {
@@ -91,23 +91,26 @@ function hasType(stat: Typed, type: number): boolean {
   return ((stat?.mode ?? 0) & FileType.mask) === type;
 }
 
-/** Tells one file from every other. An inode's number alone is given out again as soon as its file is removed. */
+/** A unique id for a file. The inode number is not enough, because it is reused as soon as the file is removed. */
 export function identityOf({ dev, ino, birthtime }: Stat): string {
   return `${dev}:${ino}:${birthtime}`;
 }
 
-/** Gives `undefined` if the work fails with one of these errors; or, if none is named, with any of the system's. */
-export async function unless<Value>(codes: readonly string[], work: () => Value): Promise<Awaited<Value> | undefined> {
+/** Returns `undefined` if `work` fails with one of these `PosixError` codes. */
+export async function ignoreErrno<Value>(
+  codes: readonly string[] | "any",
+  work: () => Value,
+): Promise<Awaited<Value> | undefined> {
   try {
     return await work();
   } catch (error) {
-    if (error instanceof PosixError && (codes.length === 0 || codes.includes(error.code))) return undefined;
+    if (error instanceof PosixError && (codes === "any" || codes.includes(error.code))) return undefined;
     throw error;
   }
 }
 
 export function lstatIfPresent(posix: Posix, path: string): Promise<Stat | undefined> {
-  return unless(["ENOENT", "ENOTDIR"], () => posix.lstat(path));
+  return ignoreErrno(["ENOENT", "ENOTDIR"], () => posix.lstat(path));
 }
 
 /** For a path that was real when it was recorded. If a folder above it has since become a link, nothing is there. */
@@ -116,7 +119,7 @@ export async function lstatRecorded(posix: Posix, path: string): Promise<Stat | 
 }
 
 export async function isBelowLink(posix: Posix, path: string): Promise<boolean> {
-  return await unless(["ELOOP"], () => posix.realPath(dirname(path))) !== dirname(path);
+  return await ignoreErrno(["ELOOP"], () => posix.realPath(dirname(path))) !== dirname(path);
 }
 
 /** Every path below a folder, each before those below it. Folders that are `skipped`, or unreadable, are not entered. */
@@ -128,7 +131,7 @@ export async function* pathsBelow(
   const folders = [folder];
 
   for (const next of folders) {
-    for (const [name, type] of await unless(["ENOENT", "ENOTDIR", "EACCES"], () => posix.list(next)) ?? []) {
+    for (const [name, type] of await ignoreErrno(["ENOENT", "ENOTDIR", "EACCES"], () => posix.list(next)) ?? []) {
       const path = join(next, name);
       if (isSkipped(path)) continue;
 

@@ -37,7 +37,7 @@ export class LogFile implements Disposable {
     }
   }
 
-  /** Comes before an effect that depends on what has been appended. */
+  /** Flushes a durable log to the disk. Call it before making a change that depends on what was appended. */
   commit(): void {
     if (this.#isDurable) localPosix.sync(this.#fd, "data");
   }
@@ -48,19 +48,19 @@ export class LogFile implements Disposable {
   }
 
   /** Replaces its content, in one step, with what `fill` appends to a new log. A failure leaves it as it was. */
-  rewrite(fill: (draft: LogFile) => void): void {
-    using draft = new LogFile(`${this.path}.new`, { isDurable: this.#isDurable });
+  rewrite(fill: (temp: LogFile) => void): void {
+    using temp = new LogFile(`${this.path}.new`, { isDurable: this.#isDurable });
 
     try {
-      draft.truncate(0);
-      fill(draft);
-      draft.commit();
-      localPosix.rename(draft.path, this.path);
+      temp.truncate(0);
+      fill(temp);
+      temp.commit();
+      localPosix.rename(temp.path, this.path);
     } catch (error) {
-      localPosix.unlink(draft.path);
+      localPosix.unlink(temp.path);
       throw error;
     }
-    [this.#fd, draft.#fd, this.size] = [draft.#fd, this.#fd, draft.size];
+    [this.#fd, temp.#fd, this.size] = [temp.#fd, this.#fd, temp.size];
   }
 
   [Symbol.dispose](): void {

@@ -13,7 +13,7 @@ import type { ServedRuns } from "./served_runs.ts";
 
 Deno.permissions.revokeSync({ name: "ffi" });
 
-// A missing file is an ordinary answer here, and no stack is ever shown.
+// Errors such as a missing file are common here, and their stacks are never shown.
 Error.stackTraceLimit = 0;
 
 /** Loaded when first needed, as most file tools only read. */
@@ -47,22 +47,22 @@ async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unk
     try {
       return await change();
     } finally {
-      await (await servedRuns()).call(run, ["settle", paths]);
+      await (await servedRuns()).call(run, ["recordResult", paths]);
     }
   }
 
   switch (request.method) {
     case "realPath":
-      return await localFiles.realPath(asJudged(request), { signal });
+      return await localFiles.realPath(verifiedPath(request), { signal });
     case "read": {
-      const part = await localFiles.read(asJudged(request), request.range, { signal });
+      const part = await localFiles.read(verifiedPath(request), request.range, { signal });
       return { ...part, bytes: part.bytes.toBase64() };
     }
     case "list":
-      return await localFiles.list(asJudged(request), request.limits, { signal });
+      return await localFiles.list(verifiedPath(request), request.limits, { signal });
     case "write": {
       const file = { bytes: Uint8Array.fromBase64(request.bytes), mode: request.mode };
-      return await tracked(() => resolveLinks(path), () => localFiles.write(asJudged(request), file, { signal }));
+      return await tracked(() => resolveLinks(path), () => localFiles.write(verifiedPath(request), file, { signal }));
     }
     case "remove":
       return await tracked(
@@ -74,13 +74,13 @@ async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unk
   }
 }
 
-/** A script can make links, and could move one between the verdict on a call and its work. */
-function asJudged({ method, path, judged }: ToolRequest): string {
-  if (judged === undefined) return path;
+/** A script could move a link between the policy check of a call and the call itself. */
+function verifiedPath({ method, path, checkedRealPath }: ToolRequest): string {
+  if (checkedRealPath === undefined) return path;
 
-  // To resolve a missing path takes its folder, which a call that only reads has not been granted.
+  // Resolving a missing path needs access to its folder, which a read-only call does not have.
   if (method === "read" || method === "list") requireExisting(path, method);
-  if (resolveLinks(path) === judged) return path;
+  if (resolveLinks(path) === checkedRealPath) return path;
   throw new ToolError(
     "denied",
     `${path} was moved or made a link after the policy had judged it. Make the call again.`,

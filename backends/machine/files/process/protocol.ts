@@ -1,9 +1,9 @@
-/** What the host and the file process say to each other about a run. */
+/** The messages between the host and the file process. */
 
 import { type ErrorCode, ToolError } from "../../../../runtime/lib/errors.ts";
 import type { FileAccess } from "../../../../runtime/policy/file_access.ts";
 import type { FilesSummary, UndoOutcome } from "../../../../runtime/runs/file_service.ts";
-import type { Place } from "../changes/change_set.ts";
+import type { RunInfo } from "../changes/change_set.ts";
 import type { UndoLimits } from "../changes/change_tracker.ts";
 import type { ChangedFile } from "../changes/contents.ts";
 import type { FileBackend } from "../file_backend.ts";
@@ -12,7 +12,7 @@ import { type Posix, PosixError } from "../posix/posix.ts";
 /** The name, in the run's folder, of the record of its file operations. The host creates it. */
 export const OPERATION_LOG = "operations";
 
-/** What the file tools ask. Bytes travel as base64. */
+/** A request from the file tools. Bytes are sent as base64. */
 export type ToolRequest =
   & (
     | { method: "realPath" | "remove" | "removeStaleTempFiles" }
@@ -22,8 +22,8 @@ export type ToolRequest =
   )
   & {
     path: string;
-    /** Where the policy found that the path leads. */
-    judged?: string;
+    /** The real path that the policy checked. */
+    checkedRealPath?: string;
     /** The run for which the change is to be recorded. */
     run?: string;
   };
@@ -41,7 +41,7 @@ export interface RunSpec {
   folder: string;
   /** `retry` repeats an operation whose outcome is unknown. `offline` only answers from the record. */
   mode: "live" | "retry" | "offline";
-  place: Place;
+  runInfo: RunInfo;
   /** Whether its files are on another machine, which the host reaches for it. */
   isRemote: boolean;
   limits: UndoLimits;
@@ -63,13 +63,13 @@ export interface RunCalls {
   /** Whether stopping the run now would lose a lock, or a file that could not be opened again. */
   mustStay(): boolean;
 
-  /** These two come around a change that another process makes. */
+  /** These two are called before and after a change that another process makes. */
   prepareToReplace(path: string): string[];
-  settle(paths: string[]): void;
+  recordResult(paths: string[]): void;
   noteCommand(): void;
   takeSnapshot(): void;
 
-  /** Marks a moment that the script's files can be taken back to, and gives its count of operations. */
+  /** Marks a point to which `rewind` can restore the script's files. Returns the number of operations so far. */
   checkpoint(): number;
   rewind(operations: number): void;
 
@@ -84,23 +84,23 @@ export interface RunCalls {
 
 export type RunCall = { [Name in keyof RunCalls]: [Name, ...Parameters<RunCalls[Name]>] }[keyof RunCalls];
 
-/** What the file process asks the host, for as long as its `begin` request lasts. Bytes travel as base64. */
-export type HostQuestion =
+/** A request from the file process to the host, made while the run's `begin` is pending. Bytes are sent as base64. */
+export type HostRequest =
   | { judge: FileAccess; id: number }
   | { posix: keyof Posix; args: unknown[] }
   | { stop: { code: ErrorCode; message: string } };
 
-export type HostAnswer =
+export type HostReply =
   | { value: unknown }
   | { errno: string; reason?: string }
-  | { refusal: { code: ErrorCode; message: string } }
+  | { error: { code: ErrorCode; message: string } }
   | { isCancelled: true };
 
-/** A call to the host was given up, as the run is stopping. Its operation counts as not made. */
+/** A request to the host was cancelled because the run is stopping. Its operation counts as not performed. */
 export class CancelledError extends Error {}
 
-/** In the file process. `ask` gives an answer's value, or throws. */
-export function posixThroughHost(names: readonly string[], ask: (question: HostQuestion) => Promise<unknown>): Posix {
+/** A remote machine's files, as the file process sees them. Each call goes to the host, which has the connection. */
+export function posixThroughHost(names: readonly string[], ask: (request: HostRequest) => Promise<unknown>): Posix {
   const call = (name: string, ...args: unknown[]) => ask({ posix: name as keyof Posix, args });
 
   return {
@@ -110,7 +110,7 @@ export function posixThroughHost(names: readonly string[], ask: (question: HostQ
   };
 }
 
-/** In the host. */
+/** The host's side of `posixThroughHost`. */
 export async function callPosix(posix: Posix, name: keyof Posix, args: unknown[]): Promise<unknown> {
   if (name === "write") return await posix.write(Number(args[0]), Number(args[1]), Uint8Array.fromBase64(`${args[2]}`));
 
@@ -118,17 +118,17 @@ export async function callPosix(posix: Posix, name: keyof Posix, args: unknown[]
   return value instanceof Uint8Array ? value.toBase64() : value;
 }
 
-export function answerOf(error: unknown): HostAnswer {
+export function errorReply(error: unknown): HostReply {
   if (error instanceof PosixError) return { errno: error.code, reason: error.reason };
   if (error instanceof CancelledError) return { isCancelled: true };
 
   const { code, message } = ToolError.from(error);
-  return { refusal: { code, message } };
+  return { error: { code, message } };
 }
 
-export function valueOf(answer: HostAnswer): unknown {
+export function unwrapReply(answer: HostReply): unknown {
   if ("errno" in answer) throw new PosixError(answer.errno, answer.reason);
-  if ("refusal" in answer) throw new ToolError(answer.refusal.code, answer.refusal.message);
+  if ("error" in answer) throw new ToolError(answer.error.code, answer.error.message);
   if ("isCancelled" in answer) throw new CancelledError();
   return answer.value;
 }

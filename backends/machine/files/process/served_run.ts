@@ -13,33 +13,35 @@ import { summarize, takeSnapshot } from "../changes/summarize.ts";
 import { type TrackedPosix, trackedPosix } from "../changes/tracked_posix.ts";
 import { undo } from "../changes/undo.ts";
 import { localPosix } from "../posix/local_posix.ts";
-import { identityOf, lstatIfPresent, type Posix, PosixError, unless } from "../posix/posix.ts";
+import { identityOf, ignoreErrno, lstatIfPresent, type Posix, PosixError } from "../posix/posix.ts";
 import { realOf } from "../script/access.ts";
 import { Channel, type Channels } from "../script/channel.ts";
 import { Descriptors } from "../script/descriptors.ts";
 import { OperationLog } from "../script/operation_log.ts";
-import { cannotGoOn, canReopen } from "../script/resume.ts";
+import { cannotResume, canReopen } from "../script/resume.ts";
 import { Session } from "../script/session.ts";
 import { LogFile } from "./log_file.ts";
-import { type HostQuestion, OPERATION_LOG, type RunCalls, type RunSpec } from "./protocol.ts";
+import { type HostRequest, OPERATION_LOG, type RunCalls, type RunSpec } from "./protocol.ts";
 
 /** The changes since the checkpoint, in the format of the change log. */
 const CHECKPOINT_LOG = "checkpoint";
 
-/** An atomic run keeps the time of its folder current. After a kill, that tells its changes from later ones. */
+/**
+ * An atomic run updates its folder's time at this interval. After a kill, that separates its changes from later ones.
+ */
 const HEARTBEAT_MS = 100;
 const HEARTBEAT_MARGIN_MS = 400;
 
 const FOLDER_LOCK_RETRY_MS = 10;
 
-type Ask = (question: HostQuestion) => Promise<unknown>;
+type Ask = (request: HostRequest) => Promise<unknown>;
 type Served = {
   [Name in keyof RunCalls]: (...args: Parameters<RunCalls[Name]>) => Awaitable<ReturnType<RunCalls[Name]>>;
 };
 type Awaitable<Value> = Value | Promise<Value>;
 
 /** What the runs of one file process share. */
-export interface Shared {
+export interface SharedState {
   channels: Channels;
   /** The open files of interpreters that are kept from run to run, by their channel. */
   kept: Map<string, { descriptors: Descriptors; close(): Promise<void> }>;
@@ -50,7 +52,7 @@ interface ServedRunOptions {
   /** The files of the run's machine. */
   machine: Posix;
   ask: Ask;
-  shared: Shared;
+  shared: SharedState;
 }
 
 /** The file process's side of one attempt at a run: its script's operations, and the record of all that it changes. */
@@ -60,7 +62,7 @@ export class ServedRun implements Served {
   readonly ended: Promise<void>;
 
   readonly #ask: Ask;
-  readonly #shared: Shared;
+  readonly #shared: SharedState;
   readonly #machine: Posix;
   readonly #tracker: ChangeTracker;
   readonly #tracked: TrackedPosix;
@@ -84,22 +86,24 @@ export class ServedRun implements Served {
     this.#lastAliveAt = Number(localPosix.fstat(folderLock).mtime) / 1e6;
     this.#machine = machine;
 
-    const log = this.#open.use(new ChangeLog(this.#logFile(CHANGE_LOG)!, spec.place));
+    const log = this.#open.use(new ChangeLog(this.#logFile(CHANGE_LOG)!, spec.runInfo));
     this.#tracker = new ChangeTracker(this.#machine, log, spec.limits, this.#isByCommand);
     this.#tracked = trackedPosix(this.#tracker);
     this.#trackCheckpoint(this.#logFile(CHECKPOINT_LOG, { create: false }));
 
-    const beat = () => unless([], () => localPosix.utime(spec.folder, "0", `${Date.now()}000000`));
+    const beat = () => ignoreErrno("any", () => localPosix.utime(spec.folder, "0", `${Date.now()}000000`));
     if (spec.limits.isAtomic && spec.mode !== "offline") {
       this.#open.adopt(setInterval(beat, HEARTBEAT_MS), clearInterval);
     }
   }
 
-  /** Waits for whichever process had the run before. One whose host was killed may still be winding it up. */
+  /**
+   * Waits for the process that served the run before. If its host was killed, that process may still be cleaning up.
+   */
   static async begin(options: ServedRunOptions): Promise<ServedRun> {
     const folder = localPosix.open(localPosix.realPath(options.spec.folder), { read: true, folder: true }, 0);
 
-    while (!await unless(["EAGAIN"], () => (localPosix.lockFile(folder, "exclusive"), true))) {
+    while (!await ignoreErrno(["EAGAIN"], () => (localPosix.lockFile(folder, "exclusive"), true))) {
       await sleep(FOLDER_LOCK_RETRY_MS);
     }
     return new ServedRun(options, folder);
@@ -123,7 +127,7 @@ export class ServedRun implements Served {
       isOwn: (path) => this.#isOwn(path),
       judge: async (id, judge) => {
         const grant = await this.#ask({ judge, id }) as FileGrant;
-        if (judge.action === "remove_own") await this.#tracker.claimTree(realOf(judge));
+        if (judge.action === "remove_own") await this.#tracker.trackAsCreated(realOf(judge));
         return grant;
       },
     });
@@ -157,8 +161,8 @@ export class ServedRun implements Served {
     return this.#tracker.prepareToReplace(path);
   }
 
-  async settle(paths: string[]): Promise<void> {
-    for (const path of paths) await this.#tracker.settle(path);
+  async recordResult(paths: string[]): Promise<void> {
+    for (const path of paths) await this.#tracker.recordResult(path);
   }
 
   noteCommand(): void {
@@ -171,7 +175,7 @@ export class ServedRun implements Served {
 
   async checkpoint(): Promise<number> {
     const earlier = this.#checkpoint;
-    await unless(["ENOENT"], () => localPosix.unlink(join(this.spec.folder, CHECKPOINT_LOG)));
+    await ignoreErrno(["ENOENT"], () => localPosix.unlink(join(this.spec.folder, CHECKPOINT_LOG)));
 
     const { count } = this.#operationLog();
     this.#trackCheckpoint(this.#logFile(CHECKPOINT_LOG));
@@ -181,11 +185,11 @@ export class ServedRun implements Served {
   }
 
   async rewind(operations: number): Promise<void> {
-    if (!this.#checkpoint) throw cannotGoOn("the record of what it went on to do to its files is gone");
+    if (!this.#checkpoint) throw cannotResume("the record of what it went on to do to its files is gone");
 
     const outcome = await undo(this.#tracked, this.#checkpoint.log, { onConflict: "refuse", isExact: true });
-    const [obstacle] = [...outcome.conflicts, ...outcome.not_restored];
-    if (obstacle) throw cannotGoOn(`${obstacle.path} cannot be taken back to that call, as ${obstacle.reason}`);
+    const [failure] = [...outcome.conflicts, ...outcome.not_restored];
+    if (failure) throw cannotResume(`${failure.path} cannot be taken back to that call, as ${failure.reason}`);
 
     this.#operationLog().cutTo(operations);
     await this.checkpoint();
@@ -207,7 +211,7 @@ export class ServedRun implements Served {
       if (changes.isUndone) log.record(["rolled back"]);
     }
 
-    await unless([], () => log.compactAtEnd());
+    await ignoreErrno("any", () => log.compactAtEnd());
     return { changes: left, notRestored };
   }
 
@@ -246,7 +250,7 @@ export class ServedRun implements Served {
   #trackCheckpoint(file: LogFile | undefined): void {
     if (!file) return;
 
-    const log = this.#open.use(new ChangeLog(file, this.spec.place));
+    const log = this.#open.use(new ChangeLog(file, this.spec.runInfo));
     const limits = { ...this.spec.limits, isAtomic: false };
     this.#checkpoint = { log, posix: trackedPosix(new ChangeTracker(this.#tracked, log, limits, () => false)) };
   }
@@ -259,12 +263,12 @@ export class ServedRun implements Served {
 
   #isPrivate = (path: string): boolean => this.spec.privatePaths.some((ours) => isWithin(path, ours));
 
-  /** Elsewhere, a file that was born during the run may have taken an older one's place, as with `sed -i`. */
+  /** This holds only in temporary folders. Elsewhere, a new file may have replaced an older one, as with `sed -i`. */
   #isByCommand = (path: string, stat: Stat): boolean => {
-    const { workspace, temporaryRoots } = this.spec.place;
+    const { workspace, temporaryRoots } = this.spec.runInfo;
     const isTemporary = !isWithin(path, workspace) && temporaryRoots.some((root) => isWithin(path, root));
 
-    return isTemporary && (stat.birthtime === "0" ? this.#isInTemporaryFolder(path) : this.#isNewborn(stat));
+    return isTemporary && (stat.birthtime === "0" ? this.#isInTemporaryFolder(path) : this.#isCreatedDuringRun(stat));
   };
 
   /** Whether the run made it: itself, or by a command. */
@@ -272,14 +276,14 @@ export class ServedRun implements Served {
     const { byIdentity, paths } = this.#tracker.changes;
     const stat = await lstatIfPresent(this.#machine, path);
     const file = stat && byIdentity.get(identityOf(stat));
-    if (!stat || this.#isNewborn(stat) || (file && !file.isOriginal)) return true;
+    if (!stat || this.#isCreatedDuringRun(stat) || (file && !file.isOriginal)) return true;
 
     const wasMovedHere = file !== undefined && paths.get(path)?.before !== file;
     return this.#isInTemporaryFolder(path) && !wasMovedHere;
   }
 
-  #isNewborn({ birthtime }: Stat): boolean {
-    return Number(birthtime) / 1e6 > this.spec.place.startedAt;
+  #isCreatedDuringRun({ birthtime }: Stat): boolean {
+    return Number(birthtime) / 1e6 > this.spec.runInfo.startedAt;
   }
 
   #isInTemporaryFolder(path: string): boolean {

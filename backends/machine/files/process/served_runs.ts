@@ -7,14 +7,14 @@ import { type Posix, PosixError } from "../posix/posix.ts";
 import { Channels } from "../script/channel.ts";
 import {
   CancelledError,
-  type HostAnswer,
-  type HostQuestion,
+  type HostReply,
+  type HostRequest,
   posixThroughHost,
   type RunCall,
   type RunSpec,
-  valueOf,
+  unwrapReply,
 } from "./protocol.ts";
-import { ServedRun, type Shared } from "./served_run.ts";
+import { ServedRun, type SharedState } from "./served_run.ts";
 
 /** When the host is killed, its commands are killed too. They must be gone before their work is rolled back. */
 const COMMANDS_END_MS = 100;
@@ -22,24 +22,24 @@ const COMMANDS_END_MS = 100;
 /** The runs that one file process is serving. */
 export class ServedRuns {
   readonly #runs = new Map<string, Promise<ServedRun>>();
-  readonly #shared: Shared = { channels: new Channels(), kept: new Map() };
+  readonly #shared: SharedState = { channels: new Channels(), kept: new Map() };
 
-  /** Waiting for the disk can take seconds. Another thread does so if another run could be held up. */
+  /** A sync can take seconds, so it runs on another thread if it would block other runs. */
   readonly #local: Posix = {
     ...localPosix,
     sync: async (fd, what) => {
       if (this.#runs.size === 1) localPosix.sync(fd, what);
-      else if (await libc.fsyncAside(fd) < 0) throw new PosixError("EIO");
+      else if (await libc.fsyncAsync(fd) < 0) throw new PosixError("EIO");
     },
   };
 
   /** Resolves at the run's `end`. */
   async serve(key: string, spec: RunSpec, askHost: Ask): Promise<void> {
-    const ask = async (question: HostQuestion) =>
-      valueOf(await askHost(question).catch(() => Promise.reject(new CancelledError())) as HostAnswer);
+    const ask = async (request: HostRequest) =>
+      unwrapReply(await askHost(request).catch(() => Promise.reject(new CancelledError())) as HostReply);
     const machine = spec.isRemote ? posixThroughHost(Object.keys(localPosix), ask) : this.#local;
 
-    const beginning = worded(() => ServedRun.begin({ spec, machine, ask, shared: this.#shared }));
+    const beginning = withToolErrors(() => ServedRun.begin({ spec, machine, ask, shared: this.#shared }));
     this.#runs.set(key, beginning);
     try {
       await (await beginning).ended;
@@ -51,10 +51,10 @@ export class ServedRuns {
   async call(key: string, [name, ...args]: RunCall): Promise<unknown> {
     const run = await this.#runs.get(key);
     if (!run) throw new ToolError("failed", "The run's record of files is closed.");
-    return await worded(() => Reflect.apply(run[name], run, args));
+    return await withToolErrors(() => Reflect.apply(run[name], run, args));
   }
 
-  /** To be told of each request from the host. */
+  /** Call this for each request from the host. */
   noteOtherWork(): void {
     this.#shared.channels.endBurst();
   }
@@ -65,7 +65,7 @@ export class ServedRuns {
     await kept?.close();
   }
 
-  /** The host is gone. Each run's record is brought up to date, and an atomic run is rolled back. */
+  /** Called when the host has died. It updates each run's logs, and rolls back atomic runs. */
   async windUp(): Promise<void> {
     await Promise.allSettled(Array.from(this.#runs.values(), async (beginning) => {
       const run = await beginning;
@@ -79,7 +79,7 @@ export class ServedRuns {
   }
 }
 
-async function worded<Value>(work: () => Value): Promise<Awaited<Value>> {
+async function withToolErrors<Value>(work: () => Value): Promise<Awaited<Value>> {
   try {
     return await work();
   } catch (error) {

@@ -2,22 +2,25 @@ import { basename, dirname, isAbsolute, join, normalize, resolve } from "node:pa
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { AccessedPath, FileAccess, FileGrant } from "../../../../runtime/policy/file_access.ts";
-import { isFolder, lstatIfPresent, type Posix, PosixError, unless } from "../posix/posix.ts";
+import { ignoreErrno, isFolder, lstatIfPresent, type Posix, PosixError } from "../posix/posix.ts";
 
-/** Past this many, verdicts are forgotten and asked for again. */
+/** Past this many, the cache of policy decisions is cleared. */
 const MAX_REMEMBERED = 100_000;
 
 export const HAS_DOTS = /\/\.\.?(\/|$)/;
 export const ENDS_IN_DOTS = /\/\.\.?\/*$/;
 
-/** What the system shows of each process would show the file process's own memory, and the host's environment. */
+/** These paths would expose the file process's own memory, and the host's environment. */
 const PROCESS_FILES = /^\/proc\/\d+(\/|$)/;
 
-interface AccessOptions {
+interface AuthorizerOptions {
   posix: Posix;
-  /** Paths whose own folders are no secret. Resolving any path looks at each step of the way to it. */
+  /**
+   * These paths and their parents can be looked at without a policy check, since resolving any path passes through
+   * them.
+   */
   openPaths: readonly string[];
-  /** Whether Deno's permissions are about this machine. */
+  /** Whether the files are on this machine, so that Deno's permissions apply. */
   isLocal: boolean;
   /** Rejects with a `ToolError` if the policy refuses. */
   judge(access: FileAccess): Promise<FileGrant>;
@@ -26,30 +29,30 @@ interface AccessOptions {
 /** How an operation treats a link in a path's last part: it follows it, stops at it, or changes the folder's entry. */
 export type LastPart = "follow" | "link" | "entry";
 
-/** What an operation does with a path, and what that is to the policy. `open` is for reading only. */
+/** The policy action for each way in which an operation uses a path. `open` is for reading only. */
 const ACTIONS = { look: "read", open: "read", list: "list", write: "write", edit: "edit", remove: "write" } as const;
 type Use = keyof typeof ACTIONS;
 
-/** Resolves a script's paths, and has the policy judge the first use of each. A verdict lasts for the run. */
-export class Access {
-  readonly #options: AccessOptions;
+/** Resolves a script's paths, and asks the policy about the first use of each. The decision is cached for the run. */
+export class PathAuthorizer {
+  readonly #options: AuthorizerOptions;
   readonly #allowed = new Set<string>();
   readonly #knownFolders = new Set<string>();
   readonly #treesToRemove = new Set<string>();
 
-  constructor(options: AccessOptions) {
+  constructor(options: AuthorizerOptions) {
     this.#options = options;
     for (const path of options.openPaths) this.#know(path);
   }
 
-  /** Gives the real path, or throws. */
+  /** Returns the real path, or throws if the policy denies this use. */
   async path(use: Use, path: string, last: LastPart): Promise<string> {
     while (true) {
       const found = await this.resolve(path, last);
       const real = realOf(found);
 
-      // A link may have moved while the policy was at work, or while it waited for an answer.
-      const wasAsked = !await this.#needsNoVerdict(use, real) && await this.require({ action: ACTIONS[use], ...found });
+      // A link may have moved during the policy check, which can include waiting for an approval.
+      const wasAsked = !await this.#needsNoCheck(use, real) && await this.require({ action: ACTIONS[use], ...found });
       if (wasAsked && this.#options.isLocal && realOf(await this.resolve(path, last)) !== real) continue;
 
       await this.checkSpelling(path, real);
@@ -57,7 +60,7 @@ export class Access {
     }
   }
 
-  /** Throws unless the policy allows it. Says whether it had to be asked. */
+  /** Throws unless the policy allows the access. Returns false if the decision was cached. */
   async require(access: FileAccess): Promise<boolean> {
     const key = keyOf(access);
     if (this.#allowed.has(key)) return false;
@@ -76,12 +79,14 @@ export class Access {
     const follows = last === "follow" || ENDS_IN_DOTS.test(path) || (last === "link" && path.endsWith("/"));
     const real = follows ? await posix.realPath(path) : join(await posix.realPath(dirname(path)), basename(path));
 
-    // The host could not follow such a spelling as the system does.
+    // The host cannot resolve `..` or a name that is not UTF-8 as the system does, so it gets the real path.
     const spelled = path.includes("/..") || !path.isWellFormed() ? real : resolve(path);
     return { path: spelled, ...real !== spelled && { real }, ...!follows && { follow: false } };
   }
 
-  /** Fails as the system would for what resolving passes over: a missing folder before `..`, or a slash after a file. */
+  /**
+   * Fails as the system would for errors that resolving hides: a missing folder before `..`, or a slash after a file.
+   */
   async checkSpelling(path: string, real: string): Promise<void> {
     const { posix } = this.#options;
 
@@ -92,10 +97,10 @@ export class Access {
   }
 
   async isKnownFolder(real: string): Promise<boolean> {
-    return this.#knownFolders.has(real) && isFolder(await unless([], () => this.#options.posix.stat(real)));
+    return this.#knownFolders.has(real) && isFolder(await ignoreErrno("any", () => this.#options.posix.stat(real)));
   }
 
-  /** SQLite keeps files of its own beside a database, and they share its verdict. */
+  /** SQLite keeps its own files beside a database. The policy's decision on the database covers them. */
   allowBesideDatabase(path: string, action: "read" | "edit"): void {
     for (const suffix of ["-journal", "-wal", "-shm"]) {
       this.#remember({ action, path: path + suffix });
@@ -106,7 +111,7 @@ export class Access {
     this.#treesToRemove.delete(real);
   }
 
-  async #needsNoVerdict(use: Use, real: string): Promise<boolean> {
+  async #needsNoCheck(use: Use, real: string): Promise<boolean> {
     if ((use === "look" || use === "open") && await this.isKnownFolder(real)) return true;
     if (use === "write" || use === "edit") return false;
 
@@ -133,7 +138,10 @@ export function realOf({ path, real = path }: AccessedPath): string {
   return real;
 }
 
-/** The furthest that a link at `path` could lead. A name before `..` may itself become a link, so it counts for nothing. */
+/**
+ * The furthest path that a link at `path` could lead to. A name before `..` is ignored, since it may itself become a
+ * link.
+ */
 export function reachOf(path: string, target: string): string {
   const names = target.split("/");
   const lastUp = names.lastIndexOf("..");
@@ -147,7 +155,10 @@ function keyOf({ action, path, real, source, targets }: FileAccess): string {
   return source || targets ? JSON.stringify([action, path, real, source, targets]) : `${action}\0${path}\0${real}`;
 }
 
-/** Deno does not see calls into the C library, so it is asked. It then stops what a fault in the policy lets through. */
+/**
+ * Deno cannot check calls into the C library, so its permissions are queried here, as a second line of defence behind
+ * the policy.
+ */
 function checkDenoPermission(access: FileAccess): void {
   const name = access.action === "read" || access.action === "list" ? "read" : "write";
 

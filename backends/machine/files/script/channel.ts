@@ -29,14 +29,14 @@ export class Channels {
   latest?: Channel;
   inARow = 0;
 
-  /** To be told of the process's other work, which a burst would hold up. */
+  /** Call this when the process has other work, which a burst would delay. */
   endBurst(): void {
     this.inARow = 0;
     this.latest?.leaveBurst();
   }
 }
 
-/** This side of the two named pipes to one sandbox. Whatever the sandbox does, it holds the process up only briefly. */
+/** The file process's end of the two named pipes to one sandbox. No sandbox can block the process for long. */
 export class Channel implements Disposable {
   readonly #channels: Channels;
   readonly #pid: number;
@@ -124,7 +124,9 @@ export class Channel implements Disposable {
     this.#turnEndsAt = performance.now() + TURN_MS;
   }
 
-  /** Lets a whole transfer through at once. A user's large pipes are limited, so only those that need it are widened. */
+  /**
+   * Enlarges a pipe to fit a whole transfer. The system limits a user's large pipes, so this is done only on demand.
+   */
   #widen(fd: number): void {
     if (IS_MACOS || this.#isClosed || this.#widened.has(fd)) return;
 
@@ -136,10 +138,11 @@ export class Channel implements Disposable {
 const MASK_BYTES = 128;
 
 /**
- * Holds this thread and another process's main thread to one core, until the result is disposed of. Two processes that
- * take turns then hand over in a few microseconds, where waking an idle core costs ten times that. macOS has no such call.
+ * Pins this thread and another process's main thread to one core, until the result is disposed of. Two processes that
+ * take turns then switch in a few microseconds, whereas waking an idle core takes ten times as long. It does nothing on
+ * macOS.
  */
-export function shareOneCore(pid: number): Disposable {
+function shareOneCore(pid: number): Disposable {
   const core = IS_MACOS ? -1 : libc.sched_getcpu!();
   const size = BigInt(MASK_BYTES);
   const restore = new DisposableStack();

@@ -1,12 +1,11 @@
 import type { FileOperation, FileOperations } from "../../../../runtime/sandbox/file_protocol.ts";
 import type { Posix } from "../posix/posix.ts";
-import type { Access } from "./access.ts";
+import type { PathAuthorizer } from "./access.ts";
 import type { Descriptors } from "./descriptors.ts";
 
-/** What one operation has to work with. */
-export interface Context {
+export interface OperationContext {
   posix: Posix;
-  access: Access;
+  access: PathAuthorizer;
   descriptors: Descriptors;
 
   /** The bytes that followed the request. */
@@ -16,7 +15,10 @@ export interface Context {
   /** Set by `open`. */
   fd?: number;
 
-  /** Must come just before a change. A resume repeats a repeatable one if it cannot tell whether it was made. */
+  /**
+   * Call this just before a change. If a resume cannot tell whether the change was made, it repeats only a repeatable
+   * one.
+   */
   beforeChange(kind: "repeatable" | "unrepeatable"): void;
   /** Whether this run made the file at a real path. */
   isOwn(path: string): Promise<boolean>;
@@ -28,7 +30,7 @@ type Answer<Value> = [Value] extends [null] ? void : Value;
 
 export type Operations<Name extends FileOperation> = {
   [Each in Name]: (
-    context: Context,
+    context: OperationContext,
     ...args: Parameters<FileOperations[Each]>
   ) => Promise<Answer<ReturnType<FileOperations[Each]>>>;
 };

@@ -1,4 +1,4 @@
-/** The operations on a file that is open. The policy judged its opening, so they need no verdict. */
+/** The operations on an open file. They need no policy check, because the `open` had one. */
 
 import { differingRuns, gatherRuns } from "../../../../runtime/sandbox/byte_runs.ts";
 import type { FileOperation } from "../../../../runtime/sandbox/file_protocol.ts";

@@ -1,6 +1,6 @@
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { FileOperations, LockType, OpenFlags, RangeLock } from "../../../../runtime/sandbox/file_protocol.ts";
-import { identityOf, isFile, type Posix, PosixError, unless } from "../posix/posix.ts";
+import { identityOf, ignoreErrno, isFile, type Posix, PosixError } from "../posix/posix.ts";
 import type { Request } from "./request.ts";
 
 export interface Descriptor {
@@ -14,7 +14,7 @@ export interface Descriptor {
   fileLock: LockType;
 }
 
-/** A file's size and time of change. */
+/** A file's size and modification time. */
 export type Stamp = [size: number, mtime: string];
 
 /** POSIX gives a process one set of range locks for each file. One of its descriptors holds them for all. */
@@ -23,7 +23,7 @@ export interface RangeLocks {
   locks: RangeLock[];
 }
 
-/** The files that one interpreter has open, and its locks. It follows operations alike as they are made or replayed. */
+/** The open files and the locks of one interpreter. Both live and replayed operations update it. */
 export class Descriptors {
   readonly open: Map<number, Descriptor> = new Map();
   /** By the file's identity. */
@@ -50,7 +50,7 @@ export class Descriptors {
     return type === "none" || canLock(holder, type) ? holder : descriptor;
   }
 
-  /** Takes note of an operation that succeeded. `fd` is that of a file that it opened. */
+  /** Records an operation that succeeded. For an `open`, `fd` is the new descriptor. */
   note(request: Request, value: unknown, fd?: number): void {
     switch (request[0]) {
       case "open": {
@@ -90,7 +90,7 @@ export class Descriptors {
     this.stamps.clear();
 
     for (const fd of fds) {
-      if (fd !== undefined) await unless([], () => posix.close(fd));
+      if (fd !== undefined) await ignoreErrno("any", () => posix.close(fd));
     }
   }
 
@@ -130,7 +130,7 @@ export function canLock({ flags }: Descriptor, type: LockType): boolean {
   return type === "none" || Boolean(type === "shared" ? flags.read : flags.write);
 }
 
-/** The locks that are held once this one has taken the place of whatever it overlaps. */
+/** The locks that are held after `lock` has replaced the ranges that it overlaps. */
 function withLock(held: readonly RangeLock[], lock: RangeLock): RangeLock[] {
   const endOf = ([, start, length]: RangeLock) => length === 0 ? Infinity : start + length;
   const [start, end] = [lock[1], endOf(lock)];

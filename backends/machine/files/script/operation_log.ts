@@ -1,6 +1,6 @@
 /**
- * The record of a script's file operations: for each, a checksum of the request, and the reply. It never holds what the
- * script wrote, and past a budget it holds only a checksum of what it read. Logs outlive releases, so kinds are only added.
+ * The log of a script's file operations: for each, a checksum of the request, and the reply. It never holds what the
+ * script wrote, and past a budget it holds only a checksum of what it read. It is a stored format: only add kinds.
  */
 
 import { Buffer } from "node:buffer";
@@ -25,7 +25,7 @@ const MAX_KEPT_BYTES = 4 * MIB;
 /** A read this short takes no more room than its checksum would. */
 const ALWAYS_KEPT_BYTES = 100;
 
-/** Some five million operations. Past it the log is given up, and the run cannot be resumed. */
+/** About five million operations. Past this size the log is deleted, and the run cannot be resumed. */
 const MAX_LOG_BYTES = 256 * MIB;
 
 const PACK_FROM_BYTES = 64 * 1024;
@@ -55,7 +55,7 @@ export interface Digest {
 
 export interface Recorded {
   checksum: number;
-  /** With neither of these, the operation was begun and nothing is known of its end. */
+  /** If there is neither a reply nor a digest, the operation began and its outcome is unknown. */
   reply?: Uint8Array;
   digest?: Digest;
   stamp?: Stamp;
@@ -144,13 +144,13 @@ export class OperationLog {
     this.count = Math.min(count, this.count);
   }
 
-  /** A busy database repeats itself, and its record shrinks to a twentieth. */
+  /** Compresses a large log. That of a busy database shrinks to a twentieth. */
   close(isChanged: boolean): void {
     using file = this.#file;
     try {
       if (isChanged && file && file.size > PACK_FROM_BYTES) this.#pack(this.#entries());
     } catch {
-      // It is as good unpacked.
+      // The uncompressed log is still valid.
     }
   }
 
@@ -162,7 +162,10 @@ export class OperationLog {
     });
   }
 
-  /** A log with a gap would have a resume repeat changes, so one that cannot be written is removed. The script goes on. */
+  /**
+   * A gap in the log would make a resume repeat changes, so a log that cannot be written is deleted. The script
+   * continues.
+   */
   #write(work: (file: LogFile) => void): void {
     if (!this.#file) return;
 
@@ -186,10 +189,10 @@ export class OperationLog {
   }
 
   #pack(entries: Iterable<Frame>): void {
-    this.#file?.rewrite((draft) => {
+    this.#file?.rewrite((temp) => {
       let [frames, bytes] = [[] as Uint8Array[], 0];
       const flush = () => {
-        draft.append(encodeFrame(Entry.packed, 0, deflateRawSync(Buffer.concat(frames), { level: 1 })));
+        temp.append(encodeFrame(Entry.packed, 0, deflateRawSync(Buffer.concat(frames), { level: 1 })));
         [frames, bytes] = [[], 0];
       };
 

@@ -13,7 +13,7 @@ interface Overlay {
   /** A scratch file that has those blocks at their own positions. */
   fd: number;
   blocks: Set<number>;
-  /** Past this, the file's first content has been cut off. */
+  /** The file's original content has been truncated from this offset on. */
   firstEnd: number;
 }
 
@@ -36,7 +36,7 @@ export class PastContents implements Disposable {
     this.#wanted = wanted;
   }
 
-  /** Gives nothing if the bytes cannot be had. */
+  /** Returns `undefined` if the bytes cannot be recovered. */
   async read(file: Descriptor, position: number, { length, checksum }: Digest): Promise<Uint8Array | undefined> {
     const present = await readRange(this.#posix, file.path, position, length);
     if (present?.length === length && crc32(present) === checksum) return present;

@@ -1,11 +1,11 @@
-/** The operations that name a path. Each is judged by the policy. */
+/** The operations that name a path. The policy checks each one. */
 
 import { dirname, isAbsolute } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import { type FileOperation, FileType } from "../../../../runtime/sandbox/file_protocol.ts";
-import { isFolder, isLink, lstatIfPresent, pathsBelow, type Posix, PosixError, unless } from "../posix/posix.ts";
-import { type Access, ENDS_IN_DOTS, HAS_DOTS, type LastPart, reachOf, realOf } from "./access.ts";
-import type { Context, Operations } from "./context.ts";
+import { ignoreErrno, isFolder, isLink, lstatIfPresent, pathsBelow, type Posix, PosixError } from "../posix/posix.ts";
+import { ENDS_IN_DOTS, HAS_DOTS, type LastPart, type PathAuthorizer, reachOf, realOf } from "./access.ts";
+import type { OperationContext, Operations } from "./context.ts";
 
 /** As many as the interpreter has descriptors for. */
 const MAX_OPEN_FILES = 4096;
@@ -74,7 +74,7 @@ export const PATH_OPERATIONS = {
     const targets = await targetsAfterMove(posix, from, real);
     if (targets.length > 0) await access.require({ action: "symlink", ...destination, targets });
 
-    // The system finds both folders before it objects to how either path ends.
+    // The system looks up both folders before it checks how either path ends.
     if ([path, to].some((each) => each.endsWith("/") || ENDS_IN_DOTS.test(each))) {
       for (const each of [path, to]) await posix.stat(`${dirname(each)}/.`);
     }
@@ -119,8 +119,8 @@ export const PATH_OPERATIONS = {
   async permitRemoval({ posix, access, isOwn, hasRules }, path) {
     const tree = await access.resolve(path, "link");
     const real = realOf(tree);
-    // Whatever else is there, the script's own next step will fail on it as it should.
-    if (!isFolder(await unless([], () => posix.lstat(real)))) return;
+    // If it is not a folder, the script's next operation fails with the right error.
+    if (!isFolder(await ignoreErrno("any", () => posix.lstat(real)))) return;
 
     const contents = [];
     let isAllOwn = await isOwn(real);
@@ -157,25 +157,27 @@ export const PATH_OPERATIONS = {
 } satisfies Partial<Operations<FileOperation>>;
 
 async function change(
-  { access, beforeChange }: Context,
+  { access, beforeChange }: OperationContext,
   action: "write" | "edit" | "remove",
   path: string,
   last: LastPart,
-  kind: Parameters<Context["beforeChange"]>[0],
+  kind: Parameters<OperationContext["beforeChange"]>[0],
 ): Promise<string> {
   const real = await access.path(action, path, last);
   beforeChange(kind);
   return real;
 }
 
-async function checkLinkName(posix: Posix, access: Access, path: string, real: string): Promise<void> {
-  if (path.endsWith("/")) throw new PosixError(await unless(["ENOENT"], () => posix.lstat(real)) ? "EEXIST" : "ENOENT");
+async function checkLinkName(posix: Posix, access: PathAuthorizer, path: string, real: string): Promise<void> {
+  if (path.endsWith("/")) {
+    throw new PosixError(await ignoreErrno(["ENOENT"], () => posix.lstat(real)) ? "EEXIST" : "ENOENT");
+  }
   await access.checkSpelling(path, real);
 }
 
 /** The machine's mask applies to whatever is created. If the script's own allows more, that is added afterwards. */
 async function withUmask<Made>(
-  { posix, descriptors: { umask } }: Context,
+  { posix, descriptors: { umask } }: OperationContext,
   mode: number,
   create: (mode: number) => Made,
   widen: (made: Awaited<Made>, mode: number) => unknown,

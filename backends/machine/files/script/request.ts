@@ -1,4 +1,6 @@
-/** A sandbox is trusted with nothing, so each request is checked. By hand, as this process must start quickly. */
+/**
+ * A sandbox is untrusted, so each request is validated. This avoids zod, because the file process must start quickly.
+ */
 
 import {
   type FileOperation,
@@ -15,7 +17,7 @@ const between = (min: number, max: number): Check => (value) =>
 const listOf = (...checks: Check[]): Check => (value) =>
   Array.isArray(value) && value.length === checks.length && checks.every((check, index) => check(value[index]));
 
-/** Only the halves of surrogate pairs that stand for bytes may be alone, or two texts could name one file. */
+/** Only the lone surrogates that stand for bytes are allowed. Otherwise two strings could name one file. */
 const NOT_A_NAME = /[\0\ud800-\udc7f\udd00-\udfff]/u;
 
 const text: Check = (value) => typeof value === "string" && value.length < 16_384 && !NOT_A_NAME.test(value);

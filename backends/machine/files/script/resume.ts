@@ -7,17 +7,17 @@ import {
   type FileOperations,
   type Stat,
 } from "../../../../runtime/sandbox/file_protocol.ts";
-import { identityOf, type Posix, unless } from "../posix/posix.ts";
-import type { Access } from "./access.ts";
+import { identityOf, ignoreErrno, type Posix } from "../posix/posix.ts";
+import type { PathAuthorizer } from "./access.ts";
 import type { Descriptor, Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog, Recorded } from "./operation_log.ts";
 import type { PastContents } from "./past_contents.ts";
 import type { Request } from "./request.ts";
 
-/** The script must not go on. It is not told, as it could catch the error. */
+/** Stops the run. The script does not see this error, because it could catch it. */
 export class StopError extends ToolError {}
 
-export function cannotGoOn(why: string): StopError {
+export function cannotResume(why: string): StopError {
   return new StopError("failed", `The run cannot go on: ${why}. Nothing was repeated. Start a new run.`);
 }
 
@@ -40,8 +40,8 @@ export class Replay implements Disposable {
     return !this.#next?.reply && !this.#next?.digest;
   }
 
-  /** Whether the operation after those was begun, and may or may not have been made. */
-  get endsInDoubt(): boolean {
+  /** Whether the next operation began in the earlier attempt, and may or may not have taken effect. */
+  get endsWithUnknownOutcome(): boolean {
     return this.isOver && this.#next !== undefined;
   }
 
@@ -49,7 +49,7 @@ export class Replay implements Disposable {
     const { reply, digest, stamp, checksum: expected } = this.#next!;
     if (checksum !== expected) {
       const file = typeof request[1] === "string" ? request[1] : this.#descriptors.open.get(request[1])?.path;
-      throw cannotGoOn(`it diverged from its journal, at a file operation (${request[0]} of ${file})`);
+      throw cannotResume(`it diverged from its journal, at a file operation (${request[0]} of ${file})`);
     }
     this.#next = this.#recorded.next().value;
 
@@ -58,7 +58,9 @@ export class Replay implements Disposable {
       const bytes = await this.#past.read(file, request[2], digest);
       if (bytes) return encodeMessage(Kind.reply, null, bytes);
 
-      throw cannotGoOn(`${file.path} has changed since the run read it, and it read too much for the journal to keep`);
+      throw cannotResume(
+        `${file.path} has changed since the run read it, and it read too much for the journal to keep`,
+      );
     }
 
     const { kind, id } = decodeHeader(reply!);
@@ -100,17 +102,18 @@ const LOCK_RETRY_MS = 20;
 const [READ, WRITE] = [4, 2];
 
 /**
- * A file that is gone, or is now another, is left closed, and stops the run only if the script uses it. But what a script
- * does under a lock rests on what it saw under it, so then every file that it used must be just as it was.
+ * Reopens a resumed script's files, and takes its locks again. A file that was removed or replaced stays closed, and
+ * stops the run only if the script uses it. If the script held a lock, its work depends on what it saw under that lock,
+ * so every file that it used must be unchanged.
  */
-export async function reopen(posix: Posix, descriptors: Descriptors, access: Access): Promise<void> {
+export async function reopen(posix: Posix, descriptors: Descriptors, access: PathAuthorizer): Promise<void> {
   for (const descriptor of descriptors.open.values()) {
     const { path, flags: { read, write, append, folder } } = descriptor;
 
     // Whoever resumes a run may have fewer tools than it had.
     await access.path(write ? (read ? "edit" : "write") : folder ? "list" : "open", path, "link");
     if (!await isStillThere(posix, descriptors, descriptor)) continue;
-    descriptor.fd = await unless([], () => posix.open(path, { read, write, append, folder }, 0));
+    descriptor.fd = await ignoreErrno("any", () => posix.open(path, { read, write, append, folder }, 0));
   }
   if (!descriptors.holdsLocks) return;
 
@@ -122,7 +125,7 @@ export async function reopen(posix: Posix, descriptors: Descriptors, access: Acc
     for (const lock of locks) await takeLock(holder.path, () => posix.lockRange(holder.fd!, lock));
   }
   for (const { path, stamp } of descriptors.stamps.values()) {
-    if (!hasStamp(await unless([], () => posix.lstat(path)), stamp)) throw changedUnderLock(path);
+    if (!hasStamp(await ignoreErrno("any", () => posix.lstat(path)), stamp)) throw changedUnderLock(path);
   }
 }
 
@@ -136,14 +139,14 @@ export async function canReopen(posix: Posix, descriptors: Descriptors): Promise
       await posix.access(path, (flags.read ? READ : 0) | (flags.write ? WRITE : 0));
       return true;
     };
-    if (!await isStillThere(posix, descriptors, descriptor) || !await unless([], mayOpen)) return false;
+    if (!await isStillThere(posix, descriptors, descriptor) || !await ignoreErrno("any", mayOpen)) return false;
   }
   return true;
 }
 
 /** A file that has been restored from undo data is a new one, with the old size and time. */
 async function isStillThere(posix: Posix, { stamps }: Descriptors, { path, identity }: Descriptor): Promise<boolean> {
-  const stat = await unless([], () => posix.lstat(path));
+  const stat = await ignoreErrno("any", () => posix.lstat(path));
   return stat !== undefined && (identityOf(stat) === identity || hasStamp(stat, stamps.get(identity)?.stamp));
 }
 
@@ -153,12 +156,12 @@ function hasStamp(stat: Stat | undefined, stamp: Stamp | undefined): boolean {
 
 async function takeLock(path: string, take: () => unknown): Promise<void> {
   for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_RETRY_MS) {
-    if (await unless(["EAGAIN", "EACCES"], async () => (await take(), true))) return;
+    if (await ignoreErrno(["EAGAIN", "EACCES"], async () => (await take(), true))) return;
     await sleep(LOCK_RETRY_MS);
   }
-  throw cannotGoOn(`it held a lock on ${path} when it stopped, and another program now has that`);
+  throw cannotResume(`it held a lock on ${path} when it stopped, and another program now has that`);
 }
 
 function changedUnderLock(path: string): Error {
-  return cannotGoOn(`it stopped while it held a lock, and ${path} has changed since`);
+  return cannotResume(`it stopped while it held a lock, and ${path} has changed since`);
 }

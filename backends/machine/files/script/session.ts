@@ -9,18 +9,18 @@ import {
   MAX_REQUEST_BYTES,
 } from "../../../../runtime/sandbox/file_protocol.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
-import { type Posix, PosixError, unless } from "../posix/posix.ts";
+import { ignoreErrno, type Posix, PosixError } from "../posix/posix.ts";
 import { CancelledError, type RunSpec } from "../process/protocol.ts";
-import { Access } from "./access.ts";
+import { PathAuthorizer } from "./access.ts";
 import type { Channel } from "./channel.ts";
-import type { Context } from "./context.ts";
+import type { OperationContext } from "./context.ts";
 import { DESCRIPTOR_OPERATIONS } from "./descriptor_operations.ts";
 import type { Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog } from "./operation_log.ts";
 import { PastContents } from "./past_contents.ts";
 import { PATH_OPERATIONS } from "./path_operations.ts";
 import { isRequest, type Request } from "./request.ts";
-import { cannotGoOn, reopen, Replay, StopError } from "./resume.ts";
+import { cannotResume, reopen, Replay, StopError } from "./resume.ts";
 
 const OPERATIONS = { ...PATH_OPERATIONS, ...DESCRIPTOR_OPERATIONS };
 
@@ -37,7 +37,7 @@ export interface SessionOptions {
   descriptors: Descriptors;
   log: OperationLog;
   changes: ChangeLog;
-  /** The machine's files, with changes tracked. It is asked for each operation. */
+  /** The machine's files, with changes tracked. It is called for each operation, since a checkpoint replaces it. */
   posix(): Posix;
   isOwn(path: string): Promise<boolean>;
   judge(id: number, access: FileAccess): Promise<FileGrant>;
@@ -46,9 +46,9 @@ export interface SessionOptions {
 /** Serves the file operations of one attempt at a run: from the log as far as that goes, and then for real. */
 export class Session {
   readonly #options: SessionOptions;
-  readonly #access: Access;
+  readonly #access: PathAuthorizer;
   #replay?: Replay;
-  #isInDoubt = false;
+  #isOutcomeUnknown = false;
   /** Reused, as fresh memory costs a page fault for every 4 KiB. */
   #largeReply?: Uint8Array;
   /** Counts from 1, over all attempts. */
@@ -57,7 +57,7 @@ export class Session {
   constructor(options: SessionOptions) {
     const { spec, log, descriptors, changes } = this.#options = options;
 
-    this.#access = new Access({
+    this.#access = new PathAuthorizer({
       posix: options.posix(),
       openPaths: spec.openPaths,
       isLocal: !spec.isRemote,
@@ -72,7 +72,7 @@ export class Session {
     using _replay = this.#replay;
 
     try {
-      if (!log.isComplete) throw cannotGoOn("the record of its file operations was too large to keep, or is gone");
+      if (!log.isComplete) throw cannotResume("the record of its file operations was too large to keep, or is gone");
       if (this.#replay!.isOver) this.#endReplay();
 
       for (let frame; (frame = await channel.receive());) await channel.send(await this.#answer(frame));
@@ -103,7 +103,7 @@ export class Session {
 
   #endReplay(): void {
     using replay = this.#replay;
-    this.#isInDoubt = replay!.endsInDoubt;
+    this.#isOutcomeUnknown = replay!.endsWithUnknownOutcome;
     this.#replay = undefined;
   }
 
@@ -114,10 +114,10 @@ export class Session {
     this.#checkMayAct(request, descriptor?.path ?? args.findLast((arg) => typeof arg === "string"));
 
     if (descriptor && descriptor.fd === undefined && name !== "close") {
-      throw cannotGoOn(`it had ${descriptor.path} open, which has since been moved, removed or replaced`);
+      throw cannotResume(`it had ${descriptor.path} open, which has since been moved, removed or replaced`);
     }
 
-    const context: Context = {
+    const context: OperationContext = {
       posix: this.#options.posix(),
       access: this.#access,
       descriptors,
@@ -129,7 +129,7 @@ export class Session {
 
     let reply: Uint8Array;
     try {
-      const operation = OPERATIONS[name] as (context: Context, ...args: unknown[]) => Promise<unknown>;
+      const operation = OPERATIONS[name] as (context: OperationContext, ...args: unknown[]) => Promise<unknown>;
       const value = await operation(context, ...args) ?? null;
 
       descriptors.note(request, value, context.fd);
@@ -151,21 +151,21 @@ export class Session {
     const what = `a file operation (${name} of ${path})`;
 
     if (mode === "offline") throw new StopError("failed", `The journal ends here: it has no answer to ${what}.`);
-    if (this.#isInDoubt && mode !== "retry") {
+    if (this.#isOutcomeUnknown && mode !== "retry") {
       throw new StopError(
         "outcome_unknown",
         `The run stopped while ${what} was under way, so it may or may not have had its effect. ` +
           "Check whether it did; to make it again, resume the run with retry.",
       );
     }
-    this.#isInDoubt = false;
+    this.#isOutcomeUnknown = false;
   }
 
   async #stamp([name, handle, how]: Request, posix: Posix, fd: number | undefined): Promise<Stamp | undefined> {
     const isUnlock = how === "none" || (Array.isArray(how) && how[0] === "none");
     if (!STAMPED.has(name) || isUnlock || fd === undefined) return undefined;
 
-    const stat = await unless([], () => posix.fstat(fd)).catch(() => undefined);
+    const stat = await ignoreErrno("any", () => posix.fstat(fd)).catch(() => undefined);
     const stamp: Stamp | undefined = stat && [stat.size, stat.mtime];
     if (stamp) this.#options.descriptors.stamp(Number(handle), stamp);
     return stamp;

@@ -1,7 +1,7 @@
 import { detectEncoding, type Encoding, isSurelyBinary, SAMPLE_BYTES } from "../../../../runtime/lib/encoding.ts";
 import type { RawPath, SearchFolder } from "./search_folder.ts";
 
-/** Enough to tell nearly every binary format, and cheap to fetch from another machine. */
+/** Enough to recognise nearly every binary format, and cheap to fetch from another machine. */
 const START_BYTES = 32;
 const FILES_PER_REQUEST = 1000;
 

@@ -21,7 +21,7 @@ export interface FoundLine {
   isContext: boolean;
 }
 
-/** `links` takes in pipes, sockets and devices. */
+/** `links` includes pipes, sockets and devices. */
 export const SKIP_REASONS = ["binary", "hidden", "ignored", "links", "unreadable"] as const;
 export type SkipReason = typeof SKIP_REASONS[number];
 

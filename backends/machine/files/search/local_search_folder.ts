@@ -15,7 +15,7 @@ import {
   toRaw,
 } from "./search_folder.ts";
 
-/** Asynchronous calls would take several times as long, so files are read in short synchronous spells. */
+/** Asynchronous calls would take several times as long, so files are read in short synchronous batches. */
 const PATHS_PER_TURN = 100;
 
 /** The file may have become a link or a pipe since it was listed. */
@@ -73,7 +73,7 @@ function readHead(path: string, maxBytes: number): Uint8Array {
   }
 }
 
-export interface Invocation {
+interface Invocation {
   args: readonly string[];
   cwd: string;
   reaper?: Reaper;
@@ -81,7 +81,7 @@ export interface Invocation {
 }
 
 /** Runs ripgrep to its end, handing its output to `consume` as it comes. */
-export async function runRipgrep(
+async function runRipgrep(
   { args, cwd, reaper, signal }: Invocation,
   consume: (chunk: Uint8Array) => void,
 ): Promise<RipgrepExit> {

@@ -1,12 +1,12 @@
 /**
- * Searching inside files. ripgrep gives up on a file at its first NUL, however late, while `read_file` goes by how the
- * file starts. So a first run counts the matches of all the files that have no NUL, and the rest are looked at apart.
+ * Searches inside files. ripgrep treats a file as binary if it has a NUL anywhere, while `read_file` looks only at its
+ * start. So a first run counts the matches in all files without a NUL, and the other files are checked separately.
  */
 
 import { CONTROL_BYTE_PATTERN, type Encoding } from "../../../../runtime/lib/encoding.ts";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { classifyFiles } from "./classify_files.ts";
-import { type Pass, type RipgrepRunner, together } from "./ripgrep_runner.ts";
+import { type Pass, type RipgrepRunner, waitForAll } from "./ripgrep_runner.ts";
 import { type FileFilter, filterArguments, walkFolder } from "./ripgrep_walk.ts";
 import { type RawPath, sortPaths, toRaw } from "./search_folder.ts";
 
@@ -25,7 +25,7 @@ export interface MatchingFile {
   path: RawPath;
   /** Its matching lines. */
   count: number;
-  /** What ripgrep must be told to read it. */
+  /** The flags that ripgrep needs to read it. */
   flags: string;
 }
 
@@ -36,8 +36,8 @@ export async function findMatchingFiles(
   pattern: string,
 ): Promise<MatchingFile[]> {
   const { counts, uncounted } = await countPlainFiles(runner, filter, pattern);
-  const doubtful = await mayBeBinary(runner, filter, counts);
-  const { text, binary, problems } = await classifyFiles(runner.folder, [...uncounted, ...doubtful]);
+  const maybeBinary = await mayBeBinary(runner, filter, counts);
+  const { text, binary, problems } = await classifyFiles(runner.folder, [...uncounted, ...maybeBinary]);
 
   runner.skipped.addProblems(problems.entries().filter(([path]) => !counts.has(path)));
   for (const path of binary) {
@@ -91,16 +91,16 @@ async function countPlainFiles(runner: RipgrepRunner, filter: FileFilter, patter
   const counted = new Set<RawPath>();
   const counts = new Map<RawPath, number>();
 
-  await together(
+  await waitForAll(
     runner.run({
       args: [...filterArguments(filter), "--no-mmap", "--count", "--include-zero", `--regexp=${pattern}`],
       shape: "path and line",
       visit(path, count) {
-        requireRoom(counted.add(path).size);
+        checkFileCount(counted.add(path).size);
         if (count !== "0") counts.set(path, Number(count));
       },
     }),
-    walkFolder(runner, filter, (path) => requireRoom(listed.push(path))),
+    walkFolder(runner, filter, (path) => checkFileCount(listed.push(path))),
   );
   return { counts, uncounted: listed.filter((path) => !counted.has(path) && !runner.skipped.has(path)) };
 }
@@ -122,7 +122,7 @@ async function mayBeBinary(
   return found;
 }
 
-/** Nothing, if ripgrep cannot read the encoding. The file then counts as skipped. */
+/** Returns `undefined` if ripgrep cannot read the encoding. The file then counts as skipped. */
 function flagsFor({ skipped }: RipgrepRunner, path: RawPath, { charset, bom }: Encoding): string | undefined {
   if (charset.startsWith("utf-32")) return void skipped.addProblems([[path, UTF32_PROBLEM]]);
 
@@ -130,7 +130,7 @@ function flagsFor({ skipped }: RipgrepRunner, path: RawPath, { charset, bom }: E
   return charset === "utf-8" || bom ? "--text --mmap" : `--text --encoding=${charset}`;
 }
 
-function requireRoom(files: number): void {
+function checkFileCount(files: number): void {
   if (files <= MAX_FILES) return;
   throw new ToolError("limit_exceeded", `One search covers at most ${MAX_FILES} files. Narrow the path or the glob.`);
 }

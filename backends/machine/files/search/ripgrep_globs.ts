@@ -42,7 +42,7 @@ export function* inBatches(paths: readonly RawPath[]): Generator<{ paths: Set<Ra
   }
 }
 
-/** A `?` matches one byte. It stands for what cannot be spelled, such as white space at the end, which is trimmed. */
+/** A `?` matches one byte. It replaces what a glob cannot hold, such as trailing white space, which ripgrep trims. */
 function globFor(path: RawPath): string {
   const text = fromRaw(path);
   if (text === undefined) return literal(path).replace(/[^ -~]/g, "?");

@@ -37,15 +37,15 @@ export function ripgrepRecords(
   };
 }
 
-const MAX_COMPLAINT_LENGTH = 2000;
+const MAX_ERROR_LENGTH = 2000;
 
-/** How `--debug` tells of a skipped path, from version 12 to 15 at least. The path may hold a line feed. */
+/** How `--debug` reports a skipped path, from version 12 to 15 at least. The path may hold a line feed. */
 const SKIP_NOTE =
   /^(?:rg: )?DEBUG\|[^\n]*?: ignoring \.\/(.*?): (?:Ignore\(IgnoreMatch\((\w+)|failed to pass)[^\n]*/gms;
 const OTHER_NOTE = /^(?:rg: )?DEBUG\|[^\n]*/gm;
 
-/** How ripgrep starts a complaint about one file, as opposed to one about the query. */
-const FILE_COMPLAINT = /^(rg: )?\.?\//;
+/** How ripgrep starts an error about one file, as opposed to one about the query. */
+const FILE_ERROR = /^(rg: )?\.?\//;
 const FILE_PROBLEM = /^(?:rg: )?\.\/(.*?)(?:: IO error for operation on .*)?(?:: ([^:]*))?$/s;
 
 /** `glob` stands for any of the `--glob` arguments. */
@@ -60,19 +60,19 @@ export interface RipgrepLog {
   problems: Map<RawPath, string>;
 }
 
-/** What ripgrep meant by its exit status and its error output. Throws if the search as a whole failed. */
+/** Parses ripgrep's exit status and error output. Throws if the search as a whole failed. */
 export function readRipgrepLog({ code, log }: RipgrepExit): RipgrepLog {
   const skips = new Map<RawPath, SkipCause>();
-  const complaints = log.replace(SKIP_NOTE, (_note, path: RawPath, rule?: string) => {
+  const errors = log.replace(SKIP_NOTE, (_note, path: RawPath, rule?: string) => {
     skips.set(path, rule ? CAUSES[rule] ?? "ignored" : "links");
     return "";
   }).replace(OTHER_NOTE, "").trim();
 
   if (code < 2) return { skips, problems: new Map() };
 
-  const shown = showRaw(complaints.slice(0, MAX_COMPLAINT_LENGTH));
+  const shown = showRaw(errors.slice(0, MAX_ERROR_LENGTH));
   if (code > 2) throw new ToolError("failed", `The search ended with status ${code}. Search fewer files. ${shown}`);
-  if (complaints === "" || FILE_COMPLAINT.test(complaints)) return { skips, problems: problemsIn(complaints) };
+  if (errors === "" || FILE_ERROR.test(errors)) return { skips, problems: problemsIn(errors) };
 
   // The paragraphs after the first suggest command-line flags, which the caller cannot pass.
   const [cause] = shown.replace(/^rg: /, "").split("\n\n");
@@ -80,13 +80,13 @@ export function readRipgrepLog({ code, log }: RipgrepExit): RipgrepLog {
   throw new ToolError("invalid_arguments", `The pattern or glob is not valid: ${cause}\n${advice}`);
 }
 
-function problemsIn(complaints: string): Map<RawPath, string> {
+function problemsIn(errors: string): Map<RawPath, string> {
   const problems = new Map<RawPath, string>();
 
-  for (const complaint of complaints.split(/\n+(?=(?:rg: )?\.?\/)/)) {
-    const [, path, reason = "It cannot be read"] = FILE_PROBLEM.exec(complaint) ?? [];
+  for (const error of errors.split(/\n+(?=(?:rg: )?\.?\/)/)) {
+    const [, path, reason = "It cannot be read"] = FILE_PROBLEM.exec(error) ?? [];
     // A bad rule in an ignore file is passed over, and keeps no file from being searched.
-    if (path !== undefined && !complaint.includes("error parsing glob")) problems.set(path, reason);
+    if (path !== undefined && !error.includes("error parsing glob")) problems.set(path, reason);
   }
   return problems;
 }

@@ -3,7 +3,7 @@ import { inBatches } from "./ripgrep_globs.ts";
 import { readRipgrepLog, type RecordShape, type RipgrepLog, ripgrepRecords } from "./ripgrep_output.ts";
 import { type RawPath, type SearchFolder, showRaw, sortPaths } from "./search_folder.ts";
 
-export const ALWAYS = ["--no-config", "--no-follow", "--color=never", "--null", "--with-filename", "--crlf"];
+export const COMMON_ARGS = ["--no-config", "--no-follow", "--color=never", "--null", "--with-filename", "--crlf"];
 
 export interface Pass {
   args: readonly string[];
@@ -24,7 +24,7 @@ export class RipgrepRunner {
   /** `roots` are paths below the folder. By default it is searched whole. */
   async run({ args, shape, visit }: Pass, roots: readonly string[] = [""]): Promise<RipgrepLog["skips"]> {
     const paths = roots.map((root) => `./${root}`);
-    const exit = await this.folder.ripgrep([...ALWAYS, ...args, "--", ...paths], ripgrepRecords(shape, visit));
+    const exit = await this.folder.ripgrep([...COMMON_ARGS, ...args, "--", ...paths], ripgrepRecords(shape, visit));
 
     const { skips, problems } = readRipgrepLog(exit);
     this.skipped.addProblems(problems);
@@ -44,14 +44,14 @@ export class RipgrepRunner {
 }
 
 /** As `Promise.all`, but it leaves no process running when it rejects. */
-export async function together(...runs: Promise<unknown>[]): Promise<void> {
+export async function waitForAll(...runs: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(runs);
   await Promise.all(runs);
 }
 
 const MAX_PROBLEMS_SHOWN = 10;
 
-/** Collects what one search leaves out. A path counts once, however many runs of ripgrep tell of it. */
+/** Collects the paths that one search skips. A path counts once, however many runs of ripgrep report it. */
 export class SkippedPaths {
   readonly #reasons = new Map<RawPath, SkipReason>();
   readonly #problems = new Map<RawPath, string>();

@@ -8,7 +8,7 @@ import { realPath } from "../real_path.ts";
 import type { FileQuery, FileSearch, FoundLine, SearchOutcome } from "./file_search.ts";
 import { localSearchFolder } from "./local_search_folder.ts";
 import { findMatchingFiles, searchAgain, searchNamedFile } from "./ripgrep_content.ts";
-import { ALWAYS, type Pass, RipgrepRunner } from "./ripgrep_runner.ts";
+import { COMMON_ARGS, type Pass, RipgrepRunner } from "./ripgrep_runner.ts";
 import { type FileFilter, filterArguments, walkFolder } from "./ripgrep_walk.ts";
 import { type RawPath, type SearchTarget, showRaw } from "./search_folder.ts";
 
@@ -52,7 +52,7 @@ export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
   });
 }
 
-/** Words the queries and reads the answers, in the same way wherever ripgrep runs. */
+/** Builds the queries and parses the results, in the same way wherever ripgrep runs. */
 export function searchThrough(
   exclude: readonly string[],
   find: (path: string, signal?: AbortSignal) => SearchTarget | Promise<SearchTarget>,
@@ -71,7 +71,7 @@ export function searchThrough(
     const inside = exclude.filter((folder) => isWithin(folder, root));
     const filter = { glob, privatePaths: inside.map((folder) => relative(root, folder)) };
     const runner = new RipgrepRunner(
-      await target.open({ filters: [...ALWAYS, ...filterArguments(filter)], readsFiles }),
+      await target.open({ filters: [...COMMON_ARGS, ...filterArguments(filter)], readsFiles }),
     );
 
     const absolute = (found: RawPath) => isFolder ? join(path, showRaw(found)) : path;

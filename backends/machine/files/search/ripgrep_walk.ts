@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { foldersAbove, foldersNamedIn, literal } from "./ripgrep_globs.ts";
 import type { SkipCause } from "./ripgrep_output.ts";
-import { type Pass, type RipgrepRunner, together } from "./ripgrep_runner.ts";
+import { type Pass, type RipgrepRunner, waitForAll } from "./ripgrep_runner.ts";
 import { fromRaw, type RawPath, toRaw } from "./search_folder.ts";
 
 /** Past this many at one depth, a hidden or ignored folder that a glob has led into still counts as skipped. */
@@ -57,7 +57,7 @@ async function listMatches(runner: RipgrepRunner, filter: FileFilter, listing: P
   }
 
   const firstSurvey = survey();
-  await together(firstSurvey, runner.run({ ...listing, visit }));
+  await waitForAll(firstSurvey, runner.run({ ...listing, visit }));
 
   // A glob can lead into a hidden or ignored folder, which then has skipped paths of its own.
   const entered = new Set(parents.values().flatMap(foldersAbove));

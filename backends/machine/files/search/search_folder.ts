@@ -1,4 +1,4 @@
-/** What a search needs of the machine that holds the files. */
+/** What a search needs from the machine that holds the files. */
 
 import { Buffer } from "node:buffer";
 import { exactUtf8 } from "../../../../runtime/lib/encoding.ts";
@@ -59,7 +59,7 @@ export function toRaw(text: string): RawPath {
   return Buffer.from(text).toString("latin1");
 }
 
-/** Nothing, if the bytes are not UTF-8. */
+/** Returns `undefined` if the bytes are not UTF-8. */
 export function fromRaw(raw: string): string | undefined {
   return NOT_ASCII.test(raw) ? exactUtf8(Buffer.from(raw, "latin1")) : raw;
 }

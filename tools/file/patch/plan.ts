@@ -11,11 +11,11 @@ import { editBytes, holdsNoText, sameBytes } from "./edit_bytes.ts";
 import type { Operation } from "./operation.ts";
 
 /** Every file of a patch is held in memory until all are written, so that each can be put back. */
-const MAX_DRAFT_BYTES = 256 * MIB;
+const MAX_PLAN_BYTES = 256 * MIB;
 
 export interface Version {
   bytes: Uint8Array;
-  /** Nothing leaves a new file's mode to the backend. */
+  /** If absent, the backend chooses a new file's mode. */
   mode?: number;
 }
 
@@ -28,7 +28,7 @@ export interface Change {
   movedFrom?: Change;
 }
 
-export interface DraftSettings {
+export interface PlanOptions {
   files: FileBackend;
   context: ToolContext;
   /** Turns a path as the patch spells it into an absolute one. */
@@ -37,14 +37,14 @@ export interface DraftSettings {
 }
 
 /** Works out in memory what a patch would do. It writes nothing. */
-export class Draft {
-  readonly #settings: DraftSettings;
+export class PatchPlan {
+  readonly #settings: PlanOptions;
   readonly #realPaths: ReadonlyMap<string, string>;
   /** By real path, so that two names for one file build on each other. */
   readonly #changes = new Map<string, Change>();
   #heldBytes = 0;
 
-  constructor(settings: DraftSettings, realPaths: ReadonlyMap<string, string>) {
+  constructor(settings: PlanOptions, realPaths: ReadonlyMap<string, string>) {
     this.#settings = settings;
     this.#realPaths = realPaths;
   }
@@ -126,10 +126,10 @@ export class Draft {
 
   #hold(bytes: number): void {
     this.#heldBytes += bytes;
-    if (this.#heldBytes <= MAX_DRAFT_BYTES) return;
+    if (this.#heldBytes <= MAX_PLAN_BYTES) return;
     throw new ToolError(
       "limit_exceeded",
-      `The patch involves over ${MAX_DRAFT_BYTES / MIB} MiB of files. Split it up.`,
+      `The patch involves over ${MAX_PLAN_BYTES / MIB} MiB of files. Split it up.`,
     );
   }
 }
