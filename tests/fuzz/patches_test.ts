@@ -3,7 +3,7 @@ import { createTwoFilesPatch } from "diff";
 import * as fc from "fast-check";
 import { applyUnifiedHunks } from "../../tools/file/patch/apply_unified_hunks.ts";
 import { applyV4aHunks } from "../../tools/file/patch/apply_v4a_hunks.ts";
-import { Mismatch } from "../../tools/file/patch/matching.ts";
+import { MismatchError } from "../../tools/file/patch/matching.ts";
 import { parseUnifiedDiff } from "../../tools/file/patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "../../tools/file/patch/parse_v4a.ts";
 import { fuzz, fuzzTime, soup, unlessRefused } from "./fuzz.ts";
@@ -71,7 +71,7 @@ for (
       try {
         if (edit) assert.doesNotMatch(apply(text, edit), /undefined/);
       } catch (error) {
-        if (!(error instanceof Mismatch)) throw error;
+        if (!(error instanceof MismatchError)) throw error;
       }
     }
   });

@@ -5,7 +5,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
 import { applyReplacement } from "../file/patch/apply_replacement.ts";
-import { Mismatch } from "../file/patch/matching.ts";
+import { MismatchError } from "../file/patch/matching.ts";
 import { FILE_FOLDERS, findSkill, MAIN_FILE, skillFolders } from "./catalog.ts";
 import { fileExists, lstat, lstatWithoutLinks, MAX_FILE_BYTES, noSuchFile, splitRelativePath } from "./files.ts";
 import { checkNewSkill, parseFrontMatter } from "./front_matter.ts";
@@ -172,7 +172,7 @@ async function editSkillFile(
   if (!await fileExists(root, path)) checkedEdit("");
 
   await rewriteFile(join(root, path), checkedEdit, { signal }).catch((error) => {
-    if (error?.cause instanceof Mismatch) throw new ToolError("failed", `${path}: ${error.cause.message}`);
+    if (error?.cause instanceof MismatchError) throw new ToolError("failed", `${path}: ${error.cause.message}`);
     throw error?.cause instanceof ToolError ? error.cause : error;
   });
 }
