@@ -5,7 +5,7 @@
 
 import { Hono } from "hono";
 import { z } from "zod";
-import { apiError, bodyOf, toolboxRoutes } from "./daytona_toolbox.ts";
+import { bodyOf, throwApiError, toolboxRoutes } from "./daytona_toolbox.ts";
 import { Guest } from "./daytona_guest.ts";
 
 const texts = z.record(z.string(), z.string());
@@ -44,7 +44,7 @@ export function startDaytona() {
 
   const find = (word) => sandboxes.get(word) ?? [...sandboxes.values()].find(({ name }) => name === word);
   const named = (c) =>
-    find(c.req.param("id")) ?? apiError(404, `Sandbox with ID or name ${c.req.param("id")} not found`);
+    find(c.req.param("id")) ?? throwApiError(404, `Sandbox with ID or name ${c.req.param("id")} not found`);
   const touch = (sandbox) => sandbox.activeAt = now;
 
   function describe({ guest: _guest, token: _token, activeAt: _activeAt, ...fields }) {
@@ -69,17 +69,17 @@ export function startDaytona() {
 
     const token = c.req.query("DAYTONA_SANDBOX_AUTH_KEY");
     const hasToken = token && c.req.path.startsWith("/toolbox/") && token === find(c.req.path.split("/")[2])?.token;
-    if (!hasToken && c.req.header("authorization") !== `Bearer ${key}`) apiError(401, "Invalid credentials");
+    if (!hasToken && c.req.header("authorization") !== `Bearer ${key}`) throwApiError(401, "Invalid credentials");
     await next();
   });
 
   app.post("/api/sandbox", async (c) => {
     const id = crypto.randomUUID();
     const asked = { ...DEFAULTS, name: id, ...await bodyOf(c, createSandbox) };
-    if (find(asked.name)) apiError(409, `Sandbox with name ${asked.name} already exists`);
-    if (!["us", "eu"].includes(asked.target)) apiError(404, `Region ${asked.target} not found`);
-    if (asked.disk > 10) apiError(400, `Disk request ${asked.disk}GB exceeds maximum allowed per sandbox (10GB)`);
-    if (asked.cpu > 4) apiError(400, `CPU request ${asked.cpu} exceeds maximum allowed per sandbox (4)`);
+    if (find(asked.name)) throwApiError(409, `Sandbox with name ${asked.name} already exists`);
+    if (!["us", "eu"].includes(asked.target)) throwApiError(404, `Region ${asked.target} not found`);
+    if (asked.disk > 10) throwApiError(400, `Disk request ${asked.disk}GB exceeds maximum allowed per sandbox (10GB)`);
+    if (asked.cpu > 4) throwApiError(400, `CPU request ${asked.cpu} exceeds maximum allowed per sandbox (4)`);
 
     const image = asked.buildInfo?.dockerfileContent.match(/^FROM (\S+)/)[1];
     const guest = new Guest(`${root}/${id}`, { isEmpty: image === "scratch" });
@@ -96,7 +96,7 @@ export function startDaytona() {
 
   app.post("/api/sandbox/:id/start", (c) => {
     const sandbox = named(c);
-    if (!["stopped", "archived"].includes(sandbox.state)) apiError(400, "Sandbox is not in valid state");
+    if (!["stopped", "archived"].includes(sandbox.state)) throwApiError(400, "Sandbox is not in valid state");
 
     sandbox.state = sandbox.state === "archived" ? "restoring" : "starting";
     touch(sandbox);
@@ -125,8 +125,8 @@ export function startDaytona() {
   });
 
   app.use("/toolbox/:id/*", async (c, next) => {
-    const sandbox = sandboxes.get(c.req.param("id")) ?? apiError(404, "Sandbox not found");
-    if (sandbox.state !== "started") apiError(400, "no IP address found. Is the Sandbox started?");
+    const sandbox = sandboxes.get(c.req.param("id")) ?? throwApiError(404, "Sandbox not found");
+    if (sandbox.state !== "started") throwApiError(400, "no IP address found. Is the Sandbox started?");
 
     touch(sandbox);
     c.set("guest", sandbox.guest);

@@ -5,13 +5,13 @@ import { HTTPException } from "hono/http-exception";
 import { basename, dirname } from "node:path";
 import { z } from "zod";
 
-export function apiError(statusCode, message) {
+export function throwApiError(statusCode, message) {
   throw new HTTPException(statusCode, { res: Response.json({ statusCode, message }, { status: statusCode }) });
 }
 
 export async function bodyOf(c, schema) {
   const { data, error } = schema.safeParse(await c.req.json());
-  return error ? apiError(400, z.prettifyError(error)) : data;
+  return error ? throwApiError(400, z.prettifyError(error)) : data;
 }
 
 const execute = z.strictObject({ command: z.string(), timeout: z.int().optional() });
@@ -23,15 +23,15 @@ const sessionExecute = z.strictObject({
 
 export function toolboxRoutes(faults) {
   const app = new Hono();
-  const sessionOf = (c) => c.var.guest.sessions.get(c.req.param("session")) ?? apiError(404, "session not found");
-  const commandOf = (c) => sessionOf(c).get(c.req.param("command")) ?? apiError(404, "command not found");
-  const statOf = (path) => Deno.stat(path).catch((error) => apiError(404, error.message));
+  const sessionOf = (c) => c.var.guest.sessions.get(c.req.param("session")) ?? throwApiError(404, "session not found");
+  const commandOf = (c) => sessionOf(c).get(c.req.param("command")) ?? throwApiError(404, "command not found");
+  const statOf = (path) => Deno.stat(path).catch((error) => throwApiError(404, error.message));
 
   app.post("/process/execute", async (c) => c.json(await c.var.guest.execute((await bodyOf(c, execute)).command)));
 
   app.post("/process/session", async (c) => {
     const { sessionId } = await bodyOf(c, z.strictObject({ sessionId: z.string() }));
-    if (c.var.guest.sessions.has(sessionId)) apiError(409, "session already exists");
+    if (c.var.guest.sessions.has(sessionId)) throwApiError(409, "session already exists");
 
     c.var.guest.sessions.set(sessionId, new Map());
     return c.body(null, 201);
@@ -59,15 +59,15 @@ export function toolboxRoutes(faults) {
   app.post("/process/session/:session/command/:command/input", async (c) => {
     const { data } = await bodyOf(c, z.strictObject({ data: z.string().min(1) }));
     const command = commandOf(c);
-    if (command.exitCode !== undefined) apiError(410, "command has already completed");
+    if (command.exitCode !== undefined) throwApiError(410, "command has already completed");
 
-    await command.send(data).catch(() => apiError(500, "failed to write to input pipe"));
+    await command.send(data).catch(() => throwApiError(500, "failed to write to input pipe"));
     return c.body(null, 204);
   });
 
   app.get("/process/session/:session/command/:command/logs", (c) => {
     const command = commandOf(c);
-    if (c.req.query("follow") !== "true") apiError(400, "Only following is stood in for");
+    if (c.req.query("follow") !== "true") throwApiError(400, "The mock supports only follow=true");
 
     const protocol = c.req.header("sec-websocket-protocol")?.split(",")[0];
     const { socket, response } = Deno.upgradeWebSocket(c.req.raw, { protocol });
@@ -96,7 +96,7 @@ export function toolboxRoutes(faults) {
 
   app.post("/files/bulk-upload", async (c) => {
     const form = await c.req.formData();
-    if (faults.refusesUploads) apiError(500, "no space left on device");
+    if (faults.refusesUploads) throwApiError(500, "no space left on device");
 
     for (let index = 0; form.has(`files[${index}].path`); index++) {
       const path = form.get(`files[${index}].path`);
@@ -104,7 +104,7 @@ export function toolboxRoutes(faults) {
         await Deno.mkdir(dirname(path), { recursive: true });
         await Deno.writeFile(path, await form.get(`files[${index}].file`).bytes());
       } catch (error) {
-        apiError(400, error.message);
+        throwApiError(400, error.message);
       }
     }
     return c.body(null, 200);
