@@ -1,4 +1,4 @@
-/** The exit statuses. Those of a run are named as its `status` is. */
+/** The exit statuses. Those that a run can cause have the same names as the run's `status`. */
 export const EXIT = { success: 0, error: 1, usage: 2, timeout: 124, interrupted: 130 } as const;
 
 export function exitStatusOf(runStatus: unknown): number {

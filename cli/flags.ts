@@ -45,7 +45,7 @@ export function parseInteger(
   throw new UsageError(`${flag} takes a whole number from ${min} to ${max}, not "${text}".`);
 }
 
-/** The same, for a flag that counts something. */
+/** The value of a flag that takes a positive count, if the flag was given. */
 export function parseCount(text: string | undefined, flag: string): number | undefined {
   return parseInteger(text, flag, { min: 1, max: 1_000_000_000 });
 }

@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-// Nearly every command needs it, and Deno spends a millisecond on each import of a package that it reaches lazily.
+// Imported eagerly: nearly every command needs it, and a lazy import costs a millisecond for each package import in it.
 import "../mod.ts";
 import { ConfigError } from "../runtime/config/config_error.ts";
 import { ToolError } from "../runtime/lib/errors.ts";

@@ -2,7 +2,7 @@ import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
 import type { SharedFlags } from "./flags.ts";
 import { Keyboard } from "./ui/keyboard.ts";
 import { stderr, warn } from "./ui/output.ts";
-import { approverFor, clarifierAt } from "./ui/prompts.ts";
+import { approverFor, clarifierFor } from "./ui/prompts.ts";
 
 interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
   /** Whether to ask at the terminal. */
@@ -20,7 +20,7 @@ export function openRuntime(flags: SharedFlags, { prompts = true, ...options }: 
     toolsets: flags.toolsets,
     ...options,
     approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
-    clarify: prompts ? clarifierAt(keyboard) : undefined,
+    clarify: prompts ? clarifierFor(keyboard) : undefined,
     onNotice({ level, message }) {
       if (level === "warning") warn(message);
       else stderr.line(message);

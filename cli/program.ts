@@ -9,7 +9,7 @@ const RUN_ID = "an id from `talaria runs list`, or its start";
 const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
 const SERVICE = "spotify, or nous for Nous Portal";
 
-/** Parses the command line, runs the command, and gives its exit status. */
+/** Parses the command line, runs the command, and returns its exit status. */
 export async function runProgram(args: string[]): Promise<number> {
   const [first = ""] = args;
   if (SCRIPT_NAME.test(first)) throw new UsageError(`"${first}" is not a command. Try: talaria run ${first}`);
@@ -193,13 +193,13 @@ export function buildProgram(onStatus: (status: number) => void): Command {
   return program;
 }
 
-/** A command takes its flags, then its arguments, and gives the exit status. */
+/** A command takes its flags, then its arguments, and returns the exit status. */
 type Handler = (flags: never, ...args: string[]) => Promise<number>;
 
 /** Makes a command's action, which loads its handler only when it runs. */
 type Lazily = (load: () => Promise<Handler>) => () => Promise<void>;
 
-/** The commands that put a model to work. */
+/** Adds the commands that use a model. */
 function addAgentCommands(program: Command, lazily: Lazily): void {
   withModelFlags(program.command("chat"))
     .description("talk to a model that has the tools")

@@ -1,14 +1,14 @@
 /**
- * Left alone, Deno would fetch every package in the lock file, the tests' too. The launcher has it fetch only what is
- * imported, which misses what only sandboxes read, and would need the registry again for each new tool. So the first
- * run fetches all that the product can reach.
+ * By default Deno fetches every package in the lock file, including those of the tests. The launcher makes it fetch
+ * only what is imported. That misses the packages that only sandboxes read, and would need the registry again for each
+ * new tool. So the first run fetches every package that the product can use.
  */
 
 import { fileURLToPath } from "node:url";
 import { packageFile } from "../runtime/process/deno_command.ts";
 import { SANDBOX_PACKAGES } from "../runtime/sandbox/launch.ts";
 
-/** The command line, and the programs that it starts by path, which no import leads to. */
+/** The CLI, and the programs that it starts by path rather than by import. */
 const ENTRY_POINTS = [
   "cli/main.ts",
   "backends/extract/worker.ts",

@@ -150,8 +150,8 @@ export async function worker(
 const ROWS_BETWEEN_COLLECTIONS = 500;
 
 /**
- * Gives a function to call after each row. Left to itself, V8 lets a long batch pile up some 100 MB of garbage before it
- * collects. This is for a command to use, since it owns its process as a library does not.
+ * Returns a function to call after each row. Without it, V8 lets a long batch pile up some 100 MB of garbage before it
+ * collects. This belongs in the CLI, because a library must not change its process's V8 flags.
  */
 function garbageCollector(): () => void {
   let rows = 0;

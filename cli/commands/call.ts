@@ -18,7 +18,7 @@ export async function call(flags: SharedFlags, tool: string, json = "{}"): Promi
     const result = await runtime.callTool(tool, args, { signal });
     stdout.json(result, { compact: flags.json });
 
-    // A script that failed is a result of execute_code, but a failure to the shell.
+    // execute_code returns a failed script as a normal result, but the exit status must still show the failure.
     return tool === "execute_code" && isRecord(result) ? exitStatusOf(result.status) : EXIT.success;
   } catch (error) {
     if (signal.aborted) return fail(new ToolError("failed", "The call was interrupted."), EXIT.interrupted, flags);

@@ -13,11 +13,11 @@ export async function chat(flags: ChatFlags): Promise<number> {
   await using runtime = await openRuntime(flags);
   if (flags.list) return listChats(runtime, flags);
 
-  await using sitting = new ChatRepl(runtime, flags);
-  await sitting.open(flags.continue ? latestChat(runtime) : flags.resume);
+  await using repl = new ChatRepl(runtime, flags);
+  await repl.open(flags.continue ? latestChat(runtime) : flags.resume);
 
-  if (flags.query === undefined) return await sitting.converse();
-  return await sitting.say(
+  if (flags.query === undefined) return await repl.converse();
+  return await repl.say(
     flags.query === "-" ? await readText(Deno.stdin.readable, "stdin", MAX_FRAME_BYTES) : flags.query,
   );
 }

@@ -83,7 +83,7 @@ function describeRun(run: RunDetail): string {
   return [`Run ${run.run_id}\n  ${facts.join(", ")}`, ...blocks].join("\n\n");
 }
 
-/** Two lines for each call: when it started and what it asked, then how long it took and what came of it. */
+/** Two lines for each call: its start time and arguments, then its duration and outcome. */
 function timeline({ calls, created_at }: RunDetail): string {
   return formatTable(calls.flatMap((call) => {
     const offset = (Date.parse(call.started_at) - Date.parse(created_at)) / 1000;
@@ -123,7 +123,7 @@ function indented(text: string): string {
 export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: string): Promise<number> {
   using interruption = new Interruption();
 
-  // The run keeps to the toolsets that it had. Flags, if given, can only narrow those.
+  // A resumed run keeps its original toolsets. Flags can only narrow them.
   const toolsets = flags.toolsets ?? (flags.platform === undefined ? ["all"] : undefined);
   await using runtime = await openRuntime({ ...flags, toolsets });
 
@@ -163,7 +163,7 @@ export async function runsDiff(flags: SharedFlags, id: string): Promise<number> 
   return EXIT.success;
 }
 
-const UNDOING = { created: "removed ", modified: "restored", deleted: "restored" };
+const UNDO_VERBS = { created: "removed ", modified: "restored", deleted: "restored" };
 
 export async function runsUndo(flags: SharedFlags & { force?: boolean }, id: string): Promise<number> {
   await using runtime = await openRuntime(flags);
@@ -173,7 +173,7 @@ export async function runsUndo(flags: SharedFlags & { force?: boolean }, id: str
   if (flags.json) {
     stdout.json(undone, { compact: true });
   } else {
-    for (const { path, change } of restored) stdout.line(`${UNDOING[change]} ${visible(path)}`);
+    for (const { path, change } of restored) stdout.line(`${UNDO_VERBS[change]} ${visible(path)}`);
     for (const { path, reason } of not_restored) stderr.line(visible(`Could not undo ${path}: ${reason}.`));
     if (restored.length + not_restored.length === 0) {
       stderr.line("The run has no change to files that is left to undo.");
@@ -204,10 +204,10 @@ export async function runsDelete(flags: SharedFlags, id: string): Promise<number
 const MIN_CHARS = 4;
 const ID_CHARS = 36;
 
-/** How far back the start of an id is looked for. A whole id reaches any run. */
+/** How many recent runs are searched for an id prefix. A full id finds any run. */
 const LATEST_RUNS = 1000;
 
-/** The id that starts with what was typed, as git takes the start of a hash. With no such run, what was typed. */
+/** Expands an id prefix, as git does for a hash. Returns the input unchanged if no run matches. */
 function findRunId(runs: Runs, typed: string): string {
   if (typed.length < MIN_CHARS || typed.length >= ID_CHARS) return typed;
 

@@ -29,7 +29,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
 export async function mcp(flags: SharedFlags): Promise<number> {
   using interruption = new Interruption();
 
-  // Questions go to the client, whose terminal this may be.
+  // Prompts go to the MCP client, which may be using this terminal itself.
   await using runtime = await openRuntime(flags, { prompts: false });
   if (Deno.stdin.isTerminal()) stderr.line("This speaks MCP on stdin and stdout. Have an MCP client start it.");
 

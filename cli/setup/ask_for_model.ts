@@ -10,7 +10,7 @@ const ON_STDERR = { output: process.stderr };
 const CUSTOM = { value: "custom", hint: "any OpenAI-compatible endpoint, such as a local server" };
 const PORTAL = { value: NOUS, label: "Nous Portal", hint: "log in, for its models and the Tool Gateway" };
 
-/** Asks for a provider, its key or login if that is missing, and a model. Gives `undefined` if the user cancels. */
+/** Asks for a provider, its key or login if that is missing, and a model. Returns `undefined` if the user cancels. */
 export async function askForModel(loaded: LoadedConfig<Config>, portal: Portal): Promise<ModelChoice | undefined> {
   const { config, env } = loaded;
   const provider = await select({
@@ -53,7 +53,7 @@ export async function askForModel(loaded: LoadedConfig<Config>, portal: Portal):
 async function withName(choice: ModelChoice, names: string[]): Promise<ModelChoice | undefined> {
   const question = { ...ON_STDERR, message: "Which model?" };
 
-  /** A server's list is not always whole. */
+  /** Also offers what the user typed, because a server's list of models can be incomplete. */
   function options(this: { userInput: string }): Option<string>[] {
     const typed = this.userInput.trim();
     const listed = names.filter((name) => name.toLowerCase().includes(typed.toLowerCase())).map((value) => ({ value }));

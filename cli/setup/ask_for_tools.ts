@@ -11,7 +11,7 @@ import { type ToolService, toolServices } from "../../tools/setup/tool_services.
 const ON_STDERR = { output: process.stderr };
 const SAFE = { value: "safe", hint: "leaves out every tool that writes or executes" };
 
-/** Asks for a platform, then for its toolsets. Gives `undefined` if the user cancels. */
+/** Asks for a platform, then for its toolsets. Returns `undefined` if the user cancels. */
 export async function askForToolsets(
   lists: Readonly<Record<string, readonly string[]>>,
   toolsets: readonly ToolsetInfo[],
@@ -51,7 +51,7 @@ export interface ServiceChoice {
   variables: Record<string, string>;
 }
 
-/** Lets the user set up any number of services, or none. Gives `undefined` if they cancel. */
+/** Lets the user set up any number of services, or none. Returns `undefined` if they cancel. */
 export async function askForServices(
   loaded: LoadedConfig<Config>,
   home: string,

@@ -16,7 +16,7 @@ import { type SharedFlags, UsageError } from "../flags.ts";
 import { stderr, stdout, warn } from "../ui/output.ts";
 import { portalLogin } from "./portal_login.ts";
 
-/** Holds the key of an endpoint of the user's own, which would otherwise have to take the place of OpenAI's. */
+/** The variable that holds a custom endpoint's key, so that it does not overwrite OpenAI's. */
 const OWN_KEY = "TALARIA_MODEL_KEY";
 
 interface Flags extends SharedFlags, Pick<ModelChoice, "provider" | "baseUrl"> {

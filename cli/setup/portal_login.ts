@@ -2,7 +2,7 @@ import type { Portal } from "../../tools/setup/model_settings.ts";
 import { Interruption } from "../interruption.ts";
 import { stderr } from "../ui/output.ts";
 
-/** Logs in to Nous Portal, which needs no terminal. Gives `false` if the user interrupts it. */
+/** Logs in to Nous Portal, which needs no terminal. Returns `false` if the user interrupts it. */
 export async function portalLogin(portal: Portal): Promise<boolean> {
   using interruption = new Interruption();
   const { signal } = interruption;

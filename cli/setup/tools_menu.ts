@@ -10,8 +10,10 @@ import { type SharedFlags, UsageError } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
 import { stderr } from "../ui/output.ts";
 
-export async function toolsMenu(flags: SharedFlags, stray?: string): Promise<number> {
-  if (stray !== undefined) throw new UsageError(`There is no command "tools ${stray}". See \`talaria tools --help\`.`);
+export async function toolsMenu(flags: SharedFlags, unknownCommand?: string): Promise<number> {
+  if (unknownCommand !== undefined) {
+    throw new UsageError(`There is no command "tools ${unknownCommand}". See \`talaria tools --help\`.`);
+  }
   if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) {
     throw new UsageError(
       "The menu needs a terminal. Without one, use `talaria tools list` and " +

@@ -7,24 +7,24 @@ import { stderr } from "./output.ts";
 const BAR_CELLS = 24;
 const ERASE_LINE = "\r\x1b[K";
 
-/** A terminal's bar is drawn over itself. A log gets a new line, so it gets fewer. */
+/** On a terminal the bar is redrawn in place. In a log each update is a new line, so updates are rarer. */
 const REDRAW_MS = stderr.isTerminal ? 100 : 10_000;
 
-/** When every row fails for one reason, the first few say it all. */
-const MAX_TROUBLES_SHOWN = 20;
+/** When every row fails for the same reason, the first few lines are enough. */
+const MAX_FAILURES_SHOWN = 20;
 
 /** Shows on stderr how far a batch has got, and the rows that went wrong. With `promptChars`, it shows every row. */
 export class BatchProgress {
   readonly #promptChars?: number;
   #drawnAt = -Infinity;
-  #troubles = 0;
+  #failures = 0;
 
   constructor({ promptChars }: { promptChars?: number }) {
     this.#promptChars = promptChars;
   }
 
   show = (summary: BatchSummary, latest?: Trajectory): void => {
-    if (latest && this.#isWorthALine(latest)) {
+    if (latest && this.#shouldPrint(latest)) {
       this.clear();
       stderr.line(describeRow(latest, this.#promptChars));
     }
@@ -41,9 +41,9 @@ export class BatchProgress {
     this.#drawnAt = -Infinity;
   }
 
-  #isWorthALine(row: Trajectory): boolean {
+  #shouldPrint(row: Trajectory): boolean {
     if (this.#promptChars !== undefined) return true;
-    return (hasFailed(row) || row.check_error !== "") && ++this.#troubles <= MAX_TROUBLES_SHOWN;
+    return (hasFailed(row) || row.check_error !== "") && ++this.#failures <= MAX_FAILURES_SHOWN;
   }
 }
 

@@ -7,12 +7,12 @@ import { stderr, stdout } from "./output.ts";
 
 const MAX_LINE_CHARS = 160;
 
-/** All that could redraw a terminal: the controls, but for tabs and line ends. */
+/** Control characters other than tab and newline. They could redraw the terminal. */
 const CONTROLS = /(?![\t\n])\p{Cc}/gu;
 
 /**
- * Shows one turn. A terminal gets the text as it is written. A pipe gets the answer alone, once it is whole, since a
- * reply that is cut off is asked for again. Calls and retries go to stderr.
+ * Prints one turn. A terminal gets the text as it streams. A pipe gets only the complete answer, because a reply that
+ * is cut off is requested again. Calls and retries go to stderr.
  */
 export class ChatPrinter {
   readonly #runtime: Runtime;

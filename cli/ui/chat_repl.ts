@@ -9,7 +9,7 @@ import { modelChoiceOf, type ModelFlags, parseCount, type SharedFlags, UsageErro
 import { Interruption } from "../interruption.ts";
 import { ChatPrinter } from "./chat_printer.ts";
 import { formatTable } from "./format.ts";
-import { GOES_ON, Keyboard } from "./keyboard.ts";
+import { CONTINUATION_PROMPT, Keyboard } from "./keyboard.ts";
 import { stderr } from "./output.ts";
 
 export interface ChatFlags extends SharedFlags, ModelFlags {
@@ -30,11 +30,11 @@ const HELP = formatTable([
   ["\\", "at the end of a line, go on in the next"],
 ]);
 
-/** One use of the command, which may go through several chats. */
+/** The read-eval-print loop of `talaria chat`. It may go through several chats. */
 export class ChatRepl implements AsyncDisposable {
   readonly #runtime: Runtime;
   readonly #flags: ChatFlags;
-  readonly #spent = { calls: 0, input: 0, output: 0 };
+  readonly #usage = { calls: 0, input: 0, output: 0 };
   #chat!: Chat;
 
   constructor(runtime: Runtime, flags: ChatFlags) {
@@ -64,11 +64,11 @@ export class ChatRepl implements AsyncDisposable {
     if (Deno.stdin.isTerminal()) stderr.line(`Talking to ${visible(model)}${soFar}. /help lists the commands.`);
 
     let status: number = EXIT.success;
-    for await (const text of messagesTyped()) {
+    for await (const text of readMessages()) {
       const [, command, argument] = /^\/([a-z]+)(?: +(\S+))?$/.exec(text.trim()) ?? [];
       if (command === "exit" || command === "quit") break;
 
-      if (command) await this.#obey(command, argument);
+      if (command) await this.#runCommand(command, argument);
       else status = await this.say(text);
       if (status === EXIT.interrupted && !Deno.stdin.isTerminal()) break;
     }
@@ -83,9 +83,9 @@ export class ChatRepl implements AsyncDisposable {
     const outcome = await this.#chat.send(text, { signal: interruption.signal, onEvent: printer.show });
     printer.end(outcome, this.#chat.id);
 
-    this.#spent.calls += outcome.api_calls;
-    this.#spent.input += outcome.tokens.input;
-    this.#spent.output += outcome.tokens.output;
+    this.#usage.calls += outcome.api_calls;
+    this.#usage.input += outcome.tokens.input;
+    this.#usage.output += outcome.tokens.output;
     return statusOf(outcome);
   }
 
@@ -94,31 +94,34 @@ export class ChatRepl implements AsyncDisposable {
     if (chat?.messages.length > 0 && !this.#flags.json) stderr.line(`To go on: talaria chat --resume ${chat.id}`);
   }
 
-  #goOnWith(changes: Pick<ChatOptions, "model" | "backend">): Promise<void> {
+  #reopenWith(changes: Pick<ChatOptions, "model" | "backend">): Promise<void> {
     return this.open(this.#chat.messages.length > 0 ? this.#chat.id : undefined, changes);
   }
 
-  /** If it cannot start, a person is told and stays where they were. Messages from a pipe must not go on there. */
+  /**
+   * If the backend cannot start, a terminal user sees the error and keeps the old one. With piped input this throws,
+   * because the remaining messages must not run on the wrong backend.
+   */
   async #switchBackend(name: string): Promise<void> {
     try {
       const backend = BACKENDS.find((known) => known === name);
       if (!backend) throw new UsageError(`No backend is named "${visible(name)}". They are: ${BACKENDS.join(", ")}.`);
-      await this.#goOnWith({ backend });
+      await this.#reopenWith({ backend });
     } catch (error) {
       if (!Deno.stdin.isTerminal()) throw error;
       stderr.line(`error: ${messageOf(error)}`);
     }
   }
 
-  async #obey(command: string, argument?: string): Promise<void> {
-    const { calls, input, output } = this.#spent;
+  async #runCommand(command: string, argument?: string): Promise<void> {
+    const { calls, input, output } = this.#usage;
 
     switch (command) {
       case "new":
         await this.open();
         return stderr.line("This is a new chat.");
       case "model":
-        if (argument) await this.#goOnWith({ model: argument });
+        if (argument) await this.#reopenWith({ model: argument });
         return stderr.line(`The model is ${visible(this.#chat.model)}.`);
       case "terminal":
         if (argument) await this.#switchBackend(argument);
@@ -139,25 +142,25 @@ function statusOf({ exit_reason }: Outcome): number {
   return exit_reason === "completed" ? EXIT.success : EXIT.error;
 }
 
-/** What the user says, a line at a time. A line that ends in a backslash goes on in the next. */
-async function* messagesTyped(): AsyncGenerator<string> {
-  const begun: string[] = [];
+/** Yields the user's messages, one for each line. A line that ends in a backslash continues on the next. */
+async function* readMessages(): AsyncGenerator<string> {
+  const pendingLines: string[] = [];
   const lines = Deno.stdin.isTerminal()
-    ? linesEdited(() => begun.length > 0 ? GOES_ON : "> ")
+    ? readTerminalLines(() => pendingLines.length > 0 ? CONTINUATION_PROMPT : "> ")
     : createInterface({ input: process.stdin, crlfDelay: Infinity });
 
   for await (const line of lines) {
-    begun.push(line.replace(/\\$/, ""));
+    pendingLines.push(line.replace(/\\$/, ""));
     if (line.endsWith("\\")) continue;
 
-    const text = begun.splice(0).join("\n");
+    const text = pendingLines.splice(0).join("\n");
     if (text.trim()) yield text;
   }
-  if (begun.join("").trim() && !Deno.stdin.isTerminal()) yield begun.join("\n");
+  if (pendingLines.join("").trim() && !Deno.stdin.isTerminal()) yield pendingLines.join("\n");
 }
 
 /** Ends at Ctrl-D or Ctrl-C. Nothing is read between lines, when the terminal is needed for approvals. */
-async function* linesEdited(prompt: () => string): AsyncGenerator<string> {
+async function* readTerminalLines(prompt: () => string): AsyncGenerator<string> {
   const keyboard = new Keyboard();
   const history: string[] = [];
 

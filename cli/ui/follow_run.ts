@@ -6,7 +6,7 @@ import { stderr, stdout } from "./output.ts";
 
 type Start = (listeners: Pick<ExecuteOptions, "signal" | "onOutput">) => Promise<RunResult>;
 
-/** Shows a run as it goes, or with `--json` its result alone, and gives the exit status. */
+/** Streams a run's output, or with `--json` prints only its result. Returns the exit status. */
 export async function followRun(
   start: Start,
   runs: Runs,
@@ -21,7 +21,7 @@ export async function followRun(
   return exitStatusOf(result.status);
 }
 
-/** The command that takes a stopped run up again, if one can. */
+/** The command that resumes a stopped run, if it can be resumed. */
 function resumeCommand({ run_id, status, error_code }: RunResult, runs: Runs): string | undefined {
   if (status !== "interrupted" && error_code !== "failed" && error_code !== "outcome_unknown") return undefined;
 
@@ -29,7 +29,7 @@ function resumeCommand({ run_id, status, error_code }: RunResult, runs: Runs): s
     if (!runs.get(run_id).resumable) return undefined;
     return `talaria runs resume ${run_id}${error_code === "outcome_unknown" ? " --retry" : ""}`;
   } catch {
-    // It was turned away before it was in the journal.
+    // The run was rejected before it reached the journal.
     return undefined;
   }
 }

@@ -9,12 +9,12 @@ const DELETE = 0x7f;
 /** Plain text that is too long to be the rest of an arrow key's sequence. */
 const LONG_TEXT = /^\P{Cc}{16,}$/u;
 
-/** The prompt of a line that goes on from the one before. */
-export const GOES_ON = "… ";
+/** The prompt for a line that continues the previous one. */
+export const CONTINUATION_PROMPT = "… ";
 
 /**
- * Reads the terminal itself, since stdin may be the script. It polls, a byte at a time: a blocking read cannot be
- * cancelled, and like a greedy one would take input that is meant for the next reader.
+ * Reads `/dev/tty`, because stdin may hold the script. It polls one byte at a time: a blocking read cannot be
+ * cancelled, and a blocking or larger read would take input that is meant for the next reader.
  */
 export class Keyboard {
   #wasLeftUnanswered = false;
@@ -31,8 +31,8 @@ export class Keyboard {
   }
 
   /**
-   * Reads a line of any length, which the terminal's own editor would cut at 4 kB or less, with whatever lines are
-   * pasted into it. Nothing on Ctrl-D.
+   * Reads a line of any length, including lines that are pasted into it. The terminal's own editor would cut it at 4 kB
+   * or less. Returns `undefined` on Ctrl-D.
    */
   async editLine(prompt: string, signal: AbortSignal, history: string[] = []): Promise<string | undefined> {
     const [{ createInterface }, { PassThrough }, { stderr }] = await Promise.all([
@@ -47,7 +47,7 @@ export class Keyboard {
     cleanUp.defer(() => terminal.setRaw(false));
 
     const tell = (sequence: string) => void terminal.writeSync(new TextEncoder().encode(sequence));
-    cleanUp.defer(() => tell(STOP_MARKING));
+    cleanUp.defer(() => tell(BRACKETED_PASTE_OFF));
 
     const input = new PassThrough();
     const editor = createInterface({ input, output: stderr, prompt, terminal: true, history });
@@ -59,10 +59,10 @@ export class Keyboard {
 
     const typed = this.#typed(() => {
       editor.prompt();
-      tell(MARK_PASTES);
+      tell(BRACKETED_PASTE_ON);
     }, signal);
 
-    for await (const { text, isPasted } of markedPastes(typed)) {
+    for await (const { text, isPasted } of parsePastes(typed)) {
       const before = lines.length;
 
       // The editor measures the whole line for each key, so long text goes in as one piece.
@@ -73,7 +73,7 @@ export class Keyboard {
       if (lines.length === before) continue;
       if (!isPasted) return lines.join("\n");
 
-      editor.setPrompt(GOES_ON);
+      editor.setPrompt(CONTINUATION_PROMPT);
       editor.prompt();
     }
   }
@@ -124,17 +124,16 @@ function nextByte(descriptor: number): number | "none" | "end" {
   }
 }
 
-/** Asked to, a terminal puts a mark on each side of what is pasted, so that its line ends are not taken for Enter. */
-
-const MARK_PASTES = "\x1b[?2004h";
-const STOP_MARKING = "\x1b[?2004l";
+// In bracketed paste mode, a terminal marks both ends of a paste, so that its line ends are not taken for Enter.
+const BRACKETED_PASTE_ON = "\x1b[?2004h";
+const BRACKETED_PASTE_OFF = "\x1b[?2004l";
 
 const ESCAPE = "\x1b";
 const START = "\x1b[200~";
 const END = "\x1b[201~";
 
-/** Takes the marks out of a terminal's input, in which each control character is a piece of its own. */
-async function* markedPastes(
+/** Removes the paste markers from a terminal's input. Each control character must arrive as a separate piece. */
+async function* parsePastes(
   pieces: AsyncIterable<string>,
 ): AsyncGenerator<{ text: string; isPasted: boolean }> {
   let isPasted = false;

@@ -18,7 +18,7 @@ class Output {
     return this.#stream.isTerminal();
   }
 
-  /** Returns false when the reader has gone, as `head` does. */
+  /** Returns false if the reader has closed the pipe, as `head` does. */
   write(text: string): boolean {
     let rest = new TextEncoder().encode(text);
 
@@ -27,7 +27,7 @@ class Output {
         rest = rest.subarray(this.#stream.writeSync(rest));
       } catch (error) {
         if (error instanceof Deno.errors.BrokenPipe || error instanceof Deno.errors.ConnectionReset) return false;
-        if (!(error instanceof Deno.errors.WouldBlock)) this.#giveUp(error);
+        if (!(error instanceof Deno.errors.WouldBlock)) this.#exitOnWriteError(error);
 
         // Whoever shares the pipe has made it non-blocking.
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_RETRY_MS);
@@ -45,8 +45,10 @@ class Output {
     this.line(stringifyJson(value, compact ? undefined : 2));
   }
 
-  /** Output is being lost, as on a full disk. An exception would surface inside the run's callback, not here. */
-  #giveUp(error: unknown): never {
+  /**
+   * Exits when output cannot be written, as on a full disk. An exception would only reach the run's output callback.
+   */
+  #exitOnWriteError(error: unknown): never {
     if (this !== stderr) stderr.line(`error: Cannot write the output: ${messageOf(error)}.`);
     Deno.exit(EXIT.error);
   }

@@ -5,8 +5,8 @@ import { declined } from "../../runtime/tool/prompt.ts";
 import { Keyboard } from "./keyboard.ts";
 import { stderr, warn } from "./output.ts";
 
-/** The script shares this terminal, and may have left it printing in black on black. */
-const PLAIN_TEXT = "\x1b[0m\x1b(B\x0f";
+/** Resets colours and the character set. The script shares this terminal, and may have left it black on black. */
+const RESET_TERMINAL = "\x1b[0m\x1b(B\x0f";
 
 const ANSWERS = new Map<string, Decision>([
   ...["y", "yes", "o", "once"].map((answer) => [answer, "once"] as const),
@@ -14,9 +14,9 @@ const ANSWERS = new Map<string, Decision>([
   ...["a", "always"].map((answer) => [answer, "always"] as const),
 ]);
 
-/** Who answers for a command: `--yes`, the person at the terminal, or nobody. */
+/** Approves by `--yes`, or asks at the terminal. Returns `undefined` if neither is possible. */
 export function approverFor({ yes }: { yes?: boolean }, keyboard = new Keyboard()): Approve | undefined {
-  if (!yes) return stderr.isTerminal ? promptAt(keyboard) : undefined;
+  if (!yes) return stderr.isTerminal ? terminalApprover(keyboard) : undefined;
 
   return ({ catastrophic }) => {
     if (catastrophic) warn("--yes does not approve what might wipe a disk, the root or a home directory.");
@@ -24,7 +24,7 @@ export function approverFor({ yes }: { yes?: boolean }, keyboard = new Keyboard(
   };
 }
 
-function promptAt(keyboard: Keyboard): Approve {
+function terminalApprover(keyboard: Keyboard): Approve {
   return async (request, { signal }) => {
     const prompt = `${describeApproval(request)}\nAllow it? [y] once, [s] this session, [a] always, [N] deny: `;
 
@@ -41,11 +41,11 @@ function describeApproval({ tool, arguments: args, reason }: ApprovalRequest): s
     return `  ${visible(name)}: ${visible(typeof value === "string" ? value : stringifyJson(value))}`;
   });
 
-  return [PLAIN_TEXT, `${tool} needs approval. ${visible(reason)}`, ...fields].join("\n");
+  return [RESET_TERMINAL, `${tool} needs approval. ${visible(reason)}`, ...fields].join("\n");
 }
 
-/** Who answers questions for a command: the person at the terminal, or nobody. */
-export function clarifierAt(keyboard: Keyboard): Clarify | undefined {
+/** Asks a script's questions at the terminal. Returns `undefined` if there is no terminal. */
+export function clarifierFor(keyboard: Keyboard): Clarify | undefined {
   if (!stderr.isTerminal) return undefined;
 
   return async (request, { signal }) => {
@@ -64,7 +64,7 @@ function describeQuestion({ question, choices }: Clarification): string {
   const how = choices.length > 0 ? "Type a number or your own answer" : "Type your answer";
 
   return [
-    PLAIN_TEXT,
+    RESET_TERMINAL,
     "Question:",
     ...question.split(/\r?\n/).map((line) => `  ${visible(line)}`),
     ...choices.map((choice, index) => `    ${index + 1}. ${visible(choice)}`),

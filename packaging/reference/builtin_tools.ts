@@ -10,7 +10,7 @@ export interface BuiltinTool extends Pick<Tool, "name" | "description" | "effect
   output?: Schema;
 }
 
-/** Every tool that comes with Talaria, as an empty home folder has it, whether or not it could work here. */
+/** Every built-in tool as configured by an empty home folder, including those that cannot work on this machine. */
 export async function builtinTools(): Promise<BuiltinTool[]> {
   // No listing of a runtime has aliases, or the schemas of a tool that lacks its key. A call's scope has the tools.
   let tools: ReadonlyMap<string, ListedTool> = new Map();

@@ -53,7 +53,7 @@ function sectionsIn(parent: Section): Section[] {
   });
 }
 
-/** A section that is described as a whole, and none of whose keys is, takes one row of its parent's table. */
+/** A section that has a description, while its keys have none, takes one row in its parent's table. */
 function isListed(schema: Schema): boolean {
   const fields = fieldsOf(schema);
   return Boolean(schema.description) && fields.length > 0 && fields.every(({ schema }) => !schema.description);

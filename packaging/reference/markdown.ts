@@ -1,13 +1,13 @@
 import { choicesOf, fieldsOf, itemOf, optionsOf, type Schema, valueOf } from "./fields.ts";
 
-/** The formatter would pad each table to its widest cell, and so one new word would change every line of it. */
+/** The formatter would pad each table to its widest cell, so one new word would change every line of the table. */
 const HEAD = "<!-- deno-fmt-ignore-file -->\n<!-- Generated from the schemas by `deno task docs`. Do not edit. -->";
 
 export function page(blocks: readonly string[]): string {
   return `${[HEAD, ...blocks.filter((block) => block !== "")].join("\n\n")}\n`;
 }
 
-/** Nothing, if there are no rows. */
+/** Returns an empty string if there are no rows. */
 export function table(heads: readonly string[], rows: readonly (readonly string[])[]): string {
   if (rows.length === 0) return "";
 
@@ -23,14 +23,14 @@ export function codeList(names: readonly string[]): string {
   return names.map(code).join(", ");
 }
 
-/** Plain text on one line, with nothing in it that Markdown would obey but its code spans. */
+/** Puts text on one line, and escapes all Markdown syntax in it except code spans. */
 export function prose(text = ""): string {
   return text.replace(/\s+/g, " ").replace(/`[^`]*`|[\\*<[~$]|\b_/g, (part) => part.length > 1 ? part : `\\${part}`);
 }
 
 export function typeCell(schema: Schema, depth = 0): string {
-  const range = spellRange(schema);
-  return code(spellType(schema, depth)) + (range ? `, ${range}` : "");
+  const range = formatRange(schema);
+  return code(formatType(schema, depth)) + (range ? `, ${range}` : "");
 }
 
 export function defaultCell({ default: value }: Schema): string {
@@ -41,36 +41,36 @@ export function defaultCell({ default: value }: Schema): string {
 /** A maximum above this only keeps a number within what a timer or a double can hold. */
 const NO_REAL_LIMIT = 2_147_483;
 
-/** A type as TypeScript would have it, to `depth` levels of objects. */
-function spellType(schema: Schema, depth = 0): string {
-  return [...new Set(optionsOf(schema).map((option) => spellOption(option, depth)))].join(" | ");
+/** Formats a type in TypeScript syntax, to `depth` levels of objects. */
+function formatType(schema: Schema, depth = 0): string {
+  return [...new Set(optionsOf(schema).map((option) => formatOption(option, depth)))].join(" | ");
 }
 
 /** The range of a number, in words, if it has an upper end. */
-function spellRange({ minimum, maximum }: Schema): string | undefined {
+function formatRange({ minimum, maximum }: Schema): string | undefined {
   if (maximum === undefined || maximum === NO_REAL_LIMIT || maximum === Number.MAX_SAFE_INTEGER) return undefined;
   return minimum === undefined || minimum === Number.MIN_SAFE_INTEGER ? `to ${maximum}` : `${minimum} to ${maximum}`;
 }
 
-function spellOption(schema: Schema, depth: number): string {
+function formatOption(schema: Schema, depth: number): string {
   const choices = choicesOf(schema);
   if (choices) return choices.map((choice) => JSON.stringify(choice)).join(" | ");
 
   if (schema.type === "array") {
     const item = itemOf(schema) ?? {};
     const isUnion = (choicesOf(item) ?? optionsOf(item)).length > 1;
-    return isUnion ? `(${spellType(item, depth)})[]` : `${spellType(item, depth)}[]`;
+    return isUnion ? `(${formatType(item, depth)})[]` : `${formatType(item, depth)}[]`;
   }
-  return schema.type === "object" ? spellObject(schema, depth) : String(schema.type ?? "any");
+  return schema.type === "object" ? formatObject(schema, depth) : String(schema.type ?? "any");
 }
 
-function spellObject(schema: Schema, depth: number): string {
+function formatObject(schema: Schema, depth: number): string {
   const fields = fieldsOf(schema);
-  if (fields.length === 0) return `map<${spellType(valueOf(schema) ?? {}, depth)}>`;
+  if (fields.length === 0) return `map<${formatType(valueOf(schema) ?? {}, depth)}>`;
   if (depth === 0) return "object";
 
   const members = fields.map(({ name, schema, required }) =>
-    `${name}${required ? "" : "?"}: ${spellType(schema, depth - 1)}`
+    `${name}${required ? "" : "?"}: ${formatType(schema, depth - 1)}`
   );
   return `{${members.join(", ")}}`;
 }

@@ -27,8 +27,8 @@ export function toolsPage(tools: readonly BuiltinTool[]): string {
 }
 
 function section({ name, description, effects, scriptable, aliases = {}, input, output = {} }: BuiltinTool): string[] {
-  const spellingsOf = (target: string | null) => Object.keys(aliases).filter((alias) => aliases[alias] === target);
-  const ignored = spellingsOf(null);
+  const aliasesOf = (target: string | null) => Object.keys(aliases).filter((alias) => aliases[alias] === target);
+  const ignored = aliasesOf(null);
 
   const notes = [
     `Effects: ${effects.join(", ") || "none"}.`,
@@ -45,26 +45,26 @@ function section({ name, description, effects, scriptable, aliases = {}, input, 
     `### ${name}`,
     prose(description),
     notes.join(" "),
-    table(["Argument", "Type", "Default", "Meaning"], argumentRows(input, "", spellingsOf)),
+    table(["Argument", "Type", "Default", "Meaning"], argumentRows(input, "", aliasesOf)),
     resultBlock(results),
   ];
 }
 
-function argumentRows(parent: Schema, prefix: string, spellingsOf: (path: string) => string[]): string[][] {
+function argumentRows(parent: Schema, prefix: string, aliasesOf: (path: string) => string[]): string[][] {
   return fieldsOf(parent).flatMap(({ name, schema, required }) => {
     const path = prefix + name;
-    const names = [path, ...spellingsOf(path)].map(code).join(" or ");
+    const names = [path, ...aliasesOf(path)].map(code).join(" or ");
     const items = optionsOf(schema).map(itemOf).filter((item) => item !== undefined);
 
     return [
       [names, typeCell(schema), required ? "required" : defaultCell(schema), prose(schema.description)],
-      ...argumentRows(schema, `${path}.`, spellingsOf),
-      ...items.flatMap((item) => argumentRows(item, `${path}[].`, spellingsOf)),
+      ...argumentRows(schema, `${path}.`, aliasesOf),
+      ...items.flatMap((item) => argumentRows(item, `${path}[].`, aliasesOf)),
     ];
   });
 }
 
-/** Most fields of a result need no words, so they make a list and not a table. */
+/** Most result fields have no description, so they are shown as a list rather than a table. */
 function resultBlock(results: readonly string[][]): string {
   if (results.length === 0) return "";
 

@@ -7,48 +7,48 @@ import { type Frame, Kind, textOf } from "./frames.ts";
 import type { Reaper } from "./reaper.ts";
 
 export interface ConfinedProgram extends DenoProgram {
-  /** What it is called in errors. */
+  /** The name that error messages use for it. */
   name: string;
-  /** If the host is killed, it is left to wind up its work and end, and is not killed too. */
+  /** If the host is killed, the process shuts itself down, so the reaper must not kill it. */
   endsItself?: boolean;
 }
 
-interface Standing {
+interface SharedEntry {
   cwd?: string;
   starting: Promise<ConfinedProcess>;
 }
 
-/** The processes in which tools do their work, each holding no more than the Deno permissions that it was given. */
+/** Starts and reuses the processes that tools work in. Each has only the Deno permissions that it was given. */
 export class Confinement implements AsyncDisposable {
   readonly #cacheDir: string;
   readonly #reaper: Reaper;
   readonly #closing = new AbortController();
-  readonly #standing = new Map<string, Standing>();
+  readonly #shared = new Map<string, SharedEntry>();
 
   constructor(cacheDir: string, reaper: Reaper) {
     this.#cacheDir = cacheDir;
     this.#reaper = reaper;
   }
 
-  /** Asks the one process that runs this program with these permissions, starting it if it is not running. */
+  /** Sends a request to the shared process for this program and these permissions, starting it if necessary. */
   async request(program: ConfinedProgram, message: unknown, signal?: AbortSignal): Promise<unknown> {
-    return await (await this.standing(program)).request(message, signal);
+    return await (await this.sharedProcess(program)).request(message, signal);
   }
 
-  /** That process itself, for requests that must all go to the same one. */
-  async standing(program: ConfinedProgram): Promise<ConfinedProcess> {
+  /** Returns the shared process, for a series of requests that must all reach the same one. */
+  async sharedProcess(program: ConfinedProgram): Promise<ConfinedProcess> {
     const key = JSON.stringify(program);
-    const standing = () => this.#standing.getOrInsertComputed(key, () => this.#startStanding(program));
+    const entry = () => this.#shared.getOrInsertComputed(key, () => this.#startShared(program));
 
-    const known = standing();
+    const known = entry();
     const process = await known.starting.catch(() => undefined);
     if (process?.alive) return process;
 
-    if (this.#standing.get(key) === known) this.#standing.delete(key);
-    return await standing().starting;
+    if (this.#shared.get(key) === known) this.#shared.delete(key);
+    return await entry().starting;
   }
 
-  /** Asks a process that is started for this request alone. A live process cannot be given more permissions. */
+  /** Starts a process for this request alone, because a running process cannot be given more permissions. */
   async requestOnce(program: ConfinedProgram, message: unknown, signal?: AbortSignal): Promise<unknown> {
     await using process = await this.#start(program);
     return await process.request(message, signal);
@@ -56,13 +56,15 @@ export class Confinement implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
-    await Promise.all(Array.from(this.#standing.values(), stop));
+    await Promise.all(Array.from(this.#shared.values(), stop));
   }
 
-  /** First ends the processes whose folder is gone. Each row of a batch has its own, and would leave one behind. */
-  #startStanding(program: ConfinedProgram): Standing {
-    const orphans = Array.from(this.#standing).filter(([, { cwd }]) => cwd !== undefined && isGone(cwd));
-    for (const [key] of orphans) this.#standing.delete(key);
+  /**
+   * First stops the processes whose working folder was deleted. Otherwise each row of a batch would leave one behind.
+   */
+  #startShared(program: ConfinedProgram): SharedEntry {
+    const orphans = Array.from(this.#shared).filter(([, { cwd }]) => cwd !== undefined && isDeleted(cwd));
+    for (const [key] of orphans) this.#shared.delete(key);
 
     const stopped = Promise.all(orphans.map(([, orphan]) => stop(orphan)));
     return { cwd: program.cwd, starting: stopped.then(() => this.#start(program)) };
@@ -75,11 +77,11 @@ export class Confinement implements AsyncDisposable {
   }
 }
 
-async function stop({ starting }: Standing): Promise<void> {
+async function stop({ starting }: SharedEntry): Promise<void> {
   await using _process = await starting.catch(() => undefined);
 }
 
-function isGone(folder: string): boolean {
+function isDeleted(folder: string): boolean {
   try {
     return !Deno.statSync(folder).isDirectory;
   } catch (error) {
@@ -87,22 +89,21 @@ function isGone(folder: string): boolean {
   }
 }
 
-/** How long a cancelled request may go on before its process is taken to be stuck. */
+/** If a cancelled request is still running after this long, its process is killed. */
 const STUCK_AFTER_MS = 2000;
 
 const failure = z.object({ code: z.enum(ERROR_CODES).catch("failed"), message: z.string() });
 
-/** Answers what the child asks while it works on a request. Never rejects. */
+/** Answers a question that the child asks while it works on a request. It must not reject. */
 type OnQuestion = (question: unknown) => Promise<unknown>;
 
-/** A child that serves requests within its Deno permissions. `serve_requests.ts` is its other half. */
+/** The host's handle on a child that serves requests. `serve_requests.ts` is the child's side. */
 export class ConfinedProcess implements AsyncDisposable {
   readonly #child: FramedChild;
   readonly #pending = new Map<number, PromiseWithResolvers<Frame> & { onQuestion?: OnQuestion }>();
   #lastId = 0;
   #died?: ProcessDiedError;
 
-  /** `name` is what the process is called in errors. */
   constructor(child: FramedChild, name: string) {
     this.#child = child;
     child.onFrame = (frame) => this.#receive(frame);
@@ -118,7 +119,7 @@ export class ConfinedProcess implements AsyncDisposable {
     return !this.#child.stopped;
   }
 
-  /** The request and its answer are JSON data. A failure is a `ToolError`. */
+  /** The request and its result are JSON data. A failure is thrown as a `ToolError`. */
   async request(message: unknown, signal?: AbortSignal, onQuestion?: OnQuestion): Promise<unknown> {
     signal?.throwIfAborted();
     if (this.#died) throw this.#died;

@@ -1,4 +1,4 @@
-/** How every child that runs JavaScript is started: sandboxes, the file backend and plugins. */
+/** Builds the command lines of Deno child processes: sandboxes, the file backend, plugins and workers. */
 
 // Without this, a project that imports the library checks it against an older copy that some dependency brings.
 /// <reference types="@types/node" />
@@ -7,9 +7,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, ToolError } from "../lib/errors.ts";
 import { sha256 } from "../lib/hash.ts";
-import { permissionFlags, type Permissions, permissionSet, spelledForDeno } from "./permissions.ts";
+import { adaptForDeno, permissionFlags, type Permissions, permissionSet } from "./permissions.ts";
 
-/** None of a child's environment comes from the host's. */
+/** A child inherits no environment variable from the host. */
 const PROCESS_SETTINGS = {
   DENO_NO_UPDATE_CHECK: "1",
   DENO_NO_PACKAGE_JSON: "1",
@@ -18,17 +18,17 @@ const PROCESS_SETTINGS = {
   MALLOC_MMAP_THRESHOLD_: "131072",
 };
 
-/** `Deno.Command` can pipe only the three standard streams, so a shell renumbers them and then becomes the program. */
+/** `Deno.Command` can pipe only the three standard streams, so a shell moves them to 3 and 4 and then runs `exec`. */
 const MOVE_FRAMES = 'exec "$@" 3<&0 4>&1 </dev/null >&2';
 
 export interface DenoProgram {
   /** The path of its main module. */
   entry: string;
   args?: readonly string[];
-  /** The dependencies that it imports by name. It resolves no package itself, so it is told where these are. */
+  /** The dependencies that it imports by name. The child cannot resolve packages, so it gets an import map of these. */
   packages?: readonly string[];
   permissions: Permissions;
-  /** It may load the C library, and gives that permission up once it has. */
+  /** Grants FFI so that it can load the C library. The program must then revoke that permission. */
   loadsLibc?: boolean;
   v8Flags?: readonly string[];
   /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
@@ -45,7 +45,7 @@ export function packageFile(specifier: string): string {
 export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Command {
   const { entry, args = [], packages = [], permissions, v8Flags = [], cwd = "/", env } = program;
   const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
-  const denoDir = sealedDenoDir(cacheDir);
+  const denoDir = prepareDenoDir(cacheDir);
 
   return new Deno.Command(program.framesAside ? "/bin/sh" : Deno.execPath(), {
     args: [
@@ -57,7 +57,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
       "--no-remote",
       "--no-prompt",
       `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
-      ...grantArguments(spelledForDeno(permissions), denoDir),
+      ...grantArguments(adaptForDeno(permissions), denoDir),
       ...program.loadsLibc ? ["--allow-ffi"] : [],
       ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
       entry,
@@ -66,7 +66,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
     cwd,
     clearEnv: true,
     env: { ...env, ...PROCESS_SETTINGS, DENO_DIR: denoDir },
-    // A group of its own keeps Ctrl-C at the terminal from reaching it before the host has wound its work up.
+    // With its own process group, the child does not get the terminal's Ctrl-C before the host has shut its work down.
     detached: true,
     stdin: "piped",
     stdout: "piped",
@@ -74,12 +74,14 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
   });
 }
 
-export function unusableCache(cacheDir: string, cause: unknown): ToolError {
-  const hint = "Mend that, or set sandbox.cache_dir to another folder.";
+export function cacheWriteError(cacheDir: string, cause: unknown): ToolError {
+  const hint = "Fix that, or set sandbox.cache_dir to another folder.";
   return new ToolError("failed", `Cannot write to the cache in ${cacheDir}: ${messageOf(cause)}. ${hint}`, { cause });
 }
 
-/** In a flag, a comma would split one path into two, and nothing escapes it. Only a config file can say such a path. */
+/**
+ * A comma in a flag would split one path into two, and cannot be escaped. Such paths go in a Deno config file instead.
+ */
 function grantArguments(permissions: Permissions, denoDir: string): string[] {
   const { read, write, denyRead, denyWrite } = permissions;
   const hasComma = [read, write, denyRead, denyWrite].flat().some((path) => path.includes(","));
@@ -95,10 +97,10 @@ function grantArguments(permissions: Permissions, denoDir: string): string[] {
 }
 
 /**
- * A folder for Deno's compile cache. `localStorage` and `caches` need no permission and write below `location_data`
- * there; a plain file of that name stops them, in every realm and by every route.
+ * Creates the folder for Deno's compile cache. `localStorage` and `caches` need no permission, and write below
+ * `location_data` in this folder. A plain file with that name blocks both, however a program reaches them.
  */
-function sealedDenoDir(cacheDir: string): string {
+function prepareDenoDir(cacheDir: string): string {
   const folder = join(cacheDir, "deno");
 
   try {
@@ -106,14 +108,14 @@ function sealedDenoDir(cacheDir: string): string {
     Deno.writeTextFileSync(join(folder, "location_data"), "");
     return folder;
   } catch (cause) {
-    throw unusableCache(cacheDir, cause);
+    throw cacheWriteError(cacheDir, cause);
   }
 }
 
 export const MANIFEST: string = fileURLToPath(new URL("../../deno.json", import.meta.url));
 
 /**
- * For a trusted program that runs in a Deno of its own, with our dependencies. As in the installed command, it fetches
+ * Flags for a trusted program that runs in its own Deno with our dependencies. Like the installed command, it fetches
  * only the packages that it imports, and never rewrites the lock file.
  */
 export const OWN_DENO_FLAGS = [

@@ -1,6 +1,6 @@
 import { isAbsolute, join } from "node:path";
 
-/** A program's path: the name itself if that is absolute, or else from the absolute folders of `PATH`. */
+/** Finds an executable by its absolute path, or by name in `PATH`. Relative folders in `PATH` are ignored. */
 export function findProgram(name: string, { PATH = "" }: Readonly<Record<string, string>>): string | undefined {
   const folders = PATH.split(":").filter((folder) => isAbsolute(folder));
   return (isAbsolute(name) ? [name] : folders.map((folder) => join(folder, name))).find(isExecutable);

@@ -1,15 +1,15 @@
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf } from "../lib/errors.ts";
 import { encodeFrame, type Frame, FrameDecoder, MAX_PAYLOAD_BYTES } from "./frames.ts";
-import { killGroup, type Reaper, setHoldsHost } from "./reaper.ts";
+import { killGroup, type Reaper, setKeepsHostAlive } from "./reaper.ts";
 
 const READ_BYTES = 64 * 1024;
 const STDERR_BYTES = 2000;
 
-/** How long a dead child's pipes may stay open. A program that it started outside its group can hold them for good. */
+/** How long to keep reading a dead child's pipes. A program that it started outside its group can hold them open. */
 const DRAIN_MS = 1000;
 
-/** A child process that speaks in frames, and is trusted with nothing. */
+/** An untrusted child process that exchanges frames with the host. */
 export class FramedChild implements AsyncDisposable {
   /** Receives each frame. If it throws, the child has broken the protocol and is killed. */
   onFrame: (frame: Frame) => void = rejectFrame;
@@ -20,13 +20,13 @@ export class FramedChild implements AsyncDisposable {
   readonly #process: Deno.ChildProcess;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   #stopped = false;
-  #fault?: string;
+  #protocolError?: string;
   #wasKilledByOthers = false;
 
   private constructor(process: Deno.ChildProcess, guard?: Disposable) {
     this.#process = process;
     this.#input = process.stdin.getWriter();
-    this.ended = this.#attend(guard);
+    this.ended = this.#supervise(guard);
   }
 
   /** The command must be `detached`, with all three streams piped. The child is killed when `signal` aborts. */
@@ -50,19 +50,19 @@ export class FramedChild implements AsyncDisposable {
     return this.#stopped;
   }
 
-  /** Whether it ended on a SIGKILL that was not ours, such as the system's when memory is short. */
+  /** Whether it died of a SIGKILL that we did not send, such as the out-of-memory killer's. */
   get wasKilledByOthers(): boolean {
     return this.#wasKilledByOthers;
   }
 
-  /** Resolves once the pipe has taken the frame. A dead child shows in `ended`, not here. */
+  /** Resolves once the frame is written to the pipe. It never rejects: watch `ended` to learn of a dead child. */
   send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
     return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
   }
 
   /** An idle child does not keep the host from exiting. */
   setIdle(idle: boolean): void {
-    setHoldsHost(this.#process, !idle);
+    setKeepsHostAlive(this.#process, !idle);
   }
 
   kill(): void {
@@ -76,7 +76,7 @@ export class FramedChild implements AsyncDisposable {
     await this.ended;
   }
 
-  async #attend(guard?: Disposable): Promise<string> {
+  async #supervise(guard?: Disposable): Promise<string> {
     const stderr = new CappedOutput(STDERR_BYTES);
     const frames = this.#process.stdout.getReader({ mode: "byob" });
     const errors = this.#process.stderr.getReader();
@@ -85,7 +85,7 @@ export class FramedChild implements AsyncDisposable {
     const status = await this.#process.status;
     this.#wasKilledByOthers = status.signal === "SIGKILL" && !this.#stopped;
 
-    // Whatever the child started ends with it.
+    // Also kills any process that the child started.
     this.kill();
 
     const overdue = setTimeout(() => Promise.allSettled([frames.cancel(), errors.cancel()]), DRAIN_MS);
@@ -96,7 +96,7 @@ export class FramedChild implements AsyncDisposable {
     await this.#input.abort().catch(() => {});
 
     const how = status.signal ? `was killed by ${status.signal}` : `exited with status ${status.code}`;
-    return this.#fault ?? `${how}\n${stderr.text()}`.trim();
+    return this.#protocolError ?? `${how}\n${stderr.text()}`.trim();
   }
 
   async #readFrames(reader: ReadableStreamBYOBReader): Promise<void> {
@@ -111,7 +111,7 @@ export class FramedChild implements AsyncDisposable {
         buffer = value.buffer;
       }
     } catch (error) {
-      this.#fault = `broke the protocol: ${messageOf(error)}`;
+      this.#protocolError = `broke the protocol: ${messageOf(error)}`;
       this.kill();
       await reader.cancel().catch(() => {});
     }

@@ -8,7 +8,7 @@
 
 import { MAX_FRAME_BYTES, MIB } from "../lib/limits.ts";
 
-/** The largest arguments or result, with room for what we put around them. */
+/** The limit on arguments or a result, plus room for the JSON envelope around them. */
 export const MAX_PAYLOAD_BYTES = MAX_FRAME_BYTES + 1024;
 
 export const Kind = {
@@ -24,21 +24,23 @@ export const Kind = {
   stderr: 6,
   /** `{ tool, args }`. Always answered, even once cancelled. */
   call: 7,
-  /** Asks for a reply after this many milliseconds. The host keeps time, so it alone orders what a script sees. */
+  /**
+   * Asks for a reply after this many milliseconds. Timers run in the host, so the host orders all of a script's events.
+   */
   timer: 8,
-  /** Withdraws the call or timer with this id. */
+  /** Cancels the call or timer with this id. */
   cancel: 9,
   /** An `Outcome`. */
   done: 10,
-  /** A piece of a file for the cache, from a process that was started to build it. The id says which file. */
+  /** A chunk of a cache file, sent by a builder process. The id is the index of the file. */
   snapshot: 11,
-  /** The guest has the job. Until then, its death is no fault of the script. */
+  /** The guest has received the job. If it dies before this frame, the script is not the cause. */
   started: 12,
-  /** The readings of the clock since the last such frame. It comes before anything that could depend on them. */
+  /** The clock readings since the last such frame. It is sent before any frame that could depend on them. */
   clock: 13,
-  /** The script is about to use a file for the first time, so the file process is to serve the guest's named pipes. */
+  /** The script is about to use its first file, so the file process must start serving the guest's named pipes. */
   attach: 14,
-  /** Asks for a reply once all that the script has been told is in the journal. */
+  /** Asks for a reply once every result and clock reading that the script has seen is in the journal. */
   commit: 15,
 } as const;
 
@@ -58,7 +60,7 @@ export interface Job {
   inputs: string;
   /** 64 hexadecimal digits, from which all of the run's randomness comes. */
   seed: string;
-  /** The payloads of the clock frames of earlier goes at this run. */
+  /** The payloads of the clock frames from earlier attempts at this run. */
   clock: readonly string[];
   /** The absolute paths of the working directory and of `~`. */
   workspace: string;
@@ -130,7 +132,7 @@ function readUint32(bytes: Uint8Array, at: number): number {
   return (bytes[at]! | bytes[at + 1]! << 8 | bytes[at + 2]! << 16 | bytes[at + 3]! << 24) >>> 0;
 }
 
-/** Cuts a stream of bytes into frames. It copies what it keeps, so the caller may reuse its buffer. */
+/** Splits a byte stream into frames. It copies what it keeps, so the caller may reuse its buffer. */
 export class FrameDecoder {
   readonly #maxPayload: number;
   readonly #header = new Uint8Array(HEADER_BYTES);

@@ -1,7 +1,7 @@
 import { isWithin } from "../lib/paths.ts";
 import type { Effect, PathAccess } from "./effects.ts";
 
-/** A set of Deno permissions. Paths are real and absolute, and the longer of two that overlap decides. */
+/** A set of Deno permissions. Paths are real and absolute. Where two paths overlap, the longer one wins. */
 export interface Permissions {
   read: readonly string[];
   write: readonly string[];
@@ -22,7 +22,7 @@ export const NO_PERMISSIONS: Permissions = {
   env: [],
 };
 
-/** Keeps only what these effects call for. */
+/** Drops the permissions that these effects do not need. */
 export function narrowed(permissions: Permissions, effects: readonly Effect[]): Permissions {
   return {
     ...permissions,
@@ -45,21 +45,21 @@ export function widened(permissions: Permissions, granted: readonly PathAccess[]
   };
 }
 
-/** The same permissions, spelled so that Deno does let the longer of two paths decide. */
-export function spelledForDeno(permissions: Permissions): Permissions {
-  const [read, denyRead] = untangled(permissions.read, permissions.denyRead);
-  const [write, denyWrite] = untangled(permissions.write, permissions.denyWrite);
+/** Rewrites the permissions, without changing their meaning, so that Deno lets the longer of two paths win. */
+export function adaptForDeno(permissions: Permissions): Permissions {
+  const [read, denyRead] = orderForDeno(permissions.read, permissions.denyRead);
+  const [write, denyWrite] = orderForDeno(permissions.write, permissions.denyWrite);
 
   return { ...permissions, read, denyRead, write, denyWrite };
 }
 
 /**
- * Deno obeys the first path in its list that matches, and puts each denial in its place by a binary search. That search
- * can miss a path that is allowed inside the denied folder, such as a plugin's in the home, which is then refused. So
- * denials of what nothing allows are left out. If such an exception remains, it is repeated as paths below it, which
- * grant nothing more, until it fills the middle of the list, where the search starts.
+ * Deno obeys the first matching path in its list, and inserts each denial by binary search. That search can miss an
+ * allowed path inside a denied folder, such as a plugin's folder in the home, and Deno then refuses that path.
+ * To avoid this, denials outside every allowed folder are dropped. If an allowed path inside a denial remains, the list
+ * is padded with paths below it, which grant nothing more, until they fill the middle, where the search starts.
  */
-function untangled(allowed: readonly string[], denied: readonly string[]): [string[], string[]] {
+function orderForDeno(allowed: readonly string[], denied: readonly string[]): [string[], string[]] {
   const denials = denied.filter((path) => allowed.some((folder) => isWithin(path, folder)));
   const exception = allowed.find((path) => denials.some((folder) => path !== folder && isWithin(path, folder)));
 
@@ -79,7 +79,7 @@ export function permissionFlags({ read, write, denyRead, denyWrite, net, run, en
   ];
 }
 
-/** The same as the `permissions` of a Deno config file. */
+/** The permissions in the format of a Deno config file. */
 export function permissionSet({ read, write, denyRead, denyWrite, net, run, env }: Permissions): object {
   return { read: { allow: read, deny: denyRead }, write: { allow: write, deny: denyWrite }, net, run, env };
 }

@@ -1,6 +1,6 @@
 /**
- * Reads "+ pid" and "- pid" lines. Its input ends when the host does, however that happens; it then kills the process
- * groups that are still listed, and removes the folder that is its argument.
+ * Reads "+ pid" and "- pid" lines. Its input closes when the host ends, even by SIGKILL. It then kills the process
+ * groups that are still listed, and removes the folder given as its argument.
  */
 const WATCH_LOOP = `
 groups=' '
@@ -23,7 +23,7 @@ interface Watcher {
 
 const encoder = new TextEncoder();
 
-/** Sees to it that no child outlives the host, even when the host is killed and the child is too busy to notice. */
+/** Ensures that no child outlives the host, even when the host is killed and the child is too busy to notice. */
 export class Reaper implements AsyncDisposable {
   /** A folder for the children's use, which is removed with them. Whoever needs it creates it. */
   readonly folder: string;
@@ -34,17 +34,17 @@ export class Reaper implements AsyncDisposable {
   }
 
   /**
-   * Guards the process group that `pid` leads, which is to say a child spawned with `detached: true`. Give the child
-   * no work before this resolves. Dispose of the result once the group is gone, as its number may be given out again.
+   * Guards the process group that `pid` leads, so the child must be spawned with `detached: true`. Give the child no
+   * work before this resolves. Dispose of the result once the group is gone, because the system may reuse its id.
    */
   async guard(pid: number): Promise<Disposable> {
     this.#watcher ??= startWatcher(WATCH_LOOP, this.folder);
-    await this.#tell(`+ ${pid}\n`);
-    return { [Symbol.dispose]: () => void this.#tell(`- ${pid}\n`) };
+    await this.#send(`+ ${pid}\n`);
+    return { [Symbol.dispose]: () => void this.#send(`- ${pid}\n`) };
   }
 
-  async #tell(line: string): Promise<void> {
-    // A watcher that someone killed costs the guarantee, which is no reason to fail the work.
+  async #send(line: string): Promise<void> {
+    // If someone killed the watcher, children may outlive the host. That is no reason to fail the work.
     await this.#watcher?.input.write(encoder.encode(line)).catch(() => {});
   }
 
@@ -62,7 +62,7 @@ export async function temporaryFolder(prefix: string): Promise<{ path: string } 
   return { path, [Symbol.asyncDispose]: () => release(watcher) };
 }
 
-/** Kills a process group, and says whether there was one. */
+/** Kills a process group. Returns false if there was none. */
 export function killGroup(pid: number): boolean {
   try {
     Deno.kill(-pid, "SIGKILL");
@@ -73,7 +73,7 @@ export function killGroup(pid: number): boolean {
 }
 
 async function release({ process, input }: Watcher): Promise<void> {
-  setHoldsHost(process, true);
+  setKeepsHostAlive(process, true);
   await input.close().catch(() => {});
   await process.status;
 }
@@ -93,10 +93,10 @@ function startWatcher(script: string, ...args: string[]): Watcher {
   return { process, input: process.stdin.getWriter() };
 }
 
-/** Says whether a child keeps the host from exiting. It is safe to call however lately the child has died. */
-export function setHoldsHost(child: Deno.ChildProcess, holds: boolean): void {
+/** Sets whether a child keeps the host from exiting. It is safe to call on a child that has just died. */
+export function setKeepsHostAlive(child: Deno.ChildProcess, keepsAlive: boolean): void {
   try {
-    if (holds) child.ref();
+    if (keepsAlive) child.ref();
     else child.unref();
   } catch (error) {
     // Deno frees a child's handle a moment before its status resolves, and in that moment both calls throw.

@@ -3,13 +3,13 @@ import { ToolError } from "../lib/errors.ts";
 import { encodeData, parseJson, stringifyJson } from "../lib/json.ts";
 import { type Frame, FrameDecoder, Kind, textOf, writeFrame } from "./frames.ts";
 
-/** Asks the host something, for the request that is being served. It rejects if the host has gone. */
+/** Asks the host a question on behalf of the current request. It rejects if the host has exited. */
 export type Ask = (question: unknown) => Promise<unknown>;
 
 type Handler<Message> = (message: Message, signal: AbortSignal, ask: Ask) => unknown;
 
-/** How long a process may take to wind up, once the host has gone. */
-const WIND_UP_LIMIT_MS = 60_000;
+/** How long a process may take to shut down after the host has exited. */
+const SHUTDOWN_TIMEOUT_MS = 60_000;
 
 /** A confined process's two pipes to the host. */
 export interface HostPipes {
@@ -20,11 +20,11 @@ export interface HostPipes {
 
 interface ServeOptions {
   pipes?: HostPipes;
-  /** Awaited when the host has gone, beside the requests that are under way, which are cancelled. */
+  /** Called when the host exits. Running requests are then cancelled, and the process waits for them and for this. */
   windUp?(): Promise<void>;
 }
 
-/** The main loop of a confined process. It ends the process when the host goes. */
+/** The main loop of a confined process. It exits the process when the host exits. */
 export async function serveRequests<Message>(
   handle: Handler<Message>,
   { pipes: { chunks, send } = standardPipes(), windUp }: ServeOptions = {},
@@ -36,7 +36,7 @@ export async function serveRequests<Message>(
   let hasHost = true;
 
   function ask(id: number, question: unknown): Promise<unknown> {
-    if (!hasHost) return Promise.reject(new Error("The host has gone."));
+    if (!hasHost) return Promise.reject(new Error("The host has exited."));
 
     const answer = Promise.withResolvers();
     questions.set(++lastQuestion, answer);
@@ -50,7 +50,7 @@ export async function serveRequests<Message>(
       const result = await handle(message, signal, (question) => ask(frame.id, question));
       send(Kind.reply, frame.id, encodeData(result, "result"));
     } catch (thrown) {
-      const { code, message } = explain(thrown);
+      const { code, message } = toToolError(thrown);
       send(Kind.failure, frame.id, stringifyJson({ code, message }));
     }
   }
@@ -78,11 +78,11 @@ export async function serveRequests<Message>(
   }
 
   hasHost = false;
-  for (const { reject } of questions.values()) reject(new Error("The host has gone."));
-  for (const { controller } of windUp ? running.values() : []) controller.abort(new Error("The host has gone."));
+  for (const { reject } of questions.values()) reject(new Error("The host has exited."));
+  for (const { controller } of windUp ? running.values() : []) controller.abort(new Error("The host has exited."));
 
-  const winding = windUp && Promise.allSettled([windUp(), ...running.values().map(({ done }) => done)]);
-  if (winding) await settlesWithin(winding, WIND_UP_LIMIT_MS);
+  const shutdown = windUp && Promise.allSettled([windUp(), ...running.values().map(({ done }) => done)]);
+  if (shutdown) await settlesWithin(shutdown, SHUTDOWN_TIMEOUT_MS);
   return Deno.exit(0);
 }
 
@@ -93,7 +93,7 @@ function standardPipes(): HostPipes {
       try {
         writeFrame(Deno.stdout, ...frame);
       } catch (error) {
-        // The host has gone, which the end of the input will show.
+        // The host has exited. The main loop finds that out when its input ends.
         if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
       }
     },
@@ -110,7 +110,7 @@ async function* readStdin(): AsyncGenerator<Uint8Array> {
   }
 }
 
-function explain(thrown: unknown): ToolError {
+function toToolError(thrown: unknown): ToolError {
   if (!(thrown instanceof Deno.errors.NotCapable)) return ToolError.from(thrown);
 
   const needed = thrown.message.replace(/, run again with.*/s, "");

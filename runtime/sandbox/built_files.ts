@@ -3,7 +3,7 @@ import { ToolError } from "../lib/errors.ts";
 import { writeAtomically } from "../lib/fs.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Notify } from "../lib/notice.ts";
-import { unusableCache } from "../process/deno_command.ts";
+import { cacheWriteError } from "../process/deno_command.ts";
 import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
 import { Kind } from "../process/frames.ts";
 
@@ -11,17 +11,17 @@ import { Kind } from "../process/frames.ts";
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
 const MAX_BYTES = 2048 * MIB;
 
-export interface Recipe {
+export interface BuildSpec {
   /** What messages call the files. */
   title: string;
-  /** Said as building starts. */
+  /** The notice that is shown when a build starts. */
   progress: string;
-  /** Where they are kept, in the order in which the builder numbers them. Each name starts with `python-`. */
+  /** The files' paths, in the order in which the builder numbers them. Each name starts with `python-`. */
   paths: [string, ...string[]];
   startBuilder(signal: AbortSignal): Promise<FramedChild>;
 }
 
-/** Says which file is at fault, so that others that were loaded with it are not rebuilt for nothing. */
+/** Names the damaged file, so that other files loaded with it are not rebuilt needlessly. */
 export class DamagedFileError extends ToolError {
   readonly path: string;
 
@@ -36,20 +36,20 @@ export class DamagedFileError extends ToolError {
 
 /** Files in the cache that a sandbox process builds when they are missing or damaged. */
 export class BuiltFiles {
-  readonly #recipe: Recipe;
+  readonly #spec: BuildSpec;
   readonly #notify: Notify;
   #building?: Promise<void>;
 
-  constructor(recipe: Recipe, notify: Notify) {
-    this.#recipe = recipe;
+  constructor(spec: BuildSpec, notify: Notify) {
+    this.#spec = spec;
     this.#notify = notify;
   }
 
   /** Calls `load` with the paths. If that fails the files may be damaged, so they are rebuilt for one more try. */
   async use<Loaded>(signal: AbortSignal, load: (paths: string[]) => Promise<Loaded>): Promise<Loaded> {
-    const { title, paths } = this.#recipe;
+    const { title, paths } = this.#spec;
 
-    if (!this.#building && await exists(paths[0])) {
+    if (!this.#building && await Deno.stat(paths[0]).then(() => true, () => false)) {
       try {
         return await load(paths);
       } catch (error) {
@@ -64,21 +64,21 @@ export class BuiltFiles {
   }
 
   async #build(signal: AbortSignal): Promise<void> {
-    const { progress, paths } = this.#recipe;
+    const { progress, paths } = this.#spec;
     this.#notify({ level: "progress", message: progress });
     const files = await this.#runBuilder(signal);
 
     try {
       await Promise.all(paths.map(removeStale));
-      // The first comes last, since it is the sign that all are there.
+      // The first file is written last, because `use` takes its presence to mean that all the files exist.
       for (const [id, path] of Array.from(paths.entries()).reverse()) await writeAtomically(path, files[id]!);
     } catch (error) {
-      throw unusableCache(dirname(paths[0]), error);
+      throw cacheWriteError(dirname(paths[0]), error);
     }
   }
 
   async #runBuilder(signal: AbortSignal): Promise<Uint8Array[][]> {
-    const { title, paths, startBuilder } = this.#recipe;
+    const { title, paths, startBuilder } = this.#spec;
     const files = paths.map((): Uint8Array[] => []);
     let bytes = 0;
     let isComplete = false;
@@ -99,7 +99,7 @@ export class BuiltFiles {
   }
 }
 
-/** Removes old files of the same kind as `path`, and drafts of them. */
+/** Removes old files with the same extension as `path`, and partly written copies of them. */
 async function removeStale(path: string): Promise<void> {
   const folder = dirname(path);
 
@@ -110,8 +110,4 @@ async function removeStale(path: string): Promise<void> {
     const modified = await Deno.stat(file).then(({ mtime }) => Number(mtime), () => Date.now());
     if (Date.now() - modified > STALE_AFTER_MS) await Deno.remove(file).catch(() => {});
   }
-}
-
-function exists(path: string): Promise<boolean> {
-  return Deno.stat(path).then(() => true, () => false);
 }

@@ -2,7 +2,10 @@
 
 import { type ByteRun, scratchBytes } from "./file_protocol.ts";
 
-/** The runs of four-byte words in which two copies of the bytes at `position` differ. SQLite's counters are such words. */
+/**
+ * The runs of four-byte words that differ between two copies of the bytes at `position`. Words are compared whole
+ * because SQLite's counters are four bytes long.
+ */
 export function differingRuns(a: Uint8Array, b: Uint8Array, position: number): ByteRun[] {
   const length = Math.min(a.length, b.length);
   const [wordsOfA, wordsOfB] = [wordsOf(a, length), wordsOf(b, length)];
@@ -16,7 +19,7 @@ export function differingRuns(a: Uint8Array, b: Uint8Array, position: number): B
   return runs;
 }
 
-/** The bytes of the runs, one after another, from a copy of the bytes at `position`. */
+/** Concatenates the bytes of the runs. `bytes` is a copy of the file starting at `position`. */
 export function gatherRuns(bytes: Uint8Array, position: number, runs: ByteRun[]): Uint8Array {
   const gathered = scratchBytes(runs.reduce((sum, [, length]) => sum + length, 0));
 
@@ -34,7 +37,7 @@ function nextDifference(a: Int32Array, b: Int32Array, from: number): number {
   return word;
 }
 
-/** A last word that is not whole is filled with zeros. */
+/** A partial last word is padded with zeros. */
 function wordsOf(bytes: Uint8Array, length: number): Int32Array {
   const count = Math.ceil(length / 4);
   if (bytes.byteOffset % 4 === 0 && length % 4 === 0) return new Int32Array(bytes.buffer, bytes.byteOffset, count);

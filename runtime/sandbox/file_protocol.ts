@@ -1,5 +1,5 @@
 /**
- * What a Python sandbox and the file process say to each other, over a pair of named pipes.
+ * The protocol between a Python sandbox and the file process, over a pair of named pipes.
  *
  * A message is a frame whose payload is JSON followed by raw bytes, and whose id is the length of the JSON. A request
  * is `[operation, ...arguments]`. Each gets one reply, in order: its value, or a `FileFailure`.
@@ -10,7 +10,7 @@ import { decodeHeader, type Frame, HEADER_BYTES, writeHeader } from "../process/
 /** The most bytes that one operation reads or writes. */
 export const MAX_TRANSFER_BYTES = 256 * 1024;
 
-/** Room for that many bytes, and for a list of the runs that they belong in. */
+/** Large enough for `MAX_TRANSFER_BYTES` of data and the JSON list of their runs. */
 export const MAX_REQUEST_BYTES = 4 * MAX_TRANSFER_BYTES;
 
 /** The paths of a sandbox's two pipes. */
@@ -20,7 +20,7 @@ export function pipesOf(channel: string): { requests: string; replies: string } 
 
 export const FileType = { mask: 0o170000, file: 0o100000, folder: 0o040000, link: 0o120000 } as const;
 
-/** What may not fit a double is decimal text. Times are nanoseconds since 1970. */
+/** Numbers that may not fit a double are decimal strings. Times are nanoseconds since 1970. */
 export interface Stat {
   /** With the type bits. */
   mode: number;
@@ -77,16 +77,16 @@ export interface FileOperations {
   readlink(path: string): string;
   list(path: string): FolderEntry[];
   access(path: string, mode: number): null;
-  /** Checks that it is a folder, and gives its real path. */
+  /** Checks that it is a folder, and returns its real path. */
   enter(path: string): string;
-  /** Sets the mask, and gives the one before. */
+  /** Sets the mask, and returns the one before. */
   umask(mask: number): number;
 
   mkdir(path: string, mode: number): null;
   rmdir(path: string): null;
-  /** Gives the real path. */
+  /** Returns the real path. */
   unlink(path: string): string;
-  /** Gives both real paths. */
+  /** Returns both real paths. */
   rename(path: string, to: string): [string, string];
   link(existing: string, path: string, follow: boolean): null;
   symlink(target: string, path: string): null;
@@ -94,7 +94,7 @@ export interface FileOperations {
   chown(path: string, uid: number, gid: number, follow: boolean): null;
   /** A time is nanoseconds, "now", or "keep". */
   utime(path: string, atime: string, mtime: string, follow: boolean): null;
-  /** Has the policy judge the removal of a whole folder, before the script starts on it. */
+  /** Asks the policy about removing a whole folder, before the script removes any of it. */
   permitRemoval(path: string): null;
 
   open(handle: number, path: string, flags: OpenFlags, mode: number, follow: boolean): { path: string; stat: Stat };
@@ -103,13 +103,13 @@ export interface FileOperations {
   fchmod(handle: number, mode: number): null;
   /** The bytes follow the reply. */
   read(handle: number, position: number, length: number): null;
-  /** The bytes follow the request. Gives how many were written, and the position after them. */
+  /** The bytes follow the request. Returns how many were written, and the position after them. */
   write(handle: number, position: number): [count: number, end: number];
   truncate(handle: number, size: number): null;
   sync(handle: number, isDataOnly: boolean): null;
   /** Writes the runs. */
   storeMapping(handle: number, runs: ByteRun[]): null;
-  /** The guest's copy of a range follows the request. Gives the runs in which the file differs from it. */
+  /** The guest's copy of a range follows the request. Returns the runs in which the file differs from it. */
   loadMapping(handle: number, position: number): ByteRun[];
 
   lockFile(handle: number, type: LockType): null;
@@ -122,7 +122,7 @@ export type FileOperation = keyof FileOperations;
 export interface FileFailure {
   /** Such as "ENOENT". */
   errno: string;
-  /** Present if Talaria refused, and not the system. */
+  /** Present if Talaria's policy denied the operation, rather than the operating system. */
   refusal?: { code: string; message: string };
 }
 
@@ -140,7 +140,10 @@ const SLAB_BYTES = 128 * 1024;
 let slab = new Uint8Array(0);
 let slabUsed = 0;
 
-/** Zeroed bytes for short use. They are cut from a larger buffer, as a buffer of their own costs more than an operation. */
+/**
+ * Zeroed bytes for short-term use. They are sliced from a shared slab, as Node's buffers are, because allocating a
+ * buffer costs more than a whole file operation.
+ */
 export function scratchBytes(length: number): Uint8Array<ArrayBuffer> {
   if (length > SLAB_BYTES / 2) return new Uint8Array(length);
   if (slabUsed + length > slab.length) [slab, slabUsed] = [new Uint8Array(SLAB_BYTES), 0];
@@ -161,7 +164,7 @@ export function encodeMessage(kind: number, value: unknown, bytes = NO_BYTES, ta
   return frame.subarray(0, HEADER_BYTES + written + bytes.length);
 }
 
-/** Reads frames that come one at a time, each in answer to the last, into one buffer. */
+/** Reads frames into one reused buffer. The sender must wait for an answer before it sends the next frame. */
 export class FrameReader {
   #buffer: Uint8Array<ArrayBuffer> = new Uint8Array(8192);
   #filled = 0;
@@ -171,12 +174,12 @@ export class FrameReader {
     this.#maxPayload = maxPayload;
   }
 
-  /** Where the next bytes are to be read to. */
+  /** The part of the buffer to read the next bytes into. */
   get room(): Uint8Array<ArrayBuffer> {
     return this.#filled === 0 ? this.#buffer : this.#buffer.subarray(this.#filled);
   }
 
-  /** Takes note of bytes that were read. Gives the frame once it is whole; its payload is valid until the next read. */
+  /** Records that `count` bytes were read. Returns the frame once it is complete, valid until the next read. */
   add(count: number): Frame | undefined {
     if ((this.#filled += count) < HEADER_BYTES) return undefined;
 

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { writeAtomically } from "../lib/fs.ts";
 import type { Notify } from "../lib/notice.ts";
-import { packageFile, unusableCache } from "../process/deno_command.ts";
+import { cacheWriteError, packageFile } from "../process/deno_command.ts";
 import type { FramedChild } from "../process/framed_child.ts";
 import { BuiltFiles } from "./built_files.ts";
 import { isIntactFile, withChecksum } from "./guest/checksummed_file.ts";
@@ -12,12 +12,12 @@ const ZONE_SOURCES = ["moment-timezone/data/packed/latest.json", "tzdata/timezon
 export type Spawn = (launch: Omit<Launch, "cacheDir">, signal: AbortSignal) => Promise<FramedChild>;
 
 /**
- * The memory image that Python processes start from, and the library of time zones and bytecode that goes with it.
- * They are built once, in a sandbox, and named for all that went in.
+ * The memory snapshot that Python processes start from, and its library of time zones and bytecode. Both are built
+ * once, in a sandbox, and their names include a hash of their inputs.
  */
 export class SnapshotCache {
   readonly pyodideFolder: string = dirname(packageFile("pyodide"));
-  readonly stem: Promise<string> = pythonCacheStem();
+  readonly prefix: Promise<string> = pythonCachePrefix();
   readonly #cacheDir: string;
   readonly #spawn: Spawn;
   readonly #notify: Notify;
@@ -31,28 +31,28 @@ export class SnapshotCache {
 
   /** Calls `load` with what a Python process starts from: Pyodide's folder, the snapshot and the library. */
   async use<Loaded>(signal: AbortSignal, load: (assets: string[]) => Promise<Loaded>): Promise<Loaded> {
-    const files = await (this.#files ??= this.#describe());
+    const files = await (this.#files ??= this.#createFiles());
     return files.use(signal, (paths) => load([this.pyodideFolder, ...paths]));
   }
 
-  async #describe(): Promise<BuiltFiles> {
+  async #createFiles(): Promise<BuiltFiles> {
     const assets = [this.pyodideFolder, guestFolder("python"), ...ZONE_SOURCES.map(packageFile)];
-    const stem = join(this.#cacheDir, await this.stem);
+    const prefix = join(this.#cacheDir, await this.prefix);
 
     return new BuiltFiles({
       title: "The Python snapshot",
       progress: "Building the Python snapshot. This takes a few seconds, once.",
-      paths: [`${stem}.snapshot`, `${stem}.library`],
+      paths: [`${prefix}.snapshot`, `${prefix}.library`],
       startBuilder: (signal) => this.#spawn({ engine: "python", entry: "build.ts", assets }, signal),
     }, this.#notify);
   }
 }
 
-/** How the names of this version's Python files start. It changes with anything that the Python guest is made of. */
-export async function pythonCacheStem(): Promise<string> {
+/** The prefix of this version's Python cache files. It changes whenever any input of the Python guest does. */
+export async function pythonCachePrefix(): Promise<string> {
   const version = Deno.readTextFileSync(join(dirname(packageFile("pyodide")), "package.json"));
 
-  // The zones are too large to read at every start, but their paths have their versions in them.
+  // The zone files are too large to read at every start, but their paths include their versions.
   const parts = [version, ...sourcesIn(guestFolder("python")).flat(), ...ZONE_SOURCES.map(packageFile)];
   return `python-${await fingerprintOf(parts)}`;
 }
@@ -62,8 +62,8 @@ export async function preludeName(sources = preludeSources()): Promise<string> {
 }
 
 /**
- * The path of a file of JSON with each module of the JavaScript prelude, less its types. It is kept in the cache, since
- * removing them would take most of the time in which a process starts.
+ * Returns the path of a JSON file that holds each module of the JavaScript prelude with its types stripped. The file is
+ * cached, because stripping would take most of a process's start-up time.
  */
 export async function strippedPrelude(cacheDir: string): Promise<string> {
   const sources = preludeSources();
@@ -78,7 +78,7 @@ export async function strippedPrelude(cacheDir: string): Promise<string> {
     await writeAtomically(path, [await withChecksum(new TextEncoder().encode(JSON.stringify(modules)))]);
     return path;
   } catch (cause) {
-    throw unusableCache(cacheDir, cause);
+    throw cacheWriteError(cacheDir, cause);
   }
 }
 
@@ -96,7 +96,7 @@ function sourcesIn(folder: string, prefix = ""): [name: string, source: string][
   );
 }
 
-/** Names what is built from these texts. */
+/** A short hash, for the name of a file that is built from these texts. */
 export async function fingerprintOf(texts: readonly string[]): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(texts.join("\0")));
   return new Uint8Array(digest, 0, 8).toHex();

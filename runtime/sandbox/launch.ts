@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { denoCommand, unusableCache } from "../process/deno_command.ts";
+import { cacheWriteError, denoCommand } from "../process/deno_command.ts";
 import { NO_PERMISSIONS } from "../process/permissions.ts";
 import { pipesOf } from "./file_protocol.ts";
 
@@ -22,7 +22,7 @@ const GUEST_PACKAGES: Record<Engine, string[]> = {
   ],
 };
 
-/** A file of each package that a sandbox imports or is handed. */
+/** One specifier for each package that a sandbox imports or reads. */
 export const SANDBOX_PACKAGES: readonly string[] = [
   ...new Set(Object.values(GUEST_PACKAGES).flat()),
   "moment-timezone",
@@ -46,9 +46,11 @@ export interface Launch {
   engine: Engine;
   /** A module in that engine's guest folder. */
   entry: string;
-  /** Files and folders that the guest loads, given as its arguments. It gives up the right to read them once booted. */
+  /**
+   * Files and folders that the guest loads, passed as arguments. It revokes its permission to read them after booting.
+   */
   assets: string[];
-  /** The name of its pipes to the file process, if it has any. It comes before the assets. */
+  /** The name of its pipes to the file process, if it has any. It is the first argument, before the assets. */
   channel?: string;
   cacheDir: string;
 }
@@ -70,8 +72,8 @@ export function sandboxCommand({ engine, entry, assets, channel, cacheDir }: Lau
 }
 
 /**
- * Never called: the host reads these packages' files or hands them to guests, and loads none. But an installed command
- * or an embedding project fetches only the packages that its module graph names, so they are named here.
+ * This is never called. The host only reads these packages' files or passes them to guests. But an installed command or
+ * an embedding project fetches only the packages in its module graph, so they have to be imported somewhere.
  */
 export const packagesToFetch = (): Promise<unknown>[] => [
   import("@jitl/quickjs-ffi-types"),
@@ -86,7 +88,7 @@ export const packagesToFetch = (): Promise<unknown>[] => [
   import("tzdata/timezone-data.json", { with: { type: "json" } }),
 ];
 
-/** How the end of a process reads when V8 or Deno has crashed. */
+/** Matches `FramedChild.ended` when V8 or Deno has crashed. */
 const CRASH = /^was killed by SIG(SEGV|BUS|ILL|TRAP|ABRT)|Deno has panicked|panicked at |^# Fatal /m;
 
 export function isCrash(howItEnded: string): boolean {
@@ -94,8 +96,8 @@ export function isCrash(howItEnded: string): boolean {
 }
 
 /**
- * Deno checks all that it caches but V8's compiled code, and damage to that would crash every later process. So it is
- * removed after a crash, and Deno makes it again.
+ * Deno verifies everything in its cache except V8's compiled code, and damage there would crash every later process. So
+ * that code is removed after a crash, and Deno regenerates it.
  */
 export function removeCodeCache(cacheDir: string): void {
   const folder = join(cacheDir, "deno");
@@ -105,11 +107,11 @@ export function removeCodeCache(cacheDir: string): void {
       if (name.startsWith("v8_code_cache")) Deno.removeSync(join(folder, name));
     }
   } catch {
-    // Another process is removing it too, or the next start will say what is wrong with the folder.
+    // Either another process is removing it too, or the next start will report what is wrong with the folder.
   }
 }
 
-/** Makes the pair of named pipes over which one sandbox talks to the file process, and gives the name of that channel. */
+/** Creates the pair of named pipes between one sandbox and the file process. Returns the channel's name. */
 export async function makeChannel(folder: string): Promise<string> {
   const channel = join(folder, crypto.randomUUID());
 
@@ -125,7 +127,7 @@ export async function makeChannel(folder: string): Promise<string> {
     if (!success) throw new Error(new TextDecoder().decode(stderr).trim());
     return channel;
   } catch (cause) {
-    throw unusableCache(folder, cause);
+    throw cacheWriteError(folder, cause);
   }
 }
 

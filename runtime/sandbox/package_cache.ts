@@ -15,7 +15,7 @@ interface PackageCacheOptions {
   notify: Notify;
 }
 
-/** The configured packages, unpacked and compiled into one archive. That is done in a sandbox, as they are not ours. */
+/** The configured packages, unpacked and compiled into one archive. They are untrusted, so a sandbox does that work. */
 export class PackageCache {
   readonly #options: PackageCacheOptions;
   #archive?: Promise<BuiltFiles>;
@@ -29,7 +29,7 @@ export class PackageCache {
     const { snapshots } = this.#options;
 
     try {
-      const archive = await (this.#archive ??= this.#describe(signal));
+      const archive = await (this.#archive ??= this.#createFiles(signal));
       return await archive.use(
         signal,
         ([path = ""]) =>
@@ -44,12 +44,12 @@ export class PackageCache {
     }
   }
 
-  async #describe(signal: AbortSignal): Promise<BuiltFiles> {
+  async #createFiles(signal: AbortSignal): Promise<BuiltFiles> {
     const { config, cacheDir, snapshots, spawn, notify } = this.#options;
     const { pyodideFolder } = snapshots;
 
     const wheels = await configuredWheels(config, { cacheDir, pyodideFolder, notify, signal });
-    const name = `${await snapshots.stem}-${await fingerprintOf(wheels)}.packages`;
+    const name = `${await snapshots.prefix}-${await fingerprintOf(wheels)}.packages`;
     const assets = [pyodideFolder, join(guestFolder("python"), "talaria", "wheels.py"), ...wheels];
 
     return new BuiltFiles({

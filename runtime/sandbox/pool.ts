@@ -4,16 +4,16 @@ import { PoolAutoscaler } from "./pool_autoscaler.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 
 /** How long a process beyond the first may sit idle. */
-const IDLE_LIMIT_MS = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 
-/** Whose run it is. A process that has served one domain never serves another. */
+/** The owner of a run. A process that has served one domain never serves another. */
 export interface Tenant {
   domain: string;
   /** Whether the process may serve the domain again. */
   reuse: boolean;
   /** The pool that serves it, if not the common one. */
   pool?: string;
-  /** Its runs come in bulk, so how many end each second matters more than how soon one starts. */
+  /** Its runs come in bulk, so throughput matters more than how soon one starts. */
   isBulk?: boolean;
 }
 
@@ -42,15 +42,15 @@ export class Pool implements AsyncDisposable {
   readonly #waiters = new Set<Waiter>();
   #busy = 0;
   #rewinding = 0;
-  /** Whether to keep a new process ready, as is worth it once a tenant has wanted one for each run. */
+  /** Whether to keep an unused process ready. This is set once any tenant needs a new process for each run. */
   #keepsSpare = false;
   readonly #autoscaler = new PoolAutoscaler(() => this.#balance());
-  readonly #retirement = setInterval(() => this.#retireIdle(), IDLE_LIMIT_MS / 2);
+  readonly #idleTimer = setInterval(() => this.#retireIdle(), IDLE_TIMEOUT_MS / 2);
 
   constructor(start: (signal: AbortSignal) => Promise<Sandbox>, config: SandboxConfig) {
     this.#start = start;
     this.#config = config;
-    Deno.unrefTimer(this.#retirement);
+    Deno.unrefTimer(this.#idleTimer);
   }
 
   get size(): number {
@@ -96,7 +96,7 @@ export class Pool implements AsyncDisposable {
     return boot;
   }
 
-  /** Gives a clean sandbox away for good. */
+  /** Removes a clean sandbox from the pool. The caller then owns it. */
   async take(tenant: Tenant, signal: AbortSignal): Promise<Sandbox> {
     const sandbox = await this.#acquire(tenant, signal);
 
@@ -107,8 +107,8 @@ export class Pool implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    clearInterval(this.#retirement);
-    this.#autoscaler.stopLooking();
+    clearInterval(this.#idleTimer);
+    this.#autoscaler.stopSampling();
     this.#closing.abort();
     this.#rejectWaiters(new ToolError("failed", "The runtime was closed."));
 
@@ -131,15 +131,15 @@ export class Pool implements AsyncDisposable {
 
   async #reclaim(sandbox: Sandbox, { domain, reuse }: Tenant): Promise<void> {
     this.#rewinding++;
-    const fit = reuse && await sandbox.rewound();
+    const isReusable = reuse && await sandbox.waitForRewind();
     this.#rewinding--;
 
-    if (fit) this.#idle.push({ sandbox, since: Date.now(), domain });
+    if (isReusable) this.#idle.push({ sandbox, since: Date.now(), domain });
     else await sandbox[Symbol.asyncDispose]();
     this.#balance();
   }
 
-  /** Gives idle processes to waiting runs, and starts as many more as are wanted. */
+  /** Returns idle processes to waiting runs, and starts as many more as are wanted. */
   #balance(): void {
     if (this.#closing.signal.aborted) return;
 
@@ -148,7 +148,7 @@ export class Pool implements AsyncDisposable {
       if (this.#idle.length === 0 || this.#busy >= this.#config.pool_size) break;
       this.#serve(waiter);
     }
-    if (this.#waiters.size === 0) this.#autoscaler.stopLooking();
+    if (this.#waiters.size === 0) this.#autoscaler.stopSampling();
 
     while (this.#wantsAnother()) this.addProcess();
   }
@@ -163,7 +163,7 @@ export class Pool implements AsyncDisposable {
       this.#autoscaler.noteProgress();
       waiter.resolve(this.#idle.splice(at, 1)[0]!.sandbox);
     } else if (this.#isFull() && this.#booting.size === 0) {
-      // Another domain's process makes way, or a busy domain could keep this one waiting for ever.
+      // Evicts another domain's process. Otherwise a busy domain could keep this one waiting for ever.
       this.#idle.shift()!.sandbox[Symbol.asyncDispose]();
     }
   }
@@ -198,7 +198,7 @@ export class Pool implements AsyncDisposable {
       });
       return true;
     } catch (error) {
-      // A process that is at work will come back, and the queue is looked at again then.
+      // If a process is busy, the waiters can stay: the queue is checked again when it finishes.
       if (this.#busy + this.#rewinding === 0) this.#rejectWaiters(error);
       return false;
     }
@@ -210,11 +210,11 @@ export class Pool implements AsyncDisposable {
   }
 
   #retireIdle(): void {
-    while (this.#idle.length > 1 && Date.now() - this.#idle[0]!.since > IDLE_LIMIT_MS) {
+    while (this.#idle.length > 1 && Date.now() - this.#idle[0]!.since > IDLE_TIMEOUT_MS) {
       this.#idle.shift()!.sandbox[Symbol.asyncDispose]();
     }
   }
 }
 
-/** The one refusal that a caller should answer by trying again. */
+/** The queue is full. Unlike other limits, a caller should respond to this one by retrying. */
 export class QueueFullError extends ToolError {}

@@ -1,55 +1,55 @@
 import { cpus } from "node:os";
 
-const LOOK_EVERY_MS = 250;
+const SAMPLE_MS = 250;
 
-/** With less of their time idle than this, the cores have no room for another process. */
+/** If the cores are idle for less than this share of the time, another process would not help. */
 const MIN_IDLE_SHARE = 0.5;
 
 /** After this long without a run starting, the queue is stuck behind long runs, however busy the cores are. */
 const STUCK_MS = 1000;
 
 /**
- * Decides whether a pool with a long queue should have more processes than there are cores. A new one spends seconds
- * compiling the interpreter, which pays only if those at work are waiting for something.
+ * Decides whether a pool with a long queue should have more processes than there are cores. A new process spends
+ * seconds compiling the interpreter, which pays off only if the busy ones are mostly waiting.
  */
 export class PoolAutoscaler {
-  readonly #onRoom: () => void;
-  #movedAt = performance.now();
-  #look?: ReturnType<typeof setTimeout>;
-  #hasRoom = false;
+  readonly #onSample: () => void;
+  #lastProgressAt = performance.now();
+  #sampleTimer?: ReturnType<typeof setTimeout>;
+  #hasCapacity = false;
 
-  constructor(onRoom: () => void) {
-    this.#onRoom = onRoom;
+  constructor(onSample: () => void) {
+    this.#onSample = onSample;
   }
 
   noteProgress(): void {
-    this.#movedAt = performance.now();
+    this.#lastProgressAt = performance.now();
   }
 
-  /** Says yes once for each look that finds room. After a no it looks, and calls back. */
+  /** True only during an `onSample` call that found spare capacity. When false, it schedules a sample of CPU load. */
   allowsAnother(): boolean {
-    if (!this.#hasRoom) this.#look ??= this.#lookSoon();
-    return this.#hasRoom;
+    if (!this.#hasCapacity) this.#sampleTimer ??= this.#startSample();
+    return this.#hasCapacity;
   }
 
-  /** Idle cores mean nothing while no run waits. */
-  stopLooking(): void {
-    clearTimeout(this.#look);
-    this.#look = undefined;
+  /** Call this when the queue is empty, because idle cores then say nothing about the need for a process. */
+  stopSampling(): void {
+    clearTimeout(this.#sampleTimer);
+    this.#sampleTimer = undefined;
   }
 
-  #lookSoon(): ReturnType<typeof setTimeout> {
+  #startSample(): ReturnType<typeof setTimeout> {
     const before = cpuTimes();
 
     return setTimeout(() => {
       const { idle, all } = cpuTimes();
       const isBusy = (idle - before.idle) / (all - before.all) < MIN_IDLE_SHARE;
 
-      this.#look = undefined;
-      this.#hasRoom = !isBusy || performance.now() - this.#movedAt > STUCK_MS;
-      this.#onRoom();
-      this.#hasRoom = false;
-    }, LOOK_EVERY_MS);
+      this.#sampleTimer = undefined;
+      this.#hasCapacity = !isBusy || performance.now() - this.#lastProgressAt > STUCK_MS;
+      this.#onSample();
+      this.#hasCapacity = false;
+    }, SAMPLE_MS);
   }
 }
 

@@ -8,7 +8,7 @@ import { type Frame, type Job, Kind, textOf } from "../process/frames.ts";
 const MAX_TIMERS = 100_000;
 const TOO_MANY_TIMERS = "A script can have at most 100,000 timers at once. Wait for some before you set more.";
 
-/** A well-behaved guest has reached a limit that only the host counts. */
+/** The guest reached a limit that only the host counts. This is not a protocol violation. */
 export class LimitError extends ToolError {}
 
 export type OutputStream = "stdout" | "stderr";
@@ -19,17 +19,17 @@ export interface Reply {
   body: string;
 }
 
-/** What a running script can ask of the world. */
+/** What a running script can ask of the host. */
 export interface ScriptHost {
   print(stream: OutputStream, bytes: Uint8Array): void;
-  /** Answers the JSON of one call. Never rejects. */
+  /** Handles one call, given as JSON. It must not reject. */
   call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
   noteClock(readings: string): void;
   /** The script is about to use files. */
   attachFiles(): void;
-  /** Resolves once all that the script has been told is in the journal. If it cannot be, the run is stopped. */
+  /** Resolves once everything that the script has seen is in the journal. If that fails, the run is stopped. */
   commit(): Promise<void>;
-  /** Whether this timer rang in an earlier go at the run, and so need not be waited for. */
+  /** Whether this timer fired in an earlier attempt at the run, and so need not be waited for. */
   hasRung(timer: number): boolean;
   /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
   deliver(id: number, send: () => void): void;
@@ -45,7 +45,7 @@ export type ScriptOutcome = z.output<typeof scriptOutcome>;
 
 type Guest = Pick<FramedChild, "send">;
 
-/** The traffic of one run. Frames are only data here: whatever a well-behaved guest would not send throws. */
+/** Handles the frames of one run. The guest is untrusted, so any frame that breaks the protocol throws. */
 export class RunChannel {
   readonly #child: Guest;
   readonly #host: ScriptHost;
@@ -115,14 +115,14 @@ export class RunChannel {
     if (this.#timers.has(id)) throw new Error("a timer was set twice");
     if (this.#timers.size >= MAX_TIMERS) throw new LimitError("limit_exceeded", TOO_MANY_TIMERS);
 
-    const ring = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
-    if (this.#host.hasRung(id)) ring();
-    else this.#timers.set(id, setTimeout(ring, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
+    const fire = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
+    if (this.#host.hasRung(id)) fire();
+    else this.#timers.set(id, setTimeout(fire, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
   }
 
-  /** A request counts against its limit until the pipe has taken the answer, so a guest that never reads is bounded. */
-  #deliver(kind: number, id: number, body: string, onTaken: () => void): void {
-    if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onTaken));
+  /** A request counts against its limit until its answer is written, which bounds a guest that never reads. */
+  #deliver(kind: number, id: number, body: string, onWritten: () => void): void {
+    if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onWritten));
   }
 
   #commit(id: number): void {

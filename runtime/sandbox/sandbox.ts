@@ -6,21 +6,21 @@ import { LimitError, RunChannel, type ScriptHost, type ScriptOutcome } from "./r
 
 const BUSY_CHECK_MS = 20;
 const IDLE_CHECK_MS = 1000;
-const REWIND_LIMIT_MS = 5000;
+const REWIND_TIMEOUT_MS = 5000;
 
 /** Wasm memory never shrinks, so a process that has grown by more than this is not kept. */
 const MAX_GROWTH_BYTES = 80 * MIB;
 
 /**
- * V8 optimises the interpreter on other threads, whenever it sees fit, and takes up to 30 MB for a moment to do so. That
- * is not the script's doing. The interpreter's own memory gets none of this room: `MemoryCap` holds it to the limit.
+ * V8 optimises the interpreter on other threads at unpredictable times, and briefly uses up to 30 MB to do so. That
+ * should not count against the script. The interpreter cannot use this allowance: `MemoryCap` holds it to the limit.
  */
-const COMPILER_ROOM_BYTES = 48 * MIB;
+const COMPILER_ALLOWANCE_BYTES = 48 * MIB;
 
-/** The process was dead before it was given the script, which can therefore go to another. */
+/** The process died before it received the script, so the script can safely be given to another process. */
 export class DiedIdleError extends ToolError {}
 
-/** One interpreter in a process of its own, as the host sees it. The host watches its memory, and kills it. */
+/** The host's handle on one interpreter process. It kills the process if that uses too much memory. */
 export class Sandbox implements AsyncDisposable {
   /** The name of its pipes to the file process. Only Python has files. */
   readonly channel?: string;
@@ -76,7 +76,7 @@ export class Sandbox implements AsyncDisposable {
   /** Rejects with the signal's reason, or with a `ToolError` for a limit or a crash; the process is then killed. */
   async run(job: Job, host: ScriptHost, signal: AbortSignal): Promise<ScriptOutcome> {
     const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
-    const exchange = new RunChannel(this.#child, job, host, (outcome) => {
+    const channel = new RunChannel(this.#child, job, host, (outcome) => {
       this.#fail = undefined;
       this.#expectClean();
       resolve(outcome);
@@ -95,7 +95,7 @@ export class Sandbox implements AsyncDisposable {
     this.#child.onFrame = (frame) => {
       try {
         if (frame.kind === Kind.started) this.#tookJob = true;
-        else exchange.receive(frame);
+        else channel.receive(frame);
       } catch (error) {
         if (!(error instanceof LimitError)) throw error;
         this.#fail?.(error);
@@ -109,12 +109,12 @@ export class Sandbox implements AsyncDisposable {
       return await promise;
     } finally {
       signal.removeEventListener("abort", abort);
-      exchange.close();
+      channel.close();
     }
   }
 
-  /** After a run, waits for the guest to rewind, and says whether it is fit for another. */
-  async rewound(): Promise<boolean> {
+  /** After a run, waits for the guest to rewind. Returns whether the process can be reused. */
+  async waitForRewind(): Promise<boolean> {
     const size = await this.#nextReady();
     if (size === undefined || size > this.#bootSize + MAX_GROWTH_BYTES) return false;
 
@@ -122,7 +122,7 @@ export class Sandbox implements AsyncDisposable {
     return this.alive;
   }
 
-  /** The same after a run that kept its interpreter. What it holds goes on counting against the memory limit. */
+  /** The same for a run that kept its interpreter. The memory that it holds still counts against the limit. */
   async readyAgain(): Promise<boolean> {
     return await this.#nextReady() !== undefined && this.alive;
   }
@@ -138,7 +138,7 @@ export class Sandbox implements AsyncDisposable {
   async #nextReady(): Promise<number | undefined> {
     if (this.#child.stopped) return undefined;
 
-    const overdue = setTimeout(() => this.#child.kill(), REWIND_LIMIT_MS);
+    const overdue = setTimeout(() => this.#child.kill(), REWIND_TIMEOUT_MS);
     const size = await this.#clean.promise;
     clearTimeout(overdue);
 
@@ -156,14 +156,14 @@ export class Sandbox implements AsyncDisposable {
     };
   }
 
-  /** Goes on between runs too: a script that owns its process need not stop when it says that it has. */
+  /** This continues between runs, because a script that has taken over its process can keep running after `done`. */
   #watchMemory(delay: number): void {
     clearTimeout(this.#memoryCheck);
 
     this.#memoryCheck = setTimeout(async () => {
       const size = await residentSize(this.#child.pid);
       if (!this.alive) return;
-      if (size <= this.#warmSize + this.#memoryBytes + COMPILER_ROOM_BYTES) {
+      if (size <= this.#warmSize + this.#memoryBytes + COMPILER_ALLOWANCE_BYTES) {
         return this.#watchMemory(this.#fail ? BUSY_CHECK_MS : IDLE_CHECK_MS);
       }
 
@@ -174,7 +174,7 @@ export class Sandbox implements AsyncDisposable {
   }
 }
 
-/** The bytes of memory that a process holds, by the system's account. 0 if the process is gone. */
+/** The resident memory of a process in bytes, as the system reports it. It is 0 if the process is gone. */
 export async function residentSize(pid: number): Promise<number> {
   try {
     if (Deno.build.os === "linux") {

@@ -12,7 +12,7 @@ import type { PackageCache } from "./package_cache.ts";
 import { Pool, type Tenant } from "./pool.ts";
 import { Sandbox } from "./sandbox.ts";
 
-/** A process that is killed as it starts says nothing against the snapshot, nor against the runs that wait for it. */
+/** A process that is killed from outside as it boots is started again, since the snapshot is not at fault. */
 const BOOT_TRIES = 4;
 
 const CRASHED = "A sandbox crashed as it started. The cache of compiled code may be damaged, and will be rebuilt.";
@@ -55,7 +55,7 @@ export class Sandboxes implements AsyncDisposable {
     return this.#pools.getOrInsertComputed(`${engine} ${pool}`, () => new Pool(start, this.#options.config));
   }
 
-  /** Resolves as soon as a process is on its way, so that it boots while the host does other things. */
+  /** Resolves as soon as a process has been spawned, so that it boots while the host does other things. */
   warm(language: Language): Promise<void> {
     return Promise.race([this.poolFor(language).addProcess(), this.#firstSpawn.promise]);
   }

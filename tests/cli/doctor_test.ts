@@ -48,6 +48,6 @@ Deno.test("doctor fails on a backend that cannot start, and on a broken config, 
 
   assert.deepEqual([away.code, broken.code], [1, 2]);
   assert.match(away.of("backend docker")[0], /^failure: .*\/nowhere\/docker.sock.*terminal\.docker\.host/s);
-  assert.deepEqual(away.of("toolset terminal"), ["failure: It needs the backend. Mend that first."]);
+  assert.deepEqual(away.of("toolset terminal"), ["failure: It needs the backend. Fix that first."]);
   assert.match(broken.of("config")[0], /^failure: .*config.yaml:1: terminal.timeout: Expected a number/);
 });

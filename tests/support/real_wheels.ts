@@ -30,11 +30,11 @@ export async function realWheels(versions) {
       index ??= await indexOfPip(signal).then(folderUrl, (error) => console.warn(`Skipping a test. ${error.message}`));
       if (!index) return undefined;
 
-      const page = await download(new URL(`${name}/`, index), { machine: index, signal, accept: PAGE_TYPES });
+      const page = await download(new URL(`${name}/`, index), { baseUrl: index, signal, accept: PAGE_TYPES });
       wheel = readProjectPage(page).find(isWanted);
       assert.ok(wheel, `The index has no pure wheel of ${name} ${version}.`);
 
-      const { bytes } = await download(wheel.url, { machine: index, signal });
+      const { bytes } = await download(wheel.url, { baseUrl: index, signal });
       if (wheel.hashes.sha256) assert.equal(sha256(bytes), wheel.hashes.sha256.toLowerCase(), wheel.filename);
       // Tests that run in parallel may both fetch it, but neither sees half a file.
       await writeAtomically(join(FOLDER, wheel.filename), [bytes]);

@@ -7,7 +7,7 @@ import { failure, type Finding, ok, warning } from "./finding.ts";
 /** What the file tools run on a remote backend. */
 const FILE_PROGRAMS = ["base64", "cat", "chmod", "head", "mkdir", "mv", "readlink", "rmdir", "stat", "tail", "unlink"];
 
-/** Prints bash's version, the folder, and then a word for each thing that the machine has. */
+/** A script that prints bash's version, the folder, and then one word for each feature that the machine has. */
 function probe(nativePython: string): string {
   const programs = [...FILE_PROGRAMS, "python3", "rg", "script"].join(" ");
 
@@ -19,7 +19,7 @@ python=${quote(nativePython)}
 type -P -- "\${python/#\\~/$HOME}" >/dev/null && echo native`;
 }
 
-/** Runs one harmless command on the terminal backend, which starts the backend if it must. */
+/** Runs one harmless command on the terminal backend, which starts the backend if necessary. */
 export async function* checkBackend(
   runtime: Runtime,
   { terminal: { backend, tmux }, code_execution: { native_python } }: Config,

@@ -4,10 +4,9 @@ import type { Config } from "../../../tools/config_schema.ts";
 import { checkModelOpens, resolveEndpoint } from "../../../tools/setup/model_settings.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
 
-/** These put a model to work. */
 const NEED_A_MODEL = ["delegation", "moa", "rl"];
 
-/** It makes no request, as that would cost money. */
+/** This sends no request to the model, because that would cost money. */
 export function checkModel(home: string, loaded: LoadedConfig<Config>): Finding {
   const { config: { model }, env } = loaded;
   if (!model.default) return warning("model", "None is chosen, and chats and batches need one. Run `talaria model`.");
@@ -24,7 +23,7 @@ export function checkModel(home: string, loaded: LoadedConfig<Config>): Finding 
   }
 }
 
-/** One finding for each enabled toolset. `model` and `backend` are what was found of those. */
+/** One finding for each enabled toolset. `model` and `backend` are the results of those earlier checks. */
 export function checkToolsets(
   runtime: Runtime,
   { rl }: Config,
@@ -35,7 +34,7 @@ export function checkToolsets(
     const deps = new Set(tools.flatMap(({ unavailable }) => unavailable ?? []));
 
     if (["file", "terminal"].includes(toolset) && backend?.status === "failure") {
-      return failure(check, "It needs the backend. Mend that first.");
+      return failure(check, "It needs the backend. Fix that first.");
     }
     if (NEED_A_MODEL.includes(toolset) && model?.status !== "ok") deps.add("It needs a model. Run `talaria model`.");
     if (toolset === "rl" && !(rl.trainer.base_url && rl.tokenizer.base_url)) {
@@ -45,7 +44,7 @@ export function checkToolsets(
   });
 }
 
-/** Nothing, unless a server would read a bot's messages. Telegram is not asked. */
+/** Reports nothing unless the server is set up to read a bot's messages. It sends no request to Telegram. */
 export function checkTelegram({ pairings }: Runtime, { config, env }: LoadedConfig<Config>): Finding[] {
   const token = env.TELEGRAM_BOT_TOKEN?.trim();
   if (!token || !config.server.telegram) return [];

@@ -8,7 +8,7 @@ import { MIB } from "../../../runtime/lib/limits.ts";
 import type { SandboxConfig } from "../../../runtime/sandbox/config.ts";
 import { isIntactFile } from "../../../runtime/sandbox/guest/checksummed_file.ts";
 import { isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
-import { preludeName, pythonCacheStem } from "../../../runtime/sandbox/guest_cache.ts";
+import { preludeName, pythonCachePrefix } from "../../../runtime/sandbox/guest_cache.ts";
 import { WheelStore } from "../../../runtime/sandbox/packages/wheel_store.ts";
 import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
@@ -30,7 +30,7 @@ export async function checkStore(home: string, config: JournalConfig): Promise<F
       return failure(CHECK, `The store at ${store.path} is damaged in the entries of these runs: ${shown}. ${hint}`);
     }
 
-    // Setting the version that it has changes nothing, and still goes to the disk.
+    // Setting the current version changes nothing, but still writes to the disk.
     await store.write(() => store.exec(`PRAGMA user_version = ${store.pragma("user_version")}`));
 
     const megabytes = store.pragma("page_count") * store.pragma("page_size") / MIB;
@@ -46,7 +46,7 @@ function checkPages(store: Store): void {
   if (verdict !== "ok") throw StoreError.of("damaged", store.path, verdict.split("\n").at(-1));
 }
 
-/** A direct call is left out, as nothing reads its entries. */
+/** Direct calls are skipped, because nothing reads their entries. */
 function damagedRuns(store: Store): string[] {
   return store.sql(`
     SELECT id FROM runs WHERE kind = 'script'
@@ -61,22 +61,22 @@ function damagedRuns(store: Store): string[] {
 export async function* checkCache(home: string, { cache_dir }: SandboxConfig): AsyncGenerator<Finding> {
   const folder = resolve(cache_dir ?? join(home, "cache"));
   const names = await Array.fromAsync(Deno.readDir(folder), ({ name }) => name).catch((): string[] => []);
-  const stem = await pythonCacheStem();
+  const prefix = await pythonCachePrefix();
 
-  const pair = [`${stem}.snapshot`, `${stem}.library`];
+  const pair = [`${prefix}.snapshot`, `${prefix}.library`];
   const missing = pair.filter((name) => !names.includes(name));
   if (missing.length === 1) yield isMissing(join(folder, missing[0]!));
 
-  const readWhole = [`${stem}.snapshot`, await preludeName()];
+  const readWhole = [`${prefix}.snapshot`, await preludeName()];
   for (const name of names.sort()) {
     const path = join(folder, name);
-    const isArchive = name.startsWith(stem) && /\.(library|packages)$/.test(name);
+    const isArchive = name.startsWith(prefix) && /\.(library|packages)$/.test(name);
 
     const isDamaged = isArchive ? !isIntactArchive(path) : readWhole.includes(name) && !await isIntactFile(path);
     if (isDamaged) yield await removeDamaged(path);
   }
 
-  for await (const { path, missingWheel } of new WheelStore(folder).faults()) {
+  for await (const { path, missingWheel } of new WheelStore(folder).findDamage()) {
     const removal = await removeDamaged(path);
     yield missingWheel && removal.status !== "failure" ? isMissing(missingWheel) : removal;
   }

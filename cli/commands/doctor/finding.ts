@@ -1,8 +1,8 @@
-/** One thing that was checked. A `warning` costs some feature; with a `failure`, what was set up does not work. */
+/** The result of one check. A `warning` means that a feature is missing, and a `failure` that the set-up is broken. */
 export interface Finding {
   check: string;
   status: "ok" | "warning" | "failure";
-  /** What was found, and unless all is well, its fix. */
+  /** What was found and, for a warning or failure, how to fix it. */
   detail: string;
 }
 

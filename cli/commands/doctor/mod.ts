@@ -20,7 +20,7 @@ const SCRIPTS = {
 export async function doctor(flags: SharedFlags): Promise<number> {
   const findings: Finding[] = [];
 
-  for await (const finding of examine(flags)) {
+  for await (const finding of runChecks(flags)) {
     const { status, check, detail } = finding;
     findings.push(finding);
     if (!flags.json) {
@@ -36,7 +36,7 @@ export async function doctor(flags: SharedFlags): Promise<number> {
   return first.check === "config" ? EXIT.usage : EXIT.error;
 }
 
-async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
+async function* runChecks(flags: SharedFlags): AsyncGenerator<Finding> {
   const { config: configFile, servers: serversFile, workspace, platform, toolsets } = flags;
   const warnings = new Set<string>();
   const onNotice = ({ level, message }: Notice) => level === "warning" ? warnings.add(message) : stderr.line(message);
@@ -49,14 +49,14 @@ async function* examine(flags: SharedFlags): AsyncGenerator<Finding> {
     yield* warnings.size > 0 ? newWarnings("config") : [ok("config", loaded.file)];
     const aboutConfig = new Set(warnings);
 
-    // Every later check records a run, and would only repeat the store's fault.
+    // Every later check records a run, and would only repeat the store's error.
     const store = await checkStore(resolveHome(), loaded.config.journal);
     yield store;
     if (store.status === "failure") return;
 
     yield* checkCache(resolveHome(), loaded.config.sandbox);
 
-    // The checks are ours, so they need neither the user's toolsets nor the user's approval.
+    // These checks run our own code, so they need neither the user's toolsets nor the user's approval.
     const own = { configFile, workspace, onNotice };
     await using bare = await createRuntime({ ...own, toolsets: [] });
     yield* checkSandboxes(bare);

@@ -1,4 +1,4 @@
-/** A file of the cache that is read whole: a SHA-1 of all that follows, and then its body. */
+/** The format of cache files that are read whole: the SHA-1 of the body, followed by the body. */
 
 /** The checksum is there to catch damage, not forgery, so the fastest one will do. */
 const CHECKSUM = "SHA-1";

@@ -1,10 +1,11 @@
-/** How far the clock must have moved to count as a new reading, by how many it has had. This bounds the record. */
+/** The clock gets coarser the more often its value has changed, which bounds the size of the record. */
 const RESOLUTIONS = [{ upTo: 2000, ms: 0.001 }, { upTo: 50_000, ms: 1 }, { upTo: Infinity, ms: 50 }];
 
 /**
- * The time as the interpreters see it. Every reading is recorded, and a run that is taken up again gets the same ones.
- * The record is a list of numbers: how many readings there have been, then the number and value of each that differed
- * from the one before. A negative number says that from that reading on, the run has stood still for so long in all.
+ * The clock that the interpreters see. Every reading is recorded, so that a resumed or replayed run gets the same ones.
+ *
+ * The record is a list of numbers: the count of readings, then an index and a value for each reading that differed from
+ * the previous one. With a negative index, the value is the total time that the run has been paused as of that reading.
  */
 export class Clock {
   readonly #realNow = Date.now;
@@ -12,7 +13,7 @@ export class Clock {
 
   #offset = 0;
   #value = 0;
-  #stoodStill = 0;
+  #pausedMs = 0;
   #isResuming = false;
   #readings = 0;
   #changes = 0;
@@ -22,22 +23,18 @@ export class Clock {
   #reported = 0;
   #unreported: number[] = [];
 
-  /** Takes the place of the process's clocks, which both engines read. */
+  /** Replaces the process's clocks, which both engines read. */
   install(): void {
     Date.now = () => Math.floor(this.#read());
     // A script's own timeouts must not run out while it is stopped, waiting for approval.
-    performance.now = () => this.#read() - this.#stoodStill;
+    performance.now = () => this.#read() - this.#pausedMs;
   }
 
   start(record: readonly string[]): void {
     this.#offset = this.#realNow() - this.#realElapsed();
     this.#isResuming = record.length > 0;
-    this.#value =
-      this.#stoodStill =
-      this.#readings =
-      this.#changes =
-      this.#reported =
-        0;
+    this.#value = this.#pausedMs = 0;
+    this.#readings = this.#changes = this.#reported = 0;
     this.#isStale = true;
     this.#unreported = [];
     this.#recorded = new Map();
@@ -49,7 +46,7 @@ export class Clock {
     }
   }
 
-  /** The script has been waiting, so its next reading is exact, however many it has had. */
+  /** Makes the next reading exact, however coarse the clock has become. Call it after the script has waited. */
   refresh(): void {
     this.#isStale = true;
   }
@@ -58,7 +55,7 @@ export class Clock {
     return this.#readings > this.#reported;
   }
 
-  /** The part of the record that the host has yet to get, if there is any. */
+  /** Returns the part of the record that has not been sent to the host, if any. */
   report(): string | undefined {
     if (!this.hasUnreported) return undefined;
 
@@ -68,13 +65,13 @@ export class Clock {
 
   #read(): number {
     const reading = ++this.#readings;
-    this.#stoodStill = this.#recorded.get(-reading) ?? this.#stoodStill;
+    this.#pausedMs = this.#recorded.get(-reading) ?? this.#pausedMs;
     if (reading <= this.#reported) return this.#value = this.#recorded.get(reading) ?? this.#value;
 
     const now = Math.round((this.#offset + this.#realElapsed()) * 1000) / 1000;
     const resolution = this.#isStale || this.#isResuming ? 0 : RESOLUTIONS.find(({ upTo }) => this.#changes < upTo)!.ms;
 
-    if (this.#isResuming) this.#unreported.push(-reading, this.#stoodStill += Math.max(0, now - this.#value));
+    if (this.#isResuming) this.#unreported.push(-reading, this.#pausedMs += Math.max(0, now - this.#value));
     this.#isResuming = false;
 
     if (now > this.#value && now - this.#value >= resolution) {

@@ -1,6 +1,6 @@
 import { pipesOf } from "../file_protocol.ts";
 
-/** Gives up the right to open the assets and the pipes that the process booted with, which is all that it could do. */
+/** Revokes access to the assets and pipes that the process booted with. It has no other permissions. */
 export function dropPermissions(): void {
   const paths = [...Deno.args, ...Object.values(pipesOf(Deno.args[0]!))];
 

@@ -3,7 +3,7 @@ export type Region = readonly [start: number, end: number];
 
 /**
  * A copy of a clean interpreter's memory. Writing it back undoes a run, at a hundredth of the cost of a new
- * interpreter. What is constant, or holds nothing live between runs, is left out.
+ * interpreter. Regions that are constant, or unused between runs, are left out.
  */
 export class HeapImage {
   readonly #memory: WebAssembly.Memory;

@@ -10,28 +10,28 @@ const RUNS_PER_COLLECTION = 1000;
 declare const gc: () => void;
 
 /**
- * The guest's end of the pipe. It blocks rather than awaits. Once the guest has booted it awaits only microtasks: the event
- * loop never turns, so no timer, promise or finalizer of one run can act during another.
+ * The guest's end of the pipe to the host. Its reads block. After booting, the guest awaits only microtasks, so the
+ * event loop never turns and no timer, promise or finalizer from one run can act during another.
  */
-export class HostLink {
+export class HostConnection {
   readonly clock: Clock = new Clock();
   readonly #decoder = new FrameDecoder(Infinity);
   readonly #buffer = new Uint8Array(CHUNK_BYTES);
   readonly #received: Frame[] = [];
 
   /** Replies that came while `commit` was waiting for its own. */
-  #passedOver: Frame[] = [];
-  #hasNews = false;
+  #deferredReplies: Frame[] = [];
+  #hasUncommittedInput = false;
   #maxCalls = 0;
   #uncollected = 0;
   readonly #callsSent = new Set<number>();
   readonly #callsHeld = new Map<number, string | Uint8Array>();
 
-  /** Says that the interpreter is clean, and waits for a script. */
+  /** Tells the host that the interpreter is clean, and waits for a script. */
   nextJob(): Job {
     this.collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
-    this.#passedOver = [];
-    this.#hasNews = false;
+    this.#deferredReplies = [];
+    this.#hasUncommittedInput = false;
     this.#callsSent.clear();
     this.#callsHeld.clear();
     writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.memoryUsage().rss));
@@ -62,27 +62,29 @@ export class HostLink {
 
   /** Whether the script has had a reply, or has read the clock, since the last `commit`. */
   get hasUncommitted(): boolean {
-    return this.#hasNews || this.clock.hasUnreported;
+    return this.#hasUncommittedInput || this.clock.hasUnreported;
   }
 
-  /** Waits until those are in the journal. */
+  /** Waits until the replies and clock readings so far are in the journal. */
   commit(): void {
     this.#write(Kind.commit, COMMIT_ID, "");
-    this.#hasNews = false;
+    this.#hasUncommittedInput = false;
 
-    for (let frame = this.#next(); frame.id !== COMMIT_ID; frame = this.#next()) this.#passedOver.push(frame);
+    for (let frame = this.#next(); frame.id !== COMMIT_ID; frame = this.#next()) this.#deferredReplies.push(frame);
   }
 
   #write(kind: number, id: number, payload: string | Uint8Array): void {
     const readings = this.clock.report();
     if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
-    this.#hasNews ||= readings !== undefined;
+    this.#hasUncommittedInput ||= readings !== undefined;
 
     writeFrame(Deno.stdout, kind, id, payload);
     this.collectAfter(payload.length);
   }
 
-  /** Each payload leaves several copies behind. V8 is in no hurry to free them, but they count against the script. */
+  /**
+   * Each payload leaves several copies as garbage. V8 is slow to free them, and they count against the memory limit.
+   */
   collectAfter(bytes: number): void {
     this.#uncollected += bytes;
     if (this.#uncollected < BYTES_PER_COLLECTION) return;
@@ -101,8 +103,8 @@ export class HostLink {
 
   /** Waits for the next reply. */
   receive(): Frame {
-    this.#hasNews = true;
-    return this.#passedOver.shift() ?? this.#next();
+    this.#hasUncommittedInput = true;
+    return this.#deferredReplies.shift() ?? this.#next();
   }
 
   #next(): Frame {

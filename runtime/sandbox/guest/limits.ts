@@ -1,6 +1,6 @@
 /** The limits that a script can reach inside its interpreter: the engines' own, and the cap on memory. */
 
-/** JavaScript's errors start with the exception. Python's end with it, after those that were handled on the way. */
+/** In JavaScript's error text the exception comes first. In Python's it comes last, after any chained exceptions. */
 const javaScript = (headline: string) => new RegExp(`^(?:${headline})`);
 const python = (headline: string) => new RegExp(`(?:^|\\n)(?:${headline}).*$`);
 
@@ -42,8 +42,8 @@ const LIMITS: [error: RegExp, message: string][] = [
   ],
 ];
 
-/** Names the limit that an uncaught error stands for, if any, and the remedy. */
-export function limitBehind(error: string): string | undefined {
+/** If an uncaught error was caused by an engine limit, returns a message that names the limit and the remedy. */
+export function limitMessageFor(error: string): string | undefined {
   return LIMITS.find(([pattern]) => pattern.test(error))?.[1];
 }
 

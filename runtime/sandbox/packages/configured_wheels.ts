@@ -17,7 +17,7 @@ interface WheelOptions {
   signal: AbortSignal;
 }
 
-/** The paths in the cache of all the wheels that the configuration comes to. Only the first time needs the network. */
+/** The cached paths of the configured wheels and their dependencies. Only the first call needs the network. */
 export async function configuredWheels(config: PythonConfig, options: WheelOptions): Promise<string[]> {
   const { cacheDir, pyodideFolder, notify, signal } = options;
   const { version } = JSON.parse(await Deno.readTextFile(join(pyodideFolder, "package.json")));
@@ -30,14 +30,14 @@ export async function configuredWheels(config: PythonConfig, options: WheelOptio
   const key = sha256(JSON.stringify([version, indexUrl, distributionUrl, lines, fileHashes]));
 
   const store = new WheelStore(cacheDir);
-  let hashes = await store.recall(key);
+  let hashes = await store.loadResolution(key);
 
   if (!hashes) {
     const { fetchWheels } = await import("./resolve_wheels.ts");
     const target = await readTarget(pyodideFolder);
 
     hashes = await fetchWheels(lines, files, { indexUrl, distributionUrl, target, store, notify, signal });
-    await store.remember(key, hashes);
+    await store.saveResolution(key, hashes);
   }
   return hashes.map((hash) => store.pathOf(hash));
 }

@@ -2,9 +2,9 @@ import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
 
 const MAX_BYTES = 512 * MIB;
-const SILENCE_LIMIT_MS = 20_000;
+const IDLE_TIMEOUT_MS = 20_000;
 
-/** Its message has no password in it. */
+/** The message leaves out the URL's credentials and query. */
 export class DownloadError extends Error {
   readonly status: number | undefined;
 
@@ -17,8 +17,8 @@ export class DownloadError extends Error {
 interface DownloadOptions {
   signal: AbortSignal;
   accept?: string;
-  /** The configured address. If it has a user name and password, they go to its origin and to no other. */
-  machine: URL;
+  /** The configured index or distribution URL. Its credentials, if any, are sent only to its own origin. */
+  baseUrl: URL;
 }
 
 export interface Download {
@@ -28,18 +28,18 @@ export interface Download {
   type: string;
 }
 
-export async function download(url: URL, { signal, accept = "*/*", machine }: DownloadOptions): Promise<Download> {
-  const silence = new AbortController();
-  const giveUp = () => silence.abort(new Error(`nothing came for ${SILENCE_LIMIT_MS / 1000} s`));
-  let timer = setTimeout(giveUp, SILENCE_LIMIT_MS);
+export async function download(url: URL, { signal, accept = "*/*", baseUrl }: DownloadOptions): Promise<Download> {
+  const idle = new AbortController();
+  const onTimeout = () => idle.abort(new Error(`no data arrived for ${IDLE_TIMEOUT_MS / 1000} s`));
+  let timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
   let status: number | undefined;
 
   try {
     if (!/^https?:$/.test(url.protocol)) throw new Error("it is not an http or https address");
 
-    const headers = { accept, ...url.origin === machine.origin && credentialsOf(machine) };
+    const headers = { accept, ...url.origin === baseUrl.origin && credentialsOf(baseUrl) };
     const address = url.origin + url.pathname + url.search;
-    const response = await fetch(address, { headers, signal: AbortSignal.any([signal, silence.signal]) });
+    const response = await fetch(address, { headers, signal: AbortSignal.any([signal, idle.signal]) });
 
     status = response.status;
     if (!response.ok) {
@@ -51,7 +51,7 @@ export async function download(url: URL, { signal, accept = "*/*", machine }: Do
     let length = 0;
     for await (const piece of response.body ?? []) {
       clearTimeout(timer);
-      timer = setTimeout(giveUp, SILENCE_LIMIT_MS);
+      timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
 
       length += piece.length;
       if (length > MAX_BYTES) throw new Error(`it is larger than ${MAX_BYTES / MIB} MB`);
@@ -70,7 +70,7 @@ export async function download(url: URL, { signal, accept = "*/*", machine }: Do
   }
 }
 
-/** An address that others can be resolved against. */
+/** Adds a trailing slash, so that relative URLs resolve inside the folder. */
 export function folderUrl(address: string): URL {
   const url = new URL(address);
   if (!url.pathname.endsWith("/")) url.pathname += "/";

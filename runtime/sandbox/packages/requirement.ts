@@ -1,26 +1,26 @@
 import { satisfies, valid, validRange } from "@renovatebot/pep440";
 import { PackageError } from "./package_error.ts";
 
-const SHAPE = /^\s*([a-z\d](?:[\w.-]*[a-z\d])?)\s*(?:\[([\w\s.,-]*)\])?([^;]*)(?:;|$)/i;
+const REQUIREMENT = /^\s*([a-z\d](?:[\w.-]*[a-z\d])?)\s*(?:\[([\w\s.,-]*)\])?([^;]*)(?:;|$)/i;
 
-/** A line of PEP 508, such as `rich[jupyter]>=13`. Its marker is left to `markerHolds`. */
+/** A line of PEP 508, such as `rich[jupyter]>=13`. Its marker is left to `evaluateMarker`. */
 export interface Requirement {
   text: string;
   name: string;
   extras: string[];
   /** Empty if any version will do. */
   specifier: string;
-  /** The package that has this requirement. Absent if the operator does. */
+  /** The package that declares this requirement. Absent if it comes from the configuration. */
   parent?: { name: string; version: string };
 }
 
 export function parseRequirement(text: string, parent?: Requirement["parent"]): Requirement {
-  const [, name, extras = "", versions = ""] = SHAPE.exec(text) ?? [];
+  const [, name, extras = "", versions = ""] = REQUIREMENT.exec(text) ?? [];
   const specifier = versions.trim().replace(/^\((.*)\)$/, "$1").replace(/,\s*$/, "");
 
   if (!name || !validRange(specifier)) {
     throw new PackageError(
-      `"${text}", which ${askerOf({ parent })} asks for, is not a requirement that can be met. ` +
+      `"${text}", which ${requesterOf({ parent })} asks for, is not a requirement that can be met. ` +
         "Give a name with optional extras and versions, such as rich[jupyter]>=13, or the path of a .whl file.",
     );
   }
@@ -29,7 +29,7 @@ export function parseRequirement(text: string, parent?: Requirement["parent"]): 
   return { text, name: normalizeName(name), extras: extraNames, specifier, parent };
 }
 
-export function askerOf({ parent }: Pick<Requirement, "parent">): string {
+export function requesterOf({ parent }: Pick<Requirement, "parent">): string {
   return parent ? `${parent.name} ${parent.version}` : "the configuration";
 }
 
@@ -52,7 +52,7 @@ const TEXT_COMPARISONS = new Map<string, (left: string, right: string) => boolea
 ]);
 
 /** Evaluates an environment marker of PEP 508. */
-export function markerHolds(marker: string, environment: Readonly<Record<string, string>>): boolean {
+export function evaluateMarker(marker: string, environment: Readonly<Record<string, string>>): boolean {
   const tokens = Array.from(marker.matchAll(TOKEN), ([token]) => token);
 
   const holds = anyOf();

@@ -1,5 +1,5 @@
 import { PackageError } from "./package_error.ts";
-import { askerOf, markerHolds, normalizeName, parseRequirement, type Requirement } from "./requirement.ts";
+import { evaluateMarker, normalizeName, parseRequirement, requesterOf, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
 import { allows, type SourceOptions, type Wheel, WheelSources } from "./wheel_sources.ts";
 
@@ -8,7 +8,7 @@ export interface LocalWheel {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-/** Brings the wheels that are wanted, and those that they need, into the store. Returns their hashes. */
+/** Fetches the requested wheels and their dependencies into the store. Returns their hashes. */
 export async function fetchWheels(lines: string[], files: LocalWheel[], options: SourceOptions): Promise<string[]> {
   const sources = new WheelSources(options);
 
@@ -24,23 +24,23 @@ export async function fetchWheels(lines: string[], files: LocalWheel[], options:
   return wheels.map(({ hash }) => hash);
 }
 
-/** Each try may be a download. */
+/** A limit on backtracking, because each attempt may need a download. */
 const MAX_RETRIES = 100;
 
-/** A dead end. Only another version of one of the culprits could lead out of it. */
+/** Requirements that cannot all be met. Only another version of one of the `culprits` could resolve the conflict. */
 class Conflict {
-  readonly demands: Requirement[];
+  readonly requirements: Requirement[];
   readonly culprits: Set<string>;
 
-  constructor(demands: Requirement[], culprits: Iterable<string>) {
-    this.demands = demands;
-    this.culprits = new Set([...culprits, ...demands.flatMap(({ parent }) => parent?.name ?? [])]);
+  constructor(requirements: Requirement[], culprits: Iterable<string>) {
+    this.requirements = requirements;
+    this.culprits = new Set([...culprits, ...requirements.flatMap(({ parent }) => parent?.name ?? [])]);
   }
 }
 
 type Chosen = ReadonlyMap<string, Wheel>;
 
-/** Chooses one wheel for each package that `lines` need, preferring the newest and going back on a conflict. */
+/** Chooses one wheel for each package that `lines` need. It prefers the newest, and backtracks on a conflict. */
 async function resolveWheels(lines: string[], sources: WheelSources, target: Target): Promise<Wheel[]> {
   const roots = applicable(lines, "");
   let retries = 0;
@@ -52,55 +52,55 @@ async function resolveWheels(lines: string[], sources: WheelSources, target: Tar
   return Array.from(outcome.values());
 
   async function extend(chosen: Chosen): Promise<Chosen | Conflict> {
-    const demands = demandsOf(chosen);
-    const demandsOn = ({ name }: Requirement) => demands.filter((demand) => demand.name === name);
+    const requirements = requirementsOf(chosen);
+    const requirementsOn = ({ name }: Requirement) => requirements.filter((requirement) => requirement.name === name);
 
-    const broken = demands.find(({ name, specifier }) =>
+    const broken = requirements.find(({ name, specifier }) =>
       chosen.has(name) && !allows(specifier, chosen.get(name)!.version)
     );
-    if (broken) return new Conflict(demandsOn(broken), [broken.name]);
+    if (broken) return new Conflict(requirementsOn(broken), [broken.name]);
 
-    const open = demands.find(({ name }) => !chosen.has(name));
-    return open ? await choose(open, demandsOn(open), chosen) : chosen;
+    const open = requirements.find(({ name }) => !chosen.has(name));
+    return open ? await choose(open, requirementsOn(open), chosen) : chosen;
   }
 
-  async function choose(open: Requirement, demands: Requirement[], chosen: Chosen): Promise<Chosen | Conflict> {
-    const specifier = demands.map((demand) => demand.specifier).filter(Boolean).join(",");
-    const deadEnds: Conflict[] = [];
+  async function choose(open: Requirement, requirements: Requirement[], chosen: Chosen): Promise<Chosen | Conflict> {
+    const specifier = requirements.map((requirement) => requirement.specifier).filter(Boolean).join(",");
+    const conflicts: Conflict[] = [];
 
     for await (const wheel of sources.candidates(open, specifier)) {
       const outcome = await extend(new Map(chosen).set(open.name, wheel));
       if (!(outcome instanceof Conflict) || !outcome.culprits.has(open.name)) return outcome;
 
-      deadEnds.push(outcome);
-      if (++retries > MAX_RETRIES) throw explain(deadEnds[0]!);
+      conflicts.push(outcome);
+      if (++retries > MAX_RETRIES) throw explain(conflicts[0]!);
     }
 
-    const { culprits } = new Conflict(demands, deadEnds.flatMap(({ culprits }) => Array.from(culprits)));
-    return new Conflict(deadEnds[0]?.demands ?? demands, culprits);
+    const { culprits } = new Conflict(requirements, conflicts.flatMap(({ culprits }) => Array.from(culprits)));
+    return new Conflict(conflicts[0]?.requirements ?? requirements, culprits);
   }
 
-  /** All that is asked for by the operator and by the wheels chosen so far. */
-  function demandsOf(chosen: Chosen): Requirement[] {
-    const demands = [...roots];
+  /** The requirements of the configuration and of the wheels chosen so far. */
+  function requirementsOf(chosen: Chosen): Requirement[] {
+    const requirements = [...roots];
     const expanded = new Set<string>();
 
-    for (const { name, extras } of demands) {
+    for (const { name, extras } of requirements) {
       const wheel = chosen.get(name);
 
       for (const extra of ["", ...extras]) {
         if (!wheel || expanded.has(`${name}[${extra}]`)) continue;
         expanded.add(`${name}[${extra}]`);
-        demands.push(...applicable(wheel.requires, extra, wheel));
+        requirements.push(...applicable(wheel.requires, extra, wheel));
       }
     }
-    return demands;
+    return requirements;
   }
 
-  /** The marker comes first, so that a line which is not for us need not be one that we can read. */
+  /** Markers are evaluated before parsing, so a line for another platform need not be one that we can parse. */
   function applicable(lines: string[], extra: string, parent?: Wheel): Requirement[] {
     return lines
-      .filter((line) => !line.includes(";") || markerHolds(markerOf(line), { ...target.environment, extra }))
+      .filter((line) => !line.includes(";") || evaluateMarker(markerOf(line), { ...target.environment, extra }))
       .map((line) => parseRequirement(line, parent));
   }
 }
@@ -118,11 +118,13 @@ function checkExtras({ extras }: Requirement, wheel: Wheel): void {
   throw new PackageError(`${wheel.name} ${wheel.version} has no extra named ${unknown}. ${choice}`);
 }
 
-function explain({ demands }: Conflict): PackageError {
-  const wishes = new Set(demands.map((demand) => `${askerOf(demand)} asks for ${demand.text}`));
+function explain({ requirements }: Conflict): PackageError {
+  const reasons = new Set(
+    requirements.map((requirement) => `${requesterOf(requirement)} asks for ${requirement.text}`),
+  );
 
   return new PackageError(
-    `No wheel of ${demands[0]!.name} that runs here fits: ${Array.from(wishes).join(", and ")}. ` +
+    `No wheel of ${requirements[0]!.name} that runs here fits: ${Array.from(reasons).join(", and ")}. ` +
       "Loosen a version, or leave a package out.",
   );
 }

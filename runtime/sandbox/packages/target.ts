@@ -9,7 +9,7 @@ const lockFile = z.object({
   ),
 });
 
-/** The interpreter that wheels must suit. */
+/** The interpreter that wheels must be compatible with. */
 export interface Target {
   python: string;
   /** The platform tag of wheels that are compiled for it. */
@@ -18,7 +18,7 @@ export interface Target {
   tags: string[];
   /** The values of the variables in environment markers. */
   environment: Record<string, string>;
-  /** What Pyodide's distribution has, by name. */
+  /** The packages in Pyodide's distribution, by name. */
   builds: z.output<typeof lockFile>["packages"];
 }
 

@@ -11,11 +11,11 @@ const FILENAME = /^([\w.]+)-([\w.!+]+)(?:-\d[\w.]*)?-([\w.]+)-([\w.]+)-([\w.]+)\
 export interface WheelName {
   name: string;
   version: string;
-  /** Of two wheels of one version, the lower rank suits better. */
+  /** Among wheels of one version, the lowest rank is the best match. */
   rank: number;
 }
 
-/** What a file's name says, if it is that of a wheel that can run on the target. */
+/** Parses a wheel's filename. Returns `undefined` unless it names a wheel that runs on the target. */
 export function readWheelName(filename: string, target: Target): WheelName | undefined {
   const [, name, version = "", ...tagSets] = FILENAME.exec(filename) ?? [];
   if (!name || !valid(version)) return undefined;
@@ -36,7 +36,7 @@ export interface Metadata {
   python: string;
 }
 
-/** Reads a wheel's metadata, and refuses one that is not safe to unpack. Pyodide's shared libraries are plain zips. */
+/** Reads a wheel's metadata, and throws if it is unsafe to unpack. Pyodide's shared libraries are zips without any. */
 export function inspectWheel(filename: string, bytes: Uint8Array): Metadata {
   try {
     const [metadata] = Object.values(unzipChecked(bytes));

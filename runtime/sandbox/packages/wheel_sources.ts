@@ -5,13 +5,13 @@ import type { Notify } from "../../lib/notice.ts";
 import { download, DownloadError, folderUrl } from "./download.ts";
 import { PackageError } from "./package_error.ts";
 import { indexOfPip, type ListedFile, PAGE_TYPES, readProjectPage } from "./package_index.ts";
-import { askerOf, normalizeName, type Requirement } from "./requirement.ts";
+import { normalizeName, requesterOf, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
 import { inspectWheel, type Metadata, readWheelName, type WheelName } from "./wheel_file.ts";
 import type { WheelStore } from "./wheel_store.ts";
 
 const HASH_ALGORITHMS = ["sha256", "sha512", "sha384", "sha224", "sha1", "md5"];
-const INDEX_WAY_OUT = "Check the network and sandbox.python.index_url, or list the path of a wheel file instead.";
+const INDEX_HINT = "Check the network and sandbox.python.index_url, or list the path of a wheel file instead.";
 
 /** A wheel that has been checked, and is in the store. */
 export interface Wheel extends Metadata {
@@ -21,7 +21,7 @@ export interface Wheel extends Metadata {
 }
 
 export interface SourceOptions {
-  /** By default, that of pip. */
+  /** The default is pip's index. */
   indexUrl?: string;
   distributionUrl: string | false;
   target: Target;
@@ -32,7 +32,7 @@ export interface SourceOptions {
 
 type Release = ListedFile & WheelName;
 
-/** Where wheels come from: the operator's own files, then Pyodide's distribution, then the index. */
+/** Finds wheels: first among the configured files, then in Pyodide's distribution, then in the index. */
 export class WheelSources {
   readonly #options: SourceOptions;
   readonly #local = new Map<string, Wheel>();
@@ -49,11 +49,13 @@ export class WheelSources {
   async addLocal(filename: string, bytes: Uint8Array<ArrayBuffer>): Promise<Wheel> {
     const { target, store } = this.#options;
     const named = readWheelName(filename, target);
-    if (!named) throw new PackageError(`${filename} is not named as a wheel that runs here. ${whatRuns(target)}`);
+    if (!named) {
+      throw new PackageError(`${filename} is not named as a wheel that runs here. ${compatibilityHint(target)}`);
+    }
 
     const wheel = { ...named, ...inspectWheel(filename, bytes), hash: await store.add(bytes) };
-    if (!suitsPython(wheel, target)) {
-      throw new PackageError(`${filename} needs Python ${wheel.python}. ${whatRuns(target)}`);
+    if (!supportsPython(wheel, target)) {
+      throw new PackageError(`${filename} needs Python ${wheel.python}. ${compatibilityHint(target)}`);
     }
 
     this.#local.set(wheel.name, wheel);
@@ -75,14 +77,14 @@ export class WheelSources {
     const releases = await this.#releasesOf(name);
     if (releases.length === 0 && !(this.#distribution && Object.hasOwn(target.builds, name))) {
       throw new PackageError(
-        `The index has no wheel of ${name} that runs here, and ${askerOf(requirement)} asks for it. ` +
-          `Check the name, or list the path of such a wheel. ${whatRuns(target)}`,
+        `The index has no wheel of ${name} that runs here, and ${requesterOf(requirement)} asks for it. ` +
+          `Check the name, or list the path of such a wheel. ${compatibilityHint(target)}`,
       );
     }
 
     for (const release of bestFirst(releases, specifier)) {
       const wheel = await this.#fetch(release, await this.#index()).catch(explainIndexFailure(name));
-      if (suitsPython(wheel, target)) yield wheel;
+      if (supportsPython(wheel, target)) yield wheel;
     }
   }
 
@@ -92,15 +94,15 @@ export class WheelSources {
 
   async #fromDistribution(name: string, specifier: string): Promise<Wheel | undefined> {
     const { target: { builds }, notify } = this.#options;
-    const machine = this.#distribution;
-    if (!machine || !Object.hasOwn(builds, name)) return undefined;
+    const baseUrl = this.#distribution;
+    if (!baseUrl || !Object.hasOwn(builds, name)) return undefined;
 
     const { version, file_name: filename, sha256, depends } = builds[name]!;
     if (!allows(specifier, version)) return undefined;
 
     try {
-      const url = new URL(filename, machine);
-      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, machine);
+      const url = new URL(filename, baseUrl);
+      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, baseUrl);
       return { ...wheel, requires: requirementsOfBuild(wheel.requires, depends) };
     } catch (error) {
       if (!(error instanceof DownloadError)) throw error;
@@ -115,20 +117,20 @@ export class WheelSources {
     const { target, signal } = this.#options;
     if (this.#releases.has(name)) return this.#releases.get(name)!;
 
-    const machine = await this.#index();
-    const files = await download(new URL(`${name}/`, machine), { machine, signal, accept: PAGE_TYPES })
+    const baseUrl = await this.#index();
+    const files = await download(new URL(`${name}/`, baseUrl), { baseUrl, signal, accept: PAGE_TYPES })
       .then(readProjectPage)
       .catch((error) => error.status === 404 ? [] : explainIndexFailure(name)(error));
 
     const releases = files.flatMap((file) => {
       const named = readWheelName(file.filename, target);
-      return named?.name === name && suitsPython(file, target) ? [{ ...file, ...named }] : [];
+      return named?.name === name && supportsPython(file, target) ? [{ ...file, ...named }] : [];
     });
     this.#releases.set(name, releases);
     return releases;
   }
 
-  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, machine: URL): Promise<Wheel> {
+  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, baseUrl: URL): Promise<Wheel> {
     const { store, notify, signal } = this.#options;
     const { name, version, filename, url, hashes } = file;
 
@@ -136,7 +138,7 @@ export class WheelSources {
     if (cached) return { name, version, ...inspectWheel(filename, cached), hash: hashes.sha256! };
 
     notify({ level: "progress", message: `Fetching ${filename}.` });
-    const { bytes } = await download(url, { machine, signal });
+    const { bytes } = await download(url, { baseUrl, signal });
 
     const algorithm = HASH_ALGORITHMS.find((each) => hashes[each]);
     if (!algorithm) {
@@ -155,7 +157,7 @@ export function allows(specifier: string, version: string): boolean {
   return !specifier || satisfies(version, specifier, { prereleases: true });
 }
 
-/** One wheel for each version. Pre-releases and yanked files are for those who ask for them, as with pip. */
+/** One wheel for each version. As with pip, pre-releases and yanked files are used only when asked for. */
 function bestFirst(releases: Release[], specifier: string): Release[] {
   const isPinned = /==[^,*]+(,|$)/.test(specifier);
   const offered = releases.filter(({ isYanked }) => isPinned || !isYanked).sort((a, b) => a.rank - b.rank);
@@ -164,19 +166,19 @@ function bestFirst(releases: Release[], specifier: string): Release[] {
   return versions.map((version) => offered.find((release) => release.version === version)!);
 }
 
-/** Pyodide's list has shared libraries that the metadata lacks, and leaves out what a package can do without here. */
+/** Pyodide's list adds shared libraries that the metadata lacks, and omits dependencies that are not needed here. */
 function requirementsOfBuild(declared: string[], depends: string[]): string[] {
   const needed = new Set(depends.map(normalizeName));
   const isKept = (line: string) => /;.*\bextra\b/.test(line) || needed.has(normalizeName(line.split(/[^\w.-]/)[0]!));
   return [...declared.filter(isKept), ...depends];
 }
 
-/** Old releases have specifiers that are not valid. Like pip, we do not hold those against them. */
-function suitsPython({ python }: { python: string }, target: Target): boolean {
+/** Some old releases have invalid specifiers. Like pip, we accept those releases. */
+function supportsPython({ python }: { python: string }, target: Target): boolean {
   return !validRange(python) || allows(python, target.python);
 }
 
-function whatRuns({ python, platform }: Target): string {
+function compatibilityHint({ python, platform }: Target): string {
   return `Wheels must be for Python ${python}, and be pure (py3-none-any) or built for ${platform}.`;
 }
 
@@ -185,6 +187,6 @@ function explainIndexFailure(name: string): (error: unknown) => never {
     if (error instanceof PackageError) throw error;
 
     const cause = error instanceof DownloadError ? error.message : `its answer is not usable: ${messageOf(error)}`;
-    throw new PackageError(`The index did not give ${name}: ${cause}. ${INDEX_WAY_OUT}`);
+    throw new PackageError(`The index did not give ${name}: ${cause}. ${INDEX_HINT}`);
   };
 }

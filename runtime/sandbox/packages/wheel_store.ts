@@ -2,12 +2,14 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { writeAtomically } from "../../lib/fs.ts";
 import { sha256 } from "../../lib/hash.ts";
-import { unusableCache } from "../../process/deno_command.ts";
+import { cacheWriteError } from "../../process/deno_command.ts";
 
 const SHA_256 = /^[\da-f]{64}$/;
 const resolution = z.array(z.string().regex(SHA_256));
 
-/** Wheels by their hashes, and which of them each list of requirements came to. What is damaged counts as absent. */
+/**
+ * Caches wheels by hash, and the wheels that each list of requirements resolved to. A damaged file counts as absent.
+ */
 export class WheelStore {
   readonly #cacheDir: string;
 
@@ -33,8 +35,8 @@ export class WheelStore {
     return hash;
   }
 
-  /** The hashes that were remembered under this key, if all of their wheels are here. */
-  async recall(key: string): Promise<string[] | undefined> {
+  /** The hashes saved under this key, or `undefined` unless all of their wheels are in the store. */
+  async loadResolution(key: string): Promise<string[] | undefined> {
     const hashes = await this.#readResolution(key);
 
     for (const hash of hashes ?? []) {
@@ -43,12 +45,12 @@ export class WheelStore {
     return hashes;
   }
 
-  remember(key: string, hashes: string[]): Promise<void> {
+  saveResolution(key: string, hashes: string[]): Promise<void> {
     return this.#write(this.#resolutionPath(key), new TextEncoder().encode(JSON.stringify(hashes)));
   }
 
   /** The files that are damaged, and the resolutions that name a wheel that is not here. */
-  async *faults(): AsyncGenerator<{ path: string; missingWheel?: string }> {
+  async *findDamage(): AsyncGenerator<{ path: string; missingWheel?: string }> {
     const wheels = await this.#namesIn("wheels", ".whl");
     for (const hash of wheels) {
       if (!await this.read(hash)) yield { path: this.pathOf(hash) };
@@ -64,7 +66,7 @@ export class WheelStore {
     }
   }
 
-  /** Less their ending. Drafts that are being written have another. */
+  /** The names without their ending. Partly written files have a different ending, and so are skipped. */
   async #namesIn(folder: string, ending: string): Promise<string[]> {
     const entries = await Array.fromAsync(Deno.readDir(join(this.#cacheDir, folder))).catch(() => []);
     return entries.flatMap(({ name }) => name.endsWith(ending) ? name.slice(0, -ending.length) : []).sort();
@@ -84,7 +86,7 @@ export class WheelStore {
       await Deno.mkdir(dirname(path), { recursive: true, mode: 0o700 });
       await writeAtomically(path, [bytes]);
     } catch (error) {
-      throw unusableCache(this.#cacheDir, error);
+      throw cacheWriteError(this.#cacheDir, error);
     }
   }
 }

@@ -1,4 +1,6 @@
-/** Makes a script tell the prelude what QuickJS does not: the promises that it starts, and the errors that it catches. */
+/**
+ * Instruments a script to report what QuickJS does not: the promises that it starts, and the errors that it catches.
+ */
 
 import type { AnyNode, Program } from "acorn";
 import { descendants, type Edit, type Visit } from "./syntax.ts";
@@ -10,13 +12,13 @@ export function addHooks(program: Program): Edit[] {
   const visits = descendants(program);
   const asyncNames = new Set([...PROMISE_METHODS, ...visits.flatMap(namesOfAsyncFunction)]);
 
-  /** Other calls are left alone, so that they cost no more than they did. */
-  function givesPromise(callee: AnyNode): boolean {
+  /** Only calls that are likely to return a promise are wrapped, so that other calls do not get slower. */
+  function returnsPromise(callee: AnyNode): boolean {
     if (callee.type !== "MemberExpression") return isAsync(callee) || asyncNames.has(nameOf(callee) ?? "");
     return nameOf(callee.object) === "Promise" || asyncNames.has(nameOf(callee.property) ?? "");
   }
 
-  /** The wrapper is another object, so a function with a name gets one only where its identity cannot matter. */
+  /** A wrapper is a different object, so a named function is wrapped only where its identity cannot matter. */
   function isAsyncCallback(node: AnyNode, parent: AnyNode): boolean {
     if (parent.type !== "CallExpression" || parent.callee === node) return false;
 
@@ -24,7 +26,7 @@ export function addHooks(program: Program): Edit[] {
     return isAsync(node) || isLoop && asyncNames.has(nameOf(node) ?? "");
   }
 
-  // To wrap a link of `a?.b().c` would keep the chain from stopping short.
+  // Wrapping one link of `a?.b().c` would stop the chain from short-circuiting.
   const optionalChains = new Set(visits.filter(({ node }) => node.type === "ChainExpression").map(startOf));
 
   return visits.flatMap(({ node, parent }) => {
@@ -38,7 +40,7 @@ export function addHooks(program: Program): Edit[] {
 
     if (isAsyncCallback(node, parent)) return wrap(node, "watchCalls");
 
-    const isPromise = node.type === "CallExpression" && givesPromise(node.callee) ||
+    const isPromise = node.type === "CallExpression" && returnsPromise(node.callee) ||
       node.type === "NewExpression" && nameOf(node.callee) === "Promise";
     const isLink = optionalChains.has(node.start) && parent.type !== "ChainExpression";
     return isPromise && !isLink && !["AwaitExpression", "NewExpression"].includes(parent.type)
@@ -51,7 +53,7 @@ function wrap({ start, end }: AnyNode, hook: string): Edit[] {
   return [{ start, text: ` __talaria.${hook}(` }, { start: end, text: ")" }];
 }
 
-/** Its own name, and that of the variable, method or field that it is the value of. */
+/** An async function's own name, and the name of the variable, method or field that holds it. */
 function namesOfAsyncFunction({ node, parent }: Visit): string[] {
   if (!isAsync(node)) return [];
 

@@ -1,6 +1,6 @@
 /**
- * QuickJS's JSON can neither read nor write an integer beyond 2^53, nor write -0, so between it and the pipe such numbers travel as
- * tagged strings. The tag is random, so no data can be mistaken for one.
+ * QuickJS's JSON cannot read or write an integer beyond 2^53, and cannot write -0. Such numbers enter and leave QuickJS
+ * as tagged strings. The tag is random, so no data can be mistaken for one.
  */
 
 const LONG_NUMBER = /\d{16}/;

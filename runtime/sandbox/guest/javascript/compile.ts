@@ -44,7 +44,9 @@ function returnLast({ body }: Program): Edit[] {
   return last?.type === "ExpressionStatement" ? [{ start: last.start, text: ";return " }] : [];
 }
 
-/** QuickJS notes no line for destructuring, and would blame its failure on the statement before. So we put one there. */
+/**
+ * QuickJS records no line for destructuring, and would blame an error on the previous statement. A `0;` adds the line.
+ */
 function markLines(program: Program): Edit[] {
   return descendants(program).flatMap(({ node, parent }) => {
     const head = node.type === "ForOfStatement" ? node.left : node;

@@ -3,8 +3,8 @@
 import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
 import { bodyOf } from "../checksummed_file.ts";
 import { HeapImage } from "../heap_image.ts";
-import { HostLink } from "../host_connection.ts";
-import { serve, type Verdict } from "../serve.ts";
+import { HostConnection } from "../host_connection.ts";
+import { type ScriptResult, serve } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 import { compile } from "./compile.ts";
 import { platformNative } from "./platform.ts";
@@ -13,7 +13,7 @@ import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 
 const [wasmPath = "", inspectPath = "", preludePath = ""] = Deno.args;
-const link = new HostLink();
+const connection = new HostConnection();
 const encoder = new TextEncoder();
 const quickJs = await QuickJs.start(wasmPath);
 
@@ -22,13 +22,13 @@ const natives: Natives = {
   bigTag: () => BIG_TAG,
   call(id, json) {
     const payload = encoder.encode(untagIntegers(json));
-    if (payload.length <= MAX_PAYLOAD_BYTES) link.send(Kind.call, id, payload);
+    if (payload.length <= MAX_PAYLOAD_BYTES) connection.send(Kind.call, id, payload);
     return payload.length <= MAX_PAYLOAD_BYTES;
   },
-  startTimer: (id, delay) => link.send(Kind.timer, id, String(delay)),
-  cancel: (id) => link.send(Kind.cancel, id),
-  stdout: (json) => link.print(Kind.stdout, encoder.encode(JSON.parse(json))),
-  stderr: (json) => link.print(Kind.stderr, encoder.encode(JSON.parse(json))),
+  startTimer: (id, delay) => connection.send(Kind.timer, id, String(delay)),
+  cancel: (id) => connection.send(Kind.cancel, id),
+  stdout: (json) => connection.print(Kind.stdout, encoder.encode(JSON.parse(json))),
+  stderr: (json) => connection.print(Kind.stderr, encoder.encode(JSON.parse(json))),
   now: () => performance.now(),
   platform: platformNative(),
 };
@@ -50,9 +50,9 @@ serve({
     scripts = 0;
     return true;
   },
-}, link);
+}, connection);
 
-function run(job: Job): Verdict {
+function run(job: Job): ScriptResult {
   const name = scriptName(++scripts);
 
   try {
@@ -80,12 +80,12 @@ function runCompiled(source: string, name: string, { inputs, seed }: Job): { res
     const ending = String(prelude.ending());
     if (ending !== "") return JSON.parse(ending);
 
-    const reply = link.receive();
+    const reply = connection.receive();
     prelude.deliver(reply.id, reply.kind === Kind.reply, tagIntegers(textOf(reply)));
   }
 }
 
-/** Node's formatter expects two globals that QuickJS lacks. It needs nothing from them but that they exist. */
+/** Node's formatter expects two globals that QuickJS lacks. They only have to exist. */
 function withMissingGlobals(source: string): string {
   return `globalThis.Atomics = {}; { class URL {} ${source}\n} delete globalThis.Atomics;`;
 }

@@ -1,6 +1,6 @@
 /**
- * The work that V8 does for QuickJS. These functions keep nothing of a run, which a rewind would not reach, and they
- * take and give plain data.
+ * The functions that V8 runs on behalf of QuickJS. They take and return plain data. They must keep no state from a run,
+ * because a rewind would not reset it.
  */
 
 import type { Answer } from "./prelude/natives.ts";
@@ -24,7 +24,7 @@ const URL_PARTS = [
 export type UrlParts = Record<typeof URL_PARTS[number], string>;
 export type Platform = ReturnType<typeof functionsOf>;
 
-/** The native behind the prelude's `ask`. Bytes, if there are any, are the function's first argument. */
+/** The native function behind the prelude's `callPlatform`. `bytes`, if given, is the function's first argument. */
 export function platformNative(): (name: string, json: string, bytes?: ArrayBuffer) => string | ArrayBuffer {
   const functions = new Map(Object.entries(functionsOf(new IntlFormats())));
 
@@ -48,7 +48,7 @@ function functionsOf(formats: IntlFormats) {
     },
     changeUrl: (href: string, part: string, value: string) => partsOf(Object.assign(new URL(href), { [part]: value })),
     parseQuery: (query: string) => Array.from(new URLSearchParams(query)),
-    spellQuery: (pairs: string[][]) => String(new URLSearchParams(pairs)),
+    formatQuery: (pairs: string[][]) => String(new URLSearchParams(pairs)),
 
     encodingOf: (label: string) => new TextDecoder(label).encoding,
     encodeText: (text: string): Uint8Array => new TextEncoder().encode(text),
@@ -71,30 +71,30 @@ function partsOf(url: URL): UrlParts {
   return Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])) as UrlParts;
 }
 
-const MAX_KEPT = 64;
+const MAX_CACHED = 64;
 
 /** A kind of `Intl` object, and the arguments of its constructor. */
-export type IntlRecipe = [kind: string, locales: string[], options: object];
+export type IntlSpec = [kind: string, locales: string[], options: object];
 
-/** V8's `Intl` objects. They are slow to make and never change, so they are kept from one use to the next. */
+/** Caches V8's `Intl` objects, which are slow to create and immutable. */
 class IntlFormats {
-  readonly #kept = new Map<string, Record<string, (...args: unknown[]) => unknown>>();
+  readonly #cache = new Map<string, Record<string, (...args: unknown[]) => unknown>>();
 
-  use = (recipe: IntlRecipe, method: string, args: unknown[]): unknown => {
-    const key = JSON.stringify(recipe);
+  use = (spec: IntlSpec, method: string, args: unknown[]): unknown => {
+    const key = JSON.stringify(spec);
 
-    if (!this.#kept.has(key)) {
-      const [kind, ...settings] = recipe;
-      if (this.#kept.size >= MAX_KEPT) this.#kept.clear();
-      this.#kept.set(key, Reflect.construct(Reflect.get(Intl, kind), settings));
+    if (!this.#cache.has(key)) {
+      const [kind, ...settings] = spec;
+      if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
+      this.#cache.set(key, Reflect.construct(Reflect.get(Intl, kind), settings));
     }
 
-    const result = this.#kept.get(key)![method]!(...args);
+    const result = this.#cache.get(key)![method]!(...args);
     return method === "segment" ? Array.from(result as Intl.Segments, withoutInput) : result;
   };
 }
 
-/** Each segment holds the whole text, which as JSON would be repeated. */
+/** Each segment refers to the whole input, which JSON would repeat for every segment. */
 function withoutInput({ segment, index, isWordLike }: Intl.SegmentData): object {
   return { segment, index, isWordLike };
 }

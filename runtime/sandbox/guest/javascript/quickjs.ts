@@ -12,14 +12,14 @@ import type { Region } from "../heap_image.ts";
 /** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
 const STACK_BYTES = 1_000_000;
 
-/** More than the variables that start as zero, which lie just below the stack and look like a part of it. */
+/** An upper bound on the zero-initialised variables, which lie just below the stack and look like part of it. */
 const ZEROED_VARIABLES_BYTES = 128 * 1024;
 
 type Plain = string | number | boolean | ArrayBuffer | undefined | void;
 type Native = (...args: never[]) => Plain;
 type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
 
-/** One QuickJS context. It is never disposed of: a rewind frees all that a run made, and cannot abort as disposal can. */
+/** One QuickJS context. It is never disposed of: a rewind frees everything from a run, and disposal can abort. */
 export class QuickJs {
   readonly memory: WebAssembly.Memory;
   readonly #context: QuickJSContext;
@@ -37,7 +37,7 @@ export class QuickJs {
     return new QuickJs(await newQuickJSWASMModuleFromVariant(build));
   }
 
-  /** Gives the guest an object of functions that take and return primitives and bytes. */
+  /** Returns the guest an object of functions that take and return primitives and bytes. */
   defineGlobal(name: string, natives: Record<string, Native>): void {
     const context = this.#context;
     const object = context.newObject();
@@ -77,8 +77,8 @@ export class QuickJs {
   }
 
   /**
-   * This build does not say where its stack lies. But it is megabytes long and has hardly been used, so it is the longest
-   * run of zeros below the last word in use.
+   * The memory that a rewind must restore, which excludes the stack. This build does not export the stack's address.
+   * But the stack is megabytes long and barely used, so it is the longest run of zeros below the last word in use.
    */
   liveRegions(): Region[] {
     const words = new Uint32Array(this.memory.buffer);

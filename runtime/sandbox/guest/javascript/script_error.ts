@@ -1,4 +1,4 @@
-/** Errors as a script's author needs to read them: with the script's own lines, and no frame of ours. */
+/** Formats errors for a script's author: with the script's own lines, and without our frames. */
 
 const SCRIPT_NAME = "<script>";
 

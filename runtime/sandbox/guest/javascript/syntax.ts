@@ -1,9 +1,9 @@
-/** Reading a script's syntax, and changing its text without moving any of it to another line. */
+/** Parses a script, and edits its text without changing any line numbers. */
 
 import { type AnyNode, parse, type Program, type Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
 
-/** Puts `text` at `start`, in the place of all up to `end` if that is given. */
+/** Inserts `text` at `start`. If `end` is given, the text replaces that range. */
 export interface Edit {
   start: number;
   end?: number;

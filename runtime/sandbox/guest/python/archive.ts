@@ -55,7 +55,7 @@ export class Archive implements Disposable {
   readonly #indexBytes: number;
   readonly #words = new Int32Array(BLOCK_BYTES / WORD_BYTES);
   readonly #bytes = new Uint8Array(this.#words.buffer);
-  /** The block that those hold. */
+  /** The index of the block that is in the buffer. */
   #loaded?: number;
 
   constructor(path: string) {
@@ -82,7 +82,7 @@ export class Archive implements Disposable {
     return JSON.parse(new TextDecoder().decode(this.#readAt(WORD_BYTES, new Uint8Array(this.#indexBytes))));
   }
 
-  /** Fills as much of `target` as the file has from `position` on, and says how much that is. */
+  /** Fills as much of `target` as the file has from `position` on, and returns how much that is. */
   read([start, length]: Extent, position: number, target: Uint8Array): number {
     const wanted = target.subarray(0, Math.max(length - position, 0));
     return this.#readAt(WORD_BYTES + this.#indexBytes + start + position, wanted).length;
@@ -129,8 +129,8 @@ export class Archive implements Disposable {
 }
 
 /**
- * Each step can be undone, so a change to one word always shows, and a block of zeros never sums to zero. Web Crypto is
- * asynchronous, and loading `node:zlib` for its CRC would add 20 ms to each start.
+ * Each step is reversible, so a change to one word always shows, and a block of zeros never sums to zero. There is no
+ * cheap standard checksum here: Web Crypto is asynchronous, and loading `node:zlib` would add 20 ms to each start.
  */
 function checksumOf(words: Int32Array, block: number): number {
   let sum = block + 1;

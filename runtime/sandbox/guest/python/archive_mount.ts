@@ -21,7 +21,7 @@ interface Stream {
   position: number;
 }
 
-/** What is needed of Emscripten's file system to add a kind of our own to it. */
+/** The parts of Emscripten's file system that a custom mount needs. */
 export interface Mounts {
   ErrnoError: new (errno: number) => Error;
   createNode(parent: null, name: string, mode: number, device: number): Node;
@@ -91,12 +91,15 @@ class ArchiveTree {
     }
   }
 
-  /** Emscripten's own constructor reads the clock. Only the first run here would do so, which would upset its replay. */
+  /**
+   * Avoids Emscripten's node constructor, which reads the clock. Only a process's first run would make those readings,
+   * so its replay would differ.
+   */
   #child(parent: Node, name: string): Node {
     const children = parent.children ??= new Map();
 
     if (!children.has(name)) {
-      // Below zero, so as never to be taken for a node in Emscripten's table of names.
+      // Ids are negative, so that they never match a node in Emscripten's name table.
       const own = { id: --this.#lastId, name, parent, children: undefined };
       children.set(name, Object.assign(Object.create(this.root), own));
     }

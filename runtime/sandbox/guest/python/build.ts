@@ -1,4 +1,4 @@
-/** The process that starts CPython the slow way, loads our package into it, and sends the host a snapshot and a library. */
+/** The process that boots CPython from scratch, loads our package, and sends the host a snapshot and a library. */
 
 import { encodeArchive } from "./archive.ts";
 import { filesBelow, sendFiles } from "./build_output.ts";

@@ -14,7 +14,7 @@ export function* filesBelow(fs: FileSystem, folder: string, prefix = ""): Genera
 
 const PIECE_BYTES = 8 * 1024 * 1024;
 
-/** Hands the host what a builder has made. The host keeps it only if it is told that this was all. */
+/** Sends a builder's files to the host, which keeps them only if the final `done` frame arrives. */
 export function sendFiles(files: Uint8Array[]): void {
   for (const [id, file] of files.entries()) {
     for (let at = 0; at < file.length; at += PIECE_BYTES) {

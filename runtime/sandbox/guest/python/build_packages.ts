@@ -21,7 +21,7 @@ try {
   pyodide.globals.get("install_wheels")(WHEELS_FOLDER, PACKAGES_FOLDER);
   const files = new Map(filesBelow(FS, PACKAGES_FOLDER));
 
-  // A library that does not link is better found here, where the fault cannot be taken for a damaged snapshot.
+  // Linking is tested here because, at boot, a library that fails to link would look like a damaged snapshot.
   await linkCompiledModules(pyodide, files.keys());
   sendFiles([encodeArchive(files)]);
 } catch (error) {

@@ -7,7 +7,7 @@ import {
   Kind,
   textOf,
 } from "../../../process/frames.ts";
-import type { HostLink } from "../host_connection.ts";
+import type { HostConnection } from "../host_connection.ts";
 import { control } from "./files/control.ts";
 import type { HostFiles } from "./files/host_files.ts";
 import type { Device, FileSystem } from "./pyodide.ts";
@@ -30,7 +30,7 @@ export function redirect(fs: FileSystem, fd: number, path: string, write: (bytes
   fs.open(path, "w");
 }
 
-/** Emscripten's own keep random bytes from one run for the next, which then could not be replayed. SQLite reads one. */
+/** Emscripten's devices buffer random bytes across runs, which would break replay. SQLite reads one of them. */
 export function mountRandomDevices(fs: FileSystem): void {
   for (const path of ["/dev/random", "/dev/urandom"]) {
     fs.unlink(path);
@@ -42,7 +42,7 @@ export function mountRandomDevices(fs: FileSystem): void {
   }
 }
 
-/** A kind of frame that goes no further than here. */
+/** A kind of frame that is handled here, and not sent to the host. */
 const CONTROL = 0;
 
 /**
@@ -50,13 +50,13 @@ const CONTROL = 0;
  * Pyodide's foreign function interface, leave no references behind for a rewind to break.
  */
 export class HostDevice implements Device {
-  readonly #link: HostLink;
+  readonly #connection: HostConnection;
   readonly #files: HostFiles;
   #unread: Uint8Array = new Uint8Array(0);
   #done?: Frame;
 
-  constructor(link: HostLink, files: HostFiles) {
-    this.#link = link;
+  constructor(connection: HostConnection, files: HostFiles) {
+    this.#connection = connection;
     this.#files = files;
   }
 
@@ -64,17 +64,17 @@ export class HostDevice implements Device {
   offer({ clock: _clock, ...job }: Job): void {
     this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
     this.#done = undefined;
-    this.#link.collectAfter(this.#unread.length);
+    this.#connection.collectAfter(this.#unread.length);
   }
 
-  /** The frame with which Python ended the run. It goes to the host only once the caller has looked it over. */
+  /** The frame with which Python ended the run. It is held here so that `main.ts` can amend it before it is sent. */
   get done(): Frame | undefined {
     return this.#done;
   }
 
   read = (_stream: unknown, heap: Int8Array, offset: number, length: number): number => {
     if (this.#unread.length === 0) {
-      const { kind, id, payload } = this.#link.receive();
+      const { kind, id, payload } = this.#connection.receive();
       this.#unread = encodeFrame(kind, id, payload);
       this.#files.mappings.loadAll();
     }
@@ -95,7 +95,7 @@ export class HostDevice implements Device {
     this.#files.mappings.storeAll();
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
-    else this.#link.send(kind, id, payload);
+    else this.#connection.send(kind, id, payload);
     return length;
   };
 }

@@ -2,8 +2,8 @@
 
 import { type Job, Kind, textOf } from "../../../process/frames.ts";
 import { HeapImage } from "../heap_image.ts";
-import { HostLink } from "../host_connection.ts";
-import { serve, type Verdict } from "../serve.ts";
+import { HostConnection } from "../host_connection.ts";
+import { type ScriptResult, serve } from "../serve.ts";
 import { HostDevice, mountDevice, mountRandomDevices, redirect } from "./devices.ts";
 import { FileClient } from "./files/file_client.ts";
 import { HostFiles } from "./files/host_files.ts";
@@ -20,7 +20,7 @@ const DEVICE_PATH = "/dev/talaria";
 const IN_MEMORY_FOLDER = "/talaria/tmp";
 
 const [channel = "", pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] = Deno.args;
-const link = new HostLink();
+const connection = new HostConnection();
 const stacks = new Stacks();
 
 const pyodide = await restore();
@@ -31,7 +31,7 @@ switchStacksWith(pyodide, stacks.onPoll);
 let isDead = false;
 beforeFatalError(pyodide, () => isDead = true);
 
-const client = new FileClient(pyodide._module, link, channel);
+const client = new FileClient(pyodide._module, connection, channel);
 const files = new HostFiles(pyodide, client);
 
 FS.mkdirTree(IN_MEMORY_FOLDER);
@@ -39,7 +39,7 @@ mountRandomDevices(FS);
 redirect(FS, 1, "/dev/stdout", (bytes) => isDead ? bytes.length : print(Kind.stdout, bytes));
 redirect(FS, 2, "/dev/stderr", (bytes) => print(Kind.stderr, bytes));
 
-const device = new HostDevice(link, files);
+const device = new HostDevice(connection, files);
 mountDevice(FS, DEVICE_PATH, device);
 
 const script = pyodide.pyimport("talaria.script");
@@ -51,13 +51,13 @@ adaptSqlite(pyodide, files);
 const image = new HeapImage(memory, liveRegions(pyodide));
 const scratch = new ScratchFiles(FS);
 
-/** Whether the last script stayed clear of JavaScript, where a rewind cannot follow it. */
+/** Whether the last script avoided Pyodide's JavaScript modules, whose effects a rewind cannot undo. */
 let isContained = true;
 let isClean = true;
 
-await serve({ memory, run, rewind }, link);
+await serve({ memory, run, rewind }, connection);
 
-async function run(job: Job): Promise<Verdict> {
+async function run(job: Job): Promise<ScriptResult> {
   if (isClean) files.enter(job.workspace, job.home);
   isClean = false;
   client.startRun();
@@ -66,28 +66,28 @@ async function run(job: Job): Promise<Verdict> {
   isContained = await stacks.run(() => runScript.callPromising(), () => runThread.callPromising());
 
   const done = device.done!;
-  const verdict = done.id === 0 ? { result: textOf(done) } : explained(JSON.parse(textOf(done)));
+  const outcome = done.id === 0 ? { result: textOf(done) } : withDenialReason(JSON.parse(textOf(done)));
 
-  for (const message of client.unseenRefusals) {
-    link.print(Kind.stderr, new TextEncoder().encode(`[A file operation was refused. ${message}]\n`));
+  for (const message of client.unseenDenials) {
+    connection.print(Kind.stderr, new TextEncoder().encode(`[A file operation was refused. ${message}]\n`));
   }
-  return verdict;
+  return outcome;
 }
 
-/** A script that dies of a refused file operation is told why it was refused. */
-function explained(failure: { error: string }): Verdict {
-  const { lastRefusal: refusal } = client;
+/** If the script failed because a file operation was denied, adds the reason to its error. */
+function withDenialReason(failure: { error: string }): ScriptResult {
+  const { lastDenial: refusal } = client;
   const [, errno, sqlite] =
     /^(?:\w+Error: \[Errno (\d+)\]|(sqlite3\.OperationalError)).*$(?![^])/m.exec(failure.error) ?? [];
   if (!refusal || (!sqlite && Number(errno) !== refusal.errno)) return failure;
 
-  client.unseenRefusals.delete(refusal.message);
+  client.unseenDenials.delete(refusal.message);
   return { error: `${failure.error}\n${refusal.message}`, error_code: refusal.code };
 }
 
 function print(kind: number, bytes: Uint8Array): number {
   files.mappings.storeAll({ onlySmall: true });
-  return link.print(kind, bytes);
+  return connection.print(kind, bytes);
 }
 
 function rewind(): boolean {
@@ -102,7 +102,7 @@ async function restore(): Promise<Pyodide> {
   const file = Deno.readFileSync(snapshotPath);
   const restored = await startFromSnapshot(pyodideFolder, decodeSnapshot(file), verifySnapshot(file));
 
-  // Pyodide keeps its options, and through them the file, for good.
+  // Pyodide keeps its options for ever, and they refer to this buffer. Detaching the buffer frees it.
   file.buffer.transfer(0);
   return restored;
 }

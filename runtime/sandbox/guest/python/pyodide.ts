@@ -71,7 +71,7 @@ export interface EmscriptenModule {
 export type SystemCall = (...args: (number | bigint)[]) => number;
 
 export type Pyodide = PyodideAPI & {
-  /** What the C library calls, by name. Replace one to take its place. */
+  /** The system calls that the C library makes, by name. Set an entry to override one. */
   systemCalls: Map<string, SystemCall>;
   _module: EmscriptenModule;
   _api: { loadDynlib(path: string): Promise<void>; fatal_error(error: unknown): never };
@@ -119,7 +119,7 @@ export async function startFromSnapshot(
   return Object.assign(await load({ indexURL, _loadSnapshot: snapshot.header, createPyodideModule }), { systemCalls });
 }
 
-/** An instance's imports are fixed when it is made, so each system call is made to go by way of a table. */
+/** A wasm instance's imports are fixed when it is created, so each system call goes through a table that can change. */
 function routeSystemCalls(settings: Settings, table: Map<string, SystemCall>): void {
   const instantiate = settings.instantiateWasm;
 
@@ -134,7 +134,7 @@ function routeSystemCalls(settings: Settings, table: Map<string, SystemCall>): v
   };
 }
 
-/** Has `listener` called every few steps of the interpreter, where that would look for a signal. It cannot fail the script. */
+/** Calls `listener` every few steps, whenever the interpreter checks for signals. It cannot fail the script. */
 export function onInterpreterTick(pyodide: Pyodide, listener: (() => void) | undefined): void {
   const signals = listener && Object.defineProperty({}, 0, {
     get: () => (listener(), 0),
@@ -163,7 +163,7 @@ export function switchStacksWith({ _module: module }: Pyodide, onPoll: (fd: numb
   module.API.scheduleCallback = (callback) => void Promise.resolve().then(callback);
 }
 
-/** `listener` is told before Pyodide writes the interpreter's whole stack to stdout. */
+/** Calls `listener` before Pyodide writes the interpreter's whole stack to stdout. */
 export function beforeFatalError({ _api: api }: Pyodide, listener: () => void): void {
   const report = api.fatal_error;
 
@@ -204,7 +204,7 @@ export function liveRegions({ _module: module }: Pyodide): Region[] {
   return [NULL_PAGE, [constantsEnd, module._emscripten_stack_get_end()], ...inUse(module.memory, heap)];
 }
 
-/** A heap that cannot be walked to its end, as when something else has moved the break, counts whole. */
+/** If the heap cannot be walked to its end, as when something else has moved the break, all of it counts as in use. */
 function inUse(memory: WebAssembly.Memory, [start, end]: Region): Region[] {
   const words = new Uint32Array(memory.buffer);
   const regions: Region[] = [];

@@ -19,7 +19,7 @@ export class ScratchFiles {
     this.#remember(fs.root);
   }
 
-  /** Removes what a run added. Says false if it changed what was there before, which is not worth repairing. */
+  /** Removes what a run added. Returns false if the run changed an original file, which is not worth repairing. */
   reset(): boolean {
     const fs = this.#fs;
     if (this.#streams.some((stream, fd) => stream && stream !== fs.streams[fd])) return false;
@@ -34,7 +34,7 @@ export class ScratchFiles {
     const children = new Map(Object.entries(this.#childrenOf(node)));
     this.#originals.push({ node, mode: node.mode, size: node.usedBytes, children });
 
-    // Any write moves this on, however soon it comes.
+    // With a zero time, any write is detectable, however soon it comes.
     node.mtime = 0;
     children.forEach((child) => this.#remember(child));
   }

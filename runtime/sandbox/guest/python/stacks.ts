@@ -12,30 +12,30 @@ export class Stacks {
   readonly #parked = new Map<number, (value: number) => void>();
   #current = MAIN;
   #enterThread?: Enter;
-  #breakDown: (error: unknown) => void = () => {};
+  #onCrash: (error: unknown) => void = () => {};
 
-  /** If a descriptor that Python polls stands for a thread, switches to it; the promise resolves on the way back. */
+  /** If the polled descriptor encodes a thread, switches to that thread. The promise resolves on switching back. */
   readonly onPoll = (fd: number): Promise<number> | null => {
     if (fd < FIRST_SWITCH) return null;
 
     return new Promise((resume) => {
       this.#parked.set(this.#current, resume);
-      // The stack that asked is set aside only once this call has returned.
+      // The calling stack is suspended only after this function has returned.
       Promise.resolve().then(() => this.#switchTo(fd - FIRST_SWITCH));
     });
   };
 
-  /** Whether a thread is stopped halfway. Pyodide then holds on to its stack, where a rewind does not reach. */
+  /** Whether a thread is suspended. Pyodide then holds on to its stack, which a rewind cannot reset. */
   get hasParked(): boolean {
     return this.#parked.size > 0;
   }
 
-  /** Runs the main thread to its end. It rejects if any thread brings the interpreter down. */
+  /** Runs the main thread to its end. It rejects if any thread crashes the interpreter. */
   run<Result>(enterMain: () => Promise<Result>, enterThread: Enter): Promise<Result> {
     this.#enterThread = enterThread;
 
     return new Promise((resolve, reject) => {
-      this.#breakDown = reject;
+      this.#onCrash = reject;
       enterMain().then(resolve, reject);
     });
   }
@@ -46,6 +46,6 @@ export class Stacks {
     this.#current = thread;
 
     if (resume) resume(0);
-    else this.#enterThread?.().then((next) => this.#switchTo(next), this.#breakDown);
+    else this.#enterThread?.().then((next) => this.#switchTo(next), this.#onCrash);
   }
 }

@@ -7,7 +7,7 @@ import { watchPromise } from "./rejections.ts";
 import { cancel, expectReply } from "./requests.ts";
 import { decode, encode } from "./wire.ts";
 
-/** The prototype of a call's promise. A field that no promise has was meant for the call's result. */
+/** The prototype of a call's promise. Reading a field that promises lack means that the script forgot `await`. */
 const UNAWAITED = new Proxy(Object.create(Promise.prototype), {
   get(target, key, call) {
     if (key in target || typeof key === "symbol" && key !== Symbol.iterator) return Reflect.get(target, key, call);
@@ -33,17 +33,17 @@ export function startCall(name: string, args: unknown): { promise: Promise<unkno
     const { error } = decode(json) as { error: ToolError };
     fail(error.code, error.message);
   });
-  const refusal = send(id, name, args);
+  const sendError = send(id, name, args);
 
-  // The rest is done while the host works. The error is made now, so that its stack shows the line of the call.
+  // The rest overlaps with the host's work. The error is created now, so that its stack shows the line of the call.
   const failure = new ToolError("", "failed", name);
   const { promise, resolve, reject } = Promise.withResolvers();
   const fail = (code: string, message: string) => reject(Object.assign(failure, { code, message }));
   watchPromise(promise);
 
-  if (refusal) {
+  if (sendError) {
     cancel(id);
-    fail(...refusal);
+    fail(...sendError);
   }
   return {
     promise,
@@ -54,7 +54,7 @@ export function startCall(name: string, args: unknown): { promise: Promise<unkno
   };
 }
 
-/** Sends a call, or says why it cannot be sent. */
+/** Sends a call. Returns an error code and message if it cannot be sent. */
 function send(id: number, name: string, args: unknown): [code: string, message: string] | undefined {
   try {
     if (host.call(id, encode({ tool: name, args }))) return undefined;

@@ -1,4 +1,4 @@
-/** Adds members as the engine adds its own: `for…in` does not list them. */
+/** Adds members as non-enumerable properties, like the engine's own. */
 export function define(target: object, members: object): void {
   for (const key of Reflect.ownKeys(members)) {
     Object.defineProperty(target, key, { ...Object.getOwnPropertyDescriptor(members, key), enumerable: false });

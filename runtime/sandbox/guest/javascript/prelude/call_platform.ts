@@ -5,8 +5,8 @@ import { type Answer, host } from "./natives.ts";
 const { parse, stringify } = JSON;
 const ERRORS: Record<string, ErrorConstructor> = { TypeError, RangeError, SyntaxError, Error };
 
-/** Has the V8 around QuickJS do something, and throws what that throws. */
-export function ask<Name extends keyof Platform>(
+/** Calls a function of `platform.ts` in the V8 that hosts QuickJS, and rethrows its errors. */
+export function callPlatform<Name extends keyof Platform>(
   name: Name,
   ...args: Parameters<Platform[Name]>
 ): ReturnType<Platform[Name]> {

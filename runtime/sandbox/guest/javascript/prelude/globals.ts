@@ -2,7 +2,7 @@
 
 import { _call_tool, tools } from "./bridge.ts";
 import { define } from "./built_ins.ts";
-import { DOMException, mendStack, ToolError } from "./errors.ts";
+import { DOMException, normalizeStack, ToolError } from "./errors.ts";
 import { Buffer } from "./node/buffer.ts";
 import { console } from "./node/console.ts";
 import { process } from "./node/process.ts";
@@ -19,7 +19,7 @@ import { structuredClone } from "./web/structured_clone.ts";
 import { atob, btoa, TextDecoder, TextEncoder } from "./web/text_coding.ts";
 import { URL, URLSearchParams } from "./web/url.ts";
 
-/** What the compiler's additions to a script call. */
+/** The hooks that `compile.ts` inserts calls to. */
 const hooks = {
   watch,
   watchCalls,
@@ -27,7 +27,7 @@ const hooks = {
 
   caught(thrown: unknown): void {
     if (thrown === EXIT) throw thrown;
-    mendStack(thrown);
+    normalizeStack(thrown);
   },
 
   keepFunction(name: string, declared: object): void {

@@ -1,4 +1,4 @@
-/** Follows a script from its start to its end. */
+/** The prelude's entry points, which `main.ts` calls to drive a script from its start to its end. */
 
 import "./globals.ts";
 import { closeGroups } from "./node/console.ts";
@@ -6,17 +6,17 @@ import { finish, process } from "./node/process.ts";
 import { timers } from "./node/timers.ts";
 import { fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
 import { unhandled } from "./rejections.ts";
-import { forgetRequests, owesReplies, receiveReply } from "./requests.ts";
+import { forgetRequests, hasPendingRequests, receiveReply } from "./requests.ts";
 import { decode, encode, quote } from "./wire.ts";
 
 export { fail };
 
 const NEVER_SETTLES = "Deadlock: the script awaits a promise that no tool call or timer is left to settle.";
 
-/** Each run has its own, so that an earlier script of a kept interpreter cannot end a later one if it wakes. */
+/** Each run has its own object, so that an earlier script that wakes in a kept interpreter cannot end a later one. */
 let run: { result?: string } = {};
 
-/** In a kept interpreter no rewind has come before this, so it clears all that belongs to one run. */
+/** Resets all the state of one run, because a kept interpreter is not rewound between runs. */
 export function prepare(inputs: string, seed: string): void {
   run = {};
   reopen();
@@ -39,12 +39,12 @@ export function deliver(id: number, ok: boolean, json: string): void {
   guarded(() => receiveReply(id, ok, json));
 }
 
-/** How the run ended, as JSON; or nothing while it goes on. As in Node, pending calls and timers keep it going. */
+/** The run's outcome as JSON, or "" while it is running. As in Node, pending calls and timers keep it running. */
 export function ending(): string {
   const { result } = run;
-  const isWaiting = owesReplies({ countBackground: result === undefined });
+  const isWaiting = hasPendingRequests({ countBackground: result === undefined });
 
-  // Until its last line, a script may yet await a promise that has already failed.
+  // Until the script finishes, it may still await a promise that has already been rejected.
   if (result !== undefined || !isWaiting) unhandled.forEach(fail);
   if (isWaiting && !hasEnded()) return "";
 
@@ -57,7 +57,7 @@ function encodeResult(value: unknown): string {
   try {
     return value instanceof Map || value instanceof Set || value instanceof Error ? "null" : encode(value);
   } catch (error) {
-    // Any other value is likely what a last call happened to give.
+    // Only arrays and plain objects get a warning. Any other value is probably the by-product of a last call.
     const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
     const [reason] = String(Object(error).message).split("\n");
 

@@ -3,14 +3,14 @@
 export interface Natives {
   /** The prefix of the strings that stand for big integers. */
   bigTag(): string;
-  /** Says false, and sends nothing, if the call is too large. */
+  /** Returns false, and sends nothing, if the call is too large. */
   call(id: number, json: string): boolean;
   startTimer(id: number, delay: number): void;
   cancel(id: number): void;
   stdout(json: string): void;
   stderr(json: string): void;
   now(): number;
-  /** Calls a function of `platform.ts`. Gives its bytes, or else the JSON of its `Answer`. */
+  /** Calls a function of `platform.ts`. Returns its bytes, or else the JSON of its `Answer`. */
   platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
 }
 
@@ -35,7 +35,7 @@ interface Formatter {
 export const host: Natives = take("host");
 export const util: Formatter = take("util");
 
-/** Gives nothing while the promise is pending. */
+/** Returns a promise's state without waiting, or `undefined` while it is pending. */
 export const peek: (promise: unknown) => { fulfilled: unknown } | { rejected: unknown } | undefined = take("peek");
 
 /** Reads a global that was set for us, and hides it from scripts. */

@@ -1,4 +1,4 @@
-/** How the run has turned out so far. */
+/** The outcome of the current run. */
 
 import { ToolError } from "./errors.ts";
 import { type Failure, util } from "./natives.ts";
@@ -12,7 +12,7 @@ export function reopen(): void {
   ending = undefined;
 }
 
-/** The first ending counts. What is left of the script may still run, but can no longer print or call. */
+/** Only the first outcome counts. The rest of the script may still run, but can no longer print or call tools. */
 export function end(how: NonNullable<typeof ending>): void {
   ending ??= how;
 }

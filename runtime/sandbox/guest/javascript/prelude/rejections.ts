@@ -1,11 +1,11 @@
 /**
- * Finds the rejections that nothing handles, which this build of QuickJS does not report.
+ * Finds unhandled rejections, which this build of QuickJS does not report.
  *
- * `await`, `then` and all that is built on them read a promise's `constructor`, so a getter there sees every promise
- * that gets a handler. The promises to look after are tool calls, and those that `add_hooks.ts` finds in the script.
+ * `await`, `then` and everything built on them read a promise's `constructor`, so a getter there sees every promise
+ * that gets a handler. The watched promises are tool calls, and those that `add_hooks.ts` finds in the script.
  */
 
-import { mendStack } from "./errors.ts";
+import { normalizeStack } from "./errors.ts";
 
 const NativePromise = Promise;
 const { then } = Promise.prototype;
@@ -32,7 +32,7 @@ export function watchPromise(promise: Promise<unknown>): void {
   watched.add(promise);
 
   then.call(promise, undefined, (reason) => {
-    mendStack(reason);
+    normalizeStack(reason);
     if (!handled.has(promise)) unhandled.set(promise, reason);
   });
   handled.delete(promise);

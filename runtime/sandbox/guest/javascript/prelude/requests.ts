@@ -7,7 +7,7 @@ type OnReply = (ok: boolean, json: string) => void;
 const waiting = new Map<number, OnReply>();
 /** The timers that do not keep the run going. */
 const background = new Set<number>();
-/** It keeps rising in a kept interpreter, so that a late reply to one run means nothing to the next. */
+/** This is not reset in a kept interpreter, so that a late reply to one run matches no request of the next. */
 let lastId = 0;
 
 /** Returns the id under which to send the request. */
@@ -33,7 +33,7 @@ export function setBackground(id: number, isBackground: boolean): void {
   else background.delete(id);
 }
 
-export function owesReplies({ countBackground }: { countBackground: boolean }): boolean {
+export function hasPendingRequests({ countBackground }: { countBackground: boolean }): boolean {
   return waiting.size > (countBackground ? 0 : background.size);
 }
 

@@ -5,7 +5,7 @@ import { host } from "./natives.ts";
 const { parse, stringify } = JSON;
 const BIG_TAG = host.bigTag();
 const NEGATIVE_ZERO = `${BIG_TAG}-0.0`;
-/** What may be a number that `stringify` misspells: a long one, or a zero that has lost its sign. */
+/** Matches a number that `stringify` may have got wrong: a long one, or a zero that has lost its sign. */
 const SUSPECT_NUMBER = /\d{16}|(?:^|[:,[])0(?:$|[,\]}])/;
 
 export { stringify as quote };
@@ -22,7 +22,7 @@ export function encode(value: unknown): string {
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
   }
-  return stringify(value, spellNumber);
+  return stringify(value, encodeNumber);
 }
 
 function reviveInteger(_key: string, value: unknown): unknown {
@@ -30,7 +30,7 @@ function reviveInteger(_key: string, value: unknown): unknown {
   return value === NEGATIVE_ZERO ? -0 : BigInt(value.slice(BIG_TAG.length));
 }
 
-function spellNumber(_key: string, value: unknown): unknown {
+function encodeNumber(_key: string, value: unknown): unknown {
   if (typeof value === "bigint") return BIG_TAG + value;
   if (typeof value !== "number") return value;
   if (Object.is(value, -0)) return NEGATIVE_ZERO;

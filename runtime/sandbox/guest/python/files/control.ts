@@ -11,7 +11,7 @@ export type ControlRequest =
   | ["quiet", boolean]
   | ["has_open_files"];
 
-/** Gives 1 if the answer is yes, or if the file is in memory and so is left to Python; or it throws a system call's error. */
+/** Returns 1 for "yes", or if the file is in memory and Python must handle it. Failures throw an `ErrnoError`. */
 export function control(files: HostFiles, request: ControlRequest): number {
   const { client } = files;
 

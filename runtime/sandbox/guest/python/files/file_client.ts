@@ -11,53 +11,53 @@ import {
   type OpenFlags,
   pipesOf,
 } from "../../../file_protocol.ts";
-import type { HostLink } from "../../host_connection.ts";
+import type { HostConnection } from "../../host_connection.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
 
-const MAX_REFUSALS_KEPT = 10;
+const MAX_DENIALS_KEPT = 10;
 
 type Request<Name extends FileOperation> = [Name, ...Parameters<FileOperations[Name]>];
 type Value<Name extends FileOperation> = ReturnType<FileOperations[Name]>;
 
-export type Refusal = NonNullable<FileFailure["refusal"]> & { errno: number };
+export type Denial = NonNullable<FileFailure["refusal"]> & { errno: number };
 
-/** Has the file process make one operation at a time, and waits for it. A failure is thrown as a system call's error. */
+/** Sends one operation at a time to the file process, and blocks for the reply. Failures throw an `ErrnoError`. */
 export class FileClient {
-  /** Why Talaria last refused an operation. An errno has no room for that. */
-  lastRefusal?: Refusal;
-  /** The messages of refusals that the script may never have seen, as `glob` and `os.path.exists` swallow errors. */
-  readonly unseenRefusals: Set<string> = new Set();
+  /** Why the policy last denied an operation. An errno alone cannot carry the reason. */
+  lastDenial?: Denial;
+  /** Denial messages that the script may not have seen, because `glob` and `os.path.exists` swallow errors. */
+  readonly unseenDenials: Set<string> = new Set();
   isQuiet = false;
   /** How many operations this process has asked for. */
   count = 0;
 
   readonly #module: EmscriptenModule;
-  readonly #link: HostLink;
+  readonly #connection: HostConnection;
   readonly #requests: Deno.FsFile;
   readonly #replies: Deno.FsFile;
   readonly #reader = new FrameReader(Infinity);
   readonly #request = new Uint8Array(HEADER_BYTES + MAX_REQUEST_BYTES);
   #isAttached = false;
 
-  constructor(module: EmscriptenModule, link: HostLink, channel: string) {
-    // Opened both ways, a named pipe does not wait for its other end.
+  constructor(module: EmscriptenModule, connection: HostConnection, channel: string) {
+    // A named pipe that is opened for both reading and writing does not block until its other end is opened.
     const open = (path: string) => Deno.openSync(path, { read: true, write: true });
 
     this.#module = module;
-    this.#link = link;
+    this.#connection = connection;
     this.#requests = open(pipesOf(channel).requests);
     this.#replies = open(pipesOf(channel).replies);
   }
 
   startRun(): void {
     this.#isAttached = this.isQuiet = false;
-    this.lastRefusal = undefined;
-    this.unseenRefusals.clear();
+    this.lastDenial = undefined;
+    this.unseenDenials.clear();
   }
 
-  /** Whether the script has done nothing that takes time, or tells it the time, since the last operation. */
+  /** Whether the script has neither waited for the host nor read the clock since the last operation. */
   get isUpToDate(): boolean {
-    return this.#isAttached && !this.#link.hasUncommitted;
+    return this.#isAttached && !this.#connection.hasUncommitted;
   }
 
   call<Name extends FileOperation>(...request: Request<Name>): Value<Name> {
@@ -66,11 +66,11 @@ export class FileClient {
 
   /** For an operation whose request or reply is followed by bytes. Those of the reply are valid until the next. */
   transfer<Name extends FileOperation>(request: Request<Name>, bytes?: Uint8Array): Message<Value<Name>> {
-    if (!this.#isAttached) this.#link.send(Kind.attach, 0);
+    if (!this.#isAttached) this.#connection.send(Kind.attach, 0);
     this.#isAttached = true;
 
     // The record of file operations must never be ahead of the journal, or a resume could not repeat them.
-    if (this.#link.hasUncommitted) this.#link.commit();
+    if (this.#connection.hasUncommitted) this.#connection.commit();
 
     const frame = encodeMessage(Kind.call, request, bytes, this.#request);
     for (let at = 0; at < frame.length;) at += this.#requests.writeSync(at === 0 ? frame : frame.subarray(at));
@@ -96,11 +96,11 @@ export class FileClient {
 
   #failure([name, , , flags]: readonly unknown[], { errno, refusal }: FileFailure): Error {
     if (refusal && !this.isQuiet) {
-      this.lastRefusal = { ...refusal, errno: this.#errno(errno) };
+      this.lastDenial = { ...refusal, errno: this.#errno(errno) };
 
       // Only SQLite swallows this one, and it then opens the database for reading.
       const isOpeningToWrite = name === "open" && (flags as OpenFlags).write;
-      if (!isOpeningToWrite && this.unseenRefusals.size < MAX_REFUSALS_KEPT) this.unseenRefusals.add(refusal.message);
+      if (!isOpeningToWrite && this.unseenDenials.size < MAX_DENIALS_KEPT) this.unseenDenials.add(refusal.message);
     }
     return this.error(errno);
   }

@@ -2,15 +2,15 @@ import { type LockType, MAX_TRANSFER_BYTES, type RangeLock, type Stat } from "..
 import type { FileClient } from "./file_client.ts";
 import type { Mappings } from "./mappings.ts";
 
-/** One opening of a file of the host. Duplicates of its descriptor share it, and so do its mappings. */
+/** An open file on the host. Duplicates of its descriptor share this object, and so do its mappings. */
 export class HostFile {
   readonly handle: number;
-  /** The same for every opening of one file. */
+  /** Identifies the file, however many times it is opened. */
   readonly inode: string;
-  /** As it was opened. */
+  /** The file's status when it was opened. */
   readonly stat: Stat;
   readonly appends: boolean;
-  /** Its real path, as far as the script's own renames tell. */
+  /** Its real path, updated for the script's own renames but not for those of other programs. */
   path: string;
 
   readonly #client: FileClient;
@@ -50,7 +50,7 @@ export class HostFile {
     this.#users = -Infinity;
   }
 
-  /** CPython and SQLite both ask as soon as they have opened a file, and the opening has said. */
+  /** CPython and SQLite both call this right after opening a file, so the result of the open is reused. */
   fstat(): Stat {
     const isFresh = this.#client.count === this.#openedAt && this.#client.isUpToDate;
     return isFresh ? this.stat : this.#client.call("fstat", this.handle);
@@ -70,7 +70,7 @@ export class HostFile {
     }
   }
 
-  /** Gives how many bytes were written, and the position after them. */
+  /** Returns how many bytes were written, and the position after them. */
   write(source: Uint8Array, position: number): [count: number, end: number] {
     this.#mappings.store(this.inode);
     let written = 0;

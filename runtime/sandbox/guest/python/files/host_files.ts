@@ -5,8 +5,8 @@ import { HostFile } from "./host_file.ts";
 import { Mappings } from "./mappings.ts";
 
 /**
- * The interpreter's own files. Every other path is the host's. The standard library looks at `/lib` and `/share/locale`
- * by itself, which on the host would be questions for the user.
+ * The paths of in-memory files. Every other path is on the host. The standard library looks at `/lib` and
+ * `/share/locale` by itself, and on the host that would prompt the user for approval.
  */
 const OWN_PATHS = [
   "lib$",
@@ -47,7 +47,7 @@ export class HostFiles {
   readonly #open = new Set<HostFile>();
   #lastHandle = 0;
   #syncsDataOnly = false;
-  /** `doctest` starts a debugger, which looks for this file. That is not worth a question to the user. */
+  /** `doctest` starts a debugger, which looks for this file. It is reported missing, to avoid prompting the user. */
   #debuggerSettings = "";
 
   constructor(pyodide: Pyodide, client: FileClient) {
@@ -60,7 +60,9 @@ export class HostFiles {
     return this.#open.values().some((file) => file.isOpen);
   }
 
-  /** Costs nothing, whatever the workspace holds: no file is looked at until the script asks. */
+  /**
+   * Starts a run in this workspace. No file is read until the script uses it, so the workspace's size costs nothing.
+   */
   enter(workspace: string, home: string): void {
     this.cwd = workspace;
     this.#lastHandle = 0;
@@ -74,7 +76,7 @@ export class HostFiles {
     this.mappings.abandon();
   }
 
-  /** The absolute path on the host, with its links and `..` left for the system; or nothing, for an in-memory file. */
+  /** The absolute path on the host, with links and `..` unresolved. Returns `undefined` for an in-memory file. */
   pathOf(given: string, folder = AT_FDCWD): string | undefined {
     if (given === "") throw this.client.error("ENOENT");
 
@@ -92,7 +94,7 @@ export class HostFiles {
     return this.streamOf(fd)?.node.file.path ?? stream.path;
   }
 
-  /** Nothing, unless the descriptor leads to the host. */
+  /** Returns `undefined` unless the descriptor refers to a file on the host. */
   streamOf(fd: number): HostStream | undefined {
     const stream = this.#pyodide._module.FS.streams[fd];
     return stream && "file" in stream.node ? stream as HostStream : undefined;
@@ -115,7 +117,7 @@ export class HostFiles {
     }) as HostStream;
   }
 
-  /** Makes `fsync` stand for `fdatasync` meanwhile. */
+  /** Treats `fsync` as `fdatasync` while `work` runs. */
   syncingDataOnly(work: () => number): number {
     this.#syncsDataOnly = true;
     try {

@@ -6,13 +6,13 @@ import type { FileClient } from "./file_client.ts";
 /** Comparing a mapping up to this size with its file is cheap enough to do at every chance. */
 const SMALL_BYTES = 1024 * 1024;
 
-/** What a mapping uses of the open file behind it. */
+/** What a mapping needs of an open file. */
 export interface MappedFile {
   readonly handle: number;
   readonly inode: string;
   readonly path: string;
-  read(target: Uint8Array, position: number): number;
   fstat(): Stat;
+  read(target: Uint8Array, position: number): number;
   sync(isDataOnly: boolean): void;
   retain(): void;
   release(): void;
@@ -26,7 +26,7 @@ export interface MappingOptions {
   isWritable: boolean;
 }
 
-/** A copy of part of a file in the guest's memory, which stands in for a memory mapping. */
+/** Emulates a memory mapping with a copy of part of a file in the guest's memory. */
 export class Mapping {
   readonly file: MappedFile;
   readonly address: number;
@@ -39,7 +39,7 @@ export class Mapping {
   readonly #module: EmscriptenModule;
   readonly #client: FileClient;
   readonly #isShared: boolean;
-  /** What the file is known to hold, if the script's stores must reach it. */
+  /** The last known contents of the file. It is kept only if the script's changes must be written to the file. */
   readonly #stored?: Uint8Array;
   /** The file's size and time when a large mapping was last loaded. */
   #version?: string;
@@ -86,13 +86,13 @@ export class Mapping {
     }
   }
 
-  /** Takes in what others have written. It overwrites what the script has changed, so `store` comes first. */
+  /** Loads what other programs have written. It overwrites the script's changes, so call `store` first. */
   load(): void {
     if (!this.#isShared || (!this.isSmall && this.#version === (this.#version = versionOf(this.file)))) return;
     for (let at = 0; at < this.length; at += MAX_TRANSFER_BYTES) this.loadRange(at, MAX_TRANSFER_BYTES);
   }
 
-  /** Says whether anything differed. */
+  /** Returns whether anything differed. */
   loadRange(at: number, count: number): boolean {
     const known = this.#bytes(at, count);
     const { value: runs, bytes } = this.#client.transfer(["loadMapping", this.file.handle, this.position + at], known);
@@ -101,7 +101,7 @@ export class Mapping {
     return runs.length > 0;
   }
 
-  /** Shows bytes that the file now has at `position`. */
+  /** Updates the copy with bytes that the file now has at `position`. */
   put(position: number, bytes: Uint8Array): void {
     const offset = position - this.position;
     if (!this.#isShared || offset >= this.length) return;

@@ -3,7 +3,9 @@ import { onInterpreterTick, type Pyodide } from "../pyodide.ts";
 import type { FileClient } from "./file_client.ts";
 import { type MappedFile, Mapping, type MappingOptions } from "./mapping.ts";
 
-/** A computing script has its stores written every so many ticks, and more for each byte that must be looked through. */
+/**
+ * While a script computes, its changes are written every `MIN_TICKS` ticks, plus one for each `BYTES_PER_TICK` mapped.
+ */
 const MIN_TICKS = 1000;
 const BYTES_PER_TICK = 512;
 
@@ -14,9 +16,9 @@ const BYTES_PER_TICK = 512;
 const WAL_HEADER_BYTES = 136;
 
 /**
- * Memory mappings. WebAssembly cannot share memory with a file, so each is a copy, and the words that differ are exchanged
- * with the file: whenever the script uses that file, takes or drops a lock, calls a tool or sleeps, and as it computes.
- * SQLite marks the moments for its WAL index itself, by locks and barriers.
+ * The script's memory mappings. WebAssembly cannot share memory with a file, so each mapping is a copy, and the words
+ * that differ are exchanged with the file. That happens when the script uses the file, changes a lock, calls a tool or
+ * sleeps, and periodically as it computes. SQLite's WAL index is exchanged only at SQLite's own locks and barriers.
  */
 export class Mappings {
   readonly #pyodide: Pyodide;
@@ -31,7 +33,7 @@ export class Mappings {
     this.#client = client;
   }
 
-  /** Gives the address. */
+  /** Returns the address. */
   map(options: MappingOptions): number {
     const mapping = new Mapping(this.#pyodide._module, this.#client, options);
 
@@ -40,7 +42,7 @@ export class Mappings {
     return mapping.address;
   }
 
-  /** Gives the file that is mapped there, if it is one of the host's. */
+  /** Returns the file that is mapped there, if it is one of the host's. */
   fileAt(address: number): MappedFile | undefined {
     return this.#mappings.find((mapping) => mapping.address === address)?.file;
   }
@@ -66,20 +68,22 @@ export class Mappings {
     for (const mapping of this.#mappings) if (mapping.file.inode === inode) this.#store(mapping);
   }
 
-  /** Comes before the script is seen by others. Printing is so frequent that large mappings are left to the next tick. */
+  /**
+   * Call this before the script has any visible effect. Printing is frequent, so it leaves large mappings to a tick.
+   */
   storeAll({ onlySmall = false } = {}): void {
     for (const mapping of this.#mappings) {
       if (!mapping.isWalIndex && (mapping.isSmall || !onlySmall)) this.#store(mapping);
     }
   }
 
-  /** Comes after the script has waited. */
+  /** Call this after the script has waited. */
   loadAll(): void {
     this.storeAll();
     for (const mapping of this.#mappings) if (!mapping.isWalIndex) mapping.load();
   }
 
-  /** Changes a lock on a file. A lock on any file may be what guards a mapping of the script's own. */
+  /** Changes a lock, and syncs mappings around the change. A script may guard a mapping with a lock on any file. */
   aroundLocking(inode: string, type: LockType, change: () => void): void {
     const header = this.#mappings.find((mapping) => isWalHeader(mapping) && mapping.file.inode === inode);
 
@@ -101,13 +105,13 @@ export class Mappings {
     this.#loadedForLock = undefined;
 
     for (const header of this.#mappings.filter(isWalHeader)) {
-      // Whoever has stored something holds the lock for it, and so has nothing to learn.
+      // A connection that has changed the index holds its write lock, so no other program can have changed it.
       if (this.#storeWalIndex(header) || header.file.inode === justLoaded) continue;
       if (header.loadRange(0, WAL_HEADER_BYTES)) this.#loadWalIndex(header.file.inode);
     }
   }
 
-  /** Shows in the mappings of a file what has been written to it. */
+  /** Copies a write to a file into that file's mappings. */
   noteWrite(inode: string, position: number, bytes: Uint8Array): void {
     for (const mapping of this.#mappings) if (mapping.file.inode === inode) mapping.put(position, bytes);
   }
@@ -116,7 +120,7 @@ export class Mappings {
     mapping.store((position, bytes) => this.noteWrite(mapping.file.inode, position, bytes));
   }
 
-  /** Says whether there was anything that others must see. */
+  /** Returns whether there was a change to write. */
   #storeWalIndex(header: Mapping): boolean {
     const isChanged = header.isChanged(WAL_HEADER_BYTES);
     if (isChanged) this.store(header.file.inode);

@@ -6,7 +6,7 @@ import { Structs } from "./structs.ts";
 const VFS = { appData: 20, fullPathname: 36, sleep: 60 };
 const METHODS = { sync: 20, shmBarrier: 60 };
 
-/** SQLite's own Unix code does the locking and the journalling. These are the places where it needs more than that. */
+/** Patches the few places where SQLite's own Unix code, which does the locking and journalling, is not enough. */
 export function adaptSqlite({ _module: module }: Pyodide, files: HostFiles): void {
   const structs = new Structs(module.memory);
   const functionAt = (address: number) => module.wasmTable.get(structs.int(address)) as (...args: number[]) => number;
@@ -19,7 +19,7 @@ export function adaptSqlite({ _module: module }: Pyodide, files: HostFiles): voi
   // Between locks, these barriers are the only points at which SQLite counts on seeing other programs' shared memory.
   replace(methods + METHODS.shmBarrier, "vi", () => ignoringErrors(() => files.mappings.exchangeWalIndexes()));
 
-  // As on Linux, where it is built to use `fdatasync`, which spares the disk a write for the file's time.
+  // SQLite uses `fdatasync` on Linux, which saves the disk a write of the file's timestamp. This does the same.
   const sync = functionAt(methods + METHODS.sync);
   replace(methods + METHODS.sync, "iii", (...args) => files.syncingDataOnly(() => sync(...args)));
 
@@ -31,7 +31,8 @@ export function adaptSqlite({ _module: module }: Pyodide, files: HostFiles): voi
     (_vfs, microseconds) => (Atomics.wait(never, 0, 0, microseconds / 1000), microseconds),
   );
 
-  // It looks at each folder on the way to a database. Once the policy has allowed the file, those need no verdict.
+  // SQLite stats each folder on the path to a database. The file is checked first, because once the policy has allowed
+  // it, those folders need no approval.
   const fullPathname = functionAt(vfs + VFS.fullPathname);
   replace(vfs + VFS.fullPathname, "iiiii", (self, name, ...rest) => {
     ignoringErrors(() => {

@@ -36,7 +36,7 @@ export class Structs {
     return escapePath(bytes.subarray(0, bytes.indexOf(0)));
   }
 
-  /** Writes as much as fits, and says how much that is. */
+  /** Writes as much as fits, and returns the number of bytes written. */
   setText(address: number, room: number, text: string): number {
     const bytes = unescapeBytes(text).subarray(0, room);
     this.bytes(address).set(bytes);

@@ -1,6 +1,6 @@
 /**
- * Puts the host's files under Python, at their own paths. It takes the place of Emscripten's system calls, below the C
- * library, so that SQLite and compiled packages see the same files, and so that a path stays bytes.
+ * Makes the host's files visible to Python at their own paths. This replaces Emscripten's system calls, below the C
+ * library, so that SQLite and compiled packages see the same files, and so that paths stay bytes.
  */
 
 import { FileType, type FolderEntry, type RangeLock } from "../../../file_protocol.ts";
@@ -16,7 +16,7 @@ const [PROT_WRITE, MAP_SHARED] = [2, 1];
 /** What a handler gives if the call is about an in-memory file, which Emscripten then serves. */
 const IN_MEMORY = Symbol("in memory");
 
-/** Nothing stands for 0. */
+/** `null` and `undefined` mean 0. */
 type Result = number | null | void | typeof IN_MEMORY;
 
 /** A 64-bit argument comes as a `bigint`, and is passed on as a number. */
@@ -182,7 +182,7 @@ function descriptorCalls(files: HostFiles, structs: Structs): Record<string, Han
         return entries.length * DIRENT_BYTES;
       }),
 
-    // No lock is waited for here, as other threads could not run meanwhile. `locks.py` tries again.
+    // This never waits for a lock, because that would block the other threads. `locks.py` retries instead.
     __syscall_fcntl64: (fd, command, more) =>
       on(fd, (file, stream) => {
         if (command === FCNTL.getFlags) return stream.flags & O.accessMode | (file.appends ? O.append : 0);

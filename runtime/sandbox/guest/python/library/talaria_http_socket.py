@@ -8,7 +8,7 @@ from email.message import Message
 from http.client import parse_headers
 from typing import Any
 
-from talaria.bridge import REFUSALS, Call, ToolError
+from talaria.bridge import DENIAL_CODES, Call, ToolError
 
 
 class HttpSocket:
@@ -58,13 +58,13 @@ class HttpSocket:
             answer = Call("http_request", {name: value for name, value in request.items() if value is not None}).wait()
         except ToolError as error:
             if error.code == "timeout":
-                return Silence(error.message)
+                return TimedOutResponse(error.message)
             raise _as_os_error(error) from None
-        return io.BytesIO(_on_the_wire(answer, method))
+        return io.BytesIO(_encode_response(answer, method))
 
 
-class Silence(io.BytesIO):
-    """An answer that did not come in time. Clients expect to learn of that as they read."""
+class TimedOutResponse(io.BytesIO):
+    """Raises the timeout on the first read, which is where clients expect it."""
 
     def __init__(self, message: str) -> None:
         self._message = message
@@ -94,14 +94,14 @@ def _whole_body(headers: Message, written: bytearray) -> bytes | None:
 
 
 def _content(body: bytes) -> dict[str, str]:
-    """As text where it is that, so that whoever approves the request can read it."""
+    """Sends the body as text if it is UTF-8, so that whoever approves the request can read it."""
     try:
         return {"body": body.decode()} if body else {}
     except UnicodeDecodeError:
         return {"body_base64": base64.b64encode(body).decode()}
 
 
-def _on_the_wire(answer: dict[str, Any], method: str) -> bytes:
+def _encode_response(answer: dict[str, Any], method: str) -> bytes:
     body: bytes = base64.b64decode(answer["body"]) if answer["encoding"] == "base64" else answer["body"].encode()
     length = {} if method == "HEAD" else {"content-length": len(body)}
     headers = {**answer["headers"], **length, "connection": "close"}
@@ -115,7 +115,7 @@ def _on_the_wire(answer: dict[str, Any], method: str) -> bytes:
 
 
 def _as_os_error(error: ToolError) -> OSError:
-    if error.code in REFUSALS:
+    if error.code in DENIAL_CODES:
         return PermissionError(errno.EACCES, error.message)
     if error.code == "not_found":
         return socket.gaierror(socket.EAI_NONAME, error.message)

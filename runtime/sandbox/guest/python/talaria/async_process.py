@@ -31,13 +31,13 @@ class Input:
         return self._pipe.closed
 
     async def drain(self) -> None:
-        """Nothing is ever held up."""
+        """Writes never block, so there is nothing to wait for."""
 
     wait_closed = drain
 
 
 class Output(asyncio.StreamReader):
-    """Waiting for output ends the program's input, without which it would never start."""
+    """Waiting for output closes the program's input, because the program starts only once its input is complete."""
 
     def __init__(self, process: Process, limit: int) -> None:
         super().__init__(limit)

@@ -10,8 +10,8 @@ from talaria.host import MAX_PAYLOAD_BYTES, Kind, host
 
 Arguments = Optional[Mapping[str, Any]]
 
-# The codes that stand for a lack of permission.
-REFUSALS = ("denied", "not_enabled", "unknown_tool")
+# The error codes that mean a lack of permission.
+DENIAL_CODES = ("denied", "not_enabled", "unknown_tool")
 
 
 class ToolError(Exception):
@@ -79,7 +79,7 @@ def _call_tool(name: str, args: Arguments = None) -> Any:
 
 async def _call_tool_async(name: str, args: Arguments = None) -> Any:
     """Calls a tool while other tasks run. Cancelling the task cancels the call."""
-    # Slow to import, which most native scripts can be spared.
+    # Imported here because it is slow to load, and most native scripts do not need it.
     import asyncio
 
     answered = asyncio.Event()

@@ -1,18 +1,18 @@
-"""Spells a program, its arguments and its environment as shell text that the policy and people can read."""
+"""Formats a program, its arguments and its environment as shell text that the policy and people can read."""
 
 import os
 import shlex
 from collections.abc import Mapping
 from typing import Any
 
-# The sandbox cannot see the terminal's variables. Where a script passes one of its own on unchanged, the program gets
-# the terminal's in its place.
-STAND_IN_PATH = "/usr/local/bin:/usr/bin:/bin"
+# The sandbox cannot see the terminal's variables. If a script passes on one of its own unchanged, such as this PATH,
+# the program gets the terminal's value instead.
+PLACEHOLDER_PATH = "/usr/local/bin:/usr/bin:/bin"
 STARTING_ENVIRONMENT: dict[str, str] = {}
 
 
 def install() -> None:
-    os.environ["PATH"] = STAND_IN_PATH
+    os.environ["PATH"] = PLACEHOLDER_PATH
 
 
 def remember_environment() -> None:
@@ -34,7 +34,7 @@ def words_of(args: Any, shell: bool, executable: Any) -> list[str]:
 
 
 def command_line(words: list[str], env: Mapping[Any, Any] | None) -> str:
-    """With `exec`, no builtin stands in for the program, the shell's state stays as it was, and a signal shows."""
+    """`exec` bypasses shell builtins, leaves the shell's state unchanged, and lets death by a signal be seen."""
     changes = _changes_for(os.environ if env is None else env)
     if changes and "=" in words[0]:
         raise ValueError(f"{words[0]!r} would be taken for a variable. Give variables in env, or use shell=True")
@@ -51,11 +51,11 @@ def quote(word: str) -> str:
     try:
         word.encode()
     except UnicodeEncodeError:
-        return "$'" + "".join(map(_spell_byte, os.fsencode(word))) + "'"
+        return "$'" + "".join(map(_escape_byte, os.fsencode(word))) + "'"
     return shlex.quote(word)
 
 
-def _spell_byte(byte: int) -> str:
+def _escape_byte(byte: int) -> str:
     return chr(byte) if 0x20 <= byte < 0x7F and byte not in b"'\\" else f"\\x{byte:02x}"
 
 
@@ -74,5 +74,5 @@ def _changes_for(env: Mapping[Any, Any]) -> list[str]:
 
 
 def _assignment(name: str, value: str) -> str:
-    parts = value.split(STAND_IN_PATH) if name == "PATH" else [value]
+    parts = value.split(PLACEHOLDER_PATH) if name == "PATH" else [value]
     return quote(f"{name}=") + '"$PATH"'.join(part and quote(part) for part in parts)

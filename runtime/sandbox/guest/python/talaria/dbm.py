@@ -1,4 +1,4 @@
-"""Stands in for `dbm`, which Pyodide leaves out and `shelve` needs. Its files are those of CPython's `dbm.sqlite3`."""
+"""Replaces `dbm`, which Pyodide leaves out and `shelve` needs. Its files are those of CPython's `dbm.sqlite3`."""
 
 import os
 import sys

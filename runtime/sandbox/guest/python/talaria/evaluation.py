@@ -1,4 +1,4 @@
-"""What a script's source means, and how its end is told. Both engines go by this."""
+"""Evaluates a script, and encodes its result or error. The sandbox and the native engine both use this."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from talaria import wire
 from talaria.bridge import ToolError
 from talaria.tracebacks import format_error
 
-# No script can spell this name.
+# This is not a valid identifier, so it cannot clash with a script's names.
 RESULT_NAME = "<result>"
 
 COMMON_TOOLS = "read_file write_file list_files search_files terminal web_search web_extract http_request".split()
@@ -25,7 +25,7 @@ def evaluate(source: str, name: str, names: dict[str, Any]) -> object:
     try:
         started = eval(code, names)
         if code.co_flags & inspect.CO_COROUTINE:
-            # Slow to import, which most native scripts can be spared.
+            # Imported here because it is slow to load, and most native scripts do not need it.
             import asyncio
 
             asyncio.run(started)
@@ -53,7 +53,7 @@ def encode_result(value: object) -> bytes:
     try:
         return wire.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
-        # Any other value is likely what a last call happened to give.
+        # Only containers get a warning. Any other value is probably the by-product of a last call.
         if isinstance(value, (dict, list, tuple)):
             print(f"The result is null, because it is not JSON data: {error}", file=sys.stderr)
         return b"null"

@@ -61,7 +61,7 @@ class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
 
 
 def sleep(seconds: float, /) -> None:
-    """Takes the place of time.sleep, which would spin. Other threads run meanwhile."""
+    """Replaces time.sleep, which would busy-wait. Other threads run meanwhile."""
     if math.isnan(seconds) or seconds < 0:
         raise ValueError("sleep length must be non-negative")
 

@@ -65,13 +65,13 @@ def rmtree(
 ) -> None:
     try:
         host.control("permit_removal", _path(path), _folder(dir_fd))
-    except PermissionError as refusal:
+    except PermissionError as denied:
         # An error handler would go on to remove what it can, so none is called.
         if ignore_errors:
             return
-        raise PermissionError(refusal.errno, refusal.strerror, os.fspath(path)) from None
+        raise PermissionError(denied.errno, denied.strerror, os.fspath(path)) from None
     except OSError as error:
-        # rmtree meets the same, and reports it in its own way.
+        # The original rmtree hits the same error, and reports it in its own way.
         if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
             raise
 

@@ -58,7 +58,7 @@ class Host:
         return self._last_id
 
     def cancel(self, request_id: int) -> None:
-        """Withdraws a request, unless it has been answered."""
+        """Cancels a request, unless it has been answered."""
         if self._waiting.pop(request_id, None):
             self.write(Kind.CANCEL, request_id, b"")
 
@@ -74,15 +74,15 @@ class Host:
             self.threads.wait_until(condition)
             return
 
-        rung: list[bool] = []
-        timer = self.request(Kind.TIMER, b"%f" % (timeout * 1000), lambda ok, _payload: rung.append(ok))
+        fired: list[bool] = []
+        timer = self.request(Kind.TIMER, b"%f" % (timeout * 1000), lambda ok, _payload: fired.append(ok))
         try:
-            self.threads.wait_until(lambda: rung or condition())
+            self.threads.wait_until(lambda: fired or condition())
         finally:
             self.cancel(timer)
 
     def on_this_loop(self, callback: Callable[[], None]) -> Callable[[], None]:
-        """Threads take turns here, so an event loop's callback is safe as it is. On the native engine it is not."""
+        """Threads are cooperative here, so any thread may call an event loop's callback. The native engine differs."""
         return callback
 
     def _take_reply(self) -> bool:

@@ -16,7 +16,7 @@ def install() -> None:
 
 
 class Finder:
-    """Does its work when a script imports a client, since having them in the snapshot would slow every rewind."""
+    """Patches a client when a script imports it, because having clients in the snapshot would slow every rewind."""
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:

@@ -1,4 +1,4 @@
-"""File locks that wait. The host never does, so these try again, and other threads run in between."""
+"""Blocking file locks. The host never blocks on a lock, so these retry, and other threads run in between."""
 
 import errno
 import fcntl
@@ -18,7 +18,7 @@ LOCK_TYPES = {fcntl.LOCK_SH: "shared", fcntl.LOCK_EX: "exclusive", fcntl.LOCK_UN
 
 
 def flock(fd: Any, operation: int, /) -> None:
-    """Emscripten's takes no lock, and says that it has."""
+    """Emscripten's flock reports success without taking a lock."""
     lock_type = LOCK_TYPES.get(operation & ~fcntl.LOCK_NB)
     if lock_type is None:
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))

@@ -1,4 +1,4 @@
-"""Adds to a `ModuleNotFoundError` the way to get the module."""
+"""Adds a hint to a `ModuleNotFoundError` on how to get the module."""
 
 import sys
 from collections.abc import Sequence
@@ -31,18 +31,18 @@ DISTRIBUTIONS = {
 
 
 def install() -> None:
-    sys.meta_path.append(LastResort)
+    sys.meta_path.append(HintFinder)
 
 
-class LastResort:
+class HintFinder:
     """Raises the error that the import system is about to raise, with a note."""
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        # `importlib.util.find_spec` comes this way too, and must get None.
+        # `importlib.util.find_spec` also calls this, and must get None.
         caller = sys._getframe(1).f_back
         if (
-            (path is not None and not _is_in_stand_in(name))
+            (path is not None and not _is_in_requests_subset(name))
             or not caller
             or caller.f_code.co_name != "_find_and_load_unlocked"
         ):
@@ -53,15 +53,15 @@ class LastResort:
                 return spec
 
         error = ModuleNotFoundError(f"No module named {name!r}", name=name)
-        error.add_note(_way_out(name.partition(".")[0]))
+        error.add_note(_hint_for(name.partition(".")[0]))
         raise error
 
 
-def _is_in_stand_in(name: str) -> bool:
+def _is_in_requests_subset(name: str) -> bool:
     return name.startswith("requests.") and sys.modules["requests"].__path__[0].startswith(FOLDER)
 
 
-def _way_out(name: str) -> str:
+def _hint_for(name: str) -> str:
     if name == "tools":
         return "`tools` is a global, and needs no import: tools.read_file(path=...)."
     if name in sys.stdlib_module_names:

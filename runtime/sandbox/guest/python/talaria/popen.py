@@ -157,7 +157,7 @@ class Popen:
         return self._has_ended()
 
     def _settle(self) -> Outcome:
-        """Waits for the end. What went wrong is raised once, so that cleaning up does not raise it again."""
+        """Waits for the program to end. An error is raised only once, so that cleaning up does not raise it again."""
         host.wait_until(self._has_ended)
         if self._outcome:
             return self._outcome

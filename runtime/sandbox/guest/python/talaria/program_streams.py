@@ -7,7 +7,7 @@ from collections.abc import Buffer, Callable
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any
 
-NO_DIALOGUE = "A program gets all of its input at once, and this one has started. Write everything before reading"
+ALREADY_STARTED = "A program gets all of its input at once, and this one has started. Write everything before reading"
 
 
 class InputPipe(io.BufferedIOBase):
@@ -24,7 +24,7 @@ class InputPipe(io.BufferedIOBase):
         if self.closed:
             raise ValueError("write to closed file")
         if self._collected is None:
-            raise BrokenPipeError(errno.EPIPE, NO_DIALOGUE)
+            raise BrokenPipeError(errno.EPIPE, ALREADY_STARTED)
 
         view = memoryview(data)
         self._collected += view
@@ -40,7 +40,7 @@ class InputPipe(io.BufferedIOBase):
         super().close()
 
     def __del__(self) -> None:
-        """The collector must start no program."""
+        """The inherited version would call `close`, and garbage collection must not start a program."""
 
 
 class OutputPipe(io.RawIOBase):

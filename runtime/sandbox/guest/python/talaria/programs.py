@@ -35,7 +35,7 @@ def install() -> None:
 
 
 def _timed_by_terminal(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The terminal's clock leaves out the wait for approval, and its timeout keeps what was printed."""
+    """Uses the terminal's timeout, which excludes the wait for approval and keeps the output so far."""
 
     @functools.wraps(function)
     def timed(*args: Any, timeout: float | None = None, **options: Any) -> Any:
@@ -56,7 +56,7 @@ def which(cmd: Any, mode: int = os.F_OK | os.X_OK, path: Any = None) -> str | by
     search_path = os.fsdecode(os.environ.get("PATH", os.defpath) if path is None else path)
 
     # A bare name is looked up in the terminal's own PATH.
-    folders = search_path.replace(command_line.STAND_IN_PATH, "").split(":")
+    folders = search_path.replace(command_line.PLACEHOLDER_PATH, "").split(":")
     folders = [""] if "/" in name else folders
     candidates = dict.fromkeys(os.path.join(folder, name) for folder in folders)
 

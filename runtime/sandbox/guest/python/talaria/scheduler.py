@@ -1,4 +1,4 @@
-"""Threads that take turns. One runs until it waits, and then the next that can go on does."""
+"""Cooperative threads. One runs until it waits, and then the next that is ready runs."""
 
 import select
 from asyncio import events
@@ -9,8 +9,8 @@ MAIN = 0
 # Polling this descriptor, plus a thread's number, has `stacks.ts` switch to that thread.
 FIRST_SWITCH = 1 << 20
 
-# Each thread that waits holds a stack of the engine's, and the process fails without warning when there are too many.
-# `engine_limits.ts` gives this number to the script's author.
+# Each waiting thread holds a V8 stack, and the process crashes without warning when there are too many.
+# `limits.ts` repeats this number in its message.
 MAX_THREADS = 10_000
 TOO_MANY_THREADS = "can't start new thread"
 
@@ -19,7 +19,7 @@ type Condition = Callable[[], object]
 
 class Scheduler:
     def __init__(self, take_reply: Callable[[], bool]) -> None:
-        """`take_reply` waits for the host's next reply, or says False if none is owed."""
+        """`take_reply` waits for the host's next reply, or returns False if none is pending."""
         self.current = MAIN
         self._take_reply = take_reply
         self._last_thread = MAIN
@@ -64,7 +64,7 @@ class Scheduler:
             )
 
     def _pick(self) -> int:
-        """Makes current the thread that has waited longest of those that can go on."""
+        """Chooses the next thread to run: the one that has waited longest among those that are ready."""
         while True:
             ready = next((thread for thread, condition in self._waiting.items() if condition()), None)
             if ready is None and not self._take_reply():

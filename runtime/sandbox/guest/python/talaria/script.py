@@ -37,14 +37,14 @@ def connect(device: str) -> None:
 
 
 def run_next() -> bool:
-    """Says whether the script stayed clear of JavaScript."""
+    """Runs the next script. Returns False if it imported a JavaScript module, which a rewind cannot undo."""
     job = wire.decode(host.read()[2])
 
     try:
         try:
             status, payload = SUCCEEDED, encode_result(_run(job))
         finally:
-            _wind_up(keep=job["keep"])
+            _shut_down(keep=job["keep"])
     except BaseException as error:
         status, payload = FAILED, wire.encode(describe(error))
 
@@ -70,11 +70,11 @@ def _run(job: dict[str, Any]) -> object:
     return evaluate(job["code"], script_name(_runs), names)
 
 
-def _wind_up(*, keep: bool) -> None:
-    """Does what CPython does when a program ends, short of what a later script in a kept interpreter still needs."""
+def _shut_down(*, keep: bool) -> None:
+    """Does what CPython does at exit, except for what a later script in a kept interpreter still needs."""
     try:
         if keep:
-            threads.join_others(spare_pools=True)
+            threads.join_others(skip_pools=True)
             host.abandon_requests()
             workspace.flush_files()
         else:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from talaria.bridge import REFUSALS, Call, ToolError
+from talaria.bridge import DENIAL_CODES, Call, ToolError
 from talaria.temporary import IN_MEMORY_FOLDER
 
 PRIVATE_FILES = (
@@ -38,7 +38,7 @@ class Outcome:
 
 
 class TerminalCall:
-    """Takes the folder when it is made, and runs the command when it is started."""
+    """Captures the working folder when it is created, but runs the command only on `start`."""
 
     def __init__(self, command: str, program: str, cwd: Any = None, timeout: float | None = None) -> None:
         self._program = program
@@ -83,15 +83,15 @@ class TerminalCall:
             timed_out=killed_by == "timeout",
         )
 
-    def _check_start(self, complaint: str) -> None:
-        found = re.match(START_FAILURE.format(program=re.escape(self._program.removeprefix("./"))), complaint)
+    def _check_start(self, message: str) -> None:
+        found = re.match(START_FAILURE.format(program=re.escape(self._program.removeprefix("./"))), message)
 
         for reason, number in START_ERRORS.items():
             if found and found[1].endswith(reason):
                 raise OSError(number, os.strerror(number), self._program)
 
     def _as_os_error(self, error: ToolError) -> Exception:
-        if error.code in REFUSALS:
+        if error.code in DENIAL_CODES:
             return PermissionError(errno.EACCES, f"Cannot run {self._program}: {error.message}")
         if error.code == "not_found":
             return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._cwd)

@@ -90,13 +90,13 @@ def start_new_thread(
     return start_joinable_thread(lambda: function(*args, **(kwargs or {}))).ident
 
 
-def join_others(*, spare_pools: bool = False) -> None:
+def join_others(*, skip_pools: bool = False) -> None:
     """Waits for every thread that is not a daemon. The workers of an executor end only when it is shut down."""
-    # Waiting for them all would have the time limit hide the limit that ended the script.
+    # Waiting would end in a timeout, which would hide that the script hit the thread limit.
     if isinstance(error := sys.exception(), RuntimeError) and error.args == (TOO_MANY_THREADS,):
         return
 
-    pools = sys.modules["concurrent.futures.thread"]._threads_queues if spare_pools else ()
+    pools = sys.modules["concurrent.futures.thread"]._threads_queues if skip_pools else ()
 
     def are_done() -> bool:
         others = (thread for thread in threading.enumerate() if thread is not threading.main_thread())
@@ -127,10 +127,10 @@ def install() -> None:
     set_up = importlib.import_module("concurrent.futures.thread").ThreadPoolExecutor.__init__
     set_up.__defaults__ = (DEFAULT_WORKERS, *set_up.__defaults__[1:])
 
-    _mend_thread_pool(queue)
+    _patch_thread_pool(queue)
 
 
-def _mend_thread_pool(queue: ModuleType) -> None:
+def _patch_thread_pool(queue: ModuleType) -> None:
     """The ThreadPool of `multiprocessing` wakes its manager through a pipe between processes. A queue does as well."""
     pool = importlib.import_module("multiprocessing.pool")
 

@@ -1,4 +1,4 @@
-"""What cannot work in the sandbox fails at once, and says what to use instead. Importing it still works."""
+"""Makes features that cannot work in the sandbox fail at once, with a hint. Importing them still works."""
 
 import builtins
 import concurrent.futures.process
@@ -35,19 +35,19 @@ SHARED_OBJECTS = """
 
 
 def install() -> None:
-    _refuse(socket.socket, ["__init__"], lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
-    _refuse(socket, NETWORK_FUNCTIONS, lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
+    _disable(socket.socket, ["__init__"], lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
+    _disable(socket, NETWORK_FUNCTIONS, lambda: OSError(errno.ENETUNREACH, NO_NETWORK))
 
     vars(builtins)["input"] = like_builtin(_read_line)
-    _refuse(getpass, ["getpass"], lambda: EOFError(NO_KEYBOARD))
+    _disable(getpass, ["getpass"], lambda: EOFError(NO_KEYBOARD))
 
     for owner in (multiprocessing, multiprocessing.context.BaseContext):
-        _refuse(owner, SHARED_OBJECTS, lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
-    _refuse(multiprocessing.process.BaseProcess, ["start"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
-    _refuse(concurrent.futures.ProcessPoolExecutor, ["__init__"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+        _disable(owner, SHARED_OBJECTS, lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+    _disable(multiprocessing.process.BaseProcess, ["start"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+    _disable(concurrent.futures.ProcessPoolExecutor, ["__init__"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
 
     starters = [name for name in dir(os) if name.startswith(("fork", "exec", "spawn"))]
-    _refuse(os, [*starters, "forkpty", "posix_spawn", "posix_spawnp"], lambda: OSError(errno.ENOTSUP, NO_EXEC))
+    _disable(os, [*starters, "forkpty", "posix_spawn", "posix_spawnp"], lambda: OSError(errno.ENOTSUP, NO_EXEC))
 
 
 def _read_line(prompt: object = "", /) -> str:
@@ -56,7 +56,7 @@ def _read_line(prompt: object = "", /) -> str:
     return builtin_input(prompt)
 
 
-def _refuse(owner: object, names: list[str], error: Callable[[], Exception]) -> None:
+def _disable(owner: object, names: list[str], error: Callable[[], Exception]) -> None:
     def refuse(*_args: object, **_options: object) -> NoReturn:
         raise error()
 

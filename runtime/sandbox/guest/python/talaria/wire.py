@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
-# The limit on digits is the whole interpreter's.
+# The limit on an integer's digits is global to the interpreter, so only one thread at a time may lift it.
 _lifting_limit = _thread.RLock()
 
 
-def _spell_path(value: object) -> str:
+def _encode_path(value: object) -> str:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     raise TypeError(f"a {type(value).__name__} is not JSON data")
 
 
-_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_spell_path, ensure_ascii=False).encode
+_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_encode_path, ensure_ascii=False).encode
 _decode = json.JSONDecoder().decode
 
 

@@ -39,7 +39,7 @@ def flush_files() -> None:
 
 
 def finish_files() -> None:
-    """Lets go of the script's variables, as CPython does at exit, so that an archive left open writes its ending."""
+    """Clears the script's variables, as CPython does at exit, so that an archive left open writes its ending."""
     flush_files()
     if not host.control("has_open_files"):
         return
@@ -57,7 +57,7 @@ def finish_files() -> None:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """For what we try on the script's behalf. If it is refused, the script is not told."""
+    """For operations that we make on the script's behalf. If the policy denies one, the script is not told."""
     host.control("quiet", True)
     try:
         yield
@@ -99,7 +99,7 @@ def install() -> None:
     sys.path.remove("")
     sys.meta_path.append(WorkspaceFinder)
 
-    # It would look for tables under /etc, each of which is outside the workspace and so a question.
+    # mimetypes would read tables under /etc. Each is outside the workspace, and so would prompt the user.
     import mimetypes
 
     mimetypes.knownfiles.clear()

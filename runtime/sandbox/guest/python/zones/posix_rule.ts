@@ -9,8 +9,8 @@ const SAMPLE_YEARS = 28;
 /** A change such as "the Friday before the last Sunday" is written as a time so many days from a plainer date. */
 const DAY_SHIFTS = [0, 1, -1, 2, -2, 3, -3];
 
-/** The POSIX `TZ` string that carries on a zone's last periods for ever, such as `<CET>-1<CEST>-2,M3.5.0/2,M10.5.0/3`. */
-export function lastingRule(periods: Period[], alternates: boolean): string {
+/** The POSIX `TZ` string that extends a zone's last periods for ever, such as `<CET>-1<CEST>-2,M3.5.0/2,M10.5.0/3`. */
+export function posixRule(periods: Period[], alternates: boolean): string {
   if (!alternates) return describe(periods.at(-1)!);
 
   // The very last period has no end, and so is never marked as daylight saving time.
@@ -29,14 +29,14 @@ function describe({ abbreviation, offset }: Period): string {
 
 function yearlyDate(periods: Period[], before: Period): string {
   for (const shift of DAY_SHIFTS) {
-    const [first = [], ...others] = periods.map(({ start }) => spellings(start + before.offset, shift));
-    const common = first.find((spelling) => others.every((other) => other.includes(spelling)));
+    const [first = [], ...others] = periods.map(({ start }) => candidateRules(start + before.offset, shift));
+    const common = first.find((rule) => others.every((other) => other.includes(rule)));
     if (common) return common;
   }
   throw new Error(`No yearly rule fits the changes to ${periods[0]?.abbreviation}.`);
 }
 
-function spellings(localTime: number, shift: number): string[] {
+function candidateRules(localTime: number, shift: number): string[] {
   const day = Math.floor(localTime / DAY_SECONDS) - shift;
   const date = new Date(day * DAY_SECONDS * 1000);
   const weekLater = new Date((day + 7) * DAY_SECONDS * 1000);

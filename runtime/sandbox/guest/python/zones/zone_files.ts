@@ -1,4 +1,4 @@
-import { lastingRule } from "./posix_rule.ts";
+import { posixRule } from "./posix_rule.ts";
 import { type MomentData, type Period, readZone, type TzData } from "./zone_history.ts";
 
 /** Changes after this all follow a yearly rule, which takes less room than a list of them. */
@@ -31,7 +31,7 @@ export function zoneFiles(moment: MomentData, tzdata: TzData): Map<string, Uint8
 function encodeTzif(periods: Period[]): Uint8Array {
   const listed = periods.filter(({ start }) => start < LISTED_UNTIL);
   const narrow = listed.filter(({ start }, at) => start < 2 ** 31 && (listed[at + 1]?.start ?? 0) > -(2 ** 31));
-  const rule = lastingRule(periods, listed.length < periods.length);
+  const rule = posixRule(periods, listed.length < periods.length);
 
   return Uint8Array.from([...dataBlock(narrow, 4), ...dataBlock(listed, 8), ...encoder.encode(`\n${rule}\n`)]);
 }

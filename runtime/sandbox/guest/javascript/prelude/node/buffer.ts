@@ -1,5 +1,5 @@
 import { define } from "../built_ins.ts";
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 import { joinBytes } from "../web/text_coding.ts";
 import { INSPECT } from "./inspection.ts";
 
@@ -28,7 +28,7 @@ export class Buffer extends Uint8Array {
   }
 
   override toString(encoding = "utf8", start?: number, end?: number): string {
-    return ask("fromBuffer", this.subarray(start, end), encoding);
+    return callPlatform("fromBuffer", this.subarray(start, end), encoding);
   }
 
   toJSON(): object {
@@ -42,12 +42,12 @@ export class Buffer extends Uint8Array {
   }
 }
 
-// These two differ from what a typed array has under the same names.
+// Node's versions of these two differ from the typed array methods of the same names.
 define(Buffer, { from });
 define(Buffer.prototype, { slice: Uint8Array.prototype.subarray });
 
 function from(data: unknown, encoding = "utf8"): Buffer {
-  if (typeof data === "string") return new Buffer(ask("toBuffer", data, encoding).buffer as ArrayBuffer);
+  if (typeof data === "string") return new Buffer(callPlatform("toBuffer", data, encoding).buffer as ArrayBuffer);
   if (typeof data === "object" && data !== null) return new Buffer(data as ArrayBuffer);
   throw new TypeError(`Buffer.from takes a string, an array or bytes, not ${data}.`);
 }

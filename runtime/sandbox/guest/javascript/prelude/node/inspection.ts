@@ -1,4 +1,4 @@
-/** Shows Node's formatter what it would ask V8 for. */
+/** Returns Node's formatter the internals of errors, promises and iterators, which it would normally get from V8. */
 
 import { define } from "../built_ins.ts";
 import { stackOf } from "../errors.ts";
@@ -34,13 +34,13 @@ define(Promise.prototype, {
   },
 });
 
-/** An iterator cannot be read without using it up, so each remembers how to make another like it. */
-const twins = new WeakMap<object, () => Iterable<unknown>>();
+/** Reading an iterator consumes it, so each one is mapped to a function that creates an equivalent iterator. */
+const iteratorFactories = new WeakMap<object, () => Iterable<unknown>>();
 
 for (const { name, prototype } of [Map, Set]) {
   define(Object.getPrototypeOf(Reflect.construct(prototype.constructor, []).keys()), {
     [INSPECT](this: object, depth: number | null, options: object) {
-      const items = util.inspect(Array.from(twins.get(this)?.() ?? []), { ...options, depth });
+      const items = util.inspect(Array.from(iteratorFactories.get(this)?.() ?? []), { ...options, depth });
       return `[${name} Iterator] {${items.slice(1, -1) || "  "}}`;
     },
   });
@@ -51,7 +51,7 @@ for (const { name, prototype } of [Map, Set]) {
     define(prototype, {
       [method]() {
         const iterator = iterate.call(this);
-        twins.set(iterator, () => iterate.call(this));
+        iteratorFactories.set(iterator, () => iterate.call(this));
         return iterator;
       },
     });

@@ -23,7 +23,7 @@ export const process = {
   },
 };
 
-/** Ends the run with this result, unless the script has set a status of failure. */
+/** Ends the run with this result, or with an error if the script has set a non-zero exit status. */
 export function finish(result: string, status = process.exitCode): void {
   end(Number(status) ? { headline: `The script exited with status ${status}.`, stack: "" } : { result });
 }

@@ -8,13 +8,13 @@ type Callback = (...args: unknown[]) => unknown;
 
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
-/** The timers that have yet to ring, by the number that each turns into. */
+/** The pending timers, by id. */
 export const timers: Map<number, Timeout> = new Map();
 let lastTimer = 0;
 
 class Timeout {
   readonly #id = ++lastTimer;
-  readonly #ring: () => unknown;
+  readonly #callback: () => unknown;
   readonly #delay: number;
   readonly #repeats: boolean;
   #request = 0;
@@ -22,7 +22,7 @@ class Timeout {
   #isClosed = false;
 
   constructor(callback: Callback, args: unknown[], delay: number, repeats = false) {
-    this.#ring = checked(callback).bind(this, ...args);
+    this.#callback = checked(callback).bind(this, ...args);
     this.#delay = delay;
     this.#repeats = repeats;
     this.refresh();
@@ -35,7 +35,7 @@ class Timeout {
     this.#request = expectReply(() => {
       if (this.#repeats) this.refresh();
       else timers.delete(this.#id);
-      watch(this.#ring());
+      watch(this.#callback());
     });
 
     timers.set(this.#id, this);

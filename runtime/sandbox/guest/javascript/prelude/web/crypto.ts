@@ -1,4 +1,4 @@
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 import { DOMException } from "../errors.ts";
 import { bytesOf } from "./text_coding.ts";
 
@@ -11,12 +11,12 @@ export const crypto = {
       throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
     }
 
-    bytes.set(ask("randomBytes", bytes.length));
+    bytes.set(callPlatform("randomBytes", bytes.length));
     return view;
   },
 
   randomUUID(): string {
-    const bytes = ask("randomBytes", 16);
+    const bytes = callPlatform("randomBytes", 16);
     bytes[6] = bytes[6]! & 0x0f | 0x40;
     bytes[8] = bytes[8]! & 0x3f | 0x80;
 

@@ -1,5 +1,5 @@
 import { startCall } from "../bridge.ts";
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 import type { ToolError } from "../errors.ts";
 import { INSPECT, showAs } from "../node/inspection.ts";
 import type { AbortSignal } from "./events.ts";
@@ -78,7 +78,7 @@ interface ResponseInit {
   headers?: HeadersInit;
 }
 
-/** Its body has all arrived, so it is no stream, and can be read more than once. */
+/** The body has already arrived in full, so it is not a stream and can be read more than once. */
 export class Response {
   readonly status: number;
   readonly statusText: string;
@@ -101,7 +101,7 @@ export class Response {
   text(): Promise<string> {
     const body = this.#body;
     return Promise.resolve(
-      typeof body === "string" ? body.replace(/^\uFEFF/, "") : ask("decodeText", body, "utf-8", {}),
+      typeof body === "string" ? body.replace(/^\uFEFF/, "") : callPlatform("decodeText", body, "utf-8", {}),
     );
   }
 
@@ -159,8 +159,8 @@ export async function fetch(target: unknown, init?: unknown): Promise<Response> 
   const request = { url, method, headers: Object.fromEntries(headers), ...content };
 
   const call = startCall("http_request", { ...request, follow_redirects: redirect === "follow", raw: true });
-  const giveUp = () => call.abandon(signal?.reason);
-  signal?.addEventListener("abort", giveUp);
+  const onAbort = () => call.abandon(signal?.reason);
+  signal?.addEventListener("abort", onAbort);
 
   try {
     const answer = await call.promise as Answer;
@@ -171,14 +171,14 @@ export async function fetch(target: unknown, init?: unknown): Promise<Response> 
     const { message, code } = cause as ToolError;
     throw Object.assign(new TypeError(`fetch failed: ${message}`, { cause }), { code });
   } finally {
-    signal?.removeEventListener("abort", giveUp);
+    signal?.removeEventListener("abort", onAbort);
   }
 }
 
 function contentOf(body: unknown, headers: Headers): { body?: string; body_base64?: string } {
   if (body === undefined || body === null) return {};
   if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) {
-    return { body_base64: ask("fromBuffer", bytesOf(body), "base64") };
+    return { body_base64: callPlatform("fromBuffer", bytesOf(body), "base64") };
   }
 
   const type = body instanceof URLSearchParams ? "application/x-www-form-urlencoded" : "text/plain";
@@ -190,7 +190,7 @@ function responseOf(answer: Answer, asked: string): Response {
   const { status, status_text: statusText, url, set_cookie = [], body, encoding } = answer;
   const headers = [...Object.entries(answer.headers), ...set_cookie.map((cookie) => ["set-cookie", cookie])];
 
-  const content = encoding === "base64" ? ask("toBuffer", body, "base64") : body;
+  const content = encoding === "base64" ? callPlatform("toBuffer", body, "base64") : body;
   const response = new Response(content, { status, statusText, headers });
   return Object.assign(response, { url, redirected: url !== String(new URL(asked)) });
 }

@@ -1,13 +1,13 @@
 /** `Intl`, and the methods of numbers, dates and strings that depend on a locale. V8 does the work. */
 
-import type { IntlRecipe } from "../../platform.ts";
+import type { IntlSpec } from "../../platform.ts";
 import { define } from "../built_ins.ts";
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 
 type Locales = string | string[] | undefined;
 type Convert = (value: unknown) => unknown;
 
-/** In the default collation these sort by their `sortKey`. That spares a sort most of its trips to V8. */
+/** In the default collation, such text sorts by its `sortKey`. That saves a sort most of its calls to V8. */
 const PLAIN_TEXT = /^[\w ./-]*$/;
 
 const FORMATTING = ["format", "formatToParts"];
@@ -15,19 +15,19 @@ const RANGES = ["formatRange", "formatRangeToParts"];
 
 export const Intl = {
   Collator: intlClass("Collator", ["compare"], String),
-  DateTimeFormat: intlClass("DateTimeFormat", [...FORMATTING, ...RANGES], spellTime),
+  DateTimeFormat: intlClass("DateTimeFormat", [...FORMATTING, ...RANGES], encodeTime),
   DisplayNames: intlClass("DisplayNames", ["of"], String),
   ListFormat: intlClass("ListFormat", FORMATTING, (list) => Array.from(list as Iterable<string>)),
-  NumberFormat: intlClass("NumberFormat", [...FORMATTING, ...RANGES], spellNumber),
-  PluralRules: intlClass("PluralRules", ["select"], spellNumber),
-  RelativeTimeFormat: intlClass("RelativeTimeFormat", FORMATTING, spellNumber),
+  NumberFormat: intlClass("NumberFormat", [...FORMATTING, ...RANGES], encodeNumber),
+  PluralRules: intlClass("PluralRules", ["select"], encodeNumber),
+  RelativeTimeFormat: intlClass("RelativeTimeFormat", FORMATTING, encodeNumber),
   Segmenter: intlClass("Segmenter", ["segment"], String),
 };
 
 for (const { prototype } of [Number, BigInt]) {
   define(prototype, {
     toLocaleString(this: number | bigint, locales?: Locales, options?: object) {
-      return ask("intl", recipeOf("NumberFormat", locales, options), "format", [spellNumber(this.valueOf())]);
+      return callPlatform("intl", specOf("NumberFormat", locales, options), "format", [encodeNumber(this.valueOf())]);
     },
   });
 }
@@ -36,7 +36,7 @@ for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeStrin
   define(Date.prototype, {
     [method](this: Date, locales: Locales = [], options = {}) {
       if (Number.isNaN(this.getTime())) return "Invalid Date";
-      return ask("dateToLocale", this.getTime(), method as "toLocaleString", [locales].flat(), options);
+      return callPlatform("dateToLocale", this.getTime(), method as "toLocaleString", [locales].flat(), options);
     },
   });
 }
@@ -50,21 +50,24 @@ define(String.prototype, {
       if (keyA !== keyB) return keyA < keyB ? -1 : 1;
       if (a === b) return 0;
     }
-    return ask("intl", recipeOf("Collator", locales, options), "compare", [a, b]);
+    return callPlatform("intl", specOf("Collator", locales, options), "compare", [a, b]);
   },
 });
 
-/** A constructor that also works without `new`, and whose methods work apart from their object, as `compare` must. */
+/**
+ * Makes a constructor that also works without `new`. Its methods work when detached from the object, as `compare` must.
+ */
 function intlClass(kind: string, methods: string[], convert: Convert): (locales?: Locales, options?: object) => object {
   function Format(locales?: Locales, options?: object): object {
-    const recipe = recipeOf(kind, locales, options);
-    const resolved = ask("intl", recipe, "resolvedOptions", []) as object;
+    const spec = specOf(kind, locales, options);
+    const resolved = callPlatform("intl", spec, "resolvedOptions", []) as object;
     const format = Object.create(Format.prototype);
 
     define(format, { resolvedOptions: () => ({ ...resolved }) });
     for (const method of methods) {
       const takesTwo = kind === "Collator" || kind === "RelativeTimeFormat" || RANGES.includes(method);
-      const use = (a: unknown, b: unknown) => ask("intl", recipe, method, (takesTwo ? [a, b] : [a]).map(convert));
+      const use = (a: unknown, b: unknown) =>
+        callPlatform("intl", spec, method, (takesTwo ? [a, b] : [a]).map(convert));
       define(format, { [method]: use });
     }
     return format;
@@ -77,17 +80,17 @@ function sortKey(text: string): string {
   return text.toLowerCase().replaceAll("_", "!");
 }
 
-function recipeOf(kind: string, locales: Locales = [], options: object = {}): IntlRecipe {
+function specOf(kind: string, locales: Locales = [], options: object = {}): IntlSpec {
   return [kind, [locales].flat(), { ...options }];
 }
 
-/** As text, which `Intl` reads exactly, and which JSON can hold even for NaN and big integers. */
-function spellNumber(value: unknown): string {
+/** Numbers are sent as text, which `Intl` reads exactly and which JSON can hold even for NaN and big integers. */
+function encodeNumber(value: unknown): string {
   if (Object.is(value, -0)) return "-0";
   return String(typeof value === "bigint" || typeof value === "string" ? value : Number(value));
 }
 
 /** Given no date, V8 would read a clock that is not recorded. */
-function spellTime(date: unknown = Date.now()): string {
+function encodeTime(date: unknown = Date.now()): string {
   return String(Number(date));
 }

@@ -21,7 +21,7 @@ export function structuredClone(original: unknown): unknown {
     return whole ?? fill(copies.get(value)!, value);
   }
 
-  /** Copies a value that can hold no way back to itself. */
+  /** Copies a value of a type that cannot contain a cycle. Returns `undefined` for other types. */
   function copyWhole(value: object): object | undefined {
     if (value instanceof Date) return new Date(value);
     if (value instanceof RegExp) return new RegExp(value);

@@ -1,4 +1,4 @@
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 
 export class TextEncoder {
   get encoding(): string {
@@ -6,7 +6,7 @@ export class TextEncoder {
   }
 
   encode(text: unknown = ""): Uint8Array {
-    return ask("encodeText", String(text));
+    return callPlatform("encodeText", String(text));
   }
 
   encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
@@ -14,7 +14,7 @@ export class TextEncoder {
     const fitting = start.subarray(0, wholeCharacters(start));
 
     target.set(fitting);
-    return { read: ask("decodeText", fitting, "utf-8", { ignoreBOM: true }).length, written: fitting.length };
+    return { read: callPlatform("decodeText", fitting, "utf-8", { ignoreBOM: true }).length, written: fitting.length };
   }
 }
 
@@ -26,7 +26,7 @@ export class TextDecoder {
   #isMidStream = false;
 
   constructor(label = "utf-8", options: TextDecoderOptions = {}) {
-    this.encoding = ask("encodingOf", String(label));
+    this.encoding = callPlatform("encodingOf", String(label));
     this.fatal = Boolean(options.fatal);
     this.ignoreBOM = Boolean(options.ignoreBOM);
   }
@@ -41,12 +41,12 @@ export class TextDecoder {
 
     this.#held = bytes.slice(end);
     this.#isMidStream = stream && (this.#isMidStream || end > 0);
-    return ask("decodeText", bytes.subarray(0, end), this.encoding, options);
+    return callPlatform("decodeText", bytes.subarray(0, end), this.encoding, options);
   }
 }
 
-export const atob = (text: unknown): string => ask("atob", String(text));
-export const btoa = (text: unknown): string => ask("btoa", String(text));
+export const atob = (text: unknown): string => callPlatform("atob", String(text));
+export const btoa = (text: unknown): string => callPlatform("btoa", String(text));
 
 /** A view of the same memory. */
 export function bytesOf(data: ArrayBuffer | ArrayBufferView): Uint8Array {
@@ -66,7 +66,7 @@ export function joinBytes(parts: Uint8Array[]): Uint8Array<ArrayBuffer> {
   return joined;
 }
 
-/** The length of some UTF-8, less a character that its end cuts short. */
+/** The length of some UTF-8, without a final character that is incomplete. */
 function wholeCharacters(bytes: Uint8Array): number {
   for (let back = 1; back <= Math.min(3, bytes.length); back++) {
     const leadingOnes = Math.clz32(~(bytes.at(-back)! << 24));

@@ -1,11 +1,11 @@
 import type { UrlParts } from "../../platform.ts";
-import { ask } from "../call_platform.ts";
+import { callPlatform } from "../call_platform.ts";
 import { util } from "../natives.ts";
 import { INSPECT, showAs } from "../node/inspection.ts";
 
 type Pair = [name: string, value: string];
 
-/** The method by which a URL gives its parameters their query, and hears of changes to them. */
+/** The method that a URL calls to set the query of its `searchParams`, and to subscribe to their changes. */
 const LINK = Symbol("link");
 
 export class URLSearchParams {
@@ -70,7 +70,7 @@ export class URLSearchParams {
   }
 
   toString(): string {
-    return ask("spellQuery", this.#pairs);
+    return callPlatform("formatQuery", this.#pairs);
   }
 
   [Symbol.iterator](): Iterator<Pair> {
@@ -94,7 +94,7 @@ export class URLSearchParams {
 }
 
 function pairsOf(init: NonNullable<unknown>): Pair[] {
-  if (typeof init !== "object") return ask("parseQuery", String(init));
+  if (typeof init !== "object") return callPlatform("parseQuery", String(init));
 
   const entries = Symbol.iterator in init ? Array.from(init as Iterable<unknown[]>) : Object.entries(init);
   return entries.map((entry) => {
@@ -163,10 +163,10 @@ export class URL {
   }
 
   #change(part: string, value: string): void {
-    this.#parts = ask("changeUrl", this.#parts.href, part, value);
+    this.#parts = callPlatform("changeUrl", this.#parts.href, part, value);
   }
 }
 
 function parse(input: unknown, base?: unknown): UrlParts | null {
-  return ask("parseUrl", String(input), base === undefined ? null : String(base));
+  return callPlatform("parseUrl", String(input), base === undefined ? null : String(base));
 }

@@ -1,4 +1,4 @@
-"""The common part of `requests`, for where the package itself is not installed."""
+"""A subset of `requests`, used when the real package is not installed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from requests import exceptions
 from requests.exceptions import *  # noqa: F403
 from requests.models import Closable, Headers, Response
 
-WAY_OUT = "It needs the whole package: add 'requests' to sandbox.python.packages in Talaria's config.yaml."
+INSTALL_HINT = "It needs the whole package: add 'requests' to sandbox.python.packages in Talaria's config.yaml."
 MAX_REDIRECTS = 30
 UNQUOTED = "!#$%&'()*+,/:;=?@[]~"
 
@@ -37,7 +37,7 @@ class Session(Closable):
     def request(self, method: str, url: str, params: Any = None, data: Any = None, **options: Any) -> Response:
         known = {"json", "headers", "cookies", "auth", "timeout", "allow_redirects", "stream", "verify"}
         for name in options.keys() - known:
-            raise TypeError(f"requests cannot take {name} here. {WAY_OUT}")
+            raise TypeError(f"requests cannot take {name} here. {INSTALL_HINT}")
         if "://" not in url:
             raise exceptions.MissingSchema(f"Invalid URL {url!r}: No scheme supplied. Perhaps you meant https://{url}?")
 
@@ -105,7 +105,7 @@ session = Session
 
 
 def __getattr__(name: str) -> NoReturn:
-    raise AttributeError(f"requests has no {name} here. {WAY_OUT}")
+    raise AttributeError(f"requests has no {name} here. {INSTALL_HINT}")
 
 
 def _may_share_credentials(old_url: str, new_url: str) -> bool:

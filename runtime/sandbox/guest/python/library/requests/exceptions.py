@@ -1,4 +1,4 @@
-"""`requests.exceptions`, for the stand-in."""
+"""`requests.exceptions`, for the built-in subset of `requests`."""
 
 import json
 from typing import Any

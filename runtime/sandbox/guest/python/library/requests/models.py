@@ -1,4 +1,4 @@
-"""`requests.Response`, for the stand-in."""
+"""`requests.Response`, for the built-in subset of `requests`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from requests.exceptions import HTTPError, JSONDecodeError
 
 
 class Headers(UserDict[str, Any]):
-    """A dict whose keys have no case."""
+    """A dict with case-insensitive keys."""
 
     def __setitem__(self, name: str, value: Any) -> None:
         self.data[name.title()] = value
