@@ -5,7 +5,7 @@ import { untilAborted } from "../lib/async.ts";
 import type { Environment } from "../lib/environment.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { ConfinedProgram, Confinement } from "../process/confinement.ts";
-import { narrowed, NO_PERMISSIONS, type Permissions, widened } from "../process/permissions.ts";
+import { narrowToEffects, NO_PERMISSIONS, type Permissions, withGrantedPaths } from "../process/permissions.ts";
 import type { Scope } from "../tool/scope.ts";
 import { defineTool, type Effect, EFFECTS, type Tool } from "../tool/tool.ts";
 
@@ -78,7 +78,7 @@ export class Plugin {
   permissions(scope: Scope): Permissions {
     const effects = this.#tools.filter(({ name }) => scope.enabled.tools.has(name)).flatMap((tool) => tool.effects);
     const { policy } = this.#deps;
-    const permissions = narrowed(policy.permissions(scope), effects);
+    const permissions = narrowToEffects(policy.permissions(scope), effects);
 
     // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
     const denyWrite = [
@@ -114,7 +114,7 @@ export class Plugin {
 
       run: (args, { scope, signal, granted }) => {
         const permitted = granted.filter(({ access }) => declared.effects.includes(access satisfies Effect));
-        const program = this.#program(widened(this.permissions(scope), permitted), scope.workspace);
+        const program = this.#program(withGrantedPaths(this.permissions(scope), permitted), scope.workspace);
 
         return permitted.length === 0
           ? confinement.request(program, request("run", args, scope), signal)
@@ -134,7 +134,7 @@ export class Plugin {
       args: [pathToFileURL(join(this.#folder, "mod.ts")).href],
       packages: ["zod", "fastest-levenshtein/esm/mod.js"],
       permissions,
-      framesAside: true,
+      usesSidePipes: true,
       cwd,
       env: this.#env,
     };

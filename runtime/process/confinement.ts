@@ -10,7 +10,7 @@ export interface ConfinedProgram extends DenoProgram {
   /** The name that error messages use for it. */
   name: string;
   /** If the host is killed, the process shuts itself down, so the reaper must not kill it. */
-  endsItself?: boolean;
+  exitsWithHost?: boolean;
 }
 
 interface SharedEntry {
@@ -71,7 +71,7 @@ export class Confinement implements AsyncDisposable {
   }
 
   async #start(program: ConfinedProgram): Promise<ConfinedProcess> {
-    const reaper = program.endsItself ? undefined : this.#reaper;
+    const reaper = program.exitsWithHost ? undefined : this.#reaper;
     const child = await FramedChild.spawn(denoCommand(program, this.#cacheDir), reaper, this.#closing.signal);
     return new ConfinedProcess(child, program.name);
   }

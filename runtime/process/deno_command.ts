@@ -32,7 +32,7 @@ export interface DenoProgram {
   loadsLibc?: boolean;
   v8Flags?: readonly string[];
   /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
-  framesAside?: boolean;
+  usesSidePipes?: boolean;
   cwd?: string;
   env?: Readonly<Record<string, string>>;
 }
@@ -47,9 +47,9 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
   const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
   const denoDir = prepareDenoDir(cacheDir);
 
-  return new Deno.Command(program.framesAside ? "/bin/sh" : Deno.execPath(), {
+  return new Deno.Command(program.usesSidePipes ? "/bin/sh" : Deno.execPath(), {
     args: [
-      ...program.framesAside ? ["-c", MOVE_FRAMES, "talaria", Deno.execPath()] : [],
+      ...program.usesSidePipes ? ["-c", MOVE_FRAMES, "talaria", Deno.execPath()] : [],
       "run",
       "--quiet",
       "--no-lock",

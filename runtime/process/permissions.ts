@@ -23,7 +23,7 @@ export const NO_PERMISSIONS: Permissions = {
 };
 
 /** Drops the permissions that these effects do not need. */
-export function narrowed(permissions: Permissions, effects: readonly Effect[]): Permissions {
+export function narrowToEffects(permissions: Permissions, effects: readonly Effect[]): Permissions {
   return {
     ...permissions,
     read: effects.includes("read") ? permissions.read : [],
@@ -34,7 +34,7 @@ export function narrowed(permissions: Permissions, effects: readonly Effect[]): 
 }
 
 /** Adds the paths of one approved call. */
-export function widened(permissions: Permissions, granted: readonly PathAccess[]): Permissions {
+export function withGrantedPaths(permissions: Permissions, granted: readonly PathAccess[]): Permissions {
   const written = granted.filter(({ access }) => access === "write").map(({ path }) => path);
 
   return {

@@ -21,13 +21,13 @@ export interface HostPipes {
 interface ServeOptions {
   pipes?: HostPipes;
   /** Called when the host exits. Running requests are then cancelled, and the process waits for them and for this. */
-  windUp?(): Promise<void>;
+  onShutdown?(): Promise<void>;
 }
 
 /** The main loop of a confined process. It exits the process when the host exits. */
 export async function serveRequests<Message>(
   handle: Handler<Message>,
-  { pipes: { chunks, send } = standardPipes(), windUp }: ServeOptions = {},
+  { pipes: { chunks, send } = standardPipes(), onShutdown }: ServeOptions = {},
 ): Promise<never> {
   const decoder = new FrameDecoder(Infinity);
   const running = new Map<number, { controller: AbortController; done: Promise<void> }>();
@@ -79,10 +79,13 @@ export async function serveRequests<Message>(
 
   hasHost = false;
   for (const { reject } of questions.values()) reject(new Error("The host has exited."));
-  for (const { controller } of windUp ? running.values() : []) controller.abort(new Error("The host has exited."));
 
-  const shutdown = windUp && Promise.allSettled([windUp(), ...running.values().map(({ done }) => done)]);
-  if (shutdown) await settlesWithin(shutdown, SHUTDOWN_TIMEOUT_MS);
+  if (onShutdown) {
+    for (const { controller } of running.values()) controller.abort(new Error("The host has exited."));
+
+    const shutdown = Promise.allSettled([onShutdown(), ...running.values().map(({ done }) => done)]);
+    await settlesWithin(shutdown, SHUTDOWN_TIMEOUT_MS);
+  }
   return Deno.exit(0);
 }
 

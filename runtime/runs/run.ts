@@ -127,7 +127,7 @@ export class Run implements ScriptHost {
     this.#transcript.write(stream, bytes);
   }
 
-  noteClock(readings: string): void {
+  recordClock(readings: string): void {
     this.#clockChars += readings.length;
     if (this.#clockChars <= MAX_CLOCK_CHARS) this.#options.live?.log.append("clock", 0, readings);
   }
@@ -160,7 +160,7 @@ export class Run implements ScriptHost {
     return await reply.finally(() => this.#inFlight.delete(reply));
   }
 
-  hasRung(timer: number): boolean {
+  hasFired(timer: number): boolean {
     return this.#options.replay?.wasDelivered(timer) ?? false;
   }
 

@@ -96,7 +96,7 @@ export class Sessions implements AsyncDisposable {
       kept.sandbox ??= await this.#sandboxes.poolFor(use.language, use.tenant).take(use.tenant, use.signal);
       return await work(kept.sandbox, kept.state);
     } finally {
-      if (await kept.sandbox?.readyAgain()) this.#rest(key, kept);
+      if (await kept.sandbox?.waitUntilReady()) this.#rest(key, kept);
       else await this.#drop(key, "its last run was stopped by a limit, an interruption or a crash");
     }
   }

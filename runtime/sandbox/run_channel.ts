@@ -24,13 +24,13 @@ export interface ScriptHost {
   print(stream: OutputStream, bytes: Uint8Array): void;
   /** Handles one call, given as JSON. It must not reject. */
   call(id: number, request: string, signal: AbortSignal): Promise<Reply>;
-  noteClock(readings: string): void;
+  recordClock(readings: string): void;
   /** The script is about to use files. */
   attachFiles(): void;
   /** Resolves once everything that the script has seen is in the journal. If that fails, the run is stopped. */
   commit(): Promise<void>;
   /** Whether this timer fired in an earlier attempt at the run, and so need not be waited for. */
-  hasRung(timer: number): boolean;
+  hasFired(timer: number): boolean;
   /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
   deliver(id: number, send: () => void): void;
 }
@@ -82,7 +82,7 @@ export class RunChannel {
       case Kind.cancel:
         return this.#cancel(frame.id);
       case Kind.clock:
-        return this.#host.noteClock(textOf(frame));
+        return this.#host.recordClock(textOf(frame));
       case Kind.attach:
         return this.#host.attachFiles();
       case Kind.commit:
@@ -116,7 +116,7 @@ export class RunChannel {
     if (this.#timers.size >= MAX_TIMERS) throw new LimitError("limit_exceeded", TOO_MANY_TIMERS);
 
     const fire = () => this.#deliver(Kind.reply, id, "null", () => this.#timers.delete(id));
-    if (this.#host.hasRung(id)) fire();
+    if (this.#host.hasFired(id)) fire();
     else this.#timers.set(id, setTimeout(fire, Math.min(Math.max(delay || 0, 0), MAX_TIMER_MS)));
   }
 

@@ -123,7 +123,7 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** The same for a run that kept its interpreter. The memory that it holds still counts against the limit. */
-  async readyAgain(): Promise<boolean> {
+  async waitUntilReady(): Promise<boolean> {
     return await this.#nextReady() !== undefined && this.alive;
   }
 

@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ProcessDiedError } from "../../../runtime/lib/errors.ts";
 import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
-import { narrowed, type Permissions, widened } from "../../../runtime/process/permissions.ts";
+import { narrowToEffects, type Permissions, withGrantedPaths } from "../../../runtime/process/permissions.ts";
 import type { PathAccess, ToolContext } from "../../../runtime/tool/tool.ts";
 import type { Abortable, FileBackend, FilePart } from "./file_backend.ts";
 import type { RunConnection } from "./host/run_connection.ts";
@@ -12,7 +12,7 @@ const ENTRY = fileURLToPath(new URL("./process/main.ts", import.meta.url));
 
 /** The file process's permissions: only the file access, out of all that the policy allows. */
 export function filePermissions(allowed: Permissions): Permissions {
-  return narrowed(allowed, ["read", "write"]);
+  return narrowToEffects(allowed, ["read", "write"]);
 }
 
 export function fileProgram(allowed: Permissions): ConfinedProgram {
@@ -21,7 +21,7 @@ export function fileProgram(allowed: Permissions): ConfinedProgram {
     entry: ENTRY,
     permissions: filePermissions(allowed),
     loadsLibc: true,
-    endsItself: true,
+    exitsWithHost: true,
   };
 }
 
@@ -42,7 +42,7 @@ export function confinedFiles(
       const message = { ...request, run, checkedRealPath: realPaths?.get(request.path) };
       if (granted.length === 0) return await confinement.request(standing, message, signal) as Answer;
 
-      const permissions = widened(standing.permissions, granted.flatMap(withFolder));
+      const permissions = withGrantedPaths(standing.permissions, granted.flatMap(withFolder));
       return await confinement.requestOnce({ ...standing, permissions }, message, signal) as Answer;
     }
 
@@ -70,7 +70,7 @@ export function confinedFiles(
   /** If the process that serves the run also makes the change, it records it too, which saves two round trips. */
   async function forChange(): Promise<FileBackend> {
     const connection = await connect();
-    const isSameProcess = granted.length === 0 && connection?.process === await confinement.standing(standing);
+    const isSameProcess = granted.length === 0 && connection?.process === await confinement.sharedProcess(standing);
     return isSameProcess ? backend(connection.key) : trackedFiles(backend(), connect);
   }
 

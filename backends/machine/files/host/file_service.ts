@@ -97,7 +97,7 @@ export class ProcessFileService implements FileService {
     const { machine, scope, signal = new AbortController().signal } = run;
 
     const permissions = scope && !machine.remote ? policy.permissions(scope) : NO_PERMISSIONS;
-    const process = await confinement().standing(fileProgram(permissions));
+    const process = await confinement().sharedProcess(fileProgram(permissions));
     const posix = () => machineOf(run).remotePosix!(signal);
 
     return new RunConnection(process, this.#specOf(run, startedAt), { ...run, posix });

@@ -20,7 +20,7 @@ Error.stackTraceLimit = 0;
 let runs: Promise<ServedRuns> | undefined;
 const servedRuns = () => runs ??= import("./served_runs.ts").then(({ ServedRuns }) => new ServedRuns());
 
-await serveRequests(serve, { windUp: async () => await (await runs)?.windUp() });
+await serveRequests(serve, { onShutdown: async () => await (await runs)?.windUp() });
 
 async function serve(request: FileRequest, signal: AbortSignal, ask: Ask): Promise<unknown> {
   runs?.then((served) => served.noteOtherWork());
