@@ -189,7 +189,7 @@ Deno.test("what keeps a batch from starting is one message, and nothing is writt
   assert.equal(await savedText(t), before);
 });
 
-Deno.test("resume forgets the failure of a row that was mended, and nothing that --max-samples leaves out", async () => {
+Deno.test("resume forgets the failure of a row that was fixed, and nothing that --max-samples leaves out", async () => {
   const shared = ["A", "B"].map((prompt) => ({ id: "t", prompt }));
   await using t = await testAgentCli(({ prompt }) => prompt === "Typo" ? "" : "Ok.", withRows(...shared, "Typo"));
   await sitting(t);

@@ -10,7 +10,7 @@ Deno.test("inputs can come from a file, and the start of an id finds its run", a
   assert.deepEqual([result, shown.run_id], [7, run_id]);
 });
 
-Deno.test("a command typed as for python3 is told the way", async () => {
+Deno.test("a command typed as for python3 gets a hint", async () => {
   await using cli = await testCli();
 
   for (

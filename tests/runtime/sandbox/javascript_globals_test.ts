@@ -92,7 +92,7 @@ Deno.test("JavaScript: process.exit ends the run at once, and a status other tha
   }
 });
 
-Deno.test("JavaScript: require, import() and a relative fetch fail, and name the way out", async () => {
+Deno.test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
     'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
     'await import("child_process")': /tools\.terminal.*\n {4}at <script>:1/,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 
-Deno.test("Python runs when the way to its cache leads through a symbolic link", async () => {
+Deno.test("Python runs when the path of its cache goes through a symbolic link", async () => {
   await using folder = await scratchFolder();
   const cache_dir = join(folder.path, "link");
   await Deno.symlink(SHARED_CACHE, cache_dir);

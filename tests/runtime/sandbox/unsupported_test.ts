@@ -70,7 +70,7 @@ Deno.test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
   }
 });
 
-Deno.test("the usual slips in reaching for a tool are answered with the right form", async () => {
+Deno.test("common mistakes in calling a tool get a hint with the right form", async () => {
   const advice = {
     "import tools": /`tools` is a global/,
     'read_file(path="a")': /NameError.*\nTo call that tool, write tools\.read_file\(/,

@@ -10,7 +10,7 @@ const MODULE_STATEMENT = /^(Import|Export)/;
 const DOES_NOTHING = /^(EmptyStatement|FunctionDeclaration|ExportNamedDeclaration)$/;
 const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
-/** The source of an async function that runs the script and returns its last expression. Every line keeps its number. */
+/** The source of an async function that runs the script and returns its last expression. Line numbers are kept. */
 export function compile({ code, language, keep }: Job): string {
   const text = code.replace(/^\uFEFF/, "").replace(/^#!/, "//");
   const source = language === "typescript" ? stripTypes(text) : text;

@@ -3,8 +3,8 @@ import type { Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { parseScript } from "./syntax.ts";
 
-// Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen `node:` modules, which costs 60 ms.
-// Only TypeScript scripts need one.
+// Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen `node:` modules, which costs 60
+// ms. Only TypeScript scripts need one.
 const { get: loadProcess } = Object.getOwnPropertyDescriptor(globalThis, "process")!;
 Reflect.deleteProperty(globalThis, "process");
 
@@ -18,7 +18,9 @@ const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 const NO_BREAK_AFTER = /^(return|throw|yield|break|continue|async)$/;
 const NO_BREAK_BEFORE = /^(\+\+\/--|=>|template|invalidTemplate)$/;
 
-/** JavaScript with the same line numbers. Blanking out types keeps every position; only enums and the like need more. */
+/**
+ * Returns JavaScript with the same line numbers. Most types are just blanked out; enums and the like need a rewrite.
+ */
 export function stripTypes(code: string): string {
   try {
     return nodeModule().stripTypeScriptTypes(code);

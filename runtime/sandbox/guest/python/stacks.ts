@@ -5,8 +5,8 @@ const MAIN = 0;
 const FIRST_SWITCH = 1 << 20;
 
 /**
- * A stack for each Python thread, by way of WebAssembly's promise integration. `talaria/scheduler.py` decides which runs.
- * Switching takes only microtasks, so the event loop still never turns.
+ * Gives each Python thread its own stack, using WebAssembly's promise integration. `talaria/scheduler.py` decides which
+ * thread runs. Switching takes only microtasks, so the event loop still never turns.
  */
 export class Stacks {
   readonly #parked = new Map<number, (value: number) => void>();
