@@ -3,7 +3,7 @@ import { DurableCalls } from "../../runtime/apps/chat/durable_calls.ts";
 import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
-import type { Inbox, Letter } from "./inbox.ts";
+import type { Inbox, InboxMessage } from "./inbox.ts";
 
 /** The platform shows "typing" for five seconds at a time. */
 const TYPING_MS = 4500;
@@ -26,18 +26,18 @@ export class Conversation implements AsyncDisposable {
     this.#closing = closing;
   }
 
-  /** Sets to work on what is in the inbox, unless it is at work already. */
+  /** Starts answering the inbox, unless it is already doing so. */
   wake(): void {
     const stop = new AbortController();
     this.#work ??= { stop, done: Promise.resolve().then(() => this.#answerAll(stop.signal)) };
   }
 
-  /** Gives up the turn under way, with its script and its questions, and the messages that wait behind it. */
+  /** Cancels the current turn, with its script and its prompts, and drops the messages queued behind it. */
   async stop(): Promise<void> {
     await this.#pause();
     await this.#inbox.clear(this.#account);
 
-    // By the store, as an earlier server may have begun the turn, and this one never have opened the chat.
+    // Read the chat from the store: an earlier server may have started the turn, and this one may never have opened it.
     const { kernel, agent, chats } = this.#deps;
     const chat = this.#inbox.chatOf(this.#account);
     if (chat === undefined) return;
@@ -46,13 +46,13 @@ export class Conversation implements AsyncDisposable {
     await new DurableCalls(kernel, agent, this.#account).abandon(callKey(chat, messages));
   }
 
-  async startAfresh(): Promise<void> {
+  async reset(): Promise<void> {
     await this.stop();
     await this[Symbol.asyncDispose]();
     await this.#inbox.leaveChat(this.#account);
   }
 
-  /** What is under way stays in the store, for the next server to go on with. */
+  /** An unfinished turn stays in the store, for the next server to resume. */
   async [Symbol.asyncDispose](): Promise<void> {
     await (this.#closing.aborted ? this.#work?.done : this.#pause());
     await using _chat = this.#chat;
@@ -68,12 +68,12 @@ export class Conversation implements AsyncDisposable {
     const signal = AbortSignal.any([stopped, this.#closing]);
 
     try {
-      for (let letter; !signal.aborted && (letter = this.#inbox.next(this.#account));) {
-        const answer = await this.#answer(letter, signal).catch((error) => `That failed. ${messageOf(error)}`);
+      for (let message; !signal.aborted && (message = this.#inbox.next(this.#account));) {
+        const answer = await this.#answer(message, signal).catch((error) => `That failed. ${messageOf(error)}`);
         if (answer === undefined || signal.aborted || !this.#deps.pairings.has(this.#account)) return;
 
         await letFinish(this.#closing, (cutOff) => this.#reply(answer, AbortSignal.any([stopped, cutOff])));
-        await this.#inbox.finish(letter);
+        await this.#inbox.finish(message);
       }
     } catch (error) {
       if (!signal.aborted) this.#warn(error);
@@ -82,16 +82,16 @@ export class Conversation implements AsyncDisposable {
     }
   }
 
-  /** Gives `undefined` if the turn was interrupted. */
-  async #answer(letter: Letter, signal: AbortSignal): Promise<string | undefined> {
+  /** Returns `undefined` if the turn was interrupted. */
+  async #answer(message: InboxMessage, signal: AbortSignal): Promise<string | undefined> {
     const chat = this.#chat ??= await this.#open();
     if (signal.aborted) return undefined;
 
-    const hasBegun = letter.chat === chat.id && chat.messages.length > letter.position!;
-    if (!hasBegun) await this.#inbox.begin(letter, this.#account, chat.id, chat.nextPosition);
+    const hasStarted = message.chat === chat.id && chat.messages.length > message.position!;
+    if (!hasStarted) await this.#inbox.begin(message, this.#account, chat.id, chat.nextPosition);
 
     using _typing = this.#showTyping(signal);
-    const { exit_reason, answer, error } = await (hasBegun ? chat.goOn(signal) : chat.send(letter.text, { signal }));
+    const { exit_reason, answer, error } = await (hasStarted ? chat.goOn(signal) : chat.send(message.text, { signal }));
 
     if (exit_reason === "interrupted") return undefined;
     return [answer, error && `That did not finish. ${error}`].filter(Boolean).join("\n\n");
@@ -102,7 +102,7 @@ export class Conversation implements AsyncDisposable {
     const durable = new DurableCalls(kernel, agent, this.#account);
     const principal = principalOf(this.#account);
 
-    // A chat here never ends by itself, so it follows the config's model.
+    // This chat never ends by itself, so it uses the currently configured model rather than its original one.
     return openChat({ agent, chats, openModel, machineFor, config, principal, onPrompt: durable.ask, durable }, {
       resume: this.#inbox.chatOf(this.#account),
       model: openModel().name,

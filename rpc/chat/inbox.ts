@@ -1,17 +1,17 @@
 import type { Store } from "../../runtime/journal/store/store.ts";
 
-/** Telegram numbers its updates afresh after a quiet week, and keeps none for more than a day. */
-const CURSOR_LIFE_MS = 2 * 24 * 3600 * 1000;
+/** Telegram restarts its update ids after a quiet week, and keeps no update for more than a day. */
+const CURSOR_TTL_MS = 2 * 24 * 3600 * 1000;
 
-export interface Letter {
+export interface InboxMessage {
   number: number;
   text: string;
-  /** Once its turn has begun: the chat that it is part of, and its place there. */
+  /** The message's chat and its position there, set once its turn has started. */
   chat: string | null;
   position: number | null;
 }
 
-/** What has been received and not yet answered, and which chat each account is in. */
+/** Stores the messages that have not been answered yet, and each account's current chat. */
 export class Inbox {
   readonly #store: Store;
   readonly #setting: string;
@@ -24,10 +24,10 @@ export class Inbox {
   get cursor(): number | undefined {
     const row = this.#store.sql("SELECT value FROM settings WHERE name = ?").get(this.#setting);
     const { cursor, at = 0 } = JSON.parse(String(row?.value ?? "{}"));
-    return Date.now() - at < CURSOR_LIFE_MS ? cursor : undefined;
+    return Date.now() - at < CURSOR_TTL_MS ? cursor : undefined;
   }
 
-  /** Moves the cursor, and keeps the message if there is one: both or neither. */
+  /** Moves the cursor and stores the message, if any, in one transaction. */
   advance(cursor: number, message?: { account: string; text: string }): Promise<void> {
     return this.#store.write(() => {
       if (message) {
@@ -39,24 +39,24 @@ export class Inbox {
     });
   }
 
-  /** Those that are owed an answer. */
+  /** The accounts that have unanswered messages. */
   accounts(): string[] {
     return this.#store.sql("SELECT DISTINCT account FROM inbox").all().map(({ account }) => String(account));
   }
 
-  next(account: string): Letter | undefined {
+  next(account: string): InboxMessage | undefined {
     const row = this.#store.sql("SELECT * FROM inbox WHERE account = ? ORDER BY number LIMIT 1").get(account);
-    return row as Letter | undefined;
+    return row as InboxMessage | undefined;
   }
 
-  begin({ number }: Letter, account: string, chat: string, position: number): Promise<void> {
+  begin({ number }: InboxMessage, account: string, chat: string, position: number): Promise<void> {
     return this.#store.write(() => {
       this.#store.sql("UPDATE inbox SET chat = ?, position = ? WHERE number = ?").run(chat, position, number);
       this.#store.sql("INSERT OR REPLACE INTO conversations VALUES (?, ?)").run(account, chat);
     });
   }
 
-  async finish({ number }: Letter): Promise<void> {
+  async finish({ number }: InboxMessage): Promise<void> {
     await this.#store.write(() => this.#store.sql("DELETE FROM inbox WHERE number = ?").run(number));
   }
 

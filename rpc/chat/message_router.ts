@@ -2,38 +2,38 @@ import type { Incoming } from "../../runtime/apps/chat/chat_platform.ts";
 import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import type { Pairing } from "../../runtime/apps/chat/pairings.ts";
-import type { ApprovalDesk } from "./approval_desk.ts";
 import { Conversation } from "./conversation.ts";
 import type { Inbox } from "./inbox.ts";
+import type { PromptMessages } from "./prompt_messages.ts";
 
 const HELP = "Say what you would like done. /stop gives up the work under way, and /new starts a new chat.";
 const HOW_TO_PAIR = "This bot is private. Ask its operator for a code, and send /pair CODE.";
 
-/** A stranger is told the same no more often than this, so that none can use up the bot's rate limit. */
+/** Unpaired accounts get the same reply at most this often, so that they cannot use up the bot's rate limit. */
 const STRANGER_PAUSE_MS = 10_000;
 const MAX_STRANGERS = 20;
 
 type Message = Extract<Incoming, { kind: "message" }>;
 
-/** Decides what each thing that comes in is: a pairing, a command, an answer or a message for the agent. */
+/** Routes each incoming update: a pairing code, a command, an answer to a prompt, or a message for the agent. */
 export class MessageRouter implements AsyncDisposable {
   readonly #deps: GatewayDeps;
   readonly #inbox: Inbox;
-  readonly #desk: ApprovalDesk;
+  readonly #prompts: PromptMessages;
   readonly #closing: AbortSignal;
-  readonly #remarks = new Set<Promise<unknown>>();
+  readonly #backgroundSends = new Set<Promise<unknown>>();
   readonly #conversations = new Map<string, Conversation>();
   readonly #strangers = { answered: new Set<string>(), since: 0 };
 
-  constructor(deps: GatewayDeps, inbox: Inbox, desk: ApprovalDesk, closing: AbortSignal) {
+  constructor(deps: GatewayDeps, inbox: Inbox, prompts: PromptMessages, closing: AbortSignal) {
     this.#deps = deps;
     this.#inbox = inbox;
-    this.#desk = desk;
+    this.#prompts = prompts;
     this.#closing = closing;
   }
 
-  /** Goes on with what an earlier server left unanswered. */
-  takeUp(): void {
+  /** Resumes the conversations that an earlier server left unanswered. */
+  resumeAll(): void {
     for (const account of this.#inbox.accounts()) {
       const conversation = this.#conversationOf(account);
       if (this.#deps.pairings.has(account)) conversation.wake();
@@ -41,12 +41,12 @@ export class MessageRouter implements AsyncDisposable {
   }
 
   /** Stops the work of accounts that have been revoked. */
-  async dismissUnpaired(): Promise<void> {
+  async stopUnpaired(): Promise<void> {
     for (const [account, conversation] of this.#conversations) {
       if (this.#deps.pairings.has(account)) continue;
 
       this.#conversations.delete(account);
-      await conversation.startAfresh();
+      await conversation.reset();
     }
   }
 
@@ -58,27 +58,29 @@ export class MessageRouter implements AsyncDisposable {
     const pairing = pairings.list().find((pairing) => pairing.account === account);
 
     if (incoming.kind === "press") {
-      const outcome = pairing ? await this.#desk.press(incoming.data, pairing) : "This account is not paired.";
+      const outcome = pairing ? await this.#prompts.press(incoming.data, pairing) : "This account is not paired.";
       await this.#inbox.advance(cursor);
-      return this.#remark((cutOff) => platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), cutOff));
+      return this.#sendInBackground((cutOff) =>
+        platform.acknowledge(incoming.id, secrets.mask(outcome).slice(0, 200), cutOff)
+      );
     }
 
     const reply = await (pairing ? this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming));
     await this.#inbox.advance(cursor);
-    if (reply) this.#remark((cutOff) => platform.say(account, reply, cutOff));
+    if (reply) this.#sendInBackground((cutOff) => platform.say(account, reply, cutOff));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(Array.from(this.#conversations.values(), (conversation) => conversation[Symbol.asyncDispose]()));
-    await Promise.all(this.#remarks);
+    await Promise.all(this.#backgroundSends);
   }
 
-  /** Sends what is not worth a second try, without holding up what comes in next. */
-  #remark(send: (cutOff: AbortSignal) => Promise<unknown>): void {
+  /** Sends a reply in the background, with no retry, so that it does not delay the next update. */
+  #sendInBackground(send: (cutOff: AbortSignal) => Promise<unknown>): void {
     const sent: Promise<unknown> = letFinish(this.#closing, send).catch(() => {}).then(() =>
-      this.#remarks.delete(sent)
+      this.#backgroundSends.delete(sent)
     );
-    this.#remarks.add(sent);
+    this.#backgroundSends.add(sent);
   }
 
   async #fromPaired(message: Message, pairing: Pairing): Promise<string | undefined> {
@@ -86,22 +88,22 @@ export class MessageRouter implements AsyncDisposable {
     const conversation = this.#conversationOf(account);
     if (!text?.trim()) return "Only text can be read here.";
 
-    const { command, rest } = commandIn(text);
+    const { command, rest } = parseCommand(text);
     if (command === "pair" || (command === "start" && rest)) return await this.#pair(rest, message);
     if (command === "start" || command === "help") return HELP;
     if (command === "stop") return await conversation.stop().then(() => "Stopped.");
-    if (command === "new") return await conversation.startAfresh().then(() => "This is a new chat.");
-    if (await this.#desk.takeAsAnswer(text, pairing)) return undefined;
+    if (command === "new") return await conversation.reset().then(() => "This is a new chat.");
+    if (await this.#prompts.takeAsAnswer(text, pairing)) return undefined;
 
-    const isBehindARequest = this.#desk.isWaitedOnBy(account) && this.#inbox.next(account);
+    const isQueuedBehindPrompt = this.#prompts.hasOpenPrompt(account) && this.#inbox.next(account);
     await this.#inbox.advance(cursor, { account, text });
     conversation.wake();
-    return isBehindARequest ? "That will be next. A call is waiting for approval; /stop gives it up." : undefined;
+    return isQueuedBehindPrompt ? "That will be next. A call is waiting for approval; /stop gives it up." : undefined;
   }
 
   async #fromStranger(message: Message): Promise<string | undefined> {
     const { account, name, text = "" } = message;
-    const { command, rest } = commandIn(text);
+    const { command, rest } = parseCommand(text);
     if (await this.#deps.pairings.redeem(command ? rest : text, account, name)) {
       return `You are paired. ${HELP}`;
     }
@@ -111,7 +113,7 @@ export class MessageRouter implements AsyncDisposable {
       Object.assign(strangers, { answered: new Set(), since: Date.now() });
     }
 
-    // One who has just been told how to pair must still hear that their code was wrong.
+    // The key includes the reply, so that someone who was just told how to pair still learns that their code was wrong.
     const reply = rest ? `That code is wrong, used or too old. ${HOW_TO_PAIR}` : HOW_TO_PAIR;
     const answered = `${account} ${reply}`;
     if (strangers.answered.has(answered) || strangers.answered.size >= MAX_STRANGERS) return undefined;
@@ -127,14 +129,14 @@ export class MessageRouter implements AsyncDisposable {
   }
 
   #conversationOf(account: string): Conversation {
-    const isWaiting = () => this.#desk.isWaitedOnBy(account);
+    const isWaiting = () => this.#prompts.hasOpenPrompt(account);
     const begin = () => new Conversation(account, this.#deps, this.#inbox, isWaiting, this.#closing);
     return this.#conversations.getOrInsertComputed(account, begin);
   }
 }
 
 /** Anything else that starts with a slash, such as a path, is a message. */
-function commandIn(text: string): { command?: string; rest: string } {
+function parseCommand(text: string): { command?: string; rest: string } {
   const [, command, rest = ""] = /^\/(pair|start|help|stop|new)(?:@\w+)?(?:\s+(.*))?$/is.exec(text.trim()) ?? [];
   return { command: command?.toLowerCase(), rest };
 }

@@ -1,5 +1,46 @@
 import { Hono } from "hono";
-import { type Asset, ASSETS, PAGE, readAsset } from "./assets.ts";
+
+interface Asset {
+  /** Relative to the project's root. URLs use it too, so that imports resolve alike on disk and in the browser. */
+  path: string;
+  type: string;
+}
+
+const ROOT = new URL("../../", import.meta.url);
+
+/**
+ * The page is JavaScript with JSDoc types, checked with `check.json`. A single TypeScript file that used the DOM's
+ * types would add them to the type check of the whole host.
+ */
+const PAGE_MODULES = [
+  "api",
+  "approvals",
+  "call_row",
+  "cards",
+  "code_area",
+  "editor",
+  "elements",
+  "format",
+  "main",
+  "output",
+  "run_list",
+  "run_view",
+  "sign_in",
+  "timeline",
+  "tool_list",
+];
+
+/** The browser loads these too, so they may import only each other. */
+const RUNTIME_MODULES = ["errors", "json", "limits", "text"];
+
+const PAGE: Asset = { path: "rpc/console/page/index.html", type: "text/html" };
+
+const ASSETS: readonly Asset[] = [
+  { path: "rpc/console/page/console.css", type: "text/css" },
+  { path: "rpc/console/page/icon.svg", type: "image/svg+xml" },
+  ...PAGE_MODULES.map((name) => ({ path: `rpc/console/page/${name}.js`, type: "text/javascript" })),
+  ...RUNTIME_MODULES.map((name) => ({ path: `runtime/lib/${name}.ts`, type: "text/javascript" })),
+];
 
 const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
@@ -35,4 +76,12 @@ async function serve(asset: Asset): Promise<Response> {
       "Cache-Control": "no-cache",
     },
   });
+}
+
+async function readAsset({ path }: Asset): Promise<string> {
+  const text = await Deno.readTextFile(new URL(path, ROOT));
+  if (!path.endsWith(".ts")) return text;
+
+  const { stripTypeScriptTypes } = await import("node:module");
+  return stripTypeScriptTypes(text);
 }

@@ -9,7 +9,7 @@ import type { EnabledTools, Principal } from "../../runtime/tool/scope.ts";
 import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import { HttpError } from "../error_response.ts";
 
-/** Whoever holds one token. */
+/** The holder of an API token. */
 export interface Client extends Principal {
   mayApprove: boolean;
   /** Whether it may answer "always", which holds for every token. */
@@ -33,7 +33,7 @@ export interface AccessDeps {
   notify: Notify;
 }
 
-/** Knows each token by its hash, and what its holder may do. */
+/** Maps API tokens, stored only as hashes, to their clients. */
 export class Access {
   readonly #clients: { hash: Uint8Array; client: Client }[];
 
@@ -76,7 +76,7 @@ export class Access {
     return new Access(clients);
   }
 
-  /** Takes as long for one token as for any other. */
+  /** Compares against every token in constant time. */
   authenticate(authorization = ""): Client {
     const token = /^Bearer +(.*)$/i.exec(authorization)?.[1] ?? "";
     const hash = hashOf(token);
@@ -92,7 +92,7 @@ function hashOf(token: string): Uint8Array {
   return createHash("sha256").update(token).digest();
 }
 
-/** Makes the token at first start, and shows it then only. */
+/** Returns the hash of the main token. The token is generated at first start, and shown only then. */
 async function storedHash({ store, renew, notify }: AccessDeps): Promise<Uint8Array> {
   const token = `tal_${crypto.getRandomValues(new Uint8Array(24)).toHex()}`;
   const onConflict = renew ? "REPLACE" : "IGNORE";

@@ -47,14 +47,14 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
       );
     }
 
-    const answer = question.question === undefined ? decisionIn(sent, client) : answerIn(sent);
+    const answer = question.question === undefined ? parseDecision(sent, client) : parseAnswer(sent);
     await control.prepareToResume(run, closing);
     await control.decide(run, question.id, answer, { principal: client });
     return jsonResponse({ id: question.id, run_id: run.id, ...sent });
   });
 }
 
-function decisionIn({ decision, answer }: Reply, client: Client): Answer {
+function parseDecision({ decision, answer }: Reply, client: Client): Answer {
   if (decision === undefined || answer !== undefined) {
     throw new ToolError(
       "invalid_arguments",
@@ -74,8 +74,8 @@ function decisionIn({ decision, answer }: Reply, client: Client): Answer {
   return decision;
 }
 
-/** An answer permits nothing, so any token may give one. */
-function answerIn({ decision, answer }: Reply): Answer {
+/** An answer to a question grants no permission, so any token may give one. */
+function parseAnswer({ decision, answer }: Reply): Answer {
   if (decision === undefined && answer !== undefined) return { text: answer };
   if (decision === "deny" && answer === undefined) return decision;
 

@@ -5,7 +5,7 @@ import { jsonResponse } from "../error_response.ts";
 import { readJson } from "./read_body.ts";
 import { type App, idParameter, json, route, type RouteDeps } from "./route.ts";
 
-const undoing = z.strictObject({
+const undoBody = z.strictObject({
   force: z.boolean().default(false).describe("Overwrite files that have changed since the run."),
 });
 
@@ -28,11 +28,11 @@ export function addChangeRoutes(app: App, { kernel: { control, changes, secrets 
     path: "/v1/runs/{id}/undo",
     operationId: "undoRun",
     summary: "Put back the files that a run changed. 409 if one has changed since",
-    request: { params: idParameter, body: { content: { "application/json": { schema: undoing } } } },
+    request: { params: idParameter, body: { content: { "application/json": { schema: undoBody } } } },
     responses: { 200: json(runUndo, "What was restored, and what could not be.") },
   }, async ({ req, var: { client } }) => {
     const body = await readJson(req.raw) ?? {};
-    const { force } = parseArguments({ name: "an undo", input: undoing }, { ...req.query(), ...body });
+    const { force } = parseArguments({ name: "an undo", input: undoBody }, { ...req.query(), ...body });
     const run = control.find(req.param("id")!, client.owner);
 
     return jsonResponse(secrets.mask(await changes.undo(run, { force, enabled: client.enabled })));

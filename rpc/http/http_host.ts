@@ -2,16 +2,16 @@ import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { ServeOptions, Server } from "../../runtime/runtime.ts";
 import type { Api, ApiDeps } from "./mod.ts";
 
-/** Starts what goes on for as long as a server listens. Disposing of the result begins the server's end. */
+/** Starts the services that run while a server listens. Disposing of the result stops them. */
 type StartBackgroundServices = () => Promise<AsyncDisposable>;
 
-/** A runtime's HTTP side. None of it is loaded until the first request. */
+/** A runtime's HTTP entry points. The API itself is loaded on first use. */
 export class HttpHost implements AsyncDisposable {
   readonly #config: ServerConfig;
   readonly #deps: Omit<ApiDeps, "tokens" | "renew">;
   readonly #startBackgroundServices: StartBackgroundServices;
   readonly #opened = new AsyncDisposableStack();
-  /** Each server has one of its own, so that stopping it leaves this one, and any other, at work. */
+  /** The API behind `fetch`. Each server creates its own, so that stopping one server affects nothing else. */
   #mounted?: Promise<Api>;
 
   constructor(

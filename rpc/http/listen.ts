@@ -6,8 +6,8 @@ import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Server } from "../../runtime/runtime.ts";
 import type { Api } from "./mod.ts";
 
-/** How long a client has to take its last answer. */
-const FAREWELL_MS = 2000;
+/** How long clients get to read their last responses at shutdown. */
+const SHUTDOWN_GRACE_MS = 2000;
 
 interface Options {
   host: string;
@@ -35,7 +35,7 @@ export function listen(api: Api, { host, port, drainSeconds, notify }: Options):
 
   async function stop(): Promise<void> {
     await api.drain(drainSeconds);
-    await settlesWithin(server.shutdown(), FAREWELL_MS);
+    await settlesWithin(server.shutdown(), SHUTDOWN_GRACE_MS);
 
     api[Symbol.dispose]();
     server.unref();

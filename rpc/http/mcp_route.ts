@@ -18,7 +18,7 @@ export function addMcpRoute(app: App, { kernel, agent, closing }: RouteDeps, che
 
   app.on(["POST", "GET", "DELETE"], "/mcp", async ({ req, var: { client } }) => {
     const origin = req.header("origin");
-    // Only browsers send an origin. Comparing it with the host would let in a page whose name was pointed here.
+    // Only browsers send an origin. Comparing it with the Host header would not stop DNS rebinding.
     if (origin !== undefined && !isLoopback(URL.parse(origin)?.hostname ?? "")) {
       throw new HttpError(403, "denied", "A web page from another machine may not use /mcp. Connect from a program.");
     }
@@ -34,7 +34,7 @@ export function addMcpRoute(app: App, { kernel, agent, closing }: RouteDeps, che
   });
 }
 
-/** Cancellations and answers are not: they let work that is under way end. */
+/** Cancellations and answers are not new work, because they help running work to finish. */
 function isNewWork(message: unknown): boolean {
   if (!isRecord(message) || !("method" in message && "id" in message)) return false;
   return !(isRecord(message.params) && "requestState" in message.params && message.method === "tools/call");

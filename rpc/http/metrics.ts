@@ -4,7 +4,7 @@ import { type App, route, type RouteDeps } from "./route.ts";
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 
-/** Counters are this process's, over all tokens. The gauges of runs are the whole store's. */
+/** Counters cover this process and all tokens. The gauges of runs cover the whole store. */
 export function addMetrics(app: App, { kernel, closed }: RouteDeps): void {
   const { runner, dispatcher, registry: tools, journal, sandboxes } = kernel;
   const registry = new Registry();

@@ -1,5 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
+import manifest from "../../deno.json" with { type: "json" };
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
@@ -11,11 +12,9 @@ import { addApprovalRoutes } from "./approval_routes.ts";
 import { addChangeRoutes } from "./change_routes.ts";
 import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
-import { noRoute } from "./no_route.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
 import { addToolRoutes } from "./tool_routes.ts";
-import manifest from "../../deno.json" with { type: "json" };
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
@@ -52,10 +51,10 @@ export class Api implements Disposable {
     addApprovalRoutes(app, deps);
     addToolRoutes(app, deps);
     addMcpRoute(app, deps, () => this.#checkAccepting());
-    this.#addOpenRoutes();
+    this.#addPublicRoutes();
 
     app.notFound(({ req }) => errorResponse(noRoute(app, req.method, req.path)));
-    app.onError((error) => this.#explain(error, notify));
+    app.onError((error) => this.#toErrorResponse(error, notify));
   }
 
   /** Throws a `ConfigError` if a token's settings are wrong. */
@@ -65,14 +64,14 @@ export class Api implements Disposable {
 
   fetch = async (request: Request): Promise<Response> => await this.#app.fetch(request);
 
-  /** Takes no new work, and gives what is in progress this long. Runs that outlast it are interrupted. */
+  /** Rejects new work, and waits up to `seconds` for active runs. Any that are still running are then interrupted. */
   async drain(seconds: number): Promise<void> {
     const { active } = this.#kernel.runner;
     this.#isDraining = true;
 
-    const overdue = setTimeout(() => active.stopAll(), seconds * 1000);
+    const timeout = setTimeout(() => active.stopAll(), seconds * 1000);
     await active.idle();
-    clearTimeout(overdue);
+    clearTimeout(timeout);
     this.#closing.abort();
   }
 
@@ -90,7 +89,7 @@ export class Api implements Disposable {
     });
   }
 
-  #addOpenRoutes(): void {
+  #addPublicRoutes(): void {
     const app = this.#app;
 
     route(app, {
@@ -110,7 +109,7 @@ export class Api implements Disposable {
     app.route("/", consoleApp());
   }
 
-  #explain(error: Error, notify: Notify): Response {
+  #toErrorResponse(error: Error, notify: Notify): Response {
     if (error instanceof HttpError) return errorResponse(error);
 
     const { secrets } = this.#kernel;
@@ -121,4 +120,28 @@ export class Api implements Disposable {
     notify({ level: "warning", message: `A request failed: ${secrets.mask(error.stack ?? messageOf(error))}` });
     return errorResponse(new HttpError(500, "internal", "Something went wrong in the server. Its log says what."));
   }
+}
+
+/** The error for a request that matches no route. It suggests the method or path that may have been meant. */
+function noRoute(app: App, method: string, path: string): HttpError {
+  const problem = `There is no ${method} ${path}.`;
+
+  const allowed = methodsAt(app, path);
+  if (allowed.length > 0 && !allowed.includes(method)) {
+    const message = `${problem} It takes ${allowed.join(" or ")}. See /openapi.json.`;
+    return new HttpError(405, "method_not_allowed", message, { allow: allowed.join(", ") });
+  }
+
+  const bare = path.replace(/^(\/api)?(\/v\d)?/, "").replace(/\/$/, "");
+  const suggestion = [`/v1${bare}`, bare].find((other) => other !== path && methodsAt(app, other).includes(method));
+  return new HttpError(
+    404,
+    "not_found",
+    `${problem} ${suggestion ? `Did you mean ${suggestion}?` : "See /openapi.json."}`,
+  );
+}
+
+function methodsAt({ routes }: App, path: string): string[] {
+  const matching = routes.filter((route) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path));
+  return [...new Set(matching.map(({ method }) => method))].filter((method) => method !== "ALL");
 }

@@ -4,20 +4,20 @@ import { parseJson } from "../../runtime/lib/json.ts";
 import { MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";
 import { HttpError } from "../error_response.ts";
 
-/** The last two are what `fetch` and `curl -d` send when they are told nothing. */
+/** The last two are the default types of `fetch` and `curl -d`. */
 const JSON_TYPES = /^(|application\/([\w.-]+\+)?json|text\/plain|application\/x-www-form-urlencoded)$/;
 
 export function mediaType(request: Request): string {
   return request.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
 
-/** An empty body counts as `{}`. `envelope` is as for `parseJson`. `advice` follows a refusal. */
-export async function readJson(request: Request, { envelope = 0, advice = "" } = {}): Promise<unknown> {
+/** An empty body counts as `{}`. `envelope` is as for `parseJson`. `hint` is appended to error messages. */
+export async function readJson(request: Request, { envelope = 0, hint = "" } = {}): Promise<unknown> {
   if (!JSON_TYPES.test(mediaType(request))) {
     throw new HttpError(
       415,
       "unsupported_media_type",
-      `Send the body with Content-Type: application/json. ${advice}`.trim(),
+      `Send the body with Content-Type: application/json. ${hint}`.trim(),
     );
   }
 
@@ -26,7 +26,7 @@ export async function readJson(request: Request, { envelope = 0, advice = "" } =
     return text === "" ? {} : parseJson(text, { envelope });
   } catch (error) {
     if (error instanceof ToolError) throw error;
-    throw new ToolError("invalid_arguments", `The body is not valid JSON: ${messageOf(error)}. ${advice}`.trim());
+    throw new ToolError("invalid_arguments", `The body is not valid JSON: ${messageOf(error)}. ${hint}`.trim());
   }
 }
 

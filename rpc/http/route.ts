@@ -11,7 +11,7 @@ export type App = OpenAPIHono<Env>;
 export interface RouteDeps {
   kernel: Kernel;
   agent: Agent;
-  /** Aborts when nothing more should be waited for. What has already happened can still be sent. */
+  /** Aborts when handlers should stop waiting. They can still send what has already happened. */
   closing: AbortSignal;
   /** Aborts when the store may no longer be read. */
   closed: AbortSignal;

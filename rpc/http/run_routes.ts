@@ -2,21 +2,27 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
+import { stringifyJson } from "../../runtime/lib/json.ts";
 import { checkNotBarred, ConflictError } from "../../runtime/runs/run_control.ts";
-import { approvalView, runDetail, runPage } from "../../runtime/runs/run_shapes.ts";
+import { approvalView, runDetail, type RunEvent, runPage } from "../../runtime/runs/run_shapes.ts";
 import type { Started } from "../../runtime/runs/runner.ts";
 import { type RunResult, runResult } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { jsonResponse } from "../error_response.ts";
-import { eventStream } from "./event_stream.ts";
 import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
-import { idempotencyOf, narrowedBy, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
+import { idempotencyOf, narrowToolsets, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
+
+/** Often enough to keep proxies from timing out, and to notice a client that has disconnected. */
+const KEEP_ALIVE_MS = 15_000;
 
 const run = runResult.extend({
   approvals: z.array(approvalView).optional().describe("What it waits for, if it is awaiting_approval."),
 }).meta({ id: "Run" });
-const answers = { 200: json(run, "The run has ended, or awaits approval."), 202: json(run, "The run is accepted.") };
+const runResponses = {
+  200: json(run, "The run has ended, or awaits approval."),
+  202: json(run, "The run is accepted."),
+};
 const bareScript = { schema: z.string() };
 
 const position = z.string().regex(/^\d{1,15}$/, "Expected a value that the server gave out");
@@ -31,7 +37,7 @@ const detailQuery = z.object({
   wait: z.boolean().default(false).describe("Answer once the run has ended or awaits approval."),
 });
 
-const resumption = z.strictObject({
+const resumeBody = z.strictObject({
   retry: z.boolean().default(false).describe("Make again the calls whose outcome is unknown."),
   wait,
 });
@@ -40,7 +46,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
   const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
-  /** So that a client can answer without asking what the question was. */
+  /** Adds a waiting run's prompts to its result, which saves the client a request. */
   function withApprovals(result: RunResult): z.output<typeof run> {
     if (result.status !== "awaiting_approval") return result;
 
@@ -48,14 +54,14 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     return { ...result, approvals: approvals.filter(({ run_id }) => run_id === result.run_id) };
   }
 
-  async function answer({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
+  async function respond({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
     const result = waits ? await Promise.race([done, asked]) : undefined;
     return result
       ? jsonResponse(withApprovals(secrets.mask(result)))
       : jsonResponse(withApprovals(viewer.result(control.find(id))), waits ? 200 : 202);
   }
 
-  async function answerAgain(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
+  async function replayResponse(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
     if (earlier.request_hash !== hash) {
       throw new ConflictError("That Idempotency-Key came with another request. Use a new key.");
     }
@@ -86,22 +92,22 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
         },
       },
     },
-    responses: answers,
+    responses: runResponses,
   }, async ({ req, var: { client } }) => {
     const submitted = await readSubmission(req.raw);
     const { toolsets, wait, ...script } = submitted;
 
-    const enabled = toolsets ? narrowedBy(toolsets, client.enabled, registry) : client.enabled;
+    const enabled = toolsets ? narrowToolsets(toolsets, client.enabled, registry) : client.enabled;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
     await runner.prepare({ ...client, enabled }, closing);
     try {
-      return answer(await runner.start(script, { principal: { ...client, enabled }, idempotency }), wait);
+      return respond(await runner.start(script, { principal: { ...client, enabled }, idempotency }), wait);
     } catch (error) {
-      // The store refuses a key that it has, whichever process saw it first.
+      // The store rejects a duplicate key, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
       if (!earlier) throw error;
-      return answerAgain(earlier, idempotency.hash, wait);
+      return replayResponse(earlier, idempotency.hash, wait);
     }
   });
 
@@ -171,7 +177,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     operationId: "cancelRun",
     summary: "Interrupt a run. One that has ended is left as it is",
     request: { params: idParameter },
-    responses: answers,
+    responses: runResponses,
   }, async (context) => {
     const cancelled = await control.cancel(runOf(context), closing);
     return jsonResponse(viewer.result(cancelled), isFinal(cancelled.status) ? 200 : 202);
@@ -182,14 +188,14 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     path: "/v1/runs/{id}/resume",
     operationId: "resumeRun",
     summary: "Take up an interrupted run",
-    request: { params: idParameter, body: { content: { "application/json": { schema: resumption } } } },
-    responses: answers,
+    request: { params: idParameter, body: { content: { "application/json": { schema: resumeBody } } } },
+    responses: runResponses,
   }, async (context) => {
-    const { retry, wait } = parseArguments({ name: "a resume", input: resumption }, await readJson(context.req.raw));
+    const { retry, wait } = parseArguments({ name: "a resume", input: resumeBody }, await readJson(context.req.raw));
     const stopped = runOf(context);
     checkNotBarred(stopped);
 
-    // Only an answer moves it on, and its question keeps its id.
+    // Only an answer can resume such a run. Leave it waiting, so that its prompt keeps its id.
     const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
     if (stopped.status === "awaiting_approval" && needsClient) {
       return jsonResponse(withApprovals(viewer.result(stopped)));
@@ -197,6 +203,46 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
 
     await control.prepareToResume(stopped, closing);
     kernel.sandboxes.poolFor(stopped.language).checkRoom();
-    return await answer(await control.resume(stopped, { principal: context.var.client, retry }), wait);
+    return await respond(await control.resume(stopped, { principal: context.var.client, retry }), wait);
   });
+}
+
+type Follow = (signal: AbortSignal) => AsyncGenerator<RunEvent[]>;
+
+/** A stream of server-sent events, which are produced only as fast as the client reads them. */
+function eventStream(follow: Follow, { closing, closed }: Pick<RouteDeps, "closing" | "closed">): Response {
+  const encoder = new TextEncoder();
+  const disconnected = new AbortController();
+  const events = follow(AbortSignal.any([disconnected.signal, closing]));
+
+  const body = new ReadableStream<Uint8Array>({
+    // Flushes the headers before the first event.
+    start: (controller) => controller.enqueue(encoder.encode(": open\n\n")),
+
+    async pull(controller) {
+      const text = await nextText(events, () => disconnected.signal.aborted || closed.aborted);
+      if (disconnected.signal.aborted) return;
+
+      if (text === undefined) controller.close();
+      else controller.enqueue(encoder.encode(text));
+    },
+
+    cancel: () => disconnected.abort(),
+  });
+  return new Response(body, { headers: { "content-type": "text/event-stream", "cache-control": "no-store" } });
+}
+
+async function nextText(events: ReturnType<Follow>, isOver: () => boolean): Promise<string | undefined> {
+  for (const since = Date.now(); Date.now() - since < KEEP_ALIVE_MS;) {
+    if (isOver()) return undefined;
+
+    const { value, done } = await events.next();
+    if (done) return undefined;
+    if (value.length > 0) return value.map(formatEvent).join("");
+  }
+  return ": keep-alive\n\n";
+}
+
+function formatEvent({ id, event, data }: RunEvent): string {
+  return `id: ${id}\nevent: ${event}\ndata: ${stringifyJson(data)}\n\n`;
 }

@@ -24,7 +24,7 @@ export const submission = scriptRequest.extend({
   wait,
 });
 
-/** Beside a bare script, the other fields go in the query. */
+/** With a bare script as the body, the other fields go in the query. */
 export const scriptQuery = z.strictObject({
   inputs: z.string().optional().describe("With a bare script: its inputs, as JSON."),
   engine: scriptRequest.shape.engine,
@@ -44,10 +44,10 @@ export async function readSubmission(request: Request): Promise<Submission> {
 
   const body = language
     ? { code: await readScript(request), language }
-    : await readJson(request, { envelope: 1, advice: BARE_SCRIPT });
+    : await readJson(request, { envelope: 1, hint: BARE_SCRIPT });
 
-  const unsaid = Object.entries(query).filter(([name]) => isRecord(body) && (body[name] ?? null) === null);
-  const merged = isRecord(body) ? { ...body, ...Object.fromEntries(unsaid) } : body;
+  const fromQuery = Object.entries(query).filter(([name]) => isRecord(body) && (body[name] ?? null) === null);
+  const merged = isRecord(body) ? { ...body, ...Object.fromEntries(fromQuery) } : body;
   return parseArguments({ name: "a run", input: submission }, merged);
 }
 
@@ -79,8 +79,8 @@ function readQuery(parameters: URLSearchParams): object {
   }
 }
 
-/** Asking for a tool that the token lacks is an error. A preset, or `all`, gives as much of itself as the token has. */
-export function narrowedBy(toolsets: readonly string[], own: EnabledTools, registry: Registry): EnabledTools {
+/** Asking for a toolset that the token lacks is an error. A preset, or `all`, is cut down to the token's tools. */
+export function narrowToolsets(toolsets: readonly string[], own: EnabledTools, registry: Registry): EnabledTools {
   const narrowed = registry.narrow(own, toolsets);
 
   for (const name of new Set(toolsets)) {
@@ -98,7 +98,7 @@ export function narrowedBy(toolsets: readonly string[], own: EnabledTools, regis
   return narrowed;
 }
 
-/** The hash leaves out `wait`, so that a client may ask again in another way. */
+/** The hash leaves out `wait`, so that a client may retry with a different value of it. */
 export function idempotencyOf(
   key: string | undefined,
   { wait: _wait, ...run }: Submission,

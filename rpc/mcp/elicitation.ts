@@ -38,8 +38,8 @@ export function formFor(
   };
 }
 
-/** Whatever is not a clear yes is a no. */
-export function answerIn(result: unknown, { question }: UserPrompt): Answer {
+/** Any reply that is not a valid acceptance counts as "deny". */
+export function parseAnswer(result: unknown, { question }: UserPrompt): Answer {
   const { data } = reply.safeParse(result);
   if (!data) return "deny";
 
@@ -47,7 +47,7 @@ export function answerIn(result: unknown, { question }: UserPrompt): Answer {
   return data.content.answer === undefined ? "deny" : { text: data.content.answer };
 }
 
-/** A client that declares the capability without naming a mode has forms. */
+/** A client that declares the capability without naming a mode supports forms. */
 export function hasForms(capabilities: unknown): boolean {
   const { elicitation } = isRecord(capabilities) ? capabilities : {};
   return isRecord(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);

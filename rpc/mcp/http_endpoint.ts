@@ -10,12 +10,12 @@ import type { Kernel } from "../../runtime/kernel.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
 
-/** Few clients end their sessions. Past this, the one that has been idle longest must say hello again. */
+/** Few clients end their sessions. Past this count, the least recently used is closed and must initialize again. */
 const MAX_SESSIONS = 256;
 
 /**
- * `/mcp` for one API token. Clients of the older protocol get sessions, without which they could neither be asked nor
- * cancel. The newer protocol needs none.
+ * `/mcp` for one API token. Clients of the older protocol get sessions, which they need in order to receive prompts and
+ * to cancel calls. The newer protocol needs none.
  */
 export class McpEndpoint implements AsyncDisposable {
   readonly #service: McpService;
@@ -28,13 +28,13 @@ export class McpEndpoint implements AsyncDisposable {
     this.#modern = createMcpHandler(this.#service.newServer);
   }
 
-  /** `parsedBody` is that of a POST. */
+  /** `parsedBody` is given only for a POST. */
   async fetch(request: Request, parsedBody: unknown): Promise<Response> {
     const id = request.headers.get("mcp-session-id");
     if (id !== null) return this.#touch(id)?.handleRequest(request, { parsedBody }) ?? noSuchSession();
 
-    const saysHello = isInitializeRequest(parsedBody) && await isLegacyRequest(request, parsedBody);
-    return saysHello
+    const isInitialize = isInitializeRequest(parsedBody) && await isLegacyRequest(request, parsedBody);
+    return isInitialize
       ? (await this.#newSession()).handleRequest(request, { parsedBody })
       : this.#modern.fetch(request, { parsedBody });
   }

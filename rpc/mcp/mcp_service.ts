@@ -8,6 +8,7 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import manifest from "../../deno.json" with { type: "json" };
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { GATEWAY_TOOLS } from "../../runtime/apps/agent/offer.ts";
@@ -15,12 +16,11 @@ import type { Kernel } from "../../runtime/kernel.ts";
 import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
 import type { UserPrompt } from "../../runtime/tool/prompt.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
-import { answerIn, formFor, hasForms } from "./elicitation.ts";
-import { type Asking, ServedCall } from "./served_call.ts";
-import manifest from "../../deno.json" with { type: "json" };
+import { ClientCall, type PendingPrompt } from "./client_call.ts";
+import { formFor, hasForms, parseAnswer } from "./elicitation.ts";
 
 /** A call holds its sandbox while its question is open. */
-const ANSWER_WITHIN_MS = 600_000;
+const ANSWER_TIMEOUT_MS = 600_000;
 
 const INVALID_PARAMS = -32602;
 
@@ -28,27 +28,30 @@ const INSTRUCTIONS =
   "Write one script for execute_code to call many tools at once. Find tools with search_tools, and " +
   "read their schemas with describe_tools.";
 
-/** Talaria as an MCP server for one principal, on any transport and in either era of the protocol. */
+/** Talaria as an MCP server for one principal, on any transport and in the older or the newer protocol. */
 export class McpService implements Disposable {
   readonly #kernel: Kernel;
   readonly #principal: Principal & { mayApprove?: boolean };
-  readonly #gateway: CodeModeTools;
-  /** The calls whose question went out as a result, by the random state that its answer must bring back. */
-  readonly #parked = new Map<string, { call: ServedCall; asking: Asking; timer: ReturnType<typeof setTimeout> }>();
+  readonly #codeMode: CodeModeTools;
+  /** Calls that returned a prompt as their result, by the random state that the answer must echo. */
+  readonly #parked = new Map<
+    string,
+    { call: ClientCall; pending: PendingPrompt; timer: ReturnType<typeof setTimeout> }
+  >();
 
   constructor(kernel: Kernel, agent: Agent, principal: Principal & { mayApprove?: boolean }) {
     this.#kernel = kernel;
     this.#principal = principal;
-    this.#gateway = new CodeModeTools(kernel, agent, principal);
+    this.#codeMode = new CodeModeTools(kernel, agent, principal);
   }
 
-  /** One for each connection, or in the newer era over HTTP, for each request. */
+  /** Called once for each connection, or, in the newer protocol over HTTP, for each request. */
   newServer = ({ era }: Pick<McpRequestContext, "era">): Server => {
     const about = { name: "talaria", title: "Talaria", version: manifest.version };
     const server = new Server(about, { capabilities: { tools: {}, logging: {} }, instructions: INSTRUCTIONS });
 
     server.setRequestHandler("tools/list", async (_request, { mcpReq: { signal } }) => {
-      const tools = await this.#gateway.tools(signal);
+      const tools = await this.#codeMode.tools(signal);
 
       return {
         tools: tools.map(({ name, description, input_schema }) => ({
@@ -71,7 +74,7 @@ export class McpService implements Disposable {
       const capabilities = era === "legacy"
         ? server.getClientCapabilities()
         : Reflect.get(context.mcpReq.envelope ?? {}, CLIENT_CAPABILITIES_META_KEY);
-      return this.#serve(this.#takeUp(context) ?? this.#begin(name, args, capabilities), context, era);
+      return this.#serve(this.#resumeParked(context) ?? this.#begin(name, args, capabilities), context, era);
     });
     return server;
   };
@@ -80,16 +83,16 @@ export class McpService implements Disposable {
     for (const state of this.#parked.keys()) this.#unpark(state)?.call.cancel();
   }
 
-  #begin(name: string, args: unknown, capabilities: unknown): ServedCall {
+  #begin(name: string, args: unknown, capabilities: unknown): ClientCall {
     const { secrets } = this.#kernel;
     const { mayApprove = true } = this.#principal;
 
     const canAsk = ({ question }: UserPrompt) => hasForms(capabilities) && (mayApprove || question !== undefined);
-    return new ServedCall(name, args, { gateway: this.#gateway, mask: (value) => secrets.mask(value), canAsk });
+    return new ClientCall(name, args, { codeMode: this.#codeMode, mask: (value) => secrets.mask(value), canAsk });
   }
 
   async #serve(
-    call: ServedCall,
+    call: ClientCall,
     context: ServerContext,
     era: McpRequestContext["era"],
   ): Promise<CallToolResult | InputRequiredResult> {
@@ -99,26 +102,29 @@ export class McpService implements Disposable {
       const step = await call.advance(context);
       if ("done" in step) return resultOf(step.done);
 
-      const { asking } = step;
-      if (era === "modern") return this.#park(call, asking);
+      const { pending } = step;
+      if (era === "modern") return this.#park(call, pending);
 
-      const options = { signal: AbortSignal.any([asking.signal, context.mcpReq.signal]), timeout: ANSWER_WITHIN_MS };
-      const reply = await context.mcpReq.elicitInput(formFor(asking.userPrompt), options).catch(() => undefined);
+      const options = { signal: AbortSignal.any([pending.signal, context.mcpReq.signal]), timeout: ANSWER_TIMEOUT_MS };
+      const reply = await context.mcpReq.elicitInput(formFor(pending.userPrompt), options).catch(() => undefined);
       if (context.mcpReq.signal.aborted) call.cancel();
-      asking.answer(answerIn(reply, asking.userPrompt));
+      pending.answer(parseAnswer(reply, pending.userPrompt));
     }
   }
 
-  #park(call: ServedCall, asking: Asking): InputRequiredResult {
+  #park(call: ClientCall, pending: PendingPrompt): InputRequiredResult {
     const requestState = crypto.randomUUID();
-    const timer = setTimeout(() => this.#unpark(requestState)?.call.cancel(), ANSWER_WITHIN_MS);
+    const timer = setTimeout(() => this.#unpark(requestState)?.call.cancel(), ANSWER_TIMEOUT_MS);
 
-    this.#parked.set(requestState, { call, asking, timer });
-    return inputRequired({ requestState, inputRequests: { reply: inputRequired.elicit(formFor(asking.userPrompt)) } });
+    this.#parked.set(requestState, { call, pending, timer });
+    return inputRequired({ requestState, inputRequests: { reply: inputRequired.elicit(formFor(pending.userPrompt)) } });
   }
 
-  /** The call that a request brings an answer for, if it brings one. It is never run a second time instead. */
-  #takeUp({ mcpReq }: ServerContext): ServedCall | undefined {
+  /**
+   * Resumes the parked call that a request answers, if any. If that call has expired, this throws rather than run the
+   * script again.
+   */
+  #resumeParked({ mcpReq }: ServerContext): ClientCall | undefined {
     const state = mcpReq.requestState<string>();
     if (state === undefined) return undefined;
 
@@ -130,11 +136,11 @@ export class McpService implements Disposable {
       );
     }
 
-    parked.asking.answer(answerIn(mcpReq.inputResponses?.reply, parked.asking.userPrompt));
+    parked.pending.answer(parseAnswer(mcpReq.inputResponses?.reply, parked.pending.userPrompt));
     return parked.call;
   }
 
-  #unpark(state: string): { call: ServedCall; asking: Asking } | undefined {
+  #unpark(state: string): { call: ClientCall; pending: PendingPrompt } | undefined {
     const parked = this.#parked.get(state);
     clearTimeout(parked?.timer);
     this.#parked.delete(state);

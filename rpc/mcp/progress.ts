@@ -7,7 +7,7 @@ const QUIET_REPORT_MS = 5000;
 
 const MAX_MESSAGE_CHARS = 200;
 
-/** Tells a client how its call is going, if it asked: at once, and then what happened last. */
+/** Sends progress notifications to a client that asked for them: one at once, and then the latest event, throttled. */
 export class Progress {
   readonly #mask: (text: string) => string;
   #send?: (message: string) => void;

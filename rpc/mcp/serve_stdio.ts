@@ -17,7 +17,7 @@ export async function serveMcpOnStdio(
   const over = Promise.withResolvers<void>();
   const end = () => over.resolve();
 
-  // The servers behind this one can start while the client says hello.
+  // Upstream MCP servers can start while the client initializes.
   kernel.registry.sources.discover(principal.enabled);
 
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_FRAME_BYTES });

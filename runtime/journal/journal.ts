@@ -11,6 +11,9 @@ import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
 import { journalFailure, type LogStart, RunLog } from "./run_log.ts";
 import type { Store } from "./store/store.ts";
 
+/** How soon a watcher sees what another process wrote. */
+const POLL_MS = 250;
+
 export interface NewRun {
   kind: "script" | "call";
   owner: string;
@@ -246,9 +249,6 @@ export class Journal implements AsyncDisposable {
     }
   }
 }
-
-/** How soon a watcher sees what another process wrote. */
-const POLL_MS = 250;
 
 /** This process's waiters for changes to runs, by run number. */
 export class RunWatchers {

@@ -4,43 +4,43 @@ import { untilAborted } from "../../runtime/lib/async.ts";
 import { type Answer, livePromptHandler, type PromptHandler, type UserPrompt } from "../../runtime/tool/prompt.ts";
 import { Progress } from "./progress.ts";
 
-export interface Asking {
+export interface PendingPrompt {
   userPrompt: UserPrompt;
   /** Aborts when the answer is no longer wanted. */
   signal: AbortSignal;
   answer(answer: Answer): void;
 }
 
-export type Step = { done: Awaited<ReturnType<CodeModeTools["call"]>> } | { asking: Asking };
+export type Step = { done: Awaited<ReturnType<CodeModeTools["call"]>> } | { pending: PendingPrompt };
 
 interface Deps {
-  gateway: CodeModeTools;
+  codeMode: CodeModeTools;
   mask<Value>(value: Value): Value;
   /** Whether the client can be asked this. */
   canAsk(userPrompt: UserPrompt): boolean;
 }
 
-const NOBODY = livePromptHandler(undefined, 0);
+const REJECT_PROMPT = livePromptHandler(undefined, 0);
 
 /**
- * A client's call, from question to question. In the newer protocol each question ends a request and its answer comes
- * with the next, so the call lives apart from any of them.
+ * One tool call of an MCP client. In the newer protocol each prompt ends a request and its answer arrives in the next,
+ * so a call can outlive any one request.
  */
-export class ServedCall {
+export class ClientCall {
   readonly #cancel = new AbortController();
   readonly #progress: Progress;
   readonly #done: Promise<Step>;
   #asked = Promise.withResolvers<Step>();
 
-  constructor(name: string, args: unknown, { gateway, mask, canAsk }: Deps) {
+  constructor(name: string, args: unknown, { codeMode, mask, canAsk }: Deps) {
     const progress = this.#progress = new Progress(mask);
 
     const onPrompt: PromptHandler = (userPrompt, signal, call, askCallback) => {
       if (askCallback) return askCallback();
-      if (!canAsk(userPrompt)) return NOBODY(userPrompt, signal, call);
+      if (!canAsk(userPrompt)) return REJECT_PROMPT(userPrompt, signal, call);
 
       const { promise, resolve } = Promise.withResolvers<Answer>();
-      this.#asked.resolve({ asking: { userPrompt: mask(userPrompt), signal, answer: resolve } });
+      this.#asked.resolve({ pending: { userPrompt: mask(userPrompt), signal, answer: resolve } });
       return untilAborted(promise, signal);
     };
 
@@ -55,7 +55,9 @@ export class ServedCall {
     };
 
     const onCall = (tool: string) => progress.note(`Called ${tool}`);
-    this.#done = gateway.call(name, args, { onPrompt, signal: this.#cancel.signal, onOutput, onCall }).then((done) => ({
+    this.#done = codeMode.call(name, args, { onPrompt, signal: this.#cancel.signal, onOutput, onCall }).then((
+      done,
+    ) => ({
       done,
     }));
   }
@@ -65,7 +67,7 @@ export class ServedCall {
     return this.#progress.reportTo(context);
   }
 
-  /** Works for one request until the call ends or asks. Cancelling that request cancels the call. */
+  /** Waits, on behalf of one request, until the call ends or prompts. Cancelling that request cancels the call. */
   async advance(context: ServerContext): Promise<Step> {
     const { signal } = context.mcpReq;
 

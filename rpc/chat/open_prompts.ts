@@ -5,11 +5,11 @@ import { readRequest } from "../../runtime/runs/recording.ts";
 import type { Answer, UserPrompt } from "../../runtime/tool/prompt.ts";
 import type { PrincipalFor } from "../../runtime/tool/stored_principal.ts";
 
-/** With a `run_id`, it is a question of that run. Without, it is a held call's. */
-export type Request = Omit<UserPrompt, "run_id"> & { owner: string; run_id?: string };
+/** A prompt of a run, or, without a `run_id`, of a held call. */
+export type OpenPrompt = Omit<UserPrompt, "run_id"> & { owner: string; run_id?: string };
 
-/** All that waits for a person's answer, whoever asked and in whichever process. */
-export class Requests {
+/** The prompts that are waiting for a person, of every owner and every process. */
+export class OpenPrompts {
   readonly #kernel: Kernel;
   readonly #held: HeldCalls;
   readonly #principalFor: PrincipalFor;
@@ -20,17 +20,17 @@ export class Requests {
     this.#principalFor = principalFor;
   }
 
-  /** With secrets masked. */
-  open(): Request[] {
+  /** Secrets are masked in the result. */
+  open(): OpenPrompt[] {
     const { journal: { index, questions }, secrets } = this.#kernel;
 
     index.markOrphansInterrupted();
-    const open: Request[] = [...questions.ofEveryOwner(), ...this.#held.open()];
+    const open: OpenPrompt[] = [...questions.ofEveryOwner(), ...this.#held.open()];
     return open.map(({ id, run_id, owner, ...shown }) => ({ id, run_id, owner, ...secrets.mask(shown) }));
   }
 
-  /** Lets the work go on, with its owner's rights and not the answerer's. Throws a `ToolError` if it cannot. */
-  async answer({ id, run_id }: Request, answer: Answer): Promise<void> {
+  /** Resumes the work with its owner's rights, not the answerer's. Throws a `ToolError` if it cannot. */
+  async answer({ id, run_id }: OpenPrompt, answer: Answer): Promise<void> {
     const { control, journal } = this.#kernel;
 
     if (run_id === undefined) {
