@@ -4,7 +4,6 @@ import { messageOf } from "../runtime/lib/errors.ts";
 import { isRecord, parseJson } from "../runtime/lib/json.ts";
 import { MAX_FRAME_BYTES } from "../runtime/lib/limits.ts";
 import type { Language } from "../runtime/process/frames.ts";
-import { languageCalled } from "../runtime/runs/language.ts";
 import { UsageError } from "./flags.ts";
 
 const CHOICES = "--language python, javascript or typescript";
@@ -27,14 +26,14 @@ export async function readScript(file: string, given?: string): Promise<{ code: 
 }
 
 export function languageNamed(given: string): Language {
-  const language = languageCalled(given);
+  const language = languageNamed(given);
 
   if (!language) throw new UsageError(`There is no language "${given}". Use ${CHOICES}.`);
   return language;
 }
 
 function languageOf(file: string): Language {
-  const language = languageCalled(extname(file).slice(1));
+  const language = languageNamed(extname(file).slice(1));
 
   if (!language) throw new UsageError(`The extension of ${file} does not tell its language. Add ${CHOICES}.`);
   return language;

@@ -1,40 +1,81 @@
 import { Hono } from "hono/tiny";
-import { z } from "zod";
 import { ToolError } from "../runtime/lib/errors.ts";
 import { parseJson } from "../runtime/lib/json.ts";
-import type { Bridge, Caller } from "../runtime/runs/bridge.ts";
+import type { Bridge, BridgedRun } from "../runtime/runs/bridge.ts";
 import { errorResponse } from "./error_response.ts";
 
-const toolCall = z.object({ tool: z.string(), args: z.unknown().optional() });
+/** A script sends `{"tool":"name","args":...}`. This matches all that precedes the arguments, which may be absent. */
+const FRAME_START = /^\{"tool":("[^"\\]*(?:\\.[^"\\]*)*")(?:,"args":|(?=\}$))/;
 
-/** Payloads travel beside the request and the response. Putting each in a body would be a fifth of the cost of a call. */
-interface Passage {
-  caller: Caller;
-  payload: string;
-  result?: string;
-}
+type Env = { Variables: { run: BridgedRun } };
 
-/** What `_call_tool` talks to. It listens on no socket: frames from a sandbox are handed to it in-process. */
-export function createBridge(): Bridge {
-  const app = new Hono<{ Bindings: Passage }>();
-  const request = new Request("http://bridge/call", { method: "POST" });
-  const answered = new Response(null, { status: 204 });
+/** The HTTP app behind `_call_tool`. A request's body is the arguments, and the response's is the result. */
+export function createBridgeApp(runs: ReadonlyMap<string, BridgedRun>): Hono<Env> {
+  const app = new Hono<Env>();
 
-  app.post("/call", async (context) => {
-    const call = toolCall.safeParse(parseJson(context.env.payload, { envelope: 1 }));
-    if (!call.success) {
-      throw new ToolError("invalid_arguments", "The first argument must be a tool's name, as a string.");
-    }
+  app.use("/runs/:run/*", (context, next) => {
+    const run = runs.get(context.req.param("run"));
+    if (!run) throw new ToolError("not_found", "The run has ended.");
 
-    context.env.result = await context.env.caller.callTool(call.data.tool, call.data.args);
-    return answered;
+    context.set("run", run);
+    return next();
   });
+
+  app.post("/runs/:run/calls/:call/tools/:tool", async (context) => {
+    const { call, tool } = context.req.param();
+    const body = await context.req.text();
+
+    const result = await context.get("run").callTool(Number(call), tool, body === "" ? undefined : parseJson(body));
+    return context.body(result);
+  });
+
+  // No URL can have "", "." or ".." as a segment, so calls to those names arrive here.
+  app.notFound(() => errorResponse(new ToolError("unknown_tool", "No tool has that name.")));
   app.onError((error) => errorResponse(ToolError.from(error)));
 
-  return async (payload, caller) => {
-    const passage: Passage = { caller, payload };
-    const response = await app.fetch(request, passage);
+  return app;
+}
 
-    return { ok: response.ok, body: passage.result ?? await response.text() };
+/** Turns the frames that scripts send into requests to the app, in-process. It listens on no socket. */
+export function createBridge(): Bridge {
+  const runs = new Map<string, BridgedRun>();
+  const app = createBridgeApp(runs);
+  let lastKey = 0;
+
+  /** The host builds the URL, so nothing that a script sends can name another run. */
+  function send(key: string, call: number, frame: string): Response | Promise<Response> {
+    try {
+      const { tool, args } = splitFrame(frame);
+      const url = `http://bridge/runs/${key}/calls/${call}/tools/${encodeURIComponent(tool.toWellFormed())}`;
+      return app.request(url, { method: "POST", body: args });
+    } catch (error) {
+      return errorResponse(ToolError.from(error));
+    }
+  }
+
+  return {
+    connect(run) {
+      // A run's id would not do as the key, because a replay has the same id as the run that it repeats.
+      const key = String(++lastKey);
+      runs.set(key, run);
+
+      return {
+        async call(id, frame) {
+          const response = await send(key, id, frame);
+          return { ok: response.ok, body: await response.text() };
+        },
+        [Symbol.dispose]: () => runs.delete(key),
+      };
+    },
   };
+}
+
+/** The arguments stay as text, so that they are parsed only once. */
+function splitFrame(frame: string): { tool: string; args: string } {
+  const [start, name] = FRAME_START.exec(frame) ?? [];
+  if (!start || !name) {
+    throw new ToolError("invalid_arguments", "The first argument must be a tool's name, as a string.");
+  }
+
+  return { tool: JSON.parse(name), args: frame.slice(start.length, -1) };
 }

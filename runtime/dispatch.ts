@@ -8,17 +8,20 @@ import type { Secrets } from "./lib/secrets.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
 import type { ProposedCall } from "./policy/policy.ts";
 import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
+import type { InternalTool } from "./tool/internal_tool.ts";
 import type { Registry } from "./tool/registry.ts";
 import type { Scope } from "./tool/scope.ts";
-import { changesTheWorld, type Intent, type Tool } from "./tool/tool.ts";
+import { hasSideEffects, type Intent, type Tool } from "./tool/tool.ts";
 
-/** How long a cancelled call has to wind up. A tool that ignores its signal is then left behind. */
+/** How long a cancelled call may take to finish, by default. A tool that ignores its signal is then abandoned. */
 const CANCEL_GRACE_MS = 500;
 
 export interface Call {
-  /** Tells this call from the others in its log. */
+  /** Unique within its log. */
   id: number;
   tool: string;
+  /** The implementation, for an internal tool that only the host may call, and that is therefore not registered. */
+  hostTool?: InternalTool;
   args: unknown;
   fromScript: boolean;
   scope: Scope;
@@ -28,52 +31,65 @@ export interface Call {
   onWait?(): Disposable;
   /** Awaited once the call is admitted. The result is disposed of when the tool is done. */
   onBegin?(): Promise<Disposable>;
-  /** Awaited before a call that may change files, and that is not a file tool, whose changes are known. */
+  /** Awaited before a call that may change files without saying which. File tools do say. */
   beforeCommand?(): Promise<void>;
 }
 
-interface Trail extends CallDetail {
-  event: CallEvent;
-  changedTheWorld: boolean;
+/** One finished call, as observers see it. Secrets are not masked yet. */
+export interface CallEvent {
+  run_id: string;
+  call: number;
+  tool: string;
+  arguments: unknown;
+  /** The policy's verdict, or the answer to its prompt. Absent if the call failed before it was judged. */
+  verdict?: string;
+  reason?: string;
+  error?: { code: ErrorCode; message: string };
+  duration_ms: number;
 }
 
-/** The one door to every tool: enabled? → validate → policy → journal → run → journal. */
+/** The parts of a call that are too large to keep with its event. */
+export interface CallDetail {
+  /** Present if the tool was started. */
+  intent?: Intent;
+  result?: unknown;
+}
+
+export type CallObserver = (event: CallEvent, scope: Scope, detail: CallDetail) => void;
+
+/** Every tool call goes through here: enabled? → validate → policy → journal → run → journal. */
 export class Dispatcher {
-  /** Told of each call that ends. */
+  /** Called when a call ends. */
   readonly observers: Set<CallObserver> = new Set();
   readonly gate: Gate;
   readonly #registry: Registry;
   readonly #secrets: Secrets;
 
   constructor(registry: Registry, gate: Gate, secrets: Secrets) {
-    this.#secrets = secrets;
     this.#registry = registry;
     this.gate = gate;
+    this.#secrets = secrets;
   }
 
   isInternalTool(name: string): boolean {
-    return this.#registry.services.has(name);
+    return this.#registry.internalTools.has(name);
   }
 
-  /** Resolves to the result as JSON, the very text that the journal holds. Rejects only with a `ToolError`. */
+  /** Resolves to the result as JSON, exactly as the journal holds it. Rejects only with a `ToolError`. */
   async dispatch(call: Call): Promise<string> {
     const { id, tool, args, log } = call;
     const event: CallEvent = { run_id: log.id, call: id, tool, arguments: null, duration_ms: 0 };
-    const trail: Trail = { event, changedTheWorld: false };
+    const detail: CallDetail = {};
     const began = performance.now();
 
     try {
       log.append("call", id, callJson(tool, args));
       event.arguments = args ?? {};
-
-      trail.result = await this.#perform(call, trail);
-      const result = encodeData(trail.result, "result");
-      log.append("result", id, result);
-      return result;
+      return await this.#perform(call, event, detail);
     } catch (thrown) {
       const error = ToolError.from(thrown, tool);
-      // Services quote the key that they refuse, and a script must not learn it that way.
-      if (trail.intent?.effects.includes("network")) error.message = this.#secrets.mask(error.message);
+      // A service may quote the key that it rejects, and a script must not learn the key that way.
+      if (detail.intent?.effects.includes("network")) error.message = this.#secrets.mask(error.message);
       event.error = { code: error.code, message: error.message };
 
       const failure: Failure = call.signal.aborted ? { ...event.error, cancelled: true } : event.error;
@@ -81,71 +97,74 @@ export class Dispatcher {
       throw error;
     } finally {
       event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
-      const saving = trail.changedTheWorld && log.save(call.signal);
+      const saving = detail.intent && hasSideEffects(detail.intent.effects) && log.save(call.signal);
       if (saving) await saving;
-      for (const observe of this.observers) observe(event, call.scope, trail);
+      for (const observe of this.observers) observe(event, call.scope, detail);
     }
   }
 
-  /** Lets a run start whose script has effects of its own, or throws. Its question and its effect are call 0's. */
-  async admitRun(proposal: ProposedCall, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
-    await this.#admit({ ...run, id: 0, tool: proposal.tool, args: proposal.args, fromScript: false }, proposal);
-
+  /** Throws unless a script with side effects of its own may start. The journal records this as call 0. */
+  async admitRun(proposed: ProposedCall, run: Pick<Call, "scope" | "log" | "signal">): Promise<void> {
+    await this.#admit({ ...run, id: 0, tool: proposed.tool, args: proposed.args, fromScript: false }, proposed);
     await run.log.commitEffect(0, run.signal);
   }
 
-  async #perform(call: Call, trail: Trail): Promise<unknown> {
-    const { id, scope, signal, log, onBegin } = call;
+  /** A step is awaited only when it has something to wait for, so that calls start in the order of their admission. */
+  async #perform(call: Call, event: CallEvent, detail: CallDetail): Promise<string> {
+    const { id, scope, signal, log, onBegin, beforeCommand } = call;
 
-    const service = call.fromScript ? this.#registry.services.get(call.tool) : undefined;
-    if (!service && !scope.enabled.tools.has(call.tool)) {
-      await this.#registry.sources.seek(scope.enabled, call.tool, signal);
+    // 1. Is the tool enabled?
+    const internal = call.fromScript ? this.#registry.internalTools.get(call.tool) : call.hostTool;
+    if (!internal && !scope.enabled.tools.has(call.tool)) {
+      await this.#registry.sources.loadFor(scope.enabled, call.tool, signal);
     }
+    const tool = internal ?? this.#enabledTool(call.tool, call);
 
-    const tool = service ?? this.#find(call);
+    // 2. Validate the arguments.
     const args = parseArguments(tool, call.args);
 
+    // 3. Ask the policy.
     const usesMachine = tool.usesMachine && (tool.needsMachine?.(args) ?? true);
     if (usesMachine && scope.machine.remote) await scope.machine.remote.reach(signal);
 
-    const seenAs = service
-      ? service.authorizeAs?.(args, scope)
+    const judgedAs = internal
+      ? this.#equivalentCall(internal, args, call)
       : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
-    if (service && seenAs) this.#find({ ...call, tool: seenAs.tool });
-
     const refined = tool.intent && await tool.intent(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
-    const admitted = seenAs
-      ? await this.#admit(call, { ...seenAs, intent, usesMachine }, trail.event)
-      : { granted: [] };
+    const admitted = judgedAs ? await this.#admit(call, { ...judgedAs, intent, usesMachine }, event) : { granted: [] };
 
-    using _underWay = onBegin && await onBegin();
-    const hasEffect = changesTheWorld(intent.effects);
-    const isFileTool = usesMachine && !intent.effects.includes("execute");
-    if (hasEffect && !isFileTool && call.beforeCommand) await untilAborted(call.beforeCommand(), signal);
+    // 4. Journal the side effect before it happens.
+    using _inProgress = onBegin && await onBegin();
+    if (beforeCommand && mayChangeUnknownFiles(intent, usesMachine)) await untilAborted(beforeCommand(), signal);
     signal.throwIfAborted();
 
-    // Awaited only if the store is locked, so that calls otherwise start in the order in which they were admitted.
-    const committing = hasEffect ? log.commitEffect(id, signal) : log.checkRoom(signal);
+    const committing = hasSideEffects(intent.effects) ? log.commitEffect(id, signal) : log.checkRoom(signal);
     if (committing) await committing;
-    trail.changedTheWorld = hasEffect;
 
-    trail.intent = intent;
+    // 5. Run the tool.
+    detail.intent = intent;
     const running = tool.run(args, { signal, scope, runId: log.id, ...admitted });
-    return running instanceof Promise ? await untilAborted(running, signal, CANCEL_GRACE_MS) : running;
+    const graceMs = internal?.cancelGraceMs ?? CANCEL_GRACE_MS;
+    detail.result = running instanceof Promise ? await untilAborted(running, signal, graceMs) : running;
+
+    // 6. Journal the result.
+    const json = encodeData(detail.result, "result");
+    log.append("result", id, json);
+    return json;
   }
 
-  #admit(call: Call, proposal: ProposedCall, event?: CallEvent): Promise<Admitted> {
+  #admit(call: Call, proposed: ProposedCall, event?: CallEvent): Promise<Admitted> {
     const { id, scope, signal, log, onWait } = call;
 
     return this.gate.admit({
-      ...proposal,
+      ...proposed,
       scope,
       runId: log.id,
       id,
       signal,
       onWait,
-      // One `open()` takes several operations, and is asked about once.
+      // One `open()` takes several operations, and should prompt only once.
       onceIsForScope: this.isInternalTool(call.tool),
       onVerdict(verdict, reason) {
         if (event) Object.assign(event, { verdict, reason });
@@ -154,10 +173,17 @@ export class Dispatcher {
     });
   }
 
-  #find({ tool: name, scope, fromScript }: Call): Tool {
+  /** The call that an internal one is judged as, if any. Throws unless that call's tool is enabled. */
+  #equivalentCall(internal: InternalTool, args: unknown, call: Call): Pick<ProposedCall, "tool" | "args"> | undefined {
+    const equivalent = internal.authorizeAs?.(args, call.scope);
+    if (equivalent) this.#enabledTool(equivalent.tool, call);
+    return equivalent;
+  }
+
+  #enabledTool(name: string, { scope, fromScript }: Call): Tool {
     const tool = this.#registry.tools.get(name)?.tool;
 
-    if (!tool || !(tool.isAmbient || scope.enabled.tools.has(name))) throw this.#notInScope(name, scope);
+    if (!tool || !(tool.isAmbient || scope.enabled.tools.has(name))) throw this.#notEnabledError(name, scope);
     if (fromScript && tool.scriptable === false) {
       throw new ToolError("not_enabled", `A script cannot call ${name}. Do that work in this script instead.`);
     }
@@ -166,7 +192,7 @@ export class Dispatcher {
     return tool;
   }
 
-  #notInScope(name: string, { enabled }: Scope): ToolError {
+  #notEnabledError(name: string, { enabled }: Scope): ToolError {
     const registered = this.#registry.tools.get(name);
 
     if (!registered) {
@@ -175,7 +201,7 @@ export class Dispatcher {
       return new ToolError("unknown_tool", `No tool is named ${JSON.stringify(name.slice(0, 100))}. ${hint}`);
     }
 
-    const reason = enabled.safe && changesTheWorld(registered.tool.effects)
+    const reason = enabled.safe && hasSideEffects(registered.tool.effects)
       ? "it can write or execute, which safe rules out"
       : `add its toolset, ${registered.toolset}, to the toolsets in use`;
     return new ToolError("not_enabled", `${name} is not enabled: ${reason}.`);
@@ -187,24 +213,7 @@ export function callJson(tool: string, args: unknown): string {
   return `{"tool":${JSON.stringify(tool)},"args":${encodeData(args, "call")}}`;
 }
 
-/** One finished call, as dispatch reports it. Nothing in it is masked yet. */
-export interface CallEvent {
-  run_id: string;
-  call: number;
-  tool: string;
-  arguments: unknown;
-  /** The policy's verdict, or the answer to its question. Absent if the call was refused before it was judged. */
-  verdict?: string;
-  reason?: string;
-  error?: { code: ErrorCode; message: string };
-  duration_ms: number;
+/** True of any side effect except a file tool's, which uses the machine but executes nothing. */
+function mayChangeUnknownFiles({ effects }: Intent, usesMachine?: boolean): boolean {
+  return hasSideEffects(effects) && (!usesMachine || effects.includes("execute"));
 }
-
-/** What is too large to keep with the event. */
-export interface CallDetail {
-  /** Present if the tool was set to work. */
-  intent?: Intent;
-  result?: unknown;
-}
-
-export type CallObserver = (event: CallEvent, scope: Scope, detail: CallDetail) => void;

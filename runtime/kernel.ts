@@ -10,10 +10,10 @@ import { Confinement } from "./process/confinement.ts";
 import { Reaper } from "./process/reaper.ts";
 import type { Bridge } from "./runs/bridge.ts";
 import type { CodeExecutionConfig } from "./runs/config.ts";
+import type { ToolNames } from "./runs/engines.ts";
 import type { FileService } from "./runs/file_service.ts";
 import type { NativeEngine } from "./runs/native/native_engine.ts";
 import { NativeRuns } from "./runs/native/native_runs.ts";
-import type { ToolNames } from "./runs/run.ts";
 import { RunChanges } from "./runs/run_changes.ts";
 import { type MachineOfRun, RunControl } from "./runs/run_control.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
@@ -92,7 +92,7 @@ export class Kernel implements AsyncDisposable {
     );
     this.control = new RunControl(journal, this.runner, registry, machineOfRun);
     this.viewer = new RunViewer(journal, files, secrets);
-    this.changes = new RunChanges({ files, journal, control: this.control, machineOfRun, secrets, notify });
+    this.changes = new RunChanges({ files, journal, control: this.control, machineOfRun, toolNames, secrets, notify });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -106,7 +106,9 @@ export function registerBuiltins(deps: Deps): void {
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
     cronjob: cronjobTools({
-      ...providerDeps,
+      home,
+      store: kernel.store,
+      notify,
       config: { ...config.cron, timezone: config.cron.timezone || config.timezone },
       agentConfig: config.agent,
       kernel,
@@ -130,6 +132,6 @@ export function registerBuiltins(deps: Deps): void {
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
   for (const service of [fileAccessTool(), describeService(registry.sources)]) {
-    registry.services.set(service.name, service);
+    registry.internalTools.set(service.name, service);
   }
 }

@@ -5,7 +5,7 @@ import { quote } from "../lib/shell.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
-import { changesTheWorld, type Intent, type PathAccess } from "../tool/tool.ts";
+import { hasSideEffects, type Intent, type PathAccess } from "../tool/tool.ts";
 import { callSpellings } from "./call_spellings.ts";
 import { type AllowedPaths, PathPolicy, type ProtectedPaths } from "./path_policy.ts";
 import { homesAt, privatePathsAt, remotePathPolicy } from "./remote_path_policy.ts";
@@ -96,7 +96,7 @@ export class Policy {
       );
     }
 
-    if (safe && changesTheWorld(effects)) {
+    if (safe && hasSideEffects(effects)) {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
     }
 

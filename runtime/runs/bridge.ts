@@ -1,10 +1,16 @@
 import type { Reply } from "../sandbox/run_channel.ts";
 
-/** The run on whose behalf a request is made. The host supplies it; nothing in a request can name another. */
-export interface Caller {
-  /** Resolves to the result as JSON, or rejects with a `ToolError`. */
-  callTool(tool: string, args: unknown): Promise<string>;
+/** Carries a script's calls to its run. `rpc/bridge.ts` implements it. */
+export interface Bridge {
+  connect(run: BridgedRun): BridgeConnection;
 }
 
-/** Turns the JSON that a script sent into a call, and the call's end into a reply. Never rejects. */
-export type Bridge = (request: string, caller: Caller) => Promise<Reply>;
+export interface BridgedRun {
+  /** Resolves to the result as JSON, or rejects with a `ToolError`. */
+  callTool(id: number, tool: string, args: unknown): Promise<string>;
+}
+
+export interface BridgeConnection extends Disposable {
+  /** Answers the JSON that a script sent for one call. Never rejects. */
+  call(id: number, frame: string): Promise<Reply>;
+}

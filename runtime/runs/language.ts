@@ -8,12 +8,12 @@ const NAMES: Record<Language, string[]> = {
 };
 
 /** By any of the names that people and models use: in an argument, on a fence, or as a file's extension. */
-export function languageCalled(name: string): Language | undefined {
+export function languageNamed(name: string): Language | undefined {
   return LANGUAGES.find((language) => NAMES[language].includes(name.trim().toLowerCase()));
 }
 
 /** Takes any of those names, and shows one. */
 export const languageName = z.preprocess(
-  (given: Language) => typeof given === "string" ? languageCalled(given) ?? given : given,
+  (given: Language) => typeof given === "string" ? languageNamed(given) ?? given : given,
   z.enum(LANGUAGES),
 );

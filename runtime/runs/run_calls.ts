@@ -1,39 +1,87 @@
+import type { Reply } from "../sandbox/run_channel.ts";
 import { callJson, type Dispatcher } from "../dispatch.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { untilAborted } from "../lib/async.ts";
 import { ToolError } from "../lib/errors.ts";
-import { stringifyJson } from "../lib/json.ts";
+import { parseJson, stringifyJson } from "../lib/json.ts";
+import type { Scope } from "../tool/scope.ts";
+import type { Bridge, BridgeConnection, BridgedRun } from "./bridge.ts";
 import type { Deadline } from "./deadline.ts";
 import { type RecordedCall, RETRY_HINT } from "./recording.ts";
-import type { Replay } from "./replay.ts";
-import type { Live, RunFiles } from "./run_files.ts";
+import { DivergenceError, type Replay } from "./replay.ts";
+import type { LiveRun, RunFiles } from "./run_files.ts";
 
-/** The recording has no answer, and the run may not act. */
-export class EndOfRecordingError extends ToolError {}
+/** The recording has no answer, and a replay may not make the call. */
+class EndOfRecordingError extends ToolError {}
 
 interface RunCallsOptions {
+  bridge: Bridge;
   dispatcher: Dispatcher;
-  /** 0 means none. */
+  /** The most calls that a script may make. 0 means no limit. */
   limit: number;
   deadline: Deadline;
   files: RunFiles;
-  live?: Live;
+  live?: LiveRun;
   replay?: Replay;
+  /** Called with an error that must end the run, even if the script would catch it. */
+  onFatal(error: ToolError): void;
 }
 
-/** Answers a script's calls: from the journal where it has the answer, and otherwise by making them. */
-export class RunCalls {
+/** Answers a run's calls: from the journal if it has the answer, and otherwise through the dispatcher. */
+export class RunCalls implements BridgedRun, Disposable {
   made = 0;
   readonly #options: RunCallsOptions;
-  /** How many times the script has been told of unknown outcomes. Calls that were under way together count once. */
+  readonly #connection: BridgeConnection;
+  readonly #signals = new Map<number, AbortSignal>();
+  readonly #inFlight = new Set<Promise<Reply>>();
+  /** How many times the script has been told of unknown outcomes. Concurrent calls count once. */
   #unknowns = 0;
   #checkpoint?: Promise<void>;
 
   constructor(options: RunCallsOptions) {
     this.#options = options;
+    this.#connection = options.bridge.connect(this);
   }
 
-  async answer(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
+  /** Hands a script's frame to the bridge, which calls `callTool`. Never rejects. */
+  async fromScript(id: number, frame: string, signal: AbortSignal): Promise<Reply> {
+    this.#signals.set(id, signal);
+    const reply = this.#connection.call(id, frame);
+    this.#inFlight.add(reply);
+
+    try {
+      return await reply;
+    } finally {
+      this.#signals.delete(id);
+      this.#inFlight.delete(reply);
+    }
+  }
+
+  /** For a run that has no script. It is never replayed. */
+  async fromHost(tool: string, args: unknown, scope: Scope, signal: AbortSignal): Promise<unknown> {
+    const { dispatcher, live } = this.#options;
+    const call = { id: ++this.made, tool, args, fromScript: false, scope, log: live!.log, signal };
+    return parseJson(await dispatcher.dispatch(call));
+  }
+
+  callTool(id: number, tool: string, args: unknown): Promise<string> {
+    return this.#answer(id, tool, args, this.#signals.get(id)!).catch((error) => {
+      if (error instanceof DivergenceError || error instanceof EndOfRecordingError) this.#options.onFatal(error);
+      throw error;
+    });
+  }
+
+  /** Waits for the calls of a script that has ended. */
+  async settle(): Promise<void> {
+    this.#options.replay?.abandon();
+    await Promise.all(this.#inFlight);
+  }
+
+  [Symbol.dispose](): void {
+    this.#connection[Symbol.dispose]();
+  }
+
+  async #answer(id: number, tool: string, args: unknown, signal: AbortSignal): Promise<string> {
     const { dispatcher, live, replay } = this.#options;
 
     if (!dispatcher.isInternalTool(tool)) this.#count();
@@ -64,7 +112,7 @@ export class RunCalls {
     }
   }
 
-  #dispatch(id: number, tool: string, args: unknown, live: Live, signal: AbortSignal): Promise<string> {
+  #dispatch(id: number, tool: string, args: unknown, live: LiveRun, signal: AbortSignal): Promise<string> {
     const { dispatcher, deadline, files } = this.#options;
     const { log, scope, suspension } = live;
 

@@ -4,6 +4,7 @@ import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import type { EnabledTools } from "../tool/scope.ts";
+import type { ToolNames } from "./engines.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { FileRun, FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
@@ -18,6 +19,7 @@ interface RunChangesDeps {
   control: RunControl;
   machineOfRun: MachineOfRun;
   secrets: Secrets;
+  toolNames: ToolNames;
   notify: Notify;
 }
 
@@ -40,13 +42,13 @@ export class RunChanges {
 
   /** `enabled` is the tools of whoever asks. */
   async undo(run: RunRow, { force = false, enabled }: { force?: boolean; enabled: EnabledTools }): Promise<RunUndo> {
-    const { files, journal } = this.#deps;
+    const { files, journal, toolNames: { writeFile } } = this.#deps;
 
     if (!isFinal(run.status) || run.host !== null) throw stillGoing(run);
-    if (!enabled.tools.has("write_file")) {
+    if (!enabled.tools.has(writeFile)) {
       throw new ToolError(
         "not_enabled",
-        "Undoing a run writes files, which needs write_file. Enable the file toolset.",
+        `Undoing a run writes files, which needs ${writeFile}. Enable the file toolset.`,
       );
     }
     if (!this.#hasRecord(run)) return { run_id: run.id, restored: [], not_restored: [] };

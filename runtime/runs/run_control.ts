@@ -10,7 +10,7 @@ import type { Principal } from "../tool/scope.ts";
 import { progressOf, readRequest, Recording } from "./recording.ts";
 import { Replay } from "./replay.ts";
 import { resumption } from "./resumption.ts";
-import type { Listeners, Runner, Started } from "./runner.ts";
+import type { Listeners, Runner, StartedRun } from "./runner.ts";
 import { hasOutsideState, type RunResult } from "./script.ts";
 
 export interface ResumeOptions extends Listeners {
@@ -76,11 +76,11 @@ export class RunControl {
   }
 
   /** Runs the script again, answering from the journal as far as that goes. */
-  resume({ id }: RunRow, options: ResumeOptions): Promise<Started> {
+  resume({ id }: RunRow, options: ResumeOptions): Promise<StartedRun> {
     return this.#journal.whenUnlocked(() => this.#resume(this.find(id), options), options.signal);
   }
 
-  #resume(run: RunRow, options: ResumeOptions): Started {
+  #resume(run: RunRow, options: ResumeOptions): StartedRun {
     if (run.host !== null) throw new ConflictError(`The run is still ${run.status}. Wait for it, or cancel it.`);
     this.#checkRepeatable(run);
 
@@ -120,12 +120,8 @@ export class RunControl {
 
     const request = readRequest(this.#journal.index, run);
     const machine = this.#machineOfRun(run.owner, request.workspace, request.remote?.backend);
-    const tenant = { domain: `replay of ${run.id}`, reuse: false };
-
-    return await this.#runner.replayOffline(
-      { id: run.id, request, machine, tenant, replay: new Replay(new Recording(this.#journal.index, run)), onOutput },
-      signal,
-    );
+    const replay = new Replay(new Recording(this.#journal.index, run));
+    return await this.#runner.replayOffline(request, { id: run.id, machine, replay, onOutput }, signal);
   }
 
   /** Resolves once the run has ended. A run that had already is left as it is. */
@@ -155,7 +151,7 @@ export class RunControl {
     run: RunRow,
     options: ResumeOptions,
     how: { retakeFrom?: number; provided?: () => boolean },
-  ): Started | undefined {
+  ): StartedRun | undefined {
     const { index } = this.#journal;
     const { signal, onOutput, retry = false } = options;
     this.#runner.active.checkOpen();
@@ -185,7 +181,7 @@ export class RunControl {
     const replay = this.#replayOfClaimed(run, log, how.retakeFrom);
     if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
 
-    return this.#runner.launch(log, request, { principal, onPrompt, signal, onOutput }, { replay, retry, withdrawn });
+    return this.#runner.resume(log, request, { principal, onPrompt, signal, onOutput }, { replay, retry, withdrawn });
   }
 
   /** Read only now, when no other process can add to it. A run that cannot be read is given up again. */

@@ -11,7 +11,6 @@ import type { Standby } from "./approvals/standby.ts";
 import type { Suspension } from "./approvals/suspension.ts";
 import type { Deadline } from "./deadline.ts";
 import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
-import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import type { RunResult } from "./script.ts";
 
@@ -25,9 +24,9 @@ export interface FileDeps {
 
 interface RunFilesOptions {
   id: string;
-  request: RunRequest;
+  script: { language: string; atomic?: boolean };
   machine: MachineInfo;
-  live?: Live;
+  live?: LiveRun;
   replay?: Replay;
   deadline: Deadline;
   /** Aborts when the run is being stopped. */
@@ -47,7 +46,7 @@ export class RunFiles {
   readonly #options: RunFilesOptions;
 
   constructor(deps: FileDeps, options: RunFilesOptions) {
-    const { id, request, machine, live, replay, signal, stop } = this.#options = options;
+    const { id, script, machine, live, replay, signal, stop } = this.#options = options;
     const { hasFiles, checkpoint } = replay?.recording.progress ?? {};
 
     this.#deps = deps;
@@ -56,7 +55,7 @@ export class RunFiles {
       id,
       folder: deps.journal.folderOf(id),
       machine,
-      isAtomic: request.script.atomic === true,
+      isAtomic: script.atomic === true,
       scope: live?.scope,
       retry: live?.retry === true,
       hasFolder: hasFiles === true,
@@ -69,13 +68,13 @@ export class RunFiles {
 
   /** Comes before a call that may change files without saying which. Taking a snapshot is none of the script's time. */
   async beforeCommand(): Promise<void> {
-    using _pause = this.#options.request.script.atomic ? this.#options.deadline.pause() : undefined;
+    using _pause = this.#options.script.atomic ? this.#options.deadline.pause() : undefined;
     await this.attempt.beforeCommand();
   }
 
   /** Comes before the script hears of an unknown outcome, so that what it then does to files can be taken back. */
   async checkpoint(): Promise<void> {
-    const { request: { script }, live } = this.#options;
+    const { script, live } = this.#options;
     if (script.language !== "python") return;
 
     this.progress.checkpoint = await this.attempt.checkpoint();
@@ -90,7 +89,7 @@ export class RunFiles {
 
   /** Adds to a result what became of the files. Its commands must have ended. */
   async finish(result: RunResult): Promise<RunResult> {
-    const rollsBack = this.#options.request.script.atomic === true && result.status !== "success";
+    const rollsBack = this.#options.script.atomic === true && result.status !== "success";
 
     try {
       const summary = await this.attempt.finish(rollsBack ? "roll back" : "keep");
@@ -109,12 +108,12 @@ export class RunFiles {
   }
 
   async #noteFolder(): Promise<void> {
-    const { id, request, live } = this.#options;
+    const { id, script, live } = this.#options;
     if (!live || this.progress.hasFiles) return;
 
     this.progress.hasFiles = true;
     await live.log.commit();
-    if (request.script.atomic) await this.#deps.journal.setNeedsRollback(id, true);
+    if (script.atomic) await this.#deps.journal.setNeedsRollback(id, true);
   }
 
   async #judge(id: number, access: FileAccess): Promise<FileGrant> {
@@ -135,7 +134,7 @@ export function describeRollback({ notRestored }: FilesSummary): string {
 }
 
 /** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
-export interface Live {
+export interface LiveRun {
   log: RunLog;
   scope: Scope;
   /** How it asks through the journal, if it does: by stopping, or by standing by. */

@@ -3,25 +3,29 @@ import type { Question } from "../journal/open_questions.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
+import type { Secrets } from "../lib/secrets.ts";
 import { parseArguments } from "../tool/arguments.ts";
+import type { InternalTool } from "../tool/internal_tool.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
 import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
 import type { Intent } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
 import { Standby } from "./approvals/standby.ts";
 import { Suspension } from "./approvals/suspension.ts";
+import { type EngineDeps, hostEngine, type HostRun, nativeEngine, sandboxEngine } from "./engines.ts";
 import { NATIVE_INTENT } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
-import { Run, type RunOptions, type RunServices } from "./run.ts";
+import { Run, type RunDeps, type RunOptions } from "./run.ts";
 import type { OutputListener } from "./run_output.ts";
 import {
   checkLimits,
   hasOutsideState,
   INTERRUPTED,
-  refusal,
+  outcomeOf,
   resultOf,
   type RunResult,
+  type Script,
   type ScriptRequest,
   scriptRequest,
 } from "./script.ts";
@@ -29,56 +33,62 @@ import { unfence } from "./unfence.ts";
 
 const TITLE_CHARS = 80;
 
+interface RunnerDeps extends RunDeps, EngineDeps {
+  secrets: Secrets;
+}
+
 export interface Listeners {
   signal?: AbortSignal;
   onOutput?: OutputListener;
 }
 
-/** Whom a run is for. With neither `scope` nor `onPrompt`, it stops when it needs approval and waits in the journal. */
+/** Whom a run is for. With neither `scope` nor `onPrompt`, a run that needs approval waits for it in the journal. */
 export interface RunContext extends Listeners {
   principal: Principal;
-  /** Who answers at once, in a scope that is the run's own. */
+  /** Answers prompts. The run gets a scope of its own. */
   onPrompt?: PromptHandler;
-  /** The scope of a caller that the run is a part of. */
+  /** The scope of the caller that the run is a part of. */
   scope?: Scope;
-  /** The run is the work of a call that the gate has admitted, with the intent that `intentOf` gave. */
+  /** Whether the policy has already admitted the call that started the run, with the intent from `intentOf`. */
   isAdmitted?: boolean;
   idempotency?: NewRun["idempotency"];
 }
 
-export interface Started {
+export interface StartedRun {
   id: string;
-  /** Resolves when the run ends or stops for approval. It never rejects. */
+  /** Resolves when the run ends or stops for approval. Never rejects. */
   done: Promise<RunResult>;
-  /** For a run that waits for approval without stopping: resolves when it first does. */
+  /** Resolves when the run first waits for approval without stopping. */
   asked?: Promise<RunResult | void>;
 }
 
-interface Origin {
-  /** For a new run: the arguments as they came, which is how rules and approvers see them. */
-  asked?: ScriptRequest;
-  /** For a run that goes on. */
-  replay?: Replay;
-  retry?: boolean;
-  /** The questions that were open when it was taken up. One that is put again keeps its id. */
-  withdrawn?: readonly Question[];
+interface ResumeState {
+  replay: Replay;
+  retry: boolean;
+  /** The prompts that were open when the run was resumed. One that is asked again keeps its id. */
+  withdrawn: readonly Question[];
 }
 
-/** Takes in scripts and direct calls, gives each its journal, and sees each to its end. */
+type Launch = Pick<RunOptions, "script" | "engine" | "tracksFiles"> & Partial<ResumeState> & {
+  /** Whether the journal is enough to bring the run back to where it was. */
+  isResumable: boolean;
+};
+
+/** Starts runs and direct calls, gives each a log in the journal, and records how each ends. */
 export class Runner implements AsyncDisposable {
   readonly active: ActiveWork = new ActiveWork();
-  /** Told of each run that ends or stops in this process. */
+  /** Called when a run ends or stops in this process. */
   readonly observers: Set<(result: RunResult) => void> = new Set();
-  readonly #services: RunServices;
+  readonly #deps: RunnerDeps;
   readonly #journal: Journal;
 
-  constructor(services: RunServices) {
-    this.#services = services;
-    this.#journal = services.journal;
+  constructor(deps: RunnerDeps) {
+    this.#deps = deps;
+    this.#journal = deps.journal;
     this.#journal.onCancelRequested = (id) => this.active.stop(id);
   }
 
-  /** Runs `execute_code`'s arguments. A script that fails, or is turned away, is a result. */
+  /** Runs a `ScriptRequest` that is not yet validated. A script that fails or is rejected gives a result too. */
   async execute(args: unknown, context: RunContext): Promise<RunResult> {
     this.active.checkOpen();
 
@@ -86,12 +96,12 @@ export class Runner implements AsyncDisposable {
       if (context.principal.machine.remote) await this.prepare(context.principal, context.signal);
       return await (await this.start(args, context)).done;
     } catch (error) {
-      if (context.signal?.aborted && error === context.signal.reason) return resultOf(crypto.randomUUID(), INTERRUPTED);
-      return refusal(ToolError.from(error));
+      const isInterrupted = context.signal?.aborted && error === context.signal.reason;
+      return resultOf(crypto.randomUUID(), isInterrupted ? INTERRUPTED : outcomeOf(ToolError.from(error)));
     }
   }
 
-  /** Comes before `start`, as a script must know its folder. If the site cannot be reached, its calls will say so. */
+  /** Call before `start`, because a script must know its folder. If the machine is down, its calls will say so. */
   async prepare({ machine, enabled }: Principal, signal = new AbortController().signal): Promise<void> {
     if (enabled.tools.values().some(({ usesMachine }) => usesMachine)) {
       await machine.remote?.reach(signal).catch(() => {});
@@ -103,36 +113,88 @@ export class Runner implements AsyncDisposable {
     if (script.engine !== "native") return { effects: [] };
 
     checkLimits(script);
-    this.#services.native.check(script, enabled);
+    this.#deps.native.check(script, enabled);
     return NATIVE_INTENT;
   }
 
   /** Accepts a script, or rejects with a `ToolError`. An accepted run is in the journal. */
-  start(args: unknown, context: RunContext): Promise<Started> {
+  start(args: unknown, context: RunContext): Promise<StartedRun> {
     return this.#journal.whenUnlocked(() => this.#start(args, context), context.signal);
   }
 
-  #start(args: unknown, context: RunContext): Started {
-    const { config, toolNames, native, files, secrets } = this.#services;
+  /** Continues a run that this process has claimed. */
+  resume(log: RunLog, request: RunRequest, context: RunContext, state: ResumeState): StartedRun {
+    return this.#launch(log, context, { ...this.#scriptLaunch(request, request.script, context), ...state });
+  }
+
+  /** Gives work that is not a script a run, so that it can be listed, shown and cancelled. `source` is only shown. */
+  startOnHost(
+    source: { title: string; language: string; code: string },
+    { scope, signal }: { scope: Scope; signal: AbortSignal },
+    work: (run: HostRun) => Promise<void>,
+  ): Promise<StartedRun> {
+    const { principal, principal: { owner, workspace, machine, enabled } } = scope;
+    const { code, language } = source;
+    const title = this.#deps.secrets.mask(source.title);
+
+    // A run in a session is never resumed or replayed, so no version of Talaria will try to execute `code`.
+    const script = { code, language, session: "host" };
+    const request = { script, workspace, home: machine.home, toolsets: listOf(enabled), suspends: false };
+    const launch = { script, engine: hostEngine(work), tracksFiles: false, isResumable: false };
+
+    return this.#journal.whenUnlocked(() => {
+      const log = this.#journal.open({ kind: "script", owner, title, language, request });
+      return this.#launch(log, { principal, scope, signal }, launch);
+    });
+  }
+
+  /** Runs a script against its recording alone. */
+  replayOffline(
+    request: RunRequest,
+    options: Pick<RunOptions, "id" | "machine" | "replay" | "onOutput">,
+    signal?: AbortSignal,
+  ): Promise<RunResult> {
+    this.active.checkOpen();
+
+    const engine = sandboxEngine(this.#deps, request, { domain: `replay of ${options.id}`, reuse: false });
+    const run = new Run(this.#deps, { ...options, script: request.script, engine });
+    const done = run.execute().then((result) => run.files.finish(result));
+    return this.active.track(crypto.randomUUID(), { done, stop: () => run.interrupt() }, signal);
+  }
+
+  /** Makes one call that is not part of a run. Rejects with a `ToolError`. */
+  async callTool(tool: string | InternalTool, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown> {
+    const named = typeof tool === "string" ? { tool } : { tool: tool.name, hostTool: tool };
+
+    const json = await this.#journal.whenUnlocked(() => {
+      this.active.checkOpen();
+      const log = this.#journal.openDeferred({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
+      const cancel = new AbortController();
+
+      const call = { ...named, id: 1, args, fromScript: false, scope, log, signal: cancel.signal };
+      const done = this.#deps.dispatcher.dispatch(call);
+      done.then(() => log.close("success"), () => log.close("error"));
+
+      return this.active.track(
+        log.id,
+        { done, stop: () => cancel.abort(new Error("The call was cancelled.")) },
+        signal,
+      );
+    }, signal);
+    return parseJson(json);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.active[Symbol.asyncDispose]();
+  }
+
+  #start(args: unknown, context: RunContext): StartedRun {
+    const { config, toolNames, files, secrets } = this.#deps;
     const { principal: { owner, workspace, machine, enabled, batch }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
-    const asked = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
-    checkLimits(asked);
-
-    const script = { ...asked, ...unfence(asked.code, asked.language) };
-    if (script.engine === "native") native.check(asked, enabled);
-
-    if (script.atomic && machine.remote) {
-      const why = "as nothing there could roll the run back if the connection were lost";
-      throw new ToolError(
-        "unavailable",
-        `atomic needs the local backend, ${why}. Leave it out, and undo the run if it fails.`,
-      );
-    }
-
-    // A batch's own concurrency bounds how many of its scripts wait, and a refusal would end up in its data.
-    if (!batch) this.#checkRoom(script, context.principal);
+    const given = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
+    const script = this.#checked(given, context.principal);
 
     const request: RunRequest = {
       script,
@@ -148,60 +210,75 @@ export class Runner implements AsyncDisposable {
     };
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
 
-    // After a crash, a batch's row is run anew.
+    // A batch's row starts again after a crash, so its runs need not be written at once.
     const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
     const log = batch && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
-    return this.launch(log, request, context, { asked });
+    return this.#launch(log, context, this.#scriptLaunch(request, given, context));
   }
 
-  /** Sets to work on a run that this process holds: a new one, or one that goes on from `replay`. */
-  launch(
-    log: RunLog,
-    request: RunRequest,
-    context: RunContext,
-    { asked, replay, retry, withdrawn = [] }: Origin,
-  ): Started {
+  /** Returns the script without its Markdown fence, or throws if it cannot be run now. */
+  #checked(given: ScriptRequest, principal: Principal): Script {
+    const { sandboxes, sessions, native } = this.#deps;
+
+    checkLimits(given);
+    const script = { ...given, ...unfence(given.code, given.language) };
+    if (script.engine === "native") native.check(given, principal.enabled);
+
+    if (script.atomic && principal.machine.remote) {
+      const why = "as nothing there could roll the run back if the connection were lost";
+      const hint = "Leave it out, and undo the run if it fails.";
+      throw new ToolError("unavailable", `atomic needs the local backend, ${why}. ${hint}`);
+    }
+
+    // A batch's concurrency already bounds its queue, and a "queue is full" error would end up in its data.
+    if (principal.batch) return script;
+
+    if (script.engine === "native") native.checkRoom();
+    else sandboxes.poolFor(script.language, principal).checkRoom();
+    if (script.session !== undefined) sessions.checkRoom();
+    return script;
+  }
+
+  /** Rules and approvers see the script as it was `given`. */
+  #scriptLaunch(request: RunRequest, given: ScriptRequest, { principal, isAdmitted }: RunContext): Launch {
+    const { script } = request;
+    const engine = script.engine === "native"
+      ? nativeEngine(this.#deps, request, isAdmitted ? undefined : given)
+      : sandboxEngine(this.#deps, request, tenantOf(principal));
+
+    return { script, engine, isResumable: !hasOutsideState(script) };
+  }
+
+  #launch(log: RunLog, context: RunContext, launch: Launch): StartedRun {
+    const { principal, onPrompt, onOutput, signal } = context;
+    const { script, engine, tracksFiles, isResumable, replay, retry, withdrawn = [] } = launch;
     const { questions } = this.#journal;
-    const { principal, onOutput, signal, isAdmitted } = context;
 
     const standby = new Standby(this.#journal, log);
-    const promptInJournal = hasOutsideState(request.script) ? standby : new Suspension({
+    const suspension = context.scope || onPrompt || !isResumable ? undefined : new Suspension({
       answerTo: (call, question) => questions.answerTo(log.number, call, question),
       mustStay: async () =>
-        scope.outsideState !== undefined || scope.hasProcesses || request.script.atomic ||
-        await run.files.attempt.mustStay(),
+        scope.outsideState !== undefined || scope.hasProcesses || script.atomic || await run.files.attempt.mustStay(),
       standBy: standby.ask,
       withdrawn,
     });
-    const scope: Scope = context.scope ?? new Scope(principal, context.onPrompt ?? promptInJournal.ask);
-
-    const isInUse = scope.onPrompt === promptInJournal.ask;
-    const suspension = isInUse && promptInJournal instanceof Suspension ? promptInJournal : undefined;
+    const scope: Scope = context.scope ?? new Scope(principal, onPrompt ?? (suspension ?? standby).ask);
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
     const live = { log, scope, suspension, standby, retry };
-    const run: Run = new Run(this.#services, {
-      id: log.id,
-      request,
-      machine: principal.machine,
-      tenant: tenantOf(principal),
-      live,
-      replay,
-      asked,
-      isAdmitted,
-      onOutput,
-    });
+    const { machine } = principal;
+    const run: Run = new Run(this.#deps, { id: log.id, script, machine, engine, live, replay, tracksFiles, onOutput });
 
     const finish = async () => {
-      const ending = await run.execute();
+      const executed = await run.execute();
       if (scope !== context.scope) await scope[Symbol.asyncDispose]().catch(() => {});
-      const result = await run.files.finish(ending);
+      const result = await run.files.finish(executed);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
       log.append(question ? "approval" : "end", question?.call ?? 0, stringifyJson(question ?? result));
       await log.close(result.status, () => {
         if (question) questions.add(log.number, question);
-        if (request.script.atomic && run.files.isSettled) this.#journal.setNeedsRollbackNow(log.id, false);
+        if (script.atomic && run.files.isSettled) this.#journal.setNeedsRollbackNow(log.id, false);
       });
 
       for (const observe of this.observers) observe(result);
@@ -210,52 +287,5 @@ export class Runner implements AsyncDisposable {
 
     const done = this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal);
     return { id: log.id, done, asked: standby.asked };
-  }
-
-  /** Runs a script against a recording alone. */
-  replayOffline(options: Omit<RunOptions, "live">, signal?: AbortSignal): Promise<RunResult> {
-    this.active.checkOpen();
-
-    const run = new Run(this.#services, options);
-    const done = run.execute().then((result) => run.files.finish(result));
-    return this.active.track(crypto.randomUUID(), { done, stop: () => run.interrupt() }, signal);
-  }
-
-  /** One call that comes from no script. Rejects with a `ToolError`. */
-  async callTool(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown> {
-    return parseJson(await this.#journal.whenUnlocked(() => this.#startCall(tool, args, scope, signal), signal));
-  }
-
-  #startCall(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<string> {
-    this.active.checkOpen();
-
-    const log = this.#journal.openDeferred({ kind: "call", owner: scope.principal.owner, title: "", request: {} });
-    const cancel = new AbortController();
-
-    const done = this.#services.dispatcher.dispatch({
-      id: 1,
-      tool,
-      args,
-      fromScript: false,
-      scope,
-      log,
-      signal: cancel.signal,
-    });
-    done.then(() => log.close("success"), () => log.close("error"));
-
-    const stop = () => cancel.abort(new Error("The call was cancelled."));
-    return this.active.track(log.id, { done, stop }, signal);
-  }
-
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.active[Symbol.asyncDispose]();
-  }
-
-  #checkRoom({ engine, language, session }: RunRequest["script"], principal: Principal): void {
-    const { sandboxes, sessions, native } = this.#services;
-
-    if (engine === "native") native.checkRoom();
-    else sandboxes.poolFor(language, principal).checkRoom();
-    if (session !== undefined) sessions.checkRoom();
   }
 }

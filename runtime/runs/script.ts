@@ -67,11 +67,6 @@ export function outcomeOf(error: ToolError): RunOutcome {
   return { status, result: null, error: error.message, error_code: error.code };
 }
 
-/** The result of a run that was turned away before it began. */
-export function refusal(error: ToolError): RunResult {
-  return resultOf(crypto.randomUUID(), outcomeOf(error));
-}
-
 export function resultOf(id: string, ending: RunOutcome, observed: Partial<RunResult> = {}): RunResult {
   return {
     run_id: id,

@@ -1,6 +1,6 @@
 import { ToolError } from "../lib/errors.ts";
 import type { Language } from "../process/frames.ts";
-import { languageCalled } from "./language.ts";
+import { languageNamed } from "./language.ts";
 
 const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;
 
@@ -27,7 +27,7 @@ export function unfence(code: string, given: Language | undefined): { code: stri
 }
 
 function languageTagged(tag: string): Language {
-  const language = languageCalled(tag || "python");
+  const language = languageNamed(tag || "python");
   if (language) return language;
 
   throw invalid(

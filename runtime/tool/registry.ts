@@ -2,7 +2,7 @@ import { ConfigError } from "../config/config_error.ts";
 import { nearest } from "../lib/nearest.ts";
 import type { InternalTool } from "./internal_tool.ts";
 import type { EnabledTools, ListedTool } from "./scope.ts";
-import { changesTheWorld, type Tool } from "./tool.ts";
+import { hasSideEffects, type Tool } from "./tool.ts";
 import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
 
 /** Not a toolset but a filter on the rest of its list. */
@@ -16,7 +16,7 @@ export interface Registered {
 
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
 export class Registry {
-  readonly services: Map<string, InternalTool> = new Map();
+  readonly internalTools: Map<string, InternalTool> = new Map();
   readonly sources: ToolSources = new ToolSources();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
@@ -164,10 +164,10 @@ export class Registry {
 
 /** What is left of a tool where nothing may write or execute. */
 function underSafe(tool: ListedTool): ListedTool[] {
-  if (!changesTheWorld(tool.effects)) return [tool];
+  if (!hasSideEffects(tool.effects)) return [tool];
   if (!tool.isPartlySafe) return [];
 
-  const effects = tool.effects.filter((effect) => !changesTheWorld([effect]));
+  const effects = tool.effects.filter((effect) => !hasSideEffects([effect]));
   return [Object.create(tool, { effects: { value: effects } })];
 }
 

@@ -53,6 +53,6 @@ export function defineTool<Input extends z.ZodType, Output extends z.ZodType = z
 }
 
 /** Whether these effects reach beyond looking: such calls are barred under `safe`, and never repeated. */
-export function changesTheWorld(effects: readonly Effect[]): boolean {
+export function hasSideEffects(effects: readonly Effect[]): boolean {
   return effects.includes("write") || effects.includes("execute");
 }

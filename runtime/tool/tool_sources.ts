@@ -44,7 +44,7 @@ export class ToolSources {
   }
 
   /** Comes before a call to a tool that a selection does not have. */
-  async seek(enabled: Wants, name: string, signal: AbortSignal): Promise<void> {
+  async loadFor(enabled: Wants, name: string, signal: AbortSignal): Promise<void> {
     const source = this.of(name);
     if (!source) return;
 

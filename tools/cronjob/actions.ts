@@ -3,29 +3,28 @@ import { JobStore } from "../../runtime/apps/cron/job_store.ts";
 import { repeats } from "../../runtime/apps/cron/schedule.ts";
 import { plan } from "../../runtime/apps/cron/timetable.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { livePromptHandler } from "../../runtime/tool/prompt.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
+import { type ActionContext, type CronjobDeps, noSuchJob } from "./context.ts";
 import { createJob, updateJob } from "./define_job.ts";
-import { type Call, type CronjobDeps, noSuchJob } from "./no_such_job.ts";
 import { runNow } from "./run_now.ts";
 import type { Answer, Request } from "./shapes.ts";
 import { viewOf } from "./view_of.ts";
 
 const NO_SERVER = "No server is running, and jobs fire only under one. Start `talaria serve`.";
 
-export async function act(deps: CronjobDeps, request: Request, context: ToolContext): Promise<Answer> {
-  const { kernel: { store, secrets }, home, onPrompt = livePromptHandler(undefined, 0) } = deps;
+export async function act(deps: CronjobDeps, request: Request, { scope, signal }: ToolContext): Promise<Answer> {
+  const { kernel: { secrets }, store, home } = deps;
 
   using jobs = new JobStore(store, home);
-  await jobs.whenUnlocked(() => jobs.markOrphansInterrupted(), context.signal);
+  await jobs.whenUnlocked(() => jobs.markOrphansInterrupted(), signal);
 
-  const call = { ...deps, ...context, jobs, onPrompt };
+  const call = { ...deps, jobs, scope, signal };
   const shown = (job: Job) => viewOf(job, secrets);
   const scheduled = (job: Job) => ({ job: shown(job), ...!jobs.hasScheduler && { message: NO_SERVER } });
 
   switch (request.action) {
     case "list": {
-      const own = jobs.ofOwner(context.scope.principal.owner);
+      const own = jobs.ofOwner(scope.principal.owner);
       return { success: true, count: own.length, jobs: own.map(shown) };
     }
     case "create": {
@@ -45,18 +44,18 @@ export async function act(deps: CronjobDeps, request: Request, context: ToolCont
     }
     case "remove": {
       const { job_id, name, schedule } = shown(named(call, request));
-      await jobs.whenUnlocked(() => jobs.remove(job_id), context.signal);
+      await jobs.whenUnlocked(() => jobs.remove(job_id), signal);
       return { success: true, removed_job: { id: job_id, job_id, name, schedule } };
     }
   }
 }
 
-function named({ jobs, scope }: Call, { action, job_id: id }: Request): Job {
+function named({ jobs, scope }: ActionContext, { action, job_id: id }: Request): Job {
   if (!id) throw new ToolError("invalid_arguments", `job_id: ${action} needs one. List the jobs to see their ids.`);
   return jobs.find(id, scope.principal.owner) ?? noSuchJob(id);
 }
 
-async function changed(call: Call, request: Request, edit: (job: Job) => void): Promise<Job> {
+async function changed(call: ActionContext, request: Request, edit: (job: Job) => void): Promise<Job> {
   const { id } = named(call, request);
   return await call.jobs.whenUnlocked(() => call.jobs.change(id, edit), call.signal) ?? noSuchJob(id);
 }

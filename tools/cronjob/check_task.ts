@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { admitDelivery } from "../../runtime/apps/cron/admit_delivery.ts";
+import { deliveryTool } from "../../runtime/apps/cron/fire.ts";
 import { hasScript, hasShellScript, type Job, type Task, usesModel } from "../../runtime/apps/cron/job.ts";
 import { authorOf, maySend, workerOf } from "../../runtime/apps/cron/job_principal.ts";
 import { type ErrorCode, ToolError } from "../../runtime/lib/errors.ts";
@@ -8,13 +8,13 @@ import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
 import { unfence } from "../../runtime/runs/unfence.ts";
 import { type Principal, Scope } from "../../runtime/tool/scope.ts";
-import { type Call, noSuchJob } from "./no_such_job.ts";
+import { type ActionContext, noSuchJob } from "./context.ts";
 import type { Request } from "./shapes.ts";
 
 const MAX_TASK_KIB = 256;
 
 /** Throws now what would otherwise fail at each firing, when nobody is looking. */
-export async function checkTask(call: Call, job: Job, request: Request): Promise<void> {
+export async function checkTask(call: ActionContext, job: Job, request: Request): Promise<void> {
   const { kernel: { registry }, scope: { principal } } = call;
   const { task, mandate } = job;
 
@@ -30,7 +30,7 @@ export async function checkTask(call: Call, job: Job, request: Request): Promise
   if (task.workdir !== undefined) await checkWorkdir(call, task.workdir);
 
   const tryCall = (field: string, tool: string, args: object) =>
-    replayOffline(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
+    tryStep(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
 
   if (task.path !== undefined) await tryCall("script", "read_file", { path: task.path, limit: 1 });
   for (const name of task.skills) await tryCall("skills", "skill_view", { name });
@@ -70,7 +70,7 @@ function checkShape(task: Task, request: Request): void {
   }
 }
 
-function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal): void {
+function checkTools({ kernel: { registry } }: ActionContext, job: Job, author: Principal): void {
   const { task } = job;
 
   for (const name of task.toolsets) {
@@ -92,7 +92,11 @@ function checkTools({ kernel: { registry } }: Call, job: Job, author: Principal)
   if (task.workdir !== undefined) refuse("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
 }
 
-async function checkDelivery(call: Call, { task: { deliver }, origin }: Job, author: Principal): Promise<void> {
+async function checkDelivery(
+  call: ActionContext,
+  { task: { deliver }, origin }: Job,
+  author: Principal,
+): Promise<void> {
   const { messengers, kernel, signal } = call;
   if (["origin", "local", origin].includes(deliver)) return;
 
@@ -101,14 +105,14 @@ async function checkDelivery(call: Call, { task: { deliver }, origin }: Job, aut
     refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${hint}`, "not_enabled");
   }
   messengers.check(deliver);
-  await replayOffline(
-    author,
-    "deliver",
-    (scope) => admitDelivery(kernel, { target: deliver, message: "" }, { scope, signal }),
-  );
+
+  // The same call as a delivery, under another name because it sends nothing.
+  const dryRun = { ...deliveryTool(() => Promise.resolve()), name: "cron.check_delivery" as const };
+  const args = { target: deliver, message: "" };
+  await tryStep(author, "deliver", (scope) => kernel.runner.callTool(dryRun, args, scope, signal));
 }
 
-async function checkWorkdir({ scope: { machine }, signal }: Call, workdir: string): Promise<void> {
+async function checkWorkdir({ scope: { machine }, signal }: ActionContext, workdir: string): Promise<void> {
   await machine.remote?.reach(signal);
 
   const paths = [machine.workspace, join(machine.workspace, workdir)];
@@ -122,7 +126,7 @@ async function checkWorkdir({ scope: { machine }, signal }: Call, workdir: strin
 }
 
 /** Tries a step of a firing. One that needs approval is taken no further, as each firing will ask for that. */
-async function replayOffline(
+async function tryStep(
   author: Principal,
   field: string,
   step: (scope: Scope) => Promise<unknown>,

@@ -7,14 +7,14 @@ import { stringifyJson } from "../../runtime/lib/json.ts";
 import { listOf } from "../../runtime/tool/scope.ts";
 import { toStoredPrincipal } from "../../runtime/tool/stored_principal.ts";
 import { checkTask } from "./check_task.ts";
-import { type Call, noSuchJob } from "./no_such_job.ts";
+import { type ActionContext, noSuchJob } from "./context.ts";
 import { revisedTask } from "./revised_task.ts";
 import { isAtHome } from "./run_now.ts";
 import type { Request } from "./shapes.ts";
 
 const NAME_CHARS = 50;
 
-export async function createJob(call: Call, request: Request): Promise<Job> {
+export async function createJob(call: ActionContext, request: Request): Promise<Job> {
   const { config, jobs, scope: { principal, machine } } = call;
   const { origin, batch } = principal;
 
@@ -52,7 +52,7 @@ export async function createJob(call: Call, request: Request): Promise<Job> {
   return job;
 }
 
-export async function updateJob(call: Call, before: Job, request: Request): Promise<Job> {
+export async function updateJob(call: ActionContext, before: Job, request: Request): Promise<Job> {
   const { config, jobs, scope: { principal, machine, enabled } } = call;
   const { action: _action, job_id: _id, reason: _reason, ...changes } = request;
 
@@ -116,7 +116,7 @@ function setRepeat(job: Job, repeat: number | undefined): void {
 }
 
 function nameOf(
-  { kernel: { secrets } }: Call,
+  { kernel: { secrets } }: ActionContext,
   given: string | undefined,
   { prompt, path, code, skills }: Task,
 ): string {

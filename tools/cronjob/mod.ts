@@ -1,5 +1,5 @@
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import type { CronjobDeps } from "./no_such_job.ts";
+import type { CronjobDeps } from "./context.ts";
 import { cronjobInput, cronjobOutput } from "./shapes.ts";
 
 export function cronjobTools(deps: CronjobDeps): Tool[] {

@@ -1,13 +1,13 @@
-import { fire } from "../../runtime/apps/cron/fire.ts";
-import { type Job, usesModel } from "../../runtime/apps/cron/job.ts";
+import { fire, type SendText } from "../../runtime/apps/cron/fire.ts";
+import type { Job } from "../../runtime/apps/cron/job.ts";
 import { endFiring } from "../../runtime/apps/cron/job_store.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
-import { type Call, noSuchJob } from "./no_such_job.ts";
+import { type ActionContext, noSuchJob } from "./context.ts";
 
 /** Hands the job to a server, if one is running. Otherwise it fires within this call, where it can. */
-export async function runNow(call: Call, job: Job): Promise<{ job: Job; message: string }> {
-  const { jobs, openModel, scope: { principal } } = call;
+export async function runNow(call: ActionContext, job: Job): Promise<{ job: Job; message: string }> {
+  const { jobs, scope: { principal } } = call;
   const leave = async (message: string) => ({
     job: await jobs.whenUnlocked(() => jobs.change(job.id, (job) => void (job.isAsked = true)), call.signal) ??
       noSuchJob(job.id),
@@ -18,7 +18,7 @@ export async function runNow(call: Call, job: Job): Promise<{ job: Job; message:
     const when = job.current ? "once the firing under way has ended" : "now";
     return leave(`The server fires the job ${when}. List the jobs to see its result.`);
   }
-  if (!isAtHome(job, principal) || (usesModel(job.task) && !openModel)) {
+  if (!isAtHome(job, principal)) {
     return leave("The job has not fired yet: it waits for a server, and none is running. Start `talaria serve`.");
   }
   return { job: await fireHere(call, job), message: "No server is running, so the job was fired here." };
@@ -29,8 +29,9 @@ export function isAtHome({ mandate }: Job, { workspace, machine }: Principal): b
   return mandate.workspace === workspace && mandate.backend === machine.backend;
 }
 
-async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
-  const { jobs, kernel: { registry }, messengers, scope: { principal }, signal } = call;
+async function fireHere(call: ActionContext, { id, mandate }: Job): Promise<Job> {
+  const { config, kernel, jobs, agent, agentConfig, openModel, onPrompt, notify, messengers, signal } = call;
+  const { principal } = call.scope;
 
   const take = (job: Job) => {
     job.isAsked = undefined;
@@ -40,13 +41,13 @@ async function fireHere(call: Call, { id, mandate }: Job): Promise<Job> {
   if (!job) throw new ToolError("failed", "The job is firing already. Wait until that has ended.");
 
   const { owner, workspace, machine, reuse } = principal;
-  const enabled = registry.narrow(principal.enabled, mandate.toolsets);
+  const enabled = kernel.registry.narrow(principal.enabled, mandate.toolsets);
   // A script that waits for this call holds a sandbox, so the job must not queue behind it for one.
   const creator = { owner, workspace, machine, enabled, reuse, pool: "jobs" };
 
-  const deliver = (target: string, text: string, signal: AbortSignal) =>
-    messengers.send(target, { text, attachments: [] }, signal);
-  const outcome = await fire({ ...call, deliver }, job, creator, signal);
+  const sendText: SendText = (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal);
+  const deps = { config, kernel, jobs, agent, agentConfig, openModel, onPrompt, sendText, notify };
+  const outcome = await fire(deps, job, creator, signal);
 
   return await jobs.whenUnlocked(() => jobs.change(id, (job) => endFiring(job, outcome))) ?? noSuchJob(id);
 }

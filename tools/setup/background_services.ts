@@ -71,7 +71,8 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
     principalFor,
     onPrompt,
     approvalSeconds,
-    deliver: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
+    store: kernel.store,
+    sendText: (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal),
     notify,
   });
   services.push(scheduler);

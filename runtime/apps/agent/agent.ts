@@ -21,6 +21,8 @@ export const EXIT_REASONS = ["completed", "max_turns", "max_tokens", "invalid_ca
 
 export type AgentEvent = ModelEvent | { type: "message"; message: Message };
 
+type CallTool = (tool: string, args: unknown, scope: Scope, signal?: AbortSignal) => Promise<unknown>;
+
 export interface Task {
   model: Model;
   scope: Scope;
@@ -33,6 +35,8 @@ export interface Task {
   onEvent?(event: AgentEvent): void;
   /** Awaited for each message, before it is an event. */
   keep?(message: Message): Promise<void>;
+  /** Dispatches each call. By default, a call is not part of any run. */
+  callTool?: CallTool;
   /** Makes the calls, which then run one at a time. One that is interrupted is left without a result. */
   makeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolMessage>;
 }
@@ -58,6 +62,7 @@ export class Agent {
   readonly #registry: Registry;
   readonly #secrets: Secrets;
   readonly #maxResultBytes: number;
+  readonly #callTool: CallTool = (tool, args, scope, signal) => this.#runner.callTool(tool, args, scope, signal);
 
   constructor(
     { runner, registry, secrets }: { runner: Runner; registry: Registry; secrets: Secrets },
@@ -75,20 +80,13 @@ export class Agent {
     return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
   }
 
-  /** Makes one of a model's calls. Its failure is a result too. `onWhole` gets what the tool gave, before it is cut. */
-  async answer(
-    call: ToolCall,
-    scope: Scope,
-    signal?: AbortSignal,
-    onWhole?: (result: unknown) => void,
-  ): Promise<ToolMessage> {
+  /** Makes one of a model's calls. A failure is a result too. */
+  async answer(call: ToolCall, scope: Scope, signal?: AbortSignal, callTool = this.#callTool): Promise<ToolMessage> {
     const shown = await this.shown(call.name, async () => {
       const args = argumentsOf(call);
       if (args instanceof ToolError) throw args;
 
-      const result = await this.#runner.callTool(call.name, args, scope, signal);
-      onWhole?.(result);
-      return result;
+      return await callTool(call.name, args, scope, signal);
     });
     return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
   }
@@ -162,8 +160,9 @@ export class Agent {
     };
   }
 
-  async *#resultsOf(calls: ToolCall[], { scope, makeCall }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
-    if (!makeCall) return yield* this.#inParallel(calls, scope, signal);
+  async *#resultsOf(calls: ToolCall[], task: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+    const { makeCall } = task;
+    if (!makeCall) return yield* this.#inParallel(calls, task, signal);
 
     for (const call of calls) {
       const result = await makeCall(call, signal);
@@ -173,9 +172,9 @@ export class Agent {
   }
 
   /** In order, and each as soon as it can be, so that a crash during a slow call loses none of those before it. */
-  async *#inParallel(calls: ToolCall[], scope: Scope, signal: AbortSignal): AsyncGenerator<ToolMessage> {
+  async *#inParallel(calls: ToolCall[], { scope, callTool }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
     const limit = pLimit(MAX_PARALLEL_CALLS);
-    const results = calls.map((call) => limit(() => this.answer(call, scope, signal)));
+    const results = calls.map((call) => limit(() => this.answer(call, scope, signal, callTool)));
     const ended = Promise.allSettled(results);
 
     try {

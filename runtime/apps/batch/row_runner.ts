@@ -121,8 +121,11 @@ export class RowRunner {
 
     // The message holds only what a model would be shown, and the check needs all of the answer.
     let answer = "";
-    const result = await this.#deps.agent.answer(call, scope, signal, (run) => {
+    const { agent, kernel: { runner } } = this.#deps;
+    const result = await agent.answer(call, scope, signal, async (tool, args) => {
+      const run = await runner.callTool(tool, args, scope, signal);
       answer = answerOf(run as RunResult);
+      return run;
     });
     const soFar = { ...NO_MODEL_CALLS, messages: [turn, result], answer };
     if (!result.failed) return { ...soFar, exit_reason: "completed", error: null };

@@ -35,7 +35,7 @@ function callsIn({ tool_call_id, run_id }: ToolMessage, { registry, journal, vie
   const run = run_id === undefined ? undefined : journal.index.find(run_id);
   if (!run) return [];
 
-  const calls = viewer.calls(run).filter(({ tool }) => !registry.services.has(tool));
+  const calls = viewer.calls(run).filter(({ tool }) => !registry.internalTools.has(tool));
   return calls.map(({ tool, arguments: args, status, result, error }) => ({
     tool_call_id,
     run_id: run.id,

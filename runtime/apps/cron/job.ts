@@ -25,7 +25,7 @@ export interface Task {
   deliver: string;
 }
 
-export interface Outcome {
+export interface JobOutcome {
   status: "ok" | "error" | "interrupted";
   output: string;
   error: string | null;
@@ -67,8 +67,8 @@ export interface Job {
   isAsked?: boolean;
 
   /** The firing under way. It has an outcome while that is being delivered. */
-  current?: Firing & { host: string; outcome?: Outcome };
-  last?: Firing & Outcome;
+  current?: Firing & { host: string; outcome?: JobOutcome };
+  last?: Firing & JobOutcome;
 }
 
 /** What a firing's question is held under. */

@@ -3,11 +3,11 @@ import type { Store } from "../../journal/store/store.ts";
 import { ToolError } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
 import { HeldCalls } from "../chat/held_calls.ts";
-import { isCompleted, type Job, type Outcome, questionKey } from "./job.ts";
+import { isCompleted, type Job, type JobOutcome, questionKey } from "./job.ts";
 import { repeats } from "./schedule.ts";
 import { followClockBack, wakeTime } from "./timetable.ts";
 
-const CUT_OFF: Outcome = {
+const CUT_OFF: JobOutcome = {
   status: "interrupted",
   output: "",
   error: "The process that was firing the job died. That firing is not repeated, as it may have had its effect.",
@@ -78,6 +78,14 @@ export class JobStore implements Disposable {
       this.#save(job);
       return job;
     });
+  }
+
+  /** Adds to the record of the firing in progress. Resolves to false if the job has been removed. */
+  async updateFiring(id: string, changes: { runId?: string; outcome?: JobOutcome }): Promise<boolean> {
+    const job = await this.whenUnlocked(() =>
+      this.change(id, ({ current }) => void Object.assign(current ?? {}, changes))
+    );
+    return job !== undefined;
   }
 
   remove(id: string): void {
@@ -164,7 +172,7 @@ export class JobStore implements Disposable {
 }
 
 /** Makes the firing under way the job's last, which frees the job to fire again. */
-export function endFiring(job: Job, outcome: Outcome): void {
+export function endFiring(job: Job, outcome: JobOutcome): void {
   if (!job.current) return;
 
   job.last = { startedAt: job.current.startedAt, runId: job.current.runId, ...outcome };

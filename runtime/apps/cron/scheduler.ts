@@ -1,27 +1,47 @@
+import type { Store } from "../../journal/store/store.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
+import type { PrincipalFor } from "../../tool/stored_principal.ts";
+import type { Pairings } from "../chat/pairings.ts";
 import { promptByMessage } from "../chat/prompt_by_message.ts";
-import type { SchedulerDeps } from "./context.ts";
-import { fire } from "./fire.ts";
+import { fire, type FiringDeps } from "./fire.ts";
 import { type Job, questionKey } from "./job.ts";
 import { JobStore } from "./job_store.ts";
 import { Ticker } from "./ticker.ts";
 
-/** How soon a time that has come is noticed, or a job that another process made. */
+/** How often to look for jobs that are due, including those that another process created. */
 const TICK_MS = 200;
 
-/** Fires stored jobs until it is disposed of. That waits for the firings under way, which end as other runs do. */
-export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposable> {
-  const { config, home, kernel, principalFor, notify } = deps;
-  await using parts = new AsyncDisposableStack();
+interface SchedulerDeps extends Omit<FiringDeps, "jobs"> {
+  home: string;
+  store: Store;
+  pairings: Pairings;
+  principalFor: PrincipalFor;
+  /** If set, approvals go to the paired accounts instead of `onPrompt`, and they have this long to answer. */
+  approvalSeconds?: number;
+}
 
-  const jobs = parts.use(new JobStore(kernel.store, home));
+/** Fires stored jobs until it is disposed of. Disposal waits for the firings in progress, which end as other runs do. */
+export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposable> {
+  const { home, store, pairings, principalFor, approvalSeconds: seconds, ...firingDeps } = deps;
+  const { config, kernel: { secrets }, onPrompt, notify } = firingDeps;
+
+  /** Prompts queue up by handler, so each firing has its own, and none waits for another's answer. */
+  function promptHandlerOf(job: Job): PromptHandler {
+    if (seconds === undefined) return onPrompt;
+
+    const title = `the scheduled job "${secrets.mask(job.name)}" of ${job.mandate.owner}`;
+    return promptByMessage({ store, pairings }, onPrompt, { key: questionKey(job), title, seconds });
+  }
+
+  await using parts = new AsyncDisposableStack();
+  const jobs = parts.use(new JobStore(store, home));
   const ticker = parts.use(
     new Ticker({
       jobs,
       maxParallel: config.max_parallel_jobs || Infinity,
       principalFor,
       fire: (job, creator, signal) =>
-        fire({ ...deps, jobs, onPrompt: promptHandlerOf(job, deps) }, job, creator, signal),
+        fire({ ...firingDeps, jobs, onPrompt: promptHandlerOf(job) }, job, creator, signal),
       notify,
     }),
   );
@@ -29,15 +49,4 @@ export async function startScheduler(deps: SchedulerDeps): Promise<AsyncDisposab
   parts.adopt(setInterval(() => ticker.tick(), TICK_MS), clearInterval);
 
   return parts.move();
-}
-
-/** Calls take turns at an asker, so each firing has its own, and none waits behind another's question. */
-function promptHandlerOf(
-  job: Job,
-  { kernel, pairings, onPrompt, approvalSeconds: seconds }: SchedulerDeps,
-): PromptHandler {
-  if (seconds === undefined) return onPrompt;
-
-  const title = `the scheduled job "${kernel.secrets.mask(job.name)}" of ${job.mandate.owner}`;
-  return promptByMessage({ store: kernel.store, pairings }, onPrompt, { key: questionKey(job), title, seconds });
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../lib/errors.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { Principal } from "../../tool/scope.ts";
 import type { PrincipalFor } from "../../tool/stored_principal.ts";
-import type { Job, Outcome } from "./job.ts";
+import type { Job, JobOutcome } from "./job.ts";
 import { endFiring, type JobStore } from "./job_store.ts";
 import { takeDue } from "./timetable.ts";
 
@@ -14,7 +14,7 @@ interface Deps {
   maxParallel: number;
   principalFor: PrincipalFor;
   /** Never rejects. */
-  fire(job: Job, creator: Principal, signal: AbortSignal): Promise<Outcome>;
+  fire(job: Job, creator: Principal, signal: AbortSignal): Promise<JobOutcome>;
   notify: Notify;
 }
 
@@ -23,7 +23,7 @@ export class Ticker implements AsyncDisposable {
   readonly #deps: Deps;
   readonly #firings = new Map<Promise<void>, { job: Job; stop: AbortController }>();
   /** Outcomes that the store has yet to take, by job. */
-  readonly #unsaved = new Map<string, Outcome>();
+  readonly #unsaved = new Map<string, JobOutcome>();
   #complaint?: string;
 
   constructor(deps: Deps) {

@@ -8,6 +8,7 @@ import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { apiClient, testServer } from "../../support/server.ts";
 import { dotenv } from "../../support/stand_in.ts";
+import { query } from "../../support/store.ts";
 import { telegramError } from "../../support/telegram.ts";
 import { telegramWithUsers } from "../../support/telegram_users.ts";
 
@@ -106,6 +107,25 @@ Deno.test("jobs under a server", async (test) => {
     assert.deepEqual([result, others], ["Key: [secret SOME_API_KEY]", []]);
     assert.match(failed, /^The scheduled job "Broken" failed:\n.*No such model/);
     await assert.rejects(create({ code: "1", deliver: "pigeon:1" }), /not a platform/);
+  });
+
+  await test.step("a delivery is a call in the journal, which no caller can make", async () => {
+    await fireOnce({ code: "'On record'", deliver: "telegram:9" });
+
+    const sql = `SELECT kind, data FROM entries WHERE position > 1
+      AND run IN (SELECT run FROM entries WHERE kind = 'call' AND data LIKE '%"cron.deliver"%telegram:9%')
+      ORDER BY position`;
+    const args = { target: "telegram:9", message: "On record" };
+    assert.deepEqual(query(t.home, sql), [
+      { kind: "call", data: JSON.stringify({ tool: "cron.deliver", args }) },
+      { kind: "effect", data: "" },
+      { kind: "result", data: '{"success":true}' },
+    ]);
+
+    await assert.rejects(t.call("cron.deliver", args), { code: "unknown_tool" });
+    const script = { code: "await _call_tool('cron.deliver', inputs)", language: "javascript", inputs: args };
+    assert.equal((await t.runtime.execute(script)).error_code, "unknown_tool");
+    assert.deepEqual(telegram.user(9).received().map(({ text }) => text), ["On record"]);
   });
 
   await test.step("an empty deliver takes a job back to where it would go by default", async () => {

@@ -1,0 +1,147 @@
+import type { Dispatcher } from "../dispatch.ts";
+import { ToolError } from "../lib/errors.ts";
+import { stringifyJson } from "../lib/json.ts";
+import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
+import type { Tenant } from "../sandbox/pool.ts";
+import type { ScriptOutcome } from "../sandbox/run_channel.ts";
+import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Scope } from "../tool/scope.ts";
+import { NATIVE_INTENT, type NativeRuns } from "./native/native_runs.ts";
+import type { RunRequest } from "./recording.ts";
+import type { Engine, Run } from "./run.ts";
+import type { ScriptRequest } from "./script.ts";
+import type { Sessions, SessionState } from "./sessions.ts";
+
+/** The tools whose names a run needs. The kernel knows no tool, so it is told these. */
+export interface ToolNames {
+  /** The tool that runs a script. Rules and error messages call a run by this name. */
+  runScript: string;
+  /** A script gets a temporary folder, and a caller may undo a run, only if this tool is enabled. */
+  writeFile: string;
+}
+
+export interface EngineDeps {
+  sandboxes: Sandboxes;
+  sessions: Sessions;
+  native: NativeRuns;
+  dispatcher: Dispatcher;
+  toolNames: ToolNames;
+}
+
+/** Runs a script in a clean interpreter from a pool, or in its session's. */
+export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunRequest, tenant: Tenant): Engine {
+  const { script: { language, session: name, reset = false }, workspace } = request;
+
+  return async (run) => {
+    const { signal } = run;
+    if (run.replay) await run.files.rewind();
+
+    const runIn = (sandbox: Sandbox, session?: SessionState) =>
+      runInSandbox(run, request, { sandbox, session, memoryBytes: sandboxes.memoryBytes });
+    if (name === undefined) return await sandboxes.poolFor(language, tenant).use(tenant, signal, runIn);
+
+    const onLost = (reason: string) => {
+      const notice = `[The variables of session ${
+        JSON.stringify(name)
+      } were lost, because ${reason}. It starts empty.]\n`;
+      run.print("stderr", new TextEncoder().encode(notice));
+    };
+    return await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, runIn);
+  };
+}
+
+async function runInSandbox(
+  run: Run,
+  request: RunRequest,
+  { sandbox, session, memoryBytes }: { sandbox: Sandbox; session?: SessionState; memoryBytes: number },
+): Promise<ScriptOutcome> {
+  const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
+  const { live, replay, files } = run;
+
+  // A session keeps its temporary files from run to run, although each run may have its own scope.
+  if (session) session.temporaryFolder ??= request.temporary_folder;
+  if (session && live) addOwnedTempPaths(live.scope, session.temporaryPaths);
+  const temporaryFolder = session?.temporaryFolder ?? request.temporary_folder ?? undefined;
+
+  const job = {
+    language,
+    code,
+    inputs: stringifyJson(inputs),
+    seed,
+    workspace: remote?.workspace ?? workspace,
+    home,
+    temporaryFolder,
+    keep: session !== undefined,
+    clock: replay?.recording.clock ?? [],
+    memoryBytes,
+    maxParallelCalls: request.max_parallel_calls,
+  };
+
+  const { channel, pid, ended } = sandbox;
+  run.attachFiles = () => {
+    if (channel !== undefined) files.attempt.attach({ channel, pid, ended }, temporaryFolder);
+  };
+
+  let outcome: ScriptOutcome | undefined;
+  try {
+    using _clock = run.startClock();
+    return outcome = await sandbox.run(job, run, run.signal);
+  } catch (error) {
+    // A file operation may be waiting for approval, and must be cancelled before the files can be detached.
+    if (!(error instanceof DiedIdleError) && error instanceof ToolError) run.stopFor(error);
+    throw error;
+  } finally {
+    if (session && live) session.temporaryPaths = ownedTempPaths(live.scope);
+    // Detach before the sandbox is returned, or this run's record would get the next run's operations.
+    await files.attempt.detach(job.keep && outcome !== undefined && !(atomic && outcome.error !== null));
+  }
+}
+
+/** Runs a script outside the sandbox. `toJudge` is what the policy is shown, unless it has admitted the script already. */
+export function nativeEngine(
+  { native, dispatcher, toolNames }: EngineDeps,
+  { script, max_parallel_calls: maxParallelCalls }: RunRequest,
+  toJudge?: ScriptRequest,
+): Engine {
+  return (run) => {
+    const { signal, live } = run;
+    if (!live) throw new ToolError("failed", "A native script cannot be replayed.");
+
+    const { scope, log } = live;
+    const job = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls };
+    const admit = async () => {
+      const proposed = { tool: toolNames.runScript, args: toJudge, intent: NATIVE_INTENT };
+      if (toJudge) await dispatcher.admitRun(proposed, { scope, log, signal });
+      await run.files.beforeCommand();
+    };
+
+    return native.run(job, { host: run, scope, signal, admit, onBegin: () => run.startClock() });
+  };
+}
+
+/** What host code gets when it takes the place of a run's script. */
+export interface HostRun {
+  /** Aborts when the run is interrupted. */
+  signal: AbortSignal;
+  /** Makes a call that is journalled as part of the run. Rejects with a `ToolError`. */
+  callTool(tool: string, args: unknown, scope: Scope, signal?: AbortSignal): Promise<unknown>;
+  print(text: string): void;
+}
+
+/** Runs trusted code in this process, with no limit on its time or its calls. If `work` throws, the run fails. */
+export function hostEngine(work: (run: HostRun) => Promise<void>): Engine {
+  return async (run) => {
+    // The run's own signal has an outcome as its reason, and tools expect an error.
+    const cancel = new AbortController();
+    run.signal.addEventListener("abort", () => cancel.abort());
+    run.markStarted();
+
+    await work({
+      signal: cancel.signal,
+      callTool: (tool, args, scope, signal = cancel.signal) => run.calls.fromHost(tool, args, scope, signal),
+      print: (text) => run.print("stdout", new TextEncoder().encode(text)),
+    });
+    return { result: null, error: null, error_code: null };
+  };
+}

@@ -1,0 +1,26 @@
+import type { Messengers } from "../../backends/messaging/messengers.ts";
+import type { FiringDeps } from "../../runtime/apps/cron/fire.ts";
+import type { JobStore } from "../../runtime/apps/cron/job_store.ts";
+import type { Store } from "../../runtime/journal/store/store.ts";
+import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
+
+export function noSuchJob(id: string): never {
+  throw new ToolError(
+    "not_found",
+    `You have no job with the id ${JSON.stringify(id)}. List the jobs to see their ids.`,
+  );
+}
+
+export interface CronjobDeps extends Omit<FiringDeps, "jobs" | "sendText"> {
+  home: string;
+  store: Store;
+  messengers: Messengers;
+}
+
+/** One call of the tool, as its actions see it. */
+export interface ActionContext extends CronjobDeps {
+  jobs: JobStore;
+  scope: Scope;
+  signal: AbortSignal;
+}
