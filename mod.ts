@@ -15,6 +15,7 @@ import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
 import { ToolGateway } from "./backends/tool_gateway/gateway.ts";
+import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http/http_host.ts";
 import { Agent } from "./runtime/apps/agent/agent.ts";
@@ -28,7 +29,7 @@ import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
 import type { NativeEngine } from "./runtime/runs/native/native_engine.ts";
-import { runsOf } from "./runtime/runs/runs.ts";
+import { createRuns } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
 import type { MachineFor } from "./runtime/tool/machine_info.ts";
@@ -43,7 +44,6 @@ import { MIGRATIONS } from "./tools/setup/migrations.ts";
 import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
 import { loadSettings } from "./tools/setup/settings.ts";
 import { type ToolChoice, ToolsetResolver } from "./tools/setup/toolset_resolver.ts";
-import manifest from "./deno.json" with { type: "json" };
 
 export { z } from "zod";
 export { ConfigError } from "./runtime/config/config_error.ts";
@@ -67,7 +67,7 @@ export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from 
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
 export type { RunResult } from "./runtime/runs/script.ts";
-export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_shapes.ts";
+export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_schemas.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
 export type { ErrorCode } from "./runtime/lib/errors.ts";
@@ -78,7 +78,7 @@ export type {
   UserToolContext as ToolContext,
 } from "./runtime/tool/user_tool.ts";
 
-/** The toolset of an embedder's own tools. */
+/** The toolset that holds the embedder's own tools. */
 const CUSTOM = "custom";
 
 const TOOL_NAMES = { runScript: "execute_code", writeFile: "write_file" };
@@ -264,7 +264,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     execute: ({ signal, onOutput, ...script }) => runner.execute(script, { principal, onPrompt, signal, onOutput }),
     callTool: <Result>(name: string, args?: unknown, { signal }: { signal?: AbortSignal } = {}) =>
       runner.callTool(name, args, directScope, signal) as Promise<Result>,
-    runs: runsOf(kernel, { principal, onPrompt }),
+    runs: createRuns(kernel, { principal, onPrompt }),
     pairings,
     async chat(options = {}) {
       const { openChat } = await import("./runtime/apps/chat/chat.ts");

@@ -17,7 +17,7 @@ const STATUS: Record<ErrorCode, number> = {
   unavailable: 424,
 };
 
-/** A refusal that is HTTP's own, and no tool's. */
+/** An error of the HTTP API itself, as opposed to a tool's. */
 export class HttpError extends Error {
   readonly status: number;
   readonly code: string;
@@ -31,7 +31,7 @@ export class HttpError extends Error {
   }
 }
 
-/** Keeps integers of any size, as `Response.json` does not. */
+/** Unlike `Response.json`, this keeps integers of any size. */
 export function jsonResponse(body: unknown, status = 200, headers: Record<string, string> = {}): Response {
   return new Response(stringifyJson(body), { status, headers: { "content-type": "application/json", ...headers } });
 }
@@ -45,7 +45,7 @@ function asHttp(error: ToolError): HttpError {
   if (error instanceof QueueFullError) return new HttpError(429, error.code, error.message, { "retry-after": "1" });
   if (error instanceof ConflictError) return new HttpError(409, "conflict", error.message);
 
-  // Dispatch wraps the failure of a single tool call.
+  // The dispatcher wraps a store error that fails a single tool call.
   const fault = [error, error.cause].find((thrown) => thrown instanceof StoreError)?.fault;
   if (fault === undefined) return new HttpError(STATUS[error.code], error.code, error.message);
 

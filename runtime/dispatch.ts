@@ -8,10 +8,9 @@ import type { Secrets } from "./lib/secrets.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
 import type { ProposedCall } from "./policy/policy.ts";
 import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
-import type { InternalTool } from "./tool/internal_tool.ts";
 import type { Registry } from "./tool/registry.ts";
 import type { Scope } from "./tool/scope.ts";
-import { hasSideEffects, type Intent, type Tool } from "./tool/tool.ts";
+import { hasSideEffects, type Intent, type InternalTool, type Tool } from "./tool/tool.ts";
 
 /** How long a cancelled call may take to finish, by default. A tool that ignores its signal is then abandoned. */
 const CANCEL_GRACE_MS = 500;

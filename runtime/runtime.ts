@@ -7,15 +7,15 @@ import type { ChatSummary } from "./apps/chat/chat_store.ts";
 import type { Pairings } from "./apps/chat/pairings.ts";
 import type { Verdict } from "./policy/verdict.ts";
 import type { Language } from "./process/frames.ts";
-import type { OutputListener } from "./runs/run_output.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { RunResult, ScriptRequest } from "./runs/script.ts";
+import type { OutputListener } from "./runs/transcript.ts";
 import type { ToolInfo, ToolsetInfo } from "./tool/catalog.ts";
 import type { ToolSchema } from "./tool/user_tool.ts";
 
 export interface ExecuteOptions {
   code: string;
-  /** By default, what the tag of a Markdown fence around the code says; or else Python. */
+  /** By default, the language tag of a Markdown fence around the code, or else Python. */
   language?: Language;
   /** By default `wasm`, the sandbox. `native` is the terminal backend's own CPython, and may need approval. */
   engine?: ScriptRequest["engine"];
@@ -23,7 +23,7 @@ export interface ExecuteOptions {
   inputs?: Record<string, unknown>;
   /** In seconds. By default, `code_execution.timeout`. */
   timeout?: number;
-  /** Runs that give the same name share an interpreter, and so their variables, and run in order. */
+  /** Runs with the same session name share an interpreter and its variables, and run in order. */
   session?: string;
   /** Empty the session first. */
   reset?: boolean;
@@ -31,7 +31,7 @@ export interface ExecuteOptions {
   atomic?: boolean;
   /** Aborting it ends the run as `interrupted`, and cancels its calls. */
   signal?: AbortSignal;
-  /** Receives all output as it is printed, however much of it the result keeps. */
+  /** Receives all output as it is printed, even what the result leaves out. */
   onOutput?: OutputListener;
 }
 
@@ -45,7 +45,7 @@ export interface ServeOptions {
 
 export interface Server extends AsyncDisposable {
   readonly url: string;
-  /** Takes no new work, lets runs end for `server.drain_seconds`, and stops listening. */
+  /** Stops accepting work, gives runs `server.drain_seconds` to end, and stops listening. */
   close(): Promise<void>;
 }
 
@@ -69,7 +69,7 @@ export interface Runtime extends AsyncDisposable {
   /** The stored chats, latest first; by default 20. */
   listChats(options?: { limit?: number }): ChatSummary[];
 
-  /** Runs rows, and gives each one's trajectory as it ends. Leaving the loop cancels the rows under way. */
+  /** Runs rows, and yields each trajectory as its row ends. Leaving the loop cancels the rows in progress. */
   trajectories(options: TrajectoryOptions): AsyncGenerator<Trajectory>;
 
   /** Runs a dataset into a folder, from which it can be resumed. */
@@ -90,7 +90,10 @@ export interface Runtime extends AsyncDisposable {
   /** `execute_code` and the two tools that find others, in the forms that the AI SDK, OpenAI and Anthropic take. */
   modelTools(): Promise<ModelTools>;
 
-  /** Starts the MCP servers that are enabled, or `all`, so that the listings below have their tools. Calls need no such step. */
+  /**
+   * Starts the enabled MCP servers, or `all` of them, so that the listings below include their tools. A call starts its
+   * server by itself.
+   */
   discoverTools(options?: { all?: boolean }): Promise<void>;
 
   /** The enabled tools; or, with `all`, every tool. */

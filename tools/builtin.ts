@@ -10,7 +10,7 @@ import { Lazy } from "../runtime/lib/async.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { PromptHandler } from "../runtime/tool/prompt.ts";
 import type { Scope } from "../runtime/tool/scope.ts";
-import { describeService } from "../runtime/tool/stubs/describe_service.ts";
+import { describeTool } from "../runtime/tool/stubs/describe_tool.ts";
 import type { Tool } from "../runtime/tool/tool.ts";
 import { browserTools } from "./browser/mod.ts";
 import { clarifyTools } from "./clarify/mod.ts";
@@ -43,8 +43,8 @@ import { visionTools } from "./vision/mod.ts";
 import { webTools } from "./web/mod.ts";
 
 /**
- * Scripts and the agent rest on these. Any other built-in tool gives way to a user's of the same name, so that a new one
- * breaks nobody's program.
+ * Scripts and the agent depend on these toolsets. A user's tool replaces any other built-in tool of the same name, so
+ * that adding a built-in tool breaks nobody's program.
  */
 const CORE = ["file", "terminal", "code_execution", "discovery"];
 
@@ -63,7 +63,7 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
   permissions(scope: Scope): Record<string, string[]>;
 }
 
-/** Registers the toolsets and services that come with Talaria. */
+/** Registers the toolsets and internal tools that come with Talaria. */
 export function registerBuiltins(deps: Deps): void {
   const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
   const { agent, chats, openModel, gateway, messengers } = deps;
@@ -83,7 +83,7 @@ export function registerBuiltins(deps: Deps): void {
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
     terminal: terminalTools(terminalDeps, policy.temporary),
-    // Only models call this tool, and they are shown no secret.
+    // Only models call this tool, and they must not see secrets.
     code_execution: codeExecutionTools({
       intent: (script, scope) => runner.intentOf(script, scope.principal),
       execute: async (script, { scope, signal }) =>
@@ -128,10 +128,12 @@ export function registerBuiltins(deps: Deps): void {
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
 
-  for (const [name, tools] of Object.entries(toolsets)) registry.add(name, tools, { yields: !CORE.includes(name) });
+  for (const [name, tools] of Object.entries(toolsets)) {
+    registry.add(name, tools, { replaceable: !CORE.includes(name) });
+  }
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const service of [fileAccessTool(), describeService(registry.sources)]) {
+  for (const service of [fileAccessTool(), describeTool(registry.sources)]) {
     registry.internalTools.set(service.name, service);
   }
 }

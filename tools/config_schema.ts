@@ -65,7 +65,7 @@ export interface SettingsOptions {
   configFile?: string;
   /** A desktop client's config file. Its MCP servers are added, and the rest of it is ignored. */
   serversFile?: string;
-  /** Settings to lay over the config file. */
+  /** Settings that override the config file. */
   config?: ConfigInput;
 }
 
@@ -97,7 +97,7 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   return secrets;
 }
 
-/** Adds the MCP servers of another program's file. Where both have a name, ours counts. */
+/** Adds the MCP servers from another program's config file. If both files have a name, Talaria's wins. */
 export async function withServersOf(theirs: ConfigLocation, ours: LoadedConfig<Config>): Promise<LoadedConfig<Config>> {
   const { config, warnings } = await loadConfig(mcpConfig.loose(), theirs);
   const mcpServers = { ...config.mcpServers, ...config.mcp_servers, ...ours.config.mcpServers };

@@ -1,4 +1,4 @@
-import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/row_machine.ts";
+import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/row_workspaces.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
@@ -9,10 +9,10 @@ import type { Principal } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { backendNamed, type RemoteBackend } from "./backend_names.ts";
 import type { TerminalConfig } from "./config.ts";
-import type { FileBackend } from "./files/file_backend.ts";
-import type { FileSearch } from "./files/search/file_search.ts";
 import { confinedFiles } from "./files/confined_files.ts";
+import type { FileBackend } from "./files/file_backend.ts";
 import type { ProcessFileService } from "./files/host/file_service.ts";
+import type { FileSearch } from "./files/search/file_search.ts";
 import { ripgrepSearch } from "./files/search/ripgrep_search.ts";
 import { localTerminal } from "./local/local_terminal.ts";
 import { Machine } from "./machine.ts";

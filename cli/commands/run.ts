@@ -1,6 +1,6 @@
 import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
+import { unfence } from "../../runtime/runs/language.ts";
 import { ENGINES } from "../../runtime/runs/script.ts";
-import { unfence } from "../../runtime/runs/unfence.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
 import { openRuntime } from "../open_runtime.ts";

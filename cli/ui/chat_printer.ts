@@ -1,5 +1,5 @@
 import type { AgentEvent, Message, Outcome, Runtime } from "../../mod.ts";
-import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
+import { splitReasoning } from "../../runtime/apps/agent/message.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
 import type { SharedFlags } from "../flags.ts";
 import { formatSeconds } from "./format.ts";

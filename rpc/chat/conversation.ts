@@ -1,7 +1,6 @@
 import { callKey, openChat, type StoredChat } from "../../runtime/apps/chat/chat.ts";
+import { type GatewayDeps, letFinish } from "../../runtime/apps/chat/chat_platform.ts";
 import { DurableCalls } from "../../runtime/apps/chat/durable_calls.ts";
-import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
-import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Inbox, InboxMessage } from "./inbox.ts";
 

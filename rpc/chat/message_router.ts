@@ -1,6 +1,4 @@
-import type { Incoming } from "../../runtime/apps/chat/chat_platform.ts";
-import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
-import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
+import { type GatewayDeps, type Incoming, letFinish } from "../../runtime/apps/chat/chat_platform.ts";
 import type { Pairing } from "../../runtime/apps/chat/pairings.ts";
 import { Conversation } from "./conversation.ts";
 import type { Inbox } from "./inbox.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
+import type { GatewayDeps } from "../../runtime/apps/chat/chat_platform.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { Inbox } from "./inbox.ts";
 import { MessageRouter } from "./message_router.ts";

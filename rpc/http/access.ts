@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { MachineProvider } from "../../runtime/apps/batch/row_machine.ts";
+import type { MachineProvider } from "../../runtime/apps/batch/row_workspaces.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import { resolveWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { approvalView } from "../../runtime/runs/run_shapes.ts";
+import { approvalView } from "../../runtime/runs/run_schemas.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { type Answer, DECISIONS } from "../../runtime/tool/prompt.ts";
 import { jsonResponse } from "../error_response.ts";

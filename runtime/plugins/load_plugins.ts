@@ -36,7 +36,7 @@ export async function loadPlugins({ home, config, env, registry, notify, ...deps
     return { plugin, tools: await plugin.load() };
   }
 
-  // Each has a time limit, which it should not spend on waiting for a core.
+  // Each plugin has a time limit for loading, which it should not spend waiting for a core.
   const inTurn = pLimit(navigator.hardwareConcurrency);
   const attempts = await Promise.allSettled(names.map((name) => inTurn(load, name)));
 

@@ -38,7 +38,9 @@ export interface PluginDeps {
   policy: Policy;
 }
 
-/** Tools whose code never runs in the host. It runs in a process that holds only what they declare. */
+/**
+ * A plugin's code never runs in the host. It runs in a process that has only the permissions that its tools declare.
+ */
 export class Plugin {
   readonly name: string;
   readonly #folder: string;
@@ -54,18 +56,18 @@ export class Plugin {
     this.#deps = deps;
   }
 
-  /** Learns what the plugin declares, in a process that can read its folder and do nothing else. */
+  /** Asks the plugin for its tools, in a process that can only read the plugin's folder. */
   async load(): Promise<Tool[]> {
-    const overdue = new AbortController();
+    const timeout = new AbortController();
     const timer = setTimeout(
-      () => overdue.abort(new Error(`It took over ${LOAD_LIMIT_MS / 1000} s to load.`)),
+      () => timeout.abort(new Error(`It took over ${LOAD_LIMIT_MS / 1000} s to load.`)),
       LOAD_LIMIT_MS,
     );
 
     try {
-      const program = this.#program(this.#withOwn(NO_PERMISSIONS));
-      const asking = this.#deps.confinement.requestOnce(program, { step: "describe" }, overdue.signal);
-      const described = z.array(description).parse(await untilAborted(asking, overdue.signal));
+      const program = this.#program(this.#withOwnFolderAndEnv(NO_PERMISSIONS));
+      const asking = this.#deps.confinement.requestOnce(program, { step: "describe" }, timeout.signal);
+      const described = z.array(description).parse(await untilAborted(asking, timeout.signal));
 
       this.#tools = described.map((tool) => this.#proxy(tool));
       return this.#tools;
@@ -80,12 +82,12 @@ export class Plugin {
     const { policy } = this.#deps;
     const permissions = narrowToEffects(policy.permissions(scope), effects);
 
-    // With only its hooks closed, `.git` could be renamed, given a hook and renamed back.
+    // If only its hooks were protected, `.git` could be renamed, given a hook and renamed back.
     const denyWrite = [
       ...permissions.denyWrite,
       ...policy.pathPolicy(scope.principal.batch?.root ?? scope.workspace).gitFolders,
     ];
-    return this.#withOwn({ ...permissions, denyWrite });
+    return this.#withOwnFolderAndEnv({ ...permissions, denyWrite });
   }
 
   #proxy({ input_schema, output_schema, ...declared }: z.output<typeof description>): Tool {
@@ -123,7 +125,7 @@ export class Plugin {
     });
   }
 
-  #withOwn(permissions: Permissions): Permissions {
+  #withOwnFolderAndEnv(permissions: Permissions): Permissions {
     return { ...permissions, read: [...permissions.read, this.#folder], env: Object.keys(this.#env) };
   }
 

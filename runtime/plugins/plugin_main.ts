@@ -29,7 +29,7 @@ await serveRequests(async (request: PluginRequest, signal) => {
   return await tool.run(args, { signal, scope } as ToolContext);
 }, { pipes: sidePipes() });
 
-/** Deno checks a computed import, and all that it imports in turn, against the right to read. */
+/** Deno checks a computed import, and everything that it imports, against the read permission. */
 async function load(): Promise<Tool[]> {
   const { default: create } = await import(moduleUrl);
   const shape = "must be `export default ({ defineTool, z }) => [tool, …]`";

@@ -1,10 +1,10 @@
 export interface Work<Result> {
   done: Promise<Result>;
-  /** Makes it end soon. */
+  /** Makes the work end soon. */
   stop(): void;
 }
 
-/** The runs and calls in progress, by id, so that they can be cancelled, waited for, and wound up. */
+/** The runs and calls in progress, by id, so that they can be cancelled and awaited. */
 export class ActiveWork implements AsyncDisposable {
   readonly #work = new Map<string, Work<unknown>>();
   #closed = false;
@@ -27,7 +27,7 @@ export class ActiveWork implements AsyncDisposable {
     }
   }
 
-  /** Tracks work that ends soon once the signal that it is given aborts. */
+  /** Tracks a function, which must end soon after its signal aborts. */
   async run<Result>(work: (signal: AbortSignal) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     this.checkOpen();
 

@@ -1,4 +1,4 @@
-/** A time limit whose clock stands still while the time is not the script's to answer for. */
+/** A time limit that can be paused, for time that should not count against the script. */
 export class Deadline {
   readonly #onExpiry: () => void;
   #remainingMs: number;

@@ -1,4 +1,4 @@
-/** What the kernel needs from whoever serves files: the operations of scripts, and the record of what runs change. */
+/** What the kernel needs from the file backend: to serve scripts' file operations, and to record what runs change. */
 
 import type { ToolError } from "../lib/errors.ts";
 import type { FileAccess, FileGrant } from "../policy/file_access.ts";
@@ -9,7 +9,7 @@ import type { FileChange, RunDiff, RunUndo } from "./file_changes.ts";
 /** A run, as far as its files are concerned. */
 export interface FileRun {
   id: string;
-  /** Its own folder in the journal. */
+  /** The run's folder in the journal. */
   folder: string;
   machine: MachineInfo;
   isAtomic: boolean;
@@ -30,7 +30,7 @@ export interface Attempt extends FileRun {
   onFolder(): Promise<void>;
   /** Rejects with a `ToolError` if the policy refuses. `id` is the same in every attempt. */
   judge(id: number, access: FileAccess): Promise<FileGrant>;
-  /** The script must not go on. */
+  /** Stops the script. */
   stop(error: ToolError): void;
 }
 
@@ -40,7 +40,7 @@ export interface FilesSummary {
   notRestored: RunUndo["not_restored"];
 }
 
-/** The files of one attempt. It costs nothing until one is used. */
+/** The files of one attempt. Nothing is started until a file is used. */
 export interface AttemptFiles {
   /** Serves a sandbox's file operations, until `detach`. */
   attach(sandbox: { channel: string; pid: number; ended: Promise<unknown> }, temporaryFolder?: string): void;
@@ -48,25 +48,25 @@ export interface AttemptFiles {
   detach(keep: boolean): Promise<void>;
   /** Whether stopping the script now would lose something that a resume cannot bring back, such as a lock. */
   mustStay(): Promise<boolean>;
-  /** Comes before a call that may change files without saying which. */
+  /** Call before a call that may change files without saying which. */
   beforeCommand(): Promise<void>;
-  /** Marks a moment that the script's files can be taken back to. The result is for `rewind`, in a later attempt. */
+  /** Marks a point that the files can be restored to. A later attempt passes the result to `rewind`. */
   checkpoint(): Promise<number>;
   rewind(checkpoint: number): Promise<void>;
   finish(then: "keep" | "roll back"): Promise<FilesSummary>;
 }
 
 export interface UndoOutcome extends Omit<RunUndo, "run_id"> {
-  /** The files that made it refuse. If there are any, nothing was touched. */
+  /** The files that prevented the undo. If there are any, nothing was changed. */
   conflicts: RunUndo["not_restored"];
 }
 
-/** The last four are for a run that has a folder, and that no process is working on. */
+/** The last four methods are for a run that has a folder, and that no process is working on. */
 export interface FileService {
   open(attempt: Attempt): AttemptFiles;
   /** The path of a folder for a run's temporary files, which does not exist yet. */
   newTemporaryFolder(machine: MachineInfo): string | null;
-  /** From the record alone, which is all there is for a run that was killed. */
+  /** Reads only the record, because a killed run has nothing else. */
   changesOf(folder: string): FileChange[];
   diff(run: FileRun): Promise<Omit<RunDiff, "run_id">>;
   undo(run: FileRun, force: boolean): Promise<UndoOutcome>;

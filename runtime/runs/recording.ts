@@ -4,12 +4,12 @@ import { parseJson } from "../lib/json.ts";
 import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { RunResult, Script } from "./script.ts";
 
-/** The first entry of a script's journal: all that it takes to run it again. */
+/** The first entry in a script's journal. It has everything needed to run the script again. */
 export interface RunRequest {
   script: Script;
   seed: string;
   workspace: string;
-  /** Where the script's files are, if that is not in the workspace on this machine. */
+  /** Where the script's files are, if they are not on the host. */
   remote?: { backend: string; address: string; workspace: string };
   /** What `~` stands for. */
   home: string;
@@ -18,14 +18,14 @@ export interface RunRequest {
   /** A list that selects the tools that the run had. */
   toolsets: string[];
   max_parallel_calls: number;
-  /** Whether the run stops for an approval, rather than asking someone who is there. */
+  /** Whether the run stops and waits in the journal for an approval, rather than prompting directly. */
   suspends: boolean;
 }
 
 export const RETRY_HINT = "resume the run with retry";
 
 export interface RecordedCall {
-  /** The positions of its entries: when it was first made, last made, and answered. Their data is read only when it is needed. */
+  /** The positions of its entries: when it was first made, last made and answered. Their data is read on demand. */
   first: number;
   request: number;
   outcome?: number;
@@ -41,7 +41,7 @@ export function progressOf(run: RunRow): Progress {
   return parseJson(run.progress) as Progress;
 }
 
-/** Where a run that `outcome_unknown` ended can be taken back to. */
+/** For a run that ended with `outcome_unknown`: the position to rewind it to. A rewind is called a retake. */
 export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
   if (run.status !== "error" || progressOf(run).crash) return undefined;
 
@@ -52,7 +52,7 @@ export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
     : undefined;
 }
 
-/** What a run has done so far, as far as running it again is concerned. */
+/** What a run has done so far, as read from the journal for a replay or a resume. */
 export class Recording {
   readonly calls: Map<number, RecordedCall> = new Map();
   /** The ids of calls and timers, in the order in which the script got their answers. */
@@ -61,20 +61,22 @@ export class Recording {
   readonly progress: Progress;
   /** Whether the script reached its own end. */
   readonly hasEnded: boolean;
-  /** What earlier goes at the run added up to. */
+  /** The totals of the earlier attempts. */
   readonly totals: Pick<RunRow, "seconds" | "tool_calls">;
 
-  /** Where its latest `outcome_unknown` lies; or the first of them, for calls that were under way together. */
+  /** The position of the latest `outcome_unknown`, or of the first among concurrent calls. */
   readonly lastUnknown?: number;
-  /** Whether the script is being taken back to there. */
+  /** Whether the script is being rewound to `lastUnknown`. */
   readonly isRetake: boolean;
-  /** Calls with an effect that the script made after it heard of that. Taken back, it may make them under other ids. */
+  /**
+   * Calls with side effects that the script made after that error. After a retake, it may make them under other ids.
+   */
   readonly leftovers: RecordedCall[] = [];
 
   readonly #index: RunIndex;
   readonly #run: number;
 
-  /** With `retakeFrom`, the script is taken back to that position, to be told something else. */
+  /** With `retakeFrom`, what the script was told after that position is left out. */
   constructor(index: RunIndex, run: RunRow, retakeFrom?: number) {
     this.#index = index;
     this.#run = run.number;
@@ -95,7 +97,7 @@ export class Recording {
       const recorded = this.calls.get(call) ?? retaken.calls.get(call);
       const failure = kind === "failure" ? parseJson(data) as Failure : undefined;
 
-      // A retake undoes what the script was told. What tools did meanwhile stands, so that they do not do it again.
+      // A retake discards what the script was told. What tools did is kept, so that they do not do it again.
       if (retakenFrom > 0 && failure?.code === "outcome_unknown") retaken.unknown.add(call);
       if (retakenFrom > 0 && kind === "delivery") retaken.wasTold ||= retaken.unknown.has(call);
       if (retakenFrom > 0 && (kind === "delivery" || kind === "clock" || failure?.code === "outcome_unknown")) continue;
@@ -127,7 +129,10 @@ export class Recording {
     return this.#index.entry(this.#run, position);
   }
 
-  /** Each with the start of the retaken part that it lies in, or 0. Verdicts on files are in the record of files. */
+  /**
+   * `retakenFrom` is the start of the retaken range that has the entry, or 0. File verdicts are left out, because the
+   * record of files has them.
+   */
   #entries(retakeFrom?: number): IteratorObject<Entry & { retakenFrom: number }> {
     const retakes = Array.from(
       this.#index.entries(this.#run, { kinds: ["retake"] }),
@@ -155,4 +160,30 @@ export class Recording {
     }
     return printed;
   }
+}
+
+interface Resumption {
+  /** Why it cannot be resumed, if it cannot. */
+  obstacle?: string;
+  needsRetry?: boolean;
+  /** The journal position to rewind the script to, so that the call there can be made again. */
+  retakeFrom?: number;
+}
+
+/** Whether a stopped run with a replayable script can be resumed, and how. */
+export function resumption(index: RunIndex, run: RunRow): Resumption {
+  const { outsideState, hasFiles, crash } = progressOf(run);
+
+  if (outsideState) {
+    return { obstacle: `The run had ${outsideState} open, whose state is not in the journal. Start a new run.` };
+  }
+  if (hasFiles && run.status !== "success" && readRequest(index, run).script.atomic) {
+    return { obstacle: "The run was atomic, so its changes were undone when it stopped. Start a new run." };
+  }
+  if (run.status === "interrupted" || run.status === "awaiting_approval") return {};
+  if (run.status === "error" && crash) return { needsRetry: crash === "needs retry" };
+
+  const retakeFrom = retakePoint(index, run);
+  if (retakeFrom !== undefined) return { needsRetry: true, retakeFrom };
+  return { obstacle: `The run has ended with ${run.status}, so there is nothing to resume. Start a new run.` };
 }

@@ -35,7 +35,7 @@ export class Replay {
     if (this.isCaughtUp) this.#caughtUp.resolve();
   }
 
-  /** Whether every recorded answer has been given. Until then, nothing new may start or be delivered. */
+  /** Whether every recorded answer has been delivered. Until then, nothing new may start or be delivered. */
   get isCaughtUp(): boolean {
     return this.#next === this.recording.deliveries.length;
   }
@@ -60,7 +60,7 @@ export class Replay {
     return recorded;
   }
 
-  /** The same call as this one, if the script made it before it was taken back. Each is given once. */
+  /** An identical call that the script made before a retake, if any. Each is returned only once. */
   takeLeftover(tool: string, args: unknown): RecordedCall | undefined {
     const { recording } = this;
     if (recording.leftovers.length === 0) return undefined;
@@ -83,7 +83,7 @@ export class Replay {
     throw new ToolError(code, message);
   }
 
-  /** Sends each recorded answer when its turn comes. Once the last has gone, returns the new ones that were held back. */
+  /** Sends recorded answers in their recorded order. After the last, returns the new answers that were held back. */
   offer(id: number, send: Send): [number, Send][] {
     this.#ready.set(id, send);
 
@@ -97,7 +97,7 @@ export class Replay {
     return [...this.#ready];
   }
 
-  /** Lets go of the calls that are waiting for a script that will never catch up. */
+  /** Releases the calls that are waiting for a script that will never catch up. */
   abandon(): void {
     this.#caughtUp.resolve();
   }

@@ -12,9 +12,8 @@ import { Deadline } from "./deadline.ts";
 import type { Replay } from "./replay.ts";
 import { RunCalls } from "./run_calls.ts";
 import { type FileDeps, type LiveRun, RunFiles } from "./run_files.ts";
-import type { OutputListener } from "./run_output.ts";
 import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult, type ScriptRequest } from "./script.ts";
-import { Transcript } from "./transcript.ts";
+import { type OutputListener, Transcript } from "./transcript.ts";
 
 /** Several times what a well-behaved guest sends. Later readings are not kept, so a resume may then diverge. */
 const MAX_CLOCK_CHARS = 16 * MIB;

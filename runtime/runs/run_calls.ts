@@ -91,7 +91,7 @@ export class RunCalls implements BridgedRun, Disposable {
     if (replay) await replay.caughtUp;
 
     if (!live) {
-      // A run that ended by itself had given up on any call that has no answer, and will do so again.
+      // The script ended without this call's answer, so it abandoned the call, and will do so again.
       if (recorded && replay?.recording.hasEnded) await untilAborted(new Promise(() => {}), signal);
 
       signal.throwIfAborted();
@@ -130,7 +130,7 @@ export class RunCalls implements BridgedRun, Disposable {
     });
   }
 
-  /** A retry takes the script back to here, so its files must be able to follow. */
+  /** A retry rewinds the script to this point, so its files need a checkpoint here. */
   async #noteUnknown(unknownsBefore: number): Promise<void> {
     if (unknownsBefore === this.#unknowns) {
       this.#unknowns++;
@@ -150,7 +150,7 @@ export class RunCalls implements BridgedRun, Disposable {
   }
 }
 
-/** Answers a call as the same one was answered before, and writes that down under its new id. */
+/** Answers a call with the outcome of an identical earlier one, and journals that under the new id. */
 function reuse(id: number, call: string, { first, outcome }: RecordedCall, replay: Replay, log: RunLog): string {
   const { kind, data } = replay.recording.read(outcome!);
 

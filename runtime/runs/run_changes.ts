@@ -23,7 +23,7 @@ interface RunChangesDeps {
   notify: Notify;
 }
 
-/** Shows and undoes what runs that have stopped did to files. */
+/** Shows and undoes the file changes of runs that have stopped. */
 export class RunChanges {
   readonly #deps: RunChangesDeps;
 
@@ -31,20 +31,20 @@ export class RunChanges {
     this.#deps = deps;
   }
 
-  /** With secrets masked. */
+  /** Secrets are masked. */
   async diff(run: RunRow): Promise<RunDiff> {
     const { files, secrets } = this.#deps;
-    if (run.host !== null) throw stillGoing(run);
+    if (run.host !== null) throw stillRunningError(run);
     if (!this.#hasRecord(run)) return { run_id: run.id, files_changed: [], diff: "", undone: false };
 
     return secrets.mask({ run_id: run.id, ...await files.diff(await this.#reach(run)) });
   }
 
-  /** `enabled` is the tools of whoever asks. */
+  /** `enabled` is the caller's tools. */
   async undo(run: RunRow, { force = false, enabled }: { force?: boolean; enabled: EnabledTools }): Promise<RunUndo> {
     const { files, journal, toolNames: { writeFile } } = this.#deps;
 
-    if (!isFinal(run.status) || run.host !== null) throw stillGoing(run);
+    if (!isFinal(run.status) || run.host !== null) throw stillRunningError(run);
     if (!enabled.tools.has(writeFile)) {
       throw new ToolError(
         "not_enabled",
@@ -54,7 +54,7 @@ export class RunChanges {
     if (!this.#hasRecord(run)) return { run_id: run.id, restored: [], not_restored: [] };
 
     const { conflicts, ...outcome } = await files.undo(await this.#reach(run), force);
-    if (conflicts.length > 0) throw refusal(conflicts);
+    if (conflicts.length > 0) throw conflictError(conflicts);
 
     if (run.needs_rollback) await journal.setNeedsRollback(run.id, false);
     if (outcome.restored.length > 0 && run.status !== "success") {
@@ -67,7 +67,7 @@ export class RunChanges {
   async recover(): Promise<void> {
     const { files, journal, notify } = this.#deps;
 
-    // A damaged store must still open, so that what is sound in it can be read.
+    // A damaged store must still open, so that its intact parts can be read.
     const runs = await Promise.try(() => journal.index.needingRollback()).catch((error) => {
       notify({ level: "warning", message: `No killed atomic run can be rolled back. ${messageOf(error)}` });
       return [];
@@ -87,7 +87,7 @@ export class RunChanges {
     }
   }
 
-  /** False for a run that touched no file. It throws if that is not known. */
+  /** Returns false if the run touched no file. Throws if that is not known. */
   #hasRecord(run: RunRow): boolean {
     if (progressOf(run).hasFiles) return true;
     if (readRequest(this.#deps.journal.index, run).temporary_folder !== undefined) return false;
@@ -111,11 +111,11 @@ export class RunChanges {
   }
 }
 
-function stillGoing({ status }: RunRow): ConflictError {
+function stillRunningError({ status }: RunRow): ConflictError {
   return new ConflictError(`The run is still ${status.replace("_", " ")}. Wait for it, or cancel it.`);
 }
 
-function refusal(conflicts: RunUndo["not_restored"]): ConflictError {
+function conflictError(conflicts: RunUndo["not_restored"]): ConflictError {
   const lines = conflicts.slice(0, MAX_CONFLICTS_NAMED).map(({ path, reason }) => `  ${path}: ${reason}.`);
   if (conflicts.length > lines.length) lines.push(`  And ${conflicts.length - lines.length} more.`);
 

@@ -7,16 +7,15 @@ import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Answer, PromptHandler } from "../tool/prompt.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Principal } from "../tool/scope.ts";
-import { progressOf, readRequest, Recording } from "./recording.ts";
+import { progressOf, readRequest, Recording, resumption } from "./recording.ts";
 import { Replay } from "./replay.ts";
-import { resumption } from "./resumption.ts";
 import type { Listeners, Runner, StartedRun } from "./runner.ts";
 import { hasOutsideState, type RunResult } from "./script.ts";
 
 export interface ResumeOptions extends Listeners {
-  /** Whoever resumes. The run gets no tool that it lacks, nor any that the run did not have. */
+  /** Who is resuming. The run gets only the tools that both this principal and the original run have. */
   principal: Principal;
-  /** Answers for a run that was not started to wait in the journal. One that was does so again. */
+  /** Answers prompts, unless the run was started to wait in the journal, in which case it does so again. */
   onPrompt?: PromptHandler;
   retry?: boolean;
 }
@@ -31,7 +30,7 @@ export class ConflictError extends ToolError {
   }
 }
 
-/** What can be done to a run that is already in the journal, whichever process started it. */
+/** Resumes, replays, cancels and deletes the runs in the journal, whichever process started them. */
 export class RunControl {
   readonly #journal: Journal;
   readonly #runner: Runner;
@@ -45,7 +44,7 @@ export class RunControl {
     this.#registry = registry;
   }
 
-  /** Another owner's run is as good as absent. */
+  /** Another owner's run is `not_found`. */
   find(id: string, owner?: string): RunRow {
     return ownedBy(owner, id, this.#journal.index.find(id));
   }
@@ -55,13 +54,13 @@ export class RunControl {
     return this.#journal.delete(id, (run) => checkDeletable(ownedBy(owner, id, run)));
   }
 
-  /** Comes before `resume` and `decide`. A run whose machine is away, or is now another, throws and stays as it is. */
+  /** Call before `resume` and `decide`. Throws, and changes nothing, if the run's machine is down or has changed. */
   async prepareToResume(run: RunRow, signal = new AbortController().signal): Promise<void> {
-    checkNotBarred(run);
+    checkNotUnrepeatable(run);
     await this.reachMachine(run, signal);
   }
 
-  /** The same, for work on a run's files. */
+  /** Connects to the run's machine. Throws if it is down, or if the config now leads to another. */
   async reachMachine(run: RunRow, signal = new AbortController().signal): Promise<void> {
     const { workspace, remote } = readRequest(this.#journal.index, run);
     if (!remote || run.host !== null) return;
@@ -90,21 +89,21 @@ export class RunControl {
       throw new ConflictError("The run ended on a call whose outcome is unknown. It can be resumed only with retry.");
     }
 
-    const started = this.#takeUp(run, options, { retakeFrom });
+    const started = this.#claimAndResume(run, options, { retakeFrom });
     if (!started) throw new ConflictError("Someone else has just resumed the run.");
     return started;
   }
 
-  /** Records the answer to a run's question and takes the run up again, both or neither. */
+  /** Records the answer to a run's prompt and resumes the run, in one transaction. */
   async decide({ id }: RunRow, question: string, answer: Answer, options: ResumeOptions): Promise<void> {
     const provided = () => this.#journal.questions.answer(question, answer);
 
     const wasOpen = await this.#journal.whenUnlocked(() => {
       const run = this.find(id);
-      checkNotBarred(run);
+      checkNotUnrepeatable(run);
 
       return run.host === null
-        ? this.#takeUp(run, options, { provided })
+        ? this.#claimAndResume(run, options, { provided })
         : this.#journal.answer(run.number, question, answer);
     });
     if (!wasOpen) throw new ConflictError("That approval has been decided already.");
@@ -124,7 +123,7 @@ export class RunControl {
     return await this.#runner.replayOffline(request, { id: run.id, machine, replay, onOutput }, signal);
   }
 
-  /** Resolves once the run has ended. A run that had already is left as it is. */
+  /** Resolves once the run has ended. A run that has already ended is left as it is. */
   async cancel(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
     // A run may stop for approval just as it is asked to end.
     while (!isFinal(run.status) && !signal?.aborted) {
@@ -139,7 +138,7 @@ export class RunControl {
   async settled({ id, number }: RunRow, signal?: AbortSignal): Promise<RunRow> {
     while (true) {
       const run = this.find(id);
-      // A run that stands by in another process keeps its status for a moment after it has been answered.
+      // A run that is waiting in another process keeps its status for a moment after it has been answered.
       const isAsking = run.status === "awaiting_approval" && this.#journal.questions.ofRun(number).length > 0;
       if (run.host === null || isAsking || signal?.aborted) return run;
 
@@ -147,7 +146,7 @@ export class RunControl {
     }
   }
 
-  #takeUp(
+  #claimAndResume(
     run: RunRow,
     options: ResumeOptions,
     how: { retakeFrom?: number; provided?: () => boolean },
@@ -175,7 +174,7 @@ export class RunControl {
     const log = this.#journal.claim(run, how.provided);
     if (!log) return undefined;
 
-    // One that has been answered is still in the journal, under its id.
+    // An answered prompt is still in the journal, under its id.
     const withdrawn = how.provided ? [] : open;
 
     const replay = this.#replayOfClaimed(run, log, how.retakeFrom);
@@ -184,7 +183,7 @@ export class RunControl {
     return this.#runner.resume(log, request, { principal, onPrompt, signal, onOutput }, { replay, retry, withdrawn });
   }
 
-  /** Read only now, when no other process can add to it. A run that cannot be read is given up again. */
+  /** The journal is read after the claim, when no other process can add to it. If that fails, the run is released. */
   #replayOfClaimed(run: RunRow, log: RunLog, retakeFrom?: number): Replay {
     try {
       return new Replay(new Recording(this.#journal.index, this.find(run.id), retakeFrom));
@@ -197,7 +196,7 @@ export class RunControl {
   }
 
   #checkRepeatable(run: RunRow): void {
-    checkNotBarred(run);
+    checkNotUnrepeatable(run);
 
     const { script } = readRequest(this.#journal.index, run);
     if (!hasOutsideState(script)) return;
@@ -215,7 +214,7 @@ export class RunControl {
 }
 
 /** Throws for a run that the journal has marked as `unrepeatable`. */
-export function checkNotBarred({ unrepeatable }: RunRow): void {
+export function checkNotUnrepeatable({ unrepeatable }: RunRow): void {
   if (unrepeatable !== null) throw new ConflictError(unrepeatable);
 }
 

@@ -34,10 +34,10 @@ interface RunFilesOptions {
   stop(error: ToolError): void;
 }
 
-/** Joins the files of one attempt at a run to its policy and its journal, and rolls an atomic run back. */
+/** Connects the files of one attempt to the policy and the journal, and rolls back an atomic run. */
 export class RunFiles {
   readonly attempt: AttemptFiles;
-  /** Its part of the run's progress. */
+  /** The file-related part of the run's progress. */
   readonly progress: Pick<Progress, "hasFiles" | "checkpoint">;
   /** Whether an atomic run's changes have been kept or rolled back, so that no later process need do so. */
   isSettled = false;
@@ -66,13 +66,15 @@ export class RunFiles {
     });
   }
 
-  /** Comes before a call that may change files without saying which. Taking a snapshot is none of the script's time. */
+  /**
+   * Call before a call that may change files without saying which. The snapshot does not count against the time limit.
+   */
   async beforeCommand(): Promise<void> {
     using _pause = this.#options.script.atomic ? this.#options.deadline.pause() : undefined;
     await this.attempt.beforeCommand();
   }
 
-  /** Comes before the script hears of an unknown outcome, so that what it then does to files can be taken back. */
+  /** Call before the script learns of an unknown outcome, so that its later changes to files can be undone. */
   async checkpoint(): Promise<void> {
     const { script, live } = this.#options;
     if (script.language !== "python") return;
@@ -81,13 +83,13 @@ export class RunFiles {
     await live?.log.commit();
   }
 
-  /** Takes the files back to that moment, if the script is being taken back to it. */
+  /** Restores the files to that checkpoint, if this attempt is a retake. */
   async rewind(): Promise<void> {
     const { checkpoint } = this.progress;
     if (this.#options.replay?.recording.isRetake && checkpoint !== undefined) await this.attempt.rewind(checkpoint);
   }
 
-  /** Adds to a result what became of the files. Its commands must have ended. */
+  /** Keeps or rolls back the changes, and adds them to the result. The run's commands must have ended. */
   async finish(result: RunResult): Promise<RunResult> {
     const rollsBack = this.#options.script.atomic === true && result.status !== "success";
 
@@ -133,11 +135,11 @@ export function describeRollback({ notRestored }: FilesSummary): string {
   return `The run was atomic, so its changes to files were undone, except for: ${named.join(", ")}${more}.`;
 }
 
-/** What a run needs in order to act. A run without it has only its recording to go on, and touches nothing. */
+/** What a run needs to make calls. Without it, the run is a replay and touches nothing. */
 export interface LiveRun {
   log: RunLog;
   scope: Scope;
-  /** How it asks through the journal, if it does: by stopping, or by standing by. */
+  /** A run that waits for answers in the journal either stops (`suspension`) or keeps its sandbox (`standby`). */
   suspension?: Suspension;
   standby?: Standby;
   /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */

@@ -9,15 +9,16 @@ import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
 import type { FileService } from "./file_service.ts";
-import { progressOf, readRequest } from "./recording.ts";
-import { resumption } from "./resumption.ts";
-import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_shapes.ts";
+import { progressOf, readRequest, resumption } from "./recording.ts";
+import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
 import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
 /** A run may have ten thousand calls, each of many megabytes. */
 const MAX_VALUE_CHARS = 4000;
 
-/** How much of a long value is read: enough more than is shown that a secret on the edge is whole, and masked. */
+/**
+ * How much of a long value is read. It is more than is shown, so that a secret across the cut is whole and gets masked.
+ */
 const CLIP_CHARS = 4 * MAX_VALUE_CHARS;
 const CALL_START = /^\{"tool":("(?:[^"\\]|\\.)*"),"args":/;
 
@@ -30,7 +31,7 @@ export interface PageQuery {
   cursor?: string;
 }
 
-/** Shows the journal. Whatever leaves here has its secrets masked. */
+/** Reads the journal for display. Secrets are masked in everything that it returns. */
 export class RunViewer {
   readonly #journal: Journal;
   readonly #files: FileService;
@@ -64,7 +65,7 @@ export class RunViewer {
     return { runs, next_cursor: rows.length > limit ? String(rows[limit - 1]!.number) : null };
   }
 
-  /** The run's result; or, while it has none, what there is of one so far. */
+  /** The run's result or, if it has not ended, its partial result. */
   result(run: RunRow): RunResult {
     const { index } = this.#journal;
 
@@ -84,15 +85,15 @@ export class RunViewer {
     const lengthOf = (stream: OutputStream) => printed[stream].length + (progress.unlogged?.[stream].length ?? 0);
     const truncated = streams.some((stream) => (progress.printed?.[stream] ?? 0) > lengthOf(stream));
 
-    // While it runs, the rest of that line may be the rest of a secret.
+    // While the run is in progress, an unfinished line may end in the first half of a secret.
     for (const stream of run.host === null ? streams : []) printed[stream] += progress.unlogged?.[stream] ?? "";
 
     const files_changed = progress.hasFiles && run.host === null
       ? this.#files.changesOf(this.#journal.folderOf(run.id))
       : [];
-    const ending = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
+    const outcome = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
     const observed = { output: printed.stdout, stderr: printed.stderr, truncated, tool_calls_made: run.tool_calls };
-    return this.#secrets.mask(resultOf(run.id, ending, { ...observed, files_changed, duration_seconds: run.seconds }));
+    return this.#secrets.mask(resultOf(run.id, outcome, { ...observed, files_changed, duration_seconds: run.seconds }));
   }
 
   detail(run: RunRow): RunDetail {
@@ -151,9 +152,9 @@ export class RunViewer {
   }
 
   /**
-   * The run's events after a position, as they happen, until it ends; once `signal` has aborted, only those there are.
-   * They are read from the store a page at a time, as they are asked for, so a slow reader holds little. An empty page
-   * stands for a while in which nothing happened.
+   * Yields the run's events after a position, until the run ends. Once `signal` aborts, it stops waiting for new ones.
+   * Pages are read on demand, so a slow reader holds little memory. An empty page means that nothing happened for a
+   * while.
    */
   async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent[]> {
     const { index } = this.#journal;
@@ -204,7 +205,7 @@ class ClippedJson {
   constructor(readonly text: string) {}
 }
 
-/** One that was refused or asked about is shown as a call. The rest are only the list of the files that were used. */
+/** A file access that was denied or prompted for is shown as a call. The others appear only in `files_used`. */
 function isPlainFileAccess({ tool, status, verdict }: CallView): boolean {
   return tool === FILE_ACCESS && status === "success" && verdict === undefined;
 }

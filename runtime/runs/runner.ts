@@ -5,19 +5,18 @@ import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { parseArguments } from "../tool/arguments.ts";
-import type { InternalTool } from "../tool/internal_tool.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
 import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
-import type { Intent } from "../tool/tool.ts";
+import type { Intent, InternalTool } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
 import { Standby } from "./approvals/standby.ts";
 import { Suspension } from "./approvals/suspension.ts";
 import { type EngineDeps, hostEngine, type HostRun, nativeEngine, sandboxEngine } from "./engines.ts";
+import { unfence } from "./language.ts";
 import { NATIVE_INTENT } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunDeps, type RunOptions } from "./run.ts";
-import type { OutputListener } from "./run_output.ts";
 import {
   checkLimits,
   hasOutsideState,
@@ -29,7 +28,7 @@ import {
   type ScriptRequest,
   scriptRequest,
 } from "./script.ts";
-import { unfence } from "./unfence.ts";
+import type { OutputListener } from "./transcript.ts";
 
 const TITLE_CHARS = 80;
 

@@ -8,15 +8,15 @@ import type { PromptHandler } from "../tool/prompt.ts";
 import type { Principal } from "../tool/scope.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { RunChanges } from "./run_changes.ts";
-import { checkNotBarred, type RunControl } from "./run_control.ts";
-import type { RunDetail, RunPage } from "./run_shapes.ts";
+import { checkNotUnrepeatable, type RunControl } from "./run_control.ts";
+import type { RunDetail, RunPage } from "./run_schemas.ts";
 import type { PageQuery, RunViewer } from "./run_viewer.ts";
 import type { Listeners } from "./runner.ts";
 import type { RunResult } from "./script.ts";
 
 const STREAMS = ["stdout", "stderr"] as const;
 
-/** The runs in the home folder's journal, whoever made them. An id that it lacks is a `ToolError`, `not_found`. */
+/** The runs in the home folder's journal, whoever made them. An unknown id throws the `ToolError` `not_found`. */
 export interface Runs {
   /** Newest first, with secrets masked. */
   list(query?: PageQuery): RunPage;
@@ -25,8 +25,9 @@ export interface Runs {
   get(id: string): RunDetail;
 
   /**
-   * Takes up a run that was interrupted or awaits approval. Finished calls are answered from the journal. One that was
-   * under way with an effect fails with `outcome_unknown`, unless `retry` is set. `onOutput` gets only new output.
+   * Resumes a run that was interrupted or awaits approval. Finished calls are answered from the journal. A call with
+   * side effects that was in progress fails with `outcome_unknown`, unless `retry` is set. `onOutput` gets only new
+   * output.
    */
   resume(id: string, options?: Listeners & { retry?: boolean }): Promise<RunResult>;
 
@@ -42,7 +43,7 @@ export interface Runs {
   /** Puts those files back. If one has changed since, it throws and touches nothing, unless `force` is set. */
   undo(id: string, options?: { force?: boolean }): Promise<RunUndo>;
 
-  /** Removes a run, and gives its space back to the disk. One that is in progress or awaits approval is refused. */
+  /** Removes a run and frees its disk space. Throws if the run is in progress or awaits approval. */
   delete(id: string): Promise<void>;
 }
 
@@ -55,12 +56,12 @@ interface RunsDeps {
   secrets: Secrets;
 }
 
-interface Operator {
+interface RunsCaller {
   principal: Principal;
   onPrompt: PromptHandler;
 }
 
-export function runsOf(kernel: RunsDeps, { principal, onPrompt }: Operator): Runs {
+export function createRuns(kernel: RunsDeps, { principal, onPrompt }: RunsCaller): Runs {
   const { control, viewer, changes, secrets } = kernel;
 
   return {
@@ -73,8 +74,8 @@ export function runsOf(kernel: RunsDeps, { principal, onPrompt }: Operator): Run
 
     async resume(id, options) {
       const run = control.find(id);
-      checkNotBarred(run);
-      if (run.host !== null && run.status === "awaiting_approval") return answerFor(run, kernel, options);
+      checkNotUnrepeatable(run);
+      if (run.host !== null && run.status === "awaiting_approval") return answerPrompts(run, kernel, options);
 
       await control.prepareToResume(run, options?.signal);
       return await (await control.resume(run, { ...options, onPrompt, principal })).done;
@@ -82,25 +83,27 @@ export function runsOf(kernel: RunsDeps, { principal, onPrompt }: Operator): Run
 
     async replay(id, { signal, onOutput } = {}) {
       const unfinished = { stdout: "", stderr: "" };
-      const passOn = (text: string, stream: OutputStream) => text !== "" && onOutput?.(secrets.mask(text), stream);
+      const emit = (text: string, stream: OutputStream) => text !== "" && onOutput?.(secrets.mask(text), stream);
 
       const result = await control.replay(control.find(id), {
         signal,
         onOutput: onOutput && ((added, stream) => {
           const text = unfinished[stream] + added;
           unfinished[stream] = text.slice(lastLineStart(text));
-          passOn(text.slice(0, lastLineStart(text)), stream);
+          emit(text.slice(0, lastLineStart(text)), stream);
         }),
       });
 
-      for (const stream of STREAMS) passOn(unfinished[stream], stream);
+      for (const stream of STREAMS) emit(unfinished[stream], stream);
       return secrets.mask(result);
     },
   };
 }
 
-/** A run that stands by in its process goes on there. This answers its questions, for as long as there is who to ask. */
-async function answerFor(
+/**
+ * Answers the prompts of a run that is waiting in another process, for as long as this runtime has a callback for them.
+ */
+async function answerPrompts(
   run: RunRow,
   { control, journal, viewer, dispatcher }: RunsDeps,
   { signal = new AbortController().signal, onOutput }: Listeners = {},

@@ -31,7 +31,7 @@ export type ScriptRequest = z.output<typeof scriptRequest>;
 /** A request that has been accepted, and so has a language. */
 export type Script = ScriptRequest & { language: Language };
 
-/** Whether running the script again from its journal would not bring it back to where it was. */
+/** Whether the script has state that a replay of its journal would not restore. */
 export function hasOutsideState({ session, engine }: ScriptRequest): boolean {
   return session !== undefined || engine === "native";
 }
@@ -67,15 +67,15 @@ export function outcomeOf(error: ToolError): RunOutcome {
   return { status, result: null, error: error.message, error_code: error.code };
 }
 
-export function resultOf(id: string, ending: RunOutcome, observed: Partial<RunResult> = {}): RunResult {
+export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunResult> = {}): RunResult {
   return {
     run_id: id,
-    status: ending.status,
+    status: outcome.status,
     output: "",
     stderr: "",
-    result: ending.result,
-    error: ending.error,
-    error_code: ending.error_code,
+    result: outcome.result,
+    error: outcome.error,
+    error_code: outcome.error_code,
     truncated: false,
     files_changed: [],
     tool_calls_made: 0,
@@ -84,7 +84,7 @@ export function resultOf(id: string, ending: RunOutcome, observed: Partial<RunRe
   };
 }
 
-/** Refuses a script, or inputs, past the limits that no setting changes. */
+/** Throws if the script or its inputs exceed the fixed limits. */
 export function checkLimits({ code, inputs }: ScriptRequest): void {
   if (exceedsBytes(code, MAX_SCRIPT_BYTES)) {
     const limit = `${MAX_SCRIPT_BYTES / MIB} MiB`;

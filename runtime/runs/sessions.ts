@@ -6,7 +6,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { engineOf, type Sandboxes } from "../sandbox/sandboxes.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 
-/** How long we remember that a session existed, so as to say that it is gone. */
+/** How long the store remembers a session, so that a later run can be told that it was lost. */
 const REMEMBERED_MS = 30 * 24 * 3600 * 1000;
 
 export interface SessionUse {
@@ -17,7 +17,7 @@ export interface SessionUse {
   /** Start with an empty interpreter. */
   reset: boolean;
   signal: AbortSignal;
-  /** Told why, if the session had variables and no longer does. */
+  /** Called with the reason, if the session had variables and has lost them. */
   onLost(reason: string): void;
 }
 
@@ -38,7 +38,9 @@ interface Kept {
   idleTimer?: ReturnType<typeof setTimeout>;
 }
 
-/** Interpreters that are kept from run to run. Each is its name's within one trust domain, workspace and engine. */
+/**
+ * Interpreters that are kept from run to run. A session's name is unique within a trust domain, workspace and engine.
+ */
 export class Sessions implements AsyncDisposable {
   readonly #sandboxes: Sandboxes;
   readonly #store: Store;
@@ -54,7 +56,7 @@ export class Sessions implements AsyncDisposable {
     this.#config = config;
   }
 
-  /** Runs that wait for their session are no fewer for not waiting in a pool. */
+  /** Runs that wait for a session are not in a pool's queue, so they need a limit of their own. */
   checkRoom(): void {
     if (this.#pending < this.#config.max_session_kernels + this.#sandboxes.maxQueue) return;
     throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
@@ -145,7 +147,7 @@ export class Sessions implements AsyncDisposable {
     this.#kept.delete(key);
     clearTimeout(kept?.idleTimer);
 
-    // If this fails, the next run is still told that the session was lost, if less exactly why.
+    // If this write fails, the next run is still told that the session was lost, with a vaguer reason.
     const record = () => this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate!, key);
     await Promise.all([fate && this.#store.write(record).catch(() => {}), kept?.sandbox?.[Symbol.asyncDispose]()]);
   }

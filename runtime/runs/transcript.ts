@@ -1,25 +1,25 @@
 import type { Progress } from "../journal/entry.ts";
 import type { RunLog } from "../journal/run_log.ts";
+import { CappedOutput } from "../lib/capped_output.ts";
 import { lastLineStart } from "../lib/text.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
-import { type OutputListener, RunOutput } from "./run_output.ts";
 import type { RunResult } from "./script.ts";
 
 interface TranscriptOptions {
   maxBytes: number;
-  /** Where an earlier go at the run had got to. */
+  /** How far an earlier attempt got. */
   before?: Progress;
   log?: RunLog;
   listener?: OutputListener;
 }
 
-/** All that a run prints, on its way to the result, the journal and whoever is listening. */
+/** Passes a run's output on to its result, the journal and the listener. */
 export class Transcript {
   readonly #options: TranscriptOptions;
   readonly #streams: Record<OutputStream, RunOutput>;
-  /** Each entry is masked by itself, so a line waits here until it is whole. */
+  /** Secrets are masked in each entry separately, so a line waits here until it is complete. */
   readonly #unlogged: Record<OutputStream, string>;
-  /** The stream that has text waiting for the end of this turn. */
+  /** The stream whose text is waiting for the next microtask. */
   #waiting?: OutputStream;
 
   constructor(options: TranscriptOptions) {
@@ -39,7 +39,7 @@ export class Transcript {
 
   /** Lines that arrive together are passed on together. */
   write(stream: OutputStream, bytes: Uint8Array): void {
-    if (this.#waiting && this.#waiting !== stream) this.#passOn(this.#waiting);
+    if (this.#waiting && this.#waiting !== stream) this.#emit(this.#waiting);
     if (!this.#waiting) queueMicrotask(() => this.flush());
 
     this.#waiting = stream;
@@ -48,12 +48,12 @@ export class Transcript {
 
   /** Passes on what is waiting, so that it comes before whatever happens next. */
   flush(): void {
-    if (this.#waiting) this.#passOn(this.#waiting);
+    if (this.#waiting) this.#emit(this.#waiting);
   }
 
   end(): Pick<RunResult, "output" | "stderr" | "truncated"> {
     const { stdout, stderr } = this.#streams;
-    for (const stream of ["stdout", "stderr"] as const) this.#passOn(stream, { isEnd: true });
+    for (const stream of ["stdout", "stderr"] as const) this.#emit(stream, { isEnd: true });
 
     return {
       output: stdout.kept.text(),
@@ -62,7 +62,7 @@ export class Transcript {
     };
   }
 
-  #passOn(stream: OutputStream, { isEnd = false } = {}): void {
+  #emit(stream: OutputStream, { isEnd = false } = {}): void {
     const { maxBytes, log, listener } = this.#options;
     this.#waiting = undefined;
 
@@ -71,7 +71,7 @@ export class Transcript {
     if (isWithinCap) this.#record(stream, text, isEnd);
     if (!listener || text === "") return;
 
-    // Once it is on record as printed, a resume will not print it again.
+    // Record the text as printed first, so that a resume does not print it again.
     log?.flush({ evenIfIdle: true });
     listener(text, stream);
   }
@@ -82,5 +82,42 @@ export class Transcript {
 
     this.#unlogged[stream] = all.slice(text.length);
     if (text !== "") this.#options.log?.append("output", 0, JSON.stringify({ stream, text }));
+  }
+}
+
+export type OutputListener = (text: string, stream: OutputStream) => void;
+
+/** A run's stdout or stderr. It keeps what the result needs, and hands out each piece of text only once. */
+export class RunOutput {
+  readonly kept: CappedOutput;
+
+  /** How many characters have been handed out, by this attempt and earlier ones. */
+  printed: number;
+
+  #decoder?: TextDecoder;
+  #unsent = "";
+  /** How many of the coming characters an earlier attempt already handed out. */
+  #repeated: number;
+
+  constructor(maxBytes: number, printedBefore: number) {
+    this.kept = new CappedOutput(maxBytes);
+    this.printed = this.#repeated = printedBefore;
+  }
+
+  write(bytes: Uint8Array): void {
+    this.kept.write(bytes);
+
+    this.#decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
+    const text = this.#decoder.decode(bytes, { stream: true });
+    this.#unsent += text.slice(this.#repeated);
+    this.#repeated = Math.max(0, this.#repeated - text.length);
+  }
+
+  /** The text that is new since the last time. */
+  take(): string {
+    const text = this.#unsent;
+    this.#unsent = "";
+    this.printed += text.length;
+    return text;
   }
 }

@@ -5,10 +5,10 @@ type Rows<Name extends string, Argument extends string = string> = Readonly<
   Record<Name, { needs: readonly Argument[]; writes?: true }>
 >;
 
-/** For each action of a tool that calls a service: the arguments that it cannot do without, and whether it writes. */
+/** For each action of a tool that calls a service: its required arguments, and whether it writes. */
 export type ActionTable<Args> = Rows<string, keyof Args & string>;
 
-/** A function for each action of `Table`, which is sure of the arguments that its action needs. */
+/** A handler for each action of `Table`. Its type makes that action's required arguments non-optional. */
 export type ActionHandlers<Args, Table extends ActionTable<Args>, Api, Result> = {
   [Name in keyof Table]: (
     api: Api,
@@ -17,7 +17,7 @@ export type ActionHandlers<Args, Table extends ActionTable<Args>, Api, Result> =
   ) => Promise<Result>;
 };
 
-/** An argument of some actions only. Models often fill in the others with "", which counts as absent. */
+/** An argument that only some actions use. Models often send "" for the unused ones, which counts as absent. */
 export function omissible<Schema extends z.ZodType>(schema: Schema) {
   return z.preprocess((given) => given === "" ? undefined : given, schema.optional()).optional();
 }
@@ -27,7 +27,7 @@ export type ActionArguments<Args, Table extends Rows<string>> = {
   [Name in keyof Table]: Args & { action: Name } & Required<Pick<Args, Table[Name]["needs"][number] & keyof Args>>;
 }[keyof Table];
 
-/** What follows from a table: the tool's description, its input with an `action`, and which of its calls only read. */
+/** Derives a tool's description, its input with an `action`, and which of its calls only read. */
 export function fromActionTable<Shape extends z.ZodRawShape, Name extends string>(
   summary: string,
   shape: Shape,
@@ -36,7 +36,7 @@ export function fromActionTable<Shape extends z.ZodRawShape, Name extends string
   return { ...aboutActions(summary, table), input: actionInput(shape, table) };
 }
 
-/** All of that but the input, for a tool that builds it late. */
+/** Like `fromActionTable`, but without the input, for a tool that builds it later. */
 export function aboutActions<Name extends string>(summary: string, table: Rows<Name>) {
   const signatures = (Object.keys(table) as Name[]).map((name) => `${name}(${table[name].needs.join(", ")})`);
 
@@ -48,7 +48,7 @@ export function aboutActions<Name extends string>(summary: string, table: Rows<N
   } satisfies Partial<Tool>;
 }
 
-/** It checks what each action needs, so nobody is asked to approve a call that lacks something. */
+/** The schema checks each action's required arguments, so that nobody is asked to approve an incomplete call. */
 export function actionInput<Shape extends z.ZodRawShape, Name extends string>(
   shape: Shape,
   table: Rows<Name, keyof Shape & string>,

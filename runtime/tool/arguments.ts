@@ -27,7 +27,7 @@ export function parseArguments<Input extends z.ZodType>(tool: Signature<Input>, 
   throw new ToolError("invalid_arguments", `Invalid arguments for ${tool.name}. ${problems.join(" ")}`);
 }
 
-/** Validated arguments, less the defaults that the caller did not give: the call as rules and people see it. */
+/** The validated arguments without defaults that the caller did not give. Rules and approvers see these. */
 export function withoutDefaults({ aliases = {} }: Signature<z.ZodType>, parsed: unknown, given: unknown): unknown {
   if (!isRecord(parsed)) return parsed;
 
@@ -55,7 +55,7 @@ function resolveAliases(
   return resolved;
 }
 
-/** Changes only the top-level arguments that the schema refused. */
+/** Changes only the top-level arguments that the schema rejected. */
 function repair(args: Record<string, unknown>, issues: z.core.$ZodIssue[]): Record<string, unknown> {
   const repaired = { ...args };
 

@@ -51,7 +51,7 @@ export function toolSchemas(enabled: EnabledTools): ToolSchema[] {
   }));
 }
 
-/** Those of them that a script can call. */
+/** The enabled, available tools that a script can call. */
 export function scriptToolSchemas(enabled: EnabledTools): ToolSchema[] {
   return usableTools(enabled).filter((tool) => tool.scriptable !== false).map(toolSchema);
 }

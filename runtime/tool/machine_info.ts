@@ -1,4 +1,4 @@
-/** A folder of this machine, and where another sees it. */
+/** A folder of the host, and its path on another machine. */
 export interface Bind {
   here: string;
   there: string;
@@ -8,13 +8,13 @@ export interface Bind {
 export interface MachineInfo {
   readonly backend: string;
 
-  /** Absolute paths there. On a remote backend they are a guess until `reach` has resolved. */
+  /** Absolute paths on that machine. On a remote backend they are a guess until `reach` has resolved. */
   readonly workspace: string;
   readonly home: string;
 
   /** Absent on the local backend. */
   readonly remote?: {
-    /** Whether its commands are kept from the user's own machines. */
+    /** Whether its commands are isolated from the user's own machines. */
     readonly isContained: boolean;
     /** Stays the same for as long as the config leads to the same files. */
     readonly address: string;
@@ -23,7 +23,7 @@ export interface MachineInfo {
     reach(signal: AbortSignal): Promise<void>;
     /** Where each path leads once every link is followed. */
     realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
-    /** Whether anything is there, a dangling link included. */
+    /** Whether the path exists. A dangling link counts. */
     exists(path: string, signal: AbortSignal): Promise<boolean>;
   };
 }

@@ -1,17 +1,16 @@
 import { ConfigError } from "../config/config_error.ts";
 import { nearest } from "../lib/nearest.ts";
-import type { InternalTool } from "./internal_tool.ts";
 import type { EnabledTools, ListedTool } from "./scope.ts";
-import { hasSideEffects, type Tool } from "./tool.ts";
+import { hasSideEffects, type InternalTool, type Tool } from "./tool.ts";
 import { asksFor, EVERYTHING, type ToolSource, ToolSources } from "./tool_sources.ts";
 
-/** Not a toolset but a filter on the rest of its list. */
+/** Not a toolset, but a filter on the rest of its list. */
 export const SAFE = "safe";
 
 export interface Registered {
   tool: Tool;
   toolset: string;
-  yields: boolean;
+  replaceable: boolean;
 }
 
 /** Every tool that a runtime has, and the names by which a list can ask for them. */
@@ -20,7 +19,7 @@ export class Registry {
   readonly sources: ToolSources = new ToolSources();
   readonly #tools = new Map<string, Registered>();
   readonly #toolsets = new Map<string, Tool[]>();
-  /** Toolsets that `all` and `safe` do not sweep in. */
+  /** Toolsets that `all` and `safe` do not include. */
   readonly onlyByName: Set<string> = new Set();
   readonly #groups: Map<string, readonly string[]>;
   /** Changes whenever the tools do. */
@@ -39,12 +38,12 @@ export class Registry {
     return this.#tools;
   }
 
-  /** Adds all of the tools, or none. A tool takes the place of another only if that one was added as one that `yields`. */
-  add(toolset: string, tools: readonly Tool[], { yields = false } = {}): void {
+  /** Adds all of the tools, or none. A tool can take another's name only if that one was added as `replaceable`. */
+  add(toolset: string, tools: readonly Tool[], { replaceable = false } = {}): void {
     const seen = new Set<string>();
     for (const { name } of tools) {
       const held = this.#tools.get(name);
-      const holder = seen.has(name) ? toolset : !held?.yields && held?.toolset;
+      const holder = seen.has(name) ? toolset : !held?.replaceable && held?.toolset;
       seen.add(name);
       if (holder) throw new ConfigError(`The toolset ${holder} already has a tool named ${name}. Rename one of them.`);
     }
@@ -52,13 +51,13 @@ export class Registry {
     for (const tool of tools) {
       const former = this.#tools.get(tool.name)?.toolset;
       if (former) this.#toolsets.set(former, this.#toolsets.get(former)!.filter(({ name }) => name !== tool.name));
-      this.#tools.set(tool.name, { tool, toolset, yields });
+      this.#tools.set(tool.name, { tool, toolset, replaceable });
     }
     this.#toolsets.set(toolset, [...this.#toolsets.get(toolset) ?? [], ...tools]);
     this.#version++;
   }
 
-  /** Gives a toolset other tools. Every selection follows. */
+  /** Replaces a toolset's tools. Every `EnabledTools` from this registry sees the change. */
   replace(toolset: string, tools: readonly Tool[]): void {
     for (const { name } of this.#toolsets.get(toolset) ?? []) this.#tools.delete(name);
     this.#toolsets.set(toolset, []);
@@ -70,7 +69,7 @@ export class Registry {
     this.#groups.set(name, members);
   }
 
-  /** What is wrong with a name in a toolset list, if anything is. */
+  /** An error message, if a toolset list may not have this name. */
   objectionTo(name: string): string | undefined {
     if (this.#tools.has(name) || this.#toolsets.has(name) || this.sources.of(name)) return undefined;
 
@@ -94,17 +93,17 @@ export class Registry {
       asksFor(wanted, source) && ![source.toolset, ...EVERYTHING].some((name) => unwanted.has(name));
 
     return this.#enabled({ safe, named: wanted, reaches }, () => {
-      const barred = new Set(this.#toolsIn(unwanted));
-      return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !barred.has(tool));
+      const excluded = new Set(this.#toolsIn(unwanted));
+      return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !excluded.has(tool));
     });
   }
 
-  /** Those of a selection's tools that a list also stands for. */
+  /** The enabled tools that a list also selects. */
   narrow(enabled: EnabledTools, names: readonly string[]): EnabledTools {
     const other = this.select(names);
     const reaches = (source: ToolSource) => enabled.reaches(source) && other.reaches(source);
 
-    // These names are stored, and select the tools of whoever takes the work up, who may have more.
+    // These names are stored. Whoever resumes the work may have more tools, so they must not select any extra.
     const named = new Set([...this.#namedInBoth(other, enabled), ...this.#namedInBoth(enabled, other)]);
 
     return this.#enabled({ safe: other.safe || enabled.safe, named, reaches }, () => {
@@ -113,7 +112,7 @@ export class Registry {
     });
   }
 
-  /** Those names of one selection that the other has too, or has as a part of a toolset or of `all`. */
+  /** The names of `one` that the other also has, directly or through a toolset or `all`. */
   #namedInBoth(one: EnabledTools, { named }: EnabledTools): string[] {
     const hasEverything = EVERYTHING.some((name) => named.has(name));
 
@@ -123,13 +122,13 @@ export class Registry {
     });
   }
 
-  /** Its tools are chosen again whenever the registry's have changed. */
+  /** `choose` is called again whenever the registry's tools have changed. */
   #enabled(rest: Omit<EnabledTools, "tools">, choose: () => ListedTool[]): EnabledTools {
     let chosen: { version: number; tools: EnabledTools["tools"] } | undefined;
 
     const current = () => {
       if (chosen?.version !== this.#version) {
-        const tools = rest.safe ? choose().flatMap(underSafe) : choose();
+        const tools = rest.safe ? choose().flatMap(safeVersionOf) : choose();
         chosen = { version: this.#version, tools: new Map(tools.map((tool) => [tool.name, tool])) };
       }
       return chosen.tools;
@@ -151,19 +150,19 @@ export class Registry {
     return flat;
   }
 
-  #toolsIn(names: ReadonlySet<string>, unswept?: ReadonlySet<string>): Tool[] {
+  #toolsIn(names: ReadonlySet<string>, onlyByName?: ReadonlySet<string>): Tool[] {
     const everything = EVERYTHING.some((name) => names.has(name));
 
     return Array.from(this.#tools.values())
       .filter(({ tool, toolset }) =>
-        (everything && !unswept?.has(toolset)) || names.has(toolset) || names.has(tool.name)
+        (everything && !onlyByName?.has(toolset)) || names.has(toolset) || names.has(tool.name)
       )
       .map(({ tool }) => tool);
   }
 }
 
-/** What is left of a tool where nothing may write or execute. */
-function underSafe(tool: ListedTool): ListedTool[] {
+/** The tool as it is listed under `safe`: unchanged, without its side effects, or not at all. */
+function safeVersionOf(tool: ListedTool): ListedTool[] {
   if (!hasSideEffects(tool.effects)) return [tool];
   if (!tool.isPartlySafe) return [];
 

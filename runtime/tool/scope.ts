@@ -26,41 +26,41 @@ export interface ListedTool extends Omit<UserTool, "intent" | "run"> {
 export interface EnabledTools {
   /** A new map whenever the tools have changed, as those of an MCP server can. */
   readonly tools: ReadonlyMap<string, ListedTool>;
-  /** Whether `safe` was in the list: nothing may then write, execute or ask. */
+  /** Whether the list had `safe`, under which no call may write, execute or prompt. */
   readonly safe: boolean;
-  /** The toolsets and tools that the list named, as against those that `all` or `safe` swept in. */
+  /** The toolsets and tools that the list named, without those that `all` or `safe` added. */
   readonly named: ReadonlySet<string>;
-  /** Whether it may have tools from this source, and so may start it. */
+  /** Whether the tools of this source are enabled, so that the source may be started. */
   readonly reaches: (source: ToolSource) => boolean;
 }
 
-/** Whom work is done for: an embedder, or an API token. */
+/** Whom work is done for, such as an embedder or an API token. */
 export interface Principal {
   /** Runs belong to this name. */
   readonly owner: string;
-  /** A folder of this machine. */
+  /** A folder on the host. */
   readonly workspace: string;
   readonly machine: MachineInfo;
   readonly enabled: EnabledTools;
   /** Whether a sandbox process may serve more than one of its runs. */
   readonly reuse: boolean;
-  /** A trust domain that it shares with others, as the rows of a batch do. By default it has its own. */
+  /** A trust domain shared with other principals, such as the rows of a batch. By default it has its own. */
   readonly domain?: string;
   /** A pool of sandboxes to use in place of the common one. */
   readonly pool?: string;
   /** Set for a row of a batch. `root` contains every row's workspace, so that one process can serve all their files. */
   readonly batch?: { readonly root: string };
-  /** How long its background processes last, if longer than their scope: until the runtime closes, or past that. */
+  /** Lets background processes outlive their scope: until the runtime closes, or beyond that. */
   readonly keepsProcesses?: "runtime" | "always";
-  /** Where its owner reads messages, as a target of `send_message`, if it came by way of a chat platform. */
+  /** For work that came from a chat platform: that chat, as a target of `send_message`. */
   readonly origin?: string;
   /** The scopes that delegated this work, outermost first. */
   readonly ancestors?: readonly Scope[];
 }
 
-/** A list of names that selects the same tools again. */
+/** A toolset list that selects the same tools again. */
 export function listOf({ named, safe }: EnabledTools): string[] {
-  // Alone, `safe` would stand for every tool that is safe.
+  // On its own, `safe` would select every safe tool.
   return safe && named.size > 0 ? [...named, "safe"] : [...named];
 }
 
@@ -73,7 +73,7 @@ export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, batch
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
   readonly principal: Principal;
-  /** An absolute path on this machine. On the local backend, it is the site's workspace too. */
+  /** An absolute path on the host. On the local backend, it is also the machine's workspace. */
   readonly workspace: string;
   /** Where the terminal and the file tools work. */
   readonly machine: MachineInfo;
@@ -87,10 +87,12 @@ export class Scope implements AsyncDisposable {
    */
   readonly state: Map<string, unknown> = new Map();
 
-  /** Set for good once a tool keeps something here that the journal lacks: what that is, such as "a browser". */
+  /**
+   * Names something that a tool keeps here and the journal cannot restore, such as "a browser". It is never cleared.
+   */
   outsideState?: string;
 
-  /** Set for good once it has started a background process that will end with it. */
+  /** Whether the scope has ever started a background process that will end with it. */
   hasProcesses = false;
 
   /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
@@ -106,7 +108,7 @@ export class Scope implements AsyncDisposable {
     this.onPrompt = onPrompt;
   }
 
-  /** The live thing that this scope holds for `owner`, made on first use and disposed of with the scope. */
+  /** The resource that this scope holds for `owner`. It is created on first use, and disposed of with the scope. */
   resource<Resource extends AsyncDisposable>(owner: object, create: () => Resource): Resource {
     if (!this.#resources.has(owner)) this.#resources.set(owner, create());
     return this.#resources.get(owner) as Resource;

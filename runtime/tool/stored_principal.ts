@@ -1,4 +1,4 @@
-/** Whom work belongs to, as the store has it. A paired account goes by its address, such as `telegram:42`. */
+/** Owners and principals as the store holds them. A paired account's name is its address, such as `telegram:42`. */
 
 import { listOf, type Principal } from "./scope.ts";
 
@@ -11,7 +11,7 @@ export function tokenOwner(name: string): string {
   return `token ${name}`;
 }
 
-/** What is stored of a principal, so that work can be done for it later, when it is not there to ask. */
+/** Enough of a principal to do work for it later, such as a scheduled job. */
 export interface StoredPrincipal {
   owner: string;
   workspace: string;
@@ -19,7 +19,9 @@ export interface StoredPrincipal {
   toolsets: string[];
 }
 
-/** A principal with no tool that the mandate lacks, nor any that its owner has since lost; or none, if the owner is gone. */
+/**
+ * Restores a principal, with only the tools that it had then and still has. Returns `undefined` if the owner is gone.
+ */
 export type PrincipalFor = (mandate: StoredPrincipal) => Principal | undefined;
 
 export function toStoredPrincipal({ owner, workspace, machine, enabled }: Principal): StoredPrincipal {

@@ -8,11 +8,11 @@ export { type Effect, EFFECTS, type PathAccess } from "../process/effects.ts";
 export interface Intent extends UserIntent {
   /** Text that `command` will read. */
   stdin?: string;
-  /** The call runs code that cannot be judged, with all the powers of a command at the scope's site. */
+  /** The call runs code that cannot be analysed, and that can do whatever a command on the scope's machine can. */
   opaque?: boolean;
-  /** Other calls that this one amounts to as well. A rule that denies one, or asks about it, holds for this one. */
+  /** Other calls that this one is equivalent to. A rule that denies one, or asks about it, applies to this call too. */
   implies?: readonly { tool: string; args: unknown }[];
-  /** A URL of the caller's choosing, at which the call means to change something. */
+  /** A URL that the caller chose, and at which the call will change something. */
   sendsTo?: string;
   /** What the call must ask the user before it runs, and the answers to offer. */
   ask?: { question: string; choices: readonly string[] };
@@ -22,9 +22,9 @@ export interface ToolContext extends UserToolContext {
   scope: Scope;
   /** The real paths that the policy has let this one call use, beyond the standing permissions. */
   granted: readonly PathAccess[];
-  /** Where the policy found that each absolute path of the intent leads. */
+  /** The real path that the policy resolved for each absolute path of the intent. */
   realPaths?: ReadonlyMap<string, string>;
-  /** Whether it was allowed only because nothing is at its path yet. */
+  /** Whether the call was allowed only because its path does not exist yet. */
   isProvisional?: boolean;
   /** The run that the call is part of. */
   runId: string;
@@ -38,7 +38,9 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
   input: Input;
   output?: Output;
   needsMachine?(args: z.output<Input>): boolean;
-  /** Any scope may call it, though only one that names it lists it. It must tell of nothing but that scope. */
+  /**
+   * Any scope may call it, but it is listed only where it is named. It must reveal nothing outside the calling scope.
+   */
   isAmbient?: boolean;
   intent?(args: z.output<Input>, scope: Scope, signal: AbortSignal): Partial<Intent> | Promise<Partial<Intent>>;
   run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;
@@ -52,7 +54,25 @@ export function defineTool<Input extends z.ZodType, Output extends z.ZodType = z
   return tool;
 }
 
-/** Whether these effects reach beyond looking: such calls are barred under `safe`, and never repeated. */
+/** A call with side effects is denied under `safe`, and a resumed run never repeats it. */
 export function hasSideEffects(effects: readonly Effect[]): boolean {
   return effects.includes("write") || effects.includes("execute");
+}
+
+/**
+ * A call that Talaria makes on someone's behalf, such as the one behind a script's `open()`. It goes through the
+ * dispatcher and the journal like any other, but is not listed, offered to models or counted as a tool call. Its name
+ * has a dot, which no other tool's name can have.
+ */
+export interface InternalTool<Input extends z.ZodType = z.ZodType> extends Omit<Tool<Input>, "description"> {
+  name: `${string}.${string}`;
+
+  /** How long the call may take to finish once it is cancelled, if it needs longer than other calls. */
+  cancelGraceMs?: number;
+
+  /**
+   * The call that this one is equivalent to. That tool must be enabled, and it is what rules and approvers see.
+   * Without one, the policy is not asked, which suits a call that only tells a script about its own run.
+   */
+  authorizeAs?(args: z.output<Input>, scope: Scope): { tool: string; args: unknown } | undefined;
 }

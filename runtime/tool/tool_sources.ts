@@ -3,23 +3,23 @@ import { ToolError } from "../lib/errors.ts";
 
 export const EVERYTHING: readonly string[] = ["all", "*"];
 
-/** A toolset whose tools are known only once something outside has answered. It registers them itself. */
+/** A toolset, such as an MCP server's, whose tools are known only once it has loaded. It registers them itself. */
 export interface ToolSource {
   readonly toolset: string;
   /** How the name of each of its tools starts. */
   readonly prefix: string;
   /** Resolves once its tools are registered, or rejects with the `ToolError` "unavailable". */
   load(): Promise<void>;
-  /** Resolves once it has loaded or failed, or has had as long as a listing of tools should wait. Never rejects. */
+  /** Resolves once the source has loaded, failed, or taken longer than a listing should wait. Never rejects. */
   settle(): Promise<void>;
 }
 
 /** The part of `EnabledTools` that says which sources may be started. */
-interface Wants {
+interface SourceFilter {
   reaches(source: ToolSource): boolean;
 }
 
-/** None is started until one of its tools is called or a listing is wanted, and a call waits for no other. */
+/** A source starts only when one of its tools is called or listed. A call waits for its own source alone. */
 export class ToolSources {
   readonly #sources: ToolSource[] = [];
 
@@ -37,14 +37,14 @@ export class ToolSources {
     return candidates.sort((a, b) => b.prefix.length - a.prefix.length)[0];
   }
 
-  /** Whether a selection may turn out to have a tool that it does not have yet. */
-  mayOffer(enabled: Wants, name: string): boolean {
+  /** Whether a source that has not loaded yet might add this tool to the enabled ones. */
+  mayOffer(enabled: SourceFilter, name: string): boolean {
     const source = this.of(name);
     return source !== undefined && enabled.reaches(source);
   }
 
-  /** Comes before a call to a tool that a selection does not have. */
-  async loadFor(enabled: Wants, name: string, signal: AbortSignal): Promise<void> {
+  /** Loads the source that this tool would come from. Throws if that source is not enabled. */
+  async loadFor(enabled: SourceFilter, name: string, signal: AbortSignal): Promise<void> {
     const source = this.of(name);
     if (!source) return;
 
@@ -55,8 +55,8 @@ export class ToolSources {
     );
   }
 
-  /** Comes before a listing of a selection's tools. */
-  async discover(enabled: Wants, signal?: AbortSignal): Promise<void> {
+  /** Loads every enabled source, so that its tools can be listed. */
+  async discover(enabled: SourceFilter, signal?: AbortSignal): Promise<void> {
     const wanted = this.#sources.filter((source) => enabled.reaches(source));
     if (wanted.length === 0) return;
 

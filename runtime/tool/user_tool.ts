@@ -1,9 +1,9 @@
-/** A tool as users write it. `tool.ts` adds what only the built-in ones need, which is no part of the public API. */
+/** A tool as users write it. `tool.ts` adds what only built-in tools need, which is not public. */
 
 import type { z } from "zod";
 import { type Effect, EFFECTS, type PathAccess } from "../process/effects.ts";
 
-/** What one call is about to do. The policy judges this, and so knows no tool by name. */
+/** What one call is about to do. The policy judges this, so it need not know tools by name. */
 export interface UserIntent {
   effects: readonly Effect[];
   /** Shell text that the call will run. */
@@ -28,7 +28,7 @@ export interface UserTool<Input extends z.ZodType = z.ZodType, Output extends z.
   effects: readonly Effect[];
   input: Input;
   output?: Output;
-  /** Why the tool cannot work as things are set up, and what to install or set. Models are then not shown it. */
+  /** Why the tool cannot work with the current setup, and what to install or set. Models are then not shown it. */
   unavailable?: string;
   /** Refines `effects` for one call. */
   intent?(args: z.output<Input>): Partial<UserIntent> | Promise<Partial<UserIntent>>;
@@ -58,7 +58,7 @@ export function defineUserTool<Input extends z.ZodType, Output extends z.ZodType
   return tool;
 }
 
-/** Throws a `TypeError` for what the types would have caught, as not every caller has them checked. */
+/** Throws a `TypeError` for mistakes that the types would catch, because not every caller checks types. */
 export function checkTool({ name, effects, input, run }: Pick<UserTool, "name" | "effects" | "input" | "run">): void {
   if (typeof name !== "string" || !TOOL_NAME.test(name)) {
     throw new TypeError(`${JSON.stringify(name)} is not a tool name: use 1 to 64 letters, digits, "_" or "-".`);

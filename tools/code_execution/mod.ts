@@ -6,7 +6,7 @@ import {
   type ScriptRunner,
 } from "../../runtime/runs/script.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
+import { signatureOf } from "../../runtime/tool/stubs/help.ts";
 import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
 import type { ToolSchema } from "../../runtime/tool/user_tool.ts";
 

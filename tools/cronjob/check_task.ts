@@ -1,21 +1,29 @@
 import { join } from "node:path";
 import { deliveryTool } from "../../runtime/apps/cron/fire.ts";
-import { hasScript, hasShellScript, type Job, type Task, usesModel } from "../../runtime/apps/cron/job.ts";
-import { authorOf, maySend, workerOf } from "../../runtime/apps/cron/job_principal.ts";
+import {
+  authorOf,
+  hasScript,
+  hasShellScript,
+  type Job,
+  maySend,
+  type Task,
+  usesModel,
+  workerOf,
+} from "../../runtime/apps/cron/job.ts";
 import { type ErrorCode, ToolError } from "../../runtime/lib/errors.ts";
 import { checkDepth, stringifyJson } from "../../runtime/lib/json.ts";
 import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
-import { unfence } from "../../runtime/runs/unfence.ts";
+import { unfence } from "../../runtime/runs/language.ts";
 import { type Principal, Scope } from "../../runtime/tool/scope.ts";
-import { type ActionContext, noSuchJob } from "./context.ts";
-import type { Request } from "./shapes.ts";
+import { type ActionContext, throwNoSuchJob } from "./context.ts";
+import type { CronjobRequest } from "./schemas.ts";
 
 const MAX_TASK_KIB = 256;
 
-/** Throws now what would otherwise fail at each firing, when nobody is looking. */
-export async function checkTask(call: ActionContext, job: Job, request: Request): Promise<void> {
-  const { kernel: { registry }, scope: { principal } } = call;
+/** Throws now for problems that would otherwise fail every firing, when nobody is watching. */
+export async function checkTask(context: ActionContext, job: Job, request: CronjobRequest): Promise<void> {
+  const { kernel: { registry }, scope: { principal } } = context;
   const { task, mandate } = job;
 
   // A caller that has more tools than the creator had cannot lend them to the job.
@@ -23,23 +31,27 @@ export async function checkTask(call: ActionContext, job: Job, request: Request)
   const author = authorOf(job, { ...principal, enabled }, registry);
 
   checkShape(task, request);
-  checkTools(call, job, author);
-  await checkDelivery(call, job, author);
-  for (const id of request.context_from ? task.contextFrom : []) call.jobs.find(id, mandate.owner) ?? noSuchJob(id);
+  checkTools(context, job, author);
+  await checkDelivery(context, job, author);
+  for (const id of request.context_from ? task.contextFrom : []) {
+    context.jobs.find(id, mandate.owner) ?? throwNoSuchJob(id);
+  }
 
-  if (task.workdir !== undefined) await checkWorkdir(call, task.workdir);
+  if (task.workdir !== undefined) await checkWorkdir(context, task.workdir);
 
   const tryCall = (field: string, tool: string, args: object) =>
-    tryStep(author, field, (scope) => call.kernel.runner.callTool(tool, args, scope, call.signal));
+    tryStep(author, field, (scope) => context.kernel.runner.callTool(tool, args, scope, context.signal));
 
   if (task.path !== undefined) await tryCall("script", "read_file", { path: task.path, limit: 1 });
   for (const name of task.skills) await tryCall("skills", "skill_view", { name });
 }
 
-function checkShape(task: Task, request: Request): void {
-  if (task.noAgent && !hasScript(task)) refuse("no_agent", "The job then needs a script. Give script or code.");
+function checkShape(task: Task, request: CronjobRequest): void {
+  if (task.noAgent && !hasScript(task)) {
+    throwFieldError("no_agent", "The job then needs a script. Give script or code.");
+  }
   if (!hasScript(task) && !usesModel(task)) {
-    refuse("prompt", "A job needs something to do. Give prompt, code or script.");
+    throwFieldError("prompt", "A job needs something to do. Give prompt, code or script.");
   }
 
   const json = stringifyJson(task);
@@ -48,22 +60,24 @@ function checkShape(task: Task, request: Request): void {
     throw new ToolError("limit_exceeded", `The job is larger than ${MAX_TASK_KIB} KiB. Move its bulk to a file.`);
   }
   if (/^#!.*\b(ba)?sh\b/.test(task.code ?? "")) {
-    refuse("code", "Save a shell script as a .sh file, and give that as script.");
+    throwFieldError("code", "Save a shell script as a .sh file, and give that as script.");
   }
   if (task.code !== undefined) unfence(task.code, task.language);
 
   const isSandboxed = hasScript(task) && !hasShellScript(task);
   if (request.inputs && task.inputs && !isSandboxed) {
-    refuse("inputs", "Only a Python, JavaScript or TypeScript script has inputs. Leave them out.");
+    throwFieldError("inputs", "Only a Python, JavaScript or TypeScript script has inputs. Leave them out.");
   }
   if (usesModel(task)) return;
 
   const forModels = { skills: task.skills[0], model: task.model, context_from: task.contextFrom[0] };
   for (const [field, value] of Object.entries(forModels)) {
-    if (value && field in request) refuse(field, "This is for a model, and the job is only a script. Leave it out.");
+    if (value && field in request) {
+      throwFieldError(field, "This is for a model, and the job is only a script. Leave it out.");
+    }
   }
   if (task.workdir !== undefined && isSandboxed) {
-    refuse(
+    throwFieldError(
       "workdir",
       "It is for a prompt or a shell script. Other scripts start in the workspace: name the folder there.",
     );
@@ -74,12 +88,12 @@ function checkTools({ kernel: { registry } }: ActionContext, job: Job, author: P
   const { task } = job;
 
   for (const name of task.toolsets) {
-    const objection = registry.objectionTo(name);
-    if (objection) refuse("enabled_toolsets", objection);
+    const problem = registry.objectionTo(name);
+    if (problem) throwFieldError("enabled_toolsets", problem);
 
     const { size: offered } = registry.select([name]).tools;
     if (offered > 0 && registry.narrow(author.enabled, [name]).tools.size === 0) {
-      refuse(
+      throwFieldError(
         "enabled_toolsets",
         `The job's creator does not have ${name}, so the job cannot. Leave it out.`,
         "not_enabled",
@@ -88,21 +102,27 @@ function checkTools({ kernel: { registry } }: ActionContext, job: Job, author: P
   }
 
   if (workerOf(job, author, registry).enabled.tools.has("terminal")) return;
-  if (hasShellScript(task)) refuse("script", "A shell script needs the terminal toolset.", "not_enabled");
-  if (task.workdir !== undefined) refuse("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
+  if (hasShellScript(task)) throwFieldError("script", "A shell script needs the terminal toolset.", "not_enabled");
+  if (task.workdir !== undefined) {
+    throwFieldError("workdir", "It needs the terminal toolset. Leave it out.", "not_enabled");
+  }
 }
 
 async function checkDelivery(
-  call: ActionContext,
+  context: ActionContext,
   { task: { deliver }, origin }: Job,
   author: Principal,
 ): Promise<void> {
-  const { messengers, kernel, signal } = call;
+  const { messengers, kernel, signal } = context;
   if (["origin", "local", origin].includes(deliver)) return;
 
   if (!maySend(author)) {
     const hint = 'Enable the messaging toolset, or deliver to "origin" or "local".';
-    refuse("deliver", `Sending to ${deliver} needs send_message, which is not enabled. ${hint}`, "not_enabled");
+    throwFieldError(
+      "deliver",
+      `Sending to ${deliver} needs send_message, which is not enabled. ${hint}`,
+      "not_enabled",
+    );
   }
   messengers.check(deliver);
 
@@ -117,15 +137,17 @@ async function checkWorkdir({ scope: { machine }, signal }: ActionContext, workd
 
   const paths = [machine.workspace, join(machine.workspace, workdir)];
   if (!machine.remote && !(await Deno.stat(paths[1]!).catch(() => undefined))?.isDirectory) {
-    refuse("workdir", `The workspace has no folder ${workdir}. Create it first.`, "not_found");
+    throwFieldError("workdir", `The workspace has no folder ${workdir}. Create it first.`, "not_found");
   }
 
   const [root, folder] =
     await (machine.remote?.realPaths(paths, signal) ?? Promise.all(paths.map((p) => Deno.realPath(p))));
-  if (!isWithin(folder!, root!)) refuse("workdir", `${workdir} leads outside the workspace. Give a folder inside it.`);
+  if (!isWithin(folder!, root!)) {
+    throwFieldError("workdir", `${workdir} leads outside the workspace. Give a folder inside it.`);
+  }
 }
 
-/** Tries a step of a firing. One that needs approval is taken no further, as each firing will ask for that. */
+/** Tries one step of a firing. A step that needs approval counts as fine, because each firing will ask for it. */
 async function tryStep(
   author: Principal,
   field: string,
@@ -143,10 +165,10 @@ async function tryStep(
     if (wouldAsk) return;
 
     const { message, code } = ToolError.from(error);
-    refuse(field, message, code);
+    throwFieldError(field, message, code);
   }
 }
 
-function refuse(field: string, problem: string, code: ErrorCode = "invalid_arguments"): never {
+function throwFieldError(field: string, problem: string, code: ErrorCode = "invalid_arguments"): never {
   throw new ToolError(code, `${field}: ${problem}`);
 }

@@ -1,6 +1,6 @@
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { CronjobDeps } from "./context.ts";
-import { cronjobInput, cronjobOutput } from "./shapes.ts";
+import { cronjobInput, cronjobOutput } from "./schemas.ts";
 
 export function cronjobTools(deps: CronjobDeps): Tool[] {
   return [defineTool({

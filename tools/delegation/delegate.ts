@@ -1,23 +1,22 @@
 import pLimit from "p-limit";
 import type { Agent, Outcome } from "../../runtime/apps/agent/agent.ts";
-import type { Model, OpenModel } from "../../runtime/apps/agent/model.ts";
-import { modelFor } from "../../runtime/apps/agent/model_for.ts";
+import { type Model, modelFor, type OpenModel } from "../../runtime/apps/agent/model.ts";
 import { basePrompt } from "../../runtime/apps/agent/system_prompt.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { PromptHandler } from "../../runtime/tool/prompt.ts";
 import { type EnabledTools, type Principal, Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
+import { ChildActivity, traceOf } from "./child_activity.ts";
 import type { DelegationConfig } from "./config.ts";
-import { Footprint, traceOf } from "./footprint.ts";
-import type { ChildReport, ChildTask } from "./shapes.ts";
+import type { ChildReport, ChildTask } from "./schemas.ts";
 
 export interface DelegationDeps {
   config: DelegationConfig;
   agent: Agent;
   kernel: Pick<Kernel, "registry" | "dispatcher" | "secrets">;
   openModel: OpenModel;
-  /** Who answers at once. A child cannot be stopped and taken up again, so it never waits in the journal. */
+  /** Answers prompts directly. A child cannot be stopped and resumed, so it never waits in the journal. */
   onPrompt: PromptHandler;
 }
 
@@ -27,7 +26,7 @@ const NOT_FOR_CHILDREN = ["clarify", "memory", "send_message", "cronjob"];
 const REPORTING = "Another agent has handed you one task, and will see only your last message. In it, say what you " +
   "found or changed, and what went wrong or is left undone.";
 
-/** Runs a child for each task. The calls of one scope share one limit on how many are at work. */
+/** Runs a child for each task. All the calls of one scope share one limit on concurrent children. */
 export async function delegate(
   deps: DelegationDeps,
   tasks: readonly ChildTask[],
@@ -78,8 +77,8 @@ function narrowed(
   { kernel: { registry } }: DelegationDeps,
 ): EnabledTools {
   for (const name of toolsets) {
-    const objection = registry.objectionTo(name);
-    if (objection) throw new ToolError("invalid_arguments", `toolsets: ${objection}`);
+    const problem = registry.objectionTo(name);
+    if (problem) throw new ToolError("invalid_arguments", `toolsets: ${problem}`);
   }
   return toolsets.length === 0 ? own : registry.narrow(own, toolsets);
 }
@@ -94,8 +93,8 @@ async function runChild(
   const began = Date.now();
 
   await using scope = new Scope(child, onPrompt);
-  using footprint = new Footprint(dispatcher, scope);
-  const overdue = seconds > 0 ? AbortSignal.timeout(seconds * 1000) : new AbortController().signal;
+  using activity = new ChildActivity(dispatcher, scope);
+  const timeout = seconds > 0 ? AbortSignal.timeout(seconds * 1000) : new AbortController().signal;
 
   const outcome = await agent.run({
     model: child.model,
@@ -103,16 +102,16 @@ async function runChild(
     system: `${basePrompt(scope.enabled)}\n\n${REPORTING}`,
     history: [{ role: "user", content: context ? `${goal}\n\nContext:\n${context}` : goal }],
     maxTurns,
-    signal: AbortSignal.any([cancelled, overdue]),
+    signal: AbortSignal.any([cancelled, timeout]),
   });
 
   const { exit_reason, answer, api_calls, tokens, messages } = outcome;
-  const status = statusOf(outcome, overdue);
+  const status = statusOf(outcome, timeout);
   const error = status === "timeout" ? `The child was stopped at its time limit of ${seconds} s.` : outcome.error;
   return secrets.mask({
     status,
     summary: answer,
-    ...footprint.report(),
+    ...activity.report(),
     ...error !== null && { error },
     exit_reason,
     model: child.model.name,
@@ -123,7 +122,7 @@ async function runChild(
   });
 }
 
-function statusOf({ exit_reason }: Outcome, overdue: AbortSignal): ChildReport["status"] {
-  if (exit_reason === "interrupted") return overdue.aborted ? "timeout" : "interrupted";
+function statusOf({ exit_reason }: Outcome, timeout: AbortSignal): ChildReport["status"] {
+  if (exit_reason === "interrupted") return timeout.aborted ? "timeout" : "interrupted";
   return exit_reason === "completed" ? "completed" : "failed";
 }

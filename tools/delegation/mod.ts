@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { DelegationDeps } from "./delegate.ts";
-import { childReport, type ChildTask, childTask } from "./shapes.ts";
+import { childReport, type ChildTask, childTask } from "./schemas.ts";
 
 const MAX_TASKS = 100;
 
@@ -17,7 +17,7 @@ export function delegationTools(deps: DelegationDeps): Tool[] {
     name: "delegate_task",
     description: "Hand tasks to child agents, which start with a blank history and report back. " +
       `${deps.config.max_concurrent_children} work at once, in your workspace, and the rest wait their turn.`,
-    // Each call of a child is judged on its own. These keep a resumed run from setting the children to work twice.
+    // Each call of a child is judged separately. These effects stop a resumed run from starting the children again.
     effects: ["read", "network", "write", "execute"],
     aliases: { max_iterations: null },
     input: request,
@@ -33,7 +33,7 @@ export function delegationTools(deps: DelegationDeps): Tool[] {
   })];
 }
 
-/** What is given beside `tasks` holds for those of them that do not say. */
+/** Arguments given next to `tasks` are the defaults for each task. */
 function tasksIn({ tasks = [], goal = "", context, toolsets, role }: z.output<typeof request>): ChildTask[] {
   const hasGoal = goal.trim() !== "";
   if (hasGoal === (tasks.length > 0)) {

@@ -5,7 +5,7 @@ import { clip } from "../../runtime/lib/text.ts";
 import { toolSchema, usableTools } from "../../runtime/tool/catalog.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { ListedTool } from "../../runtime/tool/scope.ts";
-import { signatureOf } from "../../runtime/tool/stubs/signature.ts";
+import { signatureOf } from "../../runtime/tool/stubs/help.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
 import type { ToolIndex } from "./tool_index.ts";
 

@@ -8,9 +8,8 @@ import {
   type FileAccess,
   type FileGrant,
 } from "../../runtime/policy/file_access.ts";
-import type { InternalTool } from "../../runtime/tool/internal_tool.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import type { Intent, PathAccess } from "../../runtime/tool/tool.ts";
+import type { Intent, InternalTool, PathAccess } from "../../runtime/tool/tool.ts";
 import { displayPath } from "./paths.ts";
 
 const path = z.string().startsWith("/");

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Model, OpenModel } from "../../runtime/apps/agent/model.ts";
-import { modelFor } from "../../runtime/apps/agent/model_for.ts";
-import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
+import { splitReasoning } from "../../runtime/apps/agent/message.ts";
+import { type Model, modelFor, type OpenModel } from "../../runtime/apps/agent/model.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";

@@ -1,15 +1,17 @@
 import type { Messengers } from "../../backends/messaging/messengers.ts";
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { OpenModel } from "../../runtime/apps/agent/model.ts";
+import type { GatewayDeps } from "../../runtime/apps/chat/chat_platform.ts";
 import type { ChatStore } from "../../runtime/apps/chat/chat_store.ts";
-import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
 import type { Pairings } from "../../runtime/apps/chat/pairings.ts";
 import { startScheduler } from "../../runtime/apps/cron/scheduler.ts";
+import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { MachineFor } from "../../runtime/tool/machine_info.ts";
 import type { PromptHandler } from "../../runtime/tool/prompt.ts";
-import type { EnabledTools } from "../../runtime/tool/scope.ts";
-import { Owners } from "./owners.ts";
+import { SAFE } from "../../runtime/tool/registry.ts";
+import { type EnabledTools, listOf, type Principal } from "../../runtime/tool/scope.ts";
+import { LOCAL_OWNER, MAIN_TOKEN_OWNER, type PrincipalFor, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import type { Settings } from "./settings.ts";
 import type { ToolChoice, ToolsetResolver } from "./toolset_resolver.ts";
 
@@ -82,4 +84,72 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
       await Promise.all(services.map((service) => service[Symbol.asyncDispose]()));
     },
   };
+}
+
+interface OwnersDeps {
+  tokens: ServerConfig["tokens"];
+  /** `sandbox.reuse`, if it is set. */
+  reuse?: boolean;
+  pairings: Pairings;
+  toolsetResolver: ToolsetResolver;
+  select(choice: ToolChoice): EnabledTools;
+  machineFor: MachineFor;
+  /** The runtime's workspace and tools, which the server's main token also has. */
+  workspace: string;
+  enabled: EnabledTools;
+}
+
+/** Works out what each owner may do now, which may be less than when its work was stored. */
+export class Owners {
+  readonly #deps: OwnersDeps;
+  readonly #choices = new Map<string, EnabledTools>();
+
+  constructor(deps: OwnersDeps) {
+    this.#deps = deps;
+  }
+
+  principalFor: PrincipalFor = ({ owner, workspace, backend, toolsets }) => {
+    const { toolsetResolver, machineFor, reuse, pairings } = this.#deps;
+
+    const ceiling = owner === LOCAL_OWNER ? toolsetResolver.permitted(toolsets) : this.#enabledToolsOf(owner);
+    if (!ceiling) return undefined;
+
+    const enabled = toolsetResolver.registry.narrow(ceiling, toolsets);
+    const origin = pairings.has(owner) ? owner : undefined;
+    return {
+      owner,
+      workspace,
+      machine: machineFor(owner, workspace, backend),
+      enabled,
+      reuse: reuse ?? !enabled.safe,
+      origin,
+    };
+  };
+
+  /** The principal of a paired account, such as `telegram:42`. If the server is `safe`, so are its chats. */
+  ofAccount(account: string): Principal {
+    const { workspace, machineFor, reuse, toolsetResolver, enabled: own } = this.#deps;
+
+    const preset = this.#chosen({ platform: `hermes-${account.split(":")[0]}` });
+    const enabled = own.safe ? toolsetResolver.registry.narrow(preset, [...listOf(preset), SAFE]) : preset;
+    const machine = machineFor(account, workspace);
+    return { owner: account, workspace, machine, enabled, reuse: reuse ?? !enabled.safe, origin: account };
+  }
+
+  #enabledToolsOf(owner: string): EnabledTools | undefined {
+    const { tokens, pairings, enabled } = this.#deps;
+    if (owner === MAIN_TOKEN_OWNER) return enabled;
+    if (pairings.has(owner)) return this.ofAccount(owner).enabled;
+
+    const [, token] = Object.entries(tokens).find(([name]) => tokenOwner(name) === owner) ?? [];
+    if (!token) return undefined;
+    return token.preset || token.toolsets
+      ? this.#chosen({ platform: token.preset, toolsets: token.toolsets })
+      : enabled;
+  }
+
+  /** Cached, because each selection repeats the config's warnings. */
+  #chosen(choice: ToolChoice): EnabledTools {
+    return this.#choices.getOrInsertComputed(JSON.stringify(choice), () => this.#deps.select(choice));
+  }
 }

@@ -24,7 +24,7 @@ export interface Portal {
   /** A token that works, or `undefined` if the user has to log in. */
   token(): Promise<string | undefined>;
   logIn(options: Pick<DeviceLogin, "onCode" | "signal">): Promise<void>;
-  /** Tells whether there was a login. */
+  /** Resolves to whether the user was logged in. */
   logOut(): Promise<boolean>;
 }
 
@@ -45,7 +45,7 @@ export function checkModelOpens(home: string, loaded: LoadedConfig<Config>): voi
   modelOpener({ ...deps, gateway: new ToolGateway(deps) })();
 }
 
-/** The names that an endpoint offers; or none, if it will not say. */
+/** The names of an endpoint's models, or none if it does not list them. */
 export async function listModels(
   choice: ModelChoice,
   config: ModelConfig,
@@ -64,7 +64,7 @@ export async function listModels(
   }
 }
 
-/** Saves a choice, and gives the file's path. A new endpoint does not inherit the old one's address, mode or key. */
+/** Saves a choice, and returns the file's path. A new endpoint does not inherit the old one's URL, mode or key. */
 export async function saveModel(location: ConfigLocation, current: ModelConfig, choice: ModelChoice): Promise<string> {
   const { model, provider = choice.baseUrl ? "auto" : current.provider } = choice;
   const baseUrl = choice.baseUrl ?? (provider === current.provider ? current.base_url : undefined);

@@ -13,7 +13,7 @@ export interface ServiceOption {
   address?: { key: string; current?: string };
 }
 
-/** A choice of who does a toolset's work. It is saved as `section.key`, beside `section.use_gateway`. */
+/** The choice of a provider for a toolset. It is saved as `section.key`, next to `section.use_gateway`. */
 export interface ToolService {
   label: string;
   section: "browser" | "web" | "image_gen" | "tts";

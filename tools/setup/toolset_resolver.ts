@@ -52,7 +52,7 @@ export class ToolsetResolver {
     for (const toolset of TOOLSETS) this.registry.add(toolset, []);
   }
 
-  /** A name that the caller gives must exist. One in the config only warns, as it may be meant for Hermes. */
+  /** An unknown name from the caller throws. One in the config only warns, because it may be meant for Hermes. */
   select({ platform = DEFAULT_PLATFORM, toolsets, extra, plugins = [] }: ToolChoice): EnabledTools {
     const list = this.#lists.get(platform);
     if (!list) {
@@ -60,23 +60,23 @@ export class ToolsetResolver {
       throw new ConfigError(`No platform is named "${platform}". The nearest names are: ${known}.`);
     }
 
-    for (const objection of this.#objectionsTo(toolsets ?? [])) throw new ConfigError(objection);
-    for (const objection of this.#objectionsTo([...toolsets ? [] : list, ...this.#disabled])) {
-      this.#notify({ level: "warning", message: `In the config: ${objection}` });
+    for (const problem of this.#problemsWith(toolsets ?? [])) throw new ConfigError(problem);
+    for (const problem of this.#problemsWith([...toolsets ? [] : list, ...this.#disabled])) {
+      this.#notify({ level: "warning", message: `In the config: ${problem}` });
     }
 
     const own = list === PRESETS[DEFAULT_PLATFORM] ? [...list, ...plugins] : list;
     const isSilentOnMcp = !toolsets && platform !== BATCH_PLATFORM && !own.some((name) => this.#isAboutMcp(name));
     if (!isSilentOnMcp) return this.registry.select(toolsets ?? own, { extra, except: this.#disabled });
 
-    // As an extra, it leaves `safe` alone meaning all that is safe.
+    // MCP goes in `extra`, so that a list of only `safe` still means every safe tool.
     return this.registry.select(own, {
       extra: [...extra ?? [], ...this.registry.select(["mcp"]).named],
       except: this.#disabled,
     });
   }
 
-  /** What is left of a list that was chosen earlier. A name that has gone since is no error. */
+  /** The tools that a stored list still selects. A name that no longer exists is not an error. */
   permitted(toolsets: readonly string[]): EnabledTools {
     return this.registry.select(toolsets, { except: this.#disabled });
   }
@@ -87,7 +87,7 @@ export class ToolsetResolver {
     return this.registry.select([name]).named.values().some((member) => /^mcp[-_]/.test(member));
   }
 
-  #objectionsTo(list: readonly string[]): string[] {
+  #problemsWith(list: readonly string[]): string[] {
     return list.flatMap((name) => this.registry.objectionTo(name) ?? []);
   }
 }

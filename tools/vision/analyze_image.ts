@@ -1,6 +1,5 @@
-import { CannotSee, type Image, type Model } from "../../runtime/apps/agent/model.ts";
-import { modelFor } from "../../runtime/apps/agent/model_for.ts";
-import { splitReasoning } from "../../runtime/apps/agent/split_reasoning.ts";
+import { splitReasoning } from "../../runtime/apps/agent/message.ts";
+import { CannotSee, type Image, type Model, modelFor } from "../../runtime/apps/agent/model.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { visionChoices, type VisionDeps } from "./config.ts";

@@ -5,15 +5,13 @@ import type { Secrets } from "../../lib/secrets.ts";
 import type { Runner } from "../../runs/runner.ts";
 import type { Registry } from "../../tool/registry.ts";
 import type { Scope } from "../../tool/scope.ts";
-import { argumentsOf } from "./call_arguments.ts";
 import type { AgentConfig } from "./config.ts";
 import { fitResult } from "./fit_result.ts";
-import type { Message, ToolCall, ToolMessage } from "./message.ts";
+import { argumentsOf, type Message, splitReasoning, type ToolCall, type ToolMessage } from "./message.ts";
 import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
-import { Offers } from "./offer.ts";
-import { splitReasoning } from "./split_reasoning.ts";
+import { SchemaSelector } from "./schema_selector.ts";
 
-/** A model that makes nothing but invalid calls for this many turns on end is not going to recover. */
+/** A model that makes only invalid calls for this many turns in a row is not going to recover. */
 const MAX_INVALID_TURNS = 3;
 const MAX_PARALLEL_CALLS = 16;
 
@@ -33,11 +31,11 @@ export interface Task {
   maxTurns: number;
   signal?: AbortSignal;
   onEvent?(event: AgentEvent): void;
-  /** Awaited for each message, before it is an event. */
+  /** Saves a message. It is awaited before the message is sent to `onEvent`. */
   keep?(message: Message): Promise<void>;
   /** Dispatches each call. By default, a call is not part of any run. */
   callTool?: CallTool;
-  /** Makes the calls, which then run one at a time. One that is interrupted is left without a result. */
+  /** Takes over making the calls, which then run one at a time. An interrupted call gets no result. */
   makeCall?(call: ToolCall, signal: AbortSignal): Promise<ToolMessage>;
 }
 
@@ -53,11 +51,11 @@ export interface Outcome {
   tokens: Tokens;
 }
 
-type Ending = Pick<Outcome, "exit_reason" | "error">;
+type ExitStatus = Pick<Outcome, "exit_reason" | "error">;
 
-/** The one loop between a model and the tools, for chats, child agents and the rows of a batch. */
+/** The loop between a model and the tools. Chats, child agents, jobs and the rows of a batch all use it. */
 export class Agent {
-  readonly offers: Offers;
+  readonly schemas: SchemaSelector;
   readonly #runner: Runner;
   readonly #registry: Registry;
   readonly #secrets: Secrets;
@@ -68,14 +66,14 @@ export class Agent {
     { runner, registry, secrets }: { runner: Runner; registry: Registry; secrets: Secrets },
     config: AgentConfig,
   ) {
-    this.offers = new Offers(registry, config.max_tools);
+    this.schemas = new SchemaSelector(registry, config.max_tools);
     this.#runner = runner;
     this.#registry = registry;
     this.#secrets = secrets;
     this.#maxResultBytes = config.max_result_bytes;
   }
 
-  /** Goes on until the model answers without a call. However it ends, that is an outcome. */
+  /** Continues until the model answers without a call. A failure or an interruption is an outcome too. */
   run(task: Task): Promise<Outcome> {
     return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
   }
@@ -91,7 +89,7 @@ export class Agent {
     return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
   }
 
-  /** What a model is shown of a call, however that ends. */
+  /** Makes a call, and returns its result or its error as a model is shown it: masked, and cut to size. */
   async shown(tool: string, call: () => Promise<unknown>): Promise<Pick<ToolMessage, "content" | "failed" | "run_id">> {
     const fitted = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
 
@@ -117,7 +115,7 @@ export class Agent {
     }
   }
 
-  async #takeTurns(task: Task, tally: Omit<Outcome, keyof Ending>, signal: AbortSignal): Promise<Ending> {
+  async #takeTurns(task: Task, tally: Omit<Outcome, keyof ExitStatus>, signal: AbortSignal): Promise<ExitStatus> {
     const { model, scope, system, history, maxTurns } = task;
     await this.#registry.sources.discover(scope.enabled, signal);
 
@@ -134,7 +132,7 @@ export class Agent {
       }
 
       const messages = [...history, ...tally.messages];
-      const tools = this.offers.for(scope.enabled, messages);
+      const tools = this.schemas.for(scope.enabled, messages);
       const reply = await model.reply({ system, messages, tools, signal, onEvent });
       const { message, message: { tool_calls: calls }, tokens } = reply;
       tally.api_calls++;
@@ -145,7 +143,7 @@ export class Agent {
         return { exit_reason: "error", error: "The provider withheld the model's answer." };
       }
       if (calls.length > 0 || tally.answer !== "") await add(message);
-      if (calls.length === 0) return endingOf(reply, tally.answer);
+      if (calls.length === 0) return exitStatusOf(reply, tally.answer);
 
       for await (const result of this.#resultsOf(calls, task, signal)) await add(result);
       signal.throwIfAborted();
@@ -171,7 +169,7 @@ export class Agent {
     }
   }
 
-  /** In order, and each as soon as it can be, so that a crash during a slow call loses none of those before it. */
+  /** Yields each result in order as soon as it can, so that a crash during a slow call loses no earlier result. */
   async *#inParallel(calls: ToolCall[], { scope, callTool }: Task, signal: AbortSignal): AsyncGenerator<ToolMessage> {
     const limit = pLimit(MAX_PARALLEL_CALLS);
     const results = calls.map((call) => limit(() => this.answer(call, scope, signal, callTool)));
@@ -185,7 +183,7 @@ export class Agent {
   }
 }
 
-function endingOf({ finish }: Reply, answer: string): Ending {
+function exitStatusOf({ finish }: Reply, answer: string): ExitStatus {
   const cutShort = "The model reached its limit on tokens before it had answered. Raise max_tokens.";
   if (answer === "") {
     return { exit_reason: "error", error: finish === "length" ? cutShort : "The model's answer was empty." };

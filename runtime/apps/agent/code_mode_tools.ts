@@ -5,15 +5,17 @@ import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
 import type { Agent } from "./agent.ts";
-import { GATEWAY_TOOLS } from "./offer.ts";
+import { GATEWAY_TOOLS } from "./schema_selector.ts";
 
-export interface GatewayCall extends Listeners {
+export interface CodeModeCall extends Listeners {
   onPrompt: PromptHandler;
-  /** Told the name of each tool that a script has called. */
+  /** Called with the name of each tool that a script has called. */
   onCall?(tool: string): void;
 }
 
-/** The three tools through which someone else's model reaches all of a principal's: over MCP, or in an embedder's loop. */
+/**
+ * The three tools through which an outside model uses all of a principal's tools, over MCP or in an embedder's loop.
+ */
 export class CodeModeTools {
   readonly #agent: Agent;
   readonly #kernel: Kernel;
@@ -29,11 +31,11 @@ export class CodeModeTools {
     const { enabled } = this.#principal;
 
     await this.#kernel.registry.sources.discover(enabled, signal);
-    return this.#agent.offers.gateway(enabled);
+    return this.#agent.schemas.codeMode(enabled);
   }
 
-  /** One call, in a scope of its own. Gives the JSON that a model may be shown, of a failure too. */
-  async call(name: string, args: unknown, how: GatewayCall): Promise<{ content: string; failed: boolean }> {
+  /** Makes one call in a scope of its own. Returns the JSON to show to the model, even for a failure. */
+  async call(name: string, args: unknown, how: CodeModeCall): Promise<{ content: string; failed: boolean }> {
     const { runner, dispatcher } = this.#kernel;
     const { onPrompt, signal, onOutput, onCall } = how;
 

@@ -2,15 +2,15 @@ import { CappedOutput } from "../../lib/capped_output.ts";
 import { isRecord, stringifyJson } from "../../lib/json.ts";
 import { exceedsBytes } from "../../lib/limits.ts";
 
-/** With less than this for each, cutting the strings would leave nothing of them. */
+/** Strings are not cut shorter than this, because nothing useful would be left. */
 const MIN_STRING_BYTES = 200;
 
 const encoder = new TextEncoder();
 
 /**
- * A result as JSON of at most `maxBytes`. Long strings, and long lists inside a list's items, lose their middles first.
- * That keeps every item and the short fields, such as an exit code. A result that is long because of its many parts
- * becomes the two ends of its text.
+ * A result as JSON of at most `maxBytes`. It first cuts the middles out of long strings, and out of long lists inside a
+ * list's items. That keeps every item, and short fields such as an exit code. If that is not enough, it keeps the start
+ * and the end of the JSON text.
  */
 export function fitResult(result: unknown, maxBytes: number): string {
   const whole = stringifyJson(result);

@@ -1,4 +1,5 @@
 import { ConfigError } from "../../config/config_error.ts";
+import { ToolError } from "../../lib/errors.ts";
 import type { Principal, Scope } from "../../tool/scope.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
 import type { AssistantMessage, Message } from "./message.ts";
@@ -37,7 +38,7 @@ export interface Image {
 export interface ModelRequest {
   system?: string;
   messages: readonly Message[];
-  /** Shown with the last of the user's messages. They are no part of it, and so are never stored. */
+  /** Sent with the last user message. They are not part of that message, so they are never stored. */
   images?: readonly Image[];
   tools?: readonly ToolSchema[];
   temperature?: number;
@@ -54,11 +55,11 @@ export interface Reply {
 
 export interface Model {
   readonly name: string;
-  /** What it was opened with. */
+  /** The choice that the model was opened with. */
   readonly choice: ModelChoice;
   /** Whether its endpoint answered the latest request with 401. */
   readonly isKeyRefused: boolean;
-  /** Tries again where that may help, and then rejects with an error that a person can act on. */
+  /** Retries where that may help, and then rejects with an error that a person can act on. */
   reply(request: ModelRequest): Promise<Reply>;
 }
 
@@ -77,17 +78,19 @@ export function agentOf(scope: Scope): AgentPrincipal {
 export interface OpenModel {
   /** Throws a `ConfigError` if no model is chosen, or its key is missing. It makes no request. */
   (choice?: ModelChoice): Model;
-  /** Whether it has opened any. A chat or a batch may have a model that the config does not name. */
+  /** Whether any model has been opened. A chat or a batch may use a model that the config does not name. */
   readonly hasOpened?: boolean;
 }
 
 /** No endpoint is known for the provider that was chosen. */
 export class UnknownProvider extends ConfigError {}
 
-/** A model has said that it takes no images at all. */
+/** The model has reported that it accepts no images. */
 export class CannotSee extends Error {}
 
-/** `changes` laid over `base`. A key goes with its endpoint, and never to another. */
+/**
+ * Applies `changes` to `base`. If the endpoint changes, the old API key is dropped, so that it is never sent elsewhere.
+ */
 export function changedChoice(base: ModelChoice, changes: ModelChoice): ModelChoice {
   const given: ModelChoice = Object.fromEntries(Object.entries(changes).filter(([, value]) => value));
   const { apiKey: _key, baseUrl, provider, ...portable } = base;
@@ -101,5 +104,19 @@ export function changedChoice(base: ModelChoice, changes: ModelChoice): ModelCho
 export function checkBaseUrl(url: string): void {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new ConfigError(`The model's base URL is "${url}". Give a whole one, such as http://localhost:8080/v1.`);
+  }
+}
+
+/** The model for a tool's own requests: the caller's, or else the config's, with the tool's settings applied. */
+export function modelFor(scope: Scope, openModel: OpenModel, changes: ModelChoice): Model {
+  const callers = agentOf(scope).model;
+  if (callers && !Object.values(changes).some(Boolean)) return callers;
+
+  // The caller's key may be for the config's endpoint, which its choice does not name.
+  const inherited = changes.baseUrl || changes.provider ? { model: callers?.name } : callers?.choice ?? {};
+  try {
+    return openModel(changedChoice(inherited, changes));
+  } catch (error) {
+    throw error instanceof ConfigError ? new ToolError("unavailable", error.message) : error;
   }
 }

@@ -3,8 +3,8 @@ import type { Kernel } from "../../kernel.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 import type { Principal } from "../../tool/scope.ts";
 import type { Agent } from "./agent.ts";
-import { argumentsOf } from "./call_arguments.ts";
 import { CodeModeTools } from "./code_mode_tools.ts";
+import { argumentsOf } from "./message.ts";
 
 type Schema = { type: "object" } & Record<string, unknown>;
 
@@ -30,13 +30,13 @@ export async function modelTools(
   principal: Principal,
   onPrompt: PromptHandler,
 ): Promise<ModelTools> {
-  const gateway = new CodeModeTools(kernel, agent, principal);
-  const anthropic = (await gateway.tools())
+  const codeMode = new CodeModeTools(kernel, agent, principal);
+  const anthropic = (await codeMode.tools())
     .map(({ name, description, input_schema }) => ({ name, description, input_schema: input_schema as Schema }));
 
   const call: ModelTools["call"] = (name, args, { signal } = {}) => {
     const given = typeof args === "string" ? argumentsOf({ id: "", name, arguments: args }) : args;
-    return gateway.call(name, given, { onPrompt, signal });
+    return codeMode.call(name, given, { onPrompt, signal });
   };
 
   return {

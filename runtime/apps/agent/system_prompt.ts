@@ -12,7 +12,7 @@ export function basePrompt(enabled: EnabledTools): string {
   return enabled.tools.has("execute_code") ? `${ROLE} ${SCRIPTS}` : ROLE;
 }
 
-/** That of a chat, which also hears where it is, and what its tools have stored. */
+/** A chat's system prompt. It adds the workspace, the date and what the tools have stored. */
 export async function chatPrompt(scope: Scope, addition?: string): Promise<string> {
   const briefings = await Promise.all(Array.from(scope.enabled.tools.values(), (tool) => {
     return tool.briefing?.(scope).catch((error) => `What ${tool.name} has stored cannot be read: ${messageOf(error)}`);

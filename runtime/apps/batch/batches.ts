@@ -8,7 +8,6 @@ import type { EnabledTools, Principal } from "../../tool/scope.ts";
 import type { Agent } from "../agent/agent.ts";
 import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
-import { MisspeltFields } from "./misspelt_fields.ts";
 import {
   type BatchOptions,
   checkOptions,
@@ -18,12 +17,11 @@ import {
   type WorkerOptions,
 } from "./options.ts";
 import { planJobs, type RowToolsets } from "./planner.ts";
-import { entriesOf, readDataset } from "./read_dataset.ts";
+import { entriesOf, MisspeltFields, readDataset } from "./read_dataset.ts";
 import { parseRow } from "./row.ts";
-import type { MachineProvider } from "./row_machine.ts";
 import { RowRunner } from "./row_runner.ts";
 import { RowTools } from "./row_tools.ts";
-import { RowWorkspaces } from "./row_workspaces.ts";
+import { type MachineProvider, RowWorkspaces } from "./row_workspaces.ts";
 import { runBatch } from "./run_batch.ts";
 import type { BatchSummary } from "./statistics.ts";
 import { hasFailed, lacksReasoning, type Trajectory } from "./trajectory.ts";
@@ -76,10 +74,10 @@ export class Batches implements AsyncDisposable {
     }
   }
 
-  /** For a `patron`, the rows are that principal's work, and have none but its tools. */
-  async batch(options: BatchOptions, patron?: Principal): Promise<BatchSummary> {
+  /** If a tool started the batch, the rows run as its `caller`, and have only that principal's tools. */
+  async batch(options: BatchOptions, caller?: Principal): Promise<BatchSummary> {
     const { kernel: { registry, runner }, toolsets, openModel, openQueue, notify } = this.#deps;
-    const rows = this.#rowRunner(patron);
+    const rows = this.#rowRunner(caller);
     const misspelt = new MisspeltFields((message) => notify({ level: "warning", message }));
     checkOptions("batch", options);
 
@@ -108,7 +106,7 @@ export class Batches implements AsyncDisposable {
     const runHere = this.#runnerWith(options, rows, { needsGoodKey: true });
     const run: RunJob = async (job, signal) => {
       const trajectory = await runHere(job, signal).catch((error) => {
-        // A slip in one batch's flags must not stop the workers of all the others.
+        // A mistake in one batch's flags must not stop the workers of all the others.
         if (error instanceof UnknownProvider && job.model.provider) return rows.failure(job, error);
         throw error;
       });
@@ -127,15 +125,17 @@ export class Batches implements AsyncDisposable {
     return this.#workspaces[Symbol.asyncDispose]();
   }
 
-  #rowRunner(patron?: Principal): RowRunner {
+  #rowRunner(caller?: Principal): RowRunner {
     const { kernel, agent, machines, principal, onPrompt, select, toolsets, notify } = this.#deps;
     const workspaces = this.#workspaces;
 
-    const tools = new RowTools({ registry: kernel.registry, select, toolsets, limit: patron?.enabled, notify });
-    return new RowRunner({ kernel, agent, tools, workspaces, machines, principal: patron ?? principal, onPrompt });
+    const tools = new RowTools({ registry: kernel.registry, select, toolsets, limit: caller?.enabled, notify });
+    return new RowRunner({ kernel, agent, tools, workspaces, machines, principal: caller ?? principal, onPrompt });
   }
 
-  /** A worker whose key is refused would fail rows faster than the others could run them, so it `needsGoodKey`. */
+  /**
+   * With `needsGoodKey`, a rejected API key throws. Otherwise one worker would fail rows faster than the rest run them.
+   */
   #runnerWith(own: ModelChoice, rows = this.#rowRunner(), { needsGoodKey = false } = {}): RunJob {
     const models = new Map<string, Model>();
 

@@ -1,6 +1,8 @@
-import type { Format } from "./trajectory.ts";
+import { Buffer } from "node:buffer";
+import { MIB } from "../../lib/limits.ts";
+import type { Format, Trajectory } from "./trajectory.ts";
 
-/** Marks a card as ours. What stands before it is replaced, and what follows is kept. */
+/** Marks a card that Talaria wrote. The text before it is replaced, and the text after it is kept. */
 export const CARD_HEADING = "# Trajectories made by Talaria";
 
 const USAGE =
@@ -57,4 +59,38 @@ function featuresOf(columns: Record<string, Column>): object[] {
     const [item] = column;
     return { name, list: typeof item === "string" ? item : featuresOf(item as Record<string, Column>) };
   });
+}
+
+/** Given a file and no card, Hugging Face's `datasets` takes the type of each column from this much of its start. */
+const SAMPLED_BYTES = 10 * MIB;
+
+/** Values that most lines may lack, so that their type cannot be inferred from those lines. */
+const TRAITS: ((trajectory: Trajectory) => boolean | undefined)[] = [
+  ({ reward }) => reward !== null,
+  ({ script_calls }) => script_calls.length > 0,
+  ({ toolsets_used }) => toolsets_used.length > 0,
+  ({ messages }) => messages?.some((message) => "tool_calls" in message),
+  ({ messages }) => messages?.some((message) => "reasoning_content" in message),
+];
+
+/** The few lines of a file that show, between them, the type of every column. */
+export class TypeExamples {
+  readonly lines: Set<string> = new Set();
+  /** Whether one of the lines is too far from the start of the file to be sampled. */
+  isLate = false;
+
+  #unseen = TRAITS;
+  #bytes = 0;
+
+  /** Call with each line of the file, in order. */
+  see(trajectory: Trajectory, line: string): void {
+    const unseen = this.#unseen.filter((has) => !has(trajectory));
+
+    if (unseen.length < this.#unseen.length) {
+      this.#unseen = unseen;
+      this.lines.add(line);
+      this.isLate = this.#bytes >= SAMPLED_BYTES;
+    }
+    this.#bytes += Buffer.byteLength(line) + 1;
+  }
 }

@@ -7,7 +7,7 @@ export type Distribution = Readonly<Record<string, number>>;
 const evenly = (chance: number, ...toolsets: string[]) => Object.fromEntries(toolsets.map((name) => [name, chance]));
 const BROAD = ["web", "vision", "image_gen", "terminal", "file", "moa", "browser"];
 
-/** Those of Hermes Agent. */
+/** The distributions of Hermes Agent. */
 export const DISTRIBUTIONS: Readonly<Record<string, Distribution>> = {
   default: evenly(100, ...BROAD),
   balanced: evenly(50, ...BROAD),
@@ -47,7 +47,7 @@ export function distributionOf(given: string | Distribution): Distribution {
   );
 }
 
-/** Each toolset is drawn on its own; if none is, the likeliest. The draw depends on the seed and the row alone. */
+/** Each toolset is drawn independently. If none is drawn, the likeliest is used. Only the seed and the row decide. */
 export function drawToolsets(distribution: Distribution, seed: number, rowKey: string): string[] {
   const chances = Object.entries(distribution);
   const roll = (name: string) => hash("sha256", `${seed} ${rowKey} ${name}`, "buffer").readUInt32BE() / 2 ** 32 * 100;

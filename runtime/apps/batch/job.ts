@@ -3,14 +3,14 @@ import type { ModelChoice } from "../agent/model.ts";
 import type { Row } from "./row.ts";
 import type { Format, Trajectory } from "./trajectory.ts";
 
-/** All that it takes to run one row, on any machine. It is JSON data, and holds no key. */
+/** Everything needed to run one row, on any machine. It is JSON data, and holds no API key. */
 export interface Job {
   key: string;
   index: number;
   batch: number;
   row: Row;
   toolsets: readonly string[];
-  /** A list beyond which `toolsets` may not go, if the operator gave one. */
+  /** The operator's upper limit on `toolsets`, if there is one. */
   ceiling?: readonly string[];
   model: Omit<ModelChoice, "apiKey">;
   maxTurns: number;
@@ -23,16 +23,22 @@ export interface Job {
 /** Rejects only when `signal` aborts, or with a `ConfigError` if no row like this one can run here. */
 export type RunJob = (job: Job, signal: AbortSignal) => Promise<Trajectory>;
 
-/** No worker could finish the row, which may be what ends them. */
+/** No worker could finish the row. The row itself may be what kills them. */
 export class RowLostError extends Error {}
 
 /** Rows on their way to workers, and trajectories on their way back. */
 export interface RowQueue extends AsyncDisposable {
-  /** Waits for a worker to run the job. One that was submitted before under this id is not run again. It may reject with a `RowLostError`. */
+  /**
+   * Waits for a worker to run the job. A job that was already submitted under this id is not run again. It may reject
+   * with a `RowLostError`.
+   */
   submit(id: string, job: Job, signal: AbortSignal): Promise<Trajectory>;
-  /** Lets go of a job whose trajectory has been saved. */
+  /** Removes a job whose trajectory has been saved. */
   forget(id: string, signal: AbortSignal): Promise<void>;
-  /** Runs jobs until `signal` aborts, and then finishes those in hand. If `run` rejects, its job goes back, and so does this. */
+  /**
+   * Runs jobs until `signal` aborts, and then finishes those in progress. If `run` rejects, its job returns to the
+   * queue, and this rejects too.
+   */
   work(run: RunJob, options: { concurrency: number; signal: AbortSignal }): Promise<void>;
 }
 

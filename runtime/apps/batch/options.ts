@@ -12,7 +12,7 @@ export const DEFAULT_CONCURRENCY = 4;
 
 /** How the rows of a batch are run. */
 export interface RowOptions extends ModelChoice {
-  /** How many rows are under way at once. By default 4, or 256 with a queue. */
+  /** How many rows run at once. By default 4, or 256 with a queue. */
   concurrency?: number;
   /** The most model calls for one row. By default 10. */
   maxTurns?: number;
@@ -22,7 +22,7 @@ export interface RowOptions extends ModelChoice {
   format?: Format;
   /** Draws the toolsets of the rows that name none: a name, or each toolset's chance in per cent. */
   distribution?: string | Distribution;
-  /** Of the draws. By default 0. */
+  /** The seed for `distribution`. By default 0. */
   seed?: number;
   /** Leave out the rows in which the model never reasoned. */
   requireReasoning?: boolean;
@@ -43,13 +43,13 @@ export interface BatchOptions extends RowOptions {
   dataset: string;
   /** The folder for `trajectories.jsonl` and `statistics.json`. */
   out: string;
-  /** Go on with what is in that folder. */
+  /** Continue the batch that is in that folder. */
   resume?: boolean;
-  /** How many rows share a `batch_num`. By default, all those of one sitting. */
+  /** How many rows share a `batch_num`. By default, all the rows of one invocation. */
   batchSize?: number;
   /** The URL of a Redis or Valkey server. Workers then run the rows. */
   queue?: string;
-  /** Told where the batch stands: before its first row, and after each. */
+  /** Called before the first row, and after each row. */
   onProgress?(summary: BatchSummary, latest?: Trajectory): void;
 }
 
@@ -57,7 +57,7 @@ export interface WorkerOptions extends ModelChoice {
   queue: string;
   /** By default 4. */
   concurrency?: number;
-  /** Aborting it takes no more rows. Those in hand are finished. */
+  /** Aborting it stops taking rows. Those in progress are finished. */
   signal?: AbortSignal;
   onRow?(trajectory: Trajectory): void;
 }
@@ -112,7 +112,7 @@ const OPTIONS = {
   } satisfies Record<keyof WorkerOptions, z.ZodType>,
 };
 
-/** An unknown option is refused: `max_turns`, if ignored, would spoil a whole batch and say nothing. */
+/** Rejects unknown options, because an ignored `max_turns` would silently spoil a whole batch. */
 export function checkOptions(method: keyof typeof OPTIONS, options: unknown): void {
   if (!isRecord(options)) throw new ConfigError(`${method} takes one object of options.`);
 
@@ -130,7 +130,7 @@ function isIterable(value: unknown): boolean {
   return typeof value === "object" && value !== null && (Symbol.iterator in value || Symbol.asyncIterator in value);
 }
 
-/** Without the fields that are not given, so that it can be laid over another. */
+/** Leaves out undefined fields, so that the result can be spread over another choice. */
 export function modelChoiceIn(options: ModelChoice): ModelChoice {
   const { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody } = options;
   const choice = { model, provider, baseUrl, apiKey, maxTokens, reasoningEffort, extraBody };

@@ -5,12 +5,10 @@ import { ConfigError } from "../../config/config_error.ts";
 import { readTextFile, systemReason } from "../../config/read_text.ts";
 import { writeAtomically } from "../../lib/fs.ts";
 import { exceedsBytes } from "../../lib/limits.ts";
-import { CARD_HEADING, datasetCard } from "./dataset_card.ts";
+import { CARD_HEADING, datasetCard, TypeExamples } from "./dataset_card.ts";
 import { readRecords } from "./read_records.ts";
 import { Statistics } from "./statistics.ts";
-import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
-import { lineOf, MAX_LOADABLE_BYTES, trajectoryIn } from "./trajectory_line.ts";
-import { TypeExamples } from "./type_examples.ts";
+import { type Format, FORMATS, lineOf, MAX_LOADABLE_BYTES, type Trajectory, trajectoryIn } from "./trajectory.ts";
 
 export const TRAJECTORIES = "trajectories.jsonl";
 export const DISCARDED = "discarded.jsonl";
@@ -22,15 +20,15 @@ const manifest = z.object({ id: z.string(), format: z.enum(FORMATS) });
 const encoder = new TextEncoder();
 
 /**
- * Where a batch is saved. Its lines are the only record of which rows are done: with no checkpoint beside them, there
- * is none to disagree with them after a crash.
+ * The folder that a batch is saved in. Its lines are the only record of which rows are done, so no separate checkpoint
+ * can disagree with them after a crash.
  */
 export class OutputFolder implements Disposable {
-  /** Tells this batch's jobs from others' in a queue. */
+  /** Distinguishes this batch's jobs from others in a queue. */
   readonly id: string;
   readonly format: Format;
   readonly statistics: Statistics = new Statistics();
-  /** The keys of the rows that earlier sittings finished. */
+  /** The keys of the rows that earlier invocations finished. */
   readonly finished: Set<string> = new Set();
   /** The ids of the rows whose lines are too long for pyarrow. */
   readonly overlong: string[] = [];
@@ -38,8 +36,8 @@ export class OutputFolder implements Disposable {
   readonly #path: string;
   readonly #lock: Deno.FsFile;
   readonly #examples = new TypeExamples();
-  /** The files to be written anew, and the numbers of the lines that they are to lose. */
-  readonly #untidy = new Map<string, Set<number>>();
+  /** The files to rewrite, each with the numbers of the lines to drop. */
+  readonly #needRewrite = new Map<string, Set<number>>();
 
   private constructor(path: string, lock: Deno.FsFile, { id, format }: z.output<typeof manifest>) {
     this.#path = path;
@@ -76,8 +74,8 @@ export class OutputFolder implements Disposable {
     return folder;
   }
 
-  /** Reads what earlier sittings left, and changes nothing. */
-  async takeStock(isStale: (trajectory: Trajectory) => boolean): Promise<void> {
+  /** Reads the lines that earlier invocations saved, and changes nothing. */
+  async readSaved(isStale: (trajectory: Trajectory) => boolean): Promise<void> {
     for (const name of [TRAJECTORIES, DISCARDED].filter((name) => existsSync(join(this.#path, name)))) {
       const path = join(this.#path, name);
       const dropped = new Set<number>();
@@ -97,13 +95,13 @@ export class OutputFolder implements Disposable {
       }
 
       // A last line without its line end would run into the next.
-      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) this.#untidy.set(path, dropped);
+      if (dropped.size > 0 || keptBytes + lines !== sizeOf(path)) this.#needRewrite.set(path, dropped);
     }
   }
 
-  /** Comes before any `save`. Lines that are stale, or that a crash cut short, move to a file of their own. */
-  async tidy(): Promise<void> {
-    for (const [path, dropped] of this.#untidy) await rewrite(path, this.#without(dropped, path));
+  /** Moves stale and truncated lines to a file of their own. Call it before any `save`. */
+  async removeStaleLines(): Promise<void> {
+    for (const [path, dropped] of this.#needRewrite) await rewrite(path, this.#without(dropped, path));
   }
 
   /** Once this resolves, the row is not lost if the process dies. */
@@ -164,7 +162,7 @@ export class OutputFolder implements Disposable {
     Deno.writeTextFileSync(join(this.#path, name), text, { append: true });
   }
 
-  /** The other lines of the file. Those that are dropped are set aside as it goes. */
+  /** Yields the file's other lines, and appends the dropped ones to the file of superseded lines. */
   async *#without(dropped: ReadonlySet<number>, path: string): AsyncGenerator<string> {
     for await (const record of readRecords(path)) {
       if (!("text" in record)) continue;

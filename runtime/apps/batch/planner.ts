@@ -5,17 +5,17 @@ import { distributionOf, drawToolsets } from "./distributions.ts";
 import type { Job } from "./job.ts";
 import { modelChoiceIn, type RowOptions } from "./options.ts";
 import type { Entry } from "./read_dataset.ts";
-import { RowKeys } from "./row_keys.ts";
+import { RowKeys } from "./row.ts";
 
 const DEFAULT_MAX_TURNS = 10;
 
-/** The toolsets of a row that names none, and whether they are also the most that a row may name. */
+/** The toolsets for a row that names none, and whether they are also the upper limit for rows that do. */
 export interface RowToolsets {
   list: readonly string[];
   isCeiling: boolean;
 }
 
-/** Turns the entries of a dataset into jobs, and tells of those that are no rows. */
+/** Turns the entries of a dataset into jobs, and reports those that are not valid rows. */
 export async function* planJobs(
   entries: AsyncIterable<Entry>,
   options: RowOptions,
@@ -24,7 +24,7 @@ export async function* planJobs(
   const { maxSamples = Infinity, seed = 0, maxTurns = DEFAULT_MAX_TURNS, format = "sharegpt", systemPrompt } = options;
 
   const distribution = options.distribution === undefined ? undefined : distributionOf(options.distribution);
-  for (const objection of objectionsTo(Object.keys(distribution ?? {}), registry)) throw new ConfigError(objection);
+  for (const problem of problemsWith(Object.keys(distribution ?? {}), registry)) throw new ConfigError(problem);
 
   const { apiKey: _key, ...model } = modelChoiceIn(options);
   const ceiling = toolsets.isCeiling ? toolsets.list : undefined;
@@ -45,15 +45,15 @@ export async function* planJobs(
   }
 }
 
-/** A row that names a toolset which there is not becomes a bad one. */
+/** Turns a row that names an unknown toolset into an error. */
 export async function* withKnownToolsets(entries: AsyncIterable<Entry>, registry: Registry): AsyncGenerator<Entry> {
   for await (const { place, row } of entries) {
-    const [objection] = typeof row === "string" ? [] : objectionsTo(row.toolsets ?? [], registry);
-    yield { place, row: objection ?? row };
+    const [problem] = typeof row === "string" ? [] : problemsWith(row.toolsets ?? [], registry);
+    yield { place, row: problem ?? row };
   }
 }
 
-function objectionsTo(names: readonly string[], registry: Registry): string[] {
+function problemsWith(names: readonly string[], registry: Registry): string[] {
   return names.flatMap((name) => registry.objectionTo(name) ?? []);
 }
 

@@ -1,12 +1,13 @@
+import { distance } from "fastest-levenshtein/esm/mod.js";
 import { ConfigError } from "../../config/config_error.ts";
 import { systemReason } from "../../config/read_text.ts";
 import { messageOf } from "../../lib/errors.ts";
 import { parseJson } from "../../lib/json.ts";
 import { MAX_FRAME_BYTES } from "../../lib/limits.ts";
 import { readRecords } from "./read_records.ts";
-import { parseRow, type Row } from "./row.ts";
+import { parseRow, type Row, ROW_FIELDS } from "./row.ts";
 
-/** A row or what is wrong with it, and where it stands, as a person would look for it. */
+/** A row or its error message, and its location in words, such as a file and a line. */
 export interface Entry {
   place: string;
   row: Row | string;
@@ -25,7 +26,7 @@ export async function* readDataset(path: string): AsyncGenerator<Entry> {
   }
 }
 
-/** The same, for rows that a program hands in. */
+/** Like `readDataset`, for rows that a program passes in. */
 export async function* entriesOf(rows: Iterable<unknown> | AsyncIterable<unknown>): AsyncGenerator<Entry> {
   let number = 0;
   for await (const value of rows) yield { place: `Row ${++number}`, row: parseRow(value) };
@@ -39,7 +40,7 @@ function rowIn(text: string): Row | string {
   }
 }
 
-/** pandas has NaN where a row lacks a column, and Python's `json.dumps` writes it so, though it is no JSON. */
+/** pandas uses NaN where a row lacks a column, and Python's `json.dumps` writes that, although it is not JSON. */
 function nanAsNull(json: string): string {
   if (!json.includes("NaN")) return json;
 
@@ -48,4 +49,39 @@ function nanAsNull(json: string): string {
     if (found === '"') isInString = !isInString;
     return found === "NaN" && !isInString ? "null" : found;
   });
+}
+
+/** Warns about likely typos. `checks` for `check` is valid as a custom field, but no row would get a reward. */
+export class MisspeltFields {
+  readonly #warn: (message: string) => void;
+  readonly #warned = new Set<string>();
+
+  constructor(warn: (message: string) => void) {
+    this.#warn = warn;
+  }
+
+  /** Passes the entries on, and warns once of each such field. */
+  async *watch(entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
+    for await (const entry of entries) {
+      if (typeof entry.row !== "string") this.#inspect(entry.place, entry.row);
+      yield entry;
+    }
+  }
+
+  #inspect(place: string, row: object): void {
+    for (const field of Object.keys(row)) {
+      if (ROW_FIELDS.includes(field) || this.#warned.has(field)) continue;
+
+      const meant = ROW_FIELDS.find((known) => !(known in row) && isTypoOf(known, field));
+      if (meant === undefined) continue;
+
+      this.#warned.add(field);
+      this.#warn(`${place}: "${field}" counts as a field of your own, and does nothing. Did you mean "${meant}"?`);
+    }
+  }
+}
+
+/** Short names must match exactly, because one letter can make another word, such as `mode` from `code`. */
+function isTypoOf(known: string, field: string): boolean {
+  return distance(field.trim().toLowerCase(), known) <= (known.length > 4 ? 1 : 0);
 }

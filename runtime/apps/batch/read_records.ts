@@ -34,7 +34,7 @@ class Splitter {
   readonly #decoder = new TextDecoder("utf-8", { fatal: true });
   #line = 1;
   #previous = 0;
-  /** Of the current line; not a number once something stands on it. */
+  /** The indentation of the current line, or NaN after its first non-blank byte. */
   #indent = 0;
   #isAtStart = true;
   /** Absent between records. */
@@ -103,7 +103,9 @@ class Splitter {
     if (this.#record.size <= this.#maxBytes) this.#record.pieces.push(bytes);
   }
 
-  /** A mistake in one item of an array would hide all later ones. An object that is indented as it was ends it. */
+  /**
+   * A syntax error in one item of an array would hide all later items, so an object at the same indentation ends it.
+   */
   #startsAnew(byte: number): boolean {
     const record = this.#record;
     if (!this.#list || !record || byte !== OPEN_OBJECT || this.#indent !== record.indent) return false;

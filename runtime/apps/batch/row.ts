@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { isRecord } from "../../lib/json.ts";
+import { sha256 } from "../../lib/hash.ts";
+import { inKeyOrder, isRecord, stringifyJson } from "../../lib/json.ts";
 import type { Language } from "../../process/frames.ts";
 import { languageName } from "../../runs/language.ts";
 
@@ -28,11 +29,11 @@ export const ROW_FIELDS: readonly string[] = Object.keys(rowSchema.shape);
 export interface Row {
   prompt: string;
   id?: string | number;
-  /** In place of the batch's. */
+  /** Replaces the batch's toolsets. */
   toolsets?: readonly string[];
   /** The container image to work in. */
   image?: string;
-  /** Paths and their text, laid in the row's own workspace. */
+  /** Files to create in the row's workspace: paths and their text. */
   files?: Readonly<Record<string, string>>;
   /** A Python script that runs afterwards in that workspace. Its result is the reward. */
   check?: string;
@@ -61,4 +62,22 @@ export function parseRow(value: unknown): Row | string {
 /** Tables are exported with a null wherever a row lacks a column. */
 function withoutNulls(record: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => (value ?? null) !== null));
+}
+
+/**
+ * Gives each row a key: a digest of its contents, and the number of identical rows before it. The key does not depend
+ * on the row's position. Output folders store these keys, so this computation must never change.
+ */
+export class RowKeys {
+  readonly #seen = new Map<string, number>();
+
+  next(row: Row): string {
+    // Only a check can read the other fields, so without one they change nothing.
+    const fields = Object.entries(row).filter(([name]) => row.check !== undefined || ROW_FIELDS.includes(name));
+    const digest = sha256(stringifyJson(inKeyOrder(Object.fromEntries(fields)))).slice(0, 24);
+
+    const earlier = this.#seen.get(digest) ?? 0;
+    this.#seen.set(digest, earlier + 1);
+    return `${digest}-${earlier}`;
+  }
 }

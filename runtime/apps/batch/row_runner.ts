@@ -9,11 +9,10 @@ import type { Agent, Outcome } from "../agent/agent.ts";
 import type { AssistantMessage, Message } from "../agent/message.ts";
 import type { Model } from "../agent/model.ts";
 import { basePrompt } from "../agent/system_prompt.ts";
-import { type Score, type Sources, trajectoryOf, UNSCORED } from "./assemble.ts";
+import { type Score, type Sources, trajectoryOf, UNSCORED } from "./build_trajectory.ts";
 import type { Job } from "./job.ts";
-import type { MachineProvider } from "./row_machine.ts";
 import type { RowTools } from "./row_tools.ts";
-import { layFiles, type RowWorkspaces } from "./row_workspaces.ts";
+import { type MachineProvider, type RowWorkspaces, writeRowFiles } from "./row_workspaces.ts";
 import type { Trajectory } from "./trajectory.ts";
 
 const NO_MODEL_CALLS = { answer: "", api_calls: 0, tokens: { input: 0, output: 0 } };
@@ -28,7 +27,7 @@ interface Deps {
   onPrompt: PromptHandler;
 }
 
-/** Takes one row from its files to its trajectory. The same code serves a batch in this process, and a worker. */
+/** Runs one row and returns its trajectory, for a batch in this process or for a worker. */
 export class RowRunner {
   readonly #deps: Deps;
   readonly #sources: Sources;
@@ -51,9 +50,9 @@ export class RowRunner {
   }
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
-    const { kernel, tools, machines, principal: patron } = this.#deps;
-    const [objection] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
-    if (objection) return this.failure({ ...job, toolsets: [] }, new Error(objection));
+    const { kernel, tools, machines, principal: caller } = this.#deps;
+    const [problem] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
+    if (problem) return this.failure({ ...job, toolsets: [] }, new Error(problem));
 
     await tools.discover(job, signal);
     const enabled = tools.ofRow(job);
@@ -65,13 +64,13 @@ export class RowRunner {
 
     try {
       await using workspace = await this.#deps.workspaces.create();
-      const domain = JSON.stringify(["rows", patron.owner, enabled.safe]);
+      const domain = JSON.stringify(["rows", caller.owner, enabled.safe]);
       const { path, root } = workspace;
-      await using place = await machines.rowMachine(patron, path, job.row.image, signal);
-      await layFiles(place, job.row.files);
+      await using place = await machines.rowMachine(caller, path, job.row.image, signal);
+      await writeRowFiles(place, job.row.files);
 
       const principal = {
-        ...patron,
+        ...caller,
         workspace: path,
         machine: place.machine,
         batch: { root },
@@ -94,13 +93,13 @@ export class RowRunner {
     try {
       return await kernel.journal.whenUnlocked(() => {
         const trajectory = trajectoryOf(attempt, this.#sources);
-        // Otherwise its scripts may have been refused, or their calls be missing.
+        // If the store is failing, the row's scripts may have been rejected, or their calls may be missing.
         kernel.journal.checkWritable();
         return trajectory;
       }, signal);
     } catch (error) {
       signal.throwIfAborted();
-      // A conversation is saved with its scripts' calls, which such a store cannot give.
+      // A conversation is saved only with its scripts' calls, which an unreadable store cannot supply.
       const isUnreadable = error instanceof StoreError && (error.fault === "locked" || error.fault === "damaged");
       return trajectoryOf({ ...attempt, outcome: failed(error, isUnreadable ? undefined : outcome) }, this.#sources);
     }
@@ -114,7 +113,7 @@ export class RowRunner {
     return this.#deps.agent.run({ model, scope, system, history, maxTurns, signal });
   }
 
-  /** The row's own script stands in for the model's turn. */
+  /** Runs the row's own script in place of a model's turn. */
   async #perform({ row: { code, language } }: Job, scope: Scope, signal: AbortSignal): Promise<Outcome> {
     const call = { id: "call_1", name: "execute_code", arguments: stringifyJson({ code, language }) };
     const turn: AssistantMessage = { role: "assistant", content: "", reasoning: [], tool_calls: [call] };
@@ -134,7 +133,7 @@ export class RowRunner {
     return { ...soFar, exit_reason: "error", error: String(error ?? "The script failed.") };
   }
 
-  /** A script of the model's can control later runs in its process, so checks have processes of their own. */
+  /** A model's script can control later runs in its process, so checks run in processes of their own. */
   async #check(job: Job, { answer, exit_reason }: Outcome, scope: Scope, signal: AbortSignal): Promise<Score> {
     const { check: code, ...row } = job.row;
     if (code === undefined || signal.aborted) return UNSCORED;
@@ -155,7 +154,7 @@ export class RowRunner {
   }
 }
 
-/** What stands in for a model's answer: what the script printed, or else its result. */
+/** The answer of a row that is a script: what it printed, or else its result. */
 function answerOf({ output, result }: RunResult): string {
   if (output.trim() !== "" || result === null) return output.trim();
   return typeof result === "string" ? result : stringifyJson(result);

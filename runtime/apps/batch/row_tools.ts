@@ -11,14 +11,14 @@ interface Deps {
   registry: Registry;
   /** The tools that a list stands for, less those that the config disables. */
   select(toolsets: readonly string[]): EnabledTools;
-  /** This runtime's own, which on a worker are not the batch's. */
+  /** This runtime's toolsets. On a worker, they may differ from the batch's. */
   toolsets: RowToolsets;
-  /** All that the caller has, if a tool started the batch. */
+  /** The caller's tools, if a tool started the batch. */
   limit?: EnabledTools;
   notify: Notify;
 }
 
-/** Chooses the tools of rows. Rows with the same list get the same selection, and so share what is made from it. */
+/** Chooses each row's tools. Rows with the same list get the same object, so they share the schemas cached for it. */
 export class RowTools {
   readonly #deps: Deps;
   readonly #selections = new Map<string, EnabledTools>();
@@ -27,12 +27,12 @@ export class RowTools {
     this.#deps = deps;
   }
 
-  /** Comes before `ofRow`, and starts the MCP servers that the row may use. */
+  /** Starts the MCP servers that the row may use. Call it before `ofRow`. */
   discover({ toolsets, ceiling }: Job, signal: AbortSignal): Promise<void> {
     return this.#deps.registry.sources.discover(this.#allowed(toolsets, ceiling), signal);
   }
 
-  /** `named` is what is left of the row's list. A row that is a script can always run it. */
+  /** `named` has the allowed names from the row's list. A row that is a script always gets `execute_code`. */
   ofRow({ toolsets, ceiling, row }: Job): EnabledTools {
     const isScript = row.code !== undefined;
 

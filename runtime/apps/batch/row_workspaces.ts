@@ -1,12 +1,13 @@
 import { dirname, join } from "node:path";
 import { systemReason } from "../../config/read_text.ts";
 import { temporaryFolder } from "../../process/reaper.ts";
+import type { MachineFor, MachineInfo } from "../../tool/machine_info.ts";
+import type { Principal } from "../../tool/scope.ts";
 import type { Row } from "./row.ts";
-import type { RowMachine } from "./row_machine.ts";
 
 export interface RowWorkspace extends AsyncDisposable {
   path: string;
-  /** The folder that holds those of all rows. */
+  /** The folder that contains every row's workspace. */
   root: string;
 }
 
@@ -26,7 +27,7 @@ export class RowWorkspaces implements AsyncDisposable {
 
     const remove = async () => {
       await this.#onGone(path);
-      // What a command has made unremovable goes with the root.
+      // If a command has made something unremovable, it is removed later with the root.
       await Deno.remove(path, { recursive: true }).catch(() => {});
     };
     return { path, root, [Symbol.asyncDispose]: remove };
@@ -37,7 +38,10 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 }
 
-export async function layFiles({ machine, write = writeHere }: RowMachine, files: Row["files"] = {}): Promise<void> {
+export async function writeRowFiles(
+  { machine, write = writeHere }: RowMachine,
+  files: Row["files"] = {},
+): Promise<void> {
   for (const [name, text] of Object.entries(files)) {
     try {
       await write(join(machine.workspace, name), new TextEncoder().encode(text));
@@ -49,8 +53,21 @@ export async function layFiles({ machine, write = writeHere }: RowMachine, files
   }
 }
 
-/** It blocks, which for a row's small files is over sooner than a hand-over to the thread pool. */
+/** Writes synchronously, which for a row's small files is faster than using the thread pool. */
 function writeHere(path: string, bytes: Uint8Array): Promise<void> {
   Deno.mkdirSync(dirname(path), { recursive: true });
   return Promise.resolve(Deno.writeFileSync(path, bytes));
+}
+
+/** A new, empty workspace for one row of a batch. Disposing of it destroys what is in it. */
+export interface RowMachine extends AsyncDisposable {
+  readonly machine: MachineInfo;
+  /** Absent if the workspace is on this machine. */
+  write?(path: string, bytes: Uint8Array): Promise<void>;
+}
+
+export interface MachineProvider {
+  machineFor: MachineFor;
+  /** Creates a row's machine on the principal's backend. `folder` is the row's workspace on the host. */
+  rowMachine(principal: Principal, folder: string, image: string | undefined, signal: AbortSignal): Promise<RowMachine>;
 }

@@ -32,7 +32,7 @@ export async function runBatch(deps: Deps, options: BatchOptions & { signal: Abo
   const { out, batchSize = Infinity, requireReasoning = false, signal, onProgress } = options;
   const began = Date.now();
 
-  const dataset = await survey(deps, options);
+  const dataset = await scanDataset(deps, options);
   if (!options.resume && options.queue === undefined && dataset.forModel.length > 0) deps.checkModel();
   if (options.baseUrl) checkBaseUrl(options.baseUrl);
 
@@ -40,9 +40,9 @@ export async function runBatch(deps: Deps, options: BatchOptions & { signal: Abo
   using folder = await OutputFolder.open(out, options);
   const { statistics, finished, format } = folder;
 
-  await folder.takeStock((saved) => isStale(saved, dataset));
+  await folder.readSaved((saved) => isStale(saved, dataset));
   if (!queue && dataset.forModel.some((key) => !finished.has(key))) deps.checkModel();
-  await folder.tidy();
+  await folder.removeStaleLines();
 
   const skipped = dataset.keys.intersection(finished).size;
   let remaining = dataset.keys.size - skipped;
@@ -112,20 +112,20 @@ function tooLongToLoad(ids: readonly string[]): string {
     "read such a file, so parse its lines with json and give them to datasets.Dataset.from_list.";
 }
 
-interface Survey {
-  /** Those of the rows to run. */
+interface DatasetScan {
+  /** The keys of the rows to run. */
   keys: Set<string>;
-  /** Of all rows, past `maxSamples` too: their keys, and the key for each id, or `null` if several rows have it. */
+  /** For all rows, even beyond `maxSamples`: their keys, and each id's key, or `null` if several rows have that id. */
   known: { keys: Set<string>; ids: Map<string, string | null> };
   /** The keys of the rows that need a model. */
   forModel: string[];
   badRows: number;
 }
 
-/** A first reading of the dataset, so that whatever is wrong with it is told before any row is paid for. */
-async function survey({ jobs, notify }: Deps, { dataset, maxSamples }: BatchOptions): Promise<Survey> {
-  const known: Survey["known"] = { keys: new Set(), ids: new Map() };
-  const found: Survey = { keys: maxSamples ? new Set() : known.keys, known, forModel: [], badRows: 0 };
+/** Reads the dataset once in advance, so that its problems are reported before any row costs money. */
+async function scanDataset({ jobs, notify }: Deps, { dataset, maxSamples }: BatchOptions): Promise<DatasetScan> {
+  const known: DatasetScan["known"] = { keys: new Set(), ids: new Map() };
+  const found: DatasetScan = { keys: maxSamples ? new Set() : known.keys, known, forModel: [], badRows: 0 };
   const onBadRow = (message: string) => ++found.badRows <= MAX_BAD_ROWS_SHOWN && notify({ level: "warning", message });
 
   for await (const { key, index, row } of jobs(onBadRow)) {
@@ -144,11 +144,11 @@ async function survey({ jobs, notify }: Deps, { dataset, maxSamples }: BatchOpti
   throw new ConfigError(`${dataset} has no valid row. Each line must be a JSON object, such as {"prompt": "…"}.`);
 }
 
-/** Whether a saved line has had its day: it failed, or its row has been edited, kept its id and is to be run. */
-function isStale(saved: Trajectory, { keys, known }: Survey): boolean {
+/** Whether a saved line should be replaced: it failed, or its row was edited, kept its id and is about to run. */
+function isStale(saved: Trajectory, { keys, known }: DatasetScan): boolean {
   if (known.keys.has(saved.row_key)) return keys.has(saved.row_key) && hasFailed(saved);
 
-  // Among several rows with one id, there is no telling which has taken a missing one's place.
-  const heir = known.ids.get(saved.id);
-  return hasFailed(saved) || (typeof heir === "string" && keys.has(heir));
+  // If several rows share an id, it is not known which of them replaced the missing row.
+  const replacement = known.ids.get(saved.id);
+  return hasFailed(saved) || (typeof replacement === "string" && keys.has(replacement));
 }

@@ -1,13 +1,13 @@
 import type { Tokens } from "../agent/model.ts";
 import { hasFailed, scoreOf, type ToolCounts, type Trajectory } from "./trajectory.ts";
 
-/** Where a batch stands. The counts of rows and tokens cover its whole output folder, earlier sittings included. */
+/** A batch's progress. The counts of rows and tokens cover the whole output folder, including earlier invocations. */
 export interface BatchSummary {
   /** The valid rows of the dataset. */
   total_prompts: number;
-  /** Those that this sitting has not run yet. */
+  /** The rows that this invocation has not run yet. */
   remaining: number;
-  /** Those that an earlier sitting had finished. */
+  /** The rows that an earlier invocation finished. */
   skipped: number;
   bad_rows: number;
   completed: number;
@@ -21,7 +21,7 @@ export interface BatchSummary {
   mean_reward: number | null;
   /** The checks that gave no reward, and so are no part of that mean. */
   failed_checks: number;
-  /** Of this sitting. */
+  /** The duration of this invocation. */
   duration_seconds: number;
 }
 
@@ -31,7 +31,7 @@ type Totals = Omit<BatchSummary, "total_prompts" | "remaining" | "skipped" | "ba
 export class Statistics {
   /** One more than the highest `batch_num`. */
   batches = 0;
-  /** The latest that a row used. */
+  /** The model of the latest row that used one. */
   model = "";
 
   readonly #rows = { completed: 0, incomplete: 0, failed: 0, discarded_no_reasoning: 0, failed_checks: 0 };
@@ -46,7 +46,7 @@ export class Statistics {
 
     this.batches = Math.max(this.batches, metadata.batch_num + 1);
     this.model = metadata.model || this.model;
-    this.#rows[isDiscarded ? "discarded_no_reasoning" : fateOf(trajectory)]++;
+    this.#rows[isDiscarded ? "discarded_no_reasoning" : statusOf(trajectory)]++;
     addTo(this.#spent, { api_calls, ...tokens });
     addTo(this.#reasoning, reasoning_stats);
     if (isDiscarded) return;
@@ -81,7 +81,7 @@ export class Statistics {
   }
 }
 
-function fateOf(trajectory: Trajectory): "completed" | "incomplete" | "failed" {
+function statusOf(trajectory: Trajectory): "completed" | "incomplete" | "failed" {
   if (trajectory.completed) return "completed";
   return hasFailed(trajectory) ? "failed" : "incomplete";
 }

@@ -1,5 +1,7 @@
 /** One line of a batch's output. Users keep these, so fields are only ever added. */
 
+import { ConfigError } from "../../config/config_error.ts";
+import { isRecord } from "../../lib/json.ts";
 import type { Outcome } from "../agent/agent.ts";
 import type { Tokens } from "../agent/model.ts";
 
@@ -44,9 +46,9 @@ export interface ToolCounts {
 }
 
 export interface Trajectory {
-  /** Where the row stood among the valid rows, from 0, when it was run. */
+  /** The row's index among the valid rows at the time that it was run, from 0. */
   prompt_index: number;
-  /** The row's own, or else its key. */
+  /** The row's `id`, or else its key. */
   id: string;
   row_key: string;
   /** In the `sharegpt` format. */
@@ -73,7 +75,7 @@ export interface Trajectory {
   check_error: string;
 }
 
-/** A failure is tried again on resume. A row that ran out of turns is not: that is what the model made of it. */
+/** A failed row is run again on resume. A row that ran out of turns is not, because that is the model's own result. */
 export function hasFailed({ exit_reason }: Trajectory): boolean {
   return exit_reason === "error" || exit_reason === "interrupted";
 }
@@ -86,4 +88,34 @@ export function scoreOf(trajectory: Trajectory): number | null {
 /** Whether a model wrote it without ever reasoning. */
 export function lacksReasoning(trajectory: Trajectory): boolean {
   return !hasFailed(trajectory) && trajectory.api_calls > 0 && trajectory.reasoning_stats.turns_with_reasoning === 0;
+}
+
+/** pyarrow 27 reads no file that has a longer line. */
+export const MAX_LOADABLE_BYTES = 1_000_000;
+
+/** Arrow rejects a lone surrogate, and infers an integer column if the first rewards are written as 0 and 1. */
+export function lineOf(trajectory: Trajectory): string {
+  const { reward } = trajectory;
+  const asFloat = Number.isSafeInteger(reward) ? JSON.rawJSON(reward!.toFixed(1)) : reward;
+
+  const line = JSON.stringify({ ...trajectory, reward: asFloat });
+  if (!/\\ud[89a-f]/.test(line)) return line;
+  return line.replace(/\\(?:ud[89a-f][\da-f]{2}|.)/g, (escape) => escape.length > 2 ? "\uFFFD" : escape);
+}
+
+/**
+ * Returns `undefined` for a truncated line. Throws for other JSON, because Talaria must not move lines that it did not
+ * write.
+ */
+export function trajectoryIn(line: string, place: string): Trajectory | undefined {
+  let value: unknown;
+  try {
+    value = JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+
+  const fields = ["row_key", "exit_reason", "metadata", "tokens", "tool_stats", "reasoning_stats", "reward"];
+  if (isRecord(value) && fields.every((field) => field in value)) return value as unknown as Trajectory;
+  throw new ConfigError(`${place}: This is not a trajectory as Talaria writes them. Choose another folder.`);
 }

@@ -7,15 +7,14 @@ import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { Agent, AgentEvent, Outcome } from "../agent/agent.ts";
 import type { AgentConfig } from "../agent/config.ts";
-import type { Message, ToolCall, ToolMessage } from "../agent/message.ts";
+import { type Message, splitReasoning, type ToolCall, type ToolMessage } from "../agent/message.ts";
 import type { AgentPrincipal, Model, ModelChoice, OpenModel } from "../agent/model.ts";
-import { splitReasoning } from "../agent/split_reasoning.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
 import type { ChatStore } from "./chat_store.ts";
 import type { DurableCalls } from "./durable_calls.ts";
 
 export interface ChatOptions extends ModelChoice {
-  /** The id of a stored chat to go on with. */
+  /** The id of a stored chat to resume. */
   resume?: string;
   /** The most model calls for one message. By default, `agent.max_turns`. */
   maxTurns?: number;
@@ -36,11 +35,14 @@ export interface SendOptions {
 export interface Chat extends AsyncDisposable {
   readonly id: string;
   readonly model: string;
-  /** What it was given of these. They are stored with it, so that a resumed chat's history goes nowhere else. */
+  /**
+   * The provider and base URL that the chat was given. They are stored, so that a resumed chat's history is not sent
+   * elsewhere.
+   */
   readonly endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
   readonly backend: string;
   readonly messages: readonly Message[];
-  /** Says something, and lets the model work until it answers. A model's failure is an outcome. */
+  /** Sends a message, and lets the model work until it answers. A model's failure is an outcome. */
   send(text: string, options?: SendOptions): Promise<Outcome>;
 }
 
@@ -75,14 +77,14 @@ export async function openChat(deps: ChatDeps, options: ChatOptions): Promise<St
     await machine.remote?.reach(new AbortController().signal);
   }
 
-  // Elsewhere, the shell's old folder would be the wrong place to start from.
+  // On another machine or workspace, the shell's saved folder would be the wrong place to start.
   for (const [key, value] of stored?.workspace === addressOf(machine) ? stored.state : []) scope.state.set(key, value);
 
   const system = await chatPrompt(scope, config.system_prompt);
   return new StoredChat(deps, { id, source, model, scope, system, maxTurns }, stored?.messages ?? []);
 }
 
-interface Setting {
+interface ChatState {
   id: string;
   source: string;
   model: Model;
@@ -98,37 +100,37 @@ export class StoredChat implements Chat {
   readonly backend: string;
   readonly messages: Message[];
   readonly #deps: ChatDeps;
-  readonly #setting: Setting;
+  readonly #state: ChatState;
   readonly #turns = new Locks();
 
-  constructor(deps: ChatDeps, setting: Setting, messages: Message[]) {
-    this.id = setting.id;
-    this.model = setting.model.name;
-    this.endpoint = { provider: setting.model.choice.provider, baseUrl: setting.model.choice.baseUrl };
-    this.backend = setting.scope.machine.backend;
+  constructor(deps: ChatDeps, state: ChatState, messages: Message[]) {
+    this.id = state.id;
+    this.model = state.model.name;
+    this.endpoint = { provider: state.model.choice.provider, baseUrl: state.model.choice.baseUrl };
+    this.backend = state.scope.machine.backend;
     this.messages = messages;
     this.#deps = deps;
-    this.#setting = setting;
+    this.#state = state;
   }
 
   async send(text: string, { signal = new AbortController().signal, onEvent }: SendOptions = {}): Promise<Outcome> {
     if (!text.trim()) throw new ToolError("invalid_arguments", "The message is blank. Say what you would like done.");
 
     return await this.#turns.hold([this], signal, async () => {
-      for (const call of callsOwed(this.messages)) await this.#keep(inDoubt(call));
+      for (const call of unansweredCalls(this.messages)) await this.#keep(unknownOutcomeResult(call));
       await this.#keep({ role: "user", content: text });
       return await this.#work(signal, onEvent);
     });
   }
 
-  /** Where in `messages` the next thing that is sent will be. */
+  /** The index in `messages` that the next user message will have. */
   get nextPosition(): number {
-    return this.messages.length + callsOwed(this.messages).length;
+    return this.messages.length + unansweredCalls(this.messages).length;
   }
 
-  /** Goes on with a durable turn that was interrupted, here or in a process that has ended. */
+  /** Continues a durable turn that was interrupted, in this process or in one that has ended. */
   async goOn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
-    const { scope } = this.#setting;
+    const { scope } = this.#state;
     const durable = this.#deps.durable!;
 
     const last = this.messages.at(-1);
@@ -136,26 +138,26 @@ export class StoredChat implements Chat {
       return { exit_reason: "completed", answer: splitReasoning(last).text, error: null };
     }
 
-    for (const [index, call] of callsOwed(this.messages).entries()) {
+    for (const [index, call] of unansweredCalls(this.messages).entries()) {
       const result = await durable[index === 0 ? "retake" : "make"](call, this.#callKey(), scope, signal);
       if (signal.aborted) return { exit_reason: "interrupted", answer: "", error: null };
-      await this.#keep(result ?? inDoubt(call));
+      await this.#keep(result ?? unknownOutcomeResult(call));
     }
     return await this.#work(signal);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return this.#setting.scope[Symbol.asyncDispose]();
+    return this.#state.scope[Symbol.asyncDispose]();
   }
 
   #work(signal: AbortSignal, onEvent?: SendOptions["onEvent"]): Promise<Outcome> {
     const { agent, durable } = this.#deps;
 
     return agent.run({
-      ...this.#setting,
+      ...this.#state,
       history: [...this.messages],
       signal,
-      makeCall: durable && ((call, signal) => durable.make(call, this.#callKey(), this.#setting.scope, signal)),
+      makeCall: durable && ((call, signal) => durable.make(call, this.#callKey(), this.#state.scope, signal)),
       keep: (message) => this.#keep(message),
       onEvent,
     });
@@ -165,9 +167,9 @@ export class StoredChat implements Chat {
     return callKey(this.id, this.messages);
   }
 
-  /** An approval for the session ends with the process that was given it. */
+  /** Saves a message. "Session" approvals are not saved, because they end with this process. */
   async #keep(message: Message): Promise<void> {
-    const { id, source, scope } = this.#setting;
+    const { id, source, scope } = this.#state;
     const state = Array.from(scope.state).filter(([key]) => key !== APPROVED);
 
     const record = {
@@ -184,7 +186,7 @@ export class StoredChat implements Chat {
   }
 }
 
-/** The call that a chat is at is known by the place that its result will have. */
+/** Identifies a chat's current call by the position that its result will have. */
 export function callKey(chat: string, messages: readonly Message[]): string {
   return `${chat} ${messages.length}`;
 }
@@ -194,13 +196,13 @@ function addressOf({ backend, workspace }: MachineInfo): string {
 }
 
 /** A process that died during a turn left calls without results, and providers refuse such a history. */
-function callsOwed(messages: readonly Message[]): ToolCall[] {
+function unansweredCalls(messages: readonly Message[]): ToolCall[] {
   const at = messages.findLastIndex(({ role }) => role !== "tool");
   const asking = messages[at];
   return asking?.role === "assistant" ? asking.tool_calls.slice(messages.length - at - 1) : [];
 }
 
-function inDoubt({ id, name }: ToolCall): ToolMessage {
+function unknownOutcomeResult({ id, name }: ToolCall): ToolMessage {
   const content = JSON.stringify({
     error: "The chat stopped while this call was under way, so it may or may not have had its effect. Check first.",
     error_code: "outcome_unknown",

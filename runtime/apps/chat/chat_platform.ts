@@ -1,4 +1,18 @@
-/** Each has the cursor from which to go on once it has been dealt with. Accounts are addresses, such as `telegram:42`. */
+import type { Kernel } from "../../kernel.ts";
+import { untilAborted } from "../../lib/async.ts";
+import type { Notify } from "../../lib/notice.ts";
+import type { MachineFor } from "../../tool/machine_info.ts";
+import type { Principal } from "../../tool/scope.ts";
+import type { PrincipalFor } from "../../tool/stored_principal.ts";
+import type { Agent } from "../agent/agent.ts";
+import type { AgentConfig } from "../agent/config.ts";
+import type { OpenModel } from "../agent/model.ts";
+import type { ChatStore } from "./chat_store.ts";
+import type { Pairings } from "./pairings.ts";
+
+/**
+ * An update from the platform. `cursor` is where to continue after it. An account is an address, such as `telegram:42`.
+ */
 export type Incoming =
   & { cursor: number }
   & (
@@ -16,23 +30,61 @@ export interface Button {
 
 /** A place where people talk to a bot. All text is plain. */
 export interface ChatPlatform {
-  /** Tells this bot from any other, without its secret. */
+  /** Identifies the bot without revealing its token. */
   readonly id: string;
 
-  /** Waits a while for what comes after `cursor`. Asking from a cursor lets the platform forget what came before. */
+  /** Long-polls for the updates after `cursor`. The platform may then forget the earlier ones. */
   receive(cursor: number | undefined, signal: AbortSignal): Promise<Incoming[]>;
 
   /** Text of any length. */
   say(account: string, text: string, signal: AbortSignal): Promise<unknown>;
-  /** The same, but it outlasts any outage, and so may send a part twice. It rejects only if it is refused for good. */
+  /** Retries through any outage, and so may send a part twice. It rejects only on a permanent error. */
   insist(account: string, text: string, signal: AbortSignal): Promise<void>;
   sendFile(account: string, name: string, text: string, signal: AbortSignal): Promise<unknown>;
   showTyping(account: string, signal: AbortSignal): Promise<unknown>;
 
-  /** One message with buttons. Gives its id. */
+  /** Sends one message with buttons, and returns its id. */
   offer(account: string, text: string, buttons: Button[], signal: AbortSignal): Promise<string>;
-  /** Rewrites such a message, and takes its buttons away. */
+  /** Replaces the text of such a message, and removes its buttons. */
   conclude(account: string, message: string, text: string, signal: AbortSignal): Promise<unknown>;
-  /** Tells whoever pressed a button what came of it. */
+  /** Shows the result of a button press to whoever pressed it. */
   acknowledge(press: string, text: string, signal: AbortSignal): Promise<unknown>;
+}
+
+/** What the gateway needs to let a platform's paired accounts chat and approve calls. */
+export interface GatewayDeps {
+  platform: ChatPlatform;
+  home: string;
+  kernel: Kernel;
+  agent: Agent;
+  chats: ChatStore;
+  pairings: Pairings;
+  openModel: OpenModel;
+  machineFor: MachineFor;
+  agentConfig: AgentConfig;
+  /** What a paired account may do. */
+  principalOf(account: string): Principal;
+  principalFor: PrincipalFor;
+  notify: Notify;
+}
+
+const GRACE_MS = 5000;
+
+/**
+ * Sends a message, unless `closing` has aborted. A send that is in progress by then gets a few more seconds, because
+ * the platform may already have accepted it, and the sender can record that only from its response.
+ */
+export async function letFinish<Result>(
+  closing: AbortSignal,
+  send: (cutOff: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  closing.throwIfAborted();
+  const cutOff = new AbortController();
+
+  try {
+    return await untilAborted(send(cutOff.signal), closing, GRACE_MS);
+  } catch (error) {
+    cutOff.abort();
+    throw error;
+  }
 }

@@ -4,7 +4,6 @@ import { parseJson, stringifyJson } from "../../lib/json.ts";
 import type { Secrets } from "../../lib/secrets.ts";
 import type { Message } from "../agent/message.ts";
 import type { ModelChoice } from "../agent/model.ts";
-import { searchableText } from "./searchable_text.ts";
 
 const TITLE_CHARS = 80;
 
@@ -70,7 +69,7 @@ export class ChatStore {
     };
   }
 
-  /** Saves a message, and the chat as it now stands. The first message creates the chat. */
+  /** Saves a message and the chat's current state. The first message creates the chat. */
   async append(chat: ChatRecord, position: number, message: Message): Promise<void> {
     const { id, owner, source, model, endpoint: { provider = null, baseUrl = null }, workspace, state } = chat;
     const text = this.#secrets.mask(searchableText(message)).toWellFormed().replaceAll("\0", " ");
@@ -90,5 +89,25 @@ export class ChatStore {
       ).run(number!, position, message.role, text, JSON.stringify(message));
       if (changes === 0) throw new ToolError("failed", `The chat ${id} has gone on elsewhere. Resume it again.`);
     });
+  }
+}
+
+/** What a message says, with the JSON of calls and results reduced to its values, so that escapes hide nothing. */
+export function searchableText(message: Message): string {
+  if (message.role === "user") return message.content;
+  if (message.role === "tool") return valuesIn(message.content);
+
+  const calls = message.tool_calls.map((call) => `${call.name} ${valuesIn(call.arguments)}`);
+  return [message.content, ...calls].filter(Boolean).join("\n");
+}
+
+function valuesIn(json: string): string {
+  const values: unknown[] = [];
+
+  try {
+    JSON.parse(json, (_key, value) => (typeof value === "string" || typeof value === "number") && values.push(value));
+    return values.join(" ");
+  } catch {
+    return json;
   }
 }

@@ -9,15 +9,15 @@ import type { ToolCall, ToolMessage } from "../agent/message.ts";
 import { HeldCalls } from "./held_calls.ts";
 
 /**
- * Makes the calls of one chat, one at a time, so that another process can go on where this one stopped. A script is a
- * run that waits for approval in the journal. Any other call waits as a held one. Both are found again by a key.
+ * Makes a chat's calls one at a time, so that another process can continue where this one stopped. A script waits for
+ * approval in the journal, and any other call waits in `HeldCalls`. Both are found again by a key.
  */
 export class DurableCalls {
   readonly #kernel: Kernel;
   readonly #agent: Agent;
   readonly #owner: string;
   readonly #held: HeldCalls;
-  /** That of the call under way. */
+  /** The key of the call in progress. */
   #key = "";
 
   constructor(kernel: Kernel, agent: Agent, owner: string) {
@@ -44,12 +44,14 @@ export class DurableCalls {
     this.#key = key;
     const result = await this.#agent.answer(call, scope, signal);
 
-    // An earlier process may have asked what this one, under other rules, did not.
+    // An earlier process, under other rules, may have left a prompt for this call.
     if (!signal.aborted) await this.#held.withdraw(key);
     return result;
   }
 
-  /** For the call at which a process stopped. Gives `undefined` if it may have had an effect that nothing recorded. */
+  /**
+   * Continues the call at which a process stopped. Returns `undefined` if it may have had an unrecorded side effect.
+   */
   async retake(call: ToolCall, key: string, scope: Scope, signal: AbortSignal): Promise<ToolMessage | undefined> {
     const run = this.#runOf(key);
     if (!run) {
@@ -58,7 +60,7 @@ export class DurableCalls {
     }
 
     const shown = await this.#agent.shown(call.name, async () => {
-      if (this.#wasCutOff(run)) await this.#resume(run, scope);
+      if (this.#wasInterrupted(run)) await this.#resume(run, scope);
       return await this.#resultOf(run.id, signal);
     });
     return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
@@ -78,8 +80,8 @@ export class DurableCalls {
     return run && index.find(run.id);
   }
 
-  /** By the end of its process, and not by someone who cancelled it. */
-  #wasCutOff({ status, cancel_asked }: RunRow): boolean {
+  /** Whether the run was interrupted by the end of its process, rather than cancelled. */
+  #wasInterrupted({ status, cancel_asked }: RunRow): boolean {
     return status === "interrupted" && !cancel_asked;
   }
 

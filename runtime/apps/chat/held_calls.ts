@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "../../journal/store/store.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
-import type { Answer, UserPrompt } from "../../tool/prompt.ts";
+import { type Answer, livePromptHandler, type PromptHandler, type UserPrompt } from "../../tool/prompt.ts";
+import type { Pairings } from "./pairings.ts";
 
 /** How soon an answer is seen, whichever process took it. */
 const POLL_MS = 100;
 
-interface Holding {
+interface HoldOptions {
   /** The same for the same call, in any process. */
   key: string;
   owner: string;
@@ -14,7 +15,10 @@ interface Holding {
   expiresAt?: number;
 }
 
-/** Calls that wait for an answer, and are no part of a run that could wait in the journal. They have not begun. */
+/**
+ * Calls that wait in the store for an answer, because they are not part of a run that can wait in the journal. They
+ * have not started.
+ */
 export class HeldCalls {
   readonly #store: Store;
 
@@ -22,8 +26,8 @@ export class HeldCalls {
     this.#store = store;
   }
 
-  /** Waits for the answer. If `signal` aborts, the question stays open, and asking the same again takes it up. */
-  async ask({ key, owner, expiresAt }: Holding, userPrompt: UserPrompt, signal: AbortSignal): Promise<Answer> {
+  /** Waits for the answer. If `signal` aborts, the prompt stays open, and asking the same again continues the wait. */
+  async ask({ key, owner, expiresAt }: HoldOptions, userPrompt: UserPrompt, signal: AbortSignal): Promise<Answer> {
     const { id, run_id: _run, ...asked } = userPrompt;
     const question = stringifyJson(asked);
 
@@ -54,7 +58,7 @@ export class HeldCalls {
     if (this.has(key)) await this.#store.write(() => this.remove(key));
   }
 
-  /** As `withdraw`, within the caller's transaction. */
+  /** Like `withdraw`, but within the caller's transaction. */
   remove(key: string): void {
     this.#store.sql("DELETE FROM held_calls WHERE key = ?").run(key);
   }
@@ -69,9 +73,44 @@ export class HeldCalls {
       }));
   }
 
-  /** Says false if there is no such open question. */
+  /** Resolves to false if there is no such open prompt. */
   answer(id: string, answer: Answer): Promise<boolean> {
     const update = this.#store.sql("UPDATE held_calls SET answer = ? WHERE id = ? AND answer IS NULL");
     return this.#store.write(() => update.run(JSON.stringify(answer), id).changes > 0);
   }
+}
+
+interface Work {
+  /** The prompt is stored under this key, so that whoever finds the work dead can withdraw it. */
+  key: string;
+  /** How the work is described to approvers. */
+  title: string;
+  /** How long it waits for an answer. */
+  seconds: number;
+}
+
+/**
+ * Sends approval requests to the paired accounts, for unattended work that cannot wait for ever, such as a scheduled
+ * job. Prompts that they cannot answer go to `otherwise`.
+ */
+export function promptByMessage(
+  { store, pairings }: { store: Store; pairings: Pairings },
+  otherwise: PromptHandler,
+  { key, title, seconds }: Work,
+): PromptHandler {
+  const held = new HeldCalls(store);
+
+  const ask = livePromptHandler(async (request, { signal }) => {
+    const options = { key, owner: title, expiresAt: Date.now() + seconds * 1000 };
+    const answer = await held.ask(options, request, signal);
+    return typeof answer === "string" ? answer : "deny";
+  }, seconds);
+
+  return (userPrompt, signal, call, askCallback) => {
+    const isForThem = !askCallback && userPrompt.question === undefined &&
+      pairings.list().some(({ approves }) => approves);
+    if (!isForThem) return otherwise(userPrompt, signal, call, askCallback);
+
+    return ask(userPrompt, signal, call).finally(() => held.withdraw(key));
+  };
 }

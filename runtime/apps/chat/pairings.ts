@@ -11,7 +11,7 @@ const CODE_LENGTH = 12;
 export interface Pairing {
   /** Its platform and its id there, such as `telegram:42`. */
   account: string;
-  /** What it called itself when it was paired. */
+  /** The account's display name when it was paired. */
   name: string;
   /** Whether approval requests go to it. */
   approves: boolean;
@@ -62,7 +62,7 @@ export class Pairings {
     return this.#store.sql("SELECT 1 FROM pairings WHERE account = ?").get(account) !== undefined;
   }
 
-  /** It holds at once, in every process. */
+  /** Takes effect at once, in every process. */
   revoke(account: string): void {
     const remove = this.#store.sql("DELETE FROM pairings WHERE account = ?");
     if (this.#store.writeBlocking(() => remove.run(account).changes > 0)) return;

@@ -2,12 +2,11 @@ import { z } from "zod";
 import { messageOf } from "../../lib/errors.ts";
 import type { Notify } from "../../lib/notice.ts";
 import { clip } from "../../lib/text.ts";
-import type { InternalTool } from "../../tool/internal_tool.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
-import { letFinish } from "../chat/let_finish.ts";
+import type { InternalTool } from "../../tool/tool.ts";
+import { letFinish } from "../chat/chat_platform.ts";
 import type { CronConfig } from "./config.ts";
-import type { Job, JobOutcome } from "./job.ts";
-import { authorOf, maySend } from "./job_principal.ts";
+import { authorOf, type Job, type JobOutcome, maySend } from "./job.ts";
 import { runJob, type RunJobDeps } from "./run_job.ts";
 
 const MAX_TEXT_CHARS = 16_000;

@@ -1,8 +1,10 @@
 import type { Language } from "../../process/frames.ts";
+import type { Registry } from "../../tool/registry.ts";
+import type { EnabledTools, Principal } from "../../tool/scope.ts";
 import type { StoredPrincipal } from "../../tool/stored_principal.ts";
 import type { Schedule } from "./schedule.ts";
 
-/** What a job does when it fires, and who hears of it. */
+/** What a job does when it fires, and where its output goes. */
 export interface Task {
   prompt?: string;
   /** Source that is stored with the job. A job has this or `path`, never both. */
@@ -13,13 +15,13 @@ export interface Task {
   inputs?: Record<string, unknown>;
   noAgent?: boolean;
   skills: string[];
-  /** It names no address and no key: those come from the config. */
+  /** The endpoint and the key are never stored here. They come from the config. */
   model?: { provider?: string; model?: string };
   /** Jobs of the same owner, whose last output the model is shown. */
   contextFrom: string[];
-  /** If there are any, it has only those of its tools that these stand for. */
+  /** If not empty, the job is limited to these toolsets. */
   toolsets: string[];
-  /** Where its commands start, from the workspace. */
+  /** Where its commands start, relative to the workspace. */
   workdir?: string;
   /** `origin`, `local` or a target of `send_message`. */
   deliver: string;
@@ -41,7 +43,7 @@ export interface Job {
   id: string;
   name: string;
   mandate: StoredPrincipal;
-  /** The toolsets of each caller that has changed its task. It has no tool that one of them lacked. */
+  /** The toolsets of each caller that has changed the task. The job has only the tools that all of them had. */
   editors: string[][];
   /** Where its creator reads messages. */
   origin?: string;
@@ -51,27 +53,27 @@ export interface Job {
   scheduleText: string;
   schedule: Schedule;
   timezone: string;
-  /** The most firings of the schedule, and how many there have been. Those that `run` asks for do not count. */
+  /** The most times that the schedule may fire, and how often it has. Firings requested with `run` do not count. */
   repeat?: number;
   fired: number;
 
   /** Absent once the schedule has run out. */
   nextAt?: number;
-  /** What the clock said when `nextAt` was worked out. */
+  /** The time at which `nextAt` was computed. */
   plannedAt: number;
-  /** The latest spans of time, without their ends, whose firings have happened. */
+  /** Recent time ranges, end excluded, whose firings have already happened. */
   served: [from: number, to: number][];
   /** Why it is paused, if it is. */
   paused?: string;
-  /** It is to fire once as soon as it can, whatever its schedule says. */
+  /** Whether it should fire once as soon as possible, whatever its schedule says. */
   isAsked?: boolean;
 
-  /** The firing under way. It has an outcome while that is being delivered. */
+  /** The firing in progress. It has an `outcome` while that is being delivered. */
   current?: Firing & { host: string; outcome?: JobOutcome };
   last?: Firing & JobOutcome;
 }
 
-/** What a firing's question is held under. */
+/** The key of a firing's prompt in `HeldCalls`. */
 export function questionKey({ id }: Job): string {
   return `job ${id}`;
 }
@@ -90,4 +92,39 @@ export function usesModel({ prompt, skills, noAgent }: Task): boolean {
 
 export function isCompleted({ nextAt, current }: Job): boolean {
   return nextAt === undefined && !current;
+}
+
+/** Jobs that create jobs could multiply, and a question could block a job for ever. */
+const NOT_FOR_JOBS = ["cronjob", "clarify"];
+
+/** The principal that reads the job's files and delivers: the creator, without the tools that any editor lacked. */
+export function authorOf(job: Job, creator: Principal, registry: Registry): Principal {
+  const enabled = job.editors.reduce((left, list) => registry.narrow(left, list), creator.enabled);
+  return { ...creator, enabled, origin: job.origin };
+}
+
+/** The principal that the job's script and model run as. */
+export function workerOf({ task: { toolsets } }: Job, author: Principal, registry: Registry): Principal {
+  const wanted = toolsets.length === 0 ? author.enabled : registry.narrow(author.enabled, toolsets);
+  const filtered = new WeakMap<object, EnabledTools["tools"]>();
+
+  const enabled: EnabledTools = {
+    safe: wanted.safe,
+    reaches: wanted.reaches,
+    // The journal stores these names for a resume, so they must not select more than the job has.
+    get named() {
+      return new Set(this.tools.keys());
+    },
+    get tools() {
+      return filtered.getOrInsertComputed(
+        wanted.tools,
+        () => new Map(wanted.tools.entries().filter(([name]) => !NOT_FOR_JOBS.includes(name))),
+      );
+    },
+  };
+  return { ...author, enabled };
+}
+
+export function maySend({ enabled }: Principal): boolean {
+  return enabled.tools.has("send_message") && !enabled.safe;
 }

@@ -7,7 +7,7 @@ import { isCompleted, type Job, type JobOutcome, questionKey } from "./job.ts";
 import { repeats } from "./schedule.ts";
 import { followClockBack, wakeTime } from "./timetable.ts";
 
-const CUT_OFF: JobOutcome = {
+const HOST_DIED: JobOutcome = {
   status: "interrupted",
   output: "",
   error: "The process that was firing the job died. That firing is not repeated, as it may have had its effect.",
@@ -15,15 +15,18 @@ const CUT_OFF: JobOutcome = {
 const UNCONFIRMED = "The process died while it was delivering, so the message may not have arrived.";
 
 /**
- * The jobs in a store, which any number of processes may share. A job is fired by one of them at a time. A method that
- * writes throws if the store is locked: a tick leaves that to the next, and any other caller uses `whenUnlocked`.
+ * The jobs in a store that several processes may share. Only one process fires a job at a time. Methods that write
+ * throw if the store is locked: the ticker tries again on its next tick, and other callers use `whenUnlocked`.
  */
 export class JobStore implements Disposable {
   readonly #store: Store;
   readonly #lease: HostLease;
   readonly #now: () => number;
 
-  /** The clock is read inside each transaction: a reading from before another process wrote would look set back. */
+  /**
+   * The clock is read inside each transaction. A reading from before another process's write would look like a clock
+   * that was set back.
+   */
   constructor(store: Store, home: string, now: () => number = Date.now) {
     this.#now = now;
     this.#store = store;
@@ -44,7 +47,7 @@ export class JobStore implements Disposable {
     return this.#jobs("SELECT job FROM jobs WHERE owner = ? ORDER BY number", owner);
   }
 
-  /** Another owner's job is as good as absent. */
+  /** Another owner's job is not found. */
   find(id: string, owner: string): Job | undefined {
     return this.#jobs("SELECT job FROM jobs WHERE id = ? AND owner = ?", id, owner)[0];
   }
@@ -69,7 +72,9 @@ export class JobStore implements Disposable {
     );
   }
 
-  /** Reads, edits and saves a job in one step. Gives nothing if the job is gone, or if `edit` says false. */
+  /**
+   * Reads, edits and saves a job in one transaction. Returns `undefined` if the job is gone, or `edit` returns false.
+   */
   change(id: string, edit: (job: Job) => boolean | void): Job | undefined {
     return this.#store.transaction(() => {
       const [job] = this.#jobs("SELECT job FROM jobs WHERE id = ?", id);
@@ -100,7 +105,9 @@ export class JobStore implements Disposable {
     return this.#column("SELECT id FROM jobs WHERE wake_at <= ? ORDER BY wake_at, number", this.#now());
   }
 
-  /** Takes a firing for this process, unless `take` says no. Whatever happens next, no process takes it again. */
+  /**
+   * Claims a firing for this process, unless `take` returns false. No process claims it again, whatever happens next.
+   */
   claim(id: string, take: (job: Job, now: number) => boolean): Job | undefined {
     return this.change(id, (job) => {
       const now = this.#now();
@@ -121,7 +128,7 @@ export class JobStore implements Disposable {
           new HeldCalls(this.#store).remove(questionKey(job));
 
           const { outcome } = job.current;
-          endFiring(job, outcome ? { ...outcome, deliveryError: UNCONFIRMED } : CUT_OFF);
+          endFiring(job, outcome ? { ...outcome, deliveryError: UNCONFIRMED } : HOST_DIED);
         });
       }
     }
@@ -137,7 +144,7 @@ export class JobStore implements Disposable {
       }
       this.#store.sql("INSERT INTO schedulers VALUES (?)").run(this.#lease.take());
     });
-    // A row that stays counts for nothing once the lease is gone.
+    // If the row cannot be deleted, it is ignored once the lease is gone.
     return { [Symbol.asyncDispose]: () => this.#store.write(() => withdraw(this.#lease.id)).catch(() => {}) };
   }
 
@@ -171,7 +178,7 @@ export class JobStore implements Disposable {
   }
 }
 
-/** Makes the firing under way the job's last, which frees the job to fire again. */
+/** Records the firing in progress as the job's last, which lets the job fire again. */
 export function endFiring(job: Job, outcome: JobOutcome): void {
   if (!job.current) return;
 

@@ -1,5 +1,4 @@
 import { messageOf, ToolError } from "../../lib/errors.ts";
-import { parseDuration } from "./parse_duration.ts";
 import { nextAfter, type Schedule } from "./schedule.ts";
 
 const FORMS = 'Give a delay ("30m"), an interval ("every 2h"), a cron expression ("0 9 * * 1-5") or an ISO timestamp.';
@@ -9,7 +8,7 @@ const MAX_DURATION_MS = MAX_YEARS * 365 * 86_400_000;
 /** How many firings of a cron expression are looked at for two that are too close. */
 const SAMPLED_FIRINGS = 64;
 
-export interface Setting {
+export interface ScheduleOptions {
   now: number;
   /** For a cron expression, and for a timestamp with no offset. */
   timezone: string;
@@ -18,20 +17,20 @@ export interface Setting {
 }
 
 /** A schedule that fires at least once after `now`. Anything else throws `invalid_arguments`. */
-export function parseSchedule(given: string, setting: Setting): Schedule {
+export function parseSchedule(given: string, options: ScheduleOptions): Schedule {
   const text = given.trim().replace(/\s+/g, " ");
 
-  if (/^every /i.test(text)) return interval(text.slice("every ".length), setting);
-  if (/^\d{4}-\d\d-\d\d/.test(text)) return timestamp(text, setting);
+  if (/^every /i.test(text)) return interval(text.slice("every ".length), options);
+  if (/^\d{4}-\d\d-\d\d/.test(text)) return timestamp(text, options);
 
   const delay = parseDuration(text.replace(/^in /i, ""));
-  if (delay !== undefined) return { kind: "delay", at: setting.now + checked(delay) };
+  if (delay !== undefined) return { kind: "delay", at: options.now + checked(delay) };
 
-  if (/^(@\w+|[\d*?][^ :]*( [^ :]+){4,6})$/.test(text)) return cron(text, setting);
+  if (/^(@\w+|[\d*?][^ :]*( [^ :]+){4,6})$/.test(text)) return cron(text, options);
   throw invalid(`${JSON.stringify(text)} is not a schedule. ${FORMS}`);
 }
 
-function interval(text: string, { minInterval }: Setting): Schedule {
+function interval(text: string, { minInterval }: ScheduleOptions): Schedule {
   const every = parseDuration(/^[a-z]+$/i.test(text) ? `1 ${text}` : text);
   if (every === undefined) {
     throw invalid(`${JSON.stringify(text)} is not a length of time, such as 90s, 15m, 2h or 1d. ${FORMS}`);
@@ -41,7 +40,7 @@ function interval(text: string, { minInterval }: Setting): Schedule {
   return { kind: "interval", every: checked(every) };
 }
 
-function timestamp(text: string, { now, timezone }: Setting): Schedule {
+function timestamp(text: string, { now, timezone }: ScheduleOptions): Schedule {
   let at: number;
   try {
     at = instantOf(text, timezone).epochMilliseconds;
@@ -64,7 +63,7 @@ function instantOf(text: string, timezone: string): { epochMilliseconds: number 
   return hasOffset ? Temporal.Instant.from(text) : Temporal.PlainDateTime.from(text).toZonedDateTime(timezone);
 }
 
-function cron(pattern: string, { now, timezone, minInterval }: Setting): Schedule {
+function cron(pattern: string, { now, timezone, minInterval }: ScheduleOptions): Schedule {
   const schedule = { kind: "cron", pattern, timezone } as const;
 
   let time: number | undefined;
@@ -96,4 +95,29 @@ function tooOften(minInterval: number): ToolError {
 
 function invalid(problem: string): ToolError {
   return new ToolError("invalid_arguments", `schedule: ${problem}`);
+}
+
+const UNITS: readonly [RegExp, number][] = [
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|weeks?)$/, 604_800_000],
+];
+
+const PART = /(\d+(?:\.\d+)?) ?([a-z]+) ?/gy;
+
+/** Parses text such as `90s`, `1h30m` or `2 days` as milliseconds. Returns `undefined` if it is not a duration. */
+export function parseDuration(text: string): number | undefined {
+  let total = 0;
+  let read = 0;
+
+  for (const [part, amount, unit] of text.toLowerCase().matchAll(PART)) {
+    const [, milliseconds] = UNITS.find(([names]) => names.test(unit!)) ?? [];
+    if (milliseconds === undefined) return undefined;
+
+    total += Number(amount) * milliseconds;
+    read += part.length;
+  }
+  return read > 0 && read === text.length ? Math.round(total) : undefined;
 }

@@ -14,8 +14,7 @@ import type { Agent } from "../agent/agent.ts";
 import type { AgentConfig } from "../agent/config.ts";
 import type { AgentPrincipal, OpenModel } from "../agent/model.ts";
 import { chatPrompt } from "../agent/system_prompt.ts";
-import { hasScript, hasShellScript, type Job, type JobOutcome, usesModel } from "./job.ts";
-import { workerOf } from "./job_principal.ts";
+import { hasScript, hasShellScript, type Job, type JobOutcome, usesModel, workerOf } from "./job.ts";
 import type { JobStore } from "./job_store.ts";
 
 const UNATTENDED = "You are running as a scheduled job, and nobody is there to answer you. Your last message is " +

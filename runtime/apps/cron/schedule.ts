@@ -1,6 +1,6 @@
 import { Cron, CronPattern } from "croner";
 
-/** Lets in a step from a number, such as 5/15, which many crons take. */
+/** Accepts a step from a number, such as 5/15, as many crons do. */
 const SLOPPY = { sloppyRanges: true };
 
 /** Times are milliseconds since 1970. */

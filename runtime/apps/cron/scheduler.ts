@@ -1,8 +1,8 @@
 import type { Store } from "../../journal/store/store.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 import type { PrincipalFor } from "../../tool/stored_principal.ts";
+import { promptByMessage } from "../chat/held_calls.ts";
 import type { Pairings } from "../chat/pairings.ts";
-import { promptByMessage } from "../chat/prompt_by_message.ts";
 import { fire, type FiringDeps } from "./fire.ts";
 import { type Job, questionKey } from "./job.ts";
 import { JobStore } from "./job_store.ts";

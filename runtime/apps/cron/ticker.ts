@@ -18,13 +18,13 @@ interface Deps {
   notify: Notify;
 }
 
-/** At each tick it starts what is due, and stops what has lost its owner. Disposing of it waits for the rest. */
+/** Each tick starts the jobs that are due, and stops those whose owner is gone. Disposal waits for the rest. */
 export class Ticker implements AsyncDisposable {
   readonly #deps: Deps;
   readonly #firings = new Map<Promise<void>, { job: Job; stop: AbortController }>();
-  /** Outcomes that the store has yet to take, by job. */
+  /** Outcomes that are not saved yet, by job id. */
   readonly #unsaved = new Map<string, JobOutcome>();
-  #complaint?: string;
+  #lastWarning?: string;
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -41,7 +41,7 @@ export class Ticker implements AsyncDisposable {
       for (const id of jobs.due()) {
         if (this.#firings.size < maxParallel) this.#start(id);
       }
-      this.#complaint = undefined;
+      this.#lastWarning = undefined;
     });
   }
 
@@ -69,7 +69,7 @@ export class Ticker implements AsyncDisposable {
     const stop = new AbortController();
     const firing = fire(job, creator, stop.signal).then(async (outcome) => {
       this.#unsaved.set(id, outcome);
-      await jobs.whenUnlocked(() => this.#saveOutcomes()).catch((error) => this.#complain(error));
+      await jobs.whenUnlocked(() => this.#saveOutcomes()).catch((error) => this.#warn(error));
       this.#firings.delete(firing);
     });
     this.#firings.set(firing, { job, stop });
@@ -92,13 +92,13 @@ export class Ticker implements AsyncDisposable {
     try {
       work();
     } catch (error) {
-      if (!isLocked(error) || this.#deps.jobs.isStuck) this.#complain(error);
+      if (!isLocked(error) || this.#deps.jobs.isStuck) this.#warn(error);
     }
   }
 
-  #complain(error: unknown): void {
+  #warn(error: unknown): void {
     const message = `Scheduled jobs are held up: ${messageOf(error)}`;
-    if (message !== this.#complaint) this.#deps.notify({ level: "warning", message });
-    this.#complaint = message;
+    if (message !== this.#lastWarning) this.#deps.notify({ level: "warning", message });
+    this.#lastWarning = message;
   }
 }

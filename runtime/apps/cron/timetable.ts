@@ -1,11 +1,11 @@
-/** How a job's next firing moves. Each of these changes the job that it is given, and reads no clock. */
+/** Computes a job's next firing. These functions change the job that they are given, and never read the clock. */
 
 import type { Job } from "./job.ts";
 import { nextAfter, repeats } from "./schedule.ts";
 
 const KEPT_SPANS = 32;
 
-/** A firing that is later than this may be the work of a wrong clock, so the times that it skips are not used up. */
+/** A firing later than this may be due to a wrong clock, so the times that it skips can still fire. */
 const MAX_CREDIBLE_LATENESS_MS = 86_400_000;
 
 /** When the job may next fire, if nothing else happens to it. */
@@ -15,7 +15,7 @@ export function wakeTime({ current, isAsked, paused, nextAt }: Job): number | un
   return paused === undefined ? nextAt : undefined;
 }
 
-/** Works out the next firing afresh. A job for one time keeps that time, even if it has passed. */
+/** Computes the next firing from scratch. A one-off job keeps its time, even if that has passed. */
 export function plan(job: Job, now: number): void {
   const { schedule, fired, repeat = Infinity } = job;
   job.plannedAt = now;
@@ -24,7 +24,7 @@ export function plan(job: Job, now: number): void {
   else job.nextAt = fired < repeat ? firstUnserved(job, now) : undefined;
 }
 
-/** Uses up whatever is due, however many times that is, for one firing. Says false if nothing is. */
+/** Consumes all the times that are due, as a single firing. Returns false if none is due. */
 export function takeDue(job: Job, now: number): boolean {
   if ((wakeTime(job) ?? Infinity) > now) return false;
 
@@ -43,7 +43,7 @@ export function takeDue(job: Job, now: number): boolean {
   return true;
 }
 
-/** For a repeating job whose next firing was worked out at what is now a time to come. */
+/** Replans a repeating job after the clock was set back to before `plannedAt`. */
 export function followClockBack(job: Job, now: number): void {
   const { nextAt, plannedAt } = job;
   if (nextAt === undefined || plannedAt <= now) return;

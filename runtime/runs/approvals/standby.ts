@@ -3,7 +3,9 @@ import type { RunLog } from "../../journal/run_log.ts";
 import { stringifyJson } from "../../lib/json.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 
-/** Asks through the journal for a run that cannot be stopped and taken up again. It keeps its sandbox while it waits. */
+/**
+ * Prompts through the journal for a run that cannot be stopped and resumed. The run keeps its sandbox while it waits.
+ */
 export class Standby {
   isWaiting = false;
 

@@ -4,30 +4,30 @@ import type { Answer, PromptHandler, UserPrompt } from "../../tool/prompt.ts";
 
 interface SuspensionDeps {
   answerTo(call: number, request: UserPrompt): Answer | undefined;
-  /** Whether stopping would lose something by now. If so, `standBy` asks, and the run stays. */
+  /** Whether stopping the run would now lose something. If so, the run keeps going and `standBy` prompts instead. */
   mustStay(): Promise<boolean>;
   standBy: PromptHandler;
   withdrawn: readonly Question[];
 }
 
 /**
- * Asks by stopping the run. The question is put once the calls under way have settled, and its answer is
- * found when the run is next taken up, in whatever process.
+ * Prompts by stopping the run. The prompt is stored once the calls in progress have settled. Its answer is read when
+ * the run is resumed, in any process.
  */
 export class Suspension {
-  /** Told when the run should stop for this question. */
+  /** Called when the run should stop for this prompt. */
   onSettled: (question: Question) => void = () => {};
 
   readonly #deps: SuspensionDeps;
   readonly #answered = new Set<number>();
   #open?: { question: Question; withdrawn: Promise<unknown>; stay(): void };
-  #underWay = 0;
+  #inProgress = 0;
 
   constructor(deps: SuspensionDeps) {
     this.#deps = deps;
   }
 
-  /** Without a stored answer or a callback, this settles only if the run stays or the script gives the call up. */
+  /** Without a stored answer or a callback, this settles only if the run must stay, or the script cancels the call. */
   ask: PromptHandler = async (request, signal, call, askCallback) => {
     const answer = this.#deps.answerTo(call, request) ?? askCallback?.();
     if (answer) {
@@ -46,27 +46,27 @@ export class Suspension {
     return await this.#deps.standBy(request, signal, call);
   };
 
-  /** Counts a call as under way. While a question is open no new call starts, or the run might never settle. */
+  /** Counts a call as in progress. No new call starts while a prompt is open, or the run might never settle. */
   async begin(call: number, signal: AbortSignal): Promise<Disposable> {
     while (this.#open && !this.#answered.has(call)) await untilAborted(this.#open.withdrawn, signal);
 
-    this.#underWay++;
+    this.#inProgress++;
     return {
       [Symbol.dispose]: () => {
-        this.#underWay--;
+        this.#inProgress--;
         if (this.#open) this.#checkSoon();
       },
     };
   }
 
-  /** After a turn of the event loop, so that a call that has just been approved can start, and a result be recorded. */
+  /** Waits for a turn of the event loop, so that a newly approved call can start and a result can be recorded. */
   #checkSoon(): void {
     setTimeout(async () => {
       const open = this.#open;
-      if (!open || this.#underWay > 0) return;
+      if (!open || this.#inProgress > 0) return;
 
       const mustStay = await this.#deps.mustStay();
-      if (this.#open !== open || this.#underWay > 0) return;
+      if (this.#open !== open || this.#inProgress > 0) return;
 
       if (mustStay) open.stay();
       else this.onSettled(open.question);

@@ -5,22 +5,22 @@ import type { Scope } from "../../tool/scope.ts";
 export type NativeJob = Pick<Job, "code" | "inputs" | "maxParallelCalls">;
 
 export interface NativeRun {
-  /** The interpreter: a name on the site's PATH, or a path there. */
+  /** The interpreter: a name on the machine's PATH, or a path there. */
   python: string;
   host: ScriptHost;
-  /** Its site has been reached. */
+  /** The scope's machine is already connected. */
   scope: Scope;
   signal: AbortSignal;
 }
 
 /** Runs Python outside the sandbox, where a scope's commands run. */
 export interface NativeEngine {
-  /** The tool whose powers such a script has. A scope that lacks it cannot use the engine. */
+  /** The tool that can do whatever such a script can. A scope without that tool cannot use the engine. */
   readonly tool: string;
 
   /**
-   * Rejects with the signal's reason, or with a `ToolError` if there is no interpreter or it is lost. However it
-   * settles, the script's processes have ended.
+   * Rejects with the signal's reason, or with a `ToolError` if the interpreter is missing or dies. Either way, the
+   * script's processes have ended when it settles.
    */
   run(job: NativeJob, run: NativeRun): Promise<ScriptOutcome>;
 }

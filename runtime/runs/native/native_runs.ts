@@ -6,11 +6,11 @@ import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { EnabledTools } from "../../tool/scope.ts";
 import type { Intent } from "../../tool/tool.ts";
 import type { CodeExecutionConfig } from "../config.ts";
+import { unfence } from "../language.ts";
 import type { ScriptRequest } from "../script.ts";
-import { unfence } from "../unfence.ts";
 import type { NativeEngine, NativeJob, NativeRun } from "./native_engine.ts";
 
-/** What starting a native script amounts to. */
+/** The intent of starting a native script. */
 export const NATIVE_INTENT: Intent = { effects: ["execute"], opaque: true };
 
 interface Steps extends Omit<NativeRun, "python"> {
@@ -20,7 +20,7 @@ interface Steps extends Omit<NativeRun, "python"> {
   onBegin(): Disposable;
 }
 
-/** Who may use the native engine, and how many at once. */
+/** Decides who may use the native engine, and limits how many runs use it at once. */
 export class NativeRuns {
   readonly #engine: NativeEngine;
   readonly #config: CodeExecutionConfig;
@@ -35,7 +35,7 @@ export class NativeRuns {
     this.#turns = pLimit(config.max_native_runs);
   }
 
-  /** Refuses what no approval could make possible. */
+  /** Throws for a request that no approval could make possible. */
   check({ code, language, session }: ScriptRequest, { safe, tools }: EnabledTools): void {
     const { tool: name } = this.#engine;
     const tool = tools.get(name);
@@ -64,11 +64,11 @@ export class NativeRuns {
 
     try {
       await admit();
-      await untilAborted(this.#turnUntil(over.promise), signal);
+      await untilAborted(this.#slotUntil(over.promise), signal);
       await scope.machine.remote?.reach(signal);
       signal.throwIfAborted();
 
-      using _underWay = onBegin();
+      using _inProgress = onBegin();
       return await this.#engine.run(job, { ...run, python: this.#config.native_python });
     } finally {
       this.#pending--;
@@ -76,8 +76,8 @@ export class NativeRuns {
     }
   }
 
-  /** Resolves when a turn comes, which lasts until `over`. */
-  #turnUntil(over: Promise<void>): Promise<void> {
+  /** Resolves when a slot is free. The slot is held until `over` resolves. */
+  #slotUntil(over: Promise<void>): Promise<void> {
     return new Promise((begin) => {
       this.#turns(() => {
         begin();

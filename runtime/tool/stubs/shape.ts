@@ -1,6 +1,6 @@
 import { isRecord } from "../../lib/json.ts";
 
-/** What a type system can say of a JSON Schema. Whatever it cannot say is `any`, so that no right script is refused. */
+/** The part of a JSON Schema that types can express. The rest is `any`, so that no correct script is rejected. */
 export type Shape =
   | { kind: "any" | "string" | "integer" | "number" | "boolean" | "null" }
   | { kind: "literal"; value: string | number | boolean }
@@ -25,7 +25,7 @@ export interface Field {
   default?: unknown;
 }
 
-/** A part that is used twice or holds itself. All uses of it are the same object. */
+/** A shared or recursive part of a schema. All uses of it are the same object. */
 export interface Reference {
   kind: "reference";
   target: Shape;
@@ -82,7 +82,7 @@ class ShapeReader {
 
     const keys = pointer.split("/").slice(1).map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
     const target = this.read(keys.reduce((node, key) => isRecord(node) ? node[key] : undefined, this.#root));
-    if (!standsFor(target, reference)) reference.target = target;
+    if (!isAliasOf(target, reference)) reference.target = target;
     return reference;
   }
 
@@ -133,8 +133,30 @@ function intersection(shapes: Shape[]): Shape {
   return { kind: "object", fields: [...fields.values()], rest: shapes.some(({ rest }) => rest) ? ANY : undefined };
 }
 
-/** A type cannot be defined as itself, only as something that holds itself. */
-function standsFor(shape: Shape, reference: Reference): boolean {
-  if (shape.kind === "union") return shape.options.some((option) => standsFor(option, reference));
-  return shape === reference || (shape.kind === "reference" && standsFor(shape.target, reference));
+/** Whether `shape` is just `reference` again. A type may contain itself, but cannot be defined as itself. */
+function isAliasOf(shape: Shape, reference: Reference): boolean {
+  if (shape.kind === "union") return shape.options.some((option) => isAliasOf(option, reference));
+  return shape === reference || (shape.kind === "reference" && isAliasOf(shape.target, reference));
+}
+
+/** Makes type names that are valid identifiers in any language, and unique even if their hints are not. */
+export class TypeNames {
+  readonly #prefix: string;
+  readonly #taken: Set<string>;
+
+  constructor(prefix: string, taken: Iterable<string> = []) {
+    this.#prefix = prefix;
+    this.#taken = new Set(taken);
+  }
+
+  claim(hint: string): string {
+    const words = hint.match(/[A-Za-z0-9]+/g) ?? ["unnamed"];
+    const stem = this.#prefix + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+
+    let name = stem;
+    for (let number = 2; this.#taken.has(name); number++) name = `${stem}_${number}`;
+
+    this.#taken.add(name);
+    return name;
+  }
 }

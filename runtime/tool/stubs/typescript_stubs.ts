@@ -1,9 +1,8 @@
 import { ERROR_CODES } from "../../lib/errors.ts";
 import type { ToolSchema } from "../user_tool.ts";
-import { argumentsOf, type ObjectShape, type Reference, type Shape, shapeOf } from "./shape.ts";
-import { fieldHelp } from "./tool_help.ts";
-import { TypeNames } from "./type_names.ts";
 import globals from "./globals.d.ts.txt" with { type: "text" };
+import { fieldHelp } from "./help.ts";
+import { argumentsOf, type ObjectShape, type Reference, type Shape, shapeOf, TypeNames } from "./shape.ts";
 
 const INDENT = "  ";
 
@@ -31,22 +30,22 @@ class TypeScriptTypes {
 
     // A union of objects says more than the one object that `argumentsOf` makes of it.
     const whole = shapeOf(input_schema);
-    const args = whole.kind === "union" ? this.#spell(whole, name) : this.#object(input, name, " | null");
-    return `(args${mark}: ${args}) => Promise<${this.#spell(shapeOf(output_schema), name)}>`;
+    const args = whole.kind === "union" ? this.#render(whole, name) : this.#object(input, name, " | null");
+    return `(args${mark}: ${args}) => Promise<${this.#render(shapeOf(output_schema), name)}>`;
   }
 
-  #spell(shape: Shape, tool: string): string {
+  #render(shape: Shape, tool: string): string {
     switch (shape.kind) {
       case "integer":
         return "number";
       case "literal":
         return JSON.stringify(shape.value);
       case "array":
-        return `Array<${this.#spell(shape.item, tool)}>`;
+        return `Array<${this.#render(shape.item, tool)}>`;
       case "tuple":
-        return `[${shape.items.map((item) => this.#spell(item, tool)).join(", ")}]`;
+        return `[${shape.items.map((item) => this.#render(item, tool)).join(", ")}]`;
       case "union":
-        return shape.options.map((option) => this.#spell(option, tool)).join(" | ");
+        return shape.options.map((option) => this.#render(option, tool)).join(" | ");
       case "object":
         return this.#object(shape, tool);
       case "reference":
@@ -58,13 +57,13 @@ class TypeScriptTypes {
 
   #object({ fields, rest }: ObjectShape, tool: string, ifOptional = ""): string {
     const members = fields.map((field) => {
-      const type = this.#spell(field.shape, tool);
+      const type = this.#render(field.shape, tool);
       const typed = field.required ? `: ${type}` : `?: ${type}${ifOptional}`;
       return `${comment(fieldHelp(field))}${key(field.name)}${typed};`;
     });
 
     // An index signature must fit the named fields too.
-    if (rest) members.push(`[key: string]: ${fields.length > 0 ? "any" : this.#spell(rest, tool)};`);
+    if (rest) members.push(`[key: string]: ${fields.length > 0 ? "any" : this.#render(rest, tool)};`);
     return members.length > 0 ? block(members) : "Record<string, never>";
   }
 
@@ -72,7 +71,7 @@ class TypeScriptTypes {
     const name = this.#names.claim(tool);
     this.#aliased.set(reference, name);
 
-    const type = this.#spell(reference.target, tool);
+    const type = this.#render(reference.target, tool);
     this.aliases.push(`type ${name} = ${type};`);
     return name;
   }

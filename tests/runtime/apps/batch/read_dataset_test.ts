@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { readDataset } from "../../../../runtime/apps/batch/read_dataset.ts";
-import { RowKeys } from "../../../../runtime/apps/batch/row_keys.ts";
+import { RowKeys } from "../../../../runtime/apps/batch/row.ts";
 import { jsonLines } from "../../../support/agent.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
 

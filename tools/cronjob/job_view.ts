@@ -2,12 +2,12 @@ import { isCompleted, type Job, usesModel } from "../../runtime/apps/cron/job.ts
 import { repeats } from "../../runtime/apps/cron/schedule.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import { clip } from "../../runtime/lib/text.ts";
-import type { JobView } from "./shapes.ts";
+import type { JobView } from "./schemas.ts";
 
 const PREVIEW_CHARS = 100;
 const OUTPUT_CHARS = 2000;
 
-export function viewOf(stored: Job, secrets: Secrets): JobView {
+export function jobViewOf(stored: Job, secrets: Secrets): JobView {
   const job = secrets.mask(stored);
   const { task, last } = job;
   const state = stateOf(job);

@@ -4,12 +4,12 @@ import type { CallObserver, Dispatcher } from "../../runtime/dispatch.ts";
 import { isRecord } from "../../runtime/lib/json.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import type { ChildReport } from "./shapes.ts";
+import type { ChildReport } from "./schemas.ts";
 
 const MAX_ITEMS = 100;
 
-/** What a child and its own children did, as dispatch saw it and not as they tell it. */
-export class Footprint implements Disposable {
+/** What a child and its descendants did, as the dispatcher saw it rather than as they report it. */
+export class ChildActivity implements Disposable {
   readonly #dispatcher: Dispatcher;
   readonly #scope: Scope;
   readonly #files = new Set<string>();
@@ -43,7 +43,7 @@ export class Footprint implements Disposable {
   };
 }
 
-/** A script that fails, and a command that exits with an error, are results. */
+/** A failed script or command is a successful call, so its error is in the result. */
 function problemIn(result: unknown): string | undefined {
   const { error, exit_code, stderr = "" } = isRecord(result) ? result : {};
 
@@ -60,7 +60,7 @@ function shown(path: string, workspace: string): string {
   return isWithin(absolute, workspace) ? relative(workspace, absolute) : absolute;
 }
 
-/** The calls that the model itself made. Results stand in the order of their calls. */
+/** The calls that the model made directly. Results are in the same order as their calls. */
 export function traceOf(messages: readonly Message[]): ChildReport["tool_trace"] {
   const calls = messages.flatMap((message) => message.role === "assistant" ? message.tool_calls : []);
   const bytes = (text = "") => new TextEncoder().encode(text).length;

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import { scriptToolSchemas } from "../catalog.ts";
-import type { InternalTool } from "../internal_tool.ts";
+import type { InternalTool } from "../tool.ts";
 import type { ToolSources } from "../tool_sources.ts";
-import { signatureOf } from "./signature.ts";
+import { signatureOf, toolHelp } from "./help.ts";
 
 const input = z.strictObject({ name: z.string().optional() });
 
-/** What `dir(tools)` and `help(tools.x)` ask: the signature of each tool; or, given a name, that tool's whole help. */
-export const describeService = (sources: ToolSources): InternalTool<typeof input> => ({
+/** Answers `dir(tools)` with each tool's signature, and `help(tools.x)` with one tool's full help. */
+export const describeTool = (sources: ToolSources): InternalTool<typeof input> => ({
   name: "tools.describe",
   effects: [],
   input,
@@ -17,7 +17,6 @@ export const describeService = (sources: ToolSources): InternalTool<typeof input
     const schemas = scriptToolSchemas(scope.enabled);
     if (name === undefined) return Object.fromEntries(schemas.map((schema) => [schema.name, signatureOf(schema)]));
 
-    const { toolHelp } = await import("./tool_help.ts");
     const schema = schemas.find((schema) => schema.name === name);
     return schema ? { [name]: `${signatureOf(schema)}\n\n${toolHelp(schema)}` } : {};
   },

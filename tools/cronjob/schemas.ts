@@ -7,7 +7,7 @@ const name = z.string().max(200);
 const names = z.union([z.array(name).max(64), name]).optional();
 const time = z.iso.datetime().nullable();
 
-/** The words in which a job is shown. */
+/** A job's `repeat` is shown with these words, so they are accepted as input too. */
 const REPEATS = new Map<unknown, number>([["once", 1], ["forever", 0]]);
 
 export const cronjobInput = z.strictObject({
@@ -79,6 +79,6 @@ export const cronjobOutput = z.object({
     .partial().shape,
 });
 
-export type Request = z.output<typeof cronjobInput>;
-export type Answer = z.output<typeof cronjobOutput>;
+export type CronjobRequest = z.output<typeof cronjobInput>;
+export type CronjobResult = z.output<typeof cronjobOutput>;
 export type JobView = z.output<typeof jobView>;

@@ -1,0 +1,72 @@
+import { ToolError } from "../../lib/errors.ts";
+import { scriptToolSchemas, toolSchema, toolSchemas, usableTools } from "../../tool/catalog.ts";
+import type { Registry } from "../../tool/registry.ts";
+import type { EnabledTools } from "../../tool/scope.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
+import { argumentsOf, type Message } from "./message.ts";
+
+/** With these three schemas, a model can find and call any number of tools. */
+export const GATEWAY_TOOLS: readonly string[] = ["execute_code", "search_tools", "describe_tools"];
+
+/** Decides which schemas a model is sent. */
+export class SchemaSelector {
+  readonly #registry: Registry;
+  readonly #maxTools: number;
+  readonly #fullList = new WeakMap<EnabledTools["tools"], ToolSchema[] | undefined>();
+  readonly #codeModeCache = new WeakMap<EnabledTools["tools"], ToolSchema[]>();
+
+  constructor(registry: Registry, maxTools: number) {
+    this.#registry = registry;
+    this.#maxTools = maxTools;
+  }
+
+  /** Every tool or, if there are too many, the code mode tools and those that the model has had described. */
+  for(enabled: EnabledTools, messages: readonly Message[]): ToolSchema[] {
+    const fullList = this.#fullList.getOrInsertComputed(
+      enabled.tools,
+      () => usableTools(enabled).length > this.#maxTools ? undefined : toolSchemas(enabled).map(portableSchema),
+    );
+    if (fullList) return fullList;
+
+    const codeMode = this.codeMode(enabled).filter(({ name }) => name !== "execute_code" || enabled.tools.has(name));
+    const described = [...new Set(namesDescribedIn(messages))].filter((name) => !GATEWAY_TOOLS.includes(name))
+      .flatMap((name) => enabled.tools.get(name) ?? []).slice(-this.#maxTools);
+    return [...codeMode, ...described.map(toolSchema).map(portableSchema)];
+  }
+
+  /** The code mode tools, whether or not they are enabled. */
+  codeMode(enabled: EnabledTools): ToolSchema[] {
+    return this.#codeModeCache.getOrInsertComputed(enabled.tools, () =>
+      GATEWAY_TOOLS.map((name) => {
+        const { tool } = this.#registry.tools.get(name)!;
+        const description = tool.describeBeside?.(scriptToolSchemas(enabled)) ?? tool.description;
+        return portableSchema({ ...toolSchema(tool), description });
+      }));
+  }
+}
+
+function namesDescribedIn(messages: readonly Message[]): string[] {
+  return messages.flatMap((message) => message.role === "assistant" ? message.tool_calls : [])
+    .filter(({ name }) => name === "describe_tools")
+    .map(argumentsOf)
+    .flatMap((args) => args instanceof ToolError ? [] : Object.values(args).flat())
+    .filter((name) => typeof name === "string");
+}
+
+const BOUNDS = ["minimum", "maximum", "maxLength", "maxItems"];
+const MAX_BOUND = 1000;
+
+/**
+ * Removes patterns and large bounds, so that any server accepts the schema. llama.cpp compiles each schema to a
+ * grammar: it supports few patterns (not even `\w`), and expands a bound in full. Neither tells a model much, and the
+ * dispatcher still validates against the full schema.
+ */
+export function portableSchema({ name, description, input_schema }: ToolSchema): ToolSchema {
+  const json = JSON.stringify(input_schema, (keyword, value) => isPortable(keyword, value) ? value : undefined);
+  return { name, description, input_schema: JSON.parse(json) };
+}
+
+function isPortable(keyword: string, value: unknown): boolean {
+  if (keyword === "pattern" && typeof value === "string") return false;
+  return !(BOUNDS.includes(keyword) && typeof value === "number" && Math.abs(value) > MAX_BOUND);
+}

@@ -1,0 +1,152 @@
+import type { Kernel } from "../../kernel.ts";
+import { abridge, stringifyJson } from "../../lib/json.ts";
+import { exceedsBytes } from "../../lib/limits.ts";
+import type { Secrets } from "../../lib/secrets.ts";
+import { type EnabledTools, listOf } from "../../tool/scope.ts";
+import type { ToolSchema } from "../../tool/user_tool.ts";
+import type { Agent, Outcome } from "../agent/agent.ts";
+import { type Message, splitReasoning, type ToolMessage } from "../agent/message.ts";
+import { basePrompt } from "../agent/system_prompt.ts";
+import { openAiFormat, shareGptTurns, systemTurn } from "./formats.ts";
+import type { Job } from "./job.ts";
+import { MAX_LOADABLE_BYTES, type ScriptCall, type ToolCounts, type Trajectory } from "./trajectory.ts";
+
+export type Score = Pick<Trajectory, "reward" | "check_error">;
+export const UNSCORED: Score = { reward: null, check_error: "" };
+
+interface Attempt {
+  job: Job;
+  enabled: EnabledTools;
+  model: string;
+  outcome: Outcome;
+  score: Score;
+}
+
+export interface Sources extends Pick<Kernel, "registry" | "journal" | "viewer" | "secrets"> {
+  agent: Agent;
+  /** A cache of system turns, by their tools. */
+  systemTurns: WeakMap<ToolSchema[], string>;
+}
+
+/** What happened to a row, as its line of the output. */
+export function trajectoryOf({ job, enabled, model, outcome, score }: Attempt, sources: Sources): Trajectory {
+  const { exit_reason, error, api_calls, tokens } = outcome;
+  const { secrets } = sources;
+
+  const said: Message[] = [{ role: "user", content: job.row.prompt }, ...outcome.messages];
+  const messages = said.map((message) => maskMessage(message, secrets));
+  const results = messages.filter((message) => message.role === "tool");
+  const tools = sources.agent.schemas.for(enabled, messages);
+  const counts = countsByTool(results, sources.registry);
+
+  return {
+    prompt_index: job.index,
+    id: String(job.row.id ?? job.key),
+    row_key: job.key,
+    ...job.format === "openai"
+      ? openAiFormat(basePrompt(enabled), messages, tools)
+      : { conversations: shareGptTurns(sources.systemTurns.getOrInsertComputed(tools, systemTurn), messages) },
+    metadata: {
+      batch_num: job.batch,
+      timestamp: Temporal.Now.plainDateTimeISO().toString({ fractionalSecondDigits: 6 }),
+      model,
+    },
+    completed: exit_reason === "completed",
+    partial: exit_reason === "invalid_calls",
+    exit_reason,
+    error: secrets.mask(error ?? ""),
+    api_calls,
+    tokens,
+    toolsets_used: listOf(enabled),
+    tool_stats: Object.fromEntries(counts),
+    tool_error_counts: Object.fromEntries(counts.map(([name, { failure }]) => [name, failure])),
+    reasoning_stats: reasoningStats(messages),
+    script_calls: scriptCallsOf(results, sources),
+    ...secrets.mask(score),
+  };
+}
+
+/** All lines must have the same keys, so an MCP server's tools, which can change, are counted under their toolset. */
+function countsByTool(results: readonly ToolMessage[], { tools, sources }: Kernel["registry"]): [string, ToolCounts][] {
+  const dynamicToolsets = sources.toolsets;
+  const keyOf = (name: string) => dynamicToolsets.find((toolset) => toolset === tools.get(name)?.toolset) ?? name;
+
+  const byKey = Map.groupBy(results, ({ name }) => keyOf(name));
+  const staticTools = [...tools.keys()].filter((name) => keyOf(name) === name);
+  return [...staticTools, ...dynamicToolsets].map((key) => [key, countsOf(byKey.get(key) ?? [])]);
+}
+
+function countsOf(own: readonly ToolMessage[]): ToolCounts {
+  const failure = own.filter(({ failed }) => failed).length;
+  return { count: own.length, success: own.length - failure, failure };
+}
+
+function reasoningStats(messages: readonly Message[]): Trajectory["reasoning_stats"] {
+  const turns = messages.filter((message) => message.role === "assistant");
+  const reasoned = turns.filter((turn) => splitReasoning(turn).reasoning !== "").length;
+
+  return {
+    total_assistant_turns: turns.length,
+    turns_with_reasoning: reasoned,
+    turns_without_reasoning: turns.length - reasoned,
+  };
+}
+
+/** The other half of a line is for the conversation. */
+const MAX_CALLS_BYTES = MAX_LOADABLE_BYTES / 2;
+
+/** The lengths to try for arguments and results, longest first. */
+const VALUE_CHARS = [Infinity, 2000, 1000, 500, 200, 80];
+
+type Call = Omit<ScriptCall, "arguments" | "result"> & { arguments: unknown; result: unknown };
+
+/**
+ * The tool calls of a row's scripts. If they do not fit, their values are shortened, and then later calls are dropped.
+ */
+export function scriptCallsOf(results: readonly ToolMessage[], sources: Sources): ScriptCall[] {
+  const calls = results.flatMap((result) => callsIn(result, sources));
+  const fits = (shown: ScriptCall[]) => !exceedsBytes(JSON.stringify(shown), MAX_CALLS_BYTES);
+  let shown: ScriptCall[] = [];
+
+  for (const chars of VALUE_CHARS) {
+    const text = (value: unknown) => stringifyJson(abridge(value, chars));
+
+    shown = calls.map((call) => ({ ...call, arguments: text(call.arguments), result: text(call.result) }));
+    if (fits(shown)) return shown;
+  }
+
+  while (!fits(shown)) shown = shown.slice(0, shown.length * 0.9);
+  return shown;
+}
+
+function callsIn({ tool_call_id, run_id }: ToolMessage, { registry, journal, viewer }: Sources): Call[] {
+  const run = run_id === undefined ? undefined : journal.index.find(run_id);
+  if (!run) return [];
+
+  const calls = viewer.calls(run).filter(({ tool }) => !registry.internalTools.has(tool));
+  return calls.map(({ tool, arguments: args, status, result, error }) => ({
+    tool_call_id,
+    run_id: run.id,
+    name: tool,
+    arguments: args,
+    result: status === "success"
+      ? result
+      : { error: error?.message ?? "It was interrupted.", error_code: error?.code ?? null },
+    failed: status !== "success",
+  }));
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** A copy without secrets, in which the JSON of calls and results is still JSON: a secret number becomes a string. */
+export function maskMessage(message: Message, secrets: Secrets): Message {
+  const isSecretNumber = (token: string) => !token.startsWith('"') && secrets.mask(token) !== token;
+  const quoted = (json: string) =>
+    json.replace(STRING_OR_NUMBER, (token) => isSecretNumber(token) ? `"${token}"` : token);
+
+  if (message.role === "user") return secrets.mask(message);
+  if (message.role === "tool") return secrets.mask({ ...message, content: quoted(message.content) });
+
+  const tool_calls = message.tool_calls.map((call) => ({ ...call, arguments: quoted(call.arguments) }));
+  return secrets.mask({ ...message, tool_calls });
+}
