@@ -66,6 +66,24 @@ Deno.test("imports point one way", () => {
   assert.deepEqual(forbidden.map((pair) => pair.join(" -> ")), []);
 });
 
+Deno.test("the kernel, with all that it imports, names no app, toolset table, tool or backend", () => {
+  const files = new Set(["runtime/kernel.ts"]);
+  for (const file of files) for (const target of IMPORTS.get(file) ?? []) files.add(target);
+
+  const apps = /agent|\bchats?\b|pairing|telegram|kanban|\bcron/i;
+  const tools = /\b(execute_code|read_file|write_file|send_message)\b|"terminal"/;
+  const backends = /"(local|docker|ssh|singularity|daytona|modal)"/;
+
+  // Shell analysis knows programs, such as ssh and crontab, which are neither backends nor apps.
+  const mentions = [...files].filter((file) => !file.startsWith("runtime/policy/shell/")).flatMap((file) => {
+    const code = Deno.readTextFileSync(join(ROOT, file)).replace(/^ *(\/\/|\/?\*).*$/gm, "");
+    return [apps, tools, backends].flatMap((names) => names.test(code) ? [`${file}: ${names.exec(code)[0]}`] : []);
+  });
+
+  assert.ok(files.size > 50);
+  assert.deepEqual(mentions, []);
+});
+
 Deno.test("no files import each other in a cycle, even for types", () => {
   const cycles = [];
   const visited = new Set();

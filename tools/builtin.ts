@@ -67,22 +67,20 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
 export function registerBuiltins(deps: Deps): void {
   const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
   const { agent, chats, openModel, gateway, messengers } = deps;
-  const { registry, secrets, runner, dispatcher, reaper } = kernel;
+  const { registry, secrets, store, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
 
-  const terminalDeps = { config: config.terminal, home, env, secrets, notify, closing };
   const guard = new UrlGuard(config.security);
   const extractor = closing.use(
     new Lazy(async () => new (await import("../backends/extract/extractor.ts")).Extractor(config.web.timeout)),
   );
-  const providerDeps = { home, env, secrets, notify, closing, reaper, guard, gateway, extractor };
   const vision = { config, openModel };
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
     file: fileTools(),
-    terminal: terminalTools(terminalDeps, policy.temporary),
+    terminal: terminalTools({ config: config.terminal, home, env, secrets, notify, closing }, policy.temporary),
     // Only models call this tool, and they must not see secrets.
     code_execution: codeExecutionTools({
       intent: (script, scope) => runner.intentOf(script, scope.principal),
@@ -90,25 +88,33 @@ export function registerBuiltins(deps: Deps): void {
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
     }),
     web: [
-      ...searchTools({ ...providerDeps, config: config.web }),
-      ...webTools({ ...providerDeps, config: config.web }),
+      ...searchTools({ config: config.web, env, gateway, secrets }),
+      ...webTools({ config: config.web, guard, extractor }),
     ],
-    browser: browserTools({ ...providerDeps, config: config.browser, vision }),
-    vision: visionTools({ ...providerDeps, ...vision }),
-    image_gen: imageGenTools({ ...providerDeps, config: config.image_gen }),
-    tts: ttsTools({ ...providerDeps, config: config.tts }),
+    browser: browserTools({
+      config: config.browser,
+      home,
+      env,
+      gateway,
+      guard,
+      reaper,
+      extractor,
+      vision,
+      closing,
+      notify,
+    }),
+    vision: visionTools({ config, openModel, env, guard, secrets }),
+    image_gen: imageGenTools({ config: config.image_gen, env, gateway }),
+    tts: ttsTools({ config: config.tts, home, env, gateway, guard, reaper, notify }),
     skills: skillsTools({ home }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
-    session_search: sessionSearchTools({ store: kernel.store, chats }),
+    session_search: sessionSearchTools({ store, chats }),
     clarify: clarifyTools(),
     delegation: delegationTools({ config: config.delegation, kernel, agent, openModel, onPrompt }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
     cronjob: cronjobTools({
-      home,
-      store: kernel.store,
-      notify,
       config: { ...config.cron, timezone: config.cron.timezone || config.timezone },
       agentConfig: config.agent,
       kernel,
@@ -116,14 +122,17 @@ export function registerBuiltins(deps: Deps): void {
       messengers,
       openModel,
       onPrompt,
+      home,
+      store,
+      notify,
     }),
     messaging: messagingTools({ messengers }),
-    discord: discordTools(providerDeps),
-    discord_admin: discordAdminTools(providerDeps),
-    slack: slackTools(providerDeps),
-    spotify: spotifyTools(providerDeps),
-    homeassistant: homeAssistantTools(providerDeps),
-    kanban: kanbanTools({ ...providerDeps, kernel }),
+    discord: discordTools({ env }),
+    discord_admin: discordAdminTools({ env }),
+    slack: slackTools({ env }),
+    spotify: spotifyTools({ home, env, secrets }),
+    homeassistant: homeAssistantTools({ env, notify }),
+    kanban: kanbanTools({ kernel, env }),
     discovery: discoveryTools(registry),
     debugging: debuggingTools({ history, permissions, rules: () => secrets.mask(policy.rules) }),
   };
@@ -133,7 +142,7 @@ export function registerBuiltins(deps: Deps): void {
   }
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const service of [fileAccessTool(), describeTool(registry.sources)]) {
-    registry.internalTools.set(service.name, service);
+  for (const tool of [fileAccessTool(), describeTool(registry.sources)]) {
+    registry.internalTools.set(tool.name, tool);
   }
 }

@@ -1,4 +1,4 @@
-import { checkBaseUrl, type ModelChoice, UnknownProvider } from "../../runtime/apps/agent/model.ts";
+import { checkBaseUrl, type ModelChoice, UnknownProviderError } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { ModelConfig } from "./config.ts";
@@ -79,7 +79,7 @@ function portalEndpoint(url: string | undefined, env: Environment): Omit<Endpoin
 function endpointByName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {
   if (Object.hasOwn(PROVIDERS, provider)) return PROVIDERS[provider]!;
   if (provider !== "auto") {
-    throw new UnknownProvider(
+    throw new UnknownProviderError(
       `The provider ${provider} needs an endpoint. Set model.base_url, or run \`talaria model\`.`,
     );
   }

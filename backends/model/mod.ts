@@ -1,4 +1,4 @@
-import { CannotSee, type Model, type ModelChoice, type OpenModel } from "../../runtime/apps/agent/model.ts";
+import { type Model, type ModelChoice, NoVisionError, type OpenModel } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
@@ -17,7 +17,7 @@ interface Deps {
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
 export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel {
   /** The error from each model that accepts no images, so that it is sent no more of them. */
-  const imageErrors = new Map<string, CannotSee>();
+  const imageErrors = new Map<string, NoVisionError>();
   let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;
 
   function open(choice: ModelChoice = {}): Model {
@@ -48,7 +48,7 @@ export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel 
         try {
           return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
         } catch (error) {
-          if (error instanceof CannotSee) imageErrors.set(address, error);
+          if (error instanceof NoVisionError) imageErrors.set(address, error);
           throw error;
         }
       },

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  CannotSee,
   type ModelChoice,
   type ModelEvent,
   type ModelRequest,
+  NoVisionError,
   type Reply,
 } from "../../runtime/apps/agent/model.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
@@ -74,7 +74,7 @@ export class SdkModel {
         if (rejected.length > 0) continue;
 
         const reason = describeFailure(cause, endpoint, login?.provider.advice);
-        if (request.images?.length && rejectsAllImages(cause)) throw new CannotSee(reason, { cause });
+        if (request.images?.length && rejectsAllImages(cause)) throw new NoVisionError(reason, { cause });
 
         const seconds = secondsBeforeRetry(cause, retries, config);
         if (seconds === undefined) {

@@ -84,7 +84,7 @@ export function narrowToolsets(toolsets: readonly string[], own: EnabledTools, r
   const narrowed = registry.narrow(own, toolsets);
 
   for (const name of new Set(toolsets)) {
-    const objection = registry.objectionTo(name);
+    const objection = registry.problemWithName(name);
     if (objection) throw new ToolError("invalid_arguments", `toolsets: ${objection}`);
 
     const wanted = [...registry.select([name]).tools.keys()];

@@ -27,7 +27,7 @@ export async function loadPlugins({ home, config, env, registry, notify, ...deps
   const [{ Plugin }, { default: pLimit }] = await Promise.all([import("./plugin.ts"), import("p-limit")]);
 
   async function load(name: string): Promise<{ plugin: Plugin; tools: Tool[] }> {
-    if (!registry.objectionTo(name)) throw new Error("A toolset, preset or tool has that name. Rename its folder.");
+    if (!registry.problemWithName(name)) throw new Error("A toolset, preset or tool has that name. Rename its folder.");
 
     const passed = [...ALWAYS_PASSED, ...Object.hasOwn(config.env, name) ? config.env[name]! : []];
     const variables = Object.fromEntries(passed.map((variable) => [variable, env[variable] ?? ""]));

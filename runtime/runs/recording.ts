@@ -20,6 +20,8 @@ export interface RunRequest {
   max_parallel_calls: number;
   /** Whether the run stops and waits in the journal for an approval, rather than prompting directly. */
   suspends: boolean;
+  /** For a run that is not a script: the error message for an attempt to resume or replay it. */
+  not_repeatable_reason?: string;
 }
 
 export const RETRY_HINT = "resume the run with retry";

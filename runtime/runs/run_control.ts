@@ -198,12 +198,10 @@ export class RunControl {
   #checkRepeatable(run: RunRow): void {
     checkNotUnrepeatable(run);
 
-    const { script } = readRequest(this.#journal.index, run);
+    const { script, not_repeatable_reason } = readRequest(this.#journal.index, run);
     if (!hasOutsideState(script)) return;
     if (!LANGUAGES.some((language) => language === run.language)) {
-      throw new ConflictError(
-        `The run was a scheduled job's ${run.language}. To fire it again, run the job with cronjob.`,
-      );
+      throw new ConflictError(not_repeatable_reason ?? `The run was not a script, but a ${run.language} task.`);
     }
 
     const why = script.engine === "native"

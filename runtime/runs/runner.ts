@@ -126,19 +126,26 @@ export class Runner implements AsyncDisposable {
     return this.#launch(log, context, { ...this.#scriptLaunch(request, request.script, context), ...state });
   }
 
-  /** Gives work that is not a script a run, so that it can be listed, shown and cancelled. `source` is only shown. */
+  /** Gives work that is not a script a run, so that it can be listed, shown and cancelled. `code` is only shown. */
   startOnHost(
-    source: { title: string; language: string; code: string },
+    source: { title: string; language: string; code: string; notRepeatableReason: string },
     { scope, signal }: { scope: Scope; signal: AbortSignal },
     work: (run: HostRun) => Promise<void>,
   ): Promise<StartedRun> {
     const { principal, principal: { owner, workspace, machine, enabled } } = scope;
-    const { code, language } = source;
+    const { code, language, notRepeatableReason: not_repeatable_reason } = source;
     const title = this.#deps.secrets.mask(source.title);
 
     // A run in a session is never resumed or replayed, so no version of Talaria will try to execute `code`.
     const script = { code, language, session: "host" };
-    const request = { script, workspace, home: machine.home, toolsets: listOf(enabled), suspends: false };
+    const request = {
+      script,
+      workspace,
+      home: machine.home,
+      toolsets: listOf(enabled),
+      suspends: false,
+      not_repeatable_reason,
+    };
     const launch = { script, engine: hostEngine(work), tracksFiles: false, isResumable: false };
 
     return this.#journal.whenUnlocked(() => {

@@ -18,7 +18,7 @@ export type ActionHandlers<Args, Table extends ActionTable<Args>, Api, Result> =
 };
 
 /** An argument that only some actions use. Models often send "" for the unused ones, which counts as absent. */
-export function omissible<Schema extends z.ZodType>(schema: Schema) {
+export function optionalOrEmpty<Schema extends z.ZodType>(schema: Schema) {
   return z.preprocess((given) => given === "" ? undefined : given, schema.optional()).optional();
 }
 
@@ -33,11 +33,11 @@ export function fromActionTable<Shape extends z.ZodRawShape, Name extends string
   shape: Shape,
   table: Rows<Name, keyof Shape & string>,
 ) {
-  return { ...aboutActions(summary, table), input: actionInput(shape, table) };
+  return { ...describeActions(summary, table), input: actionInput(shape, table) };
 }
 
 /** Like `fromActionTable`, but without the input, for a tool that builds it later. */
-export function aboutActions<Name extends string>(summary: string, table: Rows<Name>) {
+export function describeActions<Name extends string>(summary: string, table: Rows<Name>) {
   const signatures = (Object.keys(table) as Name[]).map((name) => `${name}(${table[name].needs.join(", ")})`);
 
   return {

@@ -47,7 +47,7 @@ export function listToolsets(registry: Registry, enabled: EnabledTools): Toolset
 export function toolSchemas(enabled: EnabledTools): ToolSchema[] {
   return usableTools(enabled).map((tool) => ({
     ...toolSchema(tool),
-    description: tool.describeBeside?.(scriptToolSchemas(enabled)) ?? tool.description,
+    description: tool.describeWithTools?.(scriptToolSchemas(enabled)) ?? tool.description,
   }));
 }
 

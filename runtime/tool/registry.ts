@@ -70,7 +70,7 @@ export class Registry {
   }
 
   /** An error message, if a toolset list may not have this name. */
-  objectionTo(name: string): string | undefined {
+  problemWithName(name: string): string | undefined {
     if (this.#tools.has(name) || this.#toolsets.has(name) || this.sources.of(name)) return undefined;
 
     const known = [SAFE, ...EVERYTHING, ...this.#groups.keys(), ...this.#toolsets.keys(), ...this.#tools.keys()];
@@ -89,10 +89,10 @@ export class Registry {
     const unwanted = this.#flatten(except);
     for (const name of unwanted) wanted.delete(name);
 
-    const reaches = (source: ToolSource) =>
+    const includesSource = (source: ToolSource) =>
       asksFor(wanted, source) && ![source.toolset, ...EVERYTHING].some((name) => unwanted.has(name));
 
-    return this.#enabled({ safe, named: wanted, reaches }, () => {
+    return this.#enabled({ safe, named: wanted, includesSource }, () => {
       const excluded = new Set(this.#toolsIn(unwanted));
       return this.#toolsIn(wanted, this.onlyByName).filter((tool) => !excluded.has(tool));
     });
@@ -101,12 +101,12 @@ export class Registry {
   /** The enabled tools that a list also selects. */
   narrow(enabled: EnabledTools, names: readonly string[]): EnabledTools {
     const other = this.select(names);
-    const reaches = (source: ToolSource) => enabled.reaches(source) && other.reaches(source);
+    const includesSource = (source: ToolSource) => enabled.includesSource(source) && other.includesSource(source);
 
     // These names are stored. Whoever resumes the work may have more tools, so they must not select any extra.
     const named = new Set([...this.#namedInBoth(other, enabled), ...this.#namedInBoth(enabled, other)]);
 
-    return this.#enabled({ safe: other.safe || enabled.safe, named, reaches }, () => {
+    return this.#enabled({ safe: other.safe || enabled.safe, named, includesSource }, () => {
       const own = enabled.tools;
       return [...other.tools.values()].filter(({ name }) => own.has(name));
     });

@@ -7,7 +7,7 @@ import type { ToolSchema, UserTool } from "./user_tool.ts";
 /** A tool without its implementation. The dispatcher finds that in the registry. */
 export interface ListedTool extends Omit<UserTool, "intent" | "run"> {
   /** Replaces `description` for a model, given the tools that its scripts can call. */
-  describeBeside?(tools: readonly ToolSchema[]): string;
+  describeWithTools?(tools: readonly ToolSchema[]): string;
   /** Text for the system prompt of a model that has this tool, such as what the tool has stored. */
   briefing?(scope: Scope): Promise<string | undefined>;
   /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */
@@ -31,7 +31,7 @@ export interface EnabledTools {
   /** The toolsets and tools that the list named, without those that `all` or `safe` added. */
   readonly named: ReadonlySet<string>;
   /** Whether the tools of this source are enabled, so that the source may be started. */
-  readonly reaches: (source: ToolSource) => boolean;
+  readonly includesSource: (source: ToolSource) => boolean;
 }
 
 /** Whom work is done for, such as an embedder or an API token. */

@@ -16,7 +16,7 @@ export interface ToolSource {
 
 /** The part of `EnabledTools` that says which sources may be started. */
 interface SourceFilter {
-  reaches(source: ToolSource): boolean;
+  includesSource(source: ToolSource): boolean;
 }
 
 /** A source starts only when one of its tools is called or listed. A call waits for its own source alone. */
@@ -40,7 +40,7 @@ export class ToolSources {
   /** Whether a source that has not loaded yet might add this tool to the enabled ones. */
   mayOffer(enabled: SourceFilter, name: string): boolean {
     const source = this.of(name);
-    return source !== undefined && enabled.reaches(source);
+    return source !== undefined && enabled.includesSource(source);
   }
 
   /** Loads the source that this tool would come from. Throws if that source is not enabled. */
@@ -48,7 +48,7 @@ export class ToolSources {
     const source = this.of(name);
     if (!source) return;
 
-    if (enabled.reaches(source)) return await untilAborted(source.load(), signal);
+    if (enabled.includesSource(source)) return await untilAborted(source.load(), signal);
     throw new ToolError(
       "not_enabled",
       `${name} is not enabled: add its toolset, ${source.toolset}, to the toolsets in use.`,
@@ -57,7 +57,7 @@ export class ToolSources {
 
   /** Loads every enabled source, so that its tools can be listed. */
   async discover(enabled: SourceFilter, signal?: AbortSignal): Promise<void> {
-    const wanted = this.#sources.filter((source) => enabled.reaches(source));
+    const wanted = this.#sources.filter((source) => enabled.includesSource(source));
     if (wanted.length === 0) return;
 
     const settling = Promise.all(wanted.map((source) => source.settle()));

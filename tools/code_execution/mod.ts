@@ -76,7 +76,7 @@ export function codeExecutionTools({ intent, execute }: Deps): Tool[] {
   return [defineTool({
     name: "execute_code",
     description: SUMMARY,
-    describeBeside: describeExecuteCode,
+    describeWithTools: describeExecuteCode,
     // The sandbox can do nothing by itself, and each call that it makes is authorized separately. So the tool stays
     // available under `safe`, where `intent` denies the native engine.
     effects: [],

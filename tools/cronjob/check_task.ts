@@ -88,7 +88,7 @@ function checkTools({ kernel: { registry } }: ActionContext, job: Job, author: P
   const { task } = job;
 
   for (const name of task.toolsets) {
-    const problem = registry.objectionTo(name);
+    const problem = registry.problemWithName(name);
     if (problem) throwFieldError("enabled_toolsets", problem);
 
     const { size: offered } = registry.select([name]).tools;

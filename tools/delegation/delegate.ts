@@ -55,7 +55,7 @@ function childOf(parent: Scope, task: ChildTask, model: Model, deps: DelegationD
   const ancestors = [...parent.principal.ancestors ?? [], parent];
   const mayDelegate = task.role === "orchestrator" && ancestors.length < deps.config.max_spawn_depth;
 
-  const { tools: wanted, safe, reaches } = narrowed(parent.enabled, task.toolsets ?? [], deps);
+  const { tools: wanted, safe, includesSource } = narrowed(parent.enabled, task.toolsets ?? [], deps);
   const tools = new Map(wanted.entries().filter(([name]) => ![...NOT_FOR_CHILDREN, "delegate_task"].includes(name)));
   if (mayDelegate && !safe) tools.set("delegate_task", parent.enabled.tools.get("delegate_task")!);
 
@@ -63,7 +63,7 @@ function childOf(parent: Scope, task: ChildTask, model: Model, deps: DelegationD
   const pool = `children ${ancestors.length}`;
   return {
     ...parent.principal,
-    enabled: { tools, safe, named: new Set(tools.keys()), reaches },
+    enabled: { tools, safe, named: new Set(tools.keys()), includesSource },
     model,
     ancestors,
     pool,
@@ -77,7 +77,7 @@ function narrowed(
   { kernel: { registry } }: DelegationDeps,
 ): EnabledTools {
   for (const name of toolsets) {
-    const problem = registry.objectionTo(name);
+    const problem = registry.problemWithName(name);
     if (problem) throw new ToolError("invalid_arguments", `toolsets: ${problem}`);
   }
   return toolsets.length === 0 ? own : registry.narrow(own, toolsets);

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { snowflake } from "../../backends/messaging/discord/snowflake.ts";
-import { type ActionTable, omissible } from "../../runtime/tool/action_table.ts";
+import { type ActionTable, optionalOrEmpty } from "../../runtime/tool/action_table.ts";
 
-const id = omissible(snowflake);
+const id = optionalOrEmpty(snowflake);
 
 const shared = {
   guild_id: id.describe("A server."),
@@ -16,8 +16,8 @@ const shared = {
 export const memberArguments = {
   ...shared,
   around: id.describe("Fetch up to 100 messages on both sides of this one."),
-  query: omissible(z.string().trim().min(1).max(100)).describe("The start of a username or nickname."),
-  name: omissible(z.string().trim().min(1).max(100)),
+  query: optionalOrEmpty(z.string().trim().min(1).max(100)).describe("The start of a username or nickname."),
+  name: optionalOrEmpty(z.string().trim().min(1).max(100)),
   auto_archive_duration: z.int().min(60).max(10080).pipe(z.literal([60, 1440, 4320, 10080])).default(1440)
     .describe("Idle minutes: 60, 1440, 4320 or 10080."),
 };

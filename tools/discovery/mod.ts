@@ -41,7 +41,7 @@ export function discoveryTools(registry: Registry): Tool[] {
     }),
 
     async run({ query, toolset, limit, offset }, context) {
-      const objection = toolset && registry.objectionTo(toolset);
+      const objection = toolset && registry.problemWithName(toolset);
       if (objection) throw new ToolError("invalid_arguments", `toolset: ${objection}`);
 
       const { ToolIndex } = await import("./tool_index.ts");

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { omissible } from "../../runtime/tool/action_table.ts";
+import { optionalOrEmpty } from "../../runtime/tool/action_table.ts";
 
 export const DEFAULT_LEASE_SECONDS = 900;
 
 /** Not a `pattern`, as some model providers refuse a schema that has `\p` in one. */
 const name = z.string().trim().min(1).max(200).refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), "Use one line of text");
-const optionalName = omissible(name);
+const optionalName = optionalOrEmpty(name);
 const text = z.string().max(100_000);
 const nonBlank = text.regex(/\S/, "It is blank");
 const names = z.union([z.array(name).max(1000), name.transform((one) => [one])]);
@@ -13,7 +13,7 @@ const json = z.record(z.string(), z.unknown());
 const status = z.enum(["triage", "todo", "ready", "running", "blocked", "done"]);
 const time = z.int().describe("Seconds since 1970.");
 
-const board = omissible(name.toLowerCase());
+const board = optionalOrEmpty(name.toLowerCase());
 const taskFields = { task_id: optionalName.describe("By default, your own task."), board };
 const claimFields = {
   ...taskFields,
@@ -42,7 +42,7 @@ export const INPUTS = {
   }),
   list: z.strictObject({
     assignee: optionalName,
-    status: omissible(status),
+    status: optionalOrEmpty(status),
     tenant: optionalName,
     limit: z.int().min(1).max(200).default(50),
     offset: z.int().min(0).default(0),

@@ -42,7 +42,7 @@ export function registerMcpServers({ servers, configFile, ...deps }: Deps): Asyn
   }
   registry.addGroup("mcp", sources.map(({ toolset }) => toolset));
   for (const { name, toolset } of sources) {
-    if (registry.objectionTo(name)) registry.addGroup(name, [toolset]);
+    if (registry.problemWithName(name)) registry.addGroup(name, [toolset]);
   }
 
   return { [Symbol.asyncDispose]: async () => void await Promise.all(sources.map((source) => source.close())) };

@@ -88,7 +88,7 @@ export class ToolsetResolver {
   }
 
   #problemsWith(list: readonly string[]): string[] {
-    return list.flatMap((name) => this.registry.objectionTo(name) ?? []);
+    return list.flatMap((name) => this.registry.problemWithName(name) ?? []);
   }
 }
 

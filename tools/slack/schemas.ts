@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type ActionTable, omissible } from "../../runtime/tool/action_table.ts";
+import { type ActionTable, optionalOrEmpty } from "../../runtime/tool/action_table.ts";
 
 const TS = /^\d{1,11}(\.\d{1,6})?$/;
 
@@ -14,18 +14,18 @@ const timeBound = z.preprocess(
 );
 
 export const slackArguments = {
-  channel_id: omissible(z.string().trim().regex(/^#?[^\s#,<>]{1,80}$/, "Give a channel's id or #name"))
+  channel_id: optionalOrEmpty(z.string().trim().regex(/^#?[^\s#,<>]{1,80}$/, "Give a channel's id or #name"))
     .describe("An id or #name."),
-  ts: omissible(ts).describe("A message's id. For fetch_replies, that of the thread's first message."),
-  user_id: omissible(z.string().regex(/^[UW][A-Z\d]{2,20}$/, "Give a user's id, such as U012AB3CD")),
-  query: omissible(z.string().trim().min(1)).describe("Part of a name or an e-mail address."),
-  emoji: omissible(z.string().regex(/^:?[^\s:]+(::skin-tone-\d)?:?$/, "Give an emoji's name, such as thumbsup"))
+  ts: optionalOrEmpty(ts).describe("A message's id. For fetch_replies, that of the thread's first message."),
+  user_id: optionalOrEmpty(z.string().regex(/^[UW][A-Z\d]{2,20}$/, "Give a user's id, such as U012AB3CD")),
+  query: optionalOrEmpty(z.string().trim().min(1)).describe("Part of a name or an e-mail address."),
+  emoji: optionalOrEmpty(z.string().regex(/^:?[^\s:]+(::skin-tone-\d)?:?$/, "Give an emoji's name, such as thumbsup"))
     .describe("A name, such as thumbsup."),
   topic: z.string().max(250).optional(),
-  before: omissible(timeBound).describe("A ts or an ISO date."),
-  after: omissible(timeBound),
+  before: optionalOrEmpty(timeBound).describe("A ts or an ISO date."),
+  after: optionalOrEmpty(timeBound),
   limit: z.int().min(1).max(1000).default(100),
-  cursor: omissible(z.string()),
+  cursor: optionalOrEmpty(z.string()),
 };
 
 export type Arguments = z.output<z.ZodObject<typeof slackArguments>>;

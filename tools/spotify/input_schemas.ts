@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type ActionArguments, actionInput, omissible } from "../../runtime/tool/action_table.ts";
+import { type ActionArguments, actionInput, optionalOrEmpty } from "../../runtime/tool/action_table.ts";
 
 const MAX_ITEMS = 1000;
 
@@ -46,10 +46,10 @@ export function inputSchemas() {
   const count = z.int().min(0);
   const word = z.string().regex(/\S/, "It is blank");
   const flag = z.boolean().optional();
-  const device_id = omissible(word);
-  const reference = omissible(z.string());
-  const uris = omissible(oneOrMany(z.string()));
-  const market = omissible(z.string().regex(/^([A-Za-z]{2}|from_token)$/, "Expected a country code, such as US"));
+  const device_id = optionalOrEmpty(word);
+  const reference = optionalOrEmpty(z.string());
+  const uris = optionalOrEmpty(oneOrMany(z.string()));
+  const market = optionalOrEmpty(z.string().regex(/^([A-Za-z]{2}|from_token)$/, "Expected a country code, such as US"));
   const paging = { limit: z.int().min(1).max(MAX_ITEMS).default(20), offset: count.default(0), market };
 
   return {
@@ -61,7 +61,7 @@ export function inputSchemas() {
         offset: z.strictObject({ position: count.nullish(), uri: z.string().nullish() }).optional()
           .describe("play: the item to start at."),
         position_ms: count.optional(),
-        state: omissible(z.union([z.string(), z.boolean()]))
+        state: optionalOrEmpty(z.union([z.string(), z.boolean()]))
           .describe("set_repeat: track, context or off. set_shuffle: true or false."),
         volume_percent: count.max(100).optional(),
         limit: paging.limit,
@@ -86,13 +86,13 @@ export function inputSchemas() {
     playlists: actionInput(
       {
         playlist_id: reference,
-        name: omissible(word),
+        name: optionalOrEmpty(word),
         description: z.string().optional(),
         public: flag,
         collaborative: flag,
         uris,
         position: count.optional().describe("add_items: where, from 0. By default at the end."),
-        snapshot_id: omissible(word),
+        snapshot_id: optionalOrEmpty(word),
         ...paging,
       },
       ACTIONS.playlists,

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { aboutActions } from "../../runtime/tool/action_table.ts";
+import { describeActions } from "../../runtime/tool/action_table.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
 import { type AccountDeps, LOGIN_HINT, SpotifyAccount } from "./account.ts";
 import type { SpotifyApi } from "./api.ts";
@@ -45,15 +45,15 @@ export function spotifyTools(deps: AccountDeps): Tool[] {
 
   return [
     tool("playback", {
-      ...aboutActions("See or control what Spotify is playing, or list what it played lately.", ACTIONS.playback),
+      ...describeActions("See or control what Spotify is playing, or list what it played lately.", ACTIONS.playback),
       load: async () => (await import("./player.ts")).playback,
     }),
     tool("devices", {
-      ...aboutActions("List the user's Spotify devices, or move playback to one.", ACTIONS.devices),
+      ...describeActions("List the user's Spotify devices, or move playback to one.", ACTIONS.devices),
       load: async () => (await import("./player.ts")).devices,
     }),
     tool("queue", {
-      ...aboutActions("See Spotify's queue, or add a track or an episode to it.", ACTIONS.queue),
+      ...describeActions("See Spotify's queue, or add a track or an episode to it.", ACTIONS.queue),
       load: async () => (await import("./player.ts")).playQueue,
     }),
     tool("search", {
@@ -64,7 +64,7 @@ export function spotifyTools(deps: AccountDeps): Tool[] {
       load: async () => (await import("./catalog.ts")).search,
     }),
     tool("playlists", {
-      ...aboutActions(
+      ...describeActions(
         "List, read, create or change the user's Spotify playlists. A new one is private by default.",
         ACTIONS.playlists,
       ),
@@ -78,7 +78,7 @@ export function spotifyTools(deps: AccountDeps): Tool[] {
       load: async () => (await import("./catalog.ts")).albums,
     }),
     tool("library", {
-      ...aboutActions("List, save or remove the user's liked Spotify tracks or saved albums.", ACTIONS.library),
+      ...describeActions("List, save or remove the user's liked Spotify tracks or saved albums.", ACTIONS.library),
       aliases: { ids: "uris", items: "uris" },
       load: async () => (await import("./catalog.ts")).library,
     }),

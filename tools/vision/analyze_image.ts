@@ -1,5 +1,5 @@
 import { splitReasoning } from "../../runtime/apps/agent/message.ts";
-import { CannotSee, type Image, type Model, modelFor } from "../../runtime/apps/agent/model.ts";
+import { type Image, type Model, modelFor, NoVisionError } from "../../runtime/apps/agent/model.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { visionChoices, type VisionDeps } from "./config.ts";
@@ -34,7 +34,7 @@ export async function analyzeImage(
 
   const reasons = new Set([...failures.map(({ name, error }) => `${name}: ${messageOf(error)}`), ...openErrors]);
   const details = [...reasons].join(" ");
-  if (failures.some(({ error }) => !(error instanceof CannotSee))) throw new ToolError("failed", details);
+  if (failures.some(({ error }) => !(error instanceof NoVisionError))) throw new ToolError("failed", details);
   throw new ToolError("unavailable", `No model here can see images. Set vision_model to one that can. ${details}`);
 }
 

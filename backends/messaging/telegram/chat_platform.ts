@@ -36,7 +36,7 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
     link_preview_options: { is_disabled: true },
   });
 
-  const say: ChatPlatform["say"] = (account, text, signal) =>
+  const sendText: ChatPlatform["sendText"] = (account, text, signal) =>
     messengers.send(account, { text, attachments: [] }, signal);
 
   return {
@@ -47,16 +47,18 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
       return (await bot.call("getUpdates", wanted, z.array(update), signal)).map(incomingOf);
     },
 
-    say,
-    async insist(account, text, signal) {
-      for (const part of splitMessage(text, MAX_CHARS)) await retryUntilSent(() => say(account, part, signal), signal);
+    sendText,
+    async sendWithRetry(account, text, signal) {
+      for (const part of splitMessage(text, MAX_CHARS)) {
+        await retryUntilSent(() => sendText(account, part, signal), signal);
+      }
     },
 
     sendFile: (account, name, text, signal) =>
       messengers.send(account, { text: "", attachments: [{ name, bytes: new TextEncoder().encode(text) }] }, signal),
     showTyping: (account, signal) => call("sendChatAction", { chat_id: chatOf(account), action: "typing" }, signal),
 
-    async offer(account, text, buttons, signal) {
+    async sendButtons(account, text, buttons, signal) {
       const keys = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
       const reply_markup = { inline_keyboard: keys.length > 2 ? keys.map((key) => [key]) : [keys] };
       const sent = z.object({ message_id: z.number() });
@@ -65,7 +67,7 @@ export function telegramPlatform(env: Environment, messengers: Messengers): Chat
       return String((await bot.call("sendMessage", parameters, sent, signal)).message_id);
     },
 
-    conclude: (account, message, text, signal) =>
+    closeButtons: (account, message, text, signal) =>
       call("editMessageText", { ...plain(account, text), message_id: Number(message) }, signal),
     acknowledge: (callback_query_id, text, signal) => call("answerCallbackQuery", { callback_query_id, text }, signal),
   };

@@ -5,7 +5,7 @@ import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
 import type { Agent } from "./agent.ts";
-import { GATEWAY_TOOLS } from "./schema_selector.ts";
+import { CODE_MODE_TOOLS } from "./schema_selector.ts";
 
 export interface CodeModeCall extends Listeners {
   onPrompt: PromptHandler;
@@ -48,11 +48,11 @@ export class CodeModeTools {
     return await this.#agent.shown(name, () => {
       if (args instanceof ToolError) throw args;
       if (name === "execute_code") return runner.execute(args, { principal: this.#principal, scope, signal, onOutput });
-      if (GATEWAY_TOOLS.includes(name)) return runner.callTool(name, args, scope, signal);
+      if (CODE_MODE_TOOLS.includes(name)) return runner.callTool(name, args, scope, signal);
 
       throw new ToolError(
         "unknown_tool",
-        `The tools here are ${GATEWAY_TOOLS.join(", ")}. Call any other from a script.`,
+        `The tools here are ${CODE_MODE_TOOLS.join(", ")}. Call any other from a script.`,
       );
     });
   }

@@ -83,10 +83,10 @@ export interface OpenModel {
 }
 
 /** No endpoint is known for the provider that was chosen. */
-export class UnknownProvider extends ConfigError {}
+export class UnknownProviderError extends ConfigError {}
 
 /** The model has reported that it accepts no images. */
-export class CannotSee extends Error {}
+export class NoVisionError extends Error {}
 
 /**
  * Applies `changes` to `base`. If the endpoint changes, the old API key is dropped, so that it is never sent elsewhere.

@@ -6,7 +6,7 @@ import type { ToolSchema } from "../../tool/user_tool.ts";
 import { argumentsOf, type Message } from "./message.ts";
 
 /** With these three schemas, a model can find and call any number of tools. */
-export const GATEWAY_TOOLS: readonly string[] = ["execute_code", "search_tools", "describe_tools"];
+export const CODE_MODE_TOOLS: readonly string[] = ["execute_code", "search_tools", "describe_tools"];
 
 /** Decides which schemas a model is sent. */
 export class SchemaSelector {
@@ -29,7 +29,7 @@ export class SchemaSelector {
     if (fullList) return fullList;
 
     const codeMode = this.codeMode(enabled).filter(({ name }) => name !== "execute_code" || enabled.tools.has(name));
-    const described = [...new Set(namesDescribedIn(messages))].filter((name) => !GATEWAY_TOOLS.includes(name))
+    const described = [...new Set(namesDescribedIn(messages))].filter((name) => !CODE_MODE_TOOLS.includes(name))
       .flatMap((name) => enabled.tools.get(name) ?? []).slice(-this.#maxTools);
     return [...codeMode, ...described.map(toolSchema).map(portableSchema)];
   }
@@ -37,9 +37,9 @@ export class SchemaSelector {
   /** The code mode tools, whether or not they are enabled. */
   codeMode(enabled: EnabledTools): ToolSchema[] {
     return this.#codeModeCache.getOrInsertComputed(enabled.tools, () =>
-      GATEWAY_TOOLS.map((name) => {
+      CODE_MODE_TOOLS.map((name) => {
         const { tool } = this.#registry.tools.get(name)!;
-        const description = tool.describeBeside?.(scriptToolSchemas(enabled)) ?? tool.description;
+        const description = tool.describeWithTools?.(scriptToolSchemas(enabled)) ?? tool.description;
         return portableSchema({ ...toolSchema(tool), description });
       }));
   }

@@ -6,7 +6,7 @@ import type { Policy } from "../../policy/policy.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 import type { EnabledTools, Principal } from "../../tool/scope.ts";
 import type { Agent } from "../agent/agent.ts";
-import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProvider } from "../agent/model.ts";
+import { changedChoice, type Model, type ModelChoice, type OpenModel, UnknownProviderError } from "../agent/model.ts";
 import type { OpenQueue, RunJob } from "./job.ts";
 import {
   type BatchOptions,
@@ -107,7 +107,7 @@ export class Batches implements AsyncDisposable {
     const run: RunJob = async (job, signal) => {
       const trajectory = await runHere(job, signal).catch((error) => {
         // A mistake in one batch's flags must not stop the workers of all the others.
-        if (error instanceof UnknownProvider && job.model.provider) return rows.failure(job, error);
+        if (error instanceof UnknownProviderError && job.model.provider) return rows.failure(job, error);
         throw error;
       });
       onRow?.(trajectory);

@@ -54,7 +54,7 @@ export async function* withKnownToolsets(entries: AsyncIterable<Entry>, registry
 }
 
 function problemsWith(names: readonly string[], registry: Registry): string[] {
-  return names.flatMap((name) => registry.objectionTo(name) ?? []);
+  return names.flatMap((name) => registry.problemWithName(name) ?? []);
 }
 
 function asMessage({ role, content }: NonNullable<RowOptions["prefill"]>[number]): Message {

@@ -51,7 +51,7 @@ export class RowRunner {
 
   async #run(job: Job, model: Model | undefined, signal: AbortSignal): Promise<Trajectory> {
     const { kernel, tools, machines, principal: caller } = this.#deps;
-    const [problem] = job.toolsets.flatMap((name) => kernel.registry.objectionTo(name) ?? []);
+    const [problem] = job.toolsets.flatMap((name) => kernel.registry.problemWithName(name) ?? []);
     if (problem) return this.failure({ ...job, toolsets: [] }, new Error(problem));
 
     await tools.discover(job, signal);

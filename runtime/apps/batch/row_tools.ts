@@ -37,11 +37,11 @@ export class RowTools {
     const isScript = row.code !== undefined;
 
     return this.#selections.getOrInsertComputed(JSON.stringify([toolsets, ceiling, isScript]), () => {
-      const { tools, safe, named, reaches } = this.#within(toolsets, ceiling);
+      const { tools, safe, named, includesSource } = this.#within(toolsets, ceiling);
       const scripts = isScript ? this.#deps.registry.select(["execute_code"]).tools : [];
       const left = named.values().filter((name) => this.#isLeft(name, tools, safe));
 
-      return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left), reaches };
+      return { tools: new Map([...tools, ...scripts]), safe, named: new Set(left), includesSource };
     });
   }
 

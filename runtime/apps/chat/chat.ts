@@ -129,7 +129,7 @@ export class StoredChat implements Chat {
   }
 
   /** Continues a durable turn that was interrupted, in this process or in one that has ended. */
-  async goOn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
+  async resumeTurn(signal: AbortSignal): Promise<Pick<Outcome, "exit_reason" | "answer" | "error">> {
     const { scope } = this.#state;
     const durable = this.#deps.durable!;
 

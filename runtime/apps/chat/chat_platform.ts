@@ -37,16 +37,16 @@ export interface ChatPlatform {
   receive(cursor: number | undefined, signal: AbortSignal): Promise<Incoming[]>;
 
   /** Text of any length. */
-  say(account: string, text: string, signal: AbortSignal): Promise<unknown>;
+  sendText(account: string, text: string, signal: AbortSignal): Promise<unknown>;
   /** Retries through any outage, and so may send a part twice. It rejects only on a permanent error. */
-  insist(account: string, text: string, signal: AbortSignal): Promise<void>;
+  sendWithRetry(account: string, text: string, signal: AbortSignal): Promise<void>;
   sendFile(account: string, name: string, text: string, signal: AbortSignal): Promise<unknown>;
   showTyping(account: string, signal: AbortSignal): Promise<unknown>;
 
   /** Sends one message with buttons, and returns its id. */
-  offer(account: string, text: string, buttons: Button[], signal: AbortSignal): Promise<string>;
+  sendButtons(account: string, text: string, buttons: Button[], signal: AbortSignal): Promise<string>;
   /** Replaces the text of such a message, and removes its buttons. */
-  conclude(account: string, message: string, text: string, signal: AbortSignal): Promise<unknown>;
+  closeButtons(account: string, message: string, text: string, signal: AbortSignal): Promise<unknown>;
   /** Shows the result of a button press to whoever pressed it. */
   acknowledge(press: string, text: string, signal: AbortSignal): Promise<unknown>;
 }

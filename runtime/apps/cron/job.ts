@@ -110,7 +110,7 @@ export function workerOf({ task: { toolsets } }: Job, author: Principal, registr
 
   const enabled: EnabledTools = {
     safe: wanted.safe,
-    reaches: wanted.reaches,
+    includesSource: wanted.includesSource,
     // The journal stores these names for a resume, so they must not select more than the job has.
     get named() {
       return new Set(this.tools.keys());

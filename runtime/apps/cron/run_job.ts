@@ -74,7 +74,11 @@ async function runOnHost(
   source: { language: string; code: string },
   work: (run: HostRun) => Promise<void>,
 ): Promise<RunResult> {
-  const { id, done } = await runner.startOnHost({ ...source, title: job.name }, { scope: worker, signal }, work);
+  const notRepeatableReason =
+    `The run was a scheduled job's ${source.language}. To fire it again, run the job with cronjob.`;
+  const shown = { ...source, title: job.name, notRepeatableReason };
+
+  const { id, done } = await runner.startOnHost(shown, { scope: worker, signal }, work);
   onStart(id);
   return await done;
 }
