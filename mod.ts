@@ -81,8 +81,6 @@ export type {
 /** The toolset that holds the embedder's own tools. */
 const CUSTOM = "custom";
 
-const TOOL_NAMES = { runScript: "execute_code", writeFile: "write_file" };
-
 const nativeEngine: NativeEngine = {
   tool: "terminal",
   run: async (job, run) => (await import("./backends/machine/native/run_native.ts")).runNative(job, run),
@@ -130,7 +128,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       cacheDir,
       migrations: MIGRATIONS,
       registry,
-      toolNames: TOOL_NAMES,
+      toolNames: { runScript: "execute_code", writeFile: "write_file" },
       gate,
       bridge: createBridge(),
       nativeEngine,

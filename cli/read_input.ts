@@ -4,6 +4,7 @@ import { messageOf } from "../runtime/lib/errors.ts";
 import { isRecord, parseJson } from "../runtime/lib/json.ts";
 import { MAX_FRAME_BYTES } from "../runtime/lib/limits.ts";
 import type { Language } from "../runtime/process/frames.ts";
+import { findLanguage } from "../runtime/runs/language.ts";
 import { UsageError } from "./flags.ts";
 
 const CHOICES = "--language python, javascript or typescript";
@@ -26,14 +27,14 @@ export async function readScript(file: string, given?: string): Promise<{ code: 
 }
 
 export function languageNamed(given: string): Language {
-  const language = languageNamed(given);
+  const language = findLanguage(given);
 
   if (!language) throw new UsageError(`There is no language "${given}". Use ${CHOICES}.`);
   return language;
 }
 
 function languageOf(file: string): Language {
-  const language = languageNamed(extname(file).slice(1));
+  const language = findLanguage(extname(file).slice(1));
 
   if (!language) throw new UsageError(`The extension of ${file} does not tell its language. Add ${CHOICES}.`);
   return language;

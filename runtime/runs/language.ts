@@ -8,18 +8,18 @@ const NAMES: Record<Language, string[]> = {
   typescript: ["typescript", "ts", "mts"],
 };
 
+const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;
+
 /** Accepts the names that people and models use in an argument, on a fence, or as a file extension. */
-export function languageNamed(name: string): Language | undefined {
+export function findLanguage(name: string): Language | undefined {
   return LANGUAGES.find((language) => NAMES[language].includes(name.trim().toLowerCase()));
 }
 
 /** Accepts all of those names, but its JSON Schema lists one for each language. */
 export const languageName = z.preprocess(
-  (given: Language) => typeof given === "string" ? languageNamed(given) ?? given : given,
+  (given: Language) => typeof given === "string" ? findLanguage(given) ?? given : given,
   z.enum(LANGUAGES),
 );
-
-const OPENING = /^(`{3,}|~{3,})[ \t]*([^\s`]*)[^`\r\n]*(?=[\r\n])/;
 
 /**
  * Removes a Markdown fence around the whole script, and decides its language. The fence's lines become blank, so line
@@ -44,7 +44,7 @@ export function unfence(code: string, given: Language | undefined): { code: stri
 }
 
 function languageTagged(tag: string): Language {
-  const language = languageNamed(tag || "python");
+  const language = findLanguage(tag || "python");
   if (language) return language;
 
   throw invalid(

@@ -44,7 +44,7 @@ export function progressOf(run: RunRow): Progress {
 }
 
 /** For a run that ended with `outcome_unknown`: the position to rewind it to. A rewind is called a retake. */
-export function retakePoint(index: RunIndex, run: RunRow): number | undefined {
+function retakePoint(index: RunIndex, run: RunRow): number | undefined {
   if (run.status !== "error" || progressOf(run).crash) return undefined;
 
   // The script may have wrapped the error in another, as a task group does.

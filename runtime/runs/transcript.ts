@@ -88,7 +88,7 @@ export class Transcript {
 export type OutputListener = (text: string, stream: OutputStream) => void;
 
 /** A run's stdout or stderr. It keeps what the result needs, and hands out each piece of text only once. */
-export class RunOutput {
+class RunOutput {
   readonly kept: CappedOutput;
 
   /** How many characters have been handed out, by this attempt and earlier ones. */

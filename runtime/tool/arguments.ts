@@ -94,7 +94,7 @@ function describe(issue: z.core.$ZodIssue, schema: z.ZodType): string {
 const PROTO = "__proto__";
 
 /** Zod drops a key named `__proto__` from an object of free keys. This puts it back, in its place, at any depth. */
-export function keepProtoKeys(schema: z.core.$ZodType, given: unknown, parsed: unknown): unknown {
+function keepProtoKeys(schema: z.core.$ZodType, given: unknown, parsed: unknown): unknown {
   if (typeof parsed !== "object" || parsed === null || parsed === given) return parsed;
 
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault) {

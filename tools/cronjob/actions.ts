@@ -83,7 +83,7 @@ function checkHasFirings({ nextAt }: Job): void {
 }
 
 /** Hands the job to a server, if one is running. Otherwise fires it within this call, if possible. */
-export async function runNow(context: ActionContext, job: Job): Promise<{ job: Job; message: string }> {
+async function runNow(context: ActionContext, job: Job): Promise<{ job: Job; message: string }> {
   const { jobs, scope: { principal } } = context;
   const queueForServer = async (message: string) => ({
     job: await jobs.whenUnlocked(() => jobs.change(job.id, (job) => void (job.isAsked = true)), context.signal) ??

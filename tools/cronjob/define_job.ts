@@ -16,6 +16,11 @@ import type { CronjobRequest } from "./schemas.ts";
 
 const NAME_CHARS = 50;
 
+const SCRIPT_FILE = /^[^\n(=;#]*\.(py|m?js|m?ts|sh|bash)$/i;
+
+/** Text that is far more likely to be a file name than a program. */
+const OTHER_FILE = /^[a-z_.~/][\w.~-]*[./][\w./~-]*$/i;
+
 export async function createJob(context: ActionContext, request: CronjobRequest): Promise<Job> {
   const { config, jobs, scope: { principal, machine } } = context;
   const { origin, batch } = principal;
@@ -128,13 +133,8 @@ function nameOf(
   return name.replace(/[\s\p{Cc}]+/gu, " ").trim().toWellFormed();
 }
 
-const SCRIPT_FILE = /^[^\n(=;#]*\.(py|m?js|m?ts|sh|bash)$/i;
-
-/** Text that is far more likely to be a file name than a program. */
-const OTHER_FILE = /^[a-z_.~/][\w.~-]*[./][\w./~-]*$/i;
-
 /** Applies the request to the task. An omitted field stays as it is, and an empty one is cleared. */
-export function revisedTask(
+function revisedTask(
   { task: before, origin }: Pick<Job, "task" | "origin">,
   request: CronjobRequest,
   machine: MachineInfo,

@@ -100,7 +100,7 @@ interface OwnersDeps {
 }
 
 /** Works out what each owner may do now, which may be less than when its work was stored. */
-export class Owners {
+class Owners {
   readonly #deps: OwnersDeps;
   readonly #choices = new Map<string, EnabledTools>();
 

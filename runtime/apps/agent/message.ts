@@ -4,6 +4,11 @@ import { messageOf, ToolError } from "../../lib/errors.ts";
 import { isRecord, parseJson } from "../../lib/json.ts";
 import { clip } from "../../lib/text.ts";
 
+const MAX_QUOTED_CHARS = 300;
+
+/** A reply that was cut short may never close its tag. */
+const LEADING_THOUGHT = /^\s*<(think|REASONING_SCRATCHPAD)>(.*?)(?:<\/\1>|$)/s;
+
 /** What a provider wants to be sent back with a part of its reply, such as the signature of a thought. */
 export type ProviderData = Record<string, Record<string, unknown>>;
 
@@ -45,8 +50,6 @@ export interface ToolMessage {
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;
 
-const MAX_QUOTED_CHARS = 300;
-
 /** The arguments that a model wrote, or the error to send back to it. */
 export function argumentsOf({ name, arguments: json }: ToolCall): Record<string, unknown> | ToolError {
   let fault = "they are not an object";
@@ -64,9 +67,6 @@ export function argumentsOf({ name, arguments: json }: ToolCall): Record<string,
     `The arguments of ${name} are not a valid JSON object (${fault}). Make the call again, and in parts if your reply was cut off. You sent: ${quoted}`,
   );
 }
-
-/** A reply that was cut short may never close its tag. */
-const LEADING_THOUGHT = /^\s*<(think|REASONING_SCRATCHPAD)>(.*?)(?:<\/\1>|$)/s;
 
 /** Separates a reply's reasoning from its text, whether the provider marked it or the model put it in tags. */
 export function splitReasoning({ reasoning, content }: AssistantMessage): { reasoning: string; text: string } {

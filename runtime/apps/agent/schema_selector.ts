@@ -8,6 +8,9 @@ import { argumentsOf, type Message } from "./message.ts";
 /** With these three schemas, a model can find and call any number of tools. */
 export const CODE_MODE_TOOLS: readonly string[] = ["execute_code", "search_tools", "describe_tools"];
 
+const BOUNDS = ["minimum", "maximum", "maxLength", "maxItems"];
+const MAX_BOUND = 1000;
+
 /** Decides which schemas a model is sent. */
 export class SchemaSelector {
   readonly #registry: Registry;
@@ -53,15 +56,12 @@ function namesDescribedIn(messages: readonly Message[]): string[] {
     .filter((name) => typeof name === "string");
 }
 
-const BOUNDS = ["minimum", "maximum", "maxLength", "maxItems"];
-const MAX_BOUND = 1000;
-
 /**
  * Removes patterns and large bounds, so that any server accepts the schema. llama.cpp compiles each schema to a
  * grammar: it supports few patterns (not even `\w`), and expands a bound in full. Neither tells a model much, and the
  * dispatcher still validates against the full schema.
  */
-export function portableSchema({ name, description, input_schema }: ToolSchema): ToolSchema {
+function portableSchema({ name, description, input_schema }: ToolSchema): ToolSchema {
   const json = JSON.stringify(input_schema, (keyword, value) => isPortable(keyword, value) ? value : undefined);
   return { name, description, input_schema: JSON.parse(json) };
 }

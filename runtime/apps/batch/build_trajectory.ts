@@ -11,6 +11,14 @@ import { openAiFormat, shareGptTurns, systemTurn } from "./formats.ts";
 import type { Job } from "./job.ts";
 import { MAX_LOADABLE_BYTES, type ScriptCall, type ToolCounts, type Trajectory } from "./trajectory.ts";
 
+/** The other half of a line is for the conversation. */
+const MAX_CALLS_BYTES = MAX_LOADABLE_BYTES / 2;
+
+/** The lengths to try for arguments and results, longest first. */
+const VALUE_CHARS = [Infinity, 2000, 1000, 500, 200, 80];
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
 export type Score = Pick<Trajectory, "reward" | "check_error">;
 export const UNSCORED: Score = { reward: null, check_error: "" };
 
@@ -92,18 +100,12 @@ function reasoningStats(messages: readonly Message[]): Trajectory["reasoning_sta
   };
 }
 
-/** The other half of a line is for the conversation. */
-const MAX_CALLS_BYTES = MAX_LOADABLE_BYTES / 2;
-
-/** The lengths to try for arguments and results, longest first. */
-const VALUE_CHARS = [Infinity, 2000, 1000, 500, 200, 80];
-
 type Call = Omit<ScriptCall, "arguments" | "result"> & { arguments: unknown; result: unknown };
 
 /**
  * The tool calls of a row's scripts. If they do not fit, their values are shortened, and then later calls are dropped.
  */
-export function scriptCallsOf(results: readonly ToolMessage[], sources: Sources): ScriptCall[] {
+function scriptCallsOf(results: readonly ToolMessage[], sources: Sources): ScriptCall[] {
   const calls = results.flatMap((result) => callsIn(result, sources));
   const fits = (shown: ScriptCall[]) => !exceedsBytes(JSON.stringify(shown), MAX_CALLS_BYTES);
   let shown: ScriptCall[] = [];
@@ -136,10 +138,8 @@ function callsIn({ tool_call_id, run_id }: ToolMessage, { registry, journal, vie
   }));
 }
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
 /** A copy without secrets, in which the JSON of calls and results is still JSON: a secret number becomes a string. */
-export function maskMessage(message: Message, secrets: Secrets): Message {
+function maskMessage(message: Message, secrets: Secrets): Message {
   const isSecretNumber = (token: string) => !token.startsWith('"') && secrets.mask(token) !== token;
   const quoted = (json: string) =>
     json.replace(STRING_OR_NUMBER, (token) => isSecretNumber(token) ? `"${token}"` : token);

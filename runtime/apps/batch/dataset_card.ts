@@ -8,6 +8,18 @@ export const CARD_HEADING = "# Trajectories made by Talaria";
 const USAGE =
   "\n\nLoad this folder with `datasets.load_dataset`. Rows that failed are in it too, with `completed` false.\n";
 
+/** Given a file and no card, Hugging Face's `datasets` takes the type of each column from this much of its start. */
+const SAMPLED_BYTES = 10 * MIB;
+
+/** Values that most lines may lack, so that their type cannot be inferred from those lines. */
+const TRAITS: ((trajectory: Trajectory) => boolean | undefined)[] = [
+  ({ reward }) => reward !== null,
+  ({ script_calls }) => script_calls.length > 0,
+  ({ toolsets_used }) => toolsets_used.length > 0,
+  ({ messages }) => messages?.some((message) => "tool_calls" in message),
+  ({ messages }) => messages?.some((message) => "reasoning_content" in message),
+];
+
 /** A column's type: its name, a list of one type, or fields. */
 type Column = string | [Column] | { [field: string]: Column };
 
@@ -60,18 +72,6 @@ function featuresOf(columns: Record<string, Column>): object[] {
     return { name, list: typeof item === "string" ? item : featuresOf(item as Record<string, Column>) };
   });
 }
-
-/** Given a file and no card, Hugging Face's `datasets` takes the type of each column from this much of its start. */
-const SAMPLED_BYTES = 10 * MIB;
-
-/** Values that most lines may lack, so that their type cannot be inferred from those lines. */
-const TRAITS: ((trajectory: Trajectory) => boolean | undefined)[] = [
-  ({ reward }) => reward !== null,
-  ({ script_calls }) => script_calls.length > 0,
-  ({ toolsets_used }) => toolsets_used.length > 0,
-  ({ messages }) => messages?.some((message) => "tool_calls" in message),
-  ({ messages }) => messages?.some((message) => "reasoning_content" in message),
-];
 
 /** The few lines of a file that show, between them, the type of every column. */
 export class TypeExamples {

@@ -8,6 +8,9 @@ import type { Tokens } from "../agent/model.ts";
 export const FORMATS = ["sharegpt", "openai"] as const;
 export type Format = typeof FORMATS[number];
 
+/** pyarrow 27 reads no file that has a longer line. */
+export const MAX_LOADABLE_BYTES = 1_000_000;
+
 export interface Turn {
   from: "system" | "human" | "gpt" | "tool";
   value: string;
@@ -89,9 +92,6 @@ export function scoreOf(trajectory: Trajectory): number | null {
 export function lacksReasoning(trajectory: Trajectory): boolean {
   return !hasFailed(trajectory) && trajectory.api_calls > 0 && trajectory.reasoning_stats.turns_with_reasoning === 0;
 }
-
-/** pyarrow 27 reads no file that has a longer line. */
-export const MAX_LOADABLE_BYTES = 1_000_000;
 
 /** Arrow rejects a lone surrogate, and infers an integer column if the first rewards are written as 0 and 1. */
 export function lineOf(trajectory: Trajectory): string {

@@ -10,6 +10,8 @@ import type { OpenModel } from "../agent/model.ts";
 import type { ChatStore } from "./chat_store.ts";
 import type { Pairings } from "./pairings.ts";
 
+const GRACE_MS = 5000;
+
 /**
  * An update from the platform. `cursor` is where to continue after it. An account is an address, such as `telegram:42`.
  */
@@ -67,8 +69,6 @@ export interface GatewayDeps {
   principalFor: PrincipalFor;
   notify: Notify;
 }
-
-const GRACE_MS = 5000;
 
 /**
  * Sends a message, unless `closing` has aborted. A send that is in progress by then gets a few more seconds, because

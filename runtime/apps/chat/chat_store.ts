@@ -93,7 +93,7 @@ export class ChatStore {
 }
 
 /** What a message says, with the JSON of calls and results reduced to its values, so that escapes hide nothing. */
-export function searchableText(message: Message): string {
+function searchableText(message: Message): string {
   if (message.role === "user") return message.content;
   if (message.role === "tool") return valuesIn(message.content);
 

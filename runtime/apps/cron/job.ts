@@ -4,6 +4,9 @@ import type { EnabledTools, Principal } from "../../tool/scope.ts";
 import type { StoredPrincipal } from "../../tool/stored_principal.ts";
 import type { Schedule } from "./schedule.ts";
 
+/** Jobs that create jobs could multiply, and a question could block a job for ever. */
+const NOT_FOR_JOBS = ["cronjob", "clarify"];
+
 /** What a job does when it fires, and where its output goes. */
 export interface Task {
   prompt?: string;
@@ -93,9 +96,6 @@ export function usesModel({ prompt, skills, noAgent }: Task): boolean {
 export function isCompleted({ nextAt, current }: Job): boolean {
   return nextAt === undefined && !current;
 }
-
-/** Jobs that create jobs could multiply, and a question could block a job for ever. */
-const NOT_FOR_JOBS = ["cronjob", "clarify"];
 
 /** The principal that reads the job's files and delivers: the creator, without the tools that any editor lacked. */
 export function authorOf(job: Job, creator: Principal, registry: Registry): Principal {

@@ -8,6 +8,16 @@ const MAX_DURATION_MS = MAX_YEARS * 365 * 86_400_000;
 /** How many firings of a cron expression are looked at for two that are too close. */
 const SAMPLED_FIRINGS = 64;
 
+const UNITS: readonly [RegExp, number][] = [
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|weeks?)$/, 604_800_000],
+];
+
+const PART = /(\d+(?:\.\d+)?) ?([a-z]+) ?/gy;
+
 export interface ScheduleOptions {
   now: number;
   /** For a cron expression, and for a timestamp with no offset. */
@@ -97,18 +107,8 @@ function invalid(problem: string): ToolError {
   return new ToolError("invalid_arguments", `schedule: ${problem}`);
 }
 
-const UNITS: readonly [RegExp, number][] = [
-  [/^(s|secs?|seconds?)$/, 1000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hrs?|hours?)$/, 3_600_000],
-  [/^(d|days?)$/, 86_400_000],
-  [/^(w|weeks?)$/, 604_800_000],
-];
-
-const PART = /(\d+(?:\.\d+)?) ?([a-z]+) ?/gy;
-
 /** Parses text such as `90s`, `1h30m` or `2 days` as milliseconds. Returns `undefined` if it is not a duration. */
-export function parseDuration(text: string): number | undefined {
+function parseDuration(text: string): number | undefined {
   let total = 0;
   let read = 0;
 

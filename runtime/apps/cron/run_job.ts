@@ -5,7 +5,7 @@ import { stringifyJson } from "../../lib/json.ts";
 import { quote } from "../../lib/shell.ts";
 import { clip } from "../../lib/text.ts";
 import type { HostRun } from "../../runs/engines.ts";
-import { languageNamed } from "../../runs/language.ts";
+import { findLanguage } from "../../runs/language.ts";
 import type { Runner } from "../../runs/runner.ts";
 import type { RunResult } from "../../runs/script.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
@@ -85,7 +85,7 @@ async function runOnHost(
 
 async function runInSandbox(runner: Runner, firing: FiringContext): Promise<RunResult> {
   const { job: { task }, author, worker, worker: { principal }, signal } = firing;
-  const { code, path = "", language = languageNamed(extname(path).slice(1)), inputs } = task;
+  const { code, path = "", language = findLanguage(extname(path).slice(1)), inputs } = task;
 
   let started;
   try {

@@ -12,6 +12,8 @@ const KEYWORDS = new Set(
 /** mypy complains when there are too many overloads to check for overlap. These cannot overlap: their names differ. */
 const MANY_OVERLOADS = "# type: ignore[performance-limit, unused-ignore]";
 
+const PRIMITIVES = { any: "Any", string: "str", integer: "int", number: "float", boolean: "bool", null: "None" };
+
 /** One tool, with its types as Python source. */
 interface RenderedTool {
   name: string;
@@ -106,10 +108,8 @@ function indent(text: string): string {
   return text.replace(/(?<=^|\n)(?=[^\n])/g, "    ");
 }
 
-const PRIMITIVES = { any: "Any", string: "str", integer: "int", number: "float", boolean: "bool", null: "None" };
-
 /** Renders shapes as Python types, and collects the definitions that they need. */
-export class PythonTypes {
+class PythonTypes {
   readonly definitions: string[] = [];
   readonly #names: TypeNames;
   readonly #aliased = new Map<Reference, string>();
