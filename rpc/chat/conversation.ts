@@ -90,7 +90,8 @@ export class Conversation implements AsyncDisposable {
     if (!hasStarted) await this.#inbox.begin(message, this.#account, chat.id, chat.nextPosition);
 
     using _typing = this.#showTyping(signal);
-    const { exit_reason, answer, error } = await (hasStarted ? chat.goOn(signal) : chat.send(message.text, { signal }));
+    const { exit_reason, answer, error } =
+      await (hasStarted ? chat.resumeTurn(signal) : chat.send(message.text, { signal }));
 
     if (exit_reason === "interrupted") return undefined;
     return [answer, error && `That did not finish. ${error}`].filter(Boolean).join("\n\n");
@@ -112,7 +113,7 @@ export class Conversation implements AsyncDisposable {
   async #reply(text: string, signal: AbortSignal): Promise<void> {
     const { platform, kernel: { secrets } } = this.#deps;
 
-    await platform.insist(this.#account, secrets.mask(text), signal).catch((error) => {
+    await platform.sendWithRetry(this.#account, secrets.mask(text), signal).catch((error) => {
       signal.throwIfAborted();
       this.#warn(error);
     });

@@ -65,7 +65,7 @@ export class MessageRouter implements AsyncDisposable {
 
     const reply = await (pairing ? this.#fromPaired(incoming, pairing) : this.#fromStranger(incoming));
     await this.#inbox.advance(cursor);
-    if (reply) this.#sendInBackground((cutOff) => platform.say(account, reply, cutOff));
+    if (reply) this.#sendInBackground((cutOff) => platform.sendText(account, reply, cutOff));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

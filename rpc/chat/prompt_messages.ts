@@ -1,6 +1,4 @@
-import type { Button } from "../../runtime/apps/chat/chat_platform.ts";
-import type { GatewayDeps } from "../../runtime/apps/chat/gateway_deps.ts";
-import { letFinish } from "../../runtime/apps/chat/let_finish.ts";
+import { type Button, type GatewayDeps, letFinish } from "../../runtime/apps/chat/chat_platform.ts";
 import type { Pairing } from "../../runtime/apps/chat/pairings.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
@@ -42,7 +40,7 @@ export class PromptMessages {
       if (open.some(({ id }) => id === request)) continue;
 
       const concluded = `${text}\n\n${outcome ?? CLOSED}`;
-      await letFinish(closing, (cutOff) => platform.conclude(`${account}`, `${message}`, concluded, cutOff))
+      await letFinish(closing, (cutOff) => platform.closeButtons(`${account}`, `${message}`, concluded, cutOff))
         .catch(() => closing.throwIfAborted());
       const remove = store.sql("DELETE FROM notices WHERE request = ? AND account = ?");
       await store.write(() => remove.run(request!, account!));
@@ -95,7 +93,7 @@ export class PromptMessages {
     try {
       const message = await letFinish(closing, async (cutOff) => {
         if (whole) await platform.sendFile(account, `${request.tool}.txt`, whole, cutOff);
-        return await platform.offer(account, text, mayAnswer(to, request) ? buttonsOf(request) : [], cutOff);
+        return await platform.sendButtons(account, text, mayAnswer(to, request) ? buttonsOf(request) : [], cutOff);
       });
       const insert = store.sql("INSERT INTO notices VALUES (?, ?, ?, ?, NULL)");
       await store.write(() => insert.run(request.id, account, message, text));

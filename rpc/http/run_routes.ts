@@ -3,9 +3,9 @@ import { z } from "zod";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
-import { checkNotBarred, ConflictError } from "../../runtime/runs/run_control.ts";
-import { approvalView, runDetail, type RunEvent, runPage } from "../../runtime/runs/run_shapes.ts";
-import type { Started } from "../../runtime/runs/runner.ts";
+import { checkNotUnrepeatable, ConflictError } from "../../runtime/runs/run_control.ts";
+import { approvalView, runDetail, type RunEvent, runPage } from "../../runtime/runs/run_schemas.ts";
+import type { StartedRun } from "../../runtime/runs/runner.ts";
 import { type RunResult, runResult } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { jsonResponse } from "../error_response.ts";
@@ -54,7 +54,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     return { ...result, approvals: approvals.filter(({ run_id }) => run_id === result.run_id) };
   }
 
-  async function respond({ id, done, asked = done }: Started, waits: boolean): Promise<Response> {
+  async function respond({ id, done, asked = done }: StartedRun, waits: boolean): Promise<Response> {
     const result = waits ? await Promise.race([done, asked]) : undefined;
     return result
       ? jsonResponse(withApprovals(secrets.mask(result)))
@@ -193,7 +193,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
   }, async (context) => {
     const { retry, wait } = parseArguments({ name: "a resume", input: resumeBody }, await readJson(context.req.raw));
     const stopped = runOf(context);
-    checkNotBarred(stopped);
+    checkNotUnrepeatable(stopped);
 
     // Only an answer can resume such a run. Leave it waiting, so that its prompt keeps its id.
     const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));

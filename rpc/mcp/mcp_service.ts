@@ -11,7 +11,7 @@ import {
 import manifest from "../../deno.json" with { type: "json" };
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
-import { GATEWAY_TOOLS } from "../../runtime/apps/agent/offer.ts";
+import { CODE_MODE_TOOLS } from "../../runtime/apps/agent/schema_selector.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
 import type { UserPrompt } from "../../runtime/tool/prompt.ts";
@@ -64,10 +64,10 @@ export class McpService implements Disposable {
     });
 
     server.setRequestHandler("tools/call", ({ params: { name, arguments: args } }, context) => {
-      if (!GATEWAY_TOOLS.includes(name)) {
+      if (!CODE_MODE_TOOLS.includes(name)) {
         throw new ProtocolError(
           INVALID_PARAMS,
-          `The tools here are ${GATEWAY_TOOLS.join(", ")}. Call any other from a script.`,
+          `The tools here are ${CODE_MODE_TOOLS.join(", ")}. Call any other from a script.`,
         );
       }
 
