@@ -11,7 +11,7 @@ const FILES = { "a": "alpha", "b": "beta", "d/c": "gamma", "d/e": "delta", "unto
 
 const WORK = `open("a", "w").write("by open")
 tools.write_file(path="new/tool", content="by a tool")
-tools.terminal(cmd="cp -p b /dev/null; touch -r b ref; echo -n BETA > b; touch -r ref b; mv d moved; unlink moved/e; chmod 600 moved/c")
+tools.terminal(cmd="touch -r b ref; echo -n BETA > b; touch -r ref b; mv d moved; unlink moved/e; chmod 600 moved/c")
 print("worked")
 `;
 
