@@ -1,11 +1,14 @@
 """Sends `http.client`, and so `urllib.request`, `urllib3` and `requests`, through the `http_request` tool."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
+
+from talaria.command_line import STARTING_ENVIRONMENT
 
 # urllib3 imports this on Emscripten, to send by way of the browser.
 URLLIB3_FOR_BROWSERS = "urllib3.contrib.emscripten"
@@ -35,6 +38,10 @@ class Finder:
         if module.__name__ == URLLIB3_FOR_BROWSERS:
             module.inject_into_urllib3 = lambda: _reroute(importlib.import_module("urllib3.connection"))
             return
+
+        # requests would look for ~/.netrc, which holds credentials and so needs approval.
+        if "NETRC" not in os.environ:
+            os.environ["NETRC"] = STARTING_ENVIRONMENT["NETRC"] = os.devnull
 
         module.__file__ = module.__spec__.origin
         module.__loader__ = module.__spec__.loader = module.__spec__.loader_state
