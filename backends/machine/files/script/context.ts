@@ -1,7 +1,7 @@
 import type { FileOperation, FileOperations } from "../../../../runtime/sandbox/file_protocol.ts";
 import type { Posix } from "../posix/posix.ts";
-import type { PathAuthorizer } from "./access.ts";
 import type { Descriptors } from "./descriptors.ts";
+import type { PathAuthorizer } from "./path_authorizer.ts";
 
 export interface OperationContext {
   posix: Posix;

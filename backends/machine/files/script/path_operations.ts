@@ -4,8 +4,8 @@ import { dirname, isAbsolute } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import { type FileOperation, FileType } from "../../../../runtime/sandbox/file_protocol.ts";
 import { ignoreErrno, isFolder, isLink, lstatIfPresent, pathsBelow, type Posix, PosixError } from "../posix/posix.ts";
-import { ENDS_IN_DOTS, HAS_DOTS, type LastPart, type PathAuthorizer, reachOf, realOf } from "./access.ts";
 import type { OperationContext, Operations } from "./context.ts";
+import { ENDS_IN_DOTS, HAS_DOTS, type LastPart, type PathAuthorizer, reachOf, realOf } from "./path_authorizer.ts";
 
 /** As many as the interpreter has descriptors for. */
 const MAX_OPEN_FILES = 4096;

@@ -1,17 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { decodeHeader, HEADER_BYTES, Kind } from "../../../../runtime/process/frames.ts";
-import {
-  decodeMessage,
-  encodeMessage,
-  type FileOperations,
-  type Stat,
-} from "../../../../runtime/sandbox/file_protocol.ts";
+import { decodeMessage, encodeMessage, type FileOperations, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
 import { identityOf, ignoreErrno, type Posix } from "../posix/posix.ts";
-import type { PathAuthorizer } from "./access.ts";
 import type { Descriptor, Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog, Recorded } from "./operation_log.ts";
 import type { PastContents } from "./past_contents.ts";
+import type { PathAuthorizer } from "./path_authorizer.ts";
 import type { Request } from "./request.ts";
 
 /** Stops the run. The script does not see this error, because it could catch it. */

@@ -2,22 +2,17 @@ import { crc32 } from "node:zlib";
 import { messageOf, ToolError } from "../../../../runtime/lib/errors.ts";
 import { type FileAccess, type FileGrant, FIRST_FILE_ACCESS_ID } from "../../../../runtime/policy/file_access.ts";
 import { type Frame, Kind } from "../../../../runtime/process/frames.ts";
-import {
-  decodeMessage,
-  encodeMessage,
-  type FileFailure,
-  MAX_REQUEST_BYTES,
-} from "../../../../runtime/sandbox/file_protocol.ts";
+import { decodeMessage, encodeMessage, type FileFailure, MAX_REQUEST_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
 import { ignoreErrno, type Posix, PosixError } from "../posix/posix.ts";
 import { CancelledError, type RunSpec } from "../process/protocol.ts";
-import { PathAuthorizer } from "./access.ts";
 import type { Channel } from "./channel.ts";
 import type { OperationContext } from "./context.ts";
 import { DESCRIPTOR_OPERATIONS } from "./descriptor_operations.ts";
 import type { Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog } from "./operation_log.ts";
 import { PastContents } from "./past_contents.ts";
+import { PathAuthorizer } from "./path_authorizer.ts";
 import { PATH_OPERATIONS } from "./path_operations.ts";
 import { isRequest, type Request } from "./request.ts";
 import { cannotResume, reopen, Replay, StopError } from "./resume.ts";
