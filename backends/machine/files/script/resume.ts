@@ -1,7 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { decodeHeader, HEADER_BYTES, Kind } from "../../../../runtime/process/frames.ts";
-import { decodeMessage, encodeMessage, type FileOperations, type Stat } from "../../../../runtime/sandbox/file_protocol.ts";
+import {
+  decodeMessage,
+  encodeMessage,
+  type FileOperations,
+  type Stat,
+} from "../../../../runtime/sandbox/file_protocol.ts";
 import { identityOf, ignoreErrno, type Posix } from "../posix/posix.ts";
 import type { Descriptor, Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog, Recorded } from "./operation_log.ts";

@@ -2,7 +2,12 @@ import { crc32 } from "node:zlib";
 import { messageOf, ToolError } from "../../../../runtime/lib/errors.ts";
 import { type FileAccess, type FileGrant, FIRST_FILE_ACCESS_ID } from "../../../../runtime/policy/file_access.ts";
 import { type Frame, Kind } from "../../../../runtime/process/frames.ts";
-import { decodeMessage, encodeMessage, type FileFailure, MAX_REQUEST_BYTES } from "../../../../runtime/sandbox/file_protocol.ts";
+import {
+  decodeMessage,
+  encodeMessage,
+  type FileFailure,
+  MAX_REQUEST_BYTES,
+} from "../../../../runtime/sandbox/file_protocol.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
 import { ignoreErrno, type Posix, PosixError } from "../posix/posix.ts";
 import { CancelledError, type RunSpec } from "../process/protocol.ts";
