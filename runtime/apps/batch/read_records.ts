@@ -15,7 +15,11 @@ const SKIPPED = new Set([0x20, 0x09, LF, CR, 0xef, 0xbb, 0xbf]);
 export async function* readRecords(path: string, maxBytes = Infinity): AsyncGenerator<JsonRecord> {
   const splitter = new Splitter(maxBytes);
 
-  for await (const chunk of await openAsUtf8(path)) yield* splitter.take(chunk);
+  try {
+    for await (const chunk of await openAsUtf8(path)) yield* splitter.take(chunk);
+  } catch (cause) {
+    throw cause instanceof TypeError ? new Error("It is not valid UTF-16. Save the file as UTF-8", { cause }) : cause;
+  }
   yield* splitter.end();
 }
 
@@ -26,7 +30,9 @@ async function openAsUtf8(path: string): Promise<ReadableStream<Uint8Array>> {
   await file.seek(0, Deno.SeekMode.Start);
 
   if (encoding === "utf-8") return file.readable;
-  return file.readable.pipeThrough(new TextDecoderStream(encoding)).pipeThrough(new TextEncoderStream());
+  return file.readable.pipeThrough(new TextDecoderStream(encoding, { fatal: true })).pipeThrough(
+    new TextEncoderStream(),
+  );
 }
 
 class Splitter {

@@ -37,6 +37,12 @@ Deno.test("a dataset gives the same rows however it was saved", async () => {
   await fc.assert(property, { seed: 6, numRuns: 25, examples: [[long]] });
 });
 
+Deno.test("a dataset in damaged UTF-16 is an error", async () => {
+  await assert.rejects(read(utf16('\uFEFF{"prompt": "a\ud800b"}\n')), {
+    message: /It is not valid UTF-16\. Save the file as UTF-8\.$/,
+  });
+});
+
 Deno.test("a bad row is named by its line, and the rest are read", async () => {
   const lines = ['{"prompt": "A", "id": null}', "", '{"prompt": 7}', "{oops", '"text"', "{}", '{"prompt": "caf\xe9"}'];
   const more = ['{"prompt": "x", "files": {"../a": ""}}', '{"prompt": "x", "files": {"/a": ""}}', '{"prompt": "B"}'];
