@@ -13,7 +13,7 @@ for attempt in [${expressions.map((expression) => `lambda: ${expression}`)}]:
 
 const REPOSITORY = { "repo/.git/config": "[core]", "repo/.git/hooks/pre-commit": "", "repo/src/a": "a", "repo/z": "z" };
 
-Deno.test("rmtree is judged once, as rm -r is, before anything is removed", async ({ step }) => {
+Deno.test("rmtree is checked once, as rm -r is, before anything is removed", async ({ step }) => {
   const { approve, asked } = approver("deny", "deny", "once");
   await using t = await testRuntime({ files: REPOSITORY, approve });
   const before = treeOf(t.workspace);

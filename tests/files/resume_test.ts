@@ -185,7 +185,7 @@ with open("log", "a") as log: print("after", file=log)`,
   });
 }
 
-Deno.test("a write_file that is killed leaves no draft for good", async () => {
+Deno.test("a write_file that is killed leaves no temporary file for good", async () => {
   await using cli = await testCli();
   const names = () => Array.from(Deno.readDirSync(cli.workspace), ({ name }) => name);
   const host = cli.start(["run", "-", "--language", "javascript"]);

@@ -27,7 +27,7 @@ Deno.test("addressKind knows each range to its edges, and sees through wrapped I
   }
 });
 
-Deno.test("no spelling of an address changes the guard's verdict", async () => {
+Deno.test("no spelling of an address changes the guard's decision", async () => {
   const verdict = guardWith(false);
   const octet = fc.integer({ min: 0, max: 255 });
   const first = fc.oneof(octet, fc.constantFrom(0, 10, 127, 169, 172, 192));
@@ -48,7 +48,7 @@ Deno.test("no spelling of an address changes the guard's verdict", async () => {
   );
 });
 
-Deno.test("the guard judges every address of a name, and takes only http(s)", async () => {
+Deno.test("the guard checks every address of a name, and takes only http(s)", async () => {
   const verdict = guardWith(false, { "good.test": ["8.8.8.8"], "mixed.test": ["8.8.8.8", "10.0.0.1"] });
   const expected = {
     "https://good.test/": "passes",

@@ -25,7 +25,7 @@ Deno.test("a name is looked up once, and the connection goes to what the guard s
   assert.deepEqual(lookups, ["site.test"]);
 });
 
-Deno.test("each redirect is judged, and a refused one is never requested", async () => {
+Deno.test("each redirect is checked, and a denied one is never requested", async () => {
   await using inner = mockServer(() => "private");
   await using site = mockServer(({ query }) => redirect(query.to));
   const guard = new UrlGuard({ allow_private_urls: [site.host] }, loopback);
@@ -142,7 +142,7 @@ Deno.test("a compressed body that never starts runs out of time, and an empty on
   assert.equal(textOf(await fetchOpenly(empty.url)), "");
 });
 
-Deno.test("a length that is stated twice is refused, with the way out", async () => {
+Deno.test("a length that is stated twice is an error with a hint", async () => {
   await using site = await rawServer("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok");
   await assert.rejects(fetchOpenly(site.url), { code: "failed", message: /Content-Length.*browser_navigate/ });
 });
