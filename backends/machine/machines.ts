@@ -72,12 +72,12 @@ export class Machines implements MachineProvider, AsyncDisposable {
     const row = backend === "ssh"
       ? new RemoteMachine({
         ...this.#remoteOptions(backend, folder),
-        connect: async (signal) => (await machine.connection(signal)).inTemporaryFolder(signal),
+        connect: async (signal) => (await machine.connect(signal)).inTemporaryFolder(signal),
       })
       : this.#remote(backend, folder, folder, { image });
 
     await using stack = new AsyncDisposableStack();
-    await stack.use(row).connection(signal);
+    await stack.use(row).connect(signal);
     const owned = stack.move();
 
     return {

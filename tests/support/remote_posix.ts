@@ -43,8 +43,14 @@ export async function sshMachine({ python, isUnprivileged = false, settings = []
   const command = `export PATH=${programs}:$PATH ${exports}; exec ${launcher} bash --norc -c "$SSH_ORIGINAL_COMMAND"`;
 
   const sshd = stack.use(await startSshd({ settings: [...settings, `ForceCommand ${command}`] }));
-  const connection = stack.use(await connectTo("ssh", sshd.config, { cwd: root }));
+  const machine = stack.use(await connectTo("ssh", sshd.config, { cwd: root }));
 
   const owned = stack.move();
-  return { ...connection, connection, sshd, root, [Symbol.asyncDispose]: () => owned.disposeAsync() };
+  return {
+    ...machine,
+    disconnect: machine[Symbol.asyncDispose],
+    sshd,
+    root,
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
 }

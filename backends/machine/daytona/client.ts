@@ -1,4 +1,4 @@
-/** The SDK's client, and its failures in our words. */
+/** The SDK's client, and the translation of its errors. */
 
 import { Daytona, DaytonaAuthenticationError, DaytonaConnectionError, DaytonaForbiddenError } from "@daytona/sdk";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
@@ -31,7 +31,7 @@ export function openClient({ config, env }: RemoteDeps<DaytonaConfig>): Client {
   // Without polling, it would hold a connection open for events.
   const sdk = withoutTelemetry(() => new Daytona({ apiKey, apiUrl, otelEnabled: false, useDeprecatedPolling: true }));
 
-  function advice(thrown: unknown): string {
+  function hint(thrown: unknown): string {
     if (thrown instanceof DaytonaAuthenticationError) return `Set ${secret} to a valid key.`;
     if (thrown instanceof DaytonaForbiddenError) return `Check the permissions of ${secret}, and the account's limits.`;
     if (thrown instanceof DaytonaConnectionError) return "Check terminal.daytona.api_url and the network.";
@@ -44,7 +44,7 @@ export function openClient({ config, env }: RemoteDeps<DaytonaConfig>): Client {
       if (thrown instanceof ToolError) return thrown;
 
       const reason = messageOf(thrown).replaceAll(apiKey, "***").replace(/\.$/, "");
-      return new ToolError("unavailable", `Daytona at ${new URL(apiUrl).host} failed: ${reason}. ${advice(thrown)}`);
+      return new ToolError("unavailable", `Daytona at ${new URL(apiUrl).host} failed: ${reason}. ${hint(thrown)}`);
     },
   };
 }
@@ -52,7 +52,9 @@ export function openClient({ config, env }: RemoteDeps<DaytonaConfig>): Client {
 /** Hermes' manual gives the address of the site, whose API is under /api. */
 function apiRoot(address: string): string {
   const url = URL.parse(address);
-  if (!url) throw new ToolError("unavailable", "DAYTONA_API_URL is no URL. Mend it, or set terminal.daytona.api_url.");
+  if (!url) {
+    throw new ToolError("unavailable", "DAYTONA_API_URL is no URL. Correct it, or set terminal.daytona.api_url.");
+  }
 
   return url.origin + (url.pathname.replace(/\/+$/, "") || "/api");
 }

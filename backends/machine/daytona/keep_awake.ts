@@ -2,7 +2,7 @@ import type { Sandbox } from "@daytona/sdk";
 import { IS_HELD } from "../remote/transport.ts";
 
 /** A third of the shortest limit that the service can be given. */
-const LONGEST_BEAT_MS = 20_000;
+const MAX_HEARTBEAT_MS = 20_000;
 const CHECK_SECONDS = 10;
 
 interface Watched {
@@ -11,18 +11,18 @@ interface Watched {
   isBusy(): boolean;
 }
 
-/** The service counts only requests as activity, so it would stop a sandbox in the middle of quiet work. */
+/** Keeps a sandbox awake during quiet work. The service counts only requests as activity, and would stop it. */
 export class KeepAwake implements Disposable {
   readonly #watched: Watched;
   readonly #timer: ReturnType<typeof setInterval>;
   #mayBeHeld = false;
-  #isLooking = false;
+  #isChecking = false;
 
   constructor(watched: Watched) {
     this.#watched = watched;
 
     const third = (watched.idleSeconds ?? Infinity) * 1000 / 3;
-    this.#timer = setInterval(() => this.#beat(), Math.min(third, LONGEST_BEAT_MS));
+    this.#timer = setInterval(() => this.#heartbeat(), Math.min(third, MAX_HEARTBEAT_MS));
     Deno.unrefTimer(this.#timer);
   }
 
@@ -35,19 +35,19 @@ export class KeepAwake implements Disposable {
     clearInterval(this.#timer);
   }
 
-  async #beat(): Promise<void> {
+  async #heartbeat(): Promise<void> {
     const sandbox = this.#watched.sandbox();
     if (!sandbox) return;
 
     // If it fails, the next beat is still in time.
     if (this.#watched.isBusy()) await sandbox.refreshActivity().catch(() => {});
-    else if (this.#mayBeHeld && !this.#isLooking) await this.#lookForProcesses(sandbox);
+    else if (this.#mayBeHeld && !this.#isChecking) await this.#checkForProcesses(sandbox);
   }
 
-  /** Looking is itself activity, so it stops at the first look that finds nothing. */
-  async #lookForProcesses(sandbox: Sandbox): Promise<void> {
+  /** The check itself counts as activity, so checking stops as soon as it finds no process. */
+  async #checkForProcesses(sandbox: Sandbox): Promise<void> {
     this.#mayBeHeld = false;
-    this.#isLooking = true;
+    this.#isChecking = true;
 
     try {
       const { exitCode } = await sandbox.process.executeCommand(IS_HELD, undefined, undefined, CHECK_SECONDS);
@@ -56,7 +56,7 @@ export class KeepAwake implements Disposable {
       await sandbox.refreshData().catch(() => {});
       if (sandbox.state === "started") this.#mayBeHeld = true;
     } finally {
-      this.#isLooking = false;
+      this.#isChecking = false;
     }
   }
 }

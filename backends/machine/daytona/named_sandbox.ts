@@ -1,9 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Daytona, DaytonaConflictError, DaytonaNotFoundError, type Sandbox } from "@daytona/sdk";
+import {
+  type CreateSandboxFromImageParams,
+  type Daytona,
+  DaytonaConflictError,
+  DaytonaError,
+  DaytonaNotFoundError,
+  type Sandbox,
+} from "@daytona/sdk";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { RemoteDeps } from "../remote/transport.ts";
+import { DEFAULT_IMAGE } from "../shared_settings.ts";
 import type { DaytonaConfig } from "./config.ts";
-import { createSandbox, idleMinutes, START_SECONDS } from "./create_sandbox.ts";
 
 const ASLEEP = ["stopped", "archived", "paused"];
 const BROKEN = ["error", "build_failed"];
@@ -113,7 +120,7 @@ export class NamedSandbox implements AsyncDisposable {
     try {
       await sandbox.start(START_SECONDS);
     } catch (thrown) {
-      // The refusal means nothing if another host got there first.
+      // The error does not matter if another host started the sandbox first.
       await sandbox.refreshData();
       if (ASLEEP.includes(sandbox.state ?? "")) throw thrown;
     }
@@ -130,5 +137,71 @@ export class NamedSandbox implements AsyncDisposable {
 
   #unavailable(problem: string): ToolError {
     return new ToolError("unavailable", `The Daytona sandbox ${this.#name} ${problem}`);
+  }
+}
+
+/** The first use of an image builds a snapshot of it, and an archived sandbox comes back from cold storage. */
+const START_SECONDS = 600;
+
+const DEFAULT_IDLE_SECONDS = 300;
+const USUAL_DISK_LIMIT_GB = 10;
+
+/** The service counts in whole minutes. */
+function idleMinutes(config: DaytonaConfig): number {
+  return Math.ceil((config.timeout_idle_seconds ?? DEFAULT_IDLE_SECONDS) / 60);
+}
+
+async function createSandbox(sdk: Daytona, name: string, deps: RemoteDeps<DaytonaConfig>): Promise<Sandbox> {
+  const { config, env, throwaway, notify } = deps;
+  const image = throwaway?.image ?? config.image ?? DEFAULT_IMAGE;
+
+  let params: CreateSandboxFromImageParams = {
+    name,
+    image,
+    target: config.region || env.DAYTONA_TARGET,
+    labels: { talaria: deps.identity },
+    resources: { cpu: whole(config.cpu), memory: whole(config.memory_mb, 1024), disk: whole(config.disk_mb, 1024) },
+    autoStopInterval: idleMinutes(config),
+    // The service then deletes it when it stops, even if this host has died.
+    ephemeral: throwaway !== undefined,
+  };
+
+  notify({ level: "progress", message: `Creating the Daytona sandbox ${name} from ${image}` });
+
+  while (true) {
+    try {
+      return await sdk.create(params, { timeout: START_SECONDS });
+    } catch (thrown) {
+      const fallback = fallbackFor(params, thrown);
+      if (!fallback) throw thrown;
+
+      notify({ level: "warning", message: fallback.warning });
+      params = fallback.params;
+    }
+  }
+}
+
+function whole(amount: number | undefined, unit = 1): number | undefined {
+  return amount ? Math.ceil(amount / unit) : undefined;
+}
+
+/** Hermes' examples ask for the region us-east-1 and a disk of 50 GB, which few accounts have. */
+function fallbackFor(params: CreateSandboxFromImageParams, thrown: unknown) {
+  if (!(thrown instanceof DaytonaError) || ![400, 403, 404].includes(thrown.statusCode ?? 0)) return undefined;
+
+  const continent = params.target?.match(/^(us|eu)-/)?.[1];
+  if (continent && /region|target/i.test(thrown.message)) {
+    return {
+      params: { ...params, target: continent },
+      warning: `Daytona refused the region ${params.target}. Trying ${continent}.`,
+    };
+  }
+
+  const disk = params.resources?.disk ?? 0;
+  if (disk > USUAL_DISK_LIMIT_GB && /disk/i.test(thrown.message)) {
+    return {
+      params: { ...params, resources: { ...params.resources, disk: USUAL_DISK_LIMIT_GB } },
+      warning: `Daytona refused a disk of ${disk} GB. Trying ${USUAL_DISK_LIMIT_GB} GB.`,
+    };
   }
 }

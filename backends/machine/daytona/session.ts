@@ -4,9 +4,8 @@ import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import type { Channel } from "../remote/transport.ts";
+import { relayInput, RelayOutput } from "./relay.ts";
 import relay from "./relay.sh" with { type: "text" };
-import { relayInput } from "./relay_input.ts";
-import { RelayOutput } from "./relay_output.ts";
 
 /** The session's own shell may be sh or zsh. */
 const RELAY_COMMAND = `bash -c ${quote(withoutComments(relay))}`;
@@ -43,7 +42,7 @@ export class Session {
 
     throw new ToolError(
       "unavailable",
-      `bash did not start in the Daytona sandbox (${this.#stderr.complaint || "its session ended"}). ` +
+      `bash did not start in the Daytona sandbox (${this.#stderr.strayOutput || "its session ended"}). ` +
         "Its image needs bash, base64 and dd: see terminal.daytona.image.",
     );
   }
@@ -110,7 +109,7 @@ export class Session {
     this.#stderr.end();
   }
 
-  /** It is also the only way to make the SDK let go of the log's connection. */
+  /** Deleting the session is also the only way to make the SDK close the log's connection. */
   async #delete(): Promise<void> {
     this.#closing.abort();
     this.#endOutputs();

@@ -1,4 +1,9 @@
-import { HOLDER } from "../remote/transport.ts";
+import { Buffer } from "node:buffer";
+import { basename, resolve } from "node:path";
+import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import { MIB } from "../../../runtime/lib/limits.ts";
+import { HOLDER, type RemoteDeps } from "../remote/transport.ts";
+import type { DockerConfig } from "./config.ts";
 import type { Docker } from "./engine.ts";
 import { type ExecChannel, execIn } from "./exec_channel.ts";
 import lifetime from "./lifetime.sh" with { type: "text" };
@@ -7,13 +12,13 @@ export function lifetimeCommand(role: "watch" | "lease" | "enter", ...more: stri
   return ["bash", "-c", lifetime, "talaria", role, HOLDER, ...more];
 }
 
-/** The container ended, or could not run bash, before the host had a hold on it. */
-export class NotHeld extends Error {}
+/** The container ended, or could not run bash, before the host had a lease on it. */
+export class LeaseError extends Error {}
 
-/** This host's hold on a container. It lays the secrets there, and shows without a request whether it is lost. */
+/** This host's lease on a container. It writes the secrets there, and detects without a request that it is lost. */
 export class ContainerLease {
   /** The container's user and group, if they cannot write to the workspace. */
-  lockedOut: string | undefined;
+  ownerToSet: string | undefined;
   isLost = false;
 
   readonly #channel: ExecChannel;
@@ -29,21 +34,21 @@ export class ContainerLease {
   }
 
   static async take(container: Docker.Container, folder: string, secrets: Uint8Array): Promise<ContainerLease> {
-    const hold = new ContainerLease(await execIn(container, lifetimeCommand("enter", folder)));
-    const answer = await hold.#ask(secrets);
+    const lease = new ContainerLease(await execIn(container, lifetimeCommand("enter", folder)));
+    const answer = await lease.#request(secrets);
     const ready = /^ready(?: (\d+:\d+))?$/.exec(answer);
 
     if (!ready) {
-      await hold.drop();
-      throw new NotHeld(answer || "it ended at once");
+      await lease.drop();
+      throw new LeaseError(answer || "it ended at once");
     }
-    hold.lockedOut = ready[1];
-    return hold;
+    lease.ownerToSet = ready[1];
+    return lease;
   }
 
-  /** Lets go. If nothing else holds the container, it ends, and the answer is true. */
+  /** Releases the lease. Returns true if nothing else holds the container, which then ends. */
   async leave(): Promise<boolean> {
-    const answer = await this.#ask(new TextEncoder().encode("\n"));
+    const answer = await this.#request(new TextEncoder().encode("\n"));
     await this.drop();
     return answer === "free";
   }
@@ -52,7 +57,7 @@ export class ContainerLease {
     return this.#channel.close();
   }
 
-  async #ask(message: Uint8Array): Promise<string> {
+  async #request(message: Uint8Array): Promise<string> {
     // A write fails only when the channel has ended, which the answer shows.
     this.#input.write(message).catch(() => {});
 
@@ -64,4 +69,40 @@ export class ContainerLease {
     }
     return answer.trim();
   }
+}
+
+/** The files of /run/secrets, as `lifetime.sh` reads them. They travel as input, so the engine keeps no copy. */
+export async function packSecrets({ config, passed, hostWorkspace }: RemoteDeps<DockerConfig>): Promise<Uint8Array> {
+  const files = new Map(Object.entries(passed).map(([name, value]) => [name, Buffer.from(value) as Uint8Array]));
+
+  for (const path of new Set(config.credential_files)) {
+    const name = basename(path);
+    if (files.has(name)) throw unusable(path, `another secret is also named ${name}`);
+
+    files.set(name, await readCredential(resolve(hostWorkspace, path)));
+  }
+
+  const records = [...files].map(([name, bytes]) => {
+    const escaped = Buffer.from(bytes).toString("hex").replace(/../g, "\\x$&");
+    return `${name}\0${escaped.length}\0${escaped}`;
+  });
+  return Buffer.from(`${records.join("")}\0`);
+}
+
+async function readCredential(path: string): Promise<Uint8Array> {
+  try {
+    const { isFile, size } = await Deno.stat(path);
+    if (!isFile || size > MIB) throw new Error("it is not a file of at most 1 MiB");
+
+    return await Deno.readFile(path);
+  } catch (error) {
+    throw unusable(path, error instanceof Deno.errors.NotFound ? "it does not exist" : messageOf(error));
+  }
+}
+
+function unusable(path: string, reason: string): ToolError {
+  return new ToolError(
+    "unavailable",
+    `Cannot put ${path} in /run/secrets: ${reason}. Correct terminal.docker.credential_files.`,
+  );
 }

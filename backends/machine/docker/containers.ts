@@ -1,13 +1,15 @@
 /** Single steps in the life of a container. */
 
 import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import type { Notify } from "../../../runtime/lib/notice.ts";
 import { lifetimeCommand } from "./container_lease.ts";
 import { type Docker, reasonOf, statusOf } from "./engine.ts";
 import { ExecChannel } from "./exec_channel.ts";
 import { LABEL, type Plan } from "./plan.ts";
 
-/** A container that was created this long ago and never started has lost its host. */
+/** A container that was created this long ago and never started is assumed to have lost its host. */
 const ABANDONED_AFTER_SECONDS = 120;
 
 /** Starts the container that all hosts share, or finds it. The engine gives a name only once, which settles races. */
@@ -24,7 +26,7 @@ export async function startShared(docker: Docker, { name, options }: Plan): Prom
   return container;
 }
 
-/** Starts a container that ends when its `lease` does, as that does when this process dies. */
+/** Starts a container that ends when its `lease` channel closes, which also happens if this process dies. */
 export async function startLeased(
   docker: Docker,
   options: Docker.ContainerCreateOptions,
@@ -63,8 +65,13 @@ export async function sweep(docker: Docker): Promise<void> {
   await Promise.allSettled(dead.map(({ Id }) => docker.getContainer(Id).remove({ v: true })));
 }
 
-/** The engine makes a volume for root, and nothing in the container itself may have the right to give it away. */
-export async function giveFolder(docker: Docker, plan: Plan, holder: Docker.Container, owner: string): Promise<void> {
+/** Changes the owner of the workspace volume. The engine creates it for root, and the container may lack CAP_CHOWN. */
+export async function chownWorkspace(
+  docker: Docker,
+  plan: Plan,
+  holder: Docker.Container,
+  owner: string,
+): Promise<void> {
   const { Mounts } = await holder.inspect();
   const volume = Mounts.find(({ Destination }) => Destination === plan.folder)?.Name;
 
@@ -80,7 +87,9 @@ export async function giveFolder(docker: Docker, plan: Plan, holder: Docker.Cont
   }
 }
 
-/** Under an init, a missing bash is only a container that ends. Without one, the engine says what is wrong. */
+/**
+ * Under an init process, a missing bash only makes the container exit. Run without one, the engine reports the cause.
+ */
 export async function requireBash(docker: Docker, plan: Plan): Promise<void> {
   const problem = await runOnce(docker, plan, ["bash", "-c", ":"], {}).then(
     (status) => status !== 0 && `it exits with ${status}`,
@@ -113,6 +122,49 @@ async function runOnce(docker: Docker, { options }: Plan, command: string[], hos
 }
 
 function create(docker: Docker, options: Docker.ContainerCreateOptions, name?: string): Promise<Docker.Container> {
-  // Unless the two are given apart, dockerode repeats the whole body in the address.
+  // Unless query and body are given separately, dockerode repeats the whole body in the URL.
   return docker.createContainer({ _query: name ? { name } : {}, _body: options } as Docker.ContainerCreateOptions);
+}
+
+const REPORT_EVERY_MS = 2000;
+
+interface PullEvent {
+  id?: string;
+  status?: string;
+  error?: string;
+  progressDetail?: { current?: number };
+}
+
+/** Has the engine fetch an image, and reports each finished layer, and the bytes so far in between. */
+export async function pullImage(docker: Docker, image: string, notify: Notify, signal: AbortSignal): Promise<void> {
+  const report = (message: string) => notify({ level: "progress", message });
+  const received = new Map<string, number>();
+  let finished = 0;
+  let reportedAt = Date.now();
+
+  report(`Pulling the image ${image}.`);
+  try {
+    const events = await docker.pull(image, { abortSignal: signal });
+
+    for await (const line of createInterface({ input: events })) {
+      const { id = "", status, error, progressDetail }: PullEvent = JSON.parse(line || "{}");
+      if (error) throw new Error(error);
+
+      if (status === "Pulling fs layer") received.set(id, 0);
+      if (status === "Downloading") received.set(id, progressDetail?.current ?? 0);
+      if (status === "Pull complete") finished++;
+      else if (Date.now() - reportedAt < REPORT_EVERY_MS) continue;
+
+      const megabytes = received.values().reduce((sum, bytes) => sum + bytes, 0) / 1e6;
+      report(`Pulling ${image}: ${finished} of ${received.size} layers, ${megabytes.toFixed(1)} MB.`);
+      reportedAt = Date.now();
+    }
+  } catch (error) {
+    throw new ToolError(
+      "unavailable",
+      `The engine does not have the image ${image} and cannot pull it: ${reasonOf(error)}. ` +
+        "Check its name. If its registry needs a login, fetch it first with docker pull.",
+      { cause: error },
+    );
+  }
 }

@@ -9,7 +9,7 @@ export type { Docker };
 
 export interface Engine {
   readonly docker: Docker;
-  /** Whatever a request threw, with the way out. */
+  /** Turns whatever a request threw into an error with a hint. */
   failure(thrown: unknown): ToolError;
 }
 
@@ -47,12 +47,12 @@ export function statusOf(thrown: unknown): number | undefined {
 }
 
 /** Whether a container has ended, is ending, or is being made by someone else. */
-export function isInFlux(thrown: unknown): boolean {
+export function isTransient(thrown: unknown): boolean {
   const status = statusOf(thrown) ?? 0;
   return status === 409 || (status >= 400 && /^no such (container|exec)|not running|removal/i.test(reasonOf(thrown)));
 }
 
-/** The engine's own words, without dockerode's guess at what the status means. */
+/** The engine's own message, without dockerode's guess at what the status means. */
 export function reasonOf(thrown: unknown): string {
   return messageOf(thrown).replace(/^\(HTTP code \d+\) .*? - /, "").replace(/[.\s]+$/, "");
 }

@@ -1,17 +1,16 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
-import { ContainerLease, NotHeld } from "./container_lease.ts";
-import { giveFolder, remove, requireBash, startLeased, startShared } from "./containers.ts";
-import { type Docker, isInFlux, reasonOf, statusOf } from "./engine.ts";
+import { ContainerLease, LeaseError } from "./container_lease.ts";
+import { chownWorkspace, pullImage, remove, requireBash, startLeased, startShared } from "./containers.ts";
+import { type Docker, isTransient, reasonOf, statusOf } from "./engine.ts";
 import type { Plan } from "./plan.ts";
-import { pullImage } from "./pull_image.ts";
 
 const RETRY_MS = 100;
-const MOST_TRIES = 150;
-const MOST_FAILED_HOLDS = 4;
+const MAX_ATTEMPTS = 150;
+const MAX_FAILED_LEASES = 4;
 
-export interface Entry {
+export interface EnterOptions {
   docker: Docker;
   plan: Plan;
   secrets: Uint8Array;
@@ -22,22 +21,22 @@ export interface Entry {
 }
 
 /** A running container that is ready for commands. Disposing of it removes it, unless something else holds it. */
-export interface Entered extends AsyncDisposable {
+export interface EnteredContainer extends AsyncDisposable {
   readonly container: Docker.Container;
-  readonly hold: ContainerLease;
+  readonly lease: ContainerLease;
 }
 
 /** Makes or joins the planned container. Nothing of the user's runs here, so any step may be tried again. */
-export async function enterContainer(entry: Entry): Promise<Entered> {
-  const { docker, plan, notify, signal } = entry;
+export async function enterContainer(options: EnterOptions): Promise<EnteredContainer> {
+  const { docker, plan, notify, signal } = options;
   let hasPulled = false;
-  let failedHolds = 0;
+  let failedLeases = 0;
 
   for (let tries = 1;; tries++) {
     signal.throwIfAborted();
 
     try {
-      return await enterOnce(entry);
+      return await enterOnce(options);
     } catch (error) {
       if (statusOf(error) === 404 && /^no such image/i.test(reasonOf(error)) && !hasPulled) {
         await pullImage(docker, plan.options.Image, notify, signal);
@@ -45,16 +44,16 @@ export async function enterContainer(entry: Entry): Promise<Entered> {
         continue;
       }
 
-      const isOutOfTries = error instanceof NotHeld ? ++failedHolds === MOST_FAILED_HOLDS : tries >= MOST_TRIES;
-      if (!(error instanceof NotHeld) && (!isInFlux(error) || isOutOfTries)) throw error;
-      if (tries === 2 || (error instanceof NotHeld && failedHolds === 1)) await requireBash(docker, plan);
-      if (isOutOfTries) throw cannotPrepare(plan, error);
+      const isLastAttempt = error instanceof LeaseError ? ++failedLeases === MAX_FAILED_LEASES : tries >= MAX_ATTEMPTS;
+      if (!(error instanceof LeaseError) && (!isTransient(error) || isLastAttempt)) throw error;
+      if (tries === 2 || (error instanceof LeaseError && failedLeases === 1)) await requireBash(docker, plan);
+      if (isLastAttempt) throw cannotPrepare(plan, error);
     }
     await delay(RETRY_MS);
   }
 }
 
-async function enterOnce({ docker, plan, secrets, isShared }: Entry): Promise<Entered> {
+async function enterOnce({ docker, plan, secrets, isShared }: EnterOptions): Promise<EnteredContainer> {
   await using stack = new AsyncDisposableStack();
   let container: Docker.Container;
 
@@ -65,14 +64,14 @@ async function enterOnce({ docker, plan, secrets, isShared }: Entry): Promise<En
     container = stack.adopt(leased.container, () => remove(container).finally(() => leased.lease.close()));
   }
 
-  const hold = stack.adopt(await ContainerLease.take(container, plan.folder, secrets), async (hold) => {
-    if (!isShared) await hold.drop();
-    else if (await hold.leave()) await remove(container);
+  const lease = stack.adopt(await ContainerLease.take(container, plan.folder, secrets), async (lease) => {
+    if (!isShared) await lease.drop();
+    else if (await lease.leave()) await remove(container);
   });
-  if (hold.lockedOut && plan.ownsFolder) await giveFolder(docker, plan, container, hold.lockedOut);
+  if (lease.ownerToSet && plan.ownsFolder) await chownWorkspace(docker, plan, container, lease.ownerToSet);
 
   const owned = stack.move();
-  return { container, hold, [Symbol.asyncDispose]: () => owned.disposeAsync() };
+  return { container, lease, [Symbol.asyncDispose]: () => owned.disposeAsync() };
 }
 
 function cannotPrepare({ options }: Plan, cause: unknown): ToolError {

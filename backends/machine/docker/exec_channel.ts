@@ -7,7 +7,7 @@ import type { Docker } from "./engine.ts";
 const HEADER_BYTES = 8;
 const STDERR_FRAME = 2;
 
-/** Runs a program in a container, in two requests. If it throws the engine's refusal, the program has not started. */
+/** Runs a program in a container, in two requests. If the engine answers with an error, the program has not started. */
 export async function execIn(container: Docker.Container, command: string[]): Promise<ExecChannel> {
   const exec = await container.exec({ Cmd: command, AttachStdin: true, AttachStdout: true, AttachStderr: true });
   return new ExecChannel(await exec.start({ hijack: true, stdin: true }) as Socket);
@@ -71,15 +71,15 @@ export class ExecChannel implements Channel {
   #output(isStderr: boolean): ReadableStream<Uint8Array> {
     return new ReadableStream<Uint8Array>({
       start: (controller) => void this.#outputs.set(isStderr, controller),
-      pull: () => this.#pace(),
+      pull: () => this.#applyBackpressure(),
       cancel: () => {
         this.#outputs.delete(isStderr);
-        this.#pace();
+        this.#applyBackpressure();
       },
     }, new ByteLengthQueuingStrategy({ highWaterMark: MIB }));
   }
 
-  #pace(): void {
+  #applyBackpressure(): void {
     const isFull = this.#outputs.values().some((output) => (output.desiredSize ?? 0) <= 0);
 
     if (isFull) this.#socket.pause();
@@ -98,7 +98,7 @@ export class ExecChannel implements Channel {
         this.#readHeader(part);
       }
     }
-    this.#pace();
+    this.#applyBackpressure();
   }
 
   #readHeader(part: Buffer): void {

@@ -1,7 +1,7 @@
 # Keeps a container for as long as it is held. Run as: bash -c "$script" NAME ROLE HOLDER [ARGUMENT]
 #
-# Whoever would end the container leaves a mark and then looks for holders. Whoever joins becomes a holder and then
-# looks for marks. One of the two must see the other, so no host is told "ready" by a container that is about to end.
+# A process that wants to end the container leaves a mark and then looks for holders. A host that joins becomes a holder
+# and then looks for marks. One of the two must see the other, so a container that is about to end never says "ready".
 #
 # Watching forks nothing, so that a command which uses up the process limit does not end the container.
 
@@ -31,7 +31,7 @@ is_ending() {
   return 1
 }
 
-lay_secrets() {
+write_secrets() {
   local name length escaped
   umask 077
   while IFS= read -r -d '' name && [[ $name ]]; do
@@ -48,7 +48,7 @@ lay_secrets() {
 case $role in
   watch)
     # The input is open and silent, so reading it is a sleep. Whoever made the container gets time to join it.
-    for ((patience = 30; patience > 0; patience--)); do
+    for ((seconds_left = 30; seconds_left > 0; seconds_left--)); do
       is_held || [[ -e $marks.joined ]] && break
       read -r -t 1
     done
@@ -66,7 +66,7 @@ case $role in
 
   hold)
     : >"$marks.joined"
-    lay_secrets 2>&1 || exit
+    write_secrets 2>&1 || exit
     for ((tries = 0; tries < 100; tries++)); do
       is_ending || break
       read -r -t 0.05

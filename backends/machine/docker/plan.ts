@@ -18,7 +18,7 @@ const DEFAULT_MEMORY_MB = 5120;
 const FILE_CAPABILITIES = ["DAC_OVERRIDE", "CHOWN", "FOWNER"];
 const USER_CAPABILITIES = ["SETUID", "SETGID"];
 
-/** What the settings come to, in the engine's terms. */
+/** The settings, translated into the engine's options. */
 export interface Plan {
   /** For the container that hosts share. Other settings give another name. */
   name: string;

@@ -1,27 +1,27 @@
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
-import { channelTo } from "./channel.ts";
 import type { ModalConfig } from "./config.ts";
 import { type Plan, planSandbox } from "./plan.ts";
+import type { OutputName } from "./protocol.ts";
 import { WorkerProcess } from "./worker_process.ts";
 
 const DISPOSE_WAIT_MS = 15_000;
 
 export async function openModal(deps: RemoteDeps<ModalConfig>): Promise<RemoteTransport> {
   deps.signal.throwIfAborted();
-  const remote = new ModalRemote(deps);
+  const remote = new ModalTransport(deps);
 
   try {
     await untilAborted(remote.connect(), deps.signal);
     return remote;
   } catch (error) {
-    remote.letGo();
+    remote.disconnect();
     throw error;
   }
 }
 
-class ModalRemote implements RemoteTransport {
+class ModalTransport implements RemoteTransport {
   readonly isMetered = true;
   readonly folder: string;
 
@@ -66,8 +66,8 @@ class ModalRemote implements RemoteTransport {
     return worker;
   }
 
-  letGo(): void {
-    this.#worker?.letGo();
+  disconnect(): void {
+    this.#worker?.disconnect();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -75,7 +75,7 @@ class ModalRemote implements RemoteTransport {
       .catch((error: unknown) => {
         this.#deps.notify({ level: "warning", message: `The Modal sandbox was not released: ${messageOf(error)}` });
       })
-      .finally(() => this.letGo());
+      .finally(() => this.disconnect());
   }
 
   async #open(worker: WorkerProcess): Promise<void> {
@@ -92,7 +92,42 @@ class ModalRemote implements RemoteTransport {
     if (!worker || worker.hasEnded) return;
 
     await worker.call("release");
-    worker.letGo();
+    worker.disconnect();
     await worker.ended;
   }
+}
+
+/** Each write is one gRPC message, and those are limited in size. */
+const WRITE_BYTES = 1024 * 1024;
+
+function channelTo(worker: WorkerProcess, script: number): Channel {
+  const endInput = () => worker.call("endInput", script).catch(() => {});
+  const stdin = new WritableStream<Uint8Array>({
+    async write(bytes) {
+      for (let start = 0; start < bytes.length; start += WRITE_BYTES) {
+        await worker.call("write", script, new Uint8Array(bytes.subarray(start, start + WRITE_BYTES)));
+      }
+    },
+    close: endInput,
+    abort: endInput,
+  });
+
+  function output(name: OutputName): ReadableStream<Uint8Array> {
+    let isCancelled = false;
+
+    return new ReadableStream({
+      async pull(controller) {
+        const bytes = await worker.call("read", script, name).catch(() => undefined);
+        if (isCancelled) return;
+
+        if (bytes) controller.enqueue(bytes);
+        else controller.close();
+      },
+      cancel: () => void (isCancelled = true),
+    });
+  }
+
+  let closing: Promise<void> | undefined;
+  const close = () => closing ??= worker.call("close", script).catch(() => {});
+  return { stdin, stdout: output("stdout"), stderr: output("stderr"), close };
 }

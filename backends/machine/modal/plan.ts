@@ -13,7 +13,7 @@ const DEFAULT_IDLE_SECONDS = 300;
 const HOME = "/root";
 const UNMOUNTABLE = ["/", HOME, "/tmp"];
 
-/** A row's files end with its sandbox, so idleness only clears up after a host that died. */
+/** A row's files end with its sandbox, so the idle timeout serves only to clean up after a host that died. */
 const THROWAWAY_IDLE_SECONDS = 3600;
 
 /** The sandbox that the settings ask for. */
@@ -22,7 +22,7 @@ export interface Plan {
   environment?: string;
   image: string;
   folder: string;
-  /** What lets it be found again, and its files outlive it. A throwaway has none. */
+  /** The name by which the sandbox is found again, and the Volume that keeps its files. Absent for a throwaway. */
   kept?: { name: string; volume: string; mountPath: string };
   limits: SandboxCreateParams;
 }

@@ -9,8 +9,8 @@ import type { Operations, Reply, Request } from "./protocol.ts";
 const ENTRY = fileURLToPath(new URL("./worker/main.ts", import.meta.url));
 
 /**
- * The process that holds Modal's SDK. Deno 2.9 can abort when a server ends a well-used HTTP/2 connection with GOAWAY
- * (denoland/deno#36788), which no code can catch. In a process apart, that costs the calls in flight and not the host.
+ * A child process that runs Modal's SDK. Deno 2.9 can abort when a server ends a well-used HTTP/2 connection with
+ * GOAWAY (denoland/deno#36788), and no code can catch that. In a child, the abort loses only the calls in flight.
  */
 export class WorkerProcess {
   readonly ended: Promise<void>;
@@ -69,13 +69,13 @@ export class WorkerProcess {
   }
 
   /** The worker clears up and exits by itself, as it does when the host dies. */
-  letGo(): void {
+  disconnect(): void {
     if (this.#child.connected) this.#child.disconnect();
     this.#child.unref();
   }
 }
 
-/** The SDK reads its token, profile and address from variables, and those may come from `.env`. No other secret goes. */
+/** The SDK reads its token, profile and address from MODAL_ variables. They are the only ones passed on from `.env`. */
 function environmentFrom(env: Environment): Record<string, string> {
   const isModals = ([name]: [string, string]) => name.startsWith("MODAL_");
   const inherited = Object.entries(Deno.env.toObject()).filter((entry) => !isModals(entry));

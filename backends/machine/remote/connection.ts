@@ -6,32 +6,31 @@ import { expandHome } from "../../../runtime/lib/paths.ts";
 import { quote } from "../../../runtime/lib/shell.ts";
 import { SpareShell } from "../shell/spare_shell.ts";
 import type { Shell, StartOptions } from "../shell/terminal_backend.ts";
-import { type Answer, ControlShell, LIBRARY } from "./control_shell.ts";
-import { type Helper, helperOnChannel } from "./helper.ts";
-import { type Overseer, RemoteShell, WRAPPER } from "./remote_shell.ts";
+import { ControlShell, type Helper, LIBRARY, type ShellReply } from "./control_shell.ts";
+import { RemoteShell, type ShellSupervisor, WRAPPER } from "./remote_shell.ts";
 import type { Channel, RemoteTransport } from "./transport.ts";
 
-/** A larger input gets a channel of its own, where it need not be encoded and holds nothing up. */
+/** A larger input gets its own channel, where it needs no encoding and delays no other request. */
 const MAX_INLINE_BYTES = 128 * 1024;
 
-const CLOSE_PATIENCE_MS = 3000;
+const CLOSE_TIMEOUT_MS = 3000;
 
 export interface RunOptions {
   signal?: AbortSignal;
   input?: Uint8Array;
-  /** It may take long, and so must not be put before other requests. */
+  /** The request may take long, so it gets its own channel and does not block the control shell. */
   isSlow?: boolean;
 }
 
-/** An open provider, with shells and short requests on top of its channels. */
+/** Builds shells and short requests on the channels of a transport. */
 export class RemoteConnection implements AsyncDisposable {
-  readonly remote: RemoteTransport;
+  readonly transport: RemoteTransport;
   readonly #passed: Readonly<Record<string, string>>;
   readonly #closing = new AbortController();
-  readonly #overseer: Overseer;
+  readonly #supervisor: ShellSupervisor;
   readonly #spare = new SpareShell<RemoteShell>({
     start: async (script) => {
-      const channel = await this.remote.execIfFree?.(WRAPPER);
+      const channel = await this.transport.execIfFree?.(WRAPPER);
       return channel && this.#shellOn(channel, script);
     },
     discard: (shell) => shell.stdin.close(),
@@ -39,35 +38,35 @@ export class RemoteConnection implements AsyncDisposable {
   #control?: ControlShell;
   #opening?: Promise<ControlShell>;
 
-  constructor(remote: RemoteTransport, passed: Readonly<Record<string, string>>) {
-    this.remote = remote;
+  constructor(transport: RemoteTransport, passed: Readonly<Record<string, string>>) {
+    this.transport = transport;
     this.#passed = passed;
 
     const hasJobs = async (shell: string) => (await this.run(`kill -0 -- -${parseInt(shell)}`)).status === 0;
-    this.#overseer = {
+    this.#supervisor = {
       watch: (shell) => this.watch(shell),
       kill: async (shell) => void await this.run(`end_tree ${shell}`),
-      hasJobs: remote.isMetered ? undefined : hasJobs,
+      hasJobs: transport.isMetered ? undefined : hasJobs,
     };
   }
 
   async start(script: string, { signal, isCommand, waitsForInput }: StartOptions): Promise<Shell> {
     signal.throwIfAborted();
 
-    // It comes first, or commands could take every channel and leave none by which to end them.
-    if (!this.remote.isMetered) await untilAborted(this.#controlShell(), signal);
+    // Open the control shell first. Otherwise commands could take every channel, leaving none to kill them through.
+    if (!this.transport.isMetered) await untilAborted(this.#controlShell(), signal);
 
     const shell = await this.#spare.take(script) ??
-      this.#shellOn(await this.remote.exec(WRAPPER, { signal, isCommand }), script);
-    if (waitsForInput && this.remote.execIfFree) this.#spare.noteCommand(script);
+      this.#shellOn(await this.transport.exec(WRAPPER, { signal, isCommand }), script);
+    if (waitsForInput && this.transport.execIfFree) this.#spare.noteCommand(script);
     return shell;
   }
 
   /** Runs shell text that may call the functions of `files.sh` and `end_tree.sh`. */
-  async run(text: string, { signal = this.#closing.signal, input, isSlow }: RunOptions = {}): Promise<Answer> {
+  async run(text: string, { signal = this.#closing.signal, input, isSlow }: RunOptions = {}): Promise<ShellReply> {
     signal.throwIfAborted();
-    if (this.remote.isMetered || isSlow || (input?.length ?? 0) > MAX_INLINE_BYTES) {
-      return this.#runApart(text, signal, input);
+    if (this.transport.isMetered || isSlow || (input?.length ?? 0) > MAX_INLINE_BYTES) {
+      return this.#runOnOwnChannel(text, signal, input);
     }
 
     const control = await untilAborted(this.#controlShell(), signal);
@@ -76,21 +75,21 @@ export class RemoteConnection implements AsyncDisposable {
   }
 
   /**
-   * Starts a helper, which may call the same functions. Where there is a standing shell, the helper shares its channel,
-   * so it takes none from commands and never waits for theirs. Close one helper before starting the next.
+   * Starts a helper, which may call the same functions. If there is a control shell, the helper shares its channel, so
+   * it never competes with commands for one. Close one helper before starting the next.
    */
   async startHelper(script: string, signal: AbortSignal): Promise<Helper> {
     signal.throwIfAborted();
-    if (this.remote.isMetered) return helperOnChannel(this.remote, `${LIBRARY}\n${script}`, signal);
+    if (this.transport.isMetered) return helperOnChannel(this.transport, `${LIBRARY}\n${script}`, signal);
 
     return (await untilAborted(this.#controlShell(), signal)).startHelper(script, signal);
   }
 
-  /** Has a shell's processes killed if the host dies, or its connection does. */
+  /** Arranges for a shell's processes to be killed if the host dies or its connection drops. */
   watch(shell: string): Disposable {
     const control = this.#control;
-    control?.tell(`watch ${shell}\n`);
-    return { [Symbol.dispose]: () => control?.tellSoon(`forget ${shell}\n`) };
+    control?.send(`watch ${shell}\n`);
+    return { [Symbol.dispose]: () => control?.sendSoon(`forget ${shell}\n`) };
   }
 
   /** Creates a folder if it is missing, and gives its real path and the home folder. */
@@ -113,24 +112,24 @@ export class RemoteConnection implements AsyncDisposable {
     // Not awaited, as the connection may be dead. Closing it ends the shell in any case.
     this.#spare.drop();
     await this.#opening?.catch(() => {});
-    await this.#control?.close(CLOSE_PATIENCE_MS);
-    await this.remote[Symbol.asyncDispose]();
+    await this.#control?.close(CLOSE_TIMEOUT_MS);
+    await this.transport[Symbol.asyncDispose]();
   }
 
   #shellOn(channel: Channel, script: string): RemoteShell {
-    return new RemoteShell(channel, this.#overseer, script, this.#passed);
+    return new RemoteShell(channel, this.#supervisor, script, this.#passed);
   }
 
   #controlShell(): Promise<ControlShell> {
     if (this.#control?.isAlive) return Promise.resolve(this.#control);
     this.#closing.signal.throwIfAborted();
 
-    return this.#opening ??= ControlShell.open(this.remote, this.#closing.signal)
+    return this.#opening ??= ControlShell.open(this.transport, this.#closing.signal)
       .then((opened) => this.#control = opened)
       .finally(() => this.#opening = undefined);
   }
 
-  async #runApart(text: string, signal: AbortSignal, input: Uint8Array = new Uint8Array()): Promise<Answer> {
+  async #runOnOwnChannel(text: string, signal: AbortSignal, input: Uint8Array = new Uint8Array()): Promise<ShellReply> {
     const shell = await this.start(`${LIBRARY}\n${text}`, { signal });
     ReadableStream.from(input.length > 0 ? [input] : []).pipeTo(shell.stdin).catch(() => {});
 
@@ -143,6 +142,28 @@ export class RemoteConnection implements AsyncDisposable {
       throw error;
     }
   }
+}
+
+/** The script is kept out of the process list, where a `pkill -f` could match any of its words. */
+const RUN_FROM_INPUT = `IFS= read -rd '' script && eval "$script" 2>&1`;
+
+/** Starts a helper on a channel of its own. */
+async function helperOnChannel(transport: RemoteTransport, script: string, signal: AbortSignal): Promise<Helper> {
+  const channel = await transport.exec(RUN_FROM_INPUT, { signal });
+  const input = channel.stdin.getWriter();
+  channel.stderr.pipeTo(new WritableStream()).catch(() => {});
+
+  function send(text: string): void {
+    input.write(new TextEncoder().encode(text)).catch(() => channel.close());
+  }
+
+  function close(): Promise<void> {
+    input.close().catch(() => {});
+    return channel.close();
+  }
+
+  send(`${script}\0`);
+  return { send, output: channel.stdout, close };
 }
 
 async function collect(stream: ReadableStream<Uint8Array>): Promise<Buffer> {

@@ -1,12 +1,12 @@
-# The loop of a host's standing shell. Each request is a line. `run`, `start` and `send` are followed by that many bytes
-# and a NUL. When the input ends, as it does if the host dies or the connection is lost, the helper's input ends too,
-# and so do the shells that are still watched.
+# The control shell's loop. Each request is a line. `run`, `start` and `send` are followed by that many bytes and a NUL.
+# When the input ends, as it does if the host dies or the connection is lost, the helper's input is closed and the
+# shells that are still watched are killed.
 
 watched=' '
 trap 'for shell in $watched; do end_tree "$shell"; done' EXIT
 trap exit HUP PIPE TERM
 
-# In the script, the mark would be part of a file that a request may read: /proc/PID/cmdline.
+# The mark is read from the input. In the script it would show in /proc/PID/cmdline, which a request may read.
 IFS= read -r mark || exit
 
 # 3 carries answers. 4 carries the output of each helper, and then a mark. 5 is the helper's input.
@@ -26,7 +26,7 @@ run_helper() {
   (eval "$head$rest") 2>&1
   printf %s "$mark"
 
-  # The host may send more before it sees the mark, and a broken pipe would end the standing shell.
+  # The host may send more before it sees the mark, and a broken pipe would end the control shell.
   exec cat >/dev/null
 }
 

@@ -6,39 +6,48 @@ import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import controlSource from "./control.sh" with { type: "text" };
 import endTreeSource from "./end_tree.sh" with { type: "text" };
 import filesSource from "./files.sh" with { type: "text" };
-import { awaitStart, type Helper, type Pieces } from "./helper.ts";
-import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
-import { lost } from "./remote_shell.ts";
+import { awaitStart, MARK, newMark, type Pieces, splitAt, upToMark } from "./marks.ts";
+import { backendLost } from "./remote_shell.ts";
 import { type Channel, HOLDER, type RemoteTransport } from "./transport.ts";
 
-/** The functions that a request may call. Messages must be in English to be understood. */
+/** The functions that a request may call. The C locale keeps error messages in English, so that they can be parsed. */
 export const LIBRARY: string = ["export LC_ALL=C", ...[endTreeSource, filesSource].map(withoutComments)].join("\n");
 
-export interface Answer {
+export interface ShellReply {
   stdout: Buffer;
   stderr: string;
   status: number;
 }
 
-const HOLD_MS = 50;
+/** A script that stays running on the machine to serve requests. It must end when its input does. */
+export interface Helper {
+  /** The text holds no NUL. A failure shows as the end of `output`. */
+  send(text: string): void;
+  /** Both of the script's outputs. It ends when the script does, when it is closed, and when the machine is lost. */
+  readonly output: ReadableStream<Uint8Array>;
+  /** Ends its input. Safe to call at any time, and more than once. It never rejects. */
+  close(): Promise<void>;
+}
+
+const BATCH_DELAY_MS = 50;
 
 const encoder = new TextEncoder();
 
 /**
- * A shell that stays open on the machine. A request to it costs a fork and not a new channel, and gets through when
- * commands hold every channel there is, as one to kill them must. Requests are served one at a time.
+ * A shell that stays open on the machine and serves requests one at a time. A request costs a fork instead of a new
+ * channel. It also gets through when commands hold every channel, which a request to kill them depends on.
  */
 export class ControlShell {
   isAlive = true;
 
   readonly #channel: Channel;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #waiting: PromiseWithResolvers<Answer>[] = [];
+  readonly #waiting: PromiseWithResolvers<ShellReply>[] = [];
   readonly #ended: Promise<void>;
   /** Present from the start of a helper until it has ended. */
   #helper?: { output?: ReadableStreamDefaultController<Uint8Array>; ended: PromiseWithResolvers<void> };
-  #held = "";
-  #holding?: ReturnType<typeof setTimeout>;
+  #batch = "";
+  #batchTimer?: ReturnType<typeof setTimeout>;
 
   private constructor(channel: Channel, answers: Pieces, helperOutput: Pieces) {
     this.#channel = channel;
@@ -47,36 +56,36 @@ export class ControlShell {
     this.#passHelperOutput(helperOutput).catch(() => {});
   }
 
-  static async open(remote: RemoteTransport, signal: AbortSignal): Promise<ControlShell> {
+  static async open(transport: RemoteTransport, signal: AbortSignal): Promise<ControlShell> {
     const mark = newMark();
     const script = [LIBRARY, withoutComments(controlSource)].join("\n");
-    const channel = await remote.exec(`exec -a ${HOLDER} bash --norc -c ${quote(script)}`, { signal });
+    const channel = await transport.exec(`exec -a ${HOLDER} bash --norc -c ${quote(script)}`, { signal });
 
     const input = channel.stdin.getWriter();
     input.write(encoder.encode(`${mark}\n`)).catch(() => {});
     input.releaseLock();
 
     const [answers, errors] = [splitAt(mark, channel.stdout), splitAt(mark, channel.stderr)];
-    const complaint = awaitStart(errors);
+    const startupOutput = awaitStart(errors);
     const close = () => channel.close();
     signal.addEventListener("abort", close);
 
     const started = await upToMark(answers, MAX_FRAME_BYTES).catch(() => undefined);
-    if (started) await complaint;
+    if (started) await startupOutput;
     signal.removeEventListener("abort", close);
     if (started) return new ControlShell(channel, answers, errors);
 
     await close();
-    const said = (await complaint).said;
-    throw new ToolError("unavailable", `The backend could not start bash, which it needs on its PATH. ${said}`);
+    const output = (await startupOutput).output;
+    throw new ToolError("unavailable", `The backend could not start bash, which it needs on its PATH. ${output}`);
   }
 
-  run(text: string): Promise<Answer> {
-    const answer = Promise.withResolvers<Answer>();
-    if (!this.isAlive) return Promise.reject(lost());
+  run(text: string): Promise<ShellReply> {
+    const answer = Promise.withResolvers<ShellReply>();
+    if (!this.isAlive) return Promise.reject(backendLost());
 
     this.#waiting.push(answer);
-    this.#tellText("run", text);
+    this.#sendText("run", text);
     return answer.promise;
   }
 
@@ -86,53 +95,53 @@ export class ControlShell {
    */
   async startHelper(script: string, signal: AbortSignal): Promise<Helper> {
     while (this.#helper) await untilAborted(this.#helper.ended.promise, signal);
-    if (!this.isAlive) throw lost();
+    if (!this.isAlive) throw backendLost();
 
     const output = new ReadableStream<Uint8Array>({
       start: (output) => void (this.#helper = { output, ended: Promise.withResolvers() }),
       cancel: () => void (helper.output = undefined),
     });
     const helper = this.#helper!;
-    this.#tellText("start", script);
+    this.#sendText("start", script);
 
     return {
       output,
-      send: (text) => void (helper.output && this.#tellText("send", text)),
+      send: (text) => void (helper.output && this.#sendText("send", text)),
       close: () => Promise.resolve(this.#helper === helper ? this.#stopHelper() : undefined),
     };
   }
 
-  /** A request that has no answer. */
-  tell(line: string): void {
-    const text = this.#held + line;
-    this.#held = "";
-    clearTimeout(this.#holding);
+  /** Sends a request that has no reply. */
+  send(line: string): void {
+    const text = this.#batch + line;
+    this.#batch = "";
+    clearTimeout(this.#batchTimer);
     if (this.isAlive && text !== "") this.#input.write(encoder.encode(text)).catch(() => {});
   }
 
-  /** The same, for one that can wait a moment for the next, and so share its packet. */
-  tellSoon(line: string): void {
-    if (this.#held === "") this.#holding = setTimeout(() => this.tell(""), HOLD_MS);
-    this.#held += line;
+  /** Like `send`, but waits briefly so that the request can share a packet with the next. */
+  sendSoon(line: string): void {
+    if (this.#batch === "") this.#batchTimer = setTimeout(() => this.send(""), BATCH_DELAY_MS);
+    this.#batch += line;
   }
 
-  /** Waits a while for the shell to end what it watches, and to stop holding the machine. */
-  async close(patienceMs: number): Promise<void> {
-    const timer = setTimeout(() => this.#channel.close(), patienceMs);
-    this.tell("");
+  /** Waits up to `timeoutMs` for the shell to kill what it watches and exit. */
+  async close(timeoutMs: number): Promise<void> {
+    const timer = setTimeout(() => this.#channel.close(), timeoutMs);
+    this.send("");
     this.#input.close().catch(() => {});
     await this.#ended;
     clearTimeout(timer);
   }
 
-  #tellText(verb: string, text: string): void {
-    this.tell(`${verb} ${Buffer.byteLength(text)}\n${text}\0`);
+  #sendText(verb: string, text: string): void {
+    this.send(`${verb} ${Buffer.byteLength(text)}\n${text}\0`);
   }
 
   #stopHelper(): void {
     if (!this.#helper) return;
 
-    this.tell("stop\n");
+    this.send("stop\n");
     this.#helper.output?.close();
     this.#helper.output = undefined;
   }
@@ -162,6 +171,6 @@ export class ControlShell {
     this.isAlive = false;
     this.#forgetHelper();
     await this.#channel.close();
-    for (const { reject } of this.#waiting.splice(0)) reject(lost());
+    for (const { reject } of this.#waiting.splice(0)) reject(backendLost());
   }
 }

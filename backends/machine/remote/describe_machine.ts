@@ -7,20 +7,20 @@ import type { Bind } from "../../../runtime/tool/machine_info.ts";
 import type { RemoteBackend } from "../backend_names.ts";
 import type { TerminalConfig } from "../config.ts";
 
-/** The settings that choose a machine or its files, as against how it behaves. */
-const LOCATING = [
+/** The settings that determine which machine and files are used, as opposed to how the machine behaves. */
+const ADDRESS_KEYS = [
   ...["host", "port", "api_url", "region", "workspace", "app", "sandbox", "volume", "environment"],
   ...["working_dir", "binds", "mount_workspace", "data_dir"],
 ];
 
-/** The same text for the same workspace on the same machine. */
+/** A string that identifies a workspace on a machine. */
 export function addressOf(
   backend: RemoteBackend,
   config: TerminalConfig,
   env: Environment,
 ): string {
   const settings = Object.entries(config[backend]).filter(([key]) =>
-    LOCATING.includes(key) || (key === "user" && backend === "ssh")
+    ADDRESS_KEYS.includes(key) || (key === "user" && backend === "ssh")
   );
   const engine = backend === "docker" ? env.DOCKER_HOST : undefined;
   return JSON.stringify(inKeyOrder({ ...Object.fromEntries(settings), cwd: config.cwd, engine }));

@@ -1,5 +1,5 @@
-# File operations that need only bash, and the programs that GNU and busybox both have. Each runs in a subshell. A
-# failure is a status, and the system's own words on stderr, from which the host tells its kind.
+# File operations that need only bash, and the programs that GNU and busybox both have. Each runs in a subshell. On
+# failure it exits non-zero with the system's message on stderr, from which the host derives the errno.
 
 fail() {
   echo "$1" >&2
@@ -42,8 +42,8 @@ describe() {
   stat -c '%f|%s' "$@"
 }
 
-# A line that describes the file; then, if it is a regular one with no more than LIMIT bytes to give, those.
-# Usage: read_part PATH START LENGTH LIMIT
+# Prints a line that describes the file. For a regular file, the range follows if it has at most LIMIT bytes. Usage:
+# read_part PATH START LENGTH LIMIT
 read_part() {
   local line size
   line=$(describe -L -- "$1") || exit
@@ -100,8 +100,8 @@ write_file() {
   ((${#made[@]} == 0)) || printf '%s\0' "${made[@]}"
 }
 
-# Level by level, so that a cap costs the deepest entries. For each folder it prints its path, a NUL, a line for each
-# entry that ends in a slash (no name does), and a NUL. Usage: list_tree PATH DEPTH MAX_ENTRIES
+# Lists breadth first, so that the cap drops the deepest entries. For each folder it prints the path, a NUL, one line
+# for each entry, and a NUL. Each line ends in a slash, which no name contains. Usage: list_tree PATH DEPTH MAX_ENTRIES
 list_tree() {
   local root=$1 depth=$2 room=$3 queue=('') levels=(1) at from name names some
   cd -- "$root" || exit

@@ -10,9 +10,9 @@ import type { Posix } from "../files/posix/posix.ts";
 import type { FileSearch } from "../files/search/file_search.ts";
 import { Machine } from "../machine.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
-import type { Connection } from "./connect.ts";
+import type { ConnectedMachine } from "./connect.ts";
 
-/** Stands for a folder of a machine that has not been reached. */
+/** The placeholder for a folder until the machine is connected. */
 const UNKNOWN = "/unreached";
 
 export interface RemoteMachineOptions {
@@ -24,10 +24,10 @@ export interface RemoteMachineOptions {
   privatePaths(machine: MachineInfo): string[];
   reaper: Reaper;
   fileService: ProcessFileService;
-  connect(signal: AbortSignal): Promise<Connection>;
+  connect(signal: AbortSignal): Promise<ConnectedMachine>;
 }
 
-/** Another machine. Nothing is loaded, started or connected to until it is needed, and a failure to is tried again. */
+/** A remote machine. It loads its provider and connects on first use, and tries again after a failure to connect. */
 export class RemoteMachine extends Machine implements AsyncDisposable {
   readonly backend: RemoteBackend;
   readonly remote: NonNullable<MachineInfo["remote"]>;
@@ -35,8 +35,8 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
 
   readonly #options: RemoteMachineOptions;
   readonly #closing = new AbortController();
-  #connecting?: Promise<Connection>;
-  #connection?: Connection;
+  #connecting?: Promise<ConnectedMachine>;
+  #connected?: ConnectedMachine;
 
   constructor(options: RemoteMachineOptions) {
     super();
@@ -48,9 +48,9 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
       isContained: options.backend !== "ssh",
       address: options.address,
       binds: () => options.binds(this.workspace),
-      reach: async (signal) => void await this.connection(signal),
-      realPaths: async (paths, signal) => (await this.connection(signal)).realPaths(paths, signal),
-      exists: async (path, signal) => (await this.connection(signal)).exists(path, signal),
+      reach: async (signal) => void await this.connect(signal),
+      realPaths: async (paths, signal) => (await this.connect(signal)).realPaths(paths, signal),
+      exists: async (path, signal) => (await this.connect(signal)).exists(path, signal),
     };
     this.terminal = {
       get home() {
@@ -58,45 +58,47 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
       },
       passthrough: options.passthrough,
       lacksFolder: () => false,
-      start: async (script, how) => (await this.connection(how.signal)).link.start(script, how),
-      guard: async (pid) => (await this.connection(this.#closing.signal)).link.watch(`${pid}:${pid}`),
+      start: async (script, how) => (await this.connect(how.signal)).connection.start(script, how),
+      guard: async (pid) => (await this.connect(this.#closing.signal)).connection.watch(`${pid}:${pid}`),
     };
   }
 
   get workspace(): string {
-    return this.#connection?.workspace ?? UNKNOWN;
+    return this.#connected?.workspace ?? UNKNOWN;
   }
 
   get home(): string {
-    return this.#connection?.home ?? UNKNOWN;
+    return this.#connected?.home ?? UNKNOWN;
   }
 
   /** Dispatch has reached the machine before any tool asks for these two. */
   files(context?: ToolContext): FileBackend {
     return trackedFiles(
-      this.#connection!.files,
+      this.#connected!.files,
       () => context && this.#options.fileService.connectionOf(context.runId),
     );
   }
 
   search(): FileSearch {
-    return this.#connection!.search(this.terminal, {
+    return this.#connected!.search(this.terminal, {
       exclude: this.#options.privatePaths(this),
       reaper: this.#options.reaper,
     });
   }
 
   override async remotePosix(signal: AbortSignal): Promise<Posix> {
-    return (await this.connection(signal)).posix;
+    return (await this.connect(signal)).posix;
   }
 
-  /** Giving up on it does not stop the connecting, which others may be waiting for. */
-  async connection(signal: AbortSignal): Promise<Connection> {
-    if (this.#connection) return this.#connection;
+  /**
+   * Connects if necessary. Aborting `signal` does not cancel the attempt, because other callers may be waiting for it.
+   */
+  async connect(signal: AbortSignal): Promise<ConnectedMachine> {
+    if (this.#connected) return this.#connected;
     this.#closing.signal.throwIfAborted();
 
     this.#connecting ??= this.#options.connect(this.#closing.signal)
-      .then((connection) => this.#connection = connection)
+      .then((connection) => this.#connected = connection)
       .finally(() => this.#connecting = undefined);
     return await untilAborted(this.#connecting, signal);
   }
@@ -104,6 +106,6 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new Error("The runtime was closed."));
     await this.#connecting?.catch(() => {});
-    await this.#connection?.[Symbol.asyncDispose]();
+    await this.#connected?.[Symbol.asyncDispose]();
   }
 }

@@ -4,29 +4,29 @@ import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import type { Shell } from "../shell/terminal_backend.ts";
-import { MARK, newMark, splitAt, upToMark } from "./marked.ts";
+import { MARK, newMark, type Pieces, splitAt, upToMark } from "./marks.ts";
 import type { Channel } from "./transport.ts";
 import wrapperSource from "./wrapper.sh" with { type: "text" };
 
-/** What a provider is asked to run, for every shell. */
+/** The script that a transport runs for every shell. */
 export const WRAPPER: string = withoutComments(wrapperSource);
 
 const KILLED = 137;
 
-/** How long a shell that is being killed has to say so, before its channel is closed on it. */
-const KILL_PATIENCE_MS = 10_000;
+/** How long to wait for a killed shell to report its exit, before its channel is closed. */
+const KILL_TIMEOUT_MS = 10_000;
 
-/** How often to look in on jobs that outlived their shell. Once they are gone, their group's number may go to a stranger. */
+/** How often to poll jobs that outlived their shell. Once they are gone, their group's id may be reused. */
 const WATCH_INTERVAL_MS = 3000;
 
 const MAX_NOTE_BYTES = MIB;
 const BUFFER = new ByteLengthQueuingStrategy({ highWaterMark: MIB });
 
 /** Acts on a shell's processes from outside its channel. A shell is named as `GROUP:SESSION`. */
-export interface Overseer {
+export interface ShellSupervisor {
   watch(shell: string): Disposable;
   kill(shell: string): Promise<void>;
-  /** Absent if looking would keep the machine awake. */
+  /** Absent on a metered machine, which polling would keep awake. */
   hasJobs?(shell: string): Promise<boolean>;
 }
 
@@ -40,20 +40,25 @@ export class RemoteShell implements Shell {
   isOver = false;
 
   readonly #channel: Channel;
-  readonly #overseer: Overseer;
+  readonly #supervisor: ShellSupervisor;
   readonly #mark = newMark();
-  /** Resolves to nothing if the shell never started, or is out of the overseer's reach. */
+  /** Resolves to `undefined` if the shell never started, or if the supervisor cannot reach it. */
   readonly #name = Promise.withResolvers<string | undefined>();
   readonly #gone = Promise.withResolvers<void>();
   readonly #over = new AbortController();
   #watch?: Disposable;
   #killing?: Promise<void>;
-  /** What came before the first mark, if that never came. */
-  #complaint = "";
+  /** The output before the first mark, kept for the error message in case the shell never starts. */
+  #startupOutput = "";
 
-  constructor(channel: Channel, overseer: Overseer, script: string, variables: Readonly<Record<string, string>>) {
+  constructor(
+    channel: Channel,
+    supervisor: ShellSupervisor,
+    script: string,
+    variables: Readonly<Record<string, string>>,
+  ) {
     this.#channel = channel;
-    this.#overseer = overseer;
+    this.#supervisor = supervisor;
 
     const exports = Object.entries(variables).map(([name, value]) => `export ${name}=${quote(value)}\n`);
     const input = channel.stdin.getWriter();
@@ -82,10 +87,10 @@ export class RemoteShell implements Shell {
 
     const ending = this.#name.promise.then(async (name) => {
       if (name === undefined) return;
-      await this.#overseer.kill(name);
+      await this.#supervisor.kill(name);
       await this.exited;
     });
-    await settlesWithin(ending, KILL_PATIENCE_MS);
+    await settlesWithin(ending, KILL_TIMEOUT_MS);
 
     await this.#channel.close();
     this.#release();
@@ -101,13 +106,13 @@ export class RemoteShell implements Shell {
 
     const name = await this.#name.promise;
     if (name === undefined) this.#release();
-    else if (ending === undefined) this.#overseer.kill(name).catch(() => {}).then(() => this.#release());
+    else if (ending === undefined) this.#supervisor.kill(name).catch(() => {}).then(() => this.#release());
     else if (ending.endsWith("with jobs")) this.#watchJobs(name);
     else this.#release();
 
     if (ending !== undefined) return parseInt(ending);
     if (this.#killing) return KILLED;
-    throw lost(this.#complaint);
+    throw backendLost(this.#startupOutput);
   }
 
   async #passOutput(writer: Writer): Promise<void> {
@@ -115,28 +120,28 @@ export class RemoteShell implements Shell {
     if (await upToMark(pieces, MAX_NOTE_BYTES)) await pass(pieces, writer);
   }
 
-  /** Gives the note of how the script ended. */
+  /** Forwards stderr, and returns the wrapper's note of how the script ended. */
   async #passErrors(writer: Writer): Promise<string | undefined> {
     const pieces = splitAt(this.#mark, this.#channel.stderr);
     const note = async () => (await upToMark(pieces, MAX_NOTE_BYTES))?.toString();
 
     for (let next = await pieces.next(); !next.done && next.value !== MARK; next = await pieces.next()) {
-      this.#complaint = (this.#complaint + new TextDecoder().decode(next.value)).slice(-500);
+      this.#startupOutput = (this.#startupOutput + new TextDecoder().decode(next.value)).slice(-500);
     }
     if (!await pass(pieces, writer)) return undefined;
 
-    // It comes from the machine, and goes back there as shell text.
+    // The name must be validated, because it comes from the machine and is sent back as shell text.
     const name = await note() ?? "";
-    const isInReach = /^[1-9]\d*:\d+$/.test(name) && !this.#channel.isApart;
-    if (isInReach) this.#watch = this.#overseer.watch(name);
+    const isInReach = /^[1-9]\d*:\d+$/.test(name) && !this.#channel.hasOwnContainer;
+    if (isInReach) this.#watch = this.#supervisor.watch(name);
     this.#name.resolve(isInReach ? name : undefined);
-    this.#complaint = "";
+    this.#startupOutput = "";
 
     return await pass(pieces, writer) ? await note() : undefined;
   }
 
   async #watchJobs(name: string): Promise<void> {
-    const { hasJobs } = this.#overseer;
+    const { hasJobs } = this.#supervisor;
     if (!hasJobs) return;
 
     try {
@@ -157,8 +162,8 @@ export class RemoteShell implements Shell {
 
 type Writer = WritableStreamDefaultWriter<Uint8Array>;
 
-/** Passes on all up to the next mark, and says whether there was one. */
-async function pass(pieces: ReturnType<typeof splitAt>, writer: Writer): Promise<boolean> {
+/** Forwards everything up to the next mark, and returns whether there was one. */
+async function pass(pieces: Pieces, writer: Writer): Promise<boolean> {
   for (let next = await pieces.next(); !next.done; next = await pieces.next()) {
     if (next.value === MARK) return true;
     await writer.write(next.value).catch(() => {});
@@ -166,11 +171,11 @@ async function pass(pieces: ReturnType<typeof splitAt>, writer: Writer): Promise
   return false;
 }
 
-export function lost(complaint = ""): ToolError {
-  const said = complaint.trim() && ` It said: ${complaint.trim()}`;
+export function backendLost(startupOutput = ""): ToolError {
+  const output = startupOutput.trim() && ` It said: ${startupOutput.trim()}`;
   return new ToolError(
     "outcome_unknown",
     "The backend was lost while this was under way, so it may or may not have had its effect. It was not run again. " +
-      `Check what it did: the next call connects anew.${said}`,
+      `Check what it did: the next call connects anew.${output}`,
   );
 }

@@ -2,24 +2,24 @@ import type { Environment } from "../../../runtime/lib/environment.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
 
 /**
- * All that a provider has to offer: a way to run bash somewhere else. The terminal, the file tools, processes and
- * native scripts are built on it, once for all providers.
+ * What a provider implements: a way to run bash somewhere else. The terminal, the file tools, processes and native
+ * scripts are built on it once, for all providers.
  */
 export interface RemoteTransport extends AsyncDisposable {
   /** The workspace: absolute, or from the home folder there. It is created if it is missing. */
   readonly folder: string;
 
-  /** Whether it is paid for while it is awake. No shell is then kept open on it between calls. */
+  /** Whether the machine is billed while it is awake. If so, no shell is kept open on it between calls. */
   readonly isMetered?: boolean;
 
   /**
-   * Starts `bash -c script`, with no terminal. It reconnects, restarts or wakes the machine if it must, and waits its
-   * turn if there is a limit; but it never runs a script twice. Throws the `ToolError` "unavailable" with the way out.
-   * Other users can see `script`, so it holds no secret.
+   * Starts `bash -c script`, with no terminal. It reconnects, restarts or wakes the machine if necessary, and queues if
+   * channels are limited, but never runs a script twice. Throws the `ToolError` "unavailable" with a hint. Other users
+   * can see `script`, so it must hold no secret.
    */
   exec(script: string, options: ExecOptions): Promise<Channel>;
 
-  /** The same, but only if it need neither connect nor wait. With it, a command's shell can be started ahead of time. */
+  /** Like `exec`, but only if it need neither connect nor wait. It is used to start a command's shell in advance. */
   execIfFree?(script: string): Promise<Channel | undefined>;
 
   /** Creates a file, faster than a command's input would. `false` if it cannot be done this way. */
@@ -46,10 +46,10 @@ export interface Channel {
   readonly stdout: ReadableStream<Uint8Array>;
   readonly stderr: ReadableStream<Uint8Array>;
 
-  /** Whether it runs apart from the machine, so that closing the channel ends all that it started. */
-  readonly isApart?: boolean;
+  /** Whether it runs in its own container, so that closing the channel ends everything that it started. */
+  readonly hasOwnContainer?: boolean;
 
-  /** Lets go of the streams, and of its turn. Safe to call at any time, and more than once. It never rejects. */
+  /** Releases the streams and the channel's slot. Safe to call at any time, and more than once. It never rejects. */
   close(): Promise<void>;
 }
 
@@ -60,7 +60,7 @@ export interface RemoteDeps<Config> {
   cwd?: string;
   /** The host's environment, with the secrets of `.env`. */
   env: Environment;
-  /** The variables that commands are to get. They reach them through their input, and need nothing of a provider. */
+  /** The variables that commands receive. They are sent in each shell's input, so a provider need not pass them. */
   passed: Readonly<Record<string, string>>;
   /** The workspace on this machine. */
   hostWorkspace: string;
@@ -77,7 +77,7 @@ export interface RemoteDeps<Config> {
   signal: AbortSignal;
 }
 
-/** The name under which a host's standing shell, and the keeper of each background process, show in a process list. */
+/** The process name of a host's control shell, and of the keeper of each background process. */
 export const HOLDER = "talaria-holder";
 
 /**

@@ -7,7 +7,7 @@ IFS= read -rd '' prelude || exit
 eval "$prelude"
 unset prelude
 
-# Bash's own word of how the script ended is no part of its output.
+# Hide bash's own message about how the script ended, which is not the script's output.
 exec 3>&2 2>/dev/null
 printf %s "$mark"
 printf %s "$mark" >&3

@@ -1,10 +1,14 @@
 import { dirname } from "node:path";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { waitForLock } from "../../../runtime/lib/locks.ts";
 import { findProgram } from "../../../runtime/process/find_program.ts";
 import { commandEnvironment } from "../shell/command_environment.ts";
 
-/** Not all of its variables: others, which clusters often set, would add binds or reach into the container. */
+/**
+ * Only these of Apptainer's variables are passed on. Others, which clusters often set, would add binds or reach into
+ * the container.
+ */
 const OWN_VARIABLES = /^(APPTAINER|SINGULARITY)_(CACHEDIR|CONFIGDIR|TMPDIR)$/;
 const PULL_VARIABLES =
   /^((APPTAINER|SINGULARITY)_(DOCKER_(USERNAME|PASSWORD)|AUTH_?FILE|NO_?HTTPS)|(https?|HTTPS?)_(proxy|PROXY))$/;
@@ -43,6 +47,19 @@ export function findApptainer(program: string | undefined, env: Environment): Ap
 }
 
 /** The end of what Apptainer printed, where it says why it failed. */
-export function lastWords(output: string): string {
+export function errorTail(output: string): string {
   return output.trim().slice(-1000).replace(/\s+/g, " ").replace(/:\/\/[^\s/]*@/g, "://");
+}
+
+/** Takes the lock that `flock` takes. It lasts until the file is closed, or the process ends. */
+export async function lockFile(path: string, kind: "shared" | "exclusive", signal: AbortSignal): Promise<Deno.FsFile> {
+  const file = await Deno.open(path, { read: true, write: true, create: true, mode: 0o600 });
+
+  try {
+    await waitForLock(file, { isShared: kind === "shared", signal });
+    return file;
+  } catch (error) {
+    file.close();
+    throw error;
+  }
 }

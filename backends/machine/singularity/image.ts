@@ -3,8 +3,7 @@ import { join, resolve } from "node:path";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
-import { type Apptainer, lastWords } from "./apptainer.ts";
-import { lockFile } from "./lock_file.ts";
+import { type Apptainer, errorTail, lockFile } from "./apptainer.ts";
 
 const REFERENCE = /^([a-z]+:\/\/|(docker|oci)-(archive|daemon):)/;
 const PATH = /^[./~]|\.(sif|simg|img|sqsh)$/;
@@ -62,7 +61,7 @@ async function pulled(reference: string, { apptainer, store, notify, signal }: D
     signal.throwIfAborted();
 
     if (!success) {
-      const cause = lastWords(new TextDecoder().decode(stderr));
+      const cause = errorTail(new TextDecoder().decode(stderr));
       throw new ToolError("unavailable", `Could not pull ${reference}. Check its name, or give a SIF file. ${cause}`);
     }
     await Deno.rename(partial, path);

@@ -60,7 +60,7 @@ stop() {
 }
 
 keep() {
-  # A lock belongs to an open file, and the starter's is about to be let go.
+  # Reopen the lock: it belongs to an open file, and the starter is about to release its own.
   exec </dev/null >/dev/null 2>&1 9<>"$folder/turn.lock"
 
   pause=1
@@ -70,7 +70,7 @@ keep() {
     elif has_host; then
       pause=1
     elif has_process; then
-      # Looking is costly, so a process that has lasted is looked at less often.
+      # The check is costly, so a long-running process is checked less often.
       [ "$pause" -ge 5 ] || pause=$((pause + 1))
     else
       stop
@@ -79,7 +79,7 @@ keep() {
     flock -u 9
   done
 
-  # Before the turn passes on, so that the next to start the instance starts a keeper too.
+  # Unlock before turn.lock is released, so that whoever starts the instance next also starts a keeper.
   flock -u 7
 }
 

@@ -3,16 +3,15 @@ import { setTimeout as delay } from "node:timers/promises";
 import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { type Channel, type ExecOptions, IS_HELD, type RemoteTransport } from "../remote/transport.ts";
-import { type Apptainer, lastWords } from "./apptainer.ts";
+import { type Apptainer, errorTail, lockFile } from "./apptainer.ts";
 import SCRIPT from "./instance.sh" with { type: "text" };
 import { InstanceChannel } from "./instance_channel.ts";
-import { lockFile } from "./lock_file.ts";
 
 /** An instance that has just been lost may still be listed for a moment. */
 const RESTART_DELAYS_MS = [0, 200, 1000];
 
-/** How long scripts get to notice that their input has ended, before it is asked whether any holds the instance. */
-const PARTING_MS = 1000;
+/** How long scripts get to notice that their input has ended, before checking whether any still holds the instance. */
+const EXIT_WAIT_MS = 1000;
 
 export interface InstancePlan {
   apptainer: Apptainer;
@@ -25,11 +24,11 @@ export interface InstancePlan {
   workspace: string;
 }
 
-/** One host's hold on an instance. `instance.sh` says how hosts share it. */
+/** One host's use of an instance. `instance.sh` explains how hosts share it. */
 export class Instance implements RemoteTransport {
   readonly folder: string;
   readonly #plan: InstancePlan;
-  readonly #hold: Deno.FsFile;
+  readonly #hostLock: Deno.FsFile;
   readonly #channels = new Set<InstanceChannel>();
   #starting?: Promise<void>;
   #disposal?: Promise<void>;
@@ -46,10 +45,10 @@ export class Instance implements RemoteTransport {
     }
   }
 
-  private constructor(plan: InstancePlan, hold: Deno.FsFile) {
+  private constructor(plan: InstancePlan, hostLock: Deno.FsFile) {
     this.folder = plan.workspace;
     this.#plan = plan;
-    this.#hold = hold;
+    this.#hostLock = hostLock;
   }
 
   async exec(script: string, { signal }: ExecOptions): Promise<Channel> {
@@ -61,12 +60,12 @@ export class Instance implements RemoteTransport {
       this.#channels.add(channel);
       channel.ended.then(() => this.#channels.delete(channel));
 
-      const refusal = await channel.begin(signal);
-      if (refusal === undefined) return channel;
+      const startError = await channel.begin(signal);
+      if (startError === undefined) return channel;
 
       const pause = delays.shift();
       if (pause === undefined) {
-        throw new ToolError("unavailable", `Could not run bash in the container. Its image needs bash. ${refusal}`);
+        throw new ToolError("unavailable", `Could not run bash in the container. Its image needs bash. ${startError}`);
       }
       await delay(pause);
       this.#requireOpen(signal);
@@ -87,7 +86,7 @@ export class Instance implements RemoteTransport {
     return this.#starting ??= this.#manage("start").then(({ success, stderr }) => {
       if (success) return;
 
-      const cause = lastWords(new TextDecoder().decode(stderr));
+      const cause = errorTail(new TextDecoder().decode(stderr));
       throw new ToolError("unavailable", `The container did not start. Check terminal.singularity. ${cause}`);
     }).finally(() => this.#starting = undefined);
   }
@@ -96,9 +95,9 @@ export class Instance implements RemoteTransport {
     await this.#starting?.catch(() => {});
 
     const endings = [...this.#channels].map((channel) => channel.close().then(() => channel.ended));
-    await settlesWithin(Promise.all(endings), PARTING_MS);
+    await settlesWithin(Promise.all(endings), EXIT_WAIT_MS);
 
-    this.#hold.close();
+    this.#hostLock.close();
     await this.#manage("release");
   }
 

@@ -2,14 +2,14 @@ import { Buffer } from "node:buffer";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Channel } from "../remote/transport.ts";
-import { type Apptainer, lastWords } from "./apptainer.ts";
+import { type Apptainer, errorTail } from "./apptainer.ts";
 
 const MARK = "talaria-begins";
 const MAX_PREFACE_BYTES = 4096;
 
 /**
- * The mark parts a script's output from that of Apptainer and the image. With no mark, the script has not run.
- * A session that began outside the container has no number in it, by which to find all that a script started.
+ * The mark separates a script's output from that of Apptainer and the image. Without the mark, the script has not run.
+ * `setsid` is needed because a session that began outside the container has no id inside it to find its processes by.
  */
 const PRELUDE = `printf ${MARK}; printf ${MARK} >&2; exec $(type -P setsid) bash -c "$1" bash`;
 
@@ -47,7 +47,7 @@ export class InstanceChannel implements Channel {
     try {
       const [stdout, stderr] = await untilAborted(Promise.all(this.#outputs.map((output) => output.skip())), signal);
       hasBegun = stdout === undefined;
-      return hasBegun ? undefined : lastWords(stderr ?? "");
+      return hasBegun ? undefined : errorTail(stderr ?? "");
     } finally {
       if (!hasBegun) await this.close();
     }

@@ -1,17 +1,18 @@
+import type { Buffer } from "node:buffer";
 import type { EventEmitter } from "node:events";
 import { Socket } from "node:net";
-import type { Client, ClientChannel, SFTPWrapper } from "ssh2";
+import ssh2, { type Client, type ClientChannel, type ClientErrorExtensions, type SFTPWrapper } from "ssh2";
 import { untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import { ChannelTurns } from "./channel_turns.ts";
+import { ChannelQueue } from "./channel_queue.ts";
+import { type Credentials, gatherCredentials } from "./credentials.ts";
 import type { HostKeys } from "./host_keys.ts";
-import { logIn } from "./log_in.ts";
 import type { Target } from "./target.ts";
 
-const GOODBYE_MS = 1000;
+const DISCONNECT_TIMEOUT_MS = 1000;
 
 /** The connection was gone before the server was asked to run anything, so it is safe to ask on another. */
-export class NotSent extends Error {}
+export class NotSentError extends Error {}
 
 type Request<Opened> = (done: (error: Error | undefined, opened: Opened) => void) => void;
 
@@ -31,7 +32,7 @@ export class Connection implements AsyncDisposable {
   readonly #client: Client;
   readonly #socket: Socket;
   readonly #label: string;
-  readonly #turns = new ChannelTurns();
+  readonly #queue = new ChannelQueue();
   readonly #closed: Promise<void>;
 
   /** Aborting `signal` gives up the attempt. */
@@ -50,7 +51,7 @@ export class Connection implements AsyncDisposable {
     this.#socket = socket;
     this.#label = label;
     this.#closed = new Promise((resolve) => socket.destroyed ? resolve() : socket.once("close", () => resolve()));
-    this.#closed.then(() => this.#turns.lift());
+    this.#closed.then(() => this.#queue.removeLimit());
   }
 
   get isLost(): boolean {
@@ -60,11 +61,11 @@ export class Connection implements AsyncDisposable {
   /** Has the login shell run `line`. */
   async exec(line: string, signal: AbortSignal): Promise<ClientChannel> {
     for (let wasRefused = false;; wasRefused = true) {
-      await this.#turns.take(signal, wasRefused);
-      const channel = await this.#ask<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
+      await this.#queue.take(signal, wasRefused);
+      const channel = await this.#openChannel<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
       if (channel) return channel;
 
-      const limit = this.#turns.confirmedLimit;
+      const limit = this.#queue.confirmedLimit;
       if (limit !== undefined && limit < 2) {
         throw new ToolError(
           "unavailable",
@@ -77,17 +78,17 @@ export class Connection implements AsyncDisposable {
 
   /** `undefined` if the server has no channel to spare. */
   async execIfFree(line: string): Promise<ClientChannel | undefined> {
-    if (this.#turns.isFull) return undefined;
+    if (this.#queue.isFull) return undefined;
 
     const { signal } = new AbortController();
-    await this.#turns.take(signal, false);
-    return await this.#ask<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
+    await this.#queue.take(signal, false);
+    return await this.#openChannel<ClientChannel>((done) => this.#client.exec(line, done), discard, signal);
   }
 
-  /** Likewise. */
+  /** `undefined` if the server has no channel to spare. */
   async sftp(signal: AbortSignal): Promise<SFTPWrapper | undefined> {
-    if (this.#turns.isFull) return undefined;
-    await this.#turns.take(signal, false);
+    if (this.#queue.isFull) return undefined;
+    await this.#queue.take(signal, false);
 
     const request: Request<SFTPWrapper> = (done) => {
       const channels = (this.#client as unknown as ChannelTable)._chanMgr;
@@ -98,23 +99,25 @@ export class Connection implements AsyncDisposable {
       });
       const id = channels._cur;
     };
-    return await this.#ask(request, (sftp) => sftp.end(), signal);
+    return await this.#openChannel(request, (sftp) => sftp.end(), signal);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    const timer = setTimeout(() => this.#socket.destroy(), GOODBYE_MS);
+    const timer = setTimeout(() => this.#socket.destroy(), DISCONNECT_TIMEOUT_MS);
     this.#client.end();
     await this.#closed;
     clearTimeout(timer);
   }
 
-  /** Spends a turn on `request`. Gives `undefined` if the server refuses the channel, which runs nothing. */
-  #ask<Opened extends EventEmitter>(
+  /**
+   * Opens a channel in a slot that was taken. Resolves to `undefined` if the server refuses, in which case nothing ran.
+   */
+  #openChannel<Opened extends EventEmitter>(
     request: Request<Opened>,
     discard: (opened: Opened) => void,
     signal: AbortSignal,
   ): Promise<Opened | undefined> {
-    if (this.isLost) return Promise.reject(new NotSent());
+    if (this.isLost) return Promise.reject(new NotSentError());
 
     return new Promise((resolve, reject) => {
       const giveUp = () => reject(signal.reason);
@@ -124,16 +127,16 @@ export class Connection implements AsyncDisposable {
         signal.removeEventListener("abort", giveUp);
 
         if (!error) {
-          // The turn lasts until the server closes its side, which sshd does only when the process has ended.
-          opened.on("error", () => {}).once("close", this.#turns.granted());
+          // The slot is in use until the server closes its side, which sshd does only when the process has ended.
+          opened.on("error", () => {}).once("close", this.#queue.granted());
           if (!signal.aborted) return resolve(opened);
           discard(opened);
           giveUp();
         } else if ("reason" in error && typeof error.reason === "number") {
-          this.#turns.refused();
+          this.#queue.refused();
           resolve(undefined);
         } else {
-          this.#turns.release();
+          this.#queue.release();
           reject(this.#explain(error));
         }
       });
@@ -149,11 +152,73 @@ export class Connection implements AsyncDisposable {
     }
 
     // ssh2 says this of a channel that was never confirmed, and sends a command only on a confirmed one.
-    if (error.message === "No response from server") return new NotSent();
+    if (error.message === "No response from server") return new NotSentError();
 
     return new ToolError(
       "outcome_unknown",
       `The connection to ${this.#label} was lost as the command started. Check whether it ran before you repeat it.`,
     );
   }
+}
+
+type ClientError = Error & ClientErrorExtensions;
+
+/** Connects `socket` and logs in. Any later fault destroys the socket, so its "close" is the one sign of a loss. */
+async function logIn(socket: Socket, target: Target, hostKeys: HostKeys, signal: AbortSignal): Promise<Client> {
+  const [credentials] = await Promise.all([gatherCredentials(target), hostKeys.load()]);
+  signal.throwIfAborted();
+
+  const client = new ssh2.Client();
+  const { promise: ready, resolve, reject } = Promise.withResolvers<void>();
+  let hostKey: Buffer | undefined;
+
+  client.on("ready", resolve);
+  client.on("close", () => reject(explain(new Error("the connection was closed"), target, credentials)));
+  client.on("error", (error: ClientError) => {
+    // ssh2 goes on to the next credential.
+    if (error.level === "agent") return void credentials.problems.push(`The agent failed: ${error.message}.`);
+
+    reject(explain(error, target, credentials));
+    socket.destroy();
+  });
+
+  // With Nagle's algorithm, each command would wait some 90 ms for acknowledgements.
+  socket.connect({ host: target.host, port: target.port }).setNoDelay(true);
+  client.connect({
+    sock: socket,
+    username: target.user,
+    authHandler: credentials.offerNext,
+    keepaliveInterval: target.keep_alive * 1000,
+    algorithms: { serverHostKey: hostKeys.algorithms },
+    hostVerifier(key: Buffer): boolean {
+      // Session keys are renewed from time to time, and the host must stay the same.
+      if (hostKey) return hostKey.equals(key);
+
+      const keyError = hostKeys.check(key);
+      if (keyError) reject(keyError);
+      else hostKey = key;
+      return !keyError;
+    },
+  });
+
+  await ready;
+  if (hostKey) await hostKeys.remember(hostKey);
+  return client;
+}
+
+function explain(error: ClientError, { label }: Target, { tried, problems }: Credentials): ToolError {
+  if (error.level !== "client-authentication" && tried.size === 0) {
+    return new ToolError(
+      "unavailable",
+      `Cannot connect to ${label}: ${error.message}. Check terminal.ssh.host and port, and that sshd runs there.`,
+    );
+  }
+
+  const sentences = [
+    `Cannot log in to ${label}: ${error.message}.`,
+    tried.size > 0 ? `Tried ${[...tried].join(", ")}.` : "There was nothing to try.",
+    ...problems,
+    "Check terminal.ssh.user, and set terminal.ssh.identity_file or password, or add a key to your agent.",
+  ];
+  return new ToolError("unavailable", sentences.join(" "));
 }

@@ -12,14 +12,14 @@ export const START_MARK = "\x01talaria\x02";
 /** The mark itself is not in this, so a shell that echoes its commands does not print it. */
 const PRINT_MARK = "printf '\\1talaria\\2'";
 
-/** Gives the line that makes the login shell run a script in bash. */
-export type Phrase = (script: string) => string;
+/** Returns the command line that makes the login shell run a script in bash. */
+export type CommandLine = (script: string) => string;
 
 /** Debian's bash reads `.bashrc` whenever it finds itself under sshd at a level below 2, as it would after `exec`. */
-const direct: Phrase = (script) => `${PRINT_MARK}; ${PRINT_MARK} >&2; export SHLVL=2\n${script}`;
+const direct: CommandLine = (script) => `${PRINT_MARK}; ${PRINT_MARK} >&2; export SHLVL=2\n${script}`;
 
 /** These characters are literal between single quotes in sh, csh and fish alike. bash decodes the rest, with no fork. */
-const throughBash: Phrase = (script) => {
+const throughBash: CommandLine = (script) => {
   const escaped = direct(script).replace(/[\n\r\\'!]/g, (found) => {
     return `\\x${found.charCodeAt(0).toString(16).padStart(2, "0")}`;
   });
@@ -27,8 +27,12 @@ const throughBash: Phrase = (script) => {
   return `exec bash --norc -c '${decode}' bash '${escaped}'`;
 };
 
-/** A login shell that is bash, and that its start-up files left as it was, can save starting another. */
-export async function learnLoginShell(connection: Connection, label: string, signal: AbortSignal): Promise<Phrase> {
+/** Probes the login shell. If it is a bash that its start-up files left unchanged, no second bash need be started. */
+export async function probeLoginShell(
+  connection: Connection,
+  label: string,
+  signal: AbortSignal,
+): Promise<CommandLine> {
   async function run(line: string): Promise<[string, string]> {
     const channel = await connection.exec(line, signal);
     channel.end();
@@ -41,9 +45,9 @@ export async function learnLoginShell(connection: Connection, label: string, sig
   const [stdout, stderr] = await run(throughBash(":"));
   if (stdout.includes(START_MARK)) return throughBash;
 
-  const said = `${stdout}${stderr}`.trim().slice(-300) || "no output";
+  const output = `${stdout}${stderr}`.trim().slice(-300) || "no output";
   throw new ToolError(
     "unavailable",
-    `Cannot start bash on ${label} (${said}). The account needs a working login shell, with bash on its PATH.`,
+    `Cannot start bash on ${label} (${output}). The account needs a working login shell, with bash on its PATH.`,
   );
 }

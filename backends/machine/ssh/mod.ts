@@ -3,25 +3,25 @@ import { untilAborted } from "../../../runtime/lib/async.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import type { SshConfig } from "./config.ts";
-import { Connection, NotSent } from "./connection.ts";
+import { Connection, NotSentError } from "./connection.ts";
 import { HostKeys } from "./host_keys.ts";
-import { learnLoginShell, type Phrase } from "./login_shell.ts";
+import { type CommandLine, probeLoginShell } from "./login_shell.ts";
 import { download, upload } from "./sftp_transfer.ts";
 import { sshChannel } from "./ssh_channel.ts";
 import { type Target, targetOf } from "./target.ts";
 
 interface Session {
   connection: Connection;
-  phrase: Phrase;
+  commandLine: CommandLine;
   lacksSftp?: boolean;
 }
 
 /** It connects when it is first used. */
 export function openSsh(deps: RemoteDeps<SshConfig>): Promise<RemoteTransport> {
-  return Promise.try(() => new SshRemote(deps));
+  return Promise.try(() => new SshTransport(deps));
 }
 
-class SshRemote implements RemoteTransport {
+class SshTransport implements RemoteTransport {
   readonly folder: string;
   readonly #target: Target;
   readonly #hostKeys: HostKeys;
@@ -39,10 +39,10 @@ class SshRemote implements RemoteTransport {
     // A connection that died while it was idle shows that only when it is used.
     for (let attempt = 0; attempt < 2; attempt++) {
       try {
-        const { connection, phrase } = await this.#connected(signal);
-        return sshChannel(await connection.exec(phrase(script), signal));
+        const { connection, commandLine } = await this.#connected(signal);
+        return sshChannel(await connection.exec(commandLine(script), signal));
       } catch (error) {
-        if (!(error instanceof NotSent)) throw error;
+        if (!(error instanceof NotSentError)) throw error;
       }
     }
     throw new ToolError(
@@ -54,7 +54,7 @@ class SshRemote implements RemoteTransport {
   async execIfFree(script: string): Promise<Channel | undefined> {
     if (!this.#session || this.#session.connection.isLost) return undefined;
 
-    const channel = await this.#session.connection.execIfFree(this.#session.phrase(script));
+    const channel = await this.#session.connection.execIfFree(this.#session.commandLine(script));
     return channel && sshChannel(channel);
   }
 
@@ -72,7 +72,10 @@ class SshRemote implements RemoteTransport {
     await this.#disconnect();
   }
 
-  /** Any failure gives `undefined`: the caller's other way needs no free channel, and can name the cause better. */
+  /**
+   * Any failure gives `undefined`. The caller then uses a script, which needs no free channel and explains errors
+   * better.
+   */
   async #overSftp<Result>(work: (sftp: SFTPWrapper) => Promise<Result>, signal: AbortSignal) {
     const session = await this.#connected(signal).catch(() => signal.throwIfAborted());
     if (!session || session.lacksSftp) return undefined;
@@ -114,12 +117,12 @@ class SshRemote implements RemoteTransport {
 
     const connection = await Connection.open(this.#target, this.#hostKeys, signal);
     try {
-      const phrase = await untilAborted(learnLoginShell(connection, this.#target.label, signal), signal);
-      return this.#session = { connection, phrase };
+      const commandLine = await untilAborted(probeLoginShell(connection, this.#target.label, signal), signal);
+      return this.#session = { connection, commandLine };
     } catch (error) {
       const wasLost = connection.isLost;
       await connection[Symbol.asyncDispose]();
-      throw wasLost ? new NotSent() : error;
+      throw wasLost ? new NotSentError() : error;
     }
   }
 }

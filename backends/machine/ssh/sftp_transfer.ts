@@ -5,7 +5,7 @@ import type { SFTPWrapper } from "ssh2";
 const BLOCK = 128 * 1024;
 
 /** Enough requests under way to fill a channel's window, so that the distance to the server does not set the pace. */
-const LANES = 16;
+const PARALLEL_REQUESTS = 16;
 
 export async function upload(sftp: SFTPWrapper, path: string, bytes: Uint8Array): Promise<true> {
   const source = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -58,5 +58,5 @@ async function inBlocks(size: number, transfer: (start: number, end: number) => 
       await transfer(start, next);
     }
   }
-  await Promise.all(Array.from({ length: LANES }, lane));
+  await Promise.all(Array.from({ length: PARALLEL_REQUESTS }, lane));
 }

@@ -259,7 +259,7 @@ test("a missing key is named before any request", async ({ service, open }) => {
   assert.deepEqual(service.requests, []);
 });
 
-test("each failure to start names its cause and the way out", async ({ service, open }) => {
+test("each failure to start names its cause and gives a hint", async ({ service, open }) => {
   const fails = async (message, ...settings) =>
     await assert.rejects(run(await open(...settings), "true"), { code: "unavailable", message });
 

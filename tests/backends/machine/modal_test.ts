@@ -241,7 +241,7 @@ test("an image that cannot be had, or is no image's name, is an error", async ()
   await assert.rejects(open({}, { throwaway: { image: "a\nRUN b" } }), { message: /is not an image/ });
 });
 
-test("a bad token is refused, with the way out and without the secret", async () => {
+test("a bad token is rejected, with a hint and without the secret", async () => {
   await assert.rejects(open({}, { env: { ...modal.env, MODAL_TOKEN_SECRET: "as-mistaken" } }), {
     code: "unavailable",
     message: "Modal refused the token: Wrong token secret. Run `modal token new`, " +

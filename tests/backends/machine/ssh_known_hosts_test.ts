@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { hostName, keysFor } from "../../../backends/machine/ssh/known_hosts.ts";
+import { hostName, keysFor } from "../../../backends/machine/ssh/host_keys.ts";
 import { HAS_SSHD, keygen, makeKey, sshRemote, startSshd } from "../../support/sshd.ts";
 
 Deno.test("known_hosts: names, ports, wildcards and negation", () => {

@@ -1,5 +1,5 @@
-# Modal takes a sandbox for idle unless a command of its own is running, and a background process is not one.
-# This runs for as long as the test in $1 succeeds, or until a newer copy takes over.
+# Modal considers a sandbox idle unless an exec is running, and a background process does not count. This script runs
+# for as long as the test in $1 succeeds, or until a newer copy takes over.
 turn=/tmp/.talaria-awake
 echo $$ >"$turn"
 

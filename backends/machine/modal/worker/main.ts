@@ -6,7 +6,7 @@ import type { Reply, Request } from "../protocol.ts";
 import { SandboxRunner } from "./sandbox_runner.ts";
 
 /** A throwaway that is still being built when its host goes has to be waited for, to be terminated. */
-const CLEAR_UP_MS = 10 * 60_000;
+const CLEAN_UP_MS = 10 * 60_000;
 
 function send(reply: Reply): void {
   if (process.connected) process.send?.(reply, () => {});
@@ -24,7 +24,7 @@ process.on("message", async ({ id, operation, args }: Request) => {
 
 process.on("disconnect", async () => {
   // The SDK has no way to close its control connection, so the process does not end unless it is told to.
-  setTimeout(() => Deno.exit(1), CLEAR_UP_MS);
+  setTimeout(() => Deno.exit(1), CLEAN_UP_MS);
   await runner.release().catch(() => {});
   Deno.exit(0);
 });

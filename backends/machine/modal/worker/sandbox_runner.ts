@@ -1,13 +1,12 @@
-import type { ModalClient, Sandbox } from "modal";
+import type { ContainerProcess, ModalClient, Sandbox } from "modal";
+import { settlesWithin } from "../../../../runtime/lib/async.ts";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import type { Notify } from "../../../../runtime/lib/notice.ts";
 import { IS_HELD } from "../../remote/transport.ts";
 import type { Plan } from "../plan.ts";
 import type { Operations, OutputName } from "../protocol.ts";
-import { createClient, explain } from "./client.ts";
+import { createClient, explain, findOrCreate, isRunning } from "./client.ts";
 import KEEP_AWAKE from "./keep_awake.sh" with { type: "text" };
-import { RunningScript } from "./running_script.ts";
-import { findOrCreate, isRunning } from "./sandboxes.ts";
 
 /** Less than the shortest idle timeout, and enough for a run of calls to share one keeper. */
 const KEEPER_DELAY_MS = 500;
@@ -101,5 +100,39 @@ export class SandboxRunner implements Operations {
 
     if (!this.#opened?.plan.kept) await this.#sandbox?.terminate();
     else if (this.#keeperTimer !== undefined) await this.#keepAwake();
+  }
+}
+
+/** The SDK retries for ten seconds if the sandbox is out of reach. */
+const CLOSE_WAIT_MS = 2000;
+
+class RunningScript {
+  readonly #input: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #outputs: Record<OutputName, ReadableStreamDefaultReader<Uint8Array>>;
+  #ending: Promise<void> | undefined;
+
+  constructor({ stdin, stdout, stderr }: ContainerProcess<Uint8Array>) {
+    this.#input = stdin.getWriter();
+    this.#outputs = { stdout: stdout.getReader(), stderr: stderr.getReader() };
+  }
+
+  write(bytes: Uint8Array): Promise<void> {
+    return this.#input.write(bytes);
+  }
+
+  /** The SDK's `closeStdin` always claims offset 0, so it is wrong once anything has been written. */
+  endInput(): Promise<void> {
+    return this.#ending ??= this.#input.close().catch(() => {});
+  }
+
+  read(output: OutputName): Promise<Uint8Array | undefined> {
+    return this.#outputs[output].read().then(({ value }) => value, () => undefined);
+  }
+
+  async close(): Promise<void> {
+    // A script that is left waiting for input would keep the sandbox awake.
+    const { stdout, stderr } = this.#outputs;
+    const released = Promise.allSettled([this.endInput(), stdout.cancel(), stderr.cancel()]);
+    await settlesWithin(released, CLOSE_WAIT_MS);
   }
 }

@@ -20,7 +20,7 @@ require() {
   exists "$1" || stat -- "$1" >/dev/null || exit
 }
 
-# Has what is created next get no more than this mode.
+# Sets the umask so that the next file created gets at most this mode.
 limit_mode() {
   local octal
   printf -v octal %o $((mask | ~$1 & 8#777))

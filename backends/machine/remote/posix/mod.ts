@@ -8,7 +8,7 @@ import {
   encodeName,
   encodePath,
   encodeTime,
-  garbled,
+  malformedReply,
   parseCount,
   parseEntries,
   parseLock,
@@ -27,16 +27,16 @@ const STALE = "The connection to the backend was lost after this file was opened
   "locks. Open it again.";
 
 /**
- * The file system calls of the machine behind a link. Each is one round trip to a helper there, which starts on first
- * use. Calls that are made together share the wait. A link can have only one of these at a time.
+ * File system calls on a remote machine. Each is one round trip to a helper there, which starts on first use.
+ * Concurrent calls are pipelined. A connection can have only one of these at a time.
  */
 export function remotePosix(
-  link: RemoteConnection,
-  timing: Timing = link.remote.isMetered ? METERED_TIMING : TIMING,
+  connection: RemoteConnection,
+  timing: Timing = connection.transport.isMetered ? METERED_TIMING : TIMING,
 ): Posix & AsyncDisposable {
   const closing = new AbortController();
   /** The session that holds each descriptor. No number is used twice. */
-  const holders = new Map<number, Session>();
+  const sessionsByFd = new Map<number, Session>();
   let lastFd = 0;
   let current: Session | undefined;
   let starting: Promise<Session> | undefined;
@@ -45,16 +45,16 @@ export function remotePosix(
     closing.signal.throwIfAborted();
     if (current?.isAlive) return current;
 
-    return starting ??= Session.start(link, timing, closing.signal)
+    return starting ??= Session.start(connection, timing, closing.signal)
       .then((started) => current = started)
       .finally(() => starting = undefined);
   }
 
-  function holderOf(fd: number): Session {
-    const holder = holders.get(fd);
-    if (!holder) throw new PosixError("EBADF");
-    if (!holder.isAlive) throw new PosixError("ESTALE", STALE);
-    return holder;
+  function sessionOf(fd: number): Session {
+    const owner = sessionsByFd.get(fd);
+    if (!owner) throw new PosixError("EBADF");
+    if (!owner.isAlive) throw new PosixError("ESTALE", STALE);
+    return owner;
   }
 
   async function onPath(operation: string, path: string, ...rest: Request[number][]): Promise<Buffer> {
@@ -63,7 +63,7 @@ export function remotePosix(
   }
 
   function onFile(operation: string, fd: number, ...rest: Request[number][]): Promise<Buffer> {
-    return holderOf(fd).call([operation, fd, ...rest]);
+    return sessionOf(fd).call([operation, fd, ...rest]);
   }
 
   return {
@@ -73,7 +73,7 @@ export function remotePosix(
     statfs: async (path) => parseStatFs(await onPath("statfs", path)),
     readlink: async (path) => parseName(await onPath("readlink", path)),
     list: async (path) => parseEntries(await onPath("list", path)),
-    access: async (path, mode) => void await onPath("access", path, within(mode, 7)),
+    access: async (path, mode) => void await onPath("access", path, requireInRange(mode, 7)),
     umask: async () => parseCount(await (await session()).call(["umask"]), 0o777),
 
     mkdir: async (path, mode) => void await onPath("mkdir", path, mode & 0o7777),
@@ -89,37 +89,37 @@ export function remotePosix(
     async open(path, flags, mode) {
       const fd = ++lastFd;
       const request = ["open", fd, encodePath(path), encodeFlags(flags), mode & 0o7777] as const;
-      const holder = await session();
+      const owner = await session();
 
-      await holder.call(request);
-      holders.set(fd, holder);
+      await owner.call(request);
+      sessionsByFd.set(fd, owner);
       return fd;
     },
 
     async close(fd) {
-      const holder = holders.get(fd);
-      if (!holder) throw new PosixError("EBADF");
-      holders.delete(fd);
+      const owner = sessionsByFd.get(fd);
+      if (!owner) throw new PosixError("EBADF");
+      sessionsByFd.delete(fd);
 
       // If the helper is lost, so is the descriptor.
-      await holder.call(["close", fd]).catch((error) => error instanceof PosixError && Promise.reject(error));
+      await owner.call(["close", fd]).catch((error) => error instanceof PosixError && Promise.reject(error));
     },
 
     fstat: async (fd) => parseStat(await onFile("fstat", fd)),
     fchmod: async (fd, mode) => void await onFile("fchmod", fd, mode & 0o7777),
 
     async read(fd, position, length) {
-      const bytes = await onFile("read", fd, within(position), within(length, MAX_TRANSFER_BYTES));
-      if (bytes.length > length) throw garbled();
+      const bytes = await onFile("read", fd, requireInRange(position), requireInRange(length, MAX_TRANSFER_BYTES));
+      if (bytes.length > length) throw malformedReply();
       return new Uint8Array(bytes);
     },
 
     async write(fd, position, bytes) {
-      const length = within(bytes.length, MAX_TRANSFER_BYTES);
-      return parseCount(await holderOf(fd).call(["write", fd, within(position), length], bytes), length);
+      const length = requireInRange(bytes.length, MAX_TRANSFER_BYTES);
+      return parseCount(await sessionOf(fd).call(["write", fd, requireInRange(position), length], bytes), length);
     },
 
-    truncate: async (fd, size) => void await onFile("truncate", fd, within(size)),
+    truncate: async (fd, size) => void await onFile("truncate", fd, requireInRange(size)),
     sync: async (fd, what) => void await onFile("sync", fd, what),
 
     lockFile: async (fd, type) => void await onFile("lock_file", fd, type),
@@ -134,7 +134,7 @@ export function remotePosix(
   };
 }
 
-function within(value: number, max = Number.MAX_SAFE_INTEGER): number {
+function requireInRange(value: number, max = Number.MAX_SAFE_INTEGER): number {
   if (value < 0 || value > max) throw new PosixError("EINVAL");
   return value;
 }

@@ -19,7 +19,7 @@ import {
   type StatFs,
 } from "../../../../runtime/sandbox/file_protocol.ts";
 import { PosixError } from "../../files/posix/posix.ts";
-import { SystemError } from "../file_requests.ts";
+import { SystemError } from "../remote_files.ts";
 
 /** The operation, and its arguments. Text must come from this file's functions, or be a fixed word. */
 export type Request = readonly [string, ...(string | number)[]];
@@ -71,7 +71,7 @@ export function encodeTime(nanoseconds: string): string {
   return nanoseconds;
 }
 
-export function garbled(): ToolError {
+export function malformedReply(): ToolError {
   return new ToolError(
     "failed",
     "The backend's reply to a file operation makes no sense. Check that its python3 and bash work.",
@@ -88,20 +88,20 @@ export function parseFailure(text: string): PosixError {
 
 /** As Python does, this escapes only the bytes that are not UTF-8, so a folder's name is the same in every path. */
 export function parseName(bytes: Uint8Array): string {
-  if (bytes.length === 0 || bytes.length > 2 * PATH_MAX || bytes.includes(0)) throw garbled();
+  if (bytes.length === 0 || bytes.length > 2 * PATH_MAX || bytes.includes(0)) throw malformedReply();
   return escapeBytes(bytes).replace(ESCAPED_CHARACTER, (escaped) => escapeBytes(unescapeBytes(escaped)));
 }
 
 /** The policy judges this path, so it must be in normal form. */
 export function parseRealPath(reply: Buffer): string {
   const path = parseName(reply);
-  if (!path.startsWith("/") || (path !== "/" && /\/\.{0,2}(\/|$)/.test(path))) throw garbled();
+  if (!path.startsWith("/") || (path !== "/" && /\/\.{0,2}(\/|$)/.test(path))) throw malformedReply();
   return path;
 }
 
 export function parseCount(reply: Buffer, max: number): number {
   const count = Number(digits(reply.toString()));
-  if (count > max) throw garbled();
+  if (count > max) throw malformedReply();
   return count;
 }
 
@@ -133,7 +133,7 @@ export function parseEntries(reply: Buffer): FolderEntry[] {
 
   while (entry.lastIndex < text.length) {
     const [, mode, ino, name] = entry.exec(text) ?? [];
-    if (name === undefined || name === "." || name === "..") throw garbled();
+    if (name === undefined || name === "." || name === "..") throw malformedReply();
     entries.push([parseName(Buffer.from(name, "latin1")), parseMode(mode) & FileType.mask, digits(ino)]);
   }
   return entries;
@@ -143,12 +143,12 @@ export function parseLock(reply: Buffer): RangeLock | null {
   if (reply.length === 0) return null;
 
   const [type, start, length] = reply.toString().split("|");
-  if (type !== "shared" && type !== "exclusive") throw garbled();
+  if (type !== "shared" && type !== "exclusive") throw malformedReply();
   return [type, Number(digits(start)), Number(digits(length))];
 }
 
 function digits(text = ""): string {
-  if (!/^\d{1,20}$/.test(text)) throw garbled();
+  if (!/^\d{1,20}$/.test(text)) throw malformedReply();
   return text;
 }
 
@@ -158,12 +158,12 @@ function numbers<Name extends string>(fields: Record<Name, string | undefined>):
 }
 
 function parseMode(hex = ""): number {
-  if (!/^[\da-f]{1,4}$/.test(hex)) throw garbled();
+  if (!/^[\da-f]{1,4}$/.test(hex)) throw malformedReply();
   return parseInt(hex, 16);
 }
 
 function parseTime(text = ""): string {
   const [, seconds, fraction] = TIME.exec(text) ?? [];
-  if (!seconds || !fraction) throw garbled();
+  if (!seconds || !fraction) throw malformedReply();
   return String(BigInt(seconds) * 1_000_000_000n + BigInt(fraction));
 }

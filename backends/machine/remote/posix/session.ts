@@ -3,18 +3,18 @@ import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { MAX_FRAME_BYTES } from "../../../../runtime/lib/limits.ts";
 import { quote, withoutComments } from "../../../../runtime/lib/shell.ts";
 import type { RemoteConnection } from "../connection.ts";
-import { awaitStart, type Helper, type Pieces } from "../helper.ts";
-import { newMark, splitAt, upToMark } from "../marked.ts";
-import { lost } from "../remote_shell.ts";
+import type { Helper } from "../control_shell.ts";
+import { awaitStart, newMark, type Pieces, splitAt, upToMark } from "../marks.ts";
+import { backendLost } from "../remote_shell.ts";
 import pythonSource from "./helper.py" with { type: "text" };
 import bashSource from "./helper.sh" with { type: "text" };
 import launchSource from "./launch.sh" with { type: "text" };
-import { encodeRequest, garbled, parseFailure, type Request } from "./protocol.ts";
+import { encodeRequest, malformedReply, parseFailure, type Request } from "./protocol.ts";
 
 export interface Timing {
   /** How long the helper stays with no request and no open descriptor. */
   idleMs: number;
-  /** How long the helper waits for a request before it takes the host for dead. Not every provider would tell it. */
+  /** How long the helper waits for a request before assuming that the host is dead. Not every provider signals that. */
   timeoutSeconds: number;
 }
 
@@ -26,7 +26,7 @@ interface Call extends PromiseWithResolvers<Buffer> {
 /** Enough for two paths in a program's message, with every byte escaped. */
 const MAX_FAILURE_BYTES = 64 * 1024;
 
-/** What any pipe can hold. More would block the standing shell for as long as a slow call takes. */
+/** What any pipe can buffer. More would block the control shell for as long as a slow call takes. */
 const MAX_UNANSWERED_BYTES = 4096;
 
 const PINGS_PER_TIMEOUT = 4;
@@ -45,18 +45,18 @@ export class Session {
   private constructor(helper: Helper, replies: Pieces, timing: Timing) {
     this.#helper = helper;
     this.#timing = timing;
-    this.#readReplies(replies).then(() => this.close(), () => this.close(garbled()));
+    this.#readReplies(replies).then(() => this.close(), () => this.close(malformedReply()));
   }
 
-  static async start(link: RemoteConnection, timing: Timing, signal: AbortSignal): Promise<Session> {
+  static async start(connection: RemoteConnection, timing: Timing, signal: AbortSignal): Promise<Session> {
     const variables = { python: pythonSource, bash: withoutComments(bashSource), timeout: `${timing.timeoutSeconds}` };
     const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
     const script = [...assignments, withoutComments(launchSource)].join("\n");
-    let said = "";
+    let output = "";
 
     // A connection that died while it was idle shows that only when it is used.
     for (let attempt = 0; attempt < 2; attempt++) {
-      const helper = await link.startHelper(script, signal);
+      const helper = await connection.startHelper(script, signal);
       const close = () => helper.close();
       signal.addEventListener("abort", close);
       if (signal.aborted) close();
@@ -71,17 +71,17 @@ export class Session {
 
       await close();
       signal.throwIfAborted();
-      said = start.said;
+      output = start.output;
     }
     throw new ToolError(
       "unavailable",
-      `The backend could not start its file helper, which needs python3 or bash 4.1. ${said}`,
+      `The backend could not start its file helper, which needs python3 or bash 4.1. ${output}`,
     );
   }
 
   /** Calls are made in order. One need not wait for the reply to the last before it is sent. */
   call(request: Request, bytes?: Uint8Array): Promise<Buffer> {
-    if (!this.isAlive) return Promise.reject(lost());
+    if (!this.isAlive) return Promise.reject(backendLost());
 
     const call = { ...Promise.withResolvers<Buffer>(), operation: request[0], text: encodeRequest(request, bytes) };
     clearTimeout(this.#timer);
@@ -91,7 +91,7 @@ export class Session {
   }
 
   /** The calls that are under way reject with `error`. */
-  close(error: unknown = lost()): Promise<void> {
+  close(error: unknown = backendLost()): Promise<void> {
     this.isAlive = false;
     clearTimeout(this.#timer);
     for (const { reject } of [...this.#unanswered.splice(0), ...this.#unsent.splice(0)]) reject(error);
@@ -118,7 +118,7 @@ export class Session {
       if (!value || !failure || !this.isAlive) return;
 
       const call = this.#unanswered.shift();
-      if (!call) throw garbled();
+      if (!call) throw malformedReply();
       if (failure.length > 0) call.reject(parseFailure(failure.toString()));
       else call.resolve(value);
 

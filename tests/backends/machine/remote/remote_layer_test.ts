@@ -7,7 +7,7 @@ import { scratchFolder } from "../../../support/runtime.ts";
 import { testFileBackend } from "../files/file_backend_contract.ts";
 import { terminalContract } from "../terminal_contract.ts";
 
-function linkTo({ PATH = Deno.env.get("PATH"), isMetered = false } = {}) {
+function connectionTo({ PATH = Deno.env.get("PATH"), isMetered = false } = {}) {
   const children = [];
 
   function exec(script) {
@@ -40,14 +40,18 @@ function linkTo({ PATH = Deno.env.get("PATH"), isMetered = false } = {}) {
 
 for (const isMetered of [false, true]) {
   terminalContract(isMetered ? "a metered remote" : "a remote", () => {
-    const link = linkTo({ isMetered });
-    const backend = { home: "/nowhere", lacksFolder: () => false, start: (script, how) => link.start(script, how) };
-    return { backend, [Symbol.asyncDispose]: () => link[Symbol.asyncDispose]() };
+    const connection = connectionTo({ isMetered });
+    const backend = {
+      home: "/nowhere",
+      lacksFolder: () => false,
+      start: (script, how) => connection.start(script, how),
+    };
+    return { backend, [Symbol.asyncDispose]: () => connection[Symbol.asyncDispose]() };
   });
 }
 
-function filesOver(link) {
-  return { ...remoteFiles(link), [Symbol.asyncDispose]: () => link[Symbol.asyncDispose]() };
+function filesOver(connection) {
+  return { ...remoteFiles(connection), [Symbol.asyncDispose]: () => connection[Symbol.asyncDispose]() };
 }
 
 let rootfs;
@@ -57,7 +61,7 @@ Deno.test.beforeAll(async () => {
 });
 Deno.test.afterAll(() => rootfs[Symbol.asyncDispose]());
 
-testFileBackend("GNU's programs on a remote:", () => filesOver(linkTo()));
-testFileBackend("busybox on a remote:", () => filesOver(linkTo({ PATH: `${rootfs.path}/bin` })), {
+testFileBackend("GNU's programs on a remote:", () => filesOver(connectionTo()));
+testFileBackend("busybox on a remote:", () => filesOver(connectionTo({ PATH: `${rootfs.path}/bin` })), {
   ignore: !CAN_BUILD_ROOTFS,
 });

@@ -37,26 +37,26 @@ const pythonPid = async (posix) => Number(await posix.readlink("/proc/self"));
 
 test("with two channels, it starts while a command holds the last, and leaves that one to commands", async () => {
   await using machine = await sshMachine({ settings: ["MaxSessions 2"] });
-  const { link, posix, root } = machine;
+  const { connection, posix, root } = machine;
 
-  const command = await link.start("cat", { signal, isCommand: true });
+  const command = await connection.start("cat", { signal, isCommand: true });
   const fd = await posix.open(`${root}/file`, CREATE, 0o666);
   await command.kill();
 
   await posix.write(fd, 0, X);
-  const next = await link.start(`cat ${root}/file`, { signal, isCommand: true });
+  const next = await connection.start(`cat ${root}/file`, { signal, isCommand: true });
   assert.deepEqual(await Promise.all([new Response(next.stdout).text(), next.exited]), ["x", 0]);
 });
 
 test("a helper that is stuck holds up no other request, and its death ends no command", async () => {
   await using machine = await sshMachine();
-  const { link, posix, root } = machine;
-  const command = await link.start("cat", { signal, isCommand: true });
+  const { connection, posix, root } = machine;
+  const command = await connection.start("cat", { signal, isCommand: true });
   const [fd, pid] = [await posix.open(`${root}/file`, CREATE, 0o666), await pythonPid(posix)];
 
   Deno.kill(pid, "SIGSTOP");
   const calls = Promise.allSettled([posix.sync(fd, "all"), posix.write(fd, 0, new Uint8Array(200_000))]);
-  assert.equal((await link.run("echo served")).stdout.toString(), "served\n");
+  assert.equal((await connection.run("echo served")).stdout.toString(), "served\n");
 
   Deno.kill(pid, "SIGKILL");
   assert.deepEqual((await calls).map(({ reason }) => reason.code), ["outcome_unknown", "outcome_unknown"]);
@@ -81,7 +81,7 @@ for (const [name, options] of Object.entries(HELPERS)) {
     await posix.close(old);
     assert.equal((await posix.fstat(fresh)).size, 0);
 
-    await machine.connection[Symbol.asyncDispose]();
+    await machine.disconnect();
     await released(`${root}/new`);
     await assert.rejects(posix.stat(root), { message: "The runtime was closed." });
   });
@@ -91,7 +91,7 @@ test("each helper outlasts a host that has nothing to ask, but not one that has 
   await Promise.all(
     Object.values(HELPERS).map(async (options) => {
       await using machine = await sshMachine(options);
-      await using posix = remotePosix(machine.link, { idleMs: 1, timeoutSeconds: 2 });
+      await using posix = remotePosix(machine.connection, { idleMs: 1, timeoutSeconds: 2 });
       const path = `${machine.root}/file`;
       await openLocked(posix, path);
 
@@ -120,7 +120,7 @@ test("a connection that died before the first call costs no call, and a machine 
 test("on a metered backend, the helper stays only while it is in use", async () => {
   await using service = startDaytona();
   await using machine = await connectTo("daytona", { api_url: service.url }, { env: { DAYTONA_API_KEY: service.key } });
-  await using posix = remotePosix(machine.link, { idleMs: 50, timeoutSeconds: 60 });
+  await using posix = remotePosix(machine.connection, { idleMs: 50, timeoutSeconds: 60 });
 
   const fd = await posix.open(`${machine.workspace}/file`, CREATE, 0o666);
   const pid = await pythonPid(posix);
@@ -146,14 +146,14 @@ test("no module of the workspace, the home folder or PYTHONPATH is imported", as
   assert.equal(await machine.posix.findLock(fd, ["exclusive", 0, 0]), null);
 });
 
-test("a script can read the command line of the standing shell", async () => {
+test("a script can read the command line of the control shell", async () => {
   await using machine = await sshMachine();
-  const { link, posix } = machine;
-  const path = `/proc/${(await link.run("printf $$")).stdout}/cmdline`;
+  const { connection, posix } = machine;
+  const path = `/proc/${(await connection.run("printf $$")).stdout}/cmdline`;
 
   const bytes = await posix.read(await posix.open(path, {}, 0), 0, 100_000);
   assert.deepEqual(bytes, await Deno.readFile(path));
-  assert.deepEqual(new Uint8Array((await link.run(`cat ${path}`)).stdout), bytes);
+  assert.deepEqual(new Uint8Array((await connection.run(`cat ${path}`)).stdout), bytes);
 });
 
 test("replies that make no sense are refused", async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { rgPath } from "@vscode/ripgrep";
 import { ripgrepSearch } from "../../../../backends/machine/files/search/ripgrep_search.ts";
 import { localTerminal } from "../../../../backends/machine/local/local_terminal.ts";
-import { remoteSearch } from "../../../../backends/machine/remote/remote_search.ts";
+import { remoteSearch } from "../../../../backends/machine/remote/search/mod.ts";
 import { quote } from "../../../../runtime/lib/shell.ts";
 import { Reaper } from "../../../../runtime/process/reaper.ts";
 import { findProgram } from "../../../support/programs.ts";

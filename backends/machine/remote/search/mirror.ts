@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { basename, dirname, join } from "node:path";
-import { classifyFiles } from "../files/search/classify_files.ts";
-import { showRaw } from "../files/search/search_folder.ts";
-import { DENIED, garbled, MAX_COPIED_BYTES, type Request, type SearchSession, tooLarge } from "./search_session.ts";
+import { classifyFiles } from "../../files/search/classify_files.ts";
+import { showRaw } from "../../files/search/search_folder.ts";
+import { DENIED, malformedReply, MAX_COPIED_BYTES, type Request, type SearchSession, tooLarge } from "./session.ts";
 
 const MAX_ENTRIES = 100_000;
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
@@ -21,7 +21,7 @@ export interface Entry {
 export class Mirror {
   readonly #session: SearchSession;
   readonly #top: Entry;
-  /** The rules of a repository are copied before anything lists the inside of its `.git`. */
+  /** Paths that already exist because a repository's ignore rules were copied before its `.git` was listed. */
   readonly #madeForRules = new Set<string>();
   readonly #links: Entry[] = [];
   #entries = 0;
@@ -136,7 +136,7 @@ export class Mirror {
         continue;
       }
 
-      if (!IGNORE_FILES.includes(value.toString())) throw garbled();
+      if (!IGNORE_FILES.includes(value.toString())) throw malformedReply();
       const path = join(here, value.toString());
       this.#madeForRules.add(path).add(dirname(path));
       await Deno.mkdir(dirname(path), { recursive: true });
@@ -161,7 +161,7 @@ function create(path: string, isFolder: boolean): Promise<void> {
 
 function child(parent: Entry, name: Buffer): Entry {
   const shown = showRaw(name.toString("latin1"));
-  if (["", ".", ".."].includes(shown) || shown.includes("/")) throw garbled();
+  if (["", ".", ".."].includes(shown) || shown.includes("/")) throw malformedReply();
 
   return { there: Buffer.concat([parent.there, Buffer.from("/"), name]), here: join(parent.here, shown) };
 }

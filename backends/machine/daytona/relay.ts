@@ -1,13 +1,58 @@
 import { Buffer } from "node:buffer";
 
+const FRAME_BYTES = 384 * 1024;
+
+/**
+ * The relay's input: the script, then whatever is written. relay.sh describes the frames. Each request is a round
+ * trip, so frames that are written during one go together in the next.
+ */
+export function relayInput(script: string, send: (text: string) => Promise<void>): WritableStream<Uint8Array> {
+  let unsent = "";
+  let sent = Promise.resolve();
+
+  function queue(frame: string): void {
+    const isQueued = unsent !== "";
+    unsent += frame;
+    if (isQueued) return;
+
+    sent = sent.then(() => {
+      const text = unsent;
+      unsent = "";
+      return send(text);
+    });
+
+    // A later write reports it, if there is one.
+    sent.catch(() => {});
+  }
+
+  queue(frameOf(Buffer.from(script)));
+
+  return new WritableStream({
+    async write(bytes) {
+      for (let start = 0; start < bytes.length; start += FRAME_BYTES) {
+        queue(frameOf(bytes.subarray(start, start + FRAME_BYTES)));
+        if (unsent.length >= FRAME_BYTES) await sent;
+      }
+    },
+    close: () => queue("0\n"),
+    abort: () => queue("0\n"),
+  });
+}
+
+/** It ends in a newline, since the service adds one to input that does not. */
+function frameOf(bytes: Uint8Array): string {
+  const line = `${Buffer.from(bytes).toString("base64")}\n`;
+  return `${line.length}\n${line}`;
+}
+
 const ENCODED = /^[A-Za-z0-9+/]+={0,2}$/;
-const MAX_COMPLAINT = 500;
+const MAX_STRAY_CHARACTERS = 500;
 
 /** One of the relay's outputs, turned back into bytes. relay.sh describes the lines. */
 export class RelayOutput {
   readonly bytes: ReadableStream<Uint8Array>;
-  /** What was written that is not the relay's, such as a shell's word that there is no bash. */
-  complaint = "";
+  /** Output that is not from the relay, such as a shell's error that bash is missing. */
+  strayOutput = "";
 
   readonly #onReady: (() => void) | undefined;
   #controller: ReadableStreamDefaultController<Uint8Array> | undefined;
@@ -53,7 +98,7 @@ export class RelayOutput {
       if (line === "!") this.#onReady?.();
       else if (line === ".") this.end();
       else if (ENCODED.test(line)) this.#controller?.enqueue(new Uint8Array(Buffer.from(line, "base64")));
-      else this.complaint = `${this.complaint} ${line}`.trim().slice(0, MAX_COMPLAINT);
+      else this.strayOutput = `${this.strayOutput} ${line}`.trim().slice(0, MAX_STRAY_CHARACTERS);
     }
   }
 }

@@ -1,16 +1,16 @@
 import { Buffer } from "node:buffer";
-import { CappedOutput } from "../../../runtime/lib/capped_output.ts";
-import { ToolError } from "../../../runtime/lib/errors.ts";
-import { MIB } from "../../../runtime/lib/limits.ts";
-import type { RawPath, RipgrepExit, Sample, Subfolder } from "../files/search/search_folder.ts";
-import type { Shell } from "../shell/terminal_backend.ts";
-import { newMark } from "./marked.ts";
+import { CappedOutput } from "../../../../runtime/lib/capped_output.ts";
+import { ToolError } from "../../../../runtime/lib/errors.ts";
+import { MIB } from "../../../../runtime/lib/limits.ts";
+import type { RawPath, RipgrepExit, Sample, Subfolder } from "../../files/search/search_folder.ts";
+import type { Shell } from "../../shell/terminal_backend.ts";
+import { newMark } from "../marks.ts";
 
 export const MAX_COPIED_BYTES = 128 * MIB;
 export const DENIED = "Permission denied (os error 13)";
 /** At one depth. */
 const MAX_SUBFOLDERS = 2_000_000;
-const MAX_COMPLAINT_BYTES = 2000;
+const MAX_ERROR_OUTPUT_BYTES = 2000;
 
 export type Verb =
   | "locate"
@@ -38,21 +38,21 @@ export function tooLarge(what: string): ToolError {
   );
 }
 
-export function tooMuchToCopy(): ToolError {
+function tooMuchToCopy(): ToolError {
   return tooLarge(`${MAX_COPIED_BYTES / MIB} MiB`);
 }
 
-export function garbled(): ToolError {
+export function malformedReply(): ToolError {
   return new ToolError("failed", "The machine's answer to the search makes no sense. Check that its bash works.");
 }
 
-/** A conversation with `search_server.sh`, which says what its requests and records are. */
+/** A client of `server.sh`, which documents the requests and records. */
 export class SearchSession implements AsyncDisposable {
   readonly #shell: Shell;
   readonly #signal: AbortSignal;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
   readonly #output: ReadableStreamDefaultReader<Uint8Array>;
-  readonly #complaints: Promise<string>;
+  readonly #errorOutput: Promise<string>;
   readonly #stop = () => void this.#shell.kill().catch(() => {});
   #unread: Uint8Array = new Uint8Array(0);
 
@@ -61,14 +61,16 @@ export class SearchSession implements AsyncDisposable {
     this.#signal = signal;
     this.#input = shell.stdin.getWriter();
     this.#output = shell.stdout.getReader();
-    this.#complaints = readComplaints(shell.stderr).catch(() => "");
+    this.#errorOutput = readErrorOutput(shell.stderr).catch(() => "");
 
     shell.exited.catch(() => {});
     signal.addEventListener("abort", this.#stop);
     if (signal.aborted) this.#stop();
   }
 
-  /** It does not wait, as the server stops reading while its answers go unread. A failure shows in the answers. */
+  /**
+   * Does not wait for the write, because the server stops reading while its answers are unread. Errors show in those.
+   */
   send(requests: readonly Request[]): void {
     const end = new Uint8Array(1);
     const parts = requests.flatMap(([verb, argument]) => [Buffer.from(verb), end, argument, end]);
@@ -96,7 +98,7 @@ export class SearchSession implements AsyncDisposable {
       else if (letter === "b") pieces.push(Buffer.from(value.toString("latin1"), "base64"));
       else if (letter === "!") failure = { problem: DENIED };
       else if (letter === "-") failure = {};
-      else throw garbled();
+      else throw malformedReply();
 
       if (!failure && (size += pieces.at(-1)!.length) > maxBytes) throw tooMuchToCopy();
     }
@@ -118,7 +120,7 @@ export class SearchSession implements AsyncDisposable {
     for (const _ of paths) {
       for await (const { letter, value } of this.answer()) {
         const path = value.toString("latin1", "./".length);
-        if (found.push({ path, isLink: letter === "l" }) > MAX_SUBFOLDERS) throw garbled();
+        if (found.push({ path, isLink: letter === "l" }) > MAX_SUBFOLDERS) throw malformedReply();
       }
     }
     return found;
@@ -133,22 +135,22 @@ export class SearchSession implements AsyncDisposable {
     let end: number;
     while ((end = output.indexOf(mark)) === -1) {
       // What is held back may be the start of the mark.
-      const sure = Math.max(output.length - mark.length, 0);
-      consume(output.subarray(0, sure));
-      output = Buffer.concat([output.subarray(sure), await this.#read() ?? await this.#endedEarly()]);
+      const safeLength = Math.max(output.length - mark.length, 0);
+      consume(output.subarray(0, safeLength));
+      output = Buffer.concat([output.subarray(safeLength), await this.#read() ?? await this.#endedEarly()]);
     }
     consume(output.subarray(0, end));
     this.#unread = output.subarray(end + mark.length);
 
     const [status, log] = [await this.#record(), await this.#record()];
-    if (status.letter !== "s" || log.letter !== "e" || (await this.#record()).letter !== ".") throw garbled();
+    if (status.letter !== "s" || log.letter !== "e" || (await this.#record()).letter !== ".") throw malformedReply();
     return { code: Number(status.value.toString()), log: log.value.toString("latin1") };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#signal.removeEventListener("abort", this.#stop);
     await this.#shell.kill();
-    await Promise.allSettled([this.#input.abort(), this.#output.cancel(), this.#complaints]);
+    await Promise.allSettled([this.#input.abort(), this.#output.cancel(), this.#errorOutput]);
   }
 
   async #record(): Promise<SearchRecord> {
@@ -185,12 +187,12 @@ export class SearchSession implements AsyncDisposable {
 
   async #endedEarly(): Promise<never> {
     const status = await this.#status();
-    throw new ToolError("failed", `The search ended early, with status ${status}. ${await this.#complaints}`.trim());
+    throw new ToolError("failed", `The search ended early, with status ${status}. ${await this.#errorOutput}`.trim());
   }
 }
 
-async function readComplaints(stream: ReadableStream<Uint8Array>): Promise<string> {
-  const output = new CappedOutput(MAX_COMPLAINT_BYTES);
+async function readErrorOutput(stream: ReadableStream<Uint8Array>): Promise<string> {
+  const output = new CappedOutput(MAX_ERROR_OUTPUT_BYTES);
   for await (const chunk of stream) output.write(chunk);
   return output.text().trim();
 }

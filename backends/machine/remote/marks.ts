@@ -1,18 +1,20 @@
 import { Buffer } from "node:buffer";
 
-/** Stands in a stream where the mark stood. */
+/** Yielded by `splitAt` in place of each mark. */
 export const MARK = Symbol("mark");
 
-/** A mark that no output holds by chance. It starts with a byte that text does not, so text is never held back. */
+/** A random delimiter. Its first byte does not occur in text, so `splitAt` never has to hold text back. */
 export function newMark(): string {
   return `\x1e${crypto.randomUUID()}`;
 }
+
+export type Pieces = AsyncGenerator<Uint8Array | typeof MARK>;
 
 /** The chunks of a stream, cut wherever `mark` stands in it. */
 export async function* splitAt(
   mark: string,
   stream: ReadableStream<Uint8Array>,
-): AsyncGenerator<Uint8Array | typeof MARK> {
+): Pieces {
   const pattern = Buffer.from(mark);
   let rest: Buffer = Buffer.alloc(0);
 
@@ -27,15 +29,15 @@ export async function* splitAt(
 
     const start = rest.lastIndexOf(pattern[0]!);
     const mayBeMark = start >= 0 && rest.subarray(start).equals(pattern.subarray(0, rest.length - start));
-    const sure = mayBeMark ? start : rest.length;
-    if (sure > 0) yield plain(rest.subarray(0, sure));
-    rest = rest.subarray(sure);
+    const safeLength = mayBeMark ? start : rest.length;
+    if (safeLength > 0) yield plain(rest.subarray(0, safeLength));
+    rest = rest.subarray(safeLength);
   }
   if (rest.length > 0) yield plain(rest);
 }
 
-/** All up to the next mark; or nothing, if the stream ends first. Past `maxBytes`, it throws. */
-export async function upToMark(pieces: ReturnType<typeof splitAt>, maxBytes: number): Promise<Buffer | undefined> {
+/** The bytes up to the next mark, or `undefined` if the stream ends first. Throws if there are more than `maxBytes`. */
+export async function upToMark(pieces: Pieces, maxBytes: number): Promise<Buffer | undefined> {
   const chunks: Uint8Array[] = [];
   let size = 0;
 
@@ -44,6 +46,17 @@ export async function upToMark(pieces: ReturnType<typeof splitAt>, maxBytes: num
 
     chunks.push(next.value);
     if ((size += next.value.length) > maxBytes) throw new RangeError("The machine sent more than it was asked for.");
+  }
+}
+
+/** Reads up to the mark that a script prints when it is ready. `output` is the end of what came before it. */
+export async function awaitStart(pieces: Pieces): Promise<{ hasStarted: boolean; output: string }> {
+  let text = "";
+
+  while (true) {
+    const { done, value } = await pieces.next().catch(() => ({ done: true, value: undefined } as const));
+    if (done || value === MARK) return { hasStarted: !done, output: text.trim() || "It said nothing." };
+    text = (text + new TextDecoder().decode(value)).slice(-500);
   }
 }
 

@@ -1,21 +1,21 @@
-const FIRST_PATIENCE_MS = 50;
-const MOST_PATIENCE_MS = 30_000;
+const FIRST_PROBE_MS = 50;
+const MAX_PROBE_MS = 30_000;
 
 /**
- * Queues for the channels of one connection. A server does not announce its limit, so it is learnt from refusals.
- * A refusal can mislead, since sshd frees a channel a moment after it has closed it. So while anyone waits, one more is
- * tried now and then: less often each time that the same limit is confirmed.
+ * The queue for the channels of one connection. A server does not announce its limit, so it is learnt from refusals. A
+ * refusal can mislead, because sshd frees a channel a moment after closing it. So while callers wait, one extra channel
+ * is tried from time to time, and less often each time that the same limit is confirmed.
  */
-export class ChannelTurns {
+export class ChannelQueue {
   readonly #waiting: (() => void)[] = [];
-  /** Turns, whether or not the server has granted their channels yet. */
+  /** Slots in use, whether or not the server has granted their channels yet. */
   #taken = 0;
   #open = 0;
   #mostOpen = 0;
   #limit = Infinity;
   #refusedAt?: number;
   #confirmations = 0;
-  #doubt?: ReturnType<typeof setTimeout>;
+  #probeTimer?: ReturnType<typeof setTimeout>;
 
   get isFull(): boolean {
     return this.#taken >= this.#limit;
@@ -26,7 +26,7 @@ export class ChannelTurns {
     return this.#confirmations >= 2 ? Math.max(this.#refusedAt ?? 0, this.#mostOpen) : undefined;
   }
 
-  /** Follow it with `granted`, `refused` or `release`. One who `wasRefused` has already waited, and goes first. */
+  /** Waits for a slot. Follow it with `granted`, `refused` or `release`. A caller that `wasRefused` goes first. */
   take(signal: AbortSignal, wasRefused: boolean): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
@@ -74,12 +74,12 @@ export class ChannelTurns {
 
     // One refusal does not outweigh what the server has allowed before.
     this.#limit = this.#confirmations === 0 ? Math.max(others, this.#mostOpen) : others;
-    this.#stopDoubting();
+    this.#stopProbing();
     this.#admit();
   }
 
-  /** Lets everyone through, to find that the connection is gone. */
-  lift(): void {
+  /** Admits all waiters, so that they find out that the connection is gone. */
+  removeLimit(): void {
     this.#limit = Infinity;
     this.#admit();
   }
@@ -89,17 +89,17 @@ export class ChannelTurns {
       this.#taken++;
       this.#waiting.shift()?.();
     }
-    if (this.#waiting.length === 0) return this.#stopDoubting();
+    if (this.#waiting.length === 0) return this.#stopProbing();
 
-    this.#doubt ??= setTimeout(() => {
-      this.#doubt = undefined;
+    this.#probeTimer ??= setTimeout(() => {
+      this.#probeTimer = undefined;
       this.#limit++;
       this.#admit();
-    }, Math.min(FIRST_PATIENCE_MS * 2 ** this.#confirmations, MOST_PATIENCE_MS));
+    }, Math.min(FIRST_PROBE_MS * 2 ** this.#confirmations, MAX_PROBE_MS));
   }
 
-  #stopDoubting(): void {
-    clearTimeout(this.#doubt);
-    this.#doubt = undefined;
+  #stopProbing(): void {
+    clearTimeout(this.#probeTimer);
+    this.#probeTimer = undefined;
   }
 }
