@@ -1,7 +1,8 @@
+import type { ChatBackend } from "../../runtime/apps/chat/chat.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 
 /** The values of `terminal.backend`. */
-export const BACKENDS = ["local", "docker", "ssh", "singularity", "daytona", "modal"] as const;
+export const BACKENDS = ["local", "docker", "ssh", "singularity", "daytona", "modal"] as const satisfies ChatBackend[];
 
 export type Backend = typeof BACKENDS[number];
 

@@ -13,13 +13,16 @@ import { chatPrompt } from "../agent/system_prompt.ts";
 import type { ChatStore } from "./chat_store.ts";
 import type { DurableCalls } from "./durable_calls.ts";
 
+/** The backends that the public API names. `backends/machine/backend_names.ts` checks its list against this type. */
+export type ChatBackend = "local" | "docker" | "ssh" | "singularity" | "daytona" | "modal";
+
 export interface ChatOptions extends ModelChoice {
   /** The id of a stored chat to resume. */
   resume?: string;
   /** The most model calls for one message. By default, `agent.max_turns`. */
   maxTurns?: number;
   /** Where its commands run and its files are. By default, `terminal.backend`. */
-  backend?: string;
+  backend?: ChatBackend;
   /** Where the chat takes place, as `session_search` shows it. By default, `library`. */
   source?: string;
 }
@@ -40,7 +43,7 @@ export interface Chat extends AsyncDisposable {
    * elsewhere.
    */
   readonly endpoint: Pick<ModelChoice, "provider" | "baseUrl">;
-  readonly backend: string;
+  readonly backend: ChatBackend;
   readonly messages: readonly Message[];
   /** Sends a message, and lets the model work until it answers. A model's failure is an outcome. */
   send(text: string, options?: SendOptions): Promise<Outcome>;
@@ -97,7 +100,7 @@ export class StoredChat implements Chat {
   readonly id: string;
   readonly model: string;
   readonly endpoint: Chat["endpoint"];
-  readonly backend: string;
+  readonly backend: ChatBackend;
   readonly messages: Message[];
   readonly #deps: ChatDeps;
   readonly #state: ChatState;
@@ -107,7 +110,7 @@ export class StoredChat implements Chat {
     this.id = state.id;
     this.model = state.model.name;
     this.endpoint = { provider: state.model.choice.provider, baseUrl: state.model.choice.baseUrl };
-    this.backend = state.scope.machine.backend;
+    this.backend = state.scope.machine.backend as ChatBackend;
     this.messages = messages;
     this.#deps = deps;
     this.#state = state;
