@@ -13,7 +13,6 @@ import type { Scope } from "../runtime/tool/scope.ts";
 import { describeTool } from "../runtime/tool/stubs/describe_tool.ts";
 import type { Tool } from "../runtime/tool/tool.ts";
 import { browserTools } from "./browser/mod.ts";
-import { clarifyTools } from "./clarify/mod.ts";
 import { codeExecutionTools } from "./code_execution/mod.ts";
 import { cronjobTools } from "./cronjob/mod.ts";
 import { CallHistory, debuggingTools } from "./debugging/mod.ts";
@@ -36,6 +35,7 @@ import type { Settings } from "./setup/settings.ts";
 import { skillsTools } from "./skills/mod.ts";
 import { slackTools } from "./slack/mod.ts";
 import { spotifyTools } from "./spotify/mod.ts";
+import * as standalone from "./standalone.ts";
 import { terminalTools } from "./terminal/mod.ts";
 import { todoTools } from "./todo/mod.ts";
 import { ttsTools } from "./tts/mod.ts";
@@ -110,7 +110,7 @@ export function registerBuiltins(deps: Deps): void {
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
     session_search: sessionSearchTools({ store, chats }),
-    clarify: clarifyTools(),
+    ...Object.fromEntries(Object.entries(standalone).map(([name, tools]) => [name, tools()])),
     delegation: delegationTools({ config: config.delegation, kernel, agent, openModel, onPrompt }),
     moa: moaTools({ config: config.moa, openModel, secrets }),
     rl: rlTools({ config: config.rl, home, kernel, batches }),
