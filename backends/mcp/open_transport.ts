@@ -75,7 +75,8 @@ function httpTransport(url: string, { type, headers }: McpServerConfig): Transpo
 
   // The session ends with its stream. The SDK would reconnect, to a new one that was never initialized.
   const transport = new SSEClientTransport(new URL(url), options);
-  transport.onerror = (error) => error instanceof SseError && transport.close();
+  // EventSource sets its reconnect timer after it has reported the error, so closing at once would leave that timer.
+  transport.onerror = (error) => error instanceof SseError && queueMicrotask(() => transport.close());
   return transport;
 }
 
