@@ -18,12 +18,20 @@ export interface LocalTerminalOptions {
 /** Runs bash on this machine, as the user who runs Talaria. */
 export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions): TerminalBackend & AsyncDisposable {
   const environment = commandEnvironment(env, passthrough);
+  /** The shells whose groups are not yet known to be empty. Each polls its group until then. */
+  const shells = new Set<LocalShell>();
   let launch: Launch | undefined;
 
   async function startShell(script: string): Promise<LocalShell> {
     launch ??= bashLauncher(environment);
     const process = launch(script);
-    return new LocalShell(process, await reaper.guard(process.pid));
+    const guard = new DisposableStack();
+    guard.use(await reaper.guard(process.pid));
+
+    const shell = new LocalShell(process, guard);
+    shells.add(shell);
+    guard.defer(() => shells.delete(shell));
+    return shell;
   }
 
   const spare = new SpareShell({
@@ -53,7 +61,10 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
       return shell;
     },
 
-    [Symbol.asyncDispose]: () => spare.drop(),
+    async [Symbol.asyncDispose]() {
+      await spare.drop();
+      await Promise.all(Array.from(shells, (shell) => shell.kill()));
+    },
   };
 }
 

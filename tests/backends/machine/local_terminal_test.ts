@@ -55,6 +55,15 @@ Deno.test("kill reaches a job in a group of its own", { ignore: Deno.build.os !=
   assert.deepEqual(await collect(shell), ["", "", 0]);
 });
 
+Deno.test("closing the backend ends a shell's remaining jobs, and stops polling for them", async () => {
+  await using opened = open();
+  const shell = await start(opened.backend, "sleep 300 &");
+  await shell.exited;
+
+  await opened.backend[Symbol.asyncDispose]();
+  assert.deepEqual(await collect(shell), ["", "", 0]);
+});
+
 Deno.test("a command does not outlive a host that is killed", async () => {
   const folder = await Deno.makeTempDir();
   const fifo = `${folder}/held`;
