@@ -1,4 +1,4 @@
-import { untilAborted } from "../../../runtime/lib/async.ts";
+import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { Channel, ExecOptions, RemoteDeps, RemoteTransport } from "../remote/transport.ts";
 import type { ModalConfig } from "./config.ts";
@@ -16,7 +16,8 @@ export async function openModal(deps: RemoteDeps<ModalConfig>): Promise<RemoteTr
     await untilAborted(remote.connect(), deps.signal);
     return remote;
   } catch (error) {
-    remote.disconnect();
+    // After an abort, the worker may still be building a throwaway, which it has to outlast in order to terminate it.
+    await remote.endWorker(deps.signal.aborted ? 0 : DISPOSE_WAIT_MS);
     throw error;
   }
 }
@@ -66,8 +67,10 @@ class ModalTransport implements RemoteTransport {
     return worker;
   }
 
-  disconnect(): void {
-    this.#worker?.disconnect();
+  /** A worker that has not ended within `waitMs` is left to finish by itself. */
+  async endWorker(waitMs: number): Promise<void> {
+    const worker = this.#worker;
+    if (worker && !await settlesWithin(worker.end(), waitMs)) worker.detach();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -75,7 +78,7 @@ class ModalTransport implements RemoteTransport {
       .catch((error: unknown) => {
         this.#deps.notify({ level: "warning", message: `The Modal sandbox was not released: ${messageOf(error)}` });
       })
-      .finally(() => this.disconnect());
+      .finally(() => this.endWorker(0));
   }
 
   async #open(worker: WorkerProcess): Promise<void> {
@@ -92,8 +95,7 @@ class ModalTransport implements RemoteTransport {
     if (!worker || worker.hasEnded) return;
 
     await worker.call("release");
-    worker.disconnect();
-    await worker.ended;
+    await worker.end();
   }
 }
 

@@ -13,8 +13,7 @@ const ENTRY = fileURLToPath(new URL("./worker/main.ts", import.meta.url));
  * GOAWAY (denoland/deno#36788), and no code can catch that. In a child, the abort loses only the calls in flight.
  */
 export class WorkerProcess {
-  readonly ended: Promise<void>;
-
+  readonly #ended: Promise<void>;
   readonly #child: ChildProcess;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown>>();
   #lastId = 0;
@@ -38,10 +37,11 @@ export class WorkerProcess {
       else waiter?.reject(new ToolError("unavailable", reply.error));
     });
 
-    this.ended = new Promise<string>((resolve) => {
+    this.#ended = new Promise<string>((resolve) => {
       this.#child.on("exit", (code, signal) => resolve(signal ?? `status ${code}`));
       this.#child.on("error", (error) => resolve(error.message));
     }).then((how) => {
+      this.#disconnect();
       this.#ending = new ToolError("unavailable", `The process that talks to Modal has ended (${how}). Try again.`);
       for (const waiter of this.#pending.values()) waiter.reject(this.#ending);
     });
@@ -68,10 +68,20 @@ export class WorkerProcess {
     return waiter.promise as ReturnType<Operations[Name]>;
   }
 
-  /** The worker clears up and exits by itself, as it does when the host dies. */
-  disconnect(): void {
-    if (this.#child.connected) this.#child.disconnect();
+  /** The worker clears up and exits, as it does when the host dies. This waits for that. */
+  end(): Promise<void> {
+    this.#disconnect();
+    return this.#ended;
+  }
+
+  /** Like `end`, but the host does not wait, and may exit first. */
+  detach(): void {
+    this.#disconnect();
     this.#child.unref();
+  }
+
+  #disconnect(): void {
+    if (this.#child.connected) this.#child.disconnect();
   }
 }
 

@@ -1,28 +1,28 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { modalConfig } from "../../../backends/machine/modal/config.ts";
 import { openModal } from "../../../backends/machine/modal/mod.ts";
 import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { canRunSandboxes, MISSING_IMAGE, startModal, TOKEN } from "../../support/modal.ts";
+import { eventually } from "../../support/processes.ts";
 import { machineContract } from "./machine_contract.ts";
-
-const modal = await startModal();
-Deno.test.afterAll(() => modal[Symbol.asyncDispose]());
-
-await Deno.writeTextFile(
-  modal.env.MODAL_CONFIG_PATH,
-  `[work]\ntoken_id = "${TOKEN.MODAL_TOKEN_ID}"\ntoken_secret = "${TOKEN.MODAL_TOKEN_SECRET}"\n`,
-);
 
 const signal = new AbortController().signal;
 const newIdentity = () => randomBytes(6).toString("hex");
 const newest = () => modal.sandboxes.at(-1);
 
-/** The stand-in, with its sandboxes and timers, outlives each test. */
-const UNCHECKED = { sanitizeOps: false, sanitizeResources: false };
-const test = (name, fn) => Deno.test({ name: `modal: ${name}`, ignore: !canRunSandboxes, ...UNCHECKED, fn });
+/** The mock of the test that is running. */
+let modal;
+
+function test(name, body) {
+  Deno.test(`modal: ${name}`, { ignore: !canRunSandboxes }, async (context) => {
+    await using _mock = modal = await startModal();
+    await body(context);
+  });
+}
 
 function open(config = {}, { env = TOKEN, ...needs } = {}) {
   const usual = { passed: {}, hostWorkspace: modal.scratch, identity: newIdentity(), notify() {} };
@@ -46,12 +46,15 @@ async function run(remote, script, input = "") {
   return { bytes: stdout, stdout: new TextDecoder().decode(stdout), stderr };
 }
 
-machineContract("modal", () => ({
-  terminal: { backend: "modal" },
-  env: Object.entries(modal.env).map(([name, value]) => `${name}=${value}\n`).join(""),
-  lose: modal.endAll,
-  [Symbol.asyncDispose]: modal.endAll,
-}), { ignore: !canRunSandboxes });
+machineContract("modal", async () => {
+  const mock = await startModal();
+  return {
+    terminal: { backend: "modal" },
+    env: Object.entries(mock.env).map(([name, value]) => `${name}=${value}\n`).join(""),
+    lose: mock.endAll,
+    [Symbol.asyncDispose]: () => mock[Symbol.asyncDispose](),
+  };
+}, { ignore: !canRunSandboxes });
 
 test("every setting reaches Modal", async () => {
   const names = { app: "hermes-sandbox", sandbox: "box", volume: "files", environment: "dev" };
@@ -176,7 +179,9 @@ const WAITING = {
 };
 
 test("as time passes", async ({ step }) => {
-  await Promise.all(Object.entries(WAITING).map(([name, fn]) => step({ name, fn, ...UNCHECKED, sanitizeExit: false })));
+  // Deno cannot check steps that overlap. The test's own check covers what they leave open.
+  const overlapping = { sanitizeOps: false, sanitizeResources: false, sanitizeExit: false };
+  await Promise.all(Object.entries(WAITING).map(([name, fn]) => step({ name, fn, ...overlapping })));
 });
 
 test("a throwaway is new, has the row's image and no Volume, and is terminated", async () => {
@@ -198,13 +203,16 @@ test("a throwaway that has ended is not replaced by an empty one", async () => {
 });
 
 test("a throwaway that is given up while it starts is terminated", async () => {
-  const [controller, before] = [new AbortController(), modal.sandboxes.length];
-  const needs = { throwaway: {}, signal: controller.signal, notify: () => controller.abort() };
+  const [controller, mark] = [new AbortController(), crypto.randomUUID()];
+  const env = { ...TOKEN, MODAL_TEST_MARK: mark };
+  const needs = { throwaway: {}, env, signal: controller.signal, notify: () => controller.abort() };
   await assert.rejects(open({}, needs), { name: "AbortError" });
+  const worker = workerMarked(mark);
 
-  while (modal.sandboxes.length === before) await new Promise((resolve) => setTimeout(resolve, 10));
+  await eventually(newest, "the sandbox has been created");
   await newest().ended;
   assert.deepEqual(newest().result, { status: 3 });
+  await eventually(() => !existsSync(`/proc/${worker}`), "the worker has ended");
 });
 
 /** The worker of the remote that was opened with `mark` in its environment. */
@@ -257,6 +265,11 @@ test("a missing token, or half of one, is reported before any call", async () =>
 });
 
 test("without a token in the environment, the profile file's is used", async () => {
+  await Deno.writeTextFile(
+    modal.env.MODAL_CONFIG_PATH,
+    `[work]\ntoken_id = "${TOKEN.MODAL_TOKEN_ID}"\ntoken_secret = "${TOKEN.MODAL_TOKEN_SECRET}"\n`,
+  );
+
   await using remote = await open({}, { env: { MODAL_PROFILE: "work" } });
   assert.equal((await run(remote, "echo in")).stdout, "in\n");
 });
