@@ -114,7 +114,8 @@ Deno.test("a backend that cannot start is never replaced by the local one", asyn
   await assert.rejects(t.call("terminal", { cmd: "true" }), { code: "unavailable" });
   await assert.rejects(t.call("list_files"), { code: "unavailable" });
   assert.match((await t.python(`open("${t.workspace}/here.txt").read()`)).error, /OSError.*\/nowhere\/docker.sock/s);
-  assert.match((await t.python("import os\nos.path.exists('a')")).stderr, /^\[No file can be reached.*docker.sock/s);
+  const { stderr } = await t.python("import os\nos.path.exists('a')");
+  assert.match(stderr, /^\[A file operation was refused\. Cannot reach the Docker engine.*docker.sock/s);
   assert.equal((await t.python("6 * 7")).result, 42);
 });
 
