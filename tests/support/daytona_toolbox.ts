@@ -107,7 +107,8 @@ export function toolboxRoutes(faults) {
         throwApiError(400, error.message);
       }
     }
-    return c.body(null, 200);
+    // The service says 200. On Deno, @daytona/sdk never reads this response, and only a 204 has no body to leak.
+    return c.body(null, 204);
   });
 
   app.post("/files/bulk-download", async (c) => {

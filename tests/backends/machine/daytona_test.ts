@@ -12,8 +12,8 @@ const { signal } = new AbortController();
 const IDENTITY = "0123456789ab";
 const NAME = `talaria-${IDENTITY}`;
 
-function test(name, body) {
-  Deno.test(`daytona: ${name}`, { ignore: Deno.build.os !== "linux" }, async () => {
+function test(name, body, options) {
+  Deno.test(`daytona: ${name}`, { ignore: Deno.build.os !== "linux", ...options }, async () => {
     await using service = startDaytona();
     await using remotes = new AsyncDisposableStack();
     const warnings = [];
@@ -238,9 +238,17 @@ test("files go through the file API, which declines what it cannot do", async ({
   }
 
   assert.equal(await remote.upload(`${home}/two\nlines`, bytes, signal), false);
-  service.faults.refusesUploads = true;
-  assert.equal(await remote.upload(`${home}/refused`, bytes, signal), false);
 });
+
+// On Deno, @daytona/sdk drops the response to an upload unread, so its body stays open until it is garbage-collected.
+test("an upload that the service refuses is declined", async ({ service, open }) => {
+  const remote = await open();
+  await run(remote, "true");
+  const { home } = service.find(NAME).guest;
+
+  service.faults.refusesUploads = true;
+  assert.equal(await remote.upload(`${home}/refused`, new Uint8Array(randomBytes(3_000_000)), signal), false);
+}, { sanitizeResources: false });
 
 test("either spelling of the secret works, and the sandbox never sees it", async ({ service, open }) => {
   for (const name of ["DAYTONA_API_KEY", "DAYTONA_API_TOKEN"]) {
