@@ -1,4 +1,3 @@
-/** The built-in toolsets. */
 export const TOOLSETS = [
   "file",
   "terminal",

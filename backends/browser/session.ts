@@ -1,4 +1,4 @@
-import { untilAborted } from "../../runtime/lib/async.ts";
+import { resultWithin, untilAborted } from "../../runtime/lib/async.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { Locks } from "../../runtime/lib/locks.ts";
 import type { UrlGuard } from "../http/url_guard.ts";
@@ -8,7 +8,6 @@ import { BrowserLease } from "./lease.ts";
 import { noPageError } from "./page/errors.ts";
 import type { Command, CommandResult } from "./page/page_controller.ts";
 import { Refs } from "./page/refs.ts";
-import { resultWithin } from "./result_within.ts";
 import { BrowserUrlGuard } from "./url_guard.ts";
 
 const START_TIMEOUT_MS = 90_000;

@@ -18,7 +18,6 @@ export class BrowserUrlGuard {
     return this.#guard.isOpen;
   }
 
-  /** The messages for the requests that the guard has denied. */
   get denials(): string[] {
     return [...this.#failures.values()].filter(({ code }) => code === "denied").map(({ message }) => message);
   }

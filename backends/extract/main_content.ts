@@ -65,17 +65,14 @@ function isCodeOrDataTable(element: Element): boolean {
 }
 
 function isHidden(element: Element): boolean {
-  if (NON_TEXT_TAGS.test(element.nodeName) || isCopyButton(element) || isRenderedFormula(element)) return true;
+  // Other buttons are kept, because one may be the heading of a collapsible section.
+  const isCopyButton = element.nodeName === "BUTTON" && /^\s*copy\b/i.test(element.textContent);
+  if (NON_TEXT_TAGS.test(element.nodeName) || isCopyButton || isRenderedFormula(element)) return true;
   if ((element.getAttribute("hidden") ?? "until-found") !== "until-found") return true;
   if (element.getAttribute("href")?.startsWith("#") && PERMALINK.test(element.textContent)) return true;
 
   const style = element.getAttribute("style") ?? "";
   return /display\s*:\s*none/i.test(style) || INVISIBLE.test(style);
-}
-
-/** Other buttons are kept, because one may be the heading of a collapsible section. */
-function isCopyButton({ nodeName, textContent }: Element): boolean {
-  return nodeName === "BUTTON" && /^\s*copy\b/i.test(textContent);
 }
 
 /** KaTeX renders each formula twice: as this HTML, and as the `math` element beside it. */

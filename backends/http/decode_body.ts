@@ -1,5 +1,6 @@
 import sniffHtmlEncoding from "html-encoding-sniffer";
 import { exactUtf8 } from "../../runtime/lib/encoding.ts";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
 
 /** The sniffer returns this when nothing declares an encoding. */
 const UNDECLARED = "undeclared";
@@ -40,9 +41,5 @@ async function guessDecoder(bytes: Uint8Array): Promise<TextDecoder> {
 }
 
 function decoderFor(label: string): TextDecoder | undefined {
-  try {
-    return new TextDecoder(label);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => new TextDecoder(label));
 }

@@ -12,7 +12,6 @@ export abstract class Machine implements MachineInfo {
   abstract readonly home: string;
   abstract readonly terminal: TerminalBackend;
 
-  /** The file backend for one call. */
   abstract files(context: ToolContext): FileBackend;
   abstract search(context: ToolContext): FileSearch;
 

@@ -102,7 +102,6 @@ const robotSent = z.object({ errcode: z.literal(0) });
 
 const sizeInJson = (text: string) => Buffer.byteLength(JSON.stringify(text).slice(1, -1));
 
-/** A group's custom robot. */
 export function dingtalkRobot(env: Environment): Messenger {
   // Above this rate, DingTalk mutes the robot for ten minutes.
   const queue = new SendQueue([{ count: 20, seconds: 60 }]);

@@ -1,4 +1,5 @@
 import { settlesWithin } from "../../runtime/lib/async.ts";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import { checkLength } from "./protocol.ts";
 
@@ -92,13 +93,13 @@ class EventParser {
 
       // llama.cpp has a field of its own for errors.
       const error = valueOf("error:", line);
-      if (error !== "") yield { type: "error", error: tryParseJson(error) ?? error };
+      if (error !== "") yield { type: "error", error: unlessThrown(() => parseJson(error)) ?? error };
       if (data === "") continue;
 
       this.#data += `${data}\n`;
       checkLength(this.#data.length);
 
-      const event = data.endsWith("}") ? tryParseJson(this.#data) : undefined;
+      const event = data.endsWith("}") ? unlessThrown(() => parseJson(this.#data)) : undefined;
       if (!isRecord(event)) continue;
 
       this.#data = "";
@@ -110,12 +111,4 @@ class EventParser {
 
 function valueOf(field: string, line: string): string {
   return line.startsWith(field) ? line.slice(field.length).trimStart() : "";
-}
-
-function tryParseJson(json: string): unknown {
-  try {
-    return parseJson(json);
-  } catch {
-    return undefined;
-  }
 }

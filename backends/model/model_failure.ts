@@ -1,6 +1,7 @@
 /** Classifies failed model requests: whether to retry, how to adapt the request, and what to tell the user. */
 
 import type { APICallError } from "ai";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { isRecord, stringifyJson } from "../../runtime/lib/json.ts";
 import { innermostMessage, sentence } from "../http/failure_text.ts";
 import { retryAfter } from "../http/message.ts";
@@ -90,12 +91,8 @@ function statusIn({ code, type, message }: Record<string, unknown>): number | un
 function errorText({ message, responseBody, data }: ApiError): string {
   if (data === undefined) return responseBody || message;
 
-  try {
-    const raw = JSON.parse(responseBody!).error.metadata.raw;
-    return typeof raw === "string" ? `${message}: ${raw}` : message;
-  } catch {
-    return message;
-  }
+  const raw = unlessThrown(() => JSON.parse(responseBody!).error.metadata.raw);
+  return typeof raw === "string" ? `${message}: ${raw}` : message;
 }
 
 /**

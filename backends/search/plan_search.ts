@@ -23,7 +23,6 @@ export type SearchConfig = z.output<typeof searchConfig>;
 const HERMES_PROVIDERS = ["exa", "parallel", "xai"];
 
 export interface SearchPlan {
-  /** The providers to try, in order. */
   providers: (SearchProvider & { name: string; credential: string })[];
   /** The service that the config names, if there is no provider for it. */
   unsupported?: string;

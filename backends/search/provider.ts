@@ -22,7 +22,6 @@ export interface SearchRequest {
   credential: string;
   env: Environment;
   gateway: ToolGateway;
-  /** The timeout for each page. */
   timeoutSeconds: number;
   signal: AbortSignal;
 }

@@ -23,7 +23,6 @@ export interface TextLimit {
   sizeOf(text: string): number;
 }
 
-/** A speech provider. */
 export interface Speaker {
   /** The provider's name in error messages. */
   title: string;

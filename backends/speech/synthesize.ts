@@ -17,7 +17,9 @@ interface Request {
 export async function synthesize(speaker: Speaker, request: Request, deps: SpeechDeps): Promise<Audio> {
   const ffmpeg = findFfmpeg(deps);
   const { text, format = ffmpeg ? speaker.preferred : undefined, signal } = request;
-  const parts = splitText(withoutControls(text), speaker.limits);
+  // Control characters cannot be spoken, and are not valid in XML.
+  const withoutControls = text.replace(/(?![\t\r\n])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu, " ");
+  const parts = splitText(withoutControls, speaker.limits);
 
   if (parts.length === 0) throw new ToolError("invalid_arguments", "text: There is nothing in it to say.");
   if (format && !ffmpeg) checkFormat(speaker, format, parts.length);
@@ -55,11 +57,6 @@ async function collect({ title }: Speaker, files: AsyncIterable<Uint8Array>): Pr
     clips.push(identify(bytes, title));
   }
   return clips;
-}
-
-/** Control characters cannot be spoken, and are not valid in XML. */
-function withoutControls(text: string): string {
-  return text.replace(/(?![\t\r\n])[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu, " ");
 }
 
 /** A line end inside a paragraph, which may only be where the text was wrapped. */

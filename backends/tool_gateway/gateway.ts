@@ -13,7 +13,6 @@ interface Deps {
   secrets: Secrets;
 }
 
-/** Nous Portal's Tool Gateway. */
 export class ToolGateway {
   /** The hint for a missing or rejected token. */
   static readonly ADVICE = "Log in to Nous Portal with `talaria model`, or set TOOL_GATEWAY_USER_TOKEN.";

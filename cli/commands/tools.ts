@@ -58,16 +58,11 @@ function whyMissing(runtime: Runtime, name: string): string {
   return `There is no tool "${name}". The nearest are: ${similar.join(", ")}.`;
 }
 
-interface StubsFlags extends SharedFlags {
-  out?: string;
-  language?: string;
-}
-
 const PYTHON = { file: "talaria_tools.pyi", render: pythonStubs };
 const TYPESCRIPT = { file: "talaria_tools.d.ts", render: typescriptStubs };
 const BY_LANGUAGE = { python: PYTHON, javascript: TYPESCRIPT, typescript: TYPESCRIPT };
 
-export async function toolsStubs(flags: StubsFlags): Promise<number> {
+export async function toolsStubs(flags: SharedFlags & { out?: string; language?: string }): Promise<number> {
   const kinds = flags.language === undefined ? [PYTHON, TYPESCRIPT] : [BY_LANGUAGE[languageNamed(flags.language)]];
 
   await using runtime = await openRuntime(flags);

@@ -1,6 +1,6 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
-import type { Chat, ChatOptions, Outcome, Runtime } from "../../mod.ts";
+import type { Chat, ChatOptions, Runtime } from "../../mod.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { BACKENDS } from "../../tools/config_schema.ts";
@@ -86,7 +86,8 @@ export class ChatRepl implements AsyncDisposable {
     this.#usage.calls += outcome.api_calls;
     this.#usage.input += outcome.tokens.input;
     this.#usage.output += outcome.tokens.output;
-    return statusOf(outcome);
+    if (outcome.exit_reason === "interrupted") return EXIT.interrupted;
+    return outcome.exit_reason === "completed" ? EXIT.success : EXIT.error;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -135,11 +136,6 @@ export class ChatRepl implements AsyncDisposable {
         return stderr.line(command === "help" ? HELP : `There is no command /${command}.\n${HELP}`);
     }
   }
-}
-
-function statusOf({ exit_reason }: Outcome): number {
-  if (exit_reason === "interrupted") return EXIT.interrupted;
-  return exit_reason === "completed" ? EXIT.success : EXIT.error;
 }
 
 /** Yields the user's messages, one for each line. A line that ends in a backslash continues on the next. */

@@ -87,7 +87,11 @@ export class MessageRouter implements AsyncDisposable {
     if (!text?.trim()) return "Only text can be read here.";
 
     const { command, rest } = parseCommand(text);
-    if (command === "pair" || (command === "start" && rest)) return await this.#pair(rest, message);
+    // A new code can change whether an account approves.
+    if (command === "pair" || (command === "start" && rest)) {
+      const isPaired = await this.#deps.pairings.redeem(rest, message.account, message.name);
+      return isPaired ? "You are paired anew." : "You are paired already.";
+    }
     if (command === "start" || command === "help") return HELP;
     if (command === "stop") return await conversation.stop().then(() => "Stopped.");
     if (command === "new") return await conversation.reset().then(() => "This is a new chat.");
@@ -118,12 +122,6 @@ export class MessageRouter implements AsyncDisposable {
 
     strangers.answered.add(answered);
     return reply;
-  }
-
-  /** A new code can change whether an account approves. */
-  async #pair(code: string, { account, name }: Message): Promise<string> {
-    const isPaired = await this.#deps.pairings.redeem(code, account, name);
-    return isPaired ? "You are paired anew." : "You are paired already.";
   }
 
   #conversationOf(account: string): Conversation {

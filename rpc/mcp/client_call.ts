@@ -16,7 +16,6 @@ export type Step = { done: Awaited<ReturnType<CodeModeTools["call"]>> } | { pend
 interface Deps {
   codeMode: CodeModeTools;
   mask<Value>(value: Value): Value;
-  /** Whether the client can be asked this. */
   canAsk(userPrompt: UserPrompt): boolean;
 }
 

@@ -1,6 +1,7 @@
 /** Reads and edits `.env`. The format is as python-dotenv reads it, except that `$` is never special. */
 
 import { join } from "node:path";
+import { unlessThrown } from "../lib/errors.ts";
 import { readTextFile, withUnixLineEnds } from "./read_text.ts";
 
 const ASSIGNMENT = /[ \t]*(?:export[ \t]+)?(?<name>[A-Za-z_][\w.-]*)[ \t]*=/;
@@ -74,10 +75,6 @@ export async function loadEnvironment(home: string): Promise<LoadedEnvironment> 
 
 /** A login sets these, but a container or a service manager may not. */
 function accountVariables(): Record<string, string> {
-  try {
-    const { username, homedir } = process.getBuiltinModule("node:os").userInfo();
-    return { USER: username, HOME: homedir };
-  } catch {
-    return {};
-  }
+  const account = unlessThrown(() => process.getBuiltinModule("node:os").userInfo());
+  return account ? { USER: account.username, HOME: account.homedir } : {};
 }

@@ -30,7 +30,9 @@ export function expandVariables(
     }
     if (typeof value !== "string" || LITERAL_SECTIONS.has(path[0])) return value;
 
-    if (!isPathLike(value, path)) return substitute(value, BRACED, path);
+    const key = path.findLast((step) => typeof step === "string") ?? "";
+    const isPathLike = PATH_VALUE.test(value) || PATH_KEY.test(key);
+    if (!isPathLike) return substitute(value, BRACED, path);
 
     // This folder may be on another machine, where `~` means a different home.
     if (path.join(".") === "terminal.cwd") return substitute(value, BRACED_OR_BARE, path);
@@ -48,9 +50,4 @@ export function expandVariables(
   }
 
   return { expanded: expand(settings, []), unset };
-}
-
-function isPathLike(value: string, path: KeyPath): boolean {
-  const key = path.findLast((step) => typeof step === "string") ?? "";
-  return PATH_VALUE.test(value) || PATH_KEY.test(key);
 }

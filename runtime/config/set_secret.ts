@@ -9,12 +9,7 @@ export function isSecretName(key: string): boolean {
 }
 
 /** Saves a variable to `.env` in the home folder, readable only by its owner. Returns the file's path. */
-export async function setSecret(
-  home: string,
-  name: string,
-  value: string,
-  { signal }: { signal?: AbortSignal } = {},
-): Promise<string> {
+export async function setSecret(home: string, name: string, value: string): Promise<string> {
   if (!isSecretName(name)) throw new ConfigError(`"${name}" cannot name a secret. Use capitals, digits and _.`);
   if (value.includes("\0")) throw new ConfigError(`${name} cannot hold a NUL character, as no variable can.`);
 
@@ -28,6 +23,6 @@ export async function setSecret(
     throw new ConfigError(`${file}:${parseDotenv(text).badLines[0]}: Close the quote on this line, then try again.`);
   }
 
-  await rewriteFile(file, edit, { mode: 0o600, signal });
+  await rewriteFile(file, edit, { mode: 0o600 });
   return file;
 }

@@ -20,7 +20,6 @@ export interface RunProgress {
 /** Where a log starts: after the entries already `written`, or, if deferred, with an `insert` that creates the run. */
 export type LogStart = { id: string; number: number; written: number } | { id: string; insert(): number };
 
-/** What the journal adds to a log's commits. */
 export interface LogHooks {
   /** Called inside the transaction that closes the run, while its row still names its host. */
   onClosing(run: number, progress: RunProgress): void;
@@ -201,7 +200,11 @@ export class RunLog {
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
       .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
     if (this.#closing) this.#hooks.onClosing(number, this.#closing.final);
-    if (status !== this.#writtenStatus || this.isClosed) this.#writeStatus(number, status);
+    // This is a separate statement, run only when needed, because it updates two indexes.
+    if (status !== this.#writtenStatus || this.isClosed) {
+      const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
+      update.run(status, Number(this.isClosed), number);
+    }
     this.#closing?.alongWith?.();
 
     return () => {
@@ -215,12 +218,6 @@ export class RunLog {
       this.#isReleased = this.isClosed;
       this.#hooks.onCommit();
     };
-  }
-
-  /** This is a separate statement, run only when needed, because it updates two indexes. */
-  #writeStatus(number: number, status: Status): void {
-    const update = this.#store.sql("UPDATE runs SET status = ?, host = iif(?, NULL, host) WHERE number = ?");
-    update.run(status, Number(this.isClosed), number);
   }
 }
 

@@ -16,13 +16,21 @@ export class Lazy<Value extends AsyncDisposable> implements AsyncDisposable {
   }
 }
 
+/** Resolves to the result of `work`, or to `undefined` after the timeout. The timer keeps the process alive. */
+export async function resultWithin<Result>(milliseconds: number, work: Promise<Result>): Promise<Result | undefined> {
+  const timeout = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => timeout.resolve(undefined), milliseconds);
+
+  try {
+    return await Promise.race([work, timeout.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** Returns whether `work` succeeded or failed within `ms`. */
 export async function settlesWithin(work: PromiseLike<unknown>, ms: number): Promise<boolean> {
-  const { promise, resolve } = Promise.withResolvers<boolean>();
-  const timer = setTimeout(() => resolve(false), ms);
-  work.then(() => resolve(true), () => resolve(true));
-
-  return await promise.finally(() => clearTimeout(timer));
+  return await resultWithin(ms, Promise.allSettled([work])) !== undefined;
 }
 
 /** Waits for `work`. Once `signal` aborts, it waits up to `graceMs` more, then rejects with the signal's reason. */

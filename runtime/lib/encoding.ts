@@ -3,6 +3,8 @@
  * UTF-32, Unicode without a byte order mark, and telling text from binary data.
  */
 
+import { unlessThrown } from "./errors.ts";
+
 export interface Encoding {
   /** One of the Unicode forms below, or a legacy name that iconv-lite knows. */
   charset: string;
@@ -146,9 +148,5 @@ function decodeOrUndefined(
   charset: string,
   isLast = bytes.length < SAMPLE_BYTES,
 ): string | undefined {
-  try {
-    return unicodeDecoder(charset)(bytes, isLast);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => unicodeDecoder(charset)(bytes, isLast));
 }

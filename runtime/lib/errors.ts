@@ -41,3 +41,12 @@ export class ProcessDiedError extends ToolError {}
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
+
+/** Returns the result of synchronous `work`, or `undefined` if it throws. */
+export function unlessThrown<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

@@ -21,7 +21,8 @@ interface Deps extends PluginDeps {
 /** Registers each `plugins/<name>/mod.ts` as the toolset `<name>`. A broken one is reported, and the rest load. */
 export async function loadPlugins({ home, config, env, registry, notify, ...deps }: Deps): Promise<Plugin[]> {
   const root = join(home, "plugins");
-  const names = await pluginNames(root);
+  const entries = await Array.fromAsync(Deno.readDir(root)).catch(() => []);
+  const names = entries.filter(({ name, isFile }) => !isFile && !name.startsWith(".")).map(({ name }) => name).sort();
   if (names.length === 0) return [];
 
   const [{ Plugin }, { default: pLimit }] = await Promise.all([import("./plugin.ts"), import("p-limit")]);
@@ -50,9 +51,4 @@ export async function loadPlugins({ home, config, env, registry, notify, ...deps
       return [];
     }
   });
-}
-
-async function pluginNames(root: string): Promise<string[]> {
-  const entries = await Array.fromAsync(Deno.readDir(root)).catch(() => []);
-  return entries.filter(({ name, isFile }) => !isFile && !name.startsWith(".")).map(({ name }) => name).sort();
 }

@@ -1,4 +1,5 @@
 import { isAbsolute, join } from "node:path";
+import { unlessThrown } from "../lib/errors.ts";
 
 /** Finds an executable by its absolute path, or by name in `PATH`. Relative folders in `PATH` are ignored. */
 export function findProgram(name: string, { PATH = "" }: Readonly<Record<string, string>>): string | undefined {
@@ -7,10 +8,6 @@ export function findProgram(name: string, { PATH = "" }: Readonly<Record<string,
 }
 
 function isExecutable(path: string): boolean {
-  try {
-    const { isFile, mode } = Deno.statSync(path);
-    return isFile && ((mode ?? 0) & 0o111) !== 0;
-  } catch {
-    return false;
-  }
+  const info = unlessThrown(() => Deno.statSync(path));
+  return info?.isFile === true && ((info.mode ?? 0) & 0o111) !== 0;
 }

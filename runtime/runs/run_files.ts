@@ -37,7 +37,6 @@ interface RunFilesOptions {
 /** Connects the files of one attempt to the policy and the journal, and rolls back an atomic run. */
 export class RunFiles {
   readonly attempt: AttemptFiles;
-  /** The file-related part of the run's progress. */
   readonly progress: Pick<Progress, "hasFiles" | "checkpoint">;
   /** Whether an atomic run's changes have been kept or rolled back, so that no later process need do so. */
   isSettled = false;

@@ -13,7 +13,6 @@ export const MAX_TRANSFER_BYTES = 256 * 1024;
 /** Large enough for `MAX_TRANSFER_BYTES` of data and the JSON list of their runs. */
 export const MAX_REQUEST_BYTES = 4 * MAX_TRANSFER_BYTES;
 
-/** The paths of a sandbox's two pipes. */
 export function pipesOf(channel: string): { requests: string; replies: string } {
   return { requests: `${channel}.requests`, replies: `${channel}.replies` };
 }

@@ -26,7 +26,6 @@ export interface ToolContext extends UserToolContext {
   realPaths?: ReadonlyMap<string, string>;
   /** Whether the call was allowed only because its path does not exist yet. */
   isProvisional?: boolean;
-  /** The run that the call is part of. */
   runId: string;
   /** Whether somebody had to approve this call. */
   wasAsked?: boolean;

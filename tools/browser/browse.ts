@@ -11,7 +11,6 @@ export type Browse = <Fields extends object>(
 export const READ_EFFECTS = ["network", "read"] as const;
 export const WRITE_EFFECTS = ["network", "read", "write"] as const;
 
-/** The fields that every browser tool's result has. */
 export const pageResult = z.object({
   success: z.boolean(),
   url: z.string(),

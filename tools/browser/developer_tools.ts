@@ -9,7 +9,6 @@ interface Deps {
   isUsersBrowser(): boolean;
 }
 
-/** The tools that do what the browser's developer tools do. */
 export function developerTools(browse: Browse, { guard, isUsersBrowser }: Deps): Tool[] {
   return [
     defineTool({

@@ -16,7 +16,6 @@ interface Deps extends BrowserDeps, Pick<WebDeps, "extractor"> {
   closing: AsyncDisposableStack;
 }
 
-/** The `browser` toolset. */
 export function browserTools(given: Deps): Tool[] {
   const guard = given.guard.alsoAllowing(given.config.allow_private_urls);
   const deps = { ...given, guard };

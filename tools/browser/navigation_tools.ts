@@ -10,7 +10,6 @@ const snapshotResult = pageResult.extend({
   truncated: z.boolean(),
 });
 
-/** The tools that navigate and read the page. */
 export function navigationTools(browse: Browse, { guard, extractor }: Pick<WebDeps, "guard" | "extractor">): Tool[] {
   return [
     defineTool({

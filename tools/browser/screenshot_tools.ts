@@ -13,7 +13,6 @@ const screenshotInput = z.strictObject({
   full_page: z.boolean().default(false).describe("The whole page, and not only what is in view."),
 });
 
-/** The tools that take screenshots. */
 export function screenshotTools(browse: Browse, { home, vision }: { home: string; vision: VisionDeps }): Tool[] {
   // `intent` and `run` must get the same generated name, so that the policy checks the file that is written.
   const generatedNames = new WeakMap<object, string>();

@@ -19,7 +19,6 @@ export interface CronjobDeps extends Omit<FiringDeps, "jobs" | "sendText"> {
   messengers: Messengers;
 }
 
-/** One call of the tool, as its actions see it. */
 export interface ActionContext extends CronjobDeps {
   jobs: JobStore;
   scope: Scope;

@@ -45,7 +45,6 @@ interface Deps {
 
 const patterns = z.array(z.string());
 
-/** The `debugging` toolset. */
 export function debuggingTools({ history, rules, permissions }: Deps): Tool[] {
   const calls = defineTool({
     name: "debug_calls",

@@ -11,7 +11,6 @@ const request = childTask.partial().extend({
   tasks: z.array(childTask).max(MAX_TASKS).optional().describe("Several tasks, in place of goal."),
 });
 
-/** The `delegation` toolset. */
 export function delegationTools(deps: DelegationDeps): Tool[] {
   return [defineTool({
     name: "delegate_task",

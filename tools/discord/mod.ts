@@ -37,7 +37,6 @@ export function discordTools({ env }: Deps): Tool[] {
   })];
 }
 
-/** The `discord_admin` toolset. */
 export function discordAdminTools({ env }: Deps): Tool[] {
   const { unavailable, api } = lazyBot(env);
   const summary = "Inspect and moderate Discord servers. list_guilds and list_channels give the ids.";

@@ -6,7 +6,6 @@ import { readFile } from "./read_file.ts";
 import { searchFiles } from "./search_files.ts";
 import { writeFile } from "./write_file.ts";
 
-/** The `file` toolset. */
 export function fileTools(): Tool[] {
   const locks = new Locks();
   return [readFile(), writeFile(locks), patch(locks), searchFiles(), listFiles()].map((tool) => ({

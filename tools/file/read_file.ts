@@ -133,7 +133,6 @@ async function readLines(
   };
 }
 
-/** Reads a page of bytes, as base64. */
 async function readBytes(source: Source, { offset, limit = Infinity }: Page): Promise<FileContent> {
   const part = await source.read(offset - 1, Math.min(limit, MAX_CONTENT_BYTES + 1));
   if (part.bytes.length > MAX_CONTENT_BYTES) {

@@ -26,7 +26,8 @@ export async function denyCodeExecution(home: HomeAssistant, call: ServiceCall, 
     throw new ToolError("denied", `Data that holds {{, {% or {# is refused: ${reason}.`);
   }
 
-  if (hasTarget(call)) await denyCodeEntities(home, call, notify);
+  const hasTarget = GENERIC_DOMAINS.includes(call.domain) || TARGET_FIELDS.some((field) => field in call.data);
+  if (hasTarget) await denyCodeEntities(home, call, notify);
 }
 
 /** A `command_line` switch looks like any other switch, so this asks which integration each entity belongs to. */
@@ -71,10 +72,6 @@ function stringsIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(stringsIn);
   if (isRecord(value)) return Object.entries(value).flatMap(stringsIn);
   return typeof value === "string" ? [value] : [];
-}
-
-function hasTarget({ domain, data }: ServiceCall): boolean {
-  return GENERIC_DOMAINS.includes(domain) || TARGET_FIELDS.some((field) => field in data);
 }
 
 function entitiesNamedBy(call: ServiceCall): string[] {

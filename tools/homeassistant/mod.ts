@@ -13,13 +13,7 @@ const json = z.record(z.string(), z.unknown());
 const entityState = z.object({ entity_id: z.string(), state: z.string() });
 const service = z.object({ description: z.string(), fields: z.record(z.string(), z.string()) });
 
-interface Deps {
-  env: Environment;
-  notify: Notify;
-}
-
-/** The `homeassistant` toolset. */
-export function homeAssistantTools({ env, notify }: Deps): Tool[] {
+export function homeAssistantTools({ env, notify }: { env: Environment; notify: Notify }): Tool[] {
   const { HASS_URL: url = "", HASS_TOKEN: token = "" } = env;
   const unavailable = token && /^https?:\/\//i.test(url) && URL.canParse(url)
     ? undefined

@@ -10,7 +10,6 @@ interface Deps {
   gateway: ToolGateway;
 }
 
-/** The `image_gen` toolset. */
 export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
   const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
   const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();

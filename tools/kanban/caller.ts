@@ -57,7 +57,8 @@ export class Caller {
   }
 
   remember(claim: Claim): void {
-    this.#scope.state.set(STATE_KEY, [...this.#liveClaims(), claim]);
+    const liveClaims = this.#claims().filter(({ run_id }) => isActiveClaim(this.#store, run_id));
+    this.#scope.state.set(STATE_KEY, [...liveClaims, claim]);
   }
 
   forget(taskId: string): void {
@@ -75,10 +76,6 @@ export class Caller {
 
   #claimOn(taskId: string): Claim | undefined {
     return this.#claims().find(({ task_id }) => task_id === taskId);
-  }
-
-  #liveClaims(): Claim[] {
-    return this.#claims().filter(({ run_id }) => isActiveClaim(this.#store, run_id));
   }
 
   #claims(): Claim[] {

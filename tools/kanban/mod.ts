@@ -26,13 +26,8 @@ const ALIASES: Partial<Record<Action, Tool["aliases"]>> = {
   link: { parent: "parent_id", child: "child_id" },
 };
 
-interface Deps {
-  kernel: { store: Store };
-  env: Environment;
-}
-
 /** The `kanban` toolset. It sees the boards of the caller's own owner. */
-export function kanbanTools({ kernel: { store }, env }: Deps): Tool[] {
+export function kanbanTools({ kernel: { store }, env }: { kernel: { store: Store }; env: Environment }): Tool[] {
   /** All calls await one promise, so that they continue in order of arrival. */
   let loading: Promise<typeof import("./actions.ts")> | undefined;
 

@@ -17,7 +17,6 @@ function keepsPlainName(own: string, others: readonly string[]): boolean {
   return sanitize(own) === own || others.every((other) => other === own || sanitize(other) !== sanitize(own));
 }
 
-/** The prefix of the names of a server's tools. */
 export function prefixOf(server: string, servers: readonly string[]): string {
   const needsNoDigest = keepsPlainName(server, servers) && server.length <= MAX_SERVER_CHARS;
   return `mcp_${needsNoDigest ? sanitize(server) : withDigest(sanitize(server), server, MAX_SERVER_CHARS)}_`;

@@ -2,7 +2,7 @@ import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@m
 import { z } from "zod";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
-import { ToolError } from "../../runtime/lib/errors.ts";
+import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
 import { isRecord, parseForRelay, stringifyJson } from "../../runtime/lib/json.ts";
 import { unquote } from "../../runtime/tool/arguments.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
@@ -124,16 +124,8 @@ function isResolvable(root: Schema, reference: string): boolean {
   let node: unknown = root;
 
   for (const step of steps) {
-    const key = decodeSegment(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    const key = (unlessThrown(() => decodeURIComponent(step)) ?? step).replaceAll("~1", "/").replaceAll("~0", "~");
     node = typeof node === "object" && node !== null && Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined;
   }
   return start === "#" && node !== undefined;
-}
-
-function decodeSegment(step: string): string {
-  try {
-    return decodeURIComponent(step);
-  } catch {
-    return step;
-  }
 }

@@ -14,7 +14,6 @@ const input = z.strictObject({
 
 const DISABLED_MESSAGE = "Memory is turned off. Set memory.memory_enabled or memory.user_profile_enabled to true.";
 
-/** The `memory` toolset. */
 export function memoryTools({ home, config }: { home: string; config: MemoryConfig }): Tool[] {
   let loading: Promise<Memory> | undefined;
   const load = () => loading ??= import("./memory.ts").then(({ Memory }) => new Memory(home, config));

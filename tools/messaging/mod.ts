@@ -13,7 +13,6 @@ const MAX_FILES = 20;
 const NOT_SET_UP = "No platform is set up. Set TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, " +
   "EMAIL_ADDRESS with EMAIL_SMTP_HOST, WECOM_WEBHOOK_URL, FEISHU_WEBHOOK_URL or DINGTALK_WEBHOOK_URL.";
 
-/** The `messaging` toolset. */
 export function messagingTools({ messengers }: { messengers: Messengers }): Tool[] {
   function targetOf(given: string | undefined, { principal }: Scope): string {
     const target = given || principal.origin;

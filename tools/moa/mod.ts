@@ -27,7 +27,6 @@ interface Deps {
   secrets: Secrets;
 }
 
-/** The `moa` toolset. */
 export function moaTools({ config, openModel, secrets }: Deps): Tool[] {
   return [defineTool({
     name: "mixture_of_agents",

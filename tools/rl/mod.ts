@@ -9,7 +9,6 @@ const noArguments = z.strictObject({});
 const runId = z.string().describe("As rl_start_training gave it, or rl_list_runs shows it.");
 const oneRun = z.strictObject({ run_id: runId });
 
-/** The `rl` toolset. */
 export function rlTools(deps: RlDeps): Tool[] {
   return [...setupTools(deps), ...rolloutTools(deps), ...resultTools(deps)];
 }

@@ -86,14 +86,10 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
   };
 }
 
-interface OwnersDeps {
+interface OwnersDeps extends Pick<Deps, "pairings" | "toolsetResolver" | "select" | "machineFor"> {
   tokens: ServerConfig["tokens"];
   /** `sandbox.reuse`, if it is set. */
   reuse?: boolean;
-  pairings: Pairings;
-  toolsetResolver: ToolsetResolver;
-  select(choice: ToolChoice): EnabledTools;
-  machineFor: MachineFor;
   /** The runtime's workspace and tools, which the server's main token also has. */
   workspace: string;
   enabled: EnabledTools;

@@ -18,7 +18,6 @@ export { NOUS, PROVIDERS, resolveEndpoint } from "../../backends/model/endpoint.
 const LIST_TIMEOUT_MS = 10_000;
 const listing = z.object({ data: z.array(z.object({ id: z.string() })) });
 
-/** The login to Nous Portal. */
 export interface Portal {
   isLoggedIn: boolean;
   /** A token that works, or `undefined` if the user has to log in. */

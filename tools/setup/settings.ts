@@ -25,7 +25,6 @@ export interface Settings {
   userHome: string;
   workspace: string;
   cacheDir: string;
-  /** The file that the MCP servers come from. */
   serversFile: string;
   protectedPaths: ProtectedPaths;
   notify: Notify;

@@ -23,7 +23,6 @@ const manageInput = z.strictObject({
   absorbed_into: z.string().optional().describe("For delete, the skill that now covers this one. It must exist."),
 });
 
-/** The `skills` toolset. */
 export function skillsTools({ home }: { home: string }): Tool[] {
   const root = `${home}/skills`;
   const locks = new Locks();

@@ -5,7 +5,6 @@ import { ACTIONS, slackArguments, slackResult } from "./schemas.ts";
 
 const SUMMARY = "Read a Slack workspace, and react, pin and set topics in it. To post, use send_message.";
 
-/** The `slack` toolset. */
 export function slackTools({ env }: { env: Environment }): Tool[] {
   return [defineTool({
     name: "slack",

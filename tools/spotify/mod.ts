@@ -11,7 +11,6 @@ interface Definition<Name extends keyof Inputs>
   load(): Promise<(api: SpotifyApi, args: Arguments<Name>) => Promise<unknown>>;
 }
 
-/** The `spotify` toolset. */
 export function spotifyTools(deps: AccountDeps): Tool[] {
   const account = new SpotifyAccount(deps);
 

@@ -38,7 +38,6 @@ export function parseReference(
   return { id, uri: `spotify:${type}:${id}` };
 }
 
-/** The URI of a track or an episode. */
 export function playableUri(given: string, field: string): string {
   return parseReference(given, { field, types: ["track", "episode"], defaultType: "track" }).uri;
 }

@@ -21,7 +21,6 @@ const change = z.object({
 type Todo = z.output<typeof item>;
 type TodoChange = z.output<typeof change>;
 
-/** The `todo` toolset. */
 export function todoTools(): Tool[] {
   const todo = defineTool({
     name: "todo",

@@ -9,7 +9,6 @@ import { resolvePath, systemText, usingFiles } from "../file/paths.ts";
 
 const MAX_TEXT_LENGTH = 100_000;
 
-/** The `tts` toolset. */
 export function ttsTools(deps: SpeechDeps): Tool[] {
   return [defineTool({
     name: "text_to_speech",

@@ -6,7 +6,6 @@ import type { Image } from "../../runtime/apps/agent/model.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
-import type { Principal } from "../../runtime/tool/scope.ts";
 import { LOCAL_OWNER } from "../../runtime/tool/stored_principal.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { imageSource } from "./image_source.ts";
@@ -36,7 +35,10 @@ export async function loadImage(given: string, { env, guard }: Deps, context: To
     case "data":
       return toImage(decodeDataUrl(given), "What that data: URL holds");
     case "clipboard":
-      checkOwnsClipboard(scope.principal);
+      // A batch also runs as the local user, but its prompts come from a dataset and its results get published.
+      if (scope.principal.owner !== LOCAL_OWNER || scope.principal.batch !== undefined) {
+        throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
+      }
       return toImage(await readClipboardImage(env, maxBytes, signal), "What the clipboard holds");
   }
 }
@@ -71,12 +73,6 @@ function decodeDataUrl(url: string): Uint8Array {
   } catch {
     throw new ToolError("invalid_arguments", "image_url: What follows the comma is not base64.");
   }
-}
-
-/** A batch also runs as the local user, but its prompts come from a dataset and its results get published. */
-function checkOwnsClipboard({ owner, batch }: Principal): void {
-  if (owner === LOCAL_OWNER && batch === undefined) return;
-  throw new ToolError("denied", "The clipboard is only for the user at this machine. Give a path or a URL.");
 }
 
 const HEAD_BYTES = 1024;

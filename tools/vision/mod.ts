@@ -13,7 +13,6 @@ interface Deps extends VisionDeps {
   secrets: Secrets;
 }
 
-/** The `vision` toolset. */
 export function visionTools(deps: Deps): Tool[] {
   for (const { apiKey = "" } of visionChoices(deps.config)) deps.secrets.add("api_key", apiKey);
 

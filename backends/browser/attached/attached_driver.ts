@@ -1,5 +1,5 @@
 import type { BrowserContext } from "playwright-core";
-import { untilAborted } from "../../../runtime/lib/async.ts";
+import { resultWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import type { BrowserChoice } from "../choose_browser.ts";
 import { openCloudBrowser } from "../cloud/mod.ts";
@@ -7,7 +7,6 @@ import type { CloudDeps } from "../cloud/rent_browser.ts";
 import { connectPlaywright, CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import { PageController } from "../page/page_controller.ts";
-import { resultWithin } from "../result_within.ts";
 import type { BrowserUrlGuard } from "../url_guard.ts";
 import { CdpSocket } from "./cdp_socket.ts";
 import { OwnTabs } from "./own_tabs.ts";

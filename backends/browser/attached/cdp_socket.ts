@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { untilAborted } from "../../../runtime/lib/async.ts";
+import { resultWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { innermostMessage, sentence } from "../../http/failure_text.ts";
 import { readCapped } from "../../http/message.ts";
-import { resultWithin } from "../result_within.ts";
 
 /** Our message ids start here. Playwright's start at 1, and will not get this far. */
 const FIRST_OWN_ID = 2 ** 30;

@@ -1,8 +1,7 @@
 import type { Browser, ConnectOverCDPTransport } from "playwright-core";
-import { untilAborted } from "../../../runtime/lib/async.ts";
+import { resultWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
 import { connectPlaywright } from "../connect_playwright.ts";
-import { resultWithin } from "../result_within.ts";
 import { type LaunchDeps, launchFailure, prepareLaunch } from "./prepare_launch.ts";
 
 const KEPT_STDERR_CHARS = 4000;

@@ -1,10 +1,9 @@
-import { settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
+import { resultWithin, settlesWithin, untilAborted } from "../../../runtime/lib/async.ts";
 import { Locks } from "../../../runtime/lib/locks.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
 import type { Driver } from "../driver.ts";
 import { PageController } from "../page/page_controller.ts";
-import { resultWithin } from "../result_within.ts";
 import type { BrowserUrlGuard } from "../url_guard.ts";
 import { type ChromiumProcess, startChromium } from "./chromium_process.ts";
 import { GuardProxy } from "./guard_proxy.ts";
@@ -29,7 +28,10 @@ export class SharedChromium implements AsyncDisposable {
     await using stack = new AsyncDisposableStack();
     stack.use(this.#retain());
 
-    const process = await this.#locks.hold([this], signal, () => this.#ensureRunning(signal));
+    const process = await this.#locks.hold([this], signal, async () => {
+      if (this.#process && !await this.#responds(this.#process)) await this.#stop();
+      return this.#process ??= await startChromium(this.#deps, signal);
+    });
     const proxy = stack.use(new GuardProxy(urlGuard));
     const opening = process.browser.newContext({ ...CONTEXT_OPTIONS, proxy: proxy.settings });
 
@@ -52,11 +54,6 @@ export class SharedChromium implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     clearTimeout(this.#idleTimer);
     return this.#locks.hold([this], new AbortController().signal, () => this.#stop());
-  }
-
-  async #ensureRunning(signal: AbortSignal): Promise<ChromiumProcess> {
-    if (this.#process && !await this.#responds(this.#process)) await this.#stop();
-    return this.#process ??= await startChromium(this.#deps, signal);
   }
 
   /** Pings the browser, which may have died too recently for its disconnect event to have arrived. */

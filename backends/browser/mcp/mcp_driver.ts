@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
+import { messageOf, ToolError, unlessThrown } from "../../../runtime/lib/errors.ts";
 import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
 import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/deno_command.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
@@ -48,7 +48,7 @@ export async function openMcpDriver(
   return {
     // The server would start another browser by itself, which the reaper would not know about.
     get isAlive() {
-      return server.isOpen && !hasFailed && isRunning(pid);
+      return server.isOpen && !hasFailed && unlessThrown(() => process.kill(pid, 0)) === true;
     },
 
     async perform(command, signal) {
@@ -79,14 +79,6 @@ async function runCode<Result>({ client }: McpConnection, code: string, signal?:
   const [, json] = /^### Result\n([^\n]*)/.exec(text) ?? [];
   if (isError || json === undefined) throw new Error(text);
   return JSON.parse(json);
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }
 
 const INIT_PAGE = fileURLToPath(import.meta.resolve("./init_page.ts"));

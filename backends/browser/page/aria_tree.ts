@@ -1,5 +1,5 @@
 import type { Frame, Page } from "playwright-core";
-import { resultWithin } from "../result_within.ts";
+import { resultWithin } from "../../../runtime/lib/async.ts";
 import type { ActionContext } from "./action_context.ts";
 import { documentInfo } from "./in_page.js";
 
@@ -115,7 +115,6 @@ function hidePasswords(nodes: AriaNode[], passwords: string[] | undefined): void
   }
 }
 
-/** Normalizes text as Playwright does. */
 function normalizeText(text: string): string {
   return text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
 }

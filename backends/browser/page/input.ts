@@ -24,7 +24,9 @@ type Field = ReturnType<typeof describeField>;
 export function click(context: ActionContext, { target }: { target: Target }): Promise<void> {
   return onElement(context, target, async (element, wait) => {
     // A popup that closes itself on the click is gone before the click is confirmed.
-    await element.click({ ...wait, noWaitAfter: true }).catch((error) => rethrowUnlessClosed(element, error));
+    await element.click({ ...wait, noWaitAfter: true }).catch((error) => {
+      if (!element.page().isClosed() || !element.page().context().browser()?.isConnected()) throw error;
+    });
   });
 }
 
@@ -148,10 +150,6 @@ function asBoolean(value: unknown, { name }: Target): boolean {
   if (/^(true|on|yes|checked|1)$/i.test(String(value))) return true;
   if (/^(false|off|no|unchecked|0)$/i.test(String(value))) return false;
   throw new ToolError("invalid_arguments", `${name} is a checkbox or a radio button, which takes true or false.`);
-}
-
-function rethrowUnlessClosed(element: Locator, error: unknown): void {
-  if (!element.page().isClosed() || !element.page().context().browser()?.isConnected()) throw error;
 }
 
 const KEY_NAMES = `Alt ArrowDown ArrowLeft ArrowRight ArrowUp Backspace Control Delete End Enter Escape Home Insert Meta

@@ -2,7 +2,6 @@ import type { Locator } from "playwright-core";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import type { Tab } from "./tabs.ts";
 
-/** An element of a snapshot. */
 export interface Target {
   /** The ref that the caller sees. */
   name: string;

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { ConfigError } from "../../../runtime/config/config_error.ts";
+import { unlessThrown } from "../../../runtime/lib/errors.ts";
 import { isRecord } from "../../../runtime/lib/json.ts";
 import { waitForLock } from "../../../runtime/lib/locks.ts";
 import type { Secrets } from "../../../runtime/lib/secrets.ts";
@@ -81,11 +82,7 @@ export class AuthStore {
   }
 
   #text(): string {
-    try {
-      return Deno.readTextFileSync(this.#path);
-    } catch {
-      return "";
-    }
+    return unlessThrown(() => Deno.readTextFileSync(this.#path)) ?? "";
   }
 
   #parse(text: string): Entry {
@@ -96,12 +93,8 @@ export class AuthStore {
 }
 
 function parseFile(text: string): Entry | undefined {
-  try {
-    const file: unknown = JSON.parse(text.trim() || "{}");
-    return isRecord(file) ? file : undefined;
-  } catch {
-    return undefined;
-  }
+  const file: unknown = unlessThrown(() => JSON.parse(text.trim() || "{}"));
+  return isRecord(file) ? file : undefined;
 }
 
 function providersIn(file?: Entry): Entry {

@@ -35,7 +35,11 @@ export class Login {
 
     // No caller can cancel a renewal: its answer may hold the only refresh token that still works.
     this.#renewal ??= this.#store.change(this.provider.name, (save) => this.#renew(save))
-      .catch((error) => Promise.reject(error instanceof ToolError ? error : this.#notRenewed(error)))
+      .catch((error) => {
+        if (error instanceof ToolError) throw error;
+        const message = `The login to ${this.provider.title} could not be renewed. ${messageOf(error)}`;
+        throw new ToolError("unavailable", message, { cause: error });
+      })
       .finally(() => this.#renewal = undefined);
     return await untilAborted(this.#renewal, signal);
   }
@@ -105,11 +109,6 @@ export class Login {
 
   #mustLogIn(reason: string): ToolError {
     return new ToolError("unavailable", `${reason} ${this.provider.advice}`);
-  }
-
-  #notRenewed(cause: unknown): ToolError {
-    const message = `The login to ${this.provider.title} could not be renewed. ${messageOf(cause)}`;
-    return new ToolError("unavailable", message, { cause });
   }
 }
 

@@ -4,7 +4,6 @@ import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sentence } from "../failure_text.ts";
 import { type OAuthClient, type OAuthProvider, TokenEndpoint, type Tokens } from "./token_endpoint.ts";
 
-/** How a login talks to the user. */
 export interface LoginPrompts {
   /** Tells the user where to go, and where the browser will be sent afterwards. */
   onUrl(prompt: { url: string; redirectUri: string }): void;

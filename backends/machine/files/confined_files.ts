@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ProcessDiedError } from "../../../runtime/lib/errors.ts";
+import { ProcessDiedError, unlessThrown } from "../../../runtime/lib/errors.ts";
 import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
 import { narrowToEffects, type Permissions, withGrantedPaths } from "../../../runtime/process/permissions.ts";
 import type { PathAccess, ToolContext } from "../../../runtime/tool/tool.ts";
@@ -93,11 +93,7 @@ function withFolder(grant: PathAccess): PathAccess[] {
 }
 
 function exists(path: string): boolean {
-  try {
-    return Deno.statSync(path) !== undefined;
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => Deno.statSync(path)) !== undefined;
 }
 
 /** Records a backend's changes for a run, when they are made outside the file process that serves the run. */

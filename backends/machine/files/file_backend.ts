@@ -20,7 +20,6 @@ export interface Listing {
 export interface FilePart {
   /** Fewer than were asked for only at the end of the file. */
   bytes: Uint8Array;
-  /** The size of the whole file. */
   size: number;
   /** Permission bits, such as 0o644. */
   mode: number;

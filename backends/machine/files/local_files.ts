@@ -1,7 +1,7 @@
 /** This module and its imports run where only the workspace is open: no environment, no system calls, no npm. */
 
 import { dirname, join } from "node:path";
-import { ToolError } from "../../../runtime/lib/errors.ts";
+import { ToolError, unlessThrown } from "../../../runtime/lib/errors.ts";
 import { statIfPresent, writeAtomically } from "../../../runtime/lib/fs.ts";
 import type { Abortable, FileBackend, FileEntry, FilePart, Listing } from "./file_backend.ts";
 import { fileError, requireRegularFile } from "./file_error.ts";
@@ -14,7 +14,6 @@ const SMALL_READ_BYTES = 256 * 1024;
 const cleanedFolders = new Set<string>();
 const MAX_CLEANED_FOLDERS = 10_000;
 
-/** The files of this machine. */
 export const localFiles: FileBackend = {
   realPath: (path, options) => attempt("read", path, options, () => realPath(path)),
   read: (path, range, options) => attempt("read", path, options, () => readPart(path, range)),
@@ -136,7 +135,9 @@ async function listFolder(
         if (listing.entries.length === maxEntries) return { ...listing, truncated: true };
 
         const path = join(folder, found.name);
-        listing.entries.push({ path, type: typeOf(found), size: found.isFile ? sizeOf(join(root, path)) : 0 });
+        // A file may vanish while its folder is being listed.
+        const size = found.isFile ? unlessThrown(() => Deno.lstatSync(join(root, path)).size) : 0;
+        listing.entries.push({ path, type: typeOf(found), size: size ?? 0 });
         if (found.isDirectory && level < depth) queue.push({ folder: path, level: level + 1 });
       }
     } catch (error) {
@@ -151,13 +152,4 @@ function typeOf(entry: Deno.DirEntry): FileEntry["type"] {
   if (entry.isSymlink) return "symlink";
   if (entry.isDirectory) return "directory";
   return entry.isFile ? "file" : "other";
-}
-
-/** A file may vanish while its folder is being listed. */
-function sizeOf(path: string): number {
-  try {
-    return Deno.lstatSync(path).size;
-  } catch {
-    return 0;
-  }
 }

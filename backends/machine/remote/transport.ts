@@ -53,7 +53,6 @@ export interface Channel {
   close(): Promise<void>;
 }
 
-/** What a provider is opened with. */
 export interface RemoteDeps<Config> {
   config: Config;
   /** `terminal.cwd`, if it is set. It comes before the provider's own default. */

@@ -130,7 +130,6 @@ const SEND_PERMISSIONS = "the View Channel and Send Messages permissions there "
 
 const created = z.object({ id: snowflake });
 
-/** One message, within Discord's limits. */
 interface DiscordMessage {
   /** Markdown. */
   content: string;
@@ -157,17 +156,14 @@ async function post(
   try {
     return { channelId, ...await create("messages", message) };
   } catch (error) {
-    if (!takesNoMessages(error)) throw error;
+    const code = error instanceof ServiceError && isRecord(error.body) ? error.body.code : undefined;
+    if (!TAKES_NO_MESSAGES.includes(Number(code))) throw error;
     if (!["forum", "media"].includes((await api.json({ path, signal }, channel)).type)) throw error;
 
     // A forum post and its first message have the same id.
     const { id } = await create("threads", { name: title, message });
     return { channelId: id, id };
   }
-}
-
-function takesNoMessages(error: unknown): boolean {
-  return error instanceof ServiceError && isRecord(error.body) && TAKES_NO_MESSAGES.includes(Number(error.body.code));
 }
 
 function bodyOf(payload: object, files: readonly Attachment[]) {

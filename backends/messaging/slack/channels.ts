@@ -37,14 +37,10 @@ export async function listChannels(
   }
 }
 
-/** Ids are in capitals, and names never are. */
-function isSlackId(text: string): boolean {
-  return /^[CDGUW][A-Z\d]{2,20}$/.test(text);
-}
-
 /** The id of a channel that is given by its id, or by its name with or without the `#`. */
 export async function channelIdOf(api: SlackApi, given: string, signal: AbortSignal): Promise<string> {
-  if (isSlackId(given)) return given;
+  // Ids are in capitals, and names never are.
+  if (/^[CDGUW][A-Z\d]{2,20}$/.test(given)) return given;
 
   const wanted = given.replace(/^#/, "").toLowerCase();
   const until = ({ name }: Channel) => name === wanted;

@@ -54,7 +54,6 @@ const KEY_ADVICE = "Check TELEGRAM_BOT_TOKEN, and that the chat has started the 
 const CONFLICT_ADVICE =
   "A bot has one reader. Stop the other program or delete its webhook, or set server.telegram: false.";
 
-/** Telegram's Bot API. */
 export class TelegramBot {
   readonly #service: HostedService;
 

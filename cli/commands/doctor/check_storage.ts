@@ -21,7 +21,8 @@ export async function checkStore(home: string, config: JournalConfig): Promise<F
   using store = new Store(home, config, MIGRATIONS);
 
   try {
-    checkPages(store);
+    const verdict = String(store.sql("PRAGMA integrity_check(1)").get()?.integrity_check);
+    if (verdict !== "ok") throw StoreError.of("damaged", store.path, verdict.split("\n").at(-1));
 
     const ids = damagedRuns(store);
     if (ids.length > 0) {
@@ -39,11 +40,6 @@ export async function checkStore(home: string, config: JournalConfig): Promise<F
     if (!(error instanceof StoreError)) throw error;
     return failure(CHECK, error.message);
   }
-}
-
-function checkPages(store: Store): void {
-  const verdict = String(store.sql("PRAGMA integrity_check(1)").get()?.integrity_check);
-  if (verdict !== "ok") throw StoreError.of("damaged", store.path, verdict.split("\n").at(-1));
 }
 
 /** Direct calls are skipped, because nothing reads their entries. */

@@ -64,7 +64,9 @@ export class Api extends EventTarget {
           if (type === "end") return;
         }
       } catch (error) {
-        if (!isRetryable(error)) throw error;
+        // A connection that breaks halfway is a `TypeError`.
+        const isRetryable = error instanceof TypeError || (error instanceof ApiError && error.status >= 500);
+        if (!isRetryable) throw error;
       }
       await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
     }
@@ -92,14 +94,6 @@ export class Api extends EventTarget {
 /** @param {string} json */
 function parse(json) {
   return parseJson(json, { envelope: ENVELOPE });
-}
-
-/**
- * Whether trying again may help. A connection that breaks halfway is a `TypeError`.
- * @param {unknown} error
- */
-function isRetryable(error) {
-  return error instanceof TypeError || (error instanceof ApiError && error.status >= 500);
 }
 
 /**

@@ -55,7 +55,6 @@ export interface Reply {
 
 export interface Model {
   readonly name: string;
-  /** The choice that the model was opened with. */
   readonly choice: ModelChoice;
   /** Whether its endpoint answered the latest request with 401. */
   readonly isKeyRefused: boolean;

@@ -1,4 +1,4 @@
-import { ToolError } from "../../lib/errors.ts";
+import { ToolError, unlessThrown } from "../../lib/errors.ts";
 import { parseJson, stringifyJson } from "../../lib/json.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
 import {
@@ -31,7 +31,6 @@ export function systemTurn(tools: readonly ToolSchema[]): string {
   return [BEFORE_TOOLS, block("tools", listing), AFTER_TOOLS].join("\n");
 }
 
-/** A conversation in Hermes' ShareGPT form. */
 export function shareGptTurns(system: string, messages: readonly Message[]): Turn[] {
   const turns: Turn[] = [{ from: "system", value: system }];
 
@@ -58,16 +57,9 @@ function gptValue(message: AssistantMessage): string {
 }
 
 function toolValue({ tool_call_id, name, content }: ToolMessage): string {
-  return block("tool_response", { tool_call_id, name, content: structureIn(content) ?? content });
-}
-
-/** As in Hermes, a number or a boolean stays text. So does JSON that the masking of a secret has broken. */
-function structureIn(json: string): unknown {
-  try {
-    return /^["[{]/.test(json) ? parseJson(json) : undefined;
-  } catch {
-    return undefined;
-  }
+  // As in Hermes, a number or a boolean stays text. So does JSON that the masking of a secret has broken.
+  const structure = /^["[{]/.test(content) ? unlessThrown(() => parseJson(content)) : undefined;
+  return block("tool_response", { tool_call_id, name, content: structure ?? content });
 }
 
 /** JSON as Python spaces it. A tag in the data is escaped, so that it cannot end the block. */

@@ -10,7 +10,6 @@ import { type Format, FORMATS, type Trajectory } from "./trajectory.ts";
 
 export const DEFAULT_CONCURRENCY = 4;
 
-/** How the rows of a batch are run. */
 export interface RowOptions extends ModelChoice {
   /** How many rows run at once. By default 4, or 256 with a queue. */
   concurrency?: number;

@@ -31,7 +31,6 @@ export interface Row {
   id?: string | number;
   /** Replaces the batch's toolsets. */
   toolsets?: readonly string[];
-  /** The container image to work in. */
   image?: string;
   /** Files to create in the row's workspace: paths and their text. */
   files?: Readonly<Record<string, string>>;

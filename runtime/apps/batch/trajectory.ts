@@ -1,6 +1,7 @@
 /** One line of a batch's output. Users keep these, so fields are only ever added. */
 
 import { ConfigError } from "../../config/config_error.ts";
+import { unlessThrown } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/json.ts";
 import type { Outcome } from "../agent/agent.ts";
 import type { Tokens } from "../agent/model.ts";
@@ -108,12 +109,8 @@ export function lineOf(trajectory: Trajectory): string {
  * write.
  */
 export function trajectoryIn(line: string, place: string): Trajectory | undefined {
-  let value: unknown;
-  try {
-    value = JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const value: unknown = unlessThrown(() => JSON.parse(line));
+  if (value === undefined) return undefined;
 
   const fields = ["row_key", "exit_reason", "metadata", "tokens", "tool_stats", "reasoning_stats", "reward"];
   if (isRecord(value) && fields.every((field) => field in value)) return value as unknown as Trajectory;

@@ -17,7 +17,6 @@ import type { DurableCalls } from "./durable_calls.ts";
 export type ChatBackend = "local" | "docker" | "ssh" | "singularity" | "daytona" | "modal";
 
 export interface ChatOptions extends ModelChoice {
-  /** The id of a stored chat to resume. */
   resume?: string;
   /** The most model calls for one message. By default, `agent.max_turns`. */
   maxTurns?: number;

@@ -60,7 +60,8 @@ export class DurableCalls {
     }
 
     const shown = await this.#agent.shown(call.name, async () => {
-      if (this.#wasInterrupted(run)) await this.#resume(run, scope);
+      // Only the end of its process is a reason to resume a run. A cancelled run stays cancelled.
+      if (run.status === "interrupted" && !run.cancel_asked) await this.#resume(run, scope);
       return await this.#resultOf(run.id, signal);
     });
     return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
@@ -78,11 +79,6 @@ export class DurableCalls {
     const { index } = this.#kernel.journal;
     const run = index.findByKey(this.#owner, key);
     return run && index.find(run.id);
-  }
-
-  /** Whether the run was interrupted by the end of its process, rather than cancelled. */
-  #wasInterrupted({ status, cancel_asked }: RunRow): boolean {
-    return status === "interrupted" && !cancel_asked;
   }
 
   async #resume(run: RunRow, { principal }: Scope): Promise<void> {

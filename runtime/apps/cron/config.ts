@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { timeoutSeconds } from "../../config/timeout_seconds.ts";
+import { unlessThrown } from "../../lib/errors.ts";
 
 /** Hermes writes "" for none. */
 export const optionalTimeZone = z.string().max(100)
@@ -18,10 +19,5 @@ export const cronConfig = z.strictObject({
 export type CronConfig = z.output<typeof cronConfig>;
 
 function isTimeZone(name: string): boolean {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone: name });
-    return true;
-  } catch {
-    return false;
-  }
+  return unlessThrown(() => new Intl.DateTimeFormat("en", { timeZone: name })) !== undefined;
 }

@@ -34,7 +34,10 @@ export async function fire(deps: FiringDeps, job: Job, creator: Principal, signa
       const { status, output, error } = await runWithTimeout(deps, job, author, stopped);
       const outcome = { status, output: clipped(output), error: error && clipped(error) };
 
-      if (status === "ok" && isSilent(output)) return outcome;
+      // Models put the marker before a remark, or on a line of its own after one.
+      const said = output.trim().toUpperCase();
+      const isSilent = said === "" || said.startsWith("[SILENT]") || said.endsWith("\n[SILENT]");
+      if (status === "ok" && isSilent) return outcome;
       return { ...outcome, deliveryError: await deliver(deps, job, author, outcome, stopped) };
     }, signal);
   } catch (error) {
@@ -107,12 +110,6 @@ async function deliver(
     notify({ level: "warning", message: `The result of the scheduled job ${job.id} was not delivered: ${reason}` });
     return reason;
   }
-}
-
-/** Models put the marker before a remark, or on a line of its own after one. */
-function isSilent(output: string): boolean {
-  const text = output.trim().toUpperCase();
-  return text === "" || text.startsWith("[SILENT]") || text.endsWith("\n[SILENT]");
 }
 
 function clipped(text: string): string {

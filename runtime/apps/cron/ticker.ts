@@ -63,7 +63,10 @@ export class Ticker implements AsyncDisposable {
       isOrphan = !creator;
       return !isOrphan && takeDue(job, now);
     });
-    if (isOrphan) this.#pauseOrphan(id);
+    if (isOrphan) {
+      this.#deps.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
+      this.#deps.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
+    }
     if (!job || !creator) return;
 
     const stop = new AbortController();
@@ -73,11 +76,6 @@ export class Ticker implements AsyncDisposable {
       this.#firings.delete(firing);
     });
     this.#firings.set(firing, { job, stop });
-  }
-
-  #pauseOrphan(id: string): void {
-    this.#deps.jobs.change(id, (job) => void Object.assign(job, { paused: OWNER_GONE, isAsked: undefined }));
-    this.#deps.notify({ level: "warning", message: `The scheduled job ${id} is paused. ${OWNER_GONE}` });
   }
 
   #saveOutcomes(): void {

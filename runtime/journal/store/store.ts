@@ -71,7 +71,6 @@ export class Store implements Disposable {
     withStoreErrors(this.path, () => this.#database.exec(text));
   }
 
-  /** The value of a pragma that is a number. */
   pragma(name: string): number {
     return Number(this.sql(`PRAGMA ${name}`).get()?.[name]);
   }

@@ -1,6 +1,6 @@
 import { statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, ToolError } from "../../lib/errors.ts";
+import { messageOf, ToolError, unlessThrown } from "../../lib/errors.ts";
 
 export type StoreFault = "full" | "locked" | "read_only" | "damaged" | "other";
 
@@ -75,12 +75,8 @@ export function toStoreError(error: unknown, path: string): unknown {
 
 /** The bytes available to this user on the folder's disk, or `Infinity` if that is unknown. */
 export function freeBytesIn(folder: string): number {
-  try {
-    const { bavail, bsize } = statfsSync(folder);
-    return bavail * bsize;
-  } catch {
-    return Infinity;
-  }
+  const space = unlessThrown(() => statfsSync(folder));
+  return space ? space.bavail * space.bsize : Infinity;
 }
 
 function faultOf(error: unknown): StoreFault | undefined {

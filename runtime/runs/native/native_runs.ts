@@ -10,7 +10,6 @@ import { unfence } from "../language.ts";
 import type { ScriptRequest } from "../script.ts";
 import type { NativeEngine, NativeJob, NativeRun } from "./native_engine.ts";
 
-/** The intent of starting a native script. */
 export const NATIVE_INTENT: Intent = { effects: ["execute"], opaque: true };
 
 interface Steps extends Omit<NativeRun, "python"> {

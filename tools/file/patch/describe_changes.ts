@@ -1,5 +1,6 @@
 import { formatPatch, type StructuredPatch, structuredPatch } from "diff";
 import { detectEncoding, type NamedEncoding } from "../../../runtime/lib/encoding.ts";
+import { unlessThrown } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
 import { strictDecoder } from "../encoding.ts";
 import { hasTooManyLines } from "../lines.ts";
@@ -78,9 +79,5 @@ async function textOf(version: Version | undefined, named: NamedEncoding | undef
   if (!encoding) return undefined;
 
   const decode = await strictDecoder(encoding.charset);
-  try {
-    return decode(version.bytes, true);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => decode(version.bytes, true));
 }

@@ -83,7 +83,6 @@ const MORE_ERRORS: Record<number, string> = IS_MACOS
   ? { 69: "EDQUOT", 70: "ESTALE", 77: "ENOLCK" }
   : { 122: "EDQUOT", 116: "ESTALE", 37: "ENOLCK" };
 
-/** The name of the last call's error. */
 export function lastError(): string {
   return MORE_ERRORS[errno[0]!] ?? getSystemErrorName(-errno[0]!);
 }

@@ -24,7 +24,6 @@ export type ToolRequest =
     path: string;
     /** The real path that the policy checked. */
     checkedRealPath?: string;
-    /** The run for which the change is to be recorded. */
     run?: string;
   };
 

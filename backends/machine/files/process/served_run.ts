@@ -40,7 +40,6 @@ type Served = {
 };
 type Awaitable<Value> = Value | Promise<Value>;
 
-/** What the runs of one file process share. */
 export interface SharedState {
   channels: Channels;
   /** The open files of interpreters that are kept from run to run, by their channel. */
@@ -49,7 +48,6 @@ export interface SharedState {
 
 interface ServedRunOptions {
   spec: RunSpec;
-  /** The files of the run's machine. */
   machine: Posix;
   ask: Ask;
   shared: SharedState;

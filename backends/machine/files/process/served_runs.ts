@@ -19,7 +19,6 @@ import { ServedRun, type SharedState } from "./served_run.ts";
 /** When the host is killed, its commands are killed too. They must be gone before their work is rolled back. */
 const COMMANDS_END_MS = 100;
 
-/** The runs that one file process is serving. */
 export class ServedRuns {
   readonly #runs = new Map<string, Promise<ServedRun>>();
   readonly #shared: SharedState = { channels: new Channels(), kept: new Map() };

@@ -22,7 +22,6 @@ const BURST_WAIT_MS = 1;
 /** How long a burst may keep the process from its other work. */
 const TURN_MS = 5;
 
-/** What the channels of one file process share. */
 export class Channels {
   readonly poller: Poller = new Poller();
   /** The channel that had the latest request, and how many it has had in a row. */

@@ -14,7 +14,6 @@ export interface Descriptor {
   fileLock: LockType;
 }
 
-/** A file's size and modification time. */
 export type Stamp = [size: number, mtime: string];
 
 /** POSIX gives a process one set of range locks for each file. One of its descriptors holds them for all. */

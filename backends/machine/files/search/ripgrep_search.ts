@@ -28,7 +28,6 @@ interface Settings {
   reaper?: Reaper;
 }
 
-/** A search that is ready to run. */
 interface Search {
   runner: RipgrepRunner;
   filter: FileFilter;
@@ -38,7 +37,6 @@ interface Search {
   report(path: RawPath, visit: (path: string) => void): void;
 }
 
-/** Searches the files of this machine with ripgrep. */
 export function ripgrepSearch({ exclude, reaper }: Settings): FileSearch {
   return searchThrough(exclude, (path, signal) => {
     const { root, isFolder } = locate(path);

@@ -9,7 +9,6 @@ const MAX_INNER_FOLDERS = 1000;
 
 type Skips = Map<RawPath, SkipCause>;
 
-/** Which files of a folder are wanted. */
 export interface FileFilter {
   glob?: string;
   /** Paths below the folder that are never searched or listed. */

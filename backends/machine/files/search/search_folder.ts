@@ -1,5 +1,3 @@
-/** What a search needs from the machine that holds the files. */
-
 import { Buffer } from "node:buffer";
 import { exactUtf8 } from "../../../../runtime/lib/encoding.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";

@@ -112,7 +112,10 @@ export class Mirror {
     const isFolder = letter === "d";
 
     try {
-      if (!this.#madeForRules.has(entry.here)) await create(entry.here, isFolder);
+      if (!this.#madeForRules.has(entry.here)) {
+        if (isFolder) await Deno.mkdir(entry.here);
+        else await Deno.writeFile(entry.here, new Uint8Array(0), { createNew: true });
+      }
     } catch (error) {
       // Names can be too long for this machine, or differ only in a way that it does not tell apart.
       const isName = error instanceof Deno.errors.AlreadyExists || /too long/.test(String(error));
@@ -153,10 +156,6 @@ export class Mirror {
   #deny({ here }: Entry): void {
     this.problems.set(here, DENIED);
   }
-}
-
-function create(path: string, isFolder: boolean): Promise<void> {
-  return isFolder ? Deno.mkdir(path) : Deno.writeFile(path, new Uint8Array(0), { createNew: true });
 }
 
 function child(parent: Entry, name: Buffer): Entry {

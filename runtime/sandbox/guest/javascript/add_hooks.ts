@@ -27,7 +27,7 @@ export function addHooks(program: Program): Edit[] {
   }
 
   // Wrapping one link of `a?.b().c` would stop the chain from short-circuiting.
-  const optionalChains = new Set(visits.filter(({ node }) => node.type === "ChainExpression").map(startOf));
+  const optionalChains = new Set(visits.flatMap(({ node }) => node.type === "ChainExpression" ? node.start : []));
 
   return visits.flatMap(({ node, parent }) => {
     if (node.type === "ImportExpression") return [{ start: node.start, text: " __talaria." }];
@@ -67,8 +67,4 @@ function isAsync(node: AnyNode): boolean {
 
 function nameOf(node?: AnyNode | null): string | undefined {
   return node && "name" in node ? node.name : undefined;
-}
-
-function startOf({ node }: Visit): number {
-  return node.start;
 }

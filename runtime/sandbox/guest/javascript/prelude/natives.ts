@@ -19,7 +19,6 @@ export interface Answer {
   error?: { name: string; message: string; code?: unknown };
 }
 
-/** What a script threw. */
 export interface Failure {
   headline: string;
   stack: string;

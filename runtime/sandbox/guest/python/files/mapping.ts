@@ -6,7 +6,6 @@ import type { FileClient } from "./file_client.ts";
 /** Comparing a mapping up to this size with its file is cheap enough to do at every chance. */
 const SMALL_BYTES = 1024 * 1024;
 
-/** What a mapping needs of an open file. */
 export interface MappedFile {
   readonly handle: number;
   readonly inode: string;
