@@ -199,7 +199,6 @@ type Handler = (flags: never, ...args: string[]) => Promise<number>;
 /** Makes a command's action, which loads its handler only when it runs. */
 type Lazily = (load: () => Promise<Handler>) => () => Promise<void>;
 
-/** Adds the commands that use a model. */
 function addAgentCommands(program: Command, lazily: Lazily): void {
   withModelFlags(program.command("chat"))
     .description("talk to a model that has the tools")

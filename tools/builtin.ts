@@ -63,7 +63,6 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
   permissions(scope: Scope): Record<string, string[]>;
 }
 
-/** Registers the toolsets and internal tools that come with Talaria. */
 export function registerBuiltins(deps: Deps): void {
   const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
   const { agent, chats, openModel, gateway, messengers } = deps;

@@ -9,7 +9,6 @@ export interface ImageModel {
   title: string;
   sizeField: "image_size" | "aspect_ratio";
   sizes: Readonly<Record<AspectRatio, string>>;
-  /** More fields for each request. */
   fields?: Readonly<Record<string, string>>;
 }
 

@@ -20,7 +20,6 @@ export class Messengers {
     this.#env = env;
   }
 
-  /** The names of the platforms that are set up. */
   get platforms(): string[] {
     const usable = Object.entries(PLATFORMS).filter(([, { app, robot }]) => this.#has(app) || this.#has(robot));
     return usable.map(([name]) => name);

@@ -13,7 +13,6 @@ interface SpeechProviderInfo {
   install?: string;
 }
 
-/** The built-in values of `tts.provider`. */
 export const SPEECH_PROVIDERS = {
   edge: { title: "Edge TTS", keys: [] },
   elevenlabs: { title: "ElevenLabs", keys: ["ELEVENLABS_API_KEY"] },

@@ -106,12 +106,10 @@ export class Journal implements AsyncDisposable {
     return written === undefined ? undefined : this.#createLog("script", { id: run.id, number: run.number, written });
   }
 
-  /** Records the question of a run that is waiting for the answer. */
   ask(run: number, question: Question): void {
     this.#write(() => this.questions.add(run, question));
   }
 
-  /** Removes a run's unanswered questions. */
   withdraw(run: number): void {
     this.#write(() => this.questions.withdraw(run));
   }

@@ -37,7 +37,6 @@ export interface DenoProgram {
   env?: Readonly<Record<string, string>>;
 }
 
-/** The path of a file in one of our dependencies. */
 export function packageFile(specifier: string): string {
   return fileURLToPath(import.meta.resolve(specifier));
 }

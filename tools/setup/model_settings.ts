@@ -1,5 +1,3 @@
-/** What `talaria model` reads and saves. */
-
 import { z } from "zod";
 import type { DeviceLogin } from "../../backends/http/oauth/device_login.ts";
 import type { ModelConfig } from "../../backends/model/config.ts";

@@ -11,7 +11,6 @@ const MAX_URLS = 20;
 /** The limit for all the pages of a call together, so that they fit in one result. */
 const MAX_CONTENT_CHARS = 20_000_000;
 
-/** The most `meta` redirects to follow in a row. */
 const MAX_META_REDIRECTS = 3;
 
 const ACCEPT = "text/html, application/xhtml+xml, text/markdown, text/plain;q=0.9, */*;q=0.8";

@@ -35,7 +35,6 @@ export interface DeviceLogin {
   /** Tells the user where to go, and which code to confirm there. */
   onCode(prompt: { url: string; code: string }): void;
   signal: AbortSignal;
-  /** Waits between polls. */
   pause?(seconds: number): Promise<void>;
 }
 

@@ -16,7 +16,6 @@ const UNMOUNTABLE = ["/", HOME, "/tmp"];
 /** A row's files end with its sandbox, so the idle timeout serves only to clean up after a host that died. */
 const THROWAWAY_IDLE_SECONDS = 3600;
 
-/** The sandbox that the settings ask for. */
 export interface Plan {
   app: string;
   environment?: string;

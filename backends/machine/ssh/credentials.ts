@@ -13,7 +13,6 @@ interface Credential {
   method: AnyAuthMethod;
 }
 
-/** The ways to log in, for one connection. */
 export interface Credentials {
   offerNext: AuthHandlerMiddleware;
   /** The names of those that have been offered. */

@@ -12,7 +12,6 @@ const MAX_WAIT_SECONDS = 30;
 const rateLimited = z.object({ retry_after: z.number().nonnegative() });
 const fieldErrors = z.object({ _errors: z.array(z.object({ message: z.string() })) });
 
-/** Hints, by Discord's error code. */
 const ADVICE: Readonly<Record<number, string>> = {
   10003: "Check the channel's id.",
   10004: "Check the server's id, and that the bot has been invited there.",

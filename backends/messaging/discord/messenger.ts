@@ -186,7 +186,6 @@ const AT_LINE_START = /[>#-](?<=^[ \t]*.)|\.(?=\s)(?<=^[ \t]*\d+\.)/;
 
 const TOKEN = new RegExp([LINK, ANYWHERE, AT_LINE_START].map(({ source }) => source).join("|"), "gm");
 
-/** Escapes text so that Discord shows it as written. */
 export function escapeMarkdown(text: string): string {
   return text.replace(TOKEN, (token, link?: string, bracketAfter?: string) => {
     if (link === undefined) return `\\${token}`;

@@ -7,7 +7,6 @@ import { commandEnvironment } from "../../machine/shell/command_environment.ts";
 import { checkAudioSize } from "../audio/audio.ts";
 import type { SpeechDeps } from "../speaker.ts";
 
-/** The timeout for each part of the text. */
 export const DEFAULT_TIMEOUT_SECONDS = 120;
 
 const MAX_OUTPUT_BYTES = 2000;
@@ -23,7 +22,6 @@ const WHEN_GUARDED = 'read -r _ && exec "$@" </dev/null 2>&1';
 
 interface RunOptions {
   timeoutSeconds: number;
-  /** What to do about a timeout. */
   hint: string;
   /** Variables to let through from the host's environment, and others to add. */
   passthrough?: readonly string[];

@@ -30,7 +30,6 @@ function exampleIn(language) {
   return language === "python" ? PYTHON_EXAMPLE : JAVASCRIPT_EXAMPLE;
 }
 
-/** The form in which a script is written. */
 export class Editor {
   #area = new CodeArea();
   #language = find("select", "language");

@@ -11,7 +11,6 @@ export const CODE_MODE_TOOLS: readonly string[] = ["execute_code", "search_tools
 const BOUNDS = ["minimum", "maximum", "maxLength", "maxItems"];
 const MAX_BOUND = 1000;
 
-/** Decides which schemas a model is sent. */
 export class SchemaSelector {
   readonly #registry: Registry;
   readonly #maxTools: number;

@@ -7,7 +7,6 @@ import type { Row } from "./row.ts";
 
 export interface RowWorkspace extends AsyncDisposable {
   path: string;
-  /** The folder that contains every row's workspace. */
   root: string;
 }
 

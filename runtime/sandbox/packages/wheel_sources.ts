@@ -13,7 +13,6 @@ import type { WheelStore } from "./wheel_store.ts";
 const HASH_ALGORITHMS = ["sha256", "sha512", "sha384", "sha224", "sha1", "md5"];
 const INDEX_HINT = "Check the network and sandbox.python.index_url, or list the path of a wheel file instead.";
 
-/** A wheel that has been checked, and is in the store. */
 export interface Wheel extends Metadata {
   name: string;
   version: string;

@@ -63,7 +63,6 @@ export interface TrackedFile {
   first: FileState;
   /** Absent until it changes. */
   last?: FileState;
-  /** Where a link leads. */
   target?: string;
   /** The backed-up blocks of its original content, by block number. The other blocks are still in the file. */
   blocks: Map<number, Extent>;
@@ -194,7 +193,6 @@ export class ChangeSet {
     return (isWithin(path, workspace) ? relative(workspace, path) || "." : path).toWellFormed();
   }
 
-  /** Where each file is now. */
   locations(): Map<TrackedFile, string> {
     return new Map(this.paths.entries().flatMap(([path, { after }]) => after ? [[after, path] as const] : []));
   }

@@ -37,7 +37,6 @@ export interface SearchFolder {
 }
 
 export interface SearchDeps {
-  /** The arguments that decide which files ripgrep searches. */
   filters: string[];
   /** Whether it opens the files, as opposed to listing them. */
   readsFiles: boolean;
