@@ -1,9 +1,10 @@
 /** The process in which a plugin runs. */
 
+import { Socket } from "node:net";
 import { z } from "zod";
 import { ToolError } from "../lib/errors.ts";
-import { serveRequests } from "../process/serve_requests.ts";
-import { sidePipes } from "../process/side_pipes.ts";
+import { encodeFrame } from "../process/frames.ts";
+import { type HostPipes, serveRequests } from "../process/serve_requests.ts";
 import { parseArguments } from "../tool/arguments.ts";
 import { toolSchema } from "../tool/catalog.ts";
 import type { Scope } from "../tool/scope.ts";
@@ -42,4 +43,12 @@ async function load(): Promise<Tool[]> {
 
 function describe(tool: Tool): unknown {
   return { ...toolSchema(tool), effects: tool.effects, unavailable: tool.unavailable };
+}
+
+/** The pipes of a program started with `usesSidePipes`. `Socket` can adopt a descriptor without any Deno permission. */
+function sidePipes(): HostPipes {
+  const input = new Socket({ fd: 3, readable: true, writable: false });
+  const output = new Socket({ fd: 4, readable: false, writable: true });
+
+  return { chunks: input, send: (...frame) => output.write(encodeFrame(...frame)) };
 }
