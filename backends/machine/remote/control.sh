@@ -10,7 +10,8 @@ trap exit HUP PIPE TERM
 IFS= read -r mark || exit
 
 # 3 carries answers. 4 carries the output of each helper, and then a mark. 5 is the helper's input.
-exec 3>&1 4>&2 2>/dev/null 5>/dev/null
+# Bash carries on after a failed redirection, and the host would then wait for ever for the mark on 4.
+exec 3>&1 4>&2 2>/dev/null 5>/dev/null || exit
 printf %s "$mark" >&4
 printf %s "$mark"
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import { ControlShell } from "../../../backends/machine/remote/control_shell.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { eventually } from "../../support/processes.ts";
 import { findProgram } from "../../support/programs.ts";
@@ -183,4 +184,15 @@ test("an account that cannot run bash is an error that quotes the server", async
   await using ssh = await sshRemote(sshd.config);
 
   await assert.rejects(ssh.run("true"), { code: "unavailable", message: /Cannot start bash .*is not available/ });
+});
+
+test("a control shell that cannot set up its descriptors is an error, and not an endless wait", async () => {
+  await using sshd = await startSshd();
+  await using ssh = await sshRemote(sshd.config);
+  const limited = { exec: (script) => ssh.exec(`ulimit -n 5; ${script}`) };
+
+  await assert.rejects(ControlShell.open(limited, ssh.signal), {
+    code: "unavailable",
+    message: /could not start bash.*(Too many open files|Bad file descriptor|Invalid argument)/s,
+  });
 });
