@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { consoleApp } from "../../rpc/console/mod.ts";
 import { CHROMIUM, launchChromium, openPage } from "../support/chromium.ts";
 import { apiClient, testServer, TOKEN } from "../support/server.ts";
+import { suite } from "../support/suite.ts";
 import { echo, fail, hangingTool, simpleTool, slow } from "../support/tools.ts";
 
 const SOURCE = join(import.meta.dirname, "..", "..", "rpc", "console");
@@ -15,27 +16,25 @@ const deployed = [];
 const deploy = simpleTool("deploy", (args) => ({ count: deployed.push(args) }), ["write"]);
 
 /** The tests share one server, whose sandboxes stay warm, and one tab. */
-const shared = new AsyncDisposableStack();
 let server, tab;
 let needsLoading = true;
 
-Deno.test.beforeAll(async () => {
-  if (!CHROMIUM) return;
-
+const step = suite("the console", async () => {
+  await using shared = new AsyncDisposableStack();
   const config = { ...ASK, server: { tokens: { fresh: { token: FRESH_TOKEN } } } };
   server = shared.use(
     await testServer({ files: { "a.txt": "a" }, tools: [echo, fail, slow, deploy, hang.tool], config }),
   );
   tab = await openPage(shared.use(await launchChromium()), server.url);
-});
-Deno.test.afterAll(() => shared.disposeAsync());
+  return shared.move();
+}, { ignore: !CHROMIUM });
 
 /**
  * Runs `test` on a signed-in console, and holds it to making no complaint but `expected` and no outside request. With
  * `alone`, the page is loaded for this test only.
  */
 function consoleTest(name, test, { expected = [], token = TOKEN, alone = false } = {}) {
-  Deno.test(`the console ${name}`, { ignore: !CHROMIUM }, async () => {
+  step(name, async () => {
     const { page, requests, complaints } = tab;
     for (const { run_id } of await server.approvals()) await server.post(`/v1/runs/${run_id}/cancel`);
     for (const list of [requests, complaints, deployed]) list.length = 0;

@@ -4,6 +4,7 @@ import { createRuntime } from "../../../mod.ts";
 import { approver, exists } from "../../support/approver.ts";
 import { SHARED_CACHE } from "../../support/runtime.ts";
 import { apiClient, testServer } from "../../support/server.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, simpleTool, slow } from "../../support/tools.ts";
 
 /** What the two tools with effects have done. `send` asks. */
@@ -13,9 +14,9 @@ const SENDING = { tools: [...effects, echo, slow], config: { approval: { require
 
 /** Most tests share one server, and so start in the sandbox that the last resume has left. */
 let s;
-Deno.test.beforeAll(async () => s = await testServer(SENDING));
-Deno.test.beforeEach(() => done.length = 0);
-Deno.test.afterAll(() => s[Symbol.asyncDispose]());
+const test = suite("approvals over HTTP", async () => s = await testServer(SENDING), {
+  beforeEach: () => done.length = 0,
+});
 
 async function decide(s, decision) {
   const [{ id, run_id }, ...others] = await s.approvals();
@@ -23,7 +24,7 @@ async function decide(s, decision) {
   return await s.settled(run_id);
 }
 
-Deno.test("a pipeline waits for approval across a restart, and finishes without repeating anything", async () => {
+test("a pipeline waits for approval across a restart, and finishes without repeating anything", async () => {
   await using s = await testServer({ files: { "sub/scratch/a": "" }, config: { sandbox: { pool_size: 1 } } });
 
   const waiting = await s.python(`
@@ -57,7 +58,7 @@ str(drawn)`);
   assert.deepEqual(events.find(({ event }) => event === "approval").data, question);
 });
 
-Deno.test("a denial reaches the script, once asks again, and session holds across later stops", async () => {
+test("a denial reaches the script, once asks again, and session holds across later stops", async () => {
   await s.js(
     "for (const n of [1, 1, 1, 2, 1]) console.log(await tools.send({ n }).then(() => n, (error) => error.code))",
   );
@@ -68,7 +69,7 @@ Deno.test("a denial reaches the script, once asks again, and session holds acros
   assert.deepEqual(done, ["send 1", "send 1", "send 2", "send 1"]);
 });
 
-Deno.test("a run stops only when its other calls have settled, and asks one question at a time", async () => {
+test("a run stops only when its other calls have settled, and asks one question at a time", async () => {
   const { run_id } = await s.js(`
 const later = async () => [await tools.slow({ ms: 100 }), await tools.note({ n: 3 })];
 await Promise.all([later(), tools.send({ n: 1 }), tools.send({ n: 2 })]); "done"`);
@@ -80,12 +81,12 @@ await Promise.all([later(), tools.send({ n: 1 }), tools.send({ n: 2 })]); "done"
   assert.deepEqual(done.sort(), ["note 3", "send 1", "send 2"]);
 });
 
-Deno.test("a script that keeps making calls while it waits still stops", async () => {
+test("a script that keeps making calls while it waits still stops", async () => {
   await s.js("let sent; tools.send({ n: 1 }).then(() => sent = true); while (!sent) await tools.slow({ ms: 1 }); sent");
   assert.equal((await decide(s, "once")).result, true);
 });
 
-Deno.test("a question is answered once, even by two clients at the same moment", async () => {
+test("a question is answered once, even by two clients at the same moment", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 })");
   const [{ id }] = await s.approvals();
 
@@ -95,7 +96,7 @@ Deno.test("a question is answered once, even by two clients at the same moment",
   assert.deepEqual([answers.map(({ status }) => status).sort(), done], [[200, 409], ["send 1"]]);
 });
 
-Deno.test("cancelling a waiting run withdraws its question, and resuming asks again", async () => {
+test("cancelling a waiting run withdraws its question, and resuming asks again", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 })");
   const [{ id }] = await s.approvals();
 
@@ -109,19 +110,19 @@ Deno.test("cancelling a waiting run withdraws its question, and resuming asks ag
   assert.deepEqual([(await decide(s, "once")).status, done], ["success", ["send 1"]]);
 });
 
-Deno.test("a run that was narrowed stays narrow after it resumes", async () => {
+test("a run that was narrowed stays narrow after it resumes", async () => {
   await s.js("await tools.send({ n: 1 }); await tools.note({ n: 2 })", { toolsets: ["send"] });
   assert.equal((await decide(s, "once")).error_code, "not_enabled");
 });
 
-Deno.test("a runtime that was given approve asks that, and its runs do not stop", async () => {
+test("a runtime that was given approve asks that, and its runs do not stop", async () => {
   const { approve, asked } = approver("once");
   await using s = await testServer({ ...SENDING, approve });
 
   assert.deepEqual([(await s.js("await tools.send({ n: 1 })")).status, asked.length], ["success", 1]);
 });
 
-Deno.test("the date moves on during a wait for approval, but the script's own timeouts do not", async () => {
+test("the date moves on during a wait for approval, but the script's own timeouts do not", async () => {
   await s.python(`import asyncio, time
 began = time.time()
 async with asyncio.timeout(3):
@@ -134,7 +135,7 @@ time.time() - began > 3`);
   assert.deepEqual([run.error, run.result, done], [null, true, ["send 1"]]);
 });
 
-Deno.test("a waiting run is not resumed by someone who lacks its tool", async () => {
+test("a waiting run is not resumed by someone who lacks its tool", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 })");
 
   await using other = await createRuntime({ home: s.home, approve: () => "once" });
@@ -142,7 +143,7 @@ Deno.test("a waiting run is not resumed by someone who lacks its tool", async ()
   assert.equal((await decide(s, "once")).status, "success");
 });
 
-Deno.test("a run's background process outlives its wait for approval", async () => {
+test("a run's background process outlives its wait for approval", async () => {
   const { status } = await s.js(`
 await tools.process({ action: "start", name: "echoes", cmd: "head -n 1" });
 await tools.send({ n: 1 });
@@ -152,7 +153,7 @@ await tools.process({ action: "submit", name: "echoes", data: "alive" });
   assert.deepEqual([status, (await decide(s, "once")).result], ["awaiting_approval", "alive\n"]);
 });
 
-Deno.test("an approved command does not run anywhere but in the folder that it was meant for", async () => {
+test("an approved command does not run anywhere but in the folder that it was meant for", async () => {
   await using s = await testServer({ config: { approval: { require_confirmation: ["^touch"] } } });
   await s.js('await tools.terminal({ cmd: "mkdir a && cd a" }); await tools.terminal({ cmd: "touch mark" })');
   await Deno.remove(join(s.workspace, "a"));
@@ -161,7 +162,7 @@ Deno.test("an approved command does not run anywhere but in the folder that it w
   assert.deepEqual([...Deno.readDirSync(s.workspace)], []);
 });
 
-Deno.test("the operator answers for a run that has kept its process", async () => {
+test("the operator answers for a run that has kept its process", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 }); await tools.send({ n: 2 }); 'sent'", { session: "kept" });
   const options = { home: s.home, config: { sandbox: { cache_dir: SHARED_CACHE } } };
 
@@ -172,7 +173,7 @@ Deno.test("the operator answers for a run that has kept its process", async () =
   assert.deepEqual([(await operator.runs.resume(run_id)).result, done], ["sent", ["send 1", "send 2"]]);
 });
 
-Deno.test("a resume that nobody answers leaves the question its id", async () => {
+test("a resume that nobody answers leaves the question its id", async () => {
   const { run_id } = await s.js("await tools.send({ n: 1 })");
   const before = await s.approvals();
 
@@ -181,7 +182,7 @@ Deno.test("a resume that nobody answers leaves the question its id", async () =>
   assert.deepEqual([(await decide(s, "once")).status, done], ["success", ["send 1"]]);
 });
 
-Deno.test("a run that has stopped shows its unfinished line, and says if its output is cut", async () => {
+test("a run that has stopped shows its unfinished line, and says if its output is cut", async () => {
   const shown = async (code) => {
     const { run_id } = await s.js(`${code}; await tools.send({ n: 1 })`);
     return (await s.post(`/v1/runs/${run_id}/cancel`)).body;
@@ -191,7 +192,7 @@ Deno.test("a run that has stopped shows its unfinished line, and says if its out
   assert.ok((await shown("for (const _ of '123') { console.log('x'.repeat(1e6)); await tools.echo() }")).truncated);
 });
 
-Deno.test("a null in the body does not undo the toolsets in the query", async () => {
+test("a null in the body does not undo the toolsets in the query", async () => {
   const body = { code: "await tools.note({ n: 1 })", language: "javascript", toolsets: null };
 
   assert.equal((await s.post("/v1/runs?toolsets=file", body)).body.error_code, "not_enabled");

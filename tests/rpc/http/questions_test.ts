@@ -3,6 +3,7 @@ import { approver } from "../../support/approver.ts";
 import { testCli } from "../../support/cli.ts";
 import { eventually } from "../../support/processes.ts";
 import { apiClient, testServer } from "../../support/server.ts";
+import { suite } from "../../support/suite.ts";
 import { echo } from "../../support/tools.ts";
 
 const COLOUR = { question: "Which colour?", choices: ["red", "blue"] };
@@ -10,8 +11,7 @@ const ASK = `tools.clarify(${JSON.stringify(COLOUR)}).then((r) => r.user_respons
 const GUARDED_ECHO = { tools: [echo], config: { approval: { require_confirmation: ["^echo"] } } };
 
 let api;
-Deno.test.beforeAll(async () => api = await testServer(GUARDED_ECHO));
-Deno.test.afterAll(() => api[Symbol.asyncDispose]());
+const test = suite("questions over HTTP", async () => api = await testServer(GUARDED_ECHO));
 
 async function reply(api, body) {
   const { id } = await eventually(async () => (await api.approvals())[0], "something is waiting");
@@ -24,7 +24,7 @@ async function resultOf(api, { run_id }) {
 }
 
 for (const session of [undefined, "kept"]) {
-  Deno.test(`questions of a ${session ? "session" : "plain"} run wait in turn, and take any text`, async () => {
+  test(`questions of a ${session ? "session" : "plain"} run wait in turn, and take any text`, async () => {
     const run = await api.js(`await Promise.all([${ASK}, ${ASK}, ${ASK}, ${ASK}])`, { session });
     assert.equal(run.status, "awaiting_approval");
 
@@ -40,7 +40,7 @@ for (const session of [undefined, "kept"]) {
   });
 }
 
-Deno.test("a reply of the wrong kind is a 400 that says what to send", async () => {
+test("a reply of the wrong kind is a 400 that says what to send", async () => {
   const run = await api.js(`await tools.echo({}); await ${ASK}`);
 
   async function refuses(bodies, hint) {
@@ -57,7 +57,7 @@ Deno.test("a reply of the wrong kind is a 400 that says what to send", async () 
   assert.equal(await resultOf(api, run), "red");
 });
 
-Deno.test("a token that may not approve answers its own questions, and no other's", async () => {
+test("a token that may not approve answers its own questions, and no other's", async () => {
   const token = "a-token-that-may-not-approve";
   await using main = await testServer({ config: { server: { tokens: { bot: { token, toolsets: ["clarify"] } } } } });
   const bot = apiClient(main.url, token);
@@ -70,7 +70,7 @@ Deno.test("a token that may not approve answers its own questions, and no other'
   assert.equal(await resultOf(bot, run), "blue");
 });
 
-Deno.test("with only approve, a question still waits, and keeps its id over a resume", async () => {
+test("with only approve, a question still waits, and keeps its id over a resume", async () => {
   const { approve, asked } = approver("once");
   await using api = await testServer({ ...GUARDED_ECHO, approve });
 
@@ -87,7 +87,7 @@ Deno.test("with only approve, a question still waits, and keeps its id over a re
   assert.equal((await api.post("/v1/tools/clarify", COLOUR)).body.error.code, "unavailable");
 });
 
-Deno.test("with only clarify, that answers questions, and an approval still waits", async () => {
+test("with only clarify, that answers questions, and an approval still waits", async () => {
   const { approve: clarify, asked } = approver("blue");
   await using api = await testServer({ ...GUARDED_ECHO, clarify });
 
@@ -97,7 +97,7 @@ Deno.test("with only clarify, that answers questions, and an approval still wait
   assert.equal((await api.post("/v1/tools/clarify", COLOUR)).body.user_response, "blue");
 });
 
-Deno.test("a question survives its server, and a terminal can answer the next", async () => {
+test("a question survives its server, and a terminal can answer the next", async () => {
   await using cli = await testCli();
   const first = await cli.serve();
   const { run_id } = await first.js(`console.log("got", await ${ASK}, await ${ASK})`);

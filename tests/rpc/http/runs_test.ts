@@ -2,15 +2,18 @@ import assert from "node:assert/strict";
 import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { testServer, TOKEN } from "../../support/server.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, fail, hangingTool, simpleTool } from "../../support/tools.ts";
 
 let s;
-Deno.test.beforeAll(async () => s = await testServer({ tools: [echo, fail], files: { "a.txt": "a" } }));
-Deno.test.afterAll(() => s[Symbol.asyncDispose]());
+const test = suite(
+  "runs over HTTP",
+  async () => s = await testServer({ tools: [echo, fail], files: { "a.txt": "a" } }),
+);
 
 const refusal = ({ status, body }) => [status, body.error.code];
 
-Deno.test("POST /v1/runs answers with the result, and GET adds the script and its calls", async () => {
+test("POST /v1/runs answers with the result, and GET adds the script and its calls", async () => {
   const code = 'print("hi")\ntry: tools.fail()\nexcept ToolError: pass\ntools.echo(n=inputs["n"])';
   const { status, body } = await s.post("/v1/runs", { code, inputs: { n: 2n ** 70n }, timeout: null });
   assert.deepEqual([status, body.status, body.output, body.result], [200, "success", "hi\n", { n: 2n ** 70n }]);
@@ -32,12 +35,12 @@ Deno.test("POST /v1/runs answers with the result, and GET adds the script and it
   assert.ok(calls[0].started_at >= created_at);
 });
 
-Deno.test("a script that fails is a 200 with its traceback", async () => {
+test("a script that fails is a 200 with its traceback", async () => {
   const { status, body } = await s.post("/v1/runs", { code: "1 / 0" });
   assert.deepEqual([status, body.status, /ZeroDivisionError/.test(body.error)], [200, "error", true]);
 });
 
-Deno.test("a bare script is taken by its content type, with the rest in the query", async () => {
+test("a bare script is taken by its content type, with the rest in the query", async () => {
   const posted = (type, body, query = "") =>
     s.request(`/v1/runs${query}`, { method: "POST", body, headers: { "content-type": type } });
 
@@ -48,7 +51,7 @@ Deno.test("a bare script is taken by its content type, with the rest in the quer
   assert.deepEqual(refusal(await posted("image/png", "1")), [415, "unsupported_media_type"]);
 });
 
-Deno.test("malformed, oversized and deeply nested bodies get a 4xx that names the cause", async () => {
+test("malformed, oversized and deeply nested bodies get a 4xx that names the cause", async () => {
   const endless = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(1 << 20)) });
   const cases = [
     ['{"code": ', 400, /not valid JSON/],
@@ -71,14 +74,14 @@ Deno.test("malformed, oversized and deeply nested bodies get a 4xx that names th
   }
 });
 
-Deno.test("what does not exist is a 404 in the same shape", async () => {
+test("what does not exist is a 404 in the same shape", async () => {
   for (const path of ["/v1/runs/none", "/v1/runs/none/events", "/v1/runs/%00", "/v1/nothing", "/nothing"]) {
     assert.deepEqual(refusal(await s.get(path)), [404, "not_found"]);
   }
   for (const path of ["/v1/runs/none/cancel", "/v1/runs/none/resume"]) assert.equal((await s.post(path)).status, 404);
 });
 
-Deno.test("an idempotency key gives the first run again, even while it is under way", async () => {
+test("an idempotency key gives the first run again, even while it is under way", async () => {
   let count = 0;
   await using own = await testServer({ tools: [simpleTool("count", () => ++count, ["write"])] });
   const body = { code: "await tools.count()", language: "javascript" };
@@ -93,7 +96,7 @@ Deno.test("an idempotency key gives the first run again, even while it is under 
   assert.equal((await own.post("/v1/runs", body, { "idempotency-key": "order-2" })).body.result, 2);
 });
 
-Deno.test("listing pages through runs, newest first, and filters by status", async () => {
+test("listing pages through runs, newest first, and filters by status", async () => {
   await using own = await testServer();
   for (const code of ["1", "\n  throw 2\n", "3", "4", "5"]) await own.js(code);
   await own.post("/v1/tools/list_files");
@@ -113,7 +116,7 @@ Deno.test("listing pages through runs, newest first, and filters by status", asy
   assert.throws(() => own.runtime.runs.list({ limit: 0 }), { code: "invalid_arguments", message: /^limit: / });
 });
 
-Deno.test("a background run streams its events as they happen, and can be cancelled", async () => {
+test("a background run streams its events as they happen, and can be cancelled", async () => {
   const hanging = hangingTool();
   await using own = await testServer({ tools: [echo, hanging.tool] });
 
@@ -138,14 +141,14 @@ Deno.test("a background run streams its events as they happen, and can be cancel
   assert.deepEqual(await Array.fromAsync(own.events(id, { "last-event-id": events[2].id })), events.slice(3));
 });
 
-Deno.test("cancelling a run that has ended changes nothing, and it cannot be resumed", async () => {
+test("cancelling a run that has ended changes nothing, and it cannot be resumed", async () => {
   const run = await s.js("1");
 
   assert.deepEqual((await s.post(`/v1/runs/${run.run_id}/cancel`)).body, run);
   assert.deepEqual(refusal(await s.post(`/v1/runs/${run.run_id}/resume`)), [409, "conflict"]);
 });
 
-Deno.test("past the queue's bound comes a 429 with Retry-After, and no run", async () => {
+test("past the queue's bound comes a 429 with Retry-After, and no run", async () => {
   const hanging = hangingTool();
   await using own = await testServer({ tools: [hanging.tool], config: { sandbox: { pool_size: 1, max_queue: 1 } } });
 
@@ -159,7 +162,7 @@ Deno.test("past the queue's bound comes a 429 with Retry-After, and no run", asy
   assert.equal((await own.get("/v1/runs")).body.runs.length, 2);
 });
 
-Deno.test("a client that leaves does not stop its run, and one that reads nothing does not hold a run up", async () => {
+test("a client that leaves does not stop its run, and one that reads nothing does not hold a run up", async () => {
   const gate = Promise.withResolvers();
   const reached = Promise.withResolvers();
   await using own = await testServer({ tools: [simpleTool("gate", () => (reached.resolve(), gate.promise))] });
@@ -182,7 +185,7 @@ Deno.test("a client that leaves does not stop its run, and one that reads nothin
   await unread.body.cancel();
 });
 
-Deno.test("a stream whose client has gone stops reading the store", async () => {
+test("a stream whose client has gone stops reading the store", async () => {
   await using t = await testRuntime({
     homeFiles: { ".env": `TALARIA_TOKEN=${TOKEN}` },
     config: { approval: { require_confirmation: [".*"] } },
@@ -211,7 +214,7 @@ Deno.test("a stream whose client has gone stops reading the store", async () => 
   }
 });
 
-Deno.test("single tools can be listed and called", async () => {
+test("single tools can be listed and called", async () => {
   const listed = (await s.get("/v1/tools")).body.tools.find(({ name }) => name === "read_file");
   assert.deepEqual([listed.toolset, listed.effects, listed.input_schema.required], ["file", ["read"], ["path"]]);
 
@@ -222,7 +225,7 @@ Deno.test("single tools can be listed and called", async () => {
   assert.deepEqual(refusal(await s.post("/v1/tools/terminal", { cmd: "rm -r scratch" })), [403, "denied"]);
 });
 
-Deno.test("the OpenAPI document has every route, and the metrics count runs and calls", async () => {
+test("the OpenAPI document has every route, and the metrics count runs and calls", async () => {
   const { openapi, paths } = await (await fetch(`${s.url}/openapi.json`)).json();
   assert.equal(openapi, "3.1.0");
   assert.deepEqual(
@@ -261,7 +264,7 @@ Deno.test("the OpenAPI document has every route, and the metrics count runs and 
   ) assert.ok(lines.includes(line), line);
 });
 
-Deno.test("secrets are masked wherever a run is shown, even when printed a letter at a time", async () => {
+test("secrets are masked wherever a run is shown, even when printed a letter at a time", async () => {
   await using own = await testServer({ tools: [echo], homeFiles: { ".env": "API_KEY=hunter2hunter2" } });
 
   const run = await own.python(`key = "hunter2hunter2"
@@ -277,7 +280,7 @@ tools.echo(key=key)`);
   assert.deepEqual(events.filter(({ event }) => event === "output").map(({ data }) => data.text), ["[secret API_KEY]"]);
 });
 
-Deno.test("no cut leaves part of a secret, and where output is cut says nothing of one", async () => {
+test("no cut leaves part of a secret, and where output is cut says nothing of one", async () => {
   const config = { code_execution: { max_output_bytes: 1000 } };
   await using own = await testServer({ tools: [echo], homeFiles: { ".env": "API_KEY=hunter2hunter2" }, config });
 
@@ -300,7 +303,7 @@ Deno.test("no cut leaves part of a secret, and where output is cut says nothing 
   }
 });
 
-Deno.test("a wrong method is a 405 that names the right ones", async () => {
+test("a wrong method is a 405 that names the right ones", async () => {
   const { status, headers } = await s.request("/v1/runs", { method: "DELETE" });
   assert.deepEqual([status, headers.get("allow")], [405, "POST, GET"]);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import * as fc from "fast-check";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, fail, simpleTool, slow } from "../../support/tools.ts";
 
 /** A runtime whose `stop` and `risky` tools interrupt the run, the first time only. `risky` has effects. */
@@ -41,9 +42,9 @@ async function interruptible(config) {
 
 /** Most tests share one, and so start in the sandbox that the last resume has left. */
 let t;
-Deno.test.beforeAll(async () => t = await interruptible());
-Deno.test.beforeEach(() => t.done.length = 0);
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite("resuming and replaying", async () => t = await interruptible(), {
+  beforeEach: () => t.done.length = 0,
+});
 
 /** Changes a field of the script that the journal has for a run. */
 function editScript(id, field, value) {
@@ -82,7 +83,7 @@ Date.now() / 1000`,
 };
 
 for (const [language, code] of Object.entries(UNREPEATABLE)) {
-  Deno.test(`${language}: a resumed run sees the same clock and random values, repeats no call and prints nothing twice`, async () => {
+  test(`${language}: a resumed run sees the same clock and random values, repeats no call and prints nothing twice`, async () => {
     const first = await t.interrupted(code, { language });
 
     const resumedAt = Date.now();
@@ -103,7 +104,7 @@ for (const [language, code] of Object.entries(UNREPEATABLE)) {
   });
 }
 
-Deno.test("parallel calls and timers replay in their recorded order", async () => {
+test("parallel calls and timers replay in their recorded order", async () => {
   const scripts = {
     javascript: `
 const order = [];
@@ -137,7 +138,7 @@ tools.stop()`,
   await fc.assert(property, { seed: 4, numRuns: 16, endOnFailure: true });
 });
 
-Deno.test("a sleep that is over is not slept again", async () => {
+test("a sleep that is over is not slept again", async () => {
   const { run_id } = await t.interrupted("await new Promise((wake) => setTimeout(wake, 1500)); await tools.stop()", {
     language: "javascript",
   });
@@ -146,7 +147,7 @@ Deno.test("a sleep that is over is not slept again", async () => {
   assert.equal((await t.runs.resume(run_id)).status, "success");
 });
 
-Deno.test("an effect that was under way raises outcome_unknown, and is repeated only on request", async () => {
+test("an effect that was under way raises outcome_unknown, and is repeated only on request", async () => {
   const code = "await tools.note({ n: 1 }); console.log('before'); await tools.risky()";
 
   const eager = await t.interrupted(code, { language: "javascript" });
@@ -164,7 +165,7 @@ Deno.test("an effect that was under way raises outcome_unknown, and is repeated 
   assert.equal((await t.runs.replay(wary.run_id)).result, "risky");
 });
 
-Deno.test("a retry does not repeat what a run did after it heard of an outcome_unknown", async () => {
+test("a retry does not repeat what a run did after it heard of an outcome_unknown", async () => {
   const { run_id } = await t.interrupted("try { await tools.risky() } finally { await tools.note({ n: 2 }) }", {
     language: "javascript",
   });
@@ -174,7 +175,7 @@ Deno.test("a retry does not repeat what a run did after it heard of an outcome_u
   assert.deepEqual(t.done, ["risky", 2, "risky"]);
 });
 
-Deno.test("a script that diverges from its journal is stopped, with what differed, before any new effect", async () => {
+test("a script that diverges from its journal is stopped, with what differed, before any new effect", async () => {
   const code = `if (inputs.n) await tools.echo({ n: inputs.n }).catch(() => {});
 if (inputs.n) await tools.stop();
 if (inputs.n !== 0) await tools.note({ n: "after" })`;
@@ -193,7 +194,7 @@ if (inputs.n !== 0) await tools.note({ n: "after" })`;
   }
 });
 
-Deno.test("replay touches nothing, and says where the journal of an unfinished run ends", async () => {
+test("replay touches nothing, and says where the journal of an unfinished run ends", async () => {
   const code = 'tools.write_file(path="a", content="a")\nprint(tools.terminal(cmd="cat a")["stdout"])\ntools.stop()';
   const { run_id } = await t.interrupted(code);
   await Deno.remove(join(t.workspace, "a"));
@@ -207,7 +208,7 @@ Deno.test("replay touches nothing, and says where the journal of an unfinished r
   assert.deepEqual([[...Deno.readDirSync(t.workspace)], t.done, t.runs.get(run_id)], [[], ["stop"], before]);
 });
 
-Deno.test("output past the cap is not printed twice either", async () => {
+test("output past the cap is not printed twice either", async () => {
   await using t = await interruptible({ code_execution: { max_output_bytes: 100 } });
   let printed = "";
   const onOutput = (text) => printed += text;
@@ -217,7 +218,7 @@ Deno.test("output past the cap is not printed twice either", async () => {
   assert.equal(printed, Array.from({ length: 200 }, (_, n) => `${n}\n`).join(""));
 });
 
-Deno.test("a retry streams what it prints in place of the failure's output, and keeps a sibling call's result", async () => {
+test("a retry streams what it prints in place of the failure's output, and keeps a sibling call's result", async () => {
   const { run_id } = await t.interrupted(
     `const [, risky] = await Promise.allSettled([tools.slow({ ms: 50 }), tools.risky()]);
 console.log(risky.value ?? "giving up on it");
@@ -231,7 +232,7 @@ if (risky.reason) throw risky.reason;`,
   assert.deepEqual([retried.error, retried.output, printed], [null, "risky\n", "risky\n"]);
 });
 
-Deno.test("a run that gave up on a call and ended replays to the same end", async () => {
+test("a run that gave up on a call and ended replays to the same end", async () => {
   const { run_id } = await t.python(`import asyncio
 try: await asyncio.wait_for(_call_tool_async("slow", {"ms": 60_000}), 0.05)
 except TimeoutError: print("timed out")`);

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { testCli } from "../../support/cli.ts";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 
 let t;
-Deno.test.beforeAll(async () => t = await testRuntime());
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite("scripts in a Markdown fence", async () => t = await testRuntime());
 
-Deno.test("a fenced script runs, in the language of its tag", async () => {
+test("a fenced script runs, in the language of its tag", async () => {
   const scripts = [
     "```python\nlen('ab')\n```",
     "```\nlen('ab')\n```\n",
@@ -18,11 +18,11 @@ Deno.test("a fenced script runs, in the language of its tag", async () => {
   for (const code of scripts) assert.equal((await t.python(code)).result, 2, code);
 });
 
-Deno.test("the caller's language outranks the tag", async () => {
+test("the caller's language outranks the tag", async () => {
   assert.equal((await t.js("```text\n'ab'.length\n```")).result, 2);
 });
 
-Deno.test("a fence inside a string is left alone", async () => {
+test("a fence inside a string is left alone", async () => {
   const code = 'text = """\n```js\n1\n```\n"""\ntext';
 
   for (const script of [code, `\`\`\`python\n${code}\n\`\`\``]) {
@@ -30,12 +30,12 @@ Deno.test("a fence inside a string is left alone", async () => {
   }
 });
 
-Deno.test("line numbers are those of the text that was sent", async () => {
+test("line numbers are those of the text that was sent", async () => {
   assert.match((await t.python("\n```python\nn = 0\n1 / n\n```")).error, /line 4, in <module>\n {4}1 \/ n\n/);
   assert.match((await t.python("```js\nconst n = null;\nn.x;\n```")).error, /:3\b/);
 });
 
-Deno.test("a fence that is unclosed, empty or of another language is refused", async () => {
+test("a fence that is unclosed, empty or of another language is refused", async () => {
   const refusals = [
     ["```python\nprint('cut sh", /last line is not ```/],
     ["````python\nprint(1)\n```", /last line is not ````/],
@@ -50,7 +50,7 @@ Deno.test("a fence that is unclosed, empty or of another language is refused", a
   }
 });
 
-Deno.test("the tag counts in execute_code and on the command line's stdin", async () => {
+test("the tag counts in execute_code and on the command line's stdin", async () => {
   const code = "```js\nconsole.log(typeof 1)\n```\n";
   await using cli = await testCli();
 

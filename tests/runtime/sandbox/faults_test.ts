@@ -1,15 +1,16 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, hangingTool, simpleTool } from "../../support/tools.ts";
 
 const MIB = 1024 * 1024;
 const big = simpleTool("big", ({ bytes }) => "x".repeat(bytes));
 
 let t;
-Deno.test.beforeAll(async () => {
-  t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64, pool_size: 1 } } });
-});
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite(
+  "scripts that go wrong",
+  async () => t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64, pool_size: 1 } } }),
+);
 
 /** Runs a script that goes wrong, and checks that the run after it does not. */
 async function survived(language, code, options) {
@@ -26,7 +27,7 @@ const ENDLESS = [
   ["javascript", 'console.log("started"); await new Promise((wake) => setTimeout(wake, 60_000))'],
 ];
 for (const [language, code] of ENDLESS) {
-  Deno.test(`a timeout stops ${JSON.stringify(code)}`, async () => {
+  test(`a timeout stops ${JSON.stringify(code)}`, async () => {
     const { status, error_code, error, output } = await survived(language, code, { timeout: 1 });
 
     assert.deepEqual([status, error_code, output], ["timeout", "timeout", "started\n"]);
@@ -46,7 +47,7 @@ const GREEDY = [
   ["javascript", "const kept = [];\nfor (;;) kept.push({ n: kept.length });"],
 ];
 for (const [language, code] of GREEDY) {
-  Deno.test(`the memory limit stops ${JSON.stringify(code)}`, async () => {
+  test(`the memory limit stops ${JSON.stringify(code)}`, async () => {
     const { status, error_code, error, output } = await survived(language, code);
 
     assert.deepEqual([status, error_code, output], ["error", "limit_exceeded", ""]);
@@ -72,18 +73,18 @@ const FIXED_LIMITS = [
   ["open files", "python", "kept = [open('/dev/null') for _ in range(5000)]", /4,000 files open at once\. Close/],
   ["a length", "python", "'x' * (3 << 30)", /32-bit.*Work in parts/],
 ];
-Deno.test("a fixed limit ends a script as limit_exceeded, and names the remedy", async (test) => {
+test("a fixed limit ends a script as limit_exceeded, and names the remedy", async ({ step }) => {
   await using own = await testRuntime();
 
   for (const [name, language, code, message] of FIXED_LIMITS) {
-    await test.step(`${language}: ${name}`, async () => {
+    await step(`${language}: ${name}`, async () => {
       const { status, error_code, error } = await own.runtime.execute({ language, code });
       assert.deepEqual([status, error_code], ["error", "limit_exceeded"], error);
       assert.match(error, message);
     });
   }
 
-  await test.step("but not one that stays within it, or that handles the error", async () => {
+  await step("but not one that stays within it, or that handles the error", async () => {
     assert.equal((await own.js(`${timers(100_000)}\nset.forEach(clearTimeout)\nset.length`)).result, 100_000);
 
     const sleeps = "import asyncio\nlen(await asyncio.gather(*(asyncio.sleep(0.01) for _ in range(100_001))))";
@@ -94,7 +95,7 @@ Deno.test("a fixed limit ends a script as limit_exceeded, and names the remedy",
   });
 });
 
-Deno.test("a script may use most of its memory limit, run after run", async () => {
+test("a script may use most of its memory limit, run after run", async () => {
   for (let run = 0; run < 3; run++) {
     assert.equal(
       (await t.python("import time\nkept = b'x' * (48 << 20)\ntime.sleep(0.1)\nlen(kept)")).result,
@@ -103,12 +104,12 @@ Deno.test("a script may use most of its memory limit, run after run", async () =
   }
 });
 
-Deno.test("data that has passed through a script does not count against its memory", async () => {
+test("data that has passed through a script does not count against its memory", async () => {
   const code = 'sum(len(tools.echo(text="x" * (1 << 20))["text"]) for _ in range(100)) >> 20';
   assert.equal((await t.python(code)).result, 100);
 });
 
-Deno.test("deep recursion is an error of the script", async () => {
+test("deep recursion is an error of the script", async () => {
   const cases = [
     ["python", "def f(): f()\nf()", /RecursionError/],
     ["python", "a = []\nfor _ in range(200_000): a = [a]\nrepr(a)", /RecursionError/],
@@ -122,7 +123,7 @@ Deno.test("deep recursion is an error of the script", async () => {
   }
 });
 
-Deno.test("a result that is not JSON data is null, and stderr says why if it looks like data", async () => {
+test("a result that is not JSON data is null, and stderr says why if it looks like data", async () => {
   const cases = [
     ["python", "{'mean': float('nan')}", /^The result is null, because it is not JSON data: Out of range float.*\n$/],
     ["python", "object()", /^$/],
@@ -135,7 +136,7 @@ Deno.test("a result that is not JSON data is null, and stderr says why if it loo
   }
 });
 
-Deno.test("runaway output is cut in the middle, with a notice of how much was dropped", async () => {
+test("runaway output is cut in the middle, with a notice of how much was dropped", async () => {
   let streamed = 0;
   const code = 'for n in range(200_000):\n    print("row", n)\nprint("END")';
   const { status, output, truncated } = await survived("python", code, { onOutput: (text) => streamed += text.length });
@@ -148,12 +149,12 @@ Deno.test("runaway output is cut in the middle, with a notice of how much was dr
   assert.equal(output.length - notice.length + Number(dropped), streamed);
 });
 
-Deno.test("endless output ends at the time limit, within the cap", async () => {
+test("endless output ends at the time limit, within the cap", async () => {
   const run = await survived("javascript", "for (;;) console.log('x'.repeat(100_000))", { timeout: 1 });
   assert.deepEqual([run.status, run.truncated, run.output.length <= MIB], ["timeout", true, true]);
 });
 
-Deno.test("a killed child is a clear failure that keeps its output", async () => {
+test("a killed child is a clear failure that keeps its output", async () => {
   const onOutput = (pid) => Deno.kill(Number(pid), "SIGKILL");
   const run = await survived("python", "import js\nprint(js.Deno.pid)\nwhile True: pass", { onOutput });
 
@@ -162,7 +163,7 @@ Deno.test("a killed child is a clear failure that keeps its output", async () =>
   assert.match(run.output, /^\d+\n$/);
 });
 
-Deno.test("an interpreter that ends itself is a clear failure", async () => {
+test("an interpreter that ends itself is a clear failure", async () => {
   for (const code of ["import os\nos._exit(3)", "import os\nos.abort()"]) {
     const { status, error } = await survived("python", code);
     assert.equal(status, "error");
@@ -170,7 +171,7 @@ Deno.test("an interpreter that ends itself is a clear failure", async () => {
   }
 });
 
-Deno.test("a child that breaks the protocol is killed", async () => {
+test("a child that breaks the protocol is killed", async () => {
   const frames = { "out of turn": [99, 0, 0, 0, 0, 0, 0, 0, 0], "over the limit": [7, 1, 0, 0, 0, 255, 255, 255, 255] };
 
   for (const [fault, bytes] of Object.entries(frames)) {
@@ -182,7 +183,7 @@ Deno.test("a child that breaks the protocol is killed", async () => {
 for (const language of ["python", "javascript"]) {
   const call = (name) => `${language === "python" ? "" : "await "}_call_tool("${name}")`;
 
-  Deno.test(`${language}: a timeout cancels the call in flight, and makes no other`, async () => {
+  test(`${language}: a timeout cancels the call in flight, and makes no other`, async () => {
     const hanging = hangingTool();
     let late = false;
     await using own = await testRuntime({ tools: [hanging.tool, simpleTool("late", () => late = true)] });
@@ -192,7 +193,7 @@ for (const language of ["python", "javascript"]) {
     assert.deepEqual([run.status, run.tool_calls_made, late], ["timeout", 1, false]);
   });
 
-  Deno.test(`${language}: aborting the signal interrupts the run and cancels its call`, async () => {
+  test(`${language}: aborting the signal interrupts the run and cancels its call`, async () => {
     const hanging = hangingTool();
     await using own = await testRuntime({ tools: [hanging.tool] });
     const controller = new AbortController();
@@ -206,12 +207,12 @@ for (const language of ["python", "javascript"]) {
   });
 }
 
-Deno.test("a tool that ignores its signal does not hold up the end of the run", async () => {
+test("a tool that ignores its signal does not hold up the end of the run", async () => {
   await using own = await testRuntime({ tools: [simpleTool("deaf", () => new Promise(() => {}))] });
   assert.equal((await own.js("await tools.deaf()", { timeout: 0.2 })).status, "timeout");
 });
 
-Deno.test("a script of 4 MiB runs, and one byte more is refused", async () => {
+test("a script of 4 MiB runs, and one byte more is refused", async () => {
   const atLimit = `1 // ${"é".repeat(2 * MIB - 3)} `;
   assert.equal((await t.js(atLimit)).result, 1);
 
@@ -220,7 +221,7 @@ Deno.test("a script of 4 MiB runs, and one byte more is refused", async () => {
   assert.match(error, /4 MiB/);
 });
 
-Deno.test("JSON may nest 200 deep and no more, in inputs, arguments and results", async () => {
+test("JSON may nest 200 deep and no more, in inputs, arguments and results", async () => {
   const nested = (depth) => JSON.parse(`${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`);
   assert.deepEqual((await t.python("_call_tool('echo', inputs)", { inputs: nested(200) })).result, nested(200));
 
@@ -233,7 +234,7 @@ Deno.test("JSON may nest 200 deep and no more, in inputs, arguments and results"
   for (const run of await Promise.all(tooDeep)) assert.equal(run.error_code, "limit_exceeded");
 });
 
-Deno.test("a call or a result over 64 MiB is refused, and the script can go on", async () => {
+test("a call or a result over 64 MiB is refused, and the script can go on", async () => {
   await using own = await testRuntime({ tools: [echo, big] });
   const run = await own.python(`
 for name, args in [("echo", {"s": "x" * (65 << 20)}), ("big", {"bytes": 65 << 20}), ("big", {"bytes": 63 << 20})]:
@@ -245,7 +246,7 @@ for name, args in [("echo", {"s": "x" * (65 << 20)}), ("big", {"bytes": 65 << 20
   assert.equal(run.output, "limit_exceeded\nlimit_exceeded\n63\n");
 });
 
-Deno.test("calls past max_tool_calls are refused and not counted", async () => {
+test("calls past max_tool_calls are refused and not counted", async () => {
   await using own = await testRuntime({ tools: [echo], config: { code_execution: { max_tool_calls: 3 } } });
   const run = await own.js("for (;;) await tools.echo()");
 
@@ -253,7 +254,7 @@ Deno.test("calls past max_tool_calls are refused and not counted", async () => {
   assert.match(run.error, /code_execution\.max_tool_calls/);
 });
 
-Deno.test("a malformed request is a result that names the field", async () => {
+test("a malformed request is a result that names the field", async () => {
   for (
     const [request, field] of [[{ code: " \n" }, "code"], [{ language: "ruby" }, "language"], [
       { timeout: 0 },
@@ -266,7 +267,7 @@ Deno.test("a malformed request is a result that names the field", async () => {
   }
 });
 
-Deno.test("an output listener that throws ends its run, and says why", async () => {
+test("an output listener that throws ends its run, and says why", async () => {
   const onOutput = () => assert.fail("the listener broke");
   assert.match(
     (await survived("javascript", "console.log(1); await tools.echo()", { onOutput })).error,

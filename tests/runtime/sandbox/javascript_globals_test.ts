@@ -2,11 +2,11 @@
 
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, fail, slow } from "../../support/tools.ts";
 
 let t;
-Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, fail, slow] }));
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite("JavaScript's globals", async () => t = await testRuntime({ tools: [echo, fail, slow] }));
 
 async function resultOf(code) {
   const run = await t.js(code);
@@ -16,7 +16,7 @@ async function resultOf(code) {
 
 const withoutColumns = (text) => text.replace(/(<script>:\d+):\d+/g, "$1");
 
-Deno.test("JavaScript: assert, trace, time and errors with causes print as in Node", async () => {
+test("JavaScript: assert, trace, time and errors with causes print as in Node", async () => {
   const run = await t.js(`console.assert(true, "fine");
 console.assert(false, "%d left", 2);
 console.trace("here");
@@ -39,7 +39,7 @@ console.timeEnd("step");`);
   assert.match(run.output, /^step: [\d.]+m?s\n$/);
 });
 
-Deno.test("JavaScript: the newer built-ins are there", async () => {
+test("JavaScript: the newer built-ins are there", async () => {
   assert.deepEqual(
     await resultOf(`[
   await Array.fromAsync((async function* () { yield 1; yield 2; })(), async (n) => n * 2),
@@ -52,7 +52,7 @@ Deno.test("JavaScript: the newer built-ins are there", async () => {
   );
 });
 
-Deno.test("JavaScript: localeCompare's shortcut agrees with V8", async () => {
+test("JavaScript: localeCompare's shortcut agrees with V8", async () => {
   const letters = Array.from("aAbZ09 ./-_é");
   const words = ["", ...letters, ...letters.flatMap((first) => letters.map((second) => first + second))].reverse();
 
@@ -60,7 +60,7 @@ Deno.test("JavaScript: localeCompare's shortcut agrees with V8", async () => {
   assert.deepEqual(run.result, words.toSorted(new Intl.Collator("en").compare));
 });
 
-Deno.test("JavaScript: bad arguments to what V8 provides throw in the script", async () => {
+test("JavaScript: bad arguments to what V8 provides throw in the script", async () => {
   const attempts = {
     'new Intl.NumberFormat("en", { style: "currency" })': "TypeError",
     'new Date().toLocaleString("en", { timeZone: "Mars" })': "RangeError",
@@ -77,13 +77,13 @@ Deno.test("JavaScript: bad arguments to what V8 provides throw in the script", a
   }
 });
 
-Deno.test("JavaScript: large text survives the trip through V8", async () => {
+test("JavaScript: large text survives the trip through V8", async () => {
   const code =
     `const text = "é\\0🙂".repeat(500_000);\nnew TextDecoder().decode(new TextEncoder().encode(text)) === text`;
   assert.equal(await resultOf(code), true);
 });
 
-Deno.test("JavaScript: process.exit ends the run at once, and a status other than 0 fails it", async () => {
+test("JavaScript: process.exit ends the run at once, and a status other than 0 fails it", async () => {
   const quiet = await t.js(`setInterval(() => {}, 9);\ntry { process.exit() } finally { tools.echo({}) }`);
   assert.deepEqual([quiet.status, quiet.tool_calls_made], ["success", 0]);
 
@@ -92,7 +92,7 @@ Deno.test("JavaScript: process.exit ends the run at once, and a status other tha
   }
 });
 
-Deno.test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
+test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
     'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
     'await import("child_process")': /tools\.terminal.*\n {4}at <script>:1/,
@@ -102,7 +102,7 @@ Deno.test("JavaScript: require, import() and a relative fetch fail with a hint",
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.js(code)).error, expected);
 });
 
-Deno.test("JavaScript: using a call as its result says that await is missing", async () => {
+test("JavaScript: using a call as its result says that await is missing", async () => {
   const slips = [
     "tools.echo({}).content",
     "const { content } = tools.echo({});",
@@ -119,7 +119,7 @@ Deno.test("JavaScript: using a call as its result says that await is missing", a
   );
 });
 
-Deno.test("JavaScript: a rejection that nothing handles fails the run", async () => {
+test("JavaScript: a rejection that nothing handles fails the run", async () => {
   const boom = 'throw new Error("boom")';
   const scripts = [
     `[1].forEach(async () => { await tools.echo({}); ${boom} })`,
@@ -137,7 +137,7 @@ Deno.test("JavaScript: a rejection that nothing handles fails the run", async ()
   for (const code of scripts) assert.match((await t.js(`${code};\n"end"`)).error ?? code, /^Error: boom\n/);
 });
 
-Deno.test("JavaScript: a rejection that is handled, however late or indirectly, does not", async () => {
+test("JavaScript: a rejection that is handled, however late or indirectly, does not", async () => {
   const scripts = [
     "boom().catch(() => {})",
     "const early = boom(); await tools.slow({ ms: 5 }); try { await early } catch {}",
@@ -154,7 +154,7 @@ Deno.test("JavaScript: a rejection that is handled, however late or indirectly, 
   }
 });
 
-Deno.test("TypeScript: error.stack has the message and true lines, with or without enums", async () => {
+test("TypeScript: error.stack has the message and true lines, with or without enums", async () => {
   for (const first of ["type Size = 0;", "enum Size { S, M, L }"]) {
     const code = `${first}
 interface Unused {
@@ -179,7 +179,7 @@ try { check(0) } catch (error) { console.log(error.stack) }
   }
 });
 
-Deno.test("JavaScript: a replay sees the same random values and times, and another run does not", async () => {
+test("JavaScript: a replay sees the same random values and times, and another run does not", async () => {
   const code = `await tools.echo({
   id: crypto.randomUUID(),
   bytes: [...crypto.getRandomValues(new Uint8Array(8))],

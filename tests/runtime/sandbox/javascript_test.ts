@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { barrierTool, echo, fail, simpleTool, slow } from "../../support/tools.ts";
 
 const named = ["list-items", "list_items", "delete"].map((name) => simpleTool(name, () => name));
 
 let t;
-Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, fail, slow, ...named] }));
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite("JavaScript scripts", async () => t = await testRuntime({ tools: [echo, fail, slow, ...named] }));
 
 async function printed(code, options) {
   const run = await t.js(code, options);
@@ -14,7 +14,7 @@ async function printed(code, options) {
   return run.output;
 }
 
-Deno.test("JavaScript: the result is the last expression, or a top-level return", async () => {
+test("JavaScript: the result is the last expression, or a top-level return", async () => {
   const cases = [
     ["1 + 1", 2],
     ["const x = 1", null],
@@ -35,14 +35,14 @@ Deno.test("JavaScript: the result is the last expression, or a top-level return"
   }
 });
 
-Deno.test("JavaScript: console prints as Node does, to both streams", async () => {
+test("JavaScript: console prints as Node does, to both streams", async () => {
   const run = await t.js(`console.log("%d items", 3, { a: [1n] }, new Set("x")); console.error("a\\0b")`);
   assert.deepEqual([run.output, run.stderr], ["3 items { a: [ 1n ] } Set(1) { 'x' }\n", "a\0b\n"]);
 
   assert.match(await printed("console.log(new RangeError('far'))"), /^RangeError: far\n {4}at .*<script>:1:\d+\)\n$/);
 });
 
-Deno.test("JavaScript: tool names need not be identifiers", async () => {
+test("JavaScript: tool names need not be identifiers", async () => {
   assert.equal(
     await printed(`
 const names = ["list-items", "list_items", "delete"];
@@ -52,7 +52,7 @@ console.log(await tools["list-items"](), await tools.delete());`),
   );
 });
 
-Deno.test("JavaScript: numbers and text cross the bridge unchanged", async () => {
+test("JavaScript: numbers and text cross the bridge unchanged", async () => {
   assert.equal(
     await printed(
       `
@@ -65,7 +65,7 @@ console.log(await tools.echo({ big: inputs.big + 1n, float: 1e20, text: "1234567
   );
 });
 
-Deno.test("JavaScript: a failed call rejects with ToolError", async () => {
+test("JavaScript: a failed call rejects with ToolError", async () => {
   assert.equal(
     await printed(`
 const cycle = {}; cycle.self = cycle;
@@ -76,7 +76,7 @@ for (const [name, args] of [["fail"], ["ecko"], ["execute_code", { code: "1" }],
   );
 });
 
-Deno.test("JavaScript: an error has the script's lines and no others, and earlier output is kept", async () => {
+test("JavaScript: an error has the script's lines and no others, and earlier output is kept", async () => {
   const run = await t.js(`function share() {\n  return null.total;\n}\nconsole.log("before");\nshare();`);
 
   assert.deepEqual([run.status, run.output], ["error", "before\n"]);
@@ -89,7 +89,7 @@ Deno.test("JavaScript: an error has the script's lines and no others, and earlie
   ]);
 });
 
-Deno.test("JavaScript: a failed destructuring is blamed on its own line", async () => {
+test("JavaScript: a failed destructuring is blamed on its own line", async () => {
   for (const line of ["const { a } = null;", "for (const [a] of [1]) {}"]) {
     assert.deepEqual((await t.js(`String(1);\n${line}`)).error.split("\n").slice(1), [
       "    at <script>:2",
@@ -98,21 +98,21 @@ Deno.test("JavaScript: a failed destructuring is blamed on its own line", async 
   }
 });
 
-Deno.test("JavaScript: a failed call ends the run at its own line, awaited or not", async () => {
+test("JavaScript: a failed call ends the run at its own line, awaited or not", async () => {
   for (const call of ["await tools.fail();", "tools.fail();"]) {
     const { error, error_code } = await t.js(`\n${call}\n1`);
     assert.deepEqual([error, error_code], [`ToolError: it broke\n    at <script>:2\n      ${call}`, "failed"]);
   }
 });
 
-Deno.test("JavaScript: what is wrong with a script's text is said with its line", async () => {
+test("JavaScript: what is wrong with a script's text is said with its line", async () => {
   assert.equal((await t.js("1\nlet x = ;")).error, "SyntaxError: Unexpected token\n    at <script>:2\n      let x = ;");
   assert.match((await t.js("\nimport fs from 'fs'")).error, /cannot import.*\n {4}at <script>:2/);
   assert.equal((await t.js("throw { a: 1 }")).error, "Uncaught { a: 1 }");
   assert.match((await t.js("await new Promise(() => {})")).error, /Deadlock/);
 });
 
-Deno.test("JavaScript: timers fire in order, can be cleared, and keep the run going", async () => {
+test("JavaScript: timers fire in order, can be cleared, and keep the run going", async () => {
   assert.equal(
     await printed(`
 clearTimeout(setTimeout(() => console.log("never"), 60_000));
@@ -128,7 +128,7 @@ queueMicrotask(() => console.log("first"));`),
   assert.match((await t.js("setTimeout(() => { throw new Error('late') })")).error, /^Error: late/);
 });
 
-Deno.test("JavaScript: parallel calls overlap, up to the limit", async () => {
+test("JavaScript: parallel calls overlap, up to the limit", async () => {
   const { tool, seen } = barrierTool(4);
   await using own = await testRuntime({ tools: [tool], config: { code_execution: { max_parallel_calls: 4 } } });
 
@@ -137,7 +137,7 @@ Deno.test("JavaScript: parallel calls overlap, up to the limit", async () => {
   assert.equal(seen.most, 4);
 });
 
-Deno.test("JavaScript: a large heap after an await ends cleanly", async () => {
+test("JavaScript: a large heap after an await ends cleanly", async () => {
   const code = `await _call_tool("echo", {});
 const rows = Array.from({ length: 250_000 }, (_, id) => ({ id }));
 console.log(rows.length);`;
@@ -146,7 +146,7 @@ console.log(rows.length);`;
   assert.equal(await printed(code), "250000\n");
 });
 
-Deno.test("TypeScript: types are stripped, and lines stay true even around enums", async () => {
+test("TypeScript: types are stripped, and lines stay true even around enums", async () => {
   const typescript = (code) => t.js(code, { language: "typescript" });
 
   assert.equal(

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { barrierTool, echo, fail, hangingTool, slow } from "../../support/tools.ts";
 
 let t;
-Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, fail, slow] }));
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite("Python scripts", async () => t = await testRuntime({ tools: [echo, fail, slow] }));
 
 async function printed(code, options) {
   const run = await t.python(code, options);
@@ -12,7 +12,7 @@ async function printed(code, options) {
   return run.output;
 }
 
-Deno.test("Python: a run's result has the contract's fields", async () => {
+test("Python: a run's result has the contract's fields", async () => {
   const { run_id, duration_seconds, ...rest } = await t.python(`
 import sys
 print("out")
@@ -34,7 +34,7 @@ _call_tool("echo", {"n": 1})`);
   });
 });
 
-Deno.test("Python: the result is the last expression, if that is JSON data", async () => {
+test("Python: the result is the last expression, if that is JSON data", async () => {
   const cases = [
     ["1 + 1", 2],
     ["x = 1", null],
@@ -55,7 +55,7 @@ Deno.test("Python: the result is the last expression, if that is JSON data", asy
   }
 });
 
-Deno.test("Python: inputs are a dict, empty by default", async () => {
+test("Python: inputs are a dict, empty by default", async () => {
   assert.equal(await printed("print(inputs)"), "{}\n");
   assert.equal(
     await printed("print(inputs)", { inputs: { a: [null, true], big: 2n ** 64n } }),
@@ -63,7 +63,7 @@ Deno.test("Python: inputs are a dict, empty by default", async () => {
   );
 });
 
-Deno.test("Python: tools.name takes keywords, a dict, or any name by subscript", async () => {
+test("Python: tools.name takes keywords, a dict, or any name by subscript", async () => {
   assert.equal(
     await printed(`
 from pathlib import Path
@@ -72,7 +72,7 @@ print(tools.echo(a=1), tools.echo({"b": 2}, c=3), tools["echo"](), tools.echo(p=
   );
 });
 
-Deno.test("Python: a failed call raises ToolError with its code and tool", async () => {
+test("Python: a failed call raises ToolError with its code and tool", async () => {
   assert.equal(
     await printed(`
 for name, args in [("fail", {}), ("ecko", {}), ("execute_code", {"code": "1"}), ("echo", {"a": {1}}), ("echo", [1]), (7, {})]:
@@ -85,7 +85,7 @@ for name, args in [("fail", {}), ("ecko", {}), ("execute_code", {"code": "1"}), 
   );
 });
 
-Deno.test("Python: an uncaught ToolError gives its code to the run", async () => {
+test("Python: an uncaught ToolError gives its code to the run", async () => {
   const run = await t.python(`tools.fail(message="no luck")`);
 
   assert.equal(run.error_code, "failed");
@@ -97,7 +97,7 @@ Deno.test("Python: an uncaught ToolError gives its code to the run", async () =>
   ]);
 });
 
-Deno.test("Python: a traceback has the script's lines and no others, and earlier output is kept", async () => {
+test("Python: a traceback has the script's lines and no others, and earlier output is kept", async () => {
   const run = await t.python(`def share(total):\n    return total / 0\nprint("before")\nshare(8)`);
 
   assert.deepEqual([run.status, run.output, run.error_code], ["error", "before\n", null]);
@@ -111,7 +111,7 @@ Deno.test("Python: a traceback has the script's lines and no others, and earlier
   ]);
 });
 
-Deno.test("Python: no frame of ours shows behind await, in a cause, or in a group", async () => {
+test("Python: no frame of ours shows behind await, in a cause, or in a group", async () => {
   const { error } = await t.python(`
 import asyncio
 async def call():
@@ -127,24 +127,24 @@ async with asyncio.TaskGroup() as group:
   assert.doesNotMatch(error, /talaria|runners\.py/);
 });
 
-Deno.test("Python: a syntax error points at its line", async () => {
+test("Python: a syntax error points at its line", async () => {
   const { status, error } = await t.python("x = 1\nprint(x +)\n");
 
   assert.equal(status, "error");
   assert.equal(error, '  File "<script>", line 2\n    print(x +)\n             ^\nSyntaxError: invalid syntax');
 });
 
-Deno.test("Python: output is kept exactly", async () => {
+test("Python: output is kept exactly", async () => {
   assert.equal(await printed(`print("first\\n")\nprint("last", end="")`), "first\n\nlast");
   assert.equal(await printed('print(len("x\\ny"), len(r"x\\ny"), "`${z}`")'), "3 4 `${z}`\n");
   assert.equal(await printed(`print("\\ufeffñ中🙂\\0" * 30_000, end="")`), "\ufeffñ中🙂\0".repeat(30_000));
 });
 
-Deno.test("Python: a script with a BOM and CRLF runs", async () => {
+test("Python: a script with a BOM and CRLF runs", async () => {
   assert.equal(await printed('\ufeffprint("""a\r\nb""")\r\n'), "a\nb\n");
 });
 
-Deno.test("Python: numbers, null and text cross the bridge unchanged", async () => {
+test("Python: numbers, null and text cross the bridge unchanged", async () => {
   assert.equal(
     await printed(`
 import json
@@ -158,7 +158,7 @@ for value in ["ñ中🙂" * 40_000, "p\\0q\\ud83d\\\\", -(10**5000), 1e20, 0.1, 
   );
 });
 
-Deno.test("Python: asyncio's entry points work, as does top-level await", async () => {
+test("Python: asyncio's entry points work, as does top-level await", async () => {
   const definitions = `
 import asyncio
 async def one(n):
@@ -177,7 +177,7 @@ print(asyncio.get_event_loop().run_until_complete(main()))`;
   assert.deepEqual((await t.python(`${definitions}await main()`)).result, [1, 2]);
 });
 
-Deno.test("Python: a task that never stops yielding does not starve a call", async () => {
+test("Python: a task that never stops yielding does not starve a call", async () => {
   const code = `
 import asyncio
 call = asyncio.ensure_future(_call_tool_async("slow", {"ms": 5, "n": 1}))
@@ -188,11 +188,11 @@ call.result()`;
   assert.deepEqual((await t.python(code)).result, { n: 1 });
 });
 
-Deno.test("Python: waiting for what nothing can bring about is an error at once", async () => {
+test("Python: waiting for what nothing can bring about is an error at once", async () => {
   assert.match((await t.python("import asyncio\nawait asyncio.Event().wait()")).error, /RuntimeError: Deadlock/);
 });
 
-Deno.test("Python: _call_tools keeps order, and raises or returns failures", async () => {
+test("Python: _call_tools keeps order, and raises or returns failures", async () => {
   assert.equal(
     await printed(`
 calls = [("slow", {"ms": 30, "n": 1}), ("fail", {}), ("echo", {"n": 3})]
@@ -205,7 +205,7 @@ except ToolError as error:
   );
 });
 
-Deno.test("Python: parallel calls overlap, up to the limit", async () => {
+test("Python: parallel calls overlap, up to the limit", async () => {
   const { tool, seen } = barrierTool(4);
   await using own = await testRuntime({ tools: [tool], config: { code_execution: { max_parallel_calls: 4 } } });
   const numbers = Array.from({ length: 40 }, (_, n) => ({ n }));
@@ -219,7 +219,7 @@ Deno.test("Python: parallel calls overlap, up to the limit", async () => {
   assert.equal(seen.most, 4);
 });
 
-Deno.test("Python: cancelling a task cancels its call, and the script goes on", async () => {
+test("Python: cancelling a task cancels its call, and the script goes on", async () => {
   const hanging = hangingTool();
   const cancelled = { ...echo, name: "cancelled", run: () => hanging.cancelled.then(() => true) };
   await using own = await testRuntime({ tools: [hanging.tool, cancelled] });

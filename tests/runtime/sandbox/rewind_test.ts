@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { echo, slow } from "../../support/tools.ts";
 
 let t;
-Deno.test.beforeAll(async () => t = await testRuntime({ tools: [echo, slow], config: { sandbox: { pool_size: 1 } } }));
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
+const test = suite(
+  "rewinding a sandbox",
+  async () => t = await testRuntime({ tools: [echo, slow], config: { sandbox: { pool_size: 1 } } }),
+);
 
 const PYTHON_SURVEY = `
 import builtins, json, os, sys, threading, time
@@ -37,7 +40,7 @@ await asyncio.sleep(0)`,
 };
 
 for (const [what, mess] of Object.entries(PYTHON_MESSES)) {
-  Deno.test(`Python: the next run sees nothing of ${what}`, async () => {
+  test(`Python: the next run sees nothing of ${what}`, async () => {
     const before = await t.python(PYTHON_SURVEY);
     assert.equal((await t.python(mess)).error, null);
     const after = await t.python(PYTHON_SURVEY);
@@ -47,7 +50,7 @@ for (const [what, mess] of Object.entries(PYTHON_MESSES)) {
   });
 }
 
-Deno.test("Python: after a run has churned the heap, the next allocates exactly as the first did", async () => {
+test("Python: after a run has churned the heap, the next allocates exactly as the first did", async () => {
   const survey =
     "kept = [bytes(size * size) for size in range(2, 300)]\n[id(each) for each in kept], any(map(any, kept))";
   const churn = `
@@ -62,7 +65,7 @@ for _ in range(20_000):
   assert.deepEqual((await t.python(survey)).result, [before.result[0], false]);
 });
 
-Deno.test("JavaScript: a run that fills the stack and the heap leaves the next unharmed", async () => {
+test("JavaScript: a run that fills the stack and the heap leaves the next unharmed", async () => {
   const filling = "const kept = []; const dive = () => (kept.push(new Uint8Array(999).fill(255)), dive()); dive()";
   assert.match((await t.js(filling)).error, /stack/i);
 
@@ -70,12 +73,12 @@ Deno.test("JavaScript: a run that fills the stack and the heap leaves the next u
   assert.deepEqual(result, [false, "0.30000000000000004441", "aa"]);
 });
 
-Deno.test("Python: a process whose script reached JavaScript is not used again", async () => {
+test("Python: a process whose script reached JavaScript is not used again", async () => {
   assert.equal((await t.python("import js\njs.left = 1\njs.left")).result, 1);
   assert.equal((await t.python("import js\nhasattr(js, 'left')")).result, false);
 });
 
-Deno.test("JavaScript: the next run sees no globals, patches, timers or calls", async () => {
+test("JavaScript: the next run sees no globals, patches, timers or calls", async () => {
   await t.js(`
 globalThis.left = 1;
 Array.prototype.map = JSON.stringify = null;
@@ -87,7 +90,7 @@ throw new Error("stop");`);
   assert.deepEqual([after.output, after.result], ["", ["undefined", '["1"]']]);
 });
 
-Deno.test("each run gets other random numbers", async () => {
+test("each run gets other random numbers", async () => {
   const python = "import random, uuid, tempfile\n[random.random(), str(uuid.uuid4()), tempfile.mkdtemp()]";
   const draws = [];
 
@@ -97,7 +100,7 @@ Deno.test("each run gets other random numbers", async () => {
   assert.equal(new Set(draws).size, 20);
 });
 
-Deno.test("hundreds of runs that each use the heap differently all get the right answer", async () => {
+test("hundreds of runs that each use the heap differently all get the right answer", async () => {
   for (let n = 0; n < 200; n++) {
     const { result } = await t.python(`len({str(i): [i] * 9 for i in range(${n * 20})}) + tools.echo(n=${n})["n"]`);
     assert.equal(result, n * 21);

@@ -1,14 +1,15 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 import { barrierTool, slow } from "../../support/tools.ts";
 
 let t;
-Deno.test.beforeAll(async () =>
-  t = await testRuntime({ tools: [barrierTool(8).tool, slow], config: { sandbox: { pool_size: 1 } } })
+const test = suite(
+  "threads in Python",
+  async () => t = await testRuntime({ tools: [barrierTool(8).tool, slow], config: { sandbox: { pool_size: 1 } } }),
 );
-Deno.test.afterAll(() => t[Symbol.asyncDispose]());
 
-Deno.test("the calls of a thread pool, of plain threads and of to_thread overlap, and each gets its own reply", async () => {
+test("the calls of a thread pool, of plain threads and of to_thread overlap, and each gets its own reply", async () => {
   const run = await t.python(
     `import asyncio, threading
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ async def main(): return await asyncio.gather(*(asyncio.to_thread(meet, n) for n
   assert.deepEqual([run.error, run.result, run.tool_calls_made], [null, Array(3).fill([0, 1, 2, 3, 4, 5, 6, 7]), 24]);
 });
 
-Deno.test("locks exclude, and thread-local data stays apart, across a call", async () => {
+test("locks exclude, and thread-local data stays apart, across a call", async () => {
   const run = await t.python(`import threading
 lock, local, order = threading.RLock(), threading.local(), []
 def work(n):
@@ -45,7 +46,7 @@ threading.Timer(0.1, lambda: print(order)).start()`);
   assert.equal(run.output, "[0, 0, 1, 1, 2, 2]\n");
 });
 
-Deno.test("a thread's exception is printed and ends only that thread, and a deadlock is an error at once", async () => {
+test("a thread's exception is printed and ends only that thread, and a deadlock is an error at once", async () => {
   const failed = await t.python("import threading\nthreading.Thread(target=lambda: 1 / 0).start()\n'went on'");
   assert.deepEqual([failed.result, /Exception in thread.*ZeroDivisionError/s.test(failed.stderr)], ["went on", true]);
 
@@ -56,7 +57,7 @@ Deno.test("a thread's exception is printed and ends only that thread, and a dead
   assert.equal((await t.python("import threading\nthreading.active_count()")).result, 1);
 });
 
-Deno.test("threads replay in their recorded order, and hundreds of them work run after run", async () => {
+test("threads replay in their recorded order, and hundreds of them work run after run", async () => {
   const code = `import random
 from concurrent.futures import ThreadPoolExecutor, as_completed
 with ThreadPoolExecutor(200) as pool:

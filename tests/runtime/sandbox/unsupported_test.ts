@@ -1,16 +1,15 @@
 import assert from "node:assert/strict";
 import { pbkdf2Sync } from "node:crypto";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 
 let t;
 let server;
-Deno.test.beforeAll(async () => {
-  t = await testRuntime();
-  server = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-});
-Deno.test.afterAll(() => {
-  server.close();
-  return t[Symbol.asyncDispose]();
+const test = suite("what the sandbox does not support", async () => {
+  await using stack = new AsyncDisposableStack();
+  t = stack.use(await testRuntime());
+  server = stack.use(Deno.listen({ hostname: "127.0.0.1", port: 0 }));
+  return stack.move();
 });
 
 const REFUSED = {
@@ -38,7 +37,7 @@ const REFUSED = {
 };
 
 for (const [hint, scripts] of Object.entries(REFUSED)) {
-  Deno.test(`Python: what cannot work fails at once, and points to ${hint}`, async () => {
+  test(`Python: what cannot work fails at once, and points to ${hint}`, async () => {
     for (const code of scripts) {
       const { error } = await t.python(`HOST, PORT = "127.0.0.1", ${server.addr.port}\n${code}`);
       assert.ok(error?.split("\n").at(-1).includes(hint), `${code}\n${error}`);
@@ -46,7 +45,7 @@ for (const [hint, scripts] of Object.entries(REFUSED)) {
   });
 }
 
-Deno.test("Python: stdin is empty, and the harmless parts of those modules work", async () => {
+test("Python: stdin is empty, and the harmless parts of those modules work", async () => {
   const run = await t.python(`
 import multiprocessing, socket, sys, urllib.request
 sys.stdin.read(), socket.inet_aton("1.2.3.4").hex(), urllib.request.urlopen("data:,hi").read().decode(), \\
@@ -55,13 +54,13 @@ sys.stdin.read(), socket.inet_aton("1.2.3.4").hex(), urllib.request.urlopen("dat
   assert.deepEqual(run.result, ["", "01020304", "hi", true]);
 });
 
-Deno.test("Python: input() still reads a stdin that the script has set", async () => {
+test("Python: input() still reads a stdin that the script has set", async () => {
   const run = await t.python(`import io, sys\nsys.stdin = io.StringIO("a\\nb\\n")\ninput("? "), input()`);
 
   assert.deepEqual([run.result, run.output], [["a", "b"], "? "]);
 });
 
-Deno.test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
+test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
   for (const [hash, length] of [["sha1", 45], ["sha256", 32], ["sha512", 7]]) {
     const run = await t.python(
       `import hashlib\nhashlib.pbkdf2_hmac("${hash}", b"pw" * 99, b"salt", 50, ${length}).hex()`,
@@ -70,7 +69,7 @@ Deno.test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
   }
 });
 
-Deno.test("common mistakes in calling a tool get a hint with the right form", async () => {
+test("common mistakes in calling a tool get a hint with the right form", async () => {
   const advice = {
     "import tools": /`tools` is a global/,
     'read_file(path="a")': /NameError.*\nTo call that tool, write tools\.read_file\(/,
