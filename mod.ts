@@ -28,7 +28,6 @@ import type { Notice } from "./runtime/lib/notice.ts";
 import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
-import type { NativeEngine } from "./runtime/runs/native/native_engine.ts";
 import { createRuns } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
@@ -81,10 +80,7 @@ export type {
 /** The toolset that holds the embedder's own tools. */
 const CUSTOM = "custom";
 
-const nativeEngine: NativeEngine = {
-  tool: "terminal",
-  run: async (job, run) => (await import("./backends/machine/native/run_native.ts")).runNative(job, run),
-};
+const SANDBOX_OFF = { active: false, summary: "terminal.local.sandbox is false", lacks: [] };
 
 export interface RuntimeOptions extends SettingsOptions {
   /** The preset whose toolsets are enabled. By default, `hermes-cli`. */
@@ -131,7 +127,10 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       toolNames: { runScript: "execute_code", writeFile: "write_file" },
       gate,
       bridge: createBridge(),
-      nativeEngine,
+      nativeEngine: {
+        tool: "terminal",
+        run: async (job, run) => (await import("./tools/terminal/run_native.ts")).runNativeInSandbox(job, run, notify),
+      },
       files: fileService,
       machineOfRun: (owner, workspace, backend = "local") => machineFor(owner, workspace, backend),
       secrets,
@@ -146,7 +145,18 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   // The backends.
   const machines = parts.use(
-    new Machines({ config: config.terminal, env, home, userHome, policy, fileService, kernel, notify }),
+    new Machines({
+      config: config.terminal,
+      env,
+      home,
+      userHome,
+      cacheDir,
+      workspace,
+      policy,
+      fileService,
+      kernel,
+      notify,
+    }),
   );
   await kernel.changes.recover();
   const gateway = new ToolGateway({ home, env, secrets });
@@ -288,6 +298,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     toolSchemas: ({ forScripts = false } = {}) => forScripts ? scriptToolSchemas(enabled) : toolSchemas(enabled),
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
+    commandSandbox: async () => machine.remote ? undefined : await machine.sandbox?.status() ?? SANDBOX_OFF,
     mask: (value) => secrets.mask(value),
     close,
     [Symbol.asyncDispose]: close,

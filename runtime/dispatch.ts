@@ -6,7 +6,7 @@ import { encodeData, stringifyJson } from "./lib/json.ts";
 import { nearest } from "./lib/nearest.ts";
 import type { Secrets } from "./lib/secrets.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
-import type { ProposedCall } from "./policy/policy.ts";
+import type { ProposedCall } from "./policy/verdict.ts";
 import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
 import type { Registry } from "./tool/registry.ts";
 import type { Scope } from "./tool/scope.ts";

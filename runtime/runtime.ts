@@ -11,6 +11,7 @@ import type { Runs } from "./runs/runs.ts";
 import type { RunResult, ScriptRequest } from "./runs/script.ts";
 import type { OutputListener } from "./runs/transcript.ts";
 import type { ToolInfo, ToolsetInfo } from "./tool/catalog.ts";
+import type { SandboxStatus } from "./tool/machine_info.ts";
 import type { ToolSchema } from "./tool/user_tool.ts";
 
 export interface ExecuteOptions {
@@ -112,6 +113,9 @@ export interface Runtime extends AsyncDisposable {
 
   /** The Deno flags of the processes that serve scripts, the file tools and each enabled plugin. */
   permissions(): Record<string, string[]>;
+
+  /** Starts the OS sandbox of local commands, and says what it enforces. Other backends have none. */
+  commandSandbox(): Promise<SandboxStatus | undefined>;
 
   /** A copy of text or JSON data without the secrets that this runtime holds. Use it on what you show to a model. */
   mask<Value>(value: Value): Value;

@@ -36,7 +36,7 @@ import { skillsTools } from "./skills/mod.ts";
 import { slackTools } from "./slack/mod.ts";
 import { spotifyTools } from "./spotify/mod.ts";
 import * as standalone from "./standalone.ts";
-import { terminalTools } from "./terminal/mod.ts";
+import { commandCheckTool, terminalTools } from "./terminal/mod.ts";
 import { todoTools } from "./todo/mod.ts";
 import { ttsTools } from "./tts/mod.ts";
 import { visionTools } from "./vision/mod.ts";
@@ -141,7 +141,7 @@ export function registerBuiltins(deps: Deps): void {
   }
   registry.addGroup("search", ["web_search"]);
   registry.onlyByName.add("kanban");
-  for (const tool of [fileAccessTool(), describeTool(registry.sources)]) {
+  for (const tool of [fileAccessTool(), commandCheckTool(), describeTool(registry.sources)]) {
     registry.internalTools.set(tool.name, tool);
   }
 }

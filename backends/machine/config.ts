@@ -63,6 +63,15 @@ export const terminalConfig = z.strictObject({
     .describe("The workspace on a remote backend. The local backend ignores it."),
   tmux: z.union([z.boolean(), z.string()]).default(false)
     .describe("Show commands and processes in a tmux session: true, or the session's name."),
+  local: z.strictObject({
+    sandbox: z.boolean().default(true).describe(
+      "Run local commands, background processes and native scripts in an OS sandbox.",
+    ),
+    network: z.boolean().default(true).describe("Whether programs in that sandbox can use the network."),
+  }).refine(({ sandbox, network }) => sandbox || network, {
+    path: ["network"],
+    message: "Only the sandbox can switch the network off. Set terminal.local.sandbox to true",
+  }).prefault({}),
   ...providerSections.shape,
   ...hermesKeys.shape,
 }).transform((terminal) => ({ ...terminal, ...withHermesKeys(terminal, terminal) })).prefault({});

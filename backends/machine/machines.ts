@@ -1,51 +1,35 @@
 import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/row_workspaces.ts";
-import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
-import type { Policy } from "../../runtime/policy/policy.ts";
-import type { Confinement } from "../../runtime/process/confinement.ts";
-import type { Reaper } from "../../runtime/process/reaper.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
-import type { ToolContext } from "../../runtime/tool/tool.ts";
+import { isFurtherToken } from "../../runtime/tool/stored_principal.ts";
 import { backendNamed, type RemoteBackend } from "./backend_names.ts";
-import type { TerminalConfig } from "./config.ts";
-import { confinedFiles } from "./files/confined_files.ts";
-import type { FileBackend } from "./files/file_backend.ts";
-import type { ProcessFileService } from "./files/host/file_service.ts";
-import type { FileSearch } from "./files/search/file_search.ts";
-import { ripgrepSearch } from "./files/search/ripgrep_search.ts";
-import { localTerminal } from "./local/local_terminal.ts";
-import { Machine } from "./machine.ts";
+import { isolationOf, type LocalDeps, LocalMachine } from "./local/local_machine.ts";
+import { Spawners } from "./local/sandbox/spawners.ts";
+import type { Machine } from "./machine.ts";
 import { addressOf, bindsOf } from "./remote/describe_machine.ts";
 import { RemoteMachine, type RemoteMachineOptions } from "./remote/remote_machine.ts";
 import type { RemoteDeps } from "./remote/transport.ts";
-import type { TerminalBackend } from "./shell/terminal_backend.ts";
 
-interface Deps {
-  config: TerminalConfig;
-  env: Environment;
-  home: string;
-  userHome: string;
-  policy: Policy;
-  fileService: ProcessFileService;
-  kernel: { confinement: Confinement; reaper: Reaper };
+interface Deps extends LocalDeps {
   notify: Notify;
 }
 
 /** The machines of one runtime. Each owner and workspace has its own on a remote backend. */
 export class Machines implements MachineProvider, AsyncDisposable {
   readonly #deps: Deps;
-  readonly #terminal: TerminalBackend & AsyncDisposable;
+  readonly #spawners: Spawners;
+  readonly #locals = new Map<string, LocalMachine>();
   readonly #remotes = new Map<string, RemoteMachine>();
 
   constructor(deps: Deps) {
-    const { kernel: { reaper }, env, config } = this.#deps = deps;
-    this.#terminal = localTerminal({ reaper, env, passthrough: config.env_passthrough });
+    this.#deps = deps;
+    this.#spawners = new Spawners(deps.cacheDir, deps.kernel.reaper);
   }
 
   machineFor(owner: string, workspace: string, name: string = this.#deps.config.backend): Machine {
     const backend = backendNamed(name);
-    if (backend === "local") return new LocalMachine(workspace, this.#terminal, this.#deps);
+    if (backend === "local") return this.#local(owner, workspace);
 
     const identity = JSON.stringify([this.#deps.home, owner, workspace]);
     return this.#remotes.getOrInsertComputed(backend + identity, () => this.#remote(backend, workspace, identity));
@@ -64,9 +48,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
         `The row names an image, and the ${machine.backend} backend has no containers. ${hint}`,
       );
     }
-    if (!(machine instanceof RemoteMachine)) {
-      return { machine: new LocalMachine(folder, this.#terminal, this.#deps), async [Symbol.asyncDispose]() {} };
-    }
+    if (!(machine instanceof RemoteMachine)) return this.#localRow(folder);
 
     const { backend } = machine;
     const row = backend === "ssh"
@@ -88,7 +70,41 @@ export class Machines implements MachineProvider, AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.allSettled([this.#terminal, ...this.#remotes.values()].map((part) => part[Symbol.asyncDispose]()));
+    await using _spawners = this.#spawners;
+    await Promise.allSettled(
+      [...this.#locals.values(), ...this.#remotes.values()].map((it) => it[Symbol.asyncDispose]()),
+    );
+  }
+
+  #local(owner: string, workspace: string): LocalMachine {
+    const token = isFurtherToken(owner) ? owner : undefined;
+
+    return this.#locals.getOrInsertComputed(
+      JSON.stringify([token, workspace]),
+      () =>
+        new LocalMachine(
+          workspace,
+          token ? isolationOf(token, this.#deps.home) : undefined,
+          this.#deps,
+          this.#spawners,
+        ),
+    );
+  }
+
+  #localRow(folder: string): RowMachine {
+    const isolation = { home: `${folder}.home`, temporaryFolder: `${folder}.tmp` };
+    const folders = Object.values(isolation);
+    for (const path of folders) Deno.mkdirSync(path);
+
+    const machine = new LocalMachine(folder, isolation, this.#deps, this.#spawners);
+    return {
+      machine,
+      async [Symbol.asyncDispose]() {
+        await machine[Symbol.asyncDispose]();
+        // What a command has made unremovable goes with the folder of all rows.
+        await Promise.allSettled(folders.map((path) => Deno.remove(path, { recursive: true })));
+      },
+    };
   }
 
   #remote(
@@ -132,32 +148,5 @@ export class Machines implements MachineProvider, AsyncDisposable {
       binds: (workspace) => bindsOf(backend, config, hostWorkspace, workspace),
       privatePaths: (machine) => policy.privatePathsAt(machine),
     };
-  }
-}
-
-class LocalMachine extends Machine {
-  readonly backend = "local";
-  readonly workspace: string;
-  readonly home: string;
-  readonly terminal: TerminalBackend;
-  readonly #deps: Deps;
-
-  constructor(workspace: string, terminal: TerminalBackend, deps: Deps) {
-    super();
-    this.workspace = workspace;
-    this.home = deps.userHome;
-    this.terminal = terminal;
-    this.#deps = deps;
-  }
-
-  files(context: ToolContext): FileBackend {
-    const { kernel: { confinement }, policy, fileService } = this.#deps;
-    const permissions = policy.permissions(context.scope);
-    return confinedFiles(confinement, permissions, context, () => fileService.connectionOf(context.runId));
-  }
-
-  search(): FileSearch {
-    const { kernel: { reaper }, policy } = this.#deps;
-    return ripgrepSearch({ reaper, exclude: policy.pathPolicy(this.workspace).privatePaths });
   }
 }

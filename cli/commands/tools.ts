@@ -10,6 +10,7 @@ import { openRuntime } from "../open_runtime.ts";
 import { languageNamed } from "../read_input.ts";
 import { formatTable } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
+import { sandboxFindings } from "./doctor/check_backend.ts";
 
 export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise<number> {
   await using runtime = await openRuntime(flags);
@@ -26,6 +27,13 @@ export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise
 
     const processes = Object.entries(runtime.permissions()).map(([name, flags]) => [name, flags.join(" ") || "none"]);
     stdout.line(`\n${formatTable([["PROCESS", "DENO PERMISSIONS"], ...processes])}`);
+
+    const findings = tools.some(({ name, enabled }) => name === "terminal" && enabled)
+      ? await sandboxFindings(runtime)
+      : [];
+    if (findings.length > 0) {
+      stdout.line(`\n${["COMMAND SANDBOX", ...findings.map(({ detail }) => detail)].join("\n")}`);
+    }
   }
   return EXIT.success;
 }

@@ -11,8 +11,9 @@ import {
 } from "../tool/prompt.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
-import type { ApprovalSubject, Judgement, Policy, ProposedCall } from "./policy.ts";
+import type { Judgement, Policy } from "./policy.ts";
 import type { Ownership } from "./temporary_paths.ts";
+import type { ApprovalSubject, ProposedCall } from "./verdict.ts";
 
 /** The key in a scope's state for its "session" approvals. State is saved, so a resumed run keeps them. */
 export const APPROVED = "approved";
@@ -44,7 +45,10 @@ interface GateOptions {
 }
 
 /** What an admitted call was granted, and the answer to its own question if it had one. */
-export type Admitted = Pick<ToolContext, "granted" | "realPaths" | "isProvisional" | "wasAsked" | "answer">;
+export type Admitted = Pick<
+  ToolContext,
+  "granted" | "realPaths" | "isProvisional" | "isUnconfined" | "wasAsked" | "answer"
+>;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
 export class Gate {
@@ -83,10 +87,10 @@ export class Gate {
     call.onVerdict(judgement.verdict, judgement.reason);
 
     const wasAsked = judgement.verdict === "ask";
-    const { granted, realPaths, isProvisional } = wasAsked
+    const { granted, realPaths, isProvisional, isUnconfined } = wasAsked
       ? await this.#enqueuePrompt(call, () => this.#askUntilApproved(call))
       : throwIfDenied(judgement);
-    return { granted, realPaths, isProvisional, ...wasAsked && { wasAsked } };
+    return { granted, realPaths, isProvisional, isUnconfined, ...wasAsked && { wasAsked } };
   }
 
   async #enqueuePrompt<Result>(call: GateRequest, ask: () => Promise<Result>): Promise<Result> {
@@ -114,11 +118,17 @@ export class Gate {
         throw new ToolError("denied", `${judgement.reason} Approval was refused. Do not try it another way.`);
       }
 
-      const keys = judgement.subjects.map(keyOf);
-      if (decision === "once" && !call.onceIsForScope) approvedOnce.push(...keys);
-      else call.scope.state.set(APPROVED, [...approvedIn(call.scope), ...keys]);
+      const isForScope = (subject: ApprovalSubject) =>
+        decision !== "once" || call.onceIsForScope || ("call" in subject && subject.sandbox === "missing");
+      const lasting = judgement.subjects.filter(isForScope).map(keyOf);
 
-      for (const subject of decision === "always" ? judgement.subjects : []) await this.#options.remember(subject);
+      approvedOnce.push(...judgement.subjects.map(keyOf));
+      if (lasting.length > 0) call.scope.state.set(APPROVED, [...approvedIn(call.scope), ...lasting]);
+
+      // A saved rule would only stop the question, and the command would then fail inside the sandbox.
+      const leaving = judgement.subjects.filter((subject) => "call" in subject && subject.sandbox === "leaves");
+      const toSave = leaving.length > 0 ? leaving : judgement.subjects;
+      for (const subject of decision === "always" ? toSave : []) await this.#options.remember(subject);
     }
   }
 

@@ -9,7 +9,7 @@ import type { Verdict } from "./verdict.ts";
 /** Talaria's own files in its home folder. They stay private even when the workspace is inside that folder. */
 const PRIVATE_FILES = [
   ...["config.yaml", ".env", "auth.json", "store.db", "store.db-wal", "store.db-shm"],
-  ...["hosts", "runs", "plugins", "memories", "skills"],
+  ...["hosts", "runs", "plugins", "memories", "skills", "homes"],
 ];
 
 /** Files that make git run a program, or point it at others that do. Some file systems ignore case. */
@@ -53,7 +53,7 @@ export interface PathVerdict extends Verdict {
 
 /** Decides where tools in one workspace may read and write, both as verdicts and as Deno permissions. */
 export class PathPolicy {
-  readonly #workspace: string;
+  readonly workspace: string;
   readonly #protectedPaths: ProtectedPaths;
   readonly #resolved: ResolvedPaths;
   readonly #allowed: AllowedPaths;
@@ -63,7 +63,7 @@ export class PathPolicy {
 
   /** Resolving the protected paths costs more than a run does, so they are reused from `parent` if one is given. */
   constructor(workspace: string, protectedPaths: ProtectedPaths, allowed: AllowedPaths, parent?: PathPolicy) {
-    this.#workspace = workspace;
+    this.workspace = workspace;
     this.#protectedPaths = protectedPaths;
     this.#resolved = parent ? parent.#resolved : this.#resolveProtectedPaths();
 
@@ -87,8 +87,8 @@ export class PathPolicy {
   /** The most that a tool's process may hold without an approval. */
   permissions({ safe }: { safe: boolean }): Permissions {
     return {
-      read: [this.#workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
-      write: safe ? [] : [this.#workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
+      read: [this.workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
+      write: safe ? [] : [this.workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
       denyRead: this.privatePaths,
       denyWrite: [...this.privatePaths, ...this.#cachedGitPaths().control],
       net: true,
@@ -139,7 +139,7 @@ export class PathPolicy {
   }
 
   absolute(path: string): string {
-    return resolve(this.#workspace, expandHome(path, this.#protectedPaths.userHome));
+    return resolve(this.workspace, expandHome(path, this.#protectedPaths.userHome));
   }
 
   /** Follows every link in the path. If that fails, it only makes the path absolute. */
@@ -156,7 +156,7 @@ export class PathPolicy {
     const { userHome } = this.#protectedPaths;
 
     return {
-      fromWorkspace: isWithin(path, this.#workspace) ? relative(this.#workspace, path) || "." : path,
+      fromWorkspace: isWithin(path, this.workspace) ? relative(this.workspace, path) || "." : path,
       fromHome: isWithin(path, userHome) ? join("~", relative(userHome, path)) : path,
       fromRoot: path,
     };
@@ -164,9 +164,9 @@ export class PathPolicy {
 
   /** Credentials and start-up files stay protected even when the workspace contains the user's home. */
   #homeRisk(locations: readonly string[], access: PathAccess["access"]): Risk | undefined {
-    if (!isWithin(this.#resolved.userHome, this.#workspace)) return undefined;
+    if (!isWithin(this.#resolved.userHome, this.workspace)) return undefined;
 
-    const workspace = this.#workspace;
+    const workspace = this.workspace;
     const location = {
       cwd: workspace,
       workspace,
@@ -181,7 +181,7 @@ export class PathPolicy {
   }
 
   #isOpen(path: string, access: PathAccess["access"]): boolean {
-    return isWithin(path, this.#workspace) || this.#isListed(path, access);
+    return isWithin(path, this.workspace) || this.#isListed(path, access);
   }
 
   #isPlainWrite(path: string, real: string): boolean {
@@ -196,7 +196,7 @@ export class PathPolicy {
     if (this.#allowed.write.includes(real)) return false;
 
     const inWorkspace = (location: string) =>
-      isWithin(location, this.#workspace) ? location.slice(dirname(this.#workspace).length) : location;
+      isWithin(location, this.workspace) ? location.slice(dirname(this.workspace).length) : location;
     return GIT_CONTROL.some((pattern) => pattern.test(inWorkspace(path)) || pattern.test(inWorkspace(real))) ||
       this.#gitControl().some((control) => isWithin(real, control));
   }

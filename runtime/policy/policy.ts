@@ -1,31 +1,20 @@
-import { dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { sha256 } from "../lib/hash.ts";
 import { isLoopback } from "../lib/net.ts";
+import { isWithin } from "../lib/paths.ts";
 import { quote } from "../lib/shell.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import { hasSideEffects, type Intent, type PathAccess } from "../tool/tool.ts";
 import { callSpellings } from "./call_spellings.ts";
+import { judgeSandbox, keepIsolated } from "./judge_sandbox.ts";
 import { type AllowedPaths, PathPolicy, type ProtectedPaths } from "./path_policy.ts";
 import { homesAt, privatePathsAt, remotePathPolicy } from "./remote_path_policy.ts";
 import type { Rules } from "./rules.ts";
+import { SHARED_TEMPORARY } from "./sandbox_rules.ts";
 import { TemporaryPaths } from "./temporary_paths.ts";
-import { strictest, type Verdict } from "./verdict.ts";
-
-/** The parts of a call that the policy looks at. */
-export interface ProposedCall {
-  tool: string;
-  /** The validated arguments, under the schema's own names and without defaults. */
-  args: unknown;
-  intent: Intent;
-  /** Whether its paths and command refer to the scope's machine rather than to the host. */
-  usesMachine?: boolean;
-  signal?: AbortSignal;
-}
-
-/** What an approval applies to, and so what an answer of "session" or "always" remembers. */
-export type ApprovalSubject = { call: string; folder?: string; catastrophic?: boolean } | PathAccess;
+import { type ApprovalSubject, type Finding, type ProposedCall, strictest, type Verdict } from "./verdict.ts";
 
 export interface Judgement extends Verdict {
   /** What needs approval, if the verdict is to ask. */
@@ -36,10 +25,11 @@ export interface Judgement extends Verdict {
   realPaths?: Map<string, string>;
   /** Whether it is allowed only because nothing is at its path yet. */
   isProvisional?: boolean;
+  /** Whether its program runs outside the OS sandbox, once it is approved. */
+  isUnconfined?: boolean;
 }
 
 type JudgeScope = Pick<Scope, "workspace" | "machine" | "enabled">;
-type Finding = Verdict & { subject?: ApprovalSubject };
 
 const MAX_JUDGED_INPUT = 100_000;
 
@@ -75,7 +65,7 @@ export class Policy {
       : undefined;
     const pathPolicy = () => remote ?? this.pathPolicy(scope.workspace);
 
-    const pathVerdicts = paths.map((path) => pathPolicy().judge(path));
+    const pathVerdicts = paths.map((path) => keepIsolated(pathPolicy().judge(path), scope.machine));
     const findings = command === undefined
       ? this.#judgeCall(proposed, pathPolicy, pathVerdicts)
       : [await this.#judgeCommand(command, proposed.intent, scope, machine), ...pathVerdicts];
@@ -85,7 +75,10 @@ export class Policy {
       findings.push(...ruled.filter(({ verdict }) => verdict !== "allow"));
     }
 
-    if (opaque && !scope.machine.remote?.isContained) {
+    const sandbox = await judgeSandbox(proposed, findings, scope.machine, (path) => pathPolicy().real(path));
+    findings.push(...sandbox.findings);
+
+    if (opaque && !sandbox.isActive && !scope.machine.remote?.isContained) {
       findings.push(this.#askUnlessAllowed(proposed, OPAQUE, pathPolicy()));
     }
 
@@ -112,7 +105,8 @@ export class Policy {
       reason: verdict === "ask" ? [...new Set(asking.map((finding) => finding.reason))].join(" ") : reason,
       catastrophic,
       subjects: asking.flatMap((finding) => finding.subject ?? []),
-      granted: pathVerdicts.flatMap(({ grants }) => grants),
+      granted: [...pathVerdicts.flatMap(({ grants }) => grants), ...sandbox.granted],
+      isUnconfined: sandbox.isUnconfined,
       realPaths: new Map(pathVerdicts.map(({ resolved }) => resolved)),
     };
   }
@@ -198,15 +192,29 @@ export class Policy {
     const { workspace } = remote ?? scope;
     const homes = remote
       ? this.#homes.getOrInsertComputed(remote, () => homesAt(remote, this.#protectedPaths))
-      : [this.#protectedPaths];
+      : [{ ...this.#protectedPaths, userHome: scope.machine.isolation?.home ?? this.#protectedPaths.userHome }];
+    const isWritable = remote ? undefined : (path: string) => this.#isWritable(path, scope);
 
     const call = stdin ? withInput(command, stdin) : command;
     const folder = cwd ?? workspace;
     const [first, ...rest] = homes.map(({ home: privateFolder, userHome }) =>
-      judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder })
+      judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder, isWritable })
     );
     const verdict = strictest(first!, ...rest);
     return { ...verdict, subject: { call, folder, catastrophic: verdict.catastrophic === true } };
+  }
+
+  /** A link in the last part is not followed, since most commands that name one replace or remove the link itself. */
+  #isWritable(path: string, { workspace, machine }: JudgeScope): boolean {
+    const pathPolicy = this.pathPolicy(workspace);
+    const real = join(pathPolicy.real(dirname(path)), basename(path));
+    const isIn = (folders: readonly string[]) =>
+      folders.some((folder) => isWithin(real, folder) || isWithin(path, folder));
+
+    const temporary = [...this.temporary.rootsAt(machine), ...SHARED_TEMPORARY];
+    const { userHome } = this.#protectedPaths;
+    const isInHome = isIn([userHome]) && !temporary.some((folder) => isWithin(folder, userHome) && isIn([folder]));
+    return isIn(pathPolicy.permissions({ safe: false }).write) || (isIn(temporary) && !isInHome);
   }
 }
 

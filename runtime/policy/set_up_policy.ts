@@ -6,7 +6,8 @@ import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
 import type { ProtectedPaths } from "./path_policy.ts";
-import { type ApprovalSubject, Policy } from "./policy.ts";
+import { Policy } from "./policy.ts";
+import type { ApprovalSubject } from "./verdict.ts";
 
 const MAX_SAVED_CHARS = 2000;
 
@@ -52,6 +53,8 @@ async function remember(subject: ApprovalSubject, policy: Policy, { secrets, not
 }
 
 async function reasonNotToSave(subject: ApprovalSubject, secrets: Secrets): Promise<string | undefined> {
+  if ("call" in subject && subject.sandbox) return "no rule can let a command run outside the sandbox.";
+
   const text = "call" in subject ? subject.call : subject.path;
   if (secrets.mask(text) !== text) return "the call holds a secret.";
   if (text.length > MAX_SAVED_CHARS) return "the call is too long to make a rule of.";

@@ -40,6 +40,7 @@ export class TemporaryPaths {
 
   /** The folders for temporary files. New files belong in the first. */
   rootsAt(machine: MachineInfo | undefined): readonly string[] {
+    if (machine?.isolation) return [machine.isolation.temporaryFolder, machine.isolation.home];
     return machine?.remote ? ["/tmp"] : this.#localRoots;
   }
 
@@ -52,6 +53,7 @@ export class TemporaryPaths {
   ): Promise<Ownership> {
     const root = this.rootsAt(machine).find((root) => path !== root && isWithin(path, root));
     if (root === undefined) return "other";
+    if (machine?.isolation) return "own";
 
     const entry = join(root, path.slice(root.length).split("/")[1]!);
     const key = machine?.remote ? `${machine.backend}:${entry}` : entry;
@@ -85,7 +87,9 @@ export class TemporaryPaths {
       const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};
       return birthtimeMs > startedAt - CLOCK_TICK_MS && uid === Deno.uid();
     };
-    if (!scope.machine.remote) addOwnedTempPaths(scope, this.#mentionedIn(output, undefined).filter(isNew));
+    if (!scope.machine.remote && !scope.machine.isolation) {
+      addOwnedTempPaths(scope, this.#mentionedIn(output, undefined).filter(isNew));
+    }
   }
 
   #mentionedIn(text: string, machine: MachineInfo | undefined): string[] {

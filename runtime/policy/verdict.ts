@@ -1,3 +1,5 @@
+import type { Intent, PathAccess } from "../tool/tool.ts";
+
 export interface Verdict {
   verdict: "allow" | "ask" | "deny";
   /** One sentence for the person who is asked, or for the model whose call is denied. */
@@ -21,3 +23,27 @@ export function shorten(text: string, maxLength: number): string {
   const lastBreak = text.slice(0, maxLength + 1).search(/\s\S*$/);
   return `${text.slice(0, lastBreak + 1)}…`;
 }
+
+/** The parts of a call that the policy looks at. */
+export interface ProposedCall {
+  tool: string;
+  /** The validated arguments, under the schema's own names and without defaults. */
+  args: unknown;
+  intent: Intent;
+  /** Whether its paths and command refer to the scope's machine rather than to the host. */
+  usesMachine?: boolean;
+  signal?: AbortSignal;
+}
+
+/** What an approval applies to, and so what an answer of "session" or "always" remembers. */
+export type ApprovalSubject =
+  | { call: string; folder?: string; catastrophic?: boolean; sandbox?: "leaves" | "missing" }
+  | PathAccess;
+
+export interface CommandVerdict extends Verdict {
+  /** What the parts that ask cannot do without: a folder to write in, or to run outside the OS sandbox altogether. */
+  needs?: ("all" | { folder: string })[];
+}
+
+/** One of the verdicts that together decide a call. */
+export type Finding = CommandVerdict & { subject?: ApprovalSubject };

@@ -4,9 +4,11 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import { denoCommand, type DenoProgram } from "./deno_command.ts";
 import { FramedChild, rejectFrame } from "./framed_child.ts";
 import { type Frame, Kind, textOf } from "./frames.ts";
+import type { Permissions } from "./permissions.ts";
 import type { Reaper } from "./reaper.ts";
 
 export interface ConfinedProgram extends DenoProgram {
+  permissions: Permissions;
   /** The name that error messages use for it. */
   name: string;
   /** If the host is killed, the process shuts itself down, so the reaper must not kill it. */

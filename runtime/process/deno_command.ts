@@ -27,12 +27,14 @@ export interface DenoProgram {
   args?: readonly string[];
   /** The dependencies that it imports by name. The child cannot resolve packages, so it gets an import map of these. */
   packages?: readonly string[];
-  permissions: Permissions;
+  permissions: Permissions | "all";
   /** Grants FFI so that it can load the C library. The program must then revoke that permission. */
   loadsLibc?: boolean;
   v8Flags?: readonly string[];
   /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
   usesSidePipes?: boolean;
+  /** Turns its command line into that of a program which starts it. */
+  wrap?(command: string[]): string[];
   cwd?: string;
   env?: Readonly<Record<string, string>>;
 }
@@ -46,22 +48,26 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
   const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
   const denoDir = prepareDenoDir(cacheDir);
 
-  return new Deno.Command(program.usesSidePipes ? "/bin/sh" : Deno.execPath(), {
-    args: [
-      ...program.usesSidePipes ? ["-c", MOVE_FRAMES, "talaria", Deno.execPath()] : [],
-      "run",
-      "--quiet",
-      "--no-lock",
-      "--no-npm",
-      "--no-remote",
-      "--no-prompt",
-      `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
-      ...grantArguments(adaptForDeno(permissions), denoDir),
-      ...program.loadsLibc ? ["--allow-ffi"] : [],
-      ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
-      entry,
-      ...args,
-    ],
+  const command = [
+    ...program.usesSidePipes ? ["/bin/sh", "-c", MOVE_FRAMES, "talaria"] : [],
+    Deno.execPath(),
+    "run",
+    "--quiet",
+    "--no-lock",
+    "--no-npm",
+    "--no-remote",
+    "--no-prompt",
+    `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
+    ...permissions === "all" ? ["--no-config", "--allow-all"] : grantArguments(adaptForDeno(permissions), denoDir),
+    ...program.loadsLibc ? ["--allow-ffi"] : [],
+    ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
+    entry,
+    ...args,
+  ];
+  const [executable, ...rest] = program.wrap?.(command) ?? command;
+
+  return new Deno.Command(executable!, {
+    args: rest,
     cwd,
     clearEnv: true,
     env: { ...env, ...PROCESS_SETTINGS, DENO_DIR: denoDir },

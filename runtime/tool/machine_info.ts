@@ -4,6 +4,16 @@ export interface Bind {
   there: string;
 }
 
+/** The OS sandbox around local commands. */
+export interface SandboxStatus {
+  /** Whether a test command was confined. */
+  active: boolean;
+  /** What enforces it; or, if it is not active, why not. */
+  summary: string;
+  /** The protections that this machine cannot give, one sentence each. */
+  lacks: string[];
+}
+
 /** Where a principal's commands run and its files are, as far as the kernel needs to know. */
 export interface MachineInfo {
   readonly backend: string;
@@ -11,6 +21,17 @@ export interface MachineInfo {
   /** Absolute paths on that machine. On a remote backend they are a guess until `reach` has resolved. */
   readonly workspace: string;
   readonly home: string;
+
+  /** Present if commands are to run in an OS sandbox. */
+  readonly sandbox?: {
+    /** Starts it on first use, and checks that it holds. */
+    status(): Promise<SandboxStatus>;
+    /** Whether a real folder holds, or lies in, something that it protects. */
+    holdsProtected(folder: string): boolean;
+  };
+
+  /** Present for a batch row or a further API token on this machine, which may use no other folders outside its workspace. */
+  readonly isolation?: { home: string; temporaryFolder: string };
 
   /** Absent on the local backend. */
   readonly remote?: {

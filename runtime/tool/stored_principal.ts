@@ -7,6 +7,11 @@ export const LOCAL_OWNER = "local";
 
 export const MAIN_TOKEN_OWNER = "the main token";
 
+/** Whether the owner is a token of `server.tokens`. */
+export function isFurtherToken(owner: string): boolean {
+  return owner.startsWith(tokenOwner(""));
+}
+
 export function tokenOwner(name: string): string {
   return `token ${name}`;
 }

@@ -10,6 +10,13 @@ export interface Intent extends UserIntent {
   stdin?: string;
   /** The call runs code that cannot be analysed, and that can do whatever a command on the scope's machine can. */
   opaque?: boolean;
+  /**
+   * The call starts a program, which runs in the OS sandbox if the machine has one. The child of a native script is
+   * already inside, and cannot be let out.
+   */
+  starts?: "command" | "background" | "child";
+  /** The caller wants it to run outside that sandbox. */
+  unconfined?: boolean;
   /** Other calls that this one is equivalent to. A rule that denies one, or asks about it, applies to this call too. */
   implies?: readonly { tool: string; args: unknown }[];
   /** A URL that the caller chose, and at which the call will change something. */
@@ -26,6 +33,8 @@ export interface ToolContext extends UserToolContext {
   realPaths?: ReadonlyMap<string, string>;
   /** Whether the call was allowed only because its path does not exist yet. */
   isProvisional?: boolean;
+  /** Whether an approval has let its program run outside the OS sandbox. */
+  isUnconfined?: boolean;
   runId: string;
   /** Whether somebody had to approve this call. */
   wasAsked?: boolean;

@@ -76,6 +76,15 @@ export class LiveShells implements AsyncDisposable {
     return scope.resource(LiveShells, () => new LiveShells());
   }
 
+  get isEmpty(): boolean {
+    return this.#shells.size === 0;
+  }
+
+  /** Resolves once those that it has now are over. */
+  get over(): Promise<unknown> {
+    return Promise.all(Array.from(this.#shells, (shell) => shell.over));
+  }
+
   add(shell: AttachedShell): void {
     this.#shells.add(shell);
     shell.over.then(() => this.#shells.delete(shell));

@@ -5,13 +5,18 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
+import type { InternalTool } from "../../runtime/tool/internal_tool.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { ProcessActions } from "./process/process_actions.ts";
-import { processCall, processResult } from "./process/schema.ts";
+import { processCall, processResult, unconfined } from "./process/schema.ts";
+import { SandboxedCalls } from "./sandboxed_calls.ts";
 import { StartPlans } from "./shell_state.ts";
 import { Terminal } from "./terminal.ts";
 import type { TmuxView } from "./tmux/tmux_view.ts";
 import type { Transcript } from "./tmux/transcript.ts";
+
+/** A program that fails may have put its error at the end of stdout. */
+const DENIAL_SEARCH_CHARACTERS = 4000;
 
 export interface TerminalDeps {
   config: TerminalConfig;
@@ -58,6 +63,7 @@ export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): To
         "Return at once, with a session_id for the process tool. There is then no timeout.",
       ),
       pty: z.boolean().optional().describe("Give it a terminal. stdin is typed there, and all output comes in stdout."),
+      unconfined,
     }),
     output: z.object({
       stdout: z.string(),
@@ -67,9 +73,16 @@ export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): To
       killed_by: z.enum(["signal", "timeout"]).optional().describe("Only with raw."),
       session_id: z.string().optional().describe("Only with background."),
       pid: z.int().optional().describe("Only with background."),
+      note: z.string().optional().describe("Only with raw: what the sandbox denied. Otherwise that is in stderr."),
     }),
 
-    intent: (call, scope) => ({ command: call.cmd, stdin: call.stdin, cwd: plans.planFor(call, scope).folder }),
+    intent: (call, scope) => ({
+      command: call.cmd,
+      stdin: call.stdin,
+      cwd: plans.planFor(call, scope).folder,
+      starts: call.background ? "background" : "command",
+      unconfined: call.unconfined,
+    }),
 
     async run(call, context) {
       const plan = plans.planFor(call, context.scope);
@@ -86,10 +99,15 @@ export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): To
 
       const startedAt = Date.now();
       const run = (transcript?: Transcript) => terminal.run(call, plan, context, transcript);
-      const result = await (tmux()?.then((view) => view.showCommand(call.cmd, run)) ?? run());
+      const { result, note } = await SandboxedCalls.of(context.scope, deps.notify).run(
+        () => tmux()?.then((view) => view.showCommand(call.cmd, run)) ?? run(),
+        ({ stdout, stderr, exit_code }) => exit_code === 0 ? stderr : stdout.slice(-DENIAL_SEARCH_CHARACTERS) + stderr,
+        context.isUnconfined,
+      );
 
       temporary.claimPrinted(context.scope, result.stdout, startedAt);
-      return result;
+      if (note === undefined) return result;
+      return call.raw ? { ...result, note } : { ...result, stderr: `${result.stderr}[${note}]\n` };
     },
   });
 
@@ -109,4 +127,19 @@ export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): To
   });
 
   return [terminalTool, processTool];
+}
+
+const commandCheck = z.strictObject({ cmd: shellText, workdir: shellText });
+
+/** Judges a program that a native script is about to start. It counts as the `terminal` call that could do the same. */
+export function commandCheckTool(): InternalTool<typeof commandCheck> {
+  return {
+    name: "terminal.check",
+    effects: ["execute"],
+    input: commandCheck,
+    usesMachine: true,
+    authorizeAs: (args) => ({ tool: "terminal", args }),
+    intent: ({ cmd, workdir }) => ({ command: cmd, cwd: workdir, starts: "child" }),
+    run: () => null,
+  };
 }

@@ -1,4 +1,4 @@
-import type { TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
+import type { StartOptions, TerminalBackend } from "../../backends/machine/shell/terminal_backend.ts";
 import { CappedOutput } from "../../runtime/lib/capped_output.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { escapeBytes } from "../../runtime/lib/escaped_bytes.ts";
@@ -18,6 +18,7 @@ export interface RunOptions extends Pick<ToolContext, "signal" | "scope"> {
   raw?: boolean;
   /** Also receives the output, as it arrives. */
   transcript?: Transcript;
+  escape?: StartOptions["escape"];
 }
 
 export interface Outcome {
@@ -33,7 +34,7 @@ export async function runCommand(
   command: Command,
   options: RunOptions,
 ): Promise<Outcome> {
-  const { signal, scope, timeoutSeconds, maxOutputBytes, raw, transcript } = options;
+  const { signal, scope, timeoutSeconds, maxOutputBytes, raw, transcript, escape } = options;
   const mark = crypto.randomUUID();
   const { script, input } = wrapCommand(command, mark);
 
@@ -44,7 +45,7 @@ export async function runCommand(
     transcript?.write("stderr", bytes);
   });
 
-  const started = await backend.start(script, { signal, isCommand: true, waitsForInput: !command.pty });
+  const started = await backend.start(script, { signal, escape, isCommand: true, waitsForInput: !command.pty });
   const shell = new AttachedShell(started, signal.aborted ? new Uint8Array(0) : input, {
     stdout: (bytes) => {
       stdout.write(bytes);

@@ -7,6 +7,7 @@ import type { Scope } from "../../runtime/tool/scope.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { Report } from "./report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
+import { escapeOf } from "./sandboxed_calls.ts";
 import { CarriedState, type Changes, fallbackFolder, type StartPlan, type StateSnapshot } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 
@@ -47,6 +48,8 @@ export class Terminal {
     const hasWorkdir = call.workdir !== undefined;
     const mayChange = changeableVariables(call.cmd);
     const pty = call.pty ?? this.#hasPtyByDefault(call, scope);
+    const escape = escapeOf(context);
+    const hasOwnBase = pty || escape !== undefined;
     const backend = pty ? (await import("./pty/mod.ts")).onPty(terminal) : terminal;
 
     const { result, base, final } = await runCommand(backend, {
@@ -55,7 +58,7 @@ export class Terminal {
       folder,
       fallback: fallbackFolder(plan, call.workdir, context),
       variables: snapshot.env,
-      reportBase: pty || !this.#baseVariables.has(terminal),
+      reportBase: hasOwnBase || !this.#baseVariables.has(terminal),
       mayChange,
       pty,
     }, {
@@ -65,11 +68,12 @@ export class Terminal {
       maxOutputBytes: call.raw ? MAX_RAW_BYTES : this.#config.max_output_bytes,
       raw: call.raw,
       transcript,
+      escape,
     });
 
-    // A pty sets variables of its own, which must not become the base for other shells.
-    if (base && !pty) this.#baseVariables.getOrInsert(terminal, base.exported);
-    const initial = pty ? base?.exported : this.#baseVariables.get(terminal);
+    // A pty and a shell outside the sandbox have other variables, which must not become the base for other shells.
+    if (base && !hasOwnBase) this.#baseVariables.getOrInsert(terminal, base.exported);
+    const initial = hasOwnBase ? base?.exported : this.#baseVariables.get(terminal);
 
     const env = initial && final ? changedVariables(initial, snapshot, final.exported, mayChange) : new Map();
     if (hasWorkdir) env.delete("OLDPWD");

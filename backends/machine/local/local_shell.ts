@@ -4,6 +4,15 @@ import type { Shell } from "../shell/terminal_backend.ts";
 /** How often to poll a process group that outlived its bash. Once the group is empty, its id may be reused. */
 const WATCH_INTERVAL_MS = 500;
 
+/** A child of the host, or of a spawner. */
+export interface BashProcess extends Pick<Deno.ChildProcess, "pid" | "status"> {
+  readonly stdin: WritableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stderr: ReadableStream<Uint8Array>;
+  /** The id of the spawner that relays its streams and its status. */
+  readonly relayPid?: number;
+}
+
 /** A bash that leads a session and a process group of its own. */
 export class LocalShell implements Shell {
   readonly stdin: WritableStream<Uint8Array>;
@@ -13,17 +22,19 @@ export class LocalShell implements Shell {
   signalled = false;
 
   readonly #pid: number;
+  readonly #relayPid?: number;
   readonly #guard: Disposable;
   readonly #gone = Promise.withResolvers<void>();
   #state: "running" | "exited" | "gone" = "running";
   #watch?: ReturnType<typeof setInterval>;
 
   /** Disposes of `guard` when the group is gone. */
-  constructor(process: Deno.ChildProcess, guard: Disposable) {
+  constructor(process: BashProcess, guard: Disposable) {
     this.stdin = process.stdin;
     this.stdout = process.stdout;
     this.stderr = process.stderr;
     this.#pid = process.pid;
+    this.#relayPid = process.relayPid;
     this.#guard = guard;
 
     this.exited = process.status.then(({ code, signal }) => {
@@ -58,6 +69,9 @@ export class LocalShell implements Shell {
     if (this.#state === "running") sendSignal("SIGKILL", this.#pid);
     killGroup(this.#pid);
     for (const group of groupsInSession(this.#pid)) killGroup(group);
+
+    // A command can stop its spawner, which would then never report the status.
+    if (this.#relayPid && this.#state === "running") sendSignal("SIGCONT", this.#relayPid);
 
     this.#release();
     await this.exited;

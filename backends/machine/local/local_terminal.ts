@@ -1,30 +1,32 @@
 import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../../../runtime/lib/environment.ts";
-import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
-import { findProgram } from "../../../runtime/process/find_program.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
-import { commandEnvironment } from "../shell/command_environment.ts";
 import { SpareShell } from "../shell/spare_shell.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
+import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { LocalShell } from "./local_shell.ts";
+import type { CommandSandbox } from "./sandbox/command_sandbox.ts";
+import type { Spawner } from "./sandbox/spawner.ts";
 
 export interface LocalTerminalOptions {
   reaper: Reaper;
-  /** The host's environment and secrets. Commands get only the harmless part, and `passthrough`. */
+  /** The environment of commands, and the names in it that may hold secrets. */
   env: Environment;
   passthrough: readonly string[];
+  sandbox?: CommandSandbox;
 }
 
 /** Runs bash on this machine, as the user who runs Talaria. */
-export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions): TerminalBackend & AsyncDisposable {
-  const environment = commandEnvironment(env, passthrough);
+export function localTerminal(
+  { reaper, env, passthrough, sandbox }: LocalTerminalOptions,
+): TerminalBackend & AsyncDisposable {
   /** The shells whose groups are not yet known to be empty. Each polls its group until then. */
   const shells = new Set<LocalShell>();
   let launch: Launch | undefined;
+  let lastSpawner: Spawner | undefined;
 
-  async function startShell(script: string): Promise<LocalShell> {
-    launch ??= bashLauncher(environment);
-    const process = launch(script);
+  async function startShell(script: string, spawner: Spawner | undefined): Promise<LocalShell> {
+    const process = await spawner?.spawn(script) ?? (launch ??= bashLauncher(env))(script);
     const guard = new DisposableStack();
     guard.use(await reaper.guard(process.pid));
 
@@ -34,15 +36,21 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
     return shell;
   }
 
+  async function startWidened(script: string, folders: readonly string[]): Promise<LocalShell> {
+    const spawner = await sandbox?.widened(folders);
+    return await startShell(script, spawner).finally(() => spawner?.retire());
+  }
+
   const spare = new SpareShell({
     // Spawning blocks the event loop, so let the current command be sent its input first.
-    start: (script) => setImmediate(script).then(startShell),
+    start: (script) => setImmediate().then(() => startShell(script, lastSpawner)),
     discard: (shell) => shell.discard(),
   });
 
   return {
-    home: environment.HOME ?? "/",
+    home: env.HOME ?? "/",
     passthrough,
+    sandbox,
     guard: (pid) => reaper.guard(pid),
 
     lacksFolder(path) {
@@ -53,52 +61,24 @@ export function localTerminal({ reaper, env, passthrough }: LocalTerminalOptions
       }
     },
 
-    async start(script, { signal, waitsForInput }) {
+    async start(script, { signal, waitsForInput, escape }) {
       signal.throwIfAborted();
 
-      const shell = await spare.take(script) ?? await startShell(script);
+      if (escape) return await (escape === "all" ? startShell(script, undefined) : startWidened(script, escape));
+
+      const spawner = await sandbox?.spawner();
+      if (spawner !== lastSpawner) spare.drop();
+      lastSpawner = spawner;
+
+      const shell = await spare.take(script) ?? await startShell(script, spawner);
       if (waitsForInput) spare.noteCommand(script);
       return shell;
     },
 
     async [Symbol.asyncDispose]() {
+      using _sandbox = sandbox;
       await spare.drop();
       await Promise.all(Array.from(shells, (shell) => shell.kill()));
     },
-  };
-}
-
-/** Starts `bash -c script`, which leads a new session by the time it reads its input. */
-type Launch = (script: string) => Deno.ChildProcess;
-
-/**
- * Finds bash, and the cheapest way to give it a session. Deno's `detached` forks the host, which takes about 4 ms for
- * every 100 MB that the host has; `setsid`, where there is one, takes under 1 ms and then becomes bash.
- */
-function bashLauncher(env: Record<string, string>): Launch {
-  const bash = findProgram("bash", env);
-  if (bash === undefined) {
-    throw new ToolError("unavailable", "The terminal needs bash, and PATH has none. Install it, or add it to PATH.");
-  }
-
-  const setsid = findProgram("setsid", env);
-
-  return (script) => {
-    const args = ["--norc", "-c", script, "bash"];
-
-    try {
-      return new Deno.Command(setsid ?? bash, {
-        args: setsid ? [bash, ...args] : args,
-        detached: !setsid,
-        cwd: "/",
-        env,
-        clearEnv: true,
-        stdin: "piped",
-        stdout: "piped",
-        stderr: "piped",
-      }).spawn();
-    } catch (cause) {
-      throw new ToolError("unavailable", `Could not start ${bash}: ${messageOf(cause)}`, { cause });
-    }
   };
 }

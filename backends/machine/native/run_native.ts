@@ -15,6 +15,7 @@ import boot from "./boot.py" with { type: "text" };
 import { FramedShell } from "./framed_shell.ts";
 import launch from "./launch.sh" with { type: "text" };
 import talariaNative from "./talaria_native/__init__.py" with { type: "text" };
+import commands from "./talaria_native/commands.py" with { type: "text" };
 import descendants from "./talaria_native/descendants.py" with { type: "text" };
 import frames from "./talaria_native/frames.py" with { type: "text" };
 import host from "./talaria_native/host.py" with { type: "text" };
@@ -77,6 +78,7 @@ const MODULES = {
   "talaria.bridge": bridge,
   "talaria.hermes_tools": hermesTools,
   "talaria.evaluation": evaluation,
+  "talaria_native.commands": commands,
   "talaria_native.descendants": descendants,
   "talaria_native.relay": relay,
   "talaria_native.script": script,

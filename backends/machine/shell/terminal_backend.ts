@@ -1,3 +1,5 @@
+import type { MachineInfo } from "../../../runtime/tool/machine_info.ts";
+
 /** Starts bash on a machine. The tools build commands, timeouts and carried state on top of it. */
 export interface TerminalBackend {
   /** The home folder on the machine. */
@@ -5,6 +7,9 @@ export interface TerminalBackend {
 
   /** The names of the host's variables that commands receive. Their values may be secrets. */
   readonly passthrough: readonly string[];
+
+  /** Present if commands are to run in an OS sandbox. */
+  readonly sandbox?: TerminalSandbox;
 
   /** Whether a folder is known to be missing. A backend that cannot tell synchronously returns false. */
   lacksFolder(path: string): boolean;
@@ -22,8 +27,21 @@ export interface TerminalBackend {
   guard(pid: number): Promise<Disposable>;
 }
 
+export interface TerminalSandbox extends NonNullable<MachineInfo["sandbox"]> {
+  /** A folder that no sandboxed command can reach. */
+  readonly privateFolder: string;
+  /** Where sandboxed shells can make temporary files, if that is not `/tmp`. */
+  temporaryFolder(): Promise<string | undefined>;
+  /** What to tell the caller, if a command's output suggests that the sandbox denied something. */
+  explainDenial(output: string): string | undefined;
+  /** Records the files that the kernel cannot protect. `revert` takes back later changes to them, and describes each. */
+  snapshot(): { revert(): string[] } | undefined;
+}
+
 export interface StartOptions {
   signal: AbortSignal;
+  /** What an approval allows beyond the sandbox: to write in these folders too, or everything. */
+  escape?: "all" | readonly string[];
   /** Whether the shell runs a user's command. A backend may give that its own container; other shells share one. */
   isCommand?: boolean;
   /**

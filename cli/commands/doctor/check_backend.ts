@@ -55,7 +55,19 @@ export async function* checkBackend(
   if (isRemote && !has("rg")) {
     yield warning(check, "search_files has to copy what it searches. Install ripgrep there to spare that.");
   }
+  yield* await sandboxFindings(runtime);
   if (tmux) yield await checkTmux();
+}
+
+/** What confines local commands, and what it cannot do on this machine. */
+export async function sandboxFindings(runtime: Runtime): Promise<Finding[]> {
+  const check = "command sandbox";
+  const status = await runtime.commandSandbox();
+  if (!status) return [];
+
+  const { active, summary, lacks } = status;
+  if (!active) return [warning(check, `None: ${summary}. Commands run with all of your rights.`)];
+  return [ok(check, `Commands are confined by ${summary}.`), ...lacks.map((text) => warning(check, text))];
 }
 
 async function checkTmux(): Promise<Finding> {

@@ -1,6 +1,6 @@
 import { quoteIfNeeded } from "../../lib/shell.ts";
 import type { AllowCandidate, Rules } from "../rules.ts";
-import { shorten, strictest, type Verdict } from "../verdict.ts";
+import { type CommandVerdict, shorten, strictest, type Verdict } from "../verdict.ts";
 import { fileName, isSystemProgram } from "./names.ts";
 import type { ShellLocation } from "./paths.ts";
 import { gitCall } from "./program_args.ts";
@@ -25,7 +25,7 @@ const UNSEEN_CODE: AllowCandidate = { written: "\0", spellings: ["\0"], anchored
 const MAX_TEXT_SHOWN = 100;
 
 /** Judges each part of a shell command by the rules, then by the defaults. The strictest part decides. */
-export function judgeCommand(text: string, rules: Rules, location: ShellLocation): Verdict {
+export function judgeCommand(text: string, rules: Rules, location: ShellLocation): CommandVerdict {
   const parts = walkCommand(text, location).map((step) => ({
     step,
     risks: risksOf(step, location),
@@ -46,6 +46,11 @@ export function judgeCommand(text: string, rules: Rules, location: ShellLocation
   const isAnyListed = commands.some(({ rule }) => rule);
   const worst = judged.map(({ part, rule }) => rule ?? defaultVerdict(part, rules, isAnyListed))
     .reduce((worst, verdict) => worst === HARMLESS ? verdict : strictest(worst, verdict), HARMLESS);
+
+  const needs = judged.filter(({ rule }) => !rule).flatMap(({ part }) => unwaived(part.risks, rules)).flatMap((risk) =>
+    risk.needs ?? []
+  );
+  if (worst.verdict === "ask" && needs.length > 0 && location.isWritable) return { ...worst, needs };
 
   const isAllListed = commands.every(({ rule }) => rule) && judged.some(({ rule }) => rule);
   if (worst.verdict !== "allow" || isAllListed) return worst;
@@ -80,11 +85,15 @@ function matchAllowRule(part: Part, rules: Rules): Verdict | undefined {
 /** The verdict on a part that no allow rule covers. */
 function defaultVerdict(part: Part, rules: Rules, hasAllowRule: boolean): Verdict {
   const risks = part.risks.filter(({ onlyWithAllowRule }) => hasAllowRule || !onlyWithAllowRule);
-  const unwaived = risks.filter(({ category, catastrophic }) => catastrophic || !category || !rules.waives(category));
-  const risk = unwaived.find(({ catastrophic }) => catastrophic) ?? unwaived[0];
+  const standing = unwaived(risks, rules);
+  const risk = standing.find(({ catastrophic }) => catastrophic) ?? standing[0];
   if (risk) return ask(part.step.text, risk);
 
   return firstMatch([part], (spelling) => rules.confirms(spelling)) ?? (risks.length > 0 ? WAIVED : HARMLESS);
+}
+
+function unwaived(risks: readonly Risk[], rules: Rules): Risk[] {
+  return risks.filter(({ category, catastrophic }) => catastrophic || !category || !rules.waives(category));
 }
 
 function ask(text: string, { does, catastrophic }: Risk): Verdict {

@@ -10,6 +10,8 @@ export interface ShellLocation {
   userHome: string;
   /** Talaria's home folder. */
   privateFolder: string;
+  /** Whether commands may write to a path without approval. Absent if that is not limited, as in a container. */
+  isWritable?(path: string): boolean;
 }
 
 /** Deep enough that `$dir/../..` is not taken for the root. */

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { localTerminal } from "../../../backends/machine/local/local_terminal.ts";
+import { commandEnvironment } from "../../../backends/machine/shell/command_environment.ts";
 import { Reaper } from "../../../runtime/process/reaper.ts";
 import { collect, run, start, terminalContract } from "./terminal_contract.ts";
 
 function open(env = {}) {
   const reaper = new Reaper();
   const host = { PATH: Deno.env.get("PATH"), HOME: "/home/someone", PASSED: "yes", HELD_BACK_TOKEN: "no", ...env };
-  const backend = localTerminal({ reaper, env: host, passthrough: ["PASSED"] });
+  const backend = localTerminal({ reaper, env: commandEnvironment(host, ["PASSED"]), passthrough: ["PASSED"] });
   return { backend, [Symbol.asyncDispose]: () => reaper[Symbol.asyncDispose]() };
 }
 

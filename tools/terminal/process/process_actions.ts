@@ -4,6 +4,8 @@ import type { Intent, ToolContext } from "../../../runtime/tool/tool.ts";
 import type { StartPlan, StartPlans } from "../shell_state.ts";
 import { LOG_BYTES } from "./limits.ts";
 import type { TerminalConfig } from "../../../backends/machine/config.ts";
+import type { Notify } from "../../../runtime/lib/notice.ts";
+import { SandboxedCalls } from "../sandboxed_calls.ts";
 import type { TmuxView } from "../tmux/tmux_view.ts";
 import { Watchdogs } from "./watchdog.ts";
 import { ProcessFolder, RequestError } from "./process_folder.ts";
@@ -21,7 +23,13 @@ interface ProcessDeps {
   config: Pick<TerminalConfig, "timeout">;
   home: string;
   secrets: Secrets;
+  notify: Notify;
   closing: AsyncDisposableStack;
+}
+
+interface Target {
+  record: ProcessRecord;
+  processes: Processes;
 }
 
 /** The `intent` and `run` of each action of the `process` tool. */
@@ -32,7 +40,7 @@ export class ProcessActions {
   readonly #watchdogs: Watchdogs;
 
   /** The record that each write was judged by. `run` must use the same one, as it must the same plan: see `StartPlans`. */
-  readonly #targets = new WeakMap<Call, Promise<ProcessRecord>>();
+  readonly #targets = new WeakMap<Call, Promise<Target>>();
 
   constructor(deps: ProcessDeps, plans: StartPlans, tmux?: TmuxView) {
     this.#deps = deps;
@@ -44,14 +52,21 @@ export class ProcessActions {
   async intent(call: Call, scope: Scope, signal: AbortSignal): Promise<Partial<Intent>> {
     switch (call.action) {
       case "start":
-        return { command: call.cmd, cwd: this.#plans.planFor(call, scope).folder };
+        return {
+          command: call.cmd,
+          cwd: this.#plans.planFor(call, scope).folder,
+          starts: "background",
+          unconfined: call.unconfined,
+        };
       case "write":
       case "submit": {
         // If it cannot be read, `run` fails in the same way and writes nothing.
-        const record = await this.#targetOf(call, scope, signal).catch(() => undefined);
-        return record
-          ? { command: record.command, cwd: record.cwd, stdin: typedInput(record, dataOf(call)).judged }
-          : {};
+        const { record, processes } = await this.#targetOf(call, scope, signal).catch(() => undefined) ?? {};
+        if (!record) return {};
+
+        // What is typed to a process outside the sandbox may run there.
+        const outside = processes?.isUnconfined ? { starts: "background" as const, unconfined: true } : {};
+        return { command: record.command, cwd: record.cwd, stdin: typedInput(record, dataOf(call)).judged, ...outside };
       }
       case "stop":
       case "kill":
@@ -63,8 +78,14 @@ export class ProcessActions {
   }
 
   async run(call: Call, context: ToolContext): Promise<Result> {
+    const calls = SandboxedCalls.of(context.scope, this.#deps.notify);
+
     try {
-      return await this.#perform(call, context);
+      const perform = () => this.#perform(call, context);
+      const { result, note } = await calls.run(perform, (it) => it.output ?? it.output_preview ?? "");
+
+      if (result.session_id && /exited|killed/.test(result.status ?? "")) calls.ended(result.session_id);
+      return note === undefined ? result : { ...result, note };
     } catch (error) {
       // A caller that passes Hermes' `session_id` expects Hermes' status, not an error.
       const isUnknown = error instanceof RequestError && error.reason === "not_found";
@@ -76,18 +97,26 @@ export class ProcessActions {
   async start(call: StartCall, plan: StartPlan, context: ToolContext): Promise<StartedProcess> {
     const { scope } = context;
     const { home } = this.#deps;
-    const started = await startProcess(call, plan, context, new ProcessFolder(scope, home), this.#watchdogs);
+    const folder = new ProcessFolder(scope, home, context.isUnconfined);
+    const calls = SandboxedCalls.of(scope, this.#deps.notify);
 
-    const log = (signal: AbortSignal) => new Processes(scope, home, signal).follow(started.session_id);
+    const { result: started } = await calls.run(async () => {
+      const started = await startProcess(call, plan, context, folder, this.#watchdogs);
+      if (!folder.isUnconfined) calls.started(started.session_id);
+      return started;
+    }, () => "");
+
+    const log = (signal: AbortSignal) =>
+      new Processes(scope, home, signal, folder.isUnconfined).follow(started.session_id);
     this.#tmux?.showProcess({ name: started.name, cmd: call.cmd, log }, scope);
     return started;
   }
 
   async #perform(call: Call, context: ToolContext): Promise<Result> {
     const { scope, signal } = context;
-    const processes = new Processes(scope, this.#deps.home, signal);
-    const { secrets } = this.#deps;
+    const { home, secrets } = this.#deps;
     const key = keyOf(call);
+    const processes = await Processes.holding(key, scope, home, signal);
 
     switch (call.action) {
       case "start": {
@@ -95,7 +124,10 @@ export class ProcessActions {
         return await this.start({ cmd, name, workdir, pty }, this.#plans.planFor(call, scope), context);
       }
       case "list": {
-        const records = await processes.list(PREVIEW.list * MAX_CHARACTER_BYTES);
+        const lists = Processes.all(scope, home, signal).map((it) => it.list(PREVIEW.list * MAX_CHARACTER_BYTES));
+        const records = (await Promise.all(lists)).flat().sort((a, b) =>
+          Date.parse(a.started_at) - Date.parse(b.started_at)
+        );
         return { processes: records.map((record) => summaryOf(record, PREVIEW.list, secrets)) };
       }
       case "poll":
@@ -116,7 +148,7 @@ export class ProcessActions {
       }
       case "write":
       case "submit": {
-        const record = await this.#targetOf(call, scope, signal);
+        const { record, processes } = await this.#targetOf(call, scope, signal);
         const bytes = new TextEncoder().encode(dataOf(call));
         await processes.write(record, bytes, typedInput(record, dataOf(call)).unfinished);
         return { status: "ok", bytes_written: bytes.length };
@@ -127,9 +159,11 @@ export class ProcessActions {
     }
   }
 
-  #targetOf(call: Call, scope: Scope, signal: AbortSignal): Promise<ProcessRecord> {
-    const read = () => new Processes(scope, this.#deps.home, signal).read(keyOf(call), 0);
-    return this.#targets.getOrInsertComputed(call, read);
+  #targetOf(call: Call, scope: Scope, signal: AbortSignal): Promise<Target> {
+    return this.#targets.getOrInsertComputed(call, async () => {
+      const processes = await Processes.holding(keyOf(call), scope, this.#deps.home, signal);
+      return { processes, record: await processes.read(keyOf(call), 0) };
+    });
   }
 }
 

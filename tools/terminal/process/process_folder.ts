@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { machineOf } from "../../../backends/machine/machine.ts";
 import type { Shell, TerminalBackend } from "../../../backends/machine/shell/terminal_backend.ts";
 import { settlesWithin } from "../../../runtime/lib/async.ts";
@@ -39,21 +40,31 @@ const GONE_TIMEOUT_MS = 1000;
 
 const encoder = new TextEncoder();
 
-/** The folder on a machine that holds the processes of one home, owner and workspace. */
+/**
+ * The folder on a machine that holds the processes of one home, owner and workspace. Those that run outside the OS
+ * sandbox have a second one, which sandboxed commands cannot reach: they could otherwise type into such a process.
+ */
 export class ProcessFolder {
   readonly terminal: TerminalBackend;
   readonly key: string;
+  readonly isUnconfined: boolean;
 
-  constructor(scope: Scope, home: string) {
+  constructor(scope: Scope, home: string, isUnconfined = false) {
     this.terminal = machineOf(scope).terminal;
     this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.machine.workspace]));
+    this.isUnconfined = isUnconfined;
+  }
+
+  /** Whether any process has been started outside the sandbox, so that the second folder is worth a request. */
+  get hasUnconfined(): boolean {
+    return this.terminal.sandbox !== undefined && !this.terminal.lacksFolder(this.#privateBase);
   }
 
   /** Runs one request in a new shell, and returns the fields of the reply. `input` is sent after the request. */
   async request(request: Request, variables: Variables, signal: AbortSignal, input?: Uint8Array): Promise<string[]> {
-    const started = await this.terminal.start(SCRIPT, { signal });
+    const head = await this.#encode(request, variables);
+    const started = await this.#start(signal);
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-    const head = this.#encode(request, variables);
     let reply = "";
 
     const bytes = new Uint8Array(head.length + (input?.length ?? 0));
@@ -80,12 +91,13 @@ export class ProcessFolder {
     signal: AbortSignal,
     answer: (fields: string[]) => Promise<string>,
   ): Promise<void> {
-    const shell = await this.terminal.start(SCRIPT, { signal });
+    const head = await this.#encode(request, variables);
+    const shell = await this.#start(signal);
     const stdin = shell.stdin.getWriter();
     const drained = shell.stderr.pipeTo(new WritableStream());
 
     try {
-      await stdin.write(this.#encode(request, variables));
+      await stdin.write(head);
       const word = await answer(fieldsOf(await firstLine(shell)));
       await stdin.write(encoder.encode(`${word}\n`));
     } finally {
@@ -94,8 +106,25 @@ export class ProcessFolder {
     }
   }
 
-  #encode(request: Request, variables: Variables): Uint8Array {
-    const all = { grace: GRACE_SECONDS, keep_seconds: KEEP_SECONDS, ...variables };
+  get #privateBase(): string {
+    return join(this.terminal.sandbox!.privateFolder, this.key);
+  }
+
+  #start(signal: AbortSignal): Promise<Shell> {
+    if (this.isUnconfined) Deno.mkdirSync(this.#privateBase, { recursive: true, mode: 0o700 });
+    return this.terminal.start(SCRIPT, { signal, escape: this.isUnconfined ? "all" : undefined });
+  }
+
+  async #encode(request: Request, variables: Variables): Promise<Uint8Array> {
+    const { sandbox } = this.terminal;
+    const first_base = this.isUnconfined ? this.#privateBase : await sandbox?.temporaryFolder() ?? "/tmp";
+    const all = {
+      grace: GRACE_SECONDS,
+      keep_seconds: KEEP_SECONDS,
+      first_base,
+      sandboxed: sandbox ? "yes" : "",
+      ...variables,
+    };
     const lines = Object.entries(all).map(([name, value]) => `${name}=${quote(String(value))}`);
 
     lines.push(`unset request; now=$(date +%s); find_root ${this.key}; request_${request}\0`);
@@ -154,7 +183,10 @@ const REQUEST_ERRORS: Record<string, (detail: string) => [ErrorCode, string]> = 
   cannot_write: (root) => ["unavailable", `Cannot write to ${root}. Check that its disk is writable and not full.`],
   cannot_start: () => ["unavailable", "The machine could not start another process. Check its process limit."],
   watchdog_lost: () => ["unavailable", "The machine was lost while the process was starting. Start it again."],
-  survived: () => ["failed", "A part of the process could not be killed. It may belong to another user."],
+  survived: () => [
+    "failed",
+    "A part of the process could not be killed. It may belong to another user, or be outside the sandbox.",
+  ],
   exited: () => ["failed", "The process has exited, and takes no input. Start it again."],
   input_closed: () => ["failed", "The input of the process is closed. Start it again to give it more."],
   write_conflict: () => ["failed", "Another write changed the unfinished line, so nothing was written. Write again."],

@@ -15,15 +15,33 @@ export class Processes {
   readonly #groups: string;
   readonly #signal: AbortSignal;
 
-  constructor(scope: Scope, home: string, signal: AbortSignal) {
-    this.#folder = new ProcessFolder(scope, home);
+  /** Those inside the sandbox, and then those outside it if there are any. */
+  static all(scope: Scope, home: string, signal: AbortSignal): [Processes, ...Processes[]] {
+    const inside = new Processes(scope, home, signal);
+    return inside.#folder.hasUnconfined ? [inside, new Processes(scope, home, signal, true)] : [inside];
+  }
+
+  /** Those that have the newest process with this key. */
+  static async holding(key: string, scope: Scope, home: string, signal: AbortSignal): Promise<Processes> {
+    const [inside, outside] = Processes.all(scope, home, signal);
+    if (!outside) return inside;
+
+    const [first, second] = await Promise.all([inside, outside].map((it) => it.read(key, 0).catch(() => undefined)));
+    return second && second.started_at > (first?.started_at ?? "") ? outside : inside;
+  }
+
+  constructor(scope: Scope, home: string, signal: AbortSignal, isUnconfined = false) {
+    this.#folder = new ProcessFolder(scope, home, isUnconfined);
     this.#groups = groupsOf(scope, this.#folder).join(" ");
     this.#signal = signal;
   }
 
+  get isUnconfined(): boolean {
+    return this.#folder.isUnconfined;
+  }
+
   async list(tailBytes: number): Promise<ProcessRecord[]> {
-    const records = parseRecords(await this.#request("list", { tail_bytes: tailBytes }));
-    return records.sort((a, b) => Date.parse(a.started_at) - Date.parse(b.started_at));
+    return parseRecords(await this.#request("list", { tail_bytes: tailBytes }));
   }
 
   async read(key: string, tailBytes: number): Promise<ProcessRecord> {

@@ -3,6 +3,10 @@ import { commandTimeout, shellText } from "../../../backends/machine/config.ts";
 
 export const SESSION_ID = /^proc_[0-9a-f]{12}$/;
 
+export const unconfined = z.boolean().optional().describe(
+  "Run it outside the sandbox, which needs the user's approval. Use it only after the sandbox has denied something.",
+);
+
 /** The arguments of `process`. */
 export const processCall = z.strictObject({
   action: z.enum(["start", "logs", "stop", "list", "poll", "log", "wait", "kill", "write", "submit", "close"]),
@@ -11,6 +15,7 @@ export const processCall = z.strictObject({
   cmd: shellText.optional().describe("start: the bash command. Do not end it with &."),
   workdir: shellText.optional().describe("start: the folder to run in. Relative to the workspace."),
   pty: z.boolean().optional().describe("start: give it a terminal, for a program that needs one."),
+  unconfined,
   tail: z.int().min(0).optional().describe("logs: how many of the last lines. Default: 200."),
   offset: z.int().min(0).optional().describe("log: how many lines to skip. Without it, the last lines are given."),
   limit: z.int().min(0).optional().describe("log: how many lines. Default: 200."),
@@ -53,6 +58,7 @@ export const processResult = summary.partial().extend({
   truncated: z.boolean().optional().describe("logs, log: whether older output has been dropped."),
   bytes_written: z.int().optional(),
   error: z.string().optional().describe("With not_found."),
+  note: z.string().optional().describe("What the sandbox denied."),
 });
 
 export type Result = z.input<typeof processResult>;

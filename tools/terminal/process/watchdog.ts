@@ -8,6 +8,9 @@ const TIMEOUT_MS = 60_000;
 
 const SHARED_GROUP = "shared";
 
+/** The key of a scope's second watchdog, for its processes outside the sandbox. */
+const UNCONFINED = {};
+
 /** The processes that shell/watchdog.sh started, and the host's guard on the sentinel. */
 interface Watcher {
   variables: { watchdog: string; watcher: string; sentinel: string };
@@ -30,7 +33,10 @@ export class ProcessWatchdog implements AsyncDisposable {
 
   /** The watchdog of a scope's own processes. It starts nothing until the first of them starts. */
   static of(scope: Scope, folder: ProcessFolder): ProcessWatchdog {
-    return scope.resource(ProcessWatchdog, () => new ProcessWatchdog(folder, randomId("own")));
+    return scope.resource(
+      folder.isUnconfined ? UNCONFINED : ProcessWatchdog,
+      () => new ProcessWatchdog(folder, randomId("own")),
+    );
   }
 
   /** Calls `start` with the variables that attach a process to this watchdog. Retries once if the watcher was lost. */
@@ -131,7 +137,10 @@ export class Watchdogs {
 
     return this.#shared
       .getOrInsertComputed(folder.terminal, () => new Map())
-      .getOrInsertComputed(folder.key, () => this.#closing.use(new ProcessWatchdog(folder, SHARED_GROUP)));
+      .getOrInsertComputed(
+        `${folder.key} ${folder.isUnconfined}`,
+        () => this.#closing.use(new ProcessWatchdog(folder, SHARED_GROUP)),
+      );
   }
 }
 

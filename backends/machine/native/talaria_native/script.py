@@ -13,6 +13,7 @@ from typing import Any
 from talaria import evaluation, hermes_tools, wire
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.tracebacks import format_error, script_name
+from talaria_native import commands
 from talaria_native.frames import FAILED, SUCCEEDED, Kind, read_frame
 from talaria_native.host import MAX_PAYLOAD_BYTES, host
 
@@ -50,6 +51,7 @@ def _prepare(job: dict[str, Any]) -> dict[str, Any]:
     sys.argv = ["script.py"]
     threading.excepthook = _report_thread
     hermes_tools.install()
+    commands.install()
 
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = os.path.abspath("script.py")

@@ -8,7 +8,7 @@ import { accessRisk, writeRisk } from "./protected_paths.ts";
 import type { Checks, Risk } from "./risk.ts";
 import { isLocalAddress, SENDS } from "./uploads.ts";
 
-const READS_SECRETS: Risk = { does: "reads stored credentials" };
+const READS_SECRETS: Risk = { does: "reads stored credentials", needs: "all" };
 
 const TAKES_TEXT = nameSet("echo printf basename dirname tr export local declare readonly");
 const TAKES_PATTERN = nameSet("grep egrep fgrep rg ag sed awk gawk jq");

@@ -3,13 +3,13 @@ import { Options } from "../options.ts";
 import { PROCESSES } from "../step.ts";
 import type { Check, Checks, Risk } from "./risk.ts";
 
-const STOPS_MACHINE: Risk = { does: "stops or restarts the machine" };
-const STOPS_SERVICE: Risk = { does: "stops or restarts a service", category: "stop-service" };
-const STOPS_CONTAINER: Risk = { does: "stops or restarts containers", category: "stop-container" };
+const STOPS_MACHINE: Risk = { does: "stops or restarts the machine", needs: "all" };
+const STOPS_SERVICE: Risk = { does: "stops or restarts a service", category: "stop-service", needs: "all" };
+const STOPS_CONTAINER: Risk = { does: "stops or restarts containers", category: "stop-container", needs: "all" };
 const KILLS_BY_NAME: Risk = { does: "signals every process that matches", category: "kill-by-name" };
-const DESTROYS: Risk = { does: "deletes containers, volumes or cloud resources" };
-const CHANGES_NETWORK: Risk = { does: "changes the network or its firewall" };
-const CHANGES_SYSTEM: Risk = { does: "changes the running system" };
+const DESTROYS: Risk = { does: "deletes containers, volumes or cloud resources", needs: "all" };
+const CHANGES_NETWORK: Risk = { does: "changes the network or its firewall", needs: "all" };
+const CHANGES_SYSTEM: Risk = { does: "changes the running system", needs: "all" };
 
 const STOP = "stop restart try-restart force-reload reload-or-restart condrestart disable mask kill";
 const POWER = "reboot soft-reboot poweroff halt kexec suspend hibernate hybrid-sleep rescue emergency isolate";
@@ -57,7 +57,7 @@ export const MACHINE: Checks = {
       (verb === "prune" || (/^(rm|remove)$/.test(verb) && (isForced || first === "volume"))) && DESTROYS,
       verb === "down" && args.some((arg) => arg === "-v" || arg === "--volumes") && DESTROYS,
       args.some((arg) => /^(--privileged|(--volume=)?\/:.*)$/.test(arg)) &&
-      { does: "gives a container the whole machine" },
+      { does: "gives a container the whole machine", needs: "all" },
     ];
   },
   "kubectl oc": withWord("delete drain", DESTROYS),
@@ -75,10 +75,11 @@ export const MACHINE: Checks = {
   "sysctl": ({ args }) => [args.some((arg) => arg.includes("=")) && CHANGES_SYSTEM],
   "insmod rmmod modprobe setenforce": () => [CHANGES_SYSTEM],
   "useradd userdel usermod adduser deluser groupdel gpasswd passwd chpasswd chsh visudo vipw": () => [
-    { does: "changes accounts or their passwords" },
+    { does: "changes accounts or their passwords", needs: "all" },
   ],
   "crontab": ({ args }) => [
-    !new Options(args, { valued: "-u" }).has("-l") && { does: "changes scheduled jobs", category: "startup-file" },
+    !new Options(args, { valued: "-u" }).has("-l") &&
+    { does: "changes scheduled jobs", category: "startup-file", needs: "all" },
   ],
 };
 

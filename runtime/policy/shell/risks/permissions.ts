@@ -41,9 +41,9 @@ export const PERMISSIONS: Checks = {
     return modes.flatMap((mode) => modeRisks(mode.slice(0, MAX_MODE_LENGTH)));
   },
 
-  "setcap": () => [{ does: "gives a program special rights" }],
+  "setcap": () => [{ does: "gives a program special rights", needs: "all" }],
 
-  [ELEVATING]: () => [{ does: "runs with another user's rights" }],
+  [ELEVATING]: () => [{ does: "runs with another user's rights", needs: "all" }],
 };
 
 function modeRisks(mode: string): (Risk | false)[] {

@@ -32,6 +32,8 @@ export interface Risk {
   catastrophic?: boolean;
   /** The risk counts only if an allow rule covers a command, whose name could then resolve to another program. */
   onlyWithAllowRule?: boolean;
+  /** What the part cannot do without, in the OS sandbox: a folder to write in, or to run outside it altogether. */
+  needs?: "all" | { folder: string };
 }
 
 /** Lists the risks of one command. Falsy items are ignored, so that a check can be a list of `condition && risk`. */

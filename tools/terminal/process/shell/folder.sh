@@ -14,10 +14,10 @@ fail() {
   exit 0
 }
 
-# /tmp comes first, since the next host may have another TMPDIR.
+# $first_base is usually /tmp. It comes first, since the next host may have another TMPDIR.
 find_root() {
   local base
-  for base in /tmp "${TMPDIR-}" /dev/shm "${HOME-}"; do
+  for base in "$first_base" "${TMPDIR-}" /dev/shm "${HOME-}"; do
     [[ -d $base && -w $base ]] && break
   done
   root=$base/talaria-processes-$EUID-$1
@@ -43,7 +43,7 @@ lock() {
     ((++tries < 600)) || fail cannot_write "$root"
 
     # Of all who find that the holder has died, only one may remove its lock.
-    if [[ $holder ]] && { ((tries > 500)) || ! kill -0 "${holder%.*}"; } && mkdir "$root/broken-$holder"; then
+    if [[ $holder ]] && { ((tries > 500)) || ! exists "${holder%.*}"; } && mkdir "$root/broken-$holder"; then
       [[ $(readlink "$root/lock") == "$holder" ]] && rm -f "$root/lock"
       rmdir "$root/broken-$holder"
     fi
@@ -51,6 +51,11 @@ lock() {
     sleep 0.03
   done
   trap unlock EXIT
+}
+
+# A sandboxed shell cannot signal a process of another sandbox, but can see it.
+exists() {
+  [[ -d /proc/$1 ]] || kill -0 "$1"
 }
 
 unlock() {

@@ -6,11 +6,17 @@
 #   started       seconds, by this machine's clock        unfinished    the line of input that it has only a part of
 #   ended         seconds, and the exit status if known   log, log.old  its newest output
 #   over          nothing of it is left                   rotated       how many bytes came before `log`
-#   pty           it has a terminal
+#   pty           it has a terminal                       stop          a FIFO that has the keeper stop it
 
 keep() {
   local logger leader status tries seen= tree
   echo $$ >"$dir/keeper"
+
+  if [[ -p $dir/stop ]]; then
+    exec 4<>"$dir/stop"
+    { exec >/dev/null; read -r <&4; stop_tree "$dir"; } &
+    exec 4<&-
+  fi
 
   { exec >/dev/null <"$dir/out"; keep_log; } &
   logger=$!

@@ -17,7 +17,7 @@ request_start() {
     fail cannot_write "$root"
   }
 
-  pid=$(detach "$holder" "$id" keep dir setup launcher log_bytes)
+  pid=$(detach "$holder" "$id" keep dir setup launcher log_bytes grace)
   [[ $pid ]] || fail cannot_start
   printf 'ok\0%s\0' "$pid"
 }
@@ -25,7 +25,7 @@ request_start() {
 create_record() {
   # Another host, as it closes, may remove the group's folder while that is still empty.
   mkdir -p "$dir" || mkdir -p "$dir" || return
-  mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" || return
+  mkfifo "$dir/in" "$dir/out" "$dir/close" "$dir/wake" ${sandboxed:+"$dir/stop"} || return
   printf '%s\n' "$meta" >"$dir/meta" && echo "$name" >"$dir/name" && echo "$watchdog" >"$dir/tether" || return
   date +%s >"$dir/started" || return
   [[ ! $pty ]] || : >"$dir/pty" || return

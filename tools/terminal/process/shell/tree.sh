@@ -64,6 +64,16 @@ stop_tree() {
   local dir=$1 seen= tree in_group deadline pid
   [[ -e $dir/over ]] && return
 
+  # It is in an earlier sandbox, where only its own keeper can signal it.
+  if [[ -p $dir/stop ]] && is_kept "$dir" && ! kill -0 "$value"; then
+    echo 1<>"$dir/stop"
+    deadline=$((SECONDS + grace + 15))
+    while is_kept "$dir"; do
+      ((SECONDS <= deadline)) || return
+      sleep 0.02
+    done
+  fi
+
   if find_tree "$dir"; then
     for pid in "${tree[@]}"; do
       # That group is then what runs the terminal, which would hang up on a command that is tidying up.

@@ -25,6 +25,9 @@ watch_sentinel() {
 
 request_release() {
   stop_watched
+
+  # If the sandbox has been rebuilt since, only the host's guard can end the sentinel.
+  is_alive "$watcher" "$watchdog" && ! kill -0 "$watcher" && fail survived
   is_alive "$watcher" "$watchdog" && kill -KILL -- "-$watcher"
   is_alive "$sentinel" "$watchdog" && kill -KILL -- "-$sentinel"
   printf 'ok\0'

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -70,6 +71,9 @@ class TerminalCall:
             result = self._call.wait()
         except ToolError as error:
             raise self._as_os_error(error) from None
+
+        if note := result.get("note"):
+            print(f"[{note}]", file=sys.__stderr__)
 
         code, killed_by = result["exit_code"], result.get("killed_by")
         if code in (126, 127):

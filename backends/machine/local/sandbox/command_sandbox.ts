@@ -1,0 +1,203 @@
+import { join } from "node:path";
+import type { Environment } from "../../../../runtime/lib/environment.ts";
+import { messageOf, ToolError } from "../../../../runtime/lib/errors.ts";
+import { isWithin } from "../../../../runtime/lib/paths.ts";
+import type { PathPolicy } from "../../../../runtime/policy/path_policy.ts";
+import {
+  holdsProtected,
+  type SandboxRules,
+  sandboxRules,
+  widenedRules,
+} from "../../../../runtime/policy/sandbox_rules.ts";
+import type { SandboxStatus } from "../../../../runtime/tool/machine_info.ts";
+import type { TerminalSandbox } from "../../shell/terminal_backend.ts";
+import { GuardSnapshot } from "./guard.ts";
+import {
+  cacheVariables,
+  credentialFiles,
+  linkCargoConfig,
+  passedSockets,
+  privateTemporaryFolder,
+  programFolders,
+} from "./layout.ts";
+import { lstat, planSandbox } from "./plan.ts";
+import type { Spawner } from "./spawner.ts";
+import type { ShellSetup, Spawners, StartedSandbox } from "./spawners.ts";
+
+/** A folder's time moves in steps, so a change just after a look at it can leave the same time. */
+const CLOCK_TICK_MS = 10;
+
+const DENIAL =
+  /Permission denied|Read-only file system|Operation not permitted|resource busy|no new privileges|\bE(ACCES|PERM|ROFS)\b/i;
+const NETWORK_FAILURE = /resolve host|name resolution|Couldn't connect|Network is unreachable|ENOTFOUND|EAI_AGAIN/i;
+
+export interface SandboxOptions {
+  workspace: string;
+  userHome: string;
+  cacheDir: string;
+  /** What commands get, and all that the host has. */
+  env: Environment;
+  hostEnv: Environment;
+  passthrough: readonly string[];
+  network: boolean;
+  isolation?: { home: string; temporaryFolder: string; others: readonly string[] };
+}
+
+interface Current extends StartedSandbox {
+  rules: SandboxRules;
+  checkedAt: number;
+}
+
+/** The sandbox of one owner's commands in one workspace. It is rebuilt when the paths that it protects have changed. */
+export class CommandSandbox implements TerminalSandbox, Disposable {
+  readonly privateFolder: string;
+
+  readonly #spawners: Spawners;
+  readonly #policy: () => PathPolicy;
+  readonly #options: SandboxOptions;
+  readonly #caches: string;
+  #compiled?: { policy: PathPolicy; rules: SandboxRules };
+  #status?: Promise<SandboxStatus>;
+  #current?: Current;
+  #starting?: Promise<Current>;
+
+  constructor(spawners: Spawners, policy: () => PathPolicy, options: SandboxOptions) {
+    const { cacheDir, isolation } = this.#options = options;
+    this.#spawners = spawners;
+    this.#policy = policy;
+    this.#caches = isolation ? join(isolation.home, ".cache") : join(cacheDir, "commands");
+    this.privateFolder = join(cacheDir, "processes");
+  }
+
+  /** The first answer lasts, so a sandbox that has worked is never given up silently. */
+  status(): Promise<SandboxStatus> {
+    return this.#status ??= this.#restart().then(
+      ({ method, lacks }) => ({ active: true, summary: method.name, lacks }),
+      (error) => ({ active: false, summary: messageOf(error), lacks: [] }),
+    );
+  }
+
+  holdsProtected(folder: string): boolean {
+    return holdsProtected(this.#rules(), folder, this.#policy().real(this.#options.userHome));
+  }
+
+  async temporaryFolder(): Promise<string | undefined> {
+    await this.status();
+    return this.#current?.setup.temporaryFolder;
+  }
+
+  explainDenial(output: string): string | undefined {
+    const { network, isolation } = this.#options;
+    const namesHidden = () =>
+      this.#rules().paths.some(({ path, access }) => access === "none" && output.includes(path));
+    const isDenial = DENIAL.test(output) || (!network && NETWORK_FAILURE.test(output)) ||
+      (output.includes("No such file") && namesHidden());
+    if (!this.#current || !isDenial) return undefined;
+
+    const limits = isolation
+      ? "Commands see only their own workspace, home and temporary folder, and the system's programs"
+      : "Commands can write only in the workspace and temporary folders, and cannot read credentials or reach other programs";
+    const hint = isolation
+      ? "unconfined: true is not available here."
+      : "To run outside it, call terminal with unconfined: true, which needs the user's approval.";
+    return `The sandbox may have denied this. ${limits}${network ? "" : ", and the network is off"}. ${hint}`;
+  }
+
+  snapshot(): GuardSnapshot | undefined {
+    if (!this.#current) return undefined;
+    const { workspace } = this.#options;
+    const { plan, inodes, rules } = this.#current;
+
+    const isMounted = (path: string) =>
+      plan.mounts?.some((mount) => mount.path === path && mount.access === "read") === true &&
+      inodes.get(path) === lstat(path)?.ino;
+    return new GuardSnapshot(workspace, rules.guarded.filter((path) => !lstat(path)), isMounted);
+  }
+
+  /** The spawner whose sandbox fits the files as they are now; or none, if this machine can have no sandbox. */
+  async spawner(): Promise<Spawner | undefined> {
+    if (!(await this.status()).active) return undefined;
+
+    const current = await this.#starting?.catch(() => undefined) ?? this.#current!;
+    return (this.#fits(current) ? current : await this.#restart().catch(cannotStart)).spawner;
+  }
+
+  /** A spawner for one approved command, which may also write in these folders. The caller retires it. */
+  async widened(folders: readonly string[]): Promise<Spawner> {
+    return (await this.#start(widenedRules(this.#rules(), folders)).catch(cannotStart)).spawner;
+  }
+
+  [Symbol.dispose](): void {
+    this.#current?.spawner.retire();
+    this.#starting?.then(({ spawner }) => spawner.retire(), () => {});
+  }
+
+  /** The policy makes a new `PathPolicy` whenever an approval has changed it. */
+  #rules(): SandboxRules {
+    const policy = this.#policy();
+    if (this.#compiled?.policy === policy) return this.#compiled.rules;
+
+    const { userHome, env, hostEnv, passthrough, network, isolation } = this.#options;
+    const own = isolation ? [isolation.home] : [this.#caches];
+    const rules = sandboxRules(policy, {
+      userHome,
+      writable: [...own, ...env.TMPDIR?.startsWith("/") ? [env.TMPDIR] : []],
+      credentials: credentialFiles(hostEnv, passthrough),
+      sockets: passedSockets(env),
+      network,
+      isolation: isolation && { ...isolation, programs: programFolders(env) },
+    });
+
+    this.#compiled = { policy, rules };
+    return rules;
+  }
+
+  #fits(current: Current): boolean {
+    const { spawner, rules, method, folders, inodes, checkedAt } = current;
+    if (!spawner.isAlive || rules !== this.#rules()) return false;
+    if (folders.values().every((path) => (lstat(path)?.mtimeMs ?? Infinity) < checkedAt - CLOCK_TICK_MS)) return true;
+
+    current.checkedAt = Date.now();
+    const now = planSandbox(rules, method.hasMounts);
+    current.folders = now.folders;
+
+    // A new repository's hooks are left to the guard, so that `git init` does not part commands from earlier jobs.
+    const isGuarded = (path: string) => !inodes.has(path) && path.endsWith("/.git/hooks");
+    return now.inodes.entries().every(([path, inode]) => inodes.get(path) === inode || isGuarded(path));
+  }
+
+  #restart(): Promise<Current> {
+    return this.#starting ??= Promise.try(() => this.#start(this.#rules())).then((started) => {
+      this.#current?.spawner.retire();
+      return this.#current = started;
+    }).finally(() => this.#starting = undefined);
+  }
+
+  async #start(rules: SandboxRules): Promise<Current> {
+    const checkedAt = Date.now();
+    return { ...await this.#spawners.start(rules, (hasMounts) => this.#prepare(rules, hasMounts)), rules, checkedAt };
+  }
+
+  #prepare({ paths }: SandboxRules, hasMounts: boolean): ShellSetup {
+    const { env, hostEnv, userHome, cacheDir, isolation } = this.#options;
+
+    // Landlock alone cannot allow new entries in a folder that has something to hide.
+    const isTmpClosed = !hasMounts && paths.some(({ path, access }) => access === "none" && isWithin(path, "/tmp"));
+    const temporaryFolder = isolation?.temporaryFolder ?? (isTmpClosed ? privateTemporaryFolder(cacheDir) : undefined);
+
+    return {
+      env: {
+        ...env,
+        ...cacheVariables(this.#caches, env, userHome),
+        ...temporaryFolder && { TMPDIR: temporaryFolder },
+      },
+      firstCommand: linkCargoConfig(hostEnv, userHome),
+      temporaryFolder,
+    };
+  }
+}
+
+function cannotStart(cause: unknown): never {
+  const hint = "Try again, or see `talaria doctor`.";
+  throw new ToolError("unavailable", `The sandbox for commands did not start: ${messageOf(cause)}. ${hint}`, { cause });
+}

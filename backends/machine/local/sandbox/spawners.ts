@@ -1,0 +1,133 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { messageOf } from "../../../../runtime/lib/errors.ts";
+import type { SandboxRules } from "../../../../runtime/policy/sandbox_rules.ts";
+import { denoCommand } from "../../../../runtime/process/deno_command.ts";
+import { findProgram } from "../../../../runtime/process/find_program.ts";
+import { FramedChild } from "../../../../runtime/process/framed_child.ts";
+import type { Reaper } from "../../../../runtime/process/reaper.ts";
+import { type PlannedSandbox, planSandbox } from "./plan.ts";
+import type { Setup } from "./protocol.ts";
+import { Spawner } from "./spawner.ts";
+
+const ENTRY = fileURLToPath(new URL("./spawner_main.ts", import.meta.url));
+
+/** Never the user's PATH, which may name a folder that commands can write. */
+const SYSTEM_PROGRAMS = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
+
+const OWN_USERS = ["--user", "--map-current-user", "--keep-caps"];
+
+const LACKS_WITHOUT_MOUNTS = [
+  "Commands can change the modes and times of your files, see the names in hidden folders and open your other " +
+  "terminals, because there is no mount namespace.",
+  "For the same reason, a change to a git hook is not blocked, but is taken back when the call ends.",
+];
+
+interface Method {
+  name: string;
+  hasMounts: boolean;
+  /** Gives the command line that starts the spawner. */
+  wrap(command: string[], rules: SandboxRules): string[];
+}
+
+export interface ShellSetup extends Omit<Setup, "plan" | "canary"> {
+  /** Where shells can make temporary files, if that is not `/tmp`. */
+  temporaryFolder?: string;
+}
+
+/** Creates the folders that the rules name. It is told whether there will be a mount namespace. */
+type Prepare = (hasMounts: boolean) => ShellSetup;
+
+export interface StartedSandbox extends PlannedSandbox {
+  setup: ShellSetup;
+  spawner: Spawner;
+  method: Omit<Method, "wrap">;
+  lacks: string[];
+}
+
+/** Starts one runtime's spawners, each by the strongest method that works on this machine. */
+export class Spawners implements AsyncDisposable {
+  readonly #cacheDir: string;
+  readonly #reaper: Reaper;
+  readonly #closing = new AbortController();
+  readonly #children = new Set<FramedChild>();
+  /** Those that came before the one that last worked are left out. */
+  #methods?: Method[];
+
+  constructor(cacheDir: string, reaper: Reaper) {
+    this.#cacheDir = cacheDir;
+    this.#reaper = reaper;
+  }
+
+  /** Rejects with the reason why the weakest method failed. */
+  async start(rules: SandboxRules, prepare: Prepare): Promise<StartedSandbox> {
+    const methods = this.#methods ?? await methodsHere();
+    let reason = `there is no sandbox for ${Deno.build.os}`;
+
+    for (const [index, method] of methods.entries()) {
+      try {
+        const started = await this.#startBy(method, rules, prepare(method.hasMounts));
+        this.#methods = methods.slice(index);
+        return started;
+      } catch (error) {
+        reason = messageOf(error);
+      }
+    }
+    throw new Error(reason);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort(new Error("the runtime was closed"));
+    await Promise.all(Array.from(this.#children, (child) => child[Symbol.asyncDispose]()));
+  }
+
+  async #startBy(method: Method, rules: SandboxRules, setup: ShellSetup): Promise<StartedSandbox> {
+    this.#closing.signal.throwIfAborted();
+    const isLinux = Deno.build.os === "linux";
+    const planned = planSandbox(rules, method.hasMounts);
+
+    const command = denoCommand({
+      entry: ENTRY,
+      permissions: "all",
+      wrap: (command) => method.wrap(command, rules),
+    }, this.#cacheDir);
+
+    const canary = join(this.#cacheDir, "canary");
+    Deno.writeTextFileSync(canary, "");
+
+    const child = await FramedChild.spawn(command, this.#reaper, this.#closing.signal);
+    this.#children.add(child);
+    child.ended.then(() => this.#children.delete(child));
+
+    const plan = isLinux ? planned.plan : undefined;
+    const spawner = await Spawner.start(child, { ...setup, plan, canary });
+    return {
+      ...planned,
+      setup,
+      spawner,
+      method,
+      lacks: [...method.hasMounts ? [] : LACKS_WITHOUT_MOUNTS, ...spawner.lacks],
+    };
+  }
+}
+
+/** The strongest comes first. A process with threads cannot enter a user namespace, so `unshare` does that for Deno. */
+async function methodsHere(): Promise<Method[]> {
+  if (Deno.build.os === "darwin") {
+    return [{ name: "Seatbelt", hasMounts: true, wrap: (await import("./seatbelt.ts")).underSeatbelt }];
+  }
+  if (Deno.build.os !== "linux") return [];
+
+  const unshare = findProgram("unshare", SYSTEM_PROGRAMS);
+  const withMounts = (...prefix: string[]): Method => ({
+    name: "Landlock, seccomp and a mount namespace",
+    hasMounts: true,
+    wrap: (command) => [...prefix, ...command],
+  });
+
+  return [
+    ...Deno.uid() === 0 ? [withMounts()] : [],
+    ...unshare ? [withMounts(unshare, ...OWN_USERS)] : [],
+    { name: "Landlock and seccomp", hasMounts: false, wrap: (command) => command },
+  ];
+}

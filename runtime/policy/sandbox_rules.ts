@@ -1,0 +1,122 @@
+/** The policy in the form of an OS sandbox, for local commands, background processes and native scripts. */
+
+import { join } from "node:path";
+import { isWithin } from "../lib/paths.ts";
+import type { PathPolicy } from "./path_policy.ts";
+import { HOME_CREDENTIALS, STARTUP_FILES, SYSTEM_CREDENTIALS } from "./shell/risks/protected_paths.ts";
+
+/** Of the rules that a path lies in, the one with the longest path decides. A path that lies in none is closed. */
+export interface PathRule {
+  path: string;
+  access: "none" | "read" | "write";
+  /** A folder to show at this path in place of the real one. The rule is dropped where that cannot be done. */
+  source?: string;
+}
+
+export interface SandboxRules {
+  paths: readonly PathRule[];
+  /** Unix sockets of other programs that commands may connect to, or folders of them. */
+  sockets: readonly string[];
+  network: boolean;
+  /** Protected paths in writable folders. The kernel cannot protect one that does not exist yet. */
+  guarded: readonly string[];
+}
+
+export interface SandboxLayout {
+  userHome: string;
+  /** Caches and temporary folders. */
+  writable: readonly string[];
+  /** Files that the environment names as credentials. */
+  credentials: readonly string[];
+  sockets: readonly string[];
+  network: boolean;
+  /** Present for an owner who must see nobody else's files. */
+  isolation?: {
+    temporaryFolder: string;
+    /** Toolchains that are installed outside the system's folders. */
+    programs: readonly string[];
+    /** Folders of the operator's that may lie inside the system's, as they often do in a container. */
+    others: readonly string[];
+  };
+}
+
+const SYSTEM_FOLDERS = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix /snap /proc /sys /System /Library".split(" ");
+export const SHARED_TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
+const HOOK_FOLDERS = [".git/hooks", ".githooks", ".husky"];
+
+export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): SandboxRules {
+  const { isolation, network } = layout;
+  const { workspace, privatePaths } = policy;
+  const real = (paths: readonly string[]) => paths.map((path) => policy.real(path));
+  const userHome = policy.real(layout.userHome);
+  const inHome = (paths: readonly string[]) => real(paths.map((path) => join(userHome, path)));
+
+  // What the file tools may use unasked.
+  const permissions = policy.permissions({ safe: false });
+  const listed = permissions.read.filter((path) => path !== workspace);
+  const listedToWrite = permissions.write.filter((path) => path !== workspace);
+
+  const temporary = real([...isolation ? [] : SHARED_TEMPORARY, ...layout.writable]);
+  const writable = [...temporary, ...permissions.write];
+  const readable = [...isolation ? real([...SYSTEM_FOLDERS, ...isolation.programs]) : ["/"], ...listed];
+
+  // A home folder that lies in a temporary folder, as in some containers, is still not temporary.
+  const isHomeInTemporary = inAny(temporary)(userHome) && !temporary.includes(userHome);
+  const isWritable = (path: string) =>
+    inAny(isHomeInTemporary && isWithin(path, userHome) ? permissions.write : writable)(path);
+
+  const credentials = [...inHome(HOME_CREDENTIALS), ...real([...SYSTEM_CREDENTIALS, ...layout.credentials])]
+    .filter(outside(listed));
+  const others = real(isolation?.others ?? []).filter((path) => !SYSTEM_FOLDERS.includes(path))
+    .filter(inAny(SYSTEM_FOLDERS));
+  const startupFiles = inHome(STARTUP_FILES).filter(isWritable).filter(outside(listedToWrite));
+  const hooks = real(permissions.write.flatMap((folder) => HOOK_FOLDERS.map((name) => join(folder, name))))
+    .filter(isWritable).filter((path) => !listedToWrite.includes(path));
+
+  // A later rule for the same path replaces an earlier one.
+  const rules = new Map<string, PathRule>();
+  const add = (access: PathRule["access"], paths: readonly string[], source?: string) =>
+    paths.forEach((path) => rules.set(path, { path, access, source }));
+
+  // A command could make one of these a link into a hidden folder, which must not open that.
+  const readOnly = [...readable.filter(outside(writable)), ...startupFiles, ...hooks];
+  add("read", readOnly.filter(outside([...credentials, ...privatePaths])));
+  if (isHomeInTemporary && !isWritable(userHome)) add("read", [userHome]);
+  if (isolation) add("write", real(SHARED_TEMPORARY), isolation.temporaryFolder);
+
+  const isInReach = inAny([...readable, ...writable]);
+  add("none", [...credentials, ...others].filter(isInReach));
+  add("write", writable);
+  add("none", privatePaths.filter(isInReach));
+
+  return {
+    paths: [...rules.values()],
+    sockets: [...real(layout.sockets), ...listedToWrite],
+    network,
+    guarded: [...startupFiles, ...credentials.filter(isWritable)],
+  };
+}
+
+/** The same rules for one approved command, which may also write in these folders. */
+export function widenedRules(rules: SandboxRules, folders: readonly string[]): SandboxRules {
+  const kept = rules.paths.filter(({ path }) => !folders.includes(path));
+  return { ...rules, paths: [...kept, ...folders.map((path) => ({ path, access: "write" as const }))] };
+}
+
+/** Whether a folder holds, or lies in, anything that commands are kept from. */
+export function holdsProtected({ paths }: SandboxRules, folder: string, userHome: string): boolean {
+  const isAround = ({ path, access }: PathRule) => access === "none" && isWithin(folder, path);
+  const startupFiles = STARTUP_FILES.map((path) => join(userHome, path));
+
+  return paths.some(isAround) ||
+    [...paths.filter(({ access }) => access === "none").map(({ path }) => path), ...startupFiles]
+      .some((path) => isWithin(path, folder));
+}
+
+function inAny(folders: readonly string[]): (path: string) => boolean {
+  return (path) => folders.some((folder) => isWithin(path, folder));
+}
+
+function outside(folders: readonly string[]): (path: string) => boolean {
+  return (path) => !inAny(folders)(path);
+}

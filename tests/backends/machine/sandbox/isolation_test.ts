@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { testAgent } from "../../../support/agent.ts";
+import { scratchFolder } from "../../../support/runtime.ts";
+import { apiClient, testServer } from "../../../support/server.ts";
+import { IS_LINUX } from "./support.ts";
+
+const test = (name, body) => Deno.test(name, { ignore: !IS_LINUX }, body);
+
+const LOOK_AROUND = `import os, subprocess, tempfile
+def sh(cmd, **more):
+    try: return tools.terminal(cmd=cmd, **more)["stdout"]
+    except ToolError as error: return error.code
+def read(path):
+    try: return open(path).read()
+    except OSError as error: return type(error).__name__
+temporary = tempfile.mkstemp()[1]
+open(temporary, "w").write("temporary")
+print([
+    [sh(f"cat {path}") + read(path) for path in PATHS], sh("true", unconfined=True),
+    sh(f"cat {temporary}; echo ' home' > ~/a; cat ~/a; echo own > /tmp/b; cat /tmp/b; python3 -c 'print(1)'"),
+    sh("echo -n ~") == os.path.expanduser("~") != "${Deno.env.get("HOME")}",
+])`;
+
+const lookingAt = (paths) => `PATHS = ${JSON.stringify(paths)}\n${LOOK_AROUND}`;
+const seen = (paths) =>
+  `[[${paths.map(() => "'PermissionError'").join(", ")}], 'denied', 'temporary home\\nown\\n1\\n', True]\n`;
+
+test("a batch row sees only its own folders, even when every call is approved", async () => {
+  await using data = await scratchFolder({ "answers.jsonl": "42" });
+  await using t = await testAgent([], { files: { "notes.txt": "the operator's" }, approve: () => "once" });
+  const paths = [join(data.path, "answers.jsonl"), join(t.workspace, "notes.txt"), import.meta.filename];
+
+  const siblings = '\nprint(sh("cat ../*/mine"))';
+  const rows = [1, 2].map((n) => ({ prompt: "Look", code: lookingAt(paths) + siblings, files: { mine: `row ${n}` } }));
+  const outputs = (await t.rows(rows)).map(({ conversations }) =>
+    JSON.parse(/<tool_response>\n(.*)/.exec(conversations[3].value)[1]).content.output
+  );
+  assert.deepEqual(outputs.sort(), [1, 2].map((n) => `${seen(paths)}row ${n}\n`));
+});
+
+test("a further token sees only its own folders, and keeps its home", async () => {
+  await using folders = await scratchFolder({ "a/file": "a's", "b/file": "b's" });
+  const tokenOf = (
+    name,
+  ) => [name, {
+    token: `token-of-team-${name}-0123456789`,
+    toolsets: ["file", "terminal"],
+    workspace: join(folders.path, name),
+  }];
+  const tokens = Object.fromEntries(["a", "b"].map(tokenOf));
+
+  await using s = await testServer({ config: { server: { tokens } }, files: { "notes.txt": "the operator's" } });
+  const [a, b] = Object.values(tokens).map(({ token }) => apiClient(s.url, token));
+  const paths = [join(folders.path, "b/file"), join(s.workspace, "notes.txt")];
+
+  const { output, error } = await a.python(lookingAt(paths));
+  assert.deepEqual([error, output], [null, seen(paths)]);
+  const look = 'tools.terminal(cmd="cat ~/a /tmp/b file")["stdout"]';
+  assert.deepEqual([(await a.python(look)).result, (await b.python(look)).result], [" home\nown\na's", "b's"]);
+});
