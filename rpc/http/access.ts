@@ -108,12 +108,12 @@ function warnOfSharedShell(clients: Client[], notify: Notify): void {
   if (clients.length < 2) return;
 
   for (const { owner, machine, enabled } of clients) {
-    if (machine.remote?.isContained) continue;
+    if (machine.remote?.isContained || machine.sandbox) continue;
 
     const running = enabled.tools.values().find((tool) => tool.effects.includes("execute") && !tool.unavailable);
     if (!running) continue;
 
-    const message = `Through ${running.name}, ${owner} can run programs on this machine. A local terminal can read ` +
+    const message = `Through ${running.name}, ${owner} can run programs outside any sandbox. They can read ` +
       "the runs, files and tokens of all the others, which defeats their separation.";
     notify({ level: "warning", message });
   }

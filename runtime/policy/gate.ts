@@ -47,7 +47,7 @@ interface GateOptions {
 /** What an admitted call was granted, and the answer to its own question if it had one. */
 export type Admitted = Pick<
   ToolContext,
-  "granted" | "realPaths" | "isProvisional" | "isUnconfined" | "wasAsked" | "answer"
+  "granted" | "realPaths" | "isProvisional" | "isUnconfined" | "answer"
 >;
 
 /** Lets a call through if the policy allows it, or if it asks and the answer is yes. */
@@ -86,11 +86,10 @@ export class Gate {
     const judgement = await this.#judge(call);
     call.onVerdict(judgement.verdict, judgement.reason);
 
-    const wasAsked = judgement.verdict === "ask";
-    const { granted, realPaths, isProvisional, isUnconfined } = wasAsked
+    const { granted, realPaths, isProvisional, isUnconfined } = judgement.verdict === "ask"
       ? await this.#enqueuePrompt(call, () => this.#askUntilApproved(call))
       : throwIfDenied(judgement);
-    return { granted, realPaths, isProvisional, isUnconfined, ...wasAsked && { wasAsked } };
+    return { granted, realPaths, isProvisional, isUnconfined };
   }
 
   async #enqueuePrompt<Result>(call: GateRequest, ask: () => Promise<Result>): Promise<Result> {

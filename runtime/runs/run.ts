@@ -6,6 +6,7 @@ import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
+import type { Scope } from "../tool/scope.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline } from "./deadline.ts";
@@ -115,11 +116,14 @@ export class Run implements ScriptHost {
     return this.#stop.signal;
   }
 
-  /** Never rejects: a script that fails or is stopped gives a result too. */
-  async execute(): Promise<RunResult> {
+  /** Never rejects: a script that fails or is stopped gives a result too. `closing` is a scope that ends with the run. */
+  async execute(closing?: Scope): Promise<RunResult> {
     using calls = this.calls;
     const outcome = await this.#runEngine();
     await calls.settle();
+
+    const notes = this.signal.aborted ? [] : await closing?.closingNotes() ?? [];
+    for (const note of notes) this.print("stderr", new TextEncoder().encode(`[${note}]\n`));
 
     const printed = this.#transcript.end();
     const { toolCalls, seconds } = this.#progress();

@@ -276,8 +276,9 @@ export class Runner implements AsyncDisposable {
     const run: Run = new Run(this.#deps, { id: log.id, script, machine, engine, live, replay, tracksFiles, onOutput });
 
     const finish = async () => {
-      const executed = await run.execute();
-      if (scope !== context.scope) await scope[Symbol.asyncDispose]().catch(() => {});
+      const ownScope = scope === context.scope ? undefined : scope;
+      const executed = await run.execute(ownScope);
+      await ownScope?.[Symbol.asyncDispose]().catch(() => {});
       const result = await run.files.finish(executed);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;

@@ -70,6 +70,10 @@ export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, batch
   return { domain: domain ?? own(), reuse, pool, isBulk: batch !== undefined };
 }
 
+interface ScopeResource extends AsyncDisposable {
+  closingNote?(): Promise<string | undefined>;
+}
+
 /** Everything that belongs to one run, or to one runtime's direct calls. Closing a scope frees all of it. */
 export class Scope implements AsyncDisposable {
   readonly principal: Principal;
@@ -98,7 +102,7 @@ export class Scope implements AsyncDisposable {
   /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
   waitingCalls = 0;
 
-  readonly #resources = new Map<object, AsyncDisposable>();
+  readonly #resources = new Map<object, ScopeResource>();
 
   constructor(principal: Principal, onPrompt: PromptHandler) {
     this.principal = principal;
@@ -109,9 +113,15 @@ export class Scope implements AsyncDisposable {
   }
 
   /** The resource that this scope holds for `owner`. It is created on first use, and disposed of with the scope. */
-  resource<Resource extends AsyncDisposable>(owner: object, create: () => Resource): Resource {
+  resource<Resource extends ScopeResource>(owner: object, create: () => Resource): Resource {
     if (!this.#resources.has(owner)) this.#resources.set(owner, create());
     return this.#resources.get(owner) as Resource;
+  }
+
+  /** What closing the scope now would end, in words for its script's stderr. */
+  async closingNotes(): Promise<string[]> {
+    const notes = await Promise.all(Array.from(this.#resources.values(), (resource) => resource.closingNote?.()));
+    return notes.filter((note) => note !== undefined);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -36,8 +36,6 @@ export interface ToolContext extends UserToolContext {
   /** Whether an approval has let its program run outside the OS sandbox. */
   isUnconfined?: boolean;
   runId: string;
-  /** Whether somebody had to approve this call. */
-  wasAsked?: boolean;
   /** What the user said, if the call's intent had something to `ask`. */
   answer?: string;
 }

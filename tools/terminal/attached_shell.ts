@@ -9,6 +9,9 @@ import type { Scope } from "../../runtime/tool/scope.ts";
 const DRAIN_WAITS = 5;
 const DRAIN_WAIT_MS = 10;
 
+/** How long a remote machine gets to report that a command has left nothing running. */
+const JOB_CHECK_MS = 500;
+
 export interface Sinks {
   stdout(bytes: Uint8Array): void;
   stderr(bytes: Uint8Array): void;
@@ -55,6 +58,11 @@ export class AttachedShell {
     }
   }
 
+  /** Whether a job that its command started is still running. */
+  async hasJobs(): Promise<boolean> {
+    return this.#shell.hasJobs?.() ?? !await settlesWithin(this.over, JOB_CHECK_MS);
+  }
+
   /** Kills all the processes and closes the pipes, which an escaped process might otherwise hold open for ever. */
   async destroy(): Promise<void> {
     await this.#shell.kill();
@@ -88,6 +96,13 @@ export class LiveShells implements AsyncDisposable {
   add(shell: AttachedShell): void {
     this.#shells.add(shell);
     shell.over.then(() => this.#shells.delete(shell));
+  }
+
+  async closingNote(): Promise<string | undefined> {
+    if (!(await Promise.all(Array.from(this.#shells, (shell) => shell.hasJobs()))).includes(true)) return undefined;
+
+    return "A job that a command left running was killed when the run ended. Wait for it, or start it with the process " +
+      "tool outside a script, where it outlives the run.";
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

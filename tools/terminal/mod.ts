@@ -5,12 +5,11 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { TemporaryPaths } from "../../runtime/policy/temporary_paths.ts";
-import type { InternalTool } from "../../runtime/tool/internal_tool.ts";
-import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+import { defineTool, type InternalTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { ProcessActions } from "./process/process_actions.ts";
 import { processCall, processResult, unconfined } from "./process/schema.ts";
 import { SandboxedCalls } from "./sandboxed_calls.ts";
-import { StartPlans } from "./shell_state.ts";
+import { startingIn, StartPlans } from "./shell_state.ts";
 import { Terminal } from "./terminal.ts";
 import type { TmuxView } from "./tmux/tmux_view.ts";
 import type { Transcript } from "./tmux/transcript.ts";
@@ -98,7 +97,8 @@ export function terminalTools(deps: TerminalDeps, temporary: TemporaryPaths): To
       }
 
       const startedAt = Date.now();
-      const run = (transcript?: Transcript) => terminal.run(call, plan, context, transcript);
+      const run = (transcript?: Transcript) =>
+        startingIn(plan, context.scope, () => terminal.run(call, plan, context, transcript));
       const { result, note } = await SandboxedCalls.of(context.scope, deps.notify).run(
         () => tmux()?.then((view) => view.showCommand(call.cmd, run)) ?? run(),
         ({ stdout, stderr, exit_code }) => exit_code === 0 ? stderr : stdout.slice(-DENIAL_SEARCH_CHARACTERS) + stderr,

@@ -5,6 +5,7 @@ import { escapeBytes } from "../../runtime/lib/escaped_bytes.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { AttachedShell, LiveShells } from "./attached_shell.ts";
 import { parseReport, type Report, REPORT_KINDS, ReportFilter } from "./report.ts";
+import { NoFolderError } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 import { type Command, wrapCommand } from "./wrap_command.ts";
 
@@ -65,10 +66,7 @@ export async function runCommand(
     signal.throwIfAborted();
     if (!raw) throw timedOut(timeoutSeconds, { stdout, stderr });
   }
-  if (filter.reports.has(REPORT_KINDS.noFolder)) {
-    const folder = command.fallback ?? command.folder;
-    throw new ToolError("not_found", `Cannot enter the folder ${folder}. Create it, or give another workdir.`);
-  }
+  if (filter.reports.has(REPORT_KINDS.noFolder)) throw new NoFolderError(command.folder);
 
   const report = (kind: string) => {
     const word = filter.reports.get(kind);

@@ -5,7 +5,6 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { expandHome } from "../../runtime/lib/paths.ts";
 import { quote } from "../../runtime/lib/shell.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import type { ToolContext } from "../../runtime/tool/tool.ts";
 
 const STATE_KEY = "shell";
 
@@ -57,23 +56,35 @@ function planStart(workdir: string | undefined, scope: Scope): StartPlan {
   if (workdir !== undefined) {
     return { snapshot, folder: resolve(workspace, expandHome(workdir, terminal.home)) };
   }
-  return {
-    snapshot,
-    folder: snapshot.cwd === undefined || terminal.lacksFolder(snapshot.cwd) ? workspace : snapshot.cwd,
-  };
+  return { snapshot, folder: snapshot.cwd ?? workspace };
 }
 
-/** The folder to use if the planned one has vanished. An approved command has none: it runs only where approved. */
-export function fallbackFolder(
-  { snapshot, folder }: StartPlan,
-  workdir: string | undefined,
-  context: ToolContext,
-): string | undefined {
-  if (workdir !== undefined) return undefined;
-  if (!context.wasAsked) return context.scope.machine.workspace;
-  if ((snapshot.cwd ?? folder) === folder) return undefined;
+export class NoFolderError extends ToolError {
+  constructor(folder: string) {
+    super("not_found", `Cannot enter the folder ${folder}. Create it, or give another workdir.`);
+  }
+}
 
-  throw new ToolError("not_found", `Cannot enter the folder ${snapshot.cwd}. Create it, or give another workdir.`);
+/**
+ * Starts a command. If the shell's own folder has gone, the call fails and the shell moves to the workspace, since a
+ * command such as `rm *` must not run in another folder than its writer thinks.
+ */
+export async function startingIn<Result>(
+  { snapshot, folder }: StartPlan,
+  scope: Scope,
+  start: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await start();
+  } catch (error) {
+    if (!(error instanceof NoFolderError) || folder !== snapshot.cwd) throw error;
+
+    const { workspace } = scope.machine;
+    CarriedState.of(scope).merge(snapshot, { cwd: workspace, env: new Map() }, []);
+    const message =
+      `The shell's folder, ${folder}, has gone, so the command was not run. The shell is now in ${workspace}.`;
+    throw new ToolError("not_found", message);
+  }
 }
 
 /** Lines of bash that give a new shell these variables. */

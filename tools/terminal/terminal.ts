@@ -8,7 +8,7 @@ import type { ToolContext } from "../../runtime/tool/tool.ts";
 import type { Report } from "./report.ts";
 import { type Outcome, runCommand } from "./run_command.ts";
 import { escapeOf } from "./sandboxed_calls.ts";
-import { CarriedState, type Changes, fallbackFolder, type StartPlan, type StateSnapshot } from "./shell_state.ts";
+import { CarriedState, type Changes, type StartPlan, type StateSnapshot } from "./shell_state.ts";
 import type { Transcript } from "./tmux/transcript.ts";
 
 /** Larger than the usual cap, because a program cannot use truncated data. */
@@ -56,7 +56,6 @@ export class Terminal {
       text: call.cmd,
       stdin: inputOf(call),
       folder,
-      fallback: fallbackFolder(plan, call.workdir, context),
       variables: snapshot.env,
       reportBase: hasOwnBase || !this.#baseVariables.has(terminal),
       mayChange,

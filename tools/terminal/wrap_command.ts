@@ -7,8 +7,6 @@ export interface Command {
   text: string;
   stdin?: Uint8Array;
   folder: string;
-  /** Where to start if `folder` cannot be entered. Without it, the command is then not run. */
-  fallback?: string;
   variables: ShellState["env"];
   /** Whether the shell should also report its variables as they were before `variables` were applied. */
   reportBase: boolean;
@@ -59,7 +57,7 @@ export function wrapCommand(command: Command, mark: string): { script: string; i
 }
 
 function setupFor(command: Command, mark: string): string {
-  const { text, stdin, folder, fallback, variables, reportBase, mayChange, pty } = command;
+  const { text, stdin, folder, variables, reportBase, mayChange, pty } = command;
   const lines = ["unset __talaria_size __talaria_head __talaria_rest", `__talaria_mark=${mark}`, REPORT];
 
   if (reportBase) lines.push("__talaria_describe B");
@@ -71,10 +69,9 @@ function setupFor(command: Command, mark: string): string {
   if (pty) lines.push("exec <&1 2>&1");
 
   const onceThere = mayChange?.length === 0 ? "__talaria_reported=1" : ":";
-  const otherwise = fallback === undefined ? "false" : `cd ${quote(fallback)}`;
 
   lines.push(
-    `{ cd ${quote(folder)} && ${onceThere} || ${otherwise} || { __talaria_send N; ${pty ? SEND_READY_BYTE : ""}exit; }`,
+    `{ cd ${quote(folder)} && ${onceThere} || { __talaria_send N; ${pty ? SEND_READY_BYTE : ""}exit; }`,
     "unset OLDPWD; export OLDPWD",
     ...restoreVariables(variables),
     "} 2>/dev/null",

@@ -54,6 +54,10 @@ export class LocalShell implements Shell {
     await Promise.allSettled([this.stdin.close(), this.stdout.cancel(), this.stderr.cancel()]);
   }
 
+  hasJobs(): boolean {
+    return this.#state !== "gone" && (sendSignal(0, -this.#pid) || groupsInSession(this.#pid).size > 0);
+  }
+
   async gone(): Promise<void> {
     await this.exited;
 
@@ -80,7 +84,7 @@ export class LocalShell implements Shell {
   #watchSurvivors(): void {
     this.#state = "exited";
     this.#watch = setInterval(() => {
-      if (!sendSignal(0, -this.#pid) && groupsInSession(this.#pid).size === 0) this.#release();
+      if (!this.hasJobs()) this.#release();
     }, WATCH_INTERVAL_MS);
   }
 

@@ -53,14 +53,6 @@ export function localTerminal(
     sandbox,
     guard: (pid) => reaper.guard(pid),
 
-    lacksFolder(path) {
-      try {
-        return !Deno.statSync(path).isDirectory;
-      } catch {
-        return true;
-      }
-    },
-
     async start(script, { signal, waitsForInput, escape }) {
       signal.throwIfAborted();
 

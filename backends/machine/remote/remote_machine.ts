@@ -57,7 +57,6 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
         return home();
       },
       passthrough: options.passthrough,
-      lacksFolder: () => false,
       start: async (script, how) => (await this.connect(how.signal)).connection.start(script, how),
       guard: async (pid) => (await this.connect(this.#closing.signal)).connection.watch(`${pid}:${pid}`),
     };

@@ -11,9 +11,6 @@ export interface TerminalBackend {
   /** Present if commands are to run in an OS sandbox. */
   readonly sandbox?: TerminalSandbox;
 
-  /** Whether a folder is known to be missing. A backend that cannot tell synchronously returns false. */
-  lacksFolder(path: string): boolean;
-
   /**
    * Starts `bash -c script`, in any folder, with no start-up files and with `bash` as `$0`. Other users can see
    * `script`, so it must hold no secret. Throws the `ToolError` "unavailable" if bash cannot be started.
@@ -65,6 +62,9 @@ export interface Shell {
 
   /** Once it has exited, whether a signal ended it. A backend that cannot tell leaves this out. */
   readonly signalled?: boolean;
+
+  /** Whether any of its processes is running. A backend that cannot tell at once leaves this out. */
+  hasJobs?(): boolean;
 
   /** Resolves once all of its processes have ended. Call it after both outputs have ended. */
   gone(): Promise<void>;

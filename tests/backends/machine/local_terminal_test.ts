@@ -29,10 +29,23 @@ Deno.test("a missing bash is unavailable", async () => {
 });
 
 Deno.test("commands get what development needs, and no credentials", async () => {
-  const kept = { TZ: "UTC", LC_TIME: "C", CARGO_HOME: "/c", SSL_CERT_FILE: "/ca.pem", http_proxy: "http://proxy:1" };
+  const kept = {
+    TZ: "UTC",
+    LC_TIME: "C",
+    CARGO_HOME: "/c",
+    SSL_CERT_FILE: "/ca.pem",
+    http_proxy: "http://proxy:1",
+    AWS_PROFILE: "staging",
+    KUBECONFIG: "/k",
+    GOOGLE_APPLICATION_CREDENTIALS: "/key.json",
+    PGHOST: "db",
+  };
   const dropped = {
     OPENAI_API_KEY: "k",
     CONDA_TOKEN: "t",
+    AWS_SECRET_ACCESS_KEY: "k",
+    PGPASSWORD: "p",
+    DOCKER_HOST: "tcp://me:pw@docker",
     SSH_AUTH_SOCK: "/s",
     DATABASE_URL: "postgres://db",
     BASH_ENV: "/startup",

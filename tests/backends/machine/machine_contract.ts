@@ -77,6 +77,7 @@ const BEHAVIOURS = {
 
     assert.equal(await t.out('echo "$PWD $COLOUR"; cat ../top.txt'), `${t.remoteWorkspace}/deep dark red\ntop`);
     await t.sh("rmdir ../deep");
+    await assert.rejects(t.sh("pwd"), { code: "not_found", message: /has gone/ });
     assert.equal(await t.out("pwd"), `${t.remoteWorkspace}\n`);
   },
 

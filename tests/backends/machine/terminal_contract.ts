@@ -34,7 +34,6 @@ export function terminalContract(name, open) {
 
   test("agrees with bash about the home folder", async (backend) => {
     assert.deepEqual(await run(backend, "echo ~"), [`${backend.home}\n`, "", 0]);
-    assert.equal(backend.lacksFolder("/"), false);
   });
 
   test("runs shells side by side", async (backend) => {

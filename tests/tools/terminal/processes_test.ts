@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { testRuntime } from "../../support/runtime.ts";
 import { heldPipe } from "./held_pipe.ts";
 import { result, terminalSession } from "./terminal_session.ts";
 
@@ -46,3 +47,19 @@ for (const job of ["sleep 300", "sleep 300 >/dev/null 2>&1 187>&-", "set -m; sle
     assert.equal(await pipe.released, "");
   });
 }
+
+Deno.test("a run's stderr says so when its end kills a job or a program, and only then", async () => {
+  await using t = await testRuntime();
+  const stderrOf = async (code, engine) => (await t.python(`import subprocess\n${code}`, { engine })).stderr;
+  const [left, waited] = [
+    'subprocess.Popen(["sleep", "60"]).pid',
+    'p = subprocess.Popen(["sleep", "60"]); p.kill(); p.wait()',
+  ];
+
+  assert.match(await stderrOf('tools.terminal(cmd="nohup sleep 60 &>/dev/null &")'), /was killed.*process tool/);
+  for (const engine of ["wasm", "native"]) {
+    assert.match(await stderrOf(left, engine), /killed.*process tool/);
+    assert.equal(await stderrOf(waited, engine), "");
+  }
+  assert.equal(await stderrOf('tools.terminal(cmd="sleep 0.01 & wait")'), "");
+});

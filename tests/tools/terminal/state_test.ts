@@ -112,10 +112,15 @@ Deno.test("workdir holds for one call, and is relative to the workspace", async 
   await assert.rejects(t.sh("echo ran", { workdir: "none" }), { code: "not_found", message: /none/ });
 });
 
-Deno.test("a vanished folder falls back to the workspace, for good", async () => {
+Deno.test("when the shell's folder has gone, one call fails and says that the shell is now in the workspace", async () => {
   await using t = await terminalSession();
-  await t.sh("mkdir brief; cd brief; rmdir ../brief");
+  const gone = { code: "not_found", message: new RegExp(`brief, has gone.*now in ${t.workspace}\\.$`) };
 
+  for (const more of [{}, { pty: true }, { background: true }]) {
+    await t.sh("mkdir brief; cd brief; rmdir ../brief");
+    await assert.rejects(t.sh("touch ran", more), gone);
+    assert.equal(await t.out("ls ran"), "");
+  }
   assert.deepEqual(await t.sh("pwd; mkdir brief"), result(`${t.workspace}\n`));
   assert.equal(await t.out("pwd"), `${t.workspace}\n`);
 });

@@ -1,7 +1,7 @@
 import type { Secrets } from "../../../runtime/lib/secrets.ts";
 import type { Scope } from "../../../runtime/tool/scope.ts";
 import type { Intent, ToolContext } from "../../../runtime/tool/tool.ts";
-import type { StartPlan, StartPlans } from "../shell_state.ts";
+import { startingIn, type StartPlan, type StartPlans } from "../shell_state.ts";
 import { LOG_BYTES } from "./limits.ts";
 import type { TerminalConfig } from "../../../backends/machine/config.ts";
 import type { Notify } from "../../../runtime/lib/notice.ts";
@@ -101,7 +101,7 @@ export class ProcessActions {
     const calls = SandboxedCalls.of(scope, this.#deps.notify);
 
     const { result: started } = await calls.run(async () => {
-      const started = await startProcess(call, plan, context, folder, this.#watchdogs);
+      const started = await startingIn(plan, scope, () => startProcess(call, plan, context, folder, this.#watchdogs));
       if (!folder.isUnconfined) calls.started(started.session_id);
       return started;
     }, () => "");

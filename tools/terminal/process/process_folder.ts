@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { machineOf } from "../../../backends/machine/machine.ts";
 import type { Shell, TerminalBackend } from "../../../backends/machine/shell/terminal_backend.ts";
@@ -7,6 +8,7 @@ import { sha256 } from "../../../runtime/lib/hash.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import type { Scope } from "../../../runtime/tool/scope.ts";
 import { AttachedShell } from "../attached_shell.ts";
+import { NoFolderError } from "../shell_state.ts";
 import { GRACE_SECONDS, KEEP_SECONDS, MAX_PROCESSES } from "./limits.ts";
 import folderSource from "./shell/folder.sh" with { type: "text" };
 import keeperSource from "./shell/keeper.sh" with { type: "text" };
@@ -57,7 +59,7 @@ export class ProcessFolder {
 
   /** Whether any process has been started outside the sandbox, so that the second folder is worth a request. */
   get hasUnconfined(): boolean {
-    return this.terminal.sandbox !== undefined && !this.terminal.lacksFolder(this.#privateBase);
+    return this.terminal.sandbox !== undefined && existsSync(this.#privateBase);
   }
 
   /** Runs one request in a new shell, and returns the fields of the reply. `input` is sent after the request. */
@@ -151,6 +153,7 @@ function fieldsOf(reply: string): string[] {
   const [outcome, ...fields] = reply.split("\0").slice(0, -1);
 
   if (outcome === "ok") return fields;
+  if (outcome === "error" && fields[0] === "no_folder") throw new NoFolderError(fields[1] ?? "");
   if (outcome === "error") throw new RequestError(fields[0] ?? "", fields[1] ?? "");
   throw new ToolError("outcome_unknown", 'The shell that manages processes ended early. Check with the action "list".');
 }
@@ -178,7 +181,6 @@ const REQUEST_ERRORS: Record<string, (detail: string) => [ErrorCode, string]> = 
   ],
   name_taken: () => ["failed", "A process of that name is already running. Stop it, or choose another name."],
   too_many: () => ["limit_exceeded", `${MAX_PROCESSES} processes are running, which is the most. Stop one first.`],
-  no_folder: (folder) => ["not_found", `Cannot enter the folder ${folder}. Create it, or give another workdir.`],
   not_private: (root) => ["unavailable", `${root} is not a folder that only this user can open. Remove it.`],
   cannot_write: (root) => ["unavailable", `Cannot write to ${root}. Check that its disk is writable and not full.`],
   cannot_start: () => ["unavailable", "The machine could not start another process. Check its process limit."],

@@ -2,7 +2,7 @@ import { HOLDER } from "../../../backends/machine/remote/transport.ts";
 import { quote } from "../../../runtime/lib/shell.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import { inPty } from "../pty/mod.ts";
-import { fallbackFolder, restoreVariables, type ShellState, type StartPlan } from "../shell_state.ts";
+import { restoreVariables, type ShellState, type StartPlan } from "../shell_state.ts";
 import { LOG_BYTES, MAX_PROCESSES } from "./limits.ts";
 import { digestOf, type ProcessFolder, randomId, type Variables } from "./process_folder.ts";
 import type { ProcessMeta } from "./process_record.ts";
@@ -53,7 +53,6 @@ export async function startProcess(
     group: groupsOf(scope, folder)[0],
     meta: JSON.stringify(meta),
     folder: plan.folder,
-    fallback: fallbackFolder(plan, call.workdir, context) ?? "",
     setup: setupFor(cmd, plan.snapshot.env),
     pty: pty ? "yes" : "",
     launcher: pty ? inPty(LAUNCHER) : LAUNCHER,

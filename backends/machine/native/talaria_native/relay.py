@@ -19,6 +19,11 @@ from talaria_native.frames import FAILED, SUCCEEDED, Kind, take_frame, write_all
 # No pipe holds more, so one read empties it.
 PIPE_BYTES = 1024 * 1024
 
+KILLED_AT_END = (
+    b"[A program that the script left running was killed when the run ended. Wait for it, or start it with the process "
+    b"tool outside a script, where it outlives the run.]\n"
+)
+
 
 class Relay:
     def __init__(self, script: int, to_host: int, requests: int, outputs: dict[int, Kind]) -> None:
@@ -47,9 +52,11 @@ class Relay:
             while exited not in select.select([exited, *self._open], [], [])[0]:
                 self._pass_on()
         finally:
-            descendants.end_all()
+            has_killed = descendants.end_all()
 
         self._pass_on()
+        if has_killed:
+            write_frame(self._to_host, Kind.STDERR, 0, KILLED_AT_END)
         write_frame(self._to_host, Kind.DONE, *self._outcome())
 
     def _pass_on(self) -> None:

@@ -43,7 +43,6 @@ for (const isMetered of [false, true]) {
     const connection = connectionTo({ isMetered });
     const backend = {
       home: "/nowhere",
-      lacksFolder: () => false,
       start: (script, how) => connection.start(script, how),
     };
     return { backend, [Symbol.asyncDispose]: () => connection[Symbol.asyncDispose]() };

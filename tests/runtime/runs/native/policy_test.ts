@@ -10,6 +10,8 @@ import { testRuntime } from "../../../support/runtime.ts";
 import { testServer } from "../../../support/server.ts";
 
 const MARK = { code: "open('ran', 'w').close()", engine: "native" };
+/** A native script asks only where it would not be confined. */
+const terminal = { local: { sandbox: false } };
 const hasRun = ({ workspace }) => exists(join(workspace, "ran"));
 
 /** The code of the error with which each way in refuses a script. */
@@ -28,7 +30,7 @@ const REFUSALS = {
   "under safe": ["not_enabled", { toolsets: ["safe"] }],
   "without the terminal tool": ["not_enabled", { toolsets: ["file", "code_execution"] }],
   "against a deny rule": ["denied", { config: { approval: { always_deny: ['"engine":"native"'] } } }],
-  "when the answer is no": ["denied", { approve: () => "deny" }],
+  "when the answer is no": ["denied", { approve: () => "deny", config: { terminal } }],
   "in another language": ["invalid_arguments", {}, { language: "javascript" }],
   "in a fence of another language": ["invalid_arguments", {}, { code: "```js\n1\n```" }],
   "in a session": ["invalid_arguments", {}, { session: "a" }],
@@ -43,9 +45,9 @@ for (const [when, [code, options, more]] of Object.entries(REFUSALS)) {
   });
 }
 
-Deno.test("a native script asks once on the local backend, by whichever way it came", async () => {
+Deno.test("a native script asks once outside the sandbox, by whichever way it came", async () => {
   const { approve, asked } = approver("once");
-  await using t = await testRuntime({ approve, config: { approval: { require_confirmation: ["native"] } } });
+  await using t = await testRuntime({ approve, config: { terminal, approval: { require_confirmation: ["native"] } } });
   const script = { code: "6 * 7", engine: "native" };
 
   assert.equal((await t.runtime.execute(script)).result, 42);
@@ -73,7 +75,7 @@ Deno.test("code that cannot be judged needs no approval on a contained site, whe
 
 Deno.test("an answer of always covers that native script and no other", async () => {
   const { approve, asked } = approver("always", "deny");
-  await using t = await testRuntime({ approve });
+  await using t = await testRuntime({ approve, config: { terminal } });
 
   await t.call("execute_code", MARK);
   assert.equal((await t.runtime.execute(MARK)).status, "success");
@@ -83,14 +85,14 @@ Deno.test("an answer of always covers that native script and no other", async ()
 
 Deno.test("an allow rule lifts the question only if it matches from the start of the call", async () => {
   const always_allow = ["git status", '^execute_code \\{"code":"# trusted'];
-  await using t = await testRuntime({ config: { approval: { always_allow } } });
+  await using t = await testRuntime({ config: { terminal, approval: { always_allow } } });
 
   assert.equal((await t.python("# git status\n1", { engine: "native" })).error_code, "denied");
   assert.equal((await t.python("# trusted\n1", { engine: "native" })).result, 1);
 });
 
 Deno.test("over HTTP a native run waits to start, and keeps its process through a later question", async () => {
-  await using t = await testServer({ config: { approval: { require_confirmation: ["^write_file"] } } });
+  await using t = await testServer({ config: { terminal, approval: { require_confirmation: ["^write_file"] } } });
   const code = "open('ran', 'a').write('once')\ntools.write_file(path='b', content='')\nopen('ran').read()";
 
   const { run_id, status } = await t.python(code, { engine: "native" });
@@ -124,7 +126,10 @@ Deno.test("after a crash a native run is interrupted, and cannot be resumed", as
 });
 
 Deno.test("talaria run --engine native asks at the terminal", async () => {
-  await using cli = await testCli({ files: { "a.py": "print(6 * 7, 'it ran')" } });
+  await using cli = await testCli({
+    config: "terminal: { local: { sandbox: false } }\n",
+    files: { "a.py": "print(6 * 7, 'it ran')" },
+  });
 
   const running = cli.startInTerminal(["run", "a.py", "--engine", "native"]);
   assert.match(await running.sees("Allow it?"), /execute_code needs approval[^]*print\(6 \* 7/);

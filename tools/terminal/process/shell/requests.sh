@@ -2,7 +2,7 @@
 
 request_start() {
   local dir=$root/$group/$id pid
-  cd "$folder" || { [[ $fallback ]] && cd "$fallback"; } || fail no_folder "${fallback:-$folder}"
+  cd "$folder" || fail no_folder "$folder"
   setup="cd $(printf %q "$PWD") || exit; $setup"
 
   lock

@@ -8,7 +8,7 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from talaria import command_line, temporary, threads, wire, workspace
+from talaria import command_line, temporary, terminal_call, threads, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.evaluation import describe, encode_result, evaluate
 from talaria.host import Kind, flush_output, host
@@ -83,4 +83,5 @@ def _shut_down(*, keep: bool) -> None:
             workspace.finish_files()
             temporary.leave()
     finally:
+        terminal_call.report_unfinished()
         flush_output()

@@ -38,6 +38,21 @@ class Outcome:
     timed_out: bool = False
 
 
+NOT_WAITED_FOR = (
+    "The script ended without waiting for a program, which is killed if it is still running. Call wait(), or start it "
+    "with the process tool outside a script, where it outlives the run."
+)
+
+# Those that were started, and have been neither waited for nor cancelled.
+_unfinished: list[Call] = []
+
+
+def report_unfinished() -> None:
+    if any(not call.done for call in _unfinished):
+        print(f"[{NOT_WAITED_FOR}]", file=sys.__stderr__)
+    _unfinished.clear()
+
+
 class TerminalCall:
     """Captures the working folder when it is created, but runs the command only on `start`."""
 
@@ -60,8 +75,11 @@ class TerminalCall:
         if stdin is not None:
             self._args["stdin"] = stdin.decode("utf-8", "surrogateescape")
         self._call = Call("terminal", self._args, on_done)
+        _unfinished[:] = [call for call in (*_unfinished, self._call) if not call.done]
 
     def cancel(self) -> None:
+        if self._call in _unfinished:
+            _unfinished.remove(self._call)
         if self._call:
             self._call.cancel()
 
