@@ -1,6 +1,9 @@
 import { isAbsolute, join } from "node:path";
 import { unlessThrown } from "../lib/errors.ts";
 
+/** For what runs outside the command sandbox unasked. The user's PATH may name a folder that commands can write. */
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin";
+
 /** Finds an executable by its absolute path, or by name in `PATH`. Relative folders in `PATH` are ignored. */
 export function findProgram(name: string, { PATH = "" }: Readonly<Record<string, string>>): string | undefined {
   const folders = PATH.split(":").filter((folder) => isAbsolute(folder));

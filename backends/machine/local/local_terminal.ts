@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Environment } from "../../../runtime/lib/environment.ts";
+import { SYSTEM_PATH } from "../../../runtime/process/find_program.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import { SpareShell } from "../shell/spare_shell.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
@@ -26,7 +27,8 @@ export function localTerminal(
   let lastSpawner: Spawner | undefined;
 
   async function startShell(script: string, spawner: Spawner | undefined): Promise<LocalShell> {
-    const process = await spawner?.spawn(script) ?? (launch ??= bashLauncher(env))(script);
+    const process = await spawner?.spawn(script) ??
+      (launch ??= bashLauncher(env, sandbox && `${SYSTEM_PATH}:${env.PATH}`))(script);
     const guard = new DisposableStack();
     guard.use(await reaper.guard(process.pid));
 

@@ -6,6 +6,7 @@ import { settlesWithin } from "../../../runtime/lib/async.ts";
 import { type ErrorCode, ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
+import { SYSTEM_PATH } from "../../../runtime/process/find_program.ts";
 import type { Scope } from "../../../runtime/tool/scope.ts";
 import { AttachedShell } from "../attached_shell.ts";
 import { NoFolderError } from "../shell_state.ts";
@@ -129,6 +130,7 @@ export class ProcessFolder {
     };
     const lines = Object.entries(all).map(([name, value]) => `${name}=${quote(String(value))}`);
 
+    if (this.isUnconfined && request !== "start") lines.push(`PATH=${SYSTEM_PATH}`);
     lines.push(`unset request; now=$(date +%s); find_root ${this.key}; request_${request}\0`);
     return encoder.encode(lines.join("\n"));
   }

@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { messageOf } from "../../../../runtime/lib/errors.ts";
 import type { SandboxRules } from "../../../../runtime/policy/sandbox_rules.ts";
 import { denoCommand } from "../../../../runtime/process/deno_command.ts";
-import { findProgram } from "../../../../runtime/process/find_program.ts";
+import { findProgram, SYSTEM_PATH } from "../../../../runtime/process/find_program.ts";
 import { FramedChild } from "../../../../runtime/process/framed_child.ts";
 import type { Reaper } from "../../../../runtime/process/reaper.ts";
 import { type PlannedSandbox, planSandbox } from "./plan.ts";
@@ -11,9 +11,6 @@ import type { Setup } from "./protocol.ts";
 import { Spawner } from "./spawner.ts";
 
 const ENTRY = fileURLToPath(new URL("./spawner_main.ts", import.meta.url));
-
-/** Never the user's PATH, which may name a folder that commands can write. */
-const SYSTEM_PROGRAMS = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
 
 const OWN_USERS = ["--user", "--map-current-user", "--keep-caps"];
 
@@ -51,8 +48,8 @@ export class Spawners implements AsyncDisposable {
   readonly #reaper: Reaper;
   readonly #closing = new AbortController();
   readonly #children = new Set<FramedChild>();
-  /** Those that came before the one that last worked are left out. */
-  #methods?: Method[];
+  /** The first one that worked. No later start falls back from it, as a command could have caused that failure. */
+  #method?: Method;
 
   constructor(cacheDir: string, reaper: Reaper) {
     this.#cacheDir = cacheDir;
@@ -61,13 +58,13 @@ export class Spawners implements AsyncDisposable {
 
   /** Rejects with the reason why the weakest method failed. */
   async start(rules: SandboxRules, prepare: Prepare): Promise<StartedSandbox> {
-    const methods = this.#methods ?? await methodsHere();
+    const methods = this.#method ? [this.#method] : await methodsHere();
     let reason = `there is no sandbox for ${Deno.build.os}`;
 
-    for (const [index, method] of methods.entries()) {
+    for (const method of methods) {
       try {
         const started = await this.#startBy(method, rules, prepare(method.hasMounts));
-        this.#methods = methods.slice(index);
+        this.#method ??= method;
         return started;
       } catch (error) {
         reason = messageOf(error);
@@ -118,7 +115,7 @@ async function methodsHere(): Promise<Method[]> {
   }
   if (Deno.build.os !== "linux") return [];
 
-  const unshare = findProgram("unshare", SYSTEM_PROGRAMS);
+  const unshare = findProgram("unshare", { PATH: SYSTEM_PATH });
   const withMounts = (...prefix: string[]): Method => ({
     name: "Landlock, seccomp and a mount namespace",
     hasMounts: true,
