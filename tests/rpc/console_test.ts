@@ -362,9 +362,7 @@ consoleTest("says what the server refused, and keeps the script", async (page) =
   await page.locator("#problem:visible", { hasText: "No run has the id" }).waitFor();
 }, { expected: ["400", "404"] });
 
-Deno.test("the console works under a prefix, and follows a run across a broken connection", {
-  ignore: !CHROMIUM,
-}, async () => {
+step("works under a prefix, and follows a run across a broken connection", async () => {
   const resumedFrom = [];
 
   await using proxy = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
