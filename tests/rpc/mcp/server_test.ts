@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { TALARIA, testCli } from "../../support/cli.ts";
@@ -27,6 +28,11 @@ const SERVERS = {
     return {
       ...t,
       transport: () => new StdioClientTransport({ command, args, env, cwd: t.workspace, stderr: "ignore" }),
+
+      async [Symbol.asyncDispose]() {
+        // The stdio transport of @modelcontextprotocol/client starts a 2 s timer as it closes, and never clears it.
+        await Promise.all([sleep(2000), t[Symbol.asyncDispose]()]);
+      },
     };
   },
   async HTTP() {
