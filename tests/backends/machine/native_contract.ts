@@ -8,6 +8,12 @@ left = subprocess.Popen(["sleep", "300"])
 tools.write_file(path="native.txt", content=inputs["text"])
 [os.getcwd(), os.environ["PASSED"], open("native.txt", encoding="utf-8").read() == inputs["text"], left.pid]`;
 
+/** The script leaves its `sleep` running, which only Linux can tell. */
+const KILLED_NOTE = Deno.build.os === "linux"
+  ? "[A program that the script left running was killed when the run ended. Wait for it, or start it with the " +
+    "process tool outside a script, where it outlives the run.]\n"
+  : "";
+
 /** The native engine on one backend. A machine with no Python must say so. */
 export async function nativeContract({ python, out, remoteWorkspace }) {
   const run = await python(SCRIPT, { engine: "native", inputs: { text: "雪\n".repeat(100_000) } });
@@ -17,7 +23,7 @@ export async function nativeContract({ python, out, remoteWorkspace }) {
     return assert.match(run.error, /needs Python 3\.9 or later[^]*python3: not found/);
   }
 
-  assert.deepEqual([run.error, run.output, run.stderr], [null, "out\n", "err\n"]);
+  assert.deepEqual([run.error, run.output, run.stderr], [null, "out\n", `err\n${KILLED_NOTE}`]);
   assert.deepEqual(run.result.slice(0, 3), [remoteWorkspace, "yes-it-was", true]);
 
   const cancel = new AbortController();
