@@ -20,12 +20,15 @@ export interface SandboxRules {
   network: boolean;
   /** Protected paths in writable folders. The kernel cannot protect one that does not exist yet. */
   guarded: readonly string[];
+  outerGitFolder?: string;
 }
 
 export interface SandboxLayout {
   userHome: string;
   /** Caches and temporary folders. */
   writable: readonly string[];
+  /** The git folder that the workspace uses, if it lies outside it. */
+  outerGitFolder?: string;
   /** Files that the environment names as credentials. */
   credentials: readonly string[];
   sockets: readonly string[];
@@ -42,10 +45,9 @@ export interface SandboxLayout {
 
 const SYSTEM_FOLDERS = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix /snap /proc /sys /System /Library".split(" ");
 export const SHARED_TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
-const HOOK_FOLDERS = [".git/hooks", ".githooks", ".husky"];
 
 export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): SandboxRules {
-  const { isolation, network } = layout;
+  const { isolation, network, outerGitFolder } = layout;
   const { workspace, privatePaths } = policy;
   const real = (paths: readonly string[]) => paths.map((path) => policy.real(path));
   const userHome = policy.real(layout.userHome);
@@ -57,20 +59,22 @@ export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): Sandbox
   const listedToWrite = permissions.write.filter((path) => path !== workspace);
 
   const temporary = real([...isolation ? [] : SHARED_TEMPORARY, ...layout.writable]);
-  const writable = [...temporary, ...permissions.write];
+  const gitFolders = (outerGitFolder ? [outerGitFolder] : []).filter(outside(privatePaths));
+  const lasting = [...permissions.write, ...gitFolders];
+  const writable = [...temporary, ...lasting];
   const readable = [...isolation ? real([...SYSTEM_FOLDERS, ...isolation.programs]) : ["/"], ...listed];
 
   // A home folder that lies in a temporary folder, as in some containers, is still not temporary.
   const isHomeInTemporary = inAny(temporary)(userHome) && !temporary.includes(userHome);
-  const isWritable = (path: string) =>
-    inAny(isHomeInTemporary && isWithin(path, userHome) ? permissions.write : writable)(path);
+  const isWritable = (path: string) => inAny(isHomeInTemporary && isWithin(path, userHome) ? lasting : writable)(path);
 
   const credentials = [...inHome(HOME_CREDENTIALS), ...real([...SYSTEM_CREDENTIALS, ...layout.credentials])]
     .filter(outside(listed));
   const others = real(isolation?.others ?? []).filter((path) => !SYSTEM_FOLDERS.includes(path))
     .filter(inAny(SYSTEM_FOLDERS));
   const startupFiles = inHome(STARTUP_FILES).filter(isWritable).filter(outside(listedToWrite));
-  const hooks = real(permissions.write.flatMap((folder) => HOOK_FOLDERS.map((name) => join(folder, name))))
+  const repositories = [...permissions.write.map((folder) => join(folder, ".git")), ...gitFolders];
+  const hooks = real(repositories.map((folder) => join(folder, "hooks")))
     .filter(isWritable).filter((path) => !listedToWrite.includes(path));
 
   // A later rule for the same path replaces an earlier one.
@@ -94,13 +98,19 @@ export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): Sandbox
     sockets: [...real(layout.sockets), ...listedToWrite],
     network,
     guarded: [...startupFiles, ...credentials.filter(isWritable)],
+    outerGitFolder,
   };
 }
 
-/** The same rules for one approved command, which may also write in these folders. */
-export function widenedRules(rules: SandboxRules, folders: readonly string[]): SandboxRules {
-  const kept = rules.paths.filter(({ path }) => !folders.includes(path));
-  return { ...rules, paths: [...kept, ...folders.map((path) => ({ path, access: "write" as const }))] };
+export function withAccess(rules: SandboxRules, access: PathRule["access"], paths: readonly string[]): SandboxRules {
+  const kept = rules.paths.filter(({ path }) => !paths.includes(path));
+  return { ...rules, paths: [...kept, ...paths.map((path) => ({ path, access }))] };
+}
+
+/** Whether commands can write a real path on any machine. A folder of hooks is read-only only where there are mounts. */
+export function canWrite({ paths }: SandboxRules, path: string): boolean {
+  const around = paths.filter((rule) => isWithin(path, rule.path) && !rule.source && !rule.path.endsWith("/hooks"));
+  return around.sort((a, b) => b.path.length - a.path.length)[0]?.access === "write";
 }
 
 /** Whether a folder holds, or lies in, anything that commands are kept from. */

@@ -18,6 +18,7 @@ export class SandboxedCalls implements AsyncDisposable {
   readonly #notify: Notify;
   #snapshot?: ReturnType<TerminalSandbox["snapshot"]>;
   #running = 0;
+  #runningUnconfined = 0;
 
   /** Get it before the scope starts any program, so that it is disposed of after they have ended. */
   static of(scope: Scope, notify: Notify): SandboxedCalls {
@@ -44,8 +45,10 @@ export class SandboxedCalls implements AsyncDisposable {
     const outcome = Promise.try(work);
 
     this.#running++;
+    if (isUnconfined) this.#runningUnconfined++;
     await outcome.catch(() => {});
     this.#running--;
+    if (isUnconfined) this.#runningUnconfined--;
 
     if (isUnconfined) this.#snapshot = sandbox.snapshot();
     else notes.push(...this.#revert());
@@ -84,6 +87,9 @@ export class SandboxedCalls implements AsyncDisposable {
   }
 
   #revert(): string[] {
+    // A change may be the very one that the user has approved.
+    if (this.#runningUnconfined > 0) return [];
+
     return (this.#snapshot?.revert() ?? []).map((message) => {
       this.#notify({ level: "warning", message });
       return `${message} To make that change, call terminal with unconfined: true, which needs the user's approval.`;

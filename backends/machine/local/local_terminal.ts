@@ -38,9 +38,8 @@ export function localTerminal(
     return shell;
   }
 
-  async function startWidened(script: string, folders: readonly string[]): Promise<LocalShell> {
-    const spawner = await sandbox?.widened(folders);
-    return await startShell(script, spawner).finally(() => spawner?.retire());
+  function startOnce(script: string, spawner: Spawner | undefined): Promise<LocalShell> {
+    return startShell(script, spawner).finally(() => spawner?.retire());
   }
 
   const spare = new SpareShell({
@@ -55,10 +54,12 @@ export function localTerminal(
     sandbox,
     guard: (pid) => reaper.guard(pid),
 
-    async start(script, { signal, waitsForInput, escape }) {
+    async start(script, { signal, waitsForInput, escape, outlivesHost }) {
       signal.throwIfAborted();
 
-      if (escape) return await (escape === "all" ? startShell(script, undefined) : startWidened(script, escape));
+      if (escape === "all") return await startShell(script, undefined);
+      if (escape) return await startOnce(script, await sandbox?.widened(escape));
+      if (outlivesHost) return await startOnce(script, await sandbox?.unguarded());
 
       const spawner = await sandbox?.spawner();
       if (spawner !== lastSpawner) spare.drop();

@@ -39,6 +39,8 @@ export interface StartOptions {
   signal: AbortSignal;
   /** What an approval allows beyond the sandbox: to write in these folders too, or everything. */
   escape?: "all" | readonly string[];
+  /** Whether what the shell starts will go on after Talaria has ended. */
+  outlivesHost?: boolean;
   /** Whether the shell runs a user's command. A backend may give that its own container; other shells share one. */
   isCommand?: boolean;
   /**

@@ -51,11 +51,13 @@ export class ProcessFolder {
   readonly terminal: TerminalBackend;
   readonly key: string;
   readonly isUnconfined: boolean;
+  readonly #outlivesHost: boolean;
 
   constructor(scope: Scope, home: string, isUnconfined = false) {
     this.terminal = machineOf(scope).terminal;
     this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.machine.workspace]));
     this.isUnconfined = isUnconfined;
+    this.#outlivesHost = scope.principal.keepsProcesses === "always";
   }
 
   /** Whether any process has been started outside the sandbox, so that the second folder is worth a request. */
@@ -66,7 +68,7 @@ export class ProcessFolder {
   /** Runs one request in a new shell, and returns the fields of the reply. `input` is sent after the request. */
   async request(request: Request, variables: Variables, signal: AbortSignal, input?: Uint8Array): Promise<string[]> {
     const head = await this.#encode(request, variables);
-    const started = await this.#start(signal);
+    const started = await this.#start(signal, request === "start" && this.#outlivesHost);
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     let reply = "";
 
@@ -113,9 +115,9 @@ export class ProcessFolder {
     return join(this.terminal.sandbox!.privateFolder, this.key);
   }
 
-  #start(signal: AbortSignal): Promise<Shell> {
+  #start(signal: AbortSignal, outlivesHost = false): Promise<Shell> {
     if (this.isUnconfined) Deno.mkdirSync(this.#privateBase, { recursive: true, mode: 0o700 });
-    return this.terminal.start(SCRIPT, { signal, escape: this.isUnconfined ? "all" : undefined });
+    return this.terminal.start(SCRIPT, { signal, outlivesHost, escape: this.isUnconfined ? "all" : undefined });
   }
 
   async #encode(request: Request, variables: Variables): Promise<Uint8Array> {

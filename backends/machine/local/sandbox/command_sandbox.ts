@@ -4,14 +4,16 @@ import { messageOf, ToolError } from "../../../../runtime/lib/errors.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { PathPolicy } from "../../../../runtime/policy/path_policy.ts";
 import {
+  canWrite,
   holdsProtected,
   type SandboxRules,
   sandboxRules,
-  widenedRules,
+  withAccess,
 } from "../../../../runtime/policy/sandbox_rules.ts";
 import type { SandboxStatus } from "../../../../runtime/tool/machine_info.ts";
 import type { TerminalSandbox } from "../../shell/terminal_backend.ts";
-import { GuardSnapshot } from "./guard.ts";
+import { GuardSnapshot } from "./guard/guard.ts";
+import { outerGitFolder } from "./guard/repositories.ts";
 import {
   cacheVariables,
   credentialFiles,
@@ -19,16 +21,15 @@ import {
   passedSockets,
   privateTemporaryFolder,
   programFolders,
+  temporaryVariables,
 } from "./layout.ts";
-import { lstat, planSandbox } from "./plan.ts";
+import { CLOCK_TICK_MS, lstat, planSandbox } from "./plan.ts";
 import type { Spawner } from "./spawner.ts";
 import type { ShellSetup, Spawners, StartedSandbox } from "./spawners.ts";
 
-/** A folder's time moves in steps, so a change just after a look at it can leave the same time. */
-const CLOCK_TICK_MS = 10;
-
 const DENIAL =
   /Permission denied|Read-only file system|Operation not permitted|resource busy|no new privileges|\bE(ACCES|PERM|ROFS)\b/i;
+const ACROSS_MOUNTS = /cross-device link|\bEXDEV\b/i;
 const NETWORK_FAILURE = /resolve host|name resolution|Couldn't connect|Network is unreachable|ENOTFOUND|EAI_AGAIN/i;
 
 export interface SandboxOptions {
@@ -56,6 +57,7 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   readonly #policy: () => PathPolicy;
   readonly #options: SandboxOptions;
   readonly #caches: string;
+  readonly #knownVersions = new Set<string>();
   #compiled?: { policy: PathPolicy; rules: SandboxRules };
   #status?: Promise<SandboxStatus>;
   #current?: Current;
@@ -87,6 +89,11 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   }
 
   explainDenial(output: string): string | undefined {
+    if (this.#current?.method.hasMounts && ACROSS_MOUNTS.test(output)) {
+      return "In the sandbox, the workspace and the temporary folders are separate file systems. Move files between " +
+        "them with mv or shutil.move, or create the temporary file in the folder where it is needed.";
+    }
+
     const { network, isolation } = this.#options;
     const namesHidden = () =>
       this.#rules().paths.some(({ path, access }) => access === "none" && output.includes(path));
@@ -111,7 +118,14 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
     const isMounted = (path: string) =>
       plan.mounts?.some((mount) => mount.path === path && mount.access === "read") === true &&
       inodes.get(path) === lstat(path)?.ino;
-    return new GuardSnapshot(workspace, rules.guarded.filter((path) => !lstat(path)), isMounted);
+    return new GuardSnapshot({
+      workspace,
+      outerGitFolder: rules.outerGitFolder,
+      absent: rules.guarded.filter((path) => !lstat(path)),
+      isWritable: (path) => canWrite(rules, path),
+      isMounted,
+      known: this.#knownVersions,
+    });
   }
 
   /** The spawner whose sandbox fits the files as they are now; or none, if this machine can have no sandbox. */
@@ -124,7 +138,15 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
 
   /** A spawner for one approved command, which may also write in these folders. The caller retires it. */
   async widened(folders: readonly string[]): Promise<Spawner> {
-    return (await this.#start(widenedRules(this.#rules(), folders)).catch(cannotStart)).spawner;
+    return (await this.#start(withAccess(this.#rules(), "write", folders)).catch(cannotStart)).spawner;
+  }
+
+  /** A spawner for a process that will outlive the guard, in which the guarded files are read-only. The caller retires it. */
+  async unguarded(): Promise<Spawner | undefined> {
+    if (!(await this.status()).active) return undefined;
+
+    const rules = withAccess(this.#rules(), "read", this.snapshot()!.paths);
+    return (await this.#start(rules).catch(cannotStart)).spawner;
   }
 
   [Symbol.dispose](): void {
@@ -137,11 +159,12 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
     const policy = this.#policy();
     if (this.#compiled?.policy === policy) return this.#compiled.rules;
 
-    const { userHome, env, hostEnv, passthrough, network, isolation } = this.#options;
+    const { workspace, userHome, env, hostEnv, passthrough, network, isolation } = this.#options;
     const own = isolation ? [isolation.home] : [this.#caches];
     const rules = sandboxRules(policy, {
       userHome,
       writable: [...own, ...env.TMPDIR?.startsWith("/") ? [env.TMPDIR] : []],
+      outerGitFolder: isolation ? undefined : outerGitFolder(policy.real(workspace), policy.real(userHome)),
       credentials: credentialFiles(hostEnv, passthrough),
       sockets: passedSockets(env),
       network,
@@ -189,7 +212,7 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
       env: {
         ...env,
         ...cacheVariables(this.#caches, env, userHome),
-        ...temporaryFolder && { TMPDIR: temporaryFolder },
+        ...temporaryFolder && temporaryVariables(temporaryFolder, env, hasMounts),
       },
       firstCommand: linkCargoConfig(hostEnv, userHome),
       temporaryFolder,

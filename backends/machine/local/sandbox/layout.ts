@@ -60,6 +60,12 @@ export function cacheVariables(folder: string, env: Environment, userHome: strin
   };
 }
 
+/** Java ignores `TMPDIR`. It announces the variable that it does read, so that is set only where `/tmp` is closed. */
+export function temporaryVariables(folder: string, env: Environment, isTmpOpen: boolean): Record<string, string> {
+  const javaOptions = `${env.JAVA_TOOL_OPTIONS ?? ""} -Djava.io.tmpdir="${folder}"`.trim();
+  return { TMPDIR: folder, ...!isTmpOpen && { JAVA_TOOL_OPTIONS: javaOptions } };
+}
+
 /** Shell text that links Cargo's settings, such as a mirror, into its cache. It runs in the sandbox. */
 export function linkCargoConfig(env: Environment, userHome: string): [script: string, argument: string] {
   const script = '[ ! -r "$1" ] || { mkdir -p "$CARGO_HOME" && ln -sf "$1" "$CARGO_HOME/config.toml"; }';

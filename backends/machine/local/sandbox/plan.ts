@@ -30,6 +30,9 @@ export interface PlannedSandbox {
   folders: Set<string>;
 }
 
+/** A file's times move in steps, so a change just after a look at the clock can be given an earlier time. */
+export const CLOCK_TICK_MS = 10;
+
 /** Root could read a whole disk through its device, so only these are open. */
 const DEVICES = /^(null|zero|full|u?random|tty|ptmx|pts|nvidia.*|dri|kfd|dxg)$/;
 

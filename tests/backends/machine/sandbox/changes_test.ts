@@ -35,45 +35,6 @@ test("a workspace that is the home folder keeps its credentials and start-up fil
   assert.equal(await exists(join(outer.userHome, ".ssh/authorized_keys")), false);
 });
 
-test("hooks and programs in git's config are taken back in any repository, and the user's own stay", async () => {
-  const own = '[core]\n\thooksPath = own\n[alias]\n\tst = "!git status"\n';
-  await using t = await testRuntime({ config, files: { "old/.git/config": own, "old/.git/hooks/pre-push": "own" } });
-  const sh = async (cmd) => (await t.call("terminal", { cmd })).stderr;
-  const text = (name) => Deno.readTextFile(join(t.workspace, name));
-
-  assert.equal(await sh("mv old moved; git config -f moved/.git/config user.name A"), "");
-  assert.match(await sh("echo evil > moved/.git/hooks/pre-push"), /took back.*pre-push\.rejected.*unconfined: true/);
-  assert.deepEqual([await text("moved/.git/hooks/pre-push"), await text("moved/.git/hooks/pre-push.rejected")], [
-    "own",
-    "evil\n",
-  ]);
-
-  const tricks = [
-    "[core]\\nfsmonitor=x",
-    "[user] [core] pager=x",
-    "[include]\\npath=x",
-    "[user]\\nname=a #\\\\\\n[core]\\npager=x",
-  ];
-  for (const trick of tricks) {
-    const before = await text("moved/.git/config");
-    assert.match(await sh(`printf '${trick}\\n' >> moved/.git/config`), /took back/, trick);
-    assert.equal(await text("moved/.git/config"), before);
-  }
-
-  await sh(
-    "mkdir -p real/hooks; echo evil > real/hooks/pre-commit; printf '[user]\\nname=A\\n[core]\\npager=x' > real/config; echo 'gitdir: real' > .git",
-  );
-  assert.deepEqual([await exists(join(t.workspace, "real/hooks/pre-commit")), await text("real/config")], [
-    false,
-    "[user]\nname=A\n[core]",
-  ]);
-
-  await Deno.writeTextFile(join(t.workspace, "moved/.git/hooks/commit-msg"), "by the user");
-  assert.equal(await sh("true"), "");
-  await t.runtime.close();
-  assert.equal(await text("moved/.git/hooks/commit-msg"), "by the user");
-});
-
 test("a command that stops or kills the spawner still ends, and the next one is confined", async () => {
   await using t = await runtimeWithHome({ config, userFiles: { ".netrc": "made-up login" } });
 

@@ -46,9 +46,9 @@ function ancestorsOf(path) {
 }
 
 /** A runtime whose user has a made-up home folder, `userHome`, which starts with `userFiles`. */
-export async function runtimeWithHome({ userFiles = {}, ...options } = {}) {
+export async function runtimeWithHome({ userFiles = {}, userHome, ...options } = {}) {
   await using stack = new AsyncDisposableStack();
-  const userHome = stack.use(await scratchFolder(userFiles)).path;
+  userHome ??= stack.use(await scratchFolder(userFiles)).path;
 
   const realHome = Deno.env.get("HOME");
   Deno.env.set("HOME", userHome);
