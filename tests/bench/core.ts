@@ -66,6 +66,9 @@ export async function* calls() {
   yield { work: "One blocking call, Python", value: python, unit: "ms", baseline: roundTrip, atMost: 6 };
   yield { work: "One awaited call, JavaScript", value: javascript, unit: "ms", baseline: roundTrip, atMost: 6 };
 
+  // In a repository, each command is also followed by a check of git's files.
+  await spawn("git", ["init", "--quiet", t.workspace]);
+
   const [bash, plain, stateful] = await inTurns(
     ROUNDS,
     () => mean(100, () => spawn("bash", ["-c", "true"])),

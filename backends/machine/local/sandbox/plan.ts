@@ -1,6 +1,6 @@
 /** Turns the policy's rules into the mounts and Landlock grants that enforce them on the files as they are now. */
 
-import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { PathRule, SandboxRules } from "../../../../runtime/policy/sandbox_rules.ts";
@@ -105,9 +105,10 @@ export function lstat(path: string): Stats | undefined {
   }
 }
 
-export function entriesOf(folder: string): string[] {
+export function entriesOf(folder: string, isWanted = (_: Deno.DirEntry) => true): string[] {
   try {
-    return readdirSync(folder).map((name) => join(folder, name));
+    const entries = existsSync(folder) ? [...Deno.readDirSync(folder)] : [];
+    return entries.filter(isWanted).map(({ name }) => join(folder, name));
   } catch {
     return [];
   }

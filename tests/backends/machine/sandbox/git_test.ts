@@ -88,14 +88,14 @@ test("a subfolder, a submodule and a linked worktree can commit, but not change 
 
 test("the user's own hooks stay when their repository comes into view", async () => {
   const hook = "vendor/lib/.git/hooks/pre-commit";
-  const many = Object.fromEntries(Array.from({ length: 498 }, (_, n) => [`f${n}`, ""]));
-  const files = { [hook]: "own", "p/.git/hooks/pre-push": "other", "q/a": "", extra: "", ...many };
+  const many = Object.fromEntries(Array.from({ length: 498 }, (_, n) => [`f${n}/a`, ""]));
+  const files = { [hook]: "own", "p/.git/hooks/pre-push": "other", "q/a": "", ...many };
   await using t = await testRuntime({ config, files });
   const sh = async (cmd) => (await t.call("terminal", { cmd })).stderr;
 
   await sh("sleep 0.05");
-  assert.equal(await sh("rm f1 f2 extra; mv vendor/lib lib"), "");
-  assert.match(await sh("touch g1 g2 g3 g4; echo evil > p/.git/hooks/pre-push"), /took back/);
+  assert.equal(await sh("rm -r f1 f2; mv vendor/lib lib"), "");
+  assert.match(await sh("mkdir g1 g2 g3 g4; echo evil > p/.git/hooks/pre-push"), /took back/);
 });
 
 test("what was prepared further down cannot be carried into the workspace's own repository", async () => {

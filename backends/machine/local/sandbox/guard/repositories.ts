@@ -1,13 +1,14 @@
 /** Finds the git repositories that a workspace's commands use, and the files in them that decide what git runs. */
 
+import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../../../../../runtime/lib/paths.ts";
 import { entriesOf, lstat } from "../plan.ts";
 import { hooksPathsIn } from "./git_config.ts";
 import { realPath, saveFile, textOf } from "./saved_file.ts";
 
-/** A workspace is searched for repositories one level down, unless it has more entries than this. */
-const MAX_ENTRIES = 500;
+/** A workspace is searched for repositories one level down, unless it has more folders than this. */
+const MAX_SUBFOLDERS = 500;
 const MAX_MODULE_DEPTH = 8;
 
 const GIT_FOLDER_POINTER = /^gitdir: (.*)/;
@@ -48,7 +49,7 @@ export function outerGitFolder(workspace: string, userHome: string): string | un
 
 /** The repositories of the workspace and of its subfolders, with their submodules and worktrees. */
 export function repositoriesIn(workspace: string, outer: string | undefined, isWritable: IsWritable): Repository[] {
-  const entries = entriesOf(workspace);
+  const subfolders = entriesOf(workspace, ({ isFile }) => !isFile);
   const found = new Map<string, Repository>();
 
   function add(folder: string | undefined, workTree: string): void {
@@ -62,9 +63,9 @@ export function repositoriesIn(workspace: string, outer: string | undefined, isW
   }
 
   add(outer, workspace);
-  for (const workTree of [workspace, ...entries.length <= MAX_ENTRIES ? entries : []]) {
+  for (const workTree of [workspace, ...subfolders.length <= MAX_SUBFOLDERS ? subfolders : []]) {
     const path = join(workTree, ".git");
-    if (lstat(path)) add(namedBy(path, GIT_FOLDER_POINTER) ?? realPath(path), workTree);
+    if (existsSync(path)) add(namedBy(path, GIT_FOLDER_POINTER) ?? realPath(path), workTree);
   }
   return [...found.values()];
 }

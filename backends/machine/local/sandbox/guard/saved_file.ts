@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { lstat } from "../plan.ts";
 
@@ -40,7 +41,7 @@ export function restoreFile(path: string, { content, mode }: SavedFile): void {
 
 export function realPath(path: string): string | undefined {
   try {
-    return lstat(path) && Deno.realPathSync(path);
+    return existsSync(path) ? Deno.realPathSync(path) : undefined;
   } catch {
     return undefined;
   }
