@@ -70,7 +70,9 @@ export class Kernel implements AsyncDisposable {
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
     this.reaper = this.#parts.use(new Reaper(join(cacheDir, "pipes", crypto.randomUUID())));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
-    this.sandboxes = this.#parts.use(new Sandboxes({ config: config.sandbox, cacheDir, reaper: this.reaper, notify }));
+    this.sandboxes = this.#parts.use(
+      new Sandboxes({ config: config.sandbox, home, cacheDir, reaper: this.reaper, notify }),
+    );
     this.dispatcher = new Dispatcher(registry, gate, secrets);
     this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 

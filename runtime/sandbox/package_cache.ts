@@ -9,6 +9,7 @@ import { configuredWheels } from "./packages/configured_wheels.ts";
 
 interface PackageCacheOptions {
   config: PythonConfig;
+  home: string;
   cacheDir: string;
   snapshots: SnapshotCache;
   spawn: Spawn;
@@ -45,10 +46,10 @@ export class PackageCache {
   }
 
   async #createFiles(signal: AbortSignal): Promise<BuiltFiles> {
-    const { config, cacheDir, snapshots, spawn, notify } = this.#options;
+    const { config, home, cacheDir, snapshots, spawn, notify } = this.#options;
     const { pyodideFolder } = snapshots;
 
-    const wheels = await configuredWheels(config, { cacheDir, pyodideFolder, notify, signal });
+    const wheels = await configuredWheels(config, { home, cacheDir, pyodideFolder, notify, signal });
     const name = `${await snapshots.prefix}-${await fingerprintOf(wheels)}.packages`;
     const assets = [pyodideFolder, join(guestFolder("python"), "talaria", "wheels.py"), ...wheels];
 

@@ -19,6 +19,7 @@ const CRASHED = "A sandbox crashed as it started. The cache of compiled code may
 
 interface SandboxesOptions {
   config: SandboxConfig;
+  home: string;
   cacheDir: string;
   reaper: Reaper;
   notify: Notify;
@@ -70,12 +71,12 @@ export class Sandboxes implements AsyncDisposable {
   };
 
   async #openPythonCache(): Promise<SnapshotCache | PackageCache> {
-    const { config: { python: config }, cacheDir, notify } = this.#options;
+    const { config: { python: config }, home, cacheDir, notify } = this.#options;
     const snapshots = new SnapshotCache(cacheDir, this.#spawn, notify);
     if (config.packages.length === 0) return snapshots;
 
     const { PackageCache } = await import("./package_cache.ts");
-    return new PackageCache({ config, cacheDir, snapshots, spawn: this.#spawn, notify });
+    return new PackageCache({ config, home, cacheDir, snapshots, spawn: this.#spawn, notify });
   }
 
   #startJavaScript = async (signal: AbortSignal): Promise<Sandbox> => {

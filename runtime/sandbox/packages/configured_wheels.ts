@@ -4,6 +4,7 @@ import { sha256 } from "../../lib/hash.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { PythonConfig } from "../config.ts";
 import { PackageError } from "./package_error.ts";
+import { RecordedHashes } from "./recorded_hashes.ts";
 import type { LocalWheel } from "./resolve_wheels.ts";
 import { readTarget } from "./target.ts";
 import { WheelStore } from "./wheel_store.ts";
@@ -11,6 +12,7 @@ import { WheelStore } from "./wheel_store.ts";
 const DEFAULT_DISTRIBUTION = "https://cdn.jsdelivr.net/pyodide/vVERSION/full/";
 
 interface WheelOptions {
+  home: string;
   cacheDir: string;
   pyodideFolder: string;
   notify: Notify;
@@ -19,7 +21,7 @@ interface WheelOptions {
 
 /** The cached paths of the configured wheels and their dependencies. Only the first call needs the network. */
 export async function configuredWheels(config: PythonConfig, options: WheelOptions): Promise<string[]> {
-  const { cacheDir, pyodideFolder, notify, signal } = options;
+  const { home, cacheDir, pyodideFolder, notify, signal } = options;
   const { version } = JSON.parse(await Deno.readTextFile(join(pyodideFolder, "package.json")));
   const indexUrl = config.index_url;
   const distributionUrl = config.distribution_url ?? DEFAULT_DISTRIBUTION.replace("VERSION", version);
@@ -35,8 +37,9 @@ export async function configuredWheels(config: PythonConfig, options: WheelOptio
   if (!hashes) {
     const { fetchWheels } = await import("./resolve_wheels.ts");
     const target = await readTarget(pyodideFolder);
+    const recorded = new RecordedHashes(home);
 
-    hashes = await fetchWheels(lines, files, { indexUrl, distributionUrl, target, store, notify, signal });
+    hashes = await fetchWheels(lines, files, { indexUrl, distributionUrl, target, store, recorded, notify, signal });
     await store.saveResolution(key, hashes);
   }
   return hashes.map((hash) => store.pathOf(hash));

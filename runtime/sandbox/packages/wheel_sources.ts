@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
 import { messageOf } from "../../lib/errors.ts";
+import { sha256 } from "../../lib/hash.ts";
 import type { Notify } from "../../lib/notice.ts";
 import { download, DownloadError, folderUrl } from "./download.ts";
 import { PackageError } from "./package_error.ts";
 import { indexOfPip, type ListedFile, PAGE_TYPES, readProjectPage } from "./package_index.ts";
+import type { RecordedHashes } from "./recorded_hashes.ts";
 import { normalizeName, requesterOf, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
 import { inspectWheel, type Metadata, readWheelName, type WheelName } from "./wheel_file.ts";
@@ -25,6 +27,7 @@ export interface SourceOptions {
   distributionUrl: string | false;
   target: Target;
   store: WheelStore;
+  recorded: RecordedHashes;
   notify: Notify;
   signal: AbortSignal;
 }
@@ -96,12 +99,12 @@ export class WheelSources {
     const baseUrl = this.#distribution;
     if (!baseUrl || !Object.hasOwn(builds, name)) return undefined;
 
-    const { version, file_name: filename, sha256, depends } = builds[name]!;
+    const { version, file_name: filename, sha256: hash, depends } = builds[name]!;
     if (!allows(specifier, version)) return undefined;
 
     try {
       const url = new URL(filename, baseUrl);
-      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256 } }, baseUrl);
+      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256: hash } }, baseUrl);
       return { ...wheel, requires: requirementsOfBuild(wheel.requires, depends) };
     } catch (error) {
       if (!(error instanceof DownloadError)) throw error;
@@ -130,25 +133,38 @@ export class WheelSources {
   }
 
   async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, baseUrl: URL): Promise<Wheel> {
-    const { store, notify, signal } = this.#options;
+    const { store, recorded, notify, signal } = this.#options;
     const { name, version, filename, url, hashes } = file;
+    const firstHash = await recorded.read(filename);
 
-    const cached = await store.read(hashes.sha256 ?? "");
-    if (cached) return { name, version, ...inspectWheel(filename, cached), hash: hashes.sha256! };
+    const knownHash = firstHash ?? hashes.sha256 ?? "";
+    const cached = await store.read(knownHash);
+    if (cached) return { name, version, ...inspectWheel(filename, cached), hash: knownHash };
 
     notify({ level: "progress", message: `Fetching ${filename}.` });
     const { bytes } = await download(url, { baseUrl, signal });
 
     const algorithm = HASH_ALGORITHMS.find((each) => hashes[each]);
-    if (!algorithm) {
-      notify({ level: "warning", message: `The index gives no hash for ${filename}, so none is checked.` });
-    } else if (createHash(algorithm).update(bytes).digest("hex") !== hashes[algorithm]!.toLowerCase()) {
+    if (algorithm && createHash(algorithm).update(bytes).digest("hex") !== hashes[algorithm]!.toLowerCase()) {
       throw new PackageError(
         `${filename} from ${url.origin} does not have the hash that is published for it, so it was not used. ` +
           "Run again, and if that does not help, use another source or version.",
       );
     }
-    return { name, version, ...inspectWheel(filename, bytes), hash: await store.add(bytes) };
+    if (firstHash !== undefined && sha256(bytes) !== firstHash) {
+      throw new PackageError(
+        `${filename} from ${url.origin} does not have the hash that it had on first use, so it was not used. ` +
+          `If you trust the new file, delete ${recorded.pathOf(filename)}.`,
+      );
+    }
+
+    const wheel = { name, version, ...inspectWheel(filename, bytes), hash: await store.add(bytes) };
+    if (!algorithm && firstHash === undefined) {
+      await recorded.record(filename, wheel.hash);
+      const message = `The index gives no hash for ${filename}. Its hash is now recorded, and checked from here on.`;
+      notify({ level: "warning", message });
+    }
+    return wheel;
   }
 }
 

@@ -13,7 +13,13 @@ async function setUp(wheels, { builds = {}, ...serving } = {}) {
   const index = stack.use(packageIndex(wheels, serving));
   const lock = JSON.stringify({ info: INFO, packages: builds });
   const { path } = stack.use(await scratchFolder({ "package.json": '{"version":"1"}', "pyodide-lock.json": lock }));
-  const options = { cacheDir: path, pyodideFolder: path, notify() {}, signal: new AbortController().signal };
+  const options = {
+    home: path,
+    cacheDir: path,
+    pyodideFolder: path,
+    notify() {},
+    signal: new AbortController().signal,
+  };
 
   async function install(packages, config = {}) {
     const paths = await configuredWheels(
@@ -134,4 +140,25 @@ Deno.test("a password in the index's address is sent, and never shown", async ()
   await assert.rejects(machine.install(["a"], withPassword("hunter2")), ({ message }) => {
     return message.includes("the answer was 401") && !message.includes("hunter2");
   });
+});
+
+Deno.test("a wheel that the index gives no hash for must keep the hash that it had on first use", async () => {
+  const wheels = [buildWheel("a", "1", { sha256: "" })];
+  await using machine = await setUp(wheels);
+  const clearCache = () =>
+    Promise.all(["wheels", "resolutions"].map((name) => Deno.remove(join(machine.path, name), { recursive: true })));
+
+  assert.deepEqual(await machine.install(["a"]), ["a 1"]);
+  await clearCache();
+  assert.deepEqual(await machine.install(["a"]), ["a 1"]);
+  await clearCache();
+
+  // A hash that is published later does not overrule the record.
+  for (const sha256 of ["", undefined]) {
+    wheels[0] = buildWheel("a", "1", { sha256, files: { "a/more.py": "" } });
+    await assert.rejects(machine.install(["a"]), { message: /had on first use.*delete .*a-1-py3-none-any.whl.sha256/ });
+  }
+
+  await Deno.remove(join(machine.path, "wheel_hashes", "a-1-py3-none-any.whl.sha256"));
+  assert.deepEqual(await machine.install(["a"]), ["a 1"]);
 });
