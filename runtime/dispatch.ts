@@ -88,7 +88,8 @@ export class Dispatcher {
     } catch (thrown) {
       const error = ToolError.from(thrown, tool);
       // A service may quote the key that it rejects, and a script must not learn the key that way.
-      if (detail.intent?.effects.includes("network")) error.message = this.#secrets.mask(error.message);
+      const { effects } = detail.intent ?? this.#registry.tools.get(tool)?.tool ?? {};
+      if (effects?.includes("network")) error.message = this.#secrets.mask(error.message);
       event.error = { code: error.code, message: error.message };
 
       const failure: Failure = call.signal.aborted ? { ...event.error, cancelled: true } : event.error;

@@ -89,6 +89,8 @@ export class Policy {
       );
     }
 
+    if (proposed.intent.risk) findings.push(this.#askUnlessAllowed(proposed, proposed.intent.risk, pathPolicy()));
+
     if (safe && hasSideEffects(effects)) {
       findings.push({ verdict: "deny", reason: "Nothing writes or executes under safe." });
     }

@@ -21,6 +21,8 @@ export interface Intent extends UserIntent {
   implies?: readonly { tool: string; args: unknown }[];
   /** A URL that the caller chose, and at which the call will change something. */
   sendsTo?: string;
+  /** Why the call needs approval, as a sentence for the approver. An allow rule for the call lifts this. */
+  risk?: string;
   /** What the call must ask the user before it runs, and the answers to offer. */
   ask?: { question: string; choices: readonly string[] };
 }

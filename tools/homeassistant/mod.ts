@@ -103,6 +103,10 @@ export function homeAssistantTools({ env, notify }: { env: Environment; notify: 
         response: z.unknown().optional().describe("From a service that is there to answer."),
       }),
     }),
+    async intent(args, _scope, signal) {
+      const [{ serviceCallOf }, { riskOf }] = await Promise.all([import("./services.ts"), import("./entry_guard.ts")]);
+      return { risk: await riskOf(await connect(signal), serviceCallOf(args)) };
+    },
     async run(args, { signal }) {
       const { callService } = await import("./services.ts");
       return { result: await callService(await connect(signal), args, notify) };

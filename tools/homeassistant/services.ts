@@ -4,7 +4,7 @@ import { isRecord, parseJson } from "../../runtime/lib/json.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { HomeAssistant, ServiceCall } from "./api.ts";
-import { CODE_DOMAINS, denyCodeExecution } from "./code_guard.ts";
+import { CODE_DOMAINS, denyCodeEntities, denyCodeExecution } from "./code_guard.ts";
 
 /** The services of one domain or of all, with a line about each field. */
 export async function listServices(home: HomeAssistant, wanted?: string) {
@@ -46,11 +46,19 @@ interface Arguments {
   data?: string | Record<string, unknown>;
 }
 
-/** Calls a service, unless that would run code. */
-export async function callService(home: HomeAssistant, { domain, service, ...given }: Arguments, notify: Notify) {
+/** The call that the tool's arguments stand for. Throws if it plainly runs code. */
+export function serviceCallOf({ domain, service, ...given }: Arguments): ServiceCall {
   const data = { ...parseData(given.data), ...given.entity_id ? { entity_id: given.entity_id } : {} };
   const call = { domain, service, data };
-  await denyCodeExecution(home, call, notify);
+
+  denyCodeExecution(call);
+  return call;
+}
+
+/** Calls a service, unless that would run code. */
+export async function callService(home: HomeAssistant, args: Arguments, notify: Notify) {
+  const call = serviceCallOf(args);
+  await denyCodeEntities(home, call, notify);
 
   const { changed_states, service_response } = await send(home, call).catch(async (error) => {
     throw isBadRequest(error) ? await explainBadRequest(home, call, error) : error;
@@ -58,7 +66,7 @@ export async function callService(home: HomeAssistant, { domain, service, ...giv
 
   return {
     success: true,
-    service: `${domain}.${service}`,
+    service: `${call.domain}.${call.service}`,
     affected_entities: changed_states.map(({ entity_id, state }) => ({ entity_id, state })),
     response: service_response,
   };

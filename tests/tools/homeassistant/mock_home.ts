@@ -3,7 +3,7 @@ import { mockServer } from "../../support/stand_in.ts";
 export const TOKEN = "long-lived-token";
 export const WHEN = "2026-01-02T03:04:05+00:00";
 
-const state = (entity_id, attributes = {}) => ({
+export const state = (entity_id, attributes = {}) => ({
   entity_id,
   state: "off",
   attributes,
@@ -62,19 +62,19 @@ const COMMANDS = {
 };
 
 /** Home Assistant's REST and WebSocket APIs, based on its REST documentation and its source. */
-export function mockHome() {
+export function mockHome({ states = STATES, commands = COMMANDS } = {}) {
   return mockServer(({ method, path, headers, json, request }) => {
-    if (path === "/api/websocket") return serveCommands(request);
+    if (path === "/api/websocket") return serveCommands(request, commands);
     if (headers.authorization !== `Bearer ${TOKEN}`) return new Response("401: Unauthorized", { status: 401 });
 
     if (method === "POST") return json.entity_id === "light.ceiling" ? [{ ...STATES[0], state: "on" }] : [];
     if (path === "/api/services") return SERVICES;
-    if (path === "/api/states") return STATES;
-    return STATES.find(({ entity_id }) => path === `/api/states/${entity_id}`);
+    if (path === "/api/states") return states;
+    return states.find(({ entity_id }) => path === `/api/states/${entity_id}`);
   });
 }
 
-function serveCommands(request) {
+function serveCommands(request, commands) {
   const { socket, response } = Deno.upgradeWebSocket(request);
   const send = (message) => socket.send(JSON.stringify(message));
 
@@ -82,7 +82,7 @@ function serveCommands(request) {
   socket.onmessage = ({ data }) => {
     const { id, type, access_token } = JSON.parse(data);
 
-    if (type !== "auth") send({ id, type: "result", success: true, result: COMMANDS[type] });
+    if (type !== "auth") send({ id, type: "result", success: true, result: commands[type] });
     else if (access_token === TOKEN) send({ type: "auth_ok" });
     else send({ type: "auth_invalid", message: "Invalid access token or password" });
   };
