@@ -25,7 +25,7 @@ import { Pairings } from "./runtime/apps/chat/pairings.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
 import type { Notice } from "./runtime/lib/notice.ts";
-import { loadPlugins } from "./runtime/plugins/load_plugins.ts";
+import { loadPlugins, pluginNames } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
 import { createRuns } from "./runtime/runs/runs.ts";
@@ -39,6 +39,7 @@ import type { UserTool } from "./runtime/tool/user_tool.ts";
 import type { SettingsOptions } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
 import { BATCH_PLATFORM } from "./tools/presets.ts";
+import { checkOptionNames } from "./tools/setup/check_options.ts";
 import { MIGRATIONS } from "./tools/setup/migrations.ts";
 import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
 import { loadSettings } from "./tools/setup/settings.ts";
@@ -103,6 +104,7 @@ export interface RuntimeOptions extends SettingsOptions {
 
 /** Makes a runtime, or throws a `ConfigError`. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  checkOptionNames(options);
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
   const settings = await loadSettings(options, notify);
@@ -194,6 +196,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const plugins = await loadPlugins({ config: config.plugins, home, env, registry, policy, confinement, notify });
   parts.use(registerMcpServers({
     servers: enabledServers(config),
+    disabledTools: config.agent.disabled_toolsets,
     configFile: settings.serversFile,
     version: manifest.version,
     workspace,
@@ -203,6 +206,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     registry,
     notify,
   }));
+
+  toolsetResolver.checkConfig(await pluginNames(home));
 
   // The embedder, as a principal.
   const select = (choice: ToolChoice) =>

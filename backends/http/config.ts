@@ -9,7 +9,7 @@ export const privateUrls = z.union([z.boolean(), z.array(host)]).default(false);
 
 /** A list that cannot be applied in full is an error, because a warning would leave sites unblocked. */
 const websiteBlocklist = z.strictObject({
-  enabled: z.boolean().default(false).describe("Whether the list is in force."),
+  enabled: z.boolean().default(true).describe("With false, the list is not in force."),
   domains: z.array(z.string().refine(blockedHost, "Expected a domain, such as example.com or *.example.com"))
     .default([]).describe("Sites that no tool may open, with their subdomains."),
   shared_files: z.array(z.string()).default([]).describe("Hermes' lists in other files. They are not read."),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { intendedName } from "../../runtime/lib/nearest.ts";
 
 /** Some desktop clients write milliseconds here, so a value above a day is clamped instead of rejected. */
 const seconds = z.number().positive().overwrite((value) => Math.min(value, 86_400));
@@ -26,9 +27,22 @@ const server = z.strictObject({
     resources: z.boolean().default(true).describe("Offer list_resources and read_resource, if it has resources."),
     prompts: z.boolean().default(true).describe("Offer list_prompts and get_prompt, if it has prompts."),
   }).prefault({}),
+  includeTools: names.optional().describe("A desktop client's spelling of tools.include."),
+  excludeTools: names.default([]).describe("A desktop client's spelling of tools.exclude."),
+  disabledTools: names.default([]).describe("Another spelling of tools.exclude."),
 });
 
-const servers = z.record(z.string().min(1), server).default({});
+/** An entry with nothing to start can only turn off a server of that name, so a misspelt one would do nothing. */
+const servers = z.record(z.string().min(1), server).superRefine((entries, context) => {
+  const names = Object.keys(entries);
+  const complete = names.filter((name) => entries[name]!.command ?? entries[name]!.url);
+
+  for (const name of names.filter((name) => !complete.includes(name))) {
+    const meant = intendedName(name, complete);
+    if (!meant) continue;
+    context.addIssue({ code: "custom", path: [name], message: `It has no command or url. Did you mean ${meant}?` });
+  }
+}).default({});
 
 /** The top-level keys that name MCP servers. */
 export const mcpConfig = z.object({

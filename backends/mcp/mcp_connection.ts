@@ -103,6 +103,7 @@ export class McpConnection implements AsyncDisposable {
 const MAX_PAGES = 1000;
 
 const text = z.string().optional().catch(undefined);
+const hint = z.boolean().optional().catch(undefined);
 
 /** Invalid fields of a tool are dropped. The SDK would reject the whole list because of one. */
 const listedTool = z.object({
@@ -111,7 +112,7 @@ const listedTool = z.object({
   description: text,
   inputSchema: z.looseObject({}).catch({}).transform((schema) => ({ ...schema, type: "object" as const })),
   outputSchema: z.looseObject({}).optional().catch(undefined),
-  annotations: z.object({ readOnlyHint: z.boolean() }).optional().catch(undefined),
+  annotations: z.object({ readOnlyHint: hint, destructiveHint: hint }).optional().catch(undefined),
 });
 
 const page = z.looseObject({ tools: z.array(listedTool.optional().catch(undefined)), nextCursor: text });

@@ -11,6 +11,10 @@ import { EXIT } from "../exit_status.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
 import { stderr, stdout, warn } from "../ui/output.ts";
 
+/** The keys whose values can name toolsets, platforms or plugins. */
+const HOLDS_NAMES =
+  /^((platform_)?toolsets|agent\.disabled_toolsets|plugins\.disabled|server\.tokens)\b|^(agent|plugins|server)$/;
+
 export async function configGet(flags: SharedFlags, key: string): Promise<number> {
   const value = isSecretName(key) ? await readSecret(key) : await readSetting(key, flags);
 
@@ -52,7 +56,8 @@ function saveSecret(name: string, value: string): Promise<string> {
   return setSecret(resolveHome(), name, value);
 }
 
-function saveSetting(key: string, text: string, flags: SharedFlags): Promise<string> {
+async function saveSetting(key: string, text: string, flags: SharedFlags): Promise<string> {
   const value = parseSetting(configSchema, key, text);
-  return setConfigValue(configSchema, { home: resolveHome(), file: flags.config }, key, value);
+  const check = HOLDS_NAMES.test(key) ? await (await import("./config_names.ts")).nameChecker(flags) : undefined;
+  return setConfigValue(configSchema, { home: resolveHome(), file: flags.config, check }, key, value);
 }

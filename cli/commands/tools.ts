@@ -20,7 +20,7 @@ export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise
   if (flags.json) {
     stdout.json(tools, { compact: true });
   } else if (tools.length === 0) {
-    stderr.line("No tool is enabled. Add --all to see them all, and choose some with --toolsets.");
+    stderr.line(whyNoTools(runtime));
   } else {
     const rows = tools.map((tool) => [tool.name, tool.toolset, tool.effects.join(", ") || "none", stateOf(tool)]);
     stdout.line(formatTable([["TOOL", "TOOLSET", "EFFECTS", "STATE"], ...rows]));
@@ -36,6 +36,14 @@ export async function toolsList(flags: SharedFlags & { all?: boolean }): Promise
     }
   }
   return EXIT.success;
+}
+
+function whyNoTools(runtime: Runtime): string {
+  const waiting = runtime.listToolsets().filter(({ pending }) => pending).map(({ name }) => name);
+
+  return waiting.length > 0
+    ? `No tool can be listed, because these MCP servers have not given their tools: ${waiting.join(", ")}.`
+    : "No tool is enabled. Add --all to see them all, and choose some with --toolsets.";
 }
 
 function stateOf(tool: ToolInfo): string {

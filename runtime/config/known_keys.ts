@@ -1,9 +1,9 @@
-import { distance } from "fastest-levenshtein/esm/mod.js";
 import { z } from "zod";
-import { nearest } from "../lib/nearest.ts";
+import { intendedName, nearest } from "../lib/nearest.ts";
 import type { Problem } from "./check_settings.ts";
 import { ConfigError } from "./config_error.ts";
-import { formatKeyPath, type KeyPath, startsWith } from "./key_path.ts";
+import { formatKeyPath, type KeyPath, valueAt } from "./key_path.ts";
+import { looksLikeRestriction } from "./restrictions.ts";
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
@@ -21,6 +21,13 @@ export class SchemaOutline {
 
   keysAt(path: KeyPath): string[] {
     return this.#shapesAt(path).flatMap((shape) => Object.keys(shape.properties ?? {}).concat(namedKeys(shape) ?? []));
+  }
+
+  /** The paths at which the schema has a key of this name. */
+  placesOf(name: string, section: KeyPath = []): KeyPath[] {
+    return this.keysAt(section).flatMap((key) =>
+      key === name ? [[...section, key]] : this.placesOf(name, [...section, key])
+    );
   }
 
   takesOnlyText(path: KeyPath): boolean {
@@ -57,23 +64,22 @@ function isShape(value: unknown): value is Shape {
   return typeof value === "object" && value !== null;
 }
 
-/** A typo in the name of one of these sections, or in a key inside it, would silently disable a protection. */
-const SECURITY_SECTIONS = ["approval", "sandbox"];
-const VALID_SECTIONS = [...SECURITY_SECTIONS, "approvals"];
-
 const MAX_WARNINGS = 5;
 const MAX_KEYS_LISTED = 8;
 
 /** Sorts unknown keys into errors and warnings. Hermes' own file has dozens, so past a few they share one warning. */
 export function classifyUnknownKeys(
   paths: KeyPath[],
+  settings: unknown,
   outline: SchemaOutline,
 ): { errors: Problem[]; warnings: Problem[] } {
-  const errors = paths.filter(weakensSecurity).map((path) => unknownKey(path, outline));
-  const harmless = paths.filter((path) => !weakensSecurity(path));
+  const keysAt = (section: KeyPath) => outline.keysAt(section);
+  const restricting = paths.filter((path) => looksLikeRestriction(path, valueAt(settings, path), keysAt));
+  const errors = restricting.map((path) => unknownKey(path, outline));
+  const harmless = paths.filter((path) => !restricting.includes(path));
 
   const isFew = harmless.length <= MAX_WARNINGS;
-  const named = harmless.filter((path) => isFew || isTypo(path, outline.keysAt(path.slice(0, -1))))
+  const named = harmless.filter((path) => isFew || intendedName(String(path.at(-1)), keysAt(path.slice(0, -1))))
     .slice(0, MAX_WARNINGS);
   const rest = harmless.filter((path) => !named.includes(path));
 
@@ -90,26 +96,18 @@ export function requireKnownKey(path: KeyPath, outline: SchemaOutline): void {
 
 export function unknownKey(path: KeyPath, outline: SchemaOutline, prefix = "Unknown key."): Problem {
   const section = path.slice(0, -1);
-  const [closest] = nearest(String(path.at(-1)), outline.keysAt(section), 1);
+  const key = String(path.at(-1));
+
+  const isMisspelt = intendedName(key, outline.keysAt(section)) !== undefined;
+  const places = isMisspelt ? [] : outline.placesOf(key).map(formatKeyPath);
+  if (places.length > 0) {
+    return { path, message: `${prefix} Did you mean ${nearest(formatKeyPath(path), places).join(" or ")}?` };
+  }
+
+  const [closest] = nearest(key, outline.keysAt(section), 1);
   if (closest === undefined) return { path, message: prefix };
 
   return { path, message: `${prefix} The nearest known key is ${formatKeyPath([...section, closest])}.` };
-}
-
-function weakensSecurity(path: KeyPath): boolean {
-  const top = String(path[0]);
-  // A token with a misspelt `toolsets` key would get all of the server's toolsets.
-  if (path.length > 3 && startsWith(path, ["server", "tokens"])) return true;
-  if (path.length > 1) return SECURITY_SECTIONS.includes(top);
-
-  // "sandbox.memory_mb: 64" on one line is a single unknown key to YAML.
-  const isDotted = SECURITY_SECTIONS.some((section) => top.startsWith(`${section}.`));
-  return isDotted || (!VALID_SECTIONS.includes(top) && isTypo(path, SECURITY_SECTIONS));
-}
-
-function isTypo(path: KeyPath, known: string[]): boolean {
-  const typed = String(path.at(-1)).toLowerCase();
-  return known.some((key) => distance(typed, key) <= 2);
 }
 
 function summary(paths: KeyPath[]): Problem {

@@ -41,7 +41,9 @@ export async function loadConfig<Schema extends z.ZodType>(
   const { expanded, unset } = expandVariables(settings, environment.env);
   const { config, problems, unknownKeys } = checkSettings(schema, expanded);
 
-  const unknown = unknownKeys.length > 0 ? classifyUnknownKeys(unknownKeys, new SchemaOutline(schema)) : undefined;
+  const unknown = unknownKeys.length > 0
+    ? classifyUnknownKeys(unknownKeys, settings, new SchemaOutline(schema))
+    : undefined;
   const unsetInUse = unset.filter(({ path }) => !unknownKeys.some((dropped) => startsWith(path, dropped)))
     .map(({ path, name }) => ({ path, message: `The variable ${name} is not set, in the environment or in .env.` }));
 

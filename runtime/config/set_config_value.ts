@@ -9,12 +9,16 @@ import { requireKnownKey, SchemaOutline, unknownKey } from "./known_keys.ts";
 import { configFileOf, type ConfigLocation, mergeSettings } from "./load_config.ts";
 import { rewriteFile } from "./rewrite_file.ts";
 
-type Target = ConfigLocation & { signal?: AbortSignal };
+interface Target<Config> extends ConfigLocation {
+  signal?: AbortSignal;
+  /** Finds mistakes that the schema cannot, in the config as it would be. */
+  check?(config: Config): Problem[];
+}
 
 /** Saves one value to the config file, keeping its comments and layout. Returns the file's path. */
-export function setConfigValue(
-  schema: z.ZodType,
-  target: Target,
+export function setConfigValue<Config>(
+  schema: z.ZodType<Config>,
+  target: Target<Config>,
   keyPath: string | readonly string[],
   value: unknown,
 ): Promise<string> {
@@ -25,9 +29,9 @@ export function setConfigValue(
  * Like `setConfigValue`, for a value that depends on the one in the file, such as a list with one more item. No other
  * writer comes between the two. `update` gets the value as written: no default, and no variable expanded.
  */
-export async function updateConfigValue(
-  schema: z.ZodType,
-  target: Target,
+export async function updateConfigValue<Config>(
+  schema: z.ZodType<Config>,
+  target: Target<Config>,
   keyPath: string | readonly string[],
   update: (written: unknown) => unknown,
 ): Promise<string> {
@@ -44,7 +48,7 @@ export async function updateConfigValue(
 
     const problems = [
       ...nonSections(settings, path),
-      ...validate(schema, withValueAt(settings, path, value), path, env),
+      ...validate(schema, withValueAt(settings, path, value), path, env, target.check),
     ];
     if (problems.length === 0) return editYaml(text, path, value);
 
@@ -64,9 +68,16 @@ function nonSections(settings: unknown, path: readonly string[]): Problem[] {
 }
 
 /** Checks only the value at `path`, so that a file with two mistakes can be fixed one at a time. */
-function validate(schema: z.ZodType, settings: unknown, path: readonly string[], env: Record<string, string>) {
+function validate<Config>(
+  schema: z.ZodType<Config>,
+  settings: unknown,
+  path: readonly string[],
+  env: Record<string, string>,
+  check: Target<Config>["check"],
+): Problem[] {
   const { expanded } = expandVariables(mergeSettings({}, settings), env);
-  const { problems, unknownKeys } = checkSettings(schema, expanded);
+  const { config, problems, unknownKeys } = checkSettings(schema, expanded);
+  if (config !== undefined && check) problems.push(...check(config));
 
   const unknown = unknownKeys.filter((key) => startsWith(key, path));
   return [

@@ -1,6 +1,8 @@
 import { join } from "node:path";
+import { ConfigError } from "../config/config_error.ts";
 import type { Environment } from "../lib/environment.ts";
 import { messageOf } from "../lib/errors.ts";
+import { intendedName } from "../lib/nearest.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Tool } from "../tool/tool.ts";
@@ -21,8 +23,7 @@ interface Deps extends PluginDeps {
 /** Registers each `plugins/<name>/mod.ts` as the toolset `<name>`. A broken one is reported, and the rest load. */
 export async function loadPlugins({ home, config, env, registry, notify, ...deps }: Deps): Promise<Plugin[]> {
   const root = join(home, "plugins");
-  const entries = await Array.fromAsync(Deno.readDir(root)).catch(() => []);
-  const names = entries.filter(({ name, isFile }) => !isFile && !name.startsWith(".")).map(({ name }) => name).sort();
+  const names = chosenPlugins(await pluginNames(home), config);
   if (names.length === 0) return [];
 
   const [{ Plugin }, { default: pLimit }] = await Promise.all([import("./plugin.ts"), import("p-limit")]);
@@ -51,4 +52,25 @@ export async function loadPlugins({ home, config, env, registry, notify, ...deps
       return [];
     }
   });
+}
+
+function chosenPlugins(installed: string[], { enabled = installed, disabled }: PluginsConfig): string[] {
+  const [problem] = misspeltPlugins(disabled, installed);
+  if (problem) throw new ConfigError(`plugins.disabled: ${problem}`);
+
+  return installed.filter((name) => enabled.includes(name) && !disabled.includes(name));
+}
+
+/** A message for each name that is close to a plugin's. Any other name may be that of a plugin of Hermes. */
+export function misspeltPlugins(names: readonly string[], installed: readonly string[]): string[] {
+  return names.flatMap((name) => {
+    const meant = !installed.includes(name) && intendedName(name, installed);
+    return meant ? `No plugin is named "${name}". Did you mean ${meant}?` : [];
+  });
+}
+
+/** The plugins in a home folder, whether or not they load. */
+export async function pluginNames(home: string): Promise<string[]> {
+  const entries = await Array.fromAsync(Deno.readDir(join(home, "plugins"))).catch(() => []);
+  return entries.filter(({ name, isFile }) => !isFile && !name.startsWith(".")).map(({ name }) => name).sort();
 }

@@ -14,6 +14,7 @@ const pattern = z.string().superRefine((source, context) => {
 
 const patterns = z.array(pattern).default([]);
 const texts = z.array(z.string()).default([]);
+const unusedHermesKey = z.unknown().optional().describe("Hermes' key. It has no effect.");
 
 /** The top-level config keys that decide which calls run, ask or are refused. */
 export const policyConfig = z.object({
@@ -28,8 +29,7 @@ export const policyConfig = z.object({
     }).prefault({}),
   }).prefault({}),
 
-  // Loose, so that `readPolicyConfig` can name each key that has no effect here.
-  approvals: z.looseObject({
+  approvals: z.strictObject({
     mode: z.union([z.enum(["manual", "smart", "off"]), z.boolean()]).default("manual")
       .describe("Hermes' approval mode. off behaves as --yes."),
     timeout: timeoutSeconds.optional().describe("Hermes' spelling of approval.timeout."),
@@ -37,6 +37,9 @@ export const policyConfig = z.object({
       "Seconds that a scheduled job waits for approval by message.",
     ),
     deny: texts.describe("Globs for commands that are refused."),
+    cron_mode: unusedHermesKey,
+    mcp_reload_confirm: unusedHermesKey,
+    destructive_slash_confirm: unusedHermesKey,
   }).prefault({}),
 
   command_allowlist: texts.describe("Hermes' list of category labels, whole commands and globs that run unasked."),

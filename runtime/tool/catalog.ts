@@ -22,6 +22,8 @@ export interface ToolsetInfo {
   tools: string[];
   /** Whether any of its tools is enabled. */
   enabled: boolean;
+  /** Set if it is an enabled MCP server that has not listed its tools yet. */
+  pending?: boolean;
 }
 
 export function listTools(registry: Registry, enabled: EnabledTools): ToolInfo[] {
@@ -39,7 +41,8 @@ export function listTools(registry: Registry, enabled: EnabledTools): ToolInfo[]
 export function listToolsets(registry: Registry, enabled: EnabledTools): ToolsetInfo[] {
   return Array.from(registry.toolsets.keys(), (name) => {
     const tools = Array.from(registry.select([name]).tools.keys());
-    return { name, tools, enabled: tools.some((tool) => enabled.tools.has(tool)) };
+    const pending = registry.sources.isPending(enabled, name);
+    return { name, tools, enabled: tools.some((tool) => enabled.tools.has(tool)), ...pending && { pending } };
   });
 }
 

@@ -8,6 +8,8 @@ export interface ToolSource {
   readonly toolset: string;
   /** How the name of each of its tools starts. */
   readonly prefix: string;
+  /** Whether it has ever registered its tools. */
+  readonly hasLoaded: boolean;
   /** Resolves once its tools are registered, or rejects with the `ToolError` "unavailable". */
   load(): Promise<void>;
   /** Resolves once the source has loaded, failed, or taken longer than a listing should wait. Never rejects. */
@@ -35,6 +37,13 @@ export class ToolSources {
   of(name: string): ToolSource | undefined {
     const candidates = this.#sources.filter(({ prefix }) => name.startsWith(prefix));
     return candidates.sort((a, b) => b.prefix.length - a.prefix.length)[0];
+  }
+
+  /** Whether this is the toolset of an enabled source that has not loaded yet. */
+  isPending(enabled: SourceFilter, toolset: string): boolean {
+    return this.#sources.some((source) =>
+      source.toolset === toolset && !source.hasLoaded && enabled.includesSource(source)
+    );
   }
 
   /** Whether a source that has not loaded yet might add this tool to the enabled ones. */

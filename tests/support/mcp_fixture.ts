@@ -6,6 +6,11 @@
 import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
+function annotationsOf(name) {
+  if (name === "wipe") return { destructiveHint: true };
+  return { readOnlyHint: name === "pid", destructiveHint: name === "pid" };
+}
+
 export function fixture(extraNames = []) {
   const server = new Server({ name: "fixture", version: "1" }, { capabilities: { tools: { listChanged: true } } });
   const hung = { began: 0, cancelled: 0 };
@@ -29,7 +34,7 @@ export function fixture(extraNames = []) {
   server.setRequestHandler("tools/list", ({ params }) => {
     const start = Number(params?.cursor ?? 0);
     const page = [...tools.keys()].slice(start, start + 2)
-      .map((name) => ({ name, inputSchema: { type: "object" }, annotations: { readOnlyHint: name === "pid" } }));
+      .map((name) => ({ name, inputSchema: { type: "object" }, annotations: annotationsOf(name) }));
     return { tools: page, ...start + 2 < tools.size && { nextCursor: String(start + 2) } };
   });
 

@@ -52,6 +52,7 @@ class McpSource implements ToolSource {
   readonly name: string;
   readonly toolset: string;
   readonly prefix: string;
+  hasLoaded = false;
   readonly #warn: (message: string) => void;
   readonly #server: Lazy<McpServer>;
   #firstAttempt?: Promise<void>;
@@ -67,6 +68,7 @@ class McpSource implements ToolSource {
 
   async load(): Promise<void> {
     await (await this.#server.get()).connect();
+    this.hasLoaded = true;
   }
 
   /** Waits only for the first attempt. A server that failed it appears in a later listing, once it has answered. */

@@ -6,11 +6,14 @@ import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { ToolSource } from "../../runtime/tool/tool_sources.ts";
 import { toolNamer } from "./names.ts";
-import { isWanted, proxyTool } from "./proxy_tool.ts";
+import { proxyTool } from "./proxy_tool.ts";
 import { resourceAndPromptTools } from "./resource_tools.ts";
+import { checkExclusions, isWanted, unknownNames } from "./tool_filter.ts";
 
 export interface ToolsetDeps extends Omit<ConnectionDeps, "onTools"> {
   registry: Registry;
+  /** `agent.disabled_toolsets`. */
+  disabledTools: readonly string[];
   notify: Notify;
 }
 
@@ -26,7 +29,7 @@ export function openToolset(name: string, source: ToolSource, deps: ToolsetDeps)
     const isFree = (name: string) =>
       registry.sources.of(name) === source && (registry.tools.get(name)?.toolset ?? toolset) === toolset;
     const nameOf = toolNamer(prefix, [...own.keys()], isFree);
-    const proxies = [...own.values()].filter((tool) => isWanted(tool, config))
+    const proxies = [...own.values()].filter((tool) => isWanted(tool.name, config))
       .map((tool) => proxyTool(tool, nameOf(tool.name), server, config));
 
     const taken = new Set(proxies.map(({ name }) => name));
@@ -36,17 +39,18 @@ export function openToolset(name: string, source: ToolSource, deps: ToolsetDeps)
       name: nameOfHelper(tool.name),
     }));
 
-    registry.replace(toolset, [...proxies, ...helpers]);
-    if (!hasListed) warnAboutUnknownNames([...own.keys()]);
+    if (!hasListed) {
+      const names = new Map(own.keys().map((tool) => [tool, nameOf(tool)]));
+      const disabled = deps.disabledTools.filter((tool) => !helpers.some(({ name }) => name === tool));
+      checkExclusions(names, config, { prefix, disabled });
+      warnAboutUnknownNames([...own.keys()]);
+    }
     hasListed = true;
+    registry.replace(toolset, [...proxies, ...helpers]);
   }
 
-  /** A misspelled name in `exclude` would leave the tool enabled. */
   function warnAboutUnknownNames(own: readonly string[]): void {
-    const { tools: { include = [], exclude }, read_only } = config;
-    const named = [...include, ...exclude, ...Array.isArray(read_only) ? read_only : []];
-
-    for (const tool of named.filter((tool) => !own.includes(tool))) {
+    for (const tool of unknownNames(own, config)) {
       const problem = `mcp_servers.${name} names ${tool}, which that server does not have.`;
       notify({ level: "warning", message: `${problem} The nearest are: ${nearest(tool, own).join(", ")}.` });
     }

@@ -10,6 +10,8 @@ import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 /** The official SDKs report invalid arguments as an error result that starts like this. */
 const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
 
+const DESTRUCTIVE = "Its server marks this tool as destructive: it may delete or overwrite something.";
+
 const output = z.object({
   result: z.string().describe("Its text."),
   structuredContent: z.unknown().optional(),
@@ -17,13 +19,10 @@ const output = z.object({
     .describe("Images, audio and resources, as MCP gives them: `data` is base64."),
 });
 
-export function isWanted({ name }: McpTool, { tools: { include, exclude } }: McpServerConfig): boolean {
-  return (include?.includes(name) ?? true) && !exclude.includes(name);
-}
-
 /** A tool that forwards its calls to the server, which validates the arguments. */
 export function proxyTool(tool: McpTool, name: string, server: McpServer, config: McpServerConfig): Tool {
   const writes = !isReadOnly(tool, config);
+  const { destructiveHint, readOnlyHint } = tool.annotations ?? {};
 
   // The SDK would fail a call whose result breaks the tool's own schema, and a model would then make it again.
   const toolDefinition = { ...tool, outputSchema: undefined };
@@ -36,6 +35,9 @@ export function proxyTool(tool: McpTool, name: string, server: McpServer, config
     output: tool.outputSchema
       ? output.extend({ structuredContent: embeddedSchema(tool.outputSchema).optional() })
       : output,
+
+    // Some SDKs mark every tool as destructive, even one that is also marked as read-only.
+    ...writes && destructiveHint && !readOnlyHint && { intent: () => ({ risk: DESTRUCTIVE }) },
 
     async run(args, { signal }) {
       const call = { name: tool.name, arguments: parseForRelay(stringifyJson(args)) as Record<string, unknown> };

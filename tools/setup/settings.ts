@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { resolveLinks } from "../../backends/machine/files/real_path.ts";
+import { ConfigError } from "../../runtime/config/config_error.ts";
 import { resolveHome, resolveWorkspace } from "../../runtime/config/folders.ts";
 import { loadConfig } from "../../runtime/config/load_config.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
@@ -45,8 +46,10 @@ export async function loadSettings(options: SettingsOptions, notify: Notify): Pr
 
   const { config, env } = loaded;
   if (env.TERMINAL_ENV && env.TERMINAL_ENV !== config.terminal.backend) {
-    const message = `Hermes' TERMINAL_ENV is not read, so commands run on the ${config.terminal.backend} backend. ` +
+    const message =
+      `Hermes' TERMINAL_ENV is not read, so commands would run on the ${config.terminal.backend} backend. ` +
       "Set terminal.backend, or remove the variable.";
+    if (config.terminal.backend === "local") throw new ConfigError(message);
     notify({ level: "warning", message });
   }
 

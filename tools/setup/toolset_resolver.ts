@@ -1,20 +1,30 @@
 import { z } from "zod";
 import { agentConfig } from "../../runtime/apps/agent/config.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
+import { formatKeyPath } from "../../runtime/config/key_path.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import { Registry } from "../../runtime/tool/registry.ts";
 import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { BATCH_PLATFORM, DEFAULT_PLATFORM, PRESETS, TOOLSET_ALIASES, TOOLSETS } from "../presets.ts";
+import { problemWithPlatform, type ToolsetLists, unknownToolsets } from "./toolset_names.ts";
 
 const names = z.array(z.string());
-const namesByPlatform = z.record(z.string(), names);
+
+function namesByPlatform(prefix: "" | "hermes-") {
+  return z.record(z.string(), names).superRefine((lists, context) => {
+    for (const key of Object.keys(lists)) {
+      const message = problemWithPlatform(key, prefix);
+      if (message) context.addIssue({ code: "custom", path: [key], message });
+    }
+  });
+}
 
 /** The top-level config keys that choose toolsets. */
 export const platformsConfig = z.object({
-  toolsets: z.union([namesByPlatform, names]).default({})
+  toolsets: z.union([namesByPlatform("hermes-"), names]).default({})
     .describe("The toolsets of each platform preset. A plain list is that of hermes-cli."),
-  platform_toolsets: namesByPlatform.default({})
+  platform_toolsets: namesByPlatform("").default({})
     .describe('Hermes\' spelling of toolsets, with platforms named without "hermes-".'),
   agent: z.strictObject({
     ...agentConfig.shape,
@@ -40,19 +50,35 @@ export class ToolsetResolver {
   readonly registry: Registry;
   readonly #lists: ReadonlyMap<string, readonly string[]>;
   readonly #disabled: readonly string[];
+  readonly #config: ToolsetLists;
   readonly #notify: Notify;
 
-  constructor(config: PlatformsConfig, notify: Notify) {
+  constructor(config: PlatformsConfig & ToolsetLists, notify: Notify) {
     const lists = platformLists(config);
     this.#lists = new Map(Object.entries(lists));
     this.#disabled = config.agent.disabled_toolsets;
+    this.#config = config;
     this.#notify = notify;
 
     this.registry = new Registry({ ...TOOLSET_ALIASES, ...lists });
     for (const toolset of TOOLSETS) this.registry.add(toolset, []);
   }
 
-  /** An unknown name from the caller throws. One in the config only warns, because it may be meant for Hermes. */
+  /** Checks the names in the config's lists, once every tool is registered. */
+  checkConfig(plugins: readonly string[]): void {
+    const { tools, toolsets } = this.registry;
+    const unknown = unknownToolsets(this.#config, [...tools.keys(), ...toolsets.keys(), ...plugins])
+      .map(({ path, message, harmless }) => ({
+        harmless,
+        message: `In the config: ${formatKeyPath(path)}: ${message}`,
+      }));
+
+    const errors = unknown.filter(({ harmless }) => !harmless);
+    if (errors.length > 0) throw new ConfigError(errors.map(({ message }) => message).join("\n"));
+    for (const { message } of unknown) this.#notify({ level: "warning", message });
+  }
+
+  /** Throws a `ConfigError` for an unknown name from the caller. */
   select({ platform = DEFAULT_PLATFORM, toolsets, extra, plugins = [] }: ToolChoice): EnabledTools {
     const list = this.#lists.get(platform);
     if (!list) {
@@ -60,10 +86,8 @@ export class ToolsetResolver {
       throw new ConfigError(`No platform is named "${platform}". The nearest names are: ${known}.`);
     }
 
-    for (const problem of this.#problemsWith(toolsets ?? [])) throw new ConfigError(problem);
-    for (const problem of this.#problemsWith([...toolsets ? [] : list, ...this.#disabled])) {
-      this.#notify({ level: "warning", message: `In the config: ${problem}` });
-    }
+    const [problem] = toolsets?.flatMap((name) => this.registry.problemWithName(name) ?? []) ?? [];
+    if (problem) throw new ConfigError(problem);
 
     const own = list === PRESETS[DEFAULT_PLATFORM] ? [...list, ...plugins] : list;
     const isSilentOnMcp = !toolsets && platform !== BATCH_PLATFORM && !own.some((name) => this.#isAboutMcp(name));
@@ -84,11 +108,12 @@ export class ToolsetResolver {
   /** A platform has every MCP server, unless its list chooses among them, or says `no_mcp`. */
   #isAboutMcp(name: string): boolean {
     if (name === "no_mcp") return true;
-    return this.registry.select([name]).named.values().some((member) => /^mcp[-_]/.test(member));
-  }
 
-  #problemsWith(list: readonly string[]): string[] {
-    return list.flatMap((name) => this.registry.problemWithName(name) ?? []);
+    // A server that is turned off is not registered.
+    const { mcp_servers, mcpServers } = this.#config;
+    if (Object.hasOwn({ ...mcpServers, ...mcp_servers }, name) && this.registry.problemWithName(name)) return true;
+
+    return this.registry.select([name]).named.values().some((member) => /^mcp[-_]/.test(member));
   }
 }
 

@@ -1,5 +1,14 @@
 import { z } from "zod";
+import { resembles } from "../../../runtime/lib/nearest.ts";
 import { cpu, image, megabytes, passthrough, variableName } from "../shared_settings.ts";
+
+/** The names that `cap_drop` acts on. A container has no other capability, so the engine never sees the list. */
+const DROPPABLE = ["ALL", "DAC_OVERRIDE", "CHOWN", "FOWNER", "SETUID", "SETGID"];
+
+const droppedCapability = z.string().refine((text) => {
+  const name = text.toUpperCase().replace(/^CAP_/, "");
+  return [...DROPPABLE, "FSETID"].includes(name) || !DROPPABLE.some((known) => resembles(name, known));
+}, `Expected a capability, such as ${DROPPABLE.join(", ")}`);
 
 export const dockerConfig = z.strictObject({
   host: z.string().optional().describe("The engine, as in DOCKER_HOST, which is the default."),
@@ -7,7 +16,7 @@ export const dockerConfig = z.strictObject({
   persistent: z.boolean().optional().describe("Whether commands share one container, as they do by default."),
   read_only: z.boolean().default(false).describe("Make the image's own files read-only."),
   network_mode: z.string().optional().describe("Such as bridge or none. By default, the engine's."),
-  cap_drop: z.array(z.string()).optional().describe(
+  cap_drop: z.array(droppedCapability).optional().describe(
     "Capabilities to take from the few that it has. ALL takes them all.",
   ),
   cap_add: z.array(z.string()).optional().describe("Capabilities to add after that."),

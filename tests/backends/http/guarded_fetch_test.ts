@@ -171,6 +171,15 @@ Deno.test("a redirect's cookies go back to its own origin alone", async () => {
   assert.deepEqual(cookies, ["a=1; b=1", "a=1; b=2", undefined]);
 });
 
+Deno.test("a blocklist applies unless it is turned off", async () => {
+  const guard = (more) =>
+    new UrlGuard(securityConfig.parse({ website_blocklist: { domains: ["one.test"], ...more } }), loopback)
+      .alsoAllowing(true);
+
+  await assert.rejects(guard({}).resolve("http://one.test", LIMITS.signal), { code: "denied" });
+  await guard({ enabled: false }).resolve("http://one.test", LIMITS.signal);
+});
+
 Deno.test("Hermes' website_blocklist holds, whatever else is allowed", async () => {
   const website_blocklist = { enabled: true, domains: ["https://www.One.test/path", "*.two.test"] };
   const guard = new UrlGuard(securityConfig.parse({ website_blocklist }), loopback).alsoAllowing(true);

@@ -92,12 +92,12 @@ Deno.test("YAML 1.1 booleans, anchors and merge keys load", async () => {
 });
 
 Deno.test("an unknown key is dropped, with a warning that names the nearest", async () => {
-  using sample = sampleHome("terminal:\n  timeout: 5\n  backnd: docker\n");
+  using sample = sampleHome("terminal:\n  timeout: 5\n  timeot: 9\n");
   const { config, warnings } = await sample.load();
 
   assert.deepEqual(config.terminal, { backend: "local", timeout: 5, pty: false, binds: [] });
   assert.deepEqual(warnings, [
-    `${sample.file}:3: terminal.backnd: Unknown key, ignored. The nearest known key is terminal.backend.`,
+    `${sample.file}:3: terminal.timeot: Unknown key, ignored. The nearest known key is terminal.timeout.`,
   ]);
 });
 
@@ -112,6 +112,7 @@ Deno.test("many unknown keys share one warning, and a typo among them still stan
 });
 
 const MISTAKES = [
+  ["terminal:\n  backnd: docker\n", "2: terminal.backnd: Unknown key. The nearest known key is terminal.backend."],
   ["sandbox:\n  memory: 1\n", "2: sandbox.memory: Unknown key. The nearest known key is sandbox.memory_mb."],
   ["approval:\n  allow: []\n", "2: approval.allow: Unknown key. The nearest known key is approval.always_allow."],
   ["\naproval:\n  always_allow: []\n", "2: aproval: Unknown key. The nearest known key is approval."],

@@ -66,9 +66,11 @@ Deno.test("a config as Hermes writes it loads, with few warnings", async () => {
   assert.ok(warnings.length <= 2, warnings.join("\n"));
 });
 
-Deno.test("a backend that only Hermes' variable names is warned of", async () => {
-  await using ignored = await testRuntime({ homeFiles: { ".env": "TERMINAL_ENV=docker" } });
-  assert.match(ignored.notices[0].message, /TERMINAL_ENV is not read, so commands run on the local backend/);
+Deno.test("a backend that only Hermes' variable names is an error, rather than the local one", async () => {
+  await assert.rejects(testRuntime({ homeFiles: { ".env": "TERMINAL_ENV=docker" } }), {
+    name: "ConfigError",
+    message: /TERMINAL_ENV is not read, so commands would run on the local backend/,
+  });
 
   await using agreed = await testRuntime({ homeFiles: { ".env": "TERMINAL_ENV=local" } });
   assert.deepEqual(agreed.notices, []);

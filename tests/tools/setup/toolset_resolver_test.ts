@@ -99,12 +99,12 @@ Deno.test("the config replaces a preset's list, in the specification's spelling 
   assert.deepEqual(await enabled({ toolsets: ["file"], config: { toolsets: { "hermes-cli": ["terminal"] } } }), FILE);
 });
 
-Deno.test("an unknown name is an error from the caller, and a warning from the config", async () => {
+Deno.test("an unknown name from the caller is an error, and so is a misspelt one in the config", async () => {
   await assert.rejects(enabled({ toolsets: ["fiel"] }), { name: "ConfigError", message: /"fiel".*: file/ });
   await assert.rejects(enabled({ platform: "hermes-clj" }), { name: "ConfigError", message: /: hermes-cli/ });
 
-  await using t = await testRuntime({ config: { toolsets: { "hermes-cli": ["file", "termnal"] } } });
-  assert.match(t.notices[0].message, /"termnal".*: terminal/);
+  const config = { toolsets: { "hermes-cli": ["file", "termnal"] } };
+  await assert.rejects(enabled({ config }), { name: "ConfigError", message: /"termnal".*: terminal/ });
 });
 
 Deno.test("a backend that cannot start is never replaced by the local one", async () => {
