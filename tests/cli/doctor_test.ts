@@ -21,7 +21,7 @@ Deno.test("doctor checks the config, the store, both sandboxes, the backend and 
 
   assert.equal(code, 0);
   assert.deepEqual([...new Set(all.map(({ check }) => check))], [
-    ...["config", "store", "sandbox python", "sandbox javascript", "backend local", "model"],
+    ...["config", "store", "sandbox python", "sandbox javascript", "backend local", "command sandbox", "model"],
     ...["toolset file", "toolset memory", "toolset delegation"],
   ]);
   assert.match(of("config").join(), /^warning: .*nearest known key is terminal.timeout\.$/);
