@@ -85,7 +85,7 @@ export class Caller {
 
 /**
  * Returns the caller's claim on a task, or `undefined` if the task is unclaimed and anyone may act on it. Otherwise it
- * throws. A stateless caller, such as `talaria call`, may omit `run_id` as long as it cannot be a former holder.
+ * throws. A worker that was started for the task may omit `run_id`, as long as it cannot be a former holder.
  */
 export function requireClaim(store: Store, task: Task, caller: Caller, given?: number): Run | undefined {
   if (task.status === "done") throw new ToolError("failed", `${task.id} is already done.`);
@@ -107,7 +107,7 @@ export function requireClaim(store: Store, task: Task, caller: Caller, given?: n
     throw new ToolError("denied", `The claim on ${task.id} has expired. Take the task with kanban_claim first.`);
   }
   if (latest?.outcome !== null) return undefined;
-  if (claims.length === 1 && !caller.isWorker) return latest;
+  if (task.id === caller.assignedTask && claims.length === 1 && !caller.isWorker) return latest;
 
   throw new ToolError("denied", `${task.id} is claimed. If the claim is yours, give the run_id from kanban_claim.`);
 }

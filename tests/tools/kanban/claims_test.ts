@@ -70,12 +70,12 @@ Deno.test("kanban claims", async (test) => {
     assert.equal(events.map(({ kind }) => kind).join(), "created,claimed,heartbeat,expired,claimed,completed");
   });
 
-  await test.step("a new scope needs only task_id, unless it could be a former holder", async () => {
+  await test.step("a new scope needs the run_id of the present claim", async () => {
     const first = await add("First");
-    await elsewhere.claim();
+    const held = await elsewhere.claim();
     await assert.rejects(kanban.complete({ task_id: first }), { code: "denied", message: /is claimed/ });
-    await elsewhere.heartbeat({ task_id: first });
-    await elsewhere.complete({ task_id: first });
+    await elsewhere.heartbeat({ task_id: first, run_id: held.run_id });
+    await elsewhere.complete({ task_id: first, run_id: held.run_id });
 
     const task_id = await add("Second");
     const former = await elsewhere.claim();
@@ -149,4 +149,19 @@ Deno.test("twenty workers in four processes do each task once, and after its par
     assert.deepEqual([task.status, runs.length], ["done", 1]);
     assert.ok(index < 100 || runs[0].id > shown[index - 100].runs[0].id);
   }
+});
+
+Deno.test("only the holder of a claim completes, blocks or renews its task", async () => {
+  await using t = await withBoard();
+  const task_id = await t.add("Taken");
+  await t.kanban.claim();
+
+  for (
+    const [action, args] of [["complete", { summary: "Mine." }], ["block", { reason: "Mine." }], ["heartbeat", {}]]
+  ) {
+    const run = await t.js(`await tools.kanban_${action}(${JSON.stringify({ task_id, ...args })})`);
+    assert.equal(run.error_code, "denied");
+    await assert.rejects(t.elsewhere[action]({ task_id, ...args }), { code: "denied", message: /give the run_id/ });
+  }
+  assert.equal((await t.kanban.complete({ summary: "Done." })).task_id, task_id);
 });
