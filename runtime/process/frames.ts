@@ -42,6 +42,8 @@ export const Kind = {
   attach: 14,
   /** Asks for a reply once every result and clock reading that the script has seen is in the journal. */
   commit: 15,
+  /** From the native engine: the script has started to compute (id 1), or has stopped (id 0). */
+  activity: 16,
 } as const;
 
 export interface Frame {

@@ -4,7 +4,7 @@ import { MIB } from "../lib/limits.ts";
 
 export const codeExecutionConfig = z.strictObject({
   timeout: timeoutSeconds.default(300)
-    .describe("Seconds that a run may take, not counting waits for a sandbox or for approval."),
+    .describe("Seconds that a run may take, not counting time blocked on a sandbox or an approval."),
   max_tool_calls: z.int().min(0).default(10_000)
     .describe("The most tool calls in one run. 0 means no limit."),
   max_parallel_calls: z.int().min(1).max(1024).default(32)

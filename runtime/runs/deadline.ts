@@ -1,3 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const SAMPLE_MS = 50;
+
+export type IsBusy = () => boolean | Promise<boolean>;
+
 /** A time limit that can be paused, for time that should not count against the script. */
 export class Deadline {
   readonly #onExpiry: () => void;
@@ -5,14 +11,18 @@ export class Deadline {
   #runningSince = 0;
   #timer?: ReturnType<typeof setTimeout>;
   #holds = 1;
+  #isBusy: IsBusy = () => false;
+  #waits = 0;
+  #sampling?: AbortController;
 
   constructor(limitMs: number, onExpiry: () => void) {
     this.#remainingMs = limitMs;
     this.#onExpiry = onExpiry;
   }
 
-  /** Lets the clock run until the result is disposed of. */
-  run(): Disposable {
+  /** Lets the clock run until the result is disposed of. `isBusy` says whether the script is doing any work. */
+  run(isBusy: IsBusy): Disposable {
+    this.#isBusy = isBusy;
     this.#release();
     return { [Symbol.dispose]: () => this.#hold() };
   }
@@ -21,6 +31,29 @@ export class Deadline {
   pause(): Disposable {
     this.#hold();
     return { [Symbol.dispose]: () => this.#release() };
+  }
+
+  /** Like `pause`, but the clock still runs whenever the script is busy. */
+  pauseWhileBlocked(): Disposable {
+    if (this.#waits++ === 0) this.#sample((this.#sampling = new AbortController()).signal);
+
+    return {
+      [Symbol.dispose]: () => {
+        if (--this.#waits === 0) this.#sampling?.abort();
+      },
+    };
+  }
+
+  async #sample(signal: AbortSignal): Promise<void> {
+    let pause: Disposable | undefined = this.pause();
+
+    // The pause is kept from one sample to the next, or a long wait would use up the gaps between them.
+    while (await sleep(SAMPLE_MS, true, { signal }).catch(() => false)) {
+      const previous = pause;
+      pause = await this.#isBusy() ? undefined : this.pause();
+      previous?.[Symbol.dispose]();
+    }
+    pause?.[Symbol.dispose]();
   }
 
   #hold(): void {

@@ -4,6 +4,7 @@ import { stringifyJson } from "../lib/json.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
 import type { Tenant } from "../sandbox/pool.ts";
 import type { ScriptOutcome } from "../sandbox/run_channel.ts";
+import { isRunnable } from "../sandbox/process_state.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
@@ -85,7 +86,7 @@ async function runInSandbox(
 
   let outcome: ScriptOutcome | undefined;
   try {
-    using _clock = run.startClock();
+    using _clock = run.startClock(() => isRunnable(pid));
     return outcome = await sandbox.run(job, run, run.signal);
   } catch (error) {
     // A file operation may be waiting for approval, and must be cancelled before the files can be detached.
@@ -116,7 +117,10 @@ export function nativeEngine(
       await run.files.beforeCommand();
     };
 
-    return native.run(job, { host: run, scope, signal, admit, onBegin: () => run.startClock() });
+    let isComputing = true;
+    const onActivity = (isActive: boolean) => void (isComputing = isActive);
+    const onBegin = () => run.startClock(() => isComputing);
+    return native.run(job, { host: run, scope, signal, admit, onActivity, onBegin });
   };
 }
 

@@ -9,7 +9,7 @@ import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
-import { Deadline } from "./deadline.ts";
+import { Deadline, type IsBusy } from "./deadline.ts";
 import type { Replay } from "./replay.ts";
 import { RunCalls } from "./run_calls.ts";
 import { type FileDeps, type LiveRun, RunFiles } from "./run_files.ts";
@@ -135,10 +135,13 @@ export class Run implements ScriptHost {
     this.#hasStarted = true;
   }
 
-  /** Like `markStarted`, and the time limit applies until the result is disposed of. */
-  startClock(): Disposable {
+  /**
+   * Like `markStarted`, and the time limit applies until the result is disposed of. A wait for an answer does not count,
+   * unless the script `isComputing` meanwhile, or has other calls under way.
+   */
+  startClock(isComputing: IsBusy): Disposable {
     this.markStarted();
-    return this.#deadline.run();
+    return this.#deadline.run(() => this.calls.isWorking || isComputing());
   }
 
   interrupt(): void {

@@ -36,11 +36,18 @@ export class RunCalls implements BridgedRun, Disposable {
   readonly #inFlight = new Set<Promise<Reply>>();
   /** How many times the script has been told of unknown outcomes. Concurrent calls count once. */
   #unknowns = 0;
+  /** How many of the calls in flight wait for someone's answer. */
+  #waiting = 0;
   #checkpoint?: Promise<void>;
 
   constructor(options: RunCallsOptions) {
     this.#options = options;
     this.#connection = options.bridge.connect(this);
+  }
+
+  /** Whether any call is in flight that does not wait for someone's answer. */
+  get isWorking(): boolean {
+    return this.#inFlight.size > this.#waiting;
   }
 
   /** Hands a script's frame to the bridge, which calls `callTool`. Never rejects. */
@@ -113,7 +120,7 @@ export class RunCalls implements BridgedRun, Disposable {
   }
 
   #dispatch(id: number, tool: string, args: unknown, live: LiveRun, signal: AbortSignal): Promise<string> {
-    const { dispatcher, deadline, files } = this.#options;
+    const { dispatcher, files } = this.#options;
     const { log, scope, suspension } = live;
 
     return dispatcher.dispatch({
@@ -124,10 +131,19 @@ export class RunCalls implements BridgedRun, Disposable {
       scope,
       log,
       signal,
-      onWait: () => deadline.pause(),
+      onWait: () => this.#wait(),
       onBegin: suspension && (() => suspension.begin(id, signal)),
       beforeCommand: () => files.beforeCommand(),
     });
+  }
+
+  #wait(): Disposable {
+    const stack = new DisposableStack();
+    stack.use(this.#options.deadline.pauseWhileBlocked());
+
+    this.#waiting++;
+    stack.defer(() => this.#waiting--);
+    return stack;
   }
 
   /** A retry rewinds the script to this point, so its files need a checkpoint here. */

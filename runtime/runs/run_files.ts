@@ -122,7 +122,9 @@ export class RunFiles {
     const { log, scope } = live!;
 
     const call = { id, tool: FILE_ACCESS, args: access, fromScript: true, scope, log, signal };
-    return parseJson(await this.#deps.dispatcher.dispatch({ ...call, onWait: () => deadline.pause() })) as FileGrant;
+    return parseJson(
+      await this.#deps.dispatcher.dispatch({ ...call, onWait: () => deadline.pauseWhileBlocked() }),
+    ) as FileGrant;
   }
 }
 

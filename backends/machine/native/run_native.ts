@@ -24,7 +24,8 @@ import relay from "./talaria_native/relay.py" with { type: "text" };
 import script from "./talaria_native/script.py" with { type: "text" };
 
 /** Runs a script in the CPython of the scope's machine, over the streams of one command. */
-export async function runNative(job: NativeJob, { python, host, scope, signal }: NativeRun): Promise<ScriptOutcome> {
+export async function runNative(job: NativeJob, run: NativeRun): Promise<ScriptOutcome> {
+  const { python, host, scope, signal, onActivity } = run;
   const { terminal, workspace, backend } = machineOf(scope);
   const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
 
@@ -37,6 +38,7 @@ export async function runNative(job: NativeJob, { python, host, scope, signal }:
 
   shell.onFrame = (frame) => {
     if (frame.kind === Kind.started) hasStarted = true;
+    else if (frame.kind === Kind.activity) onActivity(frame.id === 1);
     // While a script is being stopped, its output is still accepted, but its calls are not.
     else if (!isOver || frame.kind === Kind.stdout || frame.kind === Kind.stderr) channel.receive(frame);
   };

@@ -11,6 +11,8 @@ export interface NativeRun {
   /** The scope's machine is already connected. */
   scope: Scope;
   signal: AbortSignal;
+  /** Called when the script stops using the processor, and when it starts again. */
+  onActivity(isComputing: boolean): void;
 }
 
 /** Runs Python outside the sandbox, where a scope's commands run. */

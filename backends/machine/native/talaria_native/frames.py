@@ -20,6 +20,7 @@ class Kind(IntEnum):
     CANCEL = 9
     DONE = 10
     STARTED = 12
+    ACTIVITY = 16
 
 
 def write_all(pipe: int, data: bytes) -> None:

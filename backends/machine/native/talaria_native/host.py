@@ -8,10 +8,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from time import process_time, sleep
 
 from talaria_native.frames import Kind, read_frame, write_frame
 
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
+
+SAMPLE_SECONDS = 0.1
+# Polling takes less of the processor than this, and computing gets more even on a busy machine.
+BUSY_SHARE = 0.05
 
 IN_A_FORK = (
     b'{"error": {"code": "unavailable", "message": '
@@ -38,6 +43,7 @@ class Host:
 
         # Unknown to `threading`, so that a script can join every thread that it sees.
         _thread.start_new_thread(self._take_replies, ())
+        _thread.start_new_thread(self._report_activity, ())
 
     def request(self, _kind: Kind, payload: bytes, on_reply: OnReply) -> int:
         """Calls past the run's limit are held, in order, until earlier ones are answered."""
@@ -94,6 +100,18 @@ class Host:
             os.write(2, f"The script's link to Talaria was closed: {error!r}\n".encode())
         finally:
             os._exit(1)
+
+    def _report_activity(self) -> None:
+        """The host cannot see this process, and stops the clock for an approval only while the script is blocked."""
+        was_busy = True
+        with contextlib.suppress(OSError):
+            while True:
+                before = process_time()
+                sleep(SAMPLE_SECONDS)
+                is_busy = process_time() - before > SAMPLE_SECONDS * BUSY_SHARE
+                if is_busy != was_busy:
+                    self.write(Kind.ACTIVITY, int(is_busy), b"")
+                was_busy = is_busy
 
     def _take(self, kind: int, request_id: int, payload: bytes) -> None:
         with self._changed:
