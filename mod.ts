@@ -22,9 +22,10 @@ import { Agent } from "./runtime/apps/agent/agent.ts";
 import type { Batches } from "./runtime/apps/batch/batches.ts";
 import { ChatStore } from "./runtime/apps/chat/chat_store.ts";
 import { Pairings } from "./runtime/apps/chat/pairings.ts";
+import { ownWorkspace } from "./runtime/config/folders.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
-import type { Notice } from "./runtime/lib/notice.ts";
+import { type Notice, printWarning } from "./runtime/lib/notice.ts";
 import { loadPlugins, pluginNames } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import type { Language } from "./runtime/process/frames.ts";
@@ -223,13 +224,15 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
   parts.use(runner);
-  const api = { kernel, agent, workspace, enabled, select, machineFor, reuse, notify, mainToken: env.TALARIA_TOKEN };
-  const http = parts.use(new HttpHost(config.server, api, startBackgroundServices));
+  const api = { kernel, agent, home, workspace, enabled, select, machineFor, reuse, notify };
+  const http = parts.use(
+    new HttpHost(config.server, { ...api, mainToken: env.TALARIA_TOKEN }, startBackgroundServices),
+  );
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/apps/batch/batches.ts");
-    const isCeiling = platform !== undefined || toolsets !== undefined;
-    const list = listOf(isCeiling ? enabled : select({ platform: BATCH_PLATFORM, extra }));
+    const isChosen = platform !== undefined || toolsets !== undefined;
+    const list = listOf(isChosen ? enabled : select({ platform: BATCH_PLATFORM, extra }));
 
     return new Batches({
       kernel,
@@ -240,7 +243,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       onPrompt,
       openModel,
       notify,
-      toolsets: { list, isCeiling },
+      toolsets: { list, isChosen },
       select: (toolsets) => select({ toolsets }),
       openQueue: async (url) =>
         (await import("./backends/queue/bullmq_queue.ts")).openBullMqQueue(url, config.queue, notify),
@@ -291,12 +294,13 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     work: async (options) => (await batches()).work(options),
     fetch: (request) => http.fetch(request),
     serve: (options) => http.serve(options),
-    serveMcp: async ({ signal } = {}) =>
-      (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, agent, principal, signal),
-    async modelTools() {
-      const { modelTools } = await import("./runtime/apps/agent/model_tools.ts");
-      return modelTools(kernel, agent, principal, onPrompt);
+    async serveMcp({ signal } = {}) {
+      const folder = options.workspace === undefined ? ownWorkspace(home, "mcp") : workspace;
+      const client = { ...principal, workspace: folder, machine: machineFor(LOCAL_OWNER, folder) };
+      await (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, agent, client, signal);
     },
+    modelTools: async () =>
+      (await import("./runtime/apps/agent/model_tools.ts")).modelTools(kernel, agent, principal, onPrompt),
     discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : enabled),
     listTools: ({ all = false } = {}) => listTools(registry, enabled).filter((tool) => all || tool.enabled),
     listToolsets: () => listToolsets(registry, enabled),
@@ -308,8 +312,4 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-function printWarning({ level, message }: Notice): void {
-  if (level === "warning") console.warn(`talaria: ${message}`);
 }

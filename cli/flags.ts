@@ -22,7 +22,7 @@ export function addSharedFlags(program: Command): void {
   program
     .option("--config <file>", "config file (default: config.yaml in TALARIA_HOME or ~/.talaria)")
     .option("--servers <file>", "a desktop client's config file, whose MCP servers are added")
-    .option("--workspace <dir>", "folder that the tools work in (default: the current one)")
+    .option("--workspace <dir>", "folder that the tools work in (default: the current one; for mcp, one of its own)")
     .option("--toolsets <a,b>", "toolsets, presets or tools to enable, instead of the platform's", addNames)
     .option("--platform <preset>", `platform whose toolsets are enabled (default: ${DEFAULT_PLATFORM})`)
     .option("--yes", "approve what would ask, short of wiping a disk, the root or a home directory")

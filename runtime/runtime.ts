@@ -85,7 +85,10 @@ export interface Runtime extends AsyncDisposable {
   /** Listens, and serves the HTTP API. Meanwhile it fires scheduled jobs, and answers on Telegram if a bot is set up. */
   serve(options?: ServeOptions): Promise<Server>;
 
-  /** Serves MCP on this process's stdin and stdout, until the input ends or the signal aborts. */
+  /**
+   * Serves MCP on this process's stdin and stdout, until the input ends or the signal aborts. If the runtime was given
+   * no workspace, the client gets `workspaces/mcp` in the home folder.
+   */
   serveMcp(options?: { signal?: AbortSignal }): Promise<void>;
 
   /** `execute_code` and the two tools that find others, in the forms that the AI SDK, OpenAI and Anthropic take. */

@@ -26,10 +26,11 @@ export class Browsers implements AsyncDisposable {
     this.#choose = choose;
   }
 
-  newSession(): BrowserSession {
+  /** `sharesLogins` lets the session use the profile of the user's own browser, if that is the backend. */
+  newSession({ sharesLogins }: { sharesLogins: boolean }): BrowserSession {
     const session: BrowserSession = new BrowserSession({
       ...this.#deps,
-      openDriver: (urlGuard, signal) => this.#openDriver(urlGuard, signal),
+      openDriver: (urlGuard, signal) => this.#openDriver(urlGuard, sharesLogins, signal),
       onClosed: () => this.#sessions.delete(session),
     });
 
@@ -42,7 +43,7 @@ export class Browsers implements AsyncDisposable {
     await this.#chromium?.[Symbol.asyncDispose]();
   }
 
-  async #openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver> {
+  async #openDriver(urlGuard: BrowserUrlGuard, sharesLogins: boolean, signal: AbortSignal): Promise<Driver> {
     const choice = this.#choose();
     if ("unavailable" in choice) throw new ToolError("unavailable", choice.unavailable);
 
@@ -57,7 +58,7 @@ export class Browsers implements AsyncDisposable {
       }
       default: {
         const { openAttachedDriver } = await import("./attached/attached_driver.ts");
-        return await openAttachedDriver(choice, this.#deps, urlGuard, signal);
+        return await openAttachedDriver(choice, { ...this.#deps, sharesLogins }, urlGuard, signal);
       }
     }
   }

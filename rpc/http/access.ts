@@ -1,10 +1,11 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { MachineProvider } from "../../runtime/apps/batch/row_workspaces.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
-import { resolveWorkspace } from "../../runtime/config/folders.ts";
+import { ownWorkspace, resolveWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Store } from "../../runtime/journal/store/store.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
+import { folderNameOf } from "../../runtime/tool/owner_data.ts";
 import type { EnabledTools, Principal } from "../../runtime/tool/scope.ts";
 import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import { HttpError } from "../error_response.ts";
@@ -22,6 +23,7 @@ export interface AccessDeps {
   mainToken?: string;
   /** Replace the stored token with a new one. */
   renew?: boolean;
+  home: string;
   /** What the main token may do. */
   workspace: string;
   enabled: EnabledTools;
@@ -56,9 +58,10 @@ export class Access {
 
     const clients = [];
     for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(deps.tokens)) {
-      const enabled = platform || toolsets ? deps.select({ platform, toolsets }) : deps.enabled;
-      const folder = await resolveWorkspace(workspace ?? deps.workspace);
-      clients.push({ hash: hashOf(token), client: clientOf(tokenOwner(name), folder, enabled, approve) });
+      const owner = tokenOwner(name);
+      const enabled = deps.select({ platform, toolsets });
+      const folder = workspace ? await resolveWorkspace(workspace) : ownWorkspace(deps.home, folderNameOf(owner));
+      clients.push({ hash: hashOf(token), client: clientOf(owner, folder, enabled, approve) });
     }
 
     if (deps.renew && deps.mainToken) {

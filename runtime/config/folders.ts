@@ -1,6 +1,10 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { expandHome } from "../lib/paths.ts";
 import { ConfigError } from "./config_error.ts";
+import { systemReason } from "./read_text.ts";
+
+/** The folder, in the home folder, of the workspaces that Talaria makes. */
+export const WORKSPACES = "workspaces";
 
 /** The absolute path of the folder that holds `config.yaml`, `.env` and the store. It need not exist yet. */
 export function resolveHome(given?: string): string {
@@ -20,4 +24,17 @@ export async function resolveWorkspace(folder: string): Promise<string> {
 
   const fault = stat ? "is not a folder" : "does not exist";
   throw new ConfigError(`The workspace ${resolve(folder)} ${fault}. Create it, or choose another.`);
+}
+
+/** Creates the workspace of a client for which none was named, unless it exists, and returns its real path. */
+export function ownWorkspace(home: string, name: string): string {
+  const folder = join(home, WORKSPACES, name);
+
+  try {
+    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return Deno.realPathSync(folder);
+  } catch (cause) {
+    const reason = systemReason(cause).replace(/\.$/, "");
+    throw new ConfigError(`The workspace ${folder} cannot be created: ${reason}. Name another workspace.`, { cause });
+  }
 }

@@ -3,10 +3,15 @@ import { z } from "zod";
 const token = z.strictObject({
   token: z.string().min(1).refine((text) => !/\$\{\w+\}/.test(text), "It names a variable that is not set")
     .describe("The bearer token. Write it as ${NAME}, and keep its value in .env."),
-  preset: z.string().optional().describe("The preset whose toolsets it has. By default, the server's own toolsets."),
+  preset: z.string().optional().describe("The preset whose toolsets it has. Give either this or toolsets."),
   toolsets: z.array(z.string()).optional().describe("Its toolsets, in place of a preset."),
-  workspace: z.string().optional().describe("Its workspace. By default, the server's."),
+  workspace: z.string().optional().describe(
+    "Its workspace. By default, one of its own in workspaces/ of the home folder.",
+  ),
   approve: z.boolean().default(false).describe("Whether it may answer the approval requests of its own runs."),
+}).refine(({ preset, toolsets }) => preset || toolsets, {
+  path: ["toolsets"],
+  message: "A token must say what it may use. Give it toolsets, such as [safe, file], or a preset",
 });
 
 export const serverConfig = z.strictObject({

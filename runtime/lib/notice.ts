@@ -5,3 +5,7 @@ export interface Notice {
 }
 
 export type Notify = (notice: Notice) => void;
+
+export function printWarning({ level, message }: Notice): void {
+  if (level === "warning") console.warn(`talaria: ${message}`);
+}

@@ -1,4 +1,5 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { WORKSPACES } from "../config/folders.ts";
 import { expandHome, isWithin } from "../lib/paths.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { PathAccess } from "../tool/tool.ts";
@@ -9,7 +10,7 @@ import type { Verdict } from "./verdict.ts";
 /** Talaria's own files in its home folder. They stay private even when the workspace is inside that folder. */
 const PRIVATE_FILES = [
   ...["config.yaml", ".env", "auth.json", "store.db", "store.db-wal", "store.db-shm"],
-  ...["hosts", "runs", "plugins", "memories", "skills", "homes"],
+  ...["hosts", "runs", "plugins", "memories", "skills", "homes", "owners", "rl"],
 ];
 
 /** Files that make git run a program, or point it at others that do. Some file systems ignore case. */
@@ -189,7 +190,12 @@ export class PathPolicy {
   }
 
   #isPrivate(path: string): boolean {
-    return this.privatePaths.some((folder) => isWithin(path.toLowerCase(), folder.toLowerCase()));
+    const isIn = (folder: string) => isWithin(path.toLowerCase(), folder.toLowerCase());
+    if (this.privatePaths.some(isIn)) return true;
+
+    // The workspaces that Talaria makes lie side by side, and each has another owner.
+    const { home } = this.#resolved;
+    return dirname(this.workspace) === join(home, WORKSPACES) && isIn(home) && !isWithin(path, this.workspace);
   }
 
   #controlsGit(path: string, real: string): boolean {

@@ -42,6 +42,7 @@ Deno.test({
 }, async () => {
   const after = (count, prompt) => jsonLines([...Array(count).fill({ prompt, toolsets: ["file"] }), ...MIXED]);
   await using t = await testAgent(({ prompt, turn }) => turn === 0 && REPLIES[prompt]?.() || "Ok.", {
+    toolsets: ["hermes-batch", "todo", "delegation"],
     files: { small: after(10, "plain"), large: after(40, "long ".repeat(55_000)) },
   });
 

@@ -21,7 +21,7 @@ let needsLoading = true;
 
 const step = suite("the console", async () => {
   await using shared = new AsyncDisposableStack();
-  const config = { ...ASK, server: { tokens: { fresh: { token: FRESH_TOKEN } } } };
+  const config = { ...ASK, server: { tokens: { fresh: { token: FRESH_TOKEN, preset: "hermes-cli" } } } };
   server = shared.use(
     await testServer({ files: { "a.txt": "a" }, tools: [echo, fail, slow, deploy, hang.tool], config }),
   );

@@ -217,7 +217,7 @@ Deno.test("@clipboard works for the local user", async () => {
 Deno.test("@clipboard is denied to an API token and to a batch's row", async () => {
   const args = { image_url: "@clipboard", question: "?" };
   await using server = modelServer([{ calls: [["vision_analyze", args]] }, "Done."]);
-  await using t = await testServer({ config: { model: server.config } });
+  await using t = await testServer({ toolsets: ["vision"], config: { model: server.config } });
 
   const { body } = await t.post("/v1/tools/vision_analyze", args);
   await Array.fromAsync(t.runtime.trajectories({ rows: [{ prompt: "Look.", toolsets: ["vision"] }] }));

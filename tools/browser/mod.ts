@@ -1,6 +1,7 @@
 import type { BrowserDeps } from "../../backends/browser/browsers.ts";
 import { browserChooser } from "../../backends/browser/choose_browser.ts";
 import { Lazy } from "../../runtime/lib/async.ts";
+import { isOperator } from "../../runtime/tool/owner_data.ts";
 import type { Tool } from "../../runtime/tool/tool.ts";
 import { type VisionDeps, visionUnavailableReason } from "../vision/config.ts";
 import type { WebDeps } from "../web/mod.ts";
@@ -28,7 +29,8 @@ export function browserTools(given: Deps): Tool[] {
 
   const browse: Browse = async ({ scope, signal }, work) => {
     scope.outsideState = "a browser";
-    const session = scope.resource(browsers, () => new Lazy(async () => (await browsers.get()).newSession()));
+    const open = async () => (await browsers.get()).newSession({ sharesLogins: isOperator(scope.principal) });
+    const session = scope.resource(browsers, () => new Lazy(open));
     const canAnswer = scope.enabled.tools.has("browser_dialog");
 
     return await (await session.get()).withLease(

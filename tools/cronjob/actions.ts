@@ -18,6 +18,9 @@ export async function act(
   { scope, signal }: ToolContext,
 ): Promise<CronjobResult> {
   const { kernel: { secrets }, store, home } = deps;
+  if (scope.principal.batch) {
+    throw new ToolError("denied", "A batch row cannot see or schedule jobs, which would outlive it. Do the work now.");
+  }
 
   using jobs = new JobStore(store, home);
   await jobs.whenUnlocked(() => jobs.markOrphansInterrupted(), signal);

@@ -13,27 +13,25 @@ const TARGETS = {
 
 type Target = typeof TARGETS[keyof typeof TARGETS];
 
-/** The agent's notes and the user's profile, in `memories/` of the home folder. */
+/** The agent's notes and the user's profile, in `memories/` of an owner's data folder. */
 export class Memory {
-  readonly #home: string;
   readonly #config: MemoryConfig;
   /** The file lock excludes other processes. These keep this process's calls in order, without polling for it. */
   readonly #locks = new Locks();
 
-  constructor(home: string, config: MemoryConfig) {
-    this.#home = home;
+  constructor(config: MemoryConfig) {
     this.#config = config;
   }
 
-  perform(request: MemoryRequest, signal: AbortSignal) {
+  perform(folder: string, request: MemoryRequest, signal: AbortSignal) {
     const { action, target } = request;
     const { enabled } = TARGETS[target];
     if (!this.#config[enabled]) {
       throw new ToolError("unavailable", `The target "${target}" is turned off. Set memory.${enabled} to true.`);
     }
 
-    return this.#locks.hold([target], signal, async () => {
-      const file = this.#fileOf(TARGETS[target]);
+    return this.#locks.hold([join(folder, target)], signal, async () => {
+      const file = this.#fileOf(folder, TARGETS[target]);
       const { entries, ...rest } = action === "read"
         ? { entries: await file.read() }
         : await file.update((stored) => changeEntries(stored, request), signal);
@@ -43,16 +41,16 @@ export class Memory {
     });
   }
 
-  async briefing(): Promise<string | undefined> {
+  async briefing(folder: string): Promise<string | undefined> {
     const enabled = Object.values(TARGETS).filter((target) => this.#config[target.enabled]);
-    const sections = await Promise.all(enabled.map((target) => this.#section(target)));
+    const sections = await Promise.all(enabled.map((target) => this.#section(folder, target)));
 
     return sections.filter((section) => section !== undefined).join("\n\n") || undefined;
   }
 
   /** A file that cannot be read must not keep a chat from starting. */
-  async #section(target: Target): Promise<string | undefined> {
-    const file = this.#fileOf(target);
+  async #section(folder: string, target: Target): Promise<string | undefined> {
+    const file = this.#fileOf(folder, target);
 
     try {
       const entries = await file.read();
@@ -62,8 +60,8 @@ export class Memory {
     }
   }
 
-  #fileOf({ file, limit }: Target): MemoryFile {
-    return new MemoryFile(join(this.#home, "memories", file), this.#config[limit]);
+  #fileOf(folder: string, { file, limit }: Target): MemoryFile {
+    return new MemoryFile(join(folder, "memories", file), this.#config[limit]);
   }
 }
 

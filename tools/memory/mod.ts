@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { dataFolderOf } from "../../runtime/tool/owner_data.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { MemoryConfig } from "./config.ts";
 import type { Memory } from "./memory.ts";
@@ -14,9 +15,10 @@ const input = z.strictObject({
 
 const DISABLED_MESSAGE = "Memory is turned off. Set memory.memory_enabled or memory.user_profile_enabled to true.";
 
+/** The `memory` toolset. Each owner has its own entries. */
 export function memoryTools({ home, config }: { home: string; config: MemoryConfig }): Tool[] {
   let loading: Promise<Memory> | undefined;
-  const load = () => loading ??= import("./memory.ts").then(({ Memory }) => new Memory(home, config));
+  const load = () => loading ??= import("./memory.ts").then(({ Memory }) => new Memory(config));
 
   const memory = defineTool({
     name: "memory",
@@ -34,8 +36,9 @@ export function memoryTools({ home, config }: { home: string; config: MemoryConf
       message: z.string().optional(),
     }),
     intent: ({ action }) => action === "read" ? { effects: ["read"] } : {},
-    briefing: async () => (await load()).briefing(),
-    run: async (request, { signal }) => (await load()).perform(request, signal),
+    briefing: async ({ principal }) => (await load()).briefing(dataFolderOf(principal, home)),
+    run: async (request, { scope, signal }) =>
+      (await load()).perform(dataFolderOf(scope.principal, home), request, signal),
   });
 
   return [memory];

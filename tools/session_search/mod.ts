@@ -40,7 +40,9 @@ export function sessionSearchTools({ store, chats }: { store: Store; chats: Chat
     }),
 
     async run({ query, role_filter, limit: wanted }, { scope }) {
-      const { owner, chat: except } = agentOf(scope);
+      const { batch, workspace, chat: except } = agentOf(scope);
+      // A row has had no chats, and must not see those of whoever started its batch.
+      const owner = batch ? `row ${workspace}` : scope.principal.owner;
       const limit = Math.min(wanted, MAX_RESULTS);
       const roles = parseRoles(role_filter);
 

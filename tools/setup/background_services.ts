@@ -1,3 +1,5 @@
+import { resolve } from "node:path";
+import { resolveLinks } from "../../backends/machine/files/real_path.ts";
 import type { Messengers } from "../../backends/messaging/messengers.ts";
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { OpenModel } from "../../runtime/apps/agent/model.ts";
@@ -5,9 +7,11 @@ import type { GatewayDeps } from "../../runtime/apps/chat/chat_platform.ts";
 import type { ChatStore } from "../../runtime/apps/chat/chat_store.ts";
 import type { Pairings } from "../../runtime/apps/chat/pairings.ts";
 import { startScheduler } from "../../runtime/apps/cron/scheduler.ts";
+import { ownWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { MachineFor } from "../../runtime/tool/machine_info.ts";
+import { folderNameOf } from "../../runtime/tool/owner_data.ts";
 import type { PromptHandler } from "../../runtime/tool/prompt.ts";
 import { SAFE } from "../../runtime/tool/registry.ts";
 import { type EnabledTools, listOf, type Principal } from "../../runtime/tool/scope.ts";
@@ -36,7 +40,7 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
   const { openModel, messengers, toolsetResolver, select, enabled, startChatGateway } = deps;
   const { server: { tokens, telegram }, sandbox: { reuse }, agent: agentConfig } = config;
 
-  const owners = new Owners({ tokens, reuse, pairings, toolsetResolver, select, machineFor, workspace, enabled });
+  const owners = new Owners({ tokens, reuse, pairings, toolsetResolver, select, machineFor, home, workspace, enabled });
   const { principalFor } = owners;
   const services: AsyncDisposable[] = [];
   let approvalSeconds: number | undefined;
@@ -90,6 +94,7 @@ interface OwnersDeps extends Pick<Deps, "pairings" | "toolsetResolver" | "select
   tokens: ServerConfig["tokens"];
   /** `sandbox.reuse`, if it is set. */
   reuse?: boolean;
+  home: string;
   /** The runtime's workspace and tools, which the server's main token also has. */
   workspace: string;
   enabled: EnabledTools;
@@ -104,13 +109,14 @@ class Owners {
     this.#deps = deps;
   }
 
-  principalFor: PrincipalFor = ({ owner, workspace, backend, toolsets }) => {
+  principalFor: PrincipalFor = ({ owner, workspace: stored, backend, toolsets }) => {
     const { toolsetResolver, machineFor, reuse, pairings } = this.#deps;
 
     const ceiling = owner === LOCAL_OWNER ? toolsetResolver.permitted(toolsets) : this.#enabledToolsOf(owner);
     if (!ceiling) return undefined;
 
     const enabled = toolsetResolver.registry.narrow(ceiling, toolsets);
+    const workspace = this.#tokenWorkspaceOf(owner) ?? stored;
     const origin = pairings.has(owner) ? owner : undefined;
     return {
       owner,
@@ -133,15 +139,25 @@ class Owners {
   }
 
   #enabledToolsOf(owner: string): EnabledTools | undefined {
-    const { tokens, pairings, enabled } = this.#deps;
+    const { pairings, enabled } = this.#deps;
     if (owner === MAIN_TOKEN_OWNER) return enabled;
     if (pairings.has(owner)) return this.ofAccount(owner).enabled;
 
-    const [, token] = Object.entries(tokens).find(([name]) => tokenOwner(name) === owner) ?? [];
+    const token = this.#tokenOf(owner);
+    return token && this.#chosen({ platform: token.preset, toolsets: token.toolsets });
+  }
+
+  /** A token's stored work follows it to its present workspace, since the old one may be someone else's. */
+  #tokenWorkspaceOf(owner: string): string | undefined {
+    const token = this.#tokenOf(owner);
     if (!token) return undefined;
-    return token.preset || token.toolsets
-      ? this.#chosen({ platform: token.preset, toolsets: token.toolsets })
-      : enabled;
+    return token.workspace
+      ? resolveLinks(resolve(token.workspace))
+      : ownWorkspace(this.#deps.home, folderNameOf(owner));
+  }
+
+  #tokenOf(owner: string): ServerConfig["tokens"][string] | undefined {
+    return Object.entries(this.#deps.tokens).find(([name]) => tokenOwner(name) === owner)?.[1];
   }
 
   /** Cached, because each selection repeats the config's warnings. */

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { Locks } from "../../runtime/lib/locks.ts";
+import { dataFolderOf } from "../../runtime/tool/owner_data.ts";
+import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 const success = z.literal(true);
@@ -23,8 +25,9 @@ const manageInput = z.strictObject({
   absorbed_into: z.string().optional().describe("For delete, the skill that now covers this one. It must exist."),
 });
 
+/** The `skills` toolset. Each owner has its own skills. */
 export function skillsTools({ home }: { home: string }): Tool[] {
-  const root = `${home}/skills`;
+  const rootOf = ({ principal }: Scope) => `${dataFolderOf(principal, home)}/skills`;
   const locks = new Locks();
 
   const list = defineTool({
@@ -39,8 +42,8 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       count: z.int(),
       broken: z.array(z.object({ ...listed, error: z.string() })).describe("The skills that could not be read."),
     }),
-    briefing: async () => (await import("./view.ts")).skillIndex(root),
-    run: async ({ category }) => (await import("./view.ts")).listSkills(root, category),
+    briefing: async (scope) => (await import("./view.ts")).skillIndex(rootOf(scope)),
+    run: async ({ category }, { scope }) => (await import("./view.ts")).listSkills(rootOf(scope), category),
   });
 
   const view = defineTool({
@@ -61,7 +64,8 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       file_type: z.string().optional(),
       is_binary: z.boolean().optional().describe("Never true: viewing a binary file is an error."),
     }),
-    run: async ({ name, file_path }) => (await import("./view.ts")).viewSkill(root, name, file_path),
+    run: async ({ name, file_path }, { scope }) =>
+      (await import("./view.ts")).viewSkill(rootOf(scope), name, file_path),
   });
 
   const manage = defineTool({
@@ -72,8 +76,10 @@ export function skillsTools({ home }: { home: string }): Tool[] {
     input: manageInput,
     output: z.object({ success, message: z.string(), path: z.string().optional() }),
     // Each action reads before it writes, so they run one at a time.
-    run: (request, { signal }) =>
-      locks.hold([root], signal, async () => (await import("./manage.ts")).manageSkill(root, request, signal)),
+    run(request, { scope, signal }) {
+      const root = rootOf(scope);
+      return locks.hold([root], signal, async () => (await import("./manage.ts")).manageSkill(root, request, signal));
+    },
   });
 
   return [list, view, manage];

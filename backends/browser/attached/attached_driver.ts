@@ -16,12 +16,12 @@ const CLOSE_MS = 5000;
 type AttachedChoice = Exclude<BrowserChoice, { program: string }>;
 
 /**
- * Attaches to a browser that Talaria did not start. In the user's own browser, a scope gets tabs in their profile, with
- * their logins. In a cloud browser, it gets a new context.
+ * Attaches to a browser that Talaria did not start. In the user's own browser, a scope that `sharesLogins` gets tabs in
+ * their profile. Every other scope gets a new context.
  */
 export async function openAttachedDriver(
   choice: AttachedChoice,
-  deps: Omit<CloudDeps, "useGateway">,
+  deps: Omit<CloudDeps, "useGateway"> & { sharesLogins: boolean },
   urlGuard: BrowserUrlGuard,
   signal: AbortSignal,
 ): Promise<Driver> {
@@ -41,7 +41,7 @@ export async function openAttachedDriver(
   stack.defer(() => resultWithin(CLOSE_MS, tabs.closeAll()));
 
   const browser = await untilAborted(connectPlaywright(tabs), signal);
-  const context = isUserBrowser
+  const context = isUserBrowser && deps.sharesLogins
     ? browser.contexts()[0]!
     : await untilAborted(browser.newContext(CONTEXT_OPTIONS), signal);
   if (!urlGuard.isOpen) await untilAborted(guardWebSockets(context, urlGuard), signal);

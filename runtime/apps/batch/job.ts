@@ -10,8 +10,8 @@ export interface Job {
   batch: number;
   row: Row;
   toolsets: readonly string[];
-  /** The operator's upper limit on `toolsets`, if there is one. */
-  ceiling?: readonly string[];
+  /** The operator's upper limit on `toolsets`. */
+  ceiling: readonly string[];
   model: Omit<ModelChoice, "apiKey">;
   maxTurns: number;
   format: Format;

@@ -1,5 +1,5 @@
 import { ConfigError } from "../../config/config_error.ts";
-import type { Registry } from "../../tool/registry.ts";
+import { type Registry, SAFE } from "../../tool/registry.ts";
 import type { Message } from "../agent/message.ts";
 import { distributionOf, drawToolsets } from "./distributions.ts";
 import type { Job } from "./job.ts";
@@ -9,10 +9,11 @@ import { RowKeys } from "./row.ts";
 
 const DEFAULT_MAX_TURNS = 10;
 
-/** The toolsets for a row that names none, and whether they are also the upper limit for rows that do. */
+/** The toolsets for a row that names none, which are also the upper limit for rows that do. */
 export interface RowToolsets {
   list: readonly string[];
-  isCeiling: boolean;
+  /** Whether the operator chose them. Then no distribution widens them, and on a worker they limit every batch. */
+  isChosen: boolean;
 }
 
 /** Turns the entries of a dataset into jobs, and reports those that are not valid rows. */
@@ -24,10 +25,11 @@ export async function* planJobs(
   const { maxSamples = Infinity, seed = 0, maxTurns = DEFAULT_MAX_TURNS, format = "sharegpt", systemPrompt } = options;
 
   const distribution = options.distribution === undefined ? undefined : distributionOf(options.distribution);
-  for (const problem of problemsWith(Object.keys(distribution ?? {}), registry)) throw new ConfigError(problem);
+  const drawable = Object.keys(distribution ?? {});
+  for (const problem of problemsWith(drawable, registry)) throw new ConfigError(problem);
 
   const { apiKey: _key, ...model } = modelChoiceIn(options);
-  const ceiling = toolsets.isCeiling ? toolsets.list : undefined;
+  const ceiling = toolsets.isChosen ? toolsets.list : [...toolsets.list, ...drawable.filter((name) => name !== SAFE)];
   const shared = { ceiling, model, maxTurns, format, systemPrompt, prefill: options.prefill?.map(asMessage), batch: 0 };
   const keys = new RowKeys();
   let index = 0;

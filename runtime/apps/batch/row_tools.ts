@@ -60,7 +60,7 @@ export class RowTools {
 
   #allowed(toolsets: readonly string[], ceiling: Job["ceiling"]): EnabledTools {
     const { registry, select, toolsets: own, limit } = this.#deps;
-    const lists = [toolsets, ceiling, own.isCeiling ? own.list : undefined].filter((list) => list !== undefined);
+    const lists = [toolsets, ceiling, own.isChosen ? own.list : undefined].filter((list) => list !== undefined);
 
     return lists.reduce((allowed, list) => registry.narrow(allowed, list), limit ?? select(toolsets));
   }
@@ -69,7 +69,8 @@ export class RowTools {
     const wanted = [...this.#deps.registry.select([name]).tools.keys()];
     if (wanted.length === 0 || wanted.some((tool) => tools.has(tool))) return true;
 
-    const message = `Rows that ask for ${name} go without: it is not among the toolsets that the batch was given.`;
+    const message = `Rows that ask for ${name} go without: it is not among the toolsets that the batch was given. ` +
+      "To allow it, name it in --toolsets, or in toolsets.hermes-batch in the config.";
     if (!safe) this.#deps.notify({ level: "warning", message });
     return false;
   }

@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { systemReason } from "../../config/read_text.ts";
 import { temporaryFolder } from "../../process/reaper.ts";
 import type { MachineFor, MachineInfo } from "../../tool/machine_info.ts";
+import { rowDataFolder } from "../../tool/owner_data.ts";
 import type { Principal } from "../../tool/scope.ts";
 import type { Row } from "./row.ts";
 
@@ -27,7 +28,7 @@ export class RowWorkspaces implements AsyncDisposable {
     const remove = async () => {
       await this.#onGone(path);
       // If a command has made something unremovable, it is removed later with the root.
-      await Deno.remove(path, { recursive: true }).catch(() => {});
+      await Promise.allSettled([path, rowDataFolder(path)].map((folder) => Deno.remove(folder, { recursive: true })));
     };
     return { path, root, [Symbol.asyncDispose]: remove };
   }

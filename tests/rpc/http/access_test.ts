@@ -84,7 +84,8 @@ Deno.test("each token has its own tools and workspace, and sees only its own run
 });
 
 Deno.test("a token without the right to approve cannot answer its own run", async () => {
-  await using s = await testServer({ config: { ...CONFIRM_ALL, server: { tokens: { bot: { token: "bot-token" } } } } });
+  const tokens = { bot: { token: "bot-token", toolsets: ["file"] } };
+  await using s = await testServer({ config: { ...CONFIRM_ALL, server: { tokens } } });
   const bot = apiClient(s.url, "bot-token");
 
   const { run_id } = await bot.js("await tools.list_files()");
@@ -94,7 +95,10 @@ Deno.test("a token without the right to approve cannot answer its own run", asyn
 });
 
 Deno.test("with several tokens, each that has a local terminal is warned of", async () => {
-  const tokens = { shell: { token: "shell-token" }, tame: { token: "tame-token", toolsets: ["file"] } };
+  const tokens = {
+    shell: { token: "shell-token", preset: "hermes-cli" },
+    tame: { token: "tame-token", toolsets: ["file"] },
+  };
   await using s = await testServer({ config: { server: { tokens } } });
   await using alone = await testServer();
 
@@ -108,7 +112,9 @@ Deno.test("with several tokens, each that has a local terminal is warned of", as
 Deno.test("a token that is unset, repeated, misspelt or given what does not exist is a config error", async () => {
   const cases = [
     [{ token: "${NO_SUCH_VARIABLE}" }, /not set/],
-    [{ token: TOKEN }, /same value/],
+    [{ token: TOKEN, toolsets: [] }, /same value/],
+    [{ token: "t" }, /server.tokens.bot.toolsets: A token must say what it may use/],
+    [{ token: "t", preset: "" }, /must say what it may use/],
     [{ token: "t", preset: "x" }, /No platform/],
     [{ token: "t", toolset: ["safe"] }, /Unknown key. The nearest known key is server.tokens.bot.toolsets/],
   ];
@@ -164,7 +170,10 @@ Deno.test("a runtime whose server has stopped can serve again, and its mounted A
 });
 
 Deno.test("a process is reused only for the same token with the same tools, and under safe not at all", async () => {
-  const tokens = { other: { token: "other-token" }, public: { token: "public-token", toolsets: ["safe"] } };
+  const tokens = {
+    other: { token: "other-token", toolsets: ["file"] },
+    public: { token: "public-token", toolsets: ["safe"] },
+  };
   await using s = await testServer({ toolsets: ["file"], config: { server: { tokens }, sandbox: { pool_size: 1 } } });
   const [other, everyone] = ["other-token", "public-token"].map((token) => apiClient(s.url, token));
 

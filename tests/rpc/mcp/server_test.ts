@@ -23,7 +23,7 @@ const SERVERS = {
     const t = await testCli({ files, config: `mcp_servers: ${JSON.stringify(mcp_servers)}\n` });
     await Deno.writeTextFile(join(t.home, ".env"), homeFiles[".env"]);
 
-    const [command, ...args] = [...TALARIA, "mcp"];
+    const [command, ...args] = [...TALARIA, "mcp", "--workspace", "."];
     const env = { ...Deno.env.toObject(), TALARIA_HOME: t.home };
     return {
       ...t,

@@ -31,7 +31,10 @@ Deno.test("DELETE takes only the token's own runs, and only those that have ende
   const hanging = hangingTool();
   const token = "the-token-of-another-client";
   await using s = await testServer({
-    config: { approval: { require_confirmation: ["echo"] }, server: { tokens: { other: { token } } } },
+    config: {
+      approval: { require_confirmation: ["echo"] },
+      server: { tokens: { other: { token, preset: "hermes-cli" } } },
+    },
     tools: [hanging.tool],
   });
 

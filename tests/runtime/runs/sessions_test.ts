@@ -92,7 +92,7 @@ Deno.test("a session's variables count against its memory limit, and a busy sess
 });
 
 Deno.test("over HTTP a session's run keeps its sandbox while it awaits approval, and cannot be resumed", async () => {
-  const server = { tokens: { other: { token: "other-token" } } };
+  const server = { tokens: { other: { token: "other-token", preset: "hermes-cli" } } };
   await using s = await testServer({
     tools: [echo],
     config: { server, approval: { require_confirmation: ["^echo "] } },

@@ -18,11 +18,22 @@ Deno.test("cdp borrows the user's login, and leaves their tabs alone", { ignore:
 
   {
     await using runtime = await testRuntime({
+      toolsets: ["browser"],
       config: { browser: { cdp_url: chromium.url }, security: { allow_private_urls: [site.host] } },
     });
     const { call } = runtime;
     assert.equal((await call("browser_navigate", { url: `${site.url}/whoami` })).title, "who=user");
     await assert.rejects(call("browser_cdp", { method: "Network.getAllCookies" }), { code: "denied" });
+
+    const code = `(await tools.browser_navigate({ url: "${site.url}/whoami" })).title`;
+    const row = {
+      prompt: "Look",
+      language: "javascript",
+      code,
+      check: 'inputs["completed"] and inputs["answer"] != "who=user"',
+    };
+    const [{ reward }] = await Array.fromAsync(runtime.runtime.trajectories({ rows: [row] }));
+    assert.equal(reward, 1, "a batch row is not logged in");
 
     const later = await user.contexts()[0].newPage();
     await later.goto(intranet.url);

@@ -380,7 +380,7 @@ Deno.test("asking for all tools starts no server that is disabled, or beyond a t
 });
 
 Deno.test("the rows of a batch have the same statistics' keys, before and after a server has answered", async () => {
-  await using t = await withServers({ fix: fixtureServer() });
+  await using t = await withServers({ fix: fixtureServer() }, { toolsets: ["file", "mcp"] });
   const rows = [["file"], ["mcp"], ["file"]].map((toolsets) => ({
     prompt: "Go",
     code: "1",

@@ -152,7 +152,7 @@ Deno.test("no entry is lost between parallel calls, runtimes and processes", asy
 Deno.test("the briefing gives the entries of the targets that are on", async () => {
   await using home = await scratchFolder({ [FILE]: "one\n§\ntwo", "memories/USER.md": "Ada" });
   const brief = (config, path = home.path) =>
-    memoryTools({ home: path, config: memoryConfig.parse(config) })[0].briefing();
+    memoryTools({ home: path, config: memoryConfig.parse(config) })[0].briefing({ principal: { owner: "local" } });
   const user = "USER PROFILE [0% — 3/1,375 chars]\nAda";
 
   assert.equal(await brief({}), `MEMORY (your notes) [0% — 9/2,200 chars]\none\n§\ntwo\n\n${user}`);

@@ -57,7 +57,7 @@ Deno.test("rl_edit_config checks values, resets on null, and keeps endpoints and
 Deno.test("another owner sees neither the selection nor the runs", async () => {
   await using test = await testRuntime({
     toolsets: ["rl", "code_execution"],
-    config: { server: { tokens: { other: { token: TOKEN } } } },
+    config: { server: { tokens: { other: { token: TOKEN, toolsets: ["rl"] } } } },
     homeFiles: { "environments/quiz.jsonl": jsonl({ prompt: "a", code: "1", language: "javascript" }) },
   });
   await test.call("rl_select_environment", { name: "quiz" });

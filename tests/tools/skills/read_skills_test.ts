@@ -110,13 +110,13 @@ Deno.test("the briefing is a short index of the skills that work here", async ()
     "other/SKILL.md": skillText("other", { more: "platforms: [plan9]\n" }),
   });
 
-  assert.deepEqual((await skillsTools({ home: t.home })[0].briefing()).split("\n"), [
+  assert.deepEqual((await skillsTools({ home: t.home })[0].briefing({ principal: { owner: "local" } })).split("\n"), [
     "SKILLS (if one fits the task, read it first with skill_view)",
     `- long: two ${"x".repeat(115)}…`,
     "- ops/deploy: About deploy.",
   ]);
   assert.equal((await t.view("other")).readiness_status, "unsupported");
-  assert.equal(await skillsTools({ home: t.workspace })[0].briefing(), undefined);
+  assert.equal(await skillsTools({ home: t.workspace })[0].briefing({ principal: { owner: "local" } }), undefined);
 });
 
 Deno.test("safe keeps the tools that only read", async () => {

@@ -163,8 +163,13 @@ Deno.test("a secret that is a number is masked in a call and in its result, whic
 Deno.test("a row chooses its toolsets, but never beyond those that the operator gave", async () => {
   const rows = [{ prompt: "A", toolsets: ["todo", "file"] }, { prompt: "B" }, { prompt: "C", toolsets: ["flie"] }];
   const offered = (t) => t.requests.map(({ body }) => body.tools.map((tool) => tool.function.name).join());
-  await using open = await testAgent(() => "Ok.");
+  await using plain = await testAgent(() => "Ok.");
+  await using open = await testAgent(() => "Ok.", { toolsets: ["hermes-batch", "todo"] });
   await using bounded = await testAgent(() => "Ok.", { toolsets: ["file", "safe"] });
+
+  await plain.rows(rows.slice(0, 1));
+  assert.deepEqual(offered(plain), ["read_file,write_file,patch,search_files,list_files"]);
+  assert.match(plain.notices.at(-1).message, /^Rows that ask for todo go without.*--toolsets/);
 
   await open.rows(rows, { concurrency: 1 });
   const lines = await bounded.rows(rows, { concurrency: 1 });
