@@ -25,24 +25,20 @@ import { Pairings } from "./runtime/apps/chat/pairings.ts";
 import { ownWorkspace } from "./runtime/config/folders.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
-import { type Notice, printWarning } from "./runtime/lib/notice.ts";
+import { printWarning } from "./runtime/lib/notice.ts";
 import { loadPlugins, pluginNames } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
-import type { Language } from "./runtime/process/frames.ts";
 import { createRuns } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
 import type { MachineFor } from "./runtime/tool/machine_info.ts";
-import type { Approve, Clarify } from "./runtime/tool/prompt.ts";
 import { listOf, Scope } from "./runtime/tool/scope.ts";
 import { LOCAL_OWNER } from "./runtime/tool/stored_principal.ts";
-import type { UserTool } from "./runtime/tool/user_tool.ts";
-import type { SettingsOptions } from "./tools/config_schema.ts";
 import { registerMcpServers } from "./tools/mcp/mod.ts";
-import { BATCH_PLATFORM } from "./tools/presets.ts";
-import { checkOptionNames } from "./tools/setup/check_options.ts";
+import { API_PLATFORM, BATCH_PLATFORM } from "./tools/presets.ts";
 import { MIGRATIONS } from "./tools/setup/migrations.ts";
 import { permissionsInForce } from "./tools/setup/permissions_in_force.ts";
+import { checkOptionNames, type RuntimeOptions } from "./tools/setup/runtime_options.ts";
 import { loadSettings } from "./tools/setup/settings.ts";
 import { type ToolChoice, ToolsetResolver } from "./tools/setup/toolset_resolver.ts";
 
@@ -71,6 +67,7 @@ export type { RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_schemas.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
+export type { RuntimeOptions } from "./tools/setup/runtime_options.ts";
 export type { ErrorCode } from "./runtime/lib/errors.ts";
 export type {
   ToolSchema,
@@ -83,25 +80,6 @@ export type {
 const CUSTOM = "custom";
 
 const SANDBOX_OFF = { active: false, summary: "terminal.local.sandbox is false", lacks: [] };
-
-export interface RuntimeOptions extends SettingsOptions {
-  /** The preset whose toolsets are enabled. By default, `hermes-cli`. */
-  platform?: string;
-  /** Toolsets, presets and tool names to enable in place of the platform's. */
-  toolsets?: readonly string[];
-  /** Your own tools, enabled beside the toolsets. They run in this process, trusted. */
-  tools?: readonly UserTool[];
-  /** Answers when a call needs approval. Without it, such calls are denied, or over HTTP wait for a client. */
-  approve?: Approve;
-  /** Answers the `clarify` tool. Without it, that tool fails, or over HTTP waits for a client. */
-  clarify?: Clarify;
-  /** Let the background processes that `callTool` starts outlive the runtime, for a later one to find. */
-  keepProcesses?: boolean;
-  /** Start a sandbox for this language at once, and not when the first script needs it. */
-  warm?: Language;
-  /** Receives warnings and progress. By default, warnings go to stderr. */
-  onNotice?: (notice: Notice) => void;
-}
 
 /** Makes a runtime, or throws a `ConfigError`. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
@@ -224,7 +202,17 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
   parts.use(runner);
-  const api = { kernel, agent, home, workspace, enabled, select, machineFor, reuse, notify };
+  const api = {
+    kernel,
+    agent,
+    home,
+    workspace,
+    enabled: registry.limitTo(API_PLATFORM, enabled),
+    select,
+    machineFor,
+    reuse,
+    notify,
+  };
   const http = parts.use(
     new HttpHost(config.server, { ...api, mainToken: env.TALARIA_TOKEN }, startBackgroundServices),
   );

@@ -105,7 +105,7 @@ export function registerBuiltins(deps: Deps): void {
     vision: visionTools({ config, openModel, env, guard, secrets }),
     image_gen: imageGenTools({ config: config.image_gen, env, gateway }),
     tts: ttsTools({ config: config.tts, home, env, gateway, guard, reaper, notify }),
-    skills: skillsTools({ home }),
+    skills: skillsTools({ home, ...config.skills }),
     todo: todoTools(),
     memory: memoryTools({ home, config: config.memory }),
     session_search: sessionSearchTools({ store, chats }),

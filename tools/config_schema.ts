@@ -21,6 +21,7 @@ import { memoryConfig } from "./memory/config.ts";
 import { moaConfig } from "./moa/mod.ts";
 import { rlConfig } from "./rl/config.ts";
 import { platformsConfig } from "./setup/toolset_resolver.ts";
+import { skillsConfig } from "./skills/mod.ts";
 import { visionConfig } from "./vision/config.ts";
 import { webConfig } from "./web/config.ts";
 
@@ -38,6 +39,7 @@ export const configSchema = z.strictObject({
   model: modelConfig,
   delegation: delegationConfig,
   memory: memoryConfig,
+  skills: skillsConfig,
   moa: moaConfig,
   queue: queueConfig,
   rl: rlConfig,

@@ -32,6 +32,8 @@ export type ToolsetName = typeof TOOLSETS[number];
 
 export const DEFAULT_PLATFORM = "hermes-cli";
 export const BATCH_PLATFORM = "hermes-batch";
+/** If the config gives this platform a list, the main API token has no tool beyond it. */
+export const API_PLATFORM = "hermes-api_server";
 
 const TELEGRAM = ["web", "search", "terminal", "file", "vision", "skills", "memory", "todo", "messaging"];
 const DISCORD = [...TELEGRAM, "discord", "tts"];

@@ -95,10 +95,13 @@ async function runProgram(path: string, args: string[], env: Environment, maxByt
 
   const stderrBytes = readUpTo(MAX_STDERR_BYTES, child.stderr);
   const bytes = await readUpTo(maxBytes, child.stdout);
-  if (bytes.length >= maxBytes || (await child.status).success) return bytes;
+  if (bytes.length >= maxBytes) await child[Symbol.asyncDispose]();
+
+  const [{ success }, stderr] = await Promise.all([child.status, stderrBytes]);
+  if (bytes.length >= maxBytes || success) return bytes;
 
   if (timeout.aborted) throw new Error(`No answer came in ${TIMEOUT_MS / 1000} s`);
-  throw new Error(new TextDecoder().decode(await stderrBytes) || "It failed");
+  throw new Error(new TextDecoder().decode(stderr) || "It failed");
 }
 
 async function readUpTo(maxBytes: number, stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<Uint8Array> {

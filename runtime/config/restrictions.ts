@@ -26,6 +26,7 @@ const CLOSED_SECTIONS = under(
 const RESTRICTIONS = under(
   "(approval|approvals|sandbox|security|server|plugins|toolsets|platform_toolsets|code_execution)",
   "agent.disabled_toolsets",
+  "skills.disabled",
   "(agent|delegation|cron).(max|min)_\\w+",
   "terminal.(?!timeout|cwd|tmux)\\w+",
   "memory.\\w+_enabled",

@@ -112,6 +112,11 @@ export class Registry {
     });
   }
 
+  /** Narrows to a preset's tools, if there is such a preset. */
+  limitTo(preset: string, enabled: EnabledTools): EnabledTools {
+    return this.#groups.has(preset) ? this.narrow(enabled, [preset]) : enabled;
+  }
+
   /** The names of `one` that the other also has, directly or through a toolset or `all`. */
   #namedInBoth(one: EnabledTools, { named }: EnabledTools): string[] {
     const hasEverything = EVERYTHING.some((name) => named.has(name));

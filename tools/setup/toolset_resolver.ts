@@ -11,6 +11,9 @@ import { problemWithPlatform, type ToolsetLists, unknownToolsets } from "./tools
 
 const names = z.array(z.string());
 
+/** Platforms that have no preset of their own. */
+const LIKE_THE_DEFAULT = /^hermes-(cron|api_server)$/;
+
 function namesByPlatform(prefix: "" | "hermes-") {
   return z.record(z.string(), names).superRefine((lists, context) => {
     for (const key of Object.keys(lists)) {
@@ -125,8 +128,10 @@ export function platformLists(config: PlatformsConfig): Record<string, readonly 
     : [...hermesLists, ...Object.entries(config.toolsets)];
 
   // A list that names its own platform, as in `hermes-cli: [hermes-cli, tts]`, builds on the built-in preset.
-  const expanded = configured.map(([platform, list]) =>
-    [platform, list.flatMap((name) => name === platform ? PRESETS[platform] ?? [] : [name])] as const
-  );
+  const expanded = configured.map(([platform, list]) => {
+    const preset = PRESETS[LIKE_THE_DEFAULT.test(platform) ? DEFAULT_PLATFORM : platform] ?? [];
+    const isOwnName = (name: string) => name === platform || name === platform.replaceAll("_", "-");
+    return [platform, list.flatMap((name) => isOwnName(name) ? preset : [name])] as const;
+  });
   return { ...PRESETS, ...Object.fromEntries(expanded) };
 }

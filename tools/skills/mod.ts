@@ -25,8 +25,12 @@ const manageInput = z.strictObject({
   absorbed_into: z.string().optional().describe("For delete, the skill that now covers this one. It must exist."),
 });
 
+export const skillsConfig = z.strictObject({
+  disabled: z.array(z.string()).default([]).describe("The names of skills that are neither listed nor shown."),
+}).prefault({});
+
 /** The `skills` toolset. Each owner has its own skills. */
-export function skillsTools({ home }: { home: string }): Tool[] {
+export function skillsTools({ home, disabled = [] }: { home: string; disabled?: readonly string[] }): Tool[] {
   const rootOf = ({ principal }: Scope) => `${dataFolderOf(principal, home)}/skills`;
   const locks = new Locks();
 
@@ -42,8 +46,8 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       count: z.int(),
       broken: z.array(z.object({ ...listed, error: z.string() })).describe("The skills that could not be read."),
     }),
-    briefing: async (scope) => (await import("./view.ts")).skillIndex(rootOf(scope)),
-    run: async ({ category }, { scope }) => (await import("./view.ts")).listSkills(rootOf(scope), category),
+    briefing: async (scope) => (await import("./view.ts")).skillIndex(rootOf(scope), disabled),
+    run: async ({ category }, { scope }) => (await import("./view.ts")).listSkills(rootOf(scope), disabled, category),
   });
 
   const view = defineTool({
@@ -65,7 +69,7 @@ export function skillsTools({ home }: { home: string }): Tool[] {
       is_binary: z.boolean().optional().describe("Never true: viewing a binary file is an error."),
     }),
     run: async ({ name, file_path }, { scope }) =>
-      (await import("./view.ts")).viewSkill(rootOf(scope), name, file_path),
+      (await import("./view.ts")).viewSkill(rootOf(scope), disabled, name, file_path),
   });
 
   const manage = defineTool({

@@ -15,10 +15,11 @@ import {
 import { readSkillFile, splitRelativePath, visibleEntries } from "./files.ts";
 
 /** `categories` is never filtered, so a caller who mistypes one can see which exist. */
-export async function listSkills(root: string, category: string | undefined) {
+export async function listSkills(root: string, disabled: readonly string[], category: string | undefined) {
   const folders = await skillFolders(root);
   const wanted = folders.filter((folder) => !category || isWithin(folder.category ?? "", category));
-  const { skills, broken } = await readSkills(root, wanted);
+  const { skills: all, broken } = await readSkills(root, wanted);
+  const skills = all.filter((skill) => !isDisabled(skill, disabled));
 
   return {
     success: true as const,
@@ -29,11 +30,19 @@ export async function listSkills(root: string, category: string | undefined) {
   };
 }
 
-export async function viewSkill(root: string, name: string, filePath: string | undefined) {
+export async function viewSkill(root: string, disabled: readonly string[], name: string, filePath: string | undefined) {
   const folder = await findSkill(root, name);
+  if (disabled.length > 0 && isDisabled(await readSkill(root, folder), disabled)) {
+    throw new ToolError("denied", `The skill ${folder.name} is turned off by skills.disabled in the config.`);
+  }
+
   const view = filePath ? await viewFile(root, folder, filePath) : await viewInstructions(root, folder);
 
   return { success: true as const, name: folder.name, ...view };
+}
+
+function isDisabled(skill: SkillFolder & Partial<Skill>, disabled: readonly string[]): boolean {
+  return disabled.some((name) => [skill.name, skill.path, skill.declaredName].includes(name));
 }
 
 async function viewInstructions(root: string, folder: SkillFolder) {
@@ -96,10 +105,10 @@ const MAX_SKILLS = 100;
 const MAX_SUMMARY = 120;
 
 /** A line for each skill that works here. It never throws, so that a chat starts whatever the folder holds. */
-export async function skillIndex(root: string): Promise<string | undefined> {
+export async function skillIndex(root: string, disabled: readonly string[]): Promise<string | undefined> {
   try {
     const { skills } = await readSkills(root, await skillFolders(root));
-    const usable = skills.filter(({ supported }) => supported);
+    const usable = skills.filter((skill) => skill.supported && !isDisabled(skill, disabled));
     if (usable.length === 0) return undefined;
 
     const lines = usable.slice(0, MAX_SKILLS).map(indexLine);

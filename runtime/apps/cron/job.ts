@@ -7,6 +7,9 @@ import type { Schedule } from "./schedule.ts";
 /** Jobs that create jobs could multiply, and a question could block a job for ever. */
 const NOT_FOR_JOBS = ["cronjob", "clarify"];
 
+/** If the config gives this platform a list, no job has a tool beyond it. */
+const CRON_PLATFORM = "hermes-cron";
+
 /** What a job does when it fires, and where its output goes. */
 export interface Task {
   prompt?: string;
@@ -105,7 +108,8 @@ export function authorOf(job: Job, creator: Principal, registry: Registry): Prin
 
 /** The principal that the job's script and model run as. */
 export function workerOf({ task: { toolsets } }: Job, author: Principal, registry: Registry): Principal {
-  const wanted = toolsets.length === 0 ? author.enabled : registry.narrow(author.enabled, toolsets);
+  const permitted = registry.limitTo(CRON_PLATFORM, author.enabled);
+  const wanted = toolsets.length === 0 ? permitted : registry.narrow(permitted, toolsets);
   const filtered = new WeakMap<object, EnabledTools["tools"]>();
 
   const enabled: EnabledTools = {

@@ -94,19 +94,28 @@ Deno.test("a token without the right to approve cannot answer its own run", asyn
   assert.equal((await bot.post(`/v1/runs/${run_id}/resume`)).body.status, "awaiting_approval");
 });
 
-Deno.test("with several tokens, each that has a local terminal is warned of", async () => {
+Deno.test("with several tokens, each that has a terminal outside the sandbox is warned of", async () => {
   const tokens = {
     shell: { token: "shell-token", preset: "hermes-cli" },
     tame: { token: "tame-token", toolsets: ["file"] },
   };
-  await using s = await testServer({ config: { server: { tokens } } });
-  await using alone = await testServer();
+  const terminal = { local: { sandbox: false } };
+  await using s = await testServer({ config: { server: { tokens }, terminal } });
+  await using alone = await testServer({ config: { terminal } });
+  await using confined = await testServer({ config: { server: { tokens } } });
 
   assert.deepEqual(s.notices.map(({ message }) => /terminal, (.*) can run/.exec(message)[1]), [
     "token shell",
     "the main token",
   ]);
-  assert.deepEqual(alone.notices, []);
+  assert.deepEqual([alone.notices, confined.notices], [[], []]);
+});
+
+Deno.test("the api_server list limits the main token", async () => {
+  for (const [list, works] of [[["todo"], false], [["hermes-api-server"], true]]) {
+    await using s = await testServer({ config: { platform_toolsets: { api_server: [...list, "code_execution"] } } });
+    assert.equal((await s.js('await _call_tool("list_files", {})')).status === "success", works, list[0]);
+  }
 });
 
 Deno.test("a token that is unset, repeated, misspelt or given what does not exist is a config error", async () => {

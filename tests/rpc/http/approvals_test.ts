@@ -158,7 +158,7 @@ test("an approved command does not run anywhere but in the folder that it was me
   await s.js('await tools.terminal({ cmd: "mkdir a && cd a" }); await tools.terminal({ cmd: "touch mark" })');
   await Deno.remove(join(s.workspace, "a"));
 
-  assert.match((await decide(s, "once")).error, /Cannot enter the folder .*\/a\./);
+  assert.match((await decide(s, "once")).error, /folder, .*\/a, has gone, so the command was not run/);
   assert.deepEqual([...Deno.readDirSync(s.workspace)], []);
 });
 

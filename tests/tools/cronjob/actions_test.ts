@@ -166,3 +166,11 @@ Deno.test("an owner has only so many jobs", async () => {
   await create({ prompt: "a" });
   await assert.rejects(create({ prompt: "b" }), { code: "limit_exceeded" });
 });
+
+Deno.test("the cron list limits every job", async () => {
+  await using t = await testRuntime({ config: { platform_toolsets: { cron: ["file"] } } });
+  const { fireOnce } = cronClient(t.call);
+
+  const { last_error } = await fireOnce({ code: "await tools.list_files({}); await tools.terminal({ cmd: 'true' })" });
+  assert.match(last_error, /terminal is not enabled/);
+});

@@ -125,3 +125,12 @@ Deno.test("safe keeps the tools that only read", async () => {
   assert.deepEqual(t.runtime.listTools().map(({ name }) => name).sort(), ["skill_view", "skills_list"]);
   assert.equal((await t.list()).count, 0);
 });
+
+Deno.test("a disabled skill is neither listed nor shown, under any of its names", async () => {
+  const files = { "a/SKILL.md": skillText("a"), "ops/b/SKILL.md": skillText("declared"), "c/SKILL.md": skillText("c") };
+  await using t = await withSkills(files, { config: { skills: { disabled: ["a", "declared"] } } });
+
+  assert.deepEqual((await t.list()).skills.map(({ name }) => name), ["c"]);
+  await assert.rejects(t.view("a"), { code: "denied", message: /skills.disabled/ });
+  await assert.rejects(t.view("ops/b", "SKILL.md"), { code: "denied" });
+});
