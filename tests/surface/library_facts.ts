@@ -26,7 +26,7 @@ export async function libraryFacts() {
 
 /** mod.ts, and the files that have the types that it uses and does not export. */
 async function documented() {
-  const files = process.getBuiltinModule("node:fs").globSync(["runtime/**/*.ts", "tools/*.ts"], { cwd: ROOT })
+  const files = process.getBuiltinModule("node:fs").globSync(["runtime/**/*.ts", "tools/{,setup/}*.ts"], { cwd: ROOT })
     .filter((file) => !/\/(guest|shell)\//.test(file));
   const args = ["doc", "--json", "--private", "mod.ts", ...files];
 
