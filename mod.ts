@@ -88,7 +88,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   const settings = await loadSettings(options, notify);
   const { config, env, secrets, home, userHome, workspace, cacheDir, protectedPaths, append } = settings;
-  const { policy, gate, onPrompt } = setUpPolicy({ config, protectedPaths, secrets, approve, clarify, notify, append });
+  const policyDeps = { config, protectedPaths, secrets, approve, clarify, notify, append };
+  const { policy, gate, onPrompt, judgeSearch } = setUpPolicy(policyDeps);
   const toolsetResolver = new ToolsetResolver(config, notify);
   const { registry } = toolsetResolver;
 
@@ -164,6 +165,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     agent,
     chats,
     policy,
+    judgeSearch,
     onPrompt,
     openModel,
     gateway,
@@ -296,7 +298,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     checkCommand: (command) => policy.checkCommand(command, directScope),
     permissions: () => permissions(directScope),
     commandSandbox: async () => machine.remote ? undefined : await machine.sandbox?.status() ?? SANDBOX_OFF,
-    mask: (value) => secrets.mask(value),
+    mask: (value) => kernel.envFiles.mask(value, workspace),
     close,
     [Symbol.asyncDispose]: close,
   };

@@ -4,7 +4,8 @@ import { untilAborted } from "./lib/async.ts";
 import { type ErrorCode, ToolError } from "./lib/errors.ts";
 import { encodeData, stringifyJson } from "./lib/json.ts";
 import { nearest } from "./lib/nearest.ts";
-import type { Secrets } from "./lib/secrets.ts";
+import { markerError, type Secrets } from "./lib/secrets.ts";
+import type { EnvFiles } from "./policy/env_files.ts";
 import type { Admitted, Gate } from "./policy/gate.ts";
 import type { ProposedCall } from "./policy/verdict.ts";
 import { parseArguments, withoutDefaults } from "./tool/arguments.ts";
@@ -23,6 +24,8 @@ export interface Call {
   hostTool?: InternalTool;
   args: unknown;
   fromScript: boolean;
+  /** A `[secret NAME]` in the text of the calling script. Such a script may not write, whichever way it tries. */
+  scriptMarker?: string;
   scope: Scope;
   log: RunLog;
   signal: AbortSignal;
@@ -63,11 +66,13 @@ export class Dispatcher {
   readonly gate: Gate;
   readonly #registry: Registry;
   readonly #secrets: Secrets;
+  readonly #envFiles: EnvFiles;
 
-  constructor(registry: Registry, gate: Gate, secrets: Secrets) {
+  constructor(registry: Registry, gate: Gate, secrets: Secrets, envFiles: EnvFiles) {
     this.#registry = registry;
     this.gate = gate;
     this.#secrets = secrets;
+    this.#envFiles = envFiles;
   }
 
   isInternalTool(name: string): boolean {
@@ -87,6 +92,7 @@ export class Dispatcher {
       return await this.#perform(call, event, detail);
     } catch (thrown) {
       const error = ToolError.from(thrown, tool);
+      if (detail.intent && !call.signal.aborted) await this.#findSecrets(call, detail.intent, error.message);
       // A service may quote the key that it rejects, and a script must not learn the key that way.
       const { effects } = detail.intent ?? this.#registry.tools.get(tool)?.tool ?? {};
       if (effects?.includes("network")) error.message = this.#secrets.mask(error.message);
@@ -132,7 +138,15 @@ export class Dispatcher {
       : { tool: tool.name, args: withoutDefaults(tool, args, call.args) };
     const refined = tool.intent && await tool.intent(args, scope, signal);
     const intent = { ...refined, effects: refined?.effects ?? tool.effects };
-    const admitted = judgedAs ? await this.#admit(call, { ...judgedAs, intent, usesMachine }, event) : { granted: [] };
+    if (intent.effects.length > 0) this.#envFiles.refresh(scope.workspace);
+    if (hasSideEffects(intent.effects) && !call.hostTool) this.#checkNoMarker(tool, args, call);
+    const admitted: Admitted = judgedAs
+      ? await this.#admit(call, { ...judgedAs, intent, usesMachine }, event)
+      : { granted: [] };
+
+    // The call may change or remove a file whose secrets it shows.
+    const finding = this.#findSecrets(call, intent, "", admitted.realPaths?.values());
+    if (finding) await finding;
 
     // 4. Journal the side effect before it happens.
     using _inProgress = onBegin && await onBegin();
@@ -144,14 +158,47 @@ export class Dispatcher {
 
     // 5. Run the tool.
     detail.intent = intent;
-    const running = tool.run(args, { signal, scope, runId: log.id, ...admitted });
+    const running = tool.run(this.#maskedForPeople(tool, args), { signal, scope, runId: log.id, ...admitted });
     const graceMs = internal?.cancelGraceMs ?? CANCEL_GRACE_MS;
     detail.result = running instanceof Promise ? await untilAborted(running, signal, graceMs) : running;
 
     // 6. Journal the result.
     const json = encodeData(detail.result, "result");
+    const found = this.#findSecrets(call, intent, json);
+    if (found) await found;
     log.append("result", id, json);
     return json;
+  }
+
+  /** Reads the `.env*` files that a call names or, if it names no file, those that it may use. */
+  #findSecrets(
+    { scope: { machine }, signal }: Call,
+    { effects, paths = [], command, cwd }: Intent,
+    output: string,
+    realPaths: Iterable<string> = [],
+  ): Promise<void> | undefined {
+    if (effects.includes("execute") || (effects.includes("read") && paths.length === 0)) {
+      return this.#envFiles.follow({ command, cwd, output }, machine, signal);
+    }
+    return this.#envFiles.read([...paths.map(({ path }) => path), ...realPaths], machine, signal);
+  }
+
+  #checkNoMarker(tool: Tool | InternalTool, args: unknown, { scriptMarker }: Call): void {
+    const forPeople = tool.textForPeople?.(args) ?? [];
+    const rest = () => Object.entries(args ?? {}).filter(([name]) => !forPeople.includes(name));
+
+    const [marker] = this.#secrets.markersIn(tool.writtenText ? tool.writtenText(args) : rest());
+    if (marker) throw markerError(marker);
+    if (scriptMarker && forPeople.length === 0) throw markerError(scriptMarker, "The script");
+  }
+
+  #maskedForPeople(tool: Tool | InternalTool, args: unknown): unknown {
+    const names = tool.textForPeople?.(args);
+    if (!names) return args;
+
+    return Object.fromEntries(
+      Object.entries(args!).map(([name, value]) => [name, names.includes(name) ? this.#secrets.mask(value) : value]),
+    );
   }
 
   #admit(call: Call, proposed: ProposedCall, event?: CallEvent): Promise<Admitted> {

@@ -5,6 +5,7 @@ import { Journal } from "./journal/journal.ts";
 import { Store } from "./journal/store/store.ts";
 import type { Notify } from "./lib/notice.ts";
 import type { Secrets } from "./lib/secrets.ts";
+import { EnvFiles } from "./policy/env_files.ts";
 import type { Gate } from "./policy/gate.ts";
 import { Confinement } from "./process/confinement.ts";
 import { Reaper } from "./process/reaper.ts";
@@ -16,6 +17,7 @@ import type { NativeEngine } from "./runs/native/native_engine.ts";
 import { NativeRuns } from "./runs/native/native_runs.ts";
 import { RunChanges } from "./runs/run_changes.ts";
 import { type MachineOfRun, RunControl } from "./runs/run_control.ts";
+import { RunSecrets } from "./runs/run_secrets.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
@@ -47,6 +49,8 @@ interface KernelOptions {
 export class Kernel implements AsyncDisposable {
   readonly registry: Registry;
   readonly secrets: Secrets;
+  readonly envFiles: EnvFiles;
+  readonly runSecrets: RunSecrets;
   readonly store: Store;
   readonly journal: Journal;
   readonly reaper: Reaper;
@@ -73,10 +77,12 @@ export class Kernel implements AsyncDisposable {
     this.sandboxes = this.#parts.use(
       new Sandboxes({ config: config.sandbox, home, cacheDir, reaper: this.reaper, notify }),
     );
-    this.dispatcher = new Dispatcher(registry, gate, secrets);
+    this.envFiles = new EnvFiles(secrets);
+    this.runSecrets = new RunSecrets(this.journal.index, secrets, this.envFiles);
+    this.dispatcher = new Dispatcher(registry, gate, secrets, this.envFiles);
     this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 
-    const { sandboxes, sessions, dispatcher, journal } = this;
+    const { sandboxes, sessions, dispatcher, journal, envFiles, runSecrets } = this;
     const native = new NativeRuns(nativeEngine, config.code_execution, sandboxes.maxQueue);
     this.runner = this.#parts.use(
       new Runner({
@@ -90,11 +96,22 @@ export class Kernel implements AsyncDisposable {
         journal,
         files,
         secrets,
+        runSecrets,
       }),
     );
     this.control = new RunControl(journal, this.runner, registry, machineOfRun);
-    this.viewer = new RunViewer(journal, files, secrets);
-    this.changes = new RunChanges({ files, journal, control: this.control, machineOfRun, toolNames, secrets, notify });
+    this.viewer = new RunViewer(journal, files, secrets, runSecrets);
+    this.changes = new RunChanges({
+      files,
+      journal,
+      control: this.control,
+      machineOfRun,
+      toolNames,
+      secrets,
+      envFiles,
+      runSecrets,
+      notify,
+    });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

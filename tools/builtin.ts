@@ -7,6 +7,7 @@ import type { Batches } from "../runtime/apps/batch/batches.ts";
 import type { ChatStore } from "../runtime/apps/chat/chat_store.ts";
 import type { Kernel } from "../runtime/kernel.ts";
 import { Lazy } from "../runtime/lib/async.ts";
+import type { JudgeSearch } from "../runtime/policy/judge_search.ts";
 import type { Policy } from "../runtime/policy/policy.ts";
 import type { PromptHandler } from "../runtime/tool/prompt.ts";
 import type { Scope } from "../runtime/tool/scope.ts";
@@ -55,6 +56,7 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
   agent: Agent;
   chats: ChatStore;
   policy: Policy;
+  judgeSearch: JudgeSearch;
   onPrompt: PromptHandler;
   openModel: OpenModel;
   gateway: ToolGateway;
@@ -65,8 +67,8 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "notify"> {
 
 export function registerBuiltins(deps: Deps): void {
   const { config, env, home, notify, closing, kernel, policy, onPrompt, batches, permissions } = deps;
-  const { agent, chats, openModel, gateway, messengers } = deps;
-  const { registry, secrets, store, runner, dispatcher, reaper } = kernel;
+  const { agent, chats, openModel, gateway, messengers, judgeSearch } = deps;
+  const { registry, secrets, envFiles, store, runner, dispatcher, reaper } = kernel;
 
   const history = new CallHistory(secrets);
   dispatcher.observers.add(history.observe);
@@ -78,7 +80,7 @@ export function registerBuiltins(deps: Deps): void {
   const vision = { config, openModel };
 
   const toolsets: Partial<Record<ToolsetName, Tool[]>> = {
-    file: fileTools(),
+    file: fileTools({ secrets, envFiles, judgeSearch }),
     terminal: terminalTools({ config: config.terminal, home, env, secrets, notify, closing }, policy.temporary),
     // Only models call this tool, and they must not see secrets.
     code_execution: codeExecutionTools({
@@ -125,7 +127,7 @@ export function registerBuiltins(deps: Deps): void {
       store,
       notify,
     }),
-    messaging: messagingTools({ messengers }),
+    messaging: messagingTools({ messengers, secrets }),
     discord: discordTools({ env }),
     discord_admin: discordAdminTools({ env }),
     slack: slackTools({ env }),

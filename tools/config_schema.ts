@@ -11,7 +11,8 @@ import { cronConfig, optionalTimeZone } from "../runtime/apps/cron/config.ts";
 import { type ConfigLocation, loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
 import { journalConfig } from "../runtime/journal/config.ts";
-import { SECRET_NAME, Secrets } from "../runtime/lib/secrets.ts";
+import { secretsIn } from "../runtime/lib/secret_values.ts";
+import { Secrets } from "../runtime/lib/secrets.ts";
 import { pluginsConfig } from "../runtime/plugins/config.ts";
 import { policyConfig } from "../runtime/policy/config.ts";
 import { codeExecutionConfig } from "../runtime/runs/config.ts";
@@ -91,9 +92,10 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
 
   for (const [server, { env, headers }] of enabledServers(config)) {
     for (const [name, value] of Object.entries({ ...env, ...headers })) {
-      const isSecret = SECRET_NAME.test(name.replaceAll("-", "_")) || /^authorization$/i.test(name);
-      if (isSecret) secrets.add(`${name} of ${server}`, value.replace(/^(Bearer|Basic|Token) /i, ""));
-      secrets.add(`password in ${name} of ${server}`, URL.parse(value)?.password ?? "");
+      const bare = value.replace(/^(Bearer|Basic|Token) /i, "");
+      for (const secret of secretsIn(name, bare, "process")) {
+        secrets.add(`${secret === bare ? "" : "password in "}${name} of ${server}`, secret);
+      }
     }
   }
   return secrets;

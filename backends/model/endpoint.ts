@@ -9,8 +9,8 @@ export interface Endpoint {
   baseUrl: string;
   mode: typeof API_MODES[number];
   apiKey?: string;
-  /** The variable that holds the key, or should. */
-  keyName: string;
+  /** The variable that holds the key, or should. An endpoint of the user's own has none. */
+  keyName?: string;
   /** Set if the endpoint has no key, and uses the Nous Portal login's token instead. */
   usesLogin?: boolean;
 }
@@ -25,7 +25,7 @@ export const PROVIDERS: Readonly<Record<string, Omit<Endpoint, "apiKey">>> = {
 export const NOUS = "nous";
 const NOUS_URL = "https://inference-api.nousresearch.com/v1";
 
-/** Where requests go, and with which key. A provider's key is never sent to another provider. */
+/** Where requests go, and with which key. A key is sent only to the endpoint that it was set for. */
 export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: Environment): Endpoint {
   const provider = choice.provider || config.provider;
   const isConfigured = provider === config.provider;
@@ -33,15 +33,18 @@ export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: E
   const customUrl = choice.baseUrl || (isConfigured && config.base_url) || urlInEnvironment(provider, env);
   const portal = provider === NOUS ? portalEndpoint(customUrl, env) : undefined;
   const defaults = portal ??
-    (customUrl ? endpointAt(customUrl, provider) : endpointByName(provider, choice.model || config.default || "", env));
+    (customUrl
+      ? endpointAt(customUrl, provider, env)
+      : endpointByName(provider, choice.model || config.default || "", env));
 
   // The config's key and mode belong to the config's endpoint, if it names one.
   const inherits = isConfigured && (!config.base_url || originOf(config.base_url) === originOf(defaults.baseUrl));
   const mode = (inherits && config.api_mode) || defaults.mode;
   if (!isApiMode(mode)) throw new ConfigError(`model.api_mode is "${mode}". Use ${API_MODES.join(" or ")}.`);
 
-  const apiKey = (choice.apiKey || (inherits && config.api_key) || env[defaults.keyName])?.trim() || undefined;
   const origin = originOf(defaults.baseUrl);
+  const ownKey = inherits && (!choice.baseUrl || origin === configuredOrigin(config, env)) && config.api_key;
+  const apiKey = (choice.apiKey || ownKey || (defaults.keyName && env[defaults.keyName]))?.trim() || undefined;
   if (!apiKey && providerAt(defaults.baseUrl)) {
     throw new ConfigError(
       `There is no key for ${origin}. Save one with \`talaria config set ${defaults.keyName} KEY\`, ` +
@@ -54,16 +57,34 @@ export function resolveEndpoint(choice: ModelChoice, config: ModelConfig, env: E
   return { ...defaults, mode, apiKey, usesLogin: portal !== undefined && !apiKey };
 }
 
+/** Where the config alone sends requests. */
+function configuredOrigin({ provider, base_url, default: model = "" }: ModelConfig, env: Environment) {
+  const url = base_url || urlInEnvironment(provider, env) || (provider === NOUS && portalUrlIn(env));
+  if (url) return originOf(url);
+
+  const isKnown = provider === "auto" || Object.hasOwn(PROVIDERS, provider);
+  return isKnown ? originOf(endpointByName(provider, model, env).baseUrl) : undefined;
+}
+
+function portalUrlIn(env: Environment): string {
+  return env.NOUS_INFERENCE_BASE_URL || NOUS_URL;
+}
+
 function urlInEnvironment(provider: string, env: Environment): string | undefined {
   if (provider === "anthropic") return env.ANTHROPIC_BASE_URL;
   return ["auto", "openai", "custom"].includes(provider) ? env.OPENAI_BASE_URL : undefined;
 }
 
-/** A custom endpoint is treated as OpenAI's, as OpenAI's libraries treat it, unless another provider is named. */
-function endpointAt(url: string, provider: string): Omit<Endpoint, "apiKey"> {
+/**
+ * A custom endpoint speaks OpenAI's protocol, unless Anthropic is named. It gets that provider's key only if the
+ * provider's own variable, such as `OPENAI_BASE_URL`, names it too.
+ */
+function endpointAt(url: string, provider: string, env: Environment): Omit<Endpoint, "apiKey"> {
   checkBaseUrl(url);
 
-  const like = providerAt(url) ?? (provider === "anthropic" ? PROVIDERS.anthropic! : PROVIDERS.openai!);
+  const name = provider === "anthropic" ? provider : "openai";
+  const isProviders = originOf(url) === originOf(urlInEnvironment(name, env) ?? "");
+  const like = providerAt(url) ?? (isProviders ? PROVIDERS[name]! : { mode: PROVIDERS[name]!.mode });
   const baseUrl = url.replace(/(\/chat\/completions|\/messages)?\/*$/, "");
   const lacksVersion = like.mode === "anthropic_messages" && !baseUrl.endsWith("/v1");
   return { ...like, baseUrl: lacksVersion ? `${baseUrl}/v1` : baseUrl };
@@ -71,9 +92,9 @@ function endpointAt(url: string, provider: string): Omit<Endpoint, "apiKey"> {
 
 /** The login's token is sent only to the portal's own origin, never to another URL given with the provider's name. */
 function portalEndpoint(url: string | undefined, env: Environment): Omit<Endpoint, "apiKey"> | undefined {
-  const portalUrl = env.NOUS_INFERENCE_BASE_URL || NOUS_URL;
+  const portalUrl = portalUrlIn(env);
   if (url && originOf(url) !== originOf(portalUrl)) return undefined;
-  return { ...endpointAt(url || portalUrl, NOUS), keyName: "NOUS_API_KEY" };
+  return { ...endpointAt(url || portalUrl, NOUS, env), keyName: "NOUS_API_KEY" };
 }
 
 function endpointByName(provider: string, model: string, env: Environment): Omit<Endpoint, "apiKey"> {
@@ -86,7 +107,7 @@ function endpointByName(provider: string, model: string, env: Environment): Omit
 
   const preferred = model.startsWith("claude") ? [PROVIDERS.anthropic!] : [];
   const candidates = [...preferred, ...Object.values(PROVIDERS)];
-  return candidates.find(({ keyName }) => env[keyName]) ?? candidates[0]!;
+  return candidates.find(({ keyName }) => env[keyName!]) ?? candidates[0]!;
 }
 
 function providerAt(url: string): Omit<Endpoint, "apiKey"> | undefined {

@@ -16,6 +16,8 @@ const MAX_RETRY_AFTER_SECONDS = 900;
 
 const CONTEXT_IS_FULL =
   /context[ _](size|length|window|limit)|(prompt|input) is too long|maximum prompt length|input token count/i;
+const OWN_KEY_HINT = "Give this endpoint's key with --api-key, or as api_key beside its base_url in the config. " +
+  "A provider's variable, such as OPENAI_API_KEY, is not sent to it.";
 const CONTEXT_HINT = "The conversation no longer fits the model's context. Start a new chat (/new), choose a model " +
   "with a larger context, enable fewer toolsets, or lower agent.max_result_bytes.";
 
@@ -58,7 +60,9 @@ export function describeFailure(error: unknown, { baseUrl, keyName }: Endpoint, 
   const summary = `${subject} answered ${status}: ${sentence(errorText(apiError))}`;
   const wait = retryAfter(responseHeaders) ?? 0;
 
-  if (status === 401 || status === 403) return `${summary} ${keyAdvice ?? `Check ${keyName}, or model.api_key.`}`;
+  if (status === 401 || status === 403) {
+    return `${summary} ${keyAdvice ?? (keyName ? `Check ${keyName}, or model.api_key.` : OWN_KEY_HINT)}`;
+  }
   if (status === 413 || CONTEXT_IS_FULL.test(`${message} ${responseBody}`)) return `${summary} ${CONTEXT_HINT}`;
   if (status === 404) return `${summary} Check the model's name, and the base URL, which usually ends in /v1.`;
   return wait > MAX_RETRY_AFTER_SECONDS ? `${summary} It asks for a wait of ${Math.round(wait)} s.` : summary;

@@ -29,7 +29,9 @@ export function chooseSpeaker(deps: SpeechDeps): SpeakerChoice {
   if (!isBuiltIn(name)) return commandNamed(name, deps);
 
   const { title, keys } = SPEECH_PROVIDERS[name];
-  const key = keys.map((variable) => env[variable]?.trim()).find(Boolean) ?? "";
+  const isOwnServer = name === "openai" && !isOpenAi(deps);
+  const usable = keys.filter((variable) => !isOwnServer || variable !== "OPENAI_API_KEY");
+  const key = usable.map((variable) => env[variable]?.trim()).find(Boolean) ?? "";
 
   // A self-hosted server that speaks OpenAI's API may need no key.
   if (keys.length > 0 && key === "" && !(name === "openai" && config.openai?.base_url)) {
@@ -43,6 +45,13 @@ export function chooseSpeaker(deps: SpeechDeps): SpeakerChoice {
   }
 
   return { name, open: async () => (await LOADERS[name]())(deps, key) };
+}
+
+/** Whether `tts.openai.base_url` leads to a server that `OPENAI_API_KEY` was set for. */
+function isOpenAi({ config, env }: SpeechDeps): boolean {
+  const url = config.openai?.base_url;
+  const origins = ["https://api.openai.com", env.OPENAI_BASE_URL ?? ""].flatMap((own) => URL.parse(own)?.origin ?? []);
+  return !url || origins.includes(URL.parse(url)?.origin ?? "");
 }
 
 function isBuiltIn(name: string): name is SpeechProviderName {

@@ -28,6 +28,12 @@ export function parseDotenv(text: string): { values: Record<string, string>; bad
   return { values: Object.fromEntries(values), badLines };
 }
 
+/** Every name and value, including those that are commented out or set again later. */
+export function assignmentsIn(text: string): [name: string, value: string][] {
+  return Array.from(text.replace(/^[ \t]*#+/gm, "").matchAll(STATEMENT))
+    .flatMap(({ groups }): [string, string][] => groups?.name ? [[groups.name, valueOf(groups)]] : []);
+}
+
 /** Sets `name`, and leaves every other line as it was. */
 export function editDotenv(text: string, name: string, value: string): string {
   const assignment = `${name}=${quote(value)}\n`;

@@ -21,6 +21,8 @@ export type EntryKind =
   | "clock"
   /** `{ stream, text }`, up to the cap on output. */
   | "output"
+  /** `{ name, value }[]`: the secrets of `.env*` files that the other entries hold, so that any reader can mask them. */
+  | "secrets"
   /** The question for which the run stopped. */
   | "approval"
   /** The run's result. A run that is resumed goes on after it. */
@@ -34,7 +36,7 @@ export type EntryKind =
 
 /** An SQL condition for an intact row of `entries`. SQLite has no checksums, so only this finds damage in a value. */
 export const HAS_VALID_DATA = `(
-  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'approval', 'end') OR json_valid(data))`;
+  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'secrets', 'approval', 'end') OR json_valid(data))`;
 
 export interface Entry {
   /** Counts from 1 within a run. */

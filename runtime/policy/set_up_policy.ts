@@ -5,6 +5,7 @@ import { type Approve, type Clarify, livePromptHandler, type PromptHandler, type
 import type { PolicyConfig } from "./config.ts";
 import { Gate } from "./gate.ts";
 import { readPolicyConfig } from "./hermes_approvals.ts";
+import { type JudgeSearch, searchJudge } from "./judge_search.ts";
 import type { ProtectedPaths } from "./path_policy.ts";
 import { Policy } from "./policy.ts";
 import type { ApprovalSubject } from "./verdict.ts";
@@ -23,7 +24,9 @@ interface Deps {
 }
 
 /** Builds the policy from the config, the gate that enforces it, and the prompt handler for the callbacks. */
-export function setUpPolicy(deps: Deps): { policy: Policy; gate: Gate; onPrompt: PromptHandler } {
+export function setUpPolicy(
+  deps: Deps,
+): { policy: Policy; gate: Gate; onPrompt: PromptHandler; judgeSearch: JudgeSearch } {
   const { config, protectedPaths, approve, clarify, notify } = deps;
 
   const { rules, timeoutSeconds, unattended, warnings } = readPolicyConfig(config);
@@ -34,7 +37,7 @@ export function setUpPolicy(deps: Deps): { policy: Policy; gate: Gate; onPrompt:
   const callbackFor = ({ question }: UserPrompt) => (question === undefined ? approve : clarify) && onPrompt;
 
   const gate = new Gate({ policy, unattended, callbackFor, remember: (subject) => remember(subject, policy, deps) });
-  return { policy, gate, onPrompt };
+  return { policy, gate, onPrompt, judgeSearch: searchJudge({ policy, rules, protectedPaths }) };
 }
 
 /** Carries out an answer of "always": for this runtime at once, and for later ones through the config file. */

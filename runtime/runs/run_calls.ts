@@ -121,13 +121,14 @@ export class RunCalls implements BridgedRun, Disposable {
 
   #dispatch(id: number, tool: string, args: unknown, live: LiveRun, signal: AbortSignal): Promise<string> {
     const { dispatcher, files } = this.#options;
-    const { log, scope, suspension } = live;
+    const { log, scope, suspension, scriptMarker } = live;
 
     return dispatcher.dispatch({
       id,
       tool,
       args,
       fromScript: true,
+      scriptMarker,
       scope,
       log,
       signal,

@@ -3,6 +3,7 @@ import { isFinal, type RunRow } from "../journal/run_index.ts";
 import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Secrets } from "../lib/secrets.ts";
+import type { EnvFiles } from "../policy/env_files.ts";
 import type { EnabledTools } from "../tool/scope.ts";
 import type { ToolNames } from "./engines.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
@@ -10,6 +11,7 @@ import type { FileRun, FileService } from "./file_service.ts";
 import { progressOf, readRequest } from "./recording.ts";
 import { ConflictError, type MachineOfRun, type RunControl } from "./run_control.ts";
 import { describeRollback } from "./run_files.ts";
+import type { RunSecrets } from "./run_secrets.ts";
 
 const MAX_CONFLICTS_NAMED = 20;
 
@@ -19,6 +21,8 @@ interface RunChangesDeps {
   control: RunControl;
   machineOfRun: MachineOfRun;
   secrets: Secrets;
+  envFiles: EnvFiles;
+  runSecrets: RunSecrets;
   toolNames: ToolNames;
   notify: Notify;
 }
@@ -33,11 +37,14 @@ export class RunChanges {
 
   /** Secrets are masked. */
   async diff(run: RunRow): Promise<RunDiff> {
-    const { files, secrets } = this.#deps;
+    const { files, secrets, envFiles, runSecrets } = this.#deps;
     if (run.host !== null) throw stillRunningError(run);
     if (!this.#hasRecord(run)) return { run_id: run.id, files_changed: [], diff: "", undone: false };
 
-    return secrets.mask({ run_id: run.id, ...await files.diff(await this.#reach(run)) });
+    runSecrets.recall(run);
+    const changes = await files.diff(await this.#reach(run));
+    envFiles.readDiff(changes.diff);
+    return secrets.mask({ run_id: run.id, ...changes });
   }
 
   /** `enabled` is the caller's tools. */

@@ -119,9 +119,9 @@ export class RunFiles {
 
   async #judge(id: number, access: FileAccess): Promise<FileGrant> {
     const { live, deadline, signal } = this.#options;
-    const { log, scope } = live!;
+    const { log, scope, scriptMarker } = live!;
 
-    const call = { id, tool: FILE_ACCESS, args: access, fromScript: true, scope, log, signal };
+    const call = { id, tool: FILE_ACCESS, args: access, fromScript: true, scriptMarker, scope, log, signal };
     return parseJson(
       await this.#deps.dispatcher.dispatch({ ...call, onWait: () => deadline.pauseWhileBlocked() }),
     ) as FileGrant;
@@ -145,4 +145,6 @@ export interface LiveRun {
   standby?: Standby;
   /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */
   retry?: boolean;
+  /** A `[secret NAME]` in the script's own text. */
+  scriptMarker?: string;
 }

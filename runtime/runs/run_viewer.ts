@@ -11,6 +11,7 @@ import type { OutputStream } from "../sandbox/run_channel.ts";
 import type { FileService } from "./file_service.ts";
 import { progressOf, readRequest, resumption } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
+import type { RunSecrets } from "./run_secrets.ts";
 import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
 /** A run may have ten thousand calls, each of many megabytes. */
@@ -36,11 +37,13 @@ export class RunViewer {
   readonly #journal: Journal;
   readonly #files: FileService;
   readonly #secrets: Secrets;
+  readonly #runSecrets: RunSecrets;
 
-  constructor(journal: Journal, files: FileService, secrets: Secrets) {
+  constructor(journal: Journal, files: FileService, secrets: Secrets, runSecrets: RunSecrets) {
     this.#files = files;
     this.#journal = journal;
     this.#secrets = secrets;
+    this.#runSecrets = runSecrets;
   }
 
   page({ status, limit = 50, cursor }: PageQuery, owner?: string): RunPage {
@@ -68,6 +71,7 @@ export class RunViewer {
   /** The run's result or, if it has not ended, its partial result. */
   result(run: RunRow): RunResult {
     const { index } = this.#journal;
+    this.#runSecrets.recall(run);
 
     const last = index.lastEntry(run.number);
     if (last.kind === "end" && isFinal(run.status)) {
@@ -97,6 +101,7 @@ export class RunViewer {
   }
 
   detail(run: RunRow): RunDetail {
+    const result = this.result(run);
     const { script, workspace, remote } = readRequest(this.#journal.index, run);
     const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
@@ -104,7 +109,7 @@ export class RunViewer {
     const calls = this.calls(run, approvals);
 
     return {
-      ...this.result(run),
+      ...result,
       language: run.language,
       code,
       inputs,
@@ -147,8 +152,12 @@ export class RunViewer {
   }
 
   approvals(owner: string): ApprovalView[] {
-    this.#journal.index.markOrphansInterrupted();
-    return this.#secrets.mask(this.#journal.questions.ofOwner(owner));
+    const { index, questions } = this.#journal;
+    index.markOrphansInterrupted();
+
+    const open = questions.ofOwner(owner);
+    for (const run of open.map(({ run_id }) => index.find(run_id))) if (run) this.#runSecrets.recall(run);
+    return this.#secrets.mask(open);
   }
 
   /**
@@ -156,8 +165,10 @@ export class RunViewer {
    * Pages are read on demand, so a slow reader holds little memory. An empty page means that nothing happened for a
    * while.
    */
-  async *events({ id, number }: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent[]> {
+  async *events(followed: RunRow, after: number, signal: AbortSignal): AsyncGenerator<RunEvent[]> {
+    const { id, number } = followed;
     const { index } = this.#journal;
+    this.#runSecrets.recall(followed);
 
     for (let run = index.find(id); run; run = index.find(id)) {
       const page = index.page(number, { after, kinds: EVENT_KINDS, clip: CLIP_CHARS });

@@ -17,6 +17,7 @@ import { NATIVE_INTENT } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunDeps, type RunOptions } from "./run.ts";
+import type { RunSecrets } from "./run_secrets.ts";
 import {
   checkLimits,
   hasOutsideState,
@@ -34,6 +35,7 @@ const TITLE_CHARS = 80;
 
 interface RunnerDeps extends RunDeps, EngineDeps {
   secrets: Secrets;
+  runSecrets: RunSecrets;
 }
 
 export interface Listeners {
@@ -71,6 +73,7 @@ interface ResumeState {
 type Launch = Pick<RunOptions, "script" | "engine" | "tracksFiles"> & Partial<ResumeState> & {
   /** Whether the journal is enough to bring the run back to where it was. */
   isResumable: boolean;
+  source?: Script;
 };
 
 /** Starts runs and direct calls, gives each a log in the journal, and records how each ends. */
@@ -138,14 +141,8 @@ export class Runner implements AsyncDisposable {
 
     // A run in a session is never resumed or replayed, so no version of Talaria will try to execute `code`.
     const script = { code, language, session: "host" };
-    const request = {
-      script,
-      workspace,
-      home: machine.home,
-      toolsets: listOf(enabled),
-      suspends: false,
-      not_repeatable_reason,
-    };
+    const toolsets = listOf(enabled);
+    const request = { script, workspace, home: machine.home, toolsets, suspends: false, not_repeatable_reason };
     const launch = { script, engine: hostEngine(work), tracksFiles: false, isResumable: false };
 
     return this.#journal.whenUnlocked(() => {
@@ -224,11 +221,12 @@ export class Runner implements AsyncDisposable {
 
   /** Returns the script without its Markdown fence, or throws if it cannot be run now. */
   #checked(given: ScriptRequest, principal: Principal): Script {
-    const { sandboxes, sessions, native } = this.#deps;
+    const { sandboxes, sessions, native, runSecrets } = this.#deps;
 
     checkLimits(given);
     const script = { ...given, ...unfence(given.code, given.language) };
     if (script.engine === "native") native.check(given, principal.enabled);
+    runSecrets.checkScript(script, principal.workspace);
 
     if (script.atomic && principal.machine.remote) {
       const why = "as nothing there could roll the run back if the connection were lost";
@@ -252,13 +250,13 @@ export class Runner implements AsyncDisposable {
       ? nativeEngine(this.#deps, request, isAdmitted ? undefined : given)
       : sandboxEngine(this.#deps, request, tenantOf(principal));
 
-    return { script, engine, isResumable: !hasOutsideState(script) };
+    return { script, source: script, engine, isResumable: !hasOutsideState(script) };
   }
 
   #launch(log: RunLog, context: RunContext, launch: Launch): StartedRun {
-    const { principal, onPrompt, onOutput, signal } = context;
-    const { script, engine, tracksFiles, isResumable, replay, retry, withdrawn = [] } = launch;
-    const { questions } = this.#journal;
+    const { principal, principal: { machine }, onPrompt, onOutput, signal } = context;
+    const { script, source, engine, tracksFiles, isResumable, replay, retry, withdrawn = [] } = launch;
+    const { runSecrets, journal: { questions } } = this.#deps;
 
     const standby = new Standby(this.#journal, log);
     const suspension = context.scope || onPrompt || !isResumable ? undefined : new Suspension({
@@ -271,8 +269,7 @@ export class Runner implements AsyncDisposable {
     const scope: Scope = context.scope ?? new Scope(principal, onPrompt ?? (suspension ?? standby).ask);
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
-    const live = { log, scope, suspension, standby, retry };
-    const { machine } = principal;
+    const live = { log, scope, suspension, standby, retry, scriptMarker: source && runSecrets.markerIn(source) };
     const run: Run = new Run(this.#deps, { id: log.id, script, machine, engine, live, replay, tracksFiles, onOutput });
 
     const finish = async () => {
@@ -282,7 +279,9 @@ export class Runner implements AsyncDisposable {
       const result = await run.files.finish(executed);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
-      log.append(question ? "approval" : "end", question?.call ?? 0, stringifyJson(question ?? result));
+      const last = stringifyJson(question ?? result);
+      await runSecrets.record(log, last, machine, source);
+      log.append(question ? "approval" : "end", question?.call ?? 0, last);
       await log.close(result.status, () => {
         if (question) questions.add(log.number, question);
         if (script.atomic && run.files.isSettled) this.#journal.setNeedsRollbackNow(log.id, false);

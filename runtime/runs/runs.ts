@@ -10,6 +10,7 @@ import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { RunChanges } from "./run_changes.ts";
 import { checkNotUnrepeatable, type RunControl } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_schemas.ts";
+import type { RunSecrets } from "./run_secrets.ts";
 import type { PageQuery, RunViewer } from "./run_viewer.ts";
 import type { Listeners } from "./runner.ts";
 import type { RunResult } from "./script.ts";
@@ -54,6 +55,7 @@ interface RunsDeps {
   journal: Journal;
   dispatcher: Dispatcher;
   secrets: Secrets;
+  runSecrets: RunSecrets;
 }
 
 interface RunsCaller {
@@ -62,7 +64,7 @@ interface RunsCaller {
 }
 
 export function createRuns(kernel: RunsDeps, { principal, onPrompt }: RunsCaller): Runs {
-  const { control, viewer, changes, secrets } = kernel;
+  const { control, viewer, changes, secrets, runSecrets } = kernel;
 
   return {
     list: (query = {}) => viewer.page(query),
@@ -85,7 +87,9 @@ export function createRuns(kernel: RunsDeps, { principal, onPrompt }: RunsCaller
       const unfinished = { stdout: "", stderr: "" };
       const emit = (text: string, stream: OutputStream) => text !== "" && onOutput?.(secrets.mask(text), stream);
 
-      const result = await control.replay(control.find(id), {
+      const run = control.find(id);
+      runSecrets.recall(run);
+      const result = await control.replay(run, {
         signal,
         onOutput: onOutput && ((added, stream) => {
           const text = unfinished[stream] + added;

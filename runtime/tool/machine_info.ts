@@ -46,6 +46,10 @@ export interface MachineInfo {
     realPaths(paths: readonly string[], signal: AbortSignal): Promise<string[]>;
     /** Whether the path exists. A dangling link counts. */
     exists(path: string, signal: AbortSignal): Promise<boolean>;
+    /** The absolute paths of the workspace's files whose names match. */
+    findFiles(glob: string, signal: AbortSignal): Promise<string[]>;
+    /** The start of a file. The policy is not asked. */
+    readText(path: string, maxBytes: number, signal: AbortSignal): Promise<string>;
   };
 }
 

@@ -51,6 +51,13 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output extends z.ZodT
    */
   isAmbient?: boolean;
   intent?(args: z.output<Input>, scope: Scope, signal: AbortSignal): Partial<Intent> | Promise<Partial<Intent>>;
+  /** The arguments whose text people will read or hear. Secrets in them are masked before the tool runs. */
+  textForPeople?(args: z.output<Input>): readonly string[];
+  /**
+   * The part of a call with side effects that ends up in a file, a command or a service, where `[secret NAME]` would
+   * take a secret's place. By default, all arguments except the text for people.
+   */
+  writtenText?(args: z.output<Input>): unknown;
   run(args: z.output<Input>, context: ToolContext): z.input<Output> | Promise<z.input<Output>>;
 }
 

@@ -12,8 +12,8 @@ export async function testCli({ files, config = "", sandbox = "" } = {}) {
   const configYaml = `${config}sandbox:\n  cache_dir: ${JSON.stringify(SHARED_CACHE)}\n  ${sandbox}\n`;
   const home = stack.use(await scratchFolder({ "config.yaml": configYaml })).path;
 
-  function spawn([program, ...args]) {
-    const env = { TALARIA_HOME: home, TALARIA_TOKEN: TOKEN, NO_COLOR: "1", TERM: "xterm" };
+  function spawn([program, ...args], variables) {
+    const env = { TALARIA_HOME: home, TALARIA_TOKEN: TOKEN, NO_COLOR: "1", TERM: "xterm", ...variables };
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" };
     return stack.use(new Running(new Deno.Command(program, { args, env, cwd: workspace, ...pipes }).spawn()));
   }
@@ -24,7 +24,7 @@ export async function testCli({ files, config = "", sandbox = "" } = {}) {
     readConfig: () => Deno.readTextFile(join(home, "config.yaml")),
 
     /** Runs to the end, and gives `{ code, stdout, stderr }`. */
-    run: (args, stdin) => spawn([...TALARIA, ...args]).finish(stdin),
+    run: (args, stdin, variables) => spawn([...TALARIA, ...args], variables).finish(stdin),
     start: (args) => spawn([...TALARIA, ...args]),
 
     /** Starts `talaria serve`, after `prelude` has run in its shell, and gives the process and a client of it. */

@@ -148,6 +148,9 @@ Deno.test("the Discord tools", async (t) => {
       `POST /channels/${GENERAL}/messages/7/threads`,
       `POST /channels/${GENERAL}/threads`,
     ]);
+
+    await discord("create_thread", { channel_id: GENERAL, name: server.env.DISCORD_BOT_TOKEN });
+    assert.equal(server.requests.at(-1).json.name, "[secret DISCORD_BOT_TOKEN]");
   });
 
   await step("a missing permission or intent is named", async () => {

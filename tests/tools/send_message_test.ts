@@ -44,16 +44,29 @@ Deno.test("send_message", async (t) => {
       message_ids: ["1"],
     });
     await send({ platform: "Telegram:#news", body: "Name" });
-    await send({ action: "send", target: "telegram:2", message: `As given: ${TELEGRAM_TOKEN}` });
+    await send({ action: "send", target: "telegram:2", message: `Masked: ${TELEGRAM_TOKEN}` });
     await send({ target: "telegram:-100:7", message: "Thread" });
 
     assert.deepEqual(arrived(), [
       { chat_id: "1", message_thread_id: 5, text: "Home" },
       { chat_id: "@news", text: "Name" },
-      { chat_id: "2", text: `As given: ${TELEGRAM_TOKEN}` },
+      { chat_id: "2", text: "Masked: [secret TELEGRAM_BOT_TOKEN]" },
       { chat_id: "-100", message_thread_id: 7, text: "Thread" },
     ]);
   });
+
+  await t.step(
+    "masks a project's secrets in the subject and in text files, and takes text that is masked",
+    async () => {
+      await Deno.writeTextFile(join(r.workspace, ".env"), "SHOP_TOKEN=made-up-value");
+      const message = "It is [secret SHOP_TOKEN]";
+      await send({ target: "email:a@example.com", subject: "made-up-value", message, attachments: [".env"] });
+
+      const mail = smtp.mails.pop();
+      assert.deepEqual([mail.subject, mail.text.trim()], ["[secret SHOP_TOKEN]", message]);
+      assert.equal(new TextDecoder().decode(mail.attachments[0].content), "SHOP_TOKEN=[secret SHOP_TOKEN]");
+    },
+  );
 
   await t.step("a robot is the home channel where there is no other", async () => {
     for (const target of ["dingtalk", "dingtalk:webhook"]) {

@@ -121,6 +121,9 @@ Deno.test("the slack tool", async (t) => {
     await slack("set_topic", { topic: "<!channel> & co" });
     assert.equal(lastArguments().topic, "&lt;!channel&gt; &amp; co");
 
+    await slack("set_topic", { topic: server.env.SLACK_BOT_TOKEN });
+    assert.equal(lastArguments().topic, "[secret SLACK_BOT_TOKEN]");
+
     await slack("set_topic", { topic: "" });
     assert.equal(lastArguments().topic, "");
     assert.deepEqual(await slack("join_channel"), { success: true });

@@ -81,6 +81,8 @@ export function codeExecutionTools({ intent, execute }: Deps): Tool[] {
     // available under `safe`, where `intent` denies the native engine.
     effects: [],
     intent,
+    // The runner looks at the script's text.
+    writtenText: () => undefined,
     scriptable: false,
     input: scriptRequest,
     output: runResult,

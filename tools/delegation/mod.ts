@@ -18,6 +18,7 @@ export function delegationTools(deps: DelegationDeps): Tool[] {
       `${deps.config.max_concurrent_children} work at once, in your workspace, and the rest wait their turn.`,
     // Each call of a child is judged separately. These effects stop a resumed run from starting the children again.
     effects: ["read", "network", "write", "execute"],
+    writtenText: () => undefined,
     aliases: { max_iterations: null },
     input: request,
     output: z.object({ results: z.array(childReport), total_duration_seconds: z.number() }),

@@ -29,6 +29,7 @@ export function discordTools({ env }: Deps): Tool[] {
     output: memberResult,
     aliases: { ...ALIASES, user_id: null, role_id: null },
     unavailable,
+    textForPeople: () => ["name"],
 
     async run(args, { signal }) {
       const { memberActions } = await import("./actions.ts");

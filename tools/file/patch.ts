@@ -44,6 +44,8 @@ export function patch(locks: Locks): Tool {
 
     intent: (args, { machine }) => ({ paths: pathsOf(operationsOf(args), machine) }),
 
+    writtenText: ({ patch, new_string }) => [patch?.replace(/^-.*/gm, ""), new_string],
+
     async run(args, context) {
       const operations = operationsOf(args);
       const named = args.encoding === undefined ? undefined : await parseEncoding(args.encoding);

@@ -3,6 +3,8 @@ import type { FileSearch, FoundLine, SearchOutcome } from "../../backends/machin
 import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
+import type { EnvFiles } from "../../runtime/policy/env_files.ts";
+import type { FileObstacle, JudgeSearch } from "../../runtime/policy/judge_search.ts";
 import { defineTool, type Tool, type ToolContext } from "../../runtime/tool/tool.ts";
 import { globHint } from "./hints.ts";
 import { displayPath, resolvePath, systemText } from "./paths.ts";
@@ -41,15 +43,20 @@ const output = z.object({
     hidden: z.int(),
     ignored: z.int().describe("By .gitignore, .ignore or .rgignore."),
     links: z.int().describe("Symbolic links, pipes, sockets and devices."),
-    unreadable: z.int(),
+    unreadable: z.int().describe("Including credentials, and what read_file would ask about or be denied."),
   }).describe("How many paths were not searched, by reason. A folder counts as one."),
   hint: z.string().optional(),
 });
 
-type Query = z.output<typeof input>;
+type Query = z.output<typeof input> & { obstacle: FileObstacle };
 type Found = Partial<z.input<typeof output>> & SearchOutcome & { total_count: number; truncated: boolean };
 
-export function searchFiles(): Tool {
+export interface SearchDeps {
+  judgeSearch: JudgeSearch;
+  envFiles: EnvFiles;
+}
+
+export function searchFiles({ judgeSearch, envFiles }: SearchDeps): Tool {
   return defineTool({
     name: "search_files",
     description:
@@ -61,16 +68,22 @@ export function searchFiles(): Tool {
 
     intent: ({ path }, { machine }) => ({
       paths: [{ path: resolvePath(path, machine), access: "read" }],
+      implies: [path, `${path.replace(/\/+$/, "")}/`].map((path) => ({ tool: "read_file", args: { path } })),
     }),
 
     async run(args, context) {
-      const path = resolvePath(args.path, context.scope.machine);
-      const query = { ...args, path, file_glob: args.file_glob && anchored(args.file_glob) };
+      const { scope: { machine }, realPaths, signal } = context;
+      const path = resolvePath(args.path, machine);
+      const obstacle = await judgeSearch({ path, real: realPaths?.get(path) ?? path }, machine, signal);
+
+      const query = { ...args, path, obstacle, file_glob: args.file_glob && anchored(args.file_glob) };
       const outcome = await finderFor(query)(machineOf(context.scope).search(context), query, context)
         .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
       const { warning, examples: _, ...found } = outcome;
-      const show = (path: string) => displayPath(path, context.scope.machine.workspace);
+      await envFiles.read(found.matches?.map(({ path }) => resolvePath(path, machine)) ?? [], machine, signal);
+
+      const show = (path: string) => displayPath(path, machine.workspace);
       const glob = args.target === "files" ? args.pattern : args.file_glob;
       const advice = found.total_count === 0 && (glob && globHint(glob, show(path)) || skippedHint(outcome, show));
 
@@ -106,17 +119,21 @@ function finderFor({ target, output_mode }: Query): typeof findLines {
 async function findFiles(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
   const page = new SearchPage(query);
   const glob = anchored(query.pattern);
-  const outcome = await search.files({ path: query.path, glob }, (path) => page.add({ path }), { signal });
+  const outcome = await search.files(
+    { path: query.path, glob, obstacle: query.obstacle },
+    (path) => page.add({ path }),
+    { signal },
+  );
 
   const files = page.findings.map(({ path }) => displayPath(path, scope.machine.workspace));
   return { ...outcome, files, total_count: page.total, truncated: page.truncated };
 }
 
 async function findLines(search: FileSearch, query: Query, { scope, signal }: ToolContext): Promise<Found> {
-  const { path, pattern, file_glob: glob, context, offset, limit } = query;
+  const { path, pattern, file_glob: glob, obstacle, context, offset, limit } = query;
   const page = new SearchPage<FoundLine>(query);
   const { unvisited, ...outcome } = await search.lines(
-    { path, pattern, glob, context, enough: offset + limit },
+    { path, pattern, glob, obstacle, context, enough: offset + limit },
     collectLines(page, context),
     { signal },
   );
@@ -138,7 +155,7 @@ async function findCounts(search: FileSearch, query: Query, { scope, signal }: T
   let lines = 0;
 
   const outcome = await search.counts(
-    { path: query.path, pattern: query.pattern, glob: query.file_glob },
+    { path: query.path, pattern: query.pattern, glob: query.file_glob, obstacle: query.obstacle },
     (path, count) => {
       lines += count;
       page.add({ path, count });

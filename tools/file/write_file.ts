@@ -1,14 +1,17 @@
 import { z } from "zod";
+import type { FileBackend } from "../../backends/machine/files/file_backend.ts";
 import { machineOf } from "../../backends/machine/machine.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Locks } from "../../runtime/lib/locks.ts";
+import { markerError, type Secrets } from "../../runtime/lib/secrets.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { encodeText, isBase64, parseEncoding } from "./encoding.ts";
 import { resolvePath, systemText } from "./paths.ts";
+import { MAX_CONTENT_BYTES } from "./result_size.ts";
 
 const NOT_TEXT = "Must be text. Turn data into text first, as with json.dumps or JSON.stringify";
 
-export function writeFile(locks: Locks): Tool {
+export function writeFile(locks: Locks, secrets: Secrets): Tool {
   return defineTool({
     name: "write_file",
     description: "Create a file, or replace all that it holds. Creates missing folders. To edit a file, use patch.",
@@ -34,20 +37,39 @@ export function writeFile(locks: Locks): Tool {
       paths: [{ path: resolvePath(path, machine), access: "write" }],
     }),
 
+    // The content is checked in `run`, against what the file holds.
+    writtenText: ({ path }) => path,
+
     async run({ path: name, content, encoding }, context) {
       const { scope: { machine }, signal } = context;
       const path = resolvePath(name, machine);
+      if (isBase64(encoding)) checkNoNewMarker(secrets.markersIn(content), []);
       const bytes = isBase64(encoding)
         ? decodeBase64(content)
         : await encodeText(content, await parseEncoding(encoding));
 
       const backend = machineOf(context.scope).files(context);
+      const markers = secrets.markersIn(isBase64(encoding) ? new TextDecoder().decode(bytes) : content);
+      if (markers.length > 0) checkNoNewMarker(markers, secrets.markersIn(await textOf(backend, path, signal)));
+
       const realPath = await backend.realPath(path, { signal });
       const { createdFolders } = await locks.hold([realPath], signal, () => backend.write(path, { bytes }, { signal }));
 
       return { bytes_written: bytes.length, dirs_created: createdFolders.length > 0 };
     },
   });
+}
+
+/** A file that really holds markers, such as a saved log, can still be rewritten. */
+function checkNoNewMarker(written: string[], held: string[]): void {
+  const count = (markers: string[], marker: string) => markers.filter((other) => other === marker).length;
+  const added = new Set(written).values().find((marker) => count(written, marker) > count(held, marker));
+  if (added) throw markerError(added);
+}
+
+function textOf(backend: FileBackend, path: string, signal: AbortSignal): Promise<string> {
+  return backend.read(path, { maxBytes: MAX_CONTENT_BYTES }, { signal })
+    .then(({ bytes }) => new TextDecoder().decode(bytes), () => "");
 }
 
 function decodeBase64(content: string): Uint8Array {

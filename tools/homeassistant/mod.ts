@@ -13,6 +13,9 @@ const json = z.record(z.string(), z.unknown());
 const entityState = z.object({ entity_id: z.string(), state: z.string() });
 const service = z.object({ description: z.string(), fields: z.record(z.string(), z.string()) });
 
+/** Their services show or speak text. Others may need a secret, such as the code of an alarm. */
+const SPEAKING_DOMAINS = ["notify", "persistent_notification", "tts", "assist_satellite", "telegram_bot", "logbook"];
+
 export function homeAssistantTools({ env, notify }: { env: Environment; notify: Notify }): Tool[] {
   const { HASS_URL: url = "", HASS_TOKEN: token = "" } = env;
   const unavailable = token && /^https?:\/\//i.test(url) && URL.canParse(url)
@@ -95,6 +98,7 @@ export function homeAssistantTools({ env, notify }: { env: Environment; notify: 
       data: z.union([z.string(), json]).optional().describe("The service's fields, as an object or as its JSON."),
     }),
     aliases: { service_data: "data" },
+    textForPeople: ({ domain }) => SPEAKING_DOMAINS.includes(domain) ? ["data"] : [],
     output: z.object({
       result: z.object({
         success: z.boolean(),

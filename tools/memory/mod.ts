@@ -36,6 +36,7 @@ export function memoryTools({ home, config }: { home: string; config: MemoryConf
       message: z.string().optional(),
     }),
     intent: ({ action }) => action === "read" ? { effects: ["read"] } : {},
+    writtenText: ({ content }) => content,
     briefing: async ({ principal }) => (await load()).briefing(dataFolderOf(principal, home)),
     run: async (request, { scope, signal }) =>
       (await load()).perform(dataFolderOf(scope.principal, home), request, signal),

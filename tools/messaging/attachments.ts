@@ -1,8 +1,10 @@
 import { basename } from "node:path";
 import { machineOf } from "../../backends/machine/machine.ts";
 import type { Attachment } from "../../backends/messaging/messenger.ts";
+import { exactUtf8 } from "../../runtime/lib/encoding.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { MachineInfo } from "../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { resolvePath } from "../file/paths.ts";
@@ -35,7 +37,12 @@ export function parseMessage(given: MessageArguments, machine: MachineInfo): { t
 /** The limit for all of a message's files together, since they are held in memory at once. */
 const MAX_BYTES = 100 * MIB;
 
-export async function readAttachments(paths: readonly string[], context: ToolContext): Promise<Attachment[]> {
+/** Secrets are masked in the files that are UTF-8 text. */
+export async function readAttachments(
+  paths: readonly string[],
+  secrets: Secrets,
+  context: ToolContext,
+): Promise<Attachment[]> {
   const attachments: Attachment[] = [];
   let bytesLeft = MAX_BYTES;
 
@@ -48,7 +55,13 @@ export async function readAttachments(paths: readonly string[], context: ToolCon
       const limit = `The files of one message may have ${MAX_BYTES / MIB} MiB in all`;
       throw new ToolError("limit_exceeded", `${limit}, and ${basename(path)} goes past that. Nothing was sent.`);
     }
-    attachments.push({ name: basename(path), bytes: new Uint8Array(bytes) });
+
+    const text = bytes.includes(0) ? undefined : exactUtf8(bytes);
+    const masked = secrets.mask(text);
+    attachments.push({
+      name: basename(path),
+      bytes: masked === text ? new Uint8Array(bytes) : new TextEncoder().encode(masked),
+    });
   }
   return attachments;
 }

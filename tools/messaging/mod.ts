@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Messengers } from "../../backends/messaging/messengers.ts";
 import { normalTarget } from "../../backends/messaging/targets.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
+import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import { systemText, usingFiles } from "../file/paths.ts";
@@ -13,7 +14,7 @@ const MAX_FILES = 20;
 const NOT_SET_UP = "No platform is set up. Set TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, " +
   "EMAIL_ADDRESS with EMAIL_SMTP_HOST, WECOM_WEBHOOK_URL, FEISHU_WEBHOOK_URL or DINGTALK_WEBHOOK_URL.";
 
-export function messagingTools({ messengers }: { messengers: Messengers }): Tool[] {
+export function messagingTools({ messengers, secrets }: { messengers: Messengers; secrets: Secrets }): Tool[] {
   function targetOf(given: string | undefined, { principal }: Scope): string {
     const target = given || principal.origin;
     if (!target) {
@@ -61,6 +62,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       recipient: "target",
       files: "attachments",
     },
+    textForPeople: () => ["message", "subject"],
     usesMachine: true,
     needsMachine: (args) => namedFiles(args).length > 0,
 
@@ -91,7 +93,7 @@ export function messagingTools({ messengers }: { messengers: Messengers }): Tool
       }
 
       const { text, paths } = parseMessage(args, scope.machine);
-      const outgoing = { text, subject: args.subject, attachments: await readAttachments(paths, context) };
+      const outgoing = { text, subject: args.subject, attachments: await readAttachments(paths, secrets, context) };
 
       const receipt = await messengers.send(targetOf(args.target, scope), outgoing, signal);
       const message_id = receipt.message_ids.at(-1);

@@ -48,6 +48,9 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
   if (env.TELEGRAM_BOT_TOKEN && telegram) {
     const { telegramPlatform } = await import("../../backends/messaging/telegram/chat_platform.ts");
 
+    // A prompt that an earlier process left open is shown again before any call is made.
+    kernel.envFiles.refresh(workspace);
+
     const gateway = await startChatGateway({
       platform: telegramPlatform(env, messengers),
       home,

@@ -79,6 +79,7 @@ export function skillsTools({ home, disabled = [] }: { home: string; disabled?: 
     effects: ["read", "write"],
     input: manageInput,
     output: z.object({ success, message: z.string(), path: z.string().optional() }),
+    writtenText: ({ content, new_string, file_content }) => [content, new_string, file_content],
     // Each action reads before it writes, so they run one at a time.
     run(request, { scope, signal }) {
       const root = rootOf(scope);

@@ -22,6 +22,7 @@ export function slackTools({ env }: { env: Environment }): Tool[] {
       latest: "before",
     },
     unavailable: env.SLACK_BOT_TOKEN?.trim() ? undefined : "Set SLACK_BOT_TOKEN to the bot token of a Slack app.",
+    textForPeople: () => ["topic"],
 
     async run(args, { signal }) {
       const { runAction } = await import("./actions.ts");

@@ -38,6 +38,8 @@ export function ttsTools(deps: SpeechDeps): Tool[] {
     // The default file's format is not known yet, so the policy checks a similar name instead.
     intent: ({ output_path = newName("mp3") }, { machine }) => usingFiles("write", [resolvePath(output_path, machine)]),
 
+    textForPeople: () => ["text"],
+
     async run({ text, output_path }, context) {
       const { scope, signal } = context;
       const choice = chooseSpeaker(deps);

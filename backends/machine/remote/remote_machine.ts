@@ -51,6 +51,16 @@ export class RemoteMachine extends Machine implements AsyncDisposable {
       reach: async (signal) => void await this.connect(signal),
       realPaths: async (paths, signal) => (await this.connect(signal)).realPaths(paths, signal),
       exists: async (path, signal) => (await this.connect(signal)).exists(path, signal),
+      findFiles: async (glob, signal) => {
+        const { workspace: path } = await this.connect(signal);
+        const found: string[] = [];
+        await this.search().files({ path, glob }, (file) => found.push(file), { signal });
+        return found;
+      },
+      readText: async (path, maxBytes, signal) => {
+        const { files } = await this.connect(signal);
+        return new TextDecoder().decode((await files.read(path, { maxBytes }, { signal })).bytes);
+      },
     };
     this.terminal = {
       get home() {

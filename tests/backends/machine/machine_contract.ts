@@ -17,7 +17,10 @@ export function machineContract(name, open, { ignore = false } = {}) {
     await using fixture = await open();
     await using t = await testRuntime({
       homeFiles: { ".env": `PASSED=yes-it-was\nHELD_BACK_TOKEN=held-back\n${fixture.env ?? ""}` },
-      config: { terminal: { ...fixture.terminal, env_passthrough: ["PASSED"] } },
+      config: {
+        terminal: { ...fixture.terminal, env_passthrough: ["PASSED"] },
+        approval: { always_deny: ["^read_file .*pem"] },
+      },
       approve: () => "once",
     });
 
@@ -50,6 +53,17 @@ const ODD_NAMES = [
 const isRunning = async ({ out }, pid) => await out(`grep -qs ') [^Z]' /proc/${pid}/stat && echo yes`) === "yes\n";
 
 const BEHAVIOURS = {
+  async "a project's secrets are masked, and a search obeys the rules for reading"({ sh, call, runtime }) {
+    await sh("mkdir app && for name in .env a.pem; do echo KEY=made-up-$((6 * 7)) > app/$name; done");
+    assert.equal(runtime.mask((await sh("grep -rh KEY app")).stdout), "KEY=[secret KEY]\n".repeat(2));
+
+    await sh("for file in app/.e*; do echo KEY=made-up-$((7 * 7)) > $file; done");
+    const { matches, skipped } = await call("search_files", { pattern: "KEY", path: "app", file_glob: "*" });
+    assert.deepEqual(runtime.mask(matches), [{ path: "app/.env", line: 1, content: "KEY=[secret KEY]" }]);
+    assert.equal(skipped.unreadable, 1);
+    await sh("rm -r app");
+  },
+
   async "gives both streams and the exit code"({ sh }) {
     const ending = async (cmd) => Object.values(await sh(cmd)).slice(0, 3);
 

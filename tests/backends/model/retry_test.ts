@@ -49,7 +49,7 @@ Deno.test("a permanent failure is reported at once, with a hint and without the 
     failure(429, "Quota", { "retry-after": "86400" }),
   ]);
 
-  assert.match((await t.ask("Go")).error, /answered 401: Bad key \[secret model.api_key\]\. Check OPENAI_API_KEY/);
+  assert.match((await t.ask("Go")).error, /answered 401: Bad key \[secret model.api_key\]\. Give this endpoint's key/);
   assert.match((await t.ask("Go")).error, /answered 404: Not Found\. Check the model's name, and the base URL/);
   assert.match((await t.ask("Go")).error, /answered 429: Quota\. It asks for a wait of 86400 s\.$/);
 });

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { EnvFiles } from "../../../runtime/policy/env_files.ts";
 import { mockMachine } from "../../support/machine.ts";
 import { localFiles } from "../../../backends/machine/files/local_files.ts";
 import { ripgrepSearch } from "../../../backends/machine/files/search/ripgrep_search.ts";
 import { ToolError } from "../../../runtime/lib/errors.ts";
+import { Secrets } from "../../../runtime/lib/secrets.ts";
 import { parseArguments } from "../../../runtime/tool/arguments.ts";
 import { fileTools } from "../../../tools/file/mod.ts";
 import { scratchFolder } from "../../support/runtime.ts";
@@ -10,7 +12,8 @@ import { filesIn } from "./workspace_files.ts";
 
 /** The toolset on a backend and a home of the test's choosing. */
 function toolsetOn({ backend = localFiles, workspace, home = "/home/me" }) {
-  const tools = fileTools();
+  const secrets = new Secrets({ secrets: {}, env: {}, passed: [] });
+  const tools = fileTools({ secrets, envFiles: new EnvFiles(secrets), judgeSearch: () => () => undefined });
   const find = (name) => tools.find((tool) => tool.name === name);
   const scope = {
     machine: mockMachine({ workspace, home, files: () => backend, search: () => ripgrepSearch({ exclude: [] }) }),

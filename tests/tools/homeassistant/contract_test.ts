@@ -84,6 +84,9 @@ Deno.test("the Home Assistant tools", async (test) => {
     await call("notify.phone", { data: '{"chat": 12345678901234567890}' });
     assert.equal(posts().at(-1).text, '{"chat":12345678901234567890}');
 
+    await call("notify.phone", { data: { message: TOKEN } });
+    assert.deepEqual(posts().at(-1).json, { message: "[secret HASS_TOKEN]" });
+
     await assert.rejects(call("light.turn_on", { entity_id: "../x" }), { message: /entity_id: Give ids/ });
     for (const data of ["{", "[1]", '"on"']) {
       await assert.rejects(call("light.turn_on", { data }), { code: "invalid_arguments", message: /^data / });

@@ -151,6 +151,15 @@ Deno.test("the Tool Gateway", async (t) => {
     assert.deepEqual((await world.say("Hello.")).file, mp3("#1"));
   });
 
+  await t.step("OpenAI's key goes to no other server, and a secret is not spoken", async () => {
+    await using other = mockServer(() => new Response(mp3("other")));
+    await using world = await speaking({ provider: "openai", openai: { base_url: other.url } }, withKey);
+    await world.say(`It is ${KEY}`);
+
+    const [{ headers, json }] = other.requests;
+    assert.deepEqual([headers.authorization, json.input], [undefined, "It is [secret OPENAI_API_KEY]"]);
+  });
+
   await t.step("is forced by use_gateway", async () => {
     await using world = await speaking({ use_gateway: true }, withKey);
     assert.deepEqual((await world.say("Hello.")).file, mp3("gateway"));

@@ -5,6 +5,8 @@ export interface FileQuery {
   path: string;
   /** Without a "/" it matches a file's name; with one, its path below `path`. */
   glob?: string;
+  /** Given the absolute path of a file in the folder, says why it may not be read. It then counts as unreadable. */
+  obstacle?(path: string): string | undefined;
 }
 
 export interface TextQuery extends FileQuery {

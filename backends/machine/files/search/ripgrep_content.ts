@@ -97,7 +97,7 @@ async function countPlainFiles(runner: RipgrepRunner, filter: FileFilter, patter
       shape: "path and line",
       visit(path, count) {
         checkFileCount(counted.add(path).size);
-        if (count !== "0") counts.set(path, Number(count));
+        if (count !== "0" && !filter.obstacle(path)) counts.set(path, Number(count));
       },
     }),
     walkFolder(runner, filter, (path) => checkFileCount(listed.push(path))),

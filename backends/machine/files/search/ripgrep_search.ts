@@ -56,7 +56,7 @@ export function searchThrough(
   find: (path: string, signal?: AbortSignal) => SearchTarget | Promise<SearchTarget>,
 ): FileSearch {
   async function search(
-    { path, glob, readsFiles }: FileQuery & { readsFiles: boolean },
+    { path, glob, obstacle, readsFiles }: FileQuery & { readsFiles: boolean },
     options: Abortable | undefined,
     work: (search: Search) => Promise<unknown>,
   ): Promise<SearchOutcome> {
@@ -67,12 +67,16 @@ export function searchThrough(
     }
 
     const inside = exclude.filter((folder) => isWithin(folder, root));
-    const filter = { glob, privatePaths: inside.map((folder) => relative(root, folder)) };
+    const absolute = (found: RawPath) => isFolder ? join(path, showRaw(found)) : path;
+    const filter: FileFilter = {
+      glob,
+      privatePaths: inside.map((folder) => relative(root, folder)),
+      obstacle: (found) => obstacle?.(absolute(found)),
+    };
     const runner = new RipgrepRunner(
       await target.open({ filters: [...COMMON_ARGS, ...filterArguments(filter)], readsFiles }),
     );
 
-    const absolute = (found: RawPath) => isFolder ? join(path, showRaw(found)) : path;
     const report: Search["report"] = (found, visit) => {
       if (!inside.some((folder) => isWithin(join(root, showRaw(found)), folder))) visit(absolute(found));
     };

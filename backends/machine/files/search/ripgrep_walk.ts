@@ -13,6 +13,8 @@ export interface FileFilter {
   glob?: string;
   /** Paths below the folder that are never searched or listed. */
   privatePaths: readonly string[];
+  /** Why a file may not be read, if it may not. */
+  obstacle(path: RawPath): string | undefined;
 }
 
 /** Of the globs that match a path, the last decides. */
@@ -25,8 +27,14 @@ export function filterArguments({ glob, privatePaths }: FileFilter): string[] {
 export async function walkFolder(
   runner: RipgrepRunner,
   { args = [], ...filter }: FileFilter & { args?: string[] },
-  visit: (path: RawPath) => void,
+  take: (path: RawPath) => void,
 ): Promise<void> {
+  function visit(path: RawPath): void {
+    const obstacle = filter.obstacle(path);
+    if (obstacle) runner.skipped.addProblems([[path, obstacle]]);
+    else take(path);
+  }
+
   const listing = [...filterArguments(filter), ...args, "--files"];
   const { glob } = filter;
 
