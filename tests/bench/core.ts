@@ -21,8 +21,8 @@ const ROUNDS = 5;
 const here = (name) => join(import.meta.dirname, name);
 
 /** With one process, no rewind can hide behind another's run. */
-const oneProcess = (options = {}) =>
-  testRuntime({ tools: [echo], ...options, config: { sandbox: { pool_size: 1, ...options.sandbox } } });
+const oneProcess = ({ sandbox, ...options } = {}) =>
+  testRuntime({ tools: [echo], ...options, config: { sandbox: { pool_size: 1, ...sandbox } } });
 
 export async function* runs() {
   await using t = await oneProcess({ files: SMALL_FILES });

@@ -5,7 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { folderNameOf } from "../../runtime/tool/owner_data.ts";
 import { asking, testBot } from "../support/bot.ts";
 import { TALARIA, testCli } from "../support/cli.ts";
-import { mcpClient } from "../support/mcp.ts";
+import { mcpClient, STDIO_CLOSING_TIMER } from "../support/mcp.ts";
 import { eventually } from "../support/processes.ts";
 import { apiClient, testServer } from "../support/server.ts";
 
@@ -95,6 +95,7 @@ Deno.test("a token's job follows it to its present workspace", async () => {
 
 Deno.test("talaria mcp has a workspace of its own, wherever it is started", async () => {
   await using t = await testCli({ files: { "private.txt": "" } });
+  await using _timer = STDIO_CLOSING_TIMER;
   const [command, ...args] = [...TALARIA, "mcp"];
   const env = { ...Deno.env.toObject(), TALARIA_HOME: t.home };
   await using c = await mcpClient(new StdioClientTransport({ command, args, env, cwd: t.workspace, stderr: "ignore" }));

@@ -44,3 +44,6 @@ export async function mcpClient(transport, { era, answer } = {}) {
     [Symbol.asyncDispose]: () => client.close(),
   };
 }
+
+/** The stdio transport of @modelcontextprotocol/client starts a 2 s timer as it closes, and never clears it. */
+export const STDIO_CLOSING_TIMER = { [Symbol.asyncDispose]: () => new Promise((done) => setTimeout(done, 2000)) };

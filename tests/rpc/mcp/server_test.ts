@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { TALARIA, testCli } from "../../support/cli.ts";
-import { fixtureServer, mcpClient } from "../../support/mcp.ts";
+import { fixtureServer, mcpClient, STDIO_CLOSING_TIMER } from "../../support/mcp.ts";
 import { eventually } from "../../support/processes.ts";
 import { testServer, TOKEN } from "../../support/server.ts";
 
@@ -30,8 +29,7 @@ const SERVERS = {
       transport: () => new StdioClientTransport({ command, args, env, cwd: t.workspace, stderr: "ignore" }),
 
       async [Symbol.asyncDispose]() {
-        // The stdio transport of @modelcontextprotocol/client starts a 2 s timer as it closes, and never clears it.
-        await Promise.all([sleep(2000), t[Symbol.asyncDispose]()]);
+        await Promise.all([STDIO_CLOSING_TIMER[Symbol.asyncDispose](), t[Symbol.asyncDispose]()]);
       },
     };
   },
