@@ -204,20 +204,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
   parts.use(runner);
-  const api = {
-    kernel,
-    agent,
-    home,
-    workspace,
-    enabled: registry.limitTo(API_PLATFORM, enabled),
-    select,
-    machineFor,
-    reuse,
-    notify,
-  };
-  const http = parts.use(
-    new HttpHost(config.server, { ...api, mainToken: env.TALARIA_TOKEN }, startBackgroundServices),
-  );
+  const main = { workspace, enabled: registry.limitTo(API_PLATFORM, enabled), mainToken: env.TALARIA_TOKEN };
+  const api = { ...main, kernel, agent, home, select, machineFor, reuse, notify };
+  const http = parts.use(new HttpHost(config.server, api, startBackgroundServices));
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/apps/batch/batches.ts");
