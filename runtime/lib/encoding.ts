@@ -95,7 +95,7 @@ export function detectEncoding(head: Uint8Array, named?: NamedEncoding): Detecte
   return named && { charset: named.charset, bom: false, inferred: true };
 }
 
-/** For a script, config file or dataset. It starts with an ASCII character, so it need not be mostly ASCII. */
+/** For a script or a config file. It starts with an ASCII character, so it need not be mostly ASCII. */
 export function detectSourceCharset(head: Uint8Array): string | undefined {
   const unmarked = head[1] === 0 ? "utf-16le" : head[0] === 0 ? "utf-16be" : undefined;
   return detectEncoding(head)?.charset ?? unmarked;

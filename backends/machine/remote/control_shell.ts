@@ -121,6 +121,7 @@ export class ControlShell {
 
   /** Like `send`, but waits briefly so that the request can share a packet with the next. */
   sendSoon(line: string): void {
+    if (!this.isAlive) return;
     if (this.#batch === "") this.#batchTimer = setTimeout(() => this.send(""), BATCH_DELAY_MS);
     this.#batch += line;
   }
@@ -169,6 +170,7 @@ export class ControlShell {
     }
 
     this.isAlive = false;
+    clearTimeout(this.#batchTimer);
     this.#forgetHelper();
     await this.#channel.close();
     for (const { reject } of this.#waiting.splice(0)) reject(backendLost());

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { detectSourceCharset } from "../../lib/encoding.ts";
+import { detectEncoding } from "../../lib/encoding.ts";
 import { MIB } from "../../lib/limits.ts";
 
 /** One line of a JSON Lines file, or one item of a JSON array. */
@@ -25,9 +25,16 @@ export async function* readRecords(path: string, maxBytes = Infinity): AsyncGene
 
 async function openAsUtf8(path: string): Promise<ReadableStream<Uint8Array>> {
   const file = await Deno.open(path);
-  const start = new Uint8Array(2);
-  const encoding = await file.read(start) === start.length && detectSourceCharset(start) || "utf-8";
+
+  // JSON starts with two ASCII characters, which is enough to tell UTF-16 from a damaged first line.
+  const start = new Uint8Array(4);
+  const encoding = detectEncoding(start.subarray(0, await file.read(start) ?? 0))?.charset ?? "utf-8";
   await file.seek(0, Deno.SeekMode.Start);
+
+  if (encoding.startsWith("utf-32")) {
+    file.close();
+    throw new Error("It is in UTF-32. Save the file as UTF-8");
+  }
 
   if (encoding === "utf-8") return file.readable;
   return file.readable.pipeThrough(new TextDecoderStream(encoding, { fatal: true })).pipeThrough(

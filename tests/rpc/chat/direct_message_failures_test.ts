@@ -54,7 +54,8 @@ Deno.test("a chat, when things go wrong", async (t) => {
     const { run_id } = await api.js('await tools.write_file({ path: "guest", content: "x" }); await tools.todo({})');
     await operator.press((await buttonsFor("guest"))[0]);
 
-    assert.deepEqual([(await api.settled(run_id)).error_code, await bot.read("guest")], ["not_enabled", "x"]);
+    assert.equal((await api.settled(run_id)).error_code, "not_enabled");
+    assert.equal(await Deno.readTextFile(`${bot.home}/workspaces/token-guest/guest`), "x");
   });
 
   await t.step("a model's failure is told, and the chat goes on", async () => {
