@@ -44,6 +44,7 @@ export class RemoteConnection implements AsyncDisposable {
 
     const hasJobs = async (shell: string) => (await this.run(`kill -0 -- -${parseInt(shell)}`)).status === 0;
     this.#supervisor = {
+      closing: this.#closing.signal,
       watch: (shell) => this.watch(shell),
       kill: async (shell) => void await this.run(`end_tree ${shell}`),
       hasJobs: transport.isMetered ? undefined : hasJobs,

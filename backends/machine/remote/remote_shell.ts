@@ -24,6 +24,8 @@ const BUFFER = new ByteLengthQueuingStrategy({ highWaterMark: MIB });
 
 /** Acts on a shell's processes from outside its channel. A shell is named as `GROUP:SESSION`. */
 export interface ShellSupervisor {
+  /** Aborts when the connection is closed, which kills every shell's jobs. */
+  closing: AbortSignal;
   watch(shell: string): Disposable;
   kill(shell: string): Promise<void>;
   /** Absent on a metered machine, which polling would keep awake. */
@@ -141,11 +143,12 @@ export class RemoteShell implements Shell {
   }
 
   async #watchJobs(name: string): Promise<void> {
-    const { hasJobs } = this.#supervisor;
+    const { hasJobs, closing } = this.#supervisor;
     if (!hasJobs) return;
+    const signal = AbortSignal.any([this.#over.signal, closing]);
 
     try {
-      do await sleep(WATCH_INTERVAL_MS, undefined, { signal: this.#over.signal }); while (await hasJobs(name));
+      do await sleep(WATCH_INTERVAL_MS, undefined, { signal }); while (await hasJobs(name));
     } catch {
       // They were killed, or went with their machine.
     }
