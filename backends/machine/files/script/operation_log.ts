@@ -192,13 +192,22 @@ export class OperationLog {
     this.#file?.rewrite((temp) => {
       let [frames, bytes] = [[] as Uint8Array[], 0];
       const flush = () => {
+        if (frames.length === 0) return;
         temp.append(encodeFrame(Entry.packed, 0, deflateRawSync(Buffer.concat(frames), { level: 1 })));
         [frames, bytes] = [[], 0];
       };
 
       for (const { kind, id, payload } of entries) {
-        frames.push(encodeFrame(kind, id, payload));
-        if ((bytes += frames.at(-1)!.length) >= PACK_BYTES) flush();
+        const frame = encodeFrame(kind, id, payload);
+
+        // Large reads are few, and compressing them would take longer than making them.
+        if (payload.length > PACK_FROM_BYTES) {
+          flush();
+          temp.append(frame);
+          continue;
+        }
+        frames.push(frame);
+        if ((bytes += frame.length) >= PACK_BYTES) flush();
       }
       flush();
     });
