@@ -1,6 +1,6 @@
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { unlessThrown } from "../lib/errors.ts";
 import { cacheWriteError, denoCommand } from "../process/deno_command.ts";
 import { NO_PERMISSIONS } from "../process/permissions.ts";
 import { pipesOf } from "./file_protocol.ts";
@@ -131,6 +131,6 @@ export async function makeChannel(folder: string): Promise<string> {
   }
 }
 
-export async function removeChannel(channel: string): Promise<void> {
-  for (const pipe of Object.values(pipesOf(channel))) await rm(pipe, { force: true }).catch(() => {});
+export function removeChannel(channel: string): void {
+  for (const pipe of Object.values(pipesOf(channel))) unlessThrown(() => Deno.removeSync(pipe));
 }

@@ -26,6 +26,19 @@ IN_A_FORK = (
 OnReply = Callable[[bool, bytes], None]
 
 
+def _start_hidden_thread(work: Callable[[], None]) -> None:
+    """The thread is unknown to `threading`, so that a script can join every thread that it sees."""
+    has_started = threading.Event()
+
+    def run() -> None:
+        has_started.set()
+        work()
+
+    # Some versions of CPython crash if a thread first runs while the interpreter is exiting.
+    _thread.start_new_thread(run, ())
+    has_started.wait()
+
+
 class Host:
     def __init__(self) -> None:
         self.is_fork = False
@@ -41,9 +54,8 @@ class Host:
         self._max_calls = max_calls
         os.register_at_fork(after_in_child=self._disconnect)
 
-        # Unknown to `threading`, so that a script can join every thread that it sees.
-        _thread.start_new_thread(self._take_replies, ())
-        _thread.start_new_thread(self._report_activity, ())
+        _start_hidden_thread(self._take_replies)
+        _start_hidden_thread(self._report_activity)
 
     def request(self, _kind: Kind, payload: bytes, on_reply: OnReply) -> int:
         """Calls past the run's limit are held, in order, until earlier ones are answered."""
