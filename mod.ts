@@ -14,6 +14,7 @@ import { Machines } from "./backends/machine/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
 import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
+import { openQueue } from "./backends/queue/mod.ts";
 import { ToolGateway } from "./backends/tool_gateway/gateway.ts";
 import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
@@ -23,6 +24,7 @@ import type { Batches } from "./runtime/apps/batch/batches.ts";
 import { ChatStore } from "./runtime/apps/chat/chat_store.ts";
 import { Pairings } from "./runtime/apps/chat/pairings.ts";
 import { ownWorkspace } from "./runtime/config/folders.ts";
+import { fetchBase, fetchExtra } from "./runtime/extras/mod.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
 import { printWarning } from "./runtime/lib/notice.ts";
@@ -86,6 +88,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   checkOptionNames(options);
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
 
+  await fetchBase(notify);
   const settings = await loadSettings(options, notify);
   const { config, env, secrets, home, userHome, workspace, cacheDir, protectedPaths, append } = settings;
   const policyDeps = { config, protectedPaths, secrets, approve, clarify, notify, append };
@@ -142,8 +145,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   );
   await kernel.changes.recover();
   const gateway = new ToolGateway({ home, env, secrets });
-  const openModel = modelOpener({ config: config.model, env, secrets, gateway });
-  const messengers = new Messengers(env);
+  const openModel = modelOpener({ config: config.model, env, secrets, gateway, notify });
+  const messengers = new Messengers(env, notify);
   const toolResources = parts.use(new AsyncDisposableStack());
 
   // The apps.
@@ -224,8 +227,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       notify,
       toolsets: { list, isChosen },
       select: (toolsets) => select({ toolsets }),
-      openQueue: async (url) =>
-        (await import("./backends/queue/bullmq_queue.ts")).openBullMqQueue(url, config.queue, notify),
+      openQueue: (url) => openQueue(url, config.queue, notify),
     });
   }
 
@@ -276,10 +278,13 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     async serveMcp({ signal } = {}) {
       const folder = options.workspace === undefined ? ownWorkspace(home, "mcp") : workspace;
       const client = { ...principal, workspace: folder, machine: machineFor(LOCAL_OWNER, folder) };
+      await fetchExtra("mcp-server", notify);
       await (await import("./rpc/mcp/serve_stdio.ts")).serveMcpOnStdio(kernel, agent, client, signal);
     },
-    modelTools: async () =>
-      (await import("./runtime/apps/agent/model_tools.ts")).modelTools(kernel, agent, principal, onPrompt),
+    async modelTools() {
+      await fetchExtra("ai-sdk", notify);
+      return (await import("./runtime/apps/agent/model_tools.ts")).modelTools(kernel, agent, principal, onPrompt);
+    },
     discoverTools: ({ all = false } = {}) => registry.sources.discover(all ? registry.select(["all"]) : enabled),
     listTools: ({ all = false } = {}) => listTools(registry, enabled).filter((tool) => all || tool.enabled),
     listToolsets: () => listToolsets(registry, enabled),

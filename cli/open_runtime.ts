@@ -1,7 +1,7 @@
 import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
 import type { SharedFlags } from "./flags.ts";
 import { Keyboard } from "./ui/keyboard.ts";
-import { stderr, warn } from "./ui/output.ts";
+import { printNotice } from "./ui/output.ts";
 import { approverFor, clarifierFor } from "./ui/prompts.ts";
 
 interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
@@ -21,9 +21,6 @@ export function openRuntime(flags: SharedFlags, { prompts = true, ...options }: 
     ...options,
     approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
     clarify: prompts ? clarifierFor(keyboard) : undefined,
-    onNotice({ level, message }) {
-      if (level === "warning") warn(message);
-      else stderr.line(message);
-    },
+    onNotice: printNotice,
   });
 }

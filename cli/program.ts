@@ -1,9 +1,10 @@
 import { Command, Option } from "commander";
 import manifest from "../deno.json" with { type: "json" };
 import { REASONING_EFFORTS } from "../runtime/apps/agent/model.ts";
+import { fetchBase } from "../runtime/extras/mod.ts";
 import { EXIT } from "./exit_status.ts";
 import { addSharedFlags, UsageError } from "./flags.ts";
-import { stderr, stdout } from "./ui/output.ts";
+import { printNotice, stderr, stdout } from "./ui/output.ts";
 
 const RUN_ID = "an id from `talaria runs list`, or its start";
 const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
@@ -24,6 +25,7 @@ export async function runProgram(args: string[]): Promise<number> {
 export function buildProgram(onStatus: (status: number) => void): Command {
   function lazily(load: () => Promise<Handler>) {
     return async function (this: Command): Promise<void> {
+      if (this.name() !== "install-extras") await fetchBase(printNotice);
       const handler = await load();
       onStatus(await handler(this.optsWithGlobals<never>(), ...this.args));
     };
@@ -176,6 +178,12 @@ export function buildProgram(onStatus: (status: number) => void): Command {
   program.command("doctor")
     .description("check the set-up, and say how to mend what is wrong")
     .action(lazily(async () => (await import("./commands/doctor/mod.ts")).doctor));
+
+  program.command("install-extras")
+    .description("fetch the packages of optional features now, instead of on first use")
+    .argument("[names...]", "the extras to fetch (default: all)")
+    .option("--list", "only show the extras, and which are fetched")
+    .action(lazily(async () => (await import("./commands/install_extras.ts")).installExtras));
 
   const config = program.command("config").description("read or change a setting or a secret");
 

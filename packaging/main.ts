@@ -1,4 +1,6 @@
-/** What the launcher runs. The order matters: the command line needs its packages from the start. */
+/**
+ * The entry point for `deno install -g`, which fetches every package that it can find by following imports, including
+ * the extras. It cannot follow an import whose address is computed.
+ */
 
-import "./first_run.ts";
-import "../cli/main.ts";
+await import(new URL("../cli/main.ts", import.meta.url).href);

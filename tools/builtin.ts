@@ -75,7 +75,7 @@ export function registerBuiltins(deps: Deps): void {
 
   const guard = new UrlGuard(config.security);
   const extractor = closing.use(
-    new Lazy(async () => new (await import("../backends/extract/extractor.ts")).Extractor(config.web.timeout)),
+    new Lazy(async () => new (await import("../backends/extract/extractor.ts")).Extractor(config.web.timeout, notify)),
   );
   const vision = { config, openModel };
 
@@ -105,7 +105,7 @@ export function registerBuiltins(deps: Deps): void {
       notify,
     }),
     vision: visionTools({ config, openModel, env, guard, secrets }),
-    image_gen: imageGenTools({ config: config.image_gen, env, gateway }),
+    image_gen: imageGenTools({ config: config.image_gen, env, gateway, notify }),
     tts: ttsTools({ config: config.tts, home, env, gateway, guard, reaper, notify }),
     skills: skillsTools({ home, ...config.skills }),
     todo: todoTools(),

@@ -1,3 +1,4 @@
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
@@ -30,6 +31,7 @@ export class Browsers implements AsyncDisposable {
   newSession({ sharesLogins }: { sharesLogins: boolean }): BrowserSession {
     const session: BrowserSession = new BrowserSession({
       ...this.#deps,
+      fetchPackages: (signal) => this.#fetchPackages(signal),
       openDriver: (urlGuard, signal) => this.#openDriver(urlGuard, sharesLogins, signal),
       onClosed: () => this.#sessions.delete(session),
     });
@@ -41,6 +43,13 @@ export class Browsers implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(Array.from(this.#sessions, (session) => session[Symbol.asyncDispose]()));
     await this.#chromium?.[Symbol.asyncDispose]();
+  }
+
+  async #fetchPackages(signal: AbortSignal): Promise<void> {
+    const choice = this.#choose();
+    if ("unavailable" in choice) return;
+
+    await fetchExtra(choice.backend === "playwright-mcp" ? "playwright-mcp" : "browser", this.#deps.notify, signal);
   }
 
   async #openDriver(urlGuard: BrowserUrlGuard, sharesLogins: boolean, signal: AbortSignal): Promise<Driver> {

@@ -20,6 +20,8 @@ const CRASHED = "The browser crashed or was disconnected.";
 export interface SessionDeps {
   config: BrowserConfig;
   guard: UrlGuard;
+  /** Awaited before the browser opens. It does not count towards the time that opening may take. */
+  fetchPackages(signal: AbortSignal): Promise<void>;
   openDriver(urlGuard: BrowserUrlGuard, signal: AbortSignal): Promise<Driver>;
   onClosed(): void;
 }
@@ -98,6 +100,8 @@ export class BrowserSession implements AsyncDisposable {
   }
 
   async #open(signal: AbortSignal): Promise<Driver> {
+    await this.#deps.fetchPackages(signal);
+
     const timeout = new AbortController();
     const tooSlow = new ToolError("timeout", `The browser did not start in ${START_TIMEOUT_MS / 1000} s.`);
     const timer = setTimeout(() => timeout.abort(tooSlow), START_TIMEOUT_MS);

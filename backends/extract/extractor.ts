@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { untilAborted } from "../../runtime/lib/async.ts";
 import { type ErrorCode, messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 
 export interface Source {
   url: string;
@@ -35,21 +37,25 @@ const GRACE_MS = 1000;
  */
 export class Extractor implements AsyncDisposable {
   readonly #seconds: number;
+  readonly #notify?: Notify;
   readonly #limit = pLimit(MAX_WORKERS);
   /** The idle workers, each with the timer that will terminate it. */
   readonly #idle = new Map<Worker, ReturnType<typeof setTimeout>>();
   readonly #closing = new AbortController();
 
-  constructor(timeoutSeconds: number) {
+  constructor(timeoutSeconds: number, notify?: Notify) {
     this.#seconds = timeoutSeconds;
+    this.#notify = notify;
   }
 
-  extract(source: Source, signal: AbortSignal): Promise<Extract> {
+  async extract(source: Source, signal: AbortSignal): Promise<Extract> {
+    await fetchExtra("extract", this.#notify, signal);
+
     const converting = this.#limit(() => {
       signal.throwIfAborted();
       return this.#convert(source);
     });
-    return untilAborted(converting, signal);
+    return await untilAborted(converting, signal);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,5 +1,7 @@
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 import { type Messenger, type OutgoingMessage, type Receipt, WEBHOOK } from "./messenger.ts";
 import { type Account, isSetUp, PLATFORMS } from "./platforms.ts";
 import { resolveTarget } from "./targets.ts";
@@ -14,10 +16,12 @@ export interface Target {
 /** The platforms of one runtime, each loaded on first use. */
 export class Messengers {
   readonly #env: Environment;
+  readonly #notify?: Notify;
   readonly #opened = new Map<Account, Promise<Messenger>>();
 
-  constructor(env: Environment) {
+  constructor(env: Environment, notify?: Notify) {
     this.#env = env;
+    this.#notify = notify;
   }
 
   get platforms(): string[] {
@@ -38,7 +42,7 @@ export class Messengers {
 
     // A lone surrogate cannot be encoded as UTF-8, and platforms reject it.
     const text = message.text.toWellFormed();
-    const messenger = await this.#open(account);
+    const messenger = await this.#open(account, signal);
     return { platform, ...await messenger.send(to, { ...message, text }, signal) };
   }
 
@@ -56,7 +60,7 @@ export class Messengers {
         if (this.#env[home]?.trim()) add(platform, "Home channel");
 
         try {
-          for (const { id, name } of await (await this.#open(app)).chats?.(signal) ?? []) {
+          for (const { id, name } of await (await this.#open(app, signal)).chats?.(signal) ?? []) {
             add(`${platform}:${id}`, name);
           }
         } catch (cause) {
@@ -73,8 +77,9 @@ export class Messengers {
     return isSetUp(account, this.#env);
   }
 
-  #open(account: Account): Promise<Messenger> {
+  async #open(account: Account, signal: AbortSignal): Promise<Messenger> {
+    if (account.extra) await fetchExtra(account.extra, this.#notify, signal);
     if (!this.#opened.has(account)) this.#opened.set(account, account.open(this.#env));
-    return this.#opened.get(account)!;
+    return await this.#opened.get(account)!;
   }
 }

@@ -1,3 +1,4 @@
+import type { Extra } from "../../runtime/extras/catalog.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Messenger } from "./messenger.ts";
 
@@ -5,6 +6,8 @@ import type { Messenger } from "./messenger.ts";
 export interface Account {
   /** The variables that must all be set. */
   keys: readonly string[];
+  /** The extra that `open` needs. */
+  extra?: Extra;
   open(env: Environment): Promise<Messenger>;
 }
 
@@ -52,6 +55,7 @@ export const PLATFORMS: Readonly<Record<string, Platform>> = {
   email: {
     app: {
       keys: ["EMAIL_ADDRESS", "EMAIL_SMTP_HOST"],
+      extra: "email",
       open: async (env) => (await import("./email.ts")).emailMessenger(env),
     },
     home: "EMAIL_HOME_ADDRESS",

@@ -1,6 +1,8 @@
 import { type Model, type ModelChoice, NoVisionError, type OpenModel } from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
@@ -12,10 +14,11 @@ interface Deps {
   env: Environment;
   secrets: Secrets;
   gateway: { login: Login };
+  notify?: Notify;
 }
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
-export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel {
+export function modelOpener({ config, env, secrets, gateway, notify }: Deps): OpenModel {
   /** The error from each model that accepts no images, so that it is sent no more of them. */
   const imageErrors = new Map<string, NoVisionError>();
   let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;
@@ -44,6 +47,7 @@ export function modelOpener({ config, env, secrets, gateway }: Deps): OpenModel 
       async reply(request) {
         if (request.images?.length && imageErrors.has(address)) throw imageErrors.get(address);
 
+        if (!sdk) await fetchExtra("models", notify, request.signal);
         const { SdkModel } = await (sdk ??= import("./sdk_model.ts"));
         try {
           return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);

@@ -2,6 +2,7 @@ import { ConfigError, type ModelChoice } from "../../mod.ts";
 import { resolveHome } from "../../runtime/config/folders.ts";
 import { loadConfig, type LoadedConfig } from "../../runtime/config/load_config.ts";
 import { setSecret } from "../../runtime/config/set_secret.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { type Config, configSchema } from "../../tools/config_schema.ts";
 import {
   checkModelOpens,
@@ -13,7 +14,7 @@ import {
 } from "../../tools/setup/model_settings.ts";
 import { EXIT } from "../exit_status.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
-import { stderr, stdout, warn } from "../ui/output.ts";
+import { printNotice, stderr, stdout, warn } from "../ui/output.ts";
 import { portalLogin } from "./portal_login.ts";
 
 /** The variable that holds a custom endpoint's key, so that it does not overwrite OpenAI's. */
@@ -42,6 +43,7 @@ export async function model(flags: Flags, name?: string): Promise<number> {
   const canAsk = !flags.json && Deno.stdin.isTerminal() && Deno.stderr.isTerminal();
   if (!isByFlags && !canAsk) return show(location.home, loaded, flags);
 
+  if (!isByFlags) await fetchExtra("menus", printNotice);
   const choice = isByFlags
     ? { model: name ?? loaded.config.model.default, provider, baseUrl }
     : await (await import("./ask_for_model.ts")).askForModel(loaded, portal);

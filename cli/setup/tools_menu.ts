@@ -2,13 +2,14 @@ import { resolveHome } from "../../runtime/config/folders.ts";
 import { type ConfigLocation, loadConfig } from "../../runtime/config/load_config.ts";
 import { setConfigValue, updateConfigValue } from "../../runtime/config/set_config_value.ts";
 import { setSecret } from "../../runtime/config/set_secret.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { type Config, configSchema } from "../../tools/config_schema.ts";
 import { DEFAULT_PLATFORM } from "../../tools/presets.ts";
 import { platformLists } from "../../tools/setup/toolset_resolver.ts";
 import { EXIT } from "../exit_status.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
 import { openRuntime } from "../open_runtime.ts";
-import { stderr } from "../ui/output.ts";
+import { printNotice, stderr } from "../ui/output.ts";
 
 export async function toolsMenu(flags: SharedFlags, unknownCommand?: string): Promise<number> {
   if (unknownCommand !== undefined) {
@@ -25,6 +26,7 @@ export async function toolsMenu(flags: SharedFlags, unknownCommand?: string): Pr
   const loaded = await loadConfig(configSchema, location);
   await using runtime = await openRuntime(flags);
 
+  await fetchExtra("menus", printNotice);
   const { askForServices, askForToolsets } = await import("./ask_for_tools.ts");
 
   const choice = await askForToolsets(platformLists(loaded.config), runtime.listToolsets(), flags.platform);

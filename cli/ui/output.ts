@@ -1,5 +1,6 @@
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
+import type { Notice } from "../../runtime/lib/notice.ts";
 import { EXIT } from "../exit_status.ts";
 
 const FULL_PIPE_RETRY_MS = 2;
@@ -59,4 +60,9 @@ export const stderr: Output = new Output(Deno.stderr);
 
 export function warn(message: string): void {
   stderr.line(`warning: ${message}`);
+}
+
+export function printNotice({ level, message }: Notice): void {
+  if (level === "warning") warn(message);
+  else stderr.line(message);
 }

@@ -1,4 +1,5 @@
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { ServeOptions, Server } from "../../runtime/runtime.ts";
 import type { Api, ApiDeps } from "./mod.ts";
 
@@ -26,7 +27,11 @@ export class HttpHost implements AsyncDisposable {
 
   async fetch(request: Request): Promise<Response> {
     this.#deps.kernel.runner.active.checkOpen();
-    return (await (this.#mounted ??= this.#open())).fetch(request);
+    this.#mounted ??= this.#open().catch((error) => {
+      this.#mounted = undefined;
+      throw error;
+    });
+    return (await this.#mounted).fetch(request);
   }
 
   async serve({ host = this.#config.host, port = this.#config.port, newToken }: ServeOptions = {}): Promise<Server> {
@@ -54,6 +59,7 @@ export class HttpHost implements AsyncDisposable {
   }
 
   async #open(renew = false): Promise<Api> {
+    await fetchExtra("server", this.#deps.notify);
     const { Api } = await import("./mod.ts");
     return this.#opened.use(await Api.create({ ...this.#deps, tokens: this.#config.tokens, renew }));
   }

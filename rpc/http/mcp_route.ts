@@ -1,3 +1,4 @@
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { isRecord } from "../../runtime/lib/json.ts";
 import { isLoopback } from "../../runtime/lib/net.ts";
 import { HttpError } from "../error_response.ts";
@@ -7,7 +8,8 @@ import { readJson } from "./read_body.ts";
 import type { App, RouteDeps } from "./route.ts";
 
 /** `checkAccepting` throws while the server drains. */
-export function addMcpRoute(app: App, { kernel, agent, closing }: RouteDeps, checkAccepting: () => void): void {
+export function addMcpRoute(app: App, deps: RouteDeps, checkAccepting: () => void): void {
+  const { kernel, agent, closing, notify } = deps;
   const endpoints = new Map<Client, McpEndpoint>();
 
   // The last results need a turn of the event loop to reach their streams.
@@ -23,6 +25,7 @@ export function addMcpRoute(app: App, { kernel, agent, closing }: RouteDeps, che
       throw new HttpError(403, "denied", "A web page from another machine may not use /mcp. Connect from a program.");
     }
 
+    await fetchExtra("mcp-server", notify);
     const { McpEndpoint } = await import("../mcp/http_endpoint.ts");
     const body = req.method === "POST" ? await readJson(req.raw, { envelope: 4 }) : undefined;
     if (closing.aborted || [body].flat().some(isNewWork)) checkAccepting();

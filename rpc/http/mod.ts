@@ -33,7 +33,7 @@ export class Api implements Disposable {
 
   private constructor(access: Access, { kernel, agent, notify }: ApiDeps) {
     const app = this.#app;
-    const deps = { kernel, agent, closing: this.#closing.signal, closed: this.#closed.signal };
+    const deps = { kernel, agent, notify, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { z } from "zod";
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Client } from "./access.ts";
 
 export type Env = { Variables: { client: Client } };
@@ -11,6 +12,7 @@ export type App = OpenAPIHono<Env>;
 export interface RouteDeps {
   kernel: Kernel;
   agent: Agent;
+  notify: Notify;
   /** Aborts when handlers should stop waiting. They can still send what has already happened. */
   closing: AbortSignal;
   /** Aborts when the store may no longer be read. */

@@ -123,11 +123,4 @@ export const MANIFEST: string = fileURLToPath(new URL("../../deno.json", import.
  * Flags for a trusted program that runs in its own Deno with our dependencies. Like the installed command, it fetches
  * only the packages that it imports, and never rewrites the lock file.
  */
-export const OWN_DENO_FLAGS = [
-  "-A",
-  "--quiet",
-  "--frozen",
-  "--unstable-npm-lazy-caching",
-  "--config",
-  MANIFEST,
-] as const;
+export const OWN_DENO_FLAGS = ["-A", "--quiet", "--frozen", "--config", MANIFEST] as const;

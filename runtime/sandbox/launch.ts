@@ -72,8 +72,8 @@ export function sandboxCommand({ engine, entry, assets, channel, cacheDir }: Lau
 }
 
 /**
- * This is never called. The host only reads these packages' files or passes them to guests. But an installed command or
- * an embedding project fetches only the packages in its module graph, so they have to be imported somewhere.
+ * The host only reads these packages' files or passes them to guests. But an embedding project locks only the packages
+ * in its module graph, so they have to be imported somewhere. `fetchBase` calls this if they are not locked yet.
  */
 export const packagesToFetch = (): Promise<unknown>[] => [
   import("@jitl/quickjs-ffi-types"),

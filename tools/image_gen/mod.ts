@@ -1,16 +1,19 @@
 import { z } from "zod";
 import { ASPECT_RATIOS, IMAGE_MODELS, type ImageGenConfig } from "../../backends/image/config.ts";
 import { ToolGateway } from "../../backends/tool_gateway/gateway.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
+import type { Notify } from "../../runtime/lib/notice.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 
 interface Deps {
   config: ImageGenConfig;
   env: Environment;
   gateway: ToolGateway;
+  notify: Notify;
 }
 
-export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
+export function imageGenTools({ config, env, gateway, notify }: Deps): Tool[] {
   const model = config.model ? IMAGE_MODELS.find(({ id }) => id === config.model) : IMAGE_MODELS[0];
   const usesGateway = config.use_gateway || !env.FAL_KEY?.trim();
 
@@ -33,6 +36,7 @@ export function imageGenTools({ config, env, gateway }: Deps): Tool[] {
     },
 
     async run({ prompt, aspect_ratio: aspectRatio }, { signal }) {
+      await fetchExtra("image-gen", notify, signal);
       const { falQueue, generateImage } = await import("../../backends/image/generate_image.ts");
 
       // A submission cannot be cancelled, so any wait for a token refresh must come before it.

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
+import { fetchExtra } from "../../runtime/extras/mod.ts";
 import { Lazy } from "../../runtime/lib/async.ts";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
@@ -54,19 +55,25 @@ class McpSource implements ToolSource {
   readonly prefix: string;
   hasLoaded = false;
   readonly #warn: (message: string) => void;
+  readonly #fetchClient: () => Promise<void>;
   readonly #server: Lazy<McpServer>;
+  readonly #closing = new AbortController();
   #firstAttempt?: Promise<void>;
-  #isClosed = false;
 
   constructor(name: string, prefix: string, deps: ToolsetDeps & Pick<Deps, "secrets">) {
     this.name = name;
     this.toolset = `mcp-${name}`;
     this.prefix = prefix;
-    this.#warn = (message) => this.#isClosed || deps.notify({ level: "warning", message: deps.secrets.mask(message) });
+    const { signal } = this.#closing;
+    this.#fetchClient = () => fetchExtra("mcp-client", deps.notify, signal);
+    this.#warn = (message) => signal.aborted || deps.notify({ level: "warning", message: deps.secrets.mask(message) });
     this.#server = new Lazy(async () => (await import("./open_toolset.ts")).openToolset(name, this, deps));
   }
 
   async load(): Promise<void> {
+    await this.#fetchClient();
+    this.#closing.signal.throwIfAborted();
+
     await (await this.#server.get()).connect();
     this.hasLoaded = true;
   }
@@ -75,7 +82,19 @@ class McpSource implements ToolSource {
   settle(): Promise<void> {
     if (this.#firstAttempt) this.load().catch(() => {});
 
-    return this.#firstAttempt ??= new Promise((resolve) => {
+    return this.#firstAttempt ??= this.#fetchClient().then(
+      () => this.#loadForListing(),
+      (error) => this.#warn(`The MCP server ${this.name} cannot be used. ${messageOf(error)}`),
+    );
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort(new Error("The runtime was closed."));
+    return this.#server[Symbol.asyncDispose]();
+  }
+
+  #loadForListing(): Promise<void> {
+    return new Promise((resolve) => {
       const timer = setTimeout(() => {
         this.#warn(`The MCP server ${this.name} has not answered yet. Its tools are left out until it does.`);
         resolve();
@@ -83,10 +102,5 @@ class McpSource implements ToolSource {
 
       this.load().catch((error) => this.#warn(messageOf(error))).finally(() => resolve(clearTimeout(timer)));
     });
-  }
-
-  close(): Promise<void> {
-    this.#isClosed = true;
-    return this.#server[Symbol.asyncDispose]();
   }
 }

@@ -1,3 +1,4 @@
+import { fetchExtra } from "../../../runtime/extras/mod.ts";
 import { messageOf, ToolError } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { RemoteBackend } from "../backend_names.ts";
@@ -42,6 +43,9 @@ export async function connect<Name extends RemoteBackend>(
   deps: RemoteDeps<ProviderSections[Name]>,
 ): Promise<ConnectedMachine> {
   try {
+    const backend: RemoteBackend = name;
+    if (backend !== "singularity") await fetchExtra(backend, deps.notify, deps.signal);
+
     const open = await PROVIDERS[name]();
     const transport = await open({ ...deps, identity: sha256(deps.identity).slice(0, 12) });
 
