@@ -40,7 +40,8 @@ export const EXTRAS = {
   "ai-sdk": { feature: "modelTools()", packages: ["ai"] },
   browser: { feature: "the browser", packages: ["playwright-core"] },
   daytona: { feature: "the Daytona backend", packages: ["@daytona/sdk"] },
-  docker: { feature: "the Docker backend", packages: ["dockerode"] },
+  // dockerode depends on ssh2. Naming it here caches its metadata, so that the ssh extra is then complete too.
+  docker: { feature: "the Docker backend", packages: ["dockerode", "ssh2"] },
   email: { feature: "sending email", packages: ["nodemailer"] },
   extract: { feature: "reading web pages and PDFs", packages: ["@mixmark-io/domino", "turndown", "unpdf"] },
   "image-gen": { feature: "generating images", packages: ["@fal-ai/client"] },

@@ -1,6 +1,8 @@
 import { dirname } from "node:path";
-import { messageOf } from "../lib/errors.ts";
-import { MANIFEST } from "../process/deno_command.ts";
+import { fileURLToPath } from "node:url";
+import { MANIFEST, OWN_DENO_FLAGS } from "../process/deno_command.ts";
+
+const METADATA_MAIN = fileURLToPath(new URL("./metadata_main.ts", import.meta.url));
 
 /** Deno would wait for ever for a registry that has stopped answering. */
 const TIMEOUT_MINUTES = 10;
@@ -13,7 +15,7 @@ const TIMEOUT_MINUTES = 10;
  * `onProgress` is given the number of packages that have started to download. It is not called if all are cached.
  */
 export async function download(specifiers: readonly string[], onProgress: (count: number) => void): Promise<void> {
-  const child = spawnInstall(specifiers);
+  const child = deno(["install", "--frozen", "--config", MANIFEST, "--entrypoint", ...specifiers]).spawn();
   let hasTimedOut = false;
   const timer = setTimeout(() => {
     hasTimedOut = true;
@@ -34,24 +36,26 @@ export async function download(specifiers: readonly string[], onProgress: (count
   throw new Error(errorIn(log) ?? `Deno ended with ${signal ?? `status ${code}`}`);
 }
 
-function spawnInstall(specifiers: readonly string[]): Deno.ChildProcess {
-  try {
-    return new Deno.Command(Deno.execPath(), {
-      args: ["install", "--frozen", "--config", MANIFEST, "--entrypoint", ...specifiers],
-      cwd: dirname(MANIFEST),
-      env: { DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1", RUST_BACKTRACE: "0" },
-      stdin: "null",
-      stdout: "null",
-      stderr: "piped",
-    }).spawn();
-  } catch (cause) {
-    throw new Error(`Deno did not start: ${messageOf(cause)}`, { cause });
-  }
+/** Caches the metadata that `missingMetadata` lists. The packages work without it, so a failure is ignored. */
+export async function downloadMetadata(files: Record<string, string>): Promise<void> {
+  if (Object.keys(files).length === 0) return;
+  await deno(["run", ...OWN_DENO_FLAGS, METADATA_MAIN, JSON.stringify(files)]).output();
+}
+
+function deno(args: string[]): Deno.Command {
+  return new Deno.Command(Deno.execPath(), {
+    args,
+    cwd: dirname(MANIFEST),
+    env: { DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
+    stdin: "null",
+    stdout: "null",
+    stderr: "piped",
+  });
 }
 
 /** Deno's error and its first cause, on one line, without any password in the registry's address. */
 function errorIn(log: string): string | undefined {
-  const paragraphs = /^error: ([^]*)/m.exec(log)?.[1]?.split(/^ +1: |^Stack backtrace:|^Download /m)[0];
-  return paragraphs?.replace(/\s+(Caused by:\s+)?0: |\s+Caused by:\s+/, ": ").replace(/\s+/g, " ")
+  const error = /^error: ([^]*)/m.exec(log)?.[1]?.split(/^ +1: |^Stack backtrace:|^Download /m)[0];
+  return error?.replace(/\s+(Caused by:\s+)?0: |\s+Caused by:\s+/, ": ").replace(/\s+/g, " ")
     .replace(/(?<=\/\/)[^/\s]*@/g, "").replace(/[\s.]+$/, "");
 }

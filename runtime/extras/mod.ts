@@ -5,8 +5,8 @@ import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import { packagesToFetch, SANDBOX_PACKAGES } from "../sandbox/launch.ts";
 import { BASE, type Extra, EXTRAS, type PackageGroup } from "./catalog.ts";
-import { download } from "./download.ts";
-import { isCached, specifiersOf, whileIncomplete } from "./npm_cache.ts";
+import { download, downloadMetadata } from "./download.ts";
+import { isCached, missingMetadata, specifiersOf, whileIncomplete } from "./npm_cache.ts";
 
 const PROGRESS_INTERVAL_MS = 10_000;
 
@@ -44,6 +44,7 @@ export async function fetchGroup(group: PackageGroup, command: string, notify?: 
         if (count === 0) report(`Fetching the packages for ${group.feature}. This happens once.`);
         count = started;
       }));
+    if (count > 0) await downloadMetadata(missingMetadata(group));
   } catch (cause) {
     const message = `The packages for ${group.feature} could not be fetched: ${messageOf(cause)}. ` +
       "Check the network, the npm registry's settings and that Deno's cache can be written, then try again. " +

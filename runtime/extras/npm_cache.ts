@@ -1,7 +1,7 @@
 /** Looks in Deno's cache of npm packages, without a child process or the registry. */
 
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import manifest from "../../deno.json" with { type: "json" };
 import { unlessThrown } from "../lib/errors.ts";
 import { packageFile } from "../process/deno_command.ts";
@@ -23,6 +23,15 @@ export function isCached(group: PackageGroup): boolean {
   // The marker is read last, because another process writes it before any of the folders.
   const folders = specifiersOf(group).map((specifier) => specifier.replace(/^npm:(.+)@/, "$1/"));
   return folders.every((folder) => existsSync(join(ROOT, folder))) && !existsSync(markerOf(ROOT, group));
+}
+
+/** Maps each of the group's packages whose registry metadata is not cached to the file that will hold it. */
+export function missingMetadata(group: PackageGroup): Record<string, string> {
+  if (!ROOT) return {};
+
+  const fileOf = (specifier: string) => join(ROOT, specifier.replace(/^npm:(.+)@.*/, "$1"), "registry.json");
+  const entries = specifiersOf(group).map((specifier) => [specifier, fileOf(specifier)] as const);
+  return Object.fromEntries(entries.filter(([, file]) => existsSync(dirname(file)) && !existsSync(file)));
 }
 
 /**

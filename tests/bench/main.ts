@@ -10,6 +10,7 @@ import { web } from "./web.ts";
 
 const GROUPS = { runs, calls, scripts, files, "start-up": startUp, memory, load, listing, batch, backends, mcp, web };
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
+if (Deno.args.includes("downloads")) GROUPS.downloads = (await import("./downloads.ts")).downloads;
 
 const unknown = Deno.args.filter((name) => !(name in GROUPS));
 if (unknown.length > 0) {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import lock from "../../deno.lock" with { type: "text" };
-import { newUser } from "./new_user.ts";
+import { newUser, readmeLines } from "./new_user.ts";
 import { cachedPackages, setUpWork, tryCommand } from "./try_command.ts";
 
 const TEST_ONLY = /^(fast-check|smtp-server|@modelcontextprotocol\/(conformance|server-\w+))@/;
@@ -35,7 +35,7 @@ async function checkPackages(user) {
   const locked = Object.keys(JSON.parse(lock).npm).map((key) => /^.[^@]*@[^_]+/.exec(key)[0]);
   const cached = await cachedPackages(user);
 
-  assert.ok(cached.length > 100);
+  assert.ok(cached.length > 40);
   assert.deepEqual(cached.filter((name) => !locked.includes(name) || TEST_ONLY.test(name)), []);
 }
 
@@ -65,35 +65,48 @@ for (const source of ["tarball", "repository"]) {
 Deno.test("deno install -g, as the README has it", async (t) => {
   await using user = await newUser(["deno"]);
   const cwd = await user.clone();
-  const [line] = /^deno install -g .*$/m.exec(await Deno.readTextFile(join(cwd, "README.md")));
 
-  await user.run(["sh", "-c", line], { cwd });
+  for (const line of await readmeLines(/^(deno install -g .*)\n(cp .*)$/m)) await user.run(["sh", "-c", line], { cwd });
   await tryCommand(t, user, join(user.home, ".deno", "bin", "talaria"));
+  await checkPackages(user);
   assert.equal(await user.run(["git", "status", "--porcelain", "--ignored"], { cwd }), "");
 });
 
-Deno.test("deno task demo, in a fresh clone", async () => {
+Deno.test("deno install -g of cli/main.ts, which fetches the extras too", async () => {
+  await using user = await newUser(["deno"]);
+  const line = "deno install -g -A --config deno.json -n talaria cli/main.ts";
+
+  await user.run(["sh", "-c", line], { cwd: await user.clone() });
+  await user.write({ "x.py": "print(42)" });
+  assert.equal(await user.run([join(user.home, ".deno", "bin", "talaria"), "run", "x.py"]), "42\n");
+});
+
+Deno.test("the demo, in a fresh clone", async () => {
   await using user = await newUser(["deno"]);
   const cwd = await user.clone();
 
-  assert.match(await user.run(["deno", "task", "demo"], { cwd }), /One script made \d+ tool calls/);
+  for (const command of [["deno", "-A", "examples/demo.ts"], ["deno", "task", "demo"]]) {
+    assert.match(await user.run(command, { cwd }), /One script made \d+ tool calls/);
+  }
   assert.equal(await user.run(["git", "status", "--porcelain", "--ignored"], { cwd }), "");
 });
 
-Deno.test("another Deno project links the unpacked tarball, and checks its types", async () => {
-  await using user = await newUser(["deno", "node", "npm"]);
-  await using work = await setUpWork(user);
-  const cwd = join(user.home, "app");
+for (const [how, unstable] of Object.entries({ ahead: [], lazily: ["lazy-dynamic-imports", "npm-lazy-caching"] })) {
+  Deno.test(`another Deno project links the unpacked tarball, fetches ${how}, and checks its types`, async () => {
+    await using user = await newUser(["deno", "node", "npm"]);
+    await using work = await setUpWork(user);
+    const cwd = join(user.home, "app");
 
-  await user.run(["tar", "-xf", await pack(user)]);
-  await user.write({ "app/deno.json": '{ "links": ["../package"] }', "app/main.ts": EMBEDDER });
-  const printed = await user.run(["deno", "run", "-A", "main.ts", work.url], { cwd });
-  const { status, result, page, found, console } = JSON.parse(printed);
+    await user.run(["tar", "-xf", await pack(user)]);
+    await user.write({ "app/deno.json": JSON.stringify({ links: ["../package"], unstable }), "app/main.ts": EMBEDDER });
+    const printed = await user.run(["deno", "run", "-A", "main.ts", work.url], { cwd });
+    const { status, result, page, found, console } = JSON.parse(printed);
 
-  assert.deepEqual([status, result], ["success", 42]);
-  await work.checkSnapshot();
-  assert.match(page.results[0].content, /Some \*\*bold\*\* text/);
-  assert.match(JSON.stringify(found), /one\/note\.txt/);
-  assert.match(console, /<title>/);
-  await user.run(["deno", "check", "main.ts"], { cwd });
-});
+    assert.deepEqual([status, result], ["success", 42]);
+    await work.checkSnapshot();
+    assert.match(page.results[0].content, /Some \*\*bold\*\* text/);
+    assert.match(JSON.stringify(found), /one\/note\.txt/);
+    assert.match(console, /<title>/);
+    await user.run(["deno", "check", "main.ts"], { cwd });
+  });
+}

@@ -88,6 +88,11 @@ export async function newUser(programs = []) {
   };
 }
 
+/** The groups that `pattern` captures in the README, so that a command is tested as it is written there. */
+export async function readmeLines(pattern) {
+  return pattern.exec(await Deno.readTextFile(join(PROJECT, "README.md"))).slice(1);
+}
+
 export async function outputOf(command) {
   const { success, stdout, stderr } = await command.output();
   const printed = new TextDecoder().decode(stdout);

@@ -54,7 +54,7 @@ Deno.test("the launcher becomes the Deno that came with it, and keeps its argume
   const [pid, ...args] = new TextDecoder().decode((await child.output()).stdout).split("\n");
 
   assert.equal(Number(pid), child.pid);
-  assert.deepEqual(args.slice(-6), [`${npm.root}/deno.json`, `${npm.root}/packaging/main.ts`, "a  b", "", "*", ""]);
+  assert.deepEqual(args.slice(-6), [`${npm.root}/deno.json`, `${npm.root}/cli/main.ts`, "a  b", "", "*", ""]);
 });
 
 Deno.test("the launcher says what to do when there is no Deno", async () => {

@@ -65,13 +65,18 @@ export async function tryCommand(t, user, talaria) {
     await work.checkSnapshot();
   });
 
+  await t.step("search_files", async () => {
+    assert.match(JSON.stringify(await call("search_files", '{"pattern": "a ne+dle"}')), /one\/note\.txt/);
+  });
+
+  await t.step("those needed nothing that the first run had not fetched", async () => {
+    assert.deepEqual(await cachedPackages(user), fetched);
+    assert.deepEqual(fetched.filter((name) => /^(@daytona|modal|playwright|turndown|prom-client)/.test(name)), []);
+  });
+
   await t.step("web_extract", async () => {
     const { results } = await call("web_extract", JSON.stringify({ urls: [work.url] }));
     assert.match(results[0].content, /Some \*\*bold\*\* text/);
-  });
-
-  await t.step("search_files", async () => {
-    assert.match(JSON.stringify(await call("search_files", '{"pattern": "a ne+dle"}')), /one\/note\.txt/);
   });
 
   await t.step("serve shows the console, and stops at SIGTERM", async () => {
@@ -90,9 +95,12 @@ export async function tryCommand(t, user, talaria) {
     await lines.cancel();
   });
 
-  await t.step("nothing more was fetched, and the current folder is as it was", async () => {
-    assert.deepEqual(await cachedPackages(user), fetched);
+  await t.step("install-extras fetches the rest", async () => {
+    const extras = JSON.parse(await user.run([talaria, "install-extras", "--json"], { cwd }));
+    assert.deepEqual(extras.filter(({ fetched }) => !fetched), []);
+  });
 
+  await t.step("the current folder is as it was", () => {
     const names = Array.from(Deno.readDirSync(cwd), ({ name }) => name).sort();
     assert.deepEqual(names, ["deno.json", "heads.py", "list.js", "one", "package.json", "repos.json", "snapshot.json"]);
   });

@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import { EXTRA_NAMES } from "../../../runtime/extras/catalog.ts";
+import { testCli } from "../../support/cli.ts";
+import { mockProject } from "./mock_project.ts";
+
+const FETCHING = "progress Fetching the packages for the SSH backend. This happens once.";
+const notFound = () => new Response(null, { status: 404 });
+
+Deno.test("an extra is fetched at its locked versions, and later processes do not contact the registry", async () => {
+  await using project = await mockProject();
+  assert.deepEqual(await project.run(), [FETCHING, "progress Fetched 2 packages in N s.", "locked"]);
+  assert.ok(project.hasCached("ssh2/registry.json"));
+
+  project.requests.length = 0;
+  assert.deepEqual(await project.run(), ["locked"]);
+  assert.deepEqual(project.requests, []);
+});
+
+Deno.test("a failed fetch names the feature, the cause and the remedy, and the same process can try again", async () => {
+  await using project = await mockProject();
+  project.answerForDependency = notFound;
+  const lines = await project.run({ attempts: 2 });
+
+  assert.match(
+    lines[1],
+    /^unavailable The packages for the SSH backend could not be fetched: .*asn1@1\.0\.0.*Could not find/,
+  );
+  assert.match(lines[1], /then try again\. To work offline, run `talaria install-extras ssh` beforehand\.$/);
+  assert.equal(lines.at(-1), "locked");
+});
+
+Deno.test("a package with the wrong checksum is refused, and the next process completes the extra", async () => {
+  await using project = await mockProject();
+  project.answerForDependency = () => new Response("not the package");
+
+  assert.match((await project.run()).at(-1), /^unavailable .*checksum/);
+
+  const lines = await project.run();
+  assert.deepEqual([lines[0], lines.at(-1)], [FETCHING, "locked"]);
+});
+
+Deno.test("processes that fetch an extra at once all succeed", async () => {
+  await using project = await mockProject();
+  const runs = await Promise.all([project.run(), project.run(), project.run()]);
+
+  assert.deepEqual(runs.map((lines) => lines.at(-1)), ["locked", "locked", "locked"]);
+});
+
+Deno.test("install-extras lists the extras, and refuses an unknown name", async () => {
+  await using cli = await testCli();
+  const listed = await cli.run(["install-extras", "--list", "--json"]);
+  const refused = await cli.run(["install-extras", "ssh", "constructor"]);
+
+  assert.deepEqual(JSON.parse(listed.stdout).map(({ name }) => name), EXTRA_NAMES);
+  assert.deepEqual([refused.code, refused.stdout], [2, ""]);
+  assert.match(refused.stderr, /No extra is named "constructor"\. The extras are: ai-sdk, /);
+});
