@@ -6,7 +6,7 @@ export const PROJECT = join(import.meta.dirname, "..", "..");
 
 const NOBODY = 65534;
 const ROUTE_TO_REGISTRY =
-  /^(npm_config_registry|deno_cert|deno_tls_ca_store|node_extra_ca_certs|ssl_cert_.*|.*_proxy)$/i;
+  /^(npm_config_registry|deno_cert|deno_tls_ca_store|node_extra_ca_certs|res_options|ssl_cert_.*|.*_proxy)$/i;
 
 /**
  * Someone with an empty home, and so with empty caches, whose every path has a space in it. Their PATH has `programs`

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
+// @ts-types="@types/ws"
 import { WebSocket } from "ws";
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { MIB } from "../../../runtime/lib/limits.ts";
@@ -63,8 +64,6 @@ function defaultVoice(text: string): string {
     ? "en-US-EmmaMultilingualNeural"
     : "en-US-AriaNeural";
 }
-
-// @ts-types="@types/ws"
 
 const TIMEOUT_SECONDS = 180;
 const CONNECT_SECONDS = 15;
