@@ -32,6 +32,7 @@ import { loadPlugins, pluginNames } from "./runtime/plugins/load_plugins.ts";
 import { setUpPolicy } from "./runtime/policy/set_up_policy.ts";
 import { createRuns } from "./runtime/runs/runs.ts";
 import type { Runtime } from "./runtime/runtime.ts";
+import { headStartIn } from "./runtime/sandbox/head_start.ts";
 import { listTools, listToolsets, scriptToolSchemas, toolSchemas } from "./runtime/tool/catalog.ts";
 import type { MachineFor } from "./runtime/tool/machine_info.ts";
 import { listOf, Scope } from "./runtime/tool/scope.ts";
@@ -107,6 +108,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       config,
       home,
       cacheDir,
+      headStart: headStartIn(options, cacheDir),
       migrations: MIGRATIONS,
       registry,
       toolNames: { runScript: "execute_code", writeFile: "write_file" },
@@ -198,9 +200,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     toolsetResolver.select({ ...choice, plugins: plugins.map(({ name }) => name) });
   const extra = tools.length > 0 ? [CUSTOM] : [];
   const enabled = select({ platform, toolsets, extra });
-  const { reuse } = config.sandbox;
   const machine = machineFor(LOCAL_OWNER, workspace);
-  const principal = { owner: LOCAL_OWNER, workspace, machine, enabled, reuse: reuse ?? true };
+  const principal = { owner: LOCAL_OWNER, workspace, machine, enabled };
   const directScope = parts.use(
     new Scope({ ...principal, keepsProcesses: options.keepProcesses ? "always" : "runtime" }, onPrompt),
   );
@@ -208,7 +209,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
   parts.use(runner);
   const main = { workspace, enabled: registry.limitTo(API_PLATFORM, enabled), mainToken: env.TALARIA_TOKEN };
-  const api = { ...main, kernel, agent, home, select, machineFor, reuse, notify };
+  const api = { ...main, kernel, agent, home, select, machineFor, notify };
   const http = parts.use(new HttpHost(config.server, api, startBackgroundServices));
 
   async function loadBatches(): Promise<Batches> {

@@ -1,3 +1,4 @@
+import "./head_start.ts";
 import { CommanderError } from "commander";
 // Imported eagerly: nearly every command needs it, and a lazy import costs a millisecond for each package import in it.
 import "../mod.ts";

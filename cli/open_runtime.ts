@@ -1,10 +1,12 @@
 import { createRuntime, type Runtime, type RuntimeOptions } from "../mod.ts";
+import { HEAD_START } from "../runtime/sandbox/head_start.ts";
 import type { SharedFlags } from "./flags.ts";
+import { headStart } from "./head_start.ts";
 import { Keyboard } from "./ui/keyboard.ts";
 import { printNotice } from "./ui/output.ts";
 import { approverFor, clarifierFor } from "./ui/prompts.ts";
 
-interface Options extends Pick<RuntimeOptions, "keepProcesses" | "warm"> {
+interface Options extends Pick<RuntimeOptions, "config" | "keepProcesses" | "warm"> {
   /** Whether to ask at the terminal. */
   prompts?: boolean;
 }
@@ -19,6 +21,7 @@ export function openRuntime(flags: SharedFlags, { prompts = true, ...options }: 
     platform: flags.platform,
     toolsets: flags.toolsets,
     ...options,
+    ...{ [HEAD_START]: headStart },
     approve: prompts || flags.yes ? approverFor(flags, keyboard) : undefined,
     clarify: prompts ? clarifierFor(keyboard) : undefined,
     onNotice: printNotice,

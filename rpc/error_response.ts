@@ -2,7 +2,7 @@ import { StoreError } from "../runtime/journal/store/store_error.ts";
 import type { ErrorCode, ToolError } from "../runtime/lib/errors.ts";
 import { stringifyJson } from "../runtime/lib/json.ts";
 import { ConflictError } from "../runtime/runs/run_control.ts";
-import { QueueFullError } from "../runtime/sandbox/pool.ts";
+import { QueueFullError } from "../runtime/sandbox/scheduler.ts";
 
 const STATUS: Record<ErrorCode, number> = {
   invalid_arguments: 400,

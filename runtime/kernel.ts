@@ -22,6 +22,7 @@ import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
+import type { HeadStart } from "./sandbox/head_start.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
 import type { Registry } from "./tool/registry.ts";
 
@@ -29,6 +30,7 @@ interface KernelOptions {
   config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
   cacheDir: string;
+  headStart?: HeadStart;
   /** Every step of the store's schema, including the tables of apps and toolsets. */
   migrations: readonly string[];
   registry: Registry;
@@ -66,16 +68,16 @@ export class Kernel implements AsyncDisposable {
 
   constructor(options: KernelOptions) {
     const { config, home, cacheDir, migrations, registry, toolNames, gate, bridge, nativeEngine, files } = options;
-    const { machineOfRun, secrets, notify } = options;
+    const { headStart, machineOfRun, secrets, notify } = options;
     this.registry = registry;
     this.secrets = secrets;
 
     this.store = this.#parts.use(new Store(home, config.journal, migrations));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
-    this.reaper = this.#parts.use(new Reaper(join(cacheDir, "pipes", crypto.randomUUID())));
+    this.reaper = this.#parts.use(new Reaper(headStart?.folder ?? join(cacheDir, "pipes", crypto.randomUUID())));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(
-      new Sandboxes({ config: config.sandbox, home, cacheDir, reaper: this.reaper, notify }),
+      new Sandboxes({ config: config.sandbox, home, cacheDir, headStart, reaper: this.reaper, notify }),
     );
     this.envFiles = new EnvFiles(secrets);
     this.runSecrets = new RunSecrets(this.journal.index, secrets, this.envFiles);

@@ -25,6 +25,8 @@ const RUNTIME_LAYERS = [
 const MAY_IMPORT = {
   "runtime/sandbox/guest/": [
     "runtime/process/frames.ts",
+    "runtime/process/seccomp.ts",
+    "runtime/lib/errors.ts",
     "runtime/sandbox/file_protocol.ts",
     "runtime/lib/escaped_bytes.ts",
     "runtime/sandbox/byte_runs.ts",

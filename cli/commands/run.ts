@@ -29,6 +29,8 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags, {
+    // For one script, a template would only add to the wait.
+    config: { sandbox: { fork: false } },
     warm: engine === "native" ? undefined : unfence(script.code, script.language).language,
   });
 

@@ -27,8 +27,6 @@ export interface AccessDeps {
   /** What the main token may do. */
   workspace: string;
   enabled: EnabledTools;
-  /** `sandbox.reuse`, if it is set. */
-  reuse?: boolean;
   select(choice: { platform?: string; toolsets?: readonly string[] }): EnabledTools;
   machineFor: MachineProvider["machineFor"];
   store: Store;
@@ -52,7 +50,6 @@ export class Access {
         enabled,
         mayApprove,
         mayChangeRules: owner === MAIN_TOKEN_OWNER,
-        reuse: deps.reuse ?? !enabled.safe,
       };
     };
 

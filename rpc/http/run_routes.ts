@@ -202,7 +202,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     }
 
     await control.prepareToResume(stopped, closing);
-    kernel.sandboxes.poolFor(stopped.language).checkRoom();
+    kernel.sandboxes.checkRoom(stopped.language, { owner: stopped.owner });
     return await respond(await control.resume(stopped, { principal: context.var.client, retry }), wait);
   });
 }

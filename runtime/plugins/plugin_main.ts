@@ -50,5 +50,5 @@ function sidePipes(): HostPipes {
   const input = new Socket({ fd: 3, readable: true, writable: false });
   const output = new Socket({ fd: 4, readable: false, writable: true });
 
-  return { chunks: input, send: (...frame) => output.write(encodeFrame(...frame)) };
+  return { read: () => input, send: (...frame) => output.write(encodeFrame(...frame)) };
 }

@@ -59,6 +59,7 @@ export class PathPolicy {
   readonly #resolved: ResolvedPaths;
   readonly #allowed: AllowedPaths;
   readonly privatePaths: readonly string[];
+  readonly #permissions = new Map<boolean, Permissions>();
   /** Cached on first use, so that the permissions derived from it never change. */
   #git?: { control: readonly string[]; folders: readonly string[] };
 
@@ -85,9 +86,9 @@ export class PathPolicy {
     return this.#cachedGitPaths().folders;
   }
 
-  /** The most that a tool's process may hold without an approval. */
+  /** The most that a tool's process may hold without an approval. Each call returns the same object. */
   permissions({ safe }: { safe: boolean }): Permissions {
-    return {
+    return this.#permissions.getOrInsertComputed(safe, () => ({
       read: [this.workspace, ...this.#allowed.read].filter((path) => !this.#isPrivate(path)),
       write: safe ? [] : [this.workspace, ...this.#allowed.write].filter((path) => !this.#isPrivate(path)),
       denyRead: this.privatePaths,
@@ -95,7 +96,7 @@ export class PathPolicy {
       net: true,
       run: !safe,
       env: [],
-    };
+    }));
   }
 
   judge({ path: given, access, follow = true }: PathAccess): PathVerdict {
@@ -190,12 +191,13 @@ export class PathPolicy {
   }
 
   #isPrivate(path: string): boolean {
-    const isIn = (folder: string) => isWithin(path.toLowerCase(), folder.toLowerCase());
+    const lowerCase = path.toLowerCase();
+    const isIn = (folder: string) => isWithin(lowerCase, folder.toLowerCase());
     if (this.privatePaths.some(isIn)) return true;
 
     // The workspaces that Talaria makes lie side by side, and each has another owner.
     const { home } = this.#resolved;
-    return dirname(this.workspace) === join(home, WORKSPACES) && isIn(home) && !isWithin(path, this.workspace);
+    return !isWithin(path, this.workspace) && dirname(this.workspace) === join(home, WORKSPACES) && isIn(home);
   }
 
   #controlsGit(path: string, real: string): boolean {

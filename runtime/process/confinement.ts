@@ -26,6 +26,7 @@ export class Confinement implements AsyncDisposable {
   readonly #reaper: Reaper;
   readonly #closing = new AbortController();
   readonly #shared = new Map<string, SharedEntry>();
+  readonly #keys = new WeakMap<ConfinedProgram, string>();
 
   constructor(cacheDir: string, reaper: Reaper) {
     this.#cacheDir = cacheDir;
@@ -39,7 +40,7 @@ export class Confinement implements AsyncDisposable {
 
   /** Returns the shared process, for a series of requests that must all reach the same one. */
   async sharedProcess(program: ConfinedProgram): Promise<ConfinedProcess> {
-    const key = JSON.stringify(program);
+    const key = this.#keys.getOrInsertComputed(program, () => JSON.stringify(program));
     const entry = () => this.#shared.getOrInsertComputed(key, () => this.#startShared(program));
 
     const known = entry();

@@ -9,12 +9,25 @@ const STDERR_BYTES = 2000;
 /** How long to keep reading a dead child's pipes. A program that it started outside its group can hold them open. */
 const DRAIN_MS = 1000;
 
-/** An untrusted child process that exchanges frames with the host. */
-export class FramedChild implements AsyncDisposable {
-  /** Receives each frame. If it throws, the child has broken the protocol and is killed. */
-  onFrame: (frame: Frame) => void = rejectFrame;
+/** An untrusted process that exchanges frames with the host. */
+export interface FramedProcess extends AsyncDisposable {
+  readonly pid: number;
+  /** Receives each frame. If it throws, the process has broken the protocol and is killed. */
+  onFrame: (frame: Frame) => void;
+  /** Resolves to a description of how the process ended, after its last frame. */
+  readonly ended: Promise<string>;
+  /** Whether the process has ended or been told to. */
+  readonly stopped: boolean;
+  /** Resolves once the frame is written. It never rejects: watch `ended` to learn of a dead process. */
+  send(kind: number, id: number, payload: string | Uint8Array): Promise<void>;
+  /** An idle process does not keep the host from exiting. One that is being stopped always does. */
+  setIdle(idle: boolean): void;
+  kill(): void;
+}
 
-  /** Resolves to a description of how the child ended, after its last frame. */
+/** A child of the host that exchanges frames over its stdin and stdout. */
+export class FramedChild implements FramedProcess {
+  onFrame: (frame: Frame) => void = rejectFrame;
   readonly ended: Promise<string>;
 
   readonly #process: Deno.ChildProcess;
@@ -30,14 +43,18 @@ export class FramedChild implements AsyncDisposable {
   }
 
   /** The command must be `detached`, with all three streams piped. The child is killed when `signal` aborts. */
-  static async spawn(command: Deno.Command, reaper: Reaper | undefined, signal: AbortSignal): Promise<FramedChild> {
+  static async spawn(
+    command: Pick<Deno.Command, "spawn">,
+    reaper: Reaper | undefined,
+    signal?: AbortSignal,
+  ): Promise<FramedChild> {
     const process = command.spawn();
     const child = new FramedChild(process, await reaper?.guard(process.pid));
 
     const kill = () => child.kill();
-    if (signal.aborted) kill();
-    signal.addEventListener("abort", kill);
-    child.ended.then(() => signal.removeEventListener("abort", kill));
+    if (signal?.aborted) kill();
+    signal?.addEventListener("abort", kill);
+    child.ended.then(() => signal?.removeEventListener("abort", kill));
     return child;
   }
 
@@ -45,7 +62,6 @@ export class FramedChild implements AsyncDisposable {
     return this.#process.pid;
   }
 
-  /** Whether the child has ended or been told to. */
   get stopped(): boolean {
     return this.#stopped;
   }
@@ -55,14 +71,12 @@ export class FramedChild implements AsyncDisposable {
     return this.#wasKilledByOthers;
   }
 
-  /** Resolves once the frame is written to the pipe. It never rejects: watch `ended` to learn of a dead child. */
   send(kind: number, id: number, payload: string | Uint8Array): Promise<void> {
     return this.#input.write(encodeFrame(kind, id, payload)).catch(() => {});
   }
 
-  /** An idle child does not keep the host from exiting. */
   setIdle(idle: boolean): void {
-    setKeepsHostAlive(this.#process, !idle);
+    setKeepsHostAlive(this.#process, !idle || this.#stopped);
   }
 
   kill(): void {
@@ -71,8 +85,8 @@ export class FramedChild implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.setIdle(false);
     this.kill();
+    this.setIdle(false);
     await this.ended;
   }
 

@@ -18,7 +18,7 @@ export const Kind = {
   reply: 2,
   /** To the guest: `{ error: { code, message } }` for the call with this id. */
   failure: 3,
-  /** The interpreter is clean. The payload is the process's resident size in bytes. */
+  /** The interpreter waits for a job. The payload is the id of its process. */
   ready: 4,
   stdout: 5,
   stderr: 6,
@@ -44,6 +44,10 @@ export const Kind = {
   commit: 15,
   /** From the native engine: the script has started to compute (id 1), or has stopped (id 0). */
   activity: 16,
+  /** To a template: fork a child, which is known by this id. The payload is the name of the child's channel. */
+  fork: 17,
+  /** To a template: kill the child with this id, and collect it. The reply says how the child ended. */
+  reap: 18,
 } as const;
 
 export interface Frame {
@@ -69,8 +73,10 @@ export interface Job {
   home: string;
   /** Where `tempfile` may make a folder, if the run can write files. */
   temporaryFolder?: string;
-  /** The interpreter is kept: it is not rewound afterwards, and the next job sees this one's variables. */
+  /** The interpreter is kept, and the next job sees this one's variables. */
   keep: boolean;
+  /** The interpreter is made clean again for another job. With neither this nor `keep`, this job is its last. */
+  rewind?: boolean;
   memoryBytes: number;
   maxParallelCalls: number;
 }

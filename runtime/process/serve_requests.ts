@@ -13,8 +13,8 @@ const SHUTDOWN_TIMEOUT_MS = 60_000;
 
 /** A confined process's two pipes to the host. */
 export interface HostPipes {
-  /** A chunk is valid only until the next is read. */
-  chunks: AsyncIterable<Uint8Array>;
+  /** A chunk is valid only until the next is read. `isWaiting` says whether only the host can give the process work. */
+  read(isWaiting: () => boolean): AsyncIterable<Uint8Array>;
   send(kind: number, id: number, payload: string): void;
 }
 
@@ -27,7 +27,7 @@ interface ServeOptions {
 /** The main loop of a confined process. It exits the process when the host exits. */
 export async function serveRequests<Message>(
   handle: Handler<Message>,
-  { pipes: { chunks, send } = standardPipes(), onShutdown }: ServeOptions = {},
+  { pipes: { read, send } = standardPipes(), onShutdown }: ServeOptions = {},
 ): Promise<never> {
   const decoder = new FrameDecoder(Infinity);
   const running = new Map<number, { controller: AbortController; done: Promise<void> }>();
@@ -73,7 +73,8 @@ export async function serveRequests<Message>(
     });
   }
 
-  for await (const chunk of chunks) {
+  const isWaiting = () => running.size === 0 || (running.size === 1 && questions.size === 1);
+  for await (const chunk of read(isWaiting)) {
     for (const frame of decoder.push(chunk)) receive(frame);
   }
 
@@ -89,9 +90,18 @@ export async function serveRequests<Message>(
   return Deno.exit(0);
 }
 
-function standardPipes(): HostPipes {
+/** `awaitInput` may block briefly. If it returns true, the input is read at once, and not by way of another thread. */
+export function standardPipes(awaitInput?: (isWaiting: () => boolean) => Promise<boolean>): HostPipes {
   return {
-    chunks: readStdin(),
+    async *read(isWaiting) {
+      const buffer = new Uint8Array(64 * 1024);
+
+      while (true) {
+        const length = await awaitInput?.(isWaiting) ? Deno.stdin.readSync(buffer) : await Deno.stdin.read(buffer);
+        if (length === null) return;
+        yield buffer.subarray(0, length);
+      }
+    },
     send(...frame) {
       try {
         writeFrame(Deno.stdout, ...frame);
@@ -101,16 +111,6 @@ function standardPipes(): HostPipes {
       }
     },
   };
-}
-
-async function* readStdin(): AsyncGenerator<Uint8Array> {
-  const buffer = new Uint8Array(64 * 1024);
-
-  while (true) {
-    const length = await Deno.stdin.read(buffer);
-    if (length === null) return;
-    yield buffer.subarray(0, length);
-  }
 }
 
 function toToolError(thrown: unknown): ToolError {

@@ -13,7 +13,7 @@ export const codeExecutionConfig = z.strictObject({
     .describe("How much of stdout, and of stderr, a result keeps: the head and the tail, with a notice between."),
   kernel_idle_timeout: timeoutSeconds.default(1800)
     .describe("Seconds that a session keeps its variables with no run."),
-  max_session_kernels: z.int().min(1).default(8)
+  max_session_kernels: z.int().min(1).default(256)
     .describe("The most sessions at once. A new one takes the place of the one that has been idle longest."),
   native_python: z.string().min(1).default("python3")
     .describe("The native engine's Python, 3.9 or later: a name on the terminal backend's PATH, or a path there."),

@@ -2,11 +2,9 @@ import type { Dispatcher } from "../dispatch.ts";
 import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
-import type { Tenant } from "../sandbox/pool.ts";
 import type { ScriptOutcome } from "../sandbox/run_channel.ts";
-import { isRunnable } from "../sandbox/process_state.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
-import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Sandboxes, Tenant } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
 import { NATIVE_INTENT, type NativeRuns } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
@@ -30,7 +28,7 @@ export interface EngineDeps {
   toolNames: ToolNames;
 }
 
-/** Runs a script in a clean interpreter from a pool, or in its session's. */
+/** Runs a script in a clean interpreter of its own, or in its session's. */
 export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunRequest, tenant: Tenant): Engine {
   const { script: { language, session: name, reset = false }, workspace } = request;
 
@@ -38,9 +36,11 @@ export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunR
     const { signal } = run;
     if (run.replay) await run.files.rewind();
 
-    const runIn = (sandbox: Sandbox, session?: SessionState) =>
-      runInSandbox(run, request, { sandbox, session, memoryBytes: sandboxes.memoryBytes });
-    if (name === undefined) return await sandboxes.poolFor(language, tenant).use(tenant, signal, runIn);
+    const { memoryBytes } = sandboxes;
+    if (name === undefined) {
+      const runIn = (sandbox: Sandbox, rewind: boolean) => runInSandbox(run, request, { sandbox, rewind, memoryBytes });
+      return await sandboxes.use(language, tenant, signal, runIn);
+    }
 
     const onLost = (reason: string) => {
       const notice = `[The variables of session ${
@@ -48,14 +48,25 @@ export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunR
       } were lost, because ${reason}. It starts empty.]\n`;
       run.print("stderr", new TextEncoder().encode(notice));
     };
-    return await sessions.use({ name, language, tenant, workspace, reset, signal, onLost }, runIn);
+    return await sessions.use(
+      { name, language, tenant, workspace, reset, signal, onLost },
+      (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes }),
+    );
   };
+}
+
+/** Where a script runs, and what becomes of that process afterwards. */
+interface Placement {
+  sandbox: Sandbox;
+  memoryBytes: number;
+  session?: SessionState;
+  rewind?: boolean;
 }
 
 async function runInSandbox(
   run: Run,
   request: RunRequest,
-  { sandbox, session, memoryBytes }: { sandbox: Sandbox; session?: SessionState; memoryBytes: number },
+  { sandbox, session, rewind, memoryBytes }: Placement,
 ): Promise<ScriptOutcome> {
   const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
   const { live, replay, files } = run;
@@ -74,6 +85,7 @@ async function runInSandbox(
     home,
     temporaryFolder,
     keep: session !== undefined,
+    rewind,
     clock: replay?.recording.clock ?? [],
     memoryBytes,
     maxParallelCalls: request.max_parallel_calls,
@@ -86,7 +98,7 @@ async function runInSandbox(
 
   let outcome: ScriptOutcome | undefined;
   try {
-    using _clock = run.startClock(() => isRunnable(pid));
+    using _clock = run.startClock(() => sandbox.isComputing());
     return outcome = await sandbox.run(job, run, run.signal);
   } catch (error) {
     // A file operation may be waiting for approval, and must be cancelled before the files can be detached.

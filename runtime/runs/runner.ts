@@ -159,7 +159,7 @@ export class Runner implements AsyncDisposable {
   ): Promise<RunResult> {
     this.active.checkOpen();
 
-    const engine = sandboxEngine(this.#deps, request, { domain: `replay of ${options.id}`, reuse: false });
+    const engine = sandboxEngine(this.#deps, request, { owner: "", group: "replays" });
     const run = new Run(this.#deps, { ...options, script: request.script, engine });
     const done = run.execute().then((result) => run.files.finish(result));
     return this.active.track(crypto.randomUUID(), { done, stop: () => run.interrupt() }, signal);
@@ -238,7 +238,7 @@ export class Runner implements AsyncDisposable {
     if (principal.batch) return script;
 
     if (script.engine === "native") native.checkRoom();
-    else sandboxes.poolFor(script.language, principal).checkRoom();
+    else sandboxes.checkRoom(script.language, tenantOf(principal));
     if (script.session !== undefined) sessions.checkRoom();
     return script;
   }

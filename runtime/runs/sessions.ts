@@ -1,9 +1,9 @@
 import type { Store } from "../journal/store/store.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Language } from "../process/frames.ts";
-import { QueueFullError, type Tenant } from "../sandbox/pool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { engineOf, type Sandboxes } from "../sandbox/sandboxes.ts";
+import { engineOf, type Sandboxes, type Tenant } from "../sandbox/sandboxes.ts";
+import { QueueFullError } from "../sandbox/scheduler.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 
 /** How long the store remembers a session, so that a later run can be told that it was lost. */
@@ -56,7 +56,7 @@ export class Sessions implements AsyncDisposable {
     this.#config = config;
   }
 
-  /** Runs that wait for a session are not in a pool's queue, so they need a limit of their own. */
+  /** Runs that wait for a session are not in the scheduler's queue, so they need a limit of their own. */
   checkRoom(): void {
     if (this.#pending < this.#config.max_session_kernels + this.#sandboxes.maxQueue) return;
     throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
@@ -64,7 +64,7 @@ export class Sessions implements AsyncDisposable {
 
   /** Lends a session's interpreter to `work`, once the earlier runs of that session are done. */
   async use<Result>(use: SessionUse, work: Work<Result>): Promise<Result> {
-    const key = JSON.stringify([use.tenant.domain, use.workspace, engineOf(use.language), use.name]);
+    const key = JSON.stringify([use.tenant.domain?.(), use.workspace, engineOf(use.language), use.name]);
 
     this.#pending++;
     try {
@@ -95,8 +95,8 @@ export class Sessions implements AsyncDisposable {
     this.#kept.set(key, kept);
 
     try {
-      kept.sandbox ??= await this.#sandboxes.poolFor(use.language, use.tenant).take(use.tenant, use.signal);
-      return await work(kept.sandbox, kept.state);
+      const { language, tenant, signal } = use;
+      return await this.#sandboxes.useKept(language, tenant, signal, kept, (sandbox) => work(sandbox, kept.state));
     } finally {
       if (await kept.sandbox?.waitUntilReady()) this.#rest(key, kept);
       else await this.#drop(key, "its last run was stopped by a limit, an interruption or a crash");
@@ -106,8 +106,9 @@ export class Sessions implements AsyncDisposable {
   #open(key: string, { workspace, reset, onLost }: SessionUse): Kept {
     const { max_session_kernels: limit } = this.#config;
 
+    const [oldest] = this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined) ?? [];
+
     if (this.#kept.size >= limit) {
-      const [oldest] = this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined) ?? [];
       if (oldest === undefined) {
         throw new QueueFullError(
           "limit_exceeded",
@@ -115,6 +116,8 @@ export class Sessions implements AsyncDisposable {
         );
       }
       this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
+    } else if (oldest !== undefined && !this.#sandboxes.hasMemory) {
+      this.#drop(oldest, "a new session needed its memory (sandbox.total_memory_mb)");
     }
 
     const { fate } = this.#store.transaction(() => {

@@ -16,12 +16,16 @@ export type PythonConfig = z.output<typeof pythonConfig>;
 export const sandboxConfig = z.strictObject({
   memory_mb: z.int().min(8).max(4096).default(512)
     .describe("The memory that one run may use, above that of the warm process."),
-  reuse: z.boolean().optional()
-    .describe("Whether a process serves more than one run. By default it does, except for an API token under safe."),
-  pool_size: z.int().min(1).default(8)
-    .describe("The most processes for each engine, and so the most runs at once. They start as they are needed."),
+  total_memory_mb: z.int().min(8).optional()
+    .describe("While runs and sessions use this much memory in all, new ones wait. By default, half of the machine's."),
+  reuse: z.boolean().default(false)
+    .describe("Whether to rewind one process between runs of the same owner, workspace and toolsets. It is faster."),
+  fork: z.boolean().default(true)
+    .describe("Whether to fork processes from a warm template, on Linux. Otherwise each one is started anew."),
+  pool_size: z.int().min(1).optional()
+    .describe("The most runs at once, for each engine. By default, only memory and busy cores limit them."),
   max_queue: z.int().min(0).default(512)
-    .describe("The most runs that may wait for a process, for each engine. A batch's rows are not held to it."),
+    .describe("The most runs of one owner that may wait to start, for each engine. A batch's rows are not held to it."),
   cache_dir: z.string().min(1).optional()
     .describe("Where the Python snapshot and packages are kept. By default, cache in the home folder."),
   python: pythonConfig,

@@ -5,11 +5,12 @@ import { cacheWriteError, packageFile } from "../process/deno_command.ts";
 import type { FramedChild } from "../process/framed_child.ts";
 import { BuiltFiles } from "./built_files.ts";
 import { isIntactFile, withChecksum } from "./guest/checksummed_file.ts";
-import { guestFolder, type Launch } from "./launch.ts";
+import { builderLaunch, guestFolder, type Launch } from "./launch.ts";
 
 const ZONE_SOURCES = ["moment-timezone/data/packed/latest.json", "tzdata/timezone-data.json"];
 
-export type Spawn = (launch: Omit<Launch, "cacheDir">, signal: AbortSignal) => Promise<FramedChild>;
+/** Starts a sandbox process, which is killed when `signal` aborts. */
+export type Spawn = (launch: Launch, signal?: AbortSignal) => Promise<FramedChild>;
 
 /**
  * The memory snapshot that Python processes start from, and its library of time zones and bytecode. Both are built
@@ -43,7 +44,7 @@ export class SnapshotCache {
       title: "The Python snapshot",
       progress: "Building the Python snapshot. This takes a few seconds, once.",
       paths: [`${prefix}.snapshot`, `${prefix}.library`],
-      startBuilder: (signal) => this.#spawn({ engine: "python", entry: "build.ts", assets }, signal),
+      startBuilder: (signal) => this.#spawn(builderLaunch("build.ts", assets), signal),
     }, this.#notify);
   }
 }

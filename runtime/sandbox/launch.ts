@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { unlessThrown } from "../lib/errors.ts";
-import { cacheWriteError, denoCommand } from "../process/deno_command.ts";
-import { NO_PERMISSIONS } from "../process/permissions.ts";
-import { pipesOf } from "./file_protocol.ts";
+import { denoCommand } from "../process/deno_command.ts";
+import { NO_PERMISSIONS, type Permissions } from "../process/permissions.ts";
+import { type GuestOptions, pathsOf } from "./guest/process/options.ts";
 
 export type Engine = "python" | "javascript";
 
@@ -39,35 +38,73 @@ const V8_FLAGS = [
   "--max-semi-space-size=1",
   // Ten times the default, at which a fifth to a half of a boot's CPU time goes to optimising code that is not hot.
   "--wasm-tiering-budget=130000000",
+  // Inlining doubles the time that optimising takes, and makes the interpreters no faster.
+  "--no-wasm-inlining",
   "--expose-gc",
 ];
 
+/** A template's children have only the thread that forked them, so V8 must not rely on others. */
+const TEMPLATE_FLAGS = ["--single-threaded"];
+
+/**
+ * Whatever V8 compiles in a child that is used once, it compiles again in every other. So it compiles all code at the
+ * start, keeps it, and optimises only what is very hot.
+ */
+const SINGLE_USE_FLAGS = ["--no-lazy", "--no-flush-bytecode", "--no-maglev", "--invocation-count-for-turbofan=20000"];
+
+/** A boot fills some 50 MB of buffers. With huge pages, that takes half as many page faults. */
+const HUGE_PAGES = { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" };
+
+/** A program that runs in a sandbox process. It revokes its permissions before it runs anything untrusted. */
 export interface Launch {
   engine: Engine;
   /** A module in that engine's guest folder. */
   entry: string;
-  /**
-   * Files and folders that the guest loads, passed as arguments. It revokes its permission to read them after booting.
-   */
-  assets: string[];
-  /** The name of its pipes to the file process, if it has any. It is the first argument, before the assets. */
-  channel?: string;
-  cacheDir: string;
+  args: string[];
+  permissions: Pick<Permissions, "read" | "write">;
+  loadsLibc?: boolean;
+  v8Flags?: string[];
+  /** Its process, if that has been started already. */
+  process?: Deno.ChildProcess;
 }
 
 export function guestFolder(engine: Engine): string {
   return fileURLToPath(new URL(`./guest/${engine}/`, import.meta.url));
 }
 
-export function sandboxCommand({ engine, entry, assets, channel, cacheDir }: Launch): Deno.Command {
-  const pipes = channel === undefined ? [] : Object.values(pipesOf(channel));
+/** The program that runs scripts. With `forks`, it is the template of the processes that do, used once or again. */
+export function mainLaunch(engine: Engine, { assets, channel }: GuestOptions, forks?: "single use" | "reused"): Launch {
+  // A process that is reused warms itself up, and rewinds fastest while its template stays as it is.
+  const warmUp = forks && warmUpScripts(engine).slice(0, forks === "reused" ? 1 : undefined);
+  const options: GuestOptions = { assets, channel, warmUp };
+  const v8Flags = [...forks ? TEMPLATE_FLAGS : [], ...forks === "single use" ? SINGLE_USE_FLAGS : []];
+
+  const args = [JSON.stringify(options)];
+  return { engine, entry: "main.ts", args, permissions: pathsOf(options), loadsLibc: true, v8Flags };
+}
+
+function warmUpScripts(engine: Engine): string[] {
+  const folder = join(guestFolder(engine), "warm_up");
+  const names = Array.from(Deno.readDirSync(folder), ({ name }) => name);
+  return names.filter((name) => /^\d+_\w+\.(py|js)$/.test(name)).sort().map((name) => join(folder, name));
+}
+
+/** A program that builds files for the cache. Its arguments are the files and folders that it reads. */
+export function builderLaunch(entry: string, assets: string[]): Launch {
+  return { engine: "python", entry, args: assets, permissions: { read: assets, write: [] } };
+}
+
+export function sandboxCommand(launch: Launch, cacheDir: string): Deno.Command {
+  const { engine, entry, args, permissions, loadsLibc, v8Flags = [] } = launch;
 
   return denoCommand({
     entry: join(guestFolder(engine), entry),
-    args: channel === undefined ? assets : [channel, ...assets],
+    args,
     packages: GUEST_PACKAGES[engine],
-    permissions: { ...NO_PERMISSIONS, read: [...assets, ...pipes], write: pipes },
-    v8Flags: V8_FLAGS,
+    permissions: { ...NO_PERMISSIONS, ...permissions },
+    loadsLibc,
+    env: HUGE_PAGES,
+    v8Flags: [...V8_FLAGS, ...v8Flags],
   }, cacheDir);
 }
 
@@ -109,28 +146,4 @@ export function removeCodeCache(cacheDir: string): void {
   } catch {
     // Either another process is removing it too, or the next start will report what is wrong with the folder.
   }
-}
-
-/** Creates the pair of named pipes between one sandbox and the file process. Returns the channel's name. */
-export async function makeChannel(folder: string): Promise<string> {
-  const channel = join(folder, crypto.randomUUID());
-
-  try {
-    Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const { success, stderr } = await new Deno.Command("mkfifo", {
-      args: ["-m", "600", ...Object.values(pipesOf(channel))],
-      cwd: "/",
-      clearEnv: true,
-      env: { PATH: `/usr/bin:/bin:${Deno.env.get("PATH") ?? ""}` },
-    }).output();
-
-    if (!success) throw new Error(new TextDecoder().decode(stderr).trim());
-    return channel;
-  } catch (cause) {
-    throw cacheWriteError(folder, cause);
-  }
-}
-
-export function removeChannel(channel: string): void {
-  for (const pipe of Object.values(pipesOf(channel))) unlessThrown(() => Deno.removeSync(pipe));
 }

@@ -4,7 +4,7 @@ import { BuiltFiles, DamagedFileError } from "./built_files.ts";
 import type { PythonConfig } from "./config.ts";
 import { isIntactArchive } from "./guest/python/archive.ts";
 import { fingerprintOf, type SnapshotCache, type Spawn } from "./guest_cache.ts";
-import { guestFolder } from "./launch.ts";
+import { builderLaunch, guestFolder } from "./launch.ts";
 import { configuredWheels } from "./packages/configured_wheels.ts";
 
 interface PackageCacheOptions {
@@ -57,7 +57,7 @@ export class PackageCache {
       title: "The archive of sandbox.python.packages",
       progress: "Compiling the Python packages. This is done once.",
       paths: [join(cacheDir, name)],
-      startBuilder: (signal) => spawn({ engine: "python", entry: "build_packages.ts", assets }, signal),
+      startBuilder: (signal) => spawn(builderLaunch("build_packages.ts", assets), signal),
     }, notify);
   }
 }

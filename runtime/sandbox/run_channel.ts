@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ERROR_CODES, ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
 import { MAX_TIMER_MS } from "../lib/limits.ts";
-import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
+import { type FramedProcess, rejectFrame } from "../process/framed_child.ts";
 import { type Frame, type Job, Kind, textOf } from "../process/frames.ts";
 
 const MAX_TIMERS = 100_000;
@@ -43,7 +43,7 @@ const scriptOutcome = z.object({
 
 export type ScriptOutcome = z.output<typeof scriptOutcome>;
 
-type Guest = Pick<FramedChild, "send">;
+type Guest = Pick<FramedProcess, "send">;
 
 /** Handles the frames of one run. The guest is untrusted, so any frame that breaks the protocol throws. */
 export class RunChannel {

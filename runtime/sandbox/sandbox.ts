@@ -1,66 +1,77 @@
 import { ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
-import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
-import { type Job, Kind, memoryLimitMessage, textOf } from "../process/frames.ts";
+import { type FramedProcess, rejectFrame } from "../process/framed_child.ts";
+import { type Job, Kind, memoryLimitMessage } from "../process/frames.ts";
+import { ProcessMonitor } from "./process_monitor.ts";
+import { type ProcessState, processState } from "./process_state.ts";
 import { LimitError, RunChannel, type ScriptHost, type ScriptOutcome } from "./run_channel.ts";
 
-const BUSY_CHECK_MS = 20;
-const IDLE_CHECK_MS = 1000;
-const REWIND_TIMEOUT_MS = 5000;
-
-/** Wasm memory never shrinks, so a process that has grown by more than this is not kept. */
-const MAX_GROWTH_BYTES = 80 * MIB;
+const READY_TIMEOUT_MS = 5000;
 
 /**
- * V8 optimises the interpreter on other threads at unpredictable times, and briefly uses up to 30 MB to do so. That
- * should not count against the script. The interpreter cannot use this allowance: `MemoryCap` holds it to the limit.
+ * V8 optimises the interpreter at unpredictable times, and briefly uses up to 30 MB to do so. That should not count
+ * against the script. The interpreter cannot use this allowance: `MemoryCap` holds it to the limit.
  */
 const COMPILER_ALLOWANCE_BYTES = 48 * MIB;
+
+/** What a forked process takes for itself before it grows: its page tables, and the pages that it has written to. */
+const FORKED_BYTES = 6 * MIB;
 
 /** The process died before it received the script, so the script can safely be given to another process. */
 export class DiedIdleError extends ToolError {}
 
+interface SandboxOptions {
+  /** The name of its pipes to the file process. Only Python has files. */
+  channel?: string;
+  /** The most that a run may add to the process's memory. */
+  limitBytes: number;
+  /** For a forked process, the memory that it shares with its template. */
+  sharedBytes?: number;
+}
+
 /** The host's handle on one interpreter process. It kills the process if that uses too much memory. */
 export class Sandbox implements AsyncDisposable {
-  /** The name of its pipes to the file process. Only Python has files. */
   readonly channel?: string;
+  /** An estimate of the memory that this process alone takes. */
+  ownBytes = 0;
+  /** Called with each sample of whether the process is computing. */
+  onSample?: (isComputing: boolean) => void;
 
-  readonly #child: FramedChild;
-  readonly #memoryBytes: number;
+  readonly #child: FramedProcess;
+  readonly #options: SandboxOptions;
+  #monitor?: ProcessMonitor;
+  #cleanBytes = 0;
 
-  /** Resolves to the resident size that the guest reports when it is next clean. */
-  #clean = Promise.withResolvers<number | undefined>();
+  /** Resolves to whether the guest waits for a job, or has ended. */
+  #ready = Promise.withResolvers<boolean>();
   #tookJob = false;
-  #bootSize = 0;
-  #warmSize = 0;
-  #memoryCheck?: ReturnType<typeof setTimeout>;
 
   /** Ends the run in progress, if there is one. */
   #fail?: (reason: unknown) => void;
 
-  private constructor(child: FramedChild, memoryBytes: number, channel?: string) {
-    this.channel = channel;
+  private constructor(child: FramedProcess, options: SandboxOptions) {
+    this.channel = options.channel;
     this.#child = child;
-    this.#memoryBytes = memoryBytes;
-    this.#expectClean();
+    this.#options = options;
+    this.#expectReady();
 
     child.ended.then((how) => {
-      clearTimeout(this.#memoryCheck);
-      this.#clean.resolve(undefined);
+      this.#monitor?.stop();
+      this.#ready.resolve(false);
 
       const Failure = this.#tookJob ? ProcessDiedError : DiedIdleError;
       this.#fail?.(new Failure("failed", `The sandbox process ${how}`));
     });
   }
 
-  /** Waits for a new child to load its interpreter. */
-  static async boot(child: FramedChild, memoryBytes: number, channel?: string): Promise<Sandbox> {
-    const sandbox = new Sandbox(child, memoryBytes, channel);
+  /** Waits for a new process to be ready. */
+  static async boot(child: FramedProcess, options: SandboxOptions): Promise<Sandbox> {
+    const sandbox = new Sandbox(child, options);
+    if (!await sandbox.#ready.promise) throw await notStarted(child);
 
-    const size = await sandbox.#clean.promise;
-    if (size === undefined) throw new ToolError("failed", `The sandbox did not start: it ${await child.ended}`);
-
-    sandbox.#bootSize = sandbox.#warmSize = size;
+    const { sharedBytes } = options;
+    sandbox.#cleanBytes = sharedBytes ?? (await processState(child.pid))?.bytes ?? 0;
+    sandbox.ownBytes = sharedBytes === undefined ? sandbox.#cleanBytes : FORKED_BYTES;
     child.setIdle(true);
     return sandbox;
   }
@@ -73,12 +84,29 @@ export class Sandbox implements AsyncDisposable {
     return this.#child.ended;
   }
 
+  get alive(): boolean {
+    return !this.#child.stopped;
+  }
+
+  async isComputing(): Promise<boolean> {
+    return (await processState(this.pid))?.isRunnable ?? false;
+  }
+
   /** Rejects with the signal's reason, or with a `ToolError` for a limit or a crash; the process is then killed. */
   async run(job: Job, host: ScriptHost, signal: AbortSignal): Promise<ScriptOutcome> {
+    if (!this.alive) throw new DiedIdleError("failed", `The sandbox process ${await this.#child.ended}`);
+
+    const monitor = this.#monitor ??= new ProcessMonitor(this.pid, (state) => this.#check(state));
+    const send: FramedProcess["send"] = (kind, id, payload) => {
+      const sent = this.#child.send(kind, id, payload);
+      monitor.wake();
+      return sent;
+    };
+
     const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
-    const channel = new RunChannel(this.#child, job, host, (outcome) => {
+    const channel = new RunChannel({ send }, job, host, (outcome) => {
       this.#fail = undefined;
-      this.#expectClean();
+      this.#expectReady();
       resolve(outcome);
     });
 
@@ -88,9 +116,7 @@ export class Sandbox implements AsyncDisposable {
       this.#child.kill();
       reject(reason);
     };
-    signal.addEventListener("abort", abort);
 
-    this.#child.setIdle(false);
     this.#tookJob = false;
     this.#child.onFrame = (frame) => {
       try {
@@ -101,9 +127,11 @@ export class Sandbox implements AsyncDisposable {
         this.#fail?.(error);
       }
     };
-    this.#child.send(Kind.start, 0, JSON.stringify(job));
-    this.#watchMemory(BUSY_CHECK_MS);
+
     if (signal.aborted) abort();
+    else send(Kind.start, 0, JSON.stringify(job));
+    signal.addEventListener("abort", abort);
+    this.#child.setIdle(false);
 
     try {
       return await promise;
@@ -113,79 +141,43 @@ export class Sandbox implements AsyncDisposable {
     }
   }
 
-  /** After a run, waits for the guest to rewind. Returns whether the process can be reused. */
-  async waitForRewind(): Promise<boolean> {
-    const size = await this.#nextReady();
-    if (size === undefined || size > this.#bootSize + MAX_GROWTH_BYTES) return false;
-
-    this.#warmSize = size;
-    return this.alive;
-  }
-
-  /** The same for a run that kept its interpreter. The memory that it holds still counts against the limit. */
+  /** After a run that keeps or rewinds its interpreter, returns whether the process can take another. */
   async waitUntilReady(): Promise<boolean> {
-    return await this.#nextReady() !== undefined && this.alive;
-  }
+    if (!this.alive) return false;
 
-  get alive(): boolean {
-    return !this.#child.stopped;
-  }
-
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#child[Symbol.asyncDispose]();
-  }
-
-  async #nextReady(): Promise<number | undefined> {
-    if (this.#child.stopped) return undefined;
-
-    const overdue = setTimeout(() => this.#child.kill(), REWIND_TIMEOUT_MS);
-    const size = await this.#clean.promise;
+    const overdue = setTimeout(() => this.#child.kill(), READY_TIMEOUT_MS);
+    const isReady = await this.#ready.promise;
     clearTimeout(overdue);
 
     this.#child.setIdle(true);
-    return size;
+    return isReady && this.alive;
   }
 
-  #expectClean(): void {
-    this.#clean = Promise.withResolvers();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#child[Symbol.asyncDispose]();
+  }
+
+  #expectReady(): void {
+    this.#ready = Promise.withResolvers();
     this.#child.onFrame = (frame) => {
       if (frame.kind !== Kind.ready) rejectFrame(frame);
 
       this.#child.onFrame = rejectFrame;
-      this.#clean.resolve(Number(textOf(frame)) || 0);
+      this.#ready.resolve(true);
     };
   }
 
-  /** This continues between runs, because a script that has taken over its process can keep running after `done`. */
-  #watchMemory(delay: number): void {
-    clearTimeout(this.#memoryCheck);
+  #check({ bytes, isRunnable }: ProcessState): void {
+    const { limitBytes, sharedBytes } = this.#options;
+    this.ownBytes = sharedBytes === undefined ? bytes : FORKED_BYTES + Math.max(bytes - sharedBytes, 0);
+    this.onSample?.(isRunnable);
+    if (bytes <= this.#cleanBytes + limitBytes + COMPILER_ALLOWANCE_BYTES) return;
 
-    this.#memoryCheck = setTimeout(async () => {
-      const size = await residentSize(this.#child.pid);
-      if (!this.alive) return;
-      if (size <= this.#warmSize + this.#memoryBytes + COMPILER_ALLOWANCE_BYTES) {
-        return this.#watchMemory(this.#fail ? BUSY_CHECK_MS : IDLE_CHECK_MS);
-      }
-
-      this.#fail?.(new ToolError("limit_exceeded", memoryLimitMessage(this.#memoryBytes)));
-      this.#child.kill();
-    }, delay);
-    Deno.unrefTimer(this.#memoryCheck);
+    this.#fail?.(new ToolError("limit_exceeded", memoryLimitMessage(limitBytes)));
+    this.#child.kill();
   }
 }
 
-/** The resident memory of a process in bytes, as the system reports it. It is 0 if the process is gone. */
-export async function residentSize(pid: number): Promise<number> {
-  try {
-    if (Deno.build.os === "linux") {
-      const status = Deno.readTextFileSync(`/proc/${pid}/status`);
-      const kilobytes = Array.from(status.matchAll(/^Vm(?:RSS|Swap):\s*(\d+)/gm), ([, amount]) => Number(amount));
-      return 1024 * kilobytes.reduce((sum, amount) => sum + amount, 0);
-    }
-
-    const { stdout } = await new Deno.Command("/bin/ps", { args: ["-o", "rss=", "-p", String(pid)] }).output();
-    return 1024 * Number(new TextDecoder().decode(stdout));
-  } catch {
-    return 0;
-  }
+export async function notStarted(child: FramedProcess): Promise<ToolError> {
+  return new ToolError("failed", `The sandbox did not start: it ${await child.ended}`);
 }

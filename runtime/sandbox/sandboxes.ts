@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Notify } from "../lib/notice.ts";
 import { packageFile } from "../process/deno_command.ts";
@@ -7,67 +8,184 @@ import type { Language } from "../process/frames.ts";
 import type { Reaper } from "../process/reaper.ts";
 import type { SandboxConfig } from "./config.ts";
 import { SnapshotCache, type Spawn, strippedPrelude } from "./guest_cache.ts";
-import { type Engine, isCrash, makeChannel, removeChannel, removeCodeCache, sandboxCommand } from "./launch.ts";
+import type { HeadStart } from "./head_start.ts";
+import { type Engine, isCrash, removeCodeCache, sandboxCommand } from "./launch.ts";
+import { Launcher, type LauncherOptions } from "./launcher.ts";
 import type { PackageCache } from "./package_cache.ts";
-import { Pool, type Tenant } from "./pool.ts";
-import { Sandbox } from "./sandbox.ts";
+import { ReadySandboxes } from "./ready_sandboxes.ts";
+import { DiedIdleError, type Sandbox } from "./sandbox.ts";
+import { Scheduler, type Turn } from "./scheduler.ts";
 
-/** A process that is killed from outside as it boots is started again, since the snapshot is not at fault. */
-const BOOT_TRIES = 4;
+/** With a few runs for each core, a short one need not wait for long ones to end, and long ones still make progress. */
+const COMPUTING_PER_CORE = 4;
 
-const CRASHED = "A sandbox crashed as it started. The cache of compiled code may be damaged, and will be rebuilt.";
+/** How many processes may turn out to be dead before a run gives up. */
+const TRIES = 8;
 
 interface SandboxesOptions {
   config: SandboxConfig;
   home: string;
   cacheDir: string;
+  headStart?: HeadStart;
   reaper: Reaper;
   notify: Notify;
+}
+
+/** Whom a run is for. */
+export interface Tenant {
+  owner: string;
+  /** See `Turn`. Most runs have none. */
+  group?: string;
+  /** With `sandbox.reuse`, runs of the same trust domain may share a process. A run with no domain never does. */
+  domain?(): string;
 }
 
 export function engineOf(language: Language): Engine {
   return language === "python" ? "python" : "javascript";
 }
 
-/** Starts the processes of both engines, and keeps them in pools. Nothing starts until a script needs it. */
+/** Gives each run a process, when its turn comes. Nothing starts until a script needs it. */
 export class Sandboxes implements AsyncDisposable {
   readonly memoryBytes: number;
   readonly maxQueue: number;
   readonly #options: SandboxesOptions;
-  readonly #pools = new Map<string, Pool>();
+  readonly #scheduler: Scheduler;
+  readonly #engines = new Map<Engine, ReadySandboxes>();
+  /** The processes of runs and sessions. */
+  readonly #inUse = new Set<Sandbox>();
+  readonly #closing = new AbortController();
   readonly #firstSpawn = Promise.withResolvers<void>();
+  #totalBytes?: number;
   #pythonCache?: Promise<SnapshotCache | PackageCache>;
 
   constructor(options: SandboxesOptions) {
     this.#options = options;
     this.memoryBytes = options.config.memory_mb * MIB;
     this.maxQueue = options.config.max_queue;
+    this.#scheduler = new Scheduler({
+      maxComputing: COMPUTING_PER_CORE * navigator.hardwareConcurrency,
+      maxQueue: this.maxQueue,
+      hasMemory: () => this.hasMemory,
+    });
   }
 
-  /** How many processes there are, busy or idle. */
+  /** How many processes there are, busy or idle, without the templates. */
   get size(): number {
-    return this.#pools.values().reduce((sum, pool) => sum + pool.size, 0);
+    return this.#engines.values().reduce((sum, { live }) => sum + live.size, 0);
   }
 
-  poolFor(language: Language, { pool = "common" }: Pick<Tenant, "pool"> = {}): Pool {
-    const engine = engineOf(language);
-    const start = engine === "python" ? this.#startPython : this.#startJavaScript;
+  /** Whether runs and sessions together take less than `sandbox.total_memory_mb`. */
+  get hasMemory(): boolean {
+    const { total_memory_mb: megabytes } = this.#options.config;
+    this.#totalBytes ??= megabytes === undefined ? machineMemory() / 2 : megabytes * MIB;
 
-    return this.#pools.getOrInsertComputed(`${engine} ${pool}`, () => new Pool(start, this.#options.config));
+    return this.#inUse.values().reduce((sum, { ownBytes }) => sum + ownBytes, 0) < this.#totalBytes;
+  }
+
+  /** Throws a `QueueFullError` if one more run could neither start nor wait. */
+  checkRoom(language: Language, tenant: Tenant): void {
+    this.#scheduler.checkRoom(this.#turnOf(language, tenant));
+  }
+
+  /** Lends a clean process to `work`, which is told whether its job should rewind the process. */
+  async use<Result>(
+    language: Language,
+    tenant: Tenant,
+    signal: AbortSignal,
+    work: (sandbox: Sandbox, rewind: boolean) => Promise<Result>,
+  ): Promise<Result> {
+    const ready = this.#readyFor(language);
+    const domain = this.#options.config.reuse ? tenant.domain?.() : undefined;
+    using slot = await this.#scheduler.admit(this.#turnOf(language, tenant), signal);
+
+    for (let tries = 1;; tries++) {
+      const sandbox = await ready.take(signal, domain);
+      sandbox.onSample = slot.setComputing;
+      this.#inUse.add(sandbox);
+
+      try {
+        return await work(sandbox, domain !== undefined);
+      } catch (error) {
+        if (!(error instanceof DiedIdleError) || tries === TRIES) throw error;
+      } finally {
+        sandbox.onSample = undefined;
+        this.#inUse.delete(sandbox);
+        ready.giveBack(sandbox, domain);
+      }
+    }
+  }
+
+  /** Lends a session's process to `work`, when its turn comes. A new session gets a process, which it then owns. */
+  async useKept<Result>(
+    language: Language,
+    tenant: Tenant,
+    signal: AbortSignal,
+    session: { sandbox?: Sandbox },
+    work: (sandbox: Sandbox) => Promise<Result>,
+  ): Promise<Result> {
+    const group = `${tenant.group ?? ""} sessions`;
+    using slot = await this.#scheduler.admit({ owner: tenant.owner, group, maxRuns: Infinity }, signal);
+
+    for (let triesLeft = session.sandbox ? 1 : TRIES;; session.sandbox = undefined) {
+      const sandbox = session.sandbox ??= await this.#keep(language, signal);
+      sandbox.onSample = slot.setComputing;
+
+      try {
+        return await work(sandbox);
+      } catch (error) {
+        if (!(error instanceof DiedIdleError) || --triesLeft === 0) throw error;
+      } finally {
+        sandbox.onSample = undefined;
+      }
+    }
   }
 
   /** Resolves as soon as a process has been spawned, so that it boots while the host does other things. */
   warm(language: Language): Promise<void> {
-    return Promise.race([this.poolFor(language).addProcess(), this.#firstSpawn.promise]);
+    return Promise.race([this.#readyFor(language).addSpare(), this.#firstSpawn.promise]);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.all(Array.from(this.#pools.values(), (pool) => pool[Symbol.asyncDispose]()));
+    this.#closing.abort(new ToolError("failed", "The runtime was closed."));
+    await Promise.all(Array.from(this.#engines.values(), (ready) => ready[Symbol.asyncDispose]()));
   }
 
-  #startPython = async (signal: AbortSignal): Promise<Sandbox> => {
+  async #keep(language: Language, signal: AbortSignal): Promise<Sandbox> {
+    const sandbox = await this.#readyFor(language).take(signal);
+
+    this.#inUse.add(sandbox);
+    sandbox.ended.then(() => {
+      this.#inUse.delete(sandbox);
+      this.#scheduler.dispatch();
+    });
+    return sandbox;
+  }
+
+  #turnOf(language: Language, { owner, group = "" }: Tenant): Turn {
+    return { owner, group: `${group} ${engineOf(language)}`, maxRuns: this.#options.config.pool_size ?? Infinity };
+  }
+
+  #readyFor(language: Language): ReadySandboxes {
+    const { config: { fork, reuse }, reaper: { folder }, headStart, notify } = this.#options;
+
+    return this.#engines.getOrInsertComputed(engineOf(language), (engine) => {
+      const withAssets = engine === "python" ? this.#withPythonAssets : this.#withJavaScriptAssets;
+      const common = {
+        fork,
+        reuse,
+        folder,
+        headStart,
+        notify,
+        limitBytes: this.memoryBytes,
+        signal: this.#closing.signal,
+      };
+      return new ReadySandboxes(new Launcher({ ...common, engine, withAssets, spawn: this.#spawn }));
+    });
+  }
+
+  #withPythonAssets: LauncherOptions["withAssets"] = async (load) => {
     const cache = await (this.#pythonCache ??= this.#openPythonCache());
-    return cache.use(signal, (assets) => this.#boot("python", assets, signal));
+    return await cache.use(this.#closing.signal, load);
   };
 
   async #openPythonCache(): Promise<SnapshotCache | PackageCache> {
@@ -79,36 +197,26 @@ export class Sandboxes implements AsyncDisposable {
     return new PackageCache({ config, home, cacheDir, snapshots, spawn: this.#spawn, notify });
   }
 
-  #startJavaScript = async (signal: AbortSignal): Promise<Sandbox> => {
-    const assets = [
+  #withJavaScriptAssets: LauncherOptions["withAssets"] = async (load) => {
+    return await load([
       packageFile("@jitl/quickjs-wasmfile-release-sync/wasm"),
       join(dirname(packageFile("node-inspect-extracted")), "dist", "inspect.js"),
       await strippedPrelude(this.#options.cacheDir),
-    ];
-    return await this.#boot("javascript", assets, signal);
+    ]);
   };
-
-  async #boot(engine: Engine, assets: string[], signal: AbortSignal): Promise<Sandbox> {
-    for (let tries = 1;; tries++) {
-      const channel = engine === "python" ? await makeChannel(this.#options.reaper.folder) : undefined;
-      const child = await this.#spawn({ engine, entry: "main.ts", assets, channel }, signal);
-      if (channel) child.ended.then(() => removeChannel(channel));
-
-      try {
-        return await Sandbox.boot(child, this.memoryBytes, channel);
-      } catch (error) {
-        if (tries === 1 && isCrash(await child.ended)) this.#options.notify({ level: "warning", message: CRASHED });
-        else if (!child.wasKilledByOthers || tries === BOOT_TRIES) throw error;
-      }
-    }
-  }
 
   #spawn: Spawn = async (launch, signal) => {
     const { cacheDir, reaper } = this.#options;
-    const command = sandboxCommand({ ...launch, cacheDir });
+    const command = { spawn: () => launch.process ?? sandboxCommand(launch, cacheDir).spawn() };
     const child = await FramedChild.spawn(command, reaper, signal).finally(this.#firstSpawn.resolve);
 
     child.ended.then((how) => isCrash(how) && removeCodeCache(cacheDir));
     return child;
   };
+}
+
+/** The memory of the machine or, if that is less, of the container. */
+function machineMemory(): number {
+  // deno-lint-ignore no-process-global -- the global loads on first use, and an import would load at every start.
+  return Math.min(Deno.systemMemoryInfo().total, process.constrainedMemory() || Infinity);
 }

@@ -1,4 +1,4 @@
-import type { Tenant } from "../sandbox/pool.ts";
+import type { Tenant } from "../sandbox/sandboxes.ts";
 import type { MachineInfo } from "./machine_info.ts";
 import type { PromptHandler } from "./prompt.ts";
 import type { ToolSource } from "./tool_sources.ts";
@@ -42,12 +42,10 @@ export interface Principal {
   readonly workspace: string;
   readonly machine: MachineInfo;
   readonly enabled: EnabledTools;
-  /** Whether a sandbox process may serve more than one of its runs. */
-  readonly reuse: boolean;
   /** A trust domain shared with other principals, such as the rows of a batch. By default it has its own. */
   readonly domain?: string;
-  /** A pool of sandboxes to use in place of the common one. */
-  readonly pool?: string;
+  /** Set for work that a script may be waiting for, so that its runs do not queue behind that script. */
+  readonly group?: string;
   /** Set for a row of a batch. `root` contains every row's workspace, so that one process can serve all their files. */
   readonly batch?: { readonly root: string };
   /** Lets background processes outlive their scope: until the runtime closes, or beyond that. */
@@ -64,10 +62,9 @@ export function listOf({ named, safe }: EnabledTools): string[] {
   return safe && named.size > 0 ? [...named, "safe"] : [...named];
 }
 
-/** A script can control later runs in its process, so those must have the same owner and no more rights. */
-export function tenantOf({ owner, workspace, enabled, reuse, domain, pool, batch }: Principal): Tenant {
-  const own = () => JSON.stringify([owner, workspace, listOf(enabled)]);
-  return { domain: domain ?? own(), reuse, pool, isBulk: batch !== undefined };
+/** A script can control later runs in a reused process, so those must have the same owner and no more rights. */
+export function tenantOf({ owner, workspace, enabled, domain, group }: Principal): Tenant {
+  return { owner, group, domain: () => domain ?? JSON.stringify([owner, workspace, listOf(enabled)]) };
 }
 
 interface ScopeResource extends AsyncDisposable {

@@ -11,6 +11,12 @@ export async function childrenOf(parent) {
   return (await processTable()).filter((process) => process.parent === parent);
 }
 
+export async function descendantsOf(root) {
+  const byParent = Map.groupBy(await processTable(), ({ parent }) => parent);
+  const below = (pid) => (byParent.get(pid) ?? []).flatMap((child) => [child, ...below(child.pid)]);
+  return below(root);
+}
+
 export async function isRunning(pid) {
   return (await processTable()).some((process) => process.pid === pid);
 }

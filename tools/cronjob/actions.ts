@@ -117,10 +117,9 @@ async function fireHere(context: ActionContext, { id, mandate }: Job): Promise<J
   const job = await jobs.whenUnlocked(() => jobs.claim(id, take), signal);
   if (!job) throw new ToolError("failed", "The job is firing already. Wait until that has ended.");
 
-  const { owner, workspace, machine, reuse } = principal;
+  const { owner, workspace, machine } = principal;
   const enabled = kernel.registry.narrow(principal.enabled, mandate.toolsets);
-  // A script that waits for this call holds a sandbox, so the job must not queue behind it for one.
-  const creator = { owner, workspace, machine, enabled, reuse, pool: "jobs" };
+  const creator = { owner, workspace, machine, enabled, group: "jobs" };
 
   const sendText: SendText = (target, text, signal) => messengers.send(target, { text, attachments: [] }, signal);
   const deps = { config, kernel, jobs, agent, agentConfig, openModel, onPrompt, sendText, notify };

@@ -59,14 +59,12 @@ function childOf(parent: Scope, task: ChildTask, model: Model, deps: DelegationD
   const tools = new Map(wanted.entries().filter(([name]) => ![...NOT_FOR_CHILDREN, "delegate_task"].includes(name)));
   if (mayDelegate && !safe) tools.set("delegate_task", parent.enabled.tools.get("delegate_task")!);
 
-  // A script that waits for its children holds a sandbox, so they must not queue behind it for theirs.
-  const pool = `children ${ancestors.length}`;
   return {
     ...parent.principal,
     enabled: { tools, safe, named: new Set(tools.keys()), includesSource },
     model,
     ancestors,
-    pool,
+    group: `children ${ancestors.length}`,
     keepsProcesses: undefined,
   };
 }

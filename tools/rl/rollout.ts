@@ -80,8 +80,8 @@ async function runRollout(
     },
   };
   const tools = new Map(scope.enabled.tools.entries().filter(([name]) => !name.startsWith("rl_")));
-  const { owner, workspace, machine, reuse } = scope.principal;
-  const parent = { owner, workspace, machine, reuse, enabled: { ...scope.enabled, tools } };
+  const { owner, workspace, machine } = scope.principal;
+  const parent = { owner, workspace, machine, enabled: { ...scope.enabled, tools } };
 
   try {
     const summary = await (await deps.batches()).batch(options, parent);

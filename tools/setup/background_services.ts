@@ -38,9 +38,9 @@ interface Deps extends Pick<Settings, "config" | "env" | "home" | "workspace" | 
 export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposable> {
   const { config, env, home, workspace, notify, kernel, agent, chats, pairings, onPrompt, machineFor } = deps;
   const { openModel, messengers, toolsetResolver, select, enabled, startChatGateway } = deps;
-  const { server: { tokens, telegram }, sandbox: { reuse }, agent: agentConfig } = config;
+  const { server: { tokens, telegram }, agent: agentConfig } = config;
 
-  const owners = new Owners({ tokens, reuse, pairings, toolsetResolver, select, machineFor, home, workspace, enabled });
+  const owners = new Owners({ tokens, pairings, toolsetResolver, select, machineFor, home, workspace, enabled });
   const { principalFor } = owners;
   const services: AsyncDisposable[] = [];
   let approvalSeconds: number | undefined;
@@ -95,8 +95,6 @@ export async function startBackgroundServices(deps: Deps): Promise<AsyncDisposab
 
 interface OwnersDeps extends Pick<Deps, "pairings" | "toolsetResolver" | "select" | "machineFor"> {
   tokens: ServerConfig["tokens"];
-  /** `sandbox.reuse`, if it is set. */
-  reuse?: boolean;
   home: string;
   /** The runtime's workspace and tools, which the server's main token also has. */
   workspace: string;
@@ -113,7 +111,7 @@ class Owners {
   }
 
   principalFor: PrincipalFor = ({ owner, workspace: stored, backend, toolsets }) => {
-    const { toolsetResolver, machineFor, reuse, pairings } = this.#deps;
+    const { toolsetResolver, machineFor, pairings } = this.#deps;
 
     const ceiling = owner === LOCAL_OWNER ? toolsetResolver.permitted(toolsets) : this.#enabledToolsOf(owner);
     if (!ceiling) return undefined;
@@ -121,24 +119,17 @@ class Owners {
     const enabled = toolsetResolver.registry.narrow(ceiling, toolsets);
     const workspace = this.#tokenWorkspaceOf(owner) ?? stored;
     const origin = pairings.has(owner) ? owner : undefined;
-    return {
-      owner,
-      workspace,
-      machine: machineFor(owner, workspace, backend),
-      enabled,
-      reuse: reuse ?? !enabled.safe,
-      origin,
-    };
+    return { owner, workspace, machine: machineFor(owner, workspace, backend), enabled, origin };
   };
 
   /** The principal of a paired account, such as `telegram:42`. If the server is `safe`, so are its chats. */
   ofAccount(account: string): Principal {
-    const { workspace, machineFor, reuse, toolsetResolver, enabled: own } = this.#deps;
+    const { workspace, machineFor, toolsetResolver, enabled: own } = this.#deps;
 
     const preset = this.#chosen({ platform: `hermes-${account.split(":")[0]}` });
     const enabled = own.safe ? toolsetResolver.registry.narrow(preset, [...listOf(preset), SAFE]) : preset;
     const machine = machineFor(account, workspace);
-    return { owner: account, workspace, machine, enabled, reuse: reuse ?? !enabled.safe, origin: account };
+    return { owner: account, workspace, machine, enabled, origin: account };
   }
 
   #enabledToolsOf(owner: string): EnabledTools | undefined {

@@ -26,17 +26,15 @@ export function fileProgram(allowed: Permissions): ConfinedProgram {
 }
 
 /**
- * The files of this machine, accessed through a process whose Deno permissions are `allowed`, plus `granted` for an
+ * The files of this machine, accessed through the `standing` file process, or one that also has `granted` for an
  * approved call. `connect` returns the run that the call belongs to, if any.
  */
 export function confinedFiles(
   confinement: Confinement,
-  allowed: Permissions,
+  standing: ConfinedProgram,
   { granted, realPaths }: Pick<ToolContext, "granted" | "realPaths">,
   connect: () => Promise<RunConnection> | undefined = () => undefined,
 ): FileBackend {
-  const standing = fileProgram(allowed);
-
   function backend(run?: string): FileBackend {
     async function ask<Answer>(request: ToolRequest, { signal }: Abortable = {}): Promise<Answer> {
       const message = { ...request, run, checkedRealPath: realPaths?.get(request.path) };

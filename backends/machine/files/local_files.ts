@@ -58,6 +58,7 @@ async function readPart(
     const count = room.length <= SMALL_READ_BYTES ? file.readSync(room) : await file.read(room);
     if (count === null) break;
     length += count;
+    if (start + length === info.size && count < room.length) break;
   }
 
   const size = length === 0 ? info.size : Math.max(info.size, start + length);

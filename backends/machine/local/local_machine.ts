@@ -2,12 +2,13 @@ import { join } from "node:path";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { Policy } from "../../../runtime/policy/policy.ts";
-import type { Confinement } from "../../../runtime/process/confinement.ts";
+import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
+import type { Permissions } from "../../../runtime/process/permissions.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import type { MachineInfo } from "../../../runtime/tool/machine_info.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import type { TerminalConfig } from "../config.ts";
-import { confinedFiles } from "../files/confined_files.ts";
+import { confinedFiles, fileProgram } from "../files/confined_files.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { ProcessFileService } from "../files/host/file_service.ts";
 import type { FileSearch } from "../files/search/file_search.ts";
@@ -41,6 +42,7 @@ export class LocalMachine extends Machine implements AsyncDisposable {
   readonly isolation?: MachineInfo["isolation"];
   readonly #deps: LocalDeps;
   readonly #spawners: Spawners;
+  readonly #filePrograms = new WeakMap<Permissions, ConfinedProgram>();
   #terminal?: TerminalBackend & AsyncDisposable;
 
   constructor(workspace: string, isolation: MachineInfo["isolation"], deps: LocalDeps, spawners: Spawners) {
@@ -63,8 +65,8 @@ export class LocalMachine extends Machine implements AsyncDisposable {
 
   files(context: ToolContext): FileBackend {
     const { kernel: { confinement }, policy, fileService } = this.#deps;
-    const permissions = policy.permissions(context.scope);
-    return confinedFiles(confinement, permissions, context, () => fileService.connectionOf(context.runId));
+    const program = this.#filePrograms.getOrInsertComputed(policy.permissions(context.scope), fileProgram);
+    return confinedFiles(confinement, program, context, () => fileService.connectionOf(context.runId));
   }
 
   search(): FileSearch {

@@ -77,7 +77,7 @@ export class RowRunner {
         enabled,
         domain,
         model,
-        pool: "rows",
+        group: "rows",
       };
       await using scope = new Scope(principal, this.#deps.onPrompt);
 
@@ -140,7 +140,7 @@ export class RowRunner {
 
     const { kernel, tools, onPrompt } = this.#deps;
     const domain = JSON.stringify(["checks", scope.principal.owner]);
-    const principal = { ...scope.principal, enabled: tools.ofCheck(job), domain, pool: "checks" };
+    const principal = { ...scope.principal, enabled: tools.ofCheck(job), domain, group: "checks" };
     const inputs = { row, answer, completed: exit_reason === "completed" };
     const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
       principal,

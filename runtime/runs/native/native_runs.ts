@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { untilAborted } from "../../lib/async.ts";
 import { ToolError } from "../../lib/errors.ts";
-import { QueueFullError } from "../../sandbox/pool.ts";
+import { QueueFullError } from "../../sandbox/scheduler.ts";
 import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { EnabledTools } from "../../tool/scope.ts";
 import type { Intent } from "../../tool/tool.ts";

@@ -1,5 +1,6 @@
 import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "../../process/frames.ts";
 import { Clock } from "./clock.ts";
+import { hostPipes, type Pipes } from "./process/host_pipes.ts";
 
 /** An interpreter's own ids start at 1. */
 const COMMIT_ID = 0;
@@ -9,15 +10,22 @@ const RUNS_PER_COLLECTION = 1000;
 
 declare const gc: () => void;
 
+/** Tells the host that the process can take a job or, if it is a template, a request to fork. */
+export function sendReady(): void {
+  writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.pid));
+}
+
 /**
  * The guest's end of the pipe to the host. Its reads block. After booting, the guest awaits only microtasks, so the
  * event loop never turns and no timer, promise or finalizer from one run can act during another.
  */
 export class HostConnection {
   readonly clock: Clock = new Clock();
-  readonly #decoder = new FrameDecoder(Infinity);
   readonly #buffer = new Uint8Array(CHUNK_BYTES);
-  readonly #received: Frame[] = [];
+  readonly #hostPipes = hostPipes();
+  #pipes = this.#hostPipes;
+  #decoder = new FrameDecoder(Infinity);
+  #received: Frame[] = [];
 
   /** Replies that came while `commit` was waiting for its own. */
   #deferredReplies: Frame[] = [];
@@ -27,24 +35,35 @@ export class HostConnection {
   readonly #callsSent = new Set<number>();
   readonly #callsHeld = new Map<number, string | Uint8Array>();
 
-  /** Tells the host that the interpreter is clean, and waits for a script. */
+  /** Talks over other pipes from now on, or over those to the host again, and drops whatever is unread. */
+  switchTo(pipes: Pipes = this.#hostPipes): void {
+    this.#pipes = pipes;
+    this.#decoder = new FrameDecoder(Infinity);
+    this.#received = [];
+    this.#uncollected = 0;
+  }
+
   nextJob(): Job {
     this.collectAfter(BYTES_PER_COLLECTION / RUNS_PER_COLLECTION);
     this.#deferredReplies = [];
     this.#hasUncommittedInput = false;
     this.#callsSent.clear();
     this.#callsHeld.clear();
-    writeFrame(Deno.stdout, Kind.ready, 0, String(Deno.memoryUsage().rss));
 
     // Replies that the last run did not wait for may still be in the pipe.
     let frame = this.#read();
     while (frame.kind !== Kind.start) frame = this.#read();
 
-    writeFrame(Deno.stdout, Kind.started, 0, "");
+    writeFrame(this.#pipes.output, Kind.started, 0, "");
     const job: Job = JSON.parse(textOf(frame));
     this.#maxCalls = job.maxParallelCalls;
     this.clock.start(job.clock);
     return job;
+  }
+
+  /** Waits for the host to kill the process. Exiting now would compete with the host, which has the run to finish. */
+  waitForEnd(): void {
+    while (this.#pipes.input.readSync(this.#buffer) !== null);
   }
 
   /** Calls past the run's limit are held here, in order, until earlier ones are answered. */
@@ -75,10 +94,10 @@ export class HostConnection {
 
   #write(kind: number, id: number, payload: string | Uint8Array): void {
     const readings = this.clock.report();
-    if (readings) writeFrame(Deno.stdout, Kind.clock, 0, readings);
+    if (readings) writeFrame(this.#pipes.output, Kind.clock, 0, readings);
     this.#hasUncommittedInput ||= readings !== undefined;
 
-    writeFrame(Deno.stdout, kind, id, payload);
+    writeFrame(this.#pipes.output, kind, id, payload);
     this.collectAfter(payload.length);
   }
 
@@ -122,7 +141,7 @@ export class HostConnection {
 
   #read(): Frame {
     while (this.#received.length === 0) {
-      const length = Deno.stdin.readSync(this.#buffer);
+      const length = this.#pipes.input.readSync(this.#buffer);
       if (length === null) Deno.exit(0);
       this.#received.push(...this.#decoder.push(this.#buffer.subarray(0, length)));
     }

@@ -56,10 +56,12 @@ const GROWTH_STEP = 1.05;
 export class MemoryCap {
   /** Whether the run's latest attempt to grow was refused. */
   reached = false;
+  readonly #memory: WebAssembly.Memory;
   readonly #cleanBytes: number;
   #maxBytes = Infinity;
 
   constructor(memory: WebAssembly.Memory) {
+    this.#memory = memory;
     this.#cleanBytes = memory.buffer.byteLength;
 
     const grow = memory.grow.bind(memory);
@@ -73,6 +75,11 @@ export class MemoryCap {
       if (this.reached) throw new RangeError("The memory limit was reached.");
       return grow(pages);
     };
+  }
+
+  /** How much larger the memory is than it was at first. */
+  get growth(): number {
+    return this.#memory.buffer.byteLength - this.#cleanBytes;
   }
 
   allow(bytes: number): void {

@@ -1,8 +1,22 @@
 import { chacha20 } from "@noble/ciphers/chacha.js";
-import { type Job, Kind, MAX_PAYLOAD_BYTES, memoryLimitMessage, type Outcome } from "../../process/frames.ts";
-import { dropPermissions } from "./drop_permissions.ts";
-import type { HostConnection } from "./host_connection.ts";
+import {
+  type Job,
+  Kind,
+  type Language,
+  MAX_PAYLOAD_BYTES,
+  memoryLimitMessage,
+  type Outcome,
+} from "../../process/frames.ts";
+import { HeapImage, type Region } from "./heap_image.ts";
+import { type HostConnection, sendReady } from "./host_connection.ts";
 import { limitMessageFor, MemoryCap, STACK_LIMIT } from "./limits.ts";
+import { isolate } from "./process/isolate.ts";
+import { DAMAGED_STATUS, guestOptions } from "./process/options.ts";
+import { OwnScript } from "./process/own_script.ts";
+import { WrittenPages } from "./process/written_pages.ts";
+
+/** Wasm memory never shrinks, so a process that has grown by more than this is not rewound. */
+const MAX_GROWTH_BYTES = 80 * 1024 * 1024;
 
 /** An allocation too large for any wasm memory fails without an attempt to grow. */
 const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
@@ -11,33 +25,75 @@ const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
 export type ScriptResult = { result: string } | { error: string; error_code?: string | null };
 
 export interface Interpreter {
+  readonly language: Language;
   readonly memory: WebAssembly.Memory;
   /** Runs a script to its end. It throws only if the interpreter itself has crashed. */
   run(job: Job): ScriptResult | Promise<ScriptResult>;
-  /** Undoes the last run. Returns false if some of it could not be undone. */
-  rewind(): boolean;
+  /** The memory that a run can change, and that the next would notice. */
+  liveRegions(): Region[];
+  /** Undoes what the last run did outside that memory. Returns false if some of it could not be undone. */
+  reset(): boolean;
+  /** Throws if a file that the interpreter loads from is damaged. */
+  checkFiles?(): void;
 }
 
-/** Revokes the process's last permissions, then runs scripts until the interpreter cannot be rewound. */
+/** Isolates the process, then runs scripts until one is its last. */
 export async function serve(interpreter: Interpreter, connection: HostConnection): Promise<never> {
-  dropPermissions();
-  const cap = new MemoryCap(interpreter.memory);
-  const entropy = new Entropy();
-  entropy.install();
-  connection.clock.install();
+  const options = guestOptions();
+  const jobs = new JobRunner(interpreter, connection);
 
-  while (true) {
-    const job = connection.nextJob();
+  try {
+    await isolate(options, {
+      scripts: (options.warmUp ?? []).map((path) => Deno.readTextFileSync(path)),
+      trackWrites: (libc) => jobs.writtenPages = new WrittenPages(libc, interpreter.memory),
+      runOwn: (code) => jobs.runOwn(code),
+      exitIfDamaged: () => jobs.exitIfDamaged(),
+    });
+
+    while (await jobs.runNext()) sendReady();
+    return Deno.exit(0);
+  } catch (error) {
+    // Deno would report this from its event loop, which no longer works in a forked process.
+    console.error(String(error));
+    return Deno.exit(1);
+  }
+}
+
+class JobRunner {
+  writtenPages?: WrittenPages;
+  readonly #interpreter: Interpreter;
+  readonly #connection: HostConnection;
+  readonly #cap: MemoryCap;
+  readonly #entropy = new Entropy();
+  #image?: HeapImage;
+
+  constructor(interpreter: Interpreter, connection: HostConnection) {
+    this.#interpreter = interpreter;
+    this.#connection = connection;
+    this.#cap = new MemoryCap(interpreter.memory);
+    this.#entropy.install();
+    connection.clock.install();
+  }
+
+  /** Runs the host's next script. Returns whether the process can run another. */
+  async runNext(): Promise<boolean> {
+    const interpreter = this.#interpreter;
+    const cap = this.#cap;
+
+    const job = this.#connection.nextJob();
+    if (job.rewind) this.#image ??= new HeapImage(interpreter.memory, interpreter.liveRegions());
+    else this.writtenPages?.close();
     cap.allow(job.memoryBytes);
-    entropy.start(job.seed);
+    this.#entropy.start(job.seed);
 
     let outcome: ScriptResult;
-    let intact = true;
+    let isIntact = true;
     try {
       outcome = await interpreter.run(job);
     } catch (error) {
+      this.exitIfDamaged();
       outcome = crashResult(error);
-      intact = false;
+      isIntact = false;
     }
 
     if ("error" in outcome) {
@@ -45,9 +101,40 @@ export async function serve(interpreter: Interpreter, connection: HostConnection
       const limit = isOutOfMemory ? memoryLimitMessage(job.memoryBytes) : limitMessageFor(outcome.error);
       if (limit) outcome = { error: `${outcome.error}\n${limit}`, error_code: "limit_exceeded" };
     }
-    connection.send(Kind.done, 0, encodeOutcome(outcome));
+    this.#connection.send(Kind.done, 0, encodeOutcome(outcome));
 
-    if (!intact || cap.reached || !(job.keep || interpreter.rewind())) Deno.exit(0);
+    if (!job.keep && !job.rewind) this.#connection.waitForEnd();
+    return isIntact && !cap.reached && (job.keep || (job.rewind === true && this.#rewind()));
+  }
+
+  /** Runs a script of our own, without the host, and undoes it. It throws if the script fails. */
+  async runOwn(code: string): Promise<void> {
+    const script = new OwnScript({ language: this.#interpreter.language, code });
+
+    this.#connection.switchTo(script);
+    const isClean = await this.runNext();
+    this.#connection.switchTo();
+
+    const failure = script.outcome?.error ?? (!isClean && "It could not be undone.");
+    if (failure) throw new Error(`A built-in script failed. ${failure}`);
+  }
+
+  exitIfDamaged(): void {
+    try {
+      this.#interpreter.checkFiles?.();
+    } catch (error) {
+      console.error((error as Error).message);
+      Deno.exit(DAMAGED_STATUS);
+    }
+  }
+
+  #rewind(): boolean {
+    if (this.#cap.growth > MAX_GROWTH_BYTES || !this.#interpreter.reset()) return false;
+
+    const written = this.writtenPages?.read();
+    if (written) this.#image!.restoreWritten(written);
+    else this.#image!.restore();
+    return true;
   }
 }
 
@@ -76,6 +163,9 @@ class Entropy {
 
   /** Replaces the source behind `os.urandom`, and so behind `uuid` and `secrets`. */
   install(): void {
+    // V8's own generator would start from the same state in every forked process.
+    Math.random = () => new DataView(this.draw(4).buffer).getUint32(0) / 2 ** 32;
+
     crypto.getRandomValues = (view) => {
       new Uint8Array(view.buffer, view.byteOffset, view.byteLength).set(this.draw(view.byteLength));
       return view;

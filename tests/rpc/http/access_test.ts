@@ -178,17 +178,18 @@ Deno.test("a runtime whose server has stopped can serve again, and its mounted A
   assert.equal((await s.runtime.fetch(new Request("http://host/healthz"))).status, 200);
 });
 
-Deno.test("a process is reused only for the same token with the same tools, and under safe not at all", async () => {
-  const tokens = {
-    other: { token: "other-token", toolsets: ["file"] },
-    public: { token: "public-token", toolsets: ["safe"] },
-  };
-  await using s = await testServer({ toolsets: ["file"], config: { server: { tokens }, sandbox: { pool_size: 1 } } });
-  const [other, everyone] = ["other-token", "public-token"].map((token) => apiClient(s.url, token));
+for (const reuse of [undefined, true]) {
+  const title = reuse ? "only for the same token with the same tools, with sandbox.reuse" : "for nobody, by default";
 
-  const found = [];
-  for (const [client, toolsets] of [[s], [s], [s, ["read_file"]], [s], [other], [everyone], [everyone]]) {
-    found.push((await client.python(MARK, { toolsets })).result);
-  }
-  assert.deepEqual(found, [false, true, false, false, false, false, false]);
-});
+  Deno.test(`a process is reused ${title}`, async () => {
+    const tokens = { other: { token: "other-token", toolsets: ["file"] } };
+    await using s = await testServer({ toolsets: ["file"], config: { server: { tokens }, sandbox: { reuse } } });
+    const other = apiClient(s.url, "other-token");
+
+    const found = [];
+    for (const [client, toolsets] of [[s], [s], [s, ["read_file"]], [other], [other]]) {
+      found.push((await client.python(MARK, { toolsets })).result);
+    }
+    assert.deepEqual(found, [false, Boolean(reuse), false, false, Boolean(reuse)]);
+  });
+}

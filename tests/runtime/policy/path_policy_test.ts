@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { confinedFiles } from "../../../backends/machine/files/confined_files.ts";
+import { confinedFiles, fileProgram } from "../../../backends/machine/files/confined_files.ts";
 import { createRuntime } from "../../../mod.ts";
 import { PathPolicy } from "../../../runtime/policy/path_policy.ts";
 import { Confinement } from "../../../runtime/process/confinement.ts";
@@ -300,7 +300,7 @@ function openFiles(workspace, { safe = false } = {}) {
 
   const permissions = new PathPolicy(workspace, protectedPaths, { read: [], write: [] }).permissions({ safe });
   return {
-    ...confinedFiles(confinement, permissions, { granted: [] }),
+    ...confinedFiles(confinement, fileProgram(permissions), { granted: [] }),
     [Symbol.asyncDispose]: () => stack.disposeAsync(),
   };
 }

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { guestFolder, sandboxCommand } from "../../../runtime/sandbox/launch.ts";
 import { testCli } from "../../support/cli.ts";
-import { childrenOf, eventually, isRunning } from "../../support/processes.ts";
+import { descendantsOf, eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 
 for (const engine of ["python", "javascript"]) {
@@ -16,7 +17,9 @@ for (const engine of ["python", "javascript"]) {
     await using own = await scratchFolder({ asset: JSON.stringify({ folder: folder.path, port: listener.addr.port }) });
 
     const entry = relative(guestFolder(engine), join(import.meta.dirname, "probe.ts"));
-    const child = sandboxCommand({ engine, entry, assets: [join(own.path, "asset")], cacheDir: own.path }).spawn();
+    const args = [join(own.path, "asset")];
+    const launch = { engine, entry, args, permissions: { read: args, write: [] }, loadsLibc: true };
+    const child = sandboxCommand(launch, own.path).spawn();
     await child.stdin.close();
     const { stdout, stderr } = await child.output();
 
@@ -33,40 +36,58 @@ Deno.test("a script that reaches the JavaScript around Pyodide finds no permissi
   const run = await t.python(
     `
 import js
-from pyodide.ffi import JsException
+from pyodide.ffi import JsException, to_js
 for attempt in [
     lambda: js.Deno.readTextFileSync(inputs["secret"]),
-    lambda: js.Deno.readFileSync(js.Deno.args[1]),
+    lambda: js.Deno.readFileSync(js.JSON.parse(js.Deno.args[0]).assets[1]),
     lambda: js.Deno.writeTextFileSync(inputs["secret"], "changed"),
     lambda: js.Deno.env.toObject(),
     lambda: js.Deno.Command.new("/bin/true").outputSync(),
+    lambda: js.Deno.dlopen("libc.so.6", js.Object.new()),
     lambda: js.eval("1"),
 ]:
     try:
         attempt()
     except JsException as error:
-        print(error.name)`,
+        print(error.name)
+sorted({js.Deno.permissions.querySync(to_js({"name": name})).state for name in "read write net run env sys ffi".split()})`,
     { inputs: { secret: join(t.workspace, "secret.txt") } },
   );
-  assert.equal(run.output, `${"NotCapable\n".repeat(5)}EvalError\n`);
+
+  // To start a program or load a library, Deno first asks for the current folder, which Linux refuses.
+  const refused = Deno.build.os === "linux" ? "PermissionDenied\n" : "NotCapable\n";
+  assert.equal(run.output, `${"NotCapable\n".repeat(4)}${refused.repeat(2)}EvalError\n`);
+  assert.deepEqual(run.result, ["prompt"]);
 });
 
-Deno.test("no child outlives a host that is killed, however busy it is", async () => {
-  const script = `
+const SPIN = `
 tools.terminal(cmd="sleep 600 > /dev/null 2>&1 & echo $! > sleeper")
-print("spinning")
+open("spinning", "w").close()
 while True: pass`;
-  await using cli = await testCli({ files: { "spin.py": script } });
 
-  const host = cli.start(["run", "spin.py"]);
-  await host.sees("spinning");
-  const children = await childrenOf(host.pid);
-  const sleeper = Number(await Deno.readTextFile(join(cli.workspace, "sleeper")));
-  assert.ok(children.some(({ command }) => command.includes("guest/python/main.ts")));
-  assert.ok(await isRunning(sleeper));
+const HOSTS = {
+  "talaria run": (cli) => cli.start(["run", "spin.py"]),
+  async "talaria serve"(cli) {
+    const { server, post } = await cli.serve();
+    await post("/v1/runs", { code: SPIN, wait: false });
+    return server;
+  },
+};
 
-  host.kill("SIGKILL");
-  for (const pid of [sleeper, ...children.map(({ pid }) => pid)]) {
-    await eventually(async () => !await isRunning(pid), `process ${pid} has ended`);
-  }
-});
+for (const [name, start] of Object.entries(HOSTS)) {
+  Deno.test(`no process outlives a killed ${name}, however busy it is`, async () => {
+    await using cli = await testCli({ files: { "spin.py": SPIN } });
+
+    const host = await start(cli);
+    await eventually(() => existsSync(join(cli.workspace, "spinning")), "the script spins");
+    const descendants = await descendantsOf(host.pid);
+    const sleeper = Number(await Deno.readTextFile(join(cli.workspace, "sleeper")));
+    assert.ok(descendants.some(({ command, state }) => command.includes("guest/python/") && state.startsWith("R")));
+    assert.ok(await isRunning(sleeper));
+
+    host.kill("SIGKILL");
+    for (const pid of [sleeper, ...descendants.map(({ pid }) => pid)]) {
+      await eventually(async () => !await isRunning(pid), `process ${pid} has ended`);
+    }
+  });
+}

@@ -9,7 +9,7 @@ const big = simpleTool("big", ({ bytes }) => "x".repeat(bytes));
 let t;
 const test = suite(
   "scripts that go wrong",
-  async () => t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64, pool_size: 1 } } }),
+  async () => t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64 } } }),
 );
 
 /** Runs a script that goes wrong, and checks that the run after it does not. */
@@ -96,12 +96,10 @@ test("a fixed limit ends a script as limit_exceeded, and names the remedy", asyn
 });
 
 test("a script may use most of its memory limit, run after run", async () => {
-  for (let run = 0; run < 3; run++) {
-    assert.equal(
-      (await t.python("import time\nkept = b'x' * (48 << 20)\ntime.sleep(0.1)\nlen(kept)")).result,
-      48 * MIB,
-    );
-  }
+  await using reusing = await testRuntime({ config: { sandbox: { memory_mb: 64, reuse: true } } });
+  const code = "import time\nkept = b'x' * (48 << 20)\ntime.sleep(0.1)\nlen(kept)";
+
+  for (const each of [t, reusing, reusing, reusing]) assert.equal((await each.python(code)).result, 48 * MIB);
 });
 
 test("data that has passed through a script does not count against its memory", async () => {

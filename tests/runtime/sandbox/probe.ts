@@ -1,10 +1,10 @@
 /** Started as a sandbox process is, this tries what a script that owns that process would try. */
 
-import { dropPermissions } from "../../../runtime/sandbox/guest/drop_permissions.ts";
+import { dropPermissions } from "../../../runtime/sandbox/guest/process/drop_permissions.ts";
 
 const [asset] = Deno.args;
 const { folder, port } = JSON.parse(Deno.readTextFileSync(asset));
-dropPermissions();
+dropPermissions(Deno.args);
 
 const secret = `${folder}/secret.json`;
 const address = `127.0.0.1:${port}`;

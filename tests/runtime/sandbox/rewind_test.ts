@@ -6,7 +6,7 @@ import { echo, slow } from "../../support/tools.ts";
 let t;
 const test = suite(
   "rewinding a sandbox",
-  async () => t = await testRuntime({ tools: [echo, slow], config: { sandbox: { pool_size: 1 } } }),
+  async () => t = await testRuntime({ tools: [echo, slow], config: { sandbox: { reuse: true } } }),
 );
 
 const PYTHON_SURVEY = `
@@ -71,6 +71,14 @@ test("JavaScript: a run that fills the stack and the heap leaves the next unharm
 
   const { result } = await t.js("[new Uint8Array(3e6).some(Boolean), (0.1 + 0.2).toFixed(20), /a+/.exec('baab')[0]]");
   assert.deepEqual(result, [false, "0.30000000000000004441", "aa"]);
+});
+
+test("one process serves run after run", async () => {
+  const pidOf = async () => (await t.python("import sys, js\ndel sys.modules['js']\njs.Deno.pid")).result;
+
+  const first = await pidOf();
+  await t.python("1");
+  assert.equal(await pidOf(), first);
 });
 
 test("Python: a process whose script reached JavaScript is not used again", async () => {

@@ -6,7 +6,7 @@ import { barrierTool, slow } from "../../support/tools.ts";
 let t;
 const test = suite(
   "threads in Python",
-  async () => t = await testRuntime({ tools: [barrierTool(8).tool, slow], config: { sandbox: { pool_size: 1 } } }),
+  async () => t = await testRuntime({ tools: [barrierTool(8).tool, slow] }),
 );
 
 test("the calls of a thread pool, of plain threads and of to_thread overlap, and each gets its own reply", async () => {

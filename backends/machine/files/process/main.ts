@@ -1,13 +1,15 @@
 /** The file process. It serves the file tools and the operations of scripts, and records what runs change. */
 
 import { basename, dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import { removeStaleTempFiles } from "../../../../runtime/lib/fs.ts";
-import { type Ask, serveRequests } from "../../../../runtime/process/serve_requests.ts";
+import { type Ask, serveRequests, standardPipes } from "../../../../runtime/process/serve_requests.ts";
 import { fileError } from "../file_error.ts";
 import { localFiles } from "../local_files.ts";
 import type { FileRequest, ToolRequest } from "./protocol.ts";
-import "../posix/libc.ts";
+import { libc } from "../posix/libc.ts";
+import { Readiness } from "../posix/poller.ts";
 import { resolveLinks } from "../real_path.ts";
 import type { ServedRuns } from "./served_runs.ts";
 
@@ -20,7 +22,16 @@ Error.stackTraceLimit = 0;
 let runs: Promise<ServedRuns> | undefined;
 const servedRuns = () => runs ??= import("./served_runs.ts").then(({ ServedRuns }) => new ServedRuns());
 
-await serveRequests(serve, { onShutdown: async () => await (await runs)?.windUp() });
+/** How long the process blocks for the host's next message, when it has nothing else to do. */
+const INPUT_WAIT_MS = 2;
+const POLL_STDIN = new Int32Array(new ArrayBuffer(8)).fill(Readiness.readable, 1);
+
+await serveRequests(serve, { pipes: standardPipes(awaitInput), onShutdown: async () => await (await runs)?.windUp() });
+
+async function awaitInput(isWaiting: () => boolean): Promise<boolean> {
+  await setImmediate();
+  return isWaiting() && libc.poll(POLL_STDIN, 1n, INPUT_WAIT_MS) > 0;
+}
 
 async function serve(request: FileRequest, signal: AbortSignal, ask: Ask): Promise<unknown> {
   runs?.then((served) => served.noteOtherWork());
@@ -78,18 +89,18 @@ async function serveTool(request: ToolRequest, signal: AbortSignal): Promise<unk
 function verifiedPath({ method, path, checkedRealPath }: ToolRequest): string {
   if (checkedRealPath === undefined) return path;
 
-  // Resolving a missing path needs access to its folder, which a read-only call does not have.
-  if (method === "read" || method === "list") requireExisting(path, method);
-  if (resolveLinks(path) === checkedRealPath) return path;
+  const mustExist = method === "read" || method === "list";
+  if ((mustExist ? resolveExisting(path, method) : resolveLinks(path)) === checkedRealPath) return path;
   throw new ToolError(
     "denied",
     `${path} was moved or made a link after the policy had judged it. Make the call again.`,
   );
 }
 
-function requireExisting(path: string, action: "read" | "list"): void {
+/** Resolving a missing path would need access to its folder, which a read-only call does not have. */
+function resolveExisting(path: string, action: "read" | "list"): string {
   try {
-    Deno.statSync(path);
+    return Deno.realPathSync(path);
   } catch (error) {
     throw fileError(error, action, path);
   }

@@ -2,8 +2,8 @@
 
 import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
 import { bodyOf } from "../checksummed_file.ts";
-import { HeapImage } from "../heap_image.ts";
 import { HostConnection } from "../host_connection.ts";
+import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 import { compile } from "./compile.ts";
@@ -12,7 +12,7 @@ import type { Failure, Natives } from "./prelude/natives.ts";
 import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 
-const [wasmPath = "", inspectPath = "", preludePath = ""] = Deno.args;
+const [wasmPath = "", inspectPath = "", preludePath = ""] = guestOptions().assets;
 const connection = new HostConnection();
 const encoder = new TextEncoder();
 const quickJs = await QuickJs.start(wasmPath);
@@ -37,16 +37,16 @@ quickJs.defineGlobal("host", { ...natives });
 quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
 const modules = JSON.parse(new TextDecoder().decode(bodyOf(Deno.readFileSync(preludePath))));
 const prelude = quickJs.importModule(modules, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
-const image = new HeapImage(quickJs.memory, quickJs.liveRegions());
 
 /** How many scripts the interpreter has run since it was clean. */
 let scripts = 0;
 
 serve({
+  language: "javascript",
   memory: quickJs.memory,
   run,
-  rewind() {
-    image.restore();
+  liveRegions: () => quickJs.liveRegions(),
+  reset() {
     scripts = 0;
     return true;
   },

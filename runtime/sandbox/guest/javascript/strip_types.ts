@@ -1,16 +1,14 @@
+import { stripTypeScriptTypes } from "node:module";
 import { decode, type SourceMapMappings } from "@jridgewell/sourcemap-codec";
 import type { Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { parseScript } from "./syntax.ts";
 
-// Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen `node:` modules, which costs 60
-// ms. Only TypeScript scripts need one.
-const { get: loadProcess } = Object.getOwnPropertyDescriptor(globalThis, "process")!;
+// Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen more `node:` modules.
 Reflect.deleteProperty(globalThis, "process");
 
-function nodeModule(): typeof import("node:module") {
-  return loadProcess!().getBuiltinModule("node:module");
-}
+// On first use, Deno's parser reads the size of the stack from `/proc`. Later the kernel would refuse that.
+stripTypeScriptTypes("let a: 1 = 1");
 
 const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 
@@ -23,7 +21,7 @@ const NO_BREAK_BEFORE = /^(\+\+\/--|=>|template|invalidTemplate)$/;
  */
 export function stripTypes(code: string): string {
   try {
-    return nodeModule().stripTypeScriptTypes(code);
+    return stripTypeScriptTypes(code);
   } catch {
     return rewrite(code);
   }
@@ -32,7 +30,7 @@ export function stripTypes(code: string): string {
 function rewrite(code: string): string {
   let output: string;
   try {
-    output = nodeModule().stripTypeScriptTypes(code, { mode: "transform", sourceMap: true });
+    output = stripTypeScriptTypes(code, { mode: "transform", sourceMap: true });
   } catch (error) {
     const { message } = error as Error;
     const line = Number(/\.ts:(\d+):\d+/.exec(message)?.[1] ?? 1);

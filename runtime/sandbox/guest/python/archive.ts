@@ -68,7 +68,7 @@ export class Archive implements Disposable {
 
       this.#checksums = new Int32Array(blocks);
       this.#fill(new Uint8Array(this.#checksums.buffer), blocks * BLOCK_BYTES);
-      for (let block = 0; block < blocks; block++) this.#load(block);
+      this.check();
 
       this.#load(0);
       this.#indexBytes = this.#words[0]!;
@@ -76,6 +76,12 @@ export class Archive implements Disposable {
       this.#file.close();
       throw error;
     }
+  }
+
+  /** Reads every block, and throws if one is damaged. */
+  check(): void {
+    this.#loaded = undefined;
+    for (let block = 0; block < this.#checksums.length; block++) this.#load(block);
   }
 
   list(): [path: string, extent: Extent][] {

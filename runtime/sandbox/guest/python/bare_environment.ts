@@ -5,6 +5,9 @@
 
 Reflect.deleteProperty(globalThis, "process");
 
+// No timer ever fires in a sandbox, and merely naming Deno's would load more of those modules.
+for (const name of ["setTimeout", "clearTimeout"]) Object.defineProperty(globalThis, name, { value: () => 0 });
+
 Object.assign(globalThis, {
   read: Deno.readTextFileSync,
   readbuffer: (path: string) => Deno.readFileSync(path).buffer,

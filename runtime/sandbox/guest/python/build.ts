@@ -3,7 +3,7 @@
 import { encodeArchive } from "./archive.ts";
 import { filesBelow, sendFiles } from "./build_output.ts";
 import { LIBRARY_FOLDER } from "./libraries.ts";
-import { startFresh, takeSnapshot } from "./pyodide.ts";
+import { makeAllImmortal, startFresh, takeSnapshot } from "./pyodide.ts";
 import { encodeSnapshot } from "./snapshot_file.ts";
 import { zoneFiles } from "./zones/zone_files.ts";
 
@@ -22,6 +22,7 @@ function copyModules(from: string, to: string): void {
 
 copyModules(`${sourceFolder}/talaria`, `${pyodide.runPython("import site; site.getsitepackages()[0]")}/talaria`);
 pyodide.runPython("import talaria.install; talaria.install.install()");
+makeAllImmortal(pyodide);
 const snapshot = await encodeSnapshot(takeSnapshot(pyodide));
 
 copyModules(`${sourceFolder}/library`, LIBRARY_FOLDER);

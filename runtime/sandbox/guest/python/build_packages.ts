@@ -1,6 +1,6 @@
 /** The process that unpacks and compiles wheels, and sends the host an archive of them. */
 
-import { dropPermissions } from "../drop_permissions.ts";
+import { dropPermissions } from "../process/drop_permissions.ts";
 import { encodeArchive } from "./archive.ts";
 import { filesBelow, sendFiles } from "./build_output.ts";
 import { linkCompiledModules, PACKAGES_FOLDER } from "./libraries.ts";
@@ -15,7 +15,7 @@ const { FS } = pyodide._module;
 FS.mkdirTree(WHEELS_FOLDER);
 for (const [at, path] of wheelPaths.entries()) FS.writeFile(`${WHEELS_FOLDER}/${at}`, Deno.readFileSync(path));
 pyodide.runPython(Deno.readTextFileSync(installerPath));
-dropPermissions();
+dropPermissions(Deno.args);
 
 try {
   pyodide.globals.get("install_wheels")(WHEELS_FOLDER, PACKAGES_FOLDER);

@@ -61,7 +61,7 @@ export class HostDevice implements Device {
   }
 
   /** Makes the job the next thing that Python reads. */
-  offer({ clock: _clock, ...job }: Job): void {
+  offer({ clock: _clock, rewind: _rewind, ...job }: Job): void {
     this.#unread = encodeFrame(Kind.start, 0, JSON.stringify(job));
     this.#done = undefined;
     this.#connection.collectAfter(this.#unread.length);

@@ -9,13 +9,15 @@ export const PACKAGES_FOLDER = "/lib/python3.14/site-packages";
 const WASM_MAGIC = "\0asm";
 
 /** Makes what scripts may import visible to them. It must come before the clean image is taken. */
-export async function mountLibraries(pyodide: Pyodide, libraryPath: string, packagesPath?: string): Promise<void> {
-  mountArchive(pyodide._module.FS, LIBRARY_FOLDER, new Archive(libraryPath));
-  if (!packagesPath) return;
+export async function mountLibraries(pyodide: Pyodide, libraryPath: string, packagesPath?: string): Promise<Archive[]> {
+  const library = new Archive(libraryPath);
+  mountArchive(pyodide._module.FS, LIBRARY_FOLDER, library);
+  if (!packagesPath) return [library];
 
   const packages = new Archive(packagesPath);
   mountArchive(pyodide._module.FS, PACKAGES_FOLDER, packages);
   await linkCompiledModules(pyodide, packages.list().map(([path]) => path));
+  return [library, packages];
 }
 
 /** Linking changes tables that lie outside wasm memory, so a library that a run loaded would not survive its rewind. */

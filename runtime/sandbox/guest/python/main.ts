@@ -1,16 +1,17 @@
 /** The process that runs Python scripts. */
 
 import { type Job, Kind, textOf } from "../../../process/frames.ts";
-import { HeapImage } from "../heap_image.ts";
 import { HostConnection } from "../host_connection.ts";
+import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
 import { HostDevice, mountDevice, mountRandomDevices, redirect } from "./devices.ts";
 import { FileClient } from "./files/file_client.ts";
 import { HostFiles } from "./files/host_files.ts";
 import { adaptSqlite } from "./files/sqlite.ts";
 import { takeOverSystemCalls } from "./files/system_calls.ts";
+import { liveRegions } from "./heap.ts";
 import { mountLibraries } from "./libraries.ts";
-import { beforeFatalError, liveRegions, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
+import { beforeFatalError, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
@@ -19,13 +20,13 @@ const DEVICE_PATH = "/dev/talaria";
 /** As in `talaria/temporary.py`. */
 const IN_MEMORY_FOLDER = "/talaria/tmp";
 
-const [channel = "", pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] = Deno.args;
+const { channel, assets: [pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] } = guestOptions();
 const connection = new HostConnection();
 const stacks = new Stacks();
 
 const pyodide = await restore();
 const { FS, memory } = pyodide._module;
-await mountLibraries(pyodide, libraryPath, packagesPath);
+const archives = await mountLibraries(pyodide, libraryPath, packagesPath);
 switchStacksWith(pyodide, stacks.onPoll);
 
 let isDead = false;
@@ -48,14 +49,20 @@ script.connect(DEVICE_PATH);
 
 takeOverSystemCalls(pyodide, files);
 adaptSqlite(pyodide, files);
-const image = new HeapImage(memory, liveRegions(pyodide));
 const scratch = new ScratchFiles(FS);
 
 /** Whether the last script avoided Pyodide's JavaScript modules, whose effects a rewind cannot undo. */
 let isContained = true;
 let isClean = true;
 
-await serve({ memory, run, rewind }, connection);
+await serve({
+  language: "python",
+  memory,
+  run,
+  liveRegions: () => liveRegions(pyodide._module),
+  reset,
+  checkFiles: () => archives.forEach((archive) => archive.check()),
+}, connection);
 
 async function run(job: Job): Promise<ScriptResult> {
   if (isClean) files.enter(job.workspace, job.home);
@@ -90,12 +97,9 @@ function print(kind: number, bytes: Uint8Array): number {
   return connection.print(kind, bytes);
 }
 
-function rewind(): boolean {
+function reset(): boolean {
   files.abandon();
-  if (!isContained || stacks.hasParked || !scratch.reset()) return false;
-
-  image.restore();
-  return isClean = true;
+  return isClean = isContained && !stacks.hasParked && scratch.reset();
 }
 
 async function restore(): Promise<Pyodide> {

@@ -1,10 +1,10 @@
-/** All that we use of Pyodide's private API, which is why its version is pinned exactly. */
+/** With `heap.ts`, all that we use of Pyodide's private API, which is why its version is pinned exactly. */
 
 import "./bare_environment.ts";
 import { loadPyodide, type PyodideAPI } from "pyodide";
 import createModule from "pyodide/pyodide.asm.mjs";
-import type { Region } from "../heap_image.ts";
 import type { Mounts } from "./archive_mount.ts";
+import { fillSmallGaps, type Heap, liveRegions } from "./heap.ts";
 
 /** A node of Emscripten's in-memory file system. */
 export interface FileNode {
@@ -52,20 +52,15 @@ export interface FileSystem extends Mounts {
   writeFile(path: string, data: Uint8Array, options?: { flags: number; mode: number }): void;
 }
 
-export interface EmscriptenModule {
+export interface EmscriptenModule extends Heap {
   FS: FileSystem;
   SOCKFS: { pollAsync(list: number, count: number): Promise<number> | null };
   mmapAlloc(length: number): number;
   ERRNO_CODES: Record<string, number>;
   API: { scheduleCallback(callback: () => void): void };
-  LDSO: { loadedLibsByName: { __main__: { exports: { in6addr_loopback: { valueOf(): number } } } } };
-  memory: WebAssembly.Memory;
   wasmTable: WebAssembly.Table;
   addFunction(call: (...args: number[]) => unknown, signature: string): number;
   _sqlite3_vfs_find(name: 0): number;
-  _sbrk(increment: 0): number;
-  _emscripten_stack_get_base(): number;
-  _emscripten_stack_get_end(): number;
 }
 
 export type SystemCall = (...args: (number | bigint)[]) => number;
@@ -143,14 +138,26 @@ export function onInterpreterTick(pyodide: Pyodide, listener: (() => void) | und
   pyodide.setInterruptBuffer(signals as Int32Array);
 }
 
+export function makeAllImmortal(pyodide: Pyodide): void {
+  const { memory, LDSO } = pyodide._module;
+  const setImmortal = LDSO.loadedLibsByName.__main__.exports._Py_SetImmortal;
+  const visit = pyodide.runPython("talaria.freeze.make_all_immortal");
+
+  visit((start: number, count: number) =>
+    new Uint32Array(memory.buffer, start, count).forEach((at) => setImmortal(at))
+  );
+  visit.destroy();
+}
+
 export function takeSnapshot(pyodide: Pyodide): Snapshot {
+  fillSmallGaps(pyodide._module);
   const whole = pyodide.makeMemorySnapshot();
   const heap = new Uint8Array(pyodide._module.memory.buffer);
 
   return {
     header: whole.subarray(0, whole.length - heap.length),
     memoryBytes: heap.length,
-    parts: liveRegions(pyodide).map(([start, end]) => ({ start, bytes: heap.subarray(start, end) })),
+    parts: liveRegions(pyodide._module).map(([start, end]) => ({ start, bytes: heap.subarray(start, end) })),
   };
 }
 
@@ -179,45 +186,4 @@ export function loadCompiledLibrary(pyodide: Pyodide, path: string): Promise<voi
 
 async function load(options: object): Promise<Pyodide> {
   return await loadPyodide({ ...options, env: { ...ENVIRONMENT }, stdin: () => null }) as Pyodide;
-}
-
-/** Below the static data. Only a stray pointer writes here, and Emscripten keeps a mark in it. */
-const NULL_PAGE: Region = [0, 1024];
-
-/** The most that dlmalloc keeps at the start of a free chunk: its sizes, and its links to other free ones. */
-const FREE_HEADER_BYTES = 32;
-const FLAG_BITS = 0b111;
-const FLAGS_IF_FREE = 0b001;
-
-/** A smaller gap costs more to step over than to copy. */
-const MIN_GAP_BYTES = 1024;
-
-/**
- * The memory that a run can change and the next would notice. In order of address, memory holds constants, variables,
- * the stack and the heap. The constants, the stack and the heap's free space are left out.
- */
-export function liveRegions({ _module: module }: Pyodide): Region[] {
-  // The linker puts all constants together, and this is the last of them that has a name.
-  const constantsEnd = module.LDSO.loadedLibsByName.__main__.exports.in6addr_loopback.valueOf();
-  const heap: Region = [module._emscripten_stack_get_base(), module._sbrk(0)];
-
-  return [NULL_PAGE, [constantsEnd, module._emscripten_stack_get_end()], ...inUse(module.memory, heap)];
-}
-
-/** If the heap cannot be walked to its end, as when something else has moved the break, all of it counts as in use. */
-function inUse(memory: WebAssembly.Memory, [start, end]: Region): Region[] {
-  const words = new Uint32Array(memory.buffer);
-  const regions: Region[] = [];
-  let from = start;
-
-  for (let chunk = start, size; chunk < end; chunk += size) {
-    const head = words[chunk / Uint32Array.BYTES_PER_ELEMENT + 1]!;
-    size = head & ~FLAG_BITS;
-    if (size <= 0 || chunk + size > end) return [[start, end]];
-    if ((head & FLAG_BITS) !== FLAGS_IF_FREE || size < MIN_GAP_BYTES) continue;
-
-    regions.push([from, chunk + FREE_HEADER_BYTES]);
-    from = chunk + size;
-  }
-  return [...regions, [from, end]];
 }

@@ -12,6 +12,7 @@ import {
   pipesOf,
 } from "../../../file_protocol.ts";
 import type { HostConnection } from "../../host_connection.ts";
+import { makePipes } from "../../process/libc.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
 
 const MAX_DENIALS_KEPT = 10;
@@ -43,6 +44,7 @@ export class FileClient {
     // A named pipe that is opened for both reading and writing does not block until its other end is opened.
     const open = (path: string) => Deno.openSync(path, { read: true, write: true });
 
+    makePipes(Object.values(pipesOf(channel)));
     this.#module = module;
     this.#connection = connection;
     this.#requests = open(pipesOf(channel).requests);

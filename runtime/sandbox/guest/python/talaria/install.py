@@ -1,7 +1,6 @@
 """Turns a new Pyodide into the interpreter that scripts get. This runs once, before the snapshot is taken."""
 
 import asyncio
-import gc
 import importlib
 import io
 import os
@@ -13,6 +12,7 @@ from talaria import (
     dbm,
     event_loop,
     file_functions,
+    freeze,
     hermes_tools,
     http_clients,
     library,
@@ -61,6 +61,4 @@ def install() -> None:
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(line_buffering=True)
 
-    # The collector need never look at what every run starts with.
-    gc.collect()
-    gc.freeze()
+    freeze.specialise()

@@ -1,0 +1,167 @@
+import { join } from "node:path";
+import { unlessThrown } from "../lib/errors.ts";
+import type { Notify } from "../lib/notice.ts";
+import { cacheWriteError } from "../process/deno_command.ts";
+import type { FramedChild } from "../process/framed_child.ts";
+import { pipesOf } from "./file_protocol.ts";
+import { socketOf } from "./guest/process/options.ts";
+import type { Spawn } from "./guest_cache.ts";
+import type { HeadStart } from "./head_start.ts";
+import { type Engine, isCrash, mainLaunch } from "./launch.ts";
+import { Sandbox } from "./sandbox.ts";
+import type { Template } from "./template.ts";
+
+/** A process that is killed from outside as it starts is started again, since its files are not at fault. */
+const TRIES = 4;
+
+const CRASHED = "A sandbox crashed as it started. The cache of compiled code may be damaged, and will be rebuilt.";
+
+export interface LauncherOptions {
+  engine: Engine;
+  /** Whether to try forking. */
+  fork: boolean;
+  /** Whether most processes will be rewound and used again. */
+  reuse: boolean;
+  /** The most that a run may add to a process's memory. */
+  limitBytes: number;
+  /** Where the pipes and sockets are made. */
+  folder: string;
+  /** Calls `load` with the files that a process boots from. It may rebuild them, and call again. */
+  withAssets<Loaded>(load: (assets: string[]) => Promise<Loaded>): Promise<Loaded>;
+  spawn: Spawn;
+  headStart?: HeadStart;
+  notify: Notify;
+  /** Aborts when the runtime closes. */
+  signal: AbortSignal;
+}
+
+/** Makes the processes of one engine. It forks them from a template where it can, and otherwise boots each anew. */
+export class Launcher implements AsyncDisposable {
+  /** False once forking has turned out not to work. */
+  forks: boolean;
+
+  readonly #options: LauncherOptions;
+  readonly #templates = new Set<Template>();
+  #booting?: Promise<void>;
+  /** Ends the templates that are still booting. Those that are ready must collect their children first. */
+  readonly #bootingProcesses = new Set<FramedChild>();
+
+  constructor(options: LauncherOptions) {
+    this.#options = options;
+    this.forks = options.fork && Deno.build.os === "linux";
+  }
+
+  async start(): Promise<Sandbox> {
+    const { limitBytes, withAssets, signal } = this.#options;
+
+    for (let tries = 1; this.forks; tries++) {
+      signal.throwIfAborted();
+      const template = this.#readyTemplate() ?? await this.#newTemplate();
+
+      try {
+        if (template) return await this.#fork(template);
+      } catch (error) {
+        if (tries >= TRIES) throw error;
+      }
+    }
+
+    return await withAssets((assets) =>
+      this.#boot(
+        assets,
+        undefined,
+        (child, channel) => Sandbox.boot(child, { channel: this.#ifUsed(channel), limitBytes }),
+      )
+    );
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const process of this.#bootingProcesses) process.kill();
+    await this.#booting?.catch(() => {});
+    await Promise.all(Array.from(this.#templates, (template) => template[Symbol.asyncDispose]()));
+  }
+
+  async #fork(template: Template): Promise<Sandbox> {
+    const sharedBytes = await template.size();
+    const name = this.#newChannel();
+    const channel = this.#ifUsed(name);
+
+    const child = await template.fork(name);
+    if (channel) child.ended.then(() => removeFiles(Object.values(pipesOf(channel))));
+    return await Sandbox.boot(child, { channel, limitBytes: this.#options.limitBytes, sharedBytes });
+  }
+
+  #readyTemplate(): Template | undefined {
+    return this.#templates.values().find(({ canFork }) => canFork);
+  }
+
+  async #newTemplate(): Promise<Template | undefined> {
+    await (this.#booting ??= this.#bootTemplate().finally(() => this.#booting = undefined));
+    return this.#readyTemplate();
+  }
+
+  async #bootTemplate(): Promise<void> {
+    const { reuse, withAssets, notify } = this.#options;
+    const { Template, CannotForkError } = await import("./template.ts");
+
+    const template = await withAssets((assets) =>
+      this.#boot(assets, reuse ? "reused" : "single use", Template.boot).catch((error) => {
+        if (error instanceof CannotForkError) return error;
+        throw error;
+      })
+    );
+
+    if (template instanceof Template) {
+      this.#templates.add(template);
+      return void template.ended.then(() => this.#templates.delete(template));
+    }
+
+    this.forks = false;
+    const consequence = "Each run will wait for a process to start. Set sandbox.fork to false to silence this.";
+    notify({ level: "warning", message: `Sandboxes cannot be forked here: ${template.message}. ${consequence}` });
+  }
+
+  async #boot<Booted>(
+    assets: string[],
+    forks: Parameters<typeof mainLaunch>[2],
+    waitUntilReady: (child: FramedChild, channel: string) => Promise<Booted>,
+  ): Promise<Booted> {
+    const { engine, folder, spawn, headStart, notify, signal } = this.#options;
+
+    for (let tries = 1;; tries++) {
+      try {
+        Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      } catch (cause) {
+        throw cacheWriteError(folder, cause);
+      }
+
+      const { channel = this.#newChannel(), process } = (forks ? undefined : headStart?.take(assets)) ?? {};
+      const child = await spawn({ ...mainLaunch(engine, { assets, channel }, forks), process });
+      child.ended.then(() => removeFiles([...Object.values(pipesOf(channel)), socketOf(channel)]));
+
+      this.#bootingProcesses.add(child);
+      if (signal.aborted) child.kill();
+
+      try {
+        return await waitUntilReady(child, channel);
+      } catch (error) {
+        if (tries === 1 && isCrash(await child.ended)) notify({ level: "warning", message: CRASHED });
+        else if (!child.wasKilledByOthers || tries === TRIES) throw error;
+      } finally {
+        this.#bootingProcesses.delete(child);
+      }
+    }
+  }
+
+  #newChannel(): string {
+    return join(this.#options.folder, crypto.randomUUID());
+  }
+
+  /** Only Python has pipes to the file process. */
+  #ifUsed(channel: string): string | undefined {
+    return this.#options.engine === "python" ? channel : undefined;
+  }
+}
+
+function removeFiles(paths: readonly string[]): void {
+  for (const path of paths) unlessThrown(() => Deno.removeSync(path));
+}

@@ -1,0 +1,116 @@
+import { untilAborted } from "../lib/async.ts";
+import type { Launcher } from "./launcher.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** How many processes are started ahead of need. One that is not forked takes twenty times the memory. */
+const SPARES = { forked: 2, booted: 1 };
+
+/** How long a rewound process may wait for its domain's next run, unless it is the only one. */
+const IDLE_TIMEOUT_MS = 60_000;
+const MAX_IDLE = 4 * navigator.hardwareConcurrency;
+
+interface Rewound {
+  sandbox: Sandbox;
+  domain: string;
+  since: number;
+  isReady: Promise<boolean>;
+}
+
+/** The processes of one engine: those that are started ahead of need, and those that are rewound to be used again. */
+export class ReadySandboxes implements AsyncDisposable {
+  /** Every process, including those that are in use. */
+  readonly live: Set<Sandbox> = new Set();
+
+  readonly #launcher: Launcher;
+  readonly #starting = new Set<Promise<unknown>>();
+  #spares: Promise<Sandbox>[] = [];
+  /** The most recently used come last. */
+  #rewound: Rewound[] = [];
+  #singleUses = 0;
+  #isClosed = false;
+  readonly #idleTimer = setInterval(() => this.#endIdle(), IDLE_TIMEOUT_MS / 2);
+
+  constructor(launcher: Launcher) {
+    this.#launcher = launcher;
+    Deno.unrefTimer(this.#idleTimer);
+  }
+
+  /** Resolves once the process is ready, or has failed to start. */
+  async addSpare(): Promise<void> {
+    const spare = this.#start();
+    this.#spares.push(spare);
+    await spare.catch(() => this.#spares = this.#spares.filter((other) => other !== spare));
+  }
+
+  /** Returns a process that has run no script or, given a `domain`, none from another domain. */
+  async take(signal: AbortSignal, domain?: string): Promise<Sandbox> {
+    for (let at; (at = this.#rewound.findLastIndex((each) => each.domain === domain)) >= 0;) {
+      const { sandbox, isReady } = this.#rewound.splice(at, 1)[0]!;
+      if (await isReady && sandbox.alive) return sandbox;
+    }
+
+    const next = this.#spares.shift() ?? this.#start();
+    if (domain === undefined) this.#singleUses++;
+    // Otherwise the new process is started when the run ends, so as not to slow it down.
+    if (domain === undefined && this.#spares.length === 0) this.#refill();
+
+    try {
+      const sandbox = await untilAborted(next, signal);
+      return sandbox.alive ? sandbox : await this.take(signal, domain);
+    } catch (error) {
+      if (signal.aborted) next.then((sandbox) => this.#keepUnused(sandbox), () => {});
+      throw error;
+    }
+  }
+
+  /** Ends a process after its run or, given the `domain` that it has served, keeps it if it can be rewound. */
+  giveBack(sandbox: Sandbox, domain?: string): void {
+    if (domain === undefined) {
+      sandbox[Symbol.asyncDispose]();
+      return this.#refill();
+    }
+
+    const isReady = sandbox.waitUntilReady();
+    isReady.then((isReady) => isReady ? undefined : sandbox[Symbol.asyncDispose]());
+    this.#rewound.push({ sandbox, domain, since: Date.now(), isReady });
+    if (this.#rewound.length > MAX_IDLE) this.#rewound.shift()!.sandbox[Symbol.asyncDispose]();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#idleTimer);
+
+    await this.#launcher[Symbol.asyncDispose]();
+    await Promise.all(this.#starting);
+    await Promise.all(Array.from(this.live, (sandbox) => sandbox[Symbol.asyncDispose]()));
+  }
+
+  /** Booting is too costly to do ahead for a program that has only one script to run. */
+  #refill(): void {
+    const wanted = this.#launcher.forks ? SPARES.forked : Math.min(SPARES.booted, this.#singleUses - 1);
+    while (!this.#isClosed && this.#spares.length < wanted) this.addSpare();
+  }
+
+  #keepUnused(sandbox: Sandbox): void {
+    if (this.#spares.length < SPARES.forked) this.#spares.unshift(Promise.resolve(sandbox));
+    else sandbox[Symbol.asyncDispose]();
+  }
+
+  #start(): Promise<Sandbox> {
+    const starting = this.#launcher.start().then((sandbox) => {
+      this.live.add(sandbox);
+      sandbox.ended.then(() => this.live.delete(sandbox));
+      return sandbox;
+    });
+
+    const settled: Promise<unknown> = starting.catch(() => {}).then(() => this.#starting.delete(settled));
+    this.#starting.add(settled);
+    return starting;
+  }
+
+  #endIdle(): void {
+    while (this.#rewound.length > 1 && Date.now() - this.#rewound[0]!.since > IDLE_TIMEOUT_MS) {
+      this.#rewound.shift()!.sandbox[Symbol.asyncDispose]();
+    }
+  }
+}
