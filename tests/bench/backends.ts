@@ -45,7 +45,7 @@ async function* inDocker() {
 }
 
 async function warmRuntime(terminal) {
-  const t = await testRuntime({ config: { terminal, sandbox: { pool_size: 1 } } });
+  const t = await testRuntime({ config: { terminal } });
   await t.call("terminal", { cmd: "true" }).catch(async (error) => {
     await t[Symbol.asyncDispose]();
     throw error;

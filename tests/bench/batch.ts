@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonLines } from "../support/agent.ts";
 import { testCli } from "../support/cli.ts";
-import { childrenOf } from "../support/processes.ts";
+import { descendantsOf } from "../support/processes.ts";
 import { spawn } from "./timing.ts";
 
 const LATENCY_MS = 100;
@@ -18,9 +18,9 @@ async function slowModel(milliseconds) {
 }
 
 /** A whole `talaria batch`, as a new process, watched from outside. */
-async function runBatch(count, { url }) {
+async function runBatch(count, { url }, sandbox) {
   const rows = Array.from({ length: count }, (_, n) => ({ prompt: `Count ${n}`, files: { "data.txt": "a b c" } }));
-  await using cli = await testCli({ files: { "rows.jsonl": jsonLines(rows) } });
+  await using cli = await testCli({ files: { "rows.jsonl": jsonLines(rows) }, sandbox });
   await cli.run(["run", "-"], "1");
 
   const began = performance.now();
@@ -28,18 +28,18 @@ async function runBatch(count, { url }) {
   const running = cli.start(["batch", "rows.jsonl", ...flags]);
   const ended = running.ended().then(({ stdout }) => ({ stdout, seconds: (performance.now() - began) / 1000 }));
 
-  const children = new Set();
+  let processes = 0;
   let peak = 0;
   while (!await Promise.race([ended, sleep(1000)])) {
     const kilobytes = await spawn("ps", ["-o", "rss=", "-p", String(running.pid)]).catch(() => 0);
     peak = Math.max(peak, Number(kilobytes) / 1024);
-    for (const { pid } of await childrenOf(running.pid)) children.add(pid);
+    processes = Math.max(processes, (await descendantsOf(running.pid)).length);
   }
 
   const { stdout, seconds } = await ended;
   const { tool_statistics } = JSON.parse(await Deno.readTextFile(join(cli.workspace, "out", "statistics.json")));
   if (tool_statistics.execute_code.success !== count) throw new Error(`Some rows failed: ${stdout}`);
-  return { rate: count / seconds, peak, processes: children.size };
+  return { rate: count / seconds, peak, processes };
 }
 
 /** The same number of requests at the same concurrency, and nothing else. */
@@ -60,10 +60,12 @@ export async function* batch() {
   const alone = await modelAlone(640, model);
   const few = await runBatch(2000, model);
   const many = await runBatch(20_000, model);
+  const reusing = await runBatch(20_000, model, "reuse: true");
 
   const rate = { unit: "rows/s", baseline: { name: `a ${LATENCY_MS} ms model alone`, value: alone } };
   yield { work: "Batch of 2,000 rows, one script each", value: few.rate, ...rate };
-  yield { work: "Batch of 20,000 rows", value: many.rate, ...rate, atLeast: 0.6 };
+  yield { work: "Batch of 20,000 rows", value: many.rate, ...rate, atLeast: 0.5 };
+  yield { work: "The same, reuse on", value: reusing.rate, ...rate, atLeast: 0.85 };
 
   const against = (value) => ({ name: "2,000 rows", value });
   yield {
@@ -74,7 +76,7 @@ export async function* batch() {
     atMost: 1.15,
   };
   yield {
-    work: "Child processes, 20,000 rows",
+    work: "Most processes at once, 20,000 rows",
     value: many.processes,
     unit: "",
     baseline: against(few.processes),

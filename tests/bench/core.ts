@@ -1,11 +1,12 @@
 /** The speed of runs, calls and start-up. Each row is `{ work, value, unit, baseline?, atMost? }`. */
 
 import { join } from "node:path";
-import { residentSize } from "../../runtime/sandbox/sandbox.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { testCli } from "../support/cli.ts";
-import { childrenOf } from "../support/processes.ts";
+import { descendantsOf } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { echo, slow } from "../support/tools.ts";
+import { residentSize } from "./memory_use.ts";
 import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded } from "./timing.ts";
 import {
   CLEAN_JAVASCRIPT,
@@ -20,40 +21,44 @@ import {
 const ROUNDS = 5;
 const here = (name) => join(import.meta.dirname, name);
 
-/** With one process, no rewind can hide behind another's run. */
-const oneProcess = ({ sandbox, ...options } = {}) =>
-  testRuntime({ tools: [echo], ...options, config: { sandbox: { pool_size: 1, ...sandbox } } });
+const runtimeWith = ({ sandbox, ...options } = {}) => testRuntime({ tools: [echo], ...options, config: { sandbox } });
 
 export async function* runs() {
-  await using t = await oneProcess({ files: SMALL_FILES });
-  await using unshared = await oneProcess({ sandbox: { reuse: false } });
+  await using t = await runtimeWith({ files: SMALL_FILES });
+  await using reusing = await runtimeWith({ sandbox: { reuse: true } });
+  const cleanPython = () => succeeded(t.python(CLEAN_PYTHON));
+  const cleanJavaScript = () => succeeded(t.js(CLEAN_JAVASCRIPT));
 
-  const [p, python, javascript, files] = await inTurns(
+  const [p, python, javascript, reusedPython, reusedJavaScript, files] = await inTurns(
     ROUNDS,
     startPython,
-    () => mean(300, () => succeeded(t.python(CLEAN_PYTHON))),
-    () => mean(300, () => succeeded(t.js(CLEAN_JAVASCRIPT))),
+    () => mean(300, cleanPython),
+    () => mean(300, cleanJavaScript),
+    () => mean(1000, () => succeeded(reusing.python(CLEAN_PYTHON))),
+    () => mean(1000, () => succeeded(reusing.js(CLEAN_JAVASCRIPT))),
     () => mean(5, () => succeeded(t.python(READ_FILES))),
   );
-  const baseline = { name: "P", value: p };
+  const row = (work, value, atMost, P = p) => ({ work, value, unit: "ms", baseline: { name: "P", value: P }, atMost });
 
-  yield { work: "Clean Python run", value: python, unit: "ms", baseline, atMost: 1 / 3 };
-  yield { work: "Clean JavaScript run", value: javascript, unit: "ms", baseline, atMost: 1 / 3 };
-  yield { work: "Script that reads 200 files", value: files, unit: "ms", baseline, atMost: 8 };
+  yield row("Clean Python run, back to back", python, 1 / 3);
+  yield row("Clean JavaScript run, back to back", javascript, 1 / 3);
+  yield row("Clean Python run, reuse on", reusedPython, 1 / 16);
+  yield row("Clean JavaScript run, reuse on", reusedJavaScript, 1 / 16);
+  yield row("Script that reads 200 files", files, 2);
 
-  const unsharedRun = () => succeeded(unshared.python(CLEAN_PYTHON));
-  const [backToBack] = await inTurns(1, () => mean(10, unsharedRun));
-  yield { work: "Clean Python run, reuse off, back to back", value: backToBack, unit: "ms", baseline };
-
-  const [spaced] = await inTurns(ROUNDS, async () => {
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-    return await milliseconds(unsharedRun);
-  });
-  yield { work: "Clean Python run, reuse off, a second apart", value: spaced, unit: "ms", baseline };
+  const afterASecond = (run) => () => sleep(1000).then(() => milliseconds(run));
+  const [laterP, lonePython, loneJavaScript] = await inTurns(
+    3 * ROUNDS,
+    startPython,
+    afterASecond(cleanPython),
+    afterASecond(cleanJavaScript),
+  );
+  yield row("Clean Python run, a second apart", lonePython, 1 / 8, laterP);
+  yield row("Clean JavaScript run, a second apart", loneJavaScript, 1 / 8, laterP);
 }
 
 export async function* calls() {
-  await using t = await oneProcess();
+  await using t = await runtimeWith();
   const each = async (count, run) => await milliseconds(() => succeeded(run(count))) / count;
 
   const [line, python, javascript] = await inTurns(
@@ -63,8 +68,8 @@ export async function* calls() {
     () => each(5000, (count) => t.js(`for (let n = 0; n < ${count}; n++) await _call_tool("echo", { n })`)),
   );
   const roundTrip = { name: "JSON line round trip", value: line };
-  yield { work: "One blocking call, Python", value: python, unit: "ms", baseline: roundTrip, atMost: 6 };
-  yield { work: "One awaited call, JavaScript", value: javascript, unit: "ms", baseline: roundTrip, atMost: 6 };
+  yield { work: "One blocking call, Python", value: python, unit: "ms", baseline: roundTrip, atMost: 2 };
+  yield { work: "One awaited call, JavaScript", value: javascript, unit: "ms", baseline: roundTrip, atMost: 2 };
 
   // In a repository, each command is also followed by a check of git's files.
   await spawn("git", ["init", "--quiet", t.workspace]);
@@ -82,8 +87,8 @@ export async function* calls() {
 
 export async function* scripts() {
   const many = Object.fromEntries(Array.from({ length: 100_000 }, (_, n) => [`many/${n % 100}/${n}`, ""]));
-  await using t = await oneProcess({ files: SMALL_FILES, tools: [slow] });
-  await using crowded = await oneProcess({ files: many });
+  await using t = await runtimeWith({ files: SMALL_FILES, tools: [slow] });
+  await using crowded = await runtimeWith({ files: many });
 
   const [tool, open, pooled, few, lots] = await inTurns(
     ROUNDS,
@@ -130,20 +135,20 @@ export async function* startUp() {
       }),
   );
   const baseline = { name: "loadPyodide() process", value: pyodide };
-  yield { work: "talaria run, as a new process", value: talaria, unit: "ms", baseline, atMost: 1 / 4 };
+  yield { work: "talaria run, as a new process", value: talaria, unit: "ms", baseline, atMost: 0.15 };
 }
 
 export async function* memory() {
-  await using t = await oneProcess();
+  await using t = await runtimeWith({ sandbox: { reuse: true } });
 
   async function after(count) {
     await mean(count, () => succeeded(t.python(`${CLEAN_PYTHON}\n_call_tool("echo", {})`)));
-    const { pid } = (await childrenOf(Deno.pid)).find(({ command }) => command.includes("guest/python"));
+    const { pid } = (await descendantsOf(Deno.pid)).findLast(({ command }) => command.includes("guest/python"));
 
     // The host's resident size mostly shows how large V8 has made its nursery. A leak would show in what is live.
     gc();
     const { heapUsed, external } = Deno.memoryUsage();
-    return { pid, "Python process": await residentSize(pid) / 1e6, "Host's live heap": (heapUsed + external) / 1e6 };
+    return { pid, "Reused Python process": residentSize(pid), "Host's live heap": (heapUsed + external) / 1e6 };
   }
 
   const early = await after(2000);
@@ -151,13 +156,13 @@ export async function* memory() {
   if (late.pid !== early.pid) throw new Error("The process was replaced, so its growth is unknown.");
 
   yield {
-    work: "Warm Python process",
-    value: late["Python process"],
+    work: "Reused Python process",
+    value: late["Reused Python process"],
     unit: "MB",
     baseline: { name: "limit", value: 250 },
     atMost: 1,
   };
-  for (const side of ["Python process", "Host's live heap"]) {
+  for (const side of ["Reused Python process", "Host's live heap"]) {
     const baseline = { name: "before them", value: early[side] };
     yield { work: `${side} after 10,000 more runs`, value: late[side], unit: "MB", baseline, atMost: 1.1 };
   }

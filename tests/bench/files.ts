@@ -43,7 +43,7 @@ for n in range(${FILE_COUNT}):
     path = Path(f"files/{n}.txt")
     path.write_text(path.read_text().swapcase())`;
 
-const oneProcess = ({ files, journal } = {}) => testRuntime({ files, config: { journal, sandbox: { pool_size: 1 } } });
+const runtimeWith = ({ files, journal } = {}) => testRuntime({ files, config: { journal } });
 
 export async function* files() {
   yield* databases();
@@ -52,7 +52,7 @@ export async function* files() {
 }
 
 async function* databases() {
-  await using t = await oneProcess();
+  await using t = await runtimeWith();
   await spawn(PYTHON, ["-c", MAKE_DATABASE], { cwd: t.workspace });
 
   const update = () => succeeded(t.python(UPDATE_ROW));
@@ -68,7 +68,7 @@ async function* databases() {
 }
 
 async function* longReads() {
-  await using t = await oneProcess();
+  await using t = await runtimeWith();
   const read = (megabytes) => succeeded(t.python(readInOrder(megabytes)));
 
   const block = Uint8Array.from({ length: MB }, () => 256 * Math.random());
@@ -79,14 +79,14 @@ async function* longReads() {
   yield { work: "Reading 100 MB in order", ...await besideNative(t, readInOrder(100), ROUNDS), atMost: 10 };
   yield limited("What that adds to the home folder", await addedToHome(t, () => read(100)), 10);
 
-  const baseline = { name: "reading 100 MB", value: await peakMemory(t, () => read(100)) };
-  const value = await peakMemory(t, () => read(1000));
+  const baseline = { name: "reading 100 MB", value: await peakMemory(t, readInOrder(100)) };
+  const value = await peakMemory(t, readInOrder(1000));
   yield { work: "Peak memory, reading 1 GB", value, unit: "MB", baseline, atMost: 1.1 };
 }
 
 async function* undoData() {
-  await using keeping = await oneProcess({ files: SMALL_FILES });
-  await using without = await oneProcess({ files: SMALL_FILES, journal: { max_undo_mb: 0 } });
+  await using keeping = await runtimeWith({ files: SMALL_FILES });
+  await using without = await runtimeWith({ files: SMALL_FILES, journal: { max_undo_mb: 0 } });
 
   const edit = (t) => () => mean(5, () => succeeded(t.python(EDIT_FILES)));
   const [value, base] = await inTurns(ROUNDS, edit(keeping), edit(without));
@@ -113,11 +113,14 @@ async function addedToHome({ home }, work) {
 }
 
 /** The sum of the kernel's high-water marks for the host, the sandbox and the file process, while `work` runs. */
-async function peakMemory({ workspace }, work) {
-  const pids = [Deno.pid, await helperOf(Deno.pid, "sandbox"), await helperOf(Deno.pid, "files", workspace)];
+async function peakMemory({ workspace, python }, code) {
+  // A session's process stays, so that its peak can be read.
+  const session = crypto.randomUUID();
+  const { result: sandbox } = await python("import js\njs.Deno.pid", { session });
+  const pids = [Deno.pid, sandbox, await helperOf(Deno.pid, "files", workspace)];
   const peakOf = (pid) => 1024 * /^VmHWM:\s*(\d+)/m.exec(Deno.readTextFileSync(`/proc/${pid}/status`))[1];
 
   for (const pid of pids) await Deno.writeTextFile(`/proc/${pid}/clear_refs`, "5");
-  await work();
+  await succeeded(python(code, { session }));
   return pids.reduce((sum, pid) => sum + peakOf(pid), 0) / MB;
 }

@@ -2,16 +2,15 @@
 
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { residentSize } from "../../runtime/sandbox/sandbox.ts";
 import { testCli } from "../support/cli.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
+import { residentSize } from "./memory_use.ts";
 import { inTurns, mean, milliseconds } from "./timing.ts";
 import { CLEAN_PYTHON } from "./workloads.ts";
 
 const RUNS = 2000;
 const CLIENTS = 64;
-const POOL_SIZE = 2;
 const ROUNDS = 5;
 const DOUBLE = `${CLEAN_PYTHON}\ninputs["n"] * 2`;
 
@@ -29,8 +28,8 @@ async function throughput(run) {
 }
 
 export async function* load() {
-  await using t = await testRuntime({ config: { sandbox: { pool_size: POOL_SIZE } } });
-  await using cli = await testCli({ sandbox: `pool_size: ${POOL_SIZE}` });
+  await using t = await testRuntime();
+  await using cli = await testCli();
   const api = await cli.serve();
 
   const [library, http] = await inTurns(ROUNDS, () => throughput(t.python), () => throughput(api.python));
@@ -51,7 +50,7 @@ export async function* load() {
   const sizes = [];
   for (let batch = 0; batch < 12; batch++) {
     await throughput((_code, options) => api.js("inputs.n * 2", options));
-    sizes.push(await residentSize(api.server.pid) / 1e6);
+    sizes.push(residentSize(api.server.pid));
   }
   const baseline = { name: "over the 12,000 before", value: Math.max(...sizes.slice(0, 6)) };
   yield {

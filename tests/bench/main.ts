@@ -5,10 +5,25 @@ import { batch } from "./batch.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { files } from "./files.ts";
 import { listing, load } from "./http.ts";
+import { many } from "./many.ts";
 import { mcp } from "./mcp.ts";
 import { web } from "./web.ts";
 
-const GROUPS = { runs, calls, scripts, files, "start-up": startUp, memory, load, listing, batch, backends, mcp, web };
+const GROUPS = {
+  runs,
+  calls,
+  scripts,
+  files,
+  "start-up": startUp,
+  memory,
+  many,
+  load,
+  listing,
+  batch,
+  backends,
+  mcp,
+  web,
+};
 if (Deno.args.includes("peers")) GROUPS.peers = (await import("./peers.ts")).peers;
 if (Deno.args.includes("downloads")) GROUPS.downloads = (await import("./downloads.ts")).downloads;
 

@@ -15,9 +15,8 @@ export async function* mcp() {
 }
 
 async function* withManyTools() {
-  const config = { sandbox: { pool_size: 1 } };
-  await using few = await testRuntime({ config, toolsets: [], tools: manyTools(10) });
-  await using many = await testAgent(["Ok."], { config, tools: manyTools(1000) });
+  await using few = await testRuntime({ toolsets: [], tools: manyTools(10) });
+  await using many = await testAgent(["Ok."], { tools: manyTools(1000) });
 
   const clean = (t) => () => mean(300, () => succeeded(t.python("print(1)")));
   const [withTen, withThousand] = await inTurns(5, clean(few), clean(many));

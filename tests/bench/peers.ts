@@ -19,8 +19,16 @@ const checkedCalls = (calls, tool, args, check) => ({
 
 const WORKLOADS = [
   { work: "Clean Python run", script: CLEAN_PYTHON, repeats: 300, prints: '{"n": 1}' },
+  {
+    work: "Clean Python run, reuse on",
+    script: CLEAN_PYTHON,
+    repeats: 1000,
+    prints: '{"n": 1}',
+    reuse: true,
+    beats: "pyeryx",
+  },
   { work: "One blocking call", ...checkedCalls(3000, "echo", '{"n": n}', '["n"] == n') },
-  { work: "Script that reads 200 files", script: READ_FILES, repeats: 5 },
+  { work: "Script that reads 200 files", script: READ_FILES, repeats: 5, beats: "pydantic-monty" },
   {
     work: "One terminal call",
     ...checkedCalls(100, "terminal", '{"command": "true"}', '["exit_code"] == 0'),
@@ -35,7 +43,7 @@ async function assertRunsAreClean({ peer, run }) {
   equal(output.trim(), "clean", `${peer.name} kept a global from one run to the next.`);
 }
 
-async function* compare(talaria, drivers, { work, script, repeats = 1, calls = 1, prints = "" }) {
+async function* compare(talaria, drivers, { work, script, repeats = 1, calls = 1, prints = "", beats }) {
   async function timePeer({ run }) {
     const { ms, output } = await run(script, repeats);
     equal(output.trim(), prints);
@@ -50,12 +58,19 @@ async function* compare(talaria, drivers, { work, script, repeats = 1, calls = 1
   const baseline = { name: "Talaria", value: ours / calls };
 
   for (const [index, { peer }] of drivers.entries()) {
-    yield { work: `${work}, ${peer.name} ${peer.version}`, value: theirs[index] / calls, unit: "ms", baseline };
+    yield {
+      work: `${work}, ${peer.name} ${peer.version}`,
+      value: theirs[index] / calls,
+      unit: "ms",
+      baseline,
+      atLeast: peer.name === beats ? 1 : undefined,
+    };
   }
 }
 
 export async function* peers() {
-  await using talaria = await testRuntime({ tools: [echo], files: SMALL_FILES, config: { sandbox: { pool_size: 1 } } });
+  await using talaria = await testRuntime({ tools: [echo], files: SMALL_FILES });
+  await using reusing = await testRuntime({ config: { sandbox: { reuse: true } } });
   await using stack = new AsyncDisposableStack();
   const drivers = [];
 
@@ -71,7 +86,7 @@ export async function* peers() {
   }
 
   for (const workload of WORKLOADS) {
-    const able = drivers.filter(({ peer }) => peer.hasTerminal || !workload.terminal);
-    if (able.length > 0) yield* compare(talaria, able, workload);
+    const able = drivers.filter(({ peer }) => peer.hasTerminal ? !workload.reuse : !workload.terminal);
+    if (able.length > 0) yield* compare(workload.reuse ? reusing : talaria, able, workload);
   }
 }

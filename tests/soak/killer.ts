@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { descendantsOf, processOf } from "./process_tree.ts";
 
 /** The reaper is spared: it is what ends the others if the server is killed. */
-const VICTIMS = ["python", "javascript", "files", "shell"];
+const VICTIMS = ["python", "javascript", "files", "shell"].flatMap((kind) => Array(3).fill(kind))
+  .concat("python template", "javascript template");
 
 const MAX_WORK_BETWEEN_KILLS = 80;
 
@@ -55,6 +56,6 @@ export class Killer {
   }
 
   hasKilled(kinds, since) {
-    return this.kills.some(({ kind, at }) => kinds.includes(kind) && at >= since - NOTICE_MS);
+    return this.kills.some(({ kind, at }) => kinds.includes(kind.replace(" template", "")) && at >= since - NOTICE_MS);
   }
 }

@@ -39,7 +39,7 @@ Deno.test("a sandbox that is killed as it starts is replaced, and its run goes o
   await using t = await testRuntime({ config: { sandbox: { cache_dir: undefined } } });
 
   const running = t.js("6 * 7");
-  Deno.kill((await eventually(() => childOf("javascript", t.home), "a sandbox is starting")).pid, "SIGKILL");
+  Deno.kill((await eventually(() => childOf("javascript template", t.home), "a sandbox is starting")).pid, "SIGKILL");
   assert.equal((await running).result, 42);
 });
 

@@ -3,10 +3,16 @@
 import { readdirSync } from "node:fs";
 import { CLIENTS } from "./load.ts";
 import { allProcesses, commandOf, folderOf } from "./process_tree.ts";
-import { POOL_SIZE } from "./site.ts";
 
-/** What a server at rest may keep: its pools, one session for each client, the file process and the reaper. */
-const KEPT = { python: POOL_SIZE, javascript: POOL_SIZE + CLIENTS, files: 1, reaper: 1 };
+/** What a server at rest may keep: templates and spares, a session for each client, the file process and the reaper. */
+const KEPT = {
+  "python template": 1,
+  "javascript template": 1,
+  python: 2,
+  javascript: 2 + CLIENTS,
+  files: 1,
+  reaper: 1,
+};
 
 /** Those that clients keep alive for their next request. */
 const MAX_CONNECTIONS = 8 * CLIENTS;

@@ -1,4 +1,4 @@
-/** The soak: `deno task soak [--minutes N] [--seed S] [--sabotage] [--limits]`. It needs Linux. See docs/reliability.md. */
+/** The soak: `deno task soak [--minutes N] [--seed S] [--sabotage] [--limits] [--forks N]`. It needs Linux. See docs/reliability.md. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -7,6 +7,7 @@ import { Killer } from "./killer.ts";
 import { growth, peaksByThird, surplusDescriptors, surplusProcesses, survivors, temporaryFiles } from "./leaks.ts";
 import { limitsUnderCap } from "./limits_under_cap.ts";
 import { Load } from "./load.ts";
+import { manyForks } from "./many_forks.ts";
 import { descriptorsOf, processOf } from "./process_tree.ts";
 import { startSite } from "./site.ts";
 
@@ -15,17 +16,18 @@ const SETTLE_MS = 3000;
 /** In a shorter soak, V8 is still sizing its heap. */
 const MINUTES_TO_JUDGE_MEMORY = 8;
 
-const { values: { minutes, seed, sabotage, limits } } = parseArgs({
+const { values: { minutes, seed, sabotage, limits, forks } } = parseArgs({
   options: {
     minutes: { type: "string", default: "10" },
     seed: { type: "string", default: String(Date.now()) },
+    forks: { type: "string" },
     limits: { type: "boolean", default: false },
     sabotage: { type: "boolean", default: false },
   },
 });
 if (!(Number(minutes) > 0)) throw new Error("--minutes takes a positive number.");
 
-const checks = limits ? await limitsUnderCap() : await soak();
+const checks = limits ? await limitsUnderCap() : forks ? await manyForks(Number(forks)) : await soak();
 
 for (const [name, breaches] of Object.entries(checks)) {
   console.log(breaches.length === 0 ? `ok      ${name}` : `BREACH  ${name} (${breaches.length})`);
@@ -91,7 +93,7 @@ async function soak() {
 /** Each worker holds some pipes, and their number varies, so they are ended before the count. */
 async function descriptorsWithoutWorkers(pid, killer) {
   for (const process of killer.look()) {
-    if (["python", "javascript", "files"].includes(process.kind)) killer.kill(process);
+    if (/^(python|javascript|files)/.test(process.kind)) killer.kill(process);
   }
   await sleep(SETTLE_MS);
   return descriptorsOf(pid);

@@ -43,13 +43,17 @@ export function descendantsOf(root) {
 export const commandOf = (pid) => textOf(`/proc/${pid}/cmdline`).replaceAll("\0", " ");
 export const folderOf = (pid) => unlessGone(() => Deno.readLinkSync(`/proc/${pid}/cwd`), "");
 
-function kindOf({ pid, isZombie }) {
+function kindOf({ pid, parent, isZombie }) {
   const command = commandOf(pid);
 
   if (isZombie) return "zombie";
   if (command.includes("talaria-reaper")) return "reaper";
   if (command.includes("files/process/main.ts")) return "files";
-  return /guest\/(python|javascript)\//.exec(command)?.[1] ?? "shell";
+
+  // A forked process has its template's command.
+  const [, engine] = /guest\/(python|javascript)\//.exec(command) ?? [];
+  const isTemplate = command.includes("warm_up") && commandOf(parent) !== command;
+  return engine ? engine + (isTemplate ? " template" : "") : "shell";
 }
 
 /** What each descriptor leads to. A connection that both ends still hold is called "connection". */

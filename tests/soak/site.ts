@@ -2,8 +2,6 @@ import { join } from "node:path";
 import { scratchFolder, SHARED_CACHE } from "../support/runtime.ts";
 import { apiClient, TOKEN } from "../support/server.ts";
 
-export const POOL_SIZE = 2;
-
 const MAIN = join(import.meta.dirname, "..", "..", "cli", "main.ts");
 const SABOTEUR = join(import.meta.dirname, "saboteur.ts");
 
@@ -17,7 +15,7 @@ export async function startSite({ sabotage }) {
   const pages = stack.use(Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, page));
   const pageHost = `127.0.0.1:${pages.addr.port}`;
   const config = {
-    sandbox: { cache_dir: SHARED_CACHE, pool_size: POOL_SIZE },
+    sandbox: { cache_dir: SHARED_CACHE },
     security: { allow_private_urls: [pageHost] },
   };
   await Deno.writeTextFile(join(home, "config.yaml"), JSON.stringify(config));
