@@ -13,7 +13,7 @@ export function headStartIn(options: object, cacheDir: string): HeadStart | unde
 
 /**
  * A Python process that is started on a guess, so that it boots while the host is still loading. The runtime uses it
- * only if it would have started the very same one. Otherwise it runs nothing, and ends with the host.
+ * only if it would have started the very same one. Otherwise it runs nothing.
  */
 export class HeadStart {
   readonly cacheDir: string;
@@ -41,13 +41,13 @@ export class HeadStart {
     this.#process = sandboxCommand(launch, cacheDir).spawn();
   }
 
-  /** Hands over the process, once, if it boots from these files. */
+  /** Hands over the process, once, if it boots from these files. Otherwise it ends the process. */
   take(assets: readonly string[]): { process: Deno.ChildProcess; channel: string } | undefined {
     const process = this.#process;
-    if (!process || assets.join("\0") !== this.#assets.join("\0")) return undefined;
-
     this.#process = undefined;
-    return { process, channel: this.#channel };
+
+    if (process && assets.join("\0") === this.#assets.join("\0")) return { process, channel: this.#channel };
+    unlessThrown(() => process?.kill("SIGKILL"));
   }
 
   #discard(): void {

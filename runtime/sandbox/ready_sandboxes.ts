@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { untilAborted } from "../lib/async.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -22,7 +23,8 @@ export class ReadySandboxes implements AsyncDisposable {
   readonly live: Set<Sandbox> = new Set();
 
   readonly #launcher: Launcher;
-  readonly #starting = new Set<Promise<unknown>>();
+  /** Processes that are being started or ended. */
+  readonly #pending = new Set<Promise<unknown>>();
   #spares: Promise<Sandbox>[] = [];
   /** The most recently used come last. */
   #rewound: Rewound[] = [];
@@ -65,10 +67,8 @@ export class ReadySandboxes implements AsyncDisposable {
 
   /** Ends a process after its run or, given the `domain` that it has served, keeps it if it can be rewound. */
   giveBack(sandbox: Sandbox, domain?: string): void {
-    if (domain === undefined) {
-      sandbox[Symbol.asyncDispose]();
-      return this.#refill();
-    }
+    // Ending one process and forking another would take both cores from the host, which has the run to finish.
+    if (domain === undefined) return void this.#track(nextTurn().then(() => this.#replace(sandbox)));
 
     const isReady = sandbox.waitUntilReady();
     isReady.then((isReady) => isReady ? undefined : sandbox[Symbol.asyncDispose]());
@@ -81,8 +81,13 @@ export class ReadySandboxes implements AsyncDisposable {
     clearInterval(this.#idleTimer);
 
     await this.#launcher[Symbol.asyncDispose]();
-    await Promise.all(this.#starting);
+    await Promise.all(this.#pending);
     await Promise.all(Array.from(this.live, (sandbox) => sandbox[Symbol.asyncDispose]()));
+  }
+
+  async #replace(sandbox: Sandbox): Promise<void> {
+    this.#refill();
+    await sandbox[Symbol.asyncDispose]();
   }
 
   /** Booting is too costly to do ahead for a program that has only one script to run. */
@@ -103,9 +108,13 @@ export class ReadySandboxes implements AsyncDisposable {
       return sandbox;
     });
 
-    const settled: Promise<unknown> = starting.catch(() => {}).then(() => this.#starting.delete(settled));
-    this.#starting.add(settled);
+    this.#track(starting);
     return starting;
+  }
+
+  #track(work: Promise<unknown>): void {
+    const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#pending.delete(settled));
+    this.#pending.add(settled);
   }
 
   #endIdle(): void {

@@ -259,9 +259,11 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       'talaria_tool_calls_total{tool="echo",outcome="success"} 1',
       'talaria_tool_calls_total{tool="unknown",outcome="unknown_tool"} 1',
       'talaria_runs{status="running"} 0',
-      "talaria_sandbox_processes 1",
     ]
   ) assert.ok(lines.includes(line), line);
+
+  // The processes that are forked ahead come and go.
+  assert.ok(lines.some((line) => /^talaria_sandbox_processes [1-3]$/.test(line)));
 });
 
 test("secrets are masked wherever a run is shown, even when printed a letter at a time", async () => {

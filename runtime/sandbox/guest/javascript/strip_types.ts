@@ -7,8 +7,8 @@ import { parseScript } from "./syntax.ts";
 // Hides `process` before QuickJS starts. If Emscripten saw it, it would load a dozen more `node:` modules.
 Reflect.deleteProperty(globalThis, "process");
 
-// On first use, Deno's parser reads the size of the stack from `/proc`. Later the kernel would refuse that.
-stripTypeScriptTypes("let a: 1 = 1");
+// At the first `if` that it parses, Deno reads the size of the stack from `/proc`. Later the kernel would refuse that.
+stripTypeScriptTypes("if (a) b; else c;");
 
 const SOURCE_MAP = "//# sourceMappingURL=data:application/json;base64,";
 
