@@ -7,7 +7,7 @@ import { descendantsOf } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { echo, slow } from "../support/tools.ts";
 import { residentSize } from "./memory_use.ts";
-import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded } from "./timing.ts";
+import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded, warmed } from "./timing.ts";
 import {
   CLEAN_JAVASCRIPT,
   CLEAN_PYTHON,
@@ -24,7 +24,8 @@ const here = (name) => join(import.meta.dirname, name);
 const runtimeWith = ({ sandbox, ...options } = {}) => testRuntime({ tools: [echo], ...options, config: { sandbox } });
 
 export async function* runs() {
-  await using t = await runtimeWith({ files: SMALL_FILES });
+  await using t = await runtimeWith();
+  await using withFiles = await warmed(await runtimeWith({ files: SMALL_FILES }));
   await using reusing = await runtimeWith({ sandbox: { reuse: true } });
   const cleanPython = () => succeeded(t.python(CLEAN_PYTHON));
   const cleanJavaScript = () => succeeded(t.js(CLEAN_JAVASCRIPT));
@@ -36,7 +37,7 @@ export async function* runs() {
     () => mean(300, cleanJavaScript),
     () => mean(1000, () => succeeded(reusing.python(CLEAN_PYTHON))),
     () => mean(1000, () => succeeded(reusing.js(CLEAN_JAVASCRIPT))),
-    () => mean(5, () => succeeded(t.python(READ_FILES))),
+    () => mean(5, () => succeeded(withFiles.python(READ_FILES))),
   );
   const row = (work, value, atMost, P = p) => ({ work, value, unit: "ms", baseline: { name: "P", value: P }, atMost });
 
@@ -58,7 +59,7 @@ export async function* runs() {
 }
 
 export async function* calls() {
-  await using t = await runtimeWith();
+  await using t = await warmed(await runtimeWith(), ["python", "js"]);
   const each = async (count, run) => await milliseconds(() => succeeded(run(count))) / count;
 
   const [line, python, javascript] = await inTurns(
@@ -87,7 +88,7 @@ export async function* calls() {
 
 export async function* scripts() {
   const many = Object.fromEntries(Array.from({ length: 100_000 }, (_, n) => [`many/${n % 100}/${n}`, ""]));
-  await using t = await runtimeWith({ files: SMALL_FILES, tools: [slow] });
+  await using t = await warmed(await runtimeWith({ files: SMALL_FILES, tools: [slow] }));
   await using crowded = await runtimeWith({ files: many });
 
   const [tool, open, pooled, few, lots] = await inTurns(

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { bytesBelow, helperOf } from "../files/support.ts";
 import { testRuntime } from "../support/runtime.ts";
-import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded } from "./timing.ts";
+import { inTurns, mean, milliseconds, PYTHON, spawn, startPython, succeeded, warmed } from "./timing.ts";
 import { FILE_COUNT, SMALL_FILES } from "./workloads.ts";
 
 const ROUNDS = 5;
@@ -43,7 +43,7 @@ for n in range(${FILE_COUNT}):
     path = Path(f"files/{n}.txt")
     path.write_text(path.read_text().swapcase())`;
 
-const runtimeWith = ({ files, journal } = {}) => testRuntime({ files, config: { journal } });
+const runtimeWith = async ({ files, journal } = {}) => await warmed(await testRuntime({ files, config: { journal } }));
 
 export async function* files() {
   yield* databases();

@@ -27,9 +27,10 @@ async function throughput(run) {
   return RUNS * 1000 / await milliseconds(() => Promise.all(Array.from({ length: CLIENTS }, client)));
 }
 
+/** Processes are reused, because forking would hide what the server itself costs. */
 export async function* load() {
-  await using t = await testRuntime();
-  await using cli = await testCli();
+  await using t = await testRuntime({ config: { sandbox: { reuse: true } } });
+  await using cli = await testCli({ sandbox: "reuse: true" });
   const api = await cli.serve();
 
   const [library, http] = await inTurns(ROUNDS, () => throughput(t.python), () => throughput(api.python));

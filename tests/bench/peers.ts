@@ -6,7 +6,7 @@ import { echo } from "../support/tools.ts";
 import { PEERS } from "./peers/catalog.ts";
 import { install } from "./peers/install.ts";
 import { startDriver } from "./peers/start_driver.ts";
-import { inTurns, mean, succeeded } from "./timing.ts";
+import { inTurns, mean, succeeded, warmed } from "./timing.ts";
 import { CLEAN_PYTHON, READ_FILES, SMALL_FILES } from "./workloads.ts";
 
 const ROUNDS = 3;
@@ -69,7 +69,7 @@ async function* compare(talaria, drivers, { work, script, repeats = 1, calls = 1
 }
 
 export async function* peers() {
-  await using talaria = await testRuntime({ tools: [echo], files: SMALL_FILES });
+  await using talaria = await warmed(await testRuntime({ tools: [echo], files: SMALL_FILES }));
   await using reusing = await testRuntime({ config: { sandbox: { reuse: true } } });
   await using stack = new AsyncDisposableStack();
   const drivers = [];

@@ -47,3 +47,9 @@ export async function succeeded(running) {
   if (run.status !== "success") throw new Error(run.error);
   return run;
 }
+
+/** Makes enough runs for a runtime's templates to finish their warm-up. */
+export async function warmed(t, languages = ["python"]) {
+  for (const language of languages) await mean(80, () => succeeded(t[language]("1")));
+  return t;
+}
