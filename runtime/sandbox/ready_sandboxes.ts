@@ -8,7 +8,7 @@ const SPARES = { forked: 2, booted: 1 };
 
 /** How long a rewound process may wait for its domain's next run, unless it is the only one. */
 const IDLE_TIMEOUT_MS = 60_000;
-const MAX_IDLE = 4 * navigator.hardwareConcurrency;
+const MAX_IDLE = { forked: 64, booted: 8 };
 
 interface Rewound {
   sandbox: Sandbox;
@@ -73,7 +73,8 @@ export class ReadySandboxes implements AsyncDisposable {
     const isReady = sandbox.waitUntilReady();
     isReady.then((isReady) => isReady ? undefined : sandbox[Symbol.asyncDispose]());
     this.#rewound.push({ sandbox, domain, since: Date.now(), isReady });
-    if (this.#rewound.length > MAX_IDLE) this.#rewound.shift()!.sandbox[Symbol.asyncDispose]();
+    const maxIdle = MAX_IDLE[this.#launcher.forks ? "forked" : "booted"];
+    if (this.#rewound.length > maxIdle) this.#rewound.shift()!.sandbox[Symbol.asyncDispose]();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
