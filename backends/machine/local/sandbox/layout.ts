@@ -2,7 +2,7 @@
 
 import { basename, dirname, join } from "node:path";
 import type { Environment } from "../../../../runtime/lib/environment.ts";
-import { ToolError } from "../../../../runtime/lib/errors.ts";
+import { ToolError, unlessThrown } from "../../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../../runtime/lib/hash.ts";
 
 /**
@@ -45,7 +45,8 @@ const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "versions", "version",
 /** Creates the caches in `folder`, and gives the variables that point tools at them. */
 export function cacheVariables(folder: string, env: Environment, userHome: string): Record<string, string> {
   Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const npmSettings = (readIfPresent(join(userHome, ".npmrc")) ?? "").split("\n").flatMap((line) => {
+  const npmrc = unlessThrown(() => Deno.readTextFileSync(join(userHome, ".npmrc"))) ?? "";
+  const npmSettings = npmrc.split("\n").flatMap((line) => {
     const [, key, value] = NPM_SETTING.exec(line) ?? [];
     return key && !NPM_PRIVATE.test(key)
       ? [[`npm_config_${key.startsWith("@") ? key : key.replaceAll("-", "_")}`, value]]
@@ -121,12 +122,4 @@ export function privateTemporaryFolder(key: string): string {
 
 function absolutePaths(list = ""): string[] {
   return list.split(":").filter((path) => path.startsWith("/") && path !== "/");
-}
-
-function readIfPresent(path: string): string | undefined {
-  try {
-    return Deno.readTextFileSync(path);
-  } catch {
-    return undefined;
-  }
 }

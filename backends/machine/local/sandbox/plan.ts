@@ -2,6 +2,7 @@
 
 import { existsSync, lstatSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
+import { unlessThrown } from "../../../../runtime/lib/errors.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { PathRule, SandboxRules } from "../../../../runtime/policy/sandbox_rules.ts";
 
@@ -98,11 +99,7 @@ function mountsFor(rules: readonly PathRule[]): PathRule[] {
 }
 
 export function lstat(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 export function entriesOf(folder: string, isWanted = (_: Deno.DirEntry) => true): string[] {

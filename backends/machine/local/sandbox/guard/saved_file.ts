@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { unlessThrown } from "../../../../../runtime/lib/errors.ts";
 import { lstat } from "../plan.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -40,9 +41,5 @@ export function restoreFile(path: string, { content, mode }: SavedFile): void {
 }
 
 export function realPath(path: string): string | undefined {
-  try {
-    return existsSync(path) ? Deno.realPathSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  return existsSync(path) ? unlessThrown(() => Deno.realPathSync(path)) : undefined;
 }
