@@ -1,12 +1,12 @@
 /** `talaria run` takes about as long to load as Python takes to boot. `main.ts` imports this first, so both happen at once. */
 
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { resolveHome } from "../runtime/config/folders.ts";
 import { unlessThrown } from "../runtime/lib/errors.ts";
 import { HeadStart } from "../runtime/sandbox/head_start.ts";
 
-/** Parsing the config would take half of the time that there is to gain. A wrong guess costs only that time. */
-const CACHE_DIR = /\bcache_dir"?: *["']?([^"',}\n]+)/;
+/** The usual way to write the setting. Parsing the config would take half of the time that there is to gain. */
+const CACHE_DIR = /^sandbox:\r?\n(?: .*\r?\n)*? +cache_dir: +"?(\/[\w./-]+)"?\r?$/m;
 
 export const headStart: HeadStart | undefined = runsPython(Deno.args) ? unlessThrown(start) : undefined;
 
@@ -17,8 +17,17 @@ function runsPython([command, ...args]: string[]): boolean {
 
 function start(): HeadStart | undefined {
   const home = resolveHome();
-  const config = unlessThrown(() => Deno.readTextFileSync(join(home, "config.yaml"))) ?? "";
-  if (/\bpackages"?:/.test(config)) return undefined;
+  const folder = cacheDirIn(unlessThrown(() => Deno.readTextFileSync(join(home, "config.yaml"))) ?? "", home);
+  return folder === undefined ? undefined : new HeadStart(Deno.realPathSync(folder));
+}
 
-  return new HeadStart(Deno.realPathSync(resolve(CACHE_DIR.exec(config)?.[1]?.trim() ?? join(home, "cache"))));
+/**
+ * Returns `undefined` unless the folder is certain. Deno runs compiled code from it, and scripts may be able to write to
+ * any other folder. With packages, a process boots from more files than can be guessed.
+ */
+export function cacheDirIn(config: string, home: string): string | undefined {
+  const mentions = config.split("cache_dir").length - 1;
+  if (mentions > 1 || /\bpackages\b|\0/.test(config)) return undefined;
+
+  return mentions === 0 ? join(home, "cache") : CACHE_DIR.exec(config)?.[1];
 }
