@@ -5,7 +5,8 @@ const EXCUSES = [
   [/The sandbox (process|did not start: it) was killed by SIGKILL/, ["python", "javascript"]],
   [/The Python snapshot could not be built: its process was killed by SIGKILL/, ["python"]],
   [/The process of the file tools was killed by SIGKILL/, ["files"]],
-  [/The command ended with 137/, ["shell"]],
+  [/The command ended with 137/, ["shell", "spawner"]],
+  [/The sandbox's process ended before the command started/, ["spawner"]],
 ];
 
 /** Work that says it was hit by a kill. It is a breach unless there was such a kill. */

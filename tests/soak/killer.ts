@@ -3,7 +3,7 @@ import { descendantsOf, processOf } from "./process_tree.ts";
 
 /** The reaper is spared: it is what ends the others if the server is killed. */
 const VICTIMS = ["python", "javascript", "files", "shell"].flatMap((kind) => Array(3).fill(kind))
-  .concat("python template", "javascript template");
+  .concat("python template", "javascript template", "spawner");
 
 const MAX_WORK_BETWEEN_KILLS = 80;
 

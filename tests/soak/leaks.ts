@@ -4,13 +4,14 @@ import { readdirSync } from "node:fs";
 import { CLIENTS } from "./load.ts";
 import { allProcesses, commandOf, folderOf } from "./process_tree.ts";
 
-/** What a server at rest may keep: templates and spares, a session for each client, the file process and the reaper. */
+/** What a server at rest may keep: templates and spares, a session for each client, and one of each helper. */
 const KEPT = {
   "python template": 1,
   "javascript template": 1,
   python: 2,
   javascript: 2 + CLIENTS,
   files: 1,
+  spawner: 1,
   reaper: 1,
 };
 

@@ -93,7 +93,7 @@ async function soak() {
 /** Each worker holds some pipes, and their number varies, so they are ended before the count. */
 async function descriptorsWithoutWorkers(pid, killer) {
   for (const process of killer.look()) {
-    if (/^(python|javascript|files)/.test(process.kind)) killer.kill(process);
+    if (/^(python|javascript|files|spawner)/.test(process.kind)) killer.kill(process);
   }
   await sleep(SETTLE_MS);
   return descriptorsOf(pid);

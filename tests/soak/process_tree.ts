@@ -49,6 +49,7 @@ function kindOf({ pid, parent, isZombie }) {
   if (isZombie) return "zombie";
   if (command.includes("talaria-reaper")) return "reaper";
   if (command.includes("files/process/main.ts")) return "files";
+  if (command.includes("spawner_main.ts")) return "spawner";
 
   // A forked process has its template's command.
   const [, engine] = /guest\/(python|javascript)\//.exec(command) ?? [];
