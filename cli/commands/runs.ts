@@ -60,7 +60,7 @@ function describeRun(run: RunDetail): string {
     Files: files(run),
     Output: run.output,
     Stderr: run.stderr,
-    Result: run.result === null ? "" : stringifyJson(run.result),
+    Result: run.result === null ? run.result_repr ?? "" : stringifyJson(run.result),
     Error: run.error ?? "",
     "Waiting for approval": approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),
     "Waiting for an answer": questions.flatMap(({ question, choices = [] }) => [

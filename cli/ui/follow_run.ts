@@ -61,12 +61,15 @@ class RunPrinter {
     this.#onReaderGone();
   };
 
-  finish({ status, result, error }: RunResult, resumeCommand?: string): void {
+  finish({ status, result, result_repr, error }: RunResult, resumeCommand?: string): void {
     if (this.#isReaderGone && status === "interrupted") return;
 
     if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
     if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
     if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);
-    if (result !== null && !this.#hasPrinted) stdout.json(result, { compact: true });
+    if (this.#hasPrinted) return;
+
+    if (result !== null) stdout.json(result, { compact: true });
+    else if (result_repr !== null) stdout.line(result_repr);
   }
 }

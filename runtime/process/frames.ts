@@ -84,6 +84,8 @@ export interface Job {
 /** How a script ended. With no `error`, it succeeded. */
 export interface Outcome {
   result?: unknown;
+  /** The last expression as a notebook would print it, if it is not JSON data. */
+  result_repr?: string | null;
   error?: string | null;
   error_code?: string | null;
 }

@@ -19,8 +19,8 @@ import { type OutputListener, Transcript } from "./transcript.ts";
 /** Several times what a well-behaved guest sends. Later readings are not kept, so a resume may then diverge. */
 const MAX_CLOCK_CHARS = 16 * MIB;
 
-/** A traceback has the same cap as the output, but never less than this. */
-const MIN_ERROR_BYTES = 50_000;
+/** A traceback or a `result_repr` has the same cap as the output, but never less than this. */
+const MIN_TEXT_BYTES = 50_000;
 
 /** Does the work of a run: in a sandbox, on the native engine, or in this process. */
 export type Engine = (run: Run) => Promise<ScriptOutcome>;
@@ -55,7 +55,7 @@ export class Run implements ScriptHost {
 
   readonly #id: string;
   readonly #engine: Engine;
-  readonly #maxErrorBytes: number;
+  readonly #maxTextBytes: number;
   readonly #transcript: Transcript;
   readonly #deadline: Deadline;
   readonly #stop = new AbortController();
@@ -71,7 +71,7 @@ export class Run implements ScriptHost {
     this.replay = replay;
     this.#id = id;
     this.#engine = engine;
-    this.#maxErrorBytes = Math.max(config.max_output_bytes, MIN_ERROR_BYTES);
+    this.#maxTextBytes = Math.max(config.max_output_bytes, MIN_TEXT_BYTES);
 
     const seconds = script.timeout ?? config.timeout;
     const timedOut = `The script was stopped at its time limit of ${seconds} s. Do less in one run, or raise timeout.`;
@@ -198,10 +198,16 @@ export class Run implements ScriptHost {
 
   async #runEngine(): Promise<RunOutcome> {
     try {
-      const { result, error, error_code } = await this.#engine(this);
+      const { result, result_repr, error, error_code } = await this.#engine(this);
       if (this.replay) await this.#checkReplayIsComplete(this.replay);
 
-      return { status: error === null ? "success" : "error", result, error: error && this.#capped(error), error_code };
+      return {
+        status: error === null ? "success" : "error",
+        result,
+        result_repr: result_repr && this.#capped(result_repr),
+        error: error && this.#capped(error),
+        error_code,
+      };
     } catch (error) {
       this.stopFor(error instanceof ToolError ? error : ToolError.from(error));
       return this.signal.reason as RunOutcome;
@@ -216,7 +222,7 @@ export class Run implements ScriptHost {
   }
 
   #capped(text: string): string {
-    const output = new CappedOutput(this.#maxErrorBytes);
+    const output = new CappedOutput(this.#maxTextBytes);
     output.write(new TextEncoder().encode(text));
     return output.text();
   }

@@ -75,7 +75,8 @@ export class RunViewer {
 
     const last = index.lastEntry(run.number);
     if (last.kind === "end" && isFinal(run.status)) {
-      return { files_changed: [], ...this.#read(last) as object } as unknown as RunResult;
+      // Earlier releases did not store these fields.
+      return { result_repr: null, files_changed: [], ...this.#read(last) as object } as unknown as RunResult;
     }
 
     const printed = { stdout: "", stderr: "" };

@@ -42,6 +42,7 @@ export const runResult = z.object({
   output: z.string().describe("What the script printed to stdout."),
   stderr: z.string(),
   result: z.unknown().describe("The script's last expression, if it is JSON data."),
+  result_repr: z.string().nullable().describe("The last expression as text, if it is not JSON data."),
   error: z.string().nullable().describe("The traceback, or why the run was stopped."),
   error_code: z.enum(ERROR_CODES).nullable().describe("Set if a limit or an uncaught ToolError ended the run."),
   truncated: z.boolean().describe("Whether the middle of the output was dropped."),
@@ -53,7 +54,7 @@ export const runResult = z.object({
 export type RunResult = z.output<typeof runResult>;
 
 /** How a run ended, apart from what it printed and called on the way. */
-export type RunOutcome = Pick<RunResult, "status" | "result" | "error" | "error_code">;
+export type RunOutcome = Pick<RunResult, "status" | "result" | "error" | "error_code"> & { result_repr?: string | null };
 
 export const INTERRUPTED: RunOutcome = {
   status: "interrupted",
@@ -74,6 +75,7 @@ export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunR
     output: "",
     stderr: "",
     result: outcome.result,
+    result_repr: outcome.result_repr ?? null,
     error: outcome.error,
     error_code: outcome.error_code,
     truncated: false,

@@ -37,6 +37,7 @@ export interface ScriptHost {
 
 const scriptOutcome = z.object({
   result: z.unknown().default(null),
+  result_repr: z.string().nullish(),
   error: z.string().nullable().default(null),
   error_code: z.enum(ERROR_CODES).nullable().catch(null),
 });

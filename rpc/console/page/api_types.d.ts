@@ -10,6 +10,7 @@ export interface Run extends Script {
   run_id: string;
   status: string;
   result: unknown;
+  result_repr: string | null;
   error: string | null;
   error_code: string | null;
   duration_seconds: number;

@@ -158,7 +158,9 @@ export class RunView {
 }
 
 /** @param {Run} run */
-function outcomeOf({ error, result }) {
+function outcomeOf({ error, result, result_repr }) {
   if (error) return [labelled("Error", clip(error, MAX_OUTCOME_CHARS), "failure")];
-  return result === null ? [] : [labelled("Result", clip(exactJson(result), MAX_OUTCOME_CHARS))];
+
+  const text = result === null ? result_repr : exactJson(result);
+  return text === null ? [] : [labelled("Result", clip(text, MAX_OUTCOME_CHARS))];
 }

@@ -155,8 +155,9 @@ export class RowRunner {
 }
 
 /** The answer of a row that is a script: what it printed, or else its result. */
-function answerOf({ output, result }: RunResult): string {
-  if (output.trim() !== "" || result === null) return output.trim();
+function answerOf({ output, result, result_repr }: RunResult): string {
+  if (output.trim() !== "") return output.trim();
+  if (result === null) return result_repr ?? "";
   return typeof result === "string" ? result : stringifyJson(result);
 }
 

@@ -21,8 +21,8 @@ const MAX_GROWTH_BYTES = 80 * 1024 * 1024;
 /** An allocation too large for any wasm memory fails without an attempt to grow. */
 const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
 
-/** How a script ended, with its result as JSON text. */
-export type ScriptResult = { result: string } | { error: string; error_code?: string | null };
+/** How a script ended. `result` is JSON text. If the value is not JSON data, that is "null", and `result_repr` shows it. */
+export type ScriptResult = { result: string; result_repr?: string } | { error: string; error_code?: string | null };
 
 export interface Interpreter {
   readonly language: Language;
@@ -139,7 +139,9 @@ class JobRunner {
 }
 
 function encodeOutcome(outcome: ScriptResult): Uint8Array {
-  const json = "result" in outcome ? `{"result":${outcome.result}}` : JSON.stringify(outcome satisfies Outcome);
+  const json = "result" in outcome
+    ? `{"result":${outcome.result},"result_repr":${JSON.stringify(outcome.result_repr ?? null)}}`
+    : JSON.stringify(outcome satisfies Outcome);
   const bytes = new TextEncoder().encode(json);
   if (bytes.length <= MAX_PAYLOAD_BYTES) return bytes;
 

@@ -26,6 +26,7 @@ _call_tool("echo", {"n": 1})`);
     output: "out\n",
     stderr: "err\n",
     result: { n: 1 },
+    result_repr: null,
     error: null,
     error_code: null,
     files_changed: [],
