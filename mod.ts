@@ -108,6 +108,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       config,
       home,
       cacheDir,
+      timeZone: env.TZ,
       headStart: headStartIn(options, cacheDir),
       migrations: MIGRATIONS,
       registry,

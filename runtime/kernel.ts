@@ -21,6 +21,7 @@ import { RunSecrets } from "./runs/run_secrets.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
+import { localTimeZone } from "./runs/time_zone.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import type { HeadStart } from "./sandbox/head_start.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
@@ -30,6 +31,8 @@ interface KernelOptions {
   config: { code_execution: CodeExecutionConfig; sandbox: SandboxConfig; journal: JournalConfig };
   home: string;
   cacheDir: string;
+  /** The variable `TZ`, which commands get too. */
+  timeZone?: string;
   headStart?: HeadStart;
   /** Every step of the store's schema, including the tables of apps and toolsets. */
   migrations: readonly string[];
@@ -99,6 +102,7 @@ export class Kernel implements AsyncDisposable {
         files,
         secrets,
         runSecrets,
+        timeZone: localTimeZone(options.timeZone),
       }),
     );
     this.control = new RunControl(journal, this.runner, registry, machineOfRun);

@@ -53,7 +53,7 @@ export const configSchema = z.strictObject({
   image_gen: imageGenConfig,
   tts: ttsConfig,
   cron: cronConfig,
-  timezone: optionalTimeZone.describe("Hermes' spelling of cron.timezone."),
+  timezone: optionalTimeZone.describe("The time zone of scripts, local commands and jobs. By default, that of TZ."),
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -71,6 +71,8 @@ export interface Job {
   /** The absolute paths of the working directory and of `~`. */
   workspace: string;
   home: string;
+  /** The local time zone, as a value of `TZ`. */
+  timeZone?: string;
   /** Where `tempfile` may make a folder, if the run can write files. */
   temporaryFolder?: string;
   /** The interpreter is kept, and the next job sees this one's variables. */

@@ -11,6 +11,7 @@ import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
 import type { ScriptRequest } from "./script.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
+import { localTimeZone } from "./time_zone.ts";
 
 /** The tools whose names a run needs. The kernel knows no tool, so it is told these. */
 export interface ToolNames {
@@ -83,6 +84,7 @@ async function runInSandbox(
     seed,
     workspace: remote?.workspace ?? workspace,
     home,
+    timeZone: request.time_zone ?? localTimeZone(undefined),
     temporaryFolder,
     keep: session !== undefined,
     rewind,

@@ -13,6 +13,8 @@ export interface RunRequest {
   remote?: { backend: string; address: string; workspace: string };
   /** What `~` stands for. */
   home: string;
+  /** The local time zone, as a value of `TZ`. Absent in the runs of earlier releases, which had the machine's. */
+  time_zone?: string;
   /** Where `tempfile` makes its folder; null if the run cannot write files. Absent if its files are not tracked. */
   temporary_folder?: string | null;
   /** A list that selects the tools that the run had. */

@@ -36,6 +36,7 @@ const TITLE_CHARS = 80;
 interface RunnerDeps extends RunDeps, EngineDeps {
   secrets: Secrets;
   runSecrets: RunSecrets;
+  timeZone: string;
 }
 
 export interface Listeners {
@@ -206,6 +207,7 @@ export class Runner implements AsyncDisposable {
       ...machine.remote &&
         { remote: { backend: machine.backend, address: machine.remote.address, workspace: machine.workspace } },
       home: machine.home,
+      time_zone: this.#deps.timeZone,
       temporary_folder: enabled.tools.has(toolNames.writeFile) ? files.newTemporaryFolder(machine) : null,
       toolsets: listOf(enabled),
       max_parallel_calls: config.max_parallel_calls,

@@ -54,7 +54,9 @@ export const runResult = z.object({
 export type RunResult = z.output<typeof runResult>;
 
 /** How a run ended, apart from what it printed and called on the way. */
-export type RunOutcome = Pick<RunResult, "status" | "result" | "error" | "error_code"> & { result_repr?: string | null };
+export type RunOutcome = Pick<RunResult, "status" | "result" | "error" | "error_code"> & {
+  result_repr?: string | null;
+};
 
 export const INTERRUPTED: RunOutcome = {
   status: "interrupted",

@@ -64,6 +64,7 @@ Deno.test("each stream goes to its own, and the result shows only when stdout is
 
   assert.deepEqual(await afterWarning("console.log('hi'); 1"), { code: 0, stdout: "hi\n", stderr: "careful\n" });
   assert.deepEqual(await afterWarning("'one'"), { code: 0, stdout: '"one"\n', stderr: "careful\n" });
+  assert.deepEqual(await cli.run(["run", "-"], "{1, 2}"), { code: 0, stdout: "{1, 2}\n", stderr: "" });
 });
 
 Deno.test("--json prints the result object alone, and big integers survive", async () => {

@@ -125,7 +125,10 @@ file = a.open("x")
     await t.call("terminal", { cmd: "mkfifo pipe" });
 
     assert.match((await t.python('open("pipe")')).error, /OSError.*No such device or address/);
-    assert.match((await t.python('[open("x") for _ in range(5000)]')).error, /OSError.*No file descriptors available/);
+    assert.match(
+      (await t.python('[open("x") for _ in range(5000)]')).error,
+      /OSError: \[Errno 24\] Too many open files/,
+    );
   });
 });
 

@@ -7,6 +7,7 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
 import type { ProtectedPaths } from "../../runtime/policy/path_policy.ts";
+import { timeZoneVariable } from "../../runtime/runs/time_zone.ts";
 import {
   appendToConfig,
   type Config,
@@ -44,7 +45,8 @@ export async function loadSettings(options: SettingsOptions, notify: Notify): Pr
   const loaded = serversFile === ours.file ? ours : await withServersOf({ home, file: serversFile }, ours);
   for (const message of loaded.warnings) notify({ level: "warning", message });
 
-  const { config, env } = loaded;
+  const { config } = loaded;
+  const env: Environment = config.timezone ? { ...loaded.env, TZ: timeZoneVariable(config.timezone) } : loaded.env;
   if (env.TERMINAL_ENV && env.TERMINAL_ENV !== config.terminal.backend) {
     const message =
       `Hermes' TERMINAL_ENV is not read, so commands would run on the ${config.terminal.backend} backend. ` +

@@ -4,9 +4,11 @@ import { quote, withoutComments } from "../../../runtime/lib/shell.ts";
 import { Kind } from "../../../runtime/process/frames.ts";
 import type { NativeJob, NativeRun } from "../../../runtime/runs/native/native_engine.ts";
 import talaria from "../../../runtime/sandbox/guest/python/talaria/__init__.py" with { type: "text" };
+import awaitedCalls from "../../../runtime/sandbox/guest/python/talaria/awaited_calls.py" with { type: "text" };
 import bridge from "../../../runtime/sandbox/guest/python/talaria/bridge.py" with { type: "text" };
 import evaluation from "../../../runtime/sandbox/guest/python/talaria/evaluation.py" with { type: "text" };
 import hermesTools from "../../../runtime/sandbox/guest/python/talaria/hermes_tools.py" with { type: "text" };
+import hints from "../../../runtime/sandbox/guest/python/talaria/hints.py" with { type: "text" };
 import tracebacks from "../../../runtime/sandbox/guest/python/talaria/tracebacks.py" with { type: "text" };
 import wire from "../../../runtime/sandbox/guest/python/talaria/wire.py" with { type: "text" };
 import { RunChannel, type ScriptOutcome } from "../../../runtime/sandbox/run_channel.ts";
@@ -79,6 +81,8 @@ const MODULES = {
   "talaria.tracebacks": tracebacks,
   "talaria.bridge": bridge,
   "talaria.hermes_tools": hermesTools,
+  "talaria.awaited_calls": awaitedCalls,
+  "talaria.hints": hints,
   "talaria.evaluation": evaluation,
   "talaria_native.commands": commands,
   "talaria_native.descendants": descendants,

@@ -33,7 +33,7 @@ const LIMITS: [error: RegExp, message: string][] = [
     "A script can have at most 10,000 threads at once. Use a ThreadPoolExecutor, or asyncio.",
   ],
   [
-    python(String.raw`OSError: \[Errno \d+\] No file descriptors available`),
+    python(String.raw`OSError: \[Errno \d+\] Too many open files`),
     "A script can have about 4,000 files open at once. Close each when you are done with it, as `with` does.",
   ],
   [

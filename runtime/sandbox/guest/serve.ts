@@ -7,6 +7,7 @@ import {
   memoryLimitMessage,
   type Outcome,
 } from "../../process/frames.ts";
+import { DateZone } from "./date_zone.ts";
 import { HeapImage, type Region } from "./heap_image.ts";
 import { type HostConnection, sendReady } from "./host_connection.ts";
 import { limitMessageFor, MemoryCap, STACK_LIMIT } from "./limits.ts";
@@ -65,6 +66,7 @@ class JobRunner {
   readonly #connection: HostConnection;
   readonly #cap: MemoryCap;
   readonly #entropy = new Entropy();
+  readonly #dateZone = new DateZone();
   #image?: HeapImage;
 
   constructor(interpreter: Interpreter, connection: HostConnection) {
@@ -73,6 +75,7 @@ class JobRunner {
     this.#cap = new MemoryCap(interpreter.memory);
     this.#entropy.install();
     connection.clock.install();
+    if (interpreter.language !== "python") this.#dateZone.install();
   }
 
   /** Runs the host's next script. Returns whether the process can run another. */
@@ -85,6 +88,7 @@ class JobRunner {
     else this.writtenPages?.close();
     cap.allow(job.memoryBytes);
     this.#entropy.start(job.seed);
+    this.#dateZone.start(job.timeZone);
 
     let outcome: ScriptResult;
     let isIntact = true;

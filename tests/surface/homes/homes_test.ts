@@ -35,8 +35,8 @@ for (const archive of ARCHIVES) {
       );
 
       await t.step(`replays a finished ${language} run, with its clock and its random numbers`, async () => {
-        const { result } = runtime.runs.get(finished);
-        assert.equal(result[0], "Café 猫\n");
+        const { result, result_repr } = runtime.runs.get(finished);
+        assert.deepEqual([result[0], result_repr], ["Café 猫\n", null]);
         assert.deepEqual((await runtime.runs.replay(finished)).result, result);
       });
 

@@ -28,8 +28,10 @@ def run(replies: int, requests: int) -> None:
     host.connect(replies, requests, job["maxParallelCalls"])
 
     try:
-        result = evaluation.evaluate(job["code"], script_name(1), _prepare(job))
-        status, payload = SUCCEEDED, b'{"result":%b}' % evaluation.encode_result(result)
+        names = _prepare(job)
+        result = evaluation.evaluate(evaluation.compile_script(job["code"], script_name(1)), names)
+        is_data, encoded = evaluation.encode_result(result)
+        status, payload = SUCCEEDED, b'{"%b":%b}' % (b"result" if is_data else b"result_repr", encoded)
     except BaseException as error:
         if host.is_fork:
             raise

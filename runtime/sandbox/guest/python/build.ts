@@ -21,6 +21,7 @@ function copyModules(from: string, to: string): void {
 }
 
 copyModules(`${sourceFolder}/talaria`, `${pyodide.runPython("import site; site.getsitepackages()[0]")}/talaria`);
+pyodide.runPython("import talaria.error_numbers; talaria.error_numbers.install()");
 pyodide.runPython("import talaria.install; talaria.install.install()");
 makeAllImmortal(pyodide);
 const snapshot = await encodeSnapshot(takeSnapshot(pyodide));

@@ -8,8 +8,9 @@ import {
   textOf,
 } from "../../../process/frames.ts";
 import type { HostConnection } from "../host_connection.ts";
-import { control } from "./files/control.ts";
+import { control, type ControlRequest } from "./files/control.ts";
 import type { HostFiles } from "./files/host_files.ts";
+import type { LocalZone } from "./local_time.ts";
 import type { Device, FileSystem } from "./pyodide.ts";
 
 export function mountDevice(fs: FileSystem, path: string, device: Device): void {
@@ -52,12 +53,14 @@ const CONTROL = 0;
 export class HostDevice implements Device {
   readonly #connection: HostConnection;
   readonly #files: HostFiles;
+  readonly #zone: LocalZone;
   #unread: Uint8Array = new Uint8Array(0);
   #done?: Frame;
 
-  constructor(connection: HostConnection, files: HostFiles) {
+  constructor(connection: HostConnection, files: HostFiles, zone: LocalZone) {
     this.#connection = connection;
     this.#files = files;
+    this.#zone = zone;
   }
 
   /** Makes the job the next thing that Python reads. */
@@ -91,11 +94,18 @@ export class HostDevice implements Device {
     const { kind, id } = decodeHeader(bytes);
     const payload = bytes.subarray(HEADER_BYTES);
 
-    if (kind === CONTROL) return control(this.#files, JSON.parse(textOf({ kind, id, payload })));
+    if (kind === CONTROL) return this.#control(JSON.parse(textOf({ kind, id, payload })));
     this.#files.mappings.storeAll();
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
     else this.#connection.send(kind, id, payload);
     return length;
   };
+
+  #control(request: ControlRequest | ["time_zone", string | null]): number {
+    if (request[0] !== "time_zone") return control(this.#files, request);
+
+    this.#zone.set(request[1]);
+    return 0;
+  }
 }

@@ -14,6 +14,8 @@ export interface Heap {
 
 interface MainExports {
   in6addr_loopback: { valueOf(): number };
+  tzname: { valueOf(): number };
+  PyExc_OSError: { valueOf(): number };
   _Py_SetImmortal(address: number): void;
 }
 

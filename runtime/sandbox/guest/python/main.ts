@@ -1,6 +1,6 @@
 /** The process that runs Python scripts. */
 
-import { type Job, Kind, textOf } from "../../../process/frames.ts";
+import { type Frame, type Job, Kind, textOf } from "../../../process/frames.ts";
 import { HostConnection } from "../host_connection.ts";
 import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
@@ -11,7 +11,8 @@ import { adaptSqlite } from "./files/sqlite.ts";
 import { takeOverSystemCalls } from "./files/system_calls.ts";
 import { liveRegions } from "./heap.ts";
 import { mountLibraries } from "./libraries.ts";
-import { beforeFatalError, type Pyodide, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
+import { LocalZone } from "./local_time.ts";
+import { beforeFatalError, type Pyodide, replaceOsErrorCall, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
@@ -19,6 +20,8 @@ import { Stacks } from "./stacks.ts";
 const DEVICE_PATH = "/dev/talaria";
 /** As in `talaria/temporary.py`. */
 const IN_MEMORY_FOLDER = "/talaria/tmp";
+/** What the payload of a `done` frame is, by its id. As in `talaria/script.py`. */
+const Done = { data: 0, failure: 1, repr: 2 };
 
 const { channel, assets: [pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] } = guestOptions();
 const connection = new HostConnection();
@@ -40,12 +43,17 @@ mountRandomDevices(FS);
 redirect(FS, 1, "/dev/stdout", (bytes) => isDead ? bytes.length : print(Kind.stdout, bytes));
 redirect(FS, 2, "/dev/stderr", (bytes) => print(Kind.stderr, bytes));
 
-const device = new HostDevice(connection, files);
+const zone = new LocalZone(pyodide);
+const device = new HostDevice(connection, files, zone);
 mountDevice(FS, DEVICE_PATH, device);
 
 const script = pyodide.pyimport("talaria.script");
 const [runScript, runThread] = [script.run_next, script.run_thread];
 script.connect(DEVICE_PATH);
+
+const errorNumbers = pyodide.pyimport("talaria.error_numbers");
+const linuxErrno: (errno: number) => number = errorNumbers.to_linux;
+replaceOsErrorCall(pyodide, errorNumbers.activate());
 
 takeOverSystemCalls(pyodide, files);
 adaptSqlite(pyodide, files);
@@ -65,15 +73,17 @@ await serve({
 }, connection);
 
 async function run(job: Job): Promise<ScriptResult> {
-  if (isClean) files.enter(job.workspace, job.home);
+  if (isClean) {
+    files.enter(job.workspace, job.home);
+    zone.start(job.timeZone);
+  }
   isClean = false;
   client.startRun();
 
   device.offer(job);
   isContained = await stacks.run(() => runScript.callPromising(), () => runThread.callPromising());
 
-  const done = device.done!;
-  const outcome = done.id === 0 ? { result: textOf(done) } : withDenialReason(JSON.parse(textOf(done)));
+  const outcome = outcomeOf(device.done!);
 
   for (const message of client.unseenDenials) {
     connection.print(Kind.stderr, new TextEncoder().encode(`[A file operation was refused. ${message}]\n`));
@@ -81,12 +91,19 @@ async function run(job: Job): Promise<ScriptResult> {
   return outcome;
 }
 
+function outcomeOf(done: Frame): ScriptResult {
+  if (done.id === Done.data) return { result: textOf(done) };
+
+  const payload = JSON.parse(textOf(done));
+  return done.id === Done.repr ? { result: "null", result_repr: payload } : withDenialReason(payload);
+}
+
 /** If the script failed because a file operation was denied, adds the reason to its error. */
 function withDenialReason(failure: { error: string }): ScriptResult {
   const { lastDenial: refusal } = client;
   const [, errno, sqlite] =
     /^(?:\w+Error: \[Errno (\d+)\]|(sqlite3\.OperationalError)).*$(?![^])/m.exec(failure.error) ?? [];
-  if (!refusal || (!sqlite && Number(errno) !== refusal.errno)) return failure;
+  if (!refusal || (!sqlite && Number(errno) !== linuxErrno(refusal.errno))) return failure;
 
   client.unseenDenials.delete(refusal.message);
   return { error: `${failure.error}\n${refusal.message}`, error_code: refusal.code };

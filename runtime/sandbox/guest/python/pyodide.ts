@@ -55,12 +55,14 @@ export interface FileSystem extends Mounts {
 export interface EmscriptenModule extends Heap {
   FS: FileSystem;
   SOCKFS: { pollAsync(list: number, count: number): Promise<number> | null };
+  growMemory(bytes: number): number;
   mmapAlloc(length: number): number;
   ERRNO_CODES: Record<string, number>;
   API: { scheduleCallback(callback: () => void): void };
   wasmTable: WebAssembly.Table;
   addFunction(call: (...args: number[]) => unknown, signature: string): number;
   _sqlite3_vfs_find(name: 0): number;
+  _PyObject_Vectorcall(callable: number, args: number, count: number, keywords: number): number;
 }
 
 export type SystemCall = (...args: (number | bigint)[]) => number;
@@ -76,7 +78,10 @@ interface Settings {
   instantiateWasm(imports: { env: Record<string, SystemCall> }, onReady: unknown): unknown;
 }
 
-const SYSTEM_CALL = /^(__syscall_\w+|_(mmap|msync|munmap)_js)$/;
+const SYSTEM_CALL = /^(__syscall_\w+|_(mmap|msync|munmap|localtime|mktime)_js)$/;
+
+/** The offset of `tp_vectorcall` in a type object. Subclasses do not inherit it. */
+const TP_VECTORCALL = 200;
 
 /** An interpreter's memory, without the parts that hold nothing. */
 export interface Snapshot {
@@ -104,9 +109,10 @@ export async function startFromSnapshot(
   // Pyodide would copy all of memory back, stack and all. Given only the header, it copies nothing.
   async function createPyodideModule(settings: Settings) {
     routeSystemCalls(settings, systemCalls);
-    const creating = createModule(Object.assign(settings, { INITIAL_MEMORY: snapshot.memoryBytes }));
+    const creating = createModule(settings);
     const [module]: [EmscriptenModule, void] = await Promise.all([creating, verified]);
 
+    if (snapshot.memoryBytes > module.memory.buffer.byteLength) module.growMemory(snapshot.memoryBytes);
     for (const { start, bytes } of snapshot.parts) new Uint8Array(module.memory.buffer).set(bytes, start);
     return module;
   }
@@ -136,6 +142,23 @@ export function onInterpreterTick(pyodide: Pyodide, listener: (() => void) | und
     set() {},
   });
   pyodide.setInterruptBuffer(signals as Int32Array);
+}
+
+/** The address of one of the interpreter's C variables. */
+export function addressOf({ _module: module }: Pyodide, name: "tzname" | "PyExc_OSError"): number {
+  return module.LDSO.loadedLibsByName.__main__.exports[name].valueOf();
+}
+
+/** Makes every call of `OSError` itself, from C or Python, call the Python function at this address instead. */
+export function replaceOsErrorCall(pyodide: Pyodide, replacement: number): void {
+  const module = pyodide._module;
+  const call = module.addFunction(
+    (_type, args, count, keywords) => module._PyObject_Vectorcall(replacement, args!, count!, keywords!),
+    "iiiii",
+  );
+
+  const memory = new DataView(module.memory.buffer);
+  memory.setUint32(memory.getUint32(addressOf(pyodide, "PyExc_OSError"), true) + TP_VECTORCALL, call, true);
 }
 
 export function makeAllImmortal(pyodide: Pyodide): void {

@@ -120,11 +120,17 @@ class ToolFunction:
         self.__name__ = self.__qualname__ = name
 
     def __call__(self, args: Arguments = None, /, **keywords: Any) -> Any:
-        name = self.__name__
+        return _call_tool(self.__name__, self._merged(args, keywords))
+
+    def call_async(self, args: Arguments = None, /, **keywords: Any) -> Any:
+        """What a call is compiled to if the script awaits it."""
+        return _call_tool_async(self.__name__, self._merged(args, keywords))
+
+    def _merged(self, args: Arguments, keywords: dict[str, Any]) -> Arguments:
         if args is not None and not isinstance(args, Mapping):
             signature = (self.__doc__ or "").partition("\n")[0].partition(" -> ")[0]
-            raise ToolError(f"Name the arguments, as in key=value. {signature}", "invalid_arguments", name)
-        return _call_tool(name, {**(args or {}), **keywords})
+            raise ToolError(f"Name the arguments, as in key=value. {signature}", "invalid_arguments", self.__name__)
+        return {**(args or {}), **keywords}
 
     def __repr__(self) -> str:
         return f"<tool {self.__name__}>"

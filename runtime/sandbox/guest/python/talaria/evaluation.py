@@ -5,23 +5,71 @@ from __future__ import annotations
 import ast
 import inspect
 import linecache
+import os
 import sys
 from types import CodeType
 from typing import Any
 
-from talaria import wire
+from talaria import awaited_calls, wire
 from talaria.bridge import ToolError
+from talaria.hints import hint_for
 from talaria.tracebacks import format_error
 
 # This is not a valid identifier, so it cannot clash with a script's names.
 RESULT_NAME = "<result>"
 
-COMMON_TOOLS = "read_file write_file list_files search_files terminal web_search web_extract http_request".split()
+# The host keeps far less than this. It only has to fit in a frame.
+MAX_REPR_CHARS = 4_000_000
 
 
-def evaluate(source: str, name: str, names: dict[str, Any]) -> object:
+def compile_script(source: str, name: str) -> CodeType:
+    """Compiles the script so that it keeps the value of its last expression."""
+    source = _without_margin(source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    linecache.cache[name] = (len(source), None, [f"{line}\n" for line in source.split("\n")], name)
+
+    tree = _parse(source, name)
+    awaited_calls.adapt(tree, source)
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        target = ast.copy_location(ast.Name(RESULT_NAME, ast.Store()), last)
+        tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
+
+    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return code
+
+
+def _without_margin(source: str) -> str:
+    """Removes the indentation that all lines share, as `python -c` does."""
+    if not source.lstrip("\n").startswith((" ", "\t")):
+        return source
+
+    lines = source.split("\n")
+    margin = os.path.commonprefix([line[: -len(line.lstrip(" \t"))] for line in lines if line.strip()])
+    return "\n".join(line.removeprefix(margin) for line in lines)
+
+
+def _parse(source: str, name: str) -> ast.Module:
+    try:
+        return ast.parse(source, name)
+    except IndentationError:
+        if tree := _parse_as_block(source, name):
+            return tree
+        raise
+
+
+def _parse_as_block(source: str, name: str) -> ast.Module | None:
+    """For statements that are indented evenly, around a comment or the lines of a string that are not."""
+    try:
+        block, *others = ast.parse(f"if 1:\n{source}", name).body
+    except SyntaxError:
+        return None
+
+    if others or not isinstance(block, ast.If) or block.orelse:
+        return None
+    return ast.increment_lineno(ast.Module(block.body, []), -1)
+
+
+def evaluate(code: CodeType, names: dict[str, Any]) -> object:
     """Runs a script with these globals, and gives the value of its last expression."""
-    code = _compile(source, name)
     try:
         started = eval(code, names)
         if code.co_flags & inspect.CO_COROUTINE:
@@ -35,33 +83,29 @@ def evaluate(source: str, name: str, names: dict[str, Any]) -> object:
     return names.pop(RESULT_NAME, None)
 
 
-def _compile(source: str, name: str) -> CodeType:
-    """Compiles the script so that it keeps the value of its last expression."""
-    source = source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    linecache.cache[name] = (len(source), None, [f"{line}\n" for line in source.split("\n")], name)
-
-    tree = ast.parse(source, name)
-    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-        target = ast.copy_location(ast.Name(RESULT_NAME, ast.Store()), last)
-        tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
-
-    code: CodeType = compile(tree, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return code
-
-
-def encode_result(value: object) -> bytes:
+def encode_result(value: object) -> tuple[bool, bytes]:
+    """Returns whether the value is JSON data, and the JSON of either the value or its repr."""
     try:
-        return wire.encode(value)
+        return True, wire.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
-        # Only containers get a warning. Any other value is probably the by-product of a last call.
+        # Only containers get a warning. Any other value was hardly meant to be JSON.
         if isinstance(value, (dict, list, tuple)):
             print(f"The result is null, because it is not JSON data: {error}", file=sys.stderr)
-        return b"null"
+    return False, wire.encode(_repr_of(value))
+
+
+def _repr_of(value: object) -> str:
+    try:
+        text = repr(value)
+    except Exception as error:
+        return f"<{type(value).__name__} object, whose repr() raised {type(error).__name__}: {error}>"
+
+    half = MAX_REPR_CHARS // 2
+    return text if len(text) <= MAX_REPR_CHARS else f"{text[:half]} ... {text[-half:]}"
 
 
 def describe(error: BaseException) -> dict[str, object]:
-    if isinstance(error, NameError) and (name := getattr(error, "name", None)) in COMMON_TOOLS:
-        error.__notes__ = [f"To call that tool, write tools.{name}(...)."]
+    text = "\n".join(filter(None, [format_error(error), hint_for(error)]))
     if isinstance(error, ToolError):
-        return {"error": format_error(error), "error_code": str(error.code)}
-    return {"error": format_error(error)}
+        return {"error": text, "error_code": str(error.code)}
+    return {"error": text}

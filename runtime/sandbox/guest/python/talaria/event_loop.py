@@ -5,6 +5,7 @@ import math
 from _threading_local import local
 from asyncio import events
 from collections import deque
+from typing import Any
 
 from talaria.host import host
 
@@ -58,6 +59,16 @@ class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
         except RuntimeError:
             self.set_event_loop(HostEventLoop())
             return super().get_event_loop()
+
+
+def rebinding_loop_of(primitive: Any) -> asyncio.AbstractEventLoop:
+    """Each run of a session has a new loop, so a lock or a queue moves on from a loop that has stopped."""
+    running = events.get_running_loop()
+    if primitive._loop is None or not primitive._loop.is_running():
+        primitive._loop = running
+    if primitive._loop is not running:
+        raise RuntimeError(f"{primitive!r} is bound to a different event loop")
+    return running
 
 
 def sleep(seconds: float, /) -> None:

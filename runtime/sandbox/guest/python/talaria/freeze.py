@@ -8,8 +8,8 @@ from array import array
 from collections.abc import Callable
 from types import CodeType, ModuleType
 
-from talaria import wire
-from talaria.evaluation import encode_result, evaluate
+from talaria import collector, wire
+from talaria.evaluation import compile_script, encode_result, evaluate
 
 SAMPLE = "import json, os.path\nfrom pathlib import Path\nprint(json.dumps({'n': [1, 'a']}), f'{2:>3}')\n{'a': 1}"
 
@@ -21,7 +21,8 @@ def specialise() -> None:
     """Runs the code that every script needs, until CPython has finished rewriting it."""
     for _ in range(RUNS_TO_SPECIALISE):
         with contextlib.redirect_stdout(io.StringIO()):
-            wire.decode(encode_result(evaluate(SAMPLE, "<sample>", vars(ModuleType("__main__")))))
+            result = evaluate(compile_script(SAMPLE, "<sample>"), vars(ModuleType("__main__")))
+            wire.decode(encode_result(result)[1])
     del linecache.cache["<sample>"]
 
 
@@ -36,6 +37,7 @@ def make_all_immortal(set_immortal: Callable[[int, int], None]) -> None:
         if each is not set_immortal:
             _add_with_untracked_parts(each, addresses)
     set_immortal(*addresses.buffer_info())
+    collector.install()
 
 
 def _add_with_untracked_parts(whole: object, addresses: array[int]) -> None:

@@ -23,7 +23,7 @@ class Kind(IntEnum):
     TIMER = 8
     CANCEL = 9
     DONE = 10
-    # Not for the host, but for `files/control.ts`.
+    # Not for the host, but for `devices.ts`.
     CONTROL = 0
 
 
@@ -98,7 +98,7 @@ class Host:
         os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
 
     def control(self, *request: object) -> int:
-        """Makes a call about files, which gives a number or raises OSError."""
+        """Makes a call about files or the time zone, which gives a number or raises OSError."""
         payload = wire.encode(request)
         return os.write(self._device, HEADER.pack(Kind.CONTROL, 0, len(payload)) + payload)
 

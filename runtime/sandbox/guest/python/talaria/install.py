@@ -6,7 +6,7 @@ import io
 import os
 import sys
 import time
-from asyncio import events
+from asyncio import events, mixins
 
 from talaria import (
     dbm,
@@ -16,12 +16,15 @@ from talaria import (
     hermes_tools,
     http_clients,
     library,
+    local_time,
     locks,
     missing_modules,
     pbkdf2,
     programs,
+    strftime,
     temporary,
     threads,
+    turns,
     unsupported,
     workspace,
 )
@@ -37,8 +40,8 @@ COMMON_MODULES = """
 
 
 def install() -> None:
-    threads.install()
-    workspace.install()
+    for part in (threads, workspace, local_time, strftime):
+        part.install()
     for name in COMMON_MODULES:
         importlib.import_module(name)
 
@@ -46,13 +49,14 @@ def install() -> None:
     events._set_running_loop(None)
     events._set_event_loop_policy(event_loop.HostEventLoopPolicy())
     asyncio.run = asyncio.runners.run
+    mixins._LoopBoundMixin._get_loop = event_loop.rebinding_loop_of  # type: ignore[attr-defined]
     vars(time).update(sleep=like_builtin(event_loop.sleep))
 
     sys.argv = ["script.py"]
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (file_functions, locks, temporary):
+    for part in (file_functions, locks, temporary, turns):
         part.install()
     for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, unsupported):
         part.install()

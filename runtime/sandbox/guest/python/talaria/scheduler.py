@@ -46,9 +46,14 @@ class Scheduler:
         return self._pick()
 
     def wait_until(self, condition: Condition) -> None:
-        if condition():
-            return
+        if not condition():
+            self._wait(condition)
 
+    def give_way(self) -> None:
+        """Lets every other thread that is ready run first."""
+        self._wait(lambda: True)
+
+    def _wait(self, condition: Condition) -> None:
         me = self.current
         self._waiting[me] = condition
         try:

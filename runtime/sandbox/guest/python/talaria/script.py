@@ -8,14 +8,14 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from talaria import command_line, temporary, terminal_call, threads, wire, workspace
+from talaria import command_line, local_time, temporary, terminal_call, threads, turns, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS
-from talaria.evaluation import describe, encode_result, evaluate
+from talaria.evaluation import compile_script, describe, encode_result, evaluate
 from talaria.host import Kind, flush_output, host
 from talaria.tracebacks import script_name
 
 # The id of a `done` frame tells `main.ts` what its payload is.
-SUCCEEDED, FAILED = 0, 1
+DATA, FAILURE, REPR = 0, 1, 2
 
 JAVASCRIPT_MODULES = ("js", "pyodide_js")
 
@@ -42,11 +42,12 @@ def run_next() -> bool:
 
     try:
         try:
-            status, payload = SUCCEEDED, encode_result(_run(job))
+            is_data, payload = encode_result(_run(job))
+            status = DATA if is_data else REPR
         finally:
             _shut_down(keep=job["keep"])
     except BaseException as error:
-        status, payload = FAILED, wire.encode(describe(error))
+        status, payload = FAILURE, wire.encode(describe(error))
 
     host.write(Kind.DONE, status, payload)
     return not any(name in sys.modules for name in JAVASCRIPT_MODULES)
@@ -60,6 +61,7 @@ def _run(job: dict[str, Any]) -> object:
         random.seed(int(job["seed"], 16))
         workspace.enter(job["workspace"], job["home"])
         temporary.enter(job.get("temporaryFolder"))
+        local_time.enter(job.get("timeZone", "UTC"))
         command_line.remember_environment()
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
@@ -67,7 +69,9 @@ def _run(job: dict[str, Any]) -> object:
     names = vars(sys.modules["__main__"])
     names["inputs"] = wire.decode(job["inputs"])
 
-    return evaluate(job["code"], script_name(_runs), names)
+    code = compile_script(job["code"], script_name(_runs))
+    turns.add_script(code)
+    return evaluate(code, names)
 
 
 def _shut_down(*, keep: bool) -> None:

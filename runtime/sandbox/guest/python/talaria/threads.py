@@ -10,6 +10,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from talaria import turns
 from talaria.host import host
 from talaria.scheduler import TOO_MANY_THREADS
 
@@ -81,6 +82,7 @@ def start_joinable_thread(
         started._set_done()
 
     started.ident = MAIN_IDENT + host.threads.spawn(work)
+    turns.set_counting(True)
     return started
 
 

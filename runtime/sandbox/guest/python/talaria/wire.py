@@ -16,14 +16,42 @@ Made = TypeVar("Made")
 _lifting_limit = _thread.RLock()
 
 
-def _encode_path(value: object) -> str:
+def _as_data(value: Any) -> object:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    # numpy's long double converts to itself.
+    if _is_array_or_scalar(value) and type(plain := value.tolist()) is not type(value):
+        return plain
     raise TypeError(f"a {type(value).__name__} is not JSON data")
 
 
-_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_encode_path, ensure_ascii=False).encode
+def _is_array_or_scalar(value: object) -> bool:
+    """Not where `tolist` would lose something: the labels of a Series, the unit of a time, or a record's names."""
+    if not hasattr(type(value), "tolist") or hasattr(type(value), "keys"):
+        return False
+    return getattr(getattr(value, "dtype", None), "kind", None) not in ("M", "m", "V")
+
+
+def _with_plain_keys(value: object) -> object:
+    if isinstance(value, (list, tuple)):
+        return [_with_plain_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {_as_data(key) if _is_array_or_scalar(key) else key: _with_plain_keys(item) for key, item in value.items()}
+
+
+_to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_data, ensure_ascii=False).encode
 _decode = json.JSONDecoder().decode
+
+
+def _encode(value: object) -> str:
+    try:
+        return _to_json(value)
+    except TypeError as error:
+        # The encoder does not pass keys to `default`.
+        if not str(error).startswith("keys must be"):
+            raise
+    return _to_json(_with_plain_keys(value))
 
 
 def encode(value: object) -> bytes:

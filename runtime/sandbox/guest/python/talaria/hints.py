@@ -1,0 +1,49 @@
+"""Says what to do about the mistakes that models often make in a script."""
+
+from __future__ import annotations
+
+import linecache
+import re
+
+COMMON_TOOLS = "read_file write_file list_files search_files terminal web_search web_extract http_request".split()
+
+SET_LANGUAGE = 'This ran as Python. If it is JavaScript or TypeScript, set language to "javascript" or "typescript".'
+
+JAVASCRIPT_GLOBALS = "Array Buffer Date JSON Math Object Promise console fetch require undefined".split()
+JAVASCRIPT_LINE = r"""(?x)
+    ^\s*(//|/\*|(const|let|var)\s+[\w${\[]|(export|interface|throw)\s+\w|(for|if|while|try)\b.*\{\s*$|for\s*\(.*\sof\s)
+    | ^\s*import\s.*["'] | ^\s*return\b.*;\s*$
+    | \bfunction\b[\s*\w]*\( | \bnew\s+[A-Z] | => | [=!]== | `.*\$\{ | \b(console|JSON|Promise|Object|Math)\.\w+\(
+"""
+
+
+def hint_for(error: BaseException) -> str | None:
+    if isinstance(error, SyntaxError) and _is_in_javascript(error):
+        return SET_LANGUAGE
+    if not isinstance(error, NameError) or not (missing := re.match(r"name '(\w+)'", str(error))):
+        return None
+
+    name = missing[1]
+    if name in COMMON_TOOLS:
+        return f"To call that tool, write tools.{name}(...)."
+    return SET_LANGUAGE if name in JAVASCRIPT_GLOBALS or _is_unquoted_key(name, error) else None
+
+
+def _is_in_javascript(error: SyntaxError) -> bool:
+    """Only the first line and the faulty one count, because a Python script may hold JavaScript in a string."""
+    if not (error.filename or "").startswith("<script"):
+        return False
+
+    lines = linecache.getlines(error.filename or "")
+    first = next((line for line in lines if line.strip()), "")
+    return any(re.search(JAVASCRIPT_LINE, line) for line in (first, error.text or "") if not line.startswith("#"))
+
+
+def _is_unquoted_key(name: str, error: NameError) -> bool:
+    """`await tools.read_file({ path: "a" })` is valid Python too."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+
+    source = "".join(linecache.getlines(last.tb_frame.f_code.co_filename)) if last else ""
+    return bool(re.search(rf"tools\.\w+\(\{{\s*{name}\s*:", source))
