@@ -3,7 +3,7 @@ import { createTwoFilesPatch } from "diff";
 import * as fc from "fast-check";
 import { applyUnifiedHunks } from "../../tools/file/patch/apply_unified_hunks.ts";
 import { applyV4aHunks } from "../../tools/file/patch/apply_v4a_hunks.ts";
-import { MismatchError } from "../../tools/file/patch/matching.ts";
+import { MismatchError } from "../../tools/file/patch/mismatch_error.ts";
 import { parseUnifiedDiff } from "../../tools/file/patch/parse_unified_diff.ts";
 import { isV4a, parseV4a } from "../../tools/file/patch/parse_v4a.ts";
 import { fuzz, fuzzTime, soup, unlessRefused } from "./fuzz.ts";

@@ -30,6 +30,11 @@ export function withoutEnd(line: string): string {
   return line.slice(0, line.length - endOf(line).length);
 }
 
+/** A line as it is compared when the amount of white space is ignored. */
+export function squeeze(line: string): string {
+  return line.trim().replace(/\s+/g, " ");
+}
+
 export function withLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }

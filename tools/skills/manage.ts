@@ -5,7 +5,7 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { exceedsBytes } from "../../runtime/lib/limits.ts";
 import { isWithin } from "../../runtime/lib/paths.ts";
 import { applyReplacement } from "../file/patch/apply_replacement.ts";
-import { MismatchError } from "../file/patch/matching.ts";
+import { MismatchError } from "../file/patch/mismatch_error.ts";
 import { FILE_FOLDERS, findSkill, MAIN_FILE, skillFolders } from "./catalog.ts";
 import { fileExists, lstat, lstatWithoutLinks, MAX_FILE_BYTES, noSuchFile, splitRelativePath } from "./files.ts";
 import { checkNewSkill, parseFrontMatter } from "./front_matter.ts";

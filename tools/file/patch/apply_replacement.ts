@@ -1,7 +1,9 @@
 import { ToolError } from "../../../runtime/lib/errors.ts";
 import { endOf, splitLines, withLf, withoutEnd } from "../lines.ts";
 import { MAX_CONTENT_BYTES } from "../result_size.ts";
-import { findRuns, looseMatches, MismatchError, reindenter } from "./matching.ts";
+import { indentOf, isBlank, type Match, reindenter, uncertainIndentation } from "./indentation.ts";
+import { findRuns, looseMatches } from "./matching.ts";
+import { MismatchError } from "./mismatch_error.ts";
 import type { Replacement } from "./operation.ts";
 
 const MAX_OCCURRENCES = 1_000_000;
@@ -116,13 +118,36 @@ function replaceLoosely(text: string, old: string, replacement: string): string 
   }
 
   const [first] = starts;
-  const found = first === undefined ? [] : lines.slice(first, first + expected.length);
-  const reindent = reindenter(expected, found);
-  if (first === undefined || !reindent) throw MismatchError.notFound("old_string", lines, expected);
+  const indented = first === undefined
+    ? undefined
+    : fitIndentation({ subject: "old_string", lines, start: first, expected }, splitLines(replacement));
+  if (first === undefined || indented === undefined) throw MismatchError.notFound("old_string", lines, expected);
 
   const start = lines.slice(0, first).join("").length;
-  const replaced = old.endsWith("\n") ? found.join("") : withoutEnd(found.join(""));
-  const indented = splitLines(replacement).map(reindent).join("");
+  const found = lines.slice(first, first + expected.length).join("");
+  const replaced = old.endsWith("\n") ? found : withoutEnd(found);
   const fitted = fitLineEnds(indented, replaced, lineEndFinder(text)(start));
   return text.slice(0, start) + fitted + text.slice(start + replaced.length);
+}
+
+/**
+ * `old_string` often starts after its first line's indentation, while its other lines have theirs. The replacement
+ * then goes in as it would after an exact match. With only one line, that cannot be told from text that is shifted.
+ */
+function fitIndentation(match: Match, newLines: readonly string[]): string | undefined {
+  const { lines, start, expected: [first = "", ...others] } = match;
+  const [given, actual] = [indentOf(first), indentOf(lines[start] ?? "")];
+  const startsInside = !isBlank(first) && actual !== given && actual.endsWith(given);
+  const isInPlace = (line: string, at: number) => isBlank(line) || indentOf(line) === indentOf(lines[start + at + 1]!);
+
+  if (startsInside && others.every(isInPlace)) {
+    const further = newLines.slice(1).find((line) => !isBlank(line));
+    if (further !== undefined && others.every(isBlank)) throw uncertainIndentation(match, further);
+
+    const skipped = isBlank(newLines[0] ?? "") ? "" : actual.slice(0, actual.length - given.length);
+    return skipped + newLines.join("");
+  }
+
+  const reindent = reindenter(match, newLines);
+  return reindent && newLines.map(reindent).join("");
 }

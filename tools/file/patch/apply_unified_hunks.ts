@@ -1,5 +1,6 @@
 import { splitLines, withoutEnd } from "../lines.ts";
-import { findRuns, fitHunk, joinLines, MismatchError } from "./matching.ts";
+import { findRuns, fitHunk, joinLines } from "./matching.ts";
+import { MismatchError } from "./mismatch_error.ts";
 import { linesAfter, linesBefore, type UnifiedHunk } from "./operation.ts";
 
 interface Placement {

@@ -1,6 +1,8 @@
 import { splitLines, withoutEnd } from "../lines.ts";
-import { findRuns, fitHunk, joinLines, looseMatches, MismatchError, reindenter } from "./matching.ts";
-import { type HunkLine, linesBefore, type V4aHunk } from "./operation.ts";
+import { reindenter } from "./indentation.ts";
+import { findRuns, fitHunk, joinLines, looseMatches } from "./matching.ts";
+import { MismatchError } from "./mismatch_error.ts";
+import { type HunkLine, linesAfter, linesBefore, type V4aHunk } from "./operation.ts";
 
 interface Placement {
   start: number;
@@ -63,7 +65,7 @@ function place(given: V4aHunk, lines: readonly string[], cursor: number, subject
         );
       }
 
-      const reindent = reindenter(before, lines.slice(start, start + before.length));
+      const reindent = reindenter({ subject, lines, start, expected: before }, linesAfter(hunk));
       if (reindent) return { start, hunk: hunk.map(({ sign, text }) => ({ sign, text: reindent(text) })) };
     }
   }

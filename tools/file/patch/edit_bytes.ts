@@ -5,7 +5,7 @@ import { endsLinesWithCr, hasTooManyLines, MAX_SPLIT_LINES } from "../lines.ts";
 import { applyReplacement } from "./apply_replacement.ts";
 import { applyUnifiedHunks } from "./apply_unified_hunks.ts";
 import { applyV4aHunks } from "./apply_v4a_hunks.ts";
-import { MismatchError } from "./matching.ts";
+import { MismatchError } from "./mismatch_error.ts";
 import { type Edit, linesBefore } from "./operation.ts";
 
 interface EditedFile {
