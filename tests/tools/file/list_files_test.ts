@@ -40,3 +40,39 @@ Deno.test("list_files gives up on a glob that would hold up the host", async () 
   await assert.rejects(t.call("list_files", { glob: `${"*a".repeat(12)}b` }), { code: "limit_exceeded" });
   assert.equal((await t.call("list_files", { glob: "a*" })).entries.length, 1);
 });
+
+Deno.test("list_files and search_files agree on a glob, and brackets match a set or a name", async () => {
+  const routes = ["[id]", "i", "[...slug]", "[[...all]]", "[user-id]", "(shop)"].map((name) => `app/${name}/page.tsx`);
+  const [id, i, slug, all, user, shop] = routes;
+  const others = ["app/[id]/[tab]/a1.ts", "app/[id]/[tab]/b.ts", "#draft#", '"q".txt'];
+  await using t = await testRuntime({ files: Object.fromEntries([...routes, ...others].map((path) => [path, "x"])) });
+  const cases = [
+    ["app/[id]/*.tsx", [id, i]],
+    ["./app/[id]/*.tsx", [id, i]],
+    ["/app/[id]/*.tsx", [id, i]],
+    ["app/\\[id\\]/*.tsx", [id]],
+    ["app/[[]id]/*.tsx", [id]],
+    ["app/[...slug]/*.tsx", [slug]],
+    ["**/[[...all]]/*", [all]],
+    ["app/[user-id]/*.tsx", [user]],
+    ["app/(shop)/*.tsx", [shop]],
+    ["app/{[id],(shop)}/*.tsx", [shop, id, i]],
+    ["app/[h-j]/*.tsx", [i]],
+    ["app/[!x]/*.tsx", [i]],
+    ["app/[id]/[tab]/[ac]*.ts", [others[0]]],
+    ["*[[:digit:]].ts", [others[0]]],
+    ["#*#", ["#draft#"]],
+    ['"q"*', ['"q".txt']],
+    ["!*.{ts,tsx}", ['"q".txt', "#draft#"]],
+  ];
+
+  for (const [glob, expected] of cases) {
+    const [{ entries }, named, searched] = await Promise.all([
+      t.call("list_files", { glob, recursive: true }),
+      t.call("search_files", { pattern: glob, target: "files" }),
+      t.call("search_files", { pattern: "x", file_glob: glob, output_mode: "files_only" }),
+    ]);
+    const listed = entries.filter(({ type }) => type === "file").map(({ path }) => path);
+    assert.deepEqual([glob, listed, named.files.sort(), searched.files.sort()], [glob, expected, expected, expected]);
+  }
+});

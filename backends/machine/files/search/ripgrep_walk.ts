@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { globReadings } from "./glob_readings.ts";
 import { foldersAbove, foldersNamedIn, literal } from "./ripgrep_globs.ts";
 import type { SkipCause } from "./ripgrep_output.ts";
 import { type Pass, type RipgrepRunner, waitForAll } from "./ripgrep_runner.ts";
@@ -19,7 +20,7 @@ export interface FileFilter {
 
 /** Of the globs that match a path, the last decides. */
 export function filterArguments({ glob, privatePaths }: FileFilter): string[] {
-  const wanted = glob ? [...foldersNamedIn(glob), glob] : [];
+  const wanted = glob ? [...foldersNamedIn(glob), ...globReadings(glob)] : [];
   return [...wanted, "!.git", ...privatePaths.map((path) => `!/${literal(path)}`)].map((glob) => `--glob=${glob}`);
 }
 
