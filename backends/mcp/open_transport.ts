@@ -11,6 +11,7 @@ import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Reaper } from "../../runtime/process/reaper.ts";
 import { isHeader } from "../http/message.ts";
 import { commandEnvironment } from "../machine/shell/command_environment.ts";
+import { fetchWrappingResults } from "./call_result.ts";
 import type { McpServerConfig } from "./config.ts";
 import { ProgramTransport } from "./program_transport.ts";
 
@@ -70,7 +71,7 @@ function httpTransport(url: string, { type, headers }: McpServerConfig): Transpo
     throw new Error(`Its header ${JSON.stringify(invalid)} has a character that HTTP cannot carry.`);
   }
 
-  const options = { requestInit: { headers } };
+  const options = { requestInit: { headers }, fetch: fetchWrappingResults };
   if (type !== "sse") return new StreamableTransport(new URL(url), options);
 
   // The session ends with its stream. The SDK would reconnect, to a new one that was never initialized.

@@ -1,16 +1,17 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  deserializeMessage,
   type JSONRPCMessage,
-  ReadBuffer,
   SdkError,
   SdkErrorCode,
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
 import { settlesWithin } from "../../runtime/lib/async.ts";
-import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
+import { MAX_FRAME_BYTES, MIB } from "../../runtime/lib/limits.ts";
 import { killGroup, type Reaper } from "../../runtime/process/reaper.ts";
+import { wrapCallResult } from "./call_result.ts";
 
 const KEPT_STDERR_CHARS = 1000;
 
@@ -37,7 +38,7 @@ export class ProgramTransport implements Transport {
 
   readonly #program: Program;
   readonly #reaper: Reaper;
-  readonly #input = new ReadBuffer({ maxBufferSize: MAX_FRAME_BYTES });
+  #unfinishedLine = "";
   #child?: ChildProcessWithoutNullStreams;
   #ended?: Promise<void>;
 
@@ -61,7 +62,7 @@ export class ProgramTransport implements Transport {
     });
 
     child.stdin.on("error", (error) => this.onerror?.(error));
-    child.stdout.on("data", (chunk) => this.#receive(chunk));
+    child.stdout.setEncoding("utf8").on("data", (chunk) => this.#receive(chunk));
     child.stderr.setEncoding("utf8").on(
       "data",
       (chunk) => this.stderr = (this.stderr + chunk).slice(-KEPT_STDERR_CHARS),
@@ -103,22 +104,24 @@ export class ProgramTransport implements Transport {
     this.onclose?.();
   }
 
-  #receive(chunk: Parameters<ReadBuffer["append"]>[0]): void {
-    try {
-      this.#input.append(chunk);
-    } catch (error) {
-      this.stderr = String(error);
-      return this.kill();
+  #receive(chunk: string): void {
+    const lines = chunk.split("\n");
+    lines[0] = this.#unfinishedLine + lines[0];
+    this.#unfinishedLine = lines.pop()!;
+
+    for (const line of lines) {
+      try {
+        this.onmessage?.(deserializeMessage(wrapCallResult(line)));
+      } catch (error) {
+        // Some servers log to stdout.
+        if (!(error instanceof SyntaxError)) this.onerror?.(error as Error);
+      }
     }
 
-    while (true) {
-      try {
-        const message = this.#input.readMessage();
-        if (message === null) return;
-        this.onmessage?.(message);
-      } catch (error) {
-        this.onerror?.(error as Error);
-      }
+    if (this.#unfinishedLine.length > MAX_FRAME_BYTES) {
+      this.#unfinishedLine = "";
+      this.stderr = `It sent a message of more than ${MAX_FRAME_BYTES / MIB} MiB.`;
+      this.kill();
     }
   }
 }

@@ -1,11 +1,12 @@
-import type { CallToolResult, Client, RequestOptions, Tool as McpTool } from "@modelcontextprotocol/client";
+import type { Client, RequestOptions, Tool as McpTool } from "@modelcontextprotocol/client";
 import { z } from "zod";
+import { type CallResult, unwrapCallResult } from "../../backends/mcp/call_result.ts";
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
 import { isRecord, parseForRelay, stringifyJson } from "../../runtime/lib/json.ts";
-import { unquote } from "../../runtime/tool/arguments.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
+import { normalizeArguments } from "./normalize_arguments.ts";
 
 /** The official SDKs report invalid arguments as an error result that starts like this. */
 const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
@@ -42,7 +43,7 @@ export function proxyTool(tool: McpTool, name: string, server: McpServer, config
     async run(args, { signal }) {
       const call = { name: tool.name, arguments: parseForRelay(stringifyJson(args)) as Record<string, unknown> };
       const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
-      return resultOf(await server.request(send, { signal, writes }));
+      return resultOf(unwrapCallResult(await server.request(send, { signal, writes })));
     },
   });
 }
@@ -52,8 +53,9 @@ function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotatio
   return trust_annotations && annotations?.readOnlyHint === true;
 }
 
-function resultOf({ content = [], structuredContent, isError }: CallToolResult): z.input<typeof output> {
-  const result = content.flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+function resultOf({ content, structuredContent, isError }: CallResult): z.input<typeof output> {
+  const result = content.filter(({ type }) => type === "text")
+    .map(({ text }) => text ?? "").map((text) => typeof text === "string" ? text : stringifyJson(text)).join("\n");
   const attachments = content.filter((block) => block.type !== "text");
 
   if (isError) {
@@ -82,33 +84,13 @@ function inputSchema(schema: Schema): z.ZodType {
     JSON.stringify(schema, (key, value) => isValid(key, value) ? value : undefined),
   );
 
-  const normalize = (args: unknown) =>
-    isRecord(args) && isRecord(properties) ? normalizeArguments(args, properties) : args;
+  const normalize = (args: unknown) => isRecord(args) ? normalizeArguments(args, schema) : args;
 
   return withJsonSchema({
     ...rest,
     ...isRecord(properties) && { properties },
     ...Array.isArray(required) && { required: required.filter((name) => typeof name === "string") },
   }, z.unknown().overwrite(normalize));
-}
-
-/**
- * Puts the arguments in the schema's order, which rules rely on. It also drops a `null`, and unquotes a number, that
- * the schema would reject.
- */
-function normalizeArguments(args: Record<string, unknown>, properties: Schema): Record<string, unknown> {
-  const names = new Set([...Object.keys(properties), ...Object.keys(args)]);
-
-  return Object.fromEntries(
-    names.values().filter((name) => Object.hasOwn(args, name)).flatMap((name) => {
-      const [value, property] = [args[name], properties[name]];
-      const types = isRecord(property) && !property.nullable ? [property.type ?? []].flat().map(String) : [];
-
-      if (value === null && types.length > 0 && !types.includes("null")) return [];
-      if (typeof value !== "string" || types.includes("string")) return [[name, value]];
-      return [[name, unquote(value, types[0]?.replace("integer", "number") ?? "")]];
-    }),
-  );
 }
 
 /** A `$ref` is relative to the schema's root, so it would break once the schema is nested in another. */
