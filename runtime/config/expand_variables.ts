@@ -6,10 +6,11 @@ import type { KeyPath } from "./key_path.ts";
 /** These hold patterns and shell commands, where `$` and `~` must stay as written. */
 const LITERAL_SECTIONS: ReadonlySet<unknown> = new Set(["approval", "approvals", "command_allowlist"]);
 
-const BRACED = /\$\{([A-Za-z_]\w*)\}/g;
-const BRACED_OR_BARE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
+/** `${NAME}`, `${env:NAME}` and `${NAME:-default}`. An editor's `${input:name}` matches too, to be reported as unset. */
+const BRACED = /\$\{(?:env:)?(input:[\w.-]+|[A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+const BRACED_OR_BARE = new RegExp(`${BRACED.source}|\\$([A-Za-z_]\\w*)`, "g");
 const PATH_KEY = /(^|_)(cwd|dir|path|file|bind|volume)s?$/;
-const PATH_VALUE = /^(~|\.{0,2}|\$\w+|\$\{\w+\})\//;
+const PATH_VALUE = /^(~|\.{0,2}|\$\w+|\$\{(env:)?\w+(:-[^{}]*)?\})\//;
 
 export interface UnsetVariable {
   path: KeyPath;
@@ -40,10 +41,11 @@ export function expandVariables(
   }
 
   function substitute(text: string, pattern: RegExp, path: KeyPath): string {
-    return text.replace(pattern, (written, braced, bare) => {
+    return text.replace(pattern, (written, braced, fallback, bare) => {
       const name = braced ?? bare;
       const found = Object.hasOwn(env, name) ? env[name] : undefined;
 
+      if (!found && fallback !== undefined) return substitute(fallback, pattern, path);
       if (found === undefined) unset.push({ path, name });
       return found ?? written;
     });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 const token = z.strictObject({
-  token: z.string().min(1).refine((text) => !/\$\{\w+\}/.test(text), "It names a variable that is not set")
+  token: z.string().min(1).refine((text) => !/\$\{(\w+:)?[\w.-]+\}/.test(text), "It names a variable that is not set")
     .describe("The bearer token. Write it as ${NAME}, and keep its value in .env."),
   preset: z.string().optional().describe("The preset whose toolsets it has. Give either this or toolsets."),
   toolsets: z.array(z.string()).optional().describe("Its toolsets, in place of a preset."),

@@ -162,3 +162,27 @@ Deno.test("a legacy encoding is refused with the line", async () => {
     message: `${sample.file}:2: This is not valid UTF-8. Save the file as UTF-8.`,
   });
 });
+
+Deno.test("a variable may have a default, or be written as editors write it", async () => {
+  using sample = sampleHome(undefined, "SAMPLE_SET=blue\nSAMPLE_EMPTY=\n");
+  const cases = {
+    "${SAMPLE_UNSET:-grey} ${SAMPLE_SET:-grey} ${SAMPLE_EMPTY:-grey}": "grey blue grey",
+    "${env:SAMPLE_SET}, ${env:SAMPLE_UNSET:-http://a:1/b}": "blue, http://a:1/b",
+    "<${SAMPLE_UNSET:-}${SAMPLE_EMPTY}>": "<>",
+    "${SAMPLE_UNSET:-${SAMPLE_SET}} ${SAMPLE_UNSET:-{}}": "blue {}",
+    "${SAMPLE_UNSET:-/opt}/$SAMPLE_SET": "/opt/blue",
+  };
+
+  for (const [note, expected] of Object.entries(cases)) {
+    const { config, warnings } = await sample.load({ terminal: { note } });
+    assert.deepEqual([config.terminal.note, warnings], [expected, []]);
+  }
+
+  const note = "${env:SAMPLE_UNSET} ${input:api-key}";
+  const { config, warnings } = await sample.load({ terminal: { note } });
+  assert.equal(config.terminal.note, note);
+  assert.deepEqual(warnings.map((text) => /variable (\S+) is not set/.exec(text)[1]), [
+    "SAMPLE_UNSET",
+    "input:api-key",
+  ]);
+});
