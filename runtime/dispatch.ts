@@ -122,7 +122,10 @@ export class Dispatcher {
     // 1. Is the tool enabled?
     const internal = call.fromScript ? this.#registry.internalTools.get(call.tool) : call.hostTool;
     if (!internal && !scope.enabled.tools.has(call.tool)) {
-      await this.#registry.sources.loadFor(scope.enabled, call.tool, signal);
+      const { sources, tools } = this.#registry;
+      // An unknown name may be that of a source's tool without its prefix, which the error should then suggest.
+      if (tools.has(call.tool) || sources.of(call.tool)) await sources.loadFor(scope.enabled, call.tool, signal);
+      else await sources.discover(scope.enabled, signal);
     }
     const tool = internal ?? this.#enabledTool(call.tool, call);
 

@@ -87,6 +87,8 @@ export function registerBuiltins(deps: Deps): void {
       intent: (script, scope) => runner.intentOf(script, scope.principal),
       execute: async (script, { scope, signal }) =>
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
+      packages: config.sandbox.python.packages,
+      isBuiltIn: (tool): boolean => Object.hasOwn(toolsets, registry.tools.get(tool)?.toolset ?? ""),
     }),
     web: [
       ...searchTools({ config: config.web, env, gateway, secrets }),

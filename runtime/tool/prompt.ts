@@ -76,7 +76,8 @@ async function askApproval(
   timeoutSeconds: number,
 ): Promise<Decision> {
   if (!approve) {
-    const hint = "Run it where someone can answer, give the command --yes, or allow it under approval in the config.";
+    const hint =
+      "Go on without it, or tell the user. Only they can allow it, when asked or under approval in the config.";
     throw new ToolError("denied", `${request.reason} That needs approval, and there is nobody to ask. ${hint}`);
   }
 

@@ -27,7 +27,7 @@ Deno.test("without a terminal a call that would ask is denied, unless --yes is g
 
   const refused = await cli.run(REMOVE, "y\n");
   assert.deepEqual([refused.code, await exists(join(cli.workspace, "scratch"))], [1, true]);
-  assert.match(refused.stderr, /denied.*nobody to ask/);
+  assert.match(refused.stderr, /denied.*nobody to ask\. Go on without it, or tell the user\./);
 
   assert.equal((await cli.run(["call", "terminal", '{"cmd": "touch a"}', "--yes"])).code, 1);
   assert.equal((await cli.run([...REMOVE, "--yes"])).code, 0);

@@ -1,3 +1,5 @@
+import { basename } from "node:path";
+import { clip } from "../../runtime/lib/text.ts";
 import {
   runResult,
   ScopeWithScriptRunner,
@@ -6,9 +8,9 @@ import {
   type ScriptRunner,
 } from "../../runtime/runs/script.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
-import { signatureOf } from "../../runtime/tool/stubs/help.ts";
 import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
 import type { ToolSchema } from "../../runtime/tool/user_tool.ts";
+import { listTools } from "./tool_listing.ts";
 
 const SUMMARY = `Run one Python, JavaScript or TypeScript script that calls the other tools, and get back what \
 it prints and its last expression. Prefer it to separate calls for loops, for filtering large results, and for steps \
@@ -23,19 +25,21 @@ ToolError, which has a code. These names, and inputs, are globals.`;
 const LIMITS = `There are no sockets, no input() and no multiprocessing. Each run starts clean, unless it names a \
 session: runs with the same session share their variables.`;
 
-const NATIVE_ENGINE =
-  `For Python that needs installed packages (numpy, torch), sockets or multiprocessing, set engine to \
+const NATIVE_ENGINE = `For Python that needs other packages (numpy, torch), sockets or multiprocessing, set engine to \
 "native": it runs in the terminal's own python3, with the same globals. It has no sessions, and may need approval.`;
 
-/** The most that the tools' signatures may take in the description. */
-const MAX_LISTING_BYTES = 6000;
-const MAX_FAMILIES = 20;
+const MAX_PACKAGES_CHARS = 300;
 
 /** The description of `execute_code`. It mentions only the features that the enabled tools allow. */
-function describeExecuteCode(tools: readonly ToolSchema[]): string {
+function describeExecuteCode(tools: readonly ToolSchema[], { packages, isBuiltIn }: Deps): string {
   const has = (name: string) => tools.some((tool) => tool.name === name);
 
-  const python = ["Python has its standard library, with asyncio and threads."];
+  const importable = new Set([...has("http_request") ? ["requests"] : [], ...packages.map(packageName)]);
+  const others = importable.size === 0
+    ? "no other package"
+    : `only these packages: ${clip([...importable].join(", "), MAX_PACKAGES_CHARS)}`;
+
+  const python = [`Python has its standard library, with asyncio and threads, and ${others}.`];
   if (has("read_file")) {
     python.push(`open(), pathlib and glob ${has("write_file") ? "read and write" : "read"} the workspace.`);
   }
@@ -43,40 +47,32 @@ function describeExecuteCode(tools: readonly ToolSchema[]): string {
   if (has("http_request")) python.push("urllib.request and requests work, as does fetch in JavaScript.");
 
   const native = has("terminal") ? [NATIVE_ENGINE] : [];
-  const listing = tools.length > 0 ? ["Tools (? marks optional):", ...signatures(tools)] : ["No tool is enabled."];
+  const listing = tools.length > 0
+    ? ["Tools (? marks optional):", ...listTools(tools, isBuiltIn)]
+    : ["No tool is enabled."];
   return [SUMMARY, CALLING_TOOLS, [...python, LIMITS].join(" "), ...native, listing.join("\n")].join("\n\n");
 }
 
-function signatures(tools: readonly ToolSchema[]): string[] {
-  let bytesLeft = MAX_LISTING_BYTES;
-  const lines = tools.values().map(signatureOf);
-  const fitting: string[] = [];
-
-  for (const line of lines) {
-    if ((bytesLeft -= new TextEncoder().encode(line).length + 1) < 0) break;
-    fitting.push(line);
-  }
-  if (fitting.length === tools.length) return fitting;
-
-  const rest = tools.slice(fitting.length);
-  const families = Array.from(Map.groupBy(rest, ({ name }) => /^(mcp_)?[^_]*/.exec(name)![0]))
-    .sort(([, a], [, b]) => b.length - a.length).slice(0, MAX_FAMILIES)
-    .map(([start, { length }]) => `${start.slice(0, 40)}… (${length})`);
-  const hint =
-    "Find them with search_tools(query), and read their schemas with describe_tools(names). Scripts can call both.";
-  return [...fitting, `And ${rest.length} more: ${families.join(", ")}. ${hint}`];
+/** The name in a requirement such as `tabulate>=0.9`, or in the path of a wheel. */
+function packageName(entry: string): string {
+  return entry.endsWith(".whl") ? basename(entry).split("-")[0]! : /^[\w.-]*/.exec(entry)![0];
 }
 
 interface Deps {
   intent(script: ScriptRequest, scope: Scope): Intent;
   execute: ScriptRunner;
+  /** `sandbox.python.packages`. */
+  packages: readonly string[];
+  isBuiltIn(tool: string): boolean;
 }
 
-export function codeExecutionTools({ intent, execute }: Deps): Tool[] {
+export function codeExecutionTools(deps: Deps): Tool[] {
+  const { intent, execute } = deps;
+
   return [defineTool({
     name: "execute_code",
     description: SUMMARY,
-    describeWithTools: describeExecuteCode,
+    describeWithTools: (tools) => describeExecuteCode(tools, deps),
     // The sandbox can do nothing by itself, and each call that it makes is authorized separately. So the tool stays
     // available under `safe`, where `intent` denies the native engine.
     effects: [],

@@ -4,9 +4,26 @@ import { argumentsOf, type Field, type ObjectShape, type Reference, type Shape, 
 
 const NAMES = { any: "any", string: "str", integer: "int", number: "float", boolean: "bool", null: "null" };
 
-/** One line for a reader: `read(path: str, limit?: int) -> {lines: str[]}`. */
-export function signatureOf({ name, input_schema, output_schema }: ToolSchema): string {
-  return `${name}(${members(argumentsOf(input_schema), new Set())}) -> ${render(shapeOf(output_schema), new Set())}`;
+const MAX_DEFAULT_CHARS = 20;
+
+/** One line for a reader: `read(path: str, limit?: int = 50) -> {lines: str[]}`. */
+export function signatureOf(schema: ToolSchema): string {
+  return `${callSignatureOf(schema)} -> ${typeOf(shapeOf(schema.output_schema))}`;
+}
+
+/** A signature without its result. */
+export function callSignatureOf({ name, input_schema }: ToolSchema): string {
+  return `${name}(${members(argumentsOf(input_schema), new Set(), defaultOf)})`;
+}
+
+export function typeOf(shape: Shape): string {
+  return render(shape, new Set());
+}
+
+/** A reader assumes that an argument is off, zero or empty by default, so only other defaults are shown. */
+function defaultOf({ default: fallback, required }: Field): string {
+  const json = fallback && !required ? stringifyJson(fallback) : "";
+  return ["", "[]", "{}"].includes(json) || json.length > MAX_DEFAULT_CHARS ? "" : ` = ${json}`;
 }
 
 /** A shared or recursive part is rendered once, and is `…` after that. */
@@ -29,9 +46,10 @@ function render(shape: Shape, seen: Set<Reference>): string {
   }
 }
 
-function members({ fields, rest }: ObjectShape, seen: Set<Reference>): string {
-  const parts = fields.map(({ name, required, shape }) => {
-    return `${/^\w+$/.test(name) ? name : JSON.stringify(name)}${required ? "" : "?"}: ${render(shape, seen)}`;
+function members({ fields, rest }: ObjectShape, seen: Set<Reference>, suffix = (_: Field) => ""): string {
+  const parts = fields.map((field) => {
+    const name = /^\w+$/.test(field.name) ? field.name : JSON.stringify(field.name);
+    return `${name}${field.required ? "" : "?"}: ${render(field.shape, seen)}${suffix(field)}`;
   });
 
   if (rest) parts.push(`[key]: ${render(rest, seen)}`);

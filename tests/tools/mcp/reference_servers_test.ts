@@ -19,6 +19,24 @@ Deno.test("scripts call the reference servers", async ({ step }) => {
     return run.error ?? run.result;
   };
 
+  await step("a name without its prefix is suggested, even before its server has started", async () => {
+    assert.match(await result("tools.read_graph()"), /nearest names are: mcp_memory_read_graph,/);
+    for (const name of ["readGraph", "read_grpah", "memory.read_graph", "mcp__memory__read_graph"]) {
+      await assert.rejects(t.call(name), { code: "unknown_tool", message: /names are: mcp_memory_read_graph,/ });
+    }
+  });
+
+  await step("a model is told of every server's tools first, and then of the file tools", async () => {
+    const [{ description }] = (await t.runtime.modelTools()).anthropic;
+    const listed = Array.from(description.matchAll(/^(\w+)\(.* # \S/gm), ([, name]) => name);
+    const served = t.runtime.listTools().map(({ name }) => name).filter((name) => name.startsWith("mcp_"));
+
+    assert.deepEqual(listed.slice(0, served.length).sort(), served.sort());
+    assert.ok(listed.includes("read_file") && listed.includes("terminal"), description);
+    assert.match(description, /^mcp_filesystem_read_text_file\(.*\) -> Mcp<\{content: str\}> {2}# Read /m);
+    assert.equal(description.match(/attachments/g).length, 1);
+  });
+
   await step("all three at once", async () => {
     const entity = { name: "Ada", entityType: "person", observations: ["counts"] };
 

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { defineTool, z } from "../../../../mod.ts";
+import { manyTools } from "../../../support/many_tools.ts";
 import { testRuntime } from "../../../support/runtime.ts";
 import { awkwardTools } from "./awkward_tools.ts";
 
@@ -8,7 +10,8 @@ async function descriptionWith(options) {
 }
 
 Deno.test("execute_code's description has the signatures of just the tools that can be called", async () => {
-  const tools = awkwardTools.filter(({ name }) => ["list-items", "tree"].includes(name));
+  const tools = awkwardTools.filter(({ name }) => ["list-items", "tree"].includes(name))
+    .map((tool) => ({ ...tool, description: "" }));
   const config = { memory: { memory_enabled: false, user_profile_enabled: false } };
   const description = await descriptionWith({ toolsets: ["code_execution", "memory"], tools, config });
 
@@ -25,6 +28,53 @@ Deno.test("execute_code's description promises files and programs as far as they
     await descriptionWith({ toolsets: ["safe"] }),
     /glob read the workspace\. urllib\.request and requests work/,
   );
+});
+
+Deno.test("the user's tools come first, each with its first sentence, and a shared result is stated once", async () => {
+  const output = z.object({ id: z.string(), balance: z.number(), currency: z.string() });
+  const input = z.object({ order: z.string(), amount: z.number() });
+  const tools = Object.entries({
+    refund: "The amount is in CENTS, e.g. 1.5\n  is too little. It cannot be undone.",
+    charge: "Charges a card\n\nArgs: none",
+  }).map(([name, description]) => defineTool({ name, description, effects: [], input, output, run() {} }));
+  const lines = (await descriptionWith({ tools })).split("\n\n").at(-1).split("\n").slice(1);
+
+  assert.deepEqual(lines.slice(0, 2), [
+    "refund(order: str, amount: float) -> Result1  # The amount is in CENTS, e.g. 1.5 is too little.",
+    "charge(order: str, amount: float) -> Result1  # Charges a card",
+  ]);
+  assert.deepEqual(lines.filter((line) => line.includes("balance")), [
+    "Result1 = {id: str, balance: float, currency: str}",
+  ]);
+  assert.match(lines.find((line) => line.startsWith("search_files(")), /limit\?: int = 50, offset\?: int,/);
+});
+
+Deno.test("fields that many results start with are stated once", async () => {
+  const description = await descriptionWith({ toolsets: ["code_execution", "browser"] });
+
+  assert.match(description, /^browser_click\(ref: str\) -> \{\.\.\.Common, clicked: str\}/m);
+  assert.deepEqual(description.match(/^.*pending_dialogs\?: any.*$/gm), [
+    "Common = {success: bool, url: str, title: str, dialogs?: any[], pending_dialogs?: any[]}",
+  ]);
+});
+
+Deno.test("the tools that most scripts use are listed however many others there are", async () => {
+  const description = await descriptionWith({ tools: manyTools(200) });
+
+  for (const name of ["service0_create_invoice", "read_file", "search_files", "patch", "terminal"]) {
+    assert.ok(description.includes(`\n${name}(`), name);
+  }
+  assert.match(description, /And \d+ more: service1… \(50\)/);
+});
+
+Deno.test("execute_code's description names the packages that can be imported", async () => {
+  const packages = ["tabulate>=0.9", "pydantic[email]", "/wheels/acme-1.0-py3-none-any.whl"];
+
+  assert.match(
+    await descriptionWith({ config: { sandbox: { python: { packages } } } }),
+    /standard library.* only these packages: requests, tabulate, pydantic, acme\./,
+  );
+  assert.match(await descriptionWith({ toolsets: ["code_execution"] }), /standard library.* no other package\./);
 });
 
 Deno.test("help and dir describe the enabled tools, and are not counted as calls", async () => {
