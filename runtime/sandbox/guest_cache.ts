@@ -84,7 +84,11 @@ export async function strippedPrelude(cacheDir: string): Promise<string> {
 }
 
 function preludeSources(): [name: string, source: string][] {
-  return sourcesIn(join(guestFolder("javascript"), "prelude"));
+  // A CommonJS file becomes a function, whose caller chooses the `Reflect` through which it calls listeners.
+  const events = Deno.readTextFileSync(packageFile("events/events.js"));
+  const wrapped = `export function exports(module, Reflect) {${events}\n}`;
+
+  return [...sourcesIn(join(guestFolder("javascript"), "prelude")), ["events.js", wrapped]];
 }
 
 /** The Python and TypeScript files below a folder, in a fixed order. */

@@ -24,6 +24,7 @@ const GUEST_PACKAGES: Record<Engine, string[]> = {
 /** One specifier for each package that a sandbox imports or reads. */
 export const SANDBOX_PACKAGES: readonly string[] = [
   ...new Set(Object.values(GUEST_PACKAGES).flat()),
+  "events/events.js",
   "moment-timezone",
   "node-inspect-extracted",
   "tzdata/timezone-data.json",
@@ -118,6 +119,7 @@ export const packagesToFetch = (): Promise<unknown>[] => [
   import("@jridgewell/sourcemap-codec"),
   import("@noble/ciphers/chacha.js"),
   import("acorn"),
+  import("events/events.js"),
   import("moment-timezone"),
   import("node-inspect-extracted"),
   import("pyodide"),

@@ -63,7 +63,7 @@ for _ in range(${count - 1}): _thread.start_new_thread(time.sleep, (600,))`;
 
 const FIXED_LIMITS = [
   ["timers", "javascript", timers(100_001), /at most 100,000 timers at once\. Wait/],
-  ["arguments", "javascript", "Math.max(...Array(70_000).fill(1))", /at most 65,534 arguments\. Use a loop/],
+  ["arguments", "javascript", "Array.of(...Array(70_000).fill(1))", /at most 65,534 arguments\. Use a loop/],
   ["a string", "javascript", "'x'.repeat(2 ** 30)", /at most 2\^30 - 1 characters\. Work/],
   ["a buffer", "javascript", "new Uint8Array(2 ** 32)", /smaller than 2 GiB\. Work/],
   ["a BigInt", "javascript", "2n ** 2_000_000n", /a million bits\. Use Python/],

@@ -95,7 +95,7 @@ test("JavaScript: process.exit ends the run at once, and a status other than 0 f
 test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
     'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
-    'await import("child_process")': /tools\.terminal.*\n {4}at <script>:1/,
+    'await import("node:https")': /use fetch.*\n {4}at <script>:1/,
     'import("lodash").then(() => {}); 1': /"lodash"\. Tools are globals/,
     'await fetch("/")': /not a whole URL/,
   };
@@ -133,6 +133,25 @@ test("JavaScript: a rejection that nothing handles fails the run", async () => {
     `new Promise(() => { ${boom} })`,
     `setInterval(async () => { ${boom} }, 1)`,
     `await new Promise(() => [1].map(async () => { ${boom} }))`,
+    `const { reject } = Promise.withResolvers(); reject(new Error("boom"))`,
+    ...[
+      "for (const step of [failing]) step()",
+      "[failing].forEach((step) => step())",
+      "const steps = [failing]; steps[0]()",
+      "const steps = [failing]; [1].forEach(steps[0])",
+      "const job = { run: failing }; job.run()",
+      "class Job { constructor(task) { this.task = task } start() { this.task() } }\nnew Job(failing).start()",
+      "new Map([[1, failing]]).get(1)()",
+      "const started = []; for (const step of [failing]) started.push(step())",
+      "failing.call(null)",
+      "failing.bind(null)()",
+      "(null ?? failing)?.()",
+      "[1].filter(failing)",
+      "Array.from([1], failing)",
+      "console.log(failing())",
+      "const target = new EventTarget(); target.addEventListener('a', failing); target.dispatchEvent(new Event('a'))",
+      "new (require('events'))().once('a', failing).emit('a')",
+    ].map((use) => `async function failing() { ${boom} }\n${use}`),
   ];
   for (const code of scripts) assert.match((await t.js(`${code};\n"end"`)).error ?? code, /^Error: boom\n/);
 });
@@ -147,6 +166,7 @@ test("JavaScript: a rejection that is handled, however late or indirectly, does 
     "try { for await (const item of [boom()]) {} } catch ({ message }) {}",
     "const seen = boom(); seen.catch(() => {}); Promise.resolve(seen)",
     "class Own extends Promise {}\nconst own = { then: () => Own.reject(1) }; own.then().catch(() => {})",
+    "for (const step of [boom]) { const started = step(); await started.catch(() => {}) }",
     "const none = null; none?.boom().then().length",
   ];
   for (const code of scripts) {

@@ -68,6 +68,14 @@ const after = "new";`);
   assert.deepEqual([next.error, next.output], [null, "{ n: 2 } 1 old\n"]);
 });
 
+Deno.test("JavaScript session: imports and a lone function are kept, and its rejection is noticed", async () => {
+  await using kept = await keptInterpreter();
+
+  await kept.value('import { join } from "node:path"');
+  await kept.value("async function save() { throw new Error(join('a', 'b')) }");
+  assert.match((await kept.run("save(); 1")).error, /^Error: a\/b\n/);
+});
+
 Deno.test("JavaScript session: a frame of an earlier script does not show this script's line", async () => {
   await using kept = await keptInterpreter();
   await kept.value("function check() {\n  throw new Error('no');\n}");

@@ -22,7 +22,7 @@ test("JavaScript: the result is the last expression, or a top-level return", asy
     ["if (inputs.never) return 1;\n({ a: 2 })", { a: 2 }],
     ["if (true) { return 'early' }\n'late'", "early"],
     ["main()\nasync function main() { return await tools.echo({ a: 1 }) }", { a: 1 }],
-    ["() => 1", null],
+    ["() => 1", 1],
     ["new Map([[1, 2]])", null],
     ["const a = []; a.push(a); a", null],
     ["2n ** 80n", 2n ** 80n],

@@ -2,45 +2,34 @@ import type { Program } from "acorn";
 import type { Job } from "../../../process/frames.ts";
 import { addHooks } from "./add_hooks.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
-import { ScriptSyntaxError } from "./script_error.ts";
+import { exportUnnamedFunction, toStatements } from "./module_syntax.ts";
 import { stripTypes } from "./strip_types.ts";
-import { applyEdits, descendants, type Edit, parseScript } from "./syntax.ts";
+import { applyEdits, descendants, type Edit, lastStatement, parseScript } from "./syntax.ts";
 
-const MODULE_STATEMENT = /^(Import|Export)/;
-const DOES_NOTHING = /^(EmptyStatement|FunctionDeclaration|ExportNamedDeclaration)$/;
 const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
-/** The source of an async function that runs the script and returns its last expression. Line numbers are kept. */
-export function compile({ code, language, keep }: Job): string {
-  const text = code.replace(/^\uFEFF/, "").replace(/^#!/, "//");
-  const source = language === "typescript" ? stripTypes(text) : text;
-  const program = parseScript(source);
+/**
+ * The source of an async function that runs the script and returns its last expression. Line numbers are kept.
+ * `asyncNames` has the names that may hold an async function from an earlier run, and gains this script's.
+ */
+export function compile({ code, language, keep }: Job, asyncNames: Set<string>): string {
+  const text = exportUnnamedFunction(code.replace(/^\uFEFF/, "").replace(/^#!/, "//"));
+  let source = language === "typescript" ? stripTypes(text) : text;
+  let program = parseScript(source);
 
-  const edited = applyEdits(
-    source,
-    [dropModuleSyntax, returnLast, markLines, addHooks].flatMap((step) => step(program)),
-  );
+  const reshaping = toStatements(program, source, keep);
+  if (reshaping.length > 0) program = parseScript(source = applyEdits(source, reshaping));
+
+  const hooks = addHooks(program, { source, keep, asyncNames });
+  const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...hooks]);
   if (!keep) return `(async () => {${edited}\n})`;
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
   return `${globals.map((name) => `var ${name};`).join("")}(async () => {${applyEdits(edited, edits)}\n})`;
 }
 
-/** `export {}` only tells TypeScript to allow a top-level `await`. Any other import or export is refused. */
-function dropModuleSyntax({ body }: Program): Edit[] {
-  return body.filter(({ type }) => MODULE_STATEMENT.test(type)).map((statement) => {
-    const { start, end, loc } = statement;
-    const isEmpty = statement.type === "ExportNamedDeclaration" && !statement.declaration &&
-      statement.specifiers.length === 0;
-    if (isEmpty) return { start, end, text: ";" + "\n".repeat(loc!.end.line - loc!.start.line) };
-
-    const message = "A script cannot import or export. Tools are globals: await tools.read_file({ path }).";
-    throw new ScriptSyntaxError(message, loc!.start.line);
-  });
-}
-
-function returnLast({ body }: Program): Edit[] {
-  const last = body.findLast(({ type }) => !DOES_NOTHING.test(type));
+function returnLast(program: Program): Edit[] {
+  const last = lastStatement(program);
   return last?.type === "ExpressionStatement" ? [{ start: last.start, text: ";return " }] : [];
 }
 

@@ -1,6 +1,6 @@
 /** The process that runs JavaScript and TypeScript scripts. */
 
-import { type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
+import { type Frame, type Job, Kind, MAX_PAYLOAD_BYTES, textOf } from "../../../process/frames.ts";
 import { bodyOf } from "../checksummed_file.ts";
 import { HostConnection } from "../host_connection.ts";
 import { guestOptions } from "../process/options.ts";
@@ -8,7 +8,7 @@ import { type ScriptResult, serve } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 import { compile } from "./compile.ts";
 import { platformNative } from "./platform.ts";
-import type { Failure, Natives } from "./prelude/natives.ts";
+import type { Failure, Natives, Success } from "./prelude/natives.ts";
 import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 
@@ -16,6 +16,9 @@ const [wasmPath = "", inspectPath = "", preludePath = ""] = guestOptions().asset
 const connection = new HostConnection();
 const encoder = new TextEncoder();
 const quickJs = await QuickJs.start(wasmPath);
+
+/** The current run, and the replies that came while it was blocked in `waitFor`. */
+let current: { job: Job; deferred: Frame[] };
 
 /** Strings cross as JSON, since QuickJS's C interface ends a string at its first NUL. */
 const natives: Natives = {
@@ -25,11 +28,20 @@ const natives: Natives = {
     if (payload.length <= MAX_PAYLOAD_BYTES) connection.send(Kind.call, id, payload);
     return payload.length <= MAX_PAYLOAD_BYTES;
   },
+  waitFor(id) {
+    let reply;
+    while ((reply = connection.receive()).id !== id) current.deferred.push(reply);
+    return `[${reply.kind === Kind.reply},${tagIntegers(textOf(reply))}]`;
+  },
   startTimer: (id, delay) => connection.send(Kind.timer, id, String(delay)),
   cancel: (id) => connection.send(Kind.cancel, id),
   stdout: (json) => connection.print(Kind.stdout, encoder.encode(JSON.parse(json))),
   stderr: (json) => connection.print(Kind.stderr, encoder.encode(JSON.parse(json))),
   now: () => performance.now(),
+  machine() {
+    const { workspace, home, temporaryFolder = "/tmp" } = current.job;
+    return JSON.stringify({ workspace, home, temporaryFolder, os: Deno.build.os, arch: Deno.build.arch });
+  },
   platform: platformNative(),
 };
 
@@ -40,6 +52,7 @@ const prelude = quickJs.importModule(modules, "mod.ts", ["prepare", "start", "de
 
 /** How many scripts the interpreter has run since it was clean. */
 let scripts = 0;
+const asyncNames = new Set<string>();
 
 serve({
   language: "javascript",
@@ -48,16 +61,18 @@ serve({
   liveRegions: () => quickJs.liveRegions(),
   reset() {
     scripts = 0;
+    asyncNames.clear();
     return true;
   },
 }, connection);
 
 function run(job: Job): ScriptResult {
   const name = scriptName(++scripts);
+  current = { job, deferred: [] };
 
   try {
-    const ending = runCompiled(compile(job), name, job);
-    if ("result" in ending) return { result: untagIntegers(ending.result) };
+    const ending = runCompiled(compile(job, asyncNames), name, job);
+    if ("result" in ending) return { result: untagIntegers(ending.result), result_repr: ending.repr };
 
     const error = formatError(ending.headline, scriptFrames(ending.stack, name), job.code);
     return { error, error_code: ending.code };
@@ -67,7 +82,7 @@ function run(job: Job): ScriptResult {
   }
 }
 
-function runCompiled(source: string, name: string, { inputs, seed }: Job): { result: string } | Failure {
+function runCompiled(source: string, name: string, { inputs, seed }: Job): Success | Failure {
   prelude.prepare(tagIntegers(inputs), seed);
 
   const script = quickJs.evaluate(source, name);
@@ -80,7 +95,7 @@ function runCompiled(source: string, name: string, { inputs, seed }: Job): { res
     const ending = String(prelude.ending());
     if (ending !== "") return JSON.parse(ending);
 
-    const reply = connection.receive();
+    const reply = current.deferred.shift() ?? connection.receive();
     prelude.deliver(reply.id, reply.kind === Kind.reply, tagIntegers(textOf(reply)));
   }
 }

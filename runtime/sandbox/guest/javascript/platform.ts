@@ -3,6 +3,8 @@
  * because a rewind would not reset it.
  */
 
+import { escapeBytes, unescapeBytes } from "../../../lib/escaped_bytes.ts";
+import { nodeFunctions } from "./node_functions.ts";
 import type { Answer } from "./prelude/natives.ts";
 
 // deno-lint-ignore-file no-node-globals -- the global loads on first use, and an import would load at every boot.
@@ -56,10 +58,14 @@ function functionsOf(formats: IntlFormats) {
       new TextDecoder(label, options).decode(bytes),
     toBuffer: (text: string, encoding: string): Uint8Array => Buffer.from(text, encoding as "utf8"),
     fromBuffer: (bytes: Uint8Array, encoding: string) => Buffer.from(bytes).toString(encoding as "utf8"),
+    escapeBytes,
+    unescapeBytes,
     atob: (text: string) => atob(text),
     btoa: (text: string) => btoa(text),
 
     randomBytes: (length: number): Uint8Array => crypto.getRandomValues(new Uint8Array(length)),
+
+    ...nodeFunctions,
 
     intl: formats.use,
     dateToLocale: (time: number, method: "toLocaleString", locales: string[], options: object) =>

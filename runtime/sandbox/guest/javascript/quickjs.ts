@@ -53,19 +53,30 @@ export class QuickJs {
     return this.#context.evalCode(source, name, { type: "global" });
   }
 
-  /** Loads one of these modules with its imports, and returns some of its functions. Nothing loads after it. */
+  /**
+   * Loads one of these modules with its imports, and returns some of its functions. The others load only when the guest
+   * passes their names to its global `load`, which returns a module's exports.
+   */
   importModule<Name extends string>(
     modules: Record<string, string>,
     entry: string,
     names: Name[],
   ): Record<Name, GuestFunction> {
     const context = this.#context;
-    const read = (file: string) => modules[file]!;
+    const load = (source: string, file: string) => {
+      context.runtime.setModuleLoader((imported) => modules[imported]!);
+      try {
+        return context.evalCode(source, file, { type: "module" });
+      } finally {
+        context.runtime.removeModuleLoader();
+      }
+    };
 
-    context.runtime.setModuleLoader(read);
-    const exports = context.evalCode(read(entry), entry, { type: "module" }).unwrap();
-    context.runtime.removeModuleLoader();
+    // Importing a module, unlike evaluating its text, finds the instance that another module has imported.
+    const loadByName = (file: QuickJSHandle) => load(`export * from "${context.getString(file)}";`, "load");
+    context.setProp(context.global, "load", context.newFunction("load", loadByName));
 
+    const exports = load(modules[entry]!, entry).unwrap();
     const functions = names.map((name) => [name, this.#callable(context.getProp(exports, name))]);
     return Object.fromEntries(functions);
   }

@@ -15,6 +15,8 @@ export interface Visit {
   parent: AnyNode;
 }
 
+const DOES_NOTHING = /^(EmptyStatement|FunctionDeclaration)$/;
+
 export function parseScript(source: string, tokens?: Token[]): Program {
   try {
     return parse(source, {
@@ -49,12 +51,22 @@ export function descendants(root: AnyNode, enters: (node: AnyNode) => boolean = 
   return visits;
 }
 
-/** Edits at the same place are made in the order given. */
+/** The statement whose value, if it has one, is the script's result. */
+export function lastStatement({ body }: Program): AnyNode | undefined {
+  return body.findLast(({ type }) => !DOES_NOTHING.test(type));
+}
+
+export function nameOf(node?: AnyNode | null): string | undefined {
+  return node && "name" in node ? node.name : undefined;
+}
+
+/** Insertions at the same place are made in the order given, and before a replacement that starts there. */
 export function applyEdits(source: string, edits: Edit[]): string {
   let edited = "";
   let at = 0;
 
-  for (const { start, end = start, text } of edits.toSorted((a, b) => a.start - b.start)) {
+  const inOrder = edits.toSorted((a, b) => a.start - b.start || (a.end ?? 0) - (b.end ?? 0));
+  for (const { start, end = start, text } of inOrder) {
     edited += source.slice(at, start) + text;
     at = Math.max(at, end);
   }

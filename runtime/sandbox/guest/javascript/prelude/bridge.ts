@@ -2,9 +2,9 @@
 
 import { ToolError } from "./errors.ts";
 import { host } from "./natives.ts";
-import { hasEnded } from "./outcome.ts";
+import { EXIT, hasEnded } from "./outcome.ts";
 import { watchPromise } from "./rejections.ts";
-import { cancel, expectReply } from "./requests.ts";
+import { cancel, expectReply, newId } from "./requests.ts";
 import { decode, encode } from "./wire.ts";
 
 /** The prototype of a call's promise. Reading a field that promises lack means that the script forgot `await`. */
@@ -54,10 +54,23 @@ export function startCall(name: string, args: unknown): { promise: Promise<unkno
   };
 }
 
+/** Calls a tool, and blocks until it has answered. No timer or other call's callback runs in the meantime. */
+export function callBlocking(name: string, args: unknown): unknown {
+  if (hasEnded()) throw EXIT;
+
+  const id = newId();
+  const sendError = send(id, name, args);
+  if (sendError) throw new ToolError(sendError[1], sendError[0], name);
+
+  const [ok, answer] = decode(host.waitFor(id)) as [boolean, { error: ToolError }];
+  if (!ok) throw new ToolError(answer.error.message, answer.error.code, name);
+  return answer;
+}
+
 /** Sends a call. Returns an error code and message if it cannot be sent. */
 function send(id: number, name: string, args: unknown): [code: string, message: string] | undefined {
   try {
-    if (host.call(id, encode({ tool: name, args }))) return undefined;
+    if (host.call(id, encode({ tool: name, args }).json)) return undefined;
     return ["limit_exceeded", "The call is larger than 64 MiB. Handle the data in smaller parts."];
   } catch (error) {
     const code = error instanceof TypeError ? "invalid_arguments" : "limit_exceeded";

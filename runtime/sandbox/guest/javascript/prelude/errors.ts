@@ -29,6 +29,7 @@ export function normalizeStack(thrown: unknown): void {
 
 const CODES: Record<string, number> = {
   InvalidCharacterError: 5,
+  NotSupportedError: 9,
   TypeMismatchError: 17,
   AbortError: 20,
   QuotaExceededError: 22,

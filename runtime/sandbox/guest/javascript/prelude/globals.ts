@@ -3,13 +3,14 @@
 import { _call_tool, tools } from "./bridge.ts";
 import { define } from "./built_ins.ts";
 import { DOMException, normalizeStack, ToolError } from "./errors.ts";
+import { spread } from "./long_calls.ts";
 import { Buffer } from "./node/buffer.ts";
 import { console } from "./node/console.ts";
 import { process } from "./node/process.ts";
-import { require } from "./node/require.ts";
+import { imported, importMeta, require } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
-import { watch, watchCalls } from "./rejections.ts";
+import { watch, watchCalls, watchResolvers } from "./rejections.ts";
 import { crypto } from "./web/crypto.ts";
 import { AbortController, AbortSignal, Event, EventTarget } from "./web/events.ts";
 import { fetch, Headers, Response } from "./web/fetch.ts";
@@ -23,7 +24,16 @@ import { URL, URLSearchParams } from "./web/url.ts";
 const hooks = {
   watch,
   watchCalls,
-  import: watchCalls((name) => Promise.try(require, name)),
+  watchResolvers,
+  spread,
+  imported,
+
+  /** Stands for the keyword, in both `import(name)` and `import.meta`. */
+  import: Object.defineProperty(watchCalls((name) => Promise.try(imported, name)), "meta", { get: importMeta }),
+
+  runDefault(exported: unknown): unknown {
+    return typeof exported === "function" && !/^class\b/.test(String(exported)) ? exported() : exported;
+  },
 
   caught(thrown: unknown): void {
     if (thrown === EXIT) throw thrown;
@@ -38,6 +48,14 @@ const hooks = {
 /** A script is the main module, so `if (require.main === module)` holds. */
 const module = { exports: {} };
 Object.assign(require, { main: module });
+
+for (const name of ["dirname", "filename"] as const) {
+  Object.defineProperty(globalThis, `__${name}`, {
+    configurable: true,
+    get: () => importMeta()[name],
+    set: (value) => define(globalThis, { [`__${name}`]: value }),
+  });
+}
 
 define(globalThis, { _call_tool, tools, ToolError, __talaria: hooks });
 define(globalThis, { console, process, Buffer, global: globalThis, module, require, ...timerGlobals });

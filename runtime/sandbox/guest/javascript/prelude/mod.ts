@@ -1,20 +1,22 @@
 /** The prelude's entry points, which `main.ts` calls to drive a script from its start to its end. */
 
 import "./globals.ts";
+import type { Success } from "./natives.ts";
 import { closeGroups } from "./node/console.ts";
 import { finish, process } from "./node/process.ts";
 import { timers } from "./node/timers.ts";
 import { fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
 import { unhandled } from "./rejections.ts";
 import { forgetRequests, hasPendingRequests, receiveReply } from "./requests.ts";
-import { decode, encode, quote } from "./wire.ts";
+import { captureResult } from "./result.ts";
+import { decode, quote } from "./wire.ts";
 
 export { fail };
 
 const NEVER_SETTLES = "Deadlock: the script awaits a promise that no tool call or timer is left to settle.";
 
 /** Each run has its own object, so that an earlier script that wakes in a kept interpreter cannot end a later one. */
-let run: { result?: string } = {};
+let run: { result?: () => Success } = {};
 
 /** Resets all the state of one run, because a kept interpreter is not rewound between runs. */
 export function prepare(inputs: string, seed: string): void {
@@ -32,7 +34,7 @@ export function prepare(inputs: string, seed: string): void {
 
 export function start(script: () => Promise<unknown>): void {
   const own = run;
-  script().then((value) => own.result = encodeResult(value), (error) => own === run && fail(error));
+  script().then((value) => own.result = captureResult(value), (error) => own === run && fail(error));
 }
 
 export function deliver(id: number, ok: boolean, json: string): void {
@@ -48,22 +50,9 @@ export function ending(): string {
   if (result !== undefined || !isWaiting) unhandled.forEach(fail);
   if (isWaiting && !hasEnded()) return "";
 
-  if (result !== undefined) finish(result);
+  if (result !== undefined && !hasEnded()) finish(result());
   if (!hasEnded()) fail(new Error(NEVER_SETTLES));
   return quote(outcome());
-}
-
-function encodeResult(value: unknown): string {
-  try {
-    return value instanceof Map || value instanceof Set || value instanceof Error ? "null" : encode(value);
-  } catch (error) {
-    // Only arrays and plain objects get a warning. Any other value is probably the by-product of a last call.
-    const isData = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
-    const [reason] = String(Object(error).message).split("\n");
-
-    if (isData) process.stderr.write(`The result is null, because it is not JSON data: ${reason}\n`);
-    return "null";
-  }
 }
 
 /** `Math.random` from a run's seed. QuickJS's own generator would be rewound with the heap, and repeat itself. */

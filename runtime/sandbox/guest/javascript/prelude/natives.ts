@@ -5,11 +5,15 @@ export interface Natives {
   bigTag(): string;
   /** Returns false, and sends nothing, if the call is too large. */
   call(id: number, json: string): boolean;
+  /** Blocks until this call is answered. Returns the JSON of whether it succeeded, and of its answer. */
+  waitFor(id: number): string;
   startTimer(id: number, delay: number): void;
   cancel(id: number): void;
   stdout(json: string): void;
   stderr(json: string): void;
   now(): number;
+  /** Returns the JSON of a `Machine`. */
+  machine(): string;
   /** Calls a function of `platform.ts`. Returns its bytes, or else the JSON of its `Answer`. */
   platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
 }
@@ -17,6 +21,21 @@ export interface Natives {
 export interface Answer {
   value?: unknown;
   error?: { name: string; message: string; code?: unknown };
+}
+
+export interface Machine {
+  workspace: string;
+  home: string;
+  temporaryFolder: string;
+  os: string;
+  arch: string;
+}
+
+export interface Success {
+  /** The result as JSON. */
+  result: string;
+  /** The result as Node prints it, if it is not JSON data. */
+  repr?: string;
 }
 
 export interface Failure {
@@ -28,6 +47,8 @@ export interface Failure {
 /** Node's own formatting, from node-inspect-extracted. */
 interface Formatter {
   format(...values: unknown[]): string;
+  formatWithOptions(options: object, ...values: unknown[]): string;
+  stripVTControlCharacters(text: string): string;
   inspect(value: unknown, options?: object): string;
 }
 
@@ -36,6 +57,13 @@ export const util: Formatter = take("util");
 
 /** Returns a promise's state without waiting, or `undefined` while it is pending. */
 export const peek: (promise: unknown) => { fulfilled: unknown } | { rejected: unknown } | undefined = take("peek");
+
+/** Evaluates a file of the prelude that is not loaded at the start, and returns its exports. */
+export const load: (file: string) => { exports: object } = take("load");
+
+export function machine(): Machine {
+  return JSON.parse(host.machine());
+}
 
 /** Reads a global that was set for us, and hides it from scripts. */
 function take<Value>(name: string): Value {

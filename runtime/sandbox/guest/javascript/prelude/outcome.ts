@@ -1,12 +1,12 @@
 /** The outcome of the current run. */
 
 import { ToolError } from "./errors.ts";
-import { type Failure, util } from "./natives.ts";
+import { type Failure, type Success, util } from "./natives.ts";
 
 /** Thrown to unwind the script after `process.exit`. */
 export const EXIT = Symbol("process.exit");
 
-let ending: Failure | { result: string } | undefined;
+let ending: Failure | Success | undefined;
 
 export function reopen(): void {
   ending = undefined;

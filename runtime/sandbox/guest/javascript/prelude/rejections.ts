@@ -44,6 +44,12 @@ export function watch<Value>(value: Value): Value {
   return value;
 }
 
+/** Watches the promise of a `Promise.withResolvers()`. */
+export function watchResolvers(resolvers?: { promise?: unknown }): unknown {
+  watch(resolvers?.promise);
+  return resolvers;
+}
+
 /** The same function, with what it returns watched. */
 export function watchCalls(callback: (...args: unknown[]) => unknown): typeof callback {
   if (typeof callback !== "function") return callback;

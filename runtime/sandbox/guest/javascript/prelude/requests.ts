@@ -10,6 +10,10 @@ const background = new Set<number>();
 /** This is not reset in a kept interpreter, so that a late reply to one run matches no request of the next. */
 let lastId = 0;
 
+export function newId(): number {
+  return ++lastId;
+}
+
 /** Returns the id under which to send the request. */
 export function expectReply(onReply: OnReply): number {
   waiting.set(++lastId, onReply);

@@ -1,12 +1,11 @@
 /** JSON as it crosses the bridge. Integers beyond 2^53 are `bigint`s in a script. */
 
+import { JsonCheck } from "./json_check.ts";
 import { host } from "./natives.ts";
 
 const { parse, stringify } = JSON;
 const BIG_TAG = host.bigTag();
 const NEGATIVE_ZERO = `${BIG_TAG}-0.0`;
-/** Matches a number that `stringify` may have got wrong: a long one, or a zero that has lost its sign. */
-const SUSPECT_NUMBER = /\d{16}|(?:^|[:,[])0(?:$|[,\]}])/;
 
 export { stringify as quote };
 
@@ -14,15 +13,14 @@ export function decode(json: string): unknown {
   return json.includes(BIG_TAG) ? parse(json, reviveInteger) : parse(json);
 }
 
-/** Throws for what JSON cannot hold, such as a cycle. */
-export function encode(value: unknown): string {
-  try {
-    const json = stringify(value) ?? "null";
-    if (!SUSPECT_NUMBER.test(json)) return json;
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-  }
-  return stringify(value, encodeNumber);
+/** Throws a `TypeError` for what JSON cannot hold, such as a `Set`, `NaN` or a cycle. */
+export function encode(value: unknown): { json: string; isConverted: boolean } {
+  const check = new JsonCheck();
+  const problem = check.problemIn(value);
+  if (problem) throw new TypeError(problem.replace(/^\./, ""));
+
+  const json = stringify(value, check.hasSpecialNumber ? encodeNumber : undefined) ?? "null";
+  return { json, isConverted: check.isConverted };
 }
 
 function reviveInteger(_key: string, value: unknown): unknown {

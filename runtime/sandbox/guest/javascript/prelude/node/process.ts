@@ -1,3 +1,4 @@
+import { machine, type Success } from "../natives.ts";
 import { end, EXIT } from "../outcome.ts";
 import { performance } from "../web/performance.ts";
 import { bytesOf, TextDecoder } from "../web/text_coding.ts";
@@ -12,9 +13,18 @@ export const process = {
   stdout: outputStream("stdout"),
   stderr: outputStream("stderr"),
   hrtime: Object.assign(hrtime, { bigint: () => BigInt(nanoseconds()) }),
+  cwd: (): string => machine().workspace,
+
+  get platform(): string {
+    return machine().os;
+  },
+
+  get arch(): string {
+    return machine().arch === "aarch64" ? "arm64" : "x64";
+  },
 
   exit(status?: number): never {
-    finish("null", status);
+    finish({ result: "null" }, status);
     throw EXIT;
   },
 
@@ -24,8 +34,8 @@ export const process = {
 };
 
 /** Ends the run with this result, or with an error if the script has set a non-zero exit status. */
-export function finish(result: string, status = process.exitCode): void {
-  end(Number(status) ? { headline: `The script exited with status ${status}.`, stack: "" } : { result });
+export function finish(success: Success, status = process.exitCode): void {
+  end(Number(status) ? { headline: `The script exited with status ${status}.`, stack: "" } : success);
 }
 
 function outputStream(stream: "stdout" | "stderr") {

@@ -3,8 +3,18 @@ import { DOMException } from "../errors.ts";
 import { bytesOf } from "./text_coding.ts";
 
 const MAX_RANDOM_BYTES = 65_536;
+const DIGESTS = ["SHA-1", "SHA-256", "SHA-384", "SHA-512"];
 
 export const crypto = {
+  subtle: {
+    digest: (algorithm: string | { name: string }, data: ArrayBuffer | ArrayBufferView) =>
+      Promise.try(() => {
+        const name = String(typeof algorithm === "object" ? algorithm.name : algorithm).toUpperCase();
+        if (!DIGESTS.includes(name)) throw new DOMException("Unrecognized algorithm name", "NotSupportedError");
+        return callPlatform("hash", bytesOf(data), name.replace("SHA-", "sha")).buffer;
+      }),
+  },
+
   getRandomValues<View extends ArrayBufferView>(view: View): View {
     const bytes = bytesOf(view);
     if (bytes.length > MAX_RANDOM_BYTES) {

@@ -1,0 +1,56 @@
+/** The platform functions behind a script's `node:` modules. They call Deno's own, which load on first use. */
+
+import { createRequire } from "node:module";
+import type { Copy } from "./prelude/modules/value_copy.ts";
+import { rebuild } from "./rebuild_value.ts";
+
+/** The functions that a script may reach. None has state or an effect, or reads anything but its arguments. */
+const PURE_FUNCTIONS = {
+  "assert": [
+    "equal",
+    "notEqual",
+    "strictEqual",
+    "notStrictEqual",
+    "deepEqual",
+    "notDeepEqual",
+    "deepStrictEqual",
+    "notDeepStrictEqual",
+    "match",
+    "doesNotMatch",
+  ],
+  "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
+  "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
+  "querystring": ["escape", "parse", "stringify", "unescape"],
+  "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
+  "util": ["isDeepStrictEqual", "parseArgs"],
+} as const;
+
+export type NodeModule = keyof typeof PURE_FUNCTIONS;
+export type NodeFunction<Module extends NodeModule> = typeof PURE_FUNCTIONS[Module][number];
+
+let require: NodeJS.Require | undefined;
+
+export const nodeFunctions = {
+  callNode(module: NodeModule, name: string, args: Copy): unknown {
+    const allowed: readonly string[] = PURE_FUNCTIONS[module];
+    if (!allowed.includes(name)) throw new TypeError(`node:${module} does not offer ${name}.`);
+    return builtIn(module)[name](...rebuild(args) as unknown[]);
+  },
+
+  /** The `typeof` of a module's export, which tells a typing mistake from something that a script's module lacks. */
+  typeOfExport: (module: string, name: string): string => typeof builtIn(module)[name],
+
+  /** These two would ask for the process's folder, if their first path were not absolute. */
+  resolvePath: (workspace: string, paths: Copy): string =>
+    builtIn("path/posix").resolve(workspace, ...rebuild(paths) as unknown[]),
+  relativePath: (from: string, to: string): string => builtIn("path/posix").relative(from, to),
+
+  hash: (bytes: Uint8Array, algorithm: string, outputLength?: number | null): Uint8Array =>
+    builtIn("crypto").createHash(algorithm, { outputLength: outputLength ?? undefined }).update(bytes).digest(),
+  hmac: (bytes: Uint8Array, algorithm: string, hexKey: string): Uint8Array =>
+    builtIn("crypto").createHmac(algorithm, Uint8Array.fromHex(hexKey)).update(bytes).digest(),
+};
+
+function builtIn(module: string): ReturnType<NodeJS.Require> {
+  return (require ??= createRequire(import.meta.url))(`node:${module}`);
+}

@@ -1,0 +1,3 @@
+import { require } from "../node/require.ts";
+
+export const exports = { createRequire: () => require };

@@ -1,0 +1,17 @@
+/** What a run knows about its machine. The rest of Node's `os` would differ in a replay. */
+
+import { machine } from "../natives.ts";
+import { process } from "../node/process.ts";
+
+export const exports = {
+  EOL: "\n",
+  devNull: "/dev/null",
+  arch: () => process.arch,
+  platform: () => process.platform,
+  type: () => process.platform === "darwin" ? "Darwin" : "Linux",
+  endianness: () => "LE",
+  homedir: () => machine().home,
+  tmpdir: () => machine().temporaryFolder,
+  /** A script has one thread. */
+  availableParallelism: () => 1,
+};

@@ -1,0 +1,23 @@
+import { fileUrlOf } from "../node/require.ts";
+import { URL, URLSearchParams } from "../web/url.ts";
+import { fromNode, withoutPrototype } from "./call_node.ts";
+import { resolve } from "./path.ts";
+
+const { parse } = fromNode("url", "parse");
+
+export const exports = {
+  ...fromNode("url", "domainToASCII", "domainToUnicode", "fileURLToPath", "format", "resolve"),
+  URL,
+  URLSearchParams,
+
+  parse(...args: unknown[]): object {
+    const parts = parse(...args) as { query: unknown };
+    if (typeof parts.query === "object" && parts.query !== null) withoutPrototype(parts.query);
+    return parts;
+  },
+
+  pathToFileURL(path: string): URL {
+    const absolute = resolve(path);
+    return new URL(fileUrlOf(path.endsWith("/") && absolute !== "/" ? `${absolute}/` : absolute));
+  },
+};

@@ -1,0 +1,71 @@
+import { util } from "../natives.ts";
+import { process } from "../node/process.ts";
+import { timerGlobals } from "../node/timers.ts";
+import { watchCalls } from "../rejections.ts";
+import { TextDecoder, TextEncoder } from "../web/text_coding.ts";
+import { fromNode, withoutPrototype } from "./call_node.ts";
+import { promises } from "./timers.ts";
+
+type Callable = (this: unknown, ...args: unknown[]) => unknown;
+
+export const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
+
+const node = fromNode("util", "isDeepStrictEqual", "parseArgs");
+
+const TAGGED_TYPES = "ArrayBuffer DataView Date Map Promise RegExp Set Uint8Array WeakMap WeakSet".split(" ");
+const hasTag = (...tags: string[]) => (value: unknown) =>
+  tags.includes(Object.prototype.toString.call(value).slice("[object ".length, -1));
+
+const types = {
+  ...Object.fromEntries(TAGGED_TYPES.map((tag) => [`is${tag}`, hasTag(tag)])),
+  isAsyncFunction: hasTag("AsyncFunction", "AsyncGeneratorFunction"),
+  isGeneratorFunction: hasTag("GeneratorFunction", "AsyncGeneratorFunction"),
+  isNativeError: hasTag("Error"),
+  isTypedArray: (value: unknown) => ArrayBuffer.isView(value) && !(value instanceof DataView),
+};
+
+function promisify(original: Callable): unknown {
+  if (typeof original !== "function") throw new TypeError('The "original" argument must be of type function.');
+  if (original === timerGlobals.setTimeout as unknown) return promises.setTimeout;
+  if (original === timerGlobals.setImmediate as unknown) return promises.setImmediate;
+
+  return Reflect.get(original, PROMISIFIED) ?? watchCalls(function (this: unknown, ...args: unknown[]) {
+    return new Promise((resolve, reject) => {
+      original.call(this, ...args, (error: unknown, value: unknown) => error ? reject(error) : resolve(value));
+    });
+  });
+}
+
+function callbackify(original: Callable): Callable {
+  return function (...args) {
+    const callback = args.pop() as Callable;
+    Promise.resolve(original.apply(this, args)).then(
+      (value) => process.nextTick(callback, null, value),
+      (error) => process.nextTick(callback, error || new Error("Promise was rejected with falsy value")),
+    );
+  };
+}
+
+export const exports = {
+  format: util.format,
+  formatWithOptions: util.formatWithOptions,
+  inspect: util.inspect,
+  stripVTControlCharacters: util.stripVTControlCharacters,
+  isDeepStrictEqual: node.isDeepStrictEqual,
+  promisify: Object.assign(promisify, { custom: PROMISIFIED }),
+  callbackify,
+  types,
+  TextDecoder,
+  TextEncoder,
+
+  inherits(child: Callable, parent: Callable): void {
+    Object.defineProperty(child, "super_", { value: parent, writable: true, configurable: true });
+    Object.setPrototypeOf(child.prototype, parent.prototype);
+  },
+
+  parseArgs(config: { args?: string[] } = {}): object {
+    const parsed = node.parseArgs({ ...config, args: config.args ?? process.argv.slice(2) }) as { values: object };
+    withoutPrototype(parsed.values);
+    return parsed;
+  },
+};
