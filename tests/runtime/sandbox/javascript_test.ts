@@ -160,5 +160,6 @@ test("TypeScript: types are stripped, and lines stay true even around enums", as
       .error.split("\n").filter((line) => !line.startsWith("      ")),
     ["Error: no 0", "    at check (<script>:5)", "    at <script>:7"],
   );
+  assert.equal((await typescript("enum On { No, Yes }\nif (On.Yes as number) return 3;")).result, 3);
   assert.match((await typescript("\nconst x: = 3")).error, /^SyntaxError: .*\n {4}at <script>:2\n/);
 });
