@@ -22,7 +22,7 @@ const MAX_GROWTH_BYTES = 80 * 1024 * 1024;
 /** An allocation too large for any wasm memory fails without an attempt to grow. */
 const OUT_OF_MEMORY = /^(MemoryError$|InternalError: out of memory$)/m;
 
-/** How a script ended. `result` is JSON text. If the value is not JSON data, that is "null", and `result_repr` shows it. */
+/** How a script ended. `result` is JSON text. `result_repr` shows a value that is not JSON data. */
 export type ScriptResult = { result: string; result_repr?: string } | { error: string; error_code?: string | null };
 
 export interface Interpreter {

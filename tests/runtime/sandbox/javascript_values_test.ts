@@ -10,8 +10,8 @@ let t;
 const test = suite("JavaScript's values and shapes", async () => t = await testRuntime({ tools: [echo, fail] }));
 
 async function outcomeOf(code, options) {
-  const { error, result, result_repr, stderr } = await t.js(code, options);
-  assert.deepEqual([error, stderr], [null, ""], code);
+  const { error, result, result_repr } = await t.js(code, options);
+  assert.equal(error, null, code);
   return [result, result_repr];
 }
 

@@ -1,7 +1,7 @@
 /** The platform functions behind a script's `node:` modules. They call Deno's own, which load on first use. */
 
 import { createRequire } from "node:module";
-import type { Copy } from "./prelude/modules/value_copy.ts";
+import type { Copy } from "./prelude/modules/copy_format.ts";
 import { rebuild } from "./rebuild_value.ts";
 
 /** The functions that a script may reach. None has state or an effect, or reads anything but its arguments. */

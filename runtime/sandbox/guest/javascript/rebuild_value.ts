@@ -1,6 +1,6 @@
 /** Builds in V8 the equal of a value that `prelude/modules/value_copy.ts` has described. */
 
-import type { Copy, ObjectCopy } from "./prelude/modules/value_copy.ts";
+import type { Copy, ObjectCopy } from "./prelude/modules/copy_format.ts";
 
 type Constructor = new (...args: unknown[]) => object;
 
