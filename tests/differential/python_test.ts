@@ -7,6 +7,7 @@ import { files } from "./python_workspace.ts";
 import { refill } from "./refill.ts";
 
 const PIPELINES = join(import.meta.dirname, "python");
+const NEED_LINUX = ["error_numbers.py", "time_formats.py"];
 
 const inputs = { region: "north", threshold: 100, tags: ["a b", "ü"] };
 const hasPython = await pythonIsInstalled();
@@ -54,6 +55,8 @@ Deno.test("a Python pipeline does the same as on CPython", { ignore: !hasPython 
   const workspaces = [t.workspace, twin.workspace];
 
   for (const name of Array.from(Deno.readDirSync(PIPELINES), (entry) => entry.name).sort()) {
+    if (Deno.build.os !== "linux" && NEED_LINUX.includes(name)) continue;
+
     await step(name, async () => {
       const code = await Deno.readTextFile(join(PIPELINES, name));
       for (const workspace of workspaces) await refill(workspace, files);

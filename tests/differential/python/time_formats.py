@@ -1,6 +1,5 @@
 import os
 import string
-import sys
 import time
 from datetime import date, datetime
 
@@ -17,14 +16,8 @@ for zone in ["UTC", "Asia/Tokyo", "America/New_York", "Australia/Sydney", "JST-9
         print(datetime.fromtimestamp(moment).astimezone(), datetime.fromtimestamp(moment).timestamp())
     print(time.mktime((2026, 14, 35, 12, 0, 0, 0, 0, -1)))
 
-# Other C libraries have other flags.
-if sys.platform != "darwin":
-    for local in [time.localtime(1_767_323_045), time.localtime(1_784_990_000)]:
-        for flags in ["", "-", "_", "0", "^", "#", "6", "-6", "_6", "06", "E", "O"]:
-            # glibc pads an offset's sign and its digits separately.
-            letters = (
-                (string.ascii_letters + "%").replace("E", "").replace("O", "").replace("z", "z" * ("6" not in flags))
-            )
-            print(time.strftime("|".join(f"%{flags}{letter}" for letter in letters), local))
-else:
-    print("no flags")
+for local in [time.localtime(1_767_323_045), time.localtime(1_784_990_000)]:
+    for flags in ["", "-", "_", "0", "^", "#", "6", "-6", "_6", "06", "E", "O"]:
+        # glibc pads an offset's sign and its digits separately.
+        letters = (string.ascii_letters + "%").replace("E", "").replace("O", "").replace("z", "z" * ("6" not in flags))
+        print(time.strftime("|".join(f"%{flags}{letter}" for letter in letters), local))

@@ -170,10 +170,16 @@ state.append(0)
 while len(state) < 2: passes += 1
 future = ThreadPoolExecutor().submit(tools.slow, ms=5, n=2)
 while not future.done(): passes += 1
+go = threading.Event()
+threading.Thread(target=lambda: go.wait() and state.append(2)).start()
+end = passes + 20_000
+while passes < end: passes += 1
+go.set()
+while len(state) < 3: passes += 1
 [state, future.result()["n"], passes]`,
     { timeout: 20 },
   );
-  assert.deepEqual([run.error, run.result.slice(0, 2)], [null, [[0, 1], 2]]);
+  assert.deepEqual([run.error, run.result.slice(0, 2)], [null, [[0, 1, 2], 2]]);
   assert.deepEqual((await t.runtime.runs.replay(run.run_id)).result, run.result);
 });
 

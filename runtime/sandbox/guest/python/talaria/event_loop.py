@@ -7,6 +7,7 @@ from asyncio import events
 from collections import deque
 from typing import Any
 
+from talaria import turns
 from talaria.host import host
 
 # Looking for replies costs a round trip, so a loop that always has work ready does it only this often.
@@ -41,6 +42,7 @@ class HostEventLoop(asyncio.BaseEventLoop):
 
     def _write_to_self(self) -> None:
         """The selector watches the queue of ready callbacks itself."""
+        turns.expect_others()
 
 
 class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
@@ -63,7 +65,7 @@ class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
 
 def rebinding_loop_of(primitive: Any) -> asyncio.AbstractEventLoop:
     """Each run of a session has a new loop, so a lock or a queue moves on from a loop that has stopped."""
-    running = events.get_running_loop()
+    running = asyncio.get_running_loop()
     if primitive._loop is None or not primitive._loop.is_running():
         primitive._loop = running
     if primitive._loop is not running:

@@ -31,6 +31,10 @@ class Scheduler:
     def has_others(self) -> bool:
         return bool(self._waiting)
 
+    @property
+    def is_another_ready(self) -> bool:
+        return any(condition() for condition in self._waiting.values())
+
     def spawn(self, work: Callable[[], None]) -> int:
         if len(self._waiting) >= MAX_THREADS:
             raise RuntimeError(TOO_MANY_THREADS)

@@ -35,6 +35,7 @@ class Lock:
         if not self._is_held:
             raise RuntimeError("release unlocked lock")
         self._is_held = False
+        turns.expect_others()
 
     def locked(self) -> bool:
         return self._is_held
@@ -61,6 +62,7 @@ class ThreadHandle:
 
     def _set_done(self) -> None:
         self._is_done = True
+        turns.expect_others()
 
 
 def get_ident() -> int:
@@ -82,7 +84,7 @@ def start_joinable_thread(
         started._set_done()
 
     started.ident = MAIN_IDENT + host.threads.spawn(work)
-    turns.set_counting(True)
+    turns.expect_others()
     return started
 
 

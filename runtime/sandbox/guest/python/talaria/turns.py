@@ -33,13 +33,18 @@ def add_script(code: CodeType) -> None:
         _monitor(code, JUMP)
 
 
-def set_counting(is_on: bool) -> None:
-    """Counting slows a loop down, so it is on only while there is a second thread."""
+def expect_others() -> None:
+    """Called after anything that may have made another thread ready."""
+    if not _is_counting and host.threads.has_others:
+        _set_counting(True)
+
+
+def _set_counting(is_on: bool) -> None:
+    """Counting slows a loop down, so it is on only while another thread may be able to run."""
     global _is_counting
-    if is_on != _is_counting:
-        _is_counting = is_on
-        for script in _scripts:
-            _monitor(script, JUMP if is_on else 0)
+    _is_counting = is_on
+    for script in _scripts:
+        _monitor(script, JUMP if is_on else 0)
 
 
 def _monitor(script: CodeType, events: int) -> None:
@@ -69,10 +74,10 @@ def _on_jump(code: CodeType, origin: int, target: int) -> object:
 
 
 def _give_way() -> None:
-    if not host.threads.has_others:
-        set_counting(False)
-    elif host.owes_replies:
+    if host.threads.has_others and host.owes_replies:
         # Replies are read only while every thread waits.
         host.wait_until(lambda: False, 0)
-    else:
+    elif host.threads.is_another_ready:
         host.threads.give_way()
+    else:
+        _set_counting(False)
