@@ -66,10 +66,10 @@ class HostEventLoopPolicy(events._BaseDefaultEventLoopPolicy):
 def rebinding_loop_of(primitive: Any) -> asyncio.AbstractEventLoop:
     """Each run of a session has a new loop, so a lock or a queue moves on from a loop that has stopped."""
     running = asyncio.get_running_loop()
-    if primitive._loop is None or not primitive._loop.is_running():
-        primitive._loop = running
-    if primitive._loop is not running:
+    if primitive._loop not in (None, running) and primitive._loop.is_running():
         raise RuntimeError(f"{primitive!r} is bound to a different event loop")
+
+    primitive._loop = running
     return running
 
 
