@@ -66,6 +66,7 @@ class RunPrinter {
 
     if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
     if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
+    if (error?.includes("there is nobody to ask")) stderr.line("To approve it, run this at a terminal, or with --yes.");
     if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);
     if (this.#hasPrinted) return;
 

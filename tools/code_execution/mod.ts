@@ -19,8 +19,9 @@ that feed each other.`;
 const CALLING_TOOLS =
   `Python: tools.name(arg=...) or _call_tool("name", {...}) returns the result, with objects as dicts. \
 For parallel calls use _call_tools([("name", {...}), ...]) or a ThreadPoolExecutor. JavaScript: await \
-tools.name({...}) or await _call_tool("name", {...}); Promise.all for parallel calls; no imports. A failed call raises \
-ToolError, which has a code. These names, and inputs, are globals.`;
+tools.name({...}) or await _call_tool("name", {...}); Promise.all for parallel calls; Node's path, util, crypto, \
+child_process and the like can be imported, but not fs or npm packages. A failed call raises ToolError, \
+which has a code. These names, and inputs, are globals.`;
 
 const LIMITS = `There are no sockets, no input() and no multiprocessing. Each run starts clean, unless it names a \
 session: runs with the same session share their variables.`;

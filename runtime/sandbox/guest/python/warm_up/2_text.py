@@ -15,4 +15,4 @@ for _ in range(12):
     for match in re.finditer(r"(?i)\b(item) (\d+)|[a-z_]+(?=\")", text[:40_000]):
         lengths[len(match[0])].append(match.groups())
 
-print(words.most_common(3), re.sub(r"\s+", " ", text[:500]).title(), textwrap.fill(text[:500]), "%s %.2f" % ("a", 1.5))
+print(words.most_common(3), re.sub(r"\s+", " ", text[:500]).title(), textwrap.fill(text[:500]), f"{1.5:.2f}")

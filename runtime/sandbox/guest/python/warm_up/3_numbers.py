@@ -25,6 +25,6 @@ for n in range(60_000):
 
 points = sorted(Point(n / 3, n * 7919 % 101) for n in range(4000))
 lengths = [round(point.length(), 2) for point in points if isinstance(point, Point)]
-pairs = {(a, b) for a, b in zip(range(20_000), reversed(range(20_000)))}
+pairs = {(a, b) for a, b in zip(range(20_000), reversed(range(20_000)), strict=True)}
 
 print(fibonacci(22), statistics.mean(lengths), sum(lengths), max(totals.items(), key=lambda pair: pair[1]), len(pairs))
