@@ -81,7 +81,6 @@ export type {
 
 /** The toolset that holds the embedder's own tools. */
 const CUSTOM = "custom";
-
 const SANDBOX_OFF = { active: false, summary: "terminal.local.sandbox is false", lacks: [] };
 
 /** Makes a runtime, or throws a `ConfigError`. */
