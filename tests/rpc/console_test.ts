@@ -326,8 +326,9 @@ consoleTest("lists tools with their arguments", async (page) => {
   await page.getByText("write_file", { exact: true }).click();
   assert.deepEqual(await texts(page, ".tool[open] dl:first-of-type dt"), ["path", "content", "encoding?"]);
 
+  // The description of execute_code quotes each tool's first sentence.
   await page.getByLabel("Filter tools").fill("test tool echo");
-  assert.deepEqual(await texts(page, ".tool summary code"), ["echo"]);
+  assert.deepEqual(await texts(page, ".tool summary code"), ["execute_code", "echo"]);
 });
 
 consoleTest("holds a page of 10,000 calls, and bounds the output", async (page) => {
