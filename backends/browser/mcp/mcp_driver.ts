@@ -4,6 +4,7 @@ import { messageOf, ToolError, unlessThrown } from "../../../runtime/lib/errors.
 import { MAX_TIMER_MS } from "../../../runtime/lib/limits.ts";
 import { MANIFEST, OWN_DENO_FLAGS } from "../../../runtime/process/deno_command.ts";
 import { killGroup, type Reaper, temporaryFolder } from "../../../runtime/process/reaper.ts";
+import { unwrapCallResult } from "../../mcp/call_result.ts";
 import { mcpConfig } from "../../mcp/config.ts";
 import { McpConnection } from "../../mcp/mcp_connection.ts";
 import { CONTEXT_OPTIONS } from "../connect_playwright.ts";
@@ -73,7 +74,7 @@ export async function openMcpDriver(
 
 async function runCode<Result>({ client }: McpConnection, code: string, signal?: AbortSignal): Promise<Result> {
   const call = { name: "browser_run_code_unsafe", arguments: { code } };
-  const { content, isError } = await client.callTool(call, { signal, timeout: MAX_TIMER_MS });
+  const { content, isError } = unwrapCallResult(await client.callTool(call, { signal, timeout: MAX_TIMER_MS }));
   const text = content.map((part) => part.type === "text" ? part.text : "").join("\n");
 
   const [, json] = /^### Result\n([^\n]*)/.exec(text) ?? [];
