@@ -29,6 +29,6 @@ export function syscall(
   throw new Error(`${[name, ...paths].join(" ")} failed with ${getSystemErrorName(-errno[0]!)}`);
 }
 
-export function addressOf(array: ArrayBufferView<ArrayBuffer>): bigint {
+function addressOf(array: ArrayBufferView<ArrayBuffer>): bigint {
   return Deno.UnsafePointer.value(Deno.UnsafePointer.of(array));
 }
