@@ -48,6 +48,11 @@ export const Kind = {
   fork: 17,
   /** To a template: kill the child with this id, and collect it. The reply says how the child ended. */
   reap: 18,
+  /**
+   * Asks for a package's code, in words that the guest and its `PackageReader` agree on. The reply has id 0, and is the
+   * bytes, or a `failure` with a message. It is not journalled, since a replay gets the same packages.
+   */
+  readPackage: 19,
 } as const;
 
 export interface Frame {

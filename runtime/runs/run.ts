@@ -4,7 +4,7 @@ import type { RunProgress } from "../journal/run_log.ts";
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
-import type { OutputStream, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
+import type { OutputStream, PackageReader, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Bridge } from "./bridge.ts";
@@ -52,6 +52,8 @@ export class Run implements ScriptHost {
   question?: Question;
   /** Called when the script is about to use files. An engine that serves files sets it. */
   attachFiles = (): void => {};
+  /** Gives the script its packages. An engine that has any sets it. */
+  packageReader?: PackageReader;
 
   readonly #id: string;
   readonly #engine: Engine;
@@ -179,6 +181,14 @@ export class Run implements ScriptHost {
     } catch (error) {
       this.#fail(ToolError.from(error));
     }
+  }
+
+  /** The time that it takes to fetch a package does not count against the script. */
+  async readPackage(request: string): Promise<Uint8Array> {
+    if (!this.packageReader) throw new Error("This run has no packages.");
+
+    using _pause = this.#deadline.pause();
+    return await this.packageReader(request);
   }
 
   hasFired(timer: number): boolean {

@@ -24,6 +24,8 @@ export const scriptRequest = z.strictObject({
   reset: z.boolean().optional().describe("Empty the session first."),
   atomic: z.boolean().optional().describe("Unless the run succeeds, put the workspace back as it was."),
   engine: z.enum(ENGINES).optional().describe("Default: wasm, the sandbox."),
+  packages: z.array(z.string().trim().min(1).max(200)).max(100).optional()
+    .describe("Packages to install for this run, as pip or npm takes them. Well-known ones need not be listed."),
 });
 
 export type ScriptRequest = z.output<typeof scriptRequest>;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ERROR_CODES, ToolError } from "../lib/errors.ts";
+import { ERROR_CODES, messageOf, ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
 import { MAX_TIMER_MS } from "../lib/limits.ts";
 import { type FramedProcess, rejectFrame } from "../process/framed_child.ts";
@@ -19,6 +19,9 @@ export interface Reply {
   body: string;
 }
 
+/** Answers a guest's `readPackage` frames. The request is untrusted. If it rejects, the script's import fails. */
+export type PackageReader = (request: string) => Promise<Uint8Array>;
+
 /** What a running script can ask of the host. */
 export interface ScriptHost {
   print(stream: OutputStream, bytes: Uint8Array): void;
@@ -29,6 +32,7 @@ export interface ScriptHost {
   attachFiles(): void;
   /** Resolves once everything that the script has seen is in the journal. If that fails, the run is stopped. */
   commit(): Promise<void>;
+  readPackage: PackageReader;
   /** Whether this timer fired in an earlier attempt at the run, and so need not be waited for. */
   hasFired(timer: number): boolean;
   /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
@@ -54,7 +58,7 @@ export class RunChannel {
   readonly #onDone: (outcome: ScriptOutcome) => void;
   readonly #calls = new Map<number, AbortController>();
   readonly #timers = new Map<number, ReturnType<typeof setTimeout>>();
-  #isCommitting = false;
+  #isBlocked = false;
   #closed = false;
 
   constructor(
@@ -87,7 +91,9 @@ export class RunChannel {
       case Kind.attach:
         return this.#host.attachFiles();
       case Kind.commit:
-        return this.#commit(frame.id);
+        return this.#answerBlocking(frame.id, () => this.#host.commit().then(() => "null"));
+      case Kind.readPackage:
+        return this.#answerBlocking(frame.id, () => this.#host.readPackage(textOf(frame)));
       case Kind.done:
         return this.#finish(textOf(frame));
       default:
@@ -126,14 +132,16 @@ export class RunChannel {
     if (!this.#closed) this.#host.deliver(id, () => this.#child.send(kind, id, body).then(onWritten));
   }
 
-  #commit(id: number): void {
-    if (this.#isCommitting) throw new Error("too many commits at once");
-    this.#isCommitting = true;
+  /** The whole guest waits for such an answer, so it can have only one request of this kind open. */
+  #answerBlocking(id: number, answer: () => Promise<string | Uint8Array>): void {
+    if (this.#isBlocked) throw new Error("too many blocking requests at once");
+    this.#isBlocked = true;
 
-    this.#host.commit().then(() => {
-      this.#isCommitting = false;
-      if (!this.#closed) this.#child.send(Kind.reply, id, "null");
-    });
+    const send = (kind: number, payload: string | Uint8Array) => {
+      this.#isBlocked = false;
+      if (!this.#closed) this.#child.send(kind, id, payload);
+    };
+    answer().then((payload) => send(Kind.reply, payload), (error) => send(Kind.failure, messageOf(error)));
   }
 
   #cancel(id: number): void {

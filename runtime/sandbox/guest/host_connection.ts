@@ -2,8 +2,8 @@ import { type Frame, FrameDecoder, type Job, Kind, textOf, writeFrame } from "..
 import { Clock } from "./clock.ts";
 import { hostPipes, type Pipes } from "./process/host_pipes.ts";
 
-/** An interpreter's own ids start at 1. */
-const COMMIT_ID = 0;
+/** The id of a request that blocks the whole process. An interpreter's own ids start at 1. */
+const BLOCKING_ID = 0;
 const CHUNK_BYTES = 64 * 1024;
 const BYTES_PER_COLLECTION = 8 * 1024 * 1024;
 const RUNS_PER_COLLECTION = 1000;
@@ -27,7 +27,7 @@ export class HostConnection {
   #decoder = new FrameDecoder(Infinity);
   #received: Frame[] = [];
 
-  /** Replies that came while `commit` was waiting for its own. */
+  /** Replies that came while a blocking request was waiting for its own. */
   #deferredReplies: Frame[] = [];
   #hasUncommittedInput = false;
   #maxCalls = 0;
@@ -86,10 +86,26 @@ export class HostConnection {
 
   /** Waits until the replies and clock readings so far are in the journal. */
   commit(): void {
-    this.#write(Kind.commit, COMMIT_ID, "");
+    this.#write(Kind.commit, BLOCKING_ID, "");
     this.#hasUncommittedInput = false;
+    this.#awaitBlockingReply();
+  }
 
-    for (let frame = this.#next(); frame.id !== COMMIT_ID; frame = this.#next()) this.#deferredReplies.push(frame);
+  /** Waits for a part of a package from the host. It throws an error with the host's message if there is none. */
+  readPackage(request: string): Uint8Array {
+    this.#write(Kind.readPackage, BLOCKING_ID, request);
+
+    const reply = this.#awaitBlockingReply();
+    if (reply.kind === Kind.failure) throw new Error(textOf(reply));
+    return reply.payload;
+  }
+
+  #awaitBlockingReply(): Frame {
+    while (true) {
+      const frame = this.#next();
+      if (frame.id === BLOCKING_ID) return frame;
+      this.#deferredReplies.push(frame);
+    }
   }
 
   #write(kind: number, id: number, payload: string | Uint8Array): void {
