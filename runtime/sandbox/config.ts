@@ -26,6 +26,8 @@ export const sandboxConfig = z.strictObject({
     .describe("The most runs at once, for each engine. By default, only memory and busy cores limit them."),
   max_queue: z.int().min(0).default(512)
     .describe("The most runs of one owner that may wait to start, for each engine. A batch's rows are not held to it."),
+  auto_install: z.boolean().default(true)
+    .describe("Whether a well-known package is installed when a script first imports it."),
   cache_dir: z.string().min(1).optional()
     .describe("Where the Python snapshot and packages are kept. By default, cache in the home folder."),
   python: pythonConfig,
