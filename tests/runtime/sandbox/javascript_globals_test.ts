@@ -96,7 +96,6 @@ test("JavaScript: require, import() and a relative fetch fail with a hint", asyn
   const advice = {
     'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
     'await import("node:https")': /use fetch.*\n {4}at <script>:1/,
-    'import("lodash").then(() => {}); 1': /"lodash"\. Tools are globals/,
     'await fetch("/")': /not a whole URL/,
   };
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.js(code)).error, expected);

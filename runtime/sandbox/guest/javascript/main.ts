@@ -42,6 +42,13 @@ const natives: Natives = {
     const { workspace, home, temporaryFolder = "/tmp" } = current.job;
     return JSON.stringify({ workspace, home, temporaryFolder, os: Deno.build.os, arch: Deno.build.arch });
   },
+  readPackage(specifier) {
+    try {
+      return new TextDecoder().decode(connection.readPackage(JSON.stringify({ specifier })));
+    } catch (error) {
+      return JSON.stringify({ error: (error as Error).message });
+    }
+  },
   platform: platformNative(),
 };
 

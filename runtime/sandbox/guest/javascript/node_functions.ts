@@ -1,6 +1,6 @@
 /** The platform functions behind a script's `node:` modules. They call Deno's own, which load on first use. */
 
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import type { Copy } from "./prelude/modules/copy_format.ts";
 import { rebuild } from "./rebuild_value.ts";
 
@@ -36,6 +36,8 @@ export const nodeFunctions = {
     if (!allowed.includes(name)) throw new TypeError(`node:${module} does not offer ${name}.`);
     return builtIn(module)[name](...rebuild(args) as unknown[]);
   },
+
+  isBuiltIn: (name: string): boolean => isBuiltin(name),
 
   /** The `typeof` of a module's export, which tells a typing mistake from something that a script's module lacks. */
   typeOfExport: (module: string, name: string): string => typeof builtIn(module)[name],

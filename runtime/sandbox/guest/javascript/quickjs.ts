@@ -76,6 +76,10 @@ export class QuickJs {
     const loadByName = (file: QuickJSHandle) => load(`export * from "${context.getString(file)}";`, "load");
     context.setProp(context.global, "load", context.newFunction("load", loadByName));
 
+    const evaluate = (source: QuickJSHandle, name: QuickJSHandle) =>
+      this.evaluate(context.getString(source), context.getString(name));
+    context.setProp(context.global, "evaluate", context.newFunction("evaluate", evaluate));
+
     const exports = load(modules[entry]!, entry).unwrap();
     const functions = names.map((name) => [name, this.#callable(context.getProp(exports, name))]);
     return Object.fromEntries(functions);

@@ -14,6 +14,8 @@ export interface Natives {
   now(): number;
   /** Returns the JSON of a `Machine`. */
   machine(): string;
+  /** Returns the JSON of a `Package`, or of `{ error }`. */
+  readPackage(specifier: string): string;
   /** Calls a function of `platform.ts`. Returns its bytes, or else the JSON of its `Answer`. */
   platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
 }
@@ -21,6 +23,12 @@ export interface Natives {
 export interface Answer {
   value?: unknown;
   error?: { name: string; message: string; code?: unknown };
+}
+
+export interface Package {
+  id: string;
+  source: string;
+  isEsm: boolean;
 }
 
 export interface Machine {
@@ -60,6 +68,9 @@ export const peek: (promise: unknown) => { fulfilled: unknown } | { rejected: un
 
 /** Evaluates a file of the prelude that is not loaded at the start, and returns its exports. */
 export const load: (file: string) => { exports: object } = take("load");
+
+/** Evaluates an expression. Stack traces call its source `name`. */
+export const evaluate: (source: string, name: string) => unknown = take("evaluate");
 
 export function machine(): Machine {
   return JSON.parse(host.machine());

@@ -29,6 +29,8 @@ const PROBED = /^(then|toJSON|default|__esModule)$/;
 const loaded = new Map<string, object>();
 
 export function require(name: unknown): object {
+  if (isPackage(name)) return loadPackage(name, "MODULE_NOT_FOUND").exports as object;
+
   const bare = String(name).replace(/^node:/, "");
   if (MEMBERS.has(bare)) return Reflect.get(require(bare.split("/")[0]), MEMBERS.get(bare)!);
 
@@ -44,6 +46,14 @@ export function require(name: unknown): object {
 
 /** What an `import` binds: one export, or without `member` the whole namespace. */
 export function imported(name: unknown, member?: string | null): unknown {
+  if (isPackage(name)) {
+    const { exports, isEsm } = loadPackage(name, "ERR_MODULE_NOT_FOUND");
+    const namespace = isEsm ? Object(exports) : { ...Object(exports), default: exports };
+    if (!member) return namespace;
+    if (member in namespace || member in Object(exports)) return namespace[member] ?? Object(exports)[member];
+    throw new SyntaxError(`The requested module '${name}' does not provide an export named '${member}'`);
+  }
+
   const exports = require(name);
   if (member === "default") return exports;
   if (!member) return explainGaps({ ...exports, default: exports }, String(name).replace(/^node:/, ""));
@@ -51,6 +61,21 @@ export function imported(name: unknown, member?: string | null): unknown {
   const value = Reflect.get(exports, member);
   if (value !== undefined) return value;
   throw new SyntaxError(`The requested module '${name}' does not provide an export named '${member}'`);
+}
+
+function isPackage(name: unknown): name is string {
+  return typeof name === "string" && !/^(node:|\.|\/)/.test(name) && !MODULES.includes(name) && !MEMBERS.has(name) &&
+    !callPlatform("isBuiltIn", name);
+}
+
+function loadPackage(name: string, code: string): { exports: unknown; isEsm: boolean } {
+  return Reflect.apply(load("modules/packages.ts").exports as () => never, undefined, [name, code, requireForPackage]);
+}
+
+/** A bundle requires all its built-in modules at its top, so one that we lack fails only when it is used. */
+function requireForPackage(name: string): unknown {
+  const bare = name.replace(/^node:/, "");
+  return isPackage(name) || MODULES.includes(bare) || MEMBERS.has(bare) ? require(name) : explainGaps({}, bare);
 }
 
 /** A script has no file, so it counts as one in the workspace. */
