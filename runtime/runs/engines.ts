@@ -6,10 +6,9 @@ import type { ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes, Tenant } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
-import { NATIVE_INTENT, type NativeRuns } from "./native/native_runs.ts";
+import type { NativeRuns } from "./native/native_runs.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
-import type { ScriptRequest } from "./script.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
 import { localTimeZone } from "./time_zone.ts";
 
@@ -111,31 +110,6 @@ async function runInSandbox(
     // Detach before the sandbox is returned, or this run's record would get the next run's operations.
     await files.attempt.detach(job.keep && outcome !== undefined && !(atomic && outcome.error !== null));
   }
-}
-
-/** Runs a script outside the sandbox. `toJudge` is what the policy is shown, unless it has admitted the script already. */
-export function nativeEngine(
-  { native, dispatcher, toolNames }: EngineDeps,
-  { script, max_parallel_calls: maxParallelCalls }: RunRequest,
-  toJudge?: ScriptRequest,
-): Engine {
-  return (run) => {
-    const { signal, live } = run;
-    if (!live) throw new ToolError("failed", "A native script cannot be replayed.");
-
-    const { scope, log } = live;
-    const job = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls };
-    const admit = async () => {
-      const proposed = { tool: toolNames.runScript, args: toJudge, intent: NATIVE_INTENT };
-      if (toJudge) await dispatcher.admitRun(proposed, { scope, log, signal });
-      await run.files.beforeCommand();
-    };
-
-    let isComputing = true;
-    const onActivity = (isActive: boolean) => void (isComputing = isActive);
-    const onBegin = () => run.startClock(() => isComputing);
-    return native.run(job, { host: run, scope, signal, admit, onActivity, onBegin });
-  };
 }
 
 /** What host code gets when it takes the place of a run's script. */

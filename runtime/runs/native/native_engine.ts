@@ -2,6 +2,7 @@ import type { Job } from "../../process/frames.ts";
 import type { ScriptHost, ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { Scope } from "../../tool/scope.ts";
 
+/** It is sent whole, as JSON. `_prepare` in `talaria_native/script.py` receives it. */
 export type NativeJob = Pick<Job, "code" | "inputs" | "maxParallelCalls">;
 
 export interface NativeRun {

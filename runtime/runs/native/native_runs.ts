@@ -4,13 +4,10 @@ import { ToolError } from "../../lib/errors.ts";
 import { QueueFullError } from "../../sandbox/scheduler.ts";
 import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { EnabledTools } from "../../tool/scope.ts";
-import type { Intent } from "../../tool/tool.ts";
 import type { CodeExecutionConfig } from "../config.ts";
 import { unfence } from "../language.ts";
 import type { ScriptRequest } from "../script.ts";
 import type { NativeEngine, NativeJob, NativeRun } from "./native_engine.ts";
-
-export const NATIVE_INTENT: Intent = { effects: ["execute"], opaque: true };
 
 interface Steps extends Omit<NativeRun, "python"> {
   /** Throws unless the policy lets the script start. */

@@ -21,6 +21,7 @@ class Kind(IntEnum):
     DONE = 10
     STARTED = 12
     ACTIVITY = 16
+    READ_PACKAGE = 19
 
 
 def write_all(pipe: int, data: bytes) -> None:

@@ -71,10 +71,31 @@ class Host:
             self._send_held()
             return self._last_id
 
+    def read_package(self, request: bytes) -> bytes:
+        """Asks the run's `PackageReader`. Raises ImportError if that fails."""
+        if self.is_fork:
+            raise ImportError("A forked process cannot install a package. Import it before the fork.")
+
+        ok, reply = self._ask(Kind.READ_PACKAGE, request)
+        if not ok:
+            raise ImportError(reply.decode())
+        return reply
+
+    def _ask(self, kind: Kind, payload: bytes) -> tuple[bool, bytes]:
+        """Such a request has id 0, and the host takes one at a time."""
+        replies: list[tuple[bool, bytes]] = []
+
+        with self._changed:
+            self._changed.wait_for(lambda: 0 not in self._waiting)
+            self._waiting[0] = lambda ok, reply: replies.append((ok, reply))
+            self.write(kind, 0, payload)
+            self._changed.wait_for(lambda: replies)
+        return replies[0]
+
     def cancel(self, request_id: int) -> None:
         """Withdraws a request, unless it has been answered."""
         with self._changed:
-            if self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
+            if request_id and self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
                 self.write(Kind.CANCEL, request_id, b"")
 
     def wait_until(self, condition: Callable[[], object]) -> None:
