@@ -1,0 +1,6 @@
+app:
+  debug: false
+  workers: 16
+database:
+  host: prod-db.example.com
+  pool: { max: 40 }

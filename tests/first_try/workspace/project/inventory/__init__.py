@@ -1,0 +1,3 @@
+"""Stock keeping."""
+
+__version__ = "1.4.2"
