@@ -133,7 +133,18 @@ test("JavaScript: a rejection that nothing handles fails the run", async () => {
     `setInterval(async () => { ${boom} }, 1)`,
     `await new Promise(() => [1].map(async () => { ${boom} }))`,
     `const { reject } = Promise.withResolvers(); reject(new Error("boom"))`,
+    `async function* items() { ${boom} }\nitems().next()`,
+    `class Own extends Promise {}\nnew Own(() => { ${boom} })`,
+    `new Function('return (async () => { ${boom} })()')()`,
+    `Array.fromAsync([1], () => { ${boom} })`,
+    `require("timers/promises").setTimeout(1).finally(() => { ${boom} })`,
     ...[
+      "({ get job() { return failing() } }).job",
+      "failing`text`",
+      "Reflect.apply(failing, null, [])",
+      "[2, 1].sort(failing)",
+      "'a'.replace('a', failing)",
+      "const none = { failing }; none?.failing().length",
       "for (const step of [failing]) step()",
       "[failing].forEach((step) => step())",
       "const steps = [failing]; steps[0]()",
@@ -167,10 +178,24 @@ test("JavaScript: a rejection that is handled, however late or indirectly, does 
     "class Own extends Promise {}\nconst own = { then: () => Own.reject(1) }; own.then().catch(() => {})",
     "for (const step of [boom]) { const started = step(); await started.catch(() => {}) }",
     "const none = null; none?.boom().then().length",
+    "async function deeper() { await deeper() }\nawait deeper().catch(() => {})",
+    "process.on('unhandledRejection', () => {}); boom()",
+    "process.on('uncaughtException', () => {}); boom()",
   ];
   for (const code of scripts) {
     assert.equal(await resultOf(`async function boom() { throw new Error("boom") }\n${code};\n"end"`), "end");
   }
+});
+
+test("JavaScript: ticks come before microtasks, and listeners hear of the exit", async () => {
+  const run = await t.js(`process.on("exit", (status) => console.log("exit", status));
+process.once("beforeExit", () => setTimeout(() => { throw new Error("late") }));
+Promise.resolve().then(() => console.log("microtask"));
+process.nextTick(console.log, "tick");
+for (const byte of Buffer.from("é\\n")) process.stdout.write(Uint8Array.of(byte));`);
+
+  assert.equal(run.output, "é\ntick\nmicrotask\nexit 1\n");
+  assert.match(run.error, /^Error: late\n/);
 });
 
 test("TypeScript: error.stack has the message and true lines, with or without enums", async () => {

@@ -8,11 +8,8 @@ import { applyEdits, descendants, type Edit, lastStatement, parseScript } from "
 
 const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
-/**
- * The source of an async function that runs the script and returns its last expression. Line numbers are kept.
- * `asyncNames` has the names that may hold an async function from an earlier run, and gains this script's.
- */
-export function compile({ code, language, keep }: Job, asyncNames: Set<string>): string {
+/** The source of an async function that runs the script and returns its last expression. Line numbers are kept. */
+export function compile({ code, language, keep }: Job): string {
   const text = exportUnnamedFunction(code.replace(/^\uFEFF/, "").replace(/^#!/, "//"));
   let source = language === "typescript" ? stripTypes(text) : text;
   let program = parseScript(source);
@@ -20,7 +17,7 @@ export function compile({ code, language, keep }: Job, asyncNames: Set<string>):
   const reshaping = toStatements(program, source, keep);
   if (reshaping.length > 0) program = parseScript(source = applyEdits(source, reshaping));
 
-  const hooks = addHooks(program, { source, keep, asyncNames });
+  const hooks = addHooks(program, source);
   const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...hooks]);
   if (!keep) return `(async () => {${edited}\n})`;
 

@@ -35,8 +35,8 @@ const natives: Natives = {
   },
   startTimer: (id, delay) => connection.send(Kind.timer, id, String(delay)),
   cancel: (id) => connection.send(Kind.cancel, id),
-  stdout: (json) => connection.print(Kind.stdout, encoder.encode(JSON.parse(json))),
-  stderr: (json) => connection.print(Kind.stderr, encoder.encode(JSON.parse(json))),
+  stdout: (content) => print(Kind.stdout, content),
+  stderr: (content) => print(Kind.stderr, content),
   now: () => performance.now(),
   machine() {
     const { workspace, home, temporaryFolder = "/tmp" } = current.job;
@@ -55,11 +55,18 @@ const natives: Natives = {
 quickJs.defineGlobal("host", { ...natives });
 quickJs.evaluate(withMissingGlobals(Deno.readTextFileSync(inspectPath)), "inspect.js").unwrap();
 const modules = JSON.parse(new TextDecoder().decode(bodyOf(Deno.readFileSync(preludePath))));
-const prelude = quickJs.importModule(modules, "mod.ts", ["prepare", "start", "deliver", "fail", "ending"]);
+const prelude = quickJs.importModule(modules, "mod.ts", [
+  "prepare",
+  "start",
+  "deliver",
+  "fail",
+  "advance",
+  "trackRejection",
+]);
+quickJs.trackRejections(prelude.trackRejection);
 
 /** How many scripts the interpreter has run since it was clean. */
 let scripts = 0;
-const asyncNames = new Set<string>();
 
 serve({
   language: "javascript",
@@ -68,7 +75,6 @@ serve({
   liveRegions: () => quickJs.liveRegions(),
   reset() {
     scripts = 0;
-    asyncNames.clear();
     return true;
   },
 }, connection);
@@ -78,7 +84,7 @@ function run(job: Job): ScriptResult {
   current = { job, deferred: [] };
 
   try {
-    const ending = runCompiled(compile(job, asyncNames), name, job);
+    const ending = runCompiled(compile(job), name, job);
     if ("result" in ending) return { result: untagIntegers(ending.result), result_repr: ending.repr };
 
     const error = formatError(ending.headline, scriptFrames(ending.stack, name), job.code);
@@ -99,12 +105,17 @@ function runCompiled(source: string, name: string, { inputs, seed }: Job): Succe
   while (true) {
     for (let error; (error = quickJs.runPendingJobs());) prelude.fail(error);
 
-    const ending = String(prelude.ending());
-    if (ending !== "") return JSON.parse(ending);
+    const progress = prelude.advance();
+    if (typeof progress === "string") return JSON.parse(progress);
+    if (progress) continue;
 
     const reply = current.deferred.shift() ?? connection.receive();
     prelude.deliver(reply.id, reply.kind === Kind.reply, tagIntegers(textOf(reply)));
   }
+}
+
+function print(kind: number, content: string | ArrayBuffer): void {
+  connection.print(kind, typeof content === "string" ? encoder.encode(JSON.parse(content)) : new Uint8Array(content));
 }
 
 /** Node's formatter expects two globals that QuickJS lacks. They only have to exist. */

@@ -2,31 +2,8 @@
 
 import { createRequire, isBuiltin } from "node:module";
 import type { Copy } from "./prelude/modules/copy_format.ts";
+import { type NodeModule, PURE_FUNCTIONS } from "./prelude/modules/pure_functions.ts";
 import { rebuild } from "./rebuild_value.ts";
-
-/** The functions that a script may reach. None has state or an effect, or reads anything but its arguments. */
-const PURE_FUNCTIONS = {
-  "assert": [
-    "equal",
-    "notEqual",
-    "strictEqual",
-    "notStrictEqual",
-    "deepEqual",
-    "notDeepEqual",
-    "deepStrictEqual",
-    "notDeepStrictEqual",
-    "match",
-    "doesNotMatch",
-  ],
-  "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
-  "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
-  "querystring": ["escape", "parse", "stringify", "unescape"],
-  "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
-  "util": ["isDeepStrictEqual", "parseArgs"],
-} as const;
-
-export type NodeModule = keyof typeof PURE_FUNCTIONS;
-export type NodeFunction<Module extends NodeModule> = typeof PURE_FUNCTIONS[Module][number];
 
 let require: NodeJS.Require | undefined;
 

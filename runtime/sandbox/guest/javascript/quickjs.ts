@@ -8,6 +8,7 @@ import {
   type QuickJSWASMModule,
 } from "quickjs-emscripten-core";
 import type { Region } from "../heap_image.ts";
+import { exportTable, setRejectionHook, TABLE_EXPORT } from "./rejection_tracker.ts";
 
 /** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
 const STACK_BYTES = 1_000_000;
@@ -23,8 +24,10 @@ type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
 export class QuickJs {
   readonly memory: WebAssembly.Memory;
   readonly #context: QuickJSContext;
+  readonly #table: WebAssembly.Table;
 
-  private constructor(module: QuickJSWASMModule) {
+  private constructor(module: QuickJSWASMModule, table: WebAssembly.Table) {
+    this.#table = table;
     this.memory = module.getWasmMemory();
     this.#context = module.newContext();
     this.#context.runtime.setMaxStackSize(STACK_BYTES);
@@ -32,12 +35,40 @@ export class QuickJs {
   }
 
   static async start(wasmPath: string): Promise<QuickJs> {
-    const wasmBinary = Deno.readFileSync(wasmPath).buffer;
-    const build = newVariant(variant as unknown as QuickJSSyncVariant, { wasmBinary });
-    return new QuickJs(await newQuickJSWASMModuleFromVariant(build));
+    const compiled = await WebAssembly.compile(exportTable(Deno.readFileSync(wasmPath)));
+    let instance!: WebAssembly.Instance;
+
+    const build = newVariant(variant as unknown as QuickJSSyncVariant, {
+      emscriptenModule: {
+        instantiateWasm(imports, onSuccess) {
+          onSuccess(instance = new WebAssembly.Instance(compiled, imports));
+          return instance.exports;
+        },
+      },
+    });
+    return new QuickJs(
+      await newQuickJSWASMModuleFromVariant(build),
+      instance.exports[TABLE_EXPORT] as WebAssembly.Table,
+    );
   }
 
-  /** Returns the guest an object of functions that take and return primitives and bytes. */
+  /** `track` is called when a promise is rejected without a handler, and with a last argument of 1 if it gets one. */
+  trackRejections(track: GuestFunction): void {
+    const { runtime } = this.#context;
+
+    setRejectionHook(this.#context, { memory: this.memory, table: this.#table }, (promise, reason, isHandled) => {
+      // The reason may be that the stack is full.
+      runtime.setMaxStackSize(0);
+      try {
+        track(promise.dup(), reason.dup(), Number(isHandled));
+      } catch {
+        // Memory has run out, which the script learns at its next allocation. An exception must not unwind QuickJS.
+      }
+      runtime.setMaxStackSize(STACK_BYTES);
+    });
+  }
+
+  /** Gives the guest an object of functions that take and return primitives and bytes. */
   defineGlobal(name: string, natives: Record<string, Native>): void {
     const context = this.#context;
     const object = context.newObject();

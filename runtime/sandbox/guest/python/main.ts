@@ -1,11 +1,11 @@
 /** The process that runs Python scripts. */
 
 import { type Frame, type Job, Kind, textOf } from "../../../process/frames.ts";
+import { FileClient } from "../file_client.ts";
 import { HostConnection } from "../host_connection.ts";
 import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
 import { HostDevice, mountDevice, mountRandomDevices, redirect } from "./devices.ts";
-import { FileClient } from "./files/file_client.ts";
 import { HostFiles } from "./files/host_files.ts";
 import { adaptSqlite } from "./files/sqlite.ts";
 import { takeOverSystemCalls } from "./files/system_calls.ts";
@@ -28,14 +28,14 @@ const connection = new HostConnection();
 const stacks = new Stacks();
 
 const pyodide = await restore();
-const { FS, memory } = pyodide._module;
+const { ERRNO_CODES, FS, memory } = pyodide._module;
 const archives = await mountLibraries(pyodide, libraryPath, packagesPath);
 switchStacksWith(pyodide, stacks.onPoll);
 
 let isDead = false;
 beforeFatalError(pyodide, () => isDead = true);
 
-const client = new FileClient(pyodide._module, connection, channel);
+const client = new FileClient(connection, channel, (name) => new FS.ErrnoError(ERRNO_CODES[name] ?? ERRNO_CODES.EIO!));
 const files = new HostFiles(pyodide, client);
 
 FS.mkdirTree(IN_MEMORY_FOLDER);
@@ -103,7 +103,7 @@ function withDenialReason(failure: { error: string }): ScriptResult {
   const { lastDenial: refusal } = client;
   const [, errno, sqlite] =
     /^(?:\w+Error: \[Errno (\d+)\]|(sqlite3\.OperationalError)).*$(?![^])/m.exec(failure.error) ?? [];
-  if (!refusal || (!sqlite && Number(errno) !== linuxErrno(refusal.errno))) return failure;
+  if (!refusal || (!sqlite && Number(errno) !== linuxErrno(refusal.errno!))) return failure;
 
   client.unseenDenials.delete(refusal.message);
   return { error: `${failure.error}\n${refusal.message}`, error_code: refusal.code };

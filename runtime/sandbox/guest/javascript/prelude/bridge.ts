@@ -3,7 +3,6 @@
 import { ToolError } from "./errors.ts";
 import { host } from "./natives.ts";
 import { EXIT, hasEnded } from "./outcome.ts";
-import { watchPromise } from "./rejections.ts";
 import { cancel, expectReply, newId } from "./requests.ts";
 import { decode, encode } from "./wire.ts";
 
@@ -39,7 +38,6 @@ export function startCall(name: string, args: unknown): { promise: Promise<unkno
   const failure = new ToolError("", "failed", name);
   const { promise, resolve, reject } = Promise.withResolvers();
   const fail = (code: string, message: string) => reject(Object.assign(failure, { code, message }));
-  watchPromise(promise);
 
   if (sendError) {
     cancel(id);

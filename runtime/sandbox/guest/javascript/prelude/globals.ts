@@ -10,7 +10,6 @@ import { process } from "./node/process.ts";
 import { imported, importMeta, require } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
-import { watch, watchCalls, watchResolvers } from "./rejections.ts";
 import { crypto } from "./web/crypto.ts";
 import { AbortController, AbortSignal, Event, EventTarget } from "./web/events.ts";
 import { fetch, Headers, Response } from "./web/fetch.ts";
@@ -22,14 +21,11 @@ import { URL, URLSearchParams } from "./web/url.ts";
 
 /** The hooks that `compile.ts` inserts calls to. */
 const hooks = {
-  watch,
-  watchCalls,
-  watchResolvers,
   spread,
   imported,
 
   /** Stands for the keyword, in both `import(name)` and `import.meta`. */
-  import: Object.defineProperty(watchCalls((name) => Promise.try(imported, name)), "meta", { get: importMeta }),
+  import: Object.defineProperty((name: unknown) => Promise.try(imported, name), "meta", { get: importMeta }),
 
   runDefault(exported: unknown): unknown {
     return typeof exported === "function" && !/^class\b/.test(String(exported)) ? exported() : exported;
@@ -61,4 +57,4 @@ define(globalThis, { _call_tool, tools, ToolError, __talaria: hooks });
 define(globalThis, { console, process, Buffer, global: globalThis, module, require, ...timerGlobals });
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });
-define(globalThis, { fetch: watchCalls(fetch), Headers, Response });
+define(globalThis, { fetch, Headers, Response });

@@ -1,28 +1,33 @@
 /** The prelude's entry points, which `main.ts` calls to drive a script from its start to its end. */
 
+import { normalizeStack } from "./errors.ts";
 import "./globals.ts";
 import type { Success } from "./natives.ts";
 import { closeGroups } from "./node/console.ts";
+import { emit, removeListeners } from "./node/lazy_emitter.ts";
 import { finish, process } from "./node/process.ts";
+import { forgetCallbacks, runDueCallbacks, runTicks } from "./node/tasks.ts";
 import { timers } from "./node/timers.ts";
-import { fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
-import { unhandled } from "./rejections.ts";
+import { abort, fail, guarded, hasEnded, outcome, reopen } from "./outcome.ts";
+import { trackRejection, unhandled } from "./rejections.ts";
 import { forgetRequests, hasPendingRequests, receiveReply } from "./requests.ts";
 import { captureResult } from "./result.ts";
 import { decode, quote } from "./wire.ts";
 
-export { fail };
+export { fail, trackRejection };
 
 const NEVER_SETTLES = "Deadlock: the script awaits a promise that no tool call or timer is left to settle.";
 
 /** Each run has its own object, so that an earlier script that wakes in a kept interpreter cannot end a later one. */
-let run: { result?: () => Success } = {};
+let run: { result?: () => Success; hasWarnedOfExit?: boolean } = {};
 
 /** Resets all the state of one run, because a kept interpreter is not rewound between runs. */
 export function prepare(inputs: string, seed: string): void {
   run = {};
   reopen();
   forgetRequests();
+  forgetCallbacks();
+  removeListeners();
   closeGroups();
   timers.clear();
   unhandled.clear();
@@ -34,25 +39,55 @@ export function prepare(inputs: string, seed: string): void {
 
 export function start(script: () => Promise<unknown>): void {
   const own = run;
-  script().then((value) => own.result = captureResult(value), (error) => own === run && fail(error));
+
+  script().then((value) => own.result = captureResult(value), (error) => {
+    if (own === run) fail(error);
+    own.result = captureResult(undefined);
+  });
+  runTicks();
 }
 
 export function deliver(id: number, ok: boolean, json: string): void {
   guarded(() => receiveReply(id, ok, json));
+  runTicks();
 }
 
-/** The run's outcome as JSON, or "" while it is running. As in Node, pending calls and timers keep it running. */
-export function ending(): string {
+/**
+ * Call it when no microtask is left. Returns 1 if it has run some of the script, 0 if the script waits for the host,
+ * and the outcome as JSON once the run has ended. As in Node, pending calls and timers keep it running.
+ */
+export function advance(): string | number {
+  if (runDueCallbacks()) return 1;
+
   const { result } = run;
   const isWaiting = hasPendingRequests({ countBackground: result === undefined });
 
   // Until the script finishes, it may still await a promise that has already been rejected.
-  if (result !== undefined || !isWaiting) unhandled.forEach(fail);
-  if (isWaiting && !hasEnded()) return "";
+  if ((result !== undefined || !isWaiting) && reportRejection()) return 1;
+  if (isWaiting && !hasEnded()) return 0;
+
+  if (result !== undefined && !hasEnded() && !run.hasWarnedOfExit) {
+    let hasListeners = run.hasWarnedOfExit = true;
+    guarded(() => hasListeners = emit("process", "beforeExit", process.exitCode ?? 0));
+    if (hasListeners) return 1;
+  }
 
   if (result !== undefined && !hasEnded()) finish(result());
-  if (!hasEnded()) fail(new Error(NEVER_SETTLES));
+  if (!hasEnded()) abort(new Error(NEVER_SETTLES));
   return quote(outcome());
+}
+
+/** Reports the oldest unhandled rejection. Returns false if there is none. */
+function reportRejection(): boolean {
+  if (unhandled.size === 0 || hasEnded()) return false;
+
+  const [promise, reason] = unhandled.entries().next().value!;
+  unhandled.delete(promise);
+  guarded(() => {
+    normalizeStack(reason);
+    if (!emit("process", "unhandledRejection", reason, promise)) fail(reason);
+  });
+  return true;
 }
 
 /** `Math.random` from a run's seed. QuickJS's own generator would be rewound with the heap, and repeat itself. */

@@ -9,8 +9,9 @@ export interface Natives {
   waitFor(id: number): string;
   startTimer(id: number, delay: number): void;
   cancel(id: number): void;
-  stdout(json: string): void;
-  stderr(json: string): void;
+  /** These take bytes, or the JSON of a string. */
+  stdout(content: string | ArrayBuffer): void;
+  stderr(content: string | ArrayBuffer): void;
   now(): number;
   /** Returns the JSON of a `Machine`. */
   machine(): string;
@@ -66,8 +67,14 @@ export const util: Formatter = take("util");
 /** Returns a promise's state without waiting, or `undefined` while it is pending. */
 export const peek: (promise: unknown) => { fulfilled: unknown } | { rejected: unknown } | undefined = take("peek");
 
+const loadFile: (file: string) => unknown = take("load");
+const loadedFiles = new Map<string, unknown>();
+
 /** Evaluates a file of the prelude that is not loaded at the start, and returns its exports. */
-export const load: (file: string) => { exports: object } = take("load");
+export function load<Exports = { exports: object }>(file: string): Exports {
+  if (!loadedFiles.has(file)) loadedFiles.set(file, loadFile(file));
+  return loadedFiles.get(file) as Exports;
+}
 
 /** Evaluates an expression. Stack traces call its source `name`. */
 export const evaluate: (source: string, name: string) => unknown = take("evaluate");

@@ -1,15 +1,18 @@
 /** The outcome of the current run. */
 
-import { ToolError } from "./errors.ts";
+import { normalizeStack, ToolError } from "./errors.ts";
 import { type Failure, type Success, util } from "./natives.ts";
+import { emit } from "./node/lazy_emitter.ts";
 
 /** Thrown to unwind the script after `process.exit`. */
 export const EXIT = Symbol("process.exit");
 
 let ending: Failure | Success | undefined;
+let isExiting = false;
 
 export function reopen(): void {
   ending = undefined;
+  isExiting = false;
 }
 
 /** Only the first outcome counts. The rest of the script may still run, but can no longer print or call tools. */
@@ -25,11 +28,32 @@ export function outcome(): typeof ending {
   return ending;
 }
 
+/** Ends the run with what was thrown, unless the script listens for uncaught exceptions. */
 export function fail(thrown: unknown): void {
+  if (hasEnded()) return;
+
+  try {
+    normalizeStack(thrown);
+    if (!emit("process", "uncaughtException", thrown)) abort(thrown);
+  } catch (error) {
+    abort(error);
+  }
+}
+
+export function abort(thrown: unknown): void {
+  announceExit(1);
   if (!(thrown instanceof Error)) return end({ headline: `Uncaught ${util.inspect(thrown)}`, stack: "" });
 
   const code = thrown instanceof ToolError ? String(thrown.code) : undefined;
   end({ headline: `${thrown.name}: ${thrown.message}`, stack: String(thrown.stack), code });
+}
+
+/** Calls the script's listeners for `exit`, once in a run. */
+export function announceExit(status: number): void {
+  if (isExiting || hasEnded()) return;
+
+  isExiting = true;
+  guarded(() => emit("process", "exit", status));
 }
 
 /** Runs a callback that has no caller to catch what it throws. */

@@ -1,57 +1,29 @@
-/**
- * Finds unhandled rejections, which this build of QuickJS does not report.
- *
- * `await`, `then` and everything built on them read a promise's `constructor`, so a getter there sees every promise
- * that gets a handler. The watched promises are tool calls, and those that `add_hooks.ts` finds in the script.
- */
+/** Keeps the promises that have been rejected and have no handler. */
 
+import { define } from "./built_ins.ts";
 import { normalizeStack } from "./errors.ts";
 
-const NativePromise = Promise;
-const { then } = Promise.prototype;
+type Handler = (value: unknown) => unknown;
 
-const handled = new WeakSet<object>();
-const watched = new WeakSet<object>();
-
-/** The reason of each rejected promise that has no handler yet. */
+/** The reason of each such promise. */
 export const unhandled: Map<object, unknown> = new Map();
 
-Object.defineProperty(Promise.prototype, "constructor", {
-  get(this: object) {
-    handled.add(this);
-    unhandled.delete(this);
-    return NativePromise;
-  },
-  set(this: object, value: unknown) {
-    Object.defineProperty(this, "constructor", { value, writable: true, configurable: true });
+/** QuickJS calls this when a promise is rejected without a handler, and again if it gets one. */
+export function trackRejection(promise: object, reason: unknown, isHandled: number): void {
+  if (isHandled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+}
+
+const { then } = Promise.prototype;
+
+// `catch`, `finally` and `Promise.allSettled` call this too.
+define(Promise.prototype, {
+  then(onFulfilled?: Handler, onRejected?: Handler) {
+    if (typeof onRejected !== "function") return then.call(this, onFulfilled);
+
+    return then.call(this, onFulfilled, (reason) => {
+      normalizeStack(reason);
+      return onRejected(reason);
+    });
   },
 });
-
-export function watchPromise(promise: Promise<unknown>): void {
-  if (watched.has(promise) || handled.has(promise)) return;
-  watched.add(promise);
-
-  then.call(promise, undefined, (reason) => {
-    normalizeStack(reason);
-    if (!handled.has(promise)) unhandled.set(promise, reason);
-  });
-  handled.delete(promise);
-}
-
-/** Watches the value if it is a plain promise. A subclass has a `constructor` of its own, which hides its handlers. */
-export function watch<Value>(value: Value): Value {
-  if (value instanceof NativePromise && Object.getPrototypeOf(value) === NativePromise.prototype) watchPromise(value);
-  return value;
-}
-
-/** Watches the promise of a `Promise.withResolvers()`. */
-export function watchResolvers(resolvers?: { promise?: unknown }): unknown {
-  watch(resolvers?.promise);
-  return resolvers;
-}
-
-/** The same function, with what it returns watched. */
-export function watchCalls(callback: (...args: unknown[]) => unknown): typeof callback {
-  if (typeof callback !== "function") return callback;
-  return new Proxy(callback, { apply: (target, self, args) => watch(Reflect.apply(target, self, args)) });
-}

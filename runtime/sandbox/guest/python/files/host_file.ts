@@ -1,5 +1,5 @@
 import { type LockType, MAX_TRANSFER_BYTES, type RangeLock, type Stat } from "../../../file_protocol.ts";
-import type { FileClient } from "./file_client.ts";
+import type { FileClient } from "../../file_client.ts";
 import type { Mappings } from "./mappings.ts";
 
 /** An open file on the host. Duplicates of its descriptor share this object, and so do its mappings. */

@@ -1,6 +1,6 @@
 import type { FolderEntry, OpenFlags } from "../../../file_protocol.ts";
 import type { Pyodide, Stream } from "../pyodide.ts";
-import type { FileClient } from "./file_client.ts";
+import type { FileClient } from "../../file_client.ts";
 import { HostFile } from "./host_file.ts";
 import { Mappings } from "./mappings.ts";
 

@@ -1,7 +1,7 @@
 import { differingRuns, gatherRuns } from "../../../byte_runs.ts";
 import { type ByteRun, MAX_TRANSFER_BYTES, type Stat } from "../../../file_protocol.ts";
 import type { EmscriptenModule } from "../pyodide.ts";
-import type { FileClient } from "./file_client.ts";
+import type { FileClient } from "../../file_client.ts";
 
 /** Comparing a mapping up to this size with its file is cheap enough to do at every chance. */
 const SMALL_BYTES = 1024 * 1024;

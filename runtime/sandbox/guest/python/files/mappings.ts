@@ -1,6 +1,6 @@
 import type { LockType } from "../../../file_protocol.ts";
 import { onInterpreterTick, type Pyodide } from "../pyodide.ts";
-import type { FileClient } from "./file_client.ts";
+import type { FileClient } from "../../file_client.ts";
 import { type MappedFile, Mapping, type MappingOptions } from "./mapping.ts";
 
 /**

@@ -2,7 +2,6 @@
 
 import { util } from "../natives.ts";
 import { EXIT } from "../outcome.ts";
-import { watchCalls } from "../rejections.ts";
 import { fromNode } from "./call_node.ts";
 
 type Message = string | Error | undefined;
@@ -26,20 +25,8 @@ function raise(message: Message, generated: string, details: Details): never {
   throw Object.assign(error, { generatedMessage: message === undefined });
 }
 
-const node = fromNode(
-  "assert",
-  "equal",
-  "notEqual",
-  "strictEqual",
-  "notStrictEqual",
-  "deepEqual",
-  "notDeepEqual",
-  "deepStrictEqual",
-  "notDeepStrictEqual",
-  "match",
-  "doesNotMatch",
-);
-const { isDeepStrictEqual } = fromNode("util", "isDeepStrictEqual");
+const node = fromNode("assert");
+const { isDeepStrictEqual } = fromNode("util");
 
 /** `==` can call an object's own methods, which its copy lacks. So these are decided here, which is also faster. */
 const SHALLOW_TESTS: Record<string, (actual: unknown, expected: unknown) => boolean> = {
@@ -141,10 +128,9 @@ const members = {
   fail: (message?: Message) => raise(message, "Failed", { operator: "fail" }),
   throws: (action: () => unknown, ...rest: []) => expectError("throws", attempt(action), ...rest),
   doesNotThrow: (action: () => unknown, ...rest: []) => expectNoError("doesNotThrow", attempt(action), ...rest),
-  rejects: watchCalls(async (action, ...rest) => expectError("rejects", await attemptAsync(action), ...rest as [])),
-  doesNotReject: watchCalls(async (action, ...rest) =>
-    expectNoError("doesNotReject", await attemptAsync(action), ...rest as [])
-  ),
+  rejects: async (action: unknown, ...rest: []) => expectError("rejects", await attemptAsync(action), ...rest),
+  doesNotReject: async (action: unknown, ...rest: []) =>
+    expectNoError("doesNotReject", await attemptAsync(action), ...rest),
 
   ifError(actual: unknown): void {
     if (actual === null || actual === undefined) return;

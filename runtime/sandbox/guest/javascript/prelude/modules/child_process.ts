@@ -2,7 +2,6 @@
 
 import type { Buffer } from "../node/buffer.ts";
 import { process } from "../node/process.ts";
-import { watch } from "../rejections.ts";
 import { ChildProcess, printInherited } from "./spawned_process.ts";
 import { checkOptions, type Command, modeOf, type Options, type Outcome, runBlocking } from "./terminal_call.ts";
 import { PROMISIFIED } from "./util.ts";
@@ -72,7 +71,7 @@ function withCallback(defaults: Options): (file: unknown, ...rest: unknown[]) =>
 
       // Without a callback, a script would never learn that the policy refused its command.
       if (!callback && outcome.error) child.emit("error", outcome.error);
-      watch(callback?.(error && Object.assign(error, { cmd }), stdout, stderr));
+      callback?.(error && Object.assign(error, { cmd }), stdout, stderr);
     });
     return child;
   }
@@ -82,7 +81,7 @@ function withCallback(defaults: Options): (file: unknown, ...rest: unknown[]) =>
     const settle: Callback = (error, stdout, stderr) =>
       error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr });
 
-    return Object.assign(watch(promise), { child: start(file, ...rest, settle) });
+    return Object.assign(promise, { child: start(file, ...rest, settle) });
   }
 
   return Object.assign(start, { [PROMISIFIED]: promised });

@@ -12,7 +12,7 @@ type Data = string | ArrayBuffer | ArrayBufferView;
 const RANDOM_INT_BYTES = 6;
 const RANDOM_INT_RANGE = 2 ** (8 * RANDOM_INT_BYTES);
 
-const node = fromNode("crypto", "getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual");
+const node = fromNode("crypto");
 
 /** V8 keeps nothing between calls, so the data is held here until `digest`. */
 class Hash {

@@ -2,7 +2,6 @@
 
 import { type Buffer, from } from "../node/buffer.ts";
 import { process } from "../node/process.ts";
-import { watch } from "../rejections.ts";
 import { joinBytes } from "../web/text_coding.ts";
 import { exports as EventEmitter } from "./events.ts";
 import { type Command, modeOf, type Outcome, run } from "./terminal_call.ts";
@@ -83,7 +82,7 @@ export class ChildProcess extends EventEmitter {
     this.#started = Promise.resolve().then(() =>
       run({ ...command, options: { ...options, input: this.stdin?.take() } })
     );
-    watch(this.#started.then(({ outcome }) => outcome).then((outcome) => this.#end(outcome, command, onEnd)));
+    this.#started.then(({ outcome }) => outcome).then((outcome) => this.#end(outcome, command, onEnd));
   }
 
   kill(signal = "SIGTERM"): boolean {

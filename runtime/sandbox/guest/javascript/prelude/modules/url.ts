@@ -3,15 +3,15 @@ import { URL, URLSearchParams } from "../web/url.ts";
 import { fromNode, withoutPrototype } from "./call_node.ts";
 import { resolve } from "./path.ts";
 
-const { parse } = fromNode("url", "parse");
+const node = fromNode("url");
 
 export const exports = {
-  ...fromNode("url", "domainToASCII", "domainToUnicode", "fileURLToPath", "format", "resolve"),
+  ...node,
   URL,
   URLSearchParams,
 
   parse(...args: unknown[]): object {
-    const parts = parse(...args) as { query: unknown };
+    const parts = node.parse(...args) as { query: unknown };
     if (typeof parts.query === "object" && parts.query !== null) withoutPrototype(parts.query);
     return parts;
   },

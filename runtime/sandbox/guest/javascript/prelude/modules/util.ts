@@ -1,7 +1,6 @@
 import { util } from "../natives.ts";
 import { process } from "../node/process.ts";
 import { timerGlobals } from "../node/timers.ts";
-import { watchCalls } from "../rejections.ts";
 import { TextDecoder, TextEncoder } from "../web/text_coding.ts";
 import { fromNode, withoutPrototype } from "./call_node.ts";
 import { promises } from "./timers.ts";
@@ -10,7 +9,7 @@ type Callable = (this: unknown, ...args: unknown[]) => unknown;
 
 export const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
-const node = fromNode("util", "isDeepStrictEqual", "parseArgs");
+const node = fromNode("util");
 
 const TAGGED_TYPES = "ArrayBuffer DataView Date Map Promise RegExp Set Uint8Array WeakMap WeakSet".split(" ");
 const hasTag = (...tags: string[]) => (value: unknown) =>
@@ -29,11 +28,11 @@ function promisify(original: Callable): unknown {
   if (original === timerGlobals.setTimeout as unknown) return promises.setTimeout;
   if (original === timerGlobals.setImmediate as unknown) return promises.setImmediate;
 
-  return Reflect.get(original, PROMISIFIED) ?? watchCalls(function (this: unknown, ...args: unknown[]) {
+  return Reflect.get(original, PROMISIFIED) ?? function (this: unknown, ...args: unknown[]) {
     return new Promise((resolve, reject) => {
       original.call(this, ...args, (error: unknown, value: unknown) => error ? reject(error) : resolve(value));
     });
-  });
+  };
 }
 
 function callbackify(original: Callable): Callable {

@@ -1,19 +1,47 @@
-import { machine, type Success } from "../natives.ts";
-import { end, EXIT } from "../outcome.ts";
+import { host, load, machine, type Success } from "../natives.ts";
+import { announceExit, end, EXIT, hasEnded } from "../outcome.ts";
 import { performance } from "../web/performance.ts";
-import { bytesOf, TextDecoder } from "../web/text_coding.ts";
+import { bytesOf } from "../web/text_coding.ts";
+import { from } from "./buffer.ts";
 import { write } from "./console.ts";
-import { timerGlobals } from "./timers.ts";
+import { asEmitter, emit } from "./lazy_emitter.ts";
+import { nextTick } from "./tasks.ts";
+
+/** The release of Node whose API the modules follow. */
+const NODE_VERSION = "22.0.0";
+
+let folder: string | undefined;
+let argv: string[] | undefined;
+let stdin: object | undefined;
 
 /** The part of Node's `process` that means something in a sandbox. */
-export const process = {
-  argv: ["talaria", "<script>"],
+export const process = asEmitter("process", {
   env: {},
+  execArgv: [],
   exitCode: undefined as number | undefined,
-  stdout: outputStream("stdout"),
-  stderr: outputStream("stderr"),
+  version: `v${NODE_VERSION}`,
+  versions: { node: NODE_VERSION },
+  /** The real one would differ in a replay. */
+  pid: 1,
+  stdout: outputStream("stdout", 1),
+  stderr: outputStream("stderr", 2),
   hrtime: Object.assign(hrtime, { bigint: () => BigInt(nanoseconds()) }),
-  cwd: (): string => machine().workspace,
+  uptime: (): number => performance.now() / 1000,
+  cwd: (): string => folder ??= machine().workspace,
+  nextTick,
+
+  get argv(): string[] {
+    return argv ??= ["talaria", scriptPath()];
+  },
+
+  set argv(value) {
+    argv = value;
+  },
+
+  /** It is always empty. */
+  get stdin(): object {
+    return stdin ??= load<{ emptyInput(): object }>("modules/stream.ts").emptyInput();
+  },
 
   get platform(): string {
     return machine().os;
@@ -23,31 +51,59 @@ export const process = {
     return machine().arch === "aarch64" ? "arm64" : "x64";
   },
 
+  chdir(path: unknown): void {
+    folder = load<{ enterFolder(path: unknown): string }>("modules/fs/paths.ts").enterFolder(path);
+  },
+
   exit(status?: number): never {
-    finish({ result: "null" }, status);
+    process.exitCode = status ?? process.exitCode;
+    finish({ result: "null" });
     throw EXIT;
   },
 
-  nextTick(callback: (...args: unknown[]) => void, ...args: unknown[]): void {
-    timerGlobals.queueMicrotask(() => callback(...args));
+  emitWarning(warning: unknown, type?: string | { type?: string }): void {
+    const name = (typeof type === "string" ? type : type?.type) ?? "Warning";
+    write("stderr", `${warning instanceof Error ? warning : `${name}: ${warning}`}\n`);
   },
-};
+});
+
+/** A script has no file, so it counts as one in the workspace. */
+export function scriptPath(): string {
+  return `${machine().workspace}/script.js`;
+}
 
 /** Ends the run with this result, or with an error if the script has set a non-zero exit status. */
-export function finish(success: Success, status = process.exitCode): void {
+export function finish(success: Success): void {
+  announceExit(Number(process.exitCode ?? 0));
+
+  const status = process.exitCode;
   end(Number(status) ? { headline: `The script exited with status ${status}.`, stack: "" } : success);
 }
 
-function outputStream(stream: "stdout" | "stderr") {
-  return {
+/** As much of a writable stream as `pipe` and `pipeline` need. */
+function outputStream(name: "stdout" | "stderr", fd: number) {
+  const stream = asEmitter(name, {
+    fd,
+    writable: true,
+
     write(chunk: string | Uint8Array, ...rest: unknown[]): boolean {
-      write(stream, typeof chunk === "string" ? chunk : new TextDecoder().decode(bytesOf(chunk)));
+      const data = typeof chunk === "string" && typeof rest[0] === "string" ? from(chunk, rest[0]) : chunk;
+      if (typeof data === "string") write(name, data);
+      else if (!hasEnded()) host[name](bytesOf(data).slice().buffer);
 
       const onWritten = rest.at(-1);
-      if (typeof onWritten === "function") timerGlobals.queueMicrotask(() => onWritten());
+      if (typeof onWritten === "function") nextTick(() => onWritten());
       return true;
     },
-  };
+
+    end(...args: unknown[]): object {
+      if (typeof args[0] === "function") args.unshift("");
+      stream.write(args[0] as string ?? "", ...args.slice(1));
+      nextTick(() => ["finish", "close"].forEach((event) => emit(name, event)));
+      return stream;
+    },
+  });
+  return stream;
 }
 
 function nanoseconds(): number {

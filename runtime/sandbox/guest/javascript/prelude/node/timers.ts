@@ -1,6 +1,5 @@
 import { host } from "../natives.ts";
 import { guarded, hasEnded } from "../outcome.ts";
-import { watch } from "../rejections.ts";
 import { cancel, expectReply, setBackground } from "../requests.ts";
 import { INSPECT, showAs } from "./inspection.ts";
 
@@ -35,7 +34,7 @@ class Timeout {
     this.#request = expectReply(() => {
       if (this.#repeats) this.refresh();
       else timers.delete(this.#id);
-      watch(this.#callback());
+      this.#callback();
     });
 
     timers.set(this.#id, this);
@@ -87,7 +86,7 @@ export const timerGlobals = {
 
   queueMicrotask(callback: Callback): void {
     checked(callback);
-    Promise.resolve().then(() => guarded(() => watch(callback())));
+    Promise.resolve().then(() => guarded(callback));
   },
 };
 

@@ -2,7 +2,6 @@ import { DOMException } from "../errors.ts";
 import { INSPECT, showAs } from "../node/inspection.ts";
 import { timerGlobals } from "../node/timers.ts";
 import { guarded } from "../outcome.ts";
-import { watch } from "../rejections.ts";
 
 type Listener = ((event: Event) => unknown) | { handleEvent(event: Event): unknown };
 
@@ -42,7 +41,7 @@ export class EventTarget {
     for (const [listener, once] of Array.from(listeners)) {
       if (!listeners.has(listener)) continue;
       if (once) listeners.delete(listener);
-      guarded(() => watch(typeof listener === "function" ? listener.call(this, event) : listener.handleEvent(event)));
+      guarded(() => typeof listener === "function" ? listener.call(this, event) : listener.handleEvent(event));
     }
     return true;
   }

@@ -1,4 +1,4 @@
-import { HEADER_BYTES, Kind } from "../../../../process/frames.ts";
+import { HEADER_BYTES, Kind } from "../../process/frames.ts";
 import {
   decodeMessage,
   encodeMessage,
@@ -10,29 +10,31 @@ import {
   type Message,
   type OpenFlags,
   pipesOf,
-} from "../../../file_protocol.ts";
-import type { HostConnection } from "../../host_connection.ts";
-import { makePipes } from "../../process/libc.ts";
-import type { EmscriptenModule } from "../pyodide.ts";
+} from "../file_protocol.ts";
+import type { HostConnection } from "./host_connection.ts";
+import { makePipes } from "./process/libc.ts";
 
 const MAX_DENIALS_KEPT = 10;
 
 type Request<Name extends FileOperation> = [Name, ...Parameters<FileOperations[Name]>];
 type Value<Name extends FileOperation> = ReturnType<FileOperations[Name]>;
 
-export type Denial = NonNullable<FileFailure["refusal"]> & { errno: number };
+type Refusal = NonNullable<FileFailure["refusal"]>;
 
-/** Sends one operation at a time to the file process, and blocks for the reply. Failures throw an `ErrnoError`. */
+/** Creates the error that the interpreter expects for a name such as "ENOENT". */
+type ErrorFactory = (name: string, refusal?: Refusal) => Error & { errno?: number };
+
+/** Sends one operation at a time to the file process, and blocks for the reply. A failure is thrown. */
 export class FileClient {
   /** Why the policy last denied an operation. An errno alone cannot carry the reason. */
-  lastDenial?: Denial;
+  lastDenial?: Refusal & { errno?: number };
   /** Denial messages that the script may not have seen, because `glob` and `os.path.exists` swallow errors. */
   readonly unseenDenials: Set<string> = new Set();
   isQuiet = false;
   /** How many operations this process has asked for. */
   count = 0;
+  readonly error: ErrorFactory;
 
-  readonly #module: EmscriptenModule;
   readonly #connection: HostConnection;
   readonly #requests: Deno.FsFile;
   readonly #replies: Deno.FsFile;
@@ -40,12 +42,12 @@ export class FileClient {
   readonly #request = new Uint8Array(HEADER_BYTES + MAX_REQUEST_BYTES);
   #isAttached = false;
 
-  constructor(module: EmscriptenModule, connection: HostConnection, channel: string) {
+  constructor(connection: HostConnection, channel: string, error: ErrorFactory) {
     // A named pipe that is opened for both reading and writing does not block until its other end is opened.
     const open = (path: string) => Deno.openSync(path, { read: true, write: true });
 
     makePipes(Object.values(pipesOf(channel)));
-    this.#module = module;
+    this.error = error;
     this.#connection = connection;
     this.#requests = open(pipesOf(channel).requests);
     this.#replies = open(pipesOf(channel).replies);
@@ -87,23 +89,16 @@ export class FileClient {
     }
   }
 
-  error(name: string): Error {
-    return new this.#module.FS.ErrnoError(this.#errno(name));
-  }
-
-  #errno(name: string): number {
-    const { ERRNO_CODES: codes } = this.#module;
-    return codes[name] ?? codes.EIO!;
-  }
-
   #failure([name, , , flags]: readonly unknown[], { errno, refusal }: FileFailure): Error {
+    const error = this.error(errno, refusal);
+
     if (refusal && !this.isQuiet) {
-      this.lastDenial = { ...refusal, errno: this.#errno(errno) };
+      this.lastDenial = { ...refusal, errno: error.errno };
 
       // Only SQLite swallows this one, and it then opens the database for reading.
       const isOpeningToWrite = name === "open" && (flags as OpenFlags).write;
       if (!isOpeningToWrite && this.unseenDenials.size < MAX_DENIALS_KEPT) this.unseenDenials.add(refusal.message);
     }
-    return this.error(errno);
+    return error;
   }
 }

@@ -1,0 +1,23 @@
+/** The functions of Node that V8 runs for a script. None has state or an effect, or reads more than its arguments. */
+export const PURE_FUNCTIONS = {
+  "assert": [
+    "equal",
+    "notEqual",
+    "strictEqual",
+    "notStrictEqual",
+    "deepEqual",
+    "notDeepEqual",
+    "deepStrictEqual",
+    "notDeepStrictEqual",
+    "match",
+    "doesNotMatch",
+  ],
+  "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
+  "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
+  "querystring": ["escape", "parse", "stringify", "unescape"],
+  "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
+  "util": ["isDeepStrictEqual", "parseArgs"],
+} as const;
+
+export type NodeModule = keyof typeof PURE_FUNCTIONS;
+export type NodeFunction<Module extends NodeModule> = typeof PURE_FUNCTIONS[Module][number];
