@@ -8,6 +8,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { isRecord, parseJson } from "../../runtime/lib/json.ts";
+import { keepSpellingDeep } from "../../runtime/lib/json_spelling.ts";
 
 const RESPONSE_TEXT = "talaria/response";
 
@@ -42,7 +43,8 @@ export function wrapCallResult(text: string): string {
 export function unwrapCallResult(result: CallToolResult): CallResult {
   const text = isRecord(result.structuredContent) ? result.structuredContent[RESPONSE_TEXT] : undefined;
   const message = typeof text === "string" ? parseJson(text, { envelope: 1 }) : undefined;
-  return callResult.parse(isRecord(message) ? message.result : result);
+  const sent = isRecord(message) ? message.result : result;
+  return keepSpellingDeep(sent, callResult.parse(sent));
 }
 
 /** `fetch` for the SDK's HTTP transports. */

@@ -4,7 +4,7 @@ import type { wrapLanguageModel } from "ai";
 import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/apps/agent/message.ts";
 import type { ModelRequest } from "../../runtime/apps/agent/model.ts";
 import { unlessThrown } from "../../runtime/lib/errors.ts";
-import { isRecord } from "../../runtime/lib/json.ts";
+import { forRelay, isRecord, parseJson } from "../../runtime/lib/json.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type SdkLanguageModel = ReturnType<typeof wrapLanguageModel>;
@@ -82,7 +82,7 @@ function sdkAssistantMessage({ reasoning, content, tool_calls }: AssistantMessag
 
 /** Providers reject a history with malformed arguments, so those become `{}`. The call's error message quotes them. */
 function inputOf(call: ToolCall, mode: Mode): unknown {
-  const parsed = unlessThrown(() => JSON.parse(call.arguments));
+  const parsed = unlessThrown(() => parseJson(call.arguments));
   if (!isRecord(parsed)) return {};
-  return mode === "chat_completions" ? call.arguments : parsed;
+  return mode === "chat_completions" ? call.arguments : forRelay(parsed);
 }

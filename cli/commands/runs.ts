@@ -1,6 +1,6 @@
 import type { RunDetail, Runs } from "../../mod.ts";
 import { STATUSES } from "../../runtime/journal/run_index.ts";
-import { abridge, stringifyJson } from "../../runtime/lib/json.ts";
+import { abridge, stringifyField, stringifyJson } from "../../runtime/lib/json.ts";
 import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
 import { parseInteger, type SharedFlags, UsageError } from "../flags.ts";
@@ -60,7 +60,7 @@ function describeRun(run: RunDetail): string {
     Files: files(run),
     Output: run.output,
     Stderr: run.stderr,
-    Result: run.result === null ? run.result_repr ?? "" : stringifyJson(run.result),
+    Result: run.result === null ? run.result_repr ?? "" : stringifyField(run, "result"),
     Error: run.error ?? "",
     "Waiting for approval": approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),
     "Waiting for an answer": questions.flatMap(({ question, choices = [] }) => [

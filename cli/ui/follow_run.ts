@@ -1,4 +1,5 @@
 import type { ExecuteOptions, RunResult, Runs } from "../../mod.ts";
+import { stringifyField } from "../../runtime/lib/json.ts";
 import { exitStatusOf } from "../exit_status.ts";
 import type { SharedFlags } from "../flags.ts";
 import type { Interruption } from "../interruption.ts";
@@ -61,7 +62,8 @@ class RunPrinter {
     this.#onReaderGone();
   };
 
-  finish({ status, result, result_repr, error }: RunResult, resumeCommand?: string): void {
+  finish(run: RunResult, resumeCommand?: string): void {
+    const { status, result, result_repr, error } = run;
     if (this.#isReaderGone && status === "interrupted") return;
 
     if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
@@ -70,7 +72,7 @@ class RunPrinter {
     if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);
     if (this.#hasPrinted) return;
 
-    if (result !== null) stdout.json(result, { compact: true });
+    if (result !== null) stdout.line(stringifyField(run, "result"));
     else if (result_repr !== null) stdout.line(result_repr);
   }
 }

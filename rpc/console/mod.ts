@@ -31,7 +31,7 @@ const PAGE_MODULES = [
 ];
 
 /** The browser loads these too, so they may import only each other. */
-const RUNTIME_MODULES = ["errors", "json", "limits", "text"];
+const RUNTIME_MODULES = ["errors", "json", "json_spelling", "json_text", "limits", "text"];
 
 const PAGE: Asset = { path: "rpc/console/page/index.html", type: "text/html" };
 

@@ -13,7 +13,7 @@ import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { CODE_MODE_TOOLS } from "../../runtime/apps/agent/schema_selector.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
-import { isRecord, parseForRelay } from "../../runtime/lib/json.ts";
+import { forRelay, isRecord, parseJson } from "../../runtime/lib/json.ts";
 import type { UserPrompt } from "../../runtime/tool/prompt.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { ClientCall, type PendingPrompt } from "./client_call.ts";
@@ -149,6 +149,6 @@ export class McpService implements Disposable {
 }
 
 function resultOf({ content: text, failed: isError }: { content: string; failed: boolean }): CallToolResult {
-  const data = parseForRelay(text);
+  const data = forRelay(parseJson(text, { envelope: 2 }));
   return { content: [{ type: "text", text }], ...isRecord(data) && { structuredContent: data }, isError };
 }

@@ -1,10 +1,10 @@
 import process from "node:process";
-import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
-import { MAX_FRAME_BYTES } from "../../runtime/lib/limits.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { McpService } from "./mcp_service.ts";
+import { ExactStdioTransport } from "./stdio_transport.ts";
 
 /** Serves one client on this process's stdin and stdout, until the input ends or `signal` aborts. */
 export async function serveMcpOnStdio(
@@ -20,7 +20,7 @@ export async function serveMcpOnStdio(
   // Upstream MCP servers can start while the client initializes.
   kernel.registry.sources.discover(principal.enabled);
 
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_FRAME_BYTES });
+  const transport = new ExactStdioTransport(process.stdin, process.stdout);
   const serving = serveStdio(service.newServer, { transport });
   process.stdin.once("end", end).once("close", end);
   signal?.addEventListener("abort", end);

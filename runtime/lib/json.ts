@@ -1,45 +1,72 @@
-/** JSON that preserves integers of any size. Those beyond 2^53 are parsed as `bigint`. */
+/**
+ * JSON that loses nothing. Integers beyond 2^53 are parsed as `bigint`. A float such as `2.0` and the order of keys are
+ * kept beside the value, as `json_spelling.ts` describes.
+ */
 
 import { messageOf, ToolError } from "./errors.ts";
+import { floatText, keysInOrder, spellingOf } from "./json_spelling.ts";
+import { parseExactly, scanJson } from "./json_text.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_JSON_DEPTH, MIB } from "./limits.ts";
 import { clip } from "./text.ts";
 
 declare global {
   interface JSON {
     rawJSON(text: string): unknown;
+    isRawJSON(value: unknown): boolean;
   }
 }
-
-/** Every unsafe integer has at least this many digits. Text without them takes the fast path. */
-const LONG_NUMBER = /\d{16}/;
-const INTEGER = /^-?\d+$/;
 
 /**
  * Throws a `SyntaxError` for malformed text, and a `ToolError` for text that is nested too deeply. `envelope` is the
  * number of levels that we put around the sender's data, which do not count against the limit.
  */
 export function parseJson(text: string, { envelope = 0 }: { envelope?: number } = {}): unknown {
-  checkDepth(text, envelope);
-  return LONG_NUMBER.test(text) ? JSON.parse(text, reviveInteger) : JSON.parse(text);
-}
-
-/** Parses JSON that a library will pass to `JSON.stringify`, which rejects `bigint`. Large numbers become raw JSON. */
-export function parseForRelay(text: string): unknown {
-  return JSON.parse(
-    text,
-    (_key, value, { source = "" }: { source?: string } = {}) =>
-      typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value,
-  );
+  const isPlain = scanJson(text, envelope);
+  const value = JSON.parse(text);
+  return isPlain ? value : parseExactly(text);
 }
 
 export function stringifyJson(value: unknown, indent?: number): string {
   try {
     const text = JSON.stringify(value, null, indent) ?? "null";
-    if (!LONG_NUMBER.test(text) && !hasNegativeZero(value)) return text;
+    if (isPlain(value)) return text;
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
+    // This throws again for a cycle, and not for a `bigint`.
+    JSON.stringify(value, (_key, item) => typeof item === "bigint" ? 0 : item);
   }
-  return JSON.stringify(value, replaceNumber, indent);
+  return JSON.stringify(forRelay(value), null, indent) ?? "null";
+}
+
+/** The JSON of one field. A float that is passed by itself has lost its spelling. */
+export function stringifyField<Holder extends object>(holder: Holder, key: keyof Holder & string): string {
+  return floatText(holder, key) ?? stringifyJson(holder[key]);
+}
+
+/** The same text however the value was spelled, so that writing `2.0` for `2` cannot get a call past a rule. */
+export function stringifyWithoutSpelling(value: unknown): string {
+  return JSON.stringify(value, (_key, item) => exactNumber(item)) ?? "null";
+}
+
+/**
+ * A copy that `JSON.stringify` writes exactly, for a library that will call that. Numbers that need it become raw JSON,
+ * and an object whose keys JavaScript would reorder becomes a proxy.
+ */
+export function forRelay(given: unknown): unknown {
+  const value = hasToJson(given) ? given.toJSON() : given;
+  if (typeof value !== "object" || value === null || JSON.isRawJSON(value)) return exactNumber(value);
+  if (value instanceof String || value instanceof Number || value instanceof Boolean) return value;
+
+  const relayed = (item: unknown, key: string | number) => {
+    const float = typeof item === "number" && floatText(value, String(key));
+    return float ? JSON.rawJSON(float) : forRelay(item);
+  };
+  if (Array.isArray(value)) return value.map(relayed);
+
+  const keys = keysInOrder(value);
+  const copy = Object.fromEntries(keys.map((key) => [key, relayed(Reflect.get(value, key), key)]));
+  if (!spellingOf(value)?.keys) return copy;
+  return new Proxy(copy, { ownKeys: () => [...new Set([...keys, ...Reflect.ownKeys(copy)])] });
 }
 
 /** Serialises a call or a result. The size and depth limits of a frame apply, whichever transport carries it. */
@@ -64,7 +91,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** A deep copy with sorted keys, so that equal values serialise to the same JSON. */
+/** A deep copy with sorted keys and no spelling, so that equal values serialise to the same JSON. */
 export function inKeyOrder(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(inKeyOrder);
   if (!isRecord(value)) return value;
@@ -75,46 +102,29 @@ export function inKeyOrder(value: unknown): unknown {
 
 /** Rejects deeply nested JSON before anything recurses into it. */
 export function checkDepth(text: string, envelope = 0): void {
-  if (text.length <= MAX_JSON_DEPTH) return;
-
-  let depth = -envelope;
-  for (let at = 0; at < text.length; at++) {
-    const char = text[at];
-    if (char === '"') at = endOfString(text, at);
-    else if (char === "]" || char === "}") depth--;
-    else if ((char === "[" || char === "{") && ++depth > MAX_JSON_DEPTH) {
-      throw new ToolError("limit_exceeded", `The JSON is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`);
-    }
-  }
+  if (text.length > MAX_JSON_DEPTH) scanJson(text, envelope, { depthOnly: true });
 }
 
-function endOfString(text: string, start: number): number {
-  for (let quote = text.indexOf('"', start + 1); quote !== -1; quote = text.indexOf('"', quote + 1)) {
-    let backslashes = 0;
-    while (text[quote - backslashes - 1] === "\\") backslashes++;
-    if (backslashes % 2 === 0) return quote;
-  }
-  return text.length;
+/** Whether `JSON.stringify` writes the value exactly. Finding out is much cheaper than always making a copy. */
+function isPlain(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "number" || !isAmbiguous(value);
+  if (hasToJson(value)) return value instanceof Date;
+  return !spellingOf(value) && (Array.isArray(value) ? value : Object.values(value)).every(isPlain);
 }
 
-function reviveInteger(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
-  return typeof value === "number" && !Number.isSafeInteger(value) && INTEGER.test(source) ? BigInt(source) : value;
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof value === "object" && value !== null && "toJSON" in value && typeof value.toJSON === "function";
 }
 
-/** `JSON.stringify` writes -0 as 0. Searching for it is much cheaper than always using a replacer. */
-function hasNegativeZero(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return Object.is(value, -0);
-  if ("toJSON" in value && typeof value.toJSON === "function" || ArrayBuffer.isView(value)) return false;
-  return (Array.isArray(value) ? value : Object.values(value)).some(hasNegativeZero);
+/** `JSON.stringify` writes -0 as 0, and a float such as 1e20 in full, which would be read back as an integer. */
+function isAmbiguous(value: number): boolean {
+  return Object.is(value, -0) || (Math.abs(value) > Number.MAX_SAFE_INTEGER && Number.isFinite(value));
 }
 
-function replaceNumber(_key: string, value: unknown): unknown {
+function exactNumber(value: unknown): unknown {
   if (typeof value === "bigint") return JSON.rawJSON(String(value));
-  if (Object.is(value, -0)) return JSON.rawJSON("-0.0");
-
-  // Written out in full, a float such as 1e20 would be read back as an integer.
-  const looksLikeBigInteger = typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value);
-  return looksLikeBigInteger ? JSON.rawJSON(value.toExponential()) : value;
+  if (typeof value !== "number" || !isAmbiguous(value)) return value;
+  return JSON.rawJSON(value === 0 ? "-0.0" : value.toExponential());
 }
 
 /**

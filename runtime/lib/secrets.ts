@@ -1,6 +1,7 @@
 import type { Environment } from "./environment.ts";
 import { ToolError } from "./errors.ts";
 import { isRecord } from "./json.ts";
+import { keepSpelling } from "./json_spelling.ts";
 import { secretsIn, type VariableSource } from "./secret_values.ts";
 
 /** Masking a shorter value everywhere would garble ordinary text, and give the value away by where it did so. */
@@ -114,10 +115,11 @@ export class Secrets {
 
   #maskData(value: unknown): unknown {
     if (typeof value === "string") return this.#maskText(value);
-    if (Array.isArray(value)) return value.map((item) => this.#maskData(item));
+    if (Array.isArray(value)) return keepSpelling(value, value.map((item) => this.#maskData(item)));
     if (!isRecord(value)) return value;
 
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.#maskText(key), this.#maskData(item)]));
+    const entries = Object.entries(value).map(([key, item]) => [this.#maskText(key), this.#maskData(item)]);
+    return keepSpelling(value, Object.fromEntries(entries));
   }
 
   #maskText(text: string): string {

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { isRecord, stringifyJson } from "../lib/json.ts";
+import { isRecord, stringifyWithoutSpelling } from "../lib/json.ts";
 import type { Intent } from "../tool/tool.ts";
 import type { PathPolicy } from "./path_policy.ts";
 
@@ -18,7 +18,7 @@ export function callSpellings(
   { tool, args, intent }: { tool: string; args: unknown; intent: Intent },
   pathPolicy: PathPolicy,
 ): CallSpellings {
-  const written: Form = [`${tool} ${stringifyJson(args)}`];
+  const written: Form = [`${tool} ${stringifyWithoutSpelling(args)}`];
   const paths = new Set(intent.paths?.map(({ path }) => pathPolicy.absolute(path)));
   if (paths.size === 0) return { real: written, others: [] };
 
@@ -34,7 +34,7 @@ export function callSpellings(
         if (!wordsOnly && isPath(text)) return respell(text);
         return text.replace(/\S+/g, (word) => names.has(basename(word)) && isPath(word) ? respell(word) : word);
       });
-      return `${tool} ${stringifyJson(respelled)}`;
+      return `${tool} ${stringifyWithoutSpelling(respelled)}`;
     };
     return [inStyle("fromWorkspace"), inStyle("fromHome"), inStyle("fromRoot")];
   }

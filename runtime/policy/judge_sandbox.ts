@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { stringifyJson } from "../lib/json.ts";
+import { stringifyWithoutSpelling } from "../lib/json.ts";
 import { isWithin } from "../lib/paths.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { PathAccess } from "../tool/tool.ts";
@@ -49,7 +49,7 @@ export async function judgeSandbox(
     return judged({ verdict: "deny", reason });
   }
 
-  const subject = { call: `${tool} ${stringifyJson(args)}`, sandbox: "leaves" as const };
+  const subject = { call: `${tool} ${stringifyWithoutSpelling(args)}`, sandbox: "leaves" as const };
   const folders = [...new Set(needs.map((need) => need === "all" ? "/" : nearestFolder(realPath(need.folder))))];
 
   if (unconfined || starts === "background" || folders.some((folder) => sandbox.holdsProtected(folder))) {

@@ -2,7 +2,7 @@ import { callJson } from "../dispatch.ts";
 import type { Failure } from "../journal/entry.ts";
 import { ToolError } from "../lib/errors.ts";
 import { sha256 } from "../lib/hash.ts";
-import { parseJson } from "../lib/json.ts";
+import { parseJson, stringifyWithoutSpelling } from "../lib/json.ts";
 import { lastWordStart } from "../lib/text.ts";
 import type { RecordedCall, Recording } from "./recording.ts";
 
@@ -53,7 +53,7 @@ export class Replay {
     const made = callJson(tool, args);
     const recorded = this.recording.calls.get(id);
 
-    if (recorded ? this.recording.read(recorded.request).data !== made : this.#unmatched.size > 0) {
+    if (recorded ? !isSameCall(this.recording.read(recorded.request).data, made) : this.#unmatched.size > 0) {
       throw new DivergenceError(`it made the call ${abridged(made)} where it had made ${this.#expected()}`);
     }
     this.#unmatched.delete(id);
@@ -65,8 +65,8 @@ export class Replay {
     const { recording } = this;
     if (recording.leftovers.length === 0) return undefined;
 
-    this.#leftovers ??= Map.groupBy(recording.leftovers, ({ request }) => sha256(recording.read(request).data));
-    return this.#leftovers.get(sha256(callJson(tool, args)))?.shift();
+    this.#leftovers ??= Map.groupBy(recording.leftovers, ({ request }) => digestOf(recording.read(request).data));
+    return this.#leftovers.get(digestOf(callJson(tool, args)))?.shift();
   }
 
   /** Throws if the script, which has ended, left out calls that it had made. */
@@ -111,6 +111,15 @@ export class Replay {
     const recorded = this.recording.calls.get(id);
     return recorded ? abridged(this.recording.read(recorded.request).data) : "no call";
   }
+}
+
+function isSameCall(recorded: string, made: string): boolean {
+  return recorded === made || digestOf(recorded) === digestOf(made);
+}
+
+/** Ignores the spelling, which earlier releases did not record. */
+function digestOf(call: string): string {
+  return sha256(stringifyWithoutSpelling(parseJson(call, { envelope: 1 })));
 }
 
 function abridged(json: string): string {

@@ -3,6 +3,7 @@ import type { Question } from "../journal/open_questions.ts";
 import type { RunProgress } from "../journal/run_log.ts";
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
+import { keepSpelling } from "../lib/json_spelling.ts";
 import { MIB } from "../lib/limits.ts";
 import type { OutputStream, PackageReader, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
@@ -208,16 +209,17 @@ export class Run implements ScriptHost {
 
   async #runEngine(): Promise<RunOutcome> {
     try {
-      const { result, result_repr, error, error_code } = await this.#engine(this);
+      const outcome = await this.#engine(this);
+      const { result, result_repr, error, error_code } = outcome;
       if (this.replay) await this.#checkReplayIsComplete(this.replay);
 
-      return {
+      return keepSpelling(outcome, {
         status: error === null ? "success" : "error",
         result,
         result_repr: result_repr && this.#capped(result_repr),
         error: error && this.#capped(error),
         error_code,
-      };
+      });
     } catch (error) {
       this.stopFor(error instanceof ToolError ? error : ToolError.from(error));
       return this.signal.reason as RunOutcome;

@@ -4,6 +4,7 @@ import type { Journal } from "../journal/journal.ts";
 import type { RunLog } from "../journal/run_log.ts";
 import { messageOf, type ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
+import { keepSpelling } from "../lib/json_spelling.ts";
 import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
@@ -97,14 +98,15 @@ export class RunFiles {
       const note = rollsBack && this.progress.hasFiles && this.#options.live ? `\n${describeRollback(summary)}` : "";
 
       this.isSettled = true;
-      return { ...result, files_changed: summary.changes, error: result.error && result.error + note };
+      const error = result.error && result.error + note;
+      return keepSpelling(result, { ...result, files_changed: summary.changes, error });
     } catch (error) {
       const what = rollsBack
         ? "The run could not be rolled back yet"
         : "The files that the run changed could not be listed";
 
       this.isSettled = !rollsBack;
-      return { ...result, stderr: `${result.stderr}[${what}. ${messageOf(error)}]\n` };
+      return keepSpelling(result, { ...result, stderr: `${result.stderr}[${what}. ${messageOf(error)}]\n` });
     }
   }
 

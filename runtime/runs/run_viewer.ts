@@ -4,6 +4,7 @@ import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
 import { ToolError } from "../lib/errors.ts";
 import { abridge, parseJson } from "../lib/json.ts";
+import { keepSpelling } from "../lib/json_spelling.ts";
 import { isWithin } from "../lib/paths.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
@@ -75,8 +76,9 @@ export class RunViewer {
 
     const last = index.lastEntry(run.number);
     if (last.kind === "end" && isFinal(run.status)) {
+      const stored = this.#read(last) as object;
       // Earlier releases did not store these fields.
-      return { result_repr: null, files_changed: [], ...this.#read(last) as object } as unknown as RunResult;
+      return keepSpelling(stored, { result_repr: null, files_changed: [], ...stored }) as unknown as RunResult;
     }
 
     const printed = { stdout: "", stderr: "" };
@@ -109,7 +111,7 @@ export class RunViewer {
     const isRepeatable = !hasOutsideState(script) && run.unrepeatable === null;
     const calls = this.calls(run, approvals);
 
-    return {
+    return keepSpelling(result, {
       ...result,
       language: run.language,
       code,
@@ -120,7 +122,7 @@ export class RunViewer {
       calls: calls.filter((call) => !isPlainFileAccess(call)),
       files_used: filesUsedIn(calls, remote?.workspace ?? workspace),
       approvals,
-    };
+    });
   }
 
   calls(run: RunRow, approvals: ApprovalView[] = []): CallView[] {

@@ -5,6 +5,7 @@ import { timeoutSeconds } from "../config/timeout_seconds.ts";
 import { STATUSES } from "../journal/run_index.ts";
 import { ERROR_CODES, ToolError } from "../lib/errors.ts";
 import { checkDepth, stringifyJson } from "../lib/json.ts";
+import { keepSpelling } from "../lib/json_spelling.ts";
 import { exceedsBytes, MAX_FRAME_BYTES, MAX_SCRIPT_BYTES, MIB } from "../lib/limits.ts";
 import type { Language } from "../process/frames.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
@@ -73,7 +74,7 @@ export function outcomeOf(error: ToolError): RunOutcome {
 }
 
 export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunResult> = {}): RunResult {
-  return {
+  return keepSpelling(outcome, {
     run_id: id,
     status: outcome.status,
     output: "",
@@ -87,7 +88,7 @@ export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunR
     tool_calls_made: 0,
     duration_seconds: 0,
     ...observed,
-  };
+  });
 }
 
 /** Throws if the script or its inputs exceed the fixed limits. */

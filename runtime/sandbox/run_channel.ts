@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ERROR_CODES, messageOf, ToolError } from "../lib/errors.ts";
 import { parseJson } from "../lib/json.ts";
+import { keepSpelling } from "../lib/json_spelling.ts";
 import { MAX_TIMER_MS } from "../lib/limits.ts";
 import { type FramedProcess, rejectFrame } from "../process/framed_child.ts";
 import { type Frame, type Job, Kind, textOf } from "../process/frames.ts";
@@ -158,7 +159,8 @@ export class RunChannel {
 
 function readOutcome(json: string): ScriptOutcome {
   try {
-    return scriptOutcome.parse(parseJson(json, { envelope: 1 }));
+    const sent = parseJson(json, { envelope: 1 });
+    return keepSpelling(sent, scriptOutcome.parse(sent));
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     return { result: null, error: `The script's result cannot be returned. ${error.message}`, error_code: error.code };

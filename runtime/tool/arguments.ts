@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ToolError } from "../lib/errors.ts";
 import { isRecord } from "../lib/json.ts";
+import { keepSpellingDeep } from "../lib/json_spelling.ts";
 import { nearest } from "../lib/nearest.ts";
 import type { Tool } from "./tool.ts";
 
@@ -17,11 +18,14 @@ export function parseArguments<Input extends z.ZodType>(tool: Signature<Input>, 
   }
 
   const named = tool.aliases ? resolveAliases(tool.name, args, tool.aliases) : args;
+  const restored = (parsed: unknown) =>
+    keepSpellingDeep(args, keepProtoKeys(tool.input, named, parsed)) as z.output<Input>;
+
   const asGiven = tool.input.safeParse(named);
-  if (asGiven.success) return keepProtoKeys(tool.input, named, asGiven.data) as z.output<Input>;
+  if (asGiven.success) return restored(asGiven.data);
 
   const repaired = tool.input.safeParse(repair(named, asGiven.error.issues));
-  if (repaired.success) return keepProtoKeys(tool.input, named, repaired.data) as z.output<Input>;
+  if (repaired.success) return restored(repaired.data);
 
   const problems = repaired.error.issues.slice(0, 5).map((issue) => describe(issue, tool.input));
   throw new ToolError("invalid_arguments", `Invalid arguments for ${tool.name}. ${problems.join(" ")}`);

@@ -14,6 +14,7 @@ const properties = {
   either: { anyOf: [{ type: "integer" }, { type: "string" }] },
   nullable: { type: "integer", nullable: true },
   free: {},
+  pages: { type: "array", items: { properties: { size: { type: "integer" }, zoom: { type: "number" } } } },
 };
 
 const RESULTS = {

@@ -1,4 +1,5 @@
 import { isRecord } from "../../runtime/lib/json.ts";
+import { setSpelling, spellingOf } from "../../runtime/lib/json_spelling.ts";
 import { unquote } from "../../runtime/tool/arguments.ts";
 import { argumentsOf, type Shape } from "../../runtime/tool/stubs/shape.ts";
 
@@ -16,7 +17,7 @@ export function normalizeArguments(args: Arguments, schema: Record<string, unkno
   return Object.fromEntries(
     names.values().filter((name) => Object.hasOwn(args, name)).flatMap((name) => {
       const [value, property] = [args[name], properties[name]];
-      const types = typesOf(shapes.get(name) ?? { kind: "any" }, new Set());
+      const types = optionsOf(shapes.get(name) ?? { kind: "any" }, new Set()).map(typeOf);
       if (types.includes("any")) return [[name, value]];
 
       if (value === null && !types.includes("null") && !(isRecord(property) && property.nullable)) return [];
@@ -25,14 +26,42 @@ export function normalizeArguments(args: Arguments, schema: Record<string, unkno
   );
 }
 
-function typesOf(shape: Shape, seen: Set<Shape>): string[] {
+/** A copy in which `2.0` is written as `2` wherever the schema takes only integers. Many servers would reject it. */
+export function withIntegers(value: unknown, ...shapes: Shape[]): unknown {
+  if (typeof value !== "object" || value === null) return value;
+
+  const options = shapes.flatMap((shape) => optionsOf(shape, new Set()));
+  const shapesAt = (key: string) => options.flatMap((option) => partOf(option, key) ?? []);
+  const takesFloat = ([key]: [string, string]) => {
+    const kinds = shapesAt(key).flatMap((shape) => optionsOf(shape, new Set())).map(({ kind }) => kind);
+    return kinds.includes("number") || kinds.includes("any") || !kinds.includes("integer");
+  };
+
+  const entries = Object.entries(value).map(([key, item]) => [key, withIntegers(item, ...shapesAt(key))]);
+  const copy = Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
+  const spelling = spellingOf(value);
+  if (spelling) setSpelling(copy, { ...spelling, floats: new Map(spelling.floats?.entries().filter(takesFloat)) });
+  return copy;
+}
+
+function partOf(shape: Shape, key: string): Shape | undefined {
+  if (shape.kind === "array") return shape.item;
+  if (shape.kind === "tuple") return shape.items[Number(key)];
+  if (shape.kind === "object") return shape.fields.find(({ name }) => name === key)?.shape ?? shape.rest;
+  return shape.kind === "any" ? shape : undefined;
+}
+
+function optionsOf(shape: Shape, seen: Set<Shape>): Shape[] {
   if (seen.has(shape)) return [];
   seen.add(shape);
 
-  if (shape.kind === "union") return shape.options.flatMap((option) => typesOf(option, seen));
-  if (shape.kind === "reference") return typesOf(shape.target, seen);
-  if (shape.kind === "literal") return [typeof shape.value];
-  return [shape.kind === "integer" ? "number" : shape.kind];
+  if (shape.kind === "union") return shape.options.flatMap((option) => optionsOf(option, seen));
+  return shape.kind === "reference" ? optionsOf(shape.target, seen) : [shape];
+}
+
+function typeOf(shape: Shape): string {
+  if (shape.kind === "literal") return typeof shape.value;
+  return shape.kind === "integer" ? "number" : shape.kind;
 }
 
 function unquoteAs(types: readonly string[], text: string): unknown {

@@ -4,9 +4,11 @@ import { type CallResult, unwrapCallResult } from "../../backends/mcp/call_resul
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
-import { isRecord, parseForRelay, stringifyJson } from "../../runtime/lib/json.ts";
+import { forRelay, isRecord, stringifyJson } from "../../runtime/lib/json.ts";
+import { keepSpelling } from "../../runtime/lib/json_spelling.ts";
+import { shapeOf } from "../../runtime/tool/stubs/shape.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import { normalizeArguments } from "./normalize_arguments.ts";
+import { normalizeArguments, withIntegers } from "./normalize_arguments.ts";
 
 /** The official SDKs report invalid arguments as an error result that starts like this. */
 const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
@@ -41,7 +43,8 @@ export function proxyTool(tool: McpTool, name: string, server: McpServer, config
     ...writes && destructiveHint && !readOnlyHint && { intent: () => ({ risk: DESTRUCTIVE }) },
 
     async run(args, { signal }) {
-      const call = { name: tool.name, arguments: parseForRelay(stringifyJson(args)) as Record<string, unknown> };
+      const sent = forRelay(withIntegers(args, shapeOf(tool.inputSchema)));
+      const call = { name: tool.name, arguments: sent as Record<string, unknown> };
       const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
       return resultOf(unwrapCallResult(await server.request(send, { signal, writes })));
     },
@@ -53,7 +56,8 @@ function isReadOnly({ name, annotations }: McpTool, { read_only, trust_annotatio
   return trust_annotations && annotations?.readOnlyHint === true;
 }
 
-function resultOf({ content, structuredContent, isError }: CallResult): z.input<typeof output> {
+function resultOf(answer: CallResult): z.input<typeof output> {
+  const { content, structuredContent, isError } = answer;
   const result = content.filter(({ type }) => type === "text")
     .map(({ text }) => text ?? "").map((text) => typeof text === "string" ? text : stringifyJson(text)).join("\n");
   const attachments = content.filter((block) => block.type !== "text");
@@ -64,11 +68,11 @@ function resultOf({ content, structuredContent, isError }: CallResult): z.input<
       result || "The tool failed, and said nothing.",
     );
   }
-  return {
+  return keepSpelling(answer, {
     result,
     ...structuredContent !== undefined && { structuredContent },
     ...attachments.length > 0 && { attachments },
-  };
+  });
 }
 
 type Schema = Record<string, unknown>;

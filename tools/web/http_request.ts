@@ -5,7 +5,8 @@ import { isReading, parseWebUrl, type UrlGuard } from "../../backends/http/url_g
 import { timeoutSeconds } from "../../runtime/config/timeout_seconds.ts";
 import { exactUtf8 } from "../../runtime/lib/encoding.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { stringifyJson } from "../../runtime/lib/json.ts";
+import { stringifyField } from "../../runtime/lib/json.ts";
+import { floatText, keysInOrder } from "../../runtime/lib/json_spelling.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
 import type { WebConfig } from "./config.ts";
 
@@ -79,17 +80,23 @@ export function httpRequest(config: WebConfig, guard: UrlGuard): Tool {
 
 function urlOf({ url: given, params = {} }: Arguments): URL {
   const url = parseWebUrl(given);
-  const pairs = Object.entries(params).flatMap(([name, values]) =>
-    [values ?? []].flat().map((value) => [name, `${value}`])
-  );
+  const pairs = keysInOrder(params).flatMap((name) => {
+    const values = params[name] ?? [];
+    if (!Array.isArray(values)) return [[name, textOf(params, name)]];
+    return values.map((_value, at) => [name, textOf(values, String(at))]);
+  });
 
   // `searchParams` would re-encode the existing query, and so break a signed URL.
   if (pairs.length > 0) url.search = [url.search.slice(1), `${new URLSearchParams(pairs)}`].filter(Boolean).join("&");
   return url;
 }
 
+function textOf(holder: object, key: string): string {
+  return floatText(holder, key) ?? String(Reflect.get(holder, key));
+}
+
 function headersOf({ headers = {}, json }: Arguments): Record<string, string> {
-  const given = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), `${value}`] as const);
+  const given = Object.keys(headers).map((name) => [name.toLowerCase(), textOf(headers, name)] as const);
 
   for (const [name, value] of given) {
     if (isHeader(name, value)) continue;
@@ -103,12 +110,13 @@ function headersOf({ headers = {}, json }: Arguments): Record<string, string> {
   };
 }
 
-function bodyOf({ json = null, body, body_base64 }: Arguments): Uint8Array | undefined {
+function bodyOf(args: Arguments): Uint8Array | undefined {
+  const { json = null, body, body_base64 } = args;
   if ([json ?? undefined, body, body_base64].filter((given) => given !== undefined).length > 1) {
     throw new ToolError("invalid_arguments", "Give only one of json, body and body_base64.");
   }
 
-  const text = json === null ? body : stringifyJson(json);
+  const text = json === null ? body : stringifyField(args, "json");
   if (body_base64 === undefined) return text === undefined ? undefined : new TextEncoder().encode(text);
 
   try {

@@ -2,6 +2,7 @@
 /** @import { Api } from "./api.js" */
 /** @import { Approvals } from "./approvals.js" */
 
+import { floatText } from "../../../runtime/lib/json_spelling.ts";
 import { attempt, find, labelled, showProblem, statusBadge } from "./elements.js";
 import { clip, duration, exactJson } from "./format.js";
 import { Output } from "./output.js";
@@ -158,9 +159,10 @@ export class RunView {
 }
 
 /** @param {Run} run */
-function outcomeOf({ error, result, result_repr }) {
+function outcomeOf(run) {
+  const { error, result, result_repr } = run;
   if (error) return [labelled("Error", clip(error, MAX_OUTCOME_CHARS), "failure")];
 
-  const text = result === null ? result_repr : exactJson(result);
+  const text = result === null ? result_repr : floatText(run, "result") ?? exactJson(result);
   return text === null ? [] : [labelled("Result", clip(text, MAX_OUTCOME_CHARS))];
 }

@@ -1,5 +1,6 @@
 import { CappedOutput } from "../../lib/capped_output.ts";
-import { isRecord, stringifyJson } from "../../lib/json.ts";
+import { forRelay, isRecord, stringifyJson } from "../../lib/json.ts";
+import { fromOrderedEntries, keepSpelling } from "../../lib/json_spelling.ts";
 import { exceedsBytes } from "../../lib/limits.ts";
 
 /** Strings are not cut shorter than this, because nothing useful would be left. */
@@ -19,13 +20,15 @@ export function fitResult(result: unknown, maxBytes: number): string {
   const whole = stringifyJson(result);
   if (!exceedsBytes(whole, maxBytes)) return whole;
 
-  return withMiddlesCut(result, maxBytes) ?? withItemsDropped(result, maxBytes);
+  // In this form, a float keeps its spelling wherever it is moved to.
+  const exact = forRelay(result);
+  return withMiddlesCut(exact, maxBytes) ?? withItemsDropped(exact, maxBytes);
 }
 
 function withMiddlesCut(value: unknown, maxBytes: number): string | undefined {
   for (let share = maxBytes; share >= MIN_STRING_BYTES;) {
     const cut = cutMiddles(value, share);
-    const json = stringifyJson(isRecord(cut) && "truncated" in cut ? { ...cut, truncated: true } : cut);
+    const json = stringifyJson(isObject(cut) && "truncated" in cut ? markTruncated(cut) : cut);
 
     const size = encoder.encode(json).length;
     if (size <= maxBytes) return json;
@@ -38,8 +41,8 @@ function cutMiddles(value: unknown, maxBytes: number, isInList = false): unknown
     const items = value.map((item) => cutMiddles(item, maxBytes, true));
     return isInList ? endsOf(items, maxBytes) : items;
   }
-  if (isRecord(value)) {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, cutMiddles(item, maxBytes, isInList)]));
+  if (isObject(value)) {
+    return fromOrderedEntries(Object.entries(value).map(([key, item]) => [key, cutMiddles(item, maxBytes, isInList)]));
   }
   if (typeof value !== "string" || !exceedsBytes(value, maxBytes)) return value;
   return endsOfText(value, maxBytes);
@@ -63,7 +66,7 @@ function endsOf(items: unknown[], maxBytes: number): unknown[] {
 function withItemsDropped(result: unknown, maxBytes: number): string {
   for (let budget = maxBytes - NOTE_BYTES; budget > NOTE_BYTES;) {
     const cut = shrink(result, budget);
-    const marked = isRecord(cut) ? { ...cut, truncated: true } : { truncated: true, result: cut };
+    const marked = isObject(cut) ? markTruncated(cut) : { truncated: true, result: cut };
 
     const size = sizeOf(marked);
     if (size <= maxBytes) return stringifyJson(marked);
@@ -79,18 +82,18 @@ function shrink(value: unknown, budget: number): unknown {
 
   if (typeof value === "string") return endsOfText(value, budget * encoder.encode(value).length / size);
   if (Array.isArray(value)) return keepEnds(value, budget, shrink, (count) => `[${count} items omitted]`);
-  if (!isRecord(value)) return value;
+  if (!isObject(value)) return value;
 
   const entries = Object.entries(value);
   const keyBytes = entries.reduce((sum, [key]) => sum + key.length + NOTE_BYTES, 0);
-  if (keyBytes <= budget) return Object.fromEntries(shareAmong(entries, budget));
+  if (keyBytes <= budget) return fromOrderedEntries(shareAmong(entries, budget));
 
   type Entry = [string, unknown];
   const shrinkEntry = ([key, item]: Entry, room: number): Entry => [
     endsOfText(key, room / 2),
     shrink(item, room - Math.min(key.length, room / 2)),
   ];
-  return Object.fromEntries(keepEnds(entries, budget, shrinkEntry, (count) => ["…", `[${count} keys omitted]`]));
+  return fromOrderedEntries(keepEnds(entries, budget, shrinkEntry, (count) => ["…", `[${count} keys omitted]`]));
 }
 
 /** Keeps every field. The short ones stay whole, and the long ones get equal shares of what is left. */
@@ -126,6 +129,14 @@ function keepEnds<Item>(
 
   const omitted = items.length - head.length - tail.length;
   return [...head, ...omitted > 0 ? [note(omitted)] : [], ...tail.reverse()];
+}
+
+function markTruncated(record: object): object {
+  return keepSpelling(record, { ...record, truncated: true });
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && !JSON.isRawJSON(value);
 }
 
 function sizeOf(value: unknown): number {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { sha256 } from "../../lib/hash.ts";
 import { inKeyOrder, isRecord, stringifyJson } from "../../lib/json.ts";
+import { keepSpellingDeep } from "../../lib/json_spelling.ts";
 import type { Language } from "../../process/frames.ts";
 import { languageName } from "../../runs/language.ts";
 
@@ -50,7 +51,7 @@ export function parseRow(value: unknown): Row | string {
   const row = withoutNulls({ image: docker_image, ...given, files: isRecord(files) ? withoutNulls(files) : files });
 
   const parsed = rowSchema.safeParse(row);
-  if (parsed.success) return parsed.data;
+  if (parsed.success) return keepSpellingDeep(value, parsed.data);
 
   return parsed.error.issues.slice(0, 3).map((issue) => {
     const { message } = issue.code === "invalid_key" ? issue.issues[0] ?? issue : issue;

@@ -1,7 +1,8 @@
 import { StoreError } from "../../journal/store/store_error.ts";
 import type { Kernel } from "../../kernel.ts";
 import { messageOf } from "../../lib/errors.ts";
-import { abridge, parseJson, stringifyJson } from "../../lib/json.ts";
+import { abridge, parseJson, stringifyField, stringifyJson } from "../../lib/json.ts";
+import { keepSpelling } from "../../lib/json_spelling.ts";
 import type { RunResult } from "../../runs/script.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
@@ -141,7 +142,7 @@ export class RowRunner {
     const { kernel, tools, onPrompt } = this.#deps;
     const domain = JSON.stringify(["checks", scope.principal.owner]);
     const principal = { ...scope.principal, enabled: tools.ofCheck(job), domain, group: "checks" };
-    const inputs = { row, answer, completed: exit_reason === "completed" };
+    const inputs = { row: keepSpelling(job.row, row), answer, completed: exit_reason === "completed" };
     const { result, error } = await kernel.runner.execute({ code, language: "python", inputs }, {
       principal,
       onPrompt,
@@ -155,10 +156,11 @@ export class RowRunner {
 }
 
 /** The answer of a row that is a script: what it printed, or else its result. */
-function answerOf({ output, result, result_repr }: RunResult): string {
+function answerOf(run: RunResult): string {
+  const { output, result, result_repr } = run;
   if (output.trim() !== "") return output.trim();
   if (result === null) return result_repr ?? "";
-  return typeof result === "string" ? result : stringifyJson(result);
+  return typeof result === "string" ? result : stringifyField(run, "result");
 }
 
 function notAScore(result: unknown): string {

@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import type { Kernel } from "../../kernel.ts";
 import { ToolError } from "../../lib/errors.ts";
-import { stringifyJson } from "../../lib/json.ts";
+import { stringifyField } from "../../lib/json.ts";
 import { quote } from "../../lib/shell.ts";
 import { clip } from "../../lib/text.ts";
 import type { HostRun } from "../../runs/engines.ts";
@@ -180,8 +180,9 @@ async function userMessage(
 }
 
 /** If a script prints nothing, its last expression is the output. */
-function jobOutcomeOf({ status, output: printed, result = null, error }: RunResult): JobOutcome {
-  const value = typeof result === "string" ? result : stringifyJson(result);
+function jobOutcomeOf(run: RunResult): JobOutcome {
+  const { status, output: printed, result = null, error } = run;
+  const value = typeof result === "string" ? result : stringifyField(run, "result");
   const output = printed.trim() === "" && result !== null ? value : printed.trimEnd();
 
   if (status === "success") return { status: "ok", output, error: null };

@@ -28,6 +28,14 @@ Deno.test("values cross to and from an MCP server unchanged", async ({ step }) =
       assert.equal((await reply(`"content":[${link}]`)).attachments[0]._meta.id, ID);
     });
 
+    await step(`${transport}: floats and the order of keys are kept, unless the schema wants an integer`, async () => {
+      const { result } = await t.python(`
+sent = {"free": {"b": 2.0, "2025": [1.0], "2024": 1}, "optional": 5.0, "pages": [{"size": 2.0, "zoom": 2.0}]}
+got = tools.mcp_${transport}_echo(sent)["structuredContent"]["params"]["arguments"]
+repr([*got.values(), tools.mcp_${transport}_reply(result='{"structuredContent": 2.0}')["structuredContent"]])`);
+      assert.equal(result, "[5, {'b': 2.0, '2025': [1.0], '2024': 1}, [{'size': 2, 'zoom': 2.0}], 2.0]");
+    });
+
     await step(`${transport}: a field of the wrong type does not lose the result`, async () => {
       const cases = [
         [`${TEXT},"structuredContent":[1,${ID}]`, { result: "雪", structuredContent: [1, ID] }],
