@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Policy } from "../../../../runtime/policy/policy.ts";
 import { Rules } from "../../../../runtime/policy/rules.ts";
-import { NATIVE_INTENT } from "../../../../runtime/runs/native/native_runs.ts";
+import { NATIVE_INTENT } from "../../../../runtime/runs/native/engine.ts";
 import { approver, exists } from "../../../support/approver.ts";
 import { testCli } from "../../../support/cli.ts";
 import { eventually, isRunning } from "../../../support/processes.ts";
