@@ -24,7 +24,7 @@ import type { Batches } from "./runtime/apps/batch/batches.ts";
 import { ChatStore } from "./runtime/apps/chat/chat_store.ts";
 import { Pairings } from "./runtime/apps/chat/pairings.ts";
 import { ownWorkspace } from "./runtime/config/folders.ts";
-import { fetchBase, fetchExtra } from "./runtime/extras/mod.ts";
+import { fetchBase, fetchExtra, loadNpmBundler } from "./runtime/extras/mod.ts";
 import { Kernel } from "./runtime/kernel.ts";
 import { Lazy } from "./runtime/lib/async.ts";
 import { printWarning } from "./runtime/lib/notice.ts";
@@ -87,7 +87,6 @@ const SANDBOX_OFF = { active: false, summary: "terminal.local.sandbox is false",
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   checkOptionNames(options);
   const { platform, toolsets, tools = [], approve, clarify, onNotice: notify = printWarning } = options;
-
   await fetchBase(notify);
   const settings = await loadSettings(options, notify);
   const { config, env, secrets, home, userHome, workspace, cacheDir, protectedPaths, append } = settings;
@@ -118,6 +117,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
         tool: "terminal",
         run: async (job, run) => (await import("./tools/terminal/run_native.ts")).runNativeInSandbox(job, run, notify),
       },
+      loadNpmBundler,
       files: fileService,
       machineOfRun: (owner, workspace, backend = "local") => machineFor(owner, workspace, backend),
       secrets,

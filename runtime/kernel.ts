@@ -24,6 +24,7 @@ import { Sessions } from "./runs/sessions.ts";
 import { localTimeZone } from "./runs/time_zone.ts";
 import type { SandboxConfig } from "./sandbox/config.ts";
 import type { HeadStart } from "./sandbox/head_start.ts";
+import type { NpmOptions } from "./sandbox/npm/npm_imports.ts";
 import { Sandboxes } from "./sandbox/sandboxes.ts";
 import type { Registry } from "./tool/registry.ts";
 
@@ -41,6 +42,7 @@ interface KernelOptions {
   gate: Gate;
   bridge: Bridge;
   nativeEngine: NativeEngine;
+  loadNpmBundler: NpmOptions["loadBundler"];
   files: FileService;
   machineOfRun: MachineOfRun;
   secrets: Secrets;
@@ -71,7 +73,7 @@ export class Kernel implements AsyncDisposable {
 
   constructor(options: KernelOptions) {
     const { config, home, cacheDir, migrations, registry, toolNames, gate, bridge, nativeEngine, files } = options;
-    const { headStart, machineOfRun, secrets, notify } = options;
+    const { headStart, machineOfRun, loadNpmBundler: loadBundler, secrets, notify } = options;
     this.registry = registry;
     this.secrets = secrets;
 
@@ -95,6 +97,7 @@ export class Kernel implements AsyncDisposable {
         toolNames,
         sandboxes,
         sessions,
+        npm: { config: config.sandbox, cacheDir, env: () => Deno.env.toObject(), loadBundler, notify },
         native,
         bridge,
         dispatcher,

@@ -53,6 +53,7 @@ export const EXTRAS = {
     feature: "calling models",
     packages: ["@ai-sdk/anthropic", "@ai-sdk/openai-compatible", "@ai-sdk/provider-utils"],
   },
+  npm: { feature: "installing npm packages", packages: ["esbuild", "ini", "modern-tar", "resolve-pkg-maps", "semver"] },
   "playwright-mcp": {
     feature: "the playwright-mcp browser",
     packages: ["@modelcontextprotocol/client", "@playwright/mcp"],

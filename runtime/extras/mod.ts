@@ -4,6 +4,7 @@ import { untilAborted } from "../lib/async.ts";
 import { messageOf, ToolError } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import { packagesToFetch, SANDBOX_PACKAGES } from "../sandbox/launch.ts";
+import type { Bundler } from "../sandbox/npm/bundle.ts";
 import { BASE, type Extra, EXTRAS, type PackageGroup } from "./catalog.ts";
 import { download, downloadMetadata } from "./download.ts";
 import { isCached, missingMetadata, specifiersOf, whileIncomplete } from "./npm_cache.ts";
@@ -17,6 +18,12 @@ const fetches = new Map<PackageGroup, Promise<void>>();
 export async function fetchExtra(name: Extra, notify?: Notify, signal?: AbortSignal): Promise<void> {
   const fetching = fetchOnce(EXTRAS[name], `talaria install-extras ${name}`, notify);
   await (signal ? untilAborted(fetching, signal) : fetching);
+}
+
+/** Loads the code that installs a script's npm packages. It is here because the kernel cannot import the extras. */
+export async function loadNpmBundler(notify: Notify, signal: AbortSignal): Promise<Bundler> {
+  await fetchExtra("npm", notify, signal);
+  return (await import("../sandbox/npm/bundler.ts")).bundle;
 }
 
 /** Resolves once scripts can run. */

@@ -2,11 +2,13 @@ import type { Dispatcher } from "../dispatch.ts";
 import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
+import type { NpmOptions } from "../sandbox/npm/npm_imports.ts";
 import type { ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes, Tenant } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { NativeRuns } from "./native/native_runs.ts";
+import { npmReader } from "./npm_reader.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
@@ -23,13 +25,14 @@ export interface ToolNames {
 export interface EngineDeps {
   sandboxes: Sandboxes;
   sessions: Sessions;
+  npm: NpmOptions;
   native: NativeRuns;
   dispatcher: Dispatcher;
   toolNames: ToolNames;
 }
 
 /** Runs a script in a clean interpreter of its own, or in its session's. */
-export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunRequest, tenant: Tenant): Engine {
+export function sandboxEngine({ sandboxes, sessions, npm }: EngineDeps, request: RunRequest, tenant: Tenant): Engine {
   const { script: { language, session: name, reset = false }, workspace } = request;
 
   return async (run) => {
@@ -38,7 +41,8 @@ export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunR
 
     const { memoryBytes } = sandboxes;
     if (name === undefined) {
-      const runIn = (sandbox: Sandbox, rewind: boolean) => runInSandbox(run, request, { sandbox, rewind, memoryBytes });
+      const runIn = (sandbox: Sandbox, rewind: boolean) =>
+        runInSandbox(run, request, { sandbox, rewind, memoryBytes, npm });
       return await sandboxes.use(language, tenant, signal, runIn);
     }
 
@@ -50,7 +54,7 @@ export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunR
     };
     return await sessions.use(
       { name, language, tenant, workspace, reset, signal, onLost },
-      (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes }),
+      (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes, npm }),
     );
   };
 }
@@ -59,6 +63,7 @@ export function sandboxEngine({ sandboxes, sessions }: EngineDeps, request: RunR
 interface Placement {
   sandbox: Sandbox;
   memoryBytes: number;
+  npm: NpmOptions;
   session?: SessionState;
   rewind?: boolean;
 }
@@ -66,7 +71,7 @@ interface Placement {
 async function runInSandbox(
   run: Run,
   request: RunRequest,
-  { sandbox, session, rewind, memoryBytes }: Placement,
+  { sandbox, session, rewind, memoryBytes, npm }: Placement,
 ): Promise<ScriptOutcome> {
   const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
   const { live, replay, files } = run;
@@ -91,6 +96,8 @@ async function runInSandbox(
     memoryBytes,
     maxParallelCalls: request.max_parallel_calls,
   };
+
+  if (language !== "python") run.packageReader = npmReader(npm, run, request.script, session);
 
   const { channel, pid, ended } = sandbox;
   run.attachFiles = () => {

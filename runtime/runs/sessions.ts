@@ -1,6 +1,7 @@
 import type { Store } from "../journal/store/store.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Language } from "../process/frames.ts";
+import type { NpmState } from "../sandbox/npm/npm_imports.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { engineOf, type Sandboxes, type Tenant } from "../sandbox/sandboxes.ts";
 import { QueueFullError } from "../sandbox/scheduler.ts";
@@ -25,6 +26,7 @@ export interface SessionUse {
 export interface SessionState {
   temporaryFolder?: string | null;
   temporaryPaths: readonly string[];
+  npm?: NpmState;
 }
 
 type Work<Result> = (sandbox: Sandbox, state: SessionState) => Promise<Result>;

@@ -13,6 +13,13 @@ const pythonConfig = z.strictObject({
 
 export type PythonConfig = z.output<typeof pythonConfig>;
 
+const javascriptConfig = z.strictObject({
+  registry_url: webAddress.optional()
+    .describe(
+      "The npm registry. By default, the one in NPM_CONFIG_REGISTRY or ~/.npmrc, or else the one that Deno uses.",
+    ),
+}).prefault({});
+
 export const sandboxConfig = z.strictObject({
   memory_mb: z.int().min(8).max(4096).default(512)
     .describe("The memory that one run may use, above that of the warm process."),
@@ -31,6 +38,7 @@ export const sandboxConfig = z.strictObject({
   cache_dir: z.string().min(1).optional()
     .describe("Where the Python snapshot and packages are kept. By default, cache in the home folder."),
   python: pythonConfig,
+  javascript: javascriptConfig,
 }).prefault({});
 
 export type SandboxConfig = z.output<typeof sandboxConfig>;

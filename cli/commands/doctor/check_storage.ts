@@ -9,6 +9,7 @@ import type { SandboxConfig } from "../../../runtime/sandbox/config.ts";
 import { isIntactFile } from "../../../runtime/sandbox/guest/checksummed_file.ts";
 import { isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
 import { preludeName, pythonCachePrefix } from "../../../runtime/sandbox/guest_cache.ts";
+import { NpmCache } from "../../../runtime/sandbox/npm/cache.ts";
 import { WheelStore } from "../../../runtime/sandbox/packages/wheel_store.ts";
 import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
@@ -71,6 +72,8 @@ export async function* checkCache(home: string, { cache_dir }: SandboxConfig): A
     const isDamaged = isArchive ? !isIntactArchive(path) : readWhole.includes(name) && !await isIntactFile(path);
     if (isDamaged) yield await removeDamaged(path);
   }
+
+  for await (const path of new NpmCache(folder).findDamage()) yield await removeDamaged(path);
 
   for await (const { path, missingWheel } of new WheelStore(folder).findDamage()) {
     const removal = await removeDamaged(path);

@@ -1,25 +1,39 @@
 /** The npm packages that a script may import without naming them in `packages`. Each is pure JavaScript. */
 
-const BY_PURPOSE = {
-  validation: "ajv ajv-formats joi validator valibot yup zod",
-  collections: "deepmerge es-toolkit fast-deep-equal immer immutable lodash lodash-es lru-cache ramda underscore",
-  tables: "csv-parse csv-stringify d3-dsv papaparse xlsx",
-  formats: "@iarna/toml dotenv fast-xml-parser gray-matter ini js-yaml json5 jsonc-parser smol-toml toml xml2js yaml",
-  queries: "fuse.js jmespath jsonata jsonpath-plus minisearch",
-  dates: "chrono-node cron-parser date-fns date-fns-tz dayjs luxon moment moment-timezone ms",
-  markup: "cheerio entities he html-to-text htmlparser2 markdown-it marked node-html-parser parse5 turndown",
-  templates: "ejs handlebars mustache",
-  text: "change-case chalk cli-table3 diff fastest-levenshtein iconv-lite pluralize pretty-bytes slugify strip-ansi",
-  numbers: "big.js bignumber.js d3-array d3-format d3-scale decimal.js mathjs simple-statistics",
-  identifiers: "crypto-js js-base64 mime-types nanoid semver uuid",
-  paths: "fast-glob glob ignore micromatch minimatch picomatch",
-  code: "@babel/parser acorn acorn-walk typescript",
-  http: "axios node-fetch qs",
-  concurrency: "p-limit p-map p-queue p-retry",
-  archives: "fflate jszip pako",
-};
+/**
+ * Each has the major version that a script gets unless it asks for another. That is an older one where the newest has
+ * dropped an interface that models still write, or does not run in QuickJS.
+ */
+const LISTED = `
+  ajv@8 ajv-formats@3 joi@18 validator@13 valibot@1 yup@1 zod@4
+  deepmerge@4 es-toolkit@1 fast-deep-equal@3 immer@11 immutable@5 lodash@4 lodash-es@4 lru-cache@11 ramda@0.32
+    underscore@1
+  csv-parse@7 csv-stringify@6 d3-dsv@3 papaparse@5 xlsx@0.18
+  @iarna/toml@3 dotenv@16 fast-xml-parser@5 gray-matter@4 ini@7 js-yaml@4 json5@2 jsonc-parser@3 smol-toml@1 toml@5
+    xml2js@0.6 yaml@2
+  fuse.js@7 jmespath@0.16 jsonata@2 jsonpath-plus@10 minisearch@7
+  chrono-node@2 date-fns@4 date-fns-tz@3 dayjs@1 luxon@3 moment@2 moment-timezone@0.6 ms@2
+  cheerio@1 entities@9 he@1 html-to-text@10 htmlparser2@12 markdown-it@14 marked@18 node-html-parser@9 parse5@8
+    turndown@7
+  ejs@7 handlebars@4 mustache@4
+  change-case@5 chalk@6 cli-table3@0.6 diff@9 fastest-levenshtein@1 iconv-lite@0.7 pluralize@8 pretty-bytes@7
+    slugify@1 strip-ansi@7
+  big.js@7 bignumber.js@11 d3-array@3 d3-format@3 d3-scale@4 decimal.js@10 mathjs@15 simple-statistics@7
+  crypto-js@4 js-base64@3 mime-types@3 nanoid@6 semver@7 uuid@14
+  fast-glob@3 glob@15 ignore@7 micromatch@4 minimatch@11 picomatch@4
+  @babel/parser@8 acorn@8 acorn-walk@8 typescript@5
+  axios@1 node-fetch@3 qs@6
+  p-limit@7 p-map@7 p-queue@9 p-retry@9
+  fflate@0.8 jszip@3 pako@2
+`.trim().split(/\s+/);
 
-export const WELL_KNOWN_NPM_PACKAGES: readonly string[] = Object.values(BY_PURPOSE).join(" ").split(" ").sort();
+const RANGES = new Map(LISTED.map((entry) => [npmPackageName(entry), entry.slice(entry.lastIndexOf("@") + 1)]));
+
+export const WELL_KNOWN_NPM_PACKAGES: readonly string[] = Array.from(RANGES.keys()).sort();
+
+export function testedRange(name: string): string | undefined {
+  return RANGES.get(name);
+}
 
 /** The name in an entry of `packages`, such as `@scope/name` in `@scope/name@^2`. */
 export function npmPackageName(entry: string): string {
@@ -29,5 +43,5 @@ export function npmPackageName(entry: string): string {
 
 /** Whether an entry of `packages` names a well-known package. An alias or a URL after the name makes it another. */
 export function isWellKnownNpmPackage(entry: string): boolean {
-  return WELL_KNOWN_NPM_PACKAGES.includes(npmPackageName(entry)) && !/[:/]/.test(entry.replace(/^@[^/]+\//, ""));
+  return RANGES.has(npmPackageName(entry)) && !/[:/]/.test(entry.replace(/^@[^/]+\//, ""));
 }

@@ -19,6 +19,9 @@ interface DownloadOptions {
   accept?: string;
   /** The configured index or distribution URL. Its credentials, if any, are sent only to its own origin. */
   baseUrl: URL;
+  /** The header to send if `baseUrl` gives no credentials. */
+  authorization?: string;
+  maxBytes?: number;
 }
 
 export interface Download {
@@ -28,7 +31,8 @@ export interface Download {
   type: string;
 }
 
-export async function download(url: URL, { signal, accept = "*/*", baseUrl }: DownloadOptions): Promise<Download> {
+export async function download(url: URL, options: DownloadOptions): Promise<Download> {
+  const { signal, accept = "*/*", baseUrl, authorization, maxBytes = MAX_BYTES } = options;
   const idle = new AbortController();
   const onTimeout = () => idle.abort(new Error(`no data arrived for ${IDLE_TIMEOUT_MS / 1000} s`));
   let timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
@@ -37,7 +41,11 @@ export async function download(url: URL, { signal, accept = "*/*", baseUrl }: Do
   try {
     if (!/^https?:$/.test(url.protocol)) throw new Error("it is not an http or https address");
 
-    const headers = { accept, ...url.origin === baseUrl.origin && credentialsOf(baseUrl) };
+    const headers = {
+      accept,
+      ...authorization && { authorization },
+      ...url.origin === baseUrl.origin && credentialsOf(baseUrl),
+    };
     const address = url.origin + url.pathname + url.search;
     const response = await fetch(address, { headers, signal: AbortSignal.any([signal, idle.signal]) });
 
@@ -54,7 +62,7 @@ export async function download(url: URL, { signal, accept = "*/*", baseUrl }: Do
       timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
 
       length += piece.length;
-      if (length > MAX_BYTES) throw new Error(`it is larger than ${MAX_BYTES / MIB} MB`);
+      if (length > maxBytes) throw new Error(`it is larger than ${maxBytes / MIB} MB`);
       pieces.push(piece);
     }
     return {
