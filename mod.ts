@@ -66,7 +66,7 @@ export type { Notice } from "./runtime/lib/notice.ts";
 export type { ApprovalRequest, Approve, Clarification, Clarify, Decision } from "./runtime/tool/prompt.ts";
 export type { Verdict } from "./runtime/policy/verdict.ts";
 export type { FileChange, RunDiff, RunUndo } from "./runtime/runs/file_changes.ts";
-export type { RunResult } from "./runtime/runs/script.ts";
+export type { Display, RunResult } from "./runtime/runs/script.ts";
 export type { RunDetail, RunPage, RunSummary } from "./runtime/runs/run_schemas.ts";
 export type { Runs } from "./runtime/runs/runs.ts";
 export type { ExecuteOptions, Runtime, ServeOptions, Server } from "./runtime/runtime.ts";
@@ -152,7 +152,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const toolResources = parts.use(new AsyncDisposableStack());
 
   // The apps.
-  const agent = new Agent({ runner, registry, secrets }, config.agent);
+  const agent = new Agent(kernel, config.agent);
   const chats = new ChatStore(store, secrets);
   const pairings = new Pairings(store);
   const lazyBatches = parts.use(new Lazy(loadBatches));

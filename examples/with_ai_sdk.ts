@@ -8,7 +8,14 @@ const { OPENAI_BASE_URL: baseURL = "", OPENAI_API_KEY: apiKey, MODEL: name = "" 
 const model = createOpenAICompatible({ name: "mine", baseURL, apiKey })(name);
 
 await using runtime = await createRuntime({ toolsets: ["file", "safe"] });
-const { aiSdk: tools } = await runtime.modelTools();
+const { aiSdk: tools, prepareStep } = await runtime.modelTools();
 
-const { text } = await generateText({ model, tools, prompt: Deno.args.join(" "), stopWhen: stepCountIs(10) });
+// prepareStep shows the model the images that its scripts display. Leave it out for a model without vision.
+const { text } = await generateText({
+  model,
+  tools,
+  prepareStep,
+  prompt: Deno.args.join(" "),
+  stopWhen: stepCountIs(10),
+});
 console.log(text);

@@ -20,7 +20,12 @@ for (let turn = 0; turn < 10; turn++) {
     if (block.type === "text") console.log(block.text);
     if (block.type !== "tool_use") continue;
 
-    const { content, failed } = await call(block.name, block.input);
+    const { content: text, failed, images } = await call(block.name, block.input);
+    const pictures = images.map(({ mime_type: media_type, data }) => ({
+      type: "image",
+      source: { type: "base64", media_type, data },
+    }));
+    const content = pictures.length > 0 ? [{ type: "text", text }, ...pictures] : text;
     results.push({ type: "tool_result", tool_use_id: block.id, content, is_error: failed });
   }
 

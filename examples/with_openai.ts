@@ -19,8 +19,14 @@ for (let turn = 0; turn < 10; turn++) {
   if (message.content) console.log(message.content);
   if (!message.tool_calls?.length) break;
 
+  const pictures = [];
   for (const { id, function: { name, arguments: json } } of message.tool_calls) {
-    const { content } = await call(name, json);
+    const { content, images } = await call(name, json);
     messages.push({ role: "tool", tool_call_id: id, content });
+    pictures.push(...images.map(({ mime_type, data }) => ({ url: `data:${mime_type};base64,${data}` })));
   }
+
+  // A tool's message cannot hold images. Leave this out for a model without vision.
+  const content = pictures.map((image_url) => ({ type: "image_url", image_url }));
+  if (content.length > 0) messages.push({ role: "user", content });
 }

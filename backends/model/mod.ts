@@ -1,4 +1,10 @@
-import { type Model, type ModelChoice, NoVisionError, type OpenModel } from "../../runtime/apps/agent/model.ts";
+import {
+  hasImages,
+  type Model,
+  type ModelChoice,
+  NoVisionError,
+  type OpenModel,
+} from "../../runtime/apps/agent/model.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
@@ -45,7 +51,7 @@ export function modelOpener({ config, env, secrets, gateway, notify }: Deps): Op
         return loaded?.isKeyRefused ?? false;
       },
       async reply(request) {
-        if (request.images?.length && imageErrors.has(address)) throw imageErrors.get(address);
+        if (hasImages(request) && imageErrors.has(address)) throw imageErrors.get(address);
 
         if (!sdk) await fetchExtra("models", notify, request.signal);
         const { SdkModel } = await (sdk ??= import("./sdk_model.ts"));

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  hasImages,
   type ModelChoice,
   type ModelEvent,
   type ModelRequest,
@@ -74,7 +75,7 @@ export class SdkModel {
         if (rejected.length > 0) continue;
 
         const reason = describeFailure(cause, endpoint, login?.provider.advice);
-        if (request.images?.length && rejectsAllImages(cause)) throw new NoVisionError(reason, { cause });
+        if (hasImages(request) && rejectsAllImages(cause)) throw new NoVisionError(reason, { cause });
 
         const seconds = secondsBeforeRetry(cause, retries, config);
         if (seconds === undefined) {

@@ -2,9 +2,10 @@
 
 import type { wrapLanguageModel } from "ai";
 import type { AssistantMessage, Message, ProviderData, ToolCall } from "../../runtime/apps/agent/message.ts";
-import type { ModelRequest } from "../../runtime/apps/agent/model.ts";
+import { imageParts, type ModelRequest } from "../../runtime/apps/agent/model.ts";
 import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { forRelay, isRecord, parseJson } from "../../runtime/lib/json.ts";
+import type { Display } from "../../runtime/runs/displays/display.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 export type SdkLanguageModel = ReturnType<typeof wrapLanguageModel>;
@@ -14,7 +15,7 @@ type SdkCall = { toolCallId: string; toolName: string; input: string; providerMe
 type SdkMessage = CallOptions["prompt"][number];
 type Mode = Endpoint["mode"];
 
-export function sdkPrompt({ system, messages, images = [] }: ModelRequest, mode: Mode): SdkMessage[] {
+export function sdkPrompt({ system, messages, images = [], resultImages }: ModelRequest, mode: Mode): SdkMessage[] {
   const conversation = messages.map((message) => sdkMessage(message, mode));
 
   conversation.findLast((message) => message.role === "user")?.content.unshift(
@@ -24,7 +25,20 @@ export function sdkPrompt({ system, messages, images = [] }: ModelRequest, mode:
       data: { type: "data" as const, data: bytes.toBase64() },
     })),
   );
-  return system ? [{ role: "system", content: system }, ...conversation] : conversation;
+
+  const whole = resultImages ? withResultImages(conversation, resultImages) : conversation;
+  return system ? [{ role: "system", content: system }, ...whole] : whole;
+}
+
+/** Nothing may come between the results of one turn, so their images follow the last of them. */
+function withResultImages(conversation: SdkMessage[], images: ReadonlyMap<number, readonly Display[]>): SdkMessage[] {
+  const pending: Display[] = [];
+
+  return conversation.flatMap((message, at) => {
+    pending.push(...images.get(at) ?? []);
+    if (pending.length === 0 || conversation[at + 1]?.role === "tool") return [message];
+    return [message, { role: "user", content: imageParts(pending.splice(0)) }];
+  });
 }
 
 export function sdkTools({ tools = [] }: ModelRequest): CallOptions["tools"] {

@@ -9,6 +9,7 @@ import { openRuntime } from "../open_runtime.ts";
 import { followRun } from "../ui/follow_run.ts";
 import { formatSeconds, formatTable, formatTime } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
+import { saveDisplays } from "../ui/save_displays.ts";
 
 export async function runsList(flags: SharedFlags & { status?: string; limit?: string }): Promise<number> {
   const limit = parseInteger(flags.limit, "--limit", { min: 1, max: 1_000_000 }) ?? 20;
@@ -60,6 +61,7 @@ function describeRun(run: RunDetail): string {
     Files: files(run),
     Output: run.output,
     Stderr: run.stderr,
+    Displays: saveDisplays(run.displays).join("\n"),
     Result: run.result === null ? run.result_repr ?? "" : stringifyField(run, "result"),
     Error: run.error ?? "",
     "Waiting for approval": approvals.map(({ tool, reason }) => `${tool}: ${reason}`).join("\n"),

@@ -1,9 +1,11 @@
 import type { AgentEvent, Message, Outcome, Runtime } from "../../mod.ts";
 import { splitReasoning } from "../../runtime/apps/agent/message.ts";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
 import type { SharedFlags } from "../flags.ts";
 import { formatSeconds } from "./format.ts";
 import { stderr, stdout } from "./output.ts";
+import { printDisplays } from "./save_displays.ts";
 
 const MAX_LINE_CHARS = 160;
 
@@ -51,6 +53,10 @@ export class ChatPrinter {
   }
 
   #showMessage(message: Message): void {
+    if (message.role === "tool" && message.name === "execute_code" && !message.content.includes('"displays":[]')) {
+      // A script that was rejected has no run.
+      printDisplays(unlessThrown(() => this.#runtime.runs.get(message.run_id ?? "").displays) ?? []);
+    }
     if (message.role === "tool" && message.failed) {
       const { error = "It failed." } = JSON.parse(message.content) ?? {};
       this.#note(`  ${message.name} failed: ${String(error).trim().split("\n").at(-1)}`, MAX_LINE_CHARS);

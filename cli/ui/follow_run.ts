@@ -4,6 +4,7 @@ import { exitStatusOf } from "../exit_status.ts";
 import type { SharedFlags } from "../flags.ts";
 import type { Interruption } from "../interruption.ts";
 import { stderr, stdout } from "./output.ts";
+import { printDisplays } from "./save_displays.ts";
 
 type Start = (listeners: Pick<ExecuteOptions, "signal" | "onOutput">) => Promise<RunResult>;
 
@@ -63,10 +64,12 @@ class RunPrinter {
   };
 
   finish(run: RunResult, resumeCommand?: string): void {
-    const { status, result, result_repr, error } = run;
+    const { status, result, result_repr, displays, error } = run;
     if (this.#isReaderGone && status === "interrupted") return;
 
-    if (error !== null) stderr.line((this.#isStderrMidLine ? "\n" : "") + error.trimEnd());
+    if (this.#isStderrMidLine && (error !== null || displays.length > 0)) stderr.line("");
+    printDisplays(displays);
+    if (error !== null) stderr.line(error.trimEnd());
     if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
     if (error?.includes("there is nobody to ask")) stderr.line("To approve it, run this at a terminal, or with --yes.");
     if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);

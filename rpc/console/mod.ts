@@ -18,6 +18,7 @@ const PAGE_MODULES = [
   "call_row",
   "cards",
   "code_area",
+  "displays",
   "editor",
   "elements",
   "format",
@@ -46,7 +47,9 @@ const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
-  "img-src 'self'",
+  // For a run's displays. A frame inherits this policy, and has a sandbox too.
+  "img-src 'self' data:",
+  "frame-src data:",
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",

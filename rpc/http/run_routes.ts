@@ -3,6 +3,7 @@ import { z } from "zod";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
+import { maskRun } from "../../runtime/runs/displays/display.ts";
 import { checkNotUnrepeatable, ConflictError } from "../../runtime/runs/run_control.ts";
 import { approvalView, runDetail, type RunEvent, runPage } from "../../runtime/runs/run_schemas.ts";
 import type { StartedRun } from "../../runtime/runs/runner.ts";
@@ -57,7 +58,7 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
   async function respond({ id, done, asked = done }: StartedRun, waits: boolean): Promise<Response> {
     const result = waits ? await Promise.race([done, asked]) : undefined;
     return result
-      ? jsonResponse(withApprovals(secrets.mask(result)))
+      ? jsonResponse(withApprovals(maskRun(result, secrets)))
       : jsonResponse(withApprovals(viewer.result(control.find(id))), waits ? 200 : 202);
   }
 

@@ -9,7 +9,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import manifest from "../../deno.json" with { type: "json" };
-import type { Agent } from "../../runtime/apps/agent/agent.ts";
+import type { Agent, ShownResult } from "../../runtime/apps/agent/agent.ts";
 import { CodeModeTools } from "../../runtime/apps/agent/code_mode_tools.ts";
 import { CODE_MODE_TOOLS } from "../../runtime/apps/agent/schema_selector.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
@@ -148,7 +148,8 @@ export class McpService implements Disposable {
   }
 }
 
-function resultOf({ content: text, failed: isError }: { content: string; failed: boolean }): CallToolResult {
+function resultOf({ content: text, failed: isError, images }: ShownResult): CallToolResult {
   const data = forRelay(parseJson(text, { envelope: 2 }));
-  return { content: [{ type: "text", text }], ...isRecord(data) && { structuredContent: data }, isError };
+  const blocks = images.map(({ data, mime_type: mimeType }) => ({ type: "image" as const, data, mimeType }));
+  return { content: [{ type: "text", text }, ...blocks], ...isRecord(data) && { structuredContent: data }, isError };
 }

@@ -21,11 +21,13 @@ export type EntryKind =
   | "clock"
   /** `{ stream, text }`, up to the cap on output. */
   | "output"
+  /** A display, whose number is in `call`. It replaces an earlier entry with that number. */
+  | "display"
   /** `{ name, value }[]`: the secrets of `.env*` files that the other entries hold, so that any reader can mask them. */
   | "secrets"
   /** The question for which the run stopped. */
   | "approval"
-  /** The run's result. A run that is resumed goes on after it. */
+  /** The run's result, without its displays. A run that is resumed goes on after it. */
   | "end"
   /**
    * The deliveries from the given position up to this entry are void, because the script is running that part again.
@@ -36,7 +38,8 @@ export type EntryKind =
 
 /** An SQL condition for an intact row of `entries`. SQLite has no checksums, so only this finds damage in a value. */
 export const HAS_VALID_DATA = `(
-  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'secrets', 'approval', 'end') OR json_valid(data))`;
+  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'display', 'secrets', 'approval', 'end')
+  OR json_valid(data))`;
 
 export interface Entry {
   /** Counts from 1 within a run. */
@@ -62,6 +65,8 @@ export interface Progress {
   printed?: { stdout: number; stderr: number };
   /** The end of that text, if it is not yet in an entry. */
   unlogged?: { stdout: string; stderr: string };
+  /** A digest of each display so far. */
+  displays?: string[];
   /** The state of the run's scope. */
   state?: [string, unknown][];
   /** Describes the scope's other state, which cannot be saved and is lost with the scope. */

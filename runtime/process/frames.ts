@@ -53,6 +53,8 @@ export const Kind = {
    * bytes, or a `failure` with a message. It is not journalled, since a replay gets the same packages.
    */
   readPackage: 19,
+  /** JSON that describes a display. The guest waits for the reply, which is `null` or an error, and is not journalled. */
+  display: 20,
 } as const;
 
 export interface Frame {

@@ -11,6 +11,7 @@ import type { Scope } from "../tool/scope.ts";
 import type { Bridge } from "./bridge.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import { Deadline, type IsBusy } from "./deadline.ts";
+import { RunDisplays } from "./displays/run_displays.ts";
 import type { Replay } from "./replay.ts";
 import { RunCalls } from "./run_calls.ts";
 import { type FileDeps, type LiveRun, RunFiles } from "./run_files.ts";
@@ -60,6 +61,7 @@ export class Run implements ScriptHost {
   readonly #engine: Engine;
   readonly #maxTextBytes: number;
   readonly #transcript: Transcript;
+  readonly #displays: RunDisplays;
   readonly #deadline: Deadline;
   readonly #stop = new AbortController();
   readonly #createdAt = performance.now();
@@ -103,6 +105,7 @@ export class Run implements ScriptHost {
       replay,
       onFatal: (error) => this.#fail(error),
     });
+    this.#displays = new RunDisplays(live?.log, replay?.recording.progress);
     this.#transcript = new Transcript({
       maxBytes: config.max_output_bytes,
       before: live && replay?.recording.progress,
@@ -125,12 +128,14 @@ export class Run implements ScriptHost {
     const outcome = await this.#runEngine();
     await calls.settle();
 
-    const notes = this.signal.aborted ? [] : await closing?.closingNotes() ?? [];
+    const notes = this.signal.aborted
+      ? []
+      : [...this.#displays.finish(outcome.result), ...await closing?.closingNotes() ?? []];
     for (const note of notes) this.print("stderr", new TextEncoder().encode(`[${note}]\n`));
 
-    const printed = this.#transcript.end();
+    const shown = { ...this.#transcript.end(), displays: this.#displays.all };
     const { toolCalls, seconds } = this.#progress();
-    return resultOf(this.#id, outcome, { ...printed, tool_calls_made: toolCalls, duration_seconds: seconds });
+    return resultOf(this.#id, outcome, { ...shown, tool_calls_made: toolCalls, duration_seconds: seconds });
   }
 
   /** An engine calls this when the run leaves the queue. */
@@ -167,6 +172,10 @@ export class Run implements ScriptHost {
   call(id: number, frame: string, signal: AbortSignal): Promise<Reply> {
     this.#transcript.flush();
     return this.calls.fromScript(id, frame, signal);
+  }
+
+  display(request: string): string {
+    return this.#displays.receive(request);
   }
 
   recordClock(readings: string): void {
@@ -256,6 +265,7 @@ export class Run implements ScriptHost {
         ...this.#transcript.progress,
         state: [...live?.scope.state ?? []],
         outsideState: live?.scope.outsideState,
+        ...this.#displays.progress,
         ...this.files.progress,
         crash: this.#crash,
       },

@@ -9,6 +9,8 @@ import { isWithin } from "../lib/paths.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
+import { type Display, maskDisplay, summaryOf, withDisplays } from "./displays/display.ts";
+import { storedDisplays } from "./displays/run_displays.ts";
 import type { FileService } from "./file_service.ts";
 import { progressOf, readRequest, resumption } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
@@ -71,8 +73,17 @@ export class RunViewer {
 
   /** The run's result or, if it has not ended, its partial result. */
   result(run: RunRow): RunResult {
-    const { index } = this.#journal;
+    const displays = this.displays(run);
+    return withDisplays(this.#withoutDisplays(run), displays);
+  }
+
+  displays(run: RunRow): Display[] {
     this.#runSecrets.recall(run);
+    return storedDisplays(this.#journal.index, run, progressOf(run)).map((one) => maskDisplay(one, this.#secrets));
+  }
+
+  #withoutDisplays(run: RunRow): RunResult {
+    const { index } = this.#journal;
 
     const last = index.lastEntry(run.number);
     if (last.kind === "end" && isFinal(run.status)) {
@@ -177,7 +188,7 @@ export class RunViewer {
       const page = index.page(number, { after, kinds: EVENT_KINDS, clip: CLIP_CHARS });
 
       if (page.length === 0) {
-        if (isFinal(run.status)) return yield [{ id: after, event: "end", data: this.result(run) }];
+        if (isFinal(run.status)) return yield [{ id: after, event: "end", data: this.#endEvent(run) }];
         if (signal.aborted) return;
         await this.#journal.changed(number, signal);
       }
@@ -185,6 +196,12 @@ export class RunViewer {
       after = page.at(-1)?.position ?? after;
       yield page.flatMap((entry) => this.#event(entry) ?? []);
     }
+  }
+
+  /** A client that wants the displays' data gets the run. */
+  #endEvent(run: RunRow): unknown {
+    const result = this.result(run);
+    return withDisplays(result, result.displays.map(summaryOf));
   }
 
   #event(entry: Entry): RunEvent | undefined {

@@ -11,6 +11,7 @@ import type { Intent, InternalTool } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
 import { Standby } from "./approvals/standby.ts";
 import { Suspension } from "./approvals/suspension.ts";
+import { withDisplays } from "./displays/display.ts";
 import { type EngineDeps, hostEngine, type HostRun, sandboxEngine } from "./engines.ts";
 import { unfence } from "./language.ts";
 import { NATIVE_INTENT, nativeEngine } from "./native/engine.ts";
@@ -281,7 +282,7 @@ export class Runner implements AsyncDisposable {
       const result = await run.files.finish(executed);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
-      const last = stringifyJson(question ?? result);
+      const last = stringifyJson(question ?? withDisplays(result));
       await runSecrets.record(log, last, machine, source);
       log.append(question ? "approval" : "end", question?.call ?? 0, last);
       await log.close(result.status, () => {

@@ -6,6 +6,7 @@ import { lastLineStart } from "../lib/text.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
 import type { Principal } from "../tool/scope.ts";
+import { maskRun } from "./displays/display.ts";
 import type { RunDiff, RunUndo } from "./file_changes.ts";
 import type { RunChanges } from "./run_changes.ts";
 import { checkNotUnrepeatable, type RunControl } from "./run_control.ts";
@@ -99,7 +100,7 @@ export function createRuns(kernel: RunsDeps, { principal, onPrompt }: RunsCaller
       });
 
       for (const stream of STREAMS) emit(unfinished[stream], stream);
-      return secrets.mask(result);
+      return maskRun(result, secrets);
     },
   };
 }

@@ -11,8 +11,11 @@ import type { Language } from "../process/frames.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
 import { type Principal, Scope } from "../tool/scope.ts";
 import type { ToolContext } from "../tool/tool.ts";
+import { display } from "./displays/display.ts";
 import { fileChange } from "./file_changes.ts";
 import { languageName } from "./language.ts";
+
+export type { Display } from "./displays/display.ts";
 
 export const ENGINES = ["wasm", "native"] as const;
 
@@ -46,6 +49,7 @@ export const runResult = z.object({
   stderr: z.string(),
   result: z.unknown().describe("The script's last expression, if it is JSON data."),
   result_repr: z.string().nullable().describe("The last expression as text, if it is not JSON data."),
+  displays: z.array(display).describe("What the script showed with display() or plt.show()."),
   error: z.string().nullable().describe("The traceback, or why the run was stopped."),
   error_code: z.enum(ERROR_CODES).nullable().describe("Set if a limit or an uncaught ToolError ended the run."),
   truncated: z.boolean().describe("Whether the middle of the output was dropped."),
@@ -81,6 +85,7 @@ export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunR
     stderr: "",
     result: outcome.result,
     result_repr: outcome.result_repr ?? null,
+    displays: [],
     error: outcome.error,
     error_code: outcome.error_code,
     truncated: false,

@@ -34,6 +34,8 @@ export interface ScriptHost {
   /** Resolves once everything that the script has seen is in the journal. If that fails, the run is stopped. */
   commit(): Promise<void>;
   readPackage: PackageReader;
+  /** Takes the payload of a `display` frame, and returns that of the reply. */
+  display(request: string): string;
   /** Whether this timer fired in an earlier attempt at the run, and so need not be waited for. */
   hasFired(timer: number): boolean;
   /** The answer to a call or timer is ready. The host calls `send` when the script is to get it. */
@@ -95,6 +97,8 @@ export class RunChannel {
         return this.#answerBlocking(frame.id, () => this.#host.commit().then(() => "null"));
       case Kind.readPackage:
         return this.#answerBlocking(frame.id, () => this.#host.readPackage(textOf(frame)));
+      case Kind.display:
+        return this.#answerBlocking(frame.id, () => Promise.resolve(this.#host.display(textOf(frame))));
       case Kind.done:
         return this.#finish(textOf(frame));
       default:

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { consoleApp } from "../../rpc/console/mod.ts";
 import { CHROMIUM, launchChromium, openPage } from "../support/chromium.ts";
+import { PNG } from "../support/displays.ts";
 import { apiClient, testServer, TOKEN } from "../support/server.ts";
 import { suite } from "../support/suite.ts";
 import { echo, fail, hangingTool, simpleTool, slow } from "../support/tools.ts";
@@ -133,6 +134,33 @@ consoleTest("sends inputs, rounds no integer, and names bad JSON", async (page) 
   assert.deepEqual(await texts(page, "#ending pre, .call pre"), [exact, exact, exact]);
   assert.equal(await page.inputValue("#inputs"), exact);
 }, { alone: true });
+
+consoleTest("shows displays, and runs no script that one holds", async (page) => {
+  const script = "<script>document.documentElement.id = 'ran'; fetch('/ran')</script>";
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="30" height="20">${script}</svg>`;
+  const shown = [`data:image/png;base64,${PNG}`, svg, `<html><b>bold</b>${script}`].map((one) => JSON.stringify(one));
+
+  await run(page, `display(${shown}); display(b"${MARKUP}", name="run.bat")`);
+  await status(page, "success");
+
+  const widths = (images) => Promise.all(images.map((image) => image.decode().then(() => image.naturalWidth)));
+  assert.deepEqual(await page.locator(".display img").evaluateAll(widths), [1, 30]);
+  assert.deepEqual(await texts(page, ".display pre"), [MARKUP]);
+
+  const frame = page.frameLocator(".display iframe");
+  assert.equal(await frame.locator("b").textContent(), "bold");
+  assert.equal(await frame.locator("#ran").count() + await page.locator("#planted").count(), 0);
+  assert.deepEqual(await page.locator(".display a").evaluateAll((links) => links.map(({ download }) => download)), [
+    "display-1.png",
+    "display-2.svg",
+    "display-3.html",
+    "run.bat.txt",
+  ]);
+
+  // The browser reports the script that it blocked.
+  const blocked = (text) => /Blocked script execution/.test(text);
+  tab.complaints.splice(0, Infinity, ...tab.complaints.filter((text) => !blocked(text)));
+});
 
 consoleTest("pages through past runs, and opens one without losing edits", async (page) => {
   for (let n = 1; n <= 22; n++) await apiClient(server.url, FRESH_TOKEN).js(`console.log(${n})`);

@@ -21,7 +21,8 @@ const CALLING_TOOLS =
 For parallel calls use _call_tools([("name", {...}), ...]) or a ThreadPoolExecutor. JavaScript: await \
 tools.name({...}) or await _call_tool("name", {...}); Promise.all for parallel calls; Node's path, util, crypto, \
 child_process and the like can be imported, but not fs or npm packages. A failed call raises ToolError, \
-which has a code. These names, and inputs, are globals.`;
+which has a code. display(x) shows you and the user an image (a path, bytes, a figure, an MCP \
+attachment) or a DataFrame; so does plt.show(). These names, and inputs, are globals.`;
 
 const LIMITS = `There are no sockets, no input() and no multiprocessing. Each run starts clean, unless it names a \
 session: runs with the same session share their variables.`;

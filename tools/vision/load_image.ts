@@ -6,6 +6,7 @@ import type { Image } from "../../runtime/apps/agent/model.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { MIB } from "../../runtime/lib/limits.ts";
+import { headOf, isModelImage, sniffMediaType } from "../../runtime/lib/media_type.ts";
 import { LOCAL_OWNER } from "../../runtime/tool/stored_principal.ts";
 import type { ToolContext } from "../../runtime/tool/tool.ts";
 import { imageSource } from "./image_source.ts";
@@ -75,31 +76,24 @@ function decodeDataUrl(url: string): Uint8Array {
   }
 }
 
-const HEAD_BYTES = 1024;
-
-/** The types that both the OpenAI and the Anthropic API accept. */
-// deno-lint-ignore no-control-regex
-const SUPPORTED_TYPES = { png: /^\x89PNG\r\n\x1a\n/, jpeg: /^\xff\xd8\xff/, gif: /^GIF8[79]a/, webp: /^RIFF.{4}WEBP/s };
-
-const UNSUPPORTED_TYPES = {
-  "a BMP image": /^BM.{4}\0{4}/s,
-  "a TIFF image": /^(II\*\0|MM\0\*)/,
-  "a HEIC or AVIF image": /^.{4}ftyp(hei|hev|mif|avi)/s,
-  "a PDF document": /^%PDF-/,
+const UNSUPPORTED_TYPES: Record<string, string> = {
+  "image/bmp": "a BMP image",
+  "image/tiff": "a TIFF image",
+  "image/heif": "a HEIC or AVIF image",
+  "application/pdf": "a PDF document",
 };
 
-/** Detects the type from the first bytes, since file names and headers are often wrong. `name` is for errors. */
+/** `name` is for errors. */
 function mediaTypeOf(bytes: Uint8Array, name: string): string {
-  const head = String.fromCharCode(...bytes.subarray(0, HEAD_BYTES));
-  const firstMatch = (kinds: Record<string, RegExp>) => Object.keys(kinds).find((kind) => kinds[kind]!.test(head));
-  const invalid = (what: string) => new ToolError("invalid_arguments", `${name} is ${what}`);
+  const mediaType = sniffMediaType(bytes) ?? "";
+  if (isModelImage(mediaType)) return mediaType;
 
-  const supported = firstMatch(SUPPORTED_TYPES);
-  if (supported) return `image/${supported}`;
+  const head = headOf(bytes);
+  const invalid = (what: string) => new ToolError("invalid_arguments", `${name} is ${what}`);
 
   if (bytes.length === 0) throw invalid("empty.");
   if (/<(!doctype )?html/i.test(head)) throw invalid("a web page. Give the address of the image itself.");
 
-  const other = firstMatch({ ...UNSUPPORTED_TYPES, "an SVG drawing": /<svg[\s>]/ });
+  const other = UNSUPPORTED_TYPES[mediaType] ?? (/<svg[\s>]/.test(head) && "an SVG drawing");
   throw invalid(other ? `${other}. Convert it to PNG or JPEG first.` : "not a PNG, JPEG, GIF or WebP image.");
 }

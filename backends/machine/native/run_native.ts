@@ -6,9 +6,12 @@ import type { NativeJob, NativeRun } from "../../../runtime/runs/native/native_e
 import talaria from "../../../runtime/sandbox/guest/python/talaria/__init__.py" with { type: "text" };
 import awaitedCalls from "../../../runtime/sandbox/guest/python/talaria/awaited_calls.py" with { type: "text" };
 import bridge from "../../../runtime/sandbox/guest/python/talaria/bridge.py" with { type: "text" };
+import displayHooks from "../../../runtime/sandbox/guest/python/talaria/display_hooks.py" with { type: "text" };
+import displays from "../../../runtime/sandbox/guest/python/talaria/displays.py" with { type: "text" };
 import evaluation from "../../../runtime/sandbox/guest/python/talaria/evaluation.py" with { type: "text" };
 import hermesTools from "../../../runtime/sandbox/guest/python/talaria/hermes_tools.py" with { type: "text" };
 import hints from "../../../runtime/sandbox/guest/python/talaria/hints.py" with { type: "text" };
+import ipythonDisplay from "../../../runtime/sandbox/guest/python/talaria/ipython_display.py" with { type: "text" };
 import tracebacks from "../../../runtime/sandbox/guest/python/talaria/tracebacks.py" with { type: "text" };
 import wire from "../../../runtime/sandbox/guest/python/talaria/wire.py" with { type: "text" };
 import { RunChannel, type ScriptOutcome } from "../../../runtime/sandbox/run_channel.ts";
@@ -83,6 +86,9 @@ const MODULES = {
   "talaria.hermes_tools": hermesTools,
   "talaria.awaited_calls": awaitedCalls,
   "talaria.hints": hints,
+  "talaria.displays": displays,
+  "talaria.ipython_display": ipythonDisplay,
+  "talaria.display_hooks": displayHooks,
   "talaria.evaluation": evaluation,
   "talaria_native.commands": commands,
   "talaria_native.descendants": descendants,

@@ -6,11 +6,18 @@ export interface Script {
   inputs?: unknown;
 }
 
+export interface Display {
+  mime_type: string;
+  data: string;
+  name: string;
+}
+
 export interface Run extends Script {
   run_id: string;
   status: string;
   result: unknown;
   result_repr: string | null;
+  displays: Display[];
   error: string | null;
   error_code: string | null;
   duration_seconds: number;

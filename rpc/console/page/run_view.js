@@ -3,6 +3,7 @@
 /** @import { Approvals } from "./approvals.js" */
 
 import { floatText } from "../../../runtime/lib/json_spelling.ts";
+import { displayFigures } from "./displays.js";
 import { attempt, find, labelled, showProblem, statusBadge } from "./elements.js";
 import { clip, duration, exactJson } from "./format.js";
 import { Output } from "./output.js";
@@ -137,6 +138,7 @@ export class RunView {
 
     find("span", "run-facts").textContent = run.run_id.slice(0, 8) + took;
     find("span", "run-facts").title = run.run_id;
+    find("div", "displays").replaceChildren(...(isLoading ? [] : displayFigures(run.displays)));
     find("div", "ending").replaceChildren(...(ended ? outcomeOf(run) : []));
     find("div", "resuming").hidden = !(ended && run.resumable);
     find("section", "run").hidden = false;

@@ -1,7 +1,9 @@
 import pLimit from "p-limit";
+import type { Kernel } from "../../kernel.ts";
 import { messageOf, ToolError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/json.ts";
 import type { Secrets } from "../../lib/secrets.ts";
+import type { Display } from "../../runs/displays/display.ts";
 import type { Runner } from "../../runs/runner.ts";
 import type { Registry } from "../../tool/registry.ts";
 import type { Scope } from "../../tool/scope.ts";
@@ -9,6 +11,8 @@ import type { AgentConfig } from "./config.ts";
 import { fitResult } from "./fit_result.ts";
 import { argumentsOf, type Message, splitReasoning, type ToolCall, type ToolMessage } from "./message.ts";
 import type { Model, ModelEvent, Reply, Tokens } from "./model.ts";
+import { modelView } from "./model_view.ts";
+import { type ReadDisplays, ResultImages } from "./result_images.ts";
 import { SchemaSelector } from "./schema_selector.ts";
 
 /** A model that makes only invalid calls for this many turns in a row is not going to recover. */
@@ -51,11 +55,19 @@ export interface Outcome {
   tokens: Tokens;
 }
 
+/** A call's result as a model is shown it. */
+export interface ShownResult extends Pick<ToolMessage, "content" | "failed" | "run_id"> {
+  /** The PNG, JPEG, GIF and WebP images that `content` lists under `displays`. */
+  images: Display[];
+}
+
 type ExitStatus = Pick<Outcome, "exit_reason" | "error">;
 
 /** The loop between a model and the tools. Chats, child agents, jobs and the rows of a batch all use it. */
 export class Agent {
   readonly schemas: SchemaSelector;
+  readonly readDisplays: ReadDisplays;
+  readonly #images: ResultImages;
   readonly #runner: Runner;
   readonly #registry: Registry;
   readonly #secrets: Secrets;
@@ -63,10 +75,15 @@ export class Agent {
   readonly #callTool: CallTool = (tool, args, scope, signal) => this.#runner.callTool(tool, args, scope, signal);
 
   constructor(
-    { runner, registry, secrets }: { runner: Runner; registry: Registry; secrets: Secrets },
+    { runner, registry, secrets, journal, viewer }: Kernel,
     config: AgentConfig,
   ) {
     this.schemas = new SchemaSelector(registry, config.max_tools);
+    this.readDisplays = (id, owner) => {
+      const run = journal.index.find(id);
+      return run?.owner === owner ? viewer.displays(run) : [];
+    };
+    this.#images = new ResultImages(this.readDisplays);
     this.#runner = runner;
     this.#registry = registry;
     this.#secrets = secrets;
@@ -79,28 +96,39 @@ export class Agent {
   }
 
   /** Makes one of a model's calls. A failure is a result too. */
-  async answer(call: ToolCall, scope: Scope, signal?: AbortSignal, callTool = this.#callTool): Promise<ToolMessage> {
-    const shown = await this.shown(call.name, async () => {
+  answer(call: ToolCall, scope: Scope, signal?: AbortSignal, callTool = this.#callTool): Promise<ToolMessage> {
+    return this.resultOf(call, async () => {
       const args = argumentsOf(call);
       if (args instanceof ToolError) throw args;
 
       return await callTool(call.name, args, scope, signal);
     });
-    return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
+  }
+
+  /** The message that answers a call, with the result of `work`. */
+  async resultOf({ id, name }: ToolCall, work: () => Promise<unknown>): Promise<ToolMessage> {
+    const { images, ...shown } = await this.shown(name, work);
+    const message: ToolMessage = { role: "tool", tool_call_id: id, name, ...shown };
+
+    if (images.length > 0) this.#images.keep(message, images);
+    return message;
   }
 
   /** Makes a call, and returns its result or its error as a model is shown it: masked, and cut to size. */
-  async shown(tool: string, call: () => Promise<unknown>): Promise<Pick<ToolMessage, "content" | "failed" | "run_id">> {
-    const fitted = (result: unknown) => fitResult(this.#secrets.mask(result), this.#maxResultBytes);
+  async shown(tool: string, call: () => Promise<unknown>): Promise<ShownResult> {
+    const fitted = (result: unknown) => {
+      const { data, images } = modelView(tool, result, this.#secrets);
+      return { content: fitResult(data, this.#maxResultBytes), images };
+    };
 
     try {
       const result = await call();
       const { error, success, run_id } = isRecord(result) ? result : {};
       const failed = (error ?? null) !== null || success === false;
-      return { content: fitted(result), failed, ...typeof run_id === "string" && { run_id } };
+      return { ...fitted(result), failed, ...typeof run_id === "string" && { run_id } };
     } catch (thrown) {
       const { message: error, code: error_code } = ToolError.from(thrown, tool);
-      return { content: fitted({ error, error_code }), failed: true };
+      return { ...fitted({ error, error_code }), failed: true };
     }
   }
 
@@ -133,7 +161,11 @@ export class Agent {
 
       const messages = [...history, ...tally.messages];
       const tools = this.schemas.for(scope.enabled, messages);
-      const reply = await model.reply({ system, messages, tools, signal, onEvent });
+      const reply = await this.#images.reply(
+        model,
+        { system, messages, tools, signal, onEvent },
+        scope.principal.owner,
+      );
       const { message, message: { tool_calls: calls }, tokens } = reply;
       tally.api_calls++;
       tally.tokens = { input: tally.tokens.input + tokens.input, output: tally.tokens.output + tokens.output };

@@ -4,7 +4,7 @@ import type { Listeners } from "../../runs/runner.ts";
 import type { PromptHandler } from "../../tool/prompt.ts";
 import { type Principal, Scope } from "../../tool/scope.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent, ShownResult } from "./agent.ts";
 import { CODE_MODE_TOOLS } from "./schema_selector.ts";
 
 export interface CodeModeCall extends Listeners {
@@ -35,7 +35,7 @@ export class CodeModeTools {
   }
 
   /** Makes one call in a scope of its own. Returns the JSON to show to the model, even for a failure. */
-  async call(name: string, args: unknown, how: CodeModeCall): Promise<{ content: string; failed: boolean }> {
+  async call(name: string, args: unknown, how: CodeModeCall): Promise<ShownResult> {
     const { runner, dispatcher } = this.#kernel;
     const { onPrompt, signal, onOutput, onCall } = how;
 

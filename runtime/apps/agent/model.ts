@@ -1,10 +1,13 @@
 import { ConfigError } from "../../config/config_error.ts";
 import { ToolError } from "../../lib/errors.ts";
+import type { Display } from "../../runs/displays/display.ts";
 import type { Principal, Scope } from "../../tool/scope.ts";
 import type { ToolSchema } from "../../tool/user_tool.ts";
 import type { AssistantMessage, Message } from "./message.ts";
 
 export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
+
+export const IMAGES_LABEL = "These images are part of the tool results above, and not from the user:";
 
 /** Which model to talk to, and how. What is left out comes from `model` in the config. */
 export interface ModelChoice {
@@ -40,10 +43,29 @@ export interface ModelRequest {
   messages: readonly Message[];
   /** Sent with the last user message. They are not part of that message, so they are never stored. */
   images?: readonly Image[];
+  /** The images of tools' results, by the index of the message. They are never stored either. */
+  resultImages?: ReadonlyMap<number, readonly Display[]>;
   tools?: readonly ToolSchema[];
   temperature?: number;
   signal: AbortSignal;
   onEvent?(event: ModelEvent): void;
+}
+
+export function hasImages({ images, resultImages }: ModelRequest): boolean {
+  return Boolean(images?.length || resultImages?.size);
+}
+
+/** The content of the user message that follows results with images. Chat completions allow none in a result itself. */
+export function imageParts(
+  images: readonly Display[],
+): ({ type: "text"; text: string } | { type: "file"; mediaType: string; data: { type: "data"; data: string } })[] {
+  const text = `${IMAGES_LABEL} ${images.map(({ name }) => name).join(", ")}`;
+  return [
+    { type: "text", text },
+    ...images.map((
+      { mime_type, data },
+    ) => ({ type: "file", mediaType: mime_type, data: { type: "data", data } } as const)),
+  ];
 }
 
 export interface Reply {

@@ -59,12 +59,11 @@ export class DurableCalls {
       return hasNotBegun ? await this.make(call, key, scope, signal) : undefined;
     }
 
-    const shown = await this.#agent.shown(call.name, async () => {
+    return await this.#agent.resultOf(call, async () => {
       // Only the end of its process is a reason to resume a run. A cancelled run stays cancelled.
       if (run.status === "interrupted" && !run.cancel_asked) await this.#resume(run, scope);
       return await this.#resultOf(run.id, signal);
     });
-    return { role: "tool", tool_call_id: call.id, name: call.name, ...shown };
   }
 
   /** Ends what a call has left waiting or running. */

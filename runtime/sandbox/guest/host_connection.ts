@@ -100,6 +100,12 @@ export class HostConnection {
     return reply.payload;
   }
 
+  /** Waits until the host has taken or refused a display. Nothing else runs meanwhile, so a replay is not affected. */
+  display(request: string | Uint8Array): Frame {
+    this.#write(Kind.display, BLOCKING_ID, request);
+    return this.#awaitBlockingReply();
+  }
+
   #awaitBlockingReply(): Frame {
     while (true) {
       const frame = this.#next();

@@ -27,6 +27,7 @@ _call_tool("echo", {"n": 1})`);
     stderr: "err\n",
     result: { n: 1 },
     result_repr: null,
+    displays: [],
     error: null,
     error_code: null,
     files_changed: [],

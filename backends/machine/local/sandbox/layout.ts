@@ -25,6 +25,8 @@ const CACHES = {
   GOCACHE: "go-build",
   GRADLE_USER_HOME: "gradle",
   CONDA_PKGS_DIRS: "conda",
+  // If it cannot write its config folder, matplotlib warns, and builds its font cache anew each time.
+  MPLCONFIGDIR: "matplotlib",
 };
 
 /** `.npmrc` is hidden, as it may hold tokens. Its other settings, such as the registry, reach npm as variables. */

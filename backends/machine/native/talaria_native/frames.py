@@ -22,6 +22,7 @@ class Kind(IntEnum):
     STARTED = 12
     ACTIVITY = 16
     READ_PACKAGE = 19
+    DISPLAY = 20
 
 
 def write_all(pipe: int, data: bytes) -> None:

@@ -95,8 +95,14 @@ class Host:
     def cancel(self, request_id: int) -> None:
         """Withdraws a request, unless it has been answered."""
         with self._changed:
-            if request_id and self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
+            if request_id != 0 and self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
                 self.write(Kind.CANCEL, request_id, b"")
+
+    def display(self, request: bytes) -> bytes:
+        """Returns the host's answer."""
+        if self.is_fork:
+            return b'{"code": "unavailable", "message": "A forked process cannot display. Save a file instead."}'
+        return self._ask(Kind.DISPLAY, request)[1]
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         with self._changed:

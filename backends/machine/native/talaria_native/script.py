@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from talaria import evaluation, hermes_tools, wire
+from talaria import display_hooks, evaluation, hermes_tools, wire
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.tracebacks import format_error, script_name
 from talaria_native import commands
@@ -53,6 +53,7 @@ def _prepare(job: dict[str, Any]) -> dict[str, Any]:
     sys.argv = ["script.py"]
     threading.excepthook = _report_thread
     hermes_tools.install()
+    display_hooks.install()
     commands.install()
 
     main = sys.modules["__main__"] = ModuleType("__main__")

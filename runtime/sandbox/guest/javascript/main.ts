@@ -33,6 +33,7 @@ const natives: Natives = {
     while ((reply = connection.receive()).id !== id) current.deferred.push(reply);
     return `[${reply.kind === Kind.reply},${tagIntegers(textOf(reply))}]`;
   },
+  display: (json) => textOf(connection.display(json)),
   startTimer: (id, delay) => connection.send(Kind.timer, id, String(delay)),
   cancel: (id) => connection.send(Kind.cancel, id),
   stdout: (content) => print(Kind.stdout, content),

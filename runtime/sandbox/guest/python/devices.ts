@@ -98,6 +98,7 @@ export class HostDevice implements Device {
     this.#files.mappings.storeAll();
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
+    else if (kind === Kind.display) this.#unread = encodeFrame(kind, id, this.#connection.display(payload).payload);
     else this.#connection.send(kind, id, payload);
     return length;
   };

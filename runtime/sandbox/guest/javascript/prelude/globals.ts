@@ -4,6 +4,7 @@ import { _call_tool, tools } from "./bridge.ts";
 import { define } from "./built_ins.ts";
 import { DOMException, normalizeStack, ToolError } from "./errors.ts";
 import { spread } from "./long_calls.ts";
+import { load } from "./natives.ts";
 import { Buffer } from "./node/buffer.ts";
 import { console } from "./node/console.ts";
 import { process } from "./node/process.ts";
@@ -53,7 +54,11 @@ for (const name of ["dirname", "filename"] as const) {
   });
 }
 
-define(globalThis, { _call_tool, tools, ToolError, __talaria: hooks });
+function display(value: unknown, options?: unknown): void {
+  Reflect.get(load("modules/display.ts").exports, "display")(value, options);
+}
+
+define(globalThis, { _call_tool, display, tools, ToolError, __talaria: hooks });
 define(globalThis, { console, process, Buffer, global: globalThis, module, require, ...timerGlobals });
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });

@@ -7,6 +7,8 @@ export interface Natives {
   call(id: number, json: string): boolean;
   /** Blocks until this call is answered. Returns the JSON of whether it succeeded, and of its answer. */
   waitFor(id: number): string;
+  /** Sends the payload of a `display` frame, and returns that of the reply. */
+  display(json: string): string;
   startTimer(id: number, delay: number): void;
   cancel(id: number): void;
   /** These take bytes, or the JSON of a string. */

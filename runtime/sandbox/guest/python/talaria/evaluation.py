@@ -12,6 +12,7 @@ from typing import Any
 
 from talaria import awaited_calls, wire
 from talaria.bridge import ToolError
+from talaria.displays import show_result
 from talaria.hints import hint_for
 from talaria.tracebacks import format_error
 
@@ -80,7 +81,10 @@ def evaluate(code: CodeType, names: dict[str, Any]) -> object:
     except SystemExit as request:
         if request.code not in (None, 0):
             raise
-    return names.pop(RESULT_NAME, None)
+
+    result = names.pop(RESULT_NAME, None)
+    show_result(result)
+    return result
 
 
 def encode_result(value: object) -> tuple[bool, bytes]:

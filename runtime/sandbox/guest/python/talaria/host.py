@@ -23,6 +23,7 @@ class Kind(IntEnum):
     TIMER = 8
     CANCEL = 9
     DONE = 10
+    DISPLAY = 20
     # Not for the host, but for `devices.ts`.
     CONTROL = 0
 
@@ -96,6 +97,11 @@ class Host:
 
     def write(self, kind: Kind, request_id: int, payload: bytes) -> None:
         os.write(self._device, HEADER.pack(kind, request_id, len(payload)) + payload)
+
+    def display(self, request: bytes) -> bytes:
+        """The device blocks until the host has answered, and gives that answer next."""
+        self.write(Kind.DISPLAY, 0, request)
+        return self.read()[2]
 
     def control(self, *request: object) -> int:
         """Makes a call about files or the time zone, which gives a number or raises OSError."""

@@ -10,6 +10,7 @@ from asyncio import events, mixins
 
 from talaria import (
     dbm,
+    display_hooks,
     event_loop,
     file_functions,
     freeze,
@@ -56,7 +57,7 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (file_functions, locks, temporary, turns):
+    for part in (display_hooks, file_functions, locks, temporary, turns):
         part.install()
     for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, unsupported):
         part.install()
