@@ -119,6 +119,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       },
       loadNpmBundler,
       files: fileService,
+      findProgram: (name) => policy.findTrustedProgram(name, workspace, env),
       machineOfRun: (owner, workspace, backend = "local") => machineFor(owner, workspace, backend),
       secrets,
       notify,
@@ -192,7 +193,6 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     registry,
     notify,
   }));
-
   toolsetResolver.checkConfig(await pluginNames(home));
 
   // The embedder, as a principal.

@@ -23,11 +23,11 @@ function start(): HeadStart | undefined {
 
 /**
  * Returns `undefined` unless the folder is certain. Deno runs compiled code from it, and scripts may be able to write to
- * any other folder. With packages, a process boots from more files than can be guessed.
+ * any other folder.
  */
 export function cacheDirIn(config: string, home: string): string | undefined {
   const mentions = config.split("cache_dir").length - 1;
-  if (mentions > 1 || /\bpackages\b|\0/.test(config)) return undefined;
+  if (mentions > 1 || config.includes("\0")) return undefined;
 
   return mentions === 0 ? join(home, "cache") : CACHE_DIR.exec(config)?.[1];
 }

@@ -47,7 +47,8 @@ export function buildProgram(onStatus: (status: number) => void): Command {
       "--language <name>",
       "python, javascript or typescript (default: by extension; for stdin, by fence or python)",
     )
-    .option("--engine <name>", "wasm, the sandbox (default), or native, the terminal backend's own Python")
+    .option("--engine <name>", "auto (default); wasm, the sandbox; or native, the terminal backend's own Python")
+    .option("--packages <requirements...>", "packages to install, besides the well-known ones that it imports")
     .option("--inputs <json>", "a JSON object that the script sees as `inputs`, or @FILE")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
     .option("--atomic", "unless the run succeeds, put the workspace back as it was")

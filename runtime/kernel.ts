@@ -8,6 +8,7 @@ import type { Secrets } from "./lib/secrets.ts";
 import { EnvFiles } from "./policy/env_files.ts";
 import type { Gate } from "./policy/gate.ts";
 import { Confinement } from "./process/confinement.ts";
+import type { FindProgram } from "./process/find_program.ts";
 import { Reaper } from "./process/reaper.ts";
 import type { Bridge } from "./runs/bridge.ts";
 import type { CodeExecutionConfig } from "./runs/config.ts";
@@ -15,6 +16,7 @@ import type { ToolNames } from "./runs/engines.ts";
 import type { FileService } from "./runs/file_service.ts";
 import type { NativeEngine } from "./runs/native/native_engine.ts";
 import { NativeRuns } from "./runs/native/native_runs.ts";
+import { ScriptPackages } from "./runs/packages/script_packages.ts";
 import { RunChanges } from "./runs/run_changes.ts";
 import { type MachineOfRun, RunControl } from "./runs/run_control.ts";
 import { RunSecrets } from "./runs/run_secrets.ts";
@@ -44,6 +46,7 @@ interface KernelOptions {
   nativeEngine: NativeEngine;
   loadNpmBundler: NpmOptions["loadBundler"];
   files: FileService;
+  findProgram: FindProgram;
   machineOfRun: MachineOfRun;
   secrets: Secrets;
   notify: Notify;
@@ -73,7 +76,7 @@ export class Kernel implements AsyncDisposable {
 
   constructor(options: KernelOptions) {
     const { config, home, cacheDir, migrations, registry, toolNames, gate, bridge, nativeEngine, files } = options;
-    const { headStart, machineOfRun, loadNpmBundler: loadBundler, secrets, notify } = options;
+    const { headStart, findProgram, machineOfRun, loadNpmBundler: loadBundler, secrets, notify } = options;
     this.registry = registry;
     this.secrets = secrets;
 
@@ -82,7 +85,7 @@ export class Kernel implements AsyncDisposable {
     this.reaper = this.#parts.use(new Reaper(headStart?.folder ?? join(cacheDir, "pipes", crypto.randomUUID())));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(
-      new Sandboxes({ config: config.sandbox, home, cacheDir, headStart, reaper: this.reaper, notify }),
+      new Sandboxes({ config: config.sandbox, cacheDir, headStart, reaper: this.reaper, notify }),
     );
     this.envFiles = new EnvFiles(secrets);
     this.runSecrets = new RunSecrets(this.journal.index, secrets, this.envFiles);
@@ -91,6 +94,9 @@ export class Kernel implements AsyncDisposable {
 
     const { sandboxes, sessions, dispatcher, journal, envFiles, runSecrets } = this;
     const native = new NativeRuns(nativeEngine, config.code_execution, sandboxes.maxQueue);
+    const packages = this.#parts.use(
+      new ScriptPackages({ config: config.sandbox, home, cacheDir, sandboxes, dispatcher, findProgram, notify }),
+    );
     this.runner = this.#parts.use(
       new Runner({
         config: config.code_execution,
@@ -99,6 +105,7 @@ export class Kernel implements AsyncDisposable {
         sessions,
         npm: { config: config.sandbox, cacheDir, env: () => Deno.env.toObject(), loadBundler, notify },
         native,
+        packages,
         bridge,
         dispatcher,
         journal,

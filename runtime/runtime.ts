@@ -18,8 +18,13 @@ export interface ExecuteOptions {
   code: string;
   /** By default, the language tag of a Markdown fence around the code, or else Python. */
   language?: Language;
-  /** By default `wasm`, the sandbox. `native` is the terminal backend's own CPython, and may need approval. */
+  /**
+   * `wasm` is the sandbox. `native` is the terminal backend's own CPython, and may need approval. The default, `auto`, is
+   * the sandbox unless the script's imports need a native Python.
+   */
   engine?: ScriptRequest["engine"];
+  /** Packages to install, as pip or npm takes them. A well-known one is installed on import, and need not be listed. */
+  packages?: string[];
   /** JSON data that the script finds in `inputs`. A `bigint` is an integer. */
   inputs?: Record<string, unknown>;
   /** In seconds. By default, `code_execution.timeout`. */

@@ -88,6 +88,7 @@ export function registerBuiltins(deps: Deps): void {
       execute: async (script, { scope, signal }) =>
         secrets.mask(await runner.execute(script, { principal: scope.principal, scope, signal, isAdmitted: true })),
       packages: config.sandbox.python.packages,
+      autoInstall: config.sandbox.auto_install,
       isBuiltIn: (tool): boolean => Object.hasOwn(toolsets, registry.tools.get(tool)?.toolset ?? ""),
     }),
     web: [

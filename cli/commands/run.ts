@@ -10,6 +10,7 @@ import { followRun } from "../ui/follow_run.ts";
 interface RunFlags extends SharedFlags {
   language?: string;
   engine?: string;
+  packages?: string[];
   inputs?: string;
   timeout?: string;
   atomic?: boolean;
@@ -25,6 +26,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   const inputs = flags.inputs === undefined ? undefined : await readJsonObject(flags.inputs, "--inputs");
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
   const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
+  const { atomic, packages } = flags;
   const script = await readScript(file, flags.language);
 
   using interruption = new Interruption();
@@ -35,7 +37,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   });
 
   return await followRun(
-    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic: flags.atomic, ...listeners }),
+    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic, packages, ...listeners }),
     runtime.runs,
     interruption,
     flags,
@@ -46,7 +48,7 @@ function engineNamed(given: string): typeof ENGINES[number] {
   const engine = ENGINES.find((name) => name === given);
   if (engine) return engine;
 
-  throw new UsageError(`--engine takes ${ENGINES.join(" or ")}, not "${given}".`);
+  throw new UsageError(`--engine takes one of ${ENGINES.join(", ")}, not "${given}".`);
 }
 
 function parseSeconds(text: string): number {

@@ -32,6 +32,7 @@ export const scriptQuery = z.strictObject({
   reset: scriptRequest.shape.reset,
   atomic: scriptRequest.shape.atomic,
   timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
+  packages: z.string().optional().describe("With a bare script: its packages, with spaces between."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
   wait: z.boolean().optional().describe("With a bare script: whether to wait."),
 });
@@ -63,7 +64,7 @@ async function readScript(request: Request): Promise<string> {
 }
 
 function readQuery(parameters: URLSearchParams): object {
-  const { inputs, toolsets, ...rest } = parseArguments(
+  const { inputs, packages, toolsets, ...rest } = parseArguments(
     { name: "the query", input: scriptQuery },
     Object.fromEntries(parameters),
   );
@@ -71,6 +72,7 @@ function readQuery(parameters: URLSearchParams): object {
   try {
     return {
       ...rest,
+      packages: packages?.split(" ").filter(Boolean),
       toolsets: toolsets?.split(",").filter(Boolean),
       inputs: inputs === undefined ? inputs : parseJson(inputs),
     };

@@ -71,6 +71,8 @@ export interface Progress {
   state?: [string, unknown][];
   /** Describes the scope's other state, which cannot be saved and is lost with the scope. */
   outsideState?: string;
+  /** The run is on the native engine, whether it asked for that or not. */
+  isNative?: true;
   /** The run has a folder of its own, at `Journal.folderOf`. */
   hasFiles?: true;
   /** How many file operations the run had made when it was last told of an unknown outcome. */

@@ -38,6 +38,11 @@ export class Locks {
     }
   }
 
+  /** Resolves when all that is queued now is done. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#lastQueued.values());
+  }
+
   #leave(keys: readonly unknown[], turn: Promise<unknown>): void {
     for (const key of keys) {
       if (this.#lastQueued.get(key) === turn) this.#lastQueued.delete(key);

@@ -1,8 +1,10 @@
 import { basename, dirname, join } from "node:path";
+import type { Environment } from "../lib/environment.ts";
 import { sha256 } from "../lib/hash.ts";
 import { isLoopback } from "../lib/net.ts";
 import { isWithin } from "../lib/paths.ts";
 import { quote } from "../lib/shell.ts";
+import { findProgram, SYSTEM_PATH } from "../process/find_program.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
@@ -144,6 +146,17 @@ export class Policy {
       workspace,
       () => new PathPolicy(workspace, this.#protectedPaths, this.#allowed, this.#pathPolicies.get(dirname(workspace))),
     );
+  }
+
+  /** Searches `PATH`, but passes over what commands can write, such as a virtual environment in the workspace. */
+  findTrustedProgram(name: string, workspace: string, { PATH = "" }: Environment): string | undefined {
+    const pathPolicy = this.pathPolicy(workspace);
+    const { home, temporaryFolder = "/tmp" } = this.#protectedPaths;
+    const writable = [...pathPolicy.permissions({ safe: false }).write, home, temporaryFolder, ...SHARED_TEMPORARY];
+    const isWritable = (path: string) => writable.some((folder) => isWithin(path, folder));
+
+    return [...PATH.split(":"), ...SYSTEM_PATH.split(":")].flatMap((PATH) => findProgram(name, { PATH }) ?? [])
+      .find((path) => ![path, pathPolicy.real(dirname(path)), pathPolicy.real(path)].some(isWritable));
   }
 
   privatePathsAt(machine: MachineInfo): string[] {

@@ -27,6 +27,8 @@ export interface SandboxLayout {
   userHome: string;
   /** Caches and temporary folders. */
   writable: readonly string[];
+  /** Python's packages. The folder lies among Talaria's own files, which are otherwise hidden. */
+  packages?: string;
   /** The git folder that the workspace uses, if it lies outside it. */
   outerGitFolder?: string;
   /** Files that the environment names as credentials. */
@@ -92,6 +94,7 @@ export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): Sandbox
   add("none", [...credentials, ...others].filter(isInReach));
   add("write", writable);
   add("none", privatePaths.filter(isInReach));
+  add("read", real(layout.packages ? [layout.packages] : []));
 
   return {
     paths: [...rules.values()],

@@ -4,6 +4,9 @@ import { unlessThrown } from "../lib/errors.ts";
 /** For what runs outside the command sandbox unasked. The user's PATH may name a folder that commands can write. */
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin";
 
+/** Finds a program that Talaria may run outside the command sandbox, since no command can have changed it. */
+export type FindProgram = (name: string) => string | undefined;
+
 /** Finds an executable by its absolute path, or by name in `PATH`. Relative folders in `PATH` are ignored. */
 export function findProgram(name: string, { PATH = "" }: Readonly<Record<string, string>>): string | undefined {
   const folders = PATH.split(":").filter((folder) => isAbsolute(folder));

@@ -86,6 +86,8 @@ export interface Job {
   keep: boolean;
   /** The interpreter is made clean again for another job. With neither this nor `keep`, this job is its last. */
   rewind?: boolean;
+  /** Python asks for the run's packages before the script starts, and not only when an import fails. */
+  hasPackages?: boolean;
   memoryBytes: number;
   maxParallelCalls: number;
 }

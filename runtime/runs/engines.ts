@@ -3,12 +3,14 @@ import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
 import type { NpmOptions } from "../sandbox/npm/npm_imports.ts";
+import type { Preload } from "../sandbox/preloaded.ts";
 import type { ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes, Tenant } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { NativeRuns } from "./native/native_runs.ts";
 import { npmReader } from "./npm_reader.ts";
+import type { ScriptPackages } from "./packages/script_packages.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
@@ -27,12 +29,18 @@ export interface EngineDeps {
   sessions: Sessions;
   npm: NpmOptions;
   native: NativeRuns;
+  packages: ScriptPackages;
   dispatcher: Dispatcher;
   toolNames: ToolNames;
 }
 
 /** Runs a script in a clean interpreter of its own, or in its session's. */
-export function sandboxEngine({ sandboxes, sessions, npm }: EngineDeps, request: RunRequest, tenant: Tenant): Engine {
+export function sandboxEngine(
+  { sandboxes, sessions, npm }: EngineDeps,
+  request: RunRequest,
+  tenant: Tenant,
+  { hasPackages, preload }: { hasPackages?: boolean; preload?: Preload } = {},
+): Engine {
   const { script: { language, session: name, reset = false }, workspace } = request;
 
   return async (run) => {
@@ -42,8 +50,8 @@ export function sandboxEngine({ sandboxes, sessions, npm }: EngineDeps, request:
     const { memoryBytes } = sandboxes;
     if (name === undefined) {
       const runIn = (sandbox: Sandbox, rewind: boolean) =>
-        runInSandbox(run, request, { sandbox, rewind, memoryBytes, npm });
-      return await sandboxes.use(language, tenant, signal, runIn);
+        runInSandbox(run, request, { sandbox, rewind, memoryBytes, npm, hasPackages });
+      return await sandboxes.use(language, tenant, signal, runIn, preload);
     }
 
     const onLost = (reason: string) => {
@@ -54,7 +62,7 @@ export function sandboxEngine({ sandboxes, sessions, npm }: EngineDeps, request:
     };
     return await sessions.use(
       { name, language, tenant, workspace, reset, signal, onLost },
-      (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes, npm }),
+      (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes, npm, hasPackages }),
     );
   };
 }
@@ -66,12 +74,13 @@ interface Placement {
   npm: NpmOptions;
   session?: SessionState;
   rewind?: boolean;
+  hasPackages?: boolean;
 }
 
 async function runInSandbox(
   run: Run,
   request: RunRequest,
-  { sandbox, session, rewind, memoryBytes, npm }: Placement,
+  { sandbox, session, rewind, memoryBytes, npm, hasPackages }: Placement,
 ): Promise<ScriptOutcome> {
   const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
   const { live, replay, files } = run;
@@ -92,6 +101,7 @@ async function runInSandbox(
     temporaryFolder,
     keep: session !== undefined,
     rewind,
+    hasPackages,
     clock: replay?.recording.clock ?? [],
     memoryBytes,
     maxParallelCalls: request.max_parallel_calls,

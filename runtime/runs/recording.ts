@@ -2,6 +2,7 @@ import type { Entry, Failure, Progress } from "../journal/entry.ts";
 import type { RunIndex, RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../lib/json.ts";
 import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
+import type { PackagePlan } from "./packages/needs.ts";
 import type { RunResult, Script } from "./script.ts";
 
 /** The first entry in a script's journal. It has everything needed to run the script again. */
@@ -20,6 +21,8 @@ export interface RunRequest {
   /** A list that selects the tools that the run had. */
   toolsets: string[];
   max_parallel_calls: number;
+  /** Only Python runs have it. Without it, a run gets only the configured packages. */
+  package_plan?: PackagePlan;
   /** Whether the run stops and waits in the journal for an approval, rather than prompting directly. */
   suspends: boolean;
   /** For a run that is not a script: the error message for an attempt to resume or replay it. */
@@ -39,6 +42,12 @@ export interface RecordedCall {
 
 export function readRequest(index: RunIndex, run: RunRow): RunRequest {
   return parseJson(index.entry(run.number, 1).data, { envelope: 2 }) as RunRequest;
+}
+
+/** The script of a run, with the engine that was chosen for it. */
+export function scriptAsRun(index: RunIndex, run: RunRow): Script {
+  const { script } = readRequest(index, run);
+  return progressOf(run).isNative ? { ...script, engine: "native" } : script;
 }
 
 export function progressOf(run: RunRow): Progress {
@@ -127,6 +136,13 @@ export class Recording {
       if (failure?.code === "outcome_unknown" && recorded.first > (this.lastUnknown ?? 0)) this.lastUnknown = position;
     }
     this.leftovers = this.leftovers.filter(({ first, began, outcome }) => began && outcome && !reused.has(first));
+  }
+
+  /** Whether the script has yet to do anything, as when the run stopped to ask about its packages. */
+  get isEmpty(): boolean {
+    const { hasFiles, printed } = this.progress;
+    const steps = this.calls.size + this.deliveries.length + this.clock.length;
+    return steps === 0 && !hasFiles && !printed?.stdout && !printed?.stderr;
   }
 
   read(position: number): { kind: string; data: string } {

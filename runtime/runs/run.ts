@@ -56,6 +56,8 @@ export class Run implements ScriptHost {
   attachFiles = (): void => {};
   /** Gives the script its packages. An engine that has any sets it. */
   packageReader?: PackageReader;
+  /** Set once the script's engine has been chosen. */
+  engineName: RunResult["engine"] = null;
 
   readonly #id: string;
   readonly #engine: Engine;
@@ -133,7 +135,7 @@ export class Run implements ScriptHost {
       : [...this.#displays.finish(outcome.result), ...await closing?.closingNotes() ?? []];
     for (const note of notes) this.print("stderr", new TextEncoder().encode(`[${note}]\n`));
 
-    const shown = { ...this.#transcript.end(), displays: this.#displays.all };
+    const shown = { ...this.#transcript.end(), displays: this.#displays.all, engine: this.engineName };
     const { toolCalls, seconds } = this.#progress();
     return resultOf(this.#id, outcome, { ...shown, tool_calls_made: toolCalls, duration_seconds: seconds });
   }
@@ -150,6 +152,10 @@ export class Run implements ScriptHost {
   startClock(isComputing: IsBusy): Disposable {
     this.markStarted();
     return this.#deadline.run(() => this.calls.isWorking || isComputing());
+  }
+
+  pauseClock(): Disposable {
+    return this.#deadline.pause();
   }
 
   interrupt(): void {
@@ -268,6 +274,7 @@ export class Run implements ScriptHost {
         ...this.#displays.progress,
         ...this.files.progress,
         crash: this.#crash,
+        isNative: this.engineName === "native" || undefined,
       },
     };
   }

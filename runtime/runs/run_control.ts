@@ -7,7 +7,7 @@ import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Answer, PromptHandler } from "../tool/prompt.ts";
 import type { Registry } from "../tool/registry.ts";
 import type { Principal } from "../tool/scope.ts";
-import { progressOf, readRequest, Recording, resumption } from "./recording.ts";
+import { progressOf, readRequest, Recording, resumption, scriptAsRun } from "./recording.ts";
 import { Replay } from "./replay.ts";
 import type { Listeners, Runner, StartedRun } from "./runner.ts";
 import { hasOutsideState, type RunResult } from "./script.ts";
@@ -198,9 +198,10 @@ export class RunControl {
   #checkRepeatable(run: RunRow): void {
     checkNotUnrepeatable(run);
 
-    const { script, not_repeatable_reason } = readRequest(this.#journal.index, run);
+    const script = scriptAsRun(this.#journal.index, run);
     if (!hasOutsideState(script)) return;
     if (!LANGUAGES.some((language) => language === run.language)) {
+      const { not_repeatable_reason } = readRequest(this.#journal.index, run);
       throw new ConflictError(not_repeatable_reason ?? `The run was not a script, but a ${run.language} task.`);
     }
 

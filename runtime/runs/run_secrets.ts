@@ -4,7 +4,7 @@ import { markerError, type Secret, type Secrets } from "../lib/secrets.ts";
 import type { EnvFiles } from "../policy/env_files.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import { readRequest } from "./recording.ts";
-import { hasOutsideState, type Script } from "./script.ts";
+import { hasOutsideState, type RunResult, type Script } from "./script.ts";
 
 const REMOTE_TIMEOUT_MS = 10_000;
 
@@ -37,8 +37,14 @@ export class RunSecrets {
   }
 
   /** Call just before the run's last entry, with that entry's data. */
-  async record(log: RunLog, last: string, machine: MachineInfo, script?: Script): Promise<void> {
-    if (script?.engine === "native") {
+  async record(
+    log: RunLog,
+    last: string,
+    machine: MachineInfo,
+    script?: Script,
+    engine?: RunResult["engine"],
+  ): Promise<void> {
+    if (script && engine === "native") {
       await this.#envFiles.follow(
         { command: script.code, output: last },
         machine,

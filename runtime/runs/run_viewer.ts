@@ -12,7 +12,8 @@ import type { OutputStream } from "../sandbox/run_channel.ts";
 import { type Display, maskDisplay, summaryOf, withDisplays } from "./displays/display.ts";
 import { storedDisplays } from "./displays/run_displays.ts";
 import type { FileService } from "./file_service.ts";
-import { progressOf, readRequest, resumption } from "./recording.ts";
+import { findLanguage } from "./language.ts";
+import { progressOf, readRequest, resumption, scriptAsRun } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
 import type { RunSecrets } from "./run_secrets.ts";
 import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
@@ -89,7 +90,8 @@ export class RunViewer {
     if (last.kind === "end" && isFinal(run.status)) {
       const stored = this.#read(last) as object;
       // Earlier releases did not store these fields.
-      return keepSpelling(stored, { result_repr: null, files_changed: [], ...stored }) as unknown as RunResult;
+      const engine = "engine" in stored ? null : this.#engineOf(run);
+      return keepSpelling(stored, { result_repr: null, engine, files_changed: [], ...stored }) as unknown as RunResult;
     }
 
     const printed = { stdout: "", stderr: "" };
@@ -110,8 +112,16 @@ export class RunViewer {
       ? this.#files.changesOf(this.#journal.folderOf(run.id))
       : [];
     const outcome = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
+    const engine = this.#engineOf(run);
     const observed = { output: printed.stdout, stderr: printed.stderr, truncated, tool_calls_made: run.tool_calls };
-    return this.#secrets.mask(resultOf(run.id, outcome, { ...observed, files_changed, duration_seconds: run.seconds }));
+    return this.#secrets.mask(
+      resultOf(run.id, outcome, { ...observed, engine, files_changed, duration_seconds: run.seconds }),
+    );
+  }
+
+  #engineOf(run: RunRow): RunResult["engine"] {
+    if (run.status === "queued" || !findLanguage(run.language)) return null;
+    return scriptAsRun(this.#journal.index, run).engine === "native" ? "native" : "wasm";
   }
 
   detail(run: RunRow): RunDetail {
@@ -119,7 +129,7 @@ export class RunViewer {
     const { script, workspace, remote } = readRequest(this.#journal.index, run);
     const { code, inputs = {} } = this.#secrets.mask(script);
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
-    const isRepeatable = !hasOutsideState(script) && run.unrepeatable === null;
+    const isRepeatable = !hasOutsideState(script) && !progressOf(run).isNative && run.unrepeatable === null;
     const calls = this.calls(run, approvals);
 
     return keepSpelling(result, {

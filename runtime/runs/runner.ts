@@ -11,10 +11,12 @@ import type { Intent, InternalTool } from "../tool/tool.ts";
 import { ActiveWork } from "./active_work.ts";
 import { Standby } from "./approvals/standby.ts";
 import { Suspension } from "./approvals/suspension.ts";
+import { scriptEngine } from "./choose_engine.ts";
 import { withDisplays } from "./displays/display.ts";
-import { type EngineDeps, hostEngine, type HostRun, sandboxEngine } from "./engines.ts";
+import { type EngineDeps, hostEngine, type HostRun } from "./engines.ts";
 import { unfence } from "./language.ts";
-import { NATIVE_INTENT, nativeEngine } from "./native/engine.ts";
+import { NATIVE_INTENT } from "./native/engine.ts";
+import { withRequirements } from "./packages/python_source.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunDeps, type RunOptions } from "./run.ts";
@@ -161,7 +163,7 @@ export class Runner implements AsyncDisposable {
   ): Promise<RunResult> {
     this.active.checkOpen();
 
-    const engine = sandboxEngine(this.#deps, request, { owner: "", group: "replays" });
+    const engine = scriptEngine(this.#deps, request);
     const run = new Run(this.#deps, { ...options, script: request.script, engine });
     const done = run.execute().then((result) => run.files.finish(result));
     return this.active.track(crypto.randomUUID(), { done, stop: () => run.interrupt() }, signal);
@@ -212,6 +214,7 @@ export class Runner implements AsyncDisposable {
       temporary_folder: enabled.tools.has(toolNames.writeFile) ? files.newTemporaryFolder(machine) : null,
       toolsets: listOf(enabled),
       max_parallel_calls: config.max_parallel_calls,
+      package_plan: this.#deps.packages.plan(script, context.principal),
       suspends: !onPrompt && !scope,
     };
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
@@ -227,7 +230,7 @@ export class Runner implements AsyncDisposable {
     const { sandboxes, sessions, native, runSecrets } = this.#deps;
 
     checkLimits(given);
-    const script = { ...given, ...unfence(given.code, given.language) };
+    const script = withRequirements({ ...given, ...unfence(given.code, given.language) });
     if (script.engine === "native") native.check(given, principal.enabled);
     runSecrets.checkScript(script, principal.workspace);
 
@@ -249,9 +252,8 @@ export class Runner implements AsyncDisposable {
   /** Rules and approvers see the script as it was `given`. */
   #scriptLaunch(request: RunRequest, given: ScriptRequest, { principal, isAdmitted }: RunContext): Launch {
     const { script } = request;
-    const engine = script.engine === "native"
-      ? nativeEngine(this.#deps, request, isAdmitted ? undefined : given)
-      : sandboxEngine(this.#deps, request, tenantOf(principal));
+    const isJudged = isAdmitted && script.engine === "native";
+    const engine = scriptEngine(this.#deps, request, principal, isJudged ? undefined : given);
 
     return { script, source: script, engine, isResumable: !hasOutsideState(script) };
   }
@@ -265,7 +267,8 @@ export class Runner implements AsyncDisposable {
     const suspension = context.scope || onPrompt || !isResumable ? undefined : new Suspension({
       answerTo: (call, question) => questions.answerTo(log.number, call, question),
       mustStay: async () =>
-        scope.outsideState !== undefined || scope.hasProcesses || script.atomic || await run.files.attempt.mustStay(),
+        scope.outsideState !== undefined || scope.hasProcesses || script.atomic || run.engineName === "native" ||
+        await run.files.attempt.mustStay(),
       standBy: standby.ask,
       withdrawn,
     });
@@ -283,7 +286,7 @@ export class Runner implements AsyncDisposable {
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
       const last = stringifyJson(question ?? withDisplays(result));
-      await runSecrets.record(log, last, machine, source);
+      await runSecrets.record(log, last, machine, source, result.engine);
       log.append(question ? "approval" : "end", question?.call ?? 0, last);
       await log.close(result.status, () => {
         if (question) questions.add(log.number, question);

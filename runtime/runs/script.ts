@@ -17,7 +17,7 @@ import { languageName } from "./language.ts";
 
 export type { Display } from "./displays/display.ts";
 
-export const ENGINES = ["wasm", "native"] as const;
+export const ENGINES = ["auto", "wasm", "native"] as const;
 
 export const scriptRequest = z.strictObject({
   code: z.string().regex(/\S/, "The script is blank").describe("The script's source."),
@@ -27,7 +27,9 @@ export const scriptRequest = z.strictObject({
   session: z.string().min(1).max(200).optional().describe("Runs that give the same name share their variables."),
   reset: z.boolean().optional().describe("Empty the session first."),
   atomic: z.boolean().optional().describe("Unless the run succeeds, put the workspace back as it was."),
-  engine: z.enum(ENGINES).optional().describe("Default: wasm, the sandbox."),
+  engine: z.enum(ENGINES).optional().describe(
+    "Default: auto, which is the sandbox unless an import needs the native engine.",
+  ),
   packages: z.array(z.string().trim().min(1).max(200)).max(100).optional()
     .describe("Packages to install for this run, as pip or npm takes them. Well-known ones need not be listed."),
 });
@@ -52,6 +54,7 @@ export const runResult = z.object({
   displays: z.array(display).describe("What the script showed with display() or plt.show()."),
   error: z.string().nullable().describe("The traceback, or why the run was stopped."),
   error_code: z.enum(ERROR_CODES).nullable().describe("Set if a limit or an uncaught ToolError ended the run."),
+  engine: z.enum(["wasm", "native"]).nullable().describe("The engine that ran the script."),
   truncated: z.boolean().describe("Whether the middle of the output was dropped."),
   files_changed: z.array(fileChange).describe("What the script changed through open() and the file tools."),
   tool_calls_made: z.int(),
@@ -88,6 +91,7 @@ export function resultOf(id: string, outcome: RunOutcome, observed: Partial<RunR
     displays: [],
     error: outcome.error,
     error_code: outcome.error_code,
+    engine: null,
     truncated: false,
     files_changed: [],
     tool_calls_made: 0,

@@ -16,7 +16,7 @@ export interface BuildSpec {
   title: string;
   /** The notice that is shown when a build starts. */
   progress: string;
-  /** The files' paths, in the order in which the builder numbers them. Each name starts with `python-`. */
+  /** The files' paths, in the order in which the builder numbers them. */
   paths: [string, ...string[]];
   startBuilder(signal: AbortSignal): Promise<FramedChild>;
 }
@@ -59,11 +59,11 @@ export class BuiltFiles {
       }
     }
 
-    await (this.#building ??= this.#build(signal).finally(() => this.#building = undefined));
+    await (this.#building ??= this.build(signal).finally(() => this.#building = undefined));
     return await load(paths);
   }
 
-  async #build(signal: AbortSignal): Promise<void> {
+  async build(signal: AbortSignal): Promise<void> {
     const { progress, paths } = this.#spec;
     this.#notify({ level: "progress", message: progress });
     const files = await this.#runBuilder(signal);
@@ -99,7 +99,7 @@ export class BuiltFiles {
   }
 }
 
-/** Removes old files with the same extension as `path`, and partly written copies of them. */
+/** Removes old `python-` files with the same extension as `path`, and partly written copies of them. */
 async function removeStale(path: string): Promise<void> {
   const folder = dirname(path);
 

@@ -73,11 +73,14 @@ export function guestFolder(engine: Engine): string {
   return fileURLToPath(new URL(`./guest/${engine}/`, import.meta.url));
 }
 
+/** A Python program, which the sandbox and the native engine both use. */
+export const INSTALLER_PATH: string = join(guestFolder("python"), "wheel_installer.py");
+
 /** The program that runs scripts. With `forks`, it is the template of the processes that do, used once or again. */
-export function mainLaunch(engine: Engine, { assets, channel }: GuestOptions, forks?: "single use" | "reused"): Launch {
+export function mainLaunch(engine: Engine, given: GuestOptions, forks?: "single use" | "reused"): Launch {
   // A process that is reused warms itself up, and rewinds fastest while its template stays as it is.
   const warmUp = forks && warmUpScripts(engine).slice(0, forks === "reused" ? 1 : undefined);
-  const options: GuestOptions = { assets, channel, warmUp };
+  const options: GuestOptions = { ...given, warmUp };
   const v8Flags = [...forks ? TEMPLATE_FLAGS : [], ...forks === "single use" ? SINGLE_USE_FLAGS : []];
 
   const args = [JSON.stringify(options)];

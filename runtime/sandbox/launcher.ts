@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { unlessThrown } from "../lib/errors.ts";
+import { ToolError, unlessThrown } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import { cacheWriteError } from "../process/deno_command.ts";
 import type { FramedChild } from "../process/framed_child.ts";
@@ -28,6 +28,8 @@ export interface LauncherOptions {
   folder: string;
   /** Calls `load` with the files that a process boots from. It may rebuild them, and call again. */
   withAssets<Loaded>(load: (assets: string[]) => Promise<Loaded>): Promise<Loaded>;
+  /** See `GuestOptions`. */
+  preload?: string[];
   spawn: Spawn;
   headStart?: HeadStart;
   notify: Notify;
@@ -43,8 +45,9 @@ export class Launcher implements AsyncDisposable {
   readonly #options: LauncherOptions;
   readonly #templates = new Set<Template>();
   #booting?: Promise<void>;
-  /** Ends the templates that are still booting. Those that are ready must collect their children first. */
+  /** Closing kills these at once. A template that is ready must collect its children first. */
   readonly #bootingProcesses = new Set<FramedChild>();
+  #isClosed = false;
 
   constructor(options: LauncherOptions) {
     this.#options = options;
@@ -56,6 +59,7 @@ export class Launcher implements AsyncDisposable {
 
     for (let tries = 1; this.forks; tries++) {
       signal.throwIfAborted();
+      if (this.#isClosed) throw new ToolError("failed", "The sandbox did not start: its template was closed.");
       const template = this.#readyTemplate() ?? await this.#newTemplate();
 
       try {
@@ -63,6 +67,7 @@ export class Launcher implements AsyncDisposable {
       } catch (error) {
         if (tries >= TRIES) throw error;
       }
+      if (this.forks && tries >= TRIES) throw new ToolError("failed", "The sandbox did not start: its template ended.");
     }
 
     return await withAssets((assets) =>
@@ -75,6 +80,7 @@ export class Launcher implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#isClosed = true;
     for (const process of this.#bootingProcesses) process.kill();
     await this.#booting?.catch(() => {});
     await Promise.all(Array.from(this.#templates, (template) => template[Symbol.asyncDispose]()));
@@ -125,7 +131,7 @@ export class Launcher implements AsyncDisposable {
     forks: Parameters<typeof mainLaunch>[2],
     waitUntilReady: (child: FramedChild, channel: string) => Promise<Booted>,
   ): Promise<Booted> {
-    const { engine, folder, spawn, headStart, notify, signal } = this.#options;
+    const { engine, folder, preload, spawn, headStart, notify, signal } = this.#options;
 
     for (let tries = 1;; tries++) {
       try {
@@ -135,11 +141,11 @@ export class Launcher implements AsyncDisposable {
       }
 
       const { channel = this.#newChannel(), process } = (forks ? undefined : headStart?.take(assets)) ?? {};
-      const child = await spawn({ ...mainLaunch(engine, { assets, channel }, forks), process });
+      const child = await spawn({ ...mainLaunch(engine, { assets, channel, preload }, forks), process });
       child.ended.then(() => removeFiles([...Object.values(pipesOf(channel)), socketOf(channel)]));
 
       this.#bootingProcesses.add(child);
-      if (signal.aborted) child.kill();
+      if (signal.aborted || this.#isClosed) child.kill();
 
       try {
         return await waitUntilReady(child, channel);

@@ -11,7 +11,7 @@ import { SnapshotCache, type Spawn, strippedPrelude } from "./guest_cache.ts";
 import type { HeadStart } from "./head_start.ts";
 import { type Engine, isCrash, removeCodeCache, sandboxCommand } from "./launch.ts";
 import { Launcher, type LauncherOptions } from "./launcher.ts";
-import type { PackageCache } from "./package_cache.ts";
+import { type Preload, PreloadedSandboxes } from "./preloaded.ts";
 import { ReadySandboxes } from "./ready_sandboxes.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 import { Scheduler, type Turn } from "./scheduler.ts";
@@ -24,7 +24,6 @@ const TRIES = 8;
 
 interface SandboxesOptions {
   config: SandboxConfig;
-  home: string;
   cacheDir: string;
   headStart?: HeadStart;
   reaper: Reaper;
@@ -51,12 +50,13 @@ export class Sandboxes implements AsyncDisposable {
   readonly #options: SandboxesOptions;
   readonly #scheduler: Scheduler;
   readonly #engines = new Map<Engine, ReadySandboxes>();
+  readonly #preloaded = new PreloadedSandboxes((preload) => this.#create("python", preload));
   /** The processes of runs and sessions. */
   readonly #inUse = new Set<Sandbox>();
   readonly #closing = new AbortController();
   readonly #firstSpawn = Promise.withResolvers<void>();
   #totalBytes?: number;
-  #pythonCache?: Promise<SnapshotCache | PackageCache>;
+  #snapshots?: SnapshotCache;
 
   constructor(options: SandboxesOptions) {
     this.#options = options;
@@ -71,7 +71,7 @@ export class Sandboxes implements AsyncDisposable {
 
   /** How many processes there are, busy or idle, without the templates. */
   get size(): number {
-    return this.#engines.values().reduce((sum, { live }) => sum + live.size, 0);
+    return [...this.#engines.values(), ...this.#preloaded.all].reduce((sum, { live }) => sum + live.size, 0);
   }
 
   /** Whether runs and sessions together take less than `sandbox.total_memory_mb`. */
@@ -93,8 +93,10 @@ export class Sandboxes implements AsyncDisposable {
     tenant: Tenant,
     signal: AbortSignal,
     work: (sandbox: Sandbox, rewind: boolean) => Promise<Result>,
+    preload?: Preload,
   ): Promise<Result> {
-    const ready = this.#readyFor(language);
+    using lease = preload && this.#preloaded.lease(preload);
+    const ready = lease?.ready ?? this.#readyFor(language);
     const domain = this.#options.config.reuse ? tenant.domain?.() : undefined;
     using slot = await this.#scheduler.admit(this.#turnOf(language, tenant), signal);
 
@@ -147,7 +149,7 @@ export class Sandboxes implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new ToolError("failed", "The runtime was closed."));
-    await Promise.all(Array.from(this.#engines.values(), (ready) => ready[Symbol.asyncDispose]()));
+    await Promise.all([...this.#engines.values(), this.#preloaded].map((part) => part[Symbol.asyncDispose]()));
   }
 
   async #keep(language: Language, signal: AbortSignal): Promise<Sandbox> {
@@ -166,35 +168,22 @@ export class Sandboxes implements AsyncDisposable {
   }
 
   #readyFor(language: Language): ReadySandboxes {
-    const { config: { fork, reuse }, reaper: { folder }, headStart, notify } = this.#options;
-
-    return this.#engines.getOrInsertComputed(engineOf(language), (engine) => {
-      const withAssets = engine === "python" ? this.#withPythonAssets : this.#withJavaScriptAssets;
-      const common = {
-        fork,
-        reuse,
-        folder,
-        headStart,
-        notify,
-        limitBytes: this.memoryBytes,
-        signal: this.#closing.signal,
-      };
-      return new ReadySandboxes(new Launcher({ ...common, engine, withAssets, spawn: this.#spawn }));
-    });
+    return this.#engines.getOrInsertComputed(engineOf(language), (engine) => this.#create(engine));
   }
 
-  #withPythonAssets: LauncherOptions["withAssets"] = async (load) => {
-    const cache = await (this.#pythonCache ??= this.#openPythonCache());
-    return await cache.use(this.#closing.signal, load);
-  };
+  #create(engine: Engine, preload?: Preload): ReadySandboxes {
+    const { config: { fork, reuse }, reaper: { folder }, cacheDir, headStart, notify } = this.#options;
+    const { signal } = this.#closing;
 
-  async #openPythonCache(): Promise<SnapshotCache | PackageCache> {
-    const { config: { python: config }, home, cacheDir, notify } = this.#options;
-    const snapshots = new SnapshotCache(cacheDir, this.#spawn, notify);
-    if (config.packages.length === 0) return snapshots;
+    const withPythonAssets: LauncherOptions["withAssets"] = async (load) => {
+      const archives = await preload?.archives(signal) ?? [];
+      this.#snapshots ??= new SnapshotCache(cacheDir, this.spawn, notify);
+      return await this.#snapshots.use(signal, (assets) => load([...assets, ...archives]));
+    };
 
-    const { PackageCache } = await import("./package_cache.ts");
-    return new PackageCache({ config, home, cacheDir, snapshots, spawn: this.#spawn, notify });
+    const withAssets = engine === "python" ? withPythonAssets : this.#withJavaScriptAssets;
+    const common = { fork, reuse, folder, headStart, notify, signal, limitBytes: this.memoryBytes, spawn: this.spawn };
+    return new ReadySandboxes(new Launcher({ ...common, engine, withAssets, preload: preload?.modules }));
   }
 
   #withJavaScriptAssets: LauncherOptions["withAssets"] = async (load) => {
@@ -205,7 +194,8 @@ export class Sandboxes implements AsyncDisposable {
     ]);
   };
 
-  #spawn: Spawn = async (launch, signal) => {
+  /** Starts a sandbox process for work of our own. */
+  spawn: Spawn = async (launch, signal) => {
     const { cacheDir, reaper } = this.#options;
     const command = { spawn: () => launch.process ?? sandboxCommand(launch, cacheDir).spawn() };
     const child = await FramedChild.spawn(command, reaper, signal).finally(this.#firstSpawn.resolve);

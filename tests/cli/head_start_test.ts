@@ -16,7 +16,7 @@ Deno.test("Python is started early only from a cache folder that the config cert
     "sandbox:\n  cache_dir: /tmp/${USER}\n": undefined,
     "sandbox:\n  cache_dir: relative\n": undefined,
     "sandbox:\n  reuse: true\nother:\n  cache_dir: /tmp/a\n": undefined,
-    "sandbox:\n  python:\n    packages: [a]\n": undefined,
+    "sandbox:\n  python:\n    packages: [a]\n": "/home/cache",
   };
 
   for (const [config, folder] of Object.entries(expected)) assert.equal(cacheDirIn(config, "/home"), folder, config);

@@ -27,14 +27,17 @@ export async function realWheels(versions) {
     let wheel = cached.find(isWanted);
 
     if (!wheel) {
-      index ??= await indexOfPip(signal).then(folderUrl, (error) => console.warn(`Skipping a test. ${error.message}`));
+      index ??= await indexOfPip("python3", signal).then(
+        folderUrl,
+        (error) => console.warn(`Skipping a test. ${error.message}`),
+      );
       if (!index) return undefined;
 
       const page = await download(new URL(`${name}/`, index), { baseUrl: index, signal, accept: PAGE_TYPES });
       wheel = readProjectPage(page).find(isWanted);
       assert.ok(wheel, `The index has no pure wheel of ${name} ${version}.`);
 
-      const { bytes } = await download(wheel.url, { baseUrl: index, signal });
+      const { bytes } = await download(new URL(wheel.url), { baseUrl: index, signal });
       if (wheel.hashes.sha256) assert.equal(sha256(bytes), wheel.hashes.sha256.toLowerCase(), wheel.filename);
       // Tests that run in parallel may both fetch it, but neither sees half a file.
       await writeAtomically(join(FOLDER, wheel.filename), [bytes]);

@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import { clip } from "../../runtime/lib/text.ts";
 import {
   runResult,
@@ -7,6 +6,7 @@ import {
   scriptRequest,
   type ScriptRunner,
 } from "../../runtime/runs/script.ts";
+import { packageNameOf } from "../../runtime/sandbox/packages/names.ts";
 import type { Scope } from "../../runtime/tool/scope.ts";
 import { defineTool, type Intent, type Tool } from "../../runtime/tool/tool.ts";
 import type { ToolSchema } from "../../runtime/tool/user_tool.ts";
@@ -24,24 +24,35 @@ child_process and the like can be imported, but not fs or npm packages. A failed
 which has a code. display(x) shows you and the user an image (a path, bytes, a figure, an MCP \
 attachment) or a DataFrame; so does plt.show(). These names, and inputs, are globals.`;
 
-const LIMITS = `There are no sockets, no input() and no multiprocessing. Each run starts clean, unless it names a \
-session: runs with the same session share their variables.`;
+const LIMITS = `There are no sockets and no input(). Each run starts clean, unless it names a session: runs with the \
+same session share their variables.`;
 
-const NATIVE_ENGINE = `For Python that needs other packages (numpy, torch), sockets or multiprocessing, set engine to \
-"native": it runs in the terminal's own python3, with the same globals. It has no sessions, and may need approval.`;
+const NATIVE_ENGINE = `Leave engine out, unless the script needs sockets or a package of the terminal's own python3. \
+Then set it to "native", which may need approval.`;
+
+const PURE_PACKAGES = "numpy, requests, httpx, bs4, openpyxl, pypdf, pydantic, dateutil, tabulate";
+const COMPILED_PACKAGES = "pandas, matplotlib, scipy, sklearn, PIL, pyarrow, docx, yaml, lxml";
 
 const MAX_PACKAGES_CHARS = 300;
 
+function describePackages({ packages, autoInstall }: Deps, hasTerminal: boolean): string {
+  const examples = hasTerminal ? `${COMPILED_PACKAGES}, ${PURE_PACKAGES}` : PURE_PACKAGES;
+  const configured = clip(packages.map(packageNameOf).join(", "), MAX_PACKAGES_CHARS);
+
+  return [
+    "Python has its standard library, with asyncio and threads.",
+    configured && `It also has ${configured}.`,
+    autoInstall && `Well-known packages are installed on import, such as ${examples}.`,
+    autoInstall && !hasTerminal && "Other compiled ones, such as pandas, may be unavailable.",
+    "Name any other package in packages, and the user is asked. Do not run pip.",
+  ].filter(Boolean).join(" ");
+}
+
 /** The description of `execute_code`. It mentions only the features that the enabled tools allow. */
-function describeExecuteCode(tools: readonly ToolSchema[], { packages, isBuiltIn }: Deps): string {
+function describeExecuteCode(tools: readonly ToolSchema[], deps: Deps): string {
   const has = (name: string) => tools.some((tool) => tool.name === name);
 
-  const importable = new Set([...has("http_request") ? ["requests"] : [], ...packages.map(packageName)]);
-  const others = importable.size === 0
-    ? "no other package"
-    : `only these packages: ${clip([...importable].join(", "), MAX_PACKAGES_CHARS)}`;
-
-  const python = [`Python has its standard library, with asyncio and threads, and ${others}.`];
+  const python = [describePackages(deps, has("terminal"))];
   if (has("read_file")) {
     python.push(`open(), pathlib and glob ${has("write_file") ? "read and write" : "read"} the workspace.`);
   }
@@ -50,14 +61,9 @@ function describeExecuteCode(tools: readonly ToolSchema[], { packages, isBuiltIn
 
   const native = has("terminal") ? [NATIVE_ENGINE] : [];
   const listing = tools.length > 0
-    ? ["Tools (? marks optional):", ...listTools(tools, isBuiltIn)]
+    ? ["Tools (? marks optional):", ...listTools(tools, deps.isBuiltIn)]
     : ["No tool is enabled."];
   return [SUMMARY, CALLING_TOOLS, [...python, LIMITS].join(" "), ...native, listing.join("\n")].join("\n\n");
-}
-
-/** The name in a requirement such as `tabulate>=0.9`, or in the path of a wheel. */
-function packageName(entry: string): string {
-  return entry.endsWith(".whl") ? basename(entry).split("-")[0]! : /^[\w.-]*/.exec(entry)![0];
 }
 
 interface Deps {
@@ -65,6 +71,7 @@ interface Deps {
   execute: ScriptRunner;
   /** `sandbox.python.packages`. */
   packages: readonly string[];
+  autoInstall: boolean;
   isBuiltIn(tool: string): boolean;
 }
 

@@ -12,6 +12,7 @@ import evaluation from "../../../runtime/sandbox/guest/python/talaria/evaluation
 import hermesTools from "../../../runtime/sandbox/guest/python/talaria/hermes_tools.py" with { type: "text" };
 import hints from "../../../runtime/sandbox/guest/python/talaria/hints.py" with { type: "text" };
 import ipythonDisplay from "../../../runtime/sandbox/guest/python/talaria/ipython_display.py" with { type: "text" };
+import packages from "../../../runtime/sandbox/guest/python/talaria/packages.py" with { type: "text" };
 import tracebacks from "../../../runtime/sandbox/guest/python/talaria/tracebacks.py" with { type: "text" };
 import wire from "../../../runtime/sandbox/guest/python/talaria/wire.py" with { type: "text" };
 import { RunChannel, type ScriptOutcome } from "../../../runtime/sandbox/run_channel.ts";
@@ -19,6 +20,7 @@ import { machineOf } from "../machine.ts";
 import boot from "./boot.py" with { type: "text" };
 import { FramedShell } from "./framed_shell.ts";
 import launch from "./launch.sh" with { type: "text" };
+import packageFolders from "./talaria_native/package_folders.py" with { type: "text" };
 import talariaNative from "./talaria_native/__init__.py" with { type: "text" };
 import commands from "./talaria_native/commands.py" with { type: "text" };
 import descendants from "./talaria_native/descendants.py" with { type: "text" };
@@ -34,7 +36,7 @@ export async function runNative(job: NativeJob, run: NativeRun): Promise<ScriptO
   const { terminal, workspace, backend } = machineOf(scope);
   const { promise, resolve, reject } = Promise.withResolvers<ScriptOutcome>();
 
-  const started = await terminal.start(launchScript(python, workspace), { signal, isCommand: true });
+  const started = await terminal.start(launchScript(python, workspace, job), { signal, isCommand: true });
   await using shell = new FramedShell(started);
 
   const channel = new RunChannel(shell, job, host, resolve);
@@ -90,6 +92,8 @@ const MODULES = {
   "talaria.ipython_display": ipythonDisplay,
   "talaria.display_hooks": displayHooks,
   "talaria.evaluation": evaluation,
+  "talaria.packages": packages,
+  "talaria_native.package_folders": packageFolders,
   "talaria_native.commands": commands,
   "talaria_native.descendants": descendants,
   "talaria_native.relay": relay,
@@ -100,8 +104,11 @@ const MODULES = {
 const LENGTH_DIGITS = 10;
 
 /** A script that execs `python` in the workspace. Its input must start with `preludeInput()`. */
-function launchScript(python: string, workspace: string): string {
-  const assignments = Object.entries({ python, workspace, boot }).map(([name, value]) => `${name}=${quote(value)}`);
+function launchScript(python: string, workspace: string, { isManaged }: NativeJob): string {
+  const options = isManaged ? "-S" : "";
+  const assignments = Object.entries({ python, workspace, options, boot }).map(([name, value]) =>
+    `${name}=${quote(value)}`
+  );
   return [...assignments, withoutComments(launch)].join("\n");
 }
 

@@ -10,6 +10,7 @@ import { isIntactFile } from "../../../runtime/sandbox/guest/checksummed_file.ts
 import { isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
 import { preludeName, pythonCachePrefix } from "../../../runtime/sandbox/guest_cache.ts";
 import { NpmCache } from "../../../runtime/sandbox/npm/cache.ts";
+import { archivesFolder } from "../../../runtime/sandbox/packages/folders.ts";
 import { WheelStore } from "../../../runtime/sandbox/packages/wheel_store.ts";
 import { MIGRATIONS } from "../../../tools/setup/migrations.ts";
 import { failure, type Finding, ok, warning } from "./finding.ts";
@@ -57,7 +58,7 @@ function damagedRuns(store: Store): string[] {
  */
 export async function* checkCache(home: string, { cache_dir }: SandboxConfig): AsyncGenerator<Finding> {
   const folder = resolve(cache_dir ?? join(home, "cache"));
-  const names = await Array.fromAsync(Deno.readDir(folder), ({ name }) => name).catch((): string[] => []);
+  const names = await namesIn(folder);
   const prefix = await pythonCachePrefix();
 
   const pair = [`${prefix}.snapshot`, `${prefix}.library`];
@@ -67,18 +68,27 @@ export async function* checkCache(home: string, { cache_dir }: SandboxConfig): A
   const readWhole = [`${prefix}.snapshot`, await preludeName()];
   for (const name of names.sort()) {
     const path = join(folder, name);
-    const isArchive = name.startsWith(prefix) && /\.(library|packages)$/.test(name);
+    const isArchive = name === pair[1];
 
     const isDamaged = isArchive ? !isIntactArchive(path) : readWhole.includes(name) && !await isIntactFile(path);
     if (isDamaged) yield await removeDamaged(path);
   }
 
   for await (const path of new NpmCache(folder).findDamage()) yield await removeDamaged(path);
+  const archives = archivesFolder(folder);
+  for (const name of await namesIn(archives)) {
+    const path = join(archives, name);
+    if (name.endsWith(".archive") && !isIntactArchive(path)) yield await removeDamaged(path);
+  }
 
   for await (const { path, missingWheel } of new WheelStore(folder).findDamage()) {
     const removal = await removeDamaged(path);
     yield missingWheel && removal.status !== "failure" ? isMissing(missingWheel) : removal;
   }
+}
+
+function namesIn(folder: string): Promise<string[]> {
+  return Array.fromAsync(Deno.readDir(folder), ({ name }) => name).catch(() => []);
 }
 
 function isMissing(path: string): Finding {

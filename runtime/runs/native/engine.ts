@@ -13,14 +13,20 @@ export const NATIVE_INTENT: Intent = { effects: ["execute"], opaque: true };
 export function nativeEngine(
   { native, dispatcher, toolNames }: EngineDeps,
   { script, max_parallel_calls: maxParallelCalls }: RunRequest,
-  toJudge?: ScriptRequest,
+  toJudge: ScriptRequest | undefined,
+  environment: Pick<NativeJob, "isManaged" | "hasPackages">,
 ): Engine {
   return (run) => {
     const { signal, live } = run;
     if (!live) throw new ToolError("failed", "A native script cannot be replayed.");
 
     const { scope, log } = live;
-    const job: NativeJob = { code: script.code, inputs: stringifyJson(script.inputs ?? {}), maxParallelCalls };
+    const job: NativeJob = {
+      code: script.code,
+      inputs: stringifyJson(script.inputs ?? {}),
+      maxParallelCalls,
+      ...environment,
+    };
     const admit = async () => {
       const proposed = { tool: toolNames.runScript, args: toJudge, intent: NATIVE_INTENT };
       if (toJudge) await dispatcher.admitRun(proposed, { scope, log, signal });

@@ -3,7 +3,10 @@ import type { ScriptHost, ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { Scope } from "../../tool/scope.ts";
 
 /** It is sent whole, as JSON. `_prepare` in `talaria_native/script.py` receives it. */
-export type NativeJob = Pick<Job, "code" | "inputs" | "maxParallelCalls">;
+export type NativeJob = Pick<Job, "code" | "inputs" | "maxParallelCalls" | "hasPackages"> & {
+  /** The script gets the packages that Talaria installs, and none of the interpreter's own. */
+  isManaged: boolean;
+};
 
 export interface NativeRun {
   /** The interpreter: a name on the machine's PATH, or a path there. */

@@ -32,13 +32,12 @@ export class NativeRuns {
   }
 
   /** Throws for a request that no approval could make possible. */
-  check({ code, language, session }: ScriptRequest, { safe, tools }: EnabledTools): void {
-    const { tool: name } = this.#engine;
-    const tool = tools.get(name);
+  check({ code, language, session }: ScriptRequest, enabled: EnabledTools): void {
+    const reason = this.whyNotEnabled(enabled);
+    if (reason) throw new ToolError("not_enabled", `The native engine is not enabled: ${reason}. Use the wasm engine.`);
 
-    if (safe) throw notEnabled("it executes programs, which safe rules out");
-    if (!tool) throw notEnabled(`it has the powers of the ${name} tool, which is not among the toolsets in use`);
-    if (tool.unavailable !== undefined) throw new ToolError("unavailable", tool.unavailable);
+    const unavailable = enabled.tools.get(this.#engine.tool)?.unavailable;
+    if (unavailable !== undefined) throw new ToolError("unavailable", unavailable);
 
     if (unfence(code, language).language !== "python") {
       throw new ToolError("invalid_arguments", "engine: The native engine runs only Python. Leave engine out.");
@@ -46,6 +45,15 @@ export class NativeRuns {
     if (session !== undefined) {
       throw new ToolError("invalid_arguments", "session: The native engine keeps no session. Keep state in files.");
     }
+  }
+
+  whyNotEnabled({ safe, tools }: EnabledTools): string | undefined {
+    const { tool } = this.#engine;
+
+    if (safe) return "it executes programs, which safe rules out";
+    return tools.has(tool)
+      ? undefined
+      : `it has the powers of the ${tool} tool, which is not among the toolsets in use`;
   }
 
   checkRoom(): void {
@@ -81,8 +89,4 @@ export class NativeRuns {
       });
     });
   }
-}
-
-function notEnabled(reason: string): ToolError {
-  return new ToolError("not_enabled", `The native engine is not enabled: ${reason}. Use the wasm engine.`);
 }

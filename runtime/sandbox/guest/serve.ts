@@ -34,6 +34,8 @@ export interface Interpreter {
   liveRegions(): Region[];
   /** Undoes what the last run did outside that memory. Returns false if some of it could not be undone. */
   reset(): boolean;
+  /** Imports `GuestOptions.preload`. The process has no permissions by then. */
+  preload?(): void;
   /** Throws if a file that the interpreter loads from is damaged. */
   checkFiles?(): void;
 }
@@ -47,6 +49,7 @@ export async function serve(interpreter: Interpreter, connection: HostConnection
     await isolate(options, {
       scripts: (options.warmUp ?? []).map((path) => Deno.readTextFileSync(path)),
       trackWrites: (libc) => jobs.writtenPages = new WrittenPages(libc, interpreter.memory),
+      preload: () => interpreter.preload?.(),
       runOwn: (code) => jobs.runOwn(code),
       exitIfDamaged: () => jobs.exitIfDamaged(),
     });
@@ -164,7 +167,7 @@ function crashResult(error: unknown): ScriptResult {
 
 /** Derives the process's random bytes from each run's seed, so that a resumed or replayed run gets the same ones. */
 class Entropy {
-  #seed = "";
+  #seed = "0".repeat(64);
   #draws = 0;
 
   /** Replaces the source behind `os.urandom`, and so behind `uuid` and `secrets`. */

@@ -17,6 +17,8 @@ export class DownloadError extends Error {
 interface DownloadOptions {
   signal: AbortSignal;
   accept?: string;
+  /** How long the server may take to begin its answer. */
+  connectMs?: number;
   /** The configured index or distribution URL. Its credentials, if any, are sent only to its own origin. */
   baseUrl: URL;
   /** The header to send if `baseUrl` gives no credentials. */
@@ -32,10 +34,10 @@ export interface Download {
 }
 
 export async function download(url: URL, options: DownloadOptions): Promise<Download> {
-  const { signal, accept = "*/*", baseUrl, authorization, maxBytes = MAX_BYTES } = options;
+  const { signal, accept = "*/*", baseUrl, authorization, maxBytes = MAX_BYTES, connectMs = IDLE_TIMEOUT_MS } = options;
   const idle = new AbortController();
-  const onTimeout = () => idle.abort(new Error(`no data arrived for ${IDLE_TIMEOUT_MS / 1000} s`));
-  let timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
+  const giveUpAfter = (ms: number) => setTimeout(() => idle.abort(new Error(`no data arrived for ${ms / 1000} s`)), ms);
+  let timer = giveUpAfter(connectMs);
   let status: number | undefined;
 
   try {
@@ -59,7 +61,7 @@ export async function download(url: URL, options: DownloadOptions): Promise<Down
     let length = 0;
     for await (const piece of response.body ?? []) {
       clearTimeout(timer);
-      timer = setTimeout(onTimeout, IDLE_TIMEOUT_MS);
+      timer = giveUpAfter(IDLE_TIMEOUT_MS);
 
       length += piece.length;
       if (length > maxBytes) throw new Error(`it is larger than ${maxBytes / MIB} MB`);

@@ -1,8 +1,11 @@
 import { ToolError } from "../../lib/errors.ts";
 
-/** The configured packages cannot be installed. This fails the run that was waiting for them. */
+/** A package cannot be installed. This fails the imports that need it. */
 export class PackageError extends ToolError {
   constructor(message: string) {
-    super("unavailable", `Cannot install sandbox.python.packages. ${message}`);
+    super("unavailable", message);
   }
 }
+
+/** The package exists, but no wheel of it fits this interpreter. One may fit another. */
+export class NoWheelError extends PackageError {}

@@ -2,6 +2,7 @@ import { Parser } from "htmlparser2";
 import { z } from "zod";
 import type { Download } from "./download.ts";
 import { PackageError } from "./package_error.ts";
+import type { ListedFile } from "./wheel_store.ts";
 
 export const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.5";
 
@@ -15,16 +16,6 @@ const jsonPage = z.object({
   })),
 });
 
-export interface ListedFile {
-  filename: string;
-  url: URL;
-  /** Hexadecimal digests, by the name of their algorithm. */
-  hashes: Record<string, string>;
-  /** A specifier, or empty. */
-  python: string;
-  isYanked: boolean;
-}
-
 /** The files on a project's page of the simple API, in either of its forms (PEP 691 and PEP 503). */
 export function readProjectPage({ bytes, url, type }: Download): ListedFile[] {
   const text = new TextDecoder().decode(bytes);
@@ -34,7 +25,7 @@ export function readProjectPage({ bytes, url, type }: Download): ListedFile[] {
 function readJson(text: string, base: string): ListedFile[] {
   return jsonPage.parse(JSON.parse(text)).files.map((file) => ({
     filename: file.filename,
-    url: new URL(file.url, base),
+    url: new URL(file.url, base).href,
     hashes: file.hashes,
     python: file["requires-python"] ?? "",
     isYanked: Boolean(file.yanked),
@@ -51,7 +42,7 @@ function readHtml(text: string, base: string): ListedFile[] {
 
     files.push({
       filename: decodeURIComponent(url.pathname.split("/").at(-1)!),
-      url,
+      url: url.href,
       hashes: Object.fromEntries(new URLSearchParams(url.hash.slice(1))),
       python: attributes["data-requires-python"] ?? "",
       isYanked: "data-yanked" in attributes,
@@ -63,8 +54,8 @@ function readHtml(text: string, base: string): ListedFile[] {
 }
 
 /** The index that pip uses on this machine, so that a mirror or private index configured for pip serves scripts too. */
-export async function indexOfPip(signal: AbortSignal): Promise<string> {
-  const address = Deno.env.get("PIP_INDEX_URL") || await askPip(signal);
+export async function indexOfPip(python: string | undefined, signal: AbortSignal): Promise<string> {
+  const address = Deno.env.get("PIP_INDEX_URL") || (python ? await askPip(python, signal) : "");
   if (/^https?:$/.test(URL.parse(address)?.protocol ?? "")) return address;
 
   const problem = address
@@ -76,12 +67,12 @@ export async function indexOfPip(signal: AbortSignal): Promise<string> {
 }
 
 /** Only pip's help shows the index in effect. `pip config` prints nothing when the index is the default. */
-async function askPip(signal: AbortSignal): Promise<string> {
+async function askPip(python: string, signal: AbortSignal): Promise<string> {
   // It runs in isolated mode and outside the workspace, where a script could have left a module named pip.
   const options = { args: ["-I", "-m", "pip", "install", "--help"], cwd: "/", env: { COLUMNS: "1000" }, signal };
 
   try {
-    const { stdout } = await new Deno.Command("python3", options).output();
+    const { stdout } = await new Deno.Command(python, options).output();
     return /^\s*-i, --index-url .*?\(default (\S+)\)/m.exec(new TextDecoder().decode(stdout))?.[1] ?? "";
   } catch {
     return "";

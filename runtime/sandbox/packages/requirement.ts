@@ -1,4 +1,5 @@
 import { satisfies, valid, validRange } from "@renovatebot/pep440";
+import { normalizeName } from "./names.ts";
 import { PackageError } from "./package_error.ts";
 
 const REQUIREMENT = /^\s*([a-z\d](?:[\w.-]*[a-z\d])?)\s*(?:\[([\w\s.,-]*)\])?([^;]*)(?:;|$)/i;
@@ -10,7 +11,7 @@ export interface Requirement {
   extras: string[];
   /** Empty if any version will do. */
   specifier: string;
-  /** The package that declares this requirement. Absent if it comes from the configuration. */
+  /** The package that declares this requirement. Absent if a user asked for it. */
   parent?: { name: string; version: string };
 }
 
@@ -21,7 +22,7 @@ export function parseRequirement(text: string, parent?: Requirement["parent"]): 
   if (!name || !validRange(specifier)) {
     throw new PackageError(
       `"${text}", which ${requesterOf({ parent })} asks for, is not a requirement that can be met. ` +
-        "Give a name with optional extras and versions, such as rich[jupyter]>=13, or the path of a .whl file.",
+        "Give a name with optional extras and versions, such as rich[jupyter]>=13.",
     );
   }
 
@@ -30,11 +31,7 @@ export function parseRequirement(text: string, parent?: Requirement["parent"]): 
 }
 
 export function requesterOf({ parent }: Pick<Requirement, "parent">): string {
-  return parent ? `${parent.name} ${parent.version}` : "the configuration";
-}
-
-export function normalizeName(name: string): string {
-  return name.trim().toLowerCase().replace(/[-_.]+/g, "-");
+  return parent ? `${parent.name} ${parent.version}` : "the list of packages";
 }
 
 const TOKEN = /"[^"]*"|'[^']*'|[<>=!~]+|not\s+in\b|[\w.]+|\S/g;

@@ -1,15 +1,21 @@
-import { PackageError } from "./package_error.ts";
-import { evaluateMarker, normalizeName, parseRequirement, requesterOf, type Requirement } from "./requirement.ts";
+import { normalizeName } from "./names.ts";
+import { NoWheelError, PackageError } from "./package_error.ts";
+import { evaluateMarker, parseRequirement, requesterOf, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
 import { allows, type SourceOptions, type Wheel, WheelSources } from "./wheel_sources.ts";
+import type { StoredWheel } from "./wheel_store.ts";
 
 export interface LocalWheel {
   filename: string;
   bytes: Uint8Array<ArrayBuffer>;
 }
 
-/** Fetches the requested wheels and their dependencies into the store. Returns their hashes. */
-export async function fetchWheels(lines: string[], files: LocalWheel[], options: SourceOptions): Promise<string[]> {
+/** Fetches the requested wheels and their dependencies into the store. */
+export async function fetchWheels(
+  lines: string[],
+  files: LocalWheel[],
+  options: SourceOptions,
+): Promise<StoredWheel[]> {
   const sources = new WheelSources(options);
 
   const pins = [];
@@ -18,10 +24,13 @@ export async function fetchWheels(lines: string[], files: LocalWheel[], options:
     pins.push(`${name}==${version}`);
   }
 
-  const wheels = await resolveWheels([...pins, ...lines], sources, options.target);
-  const listing = wheels.map(({ name, version }) => `${name} ${version}`).join(", ");
-  options.notify({ level: "progress", message: `Python packages: ${listing || "none"}.` });
-  return wheels.map(({ hash }) => hash);
+  const all = [...pins, ...lines];
+  const wheels = await resolveWheels(all, sources, options.target).catch((error) => {
+    // What is asked for may have been released since the store listed the releases.
+    if (error instanceof PackageError && sources.refresh()) return resolveWheels(all, sources, options.target);
+    throw error;
+  });
+  return wheels.map(({ name, version, hash }) => ({ name, version, hash }));
 }
 
 /** A limit on backtracking, because each attempt may need a download. */
@@ -80,7 +89,7 @@ async function resolveWheels(lines: string[], sources: WheelSources, target: Tar
     return new Conflict(conflicts[0]?.requirements ?? requirements, culprits);
   }
 
-  /** The requirements of the configuration and of the wheels chosen so far. */
+  /** The requirements that were asked for, and those of the wheels chosen so far. */
   function requirementsOf(chosen: Chosen): Requirement[] {
     const requirements = [...roots];
     const expanded = new Set<string>();
@@ -123,7 +132,7 @@ function explain({ requirements }: Conflict): PackageError {
     requirements.map((requirement) => `${requesterOf(requirement)} asks for ${requirement.text}`),
   );
 
-  return new PackageError(
+  return new NoWheelError(
     `No wheel of ${requirements[0]!.name} that runs here fits: ${Array.from(reasons).join(", and ")}. ` +
       "Loosen a version, or leave a package out.",
   );

@@ -2,8 +2,8 @@ import { valid } from "@renovatebot/pep440";
 import { unzipSync } from "fflate";
 import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
+import { normalizeName } from "./names.ts";
 import { PackageError } from "./package_error.ts";
-import { normalizeName } from "./requirement.ts";
 import type { Target } from "./target.ts";
 
 const FILENAME = /^([\w.]+)-([\w.!+]+)(?:-\d[\w.]*)?-([\w.]+)-([\w.]+)-([\w.]+)\.whl$/;
@@ -20,9 +20,11 @@ export function readWheelName(filename: string, target: Target): WheelName | und
   const [, name, version = "", ...tagSets] = FILENAME.exec(filename) ?? [];
   if (!name || !valid(version)) return undefined;
 
-  const choices = tagSets.map((tagSet) => tagSet.split("."));
-  const rank = target.tags.findIndex((tag) => tag.split("-").every((part, at) => choices[at]!.includes(part)));
-  return rank < 0 ? undefined : { name: normalizeName(name), version, rank };
+  const tags = tagSets.map((tagSet) => tagSet.split(".")).reduce(
+    (starts, parts) => starts.flatMap((start) => parts.map((part) => `${start}-${part}`)),
+  );
+  const rank = Math.min(...tags.map((tag) => target.tags.get(tag) ?? Infinity));
+  return rank === Infinity ? undefined : { name: normalizeName(name), version, rank };
 }
 
 const MAX_UNPACKED_BYTES = 1024 * MIB;

@@ -3,31 +3,43 @@ import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
 import { messageOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/hash.ts";
 import type { Notify } from "../../lib/notice.ts";
+import type { FindProgram } from "../../process/find_program.ts";
 import { download, DownloadError, folderUrl } from "./download.ts";
-import { PackageError } from "./package_error.ts";
-import { indexOfPip, type ListedFile, PAGE_TYPES, readProjectPage } from "./package_index.ts";
+import { normalizeName } from "./names.ts";
+import { NoWheelError, PackageError } from "./package_error.ts";
+import { indexOfPip, PAGE_TYPES, readProjectPage } from "./package_index.ts";
 import type { RecordedHashes } from "./recorded_hashes.ts";
-import { normalizeName, requesterOf, type Requirement } from "./requirement.ts";
+import { requesterOf, type Requirement } from "./requirement.ts";
 import type { Target } from "./target.ts";
 import { inspectWheel, type Metadata, readWheelName, type WheelName } from "./wheel_file.ts";
-import type { WheelStore } from "./wheel_store.ts";
+import type { ListedFile, StoredWheel, WheelStore } from "./wheel_store.ts";
 
 const HASH_ALGORITHMS = ["sha256", "sha512", "sha384", "sha224", "sha1", "md5"];
-const INDEX_HINT = "Check the network and sandbox.python.index_url, or list the path of a wheel file instead.";
+const INDEX_HINT = "Check the network and sandbox.python.index_url.";
 
-export interface Wheel extends Metadata {
-  name: string;
-  version: string;
-  hash: string;
-}
+/** The index can take the distribution's place, so the distribution is not waited for long. */
+const DISTRIBUTION_CONNECT_MS = 3000;
 
-export interface SourceOptions {
+/** Pyodide's builds of these send requests through a browser. */
+const NOT_FROM_DISTRIBUTION = ["httpx", "aiohttp"];
+
+export type Wheel = Metadata & StoredWheel;
+
+/** Where wheels come from. What is found out about these is written here, and so lasts as long as the runtime. */
+export interface Origins {
   /** The default is pip's index. */
   indexUrl?: string;
   distributionUrl: string | false;
+}
+
+export interface SourceOptions {
+  origins: Origins;
   target: Target;
   store: WheelStore;
+  /** The key of a project's releases in the store. */
+  keyOf(name: string): string;
   recorded: RecordedHashes;
+  findProgram: FindProgram;
   notify: Notify;
   signal: AbortSignal;
 }
@@ -38,13 +50,19 @@ type Release = ListedFile & WheelName;
 export class WheelSources {
   readonly #options: SourceOptions;
   readonly #local = new Map<string, Wheel>();
-  readonly #releases = new Map<string, Release[]>();
-  #distribution?: URL;
-  #indexUrl?: URL;
+  readonly #releases = new Map<string, Release[] | undefined>();
+  #mayRecall = true;
+  #hasRecalled = false;
 
   constructor(options: SourceOptions) {
     this.#options = options;
-    if (options.distributionUrl) this.#distribution = folderUrl(options.distributionUrl);
+  }
+
+  /** From now on, asks the index rather than the store for releases. Returns whether that could change anything. */
+  refresh(): boolean {
+    this.#mayRecall = false;
+    this.#releases.clear();
+    return this.#hasRecalled;
   }
 
   /** Makes a file the only candidate for its package. */
@@ -67,7 +85,7 @@ export class WheelSources {
   /** The wheels of a package that have the right version, best first. Each is fetched only when it is asked for. */
   async *candidates(requirement: Requirement, specifier: string): AsyncGenerator<Wheel> {
     const { name } = requirement;
-    const { target } = this.#options;
+    const { target, origins } = this.#options;
 
     const local = this.#local.get(name);
     if (local && allows(specifier, local.version)) yield local;
@@ -77,64 +95,75 @@ export class WheelSources {
     if (build) yield build;
 
     const releases = await this.#releasesOf(name);
-    if (releases.length === 0 && !(this.#distribution && Object.hasOwn(target.builds, name))) {
-      throw new PackageError(
-        `The index has no wheel of ${name} that runs here, and ${requesterOf(requirement)} asks for it. ` +
-          `Check the name, or list the path of such a wheel. ${compatibilityHint(target)}`,
-      );
+    const asked = requirement.parent ? `, and ${requesterOf(requirement)} asks for it` : "";
+
+    if (!releases?.length && !(origins.distributionUrl && Object.hasOwn(target.builds, name))) {
+      if (!releases) throw new PackageError(`The index has no package named ${name}${asked}. Check the name.`);
+      throw new NoWheelError(`The index has no wheel of ${name} that runs here${asked}. ${compatibilityHint(target)}`);
     }
 
-    for (const release of bestFirst(releases, specifier)) {
+    for (const release of bestFirst(releases ?? [], specifier)) {
       const wheel = await this.#fetch(release, await this.#index()).catch(explainIndexFailure(name));
       if (supportsPython(wheel, target)) yield wheel;
     }
   }
 
   async #index(): Promise<URL> {
-    return this.#indexUrl ??= folderUrl(this.#options.indexUrl ?? await indexOfPip(this.#options.signal));
+    const { origins, findProgram, signal } = this.#options;
+    return folderUrl(origins.indexUrl ??= await indexOfPip(findProgram("python3"), signal));
   }
 
   async #fromDistribution(name: string, specifier: string): Promise<Wheel | undefined> {
-    const { target: { builds }, notify } = this.#options;
-    const baseUrl = this.#distribution;
-    if (!baseUrl || !Object.hasOwn(builds, name)) return undefined;
+    const { target: { builds }, origins, notify } = this.#options;
+    if (!origins.distributionUrl || !Object.hasOwn(builds, name) || NOT_FROM_DISTRIBUTION.includes(name)) return;
 
     const { version, file_name: filename, sha256: hash, depends } = builds[name]!;
     if (!allows(specifier, version)) return undefined;
 
     try {
-      const url = new URL(filename, baseUrl);
-      const wheel = await this.#fetch({ name, version, filename, url, hashes: { sha256: hash } }, baseUrl);
+      const baseUrl = folderUrl(origins.distributionUrl);
+      const file = { name, version, filename, url: new URL(filename, baseUrl).href, hashes: { sha256: hash } };
+      const wheel = await this.#fetch(file, baseUrl, DISTRIBUTION_CONNECT_MS);
       return { ...wheel, requires: requirementsOfBuild(wheel.requires, depends) };
     } catch (error) {
       if (!(error instanceof DownloadError)) throw error;
 
-      notify({ level: "warning", message: `Using the index in place of Pyodide's distribution. ${error.message}.` });
-      this.#distribution = undefined;
+      notify({ level: "progress", message: `Using the index in place of Pyodide's distribution. ${error.message}.` });
+      origins.distributionUrl = false;
       return undefined;
     }
   }
 
-  async #releasesOf(name: string): Promise<Release[]> {
-    const { target, signal } = this.#options;
-    if (this.#releases.has(name)) return this.#releases.get(name)!;
+  /** Returns `undefined` if the index has no such project. */
+  async #releasesOf(name: string): Promise<Release[] | undefined> {
+    const { target, store, keyOf } = this.#options;
+    if (this.#releases.has(name)) return this.#releases.get(name);
 
-    const baseUrl = await this.#index();
-    const files = await download(new URL(`${name}/`, baseUrl), { baseUrl, signal, accept: PAGE_TYPES })
-      .then(readProjectPage)
-      .catch((error) => error.status === 404 ? [] : explainIndexFailure(name)(error));
+    const recalled = this.#mayRecall ? await store.load("releases", keyOf(name)) : undefined;
+    this.#hasRecalled ||= recalled !== undefined;
 
-    const releases = files.flatMap((file) => {
+    const releases = (recalled ?? await this.#listFiles(name))?.flatMap((file) => {
       const named = readWheelName(file.filename, target);
       return named?.name === name && supportsPython(file, target) ? [{ ...file, ...named }] : [];
     });
+    if (releases && !recalled) await store.save("releases", keyOf(name), releases);
+
     this.#releases.set(name, releases);
     return releases;
   }
 
-  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, baseUrl: URL): Promise<Wheel> {
+  async #listFiles(name: string): Promise<ListedFile[] | undefined> {
+    const baseUrl = await this.#index();
+
+    return await download(new URL(`${name}/`, baseUrl), { baseUrl, signal: this.#options.signal, accept: PAGE_TYPES })
+      .then(readProjectPage)
+      .catch((error) => error.status === 404 ? undefined : explainIndexFailure(name)(error));
+  }
+
+  async #fetch(file: Omit<Release, "rank" | "python" | "isYanked">, baseUrl: URL, connectMs?: number): Promise<Wheel> {
     const { store, recorded, notify, signal } = this.#options;
-    const { name, version, filename, url, hashes } = file;
+    const { name, version, filename, hashes } = file;
+    const url = new URL(file.url);
     const firstHash = await recorded.read(filename);
 
     const knownHash = firstHash ?? hashes.sha256 ?? "";
@@ -142,7 +171,7 @@ export class WheelSources {
     if (cached) return { name, version, ...inspectWheel(filename, cached), hash: knownHash };
 
     notify({ level: "progress", message: `Fetching ${filename}.` });
-    const { bytes } = await download(url, { baseUrl, signal });
+    const { bytes } = await download(url, { baseUrl, signal, connectMs });
 
     const algorithm = HASH_ALGORITHMS.find((each) => hashes[each]);
     if (algorithm && createHash(algorithm).update(bytes).digest("hex") !== hashes[algorithm]!.toLowerCase()) {

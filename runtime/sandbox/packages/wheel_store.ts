@@ -4,12 +4,32 @@ import { writeAtomically } from "../../lib/fs.ts";
 import { sha256 } from "../../lib/hash.ts";
 import { cacheWriteError } from "../../process/deno_command.ts";
 
-const SHA_256 = /^[\da-f]{64}$/;
-const resolution = z.array(z.string().regex(SHA_256));
+export const wheelHash = z.string().regex(/^[\da-f]{64}$/);
 
-/**
- * Caches wheels by hash, and the wheels that each list of requirements resolved to. A damaged file counts as absent.
- */
+/** What is remembered, by the ending of its file in the `resolutions` folder. Deleting that folder upgrades packages. */
+const RECORDS = {
+  /** The wheels that a list of requirements resolved to. */
+  resolved: z.array(z.object({ name: z.string(), version: z.string(), hash: wheelHash })),
+  /** The wheels of one project that fit one interpreter. Every list is resolved against the same ones. */
+  releases: z.array(z.object({
+    filename: z.string(),
+    url: z.url(),
+    /** Hexadecimal digests, by the name of their algorithm. */
+    hashes: z.record(z.string(), z.string()),
+    /** A specifier, or empty. */
+    python: z.string(),
+    isYanked: z.boolean(),
+  })),
+  /** Whether a requirement works in the sandbox. */
+  works: z.boolean(),
+};
+
+type Records = { [Kind in keyof typeof RECORDS]: z.output<typeof RECORDS[Kind]> };
+
+export type StoredWheel = Records["resolved"][number];
+export type ListedFile = Records["releases"][number];
+
+/** Caches wheels by hash, and what has been found out about requirements. A damaged file counts as absent. */
 export class WheelStore {
   readonly #cacheDir: string;
 
@@ -22,7 +42,7 @@ export class WheelStore {
   }
 
   async read(hash: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
-    if (!SHA_256.test(hash)) return undefined;
+    if (!wheelHash.safeParse(hash).success) return undefined;
 
     const bytes = await Deno.readFile(this.pathOf(hash)).catch(() => undefined);
     return bytes && sha256(bytes) === hash ? bytes : undefined;
@@ -35,18 +55,13 @@ export class WheelStore {
     return hash;
   }
 
-  /** The hashes saved under this key, or `undefined` unless all of their wheels are in the store. */
-  async loadResolution(key: string): Promise<string[] | undefined> {
-    const hashes = await this.#readResolution(key);
-
-    for (const hash of hashes ?? []) {
-      if (!await this.read(hash)) return undefined;
-    }
-    return hashes;
+  load<Kind extends keyof Records>(kind: Kind, key: string): Promise<Records[Kind] | undefined> {
+    const text = Deno.readTextFile(this.#recordPath(kind, key));
+    return text.then((json) => RECORDS[kind].parse(JSON.parse(json)) as Records[Kind]).catch(() => undefined);
   }
 
-  saveResolution(key: string, hashes: string[]): Promise<void> {
-    return this.#write(this.#resolutionPath(key), new TextEncoder().encode(JSON.stringify(hashes)));
+  save<Kind extends keyof Records>(kind: Kind, key: string, record: Records[Kind]): Promise<void> {
+    return this.#write(this.#recordPath(kind, key), new TextEncoder().encode(JSON.stringify(record)));
   }
 
   /** The files that are damaged, and the resolutions that name a wheel that is not here. */
@@ -56,13 +71,13 @@ export class WheelStore {
       if (!await this.read(hash)) yield { path: this.pathOf(hash) };
     }
 
-    for (const key of await this.#namesIn("resolutions", ".json")) {
-      const path = this.#resolutionPath(key);
-      const hashes = await this.#readResolution(key);
-      const missing = hashes?.find((hash) => !wheels.includes(hash));
+    for (const key of await this.#namesIn("resolutions", ".resolved")) {
+      const path = this.#recordPath("resolved", key);
+      const resolved = await this.load("resolved", key);
+      const missing = resolved?.find(({ hash }) => !wheels.includes(hash));
 
-      if (!hashes) yield { path };
-      else if (missing !== undefined) yield { path, missingWheel: this.pathOf(missing) };
+      if (!resolved) yield { path };
+      else if (missing) yield { path, missingWheel: this.pathOf(missing.hash) };
     }
   }
 
@@ -72,13 +87,8 @@ export class WheelStore {
     return entries.flatMap(({ name }) => name.endsWith(ending) ? name.slice(0, -ending.length) : []).sort();
   }
 
-  #readResolution(key: string): Promise<string[] | undefined> {
-    const text = Deno.readTextFile(this.#resolutionPath(key));
-    return text.then((json) => resolution.parse(JSON.parse(json))).catch(() => undefined);
-  }
-
-  #resolutionPath(key: string): string {
-    return join(this.#cacheDir, "resolutions", `${key}.json`);
+  #recordPath(kind: keyof Records, key: string): string {
+    return join(this.#cacheDir, "resolutions", `${key}.${kind}`);
   }
 
   async #write(path: string, bytes: Uint8Array): Promise<void> {

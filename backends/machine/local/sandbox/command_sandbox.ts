@@ -10,6 +10,7 @@ import {
   sandboxRules,
   withAccess,
 } from "../../../../runtime/policy/sandbox_rules.ts";
+import { siteFolder } from "../../../../runtime/sandbox/packages/folders.ts";
 import type { SandboxStatus } from "../../../../runtime/tool/machine_info.ts";
 import type { TerminalSandbox } from "../../shell/terminal_backend.ts";
 import { GuardSnapshot } from "./guard/guard.ts";
@@ -159,11 +160,15 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
     const policy = this.#policy();
     if (this.#compiled?.policy === policy) return this.#compiled.rules;
 
-    const { workspace, userHome, env, hostEnv, passthrough, network, isolation } = this.#options;
+    const { workspace, userHome, cacheDir, env, hostEnv, passthrough, network, isolation } = this.#options;
+    const packages = siteFolder(cacheDir);
+    Deno.mkdirSync(packages, { recursive: true, mode: 0o700 });
+
     const own = isolation ? [isolation.home] : [this.#caches];
     const rules = sandboxRules(policy, {
       userHome,
       writable: [...own, ...env.TMPDIR?.startsWith("/") ? [env.TMPDIR] : []],
+      packages,
       outerGitFolder: isolation ? undefined : outerGitFolder(policy.real(workspace), policy.real(userHome)),
       credentials: credentialFiles(hostEnv, passthrough),
       sockets: passedSockets(env),

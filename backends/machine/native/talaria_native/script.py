@@ -13,7 +13,7 @@ from typing import Any
 from talaria import display_hooks, evaluation, hermes_tools, wire
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.tracebacks import format_error, script_name
-from talaria_native import commands
+from talaria_native import commands, package_folders
 from talaria_native.frames import FAILED, SUCCEEDED, Kind, read_frame
 from talaria_native.host import MAX_PAYLOAD_BYTES, host
 
@@ -47,6 +47,8 @@ def _prepare(job: dict[str, Any]) -> dict[str, Any]:
     for stream in (sys.stdout, sys.stderr):
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(encoding="utf-8", errors=stream.errors, line_buffering=True)
+
+    package_folders.install(job)
 
     # Last, as in the sandbox.
     sys.path.append(os.getcwd())

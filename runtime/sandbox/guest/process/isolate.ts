@@ -22,6 +22,7 @@ export async function isolate(options: GuestOptions, hooks: TemplateHooks): Prom
 
   if (Deno.build.os === "linux") confineIfPossible(paths);
   dropPermissions(paths);
+  hooks.preload();
   sendReady();
 }
 

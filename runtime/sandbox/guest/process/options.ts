@@ -11,6 +11,8 @@ export interface GuestOptions {
    * not in every child. The first runs before any fork, so it is short.
    */
   warmUp?: string[];
+  /** Python modules to import before any script. The archives of their wheels come last in `assets`. */
+  preload?: string[];
 }
 
 export function guestOptions(): GuestOptions {

@@ -11,21 +11,8 @@ export class OwnScript implements Pipes {
   readonly #unread: Uint8Array[];
 
   /** The script must be shorter than one read. */
-  constructor({ language, code }: Pick<Job, "language" | "code">) {
-    const job: Job = {
-      language,
-      code,
-      inputs: "{}",
-      seed: "0".repeat(64),
-      clock: [],
-      workspace: "/talaria/tmp",
-      home: "/talaria/tmp",
-      keep: false,
-      rewind: true,
-      memoryBytes: 2 ** 30,
-      maxParallelCalls: 8,
-    };
-    this.#unread = [encodeFrame(Kind.start, 0, JSON.stringify(job))];
+  constructor(script: Pick<Job, "language" | "code">) {
+    this.#unread = [encodeFrame(Kind.start, 0, JSON.stringify(ownJob(script)))];
   }
 
   readSync(buffer: Uint8Array): number | null {
@@ -43,4 +30,21 @@ export class OwnScript implements Pipes {
     }
     return bytes.length;
   }
+}
+
+/** A job for a script of our own, whose folder is in memory. */
+export function ownJob({ language, code }: Pick<Job, "language" | "code">): Job {
+  return {
+    language,
+    code,
+    inputs: "{}",
+    seed: "0".repeat(64),
+    clock: [],
+    workspace: "/talaria/tmp",
+    home: "/talaria/tmp",
+    keep: false,
+    rewind: true,
+    memoryBytes: 2 ** 30,
+    maxParallelCalls: 8,
+  };
 }

@@ -23,6 +23,8 @@ export interface TemplateHooks {
   scripts: readonly string[];
   /** Creates the record of written pages, which each child then opens. */
   trackWrites(libc: Libc): { open(): void };
+  /** Imports the modules that every script is to find loaded. */
+  preload(): void;
   /** Runs a script of our own, and undoes it. It throws if the script fails. */
   runOwn(code: string): Promise<void>;
   /** Exits the process if a file that it loads from is damaged. */
@@ -50,6 +52,7 @@ export class Template {
 
   /** Takes the first step of the warm-up. It then throws unless a child works, and is confined. */
   async prepare(): Promise<void> {
+    this.#hooks.preload();
     await this.#warmUpOnce();
 
     const nowhere = this.#libc.open("/dev/null", OpenMode.readWrite);

@@ -1,3 +1,4 @@
+import { unlessThrown } from "../../../lib/errors.ts";
 import type { Archive, Extent } from "./archive.ts";
 
 const FOLDER_MODE = 0o40555;
@@ -9,9 +10,12 @@ const ERRNO = { EINVAL: 28, ENOENT: 44, EROFS: 69 };
 /** 1980, the earliest time that a zip file can hold. */
 const MODIFIED = new Date(Date.UTC(1980, 0, 2));
 
+export type FileSource = Pick<Archive, "list" | "read">;
+
 interface Node {
   id: number;
   mode: number;
+  source?: FileSource;
   extent?: Extent;
   children?: Map<string, Node>;
 }
@@ -30,20 +34,27 @@ export interface Mounts {
 }
 
 /** Shows an archive as a read-only folder. No run can change it, so there is nothing in it to reset. */
-export function mountArchive(fs: Mounts, path: string, archive: Archive): void {
+export function mountArchive(fs: Mounts, path: string, source: FileSource): void {
   fs.mkdirTree(path);
-  fs.mount({ mount: () => new ArchiveTree(fs, archive).root }, {}, path);
+  fs.mount({ mount: () => new ArchiveTree(fs, source).root }, {}, path);
+}
+
+/** Shows archives as the subfolders of a folder, which lists none of them. Each is opened when it is first named. */
+export function mountArchives(fs: Mounts, path: string, open: (name: string) => FileSource): void {
+  fs.mkdirTree(path);
+  fs.mount({ mount: () => new ArchiveTree(fs, open).root }, {}, path);
 }
 
 class ArchiveTree {
   readonly root: Node;
   readonly #fs: Mounts;
-  readonly #archive: Archive;
+  readonly #content: FileSource | ((name: string) => FileSource);
+  readonly #opened = new Map<string, Node>();
   #lastId = 0;
 
-  constructor(fs: Mounts, archive: Archive) {
+  constructor(fs: Mounts, content: FileSource | ((name: string) => FileSource)) {
     this.#fs = fs;
-    this.#archive = archive;
+    this.#content = content;
 
     const operations = { node_ops: this.#nodeOperations(), stream_ops: this.#streamOperations() };
     this.root = Object.assign(fs.createNode(null, "/", FOLDER_MODE, 0), operations);
@@ -54,7 +65,7 @@ class ArchiveTree {
 
     return {
       getattr: describe,
-      lookup: (folder: Node, name: string) => this.#childrenOf(folder).get(name) ?? this.#fail(ERRNO.ENOENT),
+      lookup: (folder: Node, name: string) => this.#lookUp(folder, name) ?? this.#fail(ERRNO.ENOENT),
       readdir: (folder: Node) => [".", "..", ...this.#childrenOf(folder).keys()],
       setattr: refuse,
       mknod: refuse,
@@ -68,7 +79,7 @@ class ArchiveTree {
   #streamOperations(): object {
     return {
       read: ({ node }: Stream, heap: Int8Array, offset: number, length: number, position: number) =>
-        this.#archive.read(node.extent!, position, new Uint8Array(heap.buffer, heap.byteOffset + offset, length)),
+        node.source!.read(node.extent!, position, new Uint8Array(heap.buffer, heap.byteOffset + offset, length)),
 
       llseek: ({ node, position }: Stream, offset: number, whence: number) => {
         const target = offset + ([0, position, sizeOf(node)][whence] ?? 0);
@@ -77,33 +88,37 @@ class ArchiveTree {
     };
   }
 
+  #lookUp(folder: Node, name: string): Node | undefined {
+    const open = this.#content;
+    if (folder !== this.root || typeof open !== "function") return this.#childrenOf(folder).get(name);
+
+    return unlessThrown(() =>
+      this.#opened.getOrInsertComputed(name, () => this.#fill(this.#node(folder, name), open(name)))
+    );
+  }
+
   #childrenOf(folder: Node): Map<string, Node> {
-    if (!this.root.children) this.#readIndex();
+    if (!this.root.children && typeof this.#content !== "function") this.#fill(this.root, this.#content);
     return folder.children ?? new Map();
   }
 
-  #readIndex(): void {
-    this.root.children = new Map();
+  #fill(folder: Node, source: FileSource): Node {
+    const childOf = (parent: Node, name: string) =>
+      (parent.children ??= new Map()).getOrInsertComputed(name, () => this.#node(parent, name));
 
-    for (const [path, extent] of this.#archive.list()) {
-      const node = path.split("/").reduce((folder, name) => this.#child(folder, name), this.root);
-      Object.assign(node, { mode: FILE_MODE, extent });
+    for (const [path, extent] of source.list()) {
+      Object.assign(path.split("/").reduce(childOf, folder), { mode: FILE_MODE, source, extent });
     }
+    return folder;
   }
 
   /**
    * Avoids Emscripten's node constructor, which reads the clock. Only a process's first run would make those readings,
    * so its replay would differ.
    */
-  #child(parent: Node, name: string): Node {
-    const children = parent.children ??= new Map();
-
-    if (!children.has(name)) {
-      // Ids are negative, so that they never match a node in Emscripten's name table.
-      const own = { id: --this.#lastId, name, parent, children: undefined };
-      children.set(name, Object.assign(Object.create(this.root), own));
-    }
-    return children.get(name);
+  #node(parent: Node, name: string): Node {
+    // Ids are negative, so that they never match a node in Emscripten's name table.
+    return Object.assign(Object.create(this.root), { id: --this.#lastId, name, parent, children: undefined });
   }
 
   #fail(errno: number): never {

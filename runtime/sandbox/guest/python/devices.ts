@@ -98,10 +98,19 @@ export class HostDevice implements Device {
     this.#files.mappings.storeAll();
 
     if (kind === Kind.done) this.#done = { kind, id, payload: payload.slice() };
+    else if (kind === Kind.readPackage) this.#unread = this.#readPackage(textOf({ kind, id, payload }));
     else if (kind === Kind.display) this.#unread = encodeFrame(kind, id, this.#connection.display(payload).payload);
     else this.#connection.send(kind, id, payload);
     return length;
   };
+
+  #readPackage(request: string): Uint8Array {
+    try {
+      return encodeFrame(Kind.reply, 0, this.#connection.readPackage(request));
+    } catch (error) {
+      return encodeFrame(Kind.failure, 0, (error as Error).message);
+    }
+  }
 
   #control(request: ControlRequest | ["time_zone", string | null]): number {
     if (request[0] !== "time_zone") return control(this.#files, request);

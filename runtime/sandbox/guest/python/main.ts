@@ -10,9 +10,16 @@ import { HostFiles } from "./files/host_files.ts";
 import { adaptSqlite } from "./files/sqlite.ts";
 import { takeOverSystemCalls } from "./files/system_calls.ts";
 import { liveRegions } from "./heap.ts";
-import { mountLibraries } from "./libraries.ts";
+import { hashOfArchive, mountLibraries } from "./libraries.ts";
 import { LocalZone } from "./local_time.ts";
-import { beforeFatalError, type Pyodide, replaceOsErrorCall, startFromSnapshot, switchStacksWith } from "./pyodide.ts";
+import {
+  beforeFatalError,
+  countLinkedLibraries,
+  type Pyodide,
+  replaceOsErrorCall,
+  startFromSnapshot,
+  switchStacksWith,
+} from "./pyodide.ts";
 import { ScratchFiles } from "./scratch_files.ts";
 import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
@@ -23,13 +30,14 @@ const IN_MEMORY_FOLDER = "/talaria/tmp";
 /** What the payload of a `done` frame is, by its id. As in `talaria/script.py`. */
 const Done = { data: 0, failure: 1, repr: 2 };
 
-const { channel, assets: [pyodideFolder = "", snapshotPath = "", libraryPath = "", packagesPath] } = guestOptions();
+const { channel, assets, preload } = guestOptions();
+const [pyodideFolder = "", snapshotPath = "", libraryPath = "", ...packagePaths] = assets;
 const connection = new HostConnection();
 const stacks = new Stacks();
 
 const pyodide = await restore();
 const { ERRNO_CODES, FS, memory } = pyodide._module;
-const archives = await mountLibraries(pyodide, libraryPath, packagesPath);
+const archives = mountLibraries(FS, connection, libraryPath, packagePaths);
 switchStacksWith(pyodide, stacks.onPoll);
 
 let isDead = false;
@@ -62,6 +70,7 @@ const scratch = new ScratchFiles(FS);
 /** Whether the last script avoided Pyodide's JavaScript modules, whose effects a rewind cannot undo. */
 let isContained = true;
 let isClean = true;
+let cleanLibraries = countLinkedLibraries(pyodide);
 
 await serve({
   language: "python",
@@ -69,6 +78,7 @@ await serve({
   run,
   liveRegions: () => liveRegions(pyodide._module),
   reset,
+  preload: preload && (() => importAhead(preload)),
   checkFiles: () => archives.forEach((archive) => archive.check()),
 }, connection);
 
@@ -116,7 +126,14 @@ function print(kind: number, bytes: Uint8Array): number {
 
 function reset(): boolean {
   files.abandon();
-  return isClean = isContained && !stacks.hasParked && scratch.reset();
+  // Linking changes tables that lie outside wasm memory.
+  const hasLinked = countLinkedLibraries(pyodide) > cleanLibraries;
+  return isClean = isContained && !hasLinked && !stacks.hasParked && scratch.reset();
+}
+
+function importAhead(modules: string[]): void {
+  pyodide.pyimport("talaria.package_folders").preload(packagePaths.map(hashOfArchive).join(" "), modules.join(" "));
+  cleanLibraries = countLinkedLibraries(pyodide);
 }
 
 async function restore(): Promise<Pyodide> {

@@ -71,7 +71,7 @@ export type Pyodide = PyodideAPI & {
   /** The system calls that the C library makes, by name. Set an entry to override one. */
   systemCalls: Map<string, SystemCall>;
   _module: EmscriptenModule;
-  _api: { loadDynlib(path: string): Promise<void>; fatal_error(error: unknown): never };
+  _api: { fatal_error(error: unknown): never };
 };
 
 interface Settings {
@@ -203,8 +203,8 @@ export function beforeFatalError({ _api: api }: Pyodide, listener: () => void): 
   };
 }
 
-export function loadCompiledLibrary(pyodide: Pyodide, path: string): Promise<void> {
-  return pyodide._api.loadDynlib(path);
+export function countLinkedLibraries({ _module: module }: Pyodide): number {
+  return Object.keys(module.LDSO.loadedLibsByName).length;
 }
 
 async function load(options: object): Promise<Pyodide> {

@@ -29,9 +29,12 @@ Deno.test("configured packages", { ignore: !REAL_WHEELS }, async (test) => {
     return result;
   }
 
-  await test.step("fail the run while one is missing, and are tried again by the next", async () => {
-    const { error } = await talaria.python("1");
-    assert.match(error, /sandbox.python.packages. The index has no wheel of notes/);
+  await test.step("fail only their own import while they are missing, and are tried again by the next run", async () => {
+    assert.equal(await resultOf("1 + 1"), 2);
+    assert.equal(await resultOf("import dateutil; dateutil.__name__"), "dateutil");
+
+    const { error } = await talaria.python("import notes");
+    assert.match(error, /No module named 'notes'\nnotes could not be installed. The index has no package named notes/);
 
     const files = {
       "notes/data.txt": "kept",
@@ -80,17 +83,17 @@ refusals`);
 });
 
 Deno.test("a missing import is a plain ModuleNotFoundError, with a note on how to enable it", async () => {
-  await using talaria = await testRuntime();
+  await using talaria = await testRuntime({ config: { sandbox: { auto_install: false } } });
 
   const { result } = await talaria.python(`
 import importlib.util
 try:
-    import bs4
+    import acme
 except ImportError as error:
-    caught = [type(error) is ModuleNotFoundError, str(error), error.name, importlib.util.find_spec("bs4")]
+    caught = [type(error) is ModuleNotFoundError, str(error), error.name, importlib.util.find_spec("acme")]
 caught`);
-  assert.deepEqual(result, [true, "No module named 'bs4'", "bs4", null]);
+  assert.deepEqual(result, [true, "No module named 'acme'", "acme", null]);
 
-  const { error } = await talaria.python("from PIL import Image");
-  assert.match(error, /No module named 'PIL'\nIf it is a package, add 'pillow' to sandbox.python.packages/);
+  assert.match((await talaria.python("import acme")).error, /'acme'\nIf it is a published package, .* packages argument/);
+  assert.match((await talaria.python("from PIL import Image")).error, /'PIL'\nTo install it, name "pillow" in the packages/);
 });

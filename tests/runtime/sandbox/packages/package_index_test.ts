@@ -4,7 +4,7 @@ import { scratchFolder } from "../../../support/runtime.ts";
 
 const PROGRAM = `
 import { indexOfPip } from "${import.meta.resolve("../../../../runtime/sandbox/packages/package_index.ts")}";
-console.log(await indexOfPip(new AbortController().signal).catch((error) => error.message));`;
+console.log(await indexOfPip("python3", new AbortController().signal).catch((error) => error.message));`;
 
 async function printed(program, args, env) {
   const { stdout } = await new Deno.Command(program, { args, env }).output();

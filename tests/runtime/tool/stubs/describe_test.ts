@@ -72,9 +72,10 @@ Deno.test("execute_code's description names the packages that can be imported", 
 
   assert.match(
     await descriptionWith({ config: { sandbox: { python: { packages } } } }),
-    /standard library.* only these packages: requests, tabulate, pydantic, acme\./,
+    /standard library.* also has tabulate, pydantic, acme\. Well-known packages .* such as pandas, /,
   );
-  assert.match(await descriptionWith({ toolsets: ["code_execution"] }), /standard library.* no other package\./);
+  assert.match(await descriptionWith({ toolsets: ["code_execution"] }), /such as numpy, .* pandas, may be unavailable/);
+  assert.match(await descriptionWith({ config: { sandbox: { auto_install: false } } }), /threads\. Name any other package/);
 });
 
 Deno.test("help and dir describe the enabled tools, and are not counted as calls", async () => {

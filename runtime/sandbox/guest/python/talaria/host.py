@@ -23,6 +23,7 @@ class Kind(IntEnum):
     TIMER = 8
     CANCEL = 9
     DONE = 10
+    READ_PACKAGE = 19
     DISPLAY = 20
     # Not for the host, but for `devices.ts`.
     CONTROL = 0
@@ -107,6 +108,14 @@ class Host:
         """Makes a call about files or the time zone, which gives a number or raises OSError."""
         payload = wire.encode(request)
         return os.write(self._device, HEADER.pack(Kind.CONTROL, 0, len(payload)) + payload)
+
+    def read_package(self, request: bytes) -> bytes:
+        """No other thread runs meanwhile."""
+        self.write(Kind.READ_PACKAGE, 0, request)
+        kind, _, payload = self.read()
+        if kind == Kind.FAILURE:
+            raise ImportError(payload.decode())
+        return payload
 
     def read(self) -> tuple[int, int, bytes]:
         """The device never returns bytes of two frames at once."""

@@ -19,7 +19,7 @@ from talaria import (
     library,
     local_time,
     locks,
-    missing_modules,
+    package_folders,
     pbkdf2,
     programs,
     strftime,
@@ -59,7 +59,7 @@ def install() -> None:
 
     for part in (display_hooks, file_functions, locks, temporary, turns):
         part.install()
-    for part in (dbm, hermes_tools, library, missing_modules, http_clients, pbkdf2, programs, unsupported):
+    for part in (dbm, hermes_tools, library, package_folders, http_clients, pbkdf2, programs, unsupported):
         part.install()
 
     for stream in (sys.stdout, sys.stderr):

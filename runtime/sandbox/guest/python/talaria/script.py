@@ -8,7 +8,7 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from talaria import command_line, local_time, temporary, terminal_call, threads, turns, wire, workspace
+from talaria import command_line, local_time, package_folders, packages, temporary, terminal_call, threads, turns, wire, workspace
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.evaluation import compile_script, describe, encode_result, evaluate
 from talaria.host import Kind, flush_output, host
@@ -59,6 +59,7 @@ def _run(job: dict[str, Any]) -> object:
 
     if _runs == 1:
         random.seed(int(job["seed"], 16))
+        package_folders.reseed()
         workspace.enter(job["workspace"], job["home"])
         temporary.enter(job.get("temporaryFolder"))
         local_time.enter(job.get("timeZone", "UTC"))
@@ -68,6 +69,9 @@ def _run(job: dict[str, Any]) -> object:
 
     names = vars(sys.modules["__main__"])
     names["inputs"] = wire.decode(job["inputs"])
+
+    if job.get("hasPackages"):
+        packages.load_planned()
 
     code = compile_script(job["code"], script_name(_runs))
     turns.add_script(code)

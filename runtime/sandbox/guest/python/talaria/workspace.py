@@ -13,6 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import IO, Any
 
+from talaria import packages
 from talaria.builtin import like_builtin
 from talaria.host import host
 
@@ -84,7 +85,8 @@ class WorkspaceFinder:
 
         # The script may have written the module since the folder was last listed.
         sys.path_importer_cache.pop(cls.root, None)
-        return PathFinder.find_spec(name, [cls.root], target)
+        spec = PathFinder.find_spec(name, [cls.root], target)
+        return spec if not spec or spec.origin else packages.find_instead_of_folder(name) or spec
 
 
 def enter(root: str, home: str) -> None:

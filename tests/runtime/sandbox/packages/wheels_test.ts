@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { configuredWheels } from "../../../../runtime/sandbox/packages/configured_wheels.ts";
+import { Locks } from "../../../../runtime/lib/locks.ts";
+import { nativeTarget, sandboxTarget } from "../../../../runtime/sandbox/packages/target.ts";
+import { Wheels } from "../../../../runtime/sandbox/packages/wheels.ts";
 import { buildWheel, hashOf, packageIndex } from "../../../support/package_index.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
 
@@ -17,16 +19,21 @@ async function setUp(wheels, { builds = {}, ...serving } = {}) {
     home: path,
     cacheDir: path,
     pyodideFolder: path,
+    turns: new Locks(),
+    findProgram() {},
     notify() {},
     signal: new AbortController().signal,
   };
 
-  async function install(packages, config = {}) {
-    const paths = await configuredWheels(
-      { packages, index_url: index.url, distribution_url: false, ...config },
-      options,
-    );
-    const chosen = paths.map((file) => wheels.find(({ bytes }) => hashOf(bytes) === hashOf(Deno.readFileSync(file))));
+  /** Each call is as a new start of Talaria. */
+  async function install(packages, { target, ...config } = {}) {
+    const resolver = new Wheels({ ...options, config: { index_url: index.url, distribution_url: false, ...config } });
+    const resolved = await resolver.resolve(packages, target ?? await sandboxTarget(path), {
+      signal: options.signal,
+      hasInstalled: () => false,
+    });
+    const files = resolved.map(({ hash }) => Deno.readFileSync(resolver.store.pathOf(hash)));
+    const chosen = files.map((file) => wheels.find(({ bytes }) => hashOf(bytes) === hashOf(file)));
     return chosen.map(({ filename }) => filename.split("-", 2).join(" ")).sort();
   }
   return { index, path, install, [Symbol.asyncDispose]: () => stack.disposeAsync() };
@@ -90,9 +97,9 @@ Deno.test("what cannot be used is refused by name", async () => {
 
   await assert.rejects(machine.install(["altered"]), /altered-1-py3-none-any.whl from .* does not have the hash/);
   await assert.rejects(machine.install(["escaping"]), /its entry escaping\/..\/..\/x.py lies outside its folder/);
-  await assert.rejects(machine.install(["needy"]), /no wheel of absent that runs here, and needy 1 asks for it/);
+  await assert.rejects(machine.install(["needy"]), /no package named absent, and needy 1 asks for it/);
   await assert.rejects(machine.install(["junk"]), /junk-1-py3-none-any.whl is not a usable wheel/);
-  await assert.rejects(machine.install(["a >> 1"]), /"a >> 1", which the configuration asks for, is not a requirement/);
+  await assert.rejects(machine.install(["a >> 1"]), /"a >> 1", which the list of packages asks for, is not a requirement/);
   await assert.rejects(machine.install(["a; colour == 'red'"]), /not a valid environment marker/);
   await assert.rejects(
     machine.install([join(machine.path, "a-1-py3-none-any.whl")]),
@@ -161,4 +168,61 @@ Deno.test("a wheel that the index gives no hash for must keep the hash that it h
 
   await Deno.remove(join(machine.path, "wheel_hashes", "a-1-py3-none-any.whl.sha256"));
   assert.deepEqual(await machine.install(["a"]), ["a 1"]);
+});
+
+Deno.test("a new list gets the versions that earlier ones got, without the network, unless it needs newer ones", async () => {
+  const wheels = [buildWheel("a", "1"), buildWheel("b", "1")];
+  await using machine = await setUp(wheels);
+  await machine.install(["a"]);
+  await machine.install(["b"]);
+  wheels.push(buildWheel("a", "2"));
+  machine.index.requests.length = 0;
+
+  assert.deepEqual([await machine.install(["a", "b"]), machine.index.requests], [["a 1", "b 1"], []]);
+  assert.deepEqual(await machine.install(["a>=2", "b"]), ["a 2", "b 1"]);
+});
+
+Deno.test("a native Python gets the newest wheel for its version, system and processor", async () => {
+  const tags = [
+    "cp39-abi3-manylinux2014_x86_64",
+    "cp312-cp312-manylinux_2_17_x86_64.manylinux_2_28_x86_64",
+    "cp312-cp312-manylinux_2_39_x86_64",
+    "cp312-cp312-musllinux_1_1_x86_64",
+    "cp312-cp312-macosx_10_13_universal2",
+    "cp312-cp312-macosx_14_0_arm64",
+    "cp313-cp313t-manylinux_2_17_aarch64",
+  ];
+  await using machine = await setUp(tags.map((tag, at) => buildWheel("a", `${at}`, { tag })));
+
+  for (
+    const [python, abi, processor, platform, version] of [
+      ["3.11.2", "cp311", "x86_64", ["manylinux", 2, 36], 0],
+      ["3.12.1", "cp312", "x86_64", ["manylinux", 2, 36], 1],
+      ["3.12.1", "cp312", "x86_64", ["manylinux", 2, 39], 2],
+      ["3.12.1", "cp312", "x86_64", ["musllinux", 1, 2], 3],
+      ["3.12.1", "cp312", "arm64", ["macosx", 13, 2], 4],
+      ["3.12.1", "cp312", "arm64", ["macosx", 15, 0], 5],
+      ["3.13.0", "cp313t", "aarch64", ["manylinux", 2, 36], 6],
+    ]
+  ) {
+    const target = nativeTarget({ python, abi, system: "Linux", machine: processor, platform });
+    assert.deepEqual(await machine.install(["a"], { target }), [`a ${version}`]);
+  }
+});
+
+Deno.test("a distribution that never answers is given up within seconds, and only once", async () => {
+  const wheels = [buildWheel("a", "1"), buildWheel("b", "1")];
+  const builds = Object.fromEntries(wheels.map(({ filename, bytes }) => {
+    return [filename[0], { version: "1", file_name: filename, sha256: hashOf(bytes), depends: [] }];
+  }));
+  await using machine = await setUp(wheels, { builds });
+
+  let requests = 0;
+  await using silent = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ signal }) => {
+    requests++;
+    return new Promise((resolve) => signal.addEventListener("abort", () => resolve(new Response())));
+  });
+
+  const distribution_url = `http://127.0.0.1:${silent.addr.port}`;
+  assert.deepEqual([await machine.install(["a", "b"], { distribution_url }), requests], [["a 1", "b 1"], 1]);
 });

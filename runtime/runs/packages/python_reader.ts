@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { MIB } from "../../lib/limits.ts";
+import { INSTALLER_PATH } from "../../sandbox/launch.ts";
+import { packageNameOf } from "../../sandbox/packages/names.ts";
+import type { Installed, PythonPackages } from "../../sandbox/packages/python_packages.ts";
+import { nativeInterpreter } from "../../sandbox/packages/target.ts";
+import { wellKnownPackageOf } from "../../sandbox/packages/well_known.ts";
+import { wheelHash } from "../../sandbox/packages/wheel_store.ts";
+import type { PackageReader } from "../../sandbox/run_channel.ts";
+import type { Needs } from "./needs.ts";
+
+const PART_BYTES = 8 * MIB;
+const MAX_UNPACKING_MS = 5 * 60_000;
+
+const position = z.int().min(0);
+
+const importRequest = z.object({
+  /** The module that is missing. With `null`, the script is about to start. */
+  module: z.string().max(500).nullable(),
+  loaded: z.array(wheelHash).max(5000),
+  interpreter: nativeInterpreter.nullable(),
+});
+
+const request = z.union([
+  z.object({ read: wheelHash, file: position, start: position, length: position.max(PART_BYTES) }),
+  z.object({ list: wheelHash }),
+  z.object({ wheel: wheelHash, start: position }),
+  z.object({ installer: z.literal(true) }),
+  z.object({ unpacking: z.boolean() }),
+  importRequest,
+]);
+
+export interface ReaderOptions {
+  needs: Needs;
+  /** `own` is a native Python with the packages of its machine. It gets only what it lacks, and what the run names. */
+  environment: "sandbox" | "managed" | "own";
+  isRemote: boolean;
+  /** What to say after the reason that a package cannot be installed. */
+  advice: string;
+  /** Stops the run's clock until the result is disposed of. */
+  pauseClock?(): Disposable;
+  signal: AbortSignal;
+}
+
+/** Answers the requests of `talaria/packages.py`, and of the files that it then reads. */
+export function pythonReader(packages: PythonPackages, options: ReaderOptions): PackageReader {
+  const { needs, environment, isRemote, advice, pauseClock, signal } = options;
+  const { archives, sites, wheels: { store } } = packages;
+  const installs = new Map<string, Promise<Installed>>();
+  let endPause: (() => void) | undefined;
+  let unpackingMsLeft = MAX_UNPACKING_MS;
+  let wheelFile: { hash: string; bytes?: Uint8Array } | undefined;
+
+  async function provide({ module, loaded, interpreter: given }: z.output<typeof importRequest>): Promise<object> {
+    const interpreter = environment === "sandbox" ? undefined : nativeInterpreter.parse(given);
+    const planned = environment === "own" ? needs.named : needs.all;
+    const entries = [...new Set([...planned, ...module ? needs.entriesFor(module).keys() : []])];
+
+    // A script may try many imports. The network is asked once for each list.
+    const { wheels, failures } = await installs.getOrInsertComputed(
+      entries.join("\n"),
+      () => packages.install(entries, { interpreter, isRemote, loaded, signal }),
+    );
+
+    const folderOf = (hash: string) => interpreter && !isRemote ? sites.find(hash, interpreter) : undefined;
+    return { wheels: wheels.map(({ hash }) => ({ hash, folder: folderOf(hash) })), note: noteOn(module, failures) };
+  }
+
+  function noteOn(module: string | null, failures: Installed["failures"]): string | undefined {
+    const explain = (entries: Iterable<string>) =>
+      Array.from(entries, packageNameOf).filter((name) => failures.has(name))
+        .map((name) => `${name} could not be installed. ${failures.get(name)}`).join("\n");
+
+    if (module === null) return explain(needs.named) || undefined;
+
+    const own = explain(needs.entriesFor(module).keys());
+    if (own) return `${own}\n${advice}`;
+
+    const name = wellKnownPackageOf(module);
+    const hint = name
+      ? `To install it, name ${JSON.stringify(name)} in the packages argument. The user is asked once.`
+      : "If it is a published package, give its name on the index in the packages argument. The user is asked once.";
+    return [hint, explain(needs.all)].filter(Boolean).join("\n");
+  }
+
+  /** For a Python that unpacks wheels itself. */
+  async function readWheel(hash: string, start: number): Promise<Uint8Array> {
+    if (wheelFile?.hash !== hash) wheelFile = { hash, bytes: await store.read(hash) };
+    if (!wheelFile.bytes) throw new Error("A wheel in Talaria's cache is damaged. Run the script again.");
+    return wheelFile.bytes.subarray(start, start + PART_BYTES);
+  }
+
+  /** A script could claim this for ever, so the pauses of one run have a limit in all. */
+  function setUnpacking(isUnpacking: boolean): null {
+    endPause?.();
+    const pause = isUnpacking && environment !== "sandbox" && wheelFile?.bytes && pauseClock?.();
+    if (!pause) return null;
+
+    const began = Date.now();
+    const timer = setTimeout(() => endPause?.(), unpackingMsLeft);
+    Deno.unrefTimer(timer);
+    endPause = () => {
+      endPause = undefined;
+      unpackingMsLeft -= Date.now() - began;
+      clearTimeout(timer);
+      pause[Symbol.dispose]();
+    };
+    return null;
+  }
+
+  const asJson = (value: unknown) => new TextEncoder().encode(JSON.stringify(value));
+
+  return async (text) => {
+    const asked = request.parse(JSON.parse(text));
+
+    if ("read" in asked) return archives.read(asked.read, asked.file, asked.start, asked.length);
+    if ("list" in asked) return asJson(archives.list(asked.list));
+    if ("unpacking" in asked) return asJson(setUnpacking(asked.unpacking));
+    if ("installer" in asked) return await Deno.readFile(INSTALLER_PATH);
+    return "wheel" in asked ? await readWheel(asked.wheel, asked.start) : asJson(await provide(asked));
+  };
+}

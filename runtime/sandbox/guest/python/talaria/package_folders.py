@@ -1,0 +1,53 @@
+"""Where the sandbox has packages."""
+
+import gc
+import importlib
+import os
+import sys
+from typing import Any
+
+from talaria import packages, workspace
+
+# `libraries.ts` mounts it here.
+FOLDER = "/talaria/site-packages"
+
+
+class MountedSite:
+    def __init__(self) -> None:
+        self._folders: list[str] = []
+
+    def describe(self) -> None:
+        return None
+
+    def open(self, wheel: dict[str, Any]) -> str:
+        self._folders.append(f"{FOLDER}/{wheel['hash']}")
+
+        # Compiled modules find Pyodide's shared libraries this way. Only the C library sees it, and commands do not.
+        os.putenv("LD_LIBRARY_PATH", ":".join(self._folders))
+        return self._folders[-1]
+
+
+def install() -> None:
+    packages.install(MountedSite())
+
+
+def preload(hashes: str, modules: str) -> None:
+    """Imports modules before any script, in a process that has no host yet. Each argument is a list of words."""
+    packages.add([{"hash": each} for each in hashes.split()], len(sys.path))
+    position = sys.meta_path.index(workspace.WorkspaceFinder)
+    del sys.meta_path[position]
+
+    try:
+        for name in modules.split():
+            importlib.import_module(name)
+    except Exception:  # The script's own import will show the error.
+        pass
+    finally:
+        sys.meta_path.insert(position, workspace.WorkspaceFinder)
+    gc.freeze()
+
+
+def reseed() -> None:
+    """A preloaded generator would give every run the same numbers."""
+    if generators := sys.modules.get("numpy.random"):
+        generators.seed()

@@ -1,0 +1,106 @@
+/** The Python packages that are installed, without asking, when a script imports them. */
+
+const NAMED_AS_THEIR_MODULE = `
+  numpy pandas scipy statsmodels pyarrow polars duckdb sympy mpmath networkx joblib xarray h5py numba shapely geopandas
+  lightgbm nltk pint
+  matplotlib seaborn plotly altair bokeh wordcloud imageio qrcode svgwrite
+  openpyxl xlsxwriter xlrd xlwt fastexcel pypdf PyPDF2 pdfplumber pymupdf pypdfium2 reportlab markdown markdownify
+  mistune html2text docutils jinja2 markupsafe lxml html5lib defusedxml xmltodict feedparser icalendar
+  toml tomli tomlkit json5 orjson ujson msgpack jsonschema jmespath deepdiff pydantic attrs
+  requests httpx urllib3 certifi idna tenacity tldextract aiofiles
+  tabulate prettytable rich tqdm colorama termcolor humanize pygments click typer
+  pytz arrow pendulum babel regex chardet unidecode rapidfuzz emoji phonenumbers pycountry faker
+  packaging semver pathspec unidiff libcst pytest sqlalchemy sqlparse sqlglot cryptography psutil
+  six cachetools sortedcontainers toolz zstandard
+  charset_normalizer email_validator more_itertools tomli_w typing_extensions
+`.trim().split(/\s+/);
+
+const PACKAGES: ReadonlyMap<string, string> = new Map([
+  ...NAMED_AS_THEIR_MODULE.map((name) => [name, name.toLowerCase().replaceAll("_", "-")] as const),
+  ...Object.entries({
+    Bio: "biopython",
+    Crypto: "pycryptodome",
+    Levenshtein: "levenshtein",
+    PIL: "pillow",
+    attr: "attrs",
+    bs4: "beautifulsoup4",
+    cv2: "opencv-python-headless",
+    dateutil: "python-dateutil",
+    docx: "python-docx",
+    dotenv: "python-dotenv",
+    fitz: "pymupdf",
+    fpdf: "fpdf2",
+    frontmatter: "python-frontmatter",
+    git: "gitpython",
+    jwt: "pyjwt",
+    markdown_it: "markdown-it-py",
+    mpl_toolkits: "matplotlib",
+    odf: "odfpy",
+    pdfminer: "pdfminer-six",
+    pptx: "python-pptx",
+    pylab: "matplotlib",
+    ruamel: "ruamel-yaml",
+    skimage: "scikit-image",
+    sklearn: "scikit-learn",
+    slugify: "python-slugify",
+    yaml: "pyyaml",
+  }),
+]);
+
+const NAMES = new Set(PACKAGES.values());
+
+/** Optional dependencies. A script that imports the first module, and whose text matches, needs the others too. */
+const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
+  ["pandas", /_excel\b|\bExcel(File|Writer)\b/, ["openpyxl"]],
+  ["pandas", /\.xls\b|["']xlrd["']/, ["xlrd"]],
+  ["pandas", /["']xlsxwriter["']/, ["xlsxwriter"]],
+  ["pandas", /\bto_markdown\b/, ["tabulate"]],
+  ["pandas", /_(parquet|feather|orc)\b|pyarrow["'\]]/, ["pyarrow"]],
+  ["pandas", /\.(plot|plotting|hist|boxplot)\b/, ["matplotlib"]],
+  ["pandas", /\bread_html\b/, ["lxml", "bs4", "html5lib"]],
+  ["pandas", /\b(read|to)_xml\b/, ["lxml"]],
+  ["pandas", /\.style\b|\bto_latex\b/, ["jinja2"]],
+  ["pandas", /_gradient\b/, ["matplotlib"]],
+  ["pandas", /["'](kendall|spearman|cubic|quadratic|spline|polynomial|nearest|kde)["']|\.kde\(|win_type/, ["scipy"]],
+  ["polars", /\bto_numpy\b/, ["numpy"]],
+  ["polars", /\b(to|from)_(pandas|arrow)\b/, ["pandas", "pyarrow"]],
+  ["polars", /\bread_excel\b/, ["fastexcel"]],
+  ["polars", /\bwrite_excel\b/, ["xlsxwriter"]],
+  ["pyarrow", /\bto_(pandas|numpy)\b/, ["pandas"]],
+  ["duckdb", /(\.|fetch_?|to_)df\(|fetchnumpy/, ["pandas"]],
+  ["duckdb", /arrow(_table)?\(/, ["pyarrow"]],
+  ["duckdb", /timestamptz|with time zone|now\(\)/i, ["pytz"]],
+  ["sklearn", /\bas_frame\b|["']pandas["']/, ["pandas"]],
+  ["seaborn", /\bclustermap\b/, ["scipy"]],
+  ["networkx", /\.draw/, ["matplotlib"]],
+  ["networkx", /pagerank|hits\(|_layout\b|_matrix\b|numpy|scipy/, ["scipy"]],
+  ["plotly", /\bexpress\b/, ["pandas"]],
+  ["bs4", /["'](lxml|lxml-xml|xml)["']/, ["lxml"]],
+  ["bs4", /["']html5lib["']/, ["html5lib"]],
+  ["openpyxl", /\bdrawing\.image\b/, ["PIL"]],
+  ["qrcode", /\bmake(_image)?\(/, ["PIL"]],
+  ["pypdf", /\.images\b/, ["PIL"]],
+  ["pypdf", /\bdecrypt\b|AES/, ["cryptography"]],
+  ["markdown", /\bcodehilite\b/, ["pygments"]],
+  ["pydantic", /\b(EmailStr|NameEmail)\b/, ["email_validator"]],
+];
+
+/** These take long to import in the sandbox, so a template imports them once for all of its children. */
+export const PRELOADED_MODULES: ReadonlyMap<string, string[]> = new Map([
+  ["numpy", ["numpy", "numpy.random"]],
+  ["pandas", ["pandas"]],
+]);
+
+/** The normalised name of the well-known package that has this top-level module. */
+export function wellKnownPackageOf(module: string): string | undefined {
+  return PACKAGES.get(module);
+}
+
+export function isWellKnownPackage(normalizedName: string): boolean {
+  return NAMES.has(normalizedName);
+}
+
+/** The modules that `module` will import on behalf of this source. */
+export function optionalModulesOf(module: string, source: string): string[] {
+  return OPTIONAL.flatMap(([user, use, modules]) => user === module && use.test(source) ? modules : []);
+}
