@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { checkCache } from "../../../cli/commands/doctor/check_storage.ts";
 import { encodeArchive, isIntactArchive } from "../../../runtime/sandbox/guest/python/archive.ts";
+import { archivesFolder } from "../../../runtime/sandbox/packages/folders.ts";
 import { testCli } from "../../support/cli.ts";
 import { buildWheel, packageIndex } from "../../support/package_index.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
@@ -47,7 +48,8 @@ Deno.test("a damaged file in the cache", async (test) => {
   const doctor = () => Array.fromAsync(checkCache("/nowhere", sandbox), ({ status, detail }) => `${status}: ${detail}`);
 
   function fileOf(ending) {
-    const folder = join(cache.path, { ".whl": "wheels", ".json": "resolutions" }[ending] ?? "");
+    const folders = { ".whl": "wheels", ".resolved": "resolutions", ".archive": archivesFolder("") };
+    const folder = join(cache.path, folders[ending] ?? "");
     return join(folder, [...Deno.readDirSync(folder)].find(({ name }) => name.endsWith(ending)).name);
   }
 
@@ -61,7 +63,7 @@ Deno.test("a damaged file in the cache", async (test) => {
   assert.deepEqual([await start(), await doctor()], [[], []]);
 
   await test.step("is reported and removed by doctor", async () => {
-    for (const ending of [".snapshot", ".library", ".packages", ".prelude", ".whl", ".json"]) {
+    for (const ending of [".snapshot", ".library", ".archive", ".prelude", ".whl", ".resolved"]) {
       const path = fileOf(ending);
       const intact = Deno.readFileSync(path);
 
@@ -70,7 +72,9 @@ Deno.test("a damaged file in the cache", async (test) => {
         const [finding, ...rest] = await doctor();
 
         // A resolution in which a digit has changed names a wheel that is not there.
-        const expected = ending === ".json" ? /^warning: .*(was damaged|is missing)/ : `warning: ${path} was damaged`;
+        const expected = ending === ".resolved"
+          ? /^warning: .*(was damaged|is missing)/
+          : `warning: ${path} was damaged`;
         assert.ok(expected.test?.(finding) ?? finding.startsWith(expected), `${ending} ${name}: ${finding}`);
         assert.deepEqual(rest, []);
         assert.throws(() => Deno.statSync(path), Deno.errors.NotFound);
@@ -98,7 +102,7 @@ Deno.test("a damaged file in the cache", async (test) => {
     assert.match((await start()).join("\n"), /^The Python snapshot at \S+ did not load, and will be rebuilt\.$/);
     assert.deepEqual(await doctor(), []);
 
-    flip(fileOf(".packages"), offsetOf("forty-two"));
+    flip(fileOf(".archive"), offsetOf("forty-two"));
     assert.match((await start()).join("\n"), /^The archive of sandbox\.python\.packages at \S+ did not load[^\n]*$/);
     assert.deepEqual(await doctor(), []);
   });

@@ -94,6 +94,12 @@ except ImportError as error:
 caught`);
   assert.deepEqual(result, [true, "No module named 'acme'", "acme", null]);
 
-  assert.match((await talaria.python("import acme")).error, /'acme'\nIf it is a published package, .* packages argument/);
-  assert.match((await talaria.python("from PIL import Image")).error, /'PIL'\nTo install it, name "pillow" in the packages/);
+  assert.match(
+    (await talaria.python("import acme")).error,
+    /'acme'\nIf it is a published package, .* packages argument/,
+  );
+  assert.match(
+    (await talaria.python("from PIL import Image")).error,
+    /'PIL'\nTo install it, name "pillow" in the packages/,
+  );
 });

@@ -99,7 +99,10 @@ Deno.test("what cannot be used is refused by name", async () => {
   await assert.rejects(machine.install(["escaping"]), /its entry escaping\/..\/..\/x.py lies outside its folder/);
   await assert.rejects(machine.install(["needy"]), /no package named absent, and needy 1 asks for it/);
   await assert.rejects(machine.install(["junk"]), /junk-1-py3-none-any.whl is not a usable wheel/);
-  await assert.rejects(machine.install(["a >> 1"]), /"a >> 1", which the list of packages asks for, is not a requirement/);
+  await assert.rejects(
+    machine.install(["a >> 1"]),
+    /"a >> 1", which the list of packages asks for, is not a requirement/,
+  );
   await assert.rejects(machine.install(["a; colour == 'red'"]), /not a valid environment marker/);
   await assert.rejects(
     machine.install([join(machine.path, "a-1-py3-none-any.whl")]),

@@ -75,7 +75,10 @@ Deno.test("execute_code's description names the packages that can be imported", 
     /standard library.* also has tabulate, pydantic, acme\. Well-known packages .* such as pandas, /,
   );
   assert.match(await descriptionWith({ toolsets: ["code_execution"] }), /such as numpy, .* pandas, may be unavailable/);
-  assert.match(await descriptionWith({ config: { sandbox: { auto_install: false } } }), /threads\. Name any other package/);
+  assert.match(
+    await descriptionWith({ config: { sandbox: { auto_install: false } } }),
+    /threads\. Name any other package/,
+  );
 });
 
 Deno.test("help and dir describe the enabled tools, and are not counted as calls", async () => {

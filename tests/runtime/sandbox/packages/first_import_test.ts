@@ -1,0 +1,220 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { buildWheel, hashOf, packageIndex } from "../../../support/package_index.ts";
+import { SHARED_CACHE, testRuntime, writeFiles } from "../../../support/runtime.ts";
+import { suite } from "../../../support/suite.ts";
+
+const NATIVE = { tag: `py3-none-manylinux2014_${Deno.build.arch}.macosx_10_9_universal2` };
+const withCode = (name, code) => ({ files: { [`${name}/__init__.py`]: code } });
+
+const WHEELS = [
+  buildWheel("tabulate", "1"),
+  buildWheel("tabulate", "2"),
+  buildWheel("acme", "1"),
+  buildWheel("tqdm", "1", withCode("tqdm", "try:\n  import colorama\nexcept ImportError:\n  colorama = None")),
+  buildWheel("colorama", "1"),
+  buildWheel("numpy", "1", {
+    files: {
+      "numpy/__init__.py": "CHANGES = []",
+      "numpy/random.py": "import os\ndef seed():\n  global STATE\n  STATE = os.urandom(8).hex()\nseed()",
+    },
+  }),
+  buildWheel("psutil", "1", withCode("psutil", "import sys\nassert sys.platform != 'emscripten'")),
+  buildWheel("pandas", "1", { ...NATIVE, headers: ["Requires-Dist: numpy"] }),
+  buildWheel("openpyxl", "1"),
+];
+
+let index, t, questions, answer;
+
+/** The cache is shared, so the query keeps an earlier run of these tests from having resolved the same names. */
+const settings = (more = {}) => ({
+  ...more,
+  sandbox: { python: { index_url: `${index.url}?${index.id}`, distribution_url: false }, ...more.sandbox },
+});
+
+const test = suite("packages on first import", async () => {
+  await using stack = new AsyncDisposableStack();
+  index = Object.assign(stack.use(packageIndex(WHEELS)), { id: crypto.randomUUID() });
+  t = stack.use(await testRuntime({ config: settings(), approve: ({ reason }) => (questions.push(reason), answer) }));
+  return stack.move();
+}, { beforeEach: () => [questions, answer, index.requests.length] = [[], "once", 0] });
+
+async function outcomeOf(code, options, talaria = t) {
+  const { engine, result, error } = await talaria.python(code, options);
+  assert.equal(error, null);
+  return [engine, result];
+}
+
+test("a well-known one is installed without asking, and outside the time limit", async () => {
+  const code = "import tabulate, tqdm, numpy\n[tabulate.VERSION, tqdm.colorama]";
+  assert.deepEqual(await outcomeOf(code, { timeout: 1 }), ["wasm", ["2", null]]);
+
+  assert.deepEqual(questions, []);
+  assert.ok(!index.requests.includes("colorama"), "a package's optional import installs nothing");
+});
+
+test("an unknown name reaches no network, and fails alone", async () => {
+  const { error } = await t.python("import secret_value");
+  assert.match(error, /No module named 'secret_value'\n.*packages argument/);
+  assert.deepEqual([index.requests, await outcomeOf("1 + 1")], [[], ["wasm", 2]]);
+});
+
+test("another one is named, and asks once", async () => {
+  answer = "deny";
+  const denied = await t.python("print('ran')", { packages: ["acme"] });
+  assert.deepEqual([denied.error_code, denied.output, index.requests], ["denied", "", []]);
+
+  answer = "once";
+  const code = "import acme\nacme.VERSION";
+  assert.deepEqual(await outcomeOf(code, { packages: ["Acme>=1"] }), ["wasm", "1"]);
+  assert.deepEqual(await outcomeOf(`# /// script\n# dependencies = [\n#   "acme", # why\n# ]\n# ///\n${code}`), [
+    "wasm",
+    "1",
+  ]);
+  assert.deepEqual(await outcomeOf(`!pip install -q "acme>=1"\n${code}`), ["wasm", "1"]);
+
+  assert.deepEqual(questions.map((reason) => /installs the Python package acme,/.test(reason)), [true, true]);
+  assert.match((await t.python(code)).error, /No module named 'acme'/);
+});
+
+test("a named version is used, and one that cannot be had is never replaced by another", async () => {
+  assert.deepEqual(await outcomeOf("import tabulate\ntabulate.VERSION", { packages: ["tabulate<2"] }), ["wasm", "1"]);
+
+  const { error } = await t.python("import tabulate", { packages: ["tabulate==9"], engine: "wasm" });
+  assert.match(error, /tabulate could not be installed. No wheel of tabulate that runs here fits/);
+
+  const unused = await t.python("1", { packages: ["absent"] });
+  assert.deepEqual([unused.result, unused.engine], [1, "wasm"]);
+  assert.match(unused.stderr, /absent could not be installed. The index has no package named absent/);
+});
+
+test("a run cannot name a file or a URL", async () => {
+  for (const entry of ["/wheels/acme-1-py3-none-any.whl", "acme @ http://127.0.0.1:1/acme.whl", "-r x"]) {
+    assert.equal((await t.python("1", { packages: [entry] })).error_code, "invalid_arguments", entry);
+  }
+  assert.deepEqual(questions, []);
+});
+
+test("one can be imported by a computed name, later in a session, and beside a folder of its name", async () => {
+  await Deno.mkdir(join(t.workspace, "tabulate"));
+  const computed = "import importlib\nimportlib.import_module('tabu' + 'late').VERSION";
+  assert.deepEqual(await outcomeOf(computed), ["wasm", "2"]);
+  assert.deepEqual(await outcomeOf(`import pandas\n${computed}`), ["native", "2"]);
+
+  await t.python("n = 20", { session: "s" });
+  assert.deepEqual(await outcomeOf("import tabulate\nn + int(tabulate.VERSION)", { session: "s" }), ["wasm", 22]);
+  await Deno.remove(join(t.workspace, "tabulate"));
+});
+
+test("a module of the workspace comes before a package", async () => {
+  await writeFiles(t.workspace, { "pandas.py": "VERSION = 'own'" });
+  assert.deepEqual(await outcomeOf("import pandas\npandas.VERSION"), ["wasm", "own"]);
+  await Deno.remove(join(t.workspace, "pandas.py"));
+});
+
+test("a preloaded module is clean and newly seeded in each run, and the run can be replayed", async () => {
+  const code = "import sys\nwas = 'numpy' in sys.modules\nimport numpy.random\nnumpy.CHANGES.append(1)\n" +
+    "[was, numpy.CHANGES, numpy.random.STATE]";
+  const [first, second] = [await t.python(code), await t.python(code)];
+
+  assert.deepEqual(second.result.slice(0, 2), [true, [1]]);
+  assert.notEqual(first.result[2], second.result[2]);
+  assert.deepEqual((await t.runtime.runs.replay(first.run_id)).result, first.result);
+  assert.deepEqual(await outcomeOf("import sys\n'nu' 'mpy' in sys.modules"), ["wasm", false]);
+});
+
+test("a run that wrote the module which imports one can be replayed", async () => {
+  const run = await t.python("open('made.py', 'w').write('from tabulate import VERSION')\nimport made\nmade.VERSION");
+  const replayed = await t.runtime.runs.replay(run.run_id);
+  assert.deepEqual([run.result, replayed.result, replayed.error], ["2", "2", null]);
+});
+
+test("with no wheel for the sandbox, the script runs once, natively, without the machine's packages", async () => {
+  const code = `print(tools.terminal(cmd="echo x >> count; cat count")["stdout"], end="")
+import pandas, numpy, sys
+[pandas.VERSION, [path for path in sys.path if path.endswith("-packages")]]`;
+  const run = await t.python(code);
+
+  assert.deepEqual([run.engine, run.output, run.result, run.error, questions], ["native", "x\n", ["1", []], null, []]);
+  const { resumable, engine } = await t.runtime.runs.get(run.run_id);
+  assert.deepEqual([resumable, engine], [false, "native"]);
+  await assert.rejects(t.runtime.runs.replay(run.run_id), /on the native engine/);
+});
+
+test("the imports of workspace modules count, and so does a package that fails to import in the sandbox", async () => {
+  await writeFiles(t.workspace, {
+    "lib/report/__init__.py": "from . import tables",
+    "lib/report/tables.py": "import pandas",
+  });
+
+  assert.deepEqual(await outcomeOf("import sys\nsys.path.insert(0, 'lib')\nimport report"), ["native", null]);
+  assert.deepEqual(await outcomeOf("import psutil"), ["native", null]);
+  assert.deepEqual(await outcomeOf("'''\nimport pandas\n'''\n# import pandas\n1"), ["wasm", 1]);
+});
+
+test("an optional dependency is installed if the script uses it", async () => {
+  const code = "import pandas, sys\nany(__import__('os').path.isdir(path + '/open' 'pyxl') for path in sys.path)";
+  assert.deepEqual(await outcomeOf(code), ["native", false]);
+  assert.deepEqual(await outcomeOf(`${code} or pandas.read_excel`), ["native", true]);
+});
+
+test("a native script cannot change an installed package", async () => {
+  const { error } = await t.python("import pandas\nopen(pandas.__file__, 'a')");
+  assert.match(error, /PermissionError|Read-only file system/);
+
+  const [, path] = await outcomeOf("import pandas\npandas.__cached__");
+  assert.ok(path.includes(`/${hashOf(WHEELS.at(-2).bytes)}/`) && existsSync(path), path);
+  assert.ok(path.startsWith(join(Deno.realPathSync(SHARED_CACHE), "site-packages")), path);
+});
+
+test("a script that starts Python processes runs natively", async () => {
+  const code =
+    "from multiprocessing import Pool\ndef twice(n): return 2 * n\nwith Pool(2) as pool: out = pool.map(twice, [1, 2])\nout";
+  assert.deepEqual(await outcomeOf(code), ["native", [2, 4]]);
+});
+
+test("without a confined terminal the script stays in the sandbox, and its import says why", async () => {
+  const cases = [
+    [{ toolsets: ["file"] }, /native engine would be needed, but is not enabled: .* terminal tool/],
+    [{ toolsets: ["safe"] }, /which safe rules out/],
+    [{ config: settings({ terminal: { local: { sandbox: false } } }) }, /commands are not confined here/],
+  ];
+
+  for (const [options, advice] of cases) {
+    await using other = await testRuntime({ config: settings({ sandbox: { fork: false } }), ...options });
+    const { engine, output, error } = await other.python("print(1)\nimport pandas");
+
+    assert.deepEqual([engine, output], ["wasm", "1\n"]);
+    assert.match(error, /pandas could not be installed. The index has no wheel of pandas/);
+    assert.match(error, advice);
+  }
+  assert.match((await t.python("import pandas", { engine: "wasm" })).error, /Leave engine out/);
+});
+
+test("a rule against native runs also holds for those that are chosen", async () => {
+  const approval = { always_deny: ['^execute_code .*"engine":"native"'] };
+  await using other = await testRuntime({ config: settings({ approval }) });
+
+  assert.equal((await other.python("import pandas")).error_code, "denied");
+  assert.equal((await other.call("execute_code", { code: "import pandas" })).error_code, "denied");
+});
+
+test("over HTTP a run waits for the approval of its packages, and then goes on", async () => {
+  await using other = await testRuntime({
+    config: settings(),
+    homeFiles: { ".env": `TALARIA_TOKEN=${"t".repeat(32)}` },
+  });
+  const post = async (path, body) => {
+    const headers = { authorization: `Bearer ${"t".repeat(32)}`, "content-type": "application/json" };
+    const request = new Request(`http://localhost${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+    return await (await other.runtime.fetch(request)).json();
+  };
+
+  const run = await post("/v1/runs", { code: "import acme, pandas\nacme.VERSION", packages: ["acme"] });
+  assert.equal(run.status, "awaiting_approval");
+
+  const [{ id, tool }] = (await other.runtime.runs.get(run.run_id)).approvals;
+  const { status, engine, result } = await post(`/v1/approvals/${id}`, { decision: "once" });
+  assert.deepEqual([tool, status, engine, result], ["packages.install", "success", "native", "1"]);
+});
