@@ -215,6 +215,10 @@ test("over HTTP a run waits for the approval of its packages, and then goes on",
   assert.equal(run.status, "awaiting_approval");
 
   const [{ id, tool }] = (await other.runtime.runs.get(run.run_id)).approvals;
-  const { status, engine, result } = await post(`/v1/approvals/${id}`, { decision: "once" });
+  await post(`/v1/approvals/${id}`, { decision: "once" });
+
+  const headers = { authorization: `Bearer ${"t".repeat(32)}` };
+  await (await other.runtime.fetch(new Request(`http://localhost/v1/runs/${run.run_id}/events`, { headers }))).text();
+  const { status, engine, result } = await other.runtime.runs.get(run.run_id);
   assert.deepEqual([tool, status, engine, result], ["packages.install", "success", "native", "1"]);
 });
