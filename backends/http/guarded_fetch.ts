@@ -32,7 +32,9 @@ export interface WebRequest {
   maxBytes: number;
   /** For the whole exchange, redirects and body included. */
   timeoutSeconds: number;
-  /** The hints for the errors of those two limits. */
+  /** How long the server may stay silent. */
+  idleSeconds?: number;
+  /** The hints for the errors of those limits. */
   hints?: { size?: string; time?: string };
   signal: AbortSignal;
 }
@@ -50,7 +52,7 @@ type Hop = Pick<WebRequest, "body"> & { url: URL; method: string; headers: Recor
 
 /** Fetches a URL that a caller chose. Each hop connects only to an address that the guard has allowed. */
 export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promise<WebResponse> {
-  const { method = "GET", body, followRedirects = true, timeoutSeconds, hints = {} } = request;
+  const { method = "GET", body, followRedirects = true, timeoutSeconds, idleSeconds, hints = {} } = request;
 
   const given = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
   const headers = {
@@ -61,13 +63,22 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
   let mayHaveWritten = false;
 
   const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), timeoutSeconds * 1000);
+  const abortAfter = (seconds: number) => setTimeout(() => timeout.abort(seconds), seconds * 1000);
+  const timer = abortAfter(timeoutSeconds);
+
+  let idleTimer: typeof timer | undefined;
+  const onProgress = () => {
+    clearTimeout(idleTimer);
+    if (idleSeconds !== undefined) idleTimer = abortAfter(idleSeconds);
+  };
+  onProgress();
   const signal = AbortSignal.any([request.signal, timeout.signal]);
 
   try {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const onConnect = () => mayHaveWritten = !isReading(method);
       const answer = await send(hop, await guard.resolve(hop.url, signal), signal, onConnect);
+      onProgress();
 
       try {
         const next = followRedirects && redirected(hop, answer);
@@ -76,7 +87,7 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
           continue;
         }
 
-        const response = await read(hop.url, answer, request);
+        const response = await read(hop.url, answer, request, onProgress);
         // A body that has no stated length seems whole when its connection is cut.
         signal.throwIfAborted();
         return response;
@@ -91,13 +102,15 @@ export async function guardedFetch(guard: UrlGuard, request: WebRequest): Promis
 
     const warning = mayHaveWritten ? ` The ${method} may have had its effect all the same.` : "";
     if (timeout.signal.aborted) {
-      const message = `${hop.url.host} did not finish answering in ${timeoutSeconds} s.${warning} ${hints.time ?? ""}`;
+      const seconds = timeout.signal.reason;
+      const message = `${hop.url.host} did not finish answering in ${seconds} s.${warning} ${hints.time ?? ""}`;
       throw new ToolError("timeout", message.trim());
     }
     const message = `The request to ${hop.url.host} failed: ${reasonOf(cause)}${warning}`;
     throw new ToolError(mayHaveWritten ? "outcome_unknown" : "failed", message, { cause });
   } finally {
     clearTimeout(timer);
+    clearTimeout(idleTimer);
   }
 }
 
@@ -166,14 +179,19 @@ function withCookies(sent: string | undefined, set: string[]): string {
   return [...new Map(pairs.map((pair) => [pair.split("=", 1)[0], pair])).values()].join("; ");
 }
 
-async function read(url: URL, answer: IncomingMessage, { maxBytes, hints }: WebRequest): Promise<WebResponse> {
+async function read(
+  url: URL,
+  answer: IncomingMessage,
+  { maxBytes, hints }: WebRequest,
+  onChunk: () => void,
+): Promise<WebResponse> {
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(answer.headers)) {
     for (const value of [values].flat().filter((value) => isHeader(name, value))) headers.append(name, value);
   }
 
   const decompressed = await decompress(answer, headers.get("content-encoding") ?? "");
-  const bytes = await readCapped(decompressed ?? answer, maxBytes, hints?.size);
+  const bytes = await readCapped(decompressed ?? answer, maxBytes, hints?.size, onChunk);
 
   // These headers describe the body before it was decoded.
   const outdated = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];

@@ -11,11 +11,13 @@ export async function readCapped(
   body: AsyncIterable<Uint8Array> | null,
   maxBytes: number,
   hint = "",
+  onChunk?: () => void,
 ): Promise<Uint8Array<ArrayBuffer>> {
   const chunks: Uint8Array[] = [];
   let size = 0;
 
   for await (const chunk of body ?? []) {
+    onChunk?.();
     size += chunk.length;
     if (size > maxBytes) {
       const limit = maxBytes % MIB === 0 ? `${maxBytes / MIB} MiB` : `${maxBytes} bytes`;

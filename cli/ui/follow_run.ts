@@ -1,4 +1,5 @@
-import type { ExecuteOptions, RunResult, Runs } from "../../mod.ts";
+import type { ExecuteOptions, RunDetail, RunResult, Runs } from "../../mod.ts";
+import { unlessThrown } from "../../runtime/lib/errors.ts";
 import { stringifyField } from "../../runtime/lib/json.ts";
 import { exitStatusOf } from "../exit_status.ts";
 import type { SharedFlags } from "../flags.ts";
@@ -13,27 +14,37 @@ export async function followRun(
   start: Start,
   runs: Runs,
   interruption: Interruption,
-  { json }: SharedFlags,
+  { json, yes }: SharedFlags,
 ): Promise<number> {
   const printer = json ? undefined : new RunPrinter(() => interruption.abort());
   const result = await start({ signal: interruption.signal, onOutput: printer?.print });
 
-  if (printer) printer.finish(result, resumeCommand(result, runs));
+  if (printer) printer.finish(result, nextSteps(result, runs, yes || stderr.isTerminal));
   else stdout.json(result, { compact: true });
   return exitStatusOf(result.status);
 }
 
-/** The command that resumes a stopped run, if it can be resumed. */
-function resumeCommand({ run_id, status, error_code }: RunResult, runs: Runs): string | undefined {
-  if (status !== "interrupted" && error_code !== "failed" && error_code !== "outcome_unknown") return undefined;
+/** What the user can do about a run that did not succeed. */
+function nextSteps({ run_id, status, error_code }: RunResult, runs: Runs, canApprove: boolean): string[] {
+  if (status === "awaiting_approval") return ["The run awaits approval. Resume it at a terminal, or with --yes."];
 
-  try {
-    if (!runs.get(run_id).resumable) return undefined;
-    return `talaria runs resume ${run_id}${error_code === "outcome_unknown" ? " --retry" : ""}`;
-  } catch {
-    // The run was rejected before it reached the journal.
-    return undefined;
-  }
+  // A run may have been rejected before it reached the journal.
+  const run = status === "success" ? undefined : unlessThrown(() => runs.get(run_id));
+  if (!run) return [];
+
+  const isResumable = run.resumable &&
+    (status === "interrupted" || error_code === "failed" || error_code === "outcome_unknown");
+  const retry = error_code === "outcome_unknown" ? " --retry" : "";
+  return [
+    ...!canApprove && lackedApproval(run) ? ["To approve it, run this at a terminal, or with --yes."] : [],
+    ...isResumable ? [`To go on: talaria runs resume ${run_id}${retry}`] : [],
+  ];
+}
+
+/** A call whose prompt got no answer keeps the verdict `ask`. A native script may be denied before it makes any. */
+function lackedApproval({ calls, error_code }: RunDetail): boolean {
+  if (calls.length === 0) return error_code === "denied";
+  return calls.some(({ verdict, error }) => verdict === "ask" && error?.code === "denied");
 }
 
 /** Shows a run to a person: its output as it comes, then its error or its result. */
@@ -63,16 +74,14 @@ class RunPrinter {
     this.#onReaderGone();
   };
 
-  finish(run: RunResult, resumeCommand?: string): void {
+  finish(run: RunResult, nextSteps: readonly string[]): void {
     const { status, result, result_repr, displays, error } = run;
     if (this.#isReaderGone && status === "interrupted") return;
 
     if (this.#isStderrMidLine && (error !== null || displays.length > 0)) stderr.line("");
     printDisplays(displays);
     if (error !== null) stderr.line(error.trimEnd());
-    if (status === "awaiting_approval") stderr.line("The run awaits approval. Resume it at a terminal, or with --yes.");
-    if (error?.includes("there is nobody to ask")) stderr.line("To approve it, run this at a terminal, or with --yes.");
-    if (resumeCommand) stderr.line(`To go on: ${resumeCommand}`);
+    for (const step of nextSteps) stderr.line(step);
     if (this.#hasPrinted) return;
 
     if (result !== null) stdout.line(stringifyField(run, "result"));

@@ -34,6 +34,18 @@ Deno.test("without a terminal a call that would ask is denied, unless --yes is g
   assert.deepEqual([...Deno.readDirSync(cli.workspace)], []);
 });
 
+Deno.test("a run that fails for want of approval says how to give it, and one that a rule denies does not", async () => {
+  const files = {
+    ...FILES,
+    "asks.py": 'try: tools.terminal(cmd="rm -r scratch")\nexcept ToolError: raise SystemExit("No")',
+    "denied.py": 'tools.terminal(cmd="touch a")',
+  };
+  await using cli = await testCli({ files, config: 'approval: { always_deny: ["^touch"] }\n' });
+
+  const runs = await Promise.all(["asks.py", "denied.py"].map((file) => cli.run(["run", file])));
+  assert.deepEqual(runs.map(({ code, stderr }) => [code, stderr.includes("with --yes")]), [[1, true], [1, false]]);
+});
+
 Deno.test("--yes does not approve a catastrophe", () => {
   const approve = approverFor({ yes: true });
   assert.deepEqual([approve({ catastrophic: false }), approve({ catastrophic: true })], ["once", "deny"]);

@@ -12,7 +12,7 @@ const MAX_MATCH_MS = 2000;
 /** Keeps the entries that match. As in ripgrep, a glob without a "/" is matched against the name alone. */
 export function filterByGlob<Entry extends { path: string }>(entries: Entry[], glob: string): Entry[] {
   const isNegated = glob.startsWith("!");
-  const readings = globReadings(glob.replace(/^!?(\.?\/)?/, "")).filter(Boolean).map(escapeGroups);
+  const readings = globReadings(glob.replace(/^!?(\.?\/)?/, "")).filter(Boolean).map(escapeGroups).map(escapeRanges);
   const matches = picomatch(readings, { dot: true, posix: true, literalBrackets: false, nonegate: true });
   const filter = () => entries.filter(({ path }) => matches(glob.includes("/") ? path : basename(path)) !== isNegated);
 
@@ -27,4 +27,9 @@ export function filterByGlob<Entry extends { path: string }>(entries: Entry[], g
 /** Unescaped, picomatch reads these as a regular expression's groups, or as quotes, but "copy (1)" is a common name. */
 function escapeGroups(glob: string): string {
   return glob.replace(/\\.|[()|"]/g, (found) => found.length === 1 ? `\\${found}` : found);
+}
+
+/** picomatch reads any braces that hold ".." as a range, and drops a backslash before a dot. */
+function escapeRanges(glob: string): string {
+  return glob.replace(/\\[^.]|\[[^\]/]*\]|(?<=\.)\./g, (found) => found === "." ? "[.]" : found);
 }

@@ -69,13 +69,21 @@ export function httpRequest(config: WebConfig, guard: UrlGuard): Tool {
         body: bodyOf(args),
         followRedirects: args.follow_redirects,
         maxBytes: config.max_bytes,
-        timeoutSeconds: args.timeout ?? config.timeout,
+        ...timeLimits(args, config),
         hints: { size: "Ask for a Range of it, or raise web.max_bytes.", time: "Give a longer timeout." },
         signal,
       });
       return await resultOf(response, args);
     },
   });
+}
+
+/** Python's clients make raw requests. As on a socket, their timeout does not cut short a download that is under way. */
+function timeLimits({ timeout, raw }: Arguments, config: WebConfig): { timeoutSeconds: number; idleSeconds?: number } {
+  if (raw && timeout !== undefined && timeout < config.timeout) {
+    return { timeoutSeconds: config.timeout, idleSeconds: timeout };
+  }
+  return { timeoutSeconds: timeout ?? config.timeout };
 }
 
 function urlOf({ url: given, params = {} }: Arguments): URL {

@@ -20,18 +20,41 @@ def read(length):
     return data
 
 
+def run(module, source):
+    module.__file__ = "<talaria>/" + module.__name__
+    exec(compile(source, module.__file__, "exec"), vars(module))
+
+
 def load(name, source):
     module = sys.modules[name] = type(sys)(name)
-    module.__file__ = "<talaria>/" + name
 
     package, _, member = name.rpartition(".")
     if package:
         setattr(sys.modules[package], member, module)
-    exec(compile(source, module.__file__, "exec"), vars(module))
+    run(module, source)
+
+
+class OnImport:
+    """Runs the modules that few scripts need when they are imported."""
+
+    sources = {}
+
+    def find_spec(self, name, path=None, target=None):
+        return type(sys.__spec__)(name, self, is_package=True) if name in self.sources else None
+
+    def create_module(self, spec):
+        return None
+
+    def exec_module(self, module):
+        run(module, self.sources[module.__name__])
 
 
 parts = read(int(read(LENGTH_DIGITS))).decode().split("\0")
 for name, source in zip(parts[::2], parts[1::2]):
-    load(name, source)
+    if name.startswith("talaria_http"):
+        OnImport.sources[name] = source
+    else:
+        load(name, source)
 
+sys.meta_path.insert(0, OnImport())
 sys.modules["talaria_native.main"].main(FROM_HOST, TO_HOST)

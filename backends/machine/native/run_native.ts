@@ -19,6 +19,7 @@ import { RunChannel, type ScriptOutcome } from "../../../runtime/sandbox/run_cha
 import { machineOf } from "../machine.ts";
 import boot from "./boot.py" with { type: "text" };
 import { FramedShell } from "./framed_shell.ts";
+import { HTTP_MODULES } from "./http_modules.ts";
 import launch from "./launch.sh" with { type: "text" };
 import packageFolders from "./talaria_native/package_folders.py" with { type: "text" };
 import talariaNative from "./talaria_native/__init__.py" with { type: "text" };
@@ -92,6 +93,7 @@ const MODULES = {
   "talaria.ipython_display": ipythonDisplay,
   "talaria.display_hooks": displayHooks,
   "talaria.evaluation": evaluation,
+  ...HTTP_MODULES,
   "talaria.packages": packages,
   "talaria_native.package_folders": packageFolders,
   "talaria_native.commands": commands,

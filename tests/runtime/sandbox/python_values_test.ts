@@ -183,6 +183,56 @@ while len(state) < 3: passes += 1
   assert.deepEqual((await t.runtime.runs.replay(run.run_id)).result, run.result);
 });
 
+test("so does one that polls in a for loop, in an imported module, or while it is imported", async () => {
+  const module = `import itertools, threading
+def poll(state):
+    while not state: pass
+def wait(work):
+    state = []
+    threading.Thread(target=lambda: state.append(work())).start()
+    return next(passes for passes in itertools.count() if state)
+at_import = wait(int)`;
+  await Deno.writeTextFile(`${t.workspace}/polling.py`, module);
+
+  const run = await t.python(
+    `import polling, threading, time
+state, go = [], threading.Event()
+def later():
+    go.wait()
+    polling.poll(state)
+    state.append(2)
+threading.Thread(target=later).start()
+for _ in range(60_000): pass
+go.set()
+time.sleep(0.001)
+state.append(1)
+for passes in range(10**9):
+    if len(state) == 2: break
+def by_break(state):
+    for _ in range(10**9):
+        if state: break
+    return state
+def by_exception(state):
+    for _ in range(10**9):
+        try: 1 / (1 - len(state))
+        except ZeroDivisionError: break
+for poll in (by_break, by_exception, lambda state: [0 for _ in iter(state.__len__, 1)]):
+    seen = []
+    threading.Timer(0.01, seen.append, [1]).start()
+    poll(seen)
+[state, passes, polling.at_import, polling.wait(lambda: tools.slow(ms=5))]`,
+    { timeout: 20 },
+  );
+  assert.deepEqual([run.error, run.result[0]], [null, [1, 2]]);
+  assert.deepEqual((await t.runtime.runs.replay(run.run_id)).result, run.result);
+});
+
+test("keys that would become one are refused", async () => {
+  assert.deepEqual(await resultOf('{1: "a", None: "b", "2": {1: 0}}'), { 1: "a", null: "b", 2: { 1: 0 } });
+  assert.partialDeepStrictEqual(await t.python('{1: "a", "1": "b"}'), { result_repr: "{1: 'a', '1': 'b'}" });
+  assert.match((await t.python('tools.echo(a={True: 1, "true": 2})')).error, /would both become 'true'/);
+});
+
 test("the timezone setting gives scripts and commands one local time", async () => {
   const code = `import sqlite3, time
 from datetime import datetime

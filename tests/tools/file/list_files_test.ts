@@ -45,6 +45,7 @@ Deno.test("list_files and search_files agree on a glob, and brackets match a set
   const routes = ["[id]", "i", "[...slug]", "[[...all]]", "[user-id]", "(shop)"].map((name) => `app/${name}/page.tsx`);
   const [id, i, slug, all, user, shop] = routes;
   const others = ["app/[id]/[tab]/a1.ts", "app/[id]/[tab]/b.ts", "#draft#", '"q".txt'];
+  others.push(...["1", "3", "03", "12", "b", "{b}", "{{b}}"].map((name) => `${name}.log`));
   await using t = await testRuntime({ files: Object.fromEntries([...routes, ...others].map((path) => [path, "x"])) });
   const cases = [
     ["app/[id]/*.tsx", [id, i]],
@@ -63,7 +64,19 @@ Deno.test("list_files and search_files agree on a glob, and brackets match a set
     ["*[[:digit:]].ts", [others[0]]],
     ["#*#", ["#draft#"]],
     ['"q"*', ['"q".txt']],
-    ["!*.{ts,tsx}", ['"q".txt', "#draft#"]],
+    ["!*.{ts,tsx,log}", ['"q".txt', "#draft#"]],
+    ["{1..3}.log", ["1.log", "3.log"]],
+    ["{12..2}.log", ["12.log", "3.log"]],
+    ["{1..12..2}.log", ["1.log", "3.log"]],
+    ["{01..12}.log", ["03.log", "12.log"]],
+    ["{a..c}.log", ["b.log"]],
+    ["{1..3,b}.log", ["b.log"]],
+    ["{b,{1..2}}.log", ["1.log", "b.log"]],
+    ["1{,2}.log", ["1.log", "12.log"]],
+    ["{app/i/,}page.tsx", [i]],
+    ["{b}.log", ["b.log", "{b}.log"]],
+    ["\\{b\\}.log", ["{b}.log"]],
+    ["{{b}}.log", ["{{b}}.log"]],
   ];
 
   for (const [glob, expected] of cases) {

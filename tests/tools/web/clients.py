@@ -1,9 +1,13 @@
 """Uses the HTTP clients as scripts do."""
 
+import asyncio
 import json
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+
+import aiohttp
+import httpx
 
 import requests
 from requests.exceptions import HTTPError
@@ -48,4 +52,72 @@ except requests.Timeout:
 with ThreadPoolExecutor(3) as pool:
     seen["together"] = list(pool.map(lambda n: requests.get(f"{API}/meet?n={n}").json(), range(3)))
 
+
+def failure(request, *args, **options):
+    try:
+        request(*args, **options)
+    except Exception as error:
+        return type(error).__name__
+
+
+files = {"f": ("a.bin", b"\x00\xff")}
+for client in (requests, httpx):
+    seen[client.__name__] = {
+        "upload": client.post(f"{API}/upload", data={"a": "é"}, files=files).json(),
+        "gzip": client.get(f"{API}/gzip", verify=False).text,
+        "slow": client.get(f"{API}/slow", timeout=1).text,
+        "failures": [
+            failure(client.get, f"{API}/never", timeout=0.05),
+            failure(client.get, inputs["closed"]),
+            failure(client.get, inputs["untrusted"]),
+            failure(client.get, "example"),
+        ],
+    }
+
+with requests.Session() as session:
+    retry = requests.adapters.Retry(total=2, status_forcelist=[404])
+    session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retry))
+    seen["retried"] = failure(session.get, f"{API}/absent")
+    seen["read timeout"] = session.get(f"{API}/late", timeout=(0.1, 20)).status_code == requests.codes.ok
+
+with httpx.Client(base_url=API, auth=("me", "pw"), headers={"X-Try": "4"}, follow_redirects=True) as client:
+    landed = client.post("/moved", content=iter([b"gone"]))
+    seen["client"] = [[hop.status_code for hop in landed.history], landed.json(), dict(client.cookies)]
+    seen["status"] = failure(client.get("/absent").raise_for_status)
+    with client.stream("GET", "/bytes") as streamed:
+        seen["streamed"] = [list(part) for part in streamed.iter_raw(2)]
+
+
+async def main():
+    async def parts():
+        yield "é".encode()
+
+    async with httpx.AsyncClient(base_url=API, limits=httpx.Limits(max_connections=5), timeout=20) as client:
+        met = await asyncio.gather(*(client.get("/meet", params={"n": n}) for n in range(3)))
+        async with client.stream("PUT", "/echo", content=parts()) as streamed:
+            lines = [json.loads(line)["text"] async for line in streamed.aiter_lines()]
+        late = await asyncio.gather(client.get("/never", timeout=0.05), return_exceptions=True)
+    return [[each.json() for each in met], lines, type(late[0]).__name__]
+
+
+async def with_aiohttp():
+    async def post(url):
+        try:
+            async with session.post(url, json={"a": 1}) as answer:
+                return await answer.json()
+        except aiohttp.ClientError as error:
+            return type(error).__name__
+
+    async with aiohttp.ClientSession() as session:
+        met = await asyncio.gather(*(post(f"{API}/meet?n={n}") for n in range(3)))
+        return [
+            met,
+            (await post(f"{API}/moved"))["path"],
+            await post(inputs["closed"]),
+            await post(inputs["untrusted"]),
+        ]
+
+
+seen["async"] = asyncio.run(main())
+seen["aiohttp"] = asyncio.run(with_aiohttp())
 print(json.dumps(seen))

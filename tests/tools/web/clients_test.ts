@@ -1,16 +1,47 @@
 import assert from "node:assert/strict";
+import { setTimeout as delay } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { realWheels } from "../../support/real_wheels.ts";
-import { testRuntime } from "../../support/runtime.ts";
+import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 import { mockServer } from "../../support/stand_in.ts";
 
 const CLIENTS = Deno.readTextFileSync(new URL("clients.py", import.meta.url));
 const WHEELS = await realWheels({
+  aiohappyeyeballs: "2.7.1",
+  aiohttp: "3.14.5",
+  aiosignal: "1.4.0",
+  anyio: "4.17.0",
+  attrs: "26.1.0",
   certifi: "2026.10.19.post1",
   "charset-normalizer": "3.5.3",
+  frozenlist: "1.8.0",
+  h11: "0.16.0",
+  httpcore: "1.0.9",
+  httpx: "0.29.0",
   idna: "3.22",
+  multidict: "7.3.0",
+  propcache: "0.5.4",
   requests: "2.34.2",
+  "typing-extensions": "4.16.0",
   urllib3: "2.8.1",
+  yarl: "1.25.1",
 });
+
+async function* slowly(text) {
+  for (const letter of text) yield await delay(100, new TextEncoder().encode(letter));
+}
+
+/** No authority has signed its certificate. */
+async function untrustedServer() {
+  await using folder = await scratchFolder();
+  const making =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=a " +
+    "-addext basicConstraints=CA:FALSE";
+  await new Deno.Command("openssl", { args: making.split(" "), cwd: folder.path }).output();
+
+  const [key, cert] = ["key", "cert"].map((name) => Deno.readTextFileSync(`${folder.path}/${name}`));
+  return mockServer(() => "secret", { key, cert });
+}
 
 function apiServer() {
   let meeting = [];
@@ -22,6 +53,12 @@ function apiServer() {
     if (path === "/moved") return new Response(null, moved);
     if (path === "/bytes") return new Response(Uint8Array.of(0, 255, 10));
     if (path === "/never") return new Promise((resolve) => request.signal.onabort = () => resolve("late"));
+    if (path === "/gzip") return new Response(gzipSync("雪"), { headers: { "content-encoding": "gzip" } });
+    if (path === "/late") return delay(200, "late");
+    if (path === "/slow") return new Response(ReadableStream.from(slowly("abcdefghijk")));
+    if (path === "/upload") {
+      return request.formData().then(async (form) => [form.get("a"), ...await form.get("f").bytes()]);
+    }
     if (path === "/meet") {
       return new Promise((resolve) => {
         if (meeting.push(() => resolve(query.n)) < 3) return;
@@ -35,6 +72,8 @@ function apiServer() {
     return Response.json({ ...echo, authorization: headers.authorization }, { headers: { link } });
   });
 }
+
+const IN_BOTH = { upload: ["é", 0, 255], gzip: "雪", slow: "abcdefghijk" };
 
 const expectedAt = (api) => ({
   urlopen: [200, `${api}/echo`, "application/json", "/echo"],
@@ -51,36 +90,71 @@ const expectedAt = (api) => ({
   raised: [`404 Client Error: Not Found for url: ${api}/absent`, "Not found"],
   timeout: true,
   together: ["0", "1", "2"],
+  requests: { ...IN_BOTH, failures: ["ReadTimeout", "ConnectionError", "SSLError", "MissingSchema"] },
+  httpx: { ...IN_BOTH, failures: ["ReadTimeout", "ConnectError", "ConnectError", "UnsupportedProtocol"] },
+  retried: "RetryError",
+  "read timeout": true,
+  client: [[302], {
+    method: "GET",
+    path: "/echo",
+    text: "",
+    tried: "4",
+    cookie: "id=7",
+    authorization: "Basic bWU6cHc=",
+  }, { id: "7" }],
+  status: "HTTPStatusError",
+  streamed: [[0, 255], [10]],
+  async: [["0", "1", "2"], ["é"], "ReadTimeout"],
+  aiohttp: [["0", "1", "2"], "/echo", "ClientConnectorError", "ClientConnectorCertificateError"],
 });
 
-for (const [which, packages] of [["its stand-in", []], ["the real package", WHEELS]]) {
-  Deno.test(`urllib and requests go through http_request, with ${which}`, { ignore: !packages }, async () => {
-    await using api = apiServer();
-    await using barred = mockServer(() => "private");
-    const sandbox = { python: { packages, index_url: barred.url, distribution_url: false } };
-    await using t = await testRuntime({ config: { security: { allow_private_urls: [api.host] }, sandbox } });
+/** What makes a native script like one that `auto` has moved there. */
+const NATIVE_START = `import glob, sys
+from talaria import http_clients
+http_clients.install()
+sys.path[:0] = glob.glob("*.whl")
+`;
 
-    // Importing the real package is most of a run's cost, so its runs share a session.
-    const session = packages.length > 0 ? "clients" : undefined;
-    const python = (code) => t.python(code, { inputs: { api: api.url }, session });
+const DENIALS = `import asyncio, urllib.request, httpx, requests
+reasons = []
+for get in (urllib.request.urlopen, requests.get, httpx.get, httpx.AsyncClient().get):
+    try:
+        asyncio.run(get(inputs["barred"]))
+    except Exception as error:
+        reasons.append([type(error).__name__, "security.allow_private_urls" in str(error)])
+reasons`;
 
-    const run = await python(CLIENTS);
+Deno.test("Python's HTTP clients go through http_request, in both engines", { ignore: !WHEELS }, async () => {
+  await using barred = mockServer(() => "private");
+  await using untrusted = await untrustedServer();
+  const closed = mockServer(() => "gone");
+  await using wasmApi = apiServer();
+  await using nativeApi = apiServer();
+  await closed[Symbol.asyncDispose]();
+
+  const allow_private_urls = [wasmApi.host, nativeApi.host, untrusted.host, closed.host];
+  const sandbox = { python: { packages: WHEELS, index_url: barred.url, distribution_url: false } };
+  const files = Object.fromEntries(WHEELS.map((path, at) => [`${at}.whl`, Deno.readFileSync(path)]));
+  await using t = await testRuntime({ files, config: { security: { allow_private_urls }, sandbox } });
+
+  async function check(engine, api, start = "") {
+    const urls = { api: api.url, untrusted: untrusted.url, closed: closed.url, barred: `https://${barred.host}/` };
+    const code = `${start}exec(inputs["clients"])\n${DENIALS}`;
+    const run = await t.python(code, { engine, inputs: { ...urls, clients: CLIENTS } });
+
     assert.deepEqual([run.error, run.stderr], [null, ""]);
     assert.deepEqual(JSON.parse(run.output), expectedAt(api.url));
+    assert.deepEqual(
+      run.result,
+      ["URLError", "ConnectionError", "ConnectError", "ConnectError"].map((name) => [name, true]),
+    );
 
-    // The barred request never arrives, and the one that is given up may not.
-    assert.equal(run.tool_calls_made, api.requests.filter(({ path }) => path !== "/never").length + 2);
-
-    for (const call of ["urllib.request.urlopen", "requests.get"]) {
-      const { error } = await python(`import requests, urllib.request\n${call}("https://${barred.host}/")`);
-      assert.match(error, /security\.allow_private_urls/);
-    }
-    assert.equal(barred.requests.length, 0);
-
-    const { error } = await python("from requests.adapters import HTTPAdapter");
-    assert.equal(/add 'requests' to sandbox\.python\.packages/.test(error), packages.length === 0);
-  });
-}
+    // Five requests are denied, six cannot connect, and the four that are given up may not arrive.
+    assert.equal(run.tool_calls_made, api.requests.filter(({ path }) => path !== "/never").length + 15);
+  }
+  await Promise.all([check("wasm", wasmApi), check("native", nativeApi, NATIVE_START)]);
+  assert.deepEqual([barred.requests, untrusted.requests], [[], []]);
+});
 
 Deno.test("fetch goes through http_request", async () => {
   await using api = apiServer();

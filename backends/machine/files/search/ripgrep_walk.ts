@@ -20,7 +20,10 @@ export interface FileFilter {
 
 /** Of the globs that match a path, the last decides. */
 export function filterArguments({ glob, privatePaths }: FileFilter): string[] {
-  const wanted = glob ? [...foldersNamedIn(glob), ...globReadings(glob)] : [];
+  // A glob with a slash is matched against the whole path, even in a reading that has lost it.
+  const anchored = (reading: string) =>
+    glob?.includes("/") && !reading.includes("/") ? reading.replace(/^!?/, "$&/") : reading;
+  const wanted = glob ? [...foldersNamedIn(glob), ...globReadings(glob).map(anchored)] : [];
   return [...wanted, "!.git", ...privatePaths.map((path) => `!/${literal(path)}`)].map((glob) => `--glob=${glob}`);
 }
 

@@ -1,33 +1,53 @@
-"""Sends `http.client`, and so `urllib.request`, `urllib3` and `requests`, through the `http_request` tool."""
+"""Sends Python's HTTP clients through the `http_request` tool. The sandbox and the native engine both use this.
+
+Each client is patched when a script imports it, by a module of `talaria_http`, so other scripts pay nothing.
+"""
+
+from __future__ import annotations
 
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from talaria.command_line import STARTING_ENVIRONMENT
+# The function of `talaria_http` that is called with each of these modules, once it has run.
+PATCHES = {
+    "http.client": "sockets.patch_http_client",
+    "urllib3.connection": "sockets.patch_urllib3",
+    "requests.utils": "sockets.patch_requests",
+    "httpx._transports.default": "httpx_transports.patch",
+    "httpx2._transports.default": "httpx_transports.patch",
+    "aiohttp.connector": "aiohttp_transport.patch",
+}
 
-# urllib3 imports this on Emscripten, to send by way of the browser.
-URLLIB3_FOR_BROWSERS = "urllib3.contrib.emscripten"
+# On Emscripten, clients import these to send by way of the browser. Each starts empty, and the function fills it.
+SUBSTITUTES = {
+    "urllib3.contrib.emscripten": "sockets.fill_urllib3_emscripten",
+    "httpx._transports.jsfetch": "httpx_transports.fill_jsfetch",
+    "httpx2_jsfetch": "httpx_transports.fill_jsfetch",
+}
 
 
 def install() -> None:
     sys.meta_path.insert(0, Finder)
 
+    for name in PATCHES:
+        if name in sys.modules:
+            _apply(PATCHES[name], sys.modules[name])
+
 
 class Finder:
-    """Patches a client when a script imports it, because having clients in the snapshot would slow every rewind."""
-
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if name == URLLIB3_FOR_BROWSERS:
+        if name in SUBSTITUTES:
             return ModuleSpec(name, cls)  # type: ignore[arg-type]
-        if name != "http.client" or not (spec := PathFinder.find_spec(name, path)):
+        if name not in PATCHES or not (spec := PathFinder.find_spec(name, path)):
             return None
-        return ModuleSpec(name, cls, origin=spec.origin, loader_state=spec.loader)  # type: ignore[arg-type]
+
+        spec.loader_state, spec.loader = spec.loader, cls  # type: ignore[assignment]
+        return spec
 
     @staticmethod
     def create_module(_spec: ModuleSpec) -> None:
@@ -35,27 +55,13 @@ class Finder:
 
     @staticmethod
     def exec_module(module: Any) -> None:
-        if module.__name__ == URLLIB3_FOR_BROWSERS:
-            module.inject_into_urllib3 = lambda: _reroute(importlib.import_module("urllib3.connection"))
-            return
-
-        # requests would look for ~/.netrc, which holds credentials and so needs approval.
-        if "NETRC" not in os.environ:
-            os.environ["NETRC"] = STARTING_ENVIRONMENT["NETRC"] = os.devnull
-
-        module.__file__ = module.__spec__.origin
-        module.__loader__ = module.__spec__.loader = module.__spec__.loader_state
-        module.__loader__.exec_module(module)
-        _reroute(module)
+        name, spec = module.__name__, module.__spec__
+        if name in PATCHES:
+            module.__loader__ = spec.loader = spec.loader_state
+            spec.loader.exec_module(module)
+        _apply(PATCHES.get(name) or SUBSTITUTES[name], module)
 
 
-def _reroute(module: ModuleType) -> None:
-    def connect(connection: Any) -> None:
-        from talaria_http_socket import HttpSocket
-
-        scheme = "https" if isinstance(connection, module.HTTPSConnection) else "http"
-        connection.sock = HttpSocket(scheme, connection.host, connection.port, connection.timeout)
-        # The host checks certificates. Without this, urllib3 would warn that nobody does.
-        connection.is_verified = True
-
-    module.HTTPConnection.connect = module.HTTPSConnection.connect = connect
+def _apply(patch: str, module: ModuleType) -> None:
+    source, _, function = patch.partition(".")
+    getattr(importlib.import_module(f"talaria_http.{source}"), function)(module)

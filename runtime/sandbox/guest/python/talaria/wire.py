@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -44,7 +45,29 @@ _to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_
 _decode = json.JSONDecoder().decode
 
 
+# How a key that is not a string is written.
+_find_converted_key = re.compile(r'"(?:[-0-9][-+.e0-9]*|true|false|null)":').search
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+    seen = set()
+    for key, _item in pairs:
+        if key in seen:
+            raise ValueError(f"two keys of a dict would both become {key!r}")
+        seen.add(key)
+
+
+_check_keys = json.JSONDecoder(object_pairs_hook=_refuse_repeated_keys).decode
+
+
 def _encode(value: object) -> str:
+    text = _encode_with_any_keys(value)
+    if _find_converted_key(text):
+        _check_keys(text)
+    return text
+
+
+def _encode_with_any_keys(value: object) -> str:
     try:
         return _to_json(value)
     except TypeError as error:
