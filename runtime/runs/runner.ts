@@ -6,21 +6,19 @@ import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { parseArguments } from "../tool/arguments.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
-import { listOf, type Principal, Scope, tenantOf } from "../tool/scope.ts";
+import { listOf, type Principal, Scope } from "../tool/scope.ts";
 import type { Intent, InternalTool } from "../tool/tool.ts";
+import { type AcceptDeps, acceptScript } from "./accept_script.ts";
 import { ActiveWork } from "./active_work.ts";
 import { Standby } from "./approvals/standby.ts";
 import { Suspension } from "./approvals/suspension.ts";
 import { scriptEngine } from "./choose_engine.ts";
 import { withDisplays } from "./displays/display.ts";
-import { type EngineDeps, hostEngine, type HostRun } from "./engines.ts";
-import { unfence } from "./language.ts";
+import { hostEngine, type HostRun } from "./engines.ts";
 import { NATIVE_INTENT } from "./native/engine.ts";
-import { withRequirements } from "./packages/python_source.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
-import { Run, type RunDeps, type RunOptions } from "./run.ts";
-import type { RunSecrets } from "./run_secrets.ts";
+import { Run, type RunOptions } from "./run.ts";
 import {
   checkLimits,
   hasOutsideState,
@@ -36,10 +34,8 @@ import type { OutputListener } from "./transcript.ts";
 
 const TITLE_CHARS = 80;
 
-interface RunnerDeps extends RunDeps, EngineDeps {
+interface RunnerDeps extends AcceptDeps {
   secrets: Secrets;
-  runSecrets: RunSecrets;
-  timeZone: string;
 }
 
 export interface Listeners {
@@ -196,57 +192,19 @@ export class Runner implements AsyncDisposable {
   }
 
   #start(args: unknown, context: RunContext): StartedRun {
-    const { config, toolNames, files, secrets } = this.#deps;
-    const { principal: { owner, workspace, machine, enabled, batch }, onPrompt, scope, idempotency } = context;
+    const { toolNames, secrets } = this.#deps;
+    const { principal, principal: { owner, batch }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
     const given = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
-    const script = this.#checked(given, context.principal);
-
-    const request: RunRequest = {
-      script,
-      seed: crypto.getRandomValues(new Uint8Array(32)).toHex(),
-      workspace,
-      ...machine.remote &&
-        { remote: { backend: machine.backend, address: machine.remote.address, workspace: machine.workspace } },
-      home: machine.home,
-      time_zone: this.#deps.timeZone,
-      temporary_folder: enabled.tools.has(toolNames.writeFile) ? files.newTemporaryFolder(machine) : null,
-      toolsets: listOf(enabled),
-      max_parallel_calls: config.max_parallel_calls,
-      package_plan: this.#deps.packages.plan(script, context.principal),
-      suspends: !onPrompt && !scope,
-    };
+    const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope);
+    const { script } = request;
     const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
 
     // A batch's row starts again after a crash, so its runs need not be written at once.
     const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
     const log = batch && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
     return this.#launch(log, context, this.#scriptLaunch(request, given, context));
-  }
-
-  /** Returns the script without its Markdown fence, or throws if it cannot be run now. */
-  #checked(given: ScriptRequest, principal: Principal): Script {
-    const { sandboxes, sessions, native, runSecrets } = this.#deps;
-
-    checkLimits(given);
-    const script = withRequirements({ ...given, ...unfence(given.code, given.language) });
-    if (script.engine === "native") native.check(given, principal.enabled);
-    runSecrets.checkScript(script, principal.workspace);
-
-    if (script.atomic && principal.machine.remote) {
-      const why = "as nothing there could roll the run back if the connection were lost";
-      const hint = "Leave it out, and undo the run if it fails.";
-      throw new ToolError("unavailable", `atomic needs the local backend, ${why}. ${hint}`);
-    }
-
-    // A batch's concurrency already bounds its queue, and a "queue is full" error would end up in its data.
-    if (principal.batch) return script;
-
-    if (script.engine === "native") native.checkRoom();
-    else sandboxes.checkRoom(script.language, tenantOf(principal));
-    if (script.session !== undefined) sessions.checkRoom();
-    return script;
   }
 
   /** Rules and approvers see the script as it was `given`. */

@@ -142,7 +142,7 @@ function hostWithOnly(readPackage: ScriptHost["readPackage"], onNeed: () => void
   return {
     readPackage,
     print() {},
-    display() {},
+    display: () => "null",
     recordClock() {},
     attachFiles: onNeed,
     call: () => (onNeed(), Promise.resolve({ ok: false, body: "" })),
