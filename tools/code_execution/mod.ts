@@ -57,7 +57,7 @@ function describeExecuteCode(tools: readonly ToolSchema[], deps: Deps): string {
     python.push(`open(), pathlib and glob ${has("write_file") ? "read and write" : "read"} the workspace.`);
   }
   if (has("terminal")) python.push("subprocess runs programs through terminal.");
-  if (has("http_request")) python.push("urllib.request and requests work, as does fetch in JavaScript.");
+  if (has("http_request")) python.push("urllib.request, requests and httpx work, as does fetch in JavaScript.");
 
   const native = has("terminal") ? [NATIVE_ENGINE] : [];
   const listing = tools.length > 0

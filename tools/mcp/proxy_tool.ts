@@ -4,7 +4,7 @@ import { type CallResult, unwrapCallResult } from "../../backends/mcp/call_resul
 import type { McpServerConfig } from "../../backends/mcp/config.ts";
 import type { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
-import { forRelay, isRecord, stringifyJson } from "../../runtime/lib/json.ts";
+import { forRelay, isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import { keepSpelling } from "../../runtime/lib/json_spelling.ts";
 import { shapeOf } from "../../runtime/tool/stubs/shape.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
@@ -43,7 +43,7 @@ export function proxyTool(tool: McpTool, name: string, server: McpServer, config
     ...writes && destructiveHint && !readOnlyHint && { intent: () => ({ risk: DESTRUCTIVE }) },
 
     async run(args, { signal }) {
-      const sent = forRelay(withIntegers(args, shapeOf(tool.inputSchema)));
+      const sent = forRelay(withIntegers(parseJson(stringifyJson(args)), shapeOf(tool.inputSchema)));
       const call = { name: tool.name, arguments: sent as Record<string, unknown> };
       const send = (client: Client, options: RequestOptions) => client.callTool(call, { ...options, toolDefinition });
       return resultOf(unwrapCallResult(await server.request(send, { signal, writes })));

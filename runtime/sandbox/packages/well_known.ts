@@ -7,7 +7,7 @@ const NAMED_AS_THEIR_MODULE = `
   openpyxl xlsxwriter xlrd xlwt fastexcel pypdf PyPDF2 pdfplumber pymupdf pypdfium2 reportlab markdown markdownify
   mistune html2text docutils jinja2 markupsafe lxml html5lib defusedxml xmltodict feedparser icalendar
   toml tomli tomlkit json5 orjson ujson msgpack jsonschema jmespath deepdiff pydantic attrs
-  requests httpx urllib3 certifi idna tenacity tldextract aiofiles
+  requests httpx aiohttp urllib3 certifi idna tenacity tldextract aiofiles
   tabulate prettytable rich tqdm colorama termcolor humanize pygments click typer
   pytz arrow pendulum babel regex chardet unidecode rapidfuzz emoji phonenumbers pycountry faker
   packaging semver pathspec unidiff libcst pytest sqlalchemy sqlparse sqlglot cryptography psutil

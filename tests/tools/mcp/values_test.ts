@@ -58,6 +58,7 @@ repr([*got.values(), tools.mcp_${transport}_reply(result='{"structuredContent": 
       await sent({ optional: "5", listed: "1.5", flag: "true", referred: "2", either: "5", nullable: "5", free: "5" }),
       { optional: 5, listed: 1.5, flag: true, referred: 2, either: "5", nullable: 5, free: "5" },
     );
+    assert.deepEqual(await sent({ free: [new Date(0)] }), { free: ["1970-01-01T00:00:00.000Z"] });
     assert.deepEqual(await sent({ optional: `${ID}`, listed: "five" }), { optional: ID, listed: "five" });
     assert.deepEqual(
       await sent({ optional: null, listed: null, flag: null, referred: null, nullable: null, free: null }),

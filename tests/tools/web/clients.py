@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
 import httpx
-
 import requests
 from requests.exceptions import HTTPError
 

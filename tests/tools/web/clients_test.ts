@@ -112,7 +112,7 @@ const expectedAt = (api) => ({
 const NATIVE_START = `import glob, sys
 from talaria import http_clients
 http_clients.install()
-sys.path[:0] = glob.glob("*.whl")
+sys.path[:0] = glob.glob("lib/site-packages/*.whl")
 `;
 
 const DENIALS = `import asyncio, urllib.request, httpx, requests
@@ -134,7 +134,7 @@ Deno.test("Python's HTTP clients go through http_request, in both engines", { ig
 
   const allow_private_urls = [wasmApi.host, nativeApi.host, untrusted.host, closed.host];
   const sandbox = { python: { packages: WHEELS, index_url: barred.url, distribution_url: false } };
-  const files = Object.fromEntries(WHEELS.map((path, at) => [`${at}.whl`, Deno.readFileSync(path)]));
+  const files = Object.fromEntries(WHEELS.map((path, at) => [`lib/site-packages/${at}.whl`, Deno.readFileSync(path)]));
   await using t = await testRuntime({ files, config: { security: { allow_private_urls }, sandbox } });
 
   async function check(engine, api, start = "") {

@@ -26,7 +26,7 @@ Deno.test("execute_code's description promises files and programs as far as they
   assert.match(await descriptionWith({}), /read and write the workspace\. subprocess runs/);
   assert.match(
     await descriptionWith({ toolsets: ["safe"] }),
-    /glob read the workspace\. urllib\.request and requests work/,
+    /glob read the workspace\. urllib\.request, requests and httpx work/,
   );
 });
 

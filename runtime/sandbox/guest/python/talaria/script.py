@@ -8,7 +8,17 @@ import threading
 from types import ModuleType
 from typing import Any
 
-from talaria import command_line, local_time, package_folders, packages, temporary, terminal_call, threads, wire, workspace
+from talaria import (
+    command_line,
+    local_time,
+    package_folders,
+    packages,
+    temporary,
+    terminal_call,
+    threads,
+    wire,
+    workspace,
+)
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.evaluation import compile_script, describe, encode_result, evaluate
 from talaria.host import Kind, flush_output, host
