@@ -110,9 +110,7 @@ async function runInSandbox(
   if (language !== "python") run.packageReader = npmReader(npm, run, request.script, session);
 
   const { channel, pid, ended } = sandbox;
-  run.attachFiles = () => {
-    if (channel !== undefined) files.attempt.attach({ channel, pid, ended }, temporaryFolder);
-  };
+  run.attachFiles = () => files.attempt.attach({ channel, pid, ended }, temporaryFolder);
 
   let outcome: ScriptOutcome | undefined;
   try {

@@ -76,11 +76,8 @@ export class RunFiles {
 
   /** Call before the script learns of an unknown outcome, so that its later changes to files can be undone. */
   async checkpoint(): Promise<void> {
-    const { script, live } = this.#options;
-    if (script.language !== "python") return;
-
     this.progress.checkpoint = await this.attempt.checkpoint();
-    await live?.log.commit();
+    await this.#options.live?.log.commit();
   }
 
   /** Restores the files to that checkpoint, if this attempt is a retake. */

@@ -58,7 +58,7 @@ export const runDetail = runResult.extend({
   not_resumable_reason: z.string().optional()
     .describe("Present if its journal no longer holds, so that it can be neither resumed nor replayed."),
   calls: z.array(callView),
-  files_used: z.array(z.string()).describe("Each path that the script opened, looked at or changed through Python."),
+  files_used: z.array(z.string()).describe("Each path that the script opened, looked at or changed by itself."),
   approvals: z.array(approvalView).describe("The questions that the run is waiting on."),
 });
 

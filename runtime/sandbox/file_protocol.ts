@@ -1,5 +1,5 @@
 /**
- * The protocol between a Python sandbox and the file process, over a pair of named pipes.
+ * The protocol between a sandbox and the file process, over a pair of named pipes.
  *
  * A message is a frame whose payload is JSON followed by raw bytes, and whose id is the length of the JSON. A request
  * is `[operation, ...arguments]`. Each gets one reply, in order: its value, or a `FileFailure`.

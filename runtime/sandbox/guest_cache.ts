@@ -59,7 +59,7 @@ export async function pythonCachePrefix(): Promise<string> {
 }
 
 export async function preludeName(sources = preludeSources()): Promise<string> {
-  return `javascript-${await fingerprintOf(sources.flat())}.prelude`;
+  return `javascript-${await fingerprintOf([...sources.flat(), ...vendoredFolders().flat()])}.prelude`;
 }
 
 /**
@@ -72,7 +72,8 @@ export async function strippedPrelude(cacheDir: string): Promise<string> {
   if (await isIntactFile(path)) return path;
 
   const { stripTypeScriptTypes } = await import("node:module");
-  const modules = Object.fromEntries(sources.map(([name, source]) => [name, stripTypeScriptTypes(source)]));
+  const stripped = sources.map(([name, source]) => [name, stripTypeScriptTypes(source)]);
+  const modules = Object.fromEntries([...stripped, ...vendoredSources()]);
 
   try {
     await Deno.mkdir(cacheDir, { recursive: true, mode: 0o700 });
@@ -84,19 +85,30 @@ export async function strippedPrelude(cacheDir: string): Promise<string> {
 }
 
 function preludeSources(): [name: string, source: string][] {
-  // A CommonJS file becomes a function, whose caller chooses the `Reflect` through which it calls listeners.
-  const events = Deno.readTextFileSync(packageFile("events/events.js"));
-  const wrapped = `export function exports(module, Reflect) {${events}\n}`;
-
-  return [...sourcesIn(join(guestFolder("javascript"), "prelude")), ["events.js", wrapped]];
+  return sourcesIn(join(guestFolder("javascript"), "prelude"));
 }
 
-/** The Python and TypeScript files below a folder, in a fixed order. */
-function sourcesIn(folder: string, prefix = ""): [name: string, source: string][] {
+/** The npm packages that some of Node's modules are made of. The path of each folder includes its version. */
+function vendoredFolders(): [prefix: string, folder: string][] {
+  return [
+    ["events/", dirname(packageFile("events/events.js"))],
+    ["readable-stream/lib/", dirname(dirname(packageFile("readable-stream")))],
+    ["string_decoder/lib/", dirname(packageFile("string_decoder/lib/string_decoder.js"))],
+  ];
+}
+
+/** Each CommonJS file becomes a module that exports it as a function. */
+function vendoredSources(): [name: string, source: string][] {
+  return vendoredFolders().flatMap(([prefix, folder]) => sourcesIn(folder, prefix, /^(?!.*\/tests\/).*\.js$/))
+    .map(([name, source]) => [name, `export function run(module, exports, require) {${source}\n}`]);
+}
+
+/** The files below a folder whose names match, in a fixed order. */
+function sourcesIn(folder: string, prefix = "", names = /\.(py|ts)$/): [name: string, source: string][] {
   return Array.from(Deno.readDirSync(folder)).sort((a, b) => a.name < b.name ? -1 : 1).flatMap(
     ({ name, isDirectory }) => {
-      if (isDirectory) return sourcesIn(join(folder, name), `${prefix}${name}/`);
-      return /\.(py|ts)$/.test(name) ? [[prefix + name, Deno.readTextFileSync(join(folder, name))]] : [];
+      if (isDirectory) return sourcesIn(join(folder, name), `${prefix}${name}/`, names);
+      return names.test(prefix + name) ? [[prefix + name, Deno.readTextFileSync(join(folder, name))]] : [];
     },
   );
 }

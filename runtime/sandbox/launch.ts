@@ -27,6 +27,8 @@ export const SANDBOX_PACKAGES: readonly string[] = [
   "events/events.js",
   "moment-timezone",
   "node-inspect-extracted",
+  "readable-stream",
+  "string_decoder/lib/string_decoder.js",
   "tzdata/timezone-data.json",
 ];
 
@@ -127,6 +129,8 @@ export const packagesToFetch = (): Promise<unknown>[] => [
   import("node-inspect-extracted"),
   import("pyodide"),
   import("quickjs-emscripten-core"),
+  import("readable-stream"),
+  import("string_decoder/lib/string_decoder.js"),
   import("tzdata/timezone-data.json", { with: { type: "json" } }),
 ];
 

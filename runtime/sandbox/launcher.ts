@@ -74,7 +74,7 @@ export class Launcher implements AsyncDisposable {
       this.#boot(
         assets,
         undefined,
-        (child, channel) => Sandbox.boot(child, { channel: this.#ifUsed(channel), limitBytes }),
+        (child, channel) => Sandbox.boot(child, { channel, limitBytes }),
       )
     );
   }
@@ -88,11 +88,10 @@ export class Launcher implements AsyncDisposable {
 
   async #fork(template: Template): Promise<Sandbox> {
     const sharedBytes = await template.size();
-    const name = this.#newChannel();
-    const channel = this.#ifUsed(name);
+    const channel = this.#newChannel();
 
-    const child = await template.fork(name);
-    if (channel) child.ended.then(() => removeFiles(Object.values(pipesOf(channel))));
+    const child = await template.fork(channel);
+    child.ended.then(() => removeFiles(Object.values(pipesOf(channel))));
     return await Sandbox.boot(child, { channel, limitBytes: this.#options.limitBytes, sharedBytes });
   }
 
@@ -160,11 +159,6 @@ export class Launcher implements AsyncDisposable {
 
   #newChannel(): string {
     return join(this.#options.folder, crypto.randomUUID());
-  }
-
-  /** Only Python has pipes to the file process. */
-  #ifUsed(channel: string): string | undefined {
-    return this.#options.engine === "python" ? channel : undefined;
   }
 }
 

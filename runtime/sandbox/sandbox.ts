@@ -21,8 +21,8 @@ const FORKED_BYTES = 6 * MIB;
 export class DiedIdleError extends ToolError {}
 
 interface SandboxOptions {
-  /** The name of its pipes to the file process. Only Python has files. */
-  channel?: string;
+  /** The name of its pipes to the file process. */
+  channel: string;
   /** The most that a run may add to the process's memory. */
   limitBytes: number;
   /** For a forked process, the memory that it shares with its template. */
@@ -31,7 +31,7 @@ interface SandboxOptions {
 
 /** The host's handle on one interpreter process. It kills the process if that uses too much memory. */
 export class Sandbox implements AsyncDisposable {
-  readonly channel?: string;
+  readonly channel: string;
   /** An estimate of the memory that this process alone takes. */
   ownBytes = 0;
   /** Called with each sample of whether the process is computing. */

@@ -94,7 +94,7 @@ test("JavaScript: process.exit ends the run at once, and a status other than 0 f
 
 test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
-    'const fs = require("node:fs/promises")': /cannot import or require "node:fs\/promises".*tools\.read_file/,
+    'const vm = require("node:vm")': /cannot import or require "node:vm"\. Its modules are assert, buffer/,
     'await import("node:https")': /use fetch.*\n {4}at <script>:1/,
     'await fetch("/")': /not a whole URL/,
   };
@@ -196,6 +196,13 @@ for (const byte of Buffer.from("é\\n")) process.stdout.write(Uint8Array.of(byte
 
   assert.equal(run.output, "é\ntick\nmicrotask\nexit 1\n");
   assert.match(run.error, /^Error: late\n/);
+});
+
+test("JavaScript: a chain of iterator helpers can be left early", async () => {
+  const code = `const doubled = () => new Set([1, 2, 3]).values().map((n) => 2 * n);
+const [first] = doubled();
+[first, doubled().find((n) => n > 2), doubled().take(1).toArray()]`;
+  assert.deepEqual(await resultOf(code), [2, 4, [2]]);
 });
 
 test("TypeScript: error.stack has the message and true lines, with or without enums", async () => {

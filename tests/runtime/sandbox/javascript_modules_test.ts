@@ -59,7 +59,7 @@ test("JavaScript: paths start at the workspace", async () => {
 
 test("JavaScript: what a module lacks fails by name, and a failed import comes before any effect", async () => {
   const errors = {
-    'await tools.echo({});\nimport fs from "fs"': /cannot import or require "fs"/,
+    'await tools.echo({});\nimport vm from "vm"': /cannot import or require "vm"/,
     'import { joyn } from "node:path"': /^SyntaxError: .*'node:path' does not provide an export named 'joyn'/,
     'import { createCipheriv } from "crypto";\ncreateCipheriv()': /crypto\.createCipheriv is not supported.*\n.*:2/,
     'import * as os from "os"; os.cpus()': /os\.cpus is not supported/,

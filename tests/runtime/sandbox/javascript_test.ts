@@ -107,7 +107,7 @@ test("JavaScript: a failed call ends the run at its own line, awaited or not", a
 
 test("JavaScript: what is wrong with a script's text is said with its line", async () => {
   assert.equal((await t.js("1\nlet x = ;")).error, "SyntaxError: Unexpected token\n    at <script>:2\n      let x = ;");
-  assert.match((await t.js("\nimport fs from 'fs'")).error, /cannot import.*\n {4}at <script>:2/);
+  assert.match((await t.js("\nimport vm from 'vm'")).error, /cannot import.*\n {4}at <script>:2/);
   assert.equal((await t.js("throw { a: 1 }")).error, "Uncaught { a: 1 }");
   assert.match((await t.js("await new Promise(() => {})")).error, /Deadlock/);
 });

@@ -2,27 +2,29 @@ import type { Program } from "acorn";
 import type { Job } from "../../../process/frames.ts";
 import { addHooks } from "./add_hooks.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
-import { exportUnnamedFunction, toStatements } from "./module_syntax.ts";
+import { exportUnnamedFunction, importsFiles, toStatements } from "./module_syntax.ts";
 import { stripTypes } from "./strip_types.ts";
 import { applyEdits, descendants, type Edit, lastStatement, parseScript } from "./syntax.ts";
 
 const STATEMENT_LIST = /^(Program|BlockStatement|SwitchCase)$/;
 
 /** The source of an async function that runs the script and returns its last expression. Line numbers are kept. */
-export function compile({ code, language, keep }: Job): string {
+export function compile(job: Job): string {
+  const { code, language, keep } = job;
   const text = exportUnnamedFunction(code.replace(/^\uFEFF/, "").replace(/^#!/, "//"));
   let source = language === "typescript" ? stripTypes(text) : text;
   let program = parseScript(source);
 
-  const reshaping = toStatements(program, source, keep);
+  const scope = importsFiles(program) ? "with (__talaria.scope) " : "";
+  const reshaping = toStatements(program, source, job);
   if (reshaping.length > 0) program = parseScript(source = applyEdits(source, reshaping));
 
   const hooks = addHooks(program, source);
   const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...hooks]);
-  if (!keep) return `(async () => {${edited}\n})`;
+  if (!keep) return `${scope}(async () => {${edited}\n})`;
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
-  return `${globals.map((name) => `var ${name};`).join("")}(async () => {${applyEdits(edited, edits)}\n})`;
+  return `__talaria.declare(${JSON.stringify(globals)});(async () => {${applyEdits(edited, edits)}\n})`;
 }
 
 function returnLast(program: Program): Edit[] {

@@ -3,8 +3,8 @@
  * may be declared again, and are shared with the functions of earlier runs.
  */
 
-import type { AnyNode, Pattern, Program, VariableDeclaration } from "acorn";
-import { descendants, type Edit } from "./syntax.ts";
+import type { AnyNode, Program, VariableDeclaration } from "acorn";
+import { descendants, type Edit, namesIn } from "./syntax.ts";
 
 const OWN_SCOPE = /Function|Class/;
 
@@ -47,21 +47,4 @@ function toAssignments(node: VariableDeclaration, parent: AnyNode): Edit[] {
     ...unset.map(({ end }) => ({ start: end, text: " = void 0" })),
     { start: end, text: end === node.end ? ");" : ")" },
   ];
-}
-
-function namesIn(pattern: Pattern | null): string[] {
-  switch (pattern?.type) {
-    case "Identifier":
-      return [pattern.name];
-    case "ObjectPattern":
-      return pattern.properties.flatMap((part) => namesIn(part.type === "Property" ? part.value : part));
-    case "ArrayPattern":
-      return pattern.elements.flatMap(namesIn);
-    case "AssignmentPattern":
-      return namesIn(pattern.left);
-    case "RestElement":
-      return namesIn(pattern.argument);
-    default:
-      return [];
-  }
 }

@@ -11,14 +11,16 @@ import { platformNative } from "./platform.ts";
 import type { Failure, Natives, Success } from "./prelude/natives.ts";
 import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
+import { ScriptFiles } from "./script_files.ts";
 
-const [wasmPath = "", inspectPath = "", preludePath = ""] = guestOptions().assets;
+const { channel, assets: [wasmPath = "", inspectPath = "", preludePath = ""] } = guestOptions();
 const connection = new HostConnection();
+const files = new ScriptFiles(connection, channel);
 const encoder = new TextEncoder();
 const quickJs = await QuickJs.start(wasmPath);
 
-/** The current run, and the replies that came while it was blocked in `waitFor`. */
-let current: { job: Job; deferred: Frame[] };
+/** The current run, the replies that came while it was blocked in `waitFor`, and the package that it read last. */
+let current: { job: Job; deferred: Frame[]; bundle?: { id: string; source: string; isEsm: boolean } };
 
 /** Strings cross as JSON, since QuickJS's C interface ends a string at its first NUL. */
 const natives: Natives = {
@@ -45,11 +47,20 @@ const natives: Natives = {
   },
   readPackage(specifier) {
     try {
-      return new TextDecoder().decode(connection.readPackage(JSON.stringify({ specifier })));
+      const reply = connection.readPackage(JSON.stringify({ specifier }));
+      const { id, isEsm } = current.bundle = JSON.parse(new TextDecoder().decode(reply));
+      return JSON.stringify({ id, isEsm });
     } catch (error) {
       return JSON.stringify({ error: (error as Error).message });
     }
   },
+  compilePackage() {
+    const { id, source } = current.bundle!;
+    current.bundle = undefined;
+    return quickJs.evaluate(`(function (exports, require, module) {${source}\n})`, `npm:${id}`);
+  },
+  file: (json, bytes) => files.perform(json, bytes),
+  makeTemporaryFolder: () => files.makeTemporaryFolder(current.job),
   platform: platformNative(),
 };
 
@@ -81,18 +92,23 @@ serve({
 }, connection);
 
 function run(job: Job): ScriptResult {
-  const name = scriptName(++scripts);
   current = { job, deferred: [] };
+  files.startRun();
+  return files.endRun(job, runScript(job), (line) => connection.print(Kind.stderr, encoder.encode(line)));
+}
+
+function runScript(job: Job): ScriptResult {
+  const name = scriptName(++scripts);
 
   try {
     const ending = runCompiled(compile(job), name, job);
     if ("result" in ending) return { result: untagIntegers(ending.result), result_repr: ending.repr };
 
-    const error = formatError(ending.headline, scriptFrames(ending.stack, name), job.code);
+    const error = formatError(ending.headline, scriptFrames(ending.stack, name), job, ending.files);
     return { error, error_code: ending.code };
   } catch (error) {
     if (!(error instanceof ScriptSyntaxError)) throw error;
-    return { error: formatError(`SyntaxError: ${error.message}`, [{ line: error.line }], job.code) };
+    return { error: formatError(`SyntaxError: ${error.message}`, [{ line: error.line }], job) };
   }
 }
 

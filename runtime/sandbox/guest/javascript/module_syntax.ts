@@ -1,12 +1,14 @@
 /** Turns a script that is written as a module, or as one function, into plain statements. Line numbers are kept. */
 
 import type { AnyNode, ExportDefaultDeclaration, ImportDeclaration, Program } from "acorn";
-import { descendants, type Edit, lastStatement, nameOf } from "./syntax.ts";
+import type { Job } from "../../../process/frames.ts";
+import { bindingsOf, callWithoutThis, EXPORT_DEFAULT, GAP, namesInUse } from "./import_syntax.ts";
+import { descendants, type Edit, lastStatement, nameOf, replace } from "./syntax.ts";
 
 const FUNCTION_LITERAL = /^(Arrow)?FunctionExpression$/;
-const GAP = String.raw`(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*`;
 const UNNAMED_FUNCTION = new RegExp(String.raw`^${GAP}(?=(?:async\s+)?function\s*\()`);
-const EXPORT_DEFAULT = new RegExp(`^export${GAP}default`);
+/** As in `prelude/node/require.ts`. */
+const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;
 
 /** A statement cannot start with `function (`, but a default export can. */
 export function exportUnnamedFunction(source: string): string {
@@ -14,37 +16,63 @@ export function exportUnnamedFunction(source: string): string {
 }
 
 /** A session keeps a lone declaration for its later runs, so there it is not called. */
-export function toStatements(program: Program, source: string, keep: boolean): Edit[] {
+export function toStatements(program: Program, source: string, { keep, language }: Job): Edit[] {
   const exported = program.body.find((statement) => statement.type === "ExportDefaultDeclaration");
   const main = exported ? callDefaultExport(exported, program, source) : callLoneFunction(program, source, keep);
+  const imports = program.body.filter((statement) => statement.type === "ImportDeclaration");
 
-  return [...requireImports(program), ...program.body.flatMap(dropExport), ...main];
+  const used = imports.length > 0 && language === "typescript" ? namesInUse(program) : undefined;
+  const bound = keep ? [] : imports.filter(isOfFile).flatMap((each) => bindingsOf(each).map(([local]) => local));
+
+  const importing = doImports(program, imports, (statement) => importStatement(statement, keep, used));
+  return [...importing, ...program.body.flatMap(dropExport), ...main, ...callWithoutThis(program, bound)];
 }
 
-/** As in a module, every import is done before the first other statement, so one that fails has had no effect. */
-function requireImports({ body }: Program): Edit[] {
+/** Such a script finds its imports in `__talaria.scope`, where they follow the variables of their module. */
+export function importsFiles({ body }: Program): boolean {
+  return body.some((statement) => statement.type === "ImportDeclaration" && isOfFile(statement));
+}
+
+function isOfFile({ source }: ImportDeclaration): boolean {
+  return FILE_SPECIFIER.test(String(source.value));
+}
+
+/**
+ * As in a module, every import is done before the first other statement, so one that fails has had no effect. A module
+ * also runs in a microtask, which puts its promises ahead of its ticks.
+ */
+function doImports(
+  { body }: Program,
+  imports: ImportDeclaration[],
+  textOf: (node: ImportDeclaration) => string,
+): Edit[] {
   const firstOther = body.find((statement) => statement.type !== "ImportDeclaration" && !("directive" in statement));
 
-  return body.filter((statement) => statement.type === "ImportDeclaration").flatMap((statement) => {
-    const text = declarationsFor(statement);
+  return imports.flatMap((statement, index) => {
+    const text = (index === 0 ? ";await 0" : "") + textOf(statement);
     if (!firstOther || statement.start < firstOther.start) return [replace(statement, text)];
     return [{ start: firstOther.start, text }, replace(statement, ";")];
   });
 }
 
-function declarationsFor({ source, specifiers }: ImportDeclaration): string {
-  const load = (name?: unknown) => `__talaria.imported(${JSON.stringify([source.value, name]).slice(1, -1)})`;
+function importStatement(statement: ImportDeclaration, keep: boolean, used?: Set<string>): string {
+  const specifier = JSON.stringify(statement.source.value);
+  const needed = bindingsOf(statement, used);
 
-  const bindings = specifiers.map((specifier) => {
-    const { type, local } = specifier;
-    if (type !== "ImportSpecifier") {
-      return `${local.name} = ${load(type === "ImportDefaultSpecifier" ? "default" : null)}`;
-    }
+  // A session keeps a name that this run does not use, in case it is a value rather than a type.
+  const optional = keep ? bindingsOf(statement).filter(([local]) => used && !used.has(local)) : [];
+  const keeping = optional.length > 0 ? `await __talaria.keepImports(${specifier}, ${JSON.stringify(optional)});` : "";
 
-    const { imported } = specifier;
-    return `${local.name} = ${load(imported.type === "Literal" ? imported.value : imported.name)}`;
-  });
-  return bindings.length > 0 ? `;const ${bindings.join(", ")};` : `;void ${load()};`;
+  if (isOfFile(statement)) {
+    const scope = keep ? "globalThis" : "__talaria.scope";
+    return `;await __talaria.bindImports(${scope}, ${specifier}, ${JSON.stringify(needed)});${keeping}`;
+  }
+
+  const declarations = needed.map(([local, name]) =>
+    `${local} = __talaria.imported(${specifier}, ${JSON.stringify(name)})`
+  );
+  return (needed.length > 0 ? `;const ${declarations.join(", ")};` : `;void __talaria.imported(${specifier});`) +
+    keeping;
 }
 
 /** Nothing imports a script, so its named exports are ordinary declarations. */
@@ -98,10 +126,4 @@ function nameOfMainFunction(node: AnyNode): string | undefined {
 
   const { id, init } = node.declarations[0]!;
   return init && "params" in init && init.params.length === 0 ? nameOf(id) : undefined;
-}
-
-/** Replaces a statement, or the part of it that comes before the node `until`. */
-function replace({ start, end, loc }: AnyNode, text: string, until?: AnyNode): Edit {
-  const lines = (until ? until.loc!.start : loc!.end).line - loc!.start.line;
-  return { start, end: until?.start ?? end, text: text + "\n".repeat(lines) };
 }

@@ -2,8 +2,11 @@
 
 import { createRequire, isBuiltin } from "node:module";
 import type { Copy } from "./prelude/modules/copy_format.ts";
-import { type NodeModule, PURE_FUNCTIONS } from "./prelude/modules/pure_functions.ts";
+import { COMPRESSIONS, type NodeModule, PURE_FUNCTIONS } from "./prelude/modules/pure_functions.ts";
 import { rebuild } from "./rebuild_value.ts";
+
+/** The names of exports that are plain data, and the same in every run. */
+const CONSTANT = /^(constants|codes|[A-Z][A-Z_\d]+|kMaxLength|kStringMaxLength|builtinModules|isMainThread)$/;
 
 let require: NodeJS.Require | undefined;
 
@@ -16,8 +19,26 @@ export const nodeFunctions = {
 
   isBuiltIn: (name: string): boolean => isBuiltin(name),
 
-  /** The `typeof` of a module's export, which tells a typing mistake from something that a script's module lacks. */
-  typeOfExport: (module: string, name: string): string => typeof builtIn(module)[name],
+  /** The `typeof` of a module's export tells a typing mistake from something that a script's module lacks. */
+  describeExport(module: string, name: string): { type: string; constant?: unknown } {
+    const value = builtIn(module)[name];
+    return { type: typeof value, constant: CONSTANT.test(name) ? value : undefined };
+  },
+
+  filePathOf: (url: string): string => builtIn("url").fileURLToPath(url),
+  matchNames: (names: string[], pattern: string): boolean[] =>
+    names.map((name) => builtIn("path/posix").matchesGlob(name, pattern)),
+
+  compress(bytes: Uint8Array, name: typeof COMPRESSIONS[number], options: object, hexDictionary?: string): Uint8Array {
+    if (!COMPRESSIONS.includes(name)) throw new TypeError(`node:zlib does not offer ${name}.`);
+
+    // Deno's module needs the global that `strip_types.ts` has hidden, when it reports an error.
+    Object.assign(globalThis, { process: builtIn("process") });
+
+    const dictionary = hexDictionary ? Uint8Array.fromHex(hexDictionary) : undefined;
+    return builtIn("zlib")[`${name}Sync`](bytes, { ...options, dictionary, info: false });
+  },
+  crc32: (bytes: Uint8Array, start: number): number => builtIn("zlib").crc32(bytes, start),
 
   /** These two would ask for the process's folder, if their first path were not absolute. */
   resolvePath: (workspace: string, paths: Copy): string =>

@@ -3,7 +3,8 @@
  * because a rewind would not reset it.
  */
 
-import { escapeBytes, unescapeBytes } from "../../../lib/escaped_bytes.ts";
+import { escapeBytes, escapePath, unescapeBytes } from "../../../lib/escaped_bytes.ts";
+import { compileFile } from "./compile_file.ts";
 import { nodeFunctions } from "./node_functions.ts";
 import type { Answer } from "./prelude/natives.ts";
 
@@ -36,8 +37,8 @@ export function platformNative(): (name: string, json: string, bytes?: ArrayBuff
       const value: unknown = Reflect.apply(functions.get(name)!, undefined, args);
       return value instanceof Uint8Array ? new Uint8Array(value).buffer : JSON.stringify({ value } satisfies Answer);
     } catch (error) {
-      const { name, message, code } = Object(error);
-      return JSON.stringify({ error: { name, message, code } } satisfies Answer);
+      const { name, message, code, errno } = Object(error);
+      return JSON.stringify({ error: { name, message, code, errno } } satisfies Answer);
     }
   };
 }
@@ -59,6 +60,7 @@ function functionsOf(formats: IntlFormats) {
     toBuffer: (text: string, encoding: string): Uint8Array => Buffer.from(text, encoding as "utf8"),
     fromBuffer: (bytes: Uint8Array, encoding: string) => Buffer.from(bytes).toString(encoding as "utf8"),
     escapeBytes,
+    escapePath,
     unescapeBytes,
     atob: (text: string) => atob(text),
     btoa: (text: string) => btoa(text),
@@ -66,6 +68,7 @@ function functionsOf(formats: IntlFormats) {
     randomBytes: (length: number): Uint8Array => crypto.getRandomValues(new Uint8Array(length)),
 
     ...nodeFunctions,
+    compileFile,
 
     intl: formats.use,
     dateToLocale: (time: number, method: "toLocaleString", locales: string[], options: object) =>

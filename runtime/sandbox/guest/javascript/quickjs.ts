@@ -17,7 +17,8 @@ const STACK_BYTES = 1_000_000;
 const ZEROED_VARIABLES_BYTES = 128 * 1024;
 
 type Plain = string | number | boolean | ArrayBuffer | undefined | void;
-type Native = (...args: never[]) => Plain;
+/** An object is the result of `evaluate`. */
+type Native = (...args: never[]) => Plain | object;
 type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
 
 /** One QuickJS context. It is never disposed of: a rewind frees everything from a run, and disposal can abort. */
@@ -74,7 +75,8 @@ export class QuickJs {
     const object = context.newObject();
 
     for (const [key, native] of Object.entries(natives)) {
-      const call = (...args: QuickJSHandle[]) => this.#toGuest(native(...args.map(this.#fromGuest) as never[]));
+      const call = (...args: QuickJSHandle[]) =>
+        this.#toGuest(native(...args.map(this.#fromGuest) as never[]) as Plain);
       context.setProp(object, key, context.newFunction(key, call));
     }
     context.setProp(context.global, name, object);
@@ -107,8 +109,8 @@ export class QuickJs {
     const loadByName = (file: QuickJSHandle) => load(`export * from "${context.getString(file)}";`, "load");
     context.setProp(context.global, "load", context.newFunction("load", loadByName));
 
-    const evaluate = (source: QuickJSHandle, name: QuickJSHandle) =>
-      this.evaluate(context.getString(source), context.getString(name));
+    const evaluate = (json: QuickJSHandle, name: QuickJSHandle) =>
+      this.evaluate(JSON.parse(context.getString(json)), context.getString(name));
     context.setProp(context.global, "evaluate", context.newFunction("evaluate", evaluate));
 
     const exports = load(modules[entry]!, entry).unwrap();

@@ -2,7 +2,7 @@
 
 const SCRIPT_NAME = "<script>";
 
-const FRAME = /^\s*at (?:(.+) \()?(<script(?: \d+)?>):(\d+)/;
+const FRAME = /^\s*at (?:([^/].*?) \()?(<script(?: \d+)?>|\/.*?):(\d+)(?::\d+)?\)?$/;
 const MAX_FRAMES = 20;
 const MAX_LINE_CHARS = 200;
 
@@ -18,6 +18,8 @@ export class ScriptSyntaxError extends Error {
 export interface ScriptFrame {
   line: number;
   name?: string;
+  /** The path of its module, if it is not in a script. */
+  file?: string;
   /** Whether its code came from an earlier run of a kept interpreter. */
   isEarlier?: boolean;
 }
@@ -27,27 +29,34 @@ export function scriptName(ordinal: number): string {
   return ordinal === 1 ? SCRIPT_NAME : `<script ${ordinal}>`;
 }
 
-/** The script's frames in a QuickJS stack, innermost first. */
+/** The frames of scripts and of their files in a QuickJS stack, innermost first. */
 export function scriptFrames(stack: string, current: string): ScriptFrame[] {
   return stack.split("\n").flatMap((text) => {
     const [, name, script, line] = FRAME.exec(text) ?? [];
     if (!line) return [];
 
-    return [{ line: Number(line), name: name?.startsWith("<") ? undefined : name, isEarlier: script !== current }];
+    const place = script!.startsWith("/") ? { file: script } : { isEarlier: script !== current };
+    return [{ line: Number(line), name: name?.startsWith("<") ? undefined : name, ...place }];
   });
 }
 
-export function formatError(headline: string, frames: ScriptFrame[], code: string): string {
-  const lines = code.split(/\r?\n/);
-
-  const distinct = frames.filter(({ line, name }, at) =>
-    line !== frames[at - 1]?.line || name !== frames[at - 1]?.name
+/** `files` has the text of the modules that the frames name. */
+export function formatError(
+  headline: string,
+  frames: ScriptFrame[],
+  { code, workspace }: { code: string; workspace: string },
+  files: Record<string, string> = {},
+): string {
+  const distinct = frames.filter(({ line, name, file }, at) =>
+    line !== frames[at - 1]?.line || name !== frames[at - 1]?.name || file !== frames[at - 1]?.file
   );
   const kept = distinct.slice(0, MAX_FRAMES);
 
-  const shown = kept.map(({ line, name, isEarlier }) => {
-    const place = `${isEarlier ? "<earlier script>" : SCRIPT_NAME}:${line}`;
-    const text = isEarlier ? "" : lines[line - 1]?.trim().slice(0, MAX_LINE_CHARS) ?? "";
+  const shown = kept.map(({ line, name, file, isEarlier }) => {
+    const shortPath = file?.startsWith(`${workspace}/`) ? file.slice(workspace.length + 1) : file;
+    const place = `${shortPath ?? (isEarlier ? "<earlier script>" : SCRIPT_NAME)}:${line}`;
+    const source = file ? files[file] : isEarlier ? undefined : code;
+    const text = source?.split(/\r?\n/)[line - 1]?.trim().slice(0, MAX_LINE_CHARS) ?? "";
     return `    at ${name ? `${name} (${place})` : place}\n      ${text}`.trimEnd();
   });
   if (kept.length < frames.length) shown.push(`    ... ${frames.length - kept.length} more frames`);

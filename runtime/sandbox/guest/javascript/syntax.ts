@@ -1,6 +1,6 @@
 /** Parses a script, and edits its text without changing any line numbers. */
 
-import { type AnyNode, parse, type Program, type Token } from "acorn";
+import { type AnyNode, parse, type Pattern, type Program, type Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
 
 /** Inserts `text` at `start`. If `end` is given, the text replaces that range. */
@@ -71,4 +71,28 @@ export function applyEdits(source: string, edits: Edit[]): string {
     at = Math.max(at, end);
   }
   return edited + source.slice(at);
+}
+
+/** Replaces a statement, or the part of it that comes before the node `until`. */
+export function replace({ start, end, loc }: AnyNode, text: string, until?: AnyNode): Edit {
+  const lines = (until ? until.loc!.start : loc!.end).line - loc!.start.line;
+  return { start, end: until?.start ?? end, text: text + "\n".repeat(lines) };
+}
+
+/** The variables that a pattern declares. */
+export function namesIn(pattern: Pattern | null): string[] {
+  switch (pattern?.type) {
+    case "Identifier":
+      return [pattern.name];
+    case "ObjectPattern":
+      return pattern.properties.flatMap((part) => namesIn(part.type === "Property" ? part.value : part));
+    case "ArrayPattern":
+      return pattern.elements.flatMap(namesIn);
+    case "AssignmentPattern":
+      return namesIn(pattern.left);
+    case "RestElement":
+      return namesIn(pattern.argument);
+    default:
+      return [];
+  }
 }

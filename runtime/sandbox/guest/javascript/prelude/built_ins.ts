@@ -22,6 +22,21 @@ define(Error, {
   },
 });
 
+// Closing an iterator helper fails in QuickJS if its source has no `return`, as those of arrays, maps and sets do not.
+const iteratorHelper = Object.getPrototypeOf([].values().drop(0));
+const closeHelper = iteratorHelper.return;
+
+define(iteratorHelper, {
+  return() {
+    try {
+      return closeHelper.call(this);
+    } catch (error) {
+      if (!(error instanceof TypeError) || error.message !== "not a function") throw error;
+      return { value: undefined, done: true };
+    }
+  },
+});
+
 // Recording every match would slow all regular expressions down, so reading one of these fails.
 const LAST_MATCH = "$1 $2 $3 $4 $5 $6 $7 $8 $9 $_ $& $+ $` $' input lastMatch lastParen leftContext rightContext";
 

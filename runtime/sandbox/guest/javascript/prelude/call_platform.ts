@@ -20,5 +20,9 @@ export function callPlatform<Name extends keyof Platform>(
 
   const Kind = ERRORS[error.name];
   if (!Kind) throw new DOMException(error.message, error.name);
-  throw Object.assign(new Kind(error.message), error.code ? { code: error.code } : {});
+  throw Object.assign(
+    new Kind(error.message),
+    error.errno ? { errno: error.errno } : {},
+    error.code ? { code: error.code } : {},
+  );
 }

@@ -14,17 +14,37 @@ Object.defineProperty(ToolError.prototype, "name", { value: "ToolError", writabl
 /** QuickJS's `error.stack` has only frames, including ours. Node's starts with the error's name and message. */
 const ONLY_FRAMES = /^( {4}at .*\n)*$/;
 
+/** The frames of the script and of the files that it has loaded. */
+const OWN_FRAME = /<script|^ {4}at (.* \()?\//;
+
+/** The text of each file that has been loaded as a module, by its real path. */
+export const sources: Map<string, string> = new Map();
+
 /** The stack as Node would have it. One that a script wrote itself is left as it is. */
 export function stackOf({ name = "Error", message, stack = "" }: Error): string {
   if (!ONLY_FRAMES.test(stack)) return stack;
 
-  const frames = stack.split("\n").filter((line) => line.includes("<script"));
+  const frames = stack.split("\n").filter((line) => OWN_FRAME.test(line));
   return [message ? `${name}: ${message}` : name, ...frames].join("\n");
 }
 
 /** Rewrites the stack of an error in Node's format, before the script sees the error. */
 export function normalizeStack(thrown: unknown): void {
   if (thrown instanceof Error) Reflect.set(thrown, "stack", stackOf(thrown));
+}
+
+/** Adds a frame for a line of a file that is not running, such as that of an `import`. It comes before the script's. */
+export function blame(thrown: unknown, path: string, line: number): unknown {
+  if (!(thrown instanceof Error)) return thrown;
+
+  const frames = stackOf(thrown).split("\n");
+  const script = frames.findIndex((frame) => /^ {4}at .*<script/.test(frame));
+  Reflect.set(
+    thrown,
+    "stack",
+    frames.toSpliced(script < 0 ? frames.length : script, 0, `    at ${path}:${line}:1`).join("\n"),
+  );
+  return thrown;
 }
 
 const CODES: Record<string, number> = {

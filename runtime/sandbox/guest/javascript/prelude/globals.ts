@@ -7,8 +7,9 @@ import { spread } from "./long_calls.ts";
 import { load } from "./natives.ts";
 import { Buffer } from "./node/buffer.ts";
 import { console } from "./node/console.ts";
-import { process } from "./node/process.ts";
-import { imported, importMeta, require } from "./node/require.ts";
+import type { Bindings } from "./node/module_request.ts";
+import { process, scriptPath } from "./node/process.ts";
+import { createImport, createRequire, files, folderOf, imported, mainModule } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
 import { crypto } from "./web/crypto.ts";
@@ -24,9 +25,17 @@ import { URL, URLSearchParams } from "./web/url.ts";
 const hooks = {
   spread,
   imported,
+  import: createImport(scriptPath),
 
-  /** Stands for the keyword, in both `import(name)` and `import.meta`. */
-  import: Object.defineProperty((name: unknown) => Promise.try(imported, name), "meta", { get: importMeta }),
+  /** What the script imports from files. */
+  scope: Object.create(null),
+  bindImports: (...args: [object, string, Bindings]) => files().bindImports(...args),
+  keepImports: (...args: [string, Bindings]) => files().keepImports(...args),
+
+  /** Unlike `var`, it leaves the globals configurable, so that a later `import` can replace them. */
+  declare(names: string[]): void {
+    for (const name of names) if (!Object.hasOwn(globalThis, name)) Reflect.set(globalThis, name, undefined);
+  },
 
   runDefault(exported: unknown): unknown {
     return typeof exported === "function" && !/^class\b/.test(String(exported)) ? exported() : exported;
@@ -42,15 +51,11 @@ const hooks = {
   },
 };
 
-/** A script is the main module, so `if (require.main === module)` holds. */
-const module = { exports: {} };
-Object.assign(require, { main: module });
-
-for (const name of ["dirname", "filename"] as const) {
-  Object.defineProperty(globalThis, `__${name}`, {
+for (const [name, get] of Object.entries({ __filename: scriptPath, __dirname: () => folderOf(scriptPath()) })) {
+  Object.defineProperty(globalThis, name, {
     configurable: true,
-    get: () => importMeta()[name],
-    set: (value) => define(globalThis, { [`__${name}`]: value }),
+    get,
+    set: (value) => define(globalThis, { [name]: value }),
   });
 }
 
@@ -59,7 +64,8 @@ function display(value: unknown, options?: unknown): void {
 }
 
 define(globalThis, { _call_tool, display, tools, ToolError, __talaria: hooks });
-define(globalThis, { console, process, Buffer, global: globalThis, module, require, ...timerGlobals });
+define(globalThis, { console, process, Buffer, global: globalThis, ...timerGlobals });
+define(globalThis, { module: mainModule, exports: mainModule.exports, require: createRequire(scriptPath) });
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });
 define(globalThis, { fetch, Headers, Response });

@@ -17,22 +17,23 @@ export interface Natives {
   now(): number;
   /** Returns the JSON of a `Machine`. */
   machine(): string;
-  /** Returns the JSON of a `Package`, or of `{ error }`. */
+  /** Returns the JSON of a `PackageAnswer`. */
   readPackage(specifier: string): string;
+  /** Returns the package that was read last, as a function of `exports`, `require` and `module`. */
+  compilePackage(): object;
+  /** Sends a request to the file process. Returns the bytes of a `read`, or else the JSON of an `Answer`. */
+  file(json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
+  makeTemporaryFolder(): void;
   /** Calls a function of `platform.ts`. Returns its bytes, or else the JSON of its `Answer`. */
   platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
 }
 
 export interface Answer {
   value?: unknown;
-  error?: { name: string; message: string; code?: unknown };
+  error?: { name: string; message: string; code?: unknown; errno?: unknown };
 }
 
-export interface Package {
-  id: string;
-  source: string;
-  isEsm: boolean;
-}
+export type PackageAnswer = { id: string; isEsm: boolean } | { error: string };
 
 export interface Machine {
   workspace: string;
@@ -53,6 +54,8 @@ export interface Failure {
   headline: string;
   stack: string;
   code?: string;
+  /** The text of the files that the stack names. */
+  files?: Record<string, string>;
 }
 
 /** Node's own formatting, from node-inspect-extracted. */
@@ -78,8 +81,8 @@ export function load<Exports = { exports: object }>(file: string): Exports {
   return loadedFiles.get(file) as Exports;
 }
 
-/** Evaluates an expression. Stack traces call its source `name`. */
-export const evaluate: (source: string, name: string) => unknown = take("evaluate");
+/** Evaluates the expression in a JSON string. Stack traces call its source `name`. */
+export const evaluate: (json: string, name: string) => unknown = take("evaluate");
 
 export function machine(): Machine {
   return JSON.parse(host.machine());

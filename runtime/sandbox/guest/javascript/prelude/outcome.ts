@@ -1,6 +1,6 @@
 /** The outcome of the current run. */
 
-import { normalizeStack, ToolError } from "./errors.ts";
+import { normalizeStack, sources, ToolError } from "./errors.ts";
 import { type Failure, type Success, util } from "./natives.ts";
 import { emit } from "./node/lazy_emitter.ts";
 
@@ -9,8 +9,15 @@ export const EXIT = Symbol("process.exit");
 
 let ending: Failure | Success | undefined;
 let isExiting = false;
+let runs = 0;
+
+/** A number that differs for each run of a kept interpreter. */
+export function currentRun(): number {
+  return runs;
+}
 
 export function reopen(): void {
+  runs++;
   ending = undefined;
   isExiting = false;
 }
@@ -45,7 +52,9 @@ export function abort(thrown: unknown): void {
   if (!(thrown instanceof Error)) return end({ headline: `Uncaught ${util.inspect(thrown)}`, stack: "" });
 
   const code = thrown instanceof ToolError ? String(thrown.code) : undefined;
-  end({ headline: `${thrown.name}: ${thrown.message}`, stack: String(thrown.stack), code });
+  const stack = String(thrown.stack);
+  const files = Object.fromEntries(sources.entries().filter(([path]) => stack.includes(path)));
+  end({ headline: `${thrown.name}: ${thrown.message}`, stack, code, files });
 }
 
 /** Calls the script's listeners for `exit`, once in a run. */

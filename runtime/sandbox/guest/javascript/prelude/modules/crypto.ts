@@ -1,16 +1,19 @@
 /** Hashes come from Node's module in V8. Random values come from the run's seed, so that a replay sees the same ones. */
 
 import { callPlatform } from "../call_platform.ts";
+import { load } from "../natives.ts";
 import { type Buffer, from } from "../node/buffer.ts";
 import { process } from "../node/process.ts";
 import { crypto } from "../web/crypto.ts";
 import { bytesOf, joinBytes } from "../web/text_coding.ts";
 import { fromNode } from "./call_node.ts";
+import type { Callback, exports as stream } from "./stream.ts";
 
 type Data = string | ArrayBuffer | ArrayBufferView;
 
 const RANDOM_INT_BYTES = 6;
 const RANDOM_INT_RANGE = 2 ** (8 * RANDOM_INT_BYTES);
+const STREAM_MEMBER = /^(on|once|write|end|read|pipe|setEncoding|_(read|writ)ableState)$/;
 
 const node = fromNode("crypto");
 
@@ -46,6 +49,26 @@ class Hash {
     throw Object.assign(new Error("Digest already called"), { code: "ERR_CRYPTO_HASH_FINALIZED" });
   }
 }
+
+/** A hash is also a stream. It becomes one when it is first used as one, because `stream` is slow to compile. */
+Object.setPrototypeOf(
+  Hash.prototype,
+  new Proxy({}, {
+    get(plain, key, hash) {
+      if (!STREAM_MEMBER.test(String(key)) || !(hash instanceof Hash)) return Reflect.get(plain, key, hash);
+
+      const { Transform } = load<{ exports: typeof stream }>("modules/stream.ts").exports;
+      Object.setPrototypeOf(hash, Object.create(Transform.prototype, Object.getOwnPropertyDescriptors(Hash.prototype)));
+
+      Reflect.apply(Transform, hash, [{
+        transform: (chunk: Data, _encoding: string, done: Callback) => done(void hash.update(chunk)),
+        // As in Node, `digest` still works after the stream has ended.
+        flush: (done: Callback) => done(null, hash.copy().digest()),
+      }]);
+      return Reflect.get(hash, key);
+    },
+  }),
+);
 
 function toBuffer(data: Data, encoding?: string): Buffer {
   return from(typeof data === "string" ? data : bytesOf(data), encoding);

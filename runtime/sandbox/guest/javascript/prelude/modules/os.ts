@@ -1,7 +1,8 @@
 /** What a run knows about its machine. The rest of Node's `os` would differ in a replay. */
 
-import { machine } from "../natives.ts";
+import { host, machine } from "../natives.ts";
 import { process } from "../node/process.ts";
+import { hasEnded } from "../outcome.ts";
 
 export const exports = {
   EOL: "\n",
@@ -11,7 +12,11 @@ export const exports = {
   type: () => process.platform === "darwin" ? "Darwin" : "Linux",
   endianness: () => "LE",
   homedir: () => machine().home,
-  tmpdir: () => machine().temporaryFolder,
   /** A script has one thread. */
   availableParallelism: () => 1,
+
+  tmpdir(): string {
+    if (!hasEnded()) host.makeTemporaryFolder();
+    return machine().temporaryFolder;
+  },
 };

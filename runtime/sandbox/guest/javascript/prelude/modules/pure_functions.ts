@@ -13,7 +13,7 @@ export const PURE_FUNCTIONS = {
     "doesNotMatch",
   ],
   "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
-  "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
+  "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "matchesGlob", "normalize", "parse"],
   "querystring": ["escape", "parse", "stringify", "unescape"],
   "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
   "util": ["isDeepStrictEqual", "parseArgs"],
@@ -21,3 +21,16 @@ export const PURE_FUNCTIONS = {
 
 export type NodeModule = keyof typeof PURE_FUNCTIONS;
 export type NodeFunction<Module extends NodeModule> = typeof PURE_FUNCTIONS[Module][number];
+
+/** The functions of `zlib` whose `Sync` forms V8 runs. */
+export const COMPRESSIONS = [
+  "brotliCompress",
+  "brotliDecompress",
+  "deflate",
+  "deflateRaw",
+  "gunzip",
+  "gzip",
+  "inflate",
+  "inflateRaw",
+  "unzip",
+] as const;

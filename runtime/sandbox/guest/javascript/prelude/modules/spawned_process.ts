@@ -4,6 +4,7 @@ import { type Buffer, from } from "../node/buffer.ts";
 import { process } from "../node/process.ts";
 import { joinBytes } from "../web/text_coding.ts";
 import { exports as EventEmitter } from "./events.ts";
+import { abortError } from "./node_errors.ts";
 import { type Command, modeOf, type Outcome, run } from "./terminal_call.ts";
 
 const LATE_INPUT = "The program has already started. Write all of its input straight after starting it.";
@@ -17,8 +18,9 @@ class OutputStream extends EventEmitter {
     return this;
   }
 
-  pipe<Target extends { write(chunk: unknown): unknown }>(target: Target): Target {
+  pipe<Target extends { write(chunk: unknown): unknown; end(): unknown }>(target: Target, { end = true } = {}): Target {
     this.on("data", (chunk) => target.write(chunk));
+    if (end && ![process.stdout, process.stderr].includes(target as never)) this.on("end", () => target.end());
     return target;
   }
 
@@ -98,8 +100,7 @@ export class ChildProcess extends EventEmitter {
     this.signalCode = outcome.signal;
 
     if (options.signal?.aborted) {
-      const error = new Error("The operation was aborted", { cause: options.signal.reason });
-      outcome.error = Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
+      outcome.error = abortError(options.signal);
     } else if (outcome.error?.code === "ETIMEDOUT" && options.timeout) {
       // In Node, a timeout that the script asked for is just a kill.
       outcome.error = undefined;

@@ -1,4 +1,5 @@
 import { timerGlobals } from "../node/timers.ts";
+import { abortError } from "./node_errors.ts";
 
 type Options = { signal?: AbortSignal };
 
@@ -13,8 +14,7 @@ function sleep(ms?: number, value?: unknown, { signal }: Options = {}): Promise<
 
     function abort(): void {
       timer.close();
-      const error = new Error("The operation was aborted", { cause: signal?.reason });
-      reject(Object.assign(error, { name: "AbortError", code: "ABORT_ERR" }));
+      reject(abortError(signal));
     }
 
     if (signal?.aborted) abort();

@@ -1,4 +1,4 @@
-import { fileUrlOf } from "../node/require.ts";
+import { fileUrlOf } from "../node/file_url.ts";
 import { URL, URLSearchParams } from "../web/url.ts";
 import { fromNode, withoutPrototype } from "./call_node.ts";
 import { resolve } from "./path.ts";

@@ -45,7 +45,26 @@ function callbackify(original: Callable): Callable {
   };
 }
 
+/** Prints its warning once, as Node does. */
+function deprecate(original: Callable, message: string): Callable {
+  let hasWarned = false;
+
+  function warn(): void {
+    if (!hasWarned) process.emitWarning(message, "DeprecationWarning");
+    hasWarned = true;
+  }
+
+  return new Proxy(original, {
+    apply: (...args) => (warn(), Reflect.apply(...args)),
+    construct: (...args) => (warn(), Reflect.construct(...args)),
+  });
+}
+
 export const exports = {
+  deprecate,
+  debuglog: () => Object.assign(() => {}, { enabled: false }),
+  /** A script's output is not a terminal, so it gets no colours. */
+  styleText: (_format: unknown, text: string) => text,
   format: util.format,
   formatWithOptions: util.formatWithOptions,
   inspect: util.inspect,

@@ -25,7 +25,7 @@ export function asEmitter<Target extends object>(name: Name, target: Target): Ta
 
 /** Returns whether the event had a listener. */
 export function emit(name: Name, event: string, ...args: unknown[]): boolean {
-  return inUse.get(name)?.emit!(event, ...args) === true;
+  return inUse.get(name)?.emit?.(event, ...args) === true;
 }
 
 export function removeListeners(): void {

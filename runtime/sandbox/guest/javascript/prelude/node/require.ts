@@ -1,108 +1,106 @@
-/** Node's modules. Each is a file in `modules/`, which QuickJS compiles only when a script asks for it. */
+/** `require` and `import`. Files and packages are loaded by `modules/loader/`, which is compiled on first use. */
 
-import { callPlatform } from "../call_platform.ts";
-import { load, machine } from "../natives.ts";
+import { load } from "../natives.ts";
+import { URL } from "../web/url.ts";
+import { isBuiltIn, requireBuiltIn } from "./built_in_modules.ts";
+import { fileUrlOf } from "./file_url.ts";
+import { type Exports, exportsOfValue, importFrom, namespaceOf } from "./module_exports.ts";
+import type { Bindings } from "./module_request.ts";
+import { scriptPath } from "./process.ts";
 
-const MODULES = "assert buffer child_process crypto events module os path process querystring timers url util".split(
-  " ",
-);
+export interface CommonJsModule {
+  exports: unknown;
+  readonly filename: string;
+}
 
-/** The modules that are a member of another. */
-const MEMBERS = new Map([
-  ["assert/strict", "strict"],
-  ["path/posix", "posix"],
-  ["timers/promises", "promises"],
-  ["util/types", "types"],
-]);
+interface FileLoader {
+  resolveFile(specifier: string, importer: string, code: string): string;
+  requireFile(specifier: string, importer: string, parent: CommonJsModule): unknown;
+  /** Links the file with all that it imports, and evaluates them. */
+  importFile(specifier: string, importer: string): Promise<Exports>;
+  bindImports(scope: object, specifier: string, bindings: Bindings): Promise<void>;
+  keepImports(specifier: string, bindings: Bindings): Promise<void>;
+}
 
-const HINTS: [modules: RegExp, hint: string][] = [
-  [/^(fs|glob)/, "For files, use await tools.read_file({ path }), tools.write_file and tools.list_files."],
-  [/^(https?|net|axios|node-fetch|undici)$/, "For the network, use fetch, which is a global."],
-  [/^perf_hooks/, "performance is a global."],
-];
+interface PackageLoader {
+  loadPackage(specifier: string, code: string): { exports: unknown; isEsm: boolean };
+}
 
-const GENERAL_HINT = `Tools are globals: await tools.read_file({ path }). The modules are ${MODULES.join(", ")}.`;
+export const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;
 
-/** What the language and libraries look for on any object. */
-const PROBED = /^(then|toJSON|default|__esModule)$/;
+/** The CommonJS files that have been loaded, by their real paths. */
+export const requireCache: Record<string, CommonJsModule> = Object.create(null);
 
-const loaded = new Map<string, object>();
+/** A script is the main module, so `if (require.main === module)` holds. */
+export const mainModule = {
+  id: ".",
+  exports: {},
 
-export function require(name: unknown): object {
-  if (isPackage(name)) return loadPackage(name, "MODULE_NOT_FOUND").exports as object;
+  get filename(): string {
+    return scriptPath();
+  },
+};
 
-  const bare = String(name).replace(/^node:/, "");
-  if (MEMBERS.has(bare)) return Reflect.get(require(bare.split("/")[0]), MEMBERS.get(bare)!);
+const bareExports = new Map<string, Exports>();
 
-  if (!MODULES.includes(bare)) {
-    const hint = HINTS.find(([modules]) => modules.test(bare))?.[1] ?? GENERAL_HINT;
-    throw new Error(`A script cannot import or require "${name}". ${hint}`);
+export const files = (): FileLoader => load("modules/loader/files.ts");
+const packages = (): PackageLoader => load("modules/loader/packages.ts");
+
+/** `filename` is a function, so that a script that loads no file does not have to find out its own. */
+export function createRequire(filename: () => string, parent: CommonJsModule = mainModule): (name: unknown) => unknown {
+  function require(name: unknown): unknown {
+    if (typeof name !== "string" || name === "") throw new TypeError("require takes a string that is not empty.");
+
+    if (FILE_SPECIFIER.test(name)) return files().requireFile(name, filename(), parent);
+    return isBuiltIn(name) ? requireBuiltIn(name) : packages().loadPackage(name, "MODULE_NOT_FOUND").exports;
   }
 
-  if (bare === "process") return Reflect.get(globalThis, "process");
-  if (!loaded.has(bare)) loaded.set(bare, explainGaps(load(`modules/${bare}.ts`).exports, bare));
-  return loaded.get(bare)!;
-}
+  /** A package has no path, so its name stands for one. */
+  function resolve(name: string): string {
+    if (FILE_SPECIFIER.test(name)) return files().resolveFile(name, filename(), "MODULE_NOT_FOUND");
 
-/** What an `import` binds: one export, or without `member` the whole namespace. */
-export function imported(name: unknown, member?: string | null): unknown {
-  if (isPackage(name)) {
-    const { exports, isEsm } = loadPackage(name, "ERR_MODULE_NOT_FOUND");
-    const namespace = isEsm ? Object(exports) : { ...Object(exports), default: exports };
-    if (!member) return namespace;
-    if (member in namespace || member in Object(exports)) return namespace[member] ?? Object(exports)[member];
-    throw new SyntaxError(`The requested module '${name}' does not provide an export named '${member}'`);
+    if (!isBuiltIn(name)) require(name);
+    return name;
   }
 
-  const exports = require(name);
-  if (member === "default") return exports;
-  if (!member) return explainGaps({ ...exports, default: exports }, String(name).replace(/^node:/, ""));
-
-  const value = Reflect.get(exports, member);
-  if (value !== undefined) return value;
-  throw new SyntaxError(`The requested module '${name}' does not provide an export named '${member}'`);
+  return Object.assign(require, { resolve, main: mainModule, cache: requireCache });
 }
 
-function isPackage(name: unknown): name is string {
-  return typeof name === "string" && !/^(node:|\.|\/)/.test(name) && !MODULES.includes(name) && !MEMBERS.has(name) &&
-    !callPlatform("isBuiltIn", name);
+/** Loads one of Node's modules, or a package. */
+export function importBare(specifier: string): Exports {
+  if (!bareExports.has(specifier)) {
+    const { exports, isEsm } = isBuiltIn(specifier)
+      ? { exports: requireBuiltIn(specifier), isEsm: false }
+      : packages().loadPackage(specifier, "ERR_MODULE_NOT_FOUND");
+    bareExports.set(specifier, exportsOfValue(exports, isEsm));
+  }
+  return bareExports.get(specifier)!;
 }
 
-function loadPackage(name: string, code: string): { exports: unknown; isEsm: boolean } {
-  return Reflect.apply(load("modules/packages.ts").exports as () => never, undefined, [name, code, requireForPackage]);
+/** What a script's own `import` of such a module binds. */
+export function imported(specifier: string, name: string | null = null): unknown {
+  return importFrom(importBare(specifier), name, specifier)();
 }
 
-/** A bundle requires all its built-in modules at its top, so one that we lack fails only when it is used. */
-function requireForPackage(name: string): unknown {
-  const bare = name.replace(/^node:/, "");
-  return isPackage(name) || MODULES.includes(bare) || MEMBERS.has(bare) ? require(name) : explainGaps({}, bare);
+/** Stands for the keyword `import`, in both `import(name)` and `import.meta`. */
+export function createImport(filename: () => string): object {
+  let meta: object | undefined;
+
+  async function importModule(given: unknown): Promise<object> {
+    const specifier = String(given);
+    const isFile = FILE_SPECIFIER.test(specifier);
+    return namespaceOf(isFile ? await files().importFile(specifier, filename()) : importBare(specifier));
+  }
+
+  return Object.defineProperty(importModule, "meta", { get: () => meta ??= metaOf(filename()) });
 }
 
-/** A script has no file, so it counts as one in the workspace. */
-export function importMeta(): { dirname: string; filename: string; url: string; main: boolean } {
-  const dirname = machine().workspace;
-  const filename = `${dirname}/script.js`;
-  return { dirname, filename, url: fileUrlOf(filename), main: true };
+export function folderOf(filename: string): string {
+  return filename.slice(0, filename.lastIndexOf("/")) || "/";
 }
 
-export function fileUrlOf(path: string): string {
-  return callPlatform("changeUrl", "file:///", "pathname", path.replace(/[%\\\n\r\t]/g, encodeURIComponent)).href;
-}
-
-/** Makes an export that only Node's module has fail by name: a function when it is called, anything else at once. */
-function explainGaps(exports: object, module: string): object {
-  const fallback = new Proxy(Object.create(Object.getPrototypeOf(exports)), {
-    get(target, key, receiver) {
-      if (typeof key === "symbol" || key in target || PROBED.test(key)) return Reflect.get(target, key, receiver);
-
-      function unsupported(): never {
-        throw new Error(`${module}.${String(key)} is not supported in a script. Use Python, or run a program for it.`);
-      }
-
-      const type = callPlatform("typeOfExport", module, key);
-      if (type === "undefined") return undefined;
-      return type === "function" ? unsupported : unsupported();
-    },
-  });
-  return Object.setPrototypeOf(exports, fallback);
+function metaOf(filename: string): object {
+  const url = fileUrlOf(filename);
+  const resolve = (specifier: string) => FILE_SPECIFIER.test(specifier) ? String(new URL(specifier, url)) : specifier;
+  return { dirname: folderOf(filename), filename, main: filename === scriptPath(), resolve, url };
 }

@@ -1,0 +1,180 @@
+/** Loads the modules that are files. They are read through `fs`, so the policy and the journal apply to them. */
+
+import { callPlatform } from "../../call_platform.ts";
+import { blame, sources } from "../../errors.ts";
+import { evaluate } from "../../natives.ts";
+import { type Exports, exportsOfValue, importFrom, namespaceOf } from "../../node/module_exports.ts";
+import type { Bindings, ModuleRequest } from "../../node/module_request.ts";
+import { scriptPath } from "../../node/process.ts";
+import {
+  type CommonJsModule,
+  createImport,
+  createRequire,
+  FILE_SPECIFIER,
+  folderOf,
+  importBare,
+  requireCache,
+} from "../../node/require.ts";
+import { currentRun } from "../../outcome.ts";
+import { readFile } from "../fs/descriptors.ts";
+import { unlessFailing } from "../fs/system.ts";
+import { withCode } from "../node_errors.ts";
+import { bind, type Body, EsModule, foreignModule, type Module } from "./es_module.ts";
+import { resolveFile } from "./resolve.ts";
+
+export { resolveFile };
+
+/** A function of the parameters in `compile_file.ts`. Only an ES module has `requests`. */
+type Compiled = { run: (...args: unknown[]) => unknown; requests?: ModuleRequest[] };
+
+const hooks: object = Reflect.get(globalThis, "__talaria");
+
+/** What `import` has loaded, by real path and query. */
+const imports = new Map<string, Module>();
+let checkedInRun = currentRun();
+
+export function requireFile(specifier: string, importer: string, parent: CommonJsModule): unknown {
+  forgetIfChanged();
+  const path = resolveFile(specifier, importer, "MODULE_NOT_FOUND");
+  if (path in requireCache) return requireCache[path]!.exports;
+
+  const known = imports.get(path);
+  const compiled = known instanceof EsModule && !known.failure ? undefined : compile(path);
+  if (compiled && !compiled.requests) return runCommonJs(path, compiled, parent);
+
+  const module = linking((added) => link(path, "", added, compiled)) as EsModule;
+  if (module.awaits()) {
+    const message = `require() cannot load ${path}, which uses top-level await. Use import() instead.`;
+    throw withCode(new Error(message), "ERR_REQUIRE_ASYNC_MODULE");
+  }
+  module.evaluate();
+  return namespaceOf(module);
+}
+
+export async function importFile(specifier: string, importer: string): Promise<Exports> {
+  forgetIfChanged();
+  const module = linking((added) => find(specifier, importer, added));
+
+  // An async generator takes a microtask to stop at its `yield`, and only then can it go on at once when its turn comes.
+  if (module instanceof EsModule && module.awaits()) await 0;
+  await module.evaluate();
+  return module;
+}
+
+/** Does an `import` statement of the script. */
+export async function bindImports(scope: object, specifier: string, bindings: Bindings): Promise<void> {
+  const { stack } = new Error();
+  const module = await importFile(specifier, scriptPath());
+
+  try {
+    for (const [, imported] of bindings) importFrom(module, imported, specifier);
+  } catch (error) {
+    // The script's frame is no longer on the stack.
+    throw Object.assign(error as Error, { stack });
+  }
+  bind(scope, module, specifier, bindings);
+}
+
+/** Makes globals of those bindings that the module has. The others are TypeScript's types. */
+export async function keepImports(specifier: string, bindings: Bindings): Promise<void> {
+  const module = await importFile(specifier, scriptPath());
+  bind(globalThis, module, specifier, bindings.filter(([, imported]) => imported === null || module.find(imported)));
+}
+
+/** A later run of a session may follow an edit. If any file has changed, all are loaded again. */
+function forgetIfChanged(): void {
+  if (checkedInRun === currentRun()) return;
+  checkedInRun = currentRun();
+
+  if (sources.entries().every(([path, source]) => unlessFailing([], () => readSource(path)) === source)) return;
+  for (const path of Object.keys(requireCache)) delete requireCache[path];
+  imports.clear();
+  sources.clear();
+}
+
+/** If linking fails, the modules that it added are incomplete. */
+function linking(work: (added: string[]) => Module): Module {
+  const added: string[] = [];
+
+  try {
+    return work(added);
+  } catch (error) {
+    for (const key of added) imports.delete(key);
+    throw error;
+  }
+}
+
+/** As in Node, another query gives another instance of the module. */
+function find(specifier: string, importer: string, added: string[]): Module {
+  if (!FILE_SPECIFIER.test(specifier)) return foreignModule(() => importBare(specifier));
+
+  const [, name = "", query = ""] = /^([^?#]*)(.*)$/s.exec(specifier)!;
+  return link(resolveFile(name, importer, "ERR_MODULE_NOT_FOUND"), query, added);
+}
+
+/** A module that has failed is read again, since the script may have mended it. */
+function link(path: string, query: string, added: string[], given?: Compiled): Module {
+  const known = imports.get(path + query);
+  if (known && !given && !(known instanceof EsModule && known.failure)) return known;
+
+  const compiled = given ?? compile(path);
+  const load = () => exportsOfValue(path in requireCache ? requireCache[path]!.exports : runCommonJs(path, compiled));
+  const module = compiled.requests ? new EsModule(path) : foreignModule(load);
+  imports.set(path + query, module);
+  added.push(path + query);
+
+  if (module instanceof EsModule) {
+    const start = compiled.run(undefined, createRequire(() => path), undefined, ...namesOf(path), module) as () => Body;
+    module.link(start(), compiled.requests!, (specifier) => find(specifier, path, added));
+  }
+  return module;
+}
+
+function runCommonJs(path: string, { run }: Compiled, parent?: CommonJsModule): unknown {
+  const module = { id: path, path: folderOf(path), exports: {}, filename: path, loaded: false };
+  const require = createRequire(() => path, module);
+  requireCache[path] = Object.defineProperties(module, {
+    parent: { value: parent ?? {} },
+    require: { value: require },
+  });
+
+  try {
+    run.call(module.exports, module.exports, require, module, ...namesOf(path));
+  } catch (error) {
+    delete requireCache[path];
+    throw error;
+  }
+  module.loaded = true;
+  return module.exports;
+}
+
+/** A file's `__filename`, `__dirname` and hooks. */
+function namesOf(path: string): unknown[] {
+  return [path, folderOf(path), Object.create(hooks, { import: { value: createImport(() => path) } })];
+}
+
+function compile(path: string): Compiled {
+  const source = readSource(path);
+  sources.set(path, source);
+
+  if (path.endsWith(".json")) {
+    const value = parseJson(path, source);
+    return { run: (_exports, _require, module) => Object.assign(module as object, { exports: value }) };
+  }
+
+  const compiled = callPlatform("compileFile", source, path);
+  if ("line" in compiled) throw blame(new SyntaxError(compiled.message), path, compiled.line);
+  return { run: evaluate(JSON.stringify(compiled.code), path) as Compiled["run"], requests: compiled.requests };
+}
+
+function parseJson(path: string, source: string): unknown {
+  try {
+    return JSON.parse(source);
+  } catch (error) {
+    throw new SyntaxError(`${path}: ${(error as Error).message}`);
+  }
+}
+
+function readSource(path: string): string {
+  return (readFile(path, "utf8") as string).replace(/^\uFEFF/, "");
+}

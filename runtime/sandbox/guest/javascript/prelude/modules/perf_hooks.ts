@@ -1,0 +1,3 @@
+import { performance } from "../web/performance.ts";
+
+export const exports = { performance };

@@ -1,0 +1,38 @@
+/** The `readable-stream` package from npm, which is a copy of Node's module. */
+
+import { Buffer, from } from "../node/buffer.ts";
+import type { Emitter } from "./events.ts";
+import { requireVendored } from "./vendored.ts";
+
+export type Callback = (error?: unknown, value?: unknown) => void;
+
+export interface Stream extends Emitter {
+  readonly closed: boolean;
+  push(chunk: unknown): boolean;
+  end(): this;
+  destroy(error?: unknown): this;
+}
+
+type Kinds = Record<"Readable" | "Writable" | "Transform", new (options?: object) => Stream>;
+
+export const exports = requireVendored("readable-stream/lib/stream.js") as Kinds;
+
+async function buffer(source: AsyncIterable<unknown>): Promise<Buffer> {
+  return Buffer.concat(await Array.fromAsync(source, (chunk) => from(chunk)));
+}
+
+const text = async (source: AsyncIterable<unknown>) => (await buffer(source)).toString();
+
+Object.defineProperty(exports, "consumers", {
+  value: {
+    buffer,
+    text,
+    arrayBuffer: async (source: AsyncIterable<unknown>) => (await buffer(source)).buffer,
+    json: async (source: AsyncIterable<unknown>) => JSON.parse(await text(source)),
+  },
+});
+
+export function emptyInput(): Stream {
+  const input: Stream = new exports.Readable({ read: () => input.push(null) });
+  return Object.assign(input, { fd: 0 });
+}

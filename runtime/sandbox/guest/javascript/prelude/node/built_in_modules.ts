@@ -1,0 +1,87 @@
+/** Node's modules. Each is a file in `modules/`, which QuickJS compiles only when a script asks for it. */
+
+import { callPlatform } from "../call_platform.ts";
+import { load } from "../natives.ts";
+import { console } from "./console.ts";
+import { process } from "./process.ts";
+
+const FILES = [
+  "assert buffer child_process crypto events fs module os path perf_hooks querystring readline stream string_decoder",
+  "timers tty url util zlib",
+].join(" ").split(" ");
+
+/** The modules that are a member of another. */
+const MEMBER = /^(assert\/strict|path\/posix|stream\/consumers|util\/types|(fs|readline|stream|timers)\/promises)$/;
+
+const NETWORK = /^(https?|http2|net|tls|dgram|dns)\b/;
+
+/** What the language and libraries look for on any object. */
+const PROBED = /^(then|toJSON|default|__esModule)$/;
+
+const loaded = new Map<string, object>([["console", console], ["process", process]]);
+
+export function isBuiltIn(name: string): boolean {
+  return name.startsWith("node:") || isProvided(name) || callPlatform("isBuiltIn", name);
+}
+
+export function requireBuiltIn(given: string): object {
+  const name = given.replace(/^node:/, "");
+
+  if (!isProvided(name)) {
+    const hint = NETWORK.test(name)
+      ? "For the network, use fetch, which is a global."
+      : `Its modules are ${FILES.join(", ")}. For others, run node through child_process.`;
+    throw Object.assign(new Error(`A script cannot import or require "${given}". ${hint}`), {
+      code: "ERR_UNKNOWN_BUILTIN_MODULE",
+    });
+  }
+
+  if (!loaded.has(name)) {
+    const [file = "", member] = name.split("/");
+    const exports = member ? Reflect.get(requireBuiltIn(file), member) : load(`modules/${name}.ts`).exports;
+    loaded.set(name, member === "posix" ? exports : explainGaps(exports, name));
+  }
+  return loaded.get(name)!;
+}
+
+/** A package requires all its modules at its top, so one that a script lacks fails only when it is used. */
+export function requireBuiltInForPackage(given: string): object {
+  const name = given.replace(/^node:/, "");
+  if (isProvided(name) || !callPlatform("isBuiltIn", given)) return requireBuiltIn(given);
+
+  if (!loaded.has(name)) loaded.set(name, explainGaps({}, name));
+  return loaded.get(name)!;
+}
+
+function isProvided(name: string): boolean {
+  return FILES.includes(name) || MEMBER.test(name) || name === "console" || name === "process";
+}
+
+/**
+ * Makes an export that only Node's module has fail by name: a function when it is called, anything else at once.
+ * Constants are copied from Node's module instead.
+ */
+function explainGaps(exports: object, module: string): object {
+  const found = new Map<string, unknown>();
+
+  function substitute(name: string): unknown {
+    function unsupported(): never {
+      const hint = NETWORK.test(module) ? "Use fetch." : "Use Python, or run a program for it.";
+      throw new Error(`${module}.${name} is not supported in a script. ${hint}`);
+    }
+
+    const { type, constant } = callPlatform("describeExport", module, name);
+    if (constant !== undefined || type === "undefined") return constant;
+    return type === "function" ? unsupported : unsupported();
+  }
+
+  const fallback = new Proxy(Object.create(Object.getPrototypeOf(exports)), {
+    get(target, key, receiver) {
+      if (typeof key === "symbol" || key in target || PROBED.test(key)) return Reflect.get(target, key, receiver);
+
+      if (!found.has(key)) found.set(key, substitute(key));
+      return found.get(key);
+    },
+  });
+  return Object.setPrototypeOf(exports, fallback);
+}
