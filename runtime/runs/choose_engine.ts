@@ -20,10 +20,13 @@ export function scriptEngine(
   principal?: Principal,
   toJudge?: ScriptRequest,
 ): Engine {
-  const { packages, native, runSecrets } = deps;
+  const { packages, native, sessions, runSecrets } = deps;
   const { script, script: { engine = "auto" }, workspace } = request;
   const tenant = principal ? tenantOf(principal) : { owner: "", group: "replays" };
   const isRemote = request.remote !== undefined;
+  const session = script.session === undefined
+    ? undefined
+    : { name: script.session, language: script.language, tenant, workspace };
 
   /** Why the script cannot move to the native engine, as advice to a model whose import has failed. */
   function obstacleToMoving({ replay }: Run): string | undefined {
@@ -39,8 +42,7 @@ export function scriptEngine(
     return needs.used.size > 0 && await (await packages.sandboxFit()).needsNative(needs, signal);
   }
 
-  function runNatively(run: Run, needs: Needs) {
-    const isManaged = engine === "auto";
+  function runNatively(run: Run, needs: Needs, { isManaged } = { isManaged: engine === "auto" }) {
     const hasPackages = isManaged ? needs.hasAny : needs.named.length > 0;
     const environment = isManaged ? "managed" : "own";
 
@@ -56,7 +58,7 @@ export function scriptEngine(
     return nativeEngine(deps, request, toJudge && { ...toJudge, engine: "native" }, { isManaged, hasPackages })(run);
   }
 
-  return async (run) => {
+  const chooseAndRun: Engine = async (run) => {
     const { signal } = run;
     if (script.packages?.length) await packages.approve(run, request);
 
@@ -66,7 +68,10 @@ export function scriptEngine(
     }
 
     const needs = packages.needsOf(request);
-    if (engine === "native") return await runNatively(run, needs);
+
+    // A session that is on the native engine stays there, with the kind of packages that it began with.
+    const kept = session && !script.reset ? sessions.nativeEnvironmentOf(session) : undefined;
+    if (engine === "native" || (kept && engine === "auto")) return await runNatively(run, needs, kept);
 
     let obstacle = obstacleToMoving(run);
     if (!obstacle && await wantsToMove(needs, signal)) {
@@ -89,6 +94,9 @@ export function scriptEngine(
     run.packageReader = packages.readerFor({ needs, environment: "sandbox", isRemote, advice, signal });
     return await sandboxEngine(deps, request, tenant, { hasPackages: needs.hasAny, preload })(run);
   };
+
+  // The engine depends on what the session's earlier runs have done.
+  return session ? (run) => sessions.inTurn(session, run.signal, () => chooseAndRun(run)) : chooseAndRun;
 }
 
 /** A script that did not ask for the native engine gets it only where that gives no more than an unasked command has. */

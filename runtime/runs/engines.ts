@@ -4,7 +4,7 @@ import { stringifyJson } from "../lib/json.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../policy/temporary_paths.ts";
 import type { NpmOptions } from "../sandbox/npm/npm_imports.ts";
 import type { Preload } from "../sandbox/preloaded.ts";
-import type { ScriptOutcome } from "../sandbox/run_channel.ts";
+import type { ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
 import { DiedIdleError, type Sandbox } from "../sandbox/sandbox.ts";
 import type { Sandboxes, Tenant } from "../sandbox/sandboxes.ts";
 import type { Scope } from "../tool/scope.ts";
@@ -54,12 +54,7 @@ export function sandboxEngine(
       return await sandboxes.use(language, tenant, signal, runIn, preload);
     }
 
-    const onLost = (reason: string) => {
-      const notice = `[The variables of session ${
-        JSON.stringify(name)
-      } were lost, because ${reason}. It starts empty.]\n`;
-      run.print("stderr", new TextEncoder().encode(notice));
-    };
+    const onLost = (reason: string) => reportLostSession(run, name, reason);
     return await sessions.use(
       { name, language, tenant, workspace, reset, signal, onLost },
       (sandbox, session) => runInSandbox(run, request, { sandbox, session, memoryBytes, npm, hasPackages }),
@@ -67,20 +62,27 @@ export function sandboxEngine(
   };
 }
 
+export function reportLostSession(run: Run, name: string, reason: string): void {
+  const notice = `[The variables of session ${JSON.stringify(name)} were lost, because ${reason}. It starts empty.]\n`;
+  run.print("stderr", new TextEncoder().encode(notice));
+}
+
 /** Where a script runs, and what becomes of that process afterwards. */
-interface Placement {
+export interface Placement {
   sandbox: Sandbox;
   memoryBytes: number;
   npm: NpmOptions;
   session?: SessionState;
   rewind?: boolean;
   hasPackages?: boolean;
+  /** Takes the place of the run as the script's host. */
+  host?: ScriptHost;
 }
 
-async function runInSandbox(
+export async function runInSandbox(
   run: Run,
   request: RunRequest,
-  { sandbox, session, rewind, memoryBytes, npm, hasPackages }: Placement,
+  { sandbox, session, rewind, memoryBytes, npm, hasPackages, host = run }: Placement,
 ): Promise<ScriptOutcome> {
   const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
   const { live, replay, files } = run;
@@ -115,7 +117,7 @@ async function runInSandbox(
   let outcome: ScriptOutcome | undefined;
   try {
     using _clock = run.startClock(() => sandbox.isComputing());
-    return outcome = await sandbox.run(job, run, run.signal);
+    return outcome = await sandbox.run(job, host, run.signal);
   } catch (error) {
     // A file operation may be waiting for approval, and must be cancelled before the files can be detached.
     if (!(error instanceof DiedIdleError) && error instanceof ToolError) run.stopFor(error);

@@ -40,6 +40,15 @@ export interface FilesSummary {
   notRestored: RunUndo["not_restored"];
 }
 
+/** A change that a native script makes itself. Its paths are real ones, but come from the script and are not trusted. */
+export type NativeChange =
+  /** The script is about to make, write or remove the path. */
+  | { action: "write"; path: string }
+  /** It is about to rename the path. Without `to`, the file is leaving the folders in which changes are recorded. */
+  | { action: "rename"; path: string; to?: string }
+  /** The path was found to be new, or to have been changed or removed. */
+  | { action: "created" | "replaced"; path: string };
+
 /** The files of one attempt. Nothing is started until a file is used. */
 export interface AttemptFiles {
   /** Serves a sandbox's file operations, until `detach`. */
@@ -50,6 +59,8 @@ export interface AttemptFiles {
   mustStay(): Promise<boolean>;
   /** Call before a call that may change files without saying which. */
   beforeCommand(): Promise<void>;
+  /** Rejects with a `ToolError` if the change must not be made. */
+  recordNative(change: NativeChange): Promise<void>;
   /** Marks a point that the files can be restored to. A later attempt passes the result to `rewind`. */
   checkpoint(): Promise<number>;
   rewind(checkpoint: number): Promise<void>;

@@ -1,4 +1,5 @@
 import type { Store } from "../journal/store/store.ts";
+import { ToolError } from "../lib/errors.ts";
 import { Locks } from "../lib/locks.ts";
 import type { Language } from "../process/frames.ts";
 import type { NpmState } from "../sandbox/npm/npm_imports.ts";
@@ -6,15 +7,22 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { engineOf, type Sandboxes, type Tenant } from "../sandbox/sandboxes.ts";
 import { QueueFullError } from "../sandbox/scheduler.ts";
 import type { CodeExecutionConfig } from "./config.ts";
+import type { KeptInterpreter } from "./native/native_engine.ts";
 
 /** How long the store remembers a session, so that a later run can be told that it was lost. */
 const REMEMBERED_MS = 30 * 24 * 3600 * 1000;
 
-export interface SessionUse {
+/** A server allows few channels on one connection, and commands need some of them. */
+const MAX_SESSIONS_PER_CONNECTION = 4;
+
+export interface SessionName {
   name: string;
   language: Language;
   tenant: Tenant;
   workspace: string;
+}
+
+export interface SessionUse extends SessionName {
   /** Start with an empty interpreter. */
   reset: boolean;
   signal: AbortSignal;
@@ -31,17 +39,39 @@ export interface SessionState {
 
 type Work<Result> = (sandbox: Sandbox, state: SessionState) => Promise<Result>;
 
+/** A session, as a run on the native engine gets it. */
+export interface NativeSession {
+  state: SessionState;
+  /** Present if the session is on that engine already. */
+  interpreter?: KeptInterpreter;
+  /** Present if it is in the sandbox so far. Lends that interpreter to `work`. */
+  inSandbox?<Result>(work: Work<Result>): Promise<Result>;
+  /** Makes this the session's interpreter, and ends the one in the sandbox. */
+  keep(interpreter: KeptInterpreter): void;
+}
+
+interface NativeUse extends SessionUse {
+  /** The address of the connection on which the interpreter would take up a channel. */
+  connection?: string;
+  isManaged: boolean;
+}
+
 interface Kept {
   state: SessionState;
   workspace: string;
   /** Absent while the first run waits for a process. */
   sandbox?: Sandbox;
+  /** Takes the place of `sandbox`. */
+  native?: KeptInterpreter;
+  connection?: string;
+  isManaged?: boolean;
   /** Absent while a run is using it. */
   idleTimer?: ReturnType<typeof setTimeout>;
 }
 
 /**
- * Interpreters that are kept from run to run. A session's name is unique within a trust domain, workspace and engine.
+ * Interpreters that are kept from run to run. A session's name is unique within a trust domain, workspace and language.
+ * A Python session is in the sandbox until a run moves it to the native engine, where it then stays.
  */
 export class Sessions implements AsyncDisposable {
   readonly #sandboxes: Sandboxes;
@@ -64,16 +94,30 @@ export class Sessions implements AsyncDisposable {
     throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
   }
 
-  /** Lends a session's interpreter to `work`, once the earlier runs of that session are done. */
-  async use<Result>(use: SessionUse, work: Work<Result>): Promise<Result> {
-    const key = JSON.stringify([use.tenant.domain?.(), use.workspace, engineOf(use.language), use.name]);
-
+  /** Runs `work` once the earlier runs of a session are done. The three methods below are for such a turn. */
+  async inTurn<Result>(session: SessionName, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     this.#pending++;
     try {
-      return await this.#turns.hold([key], use.signal, () => this.#useInTurn(key, use, work));
+      return await this.#turns.hold([keyOf(session)], signal, work);
     } finally {
       this.#pending--;
     }
+  }
+
+  /** Returns `undefined` unless the session is on the native engine. */
+  nativeEnvironmentOf(session: SessionName): { isManaged: boolean } | undefined {
+    const { native, isManaged = false } = this.#kept.get(keyOf(session)) ?? {};
+    return native?.alive ? { isManaged } : undefined;
+  }
+
+  /** Lends a session's sandbox to `work`. */
+  async use<Result>(use: SessionUse, work: Work<Result>): Promise<Result> {
+    if (!use.reset && this.nativeEnvironmentOf(use)) throw isOnNativeEngine(use.name);
+    return await this.#lend(use, (kept) => this.#inSandbox(kept, use, work));
+  }
+
+  useNative<Result>(use: NativeUse, work: (session: NativeSession) => Promise<Result>): Promise<Result> {
+    return this.#lend(use, (kept) => this.#asNative(kept, use, work));
   }
 
   /** Ends the sessions of a workspace that is going away. */
@@ -87,8 +131,14 @@ export class Sessions implements AsyncDisposable {
     await Promise.all(Array.from(this.#kept.keys(), (key) => this.#drop(key)));
   }
 
-  async #useInTurn<Result>(key: string, use: SessionUse, work: Work<Result>): Promise<Result> {
-    if (use.reset || this.#kept.get(key)?.sandbox?.alive === false) this.#drop(key, "its process died");
+  async #lend<Result>(use: SessionUse, work: (kept: Kept) => Promise<Result>): Promise<Result> {
+    const key = keyOf(use);
+    const { native, sandbox } = this.#kept.get(key) ?? {};
+    if (use.reset || (native ?? sandbox)?.alive === false) {
+      const dropping = this.#drop(key, "its process died");
+      // It may hold locks and ports, which the next script must find free.
+      if (native) await dropping;
+    }
 
     const kept = this.#kept.get(key) ?? await this.#store.whenUnlocked(() => this.#open(key, use), use.signal);
     clearTimeout(kept.idleTimer);
@@ -97,11 +147,40 @@ export class Sessions implements AsyncDisposable {
     this.#kept.set(key, kept);
 
     try {
-      const { language, tenant, signal } = use;
-      return await this.#sandboxes.useKept(language, tenant, signal, kept, (sandbox) => work(sandbox, kept.state));
+      return await work(kept);
     } finally {
-      if (await kept.sandbox?.waitUntilReady()) this.#rest(key, kept);
+      if (kept.native?.alive ?? await kept.sandbox?.waitUntilReady()) this.#rest(key, kept);
+      else if (!kept.native && !kept.sandbox) await this.#drop(key, "");
       else await this.#drop(key, "its last run was stopped by a limit, an interruption or a crash");
+    }
+  }
+
+  #inSandbox<Result>(kept: Kept, { language, tenant, signal }: SessionUse, work: Work<Result>): Promise<Result> {
+    return this.#sandboxes.useKept(language, tenant, signal, kept, (sandbox) => work(sandbox, kept.state));
+  }
+
+  async #asNative<Result>(kept: Kept, use: NativeUse, work: (session: NativeSession) => Promise<Result>) {
+    const { connection, isManaged } = use;
+    const ending: Promise<void>[] = [];
+
+    const sharing = [...this.#kept].filter(([, other]) => connection !== undefined && other.connection === connection);
+    const [oldest] = sharing.find(([, other]) => other.idleTimer !== undefined) ?? [];
+    if (!kept.native && oldest !== undefined && sharing.length >= MAX_SESSIONS_PER_CONNECTION) {
+      await this.#drop(oldest, `more than ${MAX_SESSIONS_PER_CONNECTION} native sessions shared one connection`);
+    }
+
+    try {
+      return await work({
+        state: kept.state,
+        interpreter: kept.native,
+        inSandbox: kept.sandbox && ((work) => this.#inSandbox(kept, use, work)),
+        keep(native) {
+          if (kept.sandbox) ending.push(kept.sandbox[Symbol.asyncDispose]());
+          Object.assign(kept, { native, connection, isManaged, sandbox: undefined });
+        },
+      });
+    } finally {
+      await Promise.all(ending);
     }
   }
 
@@ -118,7 +197,7 @@ export class Sessions implements AsyncDisposable {
         );
       }
       this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
-    } else if (oldest !== undefined && !this.#sandboxes.hasMemory) {
+    } else if (oldest !== undefined && this.#sandboxes.freeBytes <= this.#nativeBytes()) {
       this.#drop(oldest, "a new session needed its memory (sandbox.total_memory_mb)");
     }
 
@@ -137,6 +216,10 @@ export class Sessions implements AsyncDisposable {
     return kept;
   }
 
+  #nativeBytes(): number {
+    return this.#kept.values().reduce((sum, { native }) => sum + (native?.localBytes ?? 0), 0);
+  }
+
   #rest(key: string, kept: Kept): void {
     const { kernel_idle_timeout: seconds } = this.#config;
 
@@ -147,6 +230,7 @@ export class Sessions implements AsyncDisposable {
     Deno.unrefTimer(kept.idleTimer);
   }
 
+  /** An empty `fate` says that the session had nothing to lose. */
   async #drop(key: string, fate?: string): Promise<void> {
     const kept = this.#kept.get(key);
     this.#kept.delete(key);
@@ -154,6 +238,19 @@ export class Sessions implements AsyncDisposable {
 
     // If this write fails, the next run is still told that the session was lost, with a vaguer reason.
     const record = () => this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate!, key);
-    await Promise.all([fate && this.#store.write(record).catch(() => {}), kept?.sandbox?.[Symbol.asyncDispose]()]);
+    const recording = fate !== undefined && this.#store.write(record).catch(() => {});
+    await Promise.all([recording, (kept?.native ?? kept?.sandbox)?.[Symbol.asyncDispose]()]);
   }
+}
+
+function keyOf({ tenant, workspace, language, name }: SessionName): string {
+  return JSON.stringify([tenant.domain?.(), workspace, engineOf(language), name]);
+}
+
+function isOnNativeEngine(name: string): ToolError {
+  return new ToolError(
+    "invalid_arguments",
+    `engine: The session ${JSON.stringify(name)} is on the native engine, and its variables cannot move back to the ` +
+      "sandbox. Leave engine out, use another session, or empty this one with reset.",
+  );
 }

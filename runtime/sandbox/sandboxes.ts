@@ -76,10 +76,14 @@ export class Sandboxes implements AsyncDisposable {
 
   /** Whether runs and sessions together take less than `sandbox.total_memory_mb`. */
   get hasMemory(): boolean {
+    return this.freeBytes > 0;
+  }
+
+  get freeBytes(): number {
     const { total_memory_mb: megabytes } = this.#options.config;
     this.#totalBytes ??= megabytes === undefined ? machineMemory() / 2 : megabytes * MIB;
 
-    return this.#inUse.values().reduce((sum, { ownBytes }) => sum + ownBytes, 0) < this.#totalBytes;
+    return this.#totalBytes - this.#inUse.values().reduce((sum, { ownBytes }) => sum + ownBytes, 0);
   }
 
   /** Throws a `QueueFullError` if one more run could neither start nor wait. */

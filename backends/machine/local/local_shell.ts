@@ -1,4 +1,4 @@
-import { killGroup } from "../../../runtime/process/reaper.ts";
+import { killGroup, setKeepsHostAlive } from "../../../runtime/process/reaper.ts";
 import type { Shell } from "../shell/terminal_backend.ts";
 
 /** How often to poll a process group that outlived its bash. Once the group is empty, its id may be reused. */
@@ -11,6 +11,7 @@ export interface BashProcess extends Pick<Deno.ChildProcess, "pid" | "status"> {
   readonly stderr: ReadableStream<Uint8Array>;
   /** The id of the spawner that relays its streams and its status. */
   readonly relayPid?: number;
+  setIdle?(isIdle: boolean): void;
 }
 
 /** A bash that leads a session and a process group of its own. */
@@ -21,6 +22,7 @@ export class LocalShell implements Shell {
   readonly exited: Promise<number>;
   signalled = false;
 
+  readonly #process: BashProcess;
   readonly #pid: number;
   readonly #relayPid?: number;
   readonly #guard: Disposable;
@@ -33,6 +35,7 @@ export class LocalShell implements Shell {
     this.stdin = process.stdin;
     this.stdout = process.stdout;
     this.stderr = process.stderr;
+    this.#process = process;
     this.#pid = process.pid;
     this.#relayPid = process.relayPid;
     this.#guard = guard;
@@ -54,6 +57,11 @@ export class LocalShell implements Shell {
     await Promise.allSettled([this.stdin.close(), this.stdout.cancel(), this.stderr.cancel()]);
   }
 
+  setIdle(isIdle: boolean): void {
+    if (this.#process instanceof Deno.ChildProcess) setKeepsHostAlive(this.#process, !isIdle);
+    else this.#process.setIdle?.(isIdle);
+  }
+
   hasJobs(): boolean {
     return this.#state !== "gone" && (sendSignal(0, -this.#pid) || groupsInSession(this.#pid).size > 0);
   }
@@ -68,6 +76,7 @@ export class LocalShell implements Shell {
 
   async kill(): Promise<void> {
     if (this.#state === "gone") return;
+    if (this.#state === "running") this.setIdle(false);
 
     // A shell that has only just started may not lead its group yet.
     if (this.#state === "running") sendSignal("SIGKILL", this.#pid);

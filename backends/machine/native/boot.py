@@ -1,4 +1,4 @@
-"""Given to `python -c`. It loads our modules from the input, so no file is written. Any Python must parse it."""
+"""Given to `python -c`. It reads our modules from the input, so no file is written. Any Python must parse it."""
 
 import os
 import sys
@@ -20,41 +20,26 @@ def read(length):
     return data
 
 
-def run(module, source):
-    module.__file__ = "<talaria>/" + module.__name__
-    exec(compile(source, module.__file__, "exec"), vars(module))
+parts = read(int(read(LENGTH_DIGITS))).decode().split("\0")
+sources = dict(zip(parts[::2], parts[1::2]))
 
 
-def load(name, source):
-    module = sys.modules[name] = type(sys)(name)
+class OurModules:
+    """Compiles a module only when it is imported, as most runs need few of them."""
 
-    package, _, member = name.rpartition(".")
-    if package:
-        setattr(sys.modules[package], member, module)
-    run(module, source)
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return type(sys.__spec__)(name, cls, is_package="." not in name) if name in sources else None
 
-
-class OnImport:
-    """Runs the modules that few scripts need when they are imported."""
-
-    sources = {}
-
-    def find_spec(self, name, path=None, target=None):
-        return type(sys.__spec__)(name, self, is_package=True) if name in self.sources else None
-
-    def create_module(self, spec):
+    @staticmethod
+    def create_module(spec):
         return None
 
-    def exec_module(self, module):
-        run(module, self.sources[module.__name__])
+    @staticmethod
+    def exec_module(module):
+        module.__file__ = "<talaria>/" + module.__name__
+        exec(compile(sources[module.__name__], module.__file__, "exec"), vars(module))
 
 
-parts = read(int(read(LENGTH_DIGITS))).decode().split("\0")
-for name, source in zip(parts[::2], parts[1::2]):
-    if name.startswith("talaria_http"):
-        OnImport.sources[name] = source
-    else:
-        load(name, source)
-
-sys.meta_path.insert(0, OnImport())
-sys.modules["talaria_native.main"].main(FROM_HOST, TO_HOST)
+sys.meta_path.insert(0, OurModules)
+__import__("talaria_native.main", fromlist=["main"]).main(FROM_HOST, TO_HOST)

@@ -39,7 +39,13 @@ export class FramedShell implements AsyncDisposable {
     return this.write(encodeFrame(kind, id, payload));
   }
 
+  setIdle(isIdle: boolean): void {
+    this.#shell.setIdle?.(isIdle);
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
+    this.setIdle(false);
+
     // Only the relay can find processes that left the session. Closing its input tells it to kill them.
     this.#input.close().catch(() => {});
     await settlesWithin(this.ended, GRACE_MS);

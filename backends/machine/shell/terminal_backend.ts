@@ -68,6 +68,9 @@ export interface Shell {
   /** Whether any of its processes is running. A backend that cannot tell at once leaves this out. */
   hasJobs?(): boolean;
 
+  /** An idle shell does not keep the host from exiting. A backend whose connection does so anyway leaves this out. */
+  setIdle?(isIdle: boolean): void;
+
   /** Resolves once all of its processes have ended. Call it after both outputs have ended. */
   gone(): Promise<void>;
 

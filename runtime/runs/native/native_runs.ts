@@ -10,8 +10,8 @@ import type { ScriptRequest } from "../script.ts";
 import type { NativeEngine, NativeJob, NativeRun } from "./native_engine.ts";
 
 interface Steps extends Omit<NativeRun, "python"> {
-  /** Throws unless the policy lets the script start. */
-  admit(): Promise<void>;
+  /** Awaited before the run waits for a slot. It throws if the script must not start. */
+  prepare(): Promise<void>;
   /** Called when the waiting is over. The result is disposed of when the script has ended. */
   onBegin(): Disposable;
 }
@@ -32,7 +32,7 @@ export class NativeRuns {
   }
 
   /** Throws for a request that no approval could make possible. */
-  check({ code, language, session }: ScriptRequest, enabled: EnabledTools): void {
+  check({ code, language }: ScriptRequest, enabled: EnabledTools): void {
     const reason = this.whyNotEnabled(enabled);
     if (reason) throw new ToolError("not_enabled", `The native engine is not enabled: ${reason}. Use the wasm engine.`);
 
@@ -41,9 +41,6 @@ export class NativeRuns {
 
     if (unfence(code, language).language !== "python") {
       throw new ToolError("invalid_arguments", "engine: The native engine runs only Python. Leave engine out.");
-    }
-    if (session !== undefined) {
-      throw new ToolError("invalid_arguments", "session: The native engine keeps no session. Keep state in files.");
     }
   }
 
@@ -61,13 +58,13 @@ export class NativeRuns {
     throw new QueueFullError("limit_exceeded", "Too many native runs are waiting. Try again shortly.");
   }
 
-  async run(job: NativeJob, { admit, onBegin, ...run }: Steps): Promise<ScriptOutcome> {
+  async run(job: NativeJob, { prepare, onBegin, ...run }: Steps): Promise<ScriptOutcome> {
     const { scope, signal } = run;
     const over = Promise.withResolvers<void>();
     this.#pending++;
 
     try {
-      await admit();
+      await prepare();
       await untilAborted(this.#slotUntil(over.promise), signal);
       await scope.machine.remote?.reach(signal);
       signal.throwIfAborted();

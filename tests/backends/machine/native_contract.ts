@@ -26,6 +26,13 @@ export async function nativeContract({ python, out, remoteWorkspace }) {
   assert.deepEqual([run.error, run.output, run.stderr], [null, "out\n", `err\n${KILLED_NOTE}`]);
   assert.deepEqual(run.result.slice(0, 3), [remoteWorkspace, "yes-it-was", true]);
 
+  await python("import os\nkept = [41]", { engine: "wasm", session: "native" });
+  await python("kept[0] += 1", { engine: "native", session: "native" });
+  const later = await python("open('native.txt', 'w').write('new')\nkept", { engine: "native", session: "native" });
+  assert.deepEqual([later.error, later.result], [null, [42]]);
+  assert.deepEqual(later.files_changed, [{ path: "native.txt", change: "modified" }]);
+  await python("1", { engine: "wasm", session: "native", reset: true });
+
   const cancel = new AbortController();
   const stopped = await python("import os, time\nprint(os.getpid())\ntime.sleep(300)", {
     engine: "native",

@@ -101,21 +101,23 @@ export class ChangeLog implements Disposable {
   }
 
   *#eventsOf(file: TrackedFile): Generator<ChangeEvent> {
-    const { id, identity, first, isOriginal, target, last, lost, isForeign } = file;
+    const { id, identity, first, isOriginal, target, last, lost, isForeign, isUnattributed } = file;
 
     yield ["file", id, { identity, first, isOriginal, target }];
     if (last) yield ["changed", id, last];
     if (lost) yield ["lost", id, lost];
     if (isForeign) yield ["foreign", id];
+    if (isUnattributed) yield ["unattributed", id];
     if (this.changes.byIdentity.get(identity) !== file) yield ["removed", id];
   }
 
   *#pathEvents(): Generator<ChangeEvent> {
-    const { paths, hasSnapshot, isUndone, isRolledBack } = this.changes;
+    const { paths, claimed, hasSnapshot, isUndone, isRolledBack } = this.changes;
 
     for (const [path, { before, after, sameAt }] of paths) {
       yield ["path", path, before?.id ?? null];
       if (after !== before) yield ["path", path, after?.id ?? null];
+      if (claimed.has(path)) yield ["claimed", path];
       if (after && sameAt === stateOf(after)) yield ["same", path];
     }
     if (hasSnapshot) yield ["snapshot"];

@@ -33,7 +33,9 @@ export type ChangeEvent =
   /** Followed by the text that the run left in a file. */
   | ["result", id: number]
   | ["lost", id: number, reason: string]
-  | ["foreign" | "removed", id: number]
+  | ["foreign" | "unattributed" | "removed", id: number]
+  /** From now on, a change at this path is the run's own, as a native script may have the file open; or no longer. */
+  | ["claimed" | "released", path: string]
   /** The path holds what it held before the run, until the next change. */
   | ["same", path: string]
   /** Every path in the workspace has been recorded. */
@@ -71,6 +73,8 @@ export interface TrackedFile {
   lost?: string;
   /** Whether something other than the run changed it while the run was under way. */
   isForeign?: boolean;
+  /** Whether it was only found to have changed during the run, by the run or by something else. */
+  isUnattributed?: boolean;
 }
 
 export interface TrackedPath {
@@ -83,6 +87,7 @@ export interface TrackedPath {
 export class ChangeSet {
   runInfo: RunInfo = { workspace: "/", temporaryRoots: [], startedAt: 0 };
   readonly paths: Map<string, TrackedPath> = new Map();
+  readonly claimed: Set<string> = new Set();
   /** The files that still exist. */
   readonly byIdentity: Map<string, TrackedFile> = new Map();
   lastId = 0;
@@ -129,6 +134,12 @@ export class ChangeSet {
         return void (this.file(event[1]).lost = event[2]);
       case "foreign":
         return void (this.file(event[1]).isForeign = true);
+      case "unattributed":
+        return void (this.file(event[1]).isUnattributed = true);
+      case "claimed":
+        return void this.claimed.add(event[1]);
+      case "released":
+        return void this.claimed.delete(event[1]);
       case "removed":
         return void this.byIdentity.delete(this.file(event[1]).identity);
       case "same": {

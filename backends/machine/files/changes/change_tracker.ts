@@ -33,6 +33,8 @@ export const SMALL_FILE_BYTES = 256 * 1024;
 /** The largest share of a run's undo budget that one file may use. */
 const MAX_SHARE_PER_FILE = 1 / 4;
 
+export const NOT_SAVED = "it was changed before a copy could be made";
+
 export interface UndoLimits {
   maxBytes: number;
   /** Back up whole files, and reject a change that could not be undone. */
@@ -48,6 +50,8 @@ export class ChangeTracker {
   readonly log: ChangeLog;
   readonly changes: ChangeSet;
   readonly limits: UndoLimits;
+  /** Awaited before the run writes to a path. */
+  beforeWrite?: (path: string) => Promise<void> | undefined;
 
   readonly #isByCommand: (path: string, stat: Stat) => boolean;
   #commands = 0;
@@ -72,10 +76,11 @@ export class ChangeTracker {
   async observe(path: string, lstat = lstatIfPresent): Promise<TrackedFile | null> {
     const stat = await lstat(this.posix, path);
     const { paths, hasSnapshot, runInfo } = this.changes;
+    const isClaimed = this.changes.claimed.has(path);
 
     const known = paths.get(path);
     const isReplaced = known?.after?.identity !== (stat && identityOf(stat));
-    if (known && isReplaced && isUntouched(known) && !hasSnapshot) this.log.record(["forgotten", path]);
+    if (known && isReplaced && isUntouched(known) && !hasSnapshot && !isClaimed) this.log.record(["forgotten", path]);
 
     const isNew = hasSnapshot && isWithin(path, runInfo.workspace);
     const isByCommand = !paths.has(path) && stat !== undefined && (isNew || this.#isByCommand(path, stat));
@@ -83,16 +88,18 @@ export class ChangeTracker {
     const isFirstSight = !paths.has(path);
 
     let file = stat && this.changes.byIdentity.get(identityOf(stat));
-    if (stat && file) this.check(file, stat);
+    if (stat && file) this.check(file, stat, isClaimed);
     else if (stat) {
       file = await this.#add(path, stat, isFirstSight);
       // A command has moved it here from a path that is not tracked, so an undo would remove its only copy.
-      if (!isFirstSight && isFile(stat) && stat.nlink === 1 && this.#isOlderThanRun(stat)) {
+      const mayBeMoved = !isFirstSight && (!isClaimed || this.#commands > 0);
+      if (mayBeMoved && isFile(stat) && stat.nlink === 1 && this.#isOlderThanRun(stat)) {
         this.log.record(["foreign", file.id]);
       }
     }
 
-    if (file && !isFirstSight && !isByCommand && paths.get(path)!.after !== file) this.#attributeChange(file, path);
+    const isExplained = isFirstSight || isByCommand || isClaimed;
+    if (file && !isExplained && paths.get(path)!.after !== file) this.#attributeChange(file, path);
     this.setPath(path, file ?? null);
     return file ?? null;
   }
@@ -128,18 +135,19 @@ export class ChangeTracker {
   }
 
   /** Notices whether something else has changed a file since it was last looked at. */
-  check(file: TrackedFile, stat: Stat): void {
+  check(file: TrackedFile, stat: Stat, isClaimed = false): void {
     const last = stateOf(file);
+    const isOwn = isClaimed || this.changes.hasSnapshot;
 
-    const isOnlyOpened = file.isOriginal && !file.last && file.blocks.size === 0 && !this.changes.hasSnapshot;
+    const isOnlyOpened = file.isOriginal && !file.last && file.blocks.size === 0 && !isOwn;
     if (isOnlyOpened && differs(last, stat)) return this.log.record(["rebased", file.id, stateIn(stat)]);
 
-    // A command may put a file's time back, as `cp -p` does. With a snapshot, the contents can be compared at the end.
-    if (differs(last, stat) || (this.changes.hasSnapshot && isFile(stat) && last.ctime !== stat.ctime)) {
-      this.#attributeChange(file, file);
+    // A command may put a file's time back, as `cp -p` does. With a copy, the contents can be compared at the end.
+    if (differs(last, stat) || (isOwn && isFile(stat) && last.ctime !== stat.ctime)) {
+      if (!isOwn) this.#attributeChange(file, file);
       const isWritten = last.size !== stat.size || last.mtime !== stat.mtime;
       if (isWritten && file.isOriginal && !isWhole(file)) {
-        this.#markLost(file, "another program changed it during the run");
+        this.#markLost(file, isClaimed ? NOT_SAVED : "another program changed it during the run");
       }
       this.changed(file, stat);
     }
@@ -186,6 +194,7 @@ export class ChangeTracker {
    * Call this before a file tool replaces or removes a path. It returns the paths to pass to `recordResult` afterwards.
    */
   async prepareToReplace(path: string): Promise<string[]> {
+    await this.beforeWrite?.(path);
     const file = await this.observe(path);
     await this.backUp(file, path);
 

@@ -9,7 +9,7 @@ import { hasKeptBlocks, readRange } from "./contents.ts";
 const MAX_RESULT_BYTES = 4 * MIB;
 
 /** File times are coarse, so a change just after the snapshot could get the same time as one just before it. */
-const CLOCK_TICK_MS = 10;
+export const CLOCK_TICK_MS = 10;
 
 const READ = 4;
 

@@ -86,6 +86,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
   }
 
   async function remove(path: string, change: () => unknown): Promise<void> {
+    await tracker.beforeWrite?.(path);
     await displace(path, await tracker.observe(path), change);
     tracker.setPath(path, null);
   }
@@ -103,6 +104,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
 
     async open(path, flags, mode) {
       const mayChange = flags.write || flags.create || flags.truncate;
+      if (mayChange) await tracker.beforeWrite?.(path);
       let file = mayChange ? await tracker.observe(path) : undefined;
       if (file && flags.truncate && !flags.exclusive) await tracker.backUp(file, path);
 
@@ -152,6 +154,7 @@ export function trackedPosix(tracker: ChangeTracker): TrackedPosix {
     },
 
     async rename(path, to) {
+      for (const each of [path, to]) await tracker.beforeWrite?.(each);
       const [file, displaced] = [await tracker.observe(path), await tracker.observe(to)];
       if (!file || file === displaced) return await posix.rename(path, to);
 

@@ -19,7 +19,7 @@ import { type Restoration, restore } from "./restore.ts";
 
 /** SQLite's files for one database. Restoring only some of them, or any while it is open, would damage it. */
 const DATABASE_SUFFIXES = ["", "-journal", "-wal", "-shm"];
-const DATABASE_HEADER = "SQLite format 3";
+export const DATABASE_HEADER = "SQLite format 3";
 
 /** A new file of this size may be the only copy of one that was too large to keep. */
 const POSSIBLE_COPY_BYTES = MIB;
@@ -132,6 +132,7 @@ async function conflictAt(
   if (endedAt !== undefined && Number(stat?.ctime ?? 0) / 1e6 > endedAt) return CHANGED_SINCE;
   if (!await ignoreErrno("any", () => isAsLeft(posix, log, path, after))) return CHANGED_SINCE;
   if (after?.isForeign) return "another program changed it during the run, or moved it there";
+  if (after?.isUnattributed) return "it changed during the run, but on this system the cause cannot be told";
 
   for (const other of filesOfDatabase(path).slice(1, 3)) {
     const isUntracked = isUntouched(log.changes.paths.get(other) ?? { before: null, after: null });

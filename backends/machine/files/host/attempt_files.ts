@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { settlesWithin } from "../../../../runtime/lib/async.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../../../../runtime/lib/errors.ts";
-import type { Attempt, AttemptFiles, FilesSummary } from "../../../../runtime/runs/file_service.ts";
+import type { Attempt, AttemptFiles, FilesSummary, NativeChange } from "../../../../runtime/runs/file_service.ts";
 import { OPERATION_LOG } from "../process/protocol.ts";
 import type { RunConnection } from "./run_connection.ts";
 
@@ -16,6 +16,8 @@ interface AttemptDeps {
   /** The process in which each kept interpreter has its open files, by the interpreter's channel. */
   kept: Map<string, RunConnection>;
   onFinished(): void;
+  /** Returns whether changes to a path are recorded. A new path in a temporary folder becomes the scope's own. */
+  admitsNative(path: string): Promise<boolean>;
 }
 
 /** The host's side of the files of one attempt at a run. It connects to the file process on the first use of a file. */
@@ -87,6 +89,19 @@ export class HostAttemptFiles implements AttemptFiles {
       this.#snapshot = undefined;
       throw error;
     }));
+  }
+
+  async recordNative(change: NativeChange): Promise<void> {
+    const { admitsNative } = this.#deps;
+    const record = async (admitted: NativeChange) => await (await this.connection()).call("recordNative", admitted);
+
+    const to = change.action === "rename" && change.to && await admitsNative(change.to) ? change.to : undefined;
+    if (await admitsNative(change.path)) return await record(change.action === "rename" ? { ...change, to } : change);
+    if (to === undefined) return;
+
+    // What arrives from elsewhere may be older than the run, as after a command.
+    await record({ action: "write", path: to });
+    await (await this.connection()).call("noteCommand");
   }
 
   async checkpoint(): Promise<number> {

@@ -1,6 +1,7 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { JournalConfig } from "../../../../runtime/journal/config.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";
+import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { Policy } from "../../../../runtime/policy/policy.ts";
 import type { Confinement } from "../../../../runtime/process/confinement.ts";
 import { NO_PERMISSIONS } from "../../../../runtime/process/permissions.ts";
@@ -39,6 +40,7 @@ export class ProcessFileService implements FileService {
       kept: this.#kept,
       connect: () => this.#connect(attempt, startedAt),
       onFinished: () => attempt.scope && this.#attempts.delete(attempt.id),
+      admitsNative: (path) => this.#admitsNative(attempt, path),
     });
 
     if (attempt.scope) this.#attempts.set(attempt.id, files);
@@ -90,6 +92,22 @@ export class ProcessFileService implements FileService {
   async recover(run: FileRun): ReturnType<FileService["recover"]> {
     await using connection = await this.#connect(run);
     return await connection.call("summarize", "recover");
+  }
+
+  /** The file process is not confined as the script is, so it must not be led to copy any file that the script names. */
+  async #admitsNative({ machine, scope, signal }: Attempt, path: string): Promise<boolean> {
+    const { policy } = this.#deps;
+    const isIn = (folder: string) => isWithin(path, folder);
+
+    const privatePaths = machine.remote
+      ? policy.privatePathsAt(machine)
+      : policy.pathPolicy(machine.workspace).privatePaths;
+    if (!scope || path !== resolve("/", path) || privatePaths.some(isIn)) return false;
+    if ([machine.workspace, ...policy.allowedPathsAt(machine)].some(isIn)) return true;
+    if (!policy.temporary.rootsAt(machine).some(isIn) || path.includes("/__pycache__")) return false;
+
+    await policy.temporary.claim(scope, { path, access: "write" }, machine, signal);
+    return true;
   }
 
   async #connect(run: FileRun & Partial<Attempt>, startedAt = Date.now()): Promise<RunConnection> {

@@ -2,7 +2,7 @@
 
 import { type ErrorCode, ToolError } from "../../../../runtime/lib/errors.ts";
 import type { FileAccess } from "../../../../runtime/policy/file_access.ts";
-import type { FilesSummary, UndoOutcome } from "../../../../runtime/runs/file_service.ts";
+import type { FilesSummary, NativeChange, UndoOutcome } from "../../../../runtime/runs/file_service.ts";
 import type { RunInfo } from "../changes/change_set.ts";
 import type { UndoLimits } from "../changes/change_tracker.ts";
 import type { ChangedFile } from "../changes/contents.ts";
@@ -65,6 +65,7 @@ export interface RunCalls {
   /** These two are called before and after a change that another process makes. */
   prepareToReplace(path: string): string[];
   recordResult(paths: string[]): void;
+  recordNative(change: NativeChange): void;
   noteCommand(): void;
   takeSnapshot(): void;
 

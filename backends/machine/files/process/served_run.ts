@@ -3,12 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ToolError } from "../../../../runtime/lib/errors.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { FileGrant } from "../../../../runtime/policy/file_access.ts";
-import type { FilesSummary } from "../../../../runtime/runs/file_service.ts";
+import type { FilesSummary, NativeChange } from "../../../../runtime/runs/file_service.ts";
 import type { Stat } from "../../../../runtime/sandbox/file_protocol.ts";
 import { ChangeLog } from "../changes/change_log.ts";
 import { CHANGE_LOG } from "../changes/change_set.ts";
 import { ChangeTracker } from "../changes/change_tracker.ts";
 import { changedFiles } from "../changes/contents.ts";
+import { recordNativeChange, type Writers } from "../changes/native_changes.ts";
 import { summarize, takeSnapshot } from "../changes/summarize.ts";
 import { type TrackedPosix, trackedPosix } from "../changes/tracked_posix.ts";
 import { undo } from "../changes/undo.ts";
@@ -42,6 +43,7 @@ type Awaitable<Value> = Value | Promise<Value>;
 
 export interface SharedState {
   channels: Channels;
+  writers: Writers;
   /** The open files of interpreters that are kept from run to run, by their channel. */
   kept: Map<string, { descriptors: Descriptors; close(): Promise<void> }>;
 }
@@ -86,6 +88,7 @@ export class ServedRun implements Served {
 
     const log = this.#open.use(new ChangeLog(this.#logFile(CHANGE_LOG)!, spec.runInfo));
     this.#tracker = new ChangeTracker(this.#machine, log, spec.limits, this.#isByCommand);
+    if (!spec.isRemote) this.#open.use(shared.writers.join(this.#tracker));
     this.#tracked = trackedPosix(this.#tracker);
     this.#trackCheckpoint(this.#logFile(CHECKPOINT_LOG, { create: false }));
 
@@ -95,9 +98,7 @@ export class ServedRun implements Served {
     }
   }
 
-  /**
-   * Waits for the process that served the run before. If its host was killed, that process may still be cleaning up.
-   */
+  /** Waits for the process that served the run before. If its host was killed, that may still be cleaning up. */
   static async begin(options: ServedRunOptions): Promise<ServedRun> {
     const folder = localPosix.open(localPosix.realPath(options.spec.folder), { read: true, folder: true }, 0);
 
@@ -161,6 +162,10 @@ export class ServedRun implements Served {
 
   async recordResult(paths: string[]): Promise<void> {
     for (const path of paths) await this.#tracker.recordResult(path);
+  }
+
+  recordNative(change: NativeChange): Promise<void> {
+    return recordNativeChange(this.#tracker, change, this.spec.isRemote ? undefined : this.#shared.writers);
   }
 
   noteCommand(): void {

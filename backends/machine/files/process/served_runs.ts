@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError } from "../../../../runtime/lib/errors.ts";
 import type { Ask } from "../../../../runtime/process/serve_requests.ts";
+import { Writers } from "../changes/native_changes.ts";
 import { libc } from "../posix/libc.ts";
 import { localPosix } from "../posix/local_posix.ts";
 import { type Posix, PosixError } from "../posix/posix.ts";
@@ -21,7 +22,7 @@ const COMMANDS_END_MS = 100;
 
 export class ServedRuns {
   readonly #runs = new Map<string, Promise<ServedRun>>();
-  readonly #shared: SharedState = { channels: new Channels(), kept: new Map() };
+  readonly #shared: SharedState = { channels: new Channels(), kept: new Map(), writers: new Writers() };
 
   /** A sync can take seconds, so it runs on another thread if it would block other runs. */
   readonly #local: Posix = {

@@ -56,10 +56,11 @@ export class Spawner implements AsyncDisposable {
       this.#child.pid,
       (kind, payload = "") => this.#child.send(kind, id, payload),
       () => this.#forget(id),
+      () => this.#updateIdle(),
     );
 
-    if (this.#shells.size === 0) this.#child.setIdle(false);
     this.#shells.set(id, shell);
+    this.#updateIdle();
     this.#child.send(Message.spawn, id, script);
 
     await shell.started;
@@ -78,16 +79,20 @@ export class Spawner implements AsyncDisposable {
 
   #forget(id: number): void {
     this.#shells.delete(id);
-    if (this.#shells.size > 0) return;
 
-    if (this.#isRetired) this.#child.kill();
-    else this.#child.setIdle(true);
+    if (this.#isRetired && this.#shells.size === 0) this.#child.kill();
+    else this.#updateIdle();
+  }
+
+  #updateIdle(): void {
+    this.#child.setIdle(this.#shells.values().every(({ isIdle }) => isIdle));
   }
 }
 
 /** A child of the spawner, in the form of a child of the host. */
 class RelayedProcess implements BashProcess {
   pid = 0;
+  isIdle = false;
   readonly relayPid: number;
   readonly stdin: WritableStream<Uint8Array>;
   readonly stdout: ReadableStream<Uint8Array>;
@@ -95,16 +100,18 @@ class RelayedProcess implements BashProcess {
 
   readonly #send: Send;
   readonly #onOver: () => void;
+  readonly #onIdleChange: () => void;
   readonly #started = Promise.withResolvers<void>();
   readonly #status = Promise.withResolvers<Deno.CommandStatus>();
   readonly #outputs = new Map<number, { controller: ReadableStreamDefaultController<Uint8Array>; received: number }>();
   #written?: PromiseWithResolvers<void>;
   #hasExited = false;
 
-  constructor(relayPid: number, send: Send, onOver: () => void) {
+  constructor(relayPid: number, send: Send, onOver: () => void, onIdleChange: () => void) {
     this.relayPid = relayPid;
     this.#send = send;
     this.#onOver = onOver;
+    this.#onIdleChange = onIdleChange;
     this.stdout = this.#output(Message.stdout);
     this.stderr = this.#output(Message.stderr);
 
@@ -118,6 +125,11 @@ class RelayedProcess implements BashProcess {
 
   get status(): Promise<Deno.CommandStatus> {
     return this.#status.promise;
+  }
+
+  setIdle(isIdle: boolean): void {
+    this.isIdle = isIdle;
+    if (!this.#isOver) this.#onIdleChange();
   }
 
   receive(frame: Frame): void {

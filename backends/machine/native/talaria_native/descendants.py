@@ -1,4 +1,4 @@
-"""Kills the processes that left the script's session, which the backend cannot find. Works only on Linux."""
+"""Finds the script's processes, even those that left its session, which the backend cannot. Works only on Linux."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ import signal
 import sys
 
 PR_SET_CHILD_SUBREAPER = 36
+
+# These words are in the command lines of the workers and helpers of process pools. A fork has our own.
+POOL_WORDS = (b"multiprocessing", b"loky")
 
 
 def adopt_orphans() -> None:
@@ -30,11 +33,70 @@ def end_all() -> bool:
             os.waitpid(-1, os.WNOHANG)
 
             ended = [_end_if_child(int(name)) for name in os.listdir("/proc") if name.isdigit()]
-            # The helpers of multiprocessing end by themselves, a moment after the script.
-            was_running |= any(command and b"multiprocessing" not in command for command in ended)
+            # The helpers of a pool end by themselves, a moment after the script.
+            was_running |= any(command and not _is_of_pool(command) for command in ended)
             if all(command is None for command in ended):
                 break
     return was_running
+
+
+def suspend(script: int) -> tuple[list[int], bool]:
+    """Stops a session's interpreter and its pools, and kills its programs. Returns the first, and whether it killed."""
+    send_signal(script, signal.SIGSTOP)
+    stopped = [script]
+    killed: set[int] = set()
+
+    # A process may have started another before the signal reached it.
+    while found := _descendants() - {*stopped, *killed}:
+        for pid in found:
+            command = _command_of(pid)
+            if _is_of_pool(command) or command in (b"", _command_of(script)):
+                send_signal(pid, signal.SIGSTOP)
+                stopped.append(pid)
+            else:
+                send_signal(pid, signal.SIGKILL)
+                killed.add(pid)
+    return stopped, bool(killed)
+
+
+def resume(stopped: list[int]) -> None:
+    # One may have been killed since, and its id given to a stranger.
+    for pid in {stopped[0], *(_descendants().intersection(stopped) if stopped[1:] else ())}:
+        send_signal(pid, signal.SIGCONT)
+
+
+def send_signal(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(pid, number)
+
+
+def _descendants() -> set[int]:
+    children: dict[int, list[int]] = {}
+    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+        if name.isdigit() and (fields := _read(f"/proc/{name}/stat").rpartition(b")")[2].split()):
+            children.setdefault(int(fields[1]), []).append(int(name))
+
+    found = children.pop(os.getpid(), [])
+    for pid in found:
+        found += children.pop(pid, [])
+    return set(found)
+
+
+def _is_of_pool(command: bytes) -> bool:
+    return any(word in command for word in POOL_WORDS)
+
+
+def _command_of(pid: int) -> bytes:
+    """It is empty for a process that has ended."""
+    return _read(f"/proc/{pid}/cmdline")
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""
 
 
 def _end_if_child(pid: int) -> bytes | None:
@@ -43,8 +105,7 @@ def _end_if_child(pid: int) -> bytes | None:
         if os.waitpid(pid, os.WNOHANG)[0] != 0:
             return b""
 
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
-            command = file.read()
+        command = _command_of(pid)
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
     except (ChildProcessError, PermissionError):

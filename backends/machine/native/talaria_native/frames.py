@@ -12,8 +12,14 @@ HEADER = struct.Struct("<BII")
 SUCCEEDED, FAILED = 0, 1
 
 
+# The relay's own requests have this id, and the script never sees their replies.
+RELAY_ID = 2**32 - 1
+
+
 class Kind(IntEnum):
+    START = 1
     REPLY = 2
+    READY = 4
     STDOUT = 5
     STDERR = 6
     CALL = 7
@@ -23,6 +29,9 @@ class Kind(IntEnum):
     ACTIVITY = 16
     READ_PACKAGE = 19
     DISPLAY = 20
+    # As in `native_process.ts`.
+    VARIABLES = 100
+    CHANGE = 101
 
 
 def write_all(pipe: int, data: bytes) -> None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import _thread
 import contextlib
+import io
 import os
 import sys
 import threading
 from collections.abc import Callable
 from time import process_time, sleep
+from typing import Any
 
+from talaria import wire
 from talaria_native.frames import Kind, read_frame, write_frame
 
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
@@ -22,6 +25,8 @@ IN_A_FORK = (
     b'{"error": {"code": "unavailable", "message": '
     b'"A forked process cannot call tools. Call them from the script itself, or from its threads."}}'
 )
+
+RUN_ENDED = b'{"error": {"code": "failed", "message": "The run that made this call has ended."}}'
 
 OnReply = Callable[[bool, bytes], None]
 
@@ -42,20 +47,50 @@ def _start_hidden_thread(work: Callable[[], None]) -> None:
 class Host:
     def __init__(self) -> None:
         self.is_fork = False
+        self.before_call: Callable[[], None] = lambda: None
         self._changed = threading.Condition()
+        # No call is sent between runs, when this is 0.
+        self._max_calls = 0
+        self._jobs: list[bytes] = []
+        self._variables: list[bytes] = []
+        self._was_busy = True
         self._last_id = 0
         self._waiting: dict[int, OnReply] = {}
         self._sent: set[int] = set()
         self._held: dict[int, bytes] = {}
 
-    def connect(self, replies: int, requests: int, max_calls: int) -> None:
+    def connect(self, replies: int, requests: int) -> None:
         self._replies = replies
         self._requests = requests
-        self._max_calls = max_calls
         os.register_at_fork(after_in_child=self._disconnect)
 
         _start_hidden_thread(self._take_replies)
         _start_hidden_thread(self._report_activity)
+
+    def next_job(self) -> tuple[dict[str, Any], bytes]:
+        """Waits for a job. A session that moves here sends its variables with it."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._jobs)
+            job, variables = wire.decode(self._jobs.pop()), b"".join(self._variables)
+            self._variables.clear()
+
+            self._max_calls, self._was_busy = job["maxParallelCalls"], True
+            self._send_held()
+            self._changed.notify_all()
+        return job, variables
+
+    def end_run(self, megabytes: int) -> None:
+        """Fails what the run has left unanswered, and has the relay stop this process until the next job."""
+        with self._changed:
+            waiting, self._waiting = self._waiting, {}
+            self._max_calls = 0
+            self._held.clear()
+            self._sent.clear()
+
+            for on_reply in waiting.values():
+                on_reply(False, RUN_ENDED)
+            self._changed.notify_all()
+            self.write(Kind.READY, megabytes, b"")
 
     def request(self, _kind: Kind, payload: bytes, on_reply: OnReply) -> int:
         """Calls past the run's limit are held, in order, until earlier ones are answered."""
@@ -63,7 +98,8 @@ class Host:
             on_reply(False, IN_A_FORK)
             return 0
 
-        _flush_output()
+        self.before_call()
+        flush_output()
         with self._changed:
             self._last_id += 1
             self._waiting[self._last_id] = on_reply
@@ -76,17 +112,17 @@ class Host:
         if self.is_fork:
             raise ImportError("A forked process cannot install a package. Import it before the fork.")
 
-        ok, reply = self._ask(Kind.READ_PACKAGE, request)
+        ok, reply = self.ask(Kind.READ_PACKAGE, request)
         if not ok:
             raise ImportError(reply.decode())
         return reply
 
-    def _ask(self, kind: Kind, payload: bytes) -> tuple[bool, bytes]:
+    def ask(self, kind: Kind, payload: bytes) -> tuple[bool, bytes]:
         """Such a request has id 0, and the host takes one at a time."""
         replies: list[tuple[bool, bytes]] = []
 
         with self._changed:
-            self._changed.wait_for(lambda: 0 not in self._waiting)
+            self._changed.wait_for(lambda: self._max_calls and 0 not in self._waiting)
             self._waiting[0] = lambda ok, reply: replies.append((ok, reply))
             self.write(kind, 0, payload)
             self._changed.wait_for(lambda: replies)
@@ -102,7 +138,7 @@ class Host:
         """Returns the host's answer."""
         if self.is_fork:
             return b'{"code": "unavailable", "message": "A forked process cannot display. Save a file instead."}'
-        return self._ask(Kind.DISPLAY, request)[1]
+        return self.ask(Kind.DISPLAY, request)[1]
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         with self._changed:
@@ -142,18 +178,22 @@ class Host:
 
     def _report_activity(self) -> None:
         """The host cannot see this process, and stops the clock for an approval only while the script is blocked."""
-        was_busy = True
         with contextlib.suppress(OSError):
             while True:
                 before = process_time()
                 sleep(SAMPLE_SECONDS)
                 is_busy = process_time() - before > SAMPLE_SECONDS * BUSY_SHARE
-                if is_busy != was_busy:
+                if is_busy != self._was_busy:
                     self.write(Kind.ACTIVITY, int(is_busy), b"")
-                was_busy = is_busy
+                self._was_busy = is_busy
 
     def _take(self, kind: int, request_id: int, payload: bytes) -> None:
         with self._changed:
+            if kind in (Kind.START, Kind.VARIABLES):
+                (self._jobs if kind == Kind.START else self._variables).append(payload)
+                self._changed.notify_all()
+                return
+
             self._sent.discard(request_id)
             self._send_held()
 
@@ -172,15 +212,13 @@ class Host:
         os.close(self._requests)
 
 
-def _flush_output() -> None:
-    for stream in (sys.__stdout__, sys.__stderr__):
+def flush_output() -> None:
+    # A script may have wrapped a stream anew. A class of its own is left alone, as its `flush` could call a tool.
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         # The script may have closed it, or be in the middle of a write.
         with contextlib.suppress(ValueError, OSError, RuntimeError):
-            if stream:
+            if isinstance(stream, io.TextIOWrapper):
                 stream.flush()
 
 
 host = Host()
-
-# The modules that are shared with the sandbox import it by this name.
-sys.modules["talaria.host"] = sys.modules[__name__]

@@ -6,15 +6,14 @@ output with it.
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import os
 import select
 import signal
-import threading
 
-from talaria import wire
 from talaria_native import descendants
-from talaria_native.frames import FAILED, SUCCEEDED, Kind, take_frame, write_all, write_frame
+from talaria_native.frames import FAILED, RELAY_ID, SUCCEEDED, Kind, read_frame, take_frame, write_frame
 
 # No pipe holds more, so one read empties it.
 PIPE_BYTES = 1024 * 1024
@@ -35,15 +34,26 @@ class Relay:
         self._unsent = bytearray()
         self._done: tuple[int, bytes] | None = None
         self._status: int | None = None
+        self._writing = _thread.allocate_lock()
 
-    def serve(self, from_host: int, replies: int) -> None:
+        # Between the runs of a session, its processes are stopped. The lock keeps that apart from a write to them.
+        self._stopped: list[int] = []
+        self._forwarding = _thread.allocate_lock()
+
+        # The lock is released when the host has answered a `CHANGE` frame of ours.
+        self._refusal: bytes | None = None
+        self._answered = _thread.allocate_lock()
+        self._answered.acquire()
+
+    def serve(self, from_host: int, replies: int, listener: int | None) -> None:
         """Returns once the script and all that it started have ended, and the host has been told how."""
         descendants.adopt_orphans()
-        write_frame(self._to_host, Kind.STARTED, 0)
 
         exited, on_exit = os.pipe()
-        threading.Thread(target=self._pass_replies, args=(from_host, replies), daemon=True).start()
-        threading.Thread(target=self._await_exit, args=(on_exit,), daemon=True).start()
+        _thread.start_new_thread(self._pass_replies, (from_host, replies))
+        _thread.start_new_thread(self._await_exit, (on_exit,))
+        if listener is not None:
+            _thread.start_new_thread(self._serve_held_calls, (listener,))
 
         for pipe in self._open:
             os.set_blocking(pipe, False)
@@ -55,23 +65,44 @@ class Relay:
             has_killed = descendants.end_all()
 
         self._pass_on()
-        if has_killed:
-            write_frame(self._to_host, Kind.STDERR, 0, KILLED_AT_END)
-        write_frame(self._to_host, Kind.DONE, *self._outcome())
+        self._finish(self._outcome(), has_killed)
+
+    def _send(self, kind: int, frame_id: int, payload: bytes) -> None:
+        with self._writing:
+            write_frame(self._to_host, kind, frame_id, payload)
 
     def _pass_on(self) -> None:
         # In this order, whatever was printed before a call reaches the host before it.
         self._unsent += self._read(self._requests)
-
-        for pipe, stream in self._outputs.items():
-            if printed := self._read(pipe):
-                write_frame(self._to_host, stream, 0, printed)
+        self._pass_output()
 
         while frame := take_frame(self._unsent):
             if frame[0] == Kind.DONE:
                 self._done = frame[1:]
-            else:
-                write_frame(self._to_host, *frame)
+            elif frame[0] == Kind.READY and self._status is None:
+                self._suspend(frame[1])
+            elif frame[0] != Kind.READY:
+                self._send(*frame)
+
+    def _pass_output(self) -> None:
+        for pipe, stream in self._outputs.items():
+            if printed := self._read(pipe):
+                self._send(stream, 0, printed)
+
+    def _suspend(self, megabytes: int) -> None:
+        """Ends a run whose interpreter is kept."""
+        with self._forwarding:
+            self._stopped, has_killed = descendants.suspend(self._script)
+
+        self._pass_output()
+        self._send(Kind.READY, megabytes, b"")
+        self._finish(self._outcome(), has_killed)
+        self._done = None
+
+    def _finish(self, outcome: tuple[int, bytes], has_killed: bool) -> None:
+        if has_killed:
+            self._send(Kind.STDERR, 0, KILLED_AT_END)
+        self._send(Kind.DONE, *outcome)
 
     def _read(self, pipe: int) -> bytes:
         try:
@@ -84,14 +115,42 @@ class Relay:
         return data
 
     def _pass_replies(self, from_host: int, replies: int) -> None:
-        """Forwards replies to the script. The host closes the input to stop the script."""
-        while data := os.read(from_host, PIPE_BYTES):
-            with contextlib.suppress(BrokenPipeError):
-                write_all(replies, data)
+        """Forwards frames to the script. The host closes the input to stop the script."""
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                kind, frame_id, payload = read_frame(from_host)
+                if frame_id == RELAY_ID:
+                    self._refusal = None if kind == Kind.REPLY else payload
+                    self._answered.release()
+                else:
+                    self._forward(replies, kind, frame_id, payload)
 
         if self._status is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self._script, signal.SIGKILL)
+            descendants.send_signal(self._script, signal.SIGKILL)
+
+    def _forward(self, replies: int, kind: int, frame_id: int, payload: bytes) -> None:
+        with self._forwarding, contextlib.suppress(BrokenPipeError):
+            if self._stopped and kind == Kind.START:
+                descendants.resume(self._stopped)
+                self._stopped = []
+            if not self._stopped:
+                write_frame(replies, kind, frame_id, payload)
+
+    def _serve_held_calls(self, listener: int) -> None:
+        try:
+            select.select([listener], [], [])
+            from talaria_native import held_calls
+
+            held_calls.serve(listener, self._announce)
+        except Exception as error:
+            # The script would wait for ever.
+            self._send(Kind.STDERR, 0, f"[The script's file operations could not be followed: {error!r}]\n".encode())
+            descendants.send_signal(self._script, signal.SIGKILL)
+
+    def _announce(self, change: bytes) -> bytes | None:
+        self._send(Kind.CHANGE, RELAY_ID, change)
+        self._answered.acquire()
+        return self._refusal
 
     def _await_exit(self, on_exit: int) -> None:
         pid = status = 0
@@ -107,9 +166,7 @@ class Relay:
         if not self._status:
             return SUCCEEDED, b"{}"
 
-        return FAILED, wire.encode(
-            {"error": f"The script's process {_describe(self._status)}.", "error_code": "failed"}
-        )
+        return FAILED, b'{"error":"The script\'s process %b.","error_code":"failed"}' % _describe(self._status).encode()
 
 
 def _describe(status: int) -> str:

@@ -1,9 +1,12 @@
-"""Runs the script. CPython's own exit then joins its threads, runs its exit handlers and closes its files."""
+"""Runs scripts, until one is the last. CPython's own exit then joins threads, runs exit handlers and closes files."""
 
 from __future__ import annotations
 
-import io
+import atexit
+import contextlib
+import importlib
 import os
+import re
 import sys
 import threading
 from importlib.machinery import ModuleSpec
@@ -11,49 +14,139 @@ from types import ModuleType
 from typing import Any
 
 from talaria import display_hooks, evaluation, hermes_tools, wire
-from talaria.bridge import SCRIPT_GLOBALS
-from talaria.tracebacks import format_error, script_name
-from talaria_native import commands, package_folders
-from talaria_native.frames import FAILED, SUCCEEDED, Kind, read_frame
-from talaria_native.host import MAX_PAYLOAD_BYTES, host
+from talaria.bridge import SCRIPT_GLOBALS, ToolError
+from talaria.tracebacks import script_name
+from talaria_native import adjustments, commands, package_folders
+from talaria_native.changes import COMMAND, WRITE, describe_change
+from talaria_native.frames import FAILED, SUCCEEDED, Kind
+from talaria_native.host import MAX_PAYLOAD_BYTES, flush_output, host
 
 TOO_LARGE = {
-    "error": "The script's result is larger than 64 MiB. Write it to a file instead.",
+    "error": "The script's result is larger than 64 MiB. Write it to files, or return less.",
     "error_code": "limit_exceeded",
 }
 
 
-def run(replies: int, requests: int) -> None:
-    job = wire.decode(read_frame(replies)[2])
-    host.connect(replies, requests, job["maxParallelCalls"])
+def run(replies: int, requests: int, *, is_intercepted: bool) -> None:
+    host.connect(replies, requests)
+    interpreter = Interpreter(is_intercepted)
 
-    try:
-        names = _prepare(job)
-        result = evaluation.evaluate(evaluation.compile_script(job["code"], script_name(1)), names)
-        is_data, encoded = evaluation.encode_result(result)
-        status, payload = SUCCEEDED, b'{"%b":%b}' % (b"result" if is_data else b"result_repr", encoded)
-    except BaseException as error:
+    while interpreter.run_next():
+        pass
+
+
+class Interpreter:
+    def __init__(self, is_intercepted: bool) -> None:
+        self._is_intercepted = is_intercepted
+        self._workspace = os.getcwd()
+        self._is_prepared = False
+        # How many scripts its session has run, here or in the sandbox.
+        self._runs = 0
+        # Why each variable was left in the sandbox.
+        self._lost: dict[str, str] = {}
+        self._at_end: list[Any] = []
+
+    def run_next(self) -> bool:
+        """Returns whether the interpreter is kept for another script."""
+        job, variables = host.next_job()
+
+        try:
+            self._begin(job, variables)
+            del variables
+            code = evaluation.compile_script(job["code"], script_name(self._runs))
+            is_data, encoded = evaluation.encode_result(evaluation.evaluate(code, vars(sys.modules["__main__"])))
+            status, payload = SUCCEEDED, b'{"%b":%b}' % (b"result" if is_data else b"result_repr", encoded)
+        except BaseException as error:
+            if host.is_fork:
+                raise
+            status, payload = FAILED, wire.encode(self._describe(error))
+
         if host.is_fork:
-            raise
-        status, payload = FAILED, wire.encode(evaluation.describe(error))
-
-    if len(payload) > MAX_PAYLOAD_BYTES:
-        status, payload = FAILED, wire.encode(TOO_LARGE)
-    if not host.is_fork:
+            return False
+        if len(payload) > MAX_PAYLOAD_BYTES:
+            status, payload = FAILED, wire.encode(TOO_LARGE)
         host.write(Kind.DONE, status, payload)
 
+        is_kept = job["keep"] and self._is_prepared
+        if is_kept:
+            self._rest()
+        return bool(is_kept)
 
-def _prepare(job: dict[str, Any]) -> dict[str, Any]:
-    for stream in (sys.stdout, sys.stderr):
-        assert isinstance(stream, io.TextIOWrapper)
-        stream.reconfigure(encoding="utf-8", errors=stream.errors, line_buffering=True)
+    def _begin(self, job: dict[str, Any], variables: bytes) -> None:
+        if self._is_prepared:
+            package_folders.enter(job)
+        else:
+            self._set_up(job)
+        if "moved" in job:
+            from talaria_native.moved_session import restore
 
+            self._runs, self._lost = restore(job["moved"], variables)
+
+        self._follow_files()
+        host.write(Kind.STARTED, 0, b"")
+        self._is_prepared = True
+        self._runs += 1
+
+        # An earlier run may have written a module.
+        if self._runs > 1:
+            importlib.invalidate_caches()
+        vars(sys.modules["__main__"])["inputs"] = wire.decode(job["inputs"])
+
+    def _set_up(self, job: dict[str, Any]) -> None:
+        # Handlers run in reverse order, so these come after the script's own.
+        atexit.register(self._end_run)
+        atexit.register(adjustments.remove_temporary_folder)
+        _prepare(job)
+
+        if not self._is_intercepted:
+            from talaria_native import audited_changes
+
+            audited_changes.install()
+
+    def _follow_files(self) -> None:
+        """Tells the host of changes that the run could make without a call that we see."""
+        if self._is_intercepted:
+            changes = [describe_change(WRITE, path) for path in _paths_open_for_writing()] if self._is_prepared else []
+        else:
+            from talaria_native.audited_changes import Comparison
+
+            changes = [describe_change(COMMAND)]
+            self._at_end.append(Comparison(self._workspace).report)
+
+        for change in filter(None, changes):
+            is_allowed, reason = host.ask(Kind.CHANGE, change)
+            if not is_allowed:
+                raise ToolError(reason.decode(), "limit_exceeded")
+
+    def _end_run(self) -> None:
+        while self._at_end and not host.is_fork:
+            self._at_end.pop()()
+
+    def _rest(self) -> None:
+        """Does what CPython does at exit, except for what the session's next script still needs."""
+        while threads := [thread for thread in threading.enumerate() if _is_awaited(thread)]:
+            threads[0].join()
+
+        with contextlib.suppress(OSError):
+            adjustments.flush_files()
+        flush_output()
+        self._end_run()
+        host.end_run(_megabytes())
+
+    def _describe(self, error: BaseException) -> dict[str, object]:
+        described = evaluation.describe(error)
+        missing = re.match(r"name '(\w+)'", str(error)) if isinstance(error, NameError) else None
+
+        if missing and missing[1] in self._lost:
+            hint = f"{missing[1]} was lost when the session moved to the native engine: {self._lost[missing[1]]}."
+            described["error"] = f"{described['error']}\n{hint} Define it again."
+        return described
+
+
+def _prepare(job: dict[str, Any]) -> None:
+    """Called once in each process, with its first job."""
     package_folders.install(job)
-
-    # Last, as in the sandbox.
-    sys.path.append(os.getcwd())
-    sys.argv = ["script.py"]
-    threading.excepthook = _report_thread
+    adjustments.install(job)
     hermes_tools.install()
     display_hooks.install()
     commands.install()
@@ -62,12 +155,26 @@ def _prepare(job: dict[str, Any]) -> dict[str, Any]:
     main.__file__ = os.path.abspath("script.py")
     # Without it, a process that multiprocessing spawns would run whatever file has that name.
     main.__spec__ = ModuleSpec("__main__", None)
-
-    vars(main).update(SCRIPT_GLOBALS, inputs=wire.decode(job["inputs"]))
-    return vars(main)
+    vars(main).update(SCRIPT_GLOBALS)
 
 
-def _report_thread(failure: threading.ExceptHookArgs) -> None:
-    if failure.exc_value and not isinstance(failure.exc_value, SystemExit):
-        name = (failure.thread or threading.current_thread()).name
-        sys.stderr.write(f"Exception in thread {name}:\n{format_error(failure.exc_value)}\n")
+def _is_awaited(thread: threading.Thread) -> bool:
+    """The threads of an executor end only when it is shut down."""
+    pools = sys.modules.get("concurrent.futures.thread")
+    is_of_pool = (pools and thread in pools._threads_queues) or "ExecutorManager" in type(thread).__name__
+    return thread is not threading.main_thread() and thread.is_alive() and not thread.daemon and not is_of_pool
+
+
+def _paths_open_for_writing() -> list[str]:
+    paths = []
+    for name in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            if os.lstat(link := f"/proc/self/fd/{name}").st_mode & 0o200 and os.path.isfile(link):
+                paths.append(os.readlink(link))
+    return paths
+
+
+def _megabytes() -> int:
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1024 * 1024 if sys.platform == "darwin" else 1024)

@@ -33,7 +33,6 @@ const REFUSALS = {
   "when the answer is no": ["denied", { approve: () => "deny", config: { terminal } }],
   "in another language": ["invalid_arguments", {}, { language: "javascript" }],
   "in a fence of another language": ["invalid_arguments", {}, { code: "```js\n1\n```" }],
-  "in a session": ["invalid_arguments", {}, { session: "a" }],
 };
 
 for (const [when, [code, options, more]] of Object.entries(REFUSALS)) {

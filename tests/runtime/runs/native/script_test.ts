@@ -180,7 +180,7 @@ Deno.test("a native script that exits or crashes keeps its output, and says how 
     "os._exit(0)": null,
     "os._exit(3)": "The script's process exited with status 3.",
     "os.kill(os.getpid(), 15)": "The script's process was killed by SIGTERM.",
-    "'x' * 2**26 + 'x' * 2000": "The script's result is larger than 64 MiB. Write it to a file instead.",
+    "'x' * 2**26 + 'x' * 2000": "The script's result is larger than 64 MiB. Write it to files, or return less.",
   };
   for (const [line, expected] of Object.entries(endings)) {
     const { output, error } = await t.native(`import os, sys\nprint("before")\n${line}`);

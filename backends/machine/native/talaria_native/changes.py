@@ -1,0 +1,24 @@
+"""The payload of a `CHANGE` frame, as `readChange` in `native_process.ts` reads it."""
+
+from __future__ import annotations
+
+import os
+
+# Before a path is written, made or removed; before one is renamed; and before another program changes anything.
+WRITE, RENAME, COMMAND = "write", "rename", "command"
+# After a change that was found only by comparing.
+CREATED, REPLACED = "created", "replaced"
+
+
+def describe_change(action: str, *paths: str) -> bytes | None:
+    """Returns None if the host need not know."""
+    if paths and all(path.startswith(("/dev/", "/proc/")) or not path.startswith("/") for path in paths):
+        return None
+    return b"\0".join(map(os.fsencode, (action, *paths)))
+
+
+def real_path(path: str, *, follows_link: bool) -> str:
+    folder, name = os.path.split(path.rstrip("/") or "/")
+    if follows_link or name in (".", ".."):
+        return os.path.realpath(path)
+    return os.path.join(os.path.realpath(folder), name)
