@@ -11,6 +11,9 @@ interface Options extends Pick<RuntimeOptions, "config" | "keepProcesses" | "war
   prompts?: boolean;
 }
 
+/** For one script, a template would only add to the wait. */
+export const FOR_ONE_SCRIPT = { sandbox: { fork: false } };
+
 export function openRuntime(flags: SharedFlags, { prompts = true, ...options }: Options = {}): Promise<Runtime> {
   const keyboard = new Keyboard();
 

@@ -3,7 +3,7 @@ import { unfence } from "../../runtime/runs/language.ts";
 import { ENGINES } from "../../runtime/runs/script.ts";
 import { type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
-import { openRuntime } from "../open_runtime.ts";
+import { FOR_ONE_SCRIPT, openRuntime } from "../open_runtime.ts";
 import { readJsonObject, readScript } from "../read_input.ts";
 import { followRun } from "../ui/follow_run.ts";
 
@@ -31,8 +31,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
 
   using interruption = new Interruption();
   await using runtime = await openRuntime(flags, {
-    // For one script, a template would only add to the wait.
-    config: { sandbox: { fork: false } },
+    config: FOR_ONE_SCRIPT,
     warm: engine === "native" ? undefined : unfence(script.code, script.language).language,
   });
 

@@ -5,7 +5,7 @@ import { visible } from "../../runtime/lib/text.ts";
 import { EXIT } from "../exit_status.ts";
 import { parseInteger, type SharedFlags, UsageError } from "../flags.ts";
 import { Interruption } from "../interruption.ts";
-import { openRuntime } from "../open_runtime.ts";
+import { FOR_ONE_SCRIPT, openRuntime } from "../open_runtime.ts";
 import { followRun } from "../ui/follow_run.ts";
 import { formatSeconds, formatTable, formatTime } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
@@ -127,7 +127,7 @@ export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: s
 
   // A resumed run keeps its original toolsets. Flags can only narrow them.
   const toolsets = flags.toolsets ?? (flags.platform === undefined ? ["all"] : undefined);
-  await using runtime = await openRuntime({ ...flags, toolsets });
+  await using runtime = await openRuntime({ ...flags, toolsets }, { config: FOR_ONE_SCRIPT });
 
   return await followRun(
     (listeners) => runtime.runs.resume(findRunId(runtime.runs, id), { ...listeners, retry: flags.retry }),
@@ -139,7 +139,7 @@ export async function runsResume(flags: SharedFlags & { retry?: boolean }, id: s
 
 export async function runsReplay(flags: SharedFlags, id: string): Promise<number> {
   using interruption = new Interruption();
-  await using runtime = await openRuntime(flags);
+  await using runtime = await openRuntime(flags, { config: FOR_ONE_SCRIPT });
 
   return await followRun(
     (listeners) => runtime.runs.replay(findRunId(runtime.runs, id), listeners),
