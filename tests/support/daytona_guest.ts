@@ -1,7 +1,9 @@
 /** The inside of a mock sandbox: real bash in a scratch folder, behind sessions with the same limits as Daytona's. */
 
 import { Buffer } from "node:buffer";
+import { findProgram } from "./programs.ts";
 
+const SETSID = findProgram("setsid");
 const STDOUT_MARK = "\x01\x01\x01";
 const STDERR_MARK = "\x02\x02\x02";
 
@@ -45,8 +47,14 @@ export class Guest {
 
   #shell(command, stdin) {
     const streams = { stdin, stdout: "piped", stderr: "piped" };
-    const place = { cwd: this.home, env: this.#env, clearEnv: true, detached: true };
-    return new Deno.Command("/bin/sh", { args: ["-c", command], ...streams, ...place });
+    const place = { cwd: this.home, env: this.#env, clearEnv: true };
+    // Deno's `detached` would fork the whole test process.
+    return new Deno.Command(SETSID ?? "/bin/sh", {
+      args: [...SETSID ? ["/bin/sh"] : [], "-c", command],
+      detached: !SETSID,
+      ...streams,
+      ...place,
+    });
   }
 
   #processes() {
@@ -99,7 +107,9 @@ class SessionCommand {
 
   /** Ends its process group and its descendants. */
   async terminate() {
-    if (this.exitCode === undefined) [...descendantsOf(this.#child.pid), -this.#child.pid].forEach(kill);
+    const { pid } = this.#child;
+    // It has no group of its own until `setsid` has run.
+    if (this.exitCode === undefined) [...descendantsOf(pid), -pid, pid].forEach(kill);
 
     await Promise.all(this.#readers.map((reader) => reader.cancel()));
     await this.#ended;

@@ -1,3 +1,5 @@
+import { readFile } from "node:fs/promises";
+
 async function processTable() {
   const { stdout } = await new Deno.Command("ps", { args: ["-Aww", "-o", "pid=,ppid=,stat=,args="] }).output();
 
@@ -18,6 +20,10 @@ export async function descendantsOf(root) {
 }
 
 export async function isRunning(pid) {
+  // Tests ask this every few milliseconds, and `ps` reads every process.
+  if (Deno.build.os === "linux") {
+    return /\) [^Z][^)]*$/.test(await readFile(`/proc/${pid}/stat`, "utf8").catch(() => ""));
+  }
   return (await processTable()).some((process) => process.pid === pid);
 }
 

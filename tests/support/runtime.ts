@@ -1,5 +1,7 @@
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createRuntime } from "../../mod.ts";
+import { pythonCachePrefix } from "../../runtime/sandbox/guest_cache.ts";
 
 /** One snapshot serves every test, and every later run of the tests. */
 export const SHARED_CACHE = join(import.meta.dirname, "..", "..", ".cache");
@@ -18,6 +20,15 @@ export async function scratchFolder(files = {}) {
 
   await writeFiles(path, files);
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };
+}
+
+/** A cache of a test's own. It starts with a copy of the shared snapshot, if that has been built. */
+export async function scratchCache() {
+  const prefix = await pythonCachePrefix();
+  const names = [`${prefix}.library`, `${prefix}.snapshot`];
+  if (!names.every((name) => existsSync(join(SHARED_CACHE, name)))) return await scratchFolder();
+
+  return await scratchFolder(Object.fromEntries(names.map((name) => [name, readFileSync(join(SHARED_CACHE, name))])));
 }
 
 /** A runtime with a workspace and a home of its own, which start with `files` and `homeFiles`. */

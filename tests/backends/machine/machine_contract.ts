@@ -100,14 +100,6 @@ const BEHAVIOURS = {
     assert.equal((await call("read_file", { path: "h.txt" })).content, "hi\n");
   },
 
-  async "means its own home by ~"({ call, out, python }) {
-    const name = `.probe-${crypto.randomUUID()}`;
-    await call("write_file", { path: `~/${name}`, content: "x" });
-
-    assert.equal((await python(`import os\nopen(os.path.expanduser("~/${name}")).read()`)).result, "x");
-    assert.equal(await out(`cat ~/${name}; rm ~/${name}`), "x");
-  },
-
   async "keeps odd file names as text"({ call, out }) {
     await Promise.all(ODD_NAMES.map((name) => call("write_file", { path: `odd/${name}`, content: `is ${name}` })));
 
@@ -123,6 +115,42 @@ const BEHAVIOURS = {
     assert.equal(await out("ls hit odd/hit ~/hit /hit"), "");
   },
 
+  async "patches and searches, and says what is missing"({ call, out }) {
+    await out("mkdir -p src && printf 'a = 1\\nb = 22\\n' > src/m.py && chmod 755 src/m.py");
+    await call("patch", { path: "src/m.py", old_string: "a = 1", new_string: "a = 333" });
+
+    const { matches } = await call("search_files", { pattern: String.raw`\d{3}`, path: "src" });
+    assert.deepEqual(matches, [{ path: "src/m.py", line: 1, content: "a = 333" }]);
+    assert.equal(await out("stat -c %a src/m.py"), "755\n");
+    await assert.rejects(call("read_file", { path: "src/n.py" }), { code: "not_found", message: /src\/m.py/ });
+  },
+
+  async "really ends a command at its timeout, with all that it started"(t) {
+    const cmd = "(trap '' TERM HUP; sleep 300) & echo $! > pids; timeout 400 sleep 300 & echo $! $$ >> pids; wait";
+
+    // On a slow backend, a short timeout could come before the command had started.
+    let pids = [];
+    for (let timeout = 1; pids.length < 3; timeout *= 2) {
+      await assert.rejects(t.sh(cmd, { timeout }), { code: "timeout" });
+      pids = (await t.out("cat pids")).match(/\d+/g) ?? [];
+    }
+    for (const pid of pids) await eventually(async () => !await isRunning(t, pid), `${pid} has ended`);
+  },
+
+  async "runs calls side by side, more than a server has channels for"({ out }) {
+    const met = [
+      out("touch left; until [ -e right ]; do sleep 0.1; done; echo 0"),
+      out("until [ -e left ]; do sleep 0.1; done; touch right; echo 1"),
+    ];
+    const many = Array.from({ length: 14 }, (_, n) => out(`sleep 0.2; echo ${n + 2}`));
+
+    assert.deepEqual((await Promise.all([...met, ...many])).map(Number), Array.from({ length: 16 }, (_, n) => n));
+  },
+
+  "keeps background processes": processContract,
+  "gives a command a terminal, or says why not": ptyContract,
+
+  // These come late. The large file makes each later spawn slow, and an idle template spends seconds on its warm-up.
   async "moves a binary file of 50 MB there and back"({ call, out }) {
     const bytes = new Uint8Array(50_000_000);
     for (let at = 0; at < bytes.length; at += 997) bytes[at] = at % 251;
@@ -141,14 +169,12 @@ const BEHAVIOURS = {
     await out("rm part rest big");
   },
 
-  async "patches and searches, and says what is missing"({ call, out }) {
-    await out("mkdir -p src && printf 'a = 1\\nb = 22\\n' > src/m.py && chmod 755 src/m.py");
-    await call("patch", { path: "src/m.py", old_string: "a = 1", new_string: "a = 333" });
+  async "means its own home by ~"({ call, out, python }) {
+    const name = `.probe-${crypto.randomUUID()}`;
+    await call("write_file", { path: `~/${name}`, content: "x" });
 
-    const { matches } = await call("search_files", { pattern: String.raw`\d{3}`, path: "src" });
-    assert.deepEqual(matches, [{ path: "src/m.py", line: 1, content: "a = 333" }]);
-    assert.equal(await out("stat -c %a src/m.py"), "755\n");
-    await assert.rejects(call("read_file", { path: "src/n.py" }), { code: "not_found", message: /src\/m.py/ });
+    assert.equal((await python(`import os\nopen(os.path.expanduser("~/${name}")).read()`)).result, "x");
+    assert.equal(await out(`cat ~/${name}; rm ~/${name}`), "x");
   },
 
   async "gives a script's open() the same files"({ python, out, remoteWorkspace }) {
@@ -166,18 +192,6 @@ os.utime("py/b", (1000, 2000))
     assert.equal(await out("cat py/b; stat -c %Y py/b"), "one\ntwo\nthree\n2000\n");
   },
 
-  async "really ends a command at its timeout, with all that it started"(t) {
-    const cmd = "(trap '' TERM HUP; sleep 300) & echo $! > pids; timeout 400 sleep 300 & echo $! $$ >> pids; wait";
-
-    // On a slow backend, a short timeout could come before the command had started.
-    let pids = [];
-    for (let timeout = 1; pids.length < 3; timeout *= 2) {
-      await assert.rejects(t.sh(cmd, { timeout }), { code: "timeout" });
-      pids = (await t.out("cat pids")).match(/\d+/g) ?? [];
-    }
-    for (const pid of pids) await eventually(async () => !await isRunning(t, pid), `${pid} has ended`);
-  },
-
   async "returns at once from a detached job, which ends with its run"(t) {
     const { result } = await t.js('(await tools.terminal({ cmd: "sleep 300 & echo $!", timeout: 100 })).stdout');
 
@@ -185,18 +199,6 @@ os.utime("py/b", (1000, 2000))
     await eventually(async () => !await isRunning(t, Number(result)), "the job has ended");
   },
 
-  async "runs calls side by side, more than a server has channels for"({ out }) {
-    const met = [
-      out("touch left; until [ -e right ]; do sleep 0.1; done; echo 0"),
-      out("until [ -e left ]; do sleep 0.1; done; touch right; echo 1"),
-    ];
-    const many = Array.from({ length: 14 }, (_, n) => out(`sleep 0.2; echo ${n + 2}`));
-
-    assert.deepEqual((await Promise.all([...met, ...many])).map(Number), Array.from({ length: 16 }, (_, n) => n));
-  },
-
-  "keeps background processes": processContract,
-  "gives a command a terminal, or says why not": ptyContract,
   "runs native scripts, or says why not": nativeContract,
 
   async "tells of a call that was lost, runs it no second time, and goes on"(t) {

@@ -6,7 +6,7 @@ import { encodeArchive, isIntactArchive } from "../../../runtime/sandbox/guest/p
 import { archivesFolder } from "../../../runtime/sandbox/packages/folders.ts";
 import { testCli } from "../../support/cli.ts";
 import { buildWheel, packageIndex } from "../../support/package_index.ts";
-import { scratchFolder, testRuntime } from "../../support/runtime.ts";
+import { scratchCache, scratchFolder, testRuntime } from "../../support/runtime.ts";
 
 function flip(path, at) {
   const bytes = Deno.readFileSync(path);
@@ -37,7 +37,7 @@ Deno.test("an archive with a change in any part is not intact", async () => {
 });
 
 Deno.test("a damaged file in the cache", async (test) => {
-  await using cache = await scratchFolder();
+  await using cache = await scratchCache();
   await using index = packageIndex([buildWheel("notes", "1", { files: { "notes/data.txt": "forty-two" } })]);
   const sandbox = {
     cache_dir: cache.path,

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { scratchFolder, SHARED_CACHE } from "../../../support/runtime.ts";
+import { scratchCache, scratchFolder, SHARED_CACHE } from "../../../support/runtime.ts";
 import { asNobody, denying, HAS_SYSTEM_PYTHON, NOBODY, ROOT, runProgram } from "./support.ts";
 
 const REACH = [
@@ -48,7 +48,7 @@ Deno.test(
   { ignore: !HAS_SYSTEM_PYTHON || Deno.uid() !== 0 },
   async ({ step }) => {
     await using stash = await scratchFolder();
-    await using cache = await scratchFolder();
+    await using cache = await scratchCache();
     await Deno.chown(cache.path, NOBODY, NOBODY);
 
     await assertHolds(step, await asNobody(stash.path), { cache: cache.path, owner: NOBODY });
