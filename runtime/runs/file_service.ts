@@ -42,8 +42,8 @@ export interface FilesSummary {
 
 /** A change that a native script makes itself. Its paths are real ones, but come from the script and are not trusted. */
 export type NativeChange =
-  /** The script is about to make, write or remove the path. */
-  | { action: "write"; path: string }
+  /** The script is about to make, write or remove the path. An `update` opens it to read and write, as it is. */
+  | { action: "write" | "update"; path: string }
   /** It is about to rename the path. Without `to`, the file is leaving the folders in which changes are recorded. */
   | { action: "rename"; path: string; to?: string }
   /** The path was found to be new, or to have been changed or removed. */

@@ -177,7 +177,9 @@ function readChange(payload: Uint8Array): Parameters<NativeRun["onChange"]>[0] |
 
   if (action === "command") return { action };
   if (action === "rename") return { action, path, to };
-  if (action === "write" || action === "created" || action === "replaced") return { action, path };
+  if (action === "write" || action === "update" || action === "created" || action === "replaced") {
+    return { action, path };
+  }
   throw new Error("an unknown kind of change");
 }
 

@@ -101,7 +101,7 @@ function runNatively(
     if (change.action === "command") return await files.beforeCommand();
 
     // What the run writes in its own temporary folder is neither listed nor undone.
-    if (change.action === "write" && temporaryFolder !== undefined && isWithin(change.path, temporaryFolder)) {
+    if (change.action !== "rename" && temporaryFolder !== undefined && isWithin(change.path, temporaryFolder)) {
       return addOwnedTempPaths(scope, [machine.remote ? `${machine.backend}:${temporaryFolder}` : temporaryFolder]);
     }
     await files.attempt.recordNative(change);

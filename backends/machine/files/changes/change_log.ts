@@ -47,7 +47,8 @@ export class ChangeLog implements Disposable {
 
   /** Drops all that is not needed to show and to undo the run, such as the snapshot of files that it left alone. */
   compactAtEnd(): void {
-    const { paths } = this.changes;
+    const { paths, claimed } = this.changes;
+    claimed.clear();
     for (const [path, tracked] of paths) {
       if (isUntouched(tracked)) paths.delete(path);
     }

@@ -54,7 +54,7 @@ export async function recordNativeChange(tracker: ChangeTracker, change: NativeC
       if (await isBelowLink(tracker.posix, path)) return;
     }
 
-    if (change.action === "write") await beforeWrite(tracker, change.path);
+    if (change.action === "write" || change.action === "update") await beforeWrite(tracker, change);
     else if (change.action === "rename") await beforeRename(tracker, change.path, change.to);
     else await recordFound(tracker, change.path, change.action === "created", writers);
   });
@@ -81,13 +81,12 @@ async function release(tracker: ChangeTracker, path: string): Promise<void> {
   }
 }
 
-async function beforeWrite(tracker: ChangeTracker, path: string): Promise<void> {
+async function beforeWrite(tracker: ChangeTracker, { action, path }: NativeChange): Promise<void> {
   const database = path.replace(/-(journal|wal)$/, "");
   if (database !== path && await isDatabase(tracker, database)) await save(tracker, database);
 
-  const size = (await lstatIfPresent(tracker.posix, path))?.size ?? 0;
-  const isDeferred = size > LARGE_DATABASE_BYTES && tracker.changes.paths.get(path) === undefined &&
-    !tracker.limits.isAtomic && await isDatabase(tracker, path);
+  const isDeferred = action === "update" && !tracker.limits.isAtomic &&
+    ((await lstatIfPresent(tracker.posix, path))?.size ?? 0) > LARGE_DATABASE_BYTES && await isDatabase(tracker, path);
   await (isDeferred ? claim(tracker, path) : save(tracker, path));
 }
 

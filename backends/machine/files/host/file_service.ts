@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import type { JournalConfig } from "../../../../runtime/journal/config.ts";
+import { unlessThrown } from "../../../../runtime/lib/errors.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { Policy } from "../../../../runtime/policy/policy.ts";
@@ -99,11 +100,14 @@ export class ProcessFileService implements FileService {
     const { policy } = this.#deps;
     const isIn = (folder: string) => isWithin(path, folder);
 
-    const privatePaths = machine.remote
-      ? policy.privatePathsAt(machine)
-      : policy.pathPolicy(machine.workspace).privatePaths;
-    if (!scope || path !== resolve("/", path) || privatePaths.some(isIn)) return false;
-    if ([machine.workspace, ...policy.allowedPathsAt(machine)].some(isIn)) return true;
+    if (!scope || path !== resolve("/", path)) return false;
+
+    const verdict = machine.remote
+      ? policy.privatePathsAt(machine).some(isIn) ? "deny" : "allow"
+      : unlessThrown(() => policy.pathPolicy(machine.workspace).judge({ path, access: "read", follow: false }).verdict);
+    if (verdict === "deny" || verdict === undefined) return false;
+
+    if ([machine.workspace, ...policy.allowedPathsAt(machine)].some(isIn)) return verdict === "allow";
     if (!policy.temporary.rootsAt(machine).some(isIn) || path.includes("/__pycache__")) return false;
 
     await policy.temporary.claim(scope, { path, access: "write" }, machine, signal);

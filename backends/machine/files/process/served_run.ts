@@ -88,7 +88,7 @@ export class ServedRun implements Served {
 
     const log = this.#open.use(new ChangeLog(this.#logFile(CHANGE_LOG)!, spec.runInfo));
     this.#tracker = new ChangeTracker(this.#machine, log, spec.limits, this.#isByCommand);
-    if (!spec.isRemote) this.#open.use(shared.writers.join(this.#tracker));
+    if (!spec.isRemote && spec.mode !== "offline") this.#open.use(shared.writers.join(this.#tracker));
     this.#tracked = trackedPosix(this.#tracker);
     this.#trackCheckpoint(this.#logFile(CHECKPOINT_LOG, { create: false }));
 

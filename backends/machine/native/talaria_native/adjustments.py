@@ -15,15 +15,13 @@ import weakref
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import IO, Any
 
 from talaria.tracebacks import format_error
 from talaria_native.host import host
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import IO, Any
-
 NO_KEYBOARD = "Nobody can type to a script. Take the value from `inputs`, or from a file"
+TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP")
 
 _writers: weakref.WeakKeyDictionary[IO[Any], None] = weakref.WeakKeyDictionary()
 _open, _input = io.open, input
@@ -43,6 +41,8 @@ def install(job: dict[str, Any]) -> None:
 
     vars(builtins)["open"] = vars(io)["open"] = _Builtin(_open, _open_and_remember)
     vars(builtins)["input"] = _Builtin(_input, _read_line)
+    for rename in (os.rename, os.replace):
+        vars(os)[rename.__name__] = _Builtin(rename, functools.partial(_rename_anywhere, rename))
     host.before_call = flush_files
 
     if "timeZone" in job:
@@ -50,6 +50,7 @@ def install(job: dict[str, Any]) -> None:
     if job.get("temporaryFolder"):
         _after_import("tempfile", lambda tempfile: _use_temporary_folder(tempfile, job["temporaryFolder"]))
     _after_import("asyncio", _adjust_asyncio)
+    _after_import("multiprocessing", _fork_by_default)
 
 
 def flush_files() -> None:
@@ -82,7 +83,7 @@ class _Builtin:
         return repr(self._original)
 
     def __reduce__(self) -> str:
-        self.__module__ = "builtins"
+        self.__module__ = "os" if self._original.__module__ == "posix" else "builtins"
         return self._original.__name__
 
 
@@ -92,6 +93,26 @@ def _open_and_remember(*args: Any, **keywords: Any) -> IO[Any]:
     if file.writable() and file.seekable():
         _writers[file] = None
     return file
+
+
+def _rename_anywhere(rename: Callable[..., None], src: Any, dst: Any, **folders: Any) -> None:
+    """The command sandbox mounts the workspace by itself, so the kernel will not rename a temporary file into it."""
+    try:
+        return rename(src, dst, **folders)
+    except OSError as error:
+        if error.errno != errno.EXDEV or folders or os.path.islink(src) or not os.path.isfile(src):
+            raise
+
+    import shutil
+
+    copy = os.path.join(os.path.dirname(os.fsdecode(dst)), f".talaria-move-{os.urandom(8).hex()}")
+    try:
+        shutil.copy2(src, copy)
+        rename(copy, dst)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(copy)
+    return os.unlink(src)
 
 
 def _read_line(prompt: object = "", /) -> str:
@@ -129,18 +150,15 @@ def _enter_zone(zone: str) -> None:
 def _use_temporary_folder(tempfile: ModuleType, folder: str) -> None:
     """The file tools may use this folder without asking, unlike the rest of /tmp."""
     find_usual_folder = tempfile._get_default_tempdir
-    variables = [os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP")]
+    variables = [os.environ.get(name) for name in TEMPORARY_VARIABLES]
 
     def find_folder() -> str:
         global _made_folder
-        if variables == [os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP")]:
-            try:
-                os.mkdir(folder, 0o700)
-            except OSError as error:
-                if error.errno != errno.EEXIST:
-                    return str(find_usual_folder())
-            _made_folder = folder
-            return folder
+        if variables == [os.environ.get(name) for name in TEMPORARY_VARIABLES]:
+            with contextlib.suppress(OSError):
+                os.makedirs(folder, 0o700, exist_ok=True)
+                _made_folder = folder
+                return folder
         return str(find_usual_folder())
 
     vars(tempfile)["_get_default_tempdir"] = find_folder
@@ -168,6 +186,15 @@ def _adjust_asyncio(asyncio: ModuleType) -> None:
     vars(asyncio)["get_event_loop"] = get_or_make_loop
     if hasattr(asyncio, "mixins"):
         asyncio.mixins._LoopBoundMixin._get_loop = rebinding_loop_of
+    else:
+        # Python 3.9 binds them to a loop when they are made.
+        for kind in (asyncio.Lock, asyncio.Event, asyncio.Condition, asyncio.Semaphore, asyncio.Queue):
+            kind._loop = property(lambda _self: get_or_make_loop(), lambda _self, _loop: None)
+
+
+def _fork_by_default(multiprocessing: ModuleType) -> None:
+    """A process that is started in any other way cannot find the script's functions, as the script has no file."""
+    multiprocessing.context._default_context._default_context = multiprocessing.get_context("fork")
 
 
 def _after_import(name: str, adjust: Callable[[ModuleType], None]) -> None:

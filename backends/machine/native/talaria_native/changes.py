@@ -6,6 +6,8 @@ import os
 
 # Before a path is written, made or removed; before one is renamed; and before another program changes anything.
 WRITE, RENAME, COMMAND = "write", "rename", "command"
+# Before a file is opened to be read and written, with its content left as it is.
+UPDATE = "update"
 # After a change that was found only by comparing.
 CREATED, REPLACED = "created", "replaced"
 
@@ -15,6 +17,10 @@ def describe_change(action: str, *paths: str) -> bytes | None:
     if paths and all(path.startswith(("/dev/", "/proc/")) or not path.startswith("/") for path in paths):
         return None
     return b"\0".join(map(os.fsencode, (action, *paths)))
+
+
+def action_of_open(flags: int) -> str:
+    return UPDATE if flags & os.O_RDWR and not flags & os.O_TRUNC else WRITE
 
 
 def real_path(path: str, *, follows_link: bool) -> str:

@@ -6,8 +6,10 @@ import contextlib
 import os
 import signal
 import sys
+import time
 
 PR_SET_CHILD_SUBREAPER = 36
+MAX_EXEC_SECONDS = 1
 
 # These words are in the command lines of the workers and helpers of process pools. A fork has our own.
 POOL_WORDS = (b"multiprocessing", b"loky")
@@ -73,7 +75,7 @@ def send_signal(pid: int, number: int) -> None:
 def _descendants() -> set[int]:
     children: dict[int, list[int]] = {}
     for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        if name.isdigit() and (fields := _read(f"/proc/{name}/stat").rpartition(b")")[2].split()):
+        if name.isdigit() and (fields := _status_of(int(name))):
             children.setdefault(int(fields[1]), []).append(int(name))
 
     found = children.pop(os.getpid(), [])
@@ -88,7 +90,18 @@ def _is_of_pool(command: bytes) -> bool:
 
 def _command_of(pid: int) -> bytes:
     """It is empty for a process that has ended."""
-    return _read(f"/proc/{pid}/cmdline")
+    # It is also empty for a moment, while a process starts a program or exits.
+    deadline = time.monotonic() + MAX_EXEC_SECONDS
+    while not (command := _read(f"/proc/{pid}/cmdline")) and time.monotonic() < deadline:
+        if _status_of(pid)[:1] in ([], [b"Z"]):
+            break
+        time.sleep(0.001)
+    return command
+
+
+def _status_of(pid: int) -> list[bytes]:
+    """Its state, its parent's id, and so on."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
 def _read(path: str) -> bytes:

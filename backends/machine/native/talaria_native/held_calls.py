@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable
 
 from talaria_native import seccomp
-from talaria_native.changes import COMMAND, RENAME, WRITE, describe_change, real_path
+from talaria_native.changes import COMMAND, RENAME, WRITE, action_of_open, describe_change, real_path
 
 RECEIVE, SEND = 0xC0502100, 0xC0182101
 NOTIFICATION = struct.Struct("QIIiIQ6Q")
@@ -63,12 +63,16 @@ def serve(listener: int, announce: Announce) -> None:
 def _changes_of(name: str, pid: int, arguments: list[int]) -> list[bytes | None]:
     if name == "fchmod":
         return [describe_change(WRITE, os.readlink(f"/proc/{pid}/fd/{_as_int(arguments[0])}"))]
-    if name == "openat2" and not struct.unpack("Q", _read(pid, arguments[2], 8))[0] & seccomp.WRITING:
+
+    flags = arguments[seccomp.FLAGS_ARGUMENT[name]] if name in seccomp.FLAGS_ARGUMENT else os.O_WRONLY
+    if name == "openat2":
+        (flags,) = struct.unpack("Q", _read(pid, arguments[2], 8))
+    if not flags & seccomp.WRITING:
         return []
 
     paths = [_path_at(position, name, pid, arguments) for position in PATHS[name]]
     if len(paths) == 1:
-        return [describe_change(WRITE, *paths)]
+        return [describe_change(action_of_open(flags), *paths)]
 
     is_exchange = name == "renameat2" and arguments[4] & RENAME_EXCHANGE
     return [describe_change(RENAME, *paths), describe_change(RENAME, *reversed(paths)) if is_exchange else None]

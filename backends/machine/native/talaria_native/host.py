@@ -131,7 +131,8 @@ class Host:
     def cancel(self, request_id: int) -> None:
         """Withdraws a request, unless it has been answered."""
         with self._changed:
-            if request_id != 0 and self._waiting.pop(request_id, None) and self._held.pop(request_id, None) is None:
+            on_reply = self._waiting.pop(request_id, None) if request_id != 0 else None
+            if on_reply and self._held.pop(request_id, None) is None:
                 self.write(Kind.CANCEL, request_id, b"")
 
     def display(self, request: bytes) -> bytes:

@@ -13,6 +13,7 @@ import select
 import signal
 
 from talaria_native import descendants
+from talaria_native.changes import COMMAND, describe_change
 from talaria_native.frames import FAILED, RELAY_ID, SUCCEEDED, Kind, read_frame, take_frame, write_frame
 
 # No pipe holds more, so one read empties it.
@@ -44,6 +45,7 @@ class Relay:
         self._refusal: bytes | None = None
         self._answered = _thread.allocate_lock()
         self._answered.acquire()
+        self._has_announced_command = False
 
     def serve(self, from_host: int, replies: int, listener: int | None) -> None:
         """Returns once the script and all that it started have ended, and the host has been told how."""
@@ -133,6 +135,7 @@ class Relay:
             if self._stopped and kind == Kind.START:
                 descendants.resume(self._stopped)
                 self._stopped = []
+                self._has_announced_command = False
             if not self._stopped:
                 write_frame(replies, kind, frame_id, payload)
 
@@ -148,8 +151,14 @@ class Relay:
             descendants.send_signal(self._script, signal.SIGKILL)
 
     def _announce(self, change: bytes) -> bytes | None:
+        # The host need hear of other programs only once in a run, however many files they write.
+        is_command = change == describe_change(COMMAND)
+        if is_command and self._has_announced_command:
+            return None
+
         self._send(Kind.CHANGE, RELAY_ID, change)
         self._answered.acquire()
+        self._has_announced_command |= is_command and self._refusal is None
         return self._refusal
 
     def _await_exit(self, on_exit: int) -> None:

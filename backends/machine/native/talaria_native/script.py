@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -17,7 +18,7 @@ from talaria import display_hooks, evaluation, hermes_tools, wire
 from talaria.bridge import SCRIPT_GLOBALS, ToolError
 from talaria.tracebacks import script_name
 from talaria_native import adjustments, commands, package_folders
-from talaria_native.changes import COMMAND, WRITE, describe_change
+from talaria_native.changes import COMMAND, UPDATE, describe_change
 from talaria_native.frames import FAILED, SUCCEEDED, Kind
 from talaria_native.host import MAX_PAYLOAD_BYTES, flush_output, host
 
@@ -44,7 +45,7 @@ class Interpreter:
         self._runs = 0
         # Why each variable was left in the sandbox.
         self._lost: dict[str, str] = {}
-        self._at_end: list[Any] = []
+        self._at_end: list[Callable[[], None]] = []
 
     def run_next(self) -> bool:
         """Returns whether the interpreter is kept for another script."""
@@ -106,7 +107,7 @@ class Interpreter:
     def _follow_files(self) -> None:
         """Tells the host of changes that the run could make without a call that we see."""
         if self._is_intercepted:
-            changes = [describe_change(WRITE, path) for path in _paths_open_for_writing()] if self._is_prepared else []
+            changes = [describe_change(UPDATE, path) for path in _paths_open_for_writing()] if self._is_prepared else []
         else:
             from talaria_native.audited_changes import Comparison
 

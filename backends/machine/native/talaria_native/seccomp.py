@@ -50,14 +50,13 @@ def install() -> int | None:
 
         if tuple(map(int, system.release.replace("-", ".").split(".")[:2])) < FIRST_KERNEL:
             return None
+        if not _can_read_descendants():
+            return None
+
         libc = ctypes.CDLL(None)
         # The filter needs this, and the command sandbox has set it. Elsewhere it would keep a user from using sudo.
         if os.geteuid() == 0:
             libc.prctl(PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-
-        # The relay reads paths from the memory of its descendants, which a strict Yama setting forbids.
-        if _ptrace_scope() > 1:
-            return None
     except (ImportError, OSError, AttributeError, ValueError):
         return None
 
@@ -73,13 +72,17 @@ def install() -> int | None:
     return None
 
 
-def _ptrace_scope() -> int:
+def _can_read_descendants() -> bool:
+    """The relay reads paths from their memory. That needs the /proc of this PID namespace, and no strict Yama."""
     os.close(os.open("/proc/self/mem", os.O_RDONLY))
+    if os.readlink("/proc/self") != str(os.getpid()):
+        return False
+
     try:
         with open("/proc/sys/kernel/yama/ptrace_scope", "rb") as setting:
-            return int(setting.read())
+            return int(setting.read()) <= 1
     except FileNotFoundError:
-        return 0
+        return True
 
 
 def _compile(machine: int, calls: dict[str, int]) -> bytes:

@@ -103,6 +103,20 @@ tools.pause()`);
   });
 }
 
+test("include a large database that is changed or removed, but not one that is only read", async () => {
+  const sql = (text) => `import sqlite3\nsqlite3.connect("big.db", isolation_level=None).execute("${text}").fetchall()`;
+  const run = (code) => t.python(code, { engine: "native" });
+  await native(sql("create table t as select zeroblob(5000000)"));
+
+  for (const [code, change] of [[sql("delete from t"), "modified"], ["import os\nos.remove('big.db')", "deleted"]]) {
+    const changed = await run(code);
+    assert.deepEqual(listed(changed), [`${change} big.db`]);
+    assert.deepEqual((await t.runtime.runs.undo(changed.run_id)).not_restored, []);
+  }
+  const read = await run(sql("select count(*) from t"));
+  assert.deepEqual([read.result, listed(read)], [[[1]], []]);
+});
+
 test("are not undone over another run's later change to the same file", async () => {
   meanwhile = () => t.python("open('a', 'w').write('the other run')");
   const run = await native("open('a', 'w').write('mine')\ntools.pause()");
@@ -142,4 +156,18 @@ file.write("unflushed"), scratch.write("scratch")
 test("cannot be outside the workspace, and the error says what to do", async () => {
   const { error } = await native(`open(inputs["path"], "w")`, { inputs: { path: join(t.home, "x") } });
   assert.match(error, /native engine[^]*sandbox may have denied this[^]*use tools\.read_file or tools\.write_file/);
+});
+
+Deno.test("a native script can rename a temporary file into a workspace that is mounted by itself", async () => {
+  const workspace = await Deno.makeTempDir({ dir: await Deno.realPath("/var/tmp") });
+  await using _removal = { [Symbol.asyncDispose]: () => Deno.remove(workspace, { recursive: true }) };
+  await using own = await testRuntime({ workspace });
+
+  const code = `
+import os, tempfile
+with tempfile.NamedTemporaryFile("w", delete=False) as file: file.write("text")
+os.replace(file.name, "out")
+[os.listdir(), open("out").read(), os.path.exists(file.name)]`;
+  const run = await own.python(code, { engine: "native" });
+  assert.deepEqual([run.error, run.result, listed(run)], [null, [["out"], "text", false], ["created out"]]);
 });

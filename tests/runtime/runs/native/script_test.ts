@@ -149,7 +149,7 @@ def attempt(n):
         return tools.echo()
     except ToolError as error:
         return [n, error.code]
-with multiprocessing.get_context("fork").Pool(2) as pool:
+with multiprocessing.Pool(2) as pool:
     forked = pool.map(attempt, [1, 2])
 with multiprocessing.get_context("spawn").Pool(1) as pool:
     spawned = pool.map(abs, [-3])

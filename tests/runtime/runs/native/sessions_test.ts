@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { eventually, isRunning } from "../../../support/processes.ts";
-import { testRuntime } from "../../../support/runtime.ts";
+import { scratchFolder, SHARED_CACHE, testRuntime } from "../../../support/runtime.ts";
 import { suite } from "../../../support/suite.ts";
 
 const PYTHON = Deno.env.get("TALARIA_TEST_PYTHON") ?? "/usr/bin/python3";
@@ -255,3 +255,28 @@ Deno.test("a native session ends when it is idle, or with its runtime", async ()
   }
   await eventually(async () => !await isRunning(pids[1]), "the process has ended with its runtime");
 });
+
+const HOST = `
+import { createRuntime } from ${JSON.stringify(import.meta.resolve("../../../../mod.ts"))};
+const [workspace, home, cache_dir, then] = Deno.args;
+const runtime = await createRuntime({ workspace, home, config: { sandbox: { cache_dir } } });
+const { result } = await runtime.execute({ code: "import os; os.getpid()", engine: "native", session: "s" });
+console.log(String(result));
+if (then === "killed") Deno.kill(Deno.pid, "SIGKILL");`;
+
+for (const then of ["killed", "never closes its runtime"]) {
+  Deno.test(`an idle native session ends with a host that ${then.replace("killed", "is killed")}`, async () => {
+    await using workspace = await scratchFolder();
+    await using home = await scratchFolder();
+
+    const config = join(import.meta.dirname, "../../../../deno.json");
+    const args = ["eval", "--config", config, HOST, workspace.path, home.path, SHARED_CACHE, then];
+    const { stdout, signal } = await new Deno.Command(Deno.execPath(), { args, signal: AbortSignal.timeout(60_000) })
+      .output();
+    assert.equal(signal, then === "killed" ? "SIGKILL" : null);
+
+    const pid = Number(new TextDecoder().decode(stdout));
+    assert.ok(pid > 0);
+    await eventually(async () => !await isRunning(pid), "the session's process has ended");
+  });
+}

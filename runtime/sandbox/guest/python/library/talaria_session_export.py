@@ -23,7 +23,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import talaria_session_objects as objects
-from talaria import command_line, script, turns, wire
+from talaria import command_line, script, wire
 from talaria.bridge import SCRIPT_GLOBALS
 from talaria.tracebacks import script_name
 
@@ -47,8 +47,9 @@ def export() -> str:
     """Writes the pickles to descriptor 1, and returns JSON of where each is, and of all else that the session has."""
     # The script that calls this is not one of the session's.
     script._runs -= 1
-    sources = {name: linecache.getlines(name) for name in map(script_name, range(1, script._runs + 1))}
-    imports = [node for lines in sources.values() for node in _imports_in("".join(lines))]
+    sources = {name: "".join(linecache.getlines(name)) for name in map(script_name, range(1, script._runs + 1))}
+    imports = [node for source in sources.values() for node in _imports_in(source)]
+    objects.set_sources(sources)
 
     variables = {
         name: value
@@ -71,7 +72,7 @@ def export() -> str:
     dotted = (alias.name for node in imports if isinstance(node, ast.Import) for alias in node.names)
     manifest = {
         "runs": script._runs,
-        "sources": {name: "".join(lines) for name, lines in sources.items()},
+        "sources": sources,
         "apart": apart,
         "together": together,
         "lost": lost,
@@ -194,9 +195,9 @@ def _reduce_helper(value: Any) -> Any:
 
 def _reduce_function(function: types.FunctionType) -> Reduction:
     code = function.__code__
-    whole = next((each for each in turns._scripts if each.co_filename == code.co_filename), None)
+    whole = objects.compiled.get(code.co_filename)
     alike = objects.functions_at(whole, code.co_name, code.co_firstlineno) if whole else []
-    index = next((index for index, each in enumerate(alike) if each is code), None)
+    index = next((index for index, each in enumerate(alike) if each == code), None)
     if whole is None or index is None:
         raise pickle.PicklingError(f"the source of {function.__name__} is not in a script")
 

@@ -20,8 +20,8 @@ from talaria.evaluation import compile_script
 
 NAMED_TUPLE_NAMES = ("_fields", "_field_defaults", "_make", "_replace", "_asdict")
 
+compiled: dict[str, types.CodeType] = {}
 _sources: dict[str, str] = {}
-_compiled: dict[str, types.CodeType] = {}
 # A class gets its `__init_subclass__` last, or making its subclasses would run that again.
 _subclass_hooks: list[tuple[type, object]] = []
 
@@ -31,7 +31,7 @@ def set_sources(sources: dict[str, str]) -> None:
     _sources.update(sources)
     for name, source in sources.items():
         with contextlib.suppress(SyntaxError, ValueError):
-            _compiled[name] = _compile(source, name)
+            compiled[name] = _compile(source, name)
 
 
 def finished(load: Callable[[], Any]) -> Any:
@@ -84,7 +84,7 @@ def functions_at(code: types.CodeType, name: str, line: int) -> list[types.CodeT
 
 def function(place: tuple[str, str, int, int, int], cells: dict[str, types.CellType]) -> types.FunctionType:
     script, name, line, index, count = place
-    alike = functions_at(_compiled.get(script) or _compile_around(script, line), name, line)
+    alike = functions_at(compiled.get(script) or _compile_around(script, line), name, line)
     if len(alike) != count:
         raise LookupError(f"{name} cannot be told from the other functions in line {line} of {script}")
 
