@@ -95,7 +95,7 @@ test("JavaScript: process.exit ends the run at once, and a status other than 0 f
 test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
     'const vm = require("node:vm")': /cannot import or require "node:vm"\. Its modules are assert, buffer/,
-    'await import("node:https")': /use fetch.*\n {4}at <script>:1/,
+    'await import("node:net")': /use fetch.*\n {4}at <script>:1/,
     'await fetch("/")': /not a whole URL/,
   };
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.js(code)).error, expected);

@@ -61,8 +61,8 @@ test("JavaScript: what a module lacks fails by name, and a failed import comes b
   const errors = {
     'await tools.echo({});\nimport vm from "vm"': /cannot import or require "vm"/,
     'import { joyn } from "node:path"': /^SyntaxError: .*'node:path' does not provide an export named 'joyn'/,
-    'import { createCipheriv } from "crypto";\ncreateCipheriv()': /crypto\.createCipheriv is not supported.*\n.*:2/,
-    'import * as os from "os"; os.cpus()': /os\.cpus is not supported/,
+    'import { createSign } from "crypto";\ncreateSign()': /crypto\.createSign is not supported.*\n.*:2/,
+    'import * as os from "os"; os.uptime()': /os\.uptime is not supported/,
     'require("path").win32': /path\.win32 is not supported/,
   };
   for (const [code, expected] of Object.entries(errors)) {

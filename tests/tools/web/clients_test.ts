@@ -156,7 +156,7 @@ Deno.test("Python's HTTP clients go through http_request, in both engines", { ig
   assert.deepEqual([barred.requests, untrusted.requests], [[], []]);
 });
 
-Deno.test("fetch goes through http_request", async () => {
+Deno.test("fetch and node:http go through http_request", async () => {
   await using api = apiServer();
   await using t = await testRuntime({ config: { security: { allow_private_urls: [api.host] } } });
 
@@ -192,4 +192,29 @@ Deno.test("fetch goes through http_request", async () => {
     late: "TimeoutError",
     barred: ["TypeError", "denied"],
   });
+
+  const client = await t.js(
+    `import http from "node:http"; import { once } from "node:events"; import { json } from "node:stream/consumers";
+    const { api } = inputs, { hostname, port } = new URL(api);
+    const moved = await new Promise((resolve) => http.get(api + "/moved", resolve));
+
+    const post = http.request({ hostname, port, path: "/echo", method: "post", headers: { "X-Try": 2 } });
+    post.write("é");
+    const [answer] = await once(post.end("!"), "response");
+
+    const late = http.get(api + "/never", { timeout: 20 }).on("timeout", () => late.destroy());
+    const barred = http.get(api.replace("127.0.0.1", "localhost"));
+    const codes = await Promise.all([late, barred].map(async (request) => (await once(request, "error"))[0].code));
+    [moved.statusCode, moved.headers["set-cookie"], await json(answer), codes, http.STATUS_CODES[404]]`,
+    { inputs: { api: api.url } },
+  );
+
+  assert.equal(client.error, null);
+  assert.deepEqual(client.result, [
+    302,
+    ["id=7"],
+    { method: "POST", path: "/echo", text: "é!", tried: "2" },
+    ["ECONNRESET", "denied"],
+    "Not Found",
+  ]);
 });

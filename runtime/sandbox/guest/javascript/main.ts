@@ -6,6 +6,7 @@ import { HostConnection } from "../host_connection.ts";
 import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
+import { closeCiphers } from "./ciphers.ts";
 import { compile } from "./compile.ts";
 import { platformNative } from "./platform.ts";
 import type { Failure, Natives, Success } from "./prelude/natives.ts";
@@ -87,6 +88,7 @@ serve({
   liveRegions: () => quickJs.liveRegions(),
   reset() {
     scripts = 0;
+    closeCiphers();
     return true;
   },
 }, connection);

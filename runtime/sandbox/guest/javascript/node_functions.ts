@@ -51,6 +51,6 @@ export const nodeFunctions = {
     builtIn("crypto").createHmac(algorithm, Uint8Array.fromHex(hexKey)).update(bytes).digest(),
 };
 
-function builtIn(module: string): ReturnType<NodeJS.Require> {
+export function builtIn(module: string): ReturnType<NodeJS.Require> {
   return (require ??= createRequire(import.meta.url))(`node:${module}`);
 }

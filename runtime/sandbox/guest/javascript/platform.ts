@@ -1,9 +1,10 @@
 /**
- * The functions that V8 runs on behalf of QuickJS. They take and return plain data. They must keep no state from a run,
- * because a rewind would not reset it.
+ * The functions that V8 runs on behalf of QuickJS. They take and return plain data. A rewind would not reset state that
+ * they kept from a run, so only `ciphers.ts` keeps any, and `main.ts` clears that.
  */
 
 import { escapeBytes, escapePath, unescapeBytes } from "../../../lib/escaped_bytes.ts";
+import { cipherFunctions } from "./ciphers.ts";
 import { compileFile } from "./compile_file.ts";
 import { nodeFunctions } from "./node_functions.ts";
 import type { Answer } from "./prelude/natives.ts";
@@ -68,6 +69,7 @@ function functionsOf(formats: IntlFormats) {
     randomBytes: (length: number): Uint8Array => crypto.getRandomValues(new Uint8Array(length)),
 
     ...nodeFunctions,
+    ...cipherFunctions,
     compileFile,
 
     intl: formats.use,

@@ -69,3 +69,12 @@ define(globalThis, { module: mainModule, exports: mainModule.exports, require: c
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });
 define(globalThis, { fetch, Headers, Response });
+
+// Some packages extend these as they load, which must not fail unless the subclass is used.
+for (const name of ["TransformStream", "WritableStream"]) {
+  define(globalThis, {
+    [name]: function () {
+      throw new TypeError(`${name} is not supported in a script. Use node:stream.`);
+    },
+  });
+}

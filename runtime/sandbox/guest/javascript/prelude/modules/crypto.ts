@@ -7,13 +7,13 @@ import { process } from "../node/process.ts";
 import { crypto } from "../web/crypto.ts";
 import { bytesOf, joinBytes } from "../web/text_coding.ts";
 import { fromNode } from "./call_node.ts";
-import type { Callback, exports as stream } from "./stream.ts";
+import type { Cipher } from "./cipher.ts";
+import { makeTransform } from "./lazy_transform.ts";
 
 type Data = string | ArrayBuffer | ArrayBufferView;
 
 const RANDOM_INT_BYTES = 6;
 const RANDOM_INT_RANGE = 2 ** (8 * RANDOM_INT_BYTES);
-const STREAM_MEMBER = /^(on|once|write|end|read|pipe|setEncoding|_(read|writ)ableState)$/;
 
 const node = fromNode("crypto");
 
@@ -50,25 +50,12 @@ class Hash {
   }
 }
 
-/** A hash is also a stream. It becomes one when it is first used as one, because `stream` is slow to compile. */
-Object.setPrototypeOf(
-  Hash.prototype,
-  new Proxy({}, {
-    get(plain, key, hash) {
-      if (!STREAM_MEMBER.test(String(key)) || !(hash instanceof Hash)) return Reflect.get(plain, key, hash);
+// As in Node, `digest` still works after the stream has ended.
+makeTransform(Hash, { transform: (hash, chunk) => void hash.update(chunk), flush: (hash) => hash.copy().digest() });
 
-      const { Transform } = load<{ exports: typeof stream }>("modules/stream.ts").exports;
-      Object.setPrototypeOf(hash, Object.create(Transform.prototype, Object.getOwnPropertyDescriptors(Hash.prototype)));
-
-      Reflect.apply(Transform, hash, [{
-        transform: (chunk: Data, _encoding: string, done: Callback) => done(void hash.update(chunk)),
-        // As in Node, `digest` still works after the stream has ended.
-        flush: (done: Callback) => done(null, hash.copy().digest()),
-      }]);
-      return Reflect.get(hash, key);
-    },
-  }),
-);
+function createCipher(encrypts: boolean, args: unknown[]): object {
+  return new (load<{ Cipher: typeof Cipher }>("modules/cipher.ts").Cipher)(encrypts, args);
+}
 
 function toBuffer(data: Data, encoding?: string): Buffer {
   return from(typeof data === "string" ? data : bytesOf(data), encoding);
@@ -86,6 +73,18 @@ function createHmac(algorithm: string, key: Data): Hash {
 function randomBytes(size: number): Buffer {
   if (typeof size !== "number" || !(size >= 0)) throw new RangeError(`The size must be 0 or more, not ${size}.`);
   return from(callPlatform("randomBytes", size));
+}
+
+function randomFillSync<Target extends ArrayBuffer | ArrayBufferView>(
+  target: Target,
+  offset = 0,
+  size?: number,
+): Target {
+  const bytes = bytesOf(target);
+  const unit: number = Object(target).BYTES_PER_ELEMENT ?? 1;
+
+  bytes.set(randomBytes(size === undefined ? bytes.length - unit * offset : unit * size), unit * offset);
+  return target;
 }
 
 function randomInt(first: number, second?: number): number {
@@ -119,6 +118,8 @@ export const exports = {
   webcrypto: crypto,
   createHash,
   createHmac,
+  createCipheriv: (...args: unknown[]) => createCipher(true, args),
+  createDecipheriv: (...args: unknown[]) => createCipher(false, args),
   hash: (algorithm: string, data: Data, encoding = "hex") => createHash(algorithm).update(data).digest(encoding),
   getHashes: node.getHashes,
   timingSafeEqual: node.timingSafeEqual,
@@ -126,6 +127,7 @@ export const exports = {
   scryptSync,
   pbkdf2: withCallback(pbkdf2Sync),
   scrypt: withCallback(scryptSync),
+  randomFillSync,
   randomBytes: withCallback(randomBytes),
   randomInt: withCallback(randomInt),
 };

@@ -14,6 +14,7 @@ export const exports = {
   homedir: () => machine().home,
   /** A script has one thread. */
   availableParallelism: () => 1,
+  cpus: () => [{ model: "unknown", speed: 0, times: { user: 0, nice: 0, sys: 0, idle: 0, irq: 0 } }],
 
   tmpdir(): string {
     if (!hasEnded()) host.makeTemporaryFolder();

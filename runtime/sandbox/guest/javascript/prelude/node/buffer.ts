@@ -14,11 +14,21 @@ const ENCODING = /^(utf-?8|utf-?16le|ucs-?2|latin1|binary|ascii|hex|base64(url)?
 
 /** Node's `Buffer`. `buffer_numbers.ts` adds the methods that read and write numbers. */
 export class Buffer extends Uint8Array {
+  /** Only older packages pass it a string. */
+  constructor(content: string | number | ArrayLike<number> | ArrayBuffer, offset?: number | string, length?: number) {
+    if (typeof content === "string") super(from(content, offset));
+    else super(content as ArrayBuffer, offset as number, length);
+  }
+
   static alloc(size: number, fill: Content = 0, encoding?: string): Buffer {
     return new Buffer(size).fill(fill, 0, size, encoding);
   }
 
   static allocUnsafe(size: number): Buffer {
+    return new Buffer(size);
+  }
+
+  static allocUnsafeSlow(size: number): Buffer {
     return new Buffer(size);
   }
 
@@ -98,6 +108,18 @@ export class Buffer extends Uint8Array {
     return callPlatform("fromBuffer", this.subarray(start, end), encoding);
   }
 
+  swap16(): this {
+    return swap(this, 2);
+  }
+
+  swap32(): this {
+    return swap(this, 4);
+  }
+
+  swap64(): this {
+    return swap(this, 8);
+  }
+
   toJSON(): object {
     return { type: "Buffer", data: Array.from(this) };
   }
@@ -113,16 +135,30 @@ export class Buffer extends Uint8Array {
 define(Buffer, { from });
 define(Buffer.prototype, { slice: Uint8Array.prototype.subarray, ...numberMethods });
 
+// Some packages copy the static methods with `for … in`.
+for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(Buffer))) {
+  if (typeof value === "function") Object.defineProperty(Buffer, name, { enumerable: true });
+}
+
 /** `Buffer.from`. After an `ArrayBuffer` come an offset and a length. */
-export function from(data: unknown, encoding: string | number = "utf8", length?: number): Buffer {
+export function from(data: unknown, encoding?: string | number, length?: number): Buffer {
   if (typeof data === "string") {
-    return new Buffer(callPlatform("toBuffer", data, encoding as string).buffer as ArrayBuffer);
+    return new Buffer(
+      callPlatform("toBuffer", data, typeof encoding === "string" ? encoding : "utf8").buffer as ArrayBuffer,
+    );
   }
   if (data instanceof ArrayBuffer) return new Buffer(data, Number(encoding) || 0, length);
 
   const bytes = Object(data).type === "Buffer" ? Object(data).data : data;
   if (typeof bytes?.length === "number") return new Buffer(bytes);
   throw new TypeError(`Buffer.from takes a string, an array or bytes, not ${data}.`);
+}
+
+function swap<Bytes extends Uint8Array>(bytes: Bytes, size: number): Bytes {
+  if (bytes.length % size !== 0) throw new RangeError(`Buffer size must be a multiple of ${8 * size}-bits`);
+
+  for (let at = 0; at < bytes.length; at += size) bytes.subarray(at, at + size).reverse();
+  return bytes;
 }
 
 function positionsOf(args: Position[]): { numbers: (number | undefined)[]; encoding?: string } {

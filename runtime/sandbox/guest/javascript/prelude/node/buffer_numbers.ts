@@ -41,3 +41,40 @@ for (const [name, type, size] of TYPES) {
     }
   }
 }
+
+// These take the size as an argument, of up to six bytes.
+for (const name of ["Int", "UInt", "Uint"]) {
+  const wrap = name === "Int" ? BigInt.asIntN : BigInt.asUintN;
+
+  for (const order of ["BE", "LE"]) {
+    /** The places of the number's bytes, from the least significant. */
+    const placesOf = ({ length }: Uint8Array, at: number, size: number): number[] => {
+      if (!(size >= 1 && size <= 6 && at >= 0 && at + size <= length)) {
+        throw new RangeError("The offset or size is out of range.");
+      }
+      return Array.from({ length: size }, (_, index) => at + (order === "LE" ? index : size - 1 - index));
+    };
+
+    numberMethods[`read${name}${order}`] = function (this: Uint8Array, at: number, size: number): number {
+      const whole = placesOf(this, at, size).reduceRight((sum, place) => 256 * sum + this[place]!, 0);
+      return Number(wrap(8 * size, BigInt(whole)));
+    };
+
+    numberMethods[`write${name}${order}`] = function (
+      this: Uint8Array,
+      value: number,
+      at: number,
+      size: number,
+    ): number {
+      const whole = BigInt(Math.trunc(value));
+      if (wrap(8 * size, whole) !== whole) {
+        throw new RangeError(`The value ${value} is out of range for ${size} bytes.`);
+      }
+
+      placesOf(this, at, size).forEach((place, index) =>
+        this[place] = Number(BigInt.asUintN(8, whole >> BigInt(8 * index)))
+      );
+      return at + size;
+    };
+  }
+}

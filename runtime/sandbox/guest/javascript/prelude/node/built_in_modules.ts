@@ -6,8 +6,8 @@ import { console } from "./console.ts";
 import { process } from "./process.ts";
 
 const FILES = [
-  "assert buffer child_process crypto events fs module os path perf_hooks querystring readline stream string_decoder",
-  "timers tty url util zlib",
+  "assert buffer child_process crypto events fs http https module os path perf_hooks querystring readline stream",
+  "string_decoder timers tty url util zlib",
 ].join(" ").split(" ");
 
 /** The modules that are a member of another. */
@@ -66,7 +66,9 @@ function explainGaps(exports: object, module: string): object {
 
   function substitute(name: string): unknown {
     function unsupported(): never {
-      const hint = NETWORK.test(module) ? "Use fetch." : "Use Python, or run a program for it.";
+      const hint = NETWORK.test(module)
+        ? "A script has no sockets. For requests, use fetch."
+        : "Use Python, or run a program for it.";
       throw new Error(`${module}.${name} is not supported in a script. ${hint}`);
     }
 

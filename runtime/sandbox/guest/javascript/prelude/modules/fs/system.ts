@@ -10,6 +10,9 @@ import { ERRORS } from "./constants.ts";
 export const MAX_TRANSFER_BYTES = 256 * 1024;
 export const MAX_PATH_LENGTH = 4095;
 
+/** Where an npm package is told that its files are. TypeScript tries that path in capitals, to learn if case matters. */
+const PACKAGE_PATH = /^\/node_modules\/(@[^/]+\/)?[^/@]+@\d/i;
+
 const { parse, stringify } = JSON;
 
 /** What an error says about the call that failed. The paths are as the script gave them. */
@@ -46,6 +49,7 @@ export function unlessFailing<Value>(codes: string[], work: () => Value): Value 
 /** Links and `..` are left for the file process to resolve. */
 export function absolute(path: string, context: Context): string {
   if (path === "") throw systemError("ENOENT", context);
+  if (PACKAGE_PATH.test(path)) throw systemError("ENOENT", context, "A package can only import its own files.");
 
   const whole = path.startsWith("/") ? path : `${process.cwd()}/${path}`;
   if (whole.length > MAX_PATH_LENGTH) throw systemError("ENAMETOOLONG", context);

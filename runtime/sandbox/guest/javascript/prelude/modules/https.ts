@@ -1,0 +1,3 @@
+import { clientFor } from "./http.ts";
+
+export const exports = clientFor("https:");
