@@ -42,7 +42,7 @@ export function buildProgram(onStatus: (status: number) => void): Command {
 
   program.command("run")
     .description("run a script, streaming its output")
-    .argument("<file>", "a .py, .js, .mjs, .ts or .mts file, or - for stdin")
+    .argument("<file>", "a .py, .js, .mjs, .cjs, .ts or .mts file, or - for stdin")
     .option(
       "--language <name>",
       "python, javascript or typescript (default: by extension; for stdin, by fence or python)",

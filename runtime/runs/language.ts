@@ -4,7 +4,7 @@ import { type Language, LANGUAGES } from "../process/frames.ts";
 
 const NAMES: Record<Language, string[]> = {
   python: ["python", "python3", "py", "py3"],
-  javascript: ["javascript", "js", "mjs", "node", "nodejs"],
+  javascript: ["javascript", "js", "mjs", "cjs", "node", "nodejs"],
   typescript: ["typescript", "ts", "mts"],
 };
 

@@ -58,6 +58,13 @@ tools.write_file(path="new/c.txt", content="c")`);
 
   assert.deepEqual((await t.runtime.runs.undo(run.run_id)).not_restored, []);
   assert.deepEqual(treeOf(root), before);
+
+  const script = await t.js(`const fs = require("fs");
+fs.writeFileSync("in/name.cjs", "module.exports = __filename");
+[require("./in/name.cjs"), fs.readdirSync("in")]`);
+  assert.deepEqual(script.result, [join(root, "in/name.cjs"), ["b.txt", "name.cjs"]]);
+  assert.deepEqual(script.files_changed, [{ path: "in/name.cjs", change: "created" }]);
+
   assert.match((await t.python("1", { atomic: true })).error, /atomic needs the local backend/);
 });
 

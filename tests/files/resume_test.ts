@@ -22,9 +22,9 @@ async function stoppable(options) {
   }
 
   const t = await testRuntime({ ...options, tools: [simpleTool("pause", act), simpleTool("send", act, ["write"])] });
-  async function interrupted(code) {
+  async function interrupted(code, language) {
     stop = new AbortController();
-    const run = await t.python(code, { signal: stop.signal });
+    const run = await t.python(code, { language, signal: stop.signal });
 
     assert.equal(run.status, "interrupted", run.error);
     return run.run_id;
@@ -131,6 +131,18 @@ with ThreadPoolExecutor(1) as pool: futures = [pool.submit(work, n) for n in ran
   assert.deepEqual(t.sent.toSorted((a, b) => a - b), [0, 1, 2, 2, 3, 4, 5, 100, 101, 102, 103, 104, 105]);
   assert.equal(await Deno.readTextFile(join(t.workspace, "log")), "0\n1\n2\n3\n4\n5\n");
   assert.deepEqual((await t.runs.replay(id)).result, run.result);
+});
+
+Deno.test("a retry takes back what JavaScript wrote after it learnt of an unknown outcome", async () => {
+  await using t = await stoppable();
+  const code = `const log = (line) => require("fs").appendFileSync("log", line);
+log("before,");
+await tools.send({ n: 1, stop: true }).finally(() => log("after"))`;
+  const id = await t.interrupted(code, "javascript");
+
+  assert.equal((await t.runs.resume(id)).error_code, "outcome_unknown");
+  assert.equal((await t.runs.resume(id, { retry: true })).error, null);
+  assert.equal(await Deno.readTextFile(join(t.workspace, "log")), "before,after");
 });
 
 Deno.test("a run that holds a lock keeps it while it awaits approval", async () => {

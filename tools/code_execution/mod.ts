@@ -19,8 +19,7 @@ that feed each other.`;
 const CALLING_TOOLS =
   `Python: tools.name(arg=...) or _call_tool("name", {...}) returns the result, with objects as dicts. \
 For parallel calls use _call_tools([("name", {...}), ...]) or a ThreadPoolExecutor. JavaScript: await \
-tools.name({...}) or await _call_tool("name", {...}); Promise.all for parallel calls; Node's path, util, crypto, \
-child_process and the like can be imported, but not fs or npm packages. A failed call raises ToolError, \
+tools.name({...}) or await _call_tool("name", {...}); Promise.all for parallel calls. A failed call raises ToolError, \
 which has a code. display(x) shows you and the user an image (a path, bytes, a figure, an MCP \
 attachment) or a DataFrame; so does plt.show(). These names, and inputs, are globals.`;
 
@@ -59,11 +58,19 @@ function describeExecuteCode(tools: readonly ToolSchema[], deps: Deps): string {
   if (has("terminal")) python.push("subprocess runs programs through terminal.");
   if (has("http_request")) python.push("urllib.request, requests and httpx work, as does fetch in JavaScript.");
 
+  const javascript = [
+    `JavaScript can import or require Node's modules (${has("read_file") ? "fs, " : ""}path, crypto and so on)`,
+    has("read_file") && "files in the workspace",
+    `and pure-JavaScript npm packages${deps.autoInstall ? ", such as zod and lodash" : " that are named in packages"}.`,
+  ].filter(Boolean).join(", ");
+
   const native = has("terminal") ? [NATIVE_ENGINE] : [];
   const listing = tools.length > 0
     ? ["Tools (? marks optional):", ...listTools(tools, deps.isBuiltIn)]
     : ["No tool is enabled."];
-  return [SUMMARY, CALLING_TOOLS, [...python, LIMITS].join(" "), ...native, listing.join("\n")].join("\n\n");
+  return [SUMMARY, CALLING_TOOLS, [...python, javascript, LIMITS].join(" "), ...native, listing.join("\n")].join(
+    "\n\n",
+  );
 }
 
 interface Deps {

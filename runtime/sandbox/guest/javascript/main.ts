@@ -106,7 +106,7 @@ function runScript(job: Job): ScriptResult {
     const ending = runCompiled(compile(job), name, job);
     if ("result" in ending) return { result: untagIntegers(ending.result), result_repr: ending.repr };
 
-    const error = formatError(ending.headline, scriptFrames(ending.stack, name), job, ending.files);
+    const error = formatError(ending.headline, scriptFrames(ending.stack, name, ending.files), job, ending.files);
     return { error, error_code: ending.code };
   } catch (error) {
     if (!(error instanceof ScriptSyntaxError)) throw error;

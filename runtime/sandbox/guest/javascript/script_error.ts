@@ -29,13 +29,16 @@ export function scriptName(ordinal: number): string {
   return ordinal === 1 ? SCRIPT_NAME : `<script ${ordinal}>`;
 }
 
-/** The frames of scripts and of their files in a QuickJS stack, innermost first. */
-export function scriptFrames(stack: string, current: string): ScriptFrame[] {
+/**
+ * The frames of scripts and of their `files` in a stack, innermost first. The stack may start with a message, which may
+ * quote the stack of another program.
+ */
+export function scriptFrames(stack: string, current: string, files: Record<string, string> = {}): ScriptFrame[] {
   return stack.split("\n").flatMap((text) => {
-    const [, name, script, line] = FRAME.exec(text) ?? [];
-    if (!line) return [];
+    const [, name, script = "", line] = FRAME.exec(text) ?? [];
+    if (!line || script.startsWith("/") && !(script in files)) return [];
 
-    const place = script!.startsWith("/") ? { file: script } : { isEarlier: script !== current };
+    const place = script.startsWith("/") ? { file: script } : { isEarlier: script !== current };
     return [{ line: Number(line), name: name?.startsWith("<") ? undefined : name, ...place }];
   });
 }

@@ -26,7 +26,8 @@ console.log(fs.readFileSync("out/large", { encoding: "latin1" }).slice(-12), fs.
 const odd = Buffer.concat([Buffer.from("out/a/b/"), Buffer.of(0xff, 0x41)]);
 fs.writeFileSync(odd, "");
 console.log(fs.readdirSync("out/a/b"), fs.readdirSync("out/a/b", "buffer"));
-fs.unlinkSync(odd);
+fs.rmSync("out/a/b", { recursive: true });
+fs.mkdirSync("out/a/b");
 
 const fd = fs.openSync("out/parts", "w+");
 console.log(fs.writeSync(fd, "héllo"), fs.writeSync(fd, Buffer.from("__world"), 2), fs.writeSync(fd, "H", 0));

@@ -165,6 +165,23 @@ test("only imported dependencies from the registry are installed, and no install
   assert.equal(existsSync(marker), false);
 });
 
+test("a part of Node that scripts lack fails only when a package uses it", async () => {
+  await registry.publish("networked@1.0.0", {
+    "index.js": `const net = require("net"), { constants } = require("node:http2");
+const { isMainThread, Worker } = require("worker_threads"), { AsyncResource } = require("async_hooks");
+class Job extends AsyncResource {}
+class Sink extends WritableStream {}
+exports.facts = [isMainThread, constants.HTTP2_HEADER_PATH, require("fs").existsSync(__filename)];
+exports.connect = () => net.connect();`,
+  });
+
+  const run = await t.js('const { facts, connect } = require("networked"); console.log(facts); connect()', {
+    packages: ["networked"],
+  });
+  assert.deepEqual([run.output, run.stderr], ["[ true, ':path', false ]\n", ""]);
+  assert.match(run.error, /^Error: net\.connect is not supported in a script\. A script has no sockets/);
+});
+
 test("a package cannot load a file from outside itself", async () => {
   await using outside = await scratchFolder({ "private.json": '"private"' });
   const absolute = join(outside.path, "private.json");

@@ -37,7 +37,7 @@ export function normalizeStack(thrown: unknown): void {
 export function blame(thrown: unknown, path: string, line: number): unknown {
   if (!(thrown instanceof Error)) return thrown;
 
-  const frames = stackOf(thrown).split("\n");
+  const frames = String(stackOf(thrown)).split("\n");
   const script = frames.findIndex((frame) => /^ {4}at .*<script/.test(frame));
   Reflect.set(
     thrown,

@@ -40,9 +40,13 @@ export function rmdir(path: unknown, options?: unknown): void {
   else callOn({ syscall: "rmdir", path: pathOf(path) }, "rmdir");
 }
 
+/** It skips the checks of a script's paths, which would replace the bytes of a name that are not UTF-8. */
 function removeFolder(path: string): void {
-  for (const [name, type] of entriesOf(path)) (isFolder(type) ? removeFolder : unlink)(childOf(path, name));
-  rmdir(path);
+  for (const [name, type] of entriesOf(path)) {
+    if (isFolder(type)) removeFolder(childOf(path, name));
+    else callOn({ syscall: "unlink", path: childOf(path, name) }, "unlink");
+  }
+  callOn({ syscall: "rmdir", path }, "rmdir");
 }
 
 export function cp(source: unknown, destination: unknown, options?: unknown): void {
