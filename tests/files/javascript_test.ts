@@ -201,4 +201,8 @@ test("a session keeps its open files and its modules, until one of those is edit
   writeFileSync(join(t.workspace, "lib/counter.mjs"), "export const count = 10;");
   assert.equal(await inSession('import { count } from "./lib/counter.mjs"; count'), 10);
   assert.equal(await inSession("const count = 3; count"), 3);
+
+  const imports = 'import { area, Shape } from "./lib/shapes.ts"; import { sep, ParsedPath } from "node:path"';
+  await resultOf(imports, { session: "files", language: "typescript" });
+  assert.deepEqual(await inSession("[area({ side: 2 }), sep]"), [4, "/"]);
 });

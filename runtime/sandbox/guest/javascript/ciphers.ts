@@ -1,4 +1,4 @@
-/** The ciphers that a script has open. They are the only state that V8 keeps for QuickJS, so a rewind must clear them. */
+/** A script's open ciphers. They are the only state that V8 keeps for QuickJS, so a rewind must clear them. */
 
 import { builtIn } from "./node_functions.ts";
 import type { Copy } from "./prelude/modules/copy_format.ts";

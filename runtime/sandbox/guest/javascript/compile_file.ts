@@ -116,7 +116,8 @@ function declareDefault({ declaration, start, end }: ExportDefaultDeclaration, s
   // A function must stay a declaration, to be hoisted.
   if (declaration.type === "FunctionDeclaration") {
     const [head] = UNNAMED_FUNCTION.exec(source.slice(declaration.start))!;
-    return [keywordsBecome(";"), { start: declaration.start + head.length, text: " __default" }];
+    const naming = ';Object.defineProperty(__default, "name", { value: "default" });';
+    return [keywordsBecome(naming), { start: declaration.start + head.length, text: " __default" }];
   }
 
   // As a property, a function or class without a name is named `default`.

@@ -21,7 +21,7 @@ export default (() => {});`,
   "even.mjs": `import odd from "./odd.mjs";
 export function even(n) { return n === 0 || odd(n - 1) }
 export const late = 1;
-console.log("even", odd(3));`,
+console.log("even", odd(3), odd.name);`,
   "odd.mjs": `import { even, late } from "./even.mjs";
 export default function (n) { return n !== 0 && even(n - 1) }
 try { late } catch (error) { console.log("odd", even(2), error.name) }`,

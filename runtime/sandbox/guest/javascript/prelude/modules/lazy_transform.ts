@@ -1,4 +1,4 @@
-/** Hashes and ciphers are also streams. One becomes a stream when it is first used as one, as `stream` is slow to compile. */
+/** A hash or a cipher becomes a stream only when it is first used as one, because `stream` is slow to compile. */
 
 import { load } from "../natives.ts";
 import type { Callback, exports as stream } from "./stream.ts";

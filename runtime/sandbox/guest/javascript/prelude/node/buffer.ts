@@ -16,8 +16,7 @@ const ENCODING = /^(utf-?8|utf-?16le|ucs-?2|latin1|binary|ascii|hex|base64(url)?
 export class Buffer extends Uint8Array {
   /** Only older packages pass it a string. */
   constructor(content: string | number | ArrayLike<number> | ArrayBuffer, offset?: number | string, length?: number) {
-    if (typeof content === "string") super(from(content, offset));
-    else super(content as ArrayBuffer, offset as number, length);
+    super((typeof content === "string" ? from(content, offset) : content) as ArrayBuffer, offset as number, length);
   }
 
   static alloc(size: number, fill: Content = 0, encoding?: string): Buffer {

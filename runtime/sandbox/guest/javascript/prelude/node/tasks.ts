@@ -1,4 +1,4 @@
-/** The callbacks that are due without a word from the host: those of `process.nextTick`, and of finished file operations. */
+/** The callbacks that need no reply from the host: those of `process.nextTick`, and of finished file operations. */
 
 import { host } from "../natives.ts";
 import { guarded, hasEnded } from "../outcome.ts";

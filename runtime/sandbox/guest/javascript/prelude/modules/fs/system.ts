@@ -10,7 +10,7 @@ import { ERRORS } from "./constants.ts";
 export const MAX_TRANSFER_BYTES = 256 * 1024;
 export const MAX_PATH_LENGTH = 4095;
 
-/** Where an npm package is told that its files are. TypeScript tries that path in capitals, to learn if case matters. */
+/** Where an npm package is told that its files are. TypeScript tries that path in capitals, as a test of case. */
 const PACKAGE_PATH = /^\/node_modules\/(@[^/]+\/)?[^/@]+@\d/i;
 
 const { parse, stringify } = JSON;

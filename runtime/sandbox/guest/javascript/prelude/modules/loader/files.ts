@@ -55,7 +55,7 @@ export async function importFile(specifier: string, importer: string): Promise<E
   forgetIfChanged();
   const module = linking((added) => find(specifier, importer, added));
 
-  // An async generator takes a microtask to stop at its `yield`, and only then can it go on at once when its turn comes.
+  // An async generator takes a microtask to stop at its `yield`. Only after that can it be resumed without delay.
   if (module instanceof EsModule && module.awaits()) await 0;
   await module.evaluate();
   return module;
