@@ -139,6 +139,7 @@ test("glob finds what Node's does", async () => {
   ];
   const found = await resultOf(
     `const fs = require("fs");
+require("zlib").gzipSync("This must leave nothing in V8 that the matcher would trip over.");
 [...inputs.patterns.map((pattern) => fs.globSync(pattern).sort()),
   await Array.fromAsync(fs.promises.glob("**/*.*", { cwd: "src", exclude: ["deep/**"] }))]`,
     { inputs: { patterns } },

@@ -32,11 +32,15 @@ export const nodeFunctions = {
   compress(bytes: Uint8Array, name: typeof COMPRESSIONS[number], options: object, hexDictionary?: string): Uint8Array {
     if (!COMPRESSIONS.includes(name)) throw new TypeError(`node:zlib does not offer ${name}.`);
 
-    // Deno's module needs the global that `strip_types.ts` has hidden, when it reports an error.
-    Object.assign(globalThis, { process: builtIn("process") });
-
     const dictionary = hexDictionary ? Uint8Array.fromHex(hexDictionary) : undefined;
-    return builtIn("zlib")[`${name}Sync`](bytes, { ...options, dictionary, info: false });
+
+    // Deno's `zlib` needs the global that `strip_types.ts` has hidden. If it stayed, `matchesGlob` would fail on it.
+    Object.assign(globalThis, { process: builtIn("process") });
+    try {
+      return builtIn("zlib")[`${name}Sync`](bytes, { ...options, dictionary, info: false });
+    } finally {
+      Reflect.deleteProperty(globalThis, "process");
+    }
   },
   crc32: (bytes: Uint8Array, start: number): number => builtIn("zlib").crc32(bytes, start),
 
