@@ -27,7 +27,8 @@ function follow({ key, external, error }) {
 function run(key) {
   const filename = `/node_modules/${key}`;
   const dirname = filename.slice(0, filename.lastIndexOf("/"));
-  const module = { exports: {}, id: filename, filename, require: requireOf(key) };
+  // A module without a `parent` would take itself for the program, and some then run a demonstration.
+  const module = { exports: {}, id: filename, filename, parent: {}, require: requireOf(key) };
   const importMeta = { url: `file://${filename}`, filename, dirname };
   modules.set(key, module);
 

@@ -64,7 +64,10 @@ test("a well-known package is installed at its first import, and keeps its versi
 });
 
 test("another package must be named, and until then nothing is requested", async () => {
-  await registry.publish("@acme/pad@1.0.0", exporting('"padded"'));
+  await registry.publish(
+    "@acme/pad@1.0.0",
+    exporting('require.main === module || !module.parent ? "run as a program" : "padded"'),
+  );
 
   assert.match(await errorOf("@acme/pad", []), /not a well-known npm package.*packages: \["@acme\/pad"\]/);
   for (const name of ["ms/../other", "ms@2", "other?data", "_talaria/require/other"]) {
