@@ -25,7 +25,7 @@ def restore(manifest_json: str, data: bytes) -> tuple[int, dict[str, str]]:
     _restore_process(manifest)
 
     def load(start: int, end: int) -> Any:
-        return talaria_session_objects.finished(lambda: pickle.loads(memoryview(data)[start:end]))
+        return pickle.loads(memoryview(data)[start:end])
 
     variables: dict[str, object] = {}
     is_copied = False
@@ -40,6 +40,7 @@ def restore(manifest_json: str, data: bytes) -> tuple[int, dict[str, str]]:
                 lost[name] = f"this Python could not read it ({type(error).__name__}: {error})"
         is_copied = len(variables) > 1
 
+    talaria_session_objects.finish()
     vars(sys.modules["__main__"]).update(variables)
     if lost or is_copied:
         print(_notice(lost, is_copied), file=sys.stderr)

@@ -217,9 +217,10 @@ test("take over the data, modules, functions and classes of a sandbox session", 
 test("name what could not be carried over, and its use says why", async () => {
   await resultOf(wasm("e", "import threading\nkept = [1]\nsquares = (n * n for n in kept)\nlock = threading.Lock()"));
   await resultOf(wasm("e", "import sys, types\nonly = sys.modules['only'] = types.ModuleType('only')"));
+  await resultOf(wasm("e", "import enum\nclass Side(enum.Enum): LEFT = 1\nside = Side.LEFT"));
 
-  const { result, stderr } = await native("e", "kept");
-  assert.deepEqual(result, [1]);
+  const { result, stderr } = await native("e", "[kept, side is Side.LEFT]");
+  assert.deepEqual(result, [[1], true]);
   assert.match(stderr, /could not be carried over: squares \(cannot pickle 'generator' object\), lock \(.*\), only \(/);
   assert.match((await native("e", "only")).error, /NameError.*\nonly was lost when .*No module named 'only'/);
 });

@@ -243,7 +243,7 @@ def _reduce_class(cls: Any) -> Reduction:
     if "__dataclass_params__" in own:
         parts["dataclass"] = {name: getattr(cls.__dataclass_params__, name) for name in DATACLASS_OPTIONS}
         parts["fields"] = {name: _describe_field(cls.__dataclass_fields__.get(name)) for name in annotations}
-    return *made, parts, None, None, objects.fill_class
+    return objects.shared_class, (id(cls), *made), parts, None, None, objects.fill_class
 
 
 def _is_from_script(value: object) -> bool:

@@ -22,6 +22,8 @@ NAMED_TUPLE_NAMES = ("_fields", "_field_defaults", "_make", "_replace", "_asdict
 
 compiled: dict[str, types.CodeType] = {}
 _sources: dict[str, str] = {}
+_classes: dict[int, type] = {}
+_filled: set[int] = set()
 # A class gets its `__init_subclass__` last, or making its subclasses would run that again.
 _subclass_hooks: list[tuple[type, object]] = []
 
@@ -34,12 +36,17 @@ def set_sources(sources: dict[str, str]) -> None:
             compiled[name] = _compile(source, name)
 
 
-def finished(load: Callable[[], Any]) -> Any:
-    value = load()
-    while _subclass_hooks:
-        cls, hook = _subclass_hooks.pop()
+def finish() -> None:
+    """Call it when all pickles have been loaded."""
+    for cls, hook in _subclass_hooks:
         type.__setattr__(cls, "__init_subclass__", hook)
-    return value
+
+
+def shared_class(key: int, make: Callable[..., type], arguments: tuple[Any, ...]) -> type:
+    """Several pickles may hold one class, and its instances must all be of the same one."""
+    if key not in _classes:
+        _classes[key] = make(*arguments)
+    return _classes[key]
 
 
 def script_global(name: str) -> object:
@@ -152,6 +159,9 @@ def typed_dict(name: str, annotations: dict[str, Any], required: frozenset[str],
 
 
 def fill_class(cls: Any, parts: dict[str, Any]) -> None:
+    if id(cls) in _filled:
+        return
+
     for name, value in parts["attributes"].items():
         if name == "__init_subclass__":
             _subclass_hooks.append((cls, value))
@@ -162,12 +172,14 @@ def fill_class(cls: Any, parts: dict[str, Any]) -> None:
         vars(cls[name]).update(attributes)
     if "dataclass" in parts:
         _add_dataclass_methods(cls, parts["dataclass"], parts["fields"])
+    _filled.add(id(cls))
 
 
 def _add_dataclass_methods(cls: Any, options: dict[str, bool], described: dict[str, Any]) -> None:
     """The generated methods have no source, so `dataclass` makes them again. It is shown only the fields."""
     fields = {name: field for name, field in described.items() if field}
-    before = {name: value for name, value in vars(cls).items() if name in fields or name == "__annotations__"}
+    before = {name: value for name, value in vars(cls).items() if name in fields}
+    before["__annotations__"] = cls.__annotations__
 
     cls.__annotations__ = {
         name: dataclasses.InitVar if is_init_var else before["__annotations__"][name]
