@@ -118,7 +118,9 @@ def _patch_pyplot(pyplot: Any) -> None:
     @functools.wraps(save_current)
     def savefig(*args: Any, **options: Any) -> Any:
         # With no screen, `show` closes nothing, so scripts save after it. They must not get a blank picture.
-        save = last_shown[0].savefig if last_shown and not pyplot.get_fignums() else save_current
+        # A new figure, such as `tight_layout` makes, has only its background.
+        is_blank = not pyplot.get_fignums() or len(pyplot.gcf().get_children()) == 1
+        save = last_shown[0].savefig if last_shown and is_blank else save_current
         return save(*args, **options)
 
     @functools.wraps(pyplot.pause)
