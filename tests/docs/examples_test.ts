@@ -11,6 +11,7 @@ import { stage } from "./stage.ts";
 
 /** Blocks that are only parsed, each by its page and a piece of its text. */
 const NOT_RUN = [
+  { page: "docs/displays.md", has: "import pandas", reason: "It installs packages. charts_test.ts runs its like." },
   { page: "docs/batches.md", has: "datasets.load_dataset", reason: "It is for a trainer's Python, with `datasets`." },
 ];
 

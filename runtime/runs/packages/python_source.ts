@@ -10,6 +10,7 @@ const SEARCH_PATH_CHANGE = /\bsys\.path\.(?:insert|append)\(.*/g;
 const SHORT_STRING = /["']([\w./-]{1,100})["']/g;
 
 const PIP_LINE = /^([ \t]*)[!%][ \t]*(?:python3?[ \t]+-m[ \t]+|uv[ \t]+)?pip3?[ \t]+(?:-q[ \t]+)?install\b.*/gm;
+const MATPLOTLIB_LINE = /^([ \t]*)%matplotlib\b.*/gm;
 const PIP_SWITCH = /^(-[qUv]+|--(quiet|upgrade|user|break-system-packages|no-cache-dir|no-input|system))$/;
 const SCRIPT_HEADER = /^\uFEFF?# \/\/\/ script[ \t]*\r?\n((?:#.*\r?\n)+?)# \/\/\/[ \t]*$/m;
 
@@ -47,15 +48,22 @@ export function startsProcesses(source: string): boolean {
 /**
  * Adds to `packages` the requirements in a PEP 723 header, and in a notebook's `!pip install` lines. Those lines become
  * `pass`. One with an option that would change what is installed is left as it is, and so fails as a syntax error.
+ * A `%matplotlib` line becomes `pass` too, since figures are displayed anyway.
  */
 export function withRequirements(script: Script): Script {
   const { code: source, language, packages = [] } = script;
-  if (language !== "python" || !/pip3?\s|# \/\/\//.test(source)) return script;
+  if (language !== "python" || !/pip3?\s|# \/\/\/|%matplotlib/.test(source)) return script;
 
   const requirements = headerRequirements(source);
   let code = source;
 
-  for (const { 0: { length }, 1: indent, index } of withoutText(source).matchAll(PIP_LINE)) {
+  const skip = ({ 0: { length }, 1: indent, index }: RegExpExecArray) => {
+    code = code.slice(0, index) + `${indent}pass`.padEnd(length) + code.slice(index + length);
+  };
+  withoutText(source).matchAll(MATPLOTLIB_LINE).forEach(skip);
+
+  for (const line of withoutText(source).matchAll(PIP_LINE)) {
+    const { 0: { length }, index } = line;
     const [, given = ""] = /install\b(.*?)(?:\s+(?:#|\d?>\s*\/dev\/null).*)?$/.exec(
       source.slice(index, index + length),
     )!;
@@ -64,10 +72,10 @@ export function withRequirements(script: Script): Script {
     if (named.some((word) => !/^\w/.test(word))) continue;
 
     requirements.push(...named);
-    code = code.slice(0, index) + `${indent}pass`.padEnd(length) + code.slice(index + length);
+    skip(line);
   }
   return requirements.length === 0
-    ? script
+    ? { ...script, code }
     : { ...script, code, packages: [...new Set([...packages, ...requirements])] };
 }
 

@@ -63,6 +63,7 @@ display("Saved as chart.png", "v1.x", {"type": "image", "n": 1}, [], None, tools
   test(`Python on ${engine} has a notebook's methods and IPython.display, in threads too`, async () => {
     const run = await execute(
       `
+%matplotlib inline
 from concurrent.futures import ThreadPoolExecutor
 from IPython.display import display, Image, Markdown, HTML
 data = open("out/a.png", "rb").read()
@@ -134,7 +135,8 @@ backend = rcParams["backend"]
 show = savefig = pause = print
 """)
 sys.path.insert(0, folder)
-[__import__("matplot" + "lib.pyplot").pyplot.backend, os.environ["MPLCONFIGDIR"]]`);
+exec("import matplotlib.pyplot as plt")
+[plt.backend, os.environ["MPLCONFIGDIR"]]`);
 
   assert.deepEqual([error, result], [null, ["agg", "/talaria/tmp/matplotlib"]]);
 });
@@ -143,12 +145,14 @@ test("JavaScript displays the same, and keeps its displays when it times out", a
   const run = await execute(
     `
 const bytes = Buffer.from("${PNG}", "base64");
+require("fs").writeFileSync("big.png", Buffer.concat([bytes, Buffer.alloc(3_000_000)]));
 display("out/a.png");
 display(Buffer.concat([Buffer.from("xx"), bytes]).subarray(2), { name: "part.png" });
 display(new Uint8Array(bytes).buffer);
 display(await tools.shot());
 display(inputs.svg);
 display("a,b", { mimeType: "text/csv" });
+display("big.png");
 display(new Map([[1, 2]]));
 display("Saved as chart.png");
 for (const bad of ["missing.png", tools.shot(), new Uint8Array(6 * 2 ** 20)]) {
@@ -160,11 +164,12 @@ await tools.slow({ ms: 60_000 });`,
 
   assert.equal(run.status, "timeout");
   assert.deepEqual(run.displays.slice(0, 4), ["a.png", "part.png", "display-3.png", "display-4.png"].map(png));
-  assert.deepEqual(kinds(run).slice(4), ["image/svg+xml display-5.svg", "text/csv display-6.csv"]);
+  assert.deepEqual(kinds(run).slice(4), ["image/svg+xml display-5.svg", "text/csv display-6.csv", "image/png big.png"]);
+  assert.equal(Uint8Array.fromBase64(run.displays[6].data).length, 3_000_070);
   assert.deepEqual(run.output.trimEnd().split("\n"), [
     "Map(1) { 1 => 2 }",
     "Saved as chart.png",
-    "not_found",
+    "ENOENT",
     "`await` is missing: display was given a promise.",
     "limit_exceeded",
   ]);

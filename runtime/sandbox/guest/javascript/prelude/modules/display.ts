@@ -1,9 +1,9 @@
 /** The global `display`, which sends pictures to the host. It is compiled when a script first calls it. */
 
-import { callBlocking } from "../bridge.ts";
 import { ToolError } from "../errors.ts";
 import { host } from "../natives.ts";
 import { from } from "../node/buffer.ts";
+import { requireBuiltIn } from "../node/built_in_modules.ts";
 import { console } from "../node/console.ts";
 import { hasEnded } from "../outcome.ts";
 import { decode, quote } from "../wire.ts";
@@ -21,6 +21,14 @@ interface Options {
   name?: string;
   mimeType?: string;
   mime_type?: string;
+}
+
+interface Files {
+  existsSync(path: string): boolean;
+  statSync(path: string): { size: number; isFile(): boolean };
+  openSync(path: string, flags: string): number;
+  readSync(file: number, into: Uint8Array): number;
+  closeSync(file: number): void;
 }
 
 /** The payload of a `display` frame. */
@@ -67,12 +75,15 @@ function fromPath(path: string): Source[] {
     throw new ToolError("display does not fetch a URL. Download it, and display the bytes.", "invalid_arguments");
   }
 
+  const fs = requireBuiltIn("fs") as Files;
+  if (!mustBePath && !(fs.existsSync(path) && fs.statSync(path).isFile())) return [];
+
+  const bytes = new Uint8Array(Math.min(fs.statSync(path).size, MAX_BYTES + 1));
+  const file = fs.openSync(path, "r");
   try {
-    const file = callBlocking("read_file", { path, encoding: "base64", limit: MAX_BYTES + 1 }) as { content: string };
-    return [{ data: file.content, name: path }];
-  } catch (error) {
-    if (mustBePath || !(error instanceof ToolError) || error.code === "denied") throw error;
-    return [];
+    return [{ ...fromBytes(bytes.subarray(0, fs.readSync(file, bytes))), name: path }];
+  } finally {
+    fs.closeSync(file);
   }
 }
 
