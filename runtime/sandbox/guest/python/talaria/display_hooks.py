@@ -1,4 +1,7 @@
-"""Sends `plt.show()` and its like to `display`. A library is patched when it is imported, and never loaded for this."""
+"""The global `display`, and the hooks that send `plt.show()` and its like to it.
+
+A library is patched when it is imported. Our modules are imported late too, as the native engine must compile them.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FrameType, ModuleType
 from typing import Any
 
-from talaria import ipython_display
 from talaria.bridge import SCRIPT_GLOBALS
-from talaria.displays import display
 
 # The backends that need neither a screen nor a browser.
 FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg")
@@ -28,6 +29,24 @@ IPYTHON_VERSION = (9, 0, 0, "")
 def install() -> None:
     SCRIPT_GLOBALS["display"] = display
     sys.meta_path.insert(0, Finder)
+
+
+def display(*values: Any, name: str | None = None, mime_type: str | None = None, **options: Any) -> None:
+    """Shows a file, bytes, a figure, an image, a DataFrame or an MCP attachment. Any other value is printed.
+
+    Of IPython's options, only `raw` has an effect.
+    """
+    from talaria import displays
+
+    displays.show(values, name, mime_type, is_raw=bool(options.get("raw")))
+
+
+def show_result(value: object) -> None:
+    first = value[0] if isinstance(value, (list, tuple)) and value else value
+    if type(first).__module__ != "builtins":
+        from talaria import displays
+
+        displays.show_result(value)
 
 
 class Finder:
@@ -68,6 +87,8 @@ class IPythonLoader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        from talaria import ipython_display
+
         core = ModuleType("IPython.core")
         vars(core).update(display=ipython_display, __path__=[])
         vars(module).update(core=core, display=ipython_display, get_ipython=lambda: None, version_info=IPYTHON_VERSION)

@@ -1,4 +1,4 @@
-"""The global `display`, which sends pictures and tables to the host. Both engines use this."""
+"""Turns the values given to `display` into pictures and text, and sends those to the host. Both engines use this."""
 
 from __future__ import annotations
 
@@ -41,15 +41,11 @@ MUST_BE_PATH = r"(?i)\S+\.(png|jpe?g|gif|webp|svg|pdf|html?|md|csv)"
 Source = dict[str, Any]
 
 
-def display(*values: Any, name: str | None = None, mime_type: str | None = None, **options: Any) -> None:
-    """Shows a file, bytes, a figure, an image, a DataFrame or an MCP attachment. Any other value is printed.
-
-    Of IPython's options, only `raw` has an effect.
-    """
+def show(values: tuple[Any, ...], name: str | None, mime_type: str | None, *, is_raw: bool) -> None:
     given = {key: value for key, value in {"name": name, "mime_type": mime_type}.items() if value is not None}
 
     for value in values:
-        if options.get("raw"):
+        if is_raw:
             sources = _from_bundle(value, [*METHODS.values(), "text/plain"])
         else:
             sources = [{"text": value}] if mime_type and isinstance(value, str) else _sources_of(value)
@@ -62,9 +58,6 @@ def display(*values: Any, name: str | None = None, mime_type: str | None = None,
 
 def show_result(value: object) -> None:
     """Displays a script's last value if it is a picture that has not been shown. This never fails the script."""
-    if value is None or isinstance(value, (str, int, float, dict)):
-        return
-
     try:
         for source in _pictures_of(value):
             _send({**source, "once": True})

@@ -12,7 +12,7 @@ from typing import Any
 
 from talaria import awaited_calls, wire
 from talaria.bridge import ToolError
-from talaria.displays import show_result
+from talaria.display_hooks import show_result
 from talaria.hints import hint_for
 from talaria.tracebacks import format_error
 

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any
 
-from talaria.displays import display
+from talaria.display_hooks import display
 
 __all__ = ["HTML", "JSON", "SVG", "Image", "Latex", "Markdown", "Math", "clear_output", "display"]
 
