@@ -3,8 +3,9 @@ import { writeAtomically } from "../lib/fs.ts";
 import type { Notify } from "../lib/notice.ts";
 import { cacheWriteError, packageFile } from "../process/deno_command.ts";
 import type { FramedChild } from "../process/framed_child.ts";
-import { BuiltFiles } from "./built_files.ts";
+import { BuiltFiles, DamagedFileError } from "./built_files.ts";
 import { isIntactFile, withChecksum } from "./guest/checksummed_file.ts";
+import { isIntactArchive } from "./guest/python/archive.ts";
 import { builderLaunch, guestFolder, type Launch } from "./launch.ts";
 
 const ZONE_SOURCES = ["moment-timezone/data/packed/latest.json", "tzdata/timezone-data.json"];
@@ -34,6 +35,16 @@ export class SnapshotCache {
   async use<Loaded>(signal: AbortSignal, load: (assets: string[]) => Promise<Loaded>): Promise<Loaded> {
     const files = await (this.#files ??= this.#createFiles());
     return files.use(signal, (paths) => load([this.pyodideFolder, ...paths]));
+  }
+
+  /** For a process that can fail for other reasons, which must not have the snapshot rebuilt. */
+  intactAssets(signal: AbortSignal): Promise<string[]> {
+    return this.use(signal, async (assets) => {
+      const [, snapshot = "", library = ""] = assets;
+      if (!await isIntactFile(snapshot)) throw new DamagedFileError(snapshot);
+      if (!isIntactArchive(library)) throw new DamagedFileError(library);
+      return assets;
+    });
   }
 
   async #createFiles(): Promise<BuiltFiles> {

@@ -1,7 +1,7 @@
 import type { ReadySandboxes } from "./ready_sandboxes.ts";
 
 /** Each has a template, which takes as much memory as the usual one. */
-const MAX_IDLE = 2;
+const MAX_IDLE = 3;
 const IDLE_TIMEOUT_MS = 10 * 60_000;
 
 /** Python modules that a process imports before it gets a script. */

@@ -69,6 +69,10 @@ export class Sandboxes implements AsyncDisposable {
     });
   }
 
+  get snapshots(): SnapshotCache {
+    return this.#snapshots ??= new SnapshotCache(this.#options.cacheDir, this.spawn, this.#options.notify);
+  }
+
   /** How many processes there are, busy or idle, without the templates. */
   get size(): number {
     return [...this.#engines.values(), ...this.#preloaded.all].reduce((sum, { live }) => sum + live.size, 0);
@@ -176,13 +180,12 @@ export class Sandboxes implements AsyncDisposable {
   }
 
   #create(engine: Engine, preload?: Preload): ReadySandboxes {
-    const { config: { fork, reuse }, reaper: { folder }, cacheDir, headStart, notify } = this.#options;
+    const { config: { fork, reuse }, reaper: { folder }, headStart, notify } = this.#options;
     const { signal } = this.#closing;
 
     const withPythonAssets: LauncherOptions["withAssets"] = async (load) => {
       const archives = await preload?.archives(signal) ?? [];
-      this.#snapshots ??= new SnapshotCache(cacheDir, this.spawn, notify);
-      return await this.#snapshots.use(signal, (assets) => load([...assets, ...archives]));
+      return await this.snapshots.use(signal, (assets) => load([...assets, ...archives]));
     };
 
     const withAssets = engine === "python" ? withPythonAssets : this.#withJavaScriptAssets;

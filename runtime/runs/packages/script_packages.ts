@@ -84,7 +84,8 @@ export class ScriptPackages implements AsyncDisposable {
       import("../../sandbox/packages/python_packages.ts"),
       import("./sandbox_fit.ts"),
     ]).then(([{ PythonPackages }, { SandboxFit }]) => {
-      const packages = new PythonPackages({ ...others, config, spawn: sandboxes.spawn, signal: this.#closing.signal });
+      const { snapshots, spawn } = sandboxes;
+      const packages = new PythonPackages({ ...others, config, snapshots, spawn, signal: this.#closing.signal });
       return { packages, fit: new SandboxFit(packages, sandboxes) };
     });
   }

@@ -1,11 +1,9 @@
-import { dirname } from "node:path";
 import { messageOf } from "../../lib/errors.ts";
 import { Locks } from "../../lib/locks.ts";
 import type { Notify } from "../../lib/notice.ts";
-import { packageFile } from "../../process/deno_command.ts";
 import type { FindProgram } from "../../process/find_program.ts";
 import type { PythonConfig } from "../config.ts";
-import type { Spawn } from "../guest_cache.ts";
+import type { SnapshotCache, Spawn } from "../guest_cache.ts";
 import { archivesFolder, siteFolder } from "./folders.ts";
 import { packageNameOf } from "./names.ts";
 import { SiteFolders } from "./site_folders.ts";
@@ -18,6 +16,7 @@ export interface PythonPackagesOptions {
   config: PythonConfig;
   home: string;
   cacheDir: string;
+  snapshots: SnapshotCache;
   spawn: Spawn;
   findProgram: FindProgram;
   notify: Notify;
@@ -52,13 +51,11 @@ export class PythonPackages implements AsyncDisposable {
   readonly #installed = new Map<string, StoredWheel>();
 
   constructor(options: PythonPackagesOptions) {
-    const { cacheDir } = options;
-    const pyodideFolder = dirname(packageFile("pyodide"));
-
+    const { cacheDir, snapshots: { pyodideFolder } } = options;
     const shared = { ...options, turns: this.#turns };
     this.wheels = new Wheels({ ...shared, pyodideFolder });
     const { store } = this.wheels;
-    this.archives = new WheelArchives({ ...shared, folder: archivesFolder(cacheDir), pyodideFolder, store });
+    this.archives = new WheelArchives({ ...shared, folder: archivesFolder(cacheDir), store });
     this.sites = new SiteFolders({ ...shared, folder: siteFolder(cacheDir), store });
     this.sandboxTarget = sandboxTarget(pyodideFolder);
   }

@@ -89,6 +89,8 @@ const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
 export const PRELOADED_MODULES: ReadonlyMap<string, string[]> = new Map([
   ["numpy", ["numpy", "numpy.random"]],
   ["pandas", ["pandas"]],
+  ["requests", ["requests"]],
+  ["httpx", ["httpx"]],
 ]);
 
 /** The normalised name of the well-known package that has this top-level module. */

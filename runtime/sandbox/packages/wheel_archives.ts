@@ -6,14 +6,14 @@ import type { Notify } from "../../lib/notice.ts";
 import { cacheWriteError } from "../../process/deno_command.ts";
 import { BuiltFiles } from "../built_files.ts";
 import { Archive, type Extent } from "../guest/python/archive.ts";
-import type { Spawn } from "../guest_cache.ts";
+import type { SnapshotCache, Spawn } from "../guest_cache.ts";
 import { builderLaunch, INSTALLER_PATH } from "../launch.ts";
 import type { StoredWheel, WheelStore } from "./wheel_store.ts";
 
 interface ArchivesOptions {
   /** Bytecode is for one version of Python, so this folder is too. */
   folder: string;
-  pyodideFolder: string;
+  snapshots: SnapshotCache;
   store: WheelStore;
   spawn: Spawn;
   turns: Locks;
@@ -102,7 +102,7 @@ export class WheelArchives implements Disposable {
   }
 
   async #build(wheels: readonly StoredWheel[]): Promise<void> {
-    const { folder, pyodideFolder, store, spawn, notify, signal } = this.#options;
+    const { folder, snapshots, store, spawn, notify, signal } = this.#options;
     const missing = wheels.filter((wheel) => !this.has(wheel));
     const [first, ...others] = missing.map(({ hash }) => this.pathOf(hash));
     if (first === undefined) return;
@@ -112,14 +112,16 @@ export class WheelArchives implements Disposable {
     });
 
     const names = missing.map(({ name, version }) => `${name} ${version}`).join(", ");
-    const assets = [pyodideFolder, INSTALLER_PATH, ...missing.map(({ hash }) => store.pathOf(hash))];
-    await new BuiltFiles({
-      title: `The bytecode of ${names}`,
-      progress: `Installing ${names}.`,
-      paths: [first, ...others],
-      startBuilder: (signal) => spawn(builderLaunch("build_packages.ts", assets), signal),
-    }, notify).build(signal);
+    const inputs = [INSTALLER_PATH, ...missing.map(({ hash }) => store.pathOf(hash))];
+    const build = (assets: string[]) =>
+      new BuiltFiles({
+        title: `The bytecode of ${names}`,
+        progress: `Installing ${names}.`,
+        paths: [first, ...others],
+        startBuilder: (signal) => spawn(builderLaunch("build_packages.ts", [...assets, ...inputs]), signal),
+      }, notify).build(signal);
 
+    await build(await snapshots.intactAssets(signal));
     for (const wheel of missing) this.has(wheel);
   }
 }

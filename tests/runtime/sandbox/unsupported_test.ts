@@ -39,7 +39,7 @@ const REFUSED = {
 for (const [hint, scripts] of Object.entries(REFUSED)) {
   test(`Python: what cannot work fails at once, and points to ${hint}`, async () => {
     for (const code of scripts) {
-      const { error } = await t.python(`HOST, PORT = "127.0.0.1", ${server.addr.port}\n${code}`);
+      const { error } = await t.python(`HOST, PORT = "127.0.0.1", ${server.addr.port}\n${code}`, { engine: "wasm" });
       assert.ok(error?.split("\n").at(-1).includes(hint), `${code}\n${error}`);
     }
   });

@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from talaria import display_hooks, evaluation, hermes_tools, wire
+from talaria import display_hooks, evaluation, hermes_tools, http_clients, wire
 from talaria.bridge import SCRIPT_GLOBALS, ToolError
 from talaria.tracebacks import script_name
 from talaria_native import adjustments, commands, package_folders
@@ -151,6 +151,8 @@ def _prepare(job: dict[str, Any]) -> None:
     hermes_tools.install()
     display_hooks.install()
     commands.install()
+    if job["isManaged"]:
+        http_clients.install()
 
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = os.path.abspath("script.py")

@@ -1,13 +1,18 @@
 /** The process that unpacks and compiles wheels, and sends the host an archive of each. */
 
 import { dropPermissions } from "../process/drop_permissions.ts";
-import { encodeArchive } from "./archive.ts";
+import { Archive, encodeArchive } from "./archive.ts";
+import { mountArchive } from "./archive_mount.ts";
 import { filesBelow, sendFiles } from "./build_output.ts";
-import { startFresh } from "./pyodide.ts";
+import { LIBRARY_FOLDER } from "./libraries.ts";
+import { restore } from "./restore.ts";
 
-const [pyodideFolder = "", installerPath = "", ...wheelPaths] = Deno.args;
-const pyodide = await startFresh(pyodideFolder);
+const [pyodideFolder = "", snapshotPath = "", libraryPath = "", installerPath = "", ...wheelPaths] = Deno.args;
+const pyodide = await restore(pyodideFolder, snapshotPath);
 const { FS } = pyodide._module;
+
+mountArchive(FS, LIBRARY_FOLDER, new Archive(libraryPath));
+pyodide.runPython("import talaria.package_folders; talaria.package_folders.leave_host()");
 
 for (const [at, path] of wheelPaths.entries()) FS.writeFile(`/${at}.whl`, Deno.readFileSync(path));
 pyodide.runPython(Deno.readTextFileSync(installerPath));

@@ -12,16 +12,9 @@ import { takeOverSystemCalls } from "./files/system_calls.ts";
 import { liveRegions } from "./heap.ts";
 import { hashOfArchive, mountLibraries } from "./libraries.ts";
 import { LocalZone } from "./local_time.ts";
-import {
-  beforeFatalError,
-  countLinkedLibraries,
-  type Pyodide,
-  replaceOsErrorCall,
-  startFromSnapshot,
-  switchStacksWith,
-} from "./pyodide.ts";
+import { beforeFatalError, countLinkedLibraries, switchStacksWith } from "./pyodide.ts";
+import { restore } from "./restore.ts";
 import { ScratchFiles } from "./scratch_files.ts";
-import { decodeSnapshot, verifySnapshot } from "./snapshot_file.ts";
 import { Stacks } from "./stacks.ts";
 
 const DEVICE_PATH = "/dev/talaria";
@@ -35,7 +28,7 @@ const [pyodideFolder = "", snapshotPath = "", libraryPath = "", ...packagePaths]
 const connection = new HostConnection();
 const stacks = new Stacks();
 
-const pyodide = await restore();
+const pyodide = await restore(pyodideFolder, snapshotPath);
 const { ERRNO_CODES, FS, memory } = pyodide._module;
 const archives = mountLibraries(FS, connection, libraryPath, packagePaths);
 switchStacksWith(pyodide, stacks.onPoll);
@@ -59,9 +52,7 @@ const script = pyodide.pyimport("talaria.script");
 const [runScript, runThread] = [script.run_next, script.run_thread];
 script.connect(DEVICE_PATH);
 
-const errorNumbers = pyodide.pyimport("talaria.error_numbers");
-const linuxErrno: (errno: number) => number = errorNumbers.to_linux;
-replaceOsErrorCall(pyodide, errorNumbers.activate());
+const linuxErrno: (errno: number) => number = pyodide.pyimport("talaria.error_numbers").to_linux;
 
 takeOverSystemCalls(pyodide, files);
 adaptSqlite(pyodide, files);
@@ -134,13 +125,4 @@ function reset(): boolean {
 function importAhead(modules: string[]): void {
   pyodide.pyimport("talaria.package_folders").preload(packagePaths.map(hashOfArchive).join(" "), modules.join(" "));
   cleanLibraries = countLinkedLibraries(pyodide);
-}
-
-async function restore(): Promise<Pyodide> {
-  const file = Deno.readFileSync(snapshotPath);
-  const restored = await startFromSnapshot(pyodideFolder, decodeSnapshot(file), verifySnapshot(file));
-
-  // Pyodide keeps its options for ever, and they refer to this buffer. Detaching the buffer frees it.
-  file.buffer.transfer(0);
-  return restored;
 }

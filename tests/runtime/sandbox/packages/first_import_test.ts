@@ -222,3 +222,41 @@ test("over HTTP a run waits for the approval of its packages, and then goes on",
   const { status, engine, result } = await other.runtime.runs.get(run.run_id);
   assert.deepEqual([tool, status, engine, result], ["packages.install", "success", "native", "1"]);
 });
+
+test("a script that has moved still sends its requests through the policy", async () => {
+  const { engine, error } = await t.python(
+    `import pandas, urllib.request\nurllib.request.urlopen("${index.url}/acme/")`,
+  );
+
+  assert.deepEqual([engine, index.requests], ["native", []]);
+  assert.match(error, /security.allow_private_urls/);
+});
+
+test("a Python that the host does not trust or have unpacks wheels itself, in the commands' own cache", async () => {
+  const wrapper = `#!/bin/bash
+exec python3 -S -c "import sys; sys.implementation.cache_tag = 'other-1'
+\${@: -1}"`;
+  await using other = await testRuntime({
+    files: { py: wrapper },
+    config: settings({ code_execution: { native_python: "./py" } }),
+  });
+  await Deno.chmod(join(other.workspace, "py"), 0o755);
+
+  const [engine, path] = await outcomeOf("import pandas\npandas.__file__", {}, other);
+  assert.equal(engine, "native");
+  assert.match(path, /\/commands\/xdg\/talaria\/site-packages\/other-1\/\w{64}\/pandas\/__init__.py$/);
+});
+
+test("an explicit native run keeps its Python's own packages, and gets a well-known one that it lacks", async () => {
+  const venv = join(t.workspace, "venv");
+  await new Deno.Command("python3", { args: ["-m", "venv", "--without-pip", venv] }).output();
+  const [{ name: version }] = Deno.readDirSync(join(venv, "lib"));
+  await writeFiles(join(venv, "lib", version, "site-packages"), { "tabulate.py": "VERSION = 'own'" });
+
+  await using other = await testRuntime({
+    config: settings({ code_execution: { native_python: join(venv, "bin/python") } }),
+  });
+  const code = "import tabulate, openpyxl\n[tabulate.VERSION, openpyxl.VERSION]";
+  assert.deepEqual(await outcomeOf(code, { engine: "native" }, other), ["native", ["own", "1"]]);
+  assert.deepEqual(await outcomeOf(code, { engine: "native", packages: ["tabulate"] }, other), ["native", ["2", "1"]]);
+});

@@ -15,6 +15,17 @@ const COMPILED_LIBRARY = Uint8Array.fromHex([
   "0a06010400412a0b", // Its code.
 ].join(""));
 
+/** One that names `libanswer.so` as needed, and exports that library's `answer` as `relay`. */
+const DEPENDENT_LIBRARY = Uint8Array.fromHex([
+  "0061736d01000000", // Header.
+  "001f0864796c696e6b2e30010400000000020e010c6c6962616e737765722e736f", // dylink.0, with what it needs.
+  "0105016000017f", // One type.
+  "020e0103656e7606616e737765720000", // The import.
+  "03020100", // One function.
+  "0709010572656c61790001", // Its export.
+  "0a0601040010000b", // Its code.
+].join(""));
+
 Deno.test("configured packages", { ignore: !REAL_WHEELS }, async (test) => {
   const wheels = REAL_WHEELS.map((path) => ({ filename: basename(path), bytes: Deno.readFileSync(path) }));
   await using index = packageIndex(wheels);
@@ -41,8 +52,12 @@ Deno.test("configured packages", { ignore: !REAL_WHEELS }, async (test) => {
       "notes-1.0.data/purelib/moved.py": "X = 1",
       "notes/native.so": "ELF",
       "notes/answer.so": COMPILED_LIBRARY,
+      "notes/relay.so": DEPENDENT_LIBRARY,
     };
-    wheels.push(buildWheel("notes", "1.0", { files }));
+    wheels.push(
+      buildWheel("notes", "1.0", { files, headers: ["Requires-Dist: libanswer"] }),
+      buildWheel("libanswer", "1", { files: { "libanswer.so": COMPILED_LIBRARY } }),
+    );
     assert.equal(await resultOf("import notes; notes.VERSION"), "1.0");
   });
 
@@ -62,6 +77,10 @@ from importlib import metadata, resources
   await test.step("have compiled libraries that work run after run", async () => {
     const code = "import ctypes, notes; ctypes.CDLL(notes.__path__[0] + '/answer.so').answer()";
     assert.deepEqual([await resultOf(code), await resultOf(code)], [42, 42]);
+  });
+
+  await test.step("find a shared library at the top of another package, where Pyodide's distribution has them", async () => {
+    assert.equal(await resultOf("import ctypes, notes; ctypes.CDLL(notes.__path__[0] + '/relay.so').relay()"), 42);
   });
 
   await test.step("show nothing of what an earlier run did to them", async () => {

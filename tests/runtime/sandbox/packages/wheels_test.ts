@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { zipSync } from "fflate";
 import { Locks } from "../../../../runtime/lib/locks.ts";
+import { packageFile } from "../../../../runtime/process/deno_command.ts";
+import { normalizeName } from "../../../../runtime/sandbox/packages/names.ts";
 import { nativeTarget, sandboxTarget } from "../../../../runtime/sandbox/packages/target.ts";
+import { readWheelName } from "../../../../runtime/sandbox/packages/wheel_file.ts";
 import { Wheels } from "../../../../runtime/sandbox/packages/wheels.ts";
 import { buildWheel, hashOf, packageIndex } from "../../../support/package_index.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
@@ -228,4 +232,31 @@ Deno.test("a distribution that never answers is given up within seconds, and onl
 
   const distribution_url = `http://127.0.0.1:${silent.addr.port}`;
   assert.deepEqual([await machine.install(["a", "b"], { distribution_url }), requests], [["a 1", "b 1"], 1]);
+});
+
+Deno.test("a shared library that a build depends on comes from the distribution, although it is no wheel", async () => {
+  const [build, library] = [buildWheel("a", "1"), {
+    filename: "libb-46.zip",
+    bytes: zipSync({ "libb.so": new Uint8Array(1) }),
+  }];
+  const builds = {
+    a: { version: "1", file_name: build.filename, sha256: hashOf(build.bytes), depends: ["libb"] },
+    libb: { version: "46", file_name: library.filename, sha256: hashOf(library.bytes), depends: [] },
+  };
+  await using machine = await setUp([build, library], { builds });
+
+  const installed = await machine.install(["a"], { distribution_url: `${machine.index.origin}/files` });
+  assert.deepEqual([installed, machine.index.requests], [["a 1", "libb 46.zip"], [build.filename, library.filename]]);
+});
+
+Deno.test("every build in Pyodide's own lock file is named for our platform, and has what it depends on", async () => {
+  const target = await sandboxTarget(dirname(packageFile("pyodide")));
+  const builds = Object.entries(target.builds).filter(([name]) => !name.endsWith("-tests"));
+  assert.ok(builds.length > 200);
+
+  for (const [name, { file_name, depends }] of builds) {
+    assert.equal(name, normalizeName(name));
+    assert.ok(file_name.endsWith(".zip") || readWheelName(file_name, target), file_name);
+    for (const each of depends) assert.ok(normalizeName(each) in target.builds, `${name} needs ${each}`);
+  }
 });

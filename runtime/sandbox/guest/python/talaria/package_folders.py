@@ -1,5 +1,6 @@
 """Where the sandbox has packages."""
 
+import contextlib
 import gc
 import importlib
 import os
@@ -31,19 +32,24 @@ def install() -> None:
     packages.install(MountedSite())
 
 
-def preload(hashes: str, modules: str) -> None:
-    """Imports modules before any script, in a process that has no host yet. Each argument is a list of words."""
-    packages.add([{"hash": each} for each in hashes.split()], len(sys.path))
-    position = sys.meta_path.index(workspace.WorkspaceFinder)
-    del sys.meta_path[position]
+def leave_host() -> list[Any]:
+    """For a process that has no host to ask for modules. Returns the finders that it had."""
+    finders = sys.meta_path[:]
+    sys.meta_path[:] = [each for each in finders if each not in (workspace.WorkspaceFinder, packages.PackageFinder)]
+    return finders
 
-    try:
+
+def preload(hashes: str, modules: str) -> None:
+    """Imports modules before any script. Each argument is a list of words."""
+    packages.add([{"hash": each} for each in hashes.split()], len(sys.path))
+    finders = leave_host()
+
+    # The script's own import will show the error.
+    with contextlib.suppress(Exception):
         for name in modules.split():
             importlib.import_module(name)
-    except Exception:  # The script's own import will show the error.
-        pass
-    finally:
-        sys.meta_path.insert(position, workspace.WorkspaceFinder)
+
+    sys.meta_path += [each for each in finders if each not in sys.meta_path]
     gc.freeze()
 
 

@@ -101,7 +101,7 @@ class PackageFinder:
             return None
 
         error = ModuleNotFoundError(f"No module named {name!r}", name=name)
-        error.__notes__ = [note]
+        vars(error)["__notes__"] = [note]
         raise error
 
 
