@@ -162,8 +162,9 @@ export class RunControl {
     const onPrompt = request.suspends ? undefined : options.onPrompt;
 
     const open = this.#journal.questions.ofRun(run.number);
-    const lacking = open.find(({ tool }) =>
-      !enabled.tools.has(tool) && !this.#registry.sources.mayOffer(enabled, tool)
+    // Call 0 is the start of the run itself, and needs no tool.
+    const lacking = open.find(({ call, tool }) =>
+      call !== 0 && !enabled.tools.has(tool) && !this.#registry.sources.mayOffer(enabled, tool)
     );
     if (lacking) {
       throw new ConflictError(

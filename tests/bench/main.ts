@@ -7,6 +7,7 @@ import { files } from "./files.ts";
 import { listing, load } from "./http.ts";
 import { many } from "./many.ts";
 import { mcp } from "./mcp.ts";
+import { packages } from "./packages.ts";
 import { web } from "./web.ts";
 
 const GROUPS = {
@@ -14,6 +15,7 @@ const GROUPS = {
   calls,
   scripts,
   files,
+  packages,
   "start-up": startUp,
   memory,
   many,

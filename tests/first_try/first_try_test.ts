@@ -7,7 +7,11 @@ import { handle } from "./site.ts";
 const here = import.meta.dirname;
 
 /** The scripts that do not print what CPython or Node prints, each with the error that it gets instead. */
-const FAILING = {};
+const FAILING = {
+  "javascript/exceljs_orders": /not a well-known npm package/,
+  "javascript/fetch_post_retry": /'FormData' is not defined/,
+  "javascript/worker_collatz": /cannot import or require "node:worker_threads"/,
+};
 
 const SCRIPTS = readdirSync(join(here, "scripts")).sort().flatMap((group) =>
   readdirSync(join(here, "scripts", group)).sort().map((file) => ({ group, file, id: `${group}/${parse(file).name}` }))

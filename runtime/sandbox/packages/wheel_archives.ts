@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { untilAborted } from "../../lib/async.ts";
 import { unlessThrown } from "../../lib/errors.ts";
@@ -107,6 +108,9 @@ export class WheelArchives implements Disposable {
     const [first, ...others] = missing.map(({ hash }) => this.pathOf(hash));
     if (first === undefined) return;
 
+    for (const path of [first, ...others].filter((path) => existsSync(path))) {
+      notify({ level: "warning", message: `The package at ${path} did not load, and will be rebuilt.` });
+    }
     await Deno.mkdir(folder, { recursive: true, mode: 0o700 }).catch((error) => {
       throw cacheWriteError(folder, error);
     });

@@ -98,12 +98,12 @@ Deno.test("a damaged file in the cache", async (test) => {
   await test.step("is rebuilt when a process starts, and no other with it", async () => {
     flip(fileOf(".library"));
     flip(fileOf(".prelude"), offsetOf("Timeout"));
-    flip(fileOf(".whl"));
     assert.match((await start()).join("\n"), /^The Python snapshot at \S+ did not load, and will be rebuilt\.$/);
     assert.deepEqual(await doctor(), []);
 
     flip(fileOf(".archive"), offsetOf("forty-two"));
-    assert.match((await start()).join("\n"), /^The archive of sandbox\.python\.packages at \S+ did not load[^\n]*$/);
+    flip(fileOf(".whl"));
+    assert.match((await start()).join("\n"), /^The package at \S+ did not load[^\n]*$/);
     assert.deepEqual(await doctor(), []);
   });
 

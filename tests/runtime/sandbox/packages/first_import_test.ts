@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { buildWheel, hashOf, packageIndex } from "../../../support/package_index.ts";
 import { SHARED_CACHE, testRuntime, writeFiles } from "../../../support/runtime.ts";
+import { testServer } from "../../../support/server.ts";
 import { suite } from "../../../support/suite.ts";
 
 const NATIVE = { tag: `py3-none-manylinux2014_${Deno.build.arch}.macosx_10_9_universal2` };
@@ -201,26 +202,15 @@ test("a rule against native runs also holds for those that are chosen", async ()
 });
 
 test("over HTTP a run waits for the approval of its packages, and then goes on", async () => {
-  await using other = await testRuntime({
-    config: settings(),
-    homeFiles: { ".env": `TALARIA_TOKEN=${"t".repeat(32)}` },
-  });
-  const post = async (path, body) => {
-    const headers = { authorization: `Bearer ${"t".repeat(32)}`, "content-type": "application/json" };
-    const request = new Request(`http://localhost${path}`, { method: "POST", headers, body: JSON.stringify(body) });
-    return await (await other.runtime.fetch(request)).json();
-  };
+  await using server = await testServer({ config: settings() });
 
-  const run = await post("/v1/runs", { code: "import acme, pandas\nacme.VERSION", packages: ["acme"] });
-  assert.equal(run.status, "awaiting_approval");
+  const run = await server.python("import acme, pandas\nacme.VERSION", { packages: ["acme"] });
+  const [{ id, tool }] = await server.approvals();
+  assert.deepEqual([run.status, tool], ["awaiting_approval", "packages.install"]);
+  assert.equal((await server.post(`/v1/approvals/${id}`, { decision: "once" })).status, 200);
 
-  const [{ id, tool }] = (await other.runtime.runs.get(run.run_id)).approvals;
-  await post(`/v1/approvals/${id}`, { decision: "once" });
-
-  const headers = { authorization: `Bearer ${"t".repeat(32)}` };
-  await (await other.runtime.fetch(new Request(`http://localhost/v1/runs/${run.run_id}/events`, { headers }))).text();
-  const { status, engine, result } = await other.runtime.runs.get(run.run_id);
-  assert.deepEqual([tool, status, engine, result], ["packages.install", "success", "native", "1"]);
+  const { status, engine, result } = await server.settled(run.run_id);
+  assert.deepEqual([status, engine, result], ["success", "native", "1"]);
 });
 
 test("a script that has moved still sends its requests through the policy", async () => {

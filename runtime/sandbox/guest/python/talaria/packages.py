@@ -92,7 +92,8 @@ class PackageFinder:
             note = _load(name, len(sys.path))
 
         for finder in (PathFinder, *sys.meta_path[sys.meta_path.index(cls) + 1 :]):
-            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
+            spec: ModuleSpec | None = finder.find_spec(name, path) if hasattr(finder, "find_spec") else None
+            if spec:
                 return spec
 
         # `importlib.util.find_spec` also calls this, and must get None.
