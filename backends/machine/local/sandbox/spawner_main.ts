@@ -65,7 +65,8 @@ async function setUp({ plan, maxLandlock, env, firstCommand: [first, argument], 
   Deno.statSync(canary);
   const lacks = plan ? (await import("./linux/mod.ts")).confine(plan, maxLandlock) : [];
 
-  const probe = `${first}; if true <"$2" || true >>"$2"; then echo open; else echo closed; fi`;
+  // Where the sandbox has a /tmp of its own, a new file could be made at the canary's path.
+  const probe = `${first}; if true <"$2" || { [ -e "$2" ] && true >>"$2"; }; then echo open; else echo closed; fi`;
   const { stdout } = await new Deno.Command("/bin/sh", { args: ["-c", probe, "sh", argument, canary], cwd: "/", env })
     .output();
   if (new TextDecoder().decode(stdout) !== "closed\n") throw new Error("a test command was not confined");
