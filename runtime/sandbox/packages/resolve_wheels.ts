@@ -10,13 +10,17 @@ export interface LocalWheel {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
+export interface Wanted {
+  lines: string[];
+  files: LocalWheel[];
+  /** These are used only if something depends on them, and they fit the interpreter. */
+  spares: LocalWheel[];
+}
+
 /** Fetches the requested wheels and their dependencies into the store. */
-export async function fetchWheels(
-  lines: string[],
-  files: LocalWheel[],
-  options: SourceOptions,
-): Promise<StoredWheel[]> {
+export async function fetchWheels({ lines, files, spares }: Wanted, options: SourceOptions): Promise<StoredWheel[]> {
   const sources = new WheelSources(options);
+  for (const { filename, bytes } of spares) await sources.addLocal(filename, bytes).catch(() => {});
 
   const pins = [];
   for (const { filename, bytes } of files) {

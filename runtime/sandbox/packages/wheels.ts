@@ -1,6 +1,6 @@
 import { basename, join, resolve } from "node:path";
 import { untilAborted } from "../../lib/async.ts";
-import { messageOf } from "../../lib/errors.ts";
+import { messageOf, unlessThrown } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/hash.ts";
 import type { Locks } from "../../lib/locks.ts";
 import type { Notify } from "../../lib/notice.ts";
@@ -9,7 +9,7 @@ import type { PythonConfig } from "../config.ts";
 import { isWheelPath } from "./names.ts";
 import { NoWheelError, PackageError } from "./package_error.ts";
 import { RecordedHashes } from "./recorded_hashes.ts";
-import type { LocalWheel } from "./resolve_wheels.ts";
+import type { LocalWheel, Wanted } from "./resolve_wheels.ts";
 import type { Target } from "./target.ts";
 import type { Origins } from "./wheel_sources.ts";
 import { type StoredWheel, WheelStore } from "./wheel_store.ts";
@@ -20,7 +20,7 @@ const DEFAULT_DISTRIBUTION = "https://cdn.jsdelivr.net/pyodide/vVERSION/full/";
 const NO_WHEEL_MS = 5 * 60_000;
 
 interface WheelsOptions {
-  config: Omit<PythonConfig, "packages">;
+  config: PythonConfig;
   home: string;
   cacheDir: string;
   pyodideFolder: string;
@@ -67,7 +67,10 @@ export class Wheels {
   ): Promise<StoredWheel[]> {
     const lines = entries.filter((entry) => !isWheelPath(entry)).sort();
     const files = entries.filter(isWheelPath).map((path) => this.#readLocal(path));
-    const key = this.keyOf(target, [lines, files.map(({ hash }) => hash)]);
+    // A configured file serves for its package also where that is only a dependency, so that no index is needed.
+    const spares = this.#options.config.packages.filter((entry) => isWheelPath(entry) && !entries.includes(entry))
+      .flatMap((path) => unlessThrown(() => this.#readLocal(path)) ?? []);
+    const key = this.keyOf(target, [lines, ...[files, spares].map((each) => each.map(({ hash }) => hash))]);
 
     const recall = async () => {
       const failure = this.#failures.get(key);
@@ -81,19 +84,19 @@ export class Wheels {
     };
 
     // One at a time, so that lists which share a package download it once.
-    const fetch = async () => await recall() ?? await this.#fetch(key, lines, files, target);
+    const fetch = async () => await recall() ?? await this.#fetch(key, { lines, files, spares }, target);
     const wheels = await recall() ??
       await untilAborted(this.#options.turns.hold([this], this.#options.signal, fetch), signal);
     this.#resolved.set(key, wheels);
     return wheels;
   }
 
-  async #fetch(key: string, lines: string[], files: LocalWheel[], target: Target): Promise<StoredWheel[]> {
+  async #fetch(key: string, wanted: Wanted, target: Target): Promise<StoredWheel[]> {
     const { home, findProgram, notify, signal } = this.#options;
     const { fetchWheels } = await import("./resolve_wheels.ts");
 
     try {
-      const wheels = await fetchWheels(lines, files, {
+      const wheels = await fetchWheels(wanted, {
         origins: this.#origins,
         target,
         store: this.store,

@@ -28,6 +28,7 @@ _call_tool("echo", {"n": 1})`);
     result: { n: 1 },
     result_repr: null,
     displays: [],
+    engine: "wasm",
     error: null,
     error_code: null,
     files_changed: [],

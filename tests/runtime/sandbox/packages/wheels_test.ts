@@ -31,7 +31,10 @@ async function setUp(wheels, { builds = {}, ...serving } = {}) {
 
   /** Each call is as a new start of Talaria. */
   async function install(packages, { target, ...config } = {}) {
-    const resolver = new Wheels({ ...options, config: { index_url: index.url, distribution_url: false, ...config } });
+    const resolver = new Wheels({
+      ...options,
+      config: { packages, index_url: index.url, distribution_url: false, ...config },
+    });
     const resolved = await resolver.resolve(packages, target ?? await sandboxTarget(path), {
       signal: options.signal,
       hasInstalled: () => false,
