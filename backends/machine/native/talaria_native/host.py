@@ -107,6 +107,13 @@ class Host:
             self._send_held()
             return self._last_id
 
+    def call(self, payload: bytes) -> tuple[bool, bytes]:
+        """Makes a call and waits for it."""
+        replies: list[tuple[bool, bytes]] = []
+        self.request(Kind.CALL, payload, lambda ok, reply: replies.append((ok, reply)))
+        self.wait_until(lambda: replies)
+        return replies[0]
+
     def read_package(self, request: bytes) -> bytes:
         """Asks the run's `PackageReader`. Raises ImportError if that fails."""
         if self.is_fork:

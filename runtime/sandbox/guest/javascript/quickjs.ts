@@ -8,6 +8,7 @@ import {
   type QuickJSWASMModule,
 } from "quickjs-emscripten-core";
 import type { Region } from "../heap_image.ts";
+import { DirectCalls, type GuestFunction, type Native } from "./direct_calls.ts";
 import { exportTable, setRejectionHook, TABLE_EXPORT } from "./rejection_tracker.ts";
 
 /** About 5,000 calls deep. QuickJS must meet this limit before V8 meets its own, which it could not recover from. */
@@ -16,21 +17,18 @@ const STACK_BYTES = 1_000_000;
 /** An upper bound on the zero-initialised variables, which lie just below the stack and look like part of it. */
 const ZEROED_VARIABLES_BYTES = 128 * 1024;
 
-type Plain = string | number | boolean | ArrayBuffer | undefined | void;
-/** An object is the result of `evaluate`. */
-type Native = (...args: never[]) => Plain | object;
-type GuestFunction = (...args: (Plain | QuickJSHandle)[]) => Plain;
-
 /** One QuickJS context. It is never disposed of: a rewind frees everything from a run, and disposal can abort. */
 export class QuickJs {
   readonly memory: WebAssembly.Memory;
   readonly #context: QuickJSContext;
+  readonly #calls: DirectCalls;
   readonly #table: WebAssembly.Table;
 
   private constructor(module: QuickJSWASMModule, table: WebAssembly.Table) {
     this.#table = table;
     this.memory = module.getWasmMemory();
     this.#context = module.newContext();
+    this.#calls = new DirectCalls(this.#context);
     this.#context.runtime.setMaxStackSize(STACK_BYTES);
     this.#context.setProp(this.#context.global, "peek", this.#context.newFunction("peek", this.#peek));
   }
@@ -74,11 +72,7 @@ export class QuickJs {
     const context = this.#context;
     const object = context.newObject();
 
-    for (const [key, native] of Object.entries(natives)) {
-      const call = (...args: QuickJSHandle[]) =>
-        this.#toGuest(native(...args.map(this.#fromGuest) as never[]) as Plain);
-      context.setProp(object, key, context.newFunction(key, call));
-    }
+    for (const [key, native] of Object.entries(natives)) context.setProp(object, key, this.#calls.toGuest(key, native));
     context.setProp(context.global, name, object);
   }
 
@@ -114,14 +108,13 @@ export class QuickJs {
     context.setProp(context.global, "evaluate", context.newFunction("evaluate", evaluate));
 
     const exports = load(modules[entry]!, entry).unwrap();
-    const functions = names.map((name) => [name, this.#callable(context.getProp(exports, name))]);
+    const functions = names.map((name) => [name, this.#calls.fromGuest(context.getProp(exports, name))]);
     return Object.fromEntries(functions);
   }
 
   /** Runs promise jobs until none is left, or until one throws. Then it returns what was thrown. */
   runPendingJobs(): QuickJSHandle | undefined {
-    const { runtime } = this.#context;
-    return runtime.hasPendingJob() ? runtime.executePendingJobs().error : undefined;
+    return this.#calls.runPendingJobs();
   }
 
   /**
@@ -143,16 +136,6 @@ export class QuickJs {
     return [[0, bytes(stack.start) + ZEROED_VARIABLES_BYTES], [bytes(stack.end), bytes(zerosFrom)]];
   }
 
-  #callable(guestFunction: QuickJSHandle): GuestFunction {
-    return (...args) => {
-      const handles = args.map(this.#toGuest);
-      const result = this.#context.callFunction(guestFunction, this.#context.undefined, handles).unwrap();
-
-      for (const handle of handles) handle.dispose();
-      return result.consume(this.#fromGuest);
-    };
-  }
-
   /** How a promise was settled, which no code inside QuickJS can see without waiting. */
   #peek = (promise: QuickJSHandle): QuickJSHandle | undefined => {
     const state = this.#context.getPromiseState(promise);
@@ -162,23 +145,5 @@ export class QuickJs {
     const content = state.type === "fulfilled" ? state.value : state.error;
     content.consume((handle) => this.#context.setProp(settled, state.type, handle));
     return settled;
-  };
-
-  #toGuest = (value: Plain | QuickJSHandle): QuickJSHandle => {
-    const context = this.#context;
-
-    if (typeof value === "string") return context.newString(value);
-    if (typeof value === "number") return context.newNumber(value);
-    if (typeof value === "boolean") return value ? context.true : context.false;
-    if (value instanceof ArrayBuffer) return context.newArrayBuffer(value);
-    return value ?? context.undefined;
-  };
-
-  #fromGuest = (handle: QuickJSHandle): Plain => {
-    const type = this.#context.typeof(handle);
-
-    if (type === "string") return this.#context.getString(handle);
-    if (type === "object") return this.#context.getArrayBuffer(handle).consume(({ value }) => value.slice().buffer);
-    return type === "number" ? this.#context.getNumber(handle) : undefined;
   };
 }

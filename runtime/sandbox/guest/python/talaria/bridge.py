@@ -42,11 +42,7 @@ class Call:
 
     def wait(self) -> Any:
         host.wait_until(lambda: self.done)
-
-        value = wire.decode(self._payload)
-        if self._ok:
-            return value
-        raise ToolError(value["error"]["message"], value["error"]["code"], self._name)
+        return _result_of(self._name, self._ok, self._payload)
 
     def cancel(self) -> None:
         host.cancel(self._id)
@@ -59,22 +55,30 @@ class Call:
             self._on_done()
 
 
+def _result_of(name: str, ok: bool, payload: bytes) -> Any:
+    value = wire.decode(payload)
+    if ok:
+        return value
+    raise ToolError(value["error"]["message"], value["error"]["code"], name)
+
+
 def _encode_call(name: str, args: Arguments) -> bytes:
     try:
         payload = wire.encode({"tool": name, "args": args})
     except (TypeError, ValueError) as error:
-        raise ToolError(f"The arguments of {name} cannot be sent: {error}.", "invalid_arguments") from None
+        raise ToolError(f"The arguments of {name} cannot be sent: {error}.", "invalid_arguments", name) from None
     except RecursionError:
-        raise ToolError(f"The arguments of {name} are nested too deeply. Flatten them.", "limit_exceeded") from None
+        raise ToolError(f"The arguments of {name} are nested too deeply. Flatten them.", "limit_exceeded", name) from None
 
     if len(payload) > MAX_PAYLOAD_BYTES:
-        raise ToolError("The call is larger than 64 MiB. Handle the data in smaller parts.", "limit_exceeded")
+        raise ToolError("The call is larger than 64 MiB. Handle the data in smaller parts.", "limit_exceeded", name)
     return payload
 
 
 def _call_tool(name: str, args: Arguments = None) -> Any:
     """Calls a tool and returns its result, or raises ToolError."""
-    return Call(name, args).wait()
+    ok, payload = host.call(_encode_call(name, args))
+    return _result_of(name, ok, payload)
 
 
 async def _call_tool_async(name: str, args: Arguments = None) -> Any:

@@ -59,6 +59,25 @@ class Host:
         self.write(kind, self._last_id, payload)
         return self._last_id
 
+    def call(self, payload: bytes) -> tuple[bool, bytes]:
+        """Makes a call and waits for it. Most scripts have nothing else under way, and then need no scheduler."""
+        if self._waiting or self.threads.has_others:
+            replies: list[tuple[bool, bytes]] = []
+            self.request(Kind.CALL, payload, lambda ok, reply: replies.append((ok, reply)))
+            self.threads.wait_until(lambda: replies)
+            return replies[0]
+
+        self.before_call()
+        flush_output()
+        call_id = self._last_id = self._last_id + 1
+        self.write(Kind.CALL, call_id, payload)
+
+        # The reply to a request that was cancelled may come first.
+        while True:
+            kind, reply_id, reply = self.read()
+            if reply_id == call_id:
+                return kind == Kind.REPLY, reply
+
     def cancel(self, request_id: int) -> None:
         """Cancels a request, unless it has been answered."""
         if self._waiting.pop(request_id, None):
@@ -130,7 +149,10 @@ class Host:
 
 def flush_output() -> None:
     # A script may have wrapped a stream anew. A class of its own is left alone, as its `flush` could call a tool.
-    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+    streams = sys.stdout, sys.stderr
+    originals = sys.__stdout__, sys.__stderr__
+
+    for stream in streams if streams == originals else streams + originals:
         try:
             if isinstance(stream, io.TextIOWrapper):
                 stream.flush()

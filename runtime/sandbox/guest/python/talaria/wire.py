@@ -44,6 +44,13 @@ def _with_plain_keys(value: object) -> object:
 _to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_data, ensure_ascii=False).encode
 _decode = json.JSONDecoder().decode
 
+# These two are the C parts of the above. They serve ordinary data in half the time, and anything else takes the long way.
+_being_encoded: dict[int, object] = {}
+_to_json_parts = vars(json.encoder)["c_make_encoder"](
+    _being_encoded, _as_data, json.encoder.encode_basestring, None, ":", ",", False, False, False
+)
+_scan = vars(json.JSONDecoder())["scan_once"]
+
 
 # How a key that is not a string is written.
 _find_converted_key = re.compile(r'"(?:[-0-9][-+.e0-9]*|true|false|null)":').search
@@ -79,12 +86,25 @@ def _encode_with_any_keys(value: object) -> str:
 
 def encode(value: object) -> bytes:
     """Raises TypeError, ValueError or RecursionError for what JSON cannot hold."""
+    try:
+        text = "".join(_to_json_parts(value, 0))
+        if _find_converted_key(text):
+            _check_keys(text)
+    except (TypeError, ValueError, RecursionError, KeyError):  # The last is from another thread's `clear`.
+        text = None
+        _being_encoded.clear()
+
     # A lone surrogate has no UTF-8 form. Its backslash escape is the same in Python and in JSON.
-    return _with_any_integer(_encode, value).encode("utf-8", "backslashreplace")
+    return (text or _with_any_integer(_encode, value)).encode("utf-8", "backslashreplace")
 
 
 def decode(payload: bytes | str) -> Any:
-    return _with_any_integer(_decode, payload.decode() if isinstance(payload, bytes) else payload)
+    text = payload.decode() if isinstance(payload, bytes) else payload
+    try:
+        return _scan(text, 0)[0]
+    except (ValueError, StopIteration):
+        pass
+    return _with_any_integer(_decode, text)
 
 
 def _with_any_integer(convert: Callable[[Given], Made], value: Given) -> Made:
