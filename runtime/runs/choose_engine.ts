@@ -47,7 +47,7 @@ export function scriptEngine(
     const environment = isManaged ? "managed" : "own";
 
     run.engineName = "native";
-    run.packageReader = packages.readerFor({
+    run.host.packageReader = packages.readerFor({
       needs,
       environment,
       isRemote,
@@ -91,7 +91,7 @@ export function scriptEngine(
       "If the script imports it with a plain import statement, it can run on the native engine.";
 
     run.engineName = "wasm";
-    run.packageReader = packages.readerFor({ needs, environment: "sandbox", isRemote, advice, signal });
+    run.host.packageReader = packages.readerFor({ needs, environment: "sandbox", isRemote, advice, signal });
     return await sandboxEngine(deps, request, tenant, { hasPackages: needs.hasAny, preload })(run);
   };
 

@@ -63,8 +63,7 @@ export function sandboxEngine(
 }
 
 export function reportLostSession(run: Run, name: string, reason: string): void {
-  const notice = `[The variables of session ${JSON.stringify(name)} were lost, because ${reason}. It starts empty.]\n`;
-  run.print("stderr", new TextEncoder().encode(notice));
+  run.host.printNote(`The variables of session ${JSON.stringify(name)} were lost, because ${reason}. It starts empty.`);
 }
 
 /** Where a script runs, and what becomes of that process afterwards. */
@@ -75,14 +74,14 @@ export interface Placement {
   session?: SessionState;
   rewind?: boolean;
   hasPackages?: boolean;
-  /** Takes the place of the run as the script's host. */
+  /** Takes the place of the run's own. */
   host?: ScriptHost;
 }
 
 export async function runInSandbox(
   run: Run,
   request: RunRequest,
-  { sandbox, session, rewind, memoryBytes, npm, hasPackages, host = run }: Placement,
+  { sandbox, session, rewind, memoryBytes, npm, hasPackages, host = run.host }: Placement,
 ): Promise<ScriptOutcome> {
   const { script: { language, code, inputs = {}, atomic }, seed, workspace, remote, home } = request;
   const { live, replay, files } = run;
@@ -109,10 +108,10 @@ export async function runInSandbox(
     maxParallelCalls: request.max_parallel_calls,
   };
 
-  if (language !== "python") run.packageReader = npmReader(npm, run, request.script, session);
+  if (language !== "python") run.host.packageReader = npmReader(npm, run, request.script, session);
 
   const { channel, pid, ended } = sandbox;
-  run.attachFiles = () => files.attempt.attach({ channel, pid, ended }, temporaryFolder);
+  run.host.attachFiles = () => files.attempt.attach({ channel, pid, ended }, temporaryFolder);
 
   let outcome: ScriptOutcome | undefined;
   try {
@@ -149,7 +148,7 @@ export function hostEngine(work: (run: HostRun) => Promise<void>): Engine {
     await work({
       signal: cancel.signal,
       callTool: (tool, args, scope, signal = cancel.signal) => run.calls.fromHost(tool, args, scope, signal),
-      print: (text) => run.print("stdout", new TextEncoder().encode(text)),
+      print: (text) => run.host.print("stdout", new TextEncoder().encode(text)),
     });
     return { result: null, error: null, error_code: null };
   };

@@ -25,9 +25,7 @@ function addEntries(state: NpmState, entries: string[], run: Run): void {
     const version = state.imported.get(name);
 
     if (version && entry !== name && !state.entries.includes(entry)) {
-      const notice =
-        `[This session keeps ${name} ${version}, which it has imported. For another version, set reset.]\n`;
-      run.print("stderr", new TextEncoder().encode(notice));
+      run.host.printNote(`This session keeps ${name} ${version}, which it has imported. For another version, set reset.`);
     }
     return !version;
   });

@@ -4,8 +4,7 @@ import type { RunProgress } from "../journal/run_log.ts";
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
 import { keepSpelling } from "../lib/json_spelling.ts";
-import { MIB } from "../lib/limits.ts";
-import type { OutputStream, PackageReader, Reply, ScriptHost, ScriptOutcome } from "../sandbox/run_channel.ts";
+import type { ScriptOutcome } from "../sandbox/run_channel.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { Bridge } from "./bridge.ts";
@@ -16,10 +15,8 @@ import type { Replay } from "./replay.ts";
 import { RunCalls } from "./run_calls.ts";
 import { type FileDeps, type LiveRun, RunFiles } from "./run_files.ts";
 import { INTERRUPTED, outcomeOf, resultOf, type RunOutcome, type RunResult, type ScriptRequest } from "./script.ts";
+import { RunScriptHost } from "./script_host.ts";
 import { type OutputListener, Transcript } from "./transcript.ts";
-
-/** Several times what a well-behaved guest sends. Later readings are not kept, so a resume may then diverge. */
-const MAX_CLOCK_CHARS = 16 * MIB;
 
 /** A traceback or a `result_repr` has the same cap as the output, but never less than this. */
 const MIN_TEXT_BYTES = 50_000;
@@ -45,17 +42,14 @@ export interface RunOptions {
 }
 
 /** One attempt at a run. It lasts from the queue to the result, or to the prompt that the run stops for. */
-export class Run implements ScriptHost {
+export class Run {
   readonly live?: LiveRun;
   readonly replay?: Replay;
   readonly files: RunFiles;
   readonly calls: RunCalls;
+  readonly host: RunScriptHost;
   /** The prompt that the run has stopped for, if it has. */
   question?: Question;
-  /** Called when the script is about to use files. An engine that serves files sets it. */
-  attachFiles = (): void => {};
-  /** Gives the script its packages. An engine that has any sets it. */
-  packageReader?: PackageReader;
   /** Set once the script's engine has been chosen. */
   engineName: RunResult["engine"] = null;
 
@@ -68,7 +62,6 @@ export class Run implements ScriptHost {
   readonly #stop = new AbortController();
   readonly #createdAt = performance.now();
   #hasStarted = false;
-  #clockChars = 0;
   #crash?: Progress["crash"];
 
   constructor(deps: RunDeps, options: RunOptions) {
@@ -114,6 +107,16 @@ export class Run implements ScriptHost {
       log: live?.log,
       listener: onOutput && this.#failingRunOnError(onOutput),
     });
+    this.host = new RunScriptHost({
+      transcript: this.#transcript,
+      calls: this.calls,
+      displays: this.#displays,
+      deadline,
+      log: live?.log,
+      replay,
+      signal: this.signal,
+      fail: (error) => this.#fail(error),
+    });
 
     if (live) live.log.getProgress = () => this.#progress();
     if (live?.suspension) live.suspension.onSettled = (question) => this.#suspend(question);
@@ -133,7 +136,7 @@ export class Run implements ScriptHost {
     const notes = this.signal.aborted
       ? []
       : [...this.#displays.finish(outcome.result), ...await closing?.closingNotes() ?? []];
-    for (const note of notes) this.print("stderr", new TextEncoder().encode(`[${note}]\n`));
+    for (const note of notes) this.host.printNote(note);
 
     const shown = { ...this.#transcript.end(), displays: this.#displays.all, engine: this.engineName };
     const { toolCalls, seconds } = this.#progress();
@@ -169,57 +172,6 @@ export class Run implements ScriptHost {
     if (error instanceof ProcessDiedError) this.#crash = "resumable";
     else if (error.code === "outcome_unknown") this.#crash = "needs retry";
     this.#fail(error);
-  }
-
-  print(stream: OutputStream, bytes: Uint8Array): void {
-    this.#transcript.write(stream, bytes);
-  }
-
-  call(id: number, frame: string, signal: AbortSignal): Promise<Reply> {
-    this.#transcript.flush();
-    return this.calls.fromScript(id, frame, signal);
-  }
-
-  display(request: string): string {
-    return this.#displays.receive(request);
-  }
-
-  recordClock(readings: string): void {
-    this.#clockChars += readings.length;
-    if (this.#clockChars <= MAX_CLOCK_CHARS) this.live?.log.append("clock", 0, readings);
-  }
-
-  async commit(): Promise<void> {
-    const log = this.live?.log;
-
-    try {
-      if (!log?.isDeferred) await log?.commit(this.signal);
-    } catch (error) {
-      this.#fail(ToolError.from(error));
-    }
-  }
-
-  /** The time that it takes to fetch a package does not count against the script. */
-  async readPackage(request: string): Promise<Uint8Array> {
-    if (!this.packageReader) throw new Error("This run has no packages.");
-
-    using _pause = this.#deadline.pause();
-    return await this.packageReader(request);
-  }
-
-  hasFired(timer: number): boolean {
-    return this.replay?.wasDelivered(timer) ?? false;
-  }
-
-  deliver(id: number, send: () => void): void {
-    const { replay, live } = this;
-    if (this.signal.aborted) return;
-
-    const due = replay && !replay.isCaughtUp ? replay.offer(id, send) : [[id, send] as const];
-    for (const [dueId, sendDue] of due) {
-      live?.log.append("delivery", dueId);
-      sendDue();
-    }
   }
 
   async #runEngine(): Promise<RunOutcome> {

@@ -17,7 +17,7 @@ export async function runNativeInSandbox(job: NativeJob, run: NativeRun, notify:
   if (!note) return result;
 
   if (!result.error) {
-    run.host.print("stderr", new TextEncoder().encode(`[${note}]\n`));
+    run.host.printNote(note);
     return result;
   }
 

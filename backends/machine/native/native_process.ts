@@ -166,7 +166,7 @@ class ChangeQueue {
     if (signal.aborted || this.#refusals.has(refusal)) return;
 
     this.#refusals.add(refusal);
-    host.print("stderr", new TextEncoder().encode(`[A file operation was refused. ${refusal}]\n`));
+    host.printNote(`A file operation was refused. ${refusal}`);
   }
 }
 

@@ -110,5 +110,5 @@ function runNatively(
   let isComputing = true;
   const onActivity = (isActive: boolean) => void (isComputing = isActive);
   const onBegin = () => run.startClock(() => isComputing);
-  return native.run(job, { host: run, scope, signal, prepare, onActivity, onChange, onBegin, session });
+  return native.run(job, { host: run.host, scope, signal, prepare, onActivity, onChange, onBegin, session });
 }

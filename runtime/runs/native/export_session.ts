@@ -27,8 +27,8 @@ export async function exportSession(run: Run, request: RunRequest, placement: Pl
     },
     call: () => Promise.resolve({ ok: false, body: JSON.stringify({ error: MOVING }) }),
     recordClock() {},
-    attachFiles: () => run.attachFiles(),
-    commit: () => run.commit(),
+    attachFiles: () => run.host.attachFiles(),
+    commit: () => run.host.commit(),
     readPackage: () => Promise.reject(new Error(MOVING.message)),
     display: () => JSON.stringify(MOVING),
     hasFired: () => false,
@@ -37,7 +37,7 @@ export async function exportSession(run: Run, request: RunRequest, placement: Pl
 
   const script = { language: request.script.language, code: EXPORT };
   const { result, error, error_code } = await runInSandbox(run, { ...request, script }, { ...placement, host });
-  run.attachFiles = () => {};
+  run.host.attachFiles = () => {};
   if (typeof result === "string") return { manifest: result, pickles };
 
   throw new ToolError(

@@ -1,7 +1,8 @@
 import type { Job } from "../../process/frames.ts";
-import type { ScriptHost, ScriptOutcome } from "../../sandbox/run_channel.ts";
+import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { Scope } from "../../tool/scope.ts";
 import type { NativeChange } from "../file_service.ts";
+import type { RunScriptHost } from "../script_host.ts";
 
 /** It is sent whole, as JSON. `_prepare` in `talaria_native/script.py` receives it. */
 export interface NativeJob extends Pick<Job, "code" | "inputs" | "maxParallelCalls" | "keep" | "hasPackages"> {
@@ -30,7 +31,7 @@ export interface MovedSession {
 export interface NativeRun {
   /** The interpreter: a name on the machine's PATH, or a path there. */
   python: string;
-  host: ScriptHost;
+  host: RunScriptHost;
   /** The scope's machine is already connected. */
   scope: Scope;
   signal: AbortSignal;
