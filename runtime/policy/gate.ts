@@ -69,6 +69,10 @@ export class Gate {
       : approved;
   }
 
+  get ruleAboutFiles(): Policy["ruleAboutFiles"] {
+    return this.#options.policy.ruleAboutFiles;
+  }
+
   hasCallbackFor(request: UserPrompt): boolean {
     return this.#options.callbackFor(request) !== undefined;
   }

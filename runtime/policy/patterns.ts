@@ -1,3 +1,5 @@
+import { unlessThrown } from "../lib/errors.ts";
+
 const LEADING_FLAGS = /^\(\?([aimsux]+)\)/;
 const TOKEN = /\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P=\w+\)|\(\?P<|\(\?#[^)]*\)|\{,(?=\d+\})|./gsy;
 const VERBOSE_TOKEN = new RegExp(`#[^\\n]*|${TOKEN.source}`, "gsy");
@@ -12,6 +14,9 @@ const PYTHON_SPELLINGS = new Map([
 
 /** JavaScript reads these as the bare letter, which is never what was meant. */
 const UNKNOWN_ESCAPE = /^\\(?![bBcdDfknrsStuvwWx])[a-zA-Z]$/;
+
+const SYNTAX_OR_ATOM =
+  /(\(\?<?[=!])|\(\?(?:<\w+>|[a-z-]*:)|\{\d+,?\d*\}|[()|^$*+?]|(\\(?:x..|u....|c.|k<\w+>|\d+|.)|\[(?:\\.|[^\]\\])*\]|.)/gs;
 
 const SPECIAL = /[\\^$.*+?()[\]{}|]/g;
 const INVISIBLE = /[\p{Cc}\u2028\u2029]/gu;
@@ -30,6 +35,18 @@ export function compilePattern(source: string): RegExp {
   // V8 reports a pattern that is too large only when it first runs.
   pattern.test("");
   return pattern;
+}
+
+/** Whether a rule could match a text that starts like this. When in doubt, it says yes. */
+export function mayMatchStart(source: string, start: string): boolean {
+  const pattern = compilePattern(source);
+
+  // Every atom may also match where the known part of the text ends, and every lookaround passes.
+  const partial = pattern.source.replaceAll("(?<![^])", "^").replace(
+    SYNTAX_OR_ATOM,
+    (token, lookaround, atom) => lookaround ? "(?:|" : atom ? `(?:${atom}|$)` : token,
+  );
+  return unlessThrown(() => new RegExp(partial, pattern.flags).test(start)) ?? true;
 }
 
 /** The anchored rule that matches this text and no other. */

@@ -20,7 +20,7 @@ export function scriptEngine(
   principal?: Principal,
   toJudge?: ScriptRequest,
 ): Engine {
-  const { packages, native, sessions, runSecrets } = deps;
+  const { packages, native, sessions, runSecrets, dispatcher } = deps;
   const { script, script: { engine = "auto" }, workspace } = request;
   const tenant = principal ? tenantOf(principal) : { owner: "", group: "replays" };
   const isRemote = request.remote !== undefined;
@@ -34,7 +34,12 @@ export function scriptEngine(
     if (!principal || (replay && !replay.recording.isEmpty)) return DO_WITHOUT;
 
     const reason = native.whyNotEnabled(principal.enabled);
-    return reason && `The native engine would be needed, but is not enabled: ${reason}. ${DO_WITHOUT}`;
+    if (reason) return `The native engine would be needed, but is not enabled: ${reason}. ${DO_WITHOUT}`;
+
+    const rule = dispatcher.gate.ruleAboutFiles;
+    if (rule?.verdict !== "deny") return undefined;
+    return `The native engine would be needed, and is not chosen because ${rule.name} may be about files, and cannot ` +
+      `be applied to them there. If it is about commands, the operator can anchor it at the start. ${DO_WITHOUT}`;
   }
 
   async function wantsToMove(needs: Needs, signal: AbortSignal): Promise<boolean> {
@@ -42,7 +47,7 @@ export function scriptEngine(
     return needs.used.size > 0 && await (await packages.sandboxFit()).needsNative(needs, signal);
   }
 
-  function runNatively(run: Run, needs: Needs, { isManaged } = { isManaged: engine === "auto" }) {
+  async function runNatively(run: Run, needs: Needs, { isManaged } = { isManaged: engine === "auto" }) {
     const hasPackages = isManaged ? needs.hasAny : needs.named.length > 0;
     const environment = isManaged ? "managed" : "own";
 
@@ -55,7 +60,10 @@ export function scriptEngine(
       pauseClock: () => run.pauseClock(),
       signal: run.signal,
     });
-    return nativeEngine(deps, request, toJudge && { ...toJudge, engine: "native" }, { isManaged, hasPackages })(run);
+    if (principal) await runSecrets.beforeNative(script, principal.machine, run.signal);
+
+    const judged = toJudge && { ...toJudge, engine: "native" as const };
+    return await nativeEngine(deps, request, judged, { isManaged, hasPackages })(run);
   }
 
   const chooseAndRun: Engine = async (run) => {
@@ -71,6 +79,8 @@ export function scriptEngine(
 
     // A session that is on the native engine stays there, with the kind of packages that it began with.
     const kept = session && !script.reset ? sessions.nativeEnvironmentOf(session) : undefined;
+    // A batch row shares its sessions with its child agents, which may have fewer tools.
+    if (kept && principal) native.check(script, principal.enabled);
     if (engine === "native" || (kept && engine === "auto")) return await runNatively(run, needs, kept);
 
     let obstacle = obstacleToMoving(run);

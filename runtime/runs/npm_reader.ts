@@ -25,7 +25,9 @@ function addEntries(state: NpmState, entries: string[], run: Run): void {
     const version = state.imported.get(name);
 
     if (version && entry !== name && !state.entries.includes(entry)) {
-      run.host.printNote(`This session keeps ${name} ${version}, which it has imported. For another version, set reset.`);
+      run.host.printNote(
+        `This session keeps ${name} ${version}, which it has imported. For another version, set reset.`,
+      );
     }
     return !version;
   });

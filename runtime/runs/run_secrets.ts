@@ -36,6 +36,11 @@ export class RunSecrets {
     if (marker) throw markerError(marker, "The script");
   }
 
+  /** No call will name the files that a native script reads, and it may print or remove one before it ends. */
+  async beforeNative({ code }: Script, machine: MachineInfo, signal: AbortSignal): Promise<void> {
+    await this.#envFiles.follow({ command: code }, machine, signal);
+  }
+
   /** Call just before the run's last entry, with that entry's data. */
   async record(
     log: RunLog,

@@ -32,6 +32,7 @@ import heldCalls from "./talaria_native/held_calls.py" with { type: "text" };
 import host from "./talaria_native/host.py" with { type: "text" };
 import main from "./talaria_native/main.py" with { type: "text" };
 import movedSession from "./talaria_native/moved_session.py" with { type: "text" };
+import openFiles from "./talaria_native/open_files.py" with { type: "text" };
 import packageFolders from "./talaria_native/package_folders.py" with { type: "text" };
 import relay from "./talaria_native/relay.py" with { type: "text" };
 import script from "./talaria_native/script.py" with { type: "text" };
@@ -66,6 +67,7 @@ const MODULES = {
   "talaria_native.changes": changes,
   "talaria_native.held_calls": heldCalls,
   "talaria_native.moved_session": movedSession,
+  "talaria_native.open_files": openFiles,
   "talaria_native.seccomp": seccomp,
   "talaria_session_objects": sessionObjects,
 };

@@ -1,6 +1,5 @@
 import { ToolError } from "../../lib/errors.ts";
 import { stringifyJson } from "../../lib/json.ts";
-import { isWithin } from "../../lib/paths.ts";
 import { addOwnedTempPaths, ownedTempPaths } from "../../policy/temporary_paths.ts";
 import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import { tenantOf } from "../../tool/scope.ts";
@@ -10,6 +9,7 @@ import type { RunRequest } from "../recording.ts";
 import type { Engine, Run } from "../run.ts";
 import type { ScriptRequest } from "../script.ts";
 import type { NativeSession } from "../sessions.ts";
+import { changeRecorder } from "./change_recorder.ts";
 import { exportSession } from "./export_session.ts";
 import type { NativeJob, NativeRun } from "./native_engine.ts";
 
@@ -36,7 +36,7 @@ export function nativeEngine(
 
     const { scope, log, scope: { principal, machine: { remote } } } = live;
     const admit = async () => {
-      const proposed = { tool: toolNames.runScript, args: toJudge, intent: NATIVE_INTENT };
+      const proposed = { tool: toolNames.runScript, args: toJudge, intent: intentOf(deps, request) };
       if (toJudge) await dispatcher.admitRun(proposed, { scope, log, signal });
     };
     if (name === undefined) return await runNatively(deps, run, request, admit);
@@ -51,6 +51,14 @@ export function nativeEngine(
       (session) => runInSession(deps, run, request, session),
     );
   };
+}
+
+/** A script that did not ask for this engine must not get past a rule about files unnoticed. */
+function intentOf({ dispatcher }: EngineDeps, { environment }: NativeRequest): Intent {
+  const rule = environment.isManaged ? dispatcher.gate.ruleAboutFiles : undefined;
+  if (!rule) return NATIVE_INTENT;
+
+  return { ...NATIVE_INTENT, risk: `It needs the native engine, where ${rule.name} cannot be applied to its files.` };
 }
 
 async function runInSession(deps: EngineDeps, run: Run, request: NativeRequest, session: NativeSession) {
@@ -83,29 +91,21 @@ function runNatively(
   session?: NativeRun["session"],
 ): Promise<ScriptOutcome> {
   const { script, max_parallel_calls: maxParallelCalls } = request;
-  const { signal, files } = run;
+  const { signal } = run;
   const { scope, scope: { machine } } = run.live!;
 
-  const temporaryFolder = request.temporary_folder ?? undefined;
   const job: NativeJob = {
     code: script.code,
     inputs: stringifyJson(script.inputs ?? {}),
     maxParallelCalls,
     keep: session !== undefined,
+    isAtomic: script.atomic === true,
     timeZone: machine.remote && request.time_zone,
-    temporaryFolder,
+    temporaryFolder: request.temporary_folder ?? undefined,
     ...request.environment,
   };
 
-  const onChange: NativeRun["onChange"] = async (change) => {
-    if (change.action === "command") return await files.beforeCommand();
-
-    // What the run writes in its own temporary folder is neither listed nor undone.
-    if (change.action !== "rename" && temporaryFolder !== undefined && isWithin(change.path, temporaryFolder)) {
-      return addOwnedTempPaths(scope, [machine.remote ? `${machine.backend}:${temporaryFolder}` : temporaryFolder]);
-    }
-    await files.attempt.recordNative(change);
-  };
+  const onChange = changeRecorder(run, request);
 
   let isComputing = true;
   const onActivity = (isActive: boolean) => void (isComputing = isActive);

@@ -8,6 +8,8 @@ import type { RunScriptHost } from "../script_host.ts";
 export interface NativeJob extends Pick<Job, "code" | "inputs" | "maxParallelCalls" | "keep" | "hasPackages"> {
   /** The script gets the packages that Talaria installs, and none of the interpreter's own. */
   isManaged: boolean;
+  /** If the script fails, its files will be rolled back. */
+  isAtomic: boolean;
   /** Absent if the interpreter inherits the right zone. */
   timeZone?: string;
   temporaryFolder?: string;

@@ -33,7 +33,7 @@ export type ChangeEvent =
   /** Followed by the text that the run left in a file. */
   | ["result", id: number]
   | ["lost", id: number, reason: string]
-  | ["foreign" | "unattributed" | "removed", id: number]
+  | ["foreign" | "unattributed" | "attributed" | "removed", id: number]
   /** From now on, a change at this path is the run's own, as a native script may have the file open; or no longer. */
   | ["claimed" | "released", path: string]
   /** The path holds what it held before the run, until the next change. */
@@ -73,7 +73,7 @@ export interface TrackedFile {
   lost?: string;
   /** Whether something other than the run changed it while the run was under way. */
   isForeign?: boolean;
-  /** Whether it was only found to have changed during the run, by the run or by something else. */
+  /** Whether a change to it may be the run's or another program's, because the run announced none. */
   isUnattributed?: boolean;
 }
 
@@ -135,7 +135,8 @@ export class ChangeSet {
       case "foreign":
         return void (this.file(event[1]).isForeign = true);
       case "unattributed":
-        return void (this.file(event[1]).isUnattributed = true);
+      case "attributed":
+        return void (this.file(event[1]).isUnattributed = event[0] === "unattributed");
       case "claimed":
         return void this.claimed.add(event[1]);
       case "released":

@@ -11,10 +11,10 @@ import { ignoreErrno, isBelowLink, isFile, isFolder, lstatIfPresent, pathsBelow 
 import { isUntouched, type TrackedFile } from "./change_set.ts";
 import { type ChangeTracker, NOT_SAVED } from "./change_tracker.ts";
 import { readRange } from "./contents.ts";
+import { DATABASE_HEADER, databaseOfJournal } from "./database_files.ts";
 import { CLOCK_TICK_MS } from "./summarize.ts";
-import { DATABASE_HEADER } from "./undo.ts";
 
-/** SQLite opens a database for writing even to read it. A larger one is saved only when its journal is opened. */
+/** A larger database is saved only when its journal is opened, so that reading it copies nothing. */
 const LARGE_DATABASE_BYTES = 4 * MIB;
 
 const MAX_REMEMBERED_WRITES = 10_000;
@@ -65,6 +65,7 @@ async function claim(tracker: ChangeTracker, path: string): Promise<TrackedFile 
 
   const file = await tracker.observe(path);
   if (!tracker.changes.claimed.has(path)) tracker.log.record(["claimed", path]);
+  if (file?.isUnattributed) tracker.log.record(["attributed", file.id]);
   return file;
 }
 
@@ -82,12 +83,22 @@ async function release(tracker: ChangeTracker, path: string): Promise<void> {
 }
 
 async function beforeWrite(tracker: ChangeTracker, { action, path }: NativeChange): Promise<void> {
-  const database = path.replace(/-(journal|wal)$/, "");
-  if (database !== path && await isDatabase(tracker, database)) await save(tracker, database);
+  const database = databaseOfJournal(path);
+  if (database !== undefined && await isDatabase(tracker, database)) await save(tracker, database);
 
-  const isDeferred = action === "update" && !tracker.limits.isAtomic &&
-    ((await lstatIfPresent(tracker.posix, path))?.size ?? 0) > LARGE_DATABASE_BYTES && await isDatabase(tracker, path);
-  await (isDeferred ? claim(tracker, path) : save(tracker, path));
+  await (action === "update" && await isDatabase(tracker, path) ? beforeOpeningDatabase : save)(tracker, path);
+}
+
+/** SQLite opens a database for writing even to read it. Until its journal is opened, a change may be another program's. */
+async function beforeOpeningDatabase(tracker: ChangeTracker, path: string): Promise<void> {
+  const { posix, log, changes, limits } = tracker;
+  const isWritten = changes.claimed.has(path) && !changes.paths.get(path)?.after?.isUnattributed;
+  const isLarge = ((await lstatIfPresent(posix, path))?.size ?? 0) > LARGE_DATABASE_BYTES;
+
+  await (isLarge && !limits.isAtomic ? claim : save)(tracker, path);
+
+  const file = changes.paths.get(path)?.after;
+  if (!isWritten && file?.isOriginal && !file.last) log.record(["unattributed", file.id]);
 }
 
 async function save(tracker: ChangeTracker, path: string): Promise<void> {

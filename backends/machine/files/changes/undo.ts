@@ -15,11 +15,8 @@ import {
   type TrackedPath,
 } from "./change_set.ts";
 import { isAsLeft, readRange } from "./contents.ts";
+import { DATABASE_HEADER, filesOfDatabase } from "./database_files.ts";
 import { type Restoration, restore } from "./restore.ts";
-
-/** SQLite's files for one database. Restoring only some of them, or any while it is open, would damage it. */
-const DATABASE_SUFFIXES = ["", "-journal", "-wal", "-shm"];
-export const DATABASE_HEADER = "SQLite format 3";
 
 /** A new file of this size may be the only copy of one that was too large to keep. */
 const POSSIBLE_COPY_BYTES = MIB;
@@ -132,7 +129,9 @@ async function conflictAt(
   if (endedAt !== undefined && Number(stat?.ctime ?? 0) / 1e6 > endedAt) return CHANGED_SINCE;
   if (!await ignoreErrno("any", () => isAsLeft(posix, log, path, after))) return CHANGED_SINCE;
   if (after?.isForeign) return "another program changed it during the run, or moved it there";
-  if (after?.isUnattributed) return "it changed during the run, but on this system the cause cannot be told";
+  if (after?.isUnattributed && !log.changes.hasSnapshot) {
+    return "it changed during the run, but the cause may be another program";
+  }
 
   for (const other of filesOfDatabase(path).slice(1, 3)) {
     const isUntracked = isUntouched(log.changes.paths.get(other) ?? { before: null, after: null });
@@ -165,9 +164,4 @@ async function sourceOf(
   return original.blocks.size > 0
     ? "only a part of it was kept, and the rest has changed since"
     : "no copy of it was kept, and it has changed since";
-}
-
-function filesOfDatabase(path: string): string[] {
-  const database = path.replace(/-(journal|wal|shm)$/, "");
-  return DATABASE_SUFFIXES.map((suffix) => database + suffix);
 }

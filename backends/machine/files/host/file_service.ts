@@ -1,8 +1,6 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { JournalConfig } from "../../../../runtime/journal/config.ts";
-import { unlessThrown } from "../../../../runtime/lib/errors.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";
-import { isWithin } from "../../../../runtime/lib/paths.ts";
 import type { Policy } from "../../../../runtime/policy/policy.ts";
 import type { Confinement } from "../../../../runtime/process/confinement.ts";
 import { NO_PERMISSIONS } from "../../../../runtime/process/permissions.ts";
@@ -14,6 +12,7 @@ import { CHANGE_LOG, ChangeSet } from "../changes/change_set.ts";
 import { fileProgram } from "../confined_files.ts";
 import type { RunSpec } from "../process/protocol.ts";
 import { HostAttemptFiles } from "./attempt_files.ts";
+import { admitNativePath } from "./native_paths.ts";
 import { RunConnection } from "./run_connection.ts";
 
 interface FileServiceDeps {
@@ -41,7 +40,7 @@ export class ProcessFileService implements FileService {
       kept: this.#kept,
       connect: () => this.#connect(attempt, startedAt),
       onFinished: () => attempt.scope && this.#attempts.delete(attempt.id),
-      admitsNative: (path) => this.#admitsNative(attempt, path),
+      admitsNative: (path) => admitNativePath(this.#deps.policy, attempt, path),
     });
 
     if (attempt.scope) this.#attempts.set(attempt.id, files);
@@ -93,25 +92,6 @@ export class ProcessFileService implements FileService {
   async recover(run: FileRun): ReturnType<FileService["recover"]> {
     await using connection = await this.#connect(run);
     return await connection.call("summarize", "recover");
-  }
-
-  /** The file process is not confined as the script is, so it must not be led to copy any file that the script names. */
-  async #admitsNative({ machine, scope, signal }: Attempt, path: string): Promise<boolean> {
-    const { policy } = this.#deps;
-    const isIn = (folder: string) => isWithin(path, folder);
-
-    if (!scope || path !== resolve("/", path)) return false;
-
-    const verdict = machine.remote
-      ? policy.privatePathsAt(machine).some(isIn) ? "deny" : "allow"
-      : unlessThrown(() => policy.pathPolicy(machine.workspace).judge({ path, access: "read", follow: false }).verdict);
-    if (verdict === "deny" || verdict === undefined) return false;
-
-    if ([machine.workspace, ...policy.allowedPathsAt(machine)].some(isIn)) return verdict === "allow";
-    if (!policy.temporary.rootsAt(machine).some(isIn) || path.includes("/__pycache__")) return false;
-
-    await policy.temporary.claim(scope, { path, access: "write" }, machine, signal);
-    return true;
   }
 
   async #connect(run: FileRun & Partial<Attempt>, startedAt = Date.now()): Promise<RunConnection> {

@@ -11,7 +11,7 @@ import os
 import sys
 from typing import Any
 
-from talaria_native.changes import CREATED, RENAME, REPLACED, WRITE, describe_change, real_path
+from talaria_native.changes import CREATED, RENAME, REPLACED, WRITE, describe_change, path_of, real_path
 from talaria_native.frames import Kind
 from talaria_native.host import host
 from talaria_native.seccomp import WRITING
@@ -30,7 +30,6 @@ EVENTS: dict[str, list[tuple[int, int | None]]] = {
     "sqlite3.connect": [(0, None)],
 }
 FOLLOW_LINKS = ("open", "os.chmod", "os.truncate", "sqlite3.connect")
-F_GETPATH = 50
 
 NOT_COMPARED = {".git", ".venv", "__pycache__", "node_modules", "site-packages", "venv"}
 MAX_ENTRIES = 5000
@@ -60,19 +59,11 @@ def _on_event(event: str, args: tuple[Any, ...]) -> None:
 
 def _path_in(args: tuple[Any, ...], position: int, folder_position: int | None, follows_link: bool) -> str:
     if isinstance(args[position], int):
-        return _path_of(args[position])
+        return path_of(args[position])
 
     folder = -1 if folder_position is None else args[folder_position]
-    path = os.path.join(_path_of(folder) if folder >= 0 else os.getcwd(), os.fsdecode(args[position]))
+    path = os.path.join(path_of(folder) if folder >= 0 else os.getcwd(), os.fsdecode(args[position]))
     return real_path(path, follows_link=follows_link)
-
-
-def _path_of(descriptor: int) -> str:
-    if sys.platform == "darwin":
-        import fcntl
-
-        return os.fsdecode(fcntl.fcntl(descriptor, F_GETPATH, bytes(1024)).partition(b"\0")[0])
-    return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
 def _announce(action: str, *paths: str) -> None:

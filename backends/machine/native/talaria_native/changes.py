@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 # Before a path is written, made or removed; before one is renamed; and before another program changes anything.
 WRITE, RENAME, COMMAND = "write", "rename", "command"
@@ -10,6 +11,8 @@ WRITE, RENAME, COMMAND = "write", "rename", "command"
 UPDATE = "update"
 # After a change that was found only by comparing.
 CREATED, REPLACED = "created", "replaced"
+
+F_GETPATH = 50
 
 
 def describe_change(action: str, *paths: str) -> bytes | None:
@@ -21,6 +24,14 @@ def describe_change(action: str, *paths: str) -> bytes | None:
 
 def action_of_open(flags: int) -> str:
     return UPDATE if flags & os.O_RDWR and not flags & os.O_TRUNC else WRITE
+
+
+def path_of(descriptor: int) -> str:
+    if sys.platform == "darwin":
+        import fcntl
+
+        return os.fsdecode(fcntl.fcntl(descriptor, F_GETPATH, bytes(1024)).partition(b"\0")[0])
+    return os.readlink(f"/proc/self/fd/{descriptor}")
 
 
 def real_path(path: str, *, follows_link: bool) -> str:

@@ -11,6 +11,7 @@ import contextlib
 import os
 import select
 import signal
+from _queue import SimpleQueue
 
 from talaria_native import descendants
 from talaria_native.changes import COMMAND, describe_change
@@ -37,6 +38,9 @@ class Relay:
         self._status: int | None = None
         self._writing = _thread.allocate_lock()
 
+        # The script may be unable to read these until one of its held calls has the answer that comes after them.
+        self._for_script: SimpleQueue[tuple[int, int, bytes]] = SimpleQueue()
+
         # Between the runs of a session, its processes are stopped. The lock keeps that apart from a write to them.
         self._stopped: list[int] = []
         self._forwarding = _thread.allocate_lock()
@@ -52,7 +56,8 @@ class Relay:
         descendants.adopt_orphans()
 
         exited, on_exit = os.pipe()
-        _thread.start_new_thread(self._pass_replies, (from_host, replies))
+        _thread.start_new_thread(self._receive, (from_host,))
+        _thread.start_new_thread(self._forward_all, (replies,))
         _thread.start_new_thread(self._await_exit, (on_exit,))
         if listener is not None:
             _thread.start_new_thread(self._serve_held_calls, (listener,))
@@ -116,8 +121,8 @@ class Relay:
             self._open.discard(pipe)
         return data
 
-    def _pass_replies(self, from_host: int, replies: int) -> None:
-        """Forwards frames to the script. The host closes the input to stop the script."""
+    def _receive(self, from_host: int) -> None:
+        """The host closes the input to stop the script."""
         with contextlib.suppress(EOFError, OSError):
             while True:
                 kind, frame_id, payload = read_frame(from_host)
@@ -125,10 +130,14 @@ class Relay:
                     self._refusal = None if kind == Kind.REPLY else payload
                     self._answered.release()
                 else:
-                    self._forward(replies, kind, frame_id, payload)
+                    self._for_script.put((kind, frame_id, payload))
 
         if self._status is None:
             descendants.send_signal(self._script, signal.SIGKILL)
+
+    def _forward_all(self, replies: int) -> None:
+        while True:
+            self._forward(replies, *self._for_script.get())
 
     def _forward(self, replies: int, kind: int, frame_id: int, payload: bytes) -> None:
         with self._forwarding, contextlib.suppress(BrokenPipeError):

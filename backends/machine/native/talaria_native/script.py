@@ -70,7 +70,7 @@ class Interpreter:
 
         is_kept = job["keep"] and self._is_prepared
         if is_kept:
-            self._rest()
+            self._rest(will_roll_back=job["isAtomic"] and status == FAILED)
         return bool(is_kept)
 
     def _begin(self, job: dict[str, Any], variables: bytes) -> None:
@@ -84,6 +84,7 @@ class Interpreter:
             self._runs, self._lost = restore(job["moved"], variables)
 
         self._follow_files()
+        commands.enter(job)
         host.write(Kind.STARTED, 0, b"")
         self._is_prepared = True
         self._runs += 1
@@ -106,13 +107,16 @@ class Interpreter:
 
     def _follow_files(self) -> None:
         """Tells the host of changes that the run could make without a call that we see."""
-        if self._is_intercepted:
-            changes = [describe_change(UPDATE, path) for path in _paths_open_for_writing()] if self._is_prepared else []
-        else:
+        changes = []
+        if not self._is_intercepted:
             from talaria_native.audited_changes import Comparison
 
             changes = [describe_change(COMMAND)]
             self._at_end.append(Comparison(self._workspace).report)
+        elif self._is_prepared:
+            from talaria_native import open_files
+
+            changes = [describe_change(UPDATE, path) for path in open_files.paths()]
 
         for change in filter(None, changes):
             is_allowed, reason = host.ask(Kind.CHANGE, change)
@@ -123,7 +127,7 @@ class Interpreter:
         while self._at_end and not host.is_fork:
             self._at_end.pop()()
 
-    def _rest(self) -> None:
+    def _rest(self, *, will_roll_back: bool) -> None:
         """Does what CPython does at exit, except for what the session's next script still needs."""
         while threads := [thread for thread in threading.enumerate() if _is_awaited(thread)]:
             threads[0].join()
@@ -131,6 +135,10 @@ class Interpreter:
         with contextlib.suppress(OSError):
             adjustments.flush_files()
         flush_output()
+        if will_roll_back:
+            from talaria_native import open_files
+
+            open_files.close_all()
         self._end_run()
         host.end_run(_megabytes())
 
@@ -166,15 +174,6 @@ def _is_awaited(thread: threading.Thread) -> bool:
     pools = sys.modules.get("concurrent.futures.thread")
     is_of_pool = (pools and thread in pools._threads_queues) or "ExecutorManager" in type(thread).__name__
     return thread is not threading.main_thread() and thread.is_alive() and not thread.daemon and not is_of_pool
-
-
-def _paths_open_for_writing() -> list[str]:
-    paths = []
-    for name in os.listdir("/proc/self/fd"):
-        with contextlib.suppress(OSError):
-            if os.lstat(link := f"/proc/self/fd/{name}").st_mode & 0o200 and os.path.isfile(link):
-                paths.append(os.readlink(link))
-    return paths
 
 
 def _megabytes() -> int:

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { defineTool, z } from "../../../../mod.ts";
 import { refill } from "../../../differential/refill.ts";
+import { eventually } from "../../../support/processes.ts";
 import { testRuntime } from "../../../support/runtime.ts";
 import { suite } from "../../../support/suite.ts";
 
@@ -101,6 +103,24 @@ tools.pause()`);
     const { by_user, c, ...others } = await contents();
     assert.deepEqual([by_user[1], c[1], { ...others, c: run.before.c }], ["", "other", run.before]);
   });
+
+  test("can be written by C code that holds the GIL while a large reply is on its way", async () => {
+    meanwhile = async () => {
+      await eventually(() => existsSync(join(t.workspace, "ready")), "the GIL is held");
+      setTimeout(() => Deno.writeTextFileSync(join(t.workspace, "replied"), ""), 200);
+      return "x".repeat(2_000_000);
+    };
+    const code = `
+import asyncio, ctypes
+reply = asyncio.ensure_future(_call_tool_async("pause", {}))
+await asyncio.sleep(0.01)
+libc = ctypes.PyDLL(None)
+libc.system(b"exec ./python -Sc \\"import os, time\\nopen('ready', 'w')\\n" +
+    b"while not os.path.exists('replied'): time.sleep(0.01)\\nopen('made', 'w')\\"")
+len(await reply)`;
+    const { result, error } = await native(code, { timeout: 20 });
+    assert.deepEqual([result, error], [2_000_000, null]);
+  });
 }
 
 test("include a large database that is changed or removed, but not one that is only read", async () => {
@@ -115,6 +135,29 @@ test("include a large database that is changed or removed, but not one that is o
   }
   const read = await run(sql("select count(*) from t"));
   assert.deepEqual([read.result, listed(read)], [[[1]], []]);
+});
+
+test("are restored after they were moved to a temporary folder and removed with it", async () => {
+  const code = `
+import shutil, tempfile
+with tempfile.TemporaryDirectory() as folder: shutil.move("old", folder), shutil.move("large", folder)
+1 / 0`;
+  const run = await native(code, { files: { large: "x".repeat(300_000) }, atomic: true });
+  assert.match(run.error, /ZeroDivisionError[^]*changes to files were undone\.$/);
+  assert.deepEqual(await contents(), run.before);
+});
+
+test("are rolled back at the time limit, and in a session that has them open", async () => {
+  const timedOut = await native(`${CHANGES}\nwhile True: pass`, { atomic: true, timeout: 1 });
+  assert.deepEqual([timedOut.status, await contents()], ["timeout", timedOut.before]);
+
+  const code = `${CHANGES}\ndatabase.execute("insert into t values (1)")\nlog = open("log", "w")\n1 / 0`;
+  const failed = await native(code, { atomic: true, session: "s" });
+  assert.match(failed.error, /ZeroDivisionError[^]*changes to files were undone\.$/);
+  assert.deepEqual(await contents(), failed.before);
+
+  // The rollback has removed that file, so the text would be lost.
+  assert.match((await t.python("print('text', file=log, flush=True)", { session: "s" })).error, /Bad file descriptor/);
 });
 
 test("are not undone over another run's later change to the same file", async () => {

@@ -175,11 +175,12 @@ test("a script that starts Python processes runs natively", async () => {
   assert.deepEqual(await outcomeOf(code), ["native", [2, 4]]);
 });
 
-test("without a confined terminal the script stays in the sandbox, and its import says why", async () => {
+test("where it may not move the script stays in the sandbox, and its import says why", async () => {
   const cases = [
     [{ toolsets: ["file"] }, /native engine would be needed, but is not enabled: .* terminal tool/],
     [{ toolsets: ["safe"] }, /which safe rules out/],
     [{ config: settings({ terminal: { local: { sandbox: false } } }) }, /commands are not confined here/],
+    [{ config: settings({ approval: { always_deny: ["\\.pem"] } }) }, /`\\.pem` in approval.always_deny may be about/],
   ];
 
   for (const [options, advice] of cases) {
