@@ -2,7 +2,7 @@ import { ToolError } from "../lib/errors.ts";
 import { listOf, type Principal, tenantOf } from "../tool/scope.ts";
 import type { EngineDeps } from "./engines.ts";
 import { unfence } from "./language.ts";
-import { withRequirements } from "./packages/python_source.ts";
+import { withRequirements } from "./packages/requirements.ts";
 import type { RunRequest } from "./recording.ts";
 import type { RunDeps } from "./run.ts";
 import type { RunSecrets } from "./run_secrets.ts";
@@ -24,7 +24,7 @@ export function acceptScript(
   const { workspace, machine, enabled } = principal;
 
   checkLimits(given);
-  const script = withRequirements({ ...given, ...unfence(given.code, given.language) });
+  const script = withRequirements({ ...given, ...unfence(given.code, given.language) }, !machine.sandbox);
   checkPossible(deps, script, principal);
   // A batch's concurrency already bounds its queue, and a "queue is full" error would end up in its data.
   if (!principal.batch) checkRoom(deps, script, principal);

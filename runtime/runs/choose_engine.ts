@@ -5,7 +5,7 @@ import { type Principal, tenantOf } from "../tool/scope.ts";
 import { type EngineDeps, sandboxEngine } from "./engines.ts";
 import { nativeEngine } from "./native/engine.ts";
 import type { Needs } from "./packages/needs.ts";
-import { startsProcesses } from "./packages/python_source.ts";
+import { runsPytest, startsOwnPython, startsProcesses } from "./packages/python_source.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
 import type { RunSecrets } from "./run_secrets.ts";
@@ -43,8 +43,12 @@ export function scriptEngine(
   }
 
   async function wantsToMove(needs: Needs, signal: AbortSignal): Promise<boolean> {
-    if (startsProcesses(script.code)) return true;
-    return needs.used.size > 0 && await (await packages.sandboxFit()).needsNative(needs, signal);
+    if (startsProcesses(script.code) || runsPytest(script.code)) return true;
+    if (needs.used.size === 0) return false;
+
+    // Only on the native engine does a child Python get the script's packages.
+    return startsOwnPython(script.code, { inline: needs.named.length === 0 }) ||
+      await (await packages.sandboxFit()).needsNative(needs, signal);
   }
 
   async function runNatively(run: Run, needs: Needs, { isManaged } = { isManaged: engine === "auto" }) {
@@ -67,7 +71,6 @@ export function scriptEngine(
   }
 
   const chooseAndRun: Engine = async (run) => {
-    const { signal } = run;
     if (script.packages?.length) await packages.approve(run, request);
 
     if (script.language !== "python") {
@@ -76,6 +79,20 @@ export function scriptEngine(
     }
 
     const needs = packages.needsOf(request);
+    if (!session) return await runPython(run, needs);
+
+    const earlier = !script.reset && sessions.stateOf(session)?.packages || [];
+    needs.inherit(earlier);
+    try {
+      return await runPython(run, needs);
+    } finally {
+      const state = sessions.stateOf(session);
+      if (state) state.packages = [...new Set([...earlier, ...needs.installed])];
+    }
+  };
+
+  async function runPython(run: Run, needs: Needs) {
+    const { signal } = run;
 
     // A session that is on the native engine stays there, with the kind of packages that it began with.
     const kept = session && !script.reset ? sessions.nativeEnvironmentOf(session) : undefined;
@@ -103,7 +120,7 @@ export function scriptEngine(
     run.engineName = "wasm";
     run.host.packageReader = packages.readerFor({ needs, environment: "sandbox", isRemote, advice, signal });
     return await sandboxEngine(deps, request, tenant, { hasPackages: needs.hasAny, preload })(run);
-  };
+  }
 
   // The engine depends on what the session's earlier runs have done.
   return session ? (run) => sessions.inTurn(session, run.signal, () => chooseAndRun(run)) : chooseAndRun;

@@ -35,6 +35,8 @@ export interface SessionState {
   temporaryFolder?: string | null;
   temporaryPaths: readonly string[];
   npm?: NpmState;
+  /** The requirements of the Python packages that its runs have installed. */
+  packages?: readonly string[];
 }
 
 type Work<Result> = (sandbox: Sandbox, state: SessionState) => Promise<Result>;
@@ -94,7 +96,7 @@ export class Sessions implements AsyncDisposable {
     throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
   }
 
-  /** Runs `work` once the earlier runs of a session are done. The three methods below are for such a turn. */
+  /** Runs `work` once the earlier runs of a session are done. The four methods below are for such a turn. */
   async inTurn<Result>(session: SessionName, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     this.#pending++;
     try {
@@ -102,6 +104,12 @@ export class Sessions implements AsyncDisposable {
     } finally {
       this.#pending--;
     }
+  }
+
+  /** Returns `undefined` unless the session has a live interpreter. */
+  stateOf(session: SessionName): SessionState | undefined {
+    const { native, sandbox, state } = this.#kept.get(keyOf(session)) ?? {};
+    return (native ?? sandbox)?.alive ? state : undefined;
   }
 
   /** Returns `undefined` unless the session is on the native engine. */

@@ -16,6 +16,7 @@ import hermesTools from "../../../runtime/sandbox/guest/python/talaria/hermes_to
 import hints from "../../../runtime/sandbox/guest/python/talaria/hints.py" with { type: "text" };
 import ipythonDisplay from "../../../runtime/sandbox/guest/python/talaria/ipython_display.py" with { type: "text" };
 import packages from "../../../runtime/sandbox/guest/python/talaria/packages.py" with { type: "text" };
+import requiredImports from "../../../runtime/sandbox/guest/python/talaria/required_imports.py" with { type: "text" };
 import tracebacks from "../../../runtime/sandbox/guest/python/talaria/tracebacks.py" with { type: "text" };
 import wire from "../../../runtime/sandbox/guest/python/talaria/wire.py" with { type: "text" };
 import boot from "./boot.py" with { type: "text" };
@@ -25,6 +26,7 @@ import talariaNative from "./talaria_native/__init__.py" with { type: "text" };
 import adjustments from "./talaria_native/adjustments.py" with { type: "text" };
 import auditedChanges from "./talaria_native/audited_changes.py" with { type: "text" };
 import changes from "./talaria_native/changes.py" with { type: "text" };
+import childPythons from "./talaria_native/child_pythons.py" with { type: "text" };
 import commands from "./talaria_native/commands.py" with { type: "text" };
 import descendants from "./talaria_native/descendants.py" with { type: "text" };
 import frames from "./talaria_native/frames.py" with { type: "text" };
@@ -56,6 +58,8 @@ const MODULES = {
   "talaria.evaluation": evaluation,
   ...HTTP_MODULES,
   "talaria.packages": packages,
+  "talaria.required_imports": requiredImports,
+  "talaria_native.child_pythons": childPythons,
   "talaria_native.package_folders": packageFolders,
   "talaria_native.commands": commands,
   "talaria_native.descendants": descendants,

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { unlessThrown } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
 import { isWithin } from "../../lib/paths.ts";
-import { normalizeName, packageNameOf } from "../../sandbox/packages/names.ts";
+import { isPackageOf, isWheelPath, normalizeName, packageNameOf } from "../../sandbox/packages/names.ts";
 import { optionalModulesOf, wellKnownPackageOf } from "../../sandbox/packages/well_known.ts";
 import { importsOf } from "./python_source.ts";
 
@@ -24,15 +24,22 @@ export class Needs {
   readonly used: Map<string, string | null>;
   /** The requirements that the run names. */
   readonly named: readonly string[];
-  readonly #configured: readonly string[];
+  /** The entries that the script's process has been given so far. */
+  readonly installed = new Set<string>();
+  #configured: readonly string[];
   readonly #autoInstall: boolean;
   readonly #sources: string[];
 
   /** `configured` is `sandbox.python.packages`. */
   constructor({ code, packages = [] }: ScriptText, configured: readonly string[], plan: PackagePlan) {
     this.used = new Map(plan.used);
-    this.named = packages;
-    this.#configured = configured.filter((entry) => !findEntry(packages, packageNameOf(entry)));
+    this.named = packages.flatMap((entry) => {
+      // A run may choose another version than the config does, but never the index in place of a wheel file.
+      const given = findEntry(configured, packageNameOf(entry));
+      if (given && /^[\w.-]+$/.test(entry)) return [given];
+      return given && isWheelPath(given) ? [given, entry] : [entry];
+    });
+    this.#configured = without(configured, packages);
     this.#autoInstall = plan.auto_install;
     this.#sources = [code];
   }
@@ -51,6 +58,16 @@ export class Needs {
     return { auto_install: autoInstall, used: [...new Map([...named, ...imported])] };
   }
 
+  /** Takes in what a session's earlier runs installed, since this script may use it without importing it again. */
+  inherit(earlier: readonly string[]): void {
+    this.#configured = [...without(earlier, this.named), ...without(this.#configured, earlier)];
+    const optional = earlier.flatMap((entry) => optionalModulesOf(packageNameOf(entry), this.#sources[0]!));
+
+    for (const [entry, module] of optional.flatMap((each) => [...this.entriesFor(each)])) {
+      if (!findEntry([...this.used.keys()], packageNameOf(entry))) this.used.set(entry, module);
+    }
+  }
+
   /** Whether to load the packages before the script starts. The modules of a configured one are not known. */
   get hasAny(): boolean {
     return this.used.size > 0 || (this.#configured.length > 0 && this.#sources[0]!.includes("import"));
@@ -63,13 +80,13 @@ export class Needs {
 
   /** The entries that give this module and the optional ones that it will use, each with its module if that is certain. */
   entriesFor(module: string): Map<string, string | null> {
-    const optional = this.#sources.flatMap((source) => optionalModulesOf(module, source));
+    const optional = this.#sources.flatMap((source) => optionalModulesOf(wellKnownPackageOf(module), source));
 
     return new Map([module, ...optional].flatMap((each) => {
       const known = wellKnownPackageOf(each);
       const listed = [...this.named, ...this.#configured];
       const entry = findEntry(listed, known) ?? findEntry(listed, normalizeName(each)) ??
-        (this.#autoInstall ? known : undefined) ?? listed.find((entry) => isNamedAfter(entry, each));
+        (this.#autoInstall ? known : undefined) ?? listed.find((entry) => isPackageOf(entry, each));
 
       return entry ? [[entry, packageNameOf(entry) === known ? each : null] as const] : [];
     }));
@@ -78,19 +95,22 @@ export class Needs {
   /** The top-level modules that are imported, apart from those of the workspace. */
   #findImports(workspace?: string): Set<string> {
     const found = new Set<string>();
+    const own = new Set<string>();
     const roots = new Set(workspace ? [workspace] : []);
     const folders = [workspace];
     const seen = new Set<string>();
 
     for (const [at, source] of this.#sources.entries()) {
-      const { modules, searchPaths } = source.includes("import") ? importsOf(source) : { modules: [], searchPaths: [] };
+      const { modules, searchPaths } = /import|\.py["']/.test(source)
+        ? importsOf(source)
+        : { modules: [], searchPaths: [] };
       if (workspace) searchPaths.forEach((path) => roots.add(join(workspace, path)));
 
       for (const module of new Set(modules)) {
         const [, dots = "", name = ""] = /^(\.*)(.*)/.exec(module)!;
         const from = dots && folders[at] ? [join(folders[at], "../".repeat(dots.length - 1))] : [...roots];
         const files = from.filter((root) => isWithin(root, workspace!)).flatMap((root) => filesOf(name, root));
-        if (files.length === 0 && !dots) found.add(name.split(".")[0]!);
+        if (!dots) (files.length > 0 ? own : found).add(name.split(".")[0]!);
 
         for (const file of files) {
           if (seen.has(file) || seen.size >= MAX_FILES) continue;
@@ -100,7 +120,7 @@ export class Needs {
         }
       }
     }
-    return found;
+    return found.difference(own);
   }
 }
 
@@ -108,10 +128,9 @@ function findEntry(entries: readonly string[], name: string | undefined): string
   return entries.find((entry) => packageNameOf(entry) === name);
 }
 
-/** Many packages add a word or `py` to the name of their module. */
-function isNamedAfter(entry: string, module: string): boolean {
-  const words = packageNameOf(entry).split("-");
-  return [module, `py${module}`].some((word) => words.includes(word.toLowerCase()));
+/** The entries for packages that `others` do not name. */
+function without(entries: readonly string[], others: readonly string[]): string[] {
+  return entries.filter((entry) => !findEntry(others, packageNameOf(entry)));
 }
 
 /** The files that importing this dotted name runs. */

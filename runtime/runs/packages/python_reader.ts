@@ -8,6 +8,7 @@ import { wellKnownPackageOf } from "../../sandbox/packages/well_known.ts";
 import { wheelHash } from "../../sandbox/packages/wheel_store.ts";
 import type { PackageReader } from "../../sandbox/run_channel.ts";
 import type { Needs } from "./needs.ts";
+import { requirementsOfCommand } from "./pip_commands.ts";
 
 const PART_BYTES = 8 * MIB;
 const MAX_UNPACKING_MS = 5 * 60_000;
@@ -19,6 +20,8 @@ const importRequest = z.object({
   module: z.string().max(500).nullable(),
   loaded: z.array(wheelHash).max(5000),
   interpreter: nativeInterpreter.nullable(),
+  /** A command that the script is about to run. If it has pip install what the run names, we answer for pip. */
+  command: z.string().optional(),
 });
 
 const request = z.union([
@@ -51,8 +54,12 @@ export function pythonReader(packages: PythonPackages, options: ReaderOptions): 
   let unpackingMsLeft = MAX_UNPACKING_MS;
   let wheelFile: { hash: string; bytes?: Uint8Array } | undefined;
 
-  async function provide({ module, loaded, interpreter: given }: z.output<typeof importRequest>): Promise<object> {
-    const interpreter = environment === "sandbox" ? undefined : nativeInterpreter.parse(given);
+  async function provide(asked: z.output<typeof importRequest>): Promise<object> {
+    const { module, loaded, command } = asked;
+    const forPip = command === undefined ? undefined : requirementsOfCommand(command);
+    if (command !== undefined && !(forPip && areNamed(forPip))) return { wheels: [] };
+
+    const interpreter = environment === "sandbox" ? undefined : nativeInterpreter.parse(asked.interpreter);
     const planned = environment === "own" ? needs.named : needs.all;
     const entries = [...new Set([...planned, ...module ? needs.entriesFor(module).keys() : []])];
 
@@ -62,15 +69,28 @@ export function pythonReader(packages: PythonPackages, options: ReaderOptions): 
       () => packages.install(entries, { interpreter, isRemote, loaded, signal }),
     );
 
+    for (const entry of entries) if (!failures.has(packageNameOf(entry))) needs.installed.add(entry);
+
     const folderOf = (hash: string) => interpreter && !isRemote ? sites.find(hash, interpreter) : undefined;
-    return { wheels: wheels.map(({ hash }) => ({ hash, folder: folderOf(hash) })), note: noteOn(module, failures) };
+    return {
+      wheels: wheels.map(({ hash }) => ({ hash, folder: folderOf(hash) })),
+      ...forPip ? { pip: pipOutcome(forPip, failures) } : { note: noteOn(module, failures) },
+    };
+  }
+
+  function areNamed(requirements: string[]): boolean {
+    const names = needs.named.map(packageNameOf);
+    return names.length > 0 && requirements.every((entry) => names.includes(packageNameOf(entry)));
+  }
+
+  /** An exit status, stdout and stderr. */
+  function pipOutcome(requirements: string[], failures: Installed["failures"]): [number, string, string] {
+    const failure = explainFailures(requirements, failures);
+    return failure ? [1, "", `${failure}\n${advice}\n`] : [0, "", ""];
   }
 
   function noteOn(module: string | null, failures: Installed["failures"]): string | undefined {
-    const explain = (entries: Iterable<string>) =>
-      Array.from(entries, packageNameOf).filter((name) => failures.has(name))
-        .map((name) => `${name} could not be installed. ${failures.get(name)}`).join("\n");
-
+    const explain = (entries: Iterable<string>) => explainFailures(entries, failures);
     if (module === null) return explain(needs.named) || undefined;
 
     const own = explain(needs.entriesFor(module).keys());
@@ -119,4 +139,9 @@ export function pythonReader(packages: PythonPackages, options: ReaderOptions): 
     if ("installer" in asked) return await Deno.readFile(INSTALLER_PATH);
     return "wheel" in asked ? await readWheel(asked.wheel, asked.start) : asJson(await provide(asked));
   };
+}
+
+function explainFailures(entries: Iterable<string>, failures: Installed["failures"]): string {
+  return [...new Set(Array.from(entries, packageNameOf))].filter((name) => failures.has(name))
+    .map((name) => `${name} could not be installed. ${failures.get(name)}`).join("\n");
 }

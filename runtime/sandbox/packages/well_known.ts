@@ -2,17 +2,21 @@
 
 const NAMED_AS_THEIR_MODULE = `
   numpy pandas scipy statsmodels pyarrow polars duckdb sympy mpmath networkx joblib xarray h5py numba shapely geopandas
-  lightgbm nltk pint
-  matplotlib seaborn plotly altair bokeh wordcloud imageio qrcode svgwrite
+  lightgbm nltk pint astropy pulp simpy uncertainties geopy pyproj folium
+  matplotlib seaborn plotly altair bokeh wordcloud imageio qrcode svgwrite squarify graphviz pydot tifffile
   openpyxl xlsxwriter xlrd xlwt fastexcel pypdf PyPDF2 pdfplumber pymupdf pypdfium2 reportlab markdown markdownify
   mistune html2text docutils jinja2 markupsafe lxml html5lib defusedxml xmltodict feedparser icalendar
-  toml tomli tomlkit json5 orjson ujson msgpack jsonschema jmespath deepdiff pydantic attrs
-  requests httpx aiohttp urllib3 certifi idna tenacity tldextract aiofiles
-  tabulate prettytable rich tqdm colorama termcolor humanize pygments click typer
+  docx2txt docxtpl mammoth pikepdf bleach cssselect
+  toml tomli tomlkit json5 orjson ujson msgpack jsonschema jmespath deepdiff pydantic attrs simplejson ijson
+  jsonlines marshmallow validators
+  requests httpx aiohttp urllib3 certifi idna tenacity tldextract aiofiles anyio flask fastapi
+  tabulate prettytable rich tqdm colorama termcolor humanize pygments click typer loguru
   pytz arrow pendulum babel regex chardet unidecode rapidfuzz emoji phonenumbers pycountry faker
-  packaging semver pathspec unidiff libcst pytest sqlalchemy sqlparse sqlglot cryptography psutil
-  six cachetools sortedcontainers toolz zstandard
-  charset_normalizer email_validator more_itertools tomli_w typing_extensions
+  dateparser holidays croniter isodate tzlocal thefuzz ftfy inflect natsort pyparsing lark
+  packaging semver pathspec unidiff libcst pytest sqlalchemy sqlparse sqlglot cryptography psutil bcrypt
+  hypothesis freezegun coverage black isort pyflakes pycodestyle radon
+  six cachetools sortedcontainers toolz zstandard filelock
+  charset_normalizer email_validator more_itertools tomli_w typing_extensions jsonpath_ng nest_asyncio numpy_financial
 `.trim().split(/\s+/);
 
 const PACKAGES: ReadonlyMap<string, string> = new Map([
@@ -32,10 +36,10 @@ const PACKAGES: ReadonlyMap<string, string> = new Map([
     fpdf: "fpdf2",
     frontmatter: "python-frontmatter",
     git: "gitpython",
+    imblearn: "imbalanced-learn",
     jwt: "pyjwt",
     markdown_it: "markdown-it-py",
     mpl_toolkits: "matplotlib",
-    odf: "odfpy",
     pdfminer: "pdfminer-six",
     pptx: "python-pptx",
     pylab: "matplotlib",
@@ -49,7 +53,10 @@ const PACKAGES: ReadonlyMap<string, string> = new Map([
 
 const NAMES = new Set(PACKAGES.values());
 
-/** Optional dependencies. A script that imports the first module, and whose text matches, needs the others too. */
+/**
+ * Optional dependencies. A script that imports the first module, and whose text matches, needs the others too. A row is
+ * needed where that decides the engine, or where the library only tries the import.
+ */
 const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
   ["pandas", /_excel\b|\bExcel(File|Writer)\b/, ["openpyxl"]],
   ["pandas", /\.xls\b|["']xlrd["']/, ["xlrd"]],
@@ -60,6 +67,7 @@ const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
   ["pandas", /\bread_html\b/, ["lxml", "bs4", "html5lib"]],
   ["pandas", /\b(read|to)_xml\b/, ["lxml"]],
   ["pandas", /\.style\b|\bto_latex\b/, ["jinja2"]],
+  ["pandas", /\b(read_sql\w*|to_sql)\([^]{0,300}:\/\/|["'](sqlite|postgresql|mysql)[\w+]*:\/\//, ["sqlalchemy"]],
   ["pandas", /_gradient\b/, ["matplotlib"]],
   ["pandas", /["'](kendall|spearman|cubic|quadratic|spline|polynomial|nearest|kde)["']|\.kde\(|win_type/, ["scipy"]],
   ["polars", /\bto_numpy\b/, ["numpy"]],
@@ -72,9 +80,15 @@ const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
   ["duckdb", /timestamptz|with time zone|now\(\)/i, ["pytz"]],
   ["sklearn", /\bas_frame\b|["']pandas["']/, ["pandas"]],
   ["seaborn", /\bclustermap\b/, ["scipy"]],
+  ["seaborn", /\b(lowess|logistic|robust)\s*=\s*True/, ["statsmodels"]],
+  ["sympy", /\bplot(3d|_\w+)?\(/, ["matplotlib"]],
+  ["networkx", /_pandas_/, ["pandas"]],
   ["networkx", /\.draw/, ["matplotlib"]],
   ["networkx", /pagerank|hits\(|_layout\b|_matrix\b|numpy|scipy/, ["scipy"]],
   ["plotly", /\bexpress\b/, ["pandas"]],
+  ["plotly", /\btrendline\b/, ["statsmodels"]],
+  ["lxml", /\bcssselect\b/, ["cssselect"]],
+  ["jwt", /["']([REP]S\d{3}|EdDSA)["']/, ["cryptography"]],
   ["bs4", /["'](lxml|lxml-xml|xml)["']/, ["lxml"]],
   ["bs4", /["']html5lib["']/, ["html5lib"]],
   ["openpyxl", /\bdrawing\.image\b/, ["PIL"]],
@@ -102,7 +116,7 @@ export function isWellKnownPackage(normalizedName: string): boolean {
   return NAMES.has(normalizedName);
 }
 
-/** The modules that `module` will import on behalf of this source. */
-export function optionalModulesOf(module: string, source: string): string[] {
-  return OPTIONAL.flatMap(([user, use, modules]) => user === module && use.test(source) ? modules : []);
+/** The modules that the package with this normalised name will import on behalf of this source. */
+export function optionalModulesOf(name: string | undefined, source: string): string[] {
+  return OPTIONAL.flatMap(([user, use, modules]) => PACKAGES.get(user) === name && use.test(source) ? modules : []);
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { filter, rcompare, satisfies, validRange } from "@renovatebot/pep440";
+import { filter, rcompare, satisfies, valid, validRange } from "@renovatebot/pep440";
 import { messageOf } from "../../lib/errors.ts";
 import { sha256 } from "../../lib/hash.ts";
 import type { Notify } from "../../lib/notice.ts";
@@ -94,7 +94,9 @@ export class WheelSources {
     const build = await this.#fromDistribution(name, specifier);
     if (build) yield build;
 
-    const releases = await this.#releasesOf(name);
+    // Such a wheel may be years old, or a placeholder. It is used only if the newest version is ruled out anyway.
+    const releases = (await this.#releasesOf(name))
+      ?.filter(({ supersededBy }) => !supersededBy || !allows(specifier, supersededBy));
     const asked = requirement.parent ? `, and ${requesterOf(requirement)} asks for it` : "";
 
     if (!releases?.length && !(origins.distributionUrl && Object.hasOwn(target.builds, name))) {
@@ -142,9 +144,13 @@ export class WheelSources {
     const recalled = this.#mayRecall ? await store.load("releases", keyOf(name)) : undefined;
     this.#hasRecalled ||= recalled !== undefined;
 
-    const releases = (recalled ?? await this.#listFiles(name))?.flatMap((file) => {
+    const files = (recalled ?? await this.#listFiles(name))?.filter((file) => supportsPython(file, target));
+    const supersededBy = files && !recalled ? newestIfCompiledOnly(files, target) : undefined;
+
+    const releases = files?.flatMap((file) => {
       const named = readWheelName(file.filename, target);
-      return named?.name === name && supportsPython(file, target) ? [{ ...file, ...named }] : [];
+      const isOutdated = supersededBy && file.filename.endsWith("-any.whl");
+      return named?.name === name ? [{ ...file, ...named, ...isOutdated && { supersededBy } }] : [];
     });
     if (releases && !recalled) await store.save("releases", keyOf(name), releases);
 
@@ -199,6 +205,17 @@ export class WheelSources {
 
 export function allows(specifier: string, version: string): boolean {
   return !specifier || satisfies(version, specifier, { prereleases: true });
+}
+
+/** The newest final version, if it is compiled for Linux and has no wheel for the target. */
+function newestIfCompiledOnly(files: ListedFile[], target: Target): string | undefined {
+  const names = files.flatMap(({ filename, isYanked }) => filename.endsWith(".whl") && !isYanked ? filename : []);
+  const byVersion = Map.groupBy(names, (name) => name.split("-")[1] ?? "");
+  const [newest] = filter([...byVersion.keys()].filter((version) => valid(version)), "").sort(rcompare);
+  const wheels = byVersion.get(newest ?? "") ?? [];
+
+  const isCompiled = wheels.some((name) => name.includes("manylinux"));
+  return isCompiled && !wheels.some((name) => readWheelName(name, target)) ? newest : undefined;
 }
 
 /** One wheel for each version. As with pip, pre-releases and yanked files are used only when asked for. */

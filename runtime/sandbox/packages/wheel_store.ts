@@ -19,6 +19,8 @@ const RECORDS = {
     /** A specifier, or empty. */
     python: z.string(),
     isYanked: z.boolean(),
+    /** For a pure wheel of a project that has since become compiled: its newest version, which does not fit. */
+    supersededBy: z.string().optional(),
   })),
   /** Whether a requirement works in the sandbox. */
   works: z.boolean(),

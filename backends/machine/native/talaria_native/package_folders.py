@@ -29,6 +29,9 @@ class NativeSite:
 
     def open(self, wheel: dict[str, Any]) -> str:
         """The host has no folder for another machine, or for a Python that it cannot run. Then we unpack the wheel."""
+        from talaria_native import child_pythons
+
+        child_pythons.install()
         if "folder" in wheel:
             return str(wheel["folder"])
 
@@ -48,7 +51,7 @@ class BeforeFolders:
             return None
 
         spec = PathFinder.find_spec(name)
-        return packages.find_instead_of_folder(name) if spec and not spec.origin else None
+        return packages.find_instead_of_folder(name, name) if spec and not spec.origin else None
 
 
 def install(job: dict[str, Any]) -> None:

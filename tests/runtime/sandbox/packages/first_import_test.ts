@@ -9,7 +9,27 @@ import { suite } from "../../../support/suite.ts";
 const NATIVE = { tag: `py3-none-manylinux2014_${Deno.build.arch}.macosx_10_9_universal2` };
 const withCode = (name, code) => ({ files: { [`${name}/__init__.py`]: code } });
 
+const LAZY_IMPORTS = `
+import contextlib, importlib
+def needs():
+  try:
+    return importlib.import_module("natsort").VERSION
+  except ImportError as error:
+    raise ImportError("Install it.") from error
+def _load():
+  import colorama
+def tries():
+  with contextlib.suppress(ImportError):
+    import colorama
+  try:
+    _load()
+  except ImportError:
+    return "without"`;
+
 const WHEELS = [
+  buildWheel("rich", "1", withCode("rich", LAZY_IMPORTS)),
+  buildWheel("natsort", "1"),
+  buildWheel("acme_extra", "1"),
   buildWheel("tabulate", "1"),
   buildWheel("tabulate", "2"),
   buildWheel("acme", "1"),
@@ -79,6 +99,81 @@ test("another one is named, and asks once", async () => {
   assert.match((await t.python(code)).error, /No module named 'acme'/);
 });
 
+test("a notebook's pip line is understood in its usual spellings", async () => {
+  const lines = [
+    "\uFEFF%pip install -qU tabulate==1\r",
+    "!{sys.executable} -m pip install --upgrade pip 'tabulate<2' 2>&1 | tail -1",
+    "pip install tabulate==1 > /dev/null 2>&1  # tables",
+  ];
+  for (const line of lines) {
+    assert.deepEqual(await outcomeOf(`${line}\nimport tabulate\ntabulate.VERSION`), ["wasm", "1"], line);
+  }
+  assert.match((await t.python("!pip install tabulate && ls")).error, /SyntaxError/);
+});
+
+test("a call of pip names packages, and is answered without running pip", async () => {
+  const calls = [
+    `subprocess.check_call([sys.executable, "-m", "pip", "install", "-q", "tabulate==1"])`,
+    `for name in ["tabulate==1"]: subprocess.run([sys.executable, "-m", "pip", "install", name], check=True)`,
+    `assert os.system("pip install 'tabulate<2' > /dev/null 2>&1") == 0`,
+    `subprocess.run(f"{sys.executable} -m pip install tabulate==1", shell=True, check=True)`,
+  ];
+  // This would fail any pip that did run.
+  const start = "import os, subprocess, sys\nos.environ['PIP_RETRIES'] = 'no number'\n";
+  const scriptOf = (call) => `${start}${call}\nimport tabulate\ntabulate.VERSION`;
+
+  for (const call of calls) assert.deepEqual(await outcomeOf(scriptOf(call)), ["wasm", "1"], call);
+  assert.deepEqual(await outcomeOf(`import pandas\n${scriptOf(calls.join("\n"))}`), ["native", "1"]);
+
+  const failing = `done = subprocess.run([sys.executable, "-m", "pip", "install", "tabulate==9"], capture_output=True)
+[done.returncode, done.stderr.decode()[:31]]`;
+  const failure = [1, "tabulate could not be installed"];
+  assert.deepEqual(await outcomeOf(start + failing, { engine: "wasm" }), ["wasm", failure]);
+  assert.deepEqual(await outcomeOf(`import pandas\n${start}${failing}`), ["native", failure]);
+  assert.deepEqual(questions, []);
+});
+
+test("pip is left alone where it is not called, or installs for another Python", async () => {
+  const code = `import subprocess, sys
+print("Run pip install absent")  # subprocess.run(["pip", "install", "absent"])
+def never():
+  subprocess.run([".venv/bin/python", "-m", "pip", "install", "absent"])
+  subprocess.run([sys.executable, "-m", "pip", "install", "--target", "absent", "absent"])
+  import absent`;
+  assert.deepEqual([await outcomeOf(code), questions, index.requests], [["wasm", null], [], []]);
+});
+
+test("a child that is started with sys.executable has the script's packages, and another Python has not", async () => {
+  const code = `import subprocess, sys
+check = "import tabulate, os; print(tabulate.VERSION)"
+[subprocess.getoutput(f"{sys.executable} -c '{check}'"), subprocess.getoutput("echo $PYTHONPATH")]`;
+  assert.deepEqual(await outcomeOf(code), ["native", ["2", ""]]);
+
+  await writeFiles(t.workspace, { "child.py": "import natsort\nprint(natsort.VERSION)" });
+  const runChild = "import subprocess, sys\nsubprocess.run([sys.executable, '-S', 'child.py']).returncode";
+  const [plain, named] = [await t.python(runChild), await t.python(runChild, { packages: ["natsort"] })];
+
+  assert.deepEqual([plain.engine, plain.result, named.engine, named.output], ["wasm", 1, "native", "1\n"]);
+  assert.match(plain.stderr, /name it in the packages argument/);
+});
+
+test("what a library's function cannot do without is installed, and what it only tries is not", async () => {
+  const code = "import rich\n[rich.needs(), rich.tries()]";
+  assert.deepEqual(await outcomeOf(code), ["wasm", ["1", "without"]]);
+  assert.deepEqual(await outcomeOf(`import pandas\n${code}`), ["native", ["1", "without"]]);
+});
+
+test("a session keeps its packages as it moves, and gets the optional ones that a later script uses", async () => {
+  const session = "moving";
+  await outcomeOf("import acme_extra, tabulate", { session, packages: ["acme-extra", "tabulate==1"] });
+  const moved = await outcomeOf("import pandas\n[acme_extra.VERSION, tabulate.VERSION]", { session });
+  assert.deepEqual(moved, ["native", ["1", "1"]]);
+
+  const hasOpenpyxl = "import os, sys\nany(os.path.isdir(path + '/open' 'pyxl') for path in sys.path)";
+  assert.deepEqual(await outcomeOf(hasOpenpyxl, { session }), ["native", false]);
+  assert.deepEqual(await outcomeOf(`${hasOpenpyxl} or pandas.read_excel`, { session }), ["native", true]);
+});
+
 test("a named version is used, and one that cannot be had is never replaced by another", async () => {
   assert.deepEqual(await outcomeOf("import tabulate\ntabulate.VERSION", { packages: ["tabulate<2"] }), ["wasm", "1"]);
 
@@ -112,6 +207,15 @@ test("a module of the workspace comes before a package", async () => {
   await writeFiles(t.workspace, { "pandas.py": "VERSION = 'own'" });
   assert.deepEqual(await outcomeOf("import pandas\npandas.VERSION"), ["wasm", "own"]);
   await Deno.remove(join(t.workspace, "pandas.py"));
+});
+
+test("so does a folder of modules that has no __init__.py", async () => {
+  await writeFiles(t.workspace, { "tabulate/own/rows.py": "VERSION = 'own'" });
+  const code = "from tabulate.own import rows\nrows.VERSION";
+
+  assert.deepEqual(await outcomeOf(code), ["wasm", "own"]);
+  assert.deepEqual(await outcomeOf(`import pandas\n${code}`), ["native", "own"]);
+  await Deno.remove(join(t.workspace, "tabulate"), { recursive: true });
 });
 
 test("a preloaded module is clean and newly seeded in each run, and the run can be replayed", async () => {
@@ -150,6 +254,8 @@ test("the imports of workspace modules count, and so does a package that fails t
   });
 
   assert.deepEqual(await outcomeOf("import sys\nsys.path.insert(0, 'lib')\nimport report"), ["native", null]);
+  assert.deepEqual(await outcomeOf("exec(open('lib/report/tables.py').read())"), ["native", null]);
+  assert.deepEqual(await outcomeOf("open('new.py', 'w').write('x = 1\\nimport pandas')\nimport new"), ["native", null]);
   assert.deepEqual(await outcomeOf("import psutil"), ["native", null]);
   assert.deepEqual(await outcomeOf("'''\nimport pandas\n'''\n# import pandas\n1"), ["wasm", 1]);
 });
@@ -169,10 +275,11 @@ test("a native script cannot change an installed package", async () => {
   assert.ok(path.startsWith(join(Deno.realPathSync(SHARED_CACHE), "site-packages")), path);
 });
 
-test("a script that starts Python processes runs natively", async () => {
+test("a script that starts Python processes or pytest runs natively", async () => {
   const code =
     "from multiprocessing import Pool\ndef twice(n): return 2 * n\nwith Pool(2) as pool: out = pool.map(twice, [1, 2])\nout";
   assert.deepEqual(await outcomeOf(code), ["native", [2, 4]]);
+  assert.deepEqual(await outcomeOf("def check():\n  pytest.main([])"), ["native", null]);
 });
 
 test("where it may not move the script stays in the sandbox, and its import says why", async () => {
@@ -192,6 +299,17 @@ test("where it may not move the script stays in the sandbox, and its import says
     assert.match(error, advice);
   }
   assert.match((await t.python("import pandas", { engine: "wasm" })).error, /Leave engine out/);
+});
+
+test("naming a package that the config gives as a file does not fetch it from the index", async () => {
+  const { filename, bytes } = buildWheel("acme", "0.5");
+  await writeFiles(t.workspace, { [filename]: bytes });
+  const config = settings();
+  config.sandbox.python.packages = [join(t.workspace, filename)];
+  await using other = await testRuntime({ config });
+
+  const code = "import acme\nacme.VERSION";
+  assert.deepEqual([await outcomeOf(code, { packages: ["acme"] }, other), index.requests], [["wasm", "0.5"], []]);
 });
 
 test("a rule against native runs also holds for those that are chosen", async () => {

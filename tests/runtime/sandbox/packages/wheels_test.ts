@@ -263,3 +263,17 @@ Deno.test("every build in Pyodide's own lock file is named for our platform, and
     for (const each of depends) assert.ok(normalizeName(each) in target.builds, `${name} needs ${each}`);
   }
 });
+
+Deno.test("an old pure wheel of a package that is now compiled is used only if the newest is ruled out", async () => {
+  await using machine = await setUp([
+    buildWheel("core", "0.1"),
+    buildWheel("core", "2", { tag: "cp314-cp314-manylinux2014_x86_64" }),
+    buildWheel("app", "1", needs("core==1")),
+    buildWheel("app", "2", needs("core==2")),
+  ]);
+
+  await assert.rejects(machine.install(["core"]), /no wheel of core that runs here/);
+  await assert.rejects(machine.install(["app"]), /no wheel of core that runs here, and app 2 asks for it/);
+  assert.ok(!machine.index.requests.includes("app-1-py3-none-any.whl"));
+  assert.deepEqual(await machine.install(["core<2"]), ["core 0.1"]);
+});

@@ -36,7 +36,7 @@ COMMON_MODULES = """
     base64 bisect collections copy csv dataclasses datetime decimal difflib enum fnmatch fractions functools glob
     hashlib heapq html itertools json logging math operator pathlib pprint random re shlex shutil statistics string
     struct tempfile textwrap typing unicodedata urllib.parse uuid _strptime encodings.ascii encodings.latin_1
-    encodings.utf_8_sig talaria.displays talaria.ipython_display talaria.script
+    encodings.utf_8_sig talaria.displays talaria.ipython_display talaria.required_imports talaria.script
 """.split()
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,8 @@ TOOLS_HINT = "`tools` is a global, and needs no import: tools.read_file(path=...
 STDLIB_HINT = "This part of the standard library is not available here."
 
 STDLIB: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())
+
+MAX_FOLDERS_SEARCHED = 20
 
 LIBRARY_PATH = re.compile("/(site|dist)-packages/")
 
@@ -58,23 +62,44 @@ def add(wheels: Sequence[dict[str, Any]], position: int) -> None:
     sys.path[position:position] = new.values()
 
 
+def folders() -> list[str]:
+    return list(_folders.values())
+
+
+def answer_pip(words: Sequence[str]) -> tuple[int, str, str] | None:
+    """If this command has pip install what the run has named, returns the status, stdout and stderr to give for it."""
+    if not all(any(part in word for word in words) for part in ("pip", "install")):
+        return None
+
+    import shlex
+
+    command = words[2] if len(words) == 3 and words[1] == "-c" else shlex.join(words)
+    command = command.replace(shlex.quote(sys.executable), "python3", 1)
+    answer = _ask({"module": None, "command": command}, len(sys.path)).get("pip")
+    return (answer[0], answer[1], answer[2]) if answer else None
+
+
 def _load(module: str | None, position: int) -> str | None:
     """Returns what the host has to say in case the module is still missing."""
-    request = {"module": module, "loaded": list(_folders), "interpreter": _site.describe()}
-    reply = wire.decode(host.read_package(wire.encode(request)))
+    return _ask({"module": module}, position).get("note")
+
+
+def _ask(request: dict[str, object], position: int) -> dict[str, Any]:
+    request = {**request, "loaded": list(_folders), "interpreter": _site.describe()}
+    reply: dict[str, Any] = wire.decode(host.read_package(wire.encode(request)))
 
     add(reply["wheels"], position)
-    note: str | None = reply.get("note")
-    return note
+    return reply
 
 
-def find_instead_of_folder(name: str) -> ModuleSpec | None:
-    """A plain folder in the workspace would import as an empty namespace package, so a real package comes first."""
-    if _is_for_package(sys._getframe(1)):
+def find_instead_of_folder(name: str, folder: str) -> ModuleSpec | None:
+    """A folder with no modules would import as an empty namespace package, so a real package comes first."""
+    listings = itertools.islice(os.walk(folder), MAX_FOLDERS_SEARCHED)
+    if _is_for_package(sys._getframe(1)) or any(file.endswith(".py") for *_, files in listings for file in files):
         return None
 
     _load(name, len(sys.path))
-    return PathFinder.find_spec(name, list(_folders.values()))
+    return PathFinder.find_spec(name, folders())
 
 
 class PackageFinder:
@@ -82,7 +107,13 @@ class PackageFinder:
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if path is not None or _is_for_package(sys._getframe(1)):
+        if path is not None:
+            return None
+
+        # `importlib.util.find_spec` also calls this, and must get None.
+        caller = sys._getframe(1).f_back
+        is_import = caller is not None and caller.f_code.co_name == "_find_and_load_unlocked"
+        if _is_for_package(caller) and not (is_import and name not in STDLIB and _is_required(caller)):
             return None
 
         note: str | None
@@ -96,9 +127,7 @@ class PackageFinder:
             if spec:
                 return spec
 
-        # `importlib.util.find_spec` also calls this, and must get None.
-        caller = sys._getframe(1).f_back
-        if not note or not caller or caller.f_code.co_name != "_find_and_load_unlocked":
+        if not note or not is_import:
             return None
 
         error = ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -107,11 +136,25 @@ class PackageFinder:
 
 
 def _is_for_package(frame: FrameType | None) -> bool:
-    """Whether the import is not the script's. A library that looks for an optional dependency installs nothing."""
+    """Whether the import is not the script's."""
     while frame and _package_of(frame) in IMPORTERS:
         frame = frame.f_back
 
     return not frame or _package_of(frame) in STDLIB or bool(LIBRARY_PATH.search(frame.f_code.co_filename))
+
+
+def _is_required(frame: FrameType | None) -> bool:
+    """Whether a library's import is one that the script's call needs. One that it only tries installs nothing."""
+    from talaria.required_imports import is_required
+
+    frames = []
+    while frame:
+        if LIBRARY_PATH.search(frame.f_code.co_filename):
+            frames.append(frame)
+        elif _package_of(frame) not in IMPORTERS and (not frames or _package_of(frame) not in STDLIB):
+            break
+        frame = frame.f_back
+    return is_required(frames)
 
 
 def _package_of(frame: FrameType) -> str:

@@ -4,15 +4,17 @@ import errno
 import io
 import itertools
 import signal
+import sys
 from collections.abc import Callable
 from subprocess import DEVNULL, PIPE, STDOUT, SubprocessError, TimeoutExpired
 from types import GenericAlias
 from typing import IO, Any, Self
 
+from talaria import packages
 from talaria.command_line import command_line, words_of
 from talaria.host import flush_output, host
 from talaria.program_streams import Destination, InputPipe, OutputPipe, read_input
-from talaria.terminal_call import Outcome, TerminalCall
+from talaria.terminal_call import AnsweredCall, Outcome, TerminalCall
 
 # These change nothing here: each program has a session of its own, and inherits no descriptor.
 IGNORED_OPTIONS = "startupinfo creationflags restore_signals start_new_session pipesize process_group".split()
@@ -23,6 +25,10 @@ POLL_SECONDS = 0.001
 
 TOO_MUCH_OUTPUT = "The program printed more than 16 MiB. Redirect it to a file with shell=True, and read that"
 OUT_OF_TIME = "The program was killed at terminal.timeout. Give subprocess.run a timeout of its own, or raise that"
+MISSING_MODULE = (
+    "A child Python lacked a module. It has the machine's packages, not the script's. If the module is a published "
+    "package, name it in the packages argument, and a child that is started with sys.executable gets it."
+)
 
 
 class Popen:
@@ -75,7 +81,9 @@ class Popen:
         if stderr == STDOUT or (self._out.descriptor is not None and self._out.descriptor == self._err.descriptor):
             command += " 2>&1"
 
-        self._call = TerminalCall(command, words[0], cwd, _kill_after)
+        answer = packages.answer_pip(words)
+        self._call = AnsweredCall(*answer) if answer else TerminalCall(command, words[0], cwd, _kill_after)
+        self._is_python = words[0] == sys.executable
         self._kill_after = _kill_after
         self._on_end = _on_end
         self._outcome: Outcome | None = None
@@ -178,6 +186,9 @@ class Popen:
         flush_output()
         self._out.finish(outcome.stdout)
         self._err.finish(outcome.stderr)
+
+        if self._is_python and outcome.returncode and b"No module named" in outcome.stderr + outcome.stdout:
+            print(f"[{MISSING_MODULE}]", file=sys.__stderr__)
 
     def _check(self, outcome: Outcome) -> None:
         if outcome.timed_out and self._kill_after is not None:

@@ -53,6 +53,25 @@ def report_unfinished() -> None:
     _unfinished.clear()
 
 
+class AnsweredCall:
+    """Takes the place of a `TerminalCall` whose outcome is known without running the program."""
+
+    def __init__(self, returncode: int, stdout: str, stderr: str) -> None:
+        self._outcome = Outcome(returncode, stdout.encode(), stderr.encode())
+        self.done = False
+
+    def start(self, _stdin: bytes | None = None, on_done: Callable[[], None] | None = None) -> None:
+        self.done = True
+        if on_done:
+            on_done()
+
+    def cancel(self) -> None:
+        """There is no program to stop."""
+
+    def wait(self) -> Outcome:
+        return self._outcome
+
+
 class TerminalCall:
     """Captures the working folder when it is created, but runs the command only on `start`."""
 

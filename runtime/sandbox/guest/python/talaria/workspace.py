@@ -86,7 +86,10 @@ class WorkspaceFinder:
         # The script may have written the module since the folder was last listed.
         sys.path_importer_cache.pop(cls.root, None)
         spec = PathFinder.find_spec(name, [cls.root], target)
-        return spec if not spec or spec.origin else packages.find_instead_of_folder(name) or spec
+        if not spec or spec.origin:
+            return spec
+        with quietly():
+            return packages.find_instead_of_folder(name, stem) or spec
 
 
 def enter(root: str, home: str) -> None:
