@@ -13,7 +13,7 @@ import type { Scope } from "../tool/scope.ts";
 import type { Intent, ToolContext } from "../tool/tool.ts";
 import type { Judgement, Policy } from "./policy.ts";
 import type { Ownership } from "./temporary_paths.ts";
-import type { ApprovalSubject, ProposedCall } from "./verdict.ts";
+import type { ApprovalSubject, FileRule, ProposedCall } from "./verdict.ts";
 
 /** The key in a scope's state for its "session" approvals. State is saved, so a resumed run keeps them. */
 export const APPROVED = "approved";
@@ -36,6 +36,7 @@ export interface GateRequest extends ProposedCall {
 
 interface GateOptions {
   policy: Policy;
+  ruleAboutFiles?: FileRule;
   /** Approve every call that would ask, except catastrophic ones. */
   unattended: boolean;
   /** Saves an answer of "always". */
@@ -69,8 +70,8 @@ export class Gate {
       : approved;
   }
 
-  get ruleAboutFiles(): Policy["ruleAboutFiles"] {
-    return this.#options.policy.ruleAboutFiles;
+  get ruleAboutFiles(): FileRule | undefined {
+    return this.#options.ruleAboutFiles;
   }
 
   hasCallbackFor(request: UserPrompt): boolean {

@@ -1,9 +1,12 @@
 import type { PolicyConfig } from "./config.ts";
+import { findRuleAboutFiles } from "./file_rules.ts";
 import { Rules } from "./rules.ts";
 import type { Category } from "./shell/risks/risk.ts";
+import type { FileRule } from "./verdict.ts";
 
 export interface PolicySettings {
   rules: Rules;
+  ruleAboutFiles?: FileRule;
   /** How long a prompt waits for an answer. */
   timeoutSeconds: number;
   /** Behave as with `--yes`. */
@@ -63,17 +66,18 @@ export function readPolicyConfig({ approval, approvals, command_allowlist }: Pol
   const labels = command_allowlist.filter(isLabel);
   const unknownLabels = new Set(labels.filter((label) => categoryOf(label) === undefined));
 
-  const rules = new Rules({
+  const lists = {
     deny: approval.always_deny,
     allow: approval.always_allow,
     confirm: approval.require_confirmation,
     denyGlobs: approvals.deny,
     allowCommands: command_allowlist.filter((entry) => !isLabel(entry)),
     allowCategories: labels.flatMap((label) => categoryOf(label) ?? []),
-  });
+  };
 
   return {
-    rules,
+    rules: new Rules(lists),
+    ruleAboutFiles: findRuleAboutFiles(lists),
     timeoutSeconds: approval.timeout ?? approvals.timeout ?? DEFAULT_TIMEOUT_SECONDS,
     unattended: approvals.mode === "off" || approvals.mode === false,
     warnings: [...ignoredSettings(approvals), ...Array.from(unknownLabels, ignoredLabel)],

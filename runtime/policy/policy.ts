@@ -13,7 +13,7 @@ import { callSpellings } from "./call_spellings.ts";
 import { judgeSandbox, keepIsolated } from "./judge_sandbox.ts";
 import { type AllowedPaths, PathPolicy, type ProtectedPaths } from "./path_policy.ts";
 import { homesAt, privatePathsAt, remotePathPolicy } from "./remote_path_policy.ts";
-import type { FileRule, Rules } from "./rules.ts";
+import type { Rules } from "./rules.ts";
 import { SHARED_TEMPORARY } from "./sandbox_rules.ts";
 import { TemporaryPaths } from "./temporary_paths.ts";
 import { type ApprovalSubject, type Finding, type ProposedCall, strictest, type Verdict } from "./verdict.ts";
@@ -129,10 +129,6 @@ export class Policy {
 
   get rules(): Rules["lists"] {
     return this.#rules.lists;
-  }
-
-  get ruleAboutFiles(): FileRule | undefined {
-    return this.#rules.aboutFiles;
   }
 
   get hasRules(): boolean {

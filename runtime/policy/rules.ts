@@ -1,5 +1,5 @@
 import type { CallSpellings } from "./call_spellings.ts";
-import { compilePattern, literalPattern, literalText, matchesWildcard, mayMatchStart } from "./patterns.ts";
+import { compilePattern, literalPattern, literalText, matchesWildcard } from "./patterns.ts";
 import type { Category } from "./shell/risks/risk.ts";
 import { shorten, type Verdict } from "./verdict.ts";
 
@@ -31,23 +31,10 @@ interface Rule {
   search(text: string): number;
 }
 
-/** A rule that could deny a file operation, or make it ask. */
-export interface FileRule {
-  verdict: "ask" | "deny";
-  /** The rule and its list, as a phrase. */
-  name: string;
-}
-
 const MAX_RULE_SHOWN = 120;
-
-/** How the calls begin that a script's own file operations are judged as. */
-const FILE_CALLS = ["read_file", "list_files", "write_file"].map((tool) => `${tool} {"path":"`);
 
 /** The operator's rules. They match texts, and know nothing of the shell's syntax. */
 export class Rules {
-  /** The strictest such rule. One that is not anchored counts, because a path can hold any text. */
-  readonly aboutFiles?: FileRule;
-
   readonly #deny: Rule[];
   readonly #denyGlobs: readonly string[];
   readonly #allow: Rule[];
@@ -65,10 +52,6 @@ export class Rules {
     this.#denyGlobs = hermes.denyGlobs ?? [];
     this.#commands = hermes.allowCommands ?? [];
     this.#categories = hermes.allowCategories ?? [];
-
-    this.aboutFiles = fileRule("deny", "approval.always_deny", deny.find(isAboutFiles)) ??
-      fileRule("deny", "approvals.deny", this.#denyGlobs.find(isGlobAboutFiles)) ??
-      fileRule("ask", "approval.require_confirmation", confirm.find(isAboutFiles));
   }
 
   get isEmpty(): boolean {
@@ -162,25 +145,9 @@ function firstOf(texts: readonly string[], judge: (text: string) => Verdict | un
 }
 
 function byRule(verdict: Verdict["verdict"], list: string, source: string): Verdict {
-  return { verdict, reason: `It matches ${nameOf(list, source)}.` };
+  return { verdict, reason: `It matches ${nameOfRule(list, source)}.` };
 }
 
-function nameOf(list: string, source: string): string {
+export function nameOfRule(list: string, source: string): string {
   return `the rule \`${shorten(source, MAX_RULE_SHOWN)}\` in ${list}`;
-}
-
-function fileRule(verdict: FileRule["verdict"], list: string, source: string | undefined): FileRule | undefined {
-  return source === undefined ? undefined : { verdict, name: nameOf(list, source) };
-}
-
-function isAboutFiles(source: string): boolean {
-  return FILE_CALLS.some((start) => mayMatchStart(source, start));
-}
-
-/** These globs are written for commands, so one like `*rm -rf*` is not taken to be about a path. */
-function isGlobAboutFiles(glob: string): boolean {
-  const [fixed = ""] = glob.toLowerCase().split(/[*?[]/);
-  if (fixed === "") return !/[ |]/.test(glob);
-
-  return FILE_CALLS.some((start) => start.startsWith(fixed) || fixed.startsWith(start));
 }

@@ -29,14 +29,20 @@ export function setUpPolicy(
 ): { policy: Policy; gate: Gate; onPrompt: PromptHandler; judgeSearch: JudgeSearch } {
   const { config, protectedPaths, approve, clarify, notify } = deps;
 
-  const { rules, timeoutSeconds, unattended, warnings } = readPolicyConfig(config);
+  const { rules, ruleAboutFiles, timeoutSeconds, unattended, warnings } = readPolicyConfig(config);
   for (const message of warnings) notify({ level: "warning", message });
 
   const policy = new Policy(rules, config.approval.allow_paths, protectedPaths);
   const onPrompt = livePromptHandler(approve, timeoutSeconds, clarify);
   const callbackFor = ({ question }: UserPrompt) => (question === undefined ? approve : clarify) && onPrompt;
 
-  const gate = new Gate({ policy, unattended, callbackFor, remember: (subject) => remember(subject, policy, deps) });
+  const gate = new Gate({
+    policy,
+    ruleAboutFiles,
+    unattended,
+    callbackFor,
+    remember: (subject) => remember(subject, policy, deps),
+  });
   return { policy, gate, onPrompt, judgeSearch: searchJudge({ policy, rules, protectedPaths }) };
 }
 

@@ -24,6 +24,13 @@ export function shorten(text: string, maxLength: number): string {
   return `${text.slice(0, lastBreak + 1)}…`;
 }
 
+/** A rule that could deny a file operation, or make it ask. */
+export interface FileRule {
+  verdict: "ask" | "deny";
+  /** The rule and its list, as a phrase. */
+  name: string;
+}
+
 /** The parts of a call that the policy looks at. */
 export interface ProposedCall {
   tool: string;

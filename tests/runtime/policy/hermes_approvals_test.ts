@@ -11,7 +11,7 @@ Deno.test("Hermes' defaults give ours, and no warning", () => {
     command_allowlist: [],
   });
 
-  assert.deepEqual(settings, { timeoutSeconds: 60, unattended: false, warnings: [] });
+  assert.deepEqual(settings, { ruleAboutFiles: undefined, timeoutSeconds: 60, unattended: false, warnings: [] });
 });
 
 Deno.test("our timeout comes before Hermes', and mode off is unattended", () => {

@@ -160,6 +160,8 @@ Deno.test("our own config, secrets and store are refused, whatever is approved o
       ".talaria/store.db-wal",
       ".talaria/runs/some-run/undo",
       ".talaria/plugins/x/mod.ts",
+      ".talaria/approved_packages/owner/Python-acme",
+      ".talaria/wheel_hashes/a.whl.sha256",
       "talaria.yaml",
     ];
     for (const path of ["link", ...paths.map((path) => join(root.path, path))]) {

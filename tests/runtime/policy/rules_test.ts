@@ -17,29 +17,6 @@ Deno.test("judgeCall tries deny, then allow, then confirm", () => {
   assert.equal(judge(rules, "todo {}"), undefined);
 });
 
-Deno.test("a rule is about files unless its start shows that no file tool's call can match", () => {
-  const isAboutFiles = (lists) => new Rules(lists).aboutFiles !== undefined;
-  const about = ["secret", ".*", "^read_file .*pem", "^(read|write)_file", "^git|key", "(?i)^LIST_", "^\\w+ \\{"];
-  const aboutToo = ['^write_file \\{"path":"a"\\}$', '^(?!read_file \\{"path":"docs/)', "^[r]e{1,2}\\x61d_file\\b.+x"];
-  const others = [
-    "^git push(?! -n)",
-    "\\Arm\\b",
-    "^(sudo|curl) .*",
-    "^ls$",
-    "^mcp_.*",
-    "^read ",
-    "(?x) ^ dd",
-    "^[a-k]",
-  ];
-
-  for (const rule of [...about, ...aboutToo]) assert.ok(isAboutFiles({ deny: [rule] }), rule);
-  for (const rule of others) assert.ok(!isAboutFiles({ deny: [rule], confirm: [rule], allow: [".*"] }), rule);
-
-  const globs = ["*.env*", "READ_FILE *", "r?ad*", "git push*", "*curl*|*sh*", "*rm -rf*"];
-  assert.deepEqual(globs.filter((glob) => isAboutFiles({ denyGlobs: [glob] })), globs.slice(0, 3));
-  assert.equal(new Rules({ confirm: ["a"], deny: ["b"] }).aboutFiles.verdict, "deny");
-});
-
 Deno.test("Python's spellings mean what they mean in Python", () => {
   const cases = [
     ["(?i)^drop", "DROP", "a drop"],

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { testRuntime, writeFiles } from "../../../support/runtime.ts";
+import { apiClient, testServer } from "../../../support/server.ts";
 import { suite } from "../../../support/suite.ts";
 
 /** This chooses the native engine, and needs no package. */
@@ -75,4 +76,14 @@ Deno.test("a script asks before it moves to where a rule that asks about files w
 
   answer = "once";
   assert.deepEqual([(await write()).files_changed, questions.length], [[{ path: "made", change: "created" }], 2]);
+});
+
+Deno.test("a token's script that has moved has its own session, and a record of its own files", async () => {
+  const tokens = { bot: { token: "bot-token", toolsets: ["file", "terminal"] } };
+  await using server = await testServer({ config: { server: { tokens } } });
+  await server.python(`${MOVES}mine = 1`, { session: "s" });
+
+  const code = `${MOVES}open("made", "w").close()\n"mine" in dir()`;
+  const { engine, result, files_changed } = await apiClient(server.url, "bot-token").python(code, { session: "s" });
+  assert.deepEqual([engine, result, files_changed], ["native", false, [{ path: "made", change: "created" }]]);
 });
