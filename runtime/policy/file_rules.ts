@@ -7,7 +7,14 @@ import type { FileRule } from "./verdict.ts";
 /** How the calls begin that a script's file operations are judged as in the sandbox. */
 const FILE_CALLS = ["read_file", "list_files", "write_file"].map((tool) => `${tool} {"path":"`);
 
-/** Returns the strictest such rule. One that is not anchored counts, because a path can hold any text. */
+const PROGRAMS = "rm sudo git curl wget ssh scp npm pip docker kubectl terraform chmod chown dd mkfs kill".split(" ");
+
+/** The start of a rule such as `rm -rf /` or `git push`: a word before an option, or a common program before a space. */
+const COMMAND_START = new RegExp(
+  String.raw`^(\(\?i\))?(\\b)?((${PROGRAMS.join("|")})( |\\s)|\w+( |\\s)[+*]?--?[a-zA-Z])`,
+);
+
+/** Returns the strictest such rule. A path can hold any text, so one that is not anchored counts, unless it is a command. */
 export function findRuleAboutFiles({ deny = [], denyGlobs = [], confirm = [] }: RuleLists): FileRule | undefined {
   return fileRule("deny", "approval.always_deny", deny.find(isAboutFiles)) ??
     fileRule("deny", "approvals.deny", denyGlobs.find(isGlobAboutFiles)) ??
@@ -19,6 +26,7 @@ function fileRule(verdict: FileRule["verdict"], list: string, source: string | u
 }
 
 function isAboutFiles(source: string): boolean {
+  if (COMMAND_START.test(source) && !/(?<!\\)\|/.test(source)) return false;
   return FILE_CALLS.some((start) => mayMatchStart(source, start));
 }
 

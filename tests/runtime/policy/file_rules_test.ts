@@ -5,8 +5,19 @@ Deno.test("a rule is about files unless its start shows that no file tool's call
   const about = [
     ...["secret", ".*", "^read_file .*pem", "^(read|write)_file", "^git|key", "(?i)^LIST_", "^\\w+ \\{"],
     ...['^write_file \\{"path":"a"\\}$', '^(?!read_file \\{"path":"docs/)', "^[r]e{1,2}\\x61d_file\\b.+x"],
+    ...["annual report", "git push|secret", "notes - private"],
   ];
-  const others = ["^git push(?! -n)", "\\Arm\\b", "^(sudo|curl) .*", "^ls$", "^read ", "(?x) ^ dd", "^[a-k]"];
+  const commands = ["rm -rf /", "git push", "\\bsudo\\s", "curl .*\\| *sh", "shred\\s+-u"];
+  const others = [
+    ...commands,
+    "^git push(?! -n)",
+    "\\Arm\\b",
+    "^(sudo|curl) .*",
+    "^ls$",
+    "^read ",
+    "(?x) ^ dd",
+    "^[a-k]",
+  ];
   assert.deepEqual([...about, ...others].filter((rule) => findRuleAboutFiles({ deny: [rule] })), about);
 
   const globs = ["*.env*", "READ_FILE *", "r?ad*", "git push*", "*curl*|*sh*", "*rm -rf*"];
