@@ -1,7 +1,9 @@
 import { z } from "zod";
+import { messageOf } from "../../lib/errors.ts";
 import { MIB } from "../../lib/limits.ts";
 import { INSTALLER_PATH } from "../../sandbox/launch.ts";
 import { packageNameOf } from "../../sandbox/packages/names.ts";
+import { NoWheelError } from "../../sandbox/packages/package_error.ts";
 import type { Installed, PythonPackages } from "../../sandbox/packages/python_packages.ts";
 import { nativeInterpreter } from "../../sandbox/packages/target.ts";
 import { wellKnownPackageOf } from "../../sandbox/packages/well_known.ts";
@@ -38,7 +40,7 @@ export interface ReaderOptions {
   /** `own` is a native Python with the packages of its machine. It gets only what it lacks, and what the run names. */
   environment: "sandbox" | "managed" | "own";
   isRemote: boolean;
-  /** What to say after the reason that a package cannot be installed. */
+  /** What to say after the reason that a package has no wheel. */
   advice: string;
   /** Stops the run's clock until the result is disposed of. */
   pauseClock?(): Disposable;
@@ -85,22 +87,21 @@ export function pythonReader(packages: PythonPackages, options: ReaderOptions): 
 
   /** An exit status, stdout and stderr. */
   function pipOutcome(requirements: string[], failures: Installed["failures"]): [number, string, string] {
-    const failure = explainFailures(requirements, failures);
-    return failure ? [1, "", `${failure}\n${advice}\n`] : [0, "", ""];
+    const failure = explainFailures(requirements, failures, advice);
+    return failure ? [1, "", `${failure}\n`] : [0, "", ""];
   }
 
   function noteOn(module: string | null, failures: Installed["failures"]): string | undefined {
-    const explain = (entries: Iterable<string>) => explainFailures(entries, failures);
-    if (module === null) return explain(needs.named) || undefined;
+    if (module === null) return explainFailures(needs.named, failures) || undefined;
 
-    const own = explain(needs.entriesFor(module).keys());
-    if (own) return `${own}\n${advice}`;
+    const own = explainFailures(needs.entriesFor(module).keys(), failures, advice);
+    if (own) return own;
 
     const name = wellKnownPackageOf(module);
     const hint = name
       ? `To install it, name ${JSON.stringify(name)} in the packages argument. The user is asked once.`
       : "If it is a published package, give its name on the index in the packages argument. The user is asked once.";
-    return [hint, explain(needs.all)].filter(Boolean).join("\n");
+    return [hint, explainFailures(needs.all, failures)].filter(Boolean).join("\n");
   }
 
   /** For a Python that unpacks wheels itself. */
@@ -141,7 +142,11 @@ export function pythonReader(packages: PythonPackages, options: ReaderOptions): 
   };
 }
 
-function explainFailures(entries: Iterable<string>, failures: Installed["failures"]): string {
-  return [...new Set(Array.from(entries, packageNameOf))].filter((name) => failures.has(name))
-    .map((name) => `${name} could not be installed. ${failures.get(name)}`).join("\n");
+/** `advice` follows only a lack of wheels. Any other failure has its own remedy, which is the same on both engines. */
+function explainFailures(entries: Iterable<string>, failures: Installed["failures"], advice?: string): string {
+  const names = [...new Set(Array.from(entries, packageNameOf))].filter((name) => failures.has(name));
+  const reasons = names.map((name) => `${name} could not be installed. ${messageOf(failures.get(name))}`);
+  const lacksWheel = names.some((name) => failures.get(name) instanceof NoWheelError);
+
+  return [...reasons, ...lacksWheel && advice ? [advice] : []].join("\n");
 }

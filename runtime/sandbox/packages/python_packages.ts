@@ -1,4 +1,3 @@
-import { messageOf } from "../../lib/errors.ts";
 import { Locks } from "../../lib/locks.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { FindProgram } from "../../process/find_program.ts";
@@ -37,8 +36,8 @@ export interface Recipient {
 
 export interface Installed {
   wheels: StoredWheel[];
-  /** Why each package that is left out could not be installed, by its name. */
-  failures: Map<string, string>;
+  /** The error of each package that is left out, by its name. */
+  failures: Map<string, unknown>;
 }
 
 /** Installs Python packages for both engines. */
@@ -62,26 +61,26 @@ export class PythonPackages implements AsyncDisposable {
 
   /** Installs as many of the entries as can be installed together, preferring the earlier ones. */
   async install(entries: readonly string[], recipient: Recipient): Promise<Installed> {
-    const failures = new Map<string, string>();
+    const failures = new Map<string, unknown>();
     const attempt = (some: readonly string[]) =>
       this.installAll(some, recipient).catch((error) => {
         recipient.signal.throwIfAborted();
-        return messageOf(error);
+        return { error };
       });
 
     const all = await attempt(entries);
-    if (typeof all !== "string") return { wheels: all, failures };
+    if (Array.isArray(all)) return { wheels: all, failures };
 
     const accepted: string[] = [];
     let wheels: StoredWheel[] = [];
     for (const entry of entries) {
       const outcome = accepted.length + 1 === entries.length ? all : await attempt([...accepted, entry]);
 
-      if (typeof outcome === "string") {
-        failures.set(packageNameOf(entry), outcome);
-      } else {
+      if (Array.isArray(outcome)) {
         accepted.push(entry);
         wheels = outcome;
+      } else {
+        failures.set(packageNameOf(entry), outcome.error);
       }
     }
     return { wheels, failures };

@@ -89,6 +89,7 @@ const OPTIONAL: [module: string, use: RegExp, modules: string[]][] = [
   ["plotly", /\btrendline\b/, ["statsmodels"]],
   ["lxml", /\bcssselect\b/, ["cssselect"]],
   ["jwt", /["']([REP]S\d{3}|EdDSA)["']/, ["cryptography"]],
+  ["fastapi", /\btestclient\b/, ["httpx"]],
   ["bs4", /["'](lxml|lxml-xml|xml)["']/, ["lxml"]],
   ["bs4", /["']html5lib["']/, ["html5lib"]],
   ["openpyxl", /\bdrawing\.image\b/, ["PIL"]],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import sys
@@ -32,7 +33,8 @@ class NativeSite:
         from talaria_native import child_pythons
 
         child_pythons.install()
-        if "folder" in wheel:
+        # If the cache was deleted and made again, the command sandbox allows only the old one.
+        with contextlib.suppress(KeyError, OSError), os.scandir(wheel["folder"]):
             return str(wheel["folder"])
 
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

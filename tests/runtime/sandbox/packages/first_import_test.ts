@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { buildWheel, hashOf, packageIndex } from "../../../support/package_index.ts";
-import { SHARED_CACHE, testRuntime, writeFiles } from "../../../support/runtime.ts";
+import { scratchFolder, SHARED_CACHE, testRuntime, writeFiles } from "../../../support/runtime.ts";
 import { testServer } from "../../../support/server.ts";
 import { suite } from "../../../support/suite.ts";
 
@@ -180,6 +180,8 @@ test("a named version is used, and one that cannot be had is never replaced by a
   const { error } = await t.python("import tabulate", { packages: ["tabulate==9"], engine: "wasm" });
   assert.match(error, /tabulate could not be installed. No wheel of tabulate that runs here fits/);
 
+  assert.match((await t.python("import pytz")).error, /The index has no package named pytz. Check the name.$/);
+
   const unused = await t.python("1", { packages: ["absent"] });
   assert.deepEqual([unused.result, unused.engine], [1, "wasm"]);
   assert.match(unused.stderr, /absent could not be installed. The index has no package named absent/);
@@ -354,6 +356,16 @@ exec python3 -S -c "import sys; sys.implementation.cache_tag = 'other-1'
   const [engine, path] = await outcomeOf("import pandas\npandas.__file__", {}, other);
   assert.equal(engine, "native");
   assert.match(path, /\/commands\/xdg\/talaria\/site-packages\/other-1\/\w{64}\/pandas\/__init__.py$/);
+});
+
+test("a native script still gets its packages after they were deleted from the cache", async () => {
+  await using cache = await scratchFolder();
+  await using other = await testRuntime({ config: settings({ sandbox: { cache_dir: cache.path } }) });
+  const run = () => outcomeOf("import natsort\nnatsort.VERSION", { engine: "native", packages: ["natsort"] }, other);
+
+  assert.deepEqual(await run(), ["native", "1"]);
+  await Deno.remove(join(cache.path, "site-packages"), { recursive: true });
+  assert.deepEqual(await run(), ["native", "1"]);
 });
 
 test("an explicit native run keeps its Python's own packages, and gets a well-known one that it lacks", async () => {
