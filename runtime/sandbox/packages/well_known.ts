@@ -12,7 +12,7 @@ const NAMED_AS_THEIR_MODULE = `
   requests httpx aiohttp urllib3 certifi idna tenacity tldextract aiofiles anyio flask fastapi
   tabulate prettytable rich tqdm colorama termcolor humanize pygments click typer loguru
   pytz arrow pendulum babel regex chardet unidecode rapidfuzz emoji phonenumbers pycountry faker
-  dateparser holidays croniter isodate tzlocal thefuzz ftfy inflect natsort pyparsing lark
+  dateparser holidays isodate tzlocal thefuzz ftfy inflect natsort pyparsing lark
   packaging semver pathspec unidiff libcst pytest sqlalchemy sqlparse sqlglot cryptography psutil bcrypt
   hypothesis freezegun coverage black isort pyflakes pycodestyle radon
   six cachetools sortedcontainers toolz zstandard filelock
