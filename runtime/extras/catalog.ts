@@ -53,7 +53,7 @@ export const EXTRAS = {
     feature: "calling models",
     packages: ["@ai-sdk/anthropic", "@ai-sdk/openai-compatible", "@ai-sdk/provider-utils"],
   },
-  npm: { feature: "installing npm packages", packages: ["esbuild", "ini", "modern-tar", "resolve-pkg-maps", "semver"] },
+  npm: { feature: "installing npm packages", packages: ["esbuild", "ini", "modern-tar", "semver"] },
   "playwright-mcp": {
     feature: "the playwright-mcp browser",
     packages: ["@modelcontextprotocol/client", "@playwright/mcp"],

@@ -70,7 +70,11 @@ export async function pythonCachePrefix(): Promise<string> {
 }
 
 export async function preludeName(sources = preludeSources()): Promise<string> {
-  return `javascript-${await fingerprintOf([...sources.flat(), ...vendoredFolders().flat()])}.prelude`;
+  return `javascript-${await fingerprintOf([
+    ...sources.flat(),
+    ...vendoredFolders().flat(),
+    ...vendoredModules().flat(),
+  ])}.prelude`;
 }
 
 /**
@@ -84,7 +88,11 @@ export async function strippedPrelude(cacheDir: string): Promise<string> {
 
   const { stripTypeScriptTypes } = await import("node:module");
   const stripped = sources.map(([name, source]) => [name, stripTypeScriptTypes(source)]);
-  const modules = Object.fromEntries([...stripped, ...vendoredSources()]);
+  const modules = Object.fromEntries([
+    ...stripped,
+    ...vendoredSources(),
+    ...vendoredModules().map(([name, path]) => [name, Deno.readTextFileSync(path)]),
+  ]);
 
   try {
     await Deno.mkdir(cacheDir, { recursive: true, mode: 0o700 });
@@ -106,6 +114,11 @@ function vendoredFolders(): [prefix: string, folder: string][] {
     ["readable-stream/lib/", dirname(dirname(packageFile("readable-stream")))],
     ["string_decoder/lib/", dirname(packageFile("string_decoder/lib/string_decoder.js"))],
   ];
+}
+
+/** The npm packages in the prelude that are one ES module each. */
+function vendoredModules(): [name: string, path: string][] {
+  return ["resolve-pkg-maps", "web-streams-polyfill"].map((name) => [`${name}.mjs`, packageFile(name)]);
 }
 
 /** Each CommonJS file becomes a module that exports it as a function. */

@@ -28,8 +28,10 @@ export const SANDBOX_PACKAGES: readonly string[] = [
   "moment-timezone",
   "node-inspect-extracted",
   "readable-stream",
+  "resolve-pkg-maps",
   "string_decoder/lib/string_decoder.js",
   "tzdata/timezone-data.json",
+  "web-streams-polyfill",
 ];
 
 const V8_FLAGS = [
@@ -130,8 +132,10 @@ export const packagesToFetch = (): Promise<unknown>[] => [
   import("pyodide"),
   import("quickjs-emscripten-core"),
   import("readable-stream"),
+  import("resolve-pkg-maps"),
   import("string_decoder/lib/string_decoder.js"),
   import("tzdata/timezone-data.json", { with: { type: "json" } }),
+  import("web-streams-polyfill"),
 ];
 
 /** Matches `FramedChild.ended` when V8 or Deno has crashed. */

@@ -49,4 +49,3 @@ export type Bundler = (request: BundleRequest, options: BundleOptions) => Promis
 /** The specifiers that only bundles use. No package's name can start with an underscore. */
 export const LINKER = "_talaria/linker";
 export const DYNAMIC_REQUIRE = "_talaria/require/";
-export const NODE_FETCH = "_talaria/node-fetch";

@@ -6,7 +6,7 @@ import { MIB } from "../../lib/limits.ts";
 import type { Converted, Converter } from "./converter.ts";
 import { PackageFiles } from "./package_files.ts";
 import type { Registry } from "./registry.ts";
-import { type BundleRequest, idOf, NODE_FETCH, type Release } from "./bundle.ts";
+import { type BundleRequest, idOf, type Release } from "./bundle.ts";
 import { isRegistryRequirement, MissingModuleError, type Requirements, splitSpecifier } from "./requirements.ts";
 import { unpack } from "./unpack.ts";
 
@@ -75,7 +75,7 @@ export class ModuleGraph {
     const { name, path } = splitSpecifier(specifier);
     if (name === from.release.name) return this.#exported(from, path);
     if (!Object.hasOwn(from.release.dependencies, name)) return undefined;
-    if (specifier === "node-fetch") return { external: NODE_FETCH };
+
     return this.#exported(await this.#open(await this.#dependency(from.release, name)), path);
   }
 

@@ -6,7 +6,7 @@ import { messageOf, unlessThrown } from "../../lib/errors.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { SandboxConfig } from "../config.ts";
 import { fingerprintOf } from "../guest_cache.ts";
-import { type Bundler, type BundleRequest, DYNAMIC_REQUIRE, idOf, LINKER, NODE_FETCH, type Release } from "./bundle.ts";
+import { type Bundler, type BundleRequest, DYNAMIC_REQUIRE, idOf, LINKER, type Release } from "./bundle.ts";
 import { NpmCache } from "./cache.ts";
 import { Requirements, splitSpecifier } from "./requirements.ts";
 
@@ -16,10 +16,10 @@ const INSTALL_MINUTES = 10;
 const PROGRESS_INTERVAL_MS = 10_000;
 const NEWLINE = 10;
 
-/** The modules that Talaria provides. The real `node-fetch` needs sockets. */
-const OWN_MODULES = new Map([[LINKER, "linker.cjs"], [NODE_FETCH, "node_fetch.cjs"]]);
+const LINKER_PATH = join(import.meta.dirname!, "guest", "linker.cjs");
 
-const guestRequest = z.object({ specifier: z.string().max(2000) });
+/** With `asksForVersion`, the answer is only whether `packages` gives a version for this name. */
+const guestRequest = z.object({ specifier: z.string().max(2000), asksForVersion: z.boolean().optional() });
 const dynamicRequire = z.tuple([z.string(), z.string(), z.string()]);
 
 export interface NpmOptions {
@@ -61,8 +61,9 @@ export class NpmImports {
 
   /** A `PackageReader`. The request is untrusted. */
   async read(json: string): Promise<Uint8Array> {
-    const specifier = unlessThrown(() => guestRequest.parse(JSON.parse(json)).specifier);
+    const { specifier, asksForVersion } = unlessThrown(() => guestRequest.parse(JSON.parse(json))) ?? {};
     if (specifier === undefined) throw new Error("That is not the name of an npm package.");
+    if (asksForVersion) return new TextEncoder().encode(String(this.#requirements.hasVersion(specifier)));
 
     const request = this.#dynamicRequest(specifier) ?? { specifier: specifier.replace(/^npm:(?=[^:]*$)/, "") };
     try {
@@ -84,7 +85,7 @@ export class NpmImports {
   }
 
   #reply({ specifier, importer }: BundleRequest): Promise<Uint8Array> | Uint8Array {
-    if (OWN_MODULES.has(specifier)) return ownModule(specifier);
+    if (specifier === LINKER) return replyOf(LINKER, Deno.readTextFileSync(LINKER_PATH));
     if (isBuiltin(specifier)) return replyOf(specifier, `module.exports = require(${JSON.stringify(specifier)});`);
     if (importer && /^[.#/]/.test(specifier)) return this.#bundle({ specifier, importer });
 
@@ -93,7 +94,6 @@ export class NpmImports {
       return this.#bundle({ specifier, importer });
     }
 
-    if (name === "node-fetch") return ownModule(NODE_FETCH);
     this.#requirements.check(name);
     return this.#bundle({ specifier });
   }
@@ -132,9 +132,10 @@ export class NpmImports {
       const seconds = Math.round((Date.now() - began) / 1000);
       if (seconds < INSTALL_MINUTES * 60) {
         notify({ level: "progress", message: `Still installing ${name}, after ${seconds} s.` });
-      } else {tooLong.abort(
-          new Error(`Installing it took over ${INSTALL_MINUTES} minutes. Try again, or do without it.`),
-        );}
+      } else {
+        const message = `Installing it took over ${INSTALL_MINUTES} minutes. Try again, or do without it.`;
+        tooLong.abort(new Error(message));
+      }
     }, PROGRESS_INTERVAL_MS);
 
     try {
@@ -146,10 +147,6 @@ export class NpmImports {
       clearInterval(timer);
     }
   }
-}
-
-function ownModule(id: string): Uint8Array {
-  return replyOf(id, Deno.readTextFileSync(join(import.meta.dirname!, "guest", OWN_MODULES.get(id)!)));
 }
 
 function replyOf(id: string, source: string): Uint8Array {

@@ -2,20 +2,9 @@ import { posix } from "node:path";
 import { type PathConditions, type PathConditionsMap, resolveExports, resolveImports } from "resolve-pkg-maps";
 import { z } from "zod";
 import { unlessThrown } from "../../lib/errors.ts";
+import { BROWSER_BUILDS } from "../guest/javascript/prelude/modules/loader/browser_builds.ts";
 import { idOf, type Release } from "./bundle.ts";
 import { MissingModuleError } from "./requirements.ts";
-
-/** The packages whose build for Node needs sockets, threads or the like, while their build for browsers works here. */
-const BROWSER_BUILDS = new Set([
-  "axios",
-  "chalk",
-  "cheerio",
-  "cross-fetch",
-  "fflate",
-  "isomorphic-fetch",
-  "jszip",
-  "lru-cache",
-]);
 
 const NATIVE_FILE = /^binding\.gyp$|\.node$/;
 const NATIVE_DEPENDENCY = /(darwin|linux)-(arm64|x64)/;
@@ -48,7 +37,7 @@ export class PackageFiles {
     this.release = release;
     this.#files = files;
     this.#root = this.#manifestIn(".") ?? manifest.parse({});
-    this.#platform = BROWSER_BUILDS.has(release.name) ? "browser" : "node";
+    this.#platform = BROWSER_BUILDS.includes(release.name) ? "browser" : "node";
 
     const isNative = files.keys().some((path) => NATIVE_FILE.test(path)) ||
       Object.keys(this.#root.optionalDependencies).some((name) => NATIVE_DEPENDENCY.test(name));

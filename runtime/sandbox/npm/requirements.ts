@@ -51,6 +51,10 @@ export class Requirements {
     return Array.from(this.#ranges).flatMap(([name, range]) => range ? [`${name}@${range}`] : []).sort();
   }
 
+  hasVersion(name: string): boolean {
+    return Boolean(this.#ranges.get(name));
+  }
+
   /** The versions that the script would get, if it imported this package. */
   rangeOf(name: string): string {
     return this.#ranges.get(name) || testedRange(name) || "*";

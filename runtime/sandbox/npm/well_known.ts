@@ -8,7 +8,12 @@ const LISTED = `
   ajv@8 ajv-formats@3 joi@18 validator@13 valibot@1 yup@1 zod@4
   deepmerge@4 es-toolkit@1 fast-deep-equal@3 immer@11 immutable@5 lodash@4 lodash-es@4 lru-cache@11 ramda@0.32
     underscore@1
-  csv-parse@7 csv-stringify@6 d3-dsv@3 papaparse@5 xlsx@0.18
+  csv-parse@7 csv-stringify@6 d3-dsv@3 csv-parser@3 csv-writer@1 fast-csv@5 papaparse@5
+  docx@9 exceljs@4 mammoth@1 pdf-lib@1 pptxgenjs@4 qrcode@1 xlsx@0.18
+  @xmldom/xmldom@0.9 xmlbuilder2@4 xpath@0.0 fast-json-patch@3 cron-parser@5
+  @mozilla/readability@0.6 linkedom@0.18 sanitize-html@2
+  commander@15 minimist@1 picocolors@1 @faker-js/faker@10 bcryptjs@3 fs-extra@11 globby@16
+  magic-string@1 postcss@8 prettier@3 sql-formatter@15 adm-zip@0.6
   @iarna/toml@3 dotenv@16 fast-xml-parser@5 gray-matter@4 ini@7 js-yaml@4 json5@2 jsonc-parser@3 smol-toml@1 toml@5
     xml2js@0.6 yaml@2
   fuse.js@7 jmespath@0.16 jsonata@2 jsonpath-plus@10 minisearch@7

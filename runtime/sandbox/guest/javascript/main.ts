@@ -55,12 +55,18 @@ const natives: Natives = {
       return JSON.stringify({ error: (error as Error).message });
     }
   },
+  hasVersionInPackages(specifier) {
+    const reply = connection.readPackage(JSON.stringify({ specifier, asksForVersion: true }));
+    return new TextDecoder().decode(reply) === "true";
+  },
+
   compilePackage() {
     const { id, source } = current.bundle!;
     current.bundle = undefined;
     return quickJs.evaluate(`(function (exports, require, module) {${source}\n})`, `npm:${id}`);
   },
   file: (json, bytes) => files.perform(json, bytes),
+  exists: (path) => files.exists(path),
   makeTemporaryFolder: () => files.makeTemporaryFolder(current.job),
   platform: platformNative(),
 };

@@ -3,12 +3,11 @@
 import type { AnyNode, ExportDefaultDeclaration, ImportDeclaration, Program } from "acorn";
 import type { Job } from "../../../process/frames.ts";
 import { bindingsOf, callWithoutThis, EXPORT_DEFAULT, GAP, namesInUse } from "./import_syntax.ts";
+import { FILE_SPECIFIER } from "./prelude/node/module_request.ts";
 import { descendants, type Edit, lastStatement, nameOf, replace } from "./syntax.ts";
 
 const FUNCTION_LITERAL = /^(Arrow)?FunctionExpression$/;
 const UNNAMED_FUNCTION = new RegExp(String.raw`^${GAP}(?=(?:async\s+)?function\s*\()`);
-/** As in `prelude/node/require.ts`. */
-const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;
 
 /** A statement cannot start with `function (`, but a default export can. */
 export function exportUnnamedFunction(source: string): string {
@@ -34,7 +33,7 @@ export function importsFiles({ body }: Program): boolean {
 }
 
 function isOfFile({ source }: ImportDeclaration): boolean {
-  return FILE_SPECIFIER.test(String(source.value));
+  return FILE_SPECIFIER.test(String(source.value)) || String(source.value).startsWith("#");
 }
 
 /**
@@ -71,8 +70,8 @@ function importStatement(statement: ImportDeclaration, keep: boolean, used?: Set
   const declarations = needed.map(([local, name]) =>
     `${local} = __talaria.imported(${specifier}, ${JSON.stringify(name)})`
   );
-  return (needed.length > 0 ? `;const ${declarations.join(", ")};` : `;void __talaria.imported(${specifier});`) +
-    keeping;
+  const declaring = needed.length > 0 ? `const ${declarations.join(", ")};` : "";
+  return `;void await __talaria.importForScript(${specifier});${declaring}${keeping}`;
 }
 
 /** Nothing imports a script, so its named exports are ordinary declarations. */

@@ -42,6 +42,7 @@ export const nodeFunctions = {
       Reflect.deleteProperty(globalThis, "process");
     }
   },
+  isUtf8: (bytes: Uint8Array): boolean => builtIn("buffer").isUtf8(bytes),
   crc32: (bytes: Uint8Array, start: number): number => builtIn("zlib").crc32(bytes, start),
 
   /** These two would ask for the process's folder, if their first path were not absolute. */

@@ -44,6 +44,10 @@ export class ScriptFiles {
     }
   }
 
+  exists(path: string): boolean {
+    return this.#quietly(() => this.#client.call("stat", path, true));
+  }
+
   /** The folder is a real one, made at first use, so that commands see the same files. */
   makeTemporaryFolder({ temporaryFolder }: Job): void {
     if (temporaryFolder === undefined || this.#hasAskedForFolder) return;
@@ -65,13 +69,16 @@ export class ScriptFiles {
     return lastDenial && isShown(lastDenial.message) ? { ...result, error_code: lastDenial.code } : result;
   }
 
-  #quietly(operation: () => unknown): void {
+  /** Returns whether the operation succeeded. */
+  #quietly(operation: () => unknown): boolean {
     this.#client.isQuiet = true;
 
     try {
       operation();
+      return true;
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
+      return false;
     } finally {
       this.#client.isQuiet = false;
     }

@@ -9,12 +9,14 @@ import { Buffer } from "./node/buffer.ts";
 import { console } from "./node/console.ts";
 import type { Bindings } from "./node/module_request.ts";
 import { process, scriptPath } from "./node/process.ts";
-import { createImport, createRequire, files, folderOf, imported, mainModule } from "./node/require.ts";
+import { createImport, createRequire, files, folderOf, imported, importForScript, mainModule } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
+import { blobs, forms, streams } from "./web/body.ts";
 import { crypto } from "./web/crypto.ts";
-import { AbortController, AbortSignal, Event, EventTarget } from "./web/events.ts";
-import { fetch, Headers, Response } from "./web/fetch.ts";
+import { AbortController, AbortSignal, CustomEvent, Event, EventTarget } from "./web/events.ts";
+import { fetch, Request, Response } from "./web/fetch.ts";
+import { Headers } from "./web/headers.ts";
 import { Intl } from "./web/intl.ts";
 import { performance } from "./web/performance.ts";
 import { structuredClone } from "./web/structured_clone.ts";
@@ -25,6 +27,7 @@ import { URL, URLSearchParams } from "./web/url.ts";
 const hooks = {
   spread,
   imported,
+  importForScript,
   import: createImport(scriptPath),
 
   /** What the script imports from files. */
@@ -51,12 +54,10 @@ const hooks = {
   },
 };
 
-for (const [name, get] of Object.entries({ __filename: scriptPath, __dirname: () => folderOf(scriptPath()) })) {
-  Object.defineProperty(globalThis, name, {
-    configurable: true,
-    get,
-    set: (value) => define(globalThis, { [name]: value }),
-  });
+/** A global whose value is worked out when it is read. */
+function defineLazily(name: string, get: () => unknown): void {
+  const set = (value: unknown) => define(globalThis, { [name]: value });
+  Object.defineProperty(globalThis, name, { configurable: true, get, set });
 }
 
 function display(value: unknown, options?: unknown): void {
@@ -68,13 +69,17 @@ define(globalThis, { console, process, Buffer, global: globalThis, ...timerGloba
 define(globalThis, { module: mainModule, exports: mainModule.exports, require: createRequire(scriptPath) });
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });
-define(globalThis, { fetch, Headers, Response });
+define(globalThis, { CustomEvent, fetch, Headers, Request, Response });
 
-// Some packages extend these as they load, which must not fail unless the subclass is used.
-for (const name of ["TransformStream", "WritableStream"]) {
-  define(globalThis, {
-    [name]: function () {
-      throw new TypeError(`${name} is not supported in a script. Use node:stream.`);
-    },
-  });
-}
+defineLazily("__filename", scriptPath);
+defineLazily("__dirname", () => folderOf(scriptPath()));
+defineLazily("Blob", () => blobs().Blob);
+defineLazily("File", () => blobs().File);
+defineLazily("FormData", () => forms().FormData);
+
+const STREAM_CLASSES = `ByteLengthQueuingStrategy CompressionStream CountQueuingStrategy DecompressionStream
+  ReadableByteStreamController ReadableStream ReadableStreamBYOBReader ReadableStreamBYOBRequest
+  ReadableStreamDefaultController ReadableStreamDefaultReader TextDecoderStream TextEncoderStream TransformStream
+  TransformStreamDefaultController WritableStream WritableStreamDefaultController WritableStreamDefaultWriter`;
+
+for (const name of STREAM_CLASSES.split(/\s+/)) defineLazily(name, () => Reflect.get(streams().exports, name));

@@ -19,10 +19,14 @@ export interface Natives {
   machine(): string;
   /** Returns the JSON of a `PackageAnswer`. */
   readPackage(specifier: string): string;
+  /** Whether the run's `packages` give a version for this name. */
+  hasVersionInPackages(name: string): boolean;
   /** Returns the package that was read last, as a function of `exports`, `require` and `module`. */
   compilePackage(): object;
   /** Sends a request to the file process. Returns the bytes of a `read`, or else the JSON of an `Answer`. */
   file(json: string, bytes?: ArrayBuffer): string | ArrayBuffer;
+  /** A path that the policy hides does not exist, and the script is not warned of that. */
+  exists(path: string): boolean;
   makeTemporaryFolder(): void;
   /** Calls a function of `platform.ts`. Returns its bytes, or else the JSON of its `Answer`. */
   platform(name: string, json: string, bytes?: ArrayBuffer): string | ArrayBuffer;

@@ -2,6 +2,7 @@
 
 import { load } from "../natives.ts";
 import { nextTick } from "../node/tasks.ts";
+import { blobs } from "../web/body.ts";
 import { withCallback, withPromise } from "./async_forms.ts";
 import { optionsOf } from "./fs/arguments.ts";
 import { constants } from "./fs/constants.ts";
@@ -102,6 +103,7 @@ export const exports = {
     (cpAsync(...args) as Promise<void>).then(() => nextTick(callback, null), (error) => nextTick(callback, error));
   },
 
+  openAsBlob: withPromise((path: unknown, options?: object) => new (blobs().Blob)([files.readFile(path)], options)),
   createReadStream: lazily("streams", "createReadStream"),
   createWriteStream: lazily("streams", "createWriteStream"),
   ...pick(constants, "F_OK R_OK W_OK X_OK"),

@@ -7,6 +7,7 @@ import { AbortController } from "../web/events.ts";
 import { fetch, type Response } from "../web/fetch.ts";
 import { btoa, joinBytes } from "../web/text_coding.ts";
 import { URL } from "../web/url.ts";
+
 import { withCode } from "./node_errors.ts";
 import { type Callback, exports as stream } from "./stream.ts";
 
@@ -35,6 +36,7 @@ class IncomingMessage extends stream.Readable {
   readonly statusCode: number;
   readonly statusMessage: string;
   readonly headers: Record<string, string | string[]>;
+  readonly rawHeaders: string[];
 
   constructor({ status, statusText, headers }: Response, body: Uint8Array) {
     super({ read() {} });
@@ -46,6 +48,9 @@ class IncomingMessage extends stream.Readable {
     if (headers.has("content-encoding")) this.headers["content-length"] = String(body.length);
     delete this.headers["content-encoding"];
     if (headers.has("set-cookie")) this.headers["set-cookie"] = headers.getSetCookie();
+    this.rawHeaders = Object.entries(this.headers).flatMap(([name, values]) =>
+      [values].flat().flatMap((value) => [name, value])
+    );
 
     if (body.length > 0) this.push(new Buffer(body));
     this.push(null);
@@ -78,6 +83,14 @@ class ClientRequest extends stream.Writable {
 
   getHeader(name: string): unknown {
     return this.#headers.get(name.toLowerCase());
+  }
+
+  getHeaders(): Record<string, unknown> {
+    return Object.fromEntries(this.#headers);
+  }
+
+  hasHeader(name: string): boolean {
+    return this.#headers.has(name.toLowerCase());
   }
 
   removeHeader(name: string): void {
@@ -153,4 +166,14 @@ export function clientFor(protocol: string): object {
   return { request, get: (...args: unknown[]) => request(...args).end(), Agent, globalAgent: new Agent() };
 }
 
-export const exports = clientFor("http:");
+function validateHeaderName(name: string): void {
+  if (typeof name === "string" && /^[\w!#$%&'*+.^`|~-]+$/.test(name)) return;
+  throw withCode(new TypeError(`Header name must be a valid HTTP token ["${name}"]`), "ERR_INVALID_HTTP_TOKEN");
+}
+
+function validateHeaderValue(name: string, value: unknown): void {
+  if (value !== undefined && /^[\t -~\x80-\xff]*$/.test(String(value))) return;
+  throw withCode(new TypeError(`Invalid character in header content ["${name}"]`), "ERR_INVALID_CHAR");
+}
+
+export const exports = { ...clientFor("http:"), validateHeaderName, validateHeaderValue };

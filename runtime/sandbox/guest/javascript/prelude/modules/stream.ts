@@ -1,7 +1,9 @@
 /** The `readable-stream` package from npm, which is a copy of Node's module. */
 
 import { Buffer, from } from "../node/buffer.ts";
+import { blobs } from "../web/body.ts";
 import type { Emitter } from "./events.ts";
+import { addWebAdapters } from "./stream_adapters.ts";
 import { requireVendored } from "./vendored.ts";
 
 export type Callback = (error?: unknown, value?: unknown) => void;
@@ -13,9 +15,14 @@ export interface Stream extends Emitter {
   destroy(error?: unknown): this;
 }
 
-type Kinds = Record<"Readable" | "Writable" | "Transform", new (options?: object) => Stream>;
+export type StreamModule =
+  & Record<"Readable" | "Writable" | "Duplex" | "Transform", new (options?: object) => Stream>
+  & {
+    promises: { finished(stream: Stream, options: object): Promise<void> };
+  };
 
-export const exports = requireVendored("readable-stream/lib/stream.js") as Kinds;
+export const exports = requireVendored("readable-stream/lib/stream.js") as StreamModule;
+addWebAdapters(exports);
 
 async function buffer(source: AsyncIterable<unknown>): Promise<Buffer> {
   return Buffer.concat(await Array.fromAsync(source, (chunk) => from(chunk)));
@@ -27,6 +34,7 @@ Object.defineProperty(exports, "consumers", {
   value: {
     buffer,
     text,
+    blob: async (source: AsyncIterable<unknown>) => new (blobs().Blob)([await buffer(source)]),
     arrayBuffer: async (source: AsyncIterable<unknown>) => (await buffer(source)).buffer,
     json: async (source: AsyncIterable<unknown>) => JSON.parse(await text(source)),
   },

@@ -20,6 +20,9 @@ const types = {
   isAsyncFunction: hasTag("AsyncFunction", "AsyncGeneratorFunction"),
   isGeneratorFunction: hasTag("GeneratorFunction", "AsyncGeneratorFunction"),
   isNativeError: hasTag("Error"),
+  isAnyArrayBuffer: hasTag("ArrayBuffer", "SharedArrayBuffer"),
+  isArrayBufferView: ArrayBuffer.isView,
+  isBoxedPrimitive: (value: unknown) => [BigInt, Boolean, Number, String, Symbol].some((box) => value instanceof box),
   isTypedArray: (value: unknown) => ArrayBuffer.isView(value) && !(value instanceof DataView),
 };
 

@@ -5,15 +5,26 @@ import { load } from "../natives.ts";
 import { console } from "./console.ts";
 import { process } from "./process.ts";
 
-const FILES = [
-  "assert buffer child_process crypto events fs http https module os path perf_hooks querystring readline stream",
-  "string_decoder timers tty url util zlib",
-].join(" ").split(" ");
+const FILES = `assert buffer child_process constants crypto events fs http https module os path perf_hooks querystring
+  readline stream string_decoder timers tty url util zlib`.split(/\s+/);
 
 /** The modules that are a member of another. */
 const MEMBER = /^(assert\/strict|path\/posix|stream\/consumers|util\/types|(fs|readline|stream|timers)\/promises)$/;
 
-const NETWORK = /^(https?|http2|net|tls|dgram|dns)\b/;
+const IN_NODE = 'save the code in a file, and run it with tools.terminal({ cmd: "node FILE" })';
+
+/** What to do instead, by the name of a module or of its export. */
+const HINTS: [RegExp, string][] = [
+  [
+    /^(https?|http2|net|tls|dgram|dns)\b/,
+    "A script has no sockets. For requests, use fetch, which is a global. Otherwise",
+  ],
+  [/^(worker_threads|cluster)\b/, "A script has one thread. Do the work in the script itself, or"],
+  [/^vm\b/, "To evaluate code, use new Function or eval, or"],
+  [/^test\b/, "Call the checks of node:assert directly, or"],
+  [/^async_hooks\b/, "Pass the context as an argument, or"],
+  [/^sqlite\b/, "Use sqlite3 in a Python script, or"],
+];
 
 /** What the language and libraries look for on any object. */
 const PROBED = /^(then|toJSON|default|__esModule)$/;
@@ -28,17 +39,15 @@ export function requireBuiltIn(given: string): object {
   const name = given.replace(/^node:/, "");
 
   if (!isProvided(name)) {
-    const hint = NETWORK.test(name)
-      ? "For the network, use fetch, which is a global."
-      : `Its modules are ${FILES.join(", ")}. For others, run node through child_process.`;
-    throw Object.assign(new Error(`A script cannot import or require "${given}". ${hint}`), {
+    throw Object.assign(new Error(`A script cannot import or require "${given}". ${hintFor(name)}`), {
       code: "ERR_UNKNOWN_BUILTIN_MODULE",
     });
   }
 
   if (!loaded.has(name)) {
-    const [file = "", member] = name.split("/");
-    const exports = member ? Reflect.get(requireBuiltIn(file), member) : load(`modules/${name}.ts`).exports;
+    const [file = "", member] = MEMBER.test(name) ? name.split("/") : [];
+    const path = name === "stream/web" ? "web/streams.ts" : `modules/${name}.ts`;
+    const exports = member ? Reflect.get(requireBuiltIn(file), member) : load(path).exports;
     loaded.set(name, member === "posix" ? exports : explainGaps(exports, name));
   }
   return loaded.get(name)!;
@@ -54,7 +63,18 @@ export function requireBuiltInForPackage(given: string): object {
 }
 
 function isProvided(name: string): boolean {
-  return FILES.includes(name) || MEMBER.test(name) || name === "console" || name === "process";
+  return FILES.includes(name) || MEMBER.test(name) || ["console", "process", "stream/web"].includes(name);
+}
+
+function hintFor(name: string): string {
+  return `${HINTS.find(([pattern]) => pattern.test(name))?.[1] ?? "To use it,"} ${IN_NODE}.`;
+}
+
+/** A function that stands for one that only Node has. */
+export function unsupported(name: string): () => never {
+  return function () {
+    throw new Error(`${name} is not supported in a script. ${hintFor(name)}`);
+  };
 }
 
 /**
@@ -65,16 +85,11 @@ function explainGaps(exports: object, module: string): object {
   const found = new Map<string, unknown>();
 
   function substitute(name: string): unknown {
-    function unsupported(): never {
-      const hint = NETWORK.test(module)
-        ? "A script has no sockets. For requests, use fetch."
-        : "Use Python, or run a program for it.";
-      throw new Error(`${module}.${name} is not supported in a script. ${hint}`);
-    }
+    const fail = unsupported(`${module}.${name}`);
 
     const { type, constant } = callPlatform("describeExport", module, name);
     if (constant !== undefined || type === "undefined") return constant;
-    return type === "function" ? unsupported : unsupported();
+    return type === "function" ? fail : fail();
   }
 
   const fallback = new Proxy(Object.create(Object.getPrototypeOf(exports)), {

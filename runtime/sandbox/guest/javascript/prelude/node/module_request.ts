@@ -11,3 +11,5 @@ export interface ModuleRequest {
   /** Whether it is `export * from`. */
   exportsAll: boolean;
 }
+
+export const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;

@@ -1,11 +1,13 @@
 /** `require` and `import`. Files and packages are loaded by `modules/loader/`, which is compiled on first use. */
 
+import type * as Installed from "../modules/loader/node_modules.ts";
+import type * as Resolver from "../modules/loader/resolve_package.ts";
 import { load } from "../natives.ts";
 import { URL } from "../web/url.ts";
-import { isBuiltIn, requireBuiltIn } from "./built_in_modules.ts";
+import { isBuiltIn, requireBuiltIn, requireBuiltInForPackage } from "./built_in_modules.ts";
 import { fileUrlOf } from "./file_url.ts";
 import { type Exports, exportsOfValue, importFrom, namespaceOf } from "./module_exports.ts";
-import type { Bindings } from "./module_request.ts";
+import { type Bindings, FILE_SPECIFIER } from "./module_request.ts";
 import { scriptPath } from "./process.ts";
 
 export interface CommonJsModule {
@@ -26,7 +28,10 @@ interface PackageLoader {
   loadPackage(specifier: string, code: string): { exports: unknown; isEsm: boolean };
 }
 
-export const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;
+export type ImportKind = "import" | "require";
+
+/** The code of the error if a module is missing. */
+export const NOT_FOUND = { import: "ERR_MODULE_NOT_FOUND", require: "MODULE_NOT_FOUND" };
 
 /** The CommonJS files that have been loaded, by their real paths. */
 export const requireCache: Record<string, CommonJsModule> = Object.create(null);
@@ -41,45 +46,79 @@ export const mainModule = {
   },
 };
 
+/** What the script's own `import` statements have loaded, other than files that they name. */
+const scriptImports = new Map<string, Exports>();
 const bareExports = new Map<string, Exports>();
 
 export const files = (): FileLoader => load("modules/loader/files.ts");
 const packages = (): PackageLoader => load("modules/loader/packages.ts");
+
+/** Turns the name of an installed package, or an alias such as `#db`, into a path. Any other specifier stays as it is. */
+export function locate(specifier: string, importer: string, kind: ImportKind): string {
+  const name = specifier.startsWith("#")
+    ? load<typeof Resolver>("modules/loader/resolve_package.ts").resolveAlias(specifier, importer, kind)
+    : specifier;
+
+  if (FILE_SPECIFIER.test(name) || isBuiltIn(name)) return name;
+  return load<typeof Installed>("modules/loader/node_modules.ts").locatePackage(name, importer, kind) ?? name;
+}
+
+export function isInPackage(path: string): boolean {
+  return path.includes("/node_modules/");
+}
+
+/** Loads one of Node's modules, or a package from the registry. */
+function loadBare(name: string, importer: string, kind: ImportKind): { exports: unknown; isEsm: boolean } {
+  if (!isBuiltIn(name)) return packages().loadPackage(name, NOT_FOUND[kind]);
+  return { exports: isInPackage(importer) ? requireBuiltInForPackage(name) : requireBuiltIn(name), isEsm: false };
+}
 
 /** `filename` is a function, so that a script that loads no file does not have to find out its own. */
 export function createRequire(filename: () => string, parent: CommonJsModule = mainModule): (name: unknown) => unknown {
   function require(name: unknown): unknown {
     if (typeof name !== "string" || name === "") throw new TypeError("require takes a string that is not empty.");
 
-    if (FILE_SPECIFIER.test(name)) return files().requireFile(name, filename(), parent);
-    return isBuiltIn(name) ? requireBuiltIn(name) : packages().loadPackage(name, "MODULE_NOT_FOUND").exports;
+    const importer = filename();
+    const target = locate(name, importer, "require");
+
+    if (FILE_SPECIFIER.test(target)) return files().requireFile(target, importer, parent);
+    return loadBare(target, importer, "require").exports;
   }
 
-  /** A package has no path, so its name stands for one. */
+  /** A package from the registry has no path, so its name stands for one. */
   function resolve(name: string): string {
-    if (FILE_SPECIFIER.test(name)) return files().resolveFile(name, filename(), "MODULE_NOT_FOUND");
+    const target = locate(name, filename(), "require");
+    if (FILE_SPECIFIER.test(target)) return files().resolveFile(target, filename(), NOT_FOUND.require);
 
-    if (!isBuiltIn(name)) require(name);
-    return name;
+    if (!isBuiltIn(target)) require(target);
+    return target;
   }
 
   return Object.assign(require, { resolve, main: mainModule, cache: requireCache });
 }
 
-/** Loads one of Node's modules, or a package. */
-export function importBare(specifier: string): Exports {
-  if (!bareExports.has(specifier)) {
-    const { exports, isEsm } = isBuiltIn(specifier)
-      ? { exports: requireBuiltIn(specifier), isEsm: false }
-      : packages().loadPackage(specifier, "ERR_MODULE_NOT_FOUND");
-    bareExports.set(specifier, exportsOfValue(exports, isEsm));
-  }
+export function importBare(specifier: string, importer: string): Exports {
+  const { exports, isEsm } = loadBare(specifier, importer, "import");
+
+  if (!bareExports.has(specifier)) bareExports.set(specifier, exportsOfValue(exports, isEsm));
   return bareExports.get(specifier)!;
 }
 
-/** What a script's own `import` of such a module binds. */
+function importAny(specifier: string, importer: string): Exports | Promise<Exports> {
+  const isFile = FILE_SPECIFIER.test(locate(specifier, importer, "import"));
+  return isFile || specifier.startsWith("#")
+    ? files().importFile(specifier, importer)
+    : importBare(specifier, importer);
+}
+
+/** Loads a package or one of Node's modules for an `import` statement of the script. */
+export async function importForScript(specifier: string): Promise<void> {
+  scriptImports.set(specifier, await importAny(specifier, scriptPath()));
+}
+
+/** What that statement then binds. */
 export function imported(specifier: string, name: string | null = null): unknown {
-  return importFrom(importBare(specifier), name, specifier)();
+  return importFrom(scriptImports.get(specifier)!, name, specifier)();
 }
 
 /** Stands for the keyword `import`, in both `import(name)` and `import.meta`. */
@@ -87,9 +126,7 @@ export function createImport(filename: () => string): object {
   let meta: object | undefined;
 
   async function importModule(given: unknown): Promise<object> {
-    const specifier = String(given);
-    const isFile = FILE_SPECIFIER.test(specifier);
-    return namespaceOf(isFile ? await files().importFile(specifier, filename()) : importBare(specifier));
+    return namespaceOf(await importAny(String(given), filename()));
   }
 
   return Object.defineProperty(importModule, "meta", { get: () => meta ??= metaOf(filename()) });
@@ -101,6 +138,11 @@ export function folderOf(filename: string): string {
 
 function metaOf(filename: string): object {
   const url = fileUrlOf(filename);
-  const resolve = (specifier: string) => FILE_SPECIFIER.test(specifier) ? String(new URL(specifier, url)) : specifier;
+  function resolve(specifier: string): string {
+    if (FILE_SPECIFIER.test(specifier)) return String(new URL(specifier, url));
+
+    const target = locate(specifier, filename, "import");
+    return FILE_SPECIFIER.test(target) ? fileUrlOf(target) : target;
+  }
   return { dirname: folderOf(filename), filename, main: filename === scriptPath(), resolve, url };
 }

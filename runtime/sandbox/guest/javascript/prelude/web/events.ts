@@ -10,12 +10,47 @@ interface ListenerOptions {
   signal?: EventTarget & { aborted: boolean };
 }
 
+interface EventOptions {
+  bubbles?: boolean;
+  cancelable?: boolean;
+  detail?: unknown;
+}
+
+/** The events whose remaining listeners are skipped. */
+const stopped = new WeakSet<Event>();
+
 export class Event {
   readonly type: string;
+  readonly bubbles: boolean;
+  readonly cancelable: boolean;
+  defaultPrevented = false;
   target: EventTarget | null = null;
+  currentTarget: EventTarget | null = null;
 
-  constructor(type: string) {
+  constructor(type: string, options?: EventOptions | null) {
     this.type = String(type);
+    this.bubbles = Boolean(options?.bubbles);
+    this.cancelable = Boolean(options?.cancelable);
+  }
+
+  preventDefault(): void {
+    if (this.cancelable) this.defaultPrevented = true;
+  }
+
+  /** As in Node, a target has no parent for the event to reach. */
+  stopPropagation(): void {}
+
+  stopImmediatePropagation(): void {
+    stopped.add(this);
+  }
+}
+
+export class CustomEvent extends Event {
+  readonly detail: unknown;
+
+  constructor(type: string, options?: EventOptions | null) {
+    super(type, options);
+    this.detail = options?.detail ?? null;
   }
 }
 
@@ -36,14 +71,17 @@ export class EventTarget {
 
   dispatchEvent(event: Event): boolean {
     const listeners = this.#listeners.get(event.type) ?? new Map<Listener, boolean>();
-    event.target = this;
+    event.target = event.currentTarget = this;
 
     for (const [listener, once] of Array.from(listeners)) {
-      if (!listeners.has(listener)) continue;
+      if (!listeners.has(listener) || stopped.has(event)) continue;
       if (once) listeners.delete(listener);
       guarded(() => typeof listener === "function" ? listener.call(this, event) : listener.handleEvent(event));
     }
-    return true;
+
+    stopped.delete(event);
+    event.currentTarget = null;
+    return !event.defaultPrevented;
   }
 }
 

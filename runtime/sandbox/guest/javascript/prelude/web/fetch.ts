@@ -2,74 +2,52 @@ import { startCall } from "../bridge.ts";
 import { callPlatform } from "../call_platform.ts";
 import type { ToolError } from "../errors.ts";
 import { INSPECT, showAs } from "../node/inspection.ts";
-import type { AbortSignal } from "./events.ts";
-import { bytesOf, TextEncoder } from "./text_coding.ts";
-import { URL, URLSearchParams } from "./url.ts";
+import { Body, READ } from "./body.ts";
+import { AbortSignal } from "./events.ts";
+import { Headers, type HeadersInit } from "./headers.ts";
+import { URL } from "./url.ts";
 
-export type HeadersInit = Iterable<readonly string[]> | Record<string, unknown>;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const WITHOUT_BODY = [101, 204, 205, 304];
 
-export class Headers {
-  readonly #values = new Map<string, string[]>();
+interface RequestInit {
+  method?: string;
+  headers?: HeadersInit;
+  body?: unknown;
+  redirect?: "follow" | "manual" | "error";
+  signal?: AbortSignal | null;
+}
 
-  constructor(init: HeadersInit = []) {
-    for (const [name, value] of Symbol.iterator in init ? init : Object.entries(init)) this.append(name!, value);
+export class Request extends Body {
+  readonly url: string;
+  readonly method: string;
+  readonly redirect: NonNullable<RequestInit["redirect"]>;
+  readonly signal: AbortSignal;
+
+  /** A URL that is not valid is kept, for `http_request` to explain. */
+  constructor(target: unknown, given?: RequestInit | null) {
+    const base = target instanceof Request ? target : undefined;
+    const init = given ?? {};
+
+    super(init instanceof Request ? init : init.body ?? base, init.headers ?? base?.headers);
+    this.url = base?.url ?? String(URL.parse(target) ?? target);
+    this.method = String(init.method ?? base?.method ?? "GET").toUpperCase();
+    this.redirect = init.redirect ?? base?.redirect ?? "follow";
+    this.signal = init.signal ?? base?.signal ?? new AbortSignal();
   }
 
-  append(name: string, value: unknown): void {
-    const key = keyOf(name);
-    this.#values.set(key, [...this.#values.get(key) ?? [], String(value).trim()]);
+  clone(): Request {
+    return new Request(this);
   }
 
-  set(name: string, value: unknown): void {
-    this.delete(name);
-    this.append(name, value);
-  }
-
-  delete(name: string): void {
-    this.#values.delete(keyOf(name));
-  }
-
-  get(name: string): string | null {
-    return this.#values.get(keyOf(name))?.join(", ") ?? null;
-  }
-
-  getSetCookie(): string[] {
-    return [...this.#values.get("set-cookie") ?? []];
-  }
-
-  has(name: string): boolean {
-    return this.#values.has(keyOf(name));
-  }
-
-  *entries(): Generator<[string, string]> {
-    for (const name of Array.from(this.#values.keys()).sort()) {
-      for (const value of name === "set-cookie" ? this.getSetCookie() : [this.get(name)!]) yield [name, value];
-    }
-  }
-
-  *keys(): Generator<string> {
-    for (const [name] of this) yield name;
-  }
-
-  *values(): Generator<string> {
-    for (const [, value] of this) yield value;
-  }
-
-  forEach(visit: (value: string, name: string, headers: Headers) => void): void {
-    for (const [name, value] of this) visit(value, name, this);
-  }
-
-  [Symbol.iterator](): Generator<[string, string]> {
-    return this.entries();
+  get [Symbol.toStringTag](): string {
+    return "Request";
   }
 
   [INSPECT](): object {
-    return showAs("Headers", Object.fromEntries(this));
+    const { method, url, headers, redirect } = this;
+    return showAs("Request", { method, url, headers, redirect });
   }
-}
-
-function keyOf(name: string): string {
-  return String(name).toLowerCase();
 }
 
 interface ResponseInit {
@@ -78,64 +56,40 @@ interface ResponseInit {
   headers?: HeadersInit;
 }
 
-/** The body has already arrived in full, so it is not a stream and can be read more than once. */
-export class Response {
+export class Response extends Body {
   readonly status: number;
   readonly statusText: string;
-  readonly headers: Headers;
   url = "";
   redirected = false;
-  readonly #body: string | Uint8Array;
 
-  constructor(body?: string | ArrayBuffer | ArrayBufferView | null, init: ResponseInit = {}) {
+  constructor(body?: unknown, init: ResponseInit = {}) {
+    super(body, init.headers);
     this.status = init.status ?? 200;
     this.statusText = init.statusText ?? "";
-    this.headers = new Headers(init.headers);
-    this.#body = typeof body === "object" && body !== null ? bytesOf(body) : body ?? "";
+  }
+
+  static json(value: unknown, init: ResponseInit = {}): Response {
+    const headers = new Headers(init.headers);
+    if (!headers.has("content-type")) headers.set("content-type", "application/json");
+    return new Response(JSON.stringify(value), { ...init, headers });
+  }
+
+  static redirect(url: unknown, status = 302): Response {
+    return new Response(null, { status, headers: { location: new URL(url) } });
   }
 
   get ok(): boolean {
     return this.status >= 200 && this.status < 300;
   }
 
-  text(): Promise<string> {
-    const body = this.#body;
-    return Promise.resolve(
-      typeof body === "string" ? body.replace(/^\uFEFF/, "") : callPlatform("decodeText", body, "utf-8", {}),
-    );
-  }
-
-  async json(): Promise<unknown> {
-    return JSON.parse(await this.text());
-  }
-
-  bytes(): Promise<Uint8Array> {
-    const body = this.#body;
-    return Promise.resolve(typeof body === "string" ? new TextEncoder().encode(body) : new Uint8Array(body));
-  }
-
-  async arrayBuffer(): Promise<ArrayBufferLike> {
-    return (await this.bytes()).buffer;
-  }
-
   clone(): Response {
-    return Object.assign(new Response(this.#body, this), { url: this.url, redirected: this.redirected });
+    return Object.assign(new Response(this, this), { url: this.url, redirected: this.redirected });
   }
 
   [INSPECT](): object {
     const { status, statusText, ok, url, redirected, headers } = this;
     return showAs("Response", { status, statusText, ok, url, redirected, headers });
   }
-}
-
-const REDIRECTS = [301, 302, 303, 307, 308];
-
-interface RequestInit {
-  method?: string;
-  headers?: HeadersInit;
-  body?: unknown;
-  redirect?: "follow" | "manual" | "error";
-  signal?: AbortSignal | null;
 }
 
 interface Answer {
@@ -148,49 +102,48 @@ interface Answer {
   encoding: "text" | "base64";
 }
 
-/** Implements `fetch` as one call to the `http_request` tool. */
+/** Implements `fetch` as one call to the `http_request` tool. A body that is a stream is read to its end first. */
 export async function fetch(target: unknown, init?: unknown): Promise<Response> {
-  const { method = "GET", headers: given, body, redirect = "follow", signal } = (init ?? {}) as RequestInit;
-  signal?.throwIfAborted();
+  const request = new Request(target, init as RequestInit);
+  const { url, method, headers, redirect, signal } = request;
+  const reading = request[READ]();
+  const content = reading instanceof Promise ? await reading : reading;
+  signal.throwIfAborted();
 
-  const url = String(target);
-  const headers = new Headers(given);
-  const content = contentOf(body, headers);
-  const request = { url, method, headers: Object.fromEntries(headers), ...content };
-
-  const call = startCall("http_request", { ...request, follow_redirects: redirect === "follow", raw: true });
-  const onAbort = () => call.abandon(signal?.reason);
-  signal?.addEventListener("abort", onAbort);
+  const args = { url, method, headers: Object.fromEntries(headers), ...bodyArguments(content) };
+  const call = startCall("http_request", { ...args, follow_redirects: redirect === "follow", raw: true });
+  const onAbort = () => call.abandon(signal.reason);
+  signal.addEventListener("abort", onAbort);
 
   try {
     const answer = await call.promise as Answer;
     if (redirect === "error" && REDIRECTS.includes(answer.status)) throw new Error("The answer is a redirect.");
-    return responseOf(answer, url);
+    return responseOf(answer, request);
   } catch (cause) {
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const { message, code } = cause as ToolError;
     throw Object.assign(new TypeError(`fetch failed: ${message}`, { cause }), { code });
   } finally {
-    signal?.removeEventListener("abort", onAbort);
+    signal.removeEventListener("abort", onAbort);
   }
 }
 
-function contentOf(body: unknown, headers: Headers): { body?: string; body_base64?: string } {
-  if (body === undefined || body === null) return {};
-  if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) {
-    return { body_base64: callPlatform("fromBuffer", bytesOf(body), "base64") };
-  }
-
-  const type = body instanceof URLSearchParams ? "application/x-www-form-urlencoded" : "text/plain";
-  if (!headers.has("content-type")) headers.set("content-type", `${type};charset=UTF-8`);
-  return { body: String(body) };
+function bodyArguments(content: string | Uint8Array | null): { body?: string; body_base64?: string } {
+  if (content === null) return {};
+  return typeof content === "string"
+    ? { body: content }
+    : { body_base64: callPlatform("fromBuffer", content, "base64") };
 }
 
-function responseOf(answer: Answer, asked: string): Response {
-  const { status, status_text: statusText, url, set_cookie = [], body, encoding } = answer;
+function responseOf(answer: Answer, request: Request): Response {
+  const { status, status_text: statusText, set_cookie = [], body, encoding } = answer;
   const headers = [...Object.entries(answer.headers), ...set_cookie.map((cookie) => ["set-cookie", cookie])];
-
   const content = encoding === "base64" ? callPlatform("toBuffer", body, "base64") : body;
-  const response = new Response(content, { status, statusText, headers });
-  return Object.assign(response, { url, redirected: url !== String(new URL(asked)) });
+  const hasBody = request.method !== "HEAD" && !WITHOUT_BODY.includes(status);
+
+  const response = new Response(hasBody ? content : null, { status, statusText, headers });
+  if (!("content-type" in answer.headers)) response.headers.delete("content-type");
+
+  const [url, asked] = [answer.url, request.url].map((address) => address.replace(/#.*/s, ""));
+  return Object.assign(response, { url, redirected: url !== asked });
 }

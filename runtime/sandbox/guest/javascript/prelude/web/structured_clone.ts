@@ -23,6 +23,8 @@ export function structuredClone(original: unknown): unknown {
 
   /** Copies a value of a type that cannot contain a cycle. Returns `undefined` for other types. */
   function copyWhole(value: object): object | undefined {
+    // A blob cannot be changed, so it needs no copy.
+    if (["Blob", "File"].includes(Reflect.get(value, Symbol.toStringTag))) return value;
     if (value instanceof Date) return new Date(value);
     if (value instanceof RegExp) return new RegExp(value);
     if (value instanceof ArrayBuffer) return value.slice(0);

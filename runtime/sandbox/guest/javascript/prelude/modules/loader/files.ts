@@ -3,29 +3,35 @@
 import { callPlatform } from "../../call_platform.ts";
 import { blame, sources } from "../../errors.ts";
 import { evaluate } from "../../natives.ts";
+import { unsupported } from "../../node/built_in_modules.ts";
 import { type Exports, exportsOfValue, importFrom, namespaceOf } from "../../node/module_exports.ts";
-import type { Bindings, ModuleRequest } from "../../node/module_request.ts";
+import { type Bindings, FILE_SPECIFIER, type ModuleRequest } from "../../node/module_request.ts";
 import { scriptPath } from "../../node/process.ts";
 import {
   type CommonJsModule,
   createImport,
   createRequire,
-  FILE_SPECIFIER,
   folderOf,
   importBare,
+  isInPackage,
+  locate,
+  NOT_FOUND,
   requireCache,
 } from "../../node/require.ts";
 import { currentRun } from "../../outcome.ts";
-import { readFile } from "../fs/descriptors.ts";
+
 import { unlessFailing } from "../fs/system.ts";
 import { withCode } from "../node_errors.ts";
 import { bind, type Body, EsModule, foreignModule, type Module } from "./es_module.ts";
-import { resolveFile } from "./resolve.ts";
+import { parseJson, readSource, resolveFile } from "./resolve.ts";
 
 export { resolveFile };
 
 /** A function of the parameters in `compile_file.ts`. Only an ES module has `requests`. */
 type Compiled = { run: (...args: unknown[]) => unknown; requests?: ModuleRequest[] };
+
+/** What comes before it tells a call of `import` from most mentions of one in text. */
+const DYNAMIC_IMPORT = /[=(,:>?;{]\s*import\(|\b(await|return) import\(|^\s*import\(/m;
 
 const hooks: object = Reflect.get(globalThis, "__talaria");
 
@@ -35,7 +41,7 @@ let checkedInRun = currentRun();
 
 export function requireFile(specifier: string, importer: string, parent: CommonJsModule): unknown {
   forgetIfChanged();
-  const path = resolveFile(specifier, importer, "MODULE_NOT_FOUND");
+  const path = resolveFile(specifier, importer, NOT_FOUND.require);
   if (path in requireCache) return requireCache[path]!.exports;
 
   const known = imports.get(path);
@@ -106,10 +112,13 @@ function linking(work: (added: string[]) => Module): Module {
 
 /** As in Node, another query gives another instance of the module. */
 function find(specifier: string, importer: string, added: string[]): Module {
-  if (!FILE_SPECIFIER.test(specifier)) return foreignModule(() => importBare(specifier));
+  if (!FILE_SPECIFIER.test(specifier)) {
+    const target = locate(specifier, importer, "import");
+    return FILE_SPECIFIER.test(target) ? link(target, "", added) : foreignModule(() => importBare(target, importer));
+  }
 
   const [, name = "", query = ""] = /^([^?#]*)(.*)$/s.exec(specifier)!;
-  return link(resolveFile(name, importer, "ERR_MODULE_NOT_FOUND"), query, added);
+  return link(resolveFile(name, importer, NOT_FOUND.import), query, added);
 }
 
 /** A module that has failed is read again, since the script may have mended it. */
@@ -154,6 +163,8 @@ function namesOf(path: string): unknown[] {
 }
 
 function compile(path: string): Compiled {
+  if (/\.(node|wasm)$/.test(path)) unsupported(`Loading ${path}, which is not JavaScript,`)();
+
   const source = readSource(path);
   sources.set(path, source);
 
@@ -162,19 +173,25 @@ function compile(path: string): Compiled {
     return { run: (_exports, _require, module) => Object.assign(module as object, { exports: value }) };
   }
 
+  const plain = compileAsItIs(source, path);
+  if (plain) return plain;
+
   const compiled = callPlatform("compileFile", source, path);
   if ("line" in compiled) throw blame(new SyntaxError(compiled.message), path, compiled.line);
   return { run: evaluate(JSON.stringify(compiled.code), path) as Compiled["run"], requests: compiled.requests };
 }
 
-function parseJson(path: string, source: string): unknown {
-  try {
-    return JSON.parse(source);
-  } catch (error) {
-    throw new SyntaxError(`${path}: ${(error as Error).message}`);
-  }
-}
+/**
+ * Parsing in V8 takes several times longer than compiling in QuickJS. So a package's CommonJS file gets no hooks, as in
+ * a bundle, unless it needs the one for `import()`. Returns `undefined` for any other file.
+ */
+function compileAsItIs(source: string, path: string): Compiled | undefined {
+  if (!isInPackage(path) || !/\.c?js$/.test(path) || DYNAMIC_IMPORT.test(source)) return undefined;
 
-function readSource(path: string): string {
-  return (readFile(path, "utf8") as string).replace(/^\uFEFF/, "");
+  try {
+    const code = `(function (exports, require, module, __filename, __dirname) {${source}\n})`;
+    return { run: evaluate(JSON.stringify(code), path) as Compiled["run"] };
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+  }
 }

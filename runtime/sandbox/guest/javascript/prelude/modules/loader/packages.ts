@@ -8,6 +8,10 @@ type Package = { exports: unknown; isEsm: boolean };
 const byId = new Map<string, Package>();
 const bySpecifier = new Map<string, Package>();
 
+export function isLoaded(specifier: string): boolean {
+  return bySpecifier.has(specifier);
+}
+
 /** `code` is that of the error if the host has no such package. */
 export function loadPackage(specifier: string, code: string): Package {
   if (bySpecifier.has(specifier)) return bySpecifier.get(specifier)!;

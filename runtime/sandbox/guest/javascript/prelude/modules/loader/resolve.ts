@@ -1,5 +1,6 @@
 /** Finds the file that a path or a `file:` URL names. `import` searches as `require` does, which Node's does not. */
 
+import type { PathConditions, PathConditionsMap } from "resolve-pkg-maps";
 import { filePathOf } from "../../node/file_url.ts";
 import { folderOf } from "../../node/require.ts";
 import { pathOf } from "../fs/arguments.ts";
@@ -9,6 +10,13 @@ import { isFolder } from "../fs/stats.ts";
 import { unlessFailing } from "../fs/system.ts";
 import { withCode } from "../node_errors.ts";
 import { resolve } from "../path.ts";
+
+export interface Manifest {
+  name?: string;
+  main?: unknown;
+  exports?: PathConditions;
+  imports?: PathConditionsMap;
+}
 
 const EXTENSIONS = [".js", ".json", ".mjs", ".cjs", ".ts", ".mts", ".cts"];
 
@@ -28,12 +36,28 @@ function asFile(path: string): string | undefined {
 }
 
 function asFolder(path: string): string | undefined {
-  const manifest = childOf(path, "package.json");
-  const { main } = isFile(manifest) ? JSON.parse(readFile(manifest, "utf8") as string) : { main: undefined };
+  const { main } = readManifest(path) ?? {};
 
   const index = (folder: string) => EXTENSIONS.map((extension) => childOf(folder, `index${extension}`)).find(isFile);
   return (typeof main === "string" ? asFile(resolve(path, main)) ?? index(resolve(path, main)) : undefined) ??
     index(path);
+}
+
+export function readManifest(folder: string): Manifest | undefined {
+  const path = childOf(folder, "package.json");
+  return isFile(path) ? Object(parseJson(path, readSource(path))) : undefined;
+}
+
+export function parseJson(path: string, source: string): unknown {
+  try {
+    return JSON.parse(source);
+  } catch (error) {
+    throw new SyntaxError(`${path}: ${(error as Error).message}`);
+  }
+}
+
+export function readSource(path: string): string {
+  return (readFile(path, "utf8") as string).replace(/^\uFEFF/, "");
 }
 
 function isFile(path: string): boolean {
