@@ -8,9 +8,7 @@ const here = import.meta.dirname;
 
 /** The scripts that do not print what CPython or Node prints, each with the error that it gets instead. */
 const FAILING = {
-  "javascript/exceljs_orders": /not a well-known npm package/,
-  "javascript/fetch_post_retry": /'FormData' is not defined/,
-  "javascript/worker_collatz": /cannot import or require "node:worker_threads"/,
+  "javascript/worker_collatz": /"node:worker_threads"\. A script has one thread.*tools\.terminal/,
 };
 
 const SCRIPTS = readdirSync(join(here, "scripts")).sort().flatMap((group) =>

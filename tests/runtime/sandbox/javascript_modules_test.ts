@@ -63,7 +63,7 @@ test("JavaScript: what a module lacks fails by name, and a failed import comes b
     'import { joyn } from "node:path"': /^SyntaxError: .*'node:path' does not provide an export named 'joyn'/,
     'import { createSign } from "crypto";\ncreateSign()': /crypto\.createSign is not supported.*\n.*:2/,
     'import * as os from "os"; os.uptime()': /os\.uptime is not supported/,
-    'require("path").win32': /path\.win32 is not supported/,
+    'require("http").maxHeaderSize': /http\.maxHeaderSize is not supported/,
   };
   for (const [code, expected] of Object.entries(errors)) {
     const { error, tool_calls_made } = await t.js(code);

@@ -116,6 +116,7 @@ test("JavaScript: the built-ins that are given whole arrays take 100,000 argumen
   assert.deepEqual(result, [99_999, 0, 99_999, 100_000, 99_999, true, true, "Promise", 2]);
 });
 
-test("JavaScript: RegExp.$1 fails by name", async () => {
-  assert.match((await t.js('/(a)/.test("a") && RegExp.$1')).error, /^TypeError: RegExp\.\$1 is not supported\. Use/);
+test("JavaScript: RegExp.$1 works where the code names it, and fails by name elsewhere", async () => {
+  assert.equal((await t.js('/(a)/.test("a") && RegExp.$1')).result, "a");
+  assert.match((await t.js('/(a)/.test("a") && Reflect.get(RegExp, "$1")')).error, /^TypeError: RegExp\.\$1 is not/);
 });

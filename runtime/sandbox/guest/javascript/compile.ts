@@ -3,6 +3,7 @@ import type { Job } from "../../../process/frames.ts";
 import { addHooks } from "./add_hooks.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
 import { exportUnnamedFunction, importsFiles, toStatements } from "./module_syntax.ts";
+import { READS_LAST_MATCH } from "./prelude/node/module_request.ts";
 import { stripTypes } from "./strip_types.ts";
 import { applyEdits, descendants, type Edit, lastStatement, parseScript } from "./syntax.ts";
 
@@ -15,16 +16,17 @@ export function compile(job: Job): string {
   let source = language === "typescript" ? stripTypes(text) : text;
   let program = parseScript(source);
 
+  const setUp = READS_LAST_MATCH.test(source) ? "__talaria.recordMatches();" : "";
   const scope = importsFiles(program) ? "with (__talaria.scope) " : "";
   const reshaping = toStatements(program, source, job);
   if (reshaping.length > 0) program = parseScript(source = applyEdits(source, reshaping));
 
   const hooks = addHooks(program, source);
   const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...hooks]);
-  if (!keep) return `${scope}(async () => {${edited}\n})`;
+  if (!keep) return `${setUp}${scope}(async () => {${edited}\n})`;
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
-  return `__talaria.declare(${JSON.stringify(globals)});(async () => {${applyEdits(edited, edits)}\n})`;
+  return `${setUp}__talaria.declare(${JSON.stringify(globals)});(async () => {${applyEdits(edited, edits)}\n})`;
 }
 
 function returnLast(program: Program): Edit[] {

@@ -24,14 +24,18 @@ export function namesInUse(program: Program): Set<string> {
   return new Set(visits.flatMap(({ node }) => nameOf(node) ?? []));
 }
 
-/** A function that is found through `with` would get that object as its `this`. `(0, name)()` gives it none. */
+/**
+ * For code inside `with`. An imported function would get that object as its `this`, and `(0, name)()` gives it none.
+ * Every `name?.()` needs the same form, because QuickJS cannot compile it there.
+ */
 export function callWithoutThis(program: Program, names: string[]): Edit[] {
-  const visits = names.length > 0 ? descendants(program) : [];
+  const visits = descendants(program);
   const statements = new Set(visits.flatMap(({ node }) => node.type === "ExpressionStatement" ? node.start : []));
 
   return visits.flatMap(({ node }) => {
     const callee = node.type === "CallExpression" ? node.callee : node.type === "TaggedTemplateExpression" && node.tag;
-    if (!callee || callee.type !== "Identifier" || !names.includes(callee.name)) return [];
+    if (!callee || callee.type !== "Identifier") return [];
+    if (!names.includes(callee.name) && !(node.type === "CallExpression" && node.optional)) return [];
 
     // A parenthesis at the start of a statement would continue the line before.
     const text = `${statements.has(callee.start) ? "0, " : ""}(0, ${callee.name})`;

@@ -6,10 +6,12 @@ import { HostConnection } from "../host_connection.ts";
 import { guestOptions } from "../process/options.ts";
 import { type ScriptResult, serve } from "../serve.ts";
 import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
-import { closeCiphers } from "./ciphers.ts";
+
 import { compile } from "./compile.ts";
+import { clearCryptoState } from "./crypto_state.ts";
 import { platformNative } from "./platform.ts";
 import type { Failure, Natives, Success } from "./prelude/natives.ts";
+import { READS_LAST_MATCH } from "./prelude/node/module_request.ts";
 import { QuickJs } from "./quickjs.ts";
 import { formatError, scriptFrames, scriptName, ScriptSyntaxError } from "./script_error.ts";
 import { ScriptFiles } from "./script_files.ts";
@@ -49,8 +51,8 @@ const natives: Natives = {
   readPackage(specifier) {
     try {
       const reply = connection.readPackage(JSON.stringify({ specifier }));
-      const { id, isEsm } = current.bundle = JSON.parse(new TextDecoder().decode(reply));
-      return JSON.stringify({ id, isEsm });
+      const { id, isEsm, source } = current.bundle = JSON.parse(new TextDecoder().decode(reply));
+      return JSON.stringify({ id, isEsm, readsLastMatch: READS_LAST_MATCH.test(source) });
     } catch (error) {
       return JSON.stringify({ error: (error as Error).message });
     }
@@ -94,7 +96,7 @@ serve({
   liveRegions: () => quickJs.liveRegions(),
   reset() {
     scripts = 0;
-    closeCiphers();
+    clearCryptoState();
     return true;
   },
 }, connection);

@@ -21,10 +21,11 @@ export function toStatements(program: Program, source: string, { keep, language 
   const imports = program.body.filter((statement) => statement.type === "ImportDeclaration");
 
   const used = imports.length > 0 && language === "typescript" ? namesInUse(program) : undefined;
-  const bound = keep ? [] : imports.filter(isOfFile).flatMap((each) => bindingsOf(each).map(([local]) => local));
+  const bound = imports.filter(isOfFile).flatMap((each) => bindingsOf(each).map(([local]) => local));
 
   const importing = doImports(program, imports, (statement) => importStatement(statement, keep, used));
-  return [...importing, ...program.body.flatMap(dropExport), ...main, ...callWithoutThis(program, bound)];
+  const calls = !keep && importsFiles(program) ? callWithoutThis(program, bound) : [];
+  return [...importing, ...program.body.flatMap(dropExport), ...main, ...calls];
 }
 
 /** Such a script finds its imports in `__talaria.scope`, where they follow the variables of their module. */

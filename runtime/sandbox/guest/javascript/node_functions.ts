@@ -49,11 +49,6 @@ export const nodeFunctions = {
   resolvePath: (workspace: string, paths: Copy): string =>
     builtIn("path/posix").resolve(workspace, ...rebuild(paths) as unknown[]),
   relativePath: (from: string, to: string): string => builtIn("path/posix").relative(from, to),
-
-  hash: (bytes: Uint8Array, algorithm: string, outputLength?: number | null): Uint8Array =>
-    builtIn("crypto").createHash(algorithm, { outputLength: outputLength ?? undefined }).update(bytes).digest(),
-  hmac: (bytes: Uint8Array, algorithm: string, hexKey: string): Uint8Array =>
-    builtIn("crypto").createHmac(algorithm, Uint8Array.fromHex(hexKey)).update(bytes).digest(),
 };
 
 export function builtIn(module: string): ReturnType<NodeJS.Require> {

@@ -1,13 +1,14 @@
 /**
  * The functions that V8 runs on behalf of QuickJS. They take and return plain data. A rewind would not reset state that
- * they kept from a run, so only `ciphers.ts` keeps any, and `main.ts` clears that.
+ * they kept from a run, so only `crypto_state.ts` keeps any, and `main.ts` clears that.
  */
 
 import { escapeBytes, escapePath, unescapeBytes } from "../../../lib/escaped_bytes.ts";
-import { cipherFunctions } from "./ciphers.ts";
 import { compileFile } from "./compile_file.ts";
+import { cryptoFunctions } from "./crypto_state.ts";
 import { nodeFunctions } from "./node_functions.ts";
 import type { Answer } from "./prelude/natives.ts";
+import { textParsers } from "./text_parsers.ts";
 
 // deno-lint-ignore-file no-node-globals -- the global loads on first use, and an import would load at every boot.
 
@@ -24,6 +25,9 @@ const URL_PARTS = [
   "search",
   "hash",
 ] as const;
+
+const LOCALE_PARTS = "baseName language script region calendar caseFirst collation hourCycle numberingSystem numeric"
+  .split(" ");
 
 export type UrlParts = Record<typeof URL_PARTS[number], string>;
 export type Platform = ReturnType<typeof functionsOf>;
@@ -69,10 +73,24 @@ function functionsOf(formats: IntlFormats) {
     randomBytes: (length: number): Uint8Array => crypto.getRandomValues(new Uint8Array(length)),
 
     ...nodeFunctions,
-    ...cipherFunctions,
+    ...cryptoFunctions,
+    ...textParsers,
     compileFile,
 
     intl: formats.use,
+    canonicalLocales: (locales: string[]) => Intl.getCanonicalLocales(locales),
+    supportedValues: (key: "timeZone") => Intl.supportedValuesOf(key),
+    supportedLocales: ([kind, ...settings]: IntlSpec): string[] =>
+      Reflect.get(Intl, kind).supportedLocalesOf(...settings),
+    changeCase: (text: string, method: "toLocaleLowerCase", locales: string[]) => text[method](locales),
+    describeLocale(tag: string, options: object, change?: "maximize" | "minimize"): Record<string, unknown> {
+      const given = new Intl.Locale(tag, options);
+      const locale = change ? given[change]() : given;
+      return {
+        tag: String(locale),
+        ...Object.fromEntries(LOCALE_PARTS.map((part) => [part, Reflect.get(locale, part)])),
+      };
+    },
     dateToLocale: (time: number, method: "toLocaleString", locales: string[], options: object) =>
       new Date(time)[method](locales, options),
   };

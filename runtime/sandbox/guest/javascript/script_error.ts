@@ -3,6 +3,9 @@
 const SCRIPT_NAME = "<script>";
 
 const FRAME = /^\s*at (?:([^/].*?) \()?(<script(?: \d+)?>|\/.*?):(\d+)(?::\d+)?\)?$/;
+const MISSING_GLOBAL =
+  /^ReferenceError: '?(Atomics|BroadcastChannel|MessageChannel|navigator|PerformanceObserver|WebAssembly|WebSocket|Worker)'? is not defined$/;
+const IN_NODE = 'A script lacks it. Save the code in a file, and run it with tools.terminal({ cmd: "node FILE" }).';
 const MAX_FRAMES = 20;
 const MAX_LINE_CHARS = 200;
 
@@ -64,5 +67,5 @@ export function formatError(
   });
   if (kept.length < frames.length) shown.push(`    ... ${frames.length - kept.length} more frames`);
 
-  return [headline, ...shown].join("\n");
+  return [headline + (MISSING_GLOBAL.test(headline) ? `. ${IN_NODE}` : ""), ...shown].join("\n");
 }

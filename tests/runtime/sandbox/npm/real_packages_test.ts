@@ -1,7 +1,7 @@
 /** These come from this machine's registry, once, and then from the shared cache. */
 
 import assert from "node:assert/strict";
-import { testRuntime } from "../../../support/runtime.ts";
+import { testRuntime, writeFiles } from "../../../support/runtime.ts";
 import { suite } from "../../../support/suite.ts";
 
 let t, url;
@@ -32,10 +32,34 @@ test("zod, csv-parse and lodash work together", async () => {
   assert.deepEqual(await resultOf(code), [{ "Köln, DE": 2, Oslo: 7 }, "ZodError", true]);
 });
 
-test("axios and node-fetch use the script's fetch", async () => {
+test("axios and node-fetch make their requests through http_request", async () => {
   const code = `import axios from "axios"; import fetch from "node-fetch";
     const { status, data } = await axios.post(inputs.url, { a: 1 });
     const failure = await fetch(inputs.url, { signal: AbortSignal.abort() }).catch((error) => error.name);
     [status, data, await (await fetch(inputs.url, { method: "PUT", body: "b" })).json(), failure]`;
   assert.deepEqual(await resultOf(code), [201, ["POST", '{"a":1}'], ["PUT", "b"], "AbortError"]);
+});
+
+test("fetch sends a Request, and a body that is a stream", async () => {
+  const code = `import { Readable } from "node:stream";
+    const request = new Request(inputs.url, { method: "PUT", body: Readable.from(["a", Buffer.from("é")]), duplex: "half" });
+    await Array.fromAsync((await fetch(request)).body.pipeThrough(new TextDecoderStream()))`;
+  assert.deepEqual(await resultOf(code), ['["PUT","aé"]']);
+});
+
+test("the workspace's own copy of a package comes first, unless the run asks for a version", async () => {
+  await writeFiles(t.workspace, {
+    "node_modules/lodash/index.js": 'export const VERSION = await "own";',
+    "package.json": '{"imports": {"#count": "./count.js"}}',
+    "count.js": "export let count = 0; export const add = () => count++;",
+  });
+  const code =
+    'import { VERSION } from "lodash"; import { add, count } from "#count"; let f; f?.(); add(); [VERSION[0], count]';
+
+  const run = await t.js(code);
+  assert.deepEqual([run.error, run.result], [null, ["o", 1]]);
+  assert.deepEqual((await t.js(code, { packages: ["lodash@4"] })).result, ["4", 1]);
+
+  await Deno.remove(`${t.workspace}/node_modules`, { recursive: true });
+  assert.deepEqual((await t.runtime.runs.replay(run.run_id)).result, ["o", 1]);
 });

@@ -36,17 +36,3 @@ define(iteratorHelper, {
     }
   },
 });
-
-// Recording every match would slow all regular expressions down, so reading one of these fails.
-const LAST_MATCH = "$1 $2 $3 $4 $5 $6 $7 $8 $9 $_ $& $+ $` $' input lastMatch lastParen leftContext rightContext";
-
-for (const name of LAST_MATCH.split(" ")) {
-  Object.defineProperty(RegExp, name, {
-    configurable: true,
-    get() {
-      throw new TypeError(
-        `RegExp.${name} is not supported. Use the match itself: const [all, first] = regex.exec(text).`,
-      );
-    },
-  });
-}

@@ -3,6 +3,7 @@
 import { _call_tool, tools } from "./bridge.ts";
 import { define } from "./built_ins.ts";
 import { DOMException, normalizeStack, ToolError } from "./errors.ts";
+import { recordMatches } from "./last_match.ts";
 import { spread } from "./long_calls.ts";
 import { load } from "./natives.ts";
 import { Buffer } from "./node/buffer.ts";
@@ -12,6 +13,7 @@ import { process, scriptPath } from "./node/process.ts";
 import { createImport, createRequire, files, folderOf, imported, importForScript, mainModule } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
+import "./parsers.ts";
 import { blobs, forms, streams } from "./web/body.ts";
 import { crypto } from "./web/crypto.ts";
 import { AbortController, AbortSignal, CustomEvent, Event, EventTarget } from "./web/events.ts";
@@ -28,6 +30,7 @@ const hooks = {
   spread,
   imported,
   importForScript,
+  recordMatches,
   import: createImport(scriptPath),
 
   /** What the script imports from files. */

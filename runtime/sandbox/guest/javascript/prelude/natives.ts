@@ -37,7 +37,7 @@ export interface Answer {
   error?: { name: string; message: string; code?: unknown; errno?: unknown };
 }
 
-export type PackageAnswer = { id: string; isEsm: boolean } | { error: string };
+export type PackageAnswer = { id: string; isEsm: boolean; readsLastMatch: boolean } | { error: string };
 
 export interface Machine {
   workspace: string;

@@ -1,7 +1,9 @@
+import type { CipherSetter } from "../../crypto_state.ts";
 import { callPlatform } from "../call_platform.ts";
 import { type Buffer, from } from "../node/buffer.ts";
 import { bytesOf } from "../web/text_coding.ts";
 import { makeTransform } from "./lazy_transform.ts";
+import { withCode } from "./node_errors.ts";
 import { exports as decoders } from "./string_decoder.ts";
 import { copyOf } from "./value_copy.ts";
 
@@ -14,6 +16,7 @@ export class Cipher {
   readonly #id: number;
   /** A character, or a group of base64, may span two outputs. */
   #decoder?: Decoder;
+  #authTag?: number[];
 
   constructor(encrypts: boolean, args: unknown[]) {
     this.#id = callPlatform("openCipher", encrypts, copyOf(args));
@@ -25,11 +28,14 @@ export class Cipher {
   }
 
   final(encoding = "buffer"): Buffer | string {
-    return this.#output("end", callPlatform("useCipher", this.#id, "final", copyOf([]))!, encoding);
+    const { output, authTag } = callPlatform("finishCipher", this.#id);
+    this.#authTag = authTag;
+    return this.#output("end", Uint8Array.from(output), encoding);
   }
 
   getAuthTag(): Buffer {
-    return from(callPlatform("useCipher", this.#id, "getAuthTag", copyOf([])));
+    if (this.#authTag) return from(this.#authTag);
+    throw withCode(new Error("Invalid state for operation getAuthTag"), "ERR_CRYPTO_INVALID_STATE");
   }
 
   setAuthTag(tag: unknown, encoding?: string): this {
@@ -44,8 +50,8 @@ export class Cipher {
     return this.#set("setAutoPadding", [pads]);
   }
 
-  #set(method: "setAuthTag" | "setAAD" | "setAutoPadding", args: unknown[]): this {
-    callPlatform("useCipher", this.#id, method, copyOf(args));
+  #set(setter: CipherSetter, args: unknown[]): this {
+    callPlatform("setUpCipher", this.#id, setter, copyOf(args));
     return this;
   }
 

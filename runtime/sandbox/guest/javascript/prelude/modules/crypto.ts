@@ -5,69 +5,26 @@ import { load } from "../natives.ts";
 import { type Buffer, from } from "../node/buffer.ts";
 import { process } from "../node/process.ts";
 import { crypto } from "../web/crypto.ts";
-import { bytesOf, joinBytes } from "../web/text_coding.ts";
+import { bytesOf } from "../web/text_coding.ts";
 import { fromNode } from "./call_node.ts";
 import type { Cipher } from "./cipher.ts";
-import { makeTransform } from "./lazy_transform.ts";
-
-type Data = string | ArrayBuffer | ArrayBufferView;
+import { type Data, Hash, toBuffer } from "./hash.ts";
 
 const RANDOM_INT_BYTES = 6;
 const RANDOM_INT_RANGE = 2 ** (8 * RANDOM_INT_BYTES);
 
 const node = fromNode("crypto");
 
-/** V8 keeps nothing between calls, so the data is held here until `digest`. */
-class Hash {
-  readonly #compute: (bytes: Uint8Array) => Uint8Array;
-  #parts: Uint8Array[] | undefined;
-
-  constructor(compute: (bytes: Uint8Array) => Uint8Array, parts: Uint8Array[] = []) {
-    // An unknown algorithm fails now, as it does in Node.
-    compute(new Uint8Array());
-    this.#compute = compute;
-    this.#parts = parts;
-  }
-
-  update(data: Data, encoding?: string): this {
-    this.#unfinished().push(toBuffer(data, encoding));
-    return this;
-  }
-
-  copy(): Hash {
-    return new Hash(this.#compute, [...this.#unfinished()]);
-  }
-
-  digest(encoding = "buffer"): Buffer | string {
-    const digest = from(this.#compute(joinBytes(this.#unfinished())));
-    this.#parts = undefined;
-    return encoding === "buffer" ? digest : digest.toString(encoding);
-  }
-
-  #unfinished(): Uint8Array[] {
-    if (this.#parts) return this.#parts;
-    throw Object.assign(new Error("Digest already called"), { code: "ERR_CRYPTO_HASH_FINALIZED" });
-  }
-}
-
-// As in Node, `digest` still works after the stream has ended.
-makeTransform(Hash, { transform: (hash, chunk) => void hash.update(chunk), flush: (hash) => hash.copy().digest() });
-
 function createCipher(encrypts: boolean, args: unknown[]): object {
   return new (load<{ Cipher: typeof Cipher }>("modules/cipher.ts").Cipher)(encrypts, args);
 }
 
-function toBuffer(data: Data, encoding?: string): Buffer {
-  return from(typeof data === "string" ? data : bytesOf(data), encoding);
-}
-
 function createHash(algorithm: string, options?: { outputLength?: number }): Hash {
-  return new Hash((bytes) => callPlatform("hash", bytes, algorithm, options?.outputLength));
+  return new Hash({ algorithm, outputLength: options?.outputLength });
 }
 
 function createHmac(algorithm: string, key: Data): Hash {
-  const hexKey = toBuffer(key).toString("hex");
-  return new Hash((bytes) => callPlatform("hmac", bytes, algorithm, hexKey));
+  return new Hash({ algorithm, hexKey: toBuffer(key).toString("hex") });
 }
 
 function randomBytes(size: number): Buffer {

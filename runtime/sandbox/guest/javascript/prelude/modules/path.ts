@@ -14,4 +14,4 @@ export const exports = {
   sep: "/",
   delimiter: ":",
 };
-Object.assign(exports, { posix: exports });
+Object.assign(exports, { posix: exports, win32: { ...fromNode("path/win32"), sep: "\\", delimiter: ";" } });

@@ -14,6 +14,7 @@ export const PURE_FUNCTIONS = {
   ],
   "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
   "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "matchesGlob", "normalize", "parse"],
+  "path/win32": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
   "querystring": ["escape", "parse", "stringify", "unescape"],
   "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
   "util": ["isDeepStrictEqual", "parseArgs"],

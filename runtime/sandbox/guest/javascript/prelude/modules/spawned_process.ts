@@ -7,7 +7,8 @@ import { exports as EventEmitter } from "./events.ts";
 import { abortError } from "./node_errors.ts";
 import { type Command, modeOf, type Outcome, run } from "./terminal_call.ts";
 
-const LATE_INPUT = "The program has already started. Write all of its input straight after starting it.";
+const LATE_INPUT =
+  "The program has already started. Write all of its input straight after starting it, or pipe a stream to it.";
 
 class OutputStream extends EventEmitter {
   readonly #ended = Promise.withResolvers<(Buffer | string)[]>();
@@ -19,6 +20,7 @@ class OutputStream extends EventEmitter {
   }
 
   pipe<Target extends { write(chunk: unknown): unknown; end(): unknown }>(target: Target, { end = true } = {}): Target {
+    Object(target).emit?.("pipe", this);
     this.on("data", (chunk) => target.write(chunk));
     if (end && ![process.stdout, process.stderr].includes(target as never)) this.on("end", () => target.end());
     return target;
@@ -39,20 +41,43 @@ class OutputStream extends EventEmitter {
 }
 
 class InputStream extends EventEmitter {
+  writable = true;
+  readonly #ended = Promise.withResolvers<void>();
   #parts: Buffer[] | undefined = [];
+  #isPiped = false;
 
-  write(chunk: string | Uint8Array, encoding?: unknown): boolean {
+  constructor() {
+    super();
+    this.on("pipe", () => this.#isPiped = true);
+  }
+
+  write(chunk: string | Uint8Array, ...rest: unknown[]): boolean {
     if (!this.#parts) throw new Error(LATE_INPUT);
-    this.#parts.push(from(chunk, typeof encoding === "string" ? encoding : undefined));
+
+    this.#parts.push(from(chunk, typeof rest[0] === "string" ? rest[0] : undefined));
+    if (typeof rest.at(-1) === "function") process.nextTick(rest.at(-1) as () => void);
     return true;
   }
 
-  end(chunk?: string | Uint8Array, encoding?: unknown): this {
-    if (chunk !== undefined) this.write(chunk, encoding);
+  end(...args: unknown[]): this {
+    if (typeof args.at(-1) === "function") this.once("finish", args.pop() as () => void);
+    if (args[0] !== undefined && args[0] !== null) this.write(...args as [string]);
+
+    if (this.writable) process.nextTick(() => this.emit("finish"));
+    return this.destroy();
+  }
+
+  destroy(): this {
+    if (this.writable) process.nextTick(() => this.emit("close"));
+    this.writable = false;
+    this.#ended.resolve();
     return this;
   }
 
-  take(): Uint8Array | undefined {
+  /** Returns all the input. If a stream is piped here, it waits for the end of that. */
+  async take(): Promise<Uint8Array | undefined> {
+    if (this.#isPiped) await this.#ended.promise;
+
     const parts = this.#parts!;
     this.#parts = undefined;
     return parts.length > 0 ? joinBytes(parts) : undefined;
@@ -80,16 +105,16 @@ export class ChildProcess extends EventEmitter {
     options.signal?.throwIfAborted();
     options.signal?.addEventListener("abort", () => this.kill());
 
-    // The script has until its next `await` to write the input.
-    this.#started = Promise.resolve().then(() =>
-      run({ ...command, options: { ...options, input: this.stdin?.take() } })
-    );
+    // The script has until its next `await` to write the input, or to pipe a stream to it.
+    this.#started = Promise.resolve().then(() => this.stdin?.take())
+      .then((input) => run({ ...command, options: { ...options, input } }));
     this.#started.then(({ outcome }) => outcome).then((outcome) => this.#end(outcome, command, onEnd));
   }
 
   kill(signal = "SIGTERM"): boolean {
     if (this.#hasEnded) return false;
 
+    this.stdin?.destroy();
     this.#started.then(({ kill }) => kill(String(signal)));
     return this.killed = true;
   }

@@ -22,7 +22,16 @@ function sleep(ms?: number, value?: unknown, { signal }: Options = {}): Promise<
   });
 }
 
+async function* repeat(ms?: number, value?: unknown, options?: Options): AsyncGenerator<unknown> {
+  // The next interval runs while the loop's body does.
+  for (let next = Date.now() + Number(ms ?? 1);; next += Number(ms ?? 1)) {
+    yield await sleep(next - Date.now(), value, options);
+  }
+}
+
 export const promises = {
+  setInterval: repeat,
+  scheduler: { wait: (ms?: number, options?: Options) => sleep(ms, undefined, options), yield: () => sleep(0) },
   setTimeout: sleep,
   setImmediate: (value?: unknown, options?: Options) => sleep(0, value, options),
 };

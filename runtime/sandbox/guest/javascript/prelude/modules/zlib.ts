@@ -9,6 +9,8 @@ import { invalidType } from "./node_errors.ts";
 import { COMPRESSIONS } from "./pure_functions.ts";
 import type { Callback, exports as stream, Stream } from "./stream.ts";
 
+type StreamClass = new (options?: object) => Stream;
+
 const CHUNK_BYTES = 16 * 1024;
 
 function inputOf(data: unknown): Uint8Array {
@@ -17,24 +19,31 @@ function inputOf(data: unknown): Uint8Array {
   throw invalidType("buffer", "of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer", data);
 }
 
-function createStream(convert: (bytes: Uint8Array) => Buffer): Stream {
+/** It is a function rather than a class, because packages inherit from it in both ways. */
+function streamClass(name: string, convert: (bytes: Uint8Array, options?: object) => Buffer): StreamClass {
   const { Transform } = load<{ exports: typeof stream }>("modules/stream.ts").exports;
-  const parts: Uint8Array[] = [];
+  const states = new WeakMap<Stream, { parts: Uint8Array[]; options?: object }>();
 
-  const converter: Stream = new Transform({
-    transform(chunk: Uint8Array, _encoding: string, done: Callback): void {
-      parts.push(new Uint8Array(chunk));
+  function Converter(this: Stream, options?: object): void {
+    Reflect.apply(Transform, this, []);
+    states.set(this, { parts: [], options });
+  }
+
+  Object.assign(Object.setPrototypeOf(Converter.prototype, Transform.prototype), {
+    _transform(this: Stream, chunk: Uint8Array, _encoding: string, done: Callback): void {
+      states.get(this)!.parts.push(new Uint8Array(chunk));
       done();
     },
+    _flush(this: Stream, done: Callback): void {
+      const { parts, options } = states.get(this)!;
 
-    flush(done: Callback): void {
-      withCallback(convert)(joinBytes(parts.splice(0)), (error: unknown, output = new Buffer(0)) => {
-        for (let at = 0; at < output.length; at += CHUNK_BYTES) converter.push(output.subarray(at, at + CHUNK_BYTES));
+      withCallback(convert)(joinBytes(parts.splice(0)), options, (error: unknown, output = new Buffer(0)) => {
+        for (let at = 0; at < output.length; at += CHUNK_BYTES) this.push(output.subarray(at, at + CHUNK_BYTES));
         done(error);
       });
     },
   });
-  return converter;
+  return Object.defineProperty(Converter, "name", { value: name }) as unknown as StreamClass;
 }
 
 export const exports: Record<string, unknown> = {
@@ -49,6 +58,11 @@ for (const name of COMPRESSIONS) {
 
   exports[`${name}Sync`] = convert;
   exports[name] = withCallback(convert);
-  exports[`create${name[0]!.toUpperCase()}${name.slice(1)}`] = (options?: object) =>
-    createStream((bytes) => convert(bytes, options));
+
+  const className = name[0]!.toUpperCase() + name.slice(1);
+  let Kind: StreamClass | undefined;
+  const get = () => Kind ??= streamClass(className, convert);
+
+  Object.defineProperty(exports, className, { configurable: true, get });
+  exports[`create${className}`] = (options?: object) => new (get())(options);
 }

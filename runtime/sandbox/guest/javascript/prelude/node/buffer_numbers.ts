@@ -21,6 +21,7 @@ for (const [name, type, size] of TYPES) {
     const isLittle = order === "LE";
 
     const read = function (this: Uint8Array, at = 0): number | bigint {
+      if (!(at >= 0 && at + size <= this.length)) throw outOfRange(`The offset ${at} is out of range.`);
       return new DataView(this.buffer, this.byteOffset, this.length)[`get${type}`](at, isLittle);
     };
 
@@ -29,7 +30,7 @@ for (const [name, type, size] of TYPES) {
       new DataView(bytes.buffer)[`set${type}`](0, value, isLittle);
 
       const wrapped = !type.startsWith("Float") && Math.abs(Number((read.call(bytes) as never) - value)) >= 1;
-      if (wrapped) throw new RangeError(`The value ${value} is out of range for ${name}.`);
+      if (wrapped) throw outOfRange(`The value ${value} is out of range for ${name}.`);
 
       this.set(bytes, at);
       return at + size;
@@ -50,7 +51,7 @@ for (const name of ["Int", "UInt", "Uint"]) {
     /** The places of the number's bytes, from the least significant. */
     const placesOf = ({ length }: Uint8Array, at: number, size: number): number[] => {
       if (!(size >= 1 && size <= 6 && at >= 0 && at + size <= length)) {
-        throw new RangeError("The offset or size is out of range.");
+        throw outOfRange("The offset or size is out of range.");
       }
       return Array.from({ length: size }, (_, index) => at + (order === "LE" ? index : size - 1 - index));
     };
@@ -68,7 +69,7 @@ for (const name of ["Int", "UInt", "Uint"]) {
     ): number {
       const whole = BigInt(Math.trunc(value));
       if (wrap(8 * size, whole) !== whole) {
-        throw new RangeError(`The value ${value} is out of range for ${size} bytes.`);
+        throw outOfRange(`The value ${value} is out of range for ${size} bytes.`);
       }
 
       placesOf(this, at, size).forEach((place, index) =>
@@ -77,4 +78,8 @@ for (const name of ["Int", "UInt", "Uint"]) {
       return at + size;
     };
   }
+}
+
+function outOfRange(message: string): RangeError {
+  return Object.assign(new RangeError(message), { code: "ERR_OUT_OF_RANGE" });
 }

@@ -29,7 +29,7 @@ const HINTS: [RegExp, string][] = [
 /** What the language and libraries look for on any object. */
 const PROBED = /^(then|toJSON|default|__esModule)$/;
 
-const loaded = new Map<string, object>([["console", console], ["process", process]]);
+const loaded = new Map<string, object>();
 
 export function isBuiltIn(name: string): boolean {
   return name.startsWith("node:") || isProvided(name) || callPlatform("isBuiltIn", name);
@@ -43,6 +43,9 @@ export function requireBuiltIn(given: string): object {
       code: "ERR_UNKNOWN_BUILTIN_MODULE",
     });
   }
+
+  if (name === "console") return console;
+  if (name === "process") return process;
 
   if (!loaded.has(name)) {
     const [file = "", member] = MEMBER.test(name) ? name.split("/") : [];
@@ -62,11 +65,11 @@ export function requireBuiltInForPackage(given: string): object {
   return loaded.get(name)!;
 }
 
-function isProvided(name: string): boolean {
+export function isProvided(name: string): boolean {
   return FILES.includes(name) || MEMBER.test(name) || ["console", "process", "stream/web"].includes(name);
 }
 
-function hintFor(name: string): string {
+export function hintFor(name: string): string {
   return `${HINTS.find(([pattern]) => pattern.test(name))?.[1] ?? "To use it,"} ${IN_NODE}.`;
 }
 

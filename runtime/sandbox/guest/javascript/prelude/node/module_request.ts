@@ -13,3 +13,6 @@ export interface ModuleRequest {
 }
 
 export const FILE_SPECIFIER = /^(\.\.?(\/|$)|\/|file:)/;
+
+/** Code that needs `recordMatches`. */
+export const READS_LAST_MATCH = /\bRegExp(\.(\$|input|last[MP]|(left|right)Context)|\[["']\$)|\}\s*=\s*RegExp\b/;

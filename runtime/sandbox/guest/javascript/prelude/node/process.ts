@@ -1,8 +1,10 @@
+import { define } from "../built_ins.ts";
 import { host, load, machine, type Success } from "../natives.ts";
 import { announceExit, end, EXIT, hasEnded } from "../outcome.ts";
 import { performance } from "../web/performance.ts";
 import { bytesOf } from "../web/text_coding.ts";
 import { from } from "./buffer.ts";
+import { isProvided, requireBuiltIn, unsupported } from "./built_in_modules.ts";
 import { write } from "./console.ts";
 import { asEmitter, emit } from "./lazy_emitter.ts";
 import { nextTick } from "./tasks.ts";
@@ -18,9 +20,12 @@ let stdin: object | undefined;
 export const process = asEmitter("process", {
   env: {},
   execArgv: [],
+  /** Scripts use it to start another Node, which the terminal then looks for. */
+  execPath: "node",
   exitCode: undefined as number | undefined,
   version: `v${NODE_VERSION}`,
   versions: { node: NODE_VERSION },
+  release: { name: "node" },
   /** The real one would differ in a replay. */
   pid: 1,
   stdout: outputStream("stdout", 1),
@@ -51,6 +56,11 @@ export const process = asEmitter("process", {
     return machine().arch === "aarch64" ? "arm64" : "x64";
   },
 
+  getBuiltinModule: (name: string): object | undefined =>
+    isProvided(name.replace(/^node:/, "")) ? requireBuiltIn(name) : undefined,
+
+  umask: (mask?: unknown): number => load<{ umask(mask: unknown): number }>("modules/fs/paths.ts").umask(mask),
+
   chdir(path: unknown): void {
     folder = load<{ enterFolder(path: unknown): string }>("modules/fs/paths.ts").enterFolder(path);
   },
@@ -66,6 +76,11 @@ export const process = asEmitter("process", {
     write("stderr", `${warning instanceof Error ? warning : `${name}: ${warning}`}\n`);
   },
 });
+
+// What these return would differ in a replay.
+for (const name of ["cpuUsage", "kill", "memoryUsage", "resourceUsage"]) {
+  define(process, { [name]: unsupported(`process.${name}`) });
+}
 
 /** A script has no file, so it counts as one in the workspace. */
 export function scriptPath(): string {

@@ -1,18 +1,38 @@
 import { callPlatform } from "../call_platform.ts";
 import { DOMException } from "../errors.ts";
+import { load } from "../natives.ts";
 import { bytesOf } from "./text_coding.ts";
 
 const MAX_RANDOM_BYTES = 65_536;
 const DIGESTS = ["SHA-1", "SHA-256", "SHA-384", "SHA-512"];
 
+/** These are in `subtle_keys.ts`, which is compiled when one is first called. */
+const WITH_KEYS = "decrypt deriveBits deriveKey encrypt exportKey generateKey importKey sign verify".split(" ");
+
+export type Algorithm = string | { name: string };
+export type Bytes = ArrayBuffer | ArrayBufferView;
+
+export function nameOf(algorithm: Algorithm): string {
+  return String(typeof algorithm === "object" ? algorithm.name : algorithm).toUpperCase();
+}
+
+export function hashNameOf(algorithm: Algorithm): string {
+  if (DIGESTS.includes(nameOf(algorithm))) return nameOf(algorithm);
+  throw new DOMException("Unrecognized algorithm name", "NotSupportedError");
+}
+
+function withKey(name: string): (...args: unknown[]) => Promise<unknown> {
+  return (...args) =>
+    Promise.try(load<Record<string, (...args: unknown[]) => unknown>>("web/subtle_keys.ts")[name]!, ...args);
+}
+
 export const crypto = {
   subtle: {
-    digest: (algorithm: string | { name: string }, data: ArrayBuffer | ArrayBufferView) =>
-      Promise.try(() => {
-        const name = String(typeof algorithm === "object" ? algorithm.name : algorithm).toUpperCase();
-        if (!DIGESTS.includes(name)) throw new DOMException("Unrecognized algorithm name", "NotSupportedError");
-        return callPlatform("hash", bytesOf(data), name.replace("SHA-", "sha")).buffer;
-      }),
+    ...Object.fromEntries(WITH_KEYS.map((name) => [name, withKey(name)])),
+    digest: (algorithm: Algorithm, data: Bytes) =>
+      Promise.try(() =>
+        callPlatform("hash", bytesOf(data), { algorithm: hashNameOf(algorithm).replace("SHA-", "sha") }).buffer
+      ),
   },
 
   getRandomValues<View extends ArrayBufferView>(view: View): View {

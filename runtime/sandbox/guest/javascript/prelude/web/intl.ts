@@ -13,7 +13,32 @@ const PLAIN_TEXT = /^[\w ./-]*$/;
 const FORMATTING = ["format", "formatToParts"];
 const RANGES = ["formatRange", "formatRangeToParts"];
 
+class Locale {
+  readonly #tag: string;
+
+  constructor(given: unknown, options: object = {}) {
+    const { tag, ...parts } = callPlatform("describeLocale", String(given), options);
+    this.#tag = tag as string;
+    define(this, parts);
+  }
+
+  maximize(): Locale {
+    return new Locale(callPlatform("describeLocale", this.#tag, {}, "maximize").tag);
+  }
+
+  minimize(): Locale {
+    return new Locale(callPlatform("describeLocale", this.#tag, {}, "minimize").tag);
+  }
+
+  toString(): string {
+    return this.#tag;
+  }
+}
+
 export const Intl = {
+  getCanonicalLocales: (locales?: Locales) => callPlatform("canonicalLocales", tagsOf(locales)),
+  supportedValuesOf: (key: "timeZone") => callPlatform("supportedValues", key),
+  Locale,
   Collator: intlClass("Collator", ["compare"], String),
   DateTimeFormat: intlClass("DateTimeFormat", [...FORMATTING, ...RANGES], encodeTime),
   DisplayNames: intlClass("DisplayNames", ["of"], String),
@@ -36,7 +61,18 @@ for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeStrin
   define(Date.prototype, {
     [method](this: Date, locales: Locales = [], options = {}) {
       if (Number.isNaN(this.getTime())) return "Invalid Date";
-      return callPlatform("dateToLocale", this.getTime(), method as "toLocaleString", [locales].flat(), options);
+      return callPlatform("dateToLocale", this.getTime(), method as "toLocaleString", tagsOf(locales), options);
+    },
+  });
+}
+
+for (const method of ["toLocaleLowerCase", "toLocaleUpperCase"] as const) {
+  const withoutLocale = String.prototype[method];
+
+  define(String.prototype, {
+    [method](this: string, locales?: Locales) {
+      if (locales === undefined) return withoutLocale.call(this);
+      return callPlatform("changeCase", String(this), method as "toLocaleLowerCase", tagsOf(locales));
     },
   });
 }
@@ -72,6 +108,10 @@ function intlClass(kind: string, methods: string[], convert: Convert): (locales?
     }
     return format;
   }
+  define(Format, {
+    supportedLocalesOf: (locales?: Locales, options?: object) =>
+      callPlatform("supportedLocales", specOf(kind, locales, options)),
+  });
   return Object.defineProperty(Format, "name", { value: kind });
 }
 
@@ -81,7 +121,11 @@ function sortKey(text: string): string {
 }
 
 function specOf(kind: string, locales: Locales = [], options: object = {}): IntlSpec {
-  return [kind, [locales].flat(), { ...options }];
+  return [kind, tagsOf(locales), { ...options }];
+}
+
+function tagsOf(locales: Locales = []): string[] {
+  return [locales].flat().map(String);
 }
 
 /** Numbers are sent as text, which `Intl` reads exactly and which JSON can hold even for NaN and big integers. */

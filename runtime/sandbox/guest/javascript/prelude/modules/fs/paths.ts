@@ -45,6 +45,13 @@ export function enterFolder(path: unknown): string {
   return call(context, "enter", absolute(context.dest, context));
 }
 
+/** As in POSIX, the mask can be read only by setting it. */
+export function umask(mask?: unknown): number {
+  const before = call({ syscall: "umask" }, "umask", modeOf(mask, 0o077) & 0o777);
+  if (mask === undefined) call({ syscall: "umask" }, "umask", before);
+  return before;
+}
+
 function statsOf(path: unknown, given: unknown, follow: boolean): Stats | undefined {
   const options = optionsOf(given);
   const read = () => new Stats(statOf(pathOf(path), follow), options);

@@ -26,7 +26,27 @@ function streamOptions(given: unknown): StreamOptions {
 
 /** What the two kinds share: the opening and the closing of the file. */
 function overFile(Base: typeof stream.Readable, defaultFlags: string) {
-  return class extends Base {
+  let adopted: object | undefined;
+
+  function Adopting(this: object, options: object): object {
+    const self = adopted ?? this;
+    adopted = undefined;
+    Reflect.apply(Base, self, [options]);
+    return self;
+  }
+  Adopting.prototype = Base.prototype;
+
+  return class extends (Adopting as unknown as typeof Base) {
+    /** `graceful-fs` inherits by applying the constructor to an object of its own, which a class does not allow. */
+    static override apply(self: object, args: ArrayLike<unknown>): void {
+      adopted = self;
+      try {
+        Reflect.construct(this, Array.from(args));
+      } finally {
+        adopted = undefined;
+      }
+    }
+
     path: unknown;
     fd: number | null;
     /** Without a `start`, the descriptor's own position is used. */

@@ -10,8 +10,11 @@ import { ERRORS } from "./constants.ts";
 export const MAX_TRANSFER_BYTES = 256 * 1024;
 export const MAX_PATH_LENGTH = 4095;
 
-/** Where an npm package is told that its files are. TypeScript tries that path in capitals, as a test of case. */
-const PACKAGE_PATH = /^\/node_modules\/(@[^/]+\/)?[^/@]+@\d/i;
+/** Where a package from the registry is told that its files are. */
+const PACKAGE_PATH = /^\/node_modules\/(@[^/]+\/)?[^/@]+@\d/;
+
+/** TypeScript tries its own path in capitals, as a test of case. That must not ask the user for approval. */
+const CASE_PROBE = /\/NODE_MODULES\/TYPESCRIPT[@/]/;
 
 const { parse, stringify } = JSON;
 
@@ -48,7 +51,7 @@ export function unlessFailing<Value>(codes: string[], work: () => Value): Value 
 
 /** Links and `..` are left for the file process to resolve. */
 export function absolute(path: string, context: Context): string {
-  if (path === "") throw systemError("ENOENT", context);
+  if (path === "" || CASE_PROBE.test(path)) throw systemError("ENOENT", context);
   if (PACKAGE_PATH.test(path)) throw systemError("ENOENT", context, "A package can only import its own files.");
 
   const whole = path.startsWith("/") ? path : `${process.cwd()}/${path}`;

@@ -2,10 +2,11 @@
 
 import { callPlatform } from "../../call_platform.ts";
 import { blame, sources } from "../../errors.ts";
+import { recordMatches } from "../../last_match.ts";
 import { evaluate } from "../../natives.ts";
 import { unsupported } from "../../node/built_in_modules.ts";
 import { type Exports, exportsOfValue, importFrom, namespaceOf } from "../../node/module_exports.ts";
-import { type Bindings, FILE_SPECIFIER, type ModuleRequest } from "../../node/module_request.ts";
+import { type Bindings, FILE_SPECIFIER, type ModuleRequest, READS_LAST_MATCH } from "../../node/module_request.ts";
 import { scriptPath } from "../../node/process.ts";
 import {
   type CommonJsModule,
@@ -172,6 +173,8 @@ function compile(path: string): Compiled {
     const value = parseJson(path, source);
     return { run: (_exports, _require, module) => Object.assign(module as object, { exports: value }) };
   }
+
+  if (READS_LAST_MATCH.test(source)) recordMatches();
 
   const plain = compileAsItIs(source, path);
   if (plain) return plain;

@@ -1,5 +1,6 @@
 /** npm packages, which the host bundles into one CommonJS module each. */
 
+import { recordMatches } from "../../last_match.ts";
 import { host, type PackageAnswer } from "../../natives.ts";
 import { isBuiltIn, requireBuiltInForPackage } from "../../node/built_in_modules.ts";
 
@@ -19,6 +20,7 @@ export function loadPackage(specifier: string, code: string): Package {
   const answer: PackageAnswer = JSON.parse(host.readPackage(specifier));
   if ("error" in answer) throw Object.assign(new Error(answer.error), { code });
 
+  if (answer.readsLastMatch) recordMatches();
   const module = byId.get(answer.id) ?? evaluate(answer.id, answer.isEsm);
   bySpecifier.set(specifier, module);
   return module;

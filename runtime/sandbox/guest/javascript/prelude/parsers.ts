@@ -1,0 +1,67 @@
+/** QuickJS reads dates by other rules than Node, and does not say where JSON is wrong. V8 is asked in those cases. */
+
+import { define } from "./built_ins.ts";
+import { callPlatform } from "./call_platform.ts";
+import { currentRun } from "./outcome.ts";
+
+/** The common forms of ISO 8601, which both engines read alike. */
+const ISO_DATE =
+  /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(T([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{3})?)?(Z|[+-][01]\d:[0-5]\d)?)?$/;
+
+const EngineDate = Date;
+const { parse: parseIso, prototype } = Date;
+const { parse: parseJson } = JSON;
+const { construct } = Reflect;
+
+function parseDate(given: unknown): number {
+  const text = String(given);
+  if (ISO_DATE.test(text)) return parseIso(text);
+
+  const parsed = callPlatform("parseDate", text);
+  return Array.isArray(parsed) ? new EngineDate(...parsed).getTime() : parsed ?? NaN;
+}
+
+function NodeDate(...args: unknown[]): unknown {
+  if (!new.target) return String(new EngineDate());
+
+  if (args.length === 1 && typeof args[0] === "string") args[0] = parseDate(args[0]);
+  return construct(EngineDate, args, new.target);
+}
+
+Object.defineProperties(NodeDate, { name: { value: "Date" }, length: { value: 7 }, prototype: { value: prototype } });
+define(NodeDate, { now: Date.now, UTC: Date.UTC, parse: parseDate });
+define(prototype, { constructor: NodeDate });
+define(globalThis, { Date: NodeDate });
+
+/** `Intl` is slow, and a script may use many dates as keys. */
+const zoneNames = new Map<string, string>();
+
+function zoneNameOf(date: Date): string {
+  const key = `${currentRun()} ${date.getFullYear()} ${date.getTimezoneOffset()}`;
+
+  if (!zoneNames.has(key)) zoneNames.set(key, callPlatform("zoneNameAt", date.getTime()));
+  return zoneNames.get(key)!;
+}
+
+// Node ends these with the name of the time zone.
+for (const method of ["toString", "toTimeString"] as const) {
+  const format = prototype[method];
+
+  define(prototype, {
+    [method](this: Date): string {
+      const text = format.call(this);
+      return Number.isNaN(this.getTime()) ? text : `${text} (${zoneNameOf(this)})`;
+    },
+  });
+}
+
+define(JSON, {
+  parse(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
+    try {
+      return parseJson(text, reviver);
+    } catch (error) {
+      if (error instanceof SyntaxError) error.message = callPlatform("jsonErrorOf", String(text)) ?? error.message;
+      throw error;
+    }
+  },
+});
