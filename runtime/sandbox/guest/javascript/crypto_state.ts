@@ -1,4 +1,4 @@
-/** A script's open ciphers and hashes. They are the only state that V8 keeps for QuickJS, so a rewind must clear them. */
+/** A script's open ciphers and hashes. They are the only state that V8 keeps for QuickJS, so a rewind clears them. */
 
 import { builtIn } from "./node_functions.ts";
 import type { Copy } from "./prelude/modules/copy_format.ts";

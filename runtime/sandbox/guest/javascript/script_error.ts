@@ -3,8 +3,8 @@
 const SCRIPT_NAME = "<script>";
 
 const FRAME = /^\s*at (?:([^/].*?) \()?(<script(?: \d+)?>|\/.*?):(\d+)(?::\d+)?\)?$/;
-const MISSING_GLOBAL =
-  /^ReferenceError: '?(Atomics|BroadcastChannel|MessageChannel|navigator|PerformanceObserver|WebAssembly|WebSocket|Worker)'? is not defined$/;
+const NODE_GLOBALS = "Atomics|BroadcastChannel|MessageChannel|navigator|PerformanceObserver|WebAssembly|WebSocket";
+const MISSING_GLOBAL = new RegExp(`^ReferenceError: '?(${NODE_GLOBALS})'? is not defined$`);
 const IN_NODE = 'A script lacks it. Save the code in a file, and run it with tools.terminal({ cmd: "node FILE" }).';
 const MAX_FRAMES = 20;
 const MAX_LINE_CHARS = 200;

@@ -63,3 +63,10 @@ test("the workspace's own copy of a package comes first, unless the run asks for
   await Deno.remove(`${t.workspace}/node_modules`, { recursive: true });
   assert.deepEqual((await t.runtime.runs.replay(run.run_id)).result, ["o", 1]);
 });
+
+test("a run that may not read files imports a package without a warning", async () => {
+  await using safe = await testRuntime({ files: { "node_modules/lodash/index.js": "" }, toolsets: ["safe"] });
+
+  const run = await safe.js('require("lodash").sum([1, 2])');
+  assert.deepEqual([run.error, run.result, run.stderr], [null, 3, ""]);
+});

@@ -74,6 +74,11 @@ define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTar
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });
 define(globalThis, { CustomEvent, fetch, Headers, Request, Response });
 
+// Packages tell these apart by their tags.
+for (const { name, prototype } of [AbortSignal, Headers, Request, URL, URLSearchParams]) {
+  define(prototype, { [Symbol.toStringTag]: name });
+}
+
 defineLazily("__filename", scriptPath);
 defineLazily("__dirname", () => folderOf(scriptPath()));
 defineLazily("Blob", () => blobs().Blob);

@@ -5,8 +5,9 @@ import { callPlatform } from "./call_platform.ts";
 import { currentRun } from "./outcome.ts";
 
 /** The common forms of ISO 8601, which both engines read alike. */
-const ISO_DATE =
-  /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(T([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{3})?)?(Z|[+-][01]\d:[0-5]\d)?)?$/;
+const ISO_DAY = String.raw`\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])`;
+const ISO_TIME = String.raw`T(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{3})?)?(?:Z|[+-][01]\d:[0-5]\d)?`;
+const ISO_DATE = new RegExp(`^${ISO_DAY}(?:${ISO_TIME})?$`);
 
 const EngineDate = Date;
 const { parse: parseIso, prototype } = Date;

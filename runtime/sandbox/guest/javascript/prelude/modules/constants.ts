@@ -1,4 +1,4 @@
-/** The old module that has the constants of `fs`. Those of `os` and `crypto` are copied from Node's when they are read. */
+/** The old module with the constants of `fs`. The others are copied from Node's when they are read. */
 
 import { constants } from "./fs/constants.ts";
 

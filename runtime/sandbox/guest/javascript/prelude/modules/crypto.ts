@@ -1,4 +1,4 @@
-/** Hashes come from Node's module in V8. Random values come from the run's seed, so that a replay sees the same ones. */
+/** Hashes come from Node's module in V8. Random values come from the run's seed, so a replay sees the same ones. */
 
 import { callPlatform } from "../call_platform.ts";
 import { load } from "../natives.ts";

@@ -53,7 +53,7 @@ const bareExports = new Map<string, Exports>();
 export const files = (): FileLoader => load("modules/loader/files.ts");
 const packages = (): PackageLoader => load("modules/loader/packages.ts");
 
-/** Turns the name of an installed package, or an alias such as `#db`, into a path. Any other specifier stays as it is. */
+/** Turns the name of an installed package, or an alias such as `#db`, into a path. Any other specifier is kept. */
 export function locate(specifier: string, importer: string, kind: ImportKind): string {
   const name = specifier.startsWith("#")
     ? load<typeof Resolver>("modules/loader/resolve_package.ts").resolveAlias(specifier, importer, kind)

@@ -40,10 +40,6 @@ export class Request extends Body {
     return new Request(this);
   }
 
-  get [Symbol.toStringTag](): string {
-    return "Request";
-  }
-
   [INSPECT](): object {
     const { method, url, headers, redirect } = this;
     return showAs("Request", { method, url, headers, redirect });

@@ -127,7 +127,7 @@ function appendPart(form: FormData, part: Buffer): void {
   );
   if (name === undefined) throw malformed();
 
-  const type = /^content-type:(.*)/im.exec(head)?.[1]!.trim() ?? "text/plain";
+  const type = /^content-type:(.*)/im.exec(head)?.[1]?.trim() ?? "text/plain";
   const content = part.subarray(end + "\r\n\r\n".length);
   form.append(name, filename === undefined ? content.toString() : new File([content], filename, { type }));
 }
