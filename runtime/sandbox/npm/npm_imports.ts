@@ -5,6 +5,7 @@ import type { Environment } from "../../lib/environment.ts";
 import { messageOf, unlessThrown } from "../../lib/errors.ts";
 import type { Notify } from "../../lib/notice.ts";
 import type { SandboxConfig } from "../config.ts";
+import { BROWSER_BUILDS } from "../guest/javascript/prelude/modules/loader/browser_builds.ts";
 import { fingerprintOf } from "../guest_cache.ts";
 import { type Bundler, type BundleRequest, DYNAMIC_REQUIRE, idOf, LINKER, type Release } from "./bundle.ts";
 import { NpmCache } from "./cache.ts";
@@ -157,5 +158,5 @@ function replyOf(id: string, source: string): Uint8Array {
 function fingerprintOfCode(): Promise<string> {
   const folder = import.meta.dirname!;
   const names = Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => name.endsWith(".ts")).sort();
-  return fingerprintOf(names.map((name) => Deno.readTextFileSync(join(folder, name))));
+  return fingerprintOf([...names.map((name) => Deno.readTextFileSync(join(folder, name))), ...BROWSER_BUILDS]);
 }

@@ -13,7 +13,7 @@ const LISTED = `
   @iarna/toml@3 dotenv@16 fast-xml-parser@5 gray-matter@4 ini@7 js-yaml@4 json5@2 jsonc-parser@3 smol-toml@1 toml@5
   xml2js@0.6 yaml@2 @xmldom/xmldom@0.9 xmlbuilder2@4 xpath@0.0
   fuse.js@7 jmespath@0.16 jsonata@2 jsonpath-plus@10 minisearch@7 fast-json-patch@3
-  chrono-node@2 date-fns@4 date-fns-tz@3 dayjs@1 luxon@3 moment@2 moment-timezone@0.6 ms@2 cron-parser@5
+  chrono-node@2 date-fns@4 date-fns-tz@3 dayjs@1 luxon@3 moment@2 moment-timezone@0.6 ms@2
   cheerio@1 entities@9 he@1 html-to-text@10 htmlparser2@12 markdown-it@14 marked@18 node-html-parser@9 parse5@8
   turndown@7 @mozilla/readability@0.6 linkedom@0.18 sanitize-html@2
   ejs@7 handlebars@4 mustache@4

@@ -65,8 +65,17 @@ test("the workspace's own copy of a package comes first, unless the run asks for
 });
 
 test("a run that may not read files imports a package without a warning", async () => {
-  await using safe = await testRuntime({ files: { "node_modules/lodash/index.js": "" }, toolsets: ["safe"] });
+  await using safe = await testRuntime({ files: { "node_modules/lodash/index.js": "" }, toolsets: ["web"] });
 
   const run = await safe.js('require("lodash").sum([1, 2])');
   assert.deepEqual([run.error, run.result, run.stderr], [null, 3, ""]);
+});
+
+test("fs-extra inherits from the file streams, and linkedom reads RegExp.$1", async () => {
+  const code =
+    `import fs from "fs-extra"; import { parseHTML } from "linkedom"; import { text } from "node:stream/consumers";
+    await fs.outputFile("site/a.html", "<!DOCTYPE html><html><b>é</b></html>");
+    const { document } = parseHTML(await text(fs.createReadStream("site/a.html")));
+    [document.doctype.name, document.querySelector("b").textContent]`;
+  assert.deepEqual(await resultOf(code), ["html", "é"]);
 });

@@ -7,10 +7,12 @@ import { recordMatches } from "./last_match.ts";
 import { spread } from "./long_calls.ts";
 import { load } from "./natives.ts";
 import { Buffer } from "./node/buffer.ts";
+import { getBuiltinModule } from "./node/built_in_modules.ts";
 import { console } from "./node/console.ts";
+import { folderOf } from "./node/module_paths.ts";
 import type { Bindings } from "./node/module_request.ts";
 import { process, scriptPath } from "./node/process.ts";
-import { createImport, createRequire, files, folderOf, imported, importForScript, mainModule } from "./node/require.ts";
+import { createImport, createRequire, files, imported, importForScript, mainModule } from "./node/require.ts";
 import { timerGlobals } from "./node/timers.ts";
 import { EXIT } from "./outcome.ts";
 import "./parsers.ts";
@@ -69,6 +71,7 @@ function display(value: unknown, options?: unknown): void {
 
 define(globalThis, { _call_tool, display, tools, ToolError, __talaria: hooks });
 define(globalThis, { console, process, Buffer, global: globalThis, ...timerGlobals });
+define(process, { getBuiltinModule });
 define(globalThis, { module: mainModule, exports: mainModule.exports, require: createRequire(scriptPath) });
 define(globalThis, { AbortController, AbortSignal, DOMException, Event, EventTarget, URL, URLSearchParams });
 define(globalThis, { atob, btoa, crypto, Intl, performance, structuredClone, TextDecoder, TextEncoder });

@@ -9,7 +9,8 @@ import { btoa, joinBytes } from "../web/text_coding.ts";
 import { URL } from "../web/url.ts";
 
 import { withCode } from "./node_errors.ts";
-import { type Callback, exports as stream } from "./stream.ts";
+import { exports as stream } from "./stream.ts";
+import type { Callback } from "./stream_types.ts";
 
 interface Options {
   protocol?: string;

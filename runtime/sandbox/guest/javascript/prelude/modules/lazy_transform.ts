@@ -1,7 +1,8 @@
 /** A hash or a cipher becomes a stream only when it is first used as one, because `stream` is slow to compile. */
 
 import { load } from "../natives.ts";
-import type { Callback, exports as stream } from "./stream.ts";
+import type { exports as stream } from "./stream.ts";
+import type { Callback } from "./stream_types.ts";
 
 const STREAM_MEMBER = /^(on|once|write|end|read|pipe|setEncoding|_(read|writ)ableState)$/;
 

@@ -2,24 +2,9 @@
 
 import { Buffer, from } from "../node/buffer.ts";
 import { blobs } from "../web/body.ts";
-import type { Emitter } from "./events.ts";
 import { addWebAdapters } from "./stream_adapters.ts";
+import type { Stream, StreamModule } from "./stream_types.ts";
 import { requireVendored } from "./vendored.ts";
-
-export type Callback = (error?: unknown, value?: unknown) => void;
-
-export interface Stream extends Emitter {
-  readonly closed: boolean;
-  push(chunk: unknown): boolean;
-  end(): this;
-  destroy(error?: unknown): this;
-}
-
-export type StreamModule =
-  & Record<"Readable" | "Writable" | "Duplex" | "Transform", new (options?: object) => Stream>
-  & {
-    promises: { finished(stream: Stream, options: object): Promise<void> };
-  };
 
 export const exports = requireVendored("readable-stream/lib/stream.js") as StreamModule;
 addWebAdapters(exports);

@@ -2,7 +2,7 @@
 
 import { streams } from "../web/body.ts";
 import { bytesOf } from "../web/text_coding.ts";
-import type { Callback, Stream, StreamModule } from "./stream.ts";
+import type { Callback, Stream, StreamModule } from "./stream_types.ts";
 
 type Source = Stream & AsyncIterable<unknown> & { readableObjectMode: boolean };
 type Sink = Stream & { write(chunk: unknown, done: Callback): boolean };

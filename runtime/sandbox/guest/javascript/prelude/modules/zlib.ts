@@ -7,7 +7,8 @@ import { bytesOf, joinBytes } from "../web/text_coding.ts";
 import { withCallback } from "./async_forms.ts";
 import { invalidType } from "./node_errors.ts";
 import { COMPRESSIONS } from "./pure_functions.ts";
-import type { Callback, exports as stream, Stream } from "./stream.ts";
+import type { exports as stream } from "./stream.ts";
+import type { Callback, Stream } from "./stream_types.ts";
 
 type StreamClass = new (options?: object) => Stream;
 

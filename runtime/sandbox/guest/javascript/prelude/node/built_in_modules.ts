@@ -4,6 +4,7 @@ import { callPlatform } from "../call_platform.ts";
 import { load } from "../natives.ts";
 import { console } from "./console.ts";
 import { process } from "./process.ts";
+import { hintFor, unsupported } from "./unsupported.ts";
 
 const FILES = `assert buffer child_process constants crypto events fs http https module os path perf_hooks querystring
   readline stream string_decoder timers tty url util zlib`.split(/\s+/);
@@ -11,25 +12,10 @@ const FILES = `assert buffer child_process constants crypto events fs http https
 /** The modules that are a member of another. */
 const MEMBER = /^(assert\/strict|path\/posix|stream\/consumers|util\/types|(fs|readline|stream|timers)\/promises)$/;
 
-const IN_NODE = 'save the code in a file, and run it with tools.terminal({ cmd: "node FILE" })';
-
-/** What to do instead, by the name of a module or of its export. */
-const HINTS: [RegExp, string][] = [
-  [
-    /^(https?|http2|net|tls|dgram|dns)\b/,
-    "A script has no sockets. For requests, use fetch, which is a global. Otherwise",
-  ],
-  [/^(worker_threads|cluster)\b/, "A script has one thread. Do the work in the script itself, or"],
-  [/^vm\b/, "To evaluate code, use new Function or eval, or"],
-  [/^test\b/, "Call the checks of node:assert directly, or"],
-  [/^async_hooks\b/, "Pass the context as an argument, or"],
-  [/^sqlite\b/, "Use sqlite3 in a Python script, or"],
-];
-
 /** What the language and libraries look for on any object. */
 const PROBED = /^(then|toJSON|default|__esModule)$/;
 
-const loaded = new Map<string, object>();
+const loaded = new Map<string, object>([["console", console], ["process", process]]);
 
 export function isBuiltIn(name: string): boolean {
   return name.startsWith("node:") || isProvided(name) || callPlatform("isBuiltIn", name);
@@ -43,9 +29,6 @@ export function requireBuiltIn(given: string): object {
       code: "ERR_UNKNOWN_BUILTIN_MODULE",
     });
   }
-
-  if (name === "console") return console;
-  if (name === "process") return process;
 
   if (!loaded.has(name)) {
     const [file = "", member] = MEMBER.test(name) ? name.split("/") : [];
@@ -65,19 +48,13 @@ export function requireBuiltInForPackage(given: string): object {
   return loaded.get(name)!;
 }
 
-export function isProvided(name: string): boolean {
+/** `process.getBuiltinModule`. */
+export function getBuiltinModule(name: string): object | undefined {
+  return isProvided(name.replace(/^node:/, "")) ? requireBuiltIn(name) : undefined;
+}
+
+function isProvided(name: string): boolean {
   return FILES.includes(name) || MEMBER.test(name) || ["console", "process", "stream/web"].includes(name);
-}
-
-export function hintFor(name: string): string {
-  return `${HINTS.find(([pattern]) => pattern.test(name))?.[1] ?? "To use it,"} ${IN_NODE}.`;
-}
-
-/** A function that stands for one that only Node has. */
-export function unsupported(name: string): () => never {
-  return function () {
-    throw new Error(`${name} is not supported in a script. ${hintFor(name)}`);
-  };
 }
 
 /**

@@ -4,10 +4,10 @@ import { announceExit, end, EXIT, hasEnded } from "../outcome.ts";
 import { performance } from "../web/performance.ts";
 import { bytesOf } from "../web/text_coding.ts";
 import { from } from "./buffer.ts";
-import { isProvided, requireBuiltIn, unsupported } from "./built_in_modules.ts";
 import { write } from "./console.ts";
 import { asEmitter, emit } from "./lazy_emitter.ts";
 import { nextTick } from "./tasks.ts";
+import { unsupported } from "./unsupported.ts";
 
 /** The release of Node whose API the modules follow. */
 const NODE_VERSION = "22.0.0";
@@ -56,9 +56,6 @@ export const process = asEmitter("process", {
     return machine().arch === "aarch64" ? "arm64" : "x64";
   },
 
-  getBuiltinModule: (name: string): object | undefined =>
-    isProvided(name.replace(/^node:/, "")) ? requireBuiltIn(name) : undefined,
-
   umask: (mask?: unknown): number => load<{ umask(mask: unknown): number }>("modules/fs/paths.ts").umask(mask),
 
   chdir(path: unknown): void {
@@ -77,7 +74,7 @@ export const process = asEmitter("process", {
   },
 });
 
-// What these return would differ in a replay.
+// These reach the real process, which differs in a replay.
 for (const name of ["cpuUsage", "kill", "memoryUsage", "resourceUsage"]) {
   define(process, { [name]: unsupported(`process.${name}`) });
 }

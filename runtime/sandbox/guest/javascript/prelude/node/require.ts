@@ -7,6 +7,7 @@ import { URL } from "../web/url.ts";
 import { isBuiltIn, requireBuiltIn, requireBuiltInForPackage } from "./built_in_modules.ts";
 import { fileUrlOf } from "./file_url.ts";
 import { type Exports, exportsOfValue, importFrom, namespaceOf } from "./module_exports.ts";
+import { folderOf, type ImportKind, isInPackage, NOT_FOUND } from "./module_paths.ts";
 import { type Bindings, FILE_SPECIFIER } from "./module_request.ts";
 import { scriptPath } from "./process.ts";
 
@@ -27,11 +28,6 @@ interface FileLoader {
 interface PackageLoader {
   loadPackage(specifier: string, code: string): { exports: unknown; isEsm: boolean };
 }
-
-export type ImportKind = "import" | "require";
-
-/** The code of the error if a module is missing. */
-export const NOT_FOUND = { import: "ERR_MODULE_NOT_FOUND", require: "MODULE_NOT_FOUND" };
 
 /** The CommonJS files that have been loaded, by their real paths. */
 export const requireCache: Record<string, CommonJsModule> = Object.create(null);
@@ -63,17 +59,13 @@ export function locate(specifier: string, importer: string, kind: ImportKind): s
   return load<typeof Installed>("modules/loader/node_modules.ts").locatePackage(name, importer, kind) ?? name;
 }
 
-export function isInPackage(path: string): boolean {
-  return path.includes("/node_modules/");
-}
-
 /** Loads one of Node's modules, or a package from the registry. */
 function loadBare(name: string, importer: string, kind: ImportKind): { exports: unknown; isEsm: boolean } {
   if (!isBuiltIn(name)) return packages().loadPackage(name, NOT_FOUND[kind]);
   return { exports: isInPackage(importer) ? requireBuiltInForPackage(name) : requireBuiltIn(name), isEsm: false };
 }
 
-/** `filename` is a function, so that a script that loads no file does not have to find out its own. */
+/** `filename` is a function, because the script's own is not known until a run starts. */
 export function createRequire(filename: () => string, parent: CommonJsModule = mainModule): (name: unknown) => unknown {
   function require(name: unknown): unknown {
     if (typeof name !== "string" || name === "") throw new TypeError("require takes a string that is not empty.");
@@ -130,10 +122,6 @@ export function createImport(filename: () => string): object {
   }
 
   return Object.defineProperty(importModule, "meta", { get: () => meta ??= metaOf(filename()) });
-}
-
-export function folderOf(filename: string): string {
-  return filename.slice(0, filename.lastIndexOf("/")) || "/";
 }
 
 function metaOf(filename: string): object {

@@ -1,6 +1,7 @@
 import { callPlatform } from "../call_platform.ts";
+import { load } from "../natives.ts";
 import { INSPECT, showAs } from "../node/inspection.ts";
-import { streams } from "./body.ts";
+import type * as Streams from "./streams.ts";
 import { bytesOf, joinBytes, TextEncoder } from "./text_coding.ts";
 
 interface Options {
@@ -45,7 +46,7 @@ export class Blob {
   }
 
   stream(): ReadableStream<unknown> {
-    return streams().streamOf(contentOf(this));
+    return load<typeof Streams>("web/streams.ts").streamOf(contentOf(this));
   }
 
   get [Symbol.toStringTag](): string {

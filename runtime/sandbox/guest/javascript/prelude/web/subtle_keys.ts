@@ -4,7 +4,7 @@ import { DOMException } from "../errors.ts";
 import { Cipher } from "../modules/cipher.ts";
 import { exports as node } from "../modules/crypto.ts";
 import { Buffer, from } from "../node/buffer.ts";
-import { hintFor } from "../node/built_in_modules.ts";
+import { hintFor } from "../node/unsupported.ts";
 import { type Algorithm, type Bytes, hashNameOf, nameOf } from "./crypto.ts";
 import { bytesOf } from "./text_coding.ts";
 

@@ -3,7 +3,8 @@
 import { Buffer } from "../../node/buffer.ts";
 import { withCallback } from "../async_forms.ts";
 import { checkInteger } from "../node_errors.ts";
-import { type Callback, exports as stream, type Stream } from "../stream.ts";
+import { exports as stream } from "../stream.ts";
+import type { Callback, Stream } from "../stream_types.ts";
 import { type Options, optionsOf, pathOf } from "./arguments.ts";
 import { close, fsync, open, read, writev } from "./descriptors.ts";
 import { FileHandle } from "./file_handle.ts";

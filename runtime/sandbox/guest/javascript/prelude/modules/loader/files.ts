@@ -4,19 +4,17 @@ import { callPlatform } from "../../call_platform.ts";
 import { blame, sources } from "../../errors.ts";
 import { recordMatches } from "../../last_match.ts";
 import { evaluate } from "../../natives.ts";
-import { unsupported } from "../../node/built_in_modules.ts";
+import { unsupported } from "../../node/unsupported.ts";
 import { type Exports, exportsOfValue, importFrom, namespaceOf } from "../../node/module_exports.ts";
+import { folderOf, isInPackage, NOT_FOUND } from "../../node/module_paths.ts";
 import { type Bindings, FILE_SPECIFIER, type ModuleRequest, READS_LAST_MATCH } from "../../node/module_request.ts";
 import { scriptPath } from "../../node/process.ts";
 import {
   type CommonJsModule,
   createImport,
   createRequire,
-  folderOf,
   importBare,
-  isInPackage,
   locate,
-  NOT_FOUND,
   requireCache,
 } from "../../node/require.ts";
 import { currentRun } from "../../outcome.ts";

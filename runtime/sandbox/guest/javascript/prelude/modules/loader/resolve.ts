@@ -2,7 +2,7 @@
 
 import type { PathConditions, PathConditionsMap } from "resolve-pkg-maps";
 import { filePathOf } from "../../node/file_url.ts";
-import { folderOf } from "../../node/require.ts";
+import { folderOf } from "../../node/module_paths.ts";
 import { pathOf } from "../fs/arguments.ts";
 import { readFile } from "../fs/descriptors.ts";
 import { childOf, MISSING, realpath, statOf } from "../fs/paths.ts";

@@ -2,11 +2,11 @@
 
 import type * as Maps from "resolve-pkg-maps";
 import { load } from "../../natives.ts";
-import { BROWSER_BUILDS } from "./browser_builds.ts";
-import { type ImportKind, NOT_FOUND } from "../../node/require.ts";
+import { type ImportKind, NOT_FOUND } from "../../node/module_paths.ts";
 import { withCode } from "../node_errors.ts";
-import { exists, foldersAbove } from "./node_modules.ts";
+import { BROWSER_BUILDS } from "./browser_builds.ts";
 import { type Manifest, readManifest, resolveFile } from "./resolve.ts";
+import { exists, foldersAbove } from "./search_folders.ts";
 
 const { resolveExports, resolveImports } = load<typeof Maps>("resolve-pkg-maps.mjs");
 
