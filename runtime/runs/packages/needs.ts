@@ -10,6 +10,15 @@ import { importsOf } from "./python_source.ts";
 const MAX_FILES = 200;
 const MAX_FILE_BYTES = MIB;
 
+/** The workspace cannot hide these, so looking there would only slow down most runs. */
+const COMMON_STDLIB = new Set(
+  `
+  argparse ast asyncio base64 collections concurrent csv dataclasses datetime decimal difflib functools glob hashlib io
+  itertools json logging math os pathlib random re shutil sqlite3 statistics string subprocess sys tempfile textwrap time
+  typing urllib uuid xml zipfile
+`.trim().split(/\s+/),
+);
+
 /** What a run records when it is accepted, so that a replay gets the same packages at the same points. */
 export interface PackagePlan {
   auto_install: boolean;
@@ -108,6 +117,8 @@ export class Needs {
 
       for (const module of new Set(modules)) {
         const [, dots = "", name = ""] = /^(\.*)(.*)/.exec(module)!;
+        if (!dots && COMMON_STDLIB.has(name.split(".")[0]!)) continue;
+
         const from = dots && folders[at] ? [join(folders[at], "../".repeat(dots.length - 1))] : [...roots];
         const files = from.filter((root) => isWithin(root, workspace!)).flatMap((root) => filesOf(name, root));
         if (!dots) (files.length > 0 ? own : found).add(name.split(".")[0]!);
