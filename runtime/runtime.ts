@@ -47,6 +47,8 @@ export interface ServeOptions {
   port?: number;
   /** Replace the token that was made at first start. */
   newToken?: boolean;
+  /** Accept only the main token, and start neither scheduled jobs nor the chat gateway. */
+  private?: boolean;
 }
 
 export interface Server extends AsyncDisposable {

@@ -34,20 +34,23 @@ export class HttpHost implements AsyncDisposable {
     return (await this.#mounted).fetch(request);
   }
 
-  async serve({ host = this.#config.host, port = this.#config.port, newToken }: ServeOptions = {}): Promise<Server> {
+  async serve(options: ServeOptions = {}): Promise<Server> {
+    const { host = this.#config.host, port = this.#config.port } = options;
     const { kernel, notify } = this.#deps;
     kernel.runner.active.checkOpen();
 
-    const [api, { listen }] = await Promise.all([this.#open(newToken), import("./listen.ts")]);
+    const [api, { listen }] = await Promise.all([this.#open(options), import("./listen.ts")]);
     const listener = listen(api, { host, port, drainSeconds: this.#config.drain_seconds, notify });
-    const backgroundServices = await this.#startBackgroundServices().catch(async (error) => {
-      await listener.close();
-      throw error;
-    });
+    const backgroundServices = options.private
+      ? undefined
+      : await this.#startBackgroundServices().catch(async (error) => {
+        await listener.close();
+        throw error;
+      });
 
     let closing: Promise<unknown> | undefined;
     const close = async () =>
-      void await (closing ??= Promise.all([backgroundServices[Symbol.asyncDispose](), listener.close()]));
+      void await (closing ??= Promise.all([backgroundServices?.[Symbol.asyncDispose](), listener.close()]));
 
     // Closing the runtime does not wait for runs to end.
     this.#opened.defer(() => Promise.all([close(), kernel.runner[Symbol.asyncDispose]()]).then(() => {}));
@@ -58,9 +61,10 @@ export class HttpHost implements AsyncDisposable {
     return this.#opened.disposeAsync();
   }
 
-  async #open(renew = false): Promise<Api> {
+  async #open({ newToken: renew, private: isPrivate }: ServeOptions = {}): Promise<Api> {
     await fetchExtra("server", this.#deps.notify);
     const { Api } = await import("./mod.ts");
-    return this.#opened.use(await Api.create({ ...this.#deps, tokens: this.#config.tokens, renew }));
+    const tokens = isPrivate ? {} : this.#config.tokens;
+    return this.#opened.use(await Api.create({ ...this.#deps, tokens, renew }));
   }
 }
