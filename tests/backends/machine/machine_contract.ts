@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
+import { buildWheel, packageIndex } from "../../support/package_index.ts";
 import { eventually } from "../../support/processes.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { nativeContract } from "./native_contract.ts";
@@ -15,11 +16,13 @@ import { ptyContract } from "./pty_contract.ts";
 export function machineContract(name, open, { ignore = false } = {}) {
   Deno.test({ name: `the ${name} backend keeps the contract`, ignore }, async ({ step }) => {
     await using fixture = await open();
+    await using index = packageIndex([buildWheel("tabulate", "1")]);
     await using t = await testRuntime({
       homeFiles: { ".env": `PASSED=yes-it-was\nHELD_BACK_TOKEN=held-back\n${fixture.env ?? ""}` },
       config: {
         terminal: { ...fixture.terminal, env_passthrough: ["PASSED"] },
         approval: { always_deny: ["^read_file .*pem"] },
+        sandbox: { python: { index_url: index.url, distribution_url: false } },
       },
       approve: () => "once",
     });

@@ -33,6 +33,9 @@ export async function nativeContract({ python, out, remoteWorkspace }) {
   assert.deepEqual(later.files_changed, [{ path: "native.txt", change: "modified" }]);
   await python("1", { engine: "wasm", session: "native", reset: true });
 
+  const installed = await python("import tabulate\ntabulate.VERSION", { engine: "native", packages: ["tabulate"] });
+  assert.deepEqual([installed.error, installed.result], [null, "1"]);
+
   const cancel = new AbortController();
   const stopped = await python("import os, time\nprint(os.getpid())\ntime.sleep(300)", {
     engine: "native",

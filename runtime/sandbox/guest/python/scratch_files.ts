@@ -42,6 +42,7 @@ export class ScratchFiles {
   #restore({ node, mode, size, children }: Original): boolean {
     const rewritten = this.#fs.isFile(mode) && (node.mtime !== 0 || node.usedBytes !== size);
     if (rewritten || node.mode !== mode) return false;
+    if (!this.#fs.isDir(mode)) return true;
 
     const present = this.#childrenOf(node);
     for (const name in present) {
@@ -49,7 +50,8 @@ export class ScratchFiles {
       this.#destroy(present[name]!);
       delete present[name];
     }
-    return children.entries().every(([name, child]) => present[name] === child);
+    for (const [name, child] of children) if (present[name] !== child) return false;
+    return true;
   }
 
   #destroy(node: FileNode): void {
