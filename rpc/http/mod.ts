@@ -14,6 +14,7 @@ import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
+import { addTokenRoute } from "./token_route.ts";
 import { addToolRoutes } from "./tool_routes.ts";
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
@@ -50,6 +51,7 @@ export class Api implements Disposable {
     addChangeRoutes(app, deps);
     addApprovalRoutes(app, deps);
     addToolRoutes(app, deps);
+    addTokenRoute(app);
     addMcpRoute(app, deps, () => this.#checkAccepting());
     this.#addPublicRoutes();
 

@@ -75,6 +75,8 @@ export interface Progress {
   isNative?: true;
   /** The run has a folder of its own, at `Journal.folderOf`. */
   hasFiles?: true;
+  /** The paths whose latest operation failed. `code` is an errno, such as `ENOENT`. */
+  fileErrors?: { path: string; operation: string; code: string; reason?: string }[];
   /** How many file operations the run had made when it was last told of an unknown outcome. */
   checkpoint?: number;
   /** The run ended because a process was killed, and not through a fault of the script. */

@@ -1,5 +1,6 @@
 /** What the kernel needs from the file backend: to serve scripts' file operations, and to record what runs change. */
 
+import type { Progress } from "../journal/entry.ts";
 import type { ToolError } from "../lib/errors.ts";
 import type { FileAccess, FileGrant } from "../policy/file_access.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
@@ -34,10 +35,17 @@ export interface Attempt extends FileRun {
   stop(error: ToolError): void;
 }
 
+export type FileError = NonNullable<Progress["fileErrors"]>[number];
+
+/** A run keeps only this many, the latest. */
+export const MAX_FILE_ERRORS = 100;
+
 export interface FilesSummary {
   changes: FileChange[];
   /** What a rollback had to leave as it was. */
   notRestored: RunUndo["not_restored"];
+  /** The failures of this attempt's script. */
+  errors?: FileError[];
 }
 
 /** A change that a native script makes itself. Its paths are real ones, but come from the script and are not trusted. */

@@ -11,7 +11,13 @@ import type { Scope } from "../tool/scope.ts";
 import type { Standby } from "./approvals/standby.ts";
 import type { Suspension } from "./approvals/suspension.ts";
 import type { Deadline } from "./deadline.ts";
-import type { AttemptFiles, FileService, FilesSummary } from "./file_service.ts";
+import {
+  type AttemptFiles,
+  type FileError,
+  type FileService,
+  type FilesSummary,
+  MAX_FILE_ERRORS,
+} from "./file_service.ts";
 import type { Replay } from "./replay.ts";
 import type { RunResult } from "./script.ts";
 
@@ -38,7 +44,7 @@ interface RunFilesOptions {
 /** Connects the files of one attempt to the policy and the journal, and rolls back an atomic run. */
 export class RunFiles {
   readonly attempt: AttemptFiles;
-  readonly progress: Pick<Progress, "hasFiles" | "checkpoint">;
+  readonly progress: Pick<Progress, "hasFiles" | "checkpoint" | "fileErrors">;
   /** Whether an atomic run's changes have been kept or rolled back, so that no later process need do so. */
   isSettled = false;
 
@@ -47,10 +53,10 @@ export class RunFiles {
 
   constructor(deps: FileDeps, options: RunFilesOptions) {
     const { id, script, machine, live, replay, signal, stop } = this.#options = options;
-    const { hasFiles, checkpoint } = replay?.recording.progress ?? {};
+    const { hasFiles, checkpoint, fileErrors } = replay?.recording.progress ?? {};
 
     this.#deps = deps;
-    this.progress = { hasFiles, checkpoint };
+    this.progress = { hasFiles, checkpoint, fileErrors };
     this.attempt = deps.files.open({
       id,
       folder: deps.journal.folderOf(id),
@@ -95,6 +101,7 @@ export class RunFiles {
       const note = rollsBack && this.progress.hasFiles && this.#options.live ? `\n${describeRollback(summary)}` : "";
 
       this.isSettled = true;
+      if (summary.errors?.length) this.#addErrors(summary.errors);
       const error = result.error && result.error + note;
       return keepSpelling(result, { ...result, files_changed: summary.changes, error });
     } catch (error) {
@@ -105,6 +112,11 @@ export class RunFiles {
       this.isSettled = !rollsBack;
       return keepSpelling(result, { ...result, stderr: `${result.stderr}[${what}. ${messageOf(error)}]\n` });
     }
+  }
+
+  #addErrors(errors: FileError[]): void {
+    const earlier = this.progress.fileErrors?.filter(({ path }) => !errors.some((error) => error.path === path));
+    this.progress.fileErrors = [...earlier ?? [], ...errors].slice(-MAX_FILE_ERRORS);
   }
 
   async #noteFolder(): Promise<void> {

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { STATUSES } from "../journal/run_index.ts";
 import { ERROR_CODES } from "../lib/errors.ts";
-import { runResult } from "./script.ts";
+import { runResult, scriptRequest } from "./script.ts";
 
 const time = z.iso.datetime();
 const cutShort = "If it is long, its JSON text cut short.";
@@ -12,7 +12,7 @@ const runSummary = z.object({
   run_id: z.string(),
   status: z.enum(STATUSES),
   language: z.string(),
-  title: z.string().describe("The script's first line."),
+  title: z.string().describe("The script's first line after its imports."),
   created_at: time,
   duration_seconds: z.number(),
   tool_calls_made: z.int(),
@@ -53,12 +53,17 @@ export const runDetail = runResult.extend({
   language: z.string(),
   code: z.string(),
   inputs: z.record(z.string(), z.unknown()),
+  options: scriptRequest.pick({ timeout: true, session: true, reset: true, atomic: true, engine: true, packages: true })
+    .extend({ toolsets: z.array(z.string()) }).describe("Send these with the script to run it again in the same way."),
+  masked: z.boolean().describe("Whether a secret is masked in code, inputs or options, so that they are not what ran."),
   created_at: time,
   resumable: z.boolean().describe("Whether resume takes it: with retry, if it ended on outcome_unknown."),
   not_resumable_reason: z.string().optional()
     .describe("Present if its journal no longer holds, so that it can be neither resumed nor replayed."),
   calls: z.array(callView),
   files_used: z.array(z.string()).describe("Each path that the script opened, looked at or changed by itself."),
+  file_errors: z.array(z.object({ path: z.string(), operation: z.string(), code: z.string(), message: z.string() }))
+    .describe("The last 100 paths on which the script's latest operation failed, even if it caught the error."),
   approvals: z.array(approvalView).describe("The questions that the run is waiting on."),
 });
 

@@ -1,14 +1,13 @@
-import { relative } from "node:path";
 import type { Entry, Failure } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
 import { ToolError } from "../lib/errors.ts";
 import { abridge, parseJson } from "../lib/json.ts";
 import { keepSpelling } from "../lib/json_spelling.ts";
-import { isWithin } from "../lib/paths.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { FILE_ACCESS, type FileAccess, FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
+import { fileErrorsOf, requestFields, shownPath } from "./detail_fields.ts";
 import { type Display, maskDisplay, summaryOf, withDisplays } from "./displays/display.ts";
 import { storedDisplays } from "./displays/run_displays.ts";
 import type { FileService } from "./file_service.ts";
@@ -126,8 +125,8 @@ export class RunViewer {
 
   detail(run: RunRow): RunDetail {
     const result = this.result(run);
-    const { script, workspace, remote } = readRequest(this.#journal.index, run);
-    const { code, inputs = {} } = this.#secrets.mask(script);
+    const request = readRequest(this.#journal.index, run);
+    const { script, workspace, remote } = request;
     const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
     const isRepeatable = !hasOutsideState(script) && !progressOf(run).isNative && run.unrepeatable === null;
     const calls = this.calls(run, approvals);
@@ -135,13 +134,13 @@ export class RunViewer {
     return keepSpelling(result, {
       ...result,
       language: run.language,
-      code,
-      inputs,
+      ...requestFields(request, this.#secrets),
       created_at: isoTime(run.created_at),
       resumable: isRepeatable && !resumption(this.#journal.index, run).obstacle,
       ...run.unrepeatable !== null && { not_resumable_reason: run.unrepeatable },
       calls: calls.filter((call) => !isPlainFileAccess(call)),
       files_used: filesUsedIn(calls, remote?.workspace ?? workspace),
+      file_errors: this.#secrets.mask(fileErrorsOf(progressOf(run), remote?.workspace ?? workspace)),
       approvals,
     });
   }
@@ -254,9 +253,7 @@ function isPlainFileAccess({ tool, status, verdict }: CallView): boolean {
 function filesUsedIn(calls: readonly CallView[], workspace: string): string[] {
   const paths = calls.filter(({ tool, status }) => tool === FILE_ACCESS && status === "success")
     .flatMap((call) => (call.arguments as Partial<FileAccess>).path ?? []);
-  return [...new Set(paths)].map((path) =>
-    (isWithin(path, workspace) ? relative(workspace, path) || "." : path).toWellFormed()
-  );
+  return [...new Set(paths)].map((path) => shownPath(path, workspace));
 }
 
 function shownCall(data: unknown): { tool: string; arguments: unknown } {

@@ -30,9 +30,8 @@ import {
   type ScriptRequest,
   scriptRequest,
 } from "./script.ts";
+import { titleOf } from "./title.ts";
 import type { OutputListener } from "./transcript.ts";
-
-const TITLE_CHARS = 80;
 
 interface RunnerDeps extends AcceptDeps {
   secrets: Secrets;
@@ -199,7 +198,7 @@ export class Runner implements AsyncDisposable {
     const given = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
     const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope);
     const { script } = request;
-    const title = secrets.mask(/\S.*/.exec(script.code)![0]).slice(0, TITLE_CHARS).toWellFormed().replaceAll("\0", "");
+    const title = titleOf(script.code, secrets);
 
     // A batch's row starts again after a crash, so its runs need not be written at once.
     const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };

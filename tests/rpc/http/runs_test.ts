@@ -27,6 +27,9 @@ test("POST /v1/runs answers with the result, and GET adds the script and its cal
     resumable: false,
     approvals: [],
     files_used: [],
+    file_errors: [],
+    options: { toolsets: (await s.get("/v1/token")).body.toolsets },
+    masked: false,
   });
   assert.deepEqual(calls.map(({ started_at: _at, duration_ms: _ms, ...call }) => call), [
     { id: 1, tool: "fail", arguments: {}, status: "error", error: { code: "failed", message: "it broke" } },
@@ -240,6 +243,7 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "get /v1/runs/{id}",
       "get /v1/runs/{id}/diff",
       "get /v1/runs/{id}/events",
+      "get /v1/token",
       "get /v1/tools",
       "post /v1/approvals/{id}",
       "post /v1/runs",

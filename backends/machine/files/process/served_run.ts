@@ -19,6 +19,7 @@ import { Channel, type Channels } from "../script/channel.ts";
 import { Descriptors } from "../script/descriptors.ts";
 import { OperationLog } from "../script/operation_log.ts";
 import { realOf } from "../script/path_authorizer.ts";
+import { PathErrors } from "../script/path_errors.ts";
 import { cannotResume, canReopen } from "../script/resume.ts";
 import { Session } from "../script/session.ts";
 import { LogFile } from "./log_file.ts";
@@ -67,6 +68,7 @@ export class ServedRun implements Served {
   readonly #tracker: ChangeTracker;
   readonly #tracked: TrackedPosix;
   readonly #lastAliveAt: number;
+  readonly #errors = new PathErrors();
   readonly #open = new DisposableStack();
   #checkpoint?: { log: ChangeLog; posix: TrackedPosix };
   #operations?: OperationLog;
@@ -122,6 +124,7 @@ export class ServedRun implements Served {
       descriptors,
       log: this.#operationLog(),
       changes: this.#tracker.log,
+      errors: this.#errors,
       posix: () => this.#checkpoint?.posix ?? this.#tracked,
       isOwn: (path) => this.#isOwn(path),
       judge: async (id, judge) => {
@@ -215,7 +218,7 @@ export class ServedRun implements Served {
     }
 
     await ignoreErrno("any", () => log.compactAtEnd());
-    return { changes: left, notRestored };
+    return { changes: left, notRestored, errors: this.#errors.list() };
   }
 
   listChanges(): FilesSummary {

@@ -18,6 +18,7 @@ import type { Descriptors, Stamp } from "./descriptors.ts";
 import type { OperationLog } from "./operation_log.ts";
 import { PastContents } from "./past_contents.ts";
 import { PathAuthorizer } from "./path_authorizer.ts";
+import type { PathErrors } from "./path_errors.ts";
 import { PATH_OPERATIONS } from "./path_operations.ts";
 import { isRequest, type Request } from "./request.ts";
 import { cannotResume, reopen, Replay, StopError } from "./resume.ts";
@@ -37,6 +38,7 @@ export interface SessionOptions {
   descriptors: Descriptors;
   log: OperationLog;
   changes: ChangeLog;
+  errors: PathErrors;
   /** The machine's files, with changes tracked. It is called for each operation, since a checkpoint replaces it. */
   posix(): Posix;
   isOwn(path: string): Promise<boolean>;
@@ -108,7 +110,7 @@ export class Session {
   }
 
   async #perform(request: Request, input: Uint8Array, checksum: number): Promise<Uint8Array> {
-    const { spec, log, descriptors, isOwn } = this.#options;
+    const { spec, log, descriptors, errors, isOwn } = this.#options;
     const [name, ...args] = request;
     const descriptor = typeof args[0] === "number" && name !== "umask" ? descriptors.open.get(args[0]) : undefined;
     this.#checkMayAct(request, descriptor?.path ?? args.findLast((arg) => typeof arg === "string"));
@@ -133,12 +135,15 @@ export class Session {
       const value = await operation(context, ...args) ?? null;
 
       descriptors.note(request, value, context.fd);
+      errors.noteSuccess(request, descriptor?.path);
       const isLarge = name === "read" && context.output!.length > LARGE_READ_BYTES;
       const target = isLarge ? this.#largeReply ??= new Uint8Array(MAX_REQUEST_BYTES) : undefined;
       reply = encodeMessage(Kind.reply, value, context.output, target);
     } catch (error) {
       if (name === "close") descriptors.note(request, null);
-      reply = encodeMessage(Kind.failure, failureOf(error));
+      const failure = failureOf(error);
+      errors.noteFailure(request, failure, descriptor?.path);
+      reply = encodeMessage(Kind.failure, failure);
     }
 
     if (name === "read" && context.output) log.addRead(checksum, reply, descriptor!.identity, context.output);
