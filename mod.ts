@@ -16,6 +16,7 @@ import { Messengers } from "./backends/messaging/messengers.ts";
 import { modelOpener } from "./backends/model/mod.ts";
 import { openQueue } from "./backends/queue/mod.ts";
 import { ToolGateway } from "./backends/tool_gateway/gateway.ts";
+import { openTracer } from "./backends/tracing/mod.ts";
 import manifest from "./deno.json" with { type: "json" };
 import { createBridge } from "./rpc/bridge.ts";
 import { HttpHost } from "./rpc/http/http_host.ts";
@@ -97,6 +98,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
 
   // Parts are disposed of in reverse order: on close, or at once if a later step throws.
   await using parts = new AsyncDisposableStack();
+  const tracer = parts.use(await openTracer(env, manifest.version, notify));
 
   // The kernel. The file service and the machines start their processes through it, hence the two forward references.
   const machineFor: MachineFor = (owner, workspace, backend) => machines.machineFor(owner, workspace, backend);
@@ -123,6 +125,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
       machineOfRun: (owner, workspace, backend = "local") => machineFor(owner, workspace, backend),
       secrets,
       notify,
+      tracer,
     }),
   );
   const { store, runner, confinement, reaper } = kernel;
@@ -132,23 +135,13 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const { registerBuiltins } = await import("./tools/builtin.ts");
 
   // The backends.
+  const folders = { home, userHome, cacheDir, workspace };
   const machines = parts.use(
-    new Machines({
-      config: config.terminal,
-      env,
-      home,
-      userHome,
-      cacheDir,
-      workspace,
-      policy,
-      fileService,
-      kernel,
-      notify,
-    }),
+    new Machines({ config: config.terminal, env, ...folders, policy, fileService, kernel, notify }),
   );
   await kernel.changes.recover();
   const gateway = new ToolGateway({ home, env, secrets });
-  const openModel = modelOpener({ config: config.model, env, secrets, gateway, notify });
+  const openModel = modelOpener({ config: config.model, env, secrets, gateway, notify, tracer });
   const messengers = new Messengers(env, notify);
   const toolResources = parts.use(new AsyncDisposableStack());
 

@@ -75,6 +75,10 @@ export class Dispatcher {
     this.#envFiles = envFiles;
   }
 
+  hasTool(name: string): boolean {
+    return this.#registry.tools.has(name) || this.isInternalTool(name);
+  }
+
   isInternalTool(name: string): boolean {
     return this.#registry.internalTools.has(name);
   }

@@ -5,6 +5,7 @@ import { Journal } from "./journal/journal.ts";
 import { Store } from "./journal/store/store.ts";
 import type { Notify } from "./lib/notice.ts";
 import type { Secrets } from "./lib/secrets.ts";
+import type { Tracer } from "./lib/tracer.ts";
 import { EnvFiles } from "./policy/env_files.ts";
 import type { Gate } from "./policy/gate.ts";
 import { Confinement } from "./process/confinement.ts";
@@ -20,6 +21,7 @@ import { ScriptPackages } from "./runs/packages/script_packages.ts";
 import { RunChanges } from "./runs/run_changes.ts";
 import { type MachineOfRun, RunControl } from "./runs/run_control.ts";
 import { RunSecrets } from "./runs/run_secrets.ts";
+import { RunSpans, TracedDispatcher } from "./runs/run_spans.ts";
 import { RunViewer } from "./runs/run_viewer.ts";
 import { Runner } from "./runs/runner.ts";
 import { Sessions } from "./runs/sessions.ts";
@@ -50,6 +52,8 @@ interface KernelOptions {
   machineOfRun: MachineOfRun;
   secrets: Secrets;
   notify: Notify;
+  /** Absent while tracing is off. */
+  tracer?: Tracer;
 }
 
 /**
@@ -59,6 +63,7 @@ interface KernelOptions {
 export class Kernel implements AsyncDisposable {
   readonly registry: Registry;
   readonly secrets: Secrets;
+  readonly tracer?: Tracer;
   readonly envFiles: EnvFiles;
   readonly runSecrets: RunSecrets;
   readonly store: Store;
@@ -79,6 +84,7 @@ export class Kernel implements AsyncDisposable {
     const { headStart, findProgram, machineOfRun, loadNpmBundler: loadBundler, secrets, notify } = options;
     this.registry = registry;
     this.secrets = secrets;
+    this.tracer = options.tracer;
 
     this.store = this.#parts.use(new Store(home, config.journal, migrations));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
@@ -89,7 +95,11 @@ export class Kernel implements AsyncDisposable {
     );
     this.envFiles = new EnvFiles(secrets);
     this.runSecrets = new RunSecrets(this.journal.index, secrets, this.envFiles);
-    this.dispatcher = new Dispatcher(registry, gate, secrets, this.envFiles);
+    const runSpans = this.tracer && new RunSpans(this.tracer, this.journal.index);
+    const dispatcherParts = [registry, gate, secrets, this.envFiles] as const;
+    this.dispatcher = runSpans
+      ? new TracedDispatcher(runSpans, ...dispatcherParts)
+      : new Dispatcher(...dispatcherParts);
     this.sessions = this.#parts.use(new Sessions(this.sandboxes, this.store, config.code_execution));
 
     const { sandboxes, sessions, dispatcher, journal, envFiles, runSecrets } = this;
@@ -112,6 +122,7 @@ export class Kernel implements AsyncDisposable {
         files,
         secrets,
         runSecrets,
+        runSpans,
         timeZone: localTimeZone(options.timeZone),
       }),
     );

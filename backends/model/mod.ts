@@ -10,9 +10,11 @@ import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { Environment } from "../../runtime/lib/environment.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Secrets } from "../../runtime/lib/secrets.ts";
+import type { Tracer } from "../../runtime/lib/tracer.ts";
 import type { Login } from "../http/oauth/login.ts";
 import type { ModelConfig } from "./config.ts";
 import { resolveEndpoint } from "./endpoint.ts";
+import { inModelSpan } from "./model_span.ts";
 import type { SdkModel } from "./sdk_model.ts";
 
 interface Deps {
@@ -21,10 +23,11 @@ interface Deps {
   secrets: Secrets;
   gateway: { login: Login };
   notify?: Notify;
+  tracer?: Tracer;
 }
 
 /** Opens models at the endpoints that the config describes. The SDK is loaded by the first request. */
-export function modelOpener({ config, env, secrets, gateway, notify }: Deps): OpenModel {
+export function modelOpener({ config, env, secrets, gateway, notify, tracer }: Deps): OpenModel {
   /** The error from each model that accepts no images, so that it is sent no more of them. */
   const imageErrors = new Map<string, NoVisionError>();
   let sdk: Promise<typeof import("./sdk_model.ts")> | undefined;
@@ -55,8 +58,9 @@ export function modelOpener({ config, env, secrets, gateway, notify }: Deps): Op
 
         if (!sdk) await fetchExtra("models", notify, request.signal);
         const { SdkModel } = await (sdk ??= import("./sdk_model.ts"));
+        const send = () => (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
         try {
-          return await (loaded ??= new SdkModel({ name, endpoint, choice, config, login })).reply(request);
+          return await (tracer ? inModelSpan(tracer, { name, endpoint, request }, send) : send());
         } catch (error) {
           if (error instanceof NoVisionError) imageErrors.set(address, error);
           throw error;

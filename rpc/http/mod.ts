@@ -46,6 +46,12 @@ export class Api implements Disposable {
       await next();
     });
 
+    if (kernel.tracer) {
+      app.use(({ req }, next) =>
+        kernel.tracer!.joining({ traceparent: req.header("traceparent"), tracestate: req.header("tracestate") }, next)
+      );
+    }
+
     addMetrics(app, deps);
     addRunRoutes(app, deps);
     addChangeRoutes(app, deps);

@@ -61,6 +61,17 @@ export const EXTRAS = {
   queue: { feature: "the Redis queue", packages: ["bullmq", "ioredis"] },
   server: { feature: "the HTTP server", packages: ["@hono/zod-openapi", "prom-client"] },
   ssh: { feature: "the SSH backend", packages: ["ssh2"] },
+  tracing: {
+    feature: "tracing",
+    packages: [
+      "@opentelemetry/api",
+      "@opentelemetry/core",
+      "@opentelemetry/exporter-trace-otlp-http",
+      "@opentelemetry/exporter-trace-otlp-proto",
+      "@opentelemetry/resources",
+      "@opentelemetry/sdk-trace-base",
+    ],
+  },
 } as const satisfies Record<string, PackageGroup>;
 
 export type Extra = keyof typeof EXTRAS;

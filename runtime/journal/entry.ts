@@ -27,6 +27,8 @@ export type EntryKind =
   | "secrets"
   /** The question for which the run stopped. */
   | "approval"
+  /** `{ traceparent, tracestate }`: the span under which a resumed run goes on. Present only if tracing was on. */
+  | "trace"
   /** The run's result, without its displays. A run that is resumed goes on after it. */
   | "end"
   /**

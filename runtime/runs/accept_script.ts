@@ -6,10 +6,12 @@ import { withRequirements } from "./packages/requirements.ts";
 import type { RunRequest } from "./recording.ts";
 import type { RunDeps } from "./run.ts";
 import type { RunSecrets } from "./run_secrets.ts";
+import type { RunSpans } from "./run_spans.ts";
 import { checkLimits, type Script, type ScriptRequest } from "./script.ts";
 
 export interface AcceptDeps extends RunDeps, EngineDeps {
   runSecrets: RunSecrets;
+  runSpans?: RunSpans;
   timeZone: string;
 }
 

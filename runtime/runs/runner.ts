@@ -254,7 +254,8 @@ export class Runner implements AsyncDisposable {
       return result;
     };
 
-    const done = this.active.track(log.id, { done: finish(), stop: () => run.interrupt() }, signal);
+    const finishing = this.#deps.runSpans?.trace(log, script.language, replay !== undefined, finish) ?? finish();
+    const done = this.active.track(log.id, { done: finishing, stop: () => run.interrupt() }, signal);
     return { id: log.id, done, asked: standby.asked };
   }
 }

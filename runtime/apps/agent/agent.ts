@@ -3,6 +3,7 @@ import type { Kernel } from "../../kernel.ts";
 import { messageOf, ToolError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/json.ts";
 import type { Secrets } from "../../lib/secrets.ts";
+import type { Tracer } from "../../lib/tracer.ts";
 import type { Display } from "../../runs/displays/display.ts";
 import type { Runner } from "../../runs/runner.ts";
 import type { Registry } from "../../tool/registry.ts";
@@ -71,11 +72,12 @@ export class Agent {
   readonly #runner: Runner;
   readonly #registry: Registry;
   readonly #secrets: Secrets;
+  readonly #tracer?: Tracer;
   readonly #maxResultBytes: number;
   readonly #callTool: CallTool = (tool, args, scope, signal) => this.#runner.callTool(tool, args, scope, signal);
 
   constructor(
-    { runner, registry, secrets, journal, viewer }: Kernel,
+    { runner, registry, secrets, journal, viewer, tracer }: Kernel,
     config: AgentConfig,
   ) {
     this.schemas = new SchemaSelector(registry, config.max_tools);
@@ -87,12 +89,22 @@ export class Agent {
     this.#runner = runner;
     this.#registry = registry;
     this.#secrets = secrets;
+    this.#tracer = tracer;
     this.#maxResultBytes = config.max_result_bytes;
   }
 
   /** Continues until the model answers without a call. A failure or an interruption is an outcome too. */
   run(task: Task): Promise<Outcome> {
-    return this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
+    const converse = () => this.#runner.active.run((signal) => this.#converse(task, signal), task.signal);
+    if (!this.#tracer) return converse();
+
+    const attributes = { "gen_ai.operation.name": "invoke_agent", "gen_ai.request.model": task.model.name };
+    return this.#tracer.inSpan({ name: "invoke_agent", attributes }, async (span) => {
+      const outcome = await converse();
+      span.set({ "talaria.agent.exit_reason": outcome.exit_reason });
+      if (outcome.error !== null && outcome.exit_reason !== "interrupted") span.fail(outcome.exit_reason);
+      return outcome;
+    });
   }
 
   /** Makes one of a model's calls. A failure is a result too. */
