@@ -9,6 +9,7 @@
  * @module
  */
 
+import { webhookTransport } from "./backends/http/webhook_transport.ts";
 import { ProcessFileService } from "./backends/machine/files/host/file_service.ts";
 import { Machines } from "./backends/machine/machines.ts";
 import { enabledServers } from "./backends/mcp/config.ts";
@@ -203,7 +204,8 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   parts.use(runner);
   const main = { workspace, enabled: registry.limitTo(API_PLATFORM, enabled), mainToken: env.TALARIA_TOKEN };
   const api = { ...main, kernel, agent, home, select, machineFor, notify };
-  const http = parts.use(new HttpHost(config.server, api, startBackgroundServices));
+  const hooks = { mainWebhookSecret: env.TALARIA_WEBHOOK_SECRET, webhookTransport: webhookTransport(config.security) };
+  const http = parts.use(new HttpHost(config.server, { ...api, ...hooks }, startBackgroundServices));
 
   async function loadBatches(): Promise<Batches> {
     const { Batches } = await import("./runtime/apps/batch/batches.ts");

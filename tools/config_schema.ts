@@ -10,6 +10,7 @@ import { ttsConfig } from "../backends/speech/config.ts";
 import { cronConfig, optionalTimeZone } from "../runtime/apps/cron/config.ts";
 import { type ConfigLocation, loadConfig, type LoadedConfig } from "../runtime/config/load_config.ts";
 import { serverConfig } from "../runtime/config/server_config.ts";
+import { splitSecrets } from "../runtime/config/webhook_secret.ts";
 import { journalConfig } from "../runtime/journal/config.ts";
 import { secretsIn } from "../runtime/lib/secret_values.ts";
 import { Secrets } from "../runtime/lib/secrets.ts";
@@ -80,6 +81,9 @@ export function secretsOf({ config, env, secrets: dotenv }: LoadedConfig<Config>
   const secrets = new Secrets({ secrets: dotenv, env, passed });
 
   for (const [name, { token }] of Object.entries(config.server.tokens)) secrets.add(`token ${name}`, token);
+  for (const { webhook_secret = "" } of Object.values(config.server.tokens)) {
+    for (const secret of splitSecrets(webhook_secret)) secrets.add("webhook_secret", secret);
+  }
 
   const { model, delegation, rl } = config;
   const keyed = { model, delegation, "rl.trainer": rl.trainer, "rl.tokenizer": rl.tokenizer };

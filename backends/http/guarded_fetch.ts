@@ -30,6 +30,8 @@ export interface WebRequest {
   followRedirects?: boolean;
   /** Counted after decompression. */
   maxBytes: number;
+  /** Returns once the headers have come, with an empty body. */
+  skipsBody?: boolean;
   /** For the whole exchange, redirects and body included. */
   timeoutSeconds: number;
   /** How long the server may stay silent. */
@@ -182,13 +184,16 @@ function withCookies(sent: string | undefined, set: string[]): string {
 async function read(
   url: URL,
   answer: IncomingMessage,
-  { maxBytes, hints }: WebRequest,
+  { maxBytes, skipsBody, hints }: WebRequest,
   onChunk: () => void,
 ): Promise<WebResponse> {
   const headers = new Headers();
   for (const [name, values = []] of Object.entries(answer.headers)) {
     for (const value of [values].flat().filter((value) => isHeader(name, value))) headers.append(name, value);
   }
+
+  const head = { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers };
+  if (skipsBody) return { ...head, bytes: new Uint8Array() };
 
   const decompressed = await decompress(answer, headers.get("content-encoding") ?? "");
   const bytes = await readCapped(decompressed ?? answer, maxBytes, hints?.size, onChunk);
@@ -197,7 +202,7 @@ async function read(
   const outdated = ["transfer-encoding", ...decompressed ? ["content-encoding", "content-length"] : []];
   for (const name of outdated) headers.delete(name);
 
-  return { url, status: answer.statusCode ?? 0, statusText: answer.statusMessage ?? "", headers, bytes };
+  return { ...head, bytes };
 }
 
 const { BROTLI_OPERATION_FLUSH, Z_SYNC_FLUSH, ZSTD_e_flush } = zlib.constants;

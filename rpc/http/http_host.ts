@@ -2,6 +2,9 @@ import type { ServerConfig } from "../../runtime/config/server_config.ts";
 import { fetchExtra } from "../../runtime/extras/mod.ts";
 import type { ServeOptions, Server } from "../../runtime/runtime.ts";
 import type { Api, ApiDeps } from "./mod.ts";
+import type { WebhookDeps } from "./webhooks.ts";
+
+type HostDeps = Omit<ApiDeps, "tokens" | "renew" | "webhooks"> & WebhookDeps;
 
 /** Starts the services that run while a server listens. Disposing of the result stops them. */
 type StartBackgroundServices = () => Promise<AsyncDisposable>;
@@ -9,7 +12,7 @@ type StartBackgroundServices = () => Promise<AsyncDisposable>;
 /** A runtime's HTTP entry points. The API itself is loaded on first use. */
 export class HttpHost implements AsyncDisposable {
   readonly #config: ServerConfig;
-  readonly #deps: Omit<ApiDeps, "tokens" | "renew">;
+  readonly #deps: HostDeps;
   readonly #startBackgroundServices: StartBackgroundServices;
   readonly #opened = new AsyncDisposableStack();
   /** The API behind `fetch`. Each server creates its own, so that stopping one server affects nothing else. */
@@ -17,7 +20,7 @@ export class HttpHost implements AsyncDisposable {
 
   constructor(
     config: ServerConfig,
-    deps: Omit<ApiDeps, "tokens" | "renew">,
+    deps: HostDeps,
     startBackgroundServices: StartBackgroundServices,
   ) {
     this.#startBackgroundServices = startBackgroundServices;
@@ -63,8 +66,13 @@ export class HttpHost implements AsyncDisposable {
 
   async #open({ newToken: renew, private: isPrivate }: ServeOptions = {}): Promise<Api> {
     await fetchExtra("server", this.#deps.notify);
-    const { Api } = await import("./mod.ts");
+    const [{ Api }, { startWebhooks }] = await Promise.all([import("./mod.ts"), import("./webhooks.ts")]);
     const tokens = isPrivate ? {} : this.#config.tokens;
-    return this.#opened.use(await Api.create({ ...this.#deps, tokens, renew }));
+
+    await using opening = new AsyncDisposableStack();
+    const webhooks = opening.use(startWebhooks(this.#deps, { ...this.#config, tokens }));
+    const api = opening.use(await Api.create({ ...this.#deps, tokens, renew, webhooks }));
+    this.#opened.use(opening.move());
+    return api;
   }
 }

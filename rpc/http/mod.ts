@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
 import manifest from "../../deno.json" with { type: "json" };
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
+import type { WebhookSender } from "../../runtime/apps/webhooks/sender.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import { messageOf, ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
@@ -16,12 +17,14 @@ import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
 import { addTokenRoute } from "./token_route.ts";
 import { addToolRoutes } from "./tool_routes.ts";
+import { addWebhookRoutes } from "./webhook_routes.ts";
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
 export interface ApiDeps extends Omit<AccessDeps, "store"> {
   kernel: Kernel;
   agent: Agent;
+  webhooks: WebhookSender;
 }
 
 /** The public HTTP API. */
@@ -32,9 +35,9 @@ export class Api implements Disposable {
   readonly #closed = new AbortController();
   #isDraining = false;
 
-  private constructor(access: Access, { kernel, agent, notify }: ApiDeps) {
+  private constructor(access: Access, { kernel, agent, notify, webhooks }: ApiDeps) {
     const app = this.#app;
-    const deps = { kernel, agent, notify, closing: this.#closing.signal, closed: this.#closed.signal };
+    const deps = { kernel, agent, notify, webhooks, closing: this.#closing.signal, closed: this.#closed.signal };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {
@@ -57,6 +60,7 @@ export class Api implements Disposable {
     addChangeRoutes(app, deps);
     addApprovalRoutes(app, deps);
     addToolRoutes(app, deps);
+    addWebhookRoutes(app, deps);
     addTokenRoute(app);
     addMcpRoute(app, deps, () => this.#checkAccepting());
     this.#addPublicRoutes();

@@ -2,6 +2,7 @@ import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { Agent } from "../../runtime/apps/agent/agent.ts";
+import type { WebhookSender } from "../../runtime/apps/webhooks/sender.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Client } from "./access.ts";
@@ -13,6 +14,7 @@ export interface RouteDeps {
   kernel: Kernel;
   agent: Agent;
   notify: Notify;
+  webhooks: WebhookSender;
   /** Aborts when handlers should stop waiting. They can still send what has already happened. */
   closing: AbortSignal;
   /** Aborts when the store may no longer be read. */

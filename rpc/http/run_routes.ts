@@ -43,7 +43,7 @@ const resumeBody = z.strictObject({
   wait,
 });
 
-export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): void {
+export function addRunRoutes(app: App, { kernel, webhooks, closing, closed }: RouteDeps): void {
   const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
@@ -96,14 +96,15 @@ export function addRunRoutes(app: App, { kernel, closing, closed }: RouteDeps): 
     responses: runResponses,
   }, async ({ req, var: { client } }) => {
     const submitted = await readSubmission(req.raw);
-    const { toolsets, wait, ...script } = submitted;
+    const { toolsets, wait, webhook_url: webhookUrl, ...script } = submitted;
 
     const enabled = toolsets ? narrowToolsets(toolsets, client.enabled, registry) : client.enabled;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
     await runner.prepare({ ...client, enabled }, closing);
     try {
-      return respond(await runner.start(script, { principal: { ...client, enabled }, idempotency }), wait);
+      if (webhookUrl !== undefined) await webhooks.checkUrl(webhookUrl, closing);
+      return respond(await runner.start(script, { principal: { ...client, enabled }, idempotency, webhookUrl }), wait);
     } catch (error) {
       // The store rejects a duplicate key, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);

@@ -11,6 +11,7 @@ import { parseArguments } from "../../runtime/tool/arguments.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { mediaType, readJson, readText } from "./read_body.ts";
+import { webhookUrl } from "./webhooks.ts";
 
 const MAX_KEY_CHARS = 255;
 const SCRIPT_TYPE = /^(?:text|application)\/(?:x-)?(python|javascript|typescript)(?:3|-script|-code)?$/;
@@ -22,6 +23,7 @@ export const wait = z.boolean().default(true)
 export const submission = scriptRequest.extend({
   toolsets: z.array(z.string()).max(1000).optional().describe("Narrows the token's toolsets for this run."),
   wait,
+  webhook_url: webhookUrl,
 });
 
 /** With a bare script as the body, the other fields go in the query. */
@@ -35,6 +37,7 @@ export const scriptQuery = z.strictObject({
   packages: z.string().optional().describe("With a bare script: its packages, with spaces between."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
   wait: z.boolean().optional().describe("With a bare script: whether to wait."),
+  webhook_url: webhookUrl,
 });
 
 export type Submission = z.output<typeof submission>;

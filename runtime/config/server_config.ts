@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { webhookSecrets } from "./webhook_secret.ts";
 
 const token = z.strictObject({
   token: z.string().min(1).refine((text) => !/\$\{(\w+:)?[\w.-]+\}/.test(text), "It names a variable that is not set")
@@ -9,6 +10,7 @@ const token = z.strictObject({
     "Its workspace. By default, one of its own in workspaces/ of the home folder.",
   ),
   approve: z.boolean().default(false).describe("Whether it may answer the approval requests of its own runs."),
+  webhook_secret: webhookSecrets.optional().describe("Signs its webhooks. By default, one is generated."),
 }).refine(({ preset, toolsets }) => preset || toolsets, {
   path: ["toolsets"],
   message: "A token must say what it may use. Give it toolsets, such as [safe, file], or a preset",
@@ -19,6 +21,9 @@ export const serverConfig = z.strictObject({
   port: z.int().min(0).max(65_535).default(8642).describe("The port to listen on. 0 picks a free one."),
   drain_seconds: z.number().min(0).max(86_400).default(30)
     .describe("How long a stopping server lets runs go on. The rest are interrupted, and can be resumed."),
+  webhook_retry_seconds: z.array(z.number().min(0).max(604_800)).max(100)
+    .default([5, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400])
+    .describe("The wait before each further attempt to deliver a webhook."),
   telegram: z.boolean().default(true).describe(
     "Whether to read the messages of the bot that TELEGRAM_BOT_TOKEN names.",
   ),

@@ -20,6 +20,7 @@ export interface NewRun {
   title: string;
   language?: string;
   request: unknown;
+  webhookUrl?: string;
   idempotency?: { key: string; hash: string };
 }
 
@@ -203,6 +204,7 @@ export class Journal implements AsyncDisposable {
       .run(id, kind, owner, title, language, this.#lease.take(), now, now, key, hash);
 
     this.#store.sql("INSERT INTO entries VALUES (?, 1, ?, 'request', 0, ?)").run(number, now, stringifyJson(request));
+    if (run.webhookUrl) this.#store.sql("UPDATE runs SET webhook_url = ? WHERE id = ?").run(run.webhookUrl, id);
     return Number(number);
   }
 

@@ -51,6 +51,7 @@ export interface RunContext extends Listeners {
   scope?: Scope;
   /** Whether the policy has already admitted the call that started the run, with the intent from `intentOf`. */
   isAdmitted?: boolean;
+  webhookUrl?: string;
   idempotency?: NewRun["idempotency"];
 }
 
@@ -202,6 +203,7 @@ export class Runner implements AsyncDisposable {
 
     // A batch's row starts again after a crash, so its runs need not be written at once.
     const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
+    run.webhookUrl = context.webhookUrl;
     const log = batch && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
     return this.#launch(log, context, this.#scriptLaunch(request, given, context));
   }

@@ -1,7 +1,17 @@
 import { CHAT_ENDPOINTS, CHATS, DIRECT_MESSAGES } from "../../runtime/apps/chat/schema.ts";
 import { JOBS } from "../../runtime/apps/cron/schema.ts";
+import { WEBHOOKS } from "../../runtime/apps/webhooks/schema.ts";
 import { RUN_SIZES, RUNS } from "../../runtime/journal/store/schema.ts";
 import { BOARD } from "../kanban/tables.ts";
 
 /** Step n takes a store from schema version n to n + 1. A step that has been released never changes. */
-export const MIGRATIONS: readonly string[] = [RUNS, CHATS, JOBS, BOARD, DIRECT_MESSAGES, CHAT_ENDPOINTS, RUN_SIZES];
+export const MIGRATIONS: readonly string[] = [
+  RUNS,
+  CHATS,
+  JOBS,
+  BOARD,
+  DIRECT_MESSAGES,
+  CHAT_ENDPOINTS,
+  RUN_SIZES,
+  WEBHOOKS,
+];

@@ -245,12 +245,15 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "get /v1/runs/{id}/events",
       "get /v1/token",
       "get /v1/tools",
+      "get /v1/webhooks/deliveries",
+      "get /v1/webhooks/secret",
       "post /v1/approvals/{id}",
       "post /v1/runs",
       "post /v1/runs/{id}/cancel",
       "post /v1/runs/{id}/resume",
       "post /v1/runs/{id}/undo",
       "post /v1/tools/{name}",
+      "post /v1/webhooks/deliveries/{id}/retry",
     ],
   );
 
