@@ -24,6 +24,6 @@ Deno.test("every JSON block parses", async (test) => {
 });
 
 Deno.test("every block is in a language that is checked, or is marked as text", () => {
-  const known = ["python", "javascript", "typescript", "sh", "yaml", "json", "text", "markdown"];
+  const known = ["python", "javascript", "typescript", "sh", "yaml", "json", "nginx", "text", "markdown"];
   assert.deepEqual(blocks().filter(({ language }) => !known.includes(language)).map(({ place }) => place), []);
 });

@@ -4,10 +4,13 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import lock from "../../deno.lock" with { type: "text" };
+import { eventually } from "../support/processes.ts";
+import { freePort } from "../support/programs.ts";
+import { apiClient, TOKEN } from "../support/server.ts";
 import { newUser, readmeLines } from "./new_user.ts";
 import { cachedPackages, setUpWork, tryCommand } from "./try_command.ts";
 
-const TEST_ONLY = /^(fast-check|smtp-server|@modelcontextprotocol\/(conformance|server-\w+))@/;
+const TEST_ONLY = /^(fast-check|smtp-server|standardwebhooks|@modelcontextprotocol\/(conformance|server-\w+))@/;
 
 const EMBEDDER = `
 import { createRuntime, type RunResult } from "@talaria/talaria";
@@ -61,6 +64,41 @@ for (const source of ["tarball", "repository"]) {
     await checkPackages(user);
   });
 }
+
+Deno.test("the Dockerfile's commands, without a container and with the system's own packages", async () => {
+  await using user = await newUser(["node", "npm"]);
+  const source = await user.clone();
+  const at = (name) => join(user.home, name);
+  const port = String(freePort());
+
+  const dockerfile = (await Deno.readTextFile(join(source, "packaging", "Dockerfile"))).replaceAll("\\\n", "");
+  const all = (keyword) => Array.from(dockerfile.matchAll(new RegExp(`^${keyword} (.*)`, "gm")), ([, rest]) => rest);
+  const moved = (line) => line.replace(/ (\/opt\/talaria|\/data)\b/g, (_, path) => ` "${at(path)}"`);
+  const wordsOf = (line) =>
+    JSON.parse(line.slice(line.indexOf("[")).replace("0.0.0.0", "127.0.0.1").replace("8642", port));
+  const [install, _asRoot, prepare] = all("RUN").map(moved);
+
+  await user.run(["sh", "-c", install], { cwd: source });
+  await user.run(["sh", "-c", "mkdir data workspace && chmod -R a-w opt && rm bin/node bin/npm"]);
+  const env = { TALARIA_HOME: at("data"), PATH: `${at("opt/talaria/bin")}:${at("bin")}`, EXTRAS: "all" };
+  await user.run(["sh", "-c", prepare], { cwd: at("workspace"), env });
+  assert.deepEqual(Array.from(Deno.readDirSync(at("data")), ({ name }) => name), ["cache"]);
+
+  const command = [...wordsOf(all("ENTRYPOINT")[0]), ...wordsOf(all("CMD")[0])];
+  const options = { cwd: at("workspace"), env: { ...env, TALARIA_TOKEN: TOKEN, TINI_SUBREAPER: "1" } };
+  await using server = user.command(command, { ...options, stdout: "null", stderr: "piped" }).spawn();
+  const log = new Response(server.stderr).text();
+  const isHealthy = async () => (await user.command(wordsOf(all("HEALTHCHECK")[0])).output()).success;
+  await eventually(isHealthy, "the health check passes");
+
+  const api = apiClient(`http://127.0.0.1:${port}`);
+  assert.equal((await api.python("6 * 7")).result, 42);
+  assert.equal((await api.python("import os, pip; os.getuid() > 0", { engine: "native" })).result, true);
+
+  server.kill("SIGTERM");
+  assert.deepEqual([(await server.status).code, await isHealthy()], [0, false]);
+  assert.doesNotMatch(await log, /Fetching|snapshot|warning/i);
+});
 
 Deno.test("deno install -g, as the README has it", async (t) => {
   await using user = await newUser(["deno"]);

@@ -5,9 +5,9 @@ import { testRuntime } from "./runtime.ts";
 export const TOKEN = "test-token-of-the-tests";
 
 /** A client of the API. `get` and `post` give `{ status, headers, body }`, with a JSON body parsed. */
-export function apiClient(url, token = TOKEN) {
+export function apiClient(url, token = TOKEN, fetchOptions = {}) {
   const send = (path, { headers, ...init } = {}) =>
-    fetch(url + path, { ...init, headers: { authorization: `Bearer ${token}`, ...headers } });
+    fetch(url + path, { ...fetchOptions, ...init, headers: { authorization: `Bearer ${token}`, ...headers } });
 
   async function request(path, init) {
     const response = await send(path, init);
