@@ -203,7 +203,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   // These come last so that closing first stops listening, then stops the runs, and only then frees what they use.
   parts.use(runner);
   const main = { workspace, enabled: registry.limitTo(API_PLATFORM, enabled), mainToken: env.TALARIA_TOKEN };
-  const api = { ...main, kernel, agent, home, select, machineFor, notify };
+  const api = { ...main, kernel, agent, home, select, machines, notify };
   const hooks = { mainWebhookSecret: env.TALARIA_WEBHOOK_SECRET, webhookTransport: webhookTransport(config.security) };
   const http = parts.use(new HttpHost(config.server, { ...api, ...hooks }, startBackgroundServices));
 

@@ -33,6 +33,13 @@ function addNames(list: string, earlier: string[] = []): string[] {
   return [...earlier, ...list.split(/[\s,]+/).filter((name) => name !== "")];
 }
 
+/** Adds one `--metadata KEY=VALUE` to those before it. */
+export function addLabel(label: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(label) ?? [];
+  if (key === undefined) throw new UsageError(`--metadata takes KEY=VALUE, not "${label}".`);
+  return { ...earlier, [key]: value! };
+}
+
 /** The value of a flag that takes a whole number, if the flag was given. */
 export function parseInteger(
   text: string | undefined,

@@ -3,10 +3,11 @@ import manifest from "../deno.json" with { type: "json" };
 import { REASONING_EFFORTS } from "../runtime/apps/agent/model.ts";
 import { fetchBase } from "../runtime/extras/mod.ts";
 import { EXIT } from "./exit_status.ts";
-import { addSharedFlags, UsageError } from "./flags.ts";
+import { addLabel, addSharedFlags, UsageError } from "./flags.ts";
 import { printNotice, stderr, stdout } from "./ui/output.ts";
 
 const RUN_ID = "an id from `talaria runs list`, or its start";
+const LANGUAGE = "python, javascript or typescript (default: by extension; for stdin, by fence or python)";
 const SCRIPT_NAME = /^[^-].*\.(py|m?[jt]s)$/;
 const SERVICE = "spotify, or nous for Nous Portal";
 
@@ -43,15 +44,13 @@ export function buildProgram(onStatus: (status: number) => void): Command {
   program.command("run")
     .description("run a script, streaming its output")
     .argument("<file>", "a .py, .js, .mjs, .cjs, .ts or .mts file, or - for stdin")
-    .option(
-      "--language <name>",
-      "python, javascript or typescript (default: by extension; for stdin, by fence or python)",
-    )
+    .option("--language <name>", LANGUAGE)
     .option("--engine <name>", "auto (default); wasm, the sandbox; or native, the terminal backend's own Python")
     .option("--packages <requirements...>", "packages to install, besides the well-known ones that it imports")
     .option("--inputs <json>", "a JSON object that the script sees as `inputs`, or @FILE")
     .option("--timeout <seconds>", "time limit (default: code_execution.timeout)")
     .option("--atomic", "unless the run succeeds, put the workspace back as it was")
+    .option("--metadata <key=value>", "a label to find the run by; repeat it for more", addLabel)
     .allowExcessArguments()
     .action(lazily(async () => (await import("./commands/run.ts")).run));
 
@@ -106,6 +105,8 @@ export function buildProgram(onStatus: (status: number) => void): Command {
   runs.command("list")
     .description("list the latest runs")
     .option("--status <status>", "only those with this status, such as interrupted")
+    .option("--metadata <key=value>", "only those with this label; repeat it for more", addLabel)
+    .option("--search <text>", "only those whose title has this text, or whose id starts with it")
     .option("--limit <number>", "how many (default: 20)")
     .action(lazily(async () => (await import("./commands/runs.ts")).runsList));
 

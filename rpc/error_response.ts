@@ -3,6 +3,7 @@ import type { ErrorCode, ToolError } from "../runtime/lib/errors.ts";
 import { stringifyJson } from "../runtime/lib/json.ts";
 import { ConflictError } from "../runtime/runs/run_control.ts";
 import { QueueFullError } from "../runtime/sandbox/scheduler.ts";
+import { PathConflictError } from "../runtime/tool/file_trees.ts";
 
 const STATUS: Record<ErrorCode, number> = {
   invalid_arguments: 400,
@@ -43,7 +44,9 @@ export function errorResponse(error: ToolError | HttpError): Response {
 
 function asHttp(error: ToolError): HttpError {
   if (error instanceof QueueFullError) return new HttpError(429, error.code, error.message, { "retry-after": "1" });
-  if (error instanceof ConflictError) return new HttpError(409, "conflict", error.message);
+  if (error instanceof ConflictError || error instanceof PathConflictError) {
+    return new HttpError(409, "conflict", error.message);
+  }
 
   // The dispatcher wraps a store error that fails a single tool call.
   const fault = [error, error.cause].find((thrown) => thrown instanceof StoreError)?.fault;

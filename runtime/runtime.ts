@@ -35,6 +35,8 @@ export interface ExecuteOptions {
   reset?: boolean;
   /** Unless the run succeeds, put the workspace back as it was, changes by commands included. */
   atomic?: boolean;
+  /** Labels that are stored with the run, and that `runs.list` filters by. */
+  metadata?: Record<string, string>;
   /** Aborting it ends the run as `interrupted`, and cancels its calls. */
   signal?: AbortSignal;
   /** Receives all output as it is printed, even what the result leaves out. */

@@ -1,6 +1,9 @@
+import { dirname } from "node:path";
 import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/row_workspaces.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
+import { isolationOfCreated } from "../../runtime/tool/created_workspaces.ts";
+import type { FileTrees } from "../../runtime/tool/file_trees.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { isFurtherToken } from "../../runtime/tool/stored_principal.ts";
 import { backendNamed, type RemoteBackend } from "./backend_names.ts";
@@ -20,6 +23,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
   readonly #deps: Deps;
   readonly #spawners: Spawners;
   readonly #locals = new Map<string, LocalMachine>();
+  readonly #created = new Map<string, { machine: LocalMachine; usedAt: number }>();
   readonly #remotes = new Map<string, RemoteMachine>();
 
   constructor(deps: Deps) {
@@ -69,14 +73,37 @@ export class Machines implements MachineProvider, AsyncDisposable {
     };
   }
 
+  async fileTrees(): Promise<FileTrees> {
+    return (await import("./files/trees/mod.ts")).fileTrees;
+  }
+
+  /** The workspaces, of those created over HTTP, that have a machine here. */
+  openWorkspaces(): { path: string; usedAt: number }[] {
+    return Array.from(this.#created, ([path, { usedAt }]) => ({ path, usedAt }));
+  }
+
+  /** Frees all that is kept for such a workspace. Its next use opens it again. */
+  async closeWorkspace(path: string): Promise<void> {
+    const { policy, kernel: { confinement } } = this.#deps;
+    const { machine } = this.#created.get(path) ?? {};
+
+    this.#created.delete(path);
+    policy.forget(path);
+    await Promise.all([machine?.[Symbol.asyncDispose](), confinement.stopIn(path)]);
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     await using _spawners = this.#spawners;
+    const created = this.#created.values().map(({ machine }) => machine);
     await Promise.allSettled(
-      [...this.#locals.values(), ...this.#remotes.values()].map((it) => it[Symbol.asyncDispose]()),
+      [...this.#locals.values(), ...created, ...this.#remotes.values()].map((it) => it[Symbol.asyncDispose]()),
     );
   }
 
   #local(owner: string, workspace: string): LocalMachine {
+    const isolation = isolationOfCreated(owner, workspace);
+    if (isolation) return this.#ofCreated(workspace, isolation);
+
     const token = isFurtherToken(owner) ? owner : undefined;
 
     return this.#locals.getOrInsertComputed(
@@ -89,6 +116,16 @@ export class Machines implements MachineProvider, AsyncDisposable {
           this.#spawners,
         ),
     );
+  }
+
+  #ofCreated(workspace: string, isolation: LocalMachine["isolation"]): LocalMachine {
+    // A workspace's path policy is quick to make if that of its parent is known.
+    this.#deps.policy.pathPolicy(dirname(workspace));
+
+    const machine = this.#created.get(workspace)?.machine ??
+      new LocalMachine(workspace, isolation, this.#deps, this.#spawners);
+    this.#created.set(workspace, { machine, usedAt: Date.now() });
+    return machine;
   }
 
   #localRow(folder: string): RowMachine {

@@ -14,6 +14,7 @@ interface RunFlags extends SharedFlags {
   inputs?: string;
   timeout?: string;
   atomic?: boolean;
+  metadata?: Record<string, string>;
 }
 
 export async function run(flags: RunFlags, file: string, extra?: string): Promise<number> {
@@ -26,7 +27,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   const inputs = flags.inputs === undefined ? undefined : await readJsonObject(flags.inputs, "--inputs");
   const timeout = flags.timeout === undefined ? undefined : parseSeconds(flags.timeout);
   const engine = flags.engine === undefined ? undefined : engineNamed(flags.engine);
-  const { atomic, packages } = flags;
+  const { atomic, packages, metadata } = flags;
   const script = await readScript(file, flags.language);
 
   using interruption = new Interruption();
@@ -36,7 +37,7 @@ export async function run(flags: RunFlags, file: string, extra?: string): Promis
   });
 
   return await followRun(
-    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic, packages, ...listeners }),
+    (listeners) => runtime.execute({ ...script, engine, inputs, timeout, atomic, packages, metadata, ...listeners }),
     runtime.runs,
     interruption,
     flags,

@@ -11,18 +11,26 @@ import { formatSeconds, formatTable, formatTime } from "../ui/format.ts";
 import { stderr, stdout } from "../ui/output.ts";
 import { saveDisplays } from "../ui/save_displays.ts";
 
-export async function runsList(flags: SharedFlags & { status?: string; limit?: string }): Promise<number> {
+interface ListFlags extends SharedFlags {
+  status?: string;
+  limit?: string;
+  metadata?: Record<string, string>;
+  search?: string;
+}
+
+export async function runsList(flags: ListFlags): Promise<number> {
   const limit = parseInteger(flags.limit, "--limit", { min: 1, max: 1_000_000 }) ?? 20;
   const status = STATUSES.find((known) => known === flags.status);
   if (flags.status !== status) throw new UsageError(`--status takes one of: ${STATUSES.join(", ")}.`);
 
   await using runtime = await openRuntime(flags);
-  const { runs, next_cursor } = runtime.runs.list({ status, limit });
+  const { metadata, search } = flags;
+  const { runs, next_cursor } = runtime.runs.list({ status, limit, metadata, search });
 
   if (flags.json) {
     stdout.json(runs, { compact: true });
   } else if (runs.length === 0) {
-    stderr.line(status ? `No run is ${status}.` : "There are no runs yet.");
+    stderr.line(metadata || search ? "No run matches." : status ? `No run is ${status}.` : "There are no runs yet.");
   } else {
     const rows = runs.map((run) => [
       run.run_id,
@@ -57,6 +65,7 @@ function describeRun(run: RunDetail): string {
   const sections = {
     [run.language === "prompt" ? "Prompt" : "Script"]: run.code,
     Inputs: Object.keys(run.inputs).length > 0 ? brief(run.inputs) : "",
+    Metadata: Object.keys(run.metadata).length > 0 ? stringifyJson(run.metadata) : "",
     Calls: timeline(run),
     Files: files(run),
     Output: run.output,

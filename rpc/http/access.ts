@@ -1,5 +1,4 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { MachineProvider } from "../../runtime/apps/batch/row_workspaces.ts";
 import { ConfigError } from "../../runtime/config/config_error.ts";
 import { ownWorkspace, resolveWorkspace } from "../../runtime/config/folders.ts";
 import type { ServerConfig } from "../../runtime/config/server_config.ts";
@@ -9,16 +8,21 @@ import { folderNameOf } from "../../runtime/tool/owner_data.ts";
 import type { EnabledTools, Principal } from "../../runtime/tool/scope.ts";
 import { MAIN_TOKEN_OWNER, tokenOwner } from "../../runtime/tool/stored_principal.ts";
 import { HttpError } from "../error_response.ts";
+import { checkRunLimit, limitsOf, type TokenLimits } from "./token_limits.ts";
+import type { WorkspaceMachines } from "./workspaces/workspace_folders.ts";
 
 /** The holder of an API token. */
 export interface Client extends Principal {
   mayApprove: boolean;
   /** Whether it may answer "always", which holds for every token. */
   mayChangeRules: boolean;
+  limits: TokenLimits;
+  /** The folders that Talaria has made for it, apart from the workspaces that it creates. They count as its disk use. */
+  ownFolders: readonly string[];
 }
 
 export interface AccessDeps {
-  tokens: ServerConfig["tokens"];
+  config: ServerConfig;
   /** `TALARIA_TOKEN`. Without it, the main token is the one that the store has the hash of. */
   mainToken?: string;
   /** Replace the stored token with a new one. */
@@ -28,7 +32,7 @@ export interface AccessDeps {
   workspace: string;
   enabled: EnabledTools;
   select(choice: { platform?: string; toolsets?: readonly string[] }): EnabledTools;
-  machineFor: MachineProvider["machineFor"];
+  machines: WorkspaceMachines;
   store: Store;
   notify: Notify;
 }
@@ -42,23 +46,25 @@ export class Access {
   }
 
   static async create(deps: AccessDeps): Promise<Access> {
-    const clientOf = (owner: string, workspace: string, enabled: EnabledTools, mayApprove: boolean): Client => {
-      return {
-        owner,
-        workspace,
-        machine: deps.machineFor(owner, workspace),
-        enabled,
-        mayApprove,
-        mayChangeRules: owner === MAIN_TOKEN_OWNER,
-      };
-    };
+    const { config, home, machines, store } = deps;
 
     const clients = [];
-    for (const [name, { token, preset: platform, toolsets, workspace, approve }] of Object.entries(deps.tokens)) {
+    for (const [name, token] of Object.entries(config.tokens)) {
       const owner = tokenOwner(name);
-      const enabled = deps.select({ platform, toolsets });
-      const folder = workspace ? await resolveWorkspace(workspace) : ownWorkspace(deps.home, folderNameOf(owner));
-      clients.push({ hash: hashOf(token), client: clientOf(owner, folder, enabled, approve) });
+      const enabled = deps.select({ platform: token.preset, toolsets: token.toolsets });
+      const workspace = token.workspace
+        ? await resolveWorkspace(token.workspace)
+        : ownWorkspace(home, folderNameOf(owner));
+      const machine = machines.machineFor(owner, workspace);
+      const { isolation } = machine;
+
+      const client: Client = {
+        ...withLimits({ owner, workspace, machine, enabled }, limitsOf(config, { ...token, name }), store),
+        mayApprove: token.approve,
+        mayChangeRules: false,
+        ownFolders: isolation ? [...token.workspace ? [] : [workspace], isolation.home, isolation.temporaryFolder] : [],
+      };
+      clients.push({ hash: hashOf(token.token), client });
     }
 
     if (deps.renew && deps.mainToken) {
@@ -67,7 +73,17 @@ export class Access {
       );
     }
     const mainHash = deps.mainToken ? hashOf(deps.mainToken) : await storedHash(deps);
-    clients.push({ hash: mainHash, client: clientOf(MAIN_TOKEN_OWNER, deps.workspace, deps.enabled, true) });
+    const { workspace, enabled } = deps;
+    const main = {
+      owner: MAIN_TOKEN_OWNER,
+      workspace,
+      machine: machines.machineFor(MAIN_TOKEN_OWNER, workspace),
+      enabled,
+    };
+    clients.push({
+      hash: mainHash,
+      client: { ...withLimits(main, limitsOf(config), store), mayApprove: true, mayChangeRules: true, ownFolders: [] },
+    });
 
     if (new Set(clients.map(({ hash }) => hash.toHex())).size < clients.length) {
       throw new ConfigError("server.tokens: Two tokens have the same value. Give each its own.");
@@ -86,6 +102,11 @@ export class Access {
     const message = token ? "The token is not one that this server knows." : "Send Authorization: Bearer <token>.";
     throw new HttpError(401, "unauthorized", message, { "www-authenticate": "Bearer" });
   }
+}
+
+function withLimits(principal: Principal, limits: TokenLimits, store: Store): Principal & Pick<Client, "limits"> {
+  const { runs } = limits;
+  return { ...principal, limits, admitRun: runs && (() => checkRunLimit(store, principal.owner, runs)) };
 }
 
 function hashOf(token: string): Uint8Array {

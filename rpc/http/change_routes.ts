@@ -9,7 +9,7 @@ const undoBody = z.strictObject({
   force: z.boolean().default(false).describe("Overwrite files that have changed since the run."),
 });
 
-export function addChangeRoutes(app: App, { kernel: { control, changes, secrets } }: RouteDeps): void {
+export function addChangeRoutes(app: App, { kernel: { control, changes, secrets }, workspaces }: RouteDeps): void {
   route(
     app,
     {
@@ -35,6 +35,7 @@ export function addChangeRoutes(app: App, { kernel: { control, changes, secrets 
     const { force } = parseArguments({ name: "an undo", input: undoBody }, { ...req.query(), ...body });
     const run = control.find(req.param("id")!, client.owner);
 
-    return jsonResponse(secrets.mask(await changes.undo(run, { force, enabled: client.enabled })));
+    const undo = () => changes.undo(run, { force, enabled: client.enabled });
+    return jsonResponse(secrets.mask(await (run.workspace ? workspaces.change(client, run.workspace, undo) : undo())));
   });
 }

@@ -4,7 +4,7 @@ import type { ServeOptions, Server } from "../../runtime/runtime.ts";
 import type { Api, ApiDeps } from "./mod.ts";
 import type { WebhookDeps } from "./webhooks.ts";
 
-type HostDeps = Omit<ApiDeps, "tokens" | "renew" | "webhooks"> & WebhookDeps;
+type HostDeps = Omit<ApiDeps, "config" | "renew" | "webhooks"> & WebhookDeps;
 
 /** Starts the services that run while a server listens. Disposing of the result stops them. */
 type StartBackgroundServices = () => Promise<AsyncDisposable>;
@@ -67,11 +67,11 @@ export class HttpHost implements AsyncDisposable {
   async #open({ newToken: renew, private: isPrivate }: ServeOptions = {}): Promise<Api> {
     await fetchExtra("server", this.#deps.notify);
     const [{ Api }, { startWebhooks }] = await Promise.all([import("./mod.ts"), import("./webhooks.ts")]);
-    const tokens = isPrivate ? {} : this.#config.tokens;
+    const config = isPrivate ? { ...this.#config, tokens: {} } : this.#config;
 
     await using opening = new AsyncDisposableStack();
-    const webhooks = opening.use(startWebhooks(this.#deps, { ...this.#config, tokens }));
-    const api = opening.use(await Api.create({ ...this.#deps, tokens, renew, webhooks }));
+    const webhooks = opening.use(startWebhooks(this.#deps, config));
+    const api = opening.use(await Api.create({ ...this.#deps, config, renew, webhooks }));
     this.#opened.use(opening.move());
     return api;
   }

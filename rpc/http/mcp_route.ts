@@ -9,7 +9,7 @@ import type { App, RouteDeps } from "./route.ts";
 
 /** `checkAccepting` throws while the server drains. */
 export function addMcpRoute(app: App, deps: RouteDeps, checkAccepting: () => void): void {
-  const { kernel, agent, closing, notify } = deps;
+  const { kernel, agent, closing, notify, workspaces } = deps;
   const endpoints = new Map<Client, McpEndpoint>();
 
   // The last results need a turn of the event loop to reach their streams.
@@ -29,12 +29,17 @@ export function addMcpRoute(app: App, deps: RouteDeps, checkAccepting: () => voi
     const { McpEndpoint } = await import("../mcp/http_endpoint.ts");
     const body = req.method === "POST" ? await readJson(req.raw, { envelope: 4 }) : undefined;
     if (closing.aborted || [body].flat().some(isNewWork)) checkAccepting();
+    if ([body].flat().some(isNewToolCall)) await workspaces.quota.check(client);
 
     return await endpoints.getOrInsertComputed(client, () => new McpEndpoint(kernel, agent, client)).fetch(
       req.raw,
       body,
     );
   });
+}
+
+function isNewToolCall(message: unknown): boolean {
+  return isNewWork(message) && isRecord(message) && message.method === "tools/call";
 }
 
 /** Cancellations and answers are not new work, because they help running work to finish. */

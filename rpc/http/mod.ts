@@ -11,6 +11,7 @@ import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
 import { Access, type AccessDeps } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
 import { addChangeRoutes } from "./change_routes.ts";
+import { addLimitChecks } from "./limit_checks.ts";
 import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
 import { type App, type Env, json, route } from "./route.ts";
@@ -18,6 +19,8 @@ import { addRunRoutes } from "./run_routes.ts";
 import { addTokenRoute } from "./token_route.ts";
 import { addToolRoutes } from "./tool_routes.ts";
 import { addWebhookRoutes } from "./webhook_routes.ts";
+import { addWorkspaceRoutes } from "./workspace_routes.ts";
+import { Workspaces } from "./workspaces/mod.ts";
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
 
@@ -28,16 +31,20 @@ export interface ApiDeps extends Omit<AccessDeps, "store"> {
 }
 
 /** The public HTTP API. */
-export class Api implements Disposable {
+export class Api implements Disposable, AsyncDisposable {
   readonly #app: App = new OpenAPIHono<Env>();
   readonly #kernel: Kernel;
+  readonly #workspaces: Workspaces;
   readonly #closing = new AbortController();
   readonly #closed = new AbortController();
   #isDraining = false;
 
-  private constructor(access: Access, { kernel, agent, notify, webhooks }: ApiDeps) {
+  private constructor(access: Access, { config, home, machines, kernel, agent, notify, webhooks }: ApiDeps) {
     const app = this.#app;
-    const deps = { kernel, agent, notify, webhooks, closing: this.#closing.signal, closed: this.#closed.signal };
+    const [closing, closed] = [this.#closing.signal, this.#closed.signal];
+    const ttlSeconds = config.workspace_ttl_seconds;
+    const workspaces = this.#workspaces = new Workspaces({ kernel, home, machines, ttlSeconds, notify, closed });
+    const deps = { kernel, agent, notify, webhooks, workspaces, machines, closing, closed };
     this.#kernel = kernel;
 
     app.use(async (context, next) => {
@@ -56,7 +63,9 @@ export class Api implements Disposable {
     }
 
     addMetrics(app, deps);
+    addLimitChecks(app, deps);
     addRunRoutes(app, deps);
+    addWorkspaceRoutes(app, deps);
     addChangeRoutes(app, deps);
     addApprovalRoutes(app, deps);
     addToolRoutes(app, deps);
@@ -92,6 +101,11 @@ export class Api implements Disposable {
     this.#isDraining = true;
     this.#closing.abort();
     this.#closed.abort();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this[Symbol.dispose]();
+    await this.#workspaces[Symbol.asyncDispose]();
   }
 
   #checkAccepting(): void {
@@ -154,6 +168,7 @@ function noRoute(app: App, method: string, path: string): HttpError {
 }
 
 function methodsAt({ routes }: App, path: string): string[] {
-  const matching = routes.filter((route) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path));
+  const patternOf = (route: string) => new RegExp(`^${route.replace(/:\w+/g, "[^/]+").replace(/\*$/, ".+")}$`);
+  const matching = routes.filter((route) => patternOf(route.path).test(path));
   return [...new Set(matching.map(({ method }) => method))].filter((method) => method !== "ALL");
 }

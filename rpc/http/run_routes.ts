@@ -4,11 +4,13 @@ import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
 import { maskRun } from "../../runtime/runs/displays/display.ts";
+import { nestMetadata, runFilters } from "../../runtime/runs/metadata.ts";
 import { checkNotUnrepeatable, ConflictError } from "../../runtime/runs/run_control.ts";
-import { approvalView, runDetail, type RunEvent, runPage } from "../../runtime/runs/run_schemas.ts";
+import { approvalView, runDetail, type RunEvent, runPage, workspaceId } from "../../runtime/runs/run_schemas.ts";
 import type { StartedRun } from "../../runtime/runs/runner.ts";
 import { type RunResult, runResult } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
+import type { Principal } from "../../runtime/tool/scope.ts";
 import { jsonResponse } from "../error_response.ts";
 import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
@@ -18,6 +20,7 @@ import { idempotencyOf, narrowToolsets, readSubmission, scriptQuery, submission,
 const KEEP_ALIVE_MS = 15_000;
 
 const run = runResult.extend({
+  workspace: workspaceId,
   approvals: z.array(approvalView).optional().describe("What it waits for, if it is awaiting_approval."),
 }).meta({ id: "Run" });
 const runResponses = {
@@ -32,6 +35,7 @@ const pageQuery = z.strictObject({
   limit: z.int().min(1).max(1000).default(50),
   cursor: position.optional().describe("The next_cursor of the page before."),
   status: z.enum(STATUSES).optional(),
+  ...runFilters.shape,
 });
 
 const detailQuery = z.object({
@@ -43,7 +47,7 @@ const resumeBody = z.strictObject({
   wait,
 });
 
-export function addRunRoutes(app: App, { kernel, webhooks, closing, closed }: RouteDeps): void {
+export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, closed }: RouteDeps): void {
   const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
@@ -96,7 +100,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, closing, closed }: Ro
     responses: runResponses,
   }, async ({ req, var: { client } }) => {
     const submitted = await readSubmission(req.raw);
-    const { toolsets, wait, webhook_url: webhookUrl, ...script } = submitted;
+    const { toolsets, wait, files, workspace, webhook_url: webhookUrl, ...script } = submitted;
 
     const enabled = toolsets ? narrowToolsets(toolsets, client.enabled, registry) : client.enabled;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
@@ -104,7 +108,8 @@ export function addRunRoutes(app: App, { kernel, webhooks, closing, closed }: Ro
     await runner.prepare({ ...client, enabled }, closing);
     try {
       if (webhookUrl !== undefined) await webhooks.checkUrl(webhookUrl, closing);
-      return respond(await runner.start(script, { principal: { ...client, enabled }, idempotency, webhookUrl }), wait);
+      const start = (principal: Principal) => runner.start(script, { principal, idempotency, webhookUrl });
+      return respond(await workspaces.start({ ...client, enabled }, { files, workspace, idempotency }, start), wait);
     } catch (error) {
       // The store rejects a duplicate key, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
@@ -122,7 +127,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, closing, closed }: Ro
     responses: { 200: json(runPage, "A page of runs.") },
   }, ({ req, var: { client } }) => {
     return jsonResponse(
-      viewer.page(parseArguments({ name: "the query", input: pageQuery }, req.query()), client.owner),
+      viewer.page(parseArguments({ name: "the query", input: pageQuery }, nestMetadata(req.query())), client.owner),
     );
   });
 

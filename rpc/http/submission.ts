@@ -6,12 +6,14 @@ import { ToolError } from "../../runtime/lib/errors.ts";
 import { sha256 } from "../../runtime/lib/hash.ts";
 import { inKeyOrder, isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import type { Language } from "../../runtime/process/frames.ts";
+import { labelledScript, nestMetadata } from "../../runtime/runs/metadata.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { mediaType, readJson, readText } from "./read_body.ts";
 import { webhookUrl } from "./webhooks.ts";
+import { workspaceFields } from "./workspaces/inline_files.ts";
 
 const MAX_KEY_CHARS = 255;
 const SCRIPT_TYPE = /^(?:text|application)\/(?:x-)?(python|javascript|typescript)(?:3|-script|-code)?$/;
@@ -20,7 +22,8 @@ const BARE_SCRIPT = "To send a script as it is, use Content-Type: text/x-python,
 export const wait = z.boolean().default(true)
   .describe("Answer when the run ends or awaits approval. If false, answer 202 at once.");
 
-export const submission = scriptRequest.extend({
+export const submission = labelledScript.extend({
+  ...workspaceFields,
   toolsets: z.array(z.string()).max(1000).optional().describe("Narrows the token's toolsets for this run."),
   wait,
   webhook_url: webhookUrl,
@@ -33,6 +36,8 @@ export const scriptQuery = z.strictObject({
   session: scriptRequest.shape.session,
   reset: scriptRequest.shape.reset,
   atomic: scriptRequest.shape.atomic,
+  workspace: workspaceFields.workspace,
+  metadata: labelledScript.shape.metadata.describe("With a bare script: write each label as metadata.KEY=VALUE."),
   timeout: timeoutSeconds.optional().describe("With a bare script: its time limit."),
   packages: z.string().optional().describe("With a bare script: its packages, with spaces between."),
   toolsets: z.string().optional().describe("With a bare script: its toolsets, with commas between."),
@@ -69,7 +74,7 @@ async function readScript(request: Request): Promise<string> {
 function readQuery(parameters: URLSearchParams): object {
   const { inputs, packages, toolsets, ...rest } = parseArguments(
     { name: "the query", input: scriptQuery },
-    Object.fromEntries(parameters),
+    nestMetadata(Object.fromEntries(parameters)),
   );
 
   try {

@@ -6,6 +6,9 @@ import { systemReason } from "./read_text.ts";
 /** The folder, in the home folder, of the workspaces that Talaria makes. */
 export const WORKSPACES = "workspaces";
 
+/** The folder, in that one, of the workspaces that clients of the HTTP API create. */
+export const CREATED_WORKSPACES = "by-id";
+
 /** The absolute path of the folder that holds `config.yaml`, `.env` and the store. It need not exist yet. */
 export function resolveHome(given?: string): string {
   const home = given || Deno.env.get("TALARIA_HOME") || "~/.talaria";

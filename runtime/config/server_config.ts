@@ -1,6 +1,13 @@
 import { z } from "zod";
 import { webhookSecrets } from "./webhook_secret.ts";
 
+const YEAR_SECONDS = 365 * 86_400;
+
+export const workspaceTtl = z.number().min(1).max(YEAR_SECONDS);
+
+const maxRuns = z.int().min(0);
+const maxDisk = z.number().min(0);
+
 const token = z.strictObject({
   token: z.string().min(1).refine((text) => !/\$\{(\w+:)?[\w.-]+\}/.test(text), "It names a variable that is not set")
     .describe("The bearer token. Write it as ${NAME}, and keep its value in .env."),
@@ -11,6 +18,8 @@ const token = z.strictObject({
   ),
   approve: z.boolean().default(false).describe("Whether it may answer the approval requests of its own runs."),
   webhook_secret: webhookSecrets.optional().describe("Signs its webhooks. By default, one is generated."),
+  max_concurrent_runs: maxRuns.optional().describe("Replaces server.max_concurrent_runs for this token."),
+  max_disk_mb: maxDisk.optional().describe("Replaces server.max_disk_mb for this token."),
 }).refine(({ preset, toolsets }) => preset || toolsets, {
   path: ["toolsets"],
   message: "A token must say what it may use. Give it toolsets, such as [safe, file], or a preset",
@@ -27,6 +36,12 @@ export const serverConfig = z.strictObject({
   telegram: z.boolean().default(true).describe(
     "Whether to read the messages of the bot that TELEGRAM_BOT_TOKEN names.",
   ),
+  max_concurrent_runs: maxRuns.default(0)
+    .describe("How many runs that have not ended each token may have, the main one included. 0 is no limit."),
+  max_disk_mb: maxDisk.default(0)
+    .describe("How many MiB each token's workspaces may take, the main one's included. 0 is no limit."),
+  workspace_ttl_seconds: workspaceTtl.default(86_400)
+    .describe("How long a workspace that was created over HTTP lasts without use, unless its request says."),
   tokens: z.record(z.string(), token).default({}).describe("Further tokens, by name. Each sees only its own runs."),
 }).prefault({});
 

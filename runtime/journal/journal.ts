@@ -1,3 +1,4 @@
+import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import type { Notify } from "../lib/notice.ts";
 import type { Answer } from "../tool/prompt.ts";
@@ -10,6 +11,7 @@ import { RunFolders } from "./run_folders.ts";
 import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
 import { journalFailure, type LogStart, RunLog } from "./run_log.ts";
 import type { Store } from "./store/store.ts";
+import { StoreError } from "./store/store_error.ts";
 
 /** How soon a watcher sees what another process wrote. */
 const POLL_MS = 250;
@@ -22,6 +24,11 @@ export interface NewRun {
   request: unknown;
   webhookUrl?: string;
   idempotency?: { key: string; hash: string };
+  metadata?: Record<string, string>;
+  /** The id of its workspace, if that was created over HTTP. */
+  workspace?: string;
+  /** Called under the store's lock. It throws a `ToolError` to refuse the run. */
+  admit?(): void;
 }
 
 /**
@@ -197,11 +204,17 @@ export class Journal implements AsyncDisposable {
 
   #insert(id: string, run: NewRun, now: number): number {
     const { kind, owner, title, language = null, request, idempotency: { key = null, hash = null } = {} } = run;
+    const metadata = run.metadata ? JSON.stringify(run.metadata) : null;
+
+    // The runs of a dead process must not count against a limit.
+    if (run.admit) this.#deadHosts.release();
+    run.admit?.();
 
     const { lastInsertRowid: number } = this.#store.sql(`
-      INSERT INTO runs (id, kind, owner, title, language, status, host, created_at, updated_at, idempotency_key, request_hash)
-      VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?)`)
-      .run(id, kind, owner, title, language, this.#lease.take(), now, now, key, hash);
+      INSERT INTO runs (id, kind, owner, title, language, status, host, created_at, updated_at, idempotency_key, request_hash,
+        metadata, workspace)
+      VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?, ?)`)
+      .run(id, kind, owner, title, language, this.#lease.take(), now, now, key, hash, metadata, run.workspace ?? null);
 
     this.#store.sql("INSERT INTO entries VALUES (?, 1, ?, 'request', 0, ?)").run(number, now, stringifyJson(request));
     if (run.webhookUrl) this.#store.sql("UPDATE runs SET webhook_url = ? WHERE id = ?").run(run.webhookUrl, id);
@@ -245,7 +258,7 @@ export class Journal implements AsyncDisposable {
     try {
       return this.#store.transaction(work);
     } catch (cause) {
-      throw journalFailure(cause);
+      throw cause instanceof ToolError && !(cause instanceof StoreError) ? cause : journalFailure(cause);
     }
   }
 }

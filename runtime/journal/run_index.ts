@@ -3,12 +3,14 @@ import { MIB } from "../lib/limits.ts";
 import type { Language } from "../process/frames.ts";
 import { type Entry, type EntryKind, HAS_VALID_DATA } from "./entry.ts";
 import type { DeadHosts } from "./hosts.ts";
+import { filterSql, type RunFilters } from "./run_filters.ts";
 import type { Store } from "./store/store.ts";
 import { StoreError } from "./store/store_error.ts";
 
 const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
 export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
 export type Status = typeof STATUSES[number];
+export const OPEN_STATUSES: readonly Status[] = STATUSES.filter((status) => !isFinal(status));
 
 const MAX_INTEGER = 2 ** 31 - 1;
 const PAGE_ENTRIES = 500;
@@ -35,9 +37,13 @@ export interface RunRow {
   needs_rollback: number;
   /** Why it can be neither resumed nor replayed, in whole sentences. */
   unrepeatable: string | null;
+  /** An object of strings, as JSON. */
+  metadata: string | null;
+  /** The id of its workspace, if that was created over HTTP. */
+  workspace: string | null;
 }
 
-export interface RunQuery {
+export interface RunQuery extends RunFilters {
   /** Every owner's runs, if absent. */
   owner?: string;
   status?: Status;
@@ -88,21 +94,24 @@ export class RunIndex {
     return this.#rows("SELECT * FROM runs WHERE owner = ? AND idempotency_key = ?", owner, key)[0];
   }
 
-  /** Newest first. Each form of the query walks an index, so its time does not grow with the journal. */
-  list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit }: RunQuery): RunRow[] {
+  /** Newest first. Each form of the query walks an index, so only the time of a search grows with the journal. */
+  list({ owner, status, before = Number.MAX_SAFE_INTEGER, limit, ...others }: RunQuery): RunRow[] {
     this.#flushDeferred();
     const unmarked = this.markOrphansInterrupted();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
     const index = status === undefined || unmarked.length > 0 ? "" : "INDEXED BY runs_by_status";
+    const { source = `runs ${index}`, number, ...more } = filterSql(this.#store, others);
     const conditions = filters.map(([column]) =>
       `AND ${column === "status" && unmarked.length > 0 ? statusSql(unmarked) : column} = ?`
     ).join(" ");
 
     return this.#rows(
-      `SELECT * FROM runs ${index} WHERE kind = 'script' AND number < ? ${conditions} ORDER BY number DESC LIMIT ?`,
+      `SELECT runs.* FROM ${source} WHERE kind = 'script' AND ${number} < ? ${conditions} ${more.conditions}
+      ORDER BY ${number} DESC LIMIT ?`,
       before,
       ...filters.map(([, value]) => value!),
+      ...more.values,
       limit,
     ).map((run) => asInterrupted(run, unmarked));
   }

@@ -31,7 +31,7 @@ export async function writeAtomically(
 ): Promise<void> {
   const old = statIfPresent(path);
   const finalMode = mode ?? old?.mode ?? undefined;
-  const temp = join(dirname(path), `.talaria-${Deno.pid}-${crypto.randomUUID()}.tmp`);
+  const temp = newTempFilePath(dirname(path));
   if (!skipCleanup) removeStaleTempFiles(dirname(path));
 
   try {
@@ -58,6 +58,11 @@ export async function writeAtomically(
     await Deno.remove(temp).catch(() => {});
     throw error;
   }
+}
+
+/** A path that `removeStaleTempFiles` recognises. Its writer must hold a lock on the file. */
+export function newTempFilePath(folder: string): string {
+  return join(folder, `.talaria-${Deno.pid}-${crypto.randomUUID()}.tmp`);
 }
 
 /** Removes the temporary files that `writeAtomically` left in a folder when its process was killed. */

@@ -10,7 +10,6 @@ import type { PathVerdict } from "./path_policy.ts";
 import type { Finding, ProposedCall } from "./verdict.ts";
 
 const OUTSIDE = "outside the sandbox, with all of the user's rights";
-const ISOLATED = "A batch row or a further API token can use only its own workspace, home and temporary folder.";
 
 interface SandboxJudgement {
   isActive: boolean;
@@ -40,7 +39,9 @@ export async function judgeSandbox(
   }
 
   const needs = others.flatMap((finding) => finding.needs ?? []);
-  if (machine.isolation) return unconfined ? judged({ verdict: "deny", reason: ISOLATED }) : judged();
+  if (machine.isolation) {
+    return unconfined ? judged({ verdict: "deny", reason: limitsOf(machine.isolation) }) : judged();
+  }
   if (!unconfined && needs.length === 0) return judged();
 
   if (starts === "child") {
@@ -67,10 +68,17 @@ export async function judgeSandbox(
 export function keepIsolated(verdict: PathVerdict, { isolation, workspace }: MachineInfo): PathVerdict {
   if (!isolation || !verdict.subject) return verdict;
 
-  const { path } = verdict.subject;
-  const isOwn = [workspace, isolation.home, isolation.temporaryFolder].some((folder) => isWithin(path, folder));
+  // If one of the folders were replaced by a link, the sandbox would open whatever that led to.
+  const { path, access } = verdict.subject;
+  const isOwn = [workspace, isolation.home, isolation.temporaryFolder]
+    .some((folder) => isWithin(path, folder) && (path !== folder || access === "read"));
   const hint = `For temporary files, use ${isolation.temporaryFolder}, as tempfile and mktemp do.`;
-  return isOwn ? verdict : { ...verdict, verdict: "deny", reason: `${verdict.reason} ${ISOLATED} ${hint}` };
+  return isOwn ? verdict : { ...verdict, verdict: "deny", reason: `${verdict.reason} ${limitsOf(isolation)} ${hint}` };
+}
+
+function limitsOf({ workspaceId }: NonNullable<MachineInfo["isolation"]>): string {
+  const who = workspaceId ? "A run in a workspace that was created over HTTP" : "A batch row or a further API token";
+  return `${who} can use only its own workspace, home and temporary folder.`;
 }
 
 function nearestFolder(path: string): string {

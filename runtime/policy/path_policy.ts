@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { WORKSPACES } from "../config/folders.ts";
+import { CREATED_WORKSPACES, WORKSPACES } from "../config/folders.ts";
 import { expandHome, isWithin } from "../lib/paths.ts";
 import type { Permissions } from "../process/permissions.ts";
 import type { PathAccess } from "../tool/tool.ts";
@@ -39,6 +39,8 @@ export interface ProtectedPaths {
 interface ResolvedPaths {
   home: string;
   userHome: string;
+  /** The folder of the workspaces that Talaria makes. */
+  workspaces: string;
   files: readonly string[];
 }
 
@@ -70,7 +72,12 @@ export class PathPolicy {
     this.#protectedPaths = protectedPaths;
     this.#resolved = parent ? parent.#resolved : this.#resolveProtectedPaths();
 
-    const real = (paths: readonly string[]) => paths.map((path) => this.real(path));
+    // Nothing opens other workspaces to one that a client has created.
+    const { workspaces } = this.#resolved;
+    const isCreated = isWithin(workspace, join(workspaces, CREATED_WORKSPACES));
+    const isAllowable = (path: string) => !isCreated || !(isWithin(workspaces, path) || isWithin(path, workspaces));
+
+    const real = (paths: readonly string[]) => paths.map((path) => this.real(path)).filter(isAllowable);
     this.#allowed = { read: real([...allowed.read, ...allowed.write]), write: real(allowed.write) };
 
     const { home, files } = this.#resolved;
@@ -214,7 +221,8 @@ export class PathPolicy {
   #resolveProtectedPaths(): ResolvedPaths {
     const home = this.real(this.#protectedPaths.home);
     const files = [...PRIVATE_FILES.map((name) => join(home, name)), ...this.#protectedPaths.alsoPrivate];
-    return { home, userHome: this.real(this.#protectedPaths.userHome), files: files.map((path) => this.real(path)) };
+    const [userHome, workspaces] = [this.real(this.#protectedPaths.userHome), this.real(join(home, WORKSPACES))];
+    return { home, userHome, workspaces, files: files.map((path) => this.real(path)) };
   }
 
   #cachedGitPaths(): { control: readonly string[]; folders: readonly string[] } {

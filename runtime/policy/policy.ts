@@ -127,6 +127,12 @@ export class Policy {
     return this.pathPolicy(principal.batch?.root ?? workspace).permissions(enabled);
   }
 
+  /** The permissions of the file process. One serves all the workspaces that an owner has created. */
+  filePermissions(scope: Scope): Permissions {
+    if (!scope.machine.isolation?.workspaceId) return this.permissions(scope);
+    return this.pathPolicy(dirname(scope.workspace)).permissions(scope.enabled);
+  }
+
   get rules(): Rules["lists"] {
     return this.#rules.lists;
   }
@@ -212,8 +218,9 @@ export class Policy {
 
     const call = stdin ? withInput(command, stdin) : command;
     const folder = cwd ?? workspace;
+    const temporaryFolder = scope.machine.isolation?.temporaryFolder;
     const [first, ...rest] = homes.map(({ home: privateFolder, userHome }) =>
-      judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder, isWritable })
+      judgeCommand(call, this.#rules, { cwd: folder, workspace, userHome, privateFolder, temporaryFolder, isWritable })
     );
     const verdict = strictest(first!, ...rest);
     return { ...verdict, subject: { call, folder, catastrophic: verdict.catastrophic === true } };

@@ -57,6 +57,13 @@ export class Confinement implements AsyncDisposable {
     return await process.request(message, signal);
   }
 
+  /** Stops the shared processes that work in this folder. */
+  async stopIn(folder: string): Promise<void> {
+    const inFolder = Array.from(this.#shared).filter(([, { cwd }]) => cwd === folder);
+    for (const [key] of inFolder) this.#shared.delete(key);
+    await Promise.all(inFolder.map(([, entry]) => stop(entry)));
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort();
     await Promise.all(Array.from(this.#shared.values(), stop));

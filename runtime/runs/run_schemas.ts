@@ -8,6 +8,9 @@ import { runResult, scriptRequest } from "./script.ts";
 const time = z.iso.datetime();
 const cutShort = "If it is long, its JSON text cut short.";
 
+const metadata = z.record(z.string(), z.string()).describe("The labels that the run was sent with.");
+export const workspaceId = z.string().optional().describe("The id of its workspace, if that was created over HTTP.");
+
 const runSummary = z.object({
   run_id: z.string(),
   status: z.enum(STATUSES),
@@ -16,6 +19,8 @@ const runSummary = z.object({
   created_at: time,
   duration_seconds: z.number(),
   tool_calls_made: z.int(),
+  metadata,
+  workspace: workspaceId,
 });
 
 export const runPage = z.object({
@@ -53,6 +58,8 @@ export const runDetail = runResult.extend({
   language: z.string(),
   code: z.string(),
   inputs: z.record(z.string(), z.unknown()),
+  metadata,
+  workspace: workspaceId,
   options: scriptRequest.pick({ timeout: true, session: true, reset: true, atomic: true, engine: true, packages: true })
     .extend({ toolsets: z.array(z.string()) }).describe("Send these with the script to run it again in the same way."),
   masked: z.boolean().describe("Whether a secret is masked in code, inputs or options, so that they are not what ran."),

@@ -1,5 +1,6 @@
 import type { Entry, Failure } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
+import type { RunFilters } from "../journal/run_filters.ts";
 import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
 import { ToolError } from "../lib/errors.ts";
 import { abridge, parseJson } from "../lib/json.ts";
@@ -12,6 +13,7 @@ import { type Display, maskDisplay, summaryOf, withDisplays } from "./displays/d
 import { storedDisplays } from "./displays/run_displays.ts";
 import type { FileService } from "./file_service.ts";
 import { findLanguage } from "./language.ts";
+import { checkFilters, metadataOf, withWorkspace } from "./metadata.ts";
 import { progressOf, readRequest, resumption, scriptAsRun } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
 import type { RunSecrets } from "./run_secrets.ts";
@@ -29,7 +31,7 @@ const CALL_START = /^\{"tool":("(?:[^"\\]|\\.)*"),"args":/;
 const CALL_KINDS = ["call", "verdict", "result", "failure"] as const;
 const EVENT_KINDS = ["output", "call", "result", "failure", "approval"] as const;
 
-export interface PageQuery {
+export interface PageQuery extends RunFilters {
   status?: Status;
   limit?: number;
   cursor?: string;
@@ -49,7 +51,7 @@ export class RunViewer {
     this.#runSecrets = runSecrets;
   }
 
-  page({ status, limit = 50, cursor }: PageQuery, owner?: string): RunPage {
+  page({ status, limit = 50, cursor, ...filters }: PageQuery, owner?: string): RunPage {
     if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
       throw new ToolError("invalid_arguments", "cursor: Pass the next_cursor of an earlier page, or leave it out.");
     }
@@ -58,7 +60,7 @@ export class RunViewer {
     }
 
     const before = cursor === undefined ? undefined : Number(cursor);
-    const rows = this.#journal.index.list({ owner, status, before, limit: limit + 1 });
+    const rows = this.#journal.index.list({ owner, status, before, limit: limit + 1, ...checkFilters(filters) });
     const runs = rows.slice(0, limit).map((run) => ({
       run_id: run.id,
       status: run.status,
@@ -67,6 +69,8 @@ export class RunViewer {
       created_at: isoTime(run.created_at),
       duration_seconds: run.seconds,
       tool_calls_made: run.tool_calls,
+      metadata: this.#secrets.mask(metadataOf(run)),
+      ...run.workspace !== null && { workspace: run.workspace },
     }));
     return { runs, next_cursor: rows.length > limit ? String(rows[limit - 1]!.number) : null };
   }
@@ -74,7 +78,7 @@ export class RunViewer {
   /** The run's result or, if it has not ended, its partial result. */
   result(run: RunRow): RunResult {
     const displays = this.displays(run);
-    return withDisplays(this.#withoutDisplays(run), displays);
+    return withWorkspace(withDisplays(this.#withoutDisplays(run), displays), run.workspace);
   }
 
   displays(run: RunRow): Display[] {
@@ -135,6 +139,7 @@ export class RunViewer {
       ...result,
       language: run.language,
       ...requestFields(request, this.#secrets),
+      metadata: this.#secrets.mask(metadataOf(run)),
       created_at: isoTime(run.created_at),
       resumable: isRepeatable && !resumption(this.#journal.index, run).obstacle,
       ...run.unrepeatable !== null && { not_resumable_reason: run.unrepeatable },

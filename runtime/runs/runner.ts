@@ -15,6 +15,7 @@ import { Suspension } from "./approvals/suspension.ts";
 import { scriptEngine } from "./choose_engine.ts";
 import { withDisplays } from "./displays/display.ts";
 import { hostEngine, type HostRun } from "./engines.ts";
+import { labelledScript, withWorkspace } from "./metadata.ts";
 import { NATIVE_INTENT } from "./native/engine.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
@@ -28,7 +29,6 @@ import {
   type RunResult,
   type Script,
   type ScriptRequest,
-  scriptRequest,
 } from "./script.ts";
 import { titleOf } from "./title.ts";
 import type { OutputListener } from "./transcript.ts";
@@ -196,13 +196,17 @@ export class Runner implements AsyncDisposable {
     const { principal, principal: { owner, batch }, onPrompt, scope, idempotency } = context;
 
     this.active.checkOpen();
-    const given = parseArguments({ name: toolNames.runScript, input: scriptRequest }, args);
+    const { metadata, ...given } = parseArguments({ name: toolNames.runScript, input: labelledScript }, args);
     const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope);
     const { script } = request;
     const title = titleOf(script.code, secrets);
 
+    // A run that is in progress may be waiting for the work of a group, so that is never refused.
+    const admit = principal.group ? undefined : principal.admitRun;
+    const placed = { metadata, workspace: principal.machine.isolation?.workspaceId, admit };
+
     // A batch's row starts again after a crash, so its runs need not be written at once.
-    const run: NewRun = { kind: "script", owner, title, language: script.language, request, idempotency };
+    const run: NewRun = { kind: "script", owner, title, language: script.language, request, ...placed, idempotency };
     run.webhookUrl = context.webhookUrl;
     const log = batch && !request.suspends ? this.#journal.openDeferred(run) : this.#journal.open(run);
     return this.#launch(log, context, this.#scriptLaunch(request, given, context));
@@ -241,7 +245,7 @@ export class Runner implements AsyncDisposable {
       const ownScope = scope === context.scope ? undefined : scope;
       const executed = await run.execute(ownScope);
       await ownScope?.[Symbol.asyncDispose]().catch(() => {});
-      const result = await run.files.finish(executed);
+      const result = withWorkspace(await run.files.finish(executed), machine.isolation?.workspaceId);
 
       const question = result.status === "awaiting_approval" ? run.question : undefined;
       const last = stringifyJson(question ?? withDisplays(result));

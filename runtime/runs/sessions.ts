@@ -128,6 +128,10 @@ export class Sessions implements AsyncDisposable {
     return this.#lend(use, (kept) => this.#asNative(kept, use, work));
   }
 
+  hasAnyIn(workspace: string): boolean {
+    return this.#kept.values().some((kept) => kept.workspace === workspace);
+  }
+
   /** Ends the sessions of a workspace that is going away. */
   async endIn(workspace: string): Promise<void> {
     await Promise.all(

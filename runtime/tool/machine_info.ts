@@ -30,8 +30,11 @@ export interface MachineInfo {
     holdsProtected(folder: string): boolean;
   };
 
-  /** Present for a batch row or a further API token on this machine, which may use no other folders outside its workspace. */
-  readonly isolation?: { home: string; temporaryFolder: string };
+  /**
+   * Present for a batch row, a further API token or a workspace created over HTTP, on this machine. It may use no other
+   * folders outside its workspace. Only the last of them has a `workspaceId`.
+   */
+  readonly isolation?: { home: string; temporaryFolder: string; workspaceId?: string };
 
   /** Absent on the local backend. */
   readonly remote?: {

@@ -54,6 +54,8 @@ export interface Principal {
   readonly origin?: string;
   /** The scopes that delegated this work, outermost first. */
   readonly ancestors?: readonly Scope[];
+  /** Throws a `ToolError` to refuse a new run. It is called in the transaction that records the run. */
+  readonly admitRun?: () => void;
 }
 
 /** A toolset list that selects the same tools again. */

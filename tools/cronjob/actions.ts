@@ -21,6 +21,12 @@ export async function act(
   if (scope.principal.batch) {
     throw new ToolError("denied", "A batch row cannot see or schedule jobs, which would outlive it. Do the work now.");
   }
+  if (scope.machine.isolation?.workspaceId) {
+    throw new ToolError(
+      "denied",
+      "A run in a workspace that expires cannot see or schedule jobs. Send the run without files and workspace.",
+    );
+  }
 
   using jobs = new JobStore(store, home);
   await jobs.whenUnlocked(() => jobs.markOrphansInterrupted(), signal);

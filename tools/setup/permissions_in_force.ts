@@ -17,7 +17,7 @@ export function permissionsInForce(scope: Scope, { policy, registry, plugins }: 
     registry.toolsets.get(toolset)?.some(({ name }) => scope.enabled.tools.has(name));
 
   const confined = [
-    { name: "file", permissions: filePermissions(policy.permissions(scope)) },
+    { name: "file", permissions: filePermissions(policy.filePermissions(scope)) },
     ...plugins.map((plugin) => ({ name: plugin.name, permissions: plugin.permissions(scope) })),
   ];
   const enabled = confined.filter(({ name }) => isEnabled(name));

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { WORKSPACES } from "../../../runtime/config/folders.ts";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { Policy } from "../../../runtime/policy/policy.ts";
@@ -20,6 +21,9 @@ import { localTerminal } from "./local_terminal.ts";
 import { CommandSandbox } from "./sandbox/command_sandbox.ts";
 import { isolatedEnvironment, privateTemporaryFolder } from "./sandbox/layout.ts";
 import type { Spawners } from "./sandbox/spawners.ts";
+
+/** There may be thousands of created workspaces, so none keeps a process for long. */
+const IDLE_SPAWNER_MS = 2000;
 
 export interface LocalDeps {
   config: TerminalConfig;
@@ -65,7 +69,7 @@ export class LocalMachine extends Machine implements AsyncDisposable {
 
   files(context: ToolContext): FileBackend {
     const { kernel: { confinement }, policy, fileService } = this.#deps;
-    const program = this.#filePrograms.getOrInsertComputed(policy.permissions(context.scope), fileProgram);
+    const program = this.#filePrograms.getOrInsertComputed(policy.filePermissions(context.scope), fileProgram);
     return confinedFiles(confinement, program, context, () => fileService.connectionOf(context.runId));
   }
 
@@ -94,7 +98,9 @@ export class LocalMachine extends Machine implements AsyncDisposable {
         hostEnv,
         passthrough,
         network: config.local.network,
-        isolation: isolation && { ...isolation, others: [userHome, this.#deps.workspace] },
+        isolation: isolation &&
+          { ...isolation, others: [userHome, this.#deps.workspace, join(this.#deps.home, WORKSPACES)] },
+        idleMs: isolation?.workspaceId ? IDLE_SPAWNER_MS : undefined,
       })
       : undefined;
 

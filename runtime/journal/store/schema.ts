@@ -106,3 +106,48 @@ export const RUN_SIZES = `
     AND (max(kind IN ('effect', 'result')) OR (max(kind = 'failure') AND max(kind = 'delivery')))
   );
 `;
+
+/** The labels of runs, and the workspaces that clients of the HTTP API create. */
+export const WORKSPACES_AND_METADATA = `
+  ALTER TABLE runs ADD COLUMN metadata  TEXT; -- a JSON object of strings
+  ALTER TABLE runs ADD COLUMN workspace TEXT; -- the id of its workspace, which may be gone
+
+  CREATE INDEX runs_by_workspace ON runs (workspace, status) WHERE workspace IS NOT NULL;
+
+  CREATE TABLE run_metadata (
+    key   TEXT NOT NULL,
+    value TEXT NOT NULL,
+    run   INTEGER NOT NULL,
+    PRIMARY KEY (key, value, run)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TRIGGER index_metadata AFTER INSERT ON runs WHEN new.metadata IS NOT NULL BEGIN
+    INSERT INTO run_metadata SELECT key, value, new.number FROM json_each(new.metadata);
+  END;
+
+  CREATE TRIGGER unindex_metadata AFTER DELETE ON runs WHEN json_valid(old.metadata) BEGIN
+    DELETE FROM run_metadata
+    WHERE (key, value, run) IN (SELECT key, value, old.number FROM json_each(old.metadata));
+  END;
+
+  CREATE TABLE workspaces (
+    id          TEXT PRIMARY KEY,
+    owner       TEXT NOT NULL,
+    ttl_ms      INTEGER NOT NULL,
+    expires_at  INTEGER NOT NULL,
+    size        INTEGER NOT NULL DEFAULT 0, -- in bytes
+    is_measured INTEGER NOT NULL DEFAULT 1, -- 0 if its size may be out of date
+    version     INTEGER NOT NULL DEFAULT 0  -- counts its changes, so that one during a measurement is noticed
+  ) STRICT;
+
+  CREATE INDEX workspaces_by_owner ON workspaces (owner, is_measured, size);
+  CREATE INDEX workspaces_by_expiry ON workspaces (expires_at);
+
+  -- Whichever process lets go of a run, or finds its host dead, renews the run's workspace.
+  CREATE TRIGGER renew_workspace AFTER UPDATE OF status, host ON runs
+  WHEN new.workspace IS NOT NULL AND new.host IS NULL BEGIN
+    UPDATE workspaces
+    SET expires_at = CAST(unixepoch('subsec') * 1000 AS INTEGER) + ttl_ms, is_measured = 0, version = version + 1
+    WHERE id = new.workspace;
+  END;
+`;

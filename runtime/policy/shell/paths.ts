@@ -10,6 +10,8 @@ export interface ShellLocation {
   userHome: string;
   /** Talaria's home folder. */
   privateFolder: string;
+  /** The temporary folder of an isolated owner, which may lie in that one. */
+  temporaryFolder?: string;
   /** Whether commands may write to a path without approval. Absent if that is not limited, as in a container. */
   isWritable?(path: string): boolean;
 }

@@ -30,6 +30,7 @@ test("POST /v1/runs answers with the result, and GET adds the script and its cal
     file_errors: [],
     options: { toolsets: (await s.get("/v1/token")).body.toolsets },
     masked: false,
+    metadata: {},
   });
   assert.deepEqual(calls.map(({ started_at: _at, duration_ms: _ms, ...call }) => call), [
     { id: 1, tool: "fail", arguments: {}, status: "error", error: { code: "failed", message: "it broke" } },
@@ -236,6 +237,8 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       .sort(),
     [
       "delete /v1/runs/{id}",
+      "delete /v1/workspaces/{id}",
+      "delete /v1/workspaces/{id}/files/{path}",
       "get /healthz",
       "get /metrics",
       "get /v1/approvals",
@@ -247,6 +250,10 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "get /v1/tools",
       "get /v1/webhooks/deliveries",
       "get /v1/webhooks/secret",
+      "get /v1/workspaces",
+      "get /v1/workspaces/{id}",
+      "get /v1/workspaces/{id}/files",
+      "get /v1/workspaces/{id}/files/{path}",
       "post /v1/approvals/{id}",
       "post /v1/runs",
       "post /v1/runs/{id}/cancel",
@@ -254,6 +261,8 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "post /v1/runs/{id}/undo",
       "post /v1/tools/{name}",
       "post /v1/webhooks/deliveries/{id}/retry",
+      "post /v1/workspaces",
+      "put /v1/workspaces/{id}/files/{path}",
     ],
   );
 

@@ -98,7 +98,7 @@ export class ProcessFileService implements FileService {
     const { policy, confinement } = this.#deps;
     const { machine, scope, signal = new AbortController().signal } = run;
 
-    const permissions = scope && !machine.remote ? policy.permissions(scope) : NO_PERMISSIONS;
+    const permissions = scope && !machine.remote ? policy.filePermissions(scope) : NO_PERMISSIONS;
     const process = await confinement().sharedProcess(fileProgram(permissions));
     const posix = () => machineOf(run).remotePosix!(signal);
 

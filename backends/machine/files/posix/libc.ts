@@ -22,7 +22,7 @@ function returnsInt<const Parameters extends readonly Deno.NativeType[]>(...para
 // Apple passes variadic arguments on the stack, so on macOS the raw system calls replace variadic functions.
 const fcntl = IS_MACOS ? "__fcntl" : "fcntl";
 
-export const { symbols: libc } = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "libc.so.6", {
+export const library = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "libc.so.6", {
   errnoLocation: { name: IS_MACOS ? "__error" : "__errno_location", parameters: [], result: "pointer" },
   open: { ...returnsInt(pointer, int, int), name: IS_MACOS ? "__open" : "open" },
   fcntlWithLock: { ...returnsInt(int, int, pointer), name: fcntl },
@@ -69,6 +69,8 @@ export const { symbols: libc } = Deno.dlopen(IS_MACOS ? "libSystem.B.dylib" : "l
   fstatat: { ...returnsInt(int, pointer, pointer, int), name: `fstatat${INODE64}`, optional: true },
   getdirentries: { ...returnsInt(int, pointer, long, pointer), name: "__getdirentries64", optional: true },
 });
+
+export const libc = library.symbols;
 
 /** The constants that `node:fs` lacks. */
 export const C = IS_MACOS

@@ -26,11 +26,12 @@ const u64 = (at: number) => u32(at) + u32(at + 4) * 2 ** 32;
 const decimal = (at: number) => String(view.getBigUint64(at, true));
 const time = (at: number) => String(view.getBigInt64(at, true) * 1_000_000_000n + BigInt(u32(at + 8)));
 
-export function statOfPath(path: string, follow: boolean): Stat {
+/** A relative path starts at the open `folder`. */
+export function statOfPath(path: string, follow: boolean, folder: number = C.AT_FDCWD): Stat {
   const flags = follow ? 0 : C.AT_SYMLINK_NOFOLLOW;
 
-  if (IS_MACOS) return readStat(libc.fstatat!(C.AT_FDCWD, cString(path), buffer, flags));
-  return readStatx(libc.statx!(C.AT_FDCWD, cString(path), flags, STATX_ALL, buffer));
+  if (IS_MACOS) return readStat(libc.fstatat!(folder, cString(path), buffer, flags));
+  return readStatx(libc.statx!(folder, cString(path), flags, STATX_ALL, buffer));
 }
 
 export function statOfDescriptor(fd: number): Stat {

@@ -43,6 +43,8 @@ export interface SandboxOptions {
   passthrough: readonly string[];
   network: boolean;
   isolation?: { home: string; temporaryFolder: string; others: readonly string[] };
+  /** Ends the spawner when it has had no shell for this long. The next command starts another. */
+  idleMs?: number;
 }
 
 interface Current extends StartedSandbox {
@@ -197,6 +199,7 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   #restart(): Promise<Current> {
     return this.#starting ??= Promise.try(() => this.#start(this.#rules())).then((started) => {
       this.#current?.spawner.retire();
+      if (this.#options.idleMs) started.spawner.retireWhenIdle(this.#options.idleMs);
       return this.#current = started;
     }).finally(() => this.#starting = undefined);
   }

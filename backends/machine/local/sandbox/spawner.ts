@@ -18,10 +18,15 @@ export class Spawner implements AsyncDisposable {
   readonly #shells = new Map<number, RelayedProcess>();
   #lastId = 0;
   #isRetired = false;
+  #idleMs?: number;
+  #idleTimer?: ReturnType<typeof setTimeout>;
 
   private constructor(child: FramedChild) {
     this.#child = child;
-    child.ended.then(() => this.#shells.forEach((shell) => shell.abandon()));
+    child.ended.then(() => {
+      clearTimeout(this.#idleTimer);
+      this.#shells.forEach((shell) => shell.abandon());
+    });
   }
 
   /** Rejects with the reason if the process cannot confine itself. */
@@ -73,6 +78,12 @@ export class Spawner implements AsyncDisposable {
     if (this.#shells.size === 0) this.#child.kill();
   }
 
+  /** Ends it once it has had no shell for this long. */
+  retireWhenIdle(milliseconds: number): void {
+    this.#idleMs = milliseconds;
+    this.#updateIdle();
+  }
+
   [Symbol.asyncDispose](): Promise<void> {
     return this.#child[Symbol.asyncDispose]();
   }
@@ -86,6 +97,11 @@ export class Spawner implements AsyncDisposable {
 
   #updateIdle(): void {
     this.#child.setIdle(this.#shells.values().every(({ isIdle }) => isIdle));
+
+    clearTimeout(this.#idleTimer);
+    if (this.#idleMs === undefined || this.#shells.size > 0 || !this.isAlive) return;
+    this.#idleTimer = setTimeout(() => this.retire(), this.#idleMs);
+    Deno.unrefTimer(this.#idleTimer);
   }
 }
 

@@ -75,8 +75,8 @@ export function writeRisk(path: string, location: ShellLocation): Risk | undefin
   return mayBeWritable ? undefined : { does: "changes files outside the workspace", needs: { folder } };
 }
 
-function isOwnFile(path: string, { privateFolder, workspace, userHome }: ShellLocation): boolean {
-  if (!mayBeWithin(path, privateFolder)) return false;
+function isOwnFile(path: string, { privateFolder, workspace, userHome, temporaryFolder }: ShellLocation): boolean {
+  if (!mayBeWithin(path, privateFolder) || (temporaryFolder && mayBeWithin(path, temporaryFolder))) return false;
   // A further API token has its home folder there.
   if (userHome.startsWith(`${privateFolder}/`) && mayBeWithin(path, userHome)) return false;
   if (workspace === privateFolder) return OWN_FILE.test(path.slice(privateFolder.length));
