@@ -22,6 +22,8 @@ export interface Call {
   tool: string;
   /** The implementation, for an internal tool that only the host may call, and that is therefore not registered. */
   hostTool?: InternalTool;
+  /** The implementation, if the tool is one that the run's caller has declared. */
+  callerTool?: Tool;
   args: unknown;
   fromScript: boolean;
   /** A `[secret NAME]` in the text of the calling script. Such a script may not write, whichever way it tries. */
@@ -98,7 +100,7 @@ export class Dispatcher {
       const error = ToolError.from(thrown, tool);
       if (detail.intent && !call.signal.aborted) await this.#findSecrets(call, detail.intent, error.message);
       // A service may quote the key that it rejects, and a script must not learn the key that way.
-      const { effects } = detail.intent ?? this.#registry.tools.get(tool)?.tool ?? {};
+      const { effects } = detail.intent ?? call.callerTool ?? this.#registry.tools.get(tool)?.tool ?? {};
       if (effects?.includes("network")) error.message = this.#secrets.mask(error.message);
       event.error = { code: error.code, message: error.message };
 
@@ -107,7 +109,9 @@ export class Dispatcher {
       throw error;
     } finally {
       event.duration_ms = Math.round((performance.now() - began) * 1000) / 1000;
-      const saving = detail.intent && hasSideEffects(detail.intent.effects) && log.save(call.signal);
+      // The result of a caller's tool is stored with its wait.
+      const saving = detail.intent && !call.callerTool && hasSideEffects(detail.intent.effects) &&
+        log.save(call.signal);
       if (saving) await saving;
       for (const observe of this.observers) observe(event, call.scope, detail);
     }
@@ -121,17 +125,18 @@ export class Dispatcher {
 
   /** A step is awaited only when it has something to wait for, so that calls start in the order of their admission. */
   async #perform(call: Call, event: CallEvent, detail: CallDetail): Promise<string> {
-    const { id, scope, signal, log, onBegin, beforeCommand } = call;
+    const { id, scope, signal, log, callerTool, onBegin, onWait, beforeCommand } = call;
 
     // 1. Is the tool enabled?
     const internal = call.fromScript ? this.#registry.internalTools.get(call.tool) : call.hostTool;
-    if (!internal && !scope.enabled.tools.has(call.tool)) {
+    if (!internal && !callerTool && !scope.enabled.tools.has(call.tool)) {
       const { sources, tools } = this.#registry;
       // An unknown name may be that of a source's tool without its prefix, which the error should then suggest.
       if (tools.has(call.tool) || sources.of(call.tool)) await sources.loadFor(scope.enabled, call.tool, signal);
       else await sources.discover(scope.enabled, signal);
     }
-    const tool = internal ?? this.#enabledTool(call.tool, call);
+    if (callerTool?.unavailable) throw new ToolError("not_enabled", callerTool.unavailable);
+    const tool = internal ?? callerTool ?? this.#enabledTool(call.tool, call);
 
     // 2. Validate the arguments.
     const args = parseArguments(tool, call.args);
@@ -160,12 +165,17 @@ export class Dispatcher {
     if (beforeCommand && mayChangeUnknownFiles(intent, usesMachine)) await untilAborted(beforeCommand(), signal);
     signal.throwIfAborted();
 
-    const committing = hasSideEffects(intent.effects) ? log.commitEffect(id, signal) : log.checkRoom(signal);
+    // The caller learns of its calls only once they are committed, which is done for all of them together.
+    const isEffect = hasSideEffects(intent.effects);
+    if (isEffect && callerTool) log.append("effect", id);
+    const committing = isEffect && !callerTool ? log.commitEffect(id, signal) : log.checkRoom(signal);
     if (committing) await committing;
 
     // 5. Run the tool.
     detail.intent = intent;
-    const running = tool.run(this.#maskedForPeople(tool, args), { signal, scope, runId: log.id, ...admitted });
+    using _waiting = callerTool && onWait?.();
+    const context = { signal, scope, runId: log.id, callId: id, ...admitted };
+    const running = tool.run(this.#maskedForPeople(tool, args), context);
     const graceMs = internal?.cancelGraceMs ?? CANCEL_GRACE_MS;
     detail.result = running instanceof Promise ? await untilAborted(running, signal, graceMs) : running;
 

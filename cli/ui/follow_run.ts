@@ -27,6 +27,7 @@ export async function followRun(
 /** What the user can do about a run that did not succeed. */
 function nextSteps({ run_id, status, error_code }: RunResult, runs: Runs, canApprove: boolean): string[] {
   if (status === "awaiting_approval") return ["The run awaits approval. Resume it at a terminal, or with --yes."];
+  if (status === "awaiting_tool_results") return ["The run awaits results from the tools of the program that sent it."];
 
   // A run may have been rejected before it reached the journal.
   const run = status === "success" ? undefined : unlessThrown(() => runs.get(run_id));

@@ -22,10 +22,10 @@ export class OpenPrompts {
 
   /** Secrets are masked in the result. */
   open(): OpenPrompt[] {
-    const { journal: { index, questions }, secrets } = this.#kernel;
+    const { journal: { index, waits }, secrets } = this.#kernel;
 
     index.markOrphansInterrupted();
-    const open: OpenPrompt[] = [...questions.ofEveryOwner(), ...this.#held.open()];
+    const open: OpenPrompt[] = [...waits.promptsOfEveryOwner(), ...this.#held.open()];
     return open.map(({ id, run_id, owner, ...shown }) => ({ id, run_id, owner, ...secrets.mask(shown) }));
   }
 

@@ -35,7 +35,7 @@ export function addApprovalRoutes(app: App, { kernel: { viewer, control, journal
   }, async ({ req, var: { client } }) => {
     const sent = parseArguments({ name: "an approval", input: reply }, await readJson(req.raw));
 
-    const question = journal.questions.find(req.param("id")!);
+    const question = journal.waits.findPrompt(req.param("id")!);
     const run = question && journal.index.find(question.run_id);
     if (journal.index.find(req.param("id")!)?.owner === client.owner) {
       throw new ToolError("not_found", "That is the id of a run. Use the id of an item in its approvals.");

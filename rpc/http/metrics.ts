@@ -51,7 +51,7 @@ export function addMetrics(app: App, { kernel, closed }: RouteDeps): void {
     responses: { 200: { description: "The text format.", content: { "text/plain": { schema: z.string() } } } },
   }, async () => {
     journal.index.markOrphansInterrupted();
-    for (const status of ["queued", "running", "awaiting_approval"] as const) {
+    for (const status of ["queued", "running", "awaiting_approval", "awaiting_tool_results"] as const) {
       open.set({ status }, journal.index.count(status));
     }
     processes.set(sandboxes.size);

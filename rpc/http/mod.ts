@@ -10,6 +10,7 @@ import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
 import { Access, type AccessDeps } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
+import { addCallerToolRoutes } from "./caller_tool_routes.ts";
 import { addChangeRoutes } from "./change_routes.ts";
 import { addLimitChecks } from "./limit_checks.ts";
 import { addMcpRoute } from "./mcp_route.ts";
@@ -68,6 +69,7 @@ export class Api implements Disposable, AsyncDisposable {
     addWorkspaceRoutes(app, deps);
     addChangeRoutes(app, deps);
     addApprovalRoutes(app, deps);
+    addCallerToolRoutes(app, deps);
     addToolRoutes(app, deps);
     addWebhookRoutes(app, deps);
     addTokenRoute(app);

@@ -3,30 +3,22 @@ import { z } from "zod";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { stringifyJson } from "../../runtime/lib/json.ts";
-import { maskRun } from "../../runtime/runs/displays/display.ts";
 import { nestMetadata, runFilters } from "../../runtime/runs/metadata.ts";
 import { checkNotUnrepeatable, ConflictError } from "../../runtime/runs/run_control.ts";
-import { approvalView, runDetail, type RunEvent, runPage, workspaceId } from "../../runtime/runs/run_schemas.ts";
+import { runDetail, type RunEvent, runPage } from "../../runtime/runs/run_schemas.ts";
 import type { StartedRun } from "../../runtime/runs/runner.ts";
-import { type RunResult, runResult } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
+import { checkCallerTools } from "../../runtime/tool/caller_tools.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { jsonResponse } from "../error_response.ts";
 import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
+import { bodyOfSettled, bodyOfStored, runResponses } from "./run_body.ts";
 import { idempotencyOf, narrowToolsets, readSubmission, scriptQuery, submission, wait } from "./submission.ts";
 
 /** Often enough to keep proxies from timing out, and to notice a client that has disconnected. */
 const KEEP_ALIVE_MS = 15_000;
 
-const run = runResult.extend({
-  workspace: workspaceId,
-  approvals: z.array(approvalView).optional().describe("What it waits for, if it is awaiting_approval."),
-}).meta({ id: "Run" });
-const runResponses = {
-  200: json(run, "The run has ended, or awaits approval."),
-  202: json(run, "The run is accepted."),
-};
 const bareScript = { schema: z.string() };
 
 const position = z.string().regex(/^\d{1,15}$/, "Expected a value that the server gave out");
@@ -39,7 +31,7 @@ const pageQuery = z.strictObject({
 });
 
 const detailQuery = z.object({
-  wait: z.boolean().default(false).describe("Answer once the run has ended or awaits approval."),
+  wait: z.boolean().default(false).describe("Answer once the run has ended, or awaits approval or tool results."),
 });
 
 const resumeBody = z.strictObject({
@@ -48,22 +40,13 @@ const resumeBody = z.strictObject({
 });
 
 export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, closed }: RouteDeps): void {
-  const { runner, control, viewer, journal, registry, secrets, dispatcher: { gate } } = kernel;
+  const { runner, control, viewer, journal, registry, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
-  /** Adds a waiting run's prompts to its result, which saves the client a request. */
-  function withApprovals(result: RunResult): z.output<typeof run> {
-    if (result.status !== "awaiting_approval") return result;
-
-    const approvals = viewer.approvals(control.find(result.run_id).owner);
-    return { ...result, approvals: approvals.filter(({ run_id }) => run_id === result.run_id) };
-  }
-
-  async function respond({ id, done, asked = done }: StartedRun, waits: boolean): Promise<Response> {
-    const result = waits ? await Promise.race([done, asked]) : undefined;
-    return result
-      ? jsonResponse(withApprovals(maskRun(result, secrets)))
-      : jsonResponse(withApprovals(viewer.result(control.find(id))), waits ? 200 : 202);
+  async function respond({ id, settled }: StartedRun, waits: boolean): Promise<Response> {
+    return waits
+      ? jsonResponse(bodyOfSettled(kernel, await settled()))
+      : jsonResponse(bodyOfStored(kernel, control.find(id)), 202);
   }
 
   async function replayResponse(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
@@ -72,7 +55,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     }
 
     const current = waits ? await control.settled(earlier, closing) : control.find(earlier.id);
-    return jsonResponse(withApprovals(viewer.result(current)), waits && !closing.aborted ? 200 : 202, {
+    return jsonResponse(bodyOfStored(kernel, current), waits && !closing.aborted ? 200 : 202, {
       "idempotent-replayed": "true",
     });
   }
@@ -100,15 +83,17 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     responses: runResponses,
   }, async ({ req, var: { client } }) => {
     const submitted = await readSubmission(req.raw);
-    const { toolsets, wait, files, workspace, webhook_url: webhookUrl, ...script } = submitted;
+    const { tools, toolsets, wait, files, workspace, webhook_url: webhookUrl, ...script } = submitted;
 
     const enabled = toolsets ? narrowToolsets(toolsets, client.enabled, registry) : client.enabled;
     const idempotency = idempotencyOf(req.header("idempotency-key"), submitted);
 
+    if (tools?.length) await checkCallerTools(tools, enabled, registry);
     await runner.prepare({ ...client, enabled }, closing);
     try {
       if (webhookUrl !== undefined) await webhooks.checkUrl(webhookUrl, closing);
-      const start = (principal: Principal) => runner.start(script, { principal, idempotency, webhookUrl });
+      const start = (principal: Principal) =>
+        runner.start(script, { principal, idempotency, webhookUrl, callerTools: tools });
       return respond(await workspaces.start({ ...client, enabled }, { files, workspace, idempotency }, start), wait);
     } catch (error) {
       // The store rejects a duplicate key, whichever process saw it first.
@@ -141,8 +126,12 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
   }, async (context) => {
     const { wait } = parseArguments({ name: "the query", input: detailQuery }, context.req.query());
     const found = runOf(context);
+    const run = wait ? await control.settled(found, closing) : found;
+    const detail = viewer.detail(run);
 
-    return jsonResponse(viewer.detail(wait ? await control.settled(found, closing) : found));
+    // The caller acts on these, so they are not masked.
+    if (detail.tool_calls) detail.tool_calls = journal.waits.toolCallsOf(run.number);
+    return jsonResponse(detail);
   });
 
   route(app, {
@@ -163,7 +152,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     method: "get",
     path: "/v1/runs/{id}/events",
     operationId: "followRun",
-    summary: "Follow a run: output, call, result, approval and end events",
+    summary: "Follow a run: output, call, result, approval, tool_call and end events",
     request: { params: idParameter, headers: z.object({ "Last-Event-ID": position.optional() }) },
     responses: {
       200: { description: "Server-sent events.", content: { "text/event-stream": { schema: z.string() } } },
@@ -203,9 +192,9 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     checkNotUnrepeatable(stopped);
 
     // Only an answer can resume such a run. Leave it waiting, so that its prompt keeps its id.
-    const needsClient = journal.questions.ofRun(stopped.number).some((question) => !gate.hasCallbackFor(question));
-    if (stopped.status === "awaiting_approval" && needsClient) {
-      return jsonResponse(withApprovals(viewer.result(stopped)));
+    const needsClient = journal.waits.promptsOf(stopped.number).some((question) => !gate.hasCallbackFor(question));
+    if (stopped.status === "awaiting_tool_results" || (stopped.status === "awaiting_approval" && needsClient)) {
+      return jsonResponse(bodyOfStored(kernel, stopped));
     }
 
     await control.prepareToResume(stopped, closing);

@@ -9,6 +9,7 @@ import type { Language } from "../../runtime/process/frames.ts";
 import { labelledScript, nestMetadata } from "../../runtime/runs/metadata.ts";
 import { scriptRequest } from "../../runtime/runs/script.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
+import { callerTools } from "../../runtime/tool/caller_tools.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { EnabledTools } from "../../runtime/tool/scope.ts";
 import { mediaType, readJson, readText } from "./read_body.ts";
@@ -20,10 +21,11 @@ const SCRIPT_TYPE = /^(?:text|application)\/(?:x-)?(python|javascript|typescript
 const BARE_SCRIPT = "To send a script as it is, use Content-Type: text/x-python, text/javascript or text/typescript.";
 
 export const wait = z.boolean().default(true)
-  .describe("Answer when the run ends or awaits approval. If false, answer 202 at once.");
+  .describe("Answer when the run ends, or awaits approval or tool results. If false, answer 202 at once.");
 
 export const submission = labelledScript.extend({
   ...workspaceFields,
+  tools: callerTools.optional().describe("Your own tools. When the script calls them, the run awaits their results."),
   toolsets: z.array(z.string()).max(1000).optional().describe("Narrows the token's toolsets for this run."),
   wait,
   webhook_url: webhookUrl,

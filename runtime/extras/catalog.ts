@@ -17,6 +17,7 @@ export const BASE: PackageGroup = {
     ...SANDBOX_PACKAGES,
     // It builds macOS's command sandbox. If a later fetch failed, commands would have no sandbox.
     ...Deno.build.os === "darwin" ? ["@anthropic-ai/sandbox-runtime"] : [],
+    "@cfworker/json-schema",
     "@renovatebot/pep440",
     "@vscode/ripgrep",
     "chardet",

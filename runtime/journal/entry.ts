@@ -25,8 +25,10 @@ export type EntryKind =
   | "display"
   /** `{ name, value }[]`: the secrets of `.env*` files that the other entries hold, so that any reader can mask them. */
   | "secrets"
-  /** The question for which the run stopped. */
+  /** A prompt for which the run paused. */
   | "approval"
+  /** A `ToolCall` that was handed to the run's caller. It appears again if a resumed run still waits for it. */
+  | "tool_call"
   /** `{ traceparent, tracestate }`: the span under which a resumed run goes on. Present only if tracing was on. */
   | "trace"
   /** The run's result, without its displays. A run that is resumed goes on after it. */
@@ -40,7 +42,8 @@ export type EntryKind =
 
 /** An SQL condition for an intact row of `entries`. SQLite has no checksums, so only this finds damage in a value. */
 export const HAS_VALID_DATA = `(
-  kind NOT IN ('request', 'call', 'verdict', 'result', 'failure', 'output', 'display', 'secrets', 'approval', 'end')
+  kind NOT IN
+    ('request', 'call', 'verdict', 'result', 'failure', 'output', 'display', 'secrets', 'approval', 'tool_call', 'end')
   OR json_valid(data))`;
 
 export interface Entry {
@@ -81,6 +84,10 @@ export interface Progress {
   fileErrors?: { path: string; operation: string; code: string; reason?: string }[];
   /** How many file operations the run had made when it was last told of an unknown outcome. */
   checkpoint?: number;
+  /** The run is waiting, and would lose nothing with its process. */
+  isRestorable?: true;
+  /** When a run that is waiting for tool results ends, if none has come. */
+  waitsUntil?: number;
   /** The run ended because a process was killed, and not through a fault of the script. */
   crash?: "resumable" | "needs retry";
 }

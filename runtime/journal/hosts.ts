@@ -70,7 +70,15 @@ export class HostLease implements Disposable {
   }
 }
 
-/** Marks the runs of processes that have died as `interrupted`. */
+/** An SQL condition for a row of `runs` whose wait goes on if its host dies. */
+export const STILL_WAITS = `(
+  status IN ('awaiting_approval', 'awaiting_tool_results') AND NOT cancel_asked
+  AND iif(json_valid(progress), progress ->> 'isRestorable', 0)
+  AND EXISTS (
+    SELECT 1 FROM waits WHERE run = number AND answer IS NULL AND (waits.kind = 'prompt') = (status = 'awaiting_approval')
+  ))`;
+
+/** Marks the runs of processes that have died as `interrupted`, except for those that can go on waiting. */
 export class DeadHosts {
   readonly #store: Store;
   readonly #lease: HostLease;
@@ -99,8 +107,9 @@ export class DeadHosts {
       for (const { id } of this.#store.sql("SELECT id FROM runs WHERE host = ?").all(host)) {
         this.#folders.measure(String(id));
       }
+      this.#store.sql(`UPDATE runs SET host = NULL WHERE host = ? AND ${STILL_WAITS}`).run(host);
       this.#store.sql(
-        "DELETE FROM approvals WHERE decision IS NULL AND run IN (SELECT number FROM runs WHERE host = ?)",
+        "DELETE FROM waits WHERE kind = 'prompt' AND answer IS NULL AND run IN (SELECT number FROM runs WHERE host = ?)",
       ).run(host);
       this.#store.sql("UPDATE runs SET status = 'interrupted', host = NULL WHERE host = ?").run(host);
     }

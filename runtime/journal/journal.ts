@@ -1,20 +1,27 @@
 import { ToolError } from "../lib/errors.ts";
 import { stringifyJson } from "../lib/json.ts";
 import type { Notify } from "../lib/notice.ts";
-import type { Answer } from "../tool/prompt.ts";
 import type { JournalConfig } from "./config.ts";
 import { DeadHosts, HostLease } from "./hosts.ts";
 import { OpenLogs } from "./open_logs.ts";
-import { OpenQuestions, type Question } from "./open_questions.ts";
 import { Pruner } from "./pruner.ts";
 import { RunFolders } from "./run_folders.ts";
 import { isFinal, RunIndex, type RunRow } from "./run_index.ts";
 import { journalFailure, type LogStart, RunLog } from "./run_log.ts";
+import { RunWatchers } from "./run_watchers.ts";
 import type { Store } from "./store/store.ts";
 import { StoreError } from "./store/store_error.ts";
+import { type Answers, Waits } from "./waits.ts";
 
-/** How soon a watcher sees what another process wrote. */
-const POLL_MS = 250;
+/** What any process has asked of a run that this process holds, since the run was claimed. */
+export interface RunRequests {
+  id: string;
+  cancel_asked: number;
+  /** How many times answers have been stored for it. */
+  answers: number;
+  /** Not 0 if it is to give up its process. */
+  releasing: number;
+}
 
 export interface NewRun {
   kind: "script" | "call";
@@ -37,10 +44,10 @@ export interface NewRun {
  */
 export class Journal implements AsyncDisposable {
   readonly index: RunIndex;
-  readonly questions: OpenQuestions;
+  readonly waits: Waits;
 
-  /** Called when any process has asked to cancel a run that this process holds. */
-  onCancelRequested: (id: string) => void = () => {};
+  /** Called at each tick, for each run of this process that has any requests. */
+  onRequests: (requests: RunRequests) => void = () => {};
 
   readonly #store: Store;
   readonly #lease: HostLease;
@@ -57,13 +64,9 @@ export class Journal implements AsyncDisposable {
     this.#folders = new RunFolders(store, home);
     this.#deadHosts = new DeadHosts(store, this.#lease, this.#folders);
     this.#pruner = new Pruner(store, config, this.#folders, this.#deadHosts);
-    this.#openLogs = new OpenLogs(
-      store,
-      notify,
-      () => this.#cancelRequests().forEach((id) => this.onCancelRequested(id)),
-    );
+    this.#openLogs = new OpenLogs(store, notify, () => this.#passOnRequests());
     this.index = new RunIndex(store, this.#deadHosts, (id) => this.#openLogs.flushDeferred(id));
-    this.questions = new OpenQuestions(store);
+    this.waits = new Waits(store);
   }
 
   /** Repeats `attempt` while it finds the store locked, for up to 10 s. See `Store.whenUnlocked`. */
@@ -106,39 +109,67 @@ export class Journal implements AsyncDisposable {
       ).get(run.number, run.status);
       if (!isUnchanged || !precondition()) return undefined;
 
-      this.#store.sql("UPDATE runs SET status = 'queued', host = ?, cancel_asked = 0 WHERE number = ?")
-        .run(this.#lease.take(), run.number);
-      this.questions.withdraw(run.number);
+      this.#store.sql(
+        "UPDATE runs SET status = 'queued', host = ?, cancel_asked = 0, answers = 0, releasing = 0 WHERE number = ?",
+      ).run(this.#lease.take(), run.number);
+      this.waits.withdrawPrompts(run.number);
       return this.index.lastEntry(run.number).position;
     });
     return written === undefined ? undefined : this.#createLog("script", { id: run.id, number: run.number, written });
   }
 
-  ask(run: number, question: Question): void {
-    this.#write(() => this.questions.add(run, question));
-  }
+  /** Stores answers for a run that a process holds. Returns false if one is not open, or the process is letting go. */
+  answer(run: number, answers: Answers): boolean {
+    const isStored = this.#write(() => {
+      const isHeld = this.#store.sql(
+        "SELECT 1 FROM runs WHERE number = ? AND host IS NOT NULL AND releasing < 2 AND NOT cancel_asked",
+      ).get(run);
+      if (!isHeld || !this.waits.answer(answers)) return false;
 
-  withdraw(run: number): void {
-    this.#write(() => this.questions.withdraw(run));
-  }
+      this.#store.sql("UPDATE runs SET answers = answers + 1 WHERE number = ?").run(run);
+      return true;
+    });
 
-  /** Records the answer for a waiting run. Returns false if the question is no longer open. */
-  answer(run: number, question: string, answer: Answer): boolean {
-    const wasOpen = this.#write(() => this.questions.answer(question, answer));
+    this.#passOnRequests();
     this.#watchers.wake(run);
-    return wasOpen;
+    return isStored;
   }
 
-  /** Ends a run that awaits approval. If a process holds the run, asks that process to end it. */
+  answerCount(run: number): number {
+    return Number(this.#store.sql("SELECT answers FROM runs WHERE number = ?").get(run)?.answers);
+  }
+
+  /** Asks the process that holds a waiting run to let go of it. */
+  requestRelease(run: number): void {
+    const update = this.#store.sql("UPDATE runs SET releasing = max(releasing, 1) WHERE number = ?");
+    this.#write(() => update.run(run));
+    this.#passOnRequests();
+  }
+
+  /**
+   * Makes later answers wait until this process has let go of the run, so that whoever brings one resumes it. Returns
+   * false if there are answers that this process has not seen, or if the store cannot be written now.
+   */
+  beginRelease(run: number, answersSeen: number): boolean {
+    try {
+      const update = this.#store.sql("UPDATE runs SET releasing = 2 WHERE number = ? AND answers = ?");
+      return this.#store.transaction(() => update.run(run, answersSeen).changes > 0);
+    } catch (error) {
+      if (error instanceof StoreError) return false;
+      throw error;
+    }
+  }
+
+  /** Ends a run that is waiting. If a process holds the run, asks that process to end it. */
   requestCancel(run: number): void {
     this.#write(() => {
       this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
       this.#store.sql(
         "UPDATE runs SET status = 'interrupted', cancel_asked = 1, updated_at = ? " +
-          "WHERE number = ? AND host IS NULL AND status = 'awaiting_approval'",
+          "WHERE number = ? AND host IS NULL AND status LIKE 'awaiting%'",
       )
         .run(Date.now(), run);
-      this.questions.withdraw(run);
+      this.waits.withdrawPrompts(run);
     });
 
     this.#openLogs.tick();
@@ -245,12 +276,14 @@ export class Journal implements AsyncDisposable {
   /**
    * This runs on a timer, where an error would end the process. The next use of the store reports the error instead.
    */
-  #cancelRequests(): string[] {
+  #passOnRequests(): void {
     try {
-      const select = this.#store.sql("SELECT id FROM runs WHERE host = ? AND cancel_asked");
-      return select.all(this.#lease.id).map(({ id }) => String(id));
+      const select = this.#store.sql(
+        "SELECT id, cancel_asked, answers, releasing FROM runs WHERE host = ? AND (cancel_asked OR answers OR releasing)",
+      );
+      for (const requests of select.all(this.#lease.id)) this.onRequests(requests as unknown as RunRequests);
     } catch {
-      return [];
+      // The next tick tries again.
     }
   }
 
@@ -260,31 +293,5 @@ export class Journal implements AsyncDisposable {
     } catch (cause) {
       throw cause instanceof ToolError && !(cause instanceof StoreError) ? cause : journalFailure(cause);
     }
-  }
-}
-
-/** This process's waiters for changes to runs, by run number. */
-export class RunWatchers {
-  readonly #watchers = new Map<number, Set<() => void>>();
-
-  /** Resolves when the run may have changed, or when `signal` aborts. */
-  changed(run: number, signal?: AbortSignal): Promise<void> {
-    const watchers = this.#watchers.getOrInsertComputed(run, () => new Set());
-
-    return new Promise((resolve) => {
-      const wake = () => {
-        clearTimeout(poll);
-        signal?.removeEventListener("abort", wake);
-        if (watchers.delete(wake) && watchers.size === 0) this.#watchers.delete(run);
-        resolve();
-      };
-      const poll = setTimeout(wake, POLL_MS);
-      signal?.addEventListener("abort", wake);
-      watchers.add(wake);
-    });
-  }
-
-  wake(run: number): void {
-    for (const wake of this.#watchers.get(run) ?? []) wake();
   }
 }

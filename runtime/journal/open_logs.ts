@@ -57,11 +57,11 @@ export class OpenLogs implements AsyncDisposable {
    * otherwise seem not to exist.
    */
   flushDeferred(id?: string): void {
-    const deferred = this.#logs.values().filter((log) => log.isDeferred && (id === undefined || log.id === id));
+    const deferred = this.#logs.values().filter((log) => log.isAhead && (id === undefined || log.id === id)).toArray();
     const failure = RunLog.flushTogether(this.#store, deferred);
 
     this.failure = this.#unlessBriefLock(failure) ?? this.failure;
-    if (id !== undefined && isLocked(failure)) throw failure;
+    if (id !== undefined && isLocked(failure) && deferred[0]?.isDeferred) throw failure;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

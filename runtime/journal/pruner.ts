@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../lib/limits.ts";
+import { endAbandonedRuns } from "./abandoned_runs.ts";
 import type { JournalConfig } from "./config.ts";
 import type { DeadHosts } from "./hosts.ts";
 import type { RunFolders } from "./run_folders.ts";
@@ -37,7 +38,7 @@ export class Pruner implements AsyncDisposable {
 
   constructor(store: Store, config: JournalConfig, folders: RunFolders, deadHosts: DeadHosts) {
     const isInUse = () =>
-      store.sql("SELECT 1 FROM runs WHERE host IS NOT NULL AND status != 'awaiting_approval'").get() !== undefined;
+      store.sql("SELECT 1 FROM runs WHERE host IS NOT NULL AND status NOT LIKE 'awaiting%'").get() !== undefined;
 
     this.#store = store;
     this.#folders = folders;
@@ -94,6 +95,7 @@ export class Pruner implements AsyncDisposable {
     this.#checkedAt = performance.now();
 
     this.#enqueue(async () => {
+      endAbandonedRuns(this.#store);
       const hasRemoved = [await this.#removeAll(() => this.#removable.expired()), await this.#removeExcess()];
       await this.#folders.sweep();
 
@@ -156,7 +158,7 @@ const BATCH_BYTES = 8 * MIB;
 const MARGIN = 0.05;
 const MAX_MARGIN_BYTES = 4 * MIB;
 
-const IS_REMOVABLE = "host IS NULL AND status != 'awaiting_approval' AND needs_rollback = 0";
+const IS_REMOVABLE = "host IS NULL AND status NOT LIKE 'awaiting%' AND needs_rollback = 0";
 
 export interface RemovableRun {
   number: number;

@@ -1,15 +1,18 @@
 import { ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
 import type { Language } from "../process/frames.ts";
+import { endAbandonedRuns } from "./abandoned_runs.ts";
 import { type Entry, type EntryKind, HAS_VALID_DATA } from "./entry.ts";
-import type { DeadHosts } from "./hosts.ts";
+import { type DeadHosts, STILL_WAITS } from "./hosts.ts";
 import { filterSql, type RunFilters } from "./run_filters.ts";
 import type { Store } from "./store/store.ts";
 import { StoreError } from "./store/store_error.ts";
 
 const FINAL_STATUSES = ["success", "error", "timeout", "interrupted"] as const;
-export const STATUSES = [...FINAL_STATUSES, "queued", "running", "awaiting_approval"] as const;
+const WAITING_STATUSES = ["awaiting_approval", "awaiting_tool_results"] as const;
+export const STATUSES = [...FINAL_STATUSES, "queued", "running", ...WAITING_STATUSES] as const;
 export type Status = typeof STATUSES[number];
+export type WaitingStatus = typeof WAITING_STATUSES[number];
 export const OPEN_STATUSES: readonly Status[] = STATUSES.filter((status) => !isFinal(status));
 
 const MAX_INTEGER = 2 ** 31 - 1;
@@ -63,6 +66,10 @@ export function isFinal(status: Status): boolean {
   return FINAL_STATUSES.some((final) => final === status);
 }
 
+export function isWaiting(status: Status): status is WaitingStatus {
+  return WAITING_STATUSES.some((waiting) => waiting === status);
+}
+
 /** Reads the journal. A run whose process has died is marked `interrupted` by whoever looks next. */
 export class RunIndex {
   readonly #store: Store;
@@ -82,12 +89,13 @@ export class RunIndex {
     this.#flushDeferred(id);
     const run = read();
     if (run) this.#store.decode(run.progress, JSON.parse);
-    if (!run?.host || !this.#deadHosts.has(run.host)) return run;
+    if (!run?.host) return run?.status === "awaiting_tool_results" && endAbandonedRuns(this.#store) ? read() : run;
+    if (!this.#deadHosts.has(run.host)) return run;
 
     // The host may have closed the run just before it ended.
-    this.#deadHosts.tryRelease([run.host]);
+    if (this.#deadHosts.tryRelease([run.host])) endAbandonedRuns(this.#store);
     const current = read();
-    return current && asInterrupted(current, [run.host]);
+    return current && this.#asReleased(current, [run.host]);
   }
 
   findByKey(owner: string, key: string): RunRow | undefined {
@@ -113,7 +121,7 @@ export class RunIndex {
       ...filters.map(([, value]) => value!),
       ...more.values,
       limit,
-    ).map((run) => asInterrupted(run, unmarked));
+    ).map((run) => this.#asReleased(run, unmarked));
   }
 
   /** The atomic runs that no process is left to roll back. */
@@ -168,7 +176,18 @@ export class RunIndex {
   /** Marks the runs of dead hosts as `interrupted`. Returns those hosts if the store could not be written. */
   markOrphansInterrupted(): string[] {
     const hosts = this.#deadHosts.all();
-    return this.#deadHosts.tryRelease(hosts) ? [] : hosts;
+    if (!this.#deadHosts.tryRelease(hosts)) return hosts;
+
+    endAbandonedRuns(this.#store);
+    return [];
+  }
+
+  /** Shows a run of a dead host as it will be once it is released, even if that could not be written yet. */
+  #asReleased(run: RunRow, deadHosts: readonly string[]): RunRow {
+    if (run.host === null || !deadHosts.includes(run.host)) return run;
+
+    const stillWaits = this.#store.sql(`SELECT 1 FROM runs WHERE number = ? AND ${STILL_WAITS}`).get(run.number);
+    return { ...run, status: stillWaits ? run.status : "interrupted", host: null };
   }
 
   #rows(sql: string, ...values: (string | number)[]): RunRow[] {
@@ -183,14 +202,10 @@ export class RunIndex {
   }
 }
 
-/** Shows a run of a dead host as `interrupted`, even if that could not be written yet. */
-function asInterrupted(run: RunRow, deadHosts: readonly string[]): RunRow {
-  return run.host !== null && deadHosts.includes(run.host) ? { ...run, status: "interrupted", host: null } : run;
-}
-
-/** An SQL expression for the status that `asInterrupted` gives. */
+/** An SQL expression for the status that `#asReleased` gives. */
 function statusSql(deadHosts: readonly string[]): string {
-  return `iif(host IN (${deadHosts.map((host) => `'${host.replaceAll("'", "''")}'`)}), 'interrupted', status)`;
+  const hosts = deadHosts.map((host) => `'${host.replaceAll("'", "''")}'`);
+  return `iif(host IN (${hosts}) AND ${STILL_WAITS} IS NOT 1, 'interrupted', status)`;
 }
 
 function throwRemoved(): never {

@@ -44,6 +44,7 @@ export class RunLog {
   #written: number;
   #pending: Omit<Entry, "position">[] = [];
   #pendingChars = 0;
+  #pendingWrites: (() => void)[] = [];
   #writtenStatus: Status = "queued";
   /** The error of the latest write, if it failed. */
   #failure?: unknown;
@@ -84,6 +85,16 @@ export class RunLog {
 
   get isDeferred(): boolean {
     return this.#insert !== undefined;
+  }
+
+  /** Whether this process knows something of the run that readers must not miss, and that is not written yet. */
+  get isAhead(): boolean {
+    return this.isDeferred || this.#pendingWrites.length > 0;
+  }
+
+  /** Has `write` called inside the transaction of the next commit, and again if that one fails. */
+  alongWithNextCommit(write: () => void): void {
+    if (!this.isClosed) this.#pendingWrites.push(write);
   }
 
   /** Never throws. What cannot be written now stays pending, and fails the next `commit`. */
@@ -170,7 +181,7 @@ export class RunLog {
   #isIdle(): boolean {
     if (this.#closing) return this.#isReleased;
 
-    const isWritten = this.number !== 0 && this.#pending.length === 0;
+    const isWritten = this.number !== 0 && this.#pending.length === 0 && this.#pendingWrites.length === 0;
     return isWritten && this.getProgress().status === this.#writtenStatus;
   }
 
@@ -197,6 +208,8 @@ export class RunLog {
       insert.run(number, this.#written + index + 1, at, kind, call, data);
     });
 
+    for (const write of this.#pendingWrites) write();
+
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
       .run(Date.now(), toolCalls, seconds, stringifyJson(progress), number);
     if (this.#closing) this.#hooks.onClosing(number, this.#closing.final);
@@ -212,6 +225,7 @@ export class RunLog {
       this.#written += this.#pending.length;
       this.#pending = [];
       this.#pendingChars = 0;
+      this.#pendingWrites = [];
       this.#writtenStatus = status;
       this.#failure = undefined;
       this.#hasTimedOut = false;

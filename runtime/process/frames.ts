@@ -55,6 +55,8 @@ export const Kind = {
   readPackage: 19,
   /** JSON that describes a display. The guest waits for the reply, which is `null` or an error, and is not journalled. */
   display: 20,
+  /** The script is blocked. The id is how many replies to calls and timers it has had, in case more are on their way. */
+  blocked: 21,
 } as const;
 
 export interface Frame {
@@ -90,6 +92,8 @@ export interface Job {
   hasPackages?: boolean;
   memoryBytes: number;
   maxParallelCalls: number;
+  /** The guest sends `blocked` frames. */
+  reportsBlocking?: boolean;
 }
 
 /** How a script ended. With no `error`, it succeeded. */

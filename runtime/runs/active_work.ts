@@ -2,6 +2,8 @@ export interface Work<Result> {
   done: Promise<Result>;
   /** Makes the work end soon. */
   stop(): void;
+  /** For a run that can wait for an answer without its process. */
+  waits?: { releaseSoon(): void; releaseNow(): boolean };
 }
 
 /** The runs and calls in progress, by id, so that they can be cancelled and awaited. */
@@ -40,13 +42,17 @@ export class ActiveWork implements AsyncDisposable {
     this.#work.get(id)?.stop();
   }
 
+  /** A run that is waiting for an answer is released instead, if it can be. */
   stopAll(): void {
-    for (const { stop } of this.#work.values()) stop();
+    for (const { stop, waits } of this.#work.values()) if (!waits?.releaseNow()) stop();
   }
 
-  /** Resolves once nothing is in progress. */
+  /** Resolves once nothing is in progress. A run that waits for an answer meanwhile does not keep its process. */
   async idle(): Promise<void> {
-    while (this.#work.size > 0) await Promise.allSettled(Array.from(this.#work.values(), ({ done }) => done));
+    while (this.#work.size > 0) {
+      for (const { waits } of this.#work.values()) waits?.releaseSoon();
+      await Promise.allSettled(Array.from(this.#work.values(), ({ done }) => done));
+    }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
-
 const SAMPLE_MS = 50;
 
 export type IsBusy = () => boolean | Promise<boolean>;
@@ -13,7 +11,7 @@ export class Deadline {
   #holds = 1;
   #isBusy: IsBusy = () => false;
   #waits = 0;
-  #sampling?: AbortController;
+  #sampling?: Disposable;
 
   constructor(limitMs: number, onExpiry: () => void) {
     this.#remainingMs = limitMs;
@@ -35,25 +33,39 @@ export class Deadline {
 
   /** Like `pause`, but the clock still runs whenever the script is busy. */
   pauseWhileBlocked(): Disposable {
-    if (this.#waits++ === 0) this.#sample((this.#sampling = new AbortController()).signal);
+    if (this.#waits++ === 0) this.#sampling = this.#sample();
 
     return {
       [Symbol.dispose]: () => {
-        if (--this.#waits === 0) this.#sampling?.abort();
+        if (--this.#waits === 0) this.#sampling?.[Symbol.dispose]();
       },
     };
   }
 
-  async #sample(signal: AbortSignal): Promise<void> {
+  /** Pauses the clock, and lets it run again whenever a sample finds the script busy. */
+  #sample(): Disposable {
     let pause: Disposable | undefined = this.pause();
+    let isOver = false;
 
     // The pause is kept from one sample to the next, or a long wait would use up the gaps between them.
-    while (await sleep(SAMPLE_MS, true, { signal }).catch(() => false)) {
+    const sample = async () => {
+      const isBusy = await this.#isBusy();
+      if (isOver) return;
+
       const previous = pause;
-      pause = await this.#isBusy() ? undefined : this.pause();
+      pause = isBusy ? undefined : this.pause();
       previous?.[Symbol.dispose]();
-    }
-    pause?.[Symbol.dispose]();
+      timer = setTimeout(sample, SAMPLE_MS);
+    };
+    let timer = setTimeout(sample, SAMPLE_MS);
+
+    return {
+      [Symbol.dispose]() {
+        isOver = true;
+        clearTimeout(timer);
+        pause?.[Symbol.dispose]();
+      },
+    };
   }
 
   #hold(): void {

@@ -15,6 +15,7 @@ import type { RunRequest } from "./recording.ts";
 import type { Engine, Run } from "./run.ts";
 import type { Sessions, SessionState } from "./sessions.ts";
 import { localTimeZone } from "./time_zone.ts";
+import { callLimitsOf } from "./waits/call_limits.ts";
 
 /** The tools whose names a run needs. The kernel knows no tool, so it is told these. */
 export interface ToolNames {
@@ -105,7 +106,7 @@ export async function runInSandbox(
     hasPackages,
     clock: replay?.recording.clock ?? [],
     memoryBytes,
-    maxParallelCalls: request.max_parallel_calls,
+    ...callLimitsOf(request),
   };
 
   if (language !== "python") run.host.packageReader = npmReader(npm, run, request.script, session);

@@ -1,7 +1,8 @@
 import type { Entry, Failure, Progress } from "../journal/entry.ts";
-import type { RunIndex, RunRow } from "../journal/run_index.ts";
+import { isWaiting, type RunIndex, type RunRow } from "../journal/run_index.ts";
 import { parseJson } from "../lib/json.ts";
 import { FIRST_FILE_ACCESS_ID } from "../policy/file_access.ts";
+import type { CallerTool } from "../tool/caller_tools.ts";
 import type { PackagePlan } from "./packages/needs.ts";
 import type { RunResult, Script } from "./script.ts";
 
@@ -20,10 +21,12 @@ export interface RunRequest {
   temporary_folder?: string | null;
   /** A list that selects the tools that the run had. */
   toolsets: string[];
+  /** The tools that the run's caller has declared, if there are any. */
+  caller_tools?: CallerTool[];
   max_parallel_calls: number;
   /** Only Python runs have it. Without it, a run gets only the configured packages. */
   package_plan?: PackagePlan;
-  /** Whether the run stops and waits in the journal for an approval, rather than prompting directly. */
+  /** Whether the run waits in the journal for an approval, rather than prompting directly. */
   suspends: boolean;
   /** For a run that is not a script: the error message for an attempt to resume or replay it. */
   not_repeatable_reason?: string;
@@ -200,7 +203,7 @@ export function resumption(index: RunIndex, run: RunRow): Resumption {
   if (hasFiles && run.status !== "success" && readRequest(index, run).script.atomic) {
     return { obstacle: "The run was atomic, so its changes were undone when it stopped. Start a new run." };
   }
-  if (run.status === "interrupted" || run.status === "awaiting_approval") return {};
+  if (run.status === "interrupted" || isWaiting(run.status)) return {};
   if (run.status === "error" && crash) return { needsRetry: crash === "needs retry" };
 
   const retakeFrom = retakePoint(index, run);

@@ -1,5 +1,5 @@
 import type { Progress } from "../journal/entry.ts";
-import type { Question } from "../journal/open_questions.ts";
+import type { WaitingStatus } from "../journal/run_index.ts";
 import type { RunProgress } from "../journal/run_log.ts";
 import { CappedOutput } from "../lib/capped_output.ts";
 import { messageOf, ProcessDiedError, ToolError } from "../lib/errors.ts";
@@ -41,15 +41,13 @@ export interface RunOptions {
   onOutput?: OutputListener;
 }
 
-/** One attempt at a run. It lasts from the queue to the result, or to the prompt that the run stops for. */
+/** One attempt at a run. It lasts from the queue to the result, or until a waiting run is released. */
 export class Run {
   readonly live?: LiveRun;
   readonly replay?: Replay;
   readonly files: RunFiles;
   readonly calls: RunCalls;
   readonly host: RunScriptHost;
-  /** The prompt that the run has stopped for, if it has. */
-  question?: Question;
   /** Set once the script's engine has been chosen. */
   engineName: RunResult["engine"] = null;
 
@@ -114,12 +112,12 @@ export class Run {
       deadline,
       log: live?.log,
       replay,
+      waits: live?.held?.waits,
       signal: this.signal,
       fail: (error) => this.#fail(error),
     });
 
     if (live) live.log.getProgress = () => this.#progress();
-    if (live?.suspension) live.suspension.onSettled = (question) => this.#suspend(question);
   }
 
   /** Aborts when the run is being stopped. Its reason is the `RunOutcome`. */
@@ -138,9 +136,14 @@ export class Run {
       : [...this.#displays.finish(outcome.result), ...await closing?.closingNotes() ?? []];
     for (const note of notes) this.host.printNote(note);
 
-    const shown = { ...this.#transcript.end(), displays: this.#displays.all, engine: this.engineName };
-    const { toolCalls, seconds } = this.#progress();
-    return resultOf(this.#id, outcome, { ...shown, tool_calls_made: toolCalls, duration_seconds: seconds });
+    return this.#resultOf(outcome, this.#transcript.end());
+  }
+
+  /** Listing the changed files takes too long for a run that may pause thousands of times for its caller's tools. */
+  resultSoFar(status: WaitingStatus): RunResult {
+    const files_changed = status === "awaiting_approval" ? this.files.changesSoFar() : [];
+    const outcome = { status, result: null, error: null, error_code: null };
+    return this.#resultOf(outcome, { ...this.#transcript.soFar(), files_changed });
   }
 
   /** An engine calls this when the run leaves the queue. */
@@ -162,7 +165,16 @@ export class Run {
   }
 
   interrupt(): void {
-    this.#stop.abort(INTERRUPTED);
+    this.stop(INTERRUPTED);
+  }
+
+  stop(outcome: RunOutcome): void {
+    this.#stop.abort(outcome);
+  }
+
+  /** Whether it ended because a process was killed. */
+  get hasCrashed(): boolean {
+    return this.#crash !== undefined;
   }
 
   /** Ends the run for a reason outside the script. If a process was killed, the run can be resumed. */
@@ -206,20 +218,31 @@ export class Run {
     return output.text();
   }
 
-  #status(): RunProgress["status"] {
-    if (this.live?.standby?.isWaiting) return "awaiting_approval";
-    return this.#hasStarted ? "running" : "queued";
+  #resultOf(outcome: RunOutcome, observed: Partial<RunResult>): RunResult {
+    const { toolCalls: tool_calls_made, seconds: duration_seconds } = this.#totals();
+    const shown = { displays: this.#displays.all, engine: this.engineName };
+    return resultOf(this.#id, outcome, { ...observed, ...shown, tool_calls_made, duration_seconds });
   }
 
-  #progress(): RunProgress {
+  #totals(): Pick<RunProgress, "toolCalls" | "seconds"> {
     const { live, replay } = this;
     const earlier = (live && replay?.recording.totals) ?? { seconds: 0, tool_calls: 0 };
 
     return {
-      status: this.#status(),
       toolCalls: Math.max(this.calls.made, earlier.tool_calls),
       seconds: Math.round(earlier.seconds * 1e6 + (performance.now() - this.#createdAt) * 1000) / 1e6,
+    };
+  }
+
+  #progress(): RunProgress {
+    const { live } = this;
+    const waits = live?.held?.waits;
+
+    return {
+      status: waits?.status ?? (this.#hasStarted ? "running" : "queued"),
+      ...this.#totals(),
       progress: {
+        ...waits?.progress,
         ...this.#transcript.progress,
         state: [...live?.scope.state ?? []],
         outsideState: live?.scope.outsideState,
@@ -229,13 +252,6 @@ export class Run {
         isNative: this.engineName === "native" || undefined,
       },
     };
-  }
-
-  #suspend(question: Question): void {
-    if (this.signal.aborted) return;
-
-    this.question = question;
-    this.#stop.abort({ status: "awaiting_approval", result: null, error: null, error_code: null } satisfies RunOutcome);
   }
 
   #fail(error: ToolError): void {

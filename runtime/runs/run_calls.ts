@@ -110,8 +110,11 @@ export class RunCalls implements BridgedRun, Disposable {
     const isFromBefore = recorded !== undefined && recorded.first < (replay?.recording.lastUnknown ?? 0);
     const unknownsBefore = isFromBefore ? -1 : recorded ? 0 : this.#unknowns;
 
+    // A call to the caller's tool is never in doubt: it keeps its id, and the caller knows whether it has made it.
+    const isInDoubt = recorded?.began && !live.callerTools?.has(tool);
+
     try {
-      if (recorded?.began && !live.retry && !signal.aborted) throw unknownOutcome(id, tool, live.log);
+      if (isInDoubt && !live.retry && !signal.aborted) throw unknownOutcome(id, tool, live.log);
       return await this.#dispatch(id, tool, args, live, signal);
     } catch (error) {
       if (error instanceof ToolError && error.code === "outcome_unknown") await this.#noteUnknown(unknownsBefore);
@@ -121,30 +124,37 @@ export class RunCalls implements BridgedRun, Disposable {
 
   #dispatch(id: number, tool: string, args: unknown, live: LiveRun, signal: AbortSignal): Promise<string> {
     const { dispatcher, files } = this.#options;
-    const { log, scope, suspension, scriptMarker } = live;
+    const { log, scope, held, scriptMarker } = live;
+    const callerTool = live.callerTools?.get(tool);
 
     return dispatcher.dispatch({
       id,
       tool,
+      callerTool,
       args,
       fromScript: true,
       scriptMarker,
       scope,
       log,
       signal,
-      onWait: () => this.#wait(),
-      onBegin: suspension && (() => suspension.begin(id, signal)),
+      onWait: () => this.#wait(scope),
+      onBegin: held && !callerTool ? () => held.calls.begin(id, signal) : undefined,
       beforeCommand: () => files.beforeCommand(),
     });
   }
 
-  #wait(): Disposable {
-    const stack = new DisposableStack();
-    stack.use(this.#options.deadline.pauseWhileBlocked());
-
+  #wait(scope: Scope): Disposable {
+    const pause = this.#options.deadline.pauseWhileBlocked();
     this.#waiting++;
-    stack.defer(() => this.#waiting--);
-    return stack;
+    scope.waitingCalls++;
+
+    return {
+      [Symbol.dispose]: () => {
+        this.#waiting--;
+        scope.waitingCalls--;
+        pause[Symbol.dispose]();
+      },
+    };
   }
 
   /** A retry rewinds the script to this point, so its files need a checkpoint here. */

@@ -37,7 +37,8 @@ export class RunChanges {
 
   /** Secrets are masked. */
   async diff(run: RunRow): Promise<RunDiff> {
-    const { files, secrets, envFiles, runSecrets } = this.#deps;
+    const { files, secrets, envFiles, runSecrets, control } = this.#deps;
+    run = await control.release(run);
     if (run.host !== null) throw stillRunningError(run);
     if (!this.#hasRecord(run)) return { run_id: run.id, files_changed: [], diff: "", undone: false };
 

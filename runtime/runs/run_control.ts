@@ -1,6 +1,7 @@
 import type { Journal } from "../journal/journal.ts";
-import { isFinal, type RunRow } from "../journal/run_index.ts";
+import { isFinal, isWaiting, type RunRow } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
+import { type Answers, answerToPrompt } from "../journal/waits.ts";
 import { ToolError } from "../lib/errors.ts";
 import { LANGUAGES } from "../process/frames.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
@@ -75,8 +76,21 @@ export class RunControl {
   }
 
   /** Runs the script again, answering from the journal as far as that goes. */
-  resume({ id }: RunRow, options: ResumeOptions): Promise<StartedRun> {
-    return this.#journal.whenUnlocked(() => this.#resume(this.find(id), options), options.signal);
+  async resume(run: RunRow, options: ResumeOptions): Promise<StartedRun> {
+    const { id } = await this.release(run, options.signal);
+    return await this.#journal.whenUnlocked(() => this.#resume(this.find(id), options), options.signal);
+  }
+
+  /** Has a waiting run give up its process now, if it can. Any other run is left as it is. */
+  async release(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
+    const canRelease = () => run.host !== null && isWaiting(run.status) && progressOf(run).isRestorable;
+    if (canRelease()) await this.#journal.whenUnlocked(() => this.#journal.requestRelease(run.number), signal);
+
+    while (canRelease() && !signal?.aborted) {
+      await this.#journal.changed(run.number, signal);
+      run = this.find(run.id);
+    }
+    return run;
   }
 
   #resume(run: RunRow, options: ResumeOptions): StartedRun {
@@ -94,24 +108,38 @@ export class RunControl {
     return started;
   }
 
-  /** Records the answer to a run's prompt and resumes the run, in one transaction. */
-  async decide({ id }: RunRow, question: string, answer: Answer, options: ResumeOptions): Promise<void> {
-    const provided = () => this.#journal.questions.answer(question, answer);
+  decide(run: RunRow, prompt: string, answer: Answer, options: ResumeOptions): Promise<void> {
+    const checkOpen = ({ number }: RunRow) => {
+      const isOpen = this.#journal.waits.promptsOf(number).some(({ id }) => id === prompt);
+      if (!isOpen) throw new ConflictError("That approval has been decided already.");
+    };
+    return this.answer(run, answerToPrompt(prompt, answer), checkOpen, options);
+  }
 
-    const wasOpen = await this.#journal.whenUnlocked(() => {
-      const run = this.find(id);
+  /**
+   * Stores answers for a run. If no process holds the run, this one resumes it, in the same transaction. `checkOpen`
+   * throws if the run cannot take them.
+   */
+  async answer(run: RunRow, answers: Answers, checkOpen: (run: RunRow) => void, options: ResumeOptions): Promise<void> {
+    const journal = this.#journal;
+    const attempt = () => {
+      run = this.find(run.id);
       checkNotUnrepeatable(run);
+      checkOpen(run);
 
       return run.host === null
-        ? this.#claimAndResume(run, options, { provided })
-        : this.#journal.answer(run.number, question, answer);
-    });
-    if (!wasOpen) throw new ConflictError("That approval has been decided already.");
+        ? this.#claimAndResume(run, options, { provided: () => journal.waits.answer(answers) })
+        : journal.answer(run.number, answers);
+    };
+
+    // The run's process may be in the middle of letting go of it.
+    while (!await journal.whenUnlocked(attempt)) await journal.changed(run.number);
   }
 
   /** Runs the script against its journal alone. Nothing is called and nothing is recorded. */
   async replay(run: RunRow, { signal, onOutput }: Listeners): Promise<RunResult> {
     this.#checkRepeatable(run);
+    if (progressOf(run).hasFiles) run = await this.release(run, signal);
     if (run.host !== null && progressOf(run).hasFiles) {
       throw new ConflictError(`The run is still ${run.status}, and has its record of files in use. Wait for it.`);
     }
@@ -134,12 +162,14 @@ export class RunControl {
     return run;
   }
 
-  /** Waits until the run has ended or awaits approval, or until `signal` aborts. */
+  /** Waits until the run has ended or waits for an answer, or until `signal` aborts. */
   async settled({ id, number }: RunRow, signal?: AbortSignal): Promise<RunRow> {
     while (true) {
       const run = this.find(id);
       // A run that is waiting in another process keeps its status for a moment after it has been answered.
-      const isAsking = run.status === "awaiting_approval" && this.#journal.questions.ofRun(number).length > 0;
+      const isAsking = run.status === "awaiting_approval"
+        ? this.#journal.waits.promptsOf(number).length > 0
+        : run.status === "awaiting_tool_results" && this.#journal.waits.openCallsOf(number).length > 0;
       if (run.host === null || isAsking || signal?.aborted) return run;
 
       await this.#journal.changed(number, signal);
@@ -161,10 +191,11 @@ export class RunControl {
     const principal = { ...options.principal, owner: run.owner, workspace: request.workspace, machine, enabled };
     const onPrompt = request.suspends ? undefined : options.onPrompt;
 
-    const open = this.#journal.questions.ofRun(run.number);
+    const open = this.#journal.waits.promptsOf(run.number);
     // Call 0 is the start of the run itself, and needs no tool.
     const lacking = open.find(({ call, tool }) =>
-      call !== 0 && !enabled.tools.has(tool) && !this.#registry.sources.mayOffer(enabled, tool)
+      call !== 0 && !enabled.tools.has(tool) && !request.caller_tools?.some(({ name }) => name === tool) &&
+      !this.#registry.sources.mayOffer(enabled, tool)
     );
     if (lacking) {
       throw new ConflictError(
@@ -175,13 +206,11 @@ export class RunControl {
     const log = this.#journal.claim(run, how.provided);
     if (!log) return undefined;
 
-    // An answered prompt is still in the journal, under its id.
-    const withdrawn = how.provided ? [] : open;
-
     const replay = this.#replayOfClaimed(run, log, how.retakeFrom);
     if (how.retakeFrom !== undefined) log.append("retake", 0, String(how.retakeFrom));
 
-    return this.#runner.resume(log, request, { principal, onPrompt, signal, onOutput }, { replay, retry, withdrawn });
+    const context = { principal, onPrompt, signal, onOutput };
+    return this.#runner.resume(log, request, context, { replay, retry, withdrawn: open });
   }
 
   /** The journal is read after the claim, when no other process can add to it. If that fails, the run is released. */
@@ -231,7 +260,7 @@ function checkDeletable({ status, host, needs_rollback }: RunRow): void {
   if (status === "awaiting_approval") {
     throw new ConflictError("The run awaits approval. Cancel it, or answer it and let it end, and then delete it.");
   }
-  if (host !== null) {
+  if (host !== null || status === "awaiting_tool_results") {
     throw new ConflictError(`The run is still ${status}. Cancel it, or wait for it to end, and then delete it.`);
   }
   if (needs_rollback) {

@@ -8,8 +8,7 @@ import { keepSpelling } from "../lib/json_spelling.ts";
 import { FILE_ACCESS, type FileAccess, type FileGrant } from "../policy/file_access.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
-import type { Standby } from "./approvals/standby.ts";
-import type { Suspension } from "./approvals/suspension.ts";
+import type { Tool } from "../tool/tool.ts";
 import type { Deadline } from "./deadline.ts";
 import {
   type AttemptFiles,
@@ -20,6 +19,7 @@ import {
 } from "./file_service.ts";
 import type { Replay } from "./replay.ts";
 import type { RunResult } from "./script.ts";
+import type { HeldRun } from "./waits/held_run.ts";
 
 const MAX_PATHS_NAMED = 10;
 
@@ -92,6 +92,12 @@ export class RunFiles {
     if (this.#options.replay?.recording.isRetake && checkpoint !== undefined) await this.attempt.rewind(checkpoint);
   }
 
+  /** What the run has changed so far, as far as its record says. */
+  changesSoFar(): RunResult["files_changed"] {
+    const { files, journal } = this.#deps;
+    return this.progress.hasFiles ? files.changesOf(journal.folderOf(this.#options.id)) : [];
+  }
+
   /** Keeps or rolls back the changes, and adds them to the result. The run's commands must have ended. */
   async finish(result: RunResult): Promise<RunResult> {
     const rollsBack = this.#options.script.atomic === true && result.status !== "success";
@@ -151,9 +157,9 @@ export function describeRollback({ notRestored }: FilesSummary): string {
 export interface LiveRun {
   log: RunLog;
   scope: Scope;
-  /** A run that waits for answers in the journal either stops (`suspension`) or keeps its sandbox (`standby`). */
-  suspension?: Suspension;
-  standby?: Standby;
+  /** Present if the run waits for its answers in the journal. */
+  held?: HeldRun;
+  callerTools?: ReadonlyMap<string, Tool>;
   /** Repeat an effect that may already have happened, rather than fail it with `outcome_unknown`. */
   retry?: boolean;
   /** A `[secret NAME]` in the script's own text. */

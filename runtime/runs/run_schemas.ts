@@ -32,7 +32,7 @@ const callView = z.object({
   id: z.int(),
   tool: z.string(),
   arguments: z.unknown().describe(cutShort),
-  status: z.enum(["running", "awaiting_approval", "success", "error", "interrupted"]),
+  status: z.enum(["running", "awaiting_approval", "awaiting_tool_results", "success", "error", "interrupted"]),
   result: z.unknown().optional().describe(cutShort),
   error: z.object({ code: z.enum(ERROR_CODES), message: z.string() }).optional(),
   verdict: z.string().optional().describe("ask or deny; or the answer to the question. Absent if plainly allowed."),
@@ -54,6 +54,12 @@ export const approvalView = z.object({
   created_at: time,
 });
 
+export const toolCallView = z.object({
+  id: z.string().describe("Give it with the result. It stays the same if the server restarts."),
+  name: z.string(),
+  input: z.record(z.string(), z.unknown()),
+});
+
 export const runDetail = runResult.extend({
   language: z.string(),
   code: z.string(),
@@ -72,6 +78,7 @@ export const runDetail = runResult.extend({
   file_errors: z.array(z.object({ path: z.string(), operation: z.string(), code: z.string(), message: z.string() }))
     .describe("The last 100 paths on which the script's latest operation failed, even if it caught the error."),
   approvals: z.array(approvalView).describe("The questions that the run is waiting on."),
+  tool_calls: z.array(toolCallView).optional().describe("The calls to its caller's tools that it waits for, if any."),
 });
 
 export type RunSummary = z.output<typeof runSummary>;
@@ -83,6 +90,6 @@ export type RunDetail = z.output<typeof runDetail>;
 export interface RunEvent {
   /** Its position in the journal. */
   id: number;
-  event: "output" | "call" | "result" | "approval" | "end";
+  event: "output" | "call" | "result" | "approval" | "tool_call" | "end";
   data: unknown;
 }

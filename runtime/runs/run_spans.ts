@@ -69,7 +69,8 @@ export class TracedDispatcher extends Dispatcher {
     if (tool === FILE_ACCESS) return super.dispatch(call);
 
     // A script can put anything in the name of a tool that does not exist.
-    const isKnown = () => call.hostTool !== undefined || scope.enabled.tools.has(tool) || this.hasTool(tool);
+    const isKnown = () =>
+      (call.hostTool ?? call.callerTool) !== undefined || scope.enabled.tools.has(tool) || this.hasTool(tool);
     const run = this.#runSpans.spanOf(log);
     const attributes = {
       "gen_ai.operation.name": "execute_tool",

@@ -1,7 +1,8 @@
 import type { Entry, Failure } from "../journal/entry.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunFilters } from "../journal/run_filters.ts";
-import { isFinal, type RunRow, type Status } from "../journal/run_index.ts";
+import { isFinal, isWaiting, type RunRow, type Status } from "../journal/run_index.ts";
+import type { ToolCall } from "../journal/waits.ts";
 import { ToolError } from "../lib/errors.ts";
 import { abridge, parseJson } from "../lib/json.ts";
 import { keepSpelling } from "../lib/json_spelling.ts";
@@ -17,7 +18,7 @@ import { checkFilters, metadataOf, withWorkspace } from "./metadata.ts";
 import { progressOf, readRequest, resumption, scriptAsRun } from "./recording.ts";
 import type { ApprovalView, CallView, RunDetail, RunEvent, RunPage } from "./run_schemas.ts";
 import type { RunSecrets } from "./run_secrets.ts";
-import { hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
+import { ABANDONED, hasOutsideState, INTERRUPTED, resultOf, type RunResult } from "./script.ts";
 
 /** A run may have ten thousand calls, each of many megabytes. */
 const MAX_VALUE_CHARS = 4000;
@@ -29,7 +30,7 @@ const CLIP_CHARS = 4 * MAX_VALUE_CHARS;
 const CALL_START = /^\{"tool":("(?:[^"\\]|\\.)*"),"args":/;
 
 const CALL_KINDS = ["call", "verdict", "result", "failure"] as const;
-const EVENT_KINDS = ["output", "call", "result", "failure", "approval"] as const;
+const EVENT_KINDS = ["output", "call", "result", "failure", "approval", "tool_call"] as const;
 
 export interface PageQuery extends RunFilters {
   status?: Status;
@@ -37,7 +38,7 @@ export interface PageQuery extends RunFilters {
   cursor?: string;
 }
 
-/** Reads the journal for display. Secrets are masked in everything that it returns. */
+/** Reads the journal for display. Secrets are masked in all that it returns, but for the events of open tool calls. */
 export class RunViewer {
   readonly #journal: Journal;
   readonly #files: FileService;
@@ -109,12 +110,12 @@ export class RunViewer {
     const truncated = streams.some((stream) => (progress.printed?.[stream] ?? 0) > lengthOf(stream));
 
     // While the run is in progress, an unfinished line may end in the first half of a secret.
-    for (const stream of run.host === null ? streams : []) printed[stream] += progress.unlogged?.[stream] ?? "";
+    const isAtRest = run.host === null || (isWaiting(run.status) && progress.isRestorable);
+    for (const stream of isAtRest ? streams : []) printed[stream] += progress.unlogged?.[stream] ?? "";
 
-    const files_changed = progress.hasFiles && run.host === null
-      ? this.#files.changesOf(this.#journal.folderOf(run.id))
-      : [];
-    const outcome = run.status === "interrupted" ? INTERRUPTED : { ...INTERRUPTED, status: run.status, error: null };
+    const files_changed = progress.hasFiles && isAtRest ? this.#files.changesOf(this.#journal.folderOf(run.id)) : [];
+    const outcome = [INTERRUPTED, ABANDONED].find(({ status }) => status === run.status) ??
+      { ...INTERRUPTED, status: run.status, error: null };
     const engine = this.#engineOf(run);
     const observed = { output: printed.stdout, stderr: printed.stderr, truncated, tool_calls_made: run.tool_calls };
     return this.#secrets.mask(
@@ -131,7 +132,8 @@ export class RunViewer {
     const result = this.result(run);
     const request = readRequest(this.#journal.index, run);
     const { script, workspace, remote } = request;
-    const approvals = this.#secrets.mask(this.#journal.questions.ofRun(run.number));
+    const approvals = this.#secrets.mask(this.#journal.waits.promptsOf(run.number));
+    const toolCalls = isWaiting(run.status) ? this.#journal.waits.toolCallsOf(run.number) : [];
     const isRepeatable = !hasOutsideState(script) && !progressOf(run).isNative && run.unrepeatable === null;
     const calls = this.calls(run, approvals);
 
@@ -147,6 +149,8 @@ export class RunViewer {
       files_used: filesUsedIn(calls, remote?.workspace ?? workspace),
       file_errors: this.#secrets.mask(fileErrorsOf(progressOf(run), remote?.workspace ?? workspace)),
       approvals,
+      ...(run.status === "awaiting_tool_results" || toolCalls.length > 0) &&
+        { tool_calls: this.#secrets.mask(toolCalls) },
     });
   }
 
@@ -175,15 +179,18 @@ export class RunViewer {
       Object.assign(call, cancelled ? { status: "interrupted" } : { status: "error", error, duration_ms });
     }
 
+    for (const call of isWaiting(run.status) ? this.#journal.waits.openCallsOf(run.number) : []) {
+      Object.assign(calls.get(call) ?? {}, { status: "awaiting_tool_results" });
+    }
     for (const { call } of approvals) Object.assign(calls.get(call) ?? {}, { status: "awaiting_approval" });
     return [...calls.values()];
   }
 
   approvals(owner: string): ApprovalView[] {
-    const { index, questions } = this.#journal;
+    const { index, waits } = this.#journal;
     index.markOrphansInterrupted();
 
-    const open = questions.ofOwner(owner);
+    const open = waits.promptsOfOwner(owner);
     for (const run of open.map(({ run_id }) => index.find(run_id))) if (run) this.#runSecrets.recall(run);
     return this.#secrets.mask(open);
   }
@@ -208,7 +215,7 @@ export class RunViewer {
       }
 
       after = page.at(-1)?.position ?? after;
-      yield page.flatMap((entry) => this.#event(entry) ?? []);
+      yield page.flatMap((entry) => this.#event(run!, entry) ?? []);
     }
   }
 
@@ -218,9 +225,11 @@ export class RunViewer {
     return withDisplays(result, result.displays.map(summaryOf));
   }
 
-  #event(entry: Entry): RunEvent | undefined {
+  #event(run: RunRow, entry: Entry): RunEvent | undefined {
     const { position: id, kind, call } = entry;
     if (call >= FIRST_FILE_ACCESS_ID && kind !== "approval") return undefined;
+
+    if (kind === "tool_call") return { id, event: kind, data: this.#toolCall(run, entry) };
 
     const data = this.#read(entry);
     const at = isoTime(entry.at);
@@ -231,6 +240,13 @@ export class RunViewer {
 
     const { cancelled, ...error } = data as Failure;
     return cancelled ? undefined : { id, event: "result", data: { id: call, at, error } };
+  }
+
+  /** A client may act on a call that is still open, and then needs its exact input. */
+  #toolCall(run: RunRow, { data }: Entry): ToolCall {
+    const call = parseJson(data, { envelope: 1 }) as ToolCall;
+    const isOpen = !isFinal(run.status) && this.#journal.waits.stateOfToolCall(run.number, call.id) === "open";
+    return isOpen ? call : this.#secrets.mask(call);
   }
 
   #read({ kind, data }: Entry): unknown {

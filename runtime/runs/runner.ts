@@ -1,17 +1,17 @@
 import type { Journal, NewRun } from "../journal/journal.ts";
-import type { Question } from "../journal/open_questions.ts";
+import { isWaiting } from "../journal/run_index.ts";
 import type { RunLog } from "../journal/run_log.ts";
+import type { Question } from "../journal/waits.ts";
 import { ToolError } from "../lib/errors.ts";
 import { parseJson, stringifyJson } from "../lib/json.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { parseArguments } from "../tool/arguments.ts";
+import { type CallerTool, defineCallerTools } from "../tool/caller_tools.ts";
 import type { PromptHandler } from "../tool/prompt.ts";
 import { listOf, type Principal, Scope } from "../tool/scope.ts";
 import type { Intent, InternalTool } from "../tool/tool.ts";
 import { type AcceptDeps, acceptScript } from "./accept_script.ts";
 import { ActiveWork } from "./active_work.ts";
-import { Standby } from "./approvals/standby.ts";
-import { Suspension } from "./approvals/suspension.ts";
 import { scriptEngine } from "./choose_engine.ts";
 import { withDisplays } from "./displays/display.ts";
 import { hostEngine, type HostRun } from "./engines.ts";
@@ -22,16 +22,16 @@ import type { Replay } from "./replay.ts";
 import { Run, type RunOptions } from "./run.ts";
 import {
   checkLimits,
-  hasOutsideState,
   INTERRUPTED,
   outcomeOf,
   resultOf,
   type RunResult,
-  type Script,
   type ScriptRequest,
 } from "./script.ts";
 import { titleOf } from "./title.ts";
 import type { OutputListener } from "./transcript.ts";
+import type { SettledRun } from "./waits/held_run.ts";
+import { HeldRuns } from "./waits/held_runs.ts";
 
 interface RunnerDeps extends AcceptDeps {
   secrets: Secrets;
@@ -53,14 +53,16 @@ export interface RunContext extends Listeners {
   isAdmitted?: boolean;
   webhookUrl?: string;
   idempotency?: NewRun["idempotency"];
+  /** For a run that waits in the journal. They have been through `checkCallerTools`. */
+  callerTools?: CallerTool[];
 }
 
 export interface StartedRun {
   id: string;
-  /** Resolves when the run ends or stops for approval. Never rejects. */
+  /** Resolves when the run ends, or gives up its process to wait. Never rejects. */
   done: Promise<RunResult>;
-  /** Resolves when the run first waits for approval without stopping. */
-  asked?: Promise<RunResult | void>;
+  /** Resolves once the run is paused for an answer, or is `done`. */
+  settled(): Promise<SettledRun>;
 }
 
 interface ResumeState {
@@ -70,16 +72,13 @@ interface ResumeState {
   withdrawn: readonly Question[];
 }
 
-type Launch = Pick<RunOptions, "script" | "engine" | "tracksFiles"> & Partial<ResumeState> & {
-  /** Whether the journal is enough to bring the run back to where it was. */
-  isResumable: boolean;
-  source?: Script;
-};
+type Launch = Pick<RunOptions, "script" | "engine" | "tracksFiles"> & Partial<ResumeState> & { request?: RunRequest };
 
 /** Starts runs and direct calls, gives each a log in the journal, and records how each ends. */
 export class Runner implements AsyncDisposable {
   readonly active: ActiveWork = new ActiveWork();
-  /** Called when a run ends or stops in this process. */
+  readonly held: HeldRuns;
+  /** Called when a run ends or is released in this process. */
   readonly observers: Set<(result: RunResult) => void> = new Set();
   readonly #deps: RunnerDeps;
   readonly #journal: Journal;
@@ -87,7 +86,7 @@ export class Runner implements AsyncDisposable {
   constructor(deps: RunnerDeps) {
     this.#deps = deps;
     this.#journal = deps.journal;
-    this.#journal.onCancelRequested = (id) => this.active.stop(id);
+    this.held = new HeldRuns(deps.journal, deps.config, this.active);
   }
 
   /** Runs a `ScriptRequest` that is not yet validated. A script that fails or is rejected gives a result too. */
@@ -143,7 +142,7 @@ export class Runner implements AsyncDisposable {
     const script = { code, language, session: "host" };
     const toolsets = listOf(enabled);
     const request = { script, workspace, home: machine.home, toolsets, suspends: false, not_repeatable_reason };
-    const launch = { script, engine: hostEngine(work), tracksFiles: false, isResumable: false };
+    const launch = { script, engine: hostEngine(work), tracksFiles: false };
 
     return this.#journal.whenUnlocked(() => {
       const log = this.#journal.open({ kind: "script", owner, title, language, request });
@@ -198,6 +197,7 @@ export class Runner implements AsyncDisposable {
     this.active.checkOpen();
     const { metadata, ...given } = parseArguments({ name: toolNames.runScript, input: labelledScript }, args);
     const request = acceptScript(this.#deps, given, principal, !onPrompt && !scope);
+    if (context.callerTools?.length) request.caller_tools = context.callerTools;
     const { script } = request;
     const title = titleOf(script.code, secrets);
 
@@ -218,27 +218,23 @@ export class Runner implements AsyncDisposable {
     const isJudged = isAdmitted && script.engine === "native";
     const engine = scriptEngine(this.#deps, request, principal, isJudged ? undefined : given);
 
-    return { script, source: script, engine, isResumable: !hasOutsideState(script) };
+    return { script, request, engine };
   }
 
   #launch(log: RunLog, context: RunContext, launch: Launch): StartedRun {
     const { principal, principal: { machine }, onPrompt, onOutput, signal } = context;
-    const { script, source, engine, tracksFiles, isResumable, replay, retry, withdrawn = [] } = launch;
-    const { runSecrets, journal: { questions } } = this.#deps;
+    const { script, request, engine, tracksFiles, replay, retry, withdrawn } = launch;
+    const { runSecrets } = this.#deps;
+    const { script: source, caller_tools } = request ?? {};
 
-    const standby = new Standby(this.#journal, log);
-    const suspension = context.scope || onPrompt || !isResumable ? undefined : new Suspension({
-      answerTo: (call, question) => questions.answerTo(log.number, call, question),
-      mustStay: async () =>
-        scope.outsideState !== undefined || scope.hasProcesses || script.atomic || run.engineName === "native" ||
-        await run.files.attempt.mustStay(),
-      standBy: standby.ask,
-      withdrawn,
-    });
-    const scope: Scope = context.scope ?? new Scope(principal, onPrompt ?? (suspension ?? standby).ask);
+    const attempt = { log, owner: principal.owner, request: request!, withdrawn, run: () => run };
+    const held = context.scope || onPrompt ? undefined : this.held.add(attempt);
+    const scope = context.scope ?? new Scope(principal, onPrompt ?? held!.prompt);
+    const callerTools = caller_tools && defineCallerTools(caller_tools, principal.enabled, held!.askCaller);
+    if (callerTools) scope.callerTools = callerTools;
     for (const [key, value] of replay?.recording.progress.state ?? []) scope.state.set(key, value);
 
-    const live = { log, scope, suspension, standby, retry, scriptMarker: source && runSecrets.markerIn(source) };
+    const live = { log, scope, held, callerTools, retry, scriptMarker: source && runSecrets.markerIn(source) };
     const run: Run = new Run(this.#deps, { id: log.id, script, machine, engine, live, replay, tracksFiles, onOutput });
 
     const finish = async () => {
@@ -247,21 +243,26 @@ export class Runner implements AsyncDisposable {
       await ownScope?.[Symbol.asyncDispose]().catch(() => {});
       const result = withWorkspace(await run.files.finish(executed), machine.isolation?.workspaceId);
 
-      const question = result.status === "awaiting_approval" ? run.question : undefined;
-      const last = stringifyJson(question ?? withDisplays(result));
+      const last = stringifyJson(withDisplays(result));
       await runSecrets.record(log, last, machine, source, result.engine);
-      log.append(question ? "approval" : "end", question?.call ?? 0, last);
+      if (!isWaiting(result.status)) log.append("end", 0, last);
       await log.close(result.status, () => {
-        if (question) questions.add(log.number, question);
+        const mayResume = isWaiting(result.status) || result.status === "interrupted" || run.hasCrashed;
+        if (callerTools && !mayResume) this.#journal.waits.clearToolCalls(log.number);
         if (script.atomic && run.files.isSettled) this.#journal.setNeedsRollbackNow(log.id, false);
       });
 
+      if (held) this.held.remove(held, result);
       for (const observe of this.observers) observe(result);
       return result;
     };
 
     const finishing = this.#deps.runSpans?.trace(log, script.language, replay !== undefined, finish) ?? finish();
-    const done = this.active.track(log.id, { done: finishing, stop: () => run.interrupt() }, signal);
-    return { id: log.id, done, asked: standby.asked };
+    const done = this.active.track(
+      log.id,
+      { done: finishing, stop: () => run.interrupt(), waits: held?.waits },
+      signal,
+    );
+    return { id: log.id, done, settled: () => held?.settled() ?? done };
   }
 }

@@ -1,6 +1,7 @@
 import type { Dispatcher } from "../dispatch.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { RunRow } from "../journal/run_index.ts";
+import { answerToPrompt } from "../journal/waits.ts";
 import type { Secrets } from "../lib/secrets.ts";
 import { lastLineStart } from "../lib/text.ts";
 import type { OutputStream } from "../sandbox/run_channel.ts";
@@ -13,7 +14,7 @@ import { checkNotUnrepeatable, type RunControl } from "./run_control.ts";
 import type { RunDetail, RunPage } from "./run_schemas.ts";
 import type { RunSecrets } from "./run_secrets.ts";
 import type { PageQuery, RunViewer } from "./run_viewer.ts";
-import type { Listeners } from "./runner.ts";
+import type { Listeners, Runner } from "./runner.ts";
 import type { RunResult } from "./script.ts";
 
 const STREAMS = ["stdout", "stderr"] as const;
@@ -45,11 +46,12 @@ export interface Runs {
   /** Puts those files back. If one has changed since, it throws and touches nothing, unless `force` is set. */
   undo(id: string, options?: { force?: boolean }): Promise<RunUndo>;
 
-  /** Removes a run and frees its disk space. Throws if the run is in progress or awaits approval. */
+  /** Removes a run and frees its disk space. Throws if the run is in progress or waits for an answer. */
   delete(id: string): Promise<void>;
 }
 
 interface RunsDeps {
+  runner: Runner;
   control: RunControl;
   viewer: RunViewer;
   changes: RunChanges;
@@ -76,12 +78,19 @@ export function createRuns(kernel: RunsDeps, { principal, onPrompt }: RunsCaller
     delete: (id) => control.delete(id),
 
     async resume(id, options) {
-      const run = control.find(id);
-      checkNotUnrepeatable(run);
+      const found = control.find(id);
+      checkNotUnrepeatable(found);
+      // Only the caller's results can continue such a run.
+      if (found.status === "awaiting_tool_results") return viewer.result(found);
+
+      const run = await control.release(found, options?.signal);
       if (run.host !== null && run.status === "awaiting_approval") return answerPrompts(run, kernel, options);
 
       await control.prepareToResume(run, options?.signal);
-      return await (await control.resume(run, { ...options, onPrompt, principal })).done;
+      const { done } = await control.resume(run, { ...options, onPrompt, principal });
+      // If the run has to wait again, its answer will go to a server, and not come here.
+      kernel.runner.held.get(id)?.waits.releaseSoon();
+      return await done;
     },
 
     async replay(id, { signal, onOutput } = {}) {
@@ -115,11 +124,11 @@ async function answerPrompts(
 ): Promise<RunResult> {
   const before = viewer.result(run);
 
-  while (run.host !== null && !signal.aborted) {
-    for (const question of journal.questions.ofRun(run.number)) {
+  while (run.host !== null && run.status === "awaiting_approval" && !signal.aborted) {
+    for (const question of journal.waits.promptsOf(run.number)) {
       const answer = await dispatcher.gate.answerLocally(question, signal);
       if (answer === undefined) return viewer.result(run);
-      await journal.whenUnlocked(() => journal.answer(run.number, question.id, answer));
+      await journal.whenUnlocked(() => journal.answer(run.number, answerToPrompt(question.id, answer)));
     }
     run = await control.settled(run, signal);
   }

@@ -75,6 +75,13 @@ export const INTERRUPTED: RunOutcome = {
   error_code: null,
 };
 
+export const ABANDONED: RunOutcome = {
+  status: "timeout",
+  result: null,
+  error: "The run was stopped, because no result came for its tool_calls within code_execution.tool_result_timeout.",
+  error_code: "timeout",
+};
+
 export function outcomeOf(error: ToolError): RunOutcome {
   const status = error.code === "timeout" ? "timeout" : "error";
   return { status, result: null, error: error.message, error_code: error.code };

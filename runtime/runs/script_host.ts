@@ -1,12 +1,13 @@
 import type { RunLog } from "../journal/run_log.ts";
 import { ToolError } from "../lib/errors.ts";
 import { MIB } from "../lib/limits.ts";
-import type { OutputStream, PackageReader, Reply, ScriptHost } from "../sandbox/run_channel.ts";
+import type { Guest, GuestObserver, OutputStream, PackageReader, Reply, ScriptHost } from "../sandbox/run_channel.ts";
 import type { Deadline } from "./deadline.ts";
 import type { RunDisplays } from "./displays/run_displays.ts";
 import type { Replay } from "./replay.ts";
 import type { RunCalls } from "./run_calls.ts";
 import type { Transcript } from "./transcript.ts";
+import type { RunWaits } from "./waits/run_waits.ts";
 
 /** Several times what a well-behaved guest sends. Later readings are not kept, so a resume may then diverge. */
 const MAX_CLOCK_CHARS = 16 * MIB;
@@ -18,6 +19,7 @@ interface RunParts {
   deadline: Deadline;
   log?: RunLog;
   replay?: Replay;
+  waits?: RunWaits;
   /** Aborts when the run is being stopped. */
   signal: AbortSignal;
   fail(error: ToolError): void;
@@ -76,6 +78,10 @@ export class RunScriptHost implements ScriptHost {
 
     using _pause = this.#run.deadline.pause();
     return await this.packageReader(request);
+  }
+
+  observe(guest: Guest): GuestObserver | undefined {
+    return this.#run.waits?.observe(guest);
   }
 
   hasFired(timer: number): boolean {

@@ -52,12 +52,16 @@ export class Transcript {
   }
 
   end(): Pick<RunResult, "output" | "stderr" | "truncated"> {
-    const { stdout, stderr } = this.#streams;
     for (const stream of ["stdout", "stderr"] as const) this.#emit(stream, { isEnd: true });
+    return this.soFar();
+  }
+
+  soFar(): Pick<RunResult, "output" | "stderr" | "truncated"> {
+    const { stdout, stderr } = this.#streams;
 
     return {
-      output: stdout.kept.text(),
-      stderr: stderr.kept.text(),
+      output: stdout.text,
+      stderr: stderr.text,
       truncated: stdout.kept.truncated || stderr.kept.truncated,
     };
   }
@@ -95,6 +99,7 @@ class RunOutput {
   printed: number;
 
   #decoder?: TextDecoder;
+  #text?: string;
   #unsent = "";
   /** How many of the coming characters an earlier attempt already handed out. */
   #repeated: number;
@@ -104,8 +109,14 @@ class RunOutput {
     this.printed = this.#repeated = printedBefore;
   }
 
+  /** All that is kept. A run that pauses often asks for this each time. */
+  get text(): string {
+    return this.#text ??= this.kept.text();
+  }
+
   write(bytes: Uint8Array): void {
     this.kept.write(bytes);
+    this.#text = undefined;
 
     this.#decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
     const text = this.#decoder.decode(bytes, { stream: true });

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import type { Registry } from "./registry.ts";
-import type { EnabledTools, ListedTool } from "./scope.ts";
+import type { EnabledTools, ListedTool, Scope } from "./scope.ts";
 import type { Effect } from "./tool.ts";
 import type { ToolSchema } from "./user_tool.ts";
 
@@ -55,15 +55,22 @@ export function toolSchemas(enabled: EnabledTools): ToolSchema[] {
 }
 
 /** The enabled, available tools that a script can call. */
-export function scriptToolSchemas(enabled: EnabledTools): ToolSchema[] {
-  return usableTools(enabled).filter((tool) => tool.scriptable !== false).map(toolSchema);
+export function scriptTools(enabled: EnabledTools, callerTools?: Scope["callerTools"]): ListedTool[] {
+  const own = callerTools ? usableTools({ tools: callerTools }) : [];
+  return [...own, ...usableTools(enabled).filter((tool) => tool.scriptable !== false)];
 }
 
-export function usableTools({ tools }: EnabledTools): ListedTool[] {
+export function scriptToolSchemas(enabled: EnabledTools, callerTools?: Scope["callerTools"]): ToolSchema[] {
+  return scriptTools(enabled, callerTools).map(toolSchema);
+}
+
+export function usableTools({ tools }: Pick<EnabledTools, "tools">): ListedTool[] {
   return Array.from(tools.values()).filter((tool) => tool.unavailable === undefined);
 }
 
-export function toolSchema({ name, description, input, output }: ListedTool): ToolSchema {
+export function toolSchema({ name, description, input, output, jsonSchemas }: ListedTool): ToolSchema {
+  if (jsonSchemas) return { name, description, ...jsonSchemas };
+
   return {
     name,
     description,

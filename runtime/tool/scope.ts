@@ -6,8 +6,8 @@ import type { ToolSchema, UserTool } from "./user_tool.ts";
 
 /** A tool without its implementation. The dispatcher finds that in the registry. */
 export interface ListedTool extends Omit<UserTool, "intent" | "run"> {
-  /** Replaces `description` for a model, given the tools that its scripts can call. */
-  describeWithTools?(tools: readonly ToolSchema[]): string;
+  /** Replaces `description` for a model, given the tools that its scripts can call: ours, and its caller's. */
+  describeWithTools?(tools: readonly ToolSchema[], callerTools?: readonly ToolSchema[]): string;
   /** Text for the system prompt of a model that has this tool, such as what the tool has stored. */
   briefing?(scope: Scope): Promise<string | undefined>;
   /** Other spellings of arguments, mapped to the schema's own. `null` accepts an argument and ignores it. */
@@ -18,6 +18,8 @@ export interface ListedTool extends Omit<UserTool, "intent" | "run"> {
   usesMachine?: boolean;
   /** With `usesMachine`: whether this call has such paths or commands. If not, it works while the machine is down. */
   needsMachine?(args: unknown): boolean;
+  /** For a tool that was declared in JSON Schema: shown in place of what `input` and `output` would give. */
+  jsonSchemas?: Pick<ToolSchema, "input_schema" | "output_schema">;
   /** `false` keeps scripts from calling it. */
   scriptable?: boolean;
 }
@@ -97,6 +99,12 @@ export class Scope implements AsyncDisposable {
 
   /** Whether the scope has ever started a background process that will end with it. */
   hasProcesses = false;
+
+  /**
+   * The tools that the run's caller has declared. They are kept apart from `enabled`, where a name such as "terminal"
+   * stands for rights, and which child agents and scheduled jobs inherit.
+   */
+  callerTools?: ReadonlyMap<string, ListedTool>;
 
   /** How many of its calls wait for someone's answer. A scope that waits is not idle. */
   waitingCalls = 0;

@@ -38,6 +38,8 @@ export interface ToolContext extends UserToolContext {
   /** Whether an approval has let its program run outside the OS sandbox. */
   isUnconfined?: boolean;
   runId: string;
+  /** The id of the call within its run. */
+  callId: number;
   /** What the user said, if the call's intent had something to `ask`. */
   answer?: string;
 }

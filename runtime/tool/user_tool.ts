@@ -36,7 +36,7 @@ export interface UserTool<Input extends z.ZodType = z.ZodType, Output extends z.
 }
 
 /** The names that model providers and MCP all accept. */
-const TOOL_NAME = /^[\w-]{1,64}$/;
+export const TOOL_NAME = /^[\w-]{1,64}$/;
 
 /**
  * Declares a tool. Its schemas type `run`, validate calls, and describe the tool to models.

@@ -2,6 +2,7 @@
 
 import { backends } from "./backends.ts";
 import { batch } from "./batch.ts";
+import { callerTools } from "./caller_tools.ts";
 import { calls, memory, runs, scripts, startUp } from "./core.ts";
 import { files } from "./files.ts";
 import { listing, load } from "./http.ts";
@@ -21,6 +22,7 @@ const GROUPS = {
   many,
   load,
   listing,
+  "caller-tools": callerTools,
   batch,
   backends,
   mcp,

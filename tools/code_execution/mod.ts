@@ -48,7 +48,7 @@ function describePackages({ packages, autoInstall }: Deps, hasTerminal: boolean)
 }
 
 /** The description of `execute_code`. It mentions only the features that the enabled tools allow. */
-function describeExecuteCode(tools: readonly ToolSchema[], deps: Deps): string {
+function describeExecuteCode(tools: readonly ToolSchema[], callerTools: readonly ToolSchema[], deps: Deps): string {
   const has = (name: string) => tools.some((tool) => tool.name === name);
 
   const python = [describePackages(deps, has("terminal"))];
@@ -65,8 +65,11 @@ function describeExecuteCode(tools: readonly ToolSchema[], deps: Deps): string {
   ].filter(Boolean).join(", ");
 
   const native = has("terminal") ? [NATIVE_ENGINE] : [];
-  const listing = tools.length > 0
-    ? ["Tools (? marks optional):", ...listTools(tools, deps.isBuiltIn)]
+  const listing = tools.length + callerTools.length > 0
+    ? [
+      "Tools (? marks optional):",
+      ...listTools([...callerTools, ...tools], (name) => has(name) && deps.isBuiltIn(name)),
+    ]
     : ["No tool is enabled."];
   return [SUMMARY, CALLING_TOOLS, [...python, javascript, LIMITS].join(" "), ...native, listing.join("\n")].join(
     "\n\n",
@@ -88,7 +91,7 @@ export function codeExecutionTools(deps: Deps): Tool[] {
   return [defineTool({
     name: "execute_code",
     description: SUMMARY,
-    describeWithTools: (tools) => describeExecuteCode(tools, deps),
+    describeWithTools: (tools, callerTools = []) => describeExecuteCode(tools, callerTools, deps),
     // The sandbox can do nothing by itself, and each call that it makes is authorized separately. So the tool stays
     // available under `safe`, where `intent` denies the native engine.
     effects: [],

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { nearest } from "../../runtime/lib/nearest.ts";
 import { clip } from "../../runtime/lib/text.ts";
-import { toolSchema, usableTools } from "../../runtime/tool/catalog.ts";
+import { scriptTools, toolSchema } from "../../runtime/tool/catalog.ts";
 import type { Registry } from "../../runtime/tool/registry.ts";
 import type { ListedTool } from "../../runtime/tool/scope.ts";
 import { signatureOf } from "../../runtime/tool/stubs/help.ts";
@@ -16,9 +16,9 @@ const anyObject = z.record(z.string(), z.unknown());
 export function discoveryTools(registry: Registry): Tool[] {
   const indexes = new WeakMap<object, ToolIndex>();
 
-  async function callableTools({ scope: { enabled }, signal }: ToolContext): Promise<ListedTool[]> {
+  async function callableTools({ scope: { enabled, callerTools }, signal }: ToolContext): Promise<ListedTool[]> {
     await registry.sources.discover(enabled, signal);
-    return usableTools(enabled).filter((tool) => tool.scriptable !== false);
+    return scriptTools(enabled, callerTools);
   }
 
   const search = defineTool({
@@ -46,13 +46,16 @@ export function discoveryTools(registry: Registry): Tool[] {
 
       const { ToolIndex } = await import("./tool_index.ts");
       const tools = await callableTools(context);
-      const index = indexes.getOrInsertComputed(context.scope.enabled.tools, () => new ToolIndex(tools));
+      const { enabled, callerTools } = context.scope;
+      const index = callerTools
+        ? new ToolIndex(tools)
+        : indexes.getOrInsertComputed(enabled.tools, () => new ToolIndex(tools));
 
       const within = toolset ? registry.select([toolset]).tools : undefined;
       const found = (query.trim() ? index.search(query) : tools).filter(({ name }) => within?.has(name) ?? true);
       const page = found.slice(offset, offset + limit).map((tool) => ({
         name: tool.name,
-        toolset: registry.tools.get(tool.name)?.toolset ?? "",
+        toolset: callerTools?.has(tool.name) ? "caller" : registry.tools.get(tool.name)?.toolset ?? "",
         description: clip(tool.description.replace(/\s+/g, " ").trim(), SUMMARY_CHARS),
         signature: signatureOf(toolSchema(tool)),
       }));

@@ -6,9 +6,9 @@ import type { McpServer } from "../../backends/mcp/mcp_server.ts";
 import { ToolError, unlessThrown } from "../../runtime/lib/errors.ts";
 import { forRelay, isRecord, parseJson, stringifyJson } from "../../runtime/lib/json.ts";
 import { keepSpelling } from "../../runtime/lib/json_spelling.ts";
+import { argumentNormalizer, withIntegers } from "../../runtime/tool/normalize_arguments.ts";
 import { shapeOf } from "../../runtime/tool/stubs/shape.ts";
 import { defineTool, type Tool } from "../../runtime/tool/tool.ts";
-import { normalizeArguments, withIntegers } from "./normalize_arguments.ts";
 
 /** The official SDKs report invalid arguments as an error result that starts like this. */
 const BAD_ARGUMENTS = /^(MCP error -32602|Input validation error)/;
@@ -88,13 +88,13 @@ function inputSchema(schema: Schema): z.ZodType {
     JSON.stringify(schema, (key, value) => isValid(key, value) ? value : undefined),
   );
 
-  const normalize = (args: unknown) => isRecord(args) ? normalizeArguments(args, schema) : args;
+  const normalize = argumentNormalizer(schema);
 
   return withJsonSchema({
     ...rest,
     ...isRecord(properties) && { properties },
     ...Array.isArray(required) && { required: required.filter((name) => typeof name === "string") },
-  }, z.unknown().overwrite(normalize));
+  }, z.unknown().overwrite((args) => isRecord(args) ? normalize(args) : args));
 }
 
 /** A `$ref` is relative to the schema's root, so it would break once the schema is nested in another. */

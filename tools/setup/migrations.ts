@@ -1,7 +1,7 @@
 import { CHAT_ENDPOINTS, CHATS, DIRECT_MESSAGES } from "../../runtime/apps/chat/schema.ts";
 import { JOBS } from "../../runtime/apps/cron/schema.ts";
 import { WEBHOOKS } from "../../runtime/apps/webhooks/schema.ts";
-import { RUN_SIZES, RUNS, WORKSPACES_AND_METADATA } from "../../runtime/journal/store/schema.ts";
+import { RUN_SIZES, RUNS, WAITS, WORKSPACES_AND_METADATA } from "../../runtime/journal/store/schema.ts";
 import { BOARD } from "../kanban/tables.ts";
 
 /** Step n takes a store from schema version n to n + 1. A step that has been released never changes. */
@@ -15,4 +15,5 @@ export const MIGRATIONS: readonly string[] = [
   RUN_SIZES,
   WEBHOOKS,
   WORKSPACES_AND_METADATA,
+  WAITS,
 ];

@@ -25,6 +25,7 @@ import launch from "./launch.sh" with { type: "text" };
 import talariaNative from "./talaria_native/__init__.py" with { type: "text" };
 import adjustments from "./talaria_native/adjustments.py" with { type: "text" };
 import auditedChanges from "./talaria_native/audited_changes.py" with { type: "text" };
+import blocking from "./talaria_native/blocking.py" with { type: "text" };
 import changes from "./talaria_native/changes.py" with { type: "text" };
 import childPythons from "./talaria_native/child_pythons.py" with { type: "text" };
 import commands from "./talaria_native/commands.py" with { type: "text" };
@@ -68,6 +69,7 @@ const MODULES = {
   "talaria_native.main": main,
   "talaria_native.adjustments": adjustments,
   "talaria_native.audited_changes": auditedChanges,
+  "talaria_native.blocking": blocking,
   "talaria_native.changes": changes,
   "talaria_native.held_calls": heldCalls,
   "talaria_native.moved_session": movedSession,

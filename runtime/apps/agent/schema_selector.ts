@@ -36,14 +36,23 @@ export class SchemaSelector {
     return [...codeMode, ...described.map(toolSchema).map(portableSchema)];
   }
 
+  /** `execute_code`, for a model whose scripts can also call these tools of the caller's. */
+  executeCode(enabled: EnabledTools, callerTools: readonly ToolSchema[]): ToolSchema {
+    return this.#describe("execute_code", enabled, callerTools);
+  }
+
   /** The code mode tools, whether or not they are enabled. */
   codeMode(enabled: EnabledTools): ToolSchema[] {
-    return this.#codeModeCache.getOrInsertComputed(enabled.tools, () =>
-      CODE_MODE_TOOLS.map((name) => {
-        const { tool } = this.#registry.tools.get(name)!;
-        const description = tool.describeWithTools?.(scriptToolSchemas(enabled)) ?? tool.description;
-        return portableSchema({ ...toolSchema(tool), description });
-      }));
+    return this.#codeModeCache.getOrInsertComputed(
+      enabled.tools,
+      () => CODE_MODE_TOOLS.map((name) => this.#describe(name, enabled)),
+    );
+  }
+
+  #describe(name: string, enabled: EnabledTools, callerTools?: readonly ToolSchema[]): ToolSchema {
+    const { tool } = this.#registry.tools.get(name)!;
+    const description = tool.describeWithTools?.(scriptToolSchemas(enabled), callerTools) ?? tool.description;
+    return portableSchema({ ...toolSchema(tool), description });
   }
 }
 

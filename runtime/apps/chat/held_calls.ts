@@ -16,8 +16,8 @@ interface HoldOptions {
 }
 
 /**
- * Calls that wait in the store for an answer, because they are not part of a run that can wait in the journal. They
- * have not started.
+ * The prompts of calls that are not part of a run that can wait in the journal. They are in the table of waits, under a
+ * key instead of a run. Such a call has not started.
  */
 export class HeldCalls {
   readonly #store: Store;
@@ -32,15 +32,17 @@ export class HeldCalls {
     const question = stringifyJson(asked);
 
     await this.#store.write(() => {
-      this.#store.sql("DELETE FROM held_calls WHERE (key = ? AND question != ?) OR expires_at < ?")
+      this.#store.sql("DELETE FROM waits WHERE run IS NULL AND ((key = ? AND request != ?) OR expires_at < ?)")
         .run(key, question, Date.now());
-      this.#store.sql("INSERT OR IGNORE INTO held_calls (key, id, owner, question, expires_at) VALUES (?, ?, ?, ?, ?)")
+      this.#store.sql(
+        "INSERT OR IGNORE INTO waits (kind, key, id, owner, request, expires_at) VALUES ('prompt', ?, ?, ?, ?, ?)",
+      )
         .run(key, id, owner, question, expiresAt ?? null);
     }, signal);
 
     while (true) {
       signal.throwIfAborted();
-      const row = this.#store.sql("SELECT answer FROM held_calls WHERE key = ?").get(key) ?? { answer: '"deny"' };
+      const row = this.#store.sql("SELECT answer FROM waits WHERE key = ?").get(key) ?? { answer: '"deny"' };
 
       if (row.answer !== null) {
         await this.withdraw(key);
@@ -51,7 +53,7 @@ export class HeldCalls {
   }
 
   has(key: string): boolean {
-    return this.#store.sql("SELECT 1 FROM held_calls WHERE key = ?").get(key) !== undefined;
+    return this.#store.sql("SELECT 1 FROM waits WHERE key = ?").get(key) !== undefined;
   }
 
   async withdraw(key: string): Promise<void> {
@@ -60,14 +62,16 @@ export class HeldCalls {
 
   /** Like `withdraw`, but within the caller's transaction. */
   remove(key: string): void {
-    this.#store.sql("DELETE FROM held_calls WHERE key = ?").run(key);
+    this.#store.sql("DELETE FROM waits WHERE key = ?").run(key);
   }
 
   /** Oldest first. */
   open(): (Omit<UserPrompt, "run_id"> & { owner: string })[] {
-    return this.#store.sql("SELECT * FROM held_calls WHERE answer IS NULL AND (expires_at < ?) IS NOT 1 ORDER BY rowid")
-      .all(Date.now()).map(({ id, owner, question }) => ({
-        ...parseJson(String(question), { envelope: 1 }) as UserPrompt,
+    return this.#store.sql(
+      "SELECT * FROM waits WHERE run IS NULL AND answer IS NULL AND (expires_at < ?) IS NOT 1 ORDER BY rowid",
+    )
+      .all(Date.now()).map(({ id, owner, request }) => ({
+        ...parseJson(String(request), { envelope: 1 }) as UserPrompt,
         id: String(id),
         owner: String(owner),
       }));
@@ -75,7 +79,7 @@ export class HeldCalls {
 
   /** Resolves to false if there is no such open prompt. */
   answer(id: string, answer: Answer): Promise<boolean> {
-    const update = this.#store.sql("UPDATE held_calls SET answer = ? WHERE id = ? AND answer IS NULL");
+    const update = this.#store.sql("UPDATE waits SET answer = ? WHERE id = ? AND run IS NULL AND answer IS NULL");
     return this.#store.write(() => update.run(JSON.stringify(answer), id).changes > 0);
   }
 }

@@ -151,3 +151,35 @@ export const WORKSPACES_AND_METADATA = `
     WHERE id = new.workspace;
   END;
 `;
+
+/** One table for every call whose answer comes from outside. */
+export const WAITS = `
+  CREATE TABLE waits (
+    id         TEXT NOT NULL UNIQUE,
+    kind       TEXT NOT NULL,         -- 'prompt' or 'tool_call'
+    run        INTEGER REFERENCES runs ON DELETE CASCADE,
+    call       INTEGER,
+    request    TEXT NOT NULL,
+    answer     TEXT,                  -- null while the wait is open
+    key        TEXT,                  -- this and the rest are for a call that is not part of a run
+    owner      TEXT,
+    expires_at INTEGER
+  ) STRICT;
+
+  CREATE INDEX waits_by_run ON waits (run, call);
+  CREATE INDEX open_prompts ON waits (run) WHERE kind = 'prompt' AND answer IS NULL;
+  CREATE UNIQUE INDEX waits_by_key ON waits (key) WHERE key IS NOT NULL;
+
+  INSERT INTO waits (id, kind, run, call, request, answer)
+  SELECT id, 'prompt', run, call, question, decision FROM approvals ORDER BY rowid;
+
+  INSERT INTO waits (id, kind, request, answer, key, owner, expires_at)
+  SELECT id, 'prompt', question, answer, key, owner, expires_at FROM held_calls ORDER BY rowid;
+
+  DROP TABLE approvals;
+  DROP TABLE held_calls;
+
+  -- Other processes reach a run's host through these. Both return to 0 when the run is claimed.
+  ALTER TABLE runs ADD COLUMN answers   INTEGER NOT NULL DEFAULT 0; -- how many times they have stored answers
+  ALTER TABLE runs ADD COLUMN releasing INTEGER NOT NULL DEFAULT 0; -- 1 if they ask it to let go, 2 once it is doing so
+`;

@@ -9,6 +9,7 @@ import type { RunRequest } from "../recording.ts";
 import type { Engine, Run } from "../run.ts";
 import type { ScriptRequest } from "../script.ts";
 import type { NativeSession } from "../sessions.ts";
+import { callLimitsOf } from "../waits/call_limits.ts";
 import { changeRecorder } from "./change_recorder.ts";
 import { exportSession } from "./export_session.ts";
 import type { NativeJob, NativeRun } from "./native_engine.ts";
@@ -90,14 +91,14 @@ function runNatively(
   prepare: () => Promise<void>,
   session?: NativeRun["session"],
 ): Promise<ScriptOutcome> {
-  const { script, max_parallel_calls: maxParallelCalls } = request;
+  const { script } = request;
   const { signal } = run;
   const { scope, scope: { machine } } = run.live!;
 
   const job: NativeJob = {
     code: script.code,
     inputs: stringifyJson(script.inputs ?? {}),
-    maxParallelCalls,
+    ...callLimitsOf(request),
     keep: session !== undefined,
     isAtomic: script.atomic === true,
     timeZone: machine.remote && request.time_zone,

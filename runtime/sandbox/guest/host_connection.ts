@@ -31,6 +31,8 @@ export class HostConnection {
   #deferredReplies: Frame[] = [];
   #hasUncommittedInput = false;
   #maxCalls = 0;
+  /** How many replies the script has had. It is counted only if the host wants to know when the script is blocked. */
+  #replies?: number;
   #uncollected = 0;
   readonly #callsSent = new Set<number>();
   readonly #callsHeld = new Map<number, string | Uint8Array>();
@@ -57,6 +59,7 @@ export class HostConnection {
     writeFrame(this.#pipes.output, Kind.started, 0, "");
     const job: Job = JSON.parse(textOf(frame));
     this.#maxCalls = job.maxParallelCalls;
+    this.#replies = job.reportsBlocking ? 0 : undefined;
     this.clock.start(job.clock);
     return job;
   }
@@ -145,7 +148,12 @@ export class HostConnection {
   /** Waits for the next reply. */
   receive(): Frame {
     this.#hasUncommittedInput = true;
+    if (this.#replies !== undefined) this.#reportBlocking(this.#replies++);
     return this.#deferredReplies.shift() ?? this.#next();
+  }
+
+  #reportBlocking(replies: number): void {
+    if (this.#deferredReplies.length + this.#received.length === 0) this.#write(Kind.blocked, replies, "");
   }
 
   #next(): Frame {

@@ -14,7 +14,7 @@ export const describeTool = (sources: ToolSources): InternalTool<typeof input> =
 
   async run({ name }, { scope, signal }) {
     await sources.discover(scope.enabled, signal);
-    const schemas = scriptToolSchemas(scope.enabled);
+    const schemas = scriptToolSchemas(scope.enabled, scope.callerTools);
     if (name === undefined) return Object.fromEntries(schemas.map((schema) => [schema.name, signatureOf(schema)]));
 
     const schema = schemas.find((schema) => schema.name === name);

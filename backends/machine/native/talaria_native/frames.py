@@ -29,6 +29,7 @@ class Kind(IntEnum):
     ACTIVITY = 16
     READ_PACKAGE = 19
     DISPLAY = 20
+    BLOCKED = 21
     # As in `native_process.ts`.
     VARIABLES = 100
     CHANGE = 101

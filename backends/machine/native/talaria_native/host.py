@@ -13,6 +13,7 @@ from time import process_time, sleep
 from typing import Any
 
 from talaria import wire
+from talaria_native.blocking import stays_idle
 from talaria_native.frames import Kind, read_frame, write_frame
 
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024 + 1024
@@ -58,6 +59,11 @@ class Host:
         self._waiting: dict[int, OnReply] = {}
         self._sent: set[int] = set()
         self._held: dict[int, bytes] = {}
+        self._reports_blocking = False
+        self._is_watching = False
+        self._replies_taken = 0
+        # The last request and the number of replies, when the host was last told that the script is blocked.
+        self._reported = (0, 0)
 
     def connect(self, replies: int, requests: int) -> None:
         self._replies = replies
@@ -75,8 +81,13 @@ class Host:
             self._variables.clear()
 
             self._max_calls, self._was_busy = job["maxParallelCalls"], True
+            self._reports_blocking, self._replies_taken = job.get("reportsBlocking", False), 0
             self._send_held()
             self._changed.notify_all()
+
+        if self._reports_blocking and not self._is_watching:
+            self._is_watching = True
+            _start_hidden_thread(self._watch_for_blocking)
         return job, variables
 
     def end_run(self, megabytes: int) -> None:
@@ -105,6 +116,8 @@ class Host:
             self._waiting[self._last_id] = on_reply
             self._held[self._last_id] = payload
             self._send_held()
+            if self._reports_blocking:
+                self._changed.notify_all()
             return self._last_id
 
     def call(self, payload: bytes) -> tuple[bool, bytes]:
@@ -150,6 +163,8 @@ class Host:
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         with self._changed:
+            if self._reports_blocking and not condition() and threading.active_count() == 1:
+                self._report_blocking()
             self._changed.wait_for(condition)
 
     def on_this_loop(self, callback: Callable[[], None]) -> Callable[[], None]:
@@ -195,6 +210,27 @@ class Host:
                     self.write(Kind.ACTIVITY, int(is_busy), b"")
                 self._was_busy = is_busy
 
+    def _watch_for_blocking(self) -> None:
+        """Threads and event loops wait where this class cannot see them, so the whole process is watched instead."""
+        with contextlib.suppress(OSError):
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._reports_blocking and self._sent and self._state != self._reported)
+                    state = self._state
+
+                if stays_idle():
+                    with self._changed:
+                        if self._sent and self._state == state:
+                            self._report_blocking()
+
+    @property
+    def _state(self) -> tuple[int, int]:
+        return self._last_id, self._replies_taken
+
+    def _report_blocking(self) -> None:
+        self._reported = self._state
+        self.write(Kind.BLOCKED, self._replies_taken, b"")
+
     def _take(self, kind: int, request_id: int, payload: bytes) -> None:
         with self._changed:
             if kind in (Kind.START, Kind.VARIABLES):
@@ -202,12 +238,14 @@ class Host:
                 self._changed.notify_all()
                 return
 
-            self._sent.discard(request_id)
+            if request_id in self._sent:
+                self._sent.remove(request_id)
+                self._replies_taken += 1
             self._send_held()
 
             if on_reply := self._waiting.pop(request_id, None):
                 on_reply(kind == Kind.REPLY, payload)
-                self._changed.notify_all()
+            self._changed.notify_all()
 
     def _disconnect(self) -> None:
         if self.is_fork:

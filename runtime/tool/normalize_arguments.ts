@@ -1,17 +1,25 @@
-import { isRecord } from "../../runtime/lib/json.ts";
-import { setSpelling, spellingOf } from "../../runtime/lib/json_spelling.ts";
-import { unquote } from "../../runtime/tool/arguments.ts";
-import { argumentsOf, type Shape } from "../../runtime/tool/stubs/shape.ts";
+import { isRecord } from "../lib/json.ts";
+import { setSpelling, spellingOf } from "../lib/json_spelling.ts";
+import { unquote } from "./arguments.ts";
+import { argumentsOf, type Shape } from "./stubs/shape.ts";
 
 type Arguments = Record<string, unknown>;
 
 /**
- * Puts the arguments in the schema's order, which rules rely on. It also drops a `null`, and unquotes a number or a
- * boolean, that the schema would reject.
+ * Returns a function that puts arguments in the schema's order, which rules rely on. It also drops a `null`, and
+ * unquotes a number or a boolean, that the schema would reject.
  */
-export function normalizeArguments(args: Arguments, schema: Record<string, unknown>): Arguments {
+export function argumentNormalizer(schema: Record<string, unknown>): (args: Arguments) => Arguments {
   const properties = isRecord(schema.properties) ? schema.properties : {};
-  const shapes = new Map(argumentsOf({ ...schema, allOf: undefined }).fields.map(({ name, shape }) => [name, shape]));
+  let shapes: Map<string, Shape> | undefined;
+
+  return (args) => {
+    shapes ??= new Map(argumentsOf({ ...schema, allOf: undefined }).fields.map(({ name, shape }) => [name, shape]));
+    return normalize(args, properties, shapes);
+  };
+}
+
+function normalize(args: Arguments, properties: Record<string, unknown>, shapes: Map<string, Shape>): Arguments {
   const names = new Set([...Object.keys(properties), ...Object.keys(args)]);
 
   return Object.fromEntries(
