@@ -4,6 +4,7 @@ import type { Question } from "../../journal/waits.ts";
 import type { Scope } from "../../tool/scope.ts";
 import type { ActiveWork } from "../active_work.ts";
 import type { CodeExecutionConfig } from "../config.ts";
+import { withWorkspace } from "../metadata.ts";
 import type { RunRequest } from "../recording.ts";
 import type { Run } from "../run.ts";
 import { hasOutsideState, type RunResult } from "../script.ts";
@@ -58,7 +59,8 @@ export class HeldRuns {
         isRestorable: () => isRestorable(request, run().engineName, run().live!.scope),
         filesMustStay: () => run().files.attempt.mustStay(),
         stop: (outcome) => run().stop(outcome),
-        resultSoFar: (status) => run().resultSoFar(status),
+        resultSoFar: (status) =>
+          withWorkspace(run().resultSoFar(status), run().live!.scope.machine.isolation?.workspaceId),
       },
       onPaused: () => this.observers.forEach((observe) => observe(held.pausedResult())),
     });

@@ -54,6 +54,12 @@ test("a run pauses with its call, and goes on with the result", async () => {
   }]);
 });
 
+test("a paused run names its workspace", async () => {
+  const run = await s.python('tools.price(n=int(open("n").read()))', { tools, files: { n: "4" } });
+  assert.partialDeepStrictEqual(await answerAll(s, run), { result: 8, workspace: run.workspace });
+  assert.equal(typeof run.workspace, "string");
+});
+
 const PARALLEL = {
   _call_tools: '_call_tools([("price", {"n": n}) for n in range(100)])',
   "a thread pool": `from concurrent.futures import ThreadPoolExecutor
