@@ -13,6 +13,7 @@ import { stage } from "./stage.ts";
 const NOT_RUN = [
   { page: "docs/displays.md", has: "import pandas", reason: "It installs packages. charts_test.ts runs its like." },
   { page: "docs/batches.md", has: "datasets.load_dataset", reason: "It is for a trainer's Python, with `datasets`." },
+  { page: "docs/python-client.md", has: "", reason: "They run outside the sandbox, in the Python client's tests." },
 ];
 
 /** The variables that a script leaves to its reader. */

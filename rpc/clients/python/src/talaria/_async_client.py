@@ -1,0 +1,245 @@
+"""The client. `Talaria` wraps it for code that is not async."""
+
+import base64
+import os
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol
+from urllib.parse import urlencode
+
+from typing_extensions import Self, Unpack
+
+from ._callbacks import Callbacks
+from ._calls import Calls
+from ._code_tool import AsyncCodeTool
+from ._errors import TalariaError
+from ._http import Http, segment
+from ._json import dumps
+from ._private_server import PrivateServer, ServerOptions
+from ._records import Json, Run, RunSummary, Status, read_record, read_run, read_time
+from ._run_driver import RunDriver
+from ._tool import Tools, tools_by_name
+from ._workspace import AsyncWorkspace
+
+DEFAULT_URL = "http://127.0.0.1:8642"
+MAX_CONCURRENCY = 128
+# How many runs' unsent results are kept for `attach`.
+MAX_LEFT_RUNS = 100
+
+Files = Mapping[str, str | bytes | os.PathLike[str]]
+
+
+class HasId(Protocol):
+    id: str
+
+
+class AttachOptions(Callbacks, total=False):
+    max_concurrency: int
+
+
+class RunOptions(AttachOptions, total=False):
+    language: Literal["python", "javascript", "typescript"] | None
+    inputs: Mapping[str, Any] | None
+    timeout: float | None
+    session: str | None
+    reset: bool | None
+    atomic: bool | None
+    engine: Literal["auto", "wasm", "native"] | None
+    packages: Sequence[str] | None
+    toolsets: Sequence[str] | None
+    files: Files | None
+    workspace: str | HasId | None
+    metadata: Mapping[str, str] | None
+    webhook_url: str | None
+
+
+class AsyncTalaria:
+    """A client of the server at `url`. The defaults are the variables TALARIA_URL and TALARIA_TOKEN."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, reconnect_timeout: float = 60) -> None:
+        token = (token or os.environ.get("TALARIA_TOKEN", "")).strip()
+        if not token:
+            raise TalariaError(
+                "No token was given. Pass token=, set TALARIA_TOKEN, or use start() for your own server."
+            )
+
+        self._http = Http(url or os.environ.get("TALARIA_URL") or DEFAULT_URL, token, reconnect_timeout)
+        self._left: dict[str, RunDriver] = {}
+
+    @classmethod
+    def start(cls, **options: Unpack[ServerOptions]) -> "Starting":
+        """Starts a private server, which ends with the client or this process. Use `await` or `async with`."""
+        server = PrivateServer(options)
+
+        async def start() -> AsyncTalaria:
+            await server.ensure_running()
+            client = cls(server.url, server.token)
+            client._http.server = server
+            return client
+
+        return Starting(start)
+
+    @property
+    def url(self) -> str:
+        return self._http.url
+
+    @property
+    def token(self) -> str:
+        return self._http.token
+
+    async def execute(self, code: str, tools: Tools = (), **options: Unpack[RunOptions]) -> Run:
+        """Runs a script that can call `tools`, and returns when it has ended. Interrupting this cancels the run."""
+        _check_names(options, RunOptions)
+        return await self._execute({"code": code}, tools, options)
+
+    async def attach(
+        self, run_id: str, tools: Tools = (), *, retry: bool = False, **options: Unpack[AttachOptions]
+    ) -> Run:
+        """Takes a run that is waiting or interrupted to its end.
+
+        A call that another process may have begun fails with `outcome_unknown`. With `retry`, it is made again.
+        """
+        _check_names(options, AttachOptions)
+        named = tools_by_name(tools)
+        earlier = self._left.pop(run_id, None)
+
+        calls = earlier.calls if earlier else Calls(named, _concurrency(options))
+        calls.tools.update(named)
+        driver = RunDriver(self._http, calls, options, run_id)
+        if earlier:
+            driver.events.last_id = earlier.events.last_id
+            if retry:
+                calls.seen &= calls.running.keys() | calls.results.keys()
+        return await self._keeping(driver, driver.attach(retry=retry, is_new_client=not earlier))
+
+    async def get(self, run_id: str) -> Run:
+        """Returns a run as it is now."""
+        return read_run(await self._http.request("GET", f"/v1/runs/{segment(run_id)}"))
+
+    async def cancel(self, run_id: str) -> Run:
+        """Interrupts a run. One that has ended is left as it is."""
+        if earlier := self._left.pop(run_id, None):
+            earlier.calls.cancel()
+        return read_run(await self._http.request("POST", f"/v1/runs/{segment(run_id)}/cancel"))
+
+    async def runs(
+        self, *, status: Status | None = None, metadata: Mapping[str, str] | None = None, limit: int = 50
+    ) -> list[RunSummary]:
+        """Lists this token's runs, newest first."""
+        query = {f"metadata.{key}": value for key, value in (metadata or {}).items()}
+        if status:
+            query["status"] = status
+
+        found: list[RunSummary] = []
+        while len(found) < limit:
+            query["limit"] = str(min(limit - len(found), 1000))
+            page = await self._http.request("GET", f"/v1/runs?{urlencode(query)}")
+            found += [read_record(RunSummary, each, created_at=read_time(each["created_at"])) for each in page["runs"]]
+            if page["next_cursor"] is None:
+                break
+            query["cursor"] = page["next_cursor"]
+        return found
+
+    async def create_workspace(self, files: Files | None = None, *, ttl_seconds: int | None = None) -> AsyncWorkspace:
+        """Makes a folder on the server for runs to work in."""
+        body = _without_none({"files": files and _encode_files(files), "ttl_seconds": ttl_seconds})
+        return self.workspace((await self._http.send("POST", "/v1/workspaces", dumps(body)))["id"])
+
+    def workspace(self, id: str | None) -> AsyncWorkspace:
+        """An existing workspace, such as `run.workspace`."""
+        if id is None:
+            raise ValueError("The run has no workspace of its own. Give it files= or workspace=.")
+        return AsyncWorkspace(self._http, id)
+
+    async def code_tool(
+        self, tools: Tools = (), *, images: bool = True, **options: Unpack[RunOptions]
+    ) -> AsyncCodeTool:
+        """`execute_code` for a model, over `tools`. The options apply to every run, and override the model's."""
+        _check_names(options, RunOptions)
+        named = tools_by_name(tools)
+
+        body = {"tools": [tool._definition() for tool in named.values()], "toolsets": options.get("toolsets")}
+        definition = await self._http.request("POST", "/v1/tools/describe", _without_none(body))
+        return AsyncCodeTool(definition, lambda script: self._execute(script, named, options), self.cancel, images)
+
+    async def close(self) -> None:
+        """Closes the connections, and stops the server if `start` started it."""
+        for driver in self._left.values():
+            driver.calls.cancel()
+        await self._http.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _execute(self, script: Json, tools: Tools, options: RunOptions) -> Run:
+        named = tools_by_name(tools)
+        fields = {name: value for name, value in options.items() if name not in AttachOptions.__annotations__}
+        request = {**script, **_without_none(fields)}
+
+        if named:
+            request["tools"] = [tool._definition() for tool in named.values()]
+        if "files" in request:
+            request["files"] = _encode_files(request["files"])
+        if "workspace" in request:
+            request["workspace"] = getattr(request["workspace"], "id", request["workspace"])
+        if isinstance(script.get("inputs"), dict) and options.get("inputs"):
+            request["inputs"] = {**script["inputs"], **request["inputs"]}
+
+        driver = RunDriver(self._http, Calls(named, _concurrency(options)), options)
+        return await self._keeping(driver, driver.execute(request))
+
+    async def _keeping(self, driver: RunDriver, work: Awaitable[Run]) -> Run:
+        """If the run is left unfinished, remembers which of its calls were made."""
+        try:
+            return await work
+        except TalariaError:
+            if driver.run_id:
+                self._left[driver.run_id] = driver
+            if len(self._left) > MAX_LEFT_RUNS:
+                del self._left[next(iter(self._left))]
+            raise
+
+
+class Starting:
+    """What `AsyncTalaria.start` returns."""
+
+    def __init__(self, start: Callable[[], Awaitable[AsyncTalaria]]) -> None:
+        self._start = start
+
+    def __await__(self) -> Generator[Any, None, AsyncTalaria]:
+        return self._start().__await__()
+
+    async def __aenter__(self) -> AsyncTalaria:
+        self._client = await self._start()
+        return self._client
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+
+def _check_names(options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"There is no option {min(unknown)!r}. The options are {', '.join(known.__annotations__)}.")
+
+
+def _concurrency(options: AttachOptions) -> int:
+    if (limit := options.get("max_concurrency", MAX_CONCURRENCY)) < 1:
+        raise ValueError("max_concurrency must be at least 1.")
+    return limit
+
+
+def _without_none(fields: Mapping[str, object]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _encode_files(files: Files) -> Json:
+    def encode(content: str | bytes | os.PathLike[str]) -> object:
+        if isinstance(content, str):
+            return content
+        data = Path(content).read_bytes() if isinstance(content, os.PathLike) else content
+        return {"base64": base64.b64encode(data).decode()}
+
+    return {path: encode(content) for path, content in files.items()}

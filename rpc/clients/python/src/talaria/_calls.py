@@ -1,0 +1,128 @@
+"""Makes a run's calls to the user's functions, each at most once, and keeps their results until the server has them."""
+
+import asyncio
+import contextvars
+import inspect
+import logging
+import sys
+from typing import Any, get_args
+
+from ._errors import ErrorCode, ToolError
+from ._json import dumps
+from ._records import Json, ToolCall, read_record
+from ._threads import in_thread
+from ._tool import Tool
+
+# The server takes a body of up to 64 MiB.
+MAX_BATCH_CHARS = 32 * 2**20
+
+_log = logging.getLogger("talaria")
+_current: contextvars.ContextVar[ToolCall] = contextvars.ContextVar("talaria_call")
+
+
+def current_call() -> ToolCall:
+    """Inside a tool, the call that it is serving. Its `id` makes a good idempotency key."""
+    try:
+        return _current.get()
+    except LookupError:
+        raise RuntimeError("current_call() works only inside a tool that a script has called.") from None
+
+
+class Calls:
+    def __init__(self, tools: dict[str, Tool], max_concurrency: int) -> None:
+        self.tools = tools
+        self.seen: set[str] = set()
+        self.running: dict[str, asyncio.Task[None]] = {}
+        # Each is the JSON text of an item of `results`.
+        self.results: dict[str, str] = {}
+        self.batch_size = sys.maxsize
+        self.changed = asyncio.Event()
+        self._slots = asyncio.Semaphore(max_concurrency)
+
+    def update(self, run_id: str, listed: list[Json]) -> None:
+        """Starts the calls that are new. `listed` has all that the run waits for, so any other was cancelled."""
+        ids = {call["id"] for call in listed}
+        self.results = {id: result for id, result in self.results.items() if id in ids}
+        for id in self.running.keys() - ids:
+            self.running.pop(id).cancel()
+
+        for call in listed:
+            id = call["id"]
+            if id not in self.seen:
+                self.seen.add(id)
+                self.running[id] = asyncio.create_task(self._serve(read_record(ToolCall, call, run_id=run_id)))
+            elif id not in self.running and id not in self.results:
+                message = (
+                    f"The client was stopped during this call to {call['name']}, which may or may not have had its "
+                    "effect. If it is safe to repeat, attach to the run with retry=True."
+                )
+                self.fail(id, ToolError(message, code="outcome_unknown"))
+
+    def assume_started(self, listed: list[Json]) -> None:
+        """Another process may have begun these calls. Only those that change nothing are made again."""
+        for call in listed:
+            effects = tool.effects if (tool := self.tools.get(call["name"])) else None
+            if effects is None or not set(effects) <= {"read"}:
+                self.seen.add(call["id"])
+
+    def batch(self) -> dict[str, str]:
+        """As many results as fit in one request."""
+        batch: dict[str, str] = {}
+        chars = 0
+        for id, result in self.results.items():
+            chars += len(result)
+            if batch and (chars > MAX_BATCH_CHARS or len(batch) == self.batch_size):
+                break
+            batch[id] = result
+        return batch
+
+    def fail(self, id: str, error: BaseException) -> None:
+        if isinstance(error, ToolError):
+            failure = {"message": str(error), "code": error.code if error.code in get_args(ErrorCode) else "failed"}
+        else:
+            failure = {"message": f"{type(error).__name__}: {error}".removesuffix(": "), "code": "failed"}
+        failure["message"] = failure["message"][:10_000] or "The tool failed."
+        self.results[id] = dumps({"id": id, "error": failure})
+
+    def cancel(self) -> None:
+        while self.running:
+            self.running.popitem()[1].cancel()
+
+    async def _serve(self, call: ToolCall) -> None:
+        _current.set(call)
+        try:
+            async with self._slots:
+                output = await self._output_of(call)
+            self.results[call.id] = f'{{"id":{dumps(call.id)},"output":{output}}}'
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if call.id not in self.running:
+                return
+            _log.debug("The tool %s failed.", call.name, exc_info=True)
+            self.fail(call.id, error)
+
+        self.running.pop(call.id, None)
+        self.changed.set()
+
+    async def _output_of(self, call: ToolCall) -> str:
+        tool = self.tools.get(call.name)
+        if tool is None:
+            raise ToolError(f"The client that is attached to this run has no tool {call.name}.", code="unavailable")
+
+        def begin() -> Any:
+            # Encoded in the same thread, because the value may be a cursor or a generator.
+            value = tool._call(call.input)
+            return value if inspect.isawaitable(value) or inspect.isasyncgen(value) else _encode(tool, value)
+
+        begun = begin() if tool._is_async else await in_thread(begin, prefer_caller=True)
+        if isinstance(begun, str):
+            return begun
+        return _encode(tool, [item async for item in begun] if inspect.isasyncgen(begun) else await begun)
+
+
+def _encode(tool: Tool, value: object) -> str:
+    if inspect.isgenerator(value):
+        value = list(value)
+    try:
+        return dumps(value)
+    except ValueError as error:
+        raise ToolError(f"{tool.name} ran, but its result cannot be sent. {error}") from error

@@ -1,0 +1,167 @@
+"""Requests to the server, over kept connections, and retries of those that can be repeated."""
+
+import asyncio
+import contextlib
+import ipaddress
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from ._errors import ApiError, ServerUnavailable, TalariaError
+from ._json import dumps, loads
+from ._private_server import PrivateServer
+
+CONNECT_SECONDS = 10
+
+# What a proxy answers while the server restarts, and what the server answers while it stops.
+GONE = (502, 503, 504)
+
+
+class Disconnected(ServerUnavailable):
+    """One request failed for want of a server. It may have had its effect, unless `was_sent` is false."""
+
+    was_sent = True
+
+
+class Http:
+    def __init__(self, url: str, token: str, reconnect_timeout: float) -> None:
+        address = urlsplit(url)
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise ValueError(f"{url!r} is not the URL of a server, such as http://127.0.0.1:8642.")
+
+        self._url = url.rstrip("/")
+        self.token = token
+        self.reconnect_timeout = reconnect_timeout
+        self.server: PrivateServer | None = None
+        self.has_connected = False
+        self._client = httpx.AsyncClient(
+            headers={"authorization": f"Bearer {token}"},
+            # A request waits for as long as its run does, and each run needs a connection.
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
+            trust_env=not _is_loopback(address.hostname),
+        )
+
+    @property
+    def url(self) -> str:
+        return self.server.url if self.server else self._url
+
+    async def close(self) -> None:
+        await self._client.aclose()
+        if self.server:
+            await self.server.stop()
+
+    @contextlib.asynccontextmanager
+    async def stream(
+        self,
+        method: str,
+        path: str,
+        content: bytes | AsyncIterable[bytes] | None = None,
+        headers: Mapping[str, str] | None = None,
+        read_timeout: float | None = None,
+    ) -> AsyncIterator[httpx.Response]:
+        if self._client.is_closed:
+            raise TalariaError("The client was closed.")
+        if self.server:
+            await self.server.ensure_running()
+
+        timeout = httpx.Timeout(None, connect=CONNECT_SECONDS, read=read_timeout)
+        try:
+            request = self._client.stream(method, self.url + path, content=content, headers=headers, timeout=timeout)
+            async with request as response:
+                self.has_connected = True
+                if response.status_code >= 300:
+                    raise _error_of(response.status_code, await response.aread(), response.headers.get("retry-after"))
+                yield response
+        except httpx.TransportError as error:
+            lost = Disconnected(f"The connection to {self.url} failed: {str(error) or type(error).__name__}")
+            lost.was_sent = not isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
+            raise lost from error
+
+    async def send(self, method: str, path: str, body: str | None = None, key: str | None = None) -> Any:
+        """Makes one attempt. `body` is JSON text."""
+        headers = {} if body is None else {"content-type": "application/json"}
+        if key is not None:
+            headers["idempotency-key"] = key
+
+        async with self.stream(method, path, None if body is None else body.encode(), headers) as response:
+            content = await response.aread()
+        try:
+            return loads(content) if content else None
+        except ValueError:
+            raise TalariaError(f"{self.url} did not answer with JSON. Is it a Talaria server?") from None
+
+    async def request(self, method: str, path: str, body: object = None) -> Any:
+        """Makes a request that is safe to repeat, until the server answers."""
+        text, retries = None if body is None else dumps(body), Retries(self)
+        while True:
+            try:
+                return await self.send(method, path, text)
+            except (Disconnected, ApiError) as error:
+                await retries.pause_or_raise(error)
+
+
+class Busy(ApiError):
+    """The server asks for the request again later."""
+
+
+class Retries:
+    """Spaces out the attempts at one request, and gives up after the reconnect timeout."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self.reset()
+
+    def reset(self) -> None:
+        self._since: float | None = None
+        self._delay = 0.02
+        self._woke = 0.0
+
+    async def pause_or_raise(self, error: Disconnected | ApiError) -> None:
+        if not isinstance(error, (Disconnected, Busy)):
+            raise error
+        if isinstance(error, Disconnected) and not error.was_sent and not self._http.has_connected:
+            # A server that has never answered is more likely a wrong URL than a restart.
+            raise ServerUnavailable(f"{error}. Check the URL, or start the server with `talaria serve`.") from error
+
+        # A request that lasted had reached the server, and was cut off by something like a proxy's time limit.
+        if time.monotonic() - self._woke > 2 * CONNECT_SECONDS:
+            self.reset()
+        self._since = self._since or time.monotonic()
+
+        if time.monotonic() - self._since >= (limit := self._http.reconnect_timeout):
+            if isinstance(error, Busy):
+                raise ApiError(error.status, error.code, error.message) from None
+            raise ServerUnavailable(f"The server did not come back within {limit:g} s. {error}") from error
+
+        await asyncio.sleep(1 if isinstance(error, Busy) else self._delay)
+        self._delay, self._woke = min(self._delay * 2, 1), time.monotonic()
+
+
+def segment(name: str) -> str:
+    """Quotes one part of a path. A dot segment would be resolved, and send the request to another route."""
+    if name in ("", ".", ".."):
+        raise ValueError(f"{name!r} cannot be an id or a part of a path.")
+    return quote(name, safe="")
+
+
+def _error_of(status: int, content: bytes, retry_after: str | None) -> TalariaError:
+    try:
+        error = loads(content)["error"]
+        code, message = error["code"], error["message"]
+    except (ValueError, KeyError, TypeError):
+        code, message = "failed", content[:500].decode(errors="replace").strip() or "The response has no body."
+
+    if status in GONE:
+        return Disconnected(f"{message} (HTTP {status})")
+    return (Busy if retry_after and status in (429, 507) else ApiError)(status, code, message)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

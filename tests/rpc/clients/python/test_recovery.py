@@ -1,0 +1,153 @@
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from support import ROOT, WAIT_SECONDS, Case, Relay, eventually, folder, new_home
+
+import talaria as package
+from talaria import AsyncTalaria, ServerUnavailable, Talaria, Tool
+
+THREE_CALLS = "for n in range(3):\n    print(tools.charge(n=n))\n'done'"
+
+DIES_IN_A_CALL = """if True:
+    import os, sys
+    from talaria import Talaria
+
+    def charge(n: int):
+        print(n)
+        if n == 1:
+            os.kill(os.getpid(), 9)
+        return n
+
+    Talaria().execute(sys.argv[1], [charge], on_start=print)"""
+
+
+def is_listening(url):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
+
+
+class RecoveryTest(Case):
+    def setUp(self):
+        self.charged, self.printed = [], []
+
+    def charge(self, n: int):
+        self.charged.append(n)
+        return n
+
+    def assert_whole(self, run):
+        self.assertEqual((run.result, run.error, run.output), ("done", None, "0\n1\n2\n"))
+        self.assertEqual(self.charged, [0, 1, 2])
+        self.assertEqual("".join(map(str, self.printed)), run.output)
+
+    def left_by_a_killed_client(self, code):
+        run_id, *charged = self.program(DIES_IN_A_CALL, code).stdout.read().split()
+        self.assertEqual(charged, ["0", "1"])
+        return run_id
+
+    def test_a_ten_line_program_calls_its_own_function(self):
+        example = ROOT / "examples/own_tools.py"
+        self.assertLessEqual(len(example.read_text().splitlines()), 10)
+        self.assertNotIn(ROOT, Path(package.__file__).parents)
+
+        # Neither a Deno on PATH nor a proxy may matter. This relay would note any request that was sent to it.
+        with Relay() as proxy:
+            env = {name: value for name, value in os.environ.items() if name.lower() != "no_proxy"}
+            env |= {"TALARIA_HOME": str(new_home()), "http_proxy": proxy.url, "HTTP_PROXY": proxy.url}
+            output = subprocess.check_output([sys.executable, example], env=env, cwd=folder(), timeout=WAIT_SECONDS)
+        self.assertEqual((output, proxy.connections), (b"7.75\n", 0))
+
+    def test_a_private_server_ends_with_a_parent_that_is_killed(self):
+        source = "import time, talaria; print(talaria.Talaria.start().url); time.sleep(99)"
+        parent = self.program(source, TALARIA_HOME=str(new_home()))
+        url = parent.stdout.readline().strip()
+
+        self.assertTrue(is_listening(url))
+        parent.kill()
+        eventually(lambda: not is_listening(url))
+
+    def test_a_server_that_cannot_start_says_why(self):
+        home, progress = new_home(), []
+        (home / "config.yaml").write_text("server: [")
+
+        async def start():
+            async with AsyncTalaria.start(home=home, workspace=folder(), on_progress=progress.append):
+                pass
+
+        self.assertRaisesRegex(ServerUnavailable, "(?s)ended before it was ready.*config.yaml", asyncio.run, start())
+        self.assertIn("config.yaml", "".join(progress))
+
+    def test_a_server_that_is_not_there_is_reported_at_once(self):
+        with socket.socket() as reserved:
+            reserved.bind(("127.0.0.1", 0))
+            with Talaria(f"http://127.0.0.1:{reserved.getsockname()[1]}", "token") as talaria:
+                self.assertRaisesRegex(ServerUnavailable, "Check the URL", talaria.execute, "1")
+
+    def test_killing_the_server_in_a_call_loses_nothing_and_repeats_nothing(self):
+        with Talaria.start(home=new_home(), workspace=folder()) as talaria:
+            first = talaria._async._http.server.process
+
+            def charge(n: int):
+                if n == 1:
+                    first.kill()
+                    first.wait()
+                return self.charge(n)
+
+            self.assert_whole(talaria.execute(THREE_CALLS, [charge], on_output=self.printed.append))
+
+            # Also when the script is not waiting for the client, and so has to be resumed.
+            second = talaria._async._http.server.process
+            code = "import time\ntools.charge(n=3)\nprint('sleeping')\ntime.sleep(0.5)\ntools.charge(n=4)"
+            run = talaria.execute(code, [charge], on_output=lambda _: second.kill())
+            self.assertEqual((run.result, run.output, self.charged), (4, "sleeping\n", [0, 1, 2, 3, 4]))
+            self.assertEqual(second.poll(), -9)
+        self.assertFalse(is_listening(talaria.url))
+
+    def test_lost_responses_and_dropped_connections_repeat_nothing(self):
+        with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria:
+            relay.lose = ["POST /v1/runs", "/tool_results"]
+            has_printed = threading.Event()
+
+            def charge(n: int):
+                if n == 2:
+                    has_printed.wait(WAIT_SECONDS)
+                    relay.drop_all()
+                return self.charge(n)
+
+            def note(piece):
+                self.printed.append(piece)
+                has_printed.set()
+
+            self.assert_whole(talaria.execute(THREE_CALLS, [charge], on_output=note, metadata={"job": "flaky"}))
+        self.assertEqual((relay.lose, len(self.talaria.runs(metadata={"job": "flaky"}))), ([], 1))
+
+    def test_after_a_client_is_killed_another_finishes_its_run_and_repeats_no_call(self):
+        code = """for n in range(3):
+            try:
+                print(tools.charge(n=n))
+            except ToolError as error:
+                print(error.code)"""
+        run = self.talaria.attach(self.left_by_a_killed_client(code), [self.charge])
+
+        self.assertEqual((run.status, run.output, self.charged), ("success", "0\noutcome_unknown\n2\n", [2]))
+
+    def test_a_call_whose_outcome_is_unknown_is_made_again_on_request(self):
+        run_id = self.left_by_a_killed_client(THREE_CALLS)
+        self.assertEqual(self.talaria.attach(run_id, [self.charge]).error_code, "outcome_unknown")
+        self.assertEqual(self.charged, [])
+
+        run = self.talaria.attach(run_id, [self.charge], retry=True)
+        self.assertEqual((run.result, run.output, self.charged), ("done", "0\n1\n2\n", [1, 2]))
+
+    def test_a_call_that_only_reads_is_made_again(self):
+        run_id = self.left_by_a_killed_client(THREE_CALLS)
+        self.charged.append(0)
+
+        self.assert_whole(
+            self.talaria.attach(run_id, [Tool(self.charge, effects=["read"])], on_output=self.printed.append)
+        )
