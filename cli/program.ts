@@ -89,9 +89,7 @@ export function buildProgram(onStatus: (status: number) => void): Command {
     .option("--host <address>", "address to listen on (default: server.host, 127.0.0.1)")
     .option("--port <number>", "port to listen on; 0 picks a free one (default: server.port, 8642)")
     .option("--new-token", "replace the token that was made at first start")
-    .addOption(
-      new Option("--private", "serve only the parent process, and end with it").conflicts(["host", "newToken"]),
-    )
+    .addOption(new Option("--private", "serve the parent process, and end with it").conflicts(["host", "newToken"]))
     .action(lazily(async () => (await import("./commands/serve.ts")).serve));
 
   program.command("mcp")

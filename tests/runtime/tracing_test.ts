@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { AsyncLocalStorage } from "node:async_hooks";
+import * as otel from "@opentelemetry/api";
 import { testCli } from "../support/cli.ts";
 import { failure, modelServer } from "../support/model_server.ts";
 import { eventually } from "../support/processes.ts";
@@ -159,6 +161,42 @@ test("a run without a valid traceparent starts a trace, and stays in it when it 
     "run javascript > run javascript",
   ]);
   assert.deepEqual(spans[2].links.map((link) => [link.traceId, link.spanId]), [[other, CALLER]]);
+});
+
+test("calls after a wait for the caller's tools are in the run's trace, not in that of the request with the results", async () => {
+  const id = newTrace();
+  const tools = [{ name: "price", description: "A price.", input_schema: { type: "object" } }];
+  const script = { code: "await tools.price({}); await tools.list_files({})", language: "javascript", tools };
+  const { body: { run_id, tool_calls } } = await t.post("/v1/runs", script, { traceparent: traceparent(id) });
+
+  const results = [{ id: tool_calls[0].id, output: PRIVATE }];
+  await t.post(`/v1/runs/${run_id}/tool_results`, { results }, { traceparent: traceparent(newTrace()) });
+  assert.deepEqual(pathsOf(await otlp.trace(id, 3), CALLER), [
+    "run javascript",
+    "run javascript > execute_tool list_files",
+    "run javascript > execute_tool price",
+  ]);
+});
+
+test("an MCP request joins its caller's trace", async () => {
+  const id = newTrace();
+  const params = { name: "execute_code", arguments: { code: "1", language: "javascript" } };
+  const headers = { traceparent: traceparent(id), accept: "application/json, text/event-stream" };
+  await t.post("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params }, headers);
+
+  assert.deepEqual(pathsOf(await otlp.trace(id, 1), CALLER), ["run javascript"]);
+});
+
+test("the library joins the active span of the program that embeds it", async () => {
+  const storage = new AsyncLocalStorage();
+  const active = () => storage.getStore() ?? otel.ROOT_CONTEXT;
+  otel.context.setGlobalContextManager({ active, with: (context, work) => storage.run(context, work), disable() {} });
+  using _restore = { [Symbol.dispose]: () => otel.context.disable() };
+
+  const traceId = newTrace();
+  const caller = otel.trace.setSpanContext(otel.ROOT_CONTEXT, { traceId, spanId: CALLER, traceFlags: 1 });
+  await otel.context.with(caller, () => t.runtime.execute({ code: "1", language: "javascript" }));
+  assert.deepEqual(pathsOf(await otlp.trace(traceId, 1), CALLER), ["run javascript"]);
 });
 
 test("an agent's model calls, and the script under its execute_code call, are in one trace", async () => {

@@ -1,6 +1,6 @@
 import { CHAT_ENDPOINTS, CHATS, DIRECT_MESSAGES } from "../../runtime/apps/chat/schema.ts";
 import { JOBS } from "../../runtime/apps/cron/schema.ts";
-import { WEBHOOKS } from "../../runtime/apps/webhooks/schema.ts";
+import { WEBHOOKS, WEBHOOKS_OF_WAITS } from "../../runtime/apps/webhooks/schema.ts";
 import { RUN_SIZES, RUNS, WAITS, WORKSPACES_AND_METADATA } from "../../runtime/journal/store/schema.ts";
 import { BOARD } from "../kanban/tables.ts";
 
@@ -16,4 +16,5 @@ export const MIGRATIONS: readonly string[] = [
   WEBHOOKS,
   WORKSPACES_AND_METADATA,
   WAITS,
+  WEBHOOKS_OF_WAITS,
 ];

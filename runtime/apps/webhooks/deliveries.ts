@@ -49,17 +49,23 @@ export class Deliveries {
     return this.#store.sql(select).get() !== undefined;
   }
 
+  /** Whether a run that has a webhook waits for tool results, and so may time out with no process at work on it. */
+  get areAnyWaiting(): boolean {
+    const select = "SELECT 1 FROM runs WHERE status = 'awaiting_tool_results' AND webhook_url IS NOT NULL";
+    return this.#store.sql(select).get() !== undefined;
+  }
+
   find(owner: string, id: string): Delivery | undefined {
     return this.#rows("owner = ? AND id = ?", owner, id)[0];
   }
 
   /** Newest first. */
   list(owner: string, { run_id, status, before = Number.MAX_SAFE_INTEGER, limit }: DeliveryQuery): Delivery[] {
-    return this.#rows(
-      "owner = ?1 AND number < ?2 AND (?3 IS NULL OR run_id = ?3) AND (?4 IS NULL OR status = ?4) " +
-        "ORDER BY number DESC LIMIT ?5",
-      ...[owner, before, run_id ?? null, status ?? null, limit],
-    );
+    const filters = Object.entries({ owner, run_id, status }).filter(([, value]) => value !== undefined);
+    const conditions = filters.map(([column]) => `${column} = ?`).join(" AND ");
+
+    const values = filters.map(([, value]) => value!);
+    return this.#rows(`${conditions} AND number < ? ORDER BY number DESC LIMIT ?`, ...values, before, limit);
   }
 
   /** The owners that have a delivery to send now. */
@@ -95,7 +101,7 @@ export class Deliveries {
   unsubscribe(runId: string, error: string): void {
     this.#store.sql("UPDATE runs SET webhook_url = NULL WHERE id = ?").run(runId);
     this.#store.sql(
-      "UPDATE deliveries INDEXED BY due_deliveries SET status = 'failed', error = ? WHERE status = 'pending' AND run_id = ?",
+      "UPDATE deliveries SET status = 'failed', error = ? WHERE status = 'pending' AND run_id = ?",
     ).run(error, runId);
   }
 
@@ -114,7 +120,7 @@ export class Deliveries {
     this.#store.sql("DELETE FROM deliveries WHERE status != 'pending' AND due_at < ?").run(Date.now() - KEPT_MS);
   }
 
-  #rows(condition: string, ...values: (string | number | null)[]): Delivery[] {
+  #rows(condition: string, ...values: (string | number)[]): Delivery[] {
     return this.#store.sql(`SELECT * FROM deliveries WHERE ${condition}`).all(...values) as unknown as Delivery[];
   }
 }

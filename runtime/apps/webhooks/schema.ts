@@ -34,3 +34,36 @@ export const WEBHOOKS = `
     );
   END;
 `;
+
+/**
+ * Queues an event of the run with that number. The waits of one pause, and its change of status, are one event: none is
+ * added while the run's latest is of the same type and has yet to be sent.
+ */
+function queueEvent(run: string, status: string): string {
+  const type = `'run.' || iif(${status} LIKE 'awaiting%', ${status}, 'ended')`;
+
+  return `
+    INSERT INTO deliveries (owner, run_id, url, type, run_status, metadata)
+    SELECT owner, id, webhook_url, ${type}, ${status}, metadata FROM runs
+    WHERE number = ${run} AND webhook_url IS NOT NULL AND ${type} IS NOT (
+      SELECT iif(status = 'pending' AND attempts = 0, type, NULL) FROM deliveries
+      WHERE run_id = runs.id ORDER BY number DESC LIMIT 1
+    );`;
+}
+
+/** A run can get an answer and wait again within one transaction, which leaves its status as it was. */
+export const WEBHOOKS_OF_WAITS = `
+  CREATE INDEX deliveries_by_run ON deliveries (run_id, number);
+
+  DROP TRIGGER report_status;
+
+  CREATE TRIGGER report_status AFTER UPDATE OF status ON runs
+  WHEN new.webhook_url IS NOT NULL AND new.status != old.status AND new.status NOT IN ('queued', 'running') BEGIN
+    ${queueEvent("new.number", "new.status")}
+  END;
+
+  CREATE TRIGGER report_wait AFTER INSERT ON waits
+  WHEN (SELECT webhook_url FROM runs WHERE number = new.run) IS NOT NULL BEGIN
+    ${queueEvent("new.run", "iif(new.kind = 'prompt', 'awaiting_approval', 'awaiting_tool_results')")}
+  END;
+`;

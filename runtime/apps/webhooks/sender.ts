@@ -104,11 +104,10 @@ export class WebhookSender implements AsyncDisposable {
 
     const { kernel: { journal }, owners } = this.#deps;
     try {
-      if (this.deliveries.areExpected) {
-        this.wake();
-        // The run of a process that has died gets its event once somebody notices.
-        journal.index.markOrphansInterrupted();
-      }
+      const areExpected = this.deliveries.areExpected;
+      if (areExpected) this.wake();
+      // A run whose process has died, or whose tool results are overdue, ends only once somebody looks.
+      if (areExpected || this.deliveries.areAnyWaiting) journal.index.markOrphansInterrupted();
 
       for (const owner of this.deliveries.ownersDue()) if (owners.has(owner)) this.#startAttempts(owner);
       this.#prune();

@@ -61,6 +61,7 @@ const test = suite("webhooks", async () => {
 
   const tokens = { other: { token: "other-token", toolsets: ["file"], webhook_secret: `${NEW_SECRET} ${OLD_SECRET}` } };
   const config = {
+    code_execution: { keep_process_seconds: 0.2, tool_result_timeout: 1.5 },
     server: { tokens, webhook_retry_seconds: [0.05, 0.1] },
     security: { allow_private_urls: [remote.host, closedHost] },
   };
@@ -72,14 +73,14 @@ const test = suite("webhooks", async () => {
 test("the end of a run is sent once, and the official library verifies it", async () => {
   const hook = remote.hook();
   const began = Date.now();
-  const { run_id } = await t.js(`"${API_KEY}"`, { webhook_url: hook.url });
+  const { run_id } = await t.js(`"${API_KEY}"`, { webhook_url: hook.url, metadata: { order: "7", key: API_KEY } });
   const [{ id, created_at, last_attempt_at, ...delivery }] = await settled(t, run_id);
   const [request] = hook.requests;
 
   assert.deepEqual(verify(await secretFor(t), request), {
     type: "run.ended",
     timestamp: created_at,
-    data: { run_id, status: "success", metadata: {} },
+    data: { run_id, status: "success", metadata: { order: "7", key: "[secret SOME_API_KEY]" } },
   });
   assert.deepEqual([hook.requests.length, request.headers["webhook-id"]], [1, id]);
   assert.ok(began <= Date.parse(created_at) && created_at <= last_attempt_at);
@@ -126,6 +127,21 @@ test("each wait for an approval is sent, and so is the end of a run that is canc
     ["run.awaiting_approval", "awaiting_approval"],
     ["run.awaiting_approval", "awaiting_approval"],
     ["run.ended", "interrupted"],
+  ]);
+});
+
+test("each pause for tool results is one event, and a run that nobody answers reports its timeout", async () => {
+  const hook = remote.hook();
+  const tools = [{ name: "price", description: "A price.", input_schema: { type: "object" } }];
+  const code = "await Promise.all([1, 2, 3].map((n) => tools.price({ n }))); await tools.price({ n: 4 })";
+  const { run_id, tool_calls } = await t.js(code, { tools, webhook_url: hook.url });
+
+  await hook.got(1);
+  await t.post(`/v1/runs/${run_id}/tool_results`, { results: tool_calls.map(({ id }) => ({ id, output: 1 })) });
+  assert.deepEqual((await hook.got(3)).map(({ type, data }) => [type, data.status]), [
+    ["run.awaiting_tool_results", "awaiting_tool_results"],
+    ["run.awaiting_tool_results", "awaiting_tool_results"],
+    ["run.ended", "timeout"],
   ]);
 });
 
@@ -252,6 +268,7 @@ Deno.test("deliveries survive a killed server, are shared by two, and meet the g
   const runs = await Promise.all(
     Array.from({ length: 20 }, (_, n) => servers[n % 2].js("1", { webhook_url: shared.url })),
   );
+  await shared.got(20);
   for (const { server } of servers) server.kill("SIGTERM");
   await Promise.all(servers.map(({ server }) => server.finish()));
   assert.deepEqual(shared.requests.map(({ data }) => data.run_id).sort(), runs.map(({ run_id }) => run_id).sort());
