@@ -15,6 +15,7 @@ import { addChangeRoutes } from "./change_routes.ts";
 import { addLimitChecks } from "./limit_checks.ts";
 import { addMcpRoute } from "./mcp_route.ts";
 import { addMetrics } from "./metrics.ts";
+import { addModelViewRoute } from "./model_view_route.ts";
 import { type App, type Env, json, route } from "./route.ts";
 import { addRunRoutes } from "./run_routes.ts";
 import { addTokenRoute } from "./token_route.ts";
@@ -68,6 +69,7 @@ export class Api implements Disposable, AsyncDisposable {
     addRunRoutes(app, deps);
     addWorkspaceRoutes(app, deps);
     addChangeRoutes(app, deps);
+    addModelViewRoute(app, deps);
     addApprovalRoutes(app, deps);
     addCallerToolRoutes(app, deps);
     addToolRoutes(app, deps);

@@ -71,6 +71,7 @@ export const runDetail = runResult.extend({
   masked: z.boolean().describe("Whether a secret is masked in code, inputs or options, so that they are not what ran."),
   created_at: time,
   resumable: z.boolean().describe("Whether resume takes it: with retry, if it ended on outcome_unknown."),
+  cancelled: z.literal(true).optional().describe("Present if it is interrupted because someone cancelled it."),
   not_resumable_reason: z.string().optional()
     .describe("Present if its journal no longer holds, so that it can be neither resumed nor replayed."),
   calls: z.array(callView),

@@ -144,6 +144,7 @@ export class RunViewer {
       metadata: this.#secrets.mask(metadataOf(run)),
       created_at: isoTime(run.created_at),
       resumable: isRepeatable && !resumption(this.#journal.index, run).obstacle,
+      ...run.status === "interrupted" && run.cancel_asked === 1 && { cancelled: true as const },
       ...run.unrepeatable !== null && { not_resumable_reason: run.unrepeatable },
       calls: calls.filter((call) => !isPlainFileAccess(call)),
       files_used: filesUsedIn(calls, remote?.workspace ?? workspace),

@@ -8,6 +8,7 @@ import { CHROMIUM } from "../support/chromium.ts";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
 import { blocks } from "./manual.ts";
 import { stage } from "./stage.ts";
+import { runWithTypeScriptClient, usesTypeScriptClient } from "./typescript_client.ts";
 
 /** Blocks that are only parsed, each by its page and a piece of its text. */
 const NOT_RUN = [
@@ -85,6 +86,7 @@ Deno.test("the manual's examples run", async (test) => {
 
   function check(block) {
     if (NOT_RUN.some(isAbout(block))) return parseScript(t, block);
+    if (usesTypeScriptClient(block)) return runWithTypeScriptClient(block);
     if (isPlugin(block)) return loadPlugin(block);
     return isProgram(block) ? runProgram(t, block) : runScript(t, block);
   }

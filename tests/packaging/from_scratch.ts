@@ -4,13 +4,15 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import lock from "../../deno.lock" with { type: "text" };
+import CLIENT_PROGRAM from "../../examples/own_tools.js" with { type: "text" };
 import { eventually } from "../support/processes.ts";
 import { freePort } from "../support/programs.ts";
 import { apiClient, TOKEN } from "../support/server.ts";
 import { newUser, readmeLines } from "./new_user.ts";
 import { cachedPackages, setUpWork, tryCommand } from "./try_command.ts";
 
-const TEST_ONLY = /^(fast-check|smtp-server|standardwebhooks|@modelcontextprotocol\/(conformance|server-\w+))@/;
+const TEST_ONLY =
+  /^(fast-check|smtp-server|standardwebhooks|openai|@anthropic-ai\/sdk|@modelcontextprotocol\/(conformance|server-\w+))@/;
 
 const EMBEDDER = `
 import { createRuntime, type RunResult } from "@talaria/talaria";
@@ -62,6 +64,9 @@ for (const source of ["tarball", "repository"]) {
     await user.run(["npm", "install", address], { cwd });
     await tryCommand(t, user, join(cwd, "node_modules", ".bin", "talaria"));
     await checkPackages(user);
+
+    await user.write({ "app/main.mjs": CLIENT_PROGRAM });
+    assert.equal(await user.run(["node", "main.mjs"], { cwd }), "11\n");
   });
 }
 

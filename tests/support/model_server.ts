@@ -95,7 +95,8 @@ function completion({ text, reasoning, calls }) {
 function anthropicMessage({ text, calls }) {
   const uses = calls.map(({ id, name, json }) => ({ type: "tool_use", id, name, input: JSON.parse(json) }));
   const content = [...text ? [{ type: "text", text }] : [], ...uses];
-  return { type: "message", role: "assistant", content, stop_reason: calls.length > 0 ? "tool_use" : "end_turn" };
+  const stop_reason = calls.length > 0 ? "tool_use" : "end_turn";
+  return { type: "message", role: "assistant", content, stop_reason, usage: { input_tokens: 10, output_tokens: 5 } };
 }
 
 function openAiEvents({ text, reasoning, calls, finish = calls.length > 0 ? "tool_calls" : "stop" }) {

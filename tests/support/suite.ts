@@ -9,10 +9,10 @@ export function suite(name, open, { ignore = false, beforeEach } = {}) {
   Deno.test(name, { ignore }, async ({ step }) => {
     await using _fixture = await open();
 
-    for (const { name, body } of steps) {
+    for (const { name, body, ignore } of steps) {
       beforeEach?.();
-      await step(name, body);
+      await step({ name, ignore, fn: body });
     }
   });
-  return (name, body) => void steps.push({ name, body });
+  return (name, body, { ignore = false } = {}) => void steps.push({ name, body, ignore });
 }

@@ -246,6 +246,7 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "get /v1/runs/{id}",
       "get /v1/runs/{id}/diff",
       "get /v1/runs/{id}/events",
+      "get /v1/runs/{id}/model_view",
       "get /v1/token",
       "get /v1/tools",
       "get /v1/webhooks/deliveries",

@@ -1,0 +1,103 @@
+// @ts-check
+
+/** `execute_code`, over the caller's functions, in the form that each model SDK takes. */
+
+import { hasStatus, messageOf, TalariaError } from "./errors.js";
+import { parseJson, stringifyJson } from "./json.js";
+import { aiSdkAdapter, anthropicAdapter, openAiAdapter, openAiResponsesAdapter } from "./model_sdks.js";
+import { runPath } from "./run_api.js";
+import { declarationsOf, prepareTools } from "./tools.js";
+
+/** @import { Connection } from "./connection.js" */
+/** @import { RunStarter } from "./runs.js" */
+/** @import { ModelToolsOptions } from "./types/client.d.ts" */
+/** @import { ModelResult, ModelTools, ToolSchema } from "./types/model_tools.d.ts" */
+
+const NO_IMAGES = "The images are not attached, so you cannot see them. Print the figures that you need instead.";
+
+/**
+ * @param {Connection} connection
+ * @param {RunStarter} starter
+ * @param {ModelToolsOptions} options
+ * @returns {Promise<ModelTools>}
+ */
+export async function createModelTools(connection, starter, { images: sendsImages = true, onRun, ...options }) {
+  const body = stringifyJson({ tools: declarationsOf(await prepareTools(options.tools)), toolsets: options.toolsets });
+  /** @type {ToolSchema} */
+  const schema = await connection.retrying(() => connection.json("POST", "/v1/tools/describe", { body }));
+  const fields = Object.keys(schema.input_schema.properties ?? {});
+
+  /**
+   * @param {string} runId
+   * @returns {Promise<ModelResult>}
+   */
+  async function viewOf(runId) {
+    const { content, failed, images } = await connection.get(`${runPath(runId)}/model_view`);
+    if (sendsImages || images.length === 0) return { content, failed, images };
+    return { content: `${content.slice(0, -1)},"images_note":"${NO_IMAGES}"}`, failed, images: [] };
+  }
+
+  /** @type {ModelTools["call"]} */
+  async function call(name, args, { signal } = {}) {
+    if (name !== schema.name) {
+      return failure("unknown_tool", `Call ${schema.name}, and use other tools from its script.`);
+    }
+
+    let script;
+    try {
+      script = typeof args === "string" ? parseJson(args) : args;
+    } catch (error) {
+      return failure("invalid_arguments", `The arguments are not valid JSON: ${messageOf(error)}`);
+    }
+
+    // The workspace, the toolsets and the like are for the program to choose.
+    const given = Object.entries(Object(script)).filter(([, value]) => value !== null);
+    const [unknown] = given.find(([field]) => !fields.includes(field)) ?? [];
+    if (unknown) return failure("invalid_arguments", `There is no argument ${unknown}. Use ${fields.join(", ")}.`);
+
+    // With nobody to ask, the call fails in the script, and the model can go on without it.
+    const { approve = () => /** @type {const} */ ("deny"), clarify = () => null } = options;
+    const chosen = Object.fromEntries([
+      ...given,
+      ...Object.entries(options).filter(([, value]) => value !== undefined),
+    ]);
+    let run;
+    try {
+      run = await starter.execute({ code: "", ...chosen, approve, clarify, signal });
+    } catch (error) {
+      if (!(error instanceof TalariaError)) throw error;
+
+      const isForbiddenToApprove = error.runId !== undefined && error.status === 403 && !options.approve;
+      if (!isForbiddenToApprove && !hasStatus(error, 400, 413)) throw error;
+      if (error.runId) await starter.runs.cancel(error.runId);
+      return isForbiddenToApprove
+        ? failure("denied", "The script was stopped at a call that needs approval, and there is nobody to ask.")
+        : failure(error.code, error.message);
+    }
+
+    await onRun?.(run);
+    signal?.throwIfAborted();
+    return await viewOf(run.run_id);
+  }
+
+  /** @param {string} runId */
+  const imagesOf = (runId) =>
+    viewOf(runId).then(({ images }) => images, (error) => hasStatus(error, 404) ? [] : Promise.reject(error));
+
+  return {
+    call,
+    ...aiSdkAdapter(schema, call, imagesOf),
+    ...openAiAdapter(schema, call),
+    ...openAiResponsesAdapter(schema, call),
+    ...anthropicAdapter(schema, call),
+  };
+}
+
+/**
+ * @param {string} error_code
+ * @param {string} error
+ * @returns {ModelResult}
+ */
+function failure(error_code, error) {
+  return { content: JSON.stringify({ error, error_code }), failed: true, images: [] };
+}

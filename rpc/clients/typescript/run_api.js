@@ -1,0 +1,127 @@
+// @ts-check
+
+import { hasStatus, TalariaError } from "./errors.js";
+
+/** @import { Connection } from "./connection.js" */
+/** @import { Run, RunDetail } from "./types/runs.d.ts" */
+
+/** A run that brings the server down each time must not be resumed for ever. */
+const MAX_RESUMES_IN_A_ROW = 5;
+const CANCEL_MS = 10_000;
+
+const RESULT_FIELDS = [
+  "run_id",
+  "status",
+  "output",
+  "stderr",
+  "result",
+  "result_repr",
+  "displays",
+  "error",
+  "error_code",
+  "engine",
+  "truncated",
+  "files_changed",
+  "tool_calls_made",
+  "duration_seconds",
+  "workspace",
+];
+
+/** @param {Run} run */
+export function isFinal({ status }) {
+  return ["success", "error", "timeout", "interrupted"].includes(status);
+}
+
+/** @param {string} id */
+export function runPath(id) {
+  if (typeof id !== "string" || /^\.*$/.test(id)) throw new TypeError("Pass the id of a run, which is its run_id.");
+  return `/v1/runs/${encodeURIComponent(id)}`;
+}
+
+/**
+ * A result with the same fields, whichever route it came from.
+ * @param {Run} run
+ * @returns {Run}
+ */
+export function resultOf(run) {
+  return Object(Object.fromEntries(Object.entries(run).filter(([field]) => RESULT_FIELDS.includes(field))));
+}
+
+/** The requests about one run, and what to do when the server is lost during one. */
+export class RunApi {
+  #connection;
+  #signal;
+  #resumesInARow = 0;
+
+  /**
+   * @param {Connection} connection
+   * @param {string} id
+   * @param {AbortSignal} [signal]
+   */
+  constructor(connection, id, signal) {
+    this.#connection = connection;
+    this.#signal = signal;
+    this.path = runPath(id);
+  }
+
+  /**
+   * Waits until the run ends or needs something. If the connection drops, it returns the run as it is afterwards.
+   * @returns {Promise<RunDetail>}
+   */
+  wait() {
+    const signal = this.#signal;
+    // A repeat does not wait, so that the time for reconnecting is not spent on a healthy run.
+    return this.#connection.retrying(
+      (isRepeat) => this.#connection.json("GET", `${this.path}?wait=${!isRepeat}`, { signal }),
+      signal,
+    );
+  }
+
+  /**
+   * Makes one attempt.
+   * @param {string[]} results The JSON of each.
+   * @param {boolean} wait
+   * @returns {Promise<Run>}
+   */
+  async sendResults(results, wait) {
+    const body = `{"results":[${results}],"wait":${wait}}`;
+    const run = await this.#connection.json("POST", `${this.path}/tool_results`, { body, signal: this.#signal });
+
+    this.#resumesInARow = 0;
+    return run;
+  }
+
+  /**
+   * Resumes a run that was interrupted because its server stopped. Returns any other run as it is.
+   * @returns {Promise<Run>}
+   */
+  async recover() {
+    const signal = this.#signal;
+
+    while (true) {
+      /** @type {RunDetail} */
+      const run = await this.#connection.get(this.path, signal);
+      if (run.status !== "interrupted" || run.cancelled || !run.resumable) return run;
+      if (this.#resumesInARow++ >= MAX_RESUMES_IN_A_ROW) return run;
+
+      const resume = () => this.#connection.json("POST", `${this.path}/resume`, { body: '{"wait":false}', signal });
+      // With 409, another client or an earlier attempt has resumed it.
+      await this.#connection.retrying(resume, signal).catch((error) => hasStatus(error, 409) || Promise.reject(error));
+    }
+  }
+
+  /** @returns {Promise<Run>} */
+  async cancel() {
+    const timeout = new AbortController();
+    const { signal } = timeout;
+    const message = "The server did not confirm the cancellation, so the run may still be going. Cancel it by its id.";
+    const timer = setTimeout(() => timeout.abort(new TalariaError("connection_failed", message)), CANCEL_MS);
+
+    try {
+      const cancel = () => this.#connection.json("POST", `${this.path}/cancel`, { signal });
+      return await this.#connection.retrying(cancel, signal);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

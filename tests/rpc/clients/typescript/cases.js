@@ -1,0 +1,287 @@
+/** What the client does in every runtime. Each case gets a client, the proxy that it connects through, and zod. */
+
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { Readable } from "node:stream";
+import { Talaria, TalariaError, ToolError } from "../../../../rpc/clients/typescript/mod.js";
+import { aborted, deferred, proxy } from "./support.js";
+
+const ASKS = 'await tools.terminal({ cmd: "echo needs-approval" })';
+const CATCH = "const attempt = (call) => call.catch((error) => [error.code, error.message]);";
+
+export async function runCase(body, { url, token, z }) {
+  const link = await proxy(url);
+  const talaria = new Talaria({ url: link.url, token });
+  const js = (code, options) => talaria.execute({ code, language: "javascript", ...options });
+
+  try {
+    await body({ talaria, js, link, z, connect: (options) => new Talaria({ url, token, ...options }) });
+  } finally {
+    await talaria[Symbol.asyncDispose]();
+    await link.close();
+  }
+}
+
+export const CASES = {
+  async "a tool is a function, or has a zod schema or a JSON Schema"({ talaria, z }) {
+    const tools = {
+      plain: ({ a, b }) => a + b,
+      nothing() {},
+      typed: {
+        inputSchema: z.object({ at: z.coerce.date(), n: z.number().default(2).refine((n) => n < 5, "Too many") }),
+        execute: ({ at, n }) => at.getUTCFullYear() + n,
+      },
+      bare: {
+        inputSchema: { type: "object", properties: { s: { type: "string" } }, required: ["s"] },
+        execute: (x) => x,
+      },
+    };
+    const code = `
+def code_of(call):
+    try: call()
+    except ToolError as error: return error.code
+[tools.plain(a=1, b=2), tools.nothing(), tools.typed(at="2020-05-05"), tools.bare(s="é"),
+ code_of(lambda: tools.bare()), code_of(lambda: tools.typed(at="2020-05-05", n=7))]`;
+
+    const { result, error } = await talaria.execute({ code, tools });
+    assert.deepEqual(result, [3, null, 2022, { s: "é" }, "invalid_arguments", "invalid_arguments"], error);
+  },
+
+  async "values stay exact, in both directions"({ talaria }) {
+    const seen = [];
+    const tools = {
+      next({ n, text }) {
+        seen.push(n, text);
+        return { n: n + 1n, float: 1e20, map: new Map([["a", new Set([1])]]) };
+      },
+    };
+    const code = `r = tools.next(n=inputs["n"], text='\\\\" 12345678901234567890')
+[r["n"], type(r["float"]).__name__, r["map"], -2**53, 2**53 - 1, 0.1234567890123456]`;
+
+    const { result } = await talaria.execute({ code, tools, inputs: { n: 2n ** 70n } });
+    assert.deepEqual(seen, [2n ** 70n, '\\" 12345678901234567890']);
+    assert.deepEqual(result, [2n ** 70n + 1n, "float", { a: [1] }, -(2n ** 53n), 2 ** 53 - 1, 0.1234567890123456]);
+  },
+
+  async "an error or an impossible result fails only its own call"({ js }) {
+    const tools = {
+      throws: () => Promise.reject(Object.assign(new Error("No such file."), { code: "ENOENT" })),
+      coded: () => Promise.reject(new ToolError("not_found", "No such item.")),
+      nan: () => ({ mean: NaN }),
+      deep: () => Array.from({ length: 300 }).reduce((inner) => [inner], 1),
+      fine: () => "fine",
+    };
+    const { result } = await js(`${CATCH} await Promise.all(inputs.names.map((name) => attempt(tools[name]())))`, {
+      tools,
+      inputs: { names: Object.keys(tools) },
+    });
+
+    assert.deepEqual(result.slice(0, 2), [["failed", "No such file."], ["not_found", "No such item."]]);
+    assert.match(result[2][1], /"mean" is NaN/);
+    assert.deepEqual([result[3][0], result[4]], ["limit_exceeded", "fine"]);
+  },
+
+  async "a call takes one request on a kept connection, and so do 100 at once"({ js, link }) {
+    const tools = { echo: ({ n }) => n };
+    const { result } = await js(
+      `for (let n = 0; n < 5; n++) await tools.echo({ n });
+      (await Promise.all(Array.from({ length: 100 }, (_, n) => tools.echo({ n })))).reduce((a, b) => a + b)`,
+      { tools },
+    );
+
+    assert.equal(result, 4950);
+    assert.deepEqual([link.requests.length, link.connections], [7, 1]);
+  },
+
+  async "a slow call holds up no other, even one that is made later"({ js }) {
+    const gate = deferred();
+    const tools = { slow: () => gate, quick: () => 1, open: () => gate.resolve("opened") };
+    const { result } = await js(
+      `const slow = tools.slow();
+      await tools.quick();
+      await new Promise((resolve) => setTimeout(resolve, 60));
+      await tools.open();
+      await slow`,
+      { tools },
+    );
+    assert.equal(result, "opened");
+  },
+
+  async "output arrives while the run goes on, and the result is the same"({ js }) {
+    const heard = deferred();
+    const printed = { stdout: "", stderr: "" };
+    const onOutput = (text, stream) => heard.resolve(printed[stream] += text);
+    const code =
+      'console.log("a\\n\\nb\\u2028"); await tools.wait(); console.error("é"); process.stdout.write("end"); 1';
+    const tools = { wait: () => heard };
+
+    const run = await js(code, { tools, onOutput });
+    assert.deepEqual(printed, { stdout: "a\n\nb\u2028\nend", stderr: "é\n" });
+    assert.deepEqual({ ...run, run_id: 0, duration_seconds: 0 }, {
+      ...await js(code, { tools }),
+      run_id: 0,
+      duration_seconds: 0,
+    });
+  },
+
+  async "a signal cancels the run and its tools"({ js, talaria }) {
+    const controller = new AbortController();
+    const stopped = deferred();
+    const hang = (_input, { signal }) => (controller.abort(), aborted(signal).then(stopped.resolve));
+
+    const run = await js("await tools.hang()", { tools: { hang }, signal: controller.signal });
+    await stopped;
+    assert.deepEqual([run.status, (await talaria.runs.get(run.run_id)).status], ["interrupted", "interrupted"]);
+    await assert.rejects(js("1", { signal: controller.signal }), { name: "AbortError" });
+  },
+
+  async "a run that someone else cancels is not resumed, and its tools are aborted"({ js, talaria }) {
+    const stopped = deferred();
+    const hang = (_input, { signal, runId }) =>
+      talaria.runs.cancel(runId).then(() => aborted(signal)).then(stopped.resolve);
+
+    assert.equal((await js("await tools.hang()", { tools: { hang } })).status, "interrupted");
+    await stopped;
+  },
+
+  async "a callback that throws cancels the run"({ js, talaria }) {
+    let id;
+    const options = { tools: { hang: deferred }, onStart: (runId) => id = runId, onOutput: () => assert.fail("Mine") };
+
+    await assert.rejects(js("console.log(1); await tools.hang()", options), /Mine/);
+    assert.equal((await talaria.runs.get(id)).status, "interrupted");
+  },
+
+  async "callbacks answer approvals and questions"({ js }) {
+    const asked = [];
+    const decisions = ["deny", "once"];
+    const { result } = await js(
+      `${CATCH} [(await attempt(${ASKS.slice(6)}))[0], (${ASKS}).stdout.trim(),
+      (await tools.clarify({ question: "Which?", choices: ["a", "b"] })).user_response]`,
+      {
+        approve: ({ tool }) => (asked.push(tool), decisions.shift()),
+        clarify: ({ question, choices }) => (asked.push(question), choices[1]),
+      },
+    );
+    assert.deepEqual([result, asked], [["denied", "needs-approval", "b"], ["terminal", "terminal", "Which?"]]);
+  },
+
+  async "without a callback, the error says how to go on"({ js, talaria }) {
+    const tools = { one: () => 1 };
+    let output = "";
+    const code = `console.log("before"); const one = await tools.one(); ${ASKS}; one + await tools.one()`;
+    const error = await js(code, { tools, onOutput: (text) => output += text }).catch((error) => error);
+
+    assert.ok(error instanceof TalariaError);
+    assert.deepEqual([error.code, output], ["approval_required", "before\n"]);
+    assert.ok(error.message.includes(`attach("${error.runId}", { tools, approve })`), error.message);
+    assert.equal((await talaria.attach(error.runId, { tools, approve: () => "once" })).result, 2);
+    await assert.rejects(js('await tools.clarify({ question: "Why?" })'), { code: "answer_required" });
+  },
+
+  async "a session keeps its variables, and displays come back"({ js }) {
+    const session = crypto.randomUUID();
+    await js("const total = await tools.forty()", { session, tools: { forty: () => 40 } });
+    const run = await js('display("# Hi", { mimeType: "text/markdown", name: "a.md" }); total + await tools.two()', {
+      session,
+      tools: { two: () => 2 },
+    });
+
+    assert.deepEqual([run.result, run.displays], [42, [{
+      mime_type: "text/markdown",
+      data: btoa("# Hi"),
+      name: "a.md",
+    }]]);
+  },
+
+  async "lost responses and dropped connections repeat no call and lose no output"({ js, link, talaria }) {
+    const made = [];
+    let output = "";
+    const metadata = { job: crypto.randomUUID() };
+    const step = ({ n }) => (made.push(n), n === 2 && link.dropAll(), n);
+
+    await talaria.runs.list({ limit: 1 });
+    for (const pattern of [/^POST \/v1\/runs$/, /tool_results/, /tool_results/]) link.loseResponse(pattern);
+    const run = await js("for (let n = 0; n < 5; n++) console.log(await tools.step({ n }))", {
+      tools: { step },
+      metadata,
+      onOutput: (text) => output += text,
+    });
+
+    assert.deepEqual([run.status, made, output, link.losses], ["success", [0, 1, 2, 3, 4], "0\n1\n2\n3\n4\n", []]);
+    assert.deepEqual((await talaria.runs.list({ metadata })).runs.map(({ run_id }) => run_id), [run.run_id]);
+  },
+
+  async "another client attaches, and repeats only what it may"({ talaria, connect }) {
+    async function abandoned(code) {
+      const first = connect();
+      const leave = () => (first.close(), deferred());
+      const tools = { look: { effects: ["read"], execute: leave }, pay: deferred };
+      const error = await first.execute({ code, language: "javascript", tools }).catch((error) => error);
+
+      assert.equal(error.code, "closed");
+      return error.runId;
+    }
+    const tools = { look: { effects: ["read"], execute: () => "seen" }, pay: () => "paid" };
+    const code = "await Promise.all([tools.look(), tools.pay()])";
+
+    const id = await abandoned(code);
+    await assert.rejects(talaria.attach(id), /waiting for the tool look/);
+    assert.equal((await talaria.attach(id, { tools })).error_code, "outcome_unknown");
+    assert.deepEqual((await talaria.runs.resume(id, { tools, retry: true })).result, ["seen", "paid"]);
+    assert.deepEqual((await talaria.attach(await abandoned(code), { tools, retry: true })).result, ["seen", "paid"]);
+  },
+
+  async "files go to and from a workspace as streams"({ js, talaria }) {
+    const workspace = await talaria.workspaces.create({ files: { "a.bin": Uint8Array.of(0, 255) } });
+    const chunks = Array.from({ length: 32 }, (_, n) => new Uint8Array(65_536).fill(n));
+    const digest = async (stream) => {
+      const hash = createHash("sha256");
+      for await (const chunk of stream) hash.update(chunk);
+      return hash.digest("hex");
+    };
+
+    assert.deepEqual(await workspace.upload("big", Readable.from(chunks)), { path: "big", size: 2 ** 21 });
+    await workspace.upload("copy", await workspace.download("big"));
+    await workspace.upload("in/a #1?%é.txt", new Blob(["tea"]));
+    assert.equal(await digest(await workspace.download("copy")), await digest(chunks));
+    await (await workspace.download("copy")).cancel();
+
+    const run = await js('const fs = require("fs"); fs.writeFileSync("out", fs.readFileSync("in/a #1?%é.txt") + "!")', {
+      workspace,
+    });
+    await workspace.remove("copy");
+    assert.deepEqual([run.workspace, await workspace.readText("out")], [workspace.id, "tea!"]);
+    assert.deepEqual(await workspace.readBytes("a.bin"), Uint8Array.of(0, 255));
+    assert.deepEqual((await workspace.list()).files.map(({ path }) => path).sort(), [
+      "a.bin",
+      "big",
+      "in/a #1?%é.txt",
+      "out",
+    ]);
+
+    const broken = (async function* () {
+      yield chunks[0];
+      throw new Error("The source broke.");
+    })();
+    await assert.rejects(workspace.upload("out", broken), /The source broke/);
+    assert.equal(await workspace.readText("out"), "tea!");
+    await assert.rejects(workspace.download("../x"), /no path in a workspace/);
+
+    await workspace[Symbol.asyncDispose]();
+    await assert.rejects(workspace.upload("big", Readable.from(chunks)), { code: "not_found", status: 404 });
+  },
+
+  async "mistakes are named"({ js, connect, z }) {
+    const closed = await proxy("http://127.0.0.1");
+    await closed.close();
+
+    await assert.rejects(connect({ url: closed.url }).execute({ code: "1" }), { code: "connection_failed" });
+    const stranger = connect({ token: "wrong" });
+    await assert.rejects(stranger.execute({ code: "1" }).finally(() => stranger.close()), { status: 401 });
+    await assert.rejects(js("1", { timeot: 5 }), { code: "invalid_arguments", message: /timeot/ });
+    await assert.rejects(js("1", { tools: { a: {} } }), /tools\.a: Pass a function/);
+    await assert.rejects(js("1", { tools: { a: { inputSchema: { n: z.number() }, execute() {} } } }), /z\.object/);
+    assert.throws(() => connect({ baseUrl: "x" }), /no option baseUrl/);
+  },
+};

@@ -1,0 +1,46 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { z } from "zod";
+import * as zodMini from "zod/mini";
+import { z as zod3 } from "zod/v3";
+import { Talaria } from "../../../../rpc/clients/typescript/mod.js";
+import { packageFile } from "../../../../runtime/process/deno_command.ts";
+import { outputOf } from "../../../packaging/new_user.ts";
+import { findProgram } from "../../../support/programs.ts";
+import { testServer } from "../../../support/server.ts";
+import { suite } from "../../../support/suite.ts";
+import { CASES, runCase } from "./cases.js";
+
+let server;
+const config = { approval: { require_confirmation: ["needs-approval"] } };
+const test = suite("the TypeScript client", async () => server = await testServer({ config }));
+
+for (const [name, body] of Object.entries(CASES)) test(name, () => runCase(body, { ...server, z }));
+
+for (const runtime of ["node", "bun"]) {
+  test(`all of that holds in ${runtime}`, async () => {
+    const args = [join(import.meta.dirname, "run_cases.js"), server.url, server.token, packageFile("zod")];
+    assert.equal(await outputOf(new Deno.Command(runtime, { args })), `${Object.keys(CASES).length} passed\n`);
+  }, { ignore: !findProgram(runtime) });
+}
+
+test("a result has every field of the server's", async () => {
+  await using talaria = new Talaria({ url: server.url, token: server.token });
+  const script = { code: "1", language: "javascript", files: {} };
+
+  assert.deepEqual(
+    Object.keys(await talaria.execute(script)),
+    Object.keys((await server.post("/v1/runs", script)).body),
+  );
+});
+
+test("zod 3 and zod/mini give their schemas too", async () => {
+  await using talaria = new Talaria({ url: server.url, token: server.token });
+  const tools = {
+    older: { inputSchema: zod3.object({ apples: zod3.number().default(3) }), execute: ({ apples }) => apples },
+    mini: { inputSchema: zodMini.object({ pears: zodMini.number() }), execute: ({ pears }) => pears },
+  };
+
+  assert.deepEqual((await talaria.execute({ code: "[tools.older(), tools.mini(pears=4)]", tools })).result, [3, 4]);
+  assert.match((await talaria.modelTools({ tools })).anthropic[0].description, /apples[^]*pears|pears[^]*apples/);
+});
