@@ -13,23 +13,34 @@ const ROOT = new URL("../../", import.meta.url);
  * types would add them to the type check of the whole host.
  */
 const PAGE_MODULES = [
+  "ansi",
   "api",
   "approvals",
   "call_row",
   "cards",
   "code_area",
+  "diff",
   "displays",
   "editor",
   "elements",
+  "focus",
   "format",
   "main",
   "output",
+  "run_facts",
+  "run_files",
   "run_list",
+  "run_options",
   "run_view",
+  "schema_fields",
   "sign_in",
+  "storage",
   "timeline",
   "tool_list",
+  "workspace_files",
 ];
+
+const STYLES = ["approvals", "base", "editor", "files", "frame", "lists", "run"];
 
 /** The browser loads these too, so they may import only each other. */
 const RUNTIME_MODULES = ["errors", "json", "json_spelling", "json_text", "limits", "text"];
@@ -37,7 +48,7 @@ const RUNTIME_MODULES = ["errors", "json", "json_spelling", "json_text", "limits
 const PAGE: Asset = { path: "rpc/console/page/index.html", type: "text/html" };
 
 const ASSETS: readonly Asset[] = [
-  { path: "rpc/console/page/console.css", type: "text/css" },
+  ...STYLES.map((name) => ({ path: `rpc/console/page/styles/${name}.css`, type: "text/css" })),
   { path: "rpc/console/page/icon.svg", type: "image/svg+xml" },
   ...PAGE_MODULES.map((name) => ({ path: `rpc/console/page/${name}.js`, type: "text/javascript" })),
   ...RUNTIME_MODULES.map((name) => ({ path: `runtime/lib/${name}.ts`, type: "text/javascript" })),

@@ -11,16 +11,17 @@ import type { RunDetail } from "./run_schemas.ts";
 
 /** The script, and all else that is needed to run it again in the same way. */
 export function requestFields(
-  { script, toolsets }: RunRequest,
+  { script, toolsets, caller_tools }: RunRequest,
   secrets: Secrets,
-): Pick<RunDetail, "code" | "inputs" | "options" | "masked"> {
+): Pick<RunDetail, "code" | "inputs" | "options" | "masked" | "caller_tools"> {
   const { code, inputs = {}, timeout, session, reset, atomic, engine, packages } = script;
   const given = Object.entries({ toolsets, timeout, session, reset, atomic, engine, packages });
 
   const original = { code, inputs, options: Object.fromEntries(given.filter(([, value]) => value !== undefined)) };
   const shown = secrets.mask(original);
   const masked = shown !== original && stringifyJson(shown) !== stringifyJson(original);
-  return { ...shown, options: shown.options as RunDetail["options"], masked };
+  const names = caller_tools?.length ? { caller_tools: caller_tools.map(({ name }) => name) } : {};
+  return { ...shown, options: shown.options as RunDetail["options"], masked, ...names };
 }
 
 export function fileErrorsOf({ fileErrors = [] }: Progress, workspace: string): RunDetail["file_errors"] {

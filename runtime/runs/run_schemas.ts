@@ -68,6 +68,7 @@ export const runDetail = runResult.extend({
   workspace: workspaceId,
   options: scriptRequest.pick({ timeout: true, session: true, reset: true, atomic: true, engine: true, packages: true })
     .extend({ toolsets: z.array(z.string()) }).describe("Send these with the script to run it again in the same way."),
+  caller_tools: z.array(z.string()).optional().describe("The names of the tools that its caller declared, if any."),
   masked: z.boolean().describe("Whether a secret is masked in code, inputs or options, so that they are not what ran."),
   created_at: time,
   resumable: z.boolean().describe("Whether resume takes it: with retry, if it ended on outcome_unknown."),

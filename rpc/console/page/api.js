@@ -1,4 +1,4 @@
-/** @import { RunEvent } from "./api_types.d.ts" */
+/** @import { Rights, RunEvent, RunSummary } from "./api_types.d.ts" */
 
 import { parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
 
@@ -18,9 +18,21 @@ export class ApiError extends Error {
   }
 }
 
-/** The HTTP API, at URLs relative to the page. Dispatches `unauthorized` when the server refuses the token. */
+export class UnreachableError extends ApiError {
+  constructor() {
+    super(503, "The server cannot be reached. Check that it is running.");
+  }
+}
+
+/**
+ * The HTTP API, at URLs relative to the page. Dispatches `unauthorized` when the server refuses the token, and
+ * `connection` when `isConnected` changes.
+ */
 export class Api extends EventTarget {
   token = "";
+  /** @type {Rights} */
+  rights = { may_approve: false, may_change_rules: false, toolsets: [] };
+  isConnected = true;
 
   /**
    * @template Result
@@ -43,6 +55,21 @@ export class Api extends EventTarget {
     const headers = { "Content-Type": "application/json" };
     const response = await this.#fetch(path, { method: "POST", headers, body: stringifyJson(body) });
     return /** @type {Result} */ (parse(await response.text() || "null"));
+  }
+
+  /** @param {string} path */
+  async download(path) {
+    return (await this.#fetch(path, {})).blob();
+  }
+
+  /**
+   * @param {string} start The start of a run's id.
+   * @param {AbortSignal} [signal]
+   */
+  async runsStartingWith(start, signal) {
+    /** @type {{ runs: RunSummary[] }} */
+    const { runs } = await this.get(`runs?search=${encodeURIComponent(start)}`, signal);
+    return runs.filter(({ run_id }) => run_id.startsWith(start));
   }
 
   /**
@@ -81,12 +108,19 @@ export class Api extends EventTarget {
 
     const response = await fetch(`v1/${path}`, { ...init, headers, cache: "no-store" }).catch(() => {
       init.signal?.throwIfAborted();
-      throw new ApiError(503, "The server cannot be reached. Check that it is running.");
     });
+    const answer = response?.ok ? null : await response?.json().catch(() => null);
+
+    // A proxy answers for a server that is down, but not in the API's format.
+    const isConnected = response !== undefined && (response.status < 502 || answer?.error !== undefined);
+    if (isConnected !== this.isConnected) {
+      this.isConnected = isConnected;
+      this.dispatchEvent(new Event("connection"));
+    }
+    if (!isConnected) throw new UnreachableError();
     if (response.ok) return response;
 
     if (response.status === 401) this.dispatchEvent(new Event("unauthorized"));
-    const answer = await response.json().catch(() => null);
     throw new ApiError(response.status, answer?.error?.message ?? `The server answered ${response.status}.`);
   }
 }

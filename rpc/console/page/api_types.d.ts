@@ -1,6 +1,21 @@
 /** The parts of the HTTP API's responses that the page reads. */
 
-export interface Script {
+export interface Rights {
+  may_approve: boolean;
+  may_change_rules: boolean;
+  toolsets: string[];
+}
+
+/** A run's arguments, other than its script and inputs. */
+export interface RunOptions {
+  toolsets?: string[];
+  workspace?: string;
+  /** The names of its caller's own tools, which the page cannot provide. */
+  tools?: string[];
+  [name: string]: unknown;
+}
+
+export interface Submission extends RunOptions {
   code: string;
   language: string;
   inputs?: unknown;
@@ -12,9 +27,20 @@ export interface Display {
   name: string;
 }
 
-export interface Run extends Script {
+export interface Run {
   run_id: string;
   status: string;
+  code: string;
+  language: string;
+  inputs: Record<string, unknown>;
+  options: RunOptions;
+  masked: boolean;
+  engine: string | null;
+  metadata?: Record<string, string>;
+  workspace?: string;
+  output: string;
+  stderr: string;
+  truncated: boolean;
   result: unknown;
   result_repr: string | null;
   displays: Display[];
@@ -23,6 +49,31 @@ export interface Run extends Script {
   duration_seconds: number;
   resumable: boolean;
   calls: Call[];
+  caller_tools?: string[];
+  tool_calls?: ToolCall[];
+  files_changed: { path: string; change: string }[];
+  files_used: string[];
+  file_errors: { path: string; operation: string; code: string; message: string }[];
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: unknown;
+}
+
+export interface Diff {
+  diff: string;
+  undone: boolean;
+}
+
+export interface Undo {
+  not_restored: { path: string; reason: string }[];
+}
+
+export interface WorkspaceFile {
+  path: string;
+  size: number;
 }
 
 export interface RunSummary {
@@ -66,10 +117,11 @@ export interface Approval {
 export type Reply = { decision: string } | { answer: string };
 
 export type RunEvent =
-  | { type: "output"; data: { stream: string; text: string } }
+  | { type: "output"; data: { stream: "stdout" | "stderr"; text: string } }
   | { type: "call"; data: CallStart }
   | { type: "result"; data: CallEnd }
   | { type: "approval"; data: Approval }
+  | { type: "tool_call"; data: ToolCall }
   | { type: "end"; data: unknown };
 
 export interface Schema {
@@ -77,7 +129,14 @@ export interface Schema {
   description?: string;
   default?: unknown;
   enum?: unknown[];
+  const?: unknown;
   anyOf?: Schema[];
+  oneOf?: Schema[];
+  allOf?: Schema[];
+  $ref?: string;
+  $defs?: Record<string, Schema>;
+  definitions?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
   items?: Schema;
   properties?: Record<string, Schema>;
   required?: string[];

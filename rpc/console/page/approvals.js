@@ -57,7 +57,7 @@ export class Approvals extends EventTarget {
     for (const approval of approvals.slice(0, MAX_CARDS)) {
       const kept = this.#cards.get(list)?.get(approval.id);
       const card = approval.question === undefined ? approvalCard : questionCard;
-      cards.set(approval.id, kept ?? card(approval, (reply) => this.#answer(approval, reply)));
+      cards.set(approval.id, kept ?? card(approval, (reply) => this.#answer(approval, reply), this.#api.rights));
     }
 
     this.#cards.set(list, cards);

@@ -9,7 +9,12 @@ const MAX_TEXT_CHARS = 4000;
 const MAX_SUMMARY_CHARS = 80;
 
 /** @type {Record<string, string>} */
-const UNFINISHED = { running: "running", awaiting_approval: "waiting", interrupted: "stopped" };
+const UNFINISHED = {
+  running: "running",
+  awaiting_approval: "waiting",
+  awaiting_tool_results: "waiting",
+  interrupted: "stopped",
+};
 
 /** One call on the timeline: a bar, which opens to the call's arguments and outcome. It keeps only what it shows. */
 export class CallRow {
@@ -53,11 +58,11 @@ export class CallRow {
   /**
    * The row's element, with its bar placed on an axis. A call that has not ended reaches to the axis' end.
    * @param {{ start: number, length: number }} axis
-   * @param {boolean} waiting Whether an approval for this call is pending.
+   * @param {string} [waiting] The status of a call that waits for an answer from outside.
    */
   draw({ start, length }, waiting) {
     const view = this.#view ??= this.#fill(createView());
-    const status = waiting ? "awaiting_approval" : this.status;
+    const status = this.status === "running" ? waiting ?? "running" : this.status;
     const offset = (this.startedAt - start) / length;
 
     view.root.dataset.status = status;

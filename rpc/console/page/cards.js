@@ -1,4 +1,4 @@
-/** @import { Approval, Reply } from "./api_types.d.ts" */
+/** @import { Approval, Reply, Rights } from "./api_types.d.ts" */
 
 import { visible } from "../../../runtime/lib/text.ts";
 import { attempt, element } from "./elements.js";
@@ -17,18 +17,32 @@ const DECISIONS = [
  * A request for approval. It shows the whole call above the buttons, with nothing cut or scrolled away.
  * @param {Approval} approval
  * @param {Send} send
+ * @param {Rights} rights
  */
-export function approvalCard(approval, send) {
+export function approvalCard(approval, send, { may_approve, may_change_rules }) {
   const { controls, button } = replyControls(send);
-  controls.append(...DECISIONS.map(({ decision, label, className }) => button(label, { decision }, className)));
+  const allowed = DECISIONS.filter(({ decision }) => decision !== "always" || may_change_rules);
+  controls.append(...allowed.map(({ decision, label, className }) => button(label, { decision }, className)));
 
-  return element(
-    "article",
+  return card(
     approval.catastrophic ? "approval catastrophic" : "approval",
     heading(approval, approval.catastrophic ? " may do damage that cannot be undone" : " needs approval"),
     element("p", "", visible(approval.reason)),
     element("pre", "", exactJson(approval.arguments)),
-    controls,
+    may_approve ? controls : whoCanApprove(approval),
+  );
+}
+
+/** @param {Approval} approval */
+function whoCanApprove({ run_id }) {
+  return element(
+    "p",
+    "",
+    "This token may not approve. The server's operator can answer with ",
+    element("code", "", `talaria runs resume ${run_id}`),
+    ", or give the token ",
+    element("code", "", "approve: true"),
+    " in the config.",
   );
 }
 
@@ -53,13 +67,21 @@ export function questionCard(approval, send) {
   });
   controls.append(...choices.map((choice) => button(visible(choice), { answer: choice }, "offered")), form);
 
-  return element(
-    "article",
+  return card(
     "approval",
     heading(approval, " has a question"),
     element("p", "question", question.split(/\r?\n/).map(visible).join("\n")),
     controls,
   );
+}
+
+/**
+ * When one card has been answered, the next takes the focus itself. Its first button would approve a call unread.
+ * @param {string} className
+ * @param {...Element} children
+ */
+function card(className, ...children) {
+  return Object.assign(element("article", className, ...children), { tabIndex: -1 });
 }
 
 /**
@@ -73,7 +95,7 @@ function heading({ tool, run_id }, suffix) {
 }
 
 /**
- * A group of controls that is disabled while a reply is being sent.
+ * A group of controls that does nothing while a reply is being sent. Disabling it would drop the focus.
  * @param {Send} send
  */
 function replyControls(send) {
@@ -81,17 +103,18 @@ function replyControls(send) {
 
   /** @param {Reply} reply */
   async function submit(reply) {
-    controls.disabled = true;
+    if (controls.ariaBusy) return;
+
+    controls.ariaBusy = "true";
     await attempt(() => send(reply));
-    controls.disabled = false;
+    controls.ariaBusy = null;
   }
 
   /** @type {(label: string, reply: Reply, className: string) => HTMLButtonElement} */
   const button = (label, reply, className) => {
     const created = element("button", className, label);
     created.type = "button";
-    // The second click of a double click may land on the next card, which has moved up.
-    created.addEventListener("click", ({ detail: clicks }) => clicks > 1 || submit(reply));
+    created.addEventListener("click", () => submit(reply));
     return created;
   };
 

@@ -1,5 +1,6 @@
 /** @import { Display } from "./api_types.d.ts" */
 
+import { ansiText } from "./ansi.js";
 import { element } from "./elements.js";
 import { clip } from "./format.js";
 
@@ -47,5 +48,5 @@ function contentOf({ mime_type, data, name }) {
 
   if (!mime_type.startsWith("text/") && mime_type !== "application/json") return [];
   const bytes = Uint8Array.from(atob(data), (char) => char.charCodeAt(0));
-  return [element("pre", "", clip(new TextDecoder().decode(bytes), MAX_TEXT_CHARS))];
+  return [element("pre", "", ansiText(clip(new TextDecoder().decode(bytes), MAX_TEXT_CHARS)))];
 }

@@ -1,9 +1,14 @@
-/** @import { Script } from "./api_types.d.ts" */
+/** @import { Run, RunOptions, Submission } from "./api_types.d.ts" */
 
 import { isRecord, parseJson, stringifyJson } from "../../../runtime/lib/json.ts";
 import { messageOf } from "../../../runtime/lib/errors.ts";
 import { CodeArea } from "./code_area.js";
 import { attempt, find } from "./elements.js";
+import { optionTags } from "./run_options.js";
+import { storedDraft } from "./storage.js";
+
+const MARKER = /\[secret [^\]\n]+\]/;
+const NO_ORIGIN = { runId: "", options: {}, masked: false, edited: false };
 
 const PYTHON_EXAMPLE = `# Every tool is a function on \`tools\`.
 entries = tools.list_files(path=".")["entries"]
@@ -30,6 +35,20 @@ function exampleIn(language) {
   return language === "python" ? PYTHON_EXAMPLE : JAVASCRIPT_EXAMPLE;
 }
 
+/** @typedef {(submission: Submission) => Promise<string>} Start Resolves with the new run's id. */
+
+/**
+ * What the editor knows beyond its fields.
+ * @typedef {object} Origin
+ * @property {string} runId The run whose script this is, or was before it was edited.
+ * @property {RunOptions} options That run's other arguments, which a new run gets too.
+ * @property {boolean} masked Whether the server masked a secret in that run's script.
+ * @property {boolean} edited Whether there are edits that have not been run.
+ */
+
+/** @typedef {Origin & { code: string, language: string, inputs: string }} Draft */
+
+/** The form in which a script is written. Its content survives a reload. */
 export class Editor {
   #area = new CodeArea();
   #language = find("select", "language");
@@ -37,17 +56,18 @@ export class Editor {
   #inputsBox = find("details", "inputs-box");
   #start = find("button", "start");
   #draftKept = find("p", "draft-kept");
-  /** Whether the form has edits that have not been run. */
-  #edited = false;
+  /** @type {Origin} */
+  #origin = NO_ORIGIN;
+  #isSaved = true;
 
-  /** @param {(script: Script) => Promise<void>} run */
-  constructor(run) {
+  /** @param {Start} start */
+  constructor(start) {
     const form = find("form", "editor");
 
-    form.addEventListener("input", ({ target }) => this.#edited ||= target !== this.#language);
+    form.addEventListener("input", ({ target }) => target !== this.#language && this.#update({ edited: true }));
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      if (!this.#start.ariaDisabled) attempt(() => this.#submit(run));
+      if (!this.#start.ariaDisabled) attempt(() => this.#submit(start));
     });
     form.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -56,32 +76,65 @@ export class Editor {
     });
 
     this.#language.addEventListener("change", () => this.#changeLanguage());
-    this.#load({ language: "python", code: exampleIn("python") });
+    find("button", "drop-options").addEventListener("click", () => this.#update({ options: {}, edited: true }));
+    addEventListener("beforeunload", (event) => this.#origin.edited && !this.#isSaved && event.preventDefault());
+
+    const draft = JSON.parse(storedDraft.read() ?? "{}");
+    this.#load({ ...NO_ORIGIN, language: "python", code: exampleIn("python"), inputs: "", ...draft });
   }
 
   /**
    * Shows a past run's script, but asks first if that would lose edits. It ignores a job's prompt, which is not a script.
-   * @param {Script} script
+   * @param {Run} run
+   * @param {RunOptions} options
    */
-  offer(script) {
-    if (!Array.from(this.#language.options).some(({ value }) => value === script.language)) return;
-    if (!this.#edited) return this.#load(script);
+  offer({ run_id: runId, code, language, inputs, masked }, options) {
+    const isScript = Array.from(this.#language.options).some(({ value }) => value === language);
+    // The editor may have the run's script as it was typed, with no secret masked.
+    const isShown = runId === this.#origin.runId && !this.#origin.edited && language === this.#language.value;
+
+    this.#draftKept.hidden = true;
+    if (!isScript || isShown) return;
+
+    const text = Object.keys(inputs).length > 0 ? stringifyJson(inputs, 2) : "";
+    const load = () => this.#load({ runId, options, masked, edited: false, code, language, inputs: text });
+    if (!this.#origin.edited) return load();
 
     this.#draftKept.hidden = false;
-    find("button", "replace-draft").onclick = () => this.#load(script);
+    find("button", "replace-draft").onclick = load;
   }
 
-  /** @param {Script} script */
-  #load({ code, language, inputs }) {
-    const hasInputs = isRecord(inputs) && Object.keys(inputs).length > 0;
-
+  /** @param {Draft} draft */
+  #load({ code, language, inputs, ...origin }) {
     this.#language.value = language;
     this.#area.show(code, language);
-    this.#inputs.value = hasInputs ? stringifyJson(inputs, 2) : "";
-    this.#inputsBox.open = hasInputs;
+    this.#inputs.value = inputs;
+    this.#inputsBox.open = inputs !== "";
 
-    this.#edited = false;
     this.#draftKept.hidden = true;
+    this.#update(origin);
+  }
+
+  /**
+   * Call after any change, to save the draft.
+   * @param {Partial<Origin>} changes
+   */
+  #update(changes) {
+    this.#origin = { ...this.#origin, ...changes };
+    const tags = optionTags(this.#origin.options);
+
+    find("span", "option-tags").replaceChildren(...tags);
+    find("p", "options").hidden = tags.length === 0;
+    find("p", "masked").hidden = this.#marker() === undefined;
+
+    const fields = { code: this.#area.code, language: this.#language.value, inputs: this.#inputs.value };
+    this.#isSaved = storedDraft.write(JSON.stringify({ ...this.#origin, ...fields }));
+  }
+
+  /** A `[secret NAME]` that the server put in the place of a secret, if one is left. */
+  #marker() {
+    const { masked, options } = this.#origin;
+    return masked ? MARKER.exec(this.#area.code + this.#inputs.value + JSON.stringify(options))?.[0] : undefined;
   }
 
   #changeLanguage() {
@@ -90,18 +143,33 @@ export class Editor {
 
     const isExample = Array.from(this.#language.options).some(({ value }) => code === exampleIn(value));
     this.#area.show(isExample ? exampleIn(language) : code, language);
+    this.#update({});
   }
 
-  /** @param {(script: Script) => Promise<void>} run */
-  async #submit(run) {
-    const script = { code: this.#area.code, language: this.#language.value, inputs: this.#readInputs() };
+  /** @param {Start} start */
+  async #submit(start) {
+    const marker = this.#marker();
+    if (marker) {
+      throw new Error(`The script was not run, because ${marker} only stands for a secret. Replace it first.`);
+    }
+
+    const { tools } = this.#origin.options;
+    if (tools) {
+      throw new Error(
+        `The script was not run, because only the program that started it has these tools: ${tools.join(", ")}. ` +
+          "Clear the options to run it without them.",
+      );
+    }
+
+    const { code } = this.#area;
+    const submission = { ...this.#origin.options, code, language: this.#language.value, inputs: this.#readInputs() };
     const inputsText = this.#inputs.value;
 
     this.#start.ariaDisabled = "true";
-    await run(script).finally(() => this.#start.ariaDisabled = null);
+    const runId = await start(submission).finally(() => this.#start.ariaDisabled = null);
 
-    this.#edited = script.code !== this.#area.code || inputsText !== this.#inputs.value;
     this.#draftKept.hidden = true;
+    this.#update({ runId, masked: false, edited: code !== this.#area.code || inputsText !== this.#inputs.value });
   }
 
   #readInputs() {

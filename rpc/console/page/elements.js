@@ -1,4 +1,8 @@
 import { messageOf } from "../../../runtime/lib/errors.ts";
+import { UnreachableError } from "./api.js";
+
+/** Long enough for the browser to start a download. */
+const BLOB_LIFETIME_MS = 60_000;
 
 /**
  * A new element. Strings among its children become text, never markup.
@@ -53,18 +57,39 @@ export function statusBadge(status) {
 
 /**
  * @param {string} label
- * @param {string} text
+ * @param {Node | string} text
  */
 export function labelled(label, text, className = "") {
   return element("div", `labelled ${className}`, element("h3", "", label), element("pre", "", text));
 }
 
 /**
- * Shows an error in the banner. It ignores requests that the page itself aborted.
+ * Scrolls to something that waits for the user, with its start in view.
+ * @param {Element} card
+ */
+export function reveal(card) {
+  card.scrollIntoView({ block: card.clientHeight > innerHeight / 2 ? "start" : "nearest" });
+}
+
+/**
+ * Downloads a file. Its URL has the page's origin, so it gets a type that no browser would show as a document.
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function save(content, name) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+
+  Object.assign(element("a", ""), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), BLOB_LIFETIME_MS);
+}
+
+/**
+ * Shows an error in the banner. It ignores requests that the page itself aborted, and a lost connection, which has a
+ * banner of its own.
  * @param {unknown} error
  */
 export function showProblem(error) {
-  if (error instanceof DOMException && error.name === "AbortError") return;
+  if (error instanceof UnreachableError || (error instanceof DOMException && error.name === "AbortError")) return;
 
   find("span", "problem-text").textContent = messageOf(error);
   find("div", "problem").hidden = false;
@@ -81,4 +106,19 @@ export function hideProblem() {
 export async function attempt(action) {
   hideProblem();
   await action().catch(showProblem);
+}
+
+/**
+ * Gives a button its action. It ignores presses until that has ended, but is not disabled, which would drop the focus.
+ * @param {HTMLButtonElement} button
+ * @param {() => Promise<unknown>} action
+ */
+export function onPress(button, action) {
+  button.addEventListener("click", async () => {
+    if (button.ariaDisabled) return;
+
+    button.ariaDisabled = "true";
+    await attempt(action);
+    button.ariaDisabled = null;
+  });
 }

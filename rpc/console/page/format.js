@@ -39,3 +39,14 @@ export function duration(ms) {
 export function count(number) {
   return number.toLocaleString("en");
 }
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(1)} ${["", "kB", "MB", "GB"][power]}`;
+}
+
+/** @param {string} runId */
+export function shortId(runId) {
+  return runId.slice(0, 8);
+}

@@ -1,7 +1,10 @@
+/** @import { Run } from "./api_types.d.ts" */
+
+import { AnsiDecoder, nodeOf } from "./ansi.js";
 import { element, find } from "./elements.js";
 
-/** Room for all that a run keeps by default. */
-const MAX_CHARS = 1_100_000;
+/** Room for all that a run keeps by default, in both streams. */
+const MAX_CHARS = 2_200_000;
 const MAX_PIECES = 5000;
 const PIECE_CHARS = 8192;
 
@@ -12,40 +15,79 @@ const PARTS = new RegExp(`.{1,${PIECE_CHARS}}`, "gsu");
 export class Output {
   #view = find("pre", "output");
   #dropped = find("span", "output-dropped");
-  /** @type {{ stream: string, text: Text }[]} */
+  #truncated = find("span", "output-truncated");
+  /** @type {{ stream: string, span: Element, chars: number }[]} */
   #pieces = [];
+  #streams = newStreams();
   #chars = 0;
 
   clear() {
     this.#view.replaceChildren();
-    this.#dropped.hidden = true;
+    this.#dropped.hidden = this.#truncated.hidden = true;
     this.#pieces = [];
+    this.#streams = newStreams();
     this.#chars = 0;
   }
 
   /**
-   * @param {string} stream
+   * @param {"stdout" | "stderr"} stream
    * @param {string} text
    */
   write(stream, text) {
-    for (const [part] of text.matchAll(PARTS)) this.#pieceFor(stream).appendData(part);
+    this.#streams[stream].received += text.length;
+
+    for (const [chunk] of text.matchAll(PARTS)) {
+      const piece = this.#pieceFor(stream);
+      piece.chars += chunk.length;
+
+      for (const part of this.#streams[stream].decoder.decode(chunk)) {
+        const last = piece.span.lastChild;
+        if (last instanceof Text && !part.className) last.appendData(part.text);
+        else piece.span.append(nodeOf(part));
+      }
+    }
     this.#chars += text.length;
 
     while (this.#chars > MAX_CHARS || this.#pieces.length > MAX_PIECES) {
-      this.#chars -= this.#pieces.shift()?.text.length ?? 0;
+      this.#chars -= this.#pieces.shift()?.chars ?? 0;
       this.#view.firstChild?.remove();
       this.#dropped.hidden = false;
     }
   }
 
+  /** @param {Run} run */
+  markTruncated({ truncated }) {
+    this.#truncated.hidden = !truncated;
+  }
+
+  /**
+   * Events stop at the cap on output, and lack a killed run's last line. The result then has what they lack, though not
+   * the order between the two streams.
+   * @param {Run} run
+   */
+  settle(run) {
+    const { stdout, stderr } = this.#streams;
+
+    if (run.truncated || stdout.received !== run.output.length || stderr.received !== run.stderr.length) {
+      this.clear();
+      this.write("stdout", run.output);
+      this.write("stderr", run.stderr);
+    }
+    this.markTruncated(run);
+  }
+
   /** @param {string} stream */
   #pieceFor(stream) {
     const last = this.#pieces.at(-1);
-    if (last?.stream === stream && last.text.length < PIECE_CHARS) return last.text;
+    if (last?.stream === stream && last.chars < PIECE_CHARS) return last;
 
-    const text = new Text();
-    this.#pieces.push({ stream, text });
-    this.#view.append(element("span", stream === "stderr" ? "stderr" : "", text));
-    return text;
+    const piece = { stream, span: element("span", stream === "stderr" ? "stderr" : ""), chars: 0 };
+    this.#pieces.push(piece);
+    this.#view.append(piece.span);
+    return piece;
   }
+}
+
+function newStreams() {
+  return { stdout: { decoder: new AnsiDecoder(), received: 0 }, stderr: { decoder: new AnsiDecoder(), received: 0 } };
 }

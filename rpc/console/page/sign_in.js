@@ -3,15 +3,14 @@
 import { messageOf } from "../../../runtime/lib/errors.ts";
 import { ApiError } from "./api.js";
 import { find } from "./elements.js";
-
-/** Servers under different prefixes share one origin, and must not be sent each other's tokens. */
-const KEY = `talaria-token:${location.pathname}`;
+import { storedDraft, storedToken } from "./storage.js";
 
 const REJECTED = "The server does not accept that token.";
 const SENDABLE = /^[ -~]+$/;
 
 /**
  * Resolves once `api` has a token that the server accepts: the one that this tab remembers, or one that is typed.
+ * Resolves with whether it was typed.
  * @param {Api} api
  */
 export async function signIn(api) {
@@ -19,8 +18,9 @@ export async function signIn(api) {
   const field = find("input", "token");
   const problem = find("p", "sign-in-problem");
 
-  const remembered = sessionStorage.getItem(KEY);
+  const remembered = storedToken.read();
   let rejection = remembered ? await tryToken(api, remembered) : "";
+  const mustType = rejection !== null;
 
   while (rejection !== null) {
     problem.textContent = rejection;
@@ -32,13 +32,15 @@ export async function signIn(api) {
     rejection = await tryToken(api, field.value.trim());
   }
 
-  sessionStorage.setItem(KEY, api.token);
+  storedToken.write(api.token);
   form.reset();
   form.hidden = true;
+  return mustType;
 }
 
 export function signOut() {
-  sessionStorage.removeItem(KEY);
+  storedToken.remove();
+  storedDraft.remove();
   location.replace(location.pathname);
 }
 
@@ -62,7 +64,7 @@ async function tryToken(api, token) {
   api.token = token;
 
   try {
-    await api.get("runs?limit=1");
+    api.rights = await api.get("token");
     return null;
   } catch (error) {
     return error instanceof ApiError && error.status === 401 ? REJECTED : messageOf(error);

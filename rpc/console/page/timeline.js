@@ -18,8 +18,8 @@ export class Timeline {
   #rows = new Map();
   /** @type {CallRow[]} */
   #drawn = [];
-  /** @type {Set<number>} */
-  #waiting = new Set();
+  /** @type {Map<number, string>} */
+  #waiting = new Map();
   #page = Infinity;
   #dropped = 0;
   #frame = 0;
@@ -66,9 +66,14 @@ export class Timeline {
     this.#draw();
   }
 
-  /** @param {number[]} ids The calls whose approval is pending. */
-  markWaiting(ids) {
-    this.#waiting = new Set(ids);
+  /**
+   * @param {number[]} forApproval The ids of the calls that wait for a person.
+   * @param {number[]} forResult The ids of those that wait for the run's caller.
+   */
+  markWaiting(forApproval, forResult) {
+    this.#waiting.clear();
+    for (const id of forResult) this.#waiting.set(id, "awaiting_tool_results");
+    for (const id of forApproval) this.#waiting.set(id, "awaiting_approval");
     this.#drawSoon();
   }
 
@@ -95,7 +100,7 @@ export class Timeline {
     const rows = Array.from(this.#rows.values()).slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
     const axis = axisOf(rows);
 
-    arrange(find("div", "calls"), rows.map((row) => row.draw(axis, this.#waiting.has(row.id))));
+    arrange(find("div", "calls"), rows.map((row) => row.draw(axis, this.#waiting.get(row.id))));
     this.#drawn.filter((row) => !rows.includes(row)).forEach((row) => row.undraw());
     this.#drawn = rows;
 

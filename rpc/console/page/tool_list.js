@@ -1,8 +1,8 @@
 /** @import { Schema, Tool } from "./api_types.d.ts" */
 /** @import { Api } from "./api.js" */
 
-import { stringifyJson } from "../../../runtime/lib/json.ts";
 import { element, find } from "./elements.js";
+import { fieldLists } from "./schema_fields.js";
 
 /** The tools that this token may call, by toolset. */
 export class ToolList {
@@ -51,7 +51,7 @@ function toolEntry({ name, description, effects, input_schema, output_schema = {
     ...effects.map((effect) => element("span", "tag", effect)),
   );
 
-  const fields = [...fieldList("Arguments", input_schema), ...fieldList("Result", output_schema)];
+  const fields = [...fieldSection("Arguments", input_schema), ...fieldSection("Result", output_schema)];
   return element("details", "tool", summary, element("div", "facts", element("p", "", description), ...fields));
 }
 
@@ -59,27 +59,7 @@ function toolEntry({ name, description, effects, input_schema, output_schema = {
  * @param {string} label
  * @param {Schema} schema
  */
-function fieldList(label, { properties = {}, required = [] }) {
-  const entries = Object.entries(properties).flatMap(([name, field]) => {
-    const hasDefault = field.default !== undefined;
-    const mark = required.includes(name) && !hasDefault ? "" : "?";
-    const type = hasDefault ? `${typeOf(field)} = ${stringifyJson(field.default)}` : typeOf(field);
-
-    return [
-      element("dt", "", name + mark),
-      element("dd", "", element("code", "note", type), " ", field.description ?? ""),
-    ];
-  });
-  return entries.length > 0 ? [element("h3", "", label), element("dl", "", ...entries)] : [];
-}
-
-/**
- * @param {Schema} schema
- * @returns {string}
- */
-function typeOf(schema) {
-  if (schema.enum) return schema.enum.map((value) => stringifyJson(value)).join(" | ");
-  if (schema.anyOf) return schema.anyOf.map(typeOf).join(" | ");
-  if (schema.items) return `array of ${typeOf(schema.items)}`;
-  return [schema.type ?? "any"].flat().join(" | ");
+function fieldSection(label, schema) {
+  const lists = fieldLists(schema);
+  return lists.length > 0 ? [element("h3", "", label), ...lists] : [];
 }
