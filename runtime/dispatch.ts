@@ -125,7 +125,7 @@ export class Dispatcher {
 
   /** A step is awaited only when it has something to wait for, so that calls start in the order of their admission. */
   async #perform(call: Call, event: CallEvent, detail: CallDetail): Promise<string> {
-    const { id, scope, signal, log, callerTool, onBegin, onWait, beforeCommand } = call;
+    const { id, scope, signal, log, callerTool, onBegin, beforeCommand } = call;
 
     // 1. Is the tool enabled?
     const internal = call.fromScript ? this.#registry.internalTools.get(call.tool) : call.hostTool;
@@ -173,7 +173,6 @@ export class Dispatcher {
 
     // 5. Run the tool.
     detail.intent = intent;
-    using _waiting = callerTool && onWait?.();
     const context = { signal, scope, runId: log.id, callId: id, ...admitted };
     const running = tool.run(this.#maskedForPeople(tool, args), context);
     const graceMs = internal?.cancelGraceMs ?? CANCEL_GRACE_MS;

@@ -5,6 +5,7 @@ import { isLoopback } from "../../runtime/lib/net.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import type { Server } from "../../runtime/runtime.ts";
 import type { Api } from "./mod.ts";
+import { fromListener } from "./read_body.ts";
 
 /** How long clients get to read their last responses at shutdown. */
 const SHUTDOWN_GRACE_MS = 2000;
@@ -19,7 +20,10 @@ interface Options {
 export function listen(api: Api, { host, port, drainSeconds, notify }: Options): Server {
   let server: Deno.HttpServer<Deno.NetAddr>;
   try {
-    server = Deno.serve({ hostname: host, port, onListen() {} }, api.fetch);
+    server = Deno.serve({ hostname: host, port, onListen() {} }, (request) => {
+      fromListener.add(request);
+      return api.fetch(request);
+    });
   } catch (cause) {
     throw new ConfigError(`Cannot listen on ${host}, port ${port}: ${messageOf(cause)}. Choose another host or port.`, {
       cause,

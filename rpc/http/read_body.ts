@@ -7,6 +7,9 @@ import { HttpError } from "../error_response.ts";
 /** The last two are the default types of `fetch` and `curl -d`. */
 const JSON_TYPES = /^(|application\/([\w.-]+\+)?json|text\/plain|application\/x-www-form-urlencoded)$/;
 
+/** The requests that our own listener has parsed. It ends a body at its declared length, as an embedder's may not. */
+export const fromListener: WeakSet<Request> = new WeakSet();
+
 export function mediaType(request: Request): string {
   return request.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
 }
@@ -41,17 +44,22 @@ export async function readText(request: Request): Promise<string> {
 }
 
 /** Stops reading at the limit, whatever length was declared. */
-async function readBytes({ headers, body }: Request): Promise<Uint8Array> {
+async function readBytes(request: Request): Promise<Uint8Array> {
+  const { headers } = request;
   const checkSize = (bytes: number) => {
     if (bytes <= MAX_FRAME_BYTES) return;
     throw new ToolError("limit_exceeded", `The body is larger than ${MAX_FRAME_BYTES / MIB} MiB. Send less at once.`);
   };
-  checkSize(Number(headers.get("content-length")) || 0);
+  const declared = headers.get("content-length");
+  checkSize(Number(declared) || 0);
 
   const chunks: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;
   try {
-    for await (const chunk of body ?? []) {
+    // This is much faster than a stream.
+    if (declared !== null && fromListener.has(request) && !headers.has("transfer-encoding")) return await request.bytes();
+
+    for await (const chunk of request.body ?? []) {
       checkSize(size += chunk.length);
       chunks.push(chunk);
     }

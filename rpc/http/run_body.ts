@@ -3,8 +3,7 @@
 import { z } from "zod";
 import { isWaiting, type RunRow } from "../../runtime/journal/run_index.ts";
 import type { Kernel } from "../../runtime/kernel.ts";
-import { keepSpelling } from "../../runtime/lib/json_spelling.ts";
-import { maskRun } from "../../runtime/runs/displays/display.ts";
+import { maskDisplay, maskRun } from "../../runtime/runs/displays/display.ts";
 import { approvalView, toolCallView, workspaceId } from "../../runtime/runs/run_schemas.ts";
 import { runResult } from "../../runtime/runs/script.ts";
 import type { SettledRun } from "../../runtime/runs/waits/held_run.ts";
@@ -24,12 +23,17 @@ export const runResponses = {
 };
 
 /** For a run that has just paused or ended in this process. It reads the store only if the run was released. */
-export function bodyOfSettled(kernel: Kernel, settled: SettledRun): RunBody {
-  const { waitsFor, ...result } = settled;
+export function bodyOfSettled(kernel: Kernel, { result, waitsFor }: SettledRun): RunBody {
   if (!waitsFor && isWaiting(result.status)) return bodyOfStored(kernel, kernel.control.find(result.run_id));
 
-  const shown = maskRun(keepSpelling(settled, result), kernel.secrets);
-  return waitsFor ? withWaits(shown, kernel.secrets.mask(waitsFor.approvals), waitsFor.tool_calls) : shown;
+  const { secrets } = kernel;
+  if (!waitsFor) return maskRun(result, secrets);
+
+  // Nothing else in the result of a paused run comes from its script.
+  const [output, stderr, files_changed] = secrets.mask([result.output, result.stderr, result.files_changed] as const);
+  const displays = result.displays.map((one) => maskDisplay(one, secrets));
+  const shown = { ...result, output, stderr, files_changed, displays };
+  return withWaits(shown, secrets.mask(waitsFor.approvals), waitsFor.tool_calls);
 }
 
 export function bodyOfStored({ viewer, journal: { waits }, secrets }: Kernel, run: RunRow): RunBody {

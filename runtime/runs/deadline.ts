@@ -22,7 +22,14 @@ export class Deadline {
   run(isBusy: IsBusy): Disposable {
     this.#isBusy = isBusy;
     this.#release();
-    return { [Symbol.dispose]: () => this.#hold() };
+
+    return {
+      [Symbol.dispose]: () => {
+        this.#hold();
+        clearTimeout(this.#timer);
+        this.#timer = undefined;
+      },
+    };
   }
 
   /** Stops the clock until the result is disposed of. Pauses may overlap. */
@@ -71,14 +78,23 @@ export class Deadline {
   #hold(): void {
     if (this.#holds++ > 0) return;
 
-    clearTimeout(this.#timer);
-    this.#remainingMs = Math.max(0, this.#remainingMs - (performance.now() - this.#runningSince));
+    this.#remainingMs -= performance.now() - this.#runningSince;
   }
 
   #release(): void {
     if (--this.#holds > 0) return;
 
     this.#runningSince = performance.now();
-    this.#timer = setTimeout(this.#onExpiry, this.#remainingMs);
+    this.#timer ??= setTimeout(() => this.#check(), Math.max(0, this.#remainingMs));
+  }
+
+  /** A pause leaves the timer as it is, because a script may pause for each call. The timer can therefore be early. */
+  #check(): void {
+    this.#timer = undefined;
+    if (this.#holds > 0) return;
+
+    const leftMs = this.#remainingMs - (performance.now() - this.#runningSince);
+    if (leftMs > 0) this.#timer = setTimeout(() => this.#check(), leftMs);
+    else this.#onExpiry();
   }
 }

@@ -78,6 +78,22 @@ export class RunCalls implements BridgedRun, Disposable {
     });
   }
 
+  /** Counts a call as waiting for someone's answer, until the result is disposed of. */
+  startWaiting(): Disposable {
+    const { deadline, live } = this.#options;
+    const pause = deadline.pauseWhileBlocked();
+    this.#waiting++;
+    live!.scope.waitingCalls++;
+
+    return {
+      [Symbol.dispose]: () => {
+        this.#waiting--;
+        live!.scope.waitingCalls--;
+        pause[Symbol.dispose]();
+      },
+    };
+  }
+
   /** Waits for the calls of a script that has ended. */
   async settle(): Promise<void> {
     this.#options.replay?.abandon();
@@ -137,24 +153,10 @@ export class RunCalls implements BridgedRun, Disposable {
       scope,
       log,
       signal,
-      onWait: () => this.#wait(scope),
+      onWait: () => this.startWaiting(),
       onBegin: held && !callerTool ? () => held.calls.begin(id, signal) : undefined,
       beforeCommand: () => files.beforeCommand(),
     });
-  }
-
-  #wait(scope: Scope): Disposable {
-    const pause = this.#options.deadline.pauseWhileBlocked();
-    this.#waiting++;
-    scope.waitingCalls++;
-
-    return {
-      [Symbol.dispose]: () => {
-        this.#waiting--;
-        scope.waitingCalls--;
-        pause[Symbol.dispose]();
-      },
-    };
   }
 
   /** A retry rewinds the script to this point, so its files need a checkpoint here. */

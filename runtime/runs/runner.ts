@@ -263,6 +263,6 @@ export class Runner implements AsyncDisposable {
       { done: finishing, stop: () => run.interrupt(), waits: held?.waits },
       signal,
     );
-    return { id: log.id, done, settled: () => held?.settled() ?? done };
+    return { id: log.id, done, settled: () => held?.settled() ?? done.then((result) => ({ result })) };
   }
 }

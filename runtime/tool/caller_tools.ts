@@ -14,6 +14,12 @@ import { TOOL_NAME } from "./user_tool.ts";
 
 const MAX_TOOLS = 1000;
 
+/** The `tools` object of Python or of JavaScript does not give these as attributes. */
+const RESERVED_NAMES = /^(then$|toJSON$|__)/;
+
+/** Matches any JSON that holds a float. */
+const FLOAT = /\d[.eE]/;
+
 const jsonSchema = z.record(z.string(), z.unknown());
 
 const callerTool = z.strictObject({
@@ -74,9 +80,6 @@ export async function checkCallerTools(
   }
 }
 
-/** The `tools` object of Python or of JavaScript does not give these as attributes. */
-const RESERVED_NAMES = /^(then$|toJSON$|__)/;
-
 /** The tools by name. Under `safe`, those with side effects are `unavailable`. */
 export function defineCallerTools(
   tools: readonly CallerTool[],
@@ -117,7 +120,8 @@ function defineCallerTool(declared: CallerTool, isSafe: boolean, ask: AskCaller)
     },
 
     async run(args, context) {
-      const answer = await ask(name, stringifyJson(withIntegers(args, shape)), context);
+      const input = stringifyJson(args);
+      const answer = await ask(name, FLOAT.test(input) ? stringifyJson(withIntegers(args, shape)) : input, context);
       const outcome = parseJson(answer, { envelope: 1 }) as ToolOutcome;
       if (outcome.error) throw errorOf(outcome.error);
 

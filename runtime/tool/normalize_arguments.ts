@@ -11,27 +11,29 @@ type Arguments = Record<string, unknown>;
  */
 export function argumentNormalizer(schema: Record<string, unknown>): (args: Arguments) => Arguments {
   const properties = isRecord(schema.properties) ? schema.properties : {};
-  let shapes: Map<string, Shape> | undefined;
+  let typesByName: Map<string, string[]> | undefined;
 
   return (args) => {
-    shapes ??= new Map(argumentsOf({ ...schema, allOf: undefined }).fields.map(({ name, shape }) => [name, shape]));
-    return normalize(args, properties, shapes);
+    typesByName ??= typesOfArguments(schema);
+    const entries: [string, unknown][] = [];
+
+    for (const name of new Set([...Object.keys(properties), ...Object.keys(args)])) {
+      if (!Object.hasOwn(args, name)) continue;
+
+      const [value, property] = [args[name], properties[name]];
+      const types = typesByName.get(name) ?? ["any"];
+      const allows = (type: string) => types.includes(type) || types.includes("any");
+
+      if (value === null && !allows("null") && !(isRecord(property) && property.nullable)) continue;
+      entries.push([name, typeof value === "string" && !allows("string") ? unquoteAs(types, value) : value]);
+    }
+    return Object.fromEntries(entries);
   };
 }
 
-function normalize(args: Arguments, properties: Record<string, unknown>, shapes: Map<string, Shape>): Arguments {
-  const names = new Set([...Object.keys(properties), ...Object.keys(args)]);
-
-  return Object.fromEntries(
-    names.values().filter((name) => Object.hasOwn(args, name)).flatMap((name) => {
-      const [value, property] = [args[name], properties[name]];
-      const types = optionsOf(shapes.get(name) ?? { kind: "any" }, new Set()).map(typeOf);
-      if (types.includes("any")) return [[name, value]];
-
-      if (value === null && !types.includes("null") && !(isRecord(property) && property.nullable)) return [];
-      return [[name, typeof value === "string" && !types.includes("string") ? unquoteAs(types, value) : value]];
-    }),
-  );
+function typesOfArguments(schema: Record<string, unknown>): Map<string, string[]> {
+  const { fields } = argumentsOf({ ...schema, allOf: undefined });
+  return new Map(fields.map(({ name, shape }) => [name, optionsOf(shape, new Set()).map(typeOf)]));
 }
 
 /** A copy in which `2.0` is written as `2` wherever the schema takes only integers. Many servers would reject it. */

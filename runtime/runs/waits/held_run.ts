@@ -12,7 +12,10 @@ import { RunWaits, type WaitingRun } from "./run_waits.ts";
 import { RunningCalls } from "./running_calls.ts";
 
 /** A run's result so far. A run that has paused in this process comes with what it waits for. */
-export type SettledRun = RunResult & { waitsFor?: { approvals: Question[]; tool_calls: ToolCall[] } };
+export interface SettledRun {
+  result: RunResult;
+  waitsFor?: { approvals: Question[]; tool_calls: ToolCall[] };
+}
 
 interface HeldRunOptions {
   journal: Journal;
@@ -23,8 +26,7 @@ interface HeldRunOptions {
   maxParallelCalls?: number;
   /** Present if an earlier attempt may have waited. These prompts were open, and keep their ids if asked again. */
   withdrawn?: readonly Question[];
-  run: WaitingRun & { resultSoFar(status: WaitingStatus): RunResult };
-  onPaused(): void;
+  run: WaitingRun & { startWaiting(): Disposable; resultSoFar(status: WaitingStatus): RunResult };
 }
 
 /** A run of this process that waits in the journal. It turns prompts and calls to the caller's tools into waits. */
@@ -83,46 +85,45 @@ export class HeldRun {
     }
   };
 
-  askCaller: AskCaller = (name, input, { callId: call, signal }) => {
-    const { journal, log, withdrawn } = this.#options;
+  askCaller: AskCaller = async (name, input, { callId: call, signal }) => {
+    const { journal, log, run, withdrawn } = this.#options;
     const requestFor = (id: string) => `{"id":"${id}","name":${JSON.stringify(name)},"input":${input}}`;
 
     const earlier = withdrawn && journal.waits.earlierToolCall(log.number, call, requestFor);
-    if (earlier?.answer !== undefined) return Promise.resolve(earlier.answer);
+    if (earlier?.answer !== undefined) return earlier.answer;
 
-    const id = earlier?.id ?? `call_${crypto.randomUUID().replaceAll("-", "")}`;
-    return this.waits.wait({ id, kind: "tool_call", call, request: requestFor(id) }, signal);
+    const id = earlier?.id ?? newCallId();
+    using _waiting = run.startWaiting();
+    return await this.waits.wait({ id, kind: "tool_call", call, request: requestFor(id) }, signal);
   };
 
   /** Resolves once the run is paused, or has ended. */
   settled(): Promise<SettledRun> {
-    if (this.#ended) return Promise.resolve(this.#ended);
-    if (this.waits.isPaused) return Promise.resolve(this.pausedResult());
+    if (this.#ended) return Promise.resolve({ result: this.#ended });
+    if (this.waits.isPaused) return Promise.resolve(this.#pausedResult());
     return (this.#next ??= Promise.withResolvers()).promise;
-  }
-
-  /** The result so far of a run that is paused. */
-  pausedResult(): SettledRun {
-    const { prompt = [], tool_call = [] } = Object.groupBy(this.waits.open, ({ kind }) => kind);
-    const read = <Request>({ request }: Wait) => parseJson(request, { envelope: 1 }) as Request;
-
-    const waitsFor = {
-      approvals: prompt.map(read<Question>),
-      tool_calls: tool_call.sort((a, b) => a.call - b.call).map(read<ToolCall>),
-    };
-    return { ...this.#options.run.resultSoFar(this.waits.status!), waitsFor };
   }
 
   /** Call when the attempt is over, and its log is closed. */
   end(result: RunResult): void {
     this.#ended = result;
-    this.#next?.resolve(result);
+    this.#next?.resolve({ result });
+  }
+
+  #pausedResult(): SettledRun {
+    const waitsFor: SettledRun["waitsFor"] = { approvals: [], tool_calls: [] };
+
+    for (const { kind, request } of this.waits.open.sort((a, b) => a.call - b.call)) {
+      const parsed = parseJson(request, { envelope: 1 });
+      if (kind === "prompt") waitsFor.approvals.push(parsed as Question);
+      else waitsFor.tool_calls.push(parsed as ToolCall);
+    }
+    return { result: this.#options.run.resultSoFar(this.waits.status!), waitsFor };
   }
 
   #onPaused(): void {
-    this.#next?.resolve(this.pausedResult());
+    this.#next?.resolve(this.#pausedResult());
     this.#next = undefined;
-    this.#options.onPaused();
   }
 
   /**
@@ -146,4 +147,9 @@ export class HeldRun {
       this.#isComingToRest = false;
     }
   }
+}
+
+/** Ids that sort by time go to the end of the store's index, where writing them costs least. */
+function newCallId(): string {
+  return `call_${Date.now().toString(16)}${crypto.randomUUID().slice(-12)}`;
 }

@@ -8,7 +8,7 @@ import { withWorkspace } from "../metadata.ts";
 import type { RunRequest } from "../recording.ts";
 import type { Run } from "../run.ts";
 import { hasOutsideState, type RunResult } from "../script.ts";
-import { HeldRun, type SettledRun } from "./held_run.ts";
+import { HeldRun } from "./held_run.ts";
 
 interface Attempt {
   log: RunLog;
@@ -21,8 +21,6 @@ interface Attempt {
 
 /** The runs of this process that wait in the journal when they need an answer. */
 export class HeldRuns {
-  /** Called when a run pauses in this process. */
-  readonly observers: Set<(result: SettledRun) => void> = new Set();
   readonly #journal: Journal;
   readonly #config: CodeExecutionConfig;
   readonly #runs = new Map<string, HeldRun>();
@@ -56,13 +54,13 @@ export class HeldRuns {
           return run().signal;
         },
         isWorking: () => run().calls.isWorking,
+        startWaiting: () => run().calls.startWaiting(),
         isRestorable: () => isRestorable(request, run().engineName, run().live!.scope),
         filesMustStay: () => run().files.attempt.mustStay(),
         stop: (outcome) => run().stop(outcome),
         resultSoFar: (status) =>
           withWorkspace(run().resultSoFar(status), run().live!.scope.machine.isolation?.workspaceId),
       },
-      onPaused: () => this.observers.forEach((observe) => observe(held.pausedResult())),
     });
 
     this.#runs.set(log.id, held);

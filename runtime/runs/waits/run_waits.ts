@@ -128,7 +128,7 @@ export class RunWaits implements GuestObserver {
 
     const now = performance.now();
     const left = (this.#pauseBy ??= now + COMPUTING_MS) - now;
-    this.#setTimer(isBlocked ? Math.min(left, OTHER_CALLS_MS) : left, () => this.#pauseNow());
+    this.#setTimer(isBlocked || this.#prompt ? Math.min(left, OTHER_CALLS_MS) : left, () => this.#pauseNow());
   }
 
   onAnswerSent(call: number): void {

@@ -144,7 +144,8 @@ test("values stay exact in both directions", async () => {
 });
 
 test("a secret reaches the caller's tool, and is masked wherever the call is only shown", async () => {
-  const run = await s.python('tools.any(key=open(".env").read().split("=")[1].strip())', { tools });
+  const run = await s.python('print(key := open(".env").read().split("=")[1].strip())\ntools.any(key=key)', { tools });
+  assert.equal(run.output, "[secret SHOP_API_KEY]\n");
   assert.deepEqual(run.tool_calls[0].input, { key: SECRET });
   assert.equal(JSON.stringify(s.runtime.runs.get(run.run_id)).includes(SECRET), false);
 

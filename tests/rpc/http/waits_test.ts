@@ -38,6 +38,15 @@ first = _call_tools([("price", {"n": n}) for n in (1, 2)])
     assert.deepEqual([ended.result, ended.rounds], [[Number(run.output), [2, "b"], 6, "once"], [[1], [3]]]);
   });
 
+  await t.step("the response to some of the results has the calls that follow from them", async () => {
+    const code = "await Promise.all([tools.price({ n: 1 }), tools.price({ n: 2 }).then((n) => tools.price({ n }))])";
+    const run = await s.js(code, { tools });
+    await released(s, run);
+
+    const { body: rest } = await sendResults(s, run, [{ id: run.tool_calls[1].id, output: 7 }]);
+    assert.deepEqual((await answerToEnd(s, rest)).rounds, [[1, 7]]);
+  });
+
   await t.step("no result is lost when it comes just as the run is released", async () => {
     const run = await s.js("let sum = 0; for (let n = 0; n < 25; n++) sum += await tools.price({ n }); sum", { tools });
     const { result, rounds } = await answerToEnd(s, run);
