@@ -118,7 +118,7 @@ function files({ files_changed, files_used }: RunDetail): string {
 
 function outcomeOf({ status, result, error }: RunDetail["calls"][number]): string {
   if (error) return `${error.code}: ${error.message}`;
-  return status === "success" ? brief(result) : status.replace("_", " ");
+  return status === "success" ? brief(result) : status.replaceAll("_", " ");
 }
 
 function brief(value: unknown): string {

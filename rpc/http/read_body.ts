@@ -57,7 +57,9 @@ async function readBytes(request: Request): Promise<Uint8Array> {
   let size = 0;
   try {
     // This is much faster than a stream.
-    if (declared !== null && fromListener.has(request) && !headers.has("transfer-encoding")) return await request.bytes();
+    if (declared !== null && fromListener.has(request) && !headers.has("transfer-encoding")) {
+      return await request.bytes();
+    }
 
     for await (const chunk of request.body ?? []) {
       checkSize(size += chunk.length);

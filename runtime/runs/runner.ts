@@ -20,14 +20,7 @@ import { NATIVE_INTENT } from "./native/engine.ts";
 import type { RunRequest } from "./recording.ts";
 import type { Replay } from "./replay.ts";
 import { Run, type RunOptions } from "./run.ts";
-import {
-  checkLimits,
-  INTERRUPTED,
-  outcomeOf,
-  resultOf,
-  type RunResult,
-  type ScriptRequest,
-} from "./script.ts";
+import { checkLimits, INTERRUPTED, outcomeOf, resultOf, type RunResult, type ScriptRequest } from "./script.ts";
 import { titleOf } from "./title.ts";
 import type { OutputListener } from "./transcript.ts";
 import type { SettledRun } from "./waits/held_run.ts";

@@ -272,6 +272,6 @@ export class RunWaits implements GuestObserver {
 
   #setTimer(milliseconds: number, then: () => void): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(then, milliseconds);
+    if (!this.#run.signal.aborted) this.#timer = setTimeout(then, milliseconds);
   }
 }
