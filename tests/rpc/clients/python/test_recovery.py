@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -125,6 +126,27 @@ class RecoveryTest(Case):
 
             self.assert_whole(talaria.execute(THREE_CALLS, [charge], on_output=note, metadata={"job": "flaky"}))
         self.assertEqual((relay.lose, len(self.talaria.runs(metadata={"job": "flaky"}))), ([], 1))
+
+    def test_a_run_that_is_cancelled_after_a_dropped_connection_is_not_resumed(self):
+        with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria, ThreadPoolExecutor() as pool:
+            ids = []
+            running = pool.submit(talaria.execute, "import time; time.sleep(30)", on_start=ids.append)
+
+            eventually(lambda: "wait=true" in "".join(relay.requests))
+            relay.requests.clear()
+            relay.drop_all()
+
+            eventually(lambda: "wait=true" in "".join(relay.requests))
+            self.talaria.cancel(ids[0])
+            self.assertEqual(running.result().status, "interrupted")
+
+    def test_a_result_outlasts_the_reconnect_timeout(self):
+        with Relay() as relay, Talaria(relay.url, self.talaria.token, reconnect_timeout=0) as talaria:
+            relay.lose = ["/tool_results"]
+            with self.assertRaisesRegex(ServerUnavailable, "did not come back") as caught:
+                talaria.execute(THREE_CALLS, [self.charge])
+
+            self.assert_whole(talaria.attach(caught.exception.run_id, on_output=self.printed.append))
 
     def test_after_a_client_is_killed_another_finishes_its_run_and_repeats_no_call(self):
         code = """for n in range(3):

@@ -15,6 +15,7 @@ from ._json import dumps, loads
 from ._private_server import PrivateServer
 
 CONNECT_SECONDS = 10
+LONG_REQUEST_SECONDS = 1
 
 # What a proxy answers while the server restarts, and what the server answers while it stops.
 GONE = (502, 503, 504)
@@ -48,6 +49,11 @@ class Http:
     @property
     def url(self) -> str:
         return self.server.url if self.server else self._url
+
+    @property
+    def server_process(self) -> object:
+        """Changes when a private server is started again, which no request may have noticed."""
+        return self.server and self.server.process
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -113,12 +119,12 @@ class Retries:
 
     def __init__(self, http: Http) -> None:
         self._http = http
+        self._woke = 0.0
         self.reset()
 
     def reset(self) -> None:
         self._since: float | None = None
         self._delay = 0.02
-        self._woke = 0.0
 
     async def pause_or_raise(self, error: Disconnected | ApiError) -> None:
         if not isinstance(error, (Disconnected, Busy)):
@@ -127,8 +133,8 @@ class Retries:
             # A server that has never answered is more likely a wrong URL than a restart.
             raise ServerUnavailable(f"{error}. Check the URL, or start the server with `talaria serve`.") from error
 
-        # A request that lasted had reached the server, and was cut off by something like a proxy's time limit.
-        if time.monotonic() - self._woke > 2 * CONNECT_SECONDS:
+        # If the server is there, a request that lasted was cut off by something like a proxy's time limit.
+        if self._since and time.monotonic() - self._woke > LONG_REQUEST_SECONDS and await self._is_server_up():
             self.reset()
         self._since = self._since or time.monotonic()
 
@@ -139,6 +145,12 @@ class Retries:
 
         await asyncio.sleep(1 if isinstance(error, Busy) else self._delay)
         self._delay, self._woke = min(self._delay * 2, 1), time.monotonic()
+
+    async def _is_server_up(self) -> bool:
+        with contextlib.suppress(TalariaError, asyncio.TimeoutError):
+            await asyncio.wait_for(self._http.send("GET", "/healthz"), CONNECT_SECONDS)
+            return True
+        return False
 
 
 def segment(name: str) -> str:

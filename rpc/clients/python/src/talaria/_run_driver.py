@@ -39,8 +39,8 @@ class RunDriver:
         self._retries = Retries(http)
         self._prompts: dict[str, asyncio.Task[Json]] = {}
         self._seen_prompts: set[str] = set()
-        # Tells a run that a restart interrupted from one that somebody cancelled.
         self._was_disconnected = False
+        self._server_process = http.server_process
         self._resumes = 0
         self._refused: str | None = None
         self._submit_again: Callable[[], Awaitable[Json]] | None = None
@@ -101,7 +101,7 @@ class RunDriver:
         needs_id = self._callbacks.get("on_start") or self._callbacks.get("on_output")
         while True:
             try:
-                return await send(not needs_id)
+                return await send(not needs_id and not self._was_disconnected)
             except (Disconnected, ApiError) as error:
                 self._was_disconnected |= isinstance(error, Disconnected) and error.was_sent
                 # A run that was never accepted must not be started just to be cancelled.
@@ -122,7 +122,9 @@ class RunDriver:
             try:
                 if state is None:
                     state = await self._refresh()
-                elif state["status"] not in ENDED:
+                    continue
+
+                if state["status"] not in ENDED:
                     state = await self._advance(state)
                 elif state["status"] == "interrupted" and (resumed := await self._resume()):
                     state = resumed
@@ -138,7 +140,8 @@ class RunDriver:
         """Returns the run's new state, unless it is to stay interrupted."""
         # A server that is stopping reports its runs as interrupted, and then fails this request.
         await self._http.send("GET", "/healthz")
-        if not (self._was_disconnected or self.events.was_disconnected) or self._resumes == MAX_RESUMES:
+        may_have_restarted = self._was_disconnected or self._server_process is not self._http.server_process
+        if not may_have_restarted or self._resumes == MAX_RESUMES:
             return None
 
         state: Json = await self._http.send("GET", self._path())
@@ -149,7 +152,6 @@ class RunDriver:
 
         self._resumes += 1
         resumed = await self._unless_outdated(self._path("/resume"), '{"wait":false}')
-        self._was_disconnected = self.events.was_disconnected = False
         return resumed or await self._refresh()
 
     async def _advance(self, state: Json) -> Json | None:
@@ -161,6 +163,7 @@ class RunDriver:
                 # The status can lag behind an answer.
                 await asyncio.sleep(GAP_SECONDS)
         await self._wait_for_work()
+        self._was_disconnected |= self.events.was_disconnected
 
         if self.calls.results:
             return await self._send_results()
@@ -261,15 +264,23 @@ class RunDriver:
             return None
 
         self._refused = None
+        self._note_alive()
         return state
 
     async def _refresh(self) -> Json:
         self.events.announced.clear()
-        state: Json = await self.events.unless_failed(self._http.send("GET", self._path("?wait=true")))
+        # After a disconnection it does not wait, so that a later cancellation is not taken for a restart.
+        path = self._path("" if self._was_disconnected else "?wait=true")
+        state: Json = await self.events.unless_failed(self._http.send("GET", path))
 
         if state["status"] not in ENDED:
-            self._was_disconnected = self.events.was_disconnected = False
+            self._note_alive()
         return state
+
+    def _note_alive(self) -> None:
+        """If the run is interrupted and the server is not lost from now on, somebody has cancelled it."""
+        self._was_disconnected = self.events.was_disconnected = False
+        self._server_process = self._http.server_process
 
     def _path(self, rest: str = "") -> str:
         return f"/v1/runs/{segment(self.run_id)}{rest}"
