@@ -1,6 +1,7 @@
-/** Installs the Python client outside the checkout, and reports each of the tests in `python/` as a step. */
+/** Installs the Python client outside the checkout, and runs the tests in `python/` against it, in one process. */
 
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import project from "../../../deno.json" with { type: "json" };
 import manifest from "../../../package.json" with { type: "json" };
@@ -18,8 +19,19 @@ async function python(args, options) {
   return { success, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
 }
 
-const probe = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))";
-const isReady = PYTHON !== undefined && (await python(["-c", probe, ...NEEDED])).success;
+/** The tests' names, each with the framework that it needs. */
+const TESTS = globSync(join(import.meta.dirname, "python", "test_*.py")).sort().flatMap((file) =>
+  Array.from(
+    Deno.readTextFileSync(file).matchAll(/(?:@needs\("(\w+)"\)\s+)?def (test_\w+)/g),
+    ([, framework, name]) => ({ name, needs: framework ? [...NEEDED, framework] : NEEDED }),
+  )
+);
+
+async function installedModules() {
+  const probe = "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))";
+  const modules = new Set(TESTS.flatMap(({ needs }) => needs));
+  return PYTHON === undefined ? [] : (await python(["-c", probe, ...modules])).stdout.split(/\s/);
+}
 
 Deno.test("the Python package has Talaria's version, and its version of Deno", async () => {
   const text = await Deno.readTextFile(join(CLIENT, "pyproject.toml"));
@@ -28,10 +40,10 @@ Deno.test("the Python package has Talaria's version, and its version of Deno", a
   assert.equal(/"deno==(.*)"/.exec(text)[1], manifest.optionalDependencies["@deno/linux-x64-glibc"]);
 });
 
-Deno.test("the Python client, installed with pip", { ignore: !isReady }, async ({ step }) => {
+/** Returns each test's problem, or `null` if it passed. */
+async function runTests() {
   await using folder = await scratchFolder();
   const target = join(folder.path, "site packages");
-  const signal = AbortSignal.timeout(300_000);
 
   const offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile"];
   const installed = await python(["-m", "pip", "install", "--quiet", ...offline, "--target", target, CLIENT]);
@@ -40,12 +52,21 @@ Deno.test("the Python client, installed with pip", { ignore: !isReady }, async (
   const report = join(folder.path, "report.json");
   const env = { PYTHONPATH: target, TALARIA_TEST_CACHE: SHARED_CACHE, TMPDIR: folder.path };
   const runner = join(import.meta.dirname, "python", "run_tests.py");
-  const ran = await python([runner, report], { env, cwd: folder.path, signal });
+  const ran = await python([runner, report], { env, cwd: folder.path });
   assert.ok(ran.success, ran.stderr);
 
-  const results = JSON.parse(await Deno.readTextFile(report));
-  assert.ok(results.length > 30);
-  for (const { name, problem, skipped } of results) {
-    await step({ name, ignore: skipped, fn: () => assert.ok(!problem, problem) });
-  }
-});
+  return JSON.parse(await Deno.readTextFile(report));
+}
+
+const modules = await installedModules();
+let running;
+
+for (const { name, needs } of TESTS) {
+  const ignore = !needs.every((module) => modules.includes(module));
+
+  Deno.test(name.replace("test_", "").replaceAll("_", " "), { ignore }, async () => {
+    const problems = await (running ??= runTests());
+    assert.ok(name in problems, `It did not run.\n${Object.values(problems).filter(Boolean).join("\n")}`);
+    assert.ok(problems[name] === null, problems[name]);
+  });
+}

@@ -1,5 +1,6 @@
-"""Runs the tests in this folder, and writes their outcomes to a JSON file for python_test.ts."""
+"""Runs the tests in this folder, and writes each one's problem, or null, to a JSON file for python_test.ts."""
 
+import faulthandler
 import json
 import sys
 import unittest
@@ -9,22 +10,16 @@ from pathlib import Path
 class Report(unittest.TestResult):
     def __init__(self):
         super().__init__()
-        self.started = []
+        self.passed = []
 
-    def startTest(self, test):
-        super().startTest(test)
-        self.started.append(test.id())
+    def addSuccess(self, test):
+        self.passed.append((test, None))
 
-    def rows(self):
-        problems = {test.id(): text for test, text in self.errors + self.failures}
-        skipped = {test.id() for test, _ in self.skipped}
-        return [
-            {"name": id.split(".", 2)[-1].removeprefix("test_").replace("_", " "), "problem": problems.get(id)}
-            | {"skipped": id in skipped}
-            for id in dict.fromkeys([*self.started, *problems])
-        ]
 
+# Ends a test that hangs, and shows where.
+faulthandler.dump_traceback_later(300, exit=True)
 
 report = Report()
 unittest.defaultTestLoader.discover(str(Path(__file__).parent)).run(report)
-Path(sys.argv[1]).write_text(json.dumps(report.rows()))
+outcomes = report.passed + report.errors + report.failures
+Path(sys.argv[1]).write_text(json.dumps({test.id().split(".")[-1]: problem for test, problem in outcomes}))
