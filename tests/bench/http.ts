@@ -70,8 +70,10 @@ async function serverWith(count) {
   using store = new DatabaseSync(join(s.home, "store.db"));
   store.exec(`
     WITH RECURSIVE copies (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < ${count})
-    INSERT INTO runs (id, kind, owner, title, language, status, created_at, updated_at)
-    SELECT 'copy-' || n, kind, owner, title, language, iif(n < 60, 'error', status), created_at, updated_at FROM copies, runs`);
+    INSERT INTO runs (id, kind, owner, title, language, status, created_at, updated_at, metadata)
+    SELECT 'copy-' || n, kind, owner, 'rows = tools.read_file(path="report-' || n || '.csv")', language,
+      iif(n < 60, 'error', status), created_at, updated_at, json_object('age', iif(n < 60, 'old', 'new'))
+    FROM copies, runs`);
   return s;
 }
 
@@ -79,7 +81,12 @@ export async function* listing() {
   await using small = await serverWith(1000);
   await using large = await serverWith(100_000);
 
-  for (const [work, query] of [["Listing", ""], ["Listing the oldest, by status,", "?status=error"]]) {
+  const queries = {
+    "Listing": "",
+    "Listing the oldest, by status,": "?status=error",
+    "Listing the oldest, by metadata,": "?metadata.age=old",
+  };
+  for (const [work, query] of Object.entries(queries)) {
     const [few, many] = await inTurns(
       ROUNDS,
       ...[small, large].map((s) => () => mean(200, () => s.get(`/v1/runs${query}`))),
@@ -92,4 +99,15 @@ export async function* listing() {
       atMost: 1.25,
     };
   }
+
+  const [listed, searched] = await inTurns(
+    ROUNDS,
+    ...["", "?search=nowhere"].map((query) => () => mean(10, () => large.get(`/v1/runs${query}`))),
+  );
+  yield {
+    work: "A search of 100,000 runs that finds none",
+    value: searched,
+    unit: "ms",
+    baseline: { name: "listing", value: listed },
+  };
 }

@@ -10,6 +10,7 @@ import { many } from "./many.ts";
 import { mcp } from "./mcp.ts";
 import { packages } from "./packages.ts";
 import { web } from "./web.ts";
+import { workspaces } from "./workspaces.ts";
 
 const GROUPS = {
   runs,
@@ -22,6 +23,7 @@ const GROUPS = {
   many,
   load,
   listing,
+  workspaces,
   "caller-tools": callerTools,
   batch,
   backends,

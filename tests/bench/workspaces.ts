@@ -1,0 +1,63 @@
+/** Large files over HTTP, and runs in workspaces of their own. */
+
+import { testCli } from "../support/cli.ts";
+import { workspaceClient } from "../support/workspaces.ts";
+import { residentSize } from "./memory_use.ts";
+import { inTurns, mean, succeeded } from "./timing.ts";
+
+const CHUNK = crypto.getRandomValues(new Uint8Array(62_500));
+const COPY = `const fs = require("fs"); fs.writeFileSync("out", fs.readFileSync("in"))`;
+
+/** Uploads a file and downloads it again. Gives the server's peak resident size during each. */
+async function peaksFor(api, id, size) {
+  async function peakDuring(work) {
+    let peak = 0;
+    const sample = () => peak = Math.max(peak, residentSize(api.server.pid));
+    const timer = setInterval(sample, 10);
+
+    const moved = await work().finally(() => clearInterval(timer));
+    if (moved !== size) throw new Error(`${moved} of ${size} bytes were moved.`);
+    return sample();
+  }
+
+  const chunks = ReadableStream.from(Array(size / CHUNK.length).fill(CHUNK));
+  return [
+    await peakDuring(async () => (await api.upload(id, "large", chunks)).body.size),
+    await peakDuring(async () => {
+      let bytes = 0;
+      for await (const chunk of (await api.send(api.urlOf(id, "large"))).body) bytes += chunk.length;
+      return bytes;
+    }),
+  ];
+}
+
+export async function* workspaces() {
+  await using cli = await testCli({ files: { in: "text" } });
+  const api = workspaceClient(await cli.serve());
+  const id = await api.create();
+
+  const small = await peaksFor(api, id, 100e6);
+  const large = await peaksFor(api, id, 1e9);
+  for (const [index, direction] of ["upload", "download"].entries()) {
+    yield {
+      work: `Server's peak during a 1 GB ${direction}`,
+      value: large[index],
+      unit: "MB",
+      baseline: { name: "100 MB", value: small[index] },
+      atMost: 1.15,
+    };
+  }
+  await api.remove(id);
+
+  const [shared, own] = await inTurns(
+    5,
+    ...[{}, { files: { in: "text" } }].map((more) => () => mean(40, () => succeeded(api.js(COPY, more)))),
+  );
+  yield {
+    work: "A run that copies a file, in a new workspace",
+    value: own,
+    unit: "ms",
+    baseline: { name: "in the token's folder", value: shared },
+    atMost: 1.5,
+  };
+}
