@@ -35,8 +35,8 @@ export class Connection {
   #closing = new AbortController();
   /** @type {Set<(reason: unknown) => void>} */
   #aborters = new Set();
-  /** Until the server has answered once, a refused connection more likely means a wrong URL than a restart. */
-  #hasAnswered;
+  /** Until the server has been reached once, a refused connection more likely means a wrong URL than a restart. */
+  #wasReached;
 
   /**
    * @param {Server} server
@@ -48,7 +48,7 @@ export class Connection {
     this.reconnectSeconds = reconnectSeconds;
     this.#transport = server.url.startsWith("https:") ? https : http;
     this.#agent = new this.#transport.Agent({ keepAlive: true });
-    this.#hasAnswered = server.ensureRunning !== undefined;
+    this.#wasReached = server.ensureRunning !== undefined;
   }
 
   /**
@@ -134,7 +134,7 @@ export class Connection {
    */
   isTransient(error) {
     if (!(error instanceof TalariaError)) return false;
-    if (error.code === "connection_failed") return this.#hasAnswered;
+    if (error.code === "connection_failed") return this.#wasReached;
     return error.retryAfter !== undefined || hasStatus(error, 429, 502, 503, 504);
   }
 
@@ -150,7 +150,7 @@ export class Connection {
 
     const response = await this.#send(method, path, options);
     const { statusCode: status = 0, headers } = response;
-    this.#hasAnswered = true;
+    this.#wasReached = true;
     if (status >= 200 && status < 300) return response;
 
     const { error } = await this.read(response, options.signal).catch(() => undefined) ?? {};
@@ -228,6 +228,7 @@ export class Connection {
       };
 
       request.on("error", (cause) => {
+        this.#wasReached ||= ["ECONNRESET", "EPIPE"].includes(Object(cause).code);
         reject(this.failure(cause, signal));
         release();
       });

@@ -34,21 +34,20 @@ export class RunStarter {
     const { files, workspace, webhookUrl, traceparent, ...script } = request;
     const tools = await prepareTools(given);
 
-    const fields = stringifyJson({
+    const fields = {
       webhook_url: webhookUrl,
       ...script,
       tools: tools.size > 0 ? declarationsOf(tools) : undefined,
       files: encodeFiles(files),
       workspace: typeof workspace === "object" ? workspace?.id : workspace,
-      wait: true,
-    }).replace(/"wait":true\}$/, "");
+    };
     const headers = { "idempotency-key": randomUUID(), ...traceparent && { traceparent } };
 
     // These need the run's id at once. The request is not aborted, since without the id the run could not be cancelled.
     const waits = !signal && !onOutput && !onStart;
     const run = await this.#connection.retrying((isRepeat) => {
       if (!isRepeat) signal?.throwIfAborted();
-      const body = `${fields}"wait":${waits && !isRepeat}}`;
+      const body = stringifyJson({ ...fields, wait: waits && !isRepeat });
       return this.#connection.json("POST", "/v1/runs", { body, headers })
         .catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
     }, signal);

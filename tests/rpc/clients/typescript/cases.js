@@ -200,7 +200,6 @@ def code_of(call):
     const metadata = { job: crypto.randomUUID() };
     const step = ({ n }) => (made.push(n), n === 2 && link.dropAll(), n);
 
-    await talaria.runs.list({ limit: 1 });
     for (const pattern of [/^POST \/v1\/runs$/, /tool_results/, /tool_results/]) link.loseResponse(pattern);
     const run = await js("for (let n = 0; n < 5; n++) console.log(await tools.step({ n }))", {
       tools: { step },
