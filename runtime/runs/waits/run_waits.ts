@@ -12,6 +12,9 @@ import type { RunningCalls } from "./running_calls.ts";
 const OTHER_CALLS_MS = 50;
 const COMPUTING_MS = 1000;
 
+/** Each new call starts that time again, up to this much in all. */
+const MAX_DELAY_MS = 10_000;
+
 /** How often a run that could not give up its process looks again. */
 const RECHECK_MS = 250;
 
@@ -60,8 +63,8 @@ export class RunWaits implements GuestObserver {
   #guest?: Guest;
   #prompt?: OpenWait;
   #pause?: { until: number; isCommitted: boolean };
-  /** When a run with open waits pauses, whatever its script is doing. */
-  #pauseBy?: number;
+  /** When the first and the latest of the waits began that the run has yet to pause for. */
+  #delayed?: { first: number; latest: number };
   #timer?: ReturnType<typeof setTimeout>;
   #answersSeen = 0;
   #mustStay = false;
@@ -108,6 +111,7 @@ export class RunWaits implements GuestObserver {
       if (wait.kind === "prompt") this.#prompt = open;
       this.#mustStay ||= mustStay;
       this.#pause = undefined;
+      if (this.#delayed) this.#delayed.latest = performance.now();
       this.onChange();
     });
   }
@@ -127,7 +131,8 @@ export class RunWaits implements GuestObserver {
     if (!hasCallerTools || (isBlocked && !this.#run.isWorking() && !isAboutToPrompt())) return void this.#pauseNow();
 
     const now = performance.now();
-    const left = (this.#pauseBy ??= now + COMPUTING_MS) - now;
+    const { first, latest } = this.#delayed ??= { first: now, latest: now };
+    const left = Math.max(0, Math.min(latest + COMPUTING_MS, first + MAX_DELAY_MS) - now);
     this.#setTimer(isBlocked || this.#prompt ? Math.min(left, OTHER_CALLS_MS) : left, () => this.#pauseNow());
   }
 
@@ -201,7 +206,7 @@ export class RunWaits implements GuestObserver {
     const pause = { until: Date.now() + config.tool_result_timeout * 1000, isCommitted: false };
     this.#pause = pause;
     const keepSeconds = Math.min(config.keep_process_seconds, config.tool_result_timeout);
-    this.#pauseBy = undefined;
+    this.#delayed = undefined;
     this.#checkIn(this.#isReleaseWanted || (this.#prompt && this.#guest?.hasTimers) ? 0 : keepSeconds * 1000);
 
     try {
@@ -267,7 +272,7 @@ export class RunWaits implements GuestObserver {
 
     if (this.#open.size > 0) return this.#setTimer(OTHER_CALLS_MS, () => this.onChange());
     clearTimeout(this.#timer);
-    this.#pauseBy = undefined;
+    this.#delayed = undefined;
   }
 
   #setTimer(milliseconds: number, then: () => void): void {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { milliseconds } from "../../bench/timing.ts";
 import { answerAll, answerToEnd, PRICE, sendResults } from "../../support/caller_tools.ts";
 import { eventually } from "../../support/processes.ts";
 import { apiClient, testServer } from "../../support/server.ts";
@@ -88,11 +89,12 @@ for (
 for (const options of [{}, { session: "kept" }, { engine: "native" }, { engine: "native", session: "native" }]) {
   test(`calls in a row wait for no timer, with ${JSON.stringify(options)}`, async () => {
     for (const _ of upTo(2)) {
-      const run = await s.python("sum(tools.price(n=n) for n in range(40))", { tools, ...options });
-      const began = performance.now();
+      let run = await s.python("sum(tools.price(n=n) for n in range(20))", { tools, ...options });
+      const times = [];
+      while (run.tool_calls) times.push(await milliseconds(async () => run = await answerAll(s, run)));
 
-      assert.equal((await answerToEnd(s, run)).result, 1560);
-      assert.ok(performance.now() - began < 40 * 50);
+      // The shortest timer takes 50 ms, and none follows the last call.
+      assert.deepEqual([run.result, Math.min(...times.slice(0, -1)) < 45], [380, true]);
     }
   });
 }

@@ -215,13 +215,16 @@ class Host:
         with contextlib.suppress(OSError):
             while True:
                 with self._changed:
-                    self._changed.wait_for(lambda: self._reports_blocking and self._sent and self._state != self._reported)
+                    self._changed.wait_for(self._has_unreported_calls)
                     state = self._state
 
                 if stays_idle():
                     with self._changed:
                         if self._sent and self._state == state:
                             self._report_blocking()
+
+    def _has_unreported_calls(self) -> bool:
+        return self._reports_blocking and bool(self._sent) and self._state != self._reported
 
     @property
     def _state(self) -> tuple[int, int]:
