@@ -68,7 +68,8 @@ def _encode_call(name: str, args: Arguments) -> bytes:
     except (TypeError, ValueError) as error:
         raise ToolError(f"The arguments of {name} cannot be sent: {error}.", "invalid_arguments", name) from None
     except RecursionError:
-        raise ToolError(f"The arguments of {name} are nested too deeply. Flatten them.", "limit_exceeded", name) from None
+        message = f"The arguments of {name} are nested too deeply. Flatten them."
+        raise ToolError(message, "limit_exceeded", name) from None
 
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise ToolError("The call is larger than 64 MiB. Handle the data in smaller parts.", "limit_exceeded", name)

@@ -44,7 +44,7 @@ def _with_plain_keys(value: object) -> object:
 _to_json = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_as_data, ensure_ascii=False).encode
 _decode = json.JSONDecoder().decode
 
-# These two are the C parts of the above. They serve ordinary data in half the time, and anything else takes the long way.
+# The C parts of those two, which are twice as fast. Data that they fail on is then given to the whole.
 _being_encoded: dict[int, object] = {}
 _to_json_parts = vars(json.encoder)["c_make_encoder"](
     _being_encoded, _as_data, json.encoder.encode_basestring, None, ":", ",", False, False, False
