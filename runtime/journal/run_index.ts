@@ -108,7 +108,9 @@ export class RunIndex {
     const unmarked = this.markOrphansInterrupted();
 
     const filters = Object.entries({ status, owner }).filter(([, value]) => value !== undefined);
-    const index = status === undefined || unmarked.length > 0 ? "" : "INDEXED BY runs_by_status";
+    // A search may read every run, which is quicker straight from the table.
+    const otherwise = others.search ? "NOT INDEXED" : "";
+    const index = status === undefined || unmarked.length > 0 ? otherwise : "INDEXED BY runs_by_status";
     const { source = `runs ${index}`, number, ...more } = filterSql(this.#store, others);
     const conditions = filters.map(([column]) =>
       `AND ${column === "status" && unmarked.length > 0 ? statusSql(unmarked) : column} = ?`

@@ -1,12 +1,22 @@
 /** Large files over HTTP, and runs in workspaces of their own. */
 
 import { testCli } from "../support/cli.ts";
-import { workspaceClient } from "../support/workspaces.ts";
+import { statusOn, workspaceClient } from "../support/workspaces.ts";
 import { residentSize } from "./memory_use.ts";
 import { inTurns, mean, succeeded } from "./timing.ts";
 
-const CHUNK = crypto.getRandomValues(new Uint8Array(62_500));
 const COPY = `const fs = require("fs"); fs.writeFileSync("out", fs.readFileSync("in"))`;
+
+/** Small chunks that arrive faster than they are stored are the hardest case, and `fetch` cannot send them that fast. */
+async function uploadInChunks(api, id, size) {
+  const megabyte = new TextEncoder().encode(`1f40\r\n${"x".repeat(0x1f40)}\r\n`.repeat(125));
+  using connection = await api.sendHead(`PUT ${api.urlOf(id, "large")}`, "Transfer-Encoding: chunked");
+
+  for (const bytes of [...Array(size / 1e6).fill(megabyte), new TextEncoder().encode("0\r\n\r\n")]) {
+    for (let at = 0; at < bytes.length;) at += await connection.write(bytes.subarray(at));
+  }
+  return await statusOn(connection) === 200 ? size : 0;
+}
 
 /** Uploads a file and downloads it again. Gives the server's peak resident size during each. */
 async function peaksFor(api, id, size) {
@@ -20,9 +30,8 @@ async function peaksFor(api, id, size) {
     return sample();
   }
 
-  const chunks = ReadableStream.from(Array(size / CHUNK.length).fill(CHUNK));
   return [
-    await peakDuring(async () => (await api.upload(id, "large", chunks)).body.size),
+    await peakDuring(() => uploadInChunks(api, id, size)),
     await peakDuring(async () => {
       let bytes = 0;
       for await (const chunk of (await api.send(api.urlOf(id, "large"))).body) bytes += chunk.length;

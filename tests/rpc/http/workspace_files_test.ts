@@ -45,8 +45,18 @@ test("any name and any bytes make the round trip", async () => {
   }
 });
 
+test("a mounted API takes an upload too", async () => {
+  const id = await s.create();
+  const init = { method: "PUT", headers: { authorization: `Bearer ${s.token}` } };
+
+  for (const body of ["text", ReadableStream.from([new TextEncoder().encode("text")])]) {
+    const response = await s.runtime.fetch(new Request(`http://mounted${s.urlOf(id, "a/b")}`, { ...init, body }));
+    assert.deepEqual(await response.json(), { path: "a/b", size: 4 });
+  }
+});
+
 test("a listing has sizes and times, and says if it is cut short", async () => {
-  const id = await s.create({ files: { "a": "12", "b/c": { base64: "AP8A" }, "__proto__x": "" } });
+  const id = await s.create({ files: { "a": "12", "b/c": { base64: "AP8A" }, ["__proto__"]: "" } });
   await Deno.utime(join(await s.folderOf(id), "a"), 0, 86_400);
 
   const { body } = await s.get(`/v1/workspaces/${id}/files`);

@@ -122,17 +122,18 @@ test("a run there cannot schedule a job, which would outlive the workspace", asy
 
 test("a workspace expires, but not while a run waits in it, whichever server looks", async () => {
   const options = { home: s.home, workspace: s.workspace, config: { ...config, sandbox: { cache_dir: SHARED_CACHE } } };
-  const [waiting, idle] = [await s.create({ ttl_seconds: 1 }), await s.create({ ttl_seconds: 1 })];
-  const folder = await s.folderOf(waiting);
+  const folder = await s.folderOf(await s.create());
   const orphan = join(dirname(folder), `ws_${"0".repeat(24)}`);
   await Deno.mkdir(orphan);
 
-  let run;
+  let run, waiting;
   {
     await using first = await createRuntime(options);
-    run = await apiClient((await first.serve({ port: 0 })).url).js(ASKS, { workspace: waiting });
+    const api = apiClient((await first.serve({ port: 0 })).url);
+    waiting = await s.create({ ttl_seconds: 2 });
+    run = await api.js(ASKS, { workspace: waiting });
     assert.deepEqual([run.status, run.workspace], ["awaiting_approval", waiting]);
-    await s.get(`/v1/workspaces/${idle}`);
+    const idle = await s.create({ ttl_seconds: 2 });
 
     await eventually(() => !existsSync(join(dirname(folder), idle)) && !existsSync(orphan), "both are removed");
     assert.equal((await s.get(`/v1/workspaces/${idle}/files`)).status, 404);
@@ -143,6 +144,19 @@ test("a workspace expires, but not while a run waits in it, whichever server loo
   const { body } = await s.get(`/v1/runs/${run.run_id}?wait=true`);
   assert.deepEqual([body.status, body.workspace], ["success", waiting]);
   assert.equal((await s.download(waiting, "ask-first")).body, "approved");
+});
+
+test("a run that waits for the caller's tool keeps its workspace, and sees what is uploaded meanwhile", async () => {
+  const tools = [{ name: "fetch_report", description: "Uploads a report.", input_schema: { type: "object" } }];
+  const code = `await tools.fetch_report({}); require("fs").readFileSync("report", "utf8")`;
+  const { run_id, workspace, tool_calls } = await s.js(code, { files: {}, tools });
+
+  assert.equal((await s.remove(workspace)).status, 409);
+  await s.upload(workspace, "report", "late");
+  const { body } = await s.post(`/v1/runs/${run_id}/tool_results`, {
+    results: [{ id: tool_calls[0].id, output: null }],
+  });
+  assert.deepEqual([body.result, body.workspace], ["late", workspace]);
 });
 
 test("an interrupted run cannot be resumed once its workspace is gone", async () => {
