@@ -10,7 +10,7 @@ const COPY = `const fs = require("fs"); fs.writeFileSync("out", fs.readFileSync(
 /** Small chunks that arrive faster than they are stored are the hardest case, and `fetch` cannot send them that fast. */
 async function uploadInChunks(api, id, size) {
   const megabyte = new TextEncoder().encode(`1f40\r\n${"x".repeat(0x1f40)}\r\n`.repeat(125));
-  using connection = await api.sendHead(`PUT ${api.urlOf(id, "large")}`, "Transfer-Encoding: chunked");
+  using connection = await api.sendHead(`PUT ${api.urlOf(id, `${size}`)}`, "Transfer-Encoding: chunked");
 
   for (const bytes of [...Array(size / 1e6).fill(megabyte), new TextEncoder().encode("0\r\n\r\n")]) {
     for (let at = 0; at < bytes.length;) at += await connection.write(bytes.subarray(at));
@@ -18,26 +18,21 @@ async function uploadInChunks(api, id, size) {
   return await statusOn(connection) === 200 ? size : 0;
 }
 
-/** Uploads a file and downloads it again. Gives the server's peak resident size during each. */
-async function peaksFor(api, id, size) {
-  async function peakDuring(work) {
-    let peak = 0;
-    const sample = () => peak = Math.max(peak, residentSize(api.server.pid));
-    const timer = setInterval(sample, 10);
+async function download(api, id, size) {
+  let bytes = 0;
+  for await (const chunk of (await api.send(api.urlOf(id, `${size}`))).body) bytes += chunk.length;
+  return bytes;
+}
 
-    const moved = await work().finally(() => clearInterval(timer));
-    if (moved !== size) throw new Error(`${moved} of ${size} bytes were moved.`);
-    return sample();
-  }
+/** The server's peak resident size while a file of this size is moved. */
+async function peakDuring(move, api, id, size) {
+  let peak = 0;
+  const sample = () => peak = Math.max(peak, residentSize(api.server.pid));
+  const timer = setInterval(sample, 10);
 
-  return [
-    await peakDuring(() => uploadInChunks(api, id, size)),
-    await peakDuring(async () => {
-      let bytes = 0;
-      for await (const chunk of (await api.send(api.urlOf(id, "large"))).body) bytes += chunk.length;
-      return bytes;
-    }),
-  ];
+  const moved = await move(api, id, size).finally(() => clearInterval(timer));
+  if (moved !== size) throw new Error(`${moved} of ${size} bytes were moved.`);
+  return sample();
 }
 
 export async function* workspaces() {
@@ -45,14 +40,14 @@ export async function* workspaces() {
   const api = workspaceClient(await cli.serve());
   const id = await api.create();
 
-  const small = await peaksFor(api, id, 100e6);
-  const large = await peaksFor(api, id, 1e9);
-  for (const [index, direction] of ["upload", "download"].entries()) {
+  for (const [direction, move] of Object.entries({ upload: uploadInChunks, download })) {
+    const small = await peakDuring(move, api, id, 100e6);
+    const large = await peakDuring(move, api, id, 1e9);
     yield {
       work: `Server's peak during a 1 GB ${direction}`,
-      value: large[index],
+      value: large,
       unit: "MB",
-      baseline: { name: "100 MB", value: small[index] },
+      baseline: { name: "100 MB", value: small },
       atMost: 1.15,
     };
   }
