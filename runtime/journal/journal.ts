@@ -163,7 +163,9 @@ export class Journal implements AsyncDisposable {
   /** Ends a run that is waiting. If a process holds the run, asks that process to end it. */
   requestCancel(run: number): void {
     this.#write(() => {
-      this.#store.sql("UPDATE runs SET cancel_asked = 1 WHERE number = ? AND host IS NOT NULL").run(run);
+      this.#store.sql(
+        "UPDATE runs SET cancel_asked = 1 WHERE number = ? AND (host IS NOT NULL OR status = 'interrupted')",
+      ).run(run);
       this.#store.sql(
         "UPDATE runs SET status = 'interrupted', cancel_asked = 1, updated_at = ? " +
           "WHERE number = ? AND host IS NULL AND status LIKE 'awaiting%'",

@@ -153,6 +153,9 @@ export class RunControl {
 
   /** Resolves once the run has ended. A run that has already ended is left as it is. */
   async cancel(run: RunRow, signal?: AbortSignal): Promise<RunRow> {
+    // Clients resume a run that lost its server, unless it is marked as cancelled.
+    if (run.status === "interrupted") await this.#journal.whenUnlocked(() => this.#journal.requestCancel(run.number));
+
     // A run may stop for approval just as it is asked to end.
     while (!isFinal(run.status) && !signal?.aborted) {
       await this.#journal.whenUnlocked(() => this.#journal.requestCancel(run.number));

@@ -2,6 +2,7 @@
 
 /** `execute_code`, over the caller's functions, in the form that each model SDK takes. */
 
+import { randomUUID } from "node:crypto";
 import { hasStatus, messageOf, TalariaError } from "./errors.js";
 import { parseJson, stringifyJson } from "./json.js";
 import { aiSdkAdapter, anthropicAdapter, openAiAdapter, openAiResponsesAdapter } from "./model_sdks.js";
@@ -26,6 +27,8 @@ export async function createModelTools(connection, starter, { images: sendsImage
   /** @type {ToolSchema} */
   const schema = await connection.retrying(() => connection.json("POST", "/v1/tools/describe", { body }));
   const fields = Object.keys(schema.input_schema.properties ?? {});
+  // Models all choose names such as "main", and two users' agents must not share variables.
+  const sessionPrefix = `${randomUUID().slice(-12)}:`;
 
   /**
    * @param {string} runId
@@ -58,7 +61,7 @@ export async function createModelTools(connection, starter, { images: sendsImage
     // With nobody to ask, the call fails in the script, and the model can go on without it.
     const { approve = () => /** @type {const} */ ("deny"), clarify = () => null } = options;
     const chosen = Object.fromEntries([
-      ...given,
+      ...given.map(([field, value]) => [field, field === "session" && value ? sessionPrefix + value : value]),
       ...Object.entries(options).filter(([, value]) => value !== undefined),
     ]);
     let run;

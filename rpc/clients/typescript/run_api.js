@@ -98,15 +98,22 @@ export class RunApi {
   async recover() {
     const signal = this.#signal;
 
-    while (true) {
+    // Each attempt reads the run first, because somebody may have cancelled it since the last one.
+    const attempt = async () => {
       /** @type {RunDetail} */
-      const run = await this.#connection.get(this.path, signal);
+      const run = await this.#connection.json("GET", this.path, { signal });
       if (run.status !== "interrupted" || run.cancelled || !run.resumable) return run;
-      if (this.#resumesInARow++ >= MAX_RESUMES_IN_A_ROW) return run;
+      if (this.#resumesInARow >= MAX_RESUMES_IN_A_ROW) return run;
 
-      const resume = () => this.#connection.json("POST", `${this.path}/resume`, { body: '{"wait":false}', signal });
-      // With 409, another client or an earlier attempt has resumed it.
-      await this.#connection.retrying(resume, signal).catch((error) => hasStatus(error, 409) || Promise.reject(error));
+      // With 409, another client has resumed it.
+      await this.#connection.json("POST", `${this.path}/resume`, { body: '{"wait":false}', signal })
+        .catch((error) => hasStatus(error, 409) || Promise.reject(error));
+      this.#resumesInARow++;
+    };
+
+    while (true) {
+      const run = await this.#connection.retrying(attempt, signal);
+      if (run) return run;
     }
   }
 

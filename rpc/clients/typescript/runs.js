@@ -7,7 +7,9 @@ import { TalariaError } from "./errors.js";
 import { stringifyJson } from "./json.js";
 import { isFinal, resultOf, RunApi, runPath } from "./run_api.js";
 import { RunDriver } from "./run_driver.js";
+import { HeldSessions } from "./sessions.js";
 import { declarationsOf, isReadOnly, prepareTools } from "./tools.js";
+import { traceHeaders } from "./trace_headers.js";
 import { encodeFiles } from "./workspaces.js";
 
 /** @import { Connection } from "./connection.js" */
@@ -20,6 +22,7 @@ export class RunStarter {
   #connection;
   /** Runs that this client left at a prompt, so that it has begun none of their calls. @type {Set<string>} */
   #leftAtPrompt = new Set();
+  #sessions = new HeldSessions();
 
   /** @param {Connection} connection */
   constructor(connection) {
@@ -41,18 +44,20 @@ export class RunStarter {
       files: encodeFiles(files),
       workspace: typeof workspace === "object" ? workspace?.id : workspace,
     };
-    const headers = { "idempotency-key": randomUUID(), ...traceparent && { traceparent } };
+    const headers = { "idempotency-key": randomUUID(), ...traceHeaders(traceparent) };
 
     // These need the run's id at once. The request is not aborted, since without the id the run could not be cancelled.
     const waits = !signal && !onOutput && !onStart;
-    const run = await this.#connection.retrying((isRepeat) => {
-      if (!isRepeat) signal?.throwIfAborted();
-      const body = stringifyJson({ ...fields, wait: waits && !isRepeat });
-      return this.#connection.json("POST", "/v1/runs", { body, headers })
-        .catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
-    }, signal);
+    const submit = () =>
+      this.#connection.retrying((isRepeat) => {
+        if (!isRepeat) signal?.throwIfAborted();
+        const body = stringifyJson({ ...fields, wait: waits && !isRepeat });
+        return this.#connection.json("POST", "/v1/runs", { body, headers })
+          .catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
+      }, signal);
 
-    return await this.#finish(run, tools, { signal, onOutput, onStart, approve, clarify });
+    const handlers = { signal, onOutput, onStart, approve, clarify };
+    return await this.#sessions.holding(fields, async () => await this.#finish(await submit(), tools, handlers));
   }
 
   /**

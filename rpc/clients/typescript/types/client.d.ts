@@ -71,7 +71,7 @@ export interface ExecuteOptions<Schemas = AnySchemas> extends RunHandlers {
   workspace?: Workspace | string;
   metadata?: Record<string, string>;
   webhookUrl?: string;
-  /** The W3C trace context that the run's spans join. */
+  /** The W3C trace context that the run's spans join. The default is that of OpenTelemetry's active span. */
   traceparent?: string;
 }
 

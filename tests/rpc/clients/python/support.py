@@ -3,6 +3,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -79,6 +80,7 @@ class Relay:
 
     def __init__(self):
         self.requests = []
+        self.traceparents = []
         self.connections = 0
         # The response to the first request that has each of these texts is lost.
         self.lose = []
@@ -118,6 +120,7 @@ class Relay:
             while (data := source.recv(65536)) and (is_request or not doomed.is_set()):
                 if is_request and data.startswith((b"GET /", b"POST /")):
                     self.requests.append(line := data.split(b" HTTP/")[0].decode())
+                    self.traceparents += re.findall(r"\r\ntraceparent: (\S+)", data.decode("latin-1"))
                     if text := next((text for text in self.lose if text in line), None):
                         self.lose.remove(text)
                         doomed.set()

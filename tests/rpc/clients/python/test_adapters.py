@@ -7,9 +7,10 @@ import threading
 import unittest
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from support import PNG, SHOW_PNG, Case
+import httpx
+from support import PNG, SHOW_PNG, Case, Relay
 
-from talaria import AsyncTalaria
+from talaria import AsyncTalaria, Talaria
 
 GOOD = {"code": f"{SHOW_PNG}\ntools.price(item='tea') * 2"}
 BAD = {"code": "tools.price(item='gold')"}
@@ -98,15 +99,23 @@ class AdaptersTest(Case):
 
     def test_a_result_is_fitted_for_a_model(self):
         short = self.tool.call({"code": "print('é\\\\u00e9')", "session": None})
-        self.assertEqual(short.content, '{"status":"success","output":"é\\\\u00e9\\n"}')
+        self.assertIn('"output":"é\\\\u00e9\\n"', short.content)
 
         long = self.tool.call({"code": "list(range(100_000))"})
-        self.assertLess(len(long.content), 21_000)
-        self.assertIn("characters omitted", long.content)
+        view = httpx.get(
+            f"{self.talaria.url}/v1/runs/{long.run.run_id}/model_view",
+            headers={"authorization": f"Bearer {self.talaria.token}"},
+            trust_env=False,
+        )
+        self.assertEqual((long.content, len(long.run.result)), (view.json()["content"], 100_000))
+        self.assertLess(len(long.content), 200_000)
+
+        stopped = self.tool.call({"code": "print('so far')\ntools.terminal(command='rm -rf old')"})
+        self.assertEqual([json.loads(stopped.content)[key] for key in ("output", "error_code")], ["so far\n", "denied"])
 
         blind = self.talaria.code_tool(images=False).call({"code": SHOW_PNG})
         self.assertEqual(blind.images, [])
-        self.assertIn("cannot be shown pictures", blind.content)
+        self.assertIn("not attached", json.loads(blind.content)["images_note"])
 
     def test_two_tools_share_no_session(self):
         self.tool.call({"code": "secret = 1", "session": "main"})
@@ -114,6 +123,20 @@ class AdaptersTest(Case):
 
         self.assertIs(self.tool.call(probe).run.result, True)
         self.assertIs(self.talaria.code_tool().call(probe).run.result, False)
+
+    @needs("opentelemetry")
+    def test_a_run_joins_the_current_trace_or_a_given_one(self):
+        from opentelemetry import trace
+
+        span = trace.NonRecordingSpan(trace.SpanContext(1, 2, False, trace.TraceFlags(1)))
+        given = f"00-{3:032x}-{4:016x}-01"
+
+        with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria:
+            talaria.execute("1")
+            with trace.use_span(span):
+                talaria.execute("1")
+                talaria.execute("1", traceparent=given)
+        self.assertEqual(relay.traceparents, [f"00-{1:032x}-{2:016x}-01", given])
 
     @needs("openai")
     def test_openai_chat_completions(self):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from support import ROOT, WAIT_SECONDS, Case, Relay, eventually, folder, new_home
 
 import talaria as package
-from talaria import AsyncTalaria, ServerUnavailable, Talaria, Tool
+from talaria import AsyncTalaria, ServerUnavailable, Talaria, Tool, current_call
 
 THREE_CALLS = "for n in range(3):\n    print(tools.charge(n=n))\n'done'"
 
@@ -139,6 +139,19 @@ class RecoveryTest(Case):
             eventually(lambda: "wait=true" in "".join(relay.requests))
             self.talaria.cancel(ids[0])
             self.assertEqual(running.result().status, "interrupted")
+
+    def test_a_run_that_is_cancelled_while_the_client_is_away_is_not_resumed(self):
+        with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria:
+
+            def charge(n: int):
+                self.talaria.cancel(current_call().run_id)
+                relay.lose = ["/tool_results"]
+                return self.charge(n)
+
+            run = talaria.execute(THREE_CALLS, [charge])
+
+        again = self.talaria.attach(run.run_id, [self.charge], retry=True)
+        self.assertEqual((run.status, again.status, self.charged), ("interrupted", "interrupted", [0]))
 
     def test_a_result_outlasts_the_reconnect_timeout(self):
         with Relay() as relay, Talaria(relay.url, self.talaria.token, reconnect_timeout=0) as talaria:

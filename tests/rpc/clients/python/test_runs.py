@@ -79,6 +79,17 @@ class RunsTest(Case):
         self.assertEqual(self.result("total + tools.more()", {"more": lambda: 2}, session="sums"), 42)
         self.assertIs(self.result("'total' in globals()", session="sums", reset=True), False)
 
+    def test_a_tool_can_start_a_run_but_not_in_the_session_that_waits_for_it(self):
+        def inner(session: str):
+            return self.result("1", session=session)
+
+        run = self.talaria.execute(
+            "print(tools.inner(session='inner'))\ntools.inner(session='outer')", [inner], session="outer"
+        )
+        self.assertEqual(run.output, "1\n")
+        self.assertIn("'outer' is in use by the run that called", run.error)
+        self.assertEqual(inner("outer"), 1)
+
     def test_the_native_engine_is_not_confused_by_this_package(self):
         self.assertEqual(self.result("tools.one()", {"one": lambda: 1}, engine="native", on_approval=lambda _: True), 1)
 

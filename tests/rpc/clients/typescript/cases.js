@@ -47,6 +47,16 @@ def code_of(call):
     assert.deepEqual(result, [3, null, 2022, { s: "é" }, "invalid_arguments", "invalid_arguments"], error);
   },
 
+  async "a tool can start a run, but not in the session that waits for it"({ js }) {
+    const inner = async ({ session }) => (await js("1", { session })).result;
+    const code = `${CATCH} [await tools.inner({ session: "inner" }), await attempt(tools.inner({ session: "outer" }))]`;
+    const { result } = await js(code, { tools: { inner }, session: "outer", reset: true });
+
+    assert.equal(result[0], 1);
+    assert.match(result[1][1], /"outer" is in use by the run that called/);
+    assert.equal(await inner({ session: "outer" }), 1);
+  },
+
   async "values stay exact, in both directions"({ talaria }) {
     const seen = [];
     const tools = {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { context, createTraceState, ROOT_CONTEXT, trace } from "@opentelemetry/api";
 import { z } from "zod";
 import * as zodMini from "zod/mini";
 import { z as zod3 } from "zod/v3";
@@ -8,6 +9,7 @@ import { packageFile } from "../../../../runtime/process/deno_command.ts";
 import { outputOf } from "../../../packaging/new_user.ts";
 import { findProgram } from "../../../support/programs.ts";
 import { testServer } from "../../../support/server.ts";
+import { mockServer } from "../../../support/stand_in.ts";
 import { suite } from "../../../support/suite.ts";
 import { CASES, runCase } from "./cases.js";
 
@@ -32,6 +34,33 @@ test("a result has every field of the server's", async () => {
     Object.keys(await talaria.execute(script)),
     Object.keys((await server.post("/v1/runs", script)).body),
   );
+});
+
+test("a run joins the active span's trace, or a given one", async () => {
+  const sent = [];
+  await using mock = mockServer(({ headers }) => {
+    sent.push([headers.traceparent, headers.tracestate]);
+    return Response.json({ run_id: "a", status: "success" });
+  });
+  await using talaria = new Talaria({ url: mock.url, token: "token" });
+
+  const [traceId, spanId, given] = ["1".repeat(32), "2".repeat(16), `00-${"3".repeat(32)}-${"4".repeat(16)}-01`];
+  const active = trace.setSpanContext(ROOT_CONTEXT, {
+    traceId,
+    spanId,
+    traceFlags: 1,
+    traceState: createTraceState("a=b"),
+  });
+
+  await talaria.execute({ code: "1" });
+  context.setGlobalContextManager({ active: () => active, disable() {} });
+  try {
+    await talaria.execute({ code: "1" });
+    await talaria.execute({ code: "1", traceparent: given });
+  } finally {
+    context.disable();
+  }
+  assert.deepEqual(sent, [[undefined, undefined], [`00-${traceId}-${spanId}-01`, "a=b"], [given, undefined]]);
 });
 
 test("zod 3 and zod/mini give their schemas too", async () => {

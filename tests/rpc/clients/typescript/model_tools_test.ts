@@ -130,6 +130,14 @@ test("a model is told of its mistakes, and cannot choose what the program choose
   assert.equal(await codeOf("execute_code", { ...js("1"), session: null }), false);
 });
 
+test("two sets of tools share no session", async () => {
+  const probe = { ...js("typeof secret"), session: "main" };
+  const resultOf = async (tools) => JSON.parse((await tools.call("execute_code", probe)).content).result;
+  await codeMode.call("execute_code", { ...js("var secret = 1"), session: "main" });
+
+  assert.deepEqual([await resultOf(codeMode), await resultOf(await talaria.modelTools())], ["number", "undefined"]);
+});
+
 test("a result is cut to size, while onRun gets all of it", async () => {
   const runs = [];
   const blind = await talaria.modelTools({ tools: { price }, images: false, onRun: (run) => runs.push(run) });

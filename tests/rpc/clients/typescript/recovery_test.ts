@@ -52,6 +52,23 @@ await tools.pay({ n: 3 })`,
   assert.deepEqual([run.error, run.result, paid], [null, "paid 3", [1, 2, 3]]);
   assert.deepEqual([output, run.output], Array(2).fill("paid 1\npaid 2\nasleep\n"));
   assert.equal(await Deno.readTextFile(join(cli.workspace, "log")), "1\n2\n");
+
+  // This run is cancelled on the new server, before the client finds that.
+  const { body: { run_id } } = await api.post("/v1/runs", {
+    language: "javascript",
+    code: "console.log(1); await new Promise((resolve) => setTimeout(resolve, 5000))",
+    wait: false,
+  });
+  const cancelled = await talaria.attach(run_id, {
+    async onOutput() {
+      await kill();
+      api = await cli.serve();
+      assert.equal((await api.settled(run_id)).status, "interrupted");
+      await api.post(`/v1/runs/${run_id}/cancel`);
+      link.target = api.url;
+    },
+  });
+  assert.equal(cancelled.status, "interrupted");
 });
 
 Deno.test("a private server ends with a killed program, whose run another one finishes though its server dies", async () => {

@@ -9,8 +9,19 @@ from ._calls import current_call
 from ._client import CodeTool, Talaria, Workspace
 from ._code_tool import AsyncCodeTool
 from ._errors import ApiError, ApprovalRequired, RunFailed, ServerUnavailable, TalariaError, ToolError
-from ._model_result import ModelResult
-from ._records import Approval, Decision, Display, FileChange, FileInfo, Output, Question, Run, RunSummary, ToolCall
+from ._records import (
+    Approval,
+    Decision,
+    Display,
+    FileChange,
+    FileInfo,
+    ModelResult,
+    Output,
+    Question,
+    Run,
+    RunSummary,
+    ToolCall,
+)
 from ._tool import Tool
 from ._workspace import AsyncWorkspace
 

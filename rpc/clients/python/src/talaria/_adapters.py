@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
-from ._model_result import ModelResult
-from ._records import Json
+from ._records import Json, ModelResult
 
 Call = Callable[[Json], ModelResult]
 AsyncCall = Callable[[Json], Awaitable[ModelResult]]

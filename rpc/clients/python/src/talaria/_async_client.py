@@ -2,6 +2,7 @@
 
 import base64
 import os
+import sys
 from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -18,6 +19,7 @@ from ._json import dumps
 from ._private_server import PrivateServer, ServerOptions
 from ._records import Json, Run, RunSummary, Status, read_record, read_run, read_time
 from ._run_driver import RunDriver
+from ._sessions import holding_session
 from ._tool import Tools, tools_by_name
 from ._workspace import AsyncWorkspace
 
@@ -51,6 +53,7 @@ class RunOptions(AttachOptions, total=False):
     workspace: str | HasId | None
     metadata: Mapping[str, str] | None
     webhook_url: str | None
+    traceparent: str | None
 
 
 class AsyncTalaria:
@@ -95,7 +98,7 @@ class AsyncTalaria:
     async def attach(
         self, run_id: str, tools: Tools = (), *, retry: bool = False, **options: Unpack[AttachOptions]
     ) -> Run:
-        """Takes a run that is waiting or interrupted to its end.
+        """Takes a run that is waiting or interrupted to its end. One that was cancelled is returned as it is.
 
         A call that another process may have begun fails with `outcome_unknown`. With `retry`, it is made again.
         """
@@ -160,7 +163,9 @@ class AsyncTalaria:
 
         body = {"tools": [tool._definition() for tool in named.values()], "toolsets": options.get("toolsets")}
         definition = await self._http.request("POST", "/v1/tools/describe", _without_none(body))
-        return AsyncCodeTool(definition, lambda script: self._execute(script, named, options), self.cancel, images)
+        return AsyncCodeTool(
+            self._http, definition, lambda script: self._execute(script, named, options), self.cancel, images
+        )
 
     async def close(self) -> None:
         """Closes the connections, and stops the server if `start` started it."""
@@ -178,6 +183,7 @@ class AsyncTalaria:
         named = tools_by_name(tools)
         fields = {name: value for name, value in options.items() if name not in AttachOptions.__annotations__}
         request = {**script, **_without_none(fields)}
+        headers = _trace_headers(request.pop("traceparent", None))
 
         if named:
             request["tools"] = [tool._definition() for tool in named.values()]
@@ -189,7 +195,8 @@ class AsyncTalaria:
             request["inputs"] = {**script["inputs"], **request["inputs"]}
 
         driver = RunDriver(self._http, Calls(named, _concurrency(options)), options)
-        return await self._keeping(driver, driver.execute(request))
+        with holding_session(self._http, request):
+            return await self._keeping(driver, driver.execute(request, headers))
 
     async def _keeping(self, driver: RunDriver, work: Awaitable[Run]) -> Run:
         """If the run is left unfinished, remembers which of its calls were made."""
@@ -229,6 +236,16 @@ def _concurrency(options: AttachOptions) -> int:
     if (limit := options.get("max_concurrency", MAX_CONCURRENCY)) < 1:
         raise ValueError("max_concurrency must be at least 1.")
     return limit
+
+
+def _trace_headers(traceparent: str | None) -> dict[str, str]:
+    """The given W3C trace context, or else the current span's if the program uses OpenTelemetry."""
+    headers = {"traceparent": traceparent} if traceparent else {}
+    if not headers and "opentelemetry.trace" in sys.modules:
+        from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+        TraceContextTextMapPropagator().inject(headers)
+    return headers
 
 
 def _without_none(fields: Mapping[str, object]) -> Json:

@@ -7,12 +7,14 @@ from typing import Any
 
 from . import _adapters as adapters
 from ._errors import ApiError, ApprovalRequired
-from ._json import loads
-from ._model_result import ModelResult, failure, fit_for_model
-from ._records import Json, Question, Run
+from ._http import Http, segment
+from ._json import dumps, loads
+from ._records import Json, ModelResult, Question, Run, read_display
 
 # The statuses for a request that the model got wrong, and can correct.
 MISTAKES = (400, 403, 413, 422, 424)
+
+NO_IMAGES = "The images are not attached, so you cannot see them. Print the figures that you need instead."
 
 
 class AsyncCodeTool(adapters.Adapters):
@@ -20,12 +22,14 @@ class AsyncCodeTool(adapters.Adapters):
 
     def __init__(
         self,
+        http: Http,
         definition: Json,
         execute: Callable[[Json], Awaitable[Run]],
         cancel: Callable[[str], Awaitable[Run]],
         images: bool,
     ) -> None:
         super().__init__(definition, None, self.call)
+        self._http = http
         self._execute = execute
         self._cancel = cancel
         self._images = images
@@ -37,17 +41,17 @@ class AsyncCodeTool(adapters.Adapters):
         try:
             script = self._read(arguments)
         except ValueError as error:
-            return failure(str(error), "invalid_arguments")
+            return _failure(str(error), "invalid_arguments")
 
         try:
             run = await self._execute(script)
         except ApprovalRequired as error:
-            run = await self._give_up(error)
+            return await self._give_up(error)
         except ApiError as error:
             if error.status not in MISTAKES or error.run_id:
                 raise
-            return failure(error.message, error.code)
-        return fit_for_model(run, with_images=self._images)
+            return _failure(error.message, error.code)
+        return await self._view_of(run)
 
     async def answer_openai_chat(self, reply: object) -> list[Any]:
         """Runs this tool's calls in a chat completion or its message, and returns the messages to append."""
@@ -83,7 +87,13 @@ class AsyncCodeTool(adapters.Adapters):
             script["session"] = f"{self._session_prefix}:{script['session']}"
         return script
 
-    async def _give_up(self, error: ApprovalRequired) -> Run:
+    async def _view_of(self, run: Run) -> ModelResult:
+        view = await self._http.request("GET", f"/v1/runs/{segment(run.run_id)}/model_view")
+        if view["images"] and not self._images:
+            return ModelResult(f'{view["content"][:-1]},"images_note":"{NO_IMAGES}"}}', view["failed"], [], run)
+        return ModelResult(view["content"], view["failed"], [read_display(each) for each in view["images"]], run)
+
+    async def _give_up(self, error: ApprovalRequired) -> ModelResult:
         request = error.request
         if isinstance(request, Question):
             why = "Nobody can answer a question here. Go on with your best judgement, and say what you assumed."
@@ -92,5 +102,10 @@ class AsyncCodeTool(adapters.Adapters):
                 f"{request.reason} That needs approval, which nobody can give here. Find another way, or tell the user."
             )
 
-        run = await self._cancel(request.run_id)
-        return dataclasses.replace(run, status="error", error=f"The script was stopped. {why}", error_code="denied")
+        outcome: Json = {"status": "error", "error": f"The script was stopped. {why}", "error_code": "denied"}
+        view = await self._view_of(dataclasses.replace(await self._cancel(request.run_id), **outcome))
+        return dataclasses.replace(view, content=dumps(loads(view.content) | outcome), failed=True)
+
+
+def _failure(message: str, code: str) -> ModelResult:
+    return ModelResult(dumps({"status": "error", "error": message, "error_code": code}), failed=True)

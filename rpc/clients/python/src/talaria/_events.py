@@ -26,7 +26,6 @@ class Events:
         self._is_over = False
         # The ids of the calls and approvals that the stream has reported, and "end".
         self.announced: set[str] = set()
-        self.was_disconnected = False
 
     def follow(self, run_id: str) -> None:
         """Starts to follow, if it has not yet."""
@@ -76,7 +75,6 @@ class Events:
             try:
                 status = await self._read(run_id, retries)
             except (Disconnected, ApiError) as error:
-                self.was_disconnected = True
                 self._announce("end")
                 await retries.pause_or_raise(error)
                 continue

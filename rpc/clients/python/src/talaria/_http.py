@@ -50,11 +50,6 @@ class Http:
     def url(self) -> str:
         return self.server.url if self.server else self._url
 
-    @property
-    def server_process(self) -> object:
-        """Changes when a private server is started again, which no request may have noticed."""
-        return self.server and self.server.process
-
     async def close(self) -> None:
         await self._client.aclose()
         if self.server:
@@ -87,11 +82,12 @@ class Http:
             lost.was_sent = not isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
             raise lost from error
 
-    async def send(self, method: str, path: str, body: str | None = None, key: str | None = None) -> Any:
+    async def send(
+        self, method: str, path: str, body: str | None = None, headers: Mapping[str, str] | None = None
+    ) -> Any:
         """Makes one attempt. `body` is JSON text."""
-        headers = {} if body is None else {"content-type": "application/json"}
-        if key is not None:
-            headers["idempotency-key"] = key
+        if body is not None:
+            headers = {"content-type": "application/json", **(headers or {})}
 
         async with self.stream(method, path, None if body is None else body.encode(), headers) as response:
             content = await response.aread()

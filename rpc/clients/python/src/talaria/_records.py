@@ -82,6 +82,16 @@ class Run:
 
 
 @dataclass(frozen=True)
+class ModelResult:
+    """`content` is JSON for the model. `images` has the pictures that it lists. `run` is None if none was started."""
+
+    content: str
+    failed: bool
+    images: list[Display] = field(default_factory=list)
+    run: Run | None = None
+
+
+@dataclass(frozen=True)
 class RunSummary:
     run_id: str
     status: Status
@@ -154,12 +164,16 @@ def read_time(text: str) -> datetime:
     return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
+def read_display(data: Json) -> Display:
+    return read_record(Display, data, data=base64.b64decode(data["data"]))
+
+
 def read_run(data: Json) -> Run:
     return read_record(
         Run,
         data,
         result=data.get("result"),
-        displays=[read_record(Display, each, data=base64.b64decode(each["data"])) for each in data["displays"]],
+        displays=[read_display(each) for each in data["displays"]],
         files_changed=[read_record(FileChange, each) for each in data["files_changed"]],
     )
 

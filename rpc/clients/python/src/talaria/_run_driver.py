@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from ._callbacks import Callbacks, ask
 from ._calls import Calls
@@ -39,21 +39,19 @@ class RunDriver:
         self._retries = Retries(http)
         self._prompts: dict[str, asyncio.Task[Json]] = {}
         self._seen_prompts: set[str] = set()
-        self._was_disconnected = False
-        self._server_process = http.server_process
         self._resumes = 0
         self._refused: str | None = None
         self._submit_again: Callable[[], Awaitable[Json]] | None = None
 
-    async def execute(self, request: Json) -> Run:
-        return await self._drive(lambda: self._submit(request))
+    async def execute(self, request: Json, headers: Mapping[str, str]) -> Run:
+        return await self._drive(lambda: self._submit(request, headers))
 
     async def attach(self, *, retry: bool, is_new_client: bool) -> Run:
         async def begin() -> Json:
             state: Json = await self._http.request("GET", self._path())
             unfinished = {call["tool"] for call in state["calls"] if call["status"] not in ("success", "error")}
 
-            if state["resumable"] and state["status"] in ENDED and (retry or state["error_code"] != "outcome_unknown"):
+            if _can_resume(state) and (retry or state["error_code"] != "outcome_unknown"):
                 state = await self._http.send("POST", self._path("/resume"), dumps({"retry": retry}))
             if is_new_client and unfinished and not retry:
                 if state["status"] not in WAITING + ENDED:
@@ -91,21 +89,22 @@ class RunDriver:
                 prompt.cancel()
             await self.events.stop()
 
-    async def _submit(self, request: Json) -> Json:
-        key, fields = uuid.uuid4().hex, dumps(request)[1:]
+    async def _submit(self, request: Json, headers: Mapping[str, str]) -> Json:
+        headers, fields = {**headers, "idempotency-key": uuid.uuid4().hex}, dumps(request)[1:]
+        may_be_accepted = False
 
         def send(wait: bool) -> Awaitable[Json]:
-            return self._http.send("POST", "/v1/runs", f'{{"wait":{dumps(wait)},{fields}', key)
+            return self._http.send("POST", "/v1/runs", f'{{"wait":{dumps(wait)},{fields}', headers)
 
         self._submit_again = lambda: send(False)
         needs_id = self._callbacks.get("on_start") or self._callbacks.get("on_output")
         while True:
             try:
-                return await send(not needs_id and not self._was_disconnected)
+                return await send(not needs_id and not may_be_accepted)
             except (Disconnected, ApiError) as error:
-                self._was_disconnected |= isinstance(error, Disconnected) and error.was_sent
+                may_be_accepted |= isinstance(error, Disconnected) and error.was_sent
                 # A run that was never accepted must not be started just to be cancelled.
-                self._submit_again = (lambda: send(False)) if self._was_disconnected else None
+                self._submit_again = (lambda: send(False)) if may_be_accepted else None
                 await self._retries.pause_or_raise(error)
                 self._submit_again = lambda: send(False)
 
@@ -118,41 +117,33 @@ class RunDriver:
 
     async def _serve(self, first: Json) -> Json:
         state: Json | None = first
+        is_repeat = False
         while True:
             try:
                 if state is None:
-                    state = await self._refresh()
-                    continue
+                    # A repeat does not wait, so that the time for reconnecting is not spent on a healthy run.
+                    state = await self._refresh(wait=not is_repeat)
 
                 if state["status"] not in ENDED:
                     state = await self._advance(state)
-                elif state["status"] == "interrupted" and (resumed := await self._resume()):
-                    state = resumed
+                elif state["status"] == "interrupted" and self._resumes < MAX_RESUMES:
+                    # Only the detail says whether the run was cancelled.
+                    detail = await self._refresh(wait=False)
+                    if detail["status"] == "interrupted" and not _can_resume(detail):
+                        return detail
+                    state = await self._resume() if detail["status"] == "interrupted" else detail
                 else:
                     return state
                 self._retries.reset()
+                is_repeat = False
             except (Disconnected, ApiError) as error:
-                self._was_disconnected |= isinstance(error, Disconnected)
                 await self._retries.pause_or_raise(error)
-                state = None
+                state, is_repeat = None, True
 
     async def _resume(self) -> Json | None:
-        """Returns the run's new state, unless it is to stay interrupted."""
-        # A server that is stopping reports its runs as interrupted, and then fails this request.
-        await self._http.send("GET", "/healthz")
-        may_have_restarted = self._was_disconnected or self._server_process is not self._http.server_process
-        if not may_have_restarted or self._resumes == MAX_RESUMES:
-            return None
-
-        state: Json = await self._http.send("GET", self._path())
-        if state["status"] != "interrupted":
-            return state
-        if not state["resumable"]:
-            return None
-
+        state = await self._unless_outdated(self._path("/resume"), '{"wait":false}')
         self._resumes += 1
-        resumed = await self._unless_outdated(self._path("/resume"), '{"wait":false}')
-        return resumed or await self._refresh()
+        return state
 
     async def _advance(self, state: Json) -> Json | None:
         """Does the next thing that the run needs. Returns its new state, or None if that has to be fetched."""
@@ -163,7 +154,6 @@ class RunDriver:
                 # The status can lag behind an answer.
                 await asyncio.sleep(GAP_SECONDS)
         await self._wait_for_work()
-        self._was_disconnected |= self.events.was_disconnected
 
         if self.calls.results:
             return await self._send_results()
@@ -264,23 +254,16 @@ class RunDriver:
             return None
 
         self._refused = None
-        self._note_alive()
         return state
 
-    async def _refresh(self) -> Json:
+    async def _refresh(self, *, wait: bool) -> Json:
         self.events.announced.clear()
-        # After a disconnection it does not wait, so that a later cancellation is not taken for a restart.
-        path = self._path("" if self._was_disconnected else "?wait=true")
-        state: Json = await self.events.unless_failed(self._http.send("GET", path))
-
-        if state["status"] not in ENDED:
-            self._note_alive()
+        state: Json = await self.events.unless_failed(self._http.send("GET", self._path("?wait=true" if wait else "")))
         return state
-
-    def _note_alive(self) -> None:
-        """If the run is interrupted and the server is not lost from now on, somebody has cancelled it."""
-        self._was_disconnected = self.events.was_disconnected = False
-        self._server_process = self._http.server_process
 
     def _path(self, rest: str = "") -> str:
         return f"/v1/runs/{segment(self.run_id)}{rest}"
+
+
+def _can_resume(detail: Json) -> bool:
+    return detail["status"] in ENDED and detail["resumable"] and not detail.get("cancelled")
