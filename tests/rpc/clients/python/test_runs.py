@@ -7,7 +7,7 @@ from datetime import datetime
 
 from support import PNG, ROOT, SHOW_PNG, WAIT_SECONDS, Case, eventually, folder
 
-from talaria import ApiError, ApprovalRequired, AsyncTalaria, FileChange, RunFailed, Talaria
+from talaria import ApiError, ApprovalRequired, AsyncTalaria, FileChange, RunFailed, Talaria, Tool
 
 RISKY = "tools.terminal(command='mkdir -p old && rm -rf old && echo gone')['stdout'].strip()"
 ASK = "tools.clarify(question='Which?', choices=['red', 'blue'])['user_response']"
@@ -89,6 +89,12 @@ class RunsTest(Case):
         self.assertEqual(run.output, "1\n")
         self.assertIn("'outer' is in use by the run that called", run.error)
         self.assertEqual(inner("outer"), 1)
+
+    def test_a_dict_names_a_lambda_that_has_effects(self):
+        tools = {"the_answer": Tool(lambda: 42, effects=["read"])}
+
+        self.assertEqual(self.result("tools.the_answer()", tools, toolsets=["safe"]), 42)
+        self.assertNotIn("<lambda>", self.talaria.code_tool(tools).description)
 
     def test_the_native_engine_is_not_confused_by_this_package(self):
         self.assertEqual(self.result("tools.one()", {"one": lambda: 1}, engine="native", on_approval=lambda _: True), 1)

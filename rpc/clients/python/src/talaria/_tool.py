@@ -40,8 +40,6 @@ class Tool:
         inner, bound = _unwrap(function)
         self.function = function
         self.name: str = name or getattr(inner, "__name__", type(inner).__name__)
-        if not _NAME.fullmatch(self.name):
-            raise TypeError(f"{self.name!r} is not a tool name. Name it with tools={{'name': function}}.")
 
         summary, notes = _read_docstring(inner)
         self.description = description or summary or self.name.replace("_", " ")
@@ -112,6 +110,8 @@ def tools_by_name(tools: Tools) -> dict[str, Tool]:
     )
     named: dict[str, Tool] = {}
     for tool in made:
+        if not _NAME.fullmatch(tool.name):
+            raise TypeError(f"{tool.name!r} is not a tool name. Name it with tools={{'name': function}}.")
         if named.setdefault(tool.name, tool) is not tool:
             raise TypeError(f"Two tools are named {tool.name}. Name them with tools={{'name': function}}.")
     return named
@@ -126,7 +126,8 @@ def _renamed(tool: ToolLike, name: str) -> Tool:
         return Tool(tool, name=name)
     if tool.name == name:
         return tool
-    return Tool(tool.function, name=name, description=tool.description, effects=tool.effects)
+    is_described = tool.description != tool.name.replace("_", " ")
+    return Tool(tool.function, name=name, description=tool.description if is_described else None, effects=tool.effects)
 
 
 def _unwrap(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:

@@ -14,6 +14,8 @@ from ._records import FileInfo, read_record, read_time
 from ._threads import in_thread
 
 CHUNK_BYTES = 2**20
+# The most that the server lists.
+MAX_LISTED = 100_000
 
 LocalPath = str | os.PathLike[str]
 
@@ -28,7 +30,7 @@ class AsyncWorkspace:
 
     async def files(self, *, allow_partial: bool = False) -> list[FileInfo]:
         """Lists the files. If there are more than the server lists, that is an error, unless `allow_partial`."""
-        listing = await self._http.request("GET", f"{self._path}/files")
+        listing = await self._http.request("GET", f"{self._path}/files?limit={MAX_LISTED}")
         if listing["truncated"] and not allow_partial:
             count = len(listing["files"])
             raise TalariaError(
