@@ -184,9 +184,13 @@ function readChange(payload: Uint8Array): Parameters<NativeRun["onChange"]>[0] |
 }
 
 function cannotStart({ python, scope }: NativeRun, how: string): ToolError {
+  const hidden = scope.machine.isolation
+    ? " This run sees few folders, so one that is not on PATH must be in approval.allow_paths.read."
+    : "";
+
   return new ToolError(
     "unavailable",
     `The native engine needs Python 3.9 or later on the ${scope.machine.backend} backend, and ${python} did not ` +
-      `start there. Install it, set code_execution.native_python, or use the wasm engine.\n${how}`,
+      `start there. Install it, set code_execution.native_python, or use the wasm engine.${hidden}\n${how}`,
   );
 }
