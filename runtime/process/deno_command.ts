@@ -3,9 +3,9 @@
 // Without this, a project that imports the library checks it against an older copy that some dependency brings.
 /// <reference types="@types/node" />
 
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf, ToolError } from "../lib/errors.ts";
+import { messageOf, ToolError, unlessThrown } from "../lib/errors.ts";
 import { sha256 } from "../lib/hash.ts";
 import { adaptForDeno, permissionFlags, type Permissions, permissionSet } from "./permissions.ts";
 
@@ -30,7 +30,8 @@ export interface DenoProgram {
   permissions: Permissions | "all";
   /** Grants FFI so that it can load the C library. The program must then revoke that permission. */
   loadsLibc?: boolean;
-  v8Flags?: readonly string[];
+  /** Programs whose flags have the same `name` share a cache of compiled code. */
+  v8?: { name: string; flags: readonly string[] };
   /** It reads frames from descriptor 3 and writes them to 4. Its stdin is empty, and its stdout joins its stderr. */
   usesSidePipes?: boolean;
   /** Turns its command line into that of a program which starts it. */
@@ -44,9 +45,9 @@ export function packageFile(specifier: string): string {
 }
 
 export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Command {
-  const { entry, args = [], packages = [], permissions, v8Flags = [], cwd = "/", env } = program;
+  const { entry, args = [], packages = [], permissions, v8, cwd = "/", env } = program;
   const imports = Object.fromEntries(packages.map((name) => [name, import.meta.resolve(name)]));
-  const denoDir = prepareDenoDir(cacheDir);
+  const denoDir = prepareDenoDir(cacheDir, v8?.name ?? "default");
 
   const command = [
     ...program.usesSidePipes ? ["/bin/sh", "-c", MOVE_FRAMES, "talaria"] : [],
@@ -60,7 +61,7 @@ export function denoCommand(program: DenoProgram, cacheDir: string): Deno.Comman
     `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
     ...permissions === "all" ? ["--no-config", "--allow-all"] : grantArguments(adaptForDeno(permissions), denoDir),
     ...program.loadsLibc ? ["--allow-ffi"] : [],
-    ...v8Flags.length > 0 ? [`--v8-flags=${v8Flags.join(",")}`] : [],
+    ...v8 ? [`--v8-flags=${v8.flags.join(",")}`] : [],
     entry,
     ...args,
   ];
@@ -102,11 +103,14 @@ function grantArguments(permissions: Permissions, denoDir: string): string[] {
 }
 
 /**
- * Creates the folder for Deno's compile cache. `localStorage` and `caches` need no permission, and write below
- * `location_data` in this folder. A plain file with that name blocks both, however a program reaches them.
+ * Creates the folder for Deno's compile cache. Each set of flags has its own, because V8 rejects code that was compiled
+ * with other flags, and Deno then replaces it.
+ *
+ * `localStorage` and `caches` need no permission, and write below `location_data` in this folder. A plain file with that
+ * name blocks both, however a program reaches them.
  */
-function prepareDenoDir(cacheDir: string): string {
-  const folder = join(cacheDir, "deno");
+function prepareDenoDir(cacheDir: string, flagsName: string): string {
+  const folder = join(cacheDir, "deno", flagsName);
 
   try {
     Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -114,6 +118,20 @@ function prepareDenoDir(cacheDir: string): string {
     return folder;
   } catch (cause) {
     throw cacheWriteError(cacheDir, cause);
+  }
+}
+
+/**
+ * Deno verifies everything in its cache except V8's compiled code, and damage there would crash every later process. So
+ * that code is removed after a crash, and Deno regenerates it.
+ */
+export function removeCodeCache(cacheDir: string): void {
+  // On an error, either another process is removing it too, or the next start will report what is wrong with the folder.
+  const pathsIn = (folder: string) =>
+    unlessThrown(() => Array.from(Deno.readDirSync(folder), ({ name }) => join(folder, name))) ?? [];
+
+  for (const path of pathsIn(join(cacheDir, "deno")).flatMap(pathsIn)) {
+    if (basename(path).startsWith("v8_code_cache")) unlessThrown(() => Deno.removeSync(path));
   }
 }
 

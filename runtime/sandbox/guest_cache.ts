@@ -39,11 +39,9 @@ export class SnapshotCache {
 
   /** For a process that can fail for other reasons, which must not have the snapshot rebuilt. */
   intactAssets(signal: AbortSignal): Promise<string[]> {
-    return this.use(signal, async (assets) => {
-      const [, snapshot = "", library = ""] = assets;
-      if (!await isIntactFile(snapshot)) throw new DamagedFileError(snapshot);
-      if (!isIntactArchive(library)) throw new DamagedFileError(library);
-      return assets;
+    return this.use(signal, (assets) => {
+      const damaged = assets.slice(1).find((path) => !isIntactArchive(path));
+      return damaged ? Promise.reject(new DamagedFileError(damaged)) : Promise.resolve(assets);
     });
   }
 

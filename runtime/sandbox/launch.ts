@@ -6,6 +6,9 @@ import { type GuestOptions, pathsOf } from "./guest/process/options.ts";
 
 export type Engine = "python" | "javascript";
 
+/** What the children of a template are. */
+export type Forks = "single-use" | "reused";
+
 const CIPHER = "@noble/ciphers/chacha.js";
 
 const GUEST_PACKAGES: Record<Engine, string[]> = {
@@ -68,7 +71,8 @@ export interface Launch {
   args: string[];
   permissions: Pick<Permissions, "read" | "write">;
   loadsLibc?: boolean;
-  v8Flags?: string[];
+  /** By default, it is not a template. */
+  forks?: Forks;
   /** Its process, if that has been started already. */
   process?: Deno.ChildProcess;
 }
@@ -81,14 +85,13 @@ export function guestFolder(engine: Engine): string {
 export const INSTALLER_PATH: string = join(guestFolder("python"), "wheel_installer.py");
 
 /** The program that runs scripts. With `forks`, it is the template of the processes that do, used once or again. */
-export function mainLaunch(engine: Engine, given: GuestOptions, forks?: "single use" | "reused"): Launch {
+export function mainLaunch(engine: Engine, given: GuestOptions, forks?: Forks): Launch {
   // A process that is reused warms itself up, and rewinds fastest while its template stays as it is.
   const warmUp = forks && warmUpScripts(engine).slice(0, forks === "reused" ? 1 : undefined);
   const options: GuestOptions = { ...given, warmUp };
-  const v8Flags = [...forks ? TEMPLATE_FLAGS : [], ...forks === "single use" ? SINGLE_USE_FLAGS : []];
 
   const args = [JSON.stringify(options)];
-  return { engine, entry: "main.ts", args, permissions: pathsOf(options), loadsLibc: true, v8Flags };
+  return { engine, entry: "main.ts", args, permissions: pathsOf(options), loadsLibc: true, forks };
 }
 
 function warmUpScripts(engine: Engine): string[] {
@@ -103,7 +106,8 @@ export function builderLaunch(entry: string, assets: string[]): Launch {
 }
 
 export function sandboxCommand(launch: Launch, cacheDir: string): Deno.Command {
-  const { engine, entry, args, permissions, loadsLibc, v8Flags = [] } = launch;
+  const { engine, entry, args, permissions, loadsLibc, forks } = launch;
+  const flags = [...V8_FLAGS, ...forks ? TEMPLATE_FLAGS : [], ...forks === "single-use" ? SINGLE_USE_FLAGS : []];
 
   return denoCommand({
     entry: join(guestFolder(engine), entry),
@@ -112,7 +116,7 @@ export function sandboxCommand(launch: Launch, cacheDir: string): Deno.Command {
     permissions: { ...NO_PERMISSIONS, ...permissions },
     loadsLibc,
     env: HUGE_PAGES,
-    v8Flags: [...V8_FLAGS, ...v8Flags],
+    v8: { name: forks ?? "booted", flags },
   }, cacheDir);
 }
 
@@ -143,20 +147,4 @@ const CRASH = /^was killed by SIG(SEGV|BUS|ILL|TRAP|ABRT)|Deno has panicked|pani
 
 export function isCrash(howItEnded: string): boolean {
   return CRASH.test(howItEnded);
-}
-
-/**
- * Deno verifies everything in its cache except V8's compiled code, and damage there would crash every later process. So
- * that code is removed after a crash, and Deno regenerates it.
- */
-export function removeCodeCache(cacheDir: string): void {
-  const folder = join(cacheDir, "deno");
-
-  try {
-    for (const { name } of Deno.readDirSync(folder)) {
-      if (name.startsWith("v8_code_cache")) Deno.removeSync(join(folder, name));
-    }
-  } catch {
-    // Either another process is removing it too, or the next start will report what is wrong with the folder.
-  }
 }

@@ -7,7 +7,7 @@ import { pipesOf } from "./file_protocol.ts";
 import { socketOf } from "./guest/process/options.ts";
 import type { Spawn } from "./guest_cache.ts";
 import type { HeadStart } from "./head_start.ts";
-import { type Engine, isCrash, mainLaunch } from "./launch.ts";
+import { type Engine, type Forks, isCrash, mainLaunch } from "./launch.ts";
 import { Sandbox } from "./sandbox.ts";
 import type { Template } from "./template.ts";
 
@@ -109,7 +109,7 @@ export class Launcher implements AsyncDisposable {
     const { Template, CannotForkError } = await import("./template.ts");
 
     const template = await withAssets((assets) =>
-      this.#boot(assets, reuse ? "reused" : "single use", Template.boot).catch((error) => {
+      this.#boot(assets, reuse ? "reused" : "single-use", Template.boot).catch((error) => {
         if (error instanceof CannotForkError) return error;
         throw error;
       })
@@ -127,7 +127,7 @@ export class Launcher implements AsyncDisposable {
 
   async #boot<Booted>(
     assets: string[],
-    forks: Parameters<typeof mainLaunch>[2],
+    forks: Forks | undefined,
     waitUntilReady: (child: FramedChild, channel: string) => Promise<Booted>,
   ): Promise<Booted> {
     const { engine, folder, preload, spawn, headStart, notify, signal } = this.#options;

@@ -65,12 +65,10 @@ export async function* checkCache(home: string, { cache_dir }: SandboxConfig): A
   const missing = pair.filter((name) => !names.includes(name));
   if (missing.length === 1) yield isMissing(join(folder, missing[0]!));
 
-  const readWhole = [`${prefix}.snapshot`, await preludeName()];
+  const prelude = await preludeName();
   for (const name of names.sort()) {
     const path = join(folder, name);
-    const isArchive = name === pair[1];
-
-    const isDamaged = isArchive ? !isIntactArchive(path) : readWhole.includes(name) && !await isIntactFile(path);
+    const isDamaged = pair.includes(name) ? !isIntactArchive(path) : name === prelude && !await isIntactFile(path);
     if (isDamaged) yield await removeDamaged(path);
   }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { checkCache } from "../../../cli/commands/doctor/check_storage.ts";
@@ -139,8 +140,8 @@ Deno.test("a sandbox that crashes on Deno's cache of compiled code starts again 
   assert.deepEqual(await start(), []);
 
   // Through SQLite, so that the damage is in the code, past V8's header, and not in the database around it.
-  {
-    using database = new DatabaseSync(join(cache.path, "deno", "v8_code_cache_v2"));
+  for (const path of globSync(join(cache.path, "deno", "*", "v8_code_cache_v2"))) {
+    using database = new DatabaseSync(path);
     const update = database.prepare("UPDATE codecache SET data = ? WHERE rowid = ?");
     for (const { id, data } of database.prepare("SELECT rowid AS id, data FROM codecache").all()) {
       update.run(data.fill(0xff, 64), id);

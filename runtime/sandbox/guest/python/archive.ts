@@ -58,7 +58,8 @@ export class Archive implements Disposable {
   /** The index of the block that is in the buffer. */
   #loaded?: number;
 
-  constructor(path: string) {
+  /** A caller that reads all of it at once does not need `checkFirst`. */
+  constructor(path: string, { checkFirst = true } = {}) {
     this.#path = path;
     this.#file = Deno.openSync(path);
 
@@ -68,7 +69,7 @@ export class Archive implements Disposable {
 
       this.#checksums = new Int32Array(blocks);
       this.#fill(new Uint8Array(this.#checksums.buffer), blocks * BLOCK_BYTES);
-      this.check();
+      if (checkFirst) this.check();
 
       this.#load(0);
       this.#indexBytes = this.#words[0]!;

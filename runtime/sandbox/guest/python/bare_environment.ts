@@ -6,7 +6,10 @@
 Reflect.deleteProperty(globalThis, "process");
 
 // No timer ever fires in a sandbox, and merely naming Deno's would load more of those modules.
-for (const name of ["setTimeout", "clearTimeout"]) Object.defineProperty(globalThis, name, { value: () => 0 });
+for (const name of ["setTimeout", "clearTimeout", "setImmediate", "clearImmediate"]) {
+  Reflect.deleteProperty(globalThis, name);
+  Reflect.set(globalThis, name, () => 0);
+}
 
 Object.assign(globalThis, {
   read: Deno.readTextFileSync,

@@ -24,7 +24,7 @@ copyModules(`${sourceFolder}/talaria`, `${pyodide.runPython("import site; site.g
 pyodide.runPython("import talaria.error_numbers; talaria.error_numbers.install()");
 pyodide.runPython("import talaria.install; talaria.install.install()");
 makeAllImmortal(pyodide);
-const snapshot = await encodeSnapshot(takeSnapshot(pyodide));
+const snapshot = encodeSnapshot(takeSnapshot(pyodide));
 
 copyModules(`${sourceFolder}/library`, LIBRARY_FOLDER);
 pyodide.runPython("talaria.library.precompile()");

@@ -91,6 +91,11 @@ export interface Snapshot {
   parts: { start: number; bytes: Uint8Array }[];
 }
 
+export interface StoredSnapshot extends Omit<Snapshot, "parts"> {
+  /** Throws if the snapshot is damaged. */
+  copyTo(memory: Uint8Array): void;
+}
+
 /** The hash seed is fixed so that sets iterate alike in every process, which replaying a run depends on. */
 const ENVIRONMENT = { PYTHONHASHSEED: "0", PYTHONINSPECT: "", LANG: "C.UTF-8", HOME: "/home/talaria" };
 
@@ -98,22 +103,16 @@ export function startFresh(indexURL: string): Promise<Pyodide> {
   return load({ indexURL, _makeSnapshot: true, createPyodideModule: createModule });
 }
 
-/** Nothing of the snapshot is used until `verified` resolves, so that checking it can overlap with compiling. */
-export async function startFromSnapshot(
-  indexURL: string,
-  snapshot: Snapshot,
-  verified: Promise<void>,
-): Promise<Pyodide> {
+export async function startFromSnapshot(indexURL: string, snapshot: StoredSnapshot): Promise<Pyodide> {
   const systemCalls = new Map<string, SystemCall>();
 
   // Pyodide would copy all of memory back, stack and all. Given only the header, it copies nothing.
   async function createPyodideModule(settings: Settings) {
     routeSystemCalls(settings, systemCalls);
-    const creating = createModule(settings);
-    const [module]: [EmscriptenModule, void] = await Promise.all([creating, verified]);
+    const module: EmscriptenModule = await createModule(settings);
 
     if (snapshot.memoryBytes > module.memory.buffer.byteLength) module.growMemory(snapshot.memoryBytes);
-    for (const { start, bytes } of snapshot.parts) new Uint8Array(module.memory.buffer).set(bytes, start);
+    snapshot.copyTo(new Uint8Array(module.memory.buffer));
     return module;
   }
 

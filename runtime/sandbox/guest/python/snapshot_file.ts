@@ -1,41 +1,33 @@
-/** The body of a snapshot on disk: a line of JSON that gives the layout, the header, and the parts. */
+/** A snapshot on disk is an archive: its layout, its header, and then its parts, each named by its address. */
 
-import { bodyOf, matchesChecksum, withChecksum } from "../checksummed_file.ts";
-import type { Snapshot } from "./pyodide.ts";
+import { type Archive, encodeArchive, type Extent } from "./archive.ts";
+import type { Snapshot, StoredSnapshot } from "./pyodide.ts";
 
-const NEWLINE = 10;
-
-interface Layout {
-  headerBytes: number;
-  memoryBytes: number;
-  parts: { start: number; length: number }[];
+export function encodeSnapshot({ header, memoryBytes, parts }: Snapshot): Uint8Array {
+  return encodeArchive(
+    new Map([
+      ["layout", new TextEncoder().encode(JSON.stringify({ memoryBytes }))],
+      ["header", header],
+      ...parts.map(({ start, bytes }) => [String(start), bytes] as const),
+    ]),
+  );
 }
 
-export async function encodeSnapshot({ header, memoryBytes, parts }: Snapshot): Promise<Uint8Array> {
-  const layout: Layout = {
-    headerBytes: header.length,
-    memoryBytes,
-    parts: parts.map(({ start, bytes }) => ({ start, length: bytes.length })),
-  };
+/** The parts are read straight into the interpreter's memory, so the archive must stay open until then. */
+export function readSnapshot(archive: Archive): StoredSnapshot {
+  const { layout, header, ...parts } = Object.fromEntries(archive.list());
 
-  const pieces = [header, ...parts.map(({ bytes }) => bytes)].map((bytes) => bytes.slice());
-  return await withChecksum(await new Blob([`${JSON.stringify(layout)}\n`, ...pieces]).bytes());
-}
-
-export async function verifySnapshot(file: Uint8Array<ArrayBuffer>): Promise<void> {
-  if (!await matchesChecksum(file)) throw new Error("The snapshot is damaged.");
-}
-
-/** The parts of the result are views of `file`. */
-export function decodeSnapshot(file: Uint8Array): Snapshot {
-  const body = bodyOf(file);
-  let at = body.indexOf(NEWLINE) + 1;
-  const layout: Layout = JSON.parse(new TextDecoder().decode(body.subarray(0, at)));
-  const take = (length: number) => body.subarray(at, at += length);
+  function readWhole(extent: Extent): Uint8Array {
+    const bytes = new Uint8Array(extent[1]);
+    archive.read(extent, 0, bytes);
+    return bytes;
+  }
 
   return {
-    header: take(layout.headerBytes).slice(),
-    memoryBytes: layout.memoryBytes,
-    parts: layout.parts.map(({ start, length }) => ({ start, bytes: take(length) })),
+    ...JSON.parse(new TextDecoder().decode(readWhole(layout!))),
+    header: readWhole(header!),
+    copyTo(memory: Uint8Array) {
+      for (const [start, extent] of Object.entries(parts)) archive.read(extent, 0, memory.subarray(Number(start)));
+    },
   };
 }
