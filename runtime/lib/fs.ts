@@ -95,11 +95,7 @@ async function keepOwner(path: string, { uid, gid }: Deno.FileInfo): Promise<voi
   await Deno.chown(path, uid, gid).catch(() => Deno.chown(path, null, gid)).catch(() => {});
 }
 
-/** Removes a folder and what is in it. One that is empty or absent costs no trip to the thread pool. */
+/** Removes a folder and what is in it, if it exists. Even an empty one can take a millisecond, so this never blocks. */
 export async function removeFolder(path: string): Promise<void> {
-  try {
-    Deno.removeSync(path);
-  } catch (error) {
-    if (!(error instanceof Deno.errors.NotFound)) await Deno.remove(path, { recursive: true });
-  }
+  if (statIfPresent(path)) await Deno.remove(path, { recursive: true });
 }

@@ -51,8 +51,12 @@ const V8_FLAGS = [
   "--expose-gc",
 ];
 
-/** A template's children have only the thread that forked them, so V8 must not rely on others. */
-const TEMPLATE_FLAGS = ["--single-threaded"];
+const TEMPLATE_FLAGS = [
+  // A template's children have only the thread that forked them, so V8 must not rely on others.
+  "--single-threaded",
+  // Freeing superseded code would split its memory into dozens of mappings, and a fork takes time for each.
+  "--no-wasm-code-gc",
+];
 
 /**
  * Whatever V8 compiles in a child that is used once, it compiles again in every other. So it compiles all code at the
