@@ -13,7 +13,7 @@ export abstract class Machine implements MachineInfo {
   abstract readonly terminal: TerminalBackend;
 
   abstract files(context: ToolContext): FileBackend;
-  abstract search(context: ToolContext): FileSearch;
+  abstract search(context: ToolContext): FileSearch | Promise<FileSearch>;
 
   /** Absent on the local machine, where the file process makes the system calls itself. */
   remotePosix?(signal: AbortSignal): Promise<Posix>;

@@ -77,7 +77,7 @@ export function searchFiles({ judgeSearch, envFiles }: SearchDeps): Tool {
       const obstacle = await judgeSearch({ path, real: realPaths?.get(path) ?? path }, machine, signal);
 
       const query = { ...args, path, obstacle, file_glob: args.file_glob && anchored(args.file_glob) };
-      const outcome = await finderFor(query)(machineOf(context.scope).search(context), query, context)
+      const outcome = await finderFor(query)(await machineOf(context.scope).search(context), query, context)
         .catch((error) => Promise.reject(explainGlobAsPattern(error, query)));
 
       const { warning, examples: _, ...found } = outcome;

@@ -13,7 +13,6 @@ import { confinedFiles, fileProgram } from "../files/confined_files.ts";
 import type { FileBackend } from "../files/file_backend.ts";
 import type { ProcessFileService } from "../files/host/file_service.ts";
 import type { FileSearch } from "../files/search/file_search.ts";
-import { ripgrepSearch } from "../files/search/ripgrep_search.ts";
 import { Machine } from "../machine.ts";
 import { commandEnvironment } from "../shell/command_environment.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
@@ -73,7 +72,8 @@ export class LocalMachine extends Machine implements AsyncDisposable {
     return confinedFiles(confinement, program, context, () => fileService.connectionOf(context.runId));
   }
 
-  search(): FileSearch {
+  async search(): Promise<FileSearch> {
+    const { ripgrepSearch } = await import("../files/search/ripgrep_search.ts");
     const { kernel: { reaper }, policy } = this.#deps;
     return ripgrepSearch({ reaper, exclude: policy.pathPolicy(this.workspace).privatePaths });
   }
