@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MANIFEST, OWN_DENO_FLAGS } from "../process/deno_command.ts";
+import { Reaper } from "../process/reaper.ts";
 
 const METADATA_MAIN = fileURLToPath(new URL("./metadata_main.ts", import.meta.url));
 
@@ -16,6 +17,8 @@ const TIMEOUT_MINUTES = 10;
  */
 export async function download(specifiers: readonly string[], onProgress: (count: number) => void): Promise<void> {
   const child = deno(["install", "--frozen", "--config", MANIFEST, "--entrypoint", ...specifiers]).spawn();
+  await using reaper = new Reaper();
+  using _guard = await reaper.guard(child.pid);
   let hasTimedOut = false;
   const timer = setTimeout(() => {
     hasTimedOut = true;

@@ -34,7 +34,7 @@ export class Reaper implements AsyncDisposable {
   }
 
   /**
-   * Guards the process group that `pid` leads, so the child must be spawned with `detached: true`. Give the child no
+   * Guards a child and, if it was spawned with `detached: true`, the process group that it leads. Give the child no
    * work before this resolves. Dispose of the result once the group is gone, because the system may reuse its id.
    */
   async guard(pid: number): Promise<Disposable> {

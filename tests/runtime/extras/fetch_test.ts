@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { EXTRA_NAMES } from "../../../runtime/extras/catalog.ts";
 import { testCli } from "../../support/cli.ts";
+import { descendantsOf, eventually, isRunning } from "../../support/processes.ts";
 import { mockProject } from "./mock_project.ts";
 
 const FETCHING = "progress Fetching the packages for the SSH backend. This happens once.";
@@ -44,6 +45,23 @@ Deno.test("processes that fetch an extra at once all succeed", async () => {
   const runs = await Promise.all([project.run(), project.run(), project.run()]);
 
   assert.deepEqual(runs.map((lines) => lines.at(-1)), ["locked", "locked", "locked"]);
+});
+
+Deno.test("a download from a registry that has stopped answering does not outlive a killed host", async () => {
+  await using project = await mockProject();
+  const [asked, answer] = [Promise.withResolvers(), Promise.withResolvers()];
+  project.answerForDependency = () => (asked.resolve(), answer.promise);
+  const running = project.run().catch(() => {});
+
+  try {
+    await asked.promise;
+    const download = (await descendantsOf(Deno.pid)).find(({ command }) => command.includes(" install --frozen "));
+    Deno.kill(download.parent, "SIGKILL");
+    await eventually(async () => !await isRunning(download.pid), "the download has ended");
+  } finally {
+    answer.resolve(notFound());
+    await running;
+  }
 });
 
 Deno.test("install-extras lists the extras, and refuses an unknown name", async () => {
