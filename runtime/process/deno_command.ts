@@ -21,6 +21,9 @@ const PROCESS_SETTINGS = {
 /** `Deno.Command` can pipe only the three standard streams, so a shell moves them to 3 and 4 and then runs `exec`. */
 const MOVE_FRAMES = 'exec "$@" 3<&0 4>&1 </dev/null >&2';
 
+/** Deno reads a file of permissions as it starts. Most are for one process only, and would pile up. */
+const KEEP_PERMISSIONS_MS = 10 * 60_000;
+
 export interface DenoProgram {
   /** The path of its main module. */
   entry: string;
@@ -96,6 +99,12 @@ function grantArguments(permissions: Permissions, denoDir: string): string[] {
   const config = JSON.stringify({ permissions: { default: permissionSet(permissions) } });
   const file = join(denoDir, `${sha256(config)}.json`);
   const draft = `${file}.${Deno.pid}`;
+
+  for (const { name } of Deno.readDirSync(denoDir)) {
+    const path = join(denoDir, name);
+    const isOld = () => Date.now() - Number(Deno.statSync(path).mtime) > KEEP_PERMISSIONS_MS;
+    if (name.includes(".json")) unlessThrown(() => isOld() && Deno.removeSync(path));
+  }
 
   Deno.writeTextFileSync(draft, config);
   Deno.renameSync(draft, file);

@@ -6,6 +6,7 @@ import { killGroup, type Reaper, setKeepsHostAlive } from "./reaper.ts";
 
 const READ_BYTES = 64 * 1024;
 const STDERR_BYTES = 2000;
+const KILL_SIGNALS: (string | null)[] = ["SIGKILL", "SIGTERM"];
 
 /** How long to keep reading a dead child's pipes. A program that it started outside its group can hold them open. */
 const DRAIN_MS = 1000;
@@ -50,7 +51,11 @@ export class FramedChild implements FramedProcess {
     signal?: AbortSignal,
   ): Promise<FramedChild> {
     const process = command.spawn();
-    const child = new FramedChild(process, await reaper?.guard(process.pid));
+    const guard = await reaper?.guard(process.pid).catch(async (error) => {
+      await new FramedChild(process)[Symbol.asyncDispose]();
+      throw error;
+    });
+    const child = new FramedChild(process, guard);
 
     const kill = () => child.kill();
     if (signal?.aborted) kill();
@@ -67,7 +72,7 @@ export class FramedChild implements FramedProcess {
     return this.#stopped;
   }
 
-  /** Whether it died of a SIGKILL that we did not send, such as the out-of-memory killer's. */
+  /** Whether it died of a SIGKILL or SIGTERM that we did not send, such as the out-of-memory killer's. */
   get wasKilledByOthers(): boolean {
     return this.#wasKilledByOthers;
   }
@@ -98,7 +103,7 @@ export class FramedChild implements FramedProcess {
     const drained = Promise.all([this.#readFrames(frames), collect(errors, stderr)]);
 
     const status = await this.#process.status;
-    this.#wasKilledByOthers = status.signal === "SIGKILL" && !this.#stopped;
+    this.#wasKilledByOthers = KILL_SIGNALS.includes(status.signal) && !this.#stopped;
 
     // Also kills any process that the child started.
     this.kill();

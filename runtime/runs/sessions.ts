@@ -4,7 +4,7 @@ import { Locks } from "../lib/locks.ts";
 import type { Language } from "../process/frames.ts";
 import type { NpmState } from "../sandbox/npm/npm_imports.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { engineOf, type Sandboxes, type Tenant } from "../sandbox/sandboxes.ts";
+import { engineOf, type KeptSession, type Sandboxes, type Tenant } from "../sandbox/sandboxes.ts";
 import { QueueFullError } from "../sandbox/scheduler.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import type { KeptInterpreter } from "./native/native_engine.ts";
@@ -58,7 +58,7 @@ interface NativeUse extends SessionUse {
   isManaged: boolean;
 }
 
-interface Kept {
+interface Kept extends KeptSession {
   state: SessionState;
   workspace: string;
   /** Absent while the first run waits for a process. */
@@ -198,10 +198,10 @@ export class Sessions implements AsyncDisposable {
 
   #open(key: string, { workspace, reset, onLost }: SessionUse): Kept {
     const { max_session_kernels: limit } = this.#config;
+    const isFull = this.#kept.size >= limit;
 
-    const [oldest] = this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined) ?? [];
-
-    if (this.#kept.size >= limit) {
+    if (isFull) {
+      const oldest = this.#longestIdle();
       if (oldest === undefined) {
         throw new QueueFullError(
           "limit_exceeded",
@@ -209,9 +209,8 @@ export class Sessions implements AsyncDisposable {
         );
       }
       this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
-    } else if (oldest !== undefined && this.#sandboxes.freeBytes <= this.#nativeBytes()) {
-      this.#drop(oldest, "a new session needed its memory (sandbox.total_memory_mb)");
     }
+    const hasReplaced = isFull || this.#freeMemory();
 
     const { fate } = this.#store.transaction(() => {
       const earlier = this.#store.sql("SELECT fate FROM sessions WHERE key = ?").get(key) ?? {};
@@ -223,9 +222,35 @@ export class Sessions implements AsyncDisposable {
     });
     if (fate && !reset) onLost(String(fate));
 
-    const kept = { workspace, state: { temporaryPaths: [] } };
+    // Sessions that are opened together find none idle yet, so each looks again when its turn comes.
+    const makeRoom = () => {
+      if (!hasReplaced) this.#freeMemory();
+      this.#keepWithinSystemLimits();
+    };
+    const kept = { workspace, state: { temporaryPaths: [] }, makeRoom };
     this.#kept.set(key, kept);
     return kept;
+  }
+
+  /** Ends the longest idle session if the memory is in use. Returns whether it did. */
+  #freeMemory(): boolean {
+    const oldest = this.#longestIdle();
+    if (oldest === undefined || this.#sandboxes.freeBytes > this.#nativeBytes()) return false;
+
+    this.#drop(oldest, "a new session needed its memory (sandbox.total_memory_mb)");
+    return true;
+  }
+
+  #keepWithinSystemLimits(): void {
+    for (const [key, { sandbox, idleTimer }] of this.#kept) {
+      const limit = this.#sandboxes.limitReachedBySessions;
+      if (limit === undefined) return;
+      if (sandbox && idleTimer !== undefined) this.#drop(key, `a new session needed its place within ${limit}`);
+    }
+  }
+
+  #longestIdle(): string | undefined {
+    return this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined)?.[0];
   }
 
   #nativeBytes(): number {

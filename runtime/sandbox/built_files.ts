@@ -6,10 +6,16 @@ import type { Notify } from "../lib/notice.ts";
 import { cacheWriteError } from "../process/deno_command.ts";
 import { type FramedChild, rejectFrame } from "../process/framed_child.ts";
 import { Kind } from "../process/frames.ts";
+import { isCrash } from "./launch.ts";
+import { BootError } from "./sandbox.ts";
+import { systemLimitError } from "./system_limits.ts";
 
 /** Other versions and settings may share the cache, so their files are left alone for this long. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
 const MAX_BYTES = 2048 * MIB;
+
+/** How often a build is tried, unless its inputs may be at fault. */
+const TRIES = 3;
 
 export interface BuildSpec {
   /** What messages call the files. */
@@ -18,6 +24,8 @@ export interface BuildSpec {
   progress: string;
   /** The files' paths, in the order in which the builder numbers them. */
   paths: [string, ...string[]];
+  /** Whether its inputs are all our own, so that an error is more likely to be chance than their fault. */
+  hasOwnInputs?: boolean;
   startBuilder(signal: AbortSignal): Promise<FramedChild>;
 }
 
@@ -45,7 +53,7 @@ export class BuiltFiles {
     this.#notify = notify;
   }
 
-  /** Calls `load` with the paths. If that fails the files may be damaged, so they are rebuilt for one more try. */
+  /** Calls `load` with the paths. If the files may be why that fails, they are rebuilt for one more try. */
   async use<Loaded>(signal: AbortSignal, load: (paths: string[]) => Promise<Loaded>): Promise<Loaded> {
     const { title, paths } = this.#spec;
 
@@ -54,7 +62,8 @@ export class BuiltFiles {
         return await load(paths);
       } catch (error) {
         signal.throwIfAborted();
-        if (error instanceof DamagedFileError && !paths.includes(error.path)) throw error;
+        const isSuspect = error instanceof BootError && !systemLimitError(error);
+        if (!(error instanceof DamagedFileError ? paths.includes(error.path) : isSuspect)) throw error;
         this.#notify({ level: "warning", message: `${title} at ${paths[0]} did not load, and will be rebuilt.` });
       }
     }
@@ -69,6 +78,8 @@ export class BuiltFiles {
     const files = await this.#runBuilder(signal);
 
     try {
+      // The cache may have been deleted meanwhile.
+      await Deno.mkdir(dirname(paths[0]), { recursive: true, mode: 0o700 });
       await Promise.all(paths.map(removeStale));
       // The first file is written last, because `use` takes its presence to mean that all the files exist.
       for (const [id, path] of Array.from(paths.entries()).reverse()) await writeAtomically(path, files[id]!);
@@ -77,8 +88,8 @@ export class BuiltFiles {
     }
   }
 
-  async #runBuilder(signal: AbortSignal): Promise<Uint8Array[][]> {
-    const { title, paths, startBuilder } = this.#spec;
+  async #runBuilder(signal: AbortSignal, tries = 1): Promise<Uint8Array[][]> {
+    const { title, paths, hasOwnInputs, startBuilder } = this.#spec;
     const files = paths.map((): Uint8Array[] => []);
     let bytes = 0;
     let isComplete = false;
@@ -94,8 +105,14 @@ export class BuiltFiles {
     };
 
     const how = await builder.ended;
-    if (!isComplete) throw new ToolError("failed", `${title} could not be built: its process ${how}`);
-    return files;
+    if (isComplete) return files;
+
+    const failure = `${title} could not be built: its process ${how}`;
+    const mayBeChance = hasOwnInputs || builder.wasKilledByOthers || isCrash(how);
+    if (!mayBeChance || tries === TRIES || signal.aborted) throw new ToolError("failed", failure);
+
+    this.#notify({ level: "warning", message: `${failure}\nTrying again.` });
+    return await this.#runBuilder(signal, tries + 1);
   }
 }
 

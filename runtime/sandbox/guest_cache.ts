@@ -53,6 +53,7 @@ export class SnapshotCache {
       title: "The Python snapshot",
       progress: "Building the Python snapshot. This takes a few seconds, once.",
       paths: [`${prefix}.snapshot`, `${prefix}.library`],
+      hasOwnInputs: true,
       startBuilder: (signal) => this.#spawn(builderLaunch("build.ts", assets), signal),
     }, this.#notify);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ToolError, unlessThrown } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
@@ -9,12 +10,15 @@ import type { Spawn } from "./guest_cache.ts";
 import type { HeadStart } from "./head_start.ts";
 import { type Engine, type Forks, isCrash, mainLaunch } from "./launch.ts";
 import { Sandbox } from "./sandbox.ts";
+import { systemLimitError } from "./system_limits.ts";
 import type { Template } from "./template.ts";
 
-/** A process that is killed from outside as it starts is started again, since its files are not at fault. */
+/** A process is started again if, as it starts, it is killed from outside or its folder is deleted. */
 const TRIES = 4;
 
 const CRASHED = "A sandbox crashed as it started. The cache of compiled code may be damaged, and will be rebuilt.";
+
+const CLOSED = "The sandbox did not start: its template was closed.";
 
 export interface LauncherOptions {
   engine: Engine;
@@ -55,11 +59,26 @@ export class Launcher implements AsyncDisposable {
   }
 
   async start(): Promise<Sandbox> {
+    try {
+      return await this.#start();
+    } catch (error) {
+      throw systemLimitError(error) ?? error;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#isClosed = true;
+    for (const process of this.#bootingProcesses) process.kill();
+    await this.#booting?.catch(() => {});
+    await Promise.all(Array.from(this.#templates, (template) => template[Symbol.asyncDispose]()));
+  }
+
+  async #start(): Promise<Sandbox> {
     const { limitBytes, withAssets, signal } = this.#options;
 
     for (let tries = 1; this.forks; tries++) {
       signal.throwIfAborted();
-      if (this.#isClosed) throw new ToolError("failed", "The sandbox did not start: its template was closed.");
+      if (this.#isClosed) throw new ToolError("failed", CLOSED);
       const template = this.#readyTemplate() ?? await this.#newTemplate();
 
       try {
@@ -79,20 +98,14 @@ export class Launcher implements AsyncDisposable {
     );
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#isClosed = true;
-    for (const process of this.#bootingProcesses) process.kill();
-    await this.#booting?.catch(() => {});
-    await Promise.all(Array.from(this.#templates, (template) => template[Symbol.asyncDispose]()));
-  }
-
   async #fork(template: Template): Promise<Sandbox> {
     const sharedBytes = await template.size();
     const channel = this.#newChannel();
+    const removePipes = () => removeFiles(Object.values(pipesOf(channel)));
 
-    const child = await template.fork(channel);
-    child.ended.then(() => removeFiles(Object.values(pipesOf(channel))));
-    return await Sandbox.boot(child, { channel, limitBytes: this.#options.limitBytes, sharedBytes });
+    const forking = template.fork(channel);
+    forking.then(({ ended }) => ended).then(removePipes, removePipes);
+    return await Sandbox.boot(await forking, { channel, limitBytes: this.#options.limitBytes, sharedBytes });
   }
 
   #readyTemplate(): Template | undefined {
@@ -110,7 +123,8 @@ export class Launcher implements AsyncDisposable {
 
     const template = await withAssets((assets) =>
       this.#boot(assets, reuse ? "reused" : "single-use", Template.boot).catch((error) => {
-        if (error instanceof CannotForkError) return error;
+        // A limit that is reached now may not be later, and processes that are not forked would take more of it.
+        if (error instanceof CannotForkError && !systemLimitError(error)) return error;
         throw error;
       })
     );
@@ -149,8 +163,10 @@ export class Launcher implements AsyncDisposable {
       try {
         return await waitUntilReady(child, channel);
       } catch (error) {
+        if (this.#isClosed) throw new ToolError("failed", CLOSED);
+        if (systemLimitError(error)) throw error;
         if (tries === 1 && isCrash(await child.ended)) notify({ level: "warning", message: CRASHED });
-        else if (!child.wasKilledByOthers || tries === TRIES) throw error;
+        else if (tries === TRIES || (!child.wasKilledByOthers && existsSync(folder))) throw error;
       } finally {
         this.#bootingProcesses.delete(child);
       }

@@ -37,6 +37,10 @@ export class ReadySandboxes implements AsyncDisposable {
     Deno.unrefTimer(this.#idleTimer);
   }
 
+  get isForked(): boolean {
+    return this.#launcher.forks;
+  }
+
   /** Resolves once the process is ready, or has failed to start. */
   async addSpare(): Promise<void> {
     const spare = this.#start();

@@ -4,6 +4,7 @@ import { type FramedProcess, rejectFrame } from "../process/framed_child.ts";
 import { type Job, Kind, memoryLimitMessage } from "../process/frames.ts";
 import { ProcessMonitor } from "./process_monitor.ts";
 import { type ProcessState, processState } from "./process_state.ts";
+import { restorePipes } from "./restore_pipes.ts";
 import { LimitError, RunChannel, type ScriptHost, type ScriptOutcome } from "./run_channel.ts";
 
 const READY_TIMEOUT_MS = 5000;
@@ -19,6 +20,9 @@ const FORKED_BYTES = 6 * MIB;
 
 /** The process died before it received the script, so the script can safely be given to another process. */
 export class DiedIdleError extends ToolError {}
+
+/** The process ended before it was ready, perhaps because a file that it loads from is damaged. */
+export class BootError extends ToolError {}
 
 interface SandboxOptions {
   /** The name of its pipes to the file process. */
@@ -121,6 +125,7 @@ export class Sandbox implements AsyncDisposable {
     this.#tookJob = false;
     this.#child.onFrame = (frame) => {
       try {
+        if (frame.kind === Kind.attach) restorePipes(this.channel, this.pid);
         if (frame.kind === Kind.started) this.#tookJob = true;
         else channel.receive(frame);
       } catch (error) {
@@ -179,6 +184,6 @@ export class Sandbox implements AsyncDisposable {
   }
 }
 
-export async function notStarted(child: FramedProcess): Promise<ToolError> {
-  return new ToolError("failed", `The sandbox did not start: it ${await child.ended}`);
+export async function notStarted(child: FramedProcess): Promise<BootError> {
+  return new BootError("failed", `The sandbox did not start: it ${await child.ended}`);
 }

@@ -15,12 +15,16 @@ import { type Preload, PreloadedSandboxes } from "./preloaded.ts";
 import { ReadySandboxes } from "./ready_sandboxes.ts";
 import { DiedIdleError, type Sandbox } from "./sandbox.ts";
 import { Scheduler, type Turn } from "./scheduler.ts";
+import { type Demand, SystemLimits } from "./system_limits.ts";
 
 /** With a few runs for each core, a short one need not wait for long ones to end, and long ones still make progress. */
 const COMPUTING_PER_CORE = 4;
 
 /** How many processes may turn out to be dead before a run gives up. */
 const TRIES = 8;
+
+/** Idle sessions may take this much of what the system's limits allow. The rest is kept for runs. */
+const SESSIONS_SHARE = 3 / 4;
 
 interface SandboxesOptions {
   config: SandboxConfig;
@@ -41,6 +45,12 @@ export interface Tenant {
   isTrusted?: boolean;
 }
 
+export interface KeptSession {
+  sandbox?: Sandbox;
+  /** Called just before the session gets its process. */
+  makeRoom?(): void;
+}
+
 export function engineOf(language: Language): Engine {
   return language === "python" ? "python" : "javascript";
 }
@@ -57,6 +67,8 @@ export class Sandboxes implements AsyncDisposable {
   readonly #inUse = new Set<Sandbox>();
   readonly #closing = new AbortController();
   readonly #firstSpawn = Promise.withResolvers<void>();
+  readonly #limits = new SystemLimits();
+  #hasWarnedOfLimit = false;
   #totalBytes?: number;
   #snapshots?: SnapshotCache;
 
@@ -67,7 +79,7 @@ export class Sandboxes implements AsyncDisposable {
     this.#scheduler = new Scheduler({
       maxComputing: COMPUTING_PER_CORE * navigator.hardwareConcurrency,
       maxQueue: this.maxQueue,
-      hasMemory: () => this.hasMemory,
+      hasRoom: (runs) => this.freeBytes > 0 && this.#isWithinLimits(runs),
     });
   }
 
@@ -80,16 +92,18 @@ export class Sandboxes implements AsyncDisposable {
     return [...this.#engines.values(), ...this.#preloaded.all].reduce((sum, { live }) => sum + live.size, 0);
   }
 
-  /** Whether runs and sessions together take less than `sandbox.total_memory_mb`. */
-  get hasMemory(): boolean {
-    return this.freeBytes > 0;
-  }
-
+  /** What runs and sessions leave of `sandbox.total_memory_mb`. */
   get freeBytes(): number {
     const { total_memory_mb: megabytes } = this.#options.config;
     this.#totalBytes ??= megabytes === undefined ? machineMemory() / 2 : megabytes * MIB;
 
-    return this.#totalBytes - this.#inUse.values().reduce((sum, { ownBytes }) => sum + ownBytes, 0);
+    return this.#totalBytes -
+      this.#inUse.values().reduce((sum, { alive, ownBytes }) => sum + (alive ? ownBytes : 0), 0);
+  }
+
+  /** The name of the system's limit of which idle sessions have all that they may, if there is one. */
+  get limitReachedBySessions(): string | undefined {
+    return this.#limits.reachedBy(this.#demand(0), SESSIONS_SHARE)?.name;
   }
 
   /** Throws a `QueueFullError` if one more run could neither start nor wait. */
@@ -132,11 +146,12 @@ export class Sandboxes implements AsyncDisposable {
     language: Language,
     tenant: Tenant,
     signal: AbortSignal,
-    session: { sandbox?: Sandbox },
+    session: KeptSession,
     work: (sandbox: Sandbox) => Promise<Result>,
   ): Promise<Result> {
     const group = `${tenant.group ?? ""} sessions`;
     using slot = await this.#scheduler.admit({ owner: tenant.owner, group, maxRuns: Infinity }, signal);
+    if (!session.sandbox) session.makeRoom?.();
 
     for (let triesLeft = session.sandbox ? 1 : TRIES;; session.sandbox = undefined) {
       const sandbox = session.sandbox ??= await this.#keep(language, signal);
@@ -160,6 +175,23 @@ export class Sandboxes implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.#closing.abort(new ToolError("failed", "The runtime was closed."));
     await Promise.all([...this.#engines.values(), this.#preloaded].map((part) => part[Symbol.asyncDispose]()));
+  }
+
+  #isWithinLimits(runs: number): boolean {
+    const limit = this.#limits.reachedBy(this.#demand(runs));
+
+    if (limit && !this.#hasWarnedOfLimit) {
+      this.#hasWarnedOfLimit = true;
+      const message = `Runs are waiting for others to end, because of ${limit.name}. Raise it to run more at once.`;
+      this.#options.notify({ level: "warning", message });
+    }
+    return !limit;
+  }
+
+  #demand(runs: number): Demand {
+    const idleSessions = this.#inUse.values().reduce((sum, { alive, onSample }) => sum + Number(alive && !onSample), 0);
+    const isForked = this.#options.config.fork && this.#engines.values().every(({ isForked }) => isForked);
+    return { runs, idleSessions, isForked };
   }
 
   async #keep(language: Language, signal: AbortSignal): Promise<Sandbox> {

@@ -20,7 +20,8 @@ export interface SchedulerOptions {
   maxComputing: number;
   /** The most runs of one owner that may wait for their turn. */
   maxQueue: number;
-  hasMemory(): boolean;
+  /** Whether the memory and the system's limits allow one more run beside this many. */
+  hasRoom(running: number): boolean;
 }
 
 /** A run's permission to go on. It counts as computing until it says otherwise. */
@@ -42,7 +43,7 @@ interface Share {
 }
 
 /**
- * Decides when each run starts. Runs wait while the cores are busy or the memory is used up, and then the owner with the
+ * Decides when each run starts. Runs wait while the cores are busy or there is no room, and then the owner with the
  * fewest goes first. Every owner can always have one run computing, so that no owner can shut another out.
  */
 export class Scheduler {
@@ -50,6 +51,7 @@ export class Scheduler {
   /** The least recently served comes first. */
   readonly #shares = new Map<string, Share>();
   readonly #runningIn = new Map<string, number>();
+  #running = 0;
   #computing = 0;
   #waiting = 0;
 
@@ -107,10 +109,10 @@ export class Scheduler {
   }
 
   #mayStart({ group, running, computing }: Share, turn?: Turn): boolean {
-    const { maxComputing, hasMemory } = this.#options;
+    const { maxComputing, hasRoom } = this.#options;
     if (!turn || (this.#runningIn.get(group) ?? 0) >= turn.maxRuns) return false;
 
-    return (computing === 0 || this.#computing < maxComputing) && (running === 0 || hasMemory());
+    return (computing === 0 || this.#computing < maxComputing) && (running === 0 || hasRoom(this.#running));
   }
 
   #start(share: Share): Slot {
@@ -144,6 +146,7 @@ export class Scheduler {
 
   #countRunning(share: Share, change: number): void {
     share.running += change;
+    this.#running += change;
     this.#runningIn.set(share.group, (this.#runningIn.get(share.group) ?? 0) + change);
   }
 

@@ -142,7 +142,7 @@ export class Template implements AsyncDisposable {
     this.#updateIdle();
   }
 
-  /** Forks no more, as when the cache has been deleted with the socket in it. The children can finish. */
+  /** Forks no more, as when the cache has been deleted or moved. The children can finish. */
   #retire(reason: string): void {
     this.#isRetired = true;
     for (const { reject } of this.#forking.values()) {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { join } from "node:path";
 import { denoCommand } from "../../../runtime/process/deno_command.ts";
 import { NO_PERMISSIONS } from "../../../runtime/process/permissions.ts";
@@ -29,4 +30,18 @@ Deno.test("the longer of two paths decides, however the other paths sort", async
       `${workspace}, ${granted}`,
     );
   }
+});
+
+Deno.test("the files that hold permissions with commas do not pile up", async () => {
+  await using cache = await scratchFolder();
+  const prepare = (path) =>
+    denoCommand({ entry: "main.ts", permissions: { ...NO_PERMISSIONS, read: [path] } }, cache.path);
+  const files = () => globSync(join(cache.path, "deno", "*", "*.json"));
+
+  prepare("/a,1");
+  const [old] = files();
+  Deno.utimeSync(old, 0, 0);
+  prepare("/a,2");
+  prepare("/a,3");
+  assert.deepEqual([files().length, files().includes(old)], [2, false]);
 });

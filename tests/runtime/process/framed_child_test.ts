@@ -21,3 +21,12 @@ Deno.test("a frame that a process sent before it was taken over reaches its new 
   child.onFrame = ({ kind }) => kinds.push(kind);
   assert.deepEqual([await child.ended, kinds], ["exited with status 0", [Kind.ready]]);
 });
+
+Deno.test("a process is not left running if the reaper cannot be started", async () => {
+  const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" };
+  const process = new Deno.Command("sleep", { args: ["5"], detached: true, ...pipes }).spawn();
+  const reaper = { guard: () => Promise.reject(new Error("Too many open files")) };
+
+  await assert.rejects(FramedChild.spawn({ spawn: () => process }, reaper), /Too many open files/);
+  assert.equal((await process.status).signal, "SIGKILL");
+});

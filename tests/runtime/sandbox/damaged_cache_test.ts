@@ -8,6 +8,7 @@ import { archivesFolder } from "../../../runtime/sandbox/packages/folders.ts";
 import { testCli } from "../../support/cli.ts";
 import { buildWheel, packageIndex } from "../../support/package_index.ts";
 import { scratchCache, scratchFolder, testRuntime } from "../../support/runtime.ts";
+import { mockBuilder } from "./mock_builder.ts";
 
 function flip(path, at) {
   const bytes = Deno.readFileSync(path);
@@ -62,6 +63,7 @@ Deno.test("a damaged file in the cache", async (test) => {
   }
 
   assert.deepEqual([await start(), await doctor()], [[], []]);
+  await using _builder = await mockBuilder(cache.path);
 
   await test.step("is reported and removed by doctor", async () => {
     for (const ending of [".snapshot", ".library", ".archive", ".prelude", ".whl", ".resolved"]) {

@@ -6,11 +6,19 @@ import { echo, hangingTool, simpleTool } from "../../support/tools.ts";
 const MIB = 1024 * 1024;
 const big = simpleTool("big", ({ bytes }) => "x".repeat(bytes));
 
-let t;
-const test = suite(
-  "scripts that go wrong",
-  async () => t = await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64 } } }),
-);
+/** `t` has little memory. `roomy` has the default, and its `hang` is the latest `hanging`. */
+let t, roomy, hanging, isLate;
+
+const test = suite("scripts that go wrong", async () => {
+  const hang = { ...hangingTool().tool, run: (...args) => hanging.tool.run(...args) };
+  const late = simpleTool("late", () => isLate = true);
+  const deaf = simpleTool("deaf", () => new Promise(() => {}));
+
+  await using stack = new AsyncDisposableStack();
+  t = stack.use(await testRuntime({ tools: [echo], config: { sandbox: { memory_mb: 64 } } }));
+  roomy = stack.use(await testRuntime({ tools: [echo, big, hang, late, deaf] }));
+  return stack.move();
+}, { beforeEach: () => [hanging, isLate] = [hangingTool(), false] });
 
 /** Runs a script that goes wrong, and checks that the run after it does not. */
 async function survived(language, code, options) {
@@ -26,14 +34,14 @@ const ENDLESS = [
   ["javascript", 'console.log("started"); for (;;) {}'],
   ["javascript", 'console.log("started"); await new Promise((wake) => setTimeout(wake, 60_000))'],
 ];
-for (const [language, code] of ENDLESS) {
-  test(`a timeout stops ${JSON.stringify(code)}`, async () => {
-    const { status, error_code, error, output } = await survived(language, code, { timeout: 1 });
+test("a timeout stops a script that computes or waits", async () => {
+  const runs = await Promise.all(ENDLESS.map(([language, code]) => survived(language, code, { timeout: 1 })));
 
-    assert.deepEqual([status, error_code, output], ["timeout", "timeout", "started\n"]);
+  for (const [at, { status, error_code, error, output }] of runs.entries()) {
+    assert.deepEqual([status, error_code, output], ["timeout", "timeout", "started\n"], ENDLESS[at][1]);
     assert.match(error, /time limit of 1 s/);
-  });
-}
+  }
+});
 
 const GREEDY = [
   ["python", 'kept = [bytearray(8 << 20) for _ in range(32)]\nprint("held")'],
@@ -74,23 +82,21 @@ const FIXED_LIMITS = [
   ["a length", "python", "'x' * (3 << 30)", /32-bit.*Work in parts/],
 ];
 test("a fixed limit ends a script as limit_exceeded, and names the remedy", async ({ step }) => {
-  await using own = await testRuntime();
-
   for (const [name, language, code, message] of FIXED_LIMITS) {
     await step(`${language}: ${name}`, async () => {
-      const { status, error_code, error } = await own.runtime.execute({ language, code });
+      const { status, error_code, error } = await roomy.runtime.execute({ language, code });
       assert.deepEqual([status, error_code], ["error", "limit_exceeded"], error);
       assert.match(error, message);
     });
   }
 
   await step("but not one that stays within it, or that handles the error", async () => {
-    assert.equal((await own.js(`${timers(100_000)}\nset.forEach(clearTimeout)\nset.length`)).result, 100_000);
+    assert.equal((await roomy.js(`${timers(100_000)}\nset.forEach(clearTimeout)\nset.length`)).result, 100_000);
 
     const sleeps = "import asyncio\nlen(await asyncio.gather(*(asyncio.sleep(0.01) for _ in range(100_001))))";
-    assert.equal((await own.python(sleeps)).result, 100_001);
+    assert.equal((await roomy.python(sleeps)).result, 100_001);
 
-    const { error_code, error } = await own.python("try: 'x' * (3 << 30)\nexcept OverflowError: 1 / 0");
+    const { error_code, error } = await roomy.python("try: 'x' * (3 << 30)\nexcept OverflowError: 1 / 0");
     assert.deepEqual([error_code, error.split("\n").at(-1)], [null, "ZeroDivisionError: division by zero"]);
   });
 });
@@ -182,21 +188,15 @@ for (const language of ["python", "javascript"]) {
   const call = (name) => `${language === "python" ? "" : "await "}_call_tool("${name}")`;
 
   test(`${language}: a timeout cancels the call in flight, and makes no other`, async () => {
-    const hanging = hangingTool();
-    let late = false;
-    await using own = await testRuntime({ tools: [hanging.tool, simpleTool("late", () => late = true)] });
-
-    const run = await own.runtime.execute({ language, code: `${call("hang")}\n${call("late")}`, timeout: 1 });
+    const run = await roomy.runtime.execute({ language, code: `${call("hang")}\n${call("late")}`, timeout: 1 });
     await hanging.cancelled;
-    assert.deepEqual([run.status, run.tool_calls_made, late], ["timeout", 1, false]);
+    assert.deepEqual([run.status, run.tool_calls_made, isLate], ["timeout", 1, false]);
   });
 
   test(`${language}: aborting the signal interrupts the run and cancels its call`, async () => {
-    const hanging = hangingTool();
-    await using own = await testRuntime({ tools: [hanging.tool] });
     const controller = new AbortController();
 
-    const running = own.runtime.execute({ language, code: call("hang"), signal: controller.signal });
+    const running = roomy.runtime.execute({ language, code: call("hang"), signal: controller.signal });
     await hanging.called;
     controller.abort();
 
@@ -206,8 +206,7 @@ for (const language of ["python", "javascript"]) {
 }
 
 test("a tool that ignores its signal does not hold up the end of the run", async () => {
-  await using own = await testRuntime({ tools: [simpleTool("deaf", () => new Promise(() => {}))] });
-  assert.equal((await own.js("await tools.deaf()", { timeout: 0.2 })).status, "timeout");
+  assert.equal((await roomy.js("await tools.deaf()", { timeout: 0.2 })).status, "timeout");
 });
 
 test("a script of 4 MiB runs, and one byte more is refused", async () => {
@@ -233,8 +232,7 @@ test("JSON may nest 200 deep and no more, in inputs, arguments and results", asy
 });
 
 test("a call or a result over 64 MiB is refused, and the script can go on", async () => {
-  await using own = await testRuntime({ tools: [echo, big] });
-  const run = await own.python(`
+  const run = await roomy.python(`
 for name, args in [("echo", {"s": "x" * (65 << 20)}), ("big", {"bytes": 65 << 20}), ("big", {"bytes": 63 << 20})]:
     try:
         print(len(_call_tool(name, args)) >> 20)

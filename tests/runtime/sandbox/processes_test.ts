@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { descendantsOf, eventually, isRunning } from "../../support/processes.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
 import { barrierTool, hangingTool } from "../../support/tools.ts";
+import { mockBuilder } from "./mock_builder.ts";
 
 const ignore = Deno.build.os !== "linux";
 const PID = "import js\njs.Deno.pid";
@@ -80,14 +81,20 @@ Deno.test("Python processes", { ignore }, async (test) => {
     for (const pid of before) await eventually(async () => !await isRunning(pid), `process ${pid} has ended`);
   });
 
-  await test.step("keep their sessions, and go on, if the folder of their socket is deleted", async () => {
+  await test.step("keep their sessions and files, and go on, if the folder of their pipes is lost", async () => {
     await using t = await runtimeWith(cache, {});
-    await t.python("kept = 1", { session: "s" });
-    // A spare process that is starting may add its pipes to the folder.
-    await rm(join(cache.path, "pipes"), { recursive: true, maxRetries: 10 });
+    await t.python("kept = open('two', 'w').write('2')", { session: "s" });
+    const READ = "int(open('two').read())";
+    const pipes = join(cache.path, "pipes");
 
+    await rename(pipes, `${pipes}.old`);
     for (let run = 0; run < 4; run++) assert.equal((await t.python("2")).result, 2);
-    assert.equal((await t.python("kept", { session: "s" })).result, 1);
+    assert.deepEqual((await t.python(`[kept, ${READ}]`, { session: "s" })).result, [1, 2]);
+
+    // A spare process that is starting may add its pipes to the folder.
+    for (const path of [pipes, `${pipes}.old`]) await rm(path, { recursive: true, maxRetries: 10 });
+    for (let run = 0; run < 4; run++) assert.equal((await t.python(READ)).result, 2);
+    assert.deepEqual([(await t.python(`[kept, ${READ}]`, { session: "s" })).result, t.notices], [[1, 2], []]);
   });
 
   await test.step("are each started anew if forking is off, ahead of need from the third", async () => {
@@ -104,6 +111,7 @@ Deno.test("Python processes", { ignore }, async (test) => {
   });
 
   await test.step("rebuild a snapshot in which one byte has changed", async () => {
+    await using _builder = await mockBuilder(cache.path);
     const bytes = Deno.readFileSync(snapshot());
     bytes[bytes.length >> 1] ^= 1;
     Deno.writeFileSync(snapshot(), bytes);
@@ -111,6 +119,27 @@ Deno.test("Python processes", { ignore }, async (test) => {
     await using t = await runtimeWith(cache, {});
     assert.equal((await t.python("6 * 7")).result, 42);
     assert.deepEqual(t.notices.map(({ level }) => level), ["warning", "progress"]);
+  });
+
+  await test.step("try a build again if it fails or is killed, but only twice", async () => {
+    const [fails, isKilled] = ["echo Odd >&2; exit 1", "kill -KILL $$"];
+    await using _builder = await mockBuilder(cache.path, [fails, fails, fails, isKilled, fails]);
+    Deno.removeSync(snapshot());
+    await using t = await runtimeWith(cache, { fork: false });
+
+    const failure = "The Python snapshot could not be built: its process exited with status 1\nOdd";
+    assert.equal((await t.python("6 * 7")).error, failure);
+    assert.equal((await t.python("6 * 7")).result, 42);
+    assert.equal(t.notices.at(-1).message, `${failure}\nTrying again.`);
+  });
+
+  await test.step("leave their snapshot alone if it is the cache that cannot be written", async () => {
+    await rm(join(cache.path, "pipes"), { recursive: true });
+    Deno.writeTextFileSync(join(cache.path, "pipes"), "");
+    await using t = await runtimeWith(cache, {});
+
+    assert.match((await t.python("1")).error, /^Cannot write to the cache .*sandbox\.cache_dir/);
+    assert.deepEqual(t.notices, []);
   });
 });
 
@@ -139,6 +168,19 @@ Deno.test(
     assert.match(warnings.join("\n"), /^Sandboxes cannot be forked here: seccomp failed: .*sandbox\.fork[^\n]*$/);
   },
 );
+
+Deno.test("under a low limit on open files, runs wait and idle sessions make room", { ignore }, async () => {
+  const program = [Deno.execPath(), "run", "-A", join(import.meta.dirname, "few_descriptors.ts")];
+  const args = ["-c", 'ulimit -n 128; exec "$@"', "sh", ...program];
+  const { stdout, stderr } = await new Deno.Command("sh", { args }).output();
+  assert.equal(new TextDecoder().decode(stderr), "");
+
+  const { runs, sessions, lost, exhausted, isForked, notices } = JSON.parse(new TextDecoder().decode(stdout));
+  assert.deepEqual([runs, sessions, isForked], [[null], [null], true]);
+  assert.match(lost, /lost, because .*ulimit -n/);
+  assert.match(exhausted, /^The sandbox did not start: the limit on open files \(ulimit -n\) is reached\. Raise it/);
+  assert.match(notices.join("\n"), /^Runs are waiting for others to end, .*ulimit -n[^\n]*$/);
+});
 
 Deno.test("a cache folder that cannot be made is named in the result", async () => {
   await using folder = await scratchFolder({ file: "" });

@@ -9,7 +9,7 @@ const MAX_COMPUTING = 4 * navigator.hardwareConcurrency;
 
 /** A scheduler whose runs are named by their owner's letter and a number. `started` has their slots, in order. */
 function schedulerOf(options) {
-  const scheduler = new Scheduler({ maxComputing: 2, maxQueue: 9, hasMemory: () => true, ...options });
+  const scheduler = new Scheduler({ maxComputing: 2, maxQueue: 9, hasRoom: () => true, ...options });
   const started = new Map();
 
   async function submit(names, group = "") {
@@ -52,7 +52,7 @@ Deno.test("owners take turns, however many runs each has queued", async () => {
 
 Deno.test("without memory, an owner has one run in each group, so that nested runs cannot deadlock", async () => {
   let hasMemory = false;
-  const { scheduler, submit, order } = schedulerOf({ maxComputing: 9, hasMemory: () => hasMemory });
+  const { scheduler, submit, order } = schedulerOf({ maxComputing: 9, hasRoom: () => hasMemory });
 
   await submit("a1 a2 b1");
   assert.equal(await submit("a3 a4", "rows"), "a1 b1 a3");

@@ -40,6 +40,13 @@ export class Forker {
     this.#descriptors = sortDescriptors(libc.descriptors(), channel, folderFd);
   }
 
+  /** Creates the pipes of the next child. */
+  makePipes(channel: string): void {
+    for (const path of Object.values(pipesOf(channel))) {
+      this.#libc.check(`Creating the pipe ${path}`, this.#libc.call.mkfifo(cString(path), 0o600));
+    }
+  }
+
   /** Makes a new connection to the host, and returns its descriptor. */
   connect(): number {
     const { call } = this.#libc;
@@ -80,9 +87,7 @@ export class Forker {
     for (const fd of descriptors.others) libc.call.close(fd);
 
     for (const [name, fd] of channel === undefined ? [] : descriptors.pipes) {
-      const path = pipesOf(channel!)[name];
-      libc.check("mkfifo", libc.call.mkfifo(cString(path), 0o600));
-      libc.moveTo(libc.open(path, OpenMode.readWrite), [fd]);
+      libc.moveTo(libc.open(pipesOf(channel!)[name], OpenMode.readWrite), [fd]);
     }
     installFilter(libc, this.#filter);
   }

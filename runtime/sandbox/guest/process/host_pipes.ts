@@ -1,3 +1,5 @@
+import { bind } from "./libc.ts";
+
 /** The two directions of a blocking byte stream. */
 export interface Pipes {
   input: { readSync(buffer: Uint8Array): number | null };
@@ -19,17 +21,14 @@ export function hostPipes(): Pipes {
   if (Deno.build.os !== "linux" || navigator.hardwareConcurrency < 2) return { input: Deno.stdin, output: Deno.stdout };
 
   // These two are only ever called with the constants below, so a script cannot misuse them.
-  const { poll, sched_yield: giveWay } = Deno.dlopen("libc.so.6", {
-    poll: { parameters: ["buffer", "u32", "i32"], result: "i32" },
-    sched_yield: { parameters: [], result: "i32" },
-  }).symbols;
+  const { poll, sched_yield: giveWay } = bind("poll", "sched_yield").symbols;
   const stdin = new Int32Array(new ArrayBuffer(8)).fill(POLLIN, 1);
   const now = performance.now.bind(performance);
   let quickWaits = 0;
 
   function readSync(buffer: Uint8Array): number | null {
     const quickUntil = now() + QUICK_MS;
-    if (quickWaits >= QUICK_WAITS_TO_SPIN) { while (poll(stdin, 1, 0) === 0 && now() < quickUntil) giveWay(); }
+    if (quickWaits >= QUICK_WAITS_TO_SPIN) { while (poll(stdin, 1n, 0) === 0 && now() < quickUntil) giveWay(); }
 
     const count = Deno.stdin.readSync(buffer);
     quickWaits = now() < quickUntil ? quickWaits + 1 : 0;

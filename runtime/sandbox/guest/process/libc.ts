@@ -6,7 +6,8 @@ function returnsInt<const Parameters extends readonly Deno.NativeType[]>(...para
   return { parameters, result: int };
 }
 
-const LINUX = {
+/** Of these, macOS uses only `mkfifo`. */
+const FUNCTIONS = {
   __errno_location: { parameters: [], result: "pointer" },
   __xpg_strerror_r: returnsInt(int, pointer, long),
   alarm: returnsInt(int),
@@ -28,11 +29,14 @@ const LINUX = {
   pread: { parameters: [int, pointer, long, long], result: long },
   read: returnsInt(int, pointer, long),
   readlink: returnsInt(pointer, pointer, long),
+  sched_yield: returnsInt(),
   socket: returnsInt(int, int, int),
   syscall: returnsInt(long, long, long, pointer),
   waitpid: returnsInt(int, pointer, int),
   write: returnsInt(int, pointer, long),
 } as const;
+
+type Functions = typeof FUNCTIONS;
 
 export interface Mapping {
   start: bigint;
@@ -52,13 +56,20 @@ export function cString(text: string): Uint8Array<ArrayBuffer> {
   return encoder.encode(`${text}\0`);
 }
 
+/** Needs the `ffi` permission. Whoever keeps the result while a script runs should name only the functions it needs. */
+export function bind<Name extends keyof Functions>(...names: Name[]): Deno.DynamicLibrary<Pick<Functions, Name>> {
+  const functions = Object.fromEntries(names.map((name) => [name, FUNCTIONS[name]])) as Pick<Functions, Name>;
+  return Deno.dlopen(Deno.build.os === "darwin" ? "libSystem.B.dylib" : "libc.so.6", functions);
+}
+
 /**
  * Linux's C library. Creating it needs the `ffi` permission, and using it does not. A script can import the modules of
  * its process, and change their prototypes. So an instance must never be exported, and once a script has run, it
  * may be used only through `call`, with arguments that no script can change.
  */
 export class Libc {
-  readonly call: Deno.DynamicLibrary<typeof LINUX>["symbols"] = Deno.dlopen("libc.so.6", LINUX).symbols;
+  readonly call: Deno.DynamicLibrary<Functions>["symbols"] =
+    bind(...Object.keys(FUNCTIONS) as (keyof Functions)[]).symbols;
   readonly #errno = new Int32Array(Deno.UnsafePointerView.getArrayBuffer(this.call.__errno_location()!, 4));
   readonly #buffer = new Uint8Array(8192);
 
@@ -118,11 +129,11 @@ export class Libc {
 
 /** Creates named pipes that only their owner can open. This also works on macOS. */
 export function makePipes(paths: readonly string[]): void {
-  const name = Deno.build.os === "darwin" ? "libSystem.B.dylib" : "libc.so.6";
-  const library = Deno.dlopen(name, { mkfifo: LINUX.mkfifo });
+  const library = bind("mkfifo");
+  const hint = "Set sandbox.cache_dir to a folder on a local disk that has free space.";
 
   for (const path of paths) {
-    if (library.symbols.mkfifo(cString(path), 0o600) < 0) throw new Error(`Cannot create the pipe ${path}.`);
+    if (library.symbols.mkfifo(cString(path), 0o600) < 0) throw new Error(`Cannot create the pipe ${path}. ${hint}`);
   }
   library.close();
 }

@@ -86,6 +86,7 @@ export class Template {
   #fork(frame: Frame): "child" | "template" {
     let host;
     try {
+      this.#forker.makePipes(textOf(frame));
       host = this.#forker.connect();
     } catch (error) {
       writeFrame(Deno.stdout, Kind.failure, frame.id, (error as Error).message);

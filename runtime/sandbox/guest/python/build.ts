@@ -7,6 +7,12 @@ import { makeAllImmortal, startFresh, takeSnapshot } from "./pyodide.ts";
 import { encodeSnapshot } from "./snapshot_file.ts";
 import { zoneFiles } from "./zones/zone_files.ts";
 
+// The host keeps only the start and the end of this output. Python's message comes last, and a stack would follow it.
+addEventListener("unhandledrejection", ({ reason }) => {
+  console.error(Object(reason).message ?? reason);
+  Deno.exit(1);
+});
+
 const [pyodideFolder = "", sourceFolder = "", ...zoneSources] = Deno.args;
 const pyodide = await startFresh(pyodideFolder);
 const { FS } = pyodide._module;

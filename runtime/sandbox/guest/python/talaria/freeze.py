@@ -42,6 +42,7 @@ def make_all_immortal(set_immortal: Callable[[int, int], None]) -> None:
 
 def _add_with_untracked_parts(whole: object, addresses: array[int]) -> None:
     addresses.append(id(whole))
-    for part in (whole.co_consts, whole.co_names) if isinstance(whole, CodeType) else gc.get_referents(whole):
+    # `isinstance` would ask the object for its `__class__`, which a proxy may answer with an exception.
+    for part in (whole.co_consts, whole.co_names) if type(whole) is CodeType else gc.get_referents(whole):
         if not gc.is_tracked(part):
             _add_with_untracked_parts(part, addresses)
