@@ -60,7 +60,10 @@ const parsed = new Map();
 const parse = (file) => ({ ...importsOf(file), fetches: extrasFetchedBy(file) });
 
 Deno.test("loading the command line needs only a few small packages", () => {
-  assert.deepEqual([...unfetchedImports("cli/main.ts", { lazily: false }).keys()], STATIC);
+  // A command loads these one after the other, so that its sandbox can boot meanwhile.
+  const entries = ["cli/main.ts", "cli/run_command_line.ts", "mod.ts"];
+  const packages = entries.flatMap((entry) => [...unfetchedImports(entry, { lazily: false }).keys()]);
+  assert.deepEqual([...new Set(packages)].sort(), STATIC);
 });
 
 Deno.test("no package is imported before it is fetched", () => {
