@@ -37,6 +37,9 @@ async function start(submission) {
 
 /** Shows what the address names: a view, as in `#tools` or `#runs?status=error`, or a run, as in `#script/<id>`. */
 async function route() {
+  // The page is about to be loaded again, to sign in with that token.
+  if (queryInAddress().has("token")) return;
+
   const [name = "", runId] = location.hash.slice(1).split(/[/?]/);
   const view = VIEWS.includes(name) ? name : "script";
   showView(view);
