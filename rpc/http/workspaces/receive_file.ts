@@ -90,7 +90,8 @@ async function* chunksOf(body: Request["body"], bufferBytes: number, closed: Abo
     }
   } finally {
     closed.removeEventListener("abort", stop);
-    reader.releaseLock();
+    // Otherwise the rest of a refused body stays unread, and a client that writes before it reads never gets the error.
+    stop();
   }
 }
 

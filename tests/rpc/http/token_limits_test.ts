@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { settlesWithin } from "../../../runtime/lib/async.ts";
 import { apiClient, testServer } from "../../support/server.ts";
 import { suite } from "../../support/suite.ts";
-import { workspaceClient } from "../../support/workspaces.ts";
+import { statusOn, workspaceClient } from "../../support/workspaces.ts";
 
 const KIB = 1024;
 const toolsets = ["file", "code_execution"];
@@ -71,6 +72,19 @@ test("the quota covers uploads and files, and a replaced file counts once", asyn
     ["b", "c"].map((name) => s.upload(id, name, new Uint8Array(600 * KIB)).catch(() => ({}))),
   );
   assert.deepEqual([both.filter(({ status }) => status === 200).length, (await s.paths(id)).length], [1, 1]);
+  await s.remove(id);
+});
+
+test("a client that sends all of its upload before it reads is told of the quota too", async () => {
+  const id = await s.create();
+  using connection = await s.sendHead(`PUT ${s.urlOf(id, "a")}`, "Transfer-Encoding: chunked");
+
+  // This is more than the sockets' buffers hold.
+  const chunks = Array(512).fill(new TextEncoder().encode(`10000\r\n${"x".repeat(64 * KIB)}\r\n`));
+  const sending = ReadableStream.from(chunks).pipeTo(connection.writable, { preventClose: true, preventAbort: true });
+
+  assert.ok(await settlesWithin(sending.catch(() => {}), 10_000), "The upload hangs.");
+  assert.equal(await statusOn(connection), 413);
   await s.remove(id);
 });
 
