@@ -4,6 +4,7 @@ import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { callerTools, checkCallerTools, defineCallerTools } from "../../runtime/tool/caller_tools.ts";
 import { toolSchema, usableTools } from "../../runtime/tool/catalog.ts";
 import { jsonResponse } from "../error_response.ts";
+import { unlessTakenOver } from "./attach_route.ts";
 import { readJson } from "./read_body.ts";
 import { type App, idParameter, json, route, type RouteDeps } from "./route.ts";
 import { bodyOfSettled, bodyOfStored, runResponses } from "./run_body.ts";
@@ -21,7 +22,7 @@ const description = z.object({
 
 /** Add these before `POST /v1/tools/{name}`, which would otherwise take "describe" for the name of a tool. */
 export function addCallerToolRoutes(app: App, { kernel, agent, closing }: RouteDeps): void {
-  const { control, registry } = kernel;
+  const { control, registry, store } = kernel;
 
   route(app, {
     method: "post",
@@ -39,11 +40,11 @@ export function addCallerToolRoutes(app: App, { kernel, agent, closing }: RouteD
     const { results, wait } = parseArguments({ name: "tool results", input: resultsBody }, body);
 
     const held = await submitToolResults(kernel, id, results, { principal: client, signal: closing });
-    if (wait && held) return jsonResponse(bodyOfSettled(kernel, await held.settled()));
+    if (wait && held) return jsonResponse(unlessTakenOver(store, req, bodyOfSettled(kernel, await held.settled())));
 
     if (held && !held.log.isClosed) await held.log.commit();
     const run = wait ? await control.settled(control.find(id), closing) : control.find(id);
-    return jsonResponse(bodyOfStored(kernel, run), wait && !closing.aborted ? 200 : 202);
+    return jsonResponse(unlessTakenOver(store, req, bodyOfStored(kernel, run)), wait && !closing.aborted ? 200 : 202);
   });
 
   route(app, {

@@ -11,6 +11,7 @@ import { consoleApp } from "../console/mod.ts";
 import { errorResponse, HttpError, jsonResponse } from "../error_response.ts";
 import { Access, type AccessDeps } from "./access.ts";
 import { addApprovalRoutes } from "./approval_routes.ts";
+import { addAttachRoute } from "./attach_route.ts";
 import { addBatchRoutes } from "./batch_routes.ts";
 import { addCallerToolRoutes } from "./caller_tool_routes.ts";
 import { addChangeRoutes } from "./change_routes.ts";
@@ -80,6 +81,7 @@ export class Api implements Disposable, AsyncDisposable {
     addModelViewRoute(app, deps);
     addApprovalRoutes(app, deps);
     addCallerToolRoutes(app, deps);
+    addAttachRoute(app, deps);
     addToolRoutes(app, deps);
     addWebhookRoutes(app, deps);
     addEpisodeRoutes(app, deps, this.#episodes);

@@ -1,4 +1,4 @@
-import type { Context } from "hono";
+import type { Context, HonoRequest } from "hono";
 import { z } from "zod";
 import { isFinal, type RunRow, STATUSES } from "../../runtime/journal/run_index.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
@@ -11,6 +11,7 @@ import { parseArguments } from "../../runtime/tool/arguments.ts";
 import { checkCallerTools } from "../../runtime/tool/caller_tools.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
 import { jsonResponse } from "../error_response.ts";
+import { unlessTakenOver } from "./attach_route.ts";
 import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
 import { bodyOfSettled, bodyOfStored, runResponses } from "./run_body.ts";
@@ -40,24 +41,22 @@ const resumeBody = z.strictObject({
 });
 
 export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, closed }: RouteDeps): void {
-  const { runner, control, viewer, journal, registry, dispatcher: { gate } } = kernel;
+  const { runner, control, viewer, journal, registry, store, dispatcher: { gate } } = kernel;
   const runOf = ({ req, var: { client } }: Context<Env>) => control.find(req.param("id")!, client.owner);
 
-  async function respond({ id, settled }: StartedRun, waits: boolean): Promise<Response> {
-    return waits
-      ? jsonResponse(bodyOfSettled(kernel, await settled()))
-      : jsonResponse(bodyOfStored(kernel, control.find(id)), 202);
+  async function respond(req: HonoRequest, { id, settled }: StartedRun, waits: boolean): Promise<Response> {
+    const body = waits ? bodyOfSettled(kernel, await settled()) : bodyOfStored(kernel, control.find(id));
+    return jsonResponse(unlessTakenOver(store, req, body), waits ? 200 : 202);
   }
 
-  async function replayResponse(earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
+  async function replayResponse(req: HonoRequest, earlier: RunRow, hash: string, waits: boolean): Promise<Response> {
     if (earlier.request_hash !== hash) {
       throw new ConflictError("That Idempotency-Key came with another request. Use a new key.");
     }
 
     const current = waits ? await control.settled(earlier, closing) : control.find(earlier.id);
-    return jsonResponse(bodyOfStored(kernel, current), waits && !closing.aborted ? 200 : 202, {
-      "idempotent-replayed": "true",
-    });
+    const body = unlessTakenOver(store, req, bodyOfStored(kernel, current));
+    return jsonResponse(body, waits && !closing.aborted ? 200 : 202, { "idempotent-replayed": "true" });
   }
 
   route(app, {
@@ -94,12 +93,13 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
       if (webhookUrl !== undefined) await webhooks.checkUrl(webhookUrl, closing);
       const start = (principal: Principal) =>
         runner.start(script, { principal, idempotency, webhookUrl, callerTools: tools });
-      return respond(await workspaces.start({ ...client, enabled }, { files, workspace, idempotency }, start), wait);
+      const started = await workspaces.start({ ...client, enabled }, { files, workspace, idempotency }, start);
+      return respond(req, started, wait);
     } catch (error) {
       // The store rejects a duplicate key, whichever process saw it first.
       const earlier = idempotency && journal.index.findByKey(client.owner, idempotency.key);
       if (!earlier) throw error;
-      return replayResponse(earlier, idempotency.hash, wait);
+      return replayResponse(req, earlier, idempotency.hash, wait);
     }
   });
 
@@ -131,7 +131,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
 
     // The caller acts on these, so they are not masked.
     if (detail.tool_calls) detail.tool_calls = journal.waits.toolCallsOf(run.number);
-    return jsonResponse(detail);
+    return jsonResponse(unlessTakenOver(store, context.req, detail));
   });
 
   route(app, {
@@ -152,7 +152,7 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     method: "get",
     path: "/v1/runs/{id}/events",
     operationId: "followRun",
-    summary: "Follow a run: output, call, result, approval, tool_call and end events",
+    summary: "Follow a run: output, call, result, approval, tool_call, tool_call_cancelled and end events",
     request: { params: idParameter, headers: z.object({ "Last-Event-ID": position.optional() }) },
     responses: {
       200: { description: "Server-sent events.", content: { "text/event-stream": { schema: z.string() } } },
@@ -194,12 +194,12 @@ export function addRunRoutes(app: App, { kernel, webhooks, workspaces, closing, 
     // Only an answer can resume such a run. Leave it waiting, so that its prompt keeps its id.
     const needsClient = journal.waits.promptsOf(stopped.number).some((question) => !gate.hasCallbackFor(question));
     if (stopped.status === "awaiting_tool_results" || (stopped.status === "awaiting_approval" && needsClient)) {
-      return jsonResponse(bodyOfStored(kernel, stopped));
+      return jsonResponse(unlessTakenOver(store, context.req, bodyOfStored(kernel, stopped)));
     }
 
     await control.prepareToResume(stopped, closing);
     kernel.sandboxes.checkRoom(stopped.language, { owner: stopped.owner });
-    return await respond(await control.resume(stopped, { principal: context.var.client, retry }), wait);
+    return await respond(context.req, await control.resume(stopped, { principal: context.var.client, retry }), wait);
   });
 }
 

@@ -136,6 +136,11 @@ export class Waits {
     return state as "open" | "answered" | "cancelled" | undefined;
   }
 
+  /** The id under which a call was handed out, if its script no longer wants it. */
+  cancelledToolCall(run: number, call: number): string | undefined {
+    return this.#ofCall(run, call, "tool_call").find(({ answer }) => answer === CANCELLED)?.id as string | undefined;
+  }
+
   /** The id under which an earlier attempt handed out the same call, and the answer if there is one. */
   earlierToolCall(run: number, call: number, requestFor: (id: string) => string) {
     const earlier = this.#ofCall(run, call, "tool_call").find(({ id, request }) => request === requestFor(String(id)));

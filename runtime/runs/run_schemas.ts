@@ -92,6 +92,6 @@ export type RunDetail = z.output<typeof runDetail>;
 export interface RunEvent {
   /** Its position in the journal. */
   id: number;
-  event: "output" | "call" | "result" | "approval" | "tool_call" | "end";
+  event: "output" | "call" | "result" | "approval" | "tool_call" | "tool_call_cancelled" | "end";
   data: unknown;
 }

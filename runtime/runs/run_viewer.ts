@@ -240,7 +240,10 @@ export class RunViewer {
     if (kind === "result") return { id, event: "result", data: { id: call, at, result: abridged(data) } };
 
     const { cancelled, ...error } = data as Failure;
-    return cancelled ? undefined : { id, event: "result", data: { id: call, at, error } };
+    if (!cancelled) return { id, event: "result", data: { id: call, at, error } };
+
+    const callId = this.#journal.waits.cancelledToolCall(run.number, call);
+    return callId === undefined ? undefined : { id, event: "tool_call_cancelled", data: { id: callId } };
   }
 
   /** A client may act on a call that is still open, and then needs its exact input. */

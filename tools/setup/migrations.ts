@@ -2,7 +2,13 @@ import { BATCH_FOLDERS } from "../../runtime/apps/batch/results/schema.ts";
 import { CHAT_CONTEXTS, CHAT_ENDPOINTS, CHATS, DIRECT_MESSAGES } from "../../runtime/apps/chat/schema.ts";
 import { JOBS } from "../../runtime/apps/cron/schema.ts";
 import { WEBHOOKS, WEBHOOKS_OF_WAITS } from "../../runtime/apps/webhooks/schema.ts";
-import { RUN_SIZES, RUNS, WAITS, WORKSPACES_AND_METADATA } from "../../runtime/journal/store/schema.ts";
+import {
+  ATTACHED_CLIENTS,
+  RUN_SIZES,
+  RUNS,
+  WAITS,
+  WORKSPACES_AND_METADATA,
+} from "../../runtime/journal/store/schema.ts";
 import { BOARD } from "../kanban/tables.ts";
 
 /** Step n takes a store from schema version n to n + 1. A step that has been released never changes. */
@@ -20,4 +26,5 @@ export const MIGRATIONS: readonly string[] = [
   WEBHOOKS_OF_WAITS,
   BATCH_FOLDERS,
   CHAT_CONTEXTS,
+  ATTACHED_CLIENTS,
 ];

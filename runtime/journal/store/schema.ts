@@ -183,3 +183,6 @@ export const WAITS = `
   ALTER TABLE runs ADD COLUMN answers   INTEGER NOT NULL DEFAULT 0; -- how many times they have stored answers
   ALTER TABLE runs ADD COLUMN releasing INTEGER NOT NULL DEFAULT 0; -- 1 if they ask it to let go, 2 once it is doing so
 `;
+
+/** The client that attached to the run last. Until one has, any client is given the run's tool calls. */
+export const ATTACHED_CLIENTS = "ALTER TABLE runs ADD COLUMN client_id TEXT;";

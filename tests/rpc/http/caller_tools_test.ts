@@ -318,6 +318,32 @@ tools.price(n=2)`,
   const { status, body: { error } } = await sendResults(s, run, [{ id: run.tool_calls[0].id, output: 1 }]);
   assert.deepEqual([status, /has cancelled/.test(error.message)], [409, true]);
   assert.equal((await answerAll(s, next)).result, 4);
+
+  const cancellations = (await Array.fromAsync(s.events(run.run_id))).filter(({ event }) => /cancelled/.test(event));
+  assert.deepEqual(cancellations.map(({ data }) => data), [{ id: run.tool_calls[0].id }]);
+});
+
+test("only the client that attached last is given a run's calls", async () => {
+  const as = (id) => ({ "talaria-client-id": id });
+  const request = { code: "tools.price(n=1) + tools.price(n=2)", tools };
+  const start = () => s.post("/v1/runs", request, { ...as("a"), "idempotency-key": "attached" });
+  const { body: run } = await start();
+  const path = `/v1/runs/${run.run_id}`;
+  const attach = (client_id, api = s) => api.post(`${path}/attach`, { client_id });
+
+  assert.equal((await attach("x", apiClient(s.url, OTHER_TOKEN))).status, 404);
+  assert.equal((await attach("b")).body.previous_client_id, null);
+  assert.equal((await attach("c")).body.previous_client_id, "b");
+
+  const results = [{ id: run.tool_calls[0].id, output: 10 }];
+  const refused = [
+    await start(),
+    await s.post(`${path}/tool_results`, { results }, as("a")),
+    await s.post(`${path}/resume`, {}, as("b")),
+    await s.get(path, as("b")),
+  ];
+  assert.deepEqual(refused.map(({ status, body }) => [status, body.error.code]), Array(4).fill([412, "taken_over"]));
+  assert.equal((await answerAll(s, (await s.get(path, as("c"))).body)).result, 14);
 });
 
 test("a cancelled run takes no results, and asks for the same calls when it is resumed", async () => {

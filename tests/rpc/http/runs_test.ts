@@ -267,6 +267,7 @@ test("the OpenAPI document has every route, and the metrics count runs and calls
       "post /v1/episodes/{id}/score",
       "post /v1/episodes/{id}/step",
       "post /v1/runs",
+      "post /v1/runs/{id}/attach",
       "post /v1/runs/{id}/cancel",
       "post /v1/runs/{id}/resume",
       "post /v1/runs/{id}/tool_results",
