@@ -1,5 +1,7 @@
 // @ts-check
 
+import { inspect } from "node:util";
+
 /** @import { ErrorCode } from "./types/runs.d.ts" */
 
 export class TalariaError extends Error {
@@ -49,5 +51,7 @@ export function hasStatus(error, ...statuses) {
 /** @param {unknown} thrown */
 export function messageOf(thrown) {
   const { message, code } = Object(thrown);
-  return String(message || code || thrown);
+  const told = message || (thrown instanceof Error ? code || String(thrown) : thrown);
+  // Some libraries reject with plain data, such as the body of a response.
+  return typeof told === "object" ? inspect(told, { breakLength: Infinity }) : String(told);
 }

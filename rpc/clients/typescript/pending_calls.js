@@ -138,6 +138,15 @@ export class PendingCalls {
     }
   }
 
+  /**
+   * Aborts a call that the script has given up on.
+   * @param {string} id
+   */
+  cancel(id) {
+    const call = this.#calls.get(id);
+    if (call?.state === "running") this.#drop(call);
+  }
+
   /** @param {unknown} [reason] */
   abortAll(reason) {
     for (const call of this.#calls.values()) this.#drop(call, reason);

@@ -5,6 +5,12 @@ import { hasStatus, TalariaError } from "./errors.js";
 /** @import { Connection } from "./connection.js" */
 /** @import { Run, RunDetail } from "./types/runs.d.ts" */
 
+/**
+ * @typedef {object} Attachment
+ * @property {string} clientId Tells the server who asks for the run's calls.
+ * @property {string[]} [unknownOutcomes] The tool of each open call that another process may have made already.
+ */
+
 /** A run that brings the server down each time must not be resumed for ever. */
 const MAX_RESUMES_IN_A_ROW = 5;
 const CANCEL_MS = 10_000;
@@ -51,16 +57,19 @@ export function resultOf(run) {
 export class RunApi {
   #connection;
   #signal;
+  #headers;
   #resumesInARow = 0;
 
   /**
    * @param {Connection} connection
    * @param {string} id
    * @param {AbortSignal} [signal]
+   * @param {string} [clientId]
    */
-  constructor(connection, id, signal) {
+  constructor(connection, id, signal, clientId) {
     this.#connection = connection;
     this.#signal = signal;
+    this.#headers = clientId ? { "talaria-client-id": clientId } : undefined;
     this.path = runPath(id);
   }
 
@@ -72,7 +81,7 @@ export class RunApi {
     const signal = this.#signal;
     // A repeat does not wait, so that the time for reconnecting is not spent on a healthy run.
     return this.#connection.retrying(
-      (isRepeat) => this.#connection.json("GET", `${this.path}?wait=${!isRepeat}`, { signal }),
+      (isRepeat) => this.#connection.json("GET", `${this.path}?wait=${!isRepeat}`, { signal, headers: this.#headers }),
       signal,
     );
   }
@@ -85,7 +94,8 @@ export class RunApi {
    */
   async sendResults(results, wait) {
     const body = `{"results":[${results}],"wait":${wait}}`;
-    const run = await this.#connection.json("POST", `${this.path}/tool_results`, { body, signal: this.#signal });
+    const options = { body, signal: this.#signal, headers: this.#headers };
+    const run = await this.#connection.json("POST", `${this.path}/tool_results`, options);
 
     this.#resumesInARow = 0;
     return run;
@@ -101,7 +111,7 @@ export class RunApi {
     // Each attempt reads the run first, because somebody may have cancelled it since the last one.
     const attempt = async () => {
       /** @type {RunDetail} */
-      const run = await this.#connection.json("GET", this.path, { signal });
+      const run = await this.#connection.json("GET", this.path, { signal, headers: this.#headers });
       if (run.status !== "interrupted" || run.cancelled || !run.resumable) return run;
       if (this.#resumesInARow >= MAX_RESUMES_IN_A_ROW) return run;
 

@@ -11,6 +11,7 @@ import { callTool, errorResult, unknownOutcome } from "./tools.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import { Call } from "./pending_calls.js" */
+/** @import { Attachment } from "./run_api.js" */
 /** @import { Tool } from "./tools.js" */
 /** @import { Approval, Run, ToolCall } from "./types/runs.d.ts" */
 /** @import { RunHandlers } from "./types/tools.d.ts" */
@@ -63,14 +64,14 @@ export class RunDriver {
    * @param {Run} run
    * @param {Map<string, Tool>} tools
    * @param {RunHandlers} handlers
-   * @param {string[]} [unknownOutcomes] The tool of each open call that another process may have made already.
+   * @param {Attachment} attachment
    */
-  constructor(connection, run, tools, handlers, unknownOutcomes = []) {
+  constructor(connection, run, tools, handlers, { clientId, unknownOutcomes = [] }) {
     const { signal } = this.#ended;
     setMaxListeners(0, signal);
 
     this.#connection = connection;
-    this.#api = new RunApi(connection, run.run_id, signal);
+    this.#api = new RunApi(connection, run.run_id, signal, clientId);
     this.#run = run;
     this.#tools = tools;
     this.#handlers = handlers;
@@ -253,6 +254,7 @@ export class RunDriver {
     if (event === "output") return await this.#handlers.onOutput?.(text, stream === "stderr" ? stream : "stdout");
 
     if (event === "end") this.#streamedStatus = status;
+    if (event === "tool_call_cancelled") this.#calls.cancel(id);
     if (event === "approval") this.#streamedPrompts.add(id);
     if (event === "approval" || event === "tool_call") this.#announced.add(id);
     else if (event === "end" || event === "disconnect") this.#markStale();

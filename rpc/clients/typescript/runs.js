@@ -4,15 +4,16 @@
 
 import { randomUUID } from "node:crypto";
 import { TalariaError } from "./errors.js";
-import { stringifyJson } from "./json.js";
+import { entriesOf, stringifyJson } from "./json.js";
 import { isFinal, resultOf, RunApi, runPath } from "./run_api.js";
 import { RunDriver } from "./run_driver.js";
 import { HeldSessions } from "./sessions.js";
 import { declarationsOf, isReadOnly, prepareTools } from "./tools.js";
 import { traceHeaders } from "./trace_headers.js";
-import { encodeFiles } from "./workspaces.js";
+import { encodeFiles, workspaceIdOf } from "./workspaces.js";
 
 /** @import { Connection } from "./connection.js" */
+/** @import { Attachment } from "./run_api.js" */
 /** @import { Tool } from "./tools.js" */
 /** @import { AttachOptions, ExecuteOptions, Runs } from "./types/client.d.ts" */
 /** @import { Run, RunDetail } from "./types/runs.d.ts" */
@@ -20,8 +21,11 @@ import { encodeFiles } from "./workspaces.js";
 
 export class RunStarter {
   #connection;
-  /** Runs that this client left at a prompt, so that it has begun none of their calls. @type {Set<string>} */
-  #leftAtPrompt = new Set();
+  /**
+   * Runs that this client left at a prompt, so that it has begun none of their calls, with the client id that it used.
+   * @type {Map<string, string>}
+   */
+  #leftAtPrompt = new Map();
   #sessions = new HeldSessions();
 
   /** @param {Connection} connection */
@@ -42,9 +46,10 @@ export class RunStarter {
       ...script,
       tools: tools.size > 0 ? declarationsOf(tools) : undefined,
       files: encodeFiles(files),
-      workspace: typeof workspace === "object" ? workspace?.id : workspace,
+      workspace: workspaceIdOf(workspace),
     };
-    const headers = { "idempotency-key": randomUUID(), ...traceHeaders(traceparent) };
+    const clientId = randomUUID();
+    const headers = { "idempotency-key": randomUUID(), "talaria-client-id": clientId, ...traceHeaders(traceparent) };
 
     // These need the run's id at once. The request is not aborted, since without the id the run could not be cancelled.
     const waits = !signal && !onOutput && !onStart;
@@ -57,7 +62,8 @@ export class RunStarter {
       }, signal);
 
     const handlers = { signal, onOutput, onStart, approve, clarify };
-    return await this.#sessions.holding(fields, async () => await this.#finish(await submit(), tools, handlers));
+    const run = async () => await this.#finish(await submit(), tools, handlers, { clientId });
+    return await this.#sessions.holding(fields, run);
   }
 
   /**
@@ -71,17 +77,23 @@ export class RunStarter {
     const path = runPath(id);
     const tools = await prepareTools(given);
 
+    checkTools(await connection.get(path, signal), tools, resumes);
+
+    const clientId = randomUUID();
+    const attach = () => connection.json("POST", `${path}/attach`, { body: `{"client_id":"${clientId}"}`, signal });
+    const { previous_client_id: previous } = await connection.retrying(attach, signal);
+    const leftAs = this.#leftAtPrompt.get(id);
+    this.#leftAtPrompt.delete(id);
+
     /** @type {RunDetail} */
     const found = await connection.get(path, signal);
-    const missing = found.tool_calls?.find(({ name }) => !tools.has(name));
-    if (missing) throw new TypeError(`The run is waiting for the tool ${missing.name}. Pass it in tools.`);
-
-    const begun = this.#leftAtPrompt.delete(id) || retry ? [] : unfinishedCalls(found);
-    const unknown = begun.filter((name) => tools.has(name) && !isReadOnly(tools.get(name)));
+    const wasOnlyOurs = leftAs !== undefined && (previous ?? leftAs) === leftAs;
+    const begun = wasOnlyOurs || retry ? [] : unfinishedCalls(found);
+    const unknownOutcomes = begun.filter((name) => tools.has(name) && !isReadOnly(tools.get(name)));
 
     const body = JSON.stringify({ retry, wait: false });
     const run = resumes && isFinal(found) ? await connection.json("POST", `${path}/resume`, { body, signal }) : found;
-    return await this.#finish(run, tools, handlers, unknown);
+    return await this.#finish(run, tools, handlers, { clientId, unknownOutcomes });
   }
 
   /** @returns {Runs} */
@@ -89,10 +101,10 @@ export class RunStarter {
     const connection = this.#connection;
 
     return {
-      list({ metadata = {}, signal, ...query } = {}) {
-        const filters = Object.entries(metadata).map(([key, value]) => [`metadata.${key}`, value]);
+      async list({ metadata = {}, signal, ...query } = {}) {
+        const filters = entriesOf(metadata, "metadata").map(([key, value]) => [`metadata.${key}`, value]);
         const given = [...Object.entries(query), ...filters].filter(([, value]) => (value ?? null) !== null);
-        return connection.get(`/v1/runs?${new URLSearchParams(given.map((pair) => pair.map(String)))}`, signal);
+        return await connection.get(`/v1/runs?${new URLSearchParams(given.map((pair) => pair.map(String)))}`, signal);
       },
       get: async (id) => await connection.get(runPath(id)),
       resume: (id, options = {}) => this.attach(id, options, { resumes: true }),
@@ -108,16 +120,30 @@ export class RunStarter {
    * @param {Run} run
    * @param {Map<string, Tool>} tools
    * @param {RunHandlers} handlers
-   * @param {string[]} [unknownOutcomes]
+   * @param {Attachment} attachment
    */
-  async #finish(run, tools, handlers, unknownOutcomes) {
+  async #finish(run, tools, handlers, attachment) {
     try {
-      return await new RunDriver(this.#connection, run, tools, handlers, unknownOutcomes).finish();
+      return await new RunDriver(this.#connection, run, tools, handlers, attachment).finish();
     } catch (error) {
-      if (error instanceof TalariaError && error.code.endsWith("_required")) this.#leftAtPrompt.add(run.run_id);
+      if (error instanceof TalariaError && error.code.endsWith("_required")) {
+        this.#leftAtPrompt.set(run.run_id, attachment.clientId);
+      }
       throw error;
     }
   }
+}
+
+/**
+ * Throws if a run that will go on has a tool that was not passed. Its calls would fail, and that cannot be undone.
+ * @param {RunDetail} run
+ * @param {Map<string, Tool>} tools
+ * @param {boolean} resumes
+ */
+function checkTools(run, tools, resumes) {
+  const goesOn = !isFinal(run) || (run.resumable && (resumes || (run.status === "interrupted" && !run.cancelled)));
+  const missing = goesOn && run.caller_tools?.find((name) => !tools.has(name));
+  if (missing) throw new TypeError(`The run was started with the tool ${missing}. Pass it in tools.`);
 }
 
 /**

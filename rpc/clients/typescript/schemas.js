@@ -15,7 +15,7 @@ const ZOD_OPTIONS = { unrepresentable: "any" };
  * The schema as JSON Schema, and a function that checks a value and applies the schema's defaults and transforms.
  * @param {object} schema
  * @param {string} place
- * @returns {Promise<{ jsonSchema: unknown, parse: (value: unknown) => Promise<unknown> }>}
+ * @returns {Promise<{ jsonSchema: unknown, checksItself: boolean, parse: (value: unknown) => Promise<unknown> }>}
  */
 export async function readSchema(schema, place) {
   const given = Object(schema);
@@ -27,7 +27,7 @@ export async function readSchema(schema, place) {
       if (result.success) return result.value;
       throw new ToolError("invalid_arguments", messageOf(result.error));
     };
-    return { jsonSchema: await given.jsonSchema, parse };
+    return { jsonSchema: await given.jsonSchema, checksItself: given.validate !== undefined, parse };
   }
 
   if ("~standard" in given) {
@@ -38,7 +38,7 @@ export async function readSchema(schema, place) {
         { cause },
       );
     });
-    return { jsonSchema, parse: (value) => validate(given, value) };
+    return { jsonSchema, checksItself: true, parse: (value) => validate(given, value) };
   }
 
   // The AI SDK's lazySchema.
@@ -47,7 +47,29 @@ export async function readSchema(schema, place) {
   if (Object.values(given).some((field) => "~standard" in Object(field))) {
     throw new TypeError(`${place} is an object of schemas. Wrap it, as in z.object({ … }).`);
   }
-  return { jsonSchema: schema, parse: (value) => Promise.resolve(value) };
+  return { jsonSchema: schema, checksItself: false, parse: (value) => Promise.resolve(value) };
+}
+
+/**
+ * Moves each `pattern` into its description. A pattern lacks the flags of its regular expression, and JSON Schema has a
+ * stricter syntax, so the server would refuse values, or whole schemas, that the schema's own library accepts.
+ * @param {unknown} schema
+ * @returns {unknown}
+ */
+export function withPatternsDescribed(schema) {
+  if (Array.isArray(schema)) return schema.map(withPatternsDescribed);
+  if (typeof schema !== "object" || schema === null) return schema;
+
+  const { pattern, ...rest } = /** @type {Record<string, unknown>} */ (schema);
+  if (typeof pattern !== "string") {
+    const isData = (/** @type {string} */ key) => "type" in schema && ["const", "default", "enum"].includes(key);
+    return Object.fromEntries(
+      Object.entries(schema).map(([key, part]) => [key, isData(key) ? part : withPatternsDescribed(part)]),
+    );
+  }
+  // A format, such as `email`, says more than its long pattern.
+  if (rest.format && rest.format !== "regex") return rest;
+  return { ...rest, description: `${rest.description ?? ""} Pattern: ${pattern}`.trim() };
 }
 
 /** @param {StandardSchema} schema */

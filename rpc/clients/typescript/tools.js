@@ -3,8 +3,8 @@
 /** The caller's functions: how they are described to the server, and how a call to one is made. */
 
 import { messageOf, ToolError } from "./errors.js";
-import { stringifyJson } from "./json.js";
-import { readSchema } from "./schemas.js";
+import { entriesOf, stringifyJson } from "./json.js";
+import { readSchema, withPatternsDescribed } from "./schemas.js";
 
 /** @import { ToolCall } from "./types/runs.d.ts" */
 /** @import { RunHandlers, ToolContext, ToolDefinition, Tools } from "./types/tools.d.ts" */
@@ -39,8 +39,40 @@ export async function prepareTools(tools = {}) {
   if (Array.isArray(tools)) throw new TypeError("tools: Pass an object whose keys are the tools' names, not an array.");
 
   const prepared = new Map();
-  for (const [name, tool] of Object.entries(tools)) prepared.set(name, await prepareTool(name, tool));
+  for (const [name, tool] of entriesOf(tools, "tools")) {
+    prepared.set(name, await prepareTool(name, typeof tool === "function" ? definitionOf(tool, tools) : tool));
+  }
   return prepared;
+}
+
+/**
+ * A plain function is called as a method of `tools`. If it is an async generator, the script gets all of its values.
+ * @param {(input: unknown, context: ToolContext) => unknown} tool
+ * @param {Tools} tools
+ * @returns {ToolDefinition}
+ */
+function definitionOf(tool, tools) {
+  return {
+    async execute(input, context) {
+      const output = await tool.call(tools, input, context);
+      if (!isAsyncGenerator(output)) return output;
+
+      const values = [];
+      for await (const value of output) {
+        context.signal.throwIfAborted();
+        values.push(value);
+      }
+      return values;
+    },
+  };
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is AsyncGenerator}
+ */
+function isAsyncGenerator(value) {
+  return Object.prototype.toString.call(value) === "[object AsyncGenerator]";
 }
 
 /** @param {Map<string, Tool>} tools */
@@ -50,13 +82,11 @@ export function declarationsOf(tools) {
 
 /**
  * @param {string} name
- * @param {Tools[string]} given
+ * @param {ToolDefinition} definition
  * @returns {Promise<Tool>}
  */
-async function prepareTool(name, given) {
-  /** @type {ToolDefinition} */
-  const definition = typeof given === "function" ? { execute: given } : given;
-  if (typeof definition?.execute !== "function") {
+async function prepareTool(name, definition) {
+  if (typeof definition.execute !== "function") {
     throw new TypeError(`tools.${name}: Pass a function, or an object with an execute function.`);
   }
 
@@ -71,7 +101,7 @@ async function prepareTool(name, given) {
   const declaration = {
     name,
     description: text,
-    input_schema: input.jsonSchema,
+    input_schema: input.checksItself ? withPatternsDescribed(input.jsonSchema) : input.jsonSchema,
     output_schema: output?.jsonSchema,
     effects,
   };
@@ -107,8 +137,8 @@ export async function callTool({ definition, parse }, call, { runId, signal, app
     signal.throwIfAborted();
     output = await definition.execute?.(input, context);
     // As in the AI SDK, a generator's earlier values are progress reports.
-    if (Object.prototype.toString.call(output) === "[object AsyncGenerator]") {
-      const values = /** @type {AsyncGenerator} */ (output);
+    if (isAsyncGenerator(output)) {
+      const values = output;
       output = undefined;
       for await (output of values) signal.throwIfAborted();
     }

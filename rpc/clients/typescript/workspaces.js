@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { hasStatus } from "./errors.js";
-import { stringifyJson } from "./json.js";
+import { entriesOf, stringifyJson } from "./json.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import * as Public from "./types/workspaces.d.ts" */
@@ -28,11 +28,18 @@ export function createWorkspaces(connection) {
 /** @param {Public.Files} [files] */
 export function encodeFiles(files) {
   return files && Object.fromEntries(
-    Object.entries(files).map(([path, content]) => [
+    entriesOf(files, "files").map(([path, content]) => [
       path,
       content instanceof Uint8Array ? { base64: Buffer.from(content).toString("base64") } : content,
     ]),
   );
+}
+
+/** @param {string | { id: string }} [workspace] */
+export function workspaceIdOf(workspace) {
+  if (typeof workspace !== "object" || workspace === null) return workspace;
+  if (typeof workspace.id === "string") return workspace.id;
+  throw new TypeError("workspace: Pass a workspace or its id. If this is a promise of one, await it.");
 }
 
 /** @implements {Public.Workspace} */

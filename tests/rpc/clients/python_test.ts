@@ -15,7 +15,7 @@ const PYTHON = Deno.env.get("TALARIA_TEST_PYTHON") ?? findProgram("python3");
 const NEEDED = ["deno", "docstring_parser", "hatchling", "httpx", "pip", "pydantic"];
 
 /** These take too long to install and import for every run of CI. */
-const OPTIONAL = ["openenv"];
+const OPTIONAL = ["openenv", "pandas"];
 
 async function python(args, options) {
   const { success, stdout, stderr } = await new Deno.Command(PYTHON, { args, ...options }).output();

@@ -52,6 +52,8 @@ export interface Run {
 }
 
 export interface RunDetail extends Run {
+  /** The names of the tools that the run was given. */
+  caller_tools?: string[];
   language: string;
   code: string;
   inputs: Record<string, unknown>;

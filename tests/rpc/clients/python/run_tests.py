@@ -1,6 +1,7 @@
 """Runs the tests in this folder, and writes each one's problem, or null, to a JSON file for python_test.ts."""
 
 import faulthandler
+import gc
 import json
 import sys
 import unittest
@@ -23,3 +24,6 @@ report = Report()
 unittest.defaultTestLoader.discover(str(Path(__file__).parent)).run(report)
 outcomes = report.passed + report.errors + report.failures
 Path(sys.argv[1]).write_text(json.dumps({test.id().split(".")[-1]: problem for test, problem in outcomes}))
+
+# Collecting the frameworks' objects at exit takes a second.
+gc.freeze()

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from support import ROOT, WAIT_SECONDS, Case, Relay, eventually, folder, new_home
 
 import talaria as package
-from talaria import AsyncTalaria, ServerUnavailable, Talaria, Tool, current_call
+from talaria import ApiError, AsyncTalaria, ServerUnavailable, Talaria, Tool, current_call
 
 THREE_CALLS = "for n in range(3):\n    print(tools.charge(n=n))\n'done'"
 
@@ -173,11 +173,32 @@ class RecoveryTest(Case):
 
     def test_a_call_whose_outcome_is_unknown_is_made_again_on_request(self):
         run_id = self.left_by_a_killed_client(THREE_CALLS)
+        self.assertRaisesRegex(TypeError, "started with the tool charge", self.talaria.attach, run_id)
         self.assertEqual(self.talaria.attach(run_id, [self.charge]).error_code, "outcome_unknown")
         self.assertEqual(self.charged, [])
 
         run = self.talaria.attach(run_id, [self.charge], retry=True)
         self.assertEqual((run.result, run.output, self.charged), ("done", "0\n1\n2\n", [1, 2]))
+
+    def test_a_client_that_attaches_takes_the_run_over_so_no_call_is_made_twice(self):
+        has_attached, has_left, second = threading.Event(), threading.Event(), []
+
+        def charge(n: int):
+            has_left.wait(WAIT_SECONDS)
+            return self.charge(n)
+
+        def look():
+            tools = {"look": Tool(has_attached.set, effects=["network"]), "charge": charge}
+            second.append(pool.submit(self.talaria.attach, current_call().run_id, tools, on_output=self.printed.append))
+            has_attached.wait(WAIT_SECONDS)
+
+        with ThreadPoolExecutor() as pool:
+            try:
+                with self.assertRaisesRegex(ApiError, "HTTP 412, taken_over"):
+                    self.talaria.execute(f"tools.look()\n{THREE_CALLS}", [look, self.charge])
+            finally:
+                has_left.set()
+        self.assert_whole(second[0].result())
 
     def test_a_call_that_only_reads_is_made_again(self):
         run_id = self.left_by_a_killed_client(THREE_CALLS)

@@ -4,6 +4,7 @@ import re
 import signal
 import threading
 from datetime import datetime
+from pathlib import PurePath
 
 from support import PNG, ROOT, SHOW_PNG, WAIT_SECONDS, Case, eventually, folder
 
@@ -144,7 +145,7 @@ class RunsTest(Case):
         workspace = self.talaria.create_workspace({"a.txt": "é", "b.bin": b"\xff"})
 
         self.assertEqual(workspace.upload("sub/50% #1?.bin", local / "in.bin"), len(data))
-        self.assertEqual(workspace.upload("chunks", iter([b"a", b"", b"b"])), 2)
+        self.assertEqual(workspace.upload(PurePath("chunks"), iter([b"a", b"", b"b"])), 2)
         run = self.talaria.execute("import shutil; shutil.copy('sub/50% #1?.bin', 'out.bin')", workspace=workspace)
         self.assertEqual((run.workspace, run.files_changed), (workspace.id, [FileChange("out.bin", "created")]))
 

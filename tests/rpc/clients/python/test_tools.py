@@ -1,17 +1,20 @@
 import asyncio
+import contextlib
 import contextvars
 import enum
 import functools
 import math
 import sqlite3
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
-from support import WAIT_SECONDS, Case, Relay
+from support import WAIT_SECONDS, Case, Relay, needs
 
 from talaria import Talaria, Tool, ToolError, current_call
 
@@ -150,6 +153,45 @@ class ToolsTest(Case):
             found = self.result(CATCH.format("tools.read()"), {"read": functools.partial(echo, value=value)})
             self.assertIn("JSON cannot hold NaN or infinity", str(found))
 
+    def test_a_row_with_two_columns_of_one_name_is_refused(self):
+        def query():
+            with contextlib.closing(sqlite3.connect(":memory:")) as database:
+                database.row_factory = sqlite3.Row
+                return database.execute("select 1 as id, 2 as id").fetchall()
+
+        self.assertIn("2 values are named 'id'", self.result(CATCH.format("tools.query()"), [query])[1])
+
+    @needs("pandas")
+    def test_a_frame_or_a_series_loses_no_value_and_no_label(self):
+        import pandas
+
+        def sent(value):
+            return self.result(CATCH.format("tools.read()"), {"read": lambda: value})
+
+        frame = pandas.DataFrame({"city": ["a", "a"], "n": [1, 2]})
+        for value in (frame.set_index("city")["n"], pandas.concat([frame, frame], axis=1)):
+            self.assertIn("2 values are named", sent(value)[1])
+        self.assertIn("cannot hold NaT", sent([pandas.NaT])[1])
+        self.assertEqual(sent(pandas.Series([7], pandas.RangeIndex(2020, 2021, name="year"))), {"2020": 7})
+        self.assertEqual(sent(pandas.Timestamp("2020-01-01").as_unit("ns").asm8), "2020-01-01T00:00:00.000000000")
+
+    def test_a_pattern_means_what_it_does_in_python(self):
+        def find(code: Annotated[str, Field(pattern=r"(?i)^\w\-a$", description="A code.")]):
+            return code
+
+        described = {"type": "string", "description": r"A code. Pattern: (?i)^\w\-a$"}
+        self.assertEqual(Tool(find).input_schema["properties"], {"code": described})
+        self.assertEqual(self.result("tools.find(code='é-A')", [find]), "é-A")
+        self.assertEqual(self.result(CATCH.format("tools.find(code='a')"), [find])[0], "invalid_arguments")
+
+    def test_a_parameter_that_no_script_could_pass_keeps_its_default(self):
+        def find(text: str, thread: threading.Thread | None = None, convert: Callable = str.upper, **more):
+            return convert(text)
+
+        self.assertEqual(list(Tool(find).input_schema["properties"]), ["text"])
+        self.assertEqual(self.result("tools.find(text='a')", [find]), "A")
+        self.assertEqual(self.result(CATCH.format("tools.find(text='a', thread=1)"), [find])[0], "invalid_arguments")
+
     def test_a_result_that_the_server_refuses_fails_only_its_own_call(self):
         def nested(depth: int):
             return functools.reduce(lambda inner, _: [inner], range(depth), 0)
@@ -175,7 +217,11 @@ class ToolsTest(Case):
     def test_mistakes_in_tools_are_named_before_anything_runs(self):
         def lock(which: threading.Thread): ...
 
-        for tools, text in [([lambda: 1], "not a tool name"), ([echo, echo], "Two tools"), ([lock], "tool lock")]:
+        for tools, text in [
+            ([lambda: 1], "not a tool name"),
+            ([echo, echo], "Two tools"),
+            ([lock], "which to the tool lock"),
+        ]:
             self.assertRaisesRegex(TypeError, text, self.talaria.execute, "1", tools)
         self.assertRaisesRegex(TypeError, "no option 'input'", self.talaria.execute, "1", input={})
 
@@ -230,6 +276,27 @@ class ToolsTest(Case):
             await tools.release();
             [quick, await slow]"""
         self.assertEqual(self.result(code, [slow, echo, release], language="javascript"), [1, "slow"])
+
+    def test_a_call_is_cancelled_as_soon_as_the_script_gives_up_on_it(self):
+        async def forever():
+            try:
+                await asyncio.Event().wait()
+            finally:
+                threading.Thread(target=self.talaria.cancel, args=[current_call().run_id]).start()
+
+        code = "import asyncio\ntask = asyncio.create_task(tools.forever())\nawait asyncio.sleep(0)\n"
+        code += "await tools.echo(value=1)\ntask.cancel()\nawait asyncio.sleep(20)"
+        run = self.talaria.execute(code, [forever, echo])
+        self.assertEqual(run.status, "interrupted")
+
+    def test_a_thread_that_cannot_be_cancelled_still_counts_towards_the_limit(self):
+        def work(seconds: float):
+            time.sleep(seconds)
+            return threading.get_ident()
+
+        code = "import asyncio\ntry: await asyncio.wait_for(tools.work(seconds=0.3), 0.1)\nexcept TimeoutError: pass\n"
+        code += "tools.work(seconds=0)"
+        self.assertEqual(self.result(code, [work], max_concurrency=1), threading.get_ident())
 
     def test_a_call_is_cancelled_when_its_run_ends(self):
         cancelled = threading.Event()

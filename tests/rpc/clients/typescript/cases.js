@@ -91,6 +91,83 @@ def code_of(call):
     assert.deepEqual([result[3][0], result[4]], ["limit_exceeded", "fine"]);
   },
 
+  async "a result is never sent with its data missing"({ js }) {
+    class Money {
+      #cents = 5;
+      get cents() {
+        return this.#cents;
+      }
+    }
+    const values = [new Date("never"), new Money(), Readable.from([]), () => 1, { then() {} }];
+    const tools = {
+      ...values.map((value) => () => [value]),
+      5: () => new Map([[1, "a"], ["1", "b"]]),
+    };
+    const { result } = await js(`${CATCH} await Promise.all([0, 1, 2, 3, 4, 5].map((n) => attempt(tools[n]())))`, {
+      tools,
+    });
+
+    assert.deepEqual(result.map(([, message]) => /.* is (.*), which JSON/.exec(message)?.[1]), [
+      "an invalid Date",
+      "of the type Money",
+      "a stream or a cursor",
+      "a function",
+      "a Promise",
+      "a Map with two keys that are the same as text",
+    ]);
+  },
+
+  async "a tool can be a method or a generator, throw anything, and use any regular expression"({ js, z }) {
+    const tools = {
+      one: () => 1,
+      async *count() {
+        yield* [this.one(), 2];
+      },
+      data: () => Promise.reject({ status: 404 }),
+      bare: () => Promise.reject(Object.create(null)),
+      sku: { inputSchema: z.object({ id: z.string().regex(/^ab\-\d$/i) }), execute: ({ id }) => id },
+    };
+    const calls = 'tools.count(), tools.data(), tools.bare(), tools.sku({ id: "AB-1" }), tools.sku({ id: "x" })';
+    const { result } = await js(`${CATCH} await Promise.all([${calls}].map(attempt))`, { tools });
+
+    assert.deepEqual(result.slice(0, 2), [[1, 2], ["failed", "{ status: 404 }"]]);
+    assert.deepEqual([result[2][0], result[3], result[4][0]], ["failed", "AB-1", "invalid_arguments"]);
+  },
+
+  async "a tool is aborted as soon as the script gives up on it"({ talaria }) {
+    const stop = new AbortController();
+    const hang = (_input, { signal }) => aborted(signal).then(() => stop.abort());
+    const code = `import asyncio
+task = asyncio.create_task(tools.hang())
+await asyncio.sleep(0)
+await tools.later()
+task.cancel()
+await asyncio.sleep(20)`;
+
+    const run = await talaria.execute({ code, tools: { hang, later() {} }, signal: stop.signal });
+    assert.equal(run.status, "interrupted");
+  },
+
+  async "a client that attaches takes the run over, so no call is made twice"({ js, talaria }) {
+    const [made, gate] = [[], deferred()];
+    let second;
+    const look = (execute) => ({ effects: ["read"], execute });
+
+    const first = js("await tools.look(); await tools.pay({ n: 1 }); await tools.pay({ n: 2 })", {
+      tools: {
+        pay: ({ n }) => made.push(["first", n]),
+        look: look((_input, { runId }) => {
+          // The call stays open until the first client has asked for it too.
+          const hold = ({ n }) => (made.push(["second", n]), first.catch(() => {}));
+          second = talaria.attach(runId, { tools: { pay: hold, look: look(() => gate.resolve()) } });
+          return gate;
+        }),
+      },
+    });
+    await assert.rejects(first, { code: "taken_over", status: 412 });
+    assert.deepEqual([(await second).status, made], ["success", [["second", 1], ["second", 2]]]);
+  },
+
   async "a call takes one request on a kept connection, and so do 100 at once"({ js, link }) {
     const tools = { echo: ({ n }) => n };
     const { result } = await js(
@@ -251,7 +328,7 @@ def code_of(call):
     const code = "await Promise.all([tools.look(), tools.pay()])";
 
     const id = await abandoned(code);
-    await assert.rejects(talaria.attach(id), /waiting for the tool look/);
+    await assert.rejects(talaria.attach(id), /started with the tool look/);
     assert.equal((await talaria.attach(id, { tools })).error_code, "outcome_unknown");
     assert.deepEqual((await talaria.runs.resume(id, { tools, retry: true })).result, ["seen", "paid"]);
     assert.deepEqual((await talaria.attach(await abandoned(code), { tools, retry: true })).result, ["seen", "paid"]);
@@ -297,7 +374,7 @@ def code_of(call):
     await assert.rejects(workspace.upload("big", Readable.from(chunks)), { code: "not_found", status: 404 });
   },
 
-  async "mistakes are named"({ js, connect, z }) {
+  async "mistakes are named"({ js, talaria, connect, z }) {
     const closed = await proxy("http://127.0.0.1");
     await closed.close();
 
@@ -307,6 +384,10 @@ def code_of(call):
     await assert.rejects(js("1", { timeot: 5 }), { code: "invalid_arguments", message: /timeot/ });
     await assert.rejects(js("1", { tools: { a: {} } }), /tools\.a: Pass a function/);
     await assert.rejects(js("1", { tools: { a: { inputSchema: { n: z.number() }, execute() {} } } }), /z\.object/);
+    await assert.rejects(js("1", { tools: new Set([() => 1]) }), /tools: Pass a plain object, not an instance of Set/);
+    await assert.rejects(js("1", { files: { a: undefined } }), /files\.a is undefined/);
+    await assert.rejects(js("1", { workspace: Promise.resolve("a") }), /promise of one, await it/);
+    await assert.rejects(talaria.runs.list({ metadata: { user: undefined } }), /metadata\.user is undefined/);
     assert.throws(() => connect({ baseUrl: "x" }), /no option baseUrl/);
   },
 };

@@ -21,7 +21,7 @@ from ._json import dumps
 from ._opening import Opening
 from ._private_server import PrivateServer, ServerOptions
 from ._records import Json, Run, RunSummary, Status, read_record, read_run, read_time
-from ._run_driver import RunDriver
+from ._run_driver import RunDriver, check_tools
 from ._sessions import holding_session
 from ._tool import Tools, tools_by_name
 from ._workspace import AsyncWorkspace
@@ -107,17 +107,18 @@ class AsyncTalaria:
         A call that another process may have begun fails with `outcome_unknown`. With `retry`, it is made again.
         """
         _check_names(options, AttachOptions)
-        named = tools_by_name(tools)
-        earlier = self._left.pop(run_id, None)
+        earlier = self._left.get(run_id)
+        calls = earlier.calls if earlier else Calls({}, _concurrency(options))
+        calls.tools.update(tools_by_name(tools))
+        check_tools(await self._http.request("GET", f"/v1/runs/{segment(run_id)}"), calls.tools, retry)
 
-        calls = earlier.calls if earlier else Calls(named, _concurrency(options))
-        calls.tools.update(named)
+        self._left.pop(run_id, None)
         driver = RunDriver(self._http, calls, options, run_id)
         if earlier:
             driver.events.last_id = earlier.events.last_id
             if retry:
                 calls.seen &= calls.running.keys() | calls.results.keys()
-        return await self._keeping(driver, driver.attach(retry=retry, is_new_client=not earlier))
+        return await self._keeping(driver, driver.attach(retry=retry, left_as=earlier.client_id if earlier else None))
 
     async def get(self, run_id: str) -> Run:
         """Returns a run as it is now."""

@@ -5,6 +5,7 @@ import contextvars
 import inspect
 import logging
 import sys
+from collections.abc import Callable
 from typing import Any, get_args
 
 from ._errors import ErrorCode, ToolError
@@ -44,7 +45,7 @@ class Calls:
         ids = {call["id"] for call in listed}
         self.results = {id: result for id, result in self.results.items() if id in ids}
         for id in self.running.keys() - ids:
-            self.running.pop(id).cancel()
+            self.abandon(id)
 
         for call in listed:
             id = call["id"]
@@ -58,11 +59,17 @@ class Calls:
                 )
                 self.fail(id, ToolError(message, code="outcome_unknown"))
 
+    def abandon(self, id: str) -> None:
+        """Cancels a call that the script has given up on."""
+        if task := self.running.pop(id, None):
+            task.cancel()
+            self.changed.set()
+
     def assume_started(self, listed: list[Json]) -> None:
         """Another process may have begun these calls. Only those that change nothing are made again."""
         for call in listed:
             effects = tool.effects if (tool := self.tools.get(call["name"])) else None
-            if effects is None or not set(effects) <= {"read"}:
+            if effects is None or not set(effects) <= {"read", "network"}:
                 self.seen.add(call["id"])
 
     def batch(self) -> dict[str, str]:
@@ -113,10 +120,21 @@ class Calls:
             value = tool._call(call.input)
             return value if inspect.isawaitable(value) or inspect.isasyncgen(value) else _encode(tool, value)
 
-        begun = begin() if tool._is_async else await in_thread(begin, prefer_caller=True)
+        begun = begin() if tool._is_async else await _in_thread_to_the_end(begin)
         if isinstance(begun, str):
             return begun
         return _encode(tool, [item async for item in begun] if inspect.isasyncgen(begun) else await begun)
+
+
+async def _in_thread_to_the_end(function: Callable[[], Any]) -> Any:
+    """A thread cannot be cancelled, so its call counts towards `max_concurrency` until the function returns."""
+    work = asyncio.create_task(in_thread(function, prefer_caller=True))
+    try:
+        await asyncio.wait([work])
+    except asyncio.CancelledError:
+        await asyncio.gather(work, return_exceptions=True)
+        raise
+    return work.result()
 
 
 def _encode(tool: Tool, value: object) -> str:

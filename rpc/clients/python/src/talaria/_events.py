@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
+from ._calls import Calls
 from ._errors import ApiError
 from ._http import Disconnected, Http, Retries, segment
 from ._json import loads
@@ -17,10 +18,10 @@ SILENCE_SECONDS = 60
 
 
 class Events:
-    def __init__(self, http: Http, on_output: Callable[[Output], object] | None, changed: asyncio.Event) -> None:
+    def __init__(self, http: Http, on_output: Callable[[Output], object] | None, calls: Calls) -> None:
         self._http = http
         self._on_output = on_output
-        self._changed = changed
+        self._calls = calls
         self.last_id = "0"
         self._task: asyncio.Task[None] | None = None
         self._is_over = False
@@ -31,7 +32,7 @@ class Events:
         """Starts to follow, if it has not yet."""
         if self._task is None:
             self._task = asyncio.create_task(self._follow(run_id))
-            self._task.add_done_callback(lambda _: self._changed.set())
+            self._task.add_done_callback(lambda _: self._calls.changed.set())
 
     @property
     def is_followed(self) -> bool:
@@ -100,6 +101,8 @@ class Events:
                     await call_back(self._on_output, read_record(Output, loads(event["data"])), prefer_caller=False)
                 elif kind in ("tool_call", "approval"):
                     self._announce(loads(event["data"])["id"])
+                elif kind == "tool_call_cancelled":
+                    self._calls.abandon(loads(event["data"])["id"])
                 elif kind == "end":
                     status = loads(event["data"])["status"]
 
@@ -109,7 +112,7 @@ class Events:
 
     def _announce(self, id: str) -> None:
         self.announced.add(id)
-        self._changed.set()
+        self._calls.changed.set()
 
 
 async def _parse(chunks: AsyncIterator[bytes]) -> AsyncIterator[dict[str, str]]:

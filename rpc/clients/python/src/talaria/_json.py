@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import math
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +26,9 @@ def dumps(value: object) -> str:
         raise ValueError(
             "JSON cannot hold bytes that are not UTF-8 text. Encode them, for example as base64."
         ) from None
+    except TypeError:
+        _check_finite(value)
+        raise
 
     # Both, because pydantic turns some of a model's NaNs into null, and a generator's show only afterwards.
     _check_finite([value, plain])
@@ -47,16 +52,23 @@ def _convert(value: Any) -> Any:
         return value.to_dicts()
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         is_numbered = value.index.names == [None] and value.index.dtype.kind == "i"
-        frame = value if is_numbered else value.reset_index()
+        frame = value if is_numbered else value.reset_index(allow_duplicates=True)
+        _check_unique(frame.columns)
         # pandas marks a missing value as NaN.
         return frame.astype(object).where(frame.notna(), None).to_dict("records")
     if hasattr(value, "keys") and hasattr(value, "notna"):
         series = value.astype(object).where(value.notna(), None)
-        return series.tolist() if type(value.index).__name__ == "RangeIndex" else series.to_dict()
+        if type(value.index).__name__ == "RangeIndex" and value.index.name is None:
+            return series.tolist()
+        _check_unique(value.index)
+        return series.to_dict()
     if hasattr(value, "keys"):
+        _check_unique(value.keys())
         return dict(value)
     if hasattr(value, "tolist"):
-        return value.tolist()
+        # numpy would give these times as bare integers.
+        has_nanoseconds = str(getattr(value, "dtype", "")).endswith("64[ns]")
+        return (value.astype(str) if has_nanoseconds else value).tolist()
     if hasattr(value, "__iter__"):
         return list(value)
 
@@ -65,7 +77,17 @@ def _convert(value: Any) -> Any:
     )
 
 
+def _check_unique(keys: Iterable[object]) -> None:
+    for key, count in Counter(keys).items():
+        if count > 1:
+            raise ValueError(
+                f"{count} values are named {key!r}, and a JSON object holds only one. Rename them, or use a list."
+            )
+
+
 def _check_finite(value: object) -> None:
+    if type(value).__name__ == "NaTType":
+        raise ValueError("JSON cannot hold NaT. Use None in its place, or return the data frame itself.")
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError("JSON cannot hold NaN or infinity. Use None or a string in its place.")
 

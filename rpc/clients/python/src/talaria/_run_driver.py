@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 
 from ._callbacks import Callbacks, ask
 from ._calls import Calls
@@ -33,9 +33,11 @@ class RunDriver:
     def __init__(self, http: Http, calls: Calls, callbacks: Callbacks, run_id: str = "") -> None:
         self.run_id = run_id
         self.calls = calls
+        self.client_id = uuid.uuid4().hex
+        self._headers = {"talaria-client-id": self.client_id}
         self._http = http
         self._callbacks = callbacks
-        self.events = Events(http, callbacks.get("on_output"), calls.changed)
+        self.events = Events(http, callbacks.get("on_output"), calls)
         self._retries = Retries(http)
         self._prompts: dict[str, asyncio.Task[Json]] = {}
         self._seen_prompts: set[str] = set()
@@ -46,17 +48,22 @@ class RunDriver:
     async def execute(self, request: Json, headers: Mapping[str, str]) -> Run:
         return await self._drive(lambda: self._submit(request, headers))
 
-    async def attach(self, *, retry: bool, is_new_client: bool) -> Run:
+    async def attach(self, *, retry: bool, left_as: str | None) -> Run:
+        """`left_as` is the client id under which this client left the run unfinished, if it did."""
+
         async def begin() -> Json:
+            attached = await self._http.request("POST", self._path("/attach"), {"client_id": self.client_id})
+            was_only_ours = left_as is not None and attached["previous_client_id"] in (None, left_as)
+
             state: Json = await self._http.request("GET", self._path())
             unfinished = {call["tool"] for call in state["calls"] if call["status"] not in ("success", "error")}
 
-            if _can_resume(state) and (retry or state["error_code"] != "outcome_unknown"):
-                state = await self._http.send("POST", self._path("/resume"), dumps({"retry": retry}))
-            if is_new_client and unfinished and not retry:
+            if _attach_resumes(state, retry):
+                state = await self._http.send("POST", self._path("/resume"), dumps({"retry": retry}), self._headers)
+            if unfinished and not was_only_ours and not retry:
                 if state["status"] not in WAITING + ENDED:
                     # Only a run that waits lists its calls.
-                    state = await self._http.request("GET", self._path("?wait=true"))
+                    state = await self._http.request("GET", self._path("?wait=true"), None, self._headers)
                 self.calls.assume_started([call for call in state.get("tool_calls", []) if call["name"] in unfinished])
             return state
 
@@ -78,6 +85,8 @@ class RunDriver:
         except (ApprovalRequired, ServerUnavailable, ApiError) as error:
             # The run can go on, so it is left for `attach`.
             error.run_id = self.run_id or None
+            if isinstance(error, ApiError) and error.code == "taken_over":
+                self.calls.cancel()
             raise
         except BaseException:
             self.calls.cancel()
@@ -90,7 +99,7 @@ class RunDriver:
             await self.events.stop()
 
     async def _submit(self, request: Json, headers: Mapping[str, str]) -> Json:
-        headers, fields = {**headers, "idempotency-key": uuid.uuid4().hex}, dumps(request)[1:]
+        headers, fields = {**headers, **self._headers, "idempotency-key": uuid.uuid4().hex}, dumps(request)[1:]
         may_be_accepted = False
 
         def send(wait: bool) -> Awaitable[Json]:
@@ -246,7 +255,7 @@ class RunDriver:
     async def _unless_outdated(self, path: str, body: str) -> Json | None:
         """Returns None if the run has moved on. If its new state calls for the same request, that refusal is raised."""
         try:
-            state: Json = await self.events.unless_failed(self._http.send("POST", path, body))
+            state: Json = await self.events.unless_failed(self._http.send("POST", path, body, self._headers))
         except ApiError as error:
             if error.status not in (404, 409) or self._refused == path + body:
                 raise
@@ -258,11 +267,24 @@ class RunDriver:
 
     async def _refresh(self, *, wait: bool) -> Json:
         self.events.announced.clear()
-        state: Json = await self.events.unless_failed(self._http.send("GET", self._path("?wait=true" if wait else "")))
+        request = self._http.send("GET", self._path("?wait=true" if wait else ""), None, self._headers)
+        state: Json = await self.events.unless_failed(request)
         return state
 
     def _path(self, rest: str = "") -> str:
         return f"/v1/runs/{segment(self.run_id)}{rest}"
+
+
+def check_tools(detail: Json, names: Container[str], retry: bool) -> None:
+    """Raises if a run that will go on has a tool that was not passed. Its calls would fail, which cannot be undone."""
+    if detail["status"] not in ENDED or _attach_resumes(detail, retry):
+        for name in detail.get("caller_tools", []):
+            if name not in names:
+                raise TypeError(f"The run was started with the tool {name}. Pass it in tools.")
+
+
+def _attach_resumes(detail: Json, retry: bool) -> bool:
+    return _can_resume(detail) and (retry or detail["error_code"] != "outcome_unknown")
 
 
 def _can_resume(detail: Json) -> bool:

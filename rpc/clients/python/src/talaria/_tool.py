@@ -11,14 +11,14 @@ from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
+from pydantic.errors import PydanticInvalidForJsonSchema, PydanticSchemaGenerationError
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import PydanticSerializationError
 from typing_extensions import NotRequired, Required, TypedDict
 
 from ._errors import ToolError
 from ._json import dumps
 from ._records import Json
+from ._schemas import schema_of
 
 _NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 
@@ -47,17 +47,23 @@ class Tool:
         self._is_async = is_async(inner)
 
         signature = inspect.signature(function)
-        parameters = [each for each in signature.parameters.values() if each.name not in bound]
+        try:
+            self._read_parameters(inner, signature, notes, bound)
+        except (NameError, PydanticUserError):
+            unsendable = _unsendable(self.name, inner, signature, bound)
+            self._read_parameters(inner, signature, notes, bound | unsendable)
+        self.output_schema = _output_schema(inner, signature.return_annotation)
+
+    def _read_parameters(
+        self, inner: Callable[..., Any], signature: inspect.Signature, notes: dict[str, str], hidden: set[str]
+    ) -> None:
+        parameters = [each for each in signature.parameters.values() if each.name not in hidden]
         self._named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
         takes_more = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        self._bound = bound
+        self._hidden = hidden
 
-        try:
-            self._arguments = _arguments_model(inner, self._named, notes, takes_more)
-            self.input_schema = _schema_of(TypeAdapter(self._arguments), "validation")
-        except (NameError, PydanticUserError) as error:
-            raise TypeError(f"The type hints of the tool {self.name} have no JSON Schema: {error}") from error
-        self.output_schema = _output_schema(inner, signature.return_annotation)
+        self._arguments = _arguments_model(inner, self._named, notes, takes_more)
+        self.input_schema = schema_of(TypeAdapter(self._arguments), "validation")
 
     def _definition(self) -> Json:
         fields = ("name", "description", "input_schema", "output_schema", "effects")
@@ -66,7 +72,7 @@ class Tool:
     def _call(self, given: Json) -> Any:
         values = self._validate(given)
         args, kwargs = [], dict(values.model_extra or {})
-        if fixed := self._bound & kwargs.keys():
+        if fixed := self._hidden & kwargs.keys():
             raise ToolError(f"{self.name} does not take {', '.join(sorted(fixed))}.", code="invalid_arguments")
 
         for index, parameter in enumerate(self._named):
@@ -210,31 +216,30 @@ def _arguments_model(
     return create_model("Arguments", __config__=ConfigDict(extra="allow" if takes_more else "forbid"), **fields)
 
 
+def _unsendable(tool: str, function: Callable[..., Any], signature: inspect.Signature, bound: set[str]) -> set[str]:
+    """The parameters whose type JSON cannot hold, such as a connection. Raises unless each can keep its default."""
+    names = set()
+    for each in signature.parameters.values():
+        if each.name in bound or each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            continue
+
+        try:
+            schema_of(TypeAdapter(_arguments_model(function, [each], {}, False)), "validation")
+        except (PydanticSchemaGenerationError, PydanticInvalidForJsonSchema) as error:
+            if each.default is each.empty or isinstance(each.default, FieldInfo) or each.kind is each.POSITIONAL_ONLY:
+                raise TypeError(
+                    f"A script cannot pass {each.name} to the tool {tool}, because JSON cannot hold its type. "
+                    f"Bind it with functools.partial(function, {each.name}=...)."
+                ) from error
+            names.add(each.name)
+        except (NameError, PydanticUserError) as error:
+            raise TypeError(f"The type hint of {each.name} in the tool {tool} cannot be read: {error}") from error
+    return names
+
+
 def _output_schema(function: Callable[..., Any], hint: Any) -> Json | None:
     try:
-        return _schema_of(TypeAdapter(_resolve(function, hint)), "serialization") or None
+        return schema_of(TypeAdapter(_resolve(function, hint)), "serialization") or None
     except (NameError, PydanticUserError):
         # Such as a DataFrame, which is converted when it is returned.
         return None
-
-
-class _PlainSchema(GenerateJsonSchema):
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
-
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False
-
-    def encode_default(self, dft: Any) -> Any:
-        encoded = super().encode_default(dft)
-        try:
-            dumps(encoded)
-        except ValueError as error:
-            # Leaves out a default such as math.inf.
-            raise PydanticSerializationError(str(error)) from error
-        return encoded
-
-
-def _schema_of(adapter: TypeAdapter[Any], mode: Any) -> Json:
-    schema = adapter.json_schema(mode=mode, schema_generator=_PlainSchema)
-    schema.pop("title", None)
-    return schema

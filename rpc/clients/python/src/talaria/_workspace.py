@@ -4,7 +4,7 @@ import contextlib
 import os
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 from ._errors import TalariaError
@@ -18,6 +18,7 @@ CHUNK_BYTES = 2**20
 MAX_LISTED = 100_000
 
 LocalPath = str | os.PathLike[str]
+RemotePath = str | PurePath
 
 
 class AsyncWorkspace:
@@ -38,11 +39,13 @@ class AsyncWorkspace:
             )
         return [read_record(FileInfo, each, modified_at=read_time(each["modified_at"])) for each in listing["files"]]
 
-    async def write(self, path: str, content: str | bytes) -> int:
+    async def write(self, path: RemotePath, content: str | bytes) -> int:
         """Stores text or bytes as a file, and returns its size."""
-        return await self._put(path, content.encode() if isinstance(content, str) else bytes(content))
+        return await self._put(path, content.encode() if isinstance(content, str) else bytes(memoryview(content)))
 
-    async def upload(self, path: str, source: LocalPath | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes]) -> int:
+    async def upload(
+        self, path: RemotePath, source: LocalPath | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes]
+    ) -> int:
         """Streams a local file, an open file or chunks to `path`, and returns the size."""
         if isinstance(source, (bytes, bytearray, memoryview)):
             return await self.write(path, bytes(source))
@@ -51,11 +54,11 @@ class AsyncWorkspace:
                 return await self._put(path, _chunks_of(file))
         return await self._put(path, source if isinstance(source, AsyncIterable) else _chunks_of(source))
 
-    async def read(self, path: str) -> bytes:
+    async def read(self, path: RemotePath) -> bytes:
         async with self._http.stream("GET", self._file(path)) as response:
             return await response.aread()
 
-    async def download(self, path: str, target: LocalPath | IO[bytes]) -> int:
+    async def download(self, path: RemotePath, target: LocalPath | IO[bytes]) -> int:
         """Streams a file to a local path or an open file, and returns its size. A path gets all of it or nothing."""
         if not isinstance(target, (str, os.PathLike)):
             size = 0
@@ -75,7 +78,7 @@ class AsyncWorkspace:
             with contextlib.suppress(FileNotFoundError):
                 partial.unlink()
 
-    async def remove(self, path: str) -> None:
+    async def remove(self, path: RemotePath) -> None:
         """Removes one file."""
         await self._http.send("DELETE", self._file(path))
 
@@ -83,13 +86,15 @@ class AsyncWorkspace:
         """Deletes the workspace with all its files."""
         await self._http.send("DELETE", self._path)
 
-    async def _put(self, path: str, content: bytes | AsyncIterable[bytes]) -> int:
+    async def _put(self, path: RemotePath, content: bytes | AsyncIterable[bytes]) -> int:
         headers = {"content-type": "application/octet-stream"}
         async with self._http.stream("PUT", self._file(path), content, headers) as response:
             return int(loads(await response.aread())["size"])
 
-    def _file(self, path: str) -> str:
-        return f"{self._path}/files/{'/'.join(map(segment, path.removeprefix('./').split('/')))}"
+    def _file(self, path: RemotePath) -> str:
+        text = path.as_posix() if isinstance(path, PurePath) else path
+        names = [name for name in text.split("/") if name != "."] or [text]
+        return f"{self._path}/files/{'/'.join(map(segment, names))}"
 
 
 async def _chunks_of(source: IO[bytes] | Iterable[bytes]) -> AsyncIterator[bytes]:
