@@ -74,6 +74,7 @@ test("common mistakes in calling a tool get a hint with the right form", async (
     "import tools": /`tools` is a global/,
     'read_file(path="a")': /NameError.*\nTo call that tool, write tools\.read_file\(/,
     'tools.read_file("a")': /Name the arguments.* read_file\(path: str/,
+    'tools.write_file("a", "text")': /Name the arguments.* write_file\(path: str/,
   };
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.python(code)).error, expected);
   assert.equal((await t.runtime.execute({ code: "[1].length", language: "JS" })).result, 1);

@@ -124,15 +124,16 @@ class ToolFunction:
     def __init__(self, name: str) -> None:
         self.__name__ = self.__qualname__ = name
 
-    def __call__(self, args: Arguments = None, /, **keywords: Any) -> Any:
+    def __call__(self, /, *args: Arguments, **keywords: Any) -> Any:
         return _call_tool(self.__name__, self._merged(args, keywords))
 
-    def call_async(self, args: Arguments = None, /, **keywords: Any) -> Any:
+    def call_async(self, /, *args: Arguments, **keywords: Any) -> Any:
         """What a call is compiled to if the script awaits it."""
         return _call_tool_async(self.__name__, self._merged(args, keywords))
 
-    def _merged(self, args: Arguments, keywords: dict[str, Any]) -> Arguments:
-        if args is not None and not isinstance(args, Mapping):
+    def _merged(self, positional: tuple[Arguments, ...], keywords: dict[str, Any]) -> Arguments:
+        args = positional[0] if positional else None
+        if len(positional) > 1 or not (args is None or isinstance(args, Mapping)):
             signature = (self.__doc__ or "").partition("\n")[0].partition(" -> ")[0]
             raise ToolError(f"Name the arguments, as in key=value. {signature}", "invalid_arguments", self.__name__)
         return {**(args or {}), **keywords}
