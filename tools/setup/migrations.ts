@@ -1,7 +1,7 @@
 import { BATCH_FOLDERS } from "../../runtime/apps/batch/results/schema.ts";
 import { CHAT_CONTEXTS, CHAT_ENDPOINTS, CHATS, DIRECT_MESSAGES } from "../../runtime/apps/chat/schema.ts";
 import { JOBS } from "../../runtime/apps/cron/schema.ts";
-import { WEBHOOKS, WEBHOOKS_OF_WAITS } from "../../runtime/apps/webhooks/schema.ts";
+import { WEBHOOKS, WEBHOOKS_OF_RESUMES, WEBHOOKS_OF_WAITS } from "../../runtime/apps/webhooks/schema.ts";
 import {
   ATTACHED_CLIENTS,
   RUN_SIZES,
@@ -27,4 +27,5 @@ export const MIGRATIONS: readonly string[] = [
   BATCH_FOLDERS,
   CHAT_CONTEXTS,
   ATTACHED_CLIENTS,
+  WEBHOOKS_OF_RESUMES,
 ];

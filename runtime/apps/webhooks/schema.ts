@@ -67,3 +67,19 @@ export const WEBHOOKS_OF_WAITS = `
     ${queueEvent("new.run", "iif(new.kind = 'prompt', 'awaiting_approval', 'awaiting_tool_results')")}
   END;
 `;
+
+/** A resumed run can end again before its earlier end is sent. Only changes to the same status are one event. */
+export const WEBHOOKS_OF_RESUMES = `
+  DROP TRIGGER report_status;
+
+  CREATE TRIGGER report_status AFTER UPDATE OF status ON runs
+  WHEN new.webhook_url IS NOT NULL AND new.status != old.status AND new.status NOT IN ('queued', 'running') BEGIN
+    INSERT INTO deliveries (owner, run_id, url, type, run_status, metadata)
+    SELECT new.owner, new.id, new.webhook_url, 'run.' || iif(new.status LIKE 'awaiting%', new.status, 'ended'),
+      new.status, new.metadata
+    WHERE new.status IS NOT (
+      SELECT iif(status = 'pending' AND attempts = 0, run_status, NULL) FROM deliveries
+      WHERE run_id = new.id ORDER BY number DESC LIMIT 1
+    );
+  END;
+`;

@@ -145,6 +145,25 @@ test("each pause for tool results is one event, and a run that nobody answers re
   ]);
 });
 
+test("a run that ends again before its earlier end has been sent reports its last status too", async () => {
+  const release = Promise.withResolvers();
+  const hook = remote.hook(release.promise);
+  const code = `while (!(await tools.list_files({ glob: "go" })).entries.length)
+    await new Promise((end) => setTimeout(end, 20));`;
+  const { run_id } = await t.js(code, { webhook_url: hook.url, wait: false });
+
+  await t.post(`/v1/runs/${run_id}/cancel`);
+  await hook.got(1);
+  await t.post(`/v1/runs/${run_id}/resume`, { wait: false });
+  await t.post(`/v1/runs/${run_id}/cancel`);
+  await writeFiles(t.workspace, { go: "" });
+  await t.post(`/v1/runs/${run_id}/resume`);
+
+  release.resolve(204);
+  await settled(t, run_id);
+  assert.deepEqual(hook.requests.map(({ data }) => data.status), ["interrupted", "interrupted", "success"]);
+});
+
 test("a repeated request sends no second event, and a bare script takes the URL in its query", async () => {
   const hook = remote.hook();
   const headers = { "content-type": "text/javascript", "idempotency-key": "once" };
