@@ -30,6 +30,7 @@ import { addWorkspaceRoutes } from "./workspace_routes.ts";
 import { Workspaces } from "./workspaces/mod.ts";
 
 const NEEDS_TOKEN = /^\/(v1|metrics|mcp)(\/|$)/;
+const ANSWERS = /^\/v1\/(?:runs\/([^/]+)\/(?:tool_results|attach)|approvals\/([^/]+))$/;
 
 export interface ApiDeps extends Omit<AccessDeps, "store"> {
   kernel: Kernel;
@@ -63,7 +64,8 @@ export class Api implements Disposable, AsyncDisposable {
         context.set("client", access.authenticate(context.req.header("authorization")));
       }
       const { method, path } = context.req;
-      if (method === "POST" && !path.endsWith("/cancel") && path !== "/mcp") this.#checkAccepting();
+      if (this.#isDraining && method === "POST" && this.#isNewWork(path)) this.#checkAccepting();
+      if (path.startsWith("/v1/")) checkQuery(context.req.url);
       await next();
     });
 
@@ -126,6 +128,17 @@ export class Api implements Disposable, AsyncDisposable {
     await this.#workspaces[Symbol.asyncDispose]();
   }
 
+  /** An answer is not new work if its run must end in this process. Any other run can take it from the next server. */
+  #isNewWork(path: string): boolean {
+    if (path.endsWith("/cancel") || path === "/mcp") return false;
+
+    const { runner, journal } = this.#kernel;
+    const [, runId, promptId] = ANSWERS.exec(path) ?? [];
+    const id = promptId ? journal.waits.findPrompt(promptId)?.run_id : runId;
+    const held = id === undefined ? undefined : runner.held.get(id);
+    return !held || held.waits.progress?.isRestorable === true;
+  }
+
   #checkAccepting(): void {
     if (!this.#isDraining) return;
     throw new HttpError(503, "unavailable", "The server is stopping. Try again once it is back.", {
@@ -163,6 +176,17 @@ export class Api implements Disposable, AsyncDisposable {
 
     notify({ level: "warning", message: `A request failed: ${secrets.mask(error.stack ?? messageOf(error))}` });
     return errorResponse(new HttpError(500, "internal", "Something went wrong in the server. Its log says what."));
+  }
+}
+
+/** The routes read one value of each parameter, and would ignore another. */
+function checkQuery(url: string): void {
+  if (!url.includes("&")) return;
+
+  const seen = new Map<string, string>();
+  for (const [name, value] of new URL(url).searchParams) {
+    if (seen.getOrInsert(name, value) === value) continue;
+    throw new ToolError("invalid_arguments", `The query gives ${name.slice(0, 200)} two values. Give it once.`);
   }
 }
 

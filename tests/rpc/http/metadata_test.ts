@@ -39,6 +39,19 @@ test("metadata is stored, shown and filtered by", async () => {
   assert.equal(store.prepare("SELECT count(*) AS n FROM run_metadata").get().n, 5);
 });
 
+test("a query that gives one parameter two values is refused, since one of them would be ignored", async () => {
+  const script = { method: "POST", headers: { "content-type": "text/javascript" }, body: "1" };
+  const refused = [
+    await s.get("/v1/runs?metadata.a=1&metadata.a=2"),
+    await s.request("/v1/runs?toolsets=safe&toolsets=file", script),
+  ];
+
+  for (const { status, body } of refused) {
+    assert.deepEqual([status, /two values/.test(body.error?.message)], [400, true]);
+  }
+  assert.equal((await s.get("/v1/runs?limit=1&limit=1")).status, 200);
+});
+
 test("a bare script and the library take it too, and models are not offered it", async () => {
   const headers = { "content-type": "text/javascript" };
   await s.request("/v1/runs?metadata.via=any", { method: "POST", headers, body: "'bare'" });

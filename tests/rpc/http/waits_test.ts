@@ -125,8 +125,19 @@ Deno.test("another server takes the results, and a server that stops leaves its 
   const next = await answerAll(other, run);
   assert.deepEqual([next.tool_calls[0].input, (await answerAll(s, run)).error.code], [{ n: 2 }, "conflict"]);
 
-  await s.server.close();
-  assert.deepEqual([isHeld(s, run), (await answerAll(other, next)).result], [false, [2, 4]]);
+  // A run in a session would be lost, so it gets its answers while the server drains.
+  const code = '[await tools.price({ n: 3 }), (await tools.clarify({ question: "Which?" })).user_response]';
+  const inSession = await s.js(code, { tools, session: "main" });
+  const closing = s.server.close();
+  await released(s, run);
+  assert.equal((await answerAll(s, next)).error.code, "unavailable");
+
+  const asking = await answerAll(s, inSession);
+  assert.equal(asking.status, "awaiting_approval");
+  await s.post(`/v1/approvals/${asking.approvals[0].id}`, { answer: "red" });
+  await closing;
+  assert.deepEqual((await other.settled(inSession.run_id)).result, [6, "red"]);
+  assert.deepEqual((await answerAll(other, next)).result, [2, 4]);
 });
 
 Deno.test("a server that is killed in mid-call loses no run, and hands out no call twice", async () => {
