@@ -36,12 +36,16 @@ export function aiSdkAdapter({ name, description, input_schema }, call, imagesOf
     }),
   };
 
+  const inTurn = turnQueue();
+
   return {
     aiSdk: {
       execute_code: {
         description,
         inputSchema,
-        execute: async (args, { abortSignal: signal }) => (await call(name, args, { signal })).content,
+        // The calls of one step get the same array of messages.
+        execute: async (args, { abortSignal: signal, messages }) =>
+          (await inTurn(messages ?? {}, () => call(name, args, { signal }))).content,
       },
     },
 
@@ -135,6 +139,10 @@ export function anthropicAdapter({ name, description, input_schema }, call) {
       })),
     ];
 
+  const inTurn = turnQueue();
+  /** The tool runner starts the calls of one message together. @type {object | undefined} */
+  let turn;
+
   return {
     // The SDK's tool runner calls `parse` and `run`. A request leaves them out, as JSON does every function.
     anthropic: [{
@@ -142,7 +150,10 @@ export function anthropicAdapter({ name, description, input_schema }, call) {
       description,
       input_schema,
       parse: (input) => input,
-      run: async (input, context) => contentOf(await call(name, input, { signal: context?.signal ?? undefined })),
+      async run(input, context) {
+        queueMicrotask(() => turn = undefined);
+        return contentOf(await inTurn(turn ??= {}, () => call(name, input, { signal: context?.signal ?? undefined })));
+      },
     }],
 
     async answerAnthropic({ content }, options) {
@@ -170,6 +181,21 @@ async function inOrder(calls, make) {
   const results = [];
   for (const call of calls) results.push([call, await make(call)]);
   return results;
+}
+
+/**
+ * Like `inOrder`, for an SDK that starts all the calls of a turn at once.
+ * @returns {(turn: object, make: () => Promise<ModelResult>) => Promise<ModelResult>}
+ */
+function turnQueue() {
+  /** @type {WeakMap<object, Promise<ModelResult>>} */
+  const latest = new WeakMap();
+
+  return (turn, make) => {
+    const result = latest.get(turn)?.then(make, make) ?? make();
+    latest.set(turn, result);
+    return result;
+  };
 }
 
 /**

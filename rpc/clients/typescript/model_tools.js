@@ -8,10 +8,11 @@ import { parseJson, stringifyJson } from "./json.js";
 import { aiSdkAdapter, anthropicAdapter, openAiAdapter, openAiResponsesAdapter } from "./model_sdks.js";
 import { runPath } from "./run_api.js";
 import { declarationsOf, prepareTools } from "./tools.js";
+import { createWorkspaces } from "./workspaces.js";
 
 /** @import { Connection } from "./connection.js" */
 /** @import { RunStarter } from "./runs.js" */
-/** @import { ModelToolsOptions } from "./types/client.d.ts" */
+/** @import { ExecuteOptions, ModelToolsOptions } from "./types/client.d.ts" */
 /** @import { ModelResult, ModelTools, ToolSchema } from "./types/model_tools.d.ts" */
 
 const NO_IMAGES = "The images are not attached, so you cannot see them. Print the figures that you need instead.";
@@ -24,8 +25,9 @@ const NO_IMAGES = "The images are not attached, so you cannot see them. Print th
  */
 export async function createModelTools(connection, starter, { images: sendsImages = true, onRun, ...options }) {
   const body = stringifyJson({ tools: declarationsOf(await prepareTools(options.tools)), toolsets: options.toolsets });
-  /** @type {ToolSchema} */
-  const schema = await connection.retrying(() => connection.json("POST", "/v1/tools/describe", { body }));
+  const described = await connection.retrying(() => connection.json("POST", "/v1/tools/describe", { body }));
+  const schema = withLanguage(described, options.language);
+  const execute = await scriptRunner(connection, starter, options);
   const fields = Object.keys(schema.input_schema.properties ?? {});
   // Models all choose names such as "main", and two users' agents must not share variables.
   const sessionPrefix = `${randomUUID().slice(-12)}:`;
@@ -54,19 +56,23 @@ export async function createModelTools(connection, starter, { images: sendsImage
     }
 
     // The workspace, the toolsets and the like are for the program to choose.
-    const given = Object.entries(Object(script)).filter(([, value]) => value !== null);
+    const given = Object.entries(Object(script)).filter(([, value]) => value !== null && value !== "");
     const [unknown] = given.find(([field]) => !fields.includes(field)) ?? [];
     if (unknown) return failure("invalid_arguments", `There is no argument ${unknown}. Use ${fields.join(", ")}.`);
 
     // With nobody to ask, the call fails in the script, and the model can go on without it.
     const { approve = () => /** @type {const} */ ("deny"), clarify = () => null } = options;
     const chosen = Object.fromEntries([
-      ...given.map(([field, value]) => [field, field === "session" && value ? sessionPrefix + value : value]),
+      ...given.map(([field, value]) => [field, field === "session" ? sessionPrefix + value : value]),
       ...Object.entries(options).filter(([, value]) => value !== undefined),
     ]);
+    const { inputs } = Object(script);
+    const isRecord = typeof inputs === "object" && !Array.isArray(inputs);
+    if (options.inputs && isRecord) chosen.inputs = { ...inputs, ...options.inputs };
+
     let run;
     try {
-      run = await starter.execute({ code: "", ...chosen, approve, clarify, signal });
+      run = await execute({ code: "", ...chosen, approve, clarify, signal });
     } catch (error) {
       if (!(error instanceof TalariaError)) throw error;
 
@@ -93,6 +99,53 @@ export async function createModelTools(connection, starter, { images: sendsImage
     ...openAiAdapter(schema, call),
     ...openAiResponsesAdapter(schema, call),
     ...anthropicAdapter(schema, call),
+  };
+}
+
+/**
+ * Tells the model of a language that the program has chosen, since that overrides its own choice.
+ * @param {ToolSchema} schema
+ * @param {string} [language]
+ * @returns {ToolSchema}
+ */
+function withLanguage(schema, language) {
+  if (!language) return schema;
+
+  const { name, description, input_schema } = schema;
+  const properties = { ...input_schema.properties, language: { type: "string", enum: [language] } };
+  return {
+    name,
+    description: `Write every script in ${language}. ${description}`,
+    input_schema: { ...input_schema, properties },
+  };
+}
+
+/**
+ * With `files`, all scripts get one workspace. If each had its own, it would lose the earlier ones' files and sessions.
+ * @param {Connection} connection
+ * @param {RunStarter} starter
+ * @param {Pick<ExecuteOptions, "files" | "workspace">} options
+ * @returns {Promise<RunStarter["execute"]>}
+ */
+async function scriptRunner(connection, starter, { files, workspace: given }) {
+  if (!files || given) return (request) => starter.execute(request);
+
+  const create = () => createWorkspaces(connection).create({ files });
+  let workspace = await create();
+
+  return async (request) => {
+    const execute = () => starter.execute({ ...request, files: undefined, workspace });
+    const used = workspace;
+    try {
+      return await execute();
+    } catch (error) {
+      if (!hasStatus(error, 404) || Object(error).runId) throw error;
+
+      // It has expired. A parallel call may be replacing it too.
+      const created = await create();
+      if (workspace === used) workspace = created;
+      return await execute();
+    }
   };
 }
 

@@ -42,7 +42,7 @@ export interface ModelTools {
           readonly types?: { readonly input: Arguments; readonly output: Arguments };
         };
       };
-      execute(args: Arguments, options: { abortSignal?: AbortSignal }): Promise<string>;
+      execute(args: Arguments, options: { abortSignal?: AbortSignal; messages?: object }): Promise<string>;
     };
   };
   /** For `prepareStep` of the same functions. It attaches the pictures that scripts displayed. */

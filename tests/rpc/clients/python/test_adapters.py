@@ -1,8 +1,10 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
@@ -62,6 +64,18 @@ class AdaptersTest(Case):
     def setUp(self):
         self.tool = self.talaria.code_tool([price])
 
+    def slow_tool(self):
+        """Also gives the items in the order of their answers. The first takes longer than the second."""
+        asked = []
+
+        @functools.wraps(price)
+        def slow(item):
+            time.sleep(0.1 if item == "tea" else 0)
+            asked.append(item)
+            return price(item)
+
+        return self.talaria.code_tool([slow]), asked
+
     def assert_results(self, good, bad):
         self.assertEqual(json.loads(good)["result"], 7.0)
         self.assertNotIn(BASE64, good)
@@ -117,6 +131,18 @@ class AdaptersTest(Case):
 
         self.assertIs(self.tool.call(probe).run.result, True)
         self.assertIs(self.talaria.code_tool().call(probe).run.result, False)
+
+    def test_a_models_scripts_share_the_programs_files(self):
+        tool = self.talaria.code_tool(files={"a.txt": "a"}, language="python")
+        tool.call({"code": "kept = 1\nwith open('a.txt', 'a') as file: file.write('b')", "session": "s"})
+        run = tool.call({"code": "[kept, open('a.txt').read()]", "session": "s"}).run
+        self.assertEqual(run.result, [1, "ab"])
+
+        self.talaria.workspace(run.workspace).delete()
+        self.assertEqual(tool.call({"code": "open('a.txt').read()"}).run.result, "a")
+
+        self.assertIn("Write every script in python", tool.description)
+        self.assertEqual(tool.input_schema["properties"]["language"]["enum"], ["python"])
 
     @needs("opentelemetry")
     def test_a_run_joins_the_current_trace_or_a_given_one(self):
@@ -222,8 +248,10 @@ class AdaptersTest(Case):
             seen.extend(part.content for part in messages[-1].parts)
             return ModelResponse([TextPart("7")])
 
-        agent = Agent(FunctionModel(model), tools=[self.tool.pydantic_ai()])
+        tool, asked = self.slow_tool()
+        agent = Agent(FunctionModel(model), tools=[tool.pydantic_ai()])
         self.assertEqual(asyncio.run(agent.run("Two teas?")).output, "7")
+        self.assertEqual(asked, ["tea", "gold"])
         (text, picture), bad = seen
         self.assert_results(text, bad)
         self.assertEqual((picture.media_type, picture.data), ("image/png", PNG))
@@ -236,6 +264,7 @@ class AdaptersTest(Case):
         from langchain_core.utils.function_calling import convert_to_openai_tool
 
         offered = []
+        tool, asked = self.slow_tool()
 
         class Model(GenericFakeChatModel):
             def bind_tools(self, tools, **_):
@@ -244,7 +273,7 @@ class AdaptersTest(Case):
 
         def agent():
             calls = [{"id": id, "name": "execute_code", "args": args} for id, args in CALLS]
-            return create_agent(Model(messages=iter([AIMessage("", tool_calls=calls), "7"])), [self.tool.langchain()])
+            return create_agent(Model(messages=iter([AIMessage("", tool_calls=calls), "7"])), [tool.langchain()])
 
         for state in (agent().invoke({"messages": ASKED}), asyncio.run(agent().ainvoke({"messages": ASKED}))):
             good, bad = state["messages"][2:4]
@@ -252,4 +281,6 @@ class AdaptersTest(Case):
             self.assertEqual(good.content_blocks[1], {"type": "image", "base64": BASE64, "mime_type": "image/png"})
             self.assertEqual((good.status, bad.status), ("success", "error"))
             self.assertEqual(self.talaria.get(good.artifact).result, 7.0)
+        self.assertEqual(asked, ["tea", "gold"] * 2)
+        self.assertEqual(json.loads(tool.langchain().invoke({"code": "1"}))["result"], 1)
         self.assertEqual(offered[0]["function"]["parameters"]["required"], ["code"])

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx
 from support import ROOT, WAIT_SECONDS, Case, Relay, eventually, folder, new_home
 
 import talaria as package
@@ -126,6 +127,18 @@ class RecoveryTest(Case):
 
             self.assert_whole(talaria.execute(THREE_CALLS, [charge], on_output=note, metadata={"job": "flaky"}))
         self.assertEqual((relay.lose, len(self.talaria.runs(metadata={"job": "flaky"}))), ([], 1))
+
+    def test_an_attach_that_fails_does_not_make_the_next_one_repeat_a_call(self):
+        options = {"code": "tools.charge(n=1)", "tools": [Tool(self.charge)._definition()]}
+        headers = {"authorization": f"Bearer {self.talaria.token}"}
+        run_id = httpx.post(f"{self.talaria.url}/v1/runs", json=options, headers=headers, trust_env=False).json()[
+            "run_id"
+        ]
+
+        with Relay() as relay, Talaria(relay.url, self.talaria.token, reconnect_timeout=0) as talaria:
+            relay.lose = ["/attach"]
+            self.assertRaises(ServerUnavailable, talaria.attach, run_id, [self.charge])
+            self.assertEqual((talaria.attach(run_id, [self.charge]).error_code, self.charged), ("outcome_unknown", []))
 
     def test_a_run_that_is_cancelled_after_a_dropped_connection_is_not_resumed(self):
         with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria, ThreadPoolExecutor() as pool:

@@ -116,6 +116,25 @@ test("in Anthropic's tool runner", async () => {
   assertConversation(server, (await anthropicAt(server).beta.messages.toolRunner(request)).content[0].text);
 });
 
+test("the SDKs that start a reply's calls together run them in order", async () => {
+  const drivers = [
+    (server, { aiSdk: tools }) => {
+      const model = createOpenAICompatible({ name: "scripted", baseURL: server.url })("m");
+      return generateText({ model, tools, messages: MESSAGES, stopWhen: stepCountIs(2) });
+    },
+    (server, { anthropic: tools }) =>
+      anthropicAt(server).beta.messages.toolRunner({ model: "m", max_tokens: 100, tools, messages: MESSAGES }),
+  ];
+  const calls = ["await new Promise((end) => setTimeout(end, 100)); 1", "2"].map((code) => ["execute_code", js(code)]);
+
+  for (const drive of drivers) {
+    const results = [];
+    await using server = modelServer([{ whole: true, calls }, { whole: true, text: "Done." }]);
+    await drive(server, await talaria.modelTools({ onRun: ({ result }) => results.push(result) }));
+    assert.deepEqual(results, [1, 2]);
+  }
+});
+
 test("a model is told of its mistakes, and cannot choose what the program chooses", async () => {
   const codeOf = async (name, args) => {
     const { content, failed } = await codeMode.call(name, args);
@@ -136,6 +155,28 @@ test("two sets of tools share no session", async () => {
   await codeMode.call("execute_code", { ...js("var secret = 1"), session: "main" });
 
   assert.deepEqual([await resultOf(codeMode), await resultOf(await talaria.modelTools())], ["number", "undefined"]);
+});
+
+test("a model's scripts share the program's files, and keep their own inputs", async () => {
+  let workspace;
+  const options = { language: "javascript", files: { "a.txt": "a" }, inputs: { x: 1 } };
+  const tools = await talaria.modelTools({ ...options, onRun: (run) => workspace = run.workspace });
+  const resultOf = async (args) => JSON.parse((await tools.call("execute_code", args)).content).result;
+  const READ = 'require("fs").readFileSync("a.txt", "utf8")';
+
+  await resultOf({
+    code: 'var kept = inputs; require("fs").appendFileSync("a.txt", "b")',
+    session: "s",
+    inputs: { x: 0, y: 2 },
+  });
+  assert.deepEqual(await resultOf({ code: `[kept, ${READ}]`, session: "s" }), [{ x: 1, y: 2 }, "ab"]);
+
+  await talaria.workspaces.get(workspace).delete();
+  assert.equal(await resultOf({ code: READ, session: "" }), "a");
+
+  const [{ description, input_schema }] = tools.anthropic;
+  assert.match(description, /Write every script in javascript/);
+  assert.deepEqual(input_schema.properties.language.enum, ["javascript"]);
 });
 
 test("a result is cut to size, while onRun gets all of it", async () => {

@@ -1,9 +1,11 @@
 """`execute_code` in the forms that SDKs and frameworks take. Each framework is imported only when it is used."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from ._records import Json, ModelResult
+from ._threads import in_thread
+from ._turn_order import TurnOrder
 
 Call = Callable[[Json], ModelResult]
 AsyncCall = Callable[[Json], Awaitable[ModelResult]]
@@ -54,11 +56,12 @@ class Adapters:
             pictures = [BinaryContent(image.data, media_type=image.mime_type) for image in result.images]
             return [result.content, *pictures] if pictures else result.content
 
-        return Tool.from_schema(self._functions(convert)[1], self.name, self.description, self.input_schema)
+        run = self._functions(convert)[1]
+        return Tool.from_schema(run, self.name, self.description, self.input_schema, sequential=True)
 
     def langchain(self) -> Any:
         """A `StructuredTool` for LangChain and LangGraph. A successful call's `artifact` is its run's id."""
-        from langchain_core.tools import StructuredTool, ToolException
+        from langchain_core.tools import InjectedToolArg, StructuredTool, ToolException
 
         def convert(result: ModelResult) -> Any:
             pictures = [{"type": "image", "base64": each.base64, "mime_type": each.mime_type} for each in result.images]
@@ -68,12 +71,26 @@ class Adapters:
             return content, result.run and result.run.run_id
 
         run, run_async = self._functions(convert)
+        order = TurnOrder(self.name)
+
+        # LangGraph passes its ToolRuntime to a parameter of this name.
+        def in_order(runtime: Annotated[Any, InjectedToolArg] = (), **arguments: Any) -> Any:
+            assert run
+            with order.call(runtime) as wait:
+                wait()
+                return run(**arguments)
+
+        async def in_order_async(runtime: Annotated[Any, InjectedToolArg] = (), **arguments: Any) -> Any:
+            with order.call(runtime) as wait:
+                await in_thread(wait)
+                return await run_async(**arguments)
+
         return StructuredTool(
             name=self.name,
             description=self.description,
             args_schema=self.input_schema,
-            func=run,
-            coroutine=run_async,
+            func=in_order if run else None,
+            coroutine=in_order_async,
             response_format="content_and_artifact",
             handle_tool_error=True,
         )

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import os
 import sys
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 from urllib.parse import urlencode
@@ -13,9 +13,9 @@ from typing_extensions import Self, Unpack
 
 from ._callbacks import Callbacks
 from ._calls import Calls
-from ._code_tool import AsyncCodeTool
+from ._code_tool import AsyncCodeTool, with_language
 from ._episode import AsyncEpisode, open_episode
-from ._errors import TalariaError
+from ._errors import ApiError, TalariaError
 from ._http import Http, segment
 from ._json import dumps
 from ._opening import Opening
@@ -118,7 +118,8 @@ class AsyncTalaria:
             driver.events.last_id = earlier.events.last_id
             if retry:
                 calls.seen &= calls.running.keys() | calls.results.keys()
-        return await self._keeping(driver, driver.attach(retry=retry, left_as=earlier.client_id if earlier else None))
+        left_as = earlier.client_id if earlier and earlier.has_begun else None
+        return await self._keeping(driver, driver.attach(retry=retry, left_as=left_as))
 
     async def get(self, run_id: str) -> Run:
         """Returns a run as it is now."""
@@ -168,8 +169,9 @@ class AsyncTalaria:
 
         body = {"tools": [tool._definition() for tool in named.values()], "toolsets": options.get("toolsets")}
         definition = await self._http.request("POST", "/v1/tools/describe", _without_none(body))
+        execute = await self._script_runner(named, options)
         return AsyncCodeTool(
-            self._http, definition, lambda script: self._execute(script, named, options), self.cancel, images
+            self._http, with_language(definition, options.get("language")), execute, self.cancel, images
         )
 
     def episode(
@@ -192,6 +194,29 @@ class AsyncTalaria:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _script_runner(self, tools: Tools, options: RunOptions) -> Callable[[Json], Awaitable[Run]]:
+        """With `files`, all scripts get one workspace, so that each finds the earlier ones' files and sessions."""
+        if (files := options.get("files")) is None or options.get("workspace"):
+            return lambda script: self._execute(script, tools, options)
+
+        shared: RunOptions = {**options, "files": None, "workspace": await self.create_workspace(files)}
+
+        async def execute(script: Json) -> Run:
+            used = shared["workspace"]
+            try:
+                return await self._execute(script, tools, shared)
+            except ApiError as error:
+                if error.status != 404 or error.run_id:
+                    raise
+
+            # It has expired. A parallel call may be replacing it too.
+            created = await self.create_workspace(files)
+            if shared["workspace"] is used:
+                shared["workspace"] = created
+            return await self._execute(script, tools, shared)
+
+        return execute
 
     async def _execute(self, script: Json, tools: Tools, options: RunOptions) -> Run:
         named = tools_by_name(tools)

@@ -107,5 +107,16 @@ class AsyncCodeTool(adapters.Adapters):
         return dataclasses.replace(view, content=dumps(loads(view.content) | outcome), failed=True)
 
 
+def with_language(definition: Json, language: str | None) -> Json:
+    """Tells the model of a language that the program has chosen, since that overrides its own choice."""
+    if not language:
+        return definition
+
+    schema = definition["input_schema"]
+    properties = {**schema["properties"], "language": {"type": "string", "enum": [language]}}
+    description = f"Write every script in {language}. {definition['description']}"
+    return {**definition, "description": description, "input_schema": {**schema, "properties": properties}}
+
+
 def _failure(message: str, code: str) -> ModelResult:
     return ModelResult(dumps({"status": "error", "error": message, "error_code": code}), failed=True)

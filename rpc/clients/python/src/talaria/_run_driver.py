@@ -34,6 +34,8 @@ class RunDriver:
         self.run_id = run_id
         self.calls = calls
         self.client_id = uuid.uuid4().hex
+        # Until then, `calls` does not know which calls another process may have made.
+        self.has_begun = False
         self._headers = {"talaria-client-id": self.client_id}
         self._http = http
         self._callbacks = callbacks
@@ -72,7 +74,7 @@ class RunDriver:
     async def _drive(self, begin: Callable[[], Awaitable[Json]]) -> Run:
         try:
             state = await begin()
-            self.run_id = state["run_id"]
+            self.run_id, self.has_begun = state["run_id"], True
             if on_start := self._callbacks.get("on_start"):
                 await call_back(on_start, self.run_id)
             if self._callbacks.get("on_output"):
