@@ -6,6 +6,7 @@ const RESOLUTIONS = [{ upTo: 2000, ms: 0.001 }, { upTo: 50_000, ms: 1 }, { upTo:
  *
  * The record is a list of numbers: the count of readings, then an index and a value for each reading that differed from
  * the previous one. With a negative index, the value is the total time that the run has been paused as of that reading.
+ * Index 0 marks a run whose wall clock has microseconds. Python runs that were recorded without it replay without them.
  */
 export class Clock {
   readonly #realNow = Date.now;
@@ -18,14 +19,17 @@ export class Clock {
   #readings = 0;
   #changes = 0;
   #isStale = true;
+  #wantsMicroseconds = false;
+  #hasMicroseconds = false;
 
   #recorded = new Map<number, number>();
   #reported = 0;
   #unreported: number[] = [];
 
-  /** Replaces the process's clocks, which both engines read. */
-  install(): void {
-    Date.now = () => Math.floor(this.#read());
+  /** Replaces the process's clocks, which both engines read. Python's `time.time` is `Date.now`, and needs microseconds. */
+  install({ microseconds }: { microseconds: boolean }): void {
+    this.#wantsMicroseconds = microseconds;
+    Date.now = () => this.#hasMicroseconds ? this.#read() : Math.floor(this.#read());
     // A script's own timeouts must not run out while it is stopped, waiting for approval.
     performance.now = () => this.#read() - this.#pausedMs;
   }
@@ -44,6 +48,9 @@ export class Clock {
       for (let at = 0; at < changes.length; at += 2) this.#recorded.set(changes[at]!, changes[at + 1]!);
       this.#reported = count;
     }
+
+    this.#hasMicroseconds = this.#wantsMicroseconds && (!this.#isResuming || this.#recorded.has(0));
+    if (this.#hasMicroseconds && !this.#isResuming) this.#unreported.push(0, 1);
   }
 
   /** Makes the next reading exact, however coarse the clock has become. Call it after the script has waited. */

@@ -3,7 +3,8 @@ import { posixZone, zoneName } from "./time_zone.ts";
 const LOCALE_METHODS = ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"] as const;
 
 /** Gives the run's time zone to the parts of V8 from which QuickJS takes local time. */
-export class DateZone {
+class DateZone {
+  #ofRun?: string;
   #name?: string;
   #offsetAt?: (ms: number) => number;
 
@@ -31,8 +32,19 @@ export class DateZone {
 
   /** Without a zone, the machine's applies. */
   start(variable: string | undefined): void {
+    this.#ofRun = variable;
+    this.change(null);
+  }
+
+  /** Takes a script's value of `TZ`, or null for the run's own zone. */
+  change(given: string | null): void {
+    const variable = given ?? this.#ofRun;
     this.#name = variable === undefined ? undefined : zoneName(variable);
     this.#offsetAt = undefined;
+  }
+
+  get name(): string | undefined {
+    return this.#name;
   }
 
   /** `Intl` takes a fixed offset in place of a POSIX rule. It throws for a rule with daylight saving time. */
@@ -47,6 +59,9 @@ export class DateZone {
     return (minutes < 0 ? "-" : "+") + parts.join(":");
   }
 }
+
+/** A process has one, since it replaces V8's own functions. */
+export const dateZone: DateZone = new DateZone();
 
 /** Like the C library, this takes a zone that it does not know for UTC. */
 function offsetsIn(name: string): (ms: number) => number {

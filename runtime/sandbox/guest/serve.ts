@@ -7,7 +7,7 @@ import {
   memoryLimitMessage,
   type Outcome,
 } from "../../process/frames.ts";
-import { DateZone } from "./date_zone.ts";
+import { dateZone } from "./date_zone.ts";
 import { HeapImage, type Region } from "./heap_image.ts";
 import { type HostConnection, sendReady } from "./host_connection.ts";
 import { limitMessageFor, MemoryCap, STACK_LIMIT } from "./limits.ts";
@@ -69,7 +69,6 @@ class JobRunner {
   readonly #connection: HostConnection;
   readonly #cap: MemoryCap;
   readonly #entropy = new Entropy();
-  readonly #dateZone = new DateZone();
   #image?: HeapImage;
 
   constructor(interpreter: Interpreter, connection: HostConnection) {
@@ -77,8 +76,8 @@ class JobRunner {
     this.#connection = connection;
     this.#cap = new MemoryCap(interpreter.memory);
     this.#entropy.install();
-    connection.clock.install();
-    if (interpreter.language !== "python") this.#dateZone.install();
+    connection.clock.install({ microseconds: interpreter.language === "python" });
+    if (interpreter.language !== "python") dateZone.install();
   }
 
   /** Runs the host's next script. Returns whether the process can run another. */
@@ -91,7 +90,7 @@ class JobRunner {
     else this.writtenPages?.close();
     cap.allow(job.memoryBytes);
     this.#entropy.start(job.seed);
-    this.#dateZone.start(job.timeZone);
+    dateZone.start(job.timeZone);
 
     let outcome: ScriptResult;
     let isIntact = true;

@@ -33,7 +33,16 @@ const REFUSED = {
     "import multiprocessing as mp; mp.Queue()",
     "from concurrent.futures import ProcessPoolExecutor; ProcessPoolExecutor()",
   ],
-  "subprocess.run": ["import os; os.fork()", "import os; os.execvp('true', ['true'])"],
+  "subprocess.run": ["import os; os.fork()", "import os; os.execvp('true', ['true'])", "import os; os.getloadavg()"],
+  "babel": ["import locale; locale.setlocale(locale.LC_NUMERIC, 'de_DE.UTF-8'); locale.atof('1.234')"],
+  'set engine to "native"': [
+    "import signal; signal.alarm(1)",
+    "import hashlib; hashlib.scrypt",
+    "import hashlib; hashlib.new('ripemd160')",
+    "import resource",
+    "len(range(10**10))",
+    "import struct; struct.pack('L', 2**33)",
+  ],
 };
 
 for (const [hint, scripts] of Object.entries(REFUSED)) {
@@ -67,6 +76,33 @@ test("Python: hashlib.pbkdf2_hmac agrees with OpenSSL", async () => {
     );
     assert.equal(run.result, pbkdf2Sync("pw".repeat(99), "salt", 50, length, hash).toString("hex"));
   }
+});
+
+test("a session keeps its context variables and its time zone, and no other run sees them", async () => {
+  const session = { session: "settings" };
+  const third = "from decimal import Decimal\nstr(1 / Decimal(3))";
+
+  await t.python("import asyncio, decimal\ndecimal.getcontext().prec = 3", session);
+  assert.equal((await t.python(third, session)).result, "0.333");
+  await t.python("await asyncio.sleep(0)\ndecimal.setcontext(decimal.Context(prec=2))\n1 / 0", session);
+  assert.equal((await t.python(third, session)).result, "0.33");
+  assert.equal((await t.python(third)).result, `0.${"3".repeat(28)}`);
+
+  const offset = "new Date(0).getTimezoneOffset()";
+  await t.js('process.env.TZ = "Asia/Kathmandu"', session);
+  assert.equal((await t.js(offset, session)).result, -330);
+  assert.equal((await t.js(`delete process.env.TZ; ${offset}`, session)).result, (await t.js(offset)).result);
+});
+
+test("Python: a replay reads the same processor time and wall clock", async () => {
+  const run = await t.python(`import time
+times = [time.process_time(), time.time()]
+time.sleep(0.001)
+tools.list_files()
+[*times, time.process_time(), time.time()]`);
+  const replay = await t.runtime.runs.replay(run.run_id);
+
+  assert.deepEqual([run.error, replay.error, replay.result], [null, null, run.result]);
 });
 
 test("common mistakes in calling a tool get a hint with the right form", async () => {

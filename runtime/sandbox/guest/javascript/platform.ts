@@ -1,9 +1,10 @@
 /**
  * The functions that V8 runs on behalf of QuickJS. They take and return plain data. A rewind would not reset state that
- * they kept from a run, so only `crypto_state.ts` keeps any, and `main.ts` clears that.
+ * they kept from a run, so only `crypto_state.ts` and the time zone keep any, and both are reset for each run.
  */
 
 import { escapeBytes, escapePath, unescapeBytes } from "../../../lib/escaped_bytes.ts";
+import { dateZone } from "../date_zone.ts";
 import { compileFile } from "./compile_file.ts";
 import { cryptoFunctions } from "./crypto_state.ts";
 import { nodeFunctions } from "./node_functions.ts";
@@ -77,6 +78,7 @@ function functionsOf(formats: IntlFormats) {
     ...textParsers,
     compileFile,
 
+    setTimeZone: (variable: string | null) => dateZone.change(variable),
     intl: formats.use,
     canonicalLocales: (locales: string[]) => Intl.getCanonicalLocales(locales),
     supportedValues: (key: "timeZone") => Intl.supportedValuesOf(key),
@@ -110,7 +112,7 @@ class IntlFormats {
   readonly #cache = new Map<string, Record<string, (...args: unknown[]) => unknown>>();
 
   use = (spec: IntlSpec, method: string, args: unknown[]): unknown => {
-    const key = JSON.stringify(spec);
+    const key = JSON.stringify(spec) + dateZone.name;
 
     if (!this.#cache.has(key)) {
       const [kind, ...settings] = spec;

@@ -4,6 +4,7 @@ import { normalizeStack } from "./errors.ts";
 import "./globals.ts";
 import type { Success } from "./natives.ts";
 import { closeGroups } from "./node/console.ts";
+import { restoreZone } from "./node/environment.ts";
 import { emit, removeListeners } from "./node/lazy_emitter.ts";
 import { finish, process } from "./node/process.ts";
 import { forgetCallbacks, runDueCallbacks, runTicks } from "./node/tasks.ts";
@@ -29,6 +30,7 @@ export function prepare(inputs: string, seed: string): void {
   forgetCallbacks();
   removeListeners();
   closeGroups();
+  restoreZone();
   timers.clear();
   unhandled.clear();
   process.exitCode = undefined;

@@ -2,6 +2,7 @@
 
 import { define } from "./built_ins.ts";
 import { callPlatform } from "./call_platform.ts";
+import { env } from "./node/environment.ts";
 import { currentRun } from "./outcome.ts";
 
 /** The common forms of ISO 8601, which both engines read alike. */
@@ -38,7 +39,7 @@ define(globalThis, { Date: NodeDate });
 const zoneNames = new Map<string, string>();
 
 function zoneNameOf(date: Date): string {
-  const key = `${currentRun()} ${date.getFullYear()} ${date.getTimezoneOffset()}`;
+  const key = `${currentRun()} ${env.TZ} ${date.getFullYear()} ${date.getTimezoneOffset()}`;
 
   if (!zoneNames.has(key)) zoneNames.set(key, callPlatform("zoneNameAt", date.getTime()));
   return zoneNames.get(key)!;

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextvars
 import inspect
 import linecache
 import os
 import sys
+from collections.abc import Awaitable
 from types import CodeType
 from typing import Any
 
@@ -74,10 +76,7 @@ def evaluate(code: CodeType, names: dict[str, Any], *, may_exit: bool = True) ->
     try:
         started = eval(code, names)
         if code.co_flags & inspect.CO_COROUTINE:
-            # Imported here because it is slow to load, and most native scripts do not need it.
-            import asyncio
-
-            asyncio.run(started)
+            _run_async(started)
     except SystemExit as request:
         if request.code not in (None, 0):
             raise
@@ -87,6 +86,27 @@ def evaluate(code: CodeType, names: dict[str, Any], *, may_exit: bool = True) ->
     result = names.pop(RESULT_NAME, None)
     show_result(result)
     return result
+
+
+def _run_async(script: Awaitable[object]) -> None:
+    """A task has a copy of the context variables. What the script sets there is copied back, for a session's sake."""
+    # Imported here because it is slow to load, and most native scripts do not need it.
+    import asyncio
+
+    context = contextvars.Context()
+
+    async def main() -> None:
+        nonlocal context
+        try:
+            await script
+        finally:
+            context = contextvars.copy_context()
+
+    try:
+        asyncio.run(main())
+    finally:
+        for variable, value in context.items():
+            variable.set(value)
 
 
 def encode_result(value: object) -> tuple[bool, bytes]:

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import linecache
 import re
+import sys
 
 COMMON_TOOLS = "read_file write_file list_files search_files terminal web_search web_extract http_request".split()
 
 SET_LANGUAGE = 'This ran as Python. If it is JavaScript or TypeScript, set language to "javascript" or "typescript".'
+
+USE_NATIVE = 'To run on the machine\'s own Python, set engine to "native".'
+ONLY_NATIVE = r"""(?x)
+    module\ '(signal|hashlib|threading|os)'.*'(alarm|setitimer|scrypt|get_native_id|sendfile|sched_getaffinity)'
+    | unsupported\ hash\ type\ (ripemd160|sha512_2|sm3)
+"""
+NATIVE_MODULES = ("grp", "pwd", "resource", "syslog", "venv")
+TOO_WIDE = r"too large to convert to C (ssize_t|long)$|index-sized integer|<= sys\.maxsize|'[lL]' format requires"
 
 JAVASCRIPT_GLOBALS = "Array Buffer Date JSON Math Object Promise console fetch require undefined".split()
 JAVASCRIPT_LINE = r"""(?x)
@@ -20,6 +29,8 @@ JAVASCRIPT_LINE = r"""(?x)
 def hint_for(error: BaseException) -> str | None:
     if isinstance(error, SyntaxError) and _is_in_javascript(error):
         return SET_LANGUAGE
+    if sys.platform == "emscripten" and (hint := _platform_hint(error)):
+        return hint
     if not isinstance(error, NameError) or not (missing := re.match(r"name '(\w+)'", str(error))):
         return None
 
@@ -27,6 +38,19 @@ def hint_for(error: BaseException) -> str | None:
     if name in COMMON_TOOLS:
         return f"To call that tool, write tools.{name}(...)."
     return SET_LANGUAGE if name in JAVASCRIPT_GLOBALS or _is_unquoted_key(name, error) else None
+
+
+def _platform_hint(error: BaseException) -> str | None:
+    """For errors that the same code would not raise on an ordinary machine."""
+    message = error.args[0] if error.args and isinstance(error.args[0], str) else ""
+
+    if re.match(ONLY_NATIVE, message):
+        return f"The sandbox does not have this. {USE_NATIVE}"
+    if isinstance(error, ModuleNotFoundError) and error.name in NATIVE_MODULES:
+        return USE_NATIVE
+    if re.search(TOO_WIDE, message):
+        return f"The sandbox is a 32-bit platform, where a size or a C long must be below 2**31. {USE_NATIVE}"
+    return None
 
 
 def _is_in_javascript(error: SyntaxError) -> bool:

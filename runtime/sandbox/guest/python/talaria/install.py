@@ -9,6 +9,7 @@ import time
 from asyncio import events, mixins
 
 from talaria import (
+    cpu_time,
     dbm,
     display_hooks,
     event_loop,
@@ -16,8 +17,10 @@ from talaria import (
     freeze,
     hermes_tools,
     http_clients,
+    large_ranges,
     library,
     local_time,
+    locales,
     locks,
     package_folders,
     pbkdf2,
@@ -57,7 +60,7 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (display_hooks, file_functions, locks, temporary, turns):
+    for part in (cpu_time, display_hooks, file_functions, large_ranges, locales, locks, temporary, turns):
         part.install()
     for part in (dbm, hermes_tools, library, package_folders, http_clients, pbkdf2, programs, unsupported):
         part.install()

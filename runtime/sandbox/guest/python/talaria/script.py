@@ -1,6 +1,7 @@
 """Runs one script, from its job to its outcome."""
 
 import atexit
+import contextvars
 import os
 import random
 import sys
@@ -10,6 +11,7 @@ from typing import Any
 
 from talaria import (
     command_line,
+    cpu_time,
     local_time,
     package_folders,
     packages,
@@ -36,6 +38,9 @@ run_thread = host.threads.run_thread
 # How many scripts this interpreter has run. Only a kept one gets past 1.
 _runs = 0
 
+# Pyodide starts each run with no context variables. A session's are kept here, such as the precision of `decimal`.
+_session_context = contextvars.Context()
+
 
 def connect(device: str) -> None:
     """Called once in each process, just before its memory is saved as the clean image."""
@@ -53,7 +58,7 @@ def run_next() -> bool:
 
     try:
         try:
-            is_data, payload = encode_result(_run(job))
+            is_data, payload = encode_result(_session_context.run(_run, job) if job["keep"] else _run(job))
             status = DATA if is_data else REPR
         finally:
             _shut_down(keep=job["keep"])
@@ -84,6 +89,7 @@ def _run(job: dict[str, Any]) -> object:
     if job.get("hasPackages"):
         packages.load_planned()
 
+    cpu_time.enter(job["code"])
     code = compile_script(job["code"], script_name(_runs))
     return scoring.run(job["scoring"], code, names) if "scoring" in job else evaluate(code, names)
 
@@ -101,5 +107,6 @@ def _shut_down(*, keep: bool) -> None:
             workspace.finish_files()
             temporary.leave()
     finally:
+        cpu_time.pause()
         terminal_call.report_unfinished()
         flush_output()

@@ -24,6 +24,7 @@ NO_PROCESSES = (
     "whose tool calls overlap, or subprocess.run"
 )
 NO_EXEC = "A script cannot fork or replace its process. Use subprocess.run"
+NO_LOAD = "A script cannot see the machine's load. Run `uptime` with subprocess.run"
 
 NETWORK_FUNCTIONS = """
     create_connection create_server socketpair getaddrinfo getnameinfo gethostbyname gethostbyname_ex gethostbyaddr
@@ -45,6 +46,9 @@ def install() -> None:
         _disable(owner, SHARED_OBJECTS, lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
     _disable(multiprocessing.process.BaseProcess, ["start"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
     _disable(concurrent.futures.ProcessPoolExecutor, ["__init__"], lambda: OSError(errno.ENOTSUP, NO_PROCESSES))
+
+    # The C library would make up its answer.
+    _disable(os, ["getloadavg"], lambda: OSError(errno.ENOTSUP, NO_LOAD))
 
     starters = [name for name in dir(os) if name.startswith(("fork", "exec", "spawn"))]
     _disable(os, [*starters, "forkpty", "posix_spawn", "posix_spawnp"], lambda: OSError(errno.ENOTSUP, NO_EXEC))

@@ -5,6 +5,7 @@ import { performance } from "../web/performance.ts";
 import { bytesOf } from "../web/text_coding.ts";
 import { from } from "./buffer.ts";
 import { write } from "./console.ts";
+import { env } from "./environment.ts";
 import { asEmitter, emit } from "./lazy_emitter.ts";
 import { nextTick } from "./tasks.ts";
 import { unsupported } from "./unsupported.ts";
@@ -18,7 +19,7 @@ let stdin: object | undefined;
 
 /** The part of Node's `process` that means something in a sandbox. */
 export const process = asEmitter("process", {
-  env: {},
+  env,
   execArgv: [],
   /** Scripts use it to start another Node, which the terminal then looks for. */
   execPath: "node",

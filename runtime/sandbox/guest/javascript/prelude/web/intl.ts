@@ -5,6 +5,7 @@ import { define } from "../built_ins.ts";
 import { callPlatform } from "../call_platform.ts";
 
 type Locales = string | string[] | undefined;
+type Segment = Omit<Intl.SegmentData, "input">;
 type Convert = (value: unknown) => unknown;
 
 /** In the default collation, such text sorts by its `sortKey`. That saves a sort most of its calls to V8. */
@@ -66,6 +67,15 @@ for (const method of ["toLocaleString", "toLocaleDateString", "toLocaleTimeStrin
   });
 }
 
+// QuickJS does not pass the arguments on to the items.
+for (const prototype of [Array.prototype, Object.getPrototypeOf(Uint8Array.prototype)]) {
+  define(prototype, {
+    toLocaleString(this: (number | null)[], locales?: Locales, options?: object) {
+      return Array.from(this, (item) => item?.toLocaleString(locales, options)).join(",");
+    },
+  });
+}
+
 for (const method of ["toLocaleLowerCase", "toLocaleUpperCase"] as const) {
   const withoutLocale = String.prototype[method];
 
@@ -99,11 +109,16 @@ function intlClass(kind: string, methods: string[], convert: Convert): (locales?
     const resolved = callPlatform("intl", spec, "resolvedOptions", []) as object;
     const format = Object.create(Format.prototype);
 
+    // A format keeps its zone if the script changes `TZ` later.
+    if ("timeZone" in resolved) Object.assign(spec[2], { timeZone: resolved.timeZone });
+
     define(format, { resolvedOptions: () => ({ ...resolved }) });
     for (const method of methods) {
       const takesTwo = kind === "Collator" || kind === "RelativeTimeFormat" || RANGES.includes(method);
-      const use = (a: unknown, b: unknown) =>
-        callPlatform("intl", spec, method, (takesTwo ? [a, b] : [a]).map(convert));
+      const use = (a: unknown, b: unknown) => {
+        const result = callPlatform("intl", spec, method, (takesTwo ? [a, b] : [a]).map(convert));
+        return method === "segment" ? withInput(result as Segment[], String(a)) : result;
+      };
       define(format, { [method]: use });
     }
     return format;
@@ -113,6 +128,10 @@ function intlClass(kind: string, methods: string[], convert: Convert): (locales?
       callPlatform("supportedLocales", specOf(kind, locales, options)),
   });
   return Object.defineProperty(Format, "name", { value: kind });
+}
+
+function withInput(segments: Segment[], input: string): object[] {
+  return segments.map(({ segment, index, ...rest }) => ({ segment, index, input, ...rest }));
 }
 
 /** An underscore sorts between a space and a hyphen, where "!" is in ASCII. */
