@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx
 from support import ROOT, WAIT_SECONDS, Case, Relay, eventually, folder, new_home
+from talaria._calls import Calls
 
 import talaria as package
 from talaria import ApiError, AsyncTalaria, ServerUnavailable, Talaria, Tool, current_call
@@ -212,6 +213,17 @@ class RecoveryTest(Case):
             finally:
                 has_left.set()
         self.assert_whole(second[0].result())
+
+    def test_calls_that_may_have_begun_are_not_made_again_if_they_are_listed_in_several_pauses(self):
+        async def serve():
+            calls = Calls({"charge": Tool(self.charge)}, 1)
+            calls.assume_started(["charge", "charge"])
+            for count in (1, 2, 3):
+                calls.update("run", [{"id": str(n), "name": "charge", "input": {"n": n}} for n in range(count)])
+            await calls.changed.wait()
+            return ["outcome_unknown" in result for result in calls.results.values()]
+
+        self.assertEqual((asyncio.run(serve()), self.charged), ([True, True, False], [2]))
 
     def test_a_call_that_only_reads_is_made_again(self):
         run_id = self.left_by_a_killed_client(THREE_CALLS)

@@ -39,6 +39,8 @@ class Calls:
         self.batch_size = sys.maxsize
         self.changed = asyncio.Event()
         self._slots = asyncio.Semaphore(max_concurrency)
+        self._started: list[str] = []
+        self._started_ids: set[str] = set()
 
     def update(self, run_id: str, listed: list[Json]) -> None:
         """Starts the calls that are new. `listed` has all that the run waits for, so any other was cancelled."""
@@ -49,6 +51,12 @@ class Calls:
 
         for call in listed:
             id = call["id"]
+            # Calls that may have begun come first, but a resumed run can list them over several pauses.
+            if call["name"] in self._started and id not in self._started_ids:
+                self._started.remove(call["name"])
+                self._started_ids.add(id)
+                self.seen.add(id)
+
             if id not in self.seen:
                 self.seen.add(id)
                 self.running[id] = asyncio.create_task(self._serve(read_record(ToolCall, call, run_id=run_id)))
@@ -65,12 +73,10 @@ class Calls:
             task.cancel()
             self.changed.set()
 
-    def assume_started(self, listed: list[Json]) -> None:
-        """Another process may have begun these calls. Only those that change nothing are made again."""
-        for call in listed:
-            effects = tool.effects if (tool := self.tools.get(call["name"])) else None
-            if effects is None or not set(effects) <= {"read", "network"}:
-                self.seen.add(call["id"])
+    def assume_started(self, names: list[str]) -> None:
+        """Another process may have begun a call to each of these. Only those that change nothing are made again."""
+        self._started = [name for name in names if name in self.tools and not _only_reads(self.tools[name])]
+        self._started_ids.clear()
 
     def batch(self) -> dict[str, str]:
         """As many results as fit in one request."""
@@ -135,6 +141,10 @@ async def _in_thread_to_the_end(function: Callable[[], Any]) -> Any:
         await asyncio.gather(work, return_exceptions=True)
         raise
     return work.result()
+
+
+def _only_reads(tool: Tool) -> bool:
+    return tool.effects is not None and set(tool.effects) <= {"read", "network"}
 
 
 def _encode(tool: Tool, value: object) -> str:

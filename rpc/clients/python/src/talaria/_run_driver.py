@@ -58,15 +58,11 @@ class RunDriver:
             was_only_ours = left_as is not None and attached["previous_client_id"] in (None, left_as)
 
             state: Json = await self._http.request("GET", self._path())
-            unfinished = {call["tool"] for call in state["calls"] if call["status"] not in ("success", "error")}
+            if retry or not was_only_ours:
+                self.calls.assume_started([] if retry else _unfinished_calls(state))
 
             if _attach_resumes(state, retry):
                 state = await self._http.send("POST", self._path("/resume"), dumps({"retry": retry}), self._headers)
-            if unfinished and not was_only_ours and not retry:
-                if state["status"] not in WAITING + ENDED:
-                    # Only a run that waits lists its calls.
-                    state = await self._http.request("GET", self._path("?wait=true"), None, self._headers)
-                self.calls.assume_started([call for call in state.get("tool_calls", []) if call["name"] in unfinished])
             return state
 
         return await self._drive(begin)
@@ -287,6 +283,13 @@ def check_tools(detail: Json, names: Container[str], retry: bool) -> None:
 
 def _attach_resumes(detail: Json, retry: bool) -> bool:
     return _can_resume(detail) and (retry or detail["error_code"] != "outcome_unknown")
+
+
+def _unfinished_calls(detail: Json) -> list[str]:
+    """The tool of each call that an earlier client may have been given. Only a run that waits lists them itself."""
+    if detail["status"] in WAITING:
+        return [call["name"] for call in detail.get("tool_calls", [])]
+    return [call["tool"] for call in detail["calls"] if call["status"] not in ("success", "error")]
 
 
 def _can_resume(detail: Json) -> bool:
