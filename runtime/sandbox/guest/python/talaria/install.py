@@ -22,6 +22,7 @@ from talaria import (
     local_time,
     locales,
     locks,
+    max_size,
     package_folders,
     pbkdf2,
     programs,
@@ -60,7 +61,7 @@ def install() -> None:
     for name in ("_", "PWD", "PYTHONINSPECT"):
         os.environ.pop(name, None)
 
-    for part in (cpu_time, display_hooks, file_functions, large_ranges, locales, locks, temporary, turns):
+    for part in (cpu_time, display_hooks, file_functions, large_ranges, locales, locks, max_size, temporary, turns):
         part.install()
     for part in (dbm, hermes_tools, library, package_folders, http_clients, pbkdf2, programs, unsupported):
         part.install()
