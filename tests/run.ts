@@ -11,8 +11,8 @@ import pLimit from "p-limit";
 import { settlesWithin } from "../runtime/lib/async.ts";
 import { testRuntime } from "./support/runtime.ts";
 
-/** More than there are cores, because tests spend part of their time waiting. */
-const JOBS = Number(Deno.env.get("DENO_JOBS") ?? navigator.hardwareConcurrency + 2);
+/** One more than there are cores, because tests spend part of their time waiting. */
+const JOBS = Number(Deno.env.get("DENO_JOBS") ?? navigator.hardwareConcurrency + 1);
 
 /** With `--parallel`, each line of the report names its file. */
 const DENO_TEST = ["test", "-A", "--no-check", "--parallel"];

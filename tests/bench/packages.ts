@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { scratchFolder, testRuntime } from "../support/runtime.ts";
-import { inTurns, mean, PYTHON, spawn, startPython, succeeded, warmed } from "./timing.ts";
+import { inTurns, mean, PYTHON, spawn, startPython, succeeded, WARM_UP_RUNS, warmed } from "./timing.ts";
 import { CLEAN_PYTHON } from "./workloads.ts";
 
 export async function* packages() {
@@ -16,7 +16,7 @@ export async function* packages() {
   const natively = (code) => () => mean(3, () => spawn(python, ["-c", code]));
 
   // Its template has a warm-up of its own.
-  await run(80, "import numpy")();
+  await run(WARM_UP_RUNS, "import numpy")();
 
   const [nativeNumpy, numpy, nativePandas, pandas, p, clean, zod] = await inTurns(
     5,

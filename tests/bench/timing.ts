@@ -1,5 +1,7 @@
 export const PYTHON = "/usr/bin/python3";
 
+export const WARM_UP_RUNS = 600;
+
 export async function milliseconds(work) {
   const began = performance.now();
   await work();
@@ -50,6 +52,6 @@ export async function succeeded(running) {
 
 /** Makes enough runs for a runtime's templates to finish their warm-up. */
 export async function warmed(t, languages = ["python"]) {
-  for (const language of languages) await mean(80, () => succeeded(t[language]("1")));
+  for (const language of languages) await mean(WARM_UP_RUNS, () => succeeded(t[language]("1")));
   return t;
 }

@@ -39,7 +39,12 @@ Deno.test("Python processes", { ignore }, async (test) => {
     await t.python("1");
     const template = await t.template();
 
-    // This many runs take the template through all of its warm-up.
+    // The template takes one step of its warm-up for each half second that its children have used.
+    const childrenTicks = () => Number(Deno.readTextFileSync(`/proc/${template}/stat`).split(" ")[15]);
+    for (let step = 0; step < 6; step++) {
+      for (const from = childrenTicks(); childrenTicks() < from + 50;) await t.python("sum(range(2**20))");
+    }
+
     const used = new Set();
     for (let run = 0; run < 60; run++) used.add((await t.python(PID)).result);
     assert.deepEqual([used.size, used.has(template), await t.template(), t.notices], [60, false, template, []]);

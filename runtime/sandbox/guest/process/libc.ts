@@ -32,6 +32,7 @@ const FUNCTIONS = {
   sched_yield: returnsInt(),
   socket: returnsInt(int, int, int),
   syscall: returnsInt(long, long, long, pointer),
+  times: { parameters: [pointer], result: long },
   waitpid: returnsInt(int, pointer, int),
   write: returnsInt(int, pointer, long),
 } as const;
@@ -48,6 +49,8 @@ export interface Mapping {
 }
 
 export const OpenMode = { read: 0, write: 1, readWrite: 2 } as const;
+
+const MS_PER_TICK = 10;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -89,6 +92,13 @@ export class Libc {
   moveTo(fd: number, targets: readonly number[]): void {
     for (const target of targets) this.check("dup2", this.call.dup2(fd, target));
     this.call.close(fd);
+  }
+
+  /** The processor time of all the children that have been collected. */
+  childrenMs(): number {
+    const ticks = new BigInt64Array(4);
+    this.call.times(ticks);
+    return Number(ticks[2]! + ticks[3]!) * MS_PER_TICK;
   }
 
   /** Deno reads `/proc` only for a process that has every permission. */

@@ -4,9 +4,12 @@ import type { Forker } from "./forker.ts";
 import { cString, type Libc, OpenMode } from "./libc.ts";
 import { DAMAGED_STATUS } from "./options.ts";
 
-/** The next step of the warm-up comes after this many forks, or after this long with none. */
-const FORKS_PER_STEP = 8;
-const IDLE_MS = 3000;
+/**
+ * A step of the warm-up takes about this much processor time. The next is due once children have used as much, or after
+ * a long time with no fork. A program that runs a few light scripts therefore never pays for it.
+ */
+const STEP_MS = 500;
+const IDLE_MS = 10_000;
 
 /** The warm-up ends with this many runs of its first script, so that V8 also compiles the code around a script. */
 const FINAL_RUNS = 30;
@@ -41,7 +44,7 @@ export class Template {
   readonly #children = new Map<number, number | string>();
   readonly #pollStdin = Int32Array.of(0, POLLIN);
   #steps = 0;
-  #forksSinceStep = 0;
+  #childrenMsAtStep = 0;
 
   constructor(libc: Libc, forker: Forker, hooks: TemplateHooks) {
     this.#libc = libc;
@@ -99,7 +102,6 @@ export class Template {
       this.#children.set(frame.id, (error as Error).message);
     }
 
-    this.#forksSinceStep++;
     if (this.#children.get(frame.id) !== 0) return "template";
 
     this.#writtenPages.open();
@@ -129,7 +131,7 @@ export class Template {
   }
 
   #isTimeToWarmUp(): boolean {
-    return this.#forksSinceStep >= FORKS_PER_STEP || !this.#hasInputWithin(IDLE_MS);
+    return this.#libc.childrenMs() - this.#childrenMsAtStep >= STEP_MS || !this.#hasInputWithin(IDLE_MS);
   }
 
   #hasInputWithin(ms: number): boolean {
@@ -139,7 +141,7 @@ export class Template {
   async #warmUpOnce(): Promise<void> {
     const { scripts, runOwn } = this.#hooks;
     await runOwn(scripts[this.#steps++]!);
-    this.#forksSinceStep = 0;
+    this.#childrenMsAtStep = this.#libc.childrenMs();
 
     const isLast = this.#steps > 1 && this.#steps === scripts.length;
     for (let run = 0; isLast && run < FINAL_RUNS; run++) await runOwn(scripts[0]!);

@@ -16,7 +16,7 @@ ONLY_NATIVE = r"""(?x)
     | unsupported\ hash\ type\ (ripemd160|sha512_2|sm3)
 """
 NATIVE_MODULES = ("grp", "pwd", "resource", "syslog", "venv")
-TOO_WIDE = r"too large to convert to C (ssize_t|long)$|index-sized integer|<= sys\.maxsize|'[lL]' format requires"
+TOO_WIDE = r"too large to convert to C (ssize_t|long)$|<= sys\.maxsize|'[lL]' format requires"
 
 JAVASCRIPT_GLOBALS = "Array Buffer Date JSON Math Object Promise console fetch require undefined".split()
 JAVASCRIPT_LINE = r"""(?x)
