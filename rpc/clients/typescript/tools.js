@@ -109,11 +109,11 @@ async function prepareTool(name, definition) {
 }
 
 /**
- * Whether a call may be made a second time without harm.
+ * Whether a call may be made a second time without harm. With `network`, it may have sent a POST.
  * @param {Tool | undefined} tool
  */
 export function isReadOnly(tool) {
-  return tool?.declaration.effects?.every((effect) => effect === "read" || effect === "network") ?? false;
+  return tool?.declaration.effects?.every((effect) => effect === "read") ?? false;
 }
 
 /**

@@ -53,6 +53,12 @@ class RecoveryTest(Case):
         self.assertEqual(charged, ["0", "1"])
         return run_id
 
+    def left_in_its_first_call(self):
+        options = {"code": "tools.charge(n=1)", "tools": [Tool(self.charge)._definition()]}
+        headers = {"authorization": f"Bearer {self.talaria.token}"}
+        response = httpx.post(f"{self.talaria.url}/v1/runs", json=options, headers=headers, trust_env=False)
+        return response.json()["run_id"]
+
     def test_a_ten_line_program_calls_its_own_function(self):
         example = ROOT / "examples/own_tools.py"
         self.assertLessEqual(len(example.read_text().splitlines()), 10)
@@ -130,11 +136,7 @@ class RecoveryTest(Case):
         self.assertEqual((relay.lose, len(self.talaria.runs(metadata={"job": "flaky"}))), ([], 1))
 
     def test_an_attach_that_fails_does_not_make_the_next_one_repeat_a_call(self):
-        options = {"code": "tools.charge(n=1)", "tools": [Tool(self.charge)._definition()]}
-        headers = {"authorization": f"Bearer {self.talaria.token}"}
-        run_id = httpx.post(f"{self.talaria.url}/v1/runs", json=options, headers=headers, trust_env=False).json()[
-            "run_id"
-        ]
+        run_id = self.left_in_its_first_call()
 
         with Relay() as relay, Talaria(relay.url, self.talaria.token, reconnect_timeout=0) as talaria:
             relay.lose = ["/attach"]
@@ -202,7 +204,7 @@ class RecoveryTest(Case):
             return self.charge(n)
 
         def look():
-            tools = {"look": Tool(has_attached.set, effects=["network"]), "charge": charge}
+            tools = {"look": Tool(has_attached.set, effects=[]), "charge": charge}
             second.append(pool.submit(self.talaria.attach, current_call().run_id, tools, on_output=self.printed.append))
             has_attached.wait(WAIT_SECONDS)
 
@@ -232,3 +234,8 @@ class RecoveryTest(Case):
         self.assert_whole(
             self.talaria.attach(run_id, [Tool(self.charge, effects=["read"])], on_output=self.printed.append)
         )
+
+    def test_a_call_that_uses_the_network_is_not_made_again(self):
+        for effects in (["network"], ["read", "network"]):
+            run = self.talaria.attach(self.left_in_its_first_call(), [Tool(self.charge, effects=effects)])
+            self.assertEqual((run.error_code, self.charged), ("outcome_unknown", []))

@@ -332,6 +332,11 @@ await asyncio.sleep(20)`;
     assert.equal((await talaria.attach(id, { tools })).error_code, "outcome_unknown");
     assert.deepEqual((await talaria.runs.resume(id, { tools, retry: true })).result, ["seen", "paid"]);
     assert.deepEqual((await talaria.attach(await abandoned(code), { tools, retry: true })).result, ["seen", "paid"]);
+
+    for (const effects of [[], ["network"], ["read", "network"]]) {
+      const run = await talaria.attach(await abandoned(code), { tools: { ...tools, pay: { effects, execute() {} } } });
+      assert.equal(run.error_code, effects.length === 0 ? null : "outcome_unknown");
+    }
   },
 
   async "files go to and from a workspace as streams"({ js, talaria }) {

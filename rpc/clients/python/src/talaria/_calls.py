@@ -74,7 +74,7 @@ class Calls:
             self.changed.set()
 
     def assume_started(self, names: list[str]) -> None:
-        """Another process may have begun a call to each of these. Only those that change nothing are made again."""
+        """Another process may have begun a call to each of these. One that only reads is made again."""
         self._started = [name for name in names if name in self.tools and not _only_reads(self.tools[name])]
         self._started_ids.clear()
 
@@ -144,7 +144,8 @@ async def _in_thread_to_the_end(function: Callable[[], Any]) -> Any:
 
 
 def _only_reads(tool: Tool) -> bool:
-    return tool.effects is not None and set(tool.effects) <= {"read", "network"}
+    """`network` does not count, because a request such as a POST can change something."""
+    return tool.effects is not None and set(tool.effects) <= {"read"}
 
 
 def _encode(tool: Tool, value: object) -> str:
