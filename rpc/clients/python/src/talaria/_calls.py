@@ -5,7 +5,6 @@ import contextvars
 import inspect
 import logging
 import sys
-from collections.abc import Callable
 from typing import Any, get_args
 
 from ._errors import ErrorCode, ToolError
@@ -126,21 +125,11 @@ class Calls:
             value = tool._call(call.input)
             return value if inspect.isawaitable(value) or inspect.isasyncgen(value) else _encode(tool, value)
 
-        begun = begin() if tool._is_async else await _in_thread_to_the_end(begin)
+        # A call that was cancelled counts towards `max_concurrency` until its thread is free again.
+        begun = begin() if tool._is_async else await in_thread(begin, prefer_caller=True, to_the_end=True)
         if isinstance(begun, str):
             return begun
         return _encode(tool, [item async for item in begun] if inspect.isasyncgen(begun) else await begun)
-
-
-async def _in_thread_to_the_end(function: Callable[[], Any]) -> Any:
-    """A thread cannot be cancelled, so its call counts towards `max_concurrency` until the function returns."""
-    work = asyncio.create_task(in_thread(function, prefer_caller=True))
-    try:
-        await asyncio.wait([work])
-    except asyncio.CancelledError:
-        await asyncio.gather(work, return_exceptions=True)
-        raise
-    return work.result()
 
 
 def _only_reads(tool: Tool) -> bool:

@@ -12,10 +12,13 @@ import httpx
 
 from ._errors import ApiError, ServerUnavailable, TalariaError
 from ._json import dumps, loads
+from ._loopback import LoopbackPool
 from ._private_server import PrivateServer
 
 CONNECT_SECONDS = 10
 LONG_REQUEST_SECONDS = 1
+# The server may refuse a larger body before it has all been sent, which httpx handles and `LoopbackPool` does not.
+MAX_LOOPBACK_BYTES = 2**20
 
 # What a proxy answers while the server restarts, and what the server answers while it stops.
 GONE = (502, 503, 504)
@@ -38,12 +41,16 @@ class Http:
         self.reconnect_timeout = reconnect_timeout
         self.server: PrivateServer | None = None
         self.has_connected = False
+        self._headers = {"authorization": f"Bearer {token}"}
+
+        is_loopback = _is_loopback(address.hostname)
+        self._loopback = LoopbackPool() if is_loopback and self._url == f"http://{address.netloc}" else None
         self._client = httpx.AsyncClient(
-            headers={"authorization": f"Bearer {token}"},
+            headers=self._headers,
             # A request waits for as long as its run does, and each run needs a connection.
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
-            trust_env=not _is_loopback(address.hostname),
+            trust_env=not is_loopback,
         )
 
     @property
@@ -51,6 +58,8 @@ class Http:
         return self.server.url if self.server else self._url
 
     async def close(self) -> None:
+        if self._loopback:
+            self._loopback.close()
         await self._client.aclose()
         if self.server:
             await self.server.stop()
@@ -64,33 +73,25 @@ class Http:
         headers: Mapping[str, str] | None = None,
         read_timeout: float | None = None,
     ) -> AsyncIterator[httpx.Response]:
-        if self._client.is_closed:
-            raise TalariaError("The client was closed.")
-        if self.server:
-            await self.server.ensure_running()
-
         timeout = httpx.Timeout(None, connect=CONNECT_SECONDS, read=read_timeout)
-        try:
-            request = self._client.stream(method, self.url + path, content=content, headers=headers, timeout=timeout)
-            async with request as response:
-                self.has_connected = True
-                if response.status_code >= 300:
-                    raise _error_of(response.status_code, await response.aread(), response.headers.get("retry-after"))
-                yield response
-        except httpx.TransportError as error:
-            lost = Disconnected(f"The connection to {self.url} failed: {str(error) or type(error).__name__}")
-            lost.was_sent = not isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
-            raise lost from error
+        async with (
+            self._attempt() as url,
+            self._client.stream(method, url + path, content=content, headers=headers, timeout=timeout) as response,
+        ):
+            self.has_connected = True
+            if response.status_code >= 300:
+                raise _error_of(response.status_code, await response.aread(), response.headers.get("retry-after"))
+            yield response
 
     async def send(
         self, method: str, path: str, body: str | None = None, headers: Mapping[str, str] | None = None
     ) -> Any:
         """Makes one attempt. `body` is JSON text."""
+        headers = {**self._headers, **(headers or {})}
         if body is not None:
-            headers = {"content-type": "application/json", **(headers or {})}
+            headers["content-type"] = "application/json"
 
-        async with self.stream(method, path, None if body is None else body.encode(), headers) as response:
-            content = await response.aread()
+        content = await self._exchange(method, path, (body or "").encode(), headers)
         try:
             return loads(content) if content else None
         except ValueError:
@@ -106,6 +107,33 @@ class Http:
                 return await self.send(method, path, text, headers)
             except (Disconnected, ApiError) as error:
                 await retries.pause_or_raise(error)
+
+    async def _exchange(self, method: str, path: str, body: bytes, headers: Mapping[str, str]) -> bytes:
+        if not self._loopback or len(body) > MAX_LOOPBACK_BYTES:
+            async with self.stream(method, path, body, headers) as response:
+                return await response.aread()
+
+        async with self._attempt() as url:
+            status, retry_after, content = await self._loopback.request(url, method, path, headers, body)
+        self.has_connected = True
+        if status >= 300:
+            raise _error_of(status, content, retry_after)
+        return content
+
+    @contextlib.asynccontextmanager
+    async def _attempt(self) -> AsyncIterator[str]:
+        """Gives the URL of a server that should be running, and turns a failed connection into `Disconnected`."""
+        if self._client.is_closed:
+            raise TalariaError("The client was closed.")
+        if self.server:
+            await self.server.ensure_running()
+
+        try:
+            yield self.url
+        except httpx.TransportError as error:
+            lost = Disconnected(f"The connection to {self.url} failed: {str(error) or type(error).__name__}")
+            lost.was_sent = not isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
+            raise lost from error
 
 
 class Busy(ApiError):

@@ -61,38 +61,47 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.reset)
 
 
-async def in_thread(function: Callable[[], T], *, prefer_caller: bool = False) -> T:
-    """With `prefer_caller`, uses the waiting thread if it is free, where objects such as SQLite's connections work."""
+async def in_thread(function: Callable[[], T], *, prefer_caller: bool = False, to_the_end: bool = False) -> T:
+    """With `prefer_caller`, uses the waiting thread if it is free, where objects such as SQLite's connections work.
+
+    A thread cannot be cancelled. With `to_the_end`, a cancellation is raised only once the function has returned.
+    """
     loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    outcome: asyncio.Future[Callable[[], T]] = loop.create_future()
+    outcome: Future[T] = Future()
+    has_ended = asyncio.Event()
     caller = _caller.get() if prefer_caller else None
     if caller and (caller.has_left or not caller.is_free):
         caller = None
 
-    def settle(get: Callable[[], T]) -> None:
+    def end() -> None:
         if caller:
             caller.is_free = True
-        if not outcome.done():
-            outcome.set_result(get)
+        has_ended.set()
 
     def job() -> None:
-        done: Future[T] = Future()
         try:
-            done.set_result(context.run(function))
+            outcome.set_result(context.run(function))
         except BaseException as error:
             if caller and isinstance(error, (KeyboardInterrupt, SystemExit)):
                 raise
-            done.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+            outcome.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
         # The loop may have been closed in the meantime.
         with contextlib.suppress(RuntimeError):
-            loop.call_soon_threadsafe(settle, done.result)
+            loop.call_soon_threadsafe(end)
 
     if caller:
         caller.is_free = False
         caller.jobs.put(job)
     else:
         _workers.submit(job)
-    return (await outcome)()
+
+    try:
+        await has_ended.wait()
+    except asyncio.CancelledError:
+        if to_the_end:
+            await has_ended.wait()
+        raise
+    return outcome.result()
 
 
 async def call_back(callback: Callable[[Any], Any], argument: object, *, prefer_caller: bool = True) -> Any:
