@@ -3,6 +3,7 @@
 /** What differs between the SDKs: how a tool is declared, where its calls are, and how results and images go back. */
 
 import { AI_SDK_SCHEMA } from "./schemas.js";
+import { inTurn } from "./turn_order.js";
 
 /** @import { ModelResult, ModelTools, ToolSchema } from "./types/model_tools.d.ts" */
 /** @import { Display } from "./types/runs.d.ts" */
@@ -35,8 +36,6 @@ export function aiSdkAdapter({ name, description, input_schema }, call, imagesOf
       validate: (/** @type {unknown} */ value) => ({ value: Object(value) }),
     }),
   };
-
-  const inTurn = turnQueue();
 
   return {
     aiSdk: {
@@ -82,7 +81,7 @@ export function openAiAdapter({ name, description, input_schema: parameters }, c
 
     async answerOpenAi({ tool_calls }, options) {
       const calls = (tool_calls ?? []).filter((one) => one.function?.name === name);
-      const results = await inOrder(calls, (one) => call(name, one.function?.arguments, options));
+      const results = await callEach(calls, (one) => call(name, one.function?.arguments, options));
       const messages = results.map(([{ id }, { content }]) => /** @type {const} */ ({
         role: "tool",
         tool_call_id: id,
@@ -109,7 +108,7 @@ export function openAiResponsesAdapter({ name, description, input_schema: parame
 
     async answerOpenAiResponses({ output }, options) {
       const calls = output.map(Object).filter((item) => item.type === "function_call" && item.name === name);
-      const results = await inOrder(calls, (item) => call(name, item.arguments, options));
+      const results = await callEach(calls, (item) => call(name, item.arguments, options));
 
       return results.map(([{ call_id }, { content: text, images }]) => ({
         type: "function_call_output",
@@ -139,7 +138,6 @@ export function anthropicAdapter({ name, description, input_schema }, call) {
       })),
     ];
 
-  const inTurn = turnQueue();
   /** The tool runner starts the calls of one message together. @type {object | undefined} */
   let turn;
 
@@ -158,7 +156,7 @@ export function anthropicAdapter({ name, description, input_schema }, call) {
 
     async answerAnthropic({ content }, options) {
       const calls = content.map(Object).filter((block) => block.type === "tool_use" && block.name === name);
-      const results = await inOrder(calls, (block) => call(name, block.input, options));
+      const results = await callEach(calls, (block) => call(name, block.input, options));
 
       return results.map(([{ id }, result]) => ({
         type: "tool_result",
@@ -171,31 +169,14 @@ export function anthropicAdapter({ name, description, input_schema }, call) {
 }
 
 /**
- * A later script may need what an earlier one of the same turn has written.
+ * Pairs each of a reply's calls with its result.
  * @template T
  * @param {T[]} calls
  * @param {(call: T) => Promise<ModelResult>} make
+ * @returns {Promise<[T, ModelResult][]>}
  */
-async function inOrder(calls, make) {
-  /** @type {[T, ModelResult][]} */
-  const results = [];
-  for (const call of calls) results.push([call, await make(call)]);
-  return results;
-}
-
-/**
- * Like `inOrder`, for an SDK that starts all the calls of a turn at once.
- * @returns {(turn: object, make: () => Promise<ModelResult>) => Promise<ModelResult>}
- */
-function turnQueue() {
-  /** @type {WeakMap<object, Promise<ModelResult>>} */
-  const latest = new WeakMap();
-
-  return (turn, make) => {
-    const result = latest.get(turn)?.then(make, make) ?? make();
-    latest.set(turn, result);
-    return result;
-  };
+function callEach(calls, make) {
+  return Promise.all(calls.map(async (call) => [call, await inTurn(calls, () => make(call))]));
 }
 
 /**

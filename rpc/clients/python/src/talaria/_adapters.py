@@ -1,25 +1,26 @@
 """`execute_code` in the forms that SDKs and frameworks take. Each framework is imported only when it is used."""
 
+import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Annotated, Any
 
 from ._records import Json, ModelResult
-from ._threads import in_thread
+from ._threads import LoopThread
 from ._turn_order import TurnOrder
 
-Call = Callable[[Json], ModelResult]
-AsyncCall = Callable[[Json], Awaitable[ModelResult]]
+AsyncFunction = Callable[..., Awaitable[Any]]
 
 
 class Adapters:
     """What the sync and async tools share. Types are `Any` where an SDK expects a TypedDict of its own."""
 
-    def __init__(self, definition: Json, call: Call | None, call_async: AsyncCall) -> None:
+    def __init__(self, definition: Json, call: Callable[[Json], Awaitable[ModelResult]], loop: LoopThread | None) -> None:
+        """`loop` is where `call` has to run, for a tool of the sync client."""
         self.name: str = definition["name"]
         self.description: str = definition["description"]
         self.input_schema: Json = definition["input_schema"]
         self._call = call
-        self._call_async = call_async
+        self._own_loop = loop
 
     def openai_chat(self) -> Any:
         """An item of `tools` for OpenAI's chat completions."""
@@ -39,73 +40,70 @@ class Adapters:
         from anthropic import beta_async_tool, beta_tool
         from anthropic.lib.tools import ToolError
 
-        def convert(result: ModelResult) -> Any:
+        async def run(**arguments: Any) -> Any:
+            result = await self._call(arguments)
             if result.failed:
                 raise ToolError(_anthropic_content(result))
             return _anthropic_content(result)
 
-        run, run_async = self._functions(convert)
-        return beta_tool(run, **self.anthropic()) if run else beta_async_tool(run_async, **self.anthropic())
+        blocking = self._blocking(run)
+        return beta_tool(blocking, **self.anthropic()) if blocking else beta_async_tool(run, **self.anthropic())
 
     def pydantic_ai(self) -> Any:
         """A `Tool` for a Pydantic AI agent."""
         from pydantic_ai import BinaryContent, Tool
 
-        def convert(result: ModelResult) -> Any:
+        async def run(**arguments: Any) -> Any:
             # A failure is returned too. Raised as ModelRetry, the second one would end the agent's run.
+            result = await self._call(arguments)
             pictures = [BinaryContent(image.data, media_type=image.mime_type) for image in result.images]
             return [result.content, *pictures] if pictures else result.content
 
-        run = self._functions(convert)[1]
-        return Tool.from_schema(run, self.name, self.description, self.input_schema, sequential=True)
+        return Tool.from_schema(self._awaitable(run), self.name, self.description, self.input_schema, sequential=True)
 
     def langchain(self) -> Any:
         """A `StructuredTool` for LangChain and LangGraph. A successful call's `artifact` is its run's id."""
         from langchain_core.tools import InjectedToolArg, StructuredTool, ToolException
 
-        def convert(result: ModelResult) -> Any:
+        order = TurnOrder(self.name)
+
+        # LangGraph passes its ToolRuntime to a parameter of this name.
+        async def run(runtime: Annotated[Any, InjectedToolArg] = (), **arguments: Any) -> Any:
+            async with order.in_turn(runtime):
+                result = await self._call(arguments)
+
             pictures = [{"type": "image", "base64": each.base64, "mime_type": each.mime_type} for each in result.images]
             content = [{"type": "text", "text": result.content}, *pictures] if pictures else result.content
             if result.failed:
                 raise ToolException(content)
             return content, result.run and result.run.run_id
 
-        run, run_async = self._functions(convert)
-        order = TurnOrder(self.name)
-
-        # LangGraph passes its ToolRuntime to a parameter of this name.
-        def in_order(runtime: Annotated[Any, InjectedToolArg] = (), **arguments: Any) -> Any:
-            assert run
-            with order.call(runtime) as wait:
-                wait()
-                return run(**arguments)
-
-        async def in_order_async(runtime: Annotated[Any, InjectedToolArg] = (), **arguments: Any) -> Any:
-            with order.call(runtime) as wait:
-                await in_thread(wait)
-                return await run_async(**arguments)
-
         return StructuredTool(
             name=self.name,
             description=self.description,
             args_schema=self.input_schema,
-            func=in_order if run else None,
-            coroutine=in_order_async,
+            func=self._blocking(run),
+            coroutine=self._awaitable(run),
             response_format="content_and_artifact",
             handle_tool_error=True,
         )
 
-    def _functions(self, convert: Callable[[ModelResult], Any]) -> tuple[Callable[..., Any] | None, Callable[..., Any]]:
-        call = self._call
+    def _blocking(self, run: AsyncFunction) -> Callable[..., Any] | None:
+        """`run` as a plain function, which only a tool of the sync client has."""
+        if not (loop := self._own_loop):
+            return None
+        return functools.wraps(run)(lambda **arguments: loop.wait(lambda: run(**arguments)))
 
-        def run(**arguments: Any) -> Any:
-            assert call
-            return convert(call(arguments))
+    def _awaitable(self, run: AsyncFunction) -> AsyncFunction:
+        """`run` for the framework's event loop."""
+        if not (loop := self._own_loop):
+            return run
 
-        async def run_async(**arguments: Any) -> Any:
-            return convert(await self._call_async(arguments))
+        @functools.wraps(run)
+        async def submit(**arguments: Any) -> Any:
+            return await loop.submit(lambda: run(**arguments))
 
-        return run if call else None, run_async
+        return submit
 
 
 def chat_calls(reply: Any, name: str) -> list[tuple[str, Any]]:

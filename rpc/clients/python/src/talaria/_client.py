@@ -80,7 +80,7 @@ class CodeTool(Adapters):
     """Made by `Talaria.code_tool`."""
 
     def __init__(self, loop: LoopThread, tool: AsyncCodeTool) -> None:
-        super().__init__(tool.anthropic(), self.call, lambda arguments: loop.submit(lambda: tool.call(arguments)))
+        super().__init__(tool.anthropic(), tool.call, loop)
         self._loop, self._async = loop, tool
 
     call = _blocking(AsyncCodeTool.call)

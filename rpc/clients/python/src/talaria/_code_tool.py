@@ -28,7 +28,7 @@ class AsyncCodeTool(adapters.Adapters):
         cancel: Callable[[str], Awaitable[Run]],
         images: bool,
     ) -> None:
-        super().__init__(definition, None, self.call)
+        super().__init__(definition, self.call, None)
         self._http = http
         self._execute = execute
         self._cancel = cancel
