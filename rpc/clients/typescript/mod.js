@@ -34,6 +34,12 @@ const SERVER_OPTIONS = [
   "signal",
 ];
 
+const MODEL_TOOLS_OPTIONS = [
+  ...["tools", "images", "language", "inputs", "timeout", "session", "reset", "atomic", "engine", "packages"],
+  ...["toolsets", "files", "workspace", "metadata", "webhookUrl", "traceparent"],
+  ...["onRun", "onStart", "onOutput", "approve", "clarify", "signal"],
+];
+
 /** @implements {Client} */
 export class Talaria {
   #server;
@@ -86,8 +92,10 @@ export class Talaria {
   }
 
   /** @param {ModelToolsOptions} [options] */
-  modelTools(options = {}) {
-    return createModelTools(this.#connection, this.#starter, options);
+  async modelTools(options = {}) {
+    // The server's refusal of an unknown option would reach only the model.
+    checkNames(options, MODEL_TOOLS_OPTIONS);
+    return await createModelTools(this.#connection, this.#starter, options);
   }
 
   /** @param {EpisodeOptions} options */

@@ -3,7 +3,8 @@
 /** `execute_code`, over the caller's functions, in the form that each model SDK takes. */
 
 import { randomUUID } from "node:crypto";
-import { hasStatus, messageOf, TalariaError } from "./errors.js";
+import { isFromCallback } from "./callbacks.js";
+import { hasStatus, messageOf } from "./errors.js";
 import { parseJson, stringifyJson } from "./json.js";
 import { aiSdkAdapter, anthropicAdapter, openAiAdapter, openAiResponsesAdapter } from "./model_sdks.js";
 import { runPath } from "./run_api.js";
@@ -14,6 +15,9 @@ import { createWorkspaces } from "./workspaces.js";
 /** @import { RunStarter } from "./runs.js" */
 /** @import { ExecuteOptions, ModelToolsOptions } from "./types/client.d.ts" */
 /** @import { ModelResult, ModelTools, ToolSchema } from "./types/model_tools.d.ts" */
+
+/** The statuses for a request that the model got wrong, and can correct. */
+const MISTAKES = [400, 403, 413, 422, 424];
 
 const NO_IMAGES = "The images are not attached, so you cannot see them. Print the figures that you need instead.";
 
@@ -43,7 +47,8 @@ export async function createModelTools(connection, starter, { images: sendsImage
   }
 
   /** @type {ModelTools["call"]} */
-  async function call(name, args, { signal } = {}) {
+  async function call(name, args, { signal: given } = {}) {
+    const signal = given && options.signal ? AbortSignal.any([given, options.signal]) : given ?? options.signal;
     if (name !== schema.name) {
       return failure("unknown_tool", `Call ${schema.name}, and use other tools from its script.`);
     }
@@ -51,19 +56,21 @@ export async function createModelTools(connection, starter, { images: sendsImage
     let script;
     try {
       script = typeof args === "string" ? parseJson(args) : args;
+      // A number such as 1e999 is read as Infinity, which cannot be sent.
+      stringifyJson(script);
     } catch (error) {
       return failure("invalid_arguments", `The arguments are not valid JSON: ${messageOf(error)}`);
     }
 
     // The workspace, the toolsets and the like are for the program to choose.
-    const given = Object.entries(Object(script)).filter(([, value]) => value !== null && value !== "");
-    const [unknown] = given.find(([field]) => !fields.includes(field)) ?? [];
+    const entries = Object.entries(Object(script)).filter(([, value]) => value !== null && value !== "");
+    const [unknown] = entries.find(([field]) => !fields.includes(field)) ?? [];
     if (unknown) return failure("invalid_arguments", `There is no argument ${unknown}. Use ${fields.join(", ")}.`);
 
     // With nobody to ask, the call fails in the script, and the model can go on without it.
     const { approve = () => /** @type {const} */ ("deny"), clarify = () => null } = options;
     const chosen = Object.fromEntries([
-      ...given.map(([field, value]) => [field, field === "session" ? sessionPrefix + value : value]),
+      ...entries.map(([field, value]) => [field, field === "session" ? sessionPrefix + value : value]),
       ...Object.entries(options).filter(([, value]) => value !== undefined),
     ]);
     const { inputs } = Object(script);
@@ -74,12 +81,13 @@ export async function createModelTools(connection, starter, { images: sendsImage
     try {
       run = await execute({ code: "", ...chosen, approve, clarify, signal });
     } catch (error) {
-      if (!(error instanceof TalariaError)) throw error;
+      if (!hasStatus(error, ...MISTAKES) || isFromCallback(error)) throw error;
+      if (!error.runId) return failure(error.code, error.message);
 
-      const isForbiddenToApprove = error.runId !== undefined && error.status === 403 && !options.approve;
-      if (!isForbiddenToApprove && !hasStatus(error, 400, 413)) throw error;
-      if (error.runId) await starter.runs.cancel(error.runId);
-      return isForbiddenToApprove
+      // The token may not answer approvals, even to deny them.
+      if (error.status === 403 && options.approve) throw error;
+      await starter.runs.cancel(error.runId);
+      return error.status === 403
         ? failure("denied", "The script was stopped at a call that needs approval, and there is nobody to ask.")
         : failure(error.code, error.message);
     }

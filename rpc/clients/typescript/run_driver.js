@@ -1,6 +1,7 @@
 // @ts-check
 
 import { setMaxListeners } from "node:events";
+import { isFromCallback, notingErrors } from "./callbacks.js";
 import { hasStatus, TalariaError } from "./errors.js";
 import { EventStream } from "./event_stream.js";
 import { PendingCalls } from "./pending_calls.js";
@@ -74,9 +75,9 @@ export class RunDriver {
     this.#api = new RunApi(connection, run.run_id, signal, clientId);
     this.#run = run;
     this.#tools = tools;
-    this.#handlers = handlers;
+    this.#handlers = notingErrors(handlers);
     this.#unknownOutcomes = unknownOutcomes;
-    this.#prompts = new Prompts(connection, handlers);
+    this.#prompts = new Prompts(connection, this.#handlers);
     this.#events = new EventStream(connection, this.#api.path, signal, (event, data) => this.#onEvent(event, data));
   }
 
@@ -91,8 +92,8 @@ export class RunDriver {
     } catch (error) {
       this.#stopWork(error);
       if (error instanceof TalariaError) error.runId ??= this.#run.run_id;
-      // A callback has thrown. The caller gets no run id, so the run must not go on.
-      else await this.#api.cancel().catch(() => {});
+      // After the client's own errors, the run is left for `attach`.
+      if (!(error instanceof TalariaError) || isFromCallback(error)) await this.#api.cancel().catch(() => {});
       throw error;
     } finally {
       for (const stop of stops) stop();

@@ -3,6 +3,7 @@
 /** Starting runs, taking them over, and the records of them. */
 
 import { randomUUID } from "node:crypto";
+import { isFromCallback } from "./callbacks.js";
 import { TalariaError } from "./errors.js";
 import { entriesOf, stringifyJson } from "./json.js";
 import { isFinal, resultOf, RunApi, runPath } from "./run_api.js";
@@ -22,8 +23,8 @@ import { encodeFiles, workspaceIdOf } from "./workspaces.js";
 export class RunStarter {
   #connection;
   /**
-   * Runs that this client left at a prompt, so that it has begun none of their calls, with the client id that it used.
-   * @type {Map<string, string>}
+   * Runs that this client left at a prompt, so that it has begun none of their calls.
+   * @type {Map<string, Attachment>}
    */
   #leftAtPrompt = new Map();
   #sessions = new HeldSessions();
@@ -82,14 +83,15 @@ export class RunStarter {
     const clientId = randomUUID();
     const attach = () => connection.json("POST", `${path}/attach`, { body: `{"client_id":"${clientId}"}`, signal });
     const { previous_client_id: previous } = await connection.retrying(attach, signal);
-    const leftAs = this.#leftAtPrompt.get(id);
+    const left = this.#leftAtPrompt.get(id);
     this.#leftAtPrompt.delete(id);
 
     /** @type {RunDetail} */
     const found = await connection.get(path, signal);
-    const wasOnlyOurs = leftAs !== undefined && (previous ?? leftAs) === leftAs;
-    const begun = wasOnlyOurs || retry ? [] : unfinishedCalls(found);
-    const unknownOutcomes = begun.filter((name) => tools.has(name) && !isReadOnly(tools.get(name)));
+    const wasOnlyOurs = left && (previous ?? left.clientId) === left.clientId;
+    // A resumed run can stop at a prompt before it lists a call that an earlier process began.
+    const begun = wasOnlyOurs ? left.unknownOutcomes ?? [] : unfinishedCalls(found);
+    const unknownOutcomes = retry ? [] : begun.filter((name) => tools.has(name) && !isReadOnly(tools.get(name)));
 
     const body = JSON.stringify({ retry, wait: false });
     const run = resumes && isFinal(found) ? await connection.json("POST", `${path}/resume`, { body, signal }) : found;
@@ -126,8 +128,8 @@ export class RunStarter {
     try {
       return await new RunDriver(this.#connection, run, tools, handlers, attachment).finish();
     } catch (error) {
-      if (error instanceof TalariaError && error.code.endsWith("_required")) {
-        this.#leftAtPrompt.set(run.run_id, attachment.clientId);
+      if (error instanceof TalariaError && error.code.endsWith("_required") && !isFromCallback(error)) {
+        this.#leftAtPrompt.set(run.run_id, attachment);
       }
       throw error;
     }

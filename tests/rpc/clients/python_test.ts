@@ -12,7 +12,7 @@ const CLIENT = join(import.meta.dirname, "..", "..", "..", "rpc", "clients", "py
 
 /** A Python that has the client's dependencies, hatchling and pip. .ci/run makes one. */
 const PYTHON = Deno.env.get("TALARIA_TEST_PYTHON") ?? findProgram("python3");
-const NEEDED = ["deno", "docstring_parser", "hatchling", "httpx", "pip", "pydantic"];
+const NEEDED = ["deno", "docstring_parser", "h11", "hatchling", "httpx", "pip", "pydantic"];
 
 /** These take too long to install and import for every run of CI. */
 const OPTIONAL = ["openenv", "pandas"];

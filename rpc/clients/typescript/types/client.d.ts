@@ -83,7 +83,7 @@ export interface AttachOptions<Schemas = AnySchemas> extends RunHandlers {
 }
 
 /** These apply to each of the model's scripts, and take the place of its own arguments of the same names. */
-export interface ModelToolsOptions<Schemas = AnySchemas> extends Omit<ExecuteOptions<Schemas>, "code" | "signal"> {
+export interface ModelToolsOptions<Schemas = AnySchemas> extends Omit<ExecuteOptions<Schemas>, "code"> {
   /** Whether the model is sent the pictures that its scripts display. Pass `false` for a model without vision. */
   images?: boolean;
   /** Gets the whole result of each run. */

@@ -123,7 +123,7 @@ class Relay:
     def _copy(self, source, target, is_request, doomed):
         with contextlib.suppress(OSError):
             while (data := source.recv(65536)) and (is_request or not doomed.is_set()):
-                if is_request and data.startswith((b"GET /", b"POST /")):
+                if is_request and data.startswith((b"GET /", b"POST /", b"PUT /", b"DELETE /")):
                     self.requests.append(line := data.split(b" HTTP/")[0].decode())
                     self.traceparents += re.findall(r"\r\ntraceparent: (\S+)", data.decode("latin-1"))
                     if text := next((text for text in self.lose if text in line), None):

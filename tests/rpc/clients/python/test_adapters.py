@@ -96,6 +96,7 @@ class AdaptersTest(Case):
     def test_a_models_mistakes_are_results(self):
         for arguments, text in [
             ('{"code": ', "not valid JSON"),
+            ('{"code": "1", "inputs": {"a": 1e999}}', "cannot hold NaN or infinity"),
             ("[]", "must be an object"),
             ({}, "code"),
             ({"code": "1", "workspace": "other"}, "no argument workspace"),

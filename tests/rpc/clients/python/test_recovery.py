@@ -239,3 +239,52 @@ class RecoveryTest(Case):
         for effects in (["network"], ["read", "network"]):
             run = self.talaria.attach(self.left_in_its_first_call(), [Tool(self.charge, effects=effects)])
             self.assertEqual((run.error_code, self.charged), ("outcome_unknown", []))
+
+    def test_attach_calls_back_while_a_run_that_it_resumed_is_running(self):
+        options = {"home": new_home(), "workspace": folder()}
+        with Talaria.start(**options) as owner, Talaria(owner.url, owner.token, reconnect_timeout=0) as first:
+            server = owner._async._http.server.process
+            with self.assertRaises(ServerUnavailable) as caught:
+                first.execute("import time\nprint(1)\ntime.sleep(30)", on_output=lambda _: server.kill())
+            server.wait()
+
+            self.assertEqual(owner.attach(caught.exception.run_id, on_start=owner.cancel).status, "interrupted")
+
+    def test_a_workspace_is_used_again_after_a_lost_response(self):
+        local = folder() / "local"
+        with Relay() as relay, Talaria(relay.url, self.talaria.token) as talaria:
+            talaria.runs(limit=1)
+            relay.lose = ["POST /v1/workspaces"]
+            workspace = talaria.create_workspace()
+
+            for method, action, expected in [
+                ("PUT", lambda: workspace.write("a", "tea"), 3),
+                ("GET", lambda: workspace.download("a", local), 3),
+                ("PUT", lambda: workspace.upload("b", local), 3),
+                ("GET", lambda: workspace.read("b"), b"tea"),
+                ("DELETE", lambda: workspace.remove("a"), None),
+            ]:
+                relay.lose.append(f"{method} /v1/workspaces")
+                self.assertEqual((action(), relay.lose), (expected, []))
+            self.assertRaisesRegex(ApiError, "HTTP 404", workspace.remove, "a")
+
+    def test_a_server_elsewhere_is_reached_by_httpx_on_connections_that_tcp_probes(self):
+        async def main():
+            async with AsyncTalaria(self.talaria.url, self.talaria.token) as talaria:
+                talaria._http._loopback = None
+                self.assert_whole(await talaria.execute(THREE_CALLS, [self.charge], on_output=self.printed.append))
+
+                async with talaria._http.stream("GET", "/healthz") as response:
+                    connection = response.extensions["network_stream"].get_extra_info("socket")
+                    self.assertTrue(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+
+        asyncio.run(main())
+
+    def test_closing_the_client_ends_a_request_that_waits(self):
+        with Relay() as relay, ThreadPoolExecutor() as pool:
+            talaria, ids = Talaria(relay.url, self.talaria.token), []
+            running = pool.submit(talaria.execute, "import time; time.sleep(30)", on_start=ids.append)
+            eventually(lambda: "wait=true" in "".join(relay.requests))
+            talaria.close()
+            self.assertRegex(str(running.exception(WAIT_SECONDS)), "closed")
+        self.talaria.cancel(ids[0])

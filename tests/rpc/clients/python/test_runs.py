@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import io
 import re
 import signal
@@ -8,7 +9,7 @@ from pathlib import PurePath
 
 from support import PNG, ROOT, SHOW_PNG, WAIT_SECONDS, Case, eventually, folder
 
-from talaria import ApiError, ApprovalRequired, AsyncTalaria, FileChange, RunFailed, Talaria, Tool
+from talaria import ApiError, ApprovalRequired, AsyncTalaria, FileChange, RunFailed, Talaria, TalariaError, Tool
 
 RISKY = "tools.terminal(command='mkdir -p old && rm -rf old && echo gone')['stdout'].strip()"
 ASK = "tools.clarify(question='Which?', choices=['red', 'blue'])['user_response']"
@@ -52,6 +53,36 @@ class RunsTest(Case):
                 "import time\nprint(1)\ntime.sleep(99)", on_start=ids.append, on_output=lambda _: 1 / 0
             )
         self.assertEqual(self.talaria.get(ids[0]).status, "interrupted")
+
+    def test_an_error_of_the_client_in_a_callback_cancels_the_run_too(self):
+        for callback in ("on_start", "on_output", "on_question"):
+            with self.assertRaisesRegex(ApiError, "HTTP 404") as caught:
+                options = {"on_question": lambda _: "red", callback: lambda _: self.talaria.get("missing")}
+                self.talaria.execute(f"import time\nprint(1)\n{ASK}\ntime.sleep(99)", **options)
+            self.assertEqual(self.talaria.get(caught.exception.run_id).status, "interrupted")
+
+    def test_a_request_that_cannot_be_made_says_why_at_once(self):
+        with Talaria(self.talaria.url, "two\nlines") as talaria:
+            self.assertRaisesRegex(TalariaError, "character that HTTP does not allow", talaria.execute, "1")
+
+        talaria = AsyncTalaria(self.talaria.url, self.talaria.token)
+        with contextlib.closing(asyncio.new_event_loop()) as loop:
+            loop.run_until_complete(talaria.runs(limit=1))
+            self.assertRaisesRegex(TalariaError, "only one event loop", asyncio.run, talaria.execute("1"))
+            loop.run_until_complete(talaria.close())
+
+    def test_large_bodies_go_both_ways(self):
+        for size in (2**19, 2**21):
+            code = f"len(tools.echo(text='x' * {size}))"
+            self.assertEqual(self.result(code, {"echo": lambda text: text}), size)
+
+    def test_attach_takes_a_new_limit_on_concurrency(self):
+        code = 'await tools.clarify({ question: "Go?" }); await Promise.all([tools.thread(), tools.thread()])'
+        with self.assertRaises(ApprovalRequired) as caught:
+            self.talaria.execute(code, {"thread": lambda: threading.get_ident()}, language="javascript")
+
+        run = self.talaria.attach(caught.exception.run_id, on_question=lambda _: "Yes", max_concurrency=1)
+        self.assertEqual(run.result, [threading.get_ident()] * 2)
 
     def test_callbacks_answer_approvals_and_questions(self):
         asked = []
@@ -109,6 +140,7 @@ class RunsTest(Case):
                 print(current_call().run_id)
                 time.sleep(99)
 
+            sys.stderr = sys.stdout
             try:
                 Talaria().execute("tools.work()", [work])
             except KeyboardInterrupt:

@@ -239,6 +239,17 @@ await asyncio.sleep(20)`;
     assert.equal((await talaria.runs.get(id)).status, "interrupted");
   },
 
+  async "so does one that throws an error of the client's"({ js, talaria }) {
+    const fail = () => talaria.runs.get("missing");
+
+    for (const callback of ["onStart", "onOutput", "clarify"]) {
+      const options = { tools: { hang: deferred }, clarify: () => "Yes", [callback]: fail };
+      const code = 'console.log(1); await tools.clarify({ question: "Go?" }); await tools.hang()';
+      const { status, runId } = await js(code, options).catch((error) => error);
+      assert.deepEqual([status, (await talaria.runs.get(runId)).status], [404, "interrupted"]);
+    }
+  },
+
   async "callbacks answer approvals and questions"({ js }) {
     const asked = [];
     const decisions = ["deny", "once"];

@@ -63,6 +63,25 @@ test("a run joins the active span's trace, or a given one", async () => {
   assert.deepEqual(sent, [[undefined, undefined], [`00-${traceId}-${spanId}-01`, "a=b"], [given, undefined]]);
 });
 
+test("a call that another process began is not repeated after a stop at a prompt", async () => {
+  const run = { run_id: "a", calls: [{ tool: "pay", status: "running" }] };
+  const asking = { ...run, status: "awaiting_approval", approvals: [{ id: "b", run_id: "a" }] };
+  let state = { ...run, status: "running" };
+
+  await using mock = mockServer(({ path, query, json }) => {
+    if (path.endsWith("/attach")) return { previous_client_id: null };
+    if (query.wait && state.status === "running") state = asking;
+    if (json?.results) state = { ...run, status: "success", result: json.results[0].error?.code };
+    return state;
+  });
+  await using talaria = new Talaria({ url: mock.url, token: "token" });
+  const tools = { pay: () => "paid twice" };
+
+  await assert.rejects(talaria.attach("a", { tools }), { code: "approval_required" });
+  state = { ...run, status: "awaiting_tool_results", tool_calls: [{ id: "c", name: "pay", input: {} }] };
+  assert.equal((await talaria.attach("a", { tools })).result, "outcome_unknown");
+});
+
 test("zod 3 and zod/mini give their schemas too", async () => {
   await using talaria = new Talaria({ url: server.url, token: server.token });
   const tools = {

@@ -147,6 +147,35 @@ test("a model is told of its mistakes, and cannot choose what the program choose
   }
   assert.equal(await codeOf("execute_code", js('await tools.terminal({ cmd: "echo needs-approval" })')), "denied");
   assert.equal(await codeOf("execute_code", { ...js("1"), session: null }), false);
+  assert.equal(await codeOf("execute_code", '{"code": "1", "inputs": {"a": 1e999}}'), "invalid_arguments");
+
+  const safe = await talaria.modelTools({ toolsets: ["safe"] });
+  assert.match((await safe.call("execute_code", { code: "1", engine: "native" })).content, /Use the wasm engine/);
+});
+
+test("the program is told of its own mistakes", async () => {
+  await assert.rejects(talaria.modelTools({ image: false }), /no option image\./);
+
+  const tools = await talaria.modelTools({ onStart: () => talaria.execute({ code: " " }) });
+  await assert.rejects(tools.call("execute_code", js("1")), /blank/);
+});
+
+test("the signal of modelTools stops a reply's script, and those after it never start", async () => {
+  const stop = new AbortController();
+  const statuses = [];
+  const tools = await talaria.modelTools({
+    signal: stop.signal,
+    onStart: () => stop.abort(),
+    onRun: ({ status }) => statuses.push(status),
+  });
+  const use = {
+    type: "tool_use",
+    name: "execute_code",
+    input: js("await new Promise((end) => setTimeout(end, 9000))"),
+  };
+
+  await assert.rejects(tools.answerAnthropic({ content: [use, use] }), { name: "AbortError" });
+  assert.deepEqual(statuses, ["interrupted"]);
 });
 
 test("two sets of tools share no session", async () => {

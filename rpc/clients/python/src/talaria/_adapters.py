@@ -14,7 +14,9 @@ AsyncFunction = Callable[..., Awaitable[Any]]
 class Adapters:
     """What the sync and async tools share. Types are `Any` where an SDK expects a TypedDict of its own."""
 
-    def __init__(self, definition: Json, call: Callable[[Json], Awaitable[ModelResult]], loop: LoopThread | None) -> None:
+    def __init__(
+        self, definition: Json, call: Callable[[Json], Awaitable[ModelResult]], loop: LoopThread | None
+    ) -> None:
         """`loop` is where `call` has to run, for a tool of the sync client."""
         self.name: str = definition["name"]
         self.description: str = definition["description"]

@@ -17,11 +17,11 @@ from ._code_tool import AsyncCodeTool, with_language
 from ._episode import AsyncEpisode, open_episode
 from ._errors import ApiError, TalariaError
 from ._http import Http, segment
-from ._json import dumps
 from ._opening import Opening
 from ._private_server import PrivateServer, ServerOptions
 from ._records import Json, Run, RunSummary, Status, read_record, read_run, read_time
-from ._run_driver import RunDriver, check_tools
+from ._run_driver import RunDriver
+from ._run_state import check_tools
 from ._sessions import holding_session
 from ._tool import Tools, tools_by_name
 from ._workspace import AsyncWorkspace
@@ -116,6 +116,8 @@ class AsyncTalaria:
         driver = RunDriver(self._http, calls, options, run_id)
         if earlier:
             driver.events.last_id = earlier.events.last_id
+            if "max_concurrency" in options:
+                calls.slots = asyncio.Semaphore(_concurrency(options))
             if retry:
                 calls.seen &= calls.running.keys() | calls.results.keys()
         left_as = earlier.client_id if earlier and earlier.has_begun else None
@@ -152,7 +154,8 @@ class AsyncTalaria:
     async def create_workspace(self, files: Files | None = None, *, ttl_seconds: int | None = None) -> AsyncWorkspace:
         """Makes a folder on the server for runs to work in."""
         body = _without_none({"files": files and _encode_files(files), "ttl_seconds": ttl_seconds})
-        return self.workspace((await self._http.send("POST", "/v1/workspaces", dumps(body)))["id"])
+        # If a response is lost, its workspace stays unused until it expires.
+        return self.workspace((await self._http.request("POST", "/v1/workspaces", body))["id"])
 
     def workspace(self, id: str | None) -> AsyncWorkspace:
         """An existing workspace, such as `run.workspace`."""

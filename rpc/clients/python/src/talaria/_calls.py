@@ -37,7 +37,7 @@ class Calls:
         self.results: dict[str, str] = {}
         self.batch_size = sys.maxsize
         self.changed = asyncio.Event()
-        self._slots = asyncio.Semaphore(max_concurrency)
+        self.slots = asyncio.Semaphore(max_concurrency)
         self._started: list[str] = []
         self._started_ids: set[str] = set()
 
@@ -103,7 +103,7 @@ class Calls:
     async def _serve(self, call: ToolCall) -> None:
         _current.set(call)
         try:
-            async with self._slots:
+            async with self.slots:
                 output = await self._output_of(call)
             self.results[call.id] = f'{{"id":{dumps(call.id)},"output":{output}}}'
         except (Exception, SystemExit, asyncio.CancelledError) as error:

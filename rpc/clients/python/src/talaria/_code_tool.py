@@ -72,6 +72,8 @@ class AsyncCodeTool(adapters.Adapters):
     def _read(self, arguments: object) -> Json:
         try:
             given = loads(arguments) if isinstance(arguments, str) else arguments
+            # Python reads NaN and 1e999, which cannot be sent.
+            dumps(given)
         except ValueError as error:
             raise ValueError(f"The arguments are not valid JSON: {error}") from error
         if not isinstance(given, Mapping):

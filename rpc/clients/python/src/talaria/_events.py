@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, TypeVar
 
+from ._callbacks import call_back
 from ._calls import Calls
 from ._errors import ApiError
 from ._http import Disconnected, Http, Retries, segment
 from ._json import loads
 from ._records import Output, read_record
-from ._threads import call_back
 
 T = TypeVar("T")
 

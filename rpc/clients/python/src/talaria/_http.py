@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import ipaddress
+import socket
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from typing import Any
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -15,10 +16,15 @@ from ._json import dumps, loads
 from ._loopback import LoopbackPool
 from ._private_server import PrivateServer
 
+T = TypeVar("T")
+
 CONNECT_SECONDS = 10
 LONG_REQUEST_SECONDS = 1
 # The server may refuse a larger body before it has all been sent, which httpx handles and `LoopbackPool` does not.
 MAX_LOOPBACK_BYTES = 2**20
+
+# A request can wait for hours, and only TCP's probes notice a connection that a firewall or a crash has cut.
+KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 # What a proxy answers while the server restarts, and what the server answers while it stops.
 GONE = (502, 503, 504)
@@ -41,6 +47,7 @@ class Http:
         self.reconnect_timeout = reconnect_timeout
         self.server: PrivateServer | None = None
         self.has_connected = False
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._headers = {"authorization": f"Bearer {token}"}
 
         is_loopback = _is_loopback(address.hostname)
@@ -76,7 +83,9 @@ class Http:
         timeout = httpx.Timeout(None, connect=CONNECT_SECONDS, read=read_timeout)
         async with (
             self._attempt() as url,
-            self._client.stream(method, url + path, content=content, headers=headers, timeout=timeout) as response,
+            self._client.stream(
+                method, url + path, content=content, headers=headers, timeout=timeout, extensions={"trace": _keep_alive}
+            ) as response,
         ):
             self.has_connected = True
             if response.status_code >= 300:
@@ -101,10 +110,25 @@ class Http:
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
     ) -> Any:
         """Makes a request that is safe to repeat, until the server answers."""
-        text, retries = None if body is None else dumps(body), Retries(self)
+        text = None if body is None else dumps(body)
+        return await self.retrying(lambda: self.send(method, path, text, headers))
+
+    async def delete(self, path: str) -> None:
+        try:
+            await self.send("DELETE", path)
+        except (Disconnected, Busy):
+            try:
+                await self.request("DELETE", path)
+            except ApiError as error:
+                # A repeat finds nothing if the first attempt got through.
+                if error.status != 404:
+                    raise
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        retries = Retries(self)
         while True:
             try:
-                return await self.send(method, path, text, headers)
+                return await attempt()
             except (Disconnected, ApiError) as error:
                 await retries.pause_or_raise(error)
 
@@ -125,11 +149,17 @@ class Http:
         """Gives the URL of a server that should be running, and turns a failed connection into `Disconnected`."""
         if self._client.is_closed:
             raise TalariaError("The client was closed.")
+        self._loop = self._loop or asyncio.get_running_loop()
+        if self._loop is not asyncio.get_running_loop():
+            raise TalariaError("An AsyncTalaria works in only one event loop. Make one in each, or use Talaria.")
         if self.server:
             await self.server.ensure_running()
 
         try:
             yield self.url
+        except httpx.LocalProtocolError:
+            # Its message would quote the token.
+            raise TalariaError("The token or the traceparent has a character that HTTP does not allow.") from None
         except httpx.TransportError as error:
             lost = Disconnected(f"The connection to {self.url} failed: {str(error) or type(error).__name__}")
             lost.was_sent = not isinstance(error, (httpx.ConnectError, httpx.ConnectTimeout))
@@ -184,6 +214,16 @@ def segment(name: str) -> str:
     if name in ("", ".", ".."):
         raise ValueError(f"{name!r} cannot be an id or a part of a path.")
     return quote(name, safe="")
+
+
+async def _keep_alive(event: str, info: Mapping[str, Any]) -> None:
+    """A `trace` hook, because a transport with `socket_options` would make httpx ignore the proxy variables."""
+    if event.endswith(".connect_tcp.complete"):
+        connection = info["return_value"].get_extra_info("socket")
+        with contextlib.suppress(OSError):
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name in KEEP_ALIVE.keys() & vars(socket).keys():
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), KEEP_ALIVE[name])
 
 
 def _error_of(status: int, content: bytes, retry_after: str | None) -> TalariaError:

@@ -4,19 +4,16 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Container, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
-from ._callbacks import Callbacks, ask
+from ._callbacks import CallbackFailed, Callbacks, ask, call_back
 from ._calls import Calls
 from ._errors import ApiError, ApprovalRequired, ServerUnavailable, TalariaError, ToolError
 from ._events import Events
 from ._http import Disconnected, Http, Retries, segment
 from ._json import dumps
 from ._records import Approval, Json, Question, Run, read_prompt, read_run
-from ._threads import call_back
-
-ENDED = ("success", "error", "timeout", "interrupted")
-WAITING = ("awaiting_tool_results", "awaiting_approval")
+from ._run_state import ENDED, WAITING, attach_resumes, can_resume, unfinished_calls
 
 # Results go in one request for as long as they follow each other this closely, up to the second limit.
 GAP_SECONDS = 0.02
@@ -59,10 +56,11 @@ class RunDriver:
 
             state: Json = await self._http.request("GET", self._path())
             if retry or not was_only_ours:
-                self.calls.assume_started([] if retry else _unfinished_calls(state))
+                self.calls.assume_started([] if retry else unfinished_calls(state))
 
-            if _attach_resumes(state, retry):
-                state = await self._http.send("POST", self._path("/resume"), dumps({"retry": retry}), self._headers)
+            if attach_resumes(state, retry):
+                body = dumps({"retry": retry, "wait": False})
+                state = await self._http.send("POST", self._path("/resume"), body, self._headers)
             return state
 
         return await self._drive(begin)
@@ -86,10 +84,13 @@ class RunDriver:
             if isinstance(error, ApiError) and error.code == "taken_over":
                 self.calls.cancel()
             raise
-        except BaseException:
+        except BaseException as error:
             self.calls.cancel()
             with contextlib.suppress(TalariaError, asyncio.TimeoutError):
                 await asyncio.wait_for(self._cancel(), CANCEL_SECONDS)
+            if isinstance(error, CallbackFailed):
+                error.error.run_id = error.error.run_id or self.run_id
+                raise error.error from error.error.__cause__
             raise
         finally:
             for prompt in self._prompts.values():
@@ -136,7 +137,7 @@ class RunDriver:
                 elif state["status"] == "interrupted" and self._resumes < MAX_RESUMES:
                     # Only the detail says whether the run was cancelled.
                     detail = await self._refresh(wait=False)
-                    if detail["status"] == "interrupted" and not _can_resume(detail):
+                    if detail["status"] == "interrupted" and not can_resume(detail):
                         return detail
                     state = await self._resume() if detail["status"] == "interrupted" else detail
                 else:
@@ -271,26 +272,3 @@ class RunDriver:
 
     def _path(self, rest: str = "") -> str:
         return f"/v1/runs/{segment(self.run_id)}{rest}"
-
-
-def check_tools(detail: Json, names: Container[str], retry: bool) -> None:
-    """Raises if a run that will go on has a tool that was not passed. Its calls would fail, which cannot be undone."""
-    if detail["status"] not in ENDED or _attach_resumes(detail, retry):
-        for name in detail.get("caller_tools", []):
-            if name not in names:
-                raise TypeError(f"The run was started with the tool {name}. Pass it in tools.")
-
-
-def _attach_resumes(detail: Json, retry: bool) -> bool:
-    return _can_resume(detail) and (retry or detail["error_code"] != "outcome_unknown")
-
-
-def _unfinished_calls(detail: Json) -> list[str]:
-    """The tool of each call that an earlier client may have been given. Only a run that waits lists them itself."""
-    if detail["status"] in WAITING:
-        return [call["name"] for call in detail.get("tool_calls", [])]
-    return [call["tool"] for call in detail["calls"] if call["status"] not in ("success", "error")]
-
-
-def _can_resume(detail: Json) -> bool:
-    return detail["status"] in ENDED and detail["resumable"] and not detail.get("cancelled")

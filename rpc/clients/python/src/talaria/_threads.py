@@ -3,16 +3,14 @@
 import asyncio
 import contextlib
 import contextvars
-import inspect
 import os
 import queue
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ._errors import TalariaError
-from ._tool import is_async
 
 T = TypeVar("T")
 Job = Callable[[], None]
@@ -83,6 +81,8 @@ async def in_thread(function: Callable[[], T], *, prefer_caller: bool = False, t
             outcome.set_result(context.run(function))
         except BaseException as error:
             if caller and isinstance(error, (KeyboardInterrupt, SystemExit)):
+                # `LoopThread.wait` cancels the work, so the script must not be told of a failure first.
+                outcome.cancel()
                 raise
             outcome.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
         # The loop may have been closed in the meantime.
@@ -98,19 +98,10 @@ async def in_thread(function: Callable[[], T], *, prefer_caller: bool = False, t
     try:
         await has_ended.wait()
     except asyncio.CancelledError:
-        if to_the_end:
+        if to_the_end and not outcome.cancelled():
             await has_ended.wait()
         raise
     return outcome.result()
-
-
-async def call_back(callback: Callable[[Any], Any], argument: object, *, prefer_caller: bool = True) -> Any:
-    """Calls a user's callback, which may be async, or may block as `input()` does."""
-    if is_async(callback):
-        return await callback(argument)
-
-    result = await in_thread(lambda: callback(argument), prefer_caller=prefer_caller)
-    return await result if inspect.isawaitable(result) else result
 
 
 class LoopThread:

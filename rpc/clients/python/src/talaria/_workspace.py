@@ -1,6 +1,7 @@
 """A folder on the server, whose files move as streams."""
 
 import contextlib
+import functools
 import os
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
@@ -41,7 +42,8 @@ class AsyncWorkspace:
 
     async def write(self, path: RemotePath, content: str | bytes) -> int:
         """Stores text or bytes as a file, and returns its size."""
-        return await self._put(path, content.encode() if isinstance(content, str) else bytes(memoryview(content)))
+        data = content.encode() if isinstance(content, str) else bytes(memoryview(content))
+        return await self._http.retrying(lambda: self._put(path, data))
 
     async def upload(
         self, path: RemotePath, source: LocalPath | IO[bytes] | Iterable[bytes] | AsyncIterable[bytes]
@@ -50,13 +52,17 @@ class AsyncWorkspace:
         if isinstance(source, (bytes, bytearray, memoryview)):
             return await self.write(path, bytes(source))
         if isinstance(source, (str, os.PathLike)):
-            with open(source, "rb") as file:
-                return await self._put(path, _chunks_of(file))
+            put = functools.partial(self._put_file, path, source)
+            # A named pipe can be read only once.
+            return await (self._http.retrying(put) if os.path.isfile(source) else put())
         return await self._put(path, source if isinstance(source, AsyncIterable) else _chunks_of(source))
 
     async def read(self, path: RemotePath) -> bytes:
-        async with self._http.stream("GET", self._file(path)) as response:
-            return await response.aread()
+        async def attempt() -> bytes:
+            async with self._http.stream("GET", self._file(path)) as response:
+                return await response.aread()
+
+        return await self._http.retrying(attempt)
 
     async def download(self, path: RemotePath, target: LocalPath | IO[bytes]) -> int:
         """Streams a file to a local path or an open file, and returns its size. A path gets all of it or nothing."""
@@ -70,8 +76,7 @@ class AsyncWorkspace:
 
         partial = Path(target).with_name(f".{uuid.uuid4().hex}.part")
         try:
-            with partial.open("xb") as file:
-                size = await self.download(path, file)
+            size = await self._http.retrying(lambda: self._get_file(path, partial))
             partial.replace(target)
             return size
         finally:
@@ -80,11 +85,19 @@ class AsyncWorkspace:
 
     async def remove(self, path: RemotePath) -> None:
         """Removes one file."""
-        await self._http.send("DELETE", self._file(path))
+        await self._http.delete(self._file(path))
 
     async def delete(self) -> None:
         """Deletes the workspace with all its files."""
-        await self._http.send("DELETE", self._path)
+        await self._http.delete(self._path)
+
+    async def _get_file(self, path: RemotePath, target: Path) -> int:
+        with target.open("wb") as file:
+            return await self.download(path, file)
+
+    async def _put_file(self, path: RemotePath, source: LocalPath) -> int:
+        with open(source, "rb") as file:
+            return await self._put(path, _chunks_of(file))
 
     async def _put(self, path: RemotePath, content: bytes | AsyncIterable[bytes]) -> int:
         headers = {"content-type": "application/octet-stream"}
