@@ -13,6 +13,7 @@ SET_LANGUAGE = 'This ran as Python. If it is JavaScript or TypeScript, set langu
 USE_NATIVE = 'To run on the machine\'s own Python, set engine to "native".'
 ONLY_NATIVE = r"""(?x)
     module\ '(signal|hashlib|threading|os)'.*'(alarm|setitimer|scrypt|get_native_id|sendfile|sched_getaffinity)'
+    | module\ 'os'.*'(geteuid|getegid|getgroups)'
     | unsupported\ hash\ type\ (ripemd160|sha512_2|sm3)
 """
 NATIVE_MODULES = ("grp", "pwd", "resource", "syslog", "venv")
@@ -48,6 +49,8 @@ def _platform_hint(error: BaseException) -> str | None:
         return f"The sandbox does not have this. {USE_NATIVE}"
     if isinstance(error, ModuleNotFoundError) and error.name in NATIVE_MODULES:
         return USE_NATIVE
+    if isinstance(error, KeyError) and message in ("USER", "LOGNAME"):
+        return "A script's os.environ does not have the user's name. Call getpass.getuser()."
     if re.search(TOO_WIDE, message):
         return f"The sandbox is a 32-bit platform, where a size or a C long must be below 2**31. {USE_NATIVE}"
     return None

@@ -11,17 +11,20 @@ from asyncio import events, mixins
 from talaria import (
     cpu_time,
     dbm,
+    digest_names,
     display_hooks,
     event_loop,
     file_functions,
     freeze,
     hermes_tools,
     http_clients,
+    ipv6_addresses,
     large_ranges,
     library,
     local_time,
     locales,
     locks,
+    machine_facts,
     max_size,
     package_folders,
     pbkdf2,
@@ -64,6 +67,8 @@ def install() -> None:
     for part in (cpu_time, display_hooks, file_functions, large_ranges, locales, locks, max_size, temporary, turns):
         part.install()
     for part in (dbm, hermes_tools, library, package_folders, http_clients, pbkdf2, programs, unsupported):
+        part.install()
+    for part in (digest_names, ipv6_addresses, machine_facts):
         part.install()
 
     for stream in (sys.stdout, sys.stderr):

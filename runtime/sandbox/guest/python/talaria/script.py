@@ -15,6 +15,7 @@ from talaria import (
     local_time,
     package_folders,
     packages,
+    recursion,
     scoring,
     temporary,
     terminal_call,
@@ -82,6 +83,8 @@ def _run(job: dict[str, Any]) -> object:
         command_line.remember_environment()
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(SCRIPT_GLOBALS, __file__=os.path.join(job["workspace"], "script.py"))
+    else:
+        recursion.apply_limit()
 
     names = vars(sys.modules["__main__"])
     names["inputs"] = wire.decode(job["inputs"])

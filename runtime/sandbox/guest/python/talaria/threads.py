@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from talaria import turns
+from talaria import recursion, turns
 from talaria.host import host
 from talaria.scheduler import TOO_MANY_THREADS
 
@@ -76,6 +76,7 @@ def start_joinable_thread(
 
     def work() -> None:
         try:
+            recursion.apply_limit()
             function()
         except SystemExit:
             pass
