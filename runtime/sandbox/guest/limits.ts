@@ -7,7 +7,12 @@ const python = (headline: string) => new RegExp(`(?:^|\\n)(?:${headline}).*$`);
 export const STACK_LIMIT = "The interpreter's stack is full. Use a loop, or data that is nested less deeply.";
 
 const LIMITS: [error: RegExp, message: string][] = [
-  [javaScript("(Internal|Syntax)Error: stack overflow|SyntaxError: Not enough stack space"), STACK_LIMIT],
+  [
+    javaScript(
+      "RangeError: Maximum call stack|(Internal|Syntax)Error: stack overflow|SyntaxError: Not enough stack space",
+    ),
+    STACK_LIMIT,
+  ],
   [
     javaScript("InternalError: string too long|RangeError: invalid string length"),
     "A string can have at most 2^30 - 1 characters. Work on the text in parts.",

@@ -117,7 +117,7 @@ test("deep recursion is an error of the script", async () => {
   const cases = [
     ["python", "def f(): f()\nf()", /RecursionError/],
     ["python", "a = []\nfor _ in range(200_000): a = [a]\nrepr(a)", /RecursionError/],
-    ["javascript", "function f() { f() }\nf()", /stack overflow/],
+    ["javascript", "function f() { f() }\nf()", /^RangeError: Maximum call stack size exceeded/],
     ["javascript", "eval('['.repeat(100_000))", /RecursionError|stack overflow/],
   ];
   for (const [language, code, expected] of cases) {

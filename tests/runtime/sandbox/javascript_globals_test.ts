@@ -94,11 +94,12 @@ test("JavaScript: process.exit ends the run at once, and a status other than 0 f
 
 test("JavaScript: require, import() and a relative fetch fail with a hint", async () => {
   const advice = {
-    'const vm = require("node:vm")': /cannot import or require "node:vm"\. To evaluate code, use new Function/,
+    'const vm = require("node:vm")':
+      /cannot import or require "node:vm"\. .* one global scope\. To evaluate code, use new Function/,
     'new WebSocket("/")': /'WebSocket' is not defined\. A script lacks it\..*tools\.terminal/,
     "process.memoryUsage()": /process\.memoryUsage is not supported in a script\..*tools\.terminal/,
     'new FormData().set("a", process.stdin)': /must be a Blob/,
-    'await import("node:net")': /use fetch.*\n {4}at <script>:1/,
+    'await import("node:tls")': /use fetch.*\n {4}at <script>:1/,
     'await fetch("/")': /not a whole URL/,
   };
   for (const [code, expected] of Object.entries(advice)) assert.match((await t.js(code)).error, expected);

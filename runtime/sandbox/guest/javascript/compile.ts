@@ -1,8 +1,10 @@
 import type { Program } from "acorn";
 import type { Job } from "../../../process/frames.ts";
 import { addHooks } from "./add_hooks.ts";
+import { patchesFor } from "./engine_patches.ts";
 import { keepDeclarations } from "./keep_declarations.ts";
-import { exportUnnamedFunction, importsFiles, toStatements } from "./module_syntax.ts";
+import { lowerUsing } from "./lower_using.ts";
+import { exportUnnamedFunction, importsFiles, isModule, toStatements } from "./module_syntax.ts";
 import { READS_LAST_MATCH } from "./prelude/node/module_request.ts";
 import { stripTypes } from "./strip_types.ts";
 import { applyEdits, descendants, type Edit, lastStatement, parseScript } from "./syntax.ts";
@@ -16,17 +18,18 @@ export function compile(job: Job): string {
   let source = language === "typescript" ? stripTypes(text) : text;
   let program = parseScript(source);
 
-  const setUp = READS_LAST_MATCH.test(source) ? "__talaria.recordMatches();" : "";
+  const setUp = (READS_LAST_MATCH.test(source) ? "__talaria.recordMatches();" : "") + patchesFor(source);
+  const head = isModule(program, source) ? 'async function () {"use strict";' : "async () => {";
   const scope = importsFiles(program) ? "with (__talaria.scope) " : "";
   const reshaping = toStatements(program, source, job);
   if (reshaping.length > 0) program = parseScript(source = applyEdits(source, reshaping));
 
   const hooks = addHooks(program, source);
   const edited = applyEdits(source, [...returnLast(program), ...markLines(program), ...hooks]);
-  if (!keep) return `${setUp}${scope}(async () => {${edited}\n})`;
+  if (!keep) return lowerUsing(`${setUp}${scope}(${head}${edited}\n})`);
 
   const { globals, edits } = keepDeclarations(parseScript(edited));
-  return `${setUp}__talaria.declare(${JSON.stringify(globals)});(async () => {${applyEdits(edited, edits)}\n})`;
+  return lowerUsing(`${setUp}__talaria.declare(${JSON.stringify(globals)});(${head}${applyEdits(edited, edits)}\n})`);
 }
 
 function returnLast(program: Program): Edit[] {

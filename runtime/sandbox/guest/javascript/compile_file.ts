@@ -2,7 +2,16 @@
 
 import type { AnyNode, ExportDefaultDeclaration, Program } from "acorn";
 import { addHooks } from "./add_hooks.ts";
-import { bindingsOf, callWithoutThis, EXPORT_DEFAULT, exportedName, namesInUse } from "./import_syntax.ts";
+import { patchesFor } from "./engine_patches.ts";
+import {
+  bindingsOf,
+  callWithoutThis,
+  EXPORT_DEFAULT,
+  exportedName,
+  namesInUse,
+  usesImportMeta,
+} from "./import_syntax.ts";
+import { lowerUsing } from "./lower_using.ts";
 import type { ModuleRequest } from "./prelude/node/module_request.ts";
 import { ScriptSyntaxError } from "./script_error.ts";
 import { stripTypes } from "./strip_types.ts";
@@ -11,7 +20,8 @@ import { applyEdits, descendants, type Edit, nameOf, namesIn, parseScript, repla
 const PARAMETERS = "exports, require, module, __filename, __dirname, __talaria, __module";
 const UNNAMED_FUNCTION = /^(async\s+)?function\s*\*?/;
 
-export type CompiledFile = { code: string; requests?: ModuleRequest[] } | { message: string; line: number };
+type Compiled = { code: string; requests?: ModuleRequest[] };
+export type CompiledFile = Compiled | { message: string; line: number };
 
 /** A file is an ES module if its name or its syntax says so. */
 export function compileFile(text: string, path: string): CompiledFile {
@@ -22,8 +32,10 @@ export function compileFile(text: string, path: string): CompiledFile {
     const source = isTypeScript ? stripTypes(plain) : plain;
     const program = parseScript(source);
 
-    if (/\.m[jt]s$/.test(path) || hasModuleSyntax(program)) return compileEsModule(program, source, isTypeScript);
-    return { code: `(function (${PARAMETERS}) {${withHooks(program, source)}\n})` };
+    const compiled = /\.m[jt]s$/.test(path) || hasModuleSyntax(program)
+      ? compileEsModule(program, source, isTypeScript)
+      : { code: `(function (${PARAMETERS}) {${withHooks(program, source)}\n})` };
+    return { ...compiled, code: patchesFor(source) + lowerUsing(compiled.code) };
   } catch (error) {
     if (!(error instanceof ScriptSyntaxError)) throw error;
     return { message: error.message, line: error.line };
@@ -36,16 +48,19 @@ function withHooks(program: Program, source: string): string {
 
 function hasModuleSyntax(program: Program): boolean {
   return program.body.some(({ type }) => /^(Import|Export)/.test(type)) || awaitsAtTopLevel(program) ||
-    descendants(program).some(({ node }) => node.type === "MetaProperty" && node.meta.name === "import");
+    usesImportMeta(program);
 }
 
 function awaitsAtTopLevel(program: Program): boolean {
   return descendants(program, ({ type }) => !type.includes("Function"))
-    .some(({ node }) => node.type === "AwaitExpression" || node.type === "ForOfStatement" && node.await);
+    .some(({ node }) =>
+      node.type === "AwaitExpression" || node.type === "ForOfStatement" && node.await ||
+      node.type === "VariableDeclaration" && node.kind === "await using"
+    );
 }
 
 /** Exports become getters, and imports become properties of the object in a `with`, so both stay live. */
-function compileEsModule(program: Program, source: string, isTypeScript: boolean): CompiledFile {
+function compileEsModule(program: Program, source: string, isTypeScript: boolean): Compiled {
   const used = isTypeScript ? namesInUse(program) : undefined;
   const requests: ModuleRequest[] = [];
   const exported: [name: string, local: string][] = [];

@@ -19,6 +19,10 @@ export function bindingsOf({ specifiers }: ImportDeclaration, used?: Set<string>
   });
 }
 
+export function usesImportMeta(program: Program): boolean {
+  return descendants(program).some(({ node }) => node.type === "MetaProperty" && node.meta.name === "import");
+}
+
 export function namesInUse(program: Program): Set<string> {
   const visits = descendants(program, ({ type }) => type !== "ImportDeclaration");
   return new Set(visits.flatMap(({ node }) => nameOf(node) ?? []));

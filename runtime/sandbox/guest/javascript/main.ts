@@ -9,6 +9,7 @@ import { BIG_TAG, tagIntegers, untagIntegers } from "./big_integers.ts";
 
 import { compile } from "./compile.ts";
 import { clearCryptoState } from "./crypto_state.ts";
+import { patchesFor } from "./engine_patches.ts";
 import { platformNative } from "./platform.ts";
 import type { Failure, Natives, Success } from "./prelude/natives.ts";
 import { READS_LAST_MATCH } from "./prelude/node/module_request.ts";
@@ -65,7 +66,7 @@ const natives: Natives = {
   compilePackage() {
     const { id, source } = current.bundle!;
     current.bundle = undefined;
-    return quickJs.evaluate(`(function (exports, require, module) {${source}\n})`, `npm:${id}`);
+    return quickJs.evaluate(`${patchesFor(source)}(function (exports, require, module) {${source}\n})`, `npm:${id}`);
   },
   file: (json, bytes) => files.perform(json, bytes),
   exists: (path) => files.exists(path),

@@ -2,7 +2,7 @@
 
 import type { AnyNode, ExportDefaultDeclaration, ImportDeclaration, Program } from "acorn";
 import type { Job } from "../../../process/frames.ts";
-import { bindingsOf, callWithoutThis, EXPORT_DEFAULT, GAP, namesInUse } from "./import_syntax.ts";
+import { bindingsOf, callWithoutThis, EXPORT_DEFAULT, GAP, namesInUse, usesImportMeta } from "./import_syntax.ts";
 import { FILE_SPECIFIER } from "./prelude/node/module_request.ts";
 import { descendants, type Edit, lastStatement, nameOf, replace } from "./syntax.ts";
 
@@ -26,6 +26,12 @@ export function toStatements(program: Program, source: string, { keep, language 
   const importing = doImports(program, imports, (statement) => importStatement(statement, keep, used));
   const calls = !keep && importsFiles(program) ? callWithoutThis(program, bound) : [];
   return [...importing, ...program.body.flatMap(dropExport), ...main, ...calls];
+}
+
+/** A top-level `await` does not count, because any script may have one. */
+export function isModule(program: Program, source: string): boolean {
+  return program.body.some(({ type }) => /^(Import|Export)/.test(type)) ||
+    source.includes("import.meta") && usesImportMeta(program);
 }
 
 /** Such a script finds its imports in `__talaria.scope`, where they follow the variables of their module. */

@@ -3,7 +3,7 @@
 const SCRIPT_NAME = "<script>";
 
 const FRAME = /^\s*at (?:([^/].*?) \()?(<script(?: \d+)?>|\/.*?):(\d+)(?::\d+)?\)?$/;
-const NODE_GLOBALS = "Atomics|BroadcastChannel|MessageChannel|navigator|PerformanceObserver|WebAssembly|WebSocket";
+const NODE_GLOBALS = "BroadcastChannel|MessageChannel|navigator|PerformanceObserver|WebAssembly|WebSocket";
 const MISSING_GLOBAL = new RegExp(`^ReferenceError: '?(${NODE_GLOBALS})'? is not defined$`);
 const IN_NODE = 'A script lacks it. Save the code in a file, and run it with tools.terminal({ cmd: "node FILE" }).';
 const MAX_FRAMES = 20;

@@ -1,6 +1,6 @@
 /** Parses a script, and edits its text without changing any line numbers. */
 
-import { type AnyNode, parse, type Pattern, type Program, type Token } from "acorn";
+import { type AnyNode, Parser, type Pattern, type Program, type Token } from "acorn";
 import { ScriptSyntaxError } from "./script_error.ts";
 
 /** Inserts `text` at `start`. If `end` is given, the text replaces that range. */
@@ -17,9 +17,16 @@ export interface Visit {
 
 const DOES_NOTHING = /^(EmptyStatement|FunctionDeclaration)$/;
 
+class ScriptParser extends Parser {
+  /** A script is the body of a function, so its top level can have `using`. */
+  get allowUsing(): boolean {
+    return true;
+  }
+}
+
 export function parseScript(source: string, tokens?: Token[]): Program {
   try {
-    return parse(source, {
+    return ScriptParser.parse(source, {
       ecmaVersion: "latest",
       allowAwaitOutsideFunction: true,
       allowReturnOutsideFunction: true,

@@ -1,3 +1,5 @@
+import { stackOf } from "./errors.ts";
+
 /** Adds members as non-enumerable properties, like the engine's own. */
 export function define(target: object, members: object): void {
   for (const key of Reflect.ownKeys(members)) {
@@ -18,9 +20,11 @@ define(Array, {
 
 define(Error, {
   captureStackTrace(target: Error) {
-    define(target, { stack: new Error().stack });
+    define(target, { stack: stackOf({ name: target.name, message: target.message, stack: new Error().stack }) });
   },
 });
+
+define(Symbol, { dispose: Symbol("Symbol.dispose"), asyncDispose: Symbol("Symbol.asyncDispose") });
 
 // Closing an iterator helper fails in QuickJS if its source has no `return`, as those of arrays, maps and sets do not.
 const iteratorHelper = Object.getPrototypeOf([].values().drop(0));

@@ -28,9 +28,14 @@ export function stackOf({ name = "Error", message, stack = "" }: Error): string 
   return [message ? `${name}: ${message}` : name, ...frames].join("\n");
 }
 
-/** Rewrites the stack of an error in Node's format, before the script sees the error. */
+/** Gives an error the stack, and a stack overflow the class, that it has in Node, before the script sees it. */
 export function normalizeStack(thrown: unknown): void {
-  if (thrown instanceof Error) Reflect.set(thrown, "stack", stackOf(thrown));
+  if (!(thrown instanceof Error)) return;
+
+  if (thrown.message === "stack overflow" && thrown.name === "InternalError") {
+    Object.setPrototypeOf(thrown, RangeError.prototype).message = "Maximum call stack size exceeded";
+  }
+  Reflect.set(thrown, "stack", stackOf(thrown));
 }
 
 /** Adds a frame for a line of a file that is not running, such as that of an `import`. It comes before the script's. */

@@ -5,6 +5,7 @@ import { define } from "./built_ins.ts";
 import { DOMException, normalizeStack, ToolError } from "./errors.ts";
 import { recordMatches } from "./last_match.ts";
 import { spread } from "./long_calls.ts";
+import type * as Disposal from "./modules/disposal.ts";
 import { load } from "./natives.ts";
 import { Buffer } from "./node/buffer.ts";
 import { getBuiltinModule } from "./node/built_in_modules.ts";
@@ -27,6 +28,8 @@ import { structuredClone } from "./web/structured_clone.ts";
 import { atob, btoa, TextDecoder, TextEncoder } from "./web/text_coding.ts";
 import { URL, URLSearchParams } from "./web/url.ts";
 
+const disposal = () => load<typeof Disposal>("modules/disposal.ts");
+
 /** The hooks that `compile.ts` inserts calls to. */
 const hooks = {
   spread,
@@ -34,6 +37,9 @@ const hooks = {
   importForScript,
   recordMatches,
   import: createImport(scriptPath),
+
+  patch: (name: string) => load(`patches/${name}.ts`),
+  resources: () => new (disposal().Resources)(),
 
   /** What the script imports from files. */
   scope: Object.create(null),
@@ -84,9 +90,14 @@ for (const { name, prototype } of [AbortSignal, Headers, Request, URL, URLSearch
 
 defineLazily("__filename", scriptPath);
 defineLazily("__dirname", () => folderOf(scriptPath()));
+defineLazily("Atomics", () => load("modules/atomics.ts").exports);
 defineLazily("Blob", () => blobs().Blob);
 defineLazily("File", () => blobs().File);
 defineLazily("FormData", () => forms().FormData);
+
+for (const name of ["AsyncDisposableStack", "DisposableStack", "SuppressedError"] as const) {
+  defineLazily(name, () => disposal().exports[name]);
+}
 
 const STREAM_CLASSES = `ByteLengthQueuingStrategy CompressionStream CountQueuingStrategy DecompressionStream
   ReadableByteStreamController ReadableStream ReadableStreamBYOBReader ReadableStreamBYOBRequest

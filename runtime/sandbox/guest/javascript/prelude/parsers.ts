@@ -2,6 +2,8 @@
 
 import { define } from "./built_ins.ts";
 import { callPlatform } from "./call_platform.ts";
+import type * as JsonSource from "./modules/json_source.ts";
+import { load } from "./natives.ts";
 import { env } from "./node/environment.ts";
 import { currentRun } from "./outcome.ts";
 
@@ -58,9 +60,10 @@ for (const method of ["toString", "toTimeString"] as const) {
 }
 
 define(JSON, {
-  parse(text: string, reviver?: (key: string, value: unknown) => unknown): unknown {
+  parse(text: string, reviver?: JsonSource.Reviver): unknown {
     try {
-      return parseJson(text, reviver);
+      if (typeof reviver !== "function" || reviver.length === 2) return parseJson(text, reviver);
+      return load<typeof JsonSource>("modules/json_source.ts").revive(parseJson(text), String(text), reviver);
     } catch (error) {
       if (error instanceof SyntaxError) error.message = callPlatform("jsonErrorOf", String(text)) ?? error.message;
       throw error;

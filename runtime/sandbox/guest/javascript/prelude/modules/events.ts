@@ -64,6 +64,7 @@ const { once } = exports as unknown as { once(emitter: unknown, event: string): 
 
 Object.assign(exports, {
   on,
+  getEventListeners: (emitter: { listeners(event: string): Listener[] }, event: string) => emitter.listeners(event),
   captureRejectionSymbol: Symbol.for("nodejs.rejection"),
 
   once(emitter: unknown, event: string, { signal }: IterationOptions = {}): Promise<unknown[]> {

@@ -9,15 +9,17 @@ export const PURE_FUNCTIONS = {
     "notDeepEqual",
     "deepStrictEqual",
     "notDeepStrictEqual",
+    "partialDeepStrictEqual",
     "match",
     "doesNotMatch",
   ],
   "crypto": ["getHashes", "pbkdf2Sync", "scryptSync", "timingSafeEqual"],
+  "net": ["isIP", "isIPv4", "isIPv6"],
   "path/posix": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "matchesGlob", "normalize", "parse"],
   "path/win32": ["basename", "dirname", "extname", "format", "isAbsolute", "join", "normalize", "parse"],
   "querystring": ["escape", "parse", "stringify", "unescape"],
   "url": ["domainToASCII", "domainToUnicode", "fileURLToPath", "format", "parse", "resolve"],
-  "util": ["isDeepStrictEqual", "parseArgs"],
+  "util": ["getSystemErrorName", "isDeepStrictEqual", "parseArgs", "parseEnv"],
 } as const;
 
 export type NodeModule = keyof typeof PURE_FUNCTIONS;
@@ -34,4 +36,6 @@ export const COMPRESSIONS = [
   "inflate",
   "inflateRaw",
   "unzip",
+  "zstdCompress",
+  "zstdDecompress",
 ] as const;

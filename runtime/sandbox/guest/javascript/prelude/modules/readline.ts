@@ -48,6 +48,10 @@ class Interface extends EventEmitter {
     signal?.addEventListener("abort", () => this.close());
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     if (this.closed) return;
 

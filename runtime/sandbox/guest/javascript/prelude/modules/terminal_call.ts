@@ -5,6 +5,7 @@ import { callPlatform } from "../call_platform.ts";
 import { ToolError } from "../errors.ts";
 import { type Buffer, from } from "../node/buffer.ts";
 import { console } from "../node/console.ts";
+import { PLACEHOLDER_PATH, startingVariables } from "../node/environment.ts";
 import { process } from "../node/process.ts";
 import { resolve } from "./path.ts";
 import { exports as url } from "./url.ts";
@@ -94,17 +95,24 @@ function argumentsFor({ file, args, options }: Command): object {
   const { shell, cwd, env = process.env, input, timeout } = options;
   const words = shell ? [shell === true ? "/bin/sh" : shell, "-c", [file, ...args].join(" ")] : [file, ...args];
 
-  const variables = Object.entries(env).flatMap(([name, value]) => value === undefined ? [] : `${name}=${value}`);
+  const starting = startingVariables();
+  const changed = Object.entries(env).filter(([name, value]) => value !== undefined && value !== starting[name]);
+  const variables = changed.map(([name, value]) => assignment(name, `${value}`));
   if (variables.length > 0 && words[0]!.includes("=")) throw new TypeError(`${file} would be taken for a variable.`);
   const prefix = variables.length > 0 ? ["env", ...variables] : words[0]!.startsWith("-") ? ["--"] : [];
 
   return {
-    cmd: ["exec", ...prefix, ...words].map(quote).join(" "),
+    cmd: ["exec", ...prefix, ...words.map(quote)].join(" "),
     workdir: resolve(cwd && typeof cwd === "object" ? url.fileURLToPath(cwd) : cwd ?? ""),
     stdin: input === undefined ? undefined : callPlatform("escapeBytes", from(input)),
     timeout: timeout ? Math.min(timeout / 1000, 2_000_000) : undefined,
     raw: true,
   };
+}
+
+function assignment(name: string, value: string): string {
+  const parts = name === "PATH" ? `PATH=${value}`.split(PLACEHOLDER_PATH) : [`${name}=${value}`];
+  return parts.map((part) => part && quote(part)).join('"$PATH"');
 }
 
 function quote(word: string): string {

@@ -11,18 +11,28 @@ export const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
 const node = fromNode("util");
 
-const TAGGED_TYPES = "ArrayBuffer DataView Date Map Promise RegExp Set Uint8Array WeakMap WeakSet".split(" ");
+const TAGGED_TYPES =
+  `ArrayBuffer BigInt64Array BigUint64Array DataView Date Float32Array Float64Array Int8Array Int16Array
+  Int32Array Map Promise RegExp Set SharedArrayBuffer Uint8Array Uint8ClampedArray Uint16Array Uint32Array WeakMap
+  WeakSet`.split(/\s+/);
+const BOXES = [BigInt, Boolean, Number, String, Symbol];
 const hasTag = (...tags: string[]) => (value: unknown) =>
   tags.includes(Object.prototype.toString.call(value).slice("[object ".length, -1));
 
 const types = {
   ...Object.fromEntries(TAGGED_TYPES.map((tag) => [`is${tag}`, hasTag(tag)])),
+  ...Object.fromEntries(BOXES.map((box) => [`is${box.name}Object`, (value: unknown) => value instanceof box])),
+  isArgumentsObject: hasTag("Arguments"),
+  isGeneratorObject: hasTag("Generator", "AsyncGenerator"),
+  isMapIterator: hasTag("Map Iterator"),
+  isSetIterator: hasTag("Set Iterator"),
+  isModuleNamespaceObject: hasTag("Module"),
   isAsyncFunction: hasTag("AsyncFunction", "AsyncGeneratorFunction"),
   isGeneratorFunction: hasTag("GeneratorFunction", "AsyncGeneratorFunction"),
   isNativeError: hasTag("Error"),
   isAnyArrayBuffer: hasTag("ArrayBuffer", "SharedArrayBuffer"),
   isArrayBufferView: ArrayBuffer.isView,
-  isBoxedPrimitive: (value: unknown) => [BigInt, Boolean, Number, String, Symbol].some((box) => value instanceof box),
+  isBoxedPrimitive: (value: unknown) => BOXES.some((box) => value instanceof box),
   isTypedArray: (value: unknown) => ArrayBuffer.isView(value) && !(value instanceof DataView),
 };
 
@@ -73,6 +83,10 @@ export const exports = {
   inspect: util.inspect,
   stripVTControlCharacters: util.stripVTControlCharacters,
   isDeepStrictEqual: node.isDeepStrictEqual,
+  getSystemErrorName: node.getSystemErrorName,
+  parseEnv: node.parseEnv,
+  isArray: Array.isArray,
+  toUSVString: (text: unknown) => `${text}`.toWellFormed(),
   promisify: Object.assign(promisify, { custom: PROMISIFIED }),
   callbackify,
   types,

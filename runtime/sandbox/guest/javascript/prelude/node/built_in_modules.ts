@@ -6,8 +6,8 @@ import { console } from "./console.ts";
 import { process } from "./process.ts";
 import { hintFor, unsupported } from "./unsupported.ts";
 
-const FILES = `assert buffer child_process constants crypto events fs http https module os path perf_hooks querystring
-  readline stream string_decoder timers tty url util zlib`.split(/\s+/);
+const FILES = `assert async_hooks buffer child_process constants crypto events fs http https module net os path
+  perf_hooks querystring readline stream string_decoder test timers tty url util zlib`.split(/\s+/);
 
 /** The modules that are a member of another. */
 const MEMBER = /^(assert\/strict|path\/posix|stream\/consumers|util\/types|(fs|readline|stream|timers)\/promises)$/;
@@ -18,6 +18,8 @@ const PROBED = /^(then|toJSON|default|__esModule)$/;
 const loaded = new Map<string, object>([["console", console], ["process", process]]);
 
 export function isBuiltIn(name: string): boolean {
+  // Without its prefix, this is the name of an npm package.
+  if (name === "test") return false;
   return name.startsWith("node:") || isProvided(name) || callPlatform("isBuiltIn", name);
 }
 
@@ -50,7 +52,7 @@ export function requireBuiltInForPackage(given: string): object {
 
 /** `process.getBuiltinModule`. */
 export function getBuiltinModule(name: string): object | undefined {
-  return isProvided(name.replace(/^node:/, "")) ? requireBuiltIn(name) : undefined;
+  return name !== "test" && isProvided(name.replace(/^node:/, "")) ? requireBuiltIn(name) : undefined;
 }
 
 function isProvided(name: string): boolean {

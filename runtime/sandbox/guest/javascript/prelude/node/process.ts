@@ -5,7 +5,7 @@ import { performance } from "../web/performance.ts";
 import { bytesOf } from "../web/text_coding.ts";
 import { from } from "./buffer.ts";
 import { write } from "./console.ts";
-import { env } from "./environment.ts";
+import { env, startingVariables } from "./environment.ts";
 import { asEmitter, emit } from "./lazy_emitter.ts";
 import { nextTick } from "./tasks.ts";
 import { unsupported } from "./unsupported.ts";
@@ -14,12 +14,12 @@ import { unsupported } from "./unsupported.ts";
 const NODE_VERSION = "22.0.0";
 
 let folder: string | undefined;
+let variables: typeof env | undefined;
 let argv: string[] | undefined;
 let stdin: object | undefined;
 
 /** The part of Node's `process` that means something in a sandbox. */
 export const process = asEmitter("process", {
-  env,
   execArgv: [],
   /** Scripts use it to start another Node, which the terminal then looks for. */
   execPath: "node",
@@ -35,6 +35,21 @@ export const process = asEmitter("process", {
   uptime: (): number => performance.now() / 1000,
   cwd: (): string => folder ??= machine().workspace,
   nextTick,
+
+  get env(): typeof env {
+    return variables ??= Object.assign(env, startingVariables());
+  },
+
+  set env(value) {
+    variables = value;
+  },
+
+  /** A variable that is already set keeps its value. */
+  loadEnvFile(path: unknown = ".env"): void {
+    const text = Reflect.get(load("modules/fs.ts").exports, "readFileSync")(path, "utf8");
+    const loaded: typeof env = Reflect.get(load("modules/util.ts").exports, "parseEnv")(text);
+    for (const [name, value] of Object.entries(loaded)) process.env[name] ??= value;
+  },
 
   get argv(): string[] {
     return argv ??= ["talaria", scriptPath()];

@@ -1,3 +1,4 @@
+import "../built_ins.ts";
 import { host } from "../natives.ts";
 import { guarded, hasEnded } from "../outcome.ts";
 import { cancel, expectReply, setBackground } from "../requests.ts";
@@ -59,6 +60,10 @@ class Timeout {
 
   hasRef(): boolean {
     return this.#hasRef;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   [Symbol.toPrimitive](): number {

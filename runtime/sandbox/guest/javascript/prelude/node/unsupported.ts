@@ -9,8 +9,7 @@ const HINTS: [RegExp, string][] = [
     "A script has no sockets. For requests, use fetch, which is a global. Otherwise",
   ],
   [/^(worker_threads|cluster)\b/, "A script has one thread. Do the work in the script itself, or"],
-  [/^vm\b/, "To evaluate code, use new Function or eval, or"],
-  [/^test\b/, "Call the checks of node:assert directly, or"],
+  [/^vm\b/, "A script has only one global scope. To evaluate code, use new Function or eval, or"],
   [/^async_hooks\b/, "Pass the context as an argument, or"],
   [/^sqlite\b/, "Use sqlite3 in a Python script, or"],
 ];

@@ -43,6 +43,7 @@ export const Intl = {
   Collator: intlClass("Collator", ["compare"], String),
   DateTimeFormat: intlClass("DateTimeFormat", [...FORMATTING, ...RANGES], encodeTime),
   DisplayNames: intlClass("DisplayNames", ["of"], String),
+  DurationFormat: intlClass("DurationFormat", FORMATTING, (duration) => duration),
   ListFormat: intlClass("ListFormat", FORMATTING, (list) => Array.from(list as Iterable<string>)),
   NumberFormat: intlClass("NumberFormat", [...FORMATTING, ...RANGES], encodeNumber),
   PluralRules: intlClass("PluralRules", ["select"], encodeNumber),

@@ -31,6 +31,10 @@ export class Dir {
     return callback ? withCallback(() => this.closeSync())(callback) : withPromise(() => this.closeSync())();
   }
 
+  [Symbol.dispose](): void {
+    this.#entries = undefined;
+  }
+
   async *[Symbol.asyncIterator](): AsyncGenerator<Dirent> {
     try {
       for (let entry; (entry = this.readSync());) yield entry;

@@ -27,6 +27,10 @@ export class FileHandle {
     return withPromise(() => fd < 0 ? undefined : files.close(fd))();
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   writeFile(data: unknown, options?: unknown): Promise<void> {
     return writeFile(this, data, options);
   }
