@@ -1,6 +1,6 @@
 /**
- * Inserts calls to the prelude: for `import()` and `import.meta`, for the errors that a script catches, and to lift
- * QuickJS's limit on the arguments of a few built-ins.
+ * Inserts calls to the prelude: for `import()` and `import.meta`, for the errors that a script makes or catches, and to
+ * lift QuickJS's limit on the arguments of a few built-ins.
  */
 
 import type { CallExpression, Program } from "acorn";
@@ -9,7 +9,11 @@ import { descendants, type Edit, nameOf } from "./syntax.ts";
 /** The methods that `prelude/long_calls.ts` can call with any number of arguments. */
 const VARIADIC_METHODS = ["max", "min", "push", "fromCharCode", "fromCodePoint"];
 
+/** Code that may read the stack of an error which it has made, and has not caught. */
+const READS_STACK = /\bstack\b|getOwnPropertyNames/;
+
 export function addHooks(program: Program, source: string): Edit[] {
+  const readsStack = READS_STACK.test(source);
   const visits = descendants(program);
 
   // Wrapping one link of `a?.b().c` would stop the chain from short-circuiting.
@@ -18,6 +22,10 @@ export function addHooks(program: Program, source: string): Edit[] {
   return visits.flatMap(({ node }) => {
     if (node.type === "ImportExpression" || node.type === "MetaProperty" && node.meta.name === "import") {
       return [{ start: node.start, text: " __talaria." }];
+    }
+
+    if (readsStack && node.type === "NewExpression" && nameOf(node.callee)?.endsWith("Error")) {
+      return [{ start: node.start, text: " __talaria.created(" }, { start: node.end, text: ")" }];
     }
 
     if (node.type === "CatchClause") {

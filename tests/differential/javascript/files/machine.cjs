@@ -13,6 +13,9 @@ try {
   console.log(error instanceof RangeError, String(error));
 }
 
+const made = new RangeError("made");
+console.log(made.stack.split("\n")[0], JSON.stringify(made, Object.getOwnPropertyNames(made)).includes("RangeError"));
+
 const failure = new TypeError("captured");
 Error.captureStackTrace(failure);
 console.log(failure.stack.split("\n")[0]);

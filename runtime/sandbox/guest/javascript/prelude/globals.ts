@@ -55,6 +55,11 @@ const hooks = {
     return typeof exported === "function" && !/^class\b/.test(String(exported)) ? exported() : exported;
   },
 
+  created(error: unknown): unknown {
+    normalizeStack(error);
+    return error;
+  },
+
   caught(thrown: unknown): void {
     if (thrown === EXIT) throw thrown;
     normalizeStack(thrown);
