@@ -7,26 +7,17 @@ import { errorResponse } from "./error_response.ts";
 /** A script sends `{"tool":"name","args":...}`. This matches all that precedes the arguments, which may be absent. */
 const FRAME_START = /^\{"tool":("[^"\\]*(?:\\.[^"\\]*)*")(?:,"args":|(?=\}$))/;
 
-type Env = { Variables: { run: BridgedRun } };
-
 /** The HTTP app behind `_call_tool`. A request's body is the arguments, and the response's is the result. */
-export function createBridgeApp(runs: ReadonlyMap<string, BridgedRun>): Hono<Env> {
-  const app = new Hono<Env>();
+export function createBridgeApp(runs: ReadonlyMap<string, BridgedRun>): Hono {
+  const app = new Hono();
 
-  app.use("/runs/:run/*", (context, next) => {
-    const run = runs.get(context.req.param("run"));
+  app.post("/runs/:run/calls/:call/tools/:tool", async ({ req }) => {
+    const run = runs.get(req.param("run"));
     if (!run) throw new ToolError("not_found", "The run has ended.");
 
-    context.set("run", run);
-    return next();
-  });
-
-  app.post("/runs/:run/calls/:call/tools/:tool", async (context) => {
-    const { call, tool } = context.req.param();
-    const body = await context.req.text();
-
-    const result = await context.get("run").callTool(Number(call), tool, body === "" ? undefined : parseJson(body));
-    return context.body(result);
+    const body = await req.raw.text();
+    const args = body === "" ? undefined : parseJson(body);
+    return new Response(await run.callTool(Number(req.param("call")), req.param("tool"), args));
   });
 
   // No URL can have "", "." or ".." as a segment, so calls to those names arrive here.
@@ -47,7 +38,7 @@ export function createBridge(): Bridge {
     try {
       const { tool, args } = splitFrame(frame);
       const url = `http://bridge/runs/${key}/calls/${call}/tools/${encodeURIComponent(tool.toWellFormed())}`;
-      return app.request(url, { method: "POST", body: args });
+      return app.fetch(new Request(url, { method: "POST", body: args }));
     } catch (error) {
       return errorResponse(ToolError.from(error));
     }

@@ -9,6 +9,12 @@ import { isLocked, StoreError } from "./store/store_error.ts";
 const BATCH_ENTRIES = 2048;
 const BATCH_CHARS = MIB;
 
+/** The statements that insert from 1 to 16 entries. Sixteen at once take half as long as one by one. */
+const INSERTS = Array.from({ length: 16 }, (_, more) => {
+  const row = "(?, ?, ?, ?, ?, ?)";
+  return `INSERT INTO entries (run, position, at, kind, call, data) VALUES ${row}${`, ${row}`.repeat(more)}`;
+});
+
 /** The columns of the run's row that change while it runs. */
 export interface RunProgress {
   status: Status;
@@ -201,13 +207,7 @@ export class RunLog {
     const { status, toolCalls, seconds, progress } = this.#closing?.final ?? this.getProgress();
     const number = this.number || this.#insert!();
 
-    const insert = this.#store.sql(
-      "INSERT INTO entries (run, position, at, kind, call, data) VALUES (?, ?, ?, ?, ?, ?)",
-    );
-    this.#pending.forEach(({ at, kind, call, data }, index) => {
-      insert.run(number, this.#written + index + 1, at, kind, call, data);
-    });
-
+    this.#insertPending(number);
     for (const write of this.#pendingWrites) write();
 
     this.#store.sql("UPDATE runs SET updated_at = ?, tool_calls = ?, seconds = ?, progress = ? WHERE number = ?")
@@ -232,6 +232,17 @@ export class RunLog {
       this.#isReleased = this.isClosed;
       this.#hooks.onCommit();
     };
+  }
+
+  #insertPending(run: number): void {
+    let position = this.#written;
+
+    for (let start = 0; start < this.#pending.length; start += INSERTS.length) {
+      const entries = this.#pending.slice(start, start + INSERTS.length);
+      const values = [];
+      for (const { at, kind, call, data } of entries) values.push(run, ++position, at, kind, call, data);
+      this.#store.sql(INSERTS[entries.length - 1]!).run(...values);
+    }
   }
 }
 

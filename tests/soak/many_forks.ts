@@ -10,6 +10,9 @@ import { descendantsOf, descriptorsOf, processOf } from "./process_tree.ts";
 const AT_ONCE = 4;
 const MAX_GROWTH = 1.1;
 
+/** Each sandbox has two pipes, and a template also has a socket. */
+const ENTRIES_OF = { "python": 2, "javascript": 2, "python template": 3, "javascript template": 3 };
+
 /** The first tenth is warm-up. */
 export async function manyForks(count) {
   await using cache = await scratchFolder();
@@ -41,6 +44,8 @@ export async function manyForks(count) {
   const after = await runUpTo(count);
   const pairs = Array.from(before.kept, ([kind, early]) => [kind, early, after.kept.get(kind)]);
   const pipes = readdirSync(join(cache.path, "pipes"), { recursive: true });
+  // The runtime has a folder of its own there.
+  const entriesInUse = after.processes.reduce((sum, { kind }) => sum + (ENTRIES_OF[kind] ?? 0), 1);
 
   for (const [kind, early, late] of pairs) {
     const counts = `${early.descriptors.length}, then ${late.descriptors.length} descriptors`;
@@ -54,7 +59,6 @@ export async function manyForks(count) {
     "processes at rest": surplusProcesses(after.processes),
     "descriptors": each((early, late) => surplusDescriptors(early.descriptors, late.descriptors)),
     "memory": each((early, late) => late.megabytes > MAX_GROWTH * early.megabytes ? ["It grew."] : []),
-    // The folder, two sockets, and two pipes each for Python's template and its spares.
-    "pipes": pipes.length > 9 ? [`${pipes.length} are left.`] : [],
+    "pipes": pipes.length === entriesInUse ? [] : [`The folder has ${pipes.length} entries, not ${entriesInUse}.`],
   };
 }
