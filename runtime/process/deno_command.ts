@@ -100,15 +100,19 @@ function grantArguments(permissions: Permissions, denoDir: string): string[] {
   const file = join(denoDir, `${sha256(config)}.json`);
   const draft = `${file}.${Deno.pid}`;
 
+  removeOldPermissionFiles(denoDir);
+  Deno.writeTextFileSync(draft, config);
+  Deno.renameSync(draft, file);
+  return ["--config", file, "--permission-set"];
+}
+
+/** Drafts count too. Another process may be removing the same files. */
+function removeOldPermissionFiles(denoDir: string): void {
   for (const { name } of Deno.readDirSync(denoDir)) {
     const path = join(denoDir, name);
     const isOld = () => Date.now() - Number(Deno.statSync(path).mtime) > KEEP_PERMISSIONS_MS;
     if (name.includes(".json")) unlessThrown(() => isOld() && Deno.removeSync(path));
   }
-
-  Deno.writeTextFileSync(draft, config);
-  Deno.renameSync(draft, file);
-  return ["--config", file, "--permission-set"];
 }
 
 /**
