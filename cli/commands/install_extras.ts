@@ -9,11 +9,8 @@ interface Flags extends SharedFlags {
   list?: boolean;
 }
 
-/** Version 0.1.0 had this extra, and scripts still name it. Calling a model now needs no package. */
-const FORMER_EXTRA = "models";
-
 export async function installExtras(flags: Flags, ...given: string[]): Promise<number> {
-  const unknown = given.find((word) => word !== "all" && word !== FORMER_EXTRA && !Object.hasOwn(EXTRAS, word));
+  const unknown = given.find((word) => word !== "all" && !Object.hasOwn(EXTRAS, word));
   if (unknown !== undefined) {
     throw new UsageError(`No extra is named "${unknown}". The extras are: ${EXTRA_NAMES.join(", ")}.`);
   }

@@ -51,6 +51,8 @@ export const EXTRAS = {
   "mcp-server": { feature: "serving MCP", packages: ["@modelcontextprotocol/server"] },
   menus: { feature: "the set-up menus", packages: ["@clack/prompts"] },
   modal: { feature: "the Modal backend", packages: ["modal"] },
+  // The ai-sdk and parquet extras under one name.
+  models: { feature: "batches and modelTools()", packages: ["ai", "hyparquet-writer"] },
   npm: { feature: "installing npm packages", packages: ["esbuild", "ini", "modern-tar", "semver"] },
   parquet: { feature: "writing Parquet", packages: ["hyparquet-writer"] },
   "playwright-mcp": {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { EXTRA_NAMES } from "../../../runtime/extras/catalog.ts";
+import { EXTRA_NAMES, EXTRAS } from "../../../runtime/extras/catalog.ts";
 import { testCli } from "../../support/cli.ts";
 import { descendantsOf, eventually, isRunning } from "../../support/processes.ts";
 import { mockProject } from "./mock_project.ts";
@@ -62,6 +62,14 @@ Deno.test("a download from a registry that has stopped answering does not outliv
     answer.resolve(notFound());
     await running;
   }
+});
+
+Deno.test("install-extras models fetches what batches and modelTools() need", async () => {
+  await using cli = await testCli();
+  const { stdout } = await cli.run(["install-extras", "models", "--json"]);
+
+  assert.deepEqual(JSON.parse(stdout).map(({ name, fetched }) => [name, fetched]), [["models", true]]);
+  assert.deepEqual(EXTRAS.models.packages, [...EXTRAS["ai-sdk"].packages, ...EXTRAS.parquet.packages]);
 });
 
 Deno.test("install-extras lists the extras, and refuses an unknown name", async () => {
