@@ -113,6 +113,10 @@ class DockerTransport implements RemoteTransport {
         if (!isTransient(error) || tries >= MAX_ATTEMPTS) throw error;
       }
 
+      // A new container would be empty, and the row would be scored as if the model had done nothing.
+      if (!this.#options.isShared) {
+        throw new ToolError("unavailable", "The Docker container was lost, with this row's files. Run the row again.");
+      }
       if (this.#machine === entering) this.#forget(machine);
     }
   }

@@ -162,6 +162,14 @@ test("a lost container is made again, and opening sweeps only Talaria's dead one
   assert.deepEqual([again, notices], [["", "kept\n"], ["warning"]]);
 });
 
+test("a row's lost container is not replaced by an empty one", async () => {
+  await using remote = await open({}, { throwaway: {} });
+  await engine.removeContainers();
+
+  await assert.rejects(run(remote, "true"), { code: "unavailable", message: /lost, with this row's files/ });
+  assert.deepEqual(await engine.containers(), []);
+});
+
 test("without persistence, each command has a fresh container with the same workspace and secrets", async () => {
   await using remote = await open({ persistent: false, user: "1000" }, { passed: { TOKEN: "secret\n" } });
   const isCommand = true;
