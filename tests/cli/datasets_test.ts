@@ -67,6 +67,9 @@ async function stagesOfBatch(at) {
     using folder = await OutputFolder.open(path, { format: "hf" });
     for (const stage of ["one", "two"]) await save(folder).then(() => keep(stage));
 
+    await save(folder, { reward: 1 / 3 }).then(() => keep("third"));
+    await save(folder, { id: "2024-01-31", row: { floats: [0.7, Math.PI] } }).then(() => keep("dated"));
+
     await save(folder, { prompt: "x".repeat(1_100_000) });
     while (count < 69) await save(folder);
     keep("long");

@@ -5,7 +5,7 @@ import { messageOf } from "../../../lib/errors.ts";
 import type { Notify } from "../../../lib/notice.ts";
 import { type Columns, columnsOf } from "./columns.ts";
 import { reviseCard, writeCard, type WrittenCard } from "./dataset_card.ts";
-import { failsToLoad, loadsExactly } from "./json_loader.ts";
+import { loadsExactly } from "./json_loader.ts";
 import { savedLines, sizeOf, TRAJECTORIES } from "./saved_batch.ts";
 import type { Format, Trajectory } from "./trajectory.ts";
 
@@ -16,6 +16,9 @@ const COPY = "trajectories.copy.parquet";
 const PARTS = ".talaria/parquet";
 const LINES_PER_PART = 64;
 
+/** `datasets` reads the card some time before the files that it names, so a part outlasts its place there. */
+const KEEP_REPLACED_MS = 60_000;
+
 /** The offsets between which a part's lines are. */
 type Part = [from: number, to: number];
 
@@ -23,7 +26,7 @@ const pathOf = (part: Part) => `${PARTS}/${part.join("-")}.parquet`;
 
 /**
  * Keeps a folder's dataset card in step with its lines, so that `datasets` loads all of them even if the batch is
- * killed. If `datasets` cannot read the lines as JSON, the card points to a copy in Parquet.
+ * killed. If it would reject or change them as JSON, the card points to a copy in Parquet.
  */
 export class CardKeeper {
   readonly #folder: string;
@@ -31,13 +34,15 @@ export class CardKeeper {
   readonly #notify?: Notify;
   readonly #tools = new Set<string>();
   #hasCompactions = false;
-  /** What `datasets` would make of the lines so far. */
-  #asJson: "exact" | "inexact" | "fails" = "exact";
+  /** Whether `datasets` would reject or change any line so far. */
+  #needsCopy = false;
   /** Undefined while the card does not have the current columns. */
   #card?: WrittenCard | "theirs";
   #parts: Part[] = [];
   /** The parts that have one line each. They come last. */
   #recent: Part[] = [];
+  /** The parts that the card no longer names, oldest first. */
+  #replaced: { part: Part; at: number }[] = [];
   #canCopy?: boolean;
 
   constructor(folder: string, format: Format, notify?: Notify) {
@@ -48,9 +53,7 @@ export class CardKeeper {
 
   /** Takes each line of the file. */
   see(trajectory: Trajectory, line: string): void {
-    if (this.#asJson !== "fails" && !loadsExactly(trajectory, line)) {
-      this.#asJson = failsToLoad(trajectory, line) ? "fails" : "inexact";
-    }
+    this.#needsCopy ||= !loadsExactly(trajectory, line);
     if (trajectory.compactions && !this.#hasCompactions) [this.#hasCompactions, this.#card] = [true, undefined];
     if (this.#format !== "sharegpt") return;
 
@@ -65,17 +68,17 @@ export class CardKeeper {
     this.#card = undefined;
   }
 
-  /** Call it whenever the file has changed. Copying each line is slow, so only lines that would fail are worth it. */
+  /** Call it whenever the file has changed. */
   async update(): Promise<void> {
     if (this.#card === "theirs") return;
 
-    if (this.#asJson === "fails" && await this.#fetchWriter()) await this.#addPart();
+    if (this.#needsCopy && await this.#fetchWriter()) await this.#addPart();
     else if (!this.#card || !reviseCard(this.#card)) await this.#pointTo(TRAJECTORIES, this.#columns);
   }
 
   /** Call it after the last line. */
   async complete(): Promise<void> {
-    const hasCopy = this.#asJson !== "exact" && await this.#fetchWriter();
+    const hasCopy = this.#needsCopy && await this.#fetchWriter();
     if (hasCopy) await this.#copy(COPY, 0);
     await this.#pointTo(hasCopy ? COPY : TRAJECTORIES, this.#columns);
   }
@@ -86,7 +89,7 @@ export class CardKeeper {
 
   async #pointTo(file: string, columns?: Columns): Promise<void> {
     this.#card = await writeCard(this.#folder, [file], columns) ?? "theirs";
-    [this.#parts, this.#recent] = [[], []];
+    [this.#parts, this.#recent, this.#replaced] = [[], [], []];
     await this.#remove(file === COPY ? [PARTS] : [PARTS, COPY]);
   }
 
@@ -102,7 +105,16 @@ export class CardKeeper {
 
     const files = [...this.#parts, ...this.#recent].map(pathOf);
     this.#card = await writeCard(this.#folder, files, this.#columns) ?? "theirs";
-    await this.#remove([COPY, ...replaced.map(pathOf)]);
+    await this.#retire(replaced);
+  }
+
+  async #retire(parts: readonly Part[]): Promise<void> {
+    const now = Date.now();
+    this.#replaced.push(...parts.map((part) => ({ part, at: now })));
+
+    const firstKept = this.#replaced.findIndex(({ at }) => now - at < KEEP_REPLACED_MS);
+    const old = this.#replaced.splice(0, firstKept < 0 ? Infinity : firstKept);
+    await this.#remove([COPY, ...old.map(({ part }) => pathOf(part))]);
   }
 
   /** Copies the lines from an offset to the end. Only those who can read the lines may read the copy. */

@@ -27,11 +27,6 @@ export function loadsExactly(trajectory: Trajectory, line: string): boolean {
     [reward ?? 0, ...logprobs].every(isShortFloat) && everyNumber([rewards, row, messages, tools, atif], isExact);
 }
 
-/** Whether `datasets` rejects a file that has this line. */
-export function failsToLoad({ rewards, row, messages, tools, atif }: Trajectory, line: string): boolean {
-  return isTooLong(line) || !everyNumber([rewards, row, messages, tools, atif], isParsed);
-}
-
 /**
  * The same JSON, spelled so that pandas reads its numbers exactly: 0.7 would come back as 0.7000000000000001. No
  * spelling helps an integer of more than 64 bits, which becomes a string of its digits.
@@ -65,11 +60,6 @@ function everyNumber(value: unknown, test: (number: number | bigint) => boolean)
 function isExact(value: number | bigint): boolean {
   if (typeof value === "bigint") return fitsInteger(value);
   return Number.isSafeInteger(value) || (isShortFloat(value) && pandasFloat(String(value)) === value);
-}
-
-/** A large float may be written with all the digits of its whole part. */
-function isParsed(value: number | bigint): boolean {
-  return value > MIN_INTEGER && value <= MAX_INTEGER;
 }
 
 function fitsInteger(value: bigint): boolean {
