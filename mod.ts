@@ -155,7 +155,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const toolResources = parts.use(new AsyncDisposableStack());
 
   // The apps.
-  const agent = new Agent(kernel, config, { home, temporary: policy.temporary, openModel });
+  const agent = new Agent(kernel, config, { home, openModel });
   const chats = new ChatStore(store, secrets);
   const pairings = new Pairings(store);
   const lazyBatches = parts.use(new Lazy((): Promise<Batches> => loadBatches({ ...batchDeps, environment: options })));

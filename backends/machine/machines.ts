@@ -1,14 +1,18 @@
 import { dirname } from "node:path";
-import type { MachineProvider, RowMachine } from "../../runtime/apps/batch/episode/row_workspaces.ts";
+import type {
+  MachineProvider,
+  RowMachine,
+  RowMachineOptions,
+} from "../../runtime/apps/batch/episode/row_workspaces.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { removeFolder } from "../../runtime/lib/fs.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import { isolationOfCreated } from "../../runtime/tool/created_workspaces.ts";
 import type { FileTrees } from "../../runtime/tool/file_trees.ts";
+import { isOperator } from "../../runtime/tool/owner_data.ts";
 import type { Principal } from "../../runtime/tool/scope.ts";
-import { isFurtherToken } from "../../runtime/tool/stored_principal.ts";
 import { backendNamed, type RemoteBackend } from "./backend_names.ts";
-import { isolationOf, type LocalDeps, LocalMachine } from "./local/local_machine.ts";
+import { type LocalDeps, LocalMachine, type MachineUser, machineUserOf } from "./local/local_machine.ts";
 import { Spawners } from "./local/sandbox/spawners.ts";
 import type { Machine } from "./machine.ts";
 import { addressOf, bindsOf } from "./remote/describe_machine.ts";
@@ -44,7 +48,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
   async rowMachine(
     { machine }: Principal,
     folder: string,
-    { image, hidden }: { image?: string; hidden?: readonly string[] },
+    { image, ...local }: RowMachineOptions,
     signal: AbortSignal,
   ): Promise<RowMachine> {
     if (image !== undefined && !machine.remote?.isContained) {
@@ -54,7 +58,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
         `The row names an image, and the ${machine.backend} backend has no containers. ${hint}`,
       );
     }
-    if (!(machine instanceof RemoteMachine)) return this.#localRow(folder, hidden);
+    if (!(machine instanceof RemoteMachine)) return this.#localRow(folder, local);
 
     const { backend } = machine;
     const row = backend === "ssh"
@@ -107,17 +111,9 @@ export class Machines implements MachineProvider, AsyncDisposable {
     const isolation = isolationOfCreated(owner, workspace);
     if (isolation) return this.#ofCreated(workspace, isolation);
 
-    const token = isFurtherToken(owner) ? owner : undefined;
-
     return this.#locals.getOrInsertComputed(
-      JSON.stringify([token, workspace]),
-      () =>
-        new LocalMachine(
-          workspace,
-          token ? isolationOf(token, this.#deps.home) : undefined,
-          this.#deps,
-          this.#spawners,
-        ),
+      JSON.stringify([isOperator({ owner }) || owner, workspace]),
+      () => new LocalMachine(workspace, machineUserOf(owner, this.#deps.home), this.#deps, this.#spawners),
     );
   }
 
@@ -126,24 +122,30 @@ export class Machines implements MachineProvider, AsyncDisposable {
     this.#deps.policy.pathPolicy(dirname(workspace));
 
     const machine = this.#created.get(workspace)?.machine ??
-      new LocalMachine(workspace, isolation, this.#deps, this.#spawners);
+      new LocalMachine(workspace, { isolation }, this.#deps, this.#spawners);
     this.#created.set(workspace, { machine, usedAt: Date.now() });
     return machine;
   }
 
-  #localRow(folder: string, given: readonly string[] = []): RowMachine {
+  #localRow(folder: string, { hidden: given = [], checksProcesses }: RowMachineOptions): RowMachine {
     const isolation = { home: `${folder}.home`, temporaryFolder: `${folder}.tmp` };
     const own = Object.values(isolation);
     for (const path of own) Deno.mkdirSync(path);
 
     // The folder of all rows is in TMPDIR, which may lie among the system's folders.
     const hidden = [...given, dirname(folder)];
-    const machines: LocalMachine[] = [];
-    const open = (more: NonNullable<LocalMachine["isolation"]>) => {
-      machines.push(new LocalMachine(folder, { ...more, hidden }, this.#deps, this.#spawners));
+    const create = (user: MachineUser) => new LocalMachine(folder, user, this.#deps, this.#spawners);
+    const machine = create({
+      isolation: { ...isolation, hidden, hidesProcesses: true, hasOuterShells: checksProcesses },
+    });
+
+    const machines = [machine];
+    const open = (own?: LocalMachine["isolation"]) => {
+      machines.push(
+        create(own ? { isolation: { ...own, hidden } } : { isolation: machine.isolation, around: machine }),
+      );
       return machines.at(-1)!;
     };
-    const machine = open({ ...isolation, hidesProcesses: true });
     const endCommands = () => Promise.all(machines.map((each) => each[Symbol.asyncDispose]()));
 
     return {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { messageOf } from "../../runtime/lib/errors.ts";
 import { clip, visible } from "../../runtime/lib/text.ts";
+import { OPERATOR_FOLDER, privateFolder } from "../../runtime/process/private_folders.ts";
 import { type Display, EXTENSIONS, textOf } from "../../runtime/runs/displays/display.ts";
 import { stderr, warn } from "./output.ts";
 
@@ -18,7 +19,8 @@ export function saveDisplays(displays: readonly Display[]): string[] {
   if (displays.length === 0) return [];
 
   try {
-    const folder = Deno.makeTempDirSync({ prefix: "talaria-displays-" });
+    const dir = Deno.env.get("TMPDIR") ? undefined : privateFolder(OPERATOR_FOLDER);
+    const folder = Deno.makeTempDirSync({ prefix: "talaria-displays-", dir });
     const taken = new Set<string>();
 
     return displays.map((display) => {

@@ -66,6 +66,8 @@ export function searchJudge({ policy, rules, protectedPaths }: Deps): JudgeSearc
       // A search follows no link below its root.
       const real = root.path === root.real ? path : join(root.real, relative(root.path, path));
 
+      if (!remote && policy.temporary.isOthers(real, { workspace, machine })) return "It is another owner's";
+
       const ruled = ruleOn(path, real);
       if (ruled?.verdict === "allow") return undefined;
       if (ruled?.verdict === "deny") return "A rule denies reading it";

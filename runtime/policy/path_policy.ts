@@ -89,6 +89,11 @@ export class PathPolicy {
     return this.#allowed.read;
   }
 
+  /** The real folder of the workspaces that Talaria makes, each of which has another owner. */
+  get workspacesFolder(): string {
+    return this.#resolved.workspaces;
+  }
+
   /** The workspace's `.git`, and where that leads. */
   get gitFolders(): readonly string[] {
     return this.#cachedGitPaths().folders;

@@ -68,9 +68,10 @@ export class Policy {
       : undefined;
     const pathPolicy = () => remote ?? this.pathPolicy(scope.workspace);
 
-    const pathVerdicts = paths.map((path) =>
-      keepIsolated(allowSavedOutput(pathPolicy().judge(path), scope), scope.machine)
-    );
+    const pathVerdicts = paths.map((path) => {
+      const judged = keepIsolated(allowSavedOutput(pathPolicy().judge(path), scope), scope.machine);
+      return machine ? judged : this.#denyOthersTemporary(judged, scope);
+    });
     const findings = command === undefined
       ? this.#judgeCall(proposed, pathPolicy, pathVerdicts)
       : [await this.#judgeCommand(command, proposed.intent, scope, machine), ...pathVerdicts];
@@ -184,6 +185,12 @@ export class Policy {
     this.#allowed[subject.access].push(subject.path);
     this.#pathPolicies.clear();
     return { key: ["allow_paths", subject.access], item: subject.path };
+  }
+
+  #denyOthersTemporary(judged: PathVerdict, scope: JudgeScope): PathVerdict {
+    const { verdict, resolved, resolved: [path, real] } = judged;
+    if (verdict === "deny" || !this.temporary.isOthers(real, scope)) return judged;
+    return { verdict: "deny", reason: `${path} is among another owner's temporary files.`, resolved, grants: [] };
   }
 
   #judgeCall(proposed: ProposedCall, pathPolicy: () => PathPolicy, onPaths: Finding[]): Finding[] {

@@ -30,6 +30,8 @@ export interface SandboxLayout {
   writable: readonly string[];
   /** Python's packages. The folder lies among Talaria's own files, which are otherwise hidden. */
   packages?: string;
+  /** The real folders that hold every owner's temporary files. Only what is in `writable` is open there. */
+  privateRoots?: readonly string[];
   /** The git folder that the workspace uses, if it lies outside it. */
   outerGitFolder?: string;
   /** Files that the environment names as credentials. */
@@ -96,7 +98,8 @@ export function sandboxRules(policy: PathPolicy, layout: SandboxLayout): Sandbox
   if (isolation) add("write", real(SHARED_TEMPORARY), isolation.temporaryFolder);
 
   const isInReach = inAny([...readable, ...writable]);
-  add("none", [...credentials, ...others, ...hidden].filter(isInReach));
+  const ofAllOwners = [...layout.privateRoots ?? [], policy.workspacesFolder].filter((path) => !listed.includes(path));
+  add("none", [...credentials, ...others, ...hidden, ...ofAllOwners].filter(isInReach));
   add("write", writable);
   add("none", privatePaths.filter(isInReach));
   add("read", real(layout.packages ? [layout.packages] : []));
@@ -124,10 +127,10 @@ export function canWrite({ paths }: SandboxRules, path: string): boolean {
 
 /** Whether a folder holds, or lies in, anything that commands are kept from. */
 export function holdsProtected({ paths }: SandboxRules, folder: string, userHome: string): boolean {
-  const isAround = ({ path, access }: PathRule) => access === "none" && isWithin(folder, path);
+  const around = paths.filter(({ path, access }) => access !== "read" && isWithin(folder, path));
   const startupFiles = STARTUP_FILES.map((path) => join(userHome, path));
 
-  return paths.some(isAround) ||
+  return around.sort((a, b) => b.path.length - a.path.length)[0]?.access === "none" ||
     [...paths.filter(({ access }) => access === "none").map(({ path }) => path), ...startupFiles]
       .some((path) => isWithin(path, folder));
 }

@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../lib/paths.ts";
+import { privateRoots } from "../process/private_folders.ts";
 import type { MachineInfo } from "../tool/machine_info.ts";
 import type { Scope } from "../tool/scope.ts";
 import type { PathAccess } from "../tool/tool.ts";
@@ -23,6 +24,7 @@ export type Ownership = "own" | "free" | "other";
 export class TemporaryPaths {
   readonly #localRoots: readonly string[];
   readonly #realRoots: readonly string[];
+  readonly #privateRoots = privateRoots();
 
   /** `folder` is the user's `TMPDIR`. */
   constructor(folder: string | undefined, realPath: (path: string) => string) {
@@ -38,10 +40,19 @@ export class TemporaryPaths {
     this.#localRoots = [...new Set([...this.#realRoots, ...written])];
   }
 
-  /** The folders for temporary files. New files belong in the first. */
+  /** The folders in which a scope may have temporary files. */
   rootsAt(machine: MachineInfo | undefined): readonly string[] {
     if (machine?.isolation) return [machine.isolation.temporaryFolder, machine.isolation.home];
-    return machine?.remote ? ["/tmp"] : this.#localRoots;
+    if (machine?.remote) return ["/tmp"];
+
+    const own = machine?.temporaryFolder;
+    return own ? [own, ...this.#localRoots] : this.#localRoots;
+  }
+
+  /** Whether a real path on the host is among the temporary files of another owner, or of Talaria itself. */
+  isOthers(path: string, { workspace, machine }: Pick<Scope, "workspace" | "machine">): boolean {
+    if (!this.#privateRoots.some((root) => path !== root && isWithin(path, root))) return false;
+    return ![workspace, machine.temporaryFolder, machine.isolation?.home].some((own) => own && isWithin(path, own));
   }
 
   /** Returns who owns a real path. Writing to a free path claims it for the scope. Omit `machine` for the host. */
@@ -51,7 +62,7 @@ export class TemporaryPaths {
     machine: MachineInfo | undefined,
     signal: AbortSignal,
   ): Promise<Ownership> {
-    const root = this.rootsAt(machine).find((root) => path !== root && isWithin(path, root));
+    const root = this.rootsAt(machine ?? hostOf(scope)).find((root) => path !== root && isWithin(path, root));
     if (root === undefined) return "other";
     if (machine?.isolation) return "own";
 
@@ -76,7 +87,7 @@ export class TemporaryPaths {
     machine: MachineInfo | undefined,
     signal: AbortSignal,
   ): Promise<void> {
-    for (const path of this.#mentionedIn(command, machine)) {
+    for (const path of this.#mentionedIn(command, machine ?? hostOf(scope))) {
       await this.claim(scope, { path, access: "write" }, machine, signal);
     }
   }
@@ -87,9 +98,7 @@ export class TemporaryPaths {
       const { birthtimeMs = 0, uid } = lstatSync(path, { throwIfNoEntry: false }) ?? {};
       return birthtimeMs > startedAt - CLOCK_TICK_MS && uid === Deno.uid();
     };
-    if (!scope.machine.remote && !scope.machine.isolation) {
-      addOwnedTempPaths(scope, this.#mentionedIn(output, undefined).filter(isNew));
-    }
+    if (hostOf(scope)) addOwnedTempPaths(scope, this.#mentionedIn(output, scope.machine).filter(isNew));
   }
 
   #mentionedIn(text: string, machine: MachineInfo | undefined): string[] {
@@ -100,6 +109,16 @@ export class TemporaryPaths {
     });
     return [...new Set(entries)];
   }
+}
+
+/** Where Talaria puts the temporary files of a machine's owner. */
+export function temporaryFolderOf(machine: MachineInfo): string | undefined {
+  return machine.remote ? "/tmp" : machine.temporaryFolder;
+}
+
+/** The scope's machine, if that sees the host's files as they are. */
+function hostOf({ machine }: Scope): MachineInfo | undefined {
+  return machine.remote || machine.isolation ? undefined : machine;
 }
 
 export function ownedTempPaths(scope: Scope): readonly string[] {

@@ -1,3 +1,5 @@
+import { privateFolder, privateRootInTmpdir } from "./private_folders.ts";
+
 /**
  * Reads "+ pid" and "- pid" lines. Its input closes when the host ends, even by SIGKILL. It then kills the process
  * groups that are still listed, and removes the folder given as its argument.
@@ -14,7 +16,7 @@ for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done
 [ ! -d "$1" ] || rm -rf -- "$1"`;
 
 /** Commands may have taken away the permissions that removing a folder needs. */
-const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"`;
+const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"; [ -z "$2" ] || rmdir "$2"`;
 
 interface Watcher {
   process: Deno.ChildProcess;
@@ -55,10 +57,23 @@ export class Reaper implements AsyncDisposable {
   }
 }
 
-/** A new private folder. It is removed when it is disposed of, or when the host ends, however that happens. */
-export async function temporaryFolder(prefix: string): Promise<{ path: string } & AsyncDisposable> {
-  const path = await Deno.realPath(await Deno.makeTempDir({ prefix }));
-  const watcher = startWatcher(REMOVE_AT_END, path);
+/**
+ * A new folder that sandboxed commands cannot read. It is removed when it is disposed of, or when the host ends, however
+ * that happens. With `followsTmpdir`, the user can choose its disk.
+ */
+export async function temporaryFolder(
+  prefix: string,
+  { followsTmpdir = false } = {},
+): Promise<{ path: string } & AsyncDisposable> {
+  let chosen: string | undefined;
+  const make = async () => {
+    chosen = followsTmpdir ? privateRootInTmpdir() : undefined;
+    return await Deno.makeTempDir({ prefix, dir: chosen ?? privateFolder() });
+  };
+
+  // Nothing is left in TMPDIR, so another process may have removed the root just now.
+  const path = await make().catch(make);
+  const watcher = startWatcher(REMOVE_AT_END, path, chosen ?? "");
   return { path, [Symbol.asyncDispose]: () => release(watcher) };
 }
 

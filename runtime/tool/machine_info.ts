@@ -22,6 +22,12 @@ export interface MachineInfo {
   readonly workspace: string;
   readonly home: string;
 
+  /**
+   * On the local backend, where Talaria puts this owner's temporary files. No other owner can read it. It is created
+   * when it is asked for, and is absent if that fails.
+   */
+  readonly temporaryFolder?: string;
+
   /** Present if commands are to run in an OS sandbox. */
   readonly sandbox?: {
     /** Starts it on first use, and checks that it holds. */
@@ -42,6 +48,8 @@ export interface MachineInfo {
     hidden?: readonly string[];
     /** Whether /proc leaves out other sandboxes' processes and Talaria's. Their arguments may give an answer away. */
     hidesProcesses?: boolean;
+    /** Whether a check will run commands among the processes that are left here. */
+    hasOuterShells?: boolean;
   };
 
   /** Absent on the local backend. */

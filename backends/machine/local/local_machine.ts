@@ -1,12 +1,17 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { WORKSPACES } from "../../../runtime/config/folders.ts";
 import type { Environment } from "../../../runtime/lib/environment.ts";
+import { unlessThrown } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { Policy } from "../../../runtime/policy/policy.ts";
 import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
 import type { Permissions } from "../../../runtime/process/permissions.ts";
+import { OPERATOR_FOLDER, privateFolder } from "../../../runtime/process/private_folders.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import type { MachineInfo } from "../../../runtime/tool/machine_info.ts";
+import { isOperator } from "../../../runtime/tool/owner_data.ts";
+import { isFurtherToken } from "../../../runtime/tool/stored_principal.ts";
 import type { ToolContext } from "../../../runtime/tool/tool.ts";
 import type { TerminalConfig } from "../config.ts";
 import { confinedFiles, fileProgram } from "../files/confined_files.ts";
@@ -16,9 +21,9 @@ import type { FileSearch } from "../files/search/file_search.ts";
 import { Machine } from "../machine.ts";
 import { commandEnvironment } from "../shell/command_environment.ts";
 import type { TerminalBackend } from "../shell/terminal_backend.ts";
-import { localTerminal } from "./local_terminal.ts";
+import { type LocalTerminal, localTerminal } from "./local_terminal.ts";
 import { CommandSandbox } from "./sandbox/command_sandbox.ts";
-import { isolatedEnvironment, privateTemporaryFolder } from "./sandbox/layout.ts";
+import { isolatedEnvironment } from "./sandbox/layout.ts";
 import type { Spawners } from "./sandbox/spawners.ts";
 
 /** There may be thousands of created workspaces, so none keeps a process for long. */
@@ -37,19 +42,31 @@ export interface LocalDeps {
   kernel: { confinement: Confinement; reaper: Reaper };
 }
 
+/** Who uses a machine. With none of these, it is the operator. */
+export interface MachineUser {
+  isolation?: MachineInfo["isolation"];
+  /** For a paired account: the name of its folders. It shares the operator's files, but not what Talaria keeps. */
+  account?: string;
+  /** For a check: the row's machine, whose processes it can see and signal. */
+  around?: LocalMachine;
+}
+
 /** This machine, as one owner sees it from one workspace. */
 export class LocalMachine extends Machine implements AsyncDisposable {
   readonly backend = "local";
   readonly workspace: string;
   readonly home: string;
   readonly isolation?: MachineInfo["isolation"];
+  readonly #user: MachineUser;
   readonly #deps: LocalDeps;
   readonly #spawners: Spawners;
   readonly #filePrograms = new WeakMap<Permissions, ConfinedProgram>();
-  #terminal?: TerminalBackend & AsyncDisposable;
+  #terminal?: LocalTerminal;
+  #temporaryFolder?: string;
 
-  constructor(workspace: string, isolation: MachineInfo["isolation"], deps: LocalDeps, spawners: Spawners) {
+  constructor(workspace: string, user: MachineUser, deps: LocalDeps, spawners: Spawners) {
     super();
+    const { isolation } = this.#user = user;
     this.workspace = workspace;
     this.isolation = isolation;
     this.home = isolation?.home ?? deps.userHome;
@@ -57,13 +74,19 @@ export class LocalMachine extends Machine implements AsyncDisposable {
     this.#spawners = spawners;
   }
 
-  /** It is made on first use, as most rows of a batch never start a command. */
   get terminal(): TerminalBackend {
-    return this.#terminal ??= this.#openTerminal();
+    return this.#opened;
   }
 
-  get sandbox(): MachineInfo["sandbox"] {
-    return this.terminal.sandbox;
+  get sandbox(): CommandSandbox | undefined {
+    return this.#opened.sandbox;
+  }
+
+  /** The system removes old temporary files, so a server may have to create it again. */
+  get temporaryFolder(): string | undefined {
+    if (this.isolation) return this.isolation.temporaryFolder;
+    if (this.#temporaryFolder && existsSync(this.#temporaryFolder)) return this.#temporaryFolder;
+    return this.#temporaryFolder = unlessThrown(() => privateFolder(this.#user.account ?? OPERATOR_FOLDER));
   }
 
   files(context: ToolContext): FileBackend {
@@ -82,18 +105,30 @@ export class LocalMachine extends Machine implements AsyncDisposable {
     await using _terminal = this.#terminal;
   }
 
-  #openTerminal(): TerminalBackend & AsyncDisposable {
+  /** It is made on first use, as most rows of a batch never start a command. */
+  get #opened(): LocalTerminal {
+    return this.#terminal ??= this.#openTerminal();
+  }
+
+  #openTerminal(): LocalTerminal {
     const { config, env: hostEnv, userHome, cacheDir, policy, kernel: { reaper } } = this.#deps;
     const { workspace, isolation } = this;
+    const { account, around } = this.#user;
     const passthrough = config.env_passthrough;
 
     const passed = commandEnvironment(hostEnv, passthrough);
     const env = isolation ? isolatedEnvironment(passed, userHome, isolation.home, isolation.temporaryFolder) : passed;
+    if (around) {
+      return localTerminal({ reaper, env, passthrough, sandbox: around.sandbox, isOuter: true });
+    }
+
     const sandbox = config.local.sandbox
       ? new CommandSandbox(this.#spawners, () => policy.pathPolicy(workspace), {
         workspace,
         userHome,
         cacheDir,
+        account,
+        temporaryFolder: () => this.temporaryFolder,
         env,
         hostEnv,
         passthrough,
@@ -108,9 +143,14 @@ export class LocalMachine extends Machine implements AsyncDisposable {
   }
 }
 
-/** Creates the folders of a further API token, which it keeps from one start of the server to the next. */
-export function isolationOf(owner: string, home: string): NonNullable<MachineInfo["isolation"]> {
+/** It creates the folders of a further API token, which that keeps from one start of the server to the next. */
+export function machineUserOf(owner: string, home: string): MachineUser {
+  if (isOperator({ owner })) return {};
+
+  const name = sha256(JSON.stringify([home, owner])).slice(0, 20);
+  if (!isFurtherToken(owner)) return { account: name };
+
   const ownHome = join(home, "homes", sha256(owner).slice(0, 20));
   Deno.mkdirSync(ownHome, { recursive: true, mode: 0o700 });
-  return { home: Deno.realPathSync(ownHome), temporaryFolder: privateTemporaryFolder(home + owner) };
+  return { isolation: { home: Deno.realPathSync(ownHome), temporaryFolder: privateFolder(name) } };
 }

@@ -15,19 +15,25 @@ export interface LocalTerminalOptions {
   env: Environment;
   passthrough: readonly string[];
   sandbox?: CommandSandbox;
+  /** Set if `sandbox` is another terminal's. These shells can then see and signal that one's, and not the reverse. */
+  isOuter?: boolean;
+}
+
+export interface LocalTerminal extends TerminalBackend, AsyncDisposable {
+  readonly sandbox?: CommandSandbox;
 }
 
 /** Runs bash on this machine, as the user who runs Talaria. */
 export function localTerminal(
-  { reaper, env, passthrough, sandbox }: LocalTerminalOptions,
-): TerminalBackend & AsyncDisposable {
+  { reaper, env, passthrough, sandbox, isOuter }: LocalTerminalOptions,
+): LocalTerminal {
   /** The shells whose groups are not yet known to be empty. Each polls its group until then. */
   const shells = new Set<LocalShell>();
   let launch: Launch | undefined;
   let lastSpawner: Spawner | undefined;
 
   async function startShell(script: string, spawner: Spawner | undefined): Promise<LocalShell> {
-    const process = await spawner?.spawn(script) ??
+    const process = await spawner?.spawn(script, { isOuter }) ??
       (launch ??= bashLauncher(env, sandbox && `${SYSTEM_PATH}:${env.PATH}`))(script);
     const guard = new DisposableStack();
     guard.use(await reaper.guard(process.pid));
@@ -71,7 +77,7 @@ export function localTerminal(
     },
 
     async [Symbol.asyncDispose]() {
-      using _sandbox = sandbox;
+      using _sandbox = isOuter ? undefined : sandbox;
       await spare.drop();
       await Promise.all(Array.from(shells, (shell) => shell.kill()));
     },

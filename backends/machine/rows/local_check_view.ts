@@ -1,5 +1,6 @@
 /**
- * A check on this machine has a command sandbox of its own, so the model's processes cannot inspect or signal its own.
+ * The model's processes cannot inspect or signal those of a check on this machine. Without files of its own, a check
+ * runs in a sandbox around the model's, from which it can inspect and signal them. With files, it has a separate one.
  *
  * A process that has left its session cannot be found and ended. But a sandbox is tied to the folder that it started
  * with, and not to the path. So the check's files are created in a second folder, the model's entries are moved into
@@ -19,10 +20,10 @@ import { isFolder, isLink } from "../files/posix/posix.ts";
 import { Folder, unlessErrno } from "../files/trees/folder.ts";
 import { removeEntry } from "../files/trees/walk.ts";
 
-type Isolation = NonNullable<MachineInfo["isolation"]>;
+export type Isolation = NonNullable<MachineInfo["isolation"]>;
 
-/** Makes another machine for the row's workspace. */
-export type OpenMachine = (isolation: Isolation) => MachineInfo & AsyncDisposable;
+/** Makes a check's machine: one with these folders, or else one around the model's. */
+export type OpenMachine = (own?: Isolation) => MachineInfo & AsyncDisposable;
 
 const MAX_DEPTH = 256;
 const ROOT = Folder.ABSOLUTE;
@@ -30,10 +31,10 @@ const ROOT = Folder.ABSOLUTE;
 export function localCheckView(
   workspace: string,
   layout: CheckLayout | undefined,
-  { isolation, openMachine }: { isolation: Isolation; openMachine: OpenMachine },
+  openMachine: OpenMachine,
 ): CheckView {
   if (!layout) {
-    const machine = openMachine(isolation);
+    const machine = openMachine();
     const nothing = () => Promise.resolve();
     return {
       machine,

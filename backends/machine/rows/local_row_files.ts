@@ -12,9 +12,7 @@ import { unlessThrown } from "../../../runtime/lib/errors.ts";
 import { isFile, isFolder, isLink, PosixError } from "../files/posix/posix.ts";
 import { Folder } from "../files/trees/folder.ts";
 import { fileTrees } from "../files/trees/mod.ts";
-import { localCheckView, type OpenMachine } from "./local_check_view.ts";
-
-type Isolation = Parameters<OpenMachine>[0];
+import { type Isolation, localCheckView, type OpenMachine } from "./local_check_view.ts";
 
 /** The sandbox makes these in every home folder, and a row's reward does not depend on them. */
 const CACHES = [".cache", ".cargo"];
@@ -37,7 +35,7 @@ export function localRowFiles(workspace: string, isolation: Isolation, openMachi
       return (await fileTrees.list(isolation.temporaryFolder, 0)).truncated;
     },
 
-    forCheck: (layout) => localCheckView(workspace, layout, { isolation, openMachine }),
+    forCheck: (layout) => localCheckView(workspace, layout, openMachine),
   };
 }
 

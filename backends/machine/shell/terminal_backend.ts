@@ -27,8 +27,6 @@ export interface TerminalBackend {
 export interface TerminalSandbox extends NonNullable<MachineInfo["sandbox"]> {
   /** A folder that no sandboxed command can reach. */
   readonly privateFolder: string;
-  /** Where sandboxed shells can make temporary files, if that is not `/tmp`. */
-  temporaryFolder(): Promise<string | undefined>;
   /** What to tell the caller, if a command's output suggests that the sandbox denied something. */
   explainDenial(output: string): string | undefined;
   /** Records the files that the kernel cannot protect. `revert` takes back later changes to them, and describes each. */

@@ -4,7 +4,6 @@ import { messageOf, ToolError } from "../../lib/errors.ts";
 import { isRecord, stringifyJson } from "../../lib/json.ts";
 import type { Secrets } from "../../lib/secrets.ts";
 import type { Tracer } from "../../lib/tracer.ts";
-import type { TemporaryPaths } from "../../policy/temporary_paths.ts";
 import type { Runner } from "../../runs/runner.ts";
 import type { Registry } from "../../tool/registry.ts";
 import type { Scope } from "../../tool/scope.ts";
@@ -57,14 +56,14 @@ export class Agent {
   constructor(
     { runner, registry, secrets, journal, viewer, tracer }: Kernel,
     { agent: config, compression, auxiliary }: Config,
-    { home, temporary, openModel }: { home: string; temporary: TemporaryPaths; openModel: OpenModel },
+    { home, openModel }: { home: string; openModel: OpenModel },
   ) {
     this.schemas = new SchemaSelector(registry, config.max_tools);
     this.readDisplays = (id, owner) => {
       const run = journal.index.find(id);
       return run?.owner === owner ? viewer.displays(run) : [];
     };
-    this.outputs = new SavedOutputs(home, temporary);
+    this.outputs = new SavedOutputs(home);
     this.results = new ShownResults(secrets, this.outputs, config.max_result_bytes);
     this.#images = new ResultImages(this.readDisplays);
     this.#runner = runner;

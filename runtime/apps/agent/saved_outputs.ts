@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { sha256 } from "../../lib/hash.ts";
 import { MIB } from "../../lib/limits.ts";
-import type { TemporaryPaths } from "../../policy/temporary_paths.ts";
+import { temporaryFolderOf } from "../../policy/temporary_paths.ts";
 import {
   isSavedOutput,
   isSavedOutputName,
@@ -27,12 +27,10 @@ const MAX_MENTIONS = 50;
  */
 export class SavedOutputs {
   readonly #copies: string;
-  readonly #temporary: TemporaryPaths;
-  #prunedAt = -Infinity;
+  readonly #prunedAt = new Map<string, number>();
 
-  constructor(home: string, temporary: TemporaryPaths) {
+  constructor(home: string) {
     this.#copies = join(home, "outputs");
-    this.#temporary = temporary;
   }
 
   /** Returns the path on the principal's machine. */
@@ -46,7 +44,7 @@ export class SavedOutputs {
     if (!batch && !machine.isolation?.workspaceId) {
       await Deno.mkdir(this.#copies, { recursive: true, mode: 0o700 });
       await replaceFile(join(this.#copies, name), bytes);
-      await this.prune();
+      await this.prune(principal);
     }
     // Rows share an SSH host, which outlives them.
     if (batch && machine.remote && !machine.remote.isContained) {
@@ -73,15 +71,14 @@ export class SavedOutputs {
     }
   }
 
-  /** Removes the files on this machine that are too old, and then the oldest of too many. It never rejects. */
-  async prune(): Promise<void> {
-    if (Date.now() - this.#prunedAt < PRUNE_INTERVAL_MS) return;
-
-    const [root] = this.#temporary.rootsAt(undefined);
+  /** Removes the copies and the principal's files that are too old, and then the oldest of too many. It never rejects. */
+  async prune({ owner, machine }: Principal): Promise<void> {
+    if (Date.now() - (this.#prunedAt.get(owner) ?? -Infinity) < PRUNE_INTERVAL_MS) return;
     if (!await prune(this.#copies, IN_HOME)) return;
 
-    this.#prunedAt = Date.now();
-    if (root) await prune(root, IN_TEMPORARY);
+    this.#prunedAt.set(owner, Date.now());
+    const folder = machine.isolation ? undefined : machine.temporaryFolder;
+    if (folder) await prune(folder, IN_TEMPORARY);
   }
 
   async #place(principal: Principal, name: string, bytes: Uint8Array, signal: AbortSignal): Promise<string> {
@@ -100,7 +97,7 @@ export class SavedOutputs {
   }
 
   #pathOf({ machine }: Principal, name: string): string {
-    const [root] = this.#temporary.rootsAt(machine);
+    const root = temporaryFolderOf(machine);
     if (root === undefined) throw new Error("This machine has no folder for temporary files.");
     return join(root, name);
   }

@@ -87,7 +87,7 @@ export async function openChat(deps: ChatDeps, options: ChatOptions): Promise<St
   // On another machine or workspace, the shell's saved folder would be the wrong place to start.
   for (const [key, value] of stored?.workspace === addressOf(machine) ? stored.state : []) scope.state.set(key, value);
 
-  await deps.agent.outputs.prune();
+  await deps.agent.outputs.prune(scope.principal);
   const { context = new Context(), messages = [] } = stored ?? {};
   return new StoredChat(deps, { id, source, model, scope, context, maxTurns }, messages);
 }

@@ -51,12 +51,14 @@ export class ProcessFolder {
   readonly terminal: TerminalBackend;
   readonly key: string;
   readonly isUnconfined: boolean;
+  readonly #machine: Scope["machine"];
   readonly #outlivesHost: boolean;
 
   constructor(scope: Scope, home: string, isUnconfined = false) {
     this.terminal = machineOf(scope).terminal;
     this.key = digestOf(JSON.stringify([home, scope.principal.owner, scope.machine.workspace]));
     this.isUnconfined = isUnconfined;
+    this.#machine = scope.machine;
     this.#outlivesHost = scope.principal.keepsProcesses === "always";
   }
 
@@ -67,7 +69,7 @@ export class ProcessFolder {
 
   /** Runs one request in a new shell, and returns the fields of the reply. `input` is sent after the request. */
   async request(request: Request, variables: Variables, signal: AbortSignal, input?: Uint8Array): Promise<string[]> {
-    const head = await this.#encode(request, variables);
+    const head = this.#encode(request, variables);
     const started = await this.#start(signal, request === "start" && this.#outlivesHost);
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     let reply = "";
@@ -96,7 +98,7 @@ export class ProcessFolder {
     signal: AbortSignal,
     answer: (fields: string[]) => Promise<string>,
   ): Promise<void> {
-    const head = await this.#encode(request, variables);
+    const head = this.#encode(request, variables);
     const shell = await this.#start(signal);
     const stdin = shell.stdin.getWriter();
     const drained = shell.stderr.pipeTo(new WritableStream());
@@ -120,9 +122,9 @@ export class ProcessFolder {
     return this.terminal.start(SCRIPT, { signal, outlivesHost, escape: this.isUnconfined ? "all" : undefined });
   }
 
-  async #encode(request: Request, variables: Variables): Promise<Uint8Array> {
+  #encode(request: Request, variables: Variables): Uint8Array {
     const { sandbox } = this.terminal;
-    const first_base = this.isUnconfined ? this.#privateBase : await sandbox?.temporaryFolder() ?? "/tmp";
+    const first_base = this.isUnconfined ? this.#privateBase : this.#machine.temporaryFolder ?? "/tmp";
     const all = {
       grace: GRACE_SECONDS,
       keep_seconds: KEEP_SECONDS,

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { JournalConfig } from "../../../../runtime/journal/config.ts";
 import { MIB } from "../../../../runtime/lib/limits.ts";
 import type { Policy } from "../../../../runtime/policy/policy.ts";
+import { temporaryFolderOf } from "../../../../runtime/policy/temporary_paths.ts";
 import type { Confinement } from "../../../../runtime/process/confinement.ts";
 import { NO_PERMISSIONS } from "../../../../runtime/process/permissions.ts";
 import type { FileChange } from "../../../../runtime/runs/file_changes.ts";
@@ -48,7 +49,7 @@ export class ProcessFileService implements FileService {
   }
 
   newTemporaryFolder(machine: MachineInfo): string | null {
-    const [root] = this.#deps.policy.temporary.rootsAt(machine);
+    const root = temporaryFolderOf(machine);
     return root === undefined ? null : join(root, `talaria-${crypto.randomUUID().slice(-12)}`);
   }
 

@@ -39,7 +39,7 @@ function placeOf(policy: Policy, machine: MachineInfo, path: string): "lasting" 
   const pathPolicy = policy.pathPolicy(workspace);
   const verdictOn = (access: "read" | "write") =>
     unlessThrown(() => pathPolicy.judge({ path, access, follow: false }).verdict) ?? "deny";
-  if (verdictOn("write") === "deny") return undefined;
+  if (verdictOn("write") === "deny" || policy.temporary.isOthers(path, { workspace, machine })) return undefined;
 
   const listed = pathPolicy.permissions({ safe: false }).write.filter((folder) => folder !== workspace);
   if (listed.some(isIn)) return "lasting";

@@ -10,6 +10,7 @@ import {
   sandboxRules,
   withAccess,
 } from "../../../../runtime/policy/sandbox_rules.ts";
+import { privateRoots } from "../../../../runtime/process/private_folders.ts";
 import { siteFolder } from "../../../../runtime/sandbox/packages/folders.ts";
 import type { MachineInfo, SandboxStatus } from "../../../../runtime/tool/machine_info.ts";
 import type { TerminalSandbox } from "../../shell/terminal_backend.ts";
@@ -20,7 +21,6 @@ import {
   credentialFiles,
   linkCargoConfig,
   passedSockets,
-  privateTemporaryFolder,
   programFolders,
   temporaryVariables,
 } from "./layout.ts";
@@ -37,6 +37,10 @@ export interface SandboxOptions {
   workspace: string;
   userHome: string;
   cacheDir: string;
+  /** For a paired account: the name of its folders. */
+  account?: string;
+  /** Creates the owner's folder for temporary files. */
+  temporaryFolder(): string | undefined;
   /** What commands get, and all that the host has. */
   env: Environment;
   hostEnv: Environment;
@@ -61,16 +65,21 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   readonly #options: SandboxOptions;
   readonly #caches: string;
   readonly #knownVersions = new Set<string>();
-  #compiled?: { policy: PathPolicy; rules: SandboxRules };
+  readonly #privateRoots = privateRoots();
+  /** Those that have existed. Under Landlock alone, hiding one closes the folder around it to new entries. */
+  readonly #hiddenRoots = new Set<string>();
+  #compiled?: { policy: PathPolicy; folders: string; rules: SandboxRules };
   #status?: Promise<SandboxStatus>;
   #current?: Current;
   #starting?: Promise<Current>;
 
   constructor(spawners: Spawners, policy: () => PathPolicy, options: SandboxOptions) {
-    const { cacheDir, isolation } = this.#options = options;
+    const { cacheDir, account, isolation } = this.#options = options;
     this.#spawners = spawners;
     this.#policy = policy;
-    this.#caches = isolation ? join(isolation.home, ".cache") : join(cacheDir, "commands");
+    this.#caches = isolation
+      ? join(isolation.home, ".cache")
+      : join(cacheDir, account ? `commands-${account}` : "commands");
     this.privateFolder = join(cacheDir, "processes");
   }
 
@@ -84,11 +93,6 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
 
   holdsProtected(folder: string): boolean {
     return holdsProtected(this.#rules(), folder, this.#policy().real(this.#options.userHome));
-  }
-
-  async temporaryFolder(): Promise<string | undefined> {
-    await this.status();
-    return this.#current?.setup.temporaryFolder;
   }
 
   explainDenial(output: string): string | undefined {
@@ -160,17 +164,22 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   /** The policy makes a new `PathPolicy` whenever an approval has changed it. */
   #rules(): SandboxRules {
     const policy = this.#policy();
-    if (this.#compiled?.policy === policy) return this.#compiled.rules;
+    const temporaryFolder = this.#options.temporaryFolder();
+    if (!this.#options.isolation) { for (const root of this.#privateRoots.filter(lstat)) this.#hiddenRoots.add(root); }
+
+    const folders = JSON.stringify([temporaryFolder, this.#hiddenRoots.size]);
+    if (this.#compiled?.policy === policy && this.#compiled.folders === folders) return this.#compiled.rules;
 
     const { workspace, userHome, cacheDir, env, hostEnv, passthrough, network, isolation } = this.#options;
     const packages = siteFolder(cacheDir);
     Deno.mkdirSync(packages, { recursive: true, mode: 0o700 });
 
-    const own = isolation ? [isolation.home] : [this.#caches];
+    const own = isolation ? [isolation.home] : [this.#caches, ...temporaryFolder ? [temporaryFolder] : []];
     const rules = sandboxRules(policy, {
       userHome,
       writable: [...own, ...env.TMPDIR?.startsWith("/") ? [env.TMPDIR] : []],
       packages,
+      privateRoots: isolation ? this.#privateRoots : [...this.#hiddenRoots],
       outerGitFolder: isolation ? undefined : outerGitFolder(policy.real(workspace), policy.real(userHome)),
       credentials: credentialFiles(hostEnv, passthrough),
       sockets: passedSockets(env),
@@ -178,7 +187,7 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
       isolation: isolation && { ...isolation, programs: programFolders(env) },
     });
 
-    this.#compiled = { policy, rules };
+    this.#compiled = { policy, folders, rules };
     return rules;
   }
 
@@ -210,20 +219,23 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   }
 
   #prepare({ paths }: SandboxRules, hasMounts: boolean): ShellSetup {
-    const { env, hostEnv, userHome, cacheDir, isolation } = this.#options;
+    const { env, hostEnv, userHome, account, isolation } = this.#options;
 
     // Landlock alone cannot allow new entries in a folder that has something to hide.
-    const isTmpClosed = !hasMounts && paths.some(({ path, access }) => access === "none" && isWithin(path, "/tmp"));
-    const temporaryFolder = isolation?.temporaryFolder ?? (isTmpClosed ? privateTemporaryFolder(cacheDir) : undefined);
+    const isClosed = (folder: string) =>
+      !hasMounts && paths.some(({ path, access }) => access === "none" && isWithin(path, this.#policy().real(folder)));
+    const isTmpOpen = isolation ? hasMounts : !isClosed("/tmp");
+    const keepsTmpdir = !isolation && !account && !isClosed(env.TMPDIR || "/tmp") && isTmpOpen;
+    const temporaryFolder = keepsTmpdir ? undefined : this.#options.temporaryFolder();
 
     return {
       env: {
         ...env,
         ...cacheVariables(this.#caches, env, userHome),
-        ...temporaryFolder && temporaryVariables(temporaryFolder, env, hasMounts),
+        ...temporaryFolder && temporaryVariables(temporaryFolder, env, isTmpOpen),
       },
       firstCommand: linkCargoConfig(hostEnv, userHome),
-      temporaryFolder,
+      hasOuterShells: isolation?.hasOuterShells,
     };
   }
 }

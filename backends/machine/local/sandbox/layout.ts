@@ -2,8 +2,7 @@
 
 import { basename, dirname, join } from "node:path";
 import type { Environment } from "../../../../runtime/lib/environment.ts";
-import { ToolError, unlessThrown } from "../../../../runtime/lib/errors.ts";
-import { sha256 } from "../../../../runtime/lib/hash.ts";
+import { unlessThrown } from "../../../../runtime/lib/errors.ts";
 
 /**
  * Package managers get caches of their own. The user's are never written, because the user's own builds run code from
@@ -110,16 +109,6 @@ export function credentialFiles(env: Environment, passthrough: readonly string[]
 
 export function passedSockets(env: Environment): string[] {
   return SOCKET_VARIABLES.flatMap((name) => absolutePaths(env[name]));
-}
-
-/** A folder in `/tmp` that is the same for the same key. Another user may have made it first, so it is checked. */
-export function privateTemporaryFolder(key: string): string {
-  const path = join(Deno.realPathSync("/tmp"), `talaria-${Deno.uid()}-${sha256(key).slice(0, 20)}`);
-  Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
-
-  const { isDirectory, uid, mode } = Deno.lstatSync(path);
-  if (isDirectory && uid === Deno.uid() && (mode! & 0o077) === 0) return path;
-  throw new ToolError("unavailable", `${path} is not a folder that only this user can open. Remove it.`);
 }
 
 function absolutePaths(list = ""): string[] {

@@ -24,6 +24,8 @@ export const Message = {
   exited: 10,
   /** To it: a question. From it, with the same id and only if that is so: no other process is in its sandbox. */
   alone: 11,
+  /** To it: as `spawn`, for an outer shell. */
+  spawnOuter: 12,
 } as const;
 
 /** How much of one output may be on its way to the host, and unread there. */
@@ -34,6 +36,8 @@ export interface Setup {
   plan?: Plan;
   /** Use no newer version of Landlock than this. */
   maxLandlock?: number;
+  /** Lets it start shells that can see and signal the others, and that the others cannot. It takes a second thread. */
+  hasOuterShells?: boolean;
   /** The environment of its shells. */
   env: Record<string, string>;
   /** Shell text, and its `$1`, to run in the sandbox before anything else. */

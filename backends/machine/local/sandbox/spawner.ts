@@ -1,4 +1,4 @@
-import { ToolError } from "../../../../runtime/lib/errors.ts";
+import { ToolError, unlessThrown } from "../../../../runtime/lib/errors.ts";
 import type { FramedChild } from "../../../../runtime/process/framed_child.ts";
 import { type Frame, textOf } from "../../../../runtime/process/frames.ts";
 import { killGroup } from "../../../../runtime/process/reaper.ts";
@@ -55,8 +55,10 @@ export class Spawner implements AsyncDisposable {
     return this.#child.ended;
   }
 
-  async spawn(script: string): Promise<BashProcess> {
+  async spawn(script: string, { isOuter = false } = {}): Promise<BashProcess> {
     if (!this.isAlive) throw spawnerEnded();
+    // An inner shell may have stopped it.
+    if (isOuter) unlessThrown(() => Deno.kill(this.#child.pid, "SIGCONT"));
 
     const id = ++this.#lastId;
     const shell = new RelayedProcess(
@@ -68,7 +70,7 @@ export class Spawner implements AsyncDisposable {
 
     this.#shells.set(id, shell);
     this.#updateIdle();
-    this.#child.send(Message.spawn, id, script);
+    this.#child.send(isOuter ? Message.spawnOuter : Message.spawn, id, script);
 
     await shell.started;
     return shell;

@@ -32,16 +32,12 @@ interface Method {
   wrap(command: string[], rules: SandboxRules): string[];
 }
 
-export interface ShellSetup extends Omit<Setup, "plan" | "canary"> {
-  /** Where shells can make temporary files, if that is not `/tmp`. */
-  temporaryFolder?: string;
-}
+export type ShellSetup = Omit<Setup, "plan" | "canary">;
 
 /** Creates the folders that the rules name. It is told whether there will be a mount namespace. */
 type Prepare = (hasMounts: boolean) => ShellSetup;
 
 export interface StartedSandbox extends PlannedSandbox {
-  setup: ShellSetup;
   spawner: Spawner;
   method: Omit<Method, "wrap">;
   lacks: string[];
@@ -111,7 +107,6 @@ export class Spawners implements AsyncDisposable {
 
     return {
       ...planned,
-      setup,
       spawner,
       method,
       lacks: [...method.hasMounts ? [] : LACKS_WITHOUT_MOUNTS, ...spawner.lacks],

@@ -16,9 +16,6 @@ import { checksOf } from "./own_script.ts";
 import { CheckScope, runCodeTool } from "./run_code.ts";
 import { failedScore, type Score, scoreOfResult, UNSCORED } from "./score.ts";
 
-/** Such a check tests or stops a process that the model has started, which it can do only in the model's sandbox. */
-const SENDS_SIGNALS = /\b(p?kill|killall|killpg)\b/;
-
 /** What the model did in an episode. */
 export interface Attempt {
   answer: string;
@@ -123,8 +120,7 @@ async function check(
 
   // The calls take turns, because the check's files are away during each.
   let lastCall: Promise<unknown> = Promise.resolve();
-  const machine = !layout && SENDS_SIGNALS.test(code) ? ofRow.machine : view.machine;
-  const principal = { ...ofRow, ...checksOf(ofRow), machine, enabled: checkTools };
+  const principal = { ...ofRow, ...checksOf(ofRow), machine: view.machine, enabled: checkTools };
   const onDenied = (toolset: string) => tools.warnThatCheckLacks(toolset);
   const scope = new CheckScope(principal, { onPrompt, onDenied }, (script, scoring, signal) => {
     const call = lastCall.then(async () => {

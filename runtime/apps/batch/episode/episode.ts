@@ -8,7 +8,7 @@ import type { Message } from "../../agent/message.ts";
 import type { AgentPrincipal, Model } from "../../agent/model.ts";
 import { basePrompt } from "../../agent/system_prompt.ts";
 import { allFieldsOf, openingOf } from "../dataset/row.ts";
-import type { EpisodeSpec } from "../job.ts";
+import { checkOf, type EpisodeSpec } from "../job.ts";
 import { type SetupRow, setUpRow } from "./row_setup.ts";
 import type { RowTools } from "./row_tools.ts";
 import { type MachineProvider, type RowMachine, type RowWorkspaces, writeRowFiles } from "./row_workspaces.ts";
@@ -79,7 +79,10 @@ export async function openEpisode(
 
   await using parts = new AsyncDisposableStack();
   const { path, root, diskGuard } = parts.use(await workspaces.create());
-  const place = parts.use(await machines.rowMachine(caller, path, { image: row.image, hidden: spec.hidden }, signal));
+  const checksProcesses = checkOf(spec) !== undefined && Object.keys(row.check_files ?? {}).length === 0;
+  const place = parts.use(
+    await machines.rowMachine(caller, path, { image: row.image, hidden: spec.hidden, checksProcesses }, signal),
+  );
   await writeRowFiles(place, row.files);
 
   const warn = (error: unknown) =>

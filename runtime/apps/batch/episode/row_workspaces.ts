@@ -27,7 +27,7 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 
   async create(): Promise<RowWorkspace> {
-    const { path: root } = await (this.#root ??= temporaryFolder("talaria-rows-"));
+    const { path: root } = await (this.#root ??= temporaryFolder("talaria-rows-", { followsTmpdir: true }));
     const path = join(root, crypto.randomUUID().slice(0, 13));
     Deno.mkdirSync(path);
 
@@ -75,16 +75,21 @@ export interface RowMachine extends AsyncDisposable {
   readonly disk?: RowDisk;
 }
 
+export interface RowMachineOptions {
+  image?: string;
+  /** Paths of the host that its commands must not read. */
+  hidden?: readonly string[];
+  /** Whether a check will run while the model's processes still do. */
+  checksProcesses?: boolean;
+}
+
 export interface MachineProvider {
   machineFor: MachineFor;
-  /**
-   * Creates a row's machine on the principal's backend. `folder` is the row's workspace on the host, and `hidden`
-   * has paths of the host that its commands must not read.
-   */
+  /** Creates a row's machine on the principal's backend. `folder` is the row's workspace on the host. */
   rowMachine(
     principal: Principal,
     folder: string,
-    options: { image?: string; hidden?: readonly string[] },
+    options: RowMachineOptions,
     signal: AbortSignal,
   ): Promise<RowMachine>;
 }

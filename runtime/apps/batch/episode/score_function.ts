@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { untilAborted } from "../../../lib/async.ts";
 import { messageOf } from "../../../lib/errors.ts";
+import { privateFolder } from "../../../process/private_folders.ts";
 import { allFieldsOf, type Row } from "../dataset/row.ts";
 import type { EpisodeSpec } from "../job.ts";
 import type { Trajectory } from "../output/trajectory.ts";
@@ -64,7 +65,7 @@ export async function callScore(score: ScoreFunction, subject: Subject, signal: 
           `The workspace ${changes}, so there is no copy here. Use a check, or give score to the workers.`,
         );
       }
-      copy = Deno.makeTempDirSync({ prefix: "talaria-score-" });
+      copy = Deno.makeTempDirSync({ prefix: "talaria-score-", dir: privateFolder() });
       writeEntries(copy, restoredEntries(spec.row, changes, { from, to: copy }));
       return copy;
     },

@@ -94,7 +94,10 @@ test("a process outside the sandbox is listed and stopped, asks for each write, 
     "inside",
     "outside",
   ]);
-  assert.equal((await t.sh(`kill -s CONT ${pid} || ls -d /tmp/talaria-processes-*/*/${session_id}`)).exit_code, 2);
+  assert.equal(
+    (await t.sh(`kill -s CONT ${pid} || ls -d /var/tmp/talaria-*/*/talaria-processes-*/*/${session_id}`)).exit_code,
+    2,
+  );
 
   await process("submit", { data: "go" });
   assert.equal(asked.length, 2);

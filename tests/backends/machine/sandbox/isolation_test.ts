@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { testAgent } from "../../../support/agent.ts";
 import { scratchFolder } from "../../../support/runtime.ts";
 import { apiClient, testServer } from "../../../support/server.ts";
-import { IS_LINUX } from "./support.ts";
+import { denying, HAS_SYSTEM_PYTHON, IS_LINUX, ROOT, runProgram } from "./support.ts";
 
 const test = (name, body) => Deno.test(name, { ignore: !IS_LINUX }, body);
 
@@ -58,4 +58,27 @@ test("a further token sees only its own folders, and keeps its home", async () =
   assert.deepEqual([error, output], [null, seen(paths)]);
   const look = 'tools.terminal(cmd="cat ~/a /tmp/b file")["stdout"]';
   assert.deepEqual([(await a.python(look)).result, (await b.python(look)).result], [" home\nown\na's", "b's"]);
+});
+
+Deno.test("with and without namespaces, each owner reads only its own temporary data, even if nothing asks", {
+  ignore: !HAS_SYSTEM_PYTHON,
+}, async () => {
+  await using home = await scratchFolder();
+  const program = ["run", "-A", "--config", join(ROOT, "deno.json"), join(import.meta.dirname, "owners_apart.ts")];
+  const seen = await Promise.all(
+    [[], denying("unshare")].map((prefix) => runProgram([...prefix, Deno.execPath(), ...program], { HOME: home.path })),
+  );
+
+  const own = (owner, ...more) => {
+    const names = ["tempfile", "process", ...more].map((kind) => `${owner} ${kind}`);
+    return { command: names, file: names };
+  };
+  const expected = {
+    operator: own("operator", "output"),
+    mcp: own("operator", "output"),
+    ann: own("ann", "output", "mktemp"),
+    bob: own("bob", "output"),
+    team: own("team", "workspace"),
+  };
+  assert.deepEqual(seen, [expected, expected]);
 });

@@ -255,6 +255,39 @@ test("a check can find and signal a process that the model has left", async () =
   assert.deepEqual(results(lines), [1, 1]);
 });
 
+test("a check signals the model's process however it spells that, and on either engine", async () => {
+  const code = `${command("nohup sleep 30 >/dev/null 2>&1 & echo $! > pid")}\n${
+    writing({ "stop.sh": "kill $(cat pid)" })
+  }`;
+  const native = "import multiprocessing, os\nlambda: multiprocessing.Pool()\n" +
+    "getattr(os, 'ki' + 'll')(int(open('pid').read()), 15) is None";
+
+  const lines = await t.rows([python(code, `${command("sh stop.sh")}["exit_code"] == 0`), python(code, native)]);
+  assert.deepEqual(results(lines), [1, 1]);
+});
+
+/** The model's code that leaves a script running, with the id of the shell's parent as `$1`. */
+const leavingScript = (text) =>
+  `${writing({ "left.sh": text })}\n${command("setsid sh left.sh $PPID >/dev/null 2>&1 & echo $! >pid")}`;
+
+test("the model's process cannot inspect or signal a check's, even if that sends signals", async () => {
+  const code = leavingScript(`until [ -s checks ]; do sleep 0.01; done; p=$(cat checks)
+{ kill -0 $p && echo signalled; cat /proc/$p/environ; } >seen; echo >done`);
+  const cmd = "kill -0 $(cat pid) && echo $$ >checks && until [ -e done ]; do sleep 0.01; done && wc -c <seen";
+
+  assert.deepEqual(results(await t.rows([python(code, `${command(cmd)}["stdout"].strip() == "0"`)])), [1]);
+});
+
+test("a check's commands take long input and give long output, after the model has stopped their parent", async () => {
+  const code = leavingScript("until [ -e go ]; do sleep 0.01; done; kill -s STOP $1; echo >done");
+  const check = `import os, subprocess, time
+open("pid").close(), open("go", "w").close()
+while not os.path.exists("done"): time.sleep(0.01)
+subprocess.run(["cat"], input="ab" * 300_000, capture_output=True, text=True).stdout == "ab" * 300_000`;
+
+  assert.deepEqual(results(await t.rows([python(code, check)])), [1]);
+});
+
 test("check_files that cannot be created make the row invalid", async () => {
   const rows = [{ a: "", "./a/b": "" }, { ["é".repeat(128)]: "" }].map((check_files) =>
     python("1", "1", { check_files })

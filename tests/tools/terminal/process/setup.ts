@@ -1,3 +1,4 @@
+import { OPERATOR_FOLDER, privateFolder } from "../../../../runtime/process/private_folders.ts";
 import { eventually } from "../../../support/processes.ts";
 import { testRuntime } from "../../../support/runtime.ts";
 
@@ -17,11 +18,12 @@ export async function processRuntime(options = {}) {
 
 /** The folder of a process's record. */
 export function recordOf({ session_id }) {
-  const roots = [...Deno.readDirSync("/tmp")].filter(({ name }) => name.startsWith("talaria-processes-"));
+  const base = privateFolder(OPERATOR_FOLDER);
+  const roots = [...Deno.readDirSync(base)].filter(({ name }) => name.startsWith("talaria-processes-"));
 
   for (const { name } of roots) {
     try {
-      return Deno.realPathSync(`/tmp/${name}/shared/${session_id}`);
+      return Deno.realPathSync(`${base}/${name}/shared/${session_id}`);
     } catch {
       // It is the folder of another test.
     }

@@ -14,7 +14,8 @@ fail() {
   exit 0
 }
 
-# $first_base is usually /tmp. It comes first, since the next host may have another TMPDIR.
+# $first_base is the owner's temporary folder, or /tmp on a remote machine. It comes first, since the next
+# host may have another TMPDIR.
 find_root() {
   local base
   for base in "$first_base" "${TMPDIR-}" /dev/shm "${HOME-}"; do

@@ -32,6 +32,15 @@ export function confine({ mounts, grants, network, hidesProcesses }: Plan, maxVe
   ];
 }
 
+/**
+ * Moves this thread to a sandbox inside its present one, with the same files. Landlock lets a process signal and inspect
+ * those of an inner sandbox, and not the other way round.
+ */
+export function enterInnerSandbox(maxVersion = Infinity): void {
+  const everything = (["write", "connect"] as const).map((access) => ({ path: "/", access, isFolder: true }));
+  applyLandlock(everything, Math.min(landlockVersion(), maxVersion));
+}
+
 function dropCapabilities(): void {
   const header = Uint32Array.of(0x20080522, 0);
   const sets = new Uint32Array(6);
