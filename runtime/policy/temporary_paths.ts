@@ -51,8 +51,12 @@ export class TemporaryPaths {
 
   /** Whether a real path on the host is among the temporary files of another owner, or of Talaria itself. */
   isOthers(path: string, { workspace, machine }: Pick<Scope, "workspace" | "machine">): boolean {
-    if (!this.#privateRoots.some((root) => path !== root && isWithin(path, root))) return false;
-    return ![workspace, machine.temporaryFolder, machine.isolation?.home].some((own) => own && isWithin(path, own));
+    const root = this.#privateRoots.find((root) => path !== root && isWithin(path, root));
+    if (root === undefined) return false;
+
+    // A workspace that contains the root does not open it.
+    const own = [workspace, machine.temporaryFolder, machine.isolation?.home];
+    return !own.some((folder) => folder && isWithin(folder, root) && isWithin(path, folder));
   }
 
   /** Returns who owns a real path. Writing to a free path claims it for the scope. Omit `machine` for the host. */

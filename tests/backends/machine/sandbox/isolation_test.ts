@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { testAgent } from "../../../support/agent.ts";
-import { scratchFolder } from "../../../support/runtime.ts";
+import { scratchFolder, testRuntime } from "../../../support/runtime.ts";
 import { apiClient, testServer } from "../../../support/server.ts";
 import { denying, HAS_SYSTEM_PYTHON, IS_LINUX, ROOT, runProgram } from "./support.ts";
 
@@ -81,4 +81,29 @@ Deno.test("with and without namespaces, each owner reads only its own temporary 
     team: own("team", "workspace"),
   };
   assert.deepEqual(seen, [expected, expected]);
+});
+
+test("rows stay hidden if TMPDIR is in the workspace, and leave nothing there", async () => {
+  await using workspace = await scratchFolder({ "tmp/open": "needle" });
+  await using stack = new AsyncDisposableStack();
+  const earlier = Deno.env.get("TMPDIR");
+  const home = stack.use(await scratchFolder()).path;
+
+  Deno.env.set("TMPDIR", join(workspace.path, "tmp"));
+  stack.defer(() => earlier === undefined ? Deno.env.delete("TMPDIR") : Deno.env.set("TMPDIR", earlier));
+  {
+    await using t = await testRuntime({ workspace: workspace.path, home });
+    const grep = async () => (await t.call("terminal", { cmd: "grep -rl needle tmp" })).stdout;
+    await grep();
+
+    await using episode = await t.runtime.episode({ row: { prompt: "Go", files: { file: "needle" } } });
+    const { messages } = await episode.step({ tool_calls: [{ name: "terminal", arguments: { cmd: "pwd" } }] });
+    const path = join(JSON.parse(messages[0].content).stdout.trim(), "file");
+
+    assert.deepEqual([path.startsWith(workspace.path), await grep()], [true, "tmp/open\n"]);
+    await assert.rejects(t.call("read_file", { path }), { code: "denied", message: /another owner's/ });
+    const { matches } = await t.call("search_files", { pattern: "needle" });
+    assert.deepEqual(matches.map(({ path }) => path), ["tmp/open"]);
+  }
+  assert.deepEqual(Array.from(Deno.readDirSync(join(workspace.path, "tmp")), ({ name }) => name), ["open"]);
 });
