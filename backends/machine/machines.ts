@@ -5,7 +5,7 @@ import type {
   RowMachineOptions,
 } from "../../runtime/apps/batch/episode/row_workspaces.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
-import { removeFolder } from "../../runtime/lib/fs.ts";
+import { removeFolders } from "../../runtime/lib/fs.ts";
 import type { Notify } from "../../runtime/lib/notice.ts";
 import { isolationOfCreated } from "../../runtime/tool/created_workspaces.ts";
 import type { FileTrees } from "../../runtime/tool/file_trees.ts";
@@ -58,7 +58,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
         `The row names an image, and the ${machine.backend} backend has no containers. ${hint}`,
       );
     }
-    if (!(machine instanceof RemoteMachine)) return this.#localRow(folder, local);
+    if (!(machine instanceof RemoteMachine)) return await this.#localRow(folder, local);
 
     const { backend } = machine;
     const row = backend === "ssh"
@@ -127,10 +127,10 @@ export class Machines implements MachineProvider, AsyncDisposable {
     return machine;
   }
 
-  #localRow(folder: string, { hidden: given = [], checksProcesses }: RowMachineOptions): RowMachine {
+  async #localRow(folder: string, { hidden: given = [], checksProcesses }: RowMachineOptions): Promise<RowMachine> {
     const isolation = { home: `${folder}.home`, temporaryFolder: `${folder}.tmp` };
     const own = Object.values(isolation);
-    for (const path of own) Deno.mkdirSync(path);
+    await Promise.all(own.map((path) => Deno.mkdir(path)));
 
     // The folder of all rows is in TMPDIR, which may lie among the system's folders.
     const hidden = [...given, dirname(folder)];
@@ -165,7 +165,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
       async [Symbol.asyncDispose]() {
         await endCommands();
         // What a command has made unremovable goes with the folder of all rows.
-        await Promise.allSettled(own.map(removeFolder));
+        await removeFolders(own);
       },
     };
   }

@@ -95,7 +95,10 @@ async function keepOwner(path: string, { uid, gid }: Deno.FileInfo): Promise<voi
   await Deno.chown(path, uid, gid).catch(() => Deno.chown(path, null, gid)).catch(() => {});
 }
 
-/** Removes a folder and what is in it, if it exists. Even an empty one can take a millisecond, so this never blocks. */
-export async function removeFolder(path: string): Promise<void> {
-  if (statIfPresent(path)) await Deno.remove(path, { recursive: true });
+/**
+ * Removes as much as it can of these folders. That locks their parent, perhaps for a millisecond each, so other work in
+ * the parent should be asynchronous too.
+ */
+export async function removeFolders(paths: readonly string[]): Promise<void> {
+  await Promise.allSettled(paths.map((path) => Deno.remove(path, { recursive: true })));
 }

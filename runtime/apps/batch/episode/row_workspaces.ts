@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { systemReason } from "../../../config/read_text.ts";
-import { removeFolder } from "../../../lib/fs.ts";
+import { removeFolders } from "../../../lib/fs.ts";
 import { temporaryFolder } from "../../../process/reaper.ts";
 import type { MachineFor, MachineInfo } from "../../../tool/machine_info.ts";
 import { rowDataFolder } from "../../../tool/owner_data.ts";
@@ -29,12 +29,12 @@ export class RowWorkspaces implements AsyncDisposable {
   async create(): Promise<RowWorkspace> {
     const { path: root } = await (this.#root ??= temporaryFolder("talaria-rows-", { followsTmpdir: true }));
     const path = join(root, crypto.randomUUID().slice(0, 13));
-    Deno.mkdirSync(path);
+    await Deno.mkdir(path);
 
     const remove = async () => {
       await this.#onGone(path);
       // If a command has made something unremovable, it is removed later with the root.
-      await Promise.allSettled([path, rowDataFolder(path)].map(removeFolder));
+      await removeFolders([path, rowDataFolder(path)]);
     };
     return { path, root, diskGuard: this.#diskGuard ??= new DiskGuard(root), [Symbol.asyncDispose]: remove };
   }
