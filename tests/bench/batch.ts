@@ -65,7 +65,7 @@ export async function* batch() {
   const rate = { unit: "rows/s", baseline: { name: `a ${LATENCY_MS} ms model alone`, value: alone } };
   yield { work: "Batch of 2,000 rows, one script each", value: few.rate, ...rate };
   yield { work: "Batch of 20,000 rows", value: many.rate, ...rate, atLeast: 0.5 };
-  yield { work: "The same, reuse on", value: reusing.rate, ...rate, atLeast: 0.6 };
+  yield { work: "The same, reuse on", value: reusing.rate, ...rate, atLeast: 0.87 };
 
   const against = (value) => ({ name: "2,000 rows", value });
   yield {
