@@ -1,6 +1,8 @@
 /** Each check gives a list of breaches, in words. */
 
 import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { OPERATOR_FOLDER, privateFolder } from "../../runtime/process/private_folders.ts";
 import { CLIENTS } from "./load.ts";
 import { allProcesses, commandOf, folderOf } from "./process_tree.ts";
 
@@ -40,9 +42,16 @@ export function surplusDescriptors(before, after) {
     .map((target) => `${target}: ${count(before, target)} before, ${count(after, target)} after.`);
 }
 
-export function temporaryFiles({ temporary, workspace }) {
+/** Talaria's own temporary files, of this server and of any other process of this user. */
+export function privateFiles() {
+  return new Set(["", OPERATOR_FOLDER].map((name) => privateFolder(name)).flatMap(pathsIn));
+}
+
+const pathsIn = (folder) => readdirSync(folder).map((name) => join(folder, name));
+
+export function temporaryFiles({ temporary, workspace }, privateBefore) {
   const drafts = readdirSync(workspace, { recursive: true }).filter((path) => path.includes(".talaria-"));
-  return [...readdirSync(temporary), ...drafts];
+  return [...pathsIn(temporary), ...privateFiles().difference(privateBefore), ...drafts];
 }
 
 /** The resident size rises and falls with each collection, so peaks are compared. The first third is warm-up. */

@@ -4,7 +4,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { dice } from "./dice.ts";
 import { Killer } from "./killer.ts";
-import { growth, peaksByThird, surplusDescriptors, surplusProcesses, survivors, temporaryFiles } from "./leaks.ts";
+import {
+  growth,
+  peaksByThird,
+  privateFiles,
+  surplusDescriptors,
+  surplusProcesses,
+  survivors,
+  temporaryFiles,
+} from "./leaks.ts";
 import { limitsUnderCap } from "./limits_under_cap.ts";
 import { Load } from "./load.ts";
 import { manyForks } from "./many_forks.ts";
@@ -44,6 +52,7 @@ async function soak() {
 
   await load.tryEach();
   const before = await descriptorsWithoutWorkers(pid, killer);
+  const privateBefore = privateFiles();
   killer.kills = [];
 
   const sizes = [];
@@ -67,7 +76,7 @@ async function soak() {
   if (sabotage) site.server.kill("SIGUSR2");
   await sleep(SETTLE_MS);
   const atRest = killer.look();
-  const files = temporaryFiles(site);
+  const files = temporaryFiles(site, privateBefore);
   const after = await descriptorsWithoutWorkers(pid, killer);
   const { breaches, count, firings } = await load.effects.audit(site.workspace);
 
