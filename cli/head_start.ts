@@ -2,6 +2,8 @@
 
 import { join } from "node:path";
 import { resolveHome } from "../runtime/config/folders.ts";
+import { BASE } from "../runtime/extras/catalog.ts";
+import { isCached } from "../runtime/extras/npm_cache.ts";
 import { unlessThrown } from "../runtime/lib/errors.ts";
 import { HeadStart } from "../runtime/sandbox/head_start.ts";
 
@@ -18,7 +20,7 @@ function runsPython([command, ...args]: string[]): boolean {
 function start(): HeadStart | undefined {
   const home = resolveHome();
   const folder = cacheDirIn(unlessThrown(() => Deno.readTextFileSync(join(home, "config.yaml"))) ?? "", home);
-  return folder === undefined ? undefined : new HeadStart(Deno.realPathSync(folder));
+  return folder === undefined || !isCached(BASE) ? undefined : new HeadStart(Deno.realPathSync(folder));
 }
 
 /**

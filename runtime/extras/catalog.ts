@@ -10,7 +10,7 @@ export interface PackageGroup {
   packages: readonly string[];
 }
 
-/** What the first run fetches, besides the packages that Deno needs to load `mod.ts` and the command line. */
+/** What the first run fetches, besides those that Deno needs to parse the command line. */
 export const BASE: PackageGroup = {
   feature: "scripts and the basic tools",
   packages: [
@@ -23,16 +23,20 @@ export const BASE: PackageGroup = {
     "chardet",
     "croner",
     "diff",
+    "fastest-levenshtein",
     "fflate",
+    "hono",
     "html-encoding-sniffer",
     "htmlparser2",
     "iconv-lite",
     "ipaddr.js",
     "minisearch",
+    "p-limit",
     "picomatch",
     "unbash",
     "ws",
     "yaml",
+    "zod",
   ],
 };
 

@@ -16,7 +16,30 @@ const TIMEOUT_MINUTES = 10;
  * `onProgress` is given the number of packages that have started to download. It is not called if all are cached.
  */
 export async function download(specifiers: readonly string[], onProgress: (count: number) => void): Promise<void> {
-  const child = deno(["install", "--frozen", "--config", MANIFEST, "--entrypoint", ...specifiers]).spawn();
+  await runDeno(["install", "--frozen", "--config", MANIFEST, "--entrypoint", ...specifiers], (log) => {
+    const tarballs = new Set(log.match(/^Download \S+\.tgz$/gm));
+    if (tarballs.size > 0) onProgress(tarballs.size);
+  });
+}
+
+/** Caches the metadata that `missingMetadata` lists. The packages work without it, so a failure is ignored. */
+export async function downloadMetadata(files: Record<string, string>): Promise<void> {
+  if (Object.keys(files).length === 0) return;
+  await runDeno(["run", ...OWN_DENO_FLAGS, METADATA_MAIN, JSON.stringify(files)]).catch(() => {});
+}
+
+/** The child ends with the host, and does not keep the host from exiting. `onLog` is given all of its stderr so far. */
+async function runDeno(args: string[], onLog?: (log: string) => void): Promise<void> {
+  const child = new Deno.Command(Deno.execPath(), {
+    args,
+    cwd: dirname(MANIFEST),
+    env: { DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
+    stdin: "null",
+    stdout: "null",
+    stderr: "piped",
+  }).spawn();
+  child.unref();
+
   await using reaper = new Reaper();
   using _guard = await reaper.guard(child.pid);
   let hasTimedOut = false;
@@ -24,12 +47,12 @@ export async function download(specifiers: readonly string[], onProgress: (count
     hasTimedOut = true;
     child.kill();
   }, TIMEOUT_MINUTES * 60_000);
+  Deno.unrefTimer(timer);
 
   let log = "";
   for await (const text of child.stderr.pipeThrough(new TextDecoderStream())) {
     log += text;
-    const tarballs = new Set(log.match(/^Download \S+\.tgz$/gm));
-    if (tarballs.size > 0) onProgress(tarballs.size);
+    onLog?.(log);
   }
   clearTimeout(timer);
 
@@ -37,23 +60,6 @@ export async function download(specifiers: readonly string[], onProgress: (count
   if (success) return;
   if (hasTimedOut) throw new Error(`The download took more than ${TIMEOUT_MINUTES} minutes`);
   throw new Error(errorIn(log) ?? `Deno ended with ${signal ?? `status ${code}`}`);
-}
-
-/** Caches the metadata that `missingMetadata` lists. The packages work without it, so a failure is ignored. */
-export async function downloadMetadata(files: Record<string, string>): Promise<void> {
-  if (Object.keys(files).length === 0) return;
-  await deno(["run", ...OWN_DENO_FLAGS, METADATA_MAIN, JSON.stringify(files)]).output();
-}
-
-function deno(args: string[]): Deno.Command {
-  return new Deno.Command(Deno.execPath(), {
-    args,
-    cwd: dirname(MANIFEST),
-    env: { DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
-    stdin: "null",
-    stdout: "null",
-    stderr: "piped",
-  });
 }
 
 /** Deno's error and its first cause, on one line, without any password in the registry's address. */

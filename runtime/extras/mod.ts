@@ -2,6 +2,7 @@
 
 import { untilAborted } from "../lib/async.ts";
 import { messageOf, ToolError } from "../lib/errors.ts";
+import { MAX_TIMER_MS } from "../lib/limits.ts";
 import type { Notify } from "../lib/notice.ts";
 import { packagesToFetch, SANDBOX_PACKAGES } from "../sandbox/launch.ts";
 import type { Bundler } from "../sandbox/npm/bundle.ts";
@@ -17,7 +18,7 @@ const fetches = new Map<PackageGroup, Promise<void>>();
 /** Resolves once the extra's packages can be imported. Aborting `signal` ends the wait, but not the download. */
 export async function fetchExtra(name: Extra, notify?: Notify, signal?: AbortSignal): Promise<void> {
   const fetching = fetchOnce(EXTRAS[name], `talaria install-extras ${name}`, notify);
-  await (signal ? untilAborted(fetching, signal) : fetching);
+  await waitFor(signal ? untilAborted(fetching, signal) : fetching);
 }
 
 /** Loads the code that installs a script's npm packages. It is here because the kernel cannot import the extras. */
@@ -28,7 +29,7 @@ export async function loadNpmBundler(notify: Notify, signal: AbortSignal): Promi
 
 /** Resolves once scripts can run. */
 export async function fetchBase(notify: Notify): Promise<void> {
-  await fetchOnce(BASE, "talaria install-extras", notify);
+  await waitFor(fetchOnce(BASE, "talaria install-extras", notify));
 
   // Deno can locate only the packages in the program's lock file. Importing them adds them to that of another project.
   const isUnknown = (specifier: string) => import.meta.resolve(specifier).startsWith("npm:");
@@ -36,7 +37,17 @@ export async function fetchBase(notify: Notify): Promise<void> {
 }
 
 /** Has Deno check all of the group's dependencies, and fetch those that are missing. `command` repeats that. */
-export async function fetchGroup(group: PackageGroup, command: string, notify?: Notify): Promise<void> {
+export function fetchGroup(group: PackageGroup, command: string, notify?: Notify): Promise<void> {
+  return waitFor(fetchInBackground(group, command, notify));
+}
+
+/** A download keeps the process alive only while someone waits for it, so a closed runtime lets its program end. */
+async function waitFor(fetching: Promise<void>): Promise<void> {
+  const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
+  await fetching.finally(() => clearInterval(keepAlive));
+}
+
+async function fetchInBackground(group: PackageGroup, command: string, notify?: Notify): Promise<void> {
   const report = (message: string) => notify?.({ level: "progress", message });
   const began = Date.now();
   let count = 0;
@@ -44,6 +55,7 @@ export async function fetchGroup(group: PackageGroup, command: string, notify?: 
   const packages = () => `${count} package${count === 1 ? "" : "s"}`;
   const seconds = () => Math.ceil((Date.now() - began) / 1000);
   const timer = setInterval(() => report(`Still fetching ${packages()}, after ${seconds()} s.`), PROGRESS_INTERVAL_MS);
+  Deno.unrefTimer(timer);
 
   try {
     await whileIncomplete(group, () =>
@@ -68,7 +80,7 @@ function fetchOnce(group: PackageGroup, command: string, notify?: Notify): Promi
   return fetches.getOrInsertComputed(group, async () => {
     if (isCached(group)) return;
 
-    await fetchGroup(group, command, notify).catch((error) => {
+    await fetchInBackground(group, command, notify).catch((error) => {
       fetches.delete(group);
       throw error;
     });

@@ -9,8 +9,13 @@ import type { PackageGroup } from "./catalog.ts";
 
 const IMPORTS: Readonly<Record<string, string>> = manifest.imports;
 
-/** The registry's folder in the cache. A project with `node_modules` has none, and its own Deno fills that folder. */
-const ROOT = /^(.*)\/zod\/\d[^/]*\//.exec(packageFile("zod"))?.[1];
+/**
+ * The registry's folder in the cache. A project with `node_modules` has none, and its own Deno fills that folder.
+ *
+ * Once Deno has resolved a file that is not fetched yet, the process can never import it. So this names a file that
+ * nothing imports.
+ */
+const ROOT = /^(.*)\/zod\/\d[^/]*\//.exec(packageFile("zod/package.json"))?.[1];
 
 /** The group's packages, each as `npm:name@version`. */
 export function specifiersOf({ packages }: PackageGroup): string[] {

@@ -91,6 +91,11 @@ Deno.test("the library imports every package of the base set, and no extra is pa
   assert.deepEqual([...extras].filter((name) => !(name in manifest.imports)), []);
 });
 
+Deno.test("the base set has every package that the command line needs offline", () => {
+  const base = ["commander", ...BASE.packages.map(nameOf), "@anthropic-ai/sandbox-runtime"];
+  assert.deepEqual([...unfetchedImports("cli/main.ts").keys()].filter((name) => !base.includes(name)), []);
+});
+
 Deno.test("docs/install.md lists every extra", () => {
   const listed = Array.from(read("docs/install.md").matchAll(/^\| `([a-z-]+)` /gm), ([, name]) => name);
   assert.deepEqual(listed, EXTRA_NAMES);

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { EXTRA_NAMES, EXTRAS } from "../../../runtime/extras/catalog.ts";
+import { PROJECT } from "../../packaging/new_user.ts";
 import { testCli } from "../../support/cli.ts";
 import { descendantsOf, eventually, isRunning } from "../../support/processes.ts";
+import { scratchFolder } from "../../support/runtime.ts";
 import { mockProject } from "./mock_project.ts";
 
 const FETCHING = "progress Fetching the packages for the SSH backend. This happens once.";
@@ -62,6 +65,32 @@ Deno.test("a download from a registry that has stopped answering does not outliv
     answer.resolve(notFound());
     await running;
   }
+});
+
+Deno.test("a download that nobody waits for does not keep the process alive", async () => {
+  await using project = await mockProject();
+  const answer = Promise.withResolvers();
+  project.answerForDependency = () => answer.promise;
+
+  try {
+    assert.match((await project.run({ isImpatient: true })).at(-1), /timeout|timed out/i);
+  } finally {
+    answer.resolve(notFound());
+  }
+});
+
+Deno.test("a first start with no registry says so, without a stack trace", async () => {
+  await using home = await scratchFolder();
+  const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  listener.close();
+
+  const registry = `http://127.0.0.1:${listener.addr.port}/`;
+  const env = { HOME: home.path, NO_COLOR: "1", DENO_NO_UPDATE_CHECK: "1", NPM_CONFIG_REGISTRY: registry };
+  const args = ["run", "-A", "--quiet", join(PROJECT, "cli", "main.ts"), "run", "-"];
+  const { code, stderr } = await new Deno.Command(Deno.execPath(), { args, env, clearEnv: true }).output();
+
+  assert.match(new TextDecoder().decode(stderr), /^error: .* could not be fetched: Connection refused.*try again\.\n$/);
+  assert.equal(code, 1);
 });
 
 Deno.test("install-extras models fetches what batches and modelTools() need", async () => {

@@ -16,15 +16,19 @@ const PACKAGES = [
 
 /** Tries to use the extra as often as its argument says, and prints what happens. */
 const MAIN = `
-import "zod";
 import { fetchExtra } from "./runtime/extras/mod.ts";
+
+// As in the command line, the extras' own code is loaded before any package is in the cache.
+await import("zod");
+const signal = Deno.args[1] === "impatient" ? AbortSignal.timeout(100) : undefined;
 
 for (let attempt = 0; attempt < Number(Deno.args[0]); attempt++) {
   try {
-    await fetchExtra("ssh", ({ level, message }) => console.log(level, message.replace(/\\d+ s/, "N s")));
+    await fetchExtra("ssh", ({ level, message }) => console.log(level, message.replace(/\\d+ s/, "N s")), signal);
     console.log((await import("ssh2")).default);
   } catch (error) {
     console.log(error.code, error.message);
+    if (signal) break;
     await fetch(Deno.env.get("NPM_CONFIG_REGISTRY") + "failure-seen");
   }
 }`;
@@ -93,14 +97,14 @@ export async function mockProject() {
   await Deno.symlink(join(PROJECT, "runtime"), join(path, "runtime"));
 
   /** Starts a process, and gives the lines of its stdout. */
-  async function run({ attempts = 1 } = {}) {
+  async function run({ attempts = 1, isImpatient = false } = {}) {
     const env = {
       HOME: path,
       DENO_DIR: join(path, "cache"),
       DENO_NO_UPDATE_CHECK: "1",
       NPM_CONFIG_REGISTRY: `http://127.0.0.1:${registry.addr.port}/`,
     };
-    const args = ["run", "-A", "--frozen", "main.ts", String(attempts)];
+    const args = ["run", "-A", "--frozen", "main.ts", String(attempts), ...isImpatient ? ["impatient"] : []];
     return (await outputOf(new Deno.Command(Deno.execPath(), { args, env, clearEnv: true, cwd: path }))).trim().split(
       "\n",
     );
