@@ -273,7 +273,7 @@ export class Dispatcher {
     const registered = this.#registry.tools.get(name);
 
     if (!registered) {
-      const names = nearest(name, enabled.tools.keys()).join(", ");
+      const names = nearest(name, [...enabled.tools.keys(), ...scope.callerTools?.keys() ?? []]).join(", ");
       const hint = names ? `The nearest names are: ${names}.` : "No tool is enabled.";
       return new ToolError("unknown_tool", `No tool is named ${JSON.stringify(name.slice(0, 100))}. ${hint}`);
     }

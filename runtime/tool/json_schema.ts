@@ -5,8 +5,8 @@ import { dereference, type OutputUnit, type Schema, type SchemaDraft, validate }
 import { messageOf, ToolError } from "../lib/errors.ts";
 import { isRecord } from "../lib/json.ts";
 import { clip } from "../lib/text.ts";
+import { normalizeSchema, pointerNames } from "./normalize_schema.ts";
 
-const TYPES: readonly unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const MAX_PROBLEMS = 5;
 const MAX_PROBLEM_CHARS = 300;
 
@@ -14,62 +14,83 @@ const MAX_PROBLEM_CHARS = 300;
 const COSTLY_KEYWORDS = ["pattern", "patternProperties", "$ref", "$recursiveRef", "uniqueItems"];
 const MAX_CHECK_MS = 2000;
 
+/** Leaves room for the next floats, below infinity. */
+const MAX_FLOAT = 1e308;
+
 /** Says what is wrong with a value, or returns `undefined` if it fits. */
 export type SchemaCheck = (value: unknown) => string | undefined;
 
 /** Throws an `Error` that says what is wrong with the schema. */
 export function compileSchema(given: Record<string, unknown>): SchemaCheck {
-  const schema = forValidator(given) as Schema;
-  const lookup = dereference(schema);
-  const draft: SchemaDraft = String(given.$schema).includes("draft-04") ? "4" : "2020-12";
-
-  const parts = Object.values(lookup).filter((part) => typeof part === "object");
-  for (const part of parts) {
-    checkKeywords(part, lookup);
-    // A format only describes a value. Python's dates, for one, lack the time zone that `date-time` asks for.
-    delete part.format;
-  }
-  const isCostly = parts.some((part) => COSTLY_KEYWORDS.some((keyword) => keyword in part));
+  const inSchema = largeIntegers(given);
+  const check = compile(given, inSchema);
 
   return (value) => {
-    const check = () => validate(forValidator(value), schema, draft, lookup);
-    const { valid, errors } = isCostly ? withinTimeLimit(check) : check();
-    return valid ? undefined : describe(errors);
+    const inValue = largeIntegers(value);
+    return (inValue.size === 0 ? check : compile(given, inValue.union(inSchema)))(value);
   };
 }
 
-/** A copy without `bigint`, which the validator rejects, and without prototypes, where it would find "toString". */
-function forValidator(value: unknown): unknown {
-  if (typeof value === "bigint") return Number(value);
-  if (Array.isArray(value)) return value.map(forValidator);
+/** `integers` are the large ones of the schema and of the values to be checked. */
+function compile(given: Record<string, unknown>, integers: Set<bigint>): SchemaCheck {
+  const floats = floatsFor(integers);
+  const schema = normalizeSchema(forValidator(given, floats) as Record<string, unknown>) as Schema;
+  const lookup = dereference(schema);
+  // Draft 4 ignores the keywords beside a `$ref`. So does draft 7, whose bounds the schema has by now.
+  const draft: SchemaDraft = String(given.$schema).includes("draft-04") ? "7" : "2020-12";
+
+  const parts = Object.values(lookup).filter((part) => typeof part === "object");
+  const broken = parts.find(({ $ref, __absolute_ref__ }) =>
+    $ref !== undefined && !((__absolute_ref__ ?? $ref) in lookup)
+  );
+  if (broken) throw new Error(`The $ref ${JSON.stringify(broken.$ref)} leads to nothing in this schema.`);
+
+  const isCostly = parts.some((part) => COSTLY_KEYWORDS.some((keyword) => keyword in part));
+  const exact = new Map(floats.entries().map(([integer, float]) => [String(float), String(integer)]));
+
+  return (value) => {
+    const check = () => validate(forValidator(value, floats), schema, draft, lookup);
+    const { valid, errors } = isCostly ? withinTimeLimit(check) : check();
+    return valid
+      ? undefined
+      : describe(errors).replace(/-?\d(?:\.?\d)*(?:e\+\d+)?/g, (text) => exact.get(text) ?? text);
+  };
+}
+
+function isLargeInteger(value: unknown): value is bigint | number {
+  return typeof value === "bigint" || (Number.isInteger(value) && !Number.isSafeInteger(value));
+}
+
+function largeIntegers(value: unknown, found = new Set<bigint>()): Set<bigint> {
+  if (isLargeInteger(value)) found.add(BigInt(value));
+  else if (typeof value === "object" && value !== null) {
+    for (const item of Object.values(value)) largeIntegers(item, found);
+  }
+  return found;
+}
+
+/** The validator takes no `bigint`. Each gets a float of its own, in the same order, so that they compare exactly. */
+function floatsFor(integers: Set<bigint>): Map<bigint, number> {
+  const floats = new Map<bigint, number>();
+  let previous = -Number.MAX_VALUE;
+
+  for (const integer of [...integers].sort((a, b) => a < b ? -1 : 1)) {
+    const nearest = Math.min(Math.max(Number(integer), -MAX_FLOAT), MAX_FLOAT);
+    previous = nearest > previous ? nearest : previous + Math.abs(previous) * Number.EPSILON;
+    floats.set(integer, previous);
+  }
+  return floats;
+}
+
+/** A copy without `bigint` or lone surrogates in keys, and without prototypes, where the validator would find "toString". */
+function forValidator(value: unknown, floats: Map<bigint, number>): unknown {
+  if (isLargeInteger(value)) return floats.get(BigInt(value));
+  if (Array.isArray(value)) return value.map((item) => forValidator(item, floats));
   if (!isRecord(value)) return value;
 
   const copy = Object.create(null);
-  for (const [key, item] of Object.entries(value)) copy[key] = forValidator(item);
+  for (const [key, item] of Object.entries(value)) copy[key.toWellFormed()] = forValidator(item, floats);
   return copy;
-}
-
-/** The validator would notice these mistakes only when it reached them, or not at all. */
-function checkKeywords(part: Schema, lookup: Record<string, unknown>): void {
-  const { type = [], required = [], properties = {}, pattern = "", patternProperties = {}, $ref } = part;
-
-  const unknownType = [type].flat().find((name) => !TYPES.includes(name));
-  if (unknownType !== undefined) {
-    throw new Error(`${JSON.stringify(unknownType)} is not a type. The types are: ${TYPES.join(", ")}.`);
-  }
-  if (!Array.isArray(required) || required.some((name) => typeof name !== "string")) {
-    throw new Error("required must be a list of names.");
-  }
-  if (!isRecord(properties) || !Object.values(properties).every((one) => isRecord(one) || typeof one === "boolean")) {
-    throw new Error("properties must map each name to a schema.");
-  }
-  for (const keyword of ["enum", "anyOf", "oneOf", "allOf", "prefixItems"]) {
-    if (keyword in part && !Array.isArray(part[keyword])) throw new Error(`${keyword} must be a list.`);
-  }
-  if ($ref !== undefined && lookup[part.__absolute_ref__ ?? $ref] === undefined) {
-    throw new Error(`The $ref ${JSON.stringify($ref)} leads to nothing in this schema.`);
-  }
-  for (const source of [pattern, ...Object.keys(patternProperties)]) new RegExp(source, "u");
 }
 
 /** Each failure is reported for its value, and again for every object around it. The innermost report says most. */
@@ -79,7 +100,7 @@ function describe(errors: OutputUnit[]): string {
   ).filter(({ keyword }) => !/^(\$ref|additionalProperties|unevaluatedProperties)$/.test(keyword));
 
   return innermost.slice(0, MAX_PROBLEMS).map(({ instanceLocation, keyword, error }) => {
-    const field = decodeURI(instanceLocation).split("/").slice(1).join(".");
+    const field = pointerNames(decodeURIComponent(instanceLocation)).join(".");
     const problem = keyword === "false" ? "The schema does not allow it." : error.replace(/^Instance/, "The value");
     return clip(field === "" ? problem : `${field}: ${problem}`, MAX_PROBLEM_CHARS);
   }).join(" ");

@@ -83,6 +83,7 @@ function checkOpen({ waits }: Journal, run: RunRow, answers: Answers): void {
   if (answered) throw new ConflictError(`The call ${answered.id} has a result already. ${hint}`);
 
   if (run.status === "interrupted") {
+    if (run.cancel_asked) throw new ConflictError("The run was cancelled, and takes no more results.");
     throw new ConflictError("The run was interrupted. Resume it, and then send the results that it asks for.");
   }
   if (isFinal(run.status)) throw new ConflictError(`The run has ended with ${run.status}, and takes no more results.`);

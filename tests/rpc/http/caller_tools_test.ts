@@ -368,3 +368,12 @@ test("a quick approval needs no replay", async () => {
   const events = await Array.fromAsync(s.events(run_id));
   assert.deepEqual(events.map(({ event }) => event), ["call", "approval", "result", "end"]);
 });
+
+test("a misspelt name suggests the caller's tool, and a cancelled run does not ask to be resumed", async () => {
+  assert.match((await s.python("tools.prices(n=1)", { tools })).error, /The nearest names are: price,/);
+
+  const run = await s.js("await tools.any()", { tools });
+  await s.post(`/v1/runs/${run.run_id}/cancel`);
+  const { status, body } = await sendResults(s, run, [{ id: run.tool_calls[0].id, output: 1 }]);
+  assert.deepEqual([status, body.error.message], [409, "The run was cancelled, and takes no more results."]);
+});
