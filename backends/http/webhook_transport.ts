@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { TIMEOUT_SECONDS, type WebhookTransport } from "../../runtime/apps/webhooks/transport.ts";
 import type { SecurityConfig } from "./config.ts";
 import { retryAfter } from "./message.ts";
@@ -14,7 +15,7 @@ export function webhookTransport(config: SecurityConfig): WebhookTransport {
       const response = await guardedFetch(guard, {
         url,
         method: "POST",
-        headers,
+        headers: { ...headers, ...basicAuthorization(new URL(url)) },
         body: new TextEncoder().encode(body),
         followRedirects: false,
         maxBytes: 0,
@@ -25,4 +26,10 @@ export function webhookTransport(config: SecurityConfig): WebhookTransport {
       return { status: response.status, retryAfterSeconds: retryAfter(Object.fromEntries(response.headers)) };
     },
   };
+}
+
+/** A user and password in a URL are sent as curl sends them. */
+function basicAuthorization({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  return { authorization: `Basic ${new TextEncoder().encode(unescape(`${username}:${password}`)).toBase64()}` };
 }

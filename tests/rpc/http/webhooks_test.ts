@@ -96,6 +96,13 @@ test("the end of a run is sent once, and the official library verifies it", asyn
   });
 });
 
+test("a user and password in the URL are sent as Basic authorization", async () => {
+  const hook = remote.hook();
+  await t.js("1", { webhook_url: hook.url.replace("//", "//ada:p%40ss@") });
+
+  assert.equal((await hook.got(1))[0].headers.authorization, `Basic ${btoa("ada:p@ss")}`);
+});
+
 test("each token has its own secrets and deliveries", async () => {
   const hook = remote.hook();
   const { run_id } = await other.js("throw 1", { webhook_url: hook.url });
