@@ -3,19 +3,17 @@ import { z } from "zod";
 import { workspaceTtl } from "../../runtime/config/server_config.ts";
 import { ToolError } from "../../runtime/lib/errors.ts";
 import { parseArguments } from "../../runtime/tool/arguments.ts";
-import type { OpenFile } from "../../runtime/tool/file_trees.ts";
 import { jsonResponse } from "../error_response.ts";
 import type { Client } from "./access.ts";
 import { readJson } from "./read_body.ts";
 import { type App, type Env, idParameter, json, route, type RouteDeps } from "./route.ts";
+import { checkConditions, dateOf, downloadResponse, isConditional } from "./workspaces/file_headers.ts";
 import { pathInUrl, splitPath } from "./workspaces/file_paths.ts";
 import { inlineFiles } from "./workspaces/inline_files.ts";
 import type { WorkspaceRow } from "./workspaces/workspace_table.ts";
 
 /** Stands for the folder that Talaria made for a token, so that a token over its quota can clear that too. */
 const DEFAULT = "default";
-
-const MAX_DATE_MS = Date.UTC(9999, 11, 31);
 
 const time = z.iso.datetime();
 const workspace = z.object({ id: z.string(), expires_at: time.describe("Unless it is used again before then.") })
@@ -130,17 +128,16 @@ export function addWorkspaceRoutes(app: App, { workspaces, machines }: RouteDeps
     operationId: "downloadFile",
     summary: "Download a file",
     request: { params: fileParameters },
-    responses: { 200: { description: "The file's bytes.", content: rawBytes } },
+    responses: {
+      200: { description: "The file's bytes.", content: rawBytes },
+      206: { description: "The bytes that Range asked for.", content: rawBytes },
+    },
   }, async (context) => {
     const names = namesOf(context);
     using opened = await workspaces.open(context.var.client, idOf(context));
 
     const file = (await machines.fileTrees()).open(opened.path, names);
-    const headers = downloadHeaders(names.at(-1)!, file);
-    if (context.req.raw.method !== "HEAD") return new Response(file.body, { headers });
-
-    await file.body.cancel();
-    return new Response(null, { headers });
+    return downloadResponse(context.req.raw, names.at(-1)!, file);
   });
 
   route(app, {
@@ -166,12 +163,17 @@ export function addWorkspaceRoutes(app: App, { workspaces, machines }: RouteDeps
   }, async (context) => {
     const [id, names, { client }] = [idOf(context), namesOf(context), context.var];
     const trees = await machines.fileTrees();
+    const { headers } = context.req.raw;
+    const removeFrom = (root: string) => {
+      if (isConditional(headers)) checkConditions(headers, trees.fileToReplace(root, names));
+      return trees.remove(root, names);
+    };
 
     if (isOwnFolder(id, client)) {
-      await trees.remove(client.workspace, names);
+      await removeFrom(client.workspace);
       workspaces.quota.forgetOwnFolders(client);
     } else {
-      await workspaces.change(client, id, (path) => trees.remove(path, names));
+      await workspaces.change(client, id, removeFrom);
     }
     return jsonResponse({ path: names.join("/").toWellFormed(), deleted: true });
   });
@@ -192,25 +194,4 @@ function checkMayWrite({ enabled: { tools, safe } }: Client): void {
 
 function viewOf({ id, expires_at }: WorkspaceRow): z.output<typeof workspace> {
   return { id, expires_at: new Date(expires_at).toISOString() };
-}
-
-/** A script can give a file any time, including one that no date can hold. */
-function dateOf(milliseconds: number): Date {
-  return new Date(Math.min(Math.max(milliseconds, 0), MAX_DATE_MS));
-}
-
-/** A script wrote the file, so a browser must never render it or run it. */
-function downloadHeaders(name: string, { size, modifiedAt }: OpenFile): Record<string, string> {
-  const encoded = encodeURIComponent(name.toWellFormed())
-    .replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
-
-  return {
-    "content-type": "application/octet-stream",
-    "content-length": String(size),
-    "content-disposition": `attachment; filename*=UTF-8''${encoded}`,
-    "content-security-policy": "sandbox; default-src 'none'",
-    "x-content-type-options": "nosniff",
-    "cache-control": "no-store, no-transform",
-    "last-modified": dateOf(modifiedAt).toUTCString(),
-  };
 }

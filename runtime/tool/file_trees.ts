@@ -7,11 +7,18 @@ export interface ListedFile {
   modifiedAt: number;
 }
 
-export interface OpenFile {
+export interface FileState {
   size: number;
   modifiedAt: number;
-  /** Reads on demand. The file is closed when the stream ends or is cancelled. */
-  body: ReadableStream<Uint8Array>;
+  /** Changes whenever the file is written or replaced. */
+  version: string;
+}
+
+/** Call one of its two functions, once. */
+export interface OpenFile extends FileState {
+  /** Reads up to `end`, on demand. The file is closed when the stream ends or is cancelled. */
+  stream(start: number, end: number): ReadableStream<Uint8Array>;
+  close(): void;
 }
 
 /** A path is there, but is not of the kind that was asked for, or cannot be used. */
@@ -25,8 +32,8 @@ export class PathConflictError extends ToolError {}
 export interface FileTrees {
   open(root: string, names: readonly string[]): OpenFile;
 
-  /** The size of the regular file at a path, if there is one. Throws if no file could be put there. */
-  sizeToReplace(root: string, names: readonly string[]): number | undefined;
+  /** The regular file at a path, if there is one. Throws if no file could be put there. */
+  fileToReplace(root: string, names: readonly string[]): FileState | undefined;
 
   /** Renames a file to this path, and creates the folders above it. A file that it replaces passes on its mode. */
   moveIn(source: string, root: string, names: readonly string[]): void;

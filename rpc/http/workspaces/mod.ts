@@ -9,6 +9,7 @@ import { MIN_ENTRY_BYTES } from "../../../runtime/tool/file_trees.ts";
 import type { Principal } from "../../../runtime/tool/scope.ts";
 import type { Client } from "../access.ts";
 import { DiskQuota, UNLIMITED } from "./disk_quota.ts";
+import { checkConditions, checkIsWholeFile } from "./file_headers.ts";
 import { decodeFiles, type InlineFile, type inlineFiles } from "./inline_files.ts";
 import { receiveFile } from "./receive_file.ts";
 import { Sweeper } from "./sweeper.ts";
@@ -116,17 +117,21 @@ export class Workspaces implements AsyncDisposable {
     const { machines, closed } = this.#deps;
     const trees = await machines.fileTrees();
     using workspace = await this.open(client, id);
-    const replaced = () => {
-      const size = trees.sizeToReplace(workspace.path, names);
-      return size === undefined ? 0 : chargeFor(size);
+    checkIsWholeFile(request);
+
+    /** Throws unless the file may be replaced now. Returns the room that replacing it frees. */
+    const checkReplaced = () => {
+      const old = trees.fileToReplace(workspace.path, names);
+      checkConditions(request.headers, old);
+      return old ? chargeFor(old.size) : 0;
     };
 
-    using room = await this.quota.reserve(client, replaced() + unusedCharge(workspace));
+    using room = await this.quota.reserve(client, checkReplaced() + unusedCharge(workspace));
     await using file = await receiveFile(request, this.#folders.uploads, room, closed);
 
     await this.#write(() => {
       const row = this.#table.renew(id, client.owner);
-      const growth = chargeFor(file.size) - replaced();
+      const growth = chargeFor(file.size) - checkReplaced();
       this.quota.checkMeasured(client, growth - unusedCharge(row));
       this.#table.grow(id, growth);
       trees.moveIn(file.path, workspace.path, names);

@@ -26,11 +26,6 @@ export async function receiveFile(
   room: Reservation,
   closed: AbortSignal,
 ): Promise<ReceivedFile> {
-  const encoding = headers.get("content-encoding") ?? "identity";
-  if (encoding !== "identity") {
-    throw new HttpError(415, "unsupported_media_type", "Send the file's bytes as they are, with no Content-Encoding.");
-  }
-
   const declared = Number(headers.get("content-length")) || 0;
   room.growTo(declared);
 

@@ -218,3 +218,49 @@ test("a wrong method is told the right ones", async () => {
   const { status, headers } = await s.post(s.urlOf("any", "a/b"));
   assert.deepEqual([status, headers.get("allow")], [405, "GET, PUT, DELETE"]);
 });
+
+async function send(id, method, headers = {}, body) {
+  const init = { method, body, headers: { authorization: `Bearer ${s.token}`, ...headers } };
+  const response = await fetch(s.url + s.urlOf(id, "n"), init);
+  return { status: response.status, headers: response.headers, text: await response.text() };
+}
+
+test("a download takes a range, unless the file has changed", async () => {
+  const id = await s.create({ files: { n: "0123456789" } });
+  const etag = (await send(id, "HEAD")).headers.get("etag");
+  const part = async (range, more) => {
+    const { status, headers, text } = await send(id, "GET", { range: `bytes=${range}`, ...more });
+    return [status, headers.get("content-range"), status === 416 ? "" : text];
+  };
+
+  assert.deepEqual(await part("2-4"), [206, "bytes 2-4/10", "234"]);
+  assert.deepEqual(await part("8-"), [206, "bytes 8-9/10", "89"]);
+  assert.deepEqual(await part("8-99"), [206, "bytes 8-9/10", "89"]);
+  assert.deepEqual(await part("-3"), [206, "bytes 7-9/10", "789"]);
+  assert.deepEqual(await part("-30"), [206, "bytes 0-9/10", "0123456789"]);
+  for (const range of ["10-", "-0"]) assert.deepEqual(await part(range), [416, "bytes */10", ""]);
+  for (const range of ["4-2", "0-1,3-4", "-"]) assert.deepEqual(await part(range), [200, null, "0123456789"]);
+
+  assert.deepEqual(await part("0-0", { "if-range": etag }), [206, "bytes 0-0/10", "0"]);
+  assert.equal((await send(id, "GET", { "if-none-match": etag })).status, 304);
+  await s.upload(id, "n", "abcdefghij");
+  assert.deepEqual(await part("0-0", { "if-range": etag }), [200, null, "abcdefghij"]);
+});
+
+test("a part, a form or a failed condition leaves the file as it was", async () => {
+  const id = await s.create({ files: { n: "old" } });
+  const form = new FormData();
+  form.set("file", new Blob(["new"]));
+
+  assert.equal((await send(id, "PUT", { "content-range": "bytes 3-5/6" }, "new")).status, 400);
+  assert.equal((await send(id, "PUT", { "content-range": "bytes 0-2/6" }, "new")).status, 400);
+  assert.equal((await send(id, "PUT", {}, form)).status, 415);
+  assert.equal((await send(id, "PUT", { "if-none-match": "*" }, "new")).status, 412);
+  assert.equal((await send(id, "DELETE", { "if-match": '"another"' })).status, 412);
+
+  const { text, headers } = await send(id, "GET");
+  assert.equal(text, "old");
+
+  const racing = ["one", "two", "six"].map((body) => send(id, "PUT", { "if-match": headers.get("etag") }, body));
+  assert.deepEqual((await Promise.all(racing)).map(({ status }) => status).sort(), [200, 412, 412]);
+});

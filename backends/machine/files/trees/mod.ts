@@ -1,5 +1,5 @@
 import { ToolError } from "../../../../runtime/lib/errors.ts";
-import { type FileTrees, PathConflictError } from "../../../../runtime/tool/file_trees.ts";
+import { type FileState, type FileTrees, PathConflictError } from "../../../../runtime/tool/file_trees.ts";
 import { isFile, isFolder, PosixError } from "../posix/posix.ts";
 import { Folder, type ReadableFile, unlessErrno } from "./folder.ts";
 import { list, measure, modifiedAt, removeEntry } from "./walk.ts";
@@ -27,18 +27,18 @@ export const fileTrees: FileTrees = {
     try {
       using folder = openParent(root, names);
       const file = folder.openFile(names.at(-1)!);
-      return { size: file.stat.size, modifiedAt: modifiedAt(file.stat), body: streamOf(file) };
+      return { ...stateOf(file.stat), stream: (start, end) => streamOf(file, start, end), close: file.close };
     } catch (error) {
       throw explained(error, names);
     }
   },
 
-  sizeToReplace(root, names) {
+  fileToReplace(root, names) {
     try {
       using folder = unlessErrno(["ENOENT"], () => openParent(root, names));
       const stat = folder?.stat(names.at(-1)!);
       if (isFolder(stat)) throw new PosixError("EISDIR");
-      return isFile(stat) ? stat!.size : undefined;
+      return isFile(stat) ? stateOf(stat!) : undefined;
     } catch (error) {
       throw explained(error, names);
     }
@@ -85,9 +85,14 @@ function openParent(root: string, names: readonly string[], { create = false } =
   return folder;
 }
 
-/** Gives as many bytes as the file had when it was opened, or fails. */
-function streamOf({ stat: { size }, read, close }: ReadableFile): ReadableStream<Uint8Array> {
-  let position = 0;
+function stateOf(stat: ReadableFile["stat"]): FileState {
+  const version = [stat.ino, stat.size, stat.mtime].map((number) => BigInt(number).toString(36)).join("-");
+  return { size: stat.size, modifiedAt: modifiedAt(stat), version };
+}
+
+/** Gives all of these bytes, or fails. */
+function streamOf({ read, close }: ReadableFile, start: number, end: number): ReadableStream<Uint8Array> {
+  let position = start;
   let reading: Promise<number> | undefined;
   let isOpen = true;
 
@@ -100,8 +105,8 @@ function streamOf({ stat: { size }, read, close }: ReadableFile): ReadableStream
 
   return new ReadableStream({
     async pull(controller) {
-      if (position < size) {
-        const bytes = new Uint8Array(Math.min(CHUNK_BYTES, size - position));
+      if (position < end) {
+        const bytes = new Uint8Array(Math.min(CHUNK_BYTES, end - position));
         const count = await (reading = read(bytes, position));
         if (!isOpen) return;
 
@@ -112,7 +117,7 @@ function streamOf({ stat: { size }, read, close }: ReadableFile): ReadableStream
         position += count;
         controller.enqueue(bytes.subarray(0, count));
       }
-      if (position < size) return;
+      if (position < end) return;
 
       controller.close();
       await closeOnce();
