@@ -13,10 +13,13 @@ const FLAGS = [
 
 export const CHROMIUM = findProgram("chromium");
 
+/** It renders pages as Chromium does, but has no browser window around them to spend processor time on. */
+const HEADLESS_SHELL = findProgram("chromium-headless-shell");
+
 /** A headless browser that is closed with its `using`. */
 export async function launchChromium() {
   const { chromium } = await import("playwright-core");
-  return await chromium.launch({ executablePath: CHROMIUM, args: FLAGS });
+  return await chromium.launch({ executablePath: HEADLESS_SHELL ?? CHROMIUM, args: FLAGS });
 }
 
 /**
