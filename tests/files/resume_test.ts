@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { refill } from "../differential/refill.ts";
 import { testCli } from "../support/cli.ts";
 import { eventually, isRunning } from "../support/processes.ts";
 import { testRuntime } from "../support/runtime.ts";
 import { testServer } from "../support/server.ts";
+import { suite } from "../support/suite.ts";
 import { simpleTool } from "../support/tools.ts";
 import { HAS_PYTHON, helperOf, native, query, treeOf } from "./support.ts";
 
@@ -32,9 +34,17 @@ async function stoppable(options) {
   return { ...t, sent, interrupted, runs: t.runtime.runs };
 }
 
-Deno.test("a run that read more than the journal keeps", async ({ step }) => {
+let t;
+const test = suite("stopped runs", async () => t = await stoppable());
+
+async function startWith(files = {}) {
+  await refill(t.workspace, files);
+  t.sent.length = 0;
+}
+
+test("a run that read more than the journal keeps", async ({ step }) => {
   const large = Uint8Array.from({ length: 9_000_000 }, (_, at) => at % 251);
-  await using t = await stoppable({ files: { large } });
+  await startWith({ large });
   const sum = 'import zlib\nfile = open("large", "r+b")\nfirst = zlib.crc32(file.read())\n';
 
   await step("resumes by reading it again, even where it has since overwritten it", async () => {
@@ -57,8 +67,8 @@ len({first, second, zlib.crc32(file.read())})`);
   });
 });
 
-Deno.test("a resumed run does not write to a file that has taken its own file's place", async () => {
-  await using t = await stoppable();
+test("a resumed run does not write to a file that has taken its own file's place", async () => {
+  await startWith();
   const id = await t.interrupted('log = open("log", "w")\nlog.write("one")\ntools.pause(stop=True)\nlog.write("two")');
   await t.call("write_file", { path: "log", content: "another" });
 
@@ -78,8 +88,8 @@ with db:
         ${commitsEach ? "db.commit()" : "pass"}`;
   const ALL = [[0], [1], [2], [3], [4], [5]];
 
-  Deno.test(`a run that stopped with a database open in ${mode} mode`, { ignore: !HAS_PYTHON }, async ({ step }) => {
-    await using t = await stoppable();
+  test(`a run that stopped with a database open in ${mode} mode`, async ({ step }) => {
+    await startWith();
     const database = join(t.workspace, "a.db");
     const clear = () => t.call("terminal", { cmd: "for f in a.db*; do unlink $f; done" });
 
@@ -111,11 +121,11 @@ with db:
         assert.deepEqual([await query(database, "SELECT n FROM t"), t.sent], [ALL, [0, 1, 2, 3, 3, 4, 5]]);
       });
     }
-  });
+  }, { ignore: !HAS_PYTHON });
 }
 
-Deno.test("a thread pool can be retried after an unknown outcome, and repeats only that call", async () => {
-  await using t = await stoppable();
+test("a thread pool can be retried after an unknown outcome, and repeats only that call", async () => {
+  await startWith();
   const id = await t.interrupted(`from concurrent.futures import ThreadPoolExecutor
 def work(n):
     first = tools.send(n=n, stop=n == 2)["n"]
@@ -133,8 +143,8 @@ with ThreadPoolExecutor(1) as pool: futures = [pool.submit(work, n) for n in ran
   assert.deepEqual((await t.runs.replay(id)).result, run.result);
 });
 
-Deno.test("a retry takes back what JavaScript wrote after it learnt of an unknown outcome", async () => {
-  await using t = await stoppable();
+test("a retry takes back what JavaScript wrote after it learnt of an unknown outcome", async () => {
+  await startWith();
   const code = `const log = (line) => require("fs").appendFileSync("log", line);
 log("before,");
 await tools.send({ n: 1, stop: true }).finally(() => log("after"))`;
@@ -145,24 +155,30 @@ await tools.send({ n: 1, stop: true }).finally(() => log("after"))`;
   assert.equal(await Deno.readTextFile(join(t.workspace, "log")), "before,after");
 });
 
-Deno.test("a run that holds a lock keeps it while it awaits approval", async () => {
-  await using s = await testServer({ files: { "scratch/a": "" } });
-  const take = (flags) => `import fcntl\nfile = open("lock", "w")\nfcntl.flock(file, ${flags})\n`;
-  const { run_id, status } = await s.python(`${take("fcntl.LOCK_EX")}tools.terminal(cmd="rm -r scratch")`);
+Deno.test("runs that await approval", async ({ step }) => {
+  await using s = await testServer();
 
-  assert.equal(status, "awaiting_approval");
-  assert.match((await s.python(take("fcntl.LOCK_EX | fcntl.LOCK_NB"))).error, /BlockingIOError/);
-  await s.post(`/v1/approvals/${(await s.approvals())[0].id}`, { decision: "once" });
-  await eventually(async () => (await s.get(`/v1/runs/${run_id}`)).body.status === "success", "the run has ended");
-});
+  await step("a run that holds a lock keeps it while it awaits approval", async () => {
+    await refill(s.workspace, { "scratch/a": "" });
+    const take = (flags) => `import fcntl\nfile = open("lock", "w")\nfcntl.flock(file, ${flags})\n`;
+    const { run_id, status } = await s.python(`${take("fcntl.LOCK_EX")}tools.terminal(cmd="rm -r scratch")`);
 
-Deno.test("a run that stops to ask about a file goes on from that operation", async () => {
-  await using s = await testServer({ files: { "tree/a": "" } });
-  const { run_id, approvals } = await s.python('import shutil\nopen("log", "a").write("once")\nshutil.rmtree("tree")');
-  await s.post(`/v1/approvals/${approvals[0].id}`, { decision: "once" });
+    assert.equal(status, "awaiting_approval");
+    assert.match((await s.python(take("fcntl.LOCK_EX | fcntl.LOCK_NB"))).error, /BlockingIOError/);
+    await s.post(`/v1/approvals/${(await s.approvals())[0].id}`, { decision: "once" });
+    await eventually(async () => (await s.get(`/v1/runs/${run_id}`)).body.status === "success", "the run has ended");
+  });
 
-  assert.equal((await s.settled(run_id)).status, "success");
-  assert.deepEqual(Object.values(treeOf(s.workspace)).map((entry) => entry.slice(4)), ["once"]);
+  await step("a run that stops to ask about a file goes on from that operation", async () => {
+    await refill(s.workspace, { "tree/a": "" });
+    const { run_id, approvals } = await s.python(
+      'import shutil\nopen("log", "a").write("once")\nshutil.rmtree("tree")',
+    );
+    await s.post(`/v1/approvals/${approvals[0].id}`, { decision: "once" });
+
+    assert.equal((await s.settled(run_id)).status, "success");
+    assert.deepEqual(Object.values(treeOf(s.workspace)).map((entry) => entry.slice(4)), ["once"]);
+  });
 });
 
 for (const victim of ["sandbox", "files", "host"]) {

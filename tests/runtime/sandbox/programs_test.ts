@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { approver, exists } from "../../support/approver.ts";
+import { refill } from "../../differential/refill.ts";
+import { exists } from "../../support/approver.ts";
 import { scratchFolder, testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 
 const IMPORTS = "import os, shutil, subprocess as sp, tempfile\n";
 
@@ -10,11 +12,18 @@ async function resultOf(t, code) {
   return run.error?.split("\n").at(-1) ?? run.result;
 }
 
+let t, asked, answer;
+const approve = (request) => (asked.push(request), answer);
+const test = suite("subprocess", async () => t = await testRuntime({ approve }), {
+  beforeEach: () => [asked, answer] = [[], "deny"],
+});
+
 for (const name of ["results", "failures", "processes"]) {
-  Deno.test(`subprocess: ${name} are the same as in CPython`, async () => {
+  test(`${name} are the same as in CPython`, async () => {
     const file = join(import.meta.dirname, "programs", `${name}.py`);
     await using folder = await scratchFolder();
-    await using t = await testRuntime(approver("once"));
+    await refill(t.workspace, {});
+    answer = "once";
 
     const native = await new Deno.Command("python3", { args: [file], cwd: folder.path, stderr: "inherit" }).output();
     const run = await t.python(await Deno.readTextFile(file));
@@ -24,9 +33,8 @@ for (const name of ["results", "failures", "processes"]) {
   });
 }
 
-Deno.test("subprocess: the policy reads the command, and what a shell is given to read", async () => {
-  const { approve, asked } = approver("deny");
-  await using t = await testRuntime({ approve, files: { "x/kept": "" } });
+test("the policy reads the command, and what a shell is given to read", async () => {
+  await refill(t.workspace, { "x/kept": "" });
 
   const dangerous = [
     `sp.run(["rm", "-r", "x"])`,
@@ -41,15 +49,15 @@ Deno.test("subprocess: the policy reads the command, and what a shell is given t
   assert.ok(await exists(join(t.workspace, "x/kept")));
 });
 
-Deno.test("subprocess: harmless commands do not ask, nor does input that is only data", async () => {
-  await using t = await testRuntime();
+test("harmless commands do not ask, nor does input that is only data", async () => {
+  await refill(t.workspace, {});
 
   const code = `
 sp.run(["git", "status"], capture_output=True, env={**os.environ, "A": "1"})
 os.system("ls | wc -l")
 shutil.which("git")
 int(sp.check_output(["wc", "-c"], input=b"rm -r x\\n\\xff" * 1000))`;
-  assert.equal(await resultOf(t, code), 9000);
+  assert.deepEqual([await resultOf(t, code), asked], [9000, []]);
 });
 
 Deno.test("subprocess: allow rules cover it", async () => {
@@ -61,8 +69,8 @@ Deno.test("subprocess: allow rules cover it", async () => {
   assert.match(await resultOf(t, `sp.run(["git", "log"])`), /^PermissionError/);
 });
 
-Deno.test("subprocess: each is one call, which neither follows nor moves the shell", async () => {
-  await using t = await testRuntime({ files: { "a/f": "", "b/f": "" } });
+test("each is one call, which neither follows nor moves the shell", async () => {
+  await refill(t.workspace, { "a/f": "", "b/f": "" });
 
   const code = `
 tools.terminal(cmd="cd a")

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createRuntime } from "../../../mod.ts";
+import { refill } from "../../differential/refill.ts";
 import { approver, exists } from "../../support/approver.ts";
 import { scratchFolder, SHARED_CACHE, testRuntime } from "../../support/runtime.ts";
 import { testServer } from "../../support/server.ts";
+import { suite } from "../../support/suite.ts";
 
 /** Prints what each attempt returns, or the name of its error. */
 const attempts = (...expressions) =>
@@ -12,8 +14,11 @@ for attempt in [${expressions.map((expression) => `lambda: ${expression}`)}]:
     try: print(attempt())
     except OSError as error: print(type(error).__name__)`;
 
-Deno.test("a script, the file tools and the terminal see the same files at the same paths", async () => {
-  await using t = await testRuntime({ files: { "in.bin": Uint8Array.of(0, 255, 10) } });
+let t;
+const test = suite("the workspace", async () => t = await testRuntime());
+
+test("a script, the file tools and the terminal see the same files at the same paths", async () => {
+  await refill(t.workspace, { "in.bin": Uint8Array.of(0, 255, 10) });
 
   const run = await t.python(`import os, pathlib
 unclosed = open("out.bin", "wb")
@@ -27,8 +32,8 @@ unclosed.write(b"!")
   assert.deepEqual(run.files_changed, [{ path: "out.bin", change: "created" }]);
 });
 
-Deno.test("a script that uses no file makes no file operation, whatever it imports", async () => {
-  await using t = await testRuntime();
+test("a script that uses no file makes no file operation, whatever it imports", async () => {
+  await refill(t.workspace, {});
   const run = await t.python(
     "import argparse, email.message, mimetypes, platform, sqlite3, tempfile, uuid, zipfile\nmimetypes.guess_type('a.png')[0]",
   );
@@ -137,15 +142,15 @@ Deno.test("a rename does not get past a rule about the old name", async () => {
   assert.equal(output, `${"PermissionError\n".repeat(5)}None\n`);
 });
 
-Deno.test("a write to a file that a program has moved follows the file", async () => {
-  await using t = await testRuntime();
+test("a write to a file that a program has moved follows the file", async () => {
+  await refill(t.workspace, {});
 
   const run = await t.python('log = open("a", "w")\nlog.write("1")\ntools.terminal(cmd="mv a b")\nlog.write("2")');
   assert.deepEqual([run.status, await Deno.readTextFile(join(t.workspace, "b"))], ["success", "12"]);
 });
 
-Deno.test("what is still open when it is moved, or when the script ends, is written whole", async () => {
-  await using t = await testRuntime({ files: { "old/a": "" } });
+test("what is still open when it is moved, or when the script ends, is written whole", async () => {
+  await refill(t.workspace, { "old/a": "" });
 
   const run = await t.python(`import gzip, os, shutil, tempfile
 def makes_a_cycle(): pass

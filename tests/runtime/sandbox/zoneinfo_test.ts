@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { testRuntime } from "../../support/runtime.ts";
+import { suite } from "../../support/suite.ts";
 
 // Zones with an oddity each, whose laws have long been still: the system's database may be older than ours.
 const SURVEY = `
@@ -21,9 +22,10 @@ for key in """America/New_York America/Santiago America/St_Johns Asia/Jerusalem 
                 print(local.isoformat(), local.tzname(), local.dst(), local.fold, local.replace(fold=1).utcoffset())
 `;
 
-Deno.test("zoneinfo, lzma, sqlite3 and ssl work with no configuration", async () => {
-  await using talaria = await testRuntime();
+let talaria;
+const test = suite("the standard library", async () => talaria = await testRuntime());
 
+test("zoneinfo, lzma, sqlite3 and ssl work with no configuration", async () => {
   const { output } = await talaria.python(`
 import datetime, lzma, sqlite3, ssl, zoneinfo
 print(datetime.datetime(2024, 7, 1, tzinfo=zoneinfo.ZoneInfo("Europe/Oslo")).isoformat())
@@ -42,9 +44,7 @@ Deno.test("offsets, abbreviations and folds are those of native Python, far into
   assert.deepEqual(output.split("\n"), new TextDecoder().decode(native.stdout).split("\n"));
 });
 
-Deno.test("every listed zone loads, and an unknown one is refused as CPython refuses it", async () => {
-  await using talaria = await testRuntime();
-
+test("every listed zone loads, and an unknown one is refused as CPython refuses it", async () => {
   const { result, error } = await talaria.python(`
 import zoneinfo
 keys = {zoneinfo.ZoneInfo(key).key for key in zoneinfo.available_timezones()}
@@ -64,9 +64,7 @@ for key in ("Mars/Olympus", "Europe/Atlantis", "Europe"):
   ]]);
 });
 
-Deno.test("a common module of the standard library is not compiled again, and keeps its source lines", async () => {
-  await using talaria = await testRuntime();
-
+test("a common module of the standard library is not compiled again, and keeps its source lines", async () => {
   const { result } = await talaria.python(`
 import inspect, sys
 compiled = []
