@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { Dispatcher } from "./dispatch.ts";
 import type { JournalConfig } from "./journal/config.ts";
 import { Journal } from "./journal/journal.ts";
@@ -10,6 +9,7 @@ import { EnvFiles } from "./policy/env_files.ts";
 import type { Gate } from "./policy/gate.ts";
 import { Confinement } from "./process/confinement.ts";
 import type { FindProgram } from "./process/find_program.ts";
+import { PipesFolder } from "./process/pipes_folder.ts";
 import { Reaper } from "./process/reaper.ts";
 import type { Bridge } from "./runs/bridge.ts";
 import type { CodeExecutionConfig } from "./runs/config.ts";
@@ -88,10 +88,11 @@ export class Kernel implements AsyncDisposable {
 
     this.store = this.#parts.use(new Store(home, config.journal, migrations));
     this.journal = this.#parts.use(new Journal(this.store, home, config.journal, notify));
-    this.reaper = this.#parts.use(new Reaper(headStart?.folder ?? join(cacheDir, "pipes", crypto.randomUUID())));
+    const folder = this.#parts.use(headStart?.folder ?? new PipesFolder(cacheDir));
+    this.reaper = this.#parts.use(new Reaper(folder.path));
     this.confinement = this.#parts.use(new Confinement(cacheDir, this.reaper));
     this.sandboxes = this.#parts.use(
-      new Sandboxes({ config: config.sandbox, cacheDir, headStart, reaper: this.reaper, notify }),
+      new Sandboxes({ config: config.sandbox, cacheDir, headStart, folder, reaper: this.reaper, notify }),
     );
     this.envFiles = new EnvFiles(secrets);
     this.runSecrets = new RunSecrets(this.journal.index, secrets, this.envFiles);

@@ -18,6 +18,9 @@ for pid in $groups; do kill -s KILL -- "-$pid" "$pid"; done
 /** Commands may have taken away the permissions that removing a folder needs. */
 const REMOVE_AT_END = `read -r _; chmod -R u+rwx "$1"; rm -rf -- "$1"; [ -z "$2" ] || rmdir "$2"`;
 
+/** A service manager may signal every process of a service at once, and a watcher has to outlast the host. */
+const IGNORE_SIGNALS = "trap '' HUP INT TERM";
+
 interface Watcher {
   process: Deno.ChildProcess;
   input: WritableStreamDefaultWriter<Uint8Array>;
@@ -27,12 +30,12 @@ const encoder = new TextEncoder();
 
 /** Ensures that no child outlives the host, even when the host is killed and the child is too busy to notice. */
 export class Reaper implements AsyncDisposable {
-  /** A folder for the children's use, which is removed with them. Whoever needs it creates it. */
-  readonly folder: string;
+  readonly #folder: string;
   #watcher?: Watcher;
 
+  /** `folder` is removed with the children. */
   constructor(folder = "") {
-    this.folder = folder;
+    this.#folder = folder;
   }
 
   /**
@@ -40,7 +43,7 @@ export class Reaper implements AsyncDisposable {
    * work before this resolves. Dispose of the result once the group is gone, because the system may reuse its id.
    */
   async guard(pid: number): Promise<Disposable> {
-    this.#watcher ??= startWatcher(WATCH_LOOP, this.folder);
+    this.#watcher ??= startWatcher(WATCH_LOOP, this.#folder);
     await this.#send(`+ ${pid}\n`);
     return { [Symbol.dispose]: () => void this.#send(`- ${pid}\n`) };
   }
@@ -95,7 +98,7 @@ async function release({ process, input }: Watcher): Promise<void> {
 
 function startWatcher(script: string, ...args: string[]): Watcher {
   const process = new Deno.Command("/bin/sh", {
-    args: ["-c", script, "talaria-reaper", ...args],
+    args: ["-c", `${IGNORE_SIGNALS}; ${script}`, "talaria-reaper", ...args],
     cwd: "/",
     clearEnv: true,
     detached: true,

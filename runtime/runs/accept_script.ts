@@ -59,7 +59,7 @@ function checkPossible({ native, runSecrets }: AcceptDeps, script: Script, princ
 }
 
 function checkRoom({ sandboxes, sessions, native }: AcceptDeps, script: Script, principal: Principal): void {
-  if (script.engine === "native") native.checkRoom();
+  if (script.engine === "native") native.checkRoom(principal.owner);
   else sandboxes.checkRoom(script.language, tenantOf(principal));
-  if (script.session !== undefined) sessions.checkRoom();
+  if (script.session !== undefined) sessions.checkRoom(principal.owner);
 }

@@ -104,7 +104,7 @@ export function scriptEngine(
     if (!obstacle && await wantsToMove(needs, signal)) {
       if (await isConfined(principal!.machine)) {
         runSecrets.checkScript({ ...script, engine: "native" }, workspace);
-        if (!principal!.batch) native.checkRoom();
+        if (!principal!.batch) native.checkRoom(principal!.owner);
         return await runNatively(run, needs);
       }
       obstacle = `The native engine would be needed, and is not chosen because commands are not confined here. ` +

@@ -1,6 +1,7 @@
 import type { Store } from "../journal/store/store.ts";
 import { ToolError } from "../lib/errors.ts";
 import { Locks } from "../lib/locks.ts";
+import { Tally } from "../lib/tally.ts";
 import type { Language } from "../process/frames.ts";
 import type { NpmState } from "../sandbox/npm/npm_imports.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -8,9 +9,8 @@ import { engineOf, type KeptSession, type Sandboxes, type Tenant } from "../sand
 import { QueueFullError } from "../sandbox/scheduler.ts";
 import type { CodeExecutionConfig } from "./config.ts";
 import type { KeptInterpreter } from "./native/native_engine.ts";
-
-/** How long the store remembers a session, so that a later run can be told that it was lost. */
-const REMEMBERED_MS = 30 * 24 * 3600 * 1000;
+import { sessionToEvict } from "./session_eviction.ts";
+import { recordFate, recordOpening } from "./session_fates.ts";
 
 /** A server allows few channels on one connection, and commands need some of them. */
 const MAX_SESSIONS_PER_CONNECTION = 4;
@@ -60,6 +60,7 @@ interface NativeUse extends SessionUse {
 
 interface Kept extends KeptSession {
   state: SessionState;
+  owner: string;
   workspace: string;
   /** Absent while the first run waits for a process. */
   sandbox?: Sandbox;
@@ -82,7 +83,8 @@ export class Sessions implements AsyncDisposable {
   readonly #turns = new Locks();
   /** The least recently used comes first. */
   readonly #kept = new Map<string, Kept>();
-  #pending = 0;
+  /** How many runs of each owner use a session, or wait for one. */
+  readonly #pending = new Tally();
 
   constructor(sandboxes: Sandboxes, store: Store, config: CodeExecutionConfig) {
     this.#sandboxes = sandboxes;
@@ -91,19 +93,15 @@ export class Sessions implements AsyncDisposable {
   }
 
   /** Runs that wait for a session are not in the scheduler's queue, so they need a limit of their own. */
-  checkRoom(): void {
-    if (this.#pending < this.#config.max_session_kernels + this.#sandboxes.maxQueue) return;
+  checkRoom(owner: string): void {
+    if (this.#pending.of(owner) < this.#config.max_session_kernels + this.#sandboxes.maxQueue) return;
     throw new QueueFullError("limit_exceeded", "Too many runs are waiting for their sessions. Try again shortly.");
   }
 
   /** Runs `work` once the earlier runs of a session are done. The four methods below are for such a turn. */
   async inTurn<Result>(session: SessionName, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-    this.#pending++;
-    try {
-      return await this.#turns.hold([keyOf(session)], signal, work);
-    } finally {
-      this.#pending--;
-    }
+    using _pending = this.#pending.add(session.tenant.owner);
+    return await this.#turns.hold([keyOf(session)], signal, work);
   }
 
   /** Returns `undefined` unless the session has a live interpreter. */
@@ -196,61 +194,60 @@ export class Sessions implements AsyncDisposable {
     }
   }
 
-  #open(key: string, { workspace, reset, onLost }: SessionUse): Kept {
-    const { max_session_kernels: limit } = this.#config;
-    const isFull = this.#kept.size >= limit;
-
-    if (isFull) {
-      const oldest = this.#longestIdle();
-      if (oldest === undefined) {
-        throw new QueueFullError(
-          "limit_exceeded",
-          `All ${limit} sessions are busy. Try again, or raise code_execution.max_session_kernels.`,
-        );
-      }
-      this.#drop(oldest, `more than ${limit} sessions were in use (code_execution.max_session_kernels)`);
-    }
-    const hasReplaced = isFull || this.#freeMemory();
-
-    const { fate } = this.#store.transaction(() => {
-      const earlier = this.#store.sql("SELECT fate FROM sessions WHERE key = ?").get(key) ?? {};
-
-      this.#store.sql("DELETE FROM sessions WHERE opened_at < ?").run(Date.now() - REMEMBERED_MS);
-      this.#store.sql("INSERT OR REPLACE INTO sessions VALUES (?, ?, 'another Talaria process had it')")
-        .run(key, Date.now());
-      return earlier;
-    });
-    if (fate && !reset) onLost(String(fate));
+  #open(key: string, { tenant: { owner }, workspace, reset, onLost }: SessionUse): Kept {
+    const hasReplaced = this.#keepWithinCount(owner) || this.#freeMemory(owner);
+    const fate = recordOpening(this.#store, key);
+    if (fate && !reset) onLost(fate);
 
     // Sessions that are opened together find none idle yet, so each looks again when its turn comes.
     const makeRoom = () => {
-      if (!hasReplaced) this.#freeMemory();
-      this.#keepWithinSystemLimits();
+      if (!hasReplaced) this.#freeMemory(owner);
+      this.#keepWithinSystemLimits(owner);
     };
-    const kept = { workspace, state: { temporaryPaths: [] }, makeRoom };
+    const kept = { owner, workspace, state: { temporaryPaths: [] }, makeRoom };
     this.#kept.set(key, kept);
     return kept;
   }
 
-  /** Ends the longest idle session if the memory is in use. Returns whether it did. */
-  #freeMemory(): boolean {
-    const oldest = this.#longestIdle();
-    if (oldest === undefined || this.#sandboxes.freeBytes > this.#nativeBytes()) return false;
+  /** Returns whether it ended a session. An owner can always have one, so that no owner can shut another out. */
+  #keepWithinCount(owner: string): boolean {
+    const { max_session_kernels: limit } = this.#config;
+    const fate = `more than ${limit} sessions were in use (code_execution.max_session_kernels)`;
 
-    this.#drop(oldest, "a new session needed its memory (sandbox.total_memory_mb)");
-    return true;
+    let hasEvicted = false;
+    while (this.#kept.size >= limit && this.#evict(owner, fate, () => 1)) hasEvicted = true;
+    if (hasEvicted || this.#kept.size < limit) return hasEvicted;
+    if (!this.#kept.values().some((kept) => kept.owner === owner)) return false;
+
+    throw new QueueFullError(
+      "limit_exceeded",
+      `All your sessions are busy, and there is room for only ${limit}. Try again, or raise ` +
+        "code_execution.max_session_kernels.",
+    );
   }
 
-  #keepWithinSystemLimits(): void {
-    for (const [key, { sandbox, idleTimer }] of this.#kept) {
-      const limit = this.#sandboxes.limitReachedBySessions;
-      if (limit === undefined) return;
-      if (sandbox && idleTimer !== undefined) this.#drop(key, `a new session needed its place within ${limit}`);
+  /** Ends an idle session if the memory is in use. Returns whether it did. */
+  #freeMemory(owner: string): boolean {
+    const bytesOf = ({ native, sandbox }: Kept) => native?.localBytes ?? sandbox?.ownBytes ?? 0;
+    const fate = "a new session needed its memory (sandbox.total_memory_mb)";
+    return this.#sandboxes.freeBytes <= this.#nativeBytes() && this.#evict(owner, fate, bytesOf);
+  }
+
+  #keepWithinSystemLimits(owner: string): void {
+    for (let limit; (limit = this.#sandboxes.limitReachedBySessions) !== undefined;) {
+      if (!this.#evict(owner, `a new session needed its place within ${limit}`, (kept) => kept.sandbox ? 1 : 0)) return;
     }
   }
 
-  #longestIdle(): string | undefined {
-    return this.#kept.entries().find(([, kept]) => kept.idleTimer !== undefined)?.[0];
+  /** Ends an idle session for the sake of a new one of `owner`. Returns false if none may be ended. */
+  #evict(owner: string, fate: string, amountOf: (kept: Kept) => number): boolean {
+    const holdings = Array.from(this.#kept, ([key, kept]) => {
+      return { key, owner: kept.owner, amount: amountOf(kept), isIdle: kept.idleTimer !== undefined };
+    });
+
+    const key = sessionToEvict(holdings, owner);
+    if (key !== undefined) this.#drop(key, fate);
+    return key !== undefined;
   }
 
   #nativeBytes(): number {
@@ -273,9 +270,7 @@ export class Sessions implements AsyncDisposable {
     this.#kept.delete(key);
     clearTimeout(kept?.idleTimer);
 
-    // If this write fails, the next run is still told that the session was lost, with a vaguer reason.
-    const record = () => this.#store.sql("UPDATE sessions SET fate = ? WHERE key = ?").run(fate!, key);
-    const recording = fate !== undefined && this.#store.write(record).catch(() => {});
+    const recording = fate !== undefined && recordFate(this.#store, key, fate);
     await Promise.all([recording, (kept?.native ?? kept?.sandbox)?.[Symbol.asyncDispose]()]);
   }
 }

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { unlessThrown } from "../lib/errors.ts";
 import { packageFile } from "../process/deno_command.ts";
+import { PipesFolder } from "../process/pipes_folder.ts";
 import { mainLaunch, sandboxCommand } from "./launch.ts";
 
 /** The key under which the command line passes a `HeadStart` in a runtime's options. It is not public. */
@@ -18,7 +19,7 @@ export function headStartIn(options: object, cacheDir: string): HeadStart | unde
 export class HeadStart {
   readonly cacheDir: string;
   /** The folder of its pipes, for the runtime to use as its own. */
-  readonly folder: string;
+  readonly folder: PipesFolder;
   readonly #channel: string;
   readonly #assets: string[];
   #process?: Deno.ChildProcess;
@@ -31,11 +32,11 @@ export class HeadStart {
     const snapshot = snapshots.reduce((newest, path) => age(path) < age(newest) ? path : newest);
 
     this.cacheDir = cacheDir;
-    this.folder = join(cacheDir, "pipes", crypto.randomUUID());
-    this.#channel = join(this.folder, crypto.randomUUID());
+    this.folder = new PipesFolder(cacheDir);
+    this.#channel = join(this.folder.path, crypto.randomUUID());
     this.#assets = [dirname(packageFile("pyodide")), snapshot, snapshot.replace(/snapshot$/, "library")];
 
-    Deno.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    this.folder.create();
     addEventListener("unload", () => this.#discard());
     const launch = mainLaunch("python", { assets: this.#assets, channel: this.#channel });
     this.#process = sandboxCommand(launch, cacheDir).spawn();
@@ -52,6 +53,6 @@ export class HeadStart {
 
   #discard(): void {
     unlessThrown(() => this.#process?.kill("SIGKILL"));
-    unlessThrown(() => Deno.removeSync(this.folder, { recursive: true }));
+    unlessThrown(() => Deno.removeSync(this.folder.path, { recursive: true }));
   }
 }

@@ -4,6 +4,7 @@ import { ToolError, unlessThrown } from "../lib/errors.ts";
 import type { Notify } from "../lib/notice.ts";
 import { cacheWriteError } from "../process/deno_command.ts";
 import type { FramedChild } from "../process/framed_child.ts";
+import type { PipesFolder } from "../process/pipes_folder.ts";
 import { pipesOf } from "./file_protocol.ts";
 import { socketOf } from "./guest/process/options.ts";
 import type { Spawn } from "./guest_cache.ts";
@@ -29,7 +30,7 @@ export interface LauncherOptions {
   /** The most that a run may add to a process's memory. */
   limitBytes: number;
   /** Where the pipes and sockets are made. */
-  folder: string;
+  folder: PipesFolder;
   /** Calls `load` with the files that a process boots from. It may rebuild them, and call again. */
   withAssets<Loaded>(load: (assets: string[]) => Promise<Loaded>): Promise<Loaded>;
   /** See `GuestOptions`. */
@@ -148,9 +149,9 @@ export class Launcher implements AsyncDisposable {
 
     for (let tries = 1;; tries++) {
       try {
-        Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+        folder.create();
       } catch (cause) {
-        throw cacheWriteError(folder, cause);
+        throw cacheWriteError(folder.path, cause);
       }
 
       const { channel = this.#newChannel(), process } = (forks ? undefined : headStart?.take(assets)) ?? {};
@@ -166,7 +167,7 @@ export class Launcher implements AsyncDisposable {
         if (this.#isClosed) throw new ToolError("failed", CLOSED);
         if (systemLimitError(error)) throw error;
         if (tries === 1 && isCrash(await child.ended)) notify({ level: "warning", message: CRASHED });
-        else if (tries === TRIES || (!child.wasKilledByOthers && existsSync(folder))) throw error;
+        else if (tries === TRIES || (!child.wasKilledByOthers && existsSync(folder.path))) throw error;
       } finally {
         this.#bootingProcesses.delete(child);
       }
@@ -174,7 +175,7 @@ export class Launcher implements AsyncDisposable {
   }
 
   #newChannel(): string {
-    return join(this.#options.folder, crypto.randomUUID());
+    return join(this.#options.folder.path, crypto.randomUUID());
   }
 }
 

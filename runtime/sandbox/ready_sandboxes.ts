@@ -25,9 +25,9 @@ export class ReadySandboxes implements AsyncDisposable {
   readonly #launcher: Launcher;
   /** Processes that are being started or ended. */
   readonly #pending = new Set<Promise<unknown>>();
-  #spares: Promise<Sandbox>[] = [];
+  readonly #spares: Promise<Sandbox>[] = [];
   /** The most recently used come last. */
-  #rewound: Rewound[] = [];
+  readonly #rewound: Rewound[] = [];
   #singleUses = 0;
   #isClosed = false;
   readonly #idleTimer = setInterval(() => this.#endIdle(), IDLE_TIMEOUT_MS / 2);
@@ -45,7 +45,7 @@ export class ReadySandboxes implements AsyncDisposable {
   async addSpare(): Promise<void> {
     const spare = this.#start();
     this.#spares.push(spare);
-    await spare.catch(() => this.#spares = this.#spares.filter((other) => other !== spare));
+    await spare.catch(() => this.#removeSpare(spare));
   }
 
   /** Returns a process that has run no script or, given a `domain`, none from another domain. */
@@ -64,7 +64,7 @@ export class ReadySandboxes implements AsyncDisposable {
       const sandbox = await untilAborted(next, signal);
       return sandbox.alive ? sandbox : await this.take(signal, domain);
     } catch (error) {
-      if (signal.aborted) next.then((sandbox) => this.#keepUnused(sandbox), () => {});
+      if (signal.aborted) this.#putBack(next);
       throw error;
     }
   }
@@ -101,9 +101,21 @@ export class ReadySandboxes implements AsyncDisposable {
     while (!this.#isClosed && this.#spares.length < wanted) this.addSpare();
   }
 
-  #keepUnused(sandbox: Sandbox): void {
-    if (this.#spares.length < SPARES.forked) this.#spares.unshift(Promise.resolve(sandbox));
-    else sandbox[Symbol.asyncDispose]();
+  /** The next run takes it even while it starts. Otherwise each cancelled run would leave one more process booting. */
+  #putBack(spare: Promise<Sandbox>): void {
+    this.#spares.unshift(spare);
+
+    spare.then((sandbox) => {
+      const isSurplus = this.#spares.length > SPARES[this.#launcher.forks ? "forked" : "booted"];
+      if (isSurplus && this.#removeSpare(spare)) sandbox[Symbol.asyncDispose]();
+    }, () => this.#removeSpare(spare));
+  }
+
+  /** Returns false if a run has taken it. */
+  #removeSpare(spare: Promise<Sandbox>): boolean {
+    const at = this.#spares.indexOf(spare);
+    if (at >= 0) this.#spares.splice(at, 1);
+    return at >= 0;
   }
 
   #start(): Promise<Sandbox> {

@@ -5,6 +5,7 @@ import type { Notify } from "../lib/notice.ts";
 import { packageFile, removeCodeCache } from "../process/deno_command.ts";
 import { FramedChild } from "../process/framed_child.ts";
 import type { Language } from "../process/frames.ts";
+import type { PipesFolder } from "../process/pipes_folder.ts";
 import type { Reaper } from "../process/reaper.ts";
 import type { SandboxConfig } from "./config.ts";
 import { SnapshotCache, type Spawn, strippedPrelude } from "./guest_cache.ts";
@@ -30,6 +31,7 @@ interface SandboxesOptions {
   config: SandboxConfig;
   cacheDir: string;
   headStart?: HeadStart;
+  folder: PipesFolder;
   reaper: Reaper;
   notify: Notify;
 }
@@ -214,7 +216,7 @@ export class Sandboxes implements AsyncDisposable {
   }
 
   #create(engine: Engine, preload?: Preload): ReadySandboxes {
-    const { config: { fork, reuse }, reaper: { folder }, headStart, notify } = this.#options;
+    const { config: { fork, reuse }, folder, headStart, notify } = this.#options;
     const { signal } = this.#closing;
 
     const withPythonAssets: LauncherOptions["withAssets"] = async (load) => {

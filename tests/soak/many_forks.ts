@@ -44,8 +44,8 @@ export async function manyForks(count) {
   const after = await runUpTo(count);
   const pairs = Array.from(before.kept, ([kind, early]) => [kind, early, after.kept.get(kind)]);
   const pipes = readdirSync(join(cache.path, "pipes"), { recursive: true });
-  // The runtime has a folder of its own there.
-  const entriesInUse = after.processes.reduce((sum, { kind }) => sum + (ENTRIES_OF[kind] ?? 0), 1);
+  // The runtime has a folder of its own there, with a lock file.
+  const entriesInUse = after.processes.reduce((sum, { kind }) => sum + (ENTRIES_OF[kind] ?? 0), 2);
 
   for (const [kind, early, late] of pairs) {
     const counts = `${early.descriptors.length}, then ${late.descriptors.length} descriptors`;

@@ -1,7 +1,6 @@
-import pLimit, { type LimitFunction } from "p-limit";
-import { untilAborted } from "../../lib/async.ts";
 import { ToolError } from "../../lib/errors.ts";
-import { QueueFullError } from "../../sandbox/scheduler.ts";
+import { Tally } from "../../lib/tally.ts";
+import { QueueFullError, Scheduler } from "../../sandbox/scheduler.ts";
 import type { ScriptOutcome } from "../../sandbox/run_channel.ts";
 import type { EnabledTools } from "../../tool/scope.ts";
 import type { CodeExecutionConfig } from "../config.ts";
@@ -21,14 +20,13 @@ export class NativeRuns {
   readonly #engine: NativeEngine;
   readonly #config: CodeExecutionConfig;
   readonly #maxQueue: number;
-  readonly #turns: LimitFunction;
-  #pending = 0;
+  readonly #turns = new Scheduler({ maxComputing: Infinity, maxQueue: Infinity, hasRoom: () => true });
+  readonly #pending = new Tally();
 
   constructor(engine: NativeEngine, config: CodeExecutionConfig, maxQueue: number) {
     this.#engine = engine;
     this.#config = config;
     this.#maxQueue = maxQueue;
-    this.#turns = pLimit(config.max_native_runs);
   }
 
   /** Throws for a request that no approval could make possible. */
@@ -53,37 +51,22 @@ export class NativeRuns {
       : `it has the powers of the ${tool} tool, which is not among the toolsets in use`;
   }
 
-  checkRoom(): void {
-    if (this.#pending < this.#config.max_native_runs + this.#maxQueue) return;
+  checkRoom(owner: string): void {
+    if (this.#pending.of(owner) < this.#config.max_native_runs + this.#maxQueue) return;
     throw new QueueFullError("limit_exceeded", "Too many native runs are waiting. Try again shortly.");
   }
 
   async run(job: NativeJob, { prepare, onBegin, ...run }: Steps): Promise<ScriptOutcome> {
     const { scope, signal } = run;
-    const over = Promise.withResolvers<void>();
-    this.#pending++;
+    const { owner } = scope.principal;
+    using _pending = this.#pending.add(owner);
 
-    try {
-      await prepare();
-      await untilAborted(this.#slotUntil(over.promise), signal);
-      await scope.machine.remote?.reach(signal);
-      signal.throwIfAborted();
+    await prepare();
+    using _slot = await this.#turns.admit({ owner, group: "", maxRuns: this.#config.max_native_runs }, signal);
+    await scope.machine.remote?.reach(signal);
+    signal.throwIfAborted();
 
-      using _inProgress = onBegin();
-      return await this.#engine.run(job, { ...run, python: this.#config.native_python });
-    } finally {
-      this.#pending--;
-      over.resolve();
-    }
-  }
-
-  /** Resolves when a slot is free. The slot is held until `over` resolves. */
-  #slotUntil(over: Promise<void>): Promise<void> {
-    return new Promise((begin) => {
-      this.#turns(() => {
-        begin();
-        return over;
-      });
-    });
+    using _inProgress = onBegin();
+    return await this.#engine.run(job, { ...run, python: this.#config.native_python });
   }
 }

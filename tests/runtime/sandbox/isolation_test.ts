@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { join, relative } from "node:path";
 import { FramedChild } from "../../../runtime/process/framed_child.ts";
+import { PipesFolder } from "../../../runtime/process/pipes_folder.ts";
 import { SnapshotCache } from "../../../runtime/sandbox/guest_cache.ts";
 import { guestFolder, sandboxCommand } from "../../../runtime/sandbox/launch.ts";
 import { Launcher } from "../../../runtime/sandbox/launcher.ts";
@@ -57,7 +58,8 @@ for (const fork of [true, false]) {
 
   Deno.test(`${kind} cannot open a file, a socket or a process, even with Deno's permissions`, { ignore }, async () => {
     await using folder = await scratchFolder({ secret: "secret" });
-    await using pipes = await scratchFolder();
+    await using cache = await scratchFolder();
+    using pipes = new PipesFolder(cache.path);
     const spawn = (launch) => FramedChild.spawn(sandboxCommand(launch, SHARED_CACHE));
     const entry = relative(guestFolder("python"), join(import.meta.dirname, "with_permissions.ts"));
     const permissions = { read: ["/"], write: ["/"], net: true, run: true };
@@ -66,7 +68,7 @@ for (const fork of [true, false]) {
       engine: "python",
       fork,
       limitBytes: 2 ** 30,
-      folder: pipes.path,
+      folder: pipes,
       withAssets: (load) => new SnapshotCache(SHARED_CACHE, spawn, () => {}).use(NEVER, load),
       spawn: (launch) => spawn({ ...launch, entry, permissions }),
       notify: assert.fail,

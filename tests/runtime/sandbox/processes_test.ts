@@ -187,6 +187,45 @@ Deno.test("under a low limit on open files, runs wait and idle sessions make roo
   assert.match(notices.join("\n"), /^Runs are waiting for others to end, .*ulimit -n[^\n]*$/);
 });
 
+Deno.test("a run takes over the process that a cancelled run was waiting for", { ignore }, async () => {
+  await using cache = await scratchFolder();
+  await using t = await runtimeWith(cache, { fork: false, pool_size: 1 });
+  const cancels = Array.from({ length: 12 }, () => new AbortController());
+  const runs = cancels.map(({ signal }) => t.js("for (;;);", { signal }));
+  await eventually(async () => (await t.pids()).length > 0, "the first process is starting");
+
+  for (const [at, cancel] of cancels.entries()) {
+    cancel.abort();
+    assert.equal((await runs[at]).status, "interrupted");
+  }
+  assert.equal((await t.js("6 * 7")).result, 42);
+  assert.ok((await t.pids()).length <= 3);
+});
+
+Deno.test("the folder of a host's pipes is removed, whatever signal its reaper gets", { ignore }, async () => {
+  await using cache = await scratchFolder();
+  const folders = () => readdirSync(join(cache.path, "pipes"));
+  const signalReapers = async (signal) => {
+    const isReaper = ({ command }) => command.includes(`talaria-reaper ${cache.path}`);
+    for (const { pid } of (await descendantsOf(Deno.pid)).filter(isReaper)) Deno.kill(pid, signal);
+  };
+
+  for (const [signal, left] of [["SIGTERM", 0], ["SIGKILL", 1]]) {
+    await using t = await runtimeWith(cache, {});
+    await t.js("1");
+    await signalReapers(signal);
+    await t.runtime.close();
+    assert.equal(folders().length, left);
+  }
+  const [abandoned] = folders();
+
+  await using first = await runtimeWith(cache, {});
+  await using second = await runtimeWith(cache, {});
+  await first.js("1");
+  await second.js("1");
+  assert.deepEqual([folders().length, folders().includes(abandoned)], [2, false]);
+});
+
 Deno.test("a cache folder that cannot be made is named in the result", async () => {
   await using folder = await scratchFolder({ file: "" });
   await using t = await testRuntime({ config: { sandbox: { cache_dir: join(folder.path, "file", "cache") } } });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { NativeRuns } from "../../../runtime/runs/native/native_runs.ts";
 import { Scheduler } from "../../../runtime/sandbox/scheduler.ts";
 import { testRuntime } from "../../support/runtime.ts";
 import { apiClient, testServer } from "../../support/server.ts";
@@ -143,4 +144,49 @@ Deno.test("closing a runtime interrupts its runs, waiting or running", async () 
 
   assert.deepEqual((await Promise.all(runs)).map(({ status }) => status), ["interrupted", "interrupted"]);
   await assert.rejects(t.js("1"), /runtime is closed/);
+});
+
+const OTHER = { tokens: { other: { token: "other-token", toolsets: ["file"] } } };
+
+Deno.test("a token that fills the sessions and their queue does not shut another token out", async () => {
+  const config = { server: OTHER, sandbox: { max_queue: 1 }, code_execution: { max_session_kernels: 1 } };
+  await using s = await testServer({ config });
+  const code = "await new Promise((wake) => setTimeout(wake, 1e6))";
+  const sleep = () => s.post("/v1/runs", { language: "javascript", code, session: "s", wait: false });
+
+  assert.deepEqual([(await sleep()).status, (await sleep()).status, (await sleep()).status], [202, 202, 429]);
+  assert.equal((await apiClient(s.url, "other-token").js("1 + 1", { session: "s" })).result, 2);
+});
+
+for (const limit of [{ code_execution: { max_session_kernels: 3 } }, { sandbox: { total_memory_mb: 60 } }]) {
+  Deno.test(`a token's new sessions replace its own, and not another's: ${JSON.stringify(limit)}`, async () => {
+    await using s = await testServer({ config: { server: OTHER, ...limit } });
+    const other = apiClient(s.url, "other-token");
+    await other.js("var kept = 1", { session: "s" });
+
+    const code = "var kept = new Uint8Array(40e6).fill(1); await new Promise((wake) => setTimeout(wake, 100))";
+    for (const session of ["a", "b", "c", "d"]) await s.js(code, { session });
+
+    assert.equal((await other.js("kept", { session: "s" })).result, 1);
+    assert.match((await s.js("1", { session: "a" })).stderr, /were lost/);
+  });
+}
+
+Deno.test("owners take turns on the native engine, and each has its own queue", async () => {
+  const [order, gate] = [[], Promise.withResolvers()];
+  const engine = { run: (name) => (order.push(name), gate.promise) };
+  const native = new NativeRuns(engine, { max_native_runs: 1 }, 2);
+
+  const runs = ["a1", "a2", "a3", "b1"].map((name) => {
+    const scope = { principal: { owner: name[0] }, machine: {} };
+    native.checkRoom(name[0]);
+    return native.run(name, { scope, signal: NEVER, prepare() {}, onBegin() {} });
+  });
+  await new Promise(setImmediate);
+  assert.deepEqual(order, ["a1"]);
+  assert.throws(() => native.checkRoom("a"), /Too many native runs/);
+
+  gate.resolve();
+  await Promise.all(runs);
+  assert.deepEqual(order, ["a1", "a2", "b1", "a3"]);
 });
