@@ -47,6 +47,9 @@ function compile(given: Record<string, unknown>, integers: Set<bigint>): SchemaC
 
   const isCostly = parts.some((part) => COSTLY_KEYWORDS.some((keyword) => keyword in part));
   const exact = new Map(floats.entries().map(([integer, float]) => [String(float), String(integer)]));
+  for (const part of floats.size > 0 ? parts : []) {
+    if (part.multipleOf) listMultiples(part, exact.get(String(part.multipleOf)) ?? String(part.multipleOf), floats);
+  }
 
   return (value) => {
     const check = () => validate(forValidator(value, floats), schema, draft, lookup);
@@ -80,6 +83,19 @@ function floatsFor(integers: Set<bigint>): Map<bigint, number> {
     floats.set(integer, previous);
   }
   return floats;
+}
+
+/** A float cannot show whether its integer is a multiple of `divisor`, so the schema lists those that are not. */
+function listMultiples(schema: Schema, divisor: string, floats: Map<bigint, number>): void {
+  const [, whole, fraction = "", exponent = 0] = /^(-?\d+)\.?(\d*)(?:e(-\d+))?$/.exec(divisor)!;
+  const scale = 10n ** BigInt(fraction.length - Number(exponent));
+  const others = floats.keys().filter((integer) => integer * scale % BigInt(whole + fraction) !== 0n);
+
+  (schema.allOf ??= []).push(
+    { not: { enum: Array.from(others, (integer) => floats.get(integer)) } },
+    { if: { enum: [...floats.values()] }, else: { multipleOf: schema.multipleOf } },
+  );
+  delete schema.multipleOf;
 }
 
 /** A copy without `bigint` or lone surrogates in keys, and without prototypes, where the validator would find "toString". */

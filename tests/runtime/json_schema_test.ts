@@ -12,6 +12,8 @@ const CASES = {
     [2n ** 63n - 1n, -(2n ** 63n), 0],
     [2n ** 63n, -(2n ** 63n) - 1n, 10n ** 400n, -(10n ** 400n)],
   ],
+  "large multiples": [{ multipleOf: 3 }, [3n * 2n ** 64n, 9, "x"], [3n * 2n ** 64n + 1n, 10]],
+  "large multiples of a fraction": [{ multipleOf: 2.5 }, [5n * 2n ** 64n, 7.5], [5n * 2n ** 64n + 1n]],
   "needless escapes": [{ pattern: String.raw`^\d{3}\-\_\\\p{L}$` }, ["555-_\\é"], ["555_\\é"]],
   "a hyphen beside a class": [{ pattern: String.raw`^[\w-.]+\@[a-c]$` }, ["a-b.c@b"], ["a,b@b", "a@-"]],
   "such a pattern for names": [{ patternProperties: { "^x\\-": { type: "integer" } } }, [{ x: "" }], [{ "x-": "" }]],
