@@ -8,6 +8,7 @@ import type { FinishRow } from "./finish_row.ts";
 import type { Job, OpenQueue, RunJob } from "./job.ts";
 import { type BatchOptions, DEFAULT_CONCURRENCY } from "./options.ts";
 import { OutputFolder } from "./output/output_folder.ts";
+import { SaveQueue } from "./output/save_queue.ts";
 import { type Manifest, STATISTICS } from "./output/saved_batch.ts";
 import type { BatchSummary } from "./output/statistics.ts";
 import { hasFailed, lacksReasoning, type Trajectory } from "./output/trajectory.ts";
@@ -98,16 +99,26 @@ export async function runBatch(deps: Deps, options: BatchOptions & { signal: Abo
     deps.finish(job, await start({ ...job, savesState: true }, signal), signal);
   const concurrency = options.concurrency ?? (queue ? DEFAULT_QUEUE_WINDOW : DEFAULT_CONCURRENCY);
 
+  async function save(trajectories: Trajectory[]): Promise<void> {
+    const summaries = trajectories.map((trajectory) => {
+      folder.add(trajectory, { isDiscarded: requireReasoning && lacksReasoning(trajectory) });
+      remaining--;
+      return summary();
+    });
+    await folder.updateCard();
+
+    trajectories.forEach((trajectory, at) => onProgress?.(summaries[at]!, trajectory));
+    for (const { row_key } of trajectories) await workers?.forget(row_key, signal);
+  }
+
   try {
+    await using unsaved = new SaveQueue(save, () => folder.pauseMs);
     onProgress?.(summary());
 
     for await (const trajectory of mapConcurrently(pending(statistics.batches), concurrency, run, signal)) {
-      await folder.save(trajectory, { isDiscarded: requireReasoning && lacksReasoning(trajectory) });
-      remaining--;
-      onProgress?.(summary(), trajectory);
-
-      await workers?.forget(trajectory.row_key, signal);
+      await unsaved.add(trajectory);
     }
+    await unsaved.flush();
   } catch (error) {
     if (!signal.aborted) throw error;
   }

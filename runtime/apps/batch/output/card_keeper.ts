@@ -14,7 +14,7 @@ const COPY = "trajectories.copy.parquet";
 
 /** A Parquet file cannot be appended to, so a running batch's copy is in parts. */
 const PARTS = ".talaria/parquet";
-const LINES_PER_PART = 64;
+const PARTS_PER_MERGE = 64;
 
 /** `datasets` reads the card some time before the files that it names, so a part outlasts its place there. */
 const KEEP_REPLACED_MS = 60_000;
@@ -39,7 +39,7 @@ export class CardKeeper {
   /** Undefined while the card does not have the current columns. */
   #card?: WrittenCard | "theirs";
   #parts: Part[] = [];
-  /** The parts that have one line each. They come last. */
+  /** The parts that are not merged yet. They come last. */
   #recent: Part[] = [];
   /** The parts that the card no longer names, oldest first. */
   #replaced: { part: Part; at: number }[] = [];
@@ -49,6 +49,11 @@ export class CardKeeper {
     this.#folder = folder;
     this.#format = format;
     this.#notify = notify;
+  }
+
+  /** Whether each update writes a Parquet file. */
+  get isCopying(): boolean {
+    return this.#needsCopy && this.#canCopy !== false && this.#card !== "theirs";
   }
 
   /** Takes each line of the file. */
@@ -95,7 +100,7 @@ export class CardKeeper {
 
   async #addPart(): Promise<void> {
     const replaced = this.#card ? [] : this.#parts.splice(0);
-    const isMerge = this.#parts.length === 0 || this.#recent.length + 1 === LINES_PER_PART;
+    const isMerge = this.#parts.length === 0 || this.#recent.length + 1 === PARTS_PER_MERGE;
     if (isMerge) replaced.push(...this.#recent.splice(0));
 
     const from = (this.#recent.at(-1) ?? this.#parts.at(-1))?.[1] ?? 0;

@@ -33,6 +33,9 @@ interface FolderOptions {
   notify?: Notify;
 }
 
+/** A Parquet file for each line would cost a fast batch about as much as its rows do. */
+const PAUSE_WHILE_COPYING_MS = 200;
+
 const encoder = new TextEncoder();
 
 /**
@@ -53,6 +56,7 @@ export class OutputFolder implements Disposable {
   /** The files to rewrite, each with the numbers of the lines to drop. */
   readonly #needRewrite = new Map<string, Set<number>>();
   #manifest: Manifest;
+  #hasNewLines = false;
 
   private constructor(path: string, lock: Deno.FsFile, manifest: Manifest, { passThreshold, notify }: FolderOptions) {
     this.#path = path;
@@ -97,6 +101,11 @@ export class OutputFolder implements Disposable {
   /** Its `id` distinguishes this batch's jobs from others in a queue. */
   get manifest(): Manifest {
     return this.#manifest;
+  }
+
+  /** How long to collect rows before the next save. */
+  get pauseMs(): number {
+    return this.#card.isCopying ? PAUSE_WHILE_COPYING_MS : 0;
   }
 
   updateManifest(changes: Partial<Manifest>): Promise<void> {
@@ -144,13 +153,28 @@ export class OutputFolder implements Disposable {
   }
 
   /** Once this resolves, the row is not lost if the process dies. */
-  save(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): Promise<void> {
+  async save(trajectory: Trajectory, options: { isDiscarded: boolean }): Promise<void> {
+    this.add(trajectory, options);
+    await this.updateCard();
+  }
+
+  /** The first half of `save`, so that several rows can share the second. */
+  add(trajectory: Trajectory, { isDiscarded }: { isDiscarded: boolean }): void {
     const line = lineOf(trajectory);
 
-    return writing(this.#path, async () => {
+    try {
       this.#append(isDiscarded ? DISCARDED : TRAJECTORIES, `${line}\n`);
-      this.#count(trajectory, line, isDiscarded);
-      if (isDiscarded) return;
+    } catch (cause) {
+      throw cannotWrite(this.#path, cause);
+    }
+    this.#count(trajectory, line, isDiscarded);
+    this.#hasNewLines ||= !isDiscarded;
+  }
+
+  updateCard(): Promise<void> {
+    return writing(this.#path, async () => {
+      if (!this.#hasNewLines) return;
+      this.#hasNewLines = false;
 
       await this.#card.update();
       await this.#index.writeIfDue();
@@ -243,7 +267,10 @@ export async function writing<Result>(path: string, write: () => Result | Promis
   try {
     return await write();
   } catch (cause) {
-    if (cause instanceof ConfigError) throw cause;
-    throw new ConfigError(`Cannot write to ${path}: ${systemReason(cause)}. What was saved can be resumed.`, { cause });
+    throw cause instanceof ConfigError ? cause : cannotWrite(path, cause);
   }
+}
+
+function cannotWrite(path: string, cause: unknown): ConfigError {
+  return new ConfigError(`Cannot write to ${path}: ${systemReason(cause)}. What was saved can be resumed.`, { cause });
 }
