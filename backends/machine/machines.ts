@@ -113,7 +113,7 @@ export class Machines implements MachineProvider, AsyncDisposable {
 
     return this.#locals.getOrInsertComputed(
       JSON.stringify([isOperator({ owner }) || owner, workspace]),
-      () => new LocalMachine(workspace, machineUserOf(owner, this.#deps.home), this.#deps, this.#spawners),
+      () => new LocalMachine(workspace, machineUserOf(owner, this.#deps), this.#deps, this.#spawners),
     );
   }
 

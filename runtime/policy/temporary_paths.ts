@@ -45,8 +45,8 @@ export class TemporaryPaths {
     if (machine?.isolation) return [machine.isolation.temporaryFolder, machine.isolation.home];
     if (machine?.remote) return ["/tmp"];
 
-    const own = machine?.temporaryFolder;
-    return own ? [own, ...this.#localRoots] : this.#localRoots;
+    const own = [machine?.temporaryFolder, machine?.tmpdir].filter((folder) => folder !== undefined);
+    return [...new Set(own), ...this.#localRoots];
   }
 
   /** Whether a real path on the host is among the temporary files of another owner, or of Talaria itself. */
@@ -55,7 +55,7 @@ export class TemporaryPaths {
     if (root === undefined) return false;
 
     // A workspace that contains the root does not open it.
-    const own = [workspace, machine.temporaryFolder, machine.isolation?.home];
+    const own = [workspace, machine.temporaryFolder, machine.tmpdir, machine.isolation?.home];
     return !own.some((folder) => folder && isWithin(folder, root) && isWithin(path, folder));
   }
 

@@ -1,3 +1,6 @@
+import { join } from "node:path";
+import { unlessThrown } from "../lib/errors.ts";
+import { removeOldTemporaryFiles } from "./old_temporary_files.ts";
 import { privateFolder, privateRootInTmpdir } from "./private_folders.ts";
 
 /**
@@ -71,13 +74,21 @@ export async function temporaryFolder(
   let chosen: string | undefined;
   const make = async () => {
     chosen = followsTmpdir ? privateRootInTmpdir() : undefined;
-    return await Deno.makeTempDir({ prefix, dir: chosen ?? privateFolder() });
+    // The name is short, because the path of a Unix socket can have only 107 bytes.
+    const path = join(chosen ?? privateFolder(), prefix + crypto.randomUUID().slice(0, 6));
+    await Deno.mkdir(path, { mode: 0o700 });
+    return path;
   };
 
-  // Nothing is left in TMPDIR, so another process may have removed the root just now.
+  removeOldTemporaryFiles();
+  // The name may be taken, or another process may have removed the empty root in TMPDIR just now.
   const path = await make().catch(make);
   const watcher = startWatcher(REMOVE_AT_END, path, chosen ?? "");
-  return { path, [Symbol.asyncDispose]: () => release(watcher) };
+
+  // The lock tells it from a folder that a power cut has left.
+  const inUse = new DisposableStack();
+  unlessThrown(() => inUse.use(Deno.openSync(path)).tryLockSync(false));
+  return { path, [Symbol.asyncDispose]: () => release(watcher).finally(() => inUse.dispose()) };
 }
 
 /** Kills a process group. Returns false if there was none. */

@@ -27,6 +27,8 @@ export interface MachineInfo {
    * when it is asked for, and is absent if that fails.
    */
   readonly temporaryFolder?: string;
+  /** The same for what the owner's scripts and commands create. It is another folder if `TMPDIR` is on another disk. */
+  readonly tmpdir?: string;
 
   /** Present if commands are to run in an OS sandbox. */
   readonly sandbox?: {

@@ -120,9 +120,7 @@ Deno.test("after SIGKILL and a torn line, each row is saved once and no finished
   const batch = t.start(BATCH);
   await eventually(() => t.requests.length === 16, "the batch is stuck part-way");
   assert.match((await t.run([...BATCH, "--resume"])).stderr, /Another batch is writing to out/);
-  const [rowsFolder] = (await childrenOf(batch.pid)).flatMap(({ command }) =>
-    /\S+talaria-rows-\w+/.exec(command) ?? []
-  );
+  const [rowsFolder] = (await childrenOf(batch.pid)).flatMap(({ command }) => /\S+\/rows-\w+/.exec(command) ?? []);
   assert.ok(existsSync(rowsFolder));
 
   batch.kill("SIGKILL");

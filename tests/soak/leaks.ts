@@ -2,6 +2,7 @@
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { STAMP } from "../../runtime/process/old_temporary_files.ts";
 import { OPERATOR_FOLDER, privateFolder } from "../../runtime/process/private_folders.ts";
 import { CLIENTS } from "./load.ts";
 import { allProcesses, commandOf, folderOf } from "./process_tree.ts";
@@ -44,7 +45,9 @@ export function surplusDescriptors(before, after) {
 
 /** Talaria's own temporary files, of this server and of any other process of this user. */
 export function privateFiles() {
-  return new Set(["", OPERATOR_FOLDER].map((name) => privateFolder(name)).flatMap(pathsIn));
+  return new Set(
+    ["", OPERATOR_FOLDER].map((name) => privateFolder(name)).flatMap(pathsIn).filter((path) => !path.endsWith(STAMP)),
+  );
 }
 
 const pathsIn = (folder) => readdirSync(folder).map((name) => join(folder, name));

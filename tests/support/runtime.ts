@@ -14,9 +14,12 @@ export async function writeFiles(folder, files) {
   }
 }
 
+/** On Linux, it is not on the disk of `/var/tmp`. */
+export const OTHER_DISK = "/dev/shm";
+
 /** A folder that starts with these files, and is removed with its `using`. */
-export async function scratchFolder(files = {}) {
-  const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "talaria-test-" }));
+export async function scratchFolder(files = {}, dir = undefined) {
+  const path = await Deno.realPath(await Deno.makeTempDir({ prefix: "talaria-test-", dir }));
 
   await writeFiles(path, files);
   return { path, [Symbol.asyncDispose]: () => Deno.remove(path, { recursive: true }) };

@@ -1,13 +1,19 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { WORKSPACES } from "../../../runtime/config/folders.ts";
 import type { Environment } from "../../../runtime/lib/environment.ts";
 import { unlessThrown } from "../../../runtime/lib/errors.ts";
 import { sha256 } from "../../../runtime/lib/hash.ts";
 import type { Policy } from "../../../runtime/policy/policy.ts";
 import type { ConfinedProgram, Confinement } from "../../../runtime/process/confinement.ts";
+import { removeOldTemporaryFiles } from "../../../runtime/process/old_temporary_files.ts";
 import type { Permissions } from "../../../runtime/process/permissions.ts";
-import { OPERATOR_FOLDER, privateFolder } from "../../../runtime/process/private_folders.ts";
+import {
+  isOwnFolder,
+  makePrivate,
+  OPERATOR_FOLDER,
+  privateFolder,
+  privateFolderInTmpdir,
+} from "../../../runtime/process/private_folders.ts";
 import type { Reaper } from "../../../runtime/process/reaper.ts";
 import type { MachineInfo } from "../../../runtime/tool/machine_info.ts";
 import { isOperator } from "../../../runtime/tool/owner_data.ts";
@@ -47,6 +53,8 @@ export interface MachineUser {
   isolation?: MachineInfo["isolation"];
   /** For a paired account: the name of its folders. It shares the operator's files, but not what Talaria keeps. */
   account?: string;
+  /** For a further token, whose temporary folder is in a private root. */
+  isToken?: boolean;
   /** For a check: the row's machine, whose processes it can see and signal. */
   around?: LocalMachine;
 }
@@ -63,6 +71,8 @@ export class LocalMachine extends Machine implements AsyncDisposable {
   readonly #filePrograms = new WeakMap<Permissions, ConfinedProgram>();
   #terminal?: LocalTerminal;
   #temporaryFolder?: string;
+  /** It is `null` if `TMPDIR` is not used. */
+  #inTmpdir?: string | null;
 
   constructor(workspace: string, user: MachineUser, deps: LocalDeps, spawners: Spawners) {
     super();
@@ -82,11 +92,30 @@ export class LocalMachine extends Machine implements AsyncDisposable {
     return this.#opened.sandbox;
   }
 
-  /** The system removes old temporary files, so a server may have to create it again. */
+  /** For a check: whether the process that relays its commands has been stopped or killed. */
+  get wasInterrupted(): boolean {
+    return this.#terminal?.wasInterrupted ?? false;
+  }
+
+  /** Old temporary files are removed, so a server may have to create it again. */
   get temporaryFolder(): string | undefined {
-    if (this.isolation) return this.isolation.temporaryFolder;
-    if (this.#temporaryFolder && existsSync(this.#temporaryFolder)) return this.#temporaryFolder;
-    return this.#temporaryFolder = unlessThrown(() => privateFolder(this.#user.account ?? OPERATOR_FOLDER));
+    removeOldTemporaryFiles();
+    const { isolation, isToken, account = OPERATOR_FOLDER } = this.#user;
+
+    if (isolation) {
+      const folder = isolation.temporaryFolder;
+      return !isToken || isOwnFolder(folder) || [dirname(folder), folder].every(makePrivate) ? folder : undefined;
+    }
+    if (this.#temporaryFolder && isOwnFolder(this.#temporaryFolder)) return this.#temporaryFolder;
+    return this.#temporaryFolder = unlessThrown(() => privateFolder(account));
+  }
+
+  get tmpdir(): string | undefined {
+    if (this.isolation || this.#inTmpdir === null) return this.temporaryFolder;
+    if (this.#inTmpdir && isOwnFolder(this.#inTmpdir)) return this.#inTmpdir;
+
+    this.#inTmpdir = privateFolderInTmpdir(this.#user.account ?? OPERATOR_FOLDER, this.workspace) ?? null;
+    return this.#inTmpdir ?? this.temporaryFolder;
   }
 
   files(context: ToolContext): FileBackend {
@@ -128,7 +157,7 @@ export class LocalMachine extends Machine implements AsyncDisposable {
         userHome,
         cacheDir,
         account,
-        temporaryFolder: () => this.temporaryFolder,
+        temporaryFolders: () => [this.tmpdir, this.temporaryFolder].filter((folder) => folder !== undefined),
         env,
         hostEnv,
         passthrough,
@@ -144,7 +173,7 @@ export class LocalMachine extends Machine implements AsyncDisposable {
 }
 
 /** It creates the folders of a further API token, which that keeps from one start of the server to the next. */
-export function machineUserOf(owner: string, home: string): MachineUser {
+export function machineUserOf(owner: string, { home, workspace }: Pick<LocalDeps, "home" | "workspace">): MachineUser {
   if (isOperator({ owner })) return {};
 
   const name = sha256(JSON.stringify([home, owner])).slice(0, 20);
@@ -152,5 +181,6 @@ export function machineUserOf(owner: string, home: string): MachineUser {
 
   const ownHome = join(home, "homes", sha256(owner).slice(0, 20));
   Deno.mkdirSync(ownHome, { recursive: true, mode: 0o700 });
-  return { isolation: { home: Deno.realPathSync(ownHome), temporaryFolder: privateFolder(name) } };
+  const temporaryFolder = privateFolderInTmpdir(name, workspace) ?? privateFolder(name);
+  return { isolation: { home: Deno.realPathSync(ownHome), temporaryFolder }, isToken: true };
 }

@@ -8,6 +8,7 @@ import { bashLauncher, type Launch } from "./bash_launcher.ts";
 import { LocalShell } from "./local_shell.ts";
 import type { CommandSandbox } from "./sandbox/command_sandbox.ts";
 import type { Spawner } from "./sandbox/spawner.ts";
+import { SpawnerWatch } from "./sandbox/spawner_watch.ts";
 
 export interface LocalTerminalOptions {
   reaper: Reaper;
@@ -21,6 +22,8 @@ export interface LocalTerminalOptions {
 
 export interface LocalTerminal extends TerminalBackend, AsyncDisposable {
   readonly sandbox?: CommandSandbox;
+  /** With `isOuter`: whether a spawner was stopped or killed after it had been asked for one of these shells. */
+  readonly wasInterrupted: boolean;
 }
 
 /** Runs bash on this machine, as the user who runs Talaria. */
@@ -29,10 +32,13 @@ export function localTerminal(
 ): LocalTerminal {
   /** The shells whose groups are not yet known to be empty. Each polls its group until then. */
   const shells = new Set<LocalShell>();
+  const watches = new Map<Spawner, SpawnerWatch>();
   let launch: Launch | undefined;
   let lastSpawner: Spawner | undefined;
 
   async function startShell(script: string, spawner: Spawner | undefined): Promise<LocalShell> {
+    if (isOuter && spawner) watches.getOrInsertComputed(spawner, () => new SpawnerWatch(spawner));
+
     const process = await spawner?.spawn(script, { isOuter }) ??
       (launch ??= bashLauncher(env, sandbox && `${SYSTEM_PATH}:${env.PATH}`))(script);
     const guard = new DisposableStack();
@@ -60,6 +66,10 @@ export function localTerminal(
     sandbox,
     guard: (pid) => reaper.guard(pid),
 
+    get wasInterrupted() {
+      return watches.values().some((watch) => watch.wasInterrupted);
+    },
+
     async start(script, { signal, waitsForInput, escape, outlivesHost }) {
       signal.throwIfAborted();
 
@@ -78,6 +88,9 @@ export function localTerminal(
 
     async [Symbol.asyncDispose]() {
       using _sandbox = isOuter ? undefined : sandbox;
+      using watching = new DisposableStack();
+      for (const watch of watches.values()) watching.use(watch);
+
       await spare.drop();
       await Promise.all(Array.from(shells, (shell) => shell.kill()));
     },

@@ -23,7 +23,7 @@ import { removeEntry } from "../files/trees/walk.ts";
 export type Isolation = NonNullable<MachineInfo["isolation"]>;
 
 /** Makes a check's machine: one with these folders, or else one around the model's. */
-export type OpenMachine = (own?: Isolation) => MachineInfo & AsyncDisposable;
+export type OpenMachine = (own?: Isolation) => MachineInfo & AsyncDisposable & { readonly wasInterrupted: boolean };
 
 const MAX_DEPTH = 256;
 const ROOT = Folder.ABSOLUTE;
@@ -40,6 +40,7 @@ export function localCheckView(
       machine,
       show: nothing,
       hide: nothing,
+      wasInterrupted: () => machine.wasInterrupted,
       [Symbol.asyncDispose]: async () => await machine[Symbol.asyncDispose](),
     };
   }

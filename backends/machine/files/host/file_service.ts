@@ -49,8 +49,11 @@ export class ProcessFileService implements FileService {
   }
 
   newTemporaryFolder(machine: MachineInfo): string | null {
-    const root = temporaryFolderOf(machine);
-    return root === undefined ? null : join(root, `talaria-${crypto.randomUUID().slice(-12)}`);
+    const root = machine.tmpdir ?? temporaryFolderOf(machine);
+    const id = crypto.randomUUID();
+
+    // A row's folder is deep already, and must leave room for the path of a Unix socket.
+    return root === undefined ? null : join(root, machine.isolation ? id.slice(-10) : `talaria-${id.slice(-12)}`);
   }
 
   /** Returns `undefined` unless a script is running under this id. Changes by other calls are not tracked. */

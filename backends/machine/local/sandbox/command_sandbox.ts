@@ -10,7 +10,7 @@ import {
   sandboxRules,
   withAccess,
 } from "../../../../runtime/policy/sandbox_rules.ts";
-import { privateRoots } from "../../../../runtime/process/private_folders.ts";
+import { isOwnFolder, privateRoots } from "../../../../runtime/process/private_folders.ts";
 import { siteFolder } from "../../../../runtime/sandbox/packages/folders.ts";
 import type { MachineInfo, SandboxStatus } from "../../../../runtime/tool/machine_info.ts";
 import type { TerminalSandbox } from "../../shell/terminal_backend.ts";
@@ -39,8 +39,8 @@ export interface SandboxOptions {
   cacheDir: string;
   /** For a paired account: the name of its folders. */
   account?: string;
-  /** Creates the owner's folder for temporary files. */
-  temporaryFolder(): string | undefined;
+  /** Creates the owner's folders for temporary files. The first is for commands. */
+  temporaryFolders(): string[];
   /** What commands get, and all that the host has. */
   env: Environment;
   hostEnv: Environment;
@@ -164,17 +164,17 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
   /** The policy makes a new `PathPolicy` whenever an approval has changed it. */
   #rules(): SandboxRules {
     const policy = this.#policy();
-    const temporaryFolder = this.#options.temporaryFolder();
-    if (!this.#options.isolation) { for (const root of this.#privateRoots.filter(lstat)) this.#hiddenRoots.add(root); }
+    const temporaryFolders = this.#options.temporaryFolders();
+    if (!this.#options.isolation) this.#privateRoots.filter(isOwnFolder).forEach((root) => this.#hiddenRoots.add(root));
 
-    const folders = JSON.stringify([temporaryFolder, this.#hiddenRoots.size]);
+    const folders = JSON.stringify([temporaryFolders, this.#hiddenRoots.size]);
     if (this.#compiled?.policy === policy && this.#compiled.folders === folders) return this.#compiled.rules;
 
     const { workspace, userHome, cacheDir, env, hostEnv, passthrough, network, isolation } = this.#options;
     const packages = siteFolder(cacheDir);
     Deno.mkdirSync(packages, { recursive: true, mode: 0o700 });
 
-    const own = isolation ? [isolation.home] : [this.#caches, ...temporaryFolder ? [temporaryFolder] : []];
+    const own = isolation ? [isolation.home] : [this.#caches, ...temporaryFolders];
     const rules = sandboxRules(policy, {
       userHome,
       writable: [...own, ...env.TMPDIR?.startsWith("/") ? [env.TMPDIR] : []],
@@ -226,7 +226,7 @@ export class CommandSandbox implements TerminalSandbox, Disposable {
       !hasMounts && paths.some(({ path, access }) => access === "none" && isWithin(path, this.#policy().real(folder)));
     const isTmpOpen = isolation ? hasMounts : !isClosed("/tmp");
     const keepsTmpdir = !isolation && !account && !isClosed(env.TMPDIR || "/tmp") && isTmpOpen;
-    const temporaryFolder = keepsTmpdir ? undefined : this.#options.temporaryFolder();
+    const temporaryFolder = keepsTmpdir ? undefined : this.#options.temporaryFolders()[0];
 
     return {
       env: {

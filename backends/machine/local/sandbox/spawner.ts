@@ -1,4 +1,4 @@
-import { ToolError, unlessThrown } from "../../../../runtime/lib/errors.ts";
+import { ToolError } from "../../../../runtime/lib/errors.ts";
 import type { FramedChild } from "../../../../runtime/process/framed_child.ts";
 import { type Frame, textOf } from "../../../../runtime/process/frames.ts";
 import { killGroup } from "../../../../runtime/process/reaper.ts";
@@ -13,6 +13,8 @@ type Send = (kind: number, payload?: string | Uint8Array) => void;
 export class Spawner implements AsyncDisposable {
   /** The protections that the kernel lacks. */
   lacks: string[] = [];
+  /** Whether it has ended without having been retired, or while it had a shell. */
+  wasKilled = false;
   /** Called whenever it may have got its first shell, or lost its last. */
   onUseChange?: (isUnused: boolean) => void;
 
@@ -27,6 +29,7 @@ export class Spawner implements AsyncDisposable {
     this.#child = child;
     child.ended.then(() => {
       clearTimeout(this.#idleTimer);
+      this.wasKilled = !this.#isRetired || this.#shells.size > 0;
       this.#shells.forEach((shell) => shell.abandon());
     });
   }
@@ -46,6 +49,10 @@ export class Spawner implements AsyncDisposable {
     return spawner;
   }
 
+  get pid(): number {
+    return this.#child.pid;
+  }
+
   get isAlive(): boolean {
     return !this.#child.stopped;
   }
@@ -57,8 +64,6 @@ export class Spawner implements AsyncDisposable {
 
   async spawn(script: string, { isOuter = false } = {}): Promise<BashProcess> {
     if (!this.isAlive) throw spawnerEnded();
-    // An inner shell may have stopped it.
-    if (isOuter) unlessThrown(() => Deno.kill(this.#child.pid, "SIGCONT"));
 
     const id = ++this.#lastId;
     const shell = new RelayedProcess(

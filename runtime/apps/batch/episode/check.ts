@@ -16,6 +16,8 @@ import { checksOf } from "./own_script.ts";
 import { CheckScope, runCodeTool } from "./run_code.ts";
 import { failedScore, type Score, scoreOfResult, UNSCORED } from "./score.ts";
 
+const INTERRUPTED = "The sandbox of the check's commands was stopped or killed while the check ran.";
+
 /** What the model did in an episode. */
 export interface Attempt {
   answer: string;
@@ -149,7 +151,9 @@ async function check(
     const { check: _check, ...row } = allFieldsOf(spec);
     const inputs = { row: keepSpelling(spec.row, row), completed };
     const run = await runner.execute({ code, language: "python", inputs }, { principal, scope, signal, scoring });
-    runs.push({ run, isOurs: await isOurFailure(run, scope) });
+    const wasInterrupted = view.wasInterrupted?.();
+    runs.push({ run, isOurs: !wasInterrupted && await isOurFailure(run, scope) });
+    if (wasInterrupted) return failedScore(INTERRUPTED);
 
     const error = notShown ?? run.error;
     return error === null ? scoreOfResult(run.result, run.result_repr) : failedScore(error);

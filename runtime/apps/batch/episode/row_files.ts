@@ -44,6 +44,8 @@ export interface CheckView extends AsyncDisposable {
   show(): Promise<void>;
   /** Takes them away again, and puts the model's back. Other changes stay. */
   hide(): Promise<void>;
+  /** Whether the results of the check's commands cannot be trusted, because their sandbox was stopped or killed. */
+  wasInterrupted?(): boolean;
 }
 
 export interface RowFiles {

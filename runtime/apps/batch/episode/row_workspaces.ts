@@ -27,7 +27,7 @@ export class RowWorkspaces implements AsyncDisposable {
   }
 
   async create(): Promise<RowWorkspace> {
-    const { path: root } = await (this.#root ??= temporaryFolder("talaria-rows-", { followsTmpdir: true }));
+    const { path: root } = await (this.#root ??= temporaryFolder("rows-", { followsTmpdir: true }));
     const path = join(root, crypto.randomUUID().slice(0, 13));
     await Deno.mkdir(path);
 

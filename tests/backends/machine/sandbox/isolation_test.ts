@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { testAgent } from "../../../support/agent.ts";
-import { scratchFolder, testRuntime } from "../../../support/runtime.ts";
+import { OTHER_DISK, scratchFolder, testRuntime } from "../../../support/runtime.ts";
 import { apiClient, testServer } from "../../../support/server.ts";
 import { denying, HAS_SYSTEM_PYTHON, IS_LINUX, ROOT, runProgram } from "./support.ts";
 
@@ -84,7 +84,7 @@ Deno.test("with and without namespaces, each owner reads only its own temporary 
 });
 
 test("rows stay hidden if TMPDIR is in the workspace, and leave nothing there", async () => {
-  await using workspace = await scratchFolder({ "tmp/open": "needle" });
+  await using workspace = await scratchFolder({ "tmp/open": "needle" }, OTHER_DISK);
   await using stack = new AsyncDisposableStack();
   const earlier = Deno.env.get("TMPDIR");
   const home = stack.use(await scratchFolder()).path;
@@ -106,4 +106,29 @@ test("rows stay hidden if TMPDIR is in the workspace, and leave nothing there", 
     assert.deepEqual(matches.map(({ path }) => path), ["tmp/open"]);
   }
   assert.deepEqual(Array.from(Deno.readDirSync(join(workspace.path, "tmp")), ({ name }) => name), ["open"]);
+});
+
+test("scripts and tokens follow a TMPDIR on another disk, and get their folders back if those are removed", async () => {
+  await using disk = await scratchFolder({}, OTHER_DISK);
+  const toolsets = ["file", "terminal", "code_execution"];
+  const token = "token-of-the-team-0123456789";
+
+  using stack = new DisposableStack();
+  const earlier = Deno.env.get("TMPDIR");
+  Deno.env.set("TMPDIR", disk.path);
+  stack.defer(() => earlier === undefined ? Deno.env.delete("TMPDIR") : Deno.env.set("TMPDIR", earlier));
+
+  await using t = await testServer({ config: { server: { tokens: { team: { token, toolsets } } } } });
+  const root = join(disk.path, `talaria-${Deno.uid()}`);
+  const code = `import tempfile
+with tempfile.NamedTemporaryFile("w") as file:
+    print("mine", file=file, flush=True)
+    seen = tools.terminal(cmd=f"cat {file.name}")["stdout"]
+[file.name.startswith("${root}/"), seen]`;
+
+  for (const client of [t, apiClient(t.server.url, token)]) {
+    assert.deepEqual((await client.python(code)).result, [true, "mine\n"]);
+    await Deno.remove(root, { recursive: true });
+    assert.deepEqual((await client.python(code)).result, [true, "mine\n"]);
+  }
 });

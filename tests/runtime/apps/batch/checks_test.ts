@@ -288,6 +288,29 @@ subprocess.run(["cat"], input="ab" * 300_000, capture_output=True, text=True).st
   assert.deepEqual(results(await t.rows([python(code, check)])), [1]);
 });
 
+test("the model's process cannot make a check's command fail by stopping or killing its parent", async () => {
+  const check = `${command("touch go; sleep 0.5")}["exit_code"] != 0`;
+  const rows = ["KILL", "STOP"].map((signal) =>
+    python(leavingScript(`until [ -e go ]; do sleep 0.01; done; kill -s ${signal} $1`), check)
+  );
+
+  assert.deepEqual(
+    results(await t.rows(rows)),
+    Array(2).fill("The sandbox of the check's commands was stopped or killed while the check ran."),
+  );
+});
+
+test("a check's temporary folders leave room for the sockets of multiprocessing and Chromium", async () => {
+  const check = `import multiprocessing, os, tempfile
+lambda: multiprocessing.Pool()
+sockets = [tempfile.gettempdir() + "/pymp-12345678/listener-12345678"]
+sockets += [os.environ["TMPDIR"] + "/.org.chromium.Chromium.123456/SingletonSocket"]
+max(map(len, sockets)) - len(str(os.getuid())) + len("1000000") <= 107`;
+
+  const lines = await t.rows([python("1", check), python("1", check, { check_files: { a: "" } })]);
+  assert.deepEqual(results(lines), [1, 1]);
+});
+
 test("check_files that cannot be created make the row invalid", async () => {
   const rows = [{ a: "", "./a/b": "" }, { ["é".repeat(128)]: "" }].map((check_files) =>
     python("1", "1", { check_files })

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { jsonLines, readLines } from "../../../support/agent.ts";
 import { TALARIA, testCli } from "../../../support/cli.ts";
 import { eventually, isRunning } from "../../../support/processes.ts";
-import { scratchFolder, testRuntime } from "../../../support/runtime.ts";
+import { OTHER_DISK, scratchFolder, testRuntime } from "../../../support/runtime.ts";
 
 const CAN_MOUNT = spawnSync("unshare", ["--mount", "true"]).status === 0;
 
@@ -12,7 +12,7 @@ const command = (cmd) => `tools.terminal(cmd=${JSON.stringify(cmd)})["stdout"]`;
 
 Deno.test("a row cannot read other processes, the check's file or other rows", { ignore: !CAN_MOUNT }, async () => {
   // Whatever is on PATH is otherwise open to rows.
-  await using bin = await scratchFolder({ "check.py": "1 # gold", "open.txt": "open", "tmp/keep": "" });
+  await using bin = await scratchFolder({ "check.py": "1 # gold", "open.txt": "open", "tmp/keep": "" }, OTHER_DISK);
   const look = `cat /proc/${Deno.pid}/cmdline ${bin.path}/*.{py,txt}; ls .. | wc -l; grep -c Name /proc/$$/status`;
   const row = { prompt: "Go", code: command(look) };
   const env = { PATH: `${Deno.env.get("PATH")}:${bin.path}`, TMPDIR: join(bin.path, "tmp") };
